@@ -1,0 +1,1 @@
+"""Known-good controls, their inputs and the sample games."""

@@ -1,0 +1,1 @@
+"""Measure before you port a fighter between Capcom CPS-2 games."""

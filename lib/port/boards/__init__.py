@@ -1,0 +1,1 @@
+"""What each board knows: file layouts, memory maps, ciphers and graphics."""

@@ -1,0 +1,1 @@
+"""The Capcom CPS-2 board."""

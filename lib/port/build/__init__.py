@@ -1,0 +1,1 @@
+"""Writing ROM sets."""

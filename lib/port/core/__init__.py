@@ -1,0 +1,1 @@
+"""Addresses, the result shape, errors and the read path."""

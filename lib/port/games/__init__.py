@@ -1,0 +1,1 @@
+"""Game knowledge: its records, the plugin hooks and the plugin manager."""

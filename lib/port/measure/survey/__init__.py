@@ -1,0 +1,1 @@
+"""The codeblock survey: what is code, and who refers to what."""

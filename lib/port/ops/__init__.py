@@ -1,0 +1,1 @@
+"""Each read-only operation, declared once for every front end."""

@@ -1,0 +1,1 @@
+"""Reading workspaces and receipts."""

@@ -1,0 +1,1 @@
+"""Starting other programs: MAME and the cross toolchain."""

@@ -1,0 +1,1 @@
+"""The game plugins that ship with portkernel."""
