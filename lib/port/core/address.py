@@ -1,0 +1,61 @@
+"""Addresses and other numbers that people read in hex, and how they are spelled."""
+
+import re
+from collections.abc import Mapping
+from typing import Annotated
+
+import attrs
+
+from port.core.errors import ArgumentError
+
+BUS_MASK = 0xFFFFFF  # the 68000 drives 24 address lines
+
+
+@attrs.frozen
+class Hex:
+    """Marks an integer field that JSON and tables show as hex."""
+
+    digits: int
+
+    def spell(self, value: int) -> str:
+        return f"{'-' if value < 0 else ''}0x{abs(value):0{self.digits}x}"
+
+
+Address = Annotated[int, Hex(6)]
+Tile = Annotated[int, Hex(5)]
+FighterId = Annotated[int, Hex(2)]
+Offset = Annotated[int, Hex(2)]
+
+_HEX = re.compile(r"(?:0x|\$)([0-9a-f]{1,16})", re.IGNORECASE)
+
+
+def hex_address(address: int) -> str:
+    return Hex(6).spell(address)
+
+
+def parse_hex(value: int | str) -> int:
+    """Read `0x1f`, `$1F` or an integer. Bare digits are refused: their base would be a guess."""
+    if isinstance(value, int) and not isinstance(value, bool) and value >= 0:
+        return value
+    if isinstance(value, str):
+        if match := _HEX.fullmatch(value.strip()):
+            return int(match[1], 16)
+        if re.fullmatch(r"[0-9]", value.strip()):  # the same in either base
+            return int(value)
+    raise ArgumentError(f"{value!r} is not a hex number", "Write it as 0x1000 or $1000.")
+
+
+def parse_address(value: int | str, labels: Mapping[str, int] | None = None) -> int:
+    """Read an address as `parse_hex` does, or look it up among `labels`."""
+    if labels and isinstance(value, str) and value in labels:
+        return labels[value]
+    try:
+        address = parse_hex(value)
+    except ArgumentError:
+        raise ArgumentError(
+            f"{value!r} is neither an address nor a known label",
+            "Write an address as 0x1000 or $1000.",
+        ) from None
+    if address > BUS_MASK + 1:  # one past the end closes a range
+        raise ArgumentError(f"{hex_address(address)} lies beyond the 68000's 24-bit bus")
+    return address

@@ -1,0 +1,130 @@
+"""Records to plain data (JSON, TOML) and back."""
+
+import functools
+import types
+import typing
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+import attrs
+
+from port.core.address import parse_hex
+from port.core.errors import FormatError, PortError
+from port.core.ranges import Range, parse_range
+from port.core.schema import fields_of, hex_of, schema
+
+if TYPE_CHECKING:
+    import cattrs
+    import jsonschema
+
+T = TypeVar("T")
+_UNIONS = (typing.Union, types.UnionType)
+_fields = functools.cache(fields_of)
+
+
+def plain(value: Any, kind: Any = None) -> Any:
+    """`value` as JSON data matching `schema(kind)`. A record needs no `kind`.
+
+    Written by hand because every command ends here, and importing cattrs would slow them all.
+    """
+    if value is None or isinstance(value, bool | str):
+        return value
+    if isinstance(value, bytes):
+        return value.hex()
+    if isinstance(value, Range):
+        return str(value)
+    if attrs.has(type(value)):
+        fields = _fields(type(value))  # type: ignore[arg-type]
+        return {key: plain(getattr(value, field.name), hint) for field, key, hint in fields}
+    if typing.get_origin(kind) in _UNIONS:
+        kind = typing.get_args(kind)[0]
+    if spelling := hex_of(kind):
+        return spelling.spell(int(value))
+    if typing.get_origin(kind) is Annotated:
+        return plain(value, typing.get_args(kind)[0])
+    first, second, *_ = *typing.get_args(kind), None, None
+    if isinstance(value, Mapping):
+        return {str(plain(key, first)): plain(item, second) for key, item in value.items()}
+    if isinstance(value, tuple | list):
+        return [plain(item, first) for item in value]
+    return value if isinstance(value, float) else int(value)
+
+
+def structure(data: Any, kind: type[T], source: str) -> T:
+    """Build a record from plain data, or raise one error that lists every fault with its path."""
+    import cattrs
+
+    # cattrs alone would coerce: 5.9 to 5, "false" to True.
+    faults = sorted(map(_describe, _validator(kind).iter_errors(data)))  # type: ignore[arg-type]
+    if not faults:
+        try:
+            return _converter().structure(data, kind)
+        except cattrs.BaseValidationError as error:
+            faults = list(_unwrap(error, ""))
+    raise FormatError(f"{source}: " + "; ".join(faults))
+
+
+def check_format(data: Any, newest: int, source: str) -> None:
+    """Refuse a stored file whose `format` number this version does not know."""
+    number = data.get("format") if isinstance(data, dict) else None
+    if type(number) is not int or number < 1:
+        raise FormatError(f"{source} has no format number", f"Add format = {newest} at the top.")
+    if number > newest:
+        raise FormatError(
+            f"{source} has format {number}; this version reads up to {newest}",
+            "Upgrade portkernel.",
+        )
+
+
+@functools.cache
+def _validator(kind: type) -> "jsonschema.protocols.Validator":
+    import jsonschema
+
+    return jsonschema.Draft202012Validator(schema(kind, typed=True))
+
+
+def _describe(error: "jsonschema.ValidationError") -> str:
+    # An optional value fails as "not valid under any schema"; its first branch says why.
+    while error.context:
+        error = error.context[0]
+    path = error.json_path.removeprefix("$").removeprefix(".")
+    return f"{path}: {error.message}" if path else error.message
+
+
+def _unwrap(error: BaseException, path: str) -> Iterator[str]:
+    for note in getattr(error, "__notes__", ()):
+        if hasattr(note, "name"):
+            path += f".{note.name.removesuffix('_')}"
+        elif hasattr(note, "index") and not callable(note.index):
+            path += f"[{note.index}]"
+    if isinstance(error, ExceptionGroup):
+        for inner in error.exceptions:
+            yield from _unwrap(inner, path)
+    else:
+        yield f"{path.removeprefix('.')}: {error}" if path else str(error)
+
+
+@functools.cache
+def _converter() -> "cattrs.Converter":
+    import cattrs
+    from cattrs.gen import make_dict_structure_fn, override
+    from cattrs.strategies import configure_union_passthrough
+
+    converter = cattrs.Converter()
+
+    def record(kind: type) -> Any:
+        renames: dict[str, Any] = {f.name: override(rename=key) for f, key, _ in _fields(kind)}
+        return make_dict_structure_fn(kind, converter, **renames)
+
+    def from_hex(text: str, _: type) -> bytes:
+        try:
+            return bytes.fromhex(text)
+        except ValueError:
+            raise PortError(f"{text!r} is not a run of hex bytes") from None
+
+    configure_union_passthrough(str | int | bool, converter)
+    converter.register_structure_hook_factory(attrs.has, record)
+    converter.register_structure_hook_func(lambda k: bool(hex_of(k)), lambda v, _: parse_hex(v))
+    converter.register_structure_hook(Range, lambda value, _: parse_range(value))
+    converter.register_structure_hook(bytes, from_hex)
+    return converter

@@ -1,0 +1,41 @@
+"""Every error the kernel raises on purpose."""
+
+from typing import ClassVar
+
+
+class PortError(Exception):
+    """Bad input: what is wrong, and what to do about it."""
+
+    code: ClassVar[str] = "error"
+
+    def __init__(self, cause: str, remedy: str = "") -> None:
+        super().__init__(cause, remedy)
+        self.cause = cause
+        self.remedy = remedy
+
+    def __str__(self) -> str:
+        return f"{self.cause.rstrip('.')}. {self.remedy}" if self.remedy else self.cause
+
+
+class ArgumentError(PortError):
+    """An argument makes no sense, alone or for this ROM."""
+
+    code = "bad_argument"
+
+
+class FileError(PortError):
+    """A file cannot be read or written."""
+
+    code = "bad_file"
+
+
+class FormatError(PortError):
+    """A workspace, game description or receipt does not follow its format."""
+
+    code = "bad_format"
+
+
+class RomError(PortError):
+    """A ROM set is incomplete, damaged or unknown."""
+
+    code = "bad_rom"

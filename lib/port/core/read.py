@@ -1,0 +1,117 @@
+"""The read path: a file becomes an immutable snapshot, or a clear error."""
+
+import hashlib
+import json
+import math
+import os
+import stat
+import tomllib
+from pathlib import Path, PurePath
+from typing import Any
+
+import attrs
+
+from port.core.errors import FileError, FormatError
+
+TEXT_LIMIT = 16 << 20
+
+
+@attrs.frozen
+class Snapshot:
+    name: str
+    data: bytes = attrs.field(repr=False)
+
+    @property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.data).hexdigest()
+
+    def text(self) -> str:
+        # Notepad and PowerShell write UTF-16 with a mark when asked for "Unicode".
+        utf16 = self.data[:2] in (b"\xff\xfe", b"\xfe\xff")
+        try:
+            return self.data.decode("utf-16" if utf16 else "utf-8-sig")
+        except UnicodeDecodeError as error:
+            raise FormatError(
+                f"{self.name}: byte {error.start} is not valid text", "Save the file as UTF-8."
+            ) from None
+
+    def toml(self) -> dict[str, Any]:
+        try:
+            return tomllib.loads(self.text())
+        except (ValueError, RecursionError) as error:
+            raise FormatError(f"{self.name} is not valid TOML: {error}") from None
+
+    def json(self) -> Any:
+        try:
+            return strict_json(self.text())
+        except ValueError as error:
+            raise FormatError(f"{self.name} is not valid JSON: {error}") from None
+
+
+def read_inside(root: Path, relative: str | PurePath, limit: int = TEXT_LIMIT) -> Snapshot:
+    """Read a file below `root`, which the operator gave, following no link on the way."""
+    inner = PurePath(relative)
+    if inner.anchor or ".." in inner.parts:
+        raise FileError(f"{relative} lies outside {root}", "Use a path inside that folder.")
+    path = root
+    for part in inner.parts:
+        path /= part
+        if path.is_symlink():
+            raise FileError(f"{path} is a symbolic link", "Put the real file or folder there.")
+    return _read(path, limit)
+
+
+def read_given(path: Path, limit: int) -> Snapshot:
+    """Read a file that the operator named. Links are resolved once, here."""
+    return _read(Path(os.path.realpath(path)), limit)
+
+
+def _identity(status: os.stat_result) -> tuple[int, ...]:
+    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def _read(path: Path, limit: int) -> Snapshot:
+    # Where O_NOFOLLOW is missing, comparing lstat with fstat catches a link all the same.
+    flags = os.O_RDONLY
+    for name in ("O_NOFOLLOW", "O_BINARY", "O_NONBLOCK"):
+        flags |= getattr(os, name, 0)
+    try:
+        before = path.lstat()
+        if not stat.S_ISREG(before.st_mode):
+            raise FileError(f"{path} is not a regular file")
+        if before.st_size > limit:
+            raise FileError(f"{path} has {before.st_size:,} bytes; the limit is {limit:,}")
+        with os.fdopen(os.open(path, flags), "rb") as file:
+            at = os.fstat(file.fileno())
+            data = file.read(before.st_size + 1)
+            seen = {_identity(s) for s in (before, at, os.fstat(file.fileno()), path.lstat())}
+    except OSError as error:
+        raise FileError(f"cannot read {path}: {error.strerror}", "Check the path.") from None
+    if len(seen) > 1 or len(data) != before.st_size:
+        raise FileError(f"{path} changed while it was being read", "Try again.")
+    return Snapshot(str(path), data)
+
+
+def strict_json(text: str) -> Any:
+    """Parse JSON. Duplicate keys and non-finite numbers raise ValueError, as bad syntax does."""
+    try:
+        return json.loads(
+            text, object_pairs_hook=_unique, parse_float=_finite, parse_constant=_finite
+        )
+    except RecursionError:
+        raise ValueError("nested too deeply") from None
+
+
+def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in found:
+            raise ValueError(f"duplicate key {key[:40]!r}")
+        found[key] = value
+    return found
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(value := float(text)):
+        raise ValueError("non-finite number")
+    return value

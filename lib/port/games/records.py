@@ -1,0 +1,98 @@
+"""What a plugin or a workspace can say about a game."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+import attrs
+
+from port.core.address import Address, FighterId, Offset, Tile
+from port.core.ranges import Range
+from port.rom.image import View
+
+RowKind = Literal[
+    "code_pointer",  # a long address
+    "data_pointer",
+    "code_offset",  # a signed word, counted from the table's address
+    "data_offset",
+    "value",
+    "record",  # the row is the data, or its own address is what gets used
+]
+
+
+@attrs.frozen
+class IdTable:
+    """A table with a row for each fighter, at `address + stride * (id / id_step)`."""
+
+    name: str  # the same in every game that has this table
+    address: Address
+    stride: int
+    kind: RowKind
+    view: View
+    count: int | None = None  # rows, if known
+    record: str | None = None  # the format of what a row holds or points at
+    reader: Address | None = None
+
+
+@attrs.frozen
+class Condition:
+    """Holds if `field & mask == equals`."""
+
+    field: str
+    equals: Offset
+    mask: Offset = 0xFFFFFFFF
+
+
+@attrs.frozen
+class Field:
+    """Part of a record: a number, or a way to further records of the format `to`.
+
+    A `pointer` is a long address and an `offset` a word counted from the record's start.
+    An `inline` record starts at the field itself, and can use the fields of the one around it.
+    """
+
+    name: str
+    at: Offset
+    type: Literal["u8", "u16", "s16", "u32", "pointer", "offset", "inline"]
+    to: str | None = None
+    # A number, the name of an earlier field, or "to_first_target" for a list of pointers or
+    # offsets that ends where the nearest thing it points at begins.
+    count: int | str = 1
+    count_add: int = 0
+    stride: int | None = None  # default: the size of the type, or of the inline record
+    when: Condition | None = None
+
+
+@attrs.frozen
+class Sprite:
+    """Marks a record as one hardware sprite, by naming the fields that hold its words."""
+
+    tile: str
+    attributes: str | None = None
+    bias: Tile = 0  # added to the tile word by the engine
+    bank: int | None = None  # default: the fighter's row of the game's bank table
+
+
+@attrs.frozen
+class RecordFormat:
+    size: Offset  # at least this many bytes; fields may reach further
+    fields: tuple[Field, ...] = ()
+    view: View = "data"
+    sprite: Sprite | None = None
+
+
+@attrs.frozen
+class Game:
+    name: str
+    title: str
+    # SHA-256 of each program that these facts hold for, by revision name.
+    revisions: Mapping[str, str] = attrs.field(factory=dict)
+    fighters: Mapping[FighterId, str] = attrs.field(factory=dict)
+    id_step: int = 1
+    id_offset: Offset | None = None  # of the id in the player struct
+    tables: tuple[IdTable, ...] = ()
+    records: Mapping[str, RecordFormat] = attrs.field(factory=dict)
+    # The id table of tile banks. Its rows hold the bank as the bits of a sprite's Y word.
+    bank_table: str | None = None
+    labels: Mapping[str, Address] = attrs.field(factory=dict)
+    reserved: tuple[Range, ...] = ()
+    reserved_tiles: tuple[Range, ...] = ()

@@ -1,0 +1,44 @@
+"""What every measurement starts from."""
+
+import functools
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import attrs
+
+from port.games.hints import Hints
+from port.games.records import Game
+from port.rom.image import Image, Program
+
+if TYPE_CHECKING:
+    from port.measure.survey.model import Survey
+
+
+@attrs.frozen(eq=False)
+class Rom:
+    """An image, what its plugin declares, and the user's hints."""
+
+    image: Image
+    game: Game | None = None
+    hints: Hints = attrs.field(factory=Hints)
+
+    @property
+    def program(self) -> Program:
+        return self.image.program
+
+    @property
+    def labels(self) -> Mapping[str, int]:
+        if self.game is None:
+            return self.hints.labels
+        tables = {table.name: table.address for table in self.game.tables}
+        return {**tables, **self.game.labels, **self.hints.labels}
+
+    @property
+    def inputs(self) -> Mapping[str, str]:
+        return {self.image.name: self.image.sha256}
+
+    @functools.cached_property
+    def survey(self) -> "Survey":
+        from port.measure.survey.run import run_survey
+
+        return run_survey(self.program, self.game, self.hints)

@@ -1,0 +1,66 @@
+"""A loaded ROM, whatever its board and container."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal
+
+import attrs
+
+from port.core.address import hex_address
+from port.core.errors import ArgumentError
+from port.core.ranges import Range
+
+View = Literal["opcode", "data"]
+
+
+@attrs.frozen
+class Program:
+    """A 68000 program in 68000 byte order, as each kind of read sees it."""
+
+    data: bytes = attrs.field(repr=False)  # reads through a register or an absolute address
+    opcodes: bytes = attrs.field(repr=False)  # instruction fetches and pc-relative reads
+    base: int = 0
+    # Where encryption ends, or None if there is none. Emulators disagree on the word at `limit`.
+    limit: int | None = None
+    # Starts with the exception vector table, which supplies entry points.
+    has_vectors: bool = False
+    # Space that the board keeps for itself, such as the vectors or a cartridge header.
+    reserved: tuple[Range, ...] = ()
+
+    @staticmethod
+    def plain(data: bytes, base: int = 0, *, has_vectors: bool = False) -> "Program":
+        return Program(data, data, base, has_vectors=has_vectors)
+
+    @property
+    def range(self) -> Range:
+        return Range(self.base, self.base + len(self.data))
+
+    def view(self, view: View) -> bytes:
+        return self.opcodes if view == "opcode" else self.data
+
+    def holds(self, address: int, size: int = 1) -> bool:
+        return self.base <= address <= self.base + len(self.data) - size
+
+    def read(self, address: int, size: int, view: View) -> bytes:
+        if not self.holds(address, size):
+            raise ArgumentError(
+                f"{size} bytes at {hex_address(address)} are not all in the program",
+                f"It spans {self.range}.",
+            )
+        return self.view(view)[address - self.base : address - self.base + size]
+
+    def number(self, address: int, size: int, view: View, *, signed: bool = False) -> int:
+        return int.from_bytes(self.read(address, size, view), signed=signed)
+
+
+@attrs.frozen
+class Image:
+    name: str  # the file or folder it came from, without its parents
+    board: str  # raw, megadrive, cps2, or an enlarged CPS-2 such as cps2-wide
+    program: Program
+    # Of the program as stored, in 68000 byte order: the same in any container.
+    sha256: str
+    # Files and folders that were read, which no output may replace.
+    sources: tuple[Path, ...] = ()
+    # Reads the unshuffled graphics on its first call and keeps them. None if the board has none.
+    graphics: Callable[[], bytes] | None = attrs.field(default=None, repr=False, eq=False)

@@ -1,0 +1,44 @@
+"""Outputs appear whole or not at all, and never replace an input."""
+
+import contextlib
+import os
+import secrets
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from port.core.errors import FileError
+
+
+@contextlib.contextmanager
+def writing(path: Path, inputs: Iterable[Path] = ()) -> Iterator[BinaryIO]:
+    """A file that takes the name `path` only once the block has ended without an error."""
+    _spare_inputs(path, inputs)
+    draft = path.parent / f".{secrets.token_hex(6)}.part"
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with draft.open("xb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        raise FileError(f"cannot write {path}: {error.strerror}", "Nothing was changed.") from None
+    finally:
+        with contextlib.suppress(OSError):
+            draft.unlink()
+
+
+def write_bytes(path: Path, data: bytes, inputs: Iterable[Path] = ()) -> None:
+    with writing(path, inputs) as file:
+        file.write(data)
+
+
+def _spare_inputs(path: Path, inputs: Iterable[Path]) -> None:
+    if not path.exists():
+        return
+    if not path.is_file():
+        raise FileError(f"{path} exists and is not a regular file", "Choose another output name.")
+    for source in filter(Path.exists, inputs):
+        if path.samefile(source) or source.resolve() in path.resolve().parents:
+            raise FileError(f"{path} is an input of this command", "Choose another output name.")
