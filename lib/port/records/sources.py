@@ -1,0 +1,80 @@
+"""Which of the kernel's files a module depends on, found without running it."""
+
+import ast
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from port.core.errors import FileError
+from port.records.gate import PACKAGE, hash_source
+
+# Displays are imported upward and late, and cannot change an answer.
+_NOT_FOLLOWED = ("port.views.",)
+_NOT_DATA = {".py", ".pyc", ".typed", ".orig", ".rej"}
+
+
+def sources_of(roots: Iterable[str], package: Path = PACKAGE) -> dict[str, str]:
+    """The hash, by path, of these modules, all they import (late too) and the data beside them.
+
+    A root that is a package stands for everything in it.
+    """
+    pending: list[Path] = []
+    for root in roots:
+        if (file := _file_of(root, package)) is None:
+            raise FileError(f"there is no module {root} in {package}")
+        pending += file.parent.rglob("*.py") if file.name == "__init__.py" else [file]
+    used: set[Path] = set()
+    while pending:
+        if (file := pending.pop()) in used:
+            continue
+        used.add(file)
+        for name in _imports(ast.parse(file.read_bytes(), file)):
+            if not f"{name}.".startswith(_NOT_FOLLOWED) and (found := _file_of(name, package)):
+                pending.append(found)
+        # Importing a module runs its packages too. The top one only re-exports the public API.
+        inits = (folder / "__init__.py" for folder in file.parents if package in folder.parents)
+        pending += filter(Path.exists, inits)
+    for folder in {file.parent for file in used}:
+        used.update(_data_in(folder))
+    names = sorted(file.relative_to(package).as_posix() for file in used)
+    return {name: hash_source(package / name) for name in names}
+
+
+def _file_of(module: str, package: Path) -> Path | None:
+    top, *parts = module.split(".")
+    if top != "port" or not parts:
+        return None
+    path = package.joinpath(*parts)
+    # By listing, since on some systems `Survey.py` exists whenever `survey.py` does.
+    candidates = (path / "__init__.py", path.with_suffix(".py"))
+    return next((f for f in candidates if f.is_file() and f in f.parent.iterdir()), None)
+
+
+def _imports(node: ast.AST) -> Iterator[str]:
+    """Every name that may be a module which `node` imports when it runs."""
+    children: Iterable[ast.AST] = ast.iter_child_nodes(node)
+    match node:
+        case ast.Import(names=names):
+            yield from (alias.name for alias in names)
+        case ast.ImportFrom(module=str(module), names=names):  # ruff bans relative imports
+            yield from (module, *(f"{module}.{alias.name}" for alias in names))
+        case ast.Call(
+            func=ast.Name(id="import_module" | "files")
+            | ast.Attribute(attr="import_module" | "files"),
+            args=[ast.Constant(value=str(module)), *_],
+        ):
+            yield module
+        case ast.If(test=ast.Name(id="TYPE_CHECKING"), orelse=at_run_time):
+            children = at_run_time
+    for child in children:
+        yield from _imports(child)
+
+
+def _data_in(folder: Path) -> Iterator[Path]:
+    for path in folder.iterdir():
+        if path.name.startswith((".", "__")) or path.name.endswith("~"):
+            continue
+        if path.is_dir():
+            if not (path / "__init__.py").exists():
+                yield from _data_in(path)
+        elif path.suffix not in _NOT_DATA:
+            yield path

@@ -1,0 +1,111 @@
+"""Run MAME headless in a scratch folder, with probes attached.
+
+    shots = probes.pictures([30, 60])
+    marker = probes.memory(0xFF0000, 2, frame=60)
+    walk = probes.hold("P1 Right", range(20, 50))
+    seen = mame.run(mame.cps2("mvsc", Path("roms/mvsc.zip")), [shots, marker, walk])
+    seen[shots][60]  # rows x columns x RGB
+    seen[marker]  # two bytes
+
+Start-up takes one to two seconds, so put many probes in one run. Measured on MAME 0.251 only.
+"""
+
+import tempfile
+from collections.abc import Iterable, Mapping
+from importlib import resources
+from pathlib import Path
+from typing import TypeVar, cast
+
+from attrs import frozen
+
+from port.rig.probes import Probe
+from port.rig.programs import MAME, ProgramFailed, run_program
+
+T = TypeVar("T")
+
+_HEADLESS = (
+    *("-noreadconfig", "-noplugins", "-skip_gameinfo", "-nothrottle"),
+    *("-video", "none", "-sound", "none", "-rompath", "roms"),
+    *("-cfg_directory", "cfg", "-nvram_directory", "nvram", "-snapshot_directory", "snap"),
+)
+_NO_DEVICES = {"SDL_VIDEODRIVER": "dummy", "SDL_AUDIODRIVER": "dummy"}
+_SLOWEST_REFRESH = 49  # frames a second, just under PAL
+_QSOUND_IMAGE = {"dl-1425.bin": bytes(0x6000)}
+
+
+@frozen
+class Machine:
+    """A MAME system, the files to lay in its scratch folder, and any further arguments."""
+
+    system: str
+    files: Mapping[str, bytes | Path]
+    arguments: tuple[str, ...] = ()
+
+
+@frozen
+class Recording:
+    """What each probe of a run saw: `recording[probe]`."""
+
+    _seen: Mapping[Probe[object], object]
+
+    def __getitem__(self, probe: Probe[T]) -> T:
+        return cast(T, self._seen[probe])
+
+
+def cps2(set_name: str, roms: Path | Mapping[str, bytes]) -> Machine:
+    """A CPS-2 set: a zip or 7z, a folder to use as `-rompath`, or its files by name.
+
+    MAME needs every file of the set, but only warns about wrong checksums and lengths. Files
+    given by name get a blank QSound image; an archive or a folder is run exactly as it is.
+    """
+    if isinstance(roms, Path):
+        place = "roms" if roms.is_dir() else f"roms/{set_name}{roms.suffix}"
+        return Machine(set_name, {place: roms})
+    files = {**_QSOUND_IMAGE, **roms}
+    return Machine(set_name, {f"roms/{set_name}/{name}": data for name, data in files.items()})
+
+
+def genesis(cartridge: bytes) -> Machine:
+    """A Mega Drive with a plain big-endian cartridge image."""
+    return Machine("genesis", {"cartridge.md": cartridge}, ("-cart", "cartridge.md"))
+
+
+def run(machine: Machine, probes: Iterable[Probe[object]], *, frames: int = 0) -> Recording:
+    """Run until the last frame that a probe names, and for at least `frames` frames.
+
+    Frame 0 is the moment before the first instruction; frame n is the end of the nth picture.
+    Probes that act at the same frame do so in the order given.
+    """
+    outputs = {probe: f"probe{n}.out" for n, probe in enumerate(probes)}
+    last_frame = max([frames, *(probe.last_frame for probe in outputs)])
+    backstop = last_frame // _SLOWEST_REFRESH + 2
+    arguments = [machine.system, *_HEADLESS, *machine.arguments]
+    arguments += ["-seconds_to_run", str(backstop), "-autoboot_script", "script.lua"]
+    if any(probe.debugger for probe in outputs):
+        arguments += ["-debug", "-debugger", "none"]
+    with tempfile.TemporaryDirectory(prefix="portkernel-mame-") as scratch:
+        folder = Path(scratch)
+        _stage(folder, {**machine.files, "script.lua": _script(outputs, last_frame).encode()})
+        run_program(MAME, arguments, folder=folder, environment=_NO_DEVICES, timeout=1200)
+        if not (folder / "done").exists():
+            raise ProgramFailed(
+                f"MAME stopped {machine.system} before frame {last_frame}",
+                remedy="Check that the set boots in MAME by itself.",
+            )
+        return Recording({probe: probe.read(folder / name) for probe, name in outputs.items()})
+
+
+def _script(outputs: Mapping[Probe[object], str], last_frame: int) -> str:
+    runtime = resources.files("port.rig").joinpath("runtime.lua").read_text(encoding="utf-8")
+    blocks = [f'do local output = "{name}"\n{probe.lua}\nend' for probe, name in outputs.items()]
+    return "\n".join([runtime, f"start({last_frame}, function()", *blocks, "end)"])
+
+
+def _stage(folder: Path, files: Mapping[str, bytes | Path]) -> None:
+    for name, content in files.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if isinstance(content, Path):
+            path.symlink_to(content.resolve())
+        else:
+            path.write_bytes(content)
