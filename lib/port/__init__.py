@@ -1,1 +1,66 @@
-"""Measure before you port a fighter between Capcom CPS-2 games."""
+"""Measure before you port a fighter between Capcom CPS-2 games.
+
+The names in `__all__` are the public API; everything else may change. Each is imported on first
+use, so that a plugin or `portkernel --help` does not pay for numpy.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from port.core.errors import PortError
+    from port.core.ranges import Range
+    from port.core.result import Coverage, Finding, Gap, Listing, Meta, Result, Validation
+    from port.core.version import VERSION as __version__  # noqa: F401
+    from port.games.hints import Hints
+    from port.games.hooks import API_VERSION, hookimpl
+    from port.games.read import read_game
+    from port.games.records import Condition, Field, Game, IdTable, RecordFormat, Sprite
+    from port.measure.rom import Rom
+
+__all__ = [
+    "API_VERSION",
+    "Condition",
+    "Coverage",
+    "Field",
+    "Finding",
+    "Game",
+    "Gap",
+    "Hints",
+    "IdTable",
+    "Listing",
+    "Meta",
+    "PortError",
+    "Range",
+    "RecordFormat",
+    "Result",
+    "Rom",
+    "Sprite",
+    "Validation",
+    "hookimpl",
+    "read_game",
+]
+
+_HOMES = {
+    "core.errors": ("PortError",),
+    "core.ranges": ("Range",),
+    "core.result": ("Coverage", "Finding", "Gap", "Listing", "Meta", "Result", "Validation"),
+    "games.hints": ("Hints",),
+    "games.hooks": ("API_VERSION", "hookimpl"),
+    "games.read": ("read_game",),
+    "games.records": ("Condition", "Field", "Game", "IdTable", "RecordFormat", "Sprite"),
+    "measure.rom": ("Rom",),
+}
+
+if not TYPE_CHECKING:  # a type checker would take this to mean that every name exists
+
+    def __getattr__(name):
+        if name == "__version__":
+            return importlib.import_module("port.core.version").VERSION
+        for home, names in _HOMES.items():
+            if name in names:
+                return getattr(importlib.import_module(f"port.{home}"), name)
+        raise AttributeError(f"module 'port' has no attribute {name!r}")
+
+    def __dir__():
+        return __all__
