@@ -30,7 +30,7 @@ class Target:
 
 @frozen
 class Figure:
-    """`count` right answers out of `of`. The share must reach `floor`; `target` only aims higher."""
+    """`count` right answers out of `of`. The share must reach `floor`, and may miss `target`."""
 
     name: str
     count: int

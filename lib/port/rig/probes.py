@@ -22,7 +22,7 @@ Addresses = NDArray[np.int64]
 
 @frozen(eq=False)
 class Probe(Generic[T_co]):
-    """Lua that may use runtime.lua's helpers and write the file `output`, and that file's reader."""
+    """Lua that may use runtime.lua's helpers and write the file `output`, and its reader."""
 
     lua: str
     read: Callable[[Path], T_co]
@@ -116,7 +116,8 @@ def reads(
 
     Instruction fetches count, with the word that the 68000 prefetches past a jump, unless
     `fetches` is false. On CPS-2, fetches and pc-relative reads go through `decrypted_opcodes` and
-    other reads through `program`, so watch both. A `memory` probe's own reads count too.
+    other reads through `program`, so watch both. The reads made by a `memory` probe and by the
+    disassembler behind `executed` count too, so give those a run of their own.
     """
     wanted = "true" if fetches else "address ~= pc.value"
     lua = f"""
