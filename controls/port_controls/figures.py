@@ -1,0 +1,48 @@
+"""`python -m port_controls.figures PAGE` writes the figures of the receipts into the manual."""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from port.core.read import TEXT_LIMIT, read_given
+from port.records.gate import receipt_path
+from port.records.receipts import Figure, Outcome, parse_receipt
+from port.store.atomic import write_bytes
+from port_controls.checks import MODULES
+
+MARKER = "<!-- The rest of this page is written from the receipts by `nox -s receipts`. -->\n"
+
+
+def with_figures(page: str) -> str:
+    """`page` with everything after the marker replaced."""
+    lines = []
+    for module in filter(lambda module: receipt_path(module).exists(), MODULES):
+        receipt = parse_receipt(read_given(receipt_path(module), TEXT_LIMIT))
+        lines += ["", f"### {module}"]
+        lines += [line for outcome in receipt.controls for line in describe(outcome)]
+    return page[: page.index(MARKER)] + MARKER + "".join(f"{line}\n" for line in lines)
+
+
+def describe(outcome: Outcome) -> Iterator[str]:
+    yield ""
+    yield (
+        f"**{outcome.name}** (`{outcome.tier}`, {outcome.verdict}). "
+        f"Truth: {outcome.truth.rstrip('.')}. Twin: {outcome.twin.damage.rstrip('.')}."
+    )
+    yield from ("", "| Figure | Measured | Floor | Target |", "|---|--:|--:|--:|")
+    for figure in outcome.figures:
+        floor = f"{figure.floor * 100:g}%" if figure.floor else "none"
+        target = f"{aim.share * 100:g}%, {aim.outcome}" if (aim := figure.target) else ""
+        yield f"| {figure.name} | {_measured(figure)} | {floor} | {target} |"
+
+
+def _measured(figure: Figure) -> str:
+    counts = f"{figure.count:,} of {figure.of:,}"
+    if figure.count == figure.of or not figure.of:
+        return counts
+    return f"{counts} ({figure.count * 10_000 // figure.of / 100:.2f}%)"  # never rounded up
+
+
+if __name__ == "__main__":
+    manual = Path(sys.argv[1])
+    write_bytes(manual, with_figures(read_given(manual, TEXT_LIMIT).text()).encode())

@@ -1,0 +1,198 @@
+"""Run the controls, and hold what they find against the receipts."""
+
+import importlib.util
+import json
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from pathlib import Path
+from typing import Literal
+
+from attrs import frozen
+
+from port.core.codec import plain
+from port.core.errors import ArgumentError, PortError
+from port.core.read import TEXT_LIMIT, read_given
+from port.core.result import Coverage, Finding, Gap, Result, Severity, conclude
+from port.records.gate import RECEIPT_FORMAT, digest, receipt_path
+from port.records.receipts import Outcome, Receipt, Tier, Verdict, highest_tier, parse_receipt
+from port.records.sources import sources_of
+from port.store.atomic import write_bytes
+from port_controls.checks import MODULES
+from port_controls.worker import outcomes_of
+
+_EXTRA = ("elftools", "filelock", "m68000_python")
+_RETAIL = Gap("retail controls", "not_run: nothing has been checked on a retail ROM", needed=False)
+
+
+@frozen
+class ModuleRun:
+    """One module's controls, and how its stored receipt stands after the run."""
+
+    module: str
+    verdict: Verdict
+    tier: Tier | None
+    receipt: Literal["current", "written", "stale", "missing"]
+    controls: tuple[Outcome, ...]
+
+
+@frozen
+class ControlsRun:
+    modules: tuple[ModuleRun, ...]
+    retail: Verdict = "not_run"
+
+
+def run_controls(
+    modules: Sequence[str] = (),
+    *,
+    update: bool = False,
+    progress: Callable[[ModuleRun], object] | None = None,
+) -> Result[ControlsRun]:
+    """Run the controls of `modules`, or of all. `progress` hears of each module as it ends.
+
+    Only `update` writes receipts. Without it, a receipt with another digest or verdict blocks.
+    A control that could not run leaves the result `not_checked`; with CI=true it blocks.
+    """
+    names = _chosen(modules)
+    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 4))
+    try:
+        jobs = [pool.submit(_run_module, name, update) for name in names]
+        for job in as_completed(jobs):
+            if progress:
+                progress(job.result()[0])
+        runs, findings = zip(*(job.result() for job in jobs), strict=True)
+    finally:
+        pool.shutdown(cancel_futures=True)
+    outcomes = [(f"{run.module}: {one.name}", one) for run in runs for one in run.controls]
+    ran = [(place, one) for place, one in outcomes if one.verdict != "not_run"]
+    gaps = [Gap(place, f"not_run: {o.reason}") for place, o in outcomes if o.verdict == "not_run"]
+    tiers = ", ".join(sorted({one.tier for _, one in ran})) or "no"
+    coverage = Coverage(
+        f"{len(ran)} controls and their negative twins, on {tiers} inputs",
+        tuple(place for place, _ in ran),
+        (*gaps, _RETAIL),
+    )
+    return conclude(ControlsRun(runs), [f for some in findings for f in some], coverage, {})
+
+
+def in_ci() -> bool:
+    return os.environ.get("CI", "").lower() in ("true", "1")
+
+
+def make_receipt(module: str, outcomes: Sequence[Outcome], sources: Mapping[str, str]) -> Receipt:
+    """Retail outcomes are about one user's dumps, so they stay out of the shipped receipt."""
+    kept = tuple(outcome for outcome in outcomes if outcome.tier != "retail")
+    verdicts = {outcome.verdict for outcome in kept}
+    verdict: Verdict = "pass"
+    if "fail" in verdicts or not kept:
+        verdict = "fail"
+    elif "not_run" in verdicts:
+        verdict = "not_run"
+    tier = highest_tier(kept)
+    return Receipt(RECEIPT_FORMAT, module, verdict, tier, digest(sources), kept, sources)
+
+
+def write_receipt(path: Path, receipt: Receipt) -> None:
+    write_bytes(path, f"{json.dumps(plain(receipt), indent=1)}\n".encode())
+
+
+def settle(
+    fresh: Receipt, path: Path, *, update: bool, strict: bool
+) -> tuple[ModuleRun, list[Finding]]:
+    """Compare a run with the receipt at `path`, and replace that if `update` allows."""
+    stored = _stored(path)
+    lowered = list(_lowered_floors(fresh, stored)) if stored else []
+    findings = [*_failures(fresh, strict), *lowered]
+    complete = all(outcome.verdict != "not_run" for outcome in fresh.controls)
+
+    def about_receipt(code: str, severity: Severity, message: str) -> None:
+        remedy = f"Run `portkernel controls {fresh.module} --update` and commit the receipt."
+        findings.append(Finding(code, severity, fresh.module, message, remedy))
+
+    state: Literal["current", "written", "stale", "missing"] = "current"
+    if update and complete and not lowered:
+        write_receipt(path, fresh)
+        state = "written"
+    elif stored is None:
+        about_receipt("receipt_missing", "blocker", "There is no readable receipt.")
+        state = "missing"
+    elif difference := _difference(fresh, stored):
+        about_receipt("receipt_stale", "blocker", difference)
+        state = "stale"
+    elif complete and fresh != stored:
+        about_receipt("receipt_drifted", "warning", "The figures differ from the receipt's.")
+    return ModuleRun(fresh.module, fresh.verdict, fresh.tier, state, fresh.controls), findings
+
+
+def _chosen(modules: Sequence[str]) -> list[str]:
+    if unknown := [name for name in modules if name not in MODULES]:
+        raise ArgumentError(f"{unknown[0]} has no controls", f"Choose from {', '.join(MODULES)}.")
+    if missing := [name for name in _EXTRA if importlib.util.find_spec(name) is None]:
+        raise PortError(
+            f"the controls need {', '.join(missing)}",
+            'Install portkernel with its controls extra; in a clone: pip install ".[controls]"',
+        )
+    return [name for name in MODULES if name in modules or not modules]
+
+
+def _run_module(module: str, update: bool) -> tuple[ModuleRun, list[Finding]]:
+    broken = []
+    try:
+        sources = sources_of(MODULES[module])
+        outcomes = outcomes_of(f"port_controls.checks.{module}")
+    except (PortError, SyntaxError) as error:
+        sources, outcomes, update = {}, (), False
+        broken = [Finding("controls_broken", "blocker", module, str(error), "Mend what it names.")]
+    fresh = make_receipt(module, outcomes, sources)
+    run, findings = settle(fresh, receipt_path(module), update=update, strict=in_ci())
+    return run, broken or findings
+
+
+def _stored(path: Path) -> Receipt | None:
+    try:
+        return parse_receipt(read_given(path, TEXT_LIMIT))
+    except PortError:
+        return None
+
+
+def _failures(fresh: Receipt, strict: bool) -> Iterator[Finding]:
+    if not fresh.controls:
+        yield Finding("no_controls", "blocker", fresh.module, "CONTROLS is empty.", "Write one.")
+    for outcome in fresh.controls:
+        place = f"{fresh.module}: {outcome.name}"
+        if outcome.verdict == "fail":
+            remedy = f"Do not rely on {fresh.module} until this passes."
+            yield Finding("control_failed", "blocker", place, outcome.reason, remedy)
+        elif outcome.verdict == "not_run" and strict:
+            remedy = "With CI=true every control must run: supply what is missing."
+            yield Finding("control_not_run", "blocker", place, outcome.reason, remedy)
+
+
+def _difference(fresh: Receipt, stored: Receipt) -> str:
+    if fresh.digest != stored.digest or fresh.sources != stored.sources:
+        changed = {name for name, _ in fresh.sources.items() ^ stored.sources.items()}
+        return f"The receipt is about other source. Changed: {', '.join(sorted(changed))}."
+    verdicts = {outcome.name: outcome.verdict for outcome in stored.controls}
+    for outcome in fresh.controls:
+        before = verdicts.pop(outcome.name, "absent")
+        if outcome.verdict not in (before, "not_run"):
+            return f"{outcome.name} is {before} in the receipt and {outcome.verdict} now."
+    if verdicts:
+        return f"The receipt has controls that no longer exist: {', '.join(verdicts)}."
+    if fresh.verdict != "not_run" and (fresh.verdict, fresh.tier) != (stored.verdict, stored.tier):
+        return f"The receipt says {stored.verdict} at tier {stored.tier}."
+    return ""
+
+
+def _lowered_floors(fresh: Receipt, stored: Receipt) -> Iterator[Finding]:
+    floors = {(one.name, f.name): f.floor for one in stored.controls for f in one.figures}
+    for outcome in fresh.controls:
+        for figure in outcome.figures:
+            if figure.floor < (before := floors.get((outcome.name, figure.name), 0)):
+                yield Finding(
+                    "floor_lowered",
+                    "blocker",
+                    f"{fresh.module}: {outcome.name}",
+                    f"The floor of {figure.name!r} fell from {before:.2%} to {figure.floor:.2%}.",
+                    "A floor only ever rises: put it back.",
+                )

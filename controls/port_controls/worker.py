@@ -1,0 +1,41 @@
+"""Run one module's controls in a process of their own, so that no crash ends the whole run."""
+
+import importlib
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from port.core.codec import plain, structure
+from port.core.errors import PortError
+from port.core.read import read_inside
+from port.records.receipts import Outcome
+
+
+class WorkerDied(PortError):
+    """The controls could not be loaded, or their process ended before they did."""
+
+
+def outcomes_of(checks: str) -> tuple[Outcome, ...]:
+    """Run the `CONTROLS` of the Python module named `checks`."""
+    with tempfile.TemporaryDirectory(prefix="portkernel-controls-") as scratch:
+        report = Path(scratch, "outcomes.json")
+        command = [sys.executable, "-P", "-m", __name__, checks, str(report)]
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+        if done.returncode or not report.exists():
+            said = done.stderr.decode(errors="replace").strip().splitlines()[-1:]
+            raise WorkerDied(" ".join([f"{checks} ended with status {done.returncode}.", *said]))
+        outcomes = read_inside(report.parent, report.name).json()
+    return tuple(structure(outcome, Outcome, checks) for outcome in outcomes)
+
+
+def _work(checks: str, report: str) -> None:
+    controls = importlib.import_module(checks).CONTROLS
+    if len({control.name for control in controls}) != len(controls):
+        raise ValueError("two controls share a name")
+    Path(report).write_text(json.dumps([plain(control.run()) for control in controls]))
+
+
+if __name__ == "__main__":
+    _work(*sys.argv[1:])

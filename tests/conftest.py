@@ -1,0 +1,64 @@
+"""What every test shares: repeatable property tests, private caches, and outside programs."""
+
+import contextlib
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from port.rig.programs import CROSS, MAME, MissingProgram, find_program
+from port_controls.control import Unavailable
+from port_controls.inputs.cache import FOLDER_VARIABLE, cache_folder
+from port_controls.runner import in_ci
+
+settings.register_profile(
+    "quick",
+    max_examples=40,
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("quick")
+
+PROGRAMS = {"mame": MAME, "toolchain": f"{CROSS}gcc"}
+
+
+def pytest_configure(config):
+    for marker, program in PROGRAMS.items():
+        config.addinivalue_line("markers", f"{marker}: needs {program}; only CI insists on it")
+
+
+@contextlib.contextmanager
+def skipping_what_is_missing():
+    """A missing program or download skips the test, except in CI, where it fails."""
+    try:
+        yield
+    except (MissingProgram, Unavailable) as error:
+        if in_ci():
+            raise
+        pytest.skip(str(error))
+
+
+@pytest.hookimpl(wrapper=True, trylast=True)
+def pytest_runtest_setup(item):
+    with skipping_what_is_missing():
+        yield
+        for marker, program in PROGRAMS.items():
+            if item.get_closest_marker(marker):
+                find_program(program)
+
+
+@pytest.hookimpl(wrapper=True, trylast=True)
+def pytest_runtest_call():
+    with skipping_what_is_missing():
+        return (yield)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """No test touches the user's analysis cache. Third-party inputs, being pinned, stay shared."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv(FOLDER_VARIABLE, str(cache_folder()))
+        patch.setenv("PORTKERNEL_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
