@@ -1,0 +1,79 @@
+"""Regenerate the bundled CPS-2 catalogue from MAME: `python -m port.build.catalogue`."""
+
+import json
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from xml.etree import ElementTree
+
+import port.boards.cps2
+from port.core.errors import PortError
+from port.rig.programs import MAME, run_program
+from port.rom.layout import Load, Region
+from port.store.atomic import write_bytes
+
+_REGIONS: Mapping[str, Region] = {
+    "maincpu": "program",
+    "gfx": "graphics",
+    "audiocpu": "audio",
+    "qsound": "samples",
+    "key": "key",
+}
+_UNSWAPPED_SAMPLES = {"ssf2", "mpangu"}  # sets or families; the listing does not show it
+
+Row = tuple[str, Region, int, int, Load, int, str]
+
+
+def mame_listing() -> bytes:
+    """The installed MAME's `-listxml` for every set of its CPS-2 driver."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        sources = run_program(MAME, ["-noreadconfig", "-listsource"], folder=folder).decode()
+        names = [line.split()[0] for line in sources.splitlines() if line.endswith("/cps2.cpp")]
+        return run_program(MAME, ["-noreadconfig", "-listxml", *names], folder=folder)
+
+
+def catalogue_text(listing: bytes) -> bytes:
+    """The text of catalogue.json, one file or set to a line so that it diffs well."""
+    root = ElementTree.fromstring(listing)
+    numbers: dict[Row, int] = {}
+    sets = []
+    for machine in sorted(root.iter("machine"), key=lambda machine: machine.attrib["name"]):
+        if machine.get("isdevice") != "yes":
+            own = [numbers.setdefault(row, len(numbers)) for row in _rows(machine)]
+            title = machine.findtext("description")
+            sets.append((machine.get("name"), title, machine.get("cloneof"), own))
+    return (
+        f'{{"format":1,"source":"MAME {root.attrib["build"].split()[0]}",\n'
+        f'"sets":[\n{_lines(sets)}\n],\n"files":[\n{_lines(numbers)}\n]}}\n'
+    ).encode()
+
+
+def _lines(rows: Iterable[object]) -> str:
+    return ",\n".join(json.dumps(row, separators=(",", ":")) for row in rows)
+
+
+def _rows(machine: ElementTree.Element) -> Iterator[Row]:
+    roms = [rom.attrib for rom in machine.findall("rom") if rom.get("crc")]
+    places = {(rom["region"], int(rom["offset"], 16)) for rom in roms}
+    unswapped = _UNSWAPPED_SAMPLES & {machine.get("name"), machine.get("cloneof")}
+    for rom in roms:
+        region, offset = _REGIONS.get(rom["region"], "other"), int(rom["offset"], 16)
+        byte_wide = offset % 2 or (rom["region"], offset + 1) in places
+        load: Load = "plain"
+        if region == "graphics":
+            load = "byte_of_8" if byte_wide else "word_of_8"
+        elif region == "audio" and offset == 0:
+            load = "banked"
+        elif region == "program" or (region == "samples" and not unswapped):
+            load = "byte_of_2" if byte_wide else "swapped"
+        yield rom["name"], region, offset, int(rom["size"]), load, int(rom["crc"], 16), rom["sha1"]
+
+
+if __name__ == "__main__":
+    try:
+        target = Path(port.boards.cps2.__file__).with_name("catalogue.json")
+        write_bytes(target, catalogue_text(mame_listing()))
+    except PortError as error:
+        sys.exit(str(error))

@@ -1,0 +1,56 @@
+"""Write the files of a set as a zip or a folder: whole or not at all, the same bytes every time."""
+
+import secrets
+import shutil
+import zipfile
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from port.core.errors import FileError
+from port.store.atomic import write_bytes, writing
+
+_RESERVED = {"con", "prn", "aux", "nul"} | {f"{p}{n}" for p in ("com", "lpt") for n in range(1, 10)}
+
+
+def write_zip(path: Path, files: Mapping[str, bytes], inputs: Iterable[Path] = ()) -> None:
+    """Members are sorted by name and carry nothing of this machine or this moment."""
+    _check_names(path, files)
+    with writing(path, inputs) as file, zipfile.ZipFile(file, "w") as archive:
+        for name in sorted(files):
+            member = zipfile.ZipInfo(name)  # dated 1980
+            member.create_system, member.external_attr = 3, 0o100644 << 16
+            archive.writestr(member, files[name], zipfile.ZIP_DEFLATED)
+
+
+def write_folder(path: Path, files: Mapping[str, bytes], inputs: Iterable[Path] = ()) -> None:
+    """`path` must be new or empty, since a folder cannot be replaced in one step."""
+    _check_names(path, files)
+    if any(path.resolve().is_relative_to(source.resolve()) for source in inputs):
+        raise FileError(f"{path} is an input of this command", "Choose another output name.")
+    draft = path.absolute().parent / f".{secrets.token_hex(6)}.part"
+    try:
+        if path.exists() and (not path.is_dir() or any(path.iterdir())):
+            raise FileError(f"{path} already exists", "Remove it, or choose another output name.")
+        draft.mkdir(parents=True)
+        for name, data in files.items():
+            write_bytes(draft / name, data)
+        if path.exists():
+            path.rmdir()
+        draft.rename(path)
+    except OSError as error:
+        raise FileError(f"cannot write {path}: {error.strerror}", "Nothing was changed.") from None
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _check_names(path: Path, files: Mapping[str, bytes]) -> None:
+    """A name may come from an archive or a layout, and must never decide where we write."""
+    seen: set[str] = set()
+    for name in files:
+        odd = not name.strip(". ") or not name.isprintable() or set(name) & set('/\\:*?"<>|')
+        if odd or name.lower().partition(".")[0] in _RESERVED or name.lower() in seen:
+            raise FileError(
+                f"cannot write {name!r} into {path}",
+                "Give each file a plain name of its own, without folders.",
+            )
+        seen.add(name.lower())

@@ -1,0 +1,129 @@
+"""Where the files of a set go, and how their bytes are spread over a region."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Literal
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from port.core.address import Hex
+from port.core.errors import FormatError
+
+REGION_LIMIT = 256 << 20
+
+Size = Annotated[int, Hex(6)]
+Region = Literal["program", "graphics", "audio", "samples", "key", "other"]
+Load = Literal[
+    "plain",  # as it is
+    "swapped",  # every pair of bytes exchanged
+    "byte_of_2",  # every second byte of the region
+    "word_of_8",  # two bytes of every eight
+    "byte_of_8",
+    "banked",  # the first 32 KiB at the offset, the rest from 64 KiB further on
+]
+
+# Bytes taken from the file at a time, and the distance between them in the region.
+_STEPS: Mapping[Load, tuple[int, int]] = {
+    "plain": (1, 1),
+    "swapped": (2, 2),
+    "byte_of_2": (1, 2),
+    "word_of_8": (2, 8),
+    "byte_of_8": (1, 8),
+    "banked": (1, 1),
+}
+_BANK = 0x8000
+
+
+@attrs.frozen
+class Part:
+    """One file of a set."""
+
+    name: str
+    region: Region
+    offset: Size
+    size: Size
+    load: Load
+    crc32: Annotated[int, Hex(8)] | None = None  # of the unmodified file, where known
+
+    @property
+    def start(self) -> int:
+        """Where its group of interleaved files starts."""
+        return self.offset - self.offset % _STEPS[self.load][1]
+
+    @property
+    def end(self) -> int:
+        width, stride = _STEPS[self.load]
+        gap = _BANK if self.load == "banked" and self.size > _BANK else 0
+        return self.start + self.size // width * stride + gap
+
+
+@attrs.frozen
+class Layout:
+    """The files of a set. Where two cover the same bytes, the later one wins."""
+
+    files: tuple[Part, ...]
+    board: str = "cps2"
+    # Of the regions that are longer than their files reach.
+    sizes: Mapping[str, Size] = attrs.field(factory=dict)
+    program_fill: Annotated[int, Hex(2)] = 0  # what program space without a file reads as
+
+    def __attrs_post_init__(self) -> None:
+        if fault := next(self._faults(), None):
+            raise FormatError(f"the layout {fault}", "Correct it; docs/rom-sets.md has an example.")
+
+    def parts(self, region: Region) -> tuple[Part, ...]:
+        return tuple(part for part in self.files if part.region == region)
+
+    def size(self, region: Region) -> int:
+        return max([self.sizes.get(region, 0), *(part.end for part in self.parts(region))])
+
+    def _faults(self) -> Iterator[str]:
+        for name, count in Counter(part.name.lower() for part in self.files).items():
+            if count > 1:
+                yield f"lists {name} twice"
+        for part in self.files:
+            width = _STEPS[part.load][0]
+            if part.size <= 0 or part.offset < 0 or (part.size | part.offset) % width:
+                yield f"gives {part.name} a size or offset that {part.load} cannot load"
+            if part.end > REGION_LIMIT:
+                yield f"puts {part.name} beyond the limit of {REGION_LIMIT >> 20} MiB"
+        for region, size in self.sizes.items():
+            if not any(part.region == region for part in self.files) or size > REGION_LIMIT:
+                yield f"has a size for {region!r}, which has no files or is too large"
+        if not 0 <= self.program_fill <= 0xFF:
+            yield "has a program_fill that is not a byte"
+
+
+def file_number(name: str) -> int | None:
+    """The socket number in a name such as mvc.13m, mvce.03a or MVC_03.BIN."""
+    match = re.search(r"[._-](\d\d)[a-z]{0,2}\d?(\.bin|\.rom)?$", name.lower())
+    return int(match[1]) if match else None
+
+
+def place(region: NDArray[np.uint8], part: Part, data: bytes) -> None:
+    """Spread a file over its region."""
+    at = 0
+    for cells in _cells(region, part):
+        cells[:] = np.frombuffer(data, _file_type(part), cells.size, at)
+        at += cells.nbytes
+
+
+def extract(region: NDArray[np.uint8], part: Part) -> bytes:
+    """Gather a file from its region."""
+    return b"".join(cells.astype(_file_type(part)).tobytes() for cells in _cells(region, part))
+
+
+def _file_type(part: Part) -> str:
+    return {"swapped": ">u2", "word_of_8": "<u2"}.get(part.load, "u1")
+
+
+def _cells(region: NDArray[np.uint8], part: Part) -> list[NDArray[np.unsignedinteger]]:
+    """Views of the region that hold the file's bytes, in file order."""
+    span = region[part.offset : part.end]
+    if part.load == "banked":
+        return [span[:_BANK], span[2 * _BANK :]]
+    width, stride = _STEPS[part.load]
+    return [span.view(f"<u{width}")[:: stride // width]]
