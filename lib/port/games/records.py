@@ -17,6 +17,10 @@ RowKind = Literal[
     "value",
     "record",  # the row is the data, or its own address is what gets used
 ]
+LINK_SIZES = {"code_pointer": 4, "data_pointer": 4, "code_offset": 2, "data_offset": 2}
+FIELD_SIZES = {"u8": 1, "u16": 2, "s16": 2, "u32": 4, "pointer": 4, "offset": 2}
+CODE = "code"  # as a field's `to`: it leads to instructions
+TO_FIRST_TARGET = "to_first_target"
 
 
 @attrs.frozen
@@ -31,6 +35,11 @@ class IdTable:
     count: int | None = None  # rows, if known
     record: str | None = None  # the format of what a row holds or points at
     reader: Address | None = None
+    size: int | None = None  # of a value or record, where other tables share the stride
+
+    @property
+    def row_size(self) -> int:
+        return LINK_SIZES.get(self.kind) or self.size or self.stride
 
 
 @attrs.frozen
@@ -47,7 +56,9 @@ class Field:
     """Part of a record: a number, or a way to further records of the format `to`.
 
     A `pointer` is a long address and an `offset` a word counted from the record's start.
-    An `inline` record starts at the field itself, and can use the fields of the one around it.
+    Either leads nowhere if it is zero, to instructions if `to` is "code", and to data of no known
+    format if `to` is left out. An `inline` record starts at the field itself.
+    A record can use the fields of the records that led to it.
     """
 
     name: str
@@ -60,6 +71,8 @@ class Field:
     count_add: int = 0
     stride: int | None = None  # default: the size of the type, or of the inline record
     when: Condition | None = None
+    unless: Condition | None = None
+    signed: bool = False  # an offset that can lead backwards
 
 
 @attrs.frozen

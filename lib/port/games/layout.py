@@ -1,0 +1,40 @@
+"""Where the rows of an id table lie."""
+
+from port.core.ranges import Range
+from port.games.records import Game, IdTable
+
+
+def row_address(game: Game, table: IdTable, id: int) -> int:
+    return table.address + table.stride * (id // game.id_step)
+
+
+def known_rows(game: Game, table: IdTable) -> int:
+    """The declared count. Without one: a row for each named fighter, short of the next table."""
+    if table.count is not None:
+        return table.count
+    named = max(game.fighters, default=-1) // game.id_step + 1
+    room = rows_of_room(game, table)
+    return named if room is None else min(named, room)
+
+
+def rows_of_room(game: Game, table: IdTable) -> int | None:
+    """How many rows fit before the next declared table. Columns of one array do not count."""
+    starts = [
+        other.address
+        for other in game.tables
+        if other.address >= table.address + table.stride and not _interleaved(table, other)
+    ]
+    return (min(starts) - table.address - table.row_size) // table.stride + 1 if starts else None
+
+
+def _interleaved(table: IdTable, other: IdTable) -> bool:
+    phase = (other.address - table.address) % table.stride
+    return other.stride == table.stride and table.row_size <= phase <= table.stride - other.row_size
+
+
+def extent(game: Game, table: IdTable) -> Range:
+    """From the first row to the end of the last one that is known."""
+    rows = known_rows(game, table)
+    return Range(
+        table.address, table.address + (rows and (rows - 1) * table.stride + table.row_size)
+    )

@@ -1,0 +1,105 @@
+"""What a walk starts from and what it finds."""
+
+from typing import Literal
+
+import attrs
+
+from port.core.address import Address, FighterId, Offset, Tile
+from port.core.ranges import Range
+from port.games.records import IdTable
+from port.rom.image import View
+
+StopReason = Literal[
+    "outside",  # the record, or a list in it, is not all in the program
+    "odd",  # words or code at an odd address
+    "count",  # negative, implausibly large, or a list that never meets its first target
+    "no_case",  # a type that the format does not list
+    "no_field",  # a field that is needed was not read on the way here
+    "budget",  # too much work: the data is probably not in this format
+]
+
+
+@attrs.frozen
+class Row:
+    table: IdTable
+    id: FighterId
+    address: Address
+    content: bytes  # as read in the table's view
+    target: Address | None  # None for a value, a record or a null pointer
+
+    @property
+    def range(self) -> Range:
+        return Range(self.address, self.address + len(self.content))
+
+    @property
+    def value(self) -> int:
+        return int.from_bytes(self.content)
+
+
+@attrs.frozen
+class Root:
+    address: Address
+    format: str
+    view: View | None = None  # default: the format's
+    bank_word: Offset | None = None  # for the sprites whose format fixes no bank
+
+
+@attrs.frozen
+class Extent:
+    """One record. An inline record has an extent of its own; a table's row has no format."""
+
+    start: Address
+    end: Address
+    format: str | None
+    view: View
+
+    @property
+    def range(self) -> Range:
+        return Range(self.start, self.end)
+
+
+@attrs.frozen
+class Link:
+    """A stored pointer or offset. A pointer's top byte is not part of the address."""
+
+    operand: Address
+    view: View  # in which the operand is read
+    target: Address
+    origin: Address | None  # what an offset counts from; None for a pointer
+    to: str | None  # a format, "code", or None for data of no known format
+    target_view: View
+    signed: bool = False  # of an offset
+
+    @property
+    def size(self) -> int:
+        return 4 if self.origin is None else 2
+
+
+@attrs.frozen
+class SpriteUse:
+    address: Address  # of the tile word
+    view: View
+    tile: Tile  # the 16-bit code, with the bias added
+    attributes: Offset
+    bank: int | None  # in units of 0x10000 tiles; None if nothing declares it
+    bank_word: Offset | None  # the bank table's row that gave `bank`, as bits of the Y word
+
+
+@attrs.frozen
+class Stop:
+    """A place where the walk could not go on."""
+
+    at: Address
+    format: str | None
+    reason: StopReason
+    source: Address | None = None  # the pointer, offset or record that led here
+
+
+@attrs.frozen
+class Walk:
+    """Each list is free of repeats, in an order that depends on structure and not on addresses."""
+
+    records: tuple[Extent, ...] = ()
+    links: tuple[Link, ...] = ()
+    sprites: tuple[SpriteUse, ...] = ()
+    stops: tuple[Stop, ...] = ()

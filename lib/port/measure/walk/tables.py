@@ -1,0 +1,92 @@
+"""The rows of id tables, and the walks that start from them."""
+
+from collections.abc import Iterable
+
+from port.core.address import BUS_MASK
+from port.core.errors import ArgumentError
+from port.games.layout import known_rows, row_address
+from port.games.records import CODE, Game, IdTable
+from port.measure.walk.model import Extent, Link, Root, Row, Stop, Walk
+from port.measure.walk.walker import Walker
+from port.rom.image import Program
+
+
+def check_id(game: Game, id: int) -> None:
+    if not 0 <= id <= 0xFFFF:
+        raise ArgumentError(f"{id:#x} is not a fighter id", "Give one from 0x00 to 0xffff.")
+    if id % game.id_step:
+        raise ArgumentError(
+            f"{id:#04x} is not an id of {game.name}", f"Its ids are multiples of {game.id_step}."
+        )
+
+
+def row(program: Program, game: Game, table: IdTable, id: int) -> Row | None:
+    """What the game would read for `id`, even past the table's end. None outside the program."""
+    address = row_address(game, table, id)
+    if not program.holds(address, table.row_size):
+        return None
+    content = program.read(address, table.row_size, table.view)
+    target = None
+    if table.kind in ("code_pointer", "data_pointer"):
+        target = int.from_bytes(content) & BUS_MASK or None
+    elif table.kind in ("code_offset", "data_offset") and any(content):
+        target = (table.address + int.from_bytes(content, signed=True)) & BUS_MASK
+    return Row(table, id, address, content, target)
+
+
+def rows(program: Program, game: Game, table: IdTable) -> tuple[Row, ...]:
+    """The rows that the table is known to have, as far as they lie in the program."""
+    ids = range(0, known_rows(game, table) * game.id_step, game.id_step)
+    return tuple(filter(None, (row(program, game, table, id) for id in ids)))
+
+
+def walk_rows(program: Program, game: Game, starts: Iterable[Row]) -> Walk:
+    """The rows themselves, and all that they lead to."""
+    return _walk_ids(Walker(program, game), ((start.table, start.id) for start in starts))
+
+
+def walk_fighter(program: Program, game: Game, id: int) -> Walk:
+    """Walk from the id's row in each table that is not known to be too short for it."""
+    check_id(game, id)
+    tables = [t for t in game.tables if t.count is None or id // game.id_step < t.count]
+    return _walk_ids(Walker(program, game), ((table, id) for table in tables))
+
+
+def walk_game(program: Program, game: Game) -> Walk:
+    """Walk from every known row of every table."""
+    places = (
+        (table, index * game.id_step)
+        for table in game.tables
+        for index in range(known_rows(game, table))
+    )
+    return _walk_ids(Walker(program, game), places)
+
+
+def _walk_ids(walker: Walker, places: Iterable[tuple[IdTable, int]]) -> Walk:
+    program, game = walker.program, walker.game
+    for table, id in places:
+        found = row(program, game, table, id)
+        if found is None:
+            walker.stops[Stop(row_address(game, table, id), table.record, "outside")] = None
+            continue
+        walker.records[Extent(found.address, found.range.end, None, table.view)] = None
+        bank_word = _bank_word(program, game, id)
+        if table.kind == "record" and table.record:
+            walker.start(Root(found.address, table.record, table.view, bank_word))
+        elif found.target is not None:
+            to = CODE if table.kind.startswith("code") else table.record
+            origin = table.address if table.kind.endswith("offset") else None
+            view = walker.view_of(to)
+            link = Link(found.address, table.view, found.target, origin, to, view, bool(origin))
+            if walker.link(link) and table.record:
+                walker.start(Root(found.target, table.record, None, bank_word), found.address)
+    return walker.result()
+
+
+def _bank_word(program: Program, game: Game, id: int) -> int | None:
+    for table in game.tables:
+        if table.name == game.bank_table:
+            within = table.count is None or id // game.id_step < table.count
+            found = row(program, game, table, id) if within else None
+            return int.from_bytes(found.content.ljust(2, b"\0")) if found else None
+    return None
