@@ -1,7 +1,6 @@
 """What every test shares: repeatable property tests, private caches, and outside programs."""
 
 import contextlib
-import os
 
 import pytest
 from hypothesis import HealthCheck, settings
