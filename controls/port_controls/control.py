@@ -117,10 +117,11 @@ class Control:
         caught_by: Figure | None = None
         verdict: Verdict
         try:
-            figures.extend(self.check(trial))
+            figures.extend(self.check(trial))  # keeps what came before an exception
             caught_by = next((f for f in self.check(Trial(damaged=True)) if not passes(f)), None)
         except (MissingProgram, Unavailable) as error:
-            verdict, reason = "not_run", str(error)
+            reason = _shortfall(figures)
+            verdict, reason = ("fail", reason) if reason else ("not_run", str(error))
         except Exception as error:
             place = traceback.extract_tb(error.__traceback__)[-1]
             verdict, reason = "fail", f"{place.name}, line {place.lineno}, raised {error!r}"
@@ -208,13 +209,19 @@ def _flat(items: Sequence[object] | NDArray[Any]) -> NDArray[Any]:
     return np.fromiter(items, object, len(items))
 
 
+def _shortfall(figures: Sequence[Figure]) -> str:
+    return "; ".join(
+        f"{f.name}: {f.count:,} of {f.of:,} (floor {f.floor:.2%}) {f.note}".strip()
+        for f in figures
+        if not passes(f)
+    )
+
+
 def _fault(trial: Trial, figures: Sequence[Figure], caught_by: Figure | None) -> str:
     if not figures:
         return "it measured nothing"
-    if low := [figure for figure in figures if not passes(figure)]:
-        return "; ".join(
-            f"{f.name}: {f.count:,} of {f.of:,} (floor {f.floor:.2%}) {f.note}".strip() for f in low
-        )
+    if reason := _shortfall(figures):
+        return reason
     if not trial.inputs:
         return "it named no input"
     return "" if caught_by else "its negative twin passed, so the check cannot fail"
