@@ -1,4 +1,4 @@
-"""`fetch` fills the input cache. `record` makes the stored MAME traces again, in minutes."""
+"""`fetch` fills the input cache. `record` makes the stored MAME traces again."""
 
 import argparse
 import sys

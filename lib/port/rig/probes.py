@@ -115,17 +115,21 @@ def reads(
     """The sorted address of every byte of [start, end) that is read through `space`.
 
     Instruction fetches count, with the word that the 68000 prefetches past a jump, unless
-    `fetches` is false. On CPS-2, fetches and pc-relative reads go through `decrypted_opcodes` and
-    other reads through `program`, so watch both. The reads made by a `memory` probe and by the
-    disassembler behind `executed` count too, so give those a run of their own.
+    `fetches` is false; then a block read of code that has already run may be missed too.
+    On CPS-2, fetches and pc-relative reads go through `decrypted_opcodes` and other reads through
+    `program`, so watch both. The reads made by a `memory` probe and by the disassembler behind
+    `executed` count too, so give those a run of their own.
     """
-    wanted = "true" if fetches else "address ~= pc.value"
+    # Asking MAME for the pc is slow, so it is asked once for each path of three reads.
+    skip_fetches = """
+            path = path << 24 | address
+            if fetch[path] == nil then fetch[path] = address == pc.value end
+            if fetch[path] then return end"""
     lua = f"""
-        local lanes, pc = {{}}, cpu.state["PC"]
+        local lanes, fetch, path, pc = {{}}, {{}}, 0, cpu.state["PC"]
         taps[output] = space("{space}"):install_read_tap({start & ~1}, {(end - 1) | 1}, output,
-          function(address, _, mask)
-            local before = lanes[address] or 0
-            if before | mask ~= before and {wanted} then lanes[address] = before | mask end
+          function(address, _, mask) {"" if fetches else skip_fetches}
+            lanes[address] = (lanes[address] or 0) | mask
           end)
         finally(function()
           local bytes = {{}}
