@@ -20,7 +20,15 @@ _REGIONS: Mapping[str, Region] = {
     "qsound": "samples",
     "key": "key",
 }
-_UNSWAPPED_SAMPLES = {"ssf2", "mpangu"}  # sets or families; the listing does not show it
+
+# What MAME's driver does and its listing leaves out. A parent's name stands for its clones too.
+_UNSWAPPED_SAMPLES = {"ssf2", "mpangu"}
+_EXCEPTIONS: Mapping[str, Mapping[str, object]] = {
+    "avsp": {"sizes": {"graphics": 0x1000000}},
+    "1944d": {"sizes": {"graphics": 0x2000000}},
+    "choko": {"program_fill": 0xFF},
+    "gigaman2": {"refusal": "a bootleg on other hardware, with its own graphics order and no key"},
+}
 
 Row = tuple[str, Region, int, int, Load, int, str]
 
@@ -42,10 +50,11 @@ def catalogue_text(listing: bytes) -> bytes:
     for machine in sorted(root.iter("machine"), key=lambda machine: machine.attrib["name"]):
         if machine.get("isdevice") != "yes":
             own = [numbers.setdefault(row, len(numbers)) for row in _rows(machine)]
-            title = machine.findtext("description")
-            sets.append((machine.get("name"), title, machine.get("cloneof"), own))
+            name, parent = machine.attrib["name"], machine.get("cloneof")
+            exceptions = _EXCEPTIONS.get(name) or _EXCEPTIONS.get(parent or "", {})
+            sets.append((name, machine.findtext("description"), parent, own, exceptions))
     return (
-        f'{{"format":1,"source":"MAME {root.attrib["build"].split()[0]}",\n'
+        f'{{"format":1,"board":"cps2","source":"MAME {root.attrib["build"].split()[0]}",\n'
         f'"sets":[\n{_lines(sets)}\n],\n"files":[\n{_lines(numbers)}\n]}}\n'
     ).encode()
 

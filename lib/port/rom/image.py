@@ -1,6 +1,6 @@
 """A loaded ROM, whatever its board and container."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Literal
 
@@ -9,6 +9,8 @@ import attrs
 from port.core.address import hex_address
 from port.core.errors import ArgumentError
 from port.core.ranges import Range
+from port.rom.identity import Identity
+from port.rom.layout import Layout
 
 View = Literal["opcode", "data"]
 
@@ -64,3 +66,23 @@ class Image:
     sources: tuple[Path, ...] = ()
     # Reads the unshuffled graphics on its first call and keeps them. None if the board has none.
     graphics: Callable[[], bytes] | None = attrs.field(default=None, repr=False, eq=False)
+    # How the files were put together, and the key file. None for a board that has neither.
+    layout: Layout | None = attrs.field(default=None, repr=False)
+    key: bytes | None = attrs.field(default=None, repr=False)
+    # Compares every file with the catalogue. None if the image is not a set of files.
+    identity: Callable[[], Identity] | None = attrs.field(default=None, repr=False, eq=False)
+    # Reads every file of a set, under the layout's names, for writing it back.
+    files: Callable[[], Mapping[str, bytes]] | None = attrs.field(
+        default=None, repr=False, eq=False
+    )
+
+    def dump(self, view: View | Literal["gfx"]) -> bytes:
+        """The program in 68000 byte order, or the unshuffled graphics."""
+        if view != "gfx":
+            return self.program.view(view)
+        if self.graphics is None:
+            raise ArgumentError(
+                f"{self.name} is a {self.board} image, which has no graphics region",
+                "Use the opcode or data view.",
+            )
+        return self.graphics()

@@ -1,4 +1,4 @@
-"""Where the files of a set go, and how their bytes are spread over a region."""
+"""Where the files of a set go."""
 
 import re
 from collections import Counter
@@ -6,8 +6,6 @@ from collections.abc import Iterator, Mapping
 from typing import Annotated, Literal
 
 import attrs
-import numpy as np
-from numpy.typing import NDArray
 
 from port.core.address import Hex
 from port.core.errors import FormatError
@@ -15,6 +13,8 @@ from port.core.errors import FormatError
 REGION_LIMIT = 256 << 20
 
 Size = Annotated[int, Hex(6)]
+Crc = Annotated[int, Hex(8)]
+Checksum = tuple[int, int | None]  # size and CRC-32
 Region = Literal["program", "graphics", "audio", "samples", "key", "other"]
 Load = Literal[
     "plain",  # as it is
@@ -26,7 +26,7 @@ Load = Literal[
 ]
 
 # Bytes taken from the file at a time, and the distance between them in the region.
-_STEPS: Mapping[Load, tuple[int, int]] = {
+STEPS: Mapping[Load, tuple[int, int]] = {
     "plain": (1, 1),
     "swapped": (2, 2),
     "byte_of_2": (1, 2),
@@ -34,7 +34,8 @@ _STEPS: Mapping[Load, tuple[int, int]] = {
     "byte_of_8": (1, 8),
     "banked": (1, 1),
 }
-_BANK = 0x8000
+BANK = 0x8000
+_NUMBERED = re.compile(r"[._-](\d\d)([a-z]{1,2}\d?)?(\.bin|\.rom)?$")
 
 
 @attrs.frozen
@@ -46,17 +47,21 @@ class Part:
     offset: Size
     size: Size
     load: Load
-    crc32: Annotated[int, Hex(8)] | None = None  # of the unmodified file, where known
+    crc32: Crc | None = None  # of the unmodified file, where known
+
+    @property
+    def checksum(self) -> Checksum:
+        return self.size, self.crc32
 
     @property
     def start(self) -> int:
         """Where its group of interleaved files starts."""
-        return self.offset - self.offset % _STEPS[self.load][1]
+        return self.offset - self.offset % STEPS[self.load][1]
 
     @property
     def end(self) -> int:
-        width, stride = _STEPS[self.load]
-        gap = _BANK if self.load == "banked" and self.size > _BANK else 0
+        width, stride = STEPS[self.load]
+        gap = BANK if self.load == "banked" and self.size > BANK else 0
         return self.start + self.size // width * stride + gap
 
 
@@ -85,7 +90,7 @@ class Layout:
             if count > 1:
                 yield f"lists {name} twice"
         for part in self.files:
-            width = _STEPS[part.load][0]
+            width = STEPS[part.load][0]
             if part.size <= 0 or part.offset < 0 or (part.size | part.offset) % width:
                 yield f"gives {part.name} a size or offset that {part.load} cannot load"
             if part.end > REGION_LIMIT:
@@ -99,31 +104,11 @@ class Layout:
 
 def file_number(name: str) -> int | None:
     """The socket number in a name such as mvc.13m, mvce.03a or MVC_03.BIN."""
-    match = re.search(r"[._-](\d\d)[a-z]{0,2}\d?(\.bin|\.rom)?$", name.lower())
+    match = _NUMBERED.search(name.lower())
     return int(match[1]) if match else None
 
 
-def place(region: NDArray[np.uint8], part: Part, data: bytes) -> None:
-    """Spread a file over its region."""
-    at = 0
-    for cells in _cells(region, part):
-        cells[:] = np.frombuffer(data, _file_type(part), cells.size, at)
-        at += cells.nbytes
-
-
-def extract(region: NDArray[np.uint8], part: Part) -> bytes:
-    """Gather a file from its region."""
-    return b"".join(cells.astype(_file_type(part)).tobytes() for cells in _cells(region, part))
-
-
-def _file_type(part: Part) -> str:
-    return {"swapped": ">u2", "word_of_8": "<u2"}.get(part.load, "u1")
-
-
-def _cells(region: NDArray[np.uint8], part: Part) -> list[NDArray[np.unsignedinteger]]:
-    """Views of the region that hold the file's bytes, in file order."""
-    span = region[part.offset : part.end]
-    if part.load == "banked":
-        return [span[:_BANK], span[2 * _BANK :]]
-    width, stride = _STEPS[part.load]
-    return [span.view(f"<u{width}")[:: stride // width]]
+def file_stem(name: str) -> str:
+    """A name without its revision, so that mvc.13m and the older mvc.13 are the same."""
+    match = _NUMBERED.search(name)
+    return f"{name[: match.start()]}.{match[1]}" if match else name

@@ -27,7 +27,7 @@ Words = NDArray[np.uint16]
 
 
 def decrypt(stored: bytes, key: Key, address: int = 0) -> bytes:
-    """The opcode view of bytes stored at `address`. Outside `encrypted_range` they are unchanged."""
+    """The opcode view of bytes stored at `address`. Past `encrypted_range` they are unchanged."""
     return _convert(stored, key, address, _FORWARDS)
 
 

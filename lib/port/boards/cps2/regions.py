@@ -1,13 +1,14 @@
 """Files to regions and back. Programs are in 68000 byte order, graphics unshuffled."""
 
 import io
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 
 from port.boards.cps2.graphics import SHUFFLE_BLOCK, shuffle, unshuffle
 from port.core.errors import ArgumentError
-from port.rom.layout import Layout, Part, Region, extract, place
+from port.rom.lanes import extract, place
+from port.rom.layout import Layout, Region
 
 
 def region_size(layout: Layout, region: Region) -> int:
@@ -20,7 +21,7 @@ def join_region(layout: Layout, region: Region, files: Mapping[str, bytes]) -> b
     size = region_size(layout, region)
     # BytesIO hands its memory over as bytes, which saves copying 32 MiB.
     buffer = io.BytesIO(bytes(size))
-    _fill(buffer.getbuffer(), layout, region, ((p, files[p.name]) for p in layout.parts(region)))
+    _fill(buffer.getbuffer(), layout, region, files)
     return buffer.getvalue()
 
 
@@ -50,13 +51,12 @@ def split_regions(layout: Layout, regions: Mapping[Region, bytes]) -> dict[str, 
     return {part.name: files[part.name] for part in layout.files if part.name in files}
 
 
-def _fill(
-    memory: memoryview, layout: Layout, region: Region, files: Iterable[tuple[Part, bytes]]
-) -> None:
+def _fill(memory: memoryview, layout: Layout, region: Region, files: Mapping[str, bytes]) -> None:
     cells = np.frombuffer(memory, np.uint8)
     if region == "program":
         cells[:] = layout.program_fill
-    for part, data in files:
+    for part in layout.parts(region):
+        data = files[part.name]
         if len(data) != part.size:
             raise ArgumentError(f"{part.name} has {len(data):,} bytes instead of {part.size:,}")
         place(cells, part, data)

@@ -1,0 +1,110 @@
+"""The one way to load a ROM.
+
+A board is a module with `load(container, request) -> Image | None`, which answers None when no
+board was named and the container is not its own. Add it to `BOARDS` and `_loaders`.
+"""
+
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from port.boards.request import Request
+from port.core.errors import ArgumentError, RomError
+from port.rom.image import Image
+from port.rom.layout import Layout
+
+if TYPE_CHECKING:
+    from port.rom.containers import Container
+
+SET_BOARDS = ("cps2", "cps2-turbo", "cps2-wide", "cps2x")
+BOARDS = (*SET_BOARDS, "megadrive", "raw")
+_PACKED = (".zip", ".7z", ".rar", ".gz", ".tar", ".xz", ".tgz")
+
+
+def load_image(
+    path: str | os.PathLike[str],
+    *,
+    board: str | None = None,
+    base: int | None = None,
+    set: str | None = None,
+    layout: Layout | None = None,
+    allow_missing: bool = False,
+) -> Image:
+    """Load a zip, 7z, folder or single file. Graphics are read only when `image.graphics()` is.
+
+    `board` is needed for raw images, with their `base` address, and for enlarged CPS-2 sets
+    that have no `layout`. `set` picks a clone out of a merged archive.
+
+    `allow_missing` is for `identify` alone: a set that lacks a program file, its key or its parent
+    then loads with an empty program instead of raising `RomError`.
+    """
+    from port.rom.containers import Container
+
+    request = Request(board or (layout.board if layout else None), base, set, layout, allow_missing)
+    _check(request)
+    container = Container(Path(path))
+    for load in _loaders(request.board):
+        if image := load(container, request):
+            return image
+    raise _unknown(container)
+
+
+def _loaders(board: str | None) -> Iterator[Callable[["Container", Request], Image | None]]:
+    if board in (None, *SET_BOARDS):
+        from port.boards.cps2 import sets
+
+        yield sets.load
+    if board in (None, "megadrive"):
+        from port.boards import megadrive
+
+        yield megadrive.load
+    if board == "raw":
+        from port.boards import raw
+
+        yield raw.load
+
+
+def _check(request: Request) -> None:
+    if request.board not in (None, *BOARDS):
+        raise ArgumentError(f"there is no board {request.board!r}", f"Use {', '.join(BOARDS)}.")
+    if request.base is not None and request.board != "raw":
+        raise ArgumentError("only a raw image takes a base address", "Add --board raw.")
+    if (request.set or request.layout) and request.board not in (None, *SET_BOARDS):
+        raise ArgumentError(
+            f"a {request.board} image is one file, so it takes no set name or layout",
+            "Leave that out.",
+        )
+
+
+def _unknown(container: "Container") -> RomError:
+    from port.rom.containers import some
+
+    if packed := [m.entry.path for m in container.members if m.name.endswith(_PACKED)]:
+        if container.is_file:
+            return RomError(
+                f"{container.given} is not a zip or 7z archive, or its start is damaged",
+                "Unpack it into a folder, or copy it again.",
+            )
+        return RomError(
+            f"{container.given} holds archives, not ROM files: {some(packed)}",
+            "Give the path of one of them" + ("." if container.is_folder else ", once unpacked."),
+        )
+    if container.links and not container.members:
+        return RomError(
+            f"{container.given} holds only links, which are not followed inside a set",
+            "Give the folder that holds the real files.",
+        )
+    if not any(member.size for member in container.members):
+        return RomError(f"{container.given} is empty", "Check the path.")
+    if len(container.members) == 1:
+        return RomError(
+            f"{container.given} is not a known set or a Mega Drive cartridge",
+            "For a CPS-2 set, give its archive or folder. "
+            "For a bare 68000 image, use --board raw --base ADDR.",
+        )
+    return RomError(
+        f"{container.given} is not a known game: no file has a catalogued hash or name",
+        "If it is a CPS-2 set with numbered files, use --board cps2 or an enlarged board "
+        f"({', '.join(SET_BOARDS[1:])}); otherwise declare its layout in the workspace.",
+    )

@@ -1,0 +1,150 @@
+"""Listing and reading zip and 7z archives. Nothing is ever extracted to disk."""
+
+import contextlib
+import io
+import os
+import zipfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import BinaryIO
+
+import attrs
+
+from port.core.errors import FileError, PortError, RomError
+
+DIRECTORY_LIMIT = 4 << 20
+# MAME reads no other method, and Python cannot bound how far bzip2 expands.
+_ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_LZMA)
+_REPACK = "Pack the files again as an ordinary zip, or unpack them into a folder."
+
+
+@attrs.frozen
+class Entry:
+    index: int  # an archive can hold one name twice
+    path: str
+    size: int
+    crc32: int | None = None  # as the archive's directory states it
+
+
+class Archive:
+    """Opened anew for each read, so that an image holds no file open."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._stamp: tuple[int, ...] | None = None
+
+    def entries(self) -> list[Entry]:
+        raise NotImplementedError
+
+    def read(self, entries: Sequence[Entry]) -> list[bytes]:
+        raise NotImplementedError
+
+    @contextlib.contextmanager
+    def _opened(self) -> Iterator["_File"]:
+        flags = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
+        try:
+            raw = io.FileIO(self.path, opener=lambda path, mode: os.open(path, mode | flags))
+        except OSError as error:
+            raise FileError(
+                f"cannot read {self.path}: {error.strerror}", "Check the path."
+            ) from None
+        with _File(raw) as file:
+            self._check_unchanged(file)
+            try:
+                yield file
+            except PortError:
+                raise
+            except Exception as error:  # on damaged input, both libraries raise almost anything
+                raise RomError(
+                    f"{self.path} is truncated or damaged ({str(error)[:120] or repr(error)})",
+                    "Copy or download it again.",
+                ) from None
+            self._check_unchanged(file)
+
+    def _check_unchanged(self, file: BinaryIO) -> None:
+        status = os.fstat(file.fileno())
+        stamp = status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns
+        if self._stamp not in (None, stamp):
+            raise FileError(f"{self.path} changed after it was opened", "Load it again.")
+        self._stamp = stamp
+
+    def _locked(self) -> RomError:
+        return RomError(f"{self.path} needs a password", _REPACK)
+
+
+class _File(io.BufferedReader):
+    """Can refuse a long read, which is how both libraries fetch an archive's directory."""
+
+    longest: int | None = None
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        if self.longest and size and size > self.longest:
+            raise RomError(
+                f"{self.name} has a directory of more than {self.longest >> 20} MiB",
+                "It is damaged, or far more than one set. " + _REPACK,
+            )
+        return super().read(size)
+
+
+class Zip(Archive):
+    def entries(self) -> list[Entry]:
+        with self._opened() as file:
+            file.longest = DIRECTORY_LIMIT
+            members = enumerate(zipfile.ZipFile(file).infolist())
+            return [
+                Entry(index, member.filename, member.file_size, member.CRC)
+                for index, member in members
+                if not member.filename.endswith("/")
+            ]
+
+    def read(self, entries: Sequence[Entry]) -> list[bytes]:
+        with self._opened() as file, zipfile.ZipFile(file) as archive:
+            return [self._inflate(archive, archive.infolist()[entry.index]) for entry in entries]
+
+    def _inflate(self, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
+        if member.flag_bits & 1:
+            raise self._locked()
+        if member.compress_type not in _ZIP_METHODS:
+            raise RomError(
+                f"{member.filename} in {self.path} is packed with method {member.compress_type}, "
+                "which is not store, deflate or LZMA",
+                _REPACK,
+            )
+        # A member may hold more than it declares. LZMA expands all it is given, so it gets little.
+        step = 4096 if member.compress_type == zipfile.ZIP_LZMA else member.file_size + 1
+        with archive.open(member) as stream:
+            return b"".join(iter(lambda: stream.read(step), b""))
+
+
+class SevenZip(Archive):
+    def entries(self) -> list[Entry]:
+        import py7zr
+
+        with self._opened() as file:
+            file.longest = DIRECTORY_LIMIT
+            try:
+                archive = py7zr.SevenZipFile(file)
+            except py7zr.PasswordRequired:
+                raise self._locked() from None
+            if archive.needs_password():
+                raise self._locked()
+            return [
+                Entry(index, member.filename, member.uncompressed, member.crc32)
+                for index, member in enumerate(archive.files)
+                if not (member.is_directory or member.is_symlink)
+            ]
+
+    def read(self, entries: Sequence[Entry]) -> list[bytes]:
+        """All in one pass: a solid archive can only be unpacked from its start."""
+        import py7zr
+        from py7zr.io import BytesIOFactory
+
+        memory = BytesIOFactory(max(entry.size for entry in entries))
+        with self._opened() as file, py7zr.SevenZipFile(file) as archive:
+            archive.extract(targets=[entry.path for entry in entries], factory=memory)
+            found = []
+            for entry in entries:
+                stream = memory.products[Path(entry.path).as_posix().lstrip("/")]
+                stream.seek(0)
+                found.append(stream.read())
+            return found

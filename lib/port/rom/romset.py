@@ -1,0 +1,139 @@
+"""A layout bound to the files that fill it."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Literal
+
+import attrs
+
+from port.core.errors import RomError
+from port.rom.choose import Choice
+from port.rom.containers import Member, read_members, some
+from port.rom.finder import Finder
+from port.rom.identity import FileState, Identity, Match
+from port.rom.layout import Layout, Part
+
+
+@attrs.frozen(eq=False)
+class RomSet:
+    layout: Layout
+    finder: Finder
+    choice: Choice | None
+    placed_by: Literal["catalogue", "declaration", "numbering"]
+    pinned: frozenset[str] = frozenset()  # files that must have the layout's CRC-32
+
+    @property
+    def sources(self) -> tuple[Path, ...]:
+        return self.finder.container.path, *self.finder.parent_paths, *self.finder.keys_read
+
+    def missing(self, parts: Sequence[Part]) -> list[Part]:
+        return [part for part in parts if self.finder.find(part) is None]
+
+    def read(self, parts: Sequence[Part]) -> dict[str, bytes]:
+        """These files by name, or an error if one is missing or is not what the layout asks for."""
+        if missing := self.missing(parts):
+            raise self._lacking(missing)
+        members = self._members(parts)
+        for part, member in members.items():
+            self._check(part, member)
+        data = read_members(list(members.values()))
+        return {part.name: data[member] for part, member in members.items()}
+
+    def _check(self, part: Part, member: Member) -> None:
+        if member.size != part.size:
+            raise RomError(
+                f"{member.label} has {member.size:,} bytes, but {part.name} should have "
+                f"{part.size:,}",
+                "Replace the file, or declare a layout with its size in the workspace.",
+            )
+        pinned = part.name in self.pinned and part.crc32 is not None
+        if pinned and member.checksum != part.checksum:
+            raise RomError(
+                f"{member.label} has CRC-32 {member.checksum[1]:08x}, but the layout wants "
+                f"{part.crc32:08x} for {part.name}",
+                "Use the revision that the layout was written for, or correct its crc32.",
+            )
+
+    def identity(self) -> Identity:
+        """Graphics and sound in an archive are judged by its directory, and are not unpacked."""
+        members = self._members(self.layout.files)
+        computed = [
+            member
+            for part, member in members.items()
+            if part.region in ("program", "key") or member.entry.crc32 is None
+        ]
+        sha1 = {m: hashlib.sha1(data).hexdigest() for m, data in read_members(computed).items()}
+        files = tuple(self._state(part, sha1) for part in self.layout.files)
+        used = set(members.values())
+        known = self.choice.known if self.choice else None
+        return Identity(
+            match=self._match(files),
+            set=known.name if known else None,
+            family=known.family if known else None,
+            title=known.title if known else None,
+            catalogue=self.finder.catalogue.source,
+            placed_by=self.placed_by,
+            files=files,
+            unused=tuple(m.entry.path for m in self.finder.container.members if m not in used),
+            equally_close=self.choice.equally_close if self.choice else (),
+            other_sets=self.choice.other_sets if self.choice else (),
+            missing_parent=self._missing_parent(self.missing(self.layout.files)),
+        )
+
+    def _members(self, parts: Sequence[Part]) -> dict[Part, Member]:
+        return {part: found.member for part in parts if (found := self.finder.find(part))}
+
+    def _state(self, part: Part, sha1: Mapping[Member, str]) -> FileState:
+        state = FileState(part.name, part.region, "missing", part.size, part.crc32)
+        if (found := self.finder.find(part)) is None:
+            return state
+        member = found.member
+        # Hacks are often padded back to the original's CRC-32, which SHA-1 shows.
+        listed = self.finder.catalogue.sha1.get(part.checksum)
+        forged = listed is not None and sha1.get(member, listed) != listed
+        same = member.checksum == part.checksum and not forged
+        # In a folder, MAME goes by the name.
+        shadow = found.original if member.container.is_archive else None
+        return attrs.evolve(
+            state,
+            state="unlisted" if part.crc32 is None else "matching" if same else "modified",
+            found_as=member.label,
+            size=member.size,
+            crc32=member.checksum[1],
+            hashed="computed" if member in sha1 else "directory",
+            shadowed_by=shadow.label if shadow else None,
+        )
+
+    def _match(self, files: Sequence[FileState]) -> Match:
+        if self.choice is None:
+            return "unknown"
+        listed = {part.checksum for part in self.choice.known.files}
+        matching = {(file.size, file.crc32) for file in files if file.state == "matching"}
+        if not (matching & listed) - self.finder.catalogue.common:
+            return "layout"
+        if any(file.state in ("modified", "unlisted") for file in files):
+            return "modified"
+        return "exact" if matching >= listed else "incomplete"
+
+    def _missing_parent(self, missing: Sequence[Part]) -> str | None:
+        inherited = any(part.checksum in self.finder.inherited for part in missing)
+        if self.choice and inherited and not self.finder.parent_paths:
+            return self.choice.known.parent
+        return None
+
+    def _lacking(self, missing: Sequence[Part]) -> RomError:
+        container = self.finder.container
+        names = some([part.name for part in missing])
+        cause = f"{container.given} lacks {names}"
+        if self.choice:
+            cause += f", which {self.choice.known.name} needs"
+        if links := [link for link in container.links if Path(link).name.lower() in names.lower()]:
+            remedy = f"Links inside a set are not followed: put the real file at {some(links)}."
+        elif parent := self._missing_parent(missing):
+            remedy = f"Put its parent set, {parent}.zip, beside it, or use a non-merged set."
+        elif all(part.region == "key" for part in missing):
+            remedy = f"Older sets come without a key: put {names} into the set or beside it."
+        else:
+            remedy = "Add what is missing; `portkernel identify` lists every file."
+        return RomError(cause, remedy)
