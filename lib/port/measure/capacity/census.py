@@ -1,0 +1,192 @@
+"""The census of a program: a class and a named rule for every byte."""
+
+from collections.abc import Iterable, Iterator
+
+import attrs
+import numpy as np
+
+from port.core import masks
+from port.core.address import hex_address
+from port.core.masks import Mask
+from port.core.ranges import Range, total, without
+from port.core.result import Finding, Gap, Listing
+from port.games.layout import extent
+from port.games.records import Game
+from port.measure.capacity.blanks import iter_runs, padding_rule
+from port.measure.capacity.model import Class, ProgramSpace, Region
+from port.measure.capacity.rules import MEANING, Mark, Rule
+from port.measure.capacity.strays import Strays
+from port.measure.capacity.uses import Uses
+from port.measure.rom import Rom
+from port.measure.walk import Walk, walk_game
+from port.rom.image import Program
+
+_IDS = 0x100  # an id is one byte
+
+
+@attrs.frozen(eq=False)
+class Census:
+    space: ProgramSpace
+    regions: Listing[Region]
+    seatable: tuple[Range, ...]
+    findings: tuple[Finding, ...]
+    examined: tuple[str, ...]
+    gaps: tuple[Gap, ...]
+
+
+class _Map:
+    """The winning rule for each byte."""
+
+    def __init__(self, whole: Range) -> None:
+        self.whole = whole
+        self.rules = np.zeros(whole.size, np.uint8)
+        self._by = np.zeros(whole.size, np.int32)  # the address plus one
+
+    def cover(self, rule: Rule, where: Mask | Iterable[Range]) -> None:
+        """Use this before `mark`."""
+        if isinstance(where, np.ndarray):
+            np.maximum(self.rules, where.view(np.uint8) * np.uint8(rule), out=self.rules)
+            return
+        for span in where:
+            self.mark(Mark(rule, span.start, span.end), self.whole.start, self.whole.end)
+
+    def mark(self, mark: Mark, start: int, end: int) -> None:
+        """Apply the part of `mark` that lies between `start` and `end`."""
+        if (start := max(mark.start, start)) < (end := min(mark.end, end)):
+            cells = slice(start - self.whole.start, end - self.whole.start)
+            won = self.rules[cells] < mark.rule
+            self.rules[cells][won] = mark.rule
+            self._by[cells][won] = 0 if mark.by is None else mark.by + 1
+
+    def regions(self) -> tuple[Listing[Region], dict[Class, int], tuple[Range, ...]]:
+        """With the size of each class, and the seatable ranges."""
+        changes = np.flatnonzero(self.rules[1:] != self.rules[:-1]) + 1
+        edges = np.unique(np.concatenate([[0], changes, [self.whole.size]]))
+        rules, by = self.rules[edges[:-1]], self._by[edges[:-1]]
+        edges += self.whole.start
+
+        def region(index: int) -> Region:
+            rule = Rule(rules.item(index))
+            class_, evidence = MEANING[rule]
+            source = by.item(index) - 1 if by.item(index) else None
+            start, end = edges[index : index + 2].tolist()
+            return Region(start, end, class_, rule.name.lower(), evidence, source)
+
+        sizes = {class_: 0 for class_, _ in MEANING.values()}
+        lengths = np.diff(edges)
+        for rule, (class_, _) in MEANING.items():
+            sizes[class_] += int(lengths[rules == rule].sum())
+        free = np.isin(rules, [rule for rule in Rule if MEANING[rule][0] == "seatable"])
+        first, last = (edges[index].tolist() for index in masks.runs(free))
+        return Listing(len(rules), region), sizes, tuple(map(Range, first, last))
+
+
+def program_census(rom: Rom) -> Census:
+    program, survey, hints = rom.program, rom.survey, rom.hints
+    whole = program.range
+    walked = walk_game(program, rom.game) if rom.game else Walk()
+    records = [record.range for record in walked.records]
+    records += [extent(rom.game, table) for table in rom.game.tables] if rom.game else []
+    declared = masks.from_ranges(records, whole)
+    jump_tables = (table.range for table in survey.jump_tables)
+    sized = declared | masks.from_ranges([*hints.data, *jump_tables], whole)
+    uses = Uses(survey, sized)
+
+    map_ = _Map(whole)
+    map_.cover(Rule.READ_DATA, survey.data)
+    map_.cover(Rule.RECORD, declared)
+    map_.cover(Rule.INFERRED_CODE, survey.code)
+    map_.cover(Rule.REACHED_CODE, uses.reached)
+    map_.cover(Rule.HINTED_DATA, hints.data)
+    map_.cover(Rule.BOARD_RESERVED, program.reserved)
+    map_.cover(Rule.GAME_RESERVED, rom.game.reserved if rom.game else ())
+    map_.cover(Rule.HINTED_RESERVED, hints.reserved)
+    if program.limit is not None:
+        map_.cover(Rule.LIMIT_WORD, [Range(program.limit, program.limit + 2)])
+
+    anywhere = [Mark(Rule.HINTED_FREE, hint.start, hint.end) for hint in hints.free]
+    anywhere += _table_room(rom.game) if rom.game else []
+    strays = None
+    for run in iter_runs(program, hints.free):
+        padding = padding_rule(run, program, between_code=uses.between_code(run))
+        marks = [Mark(padding, run.start, run.end), *uses.marks(run, padding), *anywhere]
+        if padding is not Rule.ENCLOSED:
+            strays = strays or Strays(survey, survey.code | declared, hints.not_pointers)
+            marks += strays.marks(run, padding)
+        for mark in marks:
+            map_.mark(mark, run.start, run.end)
+
+    regions, sizes, seatable = map_.regions()
+    space = _space(program, sizes, seatable)
+    examined = (
+        f"{whole.size:,} program bytes",
+        f"{len(survey.references):,} references from {len(survey.starts):,} instructions",
+        *([f"{len(walked.records):,} declared records"] if walked.records else []),
+    )
+    gaps = tuple(_gaps(rom, space, walked, strays.ignored if strays else 0))
+    return Census(space, regions, seatable, tuple(_refused(hints.free, seatable)), examined, gaps)
+
+
+def _table_room(game: Game) -> Iterator[Mark]:
+    """A table of unknown count may have a row for any id."""
+    for table in game.tables:
+        if table.count is None:
+            rows = max(_IDS, *game.fighters, 0) // game.id_step + 1
+            yield Mark(
+                Rule.TABLE_ROOM, table.address, table.address + rows * table.stride, table.address
+            )
+
+
+def _space(program: Program, sizes: dict[Class, int], seatable: tuple[Range, ...]) -> ProgramSpace:
+    largest = max(seatable, key=lambda run: run.size, default=None)
+    above = None if program.limit is None else total(without(seatable, [Range(0, program.limit)]))
+    return ProgramSpace(
+        size=len(program.data),
+        code=sizes["code"],
+        data=sizes["data"],
+        unknown=sizes["unknown"],
+        seatable=sizes["seatable"],
+        referenced=sizes["referenced"],
+        reserved=sizes["reserved"],
+        doubtful=sizes["doubtful"],
+        largest_run=largest.size if largest else 0,
+        largest_run_at=largest,
+        limit=program.limit,
+        seatable_below_limit=None if above is None else sizes["seatable"] - above,
+        seatable_above_limit=above,
+    )
+
+
+def _refused(hints: Iterable[Range], seatable: tuple[Range, ...]) -> Iterator[Finding]:
+    for hint in hints:
+        if refused := without([hint], seatable):
+            yield Finding(
+                "free_hint_refused",
+                "warning",
+                str(refused[0]),
+                f"{total(refused):,} bytes of the free hint {hint} are not blank, "
+                "or are referenced or reserved.",
+                "List the regions there. If a table ends sooner, give its length as a data hint.",
+            )
+
+
+def _gaps(rom: Rom, space: ProgramSpace, walked: Walk, strays: int) -> Iterator[Gap]:
+    survey = rom.survey
+    if survey.inferred.all():
+        yield Gap("what the program reads", "no code was reached: give an entry, or check the key")
+    if space.unknown:
+        what = f"{space.unknown:,} unknown bytes ({space.unknown / space.size:.1%})"
+        why = "they may hold code or pointers that use padding"
+        if strays:
+            why += f"; {strays:,} isolated longs that point into it were taken for chance"
+        yield Gap(what, why, needed=False)
+    if survey.unresolved:
+        what = f"the targets of {len(survey.unresolved):,} unresolved jumps"
+        yield Gap(what, f"the first is at {hex_address(survey.unresolved[0])}", needed=False)
+    if walked.stops:
+        first = walked.stops[0]
+        why = f"the first, at {hex_address(first.at)}, stopped the walk ({first.reason})"
+        yield Gap(f"{len(walked.stops):,} declared records", why, needed=False)
+    if space.seatable:
+        why = "a self-test that sums the ROM reads padding too, and notices any change"
+        yield Gap("checksums", why, needed=False)

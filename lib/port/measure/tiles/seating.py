@@ -1,0 +1,242 @@
+"""Finding room for tiles. Moves are multiples of 16, so every tile keeps its column."""
+
+import bisect
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+
+import attrs
+import numpy as np
+
+from port.boards.cps2.profiles import PROFILES, STOCK, Profile
+from port.boards.cps2.sprites import BANK_TILES, SHEET_WIDTH, STOCK_TILES
+from port.core import masks
+from port.core.masks import Ints, Mask
+from port.core.ranges import Range, total
+from port.core.result import Finding
+from port.measure.tiles.demand import Demand, spell
+from port.measure.tiles.model import Answer, TileFit, TileMove
+
+_BANK_ROWS = BANK_TILES // SHEET_WIDTH
+_COLUMN_BITS = 1 << np.arange(SHEET_WIDTH)
+
+
+@attrs.frozen
+class Seating:
+    fit: TileFit
+    moves: tuple[TileMove, ...] = ()  # sorted; none unless it fits
+
+    def moved(self, tile: int) -> int:
+        return moved(self.moves, tile)
+
+
+@attrs.frozen(eq=False)
+class _Piece:
+    """Tiles that must move together, as a set of columns for each row of the sheet."""
+
+    row: int
+    columns: tuple[int, ...]
+    ranges: tuple[Range, ...]
+
+    @staticmethod
+    def of(ranges: Sequence[Range]) -> "_Piece":
+        row = ranges[0].start // SHEET_WIDTH
+        used = masks.from_ranges(ranges, Range(row * SHEET_WIDTH, ranges[-1].end))
+        return _Piece(row, tuple(_rows(used).tolist()), tuple(ranges))
+
+
+def moved(moves: Sequence[TileMove], tile: int) -> int:
+    move = moves[bisect.bisect(moves, tile, key=lambda move: move.start) - 1]
+    return move.to + tile - move.start
+
+
+def destinations(moves: Iterable[TileMove]) -> list[Range]:
+    return [Range(move.to, move.to + move.end - move.start) for move in moves]
+
+
+def banks_of(ranges: Iterable[Range]) -> set[int]:
+    return {piece.start // BANK_TILES for piece in cut(ranges, BANK_TILES)}
+
+
+def cut(ranges: Iterable[Range], step: int) -> Iterator[Range]:
+    """The same tiles, in ranges that cross no multiple of `step`."""
+    for tiles in ranges:
+        inner = range(tiles.start - tiles.start % step + step, tiles.end, step)
+        yield from itertools.starmap(Range, itertools.pairwise([tiles.start, *inner, tiles.end]))
+
+
+def room_on(board: Profile, seatable: Mask) -> Mask:
+    """The host's seatable tiles that `board` can address, and the new ones that it adds."""
+    room = np.zeros(board.tiles, np.bool_)
+    room[: len(seatable)] = seatable[: board.tiles]
+    room[max(len(seatable), STOCK_TILES) :] = True
+    return room
+
+
+def seat(demand: Demand, seatable: Mask, board: Profile) -> Seating:
+    room = room_on(board, seatable)
+    needed, free = demand.count, int(room.sum())
+
+    def answer(fits: Answer, why: str, moves: Iterable[TileMove] = ()) -> Seating:
+        fit = TileFit(board.name, needed, free, max(needed - free, 0), fits, why)
+        return Seating(fit, tuple(sorted(moves, key=lambda move: move.start)))
+
+    if needed > free:
+        return answer("no", f"{needed:,} are needed and {free:,} seatable: {needed - free:,} short")
+    if not needed:
+        return answer("unknown", "no tiles were found to seat")
+    by_bank = _pieces_by_bank(demand)
+    if (moves := _seat_by_bank(by_bank, _rows(room))) is not None:
+        return answer("yes", f"they go from {spell(min(move.to for move in moves))}", moves)
+    if demand.source == "count":
+        return answer("yes", "as single tiles, in several runs", _scatter(needed, room))
+    pieces = [piece for group in by_bank for piece in group]
+    if why := _obstacle(pieces, room):
+        return answer("no", why)
+    if (moves := _seat_pieces(pieces, _rows(room), range(0, len(room) // SHEET_WIDTH))) is None:
+        return answer("unknown", "enough are seatable, but no arrangement of the blocks was found")
+    if demand.source == "fighter":
+        return answer("unknown", "they fit only across more banks than the fighter now uses")
+    return answer("yes", "across more banks than they now use", moves)
+
+
+def seat_everywhere(demand: Demand, seatable: Mask) -> dict[str, Seating]:
+    """By board name."""
+    return {board.name: seat(demand, seatable, board) for board in PROFILES}
+
+
+def fit_findings(demand: Demand, seatings: dict[str, Seating], board: Profile) -> Iterator[Finding]:
+    fit, moves = seatings[board.name].fit, seatings[board.name].moves
+    others = ", ".join(name for name, seating in seatings.items() if seating.fit.fits == "yes")
+    step = "Free more tiles with a hint, or draw fewer."
+    if others:
+        step = f"Use a board that has room ({others}), or free more tiles with a hint."
+    if fit.fits == "no":
+        message = f"The tiles do not fit on a {board.title} board: {fit.why}."
+        if board is STOCK and others:
+            message += f" They need numbers from {spell(STOCK_TILES)}, which it cannot draw."
+        yield Finding("tiles_do_not_fit", "blocker", board.name, message, step)
+    elif fit.fits == "unknown":
+        message = f"It is not known whether the tiles fit: {fit.why}."
+        yield Finding("tile_fit_unknown", "review", board.name, message, step)
+    elif fit.why.startswith(("as single", "across")):
+        yield Finding(
+            "tiles_split",
+            "warning",
+            board.name,
+            f"The tiles fit only {fit.why} (banks {sorted(banks_of(destinations(moves)))}).",
+            "Blocks need whole rectangles, and a fighter one bank: check the sprites themselves.",
+        )
+
+
+def _rows(tiles: Mask) -> Ints:
+    """A bit for each column, for each row of the sheet."""
+    sheet = np.pad(tiles, (0, -len(tiles) % SHEET_WIDTH)).reshape(-1, SHEET_WIDTH)
+    return np.asarray(sheet @ _COLUMN_BITS, np.int64)
+
+
+def _pieces_by_bank(demand: Demand) -> list[list[_Piece]]:
+    """Blocks that share a tile are one piece. So is a range, whose blocks are not known."""
+    if demand.sprites:
+        groups = _joined(block.tiles() for block in {sprite.block for sprite in demand.sprites})
+    else:
+        groups = [(tiles,) for tiles in cut(demand.ranges, BANK_TILES)]
+    banks: dict[int, list[_Piece]] = {}
+    for ranges in sorted(groups):
+        banks.setdefault(ranges[0].start // BANK_TILES, []).append(_Piece.of(ranges))
+    return sorted(banks.values(), key=lambda group: -sum(total(p.ranges) for p in group))
+
+
+def _joined(blocks: Iterable[set[int]]) -> list[tuple[Range, ...]]:
+    owner: dict[int, set[int]] = {}
+    for tiles in blocks:
+        touched = {id(owner[tile]): owner[tile] for tile in tiles if tile in owner}
+        largest = max(touched.values(), key=len, default=set[int]())
+        for group in (tiles, *touched.values()):
+            if group is not largest:
+                largest |= group
+                owner.update(dict.fromkeys(group, largest))
+    groups = {id(group): group for group in owner.values()}.values()
+    return [_as_ranges(sorted(group)) for group in groups]
+
+
+def _as_ranges(tiles: list[int]) -> tuple[Range, ...]:
+    runs = (list(run) for _, run in itertools.groupby(enumerate(tiles), lambda n: n[1] - n[0]))
+    return tuple(Range(run[0][1], run[-1][1] + 1) for run in runs)
+
+
+def _seat_by_bank(groups: list[list[_Piece]], free: Ints) -> list[TileMove] | None:
+    """What shared a bank still does, since one word of the engine chooses it for all."""
+    moves = []
+    banks = [range(row, row + _BANK_ROWS) for row in range(0, len(free), _BANK_ROWS)]
+    for pieces in groups:
+        # One shift for everything is the easiest to build, so each bank is tried that way first.
+        as_one = _Piece.of(sorted(tiles for piece in pieces for tiles in piece.ranges))
+        ways = [[as_one], pieces] if len(pieces) > 1 else [pieces]
+        for bank, way in itertools.product(banks, ways):
+            if (found := _seat_pieces(way, free, bank)) is not None:
+                moves += found
+                break
+        else:
+            return None
+    return moves
+
+
+def _seat_pieces(pieces: Sequence[_Piece], free: Ints, rows: range) -> list[TileMove] | None:
+    """Largest first, each at the first row with room. `free` changes only if all are seated."""
+    left = free[rows.start : rows.stop].copy()
+    if np.bitwise_count(left).sum() < sum(total(piece.ranges) for piece in pieces):
+        return None
+    moves = []
+    for piece in sorted(pieces, key=lambda piece: (-len(piece.columns), -total(piece.ranges))):
+        if (row := _first_row(piece, left)) is None:
+            return None
+        left[row : row + len(piece.columns)] &= ~np.array(piece.columns)
+        shift = (rows.start + row - piece.row) * SHEET_WIDTH
+        moves += [TileMove(tiles.start, tiles.end, tiles.start + shift) for tiles in piece.ranges]
+    free[rows.start : rows.stop] = left
+    return _fewest(moves)
+
+
+def _first_row(piece: _Piece, free: Ints) -> int | None:
+    """`free` starts at the start of a bank."""
+    first, height = piece.columns[0], len(piece.columns)
+    rows = np.flatnonzero(free & first == first)
+    rows = rows[rows % _BANK_ROWS + height <= _BANK_ROWS]
+    for down, columns in enumerate(piece.columns):
+        if not len(rows := rows[free[rows + down] & columns == columns]):
+            return None
+    return int(rows[0])
+
+
+def _fewest(moves: Iterable[TileMove]) -> list[TileMove]:
+    joined: list[TileMove] = []
+    for move in sorted(moves, key=lambda move: move.start):
+        last = joined[-1] if joined else None
+        if last and last.end == move.start and last.to - last.start == move.to - move.start:
+            joined[-1] = TileMove(last.start, move.end, last.to)
+        else:
+            joined.append(move)
+    return joined
+
+
+def _obstacle(pieces: Sequence[_Piece], room: Mask) -> str:
+    """A proof that no arrangement exists, or nothing."""
+    wanted = np.array([columns for piece in pieces for columns in piece.columns])
+    supply = room.reshape(-1, SHEET_WIDTH).sum(axis=0).tolist()
+    for column, free in enumerate(supply):
+        if (needed := int((wanted >> column & 1).sum())) > free:
+            return f"column {column} of the sheet needs {needed:,} tiles and has {free:,} seatable"
+    rows = _rows(room)
+    for piece in {piece.columns: piece for piece in pieces}.values():
+        if _first_row(piece, rows) is None:
+            size, start = total(piece.ranges), spell(piece.ranges[0].start)
+            return f"no gap has the shape of the {size:,} tiles from {start}, which move together"
+    return ""
+
+
+def _scatter(count: int, room: Mask) -> Iterator[TileMove]:
+    done = 0
+    for run in sorted(cut(masks.to_ranges(room), BANK_TILES), key=lambda run: -run.size):
+        if done < count:
+            yield TileMove(done, min(done + run.size, count), run.start)
+        done += run.size
