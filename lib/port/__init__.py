@@ -17,6 +17,11 @@ if TYPE_CHECKING:
     from port.games.read import read_game
     from port.games.records import Condition, Field, Game, IdTable, RecordFormat, Sprite
     from port.measure.rom import Rom
+    from port.ops.capacity import capacity
+    from port.ops.games import identify
+    from port.ops.tiles import tiles
+    from port.records.load import load
+    from port.records.workspace import Workspace, open_workspace
 
 __all__ = [
     "API_VERSION",
@@ -37,8 +42,14 @@ __all__ = [
     "Rom",
     "Sprite",
     "Validation",
+    "Workspace",
+    "capacity",
     "hookimpl",
+    "identify",
+    "load",
+    "open_workspace",
     "read_game",
+    "tiles",
 ]
 
 _HOMES = {
@@ -50,6 +61,11 @@ _HOMES = {
     "games.read": ("read_game",),
     "games.records": ("Condition", "Field", "Game", "IdTable", "RecordFormat", "Sprite"),
     "measure.rom": ("Rom",),
+    "ops.capacity": ("capacity",),
+    "ops.games": ("identify",),
+    "ops.tiles": ("tiles",),
+    "records.load": ("load",),
+    "records.workspace": ("Workspace", "open_workspace"),
 }
 
 if not TYPE_CHECKING:  # a type checker would take this to mean that every name exists

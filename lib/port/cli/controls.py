@@ -1,0 +1,62 @@
+"""`portkernel controls`."""
+
+import argparse
+import sys
+from typing import TYPE_CHECKING
+
+from port.cli.output import exit_status, print_json
+from port.cli.parser import Commands, add_command, add_json
+from port.core.result import Result
+from port.ops.lists import to_json
+
+if TYPE_CHECKING:
+    from port_controls.runner import ControlsRun, ModuleRun
+
+
+def add(commands: Commands) -> None:
+    parser = add_command(commands, "controls", run, run.__doc__, ("", "survey rebase --update"))
+    parser.add_argument("modules", nargs="*", metavar="MODULE", help="Default: all of them.")
+    parser.add_argument("--update", action="store_true", help="Write the receipts.")
+    add_json(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    """Check each module against independent answers, and against its receipt.
+
+    The controls need MAME and the m68k binutils and gcc; those that cannot run are not_run.
+    """
+    from port_controls.runner import run_controls
+
+    result = run_controls(args.modules, update=args.update, progress=_progress)
+    if args.json:
+        print_json(to_json(result))
+    else:
+        _show(result)
+    return exit_status(result)
+
+
+def _progress(run: "ModuleRun") -> None:
+    print(f"{run.module}: {run.verdict}", file=sys.stderr, flush=True)
+
+
+def _show(result: "Result[ControlsRun]") -> None:
+    from port.views.result import show_findings, show_gaps
+    from port.views.screen import Screen, colour
+
+    screen = Screen()
+    for run in result.result.modules:
+        screen.heading(f"{run.module}: {run.verdict}, receipt {run.receipt}")
+        for outcome in run.controls:
+            verdict = (outcome.verdict, colour(outcome.verdict))
+            screen.say(verdict, f" {outcome.name} ({outcome.tier})", indent=2)
+            for figure in outcome.figures:
+                aim = figure.target
+                target = f"; target {aim.share * 100:g}% {aim.outcome}" if aim else ""
+                note = f" ({figure.note})" if figure.note else ""
+                counts = f"{figure.count:,} of {figure.of:,}"
+                screen.say(f"{figure.name}: {counts}{target}{note}", indent=7)
+    show_findings(screen, result.findings, each=len(result.findings))
+    show_gaps(screen, result)
+    screen.line()
+    word = result.status.replace("_", " ").upper()
+    screen.say((word, f"bold {colour(result.status)}"), f" for {result.coverage.scope}.")

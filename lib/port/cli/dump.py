@@ -1,0 +1,50 @@
+"""`portkernel dump`."""
+
+import argparse
+import hashlib
+from pathlib import Path
+
+import attrs
+
+from port.cli.output import emit, stdout_kept_clean
+from port.cli.parser import Commands, add_command, add_json
+from port.cli.roms import FORMS, add_rom_options, load_argument, rom_options
+from port.core.result import Coverage, conclude
+from port.ops.declare import vouched
+
+
+@attrs.frozen
+class Dump:
+    view: str
+    out: str
+    size: int
+    sha256: str
+
+
+def add(commands: Commands) -> None:
+    examples = ("mvsc.zip --view opcode --out mvsc.op", "host --view gfx --out tiles.bin")
+    parser = add_command(commands, "dump", run, run.__doc__, examples)
+    parser.add_argument("rom", metavar="ROM", help=FORMS)
+    parser.add_argument(
+        "--view",
+        required=True,
+        choices=("opcode", "data", "gfx"),
+        help="The program as instructions see it (decrypted), as stored, or the graphics.",
+    )
+    parser.add_argument("--out", required=True, type=Path, metavar="FILE", help="Where to write.")
+    add_json(parser)
+    add_rom_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    """Write the program in 68000 byte order, or the unshuffled graphics."""
+    from port.store.atomic import write_bytes
+
+    with stdout_kept_clean():
+        rom = load_argument(args.rom, args.root, rom_options(args))
+    image = rom.image
+    data = image.dump(args.view)
+    write_bytes(args.out, data, image.sources)
+    record = Dump(args.view, str(args.out), len(data), hashlib.sha256(data).hexdigest())
+    coverage = Coverage(f"writing the {args.view} view of {image.name}")
+    return emit(args, vouched(conclude(record, (), coverage, rom.inputs), ("games",)))

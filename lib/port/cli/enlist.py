@@ -1,0 +1,130 @@
+"""Adding the sets in a folder to a workspace."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import attrs
+
+from port.boards.cps2.catalogue import catalogue
+from port.cli import draft
+from port.core.errors import FileError, FormatError, PortError, RomError
+from port.core.read import Snapshot, read_inside
+from port.core.result import Coverage, Finding, Result, conclude
+from port.games.manager import Plugins, load_plugins
+from port.measure.identify import identify
+from port.records.discover import find_sets, with_ids
+from port.records.load import Recipe, load_rom
+from port.records.names import WORKSPACE_FILE
+from port.records.workspace import parse_workspace
+from port.store.atomic import write_bytes
+
+# Beyond this a folder is a whole MAME collection, where opening every archive takes minutes.
+MANY_SETS = 200
+
+
+@attrs.frozen
+class Added:
+    id: str
+    file: str
+    title: str
+    plugin: str | None  # the game whose facts it gets
+    sha256: str
+
+
+@attrs.frozen
+class Enlisted:
+    file: str
+    added: tuple[Added, ...]
+    kept: int
+
+
+def enlist(root: Path, folders: Sequence[Path]) -> Result[Enlisted]:
+    root = Path(os.path.realpath(root))
+    file, before = root / WORKSPACE_FILE, _text(root)
+    workspace = parse_workspace(root, Snapshot(str(file), (before or draft.HEADER).encode()))
+    listed = {os.path.realpath(workspace.recipe(name).path) for name in workspace.sets}
+    findings: list[Finding] = []
+    found = {os.path.realpath(p): p for folder in folders for p in _candidates(folder, findings)}
+    paths = with_ids((path for real, path in found.items() if real not in listed), workspace.sets)
+    plugins = load_plugins()
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
+        outcomes = list(pool.map(lambda name: _examine(name, paths[name], plugins), paths))
+    added = [outcome for outcome in outcomes if isinstance(outcome, Added)]
+    failed = [outcome for outcome in outcomes if isinstance(outcome, Finding)]
+    if not added and not listed & found.keys():
+        raise _nothing_in(folders, failed)
+    if added:
+        tables = "".join(draft.set_table(a.id, paths[a.id], root, a.sha256, a.title) for a in added)
+        if before is None:
+            text = draft.HEADER + tables + draft.next_steps(added[0].id, added[-1].id)
+        else:
+            text = _appended(before, tables)
+        _save(root, before, text)
+    record = Enlisted(str(file), tuple(added), len(workspace.sets))
+    inputs = {one.id: one.sha256 for one in added}
+    return conclude(record, failed + findings, Coverage(f"{len(added)} sets added"), inputs)
+
+
+def _text(root: Path) -> str | None:
+    there = os.path.lexists(root / WORKSPACE_FILE)
+    return read_inside(root, WORKSPACE_FILE).text() if there else None
+
+
+def _candidates(folder: Path, findings: list[Finding]) -> Iterator[Path]:
+    if not folder.exists():
+        raise FileError(f"{folder} does not exist", "Name a folder of ROM sets.")
+    paths = list(find_sets(folder)) if folder.is_dir() else [folder]
+    if len(paths) > MANY_SETS:
+        names = catalogue().sets
+        known = [path for path in paths if re.split("[^a-z0-9]", path.name.lower())[0] in names]
+        message = f"{len(paths) - len(known):,} sets have no CPS-2 set's name and were not opened."
+        remedy = "Add a renamed set or a hack by its path: portkernel init PATH."
+        findings.append(Finding("not_opened", "note", str(folder), message, remedy))
+        paths = known
+    yield from paths
+
+
+def _examine(name: str, path: Path, plugins: Plugins) -> Added | Finding:
+    try:
+        str(path).encode()
+        rom = load_rom(Recipe(path), plugins=plugins)
+        found = identify(rom).result
+    except UnicodeEncodeError:
+        return Finding("not_loaded", "warning", path.name, "Its path is not text.", "Rename it.")
+    except PortError as error:
+        return Finding("not_loaded", "warning", path.name, error.cause, error.remedy)
+    title = rom.game.title if rom.game else found.description
+    return Added(name, path.name, title, rom.game.name if rom.game else None, rom.image.sha256)
+
+
+def _nothing_in(folders: Sequence[Path], failed: Sequence[Finding]) -> PortError:
+    where = ", ".join(map(str, folders))
+    if not failed:
+        return FileError(
+            f"there is no ROM set in {where}", "Name a folder of zips, 7z files or set folders."
+        )
+    reasons = " ".join(f"{f.message.rstrip('.')}. {f.next}" for f in failed[:5])
+    more = f" {len(failed) - 5} more failed." if failed[5:] else ""
+    return RomError(f"no set in {where} could be loaded, so nothing was written", reasons + more)
+
+
+def _appended(text: str, tables: str) -> str:
+    added = tables if text.endswith("\n") else f"\n{tables}"
+    return text + (added.replace("\n", "\r\n") if "\r\n" in text else added)
+
+
+def _save(root: Path, before: str | None, text: str) -> None:
+    file = root / WORKSPACE_FILE
+    try:
+        parse_workspace(root, Snapshot(str(file), text.encode()))
+    except FormatError:
+        raise FormatError(
+            f"{file} holds its sets in an inline table, which cannot be added to",
+            "Write each as [sets.ID]. Nothing was changed.",
+        ) from None
+    if _text(root) != before:
+        raise FileError(f"{file} was edited meanwhile", "Nothing was changed. Try again.")
+    write_bytes(file, text.encode())

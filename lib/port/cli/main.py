@@ -1,0 +1,89 @@
+"""The `portkernel` command: choose a subcommand, and turn whatever happens into an exit status."""
+
+import io
+import json
+import os
+import sys
+from collections.abc import Sequence
+
+from port.cli import controls, dump, init, operations, plugins, serve
+from port.cli.parser import BAD_INPUT, Parser
+from port.core.errors import FileError, PortError
+from port.core.version import VERSION
+from port.ops.errors import error_json
+from port.views.words import printable
+
+_INTERRUPTED = 130
+_PIPE_CLOSED = 141  # what a shell reports for SIGPIPE
+_EPILOG = """\
+examples:
+  portkernel demo                       measure two ports between the sample games
+  portkernel init ~/roms                make a workspace from your own sets
+  portkernel identify mvsc.zip
+  portkernel capacity mvsc.zip --list regions --json
+
+ROM is a zip, a 7z, a folder, a file, or the id of a set in the workspace's port.toml.
+Exit status: 0 pass, 1 blocked or not checked, 2 bad usage or input.
+`portkernel COMMAND --help` describes a command."""
+
+
+def build_parser() -> Parser:
+    parser = Parser(
+        prog="portkernel",
+        description="Measure before you port a fighter between Capcom CPS-2 games.",
+        epilog=_EPILOG,
+    )
+    parser.add_argument("--version", action="version", version=f"portkernel {VERSION}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for module in (init, operations, dump, plugins, controls, serve):
+        module.add(commands)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a file name the terminal cannot show
+    try:
+        status = _run(words)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        _discard_stdout()
+        return _PIPE_CLOSED
+    except OSError as error:  # a full disk under stdout, say
+        _discard_stdout()
+        return _report(FileError(str(error)), as_json=False)
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    return status
+
+
+def _run(words: list[str]) -> int:
+    parser = build_parser()
+    if not words:
+        parser.print_help(sys.stderr)
+        return BAD_INPUT
+    try:
+        args = parser.parse_args(words)
+        return int(args.run(args))
+    except SystemExit as done:  # --help, --version
+        return int(done.code or 0)
+    except PortError as error:
+        return _report(error, as_json="--json" in words)
+    except OSError as error:
+        if error.filename is None:
+            raise
+        problem = FileError(f"cannot use {error.filename}: {error.strerror}", "Check the path.")
+        return _report(problem, as_json="--json" in words)
+
+
+def _report(error: PortError, *, as_json: bool) -> int:
+    print(f"portkernel: {printable(str(error))}", file=sys.stderr)
+    if as_json:
+        print(json.dumps(error_json(error)))
+    return BAD_INPUT
+
+
+def _discard_stdout() -> None:
+    """Python flushes stdout once more on its way out, and would complain."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,92 @@
+"""A command for each operation, with options derived from its signature."""
+
+import argparse
+import functools
+from pathlib import Path
+from typing import Any
+
+from port.cli.output import add_output_options, emit, request_of, stdout_kept_clean
+from port.cli.parser import Commands, Parser, add_command, option
+from port.cli.roms import FORMS, add_rom_options, load_argument, rom_options
+from port.core.read import read_given
+from port.ops.arguments import CPS2_BOARDS, FILE, ROM
+from port.ops.declare import vouched
+from port.ops.registry import OPERATIONS
+from port.ops.signature import Operation, Parameter, record_of
+
+_FILE_LIMIT = 1 << 20
+
+
+def add(commands: Commands) -> None:
+    for operation in OPERATIONS:
+        name, examples = operation.declared.command, operation.declared.examples
+        run = functools.partial(_run, operation)
+        parser = add_command(commands, name, run, operation.description, examples)
+        own = {parameter.name: parameter for parameter in operation.parameters}
+        board = own.pop("board", None)  # one --board both loads a ROM and is asked about
+        for parameter in own.values():
+            _add_parameter(parser, parameter)
+        add_output_options(parser)
+        add_rom_options(parser, board.help if board else "")
+
+
+def _add_parameter(parser: Parser, parameter: Parameter) -> None:
+    spelling, name = parameter.spelling, parameter.name
+    text = f"{parameter.help} {FORMS}" if spelling is ROM else parameter.help
+    text = text.replace("%", "%%")
+    if parameter.positional:
+        count = None if parameter.required else "?"
+        parser.add_argument(name, nargs=count, metavar=name.upper(), help=text)
+        return
+    # `ranges` is given one --range at a time.
+    flag = "--" + (name.removesuffix("s") if parameter.many else name).replace("_", "-")
+    if spelling.schema.get("type") == "boolean":
+        parser.add_argument(flag, dest=name, action="store_true", default=None, help=text)
+        return
+    parser.add_argument(
+        flag,
+        dest=name,
+        action="append" if parameter.many else "store",
+        type=Path if spelling is FILE else option(spelling.read),
+        choices=spelling.schema.get("enum"),
+        required=parameter.required,
+        metavar=spelling.placeholder,
+        help=f"{text} Repeatable." if parameter.many else text,
+    )
+
+
+def _run(operation: Operation, args: argparse.Namespace) -> int:
+    named = any(getattr(args, p.name) is not None for p in operation.parameters)
+    overview = None if named else operation.declared.overview
+    request = request_of(args, record_of(overview or operation.function))
+    with stdout_kept_clean():
+        if overview:
+            from port.games.manager import load_plugins
+            from port.records.workspace import open_workspace
+
+            result = overview(open_workspace(args.root), load_plugins(), lambda _: True)
+            result = vouched(result, operation.declared.controls)
+        else:
+            values = _values(operation, args) | operation.flags_for(request.name)
+            result = operation.function(**values)
+    return emit(args, result, request)
+
+
+def _values(operation: Operation, args: argparse.Namespace) -> dict[str, Any]:
+    given = [p for p in operation.parameters if getattr(args, p.name) is not None]
+    values = {p.name: getattr(args, p.name) for p in given}
+    roms = [p for p in given if p.spelling is ROM]
+    if roms and args.board not in CPS2_BOARDS:  # then it only says how to load
+        values.pop("board", None)
+    for parameter in given:
+        if parameter.spelling is FILE:
+            values[parameter.name] = read_given(values[parameter.name], _FILE_LIMIT).data
+    options = rom_options(args) | {"allow_missing": operation.declared.allow_missing}
+    for rom in roms:
+        # A ROM named by an option, such as --host, is another game: it shares only the board.
+        main = rom.positional or not roms[0].positional
+        own = {k: v for k, v in options.items() if main or k in ("board", "base_address")}
+        values[rom.name] = load_argument(
+            values[rom.name], args.root, own, board_is_asked_about="board" in values
+        )
+    return values

@@ -1,0 +1,81 @@
+"""From a ROM on the command line, and the options beside it, to a loaded `Rom`."""
+
+import argparse
+import os
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from port.cli.parser import Parser, add_root, option
+from port.core.address import parse_address
+from port.core.errors import FileError
+from port.measure.rom import Rom
+from port.ops.arguments import CPS2_BOARDS
+from port.records.names import is_id
+
+FORMS = "A zip, a 7z, a folder, a file or a workspace id."
+_TABLE = "NAME=ADDR,KIND,VIEW[,stride=N][,count=N][,id_step=N]"
+
+
+def add_rom_options(parser: Parser, board_help: str = "") -> None:
+    """`board_help` says what else --board means to this command."""
+    group = parser.add_argument_group("loading")
+    boards = f"{', '.join(CPS2_BOARDS)}, megadrive, or raw for a bare 68000 image."
+    group.add_argument("--board", metavar="BOARD", help=f"{boards} {board_help}")
+    group.add_argument(
+        "--base", type=option(parse_address), metavar="ADDR", help="Where a raw image starts."
+    )
+    group.add_argument(
+        "--entry", action="append", default=[], metavar="ADDR", help="Code starts here. Repeatable."
+    )
+    group.add_argument("--set", metavar="NAME", help="The MAME set whose file layout it has.")
+    group.add_argument("--plugin", metavar="NAME", help="Use this plugin, whatever the hash.")
+    group.add_argument(
+        "--table",
+        action="append",
+        default=[],
+        metavar="TABLE",
+        help=f"Declare an id table, as {_TABLE}. Repeatable.",
+    )
+    add_root(group)
+
+
+def rom_options(args: argparse.Namespace) -> dict[str, Any]:
+    """As fields of a `Recipe`. Only those that were given, since they amend a workspace's."""
+    given = {
+        "board": args.board,
+        "base_address": args.base,
+        "set": args.set,
+        "plugin": args.plugin,
+        "entries": tuple(args.entry) or None,
+        "tables": tuple(args.table) or None,
+    }
+    return {key: value for key, value in given.items() if value is not None}
+
+
+def load_argument(
+    text: str, root: Path | None, options: dict[str, Any], *, board_is_asked_about: bool = False
+) -> Rom:
+    """An id of the workspace wins over a file of that name, which `./name` still reaches.
+
+    Where --board is also the board asked about, a workspace's set keeps the one it has.
+    """
+    from port.records.load import Recipe, load_rom
+
+    if is_id(text):
+        from port.records.workspace import find_root, load_set, open_workspace
+
+        exists = os.path.lexists(text)
+        workspace = open_workspace(root) if root or find_root() else None
+        if workspace and (text in workspace.sets or not exists):
+            kept = {k: v for k, v in options.items() if k != "board" or not board_is_asked_about}
+            return load_set(workspace, text, attrs.evolve(workspace.recipe(text), **kept))
+        if not exists:
+            raise FileError(
+                f"{text} is not a file or folder, and there is no workspace here to know it by id",
+                "Check the path, or name the workspace with --root DIR.",
+            )
+    elif not text:
+        raise FileError("the ROM's path is empty", "Check the variable that it came from.")
+    return load_rom(Recipe(Path(text), **options))

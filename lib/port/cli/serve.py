@@ -1,0 +1,48 @@
+"""`portkernel serve`."""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+
+from port.cli.parser import Commands, add_command
+from port.core.errors import PortError
+from port.views.words import printable
+
+BAD_CONFIGURATION = 3
+
+
+def add(commands: Commands) -> None:
+    examples = ("--root .", "--root ~/my-port --roms ~/mame/roms")
+    parser = add_command(commands, "serve", run, run.__doc__, examples)
+    parser.add_argument(
+        "--root",
+        type=Path,
+        required=True,
+        metavar="DIR",
+        help="The workspace, or a folder of sets with no port.toml.",
+    )
+    parser.add_argument(
+        "--roms",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="DIR",
+        help="Another folder whose sets it may read. Repeatable.",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    """Serve the measurements over MCP on stdio, reading only the folders given.
+
+    Exit status: 0 when stdin closes, 3 for a bad folder or port.toml, 4 if stdout breaks.
+    """
+    from port.server.app import serve
+
+    try:
+        serve(args.root, args.roms)
+    except PortError as error:
+        print(f"portkernel: {printable(str(error))}", file=sys.stderr)
+        return BAD_CONFIGURATION
+    sys.stderr.flush()
+    os._exit(0)  # a cancelled call may still be measuring, and Python would wait for it

@@ -1,0 +1,69 @@
+"""Declaring an operation: one function is the library call, the command and the MCP tool.
+
+Its annotations and the `Args:` section of its docstring become options and schemas. It imports
+its measurement late and spells its record with a full dotted name, so `--help` needs no numpy.
+"""
+
+import functools
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, ParamSpec, TypeVar
+
+import attrs
+
+from port.core.result import Result, conclude
+from port.records.gate import standing
+from port.records.loaded import LoadedRom
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+@attrs.frozen
+class Declaration:
+    command: str
+    tool: str | None  # the MCP tool, if there is one
+    controls: tuple[str, ...]  # the modules whose receipts vouch for an answer
+    examples: tuple[str, ...]  # arguments of the command
+    # Answers in its place, from the workspace, when no ROM is named.
+    overview: Callable[..., Result[Any]] | None
+    allow_missing: bool  # it takes a set that lacks files
+    # For a list that is only made on request, the flag that the front ends set to get it.
+    switches: Mapping[str, str]
+
+
+def operation(
+    command: str,
+    *,
+    tool: str | None,
+    controls: tuple[str, ...],
+    examples: tuple[str, ...],
+    overview: Callable[..., Result[Any]] | None = None,
+    allow_missing: bool = False,
+    switches: Mapping[str, str] | None = None,
+) -> Callable[[Callable[P, Result[T]]], Callable[P, Result[T]]]:
+    def declare(measure: Callable[P, Result[T]]) -> Callable[P, Result[T]]:
+        @functools.wraps(measure)
+        def run(*args: P.args, **kwargs: P.kwargs) -> Result[T]:
+            result = _with_doubts(measure(*args, **kwargs), (*args, *kwargs.values()))
+            return vouched(result, controls)
+
+        vars(run)["declaration"] = Declaration(
+            command, tool, controls, examples, overview, allow_missing, switches or {}
+        )
+        return run
+
+    return declare
+
+
+def vouched(result: Result[T], controls: tuple[str, ...]) -> Result[T]:
+    """`result`, with the standing of each module behind it in `meta.controls`."""
+    meta = attrs.evolve(result.meta, controls=tuple(map(standing, controls)))
+    return attrs.evolve(result, meta=meta)
+
+
+def _with_doubts(result: Result[T], arguments: Iterable[object]) -> Result[T]:
+    """Add what could not be confirmed when the ROMs among `arguments` were loaded."""
+    roms = (argument for argument in arguments if isinstance(argument, LoadedRom))
+    doubts = dict.fromkeys(finding for rom in roms for finding in rom.findings)
+    new = [finding for finding in doubts if finding not in result.findings]
+    return conclude(result.result, (*new, *result.findings), result.coverage, result.meta.inputs)

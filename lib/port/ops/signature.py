@@ -1,0 +1,82 @@
+"""What the front ends learn from an operation's signature and docstring."""
+
+import inspect
+import pkgutil
+import re
+import textwrap
+import types
+import typing
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, Literal
+
+import attrs
+
+from port.core.result import Result
+from port.measure.rom import Rom
+from port.ops.arguments import PLAIN, ROM, Spelling
+from port.ops.declare import Declaration
+
+Function = Callable[..., Result[Any]]
+
+
+@attrs.frozen
+class Parameter:
+    name: str
+    help: str
+    spelling: Spelling
+    many: bool
+    positional: bool
+    required: bool
+
+    def read(self, value: Any) -> Any:
+        return tuple(map(self.spelling.read, value)) if self.many else self.spelling.read(value)
+
+
+@attrs.frozen
+class Operation:
+    function: Function
+    declared: Declaration
+    summary: str
+    description: str  # the summary and the paragraphs after it
+    parameters: tuple[Parameter, ...]
+
+    def flags_for(self, listed: str | None) -> dict[str, bool]:
+        """The arguments that asking for this list implies."""
+        return {flag: True for name, flag in self.declared.switches.items() if name == listed}
+
+
+def describe(function: Function) -> Operation:
+    declared: Declaration = vars(function)["declaration"]
+    prose, _, section = (inspect.getdoc(function) or "").partition("\n\nArgs:\n")
+    entries = re.findall(r"^(\w+): (.*(?:\n +.*)*)", textwrap.dedent(section), re.MULTILINE)
+    helps = {name: " ".join(text.split()) for name, text in entries}
+    parameters = []
+    for name, given in inspect.signature(function).parameters.items():
+        spelling, many = _spelling(given.annotation)
+        positional = given.kind is not given.KEYWORD_ONLY
+        required = given.default is given.empty and not declared.overview
+        parameters.append(
+            Parameter(name, helps.get(name, ""), spelling, many, positional, required)
+        )
+    return Operation(function, declared, prose.partition("\n")[0], prose, tuple(parameters))
+
+
+def record_of(function: Function) -> type:
+    """The record in the function's result. This imports its measurement."""
+    name = function.__annotations__["return"].removeprefix("Result[").removesuffix("]")
+    record: type = pkgutil.resolve_name(name)
+    return record
+
+
+def _spelling(kind: Any) -> tuple[Spelling, bool]:
+    """How one value is spelled, and whether there may be several."""
+    origin, args = typing.get_origin(kind), typing.get_args(kind)
+    if origin is Annotated:
+        return args[1], False
+    if origin in (typing.Union, types.UnionType):  # with None, which means "not given"
+        return _spelling(args[0])
+    if origin is Sequence:
+        return _spelling(args[0])[0], True
+    if origin is Literal:
+        return Spelling("|".join(args), {"enum": list(args)}), False
+    return (ROM if kind is Rom else PLAIN[kind]), False

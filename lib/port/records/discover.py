@@ -1,0 +1,66 @@
+"""Finding what may be ROM sets in a folder, by name and size alone."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from port.records.names import new_id
+from port.rom.layout import file_number
+
+_ARCHIVES = (".zip", ".7z")
+_IMAGES = (".md", ".gen", ".smd", ".bin")
+_SMALLEST_IMAGE = 0x8000  # keeps a README.md out
+_DEPTH = 3
+
+
+def find_sets(folder: Path, depth: int = _DEPTH) -> Iterator[Path]:
+    """Archives, cartridge dumps and folders of ROM files, in order of name."""
+    try:
+        with os.scandir(folder) as scan:
+            entries = sorted((e for e in scan if e.name[0] != "."), key=lambda e: e.name)
+    except OSError:
+        return
+    names = [entry.name.lower() for entry in entries]
+    loose = not any(name.endswith(_ARCHIVES) for name in names)
+    if loose and sum(file_number(name) is not None for name in names) >= 2 and _is_set(entries):
+        yield folder
+        return
+    for entry, name in zip(entries, names, strict=True):
+        if _is_folder(entry):
+            if depth:
+                yield from find_sets(Path(entry.path), depth - 1)
+        elif name.endswith(_ARCHIVES) or (name.endswith(_IMAGES) and _is_large(entry)):
+            yield Path(entry.path)
+
+
+def with_ids(paths: Iterable[Path], taken: Iterable[str]) -> dict[str, Path]:
+    """Name each set after its file or, if that name is taken, after its folder and file."""
+    used = set(taken)
+    named = {}
+    for path in paths:
+        name = new_id(path.stem, ())
+        if name in used:
+            name = new_id(f"{path.parent.name}-{path.stem}", used)
+        used.add(name)
+        named[name] = path
+    return named
+
+
+def _is_set(entries: list[os.DirEntry[str]]) -> bool:
+    """Dated notes and folders have numbers in their names too."""
+    numbered = (entry for entry in entries if file_number(entry.name) is not None)
+    return any(not _is_folder(entry) and _is_large(entry) for entry in numbered)
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_dir()
+    except OSError:
+        return False
+
+
+def _is_large(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.stat().st_size >= _SMALLEST_IMAGE
+    except OSError:
+        return False

@@ -1,0 +1,108 @@
+"""From a path to a `Rom`: the image, its game's facts, and the user's hints."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from port.boards.load import load_image
+from port.core.address import parse_address
+from port.games.choose import choose_game
+from port.games.declare import declare_tables, overlay
+from port.games.hints import Hints
+from port.games.manager import Plugins, load_plugins
+from port.measure.rom import Rom
+from port.records.loaded import LoadedRom
+from port.rom.layout import Layout
+
+
+@attrs.frozen
+class Recipe:
+    """All that a workspace, a command line or a caller can say about loading one ROM."""
+
+    path: Path
+    board: str | None = None
+    base_address: int | None = None
+    set: str | None = None
+    layout: Layout | None = None
+    plugin: str | None = None
+    hints: Hints = attrs.field(factory=Hints)
+    entries: tuple[int | str, ...] = ()  # beside the hints' own, and maybe labels
+    game: Mapping[str, Any] = attrs.field(factory=dict)  # laid over the plugin's facts
+    tables: tuple[str, ...] = ()  # as `--table` gives them
+    source: str = "the declared game"  # names `game` in errors
+    allow_missing: bool = False
+
+
+def load(
+    path: str | os.PathLike[str],
+    *,
+    board: str | None = None,
+    base: int | str | None = None,
+    entries: Iterable[int | str] = (),
+    set: str | None = None,
+    plugin: str | None = None,
+    hints: Hints | None = None,
+    tables: Iterable[str] = (),
+    hack_of: Rom | None = None,
+    allow_missing: bool = False,
+) -> Rom:
+    """Load a zip, a 7z, a folder or a file, with the facts of the plugin that knows its hash.
+
+    Args:
+        board: cps2, cps2-turbo, cps2-wide, cps2x, megadrive, or raw for a bare 68000 image.
+        base: The address of a raw image's first byte.
+        entries: Addresses or labels where code starts.
+        set: The MAME set whose file layout it has, if neither hashes nor names tell.
+        plugin: The plugin or game whose facts to use, although the hash is not one of its own.
+        hints: What you know that cannot be measured.
+        tables: Id tables, each as NAME=ADDRESS,KIND,VIEW[,stride=N][,count=N].
+        hack_of: The set it was made from. It inherits the facts whose bytes are unchanged.
+        allow_missing: Load a set that lacks files, with an empty program, for `identify` alone.
+    """
+    recipe = Recipe(
+        Path(path),
+        board=board,
+        base_address=None if base is None else parse_address(base),
+        set=set,
+        plugin=plugin,
+        hints=hints or Hints(),
+        entries=tuple(entries),
+        tables=tuple(tables),
+        allow_missing=allow_missing,
+    )
+    return load_rom(recipe, hack_of)
+
+
+def load_rom(recipe: Recipe, base: Rom | None = None, plugins: Plugins | None = None) -> LoadedRom:
+    image = load_image(
+        recipe.path,
+        board=recipe.board,
+        base=recipe.base_address,
+        set=recipe.set,
+        layout=recipe.layout,
+        allow_missing=recipe.allow_missing,
+    )
+    if not image.program.data:
+        return LoadedRom(image)
+    plugins = plugins or load_plugins()
+    choice = choose_game(
+        plugins,
+        image,
+        plugin=recipe.plugin,
+        base=base.image if base else None,
+        base_game=base.game if base else None,
+    )
+    game = overlay(choice.game, recipe.game, recipe.source) if recipe.game else choice.game
+    game = declare_tables(game, recipe.tables, Rom(image, game, recipe.hints).labels)
+    labels = Rom(image, game, recipe.hints).labels
+    entries = (*recipe.hints.entries, *(parse_address(entry, labels) for entry in recipe.entries))
+    findings = choice.findings
+    if choice.game is None:  # a plugin that did not load may be the one that knows this game
+        findings += tuple(fault.finding for fault in plugins.faults if fault.refused)
+    if base is not None:
+        image = attrs.evolve(image, sources=(*image.sources, *base.image.sources))
+    hints = attrs.evolve(recipe.hints, entries=entries)
+    return LoadedRom(image, game, hints, findings=findings)

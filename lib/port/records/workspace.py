@@ -1,0 +1,188 @@
+"""A porter's workspace: `port.toml` names ROM sets by id and hash, and the ports between them."""
+
+import difflib
+import os
+import re
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import attrs
+
+from port.core.address import Address
+from port.core.codec import check_format, structure
+from port.core.errors import ArgumentError, FileError, FormatError, RomError
+from port.core.read import Snapshot, read_inside
+from port.core.result import Finding
+from port.games.hints import Hints
+from port.measure.rom import Rom
+from port.records.load import Recipe, load_rom
+from port.records.names import WORKSPACE_FILE, is_id
+from port.rom.layout import Layout
+
+if TYPE_CHECKING:
+    from port.games.manager import Plugins
+
+WORKSPACE_FORMAT = 1
+
+
+@attrs.frozen
+class SetEntry:
+    path: str  # from the workspace's folder
+    sha256: str | None = None  # of the program, so it is the same in any container
+    board: str | None = None
+    base_address: Address | None = None
+    set: str | None = None  # the MAME set whose layout it has
+    layout: Layout | None = None
+    plugin: str | None = None
+    base: str | None = None  # the set that this one is a hack of
+    hints: Hints = attrs.field(factory=Hints)
+
+
+@attrs.frozen
+class PortEntry:
+    donor: str
+    host: str
+    fighter: int | str
+    host_id: int | str | None = None
+    board: str | None = None
+
+
+@attrs.frozen
+class _Stored:
+    format: int
+    sets: Mapping[str, SetEntry] = attrs.field(factory=dict)
+    ports: Mapping[str, PortEntry] = attrs.field(factory=dict)
+
+
+@attrs.frozen
+class Workspace:
+    root: Path
+    sets: Mapping[str, SetEntry] = attrs.field(factory=dict)
+    ports: Mapping[str, PortEntry] = attrs.field(factory=dict)
+    # Each set's `game` table. It is partial, so it is checked once it lies over the plugin's.
+    _games: Mapping[str, Mapping[str, Any]] = attrs.field(factory=dict, repr=False)
+    # Sets that the server found in its folders, which port.toml does not name.
+    unlisted: Mapping[str, Path] = attrs.field(factory=dict, repr=False)
+
+    def rom(self, name: str) -> Rom:
+        """Load the set with this id, and check it against its pinned hash."""
+        return load_set(self, name)
+
+    def port(self, name: str) -> PortEntry:
+        if name not in self.ports:
+            raise _unknown("port", name, self.ports)
+        return self.ports[name]
+
+    def recipe(self, name: str) -> Recipe:
+        if name not in self.sets:
+            if name in self.unlisted:
+                return Recipe(self.unlisted[name])
+            raise _unknown("set", name, [*self.sets, *self.unlisted])
+        entry = self.sets[name]
+        return Recipe(
+            path=self.root / os.path.expanduser(entry.path),  # noqa: PTH111 (it never raises)
+            board=entry.board,
+            base_address=entry.base_address,
+            set=entry.set,
+            layout=entry.layout,
+            plugin=entry.plugin,
+            hints=entry.hints,
+            game=self._games.get(name, {}),
+            source=f"{WORKSPACE_FILE}: sets.{name}.game",
+        )
+
+    def lineage(self, name: str) -> list[str]:
+        """The set, its base, the base of that, and so on. A cycle ends before it repeats."""
+        names = [name]
+        while (entry := self.sets.get(names[-1])) and entry.base and entry.base not in names:
+            names.append(entry.base)
+        return names
+
+
+def load_set(
+    workspace: Workspace,
+    name: str,
+    recipe: Recipe | None = None,
+    plugins: "Plugins | None" = None,
+) -> Rom:
+    """`recipe` stands in for the workspace's own, where a command line has amended it."""
+    recipe = recipe or workspace.recipe(name)
+    if (entry := workspace.sets.get(name)) is None:
+        return load_rom(recipe, plugins=plugins)
+    base = load_set(workspace, entry.base, plugins=plugins) if entry.base else None
+    rom = load_rom(recipe, base, plugins)
+    found, file = rom.image.sha256, workspace.root / WORKSPACE_FILE
+    rom = attrs.evolve(rom, image=attrs.evolve(rom.image, sources=(*rom.image.sources, file)))
+    if not rom.program.data:  # files are missing, which `identify` is about to report
+        return rom
+    if entry.sha256 is None:
+        message = (
+            f"{WORKSPACE_FILE} pins no hash, so {recipe.path.name} may not be the set it means."
+        )
+        remedy = f'Add sha256 = "{found}" under [sets.{name}].'
+        unpinned = Finding("hash_not_pinned", "review", name, message, remedy)
+        return attrs.evolve(rom, findings=(*rom.findings, unpinned))
+    if entry.sha256.lower() != found:
+        raise RomError(
+            f"{recipe.path} is not the set that {file} pins as {name}: "
+            f"its program has SHA-256 {found}, and the pin is {entry.sha256}",
+            f"Put the pinned set back. If the change is meant, review the hints and tables under "
+            f"[sets.{name}], then set its sha256 to the new hash.",
+        )
+    return rom
+
+
+def open_workspace(folder: str | os.PathLike[str] | None = None) -> Workspace:
+    """Read `port.toml` in `folder`, or the nearest one from the current folder upward."""
+    root = find_root() if folder is None else Path(os.path.realpath(folder))
+    if root is None or not os.path.lexists(root / WORKSPACE_FILE):
+        where = f"{Path.cwd()} or above it" if root is None else root
+        raise FileError(
+            f"there is no {WORKSPACE_FILE} in {where}",
+            "`portkernel init FOLDER` makes one from your sets; --root DIR names one elsewhere.",
+        )
+    return parse_workspace(root, read_inside(root, WORKSPACE_FILE))
+
+
+def find_root() -> Path | None:
+    here = Path.cwd()
+    return next((f for f in (here, *here.parents) if os.path.lexists(f / WORKSPACE_FILE)), None)
+
+
+def parse_workspace(root: Path, file: Snapshot) -> Workspace:
+    data = file.toml()
+    check_format(data, WORKSPACE_FORMAT, file.name)
+    tables = data["sets"].items() if isinstance(data.get("sets"), dict) else ()
+    games = {name: t.pop("game") for name, t in tables if isinstance(t, dict) and "game" in t}
+    stored = structure(data, _Stored, file.name)
+    workspace = Workspace(root, stored.sets, stored.ports, games)
+    faults = [f"sets.{n}.game: is not a table" for n in games if not isinstance(games[n], dict)]
+    if faults := [*faults, *_faults(workspace)]:
+        raise FormatError(f"{file.name}: {'; '.join(faults)}")
+    return workspace
+
+
+def _faults(workspace: Workspace) -> Iterator[str]:
+    for name in (*workspace.sets, *workspace.ports):
+        if not is_id(name):
+            yield f"{name!r} is not an id: use up to 64 letters, digits, - and _"
+    for name, entry in workspace.sets.items():
+        if not entry.path or "\0" in entry.path:
+            yield f"sets.{name}.path: is not a path"
+        if entry.sha256 is not None and not re.fullmatch("[0-9a-fA-F]{64}", entry.sha256):
+            yield f"sets.{name}.sha256: is not 64 hex digits"
+        if entry.base is not None and entry.base not in workspace.sets:
+            yield f"sets.{name}.base: no set has the id {entry.base!r} (an address is base_address)"
+        elif (last := workspace.sets.get(workspace.lineage(name)[-1])) and last.base == name:
+            yield f"sets.{name}.base: leads back to {name}"
+    for name, port in workspace.ports.items():
+        for role, named in (("donor", port.donor), ("host", port.host)):
+            if named not in workspace.sets:
+                yield f"ports.{name}.{role}: no set has the id {named!r}"
+
+
+def _unknown(kind: str, name: str, known: Collection[str]) -> ArgumentError:
+    offered = list(known) if len(known) <= 12 else difflib.get_close_matches(name, known)
+    remedy = f"Try {', '.join(offered)}." if offered else f"Add [{kind}s.ID] to {WORKSPACE_FILE}."
+    return ArgumentError(f"no {kind} has the id {name[:80]!r}", remedy)

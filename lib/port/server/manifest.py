@@ -1,0 +1,61 @@
+"""What `server_manifest` answers."""
+
+from collections.abc import Mapping
+
+import attrs
+
+from port.core.result import Coverage, Finding, Result, Validation, conclude
+from port.core.version import VERSION
+from port.server import limits
+from port.server.shelf import Shelf
+
+MANIFEST_TOOL = "server_manifest"
+MANIFEST_DESCRIPTION = (
+    "This server's version, folders and limits, the tools it offers with the evidence tier of "
+    "each, and the tools it withholds and why."
+)
+
+
+@attrs.frozen
+class Offered:
+    tool: str
+    tier: str | None
+
+
+@attrs.frozen
+class Withheld:
+    tool: str
+    why: str
+
+
+@attrs.frozen
+class Limits:
+    message_bytes: int = limits.MESSAGE_BYTES
+    reply_bytes: int = limits.REPLY_BYTES
+    default_reply_bytes: int = limits.DEFAULT_REPLY_BYTES
+    page_items: int = limits.PAGE_ITEMS
+
+
+@attrs.frozen
+class Manifest:
+    version: str
+    read_only: bool
+    root: str
+    roms: tuple[str, ...]
+    limits: Limits
+    exposed: tuple[Offered, ...]
+    withheld: tuple[Withheld, ...]
+
+
+def manifest(shelf: Shelf, standings: Mapping[str, Validation]) -> Result[Manifest]:
+    """`standings` are by tool."""
+    offered = [Offered(tool, s.tier) for tool, s in standings.items() if s.validated]
+    withheld = [Withheld(tool, s.why_not or "") for tool, s in standings.items() if not s.validated]
+    findings = [fault.finding for fault in shelf.plugins.faults]
+    if withheld:
+        message = f"{len(withheld)} of {len(standings)} tools have no passing, matching receipt."
+        remedy = "The operator reruns the controls that result.withheld names."
+        findings.append(Finding("tools_withheld", "review", "server", message, remedy))
+    roms = tuple(map(str, shelf.roms))
+    record = Manifest(VERSION, True, str(shelf.root), roms, Limits(), (*offered,), (*withheld,))
+    return conclude(record, findings, Coverage(f"the receipts of {len(standings)} tools"), {})

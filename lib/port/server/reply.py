@@ -1,0 +1,86 @@
+"""Fitting an answer into a reply of bounded size, and saying what was left out."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import attrs
+
+from port.core.codec import plain
+from port.core.errors import ArgumentError
+from port.core.result import Finding, Result
+from port.ops.lists import Json, Request, item_types, to_json
+from port.server.limits import DEFAULT_REPLY_BYTES, REPLY_BYTES
+
+_ENVELOPE_BYTES = 500
+_FEW = 10  # a page is not cut below this while something else can give way
+
+
+def as_text(data: Json) -> str:
+    return json.dumps(data, separators=(",", ":"), allow_nan=False)
+
+
+def wire_size(data: Json) -> int:
+    """A reply holds the answer twice: as structured content, and quoted as text."""
+    text = as_text(data)
+    return len(text) + len(json.dumps(text)) + _ENVELOPE_BYTES
+
+
+def fitted(result: Result[Any], request: Request, *, whole_page: bool) -> Json:
+    """The answer within the default size; with `whole_page`, its items do not count towards it."""
+    if whole_page:
+        data = _abridged(result, Request())
+        data["result"] |= _page_of(to_json(result, request))
+    else:
+        data = _abridged(result, attrs.evolve(request, limit=_FEW))
+        if request.name is not None:
+            _fill(data, result, request)
+    if wire_size(data) > REPLY_BYTES:
+        raise ArgumentError("the reply would be over 8 MiB", "Ask for a smaller limit.")
+    return data
+
+
+def _page_of(data: Json) -> Json:
+    return {key: data["result"][key] for key in ("page", "items") if key in data["result"]}
+
+
+def _fill(data: Json, result: Result[Any], request: Request) -> None:
+    """Put in as many items as there is room for, and at least one, so that paging advances."""
+    items = to_json(result, request)["result"]["items"]
+    count = max(len(items), 1)
+    data["result"]["items"] = items
+    while count > 1 and wire_size(data) > DEFAULT_REPLY_BYTES:
+        count -= 1
+        data["result"]["items"] = items[:count]
+    data["result"] |= _page_of(to_json(result, attrs.evolve(request, limit=count)))
+
+
+def _abridged(result: Result[Any], request: Request) -> Json:
+    """Shorten the bulkiest of the findings and inline lists until all fits. Blockers come first."""
+    data = to_json(result, request)
+    findings, lists = data["findings"], dict(_inline_lists(data, type(result.result)))
+    totals = {name: len(items) for name, items in lists.items()}
+    while wire_size(data) > DEFAULT_REPLY_BYTES:
+        spare = [items for items in lists.values() if len(items) > (items is findings)]
+        if not spare:
+            break
+        bulkiest = max(spare, key=lambda items: len(json.dumps(items)))
+        del bulkiest[len(bulkiest) * 3 // 4 :]
+        cut = [
+            f"{name} {len(v)} of {totals[name]}"
+            for name, v in lists.items()
+            if len(v) < totals[name]
+        ]
+        message = f"This reply shows only: {', '.join(cut)}."
+        note = Finding("abridged", "note", "reply", message, "Pass that name as `list`.")
+        data["findings"] = [*findings, plain(note)]
+    return data
+
+
+def _inline_lists(data: Json, record: type) -> Iterator[tuple[str, list[Any]]]:
+    for name in item_types(record):
+        value: Any = data if name == "findings" else data["result"]
+        for key in name.split("."):
+            value = value and value.get(key)
+        if value:
+            yield name, value

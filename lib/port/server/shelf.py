@@ -1,0 +1,132 @@
+"""The sets that the server may read, and the few that it keeps loaded."""
+
+import contextlib
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import attrs
+
+from port.core.errors import ArgumentError, FileError
+from port.core.read import read_inside
+from port.games.manager import Plugins
+from port.measure.rom import Rom
+from port.records.discover import find_sets, with_ids
+from port.records.load import Recipe
+from port.records.names import WORKSPACE_FILE, is_id
+from port.records.workspace import SetEntry, Workspace, load_set, parse_workspace
+from port.server.limits import KEPT_ROMS
+
+_Described = list[tuple[Recipe, SetEntry | None]]  # a set and its bases
+
+
+@attrs.frozen
+class _Kept:
+    described: _Described
+    files: list[object]
+    rom: Rom
+
+    def is_current(self, described: _Described) -> bool:
+        return self.described == described and self.files == _identities(self.rom.image.sources)
+
+
+class Shelf:
+    """Not thread-safe: the server runs one call at a time."""
+
+    def __init__(self, root: Path, roms: Sequence[Path], plugins: Plugins) -> None:
+        self.root = _folder(root, "--root")
+        self.roms = tuple(_folder(folder, "--roms") for folder in roms)
+        self.plugins = plugins
+        self._text: bytes | None = None
+        self._workspace = Workspace(self.root)
+        self._kept: dict[str, _Kept] = {}
+        self._reread()
+
+    def workspace(self) -> Workspace:
+        """As it stands now, with the sets in the folders that port.toml does not name."""
+        self._reread()
+        workspace = self._workspace
+        listed = {workspace.recipe(name).path.resolve() for name in workspace.sets}
+        folders = self.roms if self._text is not None else (*self.roms, self.root)
+        paths = dict.fromkeys(path for folder in folders for path in find_sets(folder))
+        unlisted = with_ids((path for path in paths if path not in listed), workspace.sets)
+        self._workspace = attrs.evolve(workspace, unlisted=unlisted)
+        return self._workspace
+
+    def rom(self, name: str, allow_missing: bool = False) -> Rom:
+        workspace = self._knowing(name)
+        described = [(workspace.recipe(n), workspace.sets.get(n)) for n in workspace.lineage(name)]
+        named = [recipe.path for recipe, _ in described]
+        self._confine(named)
+        kept = self._kept.pop(name, None)
+        if not (kept and kept.is_current(described)):
+            before = _identities(named)
+            recipe = attrs.evolve(workspace.recipe(name), allow_missing=allow_missing)
+            rom = load_set(workspace, name, recipe, self.plugins)
+            if before != _identities(named):
+                raise FileError(f"{named[0]} changed while it was being read", "Try again.")
+            kept = _Kept(described, _identities(rom.image.sources), rom)
+        self._confine(kept.rom.image.sources)  # a clone brings in its parent
+        if kept.rom.program.data:
+            self._kept[name] = kept  # last in the order of use
+        if len(self._kept) > KEPT_ROMS:
+            del self._kept[next(iter(self._kept))]
+        return kept.rom
+
+    def holds(self, rom: Rom) -> bool:
+        return any(kept.rom is rom for kept in self._kept.values())
+
+    def may_read(self, path: Path) -> bool:
+        real = Path(os.path.realpath(path))
+        return any(real.is_relative_to(folder) for folder in (self.root, *self.roms))
+
+    def _knowing(self, name: str) -> Workspace:
+        """The folders are scanned again only for an id that is new or has lost its file."""
+        if not is_id(name):
+            raise ArgumentError(
+                f"{name[:80]!r} is not an id", "Paths are refused. port_games lists the ids."
+            )
+        self._reread()
+        found = self._workspace.unlisted.get(name)
+        known = name in self._workspace.sets or (found and found.exists())
+        return self._workspace if known else self.workspace()
+
+    def _reread(self) -> None:
+        if not os.path.lexists(self.root / WORKSPACE_FILE):
+            if self._text is not None:
+                self._text, self._workspace = None, Workspace(self.root)
+        elif (file := read_inside(self.root, WORKSPACE_FILE)).data != self._text:
+            self._text, self._workspace = file.data, parse_workspace(self.root, file)
+
+    def _confine(self, paths: Iterable[Path]) -> None:
+        for path in paths:
+            if not self.may_read(path) or not all(map(self.may_read, _inside(path))):
+                raise FileError(
+                    f"{path} leads outside the folders that this server may read",
+                    "The operator can allow its folder with --roms.",
+                )
+
+
+def _folder(given: Path, option: str) -> Path:
+    folder = Path(os.path.realpath(given))
+    if not (folder.is_dir() and os.access(folder, os.R_OK | os.X_OK)):
+        raise FileError(f"{option} {given} is not a folder that can be read", "Check the path.")
+    return folder
+
+
+def _inside(path: Path) -> list[Path]:
+    return sorted(path.rglob("*")) if path.is_dir() else []
+
+
+def _identities(sources: Iterable[Path]) -> list[object]:
+    """Changes with any file of a set. port.toml is compared by what it says of that set."""
+    found: list[object] = []
+    for source in sources:
+        if source.name == WORKSPACE_FILE:
+            continue
+        with contextlib.suppress(OSError):
+            found.append(source.parent.stat().st_mtime_ns)  # a missing parent set may have come
+            for path in (source, *_inside(source)):
+                status = path.stat()
+                found.append((path, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    return found

@@ -1,0 +1,36 @@
+"""Values as text for a terminal. Nothing here needs rich, so errors print quickly."""
+
+from typing import Any
+
+
+def printable(text: str) -> str:
+    """Text from ROMs, files and plugins must not move the cursor or recolour the terminal."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def spell(value: Any) -> str:
+    """Plain data on one line."""
+    if isinstance(value, str):
+        return printable(value)
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, int):
+        return f"{value:,}"
+    if isinstance(value, float):
+        return f"{value:.4g}"
+    if isinstance(value, dict) and value:
+        given = ((key, item) for key, item in value.items() if item not in (None, "", []))
+        return ", ".join(f"{label(key)} {spell(item)}" for key, item in given)
+    if isinstance(value, list) and value:
+        return ("; " if isinstance(value[0], dict) else ", ").join(map(spell, value))
+    return "-"
+
+
+def label(key: str) -> str:
+    return printable(key.replace("_", " "))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
