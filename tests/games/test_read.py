@@ -103,6 +103,7 @@ def test_overlay_changes_only_what_it_names():
     }
     game = overlay(GAME, declared, "port.toml")
     assert game.fighters == {0: "Ann", 2: "Rob", 4: "Cy"}
+    assert game.newcomers == (4,)
     assert game.tables[0] == IdTable("frames", 0x10, 4, "data_pointer", "data", 3, "groups")
     assert [table.name for table in game.tables] == ["frames", "banks", "t"]
     assert (game.records, game.reserved) == (GAME.records, (Range(0x10, 0x20),))

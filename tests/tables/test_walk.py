@@ -81,7 +81,7 @@ def test_rows_are_read_in_their_view():
 
 
 def test_an_unknown_count_ends_at_the_next_table():
-    game = overlay(GAME, {"fighters": {"0x20": "Far"}}, "test")
+    game = overlay(GAME, {"fighters": {"0x20": "Far"}, "newcomers": []}, "test")
     assert [row.id for row in rows(program(), game, game.tables[0])] == [0, 2]
 
 

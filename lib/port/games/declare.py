@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, get_args
 
+import attrs
+
 from port.core.address import parse_address
 from port.core.codec import plain
 from port.core.errors import ArgumentError
@@ -18,7 +20,8 @@ def overlay(game: Game | None, declared: Mapping[str, Any], source: str) -> Game
     """`game` with the keys of a partial `game.toml` laid over it. `source` is named in errors.
 
     Tables merge by name and then by key; fighters, records, labels and revisions by name; reserved
-    ranges add up. Any other key replaces the game's.
+    ranges add up. Any other key replaces the game's. Fighters added to a cast are newcomers,
+    unless the declaration lists those itself.
     """
     data = plain(game or Game("declared", "Declared by the user"))
     for key, value in declared.items():
@@ -34,7 +37,11 @@ def overlay(game: Game | None, declared: Mapping[str, Any], source: str) -> Game
             data[key] = held + value
         else:
             data[key] = value
-    return to_game(data, source)
+    merged = to_game(data, source)
+    if game is None or not game.fighters or "newcomers" in declared:
+        return merged
+    added = merged.fighters.keys() - game.fighters.keys()
+    return attrs.evolve(merged, newcomers=tuple(sorted({*game.newcomers, *added})))
 
 
 def _id_or_text(key: str) -> int | str:

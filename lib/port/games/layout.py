@@ -9,10 +9,10 @@ def row_address(game: Game, table: IdTable, id: int) -> int:
 
 
 def known_rows(game: Game, table: IdTable) -> int:
-    """The declared count. Without one: a row for each named fighter, short of the next table."""
+    """The declared count. Without one: rows up to the last of the cast, short of the next table."""
     if table.count is not None:
         return table.count
-    named = max(game.fighters, default=-1) // game.id_step + 1
+    named = max(game.cast, default=-1) // game.id_step + 1
     room = rows_of_room(game, table)
     return named if room is None else min(named, room)
 

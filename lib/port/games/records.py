@@ -109,3 +109,10 @@ class Game:
     labels: Mapping[str, Address] = attrs.field(factory=dict)
     reserved: tuple[Range, ...] = ()
     reserved_tiles: tuple[Range, ...] = ()
+    # Ids that are being added to the game. Their rows are not taken on trust.
+    newcomers: tuple[FighterId, ...] = ()
+
+    @property
+    def cast(self) -> frozenset[int]:
+        """The named fighters that the game came with."""
+        return frozenset(self.fighters).difference(self.newcomers)

@@ -46,7 +46,7 @@ def _general(game: Game) -> Iterator[str]:
         yield f"revisions: {digest} is listed twice"
     if game.id_step < 1:
         yield "id_step: must be at least 1"
-    for id in game.fighters:
+    for id in sorted({*game.fighters, *game.newcomers}):
         if id % max(game.id_step, 1):
             yield f"fighters.{id:#04x}: not a multiple of id_step, {game.id_step}"
         if id >= MAX_ROWS:

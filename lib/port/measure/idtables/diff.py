@@ -1,0 +1,206 @@
+"""Two builds, row by row."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from port.core.errors import ArgumentError
+from port.core.result import Coverage, Evidence, Finding, Gap, Listing, Result, Severity, conclude
+from port.games.records import Game, IdTable
+from port.measure.directory.report import UNDECLARED, count, no_tables, some
+from port.measure.directory.verdicts import judge
+from port.measure.idtables.content import Comparison
+from port.measure.idtables.model import Alias, Compared, RowDiff, TableDiff, TablesDiff, Verdict
+from port.measure.ownership import Ownership, find_ownership
+from port.measure.ownership.cast import Cast, is_link
+from port.measure.rom import Rom
+from port.measure.walk import Row
+
+
+def diff_tables(old: Rom, new: Rom, *, tables: Iterable[str] = ()) -> Result[TablesDiff]:
+    """Compare the id tables of two builds, or just `tables`. They pair by name, and rows by id."""
+    inputs = {**old.inputs, **new.inputs}
+    if old.image.name == new.image.name:
+        inputs = {
+            f"old {old.image.name}": old.image.sha256,
+            f"new {new.image.name}": new.image.sha256,
+        }
+    if not (old.game and old.game.tables and new.game and new.game.tables):
+        bare = [rom for rom in (old, new) if not (rom.game and rom.game.tables)]
+        coverage = Coverage("no table", (), (Gap("every id table", "None is declared."),))
+        return conclude(_result([], [], []), map(no_tables, bare), coverage, inputs)
+    pairs, gaps = _pair_tables(old.game, new.game, set(tables))
+    before, after = find_ownership(old, old.game), find_ownership(new, new.game)
+    comparison = Comparison(before, after)
+    rows: list[RowDiff] = []
+    summaries: list[TableDiff] = []
+    aliases: list[Alias] = []
+    for first, second in pairs:
+        left, right = before.cast.rows[first.name], after.cast.rows[second.name]
+        found = [_diff(comparison, left.get(id), right.get(id)) for id in sorted({*left, *right})]
+        rows += found
+        sizes = len(left), len(right)
+        summaries.append(
+            TableDiff(first.name, first.address, second.address, *sizes, _tally(found))
+        )
+        aliases += _aliases(before, after, first, second)
+        gaps += _row_gaps(first, second, *sizes)
+    unknown = [b.name for a, b in pairs if a.count is None or b.count is None]
+    if unknown:
+        what = f"rows past the last named fighter in {some(unknown)}"
+        gaps.append(Gap(what, "Their count is unknown, so added rows may be missed.", needed=False))
+    result = _result(summaries, rows, aliases)
+    scope = f"{count(len(rows), 'row')} in {count(len(pairs), 'declared table')}"
+    coverage = Coverage(scope, tuple(table.name for table, _ in pairs), (*gaps, UNDECLARED))
+    findings = [*_short(new.game, pairs), *_changes(rows), *_aliasing(after.cast, aliases, rows)]
+    return conclude(result, findings, coverage, inputs)
+
+
+def _tally(rows: Iterable[RowDiff]) -> dict[str, int]:
+    return dict(Counter(row.verdict for row in rows))
+
+
+def _result(tables: list[TableDiff], rows: list[RowDiff], aliases: list[Alias]) -> TablesDiff:
+    changes = (row for row in rows if row.undecided or row.verdict not in ("same", "relocated"))
+    lists = Listing.of(rows), Listing.of(changes), Listing.of(aliases)
+    return TablesDiff(_tally(rows), tuple(tables), *lists)
+
+
+def _pair_tables(
+    old: Game, new: Game, wanted: set[str]
+) -> tuple[list[tuple[IdTable, IdTable]], list[Gap]]:
+    left, right = ({table.name: table for table in game.tables} for game in (old, new))
+    if strange := wanted - {*left, *right}:
+        declared = ", ".join(left | right)
+        raise ArgumentError(f"no table is named {min(strange)!r}", f"Declared: {declared}.")
+    if old.id_step != new.id_step:
+        raise ArgumentError(
+            f"ids count in steps of {old.id_step} in {old.name} and {new.id_step} in {new.name}",
+            "Compare two builds of one game, or declare the same id_step for both.",
+        )
+    pairs, gaps = [], []
+    for name in left | right:
+        if wanted and name not in wanted:
+            continue
+        if name not in left or name not in right:
+            gaps.append(
+                Gap(name, f"It is declared only for the {'old' if name in left else 'new'} build.")
+            )
+        elif (left[name].record is None) != (right[name].record is None):
+            gaps.append(Gap(name, "Its record format is declared for only one build."))
+        elif left[name].kind != right[name].kind:
+            gaps.append(Gap(name, f"Its rows are {left[name].kind}, then {right[name].kind}."))
+        else:
+            pairs.append((left[name], right[name]))
+    return pairs, gaps
+
+
+def _row_gaps(first: IdTable, second: IdTable, old_rows: int, new_rows: int) -> Iterator[Gap]:
+    for table, rows, side in ((first, old_rows, "old"), (second, new_rows, "new")):
+        if rows < (table.count or 1):
+            why = "They lie outside the program." if table.count else "Declare its count."
+            yield Gap(f"rows of {table.name} in the {side} build", why)
+
+
+def _diff(comparison: Comparison, a: Row | None, b: Row | None) -> RowDiff:
+    either = a or b
+    assert either is not None
+    table = either.table
+    contents = a.content if a else None, b.content if b else None
+    sides = *contents, a.target if a else None, b.target if b else None
+    if a is None or b is None:
+        return RowDiff(table.name, either.id, "missing" if a else "added", *sides)
+    leads_on = None not in (a.target, b.target) if is_link(table) else table.record is not None
+    if not leads_on:
+        verdict: Verdict = "same" if a.content == b.content else "changed"
+        return RowDiff(table.name, a.id, verdict, *sides)
+    step = comparison.rows(a, b)
+    stayed = a.target == b.target if is_link(table) else a.content == b.content
+    if step.state == "equal":
+        verdict = "same" if stayed else "relocated"
+    else:
+        verdict = "same" if stayed and step.state == "undecided" else "changed"
+    compared: Compared = "code" if table.kind.startswith("code") else "bytes"
+    compared = "structure" if table.record else compared
+    evidence: Evidence = "inferred" if step.inferred else "declared" if table.record else "measured"
+    undecided = step.state == "undecided"
+    return RowDiff(table.name, a.id, verdict, *sides, compared, evidence, undecided, step.at)
+
+
+def _alias_of(ownership: Ownership, table: IdTable, id: int) -> int | None:
+    found = ownership.cast.rows[table.name].get(id)
+    if found is None or found.target is None:
+        return None
+    row = judge(ownership, table, id)
+    firm = row.verdict == "alias" or (row.verdict == "inside" and row.evidence != "inferred")
+    return row.whose[0] if firm else None
+
+
+def _aliases(old: Ownership, new: Ownership, first: IdTable, second: IdTable) -> Iterator[Alias]:
+    for id, row in sorted(new.cast.rows[second.name].items()):
+        if (of := _alias_of(new, second, id)) is not None:
+            yield Alias(second.name, id, of, row.target or 0, _alias_of(old, first, id) == of)
+
+
+def _short(game: Game, pairs: Sequence[tuple[IdTable, IdTable]]) -> Iterator[Finding]:
+    last = max((*game.fighters, *game.newcomers), default=-1)
+    short = [t.name for _, t in pairs if t.count is not None and last // game.id_step >= t.count]
+    if short:
+        message = f"Id {last:#04x} is in use, but lies past the end of: {some(short)}."
+        yield Finding(
+            "table_too_short",
+            "blocker",
+            short[0],
+            message,
+            "Extend each table, or correct its count.",
+        )
+
+
+def _changes(rows: Sequence[RowDiff]) -> Iterator[Finding]:
+    def finding(
+        code: str, severity: Severity, chosen: list[RowDiff], what: str, remedy: str
+    ) -> Iterator[Finding]:
+        if chosen:
+            places = some([f"{row.table}[{row.id:#04x}]" for row in chosen])
+            message = f"{count(len(chosen), 'row')} {what}: {places}."
+            yield Finding(code, severity, chosen[0].table, message, remedy)
+
+    yield from finding(
+        "rows_undecided",
+        "review",
+        [row for row in rows if row.undecided],
+        "could not be compared to the end",
+        "Look at each row's differs_at. A record format, or a hint that bounds the data, may help.",
+    )
+    for verdict in ("missing", "changed", "added"):
+        chosen = [row for row in rows if row.verdict == verdict and not row.undecided]
+        severity: Severity = "warning" if verdict == "missing" else "note"
+        yield from finding(
+            f"rows_{verdict}", severity, chosen, verdict, "Check that this is meant."
+        )
+
+
+def _aliasing(cast: Cast, aliases: Sequence[Alias], rows: Sequence[RowDiff]) -> Iterator[Finding]:
+    """A spare id that copies a fighter is harmless until someone starts to fill it in."""
+    touched = {
+        row.id
+        for row in rows
+        if row.verdict in ("changed", "added") and not row.undecided
+        # A copy changes along with the row that it copies.
+        if cast.holders(cast.rows[row.table][row.id])[0] == row.id
+    }
+    groups: dict[tuple[Severity, int, int], list[str]] = defaultdict(list)
+    for alias in aliases:
+        severity: Severity = "note" if alias.before else "review"
+        if alias.id in cast.game.newcomers or alias.id in touched - cast.originals:
+            severity = "blocker" if cast.game.fighters or alias.id in cast.elders else "review"
+        groups[severity, alias.id, alias.of].append(alias.table)
+    quiet = sorted({id for severity, id, _ in groups if severity == "note"})
+    for (severity, id, of), tables in groups.items():
+        if severity != "note":
+            message = f"Rows of {cast.name(id)} now point at {cast.name(of)}: {some(tables)}."
+            remedy = "Point each at the id's own material."
+            yield Finding("row_alias", severity, f"id {id:#04x}", message, remedy)
+    if quiet:
+        message = f"Rows of {cast.names(quiet)} point at other fighters in both builds."
+        remedy = "Give such an id rows of its own before you use it for a new fighter."
+        yield Finding("old_alias", "note", f"id {quiet[0]:#04x}", message, remedy)

@@ -1,0 +1,211 @@
+"""Who reaches each byte."""
+
+import bisect
+import functools
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Literal, NamedTuple
+
+import attrs
+
+from port.core.address import FighterId
+from port.core.ranges import Range, merged
+from port.core.result import Evidence
+from port.games.layout import extent
+from port.games.records import CODE, Game, IdTable
+from port.measure.ownership.cast import Cast
+from port.measure.ownership.stretches import blocks_in, stretches
+from port.measure.ownership.terrain import Reach, Terrain
+from port.measure.rom import Rom
+from port.measure.walk import Walk, walk_rows
+from port.rom.image import View
+
+ENGINE = -1
+# How a byte was claimed, the firmest first.
+_RULES: dict[str, Evidence] = {
+    "flow": "measured",  # control flow from a row or a vector
+    "record": "declared",  # a record format
+    "read": "measured",  # an instruction reads exactly these bytes
+    "row": "inferred",  # a row or record points here; it ends at the next thing known
+    "pointed_at": "inferred",  # code points here; likewise
+    "stretch": "inferred",  # it lies among the fighter's code, and only tables lead to it
+}
+Rule = Literal["flow", "record", "read", "row", "pointed_at", "stretch"]
+
+
+@attrs.frozen
+class Piece:
+    """A range whose bytes all have the same users."""
+
+    range: Range
+    kind: Literal["code", "data"]
+    view: View
+    evidence: Evidence
+    rule: Rule
+    owners: tuple[FighterId, ...]
+    borrowers: tuple[FighterId, ...]  # spare, new or copied ids that reach it too
+    engine: bool  # reached from the vectors without passing through a fighter's row
+
+
+class _Claim(NamedTuple):
+    who: int
+    code: bool
+    view: View
+    rule: Rule
+
+
+@attrs.frozen(eq=False)
+class Ownership:
+    cast: Cast
+    terrain: Terrain
+    pieces: tuple[Piece, ...]  # sorted, and never overlapping
+    walks: Mapping[int, Walk]
+    hosts: Mapping[str, int]  # the tables that lie in a fighter's code, and that fighter
+
+    def at(self, address: int) -> Piece | None:
+        index = bisect.bisect(self.pieces, address, key=lambda piece: piece.range.start) - 1
+        return self.pieces[index] if index >= 0 and address in self.pieces[index].range else None
+
+    def is_engine(self, address: int) -> bool:
+        piece = self.at(address)
+        return piece is not None and piece.engine
+
+
+def find_ownership(
+    rom: Rom, game: Game, also: Iterable[int] = (), new: Iterable[int] = ()
+) -> Ownership:
+    """Follow the rows of every known id, and of `also` and `new`. A `new` id only borrows."""
+    cast = Cast(rom.program, game, also, new)
+    walks = _walks(rom, cast, {}, ())
+    terrain = Terrain(rom, (row for id in cast.ids for row in cast.rows_of(id)), walks.values())
+    engine = terrain.reach(((seed, None) for seed in terrain.vectors), set())
+
+    # A table that only one fighter reads holds that fighter's response to each opponent. Its rows
+    # must not hand that code to the opponents, so look for its readers without them.
+    unread = [t.name for t in game.tables if not engine.blocks.intersection(_readers(terrain, t))]
+    without = _walks(rom, cast, {}, unread) if 0 < len(unread) < len(game.tables) else walks
+    trial = _settle(cast, terrain, without, {})
+    hosts = {t.name: host for t in game.tables if (host := _host(trial, t)) is not None}
+    if not hosts and without is walks:
+        return trial
+    return _settle(cast, terrain, _walks(rom, cast, hosts, ()) if hosts else walks, hosts)
+
+
+def _walks(rom: Rom, cast: Cast, hosts: Mapping[str, int], skip: Sequence[str]) -> dict[int, Walk]:
+    rows = defaultdict(list)
+    for name, table in cast.rows.items():
+        for id, row in table.items():
+            if name not in skip:
+                rows[hosts.get(name, id)].append(row)
+    return {id: walk_rows(rom.program, cast.game, rows[id]) for id in cast.ids}
+
+
+def _readers(terrain: Terrain, table: IdTable) -> list[int]:
+    sources = [edge.source for edge in terrain.entering.get(table.address, ())]
+    sources += [] if table.reader is None else [table.reader]
+    return [block for block in map(terrain.block_at, sources) if block is not None]
+
+
+def _host(trial: Ownership, table: IdTable) -> int | None:
+    pieces = [trial.at(reader) for reader in _readers(trial.terrain, table)]
+    owners = {piece.owners if piece and not piece.engine else () for piece in pieces}
+    return only[0] if len(owners) == 1 and len(only := owners.pop()) == 1 else None
+
+
+def _settle(
+    cast: Cast, terrain: Terrain, walks: dict[int, Walk], hosts: dict[str, int]
+) -> Ownership:
+    pointers: dict[int, set[int]] = defaultdict(set)
+    for id, walk in walks.items():
+        for link in walk.links:
+            if link.to == CODE and link.target in terrain.ends:
+                pointers[link.target].add(id)
+    anchors = {
+        target: owners[0] if len(owners := cast.owners(ids)) == 1 else None
+        for target, ids in pointers.items()
+    }
+    spans = stretches(terrain, anchors)
+    adopted = {id: [b for s in own for b in blocks_in(terrain, s)] for id, own in spans.items()}
+    engine = terrain.reach(
+        ((seed, None) for seed in terrain.vectors), set().union(*adopted.values())
+    )
+
+    claims: dict[_Claim, list[Range]] = defaultdict(list)
+    _claim(claims, terrain, ENGINE, engine, set())
+    tables = [extent(cast.game, table) for table in cast.game.tables if table.name not in hosts]
+    for id, walk in walks.items():
+        for record in walk.records:
+            inline = any(table.covers(record.range) for table in tables)
+            if record.format is not None and not inline:
+                claims[_Claim(id, False, record.view, "record")].append(record.range)
+        open_ends = [
+            (k.target, None if k.to else k.target_view) for k in walk.links if k.to in (None, CODE)
+        ]
+        reached = terrain.reach(open_ends, engine.blocks)
+        _claim(claims, terrain, id, reached, {target for target, _ in open_ends})
+        more = terrain.reach(
+            ((b, None) for b in adopted.get(id, ())), engine.blocks | reached.blocks
+        )
+        _claim(claims, terrain, id, more, set(), "stretch")
+        claims[_Claim(id, False, "data", "stretch")] += spans.get(id, ())
+    for table in cast.game.tables:
+        claim = _Claim(hosts.get(table.name, ENGINE), False, table.view, "record")
+        claims[claim].append(extent(cast.game, table))
+    return Ownership(cast, terrain, tuple(_sweep(cast, claims)), walks, hosts)
+
+
+def _claim(
+    claims: dict[_Claim, list[Range]],
+    terrain: Terrain,
+    who: int,
+    reach: Reach,
+    from_rows: set[int],
+    code_rule: Rule = "flow",
+) -> None:
+    blocks = (Range(start, terrain.ends[start]) for start in reach.blocks)
+    claims[_Claim(who, True, "opcode", code_rule)] += blocks
+    for (start, view), size in reach.data.items():
+        span = terrain.bound(start)
+        if terrain.padding_at(span.end):  # a terminator looks like the padding after it
+            span = Range(start, min(span.end + 4 + span.end % 2, terrain.bound(span.end).end))
+        claims[_Claim(who, False, view, "row" if start in from_rows else "pointed_at")].append(span)
+        if code_rule == "flow" and size and terrain.program.holds(start, size):
+            claims[_Claim(who, False, view, "read")].append(Range(start, start + size))
+
+
+def _sweep(cast: Cast, claims: Mapping[_Claim, list[Range]]) -> Iterator[Piece]:
+    changes: dict[int, set[_Claim]] = defaultdict(set)
+    for claim, spans in claims.items():
+        for span in merged(spans):
+            changes[span.start].add(claim)
+            changes[span.end].add(claim)
+    judge = functools.cache(functools.partial(_judge, cast))
+    active: frozenset[_Claim] = frozenset()
+    start, held = 0, None
+    for address in sorted(changes):
+        active ^= changes[address]
+        verdict = judge(active) if active else None
+        if verdict != held:
+            if held:
+                yield attrs.evolve(held, range=Range(start, address))
+            start, held = address, verdict
+
+
+def _judge(cast: Cast, active: frozenset[_Claim]) -> Piece:
+    """What a set of claims on one byte comes to. The caller fills in the range."""
+    claims = [claim for claim in active if claim.code or claim.rule != "stretch"] or list(active)
+    # Data that rows lead to stays the fighter's, though an undeclared table may lead there too.
+    if any(claim.who != ENGINE and claim.rule in ("record", "row") for claim in claims):
+        claims = [claim for claim in claims if claim.who != ENGINE]
+    users = {claim.who for claim in claims} - {ENGINE}
+    engine = any(claim.who == ENGINE for claim in claims)
+    owners = () if engine else cast.owners(users)
+    order = list(_RULES)
+    best = min(
+        (claim for claim in claims if claim.who in (owners or (ENGINE,))),
+        key=lambda claim: (not claim.code, order.index(claim.rule), claim.view),
+    )
+    kind: Literal["code", "data"] = "code" if best.code else "data"
+    borrowers = tuple(sorted(users.difference(owners)))
+    evidence = _RULES[best.rule]
+    return Piece(Range(0, 0), kind, best.view, evidence, best.rule, owners, borrowers, engine)

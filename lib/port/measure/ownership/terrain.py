@@ -1,0 +1,180 @@
+"""A surveyed program as a graph: blocks of code, stretches of data, and what leads where."""
+
+import bisect
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from port.core import masks
+from port.core.address import BUS_MASK
+from port.core.ranges import Range
+from port.m68k.forms import Flow
+from port.m68k.table import table as first_words
+from port.measure.rom import Rom
+from port.measure.survey.model import Kind, Seen
+from port.measure.walk import Row, Walk
+from port.rom.image import View
+
+PADDING = 256  # this many equal bytes of 0x00 or 0xFF end whatever came before them
+_GOES = (Kind.CALL, Kind.JUMP, Kind.BRANCH)
+
+
+class Edge(NamedTuple):
+    source: int
+    target: int
+    view: View
+    size: int  # bytes read there; 0 if unknown
+    runs: bool  # the target is executed
+    direct: bool  # the instruction at `source` names the target, so no table is in between
+    operand: int = 0  # where the address or offset is stored
+
+
+class Reach(NamedTuple):
+    blocks: set[int]  # by their first address
+    data: dict[tuple[int, View], int]  # where it starts, and how much of it is known to be read
+
+
+class Terrain:
+    """No edge passes through a row of a declared table."""
+
+    def __init__(self, rom: Rom, rows: Iterable[Row], walks: Iterable[Walk]) -> None:
+        self.program, self.survey = rom.program, rom.survey
+        self.tables = {table.address for table in (rom.game.tables if rom.game else ())}
+        self.edges = sorted(self._edges([row.range for row in rows]))
+        self._sources = [edge.source for edge in self.edges]
+        self.entering: dict[int, list[Edge]] = defaultdict(list)
+        for edge in self.edges:
+            self.entering[edge.target].append(edge)
+
+        self.vectors = frozenset(self._vectors() if self.program.has_vectors else ())
+        marks = {
+            *self.vectors,
+            *self.entering,
+            *self.tables,
+            *rom.labels.values(),
+            *rom.hints.entries,
+        }
+        marks.update(end for span in rom.hints.data for end in (span.start, span.end))
+        for walk in walks:
+            marks.update(link.target for link in walk.links)
+            marks.update(end for record in walk.records for end in (record.start, record.end))
+        self._make_blocks(marks)
+        marks.update(self.ends)
+        marks.update(end for t in self.survey.jump_tables for end in (t.table, t.range.end))
+        self.padding = self._padding()
+        marks.update(span.start for span in self.padding)
+        self._marks = sorted({*filter(self.program.holds, marks), self.program.range.end})
+
+    def _edges(self, rows: list[Range]) -> Iterator[Edge]:
+        whole, refs = self.program.range, self.survey.references
+        jumps = self.survey.jump_tables
+        rows = rows + [table.range for table in jumps if table.table in self.tables]
+        in_row = masks.from_ranges(rows, whole)
+        refs = refs.where((refs.target >= whole.start) & (refs.target < whole.end))
+        refs = refs.where(~in_row[np.clip(refs.operand - whole.start, 0, whole.size - 1)])
+        sites: dict[int, list[int]] = defaultdict(list)
+        for table in jumps:
+            for slot in range(table.table, table.range.end, table.stride):
+                if table.format != "branch_ladder":
+                    sites[slot].append(table.site)
+            if table.format != "branch_ladder":
+                yield Edge(table.site, table.table, table.view, table.range.size, False, True)
+        dispatches = {table.site for table in jumps}
+        at_code = np.isin(refs.target, self.survey.starts)
+        columns = refs.source, refs.target, refs.kind, refs.view, refs.size, refs.operand, at_code
+        for source, target, kind, seen, size, operand, is_code in zip(
+            *(column.tolist() for column in columns), strict=True
+        ):
+            view: View = "opcode" if seen == Seen.OPCODE else "data"
+            # Taking a routine's address is as good as calling it. Reading it is not.
+            runs = is_code and kind not in (Kind.READ, Kind.WRITE, Kind.TABLE)
+            if not runs and kind in _GOES:
+                continue
+            direct = kind != Kind.POINTER and source not in dispatches and operand not in sites
+            for start in sites.get(source, (source,)):
+                known = size if kind == Kind.READ else 0
+                yield Edge(start, target, view, known, runs, direct, operand)
+
+    def _make_blocks(self, marks: set[int]) -> None:
+        starts, ends = self.survey.starts, self.survey.starts + self.survey.lengths
+        code, at = np.frombuffer(self.program.opcodes, np.uint8), starts - self.program.base
+        goes_on = first_words().flow[code[at].astype(np.int64) << 8 | code[at + 1]] <= Flow.TRAP
+        goes_on &= np.isin(ends, starts)
+        first = np.isin(starts, list(marks))
+        first[1:] |= ~goes_on[:-1] | (ends[:-1] != starts[1:])
+        first[:1] = True
+        last = np.roll(first, -1)
+        self.starts: list[int] = starts[first].tolist()
+        self.ends: dict[int, int] = dict(zip(self.starts, ends[last].tolist(), strict=True))
+        self._runs_on: set[int] = set(starts[first][goes_on[last]].tolist())
+
+    def _padding(self) -> list[Range]:
+        found: list[Range] = []
+        for view in {self.program.data, self.program.opcodes}:
+            for fill in (0x00, 0xFF):
+                starts, ends = masks.runs(np.frombuffer(view, np.uint8) == fill)
+                long = ends - starts >= PADDING
+                spans = (edge[long] + self.program.base for edge in (starts, ends))
+                found += map(Range, *(edge.tolist() for edge in spans))
+        return sorted(found)
+
+    def padding_at(self, address: int) -> Range | None:
+        index = bisect.bisect(self.padding, address, key=lambda span: span.start) - 1
+        return self.padding[index] if index >= 0 and address in self.padding[index] else None
+
+    def is_code(self, address: int) -> bool:
+        return self.program.holds(address) and bool(self.survey.code[address - self.program.base])
+
+    def block_at(self, address: int) -> int | None:
+        index = bisect.bisect(self.starts, address) - 1
+        return (
+            self.starts[index] if index >= 0 and address < self.ends[self.starts[index]] else None
+        )
+
+    def bound(self, address: int) -> Range:
+        """Data that is only pointed at has no measured end: take the next thing that is known."""
+        end = self._marks[bisect.bisect(self._marks, address)]
+        if self.padding_at(address):
+            end = min(end, address + PADDING)
+        return Range(address, end)
+
+    def leaving(self, start: int, end: int) -> list[Edge]:
+        first = bisect.bisect_left(self._sources, start)
+        return self.edges[first : bisect.bisect_left(self._sources, end, first)]
+
+    def _vectors(self) -> list[int]:
+        slots = range(
+            self.program.base + 4, min(self.program.base + 0x100, self.program.range.end), 4
+        )
+        # Only the reset vector is fetched like an instruction.
+        return [
+            self.program.number(at, 4, "opcode" if at == slots[0] else "data") & BUS_MASK
+            for at in slots
+            if self.program.holds(at, 4)
+        ]
+
+    def reach(self, starts: Iterable[tuple[int, View | None]], avoid: set[int]) -> Reach:
+        """All that `starts` lead to without entering a block of `avoid`. Code has no view."""
+        found = Reach(set(), {})
+        todo = [(address, view, 0) for address, view in starts]
+        while todo:
+            at, view, size = todo.pop()
+            if view is None:
+                if at not in self.ends or at in avoid or at in found.blocks:
+                    continue
+                found.blocks.add(at)
+                end = self.ends[at]
+                if at in self._runs_on:
+                    todo.append((end, None, 0))
+            else:
+                if not self.program.holds(at) or self.is_code(at):
+                    continue
+                before = found.data.get((at, view), -1)
+                found.data[at, view] = max(before, size)
+                if before >= 0:
+                    continue
+                end = self.bound(at).end
+            todo += ((e.target, None if e.runs else e.view, e.size) for e in self.leaving(at, end))
+        return found
