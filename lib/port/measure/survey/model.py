@@ -2,6 +2,7 @@
 
 import enum
 import functools
+from collections.abc import Iterable, Mapping
 from typing import Literal
 
 import attrs
@@ -11,6 +12,7 @@ from port.core import masks
 from port.core.address import Address
 from port.core.masks import Ints, Mask
 from port.core.ranges import Range
+from port.measure.survey.rules import Rule
 from port.rom.image import Program, View
 
 
@@ -26,6 +28,7 @@ class Kind(enum.IntEnum):
     ADDRESS = 6  # lea, pea
     IMMEDIATE_ADDRESS = 7  # a constant that is used as an address
     POINTER = 8  # stored outside any instruction
+    ANCHOR = 9  # what an indexed jump counts from; it matters only when code moves
 
 
 class Form(enum.IntEnum):
@@ -35,7 +38,15 @@ class Form(enum.IntEnum):
     SHORT = 1  # the address as a sign-extended word
     WORD_OFFSET = 2  # signed, from `origin`
     BYTE_OFFSET = 3
-    IMPLIED = 4  # nowhere: it follows from another reference, as a ladder's rungs do
+    # Nowhere that could be rewritten. It holds while the target keeps its distance from `origin`.
+    IMPLIED = 4
+    LONG_OFFSET = 5
+
+
+WIDTHS = np.array([4, 2, 2, 1, 0, 4])  # of the operand, by form
+TableFormat = Literal["word_offset", "byte_offset", "long_offset", "long_pointer", "branch_ladder"]
+# What fixed a table's length: a comparison or a mask on its index, a plugin, or what follows it.
+Bound = Literal["check", "mask", "declared", "layout"]
 
 
 class Seen(enum.IntEnum):
@@ -58,6 +69,7 @@ class References:
     operand: Ints  # where the address or offset is stored
     operand_view: Ints  # Seen
     origin: Ints  # what an offset counts from
+    rule: Ints  # Rule
 
     def __len__(self) -> int:
         return len(self.source)
@@ -65,22 +77,46 @@ class References:
     def where(self, chosen: Mask | Ints) -> "References":
         return References(*(column[chosen] for column in attrs.astuple(self, recurse=False)))
 
+    @staticmethod
+    def of(rows: Iterable[tuple[int, ...]]) -> "References":
+        """From rows that hold a value for each column."""
+        columns = len(attrs.fields(References))
+        return References(*np.array(list(rows), dtype=np.int64).reshape(-1, columns).T)
+
+    @staticmethod
+    def joined(*parts: "References") -> "References":
+        columns = zip(*(attrs.astuple(part, recurse=False) for part in parts), strict=True)
+        whole = References(*map(np.concatenate, columns))
+        return whole.where(np.argsort(whole.source, kind="stable"))
+
 
 @attrs.frozen
 class JumpTable:
     site: Address  # the jump or call
     table: Address
     entries: int
-    format: Literal["word_offset", "byte_offset", "long_pointer", "branch_ladder"]
+    format: TableFormat
     stride: int
     view: View
     relative_to: Address | None
-    # What fixed the number of entries.
-    bound: Literal["check", "mask", "declared", "layout"]
+    bound: Bound
 
     @property
     def range(self) -> Range:
         return Range(self.table, self.table + self.entries * self.stride)
+
+
+@attrs.frozen
+class DataTable:
+    """Something in the program that an instruction reads with an index, or steps through."""
+
+    address: Address
+    reader: Address
+    size: int  # of each read
+    stride: int | None
+    view: View
+    count: int | None  # the most rows that the index can reach
+    bound: Literal["check", "mask", "unknown"]
 
 
 @attrs.frozen
@@ -99,8 +135,15 @@ class Survey:
     inferred: Mask  # for each instruction: no path from an entry reaches it
     functions: Ints  # entry addresses, sorted
     references: References
+    doubts: References  # values that may be addresses and may be numbers
     jump_tables: tuple[JumpTable, ...]
-    unresolved: tuple[int, ...]  # jumps and calls whose targets are not known
+    data_tables: tuple[DataTable, ...]
+    # For each byte: is it known to be read, and not code? Most data is only pointed at.
+    data: Mask
+    decrypted: Mask  # for each byte: is it read in the opcode view?
+    unresolved: tuple[int, ...]  # jumps and calls whose targets are not all known
+    handlers: Mapping[int, tuple[int, ...]]  # code stored where an unresolved jump looks for it
+    causes: Mapping[int, tuple[Rule, int | None]]  # why each run was entered, and from where
     stops: tuple[Stop, ...]
     odd_accesses: tuple[int, ...]  # instructions that would raise an address error
 
@@ -108,13 +151,3 @@ class Survey:
     def code(self) -> Mask:
         """For each byte of the program: is it part of an instruction?"""
         return masks.from_spans(self.starts, self.starts + self.lengths, self.program.range)
-
-    @functools.cached_property
-    def data(self) -> Mask:
-        """For each byte: is it known to be read, and not code? Most data is only pointed at."""
-        refs, whole = self.references, self.program.range
-        widths = np.array([4, 2, 2, 1, 0])[refs.form]
-        read = masks.from_spans(refs.target, refs.target + refs.size, whole)
-        stored = masks.from_spans(refs.operand, refs.operand + widths, whole)
-        tables = masks.from_ranges((table.range for table in self.jump_tables), whole)
-        return (read | stored | tables) & ~self.code

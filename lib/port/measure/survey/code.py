@@ -1,0 +1,51 @@
+"""The sweep as the instruction-by-instruction passes need it: plain integers, quickly."""
+
+from collections.abc import Sequence
+from typing import Any, cast
+
+from numpy.typing import NDArray
+
+from port.m68k.decode import Instruction, decode
+from port.m68k.forms import Mode
+from port.m68k.table import table
+from port.measure.survey.sweep import Sweep
+
+
+def _ints(array: NDArray[Any]) -> Sequence[int]:
+    # Indexing a memoryview is several times quicker than indexing an array, and copies nothing.
+    return cast(Sequence[int], array.data)
+
+
+class Code:
+    def __init__(self, sweep: Sweep) -> None:
+        known = table()
+        self.sweep = sweep
+        self.program = sweep.program
+        self.words = _ints(sweep.words)
+        self.length = _ints(sweep.length)
+        self.flow = _ints(sweep.flow)
+        self.target = _ints(sweep.target)
+        self.score = cast(Sequence[float], sweep.score.data)
+        # By first word. Where an extension word names registers, every bit is set: decode to know.
+        listed, indexed = known.mode == Mode.LIST, known.mode == Mode.INDEX
+        self.may_write = _ints(known.writes | listed[1] * known.writes.dtype.type(0xFFFF))
+        self.may_mention = _ints(
+            known.mentions | (listed[1] | indexed.any(axis=0)) * known.mentions.dtype.type(0xFFFF)
+        )
+        self._writes = _ints(known.writes)
+        self._decoded: dict[int, Instruction] = {}
+
+    def at(self, index: int) -> Instruction:
+        """The instruction at a word that is known to start one."""
+        if (found := self._decoded.get(index)) is None:
+            found = decode(self.program.opcodes, self.program.base + 2 * index, self.program.base)
+            assert found is not None
+            self._decoded[index] = found
+        return found
+
+    def writes(self, index: int) -> int:
+        """A bit for each register that the instruction changes."""
+        word = self.words[index]
+        if self.may_write[word] == 0xFFFF:
+            return self._writes[word] | self.words[index + 1]
+        return self._writes[word]

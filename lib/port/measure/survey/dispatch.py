@@ -1,0 +1,195 @@
+"""Works out where jumps and calls through registers go, and how long their tables are."""
+
+import bisect
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from port.core.address import BUS_MASK
+from port.m68k.forms import Flow
+from port.measure.survey.model import Bound, JumpTable, TableFormat
+from port.measure.survey.rules import Rule
+from port.measure.survey.tracer import DATA, INSIDE, READ, START, Tracer
+from port.measure.survey.values import Evaluator, Slot, Table, Value
+
+_MOST_ENTRIES = 2048
+_MOST_HOLES = 8  # null entries in a row
+_FORMATS: dict[int, TableFormat] = {1: "byte_offset", 2: "word_offset", 4: "long_offset"}
+
+
+class Edge(NamedTuple):
+    """One way out of an indirect jump. Addresses, not word indexes."""
+
+    target: int
+    table: JumpTable | None = None
+    entry: int = 0  # where the table stores it
+    size: int = 0  # 0 if nothing is stored that could be rewritten
+
+
+class Site(NamedTuple):
+    edges: tuple[Edge, ...]
+    complete: bool
+    returns: bool  # it only jumps through an address taken off the stack
+    slots: tuple[Slot, ...]  # places in RAM that it jumps through
+    looked_at: tuple[int, int]
+
+
+class Dispatcher:
+    def __init__(self, tracer: Tracer, declared_counts: Mapping[int, int]) -> None:
+        self._tracer = tracer
+        self._code = tracer.code
+        self._declared = declared_counts  # by table address
+        self._joins_seen = 0
+        self.sites: dict[int, Site] = {}
+
+    def resolve_new(self) -> None:
+        evaluator, waiting = Evaluator(self._tracer), self._tracer.indirect
+        while waiting:
+            batch = sorted(waiting)  # in address order, one site's answer shortens the next walk
+            waiting.clear()
+            for site in batch:
+                self._resolve(site, evaluator)
+
+    def requeue_stale(self) -> bool:
+        """Queue the sites whose code has gained a way in since they were resolved."""
+        joins = sorted(self._tracer.joins[self._joins_seen :])
+        self._joins_seen = len(self._tracer.joins)
+        for site, found in self.sites.items():
+            low, high = found.looked_at
+            if bisect.bisect_left(joins, low) < bisect.bisect_right(joins, high):
+                self._tracer.indirect.append(site)
+        return bool(self._tracer.indirect)
+
+    def _resolve(self, site: int, evaluator: Evaluator) -> None:
+        sweep = self._code.sweep
+        edges: list[Edge] = []
+        complete, values = True, evaluator.destination(site)
+        for value in values:
+            found = self._edges(site, value)
+            # A ladder's last rung need not be a branch, so only a bound shows that it is whole.
+            complete &= bool(found) and (
+                value.table is not None or len(found) > 1 or not value.stride
+            )
+            edges += found
+        if any(edge.table for edge in edges):  # one table, seen with several bounds
+            edges.sort(key=lambda edge: edge.table.entries if edge.table else 0)
+            longest = {edge.table.table: edge.table for edge in edges if edge.table}
+            edges = [e for e in edges if not e.table or e.table is longest[e.table.table]]
+        slots = tuple(value.slot for value in values if value.slot)
+        unique = tuple(dict.fromkeys(edges))
+        returns = all(v.returns for v in values) and self._code.flow[site] != Flow.CALL
+        self.sites[site] = Site(unique, complete, returns, slots, (evaluator.low, evaluator.high))
+        for table in {edge.table for edge in edges if edge.table and edge.size}:
+            first = (table.table - sweep.program.base) >> 1
+            for entry in range(table.entries):
+                at = first + entry * table.stride // 2
+                self._tracer.cover(at, at + (2 if "long" in table.format else 1), READ)
+        for edge in edges:
+            if (target := sweep.index(edge.target)) >= 0:
+                self._tracer.link(site, target, Rule.JUMP_TABLE if edge.table else Rule.REGISTER)
+
+    def _edges(self, site: int, value: Value) -> list[Edge]:
+        if value.table and (value.anchored or value.table.size == 4):
+            return self._table(site, value, value.table)
+        if not value.anchored:
+            return []
+        if value.stride:
+            return self._ladder(site, value)
+        return [Edge(value.base & BUS_MASK)]
+
+    def _table(self, site: int, value: Value, table: Table) -> list[Edge]:
+        place, size = table.place, table.size
+        # An index may be scaled already where it is stored, as the Marvel games' even ids are.
+        stride = place.stride if place.stride % size == 0 else size
+        most, bound = self._most(place, stride)
+        found = list(self._entries(value, table, stride, most, sure=bound in ("check", "declared")))
+        if not found:
+            return []
+        first, last = found[0][0], found[-1][0]
+        reached_bound = last == place.base + (most - 1) * stride
+        if bound == "declared" or place.base >= first - stride * _MOST_HOLES:
+            index = (place.base - self._code.program.base) >> 1
+            first = first if self._tracer.mark[index] in (START, INSIDE) else place.base
+        record = JumpTable(
+            site=self._code.sweep.address(site),
+            table=first,
+            entries=(last - first) // stride + 1,
+            format=_FORMATS[size] if value.anchored else "long_pointer",
+            stride=stride,
+            view=table.view,
+            relative_to=value.base & BUS_MASK if value.anchored else None,
+            bound=bound if reached_bound else "layout",
+        )
+        stored = size if value.stride == 1 else 0
+        return [Edge(target, record, entry, stored) for entry, target in found]
+
+    def _most(self, place: Value, stride: int) -> tuple[int, Bound]:
+        if place.base in self._declared:
+            return self._declared[place.base], "declared"
+        if place.count is None:
+            return _MOST_ENTRIES, "layout"
+        return min((place.count - 1) * place.stride // stride + 1, _MOST_ENTRIES), place.bound
+
+    def _entries(
+        self, value: Value, table: Table, stride: int, most: int, *, sure: bool
+    ) -> Iterator[tuple[int, int]]:
+        """Each entry's address and target, until something shows that the table has ended."""
+        tracer, sweep, program = self._tracer, self._code.sweep, self._code.program
+        start, end = table.place.base, program.range.end
+        holes, accepted, furthest = 0, 0, 0
+        for entry in range(start, start + most * stride, stride):
+            if entry + table.size > end or holes > (most if sure else _MOST_HOLES):
+                return
+            word = (entry - program.base) >> 1
+            if tracer.mark[word] in (START, INSIDE):
+                if accepted or entry - start >= 2 * stride:
+                    return
+                continue  # an index that starts at 1 puts the base inside the code before
+            number = program.number(entry, table.size, table.view, signed=table.signed)
+            target = (value.base + value.stride * number) & BUS_MASK
+            if accepted and not sure:
+                labelled = sweep.read[word] or sweep.taken[word] or sweep.entered[word]
+                outlier = value.anchored and abs(number) > 4 * furthest + 0x400
+                if (labelled and not entry & 1) or (outlier and sweep.score[word] > 0):
+                    return
+            index = sweep.index(target)
+            if start <= target < entry + table.size or (number in (0, -1) and not value.anchored):
+                holes += 1
+                continue
+            if index < 0 or tracer.mark[index] == DATA or not tracer.admits(index):
+                if not sure and (accepted or entry > start):
+                    return
+                holes += 1
+                continue
+            if target > entry:  # a table ends where the first thing it leads to begins
+                end = min(end, target)
+            holes, accepted, furthest = 0, accepted + 1, max(furthest, abs(number))
+            yield entry, target
+
+    def _ladder(self, site: int, value: Value) -> list[Edge]:
+        """A jump into a row of branches, or of other pieces of code of one size."""
+        code, sweep = self._code, self._code.sweep
+        start = value.base & BUS_MASK
+        first = sweep.index(start)
+        if first < 0 or not self._tracer.admits(first):
+            return []
+        branches = code.flow[first] == Flow.JUMP
+        rung = 2 * code.length[first]
+        stride = value.stride if value.stride >= rung and value.stride % 2 == 0 else rung
+        most, bound = self._most(value, stride)
+        rungs: list[int] = []
+        end = sweep.count
+        for i in range(first, first + most * stride // 2, stride // 2):
+            if i >= sweep.count or not self._tracer.admits(i):
+                break
+            leaves = code.flow[i] in (Flow.JUMP, Flow.RETURN) or code.words[i] == 0x4E71
+            alike = leaves if branches else code.words[i] == code.words[first]
+            if bound != "check" and (i >= end or not alike) and (branches or bound == "layout"):
+                break
+            rungs.append(sweep.address(i))
+            if code.target[i] > i and code.flow[i] == Flow.JUMP:
+                end = min(end, code.target[i])
+        record = JumpTable(
+            sweep.address(site), start, len(rungs), "branch_ladder", stride, "opcode", None,
+            bound if len(rungs) == most else "layout",
+        )  # fmt: skip
+        return [Edge(address, record, start) for address in rungs]

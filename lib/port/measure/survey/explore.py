@@ -1,0 +1,82 @@
+"""Takes claimed code as far as it leads: through jump tables, registers and stored handlers."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+import numpy as np
+
+from port.core.masks import Ints
+from port.measure.survey.code import Code
+from port.measure.survey.dispatch import Dispatcher
+from port.measure.survey.model import Kind
+from port.measure.survey.operands import operand_references
+from port.measure.survey.rules import Rule
+from port.measure.survey.tracer import READ, START, Tracer
+from port.measure.survey.uses import How, Use, uses_of
+from port.measure.survey.values import Slot
+
+_LIKELY_HANDLER = 4  # bits
+
+
+class Explorer:
+    """All positions are word indexes."""
+
+    def __init__(self, code: Code, declared_counts: Mapping[int, int]) -> None:
+        self.code = code
+        self.tracer = Tracer(code)
+        self.dispatcher = Dispatcher(self.tracer, declared_counts)
+        self.uses: dict[int, list[Use]] = {}  # by the instruction that loads the constant
+        self.stored: dict[Slot, list[tuple[int, int]]] = defaultdict(list)  # target, and load
+        self.taken: list[tuple[int, int]] = []  # the same, for addresses not seen used as data
+        self._examined = np.zeros(len(code.words), dtype=np.bool_)
+
+    def starts(self) -> Ints:
+        return np.flatnonzero(np.frombuffer(self.tracer.mark, np.uint8) == START)
+
+    def settle(self) -> None:
+        while True:
+            self.dispatcher.resolve_new()
+            if self.dispatcher.requeue_stale():
+                continue
+            starts = self.starts()
+            fresh = starts[~self._examined[starts]]
+            if not len(fresh):
+                return
+            self._examined[fresh] = True
+            self._examine(fresh)
+            self._enter_handlers()
+
+    def _examine(self, starts: Ints) -> None:
+        """Mark what these instructions read, and follow the addresses that they load."""
+        tracer, program = self.tracer, self.code.program
+        refs = operand_references(self.code.sweep, starts)
+        refs = refs.where((refs.target >= program.base) & (refs.target <= program.range.end))
+        offsets = refs.target - program.base
+        # An indexed base may lie before its table, inside code that is not yet claimed.
+        for offset, size in set(
+            zip(offsets.tolist(), (refs.size * (refs.kind != Kind.TABLE)).tolist(), strict=True)
+        ):
+            if size:
+                tracer.cover(offset >> 1, (offset + size + 1) >> 1, READ)
+        loads = (refs.kind == Kind.ADDRESS) | (refs.kind == Kind.IMMEDIATE_ADDRESS)
+        loads |= (refs.kind == Kind.TABLE) & (refs.size == 0) & (refs.view == 0)
+        sources = (refs.source[loads] - program.base) >> 1
+        for load, offset in zip(sources.tolist(), offsets[loads].tolist(), strict=True):
+            if offset >> 1 in tracer.calls_to and not offset & 1:
+                continue  # a routine's address, which needs no further proof
+            self.uses[load] = uses = uses_of(tracer, load)
+            for use in uses:
+                if use.how is How.ACCESS and not use.index:
+                    at = offset + use.offset
+                    tracer.cover(at >> 1, (at + use.size + 1) >> 1, READ)
+                elif use.slot and not offset & 1 and not use.offset:
+                    self.stored[use.slot].append((offset >> 1, load))
+            if not offset & 1 and all(use.how in (How.STORED, How.GOTO) for use in uses):
+                self.taken.append((offset >> 1, load))
+
+    def _enter_handlers(self) -> None:
+        slots = {slot for site in self.dispatcher.sites.values() for slot in site.slots}
+        for slot in sorted(slots):
+            for target, load in self.stored.get(slot, ()):
+                if self.code.score[target] > _LIKELY_HANDLER and self.tracer.admits(target):
+                    self.tracer.trace(target, Rule.STORED_HANDLER, load)

@@ -1,0 +1,137 @@
+"""Finds the code that no path reaches. The surest guesses go first, and may rule out the rest."""
+
+import numpy as np
+
+from port.core.masks import Ints
+from port.m68k.forms import Flow
+from port.measure.survey.explore import Explorer
+from port.measure.survey.rules import Rule
+from port.measure.survey.tracer import FREE, START
+
+# Bits by which a run must be likelier as code. Noise reaches n bits at one offset in 2**n.
+_ALONE = (64, 32)
+_ADDRESS_TAKEN = 5
+_POINTER_ROW = 5
+_AFTER_CODE = 7
+_BETWEEN_CODE = -2
+_NOP, _RTS = 0x4E71, 0x4E75
+
+
+def infer(explorer: Explorer) -> None:
+    explorer.tracer.guessing = True
+    guesser = _Guesser(explorer)
+    for least in _ALONE:
+        guesser.code_like(least)
+    pointers = _long_targets(explorer)
+    while True:
+        explorer.settle()
+        claimed = len(explorer.tracer.causes)
+        guesser.address_taken()
+        guesser.pointer_rows(*pointers)
+        guesser.after_code()
+        if len(explorer.tracer.causes) == claimed:
+            return
+
+
+def _long_targets(explorer: Explorer) -> tuple[Ints, Ints]:
+    """Every long that points at something that could be code, and its target."""
+    sweep = explorer.code.sweep
+    program, places, targets = sweep.program, [], []
+    for words in (sweep.stored,) if sweep.stored is sweep.words else (sweep.stored, sweep.words):
+        high = words[: sweep.count - 1]
+        at = np.flatnonzero((high >= program.base >> 16) & (high <= program.range.end >> 16))
+        offset = (words[at].astype(np.int64) << 16 | words[at + 1]) - program.base
+        fits = (offset >= 0x100) & (offset < 2 * sweep.count) & (offset & 1 == 0)
+        fits[fits] = sweep.score[offset[fits] >> 1] >= _POINTER_ROW
+        places.append(at[fits])
+        targets.append(offset[fits] >> 1)
+    return np.concatenate(places), np.concatenate(targets)
+
+
+class _Guesser:
+    def __init__(self, explorer: Explorer) -> None:
+        self._explorer = explorer
+        self._tracer = explorer.tracer
+        self._code = explorer.code
+        self._marks = np.frombuffer(self._tracer.mark, np.uint8)
+
+    def _claim(self, start: int, rule: Rule, source: int = -1) -> None:
+        self._tracer.trace(start, rule, source)
+        self._explorer.dispatcher.resolve_new()
+
+    def _own_score(self, start: int) -> float:
+        """A run's score without that of any claimed code it runs into."""
+        tracer, code, i = self._tracer, self._code, start
+        if tracer.mark[start] != FREE or tracer.run_end(start) is None:
+            return -np.inf
+        while tracer.mark[i] == FREE and code.flow[i] <= Flow.TRAP:
+            i += code.length[i]
+        return code.score[start] - (max(code.score[i], 0) if tracer.mark[i] == START else 0)
+
+    def code_like(self, least: float) -> None:
+        mark, sweep = self._tracer.mark, self._code.sweep
+        for i in np.flatnonzero((sweep.score >= least) & (self._marks == FREE)).tolist():
+            if mark[i] == FREE and self._own_score(i) >= least:
+                self._claim(self._best_start(i), Rule.CODE_LIKE)
+
+    def _best_start(self, first: int) -> int:
+        """The data before a routine may decode into it. Choose where the code really begins."""
+        code, sweep, mark = self._code, self._code.sweep, self._tracer.mark
+        best, best_score, i = first, -np.inf, first
+        on_run = {first}
+        for start in range(first, min(first + 24, sweep.count)):
+            if start == i:
+                if code.flow[i] > Flow.TRAP or code.flow[i] == Flow.CALL:
+                    break
+                i += code.length[i]
+                on_run.add(i)
+            if mark[start] != FREE:
+                break
+            score = code.score[start] - 8 * (code.words[start] == _NOP)
+            score += 10 * bool(
+                sweep.entered[start] or sweep.taken[start] or code.words[start - 1] == _RTS
+            )
+            score += 6 * (start == first and mark[start - 1] != FREE) - 12 * bool(sweep.read[start])
+            if score > best_score and self._tracer.run_end(start) is not None:
+                best, best_score = start, score
+        return best
+
+    def address_taken(self) -> None:
+        taken = self._explorer.taken
+        while taken:
+            target, load = taken.pop()
+            if self._own_score(target) >= _ADDRESS_TAKEN:
+                self._claim(target, Rule.ADDRESS_TAKEN, load)
+
+    def pointer_rows(self, places: Ints, targets: Ints) -> None:
+        marks, sweep = self._marks, self._code.sweep
+        outside = ~np.isin(marks[places], (START, START + 1))
+        places, targets = places[outside], targets[outside]
+        # A routine's first word comes after a return or a jump, or after something claimed.
+        heads = (marks[targets - 1] != FREE) | (sweep.words[targets - 1] == _RTS)
+        good = np.zeros(len(marks) + 16, dtype=np.bool_)
+        good[places[heads & (marks[targets] != START + 1)]] = True
+        in_row = np.zeros(len(places), dtype=np.bool_)
+        for step in (2, 4, 6, 8):
+            in_row |= good[places - step] | good[places + step]
+        chosen = in_row & (marks[targets] == FREE) & (heads | (sweep.score[targets] > 16))
+        for place, target in zip(places[chosen].tolist(), targets[chosen].tolist(), strict=True):
+            if self._own_score(target) >= _POINTER_ROW:
+                self._claim(target, Rule.POINTER_ROW, place)
+
+    def after_code(self) -> None:
+        tracer, code, sweep = self._tracer, self._code, self._code.sweep
+        while tracer.ends:
+            i = end = tracer.ends.pop()
+            while (
+                tracer.mark[i] == FREE
+                and code.words[i] in (0, _NOP)
+                and i < min(end + 8, sweep.count)
+            ):
+                i += 1  # alignment
+            if tracer.mark[i] != FREE or sweep.read[i]:
+                continue
+            after = tracer.run_end(i)
+            fills = after is not None and tracer.mark[after] == START and not sweep.taken[i]
+            if self._own_score(i) >= (_BETWEEN_CODE if fills and i == end else _AFTER_CODE):
+                self._claim(i, Rule.AFTER_CODE)

@@ -1,0 +1,68 @@
+"""Every reason the survey has for calling something code or a pointer."""
+
+import enum
+
+from port.core.result import Evidence
+
+
+class Rule(enum.IntEnum):
+    # Why a run of instructions is code.
+    VECTOR = enum.auto()
+    HINTED_ENTRY = enum.auto()
+    DECLARED_ENTRY = enum.auto()
+    BRANCH = enum.auto()
+    CALL = enum.auto()
+    RETURN = enum.auto()
+    INLINE_DATA = enum.auto()
+    JUMP_TABLE = enum.auto()
+    REGISTER = enum.auto()
+    STORED_HANDLER = enum.auto()
+    CODE_LIKE = enum.auto()
+    ADDRESS_TAKEN = enum.auto()
+    POINTER_ROW = enum.auto()
+    AFTER_CODE = enum.auto()
+    # Why a value is an address.
+    OPERAND = enum.auto()
+    GLOBAL_BASE = enum.auto()
+    USED_AS_ADDRESS = enum.auto()
+    DECLARED_POINTER = enum.auto()
+    HINTED_POINTER = enum.auto()
+    POINTER_LIKE = enum.auto()
+    # Why it may not be.
+    LOOKALIKE = enum.auto()
+    COMPARED = enum.auto()
+
+    @property
+    def evidence(self) -> Evidence:
+        if self in (Rule.HINTED_ENTRY, Rule.HINTED_POINTER):
+            return "hinted"
+        if self in (Rule.DECLARED_ENTRY, Rule.DECLARED_POINTER):
+            return "declared"
+        guessed = Rule.CODE_LIKE <= self <= Rule.AFTER_CODE or self >= Rule.POINTER_LIKE
+        return "inferred" if guessed else "measured"
+
+
+MEANINGS = {
+    Rule.VECTOR: "an exception vector points here",
+    Rule.HINTED_ENTRY: "given as an entry",
+    Rule.DECLARED_ENTRY: "a declared table or record points here",
+    Rule.BRANCH: "a branch or jump leads here",
+    Rule.CALL: "a call leads here",
+    Rule.RETURN: "a call returns here",
+    Rule.INLINE_DATA: "a call returns here, past the data that follows it",
+    Rule.JUMP_TABLE: "an entry of a jump table leads here",
+    Rule.REGISTER: "a register holds this address when it is jumped through",
+    Rule.STORED_HANDLER: "this address is stored in a place that code jumps through",
+    Rule.CODE_LIKE: "far likelier as code than as data",
+    Rule.ADDRESS_TAKEN: "reads well as code, and code takes its address",
+    Rule.POINTER_ROW: "reads well as code, and one of several code pointers in a row points here",
+    Rule.AFTER_CODE: "reads well as code, and directly follows other code",
+    Rule.OPERAND: "the addressing mode makes it an address",
+    Rule.GLOBAL_BASE: "an offset from a register that holds one address throughout the program",
+    Rule.USED_AS_ADDRESS: "the value is later read, written or jumped through",
+    Rule.DECLARED_POINTER: "a declared table or record has a pointer here",
+    Rule.HINTED_POINTER: "given as a pointer",
+    Rule.POINTER_LIKE: "its value, target and neighbours are far likelier for a pointer",
+    Rule.LOOKALIKE: "could be an address or a number",
+    Rule.COMPARED: "only compared with, which an address and a number both can be",
+}

@@ -1,0 +1,150 @@
+"""Follows execution from a starting point and claims the instructions on the way."""
+
+from collections import defaultdict
+
+from port.m68k.forms import Flow
+from port.measure.survey.code import Code
+from port.measure.survey.model import Stop
+from port.measure.survey.routines import Routines
+from port.measure.survey.rules import Rule
+from port.measure.survey.sweep import INDIRECT
+
+# What a word is. READ is data as far as anyone has seen, which only a real path can overrule.
+FREE, START, INSIDE, READ, DATA = range(5)
+PLAUSIBLE = -14  # a run that scores less is not entered on a guess
+_HOPELESS = -36  # nor this, even after a call in reached code
+_MARKS = [bytes([START] + [INSIDE] * (length - 1)) for length in range(6)]
+_BRANCH, _CALL, _TRAP, _JUMP, _RETURN = range(Flow.BRANCH, Flow.RETURN + 1)
+
+
+class Tracer:
+    """All positions are word indexes."""
+
+    def __init__(self, code: Code) -> None:
+        self.code = code
+        self.routines = Routines(code)
+        self.mark = bytearray(len(code.words))
+        self.guessing = False
+        self.causes: dict[int, tuple[Rule, int]] = {}  # why each run was entered, and from where
+        self.jumps_to: dict[int, list[int]] = defaultdict(list)
+        self.calls_to: dict[int, list[int]] = defaultdict(list)
+        self.no_return: set[int] = set()  # calls that the next word does not follow
+        self.inline: dict[int, int] = {}  # where data after a call starts, and its words
+        self.stops: dict[int, Stop] = {}
+        # Logs that the other passes work through.
+        self.indirect: list[int] = []  # jumps and calls through a register
+        self.ends: list[int] = []  # the word after each run that does not go on
+        self.joins: list[int] = []  # claimed instructions that gained a way in
+
+    def cover(self, start: int, end: int, mark: int) -> None:
+        """Mark the free words of a range as data."""
+        start, end = max(start, 0), min(end, self.code.sweep.count)
+        self.mark[start:end] = self.mark[start:end].replace(b"\0", bytes([mark]))
+
+    def previous(self, i: int) -> int | None:
+        """The instruction that runs on into `i`."""
+        mark, before = self.mark, i - 1
+        while mark[before] == INSIDE:
+            before -= 1
+        runs_on = mark[before] == START and self.code.flow[before] <= _TRAP
+        if runs_on and before + self.code.length[before] == i and before not in self.no_return:
+            return before
+        return None
+
+    def run_end(self, i: int) -> int | None:
+        """Where the run from `i` ends or meets claimed code. None if it would overlap anything."""
+        mark, flows, lengths = self.mark, self.code.flow, self.code.length
+        while mark[i] != START and flows[i] != Flow.INVALID:
+            after = i + lengths[i]
+            if any(mark[i:after]):
+                return None
+            if flows[i] >= _CALL:
+                return after
+            i = after
+        return i
+
+    def admits(self, i: int) -> bool:
+        """Could code start here?"""
+        if self.mark[i] == START:
+            return True
+        return self.code.score[i] > PLAUSIBLE and self.run_end(i) is not None
+
+    def link(self, source: int, target: int, rule: Rule) -> None:
+        """Record a jump or call that had to be worked out, and follow it."""
+        edges = self.calls_to if self.code.flow[source] == _CALL else self.jumps_to
+        if source not in edges[target]:
+            edges[target].append(source)
+            self.trace(target, rule, source)
+
+    def trace(self, start: int, rule: Rule, source: int = -1) -> None:
+        code, mark = self.code, self.mark
+        flows, lengths, targets = code.flow, code.length, code.target
+        todo = [(start, rule, source)]
+        while todo:
+            i, rule, source = todo.pop()
+            if mark[i] != START:
+                if self.guessing and not self.admits(i):
+                    continue
+                self.causes[i] = rule, source
+            while (here := mark[i]) != START:
+                flow, after = flows[i], i + lengths[i]
+                if flow == Flow.INVALID or here == DATA:
+                    self._stop(i)
+                    break
+                if here or (not self.guessing and START in mark[i:after]):
+                    mark[i] = START  # overlapping instructions: rare, but real
+                    self.cover(i + 1, after, INSIDE)
+                else:
+                    mark[i:after] = _MARKS[after - i]
+                if flow:
+                    target = targets[i]
+                    if flow in (_CALL, _TRAP):
+                        self._resume(i, after, todo)
+                    if target >= 0:
+                        (self.calls_to if flow == _CALL else self.jumps_to)[target].append(i)
+                        todo.append((target, Rule.CALL if flow == _CALL else Rule.BRANCH, i))
+                    elif target == INDIRECT and self._is_indirect(i):
+                        self.indirect.append(i)
+                    if flow >= _JUMP:
+                        self.ends.append(after)
+                    if flow != _BRANCH:
+                        break
+                i = after
+            else:
+                self.joins.append(i)
+
+    def _is_indirect(self, i: int) -> bool:
+        if self.code.flow[i] != _RETURN:
+            return self.code.flow[i] in (_CALL, _JUMP)
+        # `move.l X,-(sp)` and `rts` jump to X, unless X is only the return address put back.
+        before = self.previous(i)
+        return before is not None and 0x2F10 <= self.code.words[before] <= 0x2F3C
+
+    def _resume(self, call: int, after: int, todo: list[tuple[int, Rule, int]]) -> None:
+        """Queue the place that a call returns to, if it does."""
+        callee, back = self.routines.called_by(call), after
+        if callee.inline == "text":
+            end = self.code.program.data.find(0, 2 * after)
+            back = end // 2 + 1 if end >= 0 else -1
+        elif callee.inline:
+            back = -1 if callee.inline == "unknown" else after + (callee.inline + 1) // 2
+        if after < back <= self.code.sweep.count:
+            self.inline[after] = back - after
+            self.cover(after, back, READ)
+        if callee.returns and after <= back <= self.code.sweep.count:
+            if self.code.score[back] > _HOPELESS or self.mark[back] == START:
+                todo.append((back, Rule.RETURN if back == after else Rule.INLINE_DATA, call))
+                if back == after:
+                    return
+            elif back == after:
+                self._stop(after)
+        self.no_return.add(call)
+        self.ends.append(after)
+
+    def _stop(self, i: int) -> None:
+        sweep = self.code.sweep
+        if i + self.code.length[i] > sweep.count:
+            self.stops[i] = Stop(sweep.address(i), "truncated")
+        else:
+            illegal = self.code.flow[i] == Flow.INVALID and self.mark[i] != DATA
+            self.stops[i] = Stop(sweep.address(i), "illegal" if illegal else "data")

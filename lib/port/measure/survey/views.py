@@ -1,0 +1,50 @@
+"""Which bytes the program reads decrypted."""
+
+import numpy as np
+
+from port.core import masks
+from port.core.masks import Mask
+from port.core.ranges import Range
+from port.measure.survey import likeness
+from port.measure.survey.model import DataTable, JumpTable, Kind, References, Seen
+from port.measure.survey.sweep import Sweep
+from port.measure.walk import Walk
+
+
+def opcode_view(
+    sweep: Sweep,
+    code: Mask,
+    operands: References,
+    jump_tables: tuple[JumpTable, ...],
+    tables: tuple[DataTable, ...],
+    walk: Walk,
+) -> Mask:
+    """For each byte: is it fetched as code or read pc-relatively?
+
+    Between two labels, bytes share the view of the first one's reader. Where no reader is known,
+    the view in which they look less like noise is taken.
+    """
+    program, whole = sweep.program, sweep.program.range
+    reads = operands.where((operands.size > 0) | (operands.kind == Kind.ADDRESS))
+    labels = dict.fromkeys(reads.target[reads.view == Seen.DATA].tolist(), False)
+    labels |= dict.fromkeys(reads.target[reads.view == Seen.OPCODE].tolist(), True)
+    labels |= {table.address: table.view == "opcode" for table in tables}
+    exact = [(t.range, t.view) for t in jump_tables] + [(r.range, r.view) for r in walk.records]
+
+    decrypted = code.copy()
+    limit = min(program.limit or whole.end, whole.end)
+    points = np.array(sorted(address for address in labels if address in whole), dtype=np.int64)
+    edges = np.flatnonzero(np.diff(code[: limit - whole.start], prepend=True, append=True))
+    cuts = [points, edges + whole.start, [end for r, _ in exact for end in (r.start, r.end)]]
+    bounds = np.unique(np.clip(np.concatenate(cuts), whole.start, limit)).astype(np.int64)
+    saving = np.zeros(len(sweep.words) + 1)
+    if sweep.words is not sweep.stored:
+        both = (likeness.bits_as_data(words) for words in (sweep.stored, sweep.words))
+        np.cumsum(np.subtract(*both) - 16 * likeness.echoes(sweep.stored), out=saving[1:])
+    for start, end in zip(bounds[:-1].tolist(), bounds[1:].tolist(), strict=True):
+        first, last = start - whole.start, end - whole.start
+        if not code[first] and labels.get(start, saving[last >> 1] > saving[first >> 1]):
+            decrypted[first:last] = True
+    decrypted &= ~masks.from_ranges((r for r, view in exact if view == "data"), whole) | code
+    reset = [Range(0, 8)] if program.has_vectors else []
+    return decrypted | masks.from_ranges([*reset, *(r for r, v in exact if v == "opcode")], whole)
