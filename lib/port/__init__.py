@@ -18,7 +18,9 @@ if TYPE_CHECKING:
     from port.games.records import Condition, Field, Game, IdTable, RecordFormat, Sprite
     from port.measure.rom import Rom
     from port.ops.capacity import capacity
+    from port.ops.directory import rows
     from port.ops.games import identify
+    from port.ops.idtables import idtables
     from port.ops.tiles import tiles
     from port.records.load import load
     from port.records.workspace import Workspace, open_workspace
@@ -46,9 +48,11 @@ __all__ = [
     "capacity",
     "hookimpl",
     "identify",
+    "idtables",
     "load",
     "open_workspace",
     "read_game",
+    "rows",
     "tiles",
 ]
 
@@ -62,7 +66,9 @@ _HOMES = {
     "games.records": ("Condition", "Field", "Game", "IdTable", "RecordFormat", "Sprite"),
     "measure.rom": ("Rom",),
     "ops.capacity": ("capacity",),
+    "ops.directory": ("rows",),
     "ops.games": ("identify",),
+    "ops.idtables": ("idtables",),
     "ops.tiles": ("tiles",),
     "records.load": ("load",),
     "records.workspace": ("Workspace", "open_workspace"),

@@ -44,7 +44,7 @@ def run(args: argparse.Namespace) -> int:
 
     screen, made = Screen(), result.result
     if made.added:
-        screen.table(data["result"]["added"])
+        screen.table([row | {"sha256": row["sha256"][:12]} for row in data["result"]["added"]])
     show_findings(screen, result.findings, each=len(result.findings))
     screen.line()
     screen.line(f"{made.file}: {counted(len(made.added), 'set')} added, {made.kept} already there.")

@@ -32,6 +32,9 @@ def add_rom_options(parser: Parser, board_help: str = "") -> None:
     group.add_argument("--set", metavar="NAME", help="The MAME set whose file layout it has.")
     group.add_argument("--plugin", metavar="NAME", help="Use this plugin, whatever the hash.")
     group.add_argument(
+        "--hack-of", metavar="ROM", help="Inherit this set's facts where their bytes are unchanged."
+    )
+    group.add_argument(
         "--table",
         action="append",
         default=[],
@@ -43,11 +46,13 @@ def add_rom_options(parser: Parser, board_help: str = "") -> None:
 
 def rom_options(args: argparse.Namespace) -> dict[str, Any]:
     """As fields of a `Recipe`. Only those that were given, since they amend a workspace's."""
+    base = None if args.hack_of is None else load_argument(args.hack_of, args.root, {})
     given = {
         "board": args.board,
         "base_address": args.base,
         "set": args.set,
         "plugin": args.plugin,
+        "hack_of": base,
         "entries": tuple(args.entry) or None,
         "tables": tuple(args.table) or None,
     }

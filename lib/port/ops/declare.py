@@ -10,7 +10,7 @@ from typing import Any, ParamSpec, TypeVar
 
 import attrs
 
-from port.core.result import Result, conclude
+from port.core.result import Finding, Result, conclude
 from port.records.gate import standing
 from port.records.loaded import LoadedRom
 
@@ -44,8 +44,9 @@ def operation(
     def declare(measure: Callable[P, Result[T]]) -> Callable[P, Result[T]]:
         @functools.wraps(measure)
         def run(*args: P.args, **kwargs: P.kwargs) -> Result[T]:
-            result = _with_doubts(measure(*args, **kwargs), (*args, *kwargs.values()))
-            return vouched(result, controls)
+            roms = (given for given in (*args, *kwargs.values()) if isinstance(given, LoadedRom))
+            doubts = (finding for rom in roms for finding in rom.findings)
+            return vouched(with_findings(measure(*args, **kwargs), doubts), controls)
 
         vars(run)["declaration"] = Declaration(
             command, tool, controls, examples, overview, allow_missing, switches or {}
@@ -61,9 +62,7 @@ def vouched(result: Result[T], controls: tuple[str, ...]) -> Result[T]:
     return attrs.evolve(result, meta=meta)
 
 
-def _with_doubts(result: Result[T], arguments: Iterable[object]) -> Result[T]:
-    """Add what could not be confirmed when the ROMs among `arguments` were loaded."""
-    roms = (argument for argument in arguments if isinstance(argument, LoadedRom))
-    doubts = dict.fromkeys(finding for rom in roms for finding in rom.findings)
-    new = [finding for finding in doubts if finding not in result.findings]
+def with_findings(result: Result[T], findings: Iterable[Finding]) -> Result[T]:
+    """`result` with those of `findings` that it lacks, and the status that follows from them."""
+    new = [finding for finding in dict.fromkeys(findings) if finding not in result.findings]
     return conclude(result.result, (*new, *result.findings), result.coverage, result.meta.inputs)

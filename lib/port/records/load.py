@@ -33,6 +33,7 @@ class Recipe:
     game: Mapping[str, Any] = attrs.field(factory=dict)  # laid over the plugin's facts
     tables: tuple[str, ...] = ()  # as `--table` gives them
     source: str = "the declared game"  # names `game` in errors
+    hack_of: Rom | None = None
     allow_missing: bool = False
 
 
@@ -71,12 +72,13 @@ def load(
         hints=hints or Hints(),
         entries=tuple(entries),
         tables=tuple(tables),
+        hack_of=hack_of,
         allow_missing=allow_missing,
     )
-    return load_rom(recipe, hack_of)
+    return load_rom(recipe)
 
 
-def load_rom(recipe: Recipe, base: Rom | None = None, plugins: Plugins | None = None) -> LoadedRom:
+def load_rom(recipe: Recipe, plugins: Plugins | None = None) -> LoadedRom:
     image = load_image(
         recipe.path,
         board=recipe.board,
@@ -87,7 +89,7 @@ def load_rom(recipe: Recipe, base: Rom | None = None, plugins: Plugins | None = 
     )
     if not image.program.data:
         return LoadedRom(image)
-    plugins = plugins or load_plugins()
+    plugins, base = plugins or load_plugins(), recipe.hack_of
     choice = choose_game(
         plugins,
         image,

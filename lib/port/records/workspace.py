@@ -110,8 +110,9 @@ def load_set(
     recipe = recipe or workspace.recipe(name)
     if (entry := workspace.sets.get(name)) is None:
         return load_rom(recipe, plugins=plugins)
-    base = load_set(workspace, entry.base, plugins=plugins) if entry.base else None
-    rom = load_rom(recipe, base, plugins)
+    if entry.base and recipe.hack_of is None:
+        recipe = attrs.evolve(recipe, hack_of=load_set(workspace, entry.base, plugins=plugins))
+    rom = load_rom(recipe, plugins)
     found, file = rom.image.sha256, workspace.root / WORKSPACE_FILE
     rom = attrs.evolve(rom, image=attrs.evolve(rom.image, sources=(*rom.image.sources, file)))
     if not rom.program.data:  # files are missing, which `identify` is about to report

@@ -11,6 +11,11 @@ from port.views.words import counted, label
 
 _ROWS = 80
 _LONG_VALUE = 12  # items of a list that is shown on one line
+# Columns that a summary leaves to --list and --json, so that its tables fit a terminal.
+_ONLY_IN_FULL = {
+    "files": ("expected_size", "hashed", "shadowed_by"),
+    "rows": ("target", "whose", "host"),
+}
 
 
 def show_result(screen: Screen, result: Result[Any], body: Mapping[str, Any]) -> None:
@@ -46,7 +51,8 @@ def show_record(screen: Screen, record: Mapping[str, Any], prefix: str = "") -> 
         if isinstance(value, dict):
             show_record(screen, value, f"{prefix}{key}.")
             continue
-        screen.table(value[:_ROWS])
+        left_out = _ONLY_IN_FULL.get(prefix + key, ())
+        screen.table([{k: v for k, v in row.items() if k not in left_out} for row in value[:_ROWS]])
         if len(value) > _ROWS:
             screen.say(f"... {len(value):,} in all: --list {prefix}{key}", indent=2)
 

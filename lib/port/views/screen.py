@@ -5,13 +5,15 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TextIO
 
-from rich.console import Console
+from rich.cells import cell_len
+from rich.console import Console, JustifyMethod
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
 from port.views.words import label, printable, spell
 
+_NARROWEST_PROSE = 32
 _COLOURS = {
     **dict.fromkeys(("pass", "matching"), "green"),
     **dict.fromkeys(("blocked", "blocker", "fail", "missing", "broken"), "red"),
@@ -26,8 +28,9 @@ def colour(word: str) -> str:
 class Screen:
     def __init__(self, file: TextIO | None = None) -> None:
         self._file = file or sys.stdout
-        width = shutil.get_terminal_size((110, 24)).columns
-        self._console = Console(file=self._file, width=width, highlight=False, markup=False)
+        self._width = max(shutil.get_terminal_size((110, 24)).columns, 40)
+        self._console = Console(file=self._file, highlight=False, markup=False)
+        self._started = False
 
     def say(self, *parts: str | tuple[str, str], indent: int = 0) -> None:
         """A paragraph. A part may come with a style."""
@@ -37,9 +40,11 @@ class Screen:
     def line(self, text: str = "") -> None:
         """Unwrapped, so that a command or a path can be copied."""
         self._file.write(printable(text) + "\n")
+        self._started = True
 
     def heading(self, text: str) -> None:
-        self.line()
+        if self._started:
+            self.line()
         self.say((text, "bold"))
 
     def pairs(self, rows: Iterable[tuple[str, Any]], indent: int = 2) -> None:
@@ -51,18 +56,20 @@ class Screen:
         self._print(grid, indent)
 
     def table(self, rows: Sequence[Mapping[str, Any]], indent: int = 2) -> None:
-        """Columns that are empty in every row are left out."""
-        keys = [key for key in rows[0] if any(spell(row[key]) not in ("-", "") for row in rows)]
+        """Empty columns are left out. Only prose wraps: an address is never broken or cut."""
+        cells = {key: [spell(row[key]) for row in rows] for key in rows[0]}
+        cells = {key: column for key, column in cells.items() if set(column) - {"-", ""}}
         table = Table(box=None, pad_edge=False, header_style="cyan")
-        for key in keys:
-            numeric = any(type(row[key]) is int for row in rows)
-            table.add_column(
-                Text(label(key)), overflow="fold", justify="right" if numeric else "left"
-            )
-        for row in rows:
-            cells = (spell(row[key]) for key in keys)
-            table.add_row(*(Text(cell, colour(cell)) for cell in cells))
-        self._print(table, indent)
+        needed = indent
+        for key, column in cells.items():
+            width = max(map(cell_len, (key, *column)))
+            prose = width > _NARROWEST_PROSE and any(" " in cell for cell in column)
+            needed += 2 + (_NARROWEST_PROSE if prose else width)
+            side: JustifyMethod = "right" if type(rows[0][key]) is int else "left"
+            table.add_column(Text(label(key)), overflow="fold", justify=side, no_wrap=not prose)
+        for row in zip(*cells.values(), strict=True):
+            table.add_row(*(Text(cell, colour(cell)) for cell in row))
+        self._print(table, indent, needed)
 
     def columns(self, items: Sequence[Any]) -> None:
         """One line an item, for grep, and without rich, which needs minutes for a long list."""
@@ -74,7 +81,9 @@ class Screen:
         layout = "  ".join(f"{{:{width}}}" for width in widths)
         self._file.writelines(layout.format(*row).rstrip() + "\n" for row in rows)
 
-    def _print(self, shape: Text | Table, indent: int) -> None:
+    def _print(self, shape: Text | Table, indent: int, at_least: int = 0) -> None:
+        self._console.width = max(self._width, at_least)
         with self._console.capture() as captured:
             self._console.print(Padding(shape, (0, 0, 0, indent), expand=False))
         self._file.writelines(line.rstrip() + "\n" for line in captured.get().splitlines())
+        self._started = True

@@ -1,0 +1,39 @@
+"""How do two builds' id tables differ?"""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from port.core.result import Finding, Result
+from port.measure.rom import Rom
+from port.ops.declare import operation, with_findings
+
+if TYPE_CHECKING:
+    import port.measure.idtables.model
+
+
+@operation(
+    "idtables",
+    tool="port_idtables",
+    controls=("idtables",),
+    examples=("mvsc.zip hack.zip", "host build --only animations --list rows"),
+)
+def idtables(
+    old: Rom, new: Rom, *, only: Sequence[str] = ()
+) -> "Result[port.measure.idtables.model.TablesDiff]":
+    """Compare two builds' id tables: each row is same, relocated, changed, added or missing.
+
+    If nothing is declared for the new build, it is taken for a hack of the old one.
+
+    Args:
+        old: The earlier build.
+        new: The later build.
+        only: Compare just this table.
+    """
+    from port.games.inherit import inherit
+    from port.measure.idtables.diff import diff_tables
+
+    doubts: tuple[Finding, ...] = ()
+    if old.game and new.game is None:
+        game, doubts = inherit(old.game, old.image, new.image)
+        new = Rom(new.image, game, new.hints)
+    return with_findings(diff_tables(old, new, tables=only), doubts)
