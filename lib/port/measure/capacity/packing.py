@@ -1,6 +1,7 @@
 """Do these blocks fit in these runs? "No" is always proved, and "yes" comes with the places."""
 
 import bisect
+import itertools
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -150,7 +151,7 @@ class _Search:
 
     def _starts(self, states: Sequence[_State]) -> tuple[int, ...]:
         places: dict[Item, list[int]] = {kind: [] for kind in self.kinds}
-        for before, after in zip(states, states[1:], strict=False):
+        for before, after in itertools.pairwise(states):
             for kind, was, now in zip(self.kinds, before.left, after.left, strict=True):
                 if was != now:
                     places[kind].append(after.cursor - kind.size)

@@ -76,7 +76,8 @@ class Strays:
             )
             pairs = plausible[:, :-1] & plausible[:, 1:] & (others[:, :-1] != others[:, 1:])
             found |= pairs.any(axis=1)
-        return found & (targets % 2 == 0)
+        found &= targets % 2 == 0
+        return found
 
 
 def _longs(view: bytes, first: int) -> Ints:

@@ -56,7 +56,7 @@ def looks_swapped(dump: bytes, board: Profile) -> bool:
 
 def _oddities(dump: bytes, board: Profile) -> int:
     """Count what games seldom write. Stale entries after the end marker are evidence too."""
-    x, y, _, attributes = np.frombuffer(dump, ">u2").reshape(-1, 4).T
+    x, y, _, attributes = np.frombuffer(dump, ">u2").astype(np.int32).reshape(-1, 4).T
     marker = (attributes >= 0xFF00) | ((y == 0x8000) & (x & 0x7FFF == 0))
     sprite = ((x | y | attributes) != 0) & ~marker
     # Y bit 12 is no sign of anything: the caller may not know that the board uses it.
