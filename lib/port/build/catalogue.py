@@ -46,12 +46,16 @@ def catalogue_text(listing: bytes) -> bytes:
     """The text of catalogue.json, one file or set to a line so that it diffs well."""
     root = ElementTree.fromstring(listing)
     numbers: dict[Row, int] = {}
+    names = {machine.get("name") for machine in root.iter("machine")}
     sets = []
     for machine in sorted(root.iter("machine"), key=lambda machine: machine.attrib["name"]):
         if machine.get("isdevice") != "yes":
             own = [numbers.setdefault(row, len(numbers)) for row in _rows(machine)]
             name, parent = machine.attrib["name"], machine.get("cloneof")
-            exceptions = _EXCEPTIONS.get(name) or _EXCEPTIONS.get(parent or "", {})
+            exceptions = dict(_EXCEPTIONS.get(name) or _EXCEPTIONS.get(parent or "", {}))
+            if parent and parent not in names:
+                merged = machine.iterfind("rom[@merge]")
+                exceptions["merges"] = {rom.get("name"): rom.get("merge") for rom in merged}
             sets.append((name, machine.findtext("description"), parent, own, exceptions))
     return (
         f'{{"format":1,"board":"cps2","source":"MAME {root.attrib["build"].split()[0]}",\n'

@@ -4,6 +4,7 @@ import contextlib
 import io
 import os
 import zipfile
+import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO
@@ -147,4 +148,6 @@ class SevenZip(Archive):
                 stream = memory.products[Path(entry.path).as_posix().lstrip("/")]
                 stream.seek(0)
                 found.append(stream.read())
+                if entry.crc32 not in (None, zlib.crc32(found[-1])):  # py7zr goes by name alone
+                    raise RomError(f"{self.path} holds {entry.path} twice", _REPACK)
             return found

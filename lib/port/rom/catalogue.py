@@ -24,6 +24,8 @@ class KnownSet:
     sizes: Mapping[str, int] = attrs.field(factory=dict)
     program_fill: int = 0
     refusal: str | None = None  # why it cannot be loaded
+    # Where the parent runs on another board: the names that it gives to files of this set.
+    merges: Mapping[str, str] = attrs.field(factory=dict)
 
     @property
     def family(self) -> str:
@@ -55,10 +57,11 @@ class Catalogue:
             f"Did you mean {' or '.join(close)}?" if close else "Use MAME's short name.",
         )
 
-    def inherited(self, known: KnownSet) -> Mapping[Checksum, Part]:
-        """The parent's files, which a split clone leaves out."""
-        parts = self.sets[known.parent].files if known.parent else ()
-        return {part.checksum: part for part in parts}
+    def inherited(self, known: KnownSet) -> Mapping[Checksum, str]:
+        """The files that a split clone can leave out, with their names in the parent."""
+        if parent := self.sets.get(known.parent or ""):
+            return {part.checksum: part.name for part in parent.files}
+        return {p.checksum: known.merges[p.name] for p in known.files if p.name in known.merges}
 
     @functools.cached_property
     def common(self) -> frozenset[Checksum]:

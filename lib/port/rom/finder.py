@@ -57,7 +57,7 @@ class Finder:
         if part.region == "key":
             yield self._key_beside(part)
         if theirs := self.inherited.get(part.checksum):
-            yield from (self._among(parent.members, part, theirs.name) for parent in self._parents)
+            yield from (self._among(parent.members, part, theirs) for parent in self._parents)
         # Last, the weak evidence: the right name on another revision's file, or a stray key.
         yield self._nearest([m for m in own if m.name == part.name.lower()], part)
         if part.region == "key":
@@ -121,6 +121,9 @@ class Finder:
         return None
 
     def _nearest(self, members: Sequence[Member], part: Part) -> Found | None:
+        """Of members that only their names speak for."""
+        if len({m.folders for m in self.container.members}) > 1:
+            members = [m for m in members if not self._of_another_clone(m)]
         if not members:
             return None
         least = min(map(self._distance, members))
@@ -134,11 +137,13 @@ class Finder:
 
     def _distance(self, member: Member) -> tuple[int, int]:
         """The set's own folder comes first, and the folders of other clones last."""
-        folder = member.folders[-1] if member.folders else None
-        if self.known and folder == self.known.name:
+        if self.known and member.folders[-1:] == (self.known.name,):
             return 0, len(member.folders)
-        other = self.catalogue.sets.get(folder or "")
-        return (2 if other and other.parent else 1), len(member.folders)
+        return (2 if self._of_another_clone(member) else 1), len(member.folders)
+
+    def _of_another_clone(self, member: Member) -> bool:
+        owner = self.catalogue.sets.get(member.folders[-1]) if member.folders else None
+        return bool(self.known and owner and owner.parent and owner is not self.known)
 
     def _may_hold(self, member: Member, part: Part) -> bool:
         """Spares reading loose graphics in search of a program file."""

@@ -45,7 +45,9 @@ class RomSet:
             raise RomError(
                 f"{member.label} has {member.size:,} bytes, but {part.name} should have "
                 f"{part.size:,}",
-                "Replace the file, or declare a layout with its size in the workspace.",
+                "Use the key file of a current MAME set."
+                if part.region == "key"
+                else "Replace the file, or declare a layout with its size in the workspace.",
             )
         pinned = part.name in self.pinned and part.crc32 is not None
         if pinned and member.checksum != part.checksum:
