@@ -18,7 +18,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 LOCK = ROOT / "requirements.lock"
 ENVIRONMENT = ROOT / ".nox" / "environment"
-PIP = ("-m", "pip", "--quiet", "--disable-pip-version-check")
+PIP = ("-m", "pip", "-qq", "--disable-pip-version-check")
 DEBIAN_PACKAGES = {  # by a program, or a file under /usr, that each one brings
     "mame": "mame",
     "m68k-linux-gnu-as": "binutils-m68k-linux-gnu",

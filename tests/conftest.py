@@ -56,8 +56,8 @@ def pytest_runtest_call():
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
-    """No test touches the user's analysis cache. Third-party inputs, being pinned, stay shared."""
+    """No test touches the cache of the user. Third-party inputs, being pinned, stay shared."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv(FOLDER_VARIABLE, str(cache_folder()))
-        patch.setenv("PORTKERNEL_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         yield

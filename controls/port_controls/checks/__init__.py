@@ -4,15 +4,17 @@ Each has a file here whose `CONTROLS` lists them, and names the kernel code that
 A module's receipt lapses when that code, or anything it imports, changes.
 """
 
+_LOADER = "port.records.load"  # operations are handed a ROM, so they never import what loads it
+
 MODULES: dict[str, tuple[str, ...]] = {
-    "games": ("port.ops.games",),
+    "games": ("port.ops.games", _LOADER),
     "decoder": ("port.m68k",),
-    "survey": ("port.ops.survey",),
-    "capacity": ("port.ops.capacity",),
-    "rebase": ("port.ops.rebase",),
-    "directory": ("port.ops.directory",),
-    "idtables": ("port.ops.idtables",),
-    "tiles": ("port.ops.tiles",),
+    "survey": ("port.ops.survey", _LOADER),
+    "capacity": ("port.ops.capacity", _LOADER),
+    "rebase": ("port.ops.rebase", _LOADER),
+    "directory": ("port.ops.directory", _LOADER),
+    "idtables": ("port.ops.idtables", _LOADER),
+    "tiles": ("port.ops.tiles", _LOADER),
     "samples": ("port.boards.cps2",),
-    "gate": ("port.records.gate",),
+    "gate": ("port.records.gate", "port.records.sources", "port.server.gate"),
 }
