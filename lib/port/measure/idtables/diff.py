@@ -180,7 +180,7 @@ def _changes(rows: Sequence[RowDiff]) -> Iterator[Finding]:
 
 
 def _aliasing(cast: Cast, aliases: Sequence[Alias], rows: Sequence[RowDiff]) -> Iterator[Finding]:
-    """A spare id that copies a fighter is harmless until someone starts to fill it in."""
+    """A spare id that copies a fighter is harmless until someone adds or fills in its rows."""
     touched = {
         row.id
         for row in rows
@@ -191,7 +191,8 @@ def _aliasing(cast: Cast, aliases: Sequence[Alias], rows: Sequence[RowDiff]) -> 
     groups: dict[tuple[Severity, int, int], list[str]] = defaultdict(list)
     for alias in aliases:
         severity: Severity = "note" if alias.before else "review"
-        if alias.id in cast.game.newcomers or alias.id in touched - cast.originals:
+        fresh = alias.id in touched or not alias.before
+        if alias.id in cast.game.newcomers or (fresh and alias.id not in cast.originals):
             severity = "blocker" if cast.game.fighters or alias.id in cast.elders else "review"
         groups[severity, alias.id, alias.of].append(alias.table)
     quiet = sorted({id for severity, id, _ in groups if severity == "note"})
