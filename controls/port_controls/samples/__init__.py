@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from port_controls.samples.link import assemble
     from port_controls.samples.linker_truth import truth
     from port_controls.samples.play import attract, joystick
-    from port_controls.samples.sets import files, graphics, program
+    from port_controls.samples.sets import files, files_with, graphics, program
 
 __all__ = [
     "DONOR",
@@ -26,6 +26,7 @@ __all__ = [
     "assemble",
     "attract",
     "files",
+    "files_with",
     "graphics",
     "joystick",
     "program",
@@ -37,7 +38,7 @@ _HOMES = {
     "link": ("assemble",),
     "linker_truth": ("truth",),
     "play": ("attract", "joystick"),
-    "sets": ("files", "graphics", "program"),
+    "sets": ("files", "files_with", "graphics", "program"),
 }
 
 if not TYPE_CHECKING:  # a type checker would take this to mean that every name exists

@@ -21,10 +21,13 @@ _QSOUND_STAND_IN = {"dl-1425.bin": 0x6000}
 
 def files(sample: Sample, variant: Variant | None = None) -> dict[str, bytes]:
     """Every file that MAME needs, by name. Only a variant needs the toolchain."""
+    return files_with(sample, program(sample, variant))
+
+
+def files_with(sample: Sample, stored_program: bytes) -> dict[str, bytes]:
+    """The same around another program, such as a patched one."""
     layout = known_set(sample.set_name).layout
-    made = split_regions(
-        layout, {"program": program(sample, variant), "graphics": graphics(sample)}
-    )
+    made = split_regions(layout, {"program": stored_program, "graphics": graphics(sample)})
     made |= {part.name: encode_key(sample.key) for part in layout.parts("key")}
     sizes = {part.name: part.size for part in layout.files} | _QSOUND_STAND_IN
     return {name: made.get(name) or bytes(size) for name, size in sizes.items()}

@@ -1,6 +1,9 @@
 """What the scroll layers show: the font and the stage."""
 
+from functools import cache
+
 import numpy as np
+from numpy.typing import NDArray
 
 from port_controls.samples.art.canvas import CLEAR, Pens, blend
 
@@ -28,7 +31,18 @@ _LIGHTS = (
 
 
 def font() -> Pens:
-    """The tiles of characters 0x20 to 0x5F. A tile holds two, each in both of its halves."""
+    """The font's tiles. A tile holds two characters, each in both of its halves."""
+    return np.tile(_cells(), 2).reshape(-1, 16, 16)
+
+
+def lettering(text: str) -> Pens:
+    """A line of text as the screen should show it."""
+    return np.hstack([_cells()[ord(character) - 0x20] for character in text])
+
+
+@cache
+def _cells() -> Pens:
+    """Characters 0x20 to 0x5F, 8 by 8."""
     cells = np.full((0x40, 8, 8), CLEAR, np.uint8)
     for character, rows in _GLYPHS.items():
         dots = np.array([[int(row, 32) >> 4 - x & 1 for x in range(5)] for row in rows], bool)
@@ -38,7 +52,7 @@ def font() -> Pens:
         cell[4:7][cell[4:7] == 1] = 2
     cells[ord("#") - 0x20] = np.array([1, 3, 3, 3, 4, 4, 4, 1], np.uint8)[:, None]
     cells[ord("$") - 0x20] = np.array([1, 5, 5, 5, 5, 5, 5, 1], np.uint8)[:, None]
-    return np.tile(cells, 2).reshape(-1, 16, 16)
+    return cells
 
 
 def stage_palettes() -> list[list[int]]:
@@ -89,5 +103,5 @@ def filler() -> Pens:
     return np.asarray(((x >> n % 3) * (n // 16 + 1) + (y >> n % 4) + n) % 15, np.uint8)
 
 
-def _zigzag(x: np.typing.NDArray[np.int64], half_period: int) -> np.typing.NDArray[np.int64]:
+def _zigzag(x: NDArray[np.int64], half_period: int) -> NDArray[np.int64]:
     return np.abs(x % (2 * half_period) - half_period)

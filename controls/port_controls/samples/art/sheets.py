@@ -46,7 +46,8 @@ class Block:
 @frozen(eq=False)
 class Sheet:
     groups: Sequence[Sequence[Animation]]
-    pictures: dict[Pose | int, list[Block]]  # by the subject of a key
+    paintings: dict[Pose | int, Canvas]  # by the subject of a key
+    pictures: dict[Pose | int, list[Block]]  # the same, cut up
 
     @property
     def blocks(self) -> list[Block]:
@@ -59,25 +60,31 @@ class Sheet:
 
 @cache
 def fighter_sheet(fighter: Fighter) -> Sheet:
-    look, shelves = LOOKS[fighter.name], _Shelves(fighter.first_tile)
+    look = LOOKS[fighter.name]
     groups = [[_smoothed(one, look.smoothness) for one in group] for group in FIGHTER_GROUPS]
-    pictures: dict[Pose | int, list[Block]] = {}
+    paintings: dict[Pose | int, Canvas] = {}
     for animation in (animation for group in groups for animation in group):
         hurt = animation.keys[0].subject in HURT
         for subject in (key.subject for key in animation.keys):
-            if subject not in pictures:
-                pictures[subject] = shelves.cut(
+            if subject not in paintings:
+                paintings[subject] = (
                     figures.shot(look, subject)
                     if isinstance(subject, int)
                     else figures.fighter(look, subject, hurt=hurt)
                 )
-    return Sheet(groups, pictures)
+    return _packed(groups, paintings, fighter.first_tile)
 
 
 @cache
 def effects_sheet() -> Sheet:
-    shelves = _Shelves(EFFECTS_TILE)
-    return Sheet(EFFECT_GROUPS, {n: shelves.cut(figures.effect(n)) for n in range(SHADOW + 1)})
+    return _packed(EFFECT_GROUPS, {n: figures.effect(n) for n in range(SHADOW + 1)}, EFFECTS_TILE)
+
+
+def _packed(
+    groups: Sequence[Sequence[Animation]], paintings: dict[Pose | int, Canvas], first_tile: int
+) -> Sheet:
+    shelves = _Shelves(first_tile)
+    return Sheet(groups, paintings, {key: shelves.cut(one) for key, one in paintings.items()})
 
 
 def _smoothed(animation: Animation, smoothness: int) -> Animation:

@@ -3,6 +3,7 @@
         .include "moves.inc"
         FIGHTER basalt
 
+        PLANT   giant, "he uses about three times as many tiles as the host has blank"
         ENTRANCE basalt, 0x160
         COMMANDS basalt, 16
         CAST    basalt, 0x161, 64

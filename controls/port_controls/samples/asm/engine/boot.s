@@ -40,10 +40,11 @@
         SHARED  crash
 1:      bra.s   1b
 
+| Sleeping, where a real game would spin, keeps traces of this one short.
         SHARED  frame_wait
+        move.w  #0x2700, sr
         st      g_ready(a5)
-1:      tst.b   g_ready(a5)
-        bne.s   1b
+        stop    #0x2000
         rte
 
         SHARED  vblank

@@ -66,7 +66,7 @@
         SHARED  attack_test
         move.w  o_box(a6), d0
         beq.s   4f
-        cmpi.w  #ACT_HIT, o_action(a4)
+        cmpi.w  #ACT_THROW, o_action(a4) | nobody is hit while throwing or hurt
         bcc.s   4f
         movea.l o_boxes(a6), a0
         adda.w  d0, a0

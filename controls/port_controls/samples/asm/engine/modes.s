@@ -26,6 +26,7 @@
 
         IDTABLE rival, value, opcode, 1
         RIVAL_ROWS
+        .balign 2, 0xff
 
         SHARED  attract_run
         tst.b   g_presses(a5)
