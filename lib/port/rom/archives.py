@@ -1,6 +1,7 @@
 """Listing and reading zip and 7z archives. Nothing is ever extracted to disk."""
 
 import contextlib
+import functools
 import io
 import os
 import zipfile
@@ -14,6 +15,7 @@ import attrs
 from port.core.errors import FileError, PortError, RomError
 
 DIRECTORY_LIMIT = 4 << 20
+_WORTH_THREADS = 8 << 20
 # MAME reads no other method, and Python cannot bound how far bzip2 expands.
 _ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_LZMA)
 _REPACK = "Pack the files again as an ordinary zip, or unpack them into a folder."
@@ -37,7 +39,7 @@ class Archive:
     def entries(self) -> list[Entry]:
         raise NotImplementedError
 
-    def read(self, entries: Sequence[Entry]) -> list[bytes]:
+    def read(self, entries: Sequence[Entry]) -> Iterator[bytes]:
         raise NotImplementedError
 
     @contextlib.contextmanager
@@ -98,9 +100,17 @@ class Zip(Archive):
                 if not member.filename.endswith("/")
             ]
 
-    def read(self, entries: Sequence[Entry]) -> list[bytes]:
+    def read(self, entries: Sequence[Entry]) -> Iterator[bytes]:
         with self._opened() as file, zipfile.ZipFile(file) as archive:
-            return [self._inflate(archive, archive.infolist()[entry.index]) for entry in entries]
+            members = [archive.infolist()[entry.index] for entry in entries]
+            inflate = functools.partial(self._inflate, archive)
+            if sum(entry.size for entry in entries) < _WORTH_THREADS:
+                yield from map(inflate, members)
+                return
+            from concurrent.futures import ThreadPoolExecutor
+
+            with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:  # zlib frees the GIL
+                yield from pool.map(inflate, members)
 
     def _inflate(self, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
         if member.flag_bits & 1:
@@ -135,7 +145,7 @@ class SevenZip(Archive):
                 if not (member.is_directory or member.is_symlink)
             ]
 
-    def read(self, entries: Sequence[Entry]) -> list[bytes]:
+    def read(self, entries: Sequence[Entry]) -> Iterator[bytes]:
         """All in one pass: a solid archive can only be unpacked from its start."""
         import py7zr
         from py7zr.io import BytesIOFactory
@@ -143,11 +153,10 @@ class SevenZip(Archive):
         memory = BytesIOFactory(max(entry.size for entry in entries))
         with self._opened() as file, py7zr.SevenZipFile(file) as archive:
             archive.extract(targets=[entry.path for entry in entries], factory=memory)
-            found = []
             for entry in entries:
                 stream = memory.products[Path(entry.path).as_posix().lstrip("/")]
                 stream.seek(0)
-                found.append(stream.read())
-                if entry.crc32 not in (None, zlib.crc32(found[-1])):  # py7zr goes by name alone
+                data = stream.read()
+                if entry.crc32 not in (None, zlib.crc32(data)):  # py7zr goes by name alone
                     raise RomError(f"{self.path} holds {entry.path} twice", _REPACK)
-            return found
+                yield data

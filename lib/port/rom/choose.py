@@ -2,6 +2,7 @@
 
 import functools
 from collections import defaultdict
+from collections.abc import Iterator
 
 import attrs
 
@@ -11,6 +12,7 @@ from port.rom.containers import Container, Member, some
 from port.rom.layout import Checksum, Part, file_stem
 
 _SMALL = ("program", "key")
+_LARGEST_PROGRAM_FILE = 0x80000  # usually; larger ones are found by the second, thorough look
 
 
 @attrs.frozen
@@ -65,14 +67,10 @@ class _Evidence:
         self._by_name: defaultdict[str, list[Member]] = defaultdict(list)
         self._by_stem: defaultdict[str, list[Member]] = defaultdict(list)
         self._hits = functools.cache(self._find)
-        sizes = {
-            part.size
-            for known in catalogue.sets.values()
-            for part in known.files
-            if hash_all or (part.region in _SMALL and not known.refusal)
-        }
+        sizes = {size for size, _ in catalogue.sha1}
         for member in container.members:
-            small = catalogue.regions.get(member.name, "program") in _SMALL
+            region = catalogue.regions.get(member.name)
+            small = region in _SMALL if region else member.size <= _LARGEST_PROGRAM_FILE
             cheap = member.entry.crc32 is not None or (member.size in sizes and (small or hash_all))
             if cheap and member.checksum in catalogue.sha1:
                 self._by_hash[member.checksum].append(member)
@@ -82,12 +80,22 @@ class _Evidence:
 
     def fits(self) -> list[_Fit]:
         """Every set with a file in the container, best first."""
-        fits = filter(None, map(self._fit, self._catalogue.sets.values()))
+        fits = filter(None, map(self._fit, self._candidates()))
         return sorted(
             fits,
             key=lambda fit: (fit.score, fit.known.name == self._stem, fit.known.parent is None),
             reverse=True,
         )
+
+    def _candidates(self) -> Iterator[KnownSet]:
+        """A quick first cut, which spares scoring hundreds of unrelated sets."""
+        crcs = {crc32 for _, crc32 in self._by_hash}
+        initials = {name[0] for name in self._by_name}
+        alike = (name for name in self._catalogue.regions if name[0] in initials)
+        names = {name for name in alike if file_stem(name) in self._by_stem}
+        for known in self._catalogue.sets.values():
+            if any(part.crc32 in crcs or part.name in names for part in known.files):
+                yield known
 
     def _find(self, name: str, size: int, crc32: int | None) -> tuple[list[Member], ...]:
         older = [member for member in self._by_stem.get(file_stem(name), []) if member.size == size]

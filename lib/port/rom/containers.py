@@ -45,7 +45,8 @@ class Member:
         return self.size, self.container.crc32(self)
 
     def read(self) -> bytes:
-        return self.container.read([self])[0]
+        (data,) = self.container.read([self])
+        return data
 
 
 class Container:
@@ -79,7 +80,8 @@ class Container:
             self._crcs[member] = zlib.crc32(member.read())
         return self._crcs[member]
 
-    def read(self, members: Sequence[Member]) -> list[bytes]:
+    def read(self, members: Sequence[Member]) -> Iterator[bytes]:
+        """One at a time, so that a caller need not hold them all."""
         for member in members:
             if member.size > REGION_LIMIT:
                 raise RomError(
@@ -90,14 +92,14 @@ class Container:
             found = self._archive.read([member.entry for member in members])
         else:
             root = self.path if self.is_folder else self.path.parent
-            found = [read_inside(root, m.entry.path, REGION_LIMIT).data for m in members]
+            found = (read_inside(root, m.entry.path, REGION_LIMIT).data for m in members)
         for member, data in zip(members, found, strict=True):
             if len(data) != member.size:
                 raise RomError(
                     f"{member.label} was listed with {member.size:,} bytes but has {len(data):,}",
                     "It is damaged, or changed after it was opened. Load it again.",
                 )
-        return found
+            yield data
 
     def neighbours(self) -> Iterator[Path]:
         """What lies beside it and, if it was given through a link, beside the link's target."""
@@ -166,13 +168,16 @@ class Container:
             raise RomError(f"{self.given} has folders more than {DEPTH_LIMIT} deep", _ONE_SET)
 
 
-def read_members(members: Sequence[Member]) -> dict[Member, bytes]:
-    """Read members of any containers, opening each container once."""
-    found: dict[Member, bytes] = {}
-    for container in dict.fromkeys(member.container for member in members):
-        own = list(dict.fromkeys(member for member in members if member.container is container))
-        found.update(zip(own, container.read(own), strict=True))
-    return found
+def read_members(members: Sequence[Member]) -> Iterator[bytes]:
+    """Read members of any containers in order, opening each container once."""
+    streams = {
+        container: container.read([member for member in members if member.container is container])
+        for container in dict.fromkeys(member.container for member in members)
+    }
+    for member in members:
+        yield next(streams[member.container])
+    for stream in streams.values():
+        next(stream, None)  # at its end, an archive checks that it has not changed
 
 
 def some(names: Sequence[str], most: int = 6) -> str:

@@ -1,7 +1,7 @@
 """A layout bound to the files that fill it."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -31,14 +31,16 @@ class RomSet:
         return [part for part in parts if self.finder.find(part) is None]
 
     def read(self, parts: Sequence[Part]) -> dict[str, bytes]:
-        """These files by name, or an error if one is missing or is not what the layout asks for."""
+        return dict(zip((part.name for part in parts), self.stream(parts), strict=True))
+
+    def stream(self, parts: Sequence[Part]) -> Iterator[bytes]:
+        """These files in order, or an error if one is missing or is not what the layout wants."""
         if missing := self.missing(parts):
             raise self._lacking(missing)
         members = self._members(parts)
         for part, member in members.items():
             self._check(part, member)
-        data = read_members(list(members.values()))
-        return {part.name: data[member] for part, member in members.items()}
+        return read_members(list(members.values()))
 
     def _check(self, part: Part, member: Member) -> None:
         if member.size != part.size:
@@ -65,7 +67,8 @@ class RomSet:
             for part, member in members.items()
             if part.region in ("program", "key") or member.entry.crc32 is None
         ]
-        sha1 = {m: hashlib.sha1(data).hexdigest() for m, data in read_members(computed).items()}
+        digests = (hashlib.sha1(data).hexdigest() for data in read_members(computed))
+        sha1 = dict(zip(computed, digests, strict=True))
         files = tuple(self._state(part, sha1) for part in self.layout.files)
         used = set(members.values())
         known = self.choice.known if self.choice else None

@@ -1,7 +1,7 @@
 """Files to regions and back. Programs are in 68000 byte order, graphics unshuffled."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -18,9 +18,13 @@ def region_size(layout: Layout, region: Region) -> int:
 
 def join_region(layout: Layout, region: Region, files: Mapping[str, bytes]) -> bytes:
     """One region, from the files that `layout` names for it."""
-    size = region_size(layout, region)
+    return join_in_order(layout, region, (files[part.name] for part in layout.parts(region)))
+
+
+def join_in_order(layout: Layout, region: Region, files: Iterable[bytes]) -> bytes:
+    """The same from files in the layout's order, which can be read while others are placed."""
     # BytesIO hands its memory over as bytes, which saves copying 32 MiB.
-    buffer = io.BytesIO(bytes(size))
+    buffer = io.BytesIO(bytes(region_size(layout, region)))
     _fill(buffer.getbuffer(), layout, region, files)
     return buffer.getvalue()
 
@@ -51,12 +55,11 @@ def split_regions(layout: Layout, regions: Mapping[Region, bytes]) -> dict[str, 
     return {part.name: files[part.name] for part in layout.files if part.name in files}
 
 
-def _fill(memory: memoryview, layout: Layout, region: Region, files: Mapping[str, bytes]) -> None:
+def _fill(memory: memoryview, layout: Layout, region: Region, files: Iterable[bytes]) -> None:
     cells = np.frombuffer(memory, np.uint8)
     if region == "program":
         cells[:] = layout.program_fill
-    for part in layout.parts(region):
-        data = files[part.name]
+    for part, data in zip(layout.parts(region), files, strict=True):
         if len(data) != part.size:
             raise ArgumentError(f"{part.name} has {len(data):,} bytes instead of {part.size:,}")
         place(cells, part, data)

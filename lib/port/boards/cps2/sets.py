@@ -10,7 +10,7 @@ from port.boards.cps2.catalogue import catalogue
 from port.boards.cps2.cipher import ROM_SPACE, decrypt
 from port.boards.cps2.key import Key, decode_key
 from port.boards.cps2.numbering import DECLARE, extra_files, infer_layout
-from port.boards.cps2.regions import join_region
+from port.boards.cps2.regions import join_in_order, join_region
 from port.boards.raw import VECTORS
 from port.boards.request import Request
 from port.core.errors import RomError
@@ -63,7 +63,7 @@ def load(container: Container, request: Request) -> Image | None:
     def graphics() -> bytes:
         if not layout.parts("graphics"):
             raise RomError(f"{container.given} has no graphics files", f"Add them, or {DECLARE}.")
-        return join_region(layout, "graphics", found.read(layout.parts("graphics")))
+        return join_in_order(layout, "graphics", found.stream(layout.parts("graphics")))
 
     def every_file() -> dict[str, bytes]:
         carried = {m.name: m.read() for m in container.members if m.name == _QSOUND_IMAGE}
