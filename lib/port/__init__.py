@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from port.ops.directory import rows
     from port.ops.games import identify
     from port.ops.idtables import idtables
+    from port.ops.rebase import rebase
+    from port.ops.survey import survey
     from port.ops.tiles import tiles
     from port.records.load import load
     from port.records.workspace import Workspace, open_workspace
@@ -52,7 +54,9 @@ __all__ = [
     "load",
     "open_workspace",
     "read_game",
+    "rebase",
     "rows",
+    "survey",
     "tiles",
 ]
 
@@ -69,6 +73,8 @@ _HOMES = {
     "ops.directory": ("rows",),
     "ops.games": ("identify",),
     "ops.idtables": ("idtables",),
+    "ops.rebase": ("rebase",),
+    "ops.survey": ("survey",),
     "ops.tiles": ("tiles",),
     "records.load": ("load",),
     "records.workspace": ("Workspace", "open_workspace"),

@@ -5,6 +5,7 @@ import functools
 from pathlib import Path
 from typing import Any
 
+from port.cli import rebase
 from port.cli.output import add_output_options, emit, request_of, stdout_kept_clean
 from port.cli.parser import Commands, Parser, add_command, option
 from port.cli.roms import FORMS, add_rom_options, load_argument, rom_options
@@ -26,6 +27,8 @@ def add(commands: Commands) -> None:
         board = own.pop("board", None)  # one --board both loads a ROM and is asked about
         for parameter in own.values():
             _add_parameter(parser, parameter)
+        if name == "rebase":
+            rebase.add_out(parser)
         add_output_options(parser)
         add_rom_options(parser, board.help if board else "")
 
@@ -59,6 +62,7 @@ def _run(operation: Operation, args: argparse.Namespace) -> int:
     named = any(getattr(args, p.name) is not None for p in operation.parameters)
     overview = None if named else operation.declared.overview
     request = request_of(args, record_of(overview or operation.function))
+    files = rebase.outputs(args)
     with stdout_kept_clean():
         if overview:
             from port.games.manager import load_plugins
@@ -69,6 +73,8 @@ def _run(operation: Operation, args: argparse.Namespace) -> int:
         else:
             values = _values(operation, args) | operation.flags_for(request.name)
             result = operation.function(**values)
+            if files:
+                rebase.write_blocks(files, result.result, values)
     return emit(args, result, request)
 
 

@@ -1,14 +1,16 @@
 """The types of operations' arguments, and how a person or an agent may spell each."""
 
 import re
-from collections.abc import Callable
-from typing import Annotated, Any, Literal
+from collections.abc import Callable, Iterable
+from typing import Annotated, Any, Literal, TypeVar, cast
 
 import attrs
 
 from port.core.errors import ArgumentError
 from port.core.ranges import Range
 from port.core.schema import Schema
+
+T = TypeVar("T")
 
 
 @attrs.frozen(eq=False)
@@ -31,6 +33,11 @@ def parse_count(value: int | str) -> int:
     raise ArgumentError(f"{value!r} is not a count", "Write it as 4096, 0x1000 or $1000.")
 
 
+def several(given: Iterable[T]) -> tuple[T, ...]:
+    """One value where several may be given. A string would otherwise be read letter by letter."""
+    return (cast(T, given),) if isinstance(given, str | int | Range) else tuple(given)
+
+
 def _parse_bytes(digits: str) -> bytes:
     try:
         return bytes.fromhex(digits)
@@ -50,6 +57,7 @@ PLAIN = {str: Spelling("NAME", _TEXT), bool: Spelling("", {"type": "boolean"})}
 
 Place = Annotated[int | str, Spelling("ADDR", _NUMBER, "0x1000, $1000, a label or an integer.")]
 Span = Annotated[Range | str, Spelling("START:END", _TEXT, "START:END in hex, half-open.")]
+Twins = Annotated[tuple[int | str, int | str] | str, Spelling("OLD=NEW", _TEXT, "OLD=NEW in hex.")]
 Fighter = Annotated[int | str, Spelling("FIGHTER", _NUMBER)]  # an id or a name
 Count = Annotated[int, Spelling("N", _NUMBER, read=parse_count)]
 Contents = Annotated[bytes, FILE]

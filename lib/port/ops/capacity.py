@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from port.core.ranges import parse_range
 from port.core.result import Result
 from port.measure.rom import Rom
-from port.ops.arguments import Board, ByteOrder, Contents, Count, Fighter, Span
+from port.ops.arguments import Board, ByteOrder, Contents, Count, Fighter, Span, several
 from port.ops.declare import operation
 from port.ops.fighters import fighter_id
 
@@ -69,14 +69,17 @@ def capacity(
     return capacity(
         rom,
         blocks=[
-            *(Block(size, name=f"block {n}") for n, size in enumerate(blocks, 1)),
-            *(Block(size, True, f"code block {n}") for n, size in enumerate(code_blocks, 1)),
+            *(Block(size, name=f"block {n}") for n, size in enumerate(several(blocks), 1)),
+            *(
+                Block(size, True, f"code block {n}")
+                for n, size in enumerate(several(code_blocks), 1)
+            ),
         ],
         align=align,
         code_above_limit=code_above_limit,
         tile_census=tiles,
         tile_count=tile_count,
-        tile_ranges=[parse_range(span) for span in tile_ranges],
+        tile_ranges=[parse_range(span) for span in several(tile_ranges)],
         object_ram=object_ram,
         encoding=encoding,
         swapped=None if byte_order is None else byte_order == "swapped",

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from port.core.result import Result
 from port.measure.rom import Rom
-from port.ops.arguments import Fighter
+from port.ops.arguments import Fighter, several
 from port.ops.declare import operation
 from port.ops.fighters import fighter_id
 
@@ -38,4 +38,4 @@ def rows(
     """
     from port.measure.directory.report import directory_rows
 
-    return directory_rows(rom, fighter_id(rom, fighter), new=new or None, accept=accept)
+    return directory_rows(rom, fighter_id(rom, fighter), new=new or None, accept=several(accept))

@@ -18,8 +18,6 @@ if TYPE_CHECKING:
 def inventory(
     workspace: "Workspace", plugins: "Plugins", may_read: Callable[[Path], bool]
 ) -> "Result[port.records.inventory.Inventory]":
-    # The receipt follows imports from here, and loading is what its controls check.
-    import port.records.load  # noqa: F401
     from port.records.inventory import list_workspace
 
     return list_workspace(workspace, plugins, may_read)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from port.core.result import Finding, Result
 from port.measure.rom import Rom
+from port.ops.arguments import several
 from port.ops.declare import operation, with_findings
 
 if TYPE_CHECKING:
@@ -36,4 +37,4 @@ def idtables(
     if old.game and new.game is None:
         game, doubts = inherit(old.game, old.image, new.image)
         new = Rom(new.image, game, new.hints)
-    return with_findings(diff_tables(old, new, tables=only), doubts)
+    return with_findings(diff_tables(old, new, tables=several(only)), doubts)

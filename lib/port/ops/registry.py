@@ -4,13 +4,10 @@ from port.ops.capacity import capacity
 from port.ops.directory import rows
 from port.ops.games import identify
 from port.ops.idtables import idtables
-from port.ops.signature import describe
+from port.ops.rebase import rebase
+from port.ops.signature import Function, describe
+from port.ops.survey import survey
 from port.ops.tiles import tiles
 
-OPERATIONS = (
-    describe(identify),
-    describe(capacity),
-    describe(rows),
-    describe(idtables),
-    describe(tiles),
-)
+_FUNCTIONS: tuple[Function, ...] = (identify, survey, capacity, rebase, rows, idtables, tiles)
+OPERATIONS = tuple(map(describe, _FUNCTIONS))

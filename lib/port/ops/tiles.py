@@ -7,7 +7,7 @@ from port.core.address import parse_hex
 from port.core.ranges import parse_range
 from port.core.result import Result
 from port.measure.rom import Rom
-from port.ops.arguments import Board, ByteOrder, Contents, Count, Fighter, Span, TileNumber
+from port.ops.arguments import Board, ByteOrder, Contents, Count, Fighter, Span, TileNumber, several
 from port.ops.declare import operation
 from port.ops.fighters import fighter_id
 
@@ -61,7 +61,7 @@ def tiles(
         rom,
         fighter=None if fighter is None else fighter_id(rom, fighter),
         count=count,
-        ranges=[parse_range(span) for span in ranges],
+        ranges=[parse_range(span) for span in several(ranges)],
         object_ram=object_ram,
         encoding=encoding,
         swapped=None if byte_order is None else byte_order == "swapped",

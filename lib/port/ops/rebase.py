@@ -1,0 +1,70 @@
+"""What must change when this moves?"""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from port.core.address import hex_address, parse_address
+from port.core.errors import ArgumentError
+from port.core.ranges import parse_range
+from port.core.result import Result
+from port.measure.rom import Rom
+from port.ops.arguments import Place, Span, Twins, several
+from port.ops.declare import operation
+
+if TYPE_CHECKING:
+    import port.measure.rebase.model
+
+
+@operation(
+    "rebase",
+    tool="port_rebase_plan",
+    controls=("rebase",),
+    examples=(
+        "mvsc.zip --range 0x1000:0x1200 --to 0xf0000 --list sites --out moved.bin",
+        "donor --range 0x1000:0x1200 --to 0xf0000 --host host --map anim_load=anim_load",
+    ),
+)
+def rebase(
+    rom: Rom,
+    *,
+    ranges: Sequence[Span],
+    to: Sequence[Place],
+    host: Rom | None = None,
+    maps: Sequence[Twins] = (),
+) -> "Result[port.measure.rebase.model.RebasePlan]":
+    """List every site to rewrite when blocks move, within a game or to another.
+
+    A site has its old and new bytes. One that cannot be decided or rewritten is for review.
+
+    Args:
+        rom: The game that holds the blocks.
+        ranges: A block to move.
+        to: Where it goes: one for each range, in the same order.
+        host: The game that the blocks move to. Default: they stay in their own.
+        maps: The new place of something outside the blocks that they refer to.
+    """
+    from port.measure.rebase.model import Move
+    from port.measure.rebase.plan import plan_rebase
+
+    there = host or rom
+    spans = [parse_range(span, rom.labels) for span in several(ranges)]
+    places = [parse_address(place, there.labels) for place in several(to)]
+    if len(spans) != len(places):
+        raise ArgumentError(
+            f"the ranges number {len(spans)} and their destinations {len(places)}",
+            "Give one destination for each range.",
+        )
+    moves = list(map(Move, spans, places))
+    return plan_rebase(rom, moves, host=host, mapping=_mapping(several(maps), rom, there))
+
+
+def _mapping(pairs: Iterable[Twins], rom: Rom, there: Rom) -> dict[int, int]:
+    mapping: dict[int, int] = {}
+    for pair in pairs:
+        sides = pair.split("=") if isinstance(pair, str) else pair
+        if len(sides) != 2:
+            raise ArgumentError(f"{pair!r} is not a pair", "Write OLD=NEW, as in 0x1000=0x1400.")
+        old, new = parse_address(sides[0], rom.labels), parse_address(sides[1], there.labels)
+        if mapping.setdefault(old, new) != new:
+            raise ArgumentError(f"{hex_address(old)} is mapped to two places", "Keep one.")
+    return mapping
