@@ -17,7 +17,7 @@ class Operand(NamedTuple):
     # A displacement (signed), a number, a bit for each register of a list, or for absolute,
     # pc-relative and branch operands the 24-bit address.
     value: int = 0
-    index: int = 0  # the index register
+    index_register: int = 0
     index_size: int = 0
 
 

@@ -73,8 +73,7 @@ MODES = {
     "store": (2, *range(4, 9)),
     "load": (2, 3, *range(5, 11)),
 }
-CONDITIONS = ("t", "f", "hi", "ls", "cc", "cs", "ne", "eq")
-CONDITIONS += ("vc", "vs", "pl", "mi", "ge", "lt", "gt", "le")
+CONDITIONS = "t f hi ls cc cs ne eq vc vs pl mi ge lt gt le".split()  # noqa: SIM905
 
 # name, size, bits, operands, what is done with each. The first row that matches a word has it.
 # `ss` in the bits makes three sizes and `cccc` sixteen conditions. An operand ending in x takes

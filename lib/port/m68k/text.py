@@ -29,7 +29,7 @@ def _number(value: int) -> str:
 
 def _operand(operand: Operand, labels: Mapping[int, str]) -> str:
     register, value = REGISTERS[operand.register], operand.value
-    index = f"{REGISTERS[operand.index]}.{'l' if operand.index_size == 4 else 'w'}"
+    index = f"{REGISTERS[operand.index_register]}.{'l' if operand.index_size == 4 else 'w'}"
     address = labels.get(value, f"${value:x}")
     match operand.mode:
         case Mode.DN | Mode.AN:

@@ -31,6 +31,7 @@ from port.measure.survey.tracer import DATA, READ, START
 from port.measure.survey.uses import How
 from port.measure.survey.views import opcode_view
 from port.measure.walk import Walk
+from port.rom.image import View
 
 Row = tuple[int, ...]
 _SEEN = {"data": Seen.DATA, "opcode": Seen.OPCODE}
@@ -106,6 +107,11 @@ def collect(explorer: Explorer, inferred: Mask, walk: Walk, hints: Hints) -> Sur
             sweep.address(run): (rule, sweep.address(source) if source >= 0 else None)
             for run, (rule, source) in tracer.causes.items()
         },
+        never_return=frozenset(
+            sweep.address(call)
+            for call in tracer.no_return
+            if call + sweep.length.item(call) not in tracer.inline
+        ),
         stops=tuple(tracer.stops[i] for i in sorted(tracer.stops)),
         odd_accesses=tuple(np.unique(refs.source[odd & (refs.kind != Kind.TABLE)]).tolist()),
     )
@@ -186,7 +192,7 @@ def _given(explorer: Explorer, walk: Walk, hints: Hints) -> Iterator[Row]:
     for at in (*vectors, *hints.pointers):
         if not program.holds(at, 4) or tracer.mark[(at - program.base) >> 1] in (START, START + 1):
             continue
-        views = ["opcode" if at == program.base + 4 and at in vectors else "data"]
+        views: list[View] = ["opcode" if at == program.base + 4 and at in vectors else "data"]
         views += [] if at in vectors else ["opcode"]
         for view in views:
             target = program.number(at, 4, view)

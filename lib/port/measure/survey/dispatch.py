@@ -94,7 +94,9 @@ class Dispatcher:
             return []
         if value.stride:
             return self._ladder(site, value)
-        return [Edge(value.base & BUS_MASK)]
+        # A path that the program never takes can leave a data pointer in the register.
+        index = self._code.sweep.index(value.base & BUS_MASK)
+        return [Edge(value.base & BUS_MASK)] if index < 0 or self._tracer.admits(index) else []
 
     def _table(self, site: int, value: Value, table: Table) -> list[Edge]:
         place, size = table.place, table.size
@@ -125,9 +127,9 @@ class Dispatcher:
     def _most(self, place: Value, stride: int) -> tuple[int, Bound]:
         if place.base in self._declared:
             return self._declared[place.base], "declared"
-        if place.count is None:
+        if place.span is None:
             return _MOST_ENTRIES, "layout"
-        return min((place.count - 1) * place.stride // stride + 1, _MOST_ENTRIES), place.bound
+        return min((place.span - 1) * place.stride // stride + 1, _MOST_ENTRIES), place.bound
 
     def _entries(
         self, value: Value, table: Table, stride: int, most: int, *, sure: bool

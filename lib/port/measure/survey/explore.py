@@ -66,7 +66,7 @@ class Explorer:
                 continue  # a routine's address, which needs no further proof
             self.uses[load] = uses = uses_of(tracer, load)
             for use in uses:
-                if use.how is How.ACCESS and not use.index:
+                if use.how is How.ACCESS and not use.added:
                     at = offset + use.offset
                     tracer.cover(at >> 1, (at + use.size + 1) >> 1, READ)
                 elif use.slot and not offset & 1 and not use.offset:

@@ -78,23 +78,32 @@ class _Guesser:
         """The data before a routine may decode into it. Choose where the code really begins."""
         code, sweep, mark = self._code, self._code.sweep, self._tracer.mark
         best, best_score, i = first, -np.inf, first
-        on_run = {first}
         for start in range(first, min(first + 24, sweep.count)):
             if start == i:
                 if code.flow[i] > Flow.TRAP or code.flow[i] == Flow.CALL:
                     break
                 i += code.length[i]
-                on_run.add(i)
             if mark[start] != FREE:
                 break
-            score = code.score[start] - 8 * (code.words[start] == _NOP)
-            score += 10 * bool(
-                sweep.entered[start] or sweep.taken[start] or code.words[start - 1] == _RTS
-            )
+            labelled = bool(sweep.entered[start] or sweep.taken[start])
+            if code.words[start] == _NOP and not labelled:
+                continue  # alignment
+            score = code.score[start] + 10 * labelled + 8 * self._follows_an_end(start)
             score += 6 * (start == first and mark[start - 1] != FREE) - 12 * bool(sweep.read[start])
             if score > best_score and self._tracer.run_end(start) is not None:
                 best, best_score = start, score
         return best
+
+    def _follows_an_end(self, start: int) -> bool:
+        code = self._code
+        while code.words[start - 1] == _NOP:
+            start -= 1
+        return any(
+            code.flow[i] in (Flow.JUMP, Flow.RETURN)
+            and i + code.length[i] == start
+            and code.score[i] > 0
+            for i in range(max(start - 3, 0), start)
+        )
 
     def address_taken(self) -> None:
         taken = self._explorer.taken

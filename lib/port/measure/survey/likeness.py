@@ -16,11 +16,12 @@ Index = NDArray[np.int32]
 
 _ECHO_DISTANCES = (1, 2, 3, 4, 6, 8)  # in words: the usual sizes of rows and records
 _TEXT_BITS = 10
+_ARBITRARY, _PER_ARBITRARY_NEIGHBOUR = 15, 2.5
 _MOST_FOR_EXTENSION = 3  # an operand says little; the first word has to carry the verdict
 
 
 def printable(values: NDArray[np.uint8]) -> Mask:
-    return ((values - np.uint8(0x20)) < 0x5F) | (values == 0x0A)
+    return np.asarray(((values - np.uint8(0x20)) < 0x5F) | (values == 0x0A))
 
 
 def bits_as_data(words: Words) -> Bits:
@@ -32,6 +33,10 @@ def bits_as_data(words: Words) -> Bits:
     for shift in range(5):
         text[shift : len(run) + shift] |= run
     bits[text] = _TEXT_BITS
+    # Numbers come in company. One between two arbitrary words is more likely an operand.
+    arbitrary = (bits > _ARBITRARY).astype(np.float32)
+    bits[1:-1] += _PER_ARBITRARY_NEIGHBOUR * (arbitrary[:-2] + arbitrary[2:])
+    np.minimum(bits, 16, out=bits)
     return bits
 
 
@@ -64,6 +69,7 @@ def _roles() -> tuple[NDArray[np.uint8], Bits]:
             (absolute, "address", low_half),
             (absolute & even, "even address", low_half),
             ((mode == Mode.PC_DISP) | (mode == Mode.BRANCH16), "reach", 0),
+            ((mode == Mode.SHORT) & (access == Access.ADDRESS), "short address", 0),
             (immediate, "number", 0),
             (immediate & (known.size == 1), "byte", 0),
             (immediate & (known.size == 4), "number", 1),
@@ -74,10 +80,11 @@ def _roles() -> tuple[NDArray[np.uint8], Bits]:
     return roles, np.concatenate([np.zeros(0x10000, dtype=np.float32), *costs.values()])
 
 
-def gains(words: Words, stored: Words, at: Index) -> Bits:
+def gains(words: Words, stored: Words, at: Index, banks: range) -> Bits:
     """Bits saved by reading the words from each of `at` as one instruction rather than as data.
 
     `stored` is the data view. Where that is orderly, the opcode view is noise, not code.
+    `banks` are the high words of the program's own addresses.
     """
     as_data, repeated = bits_as_data(words), echoes(words)
     if stored is not words:
@@ -87,6 +94,8 @@ def gains(words: Words, stored: Words, at: Index) -> Bits:
     gain = as_data.take(at) - prior.opcode_bits().take(first)
     np.minimum(gain, 0, out=gain, where=repeated.take(at))
     roles, costs = _roles()
+    costs, first_bank = costs.copy(), (1 + list(prior.extension_bits()).index("bank")) << 16
+    costs[first_bank + banks.start : first_bank + banks.stop] = 1 + np.log2(len(banks))
     longer = np.arange(len(at), dtype=np.int32)
     for position in range(4):
         role = roles[position].take(first.take(longer))

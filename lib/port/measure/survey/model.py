@@ -144,8 +144,15 @@ class Survey:
     unresolved: tuple[int, ...]  # jumps and calls whose targets are not all known
     handlers: Mapping[int, tuple[int, ...]]  # code stored where an unresolved jump looks for it
     causes: Mapping[int, tuple[Rule, int | None]]  # why each run was entered, and from where
+    never_return: frozenset[int]  # calls that do not come back
     stops: tuple[Stop, ...]
     odd_accesses: tuple[int, ...]  # instructions that would raise an address error
+
+    def is_inferred(self, address: int) -> bool:
+        """Does an instruction that no path reaches start here?"""
+        index = int(self.starts.searchsorted(address))
+        found = index < len(self.starts) and self.starts.item(index) == address
+        return found and bool(self.inferred[index])
 
     @functools.cached_property
     def code(self) -> Mask:

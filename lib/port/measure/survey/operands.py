@@ -40,8 +40,15 @@ def _in_slot(sweep: Sweep, starts: Ints, slot: int) -> References:
             access == Access.ADDRESS,
             access == Access.READ,
         ],
-        [Kind.TABLE, Kind.IMMEDIATE_ADDRESS, Kind.CALL, Kind.JUMP, Kind.BRANCH]
-        + [Kind.ADDRESS, Kind.READ],
+        [
+            Kind.TABLE,
+            Kind.IMMEDIATE_ADDRESS,
+            Kind.CALL,
+            Kind.JUMP,
+            Kind.BRANCH,
+            Kind.ADDRESS,
+            Kind.READ,
+        ],
         Kind.WRITE,
     )
     source = base + 2 * at

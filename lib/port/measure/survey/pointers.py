@@ -50,11 +50,12 @@ class Landscape:
         before, here, after = data[at], data[at + 1], data[at + 2]
         letters = likeness.printable(here) & (likeness.printable(after) | (after == 0))
         text = letters & ((before == 0) | self.code[at - 1])
-        return bits + np.select(
+        bits += np.select(
             [self.entry[at], self.start[at], self.code[at], self.named[at], text, at & 1 == 1],
             [7, -3, -12, 6, 4, -1],
             0,
         )
+        return bits
 
 
 def judge_constants(
@@ -84,7 +85,7 @@ def judge_constants(
     for row in np.flatnonzero(asked).tolist():
         found = uses.get(int(index[row]), ())
         # `n(An,Xn)` does not tell which register is the base.
-        used[row] = any(u.how in (How.ACCESS, How.GOTO) and not u.index for u in found)
+        used[row] = any(u.how in (How.ACCESS, How.GOTO) and not u.added for u in found)
         hows = {use.how for use in found}
         bits[row] += 7 if How.ACCESS in hows else -8 if How.NUMBER in hows else 0
 
@@ -170,7 +171,7 @@ def _from_readers(land: Landscape, offsets: Ints, tables: tuple[DataTable, ...])
     narrow = np.array(sorted(start for start, size in widest.items() if size < 4), dtype=np.int64)
     ends = np.append(labels, len(land.code))[np.searchsorted(labels, narrow, side="right")]
     whole = land.sweep.program.range
-    return -4.0 * masks.from_spans(narrow + base, ends + base, whole)[offsets]
+    return np.where(masks.from_spans(narrow + base, ends + base, whole)[offsets], -4.0, 0.0)
 
 
 def _from_rows(at: Ints, bits: Scores, count: int) -> Scores:

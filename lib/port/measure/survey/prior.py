@@ -56,10 +56,11 @@ def _small(sign: int, knee: int = 2) -> Odds:
     return _among((_SIGNED * sign > 0) / (np.abs(_SIGNED) + knee))
 
 
+@functools.cache
 def number_odds() -> Odds:
     """How likely each word is as a plain number."""
     edges = 0.25 * (WORDS == 0) + 0.04 * (WORDS == 0xFFFF) + 0.04 * _among(_LOW == 0)
-    return edges + 0.4 * _small(1) + 0.07 * _small(-1) + 0.2 / 0x10000
+    return np.asarray(edges + 0.4 * _small(1) + 0.07 * _small(-1) + 0.2 / 0x10000)
 
 
 @functools.cache
@@ -103,6 +104,7 @@ def extension_bits() -> dict[str, Bits]:
         "displacement": field + 0.1 * noise,
         "even displacement": (field + 0.1 * noise) * np.where(even, 2, 0.002),
         "index": _among(brief * (_LOW == 0)) / 2 + _among(brief / (_LOW + 4)) / 2,
+        "short address": (number_odds() + noise) / 2,  # `pea 1.w` pushes a number
         "address": np.full(0x10000, noise),
         "even address": noise * np.where(even, 2, 0.002),
         "bank": 0.7 * _among(WORDS < 0x40) + 0.28 * _among(_HIGH == 0) + 0.02 * (WORDS == 0xFFFF),

@@ -17,7 +17,7 @@ from port.measure.survey.rules import Rule
 from port.measure.survey.sweep import Sweep, sweep
 from port.measure.survey.tracer import DATA, PLAUSIBLE, READ
 from port.measure.walk import Walk, walk_game
-from port.rom.image import Program
+from port.rom.image import Program, View
 
 _VECTORS = range(4, 0x100, 4)
 
@@ -30,13 +30,17 @@ def run_survey(program: Program, game: Game | None = None, hints: Hints | None =
     explorer = Explorer(Code(swept), counts)
     tracer, base = explorer.tracer, program.base
 
-    for known, mark in (hints.data, DATA), ((*program.reserved, *walk.records), READ):
+    for known, mark in (
+        (hints.data, DATA),
+        ((*program.reserved, *(r.range for r in walk.records)), READ),
+    ):
         for extent in known:
             tracer.cover((extent.start - base) >> 1, (extent.end - base + 1) >> 1, mark)
     for entry in hints.entries:
         if swept.index(entry) < 0:
+            fault = "odd" if entry & 1 else "outside the program"
             raise ArgumentError(
-                f"the entry {hex_address(entry)} is {'odd' if entry & 1 else 'outside the program'}",
+                f"the entry {hex_address(entry)} is {fault}",
                 f"Give an even address in {program.range}.",
             )
         tracer.trace(swept.index(entry), Rule.HINTED_ENTRY)
@@ -57,7 +61,7 @@ def vectors(swept: Sweep) -> Iterator[tuple[int, int]]:
     for offset in _VECTORS if program.has_vectors else ():
         if program.holds(program.base + offset, 4):
             # Only the reset vector is fetched as program.
-            view = "opcode" if offset == 4 else "data"
+            view: View = "opcode" if offset == 4 else "data"
             entry = swept.index(program.number(program.base + offset, 4, view) & BUS_MASK)
             if entry >= 4 and swept.score[entry] > 2 * PLAUSIBLE:
                 yield offset >> 1, entry

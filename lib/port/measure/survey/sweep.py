@@ -67,7 +67,7 @@ def sweep(program: Program) -> Sweep:
     known, count = table(), len(program.opcodes) // 2
     words = words_of(program.opcodes)
     stored = words if program.data is program.opcodes else words_of(program.data)
-    length, flow = known.length.take(words) >> 1, known.flow.take(words)
+    length, flow = (known.length // 2).astype(np.uint8).take(words), known.flow.take(words)
     flow[count:] = Flow.INVALID
     for last in range(max(count - _SLACK, 0), count):
         if last + int(length[last]) > count:
@@ -81,14 +81,18 @@ def sweep(program: Program) -> Sweep:
         inside = (offset >= 0) & (offset < 2 * count) & (offset & 1 == 0)
         target[at] = np.where(inside, offset >> 1, ELSEWHERE)
 
-    score = _scores(words, stored, length, flow, target)
+    banks = range(program.base >> 16, (program.range.end >> 16) + 1)
+    score = _scores(words, stored, length, flow, target, banks)
     labels = _labels(words, program.base, count, score)
     return Sweep(program, count, words, stored, length, flow, target, score, *labels)
 
 
-def _scores(words: Words, stored: Words, length: Bytes, flow: Bytes, target: Index) -> Bits:
-    # A zero word is `ori.b #n,d0`, which real code has no use for and blank space is full of.
-    at = np.flatnonzero((flow != Flow.INVALID) & (words != 0)).astype(np.int32)
+def _scores(
+    words: Words, stored: Words, length: Bytes, flow: Bytes, target: Index, banks: range
+) -> Bits:
+    # A zero word is `ori.b #n,d0`. Blank space is full of them; real code has 0 < n < 256.
+    blank = (words == 0) & (np.roll(words, -1) - np.uint16(1) >= 0xFF)
+    at = np.flatnonzero((flow != Flow.INVALID) & ~blank).astype(np.int32)
     slot = np.full(len(words), -1, dtype=np.int32)
     slot[at] = np.arange(len(at), dtype=np.int32)
     flows = flow.take(at)
@@ -96,7 +100,7 @@ def _scores(words: Words, stored: Words, length: Bytes, flow: Bytes, target: Ind
     calls = (flows == Flow.CALL) | (flows == Flow.TRAP)
     give_up = np.where(calls, np.float32(-_GIVE_UP_AFTER_CALL), np.float32(DEAD_END))
     ending = np.where((flows <= Flow.TRAP) & (following < 0), give_up, np.float32(0))
-    gain = likeness.gains(words, stored, at)
+    gain = likeness.gains(words, stored, at, banks)
     score = np.full(len(words), DEAD_END, dtype=np.float32)
     score[at] = likeness.run_scores(gain + ending, gain + give_up, following)
 

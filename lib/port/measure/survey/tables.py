@@ -24,7 +24,7 @@ def _tables(explorer: Explorer, refs: References) -> Iterator[DataTable]:
     for reader, target in zip(direct.source.tolist(), direct.target.tolist(), strict=True):
         instruction = explorer.code.at(sweep.index(reader))
         operand = next(o for o in instruction.operands if o.mode is Mode.PC_INDEX)
-        index = evaluator.spread(operand.index, sweep.index(reader))
+        index = evaluator.spread(operand.index_register, sweep.index(reader))
         yield _table(target, reader, instruction.size, index, "opcode")
 
     loads = refs.where((refs.size == 0) & (refs.view == Seen.DATA))
@@ -34,8 +34,8 @@ def _tables(explorer: Explorer, refs: References) -> Iterator[DataTable]:
             if use.how is not How.ACCESS:
                 continue
             address, reader = target + use.offset, sweep.address(use.site)
-            if use.index:
-                index = UNKNOWN if use.index[0] == SP else evaluator.spread(*use.index)
+            if use.added:
+                index = UNKNOWN if use.added[0] == SP else evaluator.spread(*use.added)
                 yield _table(address, reader, use.size, index, "data")
             elif use.stepped and not stepping:
                 stepping = True
@@ -45,8 +45,7 @@ def _tables(explorer: Explorer, refs: References) -> Iterator[DataTable]:
 def _table(address: int, reader: int, size: int, index: Value, view: View) -> DataTable:
     # An index that is scaled where it is stored shows no stride here, or only part of it.
     stride = index.stride if index.stride % size == 0 else None
-    if index.count is None or index.bound not in ("check", "mask"):
+    if index.span is None or index.bound not in ("check", "mask"):
         return DataTable(address, reader, size, stride, view, None, "unknown")
-    count = (index.count - 1) * index.stride // (stride or size) + 1
-    bound = "check" if index.bound == "check" else "mask"
-    return DataTable(address + index.base, reader, size, stride, view, count, bound)
+    count = (index.span - 1) * index.stride // (stride or size) + 1
+    return DataTable(address + index.base, reader, size, stride, view, count, index.bound)

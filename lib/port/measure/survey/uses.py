@@ -29,7 +29,7 @@ class Use(NamedTuple):
     site: int  # a word index
     offset: int = 0  # from the constant
     size: int = 0
-    index: tuple[int, int] | None = None  # a register that was added to it, and where
+    added: tuple[int, int] | None = None  # a register that was added to it, and where
     stepped: bool = False  # it moves along as it is used
     slot: Slot | None = None
 
@@ -40,7 +40,7 @@ class _Holder(NamedTuple):
     at: int
     register: int
     offset: int = 0
-    index: tuple[int, int] | None = None
+    added: tuple[int, int] | None = None
     calls: int = 0
 
 
@@ -59,7 +59,7 @@ def uses_of(tracer: Tracer, load: int) -> list[Use]:
         return []
     index = (target.register, load) if instruction.name in _ADDS else None
     if instruction.operands[0].mode is Mode.PC_INDEX:
-        index = instruction.operands[0].index, load
+        index = instruction.operands[0].index_register, load
 
     words, flows, lengths, mentions = code.words, code.flow, code.length, code.may_mention
     found: list[Use] = []
@@ -107,14 +107,14 @@ def _step(
                 return through
             todo.append(through._replace(at=after, register=target.register))
         elif name == "pea":
-            found.append(Use(How.STORED, i, through.offset, index=through.index))
+            found.append(Use(How.STORED, i, through.offset, added=through.added))
         elif operand.access is Access.GOTO:
-            found.append(Use(How.GOTO, i, through.offset, index=through.index))
+            found.append(Use(How.GOTO, i, through.offset, added=through.added))
         else:
             size = instruction.size * (_listed(operands) if name == "movem" else 1)
             step = {Mode.POSTINC: size, Mode.PREDEC: -size}.get(operand.mode, 0)
             offset = through.offset + min(step, 0)
-            found.append(Use(How.ACCESS, i, offset, size, through.index, stepped=bool(step)))
+            found.append(Use(How.ACCESS, i, offset, size, through.added, stepped=bool(step)))
             kept = kept._replace(offset=kept.offset + step)
 
     if target.mode is Mode.LIST:
@@ -124,9 +124,9 @@ def _step(
             if target.mode > Mode.AN:
                 found.append(Use(How.STORED, i, holder.offset, slot=slot_of(target)))
             elif target.register != register:
-                index = (target.register, i) if name in _ADDS else holder.index
-                todo.append(holder._replace(at=after, register=target.register, index=index))
-        elif name not in ("cmp", "cmpa", *_SUBTRACTS, "exg") and not holder.index:
+                index = (target.register, i) if name in _ADDS else holder.added
+                todo.append(holder._replace(at=after, register=target.register, added=index))
+        elif name not in ("cmp", "cmpa", *_SUBTRACTS, "exg") and not holder.added:
             found.append(Use(How.NUMBER, i))
     if name == "exg" or (name[:2] == "db" and source.register == register):
         return None
@@ -137,8 +137,8 @@ def _step(
             amount = signed(source.value, max(instruction.size, 2))
             return kept._replace(offset=kept.offset + (amount if name in _ADDS else -amount))
         by_register = source.mode <= Mode.AN and name in _ADDS
-        return kept._replace(index=(source.register if by_register else SP, i))
-    if target.access is Access.MODIFY and not holder.index:
+        return kept._replace(added=(source.register if by_register else SP, i))
+    if target.access is Access.MODIFY and not holder.added:
         found.append(Use(How.NUMBER, i))
     return None
 
@@ -147,11 +147,11 @@ def _through(operand: Operand, i: int, holder: _Holder) -> _Holder | None:
     """The address that `operand` forms from the holder, if it does."""
     if not Mode.INDIRECT <= operand.mode <= Mode.INDEX:
         return None
-    index = holder.index
+    index = holder.added
     if operand.mode is Mode.INDEX:
         if operand.register == holder.register:
-            index = operand.index, i
-        elif operand.index == holder.register and operand.index_size == 4:
+            index = operand.index_register, i
+        elif operand.index_register == holder.register and operand.index_size == 4:
             index = operand.register, i
         else:
             return None

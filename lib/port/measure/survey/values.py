@@ -15,11 +15,11 @@ Slot = tuple[Literal["address", "field"], int]
 
 
 class Value(NamedTuple):
-    """`base + stride * n`, where n is below `count`, or is an entry of `table`."""
+    """`base + stride * n`, where n is below `span`, or is an entry of `table`."""
 
     base: int = 0
     stride: int = 1  # 0 for a constant
-    count: int | None = None
+    span: int | None = None
     bound: Bound = "layout"
     anchored: bool = False  # `base` comes from an address in the code
     table: "Table | None" = None
@@ -42,8 +42,8 @@ _MOST_DEPTH = 10
 _MOST_STEPS = {False: 48, True: 4000}  # for data registers, and address registers
 # After `cmp limit,x`: does the branch when taken mean x is small, and is the limit included?
 _GUARDS = {
-    "bhi": (False, 1), "bgt": (False, 1), "bcc": (False, 0), "bge": (False, 0),
-    "bls": (True, 1), "ble": (True, 1), "bcs": (True, 0), "blt": (True, 0),
+    "bhi": (False, True), "bgt": (False, True), "bcc": (False, False), "bge": (False, False),
+    "bls": (True, True), "ble": (True, True), "bcs": (True, False), "blt": (True, False),
 }  # fmt: skip
 
 
@@ -84,10 +84,10 @@ def _as_index(values: Values) -> Values:
     stride = math.gcd(*(v.stride for v in rest), *(v.base for v in rest))
     if not any(v.stride for v in rest):
         return (*kept, UNKNOWN)
-    if any(v.count is None or v.base < 0 for v in rest):
+    if any(v.span is None or v.base < 0 for v in rest):
         return (*kept, Value(0, stride))
-    widest = max(rest, key=lambda v: v.base + v.stride * ((v.count or 1) - 1))
-    last = widest.base + widest.stride * ((widest.count or 1) - 1)
+    widest = max(rest, key=lambda v: v.base + v.stride * ((v.span or 1) - 1))
+    last = widest.base + widest.stride * ((widest.span or 1) - 1)
     return (*kept, Value(0, stride, last // stride + 1, widest.bound))
 
 
@@ -197,7 +197,7 @@ class Evaluator:
         (small, included), instruction = guard, self._code.at(test)
         limit, tested = instruction.operands
         if _same_place(limit, subject):  # `cmp x,limit` says the opposite
-            limit, tested, small, included = tested, limit, not small, 1 - included
+            limit, tested, small, included = tested, limit, not small, not included
         if small != taken or not _same_place(tested, subject):
             return None
         if limit.mode not in (Mode.IMMEDIATE, Mode.DN):
@@ -273,7 +273,7 @@ class Evaluator:
             bases = (_constant(operand.value, anchored=True),)
         if mode not in (Mode.INDEX, Mode.PC_INDEX):
             return bases
-        indexes = self.register(operand.index, i)
+        indexes = self.register(operand.index_register, i)
         if operand.index_size == 2:
             indexes = tuple(v._replace(anchored=False) for v in indexes)
         return self._sum(bases, _as_index(indexes))

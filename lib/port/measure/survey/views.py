@@ -35,8 +35,9 @@ def opcode_view(
     limit = min(program.limit or whole.end, whole.end)
     points = np.array(sorted(address for address in labels if address in whole), dtype=np.int64)
     edges = np.flatnonzero(np.diff(code[: limit - whole.start], prepend=True, append=True))
-    cuts = [points, edges + whole.start, [end for r, _ in exact for end in (r.start, r.end)]]
-    bounds = np.unique(np.clip(np.concatenate(cuts), whole.start, limit)).astype(np.int64)
+    ends = np.array([end for r, _ in exact for end in (r.start, r.end)], dtype=np.int64)
+    cuts = np.concatenate([points, edges + whole.start, ends])
+    bounds = np.unique(np.clip(cuts, whole.start, limit))
     saving = np.zeros(len(sweep.words) + 1)
     if sweep.words is not sweep.stored:
         both = (likeness.bits_as_data(words) for words in (sweep.stored, sweep.words))

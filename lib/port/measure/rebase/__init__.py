@@ -1,0 +1,1 @@
+"""The rebase planner: what must change when blocks move."""
