@@ -80,3 +80,20 @@ def test_a_clone_of_a_cps1_game_takes_a_file_from_it(pack):
         load_image(pack("mmancp2u.zip", files))
     pack("megaman.zip", parent)
     assert load_image(pack("mmancp2u.zip", files)).program.read(0x100000, 2, "data") == b"BA"
+
+
+@pytest.mark.parametrize("family", ["mvsc", "xmvsf", "ssf2"])
+def test_a_merged_archive_of_unknown_contents_goes_by_names(tmp_path, family):
+    members = [known_set(family), *(known for known in SETS if known.parent == family)]
+    paths = {}
+    for known in members:
+        for part in known.files:
+            paths.setdefault(part, f"{known.name}/" * bool(known.parent) + part.name)
+    files = [(path, part.size, n) for n, (part, path) in enumerate(paths.items())]
+    archive = Directory(tmp_path / f"{family}.zip", files)
+    assert choose_set(archive, catalogue(), None).known.name == family
+    for known in members:
+        finder = Finder(archive, catalogue(), known)
+        assert [finder.find(p).member.entry.path for p in known.files] == [
+            paths[p] for p in known.files
+        ]

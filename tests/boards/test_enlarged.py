@@ -1,4 +1,5 @@
 import tomllib
+from pathlib import Path
 
 import pytest
 
@@ -133,3 +134,12 @@ def test_a_layout_declared_in_toml(pack):
 def test_a_faulty_layout_is_explained(old, new, fault):
     with pytest.raises(FormatError, match=f"port.toml.*{fault}"):
         structure(tomllib.loads(DECLARED.replace(old, new)), Layout, "port.toml")
+
+
+def test_the_layout_in_the_manual_loads(pack):
+    page = (Path(__file__).parents[2] / "docs" / "rom-sets.md").read_text(encoding="utf-8")
+    stated = tomllib.loads(page.partition("```toml")[2].partition("```")[0])["sets"]["big"]
+    layout = structure(stated["layout"], Layout, "port.toml")
+    path = pack(stated["path"], {"big.p1": bytes(6 * MIB), "phoenix.key": DEAD})
+    image = load_image(path, layout=layout)
+    assert (image.board, image.layout.size("graphics")) == ("cps2-turbo", 64 * MIB)

@@ -170,7 +170,9 @@ def test_only_a_changed_program_may_bring_another_key(sets, pack):
     with pytest.raises(RomError, match=r"lacks duel\.key"):
         load_image(pack("duel.zip", files))
     files["dle.03a"] = patched(files["dle.03a"])
-    assert load_image(pack("duel.zip", files)).program.limit is None
+    path = pack("duel.zip", files)
+    path.with_suffix(".key").write_bytes(sets["duel"]["duel.key"])  # the set's own key comes first
+    assert load_image(path).program.limit is None
 
 
 def test_missing_or_short_graphics_fail_only_when_asked_for(sets, pack, ending):

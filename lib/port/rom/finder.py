@@ -55,13 +55,12 @@ class Finder:
         own = self.container.members
         yield self._among(own, part, part.name)
         if part.region == "key":
+            yield self._only_key(part)
             yield self._key_beside(part)
         if theirs := self.inherited.get(part.checksum):
             yield from (self._among(parent.members, part, theirs) for parent in self._parents)
-        # Last, the weak evidence: the right name on another revision's file, or a stray key.
+        # Last, the weakest evidence: the right name on another revision's file.
         yield self._nearest([m for m in own if m.name == part.name.lower()], part)
-        if part.region == "key":
-            yield self._only_key(part)
 
     def _among(self, members: Sequence[Member], part: Part, name: str) -> Found | None:
         named = sorted((m for m in members if m.name == name.lower()), key=self._distance)
@@ -123,7 +122,9 @@ class Finder:
     def _nearest(self, members: Sequence[Member], part: Part) -> Found | None:
         """Of members that only their names speak for."""
         if len({m.folders for m in self.container.members}) > 1:
-            members = [m for m in members if not self._of_another_clone(m)]
+            members = [
+                m for m in members if not (other := self._other_clone(m)) or part in other.files
+            ]
         if not members:
             return None
         least = min(map(self._distance, members))
@@ -139,11 +140,12 @@ class Finder:
         """The set's own folder comes first, and the folders of other clones last."""
         if self.known and member.folders[-1:] == (self.known.name,):
             return 0, len(member.folders)
-        return (2 if self._of_another_clone(member) else 1), len(member.folders)
+        return (2 if self._other_clone(member) else 1), len(member.folders)
 
-    def _of_another_clone(self, member: Member) -> bool:
+    def _other_clone(self, member: Member) -> KnownSet | None:
+        """The clone in whose folder it lies, unless that is this set."""
         owner = self.catalogue.sets.get(member.folders[-1]) if member.folders else None
-        return bool(self.known and owner and owner.parent and owner is not self.known)
+        return owner if self.known and owner and owner.parent and owner is not self.known else None
 
     def _may_hold(self, member: Member, part: Part) -> bool:
         """Spares reading loose graphics in search of a program file."""
