@@ -1,11 +1,14 @@
 """What every test shares: repeatable property tests, private caches, and outside programs."""
 
 import contextlib
+import functools
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from port.build.sets import write_zip
 from port.rig.programs import CROSS, MAME, MissingProgram, find_program
+from port_controls import samples
 from port_controls.control import Unavailable
 from port_controls.inputs.cache import FOLDER_VARIABLE, cache_folder
 from port_controls.runner import in_ci
@@ -61,3 +64,17 @@ def private_cache(tmp_path_factory):
         patch.setenv(FOLDER_VARIABLE, str(cache_folder()))
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture(scope="session")
+def sample_zip(tmp_path_factory):
+    """`sample_zip(HOST)` is the path of that sample game's set, which no test may change."""
+
+    @functools.cache
+    def written(name):
+        [sample] = (sample for sample in samples.SAMPLES if sample.name == name)
+        path = tmp_path_factory.mktemp(name) / f"{sample.set_name}.zip"
+        write_zip(path, samples.files(sample))
+        return path
+
+    return lambda sample: written(sample.name)

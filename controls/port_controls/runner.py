@@ -68,7 +68,7 @@ def run_controls(
     gaps = [Gap(place, f"not_run: {o.reason}") for place, o in outcomes if o.verdict == "not_run"]
     tiers = ", ".join(sorted({one.tier for _, one in ran})) or "no"
     coverage = Coverage(
-        f"{len(ran)} controls and their negative twins, on {tiers} inputs",
+        f"{len(ran)} of {len(outcomes)} controls, with negative twins, on {tiers} inputs",
         tuple(place for place, _ in ran),
         (*gaps, _RETAIL),
     )

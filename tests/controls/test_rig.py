@@ -3,6 +3,7 @@ import pytest
 from port.rig import mame, probes
 from port.rig.programs import MissingProgram, ProgramFailed, find_program
 from port.rig.toolchain import assemble
+from port_controls.samples import HOST, truth
 
 # A Mega Drive program: the backdrop turns red and the pad is copied to RAM for ever.
 CARTRIDGE = bytes.fromhex(
@@ -64,3 +65,17 @@ def test_an_error_in_a_frame_callback_is_not_swallowed():
     late = probes.memory(0, 2, frame=2, space="decrypted_opcodes")
     with pytest.raises(ProgramFailed, match="no address space decrypted_opcodes"):
         mame.run(mame.genesis(CARTRIDGE), [late])
+
+
+@pytest.mark.mame
+@pytest.mark.toolchain
+def test_cps2_reads_are_seen_in_the_view_that_they_use(sample_zip):
+    opcode = probes.reads(0, 0x400000, space="decrypted_opcodes")
+    data = probes.reads(0, 0x400000)
+    seen = mame.run(mame.cps2("mvsc", sample_zip(HOST)), [opcode, data], frames=30)
+    for view, probe in (("opcode", opcode), ("data", data)):
+        tables = [table for table in truth(HOST).id_tables.values() if table.view == view]
+        assert any(row.address in seen[probe] for table in tables for row in table.rows)
+    code = [piece.range.start for piece in truth(HOST).owned if piece.kind == "code"]
+    assert any(start in seen[opcode] for start in code)
+    assert not any(start in seen[data] for start in code)

@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from port.core.errors import ArgumentError
+from port.ops.registry import OPERATIONS
 from port.records.receipts import Figure, Outcome, Twin
 from port.records.sources import sources_of
 from port_controls import checks
@@ -84,9 +85,16 @@ def test_an_unknown_module_lists_the_known_ones():
         run_controls(["surveys"])
 
 
-def test_every_file_of_checks_is_registered():
-    files = {file.stem for file in Path(checks.__file__).parent.glob("[!_]*.py")}
-    assert files == set(checks.MODULES)
+def test_every_list_of_controls_is_registered():
+    files = Path(checks.__file__).parent.glob("*.py")
+    listing = {file.stem for file in files if b"\nCONTROLS" in file.read_bytes()}
+    assert listing == set(checks.MODULES)
+
+
+def test_a_receipt_covers_each_operation_that_relies_on_it():
+    for operation in OPERATIONS:
+        vouching = [checks.MODULES[module] for module in operation.declared.controls]
+        assert any(operation.function.__module__ in roots for roots in vouching)
 
 
 def test_editing_the_tile_checks_leaves_the_survey_validated():
