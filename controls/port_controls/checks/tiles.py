@@ -191,7 +191,8 @@ def fighters(trial: Trial) -> Iterator[Figure]:
         trial.uses_bytes(sample.name, rom.program.data)
         truth = samples.truth(sample)
         if trial.damaged:
-            rom = _without_banks(rom, truth.id_tables[rom.game and rom.game.bank_table or ""].range)
+            assert rom.game and rom.game.bank_table
+            rom = _without_banks(rom, truth.id_tables[rom.game.bank_table].range)
         for fighter in sample.fighters:
             ranges = check_tiles(rom, fighter=fighter.id).result.ranges
             found = {tile for run in ranges for tile in range(run.start, run.end)}
@@ -202,13 +203,13 @@ def fighters(trial: Trial) -> Iterator[Figure]:
     free = {tile for run in HOST.free_tiles for tile in range(run.start, run.end)}
     moves = check_tiles(donor, fighter=DONOR.ordinary, host=host).result.moves
     places = {move.to + step for move in moves for step in range(move.end - move.start)}
-    art = samples.truth(DONOR).tiles
-    yield share("ordinary fighter: tiles seated", len(places & free), len(art[DONOR.ordinary]))
+    packed = samples.truth(DONOR).tiles
+    yield share("ordinary fighter: tiles seated", len(places & free), len(packed[DONOR.ordinary]))
     giant = check_tiles(donor, fighter=DONOR.giant, host=host).result
     able = [verdict.board for verdict in giant.boards if verdict.can_draw == "yes"]
     yield holds(
         "the giant outgrows the host's free tiles, and only the enlarged boards can draw it",
-        len(art[DONOR.giant]) > len(free) and able == ["cps2-turbo", "cps2-wide", "cps2x"],
+        len(packed[DONOR.giant]) > len(free) and able == ["cps2-turbo", "cps2-wide", "cps2x"],
     )
 
 

@@ -13,6 +13,7 @@ from port.rom.image import Program
 SHORTEST_HINTED_RUN = 8
 LONG_RUN = 0x1000
 SHORTEST_PLACED_RUN = 0x100  # of 0xFF, to a boundary or between routines
+FOOTER = 0x100
 BOUNDARY = {0xFF: 0x1000, 0x00: 0x10000}  # by fill byte
 
 
@@ -51,12 +52,13 @@ def iter_runs(program: Program, hinted: Sequence[Range]) -> Iterator[Run]:
 
 def padding_rule(run: Run, program: Program, *, between_code: bool) -> Rule:
     """Why the run is taken for padding, or ENCLOSED if there is no reason to."""
-    at_end = run.end == program.range.end
+    # Some images close with a footer of checksums or vectors.
+    at_end = program.range.end - run.end <= (FOOTER if run.size >= LONG_RUN else 0)
     if run.size < SHORTEST_RUN:
         return Rule.ENCLOSED
     if run.fill == 0x00:
         # A linker's image can end in zeros too, but hardly at a round size.
-        round_end = 0 in (run.end % LONG_RUN, len(program.data) % LONG_RUN)
+        round_end = 0 in (program.range.end % LONG_RUN, len(program.data) % LONG_RUN)
         if run.size >= LONG_RUN and at_end and round_end:
             return Rule.END_OF_IMAGE
         return Rule.TO_BOUNDARY if run.size >= LONG_RUN and run.boundary else Rule.ENCLOSED

@@ -21,7 +21,7 @@ from port.measure.rom import Rom
 from port.measure.walk import Walk, walk_game
 from port.rom.image import Program
 
-_IDS = 0x100  # an id is one byte
+_LAST_ID = 0xFF  # an id is one byte
 
 
 @attrs.frozen(eq=False)
@@ -112,7 +112,7 @@ def program_census(rom: Rom) -> Census:
         marks = [Mark(padding, run.start, run.end), *uses.marks(run, padding), *anywhere]
         if padding is not Rule.ENCLOSED:
             strays = strays or Strays(survey, survey.code | declared, hints.not_pointers)
-            marks += strays.marks(run, padding)
+            marks += strays.marks(run, padding, uses.open_from(run))
         for mark in marks:
             map_.mark(mark, run.start, run.end)
 
@@ -131,7 +131,7 @@ def _table_room(game: Game) -> Iterator[Mark]:
     """A table of unknown count may have a row for any id."""
     for table in game.tables:
         if table.count is None:
-            rows = max(_IDS, *game.fighters, 0) // game.id_step + 1
+            rows = max(_LAST_ID, *game.fighters, 0) // game.id_step + 1
             yield Mark(
                 Rule.TABLE_ROOM, table.address, table.address + rows * table.stride, table.address
             )
@@ -181,7 +181,7 @@ def _gaps(rom: Rom, space: ProgramSpace, walked: Walk, strays: int) -> Iterator[
             why += f"; {strays:,} isolated longs that point into it were taken for chance"
         yield Gap(what, why, needed=False)
     if survey.unresolved:
-        what = f"the targets of {len(survey.unresolved):,} unresolved jumps"
+        what = f"the targets of unresolved jumps ({len(survey.unresolved):,})"
         yield Gap(what, f"the first is at {hex_address(survey.unresolved[0])}", needed=False)
     if walked.stops:
         first = walked.stops[0]

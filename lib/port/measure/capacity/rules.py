@@ -10,8 +10,9 @@ SHORTEST_RUN = 64  # fewer equal bytes are ordinary data
 GUARD = 32  # spared beside data of unknown length: a terminator, or a last record
 PREFETCH = 4  # the 68000 reads this far past its last instruction
 ROOM = 0x400  # beneath a table, for negative indexes; around a lone read
+SHORT_REACH = 0x1000  # of a value that is more likely a number
 REACH = 0x8000  # of a word index or a displacement
-LONG_REACH = 0x10000  # of a long index into a table that starts before the run
+LONG_REACH = 0x10000  # of a long index
 ZERO_GUARD = 0x1000  # objects often begin or end with zeros
 
 

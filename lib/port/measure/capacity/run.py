@@ -43,6 +43,8 @@ def capacity(
     The graphics are read only if tiles are given or `tile_census` is set.
     """
     wanted = _blocks(blocks, align)
+    if donor and fighter is None and object_ram is None:
+        raise ArgumentError("a donor was given, but none of its fighters", "Name the fighter.")
     target = profile(board) if board else None
     written_for = encoding or (donor.image.board if donor else board or rom.image.board)
     demand = read_demand(donor, fighter, tile_count, tile_ranges, object_ram, written_for, swapped)
@@ -54,7 +56,8 @@ def capacity(
     fit, placements = None, list[Placement]()
     if wanted:
         fit, placements = _fit(wanted, align, census, code_above_limit)
-        findings += _fit_findings(fit, placements, census, code_above_limit)
+        confined = not code_above_limit and any(block.code for block in wanted)
+        findings += _fit_findings(fit, placements, census, confined=confined)
         asked.append(f"{fit.needed:,} bytes in {len(wanted):,} block{'s' * (len(wanted) > 1)}")
     if tiles:
         findings += tiles.findings
@@ -69,7 +72,8 @@ def capacity(
         seating = seatings[target.name]
         findings += [*demand.findings, *fit_findings(demand, seatings, target)]
         gaps += demand.gaps if target is STOCK else [*demand.gaps, ENLARGED_UNCONFIRMED]
-        inputs |= {f"donor {name}": digest for name, digest in demand.inputs.items()}
+        role = "" if fighter is None else "donor "  # a hack and its base often share a file name
+        inputs |= {role + name: digest for name, digest in demand.inputs.items()}
         asked.append(f"{demand.subject} on a {target.title} board")
 
     result = Capacity(
@@ -122,13 +126,14 @@ def _fit(
 
 
 def _fit_findings(
-    fit: Fit, placements: Sequence[Placement], census: Census, code_above_limit: bool
+    fit: Fit, placements: Sequence[Placement], census: Census, *, confined: bool
 ) -> Iterator[Finding]:
+    """`confined` says that some blocks had to stay below the key's limit."""
     space = census.space
     steps = ["Split or shrink the blocks."]
     if space.doubtful:
         steps.append(f"{space.doubtful:,} doubtful bytes could be settled with a free hint.")
-    if "limit" in fit.why and not code_above_limit:
+    if confined and space.seatable_above_limit:
         steps.append("Code can also be allowed above the limit, for MAME and FBNeo.")
     if fit.fits == "no":
         message = f"The blocks do not fit: {fit.why}."

@@ -1,4 +1,4 @@
-"""Longs in unexplained data that could be pointers into a run of padding.
+"""Values that could be pointers into a run of padding, and could be numbers.
 
 Megabytes of data hold thousands of them by chance, so only those with a further sign count.
 """
@@ -6,86 +6,151 @@ Megabytes of data hold thousands of them by chance, so only those with a further
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from port.core.masks import Ints, Mask
+from port.m68k.forms import Mode
+from port.m68k.table import table
+from port.measure.capacity.bases import Access, Base, guessed, stored_guesses
 from port.measure.capacity.blanks import LONG_RUN, Run
-from port.measure.capacity.rules import REACH, ROOM, Mark, Rule
-from port.measure.survey.model import Survey
+from port.measure.capacity.rules import LONG_REACH, REACH, ROOM, SHORT_REACH, Mark, Rule
+from port.measure.capacity.uses import tail
+from port.measure.survey.model import Kind, Seen, Survey
+
+Longs = NDArray[np.uint32]  # the one at every even address
 
 _AT_START = 4  # the run may have swallowed the last long of what comes before it
 _STRIDES = (4, 6, 8, 12, 16)
 _NEIGHBOURHOOD = 0x10000
 _SMALL = 0x100
+_MOST_ROWS = 256
 
 
 class Strays:
     def __init__(self, survey: Survey, explained: Mask, numbers: Sequence[int]) -> None:
         """`numbers` are the addresses of longs that the user says are no pointers."""
-        program = survey.program
+        program, refs = survey.program, survey.references
         self.whole = program.range
         self.ignored = 0
-        self._named = np.union1d(survey.references.target, survey.functions)
-        # A reset vector or other stored pointer that the survey follows is no stray.
-        taken = np.union1d(survey.references.operand, np.array(numbers, np.int64)) - program.base
-        views = [program.data]
+        sure = refs.where(~guessed(survey, refs))
+        self._named = np.union1d(sure.target, survey.functions)
+        self._likely = refs.source[stored_guesses(refs)]
+        self._constants = _constants(survey, np.union1d(refs.operand, numbers).astype(np.int64))
+
+        settled = explained.copy()
+        taken = np.concatenate([sure.operand, np.array(numbers, np.int64)]) - program.base
+        settled[taken[(taken >= 0) & (taken < len(settled))]] = True
+        views = {Seen.DATA: program.data}
         if program.limit is not None:  # code that the survey missed, and its tables
-            views.append(program.opcodes[: max(program.limit - program.base, 0)])
+            views[Seen.OPCODE] = program.opcodes[: max(program.limit - program.base, 0)]
         self._views = []
-        for view in views:
-            longs = _longs(view, program.base % 2)
+        for seen, view in views.items():
+            words = np.frombuffer(view, ">u2", len(view) // 2).astype(np.uint32)
+            longs = np.asarray(words[:-1] << 16 | words[1:], np.uint32)
             places = np.flatnonzero((longs >= max(program.base, 1)) & (longs < self.whole.end))
-            offsets = 2 * places + program.base % 2
-            places = places[~explained[offsets] & ~np.isin(offsets, taken)]
-            places = places[np.argsort(longs[places], kind="stable")]
-            self._views.append((longs, places, longs[places]))
+            places = places[~settled[2 * places]]
+            read = np.isin(places, list(self._read_as_longs(survey, longs, seen)))
+            self._views.append((longs, places, longs[places].astype(np.int64), read))
 
-    def marks(self, run: Run, padding: Rule) -> Iterator[Mark]:
-        for longs, all_places, all_targets in self._views:
-            first, last = np.searchsorted(all_targets, (run.start, run.end)).tolist()
-            places, targets = all_places[first:last], all_targets[first:last]
-            sources = self.whole.start + self.whole.start % 2 + 2 * places
-            weighty = (
-                (run.size < LONG_RUN)  # few hit so small a run, and little is lost
-                | (targets <= run.start + _AT_START)
-                | (np.isin(sources, self._named) & ~_two_numbers(targets))
-                | self._in_a_row(longs, places, run)
-            )
+    def marks(self, run: Run, padding: Rule, open_from: int) -> Iterator[Mark]:
+        """`open_from` is where an object that ends in the run can start."""
+        yield from self._weighed(run, padding, open_from, *self._constants)
+        for longs, places, targets, read in self._views:
+            sources = self.whole.start + 2 * places[read]
+            yield from self._weighed(run, padding, open_from, sources, targets[read])
+            inside = (targets >= run.start) & (targets < run.end) & ~read
+            places, targets = places[inside], targets[inside]
+            weighty = (targets <= run.start + _AT_START) | self._in_a_row(longs, places, run)
+            weighty |= run.size < LONG_RUN  # few hit so small a run, and little is lost
             self.ignored += int(np.count_nonzero(~weighty))
-            found = dict(zip(targets[weighty].tolist(), sources[weighty].tolist(), strict=True))
-            for target, source in found.items():
-                # With only its length to show that it is padding, the run may be one object.
-                whole = padding is Rule.LONG_RUN and target <= run.start + _AT_START
-                end = target + (2 * REACH if whole else REACH)
-                yield Mark(Rule.POSSIBLE_POINTER, target - ROOM, end, source)
+            sources = self.whole.start + 2 * places[weighty]
+            for target, source in _distinct(targets[weighty], sources):
+                yield _possible(run, padding, target, source)
 
-    def _in_a_row(self, longs: Ints, places: Ints, run: Run) -> Mask:
+    def _weighed(
+        self, run: Run, padding: Rule, open_from: int, sources: Ints, targets: Ints
+    ) -> Iterator[Mark]:
+        """For values that code handles: its constants, and the longs that it reads."""
+        near = (targets >= max(open_from, run.start - REACH)) & (targets < run.end)
+        sources, targets = sources[near], targets[near]
+        likely = set(sources[np.isin(sources, self._likely)].tolist())
+        for target, source in _distinct(targets, sources):
+            # Speeds and scales are longs too, and round ones.
+            numeric = source not in likely and (target % 0x100 == 0 or _two_numbers(target))
+            if target < run.start:
+                if not numeric:
+                    yield tail(run, Base(target, Access.POINTED, REACH, False, source), padding)
+            elif numeric and target > run.start + _AT_START:
+                yield Mark(Rule.POSSIBLE_POINTER, target, target + SHORT_REACH, source)
+            else:
+                yield _possible(run, padding, target, source)
+
+    def _read_as_longs(self, survey: Survey, longs: Longs, seen: Seen) -> Iterator[int]:
+        """The index of each long that code reads. A table goes on while it could hold pointers."""
+        refs, base = survey.references, self.whole.start
+        # Outside the encrypted range, pc-relative reads see the stored bytes too.
+        read = (
+            (refs.kind == Kind.READ)
+            & (refs.size == 4)
+            & ((refs.view == seen) | (seen is Seen.DATA))
+        )
+        yield from ((refs.target[read] - base) // 2).tolist()
+        for found in survey.data_tables:
+            if found.size == 4 and (found.view == seen.name.lower() or seen is Seen.DATA):
+                first, step = (found.address - base) // 2, max((found.stride or 4) // 2, 1)
+                rows = longs[first::step][: found.count or _MOST_ROWS]
+                ended = (rows != 0) & (rows != 0xFFFFFFFF) & (rows >= self.whole.end)
+                count = len(rows) if found.count or not ended.any() else int(ended.argmax())
+                yield from range(first, first + count * step, step)
+
+    def _in_a_row(self, longs: Longs, places: Ints, run: Run) -> Mask:
         """Is each long one of three, evenly spaced, of which the others point outside the run?"""
-        targets = longs[places]
+        targets = longs[places].astype(np.int64)
         found = np.zeros(len(places), np.bool_)
         for stride in _STRIDES:
             near = places[:, None] + np.array([-2, -1, 1, 2]) * (stride // 2)
-            others = longs[np.clip(near, 0, len(longs) - 1)]
-            related = np.abs(others - targets[:, None]) < _NEIGHBOURHOOD
+            others = longs[np.clip(near, 0, len(longs) - 1)].astype(np.int64)
             plausible = (
                 (others >= self.whole.start)
                 & (others < self.whole.end)
                 & ((others < run.start) | (others >= run.end))
                 & (others % 2 == 0)
                 & ~_two_numbers(others)
-                & (related | np.isin(others, self._named))
             )
+            far = plausible & (np.abs(others - targets[:, None]) >= _NEIGHBOURHOOD)
+            plausible[far] = np.isin(others[far], self._named)
             pairs = plausible[:, :-1] & plausible[:, 1:] & (others[:, :-1] != others[:, 1:])
             found |= pairs.any(axis=1)
-        found &= targets % 2 == 0
+        found &= (targets % 2 == 0) & (~_two_numbers(targets) | (targets & 0xFFFF == 0))
         return found
 
 
-def _longs(view: bytes, first: int) -> Ints:
-    """The long at every even address."""
-    words = np.frombuffer(view, ">u2", max(len(view) - first, 0) // 2, first).astype(np.int64)
-    return words[:-1] << 16 | words[1:]
+def _constants(survey: Survey, settled: Ints) -> tuple[Ints, Ints]:
+    """The instructions that move or add a long constant that is not `settled`, and its value."""
+    program, known = survey.program, table()
+    words = np.frombuffer(program.opcodes, ">u2", len(program.opcodes) // 2)
+    at = (survey.starts - program.base) // 2
+    first = words[at]
+    long = (known.mode[0][first] == Mode.IMMEDIATE) & (known.size[first] == 4)
+    carries = known.named("move", "movea", "add", "adda", "addi")[first]
+    chosen = long & carries & ~np.isin(survey.starts + 2, settled)
+    values = words[at[chosen] + 1].astype(np.int64) << 16 | words[at[chosen] + 2]
+    could_be = ~_two_numbers(values) | (values & 0xFFFF == 0)
+    return survey.starts[chosen][could_be], values[could_be]
 
 
-def _two_numbers(longs: Ints) -> Mask:
+def _possible(run: Run, padding: Rule, target: int, source: int) -> Mark:
+    # With only its length to show that it is padding, the run may be one object.
+    whole = padding is Rule.LONG_RUN and target <= run.start + _AT_START
+    return Mark(
+        Rule.POSSIBLE_POINTER, target - ROOM, target + (LONG_REACH if whole else REACH), source
+    )
+
+
+def _distinct(targets: Ints, sources: Ints) -> Iterator[tuple[int, int]]:
+    return iter(dict(zip(targets.tolist(), sources.tolist(), strict=True)).items())
+
+
+def _two_numbers(longs: Ints | int) -> Mask:
     """Looks like two small words, such as a pair of coordinates."""
-    return (longs + _SMALL) & 0xFFFF < 2 * _SMALL
+    return np.asarray((longs + _SMALL) & 0xFFFF < 2 * _SMALL)

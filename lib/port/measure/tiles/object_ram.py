@@ -51,7 +51,7 @@ def sprite_as_marker(dump: bytes, board: Profile) -> int | None:
 def looks_swapped(dump: bytes, board: Profile) -> bool:
     """Is the dump clearly more like a list of sprites with each pair of bytes exchanged?"""
     as_given, exchanged = _oddities(dump, board), _oddities(swap(dump), board)
-    return as_given > 2 * exchanged
+    return as_given > 2 * exchanged + 1
 
 
 def _oddities(dump: bytes, board: Profile) -> int:

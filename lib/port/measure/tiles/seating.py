@@ -24,9 +24,7 @@ _COLUMN_BITS = 1 << np.arange(SHEET_WIDTH)
 class Seating:
     fit: TileFit
     moves: tuple[TileMove, ...] = ()  # sorted; none unless it fits
-
-    def moved(self, tile: int) -> int:
-        return moved(self.moves, tile)
+    split: bool = False  # it fits only in more parts than it came in
 
 
 @attrs.frozen(eq=False)
@@ -76,9 +74,11 @@ def seat(demand: Demand, seatable: Mask, board: Profile) -> Seating:
     room = room_on(board, seatable)
     needed, free = demand.count, int(room.sum())
 
-    def answer(fits: Answer, why: str, moves: Iterable[TileMove] = ()) -> Seating:
+    def answer(
+        fits: Answer, why: str, moves: Iterable[TileMove] = (), *, split: bool = False
+    ) -> Seating:
         fit = TileFit(board.name, needed, free, max(needed - free, 0), fits, why)
-        return Seating(fit, tuple(sorted(moves, key=lambda move: move.start)))
+        return Seating(fit, tuple(sorted(moves, key=lambda move: move.start)), split)
 
     if needed > free:
         return answer("no", f"{needed:,} are needed and {free:,} seatable: {needed - free:,} short")
@@ -88,7 +88,7 @@ def seat(demand: Demand, seatable: Mask, board: Profile) -> Seating:
     if (moves := _seat_by_bank(by_bank, _rows(room))) is not None:
         return answer("yes", f"they go from {spell(min(move.to for move in moves))}", moves)
     if demand.source == "count":
-        return answer("yes", "as single tiles, in several runs", _scatter(needed, room))
+        return answer("yes", "as single tiles, in several runs", _scatter(needed, room), split=True)
     pieces = [piece for group in by_bank for piece in group]
     if why := _obstacle(pieces, room):
         return answer("no", why)
@@ -96,7 +96,7 @@ def seat(demand: Demand, seatable: Mask, board: Profile) -> Seating:
         return answer("unknown", "enough are seatable, but no arrangement of the blocks was found")
     if demand.source == "fighter":
         return answer("unknown", "they fit only across more banks than the fighter now uses")
-    return answer("yes", "across more banks than they now use", moves)
+    return answer("yes", "across more banks than they now use", moves, split=True)
 
 
 def seat_everywhere(demand: Demand, seatable: Mask) -> dict[str, Seating]:
@@ -118,7 +118,7 @@ def fit_findings(demand: Demand, seatings: dict[str, Seating], board: Profile) -
     elif fit.fits == "unknown":
         message = f"It is not known whether the tiles fit: {fit.why}."
         yield Finding("tile_fit_unknown", "review", board.name, message, step)
-    elif fit.why.startswith(("as single", "across")):
+    elif seatings[board.name].split:
         yield Finding(
             "tiles_split",
             "warning",
