@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from port.measure.rom import Rom
     from port.ops.capacity import capacity
     from port.ops.directory import rows
+    from port.ops.fit import measure_port
     from port.ops.games import identify
     from port.ops.idtables import idtables
     from port.ops.rebase import rebase
@@ -52,6 +53,7 @@ __all__ = [
     "identify",
     "idtables",
     "load",
+    "measure_port",
     "open_workspace",
     "read_game",
     "rebase",
@@ -71,6 +73,7 @@ _HOMES = {
     "measure.rom": ("Rom",),
     "ops.capacity": ("capacity",),
     "ops.directory": ("rows",),
+    "ops.fit": ("measure_port",),
     "ops.games": ("identify",),
     "ops.idtables": ("idtables",),
     "ops.rebase": ("rebase",),

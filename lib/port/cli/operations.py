@@ -26,14 +26,14 @@ def add(commands: Commands) -> None:
         own = {parameter.name: parameter for parameter in operation.parameters}
         board = own.pop("board", None)  # one --board both loads a ROM and is asked about
         for parameter in own.values():
-            _add_parameter(parser, parameter)
+            add_parameter(parser, parameter)
         if name == "rebase":
             rebase.add_out(parser)
         add_output_options(parser)
         add_rom_options(parser, board.help if board else "")
 
 
-def _add_parameter(parser: Parser, parameter: Parameter) -> None:
+def add_parameter(parser: Parser, parameter: Parameter) -> None:
     spelling, name = parameter.spelling, parameter.name
     text = f"{parameter.help} {FORMS}" if spelling is ROM else parameter.help
     text = text.replace("%", "%%")

@@ -20,7 +20,7 @@ def add_out(parser: Parser) -> None:
         type=Path,
         action="append",
         metavar="FILE",
-        help="Write the moved block, not encrypted, with every rewrite applied. One for each range.",
+        help="Write the moved block, unencrypted, with every rewrite applied. One for each range.",
     )
 
 

@@ -1,15 +1,16 @@
 """What must change when this moves?"""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from port.core.address import hex_address, parse_address
+from port.core.address import parse_address
 from port.core.errors import ArgumentError
 from port.core.ranges import parse_range
 from port.core.result import Result
 from port.measure.rom import Rom
 from port.ops.arguments import Place, Span, Twins, several
 from port.ops.declare import operation
+from port.ops.twins import read_twins
 
 if TYPE_CHECKING:
     import port.measure.rebase.model
@@ -55,16 +56,4 @@ def rebase(
             "Give one destination for each range.",
         )
     moves = list(map(Move, spans, places))
-    return plan_rebase(rom, moves, host=host, mapping=_mapping(several(maps), rom, there))
-
-
-def _mapping(pairs: Iterable[Twins], rom: Rom, there: Rom) -> dict[int, int]:
-    mapping: dict[int, int] = {}
-    for pair in pairs:
-        sides = pair.split("=") if isinstance(pair, str) else pair
-        if len(sides) != 2:
-            raise ArgumentError(f"{pair!r} is not a pair", "Write OLD=NEW, as in 0x1000=0x1400.")
-        old, new = parse_address(sides[0], rom.labels), parse_address(sides[1], there.labels)
-        if mapping.setdefault(old, new) != new:
-            raise ArgumentError(f"{hex_address(old)} is mapped to two places", "Keep one.")
-    return mapping
+    return plan_rebase(rom, moves, host=host, mapping=read_twins(maps, rom, there))

@@ -46,6 +46,7 @@ class PortEntry:
     fighter: int | str
     host_id: int | str | None = None
     board: str | None = None
+    map: Mapping[str, int | str] = attrs.field(factory=dict)  # the donor's places in the host
 
 
 @attrs.frozen

@@ -30,7 +30,7 @@ def show_result(screen: Screen, result: Result[Any], body: Mapping[str, Any]) ->
         show_record(screen, {key: value for key, value in body.items() if key != "lists"})
         show_lists(screen, body["lists"])
         show_findings(screen, result.findings)
-    show_verdict(screen, result)
+    show_verdict(screen, result, gaps="page" not in body)
 
 
 def show_record(screen: Screen, record: Mapping[str, Any], prefix: str = "") -> None:
@@ -100,8 +100,9 @@ def show_gaps(screen: Screen, result: Result[Any]) -> None:
             screen.say(f"{gap.what}: {gap.why}", (" (needed)" * gap.needed, "yellow"), indent=2)
 
 
-def show_verdict(screen: Screen, result: Result[Any]) -> None:
-    show_gaps(screen, result)
+def show_verdict(screen: Screen, result: Result[Any], *, gaps: bool = True) -> None:
+    if gaps:
+        show_gaps(screen, result)
     screen.line()
     say_verdict(screen, result)
     if lapsed := [control for control in result.meta.controls if not control.validated]:

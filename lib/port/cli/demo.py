@@ -1,0 +1,122 @@
+"""`portkernel demo`."""
+
+import argparse
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from port.cli.measure import measure_ports, ports_json
+from port.cli.output import print_json, stdout_kept_clean
+from port.cli.parser import Commands, add_command, add_json
+from port.core.errors import PortError
+from port.core.result import Result
+
+if TYPE_CHECKING:
+    from port.measure.fit import PortFit
+    from port.views.screen import Screen
+
+
+def add(commands: Commands) -> None:
+    parser = add_command(commands, "demo", run, run.__doc__, ("", "--out my-demo"))
+    parser.add_argument(
+        "--out",
+        type=Path,
+        default=Path("portkernel-demo"),
+        metavar="DIR",
+        help="A new or empty folder, or an earlier demo's. Default: portkernel-demo.",
+    )
+    add_json(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    """Write a workspace with two sample games, and measure two ports between them.
+
+    It needs no ROMs and no toolchain, and exits 0 whatever the ports' verdicts are.
+    """
+    from port.cli.demo_files import write_demo
+    from port.records.workspace import open_workspace
+    from port.views.screen import Screen
+
+    screen = Screen()
+    with stdout_kept_clean():
+        edited = write_demo(args.out)
+        try:
+            workspace = open_workspace(args.out)
+            results = measure_ports(workspace, workspace.ports, {})
+        except PortError as error:
+            if not edited:
+                raise
+            restore = f"Or delete the edited {', '.join(edited)}, and the demo writes it again."
+            raise type(error)(error.cause, f"{error.remedy} {restore}".strip()) from None
+    if args.json:
+        print_json(ports_json(results))
+        return 0
+    _introduce(screen, args.out, edited)
+    _tell(screen, results)
+    _point_onward(screen, args.out)
+    return 0
+
+
+def _introduce(screen: "Screen", out: Path, edited: list[str]) -> None:
+    from port.cli.demo_files import SETS
+
+    screen.heading(f"A workspace with two sample CPS-2 games, in {out}")
+    screen.pairs(
+        (sample.name, f"{file}: {sample.title}, in {sample.set_name}'s file layout")
+        for file, sample in SETS.items()
+    )
+    screen.say("They are this project's own games, not Capcom's, and boot in stock MAME.", indent=2)
+    if edited:
+        screen.say(f"Kept as you edited them: {', '.join(edited)}.", indent=2)
+
+
+def _tell(screen: "Screen", results: "Mapping[str, Result[PortFit]]") -> None:
+    from port.views.port import show_port
+    from port.views.result import say_verdict
+
+    told: set[str] = set()
+    for name, result in results.items():
+        show_port(screen, name, result.result)
+        say_verdict(screen, result, indent=2)
+        serious = {f.code: f for f in result.findings if f.severity in ("blocker", "warning")}
+        lines: list[tuple[str, str]] = [
+            (f.severity, f.message) for code, f in serious.items() if code not in told
+        ]
+        if again := [code for code in serious if code in told]:
+            lines.append(("as above", ", ".join(again)))
+        screen.pairs(lines, indent=4)
+        told |= serious.keys()
+    screen.line()
+    screen.say(
+        "Nothing has been ported yet, so a blocker is work still to do, found before a byte is "
+        "written. Only the stock board's verdict is confirmed in MAME."
+    )
+
+
+def _point_onward(screen: "Screen", out: Path) -> None:
+    from port.cli.demo_files import GIANT, ORDINARY
+
+    screen.heading("Look closer")
+    _commands(
+        screen,
+        (f"cd {shlex.quote(str(out))}", ""),
+        (f"portkernel measure {ORDINARY.name}", "each finding, and what to do next"),
+        (f"portkernel measure {ORDINARY.name} --list sites", "each reference, old and new bytes"),
+        (f"portkernel measure {ORDINARY.name} --list rows", "whose data the host's rows point at"),
+        (f"portkernel measure {GIANT.name} --board cps2-wide", "the giant on an enlarged board"),
+        ("mame mvsc -rompath roms/host", "play the host"),
+    )
+    screen.heading("On your own sets, in a new folder")
+    _commands(
+        screen,
+        ("portkernel init ~/mame/roms", "writes port.toml, with each set's id and hash"),
+        ("portkernel capacity mvsc --tiles", "works at once, with nothing declared"),
+        ("portkernel measure", "once port.toml has a port and tables"),
+    )
+
+
+def _commands(screen: "Screen", *lines: tuple[str, str]) -> None:
+    width = max(len(command) for command, comment in lines if comment)
+    for command, comment in lines:
+        screen.line(f"  {command:{width}}  # {comment}" if comment else f"  {command}")

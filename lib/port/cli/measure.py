@@ -1,0 +1,144 @@
+"""`portkernel measure`: a port of the workspace, all of them, or one given by options."""
+
+import argparse
+import functools
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import attrs
+
+from port.cli.operations import add_parameter
+from port.cli.output import (
+    add_output_options,
+    emit,
+    exit_status,
+    print_json,
+    request_of,
+    stdout_kept_clean,
+)
+from port.cli.parser import Commands, add_command, add_root
+from port.cli.roms import load_argument
+from port.core.errors import ArgumentError, PortError
+from port.core.result import Coverage, Result, conclude
+from port.ops.declare import vouched
+from port.ops.fit import measure_port
+from port.ops.lists import Json, to_json
+from port.ops.signature import describe, record_of
+
+if TYPE_CHECKING:
+    from port.measure.fit import PortFit
+    from port.records.workspace import Workspace
+
+_OPERATION = describe(measure_port)
+_USAGE = "Name a port of the workspace, nothing for all of them, or give a donor, host and fighter."
+
+
+@attrs.frozen
+class Ports:
+    blocked: int
+    not_checked: int
+    passed: int
+
+
+def add(commands: Commands) -> None:
+    description = f"{_OPERATION.summary}\n\n{_USAGE}"
+    parser = add_command(commands, "measure", run, description, _OPERATION.declared.examples)
+    parser.add_argument("port", nargs="?", metavar="PORT", help="An id under [ports] in port.toml.")
+    for parameter in _OPERATION.parameters:
+        add_parameter(parser, attrs.evolve(parameter, required=False))
+    add_root(parser)
+    add_output_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from port.records.workspace import open_workspace
+
+    request = request_of(args, record_of(measure_port))
+    names = (parameter.name for parameter in _OPERATION.parameters)
+    given = {name: getattr(args, name) for name in names if getattr(args, name) is not None}
+    games = given.keys() & {"donor", "host"}
+    if games and (args.port or not given.keys() >= {"donor", "host", "fighter"}):
+        raise ArgumentError("that does not describe one port", _USAGE)
+    if request.name and not (games or args.port):
+        raise ArgumentError("--list is about one port", "Name it.")
+    with stdout_kept_clean():
+        if games:
+            options = {"board": args.board} if args.board else {}
+            for name in games:
+                given[name] = load_argument(
+                    given[name], args.root, options, board_is_asked_about=True
+                )
+            results = {"": measure_port(**given)}
+        else:
+            workspace = open_workspace(args.root)
+            results = measure_ports(workspace, [args.port] if args.port else workspace.ports, given)
+    if not (games or args.port):
+        if args.json:
+            print_json(ports_json(results))
+        else:
+            _show(results)
+        return max(map(exit_status, results.values()))
+    (result,) = results.values()
+    if args.json or request.name:
+        return emit(args, result, request)
+    _show(results)
+    return exit_status(result)
+
+
+def measure_ports(
+    workspace: "Workspace", names: Iterable[str], amended: Mapping[str, Any]
+) -> "dict[str, Result[PortFit]]":
+    """`amended` overrides what the workspace says of each port, to try another board or id."""
+    if not workspace.ports:
+        raise ArgumentError(
+            "port.toml has no ports", "Add [ports.ID] with a donor, a host and a fighter."
+        )
+    rom = functools.cache(workspace.rom)  # ports share their games' surveys
+    results = {}
+    for name in names:
+        port = workspace.port(name)
+        values: dict[str, Any] = {
+            "donor": rom(port.donor),
+            "host": rom(port.host),
+            "fighter": port.fighter,
+            "host_id": port.host_id,
+            "board": port.board,
+            **amended,
+            "maps": [*port.map.items(), *amended.get("maps", ())],
+        }
+        try:
+            results[name] = measure_port(**values)
+        except PortError as error:
+            raise type(error)(f"the port {name}: {error.cause}", error.remedy) from None
+    return results
+
+
+def ports_json(results: "Mapping[str, Result[PortFit]]") -> Json:
+    """One result whose status is the worst, with each port's own under `result.ports`."""
+    findings, gaps, inputs = [], [], dict[str, str]()
+    for name, one in results.items():
+        findings += [attrs.evolve(f, place=f"{name}: {f.place}") for f in one.findings]
+        gaps += [attrs.evolve(g, what=f"{name}: {g.what}") for g in one.coverage.not_examined]
+        inputs |= {f"{name}: {file}": digest for file, digest in one.meta.inputs.items()}
+    statuses = Counter(result.status for result in results.values())
+    counts = Ports(statuses["blocked"], statuses["not_checked"], statuses["pass"])
+    scopes = tuple(result.coverage.scope for result in results.values())
+    coverage = Coverage(f"the ports {', '.join(results)}", scopes, tuple(gaps))
+    whole = vouched(conclude(counts, findings, coverage, inputs), _OPERATION.declared.controls)
+    data = to_json(whole)
+    data["result"]["ports"] = {name: to_json(result) for name, result in results.items()}
+    return data
+
+
+def _show(results: "Mapping[str, Result[PortFit]]") -> None:
+    from port.views.port import show_port
+    from port.views.result import show_findings, show_lists, show_verdict
+    from port.views.screen import Screen
+
+    screen = Screen()
+    for name, result in results.items():
+        show_port(screen, name, result.result)
+        show_lists(screen, to_json(result)["result"]["lists"])
+        show_findings(screen, result.findings)
+        show_verdict(screen, result)

@@ -1,0 +1,82 @@
+"""A measured port, as the four answers that a porter wants."""
+
+from collections.abc import Iterator
+
+from port.measure.fit import PortFit
+from port.views.screen import Screen
+from port.views.words import counted, label
+
+_FITS = {"yes": "fits", "no": "DOES NOT FIT", "unknown": "may not fit"}
+_NOT_MEASURED = "not measured"
+
+
+def show_port(screen: Screen, name: str, fit: PortFit) -> None:
+    who = f"{fit.name or 'fighter'} ({fit.fighter:#04x})"
+    place = "" if fit.host_id is None else f" as id {fit.host_id:#04x} of the host"
+    screen.heading(f"Port{f' {name}' if name else ''}: {who}{place}, for board {fit.board}")
+    screen.pairs(
+        [
+            ("Bytes", _bytes(fit)),
+            ("References", _references(fit)),
+            ("Host tables", _tables(fit)),
+            *_tiles(fit),
+        ]
+    )
+
+
+def _bytes(fit: PortFit) -> str:
+    if (space := fit.program) is None:
+        return _NOT_MEASURED
+    why = "" if space.fits == "yes" else f" ({space.why})"
+    shared = f" {fit.shared_bytes:,} more are shared with other fighters." * bool(fit.shared_bytes)
+    return (
+        f"{space.needed:,} needed ({fit.code_bytes:,} code, {fit.data_bytes:,} data) against "
+        f"{space.seatable:,} seatable: {_FITS[space.fits]}{why}.{shared}"
+    )
+
+
+def _references(fit: PortFit) -> str:
+    if (refs := fit.references) is None:
+        return _NOT_MEASURED
+    parts = [f"{refs.rewrite:,} to rewrite, with their new bytes known"]
+    if refs.unmapped:
+        places = counted(refs.unmapped_targets, "place")
+        parts.append(
+            f"{refs.unmapped:,} lead to {places} in the donor that need a twin in the host"
+        )
+    if refs.host_entries:
+        parts.append(f"{refs.host_entries:,} lead in, and the host needs them too")
+    if refs.other:
+        parts.append(f"{refs.other:,} to review")
+    return f"{'; '.join(parts)}."
+
+
+def _tables(fit: PortFit) -> str:
+    if not fit.tables_checked:
+        return _NOT_MEASURED
+    tables = counted(fit.tables_checked, "declared table")
+    if not fit.tables_lacking:
+        return f"The id has a row of its own, or the default, in {tables}."
+    lacking: dict[str, list[str]] = {}
+    for row in fit.rows:
+        if row.table in fit.tables_lacking:
+            lacking.setdefault(row.verdict, []).append(row.table)
+    named = "; ".join(f"{', '.join(names)} ({label(why)})" for why, names in lacking.items())
+    return f"{len(fit.tables_lacking)} of {tables} show no row of its own: {named}."
+
+
+def _tiles(fit: PortFit) -> Iterator[tuple[str, str]]:
+    if (tiles := fit.tiles) is None:
+        yield "Tiles", _NOT_MEASURED
+        return
+    yield (
+        "Tiles",
+        f"{tiles.needed:,} needed against {tiles.seatable:,} seatable: {_FITS[tiles.fits]}.",
+    )
+    parts = []
+    for answer, words in (("no", "Cannot draw it"), ("yes", "Can draw it"), ("unknown", "Unknown")):
+        boards = [verdict.board for verdict in fit.boards if verdict.can_draw == answer]
+        if boards:
+            names = ("cps2 (stock)" if board == "cps2" else board for board in boards)
+            parts.append(f"{words}: {', '.join(names)}.")
+    yield "Boards", " ".join(parts)
