@@ -43,7 +43,7 @@ class Moves:
 
     def _fate(self, address: int) -> int | None:
         move = self.holding(address)
-        return move and move.shift
+        return move.shift if move else None
 
 
 def _check(program: Program, moves: Sequence[Move]) -> None:

@@ -1,5 +1,6 @@
 """The rebase planner."""
 
+import itertools
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -113,7 +114,7 @@ def _views(survey: Survey, moves: Moves) -> Iterator[Stretch]:
     for move in moves.all:
         decrypted = survey.decrypted[move.range.start - base : move.range.end - base]
         edges = [0, *(np.flatnonzero(np.diff(decrypted)) + 1).tolist(), len(decrypted)]
-        for start, end in zip(edges, edges[1:], strict=False):
+        for start, end in itertools.pairwise(edges):
             yield Stretch(move.to + start, move.to + end, "opcode" if decrypted[start] else "data")
 
 

@@ -16,7 +16,7 @@ def flows(survey: Survey) -> Ints:
     """The `Flow` of each instruction."""
     opcodes = survey.program.opcodes
     words = np.frombuffer(opcodes, ">u2", len(opcodes) // 2)
-    return table().flow[words[(survey.starts - survey.program.base) >> 1]].astype(np.int64)
+    return np.asarray(table().flow[words[(survey.starts - survey.program.base) >> 1]], np.int64)
 
 
 def basic_blocks(survey: Survey) -> tuple[Ints, Ints]:

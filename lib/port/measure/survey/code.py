@@ -6,9 +6,11 @@ from typing import Any, cast
 from numpy.typing import NDArray
 
 from port.m68k.decode import Instruction, decode
-from port.m68k.forms import Mode
+from port.m68k.forms import Flow, Mode
 from port.m68k.table import table
 from port.measure.survey.sweep import Sweep
+
+NOP, RTS = 0x4E71, 0x4E75
 
 
 def _ints(array: NDArray[Any]) -> Sequence[int]:
@@ -42,6 +44,17 @@ class Code:
             assert found is not None
             self._decoded[index] = found
         return found
+
+    def follows_an_end(self, index: int) -> bool:
+        """Does a likely jump or return come just before, alignment aside?"""
+        while self.words[index - 1] == NOP:
+            index -= 1
+        return any(
+            self.flow[i] in (Flow.JUMP, Flow.RETURN)
+            and i + self.length[i] == index
+            and self.score[i] > 0
+            for i in range(max(index - 3, 0), index)
+        )
 
     def writes(self, index: int) -> int:
         """A bit for each register that the instruction changes."""

@@ -73,11 +73,15 @@ def collect(explorer: Explorer, inferred: Mask, walk: Walk, hints: Hints) -> Sur
     named = operands.target[
         (operands.kind != Kind.IMMEDIATE_ADDRESS) & (operands.form != Form.SHORT)
     ]
+    # A routine after a call that never returns seems to be run into. Its first instruction tells.
+    first = sweep.words[at]
+    opens = (first & 0xFFF8 == 0x4E50) | (first == 0x48E7)  # link, movem.l to -(sp)
     land = pointers.Landscape(
         sweep,
         np.append(code, False),
         _points(starts, whole),
-        _points(program.base + 2 * functions, whole),
+        _points(starts[np.roll(sweep.flow[at] >= Flow.JUMP, 1)], whole),
+        _points(np.concatenate([program.base + 2 * functions, starts[opens]]), whole),
         _points(np.concatenate([named, given.target]), whole),
     )
     operands, numbers = pointers.judge_constants(land, operands, explorer.uses, hints)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from port.core.address import BUS_MASK
 from port.m68k.forms import Flow
+from port.measure.survey.code import NOP
 from port.measure.survey.model import Bound, JumpTable, TableFormat
 from port.measure.survey.rules import Rule
 from port.measure.survey.tracer import DATA, INSIDE, READ, START, Tracer
@@ -39,6 +40,7 @@ class Dispatcher:
         self._code = tracer.code
         self._declared = declared_counts  # by table address
         self._joins_seen = 0
+        self._labels_seen: dict[int, int] = {}
         self.sites: dict[int, Site] = {}
 
     def resolve_new(self) -> None:
@@ -50,14 +52,22 @@ class Dispatcher:
                 self._resolve(site, evaluator)
 
     def requeue_stale(self) -> bool:
-        """Queue the sites whose code has gained a way in since they were resolved."""
+        """Queue the sites whose code has gained a way in, or whose table a label."""
         joins = sorted(self._tracer.joins[self._joins_seen :])
         self._joins_seen = len(self._tracer.joins)
         for site, found in self.sites.items():
             low, high = found.looked_at
-            if bisect.bisect_left(joins, low) < bisect.bisect_right(joins, high):
+            joined = bisect.bisect_left(joins, low) < bisect.bisect_right(joins, high)
+            if joined or self._labels_in(found) != self._labels_seen.get(site, 0):
                 self._tracer.indirect.append(site)
         return bool(self._tracer.indirect)
+
+    def _labels_in(self, found: Site) -> int:
+        table = found.edges[0].table if found.edges else None
+        if table is None:
+            return 0
+        first = (table.table - self._code.program.base) >> 1
+        return int(self._tracer.labels[first + 1 : first + table.range.size // 2].sum())
 
     def _resolve(self, site: int, evaluator: Evaluator) -> None:
         sweep = self._code.sweep
@@ -78,8 +88,10 @@ class Dispatcher:
         unique = tuple(dict.fromkeys(edges))
         returns = all(v.returns for v in values) and self._code.flow[site] != Flow.CALL
         self.sites[site] = Site(unique, complete, returns, slots, (evaluator.low, evaluator.high))
+        self._labels_seen[site] = self._labels_in(self.sites[site])
         for table in {edge.table for edge in edges if edge.table and edge.size}:
             first = (table.table - sweep.program.base) >> 1
+            self._tracer.labels[first] = True
             for entry in range(table.entries):
                 at = first + entry * table.stride // 2
                 self._tracer.cover(at, at + (2 if "long" in table.format else 1), READ)
@@ -149,9 +161,8 @@ class Dispatcher:
             number = program.number(entry, table.size, table.view, signed=table.signed)
             target = (value.base + value.stride * number) & BUS_MASK
             if accepted and not sure:
-                labelled = sweep.read[word] or sweep.taken[word] or sweep.entered[word]
                 outlier = value.anchored and abs(number) > 4 * furthest + 0x400
-                if (labelled and not entry & 1) or (outlier and sweep.score[word] > 0):
+                if (tracer.labels[word] and not entry & 1) or (outlier and sweep.score[word] > 0):
                     return
             index = sweep.index(target)
             if start <= target < entry + table.size or (number in (0, -1) and not value.anchored):
@@ -183,7 +194,7 @@ class Dispatcher:
         for i in range(first, first + most * stride // 2, stride // 2):
             if i >= sweep.count or not self._tracer.admits(i):
                 break
-            leaves = code.flow[i] in (Flow.JUMP, Flow.RETURN) or code.words[i] == 0x4E71
+            leaves = code.flow[i] in (Flow.JUMP, Flow.RETURN) or code.words[i] == NOP
             alike = leaves if branches else code.words[i] == code.words[first]
             if bound != "check" and (i >= end or not alike) and (branches or bound == "layout"):
                 break

@@ -16,6 +16,7 @@ from port.measure.survey.uses import How, Use, uses_of
 from port.measure.survey.values import Slot
 
 _LIKELY_HANDLER = 4  # bits
+_NEARBY = 0x80  # words
 
 
 class Explorer:
@@ -52,6 +53,7 @@ class Explorer:
         refs = operand_references(self.code.sweep, starts)
         refs = refs.where((refs.target >= program.base) & (refs.target <= program.range.end))
         offsets = refs.target - program.base
+        tracer.labels[offsets[refs.kind != Kind.IMMEDIATE_ADDRESS] >> 1] = True
         # An indexed base may lie before its table, inside code that is not yet claimed.
         for offset, size in set(
             zip(offsets.tolist(), (refs.size * (refs.kind != Kind.TABLE)).tolist(), strict=True)
@@ -78,5 +80,11 @@ class Explorer:
         slots = {slot for site in self.dispatcher.sites.values() for slot in site.slots}
         for slot in sorted(slots):
             for target, load in self.stored.get(slot, ()):
-                if self.code.score[target] > _LIKELY_HANDLER and self.tracer.admits(target):
+                # Any struct can have a field at this offset, and any number can be stored in it.
+                placed = abs(target - load) < _NEARBY or self.code.follows_an_end(target)
+                if (
+                    placed
+                    and self.code.score[target] > _LIKELY_HANDLER
+                    and self.tracer.admits(target)
+                ):
                     self.tracer.trace(target, Rule.STORED_HANDLER, load)

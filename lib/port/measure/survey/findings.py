@@ -6,7 +6,6 @@ from port.core.address import BUS_MASK, hex_address
 from port.core.result import Finding, Severity
 from port.measure.survey.items import SurveyReport
 from port.measure.survey.model import Survey
-from port.measure.survey.rules import Rule
 
 _FEW = 200  # instructions: less than any game has
 
@@ -17,8 +16,7 @@ def key_findings(survey: Survey) -> Iterator[Finding]:
     if not program.has_vectors or not program.holds(program.base, 8):
         return
     reset = program.number(program.base + 4, 4, "opcode")
-    cause = survey.causes.get(reset & BUS_MASK)
-    if cause and cause[0] <= Rule.VECTOR or reset & BUS_MASK in survey.functions:
+    if reset & BUS_MASK in survey.functions:
         return
     encrypted = program.limit is not None
     below = survey.starts < (program.limit or program.range.end)

@@ -4,6 +4,7 @@ import numpy as np
 
 from port.core.masks import Ints
 from port.m68k.forms import Flow
+from port.measure.survey.code import NOP, RTS
 from port.measure.survey.explore import Explorer
 from port.measure.survey.rules import Rule
 from port.measure.survey.tracer import FREE, START
@@ -14,7 +15,7 @@ _ADDRESS_TAKEN = 5
 _POINTER_ROW = 5
 _AFTER_CODE = 7
 _BETWEEN_CODE = -2
-_NOP, _RTS = 0x4E71, 0x4E75
+_MOST_FOR_PLACE = 18
 
 
 def infer(explorer: Explorer) -> None:
@@ -71,8 +72,17 @@ class _Guesser:
     def code_like(self, least: float) -> None:
         mark, sweep = self._tracer.mark, self._code.sweep
         for i in np.flatnonzero((sweep.score >= least) & (self._marks == FREE)).tolist():
-            if mark[i] == FREE and self._own_score(i) >= least:
-                self._claim(self._best_start(i), Rule.CODE_LIKE)
+            while mark[i] == FREE and self._own_score(i) >= least:
+                start = i
+                while (better := self._best_start(start)) != start:
+                    start = better
+                self._claim(start, Rule.CODE_LIKE)
+                if (
+                    mark[start] == FREE
+                    or self._code.words[i] == NOP
+                    or self._tracer.run_end(i) == start
+                ):
+                    break  # what lies before the best start is left to the weaker rules
 
     def _best_start(self, first: int) -> int:
         """The data before a routine may decode into it. Choose where the code really begins."""
@@ -86,24 +96,16 @@ class _Guesser:
             if mark[start] != FREE:
                 break
             labelled = bool(sweep.entered[start] or sweep.taken[start])
-            if code.words[start] == _NOP and not labelled:
+            if code.words[start] == NOP and not labelled:
                 continue  # alignment
-            score = code.score[start] + 10 * labelled + 8 * self._follows_an_end(start)
-            score += 6 * (start == first and mark[start - 1] != FREE) - 12 * bool(sweep.read[start])
-            if score > best_score and self._tracer.run_end(start) is not None:
+            if code.score[start] + _MOST_FOR_PLACE <= best_score:
+                continue
+            place = 10 * labelled + 8 * code.follows_an_end(start) - 12 * bool(sweep.read[start])
+            place += 6 * (start == first and mark[start - 1] != FREE)
+            hopeful = code.score[start] + place > best_score
+            if hopeful and (score := self._own_score(start) + place) > best_score:
                 best, best_score = start, score
         return best
-
-    def _follows_an_end(self, start: int) -> bool:
-        code = self._code
-        while code.words[start - 1] == _NOP:
-            start -= 1
-        return any(
-            code.flow[i] in (Flow.JUMP, Flow.RETURN)
-            and i + code.length[i] == start
-            and code.score[i] > 0
-            for i in range(max(start - 3, 0), start)
-        )
 
     def address_taken(self) -> None:
         taken = self._explorer.taken
@@ -117,7 +119,7 @@ class _Guesser:
         outside = ~np.isin(marks[places], (START, START + 1))
         places, targets = places[outside], targets[outside]
         # A routine's first word comes after a return or a jump, or after something claimed.
-        heads = (marks[targets - 1] != FREE) | (sweep.words[targets - 1] == _RTS)
+        heads = (marks[targets - 1] != FREE) | (sweep.words[targets - 1] == RTS)
         good = np.zeros(len(marks) + 16, dtype=np.bool_)
         good[places[heads & (marks[targets] != START + 1)]] = True
         in_row = np.zeros(len(places), dtype=np.bool_)
@@ -134,7 +136,7 @@ class _Guesser:
             i = end = tracer.ends.pop()
             while (
                 tracer.mark[i] == FREE
-                and code.words[i] in (0, _NOP)
+                and code.words[i] in (0, NOP)
                 and i < min(end + 8, sweep.count)
             ):
                 i += 1  # alignment

@@ -15,6 +15,7 @@ Words = NDArray[np.uint16]
 Index = NDArray[np.int32]
 
 _ECHO_DISTANCES = (1, 2, 3, 4, 6, 8)  # in words: the usual sizes of rows and records
+_MONOTONOUS = 24  # echoes among 32 words; code has about 8
 _TEXT_BITS = 10
 _ARBITRARY, _PER_ARBITRARY_NEIGHBOUR = 15, 2.5
 _MOST_FOR_EXTENSION = 3  # an operand says little; the first word has to carry the verdict
@@ -45,8 +46,17 @@ def echoes(words: Words) -> Mask:
     found = np.zeros(len(words), dtype=np.bool_)
     for distance in _ECHO_DISTANCES:
         found[distance:] |= words[distance:] == words[:-distance]
-    found[1:] |= (words[1:] - words[:-1] + np.uint16(4)) <= 8
+    for distance in (1, 2, 4):
+        found[distance:] |= (words[distance:] - words[:-distance] + np.uint16(4)) <= 8
     return found
+
+
+def _monotonous(repeated: Mask) -> Mask:
+    """Words in a stretch where most are echoes."""
+    count = repeated.view(np.uint8).copy()
+    for half in (1, 2, 4, 8, 16):  # sums over 32 words, by doubling
+        count[:-half] += count[half:]
+    return np.roll(count >= _MONOTONOUS, 16)
 
 
 @functools.cache
@@ -90,9 +100,12 @@ def gains(words: Words, stored: Words, at: Index, banks: range) -> Bits:
     if stored is not words:
         as_data = np.minimum(as_data, bits_as_data(stored))
         repeated |= echoes(stored)
+    dull = _monotonous(repeated)
+    repeated |= dull
     first = words.take(at)
     gain = as_data.take(at) - prior.opcode_bits().take(first)
     np.minimum(gain, 0, out=gain, where=repeated.take(at))
+    gain -= dull.take(at) * np.float32(0.5)
     roles, costs = _roles()
     costs, first_bank = costs.copy(), (1 + list(prior.extension_bits()).index("bank")) << 16
     costs[first_bank + banks.start : first_bank + banks.stop] = 1 + np.log2(len(banks))

@@ -1,5 +1,6 @@
 """Pointer or number? Weighs a long's value, its target, its use and its neighbours, in bits."""
 
+import functools
 from collections.abc import Mapping
 
 import attrs
@@ -21,7 +22,8 @@ from port.measure.survey.uses import How, Use
 Scores = NDArray[np.float64]
 
 _SURE, _HOPELESS = 3.0, -4.0  # between these, a person has to look
-_ROW_STRIDES = (4, 8, 12, 16, 20, 24)
+_ROW_STRIDES = (4, 8, 12, 16, 20, 24, 32)
+_LONGEST_TABLE = 0x800  # how far a reader speaks for a table of unknown length
 _WORK_RAM = 0xFF0000
 _LOWEST = 0x40  # smaller values are numbers, even where the program starts at 0
 
@@ -33,29 +35,58 @@ class Landscape:
     sweep: Sweep
     code: Mask
     start: Mask  # of an instruction
+    head: Mask  # of an instruction that nothing runs into
     entry: Mask  # of a routine
     named: Mask  # an instruction or a declared record refers to it
 
-    def worth(self, values: Ints) -> Scores:
+    def worth(self, values: Ints, stored_at: Ints) -> Scores:
         """How much likelier each value, which lies in the program, is as an address."""
         program, odds = self.sweep.program, prior.number_odds()
         at, low = values - program.base, values & 0xFFFF
-        as_number = odds[values >> 16] * odds[low]
-        rounded = (low & 0xFF == 0) | (low & 0xFF == 0xFF) | (values % 1000 == 0)
-        near_power = np.bitwise_count(values + (values & 1)) <= 2
-        bits: Scores = -np.log2(as_number * max(len(program.data), 0x4000))
-        bits -= 3 * rounded + 4 * near_power
+        # Half of all pointers lead somewhere near, at any scale of nearness.
+        size = max(len(program.data), 0x4000)
+        as_pointer = 0.5 / size + 0.5 / (2 * np.log(size) * (np.abs(values - stored_at) + 32))
+        bits: Scores = np.log2(as_pointer / (odds[values >> 16] * odds[low]))
+        bits -= 2 * ((low & 0xFF == 0xFF) | (values % 1000 == 0))
+        bits -= 3 * (np.bitwise_count(values + (values & 1)) <= 2)
 
-        data = np.frombuffer(b"\0" + program.data + bytes(4), np.uint8)
-        before, here, after = data[at], data[at + 1], data[at + 2]
-        letters = likeness.printable(here) & (likeness.printable(after) | (after == 0))
-        text = letters & ((before == 0) | self.code[at - 1])
-        bits += np.select(
-            [self.entry[at], self.start[at], self.code[at], self.named[at], text, at & 1 == 1],
-            [7, -3, -12, 6, 4, -1],
-            0,
+        def rarity(kind: Mask) -> float:
+            # About a third of pointers lead to each kind of place. Few numbers do, if it is rare.
+            return min(float(np.log2(size / 3 / max(np.count_nonzero(kind), 1))), 9.0)
+
+        blank, after_blank = self.padding
+        verdicts = (
+            (self.entry[at], rarity(self.entry)),
+            (self.head[at], 0),
+            (self.start[at], -7),
+            (self.code[at], -14),
+            (self.named[at], rarity(self.named)),
+            (self.text[at], rarity(self.text)),
+            (after_blank[at], rarity(after_blank)),
+            (blank[at], -5),
+            (at & 1 == 1, -1),
         )
+        bits += np.select(*zip(*verdicts, strict=True), np.clip(rarity(~self.code), 0, 2))
         return bits
+
+    @functools.cached_property
+    def padding(self) -> tuple[Mask, Mask]:
+        """Long runs of 0xFF, and the byte after each."""
+        starts, ends = masks.runs(np.frombuffer(self.sweep.program.data, np.uint8) == 0xFF)
+        long = ends - starts >= 64
+        blank, after = np.zeros_like(self.code), np.zeros_like(self.code)
+        for start, end in zip(starts[long].tolist(), ends[long].tolist(), strict=True):
+            blank[start + 4 : end], after[end] = True, end < len(after) - 1
+        return blank, after
+
+    @functools.cached_property
+    def text(self) -> Mask:
+        """Where a string starts."""
+        data = np.frombuffer(b"\0" + self.sweep.program.data + bytes(4), np.uint8)
+        letter, null, size = likeness.printable(data), data == 0, len(self.code)
+        first = letter[1 : size + 1] & (null[:size] | np.roll(self.code, 1))
+        second, third = letter[2 : size + 2], letter[3 : size + 3] | null[3 : size + 3]
+        return np.asarray(first & second & third & ~self.code)
 
 
 def judge_constants(
@@ -79,8 +110,19 @@ def judge_constants(
 
     bits = np.full(len(refs), -np.inf)
     asked = (immediate | short) & inside & ~logical
-    bits[asked] = land.worth(refs.target[asked])
+    bits[asked] = land.worth(refs.target[asked], refs.source[asked])
     bits += np.select([short & known.named("pea")[first], short, loads], [-9, -4, 2], -1)
+    # Members of an enumeration lie close together, and most of them point at nothing.
+    numbers = np.unique(refs.target[asked & immediate & (bits < 2 * _HOPELESS)])
+    crowded = numbers.searchsorted(refs.target + 8) - numbers.searchsorted(refs.target - 8) > 2
+    bits[asked] -= 6 * (
+        crowded[asked] & (land.code & ~land.entry)[refs.target[asked] - program.base]
+    )
+    # Pointers are tested for equality; an ordered comparison is mostly with a size.
+    then = sweep.words[index + sweep.length[index]]
+    bits -= 3 * (
+        compares & known.named("bhi", "bls", "bgt", "ble", "bge", "blt", "bcc", "bcs")[then]
+    )
     used = np.zeros(len(refs), dtype=np.bool_)
     for row in np.flatnonzero(asked).tolist():
         found = uses.get(int(index[row]), ())
@@ -131,10 +173,13 @@ def _scan(
     inside = (values >= max(program.base, _LOWEST)) & (values <= program.range.end)
     at, values = at[inside], values[inside]
 
-    bits = land.worth(values) - 5  # most longs are not pointers
-    bits += _from_surroundings(words, at) + _from_readers(land, 2 * at, tables)
+    bits = land.worth(values, program.base + 2 * at) - 5  # most longs are not pointers
+    bits += _from_surroundings(words, at) + _from_readers(land, at, tables)
+    # A low word that goes with many different high words is a field of its own.
+    company = np.bincount(np.unique(values) & 0xFFFF, minlength=0x10000)
+    bits -= 3 * np.log2(np.maximum(company[values & 0xFFFF] / (1 + company.mean()), 1))
     # Twice, because a pointer that its neighbours vouch for can vouch for the next.
-    bits += _from_rows(at, bits + _from_rows(at, bits, count), count)
+    bits += _from_rows(at, values, bits + _from_rows(at, values, bits, count), count)
     # Of two longs that share a word, only the likelier can be a pointer.
     touching = np.flatnonzero(np.diff(at) == 1)
     loser = np.where(bits[touching] < bits[touching + 1], touching, touching + 1)
@@ -142,8 +187,10 @@ def _scan(
     bits[loser[beaten]] = _HOPELESS
 
     kept = bits > _HOPELESS
+    # In megabytes of data, so many longs are in range that a few pass any modest test.
+    sure = _SURE + max(np.log2(count / 0x40000), 0) if count else _SURE
     source, target = program.base + 2 * at[kept], values[kept]
-    rule = np.where(bits[kept] >= _SURE, Rule.POINTER_LIKE, Rule.LOOKALIKE)
+    rule = np.where(bits[kept] >= sure, Rule.POINTER_LIKE, Rule.LOOKALIKE)
     constants = (Kind.POINTER, Seen.DATA, 0, Form.LONG, view)
     kind, seen, size, form, stored_in = (np.full(len(source), int(c)) for c in constants)
     return References(source, target, kind, seen, size, form, source, stored_in, source, rule)
@@ -160,28 +207,39 @@ def _from_surroundings(words: Words, at: Ints) -> Scores:
     return np.asarray(-9.0 * noise - 5 * text_after - 3 * (text_before & letters[:, 4]))
 
 
-def _from_readers(land: Landscape, offsets: Ints, tables: tuple[DataTable, ...]) -> Scores:
-    """A table that is only read in words or bytes holds no pointers."""
-    base = land.sweep.program.base
-    labels = np.flatnonzero(land.named | land.start)
-    widest: dict[int, int] = {}
-    for found in tables:
-        if found.stride in (None, found.size):
-            widest[found.address - base] = max(widest.get(found.address - base, 0), found.size)
-    narrow = np.array(sorted(start for start, size in widest.items() if size < 4), dtype=np.int64)
-    ends = np.append(labels, len(land.code))[np.searchsorted(labels, narrow, side="right")]
-    whole = land.sweep.program.range
-    return np.where(masks.from_spans(narrow + base, ends + base, whole)[offsets], -4.0, 0.0)
+def _from_readers(land: Landscape, at: Ints, tables: tuple[DataTable, ...]) -> Scores:
+    """Rows that code loads into an address register are pointers. Rows read as words are not."""
+    sweep, bits = land.sweep, np.zeros(len(at))
+    loads_address, addresses = table().named("movea"), sweep.program.base + 2 * at
+    labels = np.flatnonzero(land.named | land.start) + sweep.program.base
+    after = np.searchsorted(labels, [found.address for found in tables], side="right")
+    ends = np.append(labels, sweep.program.range.end)[after].tolist()
+    for found, end in zip(tables, ends, strict=True):
+        first, last = addresses.searchsorted(
+            (found.address, min(end, found.address + _LONGEST_TABLE))
+        )
+        if found.size < 4 and found.stride in (None, found.size):
+            bits[first:last] = np.where(bits[first:last] > 0, bits[first:last], -2)
+        elif found.size == 4 and loads_address[sweep.words[sweep.index(found.reader)]]:
+            rows = np.arange(found.address, end, max(found.stride or 4, 4))[: last - first + 1]
+            unbroken = rows[np.isin(rows, addresses[first:last]).cumprod() == 1]
+            bits[addresses.searchsorted(unbroken)] = 12
+    return bits
 
 
-def _from_rows(at: Ints, bits: Scores, count: int) -> Scores:
+def _from_rows(at: Ints, values: Ints, bits: Scores, count: int) -> Scores:
+    """Pointers come in rows and records, and neighbours lead to different places nearby."""
     margin = max(_ROW_STRIDES)
-    sure = np.zeros(count + 2 * margin, dtype=np.int8)
-    sure[at[bits >= _SURE] + margin] = 1
+    row = np.full(count + 2 * margin, len(at), dtype=np.int32)
+    row[at + margin] = np.arange(len(at))
+    belief = np.append(np.clip((bits + 2) / (_SURE + 2), 0, 1), 0)
+    padded = np.append(values, 0)
     best = np.zeros(len(at))
     for stride in _ROW_STRIDES:
-        step = stride // 2
-        near = sure[at + margin - step] + sure[at + margin + step]
-        further = sure[at + margin - 2 * step] + sure[at + margin + 2 * step]
-        best = np.maximum(best, 3.0 * near + 1.5 * further)
+        support = np.zeros(len(at))
+        for steps, weight in ((-2, 1), (-1, 2), (1, 2), (2, 1)):
+            other = row[at + margin + steps * stride // 2]
+            apart = np.abs(padded[other] - values)
+            support += belief[other] * weight * np.where((apart > 2) & (apart < 0x4000), 2, 1)
+        best = np.maximum(best, support)
     return best

@@ -16,6 +16,7 @@ from port.rom.image import Program
 INDIRECT, ELSEWHERE = -1, -2  # targets that are in a register, and odd or outside the program
 DEAD_END = -40.0  # the score of running into a word that is no instruction
 _GIVE_UP_AFTER_CALL = 12  # the routine may never return, or take data from after the call
+_DISPATCH = 40  # so that a jump table is claimed before the code after it can spill into it
 _SLACK = 5  # zero words after the end, so that no extension word is out of bounds
 DIRECT_MODES = (Mode.SHORT, Mode.LONG, Mode.PC_DISP, Mode.BRANCH8, Mode.BRANCH16)
 
@@ -101,6 +102,7 @@ def _scores(
     give_up = np.where(calls, np.float32(-_GIVE_UP_AFTER_CALL), np.float32(DEAD_END))
     ending = np.where((flows <= Flow.TRAP) & (following < 0), give_up, np.float32(0))
     gain = likeness.gains(words, stored, at, banks)
+    gain[slot[_dispatches(words)]] += _DISPATCH
     score = np.full(len(words), DEAD_END, dtype=np.float32)
     score[at] = likeness.run_scores(gain + ending, gain + give_up, following)
 
@@ -113,6 +115,13 @@ def _scores(
     gain[away] -= np.where(absolute & (flows[away] != Flow.BRANCH), 2, 25)
     score[at] = likeness.run_scores(gain + ending, gain + give_up, following)
     return score
+
+
+def _dispatches(words: Words) -> Ints:
+    """Where `jmp table(pc,Xn)` follows a load from the same table."""
+    at = np.flatnonzero(words[2 : -_SLACK - 1] == 0x4EFB) + 2
+    loads = (words[at - 2] & 0xF1BF == 0x303B) & (words[at - 1] & 0x7FF == 6)
+    return np.asarray(at[loads & (words[at + 1] & 0x7FF == 2)])
 
 
 def _labels(words: Words, base: int, count: int, score: Bits) -> tuple[Mask, Mask, Mask]:

@@ -24,6 +24,8 @@ class Tracer:
         self.code = code
         self.routines = Routines(code)
         self.mark = bytearray(len(code.words))
+        # Words that something refers to, so that no table of unknown length runs over them.
+        self.labels = code.sweep.read | code.sweep.taken | code.sweep.entered
         self.guessing = False
         self.causes: dict[int, tuple[Rule, int]] = {}  # why each run was entered, and from where
         self.jumps_to: dict[int, list[int]] = defaultdict(list)

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from port.core.address import BUS_MASK
 from port.m68k.decode import SP, Instruction, Operand, signed
-from port.m68k.forms import Flow, Mode
+from port.m68k.forms import Access, Flow, Mode
 from port.measure.survey.model import Bound
 from port.measure.survey.tracer import INSIDE, START, Tracer
 from port.rom.image import View
@@ -40,6 +40,8 @@ UNKNOWN = Value()
 _MOST_VALUES = 64
 _MOST_DEPTH = 10
 _MOST_STEPS = {False: 48, True: 4000}  # for data registers, and address registers
+_MOST_STEPS_IN_CALLERS = 100
+_ORDERED = frozenset({2, 3, 4, 5, 12, 13, 14, 15})  # the conditions below
 # After `cmp limit,x`: does the branch when taken mean x is small, and is the limit included?
 _GUARDS = {
     "bhi": (False, True), "bgt": (False, True), "bcc": (False, False), "bge": (False, False),
@@ -76,6 +78,8 @@ def _as_index(values: Values) -> Values:
     """Keep addresses and table entries apart, and merge the rest into one spread."""
     kept = tuple(v for v in values if v.anchored or v.table)
     rest = [v for v in values if not (v.anchored or v.table)]
+    # Subtracting from an unknown index makes it start at 0; it does not reach below the table.
+    rest = [v._replace(base=0) if v.span is None and v.base < 0 else v for v in rest]
     if len(rest) == 1 and rest[0].stride:
         return (*kept, rest[0])
     if not rest:
@@ -141,7 +145,8 @@ class Evaluator:
         setters: list[int] = []
         seen: set[int] = set()
         todo = [start]  # instructions before which the value is wanted
-        while todo and len(seen) < _MOST_STEPS[wide]:
+        most = _MOST_STEPS[wide]
+        while todo and len(seen) < most:
             i = todo.pop()
             if i in seen:
                 continue
@@ -163,8 +168,9 @@ class Evaluator:
             if previous is not None and callers and flows[previous] == Flow.CALL:
                 previous = None
             ways = [*jumps_to.get(i, ()), *(() if previous is None else (previous,))]
-            if wide:
-                todo += callers
+            if wide and callers:
+                todo[:0] = callers  # after the routine itself
+                most = min(most, len(seen) + _MOST_STEPS_IN_CALLERS + 8 * len(callers))
             if not ways and not (wide and callers):
                 found.append(Value(root=i << 4 | register))
             for way in ways:
@@ -175,8 +181,8 @@ class Evaluator:
                 elif code.writes(way) & bit:
                     setters.append(way)
                     continue
-                elif not wide and flows[way] == Flow.BRANCH:
-                    subject = Operand(Mode.DN, code.at(way).operands[0].access, register)
+                elif flows[way] == Flow.BRANCH and words[way] >> 8 & 15 in _ORDERED:
+                    subject = Operand(Mode.AN if wide else Mode.DN, Access.READ, register)
                     if count := self._guard(way, way != previous, subject):
                         found.append(Value(0, 1, count, "check", root=way << 4 | register))
                         continue
@@ -192,7 +198,7 @@ class Evaluator:
     def _guard(self, branch: int, taken: bool, subject: Operand) -> int | None:
         """How many values the comparison before `branch` lets `subject` have on this path."""
         guard, test = _GUARDS.get(self._code.at(branch).name), self._tracer.previous(branch)
-        if guard is None or test is None or self._code.at(test).name not in ("cmp", "cmpi"):
+        if guard is None or test is None or self._code.at(test).name not in ("cmp", "cmpi", "cmpa"):
             return None
         (small, included), instruction = guard, self._code.at(test)
         limit, tested = instruction.operands
@@ -200,7 +206,7 @@ class Evaluator:
             limit, tested, small, included = tested, limit, not small, not included
         if small != taken or not _same_place(tested, subject):
             return None
-        if limit.mode not in (Mode.IMMEDIATE, Mode.DN):
+        if limit.mode not in (Mode.IMMEDIATE, Mode.DN, Mode.AN):
             return None
         value, *others = self._read(limit, instruction.size, test)
         number = value.base & ((1 << 8 * instruction.size) - 1)
@@ -285,8 +291,8 @@ class Evaluator:
         if mode is Mode.QUICK:
             return (_constant(operand.value),)
         if mode is Mode.IMMEDIATE:
-            address = size == 4 and operand.value >= 0x100 and program.holds(operand.value)
-            return (_constant(signed(operand.value, size), anchored=address),)
+            plausible = size == 4 and operand.value >= 0x100 and program.holds(operand.value)
+            return (_constant(signed(operand.value, size), anchored=plausible),)
         if mode > Mode.IMMEDIATE:
             return (UNKNOWN,)
         if mode is Mode.POSTINC and operand.register == SP:
