@@ -28,7 +28,7 @@ class Identification:
     title: str | None
     layout: str | None  # the catalogued set whose file layout was used, whatever the contents
     plugin: str | None
-    program_size: Size
+    program_size: Size | None
     program_sha256: str | None
     key: KeyState
     limit: Address | None  # the key's own, which can lie beyond the program
@@ -48,7 +48,7 @@ def identify(rom: Rom) -> Result[Identification]:
         title=None,
         layout=None,
         plugin=rom.game.name if rom.game else None,
-        program_size=len(image.program.data),
+        program_size=len(image.program.data) or None,
         program_sha256=image.sha256 if image.program.data else None,
         key="none",
         limit=None,
