@@ -67,6 +67,22 @@ def test_facts_over_changed_bytes_are_dropped():
     assert {"table_not_inherited", "label_not_inherited"} <= codes(choice)
 
 
+@pytest.mark.parametrize("reader", ["41f900000080", "303b003e", "41fa003e"])
+def test_with_no_declared_reader_the_code_that_names_a_table_decides(reader):
+    def variant(code, *patches):
+        data = bytearray(image(*patches).program.data)
+        data[0x40 : 0x40 + len(code)] = code
+        return Image("x", "raw", Program.plain(bytes(data)), "")
+
+    def tables(hack):
+        choice = choose_game(PLUGINS, hack, base=variant(code), base_game=GAME)
+        return [table.name for table in choice.game.tables]
+
+    code = bytes.fromhex(reader)
+    assert tables(variant(code, (0x80, 0x88))) == ["read", "banks"]
+    assert tables(variant(code[:-1] + b"\x70")) == ["read"]  # moved; the old copy is still there
+
+
 def test_an_unknown_base_gives_nothing_unless_its_facts_are_given():
     assert codes(choose_game(Plugins(), image((0, 1)), base=BASE)) == {"unknown_base"}
     choice = choose_game(Plugins(), image((0, 1)), base=BASE, base_game=GAME)

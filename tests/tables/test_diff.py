@@ -83,7 +83,11 @@ def test_a_half_filled_id_blocks_and_a_finished_one_does_not(build):
 
 
 def test_a_fighter_that_becomes_an_alias_is_reviewed(build):
-    assert diff_tables(build(), build({0x828: "00000b10"})).status == "not_checked"
+    answer = diff_tables(build(), build({0x824: "00000b20"}))
+    assert [(a.table, a.id, a.of) for a in answer.result.aliases if not a.before] == [
+        ("colours", 1, 2)
+    ]
+    assert ("row_alias", "review") in [(f.code, f.severity) for f in answer.findings]
 
 
 def test_what_is_declared_for_one_build_only_is_not_checked(build):

@@ -131,10 +131,7 @@ def sample_material(trial: Trial) -> Iterator[Figure]:
         floor = 0.99 if every_table else 0.95
         yield share(f"{which}: fighters' bytes found", right, owned, floor=floor, target=1)
         yield share(f"{which}: fighters' code found", code_found, code)
-        note = "the rest is engine code that only this fighter calls, or padding"
-        yield share(
-            f"{which}: private bytes that are the fighter's", right, found, floor=0.99, note=note
-        )
+        yield share(f"{which}: private bytes that are the fighter's", right, found, floor=0.99)
         yield none_of(f"{which}: private bytes that are no other fighter's", others, found)
         yield share(f"{which}: bytes found in the right view", viewed, right)
 

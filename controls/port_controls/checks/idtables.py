@@ -1,8 +1,10 @@
 """The id-table diff, on programs that were linked twice."""
 
+import functools
 from collections.abc import Iterator
 
-from port.measure.idtables import diff_tables
+from port.measure.idtables import RowDiff, diff_tables
+from port.measure.rom import Rom
 from port.rom.image import View
 from port_controls.checks.table_inputs import lua_pointers, lua_rom, patched, sample_rom
 from port_controls.control import Figure, Trial, control, holds, none_of, same, share
@@ -52,15 +54,20 @@ def sample_diff(trial: Trial) -> Iterator[Figure]:
     yield holds("a build is the same as itself", unchanged)
 
 
-def _lua_edits() -> tuple[dict[tuple[int, View], bytes], set[int]]:
-    """In every table of the high link, the first two pointers swapped. And where they are."""
+def _lua_edits() -> dict[tuple[int, View], bytes]:
+    """In six libraries of the high link, the first two names and functions are swapped."""
     pointers, edits = lua_pointers(HIGH), dict[tuple[int, View], bytes]()
     for symbol in link("lua", HIGH).truth.symbols:
         if symbol.name in ("base_funcs", "strlib", "tab_funcs", "syslib", "dblib", "co_funcs"):
             for first in (symbol.address, symbol.address + 4):
                 edits[first, "data"] = pointers[first + 8].to_bytes(4)
                 edits[first + 8, "data"] = pointers[first].to_bytes(4)
-    return edits, {address for address, _ in edits}
+    return edits
+
+
+@functools.cache
+def _lua_rows(old: Rom, new: Rom, edited: bool) -> list[RowDiff]:
+    return diff_tables(old, patched(new, _lua_edits()) if edited else new).result.rows[:]
 
 
 @control(
@@ -71,14 +78,13 @@ def _lua_edits() -> tuple[dict[tuple[int, View], bytes], set[int]]:
 def lua_diff(trial: Trial) -> Iterator[Figure]:
     old, new = lua_rom(trial, LOW), lua_rom(trial, HIGH)
     assert new.game
-    edits, swapped = _lua_edits()
-    edited, pointers = patched(new, edits), lua_pointers(HIGH)
+    swapped, pointers = {address for address, _ in _lua_edits()}, lua_pointers(HIGH)
     slots = {
         (table.name, id): table.address + table.stride * id
         for table in new.game.tables
         for id in range(table.count or 0)
     }
-    rows = diff_tables(old, edited if trial.damaged else new).result.rows
+    rows = _lua_rows(old, new, trial.damaged)
     moved = [row for row in rows if slots[row.table, row.id] in pointers]
     wrong = sum(row.verdict != "relocated" and not row.undecided for row in moved)
     yield none_of("moved pointers not said to differ", wrong, len(moved))
@@ -88,7 +94,7 @@ def lua_diff(trial: Trial) -> Iterator[Figure]:
     )
     nulls = [row.verdict == "same" for row in rows if slots[row.table, row.id] not in pointers]
     yield share("null rows that are the same", sum(nulls), len(nulls))
-    rows = diff_tables(old, edited).result.rows
+    rows = _lua_rows(old, new, True)
     changed = {slots[r.table, r.id] for r in rows if r.verdict == "changed" and not r.undecided}
     yield share("swapped pointers found changed", len(changed & swapped), len(swapped))
 

@@ -1,5 +1,6 @@
 """The facts of a game that still hold for a hack of it."""
 
+import re
 from collections.abc import Iterator
 from typing import Literal
 
@@ -13,6 +14,9 @@ from port.rom.image import Image, Program, View
 READER_BYTES = 32  # published readers name their table within a few instructions
 LABEL_BYTES = 8
 _RTS = b"\x4e\x75"
+_LOADS_ADDRESS = re.compile(rb"[\x41-\x4f]\xf9|[\x20-\x2e]\x7c")  # lea x.l; movea.l #x
+# A move or lea whose source is d(pc) or d(pc,Xn).
+_PC_RELATIVE = re.compile(rb"(?=[\x10-\x4f][\x3a\x3b\x7a\x7b\xba\xbb\xfa\xfb]..)", re.DOTALL)
 
 
 def inherit(game: Game, base: Image, hack: Image) -> tuple[Game, tuple[Finding, ...]]:
@@ -46,6 +50,9 @@ def _state(
     if table.reader is not None:
         size = _reader_size(game, table.reader, old)
         return "confirmed" if _same(old, new, table.reader, size, "opcode") else "lost"
+    if mentions := _mentions(old, table.address):
+        held = all(_same(old, new, at, size, "opcode") for at, size in mentions)
+        return "unconfirmed" if held else "lost"
     # Changed rows are what a hack is made of, but where most differ this is no longer the table.
     rows = range(known_rows(game, table) or 1)
     kept = sum(
@@ -53,6 +60,25 @@ def _state(
         for row in rows
     )
     return "unconfirmed" if 2 * kept >= len(rows) else "lost"
+
+
+def _mentions(program: Program, address: int) -> list[tuple[int, int]]:
+    """Where something that looks like an instruction names `address`, and in how many bytes.
+
+    A search, not a survey: choosing a game has to be quick.
+    """
+    code, place = program.opcodes, address - program.base
+    found = [
+        (at - 2, 6)
+        for at in (match.start() for match in re.finditer(re.escape(address.to_bytes(4)), code))
+        if at >= 2 and _LOADS_ADDRESS.fullmatch(code, at - 2, at)
+    ]
+    for match in _PC_RELATIVE.finditer(code, max(place - 0x8002, 0), place + 0x8004):
+        at = match.start()
+        indexed = code[at + 1] & 1
+        if at + 2 + int.from_bytes(code[at + 2 + indexed : at + 4], signed=True) == place:
+            found.append((at, 4))
+    return [(program.base + at, size) for at, size in found if at % 2 == 0]
 
 
 def _reader_size(game: Game, reader: int, program: Program) -> int:
@@ -81,17 +107,17 @@ def _findings(
         yield finding(
             "table_not_inherited",
             "review",
-            f"These tables of {base.name} are left out, because their readers or most of their "
-            f"rows have changed: {', '.join(lost)}.",
+            f"These tables of {base.name} are left out, because their readers or most of "
+            f"their rows have changed: {', '.join(lost)}.",
             "Declare where each one now lies.",
         )
     if unsure:
         yield finding(
             "table_unconfirmed",
             "warning",
-            f"These tables are taken to lie where they do in {base.name}, but a hack can move a "
-            f"table and leave the old copy behind: {', '.join(unsure)}.",
-            "Declare the reader of each, which confirms it.",
+            f"These tables are taken to lie where they do in {base.name}, but no declared "
+            f"reader confirms it: {', '.join(unsure)}.",
+            "Declare the reader of each: a hack can move a table and leave the old copy behind.",
         )
     if moved:
         yield finding(

@@ -84,6 +84,11 @@ def _content(ownership: Ownership, found: Row) -> _Ruling:
     others = [id for id in cast.holders(found) if id != found.id]
     # A spare id that copies a fighter takes nothing from that fighter.
     rivals = [id for id in cast.owners(cast.holders(found)) if id != found.id]
+    if found.target is not None and (ruling := _invalid(ownership, found, found.target)):
+        return ruling
+    peers = cast.rows[found.table.name].values()
+    if is_link(found.table) and not found.target and not any(peer.target for peer in peers):
+        return _Ruling("invalid", "is null, like every row: this may be no table", (), "inferred")
     if cast.is_default(found):
         what = "holds what" if found.target is None else "points where the row of"
         verb = "have" if found.target is None else "does"
@@ -95,8 +100,6 @@ def _content(ownership: Ownership, found: Row) -> _Ruling:
     if found.target is None or found.table.name in ownership.hosts:
         if rivals:
             return _Ruling("equal", f"equals the row of {cast.names(rivals)}", rivals)
-    elif ruling := _invalid(ownership, found, found.target):
-        return ruling
     elif rivals:
         return _same_pointer(ownership, found, found.target, rivals)
     elif ruling := _elsewhere(ownership, found, found.target):

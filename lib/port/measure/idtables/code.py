@@ -45,7 +45,8 @@ def compare_code(old: Ownership, new: Ownership, start: Pair) -> Step:
                 step.pairs.append(_pair(new.terrain, p, q))
         if y.flow in (Flow.JUMP, Flow.CALL):
             cases = _cases(old.terrain, x), _cases(new.terrain, y)
-            lost = y.operands[0].mode is Mode.PC_INDEX and b in new.terrain.survey.unresolved
+            computed = y.operands[0].mode in (Mode.PC_INDEX, Mode.INDEX)
+            lost = computed and not cases[1] and b in new.terrain.survey.unresolved
             if lost or len(cases[0]) != len(cases[1]):
                 step.undecided(b)
             else:

@@ -6,7 +6,6 @@ from port.measure.idtables.code import compare_code
 from port.measure.idtables.data import compare_bytes, compare_walks
 from port.measure.idtables.pairs import Pair, Step
 from port.measure.ownership import Ownership
-from port.measure.ownership.terrain import Terrain
 from port.measure.walk import Row, walk_rows
 
 
@@ -21,6 +20,9 @@ class Comparison:
     def __init__(self, old: Ownership, new: Ownership) -> None:
         self.old, self.new = old, new
         self._steps: dict[Pair, Step] = {}
+        self._jump_tables = [
+            {table.table for table in side.terrain.survey.jump_tables} for side in (old, new)
+        ]
 
     def rows(self, a: Row, b: Row) -> Step:
         old, new = self.old.terrain.program, self.new.terrain.program
@@ -57,10 +59,13 @@ class Comparison:
         if pair.guessed and (old.padding_at(a) or new.padding_at(b)):
             return Step().differs(b)  # two numbers, which any padding would make alike
         if pair.view is None:
-            return compare_code(self.old, self.new, pair)
+            step = compare_code(self.old, self.new, pair)
+            # The survey only guessed that this is code, and data would differ where pointers moved.
+            doubtful = step.state == "differs" and new.survey.is_inferred(b)
+            return Step().undecided(step.at or b) if doubtful else step
         if (name := _table_at(self.old, a)) and name == _table_at(self.new, b):
             return Step()  # its rows are compared apart
-        if _is_jump_table(old, a) and _is_jump_table(new, b):
+        if a in self._jump_tables[0] and b in self._jump_tables[1]:
             return Step()  # the dispatch compares its cases
         if old.is_code(a) or new.is_code(b):
             # The base of a table whose first rows are never used can lie in the code before it.
@@ -80,7 +85,3 @@ class Comparison:
 
 def _table_at(ownership: Ownership, address: int) -> str | None:
     return next((t.name for t in ownership.cast.game.tables if t.address == address), None)
-
-
-def _is_jump_table(terrain: Terrain, address: int) -> bool:
-    return any(table.table == address for table in terrain.survey.jump_tables)

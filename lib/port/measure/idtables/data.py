@@ -52,10 +52,11 @@ def _order(walk: Walk) -> dict[tuple[int, str | None], int]:
 def compare_bytes(old: Terrain, new: Terrain, a: int, b: int, view: View) -> Step:
     """Compare up to the next thing known. Longs that differ may be pointers that moved."""
     step = Step(inferred=True)
-    left = old.program.read(a, old.bound(a).size, view)
-    right = new.program.read(b, new.bound(b).size, view)
-    size = min(len(left), len(right))
-    i = size if left[:size] == right[:size] else 0
+    sizes = old.bound(a).size, new.bound(b).size
+    # The builds may disagree on the end. Only what lies within both ends can show a difference.
+    sure, size = min(sizes), min(max(sizes), old.program.range.end - a, new.program.range.end - b)
+    left, right = old.program.read(a, size, view), new.program.read(b, size, view)
+    i = size if left == right else 0
     while i < size:
         if left[i] == right[i]:
             i += 1
@@ -68,7 +69,9 @@ def compare_bytes(old: Terrain, new: Terrain, a: int, b: int, view: View) -> Ste
                 i = at + 4
                 break
         else:
-            return step.differs(b + i)
-    # One build may have alignment or padding where the other has something next.
-    surplus = set(left[size:] + right[size:])
-    return step if surplus <= {0x00} or surplus <= {0xFF} else step.undecided(b + size)
+            if i < sure:
+                return step.differs(b + i)
+            # One build may have alignment or padding where the other has something next.
+            surplus = set((left if sizes[0] > sure else right)[sure:])
+            return step if surplus in ({0x00}, {0xFF}) else step.undecided(b + i)
+    return step if size == max(sizes) else step.undecided(b + size)

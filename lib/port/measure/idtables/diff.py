@@ -42,7 +42,7 @@ def diff_tables(old: Rom, new: Rom, *, tables: Iterable[str] = ()) -> Result[Tab
         summaries.append(
             TableDiff(first.name, first.address, second.address, *sizes, _tally(found))
         )
-        aliases += _aliases(before, after, first, second)
+        aliases += _aliases(before, after, first, second, found)
         gaps += _row_gaps(first, second, *sizes)
     unknown = [b.name for a, b in pairs if a.count is None or b.count is None]
     if unknown:
@@ -135,10 +135,22 @@ def _alias_of(ownership: Ownership, table: IdTable, id: int) -> int | None:
     return row.whose[0] if firm else None
 
 
-def _aliases(old: Ownership, new: Ownership, first: IdTable, second: IdTable) -> Iterator[Alias]:
-    for id, row in sorted(new.cast.rows[second.name].items()):
-        if (of := _alias_of(new, second, id)) is not None:
-            yield Alias(second.name, id, of, row.target or 0, _alias_of(old, first, id) == of)
+def _aliases(
+    old: Ownership, new: Ownership, first: IdTable, second: IdTable, rows: Sequence[RowDiff]
+) -> Iterator[Alias]:
+    for row in rows:
+        if row.new_target is None:
+            continue
+        of = _alias_of(new, second, row.id)
+        if of is not None:
+            yield Alias(row.table, row.id, of, row.new_target, _alias_of(old, first, row.id) == of)
+        elif row.verdict == "changed" and row.old_target != row.new_target:
+            # Two of the cast may share a pointer, but one that takes up the other's is an alias.
+            was, now = old.cast.rows[row.table][row.id], new.cast.rows[row.table][row.id]
+            joined = [id for id in new.cast.holders(now) if id not in old.cast.holders(was)]
+            owners = new.cast.owners(new.cast.holders(now))
+            if set(joined) & set(owners) and not new.cast.is_default(now):
+                yield Alias(row.table, row.id, joined[0], row.new_target, False)
 
 
 def _short(game: Game, pairs: Sequence[tuple[IdTable, IdTable]]) -> Iterator[Finding]:

@@ -3,13 +3,13 @@
 import bisect
 import functools
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import attrs
 
 from port.core.address import FighterId
-from port.core.ranges import Range, merged
+from port.core.ranges import Range, merged, without
 from port.core.result import Evidence
 from port.games.layout import extent
 from port.games.records import CODE, Game, IdTable
@@ -17,7 +17,7 @@ from port.measure.ownership.cast import Cast
 from port.measure.ownership.stretches import blocks_in, stretches
 from port.measure.ownership.terrain import Reach, Terrain
 from port.measure.rom import Rom
-from port.measure.walk import Walk, walk_rows
+from port.measure.walk import Row, Walk, walk_rows
 from port.rom.image import View
 
 ENGINE = -1
@@ -76,28 +76,34 @@ def find_ownership(
 ) -> Ownership:
     """Follow the rows of every known id, and of `also` and `new`. A `new` id only borrows."""
     cast = Cast(rom.program, game, also, new)
-    walks = _walks(rom, cast, {}, ())
+    walk = functools.cache(functools.partial(walk_rows, rom.program, game))
+    walks = _walks(cast, walk, {}, ())
     terrain = Terrain(rom, (row for id in cast.ids for row in cast.rows_of(id)), walks.values())
     engine = terrain.reach(((seed, None) for seed in terrain.vectors), set())
 
     # A table that only one fighter reads holds that fighter's response to each opponent. Its rows
     # must not hand that code to the opponents, so look for its readers without them.
     unread = [t.name for t in game.tables if not engine.blocks.intersection(_readers(terrain, t))]
-    without = _walks(rom, cast, {}, unread) if 0 < len(unread) < len(game.tables) else walks
-    trial = _settle(cast, terrain, without, {})
+    partial = _walks(cast, walk, {}, unread) if 0 < len(unread) < len(game.tables) else walks
+    trial = _settle(cast, terrain, partial, {})
     hosts = {t.name: host for t in game.tables if (host := _host(trial, t)) is not None}
-    if not hosts and without is walks:
+    if not hosts and partial is walks:
         return trial
-    return _settle(cast, terrain, _walks(rom, cast, hosts, ()) if hosts else walks, hosts)
+    return _settle(cast, terrain, _walks(cast, walk, hosts, ()), hosts)
 
 
-def _walks(rom: Rom, cast: Cast, hosts: Mapping[str, int], skip: Sequence[str]) -> dict[int, Walk]:
+def _walks(
+    cast: Cast,
+    walk: Callable[[tuple[Row, ...]], Walk],
+    hosts: Mapping[str, int],
+    skip: Sequence[str],
+) -> dict[int, Walk]:
     rows = defaultdict(list)
     for name, table in cast.rows.items():
         for id, row in table.items():
             if name not in skip:
                 rows[hosts.get(name, id)].append(row)
-    return {id: walk_rows(rom.program, cast.game, rows[id]) for id in cast.ids}
+    return {id: walk(tuple(rows[id])) for id in cast.ids}
 
 
 def _readers(terrain: Terrain, table: IdTable) -> list[int]:
@@ -134,10 +140,9 @@ def _settle(
     _claim(claims, terrain, ENGINE, engine, set())
     tables = [extent(cast.game, table) for table in cast.game.tables if table.name not in hosts]
     for id, walk in walks.items():
-        for record in walk.records:
-            inline = any(table.covers(record.range) for table in tables)
-            if record.format is not None and not inline:
-                claims[_Claim(id, False, record.view, "record")].append(record.range)
+        for view in ("data", "opcode"):
+            records = (r.range for r in walk.records if r.format and r.view == view)
+            claims[_Claim(id, False, view, "record")] += without(records, tables)
         open_ends = [
             (k.target, None if k.to else k.target_view) for k in walk.links if k.to in (None, CODE)
         ]
@@ -162,10 +167,9 @@ def _claim(
     from_rows: set[int],
     code_rule: Rule = "flow",
 ) -> None:
-    blocks = (Range(start, terrain.ends[start]) for start in reach.blocks)
-    claims[_Claim(who, True, "opcode", code_rule)] += blocks
-    for (start, view), size in reach.data.items():
-        span = terrain.bound(start)
+    claims[_Claim(who, True, "opcode", code_rule)] += terrain.spans(reach.blocks)
+    for start, view in reach.data:
+        span, size = terrain.bound(start), terrain.bytes_read(start)
         if terrain.padding_at(span.end):  # a terminator looks like the padding after it
             span = Range(start, min(span.end + 4 + span.end % 2, terrain.bound(span.end).end))
         claims[_Claim(who, False, view, "row" if start in from_rows else "pointed_at")].append(span)

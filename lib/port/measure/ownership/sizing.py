@@ -54,13 +54,14 @@ def material(rom: Rom, id: int) -> Material:
         raise ArgumentError(f"no table has a row for id {id:#04x}", f"The fighters: {known}.")
     reached = [p for p in ownership.pieces if not p.engine and id in p.owners + p.borrowers]
     private = tuple(piece for piece in reached if piece.owners == (id,))
+    owned = set(private)
     found = Material(
         id,
         private,
         tuple(piece for piece in reached if piece.owners != (id,)),
         ownership.cast.elders.get(id),
         ownership.walks[id].stops,
-        tuple(at for at in rom.survey.unresolved if ownership.at(at) in private),
+        tuple(at for at in rom.survey.unresolved if ownership.at(at) in owned),
         (),
     )
     return attrs.evolve(found, gaps=tuple(_gaps(ownership, found)))

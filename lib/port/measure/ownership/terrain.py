@@ -19,6 +19,7 @@ from port.rom.image import View
 
 PADDING = 256  # this many equal bytes of 0x00 or 0xFF end whatever came before them
 _GOES = (Kind.CALL, Kind.JUMP, Kind.BRANCH)
+Place = tuple[int, View | None]  # code has no view
 
 
 class Edge(NamedTuple):
@@ -33,7 +34,7 @@ class Edge(NamedTuple):
 
 class Reach(NamedTuple):
     blocks: set[int]  # by their first address
-    data: dict[tuple[int, View], int]  # where it starts, and how much of it is known to be read
+    data: set[tuple[int, View]]  # by where it starts
 
 
 class Terrain:
@@ -43,6 +44,7 @@ class Terrain:
         self.program, self.survey = rom.program, rom.survey
         self.tables = {table.address for table in (rom.game.tables if rom.game else ())}
         self.edges = sorted(self._edges([row.range for row in rows]))
+        self._onward: dict[Place, list[Place]] = {}
         self._sources = [edge.source for edge in self.edges]
         self.entering: dict[int, list[Edge]] = defaultdict(list)
         for edge in self.edges:
@@ -72,7 +74,8 @@ class Terrain:
         jumps = self.survey.jump_tables
         rows = rows + [table.range for table in jumps if table.table in self.tables]
         in_row = masks.from_ranges(rows, whole)
-        refs = refs.where((refs.target >= whole.start) & (refs.target < whole.end))
+        inside = (refs.target >= whole.start) & (refs.target < whole.end)
+        refs = refs.where(inside & (refs.kind != Kind.ANCHOR))
         refs = refs.where(~in_row[np.clip(refs.operand - whole.start, 0, whole.size - 1)])
         sites: dict[int, list[int]] = defaultdict(list)
         for table in jumps:
@@ -101,7 +104,7 @@ class Terrain:
         starts, ends = self.survey.starts, self.survey.starts + self.survey.lengths
         code, at = np.frombuffer(self.program.opcodes, np.uint8), starts - self.program.base
         goes_on = first_words().flow[code[at].astype(np.int64) << 8 | code[at + 1]] <= Flow.TRAP
-        goes_on &= np.isin(ends, starts)
+        goes_on &= np.isin(ends, starts) & ~np.isin(starts, list(self.survey.never_return))
         first = np.isin(starts, list(marks))
         first[1:] |= ~goes_on[:-1] | (ends[:-1] != starts[1:])
         first[:1] = True
@@ -155,26 +158,41 @@ class Terrain:
             if self.program.holds(at, 4)
         ]
 
-    def reach(self, starts: Iterable[tuple[int, View | None]], avoid: set[int]) -> Reach:
-        """All that `starts` lead to without entering a block of `avoid`. Code has no view."""
-        found = Reach(set(), {})
-        todo = [(address, view, 0) for address, view in starts]
+    def reach(self, starts: Iterable[Place], avoid: set[int]) -> Reach:
+        """All that `starts` lead to without entering a block of `avoid`."""
+        seen: set[Place] = set()
+        found = Reach(set(), set())
+        todo = set(starts)
         while todo:
-            at, view, size = todo.pop()
-            if view is None:
-                if at not in self.ends or at in avoid or at in found.blocks:
+            seen |= todo
+            onward: set[Place] = set()
+            for place in todo:
+                at, view = place
+                if view is None and at in self.ends and at not in avoid:
+                    found.blocks.add(at)
+                elif view is not None and self.program.holds(at) and not self.is_code(at):
+                    found.data.add((at, view))
+                else:
                     continue
-                found.blocks.add(at)
-                end = self.ends[at]
-                if at in self._runs_on:
-                    todo.append((end, None, 0))
-            else:
-                if not self.program.holds(at) or self.is_code(at):
-                    continue
-                before = found.data.get((at, view), -1)
-                found.data[at, view] = max(before, size)
-                if before >= 0:
-                    continue
-                end = self.bound(at).end
-            todo += ((e.target, None if e.runs else e.view, e.size) for e in self.leaving(at, end))
+                onward.update(self._onward.get(place) or self._leads_to(place))
+            todo = onward - seen
         return found
+
+    def _leads_to(self, place: Place) -> list[Place]:
+        at, view = place
+        end = self.bound(at).end if view else self.ends[at]
+        onward = [(e.target, None if e.runs else e.view) for e in self.leaving(at, end)]
+        if view is None and at in self._runs_on:
+            onward.append((end, None))
+        self._onward[place] = onward
+        return onward
+
+    def spans(self, blocks: Iterable[int]) -> list[Range]:
+        """The blocks' bytes, joined where they touch."""
+        starts = set(blocks)
+        ends = set(map(self.ends.__getitem__, starts))
+        return list(map(Range, sorted(starts - ends), sorted(ends - starts)))
+
+    def bytes_read(self, address: int) -> int:
+        """How many bytes here some instruction is known to read."""
+        return max((edge.size for edge in self.entering.get(address, ())), default=0)

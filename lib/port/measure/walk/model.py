@@ -46,7 +46,7 @@ class Root:
 
 @attrs.frozen
 class Extent:
-    """One record. An inline record has an extent of its own; a table's row has no format."""
+    """One record, or a packed list of records that lead nowhere. A table's row has no format."""
 
     start: Address
     end: Address

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from port.core.address import BUS_MASK
 from port.core.errors import ArgumentError
-from port.games.layout import known_rows, row_address
+from port.games.layout import known_rows, row_address, rows_of_room
 from port.games.records import CODE, Game, IdTable
 from port.measure.walk.model import Extent, Link, Root, Row, Stop, Walk
 from port.measure.walk.walker import Walker
@@ -41,25 +41,28 @@ def rows(program: Program, game: Game, table: IdTable) -> tuple[Row, ...]:
 
 
 def walk_rows(program: Program, game: Game, starts: Iterable[Row]) -> Walk:
-    """The rows themselves, and all that they lead to."""
-    return _walk_ids(Walker(program, game), ((start.table, start.id) for start in starts))
+    """The rows themselves, and all that they lead to. Sprites are not listed."""
+    walker = Walker(program, game, sprites=False)
+    return _walk_ids(walker, ((start.table, start.id) for start in starts))
 
 
 def walk_fighter(program: Program, game: Game, id: int) -> Walk:
     """Walk from the id's row in each table that is not known to be too short for it."""
     check_id(game, id)
-    tables = [t for t in game.tables if t.count is None or id // game.id_step < t.count]
+    tables = [
+        t for t in game.tables if id // game.id_step < (t.count or rows_of_room(game, t) or id + 1)
+    ]
     return _walk_ids(Walker(program, game), ((table, id) for table in tables))
 
 
-def walk_game(program: Program, game: Game) -> Walk:
-    """Walk from every known row of every table."""
+def walk_game(program: Program, game: Game, *, sprites: bool = True) -> Walk:
+    """Walk from every known row of every table. Listing the sprites takes most of the time."""
     places = (
         (table, index * game.id_step)
         for table in game.tables
         for index in range(known_rows(game, table))
     )
-    return _walk_ids(Walker(program, game), places)
+    return _walk_ids(Walker(program, game, sprites=sprites), places)
 
 
 def _walk_ids(walker: Walker, places: Iterable[tuple[IdTable, int]]) -> Walk:

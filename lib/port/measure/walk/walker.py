@@ -58,14 +58,15 @@ def walk(program: Program, game: Game, roots: Iterable[Root]) -> Walk:
 class Walker:
     """One walk under way. Its dictionaries serve as ordered sets."""
 
-    def __init__(self, program: Program, game: Game) -> None:
-        self.program, self.game = program, game
+    def __init__(self, program: Program, game: Game, *, sprites: bool = True) -> None:
+        self.program, self.game, self._wants_sprites = program, game, sprites
         self.records: dict[Extent, None] = {}
         self.links: dict[Link, None] = {}
         self.sprites: dict[SpriteUse, None] = {}
         self.stops: dict[Stop, None] = {}
         self._borrows = borrowed_names(game.records)
         self._switches = {name: _switches(record) for name, record in game.records.items()}
+        self._flat = {name for name, record in game.records.items() if _is_flat(record)}
         self._seen: set[_Task] = set()
         self._queue: deque[tuple[_Task, int | None]] = deque()
         self._spent = 0
@@ -140,8 +141,9 @@ class Walker:
                 scope[field.name] = _Number(value, places[0], size)
             elif field.type in ("pointer", "offset", "inline"):
                 ways.append((field, places))
-        if record.sprite:
-            self._sprite(task, record.sprite, scope)
+        if self._wants_sprites and (sprite := record.sprite):
+            attributes = _number(sprite.attributes, scope).value if sprite.attributes else 0
+            self._sprite(task, sprite, _number(sprite.tile, scope), attributes)
         if end > task.address:
             self.records[Extent(task.address, end, task.format, task.view)] = None
         for field, places in ways:
@@ -200,6 +202,8 @@ class Walker:
         self._spent += len(places)
         to, view = field.to, self.view_of(field.to)
         origin = task.address if field.type == "offset" else None
+        if field.type == "inline" and to in self._flat and self._flat_list(task, to, places, scope):
+            return
         for at in places:
             if field.type == "inline":
                 self._add(at, to or "", task.view, scope, task.bank_word, task.address)
@@ -208,15 +212,40 @@ class Walker:
                 if self.link(link):
                     self._add(target, to or "", view, scope, task.bank_word, at)
 
-    def _sprite(self, task: _Task, sprite: Sprite, scope: _Scope) -> None:
-        tile = _number(sprite.tile, scope)
-        attributes = _number(sprite.attributes, scope).value & 0xFFFF if sprite.attributes else 0
+    def _flat_list(self, task: _Task, name: str, places: range, scope: _Scope) -> bool:
+        """Take a packed list of records that lead nowhere in one step. Most of a game is these."""
+        record = self.game.records[name]
+        if not places or places.step != record.size or (places.start | places.step) % 2:
+            return False
+        if self._wants_sprites and (sprite := record.sprite):
+            tiles = self._column(task, record, sprite.tile, places, scope)
+            attributes = [0] * len(places)
+            if sprite.attributes:
+                words = self._column(task, record, sprite.attributes, places, scope)
+                attributes = [word.value for word in words]
+            for tile, word in zip(tiles, attributes, strict=True):
+                self._sprite(task, sprite, tile, word)
+        self.records[Extent(places.start, places[-1] + record.size, name, task.view)] = None
+        return True
+
+    def _column(
+        self, task: _Task, record: RecordFormat, name: str, places: range, scope: _Scope
+    ) -> list[_Number]:
+        for field in record.fields:
+            if field.name == name:
+                size = FIELD_SIZES[field.type]
+                ats = range(places.start + field.at, places.stop + field.at, places.step)
+                return [_Number(self._read(at, size, task.view), at, size) for at in ats]
+        return [_number(name, scope)] * len(places)
+
+    def _sprite(self, task: _Task, sprite: Sprite, tile: _Number, attributes: int) -> None:
         bank, word = sprite.bank, None
         if bank is None and (word := task.bank_word) is not None:
             # Bits 13 and 14 are the stock bank. Enlarged boards take a third from bit 12 or 15.
             bank = (word >> 13 & 3) | (4 if word & 0x9000 else 0)
         code = (tile.value + sprite.bias) & 0xFFFF
-        self.sprites[SpriteUse(tile.address, task.view, code, attributes, bank, word)] = None
+        use = SpriteUse(tile.address, task.view, code, attributes & 0xFFFF, bank, word)
+        self.sprites[use] = None
 
 
 def _number(name: str, scope: _Scope) -> _Number:
@@ -228,6 +257,13 @@ def _number(name: str, scope: _Scope) -> _Number:
 def _holds(condition: Condition, scope: _Scope) -> bool:
     value, _, size = _number(condition.field, scope)
     return value & (1 << 8 * size) - 1 & condition.mask == condition.equals
+
+
+def _is_flat(record: RecordFormat) -> bool:
+    return all(
+        is_number(f) and not (f.when or f.unless) and f.at + FIELD_SIZES[f.type] <= record.size
+        for f in record.fields
+    )
 
 
 def _switches(record: RecordFormat) -> list[list[Condition]]:
