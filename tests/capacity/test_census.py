@@ -1,9 +1,12 @@
 """Each rule of the census on a small program, whose live bytes are known from its source."""
 
 import struct
+from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from port.boards.cps2.cipher import decrypt, store
 from port.boards.cps2.key import Key
@@ -12,8 +15,10 @@ from port.core.ranges import Range, merged, total, without
 from port.games.hints import Hints
 from port.games.records import Game, IdTable
 from port.measure.capacity.model import Block
+from port.measure.capacity.rules import Rule
 from port.measure.capacity.run import capacity
 from port.measure.rom import Rom
+from port.measure.tiles.census import Rule as TileRule
 from port.rig.toolchain import assemble
 from port.rom.image import Image, Program
 
@@ -61,6 +66,25 @@ def test_regions_add_up_and_name_their_rules():
     space = result.program
     assert (space.code, space.unknown, space.doubtful, space.seatable) == (2, 0xFE, 0x20, 0xE0)
     assert space.largest_run_at == Range(0x1120, 0x1200)
+
+
+BLANKS = st.builds(bytes.__mul__, st.sampled_from([b"\xff", b"\0"]), st.integers(1, 0x3000))
+
+
+@given(st.lists(st.binary(max_size=40) | BLANKS, max_size=8), st.sampled_from([0, 0x1234]))
+def test_any_image_is_covered_once_and_only_blanks_are_seatable(parts, base):
+    data = RTS + b"".join(parts)
+    rom = raw(data, base)
+    regions = capacity(rom).result.regions
+    assert [r.start for r in regions] == [base, *(r.end for r in regions[:-1])]
+    assert regions[-1].end == base + len(data)
+    for run in seatable(rom):
+        assert set(data[run.start - base : run.end - base]) <= {0x00, 0xFF}
+
+
+def test_the_manual_states_every_rule():
+    manual = (Path(__file__).parents[2] / "docs/capacity.md").read_text(encoding="utf-8")
+    assert not [rule for rule in (*Rule, *TileRule) if f"`{rule.name.lower()}`" not in manual]
 
 
 def test_the_prefetch_after_the_last_instruction_is_spared():
@@ -126,6 +150,8 @@ def test_a_blank_table_in_the_midst_of_padding(fill, reader, live):
         ("move.w table(%pc,%d0.w), %d1", 0x7F00),
         ("andi.w #0xff, %d0; lsl.w #3, %d0; move.w table(%pc,%d0.w), %d1", 0x7F0),
         ("lea table, %a0; 1: move.l (%a0)+, (%a1); dbf %d0, 1b", 0x7F00),
+        ("lea table, %a0; 1: move.l (%a0)+, %d1; beq 2f; nop; 2: dbf %d0, 1b", 0x7F00),
+        ("lea table, %a0; move.w 0x6000(%a0), %d0", 0x6100),
         ("pea table; jsr 0xff0000", 0x1000),
     ],
 )

@@ -47,8 +47,8 @@ def _spared(name: str, used: Ints, seatable: Iterable[Range]) -> Figure:
 
 
 def _erased(data: bytes) -> bytes:
-    """All but the first 512 bytes, as in a chip that was never programmed."""
-    return data[:0x200].ljust(len(data), b"\xff")
+    """Only a cartridge's header is left: no vectors, and 0xFF after it."""
+    return (bytes(0x100) + data[0x100:0x200]).ljust(len(data), b"\xff")
 
 
 def _with_noise(data: bytes, where: Iterable[Range], unit: int = 1) -> bytes:
@@ -70,7 +70,7 @@ def _cartridge(data: bytes, fill: int) -> tuple[bytes, tuple[Range, ...]]:
 @control(
     tier="third_party",
     truth="the bytes that MAME executed or read, DMA included",
-    twin="the census is given a copy that was erased after the header",
+    twin="the census is given a copy that was erased but for its header",
 )
 def traces(trial: Trial) -> Iterator[Figure]:
     data = trial.uses(airstriker.rom()).data
@@ -92,7 +92,7 @@ def traces(trial: Trial) -> Iterator[Figure]:
 @control(
     tier="third_party",
     truth="the sections that the linker filled, in images padded to a round size",
-    twin="the census is given a copy that was erased after its first bytes",
+    twin="the census is given a copy that was erased but for 256 bytes",
 )
 def linker(trial: Trial) -> Iterator[Figure]:
     for name in ("zlib", "lua"):

@@ -1,8 +1,8 @@
-"""Inputs of the tile and capacity controls, loaded from disk as a user's would be."""
+"""Inputs of controls, loaded from disk as a user's would be."""
 
 import functools
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from port.boards.cps2.catalogue import known_set
@@ -11,6 +11,7 @@ from port.boards.cps2.regions import split_regions
 from port.boards.load import load_image
 from port.build.sets import write_folder
 from port.games.choose import choose_game
+from port.games.hints import Hints
 from port.games.manager import load_plugins
 from port.measure.rom import Rom
 from port.rom.image import Image
@@ -46,3 +47,7 @@ def sample_rom(sample: Sample) -> Rom:
     """With what its plugin declares."""
     image = load_set(sample.set_name, samples.files(sample))
     return Rom(image, choose_game(load_plugins(), image).game)
+
+
+def raw_rom(data: bytes, base: int, entries: Iterable[int] = ()) -> Rom:
+    return Rom(load_file(data, "raw", base), hints=Hints(entries=tuple(entries)))

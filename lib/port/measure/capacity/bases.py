@@ -33,13 +33,14 @@ class Base(NamedTuple):
 
 def guessed(survey: Survey, refs: References) -> Mask:
     """Which of `refs` come from inferred code, or only look like addresses."""
-    unproven: Mask = np.isin(refs.source, survey.starts[survey.inferred])
-    return unproven | (refs.rule >= Reason.POINTER_LIKE)
+    unproven: Mask = np.isin(refs.source, survey.starts[survey.inferred], kind="table")
+    unproven |= refs.rule >= Reason.POINTER_LIKE
+    return unproven
 
 
 def stored_guesses(refs: References) -> Mask:
     """Longs in data that the survey takes for pointers by their looks alone."""
-    return (refs.kind == Kind.POINTER) & (refs.rule >= Reason.POINTER_LIKE)
+    return np.asarray((refs.kind == Kind.POINTER) & (refs.rule >= Reason.POINTER_LIKE))
 
 
 def find_bases(survey: Survey, sized: Mask) -> list[Base]:
@@ -65,14 +66,13 @@ def _pointed(survey: Survey) -> Iterator[Base]:
 
 def _tables(survey: Survey) -> Iterator[Base]:
     program, refs = survey.program, survey.references
-    inferred = set(survey.starts[survey.inferred].tolist())
     unbounded = []
     for table in survey.data_tables:
         if table.count is None or table.count > REACH:  # widening a word is no bound
             unbounded.append((table.address, table.reader))
         else:
             reach = (table.count - 1) * (table.stride or table.size) + table.size
-            sure = table.reader not in inferred
+            sure = not survey.is_inferred(table.reader)
             yield Base(table.address, Access.BOUNDED, reach, sure, table.reader)
     # These only work out an address, as `lea table(pc,d0.w),a0` does.
     refs = refs.where((refs.kind == Kind.TABLE) & (refs.size == 0))
@@ -87,7 +87,7 @@ def _tables(survey: Survey) -> Iterator[Base]:
             address += int(survey.code[address - program.base :][:ROOM].argmin())
         access = Access.POINTED if stepped and _tests_items(survey, reader) else Access.INDEXED
         reach = LONG_REACH if widest == 4 else REACH
-        yield Base(address, access, reach, reader not in inferred, reader)
+        yield Base(address, access, reach, not survey.is_inferred(reader), reader)
 
 
 def _tests_items(survey: Survey, reader: int) -> bool:
@@ -97,10 +97,9 @@ def _tests_items(survey: Survey, reader: int) -> bool:
         step = decode(program.opcodes, at, program.base)
         if step is None or step.flow > Flow.TRAP:
             break
-        compares_address = step.name == "cmpa"
-        if step.name.startswith(("db", "subq")) or compares_address:
+        if step.name.startswith(("db", "subq", "cmpa")):
             return False
-        if step.flow is Flow.BRANCH:
+        if step.flow is Flow.BRANCH and step.operands[-1].value <= reader:
             break
         at += step.length
     return True

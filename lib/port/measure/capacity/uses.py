@@ -39,6 +39,10 @@ class Uses:
         self._reads = reads.where(np.argsort(reads.target, kind="stable"))
         self._bases = find_bases(survey, sized)
         self._starts = np.array([base.address for base in self._bases], np.int64)
+        # Reads that no operand names: through a register that the survey knows, plus an offset.
+        read = masks.runs(survey.data & ~sized)[0] + whole.start
+        named = np.concatenate([self._starts, reads.target, survey.references.operand])
+        self._displaced = read[~np.isin(read, named, kind="table")]
         self._bounded = [base for base in self._bases if base.access is Access.BOUNDED]
         spans = [(base.address, base.address + base.reach) for base in self._bounded]
         self._bounded_spans = np.array(spans, np.int64).reshape(-1, 2)
@@ -57,6 +61,8 @@ class Uses:
     def marks(self, run: Run, padding: Rule) -> Iterator[Mark]:
         yield from self._guards(run)
         yield from self._direct(run)
+        for address in self._displaced[_between(self._displaced, run.start, run.end)].tolist():
+            yield Mark(Rule.NEAR_READ, address - REACH, address + ROOM)
         for base in self._bases[_between(self._starts, run.start, run.end + ROOM)]:
             yield from _inside(run, base)
         lowest = max(self.open_from(run), run.start - LONG_REACH)
