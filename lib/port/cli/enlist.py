@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -23,6 +24,7 @@ from port.store.atomic import write_bytes
 
 # Beyond this a folder is a whole MAME collection, where opening every archive takes minutes.
 MANY_SETS = 200
+_WORTH_SAYING = 20
 
 
 @attrs.frozen
@@ -50,6 +52,8 @@ def enlist(root: Path, folders: Sequence[Path]) -> Result[Enlisted]:
     found = {os.path.realpath(p): p for folder in folders for p in _candidates(folder, findings)}
     paths = with_ids((path for real, path in found.items() if real not in listed), workspace.sets)
     plugins = load_plugins()
+    if len(paths) > _WORTH_SAYING:
+        print(f"Reading {len(paths)} sets...", file=sys.stderr, flush=True)
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
         outcomes = list(pool.map(lambda name: _examine(name, paths[name], plugins), paths))
     added = [outcome for outcome in outcomes if isinstance(outcome, Added)]

@@ -7,7 +7,6 @@ import sys
 from typing import Any
 
 from port.cli.parser import Parser, add_json, option
-from port.core.errors import ArgumentError
 from port.core.result import Result
 from port.ops.arguments import parse_count
 from port.ops.lists import DEFAULT_LIMIT, Request, to_json
@@ -27,8 +26,6 @@ def add_output_options(parser: Parser) -> None:
 
 
 def request_of(args: argparse.Namespace, record: type) -> Request:
-    if args.limit is not None and args.list is None:
-        raise ArgumentError("--limit needs a list", "Add --list NAME.")
     request = Request(args.list, DEFAULT_LIMIT if args.limit is None else args.limit, args.cursor)
     request.check(record)
     return request

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     controls=("rebase",),
     examples=(
         "mvsc.zip --range 0x1000:0x1200 --to 0xf0000 --list sites --out moved.bin",
-        "donor --range 0x1000:0x1200 --to 0xf0000 --host host --map anim_load=anim_load",
+        "donor --range 0x1000:0x1200 --to 0xf0000 --host host --map sound_voice=sound_voice",
     ),
 )
 def rebase(

@@ -25,7 +25,7 @@ from port.server.calls import Calls
 from port.server.gate import Gate
 from port.server.lifecycle import Lifecycle
 from port.server.manifest import MANIFEST_DESCRIPTION, MANIFEST_TOOL, Manifest, manifest
-from port.server.reply import as_text
+from port.server.reply import as_text, encodable
 from port.server.shelf import Shelf
 from port.server.tools import NO_ARGUMENTS, Tool, check_arguments
 from port.server.transport import carry, take_stdio
@@ -67,7 +67,7 @@ class Handlers:
 
     async def call_tool(self, _: Context, params: t.CallToolRequestParams) -> t.CallToolResult:
         try:
-            data = await self._answer(params.name, params.arguments or {})
+            data = encodable(await self._answer(params.name, params.arguments or {}))
         except PortError as error:
             return _failure(error)
         except OSError as error:

@@ -1,5 +1,7 @@
 """Fitting an answer into a reply of bounded size, and saying what was left out."""
 
+import bisect
+import itertools
 import json
 from collections.abc import Iterator
 from typing import Any
@@ -18,6 +20,12 @@ _FEW = 10  # a page is not cut below this while something else can give way
 
 def as_text(data: Json) -> str:
     return json.dumps(data, separators=(",", ":"), allow_nan=False)
+
+
+def encodable(data: Json) -> Json:
+    """A file name that is not valid text would stop the reply from being written."""
+    cleaned: Json = json.loads(json.dumps(data, ensure_ascii=False).encode(errors="replace"))
+    return cleaned
 
 
 def wire_size(data: Json) -> int:
@@ -47,11 +55,9 @@ def _page_of(data: Json) -> Json:
 def _fill(data: Json, result: Result[Any], request: Request) -> None:
     """Put in as many items as there is room for, and at least one, so that paging advances."""
     items = to_json(result, request)["result"]["items"]
-    count = max(len(items), 1)
-    data["result"]["items"] = items
-    while count > 1 and wire_size(data) > DEFAULT_REPLY_BYTES:
-        count -= 1
-        data["result"]["items"] = items[:count]
+    data["result"]["items"] = []
+    sizes = itertools.accumulate(wire_size(item) - _ENVELOPE_BYTES for item in items)
+    count = max(bisect.bisect(list(sizes), DEFAULT_REPLY_BYTES - wire_size(data)), 1)
     data["result"] |= _page_of(to_json(result, attrs.evolve(request, limit=count)))
 
 

@@ -46,7 +46,7 @@ class Shelf:
         """As it stands now, with the sets in the folders that port.toml does not name."""
         self._reread()
         workspace = self._workspace
-        listed = {workspace.recipe(name).path.resolve() for name in workspace.sets}
+        listed = {Path(os.path.realpath(workspace.recipe(name).path)) for name in workspace.sets}
         folders = self.roms if self._text is not None else (*self.roms, self.root)
         paths = dict.fromkeys(path for folder in folders for path in find_sets(folder))
         unlisted = with_ids((path for path in paths if path not in listed), workspace.sets)
@@ -100,7 +100,7 @@ class Shelf:
 
     def _confine(self, paths: Iterable[Path]) -> None:
         for path in paths:
-            if not self.may_read(path) or not all(map(self.may_read, _inside(path))):
+            if not self.may_read(path):
                 raise FileError(
                     f"{path} leads outside the folders that this server may read",
                     "The operator can allow its folder with --roms.",

@@ -64,8 +64,6 @@ class Tool:
     def read(self, arguments: Json) -> tuple[dict[str, Any], Request]:
         """The operation's arguments, with ROMs still as ids, and the page that is asked for."""
         check_arguments(arguments, self.input_schema)
-        if "limit" in arguments and "list" not in arguments:
-            raise ArgumentError("a limit needs a list", "Pass `list` too.")
         given = (p for p in self.operation.parameters if p.name in arguments)
         limit = arguments.get("limit", DEFAULT_LIMIT)
         request = Request(arguments.get("list"), limit, arguments.get("cursor"))

@@ -1,0 +1,62 @@
+import shlex
+import shutil
+from pathlib import Path
+
+from port_controls.samples import DONOR, HOST
+
+
+def test_it_tells_both_ports_on_two_screens_and_points_to_init(demo):
+    folder, ran = demo
+    assert (ran.status, ran.err) == (0, "")
+    assert sorted(str(path.relative_to(folder)) for path in folder.rglob("*.zip")) == [
+        "roms/donor/xmvsf.zip",
+        "roms/host/mvsc.zip",
+    ]
+    ordinary, giant = ran.prose.split("Port ")[1:]
+    assert "seatable: fits" in ordinary
+    assert "no row of its own: animations" in ordinary
+    assert "Can draw it: cps2 (stock)" in ordinary
+    assert "Cannot draw it: cps2 (stock). Can draw it: cps2-turbo, cps2-wide, cps2x." in giant
+    assert len(ran.out.splitlines()) < 70
+    assert "portkernel init" in ran.out.split("\n\n")[-1]
+
+
+def test_the_commands_that_it_suggests_run(cli, demo):
+    lines = [line for line in demo[1].out.splitlines() if line.startswith("  portkernel measure ")]
+    answers = [
+        cli(*shlex.split(line, comments=True)[1:], "--root", demo[0], "--json") for line in lines
+    ]
+    assert [ran.status for ran in answers] == [1] * 5
+    *_, enlarged, every = (ran.json["result"] for ran in answers)
+    assert enlarged["tiles"]["fits"] == "yes"
+    fighters = [one["result"]["fighter"] for one in every["ports"].values()]
+    assert fighters == [f"{DONOR.ordinary:#04x}", f"{DONOR.giant:#04x}"]
+
+
+def test_a_port_can_be_given_by_options(cli, demo):
+    games = ("--donor", demo[0] / "roms/donor/xmvsf.zip", "--host", demo[0] / "roms/host/mvsc.zip")
+    words = ("--fighter", "$2", "--host-id", hex(HOST.spare), "--json")
+    by_id = cli("measure", "vesper", "--root", demo[0], "--json").json
+    assert cli("measure", *games, *words).json == by_id
+    mapped = cli("measure", *games, *words, "--map", "sound_voice=sound_voice").json
+    assert mapped["result"]["lists"]["unmapped"] == by_id["result"]["lists"]["unmapped"] - 1
+    assert cli("measure", *games).status == 2
+
+
+def test_a_rerun_restores_what_is_missing_and_keeps_what_was_edited(cli, demo):
+    folder = Path(shutil.copytree(demo[0], "copy"))
+    (folder / "roms/host/mvsc.zip").unlink()
+    edited = (folder / "port.toml").read_text().split("# A giant")[0] + "# mine\n"
+    (folder / "port.toml").write_text(edited)
+    ran = cli("demo", "--out", folder)
+    assert ran.status == 0
+    assert "Kept as you edited them: port.toml" in ran.prose
+    assert (folder / "port.toml").read_text() == edited
+    assert (folder / "roms/host/mvsc.zip").exists()
+
+
+def test_a_folder_that_is_not_its_own_is_left_alone(cli, tmp_path):
+    Path("port.toml").write_text("mine")
+    for out in (".", "port.toml"):
+        assert cli("demo", "--out", out).status == 2
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]

@@ -1,0 +1,71 @@
+import inspect
+import pkgutil
+import subprocess
+import sys
+
+import pytest
+
+import port
+from port.boards.cps2.profiles import PROFILES
+from port.ops.arguments import CPS2_BOARDS, parse_count
+from port.ops.fighters import fighter_id
+from port.ops.registry import OPERATIONS
+from port.records.sources import sources_of
+from port_controls.checks import MODULES
+
+PUBLIC = """
+    API_VERSION Condition Coverage Field Finding Game Gap Hints IdTable Listing Meta PortError Range
+    RecordFormat Result Rom Sprite Validation Workspace capacity hookimpl identify idtables load
+    measure_port open_workspace read_game rebase rows survey tiles
+"""
+
+
+def test_the_public_names_are_these():
+    assert port.__all__ == PUBLIC.split()
+    assert not [name for name in port.__all__ if inspect.ismodule(getattr(port, name))]
+    assert not {module.name for module in pkgutil.iter_modules(port.__path__)} & {*port.__all__}
+    assert not hasattr(port, "load_rom")
+
+
+def test_importing_the_package_imports_nothing_else():
+    script = "import sys, port; print([name for name in sys.modules if name.startswith('port.')])"
+    assert subprocess.check_output([sys.executable, "-c", script]).strip() == b"[]"
+
+
+@pytest.mark.parametrize("operation", OPERATIONS, ids=lambda op: op.declared.command)
+def test_an_operation_is_public_documented_and_under_its_own_receipt(operation):
+    assert getattr(port, operation.function.__name__) is operation.function
+    assert all(parameter.help.endswith(".") for parameter in operation.parameters)
+    (module,) = operation.declared.controls
+    sources = sources_of(MODULES[module])
+    others = {f"ops/{other}.py" for other in (*MODULES, "registry") if other != module}
+    assert f"ops/{module}.py" in sources
+    assert not others & sources.keys()
+
+
+def test_an_answer_names_the_receipt_behind_it():
+    (validation,) = port.tiles(count=16, to="0x100").meta.controls
+    assert validation.module == "tiles"
+    assert validation.validated != bool(validation.why_not)
+
+
+def test_the_boards_offered_are_the_profiles():
+    assert list(CPS2_BOARDS) == [profile.name for profile in PROFILES]
+
+
+@pytest.mark.parametrize("text", [4096, "4096", "4,096", "0x1000", "$1000", "04096"])
+def test_a_count_is_decimal_unless_marked(text):
+    assert parse_count(text) == 4096
+
+
+@pytest.mark.parametrize("text", [-1, True, "", "1k", "1.5", "1,2", "ff", "9" * 5000])
+def test_anything_else_is_no_count(text):
+    with pytest.raises(port.PortError):
+        parse_count(text)
+
+
+def test_a_fighter_is_an_id_or_an_unambiguous_name():
+    rom = port.Rom(None, port.Game("g", "G", fighters={2: "Ace", 4: "Twin", 6: "twin"}))
+    assert [fighter_id(rom, given) for given in ("ACE", "0x2c", "$2", 44)] == [2, 44, 2, 44]
+    with pytest.raises(port.PortError, match="0x04 and 0x06"):
+        fighter_id(rom, "twin")

@@ -1,0 +1,168 @@
+"""Real servers on real pipes.
+
+They run a copy of the kernel that has stand-in receipts, so that these tests do not depend on
+the committed receipts being current, and the server needs no way around its gate.
+"""
+
+import contextlib
+import hashlib
+import json
+import os
+import shutil
+import subprocess
+import sys
+import threading
+
+import pytest
+
+from port.ops.registry import OPERATIONS
+from port.records.gate import PACKAGE, receipt_path
+from port.records.receipts import Outcome, Twin
+from port.records.sources import sources_of
+from port_controls.checks import MODULES
+from port_controls.runner import make_receipt, write_receipt
+
+HELLO = {
+    "protocolVersion": "2025-06-18",
+    "capabilities": {},
+    "clientInfo": {"name": "test", "version": "0"},
+}
+MODERN = {
+    "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+    "io.modelcontextprotocol/clientCapabilities": {},
+}
+NOPS = bytes.fromhex("4e71") * 100_000 + bytes.fromhex("4e75")
+SMALL = bytes.fromhex("4eb900001008 4e75 7001 4e75") + bytes(0x400)  # jsr; rts; moveq; rts
+
+
+class Kernel:
+    def __init__(self, folder):
+        self.folder = folder
+        self.package = folder / "lib/port"
+        self.env = {**os.environ, "PYTHONPATH": str(folder / "lib")}
+
+    def vouch(self, *modules, verdict="pass"):
+        outcome = Outcome("stand_in", "sample", "none", verdict, "", (), (), Twin("none", None))
+        for module in modules:
+            receipt = make_receipt(module, [outcome], sources_of(MODULES[module], self.package))
+            write_receipt(receipt_path(module, self.package), receipt)
+        return self
+
+    def append(self, file, text):
+        with (self.package / file).open("a") as source:
+            source.write(text)
+
+    def command(self, *arguments):
+        return [sys.executable, "-P", "-m", "port", "serve", *map(str, arguments)]
+
+    @contextlib.contextmanager
+    def serve(self, *arguments, era="handshake"):
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        with subprocess.Popen(self.command(*arguments), env=self.env, **pipes) as process:
+            watchdog = threading.Timer(240, process.kill)
+            watchdog.start()
+            try:
+                yield Client(process, era)
+            finally:
+                watchdog.cancel()
+                process.kill()
+
+
+class Client:
+    """`era` is "handshake", "modern", or None for a connection on which nothing was said yet."""
+
+    def __init__(self, process, era):
+        self.process, self.era, self.last_line = process, era, b""
+        if era == "handshake":
+            assert self.initialize()["result"]["protocolVersion"] == "2025-06-18"
+            self.notify("notifications/initialized")
+
+    def write(self, line):
+        self.process.stdin.write(line + b"\n")
+        self.process.stdin.flush()
+
+    def read(self):
+        self.last_line = self.process.stdout.readline()
+        assert self.last_line, self.process.stderr.read().decode()
+        return json.loads(self.last_line)
+
+    def notify(self, method, **params):
+        self.write(json.dumps({"jsonrpc": "2.0", "method": method, "params": params}).encode())
+
+    def send(self, method, id=1, **params):
+        params |= {"_meta": MODERN} if self.era == "modern" else {}
+        message = {"jsonrpc": "2.0", "id": id, "method": method, "params": params}
+        self.write(json.dumps(message).encode())
+
+    def ask(self, method, **params):
+        self.send(method, **params)
+        return self.read()
+
+    def initialize(self):
+        return self.ask("initialize", **HELLO)
+
+    def tools(self):
+        return {tool["name"]: tool for tool in self.ask("tools/list")["result"]["tools"]}
+
+    def call(self, tool, **arguments):
+        reply = self.ask("tools/call", name=tool, arguments=arguments)["result"]
+        assert not reply["isError"], reply
+        assert json.loads(reply["content"][0]["text"]) == reply["structuredContent"]
+        return reply["structuredContent"]
+
+    def error(self, tool, **arguments):
+        reply = self.ask("tools/call", name=tool, arguments=arguments)["result"]
+        assert reply["isError"]
+        assert "structuredContent" not in reply
+        return json.loads(reply["content"][0]["text"])["error"]
+
+
+def add_raw_set(root, name, data, path=None):
+    path = path or root / f"{name}.raw"
+    path.write_bytes(data)
+    with (root / "port.toml").open("a") as file:
+        file.write(
+            f"[sets.{name}]\npath = {json.dumps(str(path))}\n"
+            f'sha256 = "{hashlib.sha256(data).hexdigest()}"\n'
+            'board = "raw"\nbase_address = 0x1000\n'
+            "hints = { entries = [0x1000], labels = { start = 0x1000 } }\n"
+        )
+    return path
+
+
+def make_root(folder):
+    folder.mkdir(exist_ok=True)
+    (folder / "port.toml").write_text("format = 1\n")
+    add_raw_set(folder, "small", SMALL)
+    add_raw_set(folder, "nops", NOPS)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def kernel(tmp_path_factory):
+    copy = Kernel(tmp_path_factory.mktemp("kernel"))
+    shutil.copytree(PACKAGE, copy.package)
+    return copy.vouch(*(operation.declared.controls[0] for operation in OPERATIONS))
+
+
+@pytest.fixture
+def own_kernel(kernel, tmp_path):
+    """One that a test may edit."""
+    return Kernel(shutil.copytree(kernel.folder, tmp_path / "kernel"))
+
+
+@pytest.fixture
+def root(tmp_path):
+    return make_root(tmp_path / "root")
+
+
+@pytest.fixture
+def add_set():
+    return add_raw_set
+
+
+@pytest.fixture(scope="session", params=["handshake", "modern"])
+def server(request, kernel, tmp_path_factory):
+    """Shared by the tests that change nothing, so each also shows that it kept serving."""
+    with kernel.serve("--root", make_root(tmp_path_factory.mktemp("root")), era=request.param) as s:
+        yield s

@@ -1,0 +1,137 @@
+import json
+
+import anyio
+import jsonschema
+import mcp
+import pytest
+
+from port.build.sets import write_zip
+from port_controls import samples
+
+SURVEY = "port_codeblock_survey"
+TOOLS = {
+    "server_manifest",
+    "port_games",
+    "port_codeblock_survey",
+    "port_capacity",
+    "port_rebase_plan",
+    "port_directory_rows",
+    "port_idtables",
+    "port_tiles",
+}
+
+
+def test_tools_are_read_only_small_and_state_their_tier(server):
+    tools = server.tools()
+    assert set(tools) == TOOLS
+    for name, tool in tools.items():
+        assert tool["annotations"]["readOnlyHint"] is True
+        assert tool["outputSchema"]["type"] == "object"
+        jsonschema.Draft202012Validator.check_schema(tool["inputSchema"])
+        assert name == "server_manifest" or tool["description"].endswith("tier passed: sample.")
+    seen_by_a_model = [(t["name"], t["description"], t["inputSchema"]) for t in tools.values()]
+    assert len(json.dumps(seen_by_a_model)) < 24_000
+
+
+def test_a_long_list_comes_in_small_pages_that_join(server):
+    summary = server.call(SURVEY, rom="nops")
+    assert summary["result"]["lists"]["instructions"] == 100_001
+    assert len(server.last_line) < 8000
+    page = server.call(SURVEY, rom="nops", list="instructions")["result"]
+    assert len(server.last_line) < 8000
+    assert page["page"]["total"] == 100_001
+    addresses = [item["address"] for item in page["items"]]
+    while cursor := page["page"]["next_cursor"]:
+        page = server.call(SURVEY, rom="nops", list="instructions", cursor=cursor, limit=5000)
+        page = page["result"]
+        addresses += [item["address"] for item in page["items"]]
+    assert addresses == [f"0x{0x1000 + 2 * n:06x}" for n in range(100_001)]
+
+
+def test_a_cursor_is_good_for_its_own_list_only(server):
+    page = server.call(SURVEY, rom="small", list="instructions", limit=1)["result"]["page"]
+    error = server.error(SURVEY, rom="nops", list="instructions", cursor=page["next_cursor"])
+    assert "cursor" in error["message"]
+
+
+def test_every_spelling_of_an_address_means_one_place(server):
+    answers = [
+        server.call("port_rebase_plan", rom="small", ranges=["0x1008:0x100c"], to=[to])
+        for to in ("0x1000", "$1000", 4096, "start")
+    ]
+    assert all(answer == answers[0] for answer in answers)
+    assert "0x001000" in json.dumps(answers[0]["result"])
+
+
+@pytest.mark.parametrize("to", ["1000", -1, True, 4096.0, None, "nowhere"])
+def test_an_ambiguous_address_is_an_error(server, to):
+    error = server.error("port_rebase_plan", rom="small", ranges=["0x1008:0x100c"], to=[to])
+    assert error["code"] == "bad_argument"
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {},
+        {"rom": "absent"},
+        {"rom": "small.raw"},
+        {"rom": "../root/small"},
+        {"rom": "small", "colour": "red"},
+        {"rom": "small", "list": "colours"},
+        {"rom": "small", "list": "instructions", "limit": 0},
+        {"rom": "small", "list": "instructions", "limit": "5"},
+        {"rom": "x" * 500_000},
+    ],
+    ids=lambda arguments: str(arguments)[:60],
+)
+def test_bad_arguments_give_a_typed_bounded_error(server, arguments):
+    error = server.error(SURVEY, **arguments)
+    assert error["code"] == "bad_argument"
+    assert error["remedy"]
+    assert len(server.last_line) < 2000
+
+
+@pytest.mark.parametrize("mode", ["legacy", "auto"])
+def test_the_sdk_client_accepts_the_answers(kernel, root, mode):
+    """It holds each answer to the tool's output schema."""
+    program, *arguments = kernel.command("--root", root)
+
+    async def session():
+        parameters = mcp.StdioServerParameters(command=program, args=arguments, env=kernel.env)
+        async with mcp.Client(parameters, mode=mode) as client:
+            assert {tool.name for tool in (await client.list_tools()).tools} == TOOLS
+            manifest = await client.call_tool("server_manifest", {})
+            assert manifest.structured_content["result"]["withheld"] == []
+            games = await client.call_tool("port_games", {})
+            assert [s["id"] for s in games.structured_content["result"]["sets"]] == [
+                "small",
+                "nops",
+            ]
+            survey = await client.call_tool(SURVEY, {"rom": "small", "list": "references"})
+            assert survey.structured_content["result"]["items"][0]["to"] == "0x001008"
+            assert (await client.call_tool(SURVEY, {"rom": "absent"})).is_error
+
+    anyio.run(session)
+
+
+def test_every_tool_answers_about_the_sample_games_within_8_kb(kernel, root, tmp_path):
+    for sample in samples.SAMPLES:
+        write_zip(tmp_path / f"roms/{sample.name}/{sample.set_name}.zip", samples.files(sample))
+    questions = {
+        "port_games": ({"rom": "mvsc"}, "files"),
+        "port_codeblock_survey": ({"rom": "mvsc"}, "references"),
+        "port_capacity": ({"rom": "mvsc", "blocks": [4096, "0x100"]}, "tile_regions"),
+        "port_rebase_plan": ({"rom": "mvsc", "ranges": ["$400:$900"], "to": ["$f0000"]}, "sites"),
+        "port_directory_rows": ({"rom": "mvsc", "fighter": 8}, "rows"),
+        "port_idtables": ({"old": "mvsc", "new": "mvsc"}, "rows"),
+        "port_tiles": ({"rom": "xmvsf", "fighter": "Basalt", "host": "mvsc"}, "sprites"),
+    }
+    with kernel.serve("--root", root, "--roms", tmp_path / "roms") as server:
+        tools = server.tools()
+        for name, (arguments, listed) in questions.items():
+            for paging in ({}, {"list": listed}):
+                answer = server.call(name, **arguments, **paging)
+                assert len(server.last_line) < 8000, name
+                jsonschema.validate(answer, tools[name]["outputSchema"])
+                assert answer["meta"]["controls"][0]["validated"]
+            assert answer["result"]["items"]
