@@ -22,7 +22,9 @@ def fighter_id(rom: Rom | None, given: int | str) -> int:
             return id
     except ArgumentError:
         pass
-    names = f", or a name: {', '.join(fighters.values())}" if fighters else ""
+    names = (
+        f", or a name: {', '.join(fighters.values())}" if fighters else " (no names are declared)"
+    )
     raise ArgumentError(
         f"{given!r} is neither an id nor a fighter's name{f' in {rom.image.name}' if rom else ''}",
         f"Give an id in hex, such as 0x2c{names}.",
