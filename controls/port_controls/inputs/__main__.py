@@ -4,17 +4,19 @@ import argparse
 import sys
 
 from port.core.errors import PortError
-from port_controls.inputs import airstriker, aros, compiled
+from port_controls.inputs import airstriker, amitools, aros, compiled
 from port_controls.inputs.cache import cache_folder
 
 
 def fetch() -> None:
     airstriker.rom()
+    amitools.programs("gcc")
     aros.main()
     aros.extension()
     for name in compiled.NAMES:
         for base in (compiled.LOW, compiled.HIGH):
-            compiled.link(name, base)
+            for level in compiled.LEVELS:
+                compiled.link(name, base, level)
     print(f"The inputs are in {cache_folder()}")
 
 

@@ -25,6 +25,7 @@ from port_controls.inputs.cache import Binary, cached
 Name = Literal["lua", "zlib"]
 NAMES: tuple[Name, ...] = ("lua", "zlib")
 LOW, HIGH = 0x1000, 0x123400
+LEVELS = ("-O2", "-Os", "-O0")
 
 
 @frozen

@@ -26,6 +26,14 @@ def wheel(requirement: str, scratch: Path) -> Path:
     return next(scratch.glob("*.whl"))
 
 
+def source_distribution(requirement: str, scratch: Path) -> Path:
+    """Download the source archive of a package that has no wheel."""
+    name = requirement.partition("==")[0]
+    options = ("--quiet", "--no-deps", "--no-binary", name, "--disable-pip-version-check")
+    _client(requirement, sys.executable, ["-m", "pip", "download", *options, requirement], scratch)
+    return next(scratch.glob("*.tar.gz"))
+
+
 def debian_files(package: str, scratch: Path) -> Path:
     """Download a binary package and unpack it, without installing it."""
     _apt("deb", ["download"], package, scratch)

@@ -112,7 +112,7 @@ def measure_port(
         unmapped=plan.result.unmapped if plan else Listing.of(()),
         rows=Listing.of(rows),
     )
-    found: dict[Finding, None] = {}
+    found = dict.fromkeys(_alias_findings(own))
     for part in parts:
         found |= dict.fromkeys(part.findings)
         gaps += (gap for gap in part.coverage.not_examined if gap.needed)
@@ -122,6 +122,17 @@ def measure_port(
         tuple(dict.fromkeys(gaps)),
     )
     return conclude(fit, found, coverage, {**donor.inputs, **host.inputs})
+
+
+def _alias_findings(own: Material) -> Iterator[Finding]:
+    if own.alias_of is not None:
+        yield Finding(
+            "fighter_is_an_alias",
+            "review",
+            f"id {own.id:#04x}",
+            f"most of its rows are copies of those of id {own.alias_of:#04x}, so little is its own",
+            f"Measure id {own.alias_of:#04x} as well.",
+        )
 
 
 def _blocks(donor: Rom, own: Material) -> Iterator[Range]:

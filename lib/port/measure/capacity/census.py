@@ -84,7 +84,7 @@ class _Map:
 def program_census(rom: Rom) -> Census:
     program, survey, hints = rom.program, rom.survey, rom.hints
     whole = program.range
-    walked = walk_game(program, rom.game) if rom.game else Walk()
+    walked = walk_game(program, rom.game, sprites=False) if rom.game else Walk()
     records = [record.range for record in walked.records]
     records += [extent(rom.game, table) for table in rom.game.tables] if rom.game else []
     declared = masks.from_ranges(records, whole)

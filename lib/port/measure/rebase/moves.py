@@ -18,8 +18,6 @@ class Moves:
         self.all = tuple(sorted(moves, key=lambda move: move.range))
         self._starts = np.array([move.range.start for move in self.all])
         self._ends = np.array([move.range.end for move in self.all])
-        # A pointer just past the program's last byte can only mark the end of what precedes it.
-        self._ends[self._ends == program.range.end] += 1
         self._shifts = np.array([*(move.shift for move in self.all), 0])
 
     def block(self, addresses: Ints) -> Ints:

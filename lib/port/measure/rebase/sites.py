@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from port.core.address import BUS_MASK
-from port.core.masks import Ints
+from port.core.masks import Ints, Mask
 from port.measure.rebase.model import Site, Why
 from port.measure.rebase.moves import Moves
 from port.measure.survey import blocks
@@ -17,7 +17,7 @@ from port.rom.image import View
 
 WORK_RAM = 0xFF0000
 _TAKES_ADDRESS = (Kind.ADDRESS, Kind.IMMEDIATE_ADDRESS, Kind.POINTER, Kind.TABLE)
-_BIAS = 0x100  # how far outside the program a base may lie and still belong to it
+_REACH = 0x8000  # a base may lie this far from what it serves
 
 
 class _Row(NamedTuple):
@@ -69,11 +69,14 @@ def reference_sites(
 def _homes(survey: Survey, refs: References) -> dict[int, int]:
     """Bases that lie outside what they are the base of, and so move with that instead."""
     based = (refs.rule == Rule.GLOBAL_BASE) & blocks.inside(refs.target, [survey.program.range])
-    return {
+    homes = {
         base: int(refs.target[based & (refs.origin == base)].min())
         for base in np.unique(refs.origin[based]).tolist()
         if base not in survey.program.range
     }
+    if not survey.program.has_vectors:  # on a board, hardware may start where the program ends
+        homes[survey.program.range.end] = survey.program.range.end - 1
+    return homes
 
 
 def _at_home(addresses: Ints, homes: Mapping[int, int]) -> Ints:
@@ -82,28 +85,26 @@ def _at_home(addresses: Ints, homes: Mapping[int, int]) -> Ints:
     return addresses
 
 
-def _just_outside(survey: Survey, refs: References, moves: Moves) -> "np.typing.NDArray[np.bool_]":
+def _just_outside(survey: Survey, refs: References, moves: Moves) -> Mask:
     """Addresses that lie outside a block but may be its end, or a base for it."""
     whole, near = survey.program.range, np.zeros(len(refs), dtype=np.bool_)
-    takes = np.isin(refs.kind, _TAKES_ADDRESS) & (refs.rule < Rule.LOOKALIKE)
-    from_block = moves.moved(refs.operand)
+    from_block, target = moves.moved(refs.operand), refs.target
+    # Beyond a bare image there is nothing else that an address could mean.
+    beyond = (refs.form == Form.LONG) & (not survey.program.has_vectors)
     for move in moves.all:
         start, end = move.range.start, move.range.end
-        at_end = refs.target == end
-        # If code starts there, or the rest of the program names it, it is the next thing.
-        if end < whole.end and not survey.code[end - whole.start] and from_block[at_end].all():
-            near |= at_end & (refs.size == 0)
-        if start == whole.start:
-            near |= (
-                (refs.target < start) & (refs.target >= start - _BIAS) & (refs.form == Form.LONG)
-            )
         if end == whole.end:
-            near |= (refs.target > end) & (refs.target <= end + _BIAS) & (refs.form == Form.LONG)
-        before = (refs.target < start) & (refs.target >= max(start - 8, whole.start))
-        before[before] = survey.code[refs.target[before] - whole.start]
-        if not survey.code[start - whole.start]:  # a table's base inside the code before it
-            near |= before & ~np.isin(refs.target, survey.functions)
-    return near & takes
+            near |= (target == end) | (beyond & (target > end) & (target <= end + _REACH))
+        # If code starts there, or the rest of the program names it, it is the next thing.
+        elif not survey.code[end - whole.start] and from_block[target == end].all():
+            near |= (target == end) & (refs.size == 0)
+        if start == whole.start:
+            near |= beyond & (target < start) & (target >= start - _REACH) & (target >= _REACH)
+        elif not survey.code[start - whole.start]:  # a table's base inside the code before it
+            before = (target < start) & (target >= max(start - 8, whole.start))
+            before[before] = survey.code[target[before] - whole.start]
+            near |= before & ~np.isin(target, survey.functions)
+    return near & np.isin(refs.kind, _TAKES_ADDRESS) & (refs.rule < Rule.LOOKALIKE)
 
 
 def _site(

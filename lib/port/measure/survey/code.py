@@ -56,6 +56,10 @@ class Code:
             for i in range(max(index - 3, 0), index)
         )
 
+    def is_placed(self, index: int, load: int) -> bool:
+        """Is this where code whose address is loaded at `load` would be, and a number would not?"""
+        return abs(index - load) < 0x80 or self.follows_an_end(index)
+
     def writes(self, index: int) -> int:
         """A bit for each register that the instruction changes."""
         word = self.words[index]

@@ -154,7 +154,7 @@ def _jump_tables(explorer: Explorer) -> tuple[JumpTable, ...]:
 
 def _is_open(explorer: Explorer, site: int) -> bool:
     found = explorer.dispatcher.sites[site]
-    if found.complete:
+    if found.complete or site in explorer.tracer.routines.exits:
         return False
     # A routine that jumps through its own return address is only returning.
     return not found.returns and (explorer.code.flow[site] != Flow.RETURN or bool(found.edges))

@@ -15,8 +15,7 @@ from port.measure.survey.tracer import READ, START, Tracer
 from port.measure.survey.uses import How, Use, uses_of
 from port.measure.survey.values import Slot
 
-_LIKELY_HANDLER = 4  # bits
-_NEARBY = 0x80  # words
+_HANDLER, _HANDLER_ANYWHERE = 4, 10  # bits
 
 
 class Explorer:
@@ -81,10 +80,6 @@ class Explorer:
         for slot in sorted(slots):
             for target, load in self.stored.get(slot, ()):
                 # Any struct can have a field at this offset, and any number can be stored in it.
-                placed = abs(target - load) < _NEARBY or self.code.follows_an_end(target)
-                if (
-                    placed
-                    and self.code.score[target] > _LIKELY_HANDLER
-                    and self.tracer.admits(target)
-                ):
+                least = _HANDLER if self.code.is_placed(target, load) else _HANDLER_ANYWHERE
+                if self.code.score[target] > least and self.tracer.admits(target):
                     self.tracer.trace(target, Rule.STORED_HANDLER, load)

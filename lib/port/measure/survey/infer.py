@@ -11,7 +11,7 @@ from port.measure.survey.tracer import FREE, START
 
 # Bits by which a run must be likelier as code. Noise reaches n bits at one offset in 2**n.
 _ALONE = (64, 32)
-_ADDRESS_TAKEN = 5
+_ADDRESS_TAKEN, _ADDRESS_TAKEN_ANYWHERE = 5, 20
 _POINTER_ROW = 5
 _AFTER_CODE = 7
 _BETWEEN_CODE = -2
@@ -111,7 +111,10 @@ class _Guesser:
         taken = self._explorer.taken
         while taken:
             target, load = taken.pop()
-            if self._own_score(target) >= _ADDRESS_TAKEN:
+            least = (
+                _ADDRESS_TAKEN if self._code.is_placed(target, load) else _ADDRESS_TAKEN_ANYWHERE
+            )
+            if self._own_score(target) >= least:
                 self._claim(target, Rule.ADDRESS_TAKEN, load)
 
     def pointer_rows(self, places: Ints, targets: Ints) -> None:

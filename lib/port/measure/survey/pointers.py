@@ -46,7 +46,12 @@ class Landscape:
         # Half of all pointers lead somewhere near, at any scale of nearness.
         size = max(len(program.data), 0x4000)
         as_pointer = 0.5 / size + 0.5 / (2 * np.log(size) * (np.abs(values - stored_at) + 32))
-        bits: Scores = np.log2(as_pointer / (odds[values >> 16] * odds[low]))
+        # As two words, or as one long. Only a word has its negative numbers just below 0x10000.
+        as_words, as_long = odds[values >> 16] * odds[low], 0.02 / (values + 2)
+        as_number = np.where(
+            (values < 0x10000) & (low < 0xFFFE), np.minimum(as_words, 8 * as_long), as_words
+        )
+        bits: Scores = np.log2(as_pointer / as_number)
         bits -= 2 * ((low & 0xFF == 0xFF) | (values % 1000 == 0))
         bits -= 3 * (np.bitwise_count(values + (values & 1)) <= 2)
 
@@ -66,7 +71,11 @@ class Landscape:
             (blank[at], -5),
             (at & 1 == 1, -1),
         )
-        bits += np.select(*zip(*verdicts, strict=True), np.clip(rarity(~self.code), 0, 2))
+        bits += np.select(
+            [is_it for is_it, _ in verdicts],
+            [worth for _, worth in verdicts],
+            np.clip(rarity(~self.code), 0, 2),
+        )
         return bits
 
     @functools.cached_property
@@ -120,16 +129,18 @@ def judge_constants(
     )
     # Pointers are tested for equality; an ordered comparison is mostly with a size.
     then = sweep.words[index + sweep.length[index]]
-    bits -= 3 * (
-        compares & known.named("bhi", "bls", "bgt", "ble", "bge", "blt", "bcc", "bcs")[then]
-    )
+    counted = compares & known.named("bhi", "bls", "bgt", "ble", "bge", "blt", "bcc", "bcs")[then]
+    bits -= 3 * counted + 2 * known.named("add", "addi", "sub", "subi")[first]
     used = np.zeros(len(refs), dtype=np.bool_)
     for row in np.flatnonzero(asked).tolist():
         found = uses.get(int(index[row]), ())
         # `n(An,Xn)` does not tell which register is the base.
         used[row] = any(u.how in (How.ACCESS, How.GOTO) and not u.added for u in found)
         hows = {use.how for use in found}
-        bits[row] += 7 if How.ACCESS in hows else -8 if How.NUMBER in hows else 0
+        bits[row] += 7 if How.ACCESS in hows else -4 if How.NUMBER in hows else 0
+        counted[row] |= How.NUMBER in hows and How.ACCESS not in hows
+    # What is a number in one place is likely one in the others.
+    bits -= 4 * np.isin(refs.target, refs.target[counted & asked])
 
     rule = refs.rule.copy()
     rule[immediate | short] = Rule.LOOKALIKE

@@ -26,6 +26,7 @@ class Routines:
     def __init__(self, code: Code) -> None:
         self._code = code
         self._known: dict[int, Routine] = {}
+        self.exits: set[int] = set()  # jumps that only return past inline data
 
     def called_by(self, call: int, nesting: int = 0) -> Routine:
         entry = self._code.target[call]
@@ -35,7 +36,7 @@ class Routines:
             return Routine()
         self._known[entry] = Routine()  # what a recursive call sees
         returns, changes = self._explore(entry, nesting)
-        self._known[entry] = Routine(returns, changes, _inline_data(self._code, entry))
+        self._known[entry] = Routine(returns, changes, _inline_data(self._code, entry, self.exits))
         return self._known[entry]
 
     def _explore(self, entry: int, nesting: int) -> tuple[bool, int]:
@@ -77,7 +78,7 @@ class Routines:
         return returns, changes & ~saved
 
 
-def _inline_data(code: Code, entry: int) -> Inline:
+def _inline_data(code: Code, entry: int, exits: set[int]) -> Inline:
     """Follow the return address through a routine's first instructions."""
     i, depth = entry, 0  # bytes pushed on top of the return address
     for _ in range(6):
@@ -95,7 +96,9 @@ def _inline_data(code: Code, entry: int) -> Inline:
                 return source.value
             elif instruction.name == "movea" and _on_stack(instruction, 0, depth):
                 popped = source.mode is Mode.POSTINC
-                return _consumed(code, i + code.length[i], destination.register, depth, popped)
+                return _consumed(
+                    code, i + code.length[i], destination.register, depth, popped, exits
+                )
             elif code.writes(i) >> SP & 1 or instruction.name == "link":
                 break
         i += code.length[i]
@@ -108,7 +111,9 @@ def _on_stack(instruction: Instruction, slot: int, depth: int) -> bool:
     return on_stack and operand.value == depth and instruction.size == 4
 
 
-def _consumed(code: Code, i: int, register: int, depth: int, popped: bool) -> Inline:
+def _consumed(
+    code: Code, i: int, register: int, depth: int, popped: bool, exits: set[int]
+) -> Inline:
     """How far the return address, now in `register`, moves before it is used."""
     moved, loops, last_size = 0, False, 0
     for _ in range(40):
@@ -124,9 +129,10 @@ def _consumed(code: Code, i: int, register: int, depth: int, popped: bool) -> In
                 continue
             stored = operand.mode is Mode.AN and rest and rest[0].register == SP
             if operand.access is Access.GOTO or (stored and instruction.name == "move"):
-                if loops:
-                    return "text" if last_size == 1 else "unknown"
-                return "unknown" if operand.mode is Mode.INDEX else moved + operand.value
+                if operand.mode is Mode.INDEX or (loops and last_size != 1):
+                    return "unknown"
+                exits.add(i)
+                return "text" if loops else moved + operand.value
             if operand.mode is Mode.POSTINC:
                 last_size = instruction.size
                 listed = rest[0].value.bit_count() if instruction.name == "movem" else 1

@@ -25,7 +25,7 @@ _VECTORS = range(4, 0x100, 4)
 def run_survey(program: Program, game: Game | None = None, hints: Hints | None = None) -> Survey:
     hints = hints or Hints()
     swept = sweep(program)
-    walk = walk_game(program, game) if game else Walk()
+    walk = walk_game(program, game, sprites=False) if game else Walk()
     counts = {t.address: t.count for t in game.tables if t.count} if game else {}
     explorer = Explorer(Code(swept), counts)
     tracer, base = explorer.tracer, program.base

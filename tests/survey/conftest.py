@@ -1,0 +1,34 @@
+"""Assembles a few lines, and keeps the assembler's word on where each instruction and label is."""
+
+import re
+from types import SimpleNamespace
+
+import pytest
+
+from port.games.hints import Hints
+from port.measure.rom import Rom
+from port.rig.toolchain import run_tool
+from port.rom.image import Image, Program
+
+
+@pytest.fixture
+def build(tmp_path):
+    def assembled(source, base=0x21000, hints=None, entry="start"):
+        lines = []
+        for number, line in enumerate(re.split(r"[\n;]", source)):
+            label, statement = re.fullmatch(r"\s*(\w+:)?\s*(.*)", line).groups("")
+            mark = f"I_{number}:" if statement[:1].isalpha() else ""
+            lines.append(f"{label} {mark} {statement}")
+        (tmp_path / "a.s").write_text("\n".join(lines) + "\n")
+        run_tool("as", "--register-prefix-optional", "a.s", "-o", "a.o", folder=tmp_path)
+        run_tool("ld", f"-Ttext={base:#x}", "-e", "0", "a.o", "-o", "a.elf", folder=tmp_path)
+        run_tool("objcopy", "-O", "binary", "a.elf", "a.bin", folder=tmp_path)
+        listing = run_tool("nm", "a.elf", folder=tmp_path).decode().splitlines()
+        at = {name: int(value, 16) for value, _, name in map(str.split, listing)}
+        data = (tmp_path / "a.bin").read_bytes()
+        given = {"entries": (at[entry],) if entry else (), **(hints(at) if hints else {})}
+        rom = Rom(Image("a.bin", "raw", Program.plain(data, base), ""), hints=Hints(**given))
+        starts = sorted(address for name, address in at.items() if name.startswith("I_"))
+        return SimpleNamespace(rom=rom, at=at, starts=starts, data=data)
+
+    return assembled
