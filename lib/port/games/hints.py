@@ -1,6 +1,7 @@
 """What a porter knows about one ROM that the kernel cannot measure."""
 
 from collections.abc import Mapping
+from typing import Literal
 
 import attrs
 
@@ -9,9 +10,24 @@ from port.core.ranges import Range
 
 
 @attrs.frozen
+class TableHint:
+    """A jump table whose length, or whose jump, the survey cannot work out."""
+
+    address: Address
+    count: int
+    # Without a format, the count bounds a table that the survey finds itself.
+    format: Literal["word_offset", "byte_offset", "long_pointer"] | None = None
+    site: Address | None = None  # the jump that uses it
+    view: Literal["opcode", "data"] = "opcode"
+
+
+@attrs.frozen
 class Hints:
     entries: tuple[Address, ...] = ()  # code starts here
+    code: tuple[Range, ...] = ()  # instructions from end to end
+    executed: tuple[Address, ...] = ()  # seen running, as in a MAME trace
     data: tuple[Range, ...] = ()  # in use, and not code
+    tables: tuple[TableHint, ...] = ()
     pointers: tuple[Address, ...] = ()  # the long here is an address
     not_pointers: tuple[Address, ...] = ()  # the long here is a number
     reserved: tuple[Range, ...] = ()  # never seatable

@@ -28,6 +28,8 @@ class Program:
     has_vectors: bool = False
     # Space that the board keeps for itself, such as the vectors or a cartridge header.
     reserved: tuple[Range, ...] = ()
+    # Where a game keeps its variables. Any other address outside the program is hardware.
+    ram: Range = Range(0xFF0000, 0x1000000)  # noqa: RUF009
 
     @staticmethod
     def plain(data: bytes, base: int = 0, *, has_vectors: bool = False) -> "Program":

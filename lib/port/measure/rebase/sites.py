@@ -15,7 +15,6 @@ from port.measure.survey.model import WIDTHS, Form, Kind, References, Survey
 from port.measure.survey.rules import Rule
 from port.rom.image import View
 
-WORK_RAM = 0xFF0000
 _TAKES_ADDRESS = (Kind.ADDRESS, Kind.IMMEDIATE_ADDRESS, Kind.POINTER, Kind.TABLE)
 _REACH = 0x8000  # a base may lie this far from what it serves
 
@@ -125,7 +124,7 @@ def _site(
     elif at_edge:
         why, target = "just_outside", None
     elif leaves and to_host:
-        if row.target not in program.range and row.target < WORK_RAM:
+        if row.target not in program.range and row.target not in program.ram:
             return None  # a hardware register, which is in the same place in every game
         why, target = "unmapped", None
     elif to_host and not row.operand_moves:

@@ -24,7 +24,6 @@ Scores = NDArray[np.float64]
 _SURE, _HOPELESS = 3.0, -4.0  # between these, a person has to look
 _ROW_STRIDES = (4, 8, 12, 16, 20, 24, 32)
 _LONGEST_TABLE = 0x800  # how far a reader speaks for a table of unknown length
-_WORK_RAM = 0xFF0000
 _LOWEST = 0x40  # smaller values are numbers, even where the program starts at 0
 
 
@@ -44,7 +43,7 @@ class Landscape:
         program, odds = self.sweep.program, prior.number_odds()
         at, low = values - program.base, values & 0xFFFF
         # Half of all pointers lead somewhere near, at any scale of nearness.
-        size = max(len(program.data), 0x4000)
+        size: int = max(len(program.data), 0x4000)
         as_pointer = 0.5 / size + 0.5 / (2 * np.log(size) * (np.abs(values - stored_at) + 32))
         # As two words, or as one long. Only a word has its negative numbers just below 0x10000.
         as_words, as_long = odds[values >> 16] * odds[low], 0.02 / (values + 2)
@@ -146,7 +145,13 @@ def judge_constants(
     rule[immediate | short] = Rule.LOOKALIKE
     rule[bits >= _SURE] = Rule.POINTER_LIKE
     outside = immediate & ~inside & (refs.target >= 0x10000)
-    in_ram = outside & (refs.target >= _WORK_RAM) & (high == 0) & ~logical
+    in_ram = (
+        outside
+        & (refs.target >= program.ram.start)
+        & (refs.target < program.ram.end)
+        & (high == 0)
+        & ~logical
+    )
     used |= loads & outside & ((high == 0) | (high == 0xFF)) & (refs.target < 0xFFFF00)
     rule[used] = Rule.USED_AS_ADDRESS
     # Comparing with an address makes sense only if the address is kept somewhere.
