@@ -8,7 +8,7 @@ import attrs
 
 from port.core.address import hex_address
 from port.core.errors import ArgumentError
-from port.core.ranges import Range
+from port.core.ranges import Range, without
 from port.rom.identity import Identity
 from port.rom.layout import Layout
 
@@ -30,6 +30,11 @@ class Program:
     reserved: tuple[Range, ...] = ()
     # Where a game keeps its variables. Any other address outside the program is hardware.
     ram: Range = Range(0xFF0000, 0x1000000)  # noqa: RUF009
+    # Where the board starts code, beside the vectors: the jumps in a Neo Geo header.
+    entries: tuple[int, ...] = ()
+    # Addresses inside `range` at which the CPU sees no ROM. They are reserved too, and `holds`
+    # denies them; their bytes here are a filler that keeps offsets equal to addresses.
+    holes: tuple[Range, ...] = ()
 
     @staticmethod
     def plain(data: bytes, base: int = 0, *, has_vectors: bool = False) -> "Program":
@@ -43,13 +48,15 @@ class Program:
         return self.opcodes if view == "opcode" else self.data
 
     def holds(self, address: int, size: int = 1) -> bool:
+        if self.holes and any(h.start - max(size, 1) < address < h.end for h in self.holes):
+            return False
         return self.base <= address <= self.base + len(self.data) - size
 
     def read(self, address: int, size: int, view: View) -> bytes:
         if not self.holds(address, size):
             raise ArgumentError(
                 f"{size} bytes at {hex_address(address)} are not all in the program",
-                f"It spans {self.range}.",
+                f"It spans {', '.join(map(str, without([self.range], self.holes))) or 'nothing'}.",
             )
         return self.view(view)[address - self.base : address - self.base + size]
 
