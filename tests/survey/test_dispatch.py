@@ -2,6 +2,9 @@
 
 import pytest
 
+from port.core.ranges import Range
+from port.games.hints import TableHint
+
 pytestmark = pytest.mark.toolchain
 
 CASES = "one: moveq #1,d2; rts; two: moveq #2,d2; rts; three: moveq #3,d2; rts"
@@ -132,3 +135,34 @@ def test_back_to_back_tables_do_not_run_into_each_other(build):
     )
     found = [(table.table, table.entries) for table in made.rom.survey.jump_tables]
     assert found == [(made.at["first"], 2), (made.at["second"], 3)]
+
+
+# The index is mixed with another register, and nothing in the targets reads as code by itself.
+OPAQUE = (
+    "start: movea.l d3,a0; site: jmp (a0); table: .word one-table, two-table; .word -1;"
+    "one: sbcd d1,d2; rtr; .word -1; two: nbcd d3; rtr; end:"
+)
+
+
+@pytest.mark.parametrize(
+    "hints",
+    [
+        lambda at: {"tables": (TableHint(at["table"], 2, "word_offset", at["site"]),)},
+        lambda at: {"tables": (TableHint(at["table"], 2, "word_offset"),)},
+        lambda at: {"executed": (at["one"], at["two"], 0xFF0000)},
+        lambda at: {"code": (Range(at["one"], at["one"] + 4), Range(at["two"], at["end"]))},
+    ],
+)
+def test_hints_supply_what_cannot_be_found(build, hints):
+    assert len(build(OPAQUE).rom.survey.starts) == 2
+    made = build(OPAQUE, hints=hints)
+    survey = made.rom.survey
+    assert survey.starts.tolist() == made.starts and not survey.inferred.any()
+    named_the_jump = any(table.site for table in made.rom.hints.tables)
+    assert survey.unresolved == (() if named_the_jump else (made.at["site"],))
+
+
+def test_a_hinted_count_bounds_a_table(build):
+    source = f"{INDEX}; {PC_JUMP}; {WORDS}; {CASES}"
+    made = build(source, hints=lambda at: {"tables": (TableHint(at["table"], 2),)})
+    assert [(t.entries, t.bound) for t in made.rom.survey.jump_tables] == [(2, "hinted")]

@@ -52,7 +52,7 @@ def test_what_enters_and_leaves_a_range(made):
     assert leaf.self_contained and [r.kind for r in leaf.entering] == ["call", "call"]
     assert user.self_contained is False
     assert [(r.to, r.kind, r.view) for r in user.leaving] == [(made.at["sizes"], "address", "data")]
-    assert part(made, "user", "lost").self_contained
+    assert part(made, "user", "lost").self_contained is None  # nothing shows where the table ends
 
 
 def test_running_on_across_an_edge_counts(made):

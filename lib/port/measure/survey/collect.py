@@ -26,8 +26,9 @@ from port.measure.survey.model import (
 )
 from port.measure.survey.operands import operand_references
 from port.measure.survey.rules import Rule
+from port.measure.survey.seeds import vectors
 from port.measure.survey.tables import data_tables
-from port.measure.survey.tracer import DATA, READ, START
+from port.measure.survey.tracer import DATA, INSIDE, READ, START
 from port.measure.survey.uses import How
 from port.measure.survey.views import opcode_view
 from port.measure.walk import Walk
@@ -36,7 +37,15 @@ from port.rom.image import View
 Row = tuple[int, ...]
 _SEEN = {"data": Seen.DATA, "opcode": Seen.OPCODE}
 _OFFSETS = {1: Form.BYTE_OFFSET, 2: Form.WORD_OFFSET, 4: Form.LONG_OFFSET}
-_NOT_ROUTINES = (Rule.BRANCH, Rule.RETURN, Rule.INLINE_DATA, Rule.JUMP_TABLE, Rule.REGISTER)
+_NOT_ROUTINES = (
+    Rule.BRANCH,
+    Rule.RETURN,
+    Rule.INLINE_DATA,
+    Rule.JUMP_TABLE,
+    Rule.REGISTER,
+    Rule.HINTED_TABLE,
+    Rule.EXECUTED,
+)
 
 
 def collect(explorer: Explorer, inferred: Mask, walk: Walk, hints: Hints) -> Survey:
@@ -192,19 +201,19 @@ def _given(explorer: Explorer, walk: Walk, hints: Hints) -> Iterator[Row]:
             link.operand, link.target, Kind.POINTER, _SEEN[link.target_view], 0, form,
             link.operand, _SEEN[link.view], link.origin or link.operand, Rule.DECLARED_POINTER,
         )  # fmt: skip
-    vectors = range(program.base + 4, program.base + 0x100, 4) if program.has_vectors else ()
-    for at in (*vectors, *hints.pointers):
-        if not program.holds(at, 4) or tracer.mark[(at - program.base) >> 1] in (START, START + 1):
-            continue
-        views: list[View] = ["opcode" if at == program.base + 4 and at in vectors else "data"]
-        views += [] if at in vectors else ["opcode"]
-        for view in views:
-            target = program.number(at, 4, view)
-            if target and program.holds(target & BUS_MASK):
-                rule = Rule.VECTOR if at in vectors else Rule.HINTED_POINTER
-                target &= BUS_MASK
-                yield at, target, Kind.POINTER, Seen.DATA, 0, Form.LONG, at, _SEEN[view], at, rule
-                break
+    found = [(at, view, target, Rule.VECTOR) for at, view, target in vectors(program)]
+    for at in hints.pointers:
+        views: tuple[View, ...] = ("data", "opcode") if program.holds(at, 4) else ()
+        read = [(view, program.number(at, 4, view) & BUS_MASK) for view in views]
+        # It is stored for the view in which it points into the program.
+        for view, target in sorted(read, key=lambda pair: not program.holds(pair[1]))[:1]:
+            found.append((at, view, target, Rule.HINTED_POINTER))
+    for at, view, target, rule in found:
+        if tracer.mark[(at - program.base) >> 1] not in (
+            START,
+            INSIDE,
+        ):  # operands are judged apart
+            yield at, target, Kind.POINTER, Seen.DATA, 0, Form.LONG, at, _SEEN[view], at, rule
 
 
 def _with_comparisons(refs: References, explorer: Explorer) -> References:

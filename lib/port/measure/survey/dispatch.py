@@ -1,10 +1,11 @@
 """Works out where jumps and calls through registers go, and how long their tables are."""
 
 import bisect
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from port.core.address import BUS_MASK
+from port.games.hints import TableHint
 from port.m68k.forms import Flow
 from port.measure.survey.code import NOP
 from port.measure.survey.model import Bound, JumpTable, TableFormat
@@ -35,13 +36,27 @@ class Site(NamedTuple):
 
 
 class Dispatcher:
-    def __init__(self, tracer: Tracer, declared_counts: Mapping[int, int]) -> None:
+    def __init__(
+        self, tracer: Tracer, declared_counts: Mapping[int, int], hinted: Sequence[TableHint]
+    ) -> None:
         self._tracer = tracer
         self._code = tracer.code
-        self._declared = declared_counts  # by table address
+        self._counts: dict[int, tuple[int, Bound]] = {  # by table address
+            **{address: (count, "declared") for address, count in declared_counts.items()},
+            **{table.address: (table.count, "hinted") for table in hinted},
+        }
+        self._given: dict[int, list[Value]] = {}  # by site
         self._joins_seen = 0
         self._labels_seen: dict[int, int] = {}
         self.sites: dict[int, Site] = {}
+
+    def take(self, hint: TableHint, site: int) -> None:
+        """Believe that the jump at `site`, or failing that the table itself, uses this table."""
+        size = {"byte_offset": 1, "word_offset": 2}.get(hint.format or "", 4)
+        table = Table(Value(hint.address, size, anchored=True), size, hint.view, size > 1)
+        base = hint.address if size < 4 else 0
+        self._given.setdefault(site, []).append(Value(base, anchored=size < 4, table=table))
+        self._tracer.indirect.append(site)
 
     def resolve_new(self) -> None:
         evaluator, waiting = Evaluator(self._tracer), self._tracer.indirect
@@ -72,7 +87,7 @@ class Dispatcher:
     def _resolve(self, site: int, evaluator: Evaluator) -> None:
         sweep = self._code.sweep
         edges: list[Edge] = []
-        complete, values = True, evaluator.destination(site)
+        complete, values = True, self._given.get(site) or evaluator.destination(site)
         for value in values:
             found = self._edges(site, value)
             # A ladder's last rung need not be a branch, so only a bound shows that it is whole.
@@ -97,7 +112,8 @@ class Dispatcher:
                 self._tracer.cover(at, at + (2 if "long" in table.format else 1), READ)
         for edge in edges:
             if (target := sweep.index(edge.target)) >= 0:
-                self._tracer.link(site, target, Rule.JUMP_TABLE if edge.table else Rule.REGISTER)
+                rule = Rule.JUMP_TABLE if edge.table else Rule.REGISTER
+                self._tracer.link(site, target, Rule.HINTED_TABLE if site in self._given else rule)
 
     def _edges(self, site: int, value: Value) -> list[Edge]:
         if value.table and (value.anchored or value.table.size == 4):
@@ -115,12 +131,14 @@ class Dispatcher:
         # An index may be scaled already where it is stored, as the Marvel games' even ids are.
         stride = place.stride if place.stride % size == 0 else size
         most, bound = self._most(place, stride)
-        found = list(self._entries(value, table, stride, most, sure=bound in ("check", "declared")))
+        found = list(
+            self._entries(value, table, stride, most, sure=bound not in ("mask", "layout"))
+        )
         if not found:
             return []
         first, last = found[0][0], found[-1][0]
         reached_bound = last == place.base + (most - 1) * stride
-        if bound == "declared" or place.base >= first - stride * _MOST_HOLES:
+        if place.base in self._counts or place.base >= first - stride * _MOST_HOLES:
             index = (place.base - self._code.program.base) >> 1
             first = first if self._tracer.mark[index] in (START, INSIDE) else place.base
         record = JumpTable(
@@ -137,8 +155,8 @@ class Dispatcher:
         return [Edge(target, record, entry, stored) for entry, target in found]
 
     def _most(self, place: Value, stride: int) -> tuple[int, Bound]:
-        if place.base in self._declared:
-            return self._declared[place.base], "declared"
+        if place.base in self._counts:
+            return self._counts[place.base]
         if place.span is None:
             return _MOST_ENTRIES, "layout"
         return min((place.span - 1) * place.stride // stride + 1, _MOST_ENTRIES), place.bound

@@ -1,11 +1,12 @@
 """Takes claimed code as far as it leads: through jump tables, registers and stored handlers."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from port.core.masks import Ints
+from port.games.hints import TableHint
 from port.measure.survey.code import Code
 from port.measure.survey.dispatch import Dispatcher
 from port.measure.survey.model import Kind
@@ -21,10 +22,12 @@ _HANDLER, _HANDLER_ANYWHERE = 4, 10  # bits
 class Explorer:
     """All positions are word indexes."""
 
-    def __init__(self, code: Code, declared_counts: Mapping[int, int]) -> None:
+    def __init__(
+        self, code: Code, declared_counts: Mapping[int, int], hinted: Sequence[TableHint]
+    ) -> None:
         self.code = code
         self.tracer = Tracer(code)
-        self.dispatcher = Dispatcher(self.tracer, declared_counts)
+        self.dispatcher = Dispatcher(self.tracer, declared_counts, hinted)
         self.uses: dict[int, list[Use]] = {}  # by the instruction that loads the constant
         self.stored: dict[Slot, list[tuple[int, int]]] = defaultdict(list)  # target, and load
         self.taken: list[tuple[int, int]] = []  # the same, for addresses not seen used as data

@@ -7,7 +7,7 @@ from port.m68k.forms import Flow
 from port.measure.survey.code import NOP, RTS
 from port.measure.survey.explore import Explorer
 from port.measure.survey.rules import Rule
-from port.measure.survey.tracer import FREE, START
+from port.measure.survey.tracer import FREE, INSIDE, START
 
 # Bits by which a run must be likelier as code. Noise reaches n bits at one offset in 2**n.
 _ALONE = (64, 32)
@@ -119,12 +119,12 @@ class _Guesser:
 
     def pointer_rows(self, places: Ints, targets: Ints) -> None:
         marks, sweep = self._marks, self._code.sweep
-        outside = ~np.isin(marks[places], (START, START + 1))
+        outside = ~np.isin(marks[places], (START, INSIDE))
         places, targets = places[outside], targets[outside]
         # A routine's first word comes after a return or a jump, or after something claimed.
         heads = (marks[targets - 1] != FREE) | (sweep.words[targets - 1] == RTS)
         good = np.zeros(len(marks) + 16, dtype=np.bool_)
-        good[places[heads & (marks[targets] != START + 1)]] = True
+        good[places[heads & (marks[targets] != INSIDE)]] = True
         in_row = np.zeros(len(places), dtype=np.bool_)
         for step in (2, 4, 6, 8):
             in_row |= good[places - step] | good[places + step]

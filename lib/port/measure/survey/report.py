@@ -38,7 +38,7 @@ def survey_report(
     unknown = Gap(
         f"{report.unknown_bytes:,} bytes",
         "they are not code, and no instruction is known to read them",
-        needed=False,
+        needed=within is not None,
     )
     coverage = Coverage(
         f"the code and references of {span}",
@@ -113,7 +113,9 @@ def _report(survey: Survey, span: Range, labels: dict[int, str], why: int | None
         in_program = blocks.inside(some.target, [program.range])
         return bool((in_program & ~blocks.inside(some.target, [span])).any())
 
-    contained: bool | None = None if unresolved or elsewhere(doubts) else True
+    counts = blocks.byte_counts(survey, span)
+    # Bytes of unknown format may hold offsets, or code that was missed.
+    contained: bool | None = None if unresolved or elsewhere(doubts) or counts[2] else True
     if (
         elsewhere(leaving)
         or runs_out
@@ -123,7 +125,7 @@ def _report(survey: Survey, span: Range, labels: dict[int, str], why: int | None
     inferred = int(survey.inferred[chosen].sum())
     return SurveyReport(
         span,
-        *blocks.byte_counts(survey, span),
+        *counts,
         reached=len(chosen) - inferred,
         inferred=inferred,
         self_contained=contained,

@@ -17,6 +17,9 @@ class Rule(enum.IntEnum):
     JUMP_TABLE = enum.auto()
     REGISTER = enum.auto()
     STORED_HANDLER = enum.auto()
+    HINTED_CODE = enum.auto()
+    HINTED_TABLE = enum.auto()
+    EXECUTED = enum.auto()
     CODE_LIKE = enum.auto()
     ADDRESS_TAKEN = enum.auto()
     POINTER_ROW = enum.auto()
@@ -34,9 +37,9 @@ class Rule(enum.IntEnum):
 
     @property
     def evidence(self) -> Evidence:
-        if self in (Rule.HINTED_ENTRY, Rule.HINTED_POINTER):
+        if self.name.startswith("HINTED"):
             return "hinted"
-        if self in (Rule.DECLARED_ENTRY, Rule.DECLARED_POINTER):
+        if self.name.startswith("DECLARED"):
             return "declared"
         guessed = Rule.CODE_LIKE <= self <= Rule.AFTER_CODE or self >= Rule.POINTER_LIKE
         return "inferred" if guessed else "measured"
@@ -53,6 +56,9 @@ MEANINGS = {
     Rule.JUMP_TABLE: "an entry of a jump table leads here",
     Rule.REGISTER: "a register holds this address when it is jumped through",
     Rule.STORED_HANDLER: "this address is stored in a place that code jumps through",
+    Rule.HINTED_CODE: "given as code",
+    Rule.HINTED_TABLE: "an entry of a table given as a hint leads here",
+    Rule.EXECUTED: "a trace shows it running",
     Rule.CODE_LIKE: "far likelier as code than as data",
     Rule.ADDRESS_TAKEN: "reads well as code, and code takes its address",
     Rule.POINTER_ROW: "reads well as code, and one of several code pointers in a row points here",

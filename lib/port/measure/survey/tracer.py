@@ -74,7 +74,9 @@ class Tracer:
     def link(self, source: int, target: int, rule: Rule) -> None:
         """Record a jump or call that had to be worked out, and follow it."""
         edges = self.calls_to if self.code.flow[source] == _CALL else self.jumps_to
-        if source not in edges[target]:
+        if self.mark[source] != START:  # a table that was given without its jump
+            self.trace(target, rule, source)
+        elif source not in edges[target]:
             edges[target].append(source)
             self.trace(target, rule, source)
 

@@ -1,0 +1,36 @@
+"""Large programs made of real compiled code, for the benchmarks."""
+
+import itertools
+
+import numpy as np
+
+from port.rom.image import Program
+from port_controls import samples
+from port_controls.inputs import compiled
+
+BUILDS = [(name, level) for name in compiled.NAMES for level in compiled.LEVELS]
+
+
+def joined(builds, size):
+    """The builds linked end to end, then game data and noise up to `size`."""
+    image, count = bytearray(0x1000), 0
+    for name, level in builds:
+        image += b"\xff" * (-len(image) % 0x1000)
+        program = compiled.link(name, len(image), level)
+        image += program.data
+        count += len(program.truth.instructions)
+    rest = max(size - len(image), 0)
+    image += samples.program(samples.DONOR)[0x100000:][: rest // 2]
+    image += np.random.default_rng(0).bytes(max(size - len(image), 0))
+    return Program.plain(bytes(image)), count
+
+
+def big_program(instructions, seed=0):
+    """At least so many instructions of Lua and zlib, in 4 MiB for each 300,000."""
+    chosen, count = [], 0
+    for build in itertools.islice(itertools.cycle(BUILDS), seed, None):
+        if count >= instructions:
+            return joined(chosen, instructions * 0x400000 // 300_000 & ~1)[0]
+        chosen.append(build)
+        count += len(compiled.link(build[0], compiled.LOW, build[1]).truth.instructions)
+    return None

@@ -1,0 +1,75 @@
+"""What the survey starts from: the board's entry points, a plugin's facts and the user's hints."""
+
+from collections.abc import Iterator
+
+from port.core.address import BUS_MASK, hex_address
+from port.core.errors import ArgumentError
+from port.games.hints import Hints
+from port.games.records import CODE
+from port.measure.survey.explore import Explorer
+from port.measure.survey.rules import Rule
+from port.measure.survey.sweep import Sweep
+from port.measure.survey.tracer import DATA, PLAUSIBLE, READ, START, Tracer
+from port.measure.walk import Walk
+from port.rom.image import Program, View
+
+
+def vectors(program: Program) -> Iterator[tuple[int, View, int]]:
+    """Each exception vector that points into the program: where it is, its view and its target."""
+    for offset in range(4, 0x100, 4) if program.has_vectors else ():
+        view: View = "opcode" if offset == 4 else "data"  # only reset is fetched as program
+        if program.holds(at := program.base + offset, 4):
+            target = program.number(at, 4, view) & BUS_MASK
+            if target >= program.base + 8 and program.holds(target):
+                yield at, view, target
+
+
+def mark_data(tracer: Tracer, walk: Walk, hints: Hints) -> None:
+    program = tracer.code.program
+    read = (*program.reserved, *(record.range for record in walk.records))
+    for known, mark in (hints.data, DATA), (read, READ):
+        for span in known:
+            tracer.cover((span.start - program.base) >> 1, (span.end - program.base + 1) >> 1, mark)
+
+
+def enter(explorer: Explorer, walk: Walk, hints: Hints) -> None:
+    tracer, sweep = explorer.tracer, explorer.code.sweep
+    for entry in hints.entries:
+        tracer.trace(_word(sweep, entry, "the entry"), Rule.HINTED_ENTRY)
+    given = [(at, target) for at, _, target in vectors(sweep.program)]
+    for at, target in (*given, *((-1, entry) for entry in sweep.program.entries)):
+        # Unused vectors hold anything.
+        if (index := sweep.index(target)) >= 0 and sweep.score[index] > 2 * PLAUSIBLE:
+            tracer.trace(index, Rule.VECTOR, sweep.index(at))
+    for link in walk.links:
+        if link.to == CODE and sweep.index(link.target) >= 0:
+            tracer.trace(sweep.index(link.target), Rule.DECLARED_ENTRY, sweep.index(link.operand))
+    for table in hints.tables:
+        _word(sweep, table.address & ~1, "the table")
+        if table.format:
+            explorer.dispatcher.take(
+                table, _word(sweep, table.site or table.address & ~1, "the jump")
+            )
+
+
+def enter_known_code(tracer: Tracer, hints: Hints) -> None:
+    sweep = tracer.code.sweep
+    for span in hints.code:
+        index = _word(sweep, span.start, "the code")
+        while index < sweep.count and sweep.address(index) < span.end:
+            if tracer.mark[index] != START:
+                tracer.trace(index, Rule.HINTED_CODE)
+            index += tracer.code.length[index]
+    for address in sorted(hints.executed):  # a trace also holds RAM and other ROMs
+        if (index := sweep.index(address)) >= 0 and tracer.mark[index] != START:
+            tracer.trace(index, Rule.EXECUTED)
+
+
+def _word(sweep: Sweep, address: int, what: str) -> int:
+    if (index := sweep.index(address)) < 0:
+        fault = "odd" if address & 1 else "outside the program"
+        raise ArgumentError(
+            f"{what} at {hex_address(address)} is {fault}",
+            f"Give an even address in {sweep.program.range}.",
+        )
+    return index
