@@ -6,19 +6,25 @@ from pathlib import Path
 
 from port.core.read import TEXT_LIMIT, read_given
 from port.records.gate import receipt_path
-from port.records.receipts import Figure, Outcome, parse_receipt
+from port.records.receipts import Figure, Outcome, Receipt, parse_receipt
 from port.store.atomic import write_bytes
 from port_controls.checks import MODULES
 
 MARKER = "<!-- The rest of this page is written from the receipts by `nox -s receipts`. -->\n"
+_OVERVIEW = (
+    "",
+    "| Module | Verdict | Highest tier | Controls | Targets met |",
+    "|---|---|---|--:|--:|",
+)
 
 
 def with_figures(page: str) -> str:
     """`page` with everything after the marker replaced."""
-    lines = []
-    for module in filter(lambda module: receipt_path(module).exists(), MODULES):
-        receipt = parse_receipt(read_given(receipt_path(module), TEXT_LIMIT))
-        lines += ["", f"### {module}"]
+    paths = filter(Path.exists, map(receipt_path, MODULES))
+    receipts = [parse_receipt(read_given(path, TEXT_LIMIT)) for path in paths]
+    lines = [*_OVERVIEW, *map(_overview_row, receipts)] if receipts else []
+    for receipt in receipts:
+        lines += ["", f"### {receipt.module}"]
         lines += [line for outcome in receipt.controls for line in describe(outcome)]
     return page[: page.index(MARKER)] + MARKER + "".join(f"{line}\n" for line in lines)
 
@@ -34,6 +40,13 @@ def describe(outcome: Outcome) -> Iterator[str]:
         floor = f"{figure.floor * 100:g}%" if figure.floor else "none"
         target = f"{aim.share * 100:g}%, {aim.outcome}" if (aim := figure.target) else ""
         yield f"| {figure.name} | {_measured(figure)} | {floor} | {target} |"
+
+
+def _overview_row(receipt: Receipt) -> str:
+    targets = [f.target.outcome for one in receipt.controls for f in one.figures if f.target]
+    met = f"{targets.count('met')} of {len(targets)}" if targets else ""
+    link = f"[{receipt.module}](#{receipt.module})"
+    return f"| {link} | {receipt.verdict} | `{receipt.tier}` | {len(receipt.controls)} | {met} |"
 
 
 def _measured(figure: Figure) -> str:

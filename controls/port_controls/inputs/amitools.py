@@ -60,7 +60,9 @@ def programs(compiler: str) -> tuple[Executable, ...]:
 @functools.cache
 def _files() -> dict[str, bytes]:
     def download(scratch: Path) -> bytes:
-        return registries.source_distribution("amitools==0.8.1", scratch).read_bytes()
+        return registries.source_distribution(
+            "amitools==0.8.1", ARCHIVE.sha256, scratch
+        ).read_bytes()
 
     with tarfile.open(cached(ARCHIVE.name, download, ARCHIVE.sha256)) as tarball:
         found = {

@@ -26,11 +26,17 @@ def wheel(requirement: str, scratch: Path) -> Path:
     return next(scratch.glob("*.whl"))
 
 
-def source_distribution(requirement: str, scratch: Path) -> Path:
-    """Download the source archive of a package that has no wheel."""
+def source_distribution(requirement: str, sha256: str, scratch: Path) -> Path:
+    """Download the source archive of a package that has no wheel.
+
+    pip runs the archive's build code to read its metadata, so pip itself must check the hash first.
+    """
+    (scratch / "pinned.txt").write_text(f"{requirement} --hash=sha256:{sha256}\n")
     name = requirement.partition("==")[0]
     options = ("--quiet", "--no-deps", "--no-binary", name, "--disable-pip-version-check")
-    _client(requirement, sys.executable, ["-m", "pip", "download", *options, requirement], scratch)
+    _client(
+        requirement, sys.executable, ["-m", "pip", "download", *options, "-rpinned.txt"], scratch
+    )
     return next(scratch.glob("*.tar.gz"))
 
 
