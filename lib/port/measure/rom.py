@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import attrs
 
+from port.core.result import Finding
 from port.games.hints import Hints
 from port.games.records import Game
 from port.rom.image import Image, Program
@@ -21,6 +22,10 @@ class Rom:
     image: Image
     game: Game | None = None
     hints: Hints = attrs.field(factory=Hints)
+    # What loading could not confirm. Every answer about this ROM repeats them.
+    findings: tuple[Finding, ...] = attrs.field(default=(), kw_only=True)
+    # The SHA-256, by name, of each symbol file and trace that went into `hints`.
+    hint_files: Mapping[str, str] = attrs.field(factory=dict, kw_only=True)
 
     @property
     def program(self) -> Program:
@@ -35,7 +40,7 @@ class Rom:
 
     @property
     def inputs(self) -> Mapping[str, str]:
-        return {self.image.name: self.image.sha256}
+        return {self.image.name: self.image.sha256, **self.hint_files}
 
     @functools.cached_property
     def survey(self) -> "Survey":

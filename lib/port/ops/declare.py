@@ -11,8 +11,8 @@ from typing import Any, ParamSpec, TypeVar
 import attrs
 
 from port.core.result import Finding, Result, conclude
+from port.measure.rom import Rom
 from port.records.gate import standing
-from port.records.loaded import LoadedRom
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -44,7 +44,7 @@ def operation(
     def declare(measure: Callable[P, Result[T]]) -> Callable[P, Result[T]]:
         @functools.wraps(measure)
         def run(*args: P.args, **kwargs: P.kwargs) -> Result[T]:
-            roms = (given for given in (*args, *kwargs.values()) if isinstance(given, LoadedRom))
+            roms = (given for given in (*args, *kwargs.values()) if isinstance(given, Rom))
             doubts = (finding for rom in roms for finding in rom.findings)
             return vouched(with_findings(measure(*args, **kwargs), doubts), controls)
 

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+import attrs
+
 from port.core.result import Finding, Result
 from port.measure.rom import Rom
 from port.ops.arguments import several
@@ -36,5 +38,5 @@ def idtables(
     doubts: tuple[Finding, ...] = ()
     if old.game and new.game is None:
         game, doubts = inherit(old.game, old.image, new.image)
-        new = Rom(new.image, game, new.hints)
+        new = attrs.evolve(new, game=game)
     return with_findings(diff_tables(old, new, tables=several(only)), doubts)

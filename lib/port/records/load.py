@@ -14,7 +14,6 @@ from port.games.declare import declare_tables, overlay
 from port.games.hints import Hints
 from port.games.manager import Plugins, load_plugins
 from port.measure.rom import Rom
-from port.records.loaded import LoadedRom
 from port.rom.layout import Layout
 
 
@@ -78,7 +77,7 @@ def load(
     return load_rom(recipe)
 
 
-def load_rom(recipe: Recipe, plugins: Plugins | None = None) -> LoadedRom:
+def load_rom(recipe: Recipe, plugins: Plugins | None = None) -> Rom:
     image = load_image(
         recipe.path,
         board=recipe.board,
@@ -88,7 +87,7 @@ def load_rom(recipe: Recipe, plugins: Plugins | None = None) -> LoadedRom:
         allow_missing=recipe.allow_missing,
     )
     if not image.program.data:
-        return LoadedRom(image)
+        return Rom(image)
     plugins, base = plugins or load_plugins(), recipe.hack_of
     choice = choose_game(
         plugins,
@@ -107,4 +106,4 @@ def load_rom(recipe: Recipe, plugins: Plugins | None = None) -> LoadedRom:
     if base is not None:
         image = attrs.evolve(image, sources=(*image.sources, *base.image.sources))
     hints = attrs.evolve(recipe.hints, entries=entries)
-    return LoadedRom(image, game, hints, findings=findings)
+    return Rom(image, game, hints, findings=findings)
