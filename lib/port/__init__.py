@@ -27,9 +27,11 @@ if TYPE_CHECKING:
     from port.ops.tiles import tiles
     from port.records.load import load
     from port.records.workspace import Workspace, open_workspace
+    from port.store.cache import Cache
 
 __all__ = [
     "API_VERSION",
+    "Cache",
     "Condition",
     "Coverage",
     "Field",
@@ -81,6 +83,7 @@ _HOMES = {
     "ops.tiles": ("tiles",),
     "records.load": ("load",),
     "records.workspace": ("Workspace", "open_workspace"),
+    "store.cache": ("Cache",),
 }
 
 if not TYPE_CHECKING:  # a type checker would take this to mean that every name exists

@@ -14,7 +14,7 @@ from port.records.sources import sources_of
 from port_controls.checks import MODULES
 
 PUBLIC = """
-    API_VERSION Condition Coverage Field Finding Game Gap Hints IdTable Listing Meta PortError Range
+    API_VERSION Cache Condition Coverage Field Finding Game Gap Hints IdTable Listing Meta PortError Range
     RecordFormat Result Rom Sprite Validation Workspace capacity hookimpl identify idtables load
     measure_port open_workspace read_game rebase rows survey tiles
 """

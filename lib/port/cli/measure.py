@@ -18,7 +18,7 @@ from port.cli.output import (
     stdout_kept_clean,
 )
 from port.cli.parser import Commands, add_command, add_root
-from port.cli.roms import load_argument
+from port.cli.roms import add_no_cache, cache_of, load_argument
 from port.core.errors import ArgumentError, PortError
 from port.core.result import Coverage, Result, conclude
 from port.ops.declare import vouched
@@ -28,6 +28,7 @@ from port.ops.signature import describe, record_of
 
 if TYPE_CHECKING:
     from port.measure.fit import PortFit
+    from port.measure.rom import SurveyCache
     from port.records.workspace import Workspace
 
 _OPERATION = describe(measure_port)
@@ -48,6 +49,7 @@ def add(commands: Commands) -> None:
     for parameter in _OPERATION.parameters:
         add_parameter(parser, attrs.evolve(parameter, required=False))
     add_root(parser)
+    add_no_cache(parser)
     add_output_options(parser)
 
 
@@ -64,7 +66,7 @@ def run(args: argparse.Namespace) -> int:
         raise ArgumentError("--list is about one port", "Name it.")
     with stdout_kept_clean():
         if games:
-            options = {"board": args.board} if args.board else {}
+            options = {"cache": cache_of(args)} | ({"board": args.board} if args.board else {})
             for name in games:
                 given[name] = load_argument(
                     given[name], args.root, options, board_is_asked_about=True
@@ -72,7 +74,8 @@ def run(args: argparse.Namespace) -> int:
             results = {"": measure_port(**given)}
         else:
             workspace = open_workspace(args.root)
-            results = measure_ports(workspace, [args.port] if args.port else workspace.ports, given)
+            ports = [args.port] if args.port else workspace.ports
+            results = measure_ports(workspace, ports, given, cache_of(args))
     if not (games or args.port):
         if args.json:
             print_json(ports_json(results))
@@ -87,14 +90,18 @@ def run(args: argparse.Namespace) -> int:
 
 
 def measure_ports(
-    workspace: "Workspace", names: Iterable[str], amended: Mapping[str, Any]
+    workspace: "Workspace",
+    names: Iterable[str],
+    amended: Mapping[str, Any],
+    cache: "SurveyCache | None" = None,
 ) -> "dict[str, Result[PortFit]]":
     """`amended` overrides what the workspace says of each port, to try another board or id."""
     if not workspace.ports:
         raise ArgumentError(
             "port.toml has no ports", "Add [ports.ID] with a donor, a host and a fighter."
         )
-    rom = functools.cache(workspace.rom)  # ports share their games' surveys
+    # Ports share their games' surveys.
+    rom = functools.cache(functools.partial(workspace.rom, cache=cache))
     results = {}
     for name in names:
         port = workspace.port(name)

@@ -91,7 +91,8 @@ def _values(operation: Operation, args: argparse.Namespace) -> dict[str, Any]:
     for rom in roms:
         # A ROM named by an option, such as --host, is another game: it shares only the board.
         main = rom.positional or not roms[0].positional
-        own = {k: v for k, v in options.items() if main or k in ("board", "base_address")}
+        shared = ("board", "base_address", "cache")
+        own = {k: v for k, v in options.items() if main or k in shared}
         values[rom.name] = load_argument(
             values[rom.name], args.root, own, board_is_asked_about="board" in values
         )

@@ -10,7 +10,7 @@ import attrs
 from port.cli.parser import Parser, add_root, option
 from port.core.address import parse_address
 from port.core.errors import FileError
-from port.measure.rom import Rom
+from port.measure.rom import Rom, SurveyCache
 from port.ops.arguments import CPS2_BOARDS
 from port.records.names import is_id
 
@@ -21,7 +21,7 @@ _TABLE = "NAME=ADDR,KIND,VIEW[,stride=N][,count=N][,id_step=N]"
 def add_rom_options(parser: Parser, board_help: str = "") -> None:
     """`board_help` says what else --board means to this command."""
     group = parser.add_argument_group("loading")
-    boards = f"{', '.join(CPS2_BOARDS)}, megadrive, or raw for a bare 68000 image."
+    boards = f"{', '.join(CPS2_BOARDS)}, cps1, neogeo, megadrive, or raw for a bare image."
     group.add_argument("--board", metavar="BOARD", help=f"{boards} {board_help}")
     group.add_argument(
         "--base", type=option(parse_address), metavar="ADDR", help="Where a raw image starts."
@@ -42,6 +42,17 @@ def add_rom_options(parser: Parser, board_help: str = "") -> None:
         help=f"Declare an id table, as {_TABLE}. Repeatable.",
     )
     add_root(group)
+    add_no_cache(group)
+
+
+def add_no_cache(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument("--no-cache", action="store_true", help="Leave the survey cache alone.")
+
+
+def cache_of(args: argparse.Namespace) -> SurveyCache | None:
+    from port.store.cache import Cache
+
+    return None if args.no_cache else Cache()
 
 
 def rom_options(args: argparse.Namespace) -> dict[str, Any]:
@@ -53,6 +64,7 @@ def rom_options(args: argparse.Namespace) -> dict[str, Any]:
         "set": args.set,
         "plugin": args.plugin,
         "hack_of": base,
+        "cache": cache_of(args),
         "entries": tuple(args.entry) or None,
         "tables": tuple(args.table) or None,
     }

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from port.cli.parser import Commands, add_command
+from port.cli.roms import add_no_cache
 from port.core.errors import PortError
 from port.views.words import printable
 
@@ -30,17 +31,19 @@ def add(commands: Commands) -> None:
         metavar="DIR",
         help="Another folder whose sets it may read. Repeatable.",
     )
+    add_no_cache(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    """Serve the measurements over MCP on stdio, reading only the folders given.
+    """Serve the measurements over MCP on stdio, reading ROMs only in the folders given.
 
     Exit status: 0 when stdin closes, 3 for a bad folder or port.toml, 4 if stdout breaks.
     """
+    from port.records.cache import CacheReader
     from port.server.app import serve
 
     try:
-        serve(args.root, args.roms)
+        serve(args.root, args.roms, None if args.no_cache else CacheReader())
     except PortError as error:
         print(f"portkernel: {printable(str(error))}", file=sys.stderr)
         return BAD_CONFIGURATION

@@ -1,8 +1,8 @@
 """What every measurement starts from."""
 
 import functools
-from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Protocol
 
 import attrs
 
@@ -15,6 +15,11 @@ if TYPE_CHECKING:
     from port.measure.survey.model import Survey
 
 
+class SurveyCache(Protocol):
+    def survey(self, rom: "Rom", run: Callable[[], "Survey"]) -> "Survey":
+        """What `run` returned for such a ROM before, or else what it returns now."""
+
+
 @attrs.frozen(eq=False)
 class Rom:
     """An image, what its plugin declares, and the user's hints."""
@@ -22,6 +27,7 @@ class Rom:
     image: Image
     game: Game | None = None
     hints: Hints = attrs.field(factory=Hints)
+    cache: SurveyCache | None = attrs.field(default=None, kw_only=True, repr=False)
     # What loading could not confirm. Every answer about this ROM repeats them.
     findings: tuple[Finding, ...] = attrs.field(default=(), kw_only=True)
     # The SHA-256, by name, of each symbol file and trace that went into `hints`.
@@ -44,6 +50,9 @@ class Rom:
 
     @functools.cached_property
     def survey(self) -> "Survey":
+        return self.cache.survey(self, self._run_survey) if self.cache else self._run_survey()
+
+    def _run_survey(self) -> "Survey":
         from port.measure.survey.run import run_survey
 
         return run_survey(self.program, self.game, self.hints)

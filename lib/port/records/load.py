@@ -13,7 +13,7 @@ from port.games.choose import choose_game
 from port.games.declare import declare_tables, overlay
 from port.games.hints import Hints
 from port.games.manager import Plugins, load_plugins
-from port.measure.rom import Rom
+from port.measure.rom import Rom, SurveyCache
 from port.rom.layout import Layout
 
 
@@ -34,6 +34,7 @@ class Recipe:
     source: str = "the declared game"  # names `game` in errors
     hack_of: Rom | None = None
     allow_missing: bool = False
+    cache: SurveyCache | None = None
 
 
 def load(
@@ -48,11 +49,12 @@ def load(
     tables: Iterable[str] = (),
     hack_of: Rom | None = None,
     allow_missing: bool = False,
+    cache: SurveyCache | None = None,
 ) -> Rom:
     """Load a zip, a 7z, a folder or a file, with the facts of the plugin that knows its hash.
 
     Args:
-        board: cps2, cps2-turbo, cps2-wide, cps2x, megadrive, or raw for a bare 68000 image.
+        board: cps2, cps2-turbo, cps2-wide, cps2x, cps1, neogeo, megadrive, or raw for a bare image.
         base: The address of a raw image's first byte.
         entries: Addresses or labels where code starts.
         set: The MAME set whose file layout it has, if neither hashes nor names tell.
@@ -60,7 +62,9 @@ def load(
         hints: What you know that cannot be measured.
         tables: Id tables, each as NAME=ADDRESS,KIND,VIEW[,stride=N][,count=N].
         hack_of: The set it was made from. It inherits the facts whose bytes are unchanged.
+            `path` may then be an IPS or BPS patch for it, or a folder or archive of them.
         allow_missing: Load a set that lacks files, with an empty program, for `identify` alone.
+        cache: A `Cache`, to keep its survey on disk. Without one, nothing is written.
     """
     recipe = Recipe(
         Path(path),
@@ -73,12 +77,15 @@ def load(
         tables=tuple(tables),
         hack_of=hack_of,
         allow_missing=allow_missing,
+        cache=cache,
     )
     return load_rom(recipe)
 
 
 def load_rom(recipe: Recipe, plugins: Plugins | None = None) -> Rom:
-    image = load_image(
+    from port.boards.patched import load_patched
+
+    image = load_patched(recipe.path, recipe.hack_of and recipe.hack_of.image) or load_image(
         recipe.path,
         board=recipe.board,
         base=recipe.base_address,
@@ -100,10 +107,10 @@ def load_rom(recipe: Recipe, plugins: Plugins | None = None) -> Rom:
     game = declare_tables(game, recipe.tables, Rom(image, game, recipe.hints).labels)
     labels = Rom(image, game, recipe.hints).labels
     entries = (*recipe.hints.entries, *(parse_address(entry, labels) for entry in recipe.entries))
-    findings = choice.findings
+    findings = (*image.findings, *choice.findings)
     if choice.game is None:  # a plugin that did not load may be the one that knows this game
         findings += tuple(fault.finding for fault in plugins.faults if fault.refused)
     if base is not None:
         image = attrs.evolve(image, sources=(*image.sources, *base.image.sources))
     hints = attrs.evolve(recipe.hints, entries=entries)
-    return Rom(image, game, hints, findings=findings)
+    return Rom(image, game, hints, findings=findings, cache=recipe.cache)

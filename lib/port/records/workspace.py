@@ -15,7 +15,7 @@ from port.core.errors import ArgumentError, FileError, FormatError, RomError
 from port.core.read import Snapshot, read_inside
 from port.core.result import Finding
 from port.games.hints import Hints
-from port.measure.rom import Rom
+from port.measure.rom import Rom, SurveyCache
 from port.records.load import Recipe, load_rom
 from port.records.names import WORKSPACE_FILE, is_id
 from port.rom.layout import Layout
@@ -66,9 +66,9 @@ class Workspace:
     # Sets that the server found in its folders, which port.toml does not name.
     unlisted: Mapping[str, Path] = attrs.field(factory=dict, repr=False)
 
-    def rom(self, name: str) -> Rom:
+    def rom(self, name: str, *, cache: SurveyCache | None = None) -> Rom:
         """Load the set with this id, and check it against its pinned hash."""
-        return load_set(self, name)
+        return load_set(self, name, attrs.evolve(self.recipe(name), cache=cache))
 
     def port(self, name: str) -> PortEntry:
         if name not in self.ports:

@@ -1,6 +1,6 @@
 """A loaded ROM, whatever its board and container."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -9,8 +9,9 @@ import attrs
 from port.core.address import hex_address
 from port.core.errors import ArgumentError
 from port.core.ranges import Range, without
+from port.core.result import Finding
 from port.rom.identity import Identity
-from port.rom.layout import Layout
+from port.rom.layout import Layout, Part
 
 View = Literal["opcode", "data"]
 
@@ -67,7 +68,7 @@ class Program:
 @attrs.frozen
 class Image:
     name: str  # the file or folder it came from, without its parents
-    board: str  # raw, megadrive, cps2, or an enlarged CPS-2 such as cps2-wide
+    board: str  # raw, megadrive, neogeo, cps1, cps2, or an enlarged CPS-2 such as cps2-wide
     program: Program
     # Of the program as stored, in 68000 byte order: the same in any container.
     sha256: str
@@ -84,6 +85,12 @@ class Image:
     files: Callable[[], Mapping[str, bytes]] | None = attrs.field(
         default=None, repr=False, eq=False
     )
+    # Reads just these files of the layout.
+    read_parts: Callable[[Sequence[Part]], Mapping[str, bytes]] | None = attrs.field(
+        default=None, repr=False, eq=False
+    )
+    # What loading assumed or left out.
+    findings: tuple[Finding, ...] = ()
 
     def dump(self, view: View | Literal["gfx"]) -> bytes:
         """The program in 68000 byte order, or the unshuffled graphics."""

@@ -20,6 +20,7 @@ from port.games.manager import load_plugins
 from port.ops.errors import error_json
 from port.ops.lists import Json, result_schema, to_json
 from port.ops.registry import OPERATIONS
+from port.records.cache import CacheReader
 from port.server.audit import forbid_side_effects
 from port.server.calls import Calls
 from port.server.gate import Gate
@@ -107,10 +108,10 @@ def _failure(error: PortError) -> t.CallToolResult:
     return t.CallToolResult(content=[_text(error_json(error))], is_error=True)
 
 
-def serve(root: Path, roms: Sequence[Path]) -> None:
+def serve(root: Path, roms: Sequence[Path], cache: CacheReader | None = None) -> None:
     """Serve on stdio until stdin closes. Raises PortError if the configuration is bad."""
     wire = take_stdio()
-    handlers = Handlers(Shelf(root, roms, load_plugins()))
+    handlers = Handlers(Shelf(root, roms, load_plugins(), cache))
     server: Server[Any] = Server(
         "portkernel",
         version=VERSION,

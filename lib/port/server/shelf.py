@@ -11,6 +11,7 @@ from port.core.errors import ArgumentError, FileError
 from port.core.read import read_inside
 from port.games.manager import Plugins
 from port.measure.rom import Rom
+from port.records.cache import CacheReader
 from port.records.discover import find_sets, with_ids
 from port.records.load import Recipe
 from port.records.names import WORKSPACE_FILE, is_id
@@ -33,10 +34,13 @@ class _Kept:
 class Shelf:
     """Not thread-safe: the server runs one call at a time."""
 
-    def __init__(self, root: Path, roms: Sequence[Path], plugins: Plugins) -> None:
+    def __init__(
+        self, root: Path, roms: Sequence[Path], plugins: Plugins, cache: CacheReader | None = None
+    ) -> None:
         self.root = _folder(root, "--root")
         self.roms = tuple(_folder(folder, "--roms") for folder in roms)
         self.plugins = plugins
+        self._cache = cache
         self._text: bytes | None = None
         self._workspace = Workspace(self.root)
         self._kept: dict[str, _Kept] = {}
@@ -61,7 +65,7 @@ class Shelf:
         kept = self._kept.pop(name, None)
         if not (kept and kept.is_current(described)):
             before = _identities(named)
-            recipe = attrs.evolve(workspace.recipe(name), allow_missing=allow_missing)
+            recipe = attrs.evolve(described[0][0], allow_missing=allow_missing, cache=self._cache)
             rom = load_set(workspace, name, recipe, self.plugins)
             if before != _identities(named):
                 raise FileError(f"{named[0]} changed while it was being read", "Try again.")

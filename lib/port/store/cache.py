@@ -1,0 +1,64 @@
+"""Writing the survey cache. Entries appear whole and never change, so no lock is needed."""
+
+import contextlib
+import os
+import re
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import attrs
+
+from port.core.errors import FileError
+from port.records.cache import ENDING, SIZE_LIMIT, CacheReader, entry
+from port.store.atomic import write_bytes
+
+if TYPE_CHECKING:
+    from port.measure.survey.model import Survey
+
+# The folder may be one that the user keeps other things in. Only these names are ever removed.
+_ENTRY = re.compile(rf"[0-9a-f]{{64}}{re.escape(ENDING)}")
+_DRAFT = re.compile(r"\.[0-9a-f]{12}\.part")
+_ABANDONED = 24 * 3600  # seconds after which a draft's writer must have been killed
+
+
+@attrs.frozen
+class Cache(CacheReader):
+    """Keeps surveys on disk, for `load(..., cache=Cache())`. By default it is the command line's.
+
+    Args:
+        folder: Where to keep them.
+        limit: In bytes. Beyond it, the surveys that were used longest ago are removed.
+    """
+
+    limit: int = SIZE_LIMIT
+
+    def _used(self, path: Path) -> None:
+        # The access time, since a reader takes a new modification time for a changing file.
+        with contextlib.suppress(OSError):
+            os.utime(path, ns=(time.time_ns(), path.stat().st_mtime_ns))
+
+    def _keep(self, path: Path, survey: "Survey") -> None:
+        with contextlib.suppress(FileError, OSError, TypeError):
+            data = entry(path.name, survey)
+            if len(data) <= min(self.limit, SIZE_LIMIT):
+                write_bytes(path, data)
+                self._used(path)
+                self._trim(path.parent)
+
+    def _trim(self, folder: Path) -> None:
+        entries = []
+        for path in folder.iterdir():
+            with contextlib.suppress(OSError):  # another process may be trimming too
+                if _ENTRY.fullmatch(path.name):
+                    status = path.lstat()
+                    entries.append((status.st_atime_ns, status.st_size, path))
+                elif (
+                    _DRAFT.fullmatch(path.name) and time.time() - path.lstat().st_mtime > _ABANDONED
+                ):
+                    path.unlink()
+        room = self.limit
+        for _, size, path in sorted(entries, reverse=True):
+            if (room := room - size) < 0:
+                with contextlib.suppress(OSError):
+                    path.unlink()
