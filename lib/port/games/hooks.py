@@ -16,5 +16,11 @@ hookimpl = pluggy.HookimplMarker(GROUP)
 
 @hookspec
 def games() -> Iterable[Game]:
-    """The games that this plugin describes. Called on every command, so keep it quick."""
+    """The games that this plugin describes. Without `families`, every command calls it."""
+    raise NotImplementedError
+
+
+@hookspec
+def families() -> Iterable[str]:
+    """The catalogue's parent sets that `games` describes, which is then called only for those."""
     raise NotImplementedError

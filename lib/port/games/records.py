@@ -94,6 +94,69 @@ class RecordFormat:
 
 
 @attrs.frozen
+class Source:
+    """Where a fact was read."""
+
+    repository: str
+    path: str
+    commit: str | None = None  # None if it was not recorded
+    note: str = ""
+
+
+@attrs.frozen
+class Fact:
+    """A published claim. Its labels are put to use, in its `sets` alone; the rest is for people."""
+
+    about: str
+    sources: tuple[str, ...]
+    sets: tuple[str, ...] = ()  # the catalogue's names for the revisions it was measured on
+    date: str | None = None  # given instead by some sources. Sets of one date can still differ.
+    text: str = ""
+    labels: Mapping[str, Address] = attrs.field(factory=dict)
+    values: Mapping[str, Offset] = attrs.field(factory=dict)
+    conflict: str | None = None  # how the sources disagree
+
+
+@attrs.frozen
+class PublishedTable:
+    """An id table as its sources give it. What they leave open, or dispute, is None."""
+
+    name: str
+    set: str
+    address: Address
+    sources: tuple[str, ...]
+    stride: int | None = None
+    kind: Literal[RowKind, "pointer"] | None = None  # a `pointer` leads to code or to data
+    view: View | None = None
+    view_inferred: bool = False  # from how the source reads it, or from its twin
+    count: int | None = None
+    rows_used: int | None = None  # by the source; the table may be longer
+    record: str | None = None
+    reader: Address | None = None  # the read, or an instruction shortly before it
+    banks: bool = False  # it is the set's bank table
+    text: str = ""
+    conflict: str | None = None
+    # Only a receipt changes this; a plugin may not.
+    state: Literal["unverified", "verified", "contradicted"] = "unverified"
+
+
+@attrs.frozen
+class Published:
+    """What others have published about a catalogued game, revision by revision."""
+
+    family: str  # the catalogue's parent set
+    sources: Mapping[str, Source] = attrs.field(factory=dict)
+    facts: tuple[Fact, ...] = ()
+    tables: tuple[PublishedTable, ...] = ()
+    # The sets that the loaded program is. Only loading fills this in.
+    chosen: tuple[str, ...] = ()
+
+    @property
+    def own_tables(self) -> tuple[PublishedTable, ...]:
+        return tuple(table for table in self.tables if table.set in self.chosen)
+
+
+@attrs.frozen
 class Game:
     name: str
     title: str
@@ -111,6 +174,7 @@ class Game:
     reserved_tiles: tuple[Range, ...] = ()
     # Ids that are being added to the game. Their rows are not taken on trust.
     newcomers: tuple[FighterId, ...] = ()
+    published: Published | None = None
 
     @property
     def cast(self) -> frozenset[int]:

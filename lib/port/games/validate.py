@@ -14,6 +14,7 @@ from port.games.records import (
     Field,
     Game,
     IdTable,
+    Published,
     RecordFormat,
 )
 
@@ -24,11 +25,13 @@ def game_faults(game: Game) -> list[str]:
     """Each fault as `path: cause`."""
     faults = list(_general(game))
     for table in game.tables:
-        faults += (f"tables.{table.name}: {fault}" for fault in _table(game, table))
+        faults += (f"tables.{table.name}: {fault}" for fault in table_faults(game, table))
     for name, record in game.records.items():
         faults += (f"records.{name}: {fault}" for fault in _record(record))
         for field in record.fields:
             faults += (f"records.{name}.{field.name}: {fault}" for fault in _field(game, field))
+    if game.published:
+        faults += (f"published.{fault}" for fault in _published(game, game.published))
     return faults + list(_borrowing(game))
 
 
@@ -66,7 +69,7 @@ def _general(game: Game) -> Iterator[str]:
             yield "bank_table: its rows must be values of one or two bytes"
 
 
-def _table(game: Game, table: IdTable) -> Iterator[str]:
+def table_faults(game: Game, table: IdTable) -> Iterator[str]:
     if not table.name.strip():
         yield "needs a name"
     if table.kind in LINK_SIZES:
@@ -92,6 +95,31 @@ def _table(game: Game, table: IdTable) -> Iterator[str]:
         yield f"no record format is named {table.record!r}"
     elif table.kind == "record" and game.records[table.record].size > table.stride:
         yield f"stride {table.stride} is less than the size of {table.record!r}"
+
+
+def _published(game: Game, published: Published) -> Iterator[str]:
+    cited = [(f"facts.{fact.about}", fact.sources) for fact in published.facts]
+    cited += ((f"tables.{table.name}", table.sources) for table in published.tables)
+    for place, sources in cited:
+        if not sources:
+            yield f"{place}: names no source"
+        yield from (f"{place}: no source is {s!r}" for s in sources if s not in published.sources)
+    for fact in published.facts:
+        if fact.labels and not fact.sets:
+            yield f"facts.{fact.about}: labels need the `sets` that they hold for"
+    for name in _repeated(f"{table.name} of {table.set}" for table in published.tables):
+        yield f"tables.{name}: declared twice"
+    for t in published.tables:
+        if not published.chosen and any(t.name == table.name for table in game.tables):
+            yield f"tables.{t.name}: also declared for every revision"
+        if t.stride is not None and t.kind is not None and t.kind != "pointer":
+            whole = IdTable(
+                t.name, t.address, t.stride, t.kind, "data", t.count, t.record, t.reader
+            )
+            if t.state == "unverified":
+                yield from (f"tables.{t.name}: {fault}" for fault in table_faults(game, whole))
+        if t.banks and (t.kind != "value" or t.stride not in (1, 2)):
+            yield f"tables.{t.name}: a bank table's rows must be values of one or two bytes"
 
 
 def _record(record: RecordFormat) -> Iterator[str]:

@@ -9,7 +9,7 @@ import attrs
 from port.core.address import Hex
 from port.core.result import Coverage, Finding, Gap, Result, conclude
 from port.games.hooks import API_VERSION
-from port.games.manager import Plugins
+from port.games.manager import Plugin, Plugins
 
 if TYPE_CHECKING:
     from port.records.workspace import Workspace
@@ -55,6 +55,7 @@ class Inventory:
 
 
 def list_plugins(plugins: Plugins) -> Result[InstalledPlugins]:
+    plugins = plugins.opened()  # a fault in a plugin's data shows only once that is read
     findings = [
         attrs.evolve(f.finding, severity="blocker") if f.refused else f.finding
         for f in plugins.faults
@@ -96,9 +97,13 @@ def _id(fighter: int | str | None) -> str | None:
     return Hex(2).spell(fighter) if isinstance(fighter, int) else fighter
 
 
+def _names(plugin: Plugin) -> tuple[str, ...]:
+    return tuple(game.name for game in plugin.games) or plugin.families
+
+
 def _plugin_lines(plugins: Plugins) -> tuple[PluginLine, ...]:
     loaded = (
-        PluginLine(p.name, "loaded", f"{p.distribution} {p.version}", (*(g.name for g in p.games),))
+        PluginLine(p.name, "loaded", f"{p.distribution} {p.version}", _names(p))
         for p in plugins.loaded
     )
     broken = (

@@ -1,0 +1,15 @@
+"""Street Fighter Alpha 2, as others have published it."""
+
+import port
+
+API_VERSION = 1
+
+
+@port.hookimpl
+def families() -> list[str]:
+    return ["sfa2"]
+
+
+@port.hookimpl
+def games() -> list[port.Game]:
+    return [port.read_game(__name__)]

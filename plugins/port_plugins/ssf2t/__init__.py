@@ -1,0 +1,15 @@
+"""Super Street Fighter II Turbo, as others have published it."""
+
+import port
+
+API_VERSION = 1
+
+
+@port.hookimpl
+def families() -> list[str]:
+    return ["ssf2t"]
+
+
+@port.hookimpl
+def games() -> list[port.Game]:
+    return [port.read_game(__name__)]

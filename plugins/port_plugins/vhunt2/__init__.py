@@ -1,0 +1,15 @@
+"""Vampire Hunter 2: Darkstalkers Revenge, as others have published it."""
+
+import port
+
+API_VERSION = 1
+
+
+@port.hookimpl
+def families() -> list[str]:
+    return ["vhunt2"]
+
+
+@port.hookimpl
+def games() -> list[port.Game]:
+    return [port.read_game(__name__)]

@@ -1,0 +1,15 @@
+"""Vampire Savior 2: The Lord of Vampire, as others have published it."""
+
+import port
+
+API_VERSION = 1
+
+
+@port.hookimpl
+def families() -> list[str]:
+    return ["vsav2"]
+
+
+@port.hookimpl
+def games() -> list[port.Game]:
+    return [port.read_game(__name__)]
