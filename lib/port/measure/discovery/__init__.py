@@ -1,0 +1,1 @@
+"""Finding the tables that the id indexes, from the offset of the id field alone."""

@@ -1,0 +1,91 @@
+"""Who reads and writes a struct field or a variable."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from port.m68k.decode import SP
+from port.m68k.forms import Access, Mode
+from port.m68k.table import table
+from port.measure.discovery.graph import Graph
+from port.measure.survey.model import Kind
+from port.measure.survey.rules import Rule
+
+
+class Place(NamedTuple):
+    """A field of any struct, by its offset, or a variable, by its address."""
+
+    is_field: bool
+    at: int
+    size: int
+
+    def __str__(self) -> str:
+        return f"field {self.at:+#04x}" if self.is_field else f"variable {self.at:#08x}"
+
+
+class Touch(NamedTuple):
+    address: int
+    slot: int  # which operand
+    size: int
+    access: Access
+
+
+class Accesses:
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        survey, known = graph.survey, table()
+        program, refs, starts = survey.program, survey.references, survey.starts
+        words = np.frombuffer(program.opcodes, ">u2", len(program.opcodes) // 2)
+        index = (starts - program.base) >> 1
+        first = words[index]
+        named = refs.where(np.isin(refs.kind, (Kind.READ, Kind.WRITE, Kind.ADDRESS)))
+        named = named.where((named.target < program.base) | (named.target >= program.range.end))
+        by_base = refs.where(refs.rule == Rule.GLOBAL_BASE)
+        self.bases: dict[int, int] = {}  # registers that hold one address throughout
+        self._variables: dict[tuple[int, int], int] = {}
+        keys, columns = [], []
+        for slot in (0, 1):
+            operand = starts + known.at[slot][first]
+            mode, register = known.mode[slot][first], known.register[slot][first]
+            extended = (mode >= Mode.DISP) & (mode <= Mode.LONG)
+            _, mine, theirs = np.intersect1d(
+                np.where(extended, operand, -1), named.operand, return_indices=True
+            )
+            sites = ((address, slot) for address in starts[mine].tolist())
+            self._variables.update(zip(sites, named.target[theirs].tolist(), strict=True))
+            _, based, refer = np.intersect1d(
+                np.where(mode == Mode.DISP, operand, -1), by_base.operand, return_indices=True
+            )
+            origins = by_base.origin[refer].tolist()
+            self.bases.update(zip(register[based].tolist(), origins, strict=True))
+            field = ((mode == Mode.DISP) | (mode == Mode.INDIRECT)) & (register != SP)
+            field[based] = False
+            offset = words[(operand[field] - program.base) >> 1].astype(np.int16).astype(np.int64)
+            keys += [2 * offset * (mode[field] == Mode.DISP) + 1, 2 * named.target[theirs]]
+            columns += [2 * starts[field] + slot, 2 * starts[mine] + slot]
+        order = np.argsort(np.concatenate(keys), kind="stable")
+        self._keys, self._sites = np.concatenate(keys)[order], np.concatenate(columns)[order]
+
+    def variable(self, address: int, slot: int) -> int | None:
+        """The address outside the program that this operand names."""
+        return self._variables.get((address, slot))
+
+    def exactly(self, place: Place) -> Iterator[Touch]:
+        """Accesses of the place's own address and size. Stack frames are no structs."""
+        key = 2 * place.at + place.is_field
+        low, high = self._keys.searchsorted((key, key + 1))
+        for site in sorted(self._sites[low:high].tolist()):
+            address, slot = divmod(site, 2)
+            instruction = self._graph.at(address)
+            operand = instruction.operands[slot]
+            if instruction.size != place.size or instruction.name in ("movem", "movep"):
+                continue
+            if not place.is_field or operand.register != self._graph.frame_register(address):
+                yield Touch(address, slot, place.size, operand.access)
+
+    def touching(self, place: Place) -> Iterator[Touch]:
+        """Accesses of the place, or of its low word or byte."""
+        for size in (4, 2, 1):
+            if size <= place.size:
+                yield from self.exactly(Place(place.is_field, place.at + place.size - size, size))

@@ -1,0 +1,99 @@
+"""How far a table can reach before it runs into something else."""
+
+import bisect
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from port.core.address import BUS_MASK
+from port.games.records import LINK_SIZES, IdTable
+from port.measure.discovery.graph import Graph
+from port.measure.discovery.model import IDS, Bound
+from port.measure.survey.model import Kind
+
+_PADDING = b"\xff" * 32
+
+
+class Room(NamedTuple):
+    rows: int
+    bound: Bound
+
+
+class Layout:
+    def __init__(self, graph: Graph, tables: Iterable[int]) -> None:
+        """`tables` are where the id tables start."""
+        self._graph, self._program = graph, graph.program
+        survey = graph.survey
+        refs = survey.references
+        named = (refs.kind >= Kind.READ) & (refs.kind <= Kind.IMMEDIATE_ADDRESS)
+        self._tables = sorted({*tables, *(jumps.table for jumps in survey.jump_tables)})
+        self._named = np.unique(refs.target[named])
+        # `move.w table+6(pc),d0` takes one fighter's row, and starts nothing new.
+        self._bases = np.unique(refs.target[named & (refs.kind >= Kind.TABLE)])
+        self._ladders = {
+            j.table: j.entries for j in survey.jump_tables if j.format == "branch_ladder"
+        }
+
+    def target(self, table: IdTable, row: int) -> int | None:
+        """Where a row of pointers or offsets leads. None if it is null or outside the program."""
+        at, size = table.address + row * table.stride, table.row_size
+        if not self._program.holds(at, size):
+            return None
+        value = self._program.number(at, size, table.view, signed=True)
+        return (value + table.address * (size == 2)) & BUS_MASK if value else None
+
+    def is_sound(self, table: IdTable, row: int) -> bool:
+        """Could this be a row of pointers or offsets?"""
+        at, program = table.address + row * table.stride, self._program
+        if (target := self.target(table, row)) is None:
+            return program.holds(at, table.row_size)
+        if table.row_size == 4 and program.number(at, 1, table.view) and target not in program.ram:
+            return False
+        if table.kind.startswith("code"):
+            return target in self._graph.starts
+        return program.holds(target) or (target in program.ram and target != BUS_MASK)
+
+    def room(self, table: IdTable, row_start: int, first: int, cast_rows: int) -> Room:
+        """Rows from `first` on are looked at. Those of the cast are expected to be there."""
+        program, stride = self._program, table.stride
+        if table.address in self._ladders:
+            return Room(self._ladders[table.address], "next_code")
+        start = row_start + first * stride
+        ends: list[tuple[int, Bound]] = []
+        if (index := bisect.bisect_left(self._tables, start + stride)) < len(self._tables):
+            ends.append((self._tables[index], "next_table"))
+        starts = self._graph.survey.starts
+        if (index := int(starts.searchsorted(start + 1))) < len(starts):
+            ends.append((starts.item(index), "next_code"))
+        beyond_cast = max(start + stride, row_start + cast_rows * stride)
+        for known, least in ((self._bases, start + stride), (self._named, beyond_cast)):
+            if (index := int(known.searchsorted(least))) < len(known):
+                ends.append((known.item(index), "next_data"))
+        ends.append((program.range.end, "program_end"))
+        end, bound = min(ends, key=lambda item: item[0])
+        rows = max((end - table.address - table.row_size) // stride + 1, 0)
+        if rows > IDS:
+            rows, bound = IDS, "unknown"
+        for row in range(first, rows):
+            at = table.address + row * stride
+            if row >= cast_rows and program.data.startswith(_PADDING, at - program.base):
+                return Room(row, "padding")
+        if table.kind in LINK_SIZES:
+            return self._by_content(table, first, Room(rows, bound))
+        return Room(rows, bound)
+
+    def _by_content(self, table: IdTable, first: int, room: Room) -> Room:
+        nearest, bad = self._program.range.end, []
+        for row in range(first, room.rows):
+            at = table.address + row * table.stride
+            if at + table.row_size > nearest:
+                room = Room(row, "first_target")
+                break
+            if not self.is_sound(table, row):
+                bad.append(row)
+                if bad[-2:] == [row - 1, row]:  # one alone may be a placeholder
+                    return Room(row - 1, "bad_row")
+            elif at < (target := self.target(table, row) or 0):
+                nearest = min(nearest, target)
+        return Room(room.rows - 1, "bad_row") if bad[-1:] == [room.rows - 1] else room

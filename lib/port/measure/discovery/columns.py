@@ -1,0 +1,99 @@
+"""From the places where the id is added to a base, to the rows that are read there."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+import attrs
+
+from port.core.address import BUS_MASK
+from port.m68k.decode import signed
+from port.measure.discovery.accesses import Place
+from port.measure.discovery.model import IDS, Reader
+from port.measure.discovery.origins import Origin
+from port.measure.discovery.reads import Grade, Read
+from port.measure.discovery.values import Site
+from port.rom.image import Program, View
+
+_MOST_STRIDE = 0x4000
+
+
+@attrs.define
+class Column:
+    """Bytes at one place in every row. Size 0 is the row's own address."""
+
+    address: int
+    stride: int
+    size: int
+    view: View
+    uses: set[str | int | Place] = attrs.field(factory=set)
+    readers: dict[Reader, Grade] = attrs.field(factory=dict)
+
+
+def find_columns(
+    program: Program, reads: Iterable[Read], step: int
+) -> tuple[list[Column], list[tuple[Read, Site, Origin, int]]]:
+    """Columns in the program, and each other base that is indexed, with the stride."""
+    columns: dict[tuple[int, int, int, View], Column] = {}
+    elsewhere = []
+    for read in reads:
+        parts = _parts(read)
+        for site, alive in read.notes.sites.items():
+            if not (line := site.index.curve.line(step, alive)) or line[1] > _MOST_STRIDE:
+                continue
+            first, stride = line
+            values = site.index.curve.values.tolist()
+            rows = tuple(
+                (signed(values[id], 4) - first) // stride if alive >> id & 1 else None
+                for id in range(IDS)
+            )
+            for base in sorted(site.bases):
+                start = (base.value + first) & BUS_MASK
+                if base.kind != "constant" or not program.holds(start):
+                    where = base._replace(value=start) if base.kind == "constant" else base
+                    elsewhere.append((read, site, where, stride))
+                    continue
+                holders = tuple(sorted(b.at for b in site.bases if b.value == base.value))
+                reader = Reader(site.address, read.address, site.pc_relative, holders, rows)
+                used = parts[site] or [(0, 0, "data", set())]
+                lowest = min(offset for offset, *_ in used)
+                for offset, size, view, uses in used:
+                    # A loop over the row is followed for a few turns, and may leave it.
+                    if offset - lowest >= stride and any(not size for _, size, *_ in used):
+                        continue
+                    key = start + offset, stride, size, view
+                    if program.holds(start + offset, size or 1):
+                        column = columns.setdefault(key, Column(*key))
+                        column.uses |= uses | (
+                            {"loose"} if site.index.loose or base.loose else set()
+                        )
+                        column.readers[reader] = read.grade
+    return [columns[key] for key in sorted(columns)], elsewhere
+
+
+def _parts(read: Read) -> dict[Site, list[tuple[int, int, View, set[str | int | Place]]]]:
+    parts: dict[Site, list[tuple[int, int, View, set[str | int | Place]]]] = defaultdict(list)
+    for cell, uses in read.notes.cells.items():
+        parts[cell.site].append((cell.offset, cell.size, cell.view, uses))
+    starts: dict[Site, int] = {}
+    for row in read.notes.whole:
+        starts[row.site] = min(row.offset, starts.get(row.site, row.offset))
+    for site, offset in starts.items():
+        parts[site].append((offset, 0, "data", set()))
+    for row in read.notes.ladders:
+        parts[row.site].append((row.offset, 0, "opcode", {"ladder"}))
+    return parts
+
+
+def rows_of(columns: Iterable[Column]) -> Iterator[list[Column]]:
+    """Groups of columns that lie in the same rows, in address order."""
+    open_groups: dict[tuple[int, View], list[Column]] = {}
+    for column in columns:
+        key = column.stride, column.view
+        group = open_groups.get(key)
+        if group and column.address < group[0].address + column.stride:
+            group.append(column)
+        else:
+            if group:
+                yield group
+            open_groups[key] = [column]
+    yield from open_groups.values()

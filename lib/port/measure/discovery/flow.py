@@ -1,0 +1,178 @@
+"""Follows one read of the id along every path: into routines, and back out to their callers."""
+
+from collections import Counter, deque
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from port.m68k.decode import SP, Instruction
+from port.m68k.forms import CONDITIONS, Flow
+from port.measure.discovery.accesses import Accesses, Touch
+from port.measure.discovery.curves import EVERY_ID
+from port.measure.discovery.graph import Graph
+from port.measure.discovery.machine import FRAME, STACK, Machine
+from port.measure.discovery.model import UseKind
+from port.measure.discovery.origins import Origins
+from port.measure.discovery.values import Event, Flags, Notes, Number, Value
+
+# The limits make the whole search linear in the number of reads.
+_MOST_STEPS = 6000
+_MOST_IDLE = 150  # instructions in a row that use nothing from the id
+_MOST_VISITS = 12  # of one instruction, with different values: a loop that counts from the id
+_MOST_DEPTH = 4
+_MOST_RETURNS = 2
+_KEEPS_FLAGS = ("movea", "lea", "pea", "movem", "adda", "suba", "exg", "nop", "bra")
+_Frame = tuple[int | None, int]
+
+
+class _State(NamedTuple):
+    address: int
+    held: tuple[tuple[int, Value], ...]
+    sp: int
+    frame: _Frame
+    calls: tuple[tuple[int, int, _Frame], ...]  # each call on the way, with the stack at the time
+    outermost: int  # an instruction of the routine that those calls started from
+    returns: int
+    flags: Flags | None
+
+
+def condition_of(instruction: Instruction) -> str | None:
+    """What a conditional branch, or an instruction like `seq`, tests."""
+    name = instruction.name
+    return name[1:] if name[0] in "bs" and name[1:] in CONDITIONS[2:] else None
+
+
+class Follower:
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self.accesses = Accesses(graph)
+        self.origins = Origins(graph, self.accesses)
+
+    def follow(self, read: Touch, number: Number) -> Notes:
+        graph, notes = self.graph, Notes()
+        machine = Machine(graph, self.accesses, self.origins, notes)
+        frame = graph.frame_register(read.address), FRAME
+        start = _State(read.address, (), STACK, frame, (), read.address, 0, None)
+        queue = deque([(start, self._guarded(read, number), 0)])
+        seen: dict[_State, int] = {}
+        visits: Counter[tuple[int, object]] = Counter()
+        for _ in range(_MOST_STEPS):
+            if not queue:
+                return notes
+            state, machine.alive, idle = queue.popleft()
+            machine.given = (read.slot, number) if state is start else None
+            after, used = self._execute(machine, state)
+            idle = 0 if used else idle + 1
+            for step, alive in self._onward(after, machine.alive, notes):
+                if not (step.held or step.flags) or idle > _MOST_IDLE:
+                    continue
+                known = seen.get(step, 0)
+                if alive & ~known and (known or visits[step.address, step.calls] < _MOST_VISITS):
+                    visits[step.address, step.calls] += not known
+                    seen[step] = known | alive
+                    queue.append((step, alive, idle))
+        if any(isinstance(value, Number) for state, *_ in queue for _, value in state.held):
+            notes.events[Event(read.address, "lost", detail="has too many paths")] = EVERY_ID
+        return notes
+
+    def _guarded(self, read: Touch, number: Number) -> int:
+        """The ids that pass the tests of the same operand which lead straight to this read."""
+        graph, alive, at = self.graph, EVERY_ID, read.address
+        operand = graph.at(at).operands[read.slot]
+        trail: list[int] = [at]
+        for _ in range(12):
+            inner, calls = graph.predecessors(trail[-1])
+            if calls or len(inner) != 1 or graph.registers(inner[0])[1] >> operand.register & 1:
+                break
+            test = graph.at(inner[0])
+            same = test.name == "cmpi" and test.operands[1][2:] == operand[2:]
+            if same and test.size == read.size and len(trail) > 1:
+                branch = graph.at(trail[-1])
+                condition = condition_of(branch) if branch.flow is Flow.BRANCH else None
+                ids = number.curve.holds(condition or "", test.operands[0].value, test.size)
+                if ids is not None:
+                    alive &= ~ids if graph.after(branch.address) == trail[-2] else ids
+            trail.append(inner[0])
+        return alive
+
+    def _execute(self, machine: Machine, state: _State) -> tuple[_State, bool]:
+        instruction = self.graph.at(state.address)
+        named = self.graph.registers(state.address)[0]
+        used = machine.given is not None or any(named >> key & 1 for key, _ in state.held)
+        keeps = instruction.name in _KEEPS_FLAGS or condition_of(instruction)
+        flags = state.flags if keeps else None
+        stacks = named >> SP or instruction.name in ("pea", "link", "unlk")
+        if not (used or stacks or (state.frame[0] and named >> state.frame[0] & 1)):
+            return (state if flags is state.flags else state._replace(flags=None)), False
+        machine.held, machine.sp, machine.frame = dict(state.held), state.sp, state.frame
+        machine.calls = tuple(call for call, *_ in state.calls)
+        machine.run(instruction)
+        # What lies below the stack pointer is gone.
+        held = tuple(sorted((k, v) for k, v in machine.held.items() if not SP <= k < machine.sp))
+        after = state._replace(
+            held=held, sp=machine.sp, frame=machine.frame, flags=machine.flags or flags
+        )
+        return after, used or held != state.held
+
+    def _onward(self, state: _State, alive: int, notes: Notes) -> Iterator[tuple[_State, int]]:
+        graph, here = self.graph, state.address
+        instruction = graph.at(here)
+        if instruction.flow is Flow.CALL:
+            yield from ((step, alive) for step in self._call(state))
+        elif instruction.flow is Flow.RETURN:
+            yield from ((step, alive) for step in self._return(state))
+        else:
+            taken = _test(state.flags, instruction, alive, notes)
+            after = graph.after(here)
+            for to in graph.successors(here):
+                ids = alive
+                if taken is not None and instruction.flow is Flow.BRANCH:
+                    ids &= ~taken if to == after else taken
+                yield _State(to, *state[1:]), ids
+
+    def _call(self, state: _State) -> Iterator[_State]:
+        graph, here = self.graph, state.address
+        named, changed = graph.effect_of_call(here)
+        # The routine gets the registers that it names, and the top of the stack.
+        passed = tuple(
+            (key, value)
+            for key, value in state.held
+            if (named >> key & 1 if key <= SP else 0 <= key - state.sp < 64)
+        )
+        if len(state.calls) < _MOST_DEPTH:
+            calls = (*state.calls, (here, state.sp, state.frame))
+            for entry in graph.targets.get(here, ()):
+                yield _State(entry, passed, state.sp - 4, (None, FRAME), calls, *state[5:7], None)
+        if (after := graph.after(here)) is not None:
+            kept = tuple(item for item in state.held if item[0] > SP or not changed >> item[0] & 1)
+            yield state._replace(address=after, held=kept, flags=None)
+
+    def _return(self, state: _State) -> Iterator[_State]:
+        graph = self.graph
+        registers = tuple(item for item in state.held if item[0] < SP)
+        if state.calls:
+            call, sp, frame = state.calls[-1]
+            # What the routine leaves alone has gone round it already.
+            changed = graph.effect_of_call(call)[1]
+            held = tuple(item for item in registers if changed >> item[0] & 1)
+            if (after := graph.after(call)) is not None:
+                yield _State(after, held, sp, frame, state.calls[:-1], *state[5:])
+        elif state.returns < _MOST_RETURNS:
+            for call in graph.callers(state.outermost):
+                if (after := graph.after(call)) is not None:
+                    frame = graph.frame_register(call), FRAME
+                    yield _State(
+                        after, registers, STACK, frame, (), call, state.returns + 1, state.flags
+                    )
+
+
+def _test(flags: Flags | None, instruction: Instruction, alive: int, notes: Notes) -> int | None:
+    """The ids for which this instruction's condition holds, if it is one on the id."""
+    if flags is None or (condition := condition_of(instruction)) is None:
+        return None
+    taken = flags.curve.holds(condition, flags.other, flags.size, flags.swapped)
+    if taken is not None:
+        equality = condition in ("eq", "ne")
+        holds = EVERY_ID & ~taken if condition == "ne" else taken
+        kind: UseKind = "comparison" if equality else "range_check"
+        notes.events[Event(flags.address, kind, None, flags.other, holds)] |= alive
+    return taken

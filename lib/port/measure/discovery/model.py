@@ -1,0 +1,124 @@
+"""What discovery answers."""
+
+from typing import Literal
+
+import attrs
+
+from port.core.address import Address, FighterId, Offset
+from port.core.ranges import Range
+from port.games.records import LINK_SIZES, IdTable, RowKind
+from port.rom.image import View
+
+IDS = 256  # ids are followed from 0x00 to 0xff
+# `possible` means that something speaks against it. Nothing is built on what is only possible.
+Confidence = Literal["sure", "likely", "possible"]
+CONFIDENCES: tuple[Confidence, ...] = ("sure", "likely", "possible")
+Bound = Literal[
+    "declared",
+    "next_table",
+    "next_code",
+    "next_data",  # something else that an instruction names
+    "first_target",  # the nearest place that its own rows lead to
+    "bad_row",  # a row that is no pointer
+    "padding",
+    "program_end",
+    "mask",
+    "check",
+    "unknown",
+]
+UseKind = Literal[
+    "mask", "range_check", "comparison", "bit_set", "bit_test", "stored", "changed", "copy", "lost"
+]
+
+
+@attrs.frozen
+class Reader:
+    """An instruction that reads an id's row, or takes its address."""
+
+    address: Address
+    id_read: Address  # where the id, or a copy of it, was read
+    pc_relative: bool
+    names_table: tuple[Address, ...]  # the instructions that hold the table's address
+    # For each id, the row that it reads; None if a test keeps that id away.
+    rows: tuple[int | None, ...] = attrs.field(repr=False)
+
+
+@attrs.frozen
+class DiscoveredTable:
+    name: str  # the declared one, or else made from the address
+    address: Address  # of the row for id 0
+    stride: int
+    kind: RowKind
+    view: View
+    size: int  # bytes of each row that are this table's
+    count: int | None
+    bound: Bound  # what fixed the count
+    room: int  # rows before the next thing known; the count is at most this
+    confidence: Confidence
+    evidence: str
+    readers: tuple[Reader, ...]
+    is_declared: bool = False
+    # False if the first ids have no row, or ids share rows by division. A plugin cannot say that.
+    regular: bool = True
+
+    @property
+    def range(self) -> Range:
+        """The rows that it is known to have, or else the first."""
+        return Range(self.address, self.address + ((self.count or 1) - 1) * self.stride + self.size)
+
+    def declared(self) -> IdTable:
+        """As a plugin would declare it."""
+        size = None if self.kind in LINK_SIZES or self.size == self.stride else self.size
+        place = (self.name, self.address, self.stride, self.kind, self.view)
+        return IdTable(*place, count=self.count, reader=self.readers[0].address, size=size)
+
+
+@attrs.frozen
+class IndirectTable:
+    """The id indexes something whose address is not a constant of the program."""
+
+    reader: Address
+    stride: int
+    through: Literal["directory", "ram", "pointer"]
+    address: Address | None  # of the directory of pointers, or of the table in RAM
+    arrays: tuple[Address, ...]  # what the directory points at; each has a row for every id
+    confidence: Confidence
+
+
+@attrs.frozen
+class IdUse:
+    """Something that an instruction does with the id, other than index a table."""
+
+    address: Address
+    kind: UseKind
+    id_read: Address
+    confidence: Confidence
+    on_copy: bool
+    instruction: str
+    constant: int | None = None  # the mask, the bits of a set, or the number stored
+    # For each id. Mask: the lowest id that gives the same result. Test: 1 if it holds. Bit set:
+    # the bit. Stored: 1 for that id. None if the id does not get here.
+    outcomes: tuple[int | None, ...] = attrs.field(default=(), repr=False)
+    detail: str = ""
+
+
+@attrs.frozen
+class IdField:
+    offset: Offset
+    size: int
+    step: int
+
+    @property
+    def ids(self) -> range:
+        return range(0, IDS, self.step)
+
+
+@attrs.frozen
+class Discovery:
+    field: IdField
+    structs: tuple[Address, ...]  # in RAM, as far as code names them
+    reads: int  # of the field and of its copies
+    cast: tuple[FighterId, ...]
+    tables: tuple[DiscoveredTable, ...]  # with those that are only possible
+    indirect: tuple[IndirectTable, ...]
+    uses: tuple[IdUse, ...]

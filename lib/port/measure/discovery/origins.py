@@ -1,0 +1,145 @@
+"""What a register holds at an instruction, found by walking backward."""
+
+from typing import Literal, NamedTuple
+
+from port.core.address import BUS_MASK
+from port.m68k.decode import Instruction, Operand, signed
+from port.m68k.forms import Flow, Mode
+from port.measure.discovery.accesses import Accesses
+from port.measure.discovery.graph import Graph
+
+ABSOLUTE = (Mode.SHORT, Mode.LONG, Mode.PC_DISP)
+_MOST_STEPS = 400
+_MOST_NESTING = 2
+
+
+class Origin(NamedTuple):
+    kind: Literal["constant", "directory", "unknown"]  # directory: an entry of the table at `value`
+    value: int = 0
+    at: int = 0  # the instruction that holds the value
+    loose: bool = False  # something unknown was added since
+
+
+class _Trail(NamedTuple):
+    address: int  # what does the register hold before this instruction?
+    register: int
+    calls: tuple[int, ...]
+    added: int = 0
+    loose: bool = False
+
+
+UNKNOWN = Origin("unknown")
+
+
+class Origins:
+    def __init__(self, graph: Graph, accesses: Accesses) -> None:
+        self._graph, self._accesses = graph, accesses
+        self._known: dict[_Trail, frozenset[Origin]] = {}
+
+    def of(
+        self, address: int, register: int, calls: tuple[int, ...] = (), nesting: int = 0
+    ) -> frozenset[Origin]:
+        """`calls` are those that led here. Beyond them, every caller counts."""
+        start = _Trail(address, register, calls)
+        if start not in self._known:
+            found = frozenset(self._search(start, nesting))
+            if UNKNOWN in found and register in self._accesses.bases:
+                found = found - {UNKNOWN} | {Origin("constant", self._accesses.bases[register])}
+            self._known[start] = found
+        return self._known[start]
+
+    def constant(self, address: int, register: int, calls: tuple[int, ...] = ()) -> int | None:
+        """The register's value, if it is the same on every path."""
+        found = {(o.kind, o.loose, o.value) for o in self.of(address, register, calls)}
+        kind, loose, value = min(found)
+        return value if len(found) == 1 and kind == "constant" and not loose else None
+
+    def _search(self, start: _Trail, nesting: int) -> set[Origin]:
+        graph, found = self._graph, set[Origin]()
+        queue, seen = [start], {start[:3]: start.added}
+        for trail in queue:
+            inner, calls = graph.predecessors(trail.address)
+            if trail.calls:
+                calls = [call for call in calls if call == trail.calls[-1]]
+            if len(queue) > _MOST_STEPS or not (inner or calls):
+                found.add(UNKNOWN)
+                continue
+            steps: list[_Trail | Origin] = [
+                trail._replace(address=call, calls=trail.calls[:-1]) for call in calls
+            ]
+            for before in inner:
+                steps += self._across(trail._replace(address=before), nesting)
+            for step in steps:
+                if isinstance(step, Origin):
+                    found.add(step)
+                elif step[:3] not in seen:
+                    seen[step[:3]] = step.added
+                    queue.append(step)
+        return found or {UNKNOWN}
+
+    def _across(self, trail: _Trail, nesting: int) -> list[_Trail | Origin]:
+        instruction = self._graph.at(trail.address)
+        if instruction.flow is Flow.CALL:
+            changed = self._graph.effect_of_call(trail.address)[1]
+        else:
+            changed = self._graph.registers(trail.address)[1]
+        if not changed >> trail.register & 1:
+            return [trail]
+        operands = instruction.operands
+        if not operands or operands[-1].mode > Mode.AN or instruction.flow is Flow.CALL:
+            return [UNKNOWN]
+        if instruction.name == "exg":
+            other = operands[operands[0].register == trail.register]
+            return [trail._replace(register=other.register)]
+        if operands[-1].register != trail.register:
+            return [UNKNOWN]
+        return self._written(instruction, operands[0], trail, nesting)
+
+    def _written(
+        self, instruction: Instruction, source: Operand, trail: _Trail, nesting: int
+    ) -> list[_Trail | Origin]:
+        name, mode = instruction.name, source.mode
+        literal = mode in (Mode.IMMEDIATE, Mode.QUICK)
+        number = signed(source.value, instruction.size or 4)
+
+        def constant(value: int) -> list[_Trail | Origin]:
+            return [Origin("constant", value + trail.added, instruction.address, trail.loose)]
+
+        if name == "lea":
+            if (variable := self._accesses.variable(instruction.address, 0)) is not None:
+                return constant(variable)
+            if mode in ABSOLUTE:
+                return constant(source.value)
+            if mode is Mode.PC_INDEX:
+                return [Origin("constant", source.value + trail.added, instruction.address, True)]
+            loose = trail.loose or mode is Mode.INDEX
+            added = trail.added + source.value
+            return [trail._replace(register=source.register, added=added, loose=loose)]
+        if name == "clr":
+            return constant(0)
+        if name in ("adda", "addq", "addi", "suba", "subq", "subi") and literal:
+            return [trail._replace(added=trail.added + (number if name[0] == "a" else -number))]
+        if name == "adda":
+            return [trail._replace(loose=True)]
+        if name not in ("move", "movea", "moveq"):
+            return [UNKNOWN]
+        if literal:
+            return constant(number)
+        if mode <= Mode.AN:
+            return [trail._replace(register=source.register)]
+        program = self._graph.program
+        if mode in ABSOLUTE and program.holds(source.value, instruction.size):
+            view: Literal["opcode", "data"] = "opcode" if mode is Mode.PC_DISP else "data"
+            return constant(program.number(source.value, instruction.size, view, signed=True))
+        if instruction.size == 4 and mode is Mode.PC_INDEX:
+            return [Origin("directory", source.value, instruction.address)]
+        if instruction.size == 4 and mode <= Mode.INDEX and nesting < _MOST_NESTING:
+            return [
+                Origin("directory", (base.value + source.value) & BUS_MASK, instruction.address)
+                if base.kind == "constant"
+                and (base.loose or mode is Mode.INDEX)
+                and program.holds(base.value + source.value)
+                else UNKNOWN
+                for base in self.of(instruction.address, source.register, trail.calls, nesting + 1)
+            ]
+        return [UNKNOWN]

@@ -1,0 +1,190 @@
+"""Every read of the id field and of its copies, each followed and graded."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from port.core.address import BUS_MASK
+from port.m68k.forms import Access, Flow, Mode
+from port.measure.discovery.accesses import Place, Touch
+from port.measure.discovery.curves import Curve
+from port.measure.discovery.flow import Follower
+from port.measure.discovery.model import CONFIDENCES, Confidence, IdField
+from port.measure.discovery.values import Notes, Number
+
+_NEAR = 24  # instructions around a read in which its struct's other fields are looked for
+_MOST_COPIES = 3  # copies of copies
+_MOST_MIXED_READS = 100
+
+
+class Grade(NamedTuple):
+    confidence: Confidence
+    why: str
+    mixed: bool = False  # the only doubt is that a copy's place holds other things too
+
+
+class Read(NamedTuple):
+    address: int
+    grade: Grade
+    on_copy: bool
+    notes: Notes
+
+
+class Reads(NamedTuple):
+    reads: list[Read]
+    structs: list[int]
+    stores: list[tuple[Touch, Grade]]  # into the id field
+    copies: dict[Place, str]  # and whether their reads were followed
+
+
+def weakest(*confidences: Confidence) -> Confidence:
+    return max(confidences, key=CONFIDENCES.index)
+
+
+def field_size(follower: Follower, offset: int) -> int:
+    """A word, unless the byte at the offset is used more often than that word and its low half."""
+    byte, word, low = (
+        len(list(follower.accesses.exactly(Place(True, at, size))))
+        for at, size in ((offset, 1), (offset, 2), (offset + 1, 1))
+    )
+    return 1 if offset % 2 or byte > (word + low if word else 0) else 2
+
+
+def follow_reads(follower: Follower, field: IdField) -> Reads:
+    home = Place(True, field.offset, field.size)
+    touches = list(follower.accesses.touching(home))
+    grades, structs = _grade(follower, touches, home)
+    homes = {home}
+    for struct in structs:
+        homes.add(place := Place(False, struct + field.offset, field.size))
+        for touch in follower.accesses.touching(place):
+            grades[touch] = Grade("sure", f"names the id of the struct at {struct:#08x}")
+    identity = Number(Curve.identity())
+    reads = [
+        Read(touch.address, grade, False, follower.follow(touch, identity))
+        for touch, grade in grades.items()
+        if touch.access is not Access.WRITE
+    ]
+    stores = [item for item in grades.items() if item[0].access is Access.WRITE]
+    # A copy into the low half of a home is no new place.
+    homes |= {Place(p.is_field, p.at + p.size - 1, 1) for p in homes}
+    return Reads(reads, structs, stores, _follow_copies(follower, reads, homes))
+
+
+def stored_constant(follower: Follower, touch: Touch) -> int | None:
+    instruction = follower.graph.at(touch.address)
+    source, value = instruction.operands[0], None
+    if instruction.name in ("clr", "sf", "st"):
+        value = -(instruction.name == "st")
+    elif instruction.name == "move" and source.mode is Mode.IMMEDIATE:
+        value = source.value
+    elif instruction.name == "move" and source.mode is Mode.DN:
+        value = follower.origins.constant(touch.address, source.register)
+    return None if value is None else value & ((1 << 8 * touch.size) - 1)
+
+
+def _follow_copies(follower: Follower, reads: list[Read], homes: set[Place]) -> dict[Place, str]:
+    """Adds the reads of each place that the id is copied to."""
+    verdicts: dict[Place, str] = {}
+    copying: set[int] = set()
+    fresh = list(reads)
+    for _ in range(_MOST_COPIES):
+        places: dict[Place, dict[Number, Grade]] = defaultdict(dict)
+        for read in fresh:
+            for (address, place), number in read.notes.copies.items():
+                if read.grade.confidence != "possible" and place not in homes:
+                    copying.add(address)
+                    places[place].setdefault(number, read.grade)
+        fresh = []
+        for place in sorted(places.keys() - verdicts.keys()):
+            touches = list(follower.accesses.touching(place))
+            readers = [touch for touch in touches if touch.access is not Access.WRITE]
+            mixed = len(places[place]) > 1 or any(
+                touch.access is not Access.READ
+                and touch.address not in copying
+                and not follower.graph.at(touch.address).name.startswith("and")
+                and stored_constant(follower, touch) is None
+                for touch in touches
+            )
+            if mixed and len(readers) > _MOST_MIXED_READS:
+                verdicts[place] = "which holds too much else to be followed"
+                continue
+            verdicts[place] = "which also holds other things" if mixed else ""
+            for number, source in list(places[place].items())[:4]:
+                why = f"reads a copy in {place}{', which also holds other things' * mixed}"
+                grade = Grade("possible" if mixed else source.confidence, why, mixed)
+                fresh += [
+                    Read(touch.address, grade, True, follower.follow(touch, number))
+                    for touch in readers
+                ]
+        reads += fresh
+    return verdicts
+
+
+def _grade(
+    follower: Follower, touches: list[Touch], home: Place
+) -> tuple[dict[Touch, Grade], list[int]]:
+    """Is each access one to a fighter's struct? Also, the structs that code names."""
+    graph = follower.graph
+    around = {touch: _neighbours(follower, touch) for touch in touches}
+    routines: dict[tuple[int, int], set[int]] = defaultdict(set)
+    for touch, (fields, _) in around.items():
+        for field in fields:
+            routines[field].add(graph.routine(touch.address))
+    registers = Counter(graph.at(t.address).operands[t.slot].register for t in touches)
+    grades, structs = {}, set[int]()
+    for touch, (fields, counted) in around.items():
+        register = graph.at(touch.address).operands[touch.slot].register
+        origins = follower.origins.of(touch.address, register)
+        bases = {o.value & BUS_MASK for o in origins if o.kind == "constant" and not o.loose}
+        fixed = all(o.kind != "unknown" and graph.program.holds(o.value) for o in origins)
+        others = {field for field in fields if field[0] not in range(home.at, home.at + home.size)}
+        shared = sum(len(routines[field]) > 1 for field in others)
+        usual = 4 * registers[register] >= len(touches) and registers[register] > 1
+        if fixed:
+            grade = Grade("possible", "its struct lies in the program, not in RAM")
+        elif counted:
+            grade = Grade("possible", "its routine counts in that field")
+        elif _straddled(others, home):
+            grade = Grade("possible", "its routine uses the id's bytes as part of another field")
+        elif shared or usual:
+            how = "shares fields with other readers" if shared else "is in the usual register"
+            grade = Grade("sure", f"its struct {how}")
+        elif len(others) >= 3 and len(touches) >= 8:
+            grade = Grade("possible", "its struct shares no field with any other reader's", True)
+        else:
+            grade = Grade("likely", "nothing else is known of its struct")
+        grades[touch] = grade
+        if grade.confidence != "possible":
+            structs.update(base for base in bases if base in graph.program.ram)
+    return grades, sorted(structs)
+
+
+def _straddled(fields: Iterable[tuple[int, int]], home: Place) -> bool:
+    return any(at < home.at < at + size for at, size in fields)
+
+
+def _neighbours(follower: Follower, touch: Touch) -> tuple[set[tuple[int, int]], bool]:
+    """The fields used nearby through the same pointer, and whether one counts in this field."""
+    graph = follower.graph
+    own = graph.at(touch.address).operands[touch.slot]
+    near = {touch.address}
+    for forward in (True, False):
+        queue = [touch.address]
+        for at in queue:
+            if forward and graph.registers(at)[1] >> own.register & 1:
+                continue
+            for to in graph.successors(at) if forward else graph.predecessors(at)[0]:
+                changes = graph.registers(to)[1] >> own.register & 1
+                if to not in queue and len(queue) < _NEAR and (forward or not changes):
+                    queue.append(to)
+        near.update(queue)
+    fields, counted = set(), False
+    for instruction in map(graph.at, near):
+        for operand in instruction.operands:
+            through = operand.mode is Mode.DISP and operand.register == own.register
+            if through and instruction.size and instruction.flow is Flow.NEXT:
+                fields.add((operand.value, instruction.size))
+                steps = operand.access is Access.MODIFY and instruction.name[:3] in ("add", "sub")
+                counted |= steps and operand.value == own.value
+    return fields, counted

@@ -1,0 +1,73 @@
+"""Discovery from start to finish."""
+
+import weakref
+
+import attrs
+
+from port.core.errors import ArgumentError
+from port.games.records import Game
+from port.measure.discovery.columns import find_columns
+from port.measure.discovery.flow import Follower
+from port.measure.discovery.graph import Graph
+from port.measure.discovery.model import DiscoveredTable, Discovery, IdField
+from port.measure.discovery.reads import field_size, follow_reads
+from port.measure.discovery.tables import build_tables
+from port.measure.discovery.uses import id_uses, indirect_tables
+from port.measure.rom import Rom
+
+GIVE_THE_FIELD = "Give --id-offset, or declare id_offset in the plugin or the workspace."
+_made: weakref.WeakKeyDictionary[Rom, Discovery] = weakref.WeakKeyDictionary()
+
+
+def knows_id_field(rom: Rom) -> bool:
+    return rom.game is not None and rom.game.id_offset is not None
+
+
+def discover(rom: Rom, id_size: int | None = None) -> Discovery:
+    """Follow the id from the game's `id_offset`. Without `id_size`, its readers tell that."""
+    game = rom.game
+    if game is None or game.id_offset is None:
+        raise ArgumentError(f"the id field of {rom.image.name} is not known", GIVE_THE_FIELD)
+    if rom in _made and id_size is None:
+        return _made[rom]
+    follower = Follower(Graph(rom.survey))
+    size = id_size or field_size(follower, game.id_offset)
+    field = IdField(game.id_offset, size, game.id_step)
+    reads = follow_reads(follower, field)
+    columns, elsewhere = find_columns(rom.program, reads.reads, field.step)
+    tables = build_tables(follower, game, columns)
+    indirect = indirect_tables(follower, elsewhere, (table.address for table in tables))
+    _made[rom] = Discovery(
+        field,
+        tuple(reads.structs),
+        len({read.address for read in reads.reads}),
+        tuple(sorted(game.cast)),
+        tuple(tables),
+        tuple(indirect),
+        tuple(id_uses(follower, reads, field.step)),
+    )
+    return _made[rom]
+
+
+def discover_tables(rom: Rom) -> tuple[DiscoveredTable, ...]:
+    """The tables that are sure or likely, in address order. None if the id field is not known."""
+    if not knows_id_field(rom):
+        return ()
+    return tuple(table for table in discover(rom).tables if table.confidence != "possible")
+
+
+def with_discovered(rom: Rom) -> Rom:
+    """`rom`, with the discovered tables that its game does not declare after those that it does."""
+    new = [t.declared() for t in discover_tables(rom) if t.regular and not t.is_declared]
+    if rom.game is None or not new:
+        return rom
+    wider = with_game(rom, attrs.evolve(rom.game, tables=(*rom.game.tables, *new)))
+    _made[wider] = _made[rom]
+    return wider
+
+
+def with_game(rom: Rom, game: Game) -> Rom:
+    """`rom` under other declarations, without surveying it again."""
+    other = attrs.evolve(rom, game=game)
+    object.__setattr__(other, "survey", rom.survey)
+    return other

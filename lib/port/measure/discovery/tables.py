@@ -1,0 +1,162 @@
+"""Columns become tables, each with a count and a grade."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import attrs
+
+from port.games.records import LINK_SIZES, Game, IdTable
+from port.measure.discovery.bounds import Layout, Room
+from port.measure.discovery.columns import Column, rows_of
+from port.measure.discovery.flow import Follower
+from port.measure.discovery.kinds import Kinds
+from port.measure.discovery.model import (
+    CONFIDENCES,
+    IDS,
+    Bound,
+    Confidence,
+    DiscoveredTable,
+    Reader,
+)
+from port.measure.discovery.reads import Grade
+
+
+class _Draft(NamedTuple):
+    table: IdTable
+    readers: tuple[Reader, ...]
+    grade: Grade
+    room: Room
+    reached: frozenset[int]  # the rows that some id reads
+    limit: Bound | None  # what keeps the high ids from reading on
+    loose: bool
+
+
+def build_tables(follower: Follower, game: Game, columns: list[Column]) -> list[DiscoveredTable]:
+    groups = list(rows_of(columns))
+    believed = [
+        group[0].address
+        for group in groups
+        if any(grade.confidence != "possible" for c in group for grade in c.readers.values())
+    ]
+    layout = Layout(follower.graph, [*believed, *(table.address for table in game.tables)])
+    kinds = Kinds(follower, layout)
+    cast_rows = max(game.cast, default=0) // game.id_step + 1
+    drafts = [
+        _draft(layout, table, parts, group[0].address, game.id_step, cast_rows)
+        for group in groups
+        for table, parts in _split(kinds, group)
+    ]
+    # Most of a game's tables are equally long, which says what to expect of the rest.
+    lengths = Counter(
+        draft.room.rows
+        for draft in drafts
+        if draft.grade.confidence != "possible" and draft.room.bound != "unknown"
+        if draft.room.rows >= len(game.cast) and not draft.limit
+    )
+    usual = next((rows for rows, times in lengths.most_common(1) if times > 1), None)
+    tables = [_finish(draft, game, usual, cast_rows) for draft in drafts]
+    tables.sort(key=lambda t: (t.address, CONFIDENCES.index(t.confidence), t.stride, t.view))
+    return list(_named(tables, game))
+
+
+def _split(kinds: Kinds, group: list[Column]) -> Iterator[tuple[IdTable, list[Column]]]:
+    """One table for the whole row, unless some of its columns lead somewhere."""
+    found = [(column, kinds.of(column)) for column in group]
+    first = group[0]
+    if not any(kind in LINK_SIZES for _, kind in found):
+        if len({column.address for column in group}) > 1 or any(k == "record" for _, k in found):
+            yield IdTable("", first.address, first.stride, "record", first.view), group
+            return
+    for address in sorted({column.address for column in group}):
+        here = [(c, kind) for c, kind in found if c.address == address]
+        best, kind = max(here, key=lambda item: (item[1] in LINK_SIZES, item[0].size))
+        table = IdTable("", address, best.stride, kind, best.view, size=best.size or None)
+        yield table, [column for column, _ in here]
+
+
+def _draft(
+    layout: Layout, table: IdTable, parts: Sequence[Column], start: int, step: int, cast_rows: int
+) -> _Draft:
+    graded = {reader: grade for column in parts for reader, grade in column.readers.items()}
+    grade = min(graded.values(), key=lambda grade: CONFIDENCES.index(grade.confidence))
+    readers = sorted(
+        (r for r, g in graded.items() if g.confidence != "possible" or g == grade),
+        key=lambda reader: (reader.address, reader.id_read),
+    )
+    reached = frozenset(row for r in readers for row in r.rows[::step] if row is not None)
+    limit: Bound | None = None
+    if max(reached) < IDS // step // 2 - 1:  # more than the sign of a byte would keep out
+        ids = sum(row is not None for row in readers[0].rows[::step])
+        limit = "mask" if ids > len(reached) else "check"
+    room = layout.room(table, start, max(min(reached), 0), cast_rows)
+    loose = any("loose" in column.uses for column in parts)
+    return _Draft(table, tuple(readers), grade, room, reached, limit, loose)
+
+
+def _count(draft: _Draft, usual: int | None, cast_rows: int) -> tuple[int | None, Bound]:
+    """The room is only an upper bound, so it is a count only where something else agrees."""
+    table, (rows, bound) = draft.table, draft.room
+    reach = max(draft.reached) + 1
+    expected = usual or 1 << (cast_rows - 1).bit_length()
+    if table.stride % 2 and rows == (usual or cast_rows) + 1 and not rows * table.stride % 2:
+        rows -= 1  # the last byte aligns what follows
+    if draft.limit and reach < rows and rows != usual:
+        return reach, draft.limit
+    checked = table.kind in LINK_SIZES and not draft.loose and bound != "padding"
+    if bound != "unknown" and (rows <= expected or checked or (draft.limit and reach == rows)):
+        return rows, bound
+    return None, "unknown"
+
+
+def _judge(
+    draft: _Draft, count: int | None, cast: int, usual: int | None
+) -> tuple[Confidence, str]:
+    confidence, why, weak = draft.grade
+    rows, agrees = draft.room.rows, usual is not None and count == usual
+    if rows <= max(min(draft.reached), 0) + 1:
+        return "possible", f"{why}, but there is no room for a table"
+    if 2 * rows <= (cast or usual or 0) and not draft.limit:
+        return "possible", f"{why}, but {rows} rows are too few for the cast"
+    if agrees and (confidence != "possible" or weak):
+        return "likely" if weak else "sure", f"{why}; it is as long as most id tables"
+    if confidence == "likely" and usual and count and count != usual and not draft.limit:
+        return "possible", f"{why}, and most id tables have {usual} rows"
+    if confidence == "sure" and (count is None or (usual and not draft.limit)):
+        return "likely", why
+    return confidence, why
+
+
+def _finish(draft: _Draft, game: Game, usual: int | None, cast_rows: int) -> DiscoveredTable:
+    table, step = draft.table, game.id_step
+    count, bound = _count(draft, usual, cast_rows)
+    confidence, why = _judge(draft, count, len(game.cast), usual)
+    if draft.loose:
+        why += "; a second index is added"
+    regular = any(
+        all(row in (None, index) for index, row in enumerate(reader.rows[: 2 * step : step]))
+        for reader in draft.readers
+    ) and min(draft.reached) in (0, 1)
+    shape = (table.address, table.stride, table.kind, table.view, table.row_size)
+    return DiscoveredTable(
+        "", *shape, count, bound, draft.room.rows, confidence, why, draft.readers, regular=regular
+    )
+
+
+def _named(tables: Iterable[DiscoveredTable], game: Game) -> Iterator[DiscoveredTable]:
+    declared = {table.address: table for table in game.tables}
+    taken = {table.name for table in game.tables}
+    for table in tables:
+        if known := declared.pop(table.address, None):
+            table = attrs.evolve(table, name=known.name, is_declared=True)
+            if table.confidence == "possible":
+                table = attrs.evolve(table, confidence="likely")
+            if table.count is None and known.count:
+                table = attrs.evolve(table, count=known.count, bound="declared")
+            yield table
+            continue
+        name = f"table_{table.address:06x}"
+        while name in taken:
+            name += "_"
+        taken.add(name)
+        yield attrs.evolve(table, name=name)

@@ -1,0 +1,98 @@
+"""What is done with the id besides indexing tables, and the tables that have no fixed address."""
+
+from collections.abc import Iterable, Iterator
+
+from port.core.address import BUS_MASK
+from port.games.records import IdTable
+from port.m68k.forms import Mode
+from port.m68k.text import text
+from port.measure.discovery.bounds import Layout
+from port.measure.discovery.flow import Follower
+from port.measure.discovery.model import CONFIDENCES, IDS, IdUse, IndirectTable
+from port.measure.discovery.origins import Origin
+from port.measure.discovery.reads import Read, Reads, stored_constant
+from port.measure.discovery.values import Event, Site
+from port.rom.image import View
+
+
+def id_uses(follower: Follower, reads: Reads, step: int) -> list[IdUse]:
+    found: dict[tuple[int, str, int | None], IdUse] = {}
+    for use in sorted(_uses(follower, reads, step), key=_rank):
+        found.setdefault((use.address, use.kind, use.constant), use)
+    return sorted(found.values(), key=lambda use: (use.address, use.kind))
+
+
+def _rank(use: IdUse) -> tuple[int, int]:
+    return CONFIDENCES.index(use.confidence), use.outcomes.count(None)
+
+
+def _uses(follower: Follower, reads: Reads, step: int) -> Iterator[IdUse]:
+    def spelled(address: int) -> str:
+        return text(follower.graph.at(address))
+
+    for read in reads.reads:
+        source = read.address, read.grade.confidence, read.on_copy
+        for event, alive in read.notes.events.items():
+            outcomes = _outcomes(event, alive, step)
+            if _matters(event, outcomes, step):
+                detail = f"{event.holds} bits" if event.kind == "bit_set" else event.detail
+                what = spelled(event.address), event.constant, outcomes, detail
+                yield IdUse(event.address, event.kind, *source, *what)
+        for address, place in read.notes.copies:
+            if place in reads.copies:
+                detail = ", ".join(filter(None, (f"to {place}", reads.copies[place])))
+                yield IdUse(address, "copy", *source, spelled(address), detail=detail)
+    for touch, grade in reads.stores:
+        if (constant := stored_constant(follower, touch)) is not None:
+            outcomes = tuple(int(id == constant) for id in range(IDS))
+            source = touch.address, grade.confidence, False
+            yield IdUse(
+                touch.address, "stored", *source, spelled(touch.address), constant, outcomes
+            )
+
+
+def _outcomes(event: Event, alive: int, step: int) -> tuple[int | None, ...]:
+    if event.kind == "lost":
+        return ()
+    if event.kind == "mask" and event.curve:
+        values = event.curve.folds(step)
+    elif event.kind in ("bit_set", "changed") and event.curve:
+        values = event.curve.values.tolist()
+    else:
+        values = [event.holds >> id & 1 for id in range(IDS)]
+    return tuple(value if alive >> id & 1 else None for id, value in enumerate(values))
+
+
+def _matters(event: Event, outcomes: tuple[int | None, ...], step: int) -> bool:
+    """A mask that only clears the high byte, or a test that no id can meet, is none."""
+    if event.kind == "mask":
+        return any(outcomes[id] not in (None, id) for id in range(0, IDS, step))
+    if event.kind in ("comparison", "range_check", "bit_test"):
+        return {0, 1} <= set(outcomes[::step])
+    return True
+
+
+def indirect_tables(
+    follower: Follower, found: Iterable[tuple[Read, Site, Origin, int]], tables: Iterable[int]
+) -> list[IndirectTable]:
+    graph, layout = follower.graph, Layout(follower.graph, tables)
+    best: dict[tuple[int, int], IndirectTable] = {}
+    for read, site, base, stride in sorted(
+        found, key=lambda item: CONFIDENCES.index(item[0].grade.confidence)
+    ):
+        if (key := (site.address, base.value)) in best:
+            continue
+        grade = read.grade.confidence
+        if base.kind == "directory":
+            relative = graph.at(base.at).operands[0].mode is Mode.PC_INDEX
+            view: View = "opcode" if relative else "data"
+            directory = IdTable("", base.value, 4, "data_pointer", view)
+            rows = layout.room(directory, base.value, 0, 0).rows
+            targets = {layout.target(directory, row) or 0 for row in range(rows)}
+            arrays = tuple(sorted(filter(graph.program.holds, targets - {0})))
+            best[key] = IndirectTable(site.address, stride, "directory", base.value, arrays, grade)
+        elif base.kind == "unknown":
+            best[key] = IndirectTable(site.address, stride, "pointer", None, (), grade)
+        elif base.value & BUS_MASK in graph.program.ram:
+            best[key] = IndirectTable(site.address, stride, "ram", base.value, (), grade)
+    return [best[key] for key in sorted(best)]
