@@ -1,0 +1,1 @@
+"""The engine match: where is the host's twin of this routine, table, variable or field?"""

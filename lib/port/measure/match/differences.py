@@ -1,0 +1,123 @@
+"""What matched routines do differently."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+import numpy as np
+
+from port.core import masks
+from port.core.address import hex_address
+from port.m68k.decode import decode
+from port.m68k.text import text
+from port.measure.match import keys
+from port.measure.match.model import CONFIDENCES, LIKELY, Difference
+from port.measure.match.sides import Side
+from port.measure.match.tokens import Role, find
+from port.measure.survey.model import Kind
+
+if TYPE_CHECKING:
+    from port.measure.match.run import EngineMatch
+
+_LONGEST = 256  # bytes of a table that is trusted to reach the next label
+_START = 16  # bytes compared of any other
+_SHOWN = 8
+
+
+class Place(NamedTuple):
+    donor: int  # an instruction
+    host: int
+    kind: Literal["constant", "table", "target", "variable", "code"]
+    in_donor: str = ""  # by default, the instruction
+    in_host: str = ""
+
+
+def places(match: "EngineMatch") -> list[Place]:
+    """In the donor's order."""
+    pairs = match.pairs
+    ours, theirs = pairs.donor.tokens, pairs.host.tokens
+    twin = np.where(match.grade >= LIKELY, match.placed, -1)
+    found = [*_tables(match, twin), *_edits(match, twin)]
+    _, i, left, right = keys.operand_pairs(pairs, twin, Role.CONSTANT)
+    found += [Place(k, twin.item(k), "constant") for k in np.unique(i[left != right]).tolist()]
+
+    _, i, left, right = keys.operand_pairs(pairs, twin, Role.VARIABLE)
+    values, usual = keys.majority(left, right)
+    odd = np.unique(i[usual[find(values, left)] != right])
+    found += [Place(k, twin.item(k), "variable") for k in odd.tolist()]
+
+    i = np.flatnonzero((twin >= 0) & pairs.donor.leaves & (theirs.goes[twin] >= 0))
+    target = pairs.donor.routine[ours.goes[i]]
+    known = (match.routines.grade[target] >= LIKELY) & (pairs.donor.heads[target] == ours.goes[i])
+    odd = i[known & (match.routines.host[target] != theirs.goes[twin[i]])]
+    found += [Place(k, twin.item(k), "target") for k in odd.tolist()]
+    return sorted(found)
+
+
+def describe(match: "EngineMatch", place: Place) -> Difference:
+    donor, host = match.pairs.donor, match.pairs.host
+    routine = donor.routine.item(place.donor)
+    grade = match.routines.grade[routine] if place.kind == "code" else match.grade[place.donor]
+    return Difference(
+        donor.entry(routine),
+        place.kind,
+        donor.tokens.starts.item(place.donor),
+        host.tokens.starts.item(place.host),
+        place.in_donor or _text(donor, place.donor),
+        place.in_host or _text(host, place.host),
+        CONFIDENCES[grade],
+    )
+
+
+def _text(side: Side, index: int) -> str:
+    program = side.rom.program
+    instruction = decode(program.opcodes, side.tokens.starts.item(index), program.base)
+    return text(instruction) if instruction else ""
+
+
+def _edits(match: "EngineMatch", twin: masks.Ints) -> Iterator[Place]:
+    """One for each pair with instructions that the other lacks, at the first of them."""
+    pairs = match.pairs
+    taken = np.zeros(len(pairs.host.tokens), dtype=np.bool_)
+    taken[twin[twin >= 0]] = True
+    edited = (match.routines.grade >= LIKELY) & (pairs.partner >= 0) & (pairs.likeness < 1)
+    for routine in np.flatnonzero(edited).tolist():
+        left, right = pairs.donor.span(routine), pairs.host.span(pairs.partner.item(routine))
+        ours, theirs = twin[left] < 0, ~taken[right]
+        if ours.any() or theirs.any():
+            alike = min(int(np.append(own, True).argmax()) for own in (ours, theirs))
+            i, j = (min(span.start + alike, span.stop - 1) for span in (left, right))
+            counts = (f"{own.sum()} of {len(own)} instructions its own" for own in (ours, theirs))
+            yield Place(i, j, "code", *counts)
+
+
+def _tables(match: "EngineMatch", twin: masks.Ints) -> Iterator[Place]:
+    donor, host = match.pairs.donor, match.pairs.host
+    refs = donor.rom.survey.references
+    reads = refs.where((refs.kind == Kind.READ) & (refs.size > 0))
+    sizes = dict(zip(reads.target.tolist(), reads.size.tolist(), strict=True))
+    for table in donor.rom.survey.data_tables:
+        sizes[table.address] = (table.count or 0) * (table.stride or 0)
+    _, readers, left, right = keys.operand_pairs(match.pairs, twin, Role.DATA)
+    compared: dict[tuple[int, int], tuple[str, str] | None] = {}
+    for i, ours, theirs in zip(readers.tolist(), left.tolist(), right.tolist(), strict=True):
+        if (ours, theirs) not in compared:
+            compared[ours, theirs] = _compare(donor, host, ours, theirs, sizes.get(ours, 0))
+        if shown := compared[ours, theirs]:
+            yield Place(i, twin.item(i), "table", *shown)
+
+
+def _compare(donor: Side, host: Side, ours: int, theirs: int, size: int) -> tuple[str, str] | None:
+    texts = donor.data.text(ours), host.data.text(theirs)
+    if texts[0] and texts[1]:
+        return None if texts[0] == texts[1] else (repr(texts[0][:-1])[1:], repr(texts[1][:-1])[1:])
+    room = min(donor.data.extent(ours), host.data.extent(theirs))
+    size = min(size or (room if room <= _LONGEST else _START), room)
+    left, right = donor.data.read(ours, size), host.data.read(theirs, size)
+    differs = donor.data.differs(ours, host.data, theirs, size)
+    if not differs.any():
+        return None
+    at = int(differs.argmax()) & ~1
+    return (
+        f"{hex_address(ours)}+{at:#x}: {left[at : at + _SHOWN].hex(' ', -2)}",
+        f"{hex_address(theirs)}+{at:#x}: {right[at : at + _SHOWN].hex(' ', -2)}",
+    )
