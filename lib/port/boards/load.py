@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from port.rom.containers import Container
 
 SET_BOARDS = ("cps2", "cps2-turbo", "cps2-wide", "cps2x")
-BOARDS = (*SET_BOARDS, "megadrive", "raw")
+BOARDS = (*SET_BOARDS, "cps1", "neogeo", "megadrive", "raw")
 _PACKED = (".zip", ".7z", ".rar", ".gz", ".tar", ".xz", ".tgz")
 
 
@@ -33,8 +33,9 @@ def load_image(
 ) -> Image:
     """Load a zip, 7z, folder or single file. Graphics are read only when `image.graphics()` is.
 
-    `board` is needed for raw images, with their `base` address, and for enlarged CPS-2 sets
-    that have no `layout`. `set` picks a clone out of a merged archive.
+    `board` is needed for raw images, with their `base` address, for CPS-1 programs that MAME does
+    not list, and for enlarged CPS-2 sets that have no `layout`. `set` picks a clone out of a
+    merged archive.
 
     `allow_missing` is for `identify` alone: a set that lacks a program file, its key or its parent
     then loads with an empty program instead of raising `RomError`.
@@ -51,6 +52,10 @@ def load_image(
 
 
 def _loaders(board: str | None) -> Iterator[Callable[["Container", Request], Image | None]]:
+    if board in (None, "cps1"):  # first, since some of its files are named much like CPS-2's
+        from port.boards.cps1 import sets as cps1
+
+        yield cps1.load
     if board in (None, *SET_BOARDS):
         from port.boards.cps2 import sets
 
@@ -59,6 +64,10 @@ def _loaders(board: str | None) -> Iterator[Callable[["Container", Request], Ima
         from port.boards import megadrive
 
         yield megadrive.load
+    if board in (None, "neogeo"):
+        from port.boards import neogeo
+
+        yield neogeo.load
     if board == "raw":
         from port.boards import raw
 
@@ -70,10 +79,12 @@ def _check(request: Request) -> None:
         raise ArgumentError(f"there is no board {request.board!r}", f"Use {', '.join(BOARDS)}.")
     if request.base is not None and request.board != "raw":
         raise ArgumentError("only a raw image takes a base address", "Add --board raw.")
-    if (request.set or request.layout) and request.board not in (None, *SET_BOARDS):
+    if request.board == "cps1":
+        if request.layout:
+            raise ArgumentError("a cps1 program takes no layout", "Join its files into one.")
+    elif (request.set or request.layout) and request.board not in (None, *SET_BOARDS):
         raise ArgumentError(
-            f"a {request.board} image is one file, so it takes no set name or layout",
-            "Leave that out.",
+            f"a {request.board} image takes no set name or layout", "Leave that out."
         )
 
 
@@ -99,12 +110,13 @@ def _unknown(container: "Container") -> RomError:
         return RomError(f"{container.given} is empty", "Check the path.")
     if len(container.members) == 1:
         return RomError(
-            f"{container.given} is not a known set or a Mega Drive cartridge",
-            "For a CPS-2 set, give its archive or folder. "
+            f"{container.given} is not a known set, and has no Mega Drive or Neo Geo header",
+            "For a CPS-2 set, give its archive or folder. For a CPS-1 program, use --board cps1. "
             "For a bare 68000 image, use --board raw --base ADDR.",
         )
     return RomError(
         f"{container.given} is not a known game: no file has a catalogued hash or name",
         "If it is a CPS-2 set with numbered files, use --board cps2 or an enlarged board "
-        f"({', '.join(SET_BOARDS[1:])}); otherwise declare its layout in the workspace.",
+        f"({', '.join(SET_BOARDS[1:])}); otherwise declare its layout in the workspace. "
+        "For the files of a CPS-1 program, use --board cps1.",
     )

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from port.boards.raw import starts_with_vectors
 from port.boards.request import Request
+from port.boards.words import swapped
 from port.core.address import BUS_MASK
 from port.core.errors import RomError
 from port.core.ranges import Range
@@ -39,10 +40,7 @@ def _plain(member: Member) -> bytes | None:
 def _readings(member: Member) -> Iterator[bytes]:
     stored = member.read()
     yield stored
-    data = bytearray(stored)
-    even = len(data) & ~1
-    data[0:even:2], data[1:even:2] = stored[1:even:2], stored[0:even:2]
-    yield bytes(data)
+    yield swapped(stored)
 
     # After the copier's header, each block holds its odd bytes and then its even ones.
     half, body = _SMD_BLOCK // 2, stored[_SMD_HEADER:]

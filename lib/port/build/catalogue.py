@@ -33,12 +33,13 @@ _EXCEPTIONS: Mapping[str, Mapping[str, object]] = {
 Row = tuple[str, Region, int, int, Load, int, str]
 
 
-def mame_listing() -> bytes:
-    """The installed MAME's `-listxml` for every set of its CPS-2 driver."""
+def mame_listing(driver: str = "cps2") -> bytes:
+    """The installed MAME's `-listxml` for every set of one driver."""
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         sources = run_program(MAME, ["-noreadconfig", "-listsource"], folder=folder).decode()
-        names = [line.split()[0] for line in sources.splitlines() if line.endswith("/cps2.cpp")]
+        lines = sources.splitlines()
+        names = [line.split()[0] for line in lines if line.endswith(f"/{driver}.cpp")]
         return run_program(MAME, ["-noreadconfig", "-listxml", *names], folder=folder)
 
 

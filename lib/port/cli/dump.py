@@ -47,4 +47,6 @@ def run(args: argparse.Namespace) -> int:
     write_bytes(args.out, data, image.sources)
     record = Dump(args.view, str(args.out), len(data), hashlib.sha256(data).hexdigest())
     coverage = Coverage(f"writing the {args.view} view of {image.name}")
-    return emit(args, vouched(conclude(record, (), coverage, rom.inputs), ("games",)))
+    # What loading left out or assumed is said, but the file was written all the same.
+    notes = [attrs.evolve(finding, severity="warning") for finding in image.findings]
+    return emit(args, vouched(conclude(record, notes, coverage, rom.inputs), ("games",)))

@@ -92,6 +92,8 @@ def _describe(identity: Identity) -> str:
 def _key_state(image: Image, identity: Identity) -> KeyState:
     if image.key:
         return "dead" if decode_key(image.key).limit is None else "live"
+    if image.board == "cps1":
+        return "none"
     lost = any(file.region == "key" and file.state == "missing" for file in identity.files)
     return "missing" if lost else "not_read"
 
@@ -140,7 +142,8 @@ def _set_findings(image: Image, identity: Identity) -> Iterator[Finding]:
                 "bad_reset_vector",
                 "warning",
                 image.name,
-                f"With this key the program would start at {start:#08x}, where no code can be.",
+                f"{'With this key the' if image.key else 'The'} program would start at "
+                f"{start:#08x}, where no code can be.",
                 "Check that the key belongs to this revision, and the files' byte order.",
             )
     if identity.placed_by == "numbering":

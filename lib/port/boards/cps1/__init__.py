@@ -1,0 +1,1 @@
+"""CPS-1 programs. Graphics and sound are not loaded."""
