@@ -39,3 +39,9 @@ class RomError(PortError):
     """A ROM set is incomplete, damaged or unknown."""
 
     code = "bad_rom"
+
+
+class PatchError(PortError):
+    """A patch is damaged, or is not for this ROM."""
+
+    code = "bad_patch"

@@ -2,7 +2,7 @@
 
 import functools
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import attrs
 
@@ -19,7 +19,7 @@ from port.rom.choose import choose_set
 from port.rom.containers import Container, some
 from port.rom.finder import Finder
 from port.rom.image import Image, Program
-from port.rom.layout import Layout, Region
+from port.rom.layout import Layout, Part, Region
 from port.rom.romset import RomSet
 
 _MIB = 1 << 20
@@ -58,7 +58,7 @@ def load(container: Container, request: Request) -> Image | None:
         files = found.read(needed)
         key_file = files[needed[-1].name]
         key = decode_key(key_file, needed[-1].name)
-        program = _program(join_region(layout, "program", files), key, layout)
+        program = program_of(join_region(layout, "program", files), key, layout)
 
     def graphics() -> bytes:
         if not layout.parts("graphics"):
@@ -68,6 +68,10 @@ def load(container: Container, request: Request) -> Image | None:
     def every_file() -> dict[str, bytes]:
         carried = {m.name: m.read() for m in container.members if m.name == _QSOUND_IMAGE}
         return found.read(layout.files) | carried
+
+    def read_parts(parts: Sequence[Part]) -> dict[str, bytes]:
+        names = {part.name for part in parts}  # the image's own parts have no checksums
+        return found.read([part for part in layout.files if part.name in names])
 
     return Image(
         name=container.name,
@@ -81,6 +85,7 @@ def load(container: Container, request: Request) -> Image | None:
         key=key_file,
         identity=functools.cache(found.identity),
         files=every_file,
+        read_parts=read_parts,
     )
 
 
@@ -157,7 +162,7 @@ def _check_board(container: Container, layout: Layout) -> None:
             )
 
 
-def _program(data: bytes, key: Key, layout: Layout) -> Program:
+def program_of(data: bytes, key: Key, layout: Layout) -> Program:
     if len(data) % 2:
         raise RomError("the layout's program files end inside a word", "Correct their sizes.")
     limit = None if key.limit is None else min(key.limit, ROM_SPACE, len(data))

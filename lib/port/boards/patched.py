@@ -1,0 +1,115 @@
+"""A hack that is given as patches: the clean base with them applied, in memory."""
+
+import functools
+import hashlib
+import zlib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import attrs
+
+from port.core.address import BUS_MASK
+from port.core.errors import PatchError
+from port.rom.containers import Container, some
+from port.rom.image import Image
+from port.rom.layout import Part
+from port.rom.patches.files import Patch, file_for, holds_patches, patches_in
+
+
+def load_patched(path: Path, base: Image | None) -> Image | None:
+    """None if there are no patches at `path`. Each patch applies to the base, not to another."""
+    if base is None and path.suffix.lower() not in (".ips", ".bps"):
+        return None
+    if not holds_patches(container := Container(path)):
+        return None
+    if base is None:
+        raise PatchError(
+            f"{path} is a patch, and nothing says what it applies to",
+            "Name the clean set with --hack-of, or as its base in the workspace.",
+        )
+    if base.identity and base.read_parts:
+        image = _patched_set(base, patches_in(container, base.identity().files))
+    elif base.identity or base.layout or base.program.opcodes != base.program.data:
+        raise PatchError(
+            f"{path} is a patch, and patches are not applied to a {base.board} set",
+            "Apply it to its file, and give the patched set.",
+        )
+    else:
+        image = _patched_file(base, patches_in(container))
+    digest = hashlib.sha256(image.program.data).hexdigest()
+    return attrs.evolve(image, name=container.name, sha256=digest, sources=(container.path,))
+
+
+def _stacked(patches: Sequence[Patch], file: str) -> PatchError:
+    return PatchError(
+        f"{some([patch.name for patch in patches])} each change {file}",
+        "Patches are never stacked: give each as a hack of its own.",
+    )
+
+
+def _patched_file(base: Image, patches: Sequence[Patch]) -> Image:
+    if len(patches) > 1:
+        raise _stacked(patches, base.name)
+    data = patches[0].apply(base.program.data)
+    if not data or base.program.base + len(data) > BUS_MASK + 1:
+        raise PatchError(
+            f"{patches[0].name} makes {base.name} {len(data):,} bytes long, which cannot load",
+            "Check that the patch is for this image.",
+        )
+    return attrs.evolve(base, program=attrs.evolve(base.program, data=data, opcodes=data))
+
+
+def _patched_set(base: Image, patches: Sequence[Patch]) -> Image:
+    from port.boards.cps2.key import decode_key
+    from port.boards.cps2.regions import join_region
+    from port.boards.cps2.sets import program_of
+
+    assert base.layout and base.identity and base.files and base.read_parts
+    layout, identity, every, clean = base.layout, base.identity(), base.files, base.read_parts
+    chosen: dict[str, Patch] = {}
+    for patch in patches:
+        name = file_for(patch, identity.files, base.name).name
+        if chosen.setdefault(name, patch) is not patch:
+            raise _stacked([chosen[name], patch], name)
+    sources = clean([part for part in layout.files if part.name in chosen])
+    made = {name: _same_size(patch, name, sources[name]) for name, patch in chosen.items()}
+
+    def read(parts: Sequence[Part]) -> Mapping[str, bytes]:
+        kept = clean([part for part in parts if part.name not in made])
+        return {part.name: made.get(part.name) or kept[part.name] for part in parts}
+
+    def graphics() -> bytes:
+        return join_region(layout, "graphics", read(layout.parts("graphics")))
+
+    states = tuple(
+        attrs.evolve(file, state="modified", crc32=zlib.crc32(made[file.name]), hashed="computed")
+        if file.name in made and made[file.name] != sources[file.name]
+        else file
+        for file in identity.files
+    )
+    if states != identity.files and identity.match in ("exact", "incomplete"):
+        identity = attrs.evolve(identity, match="modified")
+    identity = attrs.evolve(identity, files=states)
+    (key,) = layout.parts("key")
+    files = read([*layout.parts("program"), key])
+    stored = join_region(layout, "program", files)
+    repainted = any(part.name in made for part in layout.parts("graphics"))
+    return attrs.evolve(
+        base,
+        program=program_of(stored, decode_key(files[key.name], key.name), layout),
+        key=files[key.name],
+        graphics=functools.cache(graphics) if repainted else base.graphics,
+        identity=lambda: identity,
+        files=lambda: {**every(), **made},
+        read_parts=read,
+    )
+
+
+def _same_size(patch: Patch, name: str, source: bytes) -> bytes:
+    if len(target := patch.apply(source)) != len(source):
+        raise PatchError(
+            f"{patch.name} changes the size of {name} from {len(source):,} to {len(target):,} "
+            "bytes, which the set's layout has no place for",
+            "If it is for this file, apply it and load the set with its enlarged board or layout.",
+        )
+    return target
