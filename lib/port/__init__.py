@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from port.core.ranges import Range
     from port.core.result import Coverage, Finding, Gap, Listing, Meta, Result, Validation
     from port.core.version import VERSION as __version__  # noqa: F401
-    from port.games.hints import Hints
+    from port.games.hints import Hints, TableHint
     from port.games.hooks import API_VERSION, hookimpl
     from port.games.read import read_game
     from port.games.records import Condition, Field, Game, IdTable, RecordFormat, Sprite
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from port.ops.fit import measure_port
     from port.ops.games import identify
     from port.ops.idtables import idtables
+    from port.ops.merge import merge
+    from port.ops.read import read
     from port.ops.rebase import rebase
     from port.ops.survey import survey
     from port.ops.tiles import tiles
@@ -48,6 +50,7 @@ __all__ = [
     "Result",
     "Rom",
     "Sprite",
+    "TableHint",
     "Validation",
     "Workspace",
     "capacity",
@@ -56,7 +59,9 @@ __all__ = [
     "idtables",
     "load",
     "measure_port",
+    "merge",
     "open_workspace",
+    "read",
     "read_game",
     "rebase",
     "rows",
@@ -68,7 +73,7 @@ _HOMES = {
     "core.errors": ("PortError",),
     "core.ranges": ("Range",),
     "core.result": ("Coverage", "Finding", "Gap", "Listing", "Meta", "Result", "Validation"),
-    "games.hints": ("Hints",),
+    "games.hints": ("Hints", "TableHint"),
     "games.hooks": ("API_VERSION", "hookimpl"),
     "games.read": ("read_game",),
     "games.records": ("Condition", "Field", "Game", "IdTable", "RecordFormat", "Sprite"),
@@ -78,6 +83,8 @@ _HOMES = {
     "ops.fit": ("measure_port",),
     "ops.games": ("identify",),
     "ops.idtables": ("idtables",),
+    "ops.merge": ("merge",),
+    "ops.read": ("read",),
     "ops.rebase": ("rebase",),
     "ops.survey": ("survey",),
     "ops.tiles": ("tiles",),

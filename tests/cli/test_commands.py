@@ -26,6 +26,7 @@ QUESTIONS = {
     "survey": "host",
     "capacity": "host --block 1000 --code-block 0x100 --donor donor --fighter vesper",
     "rebase": "host --range 0x1000:0x1100 --to 0x2000",
+    "merge": "host host host",
     "rows": "host --fighter 0x08",
     "idtables": "host host",
     "tiles": "donor --fighter basalt --host host --board cps2-wide",

@@ -14,9 +14,9 @@ from port.records.sources import sources_of
 from port_controls.checks import MODULES
 
 PUBLIC = """
-    API_VERSION Cache Condition Coverage Field Finding Game Gap Hints IdTable Listing Meta PortError Range
-    RecordFormat Result Rom Sprite Validation Workspace capacity hookimpl identify idtables load
-    measure_port open_workspace read_game rebase rows survey tiles
+    API_VERSION Cache Condition Coverage Field Finding Game Gap Hints IdTable Listing Meta PortError
+    Range RecordFormat Result Rom Sprite TableHint Validation Workspace capacity hookimpl identify
+    idtables load measure_port merge open_workspace read read_game rebase rows survey tiles
 """
 
 

@@ -18,6 +18,7 @@ TOOLS = {
     "port_directory_rows",
     "port_idtables",
     "port_tiles",
+    "port_merge_classify",
 }
 
 

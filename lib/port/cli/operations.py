@@ -16,6 +16,7 @@ from port.ops.registry import OPERATIONS
 from port.ops.signature import Operation, Parameter, record_of
 
 _FILE_LIMIT = 1 << 20
+_FOR_HACKS = ("board", "base_address", "set", "cache")
 
 
 def add(commands: Commands) -> None:
@@ -38,11 +39,10 @@ def add_parameter(parser: Parser, parameter: Parameter) -> None:
     text = f"{parameter.help} {FORMS}" if spelling is ROM else parameter.help
     text = text.replace("%", "%%")
     if parameter.positional:
-        count = None if parameter.required else "?"
+        count = "+" if parameter.many else None if parameter.required else "?"
         parser.add_argument(name, nargs=count, metavar=name.upper(), help=text)
         return
-    # `ranges` is given one --range at a time.
-    flag = "--" + (name.removesuffix("s") if parameter.many else name).replace("_", "-")
+    flag = f"--{parameter.flag}"
     if spelling.schema.get("type") == "boolean":
         parser.add_argument(flag, dest=name, action="store_true", default=None, help=text)
         return
@@ -61,6 +61,7 @@ def add_parameter(parser: Parser, parameter: Parameter) -> None:
 def _run(operation: Operation, args: argparse.Namespace) -> int:
     named = any(getattr(args, p.name) is not None for p in operation.parameters)
     overview = None if named else operation.declared.overview
+    args.list = args.list or operation.main_list(vars(args))
     request = request_of(args, record_of(overview or operation.function))
     files = rebase.outputs(args)
     with stdout_kept_clean():
@@ -89,10 +90,17 @@ def _values(operation: Operation, args: argparse.Namespace) -> dict[str, Any]:
             values[parameter.name] = read_given(values[parameter.name], _FILE_LIMIT).data
     options = rom_options(args) | {"allow_missing": operation.declared.allow_missing}
     for rom in roms:
+        if rom.many:  # hacks of the first ROM, which take its facts from it
+            own = {k: v for k, v in options.items() if k in _FOR_HACKS}
+            base = values[roms[0].name]
+            load = functools.partial(load_argument, root=args.root, options=own, hack_of=base)
+            values[rom.name] = tuple(map(load, values[rom.name]))
+            continue
         # A ROM named by an option, such as --host, is another game: it shares only the board.
         main = rom.positional or not roms[0].positional
         shared = ("board", "base_address", "cache")
         own = {k: v for k, v in options.items() if main or k in shared}
+        own |= rebase.loading(rom.name, args)
         values[rom.name] = load_argument(
             values[rom.name], args.root, own, board_is_asked_about="board" in values
         )

@@ -41,6 +41,13 @@ def add_rom_options(parser: Parser, board_help: str = "") -> None:
         metavar="TABLE",
         help=f"Declare an id table, as {_TABLE}. Repeatable.",
     )
+    for flag, what in (
+        ("--symbols", "Labels from an ELF file, an ld map, nm's output or a list."),
+        ("--trace", "Code that ran: a MAME trace, or a list of addresses."),
+    ):
+        group.add_argument(
+            flag, action="append", default=[], type=Path, metavar="FILE", help=f"{what} Repeatable."
+        )
     add_root(group)
     add_no_cache(group)
 
@@ -67,27 +74,37 @@ def rom_options(args: argparse.Namespace) -> dict[str, Any]:
         "cache": cache_of(args),
         "entries": tuple(args.entry) or None,
         "tables": tuple(args.table) or None,
+        "symbols": tuple(args.symbols) or None,
+        "traces": tuple(args.trace) or None,
     }
     return {key: value for key, value in given.items() if value is not None}
 
 
 def load_argument(
-    text: str, root: Path | None, options: dict[str, Any], *, board_is_asked_about: bool = False
+    text: str,
+    root: Path | None,
+    options: dict[str, Any],
+    *,
+    board_is_asked_about: bool = False,
+    hack_of: Rom | None = None,
 ) -> Rom:
     """An id of the workspace wins over a file of that name, which `./name` still reaches.
 
     Where --board is also the board asked about, a workspace's set keeps the one it has.
+    `hack_of` is the base of a ROM that is named by its path.
     """
     from port.records.load import Recipe, load_rom
+    from port.records.workspace import find_root, load_set, open_workspace
 
     if is_id(text):
-        from port.records.workspace import find_root, load_set, open_workspace
-
         exists = os.path.lexists(text)
         workspace = open_workspace(root) if root or find_root() else None
         if workspace and (text in workspace.sets or not exists):
             kept = {k: v for k, v in options.items() if k != "board" or not board_is_asked_about}
-            return load_set(workspace, text, attrs.evolve(workspace.recipe(text), **kept))
+            recipe = workspace.recipe(text)
+            for key in {"symbols", "traces"} & kept.keys():  # these add to the workspace's
+                kept[key] = (*getattr(recipe, key), *kept[key])
+            return load_set(workspace, text, attrs.evolve(recipe, **kept))
         if not exists:
             raise FileError(
                 f"{text} is not a file or folder, and there is no workspace here to know it by id",
@@ -95,4 +112,5 @@ def load_argument(
             )
     elif not text:
         raise FileError("the ROM's path is empty", "Check the variable that it came from.")
-    return load_rom(Recipe(Path(text), **options))
+    options = {"hack_of": hack_of, **options}
+    return load_rom(Recipe(Path(text), root=root or find_root(), **options))

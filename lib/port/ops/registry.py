@@ -4,10 +4,22 @@ from port.ops.capacity import capacity
 from port.ops.directory import rows
 from port.ops.games import identify
 from port.ops.idtables import idtables
+from port.ops.merge import merge
+from port.ops.read import read
 from port.ops.rebase import rebase
 from port.ops.signature import Function, describe
 from port.ops.survey import survey
 from port.ops.tiles import tiles
 
-_FUNCTIONS: tuple[Function, ...] = (identify, survey, capacity, rebase, rows, idtables, tiles)
+_FUNCTIONS: tuple[Function, ...] = (
+    identify,
+    survey,
+    read,
+    capacity,
+    rebase,
+    rows,
+    idtables,
+    tiles,
+    merge,
+)
 OPERATIONS = tuple(map(describe, _FUNCTIONS))

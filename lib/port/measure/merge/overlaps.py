@@ -1,0 +1,140 @@
+"""Where two hacks change the same unit, or what may be one."""
+
+from collections.abc import Iterator
+
+import attrs
+import numpy as np
+
+from port.core.address import hex_address
+from port.core.masks import Mask
+from port.core.ranges import Range, merged
+from port.m68k.decode import decode
+from port.m68k.text import text
+from port.measure.merge.copies import view_at
+from port.measure.merge.model import Conflict, Kind
+from port.measure.merge.side import Side, holders
+from port.measure.merge.units import Unit
+from port.measure.survey import model as survey
+
+_SHOWN = 8  # bytes of each side
+_KINDS: dict[Unit, Kind] = {
+    Unit.BYTES: "same_bytes",
+    Unit.VALUE: "same_value",
+    Unit.POINTER: "same_pointer",
+    Unit.INSTRUCTION: "same_instruction",
+    Unit.ROW: "same_row",
+}
+
+
+@attrs.frozen(eq=False)
+class Overlap:
+    shared: Mask  # both make the same edit
+    conflicts: tuple[Conflict, ...]
+
+
+def overlap(one: Side, other: Side) -> Overlap:
+    ground, frame = one.ground, one.ground.frame
+    both = one.claimed & other.claimed
+    if not both.any():
+        return Overlap(both, ())
+    units, programs = one.units + other.units, (one.given.program, other.given.program)
+    decrypted = ground.decrypted | frame.widened(one.rom.survey.decrypted)
+    differs = frame.differences(*programs, decrypted, frame.widened(one.rom.survey.code))
+    differs |= frame.mask([Range(*sorted(program.range.end for program in programs))])
+    clashing = units.around(frame, differs & units.around(frame, both)) & both
+
+    # New material is compared as a block: two routines do not half agree by opening alike.
+    blocks = frame.ranges(both & ground.blank)
+    contested = [r for r in blocks if frame.within(clashing, r.start, r.end).any()]
+    in_blocks = frame.mask(contested)
+    clashing &= ~in_blocks
+    conflicts = [_same_space(one, other, run) for run in contested]
+    conflicts += (_same_unit(one, other, run) for run in frame.ranges(clashing))
+
+    # One hook in both hacks is no agreement if it leads to different code.
+    shared, refs = both & ~clashing & ~in_blocks, one.references
+    leads_apart = frame.each(shared, holders(refs)) & frame.each(in_blocks, refs.target)
+    false = units.around(frame, frame.mask(Range(a, a + 1) for a in holders(refs)[leads_apart]))
+    for run in frame.ranges(false):
+        detail = f"both edit {ground.what(run.start)} alike, but to lead to different new material"
+        conflicts.append(attrs.evolve(_same_unit(one, other, run), detail=detail))
+    return Overlap(shared & ~false, tuple(conflicts))
+
+
+def _same_space(one: Side, other: Side, run: Range) -> Conflict:
+    detail = f"both put new material in the same {run.size:,} blank bytes"
+    return Conflict("same_space", (one.letter, other.letter), "program", run.start, run.end, detail)
+
+
+def _same_unit(one: Side, other: Side, run: Range) -> Conflict:
+    ground = one.ground
+    unit = Unit(ground.frame.within(ground.kinds, run.start, run.end).max())  # type: ignore[arg-type]
+    sides = "; ".join(f"{side.letter} has {_shown(side, run)}" for side in (one, other))
+    detail = f"both edit {ground.what(run.start)}: {sides}"
+    return Conflict(_KINDS[unit], (one.letter, other.letter), "program", run.start, run.end, detail)
+
+
+def _shown(side: Side, run: Range) -> str:
+    program, found = side.given.program, side.rom.survey
+    if not program.holds(run.start, min(run.size, _SHOWN)):
+        return "nothing"
+    if found.code[run.start - program.base]:
+        start = found.starts.item(int(found.starts.searchsorted(run.start, "right")) - 1)
+        if instruction := decode(program.opcodes, start, program.base):
+            return " ".join(text(instruction).split())
+    shown = program.read(run.start, min(run.size, _SHOWN), view_at(side.ground, run.start))
+    return shown.hex() + "..." * (run.size > _SHOWN)
+
+
+def near_misses(one: Side, other: Side) -> Iterator[Conflict]:
+    """Edits to different bytes of a word of unknown format, or of a long that may be a pointer."""
+    ground, frame = one.ground, one.ground.frame
+    loose = (ground.kinds == Unit.BYTES) & ~ground.blank
+    ours, theirs = (a.changed & ~b.claimed & loose for a, b in ((one, other), (other, one)))
+    if not (ours.any() and theirs.any()):
+        return
+    words = np.flatnonzero((ours.view(np.uint16) > 0) & (theirs.view(np.uint16) > 0))
+    spans = [Range(at, at + 2) for at in (2 * words + frame.whole.start).tolist()]
+    tables = ground.survey.data_tables
+    bytewise = frame.mask(Range(t.address, t.address + t.count * t.stride) for t in tables
+                          if t.size == 1 and t.count and t.stride and t.stride > 0)  # fmt: skip
+    spans = [span for span in spans if not frame.has(bytewise, span.start)]
+    # A long whose halves are edited apart is a pointer for all one knows, if it could be an address.
+    longs = [
+        at
+        for first, second in ((ours, theirs), (theirs, ours))
+        for at in np.flatnonzero(
+            (first.view(np.uint16)[:-1] > 0) & (second.view(np.uint16)[1:] > 0)
+        )
+    ]
+    for at in (2 * int(word) + frame.whole.start for word in longs):
+        programs = (ground.rom.program, one.given.program, other.given.program)
+        view = view_at(ground, at)
+        if all(p.holds(at, 4) and p.holds(p.number(at, 4, view)) for p in programs):
+            spans.append(Range(at, at + 4))
+    for run in frame.ranges(frame.mask(spans)):
+        sides = "; ".join(f"{side.letter} has {_shown(side, run)}" for side in (one, other))
+        detail = f"they edit different bytes of what may be one number or pointer: {sides}"
+        hacks = (one.letter, other.letter)
+        yield Conflict("may_be_one_value", hacks, "program", run.start, run.end, detail, False)
+
+
+def same_variables(one: Side, other: Side, shared: Mask) -> Iterator[Conflict]:
+    """RAM that the base never names, and that both hacks write to."""
+    ground, written = one.ground, []
+    for side in (one, other):
+        refs = side.new_references
+        refs = refs.where(
+            (refs.kind == survey.Kind.WRITE) & ~ground.frame.each(shared, refs.source)
+        )
+        sizes = zip(refs.target.tolist(), np.maximum(refs.size, 1).tolist(), strict=True)
+        written.append({at + n for at, size in sizes for n in range(size)})
+    common = (at for at in sorted(written[0] & written[1]) if at in ground.rom.program.ram)
+    used = ground.by_target
+    for run in merged(Range(at, at + 1) for at in common):
+        if not (
+            (used.target < run.end) & (used.target + np.maximum(used.size, 1) > run.start)
+        ).any():
+            detail = f"both write to {hex_address(run.start)}, RAM that the base never names"
+            hacks = (one.letter, other.letter)
+            yield Conflict("same_variable", hacks, "program", run.start, run.end, detail, False)

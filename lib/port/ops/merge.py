@@ -1,0 +1,50 @@
+"""Can these hacks be combined?"""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from port.core.errors import ArgumentError
+from port.core.result import Result
+from port.measure.rom import Rom
+from port.ops.declare import operation, with_findings
+
+if TYPE_CHECKING:
+    import port.measure.merge.model
+
+_ABOUT_INHERITED_FACTS = (
+    "facts_inherited",
+    "label_not_inherited",
+    "table_not_inherited",
+    "table_unconfirmed",
+    "unknown_base",
+)
+
+
+@operation(
+    "merge",
+    tool="port_merge_classify",
+    controls=("merge",),
+    examples=("mvsc.zip one/mvsc.zip two.bps", "host boss colours training --list conflicts"),
+)
+def merge(
+    original: Rom, hacks: Sequence[Rom], *, tiles: bool = False
+) -> "Result[port.measure.merge.model.Merge]":
+    """Say whether hacks of one base can be combined, and which conflicts a rebase would settle.
+
+    Each edit is one hack's only, identical, or a conflict. The hacks are lettered from A.
+
+    Args:
+        original: The clean base.
+        hacks: Two or more hacks of it, as sets or as IPS or BPS patches.
+        tiles: Compare graphics even if their files have the base's CRC-32.
+    """
+    from port.measure.merge.run import classify
+
+    if isinstance(hacks, Rom | str) or not all(isinstance(hack, Rom) for hack in hacks):
+        raise ArgumentError(
+            "the hacks are not a list of loaded ROMs", "Load each with load(path, hack_of=base)."
+        )
+    # What a hack inherits does not matter here: the base's facts are followed into it afresh.
+    loaded = (finding for hack in hacks for finding in hack.findings)
+    kept = (finding for finding in loaded if finding.code not in _ABOUT_INHERITED_FACTS)
+    return with_findings(classify(original, hacks, read_tiles=tiles), kept)
