@@ -27,6 +27,9 @@ FighterId = Annotated[int, Hex(2)]
 Offset = Annotated[int, Hex(2)]
 
 _HEX = re.compile(r"(?:0x|\$)([0-9a-f]{1,16})", re.IGNORECASE)
+# How generated labels start: routine, place in code, jump table, indexed table, other data.
+LABEL_STEMS = ("sub", "loc", "jtb", "tbl", "dat")
+_GENERATED = re.compile(rf"(?:{'|'.join(LABEL_STEMS)})_([0-9a-f]{{6}})", re.IGNORECASE)
 
 
 def hex_address(address: int) -> str:
@@ -46,11 +49,11 @@ def parse_hex(value: int | str) -> int:
 
 
 def parse_address(value: int | str, labels: Mapping[str, int] | None = None) -> int:
-    """Read an address as `parse_hex` does, or look it up among `labels`."""
+    """Read an address as `parse_hex` does, or a label, which may be generated or end in +0x10."""
     if labels and isinstance(value, str) and value in labels:
         return labels[value]
     try:
-        address = parse_hex(value)
+        address = _place(value, labels or {}) if isinstance(value, str) else parse_hex(value)
     except ArgumentError:
         raise ArgumentError(
             f"{value!r} is neither an address nor a known label",
@@ -59,3 +62,12 @@ def parse_address(value: int | str, labels: Mapping[str, int] | None = None) -> 
     if address > BUS_MASK + 1:  # one past the end closes a range
         raise ArgumentError(f"{hex_address(address)} lies beyond the 68000's 24-bit bus")
     return address
+
+
+def _place(text: str, labels: Mapping[str, int]) -> int:
+    name, plus, offset = text.rpartition("+")
+    name, distance = (name, parse_hex(offset)) if plus else (text, 0)
+    if name in labels:
+        return labels[name] + distance
+    generated = _GENERATED.fullmatch(name)
+    return (int(generated[1], 16) if generated else parse_hex(name)) + distance

@@ -1,13 +1,15 @@
 """The read path: a file becomes an immutable snapshot, or a clear error."""
 
+import contextlib
 import hashlib
 import json
 import math
 import os
 import stat
 import tomllib
+from collections.abc import Iterator
 from pathlib import Path, PurePath
-from typing import Any
+from typing import Any, BinaryIO
 
 import attrs
 
@@ -70,7 +72,27 @@ def _identity(status: os.stat_result) -> tuple[int, ...]:
     return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns
 
 
+def open_given(path: Path) -> contextlib.AbstractContextManager[BinaryIO]:
+    """As `read_given`, for a file too large to hold. It must not change before it is closed."""
+    return _opened(Path(os.path.realpath(path)))
+
+
 def _read(path: Path, limit: int) -> Snapshot:
+    with _opened(path) as file:
+        if (size := os.fstat(file.fileno()).st_size) > limit:
+            raise FileError(f"{path} has {size:,} bytes; the limit is {limit:,}")
+        data = file.read(size + 1)
+    if len(data) != size:
+        raise _changed(path)
+    return Snapshot(str(path), data)
+
+
+def _changed(path: Path) -> FileError:
+    return FileError(f"{path} changed while it was being read", "Try again.")
+
+
+@contextlib.contextmanager
+def _opened(path: Path) -> Iterator[BinaryIO]:
     # Where O_NOFOLLOW is missing, comparing lstat with fstat catches a link all the same.
     flags = os.O_RDONLY
     for name in ("O_NOFOLLOW", "O_BINARY", "O_NONBLOCK"):
@@ -79,17 +101,14 @@ def _read(path: Path, limit: int) -> Snapshot:
         before = path.lstat()
         if not stat.S_ISREG(before.st_mode):
             raise FileError(f"{path} is not a regular file")
-        if before.st_size > limit:
-            raise FileError(f"{path} has {before.st_size:,} bytes; the limit is {limit:,}")
         with os.fdopen(os.open(path, flags), "rb") as file:
             at = os.fstat(file.fileno())
-            data = file.read(before.st_size + 1)
+            yield file
             seen = {_identity(s) for s in (before, at, os.fstat(file.fileno()), path.lstat())}
     except OSError as error:
         raise FileError(f"cannot read {path}: {error.strerror}", "Check the path.") from None
-    if len(seen) > 1 or len(data) != before.st_size:
-        raise FileError(f"{path} changed while it was being read", "Try again.")
-    return Snapshot(str(path), data)
+    if len(seen) > 1:
+        raise _changed(path)
 
 
 def strict_json(text: str) -> Any:

@@ -10,9 +10,9 @@ from typing import Any, ParamSpec, TypeVar
 
 import attrs
 
-from port.core.result import Finding, Result, conclude
+from port.core.result import Finding, Result, Validation, conclude
 from port.measure.rom import Rom
-from port.records.gate import standing
+from port.records.gate import RETAIL, standing
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -29,6 +29,8 @@ class Declaration:
     allow_missing: bool  # it takes a set that lacks files
     # For a list that is only made on request, the flag that the front ends set to get it.
     switches: Mapping[str, str]
+    # Given the arguments, names the list that the front ends page when none is asked for.
+    main_list: Callable[..., str] | None = None
 
 
 def operation(
@@ -40,25 +42,31 @@ def operation(
     overview: Callable[..., Result[Any]] | None = None,
     allow_missing: bool = False,
     switches: Mapping[str, str] | None = None,
+    main_list: Callable[..., str] | None = None,
 ) -> Callable[[Callable[P, Result[T]]], Callable[P, Result[T]]]:
     def declare(measure: Callable[P, Result[T]]) -> Callable[P, Result[T]]:
         @functools.wraps(measure)
         def run(*args: P.args, **kwargs: P.kwargs) -> Result[T]:
-            roms = (given for given in (*args, *kwargs.values()) if isinstance(given, Rom))
+            roms = [given for given in (*args, *kwargs.values()) if isinstance(given, Rom)]
             doubts = (finding for rom in roms for finding in rom.findings)
-            return vouched(with_findings(measure(*args, **kwargs), doubts), controls)
+            result = with_findings(measure(*args, **kwargs), doubts)
+            return vouched(result, controls, (one for rom in roms for one in rom.controls))
 
         vars(run)["declaration"] = Declaration(
-            command, tool, controls, examples, overview, allow_missing, switches or {}
+            command, tool, controls, examples, overview, allow_missing, switches or {}, main_list
         )
         return run
 
     return declare
 
 
-def vouched(result: Result[T], controls: tuple[str, ...]) -> Result[T]:
-    """`result`, with the standing of each module behind it in `meta.controls`."""
-    meta = attrs.evolve(result.meta, controls=tuple(map(standing, controls)))
+def vouched(
+    result: Result[T], controls: tuple[str, ...], dumps: Iterable[Validation] = ()
+) -> Result[T]:
+    """`result`, with the standing of each module and dump behind it in `meta.controls`."""
+    held = (one for one in result.meta.controls if one.module.startswith(RETAIL))
+    every = dict.fromkeys((*map(standing, controls), *held, *dumps))
+    meta = attrs.evolve(result.meta, controls=tuple(every))
     return attrs.evolve(result, meta=meta)
 
 

@@ -6,7 +6,7 @@ import re
 import textwrap
 import types
 import typing
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any, Literal
 
 import attrs
@@ -28,6 +28,11 @@ class Parameter:
     positional: bool
     required: bool
 
+    @property
+    def flag(self) -> str:
+        """On the command line, without its dashes. `ranges` is given one --range at a time."""
+        return (self.name.removesuffix("s") if self.many else self.name).replace("_", "-")
+
     def read(self, value: Any) -> Any:
         return tuple(map(self.spelling.read, value)) if self.many else self.spelling.read(value)
 
@@ -39,6 +44,11 @@ class Operation:
     summary: str
     description: str  # the summary and the paragraphs after it
     parameters: tuple[Parameter, ...]
+
+    def main_list(self, given: Mapping[str, Any]) -> str | None:
+        """The list to page when the caller names none. An argument that is None was not given."""
+        values = {p.name: given[p.name] for p in self.parameters if given.get(p.name) is not None}
+        return self.declared.main_list(**values) if self.declared.main_list else None
 
     def flags_for(self, listed: str | None) -> dict[str, bool]:
         """The arguments that asking for this list implies."""

@@ -11,10 +11,15 @@ from port.boards.load import load_image
 from port.core.address import parse_address
 from port.games.choose import choose_game
 from port.games.declare import declare_tables, overlay
+from port.games.doubts import published_findings
 from port.games.hints import Hints
 from port.games.manager import Plugins, load_plugins
 from port.measure.rom import Rom, SurveyCache
+from port.records.hints.files import gather
+from port.records.retail import failure_findings, retail_standing
 from port.rom.layout import Layout
+
+_Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 
 @attrs.frozen
@@ -29,12 +34,15 @@ class Recipe:
     plugin: str | None = None
     hints: Hints = attrs.field(factory=Hints)
     entries: tuple[int | str, ...] = ()  # beside the hints' own, and maybe labels
+    symbols: tuple[Path, ...] = ()
+    traces: tuple[Path, ...] = ()
     game: Mapping[str, Any] = attrs.field(factory=dict)  # laid over the plugin's facts
     tables: tuple[str, ...] = ()  # as `--table` gives them
     source: str = "the declared game"  # names `game` in errors
     hack_of: Rom | None = None
     allow_missing: bool = False
     cache: SurveyCache | None = None
+    root: Path | None = None  # the workspace whose retail receipts count
 
 
 def load(
@@ -46,6 +54,8 @@ def load(
     set: str | None = None,
     plugin: str | None = None,
     hints: Hints | None = None,
+    symbols: _Paths = (),
+    traces: _Paths = (),
     tables: Iterable[str] = (),
     hack_of: Rom | None = None,
     allow_missing: bool = False,
@@ -60,6 +70,8 @@ def load(
         set: The MAME set whose file layout it has, if neither hashes nor names tell.
         plugin: The plugin or game whose facts to use, although the hash is not one of its own.
         hints: What you know that cannot be measured.
+        symbols: Files of labels: ELF, ld maps, nm's output, equates or lists.
+        traces: MAME traces, or lists of addresses that ran.
         tables: Id tables, each as NAME=ADDRESS,KIND,VIEW[,stride=N][,count=N].
         hack_of: The set it was made from. It inherits the facts whose bytes are unchanged.
             `path` may then be an IPS or BPS patch for it, or a folder or archive of them.
@@ -74,12 +86,18 @@ def load(
         plugin=plugin,
         hints=hints or Hints(),
         entries=tuple(entries),
+        symbols=_paths(symbols),
+        traces=_paths(traces),
         tables=tuple(tables),
         hack_of=hack_of,
         allow_missing=allow_missing,
         cache=cache,
     )
     return load_rom(recipe)
+
+
+def _paths(given: _Paths) -> tuple[Path, ...]:
+    return (Path(given),) if isinstance(given, str | os.PathLike) else tuple(map(Path, given))
 
 
 def load_rom(recipe: Recipe, plugins: Plugins | None = None) -> Rom:
@@ -96,21 +114,37 @@ def load_rom(recipe: Recipe, plugins: Plugins | None = None) -> Rom:
     if not image.program.data:
         return Rom(image)
     plugins, base = plugins or load_plugins(), recipe.hack_of
+    retail = retail_standing(recipe.root, image, hack=base is not None)
     choice = choose_game(
         plugins,
         image,
         plugin=recipe.plugin,
         base=base.image if base else None,
         base_game=base.game if base else None,
+        checks=retail.tables,
     )
     game = overlay(choice.game, recipe.game, recipe.source) if recipe.game else choice.game
-    game = declare_tables(game, recipe.tables, Rom(image, game, recipe.hints).labels)
-    labels = Rom(image, game, recipe.hints).labels
-    entries = (*recipe.hints.entries, *(parse_address(entry, labels) for entry in recipe.entries))
-    findings = (*image.findings, *choice.findings)
+    files = gather(recipe.hints, recipe.symbols, recipe.traces, image.program)
+    game = declare_tables(game, recipe.tables, Rom(image, game, files.hints).labels)
+    labels = Rom(image, game, files.hints).labels
+    entries = (*files.hints.entries, *(parse_address(entry, labels) for entry in recipe.entries))
+    findings = (*image.findings, *choice.findings, *files.findings)
+    # What is wrong with a base is wrong with its hack; what was right may no longer be.
+    lapsed = (control for control in (base.controls if base else ()) if not control.validated)
+    controls = tuple(dict.fromkeys((*retail.controls, *lapsed)))
+    findings += (*published_findings(game, image.name), *failure_findings(controls, image.name))
     if choice.game is None:  # a plugin that did not load may be the one that knows this game
         findings += tuple(fault.finding for fault in plugins.faults if fault.refused)
     if base is not None:
         image = attrs.evolve(image, sources=(*image.sources, *base.image.sources))
-    hints = attrs.evolve(recipe.hints, entries=entries)
-    return Rom(image, game, hints, findings=findings, cache=recipe.cache)
+    image = attrs.evolve(image, sources=(*image.sources, *recipe.symbols, *recipe.traces))
+    hints = attrs.evolve(files.hints, entries=entries)
+    return Rom(
+        image,
+        game,
+        hints,
+        findings=findings,
+        controls=controls,
+        hint_files=files.hashes,
+        cache=recipe.cache,
+    )

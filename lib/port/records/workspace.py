@@ -37,6 +37,8 @@ class SetEntry:
     plugin: str | None = None
     base: str | None = None  # the set that this one is a hack of
     hints: Hints = attrs.field(factory=Hints)
+    symbols: tuple[str, ...] = ()  # paths, as `path` is
+    traces: tuple[str, ...] = ()
 
 
 @attrs.frozen
@@ -78,20 +80,26 @@ class Workspace:
     def recipe(self, name: str) -> Recipe:
         if name not in self.sets:
             if name in self.unlisted:
-                return Recipe(self.unlisted[name])
+                return Recipe(self.unlisted[name], root=self.root)
             raise _unknown("set", name, [*self.sets, *self.unlisted])
         entry = self.sets[name]
         return Recipe(
-            path=self.root / os.path.expanduser(entry.path),  # noqa: PTH111 (it never raises)
+            path=self._located(entry.path),
             board=entry.board,
             base_address=entry.base_address,
             set=entry.set,
             layout=entry.layout,
             plugin=entry.plugin,
             hints=entry.hints,
+            symbols=tuple(map(self._located, entry.symbols)),
+            traces=tuple(map(self._located, entry.traces)),
             game=self._games.get(name, {}),
             source=f"{WORKSPACE_FILE}: sets.{name}.game",
+            root=self.root,
         )
+
+    def _located(self, path: str) -> Path:
+        return self.root / os.path.expanduser(path)  # noqa: PTH111 (it never raises)
 
     def lineage(self, name: str) -> list[str]:
         """The set, its base, the base of that, and so on. A cycle ends before it repeats."""
@@ -170,8 +178,10 @@ def _faults(workspace: Workspace) -> Iterator[str]:
         if not is_id(name):
             yield f"{name!r} is not an id: use up to 64 letters, digits, - and _"
     for name, entry in workspace.sets.items():
-        if not entry.path or "\0" in entry.path:
-            yield f"sets.{name}.path: is not a path"
+        paths = {"path": (entry.path,), "symbols": entry.symbols, "traces": entry.traces}
+        for key, given in paths.items():
+            if not all(path and "\0" not in path for path in given):
+                yield f"sets.{name}.{key}: is not a path"
         if entry.sha256 is not None and not re.fullmatch("[0-9a-fA-F]{64}", entry.sha256):
             yield f"sets.{name}.sha256: is not 64 hex digits"
         if entry.base is not None and entry.base not in workspace.sets:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import attrs
 
-from port.core.errors import ArgumentError, FileError
+from port.core.errors import ArgumentError, FileError, RomError
 from port.core.read import read_inside
 from port.games.manager import Plugins
 from port.measure.rom import Rom
@@ -15,6 +15,7 @@ from port.records.cache import CacheReader
 from port.records.discover import find_sets, with_ids
 from port.records.load import Recipe
 from port.records.names import WORKSPACE_FILE, is_id
+from port.records.retail import receipt_names
 from port.records.workspace import SetEntry, Workspace, load_set, parse_workspace
 from port.server.limits import KEPT_ROMS
 
@@ -26,6 +27,7 @@ class _Kept:
     described: _Described
     files: list[object]
     rom: Rom
+    receipts: list[str]  # they are only ever added or removed
 
     def is_current(self, described: _Described) -> bool:
         return self.described == described and self.files == _identities(self.rom.image.sources)
@@ -62,19 +64,30 @@ class Shelf:
         described = [(workspace.recipe(n), workspace.sets.get(n)) for n in workspace.lineage(name)]
         named = [recipe.path for recipe, _ in described]
         self._confine(named)
+        for path in (p for recipe, _ in described for p in (*recipe.symbols, *recipe.traces)):
+            if not Path(os.path.realpath(path)).is_relative_to(self.root):
+                raise FileError(
+                    f"{path} leads outside the server's root",
+                    "Keep symbol files and traces in the workspace's folder.",
+                )
+            named.append(path)
         kept = self._kept.pop(name, None)
-        if not (kept and kept.is_current(described)):
+        receipts = receipt_names(self.root)
+        if not (kept and kept.is_current(described) and kept.receipts == receipts):
             before = _identities(named)
             recipe = attrs.evolve(described[0][0], allow_missing=allow_missing, cache=self._cache)
             rom = load_set(workspace, name, recipe, self.plugins)
             if before != _identities(named):
                 raise FileError(f"{named[0]} changed while it was being read", "Try again.")
-            kept = _Kept(described, _identities(rom.image.sources), rom)
+            kept = _Kept(described, _identities(rom.image.sources), rom, receipts)
         self._confine(kept.rom.image.sources)  # a clone brings in its parent
         if kept.rom.program.data:
             self._kept[name] = kept  # last in the order of use
         if len(self._kept) > KEPT_ROMS:
             del self._kept[next(iter(self._kept))]
+        for control in kept.rom.controls:
+            if not (control.validated or allow_missing):  # port_games still says what is wrong
+                raise RomError(f"{name} is refused: {control.why_not}", "Ask the operator.")
         return kept.rom
 
     def holds(self, rom: Rom) -> bool:

@@ -66,7 +66,8 @@ class Tool:
         check_arguments(arguments, self.input_schema)
         given = (p for p in self.operation.parameters if p.name in arguments)
         limit = arguments.get("limit", DEFAULT_LIMIT)
-        request = Request(arguments.get("list"), limit, arguments.get("cursor"))
+        listed = arguments.get("list") or self.operation.main_list(arguments)
+        request = Request(listed, limit, arguments.get("cursor"))
         values = {p.name: p.read(arguments[p.name]) for p in given}
         return values | self.operation.flags_for(request.name), request
 

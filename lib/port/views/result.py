@@ -6,6 +6,7 @@ from typing import Any, get_args
 
 from port.core.result import Finding, Result, Validation
 from port.records.receipts import Tier
+from port.views.read import show_reading
 from port.views.screen import Screen, colour
 from port.views.words import counted, label
 
@@ -22,7 +23,10 @@ def show_result(screen: Screen, result: Result[Any], body: Mapping[str, Any]) ->
     """`body` is `result.result` as JSON. With a page in it, that takes the summary's place."""
     if "page" in body:
         show_page(screen, body)
-        if result.findings and body["page"]["list"] != "findings":
+        if "view_from" in body:  # a reading is never shown without its page
+            show_findings(screen, result.findings)
+            show_gaps(screen, result)
+        elif result.findings and body["page"]["list"] != "findings":
             counts = Counter(finding.severity for finding in result.findings)
             found = ", ".join(counted(number, severity) for severity, number in counts.items())
             screen.say(f"Findings: {found}. Run without --list to read them.")
@@ -68,7 +72,10 @@ def show_page(screen: Screen, body: Mapping[str, Any]) -> None:
     if not items:
         screen.say(f"No {label(page['list'])}.")
         return
-    screen.columns(items)
+    if "view_from" in body and page["list"] in ("lines", "values"):
+        show_reading(screen, items, body["type"])
+    else:
+        screen.columns(items)
     screen.line()
     more = f" Next: --cursor {page['next_cursor']}. All: --limit 0." if page["next_cursor"] else ""
     first, last = page["start"] + 1, page["start"] + len(items)

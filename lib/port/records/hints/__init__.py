@@ -1,0 +1,1 @@
+"""Hints that come from files: symbols and traces."""

@@ -1,0 +1,17 @@
+"""What every format of symbol file comes down to."""
+
+from typing import Literal, NamedTuple
+
+SymbolKind = Literal[
+    "function",  # the file says that code starts here; being in .text does not say so
+    "place",
+    "constant",  # an address or a number
+    "local_constant",  # an assembler's own, and more often a number
+    "expression",  # its value is not known
+]
+
+
+class Symbol(NamedTuple):
+    name: str
+    value: int
+    kind: SymbolKind
