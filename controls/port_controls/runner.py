@@ -22,7 +22,7 @@ from port_controls.checks import MODULES
 from port_controls.worker import outcomes_of
 
 _EXTRA = ("elftools", "filelock", "m68000_python")
-_RETAIL = Gap("retail controls", "not_run: nothing has been checked on a retail ROM", needed=False)
+_RETAIL = Gap("retail controls", "not_run: they need your own dumps, in --roms DIR", needed=False)
 
 
 @frozen

@@ -2,10 +2,12 @@
 
 import argparse
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from port.cli.output import exit_status, print_json
-from port.cli.parser import Commands, add_command, add_json
+from port.cli.parser import Commands, add_command, add_json, add_root
+from port.core.errors import ArgumentError
 from port.core.result import Result
 from port.ops.lists import to_json
 
@@ -14,9 +16,18 @@ if TYPE_CHECKING:
 
 
 def add(commands: Commands) -> None:
-    parser = add_command(commands, "controls", run, run.__doc__, ("", "survey rebase --update"))
+    examples = ("", "survey rebase --update", "--roms ~/mame/roms")
+    parser = add_command(commands, "controls", run, run.__doc__, examples)
     parser.add_argument("modules", nargs="*", metavar="MODULE", help="Default: all of them.")
     parser.add_argument("--update", action="store_true", help="Write the receipts.")
+    parser.add_argument(
+        "--roms",
+        action="append",
+        type=Path,
+        metavar="DIR",
+        help="Check your own dumps instead, with receipts in the workspace. Repeatable.",
+    )
+    add_root(parser)
     add_json(parser)
 
 
@@ -24,7 +35,15 @@ def run(args: argparse.Namespace) -> int:
     """Check each module against independent answers, and against its receipt.
 
     The controls need MAME and the m68k binutils and gcc; those that cannot run are not_run.
+    With --roms it checks your dumps' checksums, keys and published tables, and needs neither.
     """
+    if args.roms:
+        if args.modules or args.update:
+            remedy = "Leave out the modules and --update: it always writes its own receipts."
+            raise ArgumentError("--roms runs the retail controls alone", remedy)
+        from port.cli.dumps import check_dumps
+
+        return check_dumps(args)
     from port_controls.runner import run_controls
 
     result = run_controls(args.modules, update=args.update, progress=_progress)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Protocol
 
 import attrs
 
-from port.core.result import Finding
+from port.core.result import Finding, Validation
 from port.games.hints import Hints
 from port.games.records import Game
 from port.rom.image import Image, Program
@@ -30,6 +30,8 @@ class Rom:
     cache: SurveyCache | None = attrs.field(default=None, kw_only=True, repr=False)
     # What loading could not confirm. Every answer about this ROM repeats them.
     findings: tuple[Finding, ...] = attrs.field(default=(), kw_only=True)
+    # What the retail controls found in this very dump. Every answer carries it in `meta`.
+    controls: tuple[Validation, ...] = attrs.field(default=(), kw_only=True)
     # The SHA-256, by name, of each symbol file and trace that went into `hints`.
     hint_files: Mapping[str, str] = attrs.field(factory=dict, kw_only=True)
 

@@ -14,6 +14,7 @@ from port.core.read import TEXT_LIMIT, read_given
 from port.core.result import Validation
 
 RECEIPT_FORMAT = 1
+RETAIL = "retail:"  # before a set's name, where `meta.controls` names a dump and not a module
 PACKAGE = Path(__file__).parent.parent
 
 

@@ -11,8 +11,13 @@ from port.core.errors import FileError
 
 
 @contextlib.contextmanager
-def writing(path: Path, inputs: Iterable[Path] = ()) -> Iterator[BinaryIO]:
-    """A file that takes the name `path` only once the block has ended without an error."""
+def writing(
+    path: Path, inputs: Iterable[Path] = (), *, exclusive: bool = False
+) -> Iterator[BinaryIO]:
+    """A file that takes the name `path` only once the block has ended without an error.
+
+    If `exclusive`, it replaces nothing: a name that is taken is an error.
+    """
     _spare_inputs(path, inputs)
     draft = path.parent / f".{secrets.token_hex(6)}.part"
     try:
@@ -21,7 +26,7 @@ def writing(path: Path, inputs: Iterable[Path] = ()) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(path)
+        (_create if exclusive else Path.replace)(draft, path)
     except OSError as error:
         raise FileError(f"cannot write {path}: {error.strerror}", "Nothing was changed.") from None
     finally:
@@ -32,6 +37,16 @@ def writing(path: Path, inputs: Iterable[Path] = ()) -> Iterator[BinaryIO]:
 def write_bytes(path: Path, data: bytes, inputs: Iterable[Path] = ()) -> None:
     with writing(path, inputs) as file:
         file.write(data)
+
+
+def _create(draft: Path, path: Path) -> None:
+    try:
+        os.link(draft, path)
+    except FileExistsError:
+        raise
+    except OSError:  # no hard links, as on FAT: claim the name, then fill it in one step
+        path.touch(exist_ok=False)
+        draft.replace(path)
 
 
 def _spare_inputs(path: Path, inputs: Iterable[Path]) -> None:

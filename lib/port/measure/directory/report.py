@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from port.core.errors import ArgumentError
 from port.core.result import Coverage, Finding, Gap, Result, Severity, conclude
+from port.games.doubts import published_gaps
 from port.games.records import LINK_SIZES, Game
 from port.measure.directory.model import Directory, DirectoryRow
 from port.measure.directory.verdicts import judge
@@ -93,7 +94,7 @@ def directory_rows(
     coverage = Coverage(
         f"the rows of {cast.name(id)} in {count(len(rows), 'declared table')}",
         tuple(row.table for row in rows),
-        (UNDECLARED,),
+        (UNDECLARED, *published_gaps(game)),
     )
     return conclude(result, _findings(cast, result, sure, accepted), coverage, rom.inputs)
 

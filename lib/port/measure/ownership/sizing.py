@@ -8,6 +8,7 @@ from port.core.address import Address, FighterId
 from port.core.errors import ArgumentError
 from port.core.ranges import Range, merged, total
 from port.core.result import Gap
+from port.games.doubts import published_gaps
 from port.games.records import Game
 from port.measure.ownership.claims import Ownership, Piece, find_ownership
 from port.measure.rom import Rom
@@ -74,6 +75,7 @@ def _gaps(ownership: Ownership, found: Material) -> Iterator[Gap]:
         declared = any(table.kind.startswith("code") for table in tables)
         why = "Its rows lead to none outside the engine." if declared else "No table leads to code."
         yield Gap("the fighter's code", why, needed=not declared)
+    yield from published_gaps(ownership.cast.game)
     if found.stops:
         first = found.stops[0]
         why = (

@@ -14,6 +14,7 @@ from port.core.address import hex_address
 from port.core.errors import ArgumentError
 from port.core.ranges import Range, merged, total
 from port.core.result import Finding, Gap
+from port.games.doubts import published_gaps
 from port.measure.rom import Rom
 from port.measure.tiles import object_ram as dumps
 from port.measure.tiles.model import Source
@@ -103,7 +104,9 @@ def _of_fighter(rom: Rom | None, fighter: int) -> Demand:
         raise ArgumentError(
             "a fighter's tiles are read from its ROM", f"Name the ROM, {other_ways}"
         )
-    if rom.game is None or not any(record.sprite for record in rom.game.records.values()):
+    drawn = rom.game and any(record.sprite for record in rom.game.records.values())
+    # That nobody has published a game's sprite format is an answer, not a mistake of the caller's.
+    if rom.game is None or not (drawn or rom.game.published):
         raise ArgumentError(
             f"no sprite format is declared for {rom.image.name}",
             f"Declare one in a plugin or the workspace, {other_ways}",
@@ -116,7 +119,10 @@ def _of_fighter(rom: Rom | None, fighter: int) -> Demand:
     )
     gaps = [Gap("sprites drawn by code", "only declared records were followed", needed=False)]
     if not sprites:
-        gaps.append(Gap(f"the tiles of {name}", "its rows lead to no sprite record"))
+        unpublished = f"no sprite format is published: declare one, {other_ways}"
+        why = "its rows lead to no sprite record" if drawn else unpublished
+        gaps.append(Gap(f"the tiles of {name}", why))
+    gaps += published_gaps(rom.game)
     if unbanked := sum(use.bank is None for use in found.sprites):
         why = "no bank table has a row for this id, so bank 0 stands in"
         gaps.append(Gap(f"the bank of {unbanked:,} sprites", why))

@@ -1,0 +1,50 @@
+"""`portkernel controls --roms DIR`."""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+
+from port.cli.output import exit_status, print_json
+from port.core.codec import plain
+from port.core.errors import FileError
+from port.core.result import Result
+from port.ops.declare import vouched
+from port.ops.lists import to_json
+from port.records.workspace import find_root
+from port_controls.dumps import DumpRun, DumpsRun, run_dumps
+
+
+def check_dumps(args: argparse.Namespace) -> int:
+    root = find_root() if args.root is None else Path(os.path.realpath(args.root))
+    if root is not None and not root.is_dir():
+        raise FileError(f"--root {args.root} is not a folder", "Name your workspace.")
+    result = vouched(run_dumps(args.roms, root, progress=_progress), ("retail",))
+    if args.json:
+        print_json(to_json(result))
+    else:
+        _show(result)
+    return exit_status(result)
+
+
+def _progress(run: DumpRun) -> None:
+    print(f"{run.report.set}: {run.verdict}", file=sys.stderr, flush=True)
+
+
+def _show(result: Result[DumpsRun]) -> None:
+    from port.views.result import show_findings, show_verdict
+    from port.views.screen import Screen, colour
+
+    screen = Screen()
+    for run in result.result.dumps:
+        screen.heading(f"{run.report.set} ({run.file}): {run.verdict}")
+        for check in run.report.checks:
+            verdict = (check.verdict, colour(check.verdict))
+            screen.say(verdict, f" {check.name}: {check.detail}", indent=2)
+        if tables := [plain(table) for table in run.report.tables]:
+            shown = ("name", "address", "verdict", "stride", "view", "detail")
+            screen.table([{key: table[key] for key in shown} for table in tables])
+        if run.receipt:
+            screen.say(f"Receipt: {run.receipt}", indent=2)
+    show_findings(screen, result.findings, each=len(result.findings))
+    show_verdict(screen, result)

@@ -1,0 +1,1 @@
+"""Checking a user's own dump: its files, its key, and the tables published for it."""
