@@ -47,11 +47,15 @@ def radare2_aaa(program):
         core = libr.r_core.r_core_new()
 
         def command(text):
-            libr.r_core.r_core_cmd_str(core, ctypes.create_string_buffer(text.encode()))
+            line = ctypes.create_string_buffer(text.encode())
+            return ctypes.string_at(libr.r_core.r_core_cmd_str(core, line))
 
-        command("e log.quiet=true; e asm.arch=m68k; e asm.cpu=68000; e cfg.bigendian=true")
-        command(f"o {path} {program.base:#x}; s {program.base:#x}")
+        command(f"e scr.interactive=false; on {path} {program.base:#x} rx")
+        command("e asm.arch=m68k; e asm.bits=32; e asm.cpu=68000; e cfg.bigendian=true")
+        command(f"s {program.base:#x}")
         seconds = timed(command, "aaa")
+        if int(command("aflc")) < 100:
+            sys.exit("radare2 did not analyse the program, so its time means nothing")
         libr.r_core.r_core_free(core)
     return seconds
 

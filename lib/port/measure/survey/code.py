@@ -1,8 +1,9 @@
 """The sweep as the instruction-by-instruction passes need it: plain integers, quickly."""
 
-from collections.abc import Sequence
+from collections.abc import MutableSequence, Sequence
 from typing import Any, cast
 
+import numpy as np
 from numpy.typing import NDArray
 
 from port.m68k.decode import Instruction, decode
@@ -36,6 +37,17 @@ class Code:
         )
         self._writes = _ints(known.writes)
         self._decoded: dict[int, Instruction] = {}
+
+    def touches(self) -> MutableSequence[int]:
+        """For each word, the registers that it may write or, as a branch, put a bound on."""
+        known, words = table(), self.sweep.words
+        ordered = known.named("bhi", "bls", "bcc", "bcs", "bge", "blt", "bgt", "ble")
+        compared = np.where(known.named("cmp", "cmpa", "cmpi"), known.mentions, np.uint16(0))
+        touched = np.asarray(self.may_write, np.uint16).take(words)
+        branches = np.flatnonzero(ordered.take(words))
+        for distance in (1, 2, 3):
+            touched[branches] |= compared.take(words.take(branches - distance))
+        return cast(MutableSequence[int], touched.data)
 
     def at(self, index: int) -> Instruction:
         """The instruction at a word that is known to start one."""

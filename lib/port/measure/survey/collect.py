@@ -51,7 +51,7 @@ _NOT_ROUTINES = (
 def collect(explorer: Explorer, inferred: Mask, walk: Walk, hints: Hints) -> Survey:
     tracer, sweep, sites = explorer.tracer, explorer.code.sweep, explorer.dispatcher.sites
     program, whole = sweep.program, sweep.program.range
-    at = explorer.starts()
+    at, base = explorer.starts(), program.base
     starts, lengths = program.base + 2 * at, 2 * sweep.length[at].astype(np.int64)
     code = masks.from_spans(starts, starts + lengths, whole)
     functions = _functions(explorer)
@@ -117,7 +117,7 @@ def collect(explorer: Explorer, inferred: Mask, walk: Walk, hints: Hints) -> Sur
         unresolved=tuple(sorted(sweep.address(s) for s in sites if _is_open(explorer, s))),
         handlers=dict(_handlers(explorer)),
         causes={
-            sweep.address(run): (rule, sweep.address(source) if source >= 0 else None)
+            base + 2 * run: (rule, base + 2 * source if source >= 0 else None)
             for run, (rule, source) in tracer.causes.items()
         },
         never_return=frozenset(

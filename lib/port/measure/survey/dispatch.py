@@ -46,6 +46,7 @@ class Dispatcher:
             **{table.address: (table.count, "hinted") for table in hinted},
         }
         self._given: dict[int, list[Value]] = {}  # by site
+        self._read: dict[Value, list[tuple[int, int]]] = {}
         self._joins_seen = 0
         self._labels_seen: dict[int, int] = {}
         self.sites: dict[int, Site] = {}
@@ -68,6 +69,7 @@ class Dispatcher:
 
     def requeue_stale(self) -> bool:
         """Queue the sites whose code has gained a way in, or whose table a label."""
+        self._read.clear()
         joins = sorted(self._tracer.joins[self._joins_seen :])
         self._joins_seen = len(self._tracer.joins)
         for site, found in self.sites.items():
@@ -131,9 +133,12 @@ class Dispatcher:
         # An index may be scaled already where it is stored, as the Marvel games' even ids are.
         stride = place.stride if place.stride % size == 0 else size
         most, bound = self._most(place, stride)
-        found = list(
-            self._entries(value, table, stride, most, sure=bound not in ("mask", "layout"))
-        )
+        # An interpreter's many jumps share one table.
+        key = value._replace(root=-1)
+        if key not in self._read:
+            sure = bound not in ("mask", "layout")
+            self._read[key] = list(self._entries(value, table, stride, most, sure=sure))
+        found = self._read[key]
         if not found:
             return []
         first, last = found[0][0], found[-1][0]

@@ -65,8 +65,9 @@ class _Guesser:
         tracer, code, i = self._tracer, self._code, start
         if tracer.mark[start] != FREE or tracer.run_end(start) is None:
             return -np.inf
-        while tracer.mark[i] == FREE and code.flow[i] <= Flow.TRAP:
-            i += code.length[i]
+        mark, flows, lengths, last = tracer.mark, code.flow, code.length, int(Flow.TRAP)
+        while not mark[i] and flows[i] <= last:
+            i += lengths[i]
         return code.score[start] - (max(code.score[i], 0) if tracer.mark[i] == START else 0)
 
     def code_like(self, least: float) -> None:
@@ -111,6 +112,8 @@ class _Guesser:
         taken = self._explorer.taken
         while taken:
             target, load = taken.pop()
+            if self._tracer.mark[target] or self._code.score[target] < _ADDRESS_TAKEN:
+                continue
             least = (
                 _ADDRESS_TAKEN if self._code.is_placed(target, load) else _ADDRESS_TAKEN_ANYWHERE
             )

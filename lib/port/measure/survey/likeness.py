@@ -120,14 +120,15 @@ def gains(words: Words, stored: Words, at: Index, banks: range) -> Bits:
     return gain
 
 
-def run_scores(gain: Bits, floor: Bits, following: Index) -> Bits:
+def run_scores(gain: Bits, floor: Bits, following: Index, rounds: int = 32) -> Bits:
     """Solve `score[i] = max(gain[i] + score[following[i]], floor[i])`; -1 follows the last.
 
-    Each round joins a stretch of instructions to the next stretch, so lengths double.
+    Each round joins a stretch of instructions to the next stretch, so lengths double. Runs are
+    cut short after 2**rounds instructions.
     """
     gain, floor, following = gain.copy(), floor.copy(), following.copy()
     active = np.flatnonzero(following >= 0).astype(np.int32)
-    while len(active):
+    for _ in range(rounds):
         after, own = following.take(active), gain.take(active)
         floor[active] = np.maximum(floor.take(active), own + floor.take(after))
         gain[active] = own + gain.take(after)

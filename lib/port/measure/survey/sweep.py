@@ -104,7 +104,7 @@ def _scores(
     gain = likeness.gains(words, stored, at, banks)
     gain[slot[_dispatches(words)]] += _DISPATCH
     score = np.full(len(words), DEAD_END, dtype=np.float32)
-    score[at] = likeness.run_scores(gain + ending, gain + give_up, following)
+    score[at] = likeness.run_scores(gain + ending, gain + give_up, following, rounds=3)
 
     # Real branches lead to real code. Near code a stray one often does too, so that earns little.
     leads = target.take(at)

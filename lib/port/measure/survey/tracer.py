@@ -14,7 +14,7 @@ FREE, START, INSIDE, READ, DATA = range(5)
 PLAUSIBLE = -14  # a run that scores less is not entered on a guess
 _HOPELESS = -36  # nor this, even after a call in reached code
 _MARKS = [bytes([START] + [INSIDE] * (length - 1)) for length in range(6)]
-_BRANCH, _CALL, _TRAP, _JUMP, _RETURN = range(Flow.BRANCH, Flow.RETURN + 1)
+_BRANCH, _CALL, _TRAP, _JUMP, _RETURN, _HALT, _INVALID = range(Flow.BRANCH, Flow.INVALID + 1)
 
 
 class Tracer:
@@ -26,6 +26,10 @@ class Tracer:
         self.mark = bytearray(len(code.words))
         # Words that something refers to, so that no table of unknown length runs over them.
         self.labels = code.sweep.read | code.sweep.taken | code.sweep.entered
+        self.before = bytearray(len(code.words))  # the length of the instruction that runs into it
+        self.junction = bytearray(len(code.words))  # there may be other ways in
+        # A bit for each register that the instruction, or the routine it calls, may change or bound.
+        self.touches = code.touches()
         self.guessing = False
         self.causes: dict[int, tuple[Rule, int]] = {}  # why each run was entered, and from where
         self.jumps_to: dict[int, list[int]] = defaultdict(list)
@@ -45,25 +49,16 @@ class Tracer:
 
     def previous(self, i: int) -> int | None:
         """The instruction that runs on into `i`."""
-        mark, before = self.mark, i - 1
-        while mark[before] == INSIDE:
-            before -= 1
-        runs_on = mark[before] == START and self.code.flow[before] <= _TRAP
-        if runs_on and before + self.code.length[before] == i and before not in self.no_return:
-            return before
-        return None
+        return i - self.before[i] if self.before[i] else None
 
-    def run_end(self, i: int) -> int | None:
-        """Where the run from `i` ends or meets claimed code. None if it would overlap anything."""
-        mark, flows, lengths = self.mark, self.code.flow, self.code.length
-        while mark[i] != START and flows[i] != Flow.INVALID:
-            after = i + lengths[i]
-            if any(mark[i:after]):
-                return None
-            if flows[i] >= _CALL:
-                return after
-            i = after
-        return i
+    def run_end(self, start: int) -> int | None:
+        """Where the run from `start` ends or meets claimed code; None if it overlaps anything."""
+        mark, flows, lengths, i = self.mark, self.code.flow, self.code.length, start
+        while not mark[i] and flows[i] < _CALL:
+            i += lengths[i]
+        if mark[i] != START and flows[i] != _INVALID:
+            i += lengths[i]
+        return i if mark.count(FREE, start, i) == i - start else None
 
     def admits(self, i: int) -> bool:
         """Could code start here?"""
@@ -78,12 +73,16 @@ class Tracer:
             self.trace(target, rule, source)
         elif source not in edges[target]:
             edges[target].append(source)
-            self.trace(target, rule, source)
+            self.junction[target] = True
+            if self.mark[target] == START:
+                self.joins.append(target)
+            else:
+                self.trace(target, rule, source)
 
     def trace(self, start: int, rule: Rule, source: int = -1) -> None:
-        code, mark = self.code, self.mark
+        code, mark, before = self.code, self.mark, self.before
         flows, lengths, targets = code.flow, code.length, code.target
-        todo = [(start, rule, source)]
+        todo, by_call, by_branch = [(start, rule, source)], Rule.CALL, Rule.BRANCH
         while todo:
             i, rule, source = todo.pop()
             if mark[i] != START:
@@ -92,10 +91,12 @@ class Tracer:
                 self.causes[i] = rule, source
             while (here := mark[i]) != START:
                 flow, after = flows[i], i + lengths[i]
-                if flow == Flow.INVALID or here == DATA:
+                if flow == _INVALID or here == DATA:
                     self._stop(i)
                     break
-                if here or (not self.guessing and START in mark[i:after]):
+                if after == i + 1:
+                    mark[i] = START
+                elif here or (not self.guessing and START in mark[i:after]):
                     mark[i] = START  # overlapping instructions: rare, but real
                     self.cover(i + 1, after, INSIDE)
                 else:
@@ -106,13 +107,15 @@ class Tracer:
                         self._resume(i, after, todo)
                     if target >= 0:
                         (self.calls_to if flow == _CALL else self.jumps_to)[target].append(i)
-                        todo.append((target, Rule.CALL if flow == _CALL else Rule.BRANCH, i))
+                        self.junction[target] = True
+                        todo.append((target, by_call if flow == _CALL else by_branch, i))
                     elif target == INDIRECT and self._is_indirect(i):
                         self.indirect.append(i)
                     if flow >= _JUMP:
                         self.ends.append(after)
                     if flow != _BRANCH:
                         break
+                before[after] = after - i
                 i = after
             else:
                 self.joins.append(i)
@@ -127,6 +130,7 @@ class Tracer:
     def _resume(self, call: int, after: int, todo: list[tuple[int, Rule, int]]) -> None:
         """Queue the place that a call returns to, if it does."""
         callee, back = self.routines.called_by(call), after
+        self.touches[call] = callee.changes
         if callee.inline == "text":
             end = self.code.program.data.find(0, 2 * after)
             back = end // 2 + 1 if end >= 0 else -1
@@ -139,6 +143,7 @@ class Tracer:
             if self.code.score[back] > _HOPELESS or self.mark[back] == START:
                 todo.append((back, Rule.RETURN if back == after else Rule.INLINE_DATA, call))
                 if back == after:
+                    self.before[after] = after - call
                     return
             elif back == after:
                 self._stop(after)

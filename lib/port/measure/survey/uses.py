@@ -12,6 +12,7 @@ _MOST_STEPS = 150
 _MOST_USES = 12
 _MOST_CALLS = 2
 _BRANCH, _CALL, _JUMP = int(Flow.BRANCH), int(Flow.CALL), int(Flow.JUMP)
+_PEA = 0x4840
 _COPIES = ("move", "movea")
 _ADDS = ("add", "adda", "addi", "addq")
 _SUBTRACTS = ("sub", "suba", "subi", "subq")
@@ -47,10 +48,10 @@ class _Holder(NamedTuple):
 def uses_of(tracer: Tracer, load: int) -> list[Use]:
     """`load` is a `lea`, or an instruction with a long immediate."""
     code = tracer.code
+    if code.words[load] & 0xFFC0 == _PEA:
+        return [Use(How.STORED, load)]
     instruction = code.at(load)
     target, after = instruction.operands[-1], load + code.length[load]
-    if instruction.name == "pea":
-        return [Use(How.STORED, load)]
     if instruction.name not in ("lea", *_COPIES, *_ADDS):
         return []
     if target.mode > Mode.AN:
@@ -84,7 +85,7 @@ def uses_of(tracer: Tracer, load: int) -> list[Use]:
                     if i in tracer.no_return or changes >> register & 1:
                         break
                 elif goes >= 0:
-                    todo.append(holder._replace(at=goes))
+                    todo.append(_Holder(goes, register, holder.offset, holder.added, holder.calls))
                 if flow >= _JUMP:
                     break
             i += lengths[i]

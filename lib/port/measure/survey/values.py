@@ -7,7 +7,8 @@ from port.core.address import BUS_MASK
 from port.m68k.decode import SP, Instruction, Operand, signed
 from port.m68k.forms import Access, Flow, Mode
 from port.measure.survey.model import Bound
-from port.measure.survey.tracer import INSIDE, START, Tracer
+from port.measure.survey.reaching import sources
+from port.measure.survey.tracer import Tracer
 from port.rom.image import View
 
 # A place outside the program: an absolute address, or an offset in some struct.
@@ -39,9 +40,6 @@ Values = tuple[Value, ...]
 UNKNOWN = Value()
 _MOST_VALUES = 64
 _MOST_DEPTH = 10
-_MOST_STEPS = {False: 48, True: 4000}  # for data registers, and address registers
-_MOST_STEPS_IN_CALLERS = 100
-_ORDERED = frozenset({2, 3, 4, 5, 12, 13, 14, 15})  # the conditions below
 # After `cmp limit,x`: does the branch when taken mean x is small, and is the limit included?
 _GUARDS = {
     "bhi": (False, True), "bgt": (False, True), "bcc": (False, False), "bge": (False, False),
@@ -64,7 +62,8 @@ def _constant(number: int, *, anchored: bool = False) -> Value:
 def _add(a: Value, b: Value) -> Value:
     base, anchored = a.base + b.base, a.anchored or b.anchored
     if not a.stride or not b.stride:
-        return (a if a.stride else b)._replace(base=base, anchored=anchored)
+        v = a if a.stride else b
+        return Value(base, v.stride, v.span, v.bound, anchored, v.table, v.returns, v.slot, v.root)
     if a.root == b.root != -1:
         return a._replace(base=base, stride=a.stride + b.stride)
     return Value(base, math.gcd(a.stride, b.stride), anchored=anchored)
@@ -137,60 +136,21 @@ class Evaluator:
         return values
 
     def _gather(self, register: int, start: int) -> Values:
-        tracer, code, known = self._tracer, self._code, self._known
-        mark, words, flows, may_write = tracer.mark, code.words, code.flow, code.may_write
-        jumps_to, calls_to, bit = tracer.jumps_to, tracer.calls_to, 1 << register
-        wide, root = register >= 8, start << 4 | register
-        found: list[Value] = []
-        setters: list[int] = []
-        seen: set[int] = set()
-        todo = [start]  # instructions before which the value is wanted
-        most = _MOST_STEPS[wide]
-        while todo and len(seen) < most:
-            i = todo.pop()
-            if i in seen:
-                continue
-            seen.add(i)
-            if i != start and i << 4 | register in known:
-                found += self.register(register, i)
-                continue
-            before = i - 1
-            while mark[before] == INSIDE:
-                before -= 1
-            plain = mark[before] == START and not flows[before]
-            if plain and i not in jumps_to and i not in calls_to:
-                (setters if may_write[words[before]] & bit and code.writes(before) & bit else todo
-                 ).append(before)  # fmt: skip
-                continue
-            callers = calls_to.get(i, ())
-            # What precedes a routine only seems to run into it, if it is a call that never returns.
-            previous = tracer.previous(i)
-            if previous is not None and callers and flows[previous] == Flow.CALL:
-                previous = None
-            ways = [*jumps_to.get(i, ()), *(() if previous is None else (previous,))]
-            if wide and callers:
-                todo[:0] = callers  # after the routine itself
-                most = min(most, len(seen) + _MOST_STEPS_IN_CALLERS + 8 * len(callers))
-            if not ways and not (wide and callers):
-                found.append(Value(root=i << 4 | register))
-            for way in ways:
-                if flows[way] in (Flow.CALL, Flow.TRAP):
-                    if tracer.routines.called_by(way).changes & bit:
-                        found.append(Value(root=way << 4 | register))
-                        continue
-                elif code.writes(way) & bit:
-                    setters.append(way)
-                    continue
-                elif flows[way] == Flow.BRANCH and words[way] >> 8 & 15 in _ORDERED:
-                    subject = Operand(Mode.AN if wide else Mode.DN, Access.READ, register)
-                    if count := self._guard(way, way != previous, subject):
-                        found.append(Value(0, 1, count, "check", root=way << 4 | register))
-                        continue
-                todo.append(way)
-        if todo:
-            found.append(Value(root=root))
-        self.low, self.high = min(self.low, *seen), max(self.high, *seen)
-        for setter in dict.fromkeys(setters):
+        subject = Operand(Mode.AN if register >= 8 else Mode.DN, Access.READ, register)
+        self._tracer.junction[start] = True  # so that a later walk stops here, for this answer
+        walk = sources(
+            self._tracer,
+            register,
+            start,
+            self._known,
+            lambda at, taken: self._guard(at, taken, subject),
+        )
+        self.low, self.high = min(self.low, walk.low), max(self.high, walk.high)
+        found = [Value(root=at << 4 | register) for at in walk.unknown]
+        found += (Value(0, 1, count, "check", root=at << 4 | register) for at, count in walk.guards)
+        for at in walk.asked:
+            found += self.register(register, at)
+        for setter in dict.fromkeys(walk.setters):
             found += self._result(register, setter)
         values = tuple(dict.fromkeys(found))
         return values if 0 < len(values) <= _MOST_VALUES else (*values[:_MOST_VALUES], UNKNOWN)
@@ -224,7 +184,8 @@ class Evaluator:
             return self._address(source, i)
         if name in ("move", "movea", "moveq"):
             loaded = self._read(source, size, i)
-            return tuple(v if v.root != -1 else v._replace(root=unknown[0].root) for v in loaded)
+            root = unknown[0].root
+            return tuple(v._replace(root=root) if v.stride and v.root == -1 else v for v in loaded)
         if name == "clr":
             return (_constant(0),)
         if name == "ext":
