@@ -6,14 +6,15 @@ import attrs
 import numpy as np
 
 from port.core import masks
-from port.core.address import BUS_MASK
 from port.core.masks import Ints, Mask
 from port.core.ranges import Range
 from port.games.hints import Hints
 from port.m68k.forms import Flow
-from port.measure.survey import pointers
+from port.measure.survey import links
+from port.measure.survey.constants import judge_constants, settle_comparisons
 from port.measure.survey.explore import Explorer
 from port.measure.survey.globals import global_references
+from port.measure.survey.landscape import Landscape
 from port.measure.survey.model import (
     WIDTHS,
     DataTable,
@@ -25,18 +26,13 @@ from port.measure.survey.model import (
     Survey,
 )
 from port.measure.survey.operands import operand_references
+from port.measure.survey.pointers import stored_pointers
 from port.measure.survey.rules import Rule
-from port.measure.survey.seeds import vectors
 from port.measure.survey.tables import data_tables
-from port.measure.survey.tracer import DATA, INSIDE, READ, START
-from port.measure.survey.uses import How
+from port.measure.survey.tracer import READ, START
 from port.measure.survey.views import opcode_view
 from port.measure.walk import Walk
-from port.rom.image import View
 
-Row = tuple[int, ...]
-_SEEN = {"data": Seen.DATA, "opcode": Seen.OPCODE}
-_OFFSETS = {1: Form.BYTE_OFFSET, 2: Form.WORD_OFFSET, 4: Form.LONG_OFFSET}
 _NOT_ROUTINES = (
     Rule.BRANCH,
     Rule.RETURN,
@@ -50,56 +46,36 @@ _NOT_ROUTINES = (
 
 def collect(explorer: Explorer, inferred: Mask, walk: Walk, hints: Hints) -> Survey:
     tracer, sweep, sites = explorer.tracer, explorer.code.sweep, explorer.dispatcher.sites
-    program, whole = sweep.program, sweep.program.range
-    at, base = explorer.starts(), program.base
-    starts, lengths = program.base + 2 * at, 2 * sweep.length[at].astype(np.int64)
+    program, whole, base = sweep.program, sweep.program.range, sweep.program.base
+    at, functions = explorer.starts(), _functions(explorer)
+    starts, lengths = base + 2 * at, 2 * sweep.length[at].astype(np.int64)
     code = masks.from_spans(starts, starts + lengths, whole)
-    functions = _functions(explorer)
 
-    operands = operand_references(sweep, at)
-    resolved = [sweep.address(site) for site, found in sites.items() if found.edges]
-    anchors = (operands.kind == Kind.TABLE) & (operands.size == 0)
-    operands.kind[anchors & np.isin(operands.source, resolved)] = Kind.ANCHOR
-    jump_tables = _jump_tables(explorer)
-    dispatched = {(t.table, t.view) for t in jump_tables}
-    tables = tuple(
-        t for t in data_tables(explorer, operands) if (t.address, t.view) not in dispatched
-    )
-    given = References.of(_given(explorer, walk, hints))
+    operands, jump_tables = _operands(explorer, at), _jump_tables(explorer)
+    jumped = {(table.table, table.view) for table in jump_tables}
+    tables = tuple(t for t in data_tables(explorer, operands) if (t.address, t.view) not in jumped)
+    given = References.of(links.given(explorer, walk, hints))
     certain = References.joined(
-        References.of(_dispatched(explorer)), given, global_references(sweep, at, functions)
+        References.of(links.dispatched(explorer)), given, global_references(sweep, at, functions)
     )
 
-    marks = np.repeat(np.frombuffer(tracer.mark, np.uint8), 2)[: whole.size]
+    # Bytes whose meaning is known are not searched for pointers.
     stored = certain.where(certain.form != Form.IMPLIED)
     settled = code | masks.from_spans(stored.operand, stored.operand + WIDTHS[stored.form], whole)
     settled |= masks.from_ranges((record.range for record in walk.records if record.format), whole)
-    data = (settled | (marks == READ) | (marks == DATA) | _bounded(tables, whole)) & ~code
-    data &= settled | ~masks.from_ranges(program.reserved, whole)
-    settled |= masks.from_ranges((Range(a, a + 4) for a in hints.not_pointers), whole)
-    settled |= masks.from_ranges(program.reserved, whole)
+    reserved = masks.from_ranges(program.reserved, whole)
+    marks = np.repeat(np.frombuffer(tracer.mark, np.uint8), 2)[: whole.size]
+    data = (settled | (((marks >= READ) | _bounded(tables, whole)) & ~reserved)) & ~code
+    settled |= reserved | masks.from_ranges((Range(a, a + 4) for a in hints.not_pointers), whole)
 
-    named = operands.target[
-        (operands.kind != Kind.IMMEDIATE_ADDRESS) & (operands.form != Form.SHORT)
-    ]
-    # A routine after a call that never returns seems to be run into. Its first instruction tells.
-    first = sweep.words[at]
-    opens = (first & 0xFFF8 == 0x4E50) | (first == 0x48E7)  # link, movem.l to -(sp)
-    land = pointers.Landscape(
-        sweep,
-        np.append(code, False),
-        _points(starts, whole),
-        _points(starts[np.roll(sweep.flow[at] >= Flow.JUMP, 1)], whole),
-        _points(np.concatenate([program.base + 2 * functions, starts[opens]]), whole),
-        _points(np.concatenate([named, given.target]), whole),
-    )
-    operands, numbers = pointers.judge_constants(land, operands, explorer.uses, hints)
+    addresses = (operands.kind != Kind.IMMEDIATE_ADDRESS) & (operands.form != Form.SHORT)
+    named = np.concatenate([operands.target[addresses], given.target])
+    land = Landscape.of(sweep, at, code, functions, named)
+    operands, numbers = judge_constants(land, operands, explorer.uses, hints)
     operands = operands.where(~numbers)
     decrypted = opcode_view(sweep, code, operands, jump_tables, tables, walk)
-    refs = References.joined(
-        operands, certain, pointers.stored_pointers(land, settled, tables, decrypted)
-    )
-    refs = _with_views(_with_comparisons(refs, explorer), land.start, whole)
+    refs = References.joined(operands, certain, stored_pointers(land, settled, tables, decrypted))
+    refs = _with_views(settle_comparisons(refs, sweep, explorer.uses), land.start, whole)
     doubtful = refs.rule >= Rule.LOOKALIKE
     odd = (refs.target & 1 == 1) & ((refs.kind <= Kind.BRANCH) | (refs.size > 1))
     return Survey(
@@ -107,7 +83,7 @@ def collect(explorer: Explorer, inferred: Mask, walk: Walk, hints: Hints) -> Sur
         starts=starts,
         lengths=lengths,
         inferred=inferred,
-        functions=program.base + 2 * functions,
+        functions=base + 2 * functions,
         references=refs.where(~doubtful),
         doubts=refs.where(doubtful),
         jump_tables=jump_tables,
@@ -130,10 +106,12 @@ def collect(explorer: Explorer, inferred: Mask, walk: Walk, hints: Hints) -> Sur
     )
 
 
-def _points(addresses: Ints, whole: Range) -> Mask:
-    mask = np.zeros(whole.size + 1, dtype=np.bool_)
-    mask[addresses[(addresses >= whole.start) & (addresses <= whole.end)] - whole.start] = True
-    return mask
+def _operands(explorer: Explorer, at: Ints) -> References:
+    sweep, sites = explorer.code.sweep, explorer.dispatcher.sites
+    operands = operand_references(sweep, at)
+    resolved = [sweep.address(site) for site, found in sites.items() if found.edges]
+    anchors = (operands.kind == Kind.TABLE) & np.isin(operands.source, resolved)
+    return attrs.evolve(operands, kind=np.where(anchors, Kind.ANCHOR, operands.kind))
 
 
 def _bounded(tables: tuple[DataTable, ...], whole: Range) -> Mask:
@@ -175,55 +153,6 @@ def _handlers(explorer: Explorer) -> Iterator[tuple[int, tuple[int, ...]]]:
         stored = {target for slot in found.slots for target, _ in explorer.stored.get(slot, ())}
         if targets := sorted(sweep.address(t) for t in stored if mark[t] == START):
             yield sweep.address(site), tuple(targets)
-
-
-def _dispatched(explorer: Explorer) -> Iterator[Row]:
-    code = explorer.code
-    for site, found in explorer.dispatcher.sites.items():
-        source = code.sweep.address(site)
-        kind = Kind.CALL if code.flow[site] == Flow.CALL else Kind.JUMP
-        for target, table, entry, size in found.edges:
-            head = source, target, kind, Seen.OPCODE, 0
-            if table is None:
-                yield *head, Form.IMPLIED, source, Seen.OPCODE, target, Rule.REGISTER
-                continue
-            origin = table.table if table.relative_to is None else table.relative_to
-            form = Form.LONG if table.format == "long_pointer" else _OFFSETS.get(size, Form.IMPLIED)
-            yield *head, form, entry, _SEEN[table.view], origin, Rule.JUMP_TABLE
-
-
-def _given(explorer: Explorer, walk: Walk, hints: Hints) -> Iterator[Row]:
-    """The pointers that the board, the plugin and the user vouch for."""
-    program, tracer = explorer.code.program, explorer.tracer
-    for link in walk.links:
-        form = Form.LONG if link.origin is None else Form.WORD_OFFSET
-        yield (
-            link.operand, link.target, Kind.POINTER, _SEEN[link.target_view], 0, form,
-            link.operand, _SEEN[link.view], link.origin or link.operand, Rule.DECLARED_POINTER,
-        )  # fmt: skip
-    found = [(at, view, target, Rule.VECTOR) for at, view, target in vectors(program)]
-    for at in hints.pointers:
-        views: tuple[View, ...] = ("data", "opcode") if program.holds(at, 4) else ()
-        read = [(view, program.number(at, 4, view) & BUS_MASK) for view in views]
-        # It is stored for the view in which it points into the program.
-        for view, target in sorted(read, key=lambda pair: not program.holds(pair[1]))[:1]:
-            found.append((at, view, target, Rule.HINTED_POINTER))
-    for at, view, target, rule in found:
-        if tracer.mark[(at - program.base) >> 1] not in (
-            START,
-            INSIDE,
-        ):  # operands are judged apart
-            yield at, target, Kind.POINTER, Seen.DATA, 0, Form.LONG, at, _SEEN[view], at, rule
-
-
-def _with_comparisons(refs: References, explorer: Explorer) -> References:
-    """A comparison is with an address if the program keeps that address somewhere."""
-    sweep = explorer.code.sweep
-    kept = np.isin(refs.kind, (Kind.POINTER, Kind.IMMEDIATE_ADDRESS)) & (refs.rule < Rule.LOOKALIKE)
-    stores = [i for i, uses in explorer.uses.items() if any(u.how is How.STORED for u in uses)]
-    kept |= np.isin(refs.source, [sweep.address(i) for i in stores]) & (refs.kind == Kind.ADDRESS)
-    proven = (refs.rule == Rule.COMPARED) & np.isin(refs.target, refs.target[kept])
-    return attrs.evolve(refs, rule=np.where(proven, Rule.POINTER_LIKE, refs.rule))
 
 
 def _with_views(refs: References, start: Mask, whole: Range) -> References:

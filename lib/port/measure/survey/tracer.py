@@ -28,7 +28,7 @@ class Tracer:
         self.labels = code.sweep.read | code.sweep.taken | code.sweep.entered
         self.before = bytearray(len(code.words))  # the length of the instruction that runs into it
         self.junction = bytearray(len(code.words))  # there may be other ways in
-        # A bit for each register that the instruction, or the routine it calls, may change or bound.
+        # A bit for each register that an instruction, or the routine it calls, may change or bound.
         self.touches = code.touches()
         self.guessing = False
         self.causes: dict[int, tuple[Rule, int]] = {}  # why each run was entered, and from where

@@ -1,0 +1,110 @@
+"""Pointer or number? What a value's size and its target say, in bits."""
+
+import functools
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from port.core import masks
+from port.core.masks import Ints, Mask
+from port.m68k.forms import Flow
+from port.measure.survey import likeness, prior
+from port.measure.survey.sweep import Sweep
+
+Scores = NDArray[np.float64]
+
+SURE, HOPELESS = 3.0, -4.0  # between these, a person has to look
+LOWEST = 0x40  # smaller values are numbers, even where the program starts at 0
+
+
+@attrs.frozen(eq=False)
+class Landscape:
+    """What is known of each byte of the program, and of the one after its last."""
+
+    sweep: Sweep
+    code: Mask
+    start: Mask  # of an instruction
+    head: Mask  # of an instruction that nothing runs into
+    entry: Mask  # of a routine
+    named: Mask  # an instruction or a declared record refers to it
+
+    @staticmethod
+    def of(sweep: Sweep, at: Ints, code: Mask, functions: Ints, named: Ints) -> "Landscape":
+        """`at` and `functions` are word indexes, `named` addresses."""
+        whole = sweep.program.range
+
+        def points(offsets: Ints) -> Mask:
+            mask = np.zeros(whole.size + 1, dtype=np.bool_)
+            mask[offsets[(offsets >= 0) & (offsets <= whole.size)]] = True
+            return mask
+
+        # A routine after a call that never returns seems to be run into, but opens like a routine.
+        first = sweep.words[at]
+        opens = (first & 0xFFF8 == 0x4E50) | (first == 0x48E7)  # link, movem.l to -(sp)
+        return Landscape(
+            sweep,
+            code=np.append(code, False),
+            start=points(2 * at),
+            head=points(2 * at[np.roll(sweep.flow[at] >= Flow.JUMP, 1)]),
+            entry=points(2 * np.concatenate([functions, at[opens]])),
+            named=points(named - whole.start),
+        )
+
+    def worth(self, values: Ints, stored_at: Ints) -> Scores:
+        """How much likelier each value, which lies in the program, is as an address."""
+        program, odds = self.sweep.program, prior.number_odds()
+        at, low = values - program.base, values & 0xFFFF
+        # Half of all pointers lead somewhere near, at any scale of nearness.
+        size = float(max(len(program.data), 0x4000))
+        as_pointer = 0.5 / size + 0.5 / (2 * np.log(size) * (np.abs(values - stored_at) + 32))
+        # As two words, or as one long. Only a word has its negative numbers just below 0x10000.
+        as_words, as_long = odds[values >> 16] * odds[low], 0.02 / (values + 2)
+        as_number = np.where(
+            (values < 0x10000) & (low < 0xFFFE), np.minimum(as_words, 8 * as_long), as_words
+        )
+        bits: Scores = np.log2(as_pointer / as_number)
+        bits -= 2 * ((low & 0xFF == 0xFF) | (values % 1000 == 0))
+        bits -= 3 * (np.bitwise_count(values + (values & 1)) <= 2)
+
+        def rarity(kind: Mask) -> float:
+            # About a third of pointers lead to each kind of place. Few numbers do, if it is rare.
+            return min(float(np.log2(size / 3 / max(int(np.count_nonzero(kind)), 1))), 9.0)
+
+        blank, after_blank = self.padding
+        verdicts = (
+            (self.entry[at], rarity(self.entry)),
+            (self.head[at], 0),
+            (self.start[at], -7),
+            (self.code[at], -14),
+            (self.named[at], rarity(self.named)),
+            (self.text[at], rarity(self.text)),
+            (after_blank[at], rarity(after_blank)),
+            (blank[at], -5),
+            (at & 1 == 1, -1),
+        )
+        bits += np.select(
+            [is_it for is_it, _ in verdicts],
+            [worth for _, worth in verdicts],
+            np.clip(rarity(~self.code), 0, 2),
+        )
+        return bits
+
+    @functools.cached_property
+    def padding(self) -> tuple[Mask, Mask]:
+        """Long runs of 0xFF, and the byte after each."""
+        starts, ends = masks.runs(np.frombuffer(self.sweep.program.data, np.uint8) == 0xFF)
+        long = ends - starts >= 64
+        blank, after = np.zeros_like(self.code), np.zeros_like(self.code)
+        for start, end in zip(starts[long].tolist(), ends[long].tolist(), strict=True):
+            blank[start + 4 : end], after[end] = True, end < len(after) - 1
+        return blank, after
+
+    @functools.cached_property
+    def text(self) -> Mask:
+        """Where a string starts."""
+        data = np.frombuffer(b"\0" + self.sweep.program.data + bytes(4), np.uint8)
+        letter, null, size = likeness.printable(data), data == 0, len(self.code)
+        first = letter[1 : size + 1] & (null[:size] | np.roll(self.code, 1))
+        second, third = letter[2 : size + 2], letter[3 : size + 3] | null[3 : size + 3]
+        return np.asarray(first & second & third & ~self.code)

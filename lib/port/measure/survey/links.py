@@ -1,0 +1,61 @@
+"""References that no operand spells out: table entries, vectors, and declared pointers."""
+
+from collections.abc import Iterator
+
+from port.core.address import BUS_MASK
+from port.games.hints import Hints
+from port.m68k.forms import Flow
+from port.measure.survey.explore import Explorer
+from port.measure.survey.model import (
+    Form,
+    Kind,
+    Seen,
+)
+from port.measure.survey.rules import Rule
+from port.measure.survey.seeds import vectors
+from port.measure.survey.tracer import INSIDE, START
+from port.measure.walk import Walk
+from port.rom.image import View
+
+Row = tuple[int, ...]
+_SEEN = {"data": Seen.DATA, "opcode": Seen.OPCODE}
+_OFFSETS = {1: Form.BYTE_OFFSET, 2: Form.WORD_OFFSET, 4: Form.LONG_OFFSET}
+
+
+def dispatched(explorer: Explorer) -> Iterator[Row]:
+    code = explorer.code
+    for site, found in explorer.dispatcher.sites.items():
+        source = code.sweep.address(site)
+        kind = Kind.CALL if code.flow[site] == Flow.CALL else Kind.JUMP
+        for target, table, entry, size in found.edges:
+            head = source, target, kind, Seen.OPCODE, 0
+            if table is None:
+                yield *head, Form.IMPLIED, source, Seen.OPCODE, target, Rule.REGISTER
+                continue
+            origin = table.table if table.relative_to is None else table.relative_to
+            form = Form.LONG if table.format == "long_pointer" else _OFFSETS.get(size, Form.IMPLIED)
+            yield *head, form, entry, _SEEN[table.view], origin, Rule.JUMP_TABLE
+
+
+def given(explorer: Explorer, walk: Walk, hints: Hints) -> Iterator[Row]:
+    """The pointers that the board, the plugin and the user vouch for."""
+    program, tracer = explorer.code.program, explorer.tracer
+    for link in walk.links:
+        form = Form.LONG if link.origin is None else Form.WORD_OFFSET
+        yield (
+            link.operand, link.target, Kind.POINTER, _SEEN[link.target_view], 0, form,
+            link.operand, _SEEN[link.view], link.origin or link.operand, Rule.DECLARED_POINTER,
+        )  # fmt: skip
+    found = [(at, view, target, Rule.VECTOR) for at, view, target in vectors(program)]
+    for at in hints.pointers:
+        views: tuple[View, ...] = ("data", "opcode") if program.holds(at, 4) else ()
+        read = [(view, program.number(at, 4, view) & BUS_MASK) for view in views]
+        # It is stored for the view in which it points into the program.
+        for view, target in sorted(read, key=lambda pair: not program.holds(pair[1]))[:1]:
+            found.append((at, view, target, Rule.HINTED_POINTER))
+    for at, view, target, rule in found:
+        if tracer.mark[(at - program.base) >> 1] not in (
+            START,
+            INSIDE,
+        ):  # operands are judged apart
+            yield at, target, Kind.POINTER, Seen.DATA, 0, Form.LONG, at, _SEEN[view], at, rule
