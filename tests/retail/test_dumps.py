@@ -82,6 +82,11 @@ def test_wrong_facts_are_marked_one_by_one_and_refuse_nothing(tmp_path):
     assert "init_code, vitality" in said["fact_contradicted"]
     assert answer.meta.controls[-1] == port.Validation("retail:standin", True, "retail")
 
+    dump(tmp_path, "hack", **{"10": bytes(0x80000)})
+    hack = load(tmp_path, "hack", hack_of=rom)
+    assert "tile_banks" in hack.labels
+    assert "facts_verified" not in {finding.code for finding in hack.findings}
+
 
 def test_a_wrong_key_is_refused_until_it_is_replaced(tmp_path):
     folder = dump(tmp_path, key=encode_key(samples.DONOR.key))

@@ -132,7 +132,9 @@ def ports_json(results: "Mapping[str, Result[PortFit]]") -> Json:
     counts = Ports(statuses["blocked"], statuses["not_checked"], statuses["pass"])
     scopes = tuple(result.coverage.scope for result in results.values())
     coverage = Coverage(f"the ports {', '.join(results)}", scopes, tuple(gaps))
-    whole = vouched(conclude(counts, findings, coverage, inputs), _OPERATION.declared.controls)
+    behind = (control for one in results.values() for control in one.meta.controls)
+    joined = conclude(counts, findings, coverage, inputs)
+    whole = vouched(joined, _OPERATION.declared.controls, behind)
     data = to_json(whole)
     data["result"]["ports"] = {name: to_json(result) for name, result in results.items()}
     return data

@@ -8,7 +8,7 @@ import attrs
 
 from port.core.result import Finding, Severity
 from port.games.layout import known_rows
-from port.games.records import Game, IdTable
+from port.games.records import Game, IdTable, Published
 from port.rom.image import Image, Program, View
 
 READER_BYTES = 32  # published readers name their table within a few instructions
@@ -30,12 +30,22 @@ def inherit(game: Game, base: Image, hack: Image) -> tuple[Game, tuple[Finding, 
     kept = attrs.evolve(
         game,
         revisions={},
+        published=_unverified(game.published) if game.published else None,
         tables=tuple(table for table in game.tables if table.name not in lost),
         bank_table=None if game.bank_table in lost else game.bank_table,
         labels={name: address for name, address in game.labels.items() if name not in moved},
     )
     unsure = [name for name, state in states.items() if state == "unconfirmed"]
     return kept, tuple(_findings(base, hack, lost, unsure, moved))
+
+
+def _unverified(published: Published) -> Published:
+    """A receipt confirms tables for the base's program alone."""
+    tables = (
+        attrs.evolve(table, state="unverified") if table.state == "verified" else table
+        for table in published.tables
+    )
+    return attrs.evolve(published, tables=tuple(tables))
 
 
 def _same(old: Program, new: Program, address: int, size: int, view: View) -> bool:

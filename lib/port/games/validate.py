@@ -116,7 +116,7 @@ def _published(game: Game, published: Published) -> Iterator[str]:
             whole = IdTable(
                 t.name, t.address, t.stride, t.kind, "data", t.count, t.record, t.reader
             )
-            if t.state == "unverified":
+            if not published.chosen:  # once loaded, measured values stand among them
                 yield from (f"tables.{t.name}: {fault}" for fault in table_faults(game, whole))
         if t.banks and (t.kind != "value" or t.stride not in (1, 2)):
             yield f"tables.{t.name}: a bank table's rows must be values of one or two bytes"

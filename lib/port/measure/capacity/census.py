@@ -10,6 +10,7 @@ from port.core.address import hex_address
 from port.core.masks import Mask
 from port.core.ranges import Range, total, without
 from port.core.result import Finding, Gap, Listing
+from port.games.doubts import published_gaps
 from port.games.layout import extent
 from port.games.records import Game
 from port.measure.capacity.blanks import iter_runs, padding_rule
@@ -124,6 +125,8 @@ def program_census(rom: Rom) -> Census:
         *([f"{len(walked.records):,} declared records"] if walked.records else []),
     )
     gaps = tuple(_gaps(rom, space, walked, strays.ignored if strays else 0))
+    # The census weighs every pointer-like value, so it answers without those formats.
+    gaps += tuple(attrs.evolve(gap, needed=False) for gap in published_gaps(rom.game))
     return Census(space, regions, seatable, tuple(_refused(hints.free, seatable)), examined, gaps)
 
 
