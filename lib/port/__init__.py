@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from port.ops.fit import measure_port
     from port.ops.games import identify
     from port.ops.idtables import idtables
+    from port.ops.match import match
     from port.ops.merge import merge
     from port.ops.read import read
     from port.ops.rebase import rebase
@@ -58,6 +59,7 @@ __all__ = [
     "identify",
     "idtables",
     "load",
+    "match",
     "measure_port",
     "merge",
     "open_workspace",
@@ -83,6 +85,7 @@ _HOMES = {
     "ops.fit": ("measure_port",),
     "ops.games": ("identify",),
     "ops.idtables": ("idtables",),
+    "ops.match": ("match",),
     "ops.merge": ("merge",),
     "ops.read": ("read",),
     "ops.rebase": ("rebase",),

@@ -29,6 +29,7 @@ QUESTIONS = {
     "merge": "host host host",
     "rows": "host --fighter 0x08",
     "idtables": "host host",
+    "match": "donor host --at 0xff5060 --field 0x210",
     "tiles": "donor --fighter basalt --host host --board cps2-wide",
 }
 

@@ -17,6 +17,7 @@ TOOLS = {
     "port_rebase_plan",
     "port_directory_rows",
     "port_idtables",
+    "port_engine_match",
     "port_tiles",
     "port_merge_classify",
 }
@@ -125,6 +126,7 @@ def test_every_tool_answers_about_the_sample_games_within_8_kb(kernel, root, tmp
         "port_rebase_plan": ({"rom": "mvsc", "ranges": ["$400:$900"], "to": ["$f0000"]}, "sites"),
         "port_directory_rows": ({"rom": "mvsc", "fighter": 8}, "rows"),
         "port_idtables": ({"old": "mvsc", "new": "mvsc"}, "rows"),
+        "port_engine_match": ({"donor": "xmvsf", "host": "mvsc", "fields": [32]}, "functions"),
         "port_tiles": ({"rom": "xmvsf", "fighter": "Basalt", "host": "mvsc"}, "sprites"),
     }
     with kernel.serve("--root", root, "--roms", tmp_path / "roms") as server:

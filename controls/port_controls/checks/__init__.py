@@ -16,6 +16,7 @@ MODULES: dict[str, tuple[str, ...]] = {
     "directory": ("port.ops.directory", _LOADER),
     "idtables": ("port.ops.idtables", _LOADER),
     "tiles": ("port.ops.tiles", _LOADER),
+    "match": ("port.ops.match", _LOADER),
     "merge": ("port.ops.merge", _LOADER),
     "samples": ("port.boards.cps2",),
     "retail": ("port.measure.retail", "port.records.retail", _LOADER),

@@ -4,6 +4,7 @@ from port.ops.capacity import capacity
 from port.ops.directory import rows
 from port.ops.games import identify
 from port.ops.idtables import idtables
+from port.ops.match import match
 from port.ops.merge import merge
 from port.ops.read import read
 from port.ops.rebase import rebase
@@ -20,6 +21,7 @@ _FUNCTIONS: tuple[Function, ...] = (
     rows,
     idtables,
     tiles,
+    match,
     merge,
 )
 OPERATIONS = tuple(map(describe, _FUNCTIONS))

@@ -14,7 +14,7 @@ from port.measure.match.tokens import Role, Tokens
 from port.measure.survey.model import WIDTHS, Form, Survey
 from port.measure.survey.rules import Rule
 
-_TEXT = re.compile(rb"[\t\n\r -~]{3,}\0")
+_TEXT = re.compile(rb"[\t\n\r -~]{2,}\0")
 _WHOLE, _HEAD = 64, 8  # bytes that a fingerprint covers
 _WIDEST_ROW = 32
 _MOST_ROWS = 2048
@@ -87,6 +87,8 @@ class Data:
             size = 0 if address in self._jumps else self.extent(address)
             text = self.text(address) if size else None
             whole = text or self._cut(self._blanked, address, min(size, _WHOLE)).rstrip(b"\0\xff")
+            if not text:  # a list of names is known by its first
+                whole += b"".join(self.text(row) or b"" for row in self.rows(address)[:2])
             head = text or self.read(address, min(size, _HEAD))
             self._prints[address] = zlib.crc32(whole), zlib.crc32(head)
         return self._prints[address]

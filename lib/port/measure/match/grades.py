@@ -111,7 +111,8 @@ def grade(pairs: Pairs) -> Grades:
     distinct = same & unique & (paired_off >= _MOSTLY_PAIRS_OFF)
     distinct |= alone & ~copied & (public | (donor.sizes >= _LARGE))
     plausible = paired & (against <= callers)
-    likely = sure | plausible & distinct & ~adrift & ((support > 0) | (donor.sizes >= _SMALL))
+    distinct &= ~adrift | alone & (donor.sizes >= 2 * _LARGE)
+    likely = sure | plausible & distinct & ((support > 0) | (donor.sizes >= _SMALL))
     beside = plausible & ~adrift & ~copied & (astray + strays <= callees + variables)
     for _ in range(2 * _PASSES):
         before = np.count_nonzero(likely)

@@ -20,7 +20,7 @@ def operand_pairs(pairs: Pairs, twin: Ints, role: Role) -> tuple[Ints, Ints, Int
 
 
 def majority(ours: Ints, theirs: Ints) -> tuple[Ints, Ints]:
-    """Each of the donor's values, sorted, and the host's value that it is most often paired with."""
+    """Each of the donor's values, sorted, and the host's that it is most often paired with."""
     both, counts = np.unique(ours << 32 | theirs & 0xFFFFFFFF, return_counts=True)
     both = both[np.lexsort((-counts, both >> 32))]
     values, first = np.unique(both >> 32, return_index=True)

@@ -5,6 +5,7 @@ from typing import Literal
 import attrs
 
 from port.core.address import Address, Offset
+from port.core.result import Listing
 
 Confidence = Literal["sure", "likely", "ambiguous", "unmatched"]
 Kind = Literal["routine", "instruction", "table", "variable", "hardware", "unknown"]
@@ -73,3 +74,40 @@ class Difference:
     in_donor: str
     in_host: str
     confidence: Confidence  # that the two places correspond
+
+
+@attrs.frozen
+class Carried:
+    """A known address of one revision, in another."""
+
+    name: str
+    kind: Literal["table", "reader", "label", "asked"]
+    donor: Address
+    host: Address | None  # only if sure or likely
+    confidence: Confidence
+    evidence: Literal["derived"] = "derived"
+
+
+@attrs.frozen
+class Tally:
+    of: str
+    sure: int
+    likely: int
+    ambiguous: int
+    unmatched: int
+
+
+@attrs.frozen
+class MatchReport:
+    matched: tuple[Tally, ...]  # of the donor's
+    asked: tuple[Twin, ...]  # of the addresses asked for
+    asked_fields: tuple[FieldTwin, ...]
+    asked_differences: tuple[Difference, ...]  # in the routines asked for
+    functions: Listing[Twin]
+    unmatched: Listing[Twin]
+    tables: Listing[Twin]
+    variables: Listing[Twin]
+    fields: Listing[FieldTwin]
+    differences: Listing[Difference]
+    carried: Listing[Carried]
+    workspace: Listing[str]  # lines of TOML that declare what was carried

@@ -140,6 +140,8 @@ class Pairs:
 
         The same number can mean different fighters, so position alone pairs nothing.
         """
+        if not left or not right:
+            return {}
         ours = [self._row(0, target) for target in left]
         theirs = [self._row(1, target) for target in right]
         agree = [a.token == b.token or self._akin(a, b) for a, b in zip(ours, theirs, strict=False)]
@@ -159,6 +161,8 @@ class Pairs:
             before, after = (matched.get(k + s) == m + s and k + s in telling for s in (-1, 1))
             if k in telling or (before and (after or ours[k - 1].routine < 0)):
                 steps[k] = m, True
+            if k in telling and ours[k].routine < 0 and k + 1 < len(ours) and m + 1 < len(theirs):
+                steps[k + 1] = m + 1, False  # until the next turn finds it unchanged
         return steps
 
     def _row(self, which: int, target: int) -> "_Row":

@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from port.core import masks
 from port.core.masks import Ints, Mask
+from port.core.ranges import Range
 from port.m68k.forms import Flow
 from port.m68k.table import table
 from port.measure.match.data import Data
@@ -10,7 +12,8 @@ from port.measure.match.tokens import Role, Tokens, find, mix, tokenise, unique_
 from port.measure.rom import Rom
 from port.measure.survey.model import Kind, Survey
 
-_NOP, _PUSH_LIST, _LINK = 0x4E71, 0x48E7, 0x4E50
+_NOP, _PUSH_LIST, _LINK, _LOWER_STACK = 0x4E71, 0x48E7, 0x4E50, 0x4FEF
+_NEARLY_ALL = 0.8
 _PASSES = 3
 _TELLING_RUN = 4  # instructions
 
@@ -85,25 +88,54 @@ def _runs(tokens: Tokens) -> tuple[Ints, Ints]:
 def _entries(survey: Survey, tokens: Tokens) -> Mask:
     """The survey's functions, and routines that are only jumped to or pointed at."""
     refs, word = survey.references, tokens.word
+    source, target = find(tokens.starts, refs.source), find(tokens.starts, refs.target)
+
+    def reached(*kinds: Kind) -> Mask:
+        return np.isin(np.arange(len(tokens)), target[np.isin(refs.kind, kinds)])
+
     entries = np.isin(tokens.starts, survey.functions)
     entries[:1] = True
-    opens = np.roll(tokens.ends, 1)
+    opens, landing = np.roll(tokens.ends, 1), reached(Kind.JUMP, Kind.BRANCH)
+    calls = table().flow[word] == Flow.CALL
     # A call that the survey takes to return may not, and linkers pad with nop.
-    may_open = opens | np.roll((table().flow[word] == Flow.CALL) | (word == _NOP), 1)
-    source, target = find(tokens.starts, refs.source), find(tokens.starts, refs.target)
-    taken = np.isin(refs.kind, (Kind.IMMEDIATE_ADDRESS, Kind.POINTER)) & (target >= 0)
+    paused = np.roll(calls | (word == _NOP), 1) & ~opens & ~landing
+    pointed = reached(Kind.IMMEDIATE_ADDRESS, Kind.POINTER) & ~landing
+    entries |= (opens | paused) & pointed | paused & reached(Kind.ADDRESS)
+    framed = (word & 0xFFF8 == _LINK) | (word == _PUSH_LIST) & ~paused
+    entries |= (opens | paused) & framed & ~landing
+    entries |= paused & _after_last_calls(tokens, calls, entries, landing | opens)
+
     jumps = (refs.kind <= Kind.BRANCH) & (source >= 0) & (target >= 0)
-    pointed = np.setdiff1d(target[taken], target[jumps])
-    entries[pointed] |= may_open[pointed]
-    entries |= (
-        may_open
-        & ((word == _PUSH_LIST) & opens | (word & 0xFFF8 == _LINK))
-        & ~np.isin(np.arange(len(tokens)), target[jumps])
-    )
-    source, target = source[jumps], target[jumps]
+    inner = _within_frames(word, entries & (framed | reached(Kind.CALL)), source, target, refs.kind)
+    entries &= ~inner
     for _ in range(_PASSES):
         routine = np.cumsum(entries)
         # If one row of a table leads to another routine, it is a table of routines.
-        far = target[np.isin(source, source[routine[source] != routine[target]])]
-        entries[far] |= opens[far]
+        leaving = source[jumps & (routine[source] != routine[target])]
+        far = target[jumps & np.isin(source, leaving)]
+        entries[far] |= opens[far] & ~inner[far]
     return entries
+
+
+def _after_last_calls(tokens: Tokens, calls: Mask, entries: Mask, reached: Mask) -> Mask:
+    """What follows a call to a routine that, by the look of its other calls, never returns."""
+    sites = np.flatnonzero(calls[:-1] & (tokens.goes[:-1] >= 0))
+    callee = tokens.goes[sites]
+    every, ending, explained = (
+        np.bincount(callee[chosen], minlength=len(tokens))[callee]
+        for chosen in (slice(None), entries[sites + 1], (entries | reached)[sites + 1])
+    )
+    after = np.zeros(len(tokens), dtype=np.bool_)
+    after[sites + 1] = (ending >= 3) & (explained >= _NEARLY_ALL * every)
+    return after
+
+
+def _within_frames(word: Ints, certain: Mask, source: Ints, target: Ints, kind: Ints) -> Mask:
+    """What a routine with a stack frame branches across. Pointers there are to its own labels."""
+    owner = np.maximum.accumulate(np.where(certain, np.arange(len(word)), 0))
+    first = word[owner]
+    framed = (first & 0xFFF8 == _LINK) | np.isin(first, (_PUSH_LIST, _LOWER_STACK))
+    local = np.isin(kind, (Kind.JUMP, Kind.BRANCH)) & (source >= 0) & (target >= 0)
+    local &= owner[source] == owner[target]
+    low, high = np.sort([source[local], target[local]], axis=0)
+    return np.asarray(framed & masks.from_spans(low + 1, high + 1, Range(0, len(word))))

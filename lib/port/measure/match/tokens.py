@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from port.core.address import BUS_MASK
 from port.core.masks import Ints, Mask
 from port.m68k.decode import SP
-from port.m68k.forms import FORMS, Flow, Mode
+from port.m68k.forms import FORMS, Access, Flow, Mode
 from port.m68k.table import table
 from port.measure.survey.model import Kind, Survey
 from port.measure.survey.rules import Rule
@@ -19,6 +19,7 @@ from port.measure.survey.sweep import DIRECT_MODES, operand_addresses, words_of
 
 # An assembler picks among these by the size of a number or a distance.
 _SYNONYMS = {"bsr": "jsr", "bra": "jmp", "moveq": "move", "addq": "addi", "subq": "subi"}
+_SMALL = 0x100  # a word nearer to zero is a number, however it is loaded
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -147,7 +148,7 @@ def _operand(
     immediate = mode == Mode.IMMEDIATE
     named |= immediate & (size == 4) & _is_address(survey, program.base + 2 * place, number)
     # movea.w #$8000,a0 reaches the top of RAM.
-    high = immediate & (size == 2) & known.named("movea")[first] & (short < -0x100)
+    high = immediate & (size == 2) & known.named("movea")[first] & (short <= -_SMALL)
     address[high] = short[high] & BUS_MASK
     refs = survey.references
     based = refs.where(refs.rule == Rule.GLOBAL_BASE)
@@ -157,14 +158,19 @@ def _operand(
     named |= high | (found >= 0)
 
     inside = (address >= program.base) & (address < program.range.end)
+    # Compilers push and load numbers with pea and lea.
+    in_ram = (address >= program.ram.start) & (address < program.ram.end)
+    taken = np.isin(mode, (Mode.SHORT, Mode.LONG)) & (known.access[slot][first] == Access.ADDRESS)
+    counted = taken & (mode == Mode.SHORT) & (np.abs(short) < _SMALL)
+    counted |= taken & known.named("pea")[first] & ~inside & ~in_ram
     offset = np.isin(mode, (Mode.INDIRECT, Mode.DISP, Mode.INDEX))
     literal = immediate | (mode == Mode.QUICK)
     moves_stack = (known.mode[1][first] == Mode.AN) & (known.register[1][first] == SP)
     stack = offset & ((register == SP) | (register == _frame_register(survey, first)))
     stack |= (mode == Mode.LIST) | (literal & (moves_stack | known.named("link")[first]))
     role = np.select(
-        [named & inside, named, stack, offset, literal],
-        [Role.DATA, Role.VARIABLE, Role.STACK, Role.FIELD, Role.CONSTANT],
+        [counted, named & inside, named, stack, offset, literal],
+        [Role.CONSTANT, Role.DATA, Role.VARIABLE, Role.STACK, Role.FIELD, Role.CONSTANT],
     )
     value = np.select(
         [named, mode == Mode.DISP, mode == Mode.INDEX, mode == Mode.LIST, mode == Mode.QUICK],

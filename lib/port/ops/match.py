@@ -1,0 +1,69 @@
+"""Where is the host's twin of this routine, variable or field?"""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+from port.core.address import parse_address, parse_hex
+from port.core.result import Result
+from port.measure.rom import Rom
+from port.ops.arguments import Place, Spelling, several
+from port.ops.declare import operation
+
+if TYPE_CHECKING:
+    import port.measure.match.model
+
+FieldUse = Annotated[
+    int | str,
+    Spelling(
+        "OFFSET[@ADDR]",
+        {"anyOf": [{"type": "string"}, {"type": "integer"}]},
+        "0x210, or 0x210@0x26510.",
+    ),
+]
+
+
+@operation(
+    "match",
+    tool="port_engine_match",
+    controls=("match",),
+    examples=(
+        "xmvsf.zip mvsc.zip --list functions",
+        "xmvsf.zip mvsc.zip --at 0x1a40 --at 0xff5000 --field 0x210@0x26510",
+        "xmvsf.zip xmvsfu.zip --list workspace",
+    ),
+    switches={"carried": "carry", "workspace": "carry"},
+)
+def match(
+    donor: Rom,
+    host: Rom,
+    *,
+    at: Sequence[Place] = (),
+    fields: Sequence[FieldUse] = (),
+    carry: bool = False,
+) -> "Result[port.measure.match.model.MatchReport]":
+    """Find the host's twin of each routine, table, variable and struct field of the donor.
+
+    Each is sure, likely or ambiguous, with its evidence and rivals. Twins that differ in a constant
+    or a table are listed. It also carries known addresses from one revision to another.
+
+    Args:
+        donor: The game, or the revision, whose addresses are known.
+        host: The one in which to find them.
+        at: Find the twin of this code, data or variable.
+        fields: Find the twin of this struct offset; after @, as that instruction means it.
+        carry: Carry the donor's declared tables and labels over, as TOML for a workspace.
+    """
+    from port.measure.match.report import match_report
+    from port.measure.match.run import match_engines
+
+    addresses = [parse_address(place, donor.labels) for place in several(at)]
+    uses = [_read_field(given, donor) for given in several(fields)]
+    return match_report(
+        match_engines(donor, host), addresses=addresses, fields=uses, carrying=carry
+    )
+
+
+def _read_field(given: int | str, donor: Rom) -> tuple[int, int | None]:
+    text, at, place = (hex(given) if isinstance(given, int) else given).partition("@")
+    offset = -parse_hex(text[1:]) if text.startswith("-") else parse_hex(text)
+    return offset, parse_address(place, donor.labels) if at else None
