@@ -30,7 +30,7 @@ from port.server.reply import as_text, encodable
 from port.server.shelf import Shelf
 from port.server.tools import NO_ARGUMENTS, Tool, check_arguments
 from port.server.transport import carry, take_stdio
-from port.server.wording import error_for_tools
+from port.server.wording import error_for
 
 _INSTRUCTIONS = """\
 Measures ROMs for porting a fighter between Capcom CPS-2 games. It cannot change anything.
@@ -71,7 +71,7 @@ class Handlers:
         try:
             data = encodable(await self._answer(params.name, params.arguments or {}))
         except PortError as error:
-            return _failure(error_for_tools(error))
+            return _failure(error_for(params.name, error))
         except OSError as error:
             return _failure(FileError(str(error)))
         return t.CallToolResult(content=[_text(data)], structured_content=data, is_error=False)

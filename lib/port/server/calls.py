@@ -14,7 +14,7 @@ from port.server.limits import KEPT_RESULTS, LISTED_ROMS
 from port.server.reply import fitted
 from port.server.shelf import Shelf
 from port.server.tools import Tool
-from port.server.wording import for_tools
+from port.server.wording import result_for
 
 _Key = tuple[str, tuple[tuple[str, Any], ...]]
 
@@ -38,7 +38,7 @@ class Calls:
                 request.check(record_of(tool.operation.function))
                 values |= {name: self._load(values[name], declared.allow_missing) for name in roms}
                 result = self._measure(tool, values)
-            result = for_tools(vouched(result, declared.controls))
+            result = result_for(tool.name, vouched(result, declared.controls))
             return fitted(result, request, whole_page="limit" in arguments)
 
     def _load(self, ids: str | tuple[str, ...], allow_missing: bool) -> Rom | tuple[Rom, ...]:

@@ -10,9 +10,10 @@ from port.core.result import Result
 from port.ops.registry import OPERATIONS
 
 _TOOLS = {op.declared.command: op.declared.tool for op in OPERATIONS if op.declared.tool}
+_PAGING = {name: name for name in ("list", "limit", "cursor")}
+# By tool, then by flag: --range is `range` to one tool and `ranges` to another.
 _ARGUMENTS = {
-    **{name: name for name in ("list", "limit", "cursor")},
-    **{p.flag: p.name for op in OPERATIONS for p in op.parameters if p.name != "board"},
+    op.declared.tool: _PAGING | {p.flag: p.name for p in op.parameters} for op in OPERATIONS
 }
 # The loading options, as keys of a set in port.toml.
 _KEYS = {
@@ -23,33 +24,25 @@ _KEYS = {
 _FLAG = re.compile(r"(?<![\w/`-])(?:(\w+) )?--([a-z][a-z-]*)")
 
 
-def reworded(advice: str) -> str:
+def reworded(advice: str, tool: str) -> str:
     """Flags that only the operator can give, such as --roms, stay as they are."""
-    keys: list[str] = []
 
     def replace(match: re.Match[str]) -> str:
         word, flag = match.groups()
         before = f"{_TOOLS[word]} with " if word in _TOOLS else f"{word} " if word else ""
         if flag in _KEYS:
-            keys.append(f"`{_KEYS[flag]}`")
-            return before + keys[-1]
-        return f"{before}`{_ARGUMENTS[flag]}`" if flag in _ARGUMENTS else match[0]
+            return f"{'' if word in ('a', 'an') else before}the set's port.toml key `{_KEYS[flag]}`"
+        arguments = _ARGUMENTS.get(_TOOLS.get(word, tool), {})
+        return f"{before}`{arguments[flag]}`" if flag in arguments else match[0]
 
-    advice = _FLAG.sub(replace, advice)
-    return (
-        f"{advice} (Keys of the set in port.toml: {', '.join(dict.fromkeys(keys))}.)"
-        if keys
-        else advice
-    )
+    return _FLAG.sub(replace, advice)
 
 
-def for_tools(result: Result[Any]) -> Result[Any]:
-    findings = (
-        attrs.evolve(f, next=reworded(f.next)) if "--" in f.next else f for f in result.findings
-    )
+def result_for(tool: str, result: Result[Any]) -> Result[Any]:
+    findings = (attrs.evolve(f, next=reworded(f.next, tool)) for f in result.findings)
     return attrs.evolve(result, findings=tuple(findings))
 
 
-def error_for_tools(error: PortError) -> PortError:
+def error_for(tool: str, error: PortError) -> PortError:
     """The cause is left alone, since it quotes files and arguments."""
-    return type(error)(error.cause, reworded(error.remedy))
+    return type(error)(error.cause, reworded(error.remedy, tool))

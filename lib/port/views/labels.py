@@ -59,7 +59,8 @@ def _ghidra(notes: Sequence["Note"], names: dict[int, str]) -> Iterator[str]:
 
 def _radare2(notes: Sequence["Note"], names: dict[int, str]) -> Iterator[str]:
     yield "# Labels and comments from portkernel, for radare2: r2 -i FILE"
-    yield from ("e asm.arch=m68k", "e cfg.bigendian=true", "fs portkernel")
+    yield from ("e asm.arch=m68k", "e asm.bits=32", "e cfg.bigendian=true", "fs portkernel")
+    yield "e anal.in=io.maps"  # a bare image may be mapped as not executable
     for note in notes:
         if note.address in names:
             yield f"f {names[note.address]} 1 @ 0x{note.address:06x}"
@@ -68,8 +69,7 @@ def _radare2(notes: Sequence["Note"], names: dict[int, str]) -> Iterator[str]:
             yield f"CCu base64:{encoded} @ 0x{note.address:06x}"
     for note in notes:
         if note.kind == "function" and note.address in names:
-            yield f"af @ 0x{note.address:06x}"
-            yield f"afn {names[note.address]} @ 0x{note.address:06x}"
+            yield f"af {names[note.address]} @ 0x{note.address:06x}"
     yield "fs *"
 
 
