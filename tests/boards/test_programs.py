@@ -119,6 +119,9 @@ def test_the_hole_is_neither_space_nor_code_and_the_header_is_rebased(folder):
     rom = port.load(folder({"a.p1": p1, "a.sp2": p2}), hints=hints)
     reached = rom.survey.starts[~rom.survey.inferred].tolist()
     assert reached == [0x122, 0x128, 0x200, 0x206, 0x20C, 0x200000, 0x200002]
+    assert port.survey(rom).status == "pass"
+    with pytest.raises(ArgumentError, match="not all in the program"):
+        port.rebase(rom, ranges=["0x100000:0x100010"], to=[0x4000])
     regions = port.capacity(rom).result.regions
     seatable = [Range(r.start, r.end) for r in regions if r.class_ == "seatable"]
     assert seatable and not any(r.overlaps(Range(0x8000, 2 * MIB)) for r in seatable)

@@ -8,10 +8,11 @@ from port.core.address import BUS_MASK
 from port.games.hints import TableHint
 from port.m68k.forms import Flow
 from port.measure.survey.code import NOP
+from port.measure.survey.evaluate import Evaluator
 from port.measure.survey.model import Bound, JumpTable, TableFormat
 from port.measure.survey.rules import Rule
 from port.measure.survey.tracer import DATA, INSIDE, READ, START, Tracer
-from port.measure.survey.values import Evaluator, Slot, Table, Value
+from port.measure.survey.values import Slot, Table, Value
 
 _MOST_ENTRIES = 2048
 _MOST_HOLES = 8  # null entries in a row
@@ -113,7 +114,13 @@ class Dispatcher:
                 at = first + entry * table.stride // 2
                 self._tracer.cover(at, at + (2 if "long" in table.format else 1), READ)
         for edge in edges:
-            if (target := sweep.index(edge.target)) >= 0:
+            target = sweep.index(edge.target)
+            if edge.table and self._tracer.mark[target] == INSIDE:
+                # An earlier entry's code covers it, so the table ended before. Read it again.
+                self._read.clear()
+                self._tracer.indirect.append(site)
+                return
+            if target >= 0:
                 rule = Rule.JUMP_TABLE if edge.table else Rule.REGISTER
                 self._tracer.link(site, target, Rule.HINTED_TABLE if site in self._given else rule)
 
@@ -156,7 +163,7 @@ class Dispatcher:
             relative_to=value.base & BUS_MASK if value.anchored else None,
             bound=bound if reached_bound else "layout",
         )
-        stored = size if value.stride == 1 else 0
+        stored = size if value.stride == 1 and (value.anchored or not value.base) else 0
         return [Edge(target, record, entry, stored) for entry, target in found]
 
     def _most(self, place: Value, stride: int) -> tuple[int, Bound]:
@@ -224,8 +231,30 @@ class Dispatcher:
             rungs.append(sweep.address(i))
             if code.target[i] > i and code.flow[i] == Flow.JUMP:
                 end = min(end, code.target[i])
+        if len(rungs) == 1:
+            return self._unrolled(site, first)
         record = JumpTable(
             sweep.address(site), start, len(rungs), "branch_ladder", stride, "opcode", None,
             bound if len(rungs) == most else "layout",
         )  # fmt: skip
         return [Edge(address, record, start) for address in rungs]
+
+    def _unrolled(self, site: int, end: int) -> list[Edge]:
+        """A negative index, counted back from the end of one instruction repeated."""
+        code, address = self._code, self._code.sweep.address
+        first = end
+        while first > site + 2 and code.words[first - 1] == code.words[end - 1]:
+            first -= 1
+        if end - first < 2 or code.flow[first] != Flow.NEXT or code.length[first] != 1:
+            return [Edge(address(end))]
+        record = JumpTable(
+            address(site),
+            address(first),
+            end - first + 1,
+            "branch_ladder",
+            2,
+            "opcode",
+            None,
+            "layout",
+        )
+        return [Edge(address(i), record, address(first)) for i in range(first, end + 1)]

@@ -13,7 +13,8 @@ _FEW = 200  # instructions: less than any game has
 def key_findings(survey: Survey) -> Iterator[Finding]:
     """Under a wrong key the reset vector and all the code decrypt to noise."""
     program = survey.program
-    if not program.has_vectors or not program.holds(program.base, 8):
+    # A board with entries of its own starts in its BIOS.
+    if program.entries or not program.has_vectors or not program.holds(program.base, 8):
         return
     reset = program.number(program.base + 4, 4, "opcode")
     if reset & BUS_MASK in survey.functions:

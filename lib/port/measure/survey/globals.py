@@ -12,6 +12,7 @@ from port.measure.survey.sweep import Sweep, operand_addresses
 
 _BASES = (12, 13, 14)  # a4, a5, a6
 _MOST_BORROWERS = 0.1  # the share of the routines using the register that may load it otherwise
+_MOST_UNEXPLAINED = 0.005  # and that may seem never to put it back
 _KINDS = np.array([0, Kind.READ, Kind.WRITE, Kind.WRITE, Kind.ADDRESS, Kind.CALL])  # by Access
 
 
@@ -44,7 +45,14 @@ def _through(sweep: Sweep, starts: Ints, routine: Ints, register: int) -> Refere
 
     based = (known.mode == Mode.DISP) & (known.register == register)
     users = np.unique(routine[based.any(axis=0).take(words)])
-    if len(borrowers) > _MOST_BORROWERS * len(users):
+    # A routine that changes it for good, as in walking a list, shows that it is no fixed base.
+    lists = known.mode[1].take(words) == Mode.LIST
+    lists[lists] = sweep.words[starts[lists] + 1] >> register & 1 == 1
+    restorers = np.concatenate([routine[writes][pops], routine[lists]])
+    settles = np.flatnonzero(np.diff(routine[writes], append=-1))  # each routine's last write
+    restorers = np.concatenate([restorers, routine[writes][settles[values[settles] == base]]])
+    for_good = len(np.setdiff1d(borrowers, restorers))
+    if len(borrowers) > _MOST_BORROWERS * len(users) or for_good > _MOST_UNEXPLAINED * len(users):
         return nothing
     parts = []
     for slot in (0, 1):

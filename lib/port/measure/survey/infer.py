@@ -6,13 +6,18 @@ from port.core.masks import Ints
 from port.m68k.forms import Flow
 from port.measure.survey.code import NOP, RTS
 from port.measure.survey.explore import Explorer
+from port.measure.survey.landscape import value_worth
 from port.measure.survey.rules import Rule
-from port.measure.survey.tracer import FREE, INSIDE, START
+from port.measure.survey.tracer import FREE, INSIDE, PLAUSIBLE, START
 
 # Bits by which a run must be likelier as code. Noise reaches n bits at one offset in 2**n.
 _ALONE = (64, 32)
 _ADDRESS_TAKEN, _ADDRESS_TAKEN_ANYWHERE = 5, 20
 _POINTER_ROW = 5
+_POINTED_AT, _AMONG_CODE = 3, 18
+_NEAR = 0x100  # words: what lies among code has some within this distance
+_LIKELY_POINTER = 6
+_INLINE_CALL = 20  # undoes the cost of the data after such a call, and credits the call
 _AFTER_CODE = 7
 _BETWEEN_CODE = -2
 _MOST_FOR_PLACE = 18
@@ -23,13 +28,14 @@ def infer(explorer: Explorer) -> None:
     guesser = _Guesser(explorer)
     for least in _ALONE:
         guesser.code_like(least)
-    pointers = _long_targets(explorer)
     while True:
         explorer.settle()
         claimed = len(explorer.tracer.causes)
         guesser.address_taken()
-        guesser.pointer_rows(*pointers)
+        guesser.pointer_rows()
         guesser.after_code()
+        if len(explorer.tracer.causes) == claimed:
+            guesser.among_code()
         if len(explorer.tracer.causes) == claimed:
             return
 
@@ -42,8 +48,13 @@ def _long_targets(explorer: Explorer) -> tuple[Ints, Ints]:
         high = words[: sweep.count - 1]
         at = np.flatnonzero((high >= program.base >> 16) & (high <= program.range.end >> 16))
         offset = (words[at].astype(np.int64) << 16 | words[at + 1]) - program.base
-        fits = (offset >= 0x100) & (offset < 2 * sweep.count) & (offset & 1 == 0)
-        fits[fits] = sweep.score[offset[fits] >> 1] >= _POINTER_ROW
+        fits = (
+            (offset + program.base >= 0x100)
+            & (offset >= 0)
+            & (offset < 2 * sweep.count)
+            & (offset & 1 == 0)
+        )
+        fits[fits] = sweep.score[offset[fits] >> 1] >= _POINTED_AT
         places.append(at[fits])
         targets.append(offset[fits] >> 1)
     return np.concatenate(places), np.concatenate(targets)
@@ -55,6 +66,11 @@ class _Guesser:
         self._tracer = explorer.tracer
         self._code = explorer.code
         self._marks = np.frombuffer(self._tracer.mark, np.uint8)
+        self._places, self._targets = _long_targets(explorer)
+        program = self._code.program
+        addresses = (program.base + 2 * words for words in (self._targets, self._places))
+        self._likely = value_worth(program, *addresses) >= _LIKELY_POINTER
+        self._pointed = set(self._targets[self._likely].tolist())
 
     def _claim(self, start: int, rule: Rule, source: int = -1) -> None:
         self._tracer.trace(start, rule, source)
@@ -96,32 +112,38 @@ class _Guesser:
                 i += code.length[i]
             if mark[start] != FREE:
                 break
-            labelled = bool(sweep.entered[start] or sweep.taken[start])
+            labelled = bool(sweep.entered[start] or sweep.taken[start] or start in self._pointed)
             if code.words[start] == NOP and not labelled:
                 continue  # alignment
             if code.score[start] + _MOST_FOR_PLACE <= best_score:
                 continue
             place = 10 * labelled + 8 * code.follows_an_end(start) - 12 * bool(sweep.read[start])
+            place -= 10 * self._ends_text(start)
             place += 6 * (start == first and mark[start - 1] != FREE)
             hopeful = code.score[start] + place > best_score
             if hopeful and (score := self._own_score(start) + place) > best_score:
                 best, best_score = start, score
         return best
 
+    def _ends_text(self, i: int) -> bool:
+        """A string's last letter and its terminator read as a `move`."""
+        tail = self._code.program.data[max(2 * i - 5, 0) : 2 * i + 2]
+        return tail[-1] == 0 and all(0x20 <= letter < 0x7F for letter in tail[:-1])
+
     def address_taken(self) -> None:
         taken = self._explorer.taken
         while taken:
             target, load = taken.pop()
-            if self._tracer.mark[target] or self._code.score[target] < _ADDRESS_TAKEN:
+            if self._tracer.mark[target] or self._code.score[target] <= PLAUSIBLE:
                 continue
             least = (
                 _ADDRESS_TAKEN if self._code.is_placed(target, load) else _ADDRESS_TAKEN_ANYWHERE
             )
-            if self._own_score(target) >= least:
+            if self._with_inline_data(target) >= least:
                 self._claim(target, Rule.ADDRESS_TAKEN, load)
 
-    def pointer_rows(self, places: Ints, targets: Ints) -> None:
-        marks, sweep = self._marks, self._code.sweep
+    def pointer_rows(self) -> None:
+        marks, sweep, places, targets = self._marks, self._code.sweep, self._places, self._targets
         outside = ~np.isin(marks[places], (START, INSIDE))
         places, targets = places[outside], targets[outside]
         # A routine's first word comes after a return or a jump, or after something claimed.
@@ -135,6 +157,40 @@ class _Guesser:
         for place, target in zip(places[chosen].tolist(), targets[chosen].tolist(), strict=True):
             if self._own_score(target) >= _POINTER_ROW:
                 self._claim(target, Rule.POINTER_ROW, place)
+
+    def among_code(self) -> None:
+        """Code keeps company with code, so less evidence will do there."""
+        marks, sweep = self._marks, self._code.sweep
+        pages = np.add.reduceat(marks == START, np.arange(0, len(marks), _NEAR), dtype=np.int32) > 0
+        pages = np.convolve(pages, [1, 1, 1], "full")[1:-1] > 0
+        open_ = np.repeat(pages, _NEAR)[: len(marks)] & (marks == FREE) & ~sweep.read
+        chosen = (
+            self._likely & open_[self._targets] & ~np.isin(marks[self._places], (START, INSIDE))
+        )
+        for place, target in zip(
+            self._places[chosen].tolist(), self._targets[chosen].tolist(), strict=True
+        ):
+            if self._own_score(target) >= _POINTED_AT and self._ends_well(target):
+                self._claim(target, Rule.POINTED_AT, place)
+        for i in np.flatnonzero(open_ & (sweep.score >= _AMONG_CODE)).tolist():
+            if self._own_score(i) >= _AMONG_CODE and self._ends_well(i):
+                self._claim(self._best_start(i), Rule.AMONG_CODE)
+
+    def _ends_well(self, i: int) -> bool:
+        """Does the run end in a jump or return of its own?"""
+        code, mark = self._code, self._tracer.mark
+        while not mark[i] and code.flow[i] < Flow.TRAP:
+            i += code.length[i]
+        return not mark[i] and code.flow[i] <= Flow.RETURN
+
+    def _with_inline_data(self, start: int) -> float:
+        """The score of a run whose first call may be followed by its arguments."""
+        code, i = self._code, start
+        while code.flow[i] <= Flow.BRANCH and i < start + 16:
+            i += code.length[i]
+        calls = code.flow[i] == Flow.CALL and code.target[i] >= 0
+        inline = calls and self._tracer.routines.called_by(i).inline not in (0, "unknown")
+        return self._own_score(start) + _INLINE_CALL * inline
 
     def after_code(self) -> None:
         tracer, code, sweep = self._tracer, self._code, self._code.sweep

@@ -11,11 +11,33 @@ from port.core.masks import Ints, Mask
 from port.m68k.forms import Flow
 from port.measure.survey import likeness, prior
 from port.measure.survey.sweep import Sweep
+from port.rom.image import Program
 
 Scores = NDArray[np.float64]
 
 SURE, HOPELESS = 3.0, -4.0  # between these, a person has to look
 LOWEST = 0x40  # smaller values are numbers, even where the program starts at 0
+
+
+def _size(program: Program) -> float:
+    return float(max(len(program.data), 0x4000))
+
+
+def value_worth(program: Program, values: Ints, stored_at: Ints) -> Scores:
+    """How much likelier each value is as an address, whatever is there."""
+    odds, low = prior.number_odds(), values & 0xFFFF
+    # Half of all pointers lead somewhere near, at any scale of nearness.
+    size = _size(program)
+    as_pointer = 0.5 / size + 0.5 / (2 * np.log(size) * (np.abs(values - stored_at) + 32))
+    # As two words, or as one long. Only a word has its negative numbers just below 0x10000.
+    as_words, as_long = odds[values >> 16] * odds[low], 0.02 / (values + 2)
+    as_number = np.where(
+        (values < 0x10000) & (low < 0xFFFE), np.minimum(as_words, 8 * as_long), as_words
+    )
+    bits: Scores = np.log2(as_pointer / as_number)
+    bits -= 2 * ((low & 0xFF == 0xFF) | (values % 1000 == 0))
+    bits -= 3 * (np.bitwise_count(values + (values & 1)) <= 2)
+    return bits
 
 
 @attrs.frozen(eq=False)
@@ -53,19 +75,9 @@ class Landscape:
 
     def worth(self, values: Ints, stored_at: Ints) -> Scores:
         """How much likelier each value, which lies in the program, is as an address."""
-        program, odds = self.sweep.program, prior.number_odds()
-        at, low = values - program.base, values & 0xFFFF
-        # Half of all pointers lead somewhere near, at any scale of nearness.
-        size = float(max(len(program.data), 0x4000))
-        as_pointer = 0.5 / size + 0.5 / (2 * np.log(size) * (np.abs(values - stored_at) + 32))
-        # As two words, or as one long. Only a word has its negative numbers just below 0x10000.
-        as_words, as_long = odds[values >> 16] * odds[low], 0.02 / (values + 2)
-        as_number = np.where(
-            (values < 0x10000) & (low < 0xFFFE), np.minimum(as_words, 8 * as_long), as_words
-        )
-        bits: Scores = np.log2(as_pointer / as_number)
-        bits -= 2 * ((low & 0xFF == 0xFF) | (values % 1000 == 0))
-        bits -= 3 * (np.bitwise_count(values + (values & 1)) <= 2)
+        program = self.sweep.program
+        at, bits = values - program.base, value_worth(program, values, stored_at)
+        size = _size(program)
 
         def rarity(kind: Mask) -> float:
             # About a third of pointers lead to each kind of place. Few numbers do, if it is rare.

@@ -33,7 +33,9 @@ def dispatched(explorer: Explorer) -> Iterator[Row]:
                 yield *head, Form.IMPLIED, source, Seen.OPCODE, target, Rule.REGISTER
                 continue
             origin = table.table if table.relative_to is None else table.relative_to
-            form = Form.LONG if table.format == "long_pointer" else _OFFSETS.get(size, Form.IMPLIED)
+            form = _OFFSETS.get(size, Form.IMPLIED)
+            if table.format == "long_pointer":  # jumped to with a displacement, if it has no size
+                form, origin = Form.LONG if size else Form.IMPLIED, target
             yield *head, form, entry, _SEEN[table.view], origin, Rule.JUMP_TABLE
 
 

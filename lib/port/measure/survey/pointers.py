@@ -1,5 +1,7 @@
 """Pointer or number? The longs in data, judged by their readers and their neighbours."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from port.core.masks import Ints, Mask
@@ -19,12 +21,34 @@ def stored_pointers(
 ) -> References:
     """Longs outside `settled` that are, or may be, addresses in the program."""
     sweep = land.sweep
+    flagged = References.of(_flagged(land, settled, tables))
     if sweep.words is sweep.stored:
-        return _scan(land, sweep.stored, Seen.DATA, settled, tables)
+        return References.joined(_scan(land, sweep.stored, Seen.DATA, settled, tables), flagged)
     return References.joined(
+        flagged,
         _scan(land, sweep.stored, Seen.DATA, settled | opcode_view, tables),
         _scan(land, sweep.words, Seen.OPCODE, settled | ~opcode_view, tables),
     )
+
+
+def _flagged(
+    land: Landscape, settled: Mask, tables: tuple[DataTable, ...]
+) -> Iterator[tuple[int, ...]]:
+    """The bus ignores a pointer's top byte, so tables of longs may keep a number there."""
+    program = land.sweep.program
+    for start, stride, view in sorted(
+        {(t.address, t.stride or 4, t.view) for t in tables if t.size == 4}
+    ):
+        for at in range(start, start + _LONGEST_TABLE, stride):
+            if not program.holds(at, 4) or settled[at - program.base]:
+                break
+            top, target = divmod(program.number(at, 4, view), 1 << 24)
+            if top in (0, 0xFF) or not program.holds(target) or target & 1:
+                break
+            if land.worth(np.array([target]), np.array([at]))[0] < 2 * SURE:
+                break
+            seen = Seen.OPCODE if view == "opcode" else Seen.DATA
+            yield at, target, Kind.POINTER, Seen.DATA, 0, Form.LONG, at, seen, at, Rule.LOOKALIKE
 
 
 def _scan(

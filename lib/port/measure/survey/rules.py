@@ -23,6 +23,8 @@ class Rule(enum.IntEnum):
     CODE_LIKE = enum.auto()
     ADDRESS_TAKEN = enum.auto()
     POINTER_ROW = enum.auto()
+    POINTED_AT = enum.auto()
+    AMONG_CODE = enum.auto()
     AFTER_CODE = enum.auto()
     # Why a value is an address.
     OPERAND = enum.auto()
@@ -62,6 +64,8 @@ MEANINGS = {
     Rule.CODE_LIKE: "far likelier as code than as data",
     Rule.ADDRESS_TAKEN: "reads well as code, and code takes its address",
     Rule.POINTER_ROW: "reads well as code, and one of several code pointers in a row points here",
+    Rule.POINTED_AT: "reads well as code, lies among code, and a likely pointer points here",
+    Rule.AMONG_CODE: "much likelier as code than as data, and lies among code",
     Rule.AFTER_CODE: "reads well as code, and directly follows other code",
     Rule.OPERAND: "the addressing mode makes it an address",
     Rule.GLOBAL_BASE: "an offset from a register that holds one address throughout the program",

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from port.m68k.decode import SP
 from port.m68k.forms import Mode
+from port.measure.survey.evaluate import Evaluator
 from port.measure.survey.explore import Explorer
 from port.measure.survey.model import DataTable, Kind, References, Seen
 from port.measure.survey.uses import How
-from port.measure.survey.values import UNKNOWN, Evaluator, Value
+from port.measure.survey.values import UNKNOWN, Value
 from port.rom.image import View
 
 

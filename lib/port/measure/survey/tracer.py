@@ -145,7 +145,7 @@ class Tracer:
                 if back == after:
                     self.before[after] = after - call
                     return
-            elif back == after:
+            elif back == after and self.code.flow[call] == _CALL:  # a trap may end the task
                 self._stop(after)
         self.no_return.add(call)
         self.ends.append(after)

@@ -1,0 +1,259 @@
+"""What a register can hold at an instruction, worked out from where it was set."""
+
+from collections.abc import Iterator
+
+from port.core.address import BUS_MASK
+from port.m68k.decode import SP, Instruction, Operand, signed
+from port.m68k.forms import Access, Flow, Mode
+from port.measure.survey.reaching import sources
+from port.measure.survey.tracer import INSIDE, START, Tracer
+from port.measure.survey.values import (
+    UNKNOWN,
+    Table,
+    Value,
+    Values,
+    add,
+    as_index,
+    constant,
+    slot_of,
+    sums,
+    times,
+)
+from port.rom.image import View
+
+_MOST_VALUES = 512
+_MOST_ROWS = 64  # of a table of tables
+_MOST_DEPTH = 10
+# After `cmp limit,x`: does the branch when taken mean x is small, and is the limit included?
+_GUARDS = {
+    "bhi": (False, True), "bgt": (False, True), "bcc": (False, False), "bge": (False, False),
+    "bls": (True, True), "ble": (True, True), "bcs": (True, False), "blt": (True, False),
+}  # fmt: skip
+
+
+class Evaluator:
+    """Holds for the code claimed when it was made. `low` and `high` bound what it looked at."""
+
+    def __init__(self, tracer: Tracer) -> None:
+        self._tracer = tracer
+        self._code = tracer.code
+        self._known: dict[int, tuple[Values, int, int]] = {}
+        self._depth = 0
+        self.low = self.high = 0
+
+    def destination(self, site: int) -> Values:
+        """Where the indirect jump, call or pushed return at `site` can go."""
+        self.low = self.high = site
+        if self._code.flow[site] != Flow.RETURN:
+            return self._address(self._code.at(site).operands[0], site)
+        push = self._tracer.previous(site)
+        return (UNKNOWN,) if push is None else self._read(self._code.at(push).operands[0], 4, push)
+
+    def spread(self, register: int, i: int) -> Value:
+        """The values that `register` can have as an index at `i`."""
+        values = self.register(register, i)
+        return as_index(tuple(v._replace(table=None, anchored=False) for v in values))[0]
+
+    def register(self, register: int, i: int) -> Values:
+        """What `register` can hold just before the instruction at `i`."""
+        key = i << 4 | register
+        if key not in self._known:
+            if self._depth > _MOST_DEPTH or register == SP:
+                return (UNKNOWN,)
+            outer = self.low, self.high
+            self.low = self.high = i
+            self._known[key] = (UNKNOWN,), i, i  # what a loop sees
+            self._depth += 1
+            values = self._gather(register, i)
+            self._depth -= 1
+            self._known[key] = values, self.low, self.high
+            self.low, self.high = outer
+        values, low, high = self._known[key]
+        self.low, self.high = min(self.low, low), max(self.high, high)
+        return values
+
+    def _gather(self, register: int, start: int) -> Values:
+        subject = Operand(Mode.AN if register >= 8 else Mode.DN, Access.READ, register)
+        self._tracer.junction[start] = True  # so that a later walk stops here, for this answer
+        walk = sources(
+            self._tracer,
+            register,
+            start,
+            self._known,
+            lambda at, taken: self._guard(at, taken, subject),
+        )
+        self.low, self.high = min(self.low, walk.low), max(self.high, walk.high)
+        found = [Value(root=at << 4 | register) for at in walk.unknown]
+        found += (Value(0, 1, count, "check", root=at << 4 | register) for at, count in walk.guards)
+        for at in walk.asked:
+            found += self.register(register, at)
+        for setter in dict.fromkeys(walk.setters):
+            found += self._result(register, setter)
+        values = tuple(dict.fromkeys(found))
+        return values if 0 < len(values) <= _MOST_VALUES else (*values[:_MOST_VALUES], UNKNOWN)
+
+    def _guard(self, branch: int, taken: bool, subject: Operand) -> int | None:
+        """How many values the comparison before `branch` lets `subject` have on this path."""
+        guard, test = _GUARDS.get(self._code.at(branch).name), self._tracer.previous(branch)
+        if guard is None or test is None or self._code.at(test).name not in ("cmp", "cmpi", "cmpa"):
+            return None
+        (small, included), instruction = guard, self._code.at(test)
+        limit, tested = instruction.operands
+        if _same_place(limit, subject):  # `cmp x,limit` says the opposite
+            limit, tested, small, included = tested, limit, not small, not included
+        if small != taken or not _same_place(tested, subject):
+            return None
+        if limit.mode not in (Mode.IMMEDIATE, Mode.DN, Mode.AN):
+            return None
+        value, *others = self._read(limit, instruction.size, test)
+        number = value.base & ((1 << 8 * instruction.size) - 1)
+        return None if others or value.stride or number > 0x7FFF else number + included
+
+    def _result(self, register: int, i: int) -> Values:
+        """What the instruction at `i` leaves in `register`."""
+        instruction = self._code.at(i)
+        name, size, operands = instruction.name, instruction.size, instruction.operands
+        source, target = operands[0], operands[-1]
+        unknown = (Value(root=i << 4 | register),)
+        if target.mode > Mode.AN or target.register != register:
+            return unknown
+        if name == "lea":
+            return self._address(source, i)
+        if name in ("move", "movea", "moveq"):
+            loaded = self._read(source, size, i)
+            root = unknown[0].root
+            return tuple(v._replace(root=root) if v.stride and v.root == -1 else v for v in loaded)
+        if name == "clr":
+            return (constant(0),)
+        if name == "ext":
+            return tuple(
+                v._replace(table=v.table._replace(signed=True)) if v.table and size == 2 else v
+                for v in self.register(register, i)
+            )
+        if name in ("add", "adda", "addi", "addq"):
+            if source[0::2] == target[0::2]:  # the same register: mode, number and index agree
+                return tuple(times(v, 2) for v in self.register(register, i))
+            held = self.register(register, i)
+            nested = source.mode is Mode.INDEX and source.register == register
+            return sums(self._bases(held) if nested else held, self._read(source, size, i))
+        if source.mode in (Mode.IMMEDIATE, Mode.QUICK):
+            return self._with_constant(instruction, self.register(register, i)) or unknown
+        return unknown
+
+    def _with_constant(self, instruction: Instruction, values: Values) -> Values:
+        name, number = instruction.name, instruction.operands[0].value
+        if name in ("sub", "suba", "subi", "subq"):
+            return tuple(add(v, constant(-signed(number, instruction.size))) for v in values)
+        if name in ("lsl", "asl", "mulu", "muls"):
+            return tuple(times(v, number if "mul" in name else 1 << number) for v in values)
+        if name in ("lsr", "asr") and all(v.stride % (1 << number) == 0 for v in values):
+            return tuple(
+                v._replace(base=v.base >> number, stride=v.stride >> number, anchored=False)
+                for v in values
+            )
+        if name not in ("and", "andi") or not number:
+            return ()
+        if number in (0xFF, 0xFFFF) and all(v.table or v.bound == "check" for v in values):
+            return values  # only clears the upper part
+        step = number & -number
+        return (Value(0, step, number // step + 1, "mask", root=instruction.address << 8),)
+
+    def _bases(self, values: Values) -> Values:
+        """Where a base was itself read from a table, each of that table's entries."""
+        found: list[Value] = []
+        for value in values:
+            table = value.table
+            if table is None or value.stride != 1 or not (value.anchored or table.size == 4):
+                found.append(value)
+            else:
+                found += (constant(at, anchored=True) for at in self._targets(value.base, table))
+                found += [] if found else [UNKNOWN]
+        return tuple(found)
+
+    def _targets(self, base: int, table: Table) -> Iterator[int]:
+        program, tracer, start = self._code.program, self._tracer, table.place.base
+        stride = table.place.stride if table.place.stride % table.size == 0 else table.size
+        end = program.range.end
+        for at in range(
+            start, start + stride * min(table.place.span or _MOST_ROWS, _MOST_ROWS), stride
+        ):
+            word = (at - program.base) >> 1
+            if (
+                at + table.size > end
+                or tracer.mark[word] in (START, INSIDE)
+                or (at > start and tracer.labels[word])
+            ):
+                return
+            target = base + program.number(at, table.size, table.view, signed=table.signed)
+            if self._code.sweep.index(target) < 0 or start <= target <= at:
+                return
+            end = min(end, target) if target > at else end
+            tracer.labels[self._code.sweep.index(target)] = True
+            yield target
+
+    def _address(self, operand: Operand, i: int) -> Values:
+        mode = operand.mode
+        if mode is Mode.INDIRECT:
+            return self.register(operand.register, i)
+        if mode in (Mode.POSTINC, Mode.DISP, Mode.INDEX):
+            offset = constant(operand.value)
+            held = self.register(operand.register, i)
+            bases = tuple(
+                add(v, offset) for v in (self._bases(held) if mode is Mode.INDEX else held)
+            )
+        elif mode is Mode.PREDEC:
+            return (UNKNOWN,)
+        else:
+            bases = (constant(operand.value, anchored=True),)
+        if mode not in (Mode.INDEX, Mode.PC_INDEX):
+            return bases
+        indexes = self.register(operand.index_register, i)
+        if operand.index_size == 2:
+            indexes = tuple(v._replace(anchored=False) for v in indexes)
+        return sums(bases, as_index(indexes))
+
+    def _read(self, operand: Operand, size: int, i: int) -> Values:
+        mode, program = operand.mode, self._code.program
+        if mode <= Mode.AN:
+            return self.register(operand.register, i)
+        if mode is Mode.QUICK:
+            return (constant(operand.value),)
+        if mode is Mode.IMMEDIATE:
+            plausible = size == 4 and operand.value >= 0x100 and program.holds(operand.value)
+            return (constant(signed(operand.value, size), anchored=plausible),)
+        if mode > Mode.IMMEDIATE:
+            return (UNKNOWN,)
+        if mode is Mode.POSTINC and operand.register == SP:
+            return (Value(returns=True),)
+        if count := self._checked_in_memory(operand, i):
+            return (Value(0, 1, count, "check"),)
+        view: View = "opcode" if mode in (Mode.PC_DISP, Mode.PC_INDEX) else "data"
+        # A struct's field is rarely in ROM, and looking for its base costs a long walk.
+        places = (UNKNOWN,) if mode is Mode.DISP and size < 4 else self._address(operand, i)
+        found = []
+        for place in places:
+            address = place.base & BUS_MASK
+            if not place.anchored or not program.holds(address, size):
+                found.append(Value(slot=slot_of(operand)))
+            elif place.stride:
+                spread = place._replace(base=address, table=None, root=-1, slot=None)
+                found.append(Value(table=Table(spread, size, view, size > 1)))
+            else:
+                number = program.number(address, size, view, signed=size > 1)
+                found.append(constant(number, anchored=size == 4))
+        return tuple(dict.fromkeys(found))
+
+    def _checked_in_memory(self, operand: Operand, i: int) -> int | None:
+        """Unoptimised code compares a variable where it lies, and loads it afterwards."""
+        at: int | None = i
+        for _ in range(3):
+            if at is None or at in self._tracer.jumps_to:
+                break
+            at = self._tracer.previous(at)
+            if at is not None and self._code.flow[at] == Flow.BRANCH:
+                return self._guard(at, False, operand)
+        return None
+
+
+def _same_place(a: Operand, b: Operand) -> bool:
+    return a.mode is b.mode and a[2:] == b[2:]

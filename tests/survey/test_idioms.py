@@ -1,0 +1,92 @@
+"""Idioms of hand-written code. The assembler says what is code."""
+
+import pytest
+
+from port.measure.survey.rules import Rule
+
+pytestmark = pytest.mark.toolchain
+
+IDIOMS = {
+    "a jump back into an unrolled loop": """
+        start: neg.w d0; add.w d0,d0; jmp end(pc,d0.w)
+        copy: move.l (a0)+,(a1)+; move.l (a0)+,(a1)+; move.l (a0)+,(a1)+; move.l (a0)+,(a1)+
+        move.l (a0)+,(a1)+; move.l (a0)+,(a1)+
+        end: rts
+    """,
+    "offsets of offsets": """
+        start: lea t(pc),a0; adda.w (a0,d0.w),a0; adda.w (a0,d1.w),a0; jmp (a0)
+        t: .word ta-t,tb-t
+        ta: .word h0-ta,h1-ta
+        tb: .word h2-tb,h1-tb
+        h0: addq.b #2,4(a6); rts
+        h1: neg.w 0x3c(a6); rts
+        h2: st 0x49(a6); rts
+    """,
+    "a trap that ends the task": """
+        start: tst.w d0; beq.s x; lea pal(pc),a0; movem.l (a0)+,d0-d7; rts
+        x: trap #1
+        
+        pal: .word 0x0111,0x0fd9,0x0fb8,0x0e97,0x0c86,0x0965,0x0643,0x0b00,0x0fff,0x0eec,0x0dca,0
+    """,
+    "a routine after a string": """
+        start: lea list(pc),a1; move.l 2(a1),4(a6); rts
+        list: .word 0x10; .long game; .word -1
+        tx: .asciz "You must defeat my Number one student to stand a chance!."
+        .even
+        game: lea 0x3c6(a5),a6; moveq #7,d7
+        g1: tst.b (a6); beq.s g2; move.w d7,-(sp); moveq #0,d0; move.b 0x20(a6),d0
+        add.w d0,d0; bsr.s start; move.w (sp)+,d7
+        g2: lea 0xc0(a6),a6; dbra d7,g1; moveq #1,d0; trap #3; bra.s game
+    """,
+    "a task that starts with inline data": """
+        start: lea task(pc),a1; bsr.s spawn
+        l: movea.l (a6),a0; jsr (a0); bra.s l
+        spawn: movea.l 0x20(a5),a0; move.l a1,(a0); rts
+        task: bsr.w arg; .word 0xffff; rts
+        arg: movea.l (sp)+,a0; move.w (a0)+,d0; jmp (a0)
+    """,
+    "a small routine that only a script names": """
+        start: move.l #script,0x50(a6); rts
+        script: .word 4; .long flash; .word 0,2; .long script
+        box: .byte 0xf0,0x40,0x10,0x0c,0xe8,0x22,0x1c,0x14
+        flash: bchg #0,0x2d(a6); rts
+        shk: .word 1,-1,2,-2
+    """,
+    "a routine that only a record names": """
+        start: lea rec(pc),a0; move.l 8(a0),0x48(a6); rts
+        rec: .word 0x200,0x30; .long rec,die,rec
+        die: moveq #3,d7
+        d1_: lea rec(pc),a1; bsr.w start; move.w d7,0x30(a0); dbra d7,d1_; bra.w start
+    """,
+    "a dispatcher that callers pass their own tables": """
+        start: lea first(pc),a0; bsr.s go; lea second(pc),a0; bsr.s go; rts
+        go: move.w (a0,d0.w),d0; jmp (a0,d0.w)
+        first: .word one-first, two-first
+        one: move.w #1,4(a6); rts; two: move.w #2,4(a6); rts; .word -1, -1
+        second: .word three-second
+        three: move.l #0x70017002,4(a6); rts
+    """,
+}
+
+
+@pytest.mark.parametrize("name", IDIOMS)
+def test_exactly_the_code_is_found(build, name):
+    made = build(IDIOMS[name])
+    assert made.rom.survey.starts.tolist() == made.starts
+    assert not made.rom.survey.stops
+
+
+def test_a_register_that_walks_a_list_is_no_global_base(build):
+    calls = "; ".join(f"bsr.w r{n}" for n in range(12))
+    routines = "; ".join(f"r{n}: addq.w #1,0x22(a6); rts" for n in range(12))
+    for step, globals_ in (("movea.l 4(a6),a6", 0), ("nop", 12)):
+        made = build(f"start: lea 0xff0100,a6; loop: {calls}; {step}; bra.s loop; {routines}")
+        assert (made.rom.survey.references.rule == Rule.GLOBAL_BASE).sum() == globals_
+
+
+def test_a_pointer_with_a_flag_byte_is_a_doubt(build):
+    made = build(
+        "start: lea rows(pc),a2; move.l (a2)+,d0; movea.l d0,a0; move.w (a0)+,d2; rts;"
+        "rows: .long 0x04000000+art, 0x05000000+more; art: .word 8,0x1122; more: .word 8,0x6666"
+    )
+    assert made.rom.survey.doubts.target.tolist() == [made.at["art"], made.at["more"]]
