@@ -3,12 +3,17 @@
 import re
 from types import SimpleNamespace
 
+import attrs
 import pytest
 
+from port.boards.cps2.cipher import decrypt, store
+from port.boards.cps2.key import encode_key
+from port.core.ranges import Range
 from port.games.hints import Hints
 from port.measure.rom import Rom
 from port.rig.toolchain import run_tool
 from port.rom.image import Image, Program
+from port_controls.samples import HOST
 
 
 @pytest.fixture
@@ -32,3 +37,17 @@ def build(tmp_path):
         return SimpleNamespace(rom=rom, at=at, starts=starts, data=data)
 
     return assembled
+
+
+@pytest.fixture
+def encrypted():
+    def stored(made, plain_from):
+        """What `build` made, encrypted up to the label `plain_from`, or to its end."""
+        whole, key = made.rom.program.range, HOST.key
+        code = Range(whole.start, made.at[plain_from] if plain_from else whole.end)
+        data = store(made.data, key, [code], whole.start)
+        program = Program(data, decrypt(data, key, whole.start), whole.start, key.limit)
+        image = attrs.evolve(made.rom.image, program=program, key=encode_key(key))
+        return SimpleNamespace(rom=Rom(image, hints=made.rom.hints), at=made.at)
+
+    return stored

@@ -121,3 +121,37 @@ def test_the_destination_is_checked(build, to, limit, code):
 def test_impossible_moves_are_refused(build, moves):
     with pytest.raises(ArgumentError):
         plan_rebase(build(ENGINE + BLOCK).rom, [Move(Range(a, b), to) for a, b, to in moves])
+
+
+def test_a_short_branch_that_ends_a_block_moves_with_it(build):
+    made = build("start: jsr block:l; rts; block: nop; bra.s block; end: .fill 0x20,2,0xffff")
+    sites = plan(made, "block", "end", made.at["block"] + 0x10).result.sites
+    assert [site.source for site in sites] == [made.at["start"]]
+
+
+def test_the_end_of_an_array_is_not_taken_for_the_start_of_the_next(build):
+    made = build("""
+    start: bsr.s other; lea first:l,a0; lea second:l,a1
+    again: add.w (a0)+,d0; cmpa.l a1,a0; bne.s again; rts
+    other: move.w second:l,d0; rts
+    first: .word 1, 2, 3; second: .word 4; end:""")
+    for span in (("first", "second"), ("second", "end")):
+        sites = plan(made, *span, 0x30000).result.sites
+        assert [s.why for s in sites if s.address == made.at["again"] - 4] == ["just_outside"]
+
+
+def test_a_base_in_the_block_for_a_table_after_it_is_not_rewritten(build):
+    source = (
+        "start: lea rows-2:l,a0; add.w (a0,d0.w),d1; bra.w block; block: nop; rts; rows: .word 1"
+    )
+    made = build(source)
+    assert whys(plan(made, "block", "rows", 0x21100)) == ["just_outside"]
+
+
+def test_a_round_pointer_to_a_start_that_nothing_else_names_is_listed(build):
+    made = build(
+        "start: rts; .word 7; row: .long thing; .org 0x100; thing: .word 1, 2; end:", 0x1FF00
+    )
+    assert [site.address for site in plan(made, "thing", "end", 0x30000).result.sites] == [
+        made.at["row"]
+    ]

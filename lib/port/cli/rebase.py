@@ -1,11 +1,12 @@
-"""`portkernel rebase --out`, which only the command line has, since it writes."""
+"""The options of `portkernel rebase` that only the command line has, since they concern files."""
 
 import argparse
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from port.cli.parser import Parser
+from port.cli.parser import Parser, option
+from port.core.address import parse_address
 from port.core.errors import ArgumentError
 from port.core.ranges import parse_range
 from port.measure.rom import Rom
@@ -20,8 +21,20 @@ def add_out(parser: Parser) -> None:
         type=Path,
         action="append",
         metavar="FILE",
-        help="Write the moved block, unencrypted, with every rewrite applied. One for each range.",
+        help="Write the moved block, unencrypted, with its rewrites and tail. One for each range.",
     )
+    parser.add_argument(
+        "--sibling-base",
+        type=option(parse_address),
+        metavar="ADDR",
+        help="Where a raw sibling starts. Default: --base.",
+    )
+
+
+def loading(name: str, args: argparse.Namespace) -> dict[str, int]:
+    """Options that only the ROM given as `name` is loaded with."""
+    base = getattr(args, "sibling_base", None)
+    return {"base_address": base} if name == "sibling" and base is not None else {}
 
 
 def outputs(args: argparse.Namespace) -> list[Path]:

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     examples=(
         "mvsc.zip --range 0x1000:0x1200 --to 0xf0000 --list sites --out moved.bin",
         "donor --range 0x1000:0x1200 --to 0xf0000 --host host --map sound_voice=sound_voice",
+        "vsav2.zip --range 0x1000:0x1200 --to 0xf0000 --sibling vhunt2.zip --sibling-at 0x1036",
+        "mvsc.zip --range 0x1000:0x1200 --to 0xf0000 --repair --list repairs",
     ),
 )
 def rebase(
@@ -32,6 +34,9 @@ def rebase(
     to: Sequence[Place],
     host: Rom | None = None,
     maps: Sequence[Twins] = (),
+    sibling: Rom | None = None,
+    sibling_at: Sequence[Place] = (),
+    repair: bool = False,
 ) -> "Result[port.measure.rebase.model.RebasePlan]":
     """List every site to rewrite when blocks move, within a game or to another.
 
@@ -43,9 +48,13 @@ def rebase(
         to: Where it goes: one for each range, in the same order.
         host: The game that the blocks move to. Default: they stay in their own.
         maps: The new place of something outside the blocks that they refer to.
+        sibling: A game with the same material at another address, which shows what is a pointer.
+        sibling_at: Where each range starts in the sibling, or in the game itself if none is given.
+        repair: Add stubs and copies of data, so that what no longer reaches can be rewritten.
     """
     from port.measure.rebase.model import Move
     from port.measure.rebase.plan import plan_rebase
+    from port.measure.rebase.sibling import Sibling
 
     there = host or rom
     spans = [parse_range(span, rom.labels) for span in several(ranges)]
@@ -56,4 +65,15 @@ def rebase(
             "Give one destination for each range.",
         )
     moves = list(map(Move, spans, places))
-    return plan_rebase(rom, moves, host=host, mapping=read_twins(maps, rom, there))
+    witness, starts = None, several(sibling_at)
+    if sibling or starts:
+        if len(starts) != len(spans):
+            raise ArgumentError(
+                f"the ranges number {len(spans)} and their places in the sibling {len(starts)}",
+                "Give one --sibling-at for each range.",
+            )
+        other = sibling or rom
+        twins = (parse_address(start, other.labels) for start in starts)
+        witness = Sibling(other, list(map(Move, spans, twins)))
+    mapping = read_twins(maps, rom, there)
+    return plan_rebase(rom, moves, host=host, mapping=mapping, sibling=witness, repair=repair)

@@ -13,8 +13,9 @@ from port.rom.image import Program
 
 
 class Moves:
-    def __init__(self, program: Program, moves: Sequence[Move]) -> None:
-        _check(program, moves)
+    def __init__(self, program: Program, moves: Sequence[Move], *, apart: bool = True) -> None:
+        """`apart`: no two may land on the same bytes."""
+        _check(program, moves, apart=apart)
         self.all = tuple(sorted(moves, key=lambda move: move.range))
         self._starts = np.array([move.range.start for move in self.all])
         self._ends = np.array([move.range.end for move in self.all])
@@ -31,8 +32,13 @@ class Moves:
     def shift(self, addresses: Ints) -> Ints:
         return self._shifts[self.block(addresses)]
 
+    def after(self, address: int) -> int:
+        move = self.holding(address)
+        return address + move.shift if move else address
+
     def holding(self, address: int) -> Move | None:
-        return next((move for move in self.all if address in move.range), None)
+        index = int(self._starts.searchsorted(address, side="right")) - 1
+        return self.all[index] if index >= 0 and address in self.all[index].range else None
 
     def seams(self) -> list[int]:
         """The addresses at which the bytes on either side part company."""
@@ -44,13 +50,13 @@ class Moves:
         return move.shift if move else None
 
 
-def _check(program: Program, moves: Sequence[Move]) -> None:
+def _check(program: Program, moves: Sequence[Move], *, apart: bool) -> None:
     if not moves:
         raise ArgumentError("nothing is to be moved", "Give a range and where it goes.")
     for move in moves:
         if not move.range.size:
             raise ArgumentError(f"the range {move.range} is empty", "The end is not included.")
-        if not program.range.covers(move.range):
+        if not program.holds(move.range.start, move.range.size):
             raise ArgumentError(
                 f"the range {move.range} is not all in the program", f"It spans {program.range}."
             )
@@ -58,7 +64,7 @@ def _check(program: Program, moves: Sequence[Move]) -> None:
             raise ArgumentError(f"{move.destination} ends beyond the 68000's 24-bit bus")
     for what, spans in (
         ("ranges", [move.range for move in moves]),
-        ("destinations", [move.destination for move in moves]),
+        ("destinations", [move.destination for move in moves if apart]),
     ):
         for one, other in itertools.pairwise(sorted(spans)):
             if one.overlaps(other):

@@ -1,218 +1,150 @@
 """What a move does to each reference."""
 
-from collections.abc import Iterator, Mapping
+import itertools
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import attrs
 import numpy as np
 
-from port.core.address import BUS_MASK
-from port.core.masks import Ints, Mask
+from port.core.result import Evidence
+from port.measure.rebase import bases
 from port.measure.rebase.model import Site, Why
 from port.measure.rebase.moves import Moves
-from port.measure.survey import blocks
-from port.measure.survey.model import WIDTHS, Form, Kind, References, Survey
+from port.measure.rebase.operands import Reference, each, encode
+from port.measure.rebase.witness import Testimony
+from port.measure.survey.model import Form, Survey
 from port.measure.survey.rules import Rule
-from port.rom.image import View
-
-_TAKES_ADDRESS = (Kind.ADDRESS, Kind.IMMEDIATE_ADDRESS, Kind.POINTER, Kind.TABLE)
-_REACH = 0x8000  # a base may lie this far from what it serves
 
 
-class _Row(NamedTuple):
-    source: int
-    target: int
-    kind: int
-    view: int
-    size: int
-    form: int
-    operand: int
-    operand_view: int
-    origin: int
-    rule: int
-    # After the move.
+class Change(NamedTuple):
+    """A site, and what a repair needs to know of it."""
+
+    site: Site
+    ref: Reference
+    origin: int  # after the move
+
+
+class _Fate(NamedTuple):
+    """A reference's parts after the blocks move, before any mapping."""
+
     operand_moves: bool
     target_moves: bool
-    new_target: int
-    new_origin: int
+    origin_moves: bool
+    target: int
+    origin: int
+    other_side: int  # an address across an edge that the target may belong with, or -1
 
 
-def reference_sites(
-    survey: Survey, moves: Moves, mapping: Mapping[int, int], *, to_host: bool
-) -> Iterator[Site]:
-    refs = References.joined(survey.references, survey.doubts)
-    homes = _homes(survey, refs)
-    target_home = _at_home(refs.target, homes)
-    new_target = refs.target + moves.shift(target_home)
-    new_origin = refs.origin + moves.shift(_at_home(refs.origin, homes))
-    operand_moves, target_moves = moves.moved(refs.operand), moves.moved(target_home)
-    absolute = refs.form <= Form.SHORT
-    changes = new_target - refs.target != np.where(absolute, 0, new_origin - refs.origin)
-    edge = _just_outside(survey, refs, moves) & ~target_moves
-    mapped = np.isin(refs.target, list(mapping)) & operand_moves & ~target_moves
-    crosses = (operand_moves != target_moves) if to_host else mapped
-    chosen = np.flatnonzero(changes | crosses | edge)
-    columns = (
-        *attrs.astuple(refs, recurse=False),
-        operand_moves,
-        target_moves,
-        new_target,
-        new_origin,
-    )
-    rows = map(_Row._make, zip(*(column[chosen].tolist() for column in columns), strict=True))
-    for row, at_edge in zip(rows, edge[chosen].tolist(), strict=True):
-        if site := _site(survey, row, mapping, to_host=to_host, at_edge=at_edge):
-            yield site
+@attrs.frozen
+class Planner:
+    survey: Survey
+    known: Testimony
+    moves: Moves
+    mapping: Mapping[int, int]
+    to_host: bool
 
+    def changes(self) -> Iterator[Change]:
+        moves = self.moves
+        # The instruction that loads the register is the site of a jump through it.
+        refs = self.known.references.where(self.known.references.rule != Rule.REGISTER)
+        homes = bases.homes(self.survey, refs)
+        target, origin = bases.at_home(refs.target, homes), bases.at_home(refs.origin, homes)
+        origin = np.where(refs.rule == Rule.OPERAND, refs.source, origin)  # see `origin_home`
+        across = np.isin(refs.operand, list(self.known.homes))
+        target[across] = [self.known.homes[operand] for operand in refs.operand[across].tolist()]
+        inside, relative = moves.moved(refs.operand), refs.form > Form.SHORT
+        other_side = np.where(target == refs.target, bases.astride(self.survey, refs, moves), -1)
+        # Most references are untouched, so only these are looked at one by one.
+        chosen = (moves.shift(target) != moves.shift(origin) * relative) | (other_side >= 0)
+        chosen |= inside & np.isin(refs.target, list(self.mapping))
+        if self.to_host:
+            chosen |= (inside != moves.moved(target)) | (inside & relative & ~moves.moved(origin))
+        columns = (
+            inside,
+            moves.moved(target),
+            moves.moved(origin),
+            refs.target + moves.shift(target),
+            refs.origin + moves.shift(origin),
+            other_side,
+        )
+        fates = map(_Fate._make, zip(*(c[chosen].tolist() for c in columns), strict=True))
+        for ref, fate in zip(each(refs.where(chosen)), fates, strict=True):
+            if change := self._change(ref, fate):
+                yield change
 
-def _homes(survey: Survey, refs: References) -> dict[int, int]:
-    """Bases that lie outside what they are the base of, and so move with that instead."""
-    based = (refs.rule == Rule.GLOBAL_BASE) & blocks.inside(refs.target, [survey.program.range])
-    homes = {
-        base: int(refs.target[based & (refs.origin == base)].min())
-        for base in np.unique(refs.origin[based]).tolist()
-        if base not in survey.program.range
-    }
-    if not survey.program.has_vectors:  # on a board, hardware may start where the program ends
-        homes[survey.program.range.end] = survey.program.range.end - 1
-    return homes
-
-
-def _at_home(addresses: Ints, homes: Mapping[int, int]) -> Ints:
-    for base, home in homes.items():
-        addresses = np.where(addresses == base, home, addresses)
-    return addresses
-
-
-def _just_outside(survey: Survey, refs: References, moves: Moves) -> Mask:
-    """Addresses that lie outside a block but may be its end, or a base for it."""
-    whole, near = survey.program.range, np.zeros(len(refs), dtype=np.bool_)
-    from_block, target = moves.moved(refs.operand), refs.target
-    # Beyond a bare image there is nothing else that an address could mean.
-    beyond = (refs.form == Form.LONG) & (not survey.program.has_vectors)
-    for move in moves.all:
-        start, end = move.range.start, move.range.end
-        if end == whole.end:
-            near |= (target == end) | (beyond & (target > end) & (target <= end + _REACH))
-        # If code starts there, or the rest of the program names it, it is the next thing.
-        elif not survey.code[end - whole.start] and from_block[target == end].all():
-            near |= (target == end) & (refs.size == 0)
-        if start == whole.start:
-            near |= beyond & (target < start) & (target >= start - _REACH) & (target >= _REACH)
-        elif not survey.code[start - whole.start]:  # a table's base inside the code before it
-            before = (target < start) & (target >= max(start - 8, whole.start))
-            before[before] = survey.code[target[before] - whole.start]
-            near |= before & ~np.isin(target, survey.functions)
-    return near & np.isin(refs.kind, _TAKES_ADDRESS) & (refs.rule < Rule.LOOKALIKE)
-
-
-def _site(
-    survey: Survey, row: _Row, mapping: Mapping[int, int], *, to_host: bool, at_edge: bool
-) -> Site | None:
-    program, rule = survey.program, Rule(row.rule)
-    view: View = "opcode" if row.operand_view else "data"
-    old = program.read(row.operand, int(WIDTHS[row.form]), view)
-    why: Why = "moved"
-    target: int | None = row.new_target
-    origin = row.new_origin
-    leaves = row.operand_moves and not row.target_moves
-    if rule is Rule.REGISTER:  # the instruction that loads the register is the site
-        return None
-    if leaves and row.target in mapping:
-        why, target = "mapped", mapping[row.target]
-        origin = mapping.get(row.origin, origin) if rule is Rule.GLOBAL_BASE else origin
-    elif at_edge:
-        why, target = "just_outside", None
-    elif leaves and to_host:
-        if row.target not in program.range and row.target not in program.ram:
+    def _change(self, ref: Reference, fate: _Fate) -> Change | None:
+        program = self.survey.program
+        why, target = self._destiny(ref, fate)
+        origin = fate.origin
+        if fate.operand_moves and not fate.origin_moves and not ref.is_absolute:
+            origin = self.mapping.get(ref.origin, origin)
+            stranded = self.to_host and ref.origin not in self.mapping
+            if stranded and target is not None and ref.rule != Rule.GLOBAL_BASE:
+                ref, why, target = ref._replace(target=ref.origin), "unmapped", None
+        if why == "unmapped" and ref.target not in program.range and ref.target not in program.ram:
             return None  # a hardware register, which is in the same place in every game
-        why, target = "unmapped", None
-    elif to_host and not row.operand_moves:
-        why = "host_needs_entry"
-    new = None if target is None else _encode(row, old, target, origin)
-    if rule >= Rule.LOOKALIKE:
-        why = "pointer_or_number"
-    elif new is None and why in ("moved", "mapped"):
-        why = "fixed_distance" if row.form == Form.IMPLIED else "out_of_reach"
-    elif new == old and why != "host_needs_entry":
-        return None
-    guessed = rule.evidence == "measured" and survey.is_inferred(row.source)
-    return Site(
-        address=row.operand,
-        action="rewrite" if why in ("moved", "mapped") else "review",
-        why=why,
-        inside=row.operand_moves,
-        source=row.source,
-        target=row.target,
-        new_target=target,
-        old=old,
-        new=new,
-        view=view,
-        evidence="inferred" if guessed else rule.evidence,
-    )
+        old = program.read(ref.operand, ref.width, ref.stored_in)
+        new = None if target is None else encode(program, ref, target, origin)
+        if ref.is_doubt:
+            why = "pointer_or_number"
+        elif why in ("moved", "mapped") and new is None:
+            why = "fixed_distance" if ref.form == Form.IMPLIED else "out_of_reach"
+        if new == old and why not in ("host_needs_entry", "just_outside"):
+            return None
+        site = Site(
+            address=ref.operand,
+            action="rewrite" if why in ("moved", "mapped") else "review",
+            why=why,
+            inside=fate.operand_moves,
+            source=ref.source,
+            target=ref.target,
+            new_target=target,
+            old=old,
+            new=new,
+            view=ref.stored_in,
+            evidence=self._evidence(ref),
+        )
+        return Change(site, ref, origin)
+
+    def _destiny(self, ref: Reference, fate: _Fate) -> tuple[Why, int | None]:
+        """Why a reference is a site, and its new target if that is known."""
+        leaves = fate.operand_moves and not fate.target_moves
+        if leaves and ref.target in self.mapping:
+            return "mapped", self.mapping[ref.target]
+        if fate.other_side >= 0 and not self.known.parts(ref.operand, fate.other_side):
+            # If it belongs across the edge, it moves with what is there.
+            return "just_outside", ref.target + self.moves.after(fate.other_side) - fate.other_side
+        if self.to_host and leaves:
+            return "unmapped", None
+        if self.to_host and not fate.operand_moves and fate.target_moves:
+            return "host_needs_entry", fate.target
+        return "moved", fate.target
+
+    def _evidence(self, ref: Reference) -> Evidence:
+        evidence = Rule(ref.rule).evidence
+        if evidence in ("declared", "hinted"):
+            return evidence
+        if self.known.shifts.get(ref.operand) and not ref.is_doubt:
+            return "measured"
+        return "inferred" if self.survey.is_inferred(ref.source) else evidence
 
 
-def _encode(row: _Row, old: bytes, target: int, origin: int) -> bytes | None:
-    """The operand that names `target` in the same form, or None if none can."""
-    if row.form == Form.LONG:
-        return old[:1] + (target & BUS_MASK).to_bytes(3)  # the top byte may hold flags
-    if row.form == Form.SHORT:
-        return (target & 0xFFFF).to_bytes(2) if not 0x8000 <= target < 0xFF8000 else None
-    was, now = (_signed24(a - b) for a, b in ((row.target, row.origin), (target, origin)))
-    if row.form == Form.IMPLIED:
-        return old if was == now else None
-    half = 1 << (8 * len(old) - 1)
-    low, high = -half, half
-    # A stored offset may be read signed or unsigned. Trust only what its old value shows.
-    if row.rule == Rule.DECLARED_POINTER or (row.rule == Rule.JUMP_TABLE and len(old) == 1):
-        low, high = (0, 2 * half) if was >= half else (low if was < 0 else 0, half)
-    short_branch = (
-        row.form == Form.BYTE_OFFSET and row.rule == Rule.OPERAND and row.kind <= Kind.BRANCH
-    )
-    if not low <= now < high or (short_branch and now == 0):  # 0 selects the word form
-        return None
-    return (now % (2 * half)).to_bytes(len(old))
-
-
-def _signed24(value: int) -> int:
-    return ((value & BUS_MASK) ^ 0x800000) - 0x800000
-
-
-def edge_sites(survey: Survey, moves: Moves) -> Iterator[Site]:
-    """What breaks at the blocks' edges, and inside them, though no operand shows it."""
-    whole, refs = survey.program.range, survey.references
-
-    def site(at: int, why: Why, target: int) -> Site:
-        inside = moves.holding(at) is not None
-        return Site(at, "review", why, inside, at, target, None, b"", None, "opcode", "measured")
-
-    for seam in moves.seams():
-        if not whole.start < seam < whole.end:
-            continue
-        reads = (refs.target < seam) & (refs.target + refs.size > seam)
-        stored = (refs.operand < seam) & (refs.operand + WIDTHS[refs.form] > seam)
-        if cut := blocks.cut_by(survey, seam):
-            yield site(cut[1].start, "cut", seam)
-        elif (reads | stored).any():
-            yield site(int(refs.source[reads | stored][0]), "cut", seam)
-        elif (source := blocks.runs_into(survey, seam)) is not None:
-            yield site(source, "falls_through", seam)
-        elif not survey.code[seam - whole.start] and seam not in refs.target:
-            for table in survey.data_tables:
-                end = table.address + (table.count or 0) * (table.stride or table.size)
-                between = (refs.target > table.address) & (refs.target < seam)
-                if table.address < seam < end and table.bound == "check":
-                    yield site(table.reader, "cut", seam)
-                elif table.address < seam and not _ends_before(
-                    survey, table.address, end, seam, between.any()
-                ):
-                    yield site(table.reader, "open_table", table.address)
-    open_bases = (refs.kind == Kind.TABLE) & np.isin(refs.source, survey.unresolved)
-    for row in np.flatnonzero(open_bases & moves.moved(refs.source)).tolist():
-        if moves.all[0].range != whole:
-            yield site(int(refs.source[row]), "unresolved_table", int(refs.target[row]))
-
-
-def _ends_before(survey: Survey, start: int, end: int, seam: int, labelled: object) -> bool:
-    base = survey.program.base
-    return bool(labelled or start < end <= seam or survey.code[start - base : seam - base].any())
+def settled(sites: Iterable[Site]) -> list[Site]:
+    """In order, each once. Rewrites that want different things of one byte become conflicts."""
+    # Several jumps can share one table.
+    unique = {(s.address, s.why, s.target, s.new): s for s in reversed(list(sites))}
+    ordered = sorted(unique.values(), key=lambda site: site.address)
+    rewrites = [site for site in ordered if site.action == "rewrite"]
+    clashing = {
+        site
+        for one, other in itertools.pairwise(rewrites)
+        if other.address < one.address + len(one.old)
+        and (one.address, one.new) != (other.address, other.new)
+        for site in (one, other)
+    }
+    if not clashing:
+        return ordered
+    return [
+        attrs.evolve(s, action="review", why="conflict") if s in clashing else s for s in ordered
+    ]

@@ -1,0 +1,187 @@
+"""What a plan has to tell, and what it did not examine."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from port.core import masks
+from port.core.address import hex_address
+from port.core.ranges import Range, without
+from port.core.result import Coverage, Finding, Gap, Severity
+from port.measure.rebase import views
+from port.measure.rebase.model import BLOCKERS, RebasePlan, Site, Why
+from port.measure.rebase.moves import Moves
+from port.measure.rebase.witness import Testimony
+from port.measure.rom import Rom
+from port.measure.survey import blocks
+from port.measure.survey.model import Survey
+
+_ADVICE: dict[Why, tuple[str, str]] = {
+    "out_of_reach": (
+        "displacements or short addresses no longer reach their targets",
+        "See --list repairs; --repair applies those it can. Or move the target along.",
+    ),
+    "unmapped": (
+        "references leave the moved blocks for places whose twins in the host are not given",
+        "See --list unmapped, and give each with --map DONOR=HOST or move it along.",
+    ),
+    "falls_through": (
+        "instructions run on across the edge of a block",
+        "Start and end each block after a jump or a return.",
+    ),
+    "cut": ("instructions, tables or values are cut by the edge of a block", "Widen the range."),
+    "fixed_distance": (
+        "targets of a ladder or scaled table must keep their distance from it",
+        "Move the table and all its targets together.",
+    ),
+    "pointer_or_number": (
+        "values could be addresses or numbers, and were left as they are",
+        "Settle each with the hint pointers or not_pointers, or give a --sibling.",
+    ),
+    "just_outside": (
+        "addresses lie at a block's edge, and may be an end or a base for what is across it",
+        "Look at each. Its new bytes are right if it belongs across the edge.",
+    ),
+    "open_table": (
+        "tables of unknown length may run across the edge of a block",
+        "Move each table whole, or leave it whole.",
+    ),
+    "unresolved_table": (
+        "indexed jumps in the blocks have tables that could not be read",
+        "Check that all their targets move with them.",
+    ),
+    "host_needs_entry": (
+        "places in the donor lead into the blocks, and the host needs a twin of each",
+        "These are usually rows of id tables. Fill the host's rows with the new addresses.",
+    ),
+    "conflict": (
+        "rewrites want different things of the same bytes",
+        "Move a shared table with all its readers, or settle a false pointer with not_pointers.",
+    ),
+    "computed_target": (
+        "jumps through a register go across an edge, to an address that nothing names outright",
+        "Check that what the address is worked out from moves with it.",
+    ),
+    "both_views": (
+        "reads want the stored bytes of words that are also read decrypted",
+        "No encryption serves both at a new address. Give one reader a copy.",
+    ),
+    "unexplained": (
+        "runs of bytes differ in the sibling, and not as a pointer with a known shift would",
+        "See --list witnessed. Each may be a changed number, an offset, or other material.",
+    ),
+}
+
+
+def site_findings(sites: Sequence[Site]) -> Iterator[Finding]:
+    for why, (message, then) in _ADVICE.items():
+        if these := [site for site in sites if site.why == why]:
+            severity: Severity = "blocker" if why in BLOCKERS else "review"
+            place = hex_address(these[0].address)
+            yield Finding(why, severity, place, f"{len(these):,} {message}", then)
+    if guesses := [s for s in sites if s.action == "rewrite" and s.evidence == "inferred"]:
+        yield Finding(
+            "inferred_rewrites",
+            "note",
+            hex_address(guesses[0].address),
+            f"{len(guesses):,} rewrites rest on inferred code or pointers",
+            "survey --why ADDRESS shows the evidence for each.",
+        )
+
+
+def witness_findings(known: Testimony) -> Iterator[Finding]:
+    for span in known.rejected:
+        message = "over a quarter of this range differs in the sibling, which was not used for it"
+        yield Finding("not_a_sibling", "review", str(span), message, "Check --sibling-at.")
+    told = Counter((seen.verdict, seen.survey) for seen in known.witnessed)
+    if known.places:
+        yield Finding(
+            "witnessed",
+            "note",
+            str(known.places.all[0].range),
+            f"pointers confirmed: {told['pointer', 'pointer']:,}, refuted: "
+            f"{told['number', 'pointer']:,}, newly found: {told['pointer', 'nothing']:,}; doubts "
+            f"settled as pointers: {told['pointer', 'doubt']:,}, as numbers: "
+            f"{told['number', 'doubt']:,}",
+            "See --list witnessed.",
+        )
+
+
+def repair_findings(plan: RebasePlan) -> Iterator[Finding]:
+    applied = [repair for repair in plan.repairs if repair.placed_at is not None]
+    if applied:
+        tails = sum(len(a.new) for a in plan.additions if a.tail_of is not None)
+        left = sum(len(a.new) for a in plan.additions) - tails
+        message = (
+            f"{len(applied):,} repairs add {tails:,} bytes after the blocks and {left:,} in the "
+            "space they leave, and a few cycles to each use"
+        )
+        place = hex_address(applied[0].address)
+        yield Finding("repaired", "note", place, message, "Keep what --list additions names.")
+    if changed := [repair for repair in applied if repair.changes_view]:
+        message = f"{len(changed):,} pc-relative reads became absolute, and now use the data view"
+        then = "That is the same while their data is not encrypted."
+        yield Finding("view_changed", "warning", hex_address(changed[0].address), message, then)
+
+
+def place_findings(rom: Rom, host: Rom | None, plan: RebasePlan) -> Iterator[Finding]:
+    """Whether the blocks can live where they are going."""
+    there, base = host or rom, rom.program.base
+    whole, limit = there.program.range, there.program.limit
+    vacated = () if host else [move.range for move in plan.moves]
+    in_use = there.survey.code | there.survey.data
+    kept = [span for span in there.program.reserved if span.start != limit]
+    tails = {addition.tail_of: len(addition.new) for addition in plan.additions}
+    for move in plan.moves:
+        landed = Range(move.to, move.destination.end + tails.get(move.range.start, 0))
+        place = str(landed)
+        if move.shift % 2:
+            words = rom.survey.code[move.range.start - base : move.range.end - base].any()
+            message = "the block moves by an odd distance, so its words land on odd addresses"
+            severity: Severity = "blocker" if words else "review"
+            yield Finding("odd_move", severity, place, message, "Move it by an even distance.")
+        landing = masks.from_ranges(without([landed], vacated), whole)
+        if taken := int(np.count_nonzero(landing & in_use)):
+            message = f"{taken:,} bytes of code or data are already there"
+            yield Finding("place_in_use", "blocker", place, message, "Ask capacity for a place.")
+        elif any(map(landed.overlaps, kept)):
+            message = "the board keeps part of this place for itself"
+            yield Finding("place_in_use", "blocker", place, message, "Ask capacity for a place.")
+        if there.image.board.startswith("cps2") and not whole.covers(landed):
+            message = f"it lies beyond the program's files, which span {whole}"
+            yield Finding("beyond_files", "warning", place, message, "The set needs more files.")
+    fetched = [Range(s.start, s.end) for s in plan.views if s.view == "opcode"]
+    if limit is not None and any(r.overlaps(Range(limit, limit + 2)) for r in fetched):
+        message = "code would take the word at the key's limit, which emulators disagree about"
+        yield Finding("limit_word", "blocker", hex_address(limit), message, "Choose another place.")
+    elif limit is not None and (above := [r for r in fetched if r.end > limit]):
+        message = "code above the key's limit runs in MAME and FBNeo, but not on MiSTer"
+        yield Finding("above_limit", "warning", str(above[0]), message, "Keep code below it.")
+
+
+def coverage(survey: Survey, moves: Moves, host: Rom | None, known: Testimony) -> Coverage:
+    spans = [move.range for move in moves.all]
+    gaps = [Gap("whether the destination is free", "capacity answers that", needed=False)]
+    if open_jumps := int(blocks.inside(np.array(survey.unresolved, np.int64), spans).sum()):
+        why = "their targets are not all known; they are right if what they read was rewritten"
+        gaps.append(Gap(f"{open_jumps:,} unresolved jumps in the blocks", why))
+    if unknown := blocks.byte_counts(survey, survey.program.range)[2]:
+        why = "searched for long pointers, but offsets and 24-bit pointers there would go unseen"
+        gaps.append(Gap(f"{unknown:,} bytes of unknown format", why, needed=False))
+    if guessed := views.guessed_bytes(survey, moves, host.program if host else survey.program):
+        why = "no reader is known, so it is judged from their neighbours, their look or a sibling"
+        gaps.append(Gap(f"the view of {guessed:,} moved bytes", why, needed=False))
+    if known.places:
+        what = (
+            "in the sibling: offsets within a block, and pointers to what is in one place in both"
+        )
+        gaps.append(
+            Gap(what, "they do not differ, so the survey alone speaks for them", needed=False)
+        )
+    if host:
+        what = "struct fields, and id, type, sound and tile numbers"
+        gaps.append(Gap(what, "they differ between games, and only addresses are planned"))
+    size = sum(span.size for span in spans)
+    examined = f"{len(survey.references):,} references and {len(survey.doubts):,} doubtful values"
+    return Coverage(f"the addresses affected by moving {size:,} bytes", (examined,), tuple(gaps))
