@@ -2,48 +2,22 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
-from port.core import masks
-from port.core.ranges import Range
 from port.measure.rebase.apply import moved_blocks
 from port.measure.rebase.model import Move, RebasePlan
 from port.measure.rebase.plan import plan_rebase
 from port.measure.rom import Rom
-from port_controls.checks import cases
+from port_controls.checks import cases, moved_programs, relinks
 from port_controls.checks.loaded import raw_rom
-from port_controls.control import Figure, Trial, control, same, share
+from port_controls.checks.relinks import honest, silently_wrong, surveyed
+from port_controls.control import Figure, Trial, control, same
 from port_controls.inputs import amitools, compiled
 
-_REVIEW_CAP = 0.05  # sites for review, against relocations
 _AMIGA_BASE, _AMIGA_TO = 0x200000, 0x312340
 
 
 def _moved(rom: Rom, to: int) -> tuple[RebasePlan, bytes]:
     plan = plan_rebase(rom, [Move(rom.program.range, to)]).result
     return plan, moved_blocks(rom, plan)[0]
-
-
-def _silently_wrong(plan: RebasePlan, moved: bytes, expected: bytes) -> int:
-    """The stretches of wrong bytes that no site for review covers."""
-    reviewed = (
-        Range(s.address, s.address + len(s.old)) for s in plan.sites if s.action == "review"
-    )
-    differs = np.frombuffer(moved, np.uint8) != np.frombuffer(expected, np.uint8)
-    return len(masks.runs(differs & ~masks.from_ranges(reviewed, plan.moves[0].range))[0])
-
-
-def _honest(name: str, wrong: int, reviews: int, relocations: int) -> Iterator[Figure]:
-    yield share(f"{name}: relocations, less sites silently wrong", relocations - wrong, relocations)
-    note = f"{reviews:,} for review"
-    floor = 1 - _REVIEW_CAP
-    yield share(
-        f"{name}: relocations, less sites for review",
-        relocations - reviews,
-        relocations,
-        floor=floor,
-        note=note,
-    )
 
 
 @control(
@@ -70,9 +44,12 @@ def from_low_addresses(trial: Trial) -> Iterator[Figure]:
             low, high = (
                 trial.uses(compiled.link(name, at, level)) for at in (compiled.LOW, compiled.HIGH)
             )
-            plan, moved = _moved(raw_rom(low.data, low.base), high.base + 2 * trial.damaged)
-            wrong, sites = _silently_wrong(plan, moved, high.data), len(low.truth.relocations)
-            yield from _honest(f"{name} {level}", wrong, plan.reviews, sites)
+            plan, moved = _moved(surveyed(low.data, low.base), high.base + 2 * trial.damaged)
+            wrong, sites = (
+                silently_wrong(plan, low.span, moved, high.data),
+                len(low.truth.relocations),
+            )
+            yield from honest(f"{name} {level}", wrong, plan.reviews, sites)
 
 
 def _amiga(trial: Trial, compilers: tuple[str, ...]) -> Iterator[Figure]:
@@ -80,11 +57,12 @@ def _amiga(trial: Trial, compilers: tuple[str, ...]) -> Iterator[Figure]:
         wrong = reviews = relocations = 0
         for program in amitools.programs(compiler):
             plan, moved = _moved(raw_rom(program.at(_AMIGA_BASE), _AMIGA_BASE), _AMIGA_TO)
-            wrong += _silently_wrong(plan, moved, program.at(_AMIGA_TO + 2 * trial.damaged))
+            expected = program.at(_AMIGA_TO + 2 * trial.damaged)
+            wrong += silently_wrong(plan, plan.moves[0].range, moved, expected)
             reviews += plan.reviews
             relocations += len(program.relocations)
         trial.inputs[amitools.ARCHIVE.name] = amitools.ARCHIVE
-        yield from _honest(compiler, min(wrong, relocations), reviews, relocations)
+        yield from honest(compiler, wrong, reviews, relocations)
 
 
 @control(
@@ -110,4 +88,12 @@ def known_cases(trial: Trial) -> Iterator[Figure]:
     return (cases.relocated(case, rom) for case, rom in cases.cases(trial) if "relocation" in case)
 
 
-CONTROLS = [relinked, from_low_addresses, amiga_programs, amiga_programs_held_out, known_cases]
+CONTROLS = [
+    relinked,
+    from_low_addresses,
+    amiga_programs,
+    amiga_programs_held_out,
+    known_cases,
+    *relinks.CONTROLS,
+    *moved_programs.CONTROLS,
+]
