@@ -15,6 +15,8 @@ MODULES: dict[str, tuple[str, ...]] = {
     "rebase": ("port.ops.rebase", _LOADER),
     "directory": ("port.ops.directory", _LOADER),
     "idtables": ("port.ops.idtables", _LOADER),
+    "discovery": ("port.ops.discovery", _LOADER),
+    "idsafety": ("port.ops.discovery", _LOADER),
     "tiles": ("port.ops.tiles", _LOADER),
     "match": ("port.ops.match", _LOADER),
     "merge": ("port.ops.merge", _LOADER),

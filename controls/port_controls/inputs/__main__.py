@@ -4,7 +4,7 @@ import argparse
 import sys
 
 from port.core.errors import PortError
-from port_controls.inputs import airstriker, amitools, aros, compiled
+from port_controls.inputs import airstriker, amitools, aros, compiled, patchers
 from port_controls.inputs.cache import cache_folder
 
 
@@ -17,6 +17,7 @@ def fetch() -> None:
         for base in (compiled.LOW, compiled.HIGH):
             for level in compiled.LEVELS:
                 compiled.link(name, base, level)
+    patchers.archives()
     print(f"The inputs are in {cache_folder()}")
 
 

@@ -35,7 +35,7 @@ def changed_files(
 
 def hides_changes(base: Image, hack: Image) -> bool:
     """Was its program padded back to the base's CRC-32s? Then its graphics' prove nothing."""
-    is_set = base.layout is not None
+    is_set = base.identity is not None
     return is_set and base.sha256 != hack.sha256 and not changed_files(base, hack, ["program"])
 
 
@@ -53,11 +53,9 @@ class Sound:
         """Even different files may clash: the Z80 program says where each sample lies."""
         ours, theirs = ({(at, f[1]) for at, f in self._changed[h].items()} for h in (one, other))
         if not (ours <= theirs or theirs <= ours):
-            names = (", ".join(p.name for p, _ in self._changed[h].values()) for h in (one, other))
-            part = next(iter(self._changed[one].values()))[0]
-            detail = "both change the sound: {} in {}; {} in {}".format(
-                one, next(names), other, next(names)
-            )
+            parts = {hack: [p for p, _ in self._changed[hack].values()] for hack in (one, other)}
+            names = (f"{hack} in {', '.join(p.name for p in own)}" for hack, own in parts.items())
+            part, detail = parts[one][0], f"both change the sound: {'; '.join(names)}"
             yield Conflict("same_sound", (one, other), "sound", part.start, part.end, detail, False)
 
     def edits(self, undecided: set[str]) -> Iterator[Edit]:

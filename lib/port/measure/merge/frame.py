@@ -38,7 +38,7 @@ class Frame:
     def ranges(self, mask: Mask) -> tuple[Range, ...]:
         return masks.to_ranges(mask, self.whole.start) if mask.any() else ()
 
-    def within(self, mask: Mask, start: int, end: int) -> Mask:
+    def within(self, mask: NDArray[Any], start: int, end: int) -> NDArray[Any]:
         return mask[max(start - self.whole.start, 0) : max(end - self.whole.start, 0)]
 
     def has(self, mask: Mask, address: int) -> bool:

@@ -14,8 +14,14 @@ from port.measure.merge.frame import Frame
 from port.measure.merge.units import Unit, Units
 from port.measure.rom import Rom
 from port.measure.survey.model import Kind, References, Survey
+from port.measure.survey.rules import Rule
 
 _LIVE_FILL = 0x100  # bytes of fill that count as data after a place that code reads or indexes
+
+
+def stated(survey: Survey) -> References:
+    """Without jumps through a register: the instruction that loads it holds the address."""
+    return survey.references.where(survey.references.rule != Rule.REGISTER)
 
 
 @attrs.frozen(eq=False)
@@ -55,7 +61,8 @@ class Ground:
             Range(at, at + _LIVE_FILL) for at in read[frame.each(fill, read)].tolist()
         )
         beyond = frame.mask([Range(program.range.end, frame.whole.end)])
-        return (fill & ~live & ~self.known) | beyond
+        blank: Mask = (fill & ~live & ~self.known) | beyond
+        return blank
 
     @functools.cached_property
     def units(self) -> Units:
@@ -66,8 +73,16 @@ class Ground:
         return self.units.kinds_by_byte(self.frame)
 
     @functools.cached_property
+    def formless(self) -> Mask:
+        """Data in which nothing shows where one value ends and the next begins."""
+        tables = (t for t in self.survey.data_tables if t.size == 1 == t.stride and t.count)
+        bytewise = self.frame.mask(Range(t.address, t.address + (t.count or 0)) for t in tables)
+        formless: Mask = (self.kinds == Unit.BYTES) & ~self.blank & ~bytewise
+        return formless
+
+    @functools.cached_property
     def by_target(self) -> References:
-        refs = self.survey.references
+        refs = stated(self.survey)
         return refs.where(np.argsort(refs.target, kind="stable"))
 
     def references_to(self, address: int) -> References:

@@ -16,6 +16,7 @@ from port.core.ranges import Range
 from port.m68k.forms import Flow
 from port.m68k.table import table
 from port.measure.merge.copies import copied_length
+from port.measure.merge.ground import stated
 from port.measure.merge.side import Side, holders
 from port.measure.survey.model import Survey
 
@@ -70,14 +71,19 @@ def leavings(side: Side, shared: Mask) -> Leavings:
 
 def _edges(survey: Survey, whole: Range) -> Ints:
     """From and to: references, each jump to its table, and code that runs on."""
-    refs, program = survey.references, survey.program
+    refs, program = stated(survey), survey.program
     words = np.frombuffer(program.opcodes, ">u2", len(program.opcodes) // 2)
     runs_on = table().flow[words[(survey.starts - program.base) >> 1]] <= Flow.TRAP
     following = survey.starts + survey.lengths
     # After a call with inline data, the next instruction is where it comes back.
     following[:-1] = np.where(np.diff(survey.starts) < 0x100, survey.starts[1:], following[:-1])
     runs_on &= ~np.isin(survey.starts, list(survey.never_return))
-    tables = np.array([(t.site, t.table) for t in survey.jump_tables], np.int64).reshape(-1, 2)
+    # A jump table that nothing names lies at a distance from its jump, or in a larger record.
+    ways = [
+        (t.table - 1 if t.format == "long_pointer" else t.site, t.table) for t in survey.jump_tables
+    ]
+    tables = np.array(ways, np.int64).reshape(-1, 2)
+    tables = tables[~np.isin(tables[:, 1], refs.target)]
     edges = np.hstack(
         [[holders(refs), refs.target], [survey.starts[runs_on], following[runs_on]], tables.T]
     )

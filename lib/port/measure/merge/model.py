@@ -49,7 +49,7 @@ class Rebase:
 @attrs.frozen
 class Conflict:
     kind: Kind
-    hacks: tuple[str, str]
+    hacks: tuple[str, ...]
     space: Space
     start: Address  # an address, a tile, or an offset in the sound files
     end: Address
@@ -86,7 +86,7 @@ class Hack:
 
 @attrs.frozen
 class Pair:
-    hacks: tuple[str, str]
+    hacks: tuple[str, ...]
     verdict: Verdict
     conflicts: int
     undecided: int

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import attrs
 import numpy as np
 
-from port.core.address import hex_address
+from port.core.address import BUS_MASK, hex_address
 from port.core.masks import Mask
 from port.core.ranges import Range, merged
 from port.m68k.decode import decode
@@ -68,7 +68,7 @@ def _same_space(one: Side, other: Side, run: Range) -> Conflict:
 
 def _same_unit(one: Side, other: Side, run: Range) -> Conflict:
     ground = one.ground
-    unit = Unit(ground.frame.within(ground.kinds, run.start, run.end).max())  # type: ignore[arg-type]
+    unit = Unit(int(ground.frame.within(ground.kinds, run.start, run.end).max()))
     sides = "; ".join(f"{side.letter} has {_shown(side, run)}" for side in (one, other))
     detail = f"both edit {ground.what(run.start)}: {sides}"
     return Conflict(_KINDS[unit], (one.letter, other.letter), "program", run.start, run.end, detail)
@@ -89,30 +89,21 @@ def _shown(side: Side, run: Range) -> str:
 def near_misses(one: Side, other: Side) -> Iterator[Conflict]:
     """Edits to different bytes of a word of unknown format, or of a long that may be a pointer."""
     ground, frame = one.ground, one.ground.frame
-    loose = (ground.kinds == Unit.BYTES) & ~ground.blank
-    ours, theirs = (a.changed & ~b.claimed & loose for a, b in ((one, other), (other, one)))
-    if not (ours.any() and theirs.any()):
-        return
-    words = np.flatnonzero((ours.view(np.uint16) > 0) & (theirs.view(np.uint16) > 0))
-    spans = [Range(at, at + 2) for at in (2 * words + frame.whole.start).tolist()]
-    tables = ground.survey.data_tables
-    bytewise = frame.mask(Range(t.address, t.address + t.count * t.stride) for t in tables
-                          if t.size == 1 and t.count and t.stride and t.stride > 0)  # fmt: skip
-    spans = [span for span in spans if not frame.has(bytewise, span.start)]
-    # A long whose halves are edited apart is a pointer for all one knows, if it could be an address.
-    longs = [
-        at
-        for first, second in ((ours, theirs), (theirs, ours))
-        for at in np.flatnonzero(
-            (first.view(np.uint16)[:-1] > 0) & (second.view(np.uint16)[1:] > 0)
-        )
-    ]
-    for at in (2 * int(word) + frame.whole.start for word in longs):
-        programs = (ground.rom.program, one.given.program, other.given.program)
+    ours, theirs = (
+        (side.changed & ~rival.claimed & ground.formless).view(np.uint16) > 0
+        for side, rival in ((one, other), (other, one))
+    )
+    words = frame.whole.start + 2 * np.flatnonzero(ours & theirs)
+    longs = frame.whole.start + 2 * np.flatnonzero(ours[:-1] & theirs[1:] | theirs[:-1] & ours[1:])
+    programs = (ground.rom.program, one.given.program, other.given.program)
+
+    def may_point(at: int) -> bool:
         view = view_at(ground, at)
-        if all(p.holds(at, 4) and p.holds(p.number(at, 4, view)) for p in programs):
-            spans.append(Range(at, at + 4))
-    for run in frame.ranges(frame.mask(spans)):
+        return all(p.holds(at, 4) and p.number(at, 4, view) <= BUS_MASK for p in programs)
+
+    spans = [Range(at, at + 2) for at in words.tolist()]
+    spans += (Range(at, at + 4) for at in longs.tolist() if may_point(at))
+    for run in merged(spans):
         sides = "; ".join(f"{side.letter} has {_shown(side, run)}" for side in (one, other))
         detail = f"they edit different bytes of what may be one number or pointer: {sides}"
         hacks = (one.letter, other.letter)

@@ -31,12 +31,19 @@ class Fate(NamedTuple):
     certain: bool = True
 
 
-def spoiled(side: Side, user: Side, shared: Mask) -> Iterator[Conflict]:
-    """What `side` spoils of `user`. Both make the edits in `shared`."""
-    left = leavings(side, shared)
-    yield from _cut_off(side, user)
-    yield from _dead_edits(side, user, left)
-    yield from _dead_references(side, user, left, shared)
+@attrs.define
+class Reliance:
+    """What a hack leaves behind is worked out once for all the hacks it shares no edit with."""
+
+    _alone: dict[Side, Leavings] = attrs.field(factory=dict)
+
+    def spoiled(self, side: Side, user: Side, shared: Mask) -> Iterator[Conflict]:
+        """What `side` spoils of `user`. Both make the edits in `shared`."""
+        kept = {} if shared.any() else self._alone
+        left = kept[side] = kept.get(side) or leavings(side, shared)
+        yield from _cut_off(side, user)
+        yield from _dead_edits(side, user, left)
+        yield from _dead_references(side, user, left, shared)
 
 
 def _conflict(side: Side, user: Side, place: Range, does: str, fate: Fate) -> Conflict:

@@ -19,7 +19,7 @@ from port.measure.merge.ids import Taken, ids_taken, same_ids
 from port.measure.merge.kinship import cautions, estrangement
 from port.measure.merge.model import Conflict, Counts, Hack, Merge, Pair
 from port.measure.merge.overlaps import near_misses, overlap, same_variables
-from port.measure.merge.reliance import spoiled
+from port.measure.merge.reliance import Reliance
 from port.measure.merge.settle import Settler
 from port.measure.merge.side import Side
 from port.measure.rom import Rom
@@ -38,17 +38,17 @@ def classify(base: Rom, hacks: Sequence[Rom], *, read_tiles: bool = False) -> Re
     aligned = (hack.program for hack in hacks if hack.program.base == base.program.base)
     ground = Ground(base, Frame.around([base.program, *aligned]))
     every = [Side(string.ascii_uppercase[n], ground, hack) for n, hack in enumerate(hacks)]
-    strangers = {side.letter: found for side in every if (found := estrangement(side))}
+    strangers = {side.letter: why for side in every if (why := estrangement(side))}
     sides = [side for side in every if side.letter not in strangers]
     doubts = [finding for side in sides for finding in cautions(side)]
-    doubts += (attrs.evolve(f, severity="review") for f in key_findings(base.survey)
-               if f.severity == "blocker")  # fmt: skip
+    unreadable = (found for found in key_findings(base.survey) if found.severity == "blocker")
+    doubts += (attrs.evolve(found, severity="review") for found in unreadable)
 
     taken = {side.letter: ids_taken(side) for side in sides}
     graphics, sound = Graphics(base, sides, always=read_tiles), Sound(base.image, sides)
-    settler, conflicts = Settler(ground, sides), list[Conflict]()
+    settler, reliance, conflicts = Settler(ground, sides), Reliance(), list[Conflict]()
     for one, other in itertools.combinations(sides, 2):
-        conflicts += _in_program(one, other, settler, taken)
+        conflicts += _in_program(one, other, settler, reliance, taken)
         conflicts += graphics.conflicts(one, other)
         conflicts += sound.conflicts(one.letter, other.letter)
     conflicts.sort(key=lambda c: (not c.certain, c.space, c.start, c.hacks))
@@ -86,12 +86,12 @@ def classify(base: Rom, hacks: Sequence[Rom], *, read_tiles: bool = False) -> Re
         (*gaps, *graphics.gaps, *sound.gaps()),
     )
     inputs = {f"{side.letter}: {side.given.image.name}": side.given.image.sha256 for side in every}
-    found = (*strangers.values(), *doubts, *report.findings(conflicts), *_idle(merge))
-    return conclude(merge, found, coverage, {**base.inputs, **inputs})
+    findings = (*strangers.values(), *doubts, *report.findings(conflicts), *_idle(merge))
+    return conclude(merge, findings, coverage, {**base.inputs, **inputs})
 
 
 def _in_program(
-    one: Side, other: Side, settler: Settler, taken: Mapping[str, Taken]
+    one: Side, other: Side, settler: Settler, reliance: Reliance, taken: Mapping[str, Taken]
 ) -> Iterator[Conflict]:
     if not (one.changed.any() and other.changed.any()) and _same_size(one, other):
         return
@@ -99,8 +99,8 @@ def _in_program(
     for conflict in both.conflicts:
         yield settler.settle(conflict, one, other) if conflict.kind == "same_space" else conflict
     yield from same_ids(one, other, taken[one.letter], taken[other.letter])
-    yield from spoiled(one, other, both.shared)
-    yield from spoiled(other, one, both.shared)
+    yield from reliance.spoiled(one, other, both.shared)
+    yield from reliance.spoiled(other, one, both.shared)
     yield from near_misses(one, other)
     yield from same_variables(one, other, both.shared)
 

@@ -79,7 +79,8 @@ class Settler:
     @functools.cached_property
     def _free(self) -> Mask:
         frame, taken = self.ground.frame, np.any([side.claimed for side in self.sides], axis=0)
-        return frame.mask(program_census(self.ground.rom).seatable) & ~taken
+        free: Mask = frame.mask(program_census(self.ground.rom).seatable) & ~taken
+        return free
 
     def _place(self, side: Side, block: Range) -> int | None:
         """The nearest, which keeps branches in reach; on the same side of the key's limit."""

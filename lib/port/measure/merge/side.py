@@ -13,7 +13,7 @@ from port.games.records import Game, IdTable
 from port.measure.capacity.blanks import iter_runs
 from port.measure.merge.copies import Redirect, find_copy, redirects
 from port.measure.merge.frame import closed
-from port.measure.merge.ground import Ground
+from port.measure.merge.ground import Ground, stated
 from port.measure.merge.units import Units
 from port.measure.rom import Rom
 from port.measure.survey.model import Form, References
@@ -79,7 +79,10 @@ class Side:
         game: Game | None = self.given.game
         if base.game:
             game = attrs.evolve(base.game, tables=tuple(self.tables.values()))
-        return attrs.evolve(self.given, game=game, hints=self._hints(base.hints))
+        hints = self._hints(base.hints)
+        if (game, hints) == (self.given.game, self.given.hints):
+            return self.given  # with the survey that it may already have
+        return attrs.evolve(self.given, game=game, hints=hints)
 
     def _hints(self, inherited: Hints) -> Hints:
         frame, own = self.ground.frame, self.given.hints
@@ -120,7 +123,7 @@ class Side:
         """Those that its changes hold."""
         if not self.changed.any():
             return References.of(())
-        refs = self.rom.survey.references
+        refs = stated(self.rom.survey)
         return refs.where(self.ground.frame.each(self.claimed, holders(refs)))
 
     @functools.cached_property
@@ -128,8 +131,8 @@ class Side:
         """Those of `references` that the base does not have in the same place."""
         refs, old = self.references, self.ground.survey.references
         old = old.where(self.ground.frame.each(self.claimed, holders(old)))
-        keys = [holders(r) << 24 | r.target for r in (refs, old)]
-        return refs.where(~np.isin(*keys))
+        now, before = (holders(r) << 24 | r.target for r in (refs, old))
+        return refs.where(~np.isin(now, before))
 
 
 def holders(refs: References) -> np.typing.NDArray[np.int64]:
