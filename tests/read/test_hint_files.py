@@ -62,6 +62,7 @@ def test_the_gnu_tools_files(built, file, says_code):
         "Address,Name\r\n0x2100a,face",
         "$2100a: face  # comment",
         "face 0x2100a l",
+        'sep=;\r\n"Name";"Location";"Type"\r\n"face";"0002100a";"Label"\r\n;;',
     ],
 )
 def test_a_symbol_as_people_write_it(load, line, encoding):
@@ -86,6 +87,7 @@ def test_repeated_local_names_and_the_users_own(built, tmp_path):
         ("symbols", "a = ff8000", "line 1: .* not marked"),
         ("symbols", "a = $100\na = $102", "line 2: .* disagrees with line 1"),
         ("symbols", "what is this", "line 1: .* not a name and an address"),
+        ("symbols", "name,address\na,**$100**", "line 2: .* not a name and an address"),
         ("symbols", "; nothing", "holds no symbols"),
         ("symbols", b"\x7fELF\x01\x02", "damaged ELF"),
         ("traces", "21000\n21006", "line 1: .* could be hex or decimal"),

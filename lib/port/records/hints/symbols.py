@@ -1,5 +1,6 @@
 """Symbol files: ELF, GNU ld maps, nm's output, equates, and lists of addresses and names."""
 
+import csv
 import re
 from collections.abc import Iterator
 
@@ -20,6 +21,7 @@ from port.records.hints.symbol import Symbol, SymbolKind
 _NAME = r"(?:[^\W\d]|[.@?])[\w.@?$]*"
 _NUMBER = f"{MARKED}|{BARE}"
 _FORMS = "Write NAME = $ADDRESS or $ADDRESS NAME, or give an ELF file, an ld map or nm's output."
+_NAME_COLUMNS, _ADDRESS_COLUMNS = ("name", "label", "symbol"), ("address", "addr", "location")
 _MAP_TITLE = "Linker script and memory map"
 
 
@@ -30,9 +32,8 @@ def _compiled(*patterns: str) -> list[re.Pattern[str]]:
 _MAP_LINE, _NM, _SYSV, _HEADING, _SUM, _IS_NAME, _IS_NUMBER = _compiled(
     rf"\s+0x([0-9a-f]+)\s+(?:PROVIDE \()?({_NAME})( = .*)?",
     r"(?:([0-9a-f]{8}|[0-9a-f]{16}) +(?:[0-9a-f]{8,16} +)?([a-z?])| {8,}[uwv]) +(\S.*)",
-    r"(\S+) *\|([0-9a-f ]*)\| *(\S) *\| *(\w*)\|.*",
-    r"(?:symbols from .*|name +value +class .*|(?:address|addr|name|label|symbol)\W+"
-    r"(?:address|addr|name|label|symbol))",
+    r"(\S+) *\| *([0-9a-f]*) *\| *(\S) *\| *(\w*)\|.*",
+    r"symbols from .*|name +value +class .*|address +name|name +address",
     rf"({_NAME}) *(?:([+-]) *({MARKED}|[0-9]))?",
     _NAME,
     _NUMBER,
@@ -80,18 +81,41 @@ class _Text:
         self._unmarked: dict[str, tuple[int, str]] = {}  # addresses with neither 0x nor $
 
     def read(self, lines: list[str]) -> Iterator[Symbol]:
+        table = _table_head(lines)
+        yield from self._rows(lines, *table) if table else self._lines(lines)
+        if self._unmarked and not shows_hex(self._unmarked):
+            raise unknown_base(self._file, *next(iter(self._unmarked.values())))
+
+    def _rows(self, lines: list[str], head: int, separator: str) -> Iterator[Symbol]:
+        """A spreadsheet, or Ghidra's symbol table."""
+        titles = [title.lower() for title in _cells(lines[head], separator)]
+        for self._number, self._line in enumerate(lines[head + 1 :], head + 2):
+            row = dict(zip(titles, _cells(self._line, separator), strict=False))
+            name, value = (
+                next((row[title] for title in wanted if title in row), "")
+                for wanted in (_NAME_COLUMNS, _ADDRESS_COLUMNS)
+            )
+            if name and _IS_NUMBER.fullmatch(value):
+                yield self._place(name, value, row.get("type", "").lower() == "function")
+            elif any(row.values()):
+                raise self._fault("is not a name and an address", "Mend or remove the row.")
+
+    def _place(self, name: str, value: str, is_function: bool) -> Symbol:
+        if not is_marked(value):
+            self._unmarked.setdefault(value, (self._number, self._line))
+        return Symbol(name, from_hex(value), "function" if is_function else "place")
+
+    def _lines(self, lines: list[str]) -> Iterator[Symbol]:
         for self._number, self._line in enumerate(lines, 1):
             line = self._line.replace("\t", " ").replace("\xa0", " ").rstrip()
             if match := _NM.fullmatch(line):  # names may repeat here: each file has its own
                 if match[1]:
                     yield _from_nm(match[3], match[1], match[2])
             elif match := _SYSV.fullmatch(line):
-                if match[2].strip():
+                if match[2]:
                     yield _from_nm(*match.groups())
             elif (line := _without_comment(line)) and not _HEADING.fullmatch(line):
                 yield self._once(self._equate(line) or self._pair(line))
-        if self._unmarked and not shows_hex(self._unmarked):
-            raise unknown_base(self._file, *next(iter(self._unmarked.values())))
 
     def _equate(self, line: str) -> Symbol | None:
         match = next(filter(None, (form.fullmatch(line) for form in _EQUATES)), None)
@@ -128,9 +152,7 @@ class _Text:
         if not orders:
             raise self._fault("is not a name and an address", _FORMS)
         [(value, name)] = orders
-        if not is_marked(value):
-            self._unmarked.setdefault(value, (self._number, self._line))
-        return Symbol(name, from_hex(value), "function" if mark == "f" else "place")
+        return self._place(name, value, mark == "f")
 
     def _once(self, symbol: Symbol) -> Symbol:
         if symbol.kind != "expression":
@@ -141,6 +163,24 @@ class _Text:
 
     def _fault(self, fault: str, remedy: str) -> FormatError:
         return bad_line(self._file, self._number, self._line, fault, remedy)
+
+
+def _table_head(lines: list[str]) -> tuple[int, str] | None:
+    """The line of column titles, which may follow a title or two, and its separator."""
+    for index, line in enumerate(lines[:8]):
+        for separator in ",;\t":
+            titles = {title.lower() for title in _cells(line, separator)}
+            remark = line.lstrip().startswith((";", "#", "//", "*"))
+            if titles & {*_NAME_COLUMNS} and titles & {*_ADDRESS_COLUMNS} and not remark:
+                return index, separator
+    return None
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    try:
+        return [cell.strip() for cell in next(csv.reader([line], delimiter=separator))]
+    except csv.Error:
+        return [line]
 
 
 def _without_comment(line: str) -> str:
