@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from port.measure.rom import Rom
     from port.ops.capacity import capacity
     from port.ops.directory import rows
+    from port.ops.discovery import discover, idsafety
     from port.ops.fit import measure_port
     from port.ops.games import identify
     from port.ops.idtables import idtables
@@ -55,8 +56,10 @@ __all__ = [
     "Validation",
     "Workspace",
     "capacity",
+    "discover",
     "hookimpl",
     "identify",
+    "idsafety",
     "idtables",
     "load",
     "match",
@@ -82,6 +85,7 @@ _HOMES = {
     "measure.rom": ("Rom",),
     "ops.capacity": ("capacity",),
     "ops.directory": ("rows",),
+    "ops.discovery": ("discover", "idsafety"),
     "ops.fit": ("measure_port",),
     "ops.games": ("identify",),
     "ops.idtables": ("idtables",),

@@ -29,6 +29,8 @@ QUESTIONS = {
     "merge": "host host host",
     "rows": "host --fighter 0x08",
     "idtables": "host host",
+    "discover": "host --donor donor",
+    "idsafety": "host --id 0x08 --donor donor --fighter vesper",
     "match": "donor host --at 0xff5060 --field 0x210",
     "tiles": "donor --fighter basalt --host host --board cps2-wide",
 }

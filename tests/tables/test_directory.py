@@ -107,7 +107,7 @@ def test_no_tables_is_not_checked(build):
 
 
 def test_bad_arguments(build):
-    with pytest.raises(ArgumentError, match="Declared: moves"):
+    with pytest.raises(ArgumentError, match="Known: moves"):
         directory_rows(build(), 0, accept=["movse"])
     with pytest.raises(ArgumentError, match="not a fighter id"):
         directory_rows(build(), -1)

@@ -6,7 +6,18 @@ import os
 import sys
 from collections.abc import Sequence
 
-from port.cli import controls, demo, dump, init, labels, measure, operations, plugins, serve
+from port.cli import (
+    controls,
+    demo,
+    dump,
+    init,
+    labels,
+    measure,
+    operations,
+    plugin_new,
+    plugins,
+    serve,
+)
 from port.cli.parser import BAD_INPUT, Parser
 from port.core.errors import FileError, PortError
 from port.core.version import VERSION
@@ -35,7 +46,18 @@ def build_parser() -> Parser:
     )
     parser.add_argument("--version", action="version", version=f"portkernel {VERSION}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (demo, init, measure, operations, dump, labels, plugins, controls, serve):
+    for module in (
+        demo,
+        init,
+        measure,
+        operations,
+        dump,
+        labels,
+        plugins,
+        plugin_new,
+        controls,
+        serve,
+    ):
         module.add(commands)
     return parser
 

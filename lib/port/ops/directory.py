@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 def rows(
     rom: Rom, *, fighter: Fighter, new: bool = False, accept: Sequence[str] = ()
 ) -> "Result[port.measure.directory.model.Directory]":
-    """Read an id's row in every declared table, and say whose data it points at.
+    """Read an id's row in every declared or discovered table, and say whose data it points at.
 
     This catches a new id whose rows still point at another fighter.
 

@@ -2,6 +2,7 @@
 
 from port.ops.capacity import capacity
 from port.ops.directory import rows
+from port.ops.discovery import discover, idsafety
 from port.ops.games import identify
 from port.ops.idtables import idtables
 from port.ops.match import match
@@ -20,6 +21,8 @@ _FUNCTIONS: tuple[Function, ...] = (
     rebase,
     rows,
     idtables,
+    discover,
+    idsafety,
     tiles,
     match,
     merge,

@@ -4,7 +4,7 @@ import importlib
 import signal
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import anyio
 import anyio.to_thread
@@ -14,6 +14,7 @@ from mcp.server import Server
 from mcp.server.context import ServerRequestContext
 
 from port.core.errors import FileError, PortError
+from port.core.result import Validation
 from port.core.schema import Schema
 from port.core.version import VERSION
 from port.games.manager import load_plugins
@@ -21,14 +22,16 @@ from port.ops.errors import error_json
 from port.ops.lists import Json, result_schema, to_json
 from port.ops.registry import OPERATIONS
 from port.records.cache import CacheReader
+from port.records.receipts import Tier
 from port.server.audit import forbid_side_effects
 from port.server.calls import Calls
+from port.server.forms import Forms, by_name
 from port.server.gate import Gate
 from port.server.lifecycle import Lifecycle
 from port.server.manifest import MANIFEST_DESCRIPTION, MANIFEST_TOOL, Manifest, manifest
 from port.server.reply import as_text, encodable
 from port.server.shelf import Shelf
-from port.server.tools import NO_ARGUMENTS, Tool, check_arguments
+from port.server.tools import NO_ARGUMENTS, check_arguments
 from port.server.transport import carry, take_stdio
 from port.server.wording import error_for
 
@@ -51,18 +54,24 @@ class Handlers:
     def __init__(self, shelf: Shelf) -> None:
         self._shelf = shelf
         self._calls = Calls(shelf)
-        self._tools = {name: Tool(name, op) for op in OPERATIONS if (name := op.declared.tool)}
+        self._tools = by_name(OPERATIONS)
         for tool in self._tools.values():
             _ = tool.records  # imports each measurement before the gate looks at its source
-        self._gate = Gate(tool.module for tool in self._tools.values())
+        self._gate = Gate(module for tool in self._tools.values() for module in tool.modules)
+
+    def _standing(self, tool: Forms) -> Validation:
+        """A tool is offered only while every operation behind it is vouched for."""
+        standings = [self._gate.standing(module) for module in tool.modules]
+        tiers = (*get_args(Tier), None)
+        return min(standings, key=lambda one: (one.validated, tiers.index(one.tier)))
 
     async def list_tools(self, _: Context, __: object) -> t.ListToolsResult:
         listed = [
             _tool(MANIFEST_TOOL, MANIFEST_DESCRIPTION, NO_ARGUMENTS, result_schema([Manifest]))
         ]
         for tool in self._tools.values():
-            if (standing := self._gate.standing(tool.module)).validated:
-                prose = " ".join(tool.operation.description.split())
+            if (standing := self._standing(tool)).validated:
+                prose = tool.description
                 description = f"{prose} Highest control tier passed: {standing.tier}."
                 listed.append(_tool(tool.name, description, tool.input_schema, tool.output_schema))
         return t.ListToolsResult(tools=listed)
@@ -79,14 +88,14 @@ class Handlers:
     async def _answer(self, name: str, arguments: Json) -> Json:
         if name == MANIFEST_TOOL:
             check_arguments(arguments, NO_ARGUMENTS)
-            standings = {n: self._gate.standing(tool.module) for n, tool in self._tools.items()}
+            standings = {n: self._standing(tool) for n, tool in self._tools.items()}
             return to_json(manifest(self._shelf, standings))
         if (tool := self._tools.get(name)) is None:
             raise MCPError(t.INVALID_PARAMS, f"Unknown tool: {name[:80]}")
-        if not (standing := self._gate.standing(tool.module)).validated:
+        if not (standing := self._standing(tool)).validated:
             raise MCPError(t.INVALID_PARAMS, f"{name} is withheld: {standing.why_not}")
         return await anyio.to_thread.run_sync(
-            self._calls.answer, tool, arguments, abandon_on_cancel=True
+            self._calls.answer, tool.choose(arguments), arguments, abandon_on_cancel=True
         )
 
 

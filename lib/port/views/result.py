@@ -16,6 +16,7 @@ _LONG_VALUE = 12  # items of a list that is shown on one line
 _ONLY_IN_FULL = {
     "files": ("expected_size", "hashed", "shadowed_by"),
     "rows": ("target", "whose", "host"),
+    "tables": ("room", "first_row", "declared", "readers", "evidence"),
 }
 
 

@@ -22,6 +22,7 @@ Verdict = Literal[
     "invalid",  # cannot be followed
     "past_end",
     "unknown",  # the table may or may not be this long
+    "folded",  # the table has no such row, and every reader masks the id or tests it first
 ]
 
 
@@ -38,6 +39,7 @@ class DirectoryRow:
     evidence: Evidence
     detail: str
     host: FighterId | None = None  # the fighter whose response to each opponent this table holds
+    source: Literal["declared", "measured"] = "declared"  # measured: discovery found the table
 
 
 @attrs.frozen

@@ -9,13 +9,19 @@ from port.games.doubts import published_gaps
 from port.games.records import LINK_SIZES, Game
 from port.measure.directory.model import Directory, DirectoryRow
 from port.measure.directory.verdicts import judge
+from port.measure.discovery.run import discover_tables, with_discovered
 from port.measure.ownership import find_ownership
 from port.measure.ownership.cast import Cast
 from port.measure.ownership.sizing import DECLARE
 from port.measure.rom import Rom
 from port.measure.walk.tables import check_id
 
-UNDECLARED = Gap("tables that are not declared", "Tables are not discovered.", needed=False)
+UNDECLARED = Gap("tables that are not declared", "They were not looked for.", needed=False)
+UNDISCOVERED = Gap(
+    "tables that discovery missed, or only thinks possible",
+    "Its count is a lower bound.",
+    needed=False,
+)
 _ACCEPT = "If that is meant, accept the table."
 # For each verdict that may need attention: its code, what such rows do, and the remedy.
 _WORDING = {
@@ -56,6 +62,11 @@ _WORDING = {
         "lie past the table's end",
         "Extend each table, or move it and redirect its readers, and declare its new count.",
     ),
+    "folded": (
+        "row_folded",
+        "do not exist, and the readers mask or test the id first",
+        f"See what the id becomes with idsafety. {_ACCEPT}",
+    ),
     "unknown": ("row_unknown", "may lie past the table's end", "Declare each table's count."),
 }
 
@@ -63,18 +74,19 @@ _WORDING = {
 def directory_rows(
     rom: Rom, id: int, *, new: bool | None = None, accept: Iterable[str] = ()
 ) -> Result[Directory]:
-    """The id's row in every declared table, and whose data it points at.
+    """The id's row in every declared or discovered table, and whose data it points at.
 
     An id is judged as `new`, which must have rows of its own, unless it is of the game's original
     cast. Say `new=True` for one that replaces a fighter. `accept` names the tables in which this id
     is meant to share a row.
     """
+    check_id(rom.game or Game("unknown", ""), id)
+    rom, discovered = with_discovered(rom), {table.name: table for table in discover_tables(rom)}
     game = rom.game or Game("unknown", "")
-    check_id(game, id)
     accepted = set(accept)
     if strange := accepted - {table.name for table in game.tables}:
         known = ", ".join(table.name for table in game.tables) or "none"
-        raise ArgumentError(f"no table is named {min(strange)!r}", f"Declared: {known}.")
+        raise ArgumentError(f"no table is named {min(strange)!r}", f"Known: {known}.")
     # With nobody named, nothing says whether the id is new.
     sure = new is not None or bool(game.fighters) or id in game.newcomers
     is_new = id not in game.cast if new is None else new
@@ -88,13 +100,16 @@ def directory_rows(
         )
     ownership = find_ownership(rom, game, also=[id], new=[id] if is_new and sure else [])
     cast = ownership.cast
-    rows = tuple(judge(ownership, table, id) for table in game.tables)
+    rows = tuple(judge(ownership, table, id, discovered.get(table.name)) for table in game.tables)
+    measured = sum(row.source == "measured" for row in rows)
+    scope = count(len(rows) - measured, "declared table")
+    scope += f" and {measured:,} discovered" if measured else ""
     verdicts: dict[str, int] = dict(Counter(row.verdict for row in rows))
     result = Directory(id, name, is_new, cast.elders.get(id), verdicts, rows)
     coverage = Coverage(
-        f"the rows of {cast.name(id)} in {count(len(rows), 'declared table')}",
+        f"the rows of {cast.name(id)} in {scope}",
         tuple(row.table for row in rows),
-        (UNDECLARED, *published_gaps(game)),
+        (UNDISCOVERED if knows_id_field(rom) else UNDECLARED, *published_gaps(game)),
     )
     return conclude(result, _findings(cast, result, sure, accepted), coverage, rom.inputs)
 
@@ -159,6 +174,8 @@ def _severity(
             return "blocker" if result.new else firm
         case "unknown":
             return "review"
+        case "folded":
+            return "review" if result.new else None
         case "invalid":
             return firm if result.new else "review"
         case "default":

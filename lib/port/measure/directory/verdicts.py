@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import attrs
+
 from port.core.ranges import Range
 from port.core.result import Evidence
 from port.games.layout import extent, known_rows, row_address, rows_of_room
 from port.games.records import IdTable
 from port.measure.directory.model import DirectoryRow, Verdict
+from port.measure.discovery.model import IDS, DiscoveredTable
 from port.measure.ownership import Ownership
 from port.measure.ownership.cast import is_link
 from port.measure.walk import Row, row, walk_rows
@@ -20,8 +23,14 @@ class _Ruling(NamedTuple):
     evidence: Evidence = "measured"
 
 
-def judge(ownership: Ownership, table: IdTable, id: int) -> DirectoryRow:
+def judge(
+    ownership: Ownership, table: IdTable, id: int, discovered: DiscoveredTable | None = None
+) -> DirectoryRow:
     game = ownership.cast.game
+    measured = discovered is not None and not discovered.is_declared
+    counted = measured or table.count is None  # by discovery, if at all
+    if discovered and table.count is None and discovered.stride == table.stride:
+        table = attrs.evolve(table, count=discovered.count)
     found = row(ownership.terrain.program, game, table, id)
     if found is None:
         ruling = _Ruling("past_end", "lies outside the program")
@@ -32,6 +41,10 @@ def judge(ownership: Ownership, table: IdTable, id: int) -> DirectoryRow:
         if unvouched and ruling.verdict not in ("past_end", "alias"):
             detail = f"the table's count is unknown; if this is a row, it {ruling.detail}"
             ruling = _Ruling("unknown", detail, ruling.whose, "inferred")
+    if discovered and ruling.verdict in ("past_end", "unknown"):
+        ruling = _folded(ownership, discovered, id) or ruling
+    if counted and ruling.verdict == "past_end" and ruling.evidence == "declared":
+        ruling = ruling._replace(evidence="measured")
     return DirectoryRow(
         table.name,
         table.kind,
@@ -44,7 +57,20 @@ def judge(ownership: Ownership, table: IdTable, id: int) -> DirectoryRow:
         ruling.evidence,
         ruling.detail,
         ownership.hosts.get(table.name),
+        "measured" if measured else "declared",
     )
+
+
+def _folded(ownership: Ownership, table: DiscoveredTable, id: int) -> _Ruling | None:
+    step = ownership.cast.game.id_step
+    rows = {reader.rows[id] if id < IDS else id // step for reader in table.readers}
+    if id // step in rows:
+        return None
+    whose = sorted(row * step for row in rows if row is not None)
+    if not whose:
+        return _Ruling("folded", "is never read: a test keeps this id away")
+    detail = f"is never read: a mask gives this id the row of {ownership.cast.names(whose)}"
+    return _Ruling("folded", detail, whose)
 
 
 def _past_end(ownership: Ownership, found: Row) -> _Ruling | None:
@@ -61,12 +87,14 @@ def _past_end(ownership: Ownership, found: Row) -> _Ruling | None:
         why, evidence = "the table ends before this", "inferred"
     else:
         return None
+    scrambled = found.address <= (ownership.terrain.program.limit or -1)
     for other in cast.game.tables:
         if found.address in extent(cast.game, other):
             number, within = divmod(found.address - other.address, other.stride)
             if within < other.row_size:
                 whose = number * cast.game.id_step
                 detail = f"{why}; it would read the row of {cast.name(whose)} in {other.name}"
+                detail += ", scrambled by the other view" * (other.view != table.view and scrambled)
                 return _Ruling("past_end", detail, [whose], evidence)
     piece = ownership.at(found.address)
     there = "instructions" if in_code else "whatever follows"

@@ -21,7 +21,7 @@ class Place(NamedTuple):
     size: int
 
     def __str__(self) -> str:
-        return f"field {self.at:+#04x}" if self.is_field else f"variable {self.at:#08x}"
+        return f"field {self.at:+#05x}" if self.is_field else f"variable {self.at:#08x}"
 
 
 class Touch(NamedTuple):

@@ -54,19 +54,18 @@ class Layout:
             return target in self._graph.starts
         return program.holds(target) or (target in program.ram and target != BUS_MASK)
 
-    def room(self, table: IdTable, row_start: int, first: int, cast_rows: int) -> Room:
-        """Rows from `first` on are looked at. Those of the cast are expected to be there."""
+    def room(self, table: IdTable, start: int, cast_rows: int) -> Room:
+        """`start` is that of the first whole row. The cast's rows are expected to be there."""
         program, stride = self._program, table.stride
         if table.address in self._ladders:
             return Room(self._ladders[table.address], "next_code")
-        start = row_start + first * stride
         ends: list[tuple[int, Bound]] = []
         if (index := bisect.bisect_left(self._tables, start + stride)) < len(self._tables):
             ends.append((self._tables[index], "next_table"))
         starts = self._graph.survey.starts
         if (index := int(starts.searchsorted(start + 1))) < len(starts):
             ends.append((starts.item(index), "next_code"))
-        beyond_cast = max(start + stride, row_start + cast_rows * stride)
+        beyond_cast = max(start + stride, start + cast_rows * stride)
         for known, least in ((self._bases, start + stride), (self._named, beyond_cast)):
             if (index := int(known.searchsorted(least))) < len(known):
                 ends.append((known.item(index), "next_data"))
@@ -75,17 +74,17 @@ class Layout:
         rows = max((end - table.address - table.row_size) // stride + 1, 0)
         if rows > IDS:
             rows, bound = IDS, "unknown"
-        for row in range(first, rows):
+        for row in range(rows):
             at = table.address + row * stride
             if row >= cast_rows and program.data.startswith(_PADDING, at - program.base):
                 return Room(row, "padding")
         if table.kind in LINK_SIZES:
-            return self._by_content(table, first, Room(rows, bound))
+            return self._by_content(table, Room(rows, bound))
         return Room(rows, bound)
 
-    def _by_content(self, table: IdTable, first: int, room: Room) -> Room:
+    def _by_content(self, table: IdTable, room: Room) -> Room:
         nearest, bad = self._program.range.end, []
-        for row in range(first, room.rows):
+        for row in range(room.rows):
             at = table.address + row * table.stride
             if at + table.row_size > nearest:
                 room = Room(row, "first_target")

@@ -25,8 +25,14 @@ class Column:
     stride: int
     size: int
     view: View
+    first: int = IDS  # the lowest row that is really there
     uses: set[str | int | Place] = attrs.field(factory=set)
     readers: dict[Reader, Grade] = attrs.field(factory=dict)
+
+    @property
+    def start(self) -> int:
+        """Of the first row that is really there."""
+        return self.address + self.first * self.stride
 
 
 def find_columns(
@@ -45,6 +51,10 @@ def find_columns(
             rows = tuple(
                 (signed(values[id], 4) - first) // stride if alive >> id & 1 else None
                 for id in range(IDS)
+            )
+            # After `subq #2,d0`, the row of id 0 would lie before the table.
+            first_row = max(
+                min(row for row in rows[::step] if row is not None), -(first // stride), 0
             )
             for base in sorted(site.bases):
                 start = (base.value + first) & BUS_MASK
@@ -67,6 +77,10 @@ def find_columns(
                             {"loose"} if site.index.loose or base.loose else set()
                         )
                         column.readers[reader] = read.grade
+                        column.first = min(column.first, first_row)
+    for column in columns.values():
+        if column.address in column.uses:  # its offsets count from the row of id 0
+            column.first = 0
     return [columns[key] for key in sorted(columns)], elsewhere
 
 

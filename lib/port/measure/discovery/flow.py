@@ -1,5 +1,6 @@
 """Follows one read of the id along every path: into routines, and back out to their callers."""
 
+import functools
 from collections import Counter, deque
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -9,13 +10,15 @@ from port.m68k.forms import CONDITIONS, Flow
 from port.measure.discovery.accesses import Accesses, Touch
 from port.measure.discovery.curves import EVERY_ID
 from port.measure.discovery.graph import Graph
+from port.measure.discovery.liveness import Liveness
 from port.measure.discovery.machine import FRAME, STACK, Machine
 from port.measure.discovery.model import UseKind
 from port.measure.discovery.origins import Origins
 from port.measure.discovery.values import Event, Flags, Notes, Number, Value
 
 # The limits make the whole search linear in the number of reads.
-_MOST_STEPS = 6000
+_MOST_STEPS = 4000
+_MOST_DOUBTFUL_STEPS = 150  # from a read that may not be of the id
 _MOST_IDLE = 150  # instructions in a row that use nothing from the id
 _MOST_VISITS = 12  # of one instruction, with different values: a loop that counts from the id
 _MOST_DEPTH = 4
@@ -46,8 +49,9 @@ class Follower:
         self.graph = graph
         self.accesses = Accesses(graph)
         self.origins = Origins(graph, self.accesses)
+        self._liveness = Liveness(graph)
 
-    def follow(self, read: Touch, number: Number) -> Notes:
+    def follow(self, read: Touch, number: Number, *, doubtful: bool = False) -> Notes:
         graph, notes = self.graph, Notes()
         machine = Machine(graph, self.accesses, self.origins, notes)
         frame = graph.frame_register(read.address), FRAME
@@ -55,7 +59,7 @@ class Follower:
         queue = deque([(start, self._guarded(read, number), 0)])
         seen: dict[_State, int] = {}
         visits: Counter[tuple[int, object]] = Counter()
-        for _ in range(_MOST_STEPS):
+        for _ in range(_MOST_DOUBTFUL_STEPS if doubtful else _MOST_STEPS):
             if not queue:
                 return notes
             state, machine.alive, idle = queue.popleft()
@@ -63,6 +67,7 @@ class Follower:
             after, used = self._execute(machine, state)
             idle = 0 if used else idle + 1
             for step, alive in self._onward(after, machine.alive, notes):
+                step = self._pruned(step)
                 if not (step.held or step.flags) or idle > _MOST_IDLE:
                     continue
                 known = seen.get(step, 0)
@@ -73,6 +78,11 @@ class Follower:
         if any(isinstance(value, Number) for state, *_ in queue for _, value in state.held):
             notes.events[Event(read.address, "lost", detail="has too many paths")] = EVERY_ID
         return notes
+
+    def _pruned(self, state: _State) -> _State:
+        live = self._liveness.is_live
+        held = tuple(item for item in state.held if item[0] > SP or live(state.address, item[0]))
+        return state if len(held) == len(state.held) else state._replace(held=held)
 
     def _guarded(self, read: Touch, number: Number) -> int:
         """The ids that pass the tests of the same operand which lead straight to this read."""
@@ -131,16 +141,18 @@ class Follower:
 
     def _call(self, state: _State) -> Iterator[_State]:
         graph, here = self.graph, state.address
-        named, changed = graph.effect_of_call(here)
-        # The routine gets the registers that it names, and the top of the stack.
-        passed = tuple(
-            (key, value)
-            for key, value in state.held
-            if (named >> key & 1 if key <= SP else 0 <= key - state.sp < 64)
-        )
+        changed = graph.effect_of_call(here)[1]
+        # The routine gets the registers that it reads, and what this one has just pushed.
+        top = min(state.sp + 32, state.calls[-1][1] - 4 if state.calls else STACK)
+        pushed = tuple(item for item in state.held if state.sp <= item[0] < top)
         if len(state.calls) < _MOST_DEPTH:
             calls = (*state.calls, (here, state.sp, state.frame))
             for entry in graph.targets.get(here, ()):
+                reads = functools.partial(self._liveness.is_argument, entry)
+                passed = (
+                    *(item for item in state.held if item[0] < SP and reads(item[0])),
+                    *pushed,
+                )
                 yield _State(entry, passed, state.sp - 4, (None, FRAME), calls, *state[5:7], None)
         if (after := graph.after(here)) is not None:
             kept = tuple(item for item in state.held if item[0] > SP or not changed >> item[0] & 1)

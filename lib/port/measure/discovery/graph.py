@@ -44,6 +44,7 @@ class Graph:
                 self.targets[source].append(target)
                 self._sources[target].append(source)
         self._decoded: dict[int, Instruction] = {}
+        self._successors: dict[int, list[int]] = {}
         self._registers: dict[int, tuple[int, int]] = {}
         self._summaries: dict[int, tuple[int, int]] = {}
         self._callers: dict[int, tuple[int, ...]] = {}
@@ -63,9 +64,11 @@ class Graph:
 
     def successors(self, address: int) -> list[int]:
         """Within the routine: a call is stepped over."""
-        after = self.after(address)
-        jumps = () if self.at(address).flow is Flow.CALL else self.targets.get(address, ())
-        return [*jumps] if after is None else [after, *jumps]
+        if (found := self._successors.get(address)) is None:
+            after = self.after(address)
+            jumps = () if self.at(address).flow is Flow.CALL else self.targets.get(address, ())
+            found = self._successors[address] = [*jumps] if after is None else [after, *jumps]
+        return found
 
     def predecessors(self, address: int) -> tuple[list[int], list[int]]:
         """The instructions that run or jump into this one, and those that call it."""

@@ -27,18 +27,18 @@ class Kinds:
         uses = column.uses
         if not column.size or ("loose" in uses and column.size < column.stride):
             return "record"
-        if column.size == 2 and column.address in uses:
+        if column.size == 2 and column.start in uses:
             return "code_offset" if "jump" in uses else "data_offset"
         if column.size != 4:
             return "value"
         if "jump" in uses:
             return "code_pointer"
-        table = IdTable("", column.address, column.stride, "data_pointer", column.view)
+        table = IdTable("", column.start, column.stride, "data_pointer", column.view)
         rows = range(_SAMPLED_ROWS)
         targets = [target for row in rows if (target := self._layout.target(table, row))]
         if "follow" not in uses:
             fates = uses.union(*(self._fate(use) for use in uses if isinstance(use, Place)))
-            known = sum(column.address + row * column.stride in self._pointer_sites for row in rows)
+            known = sum(column.start + row * column.stride in self._pointer_sites for row in rows)
             sound = sum(self._layout.is_sound(table, row) for row in rows)
             seems = "follow" in fates or ("number" not in fates and 2 * known > len(targets))
             if not (targets and seems and 2 * sound >= len(rows)):

@@ -82,7 +82,8 @@ class Machine:
             self._other()
 
     def note(self, kind: UseKind, value: Number, constant: int | None, holds: int = 0) -> None:
-        detail = "in memory" if self.given and self.given[0] == 1 else ""
+        in_memory = kind == "mask" and self.given and self.given[0] == 1
+        detail = "in memory" if in_memory else ""
         event = Event(self._instruction.address, kind, value.curve, constant, holds, detail)
         self.notes.events[event] |= self.alive
 

@@ -54,17 +54,21 @@ class DiscoveredTable:
     count: int | None
     bound: Bound  # what fixed the count
     room: int  # rows before the next thing known; the count is at most this
+    followed_by: Bound  # what that thing is
     confidence: Confidence
     evidence: str
     readers: tuple[Reader, ...]
     is_declared: bool = False
+    first_row: int = 0  # those before it are not there: the reader subtracts, or keeps them away
     # False if the first ids have no row, or ids share rows by division. A plugin cannot say that.
     regular: bool = True
 
     @property
     def range(self) -> Range:
         """The rows that it is known to have, or else the first."""
-        return Range(self.address, self.address + ((self.count or 1) - 1) * self.stride + self.size)
+        rows = self.first_row, max((self.count or 0) - 1, self.first_row)
+        first, last = (self.address + row * self.stride for row in rows)
+        return Range(first, last + self.size)
 
     def declared(self) -> IdTable:
         """As a plugin would declare it."""
@@ -100,6 +104,7 @@ class IdUse:
     # the bit. Stored: 1 for that id. None if the id does not get here.
     outcomes: tuple[int | None, ...] = attrs.field(default=(), repr=False)
     detail: str = ""
+    width: int = 0  # of a bit set
 
 
 @attrs.frozen

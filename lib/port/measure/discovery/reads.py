@@ -61,7 +61,7 @@ def follow_reads(follower: Follower, field: IdField) -> Reads:
             grades[touch] = Grade("sure", f"names the id of the struct at {struct:#08x}")
     identity = Number(Curve.identity())
     reads = [
-        Read(touch.address, grade, False, follower.follow(touch, identity))
+        _read(follower, touch, identity, grade, on_copy=False)
         for touch, grade in grades.items()
         if touch.access is not Access.WRITE
     ]
@@ -69,6 +69,11 @@ def follow_reads(follower: Follower, field: IdField) -> Reads:
     # A copy into the low half of a home is no new place.
     homes |= {Place(p.is_field, p.at + p.size - 1, 1) for p in homes}
     return Reads(reads, structs, stores, _follow_copies(follower, reads, homes))
+
+
+def _read(follower: Follower, touch: Touch, number: Number, grade: Grade, *, on_copy: bool) -> Read:
+    notes = follower.follow(touch, number, doubtful=grade.confidence == "possible")
+    return Read(touch.address, grade, on_copy, notes)
 
 
 def stored_constant(follower: Follower, touch: Touch) -> int | None:
@@ -113,10 +118,7 @@ def _follow_copies(follower: Follower, reads: list[Read], homes: set[Place]) -> 
             for number, source in list(places[place].items())[:4]:
                 why = f"reads a copy in {place}{', which also holds other things' * mixed}"
                 grade = Grade("possible" if mixed else source.confidence, why, mixed)
-                fresh += [
-                    Read(touch.address, grade, True, follower.follow(touch, number))
-                    for touch in readers
-                ]
+                fresh += [_read(follower, touch, number, grade, on_copy=True) for touch in readers]
         reads += fresh
     return verdicts
 

@@ -1,6 +1,7 @@
 """Discovery from start to finish."""
 
 import weakref
+from collections import Counter
 
 import attrs
 
@@ -50,7 +51,7 @@ def discover(rom: Rom, id_size: int | None = None) -> Discovery:
 
 
 def discover_tables(rom: Rom) -> tuple[DiscoveredTable, ...]:
-    """The tables that are sure or likely, in address order. None if the id field is not known."""
+    """The tables that are sure or likely, in address order. Empty if the id field is unknown."""
     if not knows_id_field(rom):
         return ()
     return tuple(table for table in discover(rom).tables if table.confidence != "possible")
@@ -58,12 +59,39 @@ def discover_tables(rom: Rom) -> tuple[DiscoveredTable, ...]:
 
 def with_discovered(rom: Rom) -> Rom:
     """`rom`, with the discovered tables that its game does not declare after those that it does."""
-    new = [t.declared() for t in discover_tables(rom) if t.regular and not t.is_declared]
+    held = {table.name for table in rom.game.tables} if rom.game else set()
+    new = [t.declared() for t in discover_tables(rom) if t.regular and t.name not in held]
     if rom.game is None or not new:
         return rom
     wider = with_game(rom, attrs.evolve(rom.game, tables=(*rom.game.tables, *new)))
     _made[wider] = _made[rom]
     return wider
+
+
+def with_field(
+    rom: Rom, offset: int | None = None, step: int | None = None, size: int | None = None
+) -> Rom:
+    """`rom` with its id field as given here. Where no game says the step, the readers do."""
+    if (offset, step, size) == (None, None, None):
+        return rom
+    if offset is not None and offset > 0x7FFF:
+        raise ArgumentError(f"{offset:#x} is no offset in a struct", "Give one below 0x8000.")
+    if step not in (None, 1, 2, 4, 8) or size not in (None, 1, 2):
+        raise ArgumentError("no id has that step or size", "Steps are 1, 2, 4 or 8; sizes 1 or 2.")
+    game = rom.game or Game("declared", "Declared by the user")
+    if step not in (None, game.id_step) and (game.fighters or game.tables):
+        raise ArgumentError(
+            f"the ids of {game.name} are declared to be {game.id_step} apart", "Leave the step out."
+        )
+    offset = game.id_offset if offset is None else offset
+    given = with_game(rom, attrs.evolve(game, id_offset=offset, id_step=step or game.id_step))
+    tables = discover(given, size).tables
+    # Longs that seem to lie two bytes apart are indexed by even ids.
+    steps = Counter(table.size // table.stride for table in tables if table.size >= table.stride)
+    likeliest = max(steps, key=steps.__getitem__, default=1)
+    if step is None and rom.game is None and likeliest > 1:
+        return with_field(rom, offset, likeliest, size)
+    return given
 
 
 def with_game(rom: Rom, game: Game) -> Rom:

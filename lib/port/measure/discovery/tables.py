@@ -30,12 +30,13 @@ class _Draft(NamedTuple):
     reached: frozenset[int]  # the rows that some id reads
     limit: Bound | None  # what keeps the high ids from reading on
     loose: bool
+    first: int
 
 
 def build_tables(follower: Follower, game: Game, columns: list[Column]) -> list[DiscoveredTable]:
     groups = list(rows_of(columns))
     believed = [
-        group[0].address
+        group[0].start
         for group in groups
         if any(grade.confidence != "possible" for c in group for grade in c.readers.values())
     ]
@@ -64,11 +65,11 @@ def _split(kinds: Kinds, group: list[Column]) -> Iterator[tuple[IdTable, list[Co
     """One table for the whole row, unless some of its columns lead somewhere."""
     found = [(column, kinds.of(column)) for column in group]
     first = group[0]
-    if not any(kind in LINK_SIZES for _, kind in found):
-        if len({column.address for column in group}) > 1 or any(k == "record" for _, k in found):
-            yield IdTable("", first.address, first.stride, "record", first.view), group
-            return
-    for address in sorted({column.address for column in group}):
+    kinds_found, addresses = {kind for _, kind in found}, {column.address for column in group}
+    if kinds_found.isdisjoint(LINK_SIZES) and (len(addresses) > 1 or "record" in kinds_found):
+        yield IdTable("", first.address, first.stride, "record", first.view), group
+        return
+    for address in sorted(addresses):
         here = [(c, kind) for c, kind in found if c.address == address]
         best, kind = max(here, key=lambda item: (item[1] in LINK_SIZES, item[0].size))
         table = IdTable("", address, best.stride, kind, best.view, size=best.size or None)
@@ -89,9 +90,13 @@ def _draft(
     if max(reached) < IDS // step // 2 - 1:  # more than the sign of a byte would keep out
         ids = sum(row is not None for row in readers[0].rows[::step])
         limit = "mask" if ids > len(reached) else "check"
-    room = layout.room(table, start, max(min(reached), 0), cast_rows)
+    first = min(column.first for column in parts)
+    skipped = first * table.stride
+    there = attrs.evolve(table, address=table.address + skipped)
+    rows, bound = layout.room(there, start + skipped, cast_rows - first)
+    room = Room(rows + first, bound)
     loose = any("loose" in column.uses for column in parts)
-    return _Draft(table, tuple(readers), grade, room, reached, limit, loose)
+    return _Draft(table, tuple(readers), grade, room, reached, limit, loose, first)
 
 
 def _count(draft: _Draft, usual: int | None, cast_rows: int) -> tuple[int | None, Bound]:
@@ -101,9 +106,13 @@ def _count(draft: _Draft, usual: int | None, cast_rows: int) -> tuple[int | None
     expected = usual or 1 << (cast_rows - 1).bit_length()
     if table.stride % 2 and rows == (usual or cast_rows) + 1 and not rows * table.stride % 2:
         rows -= 1  # the last byte aligns what follows
-    if draft.limit and reach < rows and rows != usual:
+    # A mask may be wider than its table.
+    tight = draft.limit == "check" or reach <= expected
+    if draft.limit and tight and reach < rows and rows != usual:
         return reach, draft.limit
     checked = table.kind in LINK_SIZES and not draft.loose and bound != "padding"
+    if usual and rows >= 2 * usual and not draft.limit:
+        checked = False  # it may run on into a table whose reader was not found
     if bound != "unknown" and (rows <= expected or checked or (draft.limit and reach == rows)):
         return rows, bound
     return None, "unknown"
@@ -114,7 +123,10 @@ def _judge(
 ) -> tuple[Confidence, str]:
     confidence, why, weak = draft.grade
     rows, agrees = draft.room.rows, usual is not None and count == usual
-    if rows <= max(min(draft.reached), 0) + 1:
+    table = draft.table
+    if table.row_size > table.stride or (table.kind in LINK_SIZES and table.address % 2):
+        return "possible", f"{why}, but its rows would overlap or lie at odd addresses"
+    if rows <= draft.first + 1:
         return "possible", f"{why}, but there is no room for a table"
     if 2 * rows <= (cast or usual or 0) and not draft.limit:
         return "possible", f"{why}, but {rows} rows are too few for the cast"
@@ -133,13 +145,17 @@ def _finish(draft: _Draft, game: Game, usual: int | None, cast_rows: int) -> Dis
     confidence, why = _judge(draft, count, len(game.cast), usual)
     if draft.loose:
         why += "; a second index is added"
-    regular = any(
-        all(row in (None, index) for index, row in enumerate(reader.rows[: 2 * step : step]))
-        for reader in draft.readers
-    ) and min(draft.reached) in (0, 1)
+    regular = (
+        any(
+            all(row in (None, index) for index, row in enumerate(reader.rows[: 2 * step : step]))
+            for reader in draft.readers
+        )
+        and not draft.first
+    )
     shape = (table.address, table.stride, table.kind, table.view, table.row_size)
+    length = count, bound, draft.room.rows, draft.room.bound
     return DiscoveredTable(
-        "", *shape, count, bound, draft.room.rows, confidence, why, draft.readers, regular=regular
+        "", *shape, *length, confidence, why, draft.readers, first_row=draft.first, regular=regular
     )
 
 

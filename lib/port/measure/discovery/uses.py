@@ -35,8 +35,8 @@ def _uses(follower: Follower, reads: Reads, step: int) -> Iterator[IdUse]:
         for event, alive in read.notes.events.items():
             outcomes = _outcomes(event, alive, step)
             if _matters(event, outcomes, step):
-                detail = f"{event.holds} bits" if event.kind == "bit_set" else event.detail
-                what = spelled(event.address), event.constant, outcomes, detail
+                width = event.holds if event.kind == "bit_set" else 0
+                what = spelled(event.address), event.constant, outcomes, event.detail, width
                 yield IdUse(event.address, event.kind, *source, *what)
         for address, place in read.notes.copies:
             if place in reads.copies:
@@ -87,7 +87,7 @@ def indirect_tables(
             relative = graph.at(base.at).operands[0].mode is Mode.PC_INDEX
             view: View = "opcode" if relative else "data"
             directory = IdTable("", base.value, 4, "data_pointer", view)
-            rows = layout.room(directory, base.value, 0, 0).rows
+            rows = layout.room(directory, base.value, 0).rows
             targets = {layout.target(directory, row) or 0 for row in range(rows)}
             arrays = tuple(sorted(filter(graph.program.holds, targets - {0})))
             best[key] = IndirectTable(site.address, stride, "directory", base.value, arrays, grade)

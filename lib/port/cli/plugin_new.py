@@ -1,0 +1,67 @@
+"""`portkernel plugin new`."""
+
+import argparse
+from pathlib import Path
+
+from port.cli.operations import add_parameter
+from port.cli.output import stdout_kept_clean
+from port.cli.parser import Commands, add_command
+from port.cli.roms import FORMS, add_rom_options, load_argument, rom_options
+from port.core.errors import ArgumentError, FileError
+from port.ops.discovery import discover, with_fields
+from port.ops.signature import describe
+from port.views.words import counted, printable
+
+
+def add(commands: Commands) -> None:
+    examples = (
+        "new game.zip --name mygame --id-offset 0x52",
+        "new host --name mine --out drafts/a",
+    )
+    parser = add_command(commands, "plugin", run, run.__doc__, examples)
+    parser.add_argument("action", choices=["new"], help="What to do.")
+    parser.add_argument("rom", metavar="ROM", help=FORMS)
+    parser.add_argument("--name", required=True, help="The plugin's name, and its game's.")
+    parser.add_argument("--out", type=Path, metavar="DIR", help="Its folder. Default: ./NAME.")
+    for parameter in describe(discover).parameters:
+        if parameter.name.startswith("id_"):
+            add_parameter(parser, parameter)
+    add_rom_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    """Draft an installable plugin from the id tables that discovery finds."""
+    from port.games.manager import load_plugins
+    from port.measure.discovery.draft import check_name, draft_plugin
+    from port.measure.discovery.run import discover_tables
+    from port.store.atomic import writing
+
+    check_name(args.name)
+    out: Path = args.out or Path(args.name)
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise FileError(f"{out} exists and is not an empty folder", "Name a new one with --out.")
+    with stdout_kept_clean():
+        installed = [game for plugin in load_plugins().loaded for game in plugin.games]
+        if any(game.name == args.name for game in installed):
+            raise ArgumentError(f"a game named {args.name} is installed", "Choose another --name.")
+        rom = load_argument(args.rom, args.root, rom_options(args))
+        rom, _ = with_fields(rom, None, args.id_offset, args.id_step, args.id_size)
+        # Two plugins may not claim one program.
+        claim = not any(rom.image.sha256 in game.revisions.values() for game in installed)
+        files = draft_plugin(rom, args.name, claim=claim)
+    written: list[Path] = []
+    try:
+        for path, text in files.items():
+            with writing(out / path, exclusive=True) as file:
+                file.write(text.encode())
+            written.append(out / path)
+    except FileError:
+        for part in written:
+            part.unlink()
+        raise
+    tables = discover_tables(rom)
+    print(printable(f"Drafted {out}, with {counted(len(tables), 'discovered table')}."))
+    print(printable(f"Install it with: pip install -e {out.resolve()}"))
+    if not claim:
+        print(f"Another plugin claims this program, so choose this one with --plugin {args.name}.")
+    return 0 if tables else 1

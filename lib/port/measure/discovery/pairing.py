@@ -1,0 +1,176 @@
+"""Which of the host's tables does the job of each of the donor's?"""
+
+import functools
+from collections.abc import Callable, Hashable, Iterator
+from typing import TYPE_CHECKING, Literal
+
+import attrs
+
+from port.core.address import Address
+from port.m68k.decode import decode
+from port.m68k.forms import Flow, Mode
+from port.measure.discovery.model import DiscoveredTable
+from port.measure.discovery.run import discover_tables
+from port.measure.rom import Rom
+
+if TYPE_CHECKING:
+    from port.measure.match.run import EngineMatch
+
+_BEFORE, _AFTER = 8, 10  # instructions around a reader
+_MOST_READERS = 6
+_LEAST_LIKENESS = 0.25
+_LEAD = 0.1  # over the best rival, for shape alone to decide
+_Shape = frozenset[Hashable]
+
+
+@attrs.frozen
+class TablePair:
+    donor: Address | None
+    host: Address | None  # for an `ambiguous` pair, only the first of its rivals
+    donor_name: str | None
+    host_name: str | None
+    confidence: Literal["sure", "likely", "ambiguous", "unmatched"]
+    donor_count: int | None
+    host_count: int | None
+    rivals: tuple[Address, ...]
+    evidence: str
+
+
+def lazy_match(donor: Rom, host: Rom) -> "Callable[[], EngineMatch]":
+    """Matching two engines takes seconds, so it is done once, and only if it is needed."""
+    from port.measure.match.run import match_engines
+
+    return functools.cache(lambda: match_engines(donor, host))
+
+
+def pair_tables(
+    donor: Rom, host: Rom, match: "Callable[[], EngineMatch] | None" = None
+) -> tuple[TablePair, ...]:
+    """The donor's tables in order, then the host's that are left over."""
+    ours, theirs = discover_tables(donor), discover_tables(host)
+    match = match or lazy_match(donor, host)
+    shapes = {table.name: _shapes(host, table) for table in theirs}
+    scores: dict[tuple[int, int], float] = {}
+    for i, table in enumerate(ours):
+        own = _shapes(donor, table)
+        for j, other in enumerate(theirs):
+            if (table.kind, table.stride) == (other.kind, other.stride):
+                best = max(len(a & b) / len(a | b) for a in own for b in shapes[other.name])
+                if best >= _LEAST_LIKENESS:
+                    scores[i, j] = best
+    by_donor: dict[int, list[int]] = {i: [] for i in range(len(ours))}
+    by_host: dict[int, list[int]] = {j: [] for j in range(len(theirs))}
+    for i, j in sorted(scores, key=lambda pair: -scores[pair]):
+        by_donor[i].append(j)
+        by_host[j].append(i)
+
+    def clear(i: int, j: int) -> bool:
+        others = [(i, k) for k in by_donor[i] if k != j] + [(k, j) for k in by_host[j] if k != i]
+        return all(scores[other] <= scores[i, j] - _LEAD for other in others)
+
+    chosen: dict[int, tuple[int, Literal["sure", "likely"], str]] = {}
+    for i, table in enumerate(ours):
+        named = (j for j, t in enumerate(theirs) if t.is_declared and t.name == table.name)
+        if table.is_declared and (twin := next(named, None)) is not None:
+            chosen[i] = twin, "sure", "both are declared under this name"
+    taken = {j for j, *_ in chosen.values()}
+    for i, table in enumerate(ours):
+        if i in chosen or not theirs:
+            continue
+        j = next(iter(by_donor[i]), -1)
+        if j >= 0 and j not in taken and clear(i, j) and scores[i, j] >= 0.5:
+            evidence = f"its reader is {scores[i, j]:.0%} alike, and no other comes close"
+            chosen[i] = j, "sure" if scores[i, j] >= 0.7 else "likely", evidence
+        elif (j := _matched(match(), table, theirs)) >= 0 and j not in taken:
+            chosen[i] = j, "likely", "the engine match pairs their readers"
+        taken = {j for j, *_ in chosen.values()}
+
+    pairs = []
+    for i, table in enumerate(ours):
+        close = [j for j in by_donor[i] if j not in taken][:4]
+        if i in chosen:
+            j, confidence, evidence = chosen[i]
+            pairs.append(_pair(table, theirs[j], confidence, [], evidence))
+        elif close:
+            evidence = f"its reader is {scores[i, close[0]]:.0%} alike, which does not settle it"
+            rivals = [theirs[j] for j in close[1:]]
+            pairs.append(_pair(table, theirs[close[0]], "ambiguous", rivals, evidence))
+        else:
+            pairs.append(_pair(table, None, "unmatched", [], "no reader in the host is like its"))
+    offered = {address for pair in pairs for address in (pair.host, *pair.rivals)}
+    left = (table for table in theirs if table.address not in offered)
+    why = "no reader in the donor is like its"
+    return (*pairs, *(_pair(None, table, "unmatched", [], why) for table in left))
+
+
+def _pair(
+    donor: DiscoveredTable | None,
+    host: DiscoveredTable | None,
+    confidence: Literal["sure", "likely", "ambiguous", "unmatched"],
+    rivals: list[DiscoveredTable],
+    evidence: str,
+) -> TablePair:
+    return TablePair(
+        donor.address if donor else None,
+        host.address if host else None,
+        donor.name if donor else None,
+        host.name if host else None,
+        confidence,
+        donor.count if donor else None,
+        host.count if host else None,
+        tuple(table.address for table in rivals),
+        evidence,
+    )
+
+
+def _matched(
+    match: "EngineMatch", table: DiscoveredTable, theirs: tuple[DiscoveredTable, ...]
+) -> int:
+    """The one table of the same kind that the twins of this one's readers read, or -1."""
+    twins = {match.twin(reader.address).settled for reader in table.readers}
+    found = [
+        j
+        for j, other in enumerate(theirs)
+        if other.kind == table.kind and any(reader.address in twins for reader in other.readers)
+    ]
+    return found[0] if len(found) == 1 else -1
+
+
+def _shapes(rom: Rom, table: DiscoveredTable) -> list[_Shape]:
+    """For each reader: the code around it, and around the instruction that names the table."""
+    places = dict.fromkeys((r.address, r.names_table[0]) for r in table.readers)
+    return [
+        frozenset(
+            [
+                *_features(rom, reader),
+                *(_features(rom, holder) if abs(holder - reader) > 32 else ()),
+            ]
+        )
+        for reader, holder in list(places)[:_MOST_READERS]
+    ]
+
+
+def _features(rom: Rom, address: int) -> Iterator[Hashable]:
+    starts, program = rom.survey.starts, rom.program
+    middle = int(starts.searchsorted(address))
+    for steps in (range(_AFTER), range(-1, -_BEFORE, -1)):
+        previous = None
+        for step in steps:
+            if not 0 <= middle + step < len(starts):
+                break
+            instruction = decode(program.opcodes, starts.item(middle + step), program.base)
+            assert instruction is not None
+            ends = instruction.flow >= Flow.JUMP
+            if ends and step < 0:
+                break
+            # Addresses differ between games. Fields may, so they count for less.
+            form = instruction.name, instruction.size, tuple(o.mode for o in instruction.operands)
+            small = tuple(
+                o.value
+                for o in instruction.operands
+                if o.mode in (Mode.DISP, Mode.QUICK, Mode.IMMEDIATE) and abs(o.value) < 0x1000
+            )
+            yield from ((step, form), (previous, form), (form, small, step < 0))
+            previous = form
+            if ends:
+                break

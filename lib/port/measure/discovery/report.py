@@ -1,0 +1,196 @@
+"""Discovery as an answer: flat lists, and findings for what is left open."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+
+import attrs
+
+from port.core.address import Address, Offset, hex_address
+from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
+from port.games.records import Game, RowKind
+from port.measure.directory.report import count, some
+from port.measure.discovery.model import (
+    Bound,
+    Confidence,
+    DiscoveredTable,
+    Discovery,
+    IndirectTable,
+    UseKind,
+)
+from port.measure.discovery.pairing import TablePair, pair_tables
+from port.measure.discovery.run import discover
+from port.measure.rom import Rom
+from port.rom.image import View
+
+LOWER_BOUND = Gap(
+    "reads that were not found",
+    "Every count is a lower bound: the id can also travel in a block copy, through a pointer, or "
+    "in code that the survey missed.",
+    needed=False,
+)
+
+
+@attrs.frozen
+class FoundTable:
+    name: str
+    address: Address
+    stride: int
+    kind: RowKind
+    view: View
+    count: int | None  # None if it is unknown
+    bound: Bound
+    confidence: Confidence
+    room: int
+    first_row: int
+    declared: bool
+    readers: tuple[Address, ...]
+    evidence: str
+
+
+@attrs.frozen
+class FoundUse:
+    address: Address
+    kind: UseKind
+    instruction: str
+    id_read: Address
+    on_copy: bool
+    confidence: Confidence
+    detail: str
+
+
+@attrs.frozen
+class FoundTables:
+    id_offset: Offset
+    id_size: int
+    id_step: int
+    structs: tuple[Address, ...]
+    reads: int
+    use_counts: Mapping[str, int]
+    tables: tuple[FoundTable, ...]  # sure or likely
+    indirect: Listing[IndirectTable]
+    possible: Listing[FoundTable]
+    uses: Listing[FoundUse]
+    pairs: Listing[TablePair]  # with a donor's
+
+
+def report_tables(rom: Rom, donor: Rom | None = None) -> Result[FoundTables]:
+    found = discover(rom)
+    assert rom.game
+    pairs: tuple[TablePair, ...] = ()
+    if donor:
+        discover(donor)  # refuses a donor whose id field is not known
+        pairs = pair_tables(donor, rom)
+    tables = [_flat(table) for table in found.tables]
+    believed = tuple(table for table in tables if table.confidence != "possible")
+    result = FoundTables(
+        *attrs.astuple(found.field),
+        found.structs,
+        found.reads,
+        dict(Counter(use.kind for use in found.uses if use.confidence != "possible")),
+        believed,
+        Listing.of(found.indirect),
+        Listing.of(table for table in tables if table.confidence == "possible"),
+        Listing.of(
+            FoundUse(u.address, u.kind, u.instruction, u.id_read, u.on_copy, u.confidence, u.detail)
+            for u in found.uses
+        ),
+        Listing.of(pairs),
+    )
+    coverage = Coverage(
+        f"{count(len(believed), 'table')} reached from {count(found.reads, 'read')} of the id",
+        (f"field {found.field.offset:+#04x} and its copies",),
+        tuple(discovery_gaps(found)),
+    )
+    findings = [*_findings(found, result), *_against_declared(rom.game, found), *_unpaired(pairs)]
+    return conclude(result, findings, coverage, {**(donor.inputs if donor else {}), **rom.inputs})
+
+
+def discovery_gaps(found: Discovery) -> Iterator[Gap]:
+    yield LOWER_BOUND
+    lost = [
+        hex_address(use.address)
+        for use in found.uses
+        if use.confidence != "possible" and (use.kind == "lost" or "too much" in use.detail)
+    ]
+    if lost:
+        yield Gap(
+            f"where the id goes after {some(lost)}", "It could not be followed.", needed=False
+        )
+
+
+def no_reads(found: Discovery) -> Finding:
+    return Finding(
+        "no_id_tables",
+        "review",
+        f"field {found.field.offset:+#04x}",
+        f"{count(found.reads, 'read')} of this field led to no table.",
+        "Check the offset, the id's size and step, and the key.",
+    )
+
+
+def _flat(table: DiscoveredTable) -> FoundTable:
+    shape = table.name, table.address, table.stride, table.kind, table.view
+    readers = tuple(dict.fromkeys(reader.address for reader in table.readers))
+    rest = table.room, table.first_row, table.is_declared, readers, table.evidence
+    return FoundTable(*shape, table.count, table.bound, table.confidence, *rest)
+
+
+def _findings(found: Discovery, result: FoundTables) -> Iterator[Finding]:
+    if not result.tables:
+        yield no_reads(found)
+    groups = {
+        "count_unknown": (
+            [table.address for table in result.tables if table.count is None],
+            "Nothing fixes the length of {}.",
+            "Look at what follows each, and declare its count.",
+        ),
+        "possible_table": (
+            [table.address for table in result.possible],
+            "Something speaks against {}, which nothing else uses.",
+            "See the list `possible`, and declare those that the id does index.",
+        ),
+        "indirect_table": (
+            [table.reader for table in found.indirect if table.confidence != "possible"],
+            "The id indexes {} in RAM or behind a pointer; these are the readers.",
+            "See the list `indirect`. A new id needs a row in each array.",
+        ),
+    }
+    for code, (addresses, message, remedy) in groups.items():
+        if places := list(map(hex_address, addresses)):
+            what = f"{count(len(places), 'table')} ({some(places)})"
+            yield Finding(code, "review", places[0], message.format(what), remedy)
+
+
+def _against_declared(game: Game, found: Discovery) -> Iterator[Finding]:
+    measured = {table.name: table for table in found.tables if table.is_declared}
+    for table in game.tables:
+        place = hex_address(table.address)
+        if (own := measured.get(table.name)) is None:
+            message = f"No read of the id leads to the declared table {table.name}."
+            yield Finding("not_rediscovered", "warning", place, message, "Check its address.")
+            continue
+        differences = [
+            f"{key} {getattr(own, key)}, not {getattr(table, key)}"
+            for key in ("stride", "view", "kind")
+            if getattr(own, key) != getattr(table, key)
+        ]
+        if table.count and own.room < table.count:
+            differences.append(f"room for {own.room} rows, not {table.count}")
+        if differences:
+            message = f"{table.name} is measured to have {'; '.join(differences)}."
+            remedy = f"Read the code at {hex_address(own.readers[0].address)}."
+            yield Finding("declaration_differs", "review", place, message, remedy)
+
+
+def _unpaired(pairs: tuple[TablePair, ...]) -> Iterator[Finding]:
+    open_pairs = [pair for pair in pairs if pair.confidence in ("ambiguous", "unmatched")]
+    if names := [
+        f"{'donor' if p.donor_name else 'host'} {p.donor_name or p.host_name}" for p in open_pairs
+    ]:
+        yield Finding(
+            "table_unpaired",
+            "review",
+            hex_address(open_pairs[0].donor or open_pairs[0].host or 0),
+            f"No twin is settled for {count(len(names), 'table')}: {some(names)}.",
+            "See the list `pairs`. Declare twins under one name in both games.",
+        )

@@ -1,0 +1,1 @@
+"""Is this id safe to give to a newcomer?"""
