@@ -25,6 +25,7 @@ from port_controls.control import Figure, Trial, control, holds, same, share
 from port_controls.inputs import compiled
 
 _BRANCH = re.compile(r"b(?!tst|set|clr|chg)[a-z]{3}")
+_SPELLINGS = {"dbf": "dbra", "linkw": "link"}
 _AWKWARD_NAME = 'a";quit;"{(//\nquit'
 # As `source` does, which runs only while a debugger's window holds the machine stopped.
 _SOURCE_AND_TRACE = """
@@ -69,10 +70,10 @@ def compiled_program(trial: Trial) -> Iterator[Figure]:
         return re.split("[ ,-]", lines[address].text if address in lines else "")
 
     alike = sum(
-        words(at)[0].replace(".", "").replace("dbra", "dbf") == name and lines[at].bytes_ == code
+        words(at)[0].replace(".", "") == _SPELLINGS.get(name, name) and lines[at].bytes_ == code
         for at, (code, name, _) in expected.items()
     )
-    yield share("instructions with objdump's bytes and mnemonic", alike, len(expected), floor=0.995)
+    yield share("instructions with objdump's bytes and mnemonic", alike, len(expected), floor=0.999)
     branches = {at: to for at, (_, name, to) in expected.items() if _BRANCH.fullmatch(name)}
     right = sum(parse_address(words(at)[-1]) == int(to, 16) for at, to in branches.items())
     yield share("branches whose label reads back as objdump's target", right, len(branches))
