@@ -178,5 +178,6 @@ def receipts(session: nox.Session) -> None:
 def bench(session: nox.Session) -> None:
     """Run the benchmarks, or those given by path."""
     system_packages(session)
+    session.run(python(), *PIP, "install", "capstone==5.0.9", "r2libr==5.7.4")  # the peers
     for benchmark in session.posargs or sorted(map(str, Path("benchmarks").glob("[!_]*.py"))):
         session.run(python(), benchmark)

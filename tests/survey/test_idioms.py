@@ -25,7 +25,7 @@ IDIOMS = {
     "a trap that ends the task": """
         start: tst.w d0; beq.s x; lea pal(pc),a0; movem.l (a0)+,d0-d7; rts
         x: trap #1
-        
+
         pal: .word 0x0111,0x0fd9,0x0fb8,0x0e97,0x0c86,0x0965,0x0643,0x0b00,0x0fff,0x0eec,0x0dca,0
     """,
     "a routine after a string": """

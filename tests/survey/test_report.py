@@ -98,7 +98,7 @@ def test_an_impossible_entry_is_refused(entry):
 
 
 WORDS = st.sampled_from(
-    "4e75 4efb 303b 0006 0002 4ed0 207b 6100 41fa 4e90 2f3c 0000 205f 6002 60fe 4cdf 4bf9".split()  # noqa: SIM905
+    "4e75 4efb 303b 0006 0002 4ed0 207b 6100 41fa 4e90 2f3c 0000 205f 6002 60fe 4cdf 4bf9 48e7".split()  # noqa: SIM905
 ).map(bytes.fromhex)
 
 
@@ -110,6 +110,12 @@ def test_any_bytes_are_accounted_for(words, vectors, data):
     assert report.code_bytes + report.data_bytes + report.unknown_bytes == len(program.data)
     assert all(program.holds(item.address, item.length) for item in report.instructions)
     assert report.why
+
+
+def test_a_routine_cut_off_by_the_end_is_a_stop():
+    image = Image("x", "raw", Program.plain(bytes.fromhex("61024e7548e7")), "")
+    stops = Rom(image, hints=Hints(entries=(0,))).survey.stops
+    assert [(stop.at, stop.reason) for stop in stops] == [(4, "truncated")]
 
 
 def test_the_manual_names_every_rule_and_cause():

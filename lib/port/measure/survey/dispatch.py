@@ -245,7 +245,8 @@ class Dispatcher:
         first = end
         while first > site + 2 and code.words[first - 1] == code.words[end - 1]:
             first -= 1
-        if end - first < 2 or code.flow[first] != Flow.NEXT or code.length[first] != 1:
+        simple = code.flow[first] == Flow.NEXT and code.length[first] == 1
+        if end - first < 2 or not simple or INSIDE in self._tracer.mark[first:end]:
             return [Edge(address(end))]
         record = JumpTable(
             address(site),

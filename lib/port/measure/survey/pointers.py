@@ -65,6 +65,8 @@ def _scan(
 
     bits = land.worth(values, program.base + 2 * at) - 5  # most longs are not pointers
     bits += _from_surroundings(words, at) + _from_readers(land, at, tables)
+    # Something must lead to a routine that no instruction names.
+    bits += 4 * (land.entry & ~land.named)[values - program.base] * (values > program.base)
     # A low word that goes with many different high words is a field of its own.
     company = np.bincount(np.unique(values) & 0xFFFF, minlength=0x10000)
     bits -= 3 * np.log2(np.maximum(company[values & 0xFFFF] / (1 + company.mean()), 1))

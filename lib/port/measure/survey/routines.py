@@ -55,7 +55,7 @@ class Routines:
                     changes |= code.writes(i) & ~saved
                 if word & 0xFFF0 == _PUSH and not changes >> (word & 15) & 1:
                     saved |= 1 << (word & 15)
-                elif word == _PUSH_LIST:
+                elif word == _PUSH_LIST and not flow:
                     saved |= code.at(i).operands[0].value & ~changes
                 elif word & 0xFFF8 == 0x4E50:  # link
                     saved |= 0x100 << (word & 7)
