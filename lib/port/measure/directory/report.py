@@ -9,7 +9,7 @@ from port.games.doubts import published_gaps
 from port.games.records import LINK_SIZES, Game
 from port.measure.directory.model import Directory, DirectoryRow
 from port.measure.directory.verdicts import judge
-from port.measure.discovery.run import discover_tables, with_discovered
+from port.measure.discovery.run import discover_tables, knows_id_field, with_discovered
 from port.measure.ownership import find_ownership
 from port.measure.ownership.cast import Cast
 from port.measure.ownership.sizing import DECLARE
