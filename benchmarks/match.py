@@ -5,7 +5,6 @@ addresses, and each Lua is the edited one: fields inserted, functions removed, l
 Exits 1 on a miss.
 """
 
-import itertools
 import pickle
 import re
 import subprocess
@@ -13,7 +12,7 @@ import sys
 import time
 from pathlib import Path
 
-from _programs import BUILDS, big_program, joined
+from _programs import BUILDS, joined
 
 from port.measure.match.report import match_report
 from port.measure.match.run import match_engines
@@ -22,17 +21,16 @@ from port.rom.image import Image, Program
 from port_controls.inputs import compiled
 from port_controls.inputs.lua_sibling import sibling
 
-SIZES = (100_000, 300_000, 600_000)
+DISTINCT = [*BUILDS, ("lua", "-O1"), ("lua", "-O3")]
+# With every build there twice, nearly every routine has an equal rival.
+CASES = {"small": BUILDS[:2], "full": DISTINCT, "doubled": DISTINCT * 2}
 SECONDS, MEGABYTES, GROWTH = 15, 1000, 1.5  # growth is of the time for each instruction
 
 
-def siblings(instructions):
-    donor, chosen, count = big_program(instructions), [], 0
-    for name, level in itertools.cycle(BUILDS):
-        if count >= instructions:
-            break
-        chosen.append((name, level))
-        count += len(compiled.link(name, compiled.LOW, level).truth.instructions)
+def siblings(chosen):
+    """Each in 4 MiB for every 300,000 instructions."""
+    count = sum(len(compiled.link(n, compiled.LOW, o).truth.instructions) for n, o in chosen)
+    donor, _ = joined(chosen, count * 0x400000 // 300_000 & ~1)
     image = bytearray(0x1000)
     for name, level in reversed(chosen):
         image += b"\xff" * (-len(image) % 0x1000)
@@ -61,8 +59,8 @@ def measure():
 
 def main(runs):
     rates, met = [], []
-    for size in SIZES:
-        job = {"input": pickle.dumps(siblings(size)), "stdout": subprocess.PIPE}
+    for case, chosen in CASES.items():
+        job = {"input": pickle.dumps(siblings(chosen)), "stdout": subprocess.PIPE}
         command = [sys.executable, __file__, "measure"]
         seconds, alone, peak, counts, share, differences = min(
             pickle.loads(subprocess.run(command, check=True, **job).stdout) for _ in range(runs)
@@ -73,8 +71,8 @@ def main(runs):
             f"{differences:,} differences"
         )
         rates.append(seconds / sum(counts))
-        if size == 300_000:
-            met += [seconds <= SECONDS, peak <= MEGABYTES]
+        if case == "full":
+            met += [min(counts) >= 300_000, seconds <= SECONDS, peak <= MEGABYTES]
     print(f"time for each instruction, largest against smallest: {rates[-1] / rates[0]:.2f}")
     return not all([*met, rates[-1] <= GROWTH * rates[0]])
 

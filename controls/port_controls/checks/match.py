@@ -147,15 +147,17 @@ def sample_revision(trial: Trial) -> Iterator[Figure]:
     yield share("instructions carried", placed, len(before.instructions))
 
 
-@functools.cache
+_surveyed_once = functools.cache(raw_rom)
+
+
 def _rom(binary: Binary) -> Rom:
-    return raw_rom(binary.data, binary.base)
+    return _surveyed_once(binary.data, binary.base)
 
 
 def _scrambled(binary: Binary) -> Rom:
     """With its first 64 KiB alone, in pieces of 32 bytes that are out of order."""
     pieces = np.frombuffer(binary.data, np.uint8)[:0x10000].reshape(-1, 32)
-    order = np.argsort([hashlib.sha256(piece).digest() for piece in pieces], kind="stable")
+    order = np.argsort([hashlib.sha256(bytes(piece)).digest() for piece in pieces], kind="stable")
     return raw_rom(pieces[order].tobytes(), binary.base, entries=[binary.base])
 
 
@@ -242,7 +244,7 @@ def lua_recompiled(trial: Trial) -> Iterator[Figure]:
     old, new = trial.uses(link("lua", optimise="-Os")), trial.uses(sibling().program)
     match = match_engines(_rom(old), _scrambled(new) if trial.damaged else _rom(new))
     matched, sure = _by_name(match, old, new)
-    yield share("surviving functions matched", sum(matched), len(matched), floor=0.6)
+    yield share("surviving functions matched", sum(matched), len(matched), floor=0.66)
     yield share("sure matches that are right", sum(sure), len(sure), floor=0.99, target=0.995)
 
 
@@ -256,7 +258,7 @@ def aros_years(trial: Trial) -> Iterator[Figure]:
     match = match_engines(_rom(old), _scrambled(new) if trial.damaged else _rom(new))
     routines, instructions = match.routines.grade, match.grade
     yield share(
-        "routines sure or likely", int(np.sum(routines >= LIKELY)), len(routines), floor=0.3
+        "routines sure or likely", int(np.sum(routines >= LIKELY)), len(routines), floor=0.9
     )
     yield share("routines sure", int(np.sum(routines == SURE)), len(routines), floor=0)
     yield share(

@@ -18,7 +18,9 @@ def main() -> Binary:
     """The image at 0xf80000."""
 
     def download(scratch: Path) -> bytes:
-        return registries.source_distribution("amitools==0.8.1", scratch).read_bytes()
+        return registries.source_distribution(
+            "amitools==0.8.1", amitools.ARCHIVE.sha256, scratch
+        ).read_bytes()
 
     def extract(_: Path) -> bytes:
         archive = cached(amitools.ARCHIVE.name, download, amitools.ARCHIVE.sha256)

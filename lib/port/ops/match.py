@@ -29,7 +29,7 @@ FieldUse = Annotated[
     examples=(
         "xmvsf.zip mvsc.zip --list functions",
         "xmvsf.zip mvsc.zip --at 0x1a40 --at 0xff5000 --field 0x210@0x26510",
-        "xmvsf.zip xmvsfu.zip --list workspace",
+        "xmvsf.zip xmvsfu.zip --list workspace --limit 0",
     ),
     switches={"carried": "carry", "workspace": "carry"},
 )

@@ -6,6 +6,7 @@ from pathlib import PurePath
 from typing import Any, Literal
 
 import attrs
+import tomlkit
 
 from port.core.address import hex_address
 from port.core.codec import plain
@@ -13,8 +14,8 @@ from port.games.records import Game, IdTable
 from port.measure.match.model import Carried
 from port.measure.match.run import EngineMatch
 
-# What a game declares that holds no address.
-_PORTABLE = ("id_step", "fighters", "records", "reserved_tiles")
+# What a game declares that holds no address, besides its record formats.
+_PORTABLE = ("id_step", "fighters", "reserved_tiles")
 
 
 def carry(match: EngineMatch, asked: Sequence[int] = ()) -> tuple[Carried, ...]:
@@ -38,8 +39,6 @@ def carry(match: EngineMatch, asked: Sequence[int] = ()) -> tuple[Carried, ...]:
 
 def workspace_lines(match: EngineMatch, carried: Sequence[Carried]) -> tuple[str, ...]:
     """For `port.toml`. Whatever has no settled twin is left out, and named in a comment."""
-    import tomlkit
-
     donor, game = match.donor.image, match.donor.game
     set_id = re.sub(r"[^\w-]", "_", PurePath(match.host.image.name).stem, flags=re.ASCII)
     declared = tomlkit.table()
@@ -47,9 +46,7 @@ def workspace_lines(match: EngineMatch, carried: Sequence[Carried]) -> tuple[str
         declared.update(_portable(match, game))
         tables = tomlkit.array()
         for table, item in _tables(match, game, carried):
-            row = tomlkit.inline_table()
-            row.update(_given(plain(table)))
-            tables.add_line(row, indent="  ", comment=_origin(item))
+            tables.add_line(_inline(plain(table)), indent="  ", comment=_origin(item))
             if table.name == game.bank_table:
                 declared["bank_table"] = table.name
         tables.add_line(indent="")
@@ -59,6 +56,10 @@ def workspace_lines(match: EngineMatch, carried: Sequence[Carried]) -> tuple[str
         if item.kind in ("label", "asked") and item.host is not None:
             labels[item.name] = tomlkit.item(hex_address(item.host)).comment(_origin(item))
     declared["labels"] = labels
+    if game and game.records:
+        records = declared["records"] = tomlkit.table()
+        for name, record in plain(game)["records"].items():
+            records[name] = _inline(record)
     lines = [
         f"# Derived from {donor.name} (SHA-256 {donor.sha256[:16]}...) by the engine match.",
         f"# None of it is confirmed. If the set's id is not {set_id}, change it below.",
@@ -74,7 +75,7 @@ def workspace_lines(match: EngineMatch, carried: Sequence[Carried]) -> tuple[str
 
 def _portable(match: EngineMatch, game: Game) -> dict[str, Any]:
     whole = plain(game)
-    kept = {key: _given(whole[key]) for key in _PORTABLE if whole[key]}
+    kept = {key: whole[key] for key in _PORTABLE if whole[key]}
     if game.id_offset is not None and (offset := match.field(game.id_offset).settled) is not None:
         kept["id_offset"] = f"{offset:#04x}"
     return kept
@@ -87,22 +88,36 @@ def _tables(
     for table in game.tables:
         if (item := items["table", table.name]).host is None:
             continue
-        reader = items.get(("reader", table.name))
-        # A table may have grown. Its count holds only if the same room follows it.
-        room = match.pairs.donor.data.extent(table.address), match.pairs.host.data.extent(item.host)
-        count = table.count if room[0] == room[1] else None
+        reader = items["reader", table.name].host if table.reader is not None else None
+        count = table.count if _ends_alike(match, table, item.host) else None
         yield (
-            attrs.evolve(table, address=item.host, reader=reader and reader.host, count=count),
+            attrs.evolve(table, address=item.host, reader=reader, count=count),
             item,
         )
+
+
+def _ends_alike(match: EngineMatch, table: IdTable, there: int) -> bool:
+    """A table may have grown. Its count holds only if what follows its last row is unchanged."""
+    ours, theirs, here = match.pairs.donor.data, match.pairs.host.data, table.address
+    size, room = (table.count or 0) * table.stride, ours.extent(here)
+    if room != theirs.extent(there):
+        return False
+    after = min(table.stride, room - size)
+    return after <= 0 or ours.read(here + size, after) == theirs.read(there + size, after)
 
 
 def _origin(item: Carried) -> str:
     return f"derived from {hex_address(item.donor)}, {item.confidence}"
 
 
-def _given(value: Any) -> Any:
-    """Without the nulls that TOML cannot hold."""
+def _inline(value: Any) -> Any:
+    """On one line, and without the nulls that TOML cannot hold."""
     if isinstance(value, dict):
-        return {key: _given(item) for key, item in value.items() if item is not None}
-    return list(map(_given, value)) if isinstance(value, list) else value
+        table = tomlkit.inline_table()
+        table.update({key: _inline(item) for key, item in value.items() if item is not None})
+        return table
+    if isinstance(value, list):
+        array = tomlkit.array()
+        array.extend(map(_inline, value))
+        return array
+    return value

@@ -48,7 +48,9 @@ def places(match: "EngineMatch") -> list[Place]:
     i = np.flatnonzero((twin >= 0) & pairs.donor.leaves & (theirs.goes[twin] >= 0))
     target = pairs.donor.routine[ours.goes[i]]
     known = (match.routines.grade[target] >= LIKELY) & (pairs.donor.heads[target] == ours.goes[i])
-    odd = i[known & (match.routines.host[target] != theirs.goes[twin[i]])]
+    other = theirs.goes[twin[i]]
+    crossed = map(pairs.crossed, target.tolist(), pairs.host.routine[other].tolist())
+    odd = i[np.where(known, match.routines.host[target] != other, np.fromiter(crossed, np.bool_))]
     found += [Place(k, twin.item(k), "target") for k in odd.tolist()]
     return sorted(found)
 
@@ -107,10 +109,12 @@ def _tables(match: "EngineMatch", twin: masks.Ints) -> Iterator[Place]:
 
 
 def _compare(donor: Side, host: Side, ours: int, theirs: int, size: int) -> tuple[str, str] | None:
-    texts = donor.data.text(ours), host.data.text(theirs)
-    if texts[0] and texts[1]:
-        return None if texts[0] == texts[1] else (repr(texts[0][:-1])[1:], repr(texts[1][:-1])[1:])
     room = min(donor.data.extent(ours), host.data.extent(theirs))
+    left, right = donor.data.text(ours), host.data.text(theirs)
+    if left and right:
+        return None if left[:room] == right[:room] else (repr(left[:-1])[1:], repr(right[:-1])[1:])
+    if not size and _is_letter(donor, ours) and _is_letter(host, theirs):
+        size = 2
     size = min(size or (room if room <= _LONGEST else _START), room)
     left, right = donor.data.read(ours, size), host.data.read(theirs, size)
     differs = donor.data.differs(ours, host.data, theirs, size)
@@ -121,3 +125,8 @@ def _compare(donor: Side, host: Side, ours: int, theirs: int, size: int) -> tupl
         f"{hex_address(ours)}+{at:#x}: {left[at : at + _SHOWN].hex(' ', -2)}",
         f"{hex_address(theirs)}+{at:#x}: {right[at : at + _SHOWN].hex(' ', -2)}",
     )
+
+
+def _is_letter(side: Side, address: int) -> bool:
+    """A string of one character, told from a number by the string that follows it."""
+    return side.data.read(address + 1, 1) == b"\0" and side.data.text(address + 2) is not None

@@ -82,16 +82,16 @@ class EngineMatch:
         One offset can belong to several structs. `at`, a donor instruction that uses it, says which
         is meant; so, more weakly, does the `register` that points at it (8-15 for a0-a7).
         """
-        ballots, basis = self._fields.on(offset), ""
+        ballots, basis, cap = self._fields.on(offset), "", SURE
         if at is not None:
             index, slot = self._field_operand(offset, at)
             register = self.pairs.donor.tokens.register.item(slot, index)
             own = (ballots.voter == index) & (ballots.register == register)
             if own.any():
                 ballots, basis = ballots.where(own), "its own twin in the host"
-            elif len(np.unique(ballots.host)) > 1:
-                ballots = self._like(ballots, index, register)
-                basis = "routines that use the same other fields"
+            elif len(ballots.host):
+                ballots, cap = self._like(ballots, index, register), LIKELY
+                basis = "routines that use most nearly the same fields"
         elif register is not None and (ballots.register == register).any():
             ballots, basis = ballots.where(ballots.register == register), f"through a{register - 8}"
         if (outcome := ballots.decide()) is None:
@@ -102,8 +102,7 @@ class EngineMatch:
         winner, *others = outcome.ranked
         starts = self.pairs.donor.tokens.starts
         rivals = tuple(FieldRival(c.host, c.votes, starts.item(c.example)) for c in others)
-        guessed = basis.startswith("routines")
-        confidence = CONFIDENCES[min(outcome.grade, LIKELY if guessed else SURE)]
+        confidence = CONFIDENCES[min(outcome.grade, cap)]
         evidence = (outcome.evidence, basis) if basis else (outcome.evidence,)
         return FieldTwin(offset, winner.host, confidence, evidence, winner.votes, rivals)
 
