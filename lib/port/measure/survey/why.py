@@ -17,14 +17,16 @@ def why(survey: Survey, address: int) -> tuple[Reason, ...]:
     chain = list(_stored_here(survey, address))
     runs = np.array(sorted(survey.causes), dtype=np.int64)
     at: int | None = address
+    visited: set[int] = set()
     if not survey.code[address - survey.program.base]:
         chain.append(_not_code(survey, address))
         at = chain[-1].source
     while at is not None and survey.code[at - survey.program.base]:
         run = int(runs[np.searchsorted(runs, at, side="right") - 1])
         rule, at = survey.causes[run]
-        if any(link.address == run and link.claim == "code" for link in chain):
+        if run in visited:  # overlapping instructions can make runs seem to cause each other
             break
+        visited.add(run)
         link = Reason(run, "code", rule.name.lower(), MEANINGS[rule], at)
         # A routine with many calls or branches would give a link for each.
         if rule not in (Rule.RETURN, Rule.BRANCH) or not chain or chain[-1].rule != link.rule:
