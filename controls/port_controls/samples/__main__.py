@@ -3,6 +3,7 @@
 It rewrites the shipped programs, and the hashes and addresses in the two plugins.
 """
 
+import argparse
 import hashlib
 import lzma
 from importlib import resources
@@ -35,6 +36,9 @@ def refreshed_plugin(sample: Sample) -> str:
 
 
 def main() -> None:
+    argparse.ArgumentParser(
+        prog="python -m port_controls.samples", description=__doc__
+    ).parse_args()
     for sample in SAMPLES:
         shipped_path(sample).write_bytes(lzma.compress(assemble(sample).program))
         plugin_path(sample).write_text(refreshed_plugin(sample), encoding="utf-8")
