@@ -155,3 +155,14 @@ def test_a_round_pointer_to_a_start_that_nothing_else_names_is_listed(build):
     assert [site.address for site in plan(made, "thing", "end", 0x30000).result.sites] == [
         made.at["row"]
     ]
+
+
+def test_rewrites_that_overlap_are_not_made(build):
+    source = "start: rts; row: .word 2, 0x1002, 0x1004; end:"
+    made = build(source, hints=lambda at: {"pointers": (at["row"], at["row"] + 2)})
+    assert whys(plan(made, "start", "end", 0x30000)) == ["conflict"] * 2
+
+
+def test_a_jump_at_a_distance_from_a_base_that_stays_is_for_review(build):
+    made = build("start: lea start(pc),a0; jmp block-start(a0); block: nop; rts; end:")
+    assert whys(plan(made, "block", "end", 0x30000)) == ["computed_target"]

@@ -55,7 +55,7 @@ def scattered(spans: Sequence[Range], start: int, gap: int = 0x10002) -> list[Mo
 
 
 def revised_host(spans: Sequence[Range]) -> Sibling:
-    """The host's second build, in which the fighters' code and data lie further on."""
+    """The host's second build, in which the first fighter's code and data lie further on."""
     rom, data = sample_rom(HOST), samples.program(HOST, "revised")
     program = attrs.evolve(rom.program, data=data, opcodes=decrypt(data, HOST.key))
     revised = Rom(attrs.evolve(rom.image, name="revised", program=program))

@@ -9,7 +9,7 @@ import numpy as np
 
 from port.core import masks
 from port.core.address import BUS_MASK
-from port.core.masks import Mask
+from port.core.masks import Ints, Mask
 from port.core.ranges import Range
 from port.m68k.decode import signed
 from port.measure.rebase import longs
@@ -67,13 +67,20 @@ class Hearing:
             self._outside(refs.where(~compared)), References.of([*kept, *self._pointers])
         )
 
-    def strangers(self) -> tuple[Range, ...]:
-        """After `settle`: the ranges that are not the same material in the sibling."""
-        spans, base = (place.range for place in self.places.all), self.program.base
+    def strangers(self, refs: References | None = None) -> tuple[Range, ...]:
+        """The ranges that are not the same material in the sibling.
+
+        Before `settle`, give its `refs`, to learn quickly which it could not possibly explain.
+        """
+        base, left = self.program.base, self._open
+        if refs is not None:
+            at = base + self._possible_longs()
+            left = left & ~longs.held(self.program, refs)
+            left &= ~masks.from_spans(at, at + 4, self.program.range)
         return tuple(
             span
-            for span in spans
-            if np.count_nonzero(self._open[span.start - base : span.end - base])
+            for span in (place.range for place in self.places.all)
+            if np.count_nonzero(left[span.start - base : span.end - base])
             > max(_MOST_UNEXPLAINED * span.size, 4)
         )
 
@@ -165,10 +172,19 @@ class Hearing:
             self._record(ref, self.theirs.read(ref.operand, 4, ref.stored_in), shift)
         return References.joined(refs.where(~np.isin(refs.operand, pointers.operand)), pointers)
 
+    def _possible_longs(self) -> Ints:
+        """The offsets of longs that differ in their low 24 bits only, as some pointer might."""
+        differs, base = self._open, self.program.base
+        at = np.flatnonzero(~differs[:-3] & (differs[1:-2] | differs[2:-1] | differs[3:]))
+        ours, theirs = (longs.long_at(side, at) for side in (self.sides.ours, self.sides.theirs))
+        plain = ((base + at) % 2 == 0) & np.isin(ours >> 24, (0, 0xFF))
+        shifted = np.isin(theirs - ours, [place.shift for place in self.places.all])
+        return np.extract(plain | shifted, at)
+
     def _unknown_longs(self) -> Iterator[Reference]:
         """Each long whose low 24 bits hold an unexplained byte. Those at even addresses first."""
         base = self.program.base
-        at = np.unique(np.flatnonzero(self._open)[:, None] - np.arange(1, 4))
+        at = self._possible_longs()
         block = self.places.block(base + at)
         at = at[(block >= 0) & (block == self.places.block(base + at + 3))]
         reached = self.survey.starts[~self.survey.inferred] - base  # no pointer holds an opcode

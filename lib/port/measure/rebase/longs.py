@@ -1,6 +1,7 @@
 """Stored longs that the survey took for numbers, and that the move gives a reason to look at."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from port.core import masks
 from port.core.address import BUS_MASK
@@ -41,6 +42,10 @@ def longs(program: Program, view: Seen) -> Ints:
     return words[:-1] << 16 | words[1:]
 
 
+def long_at(data: NDArray[np.uint8], offsets: Ints) -> Ints:
+    return sum((data[offsets + n].astype(np.int64) << 24 - 8 * n for n in range(4)), 0 * offsets)
+
+
 def held(program: Program, refs: References) -> Mask:
     """For each byte: is it part of an operand or a pointer?"""
     return masks.from_spans(refs.operand, refs.operand + WIDTHS[refs.form], program.range)
@@ -49,8 +54,7 @@ def held(program: Program, refs: References) -> Mask:
 def stored(program: Program, offsets: Ints, view: Seen, rule: Rule) -> References:
     """The longs at these offsets, as pointers."""
     data = np.frombuffer(program.opcodes if view == Seen.OPCODE else program.data, np.uint8)
-    target = data[offsets[:, None] + np.arange(4)].view(">u4")[:, 0].astype(np.int64) & BUS_MASK
-    at = program.base + offsets
+    target, at = long_at(data, offsets) & BUS_MASK, program.base + offsets
     constants = (Kind.POINTER, Seen.DATA, 0, Form.LONG, view, rule)
     kind, seen, size, form, stored_in, why = (np.full(len(at), int(c)) for c in constants)
     return References(at, target, kind, seen, size, form, at, stored_in, at, why)

@@ -37,7 +37,7 @@ def repaired(mender: Mender, changes: Sequence[Change], *, apply: bool) -> Repai
     for change, proposals in proposed:
         site = None
         for repair, safe in proposals:
-            at = room.place(repair, change.site) if apply and safe and not site else None
+            at = room.place(repair, change) if apply and safe and not site else None
             if at is not None:
                 site = _redirected(planner, change, repair, at)
                 mended.append(site)
@@ -83,16 +83,12 @@ class _Room:
         self._left: list[Addition] = []
         self._placed: dict[bytes, list[int]] = {}
 
-    def place(self, repair: Repair, site: Site) -> int | None:
-        new, window = repair.new, repair.window
+    def place(self, repair: Repair, change: Change) -> int | None:
+        new, window, site = repair.new, repair.window, change.site
         if new is None or window is None:
             return None
         # A short branch cannot name the word after itself.
-        barred = (
-            self._moves.after(site.address) + 1
-            if len(site.old) == 1 and repair.kind == "stub"
-            else None
-        )
+        barred = change.origin if change.ref.width == 1 and repair.kind == "stub" else None
         shared = self._placed.setdefault(new, [])
         if (at := next((a for a in shared if a in window and a != barred), None)) is not None:
             return at

@@ -39,8 +39,9 @@ def testimony(rom: Rom, refs: References, sibling: Sibling | None) -> Testimony:
     if sibling is None or not sibling.places:
         return Testimony(refs, decrypted)
     heard = Hearing(rom, decrypted, sibling)
-    settled = heard.settle(refs)
-    if strangers := heard.strangers():
+    strangers = heard.strangers(refs)
+    settled = refs if strangers else heard.settle(refs)
+    if strangers := strangers or heard.strangers():
         rest = [place for place in sibling.places if place.range not in strangers]
         found = testimony(rom, refs, attrs.evolve(sibling, places=rest))
         return attrs.evolve(found, rejected=(*strangers, *found.rejected))
