@@ -125,6 +125,13 @@ def test_a_spare_id_is_taken_through_different_tables(merged):
     assert kinds(merged(BASE, {0x1102: "0999"}, {0x1124: "00001148"}, tables=TABLES)) == []
 
 
+def test_a_row_added_behind_a_table_that_the_other_moves(merged):
+    moves = {0x1042: "00001800", 0x1800: "00001140 00001150 00001140"}
+    answer = merged(BASE, moves, {0x112C: "00001148"}, tables=TABLES)
+    assert kinds(answer) == ["edits_moved"]
+    assert [hack.ids_taken for hack in answer.result.hacks] == [(), (3,)]
+
+
 def test_sizes(merged, tmp_path):
     assert merged(BASE, {0x2800: "ff" * 0x800, 0x104B: "05"}, {0x104D: "06"}).status == "pass"
     short = (tmp_path / "base").read_bytes()[:0x800]

@@ -13,11 +13,13 @@ from port.measure.rebase.plan import plan_rebase
 from port.measure.rom import Rom
 from port.rom.patches.files import read_patch
 from port_controls.checks import merge_cases, merge_samples
-from port_controls.checks.loaded import raw_rom
+from port_controls.checks.loaded import load_file, raw_rom
 from port_controls.checks.merge_hacks import BASE, FREE, Hack, base_image, symbol, zlib
 from port_controls.control import Figure, Trial, control, holds, none_of, same, share
-from port_controls.inputs import compiled, patchers
+from port_controls.inputs import airstriker, compiled, patchers
+from port_controls.samples import HOST
 
+_JMP = b"\x4e\xf9"
 Expected = Mapping[tuple[str, str], str]
 
 
@@ -168,6 +170,50 @@ def lua_units(trial: Trial) -> Iterator[Figure]:
     yield none_of("edits to neighbours that do not", sum(found[at] for at in apart), len(apart))
 
 
+@control(
+    tier="third_party",
+    truth="instructions that MAME ran in Airstriker: two hacks hook the same ones, or neighbours",
+    twin="the second hack hooks nothing",
+)
+def airstriker_hooks(trial: Trial) -> Iterator[Figure]:
+    data, pick = trial.uses(airstriker.rom()).data, random.Random(7)
+    ran = set(airstriker.executed().tolist())
+
+    def movable(at: int) -> bool:  # move.w or move.b between an absolute address and a register
+        word = int.from_bytes(data[at : at + 2])
+        return at in ran and at + 6 in ran and (word & 0xD1FF == 0x1039 or word & 0xDFF8 == 0x13C0)
+
+    images = [bytearray(data + b"\xff" * 0x8000) for _ in range(2)]
+    free, expected, end = [len(data) + 0x100, len(data) + 0x4000], {}, 0
+    for at in filter(movable, sorted(ran)):
+        if at < end:
+            continue
+        later = [n for n in range(at + 6, at + 30, 2) if movable(n)][:1]
+        theirs = later[0] if later and pick.random() < 0.8 else at
+        for side, place in enumerate((at,) if trial.damaged else (at, theirs)):
+            trampoline = b"\x4e\x71" + data[place : place + 6] + _JMP + (place + 6).to_bytes(4)
+            images[side][place : place + 6] = _JMP + free[side].to_bytes(4)
+            images[side][free[side] : free[side] + len(trampoline)] = trampoline
+            free[side] += len(trampoline)
+        expected[at], end = theirs == at, theirs + 6
+    base, *hacks = (_cartridge(bytes(image)) for image in (data, *images))
+    conflicts = classify(base, hacks).result.conflicts
+    shared = {at for at in expected if expected[at]}
+    clashes = [c for c in conflicts if c.kind == "same_instruction"]
+    found = [at for at in shared if any(c.start <= at < c.end for c in clashes)]
+    yield share("instructions hooked twice that conflict", len(found), len(shared))
+    false = [c for c in conflicts if c.start not in shared]
+    note = "; ".join(f"{c.kind} at {c.start:#x}" for c in false[:5])
+    yield none_of(
+        "neighbouring hooks that do not", len(false), len(expected) - len(shared), note=note
+    )
+
+
+@functools.cache
+def _cartridge(data: bytes) -> Rom:
+    return Rom(load_file(data, "megadrive"))
+
+
 def _sample(
     made: Callable[[], tuple[dict[str, Rom], dict[tuple[str, str], str]]], trial: Trial
 ) -> Iterator[Figure]:
@@ -178,6 +224,14 @@ def _sample(
         hacks = {first: hacks[first], second: base}
     merge = classify(base, list(hacks.values()), read_tiles=True).result
     yield from _judged(merge, list(hacks), expected)
+    offered = [c.rebase for c in merge.conflicts if c.rebase]
+    drawn = [merge_samples.NEW_ART] if "art" in hacks else []
+    right = [move.range for move in offered] == drawn and all(
+        any(free.covers(Move(move.range, move.to).destination) for free in HOST.free_tiles)
+        for move in offered
+    )
+    if any(conflict.space == "tiles" for conflict in merge.conflicts):
+        yield holds("only tiles whose sprites are known are moved, and to free ones", right)
     for hack in merge.hacks:
         if hack.rekeyed:
             edited = {"re-keyed": 1, "decrypted": 2}[hack.name]
@@ -196,6 +250,9 @@ sample_programs = control(
 sample_tiles = control(
     name="sample_tiles", tier="sample", truth="three hacks of the host's tiles", twin=_UNDONE
 )(functools.partial(_sample, functools.cache(merge_samples.tile_hacks)))
+sample_sprites = control(
+    name="sample_sprites", tier="sample", truth="three hacks of the host's sprites", twin=_UNDONE
+)(functools.partial(_sample, functools.cache(merge_samples.sprite_hacks)))
 
 
 @control(
@@ -224,7 +281,9 @@ CONTROLS = [
     zlib_moves,
     zlib_relinked,
     lua_units,
+    airstriker_hooks,
     sample_programs,
     sample_tiles,
+    sample_sprites,
     patches,
 ]

@@ -11,10 +11,12 @@ from port.boards.cps2.graphics import TILE_SIZE
 from port.boards.cps2.key import DEAD_KEY, Key, encode_key
 from port.core.ranges import Range
 from port.measure.rom import Rom
+from port.measure.walk import walk_fighter
 from port_controls.checks.loaded import sample_rom
 from port_controls.samples import HOST, assemble, truth
 
 OTHER_KEY = attrs.evolve(HOST.key, master=0x0123456789ABCDEF)
+NEW_ART = Range(HOST.free_tiles[0].start + 0x40, HOST.free_tiles[0].start + 0x42)
 Edits = Mapping[int, bytes]  # as their readers see them
 
 
@@ -117,3 +119,18 @@ def tile_hacks() -> tuple[dict[str, Rom], dict[tuple[str, str], str]]:
     base = host().image
     images = (attrs.evolve(base, name=n, graphics=_repainted(own)) for n, own in tiles.items())
     return {image.name: Rom(image) for image in images}, conflicts
+
+
+def sprite_hacks() -> tuple[dict[str, Rom], dict[tuple[str, str], str]]:
+    """Each points one sprite, two tiles wide, at the same blank tiles. Two also paint them."""
+    program, game, hacks = host().program, host().game, {}
+    assert game
+    sprite = game.records["block"].sprite
+    assert sprite
+    for name, id, index, painted in (("art", 0, 0, 2), ("other art", 6, 0, 2), ("clear", 0, 1, 0)):
+        use = walk_fighter(program, game, id).sprites[index]  # both fighters are in bank 0
+        rom = hacked(name, {use.address: (NEW_ART.start - sprite.bias).to_bytes(2) + b"\1\0"})
+        art = _repainted({NEW_ART.start * TILE_SIZE: bytes([id + 1]) * painted * TILE_SIZE})
+        hacks[name] = Rom(attrs.evolve(rom.image, graphics=art))
+    drawn = {(name, "clear"): "draws_overwritten" for name in ("art", "other art")}
+    return hacks, {("art", "other art"): "same_space", **drawn}

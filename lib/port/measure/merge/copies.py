@@ -79,7 +79,8 @@ def find_copy(ground: Ground, hack: Program, changed: Mask, old: int) -> int | N
     for match in pattern.finditer(hack.view(view)):
         at = hack.base + match.start()
         was_there = pattern.match(base.view(view), match.start())
-        if not was_there and frame.within(changed, at, at + len(cells)).any():
+        written = np.count_nonzero(frame.within(changed, at, at + len(cells)))
+        if not was_there and 2 * written > len(cells):
             return at
     return None
 

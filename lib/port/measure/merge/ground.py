@@ -49,7 +49,8 @@ class Ground:
     @functools.cached_property
     def known(self) -> Mask:
         """Code, and data that something is known to read."""
-        return self.code | self.frame.widened(self.survey.data) | self.frame.mask(self.tables)
+        data: Mask = self.frame.widened(self.survey.data)
+        return self.code | data | self.frame.mask(self.tables)
 
     @functools.cached_property
     def blank(self) -> Mask:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import attrs
 
-from port.core.ranges import Range
+from port.core.address import hex_address
 from port.games.layout import known_rows
 from port.games.records import LINK_SIZES, Game, IdTable
 from port.measure.merge.model import Conflict
@@ -78,7 +78,7 @@ def _added(side: Side, game: Game, was: IdTable, now: IdTable) -> Iterator[Row]:
         if new is None or frame.has(survey.code, new.address) or new.address in starts:
             break
         edited = frame.within(side.changed, new.address, new.range.end).any()
-        if now.address == was.address and not frame.has(ground.blank, new.address):
+        if now.address == was.address and not _was_fill(side, new):
             # Without a count, the rows after the cast's may be spare ids, or other data.
             if was.count is not None or len(ground.references_to(new.address)):
                 break
@@ -99,6 +99,16 @@ def _added(side: Side, game: Game, was: IdTable, now: IdTable) -> Iterator[Row]:
         yield last
 
 
+def _was_fill(side: Side, new: Row) -> bool:
+    """A table can grow in place into padding, however little, that nothing else uses."""
+    ground, base = side.ground, side.ground.rom.program
+    if not base.holds(new.address, len(new.content)) or ground.frame.has(ground.blank, new.address):
+        return True
+    stored = set(base.read(new.address, len(new.content), "data"))
+    unused = not ground.frame.has(ground.known, new.address)
+    return unused and stored in ({0}, {0xFF}) and not len(ground.references_to(new.address))
+
+
 def _plausible(game: Game) -> range:
     """The ids that some table is known to have a row for."""
     return range(max(known_rows(game, table) for table in game.tables) * game.id_step)
@@ -117,10 +127,26 @@ def same_ids(one: Side, other: Side, ours: Taken, theirs: Taken) -> Iterator[Con
         a, b = ({(n, r.content) for n, r in taken[id].items()} for taken in (ours, theirs))
         if a <= b or b <= a:
             continue
-        place: Range = next(iter(ours[id].values())).range
+        place = next(iter(ours[id].values())).range
         detail = f"both take id {id:#04x}: " + "; ".join(
             f"{side.letter} in {', '.join(taken[id])}"
             for side, taken in ((one, ours), (other, theirs))
         )
         hacks = (one.letter, other.letter)
         yield Conflict("same_id", hacks, "program", place.start, place.end, detail)
+
+
+def stranded_rows(mover: Side, user: Side, taken: Taken) -> Iterator[Conflict]:
+    """Rows that `user` adds behind a table that `mover` has moved away."""
+    ground = mover.ground
+    for id, own in taken.items():
+        for name, new in own.items():
+            to, at = mover.tables[name].address, new.table.address
+            in_place = any(span.start == at for span in ground.tables)
+            if in_place and to != at and ground.row(new.address) is None:
+                detail = (
+                    f"{user.letter} adds row {id:#04x} to {name}, "
+                    f"which {mover.letter} moved to {hex_address(to)}"
+                )
+                hacks = (mover.letter, user.letter)
+                yield Conflict("edits_moved", hacks, "program", new.address, new.range.end, detail)

@@ -95,17 +95,20 @@ def _cuts(side: Side, old: Ints, new: Ints) -> Ints:
     ground, frame, survey = side.ground, side.ground.frame, side.ground.survey
     whole = [*ground.tables, *(jumps.range for jumps in survey.jump_tables)]
     inner = frame.mask(Range(r.start + 1, r.end) for r in whole if r.size) & ~ground.code
-    refs = survey.references
+
+    def marked(*addresses: Ints) -> Mask:
+        mask, at = frame.empty(), np.concatenate(addresses) - frame.whole.start
+        mask[at[(at >= 0) & (at < len(mask))]] = True
+        return mask
+
     # Straight code is one piece, up to the next instruction that nothing runs into.
-    run_into = old[1, np.isin(old[0], survey.starts) & frame.each(ground.code, old[1])]
-    places = np.concatenate([refs.target, new[1], np.setdiff1d(survey.starts, run_into)])
-    edges = [
-        frame.whole.start + np.concatenate(masks.runs(mask))
-        for mask in (ground.code, ground.blank, side.claimed)
-    ]
-    bounds = np.array([frame.whole.start, *(at for r in whole for at in (r.start, r.end))])
-    cuts = np.unique(np.concatenate([places[~frame.each(inner, places)], *edges, bounds]))
-    return cuts[(cuts >= frame.whole.start) & (cuts < frame.whole.end)]
+    starts = marked(survey.starts)
+    run_into = marked(old[1, frame.each(starts, old[0])])
+    cuts = (marked(survey.references.target, new[1]) | (starts & ~run_into)) & ~inner
+    for mask in (ground.code, ground.blank, side.claimed):
+        cuts[1:] |= mask[1:] != mask[:-1]
+    cuts |= marked(np.array([frame.whole.start, *(at for r in whole for at in (r.start, r.end))]))
+    return frame.whole.start + np.flatnonzero(cuts)
 
 
 def _downstream(edges: Ints, seeds: Ints, allowed: Mask) -> Mask:

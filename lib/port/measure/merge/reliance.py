@@ -124,17 +124,16 @@ class _Judge:
         overwritten = frame.has(self.written, target)
         if frame.has(ground.blank, target):
             return Fate("points_into_overwritten", "fills") if overwritten else None
-        if not frame.within(self.written, target, target + _NEAR).any():
+        near = frame.within(self.written, target, target + _NEAR)
+        if not overwritten and 2 * np.count_nonzero(near) <= _NEAR:
             return None
         is_code = frame.has(ground.code, target)
         now = _instruction(side.rom, target) if is_code else None
         if (now or not is_code) and self._still_referred_to(target):
             return None
         run = self._run(target) if overwritten else None
-        if run and run.start == target and now and now.flow in (Flow.JUMP, Flow.CALL):
-            is_hook = frame.has(side.claimed, now.operands[0].value)
-            if is_hook and not self._repurposed(target):
-                return None
+        if run and now and self._is_hook(now, run):
+            return None
         if (to := self._moved(target)) is not None:
             return Fate("points_into_moved", f"moved to {hex_address(to)}")
         if run is None:
@@ -149,12 +148,26 @@ class _Judge:
             return Fate("points_into_abandoned", f"replaced with {hex_address(new)}")
         return Fate("points_into_abandoned", "no longer uses, but leaves intact", certain=False)
 
+    def _is_hook(self, now: Instruction, run: Range) -> bool:
+        """A jump or call that stands in for what was there. One may directly follow another."""
+        side, frame = self.side, self.side.ground.frame
+        if now.flow not in (Flow.JUMP, Flow.CALL) or self._repurposed(now.address):
+            return False
+        to = now.operands[0].value
+        starts_edit = run.start == now.address or frame.has(side.ground.blank, to)
+        return starts_edit and frame.has(side.claimed, to)
+
     def _still_referred_to(self, target: int) -> bool:
         sources = holders(self.side.ground.references_to(target))
         return not self.side.ground.frame.each(self.side.claimed, sources).all()
 
     def _repurposed(self, target: int) -> bool:
-        """The hack itself newly leads here, and nothing of the base's does any more."""
+        """The hack newly leads here, and not to resume code that used to run on to here."""
+        base = self.side.ground.rom
+        index = int(base.survey.starts.searchsorted(target)) - 1
+        before = _instruction(base, base.survey.starts.item(index)) if index >= 0 else None
+        if before and before.address + before.length == target and before.flow <= Flow.TRAP:
+            return False
         return bool((self.side.new_references.target == target).any())
 
     def _run(self, target: int) -> Range:

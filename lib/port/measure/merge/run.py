@@ -15,7 +15,7 @@ from port.measure.merge.files import Sound
 from port.measure.merge.frame import Frame
 from port.measure.merge.graphics import Graphics
 from port.measure.merge.ground import Ground
-from port.measure.merge.ids import Taken, ids_taken, same_ids
+from port.measure.merge.ids import Taken, ids_taken, same_ids, stranded_rows
 from port.measure.merge.kinship import cautions, estrangement
 from port.measure.merge.model import Conflict, Counts, Hack, Merge, Pair
 from port.measure.merge.overlaps import near_misses, overlap, same_variables
@@ -99,8 +99,9 @@ def _in_program(
     for conflict in both.conflicts:
         yield settler.settle(conflict, one, other) if conflict.kind == "same_space" else conflict
     yield from same_ids(one, other, taken[one.letter], taken[other.letter])
-    yield from reliance.spoiled(one, other, both.shared)
-    yield from reliance.spoiled(other, one, both.shared)
+    for side, user in ((one, other), (other, one)):
+        yield from reliance.spoiled(side, user, both.shared)
+        yield from stranded_rows(side, user, taken[user.letter])
     yield from near_misses(one, other)
     yield from same_variables(one, other, both.shared)
 
