@@ -12,6 +12,8 @@ from port.measure.discovery.graph import Graph
 from port.measure.survey.model import Kind
 from port.measure.survey.rules import Rule
 
+_A5 = 13
+
 
 class Place(NamedTuple):
     """A field of any struct, by its offset, or a variable, by its address."""
@@ -60,7 +62,7 @@ class Accesses:
             origins = by_base.origin[refer].tolist()
             self.bases.update(zip(register[based].tolist(), origins, strict=True))
             field = ((mode == Mode.DISP) | (mode == Mode.INDIRECT)) & (register != SP)
-            field[based] = False
+            field[based] = register[based] != _A5  # another base may just be a lone struct
             offset = words[(operand[field] - program.base) >> 1].astype(np.int16).astype(np.int64)
             keys += [2 * offset * (mode[field] == Mode.DISP) + 1, 2 * named.target[theirs]]
             columns += [2 * starts[field] + slot, 2 * starts[mine] + slot]

@@ -17,9 +17,10 @@ from port.measure.discovery.origins import Origins
 from port.measure.discovery.values import Event, Flags, Notes, Number, Value
 
 # The limits make the whole search linear in the number of reads.
-_MOST_STEPS = 4000
+_MOST_STEPS = 2500
 _MOST_DOUBTFUL_STEPS = 150  # from a read that may not be of the id
 _MOST_IDLE = 150  # instructions in a row that use nothing from the id
+_MOST_ROW_STEPS = 50
 _MOST_VISITS = 12  # of one instruction, with different values: a loop that counts from the id
 _MOST_DEPTH = 4
 _MOST_RETURNS = 2
@@ -65,7 +66,10 @@ class Follower:
             state, machine.alive, idle = queue.popleft()
             machine.given = (read.slot, number) if state is start else None
             after, used = self._execute(machine, state)
-            idle = 0 if used else idle + 1
+            if any(isinstance(value, Number) for _, value in after.held):
+                idle = 0 if used else idle + 1
+            else:  # only rows are left, and what they are shows soon
+                idle += _MOST_IDLE // _MOST_ROW_STEPS
             for step, alive in self._onward(after, machine.alive, notes):
                 step = self._pruned(step)
                 if not (step.held or step.flags) or idle > _MOST_IDLE:

@@ -6,6 +6,7 @@ from port.measure.discovery.graph import Graph
 
 _MOST_STEPS = 300
 _MOST_DEPTH = 4
+_PROLOGUE = ("link", "lea", "subq", "move", "movem")  # when they name a6 or the stack pointer
 
 
 class Liveness:
@@ -27,6 +28,9 @@ class Liveness:
         queue, came_from = [start], {start: start}
         for at in queue:
             verdict = known.get((at, register, inside))
+            if verdict is None and len(queue) > _MOST_STEPS and inside:
+                known[start, register, inside] = False  # a routine reads its arguments early
+                return False
             if verdict is None:
                 verdict = len(queue) > _MOST_STEPS or self._verdict(at, register, depth)
             if verdict:
@@ -42,13 +46,27 @@ class Liveness:
         known.update(((at, register, inside), False) for at in queue)
         return False
 
+    def _saves(self, at: int) -> bool:
+        """Is this push one of registers for safe keeping, and not of an argument?"""
+        graph = self._graph
+        if graph.at(at).name == "movem":
+            return True
+        before = graph.routine(at)
+        while (
+            before < at and graph.at(before).name in _PROLOGUE and graph.registers(before)[0] >> 14
+        ):
+            if (after := graph.after(before)) is None:
+                break
+            before = after
+        return before == at and graph.at(at).size == 4
+
     def _verdict(self, at: int, register: int, depth: int) -> bool | None:
         """True if the instruction reads it, False if it ends its life, and otherwise None."""
         graph = self._graph
         instruction = graph.at(at)
         if graph.registers(at)[0] >> register & 1:
             *sources, last = instruction.operands
-            if depth and instruction.name == "movem" and last.register == SP:
+            if depth and last.register == SP and self._saves(at):
                 return None
             replaced = last.access is Access.WRITE and (
                 last.mode <= Mode.AN or last.mode is Mode.LIST

@@ -83,7 +83,9 @@ def report_tables(rom: Rom, donor: Rom | None = None) -> Result[FoundTables]:
     tables = [_flat(table) for table in found.tables]
     believed = tuple(table for table in tables if table.confidence != "possible")
     result = FoundTables(
-        *attrs.astuple(found.field),
+        found.field.offset,
+        found.field.size,
+        found.field.step,
         found.structs,
         found.reads,
         dict(Counter(use.kind for use in found.uses if use.confidence != "possible")),

@@ -21,6 +21,8 @@ from port.measure.discovery.model import (
 )
 from port.measure.discovery.reads import Grade
 
+_MOST_USUAL = 64
+
 
 class _Draft(NamedTuple):
     table: IdTable
@@ -49,11 +51,12 @@ def build_tables(follower: Follower, game: Game, columns: list[Column]) -> list[
         for table, parts in _split(kinds, group)
     ]
     # Most of a game's tables are equally long, which says what to expect of the rest.
+    most = 2 << (cast_rows - 1).bit_length() if game.cast else _MOST_USUAL
     lengths = Counter(
         draft.room.rows
         for draft in drafts
         if draft.grade.confidence != "possible" and draft.room.bound != "unknown"
-        if draft.room.rows >= len(game.cast) and not draft.limit
+        if len(game.cast) <= draft.room.rows <= most and not draft.limit
     )
     usual = next((rows for rows, times in lengths.most_common(1) if times > 1), None)
     tables = [_finish(draft, game, usual, cast_rows) for draft in drafts]

@@ -36,8 +36,16 @@ def _uses(follower: Follower, reads: Reads, step: int) -> Iterator[IdUse]:
             outcomes = _outcomes(event, alive, step)
             if _matters(event, outcomes, step):
                 width = event.holds if event.kind == "bit_set" else 0
-                what = spelled(event.address), event.constant, outcomes, event.detail, width
-                yield IdUse(event.address, event.kind, *source, *what)
+                what = event.constant, outcomes, event.detail, width
+                yield IdUse(
+                    event.address,
+                    event.kind,
+                    read.address,
+                    read.grade.confidence,
+                    read.on_copy,
+                    spelled(event.address),
+                    *what,
+                )
         for address, place in read.notes.copies:
             if place in reads.copies:
                 detail = ", ".join(filter(None, (f"to {place}", reads.copies[place])))

@@ -23,7 +23,7 @@ class Site(NamedTuple):
     """An instruction that adds a `Number` to a base."""
 
     address: int
-    index: Number
+    index: Number  # type: ignore[assignment]  # it hides the method of tuples
     bases: frozenset[Origin]
     pc_relative: bool = False
 

@@ -4,21 +4,14 @@ from collections.abc import Iterator, Sequence
 
 from port.core.address import hex_address
 from port.core.result import Severity
-from port.m68k.forms import Access, Mode
-from port.measure.discovery.accesses import Place, Touch
-from port.measure.discovery.curves import Curve
-from port.measure.discovery.flow import Follower
-from port.measure.discovery.graph import Graph, jump_targets
+from port.measure.discovery.graph import jump_targets
 from port.measure.discovery.model import IDS, IdUse
 from port.measure.discovery.pairing import lazy_match, pair_tables
 from port.measure.discovery.run import discover, with_discovered
-from port.measure.discovery.values import Number
 from port.measure.idsafety.model import Hazard, NumberedTable
 from port.measure.ownership import find_ownership
+from port.measure.ownership.numbers import Numbers
 from port.measure.rom import Rom
-from port.measure.survey.model import JumpTable
-
-_BEFORE_JUMP = 10  # instructions in which the index is looked for
 
 
 class Donor:
@@ -28,8 +21,6 @@ class Donor:
         assert wide.game
         self._ownership = find_ownership(wide, wide.game, also=[fighter])
         self._match = lazy_match(rom, host)
-        self._follower = Follower(Graph(rom.survey))
-        self._stored: dict[Place, set[int]] = {}
 
     def _owners(self, address: int) -> tuple[int, ...]:
         """Empty for the engine, and for what nobody is known to reach."""
@@ -52,7 +43,8 @@ class Donor:
             elif (twin := hosts.get(self._match().twin(use.address).settled or -1)) is None:
                 where = "in shared code; no such test was found in the host"
             else:
-                where = f"in shared code; the host has `{twin.instruction}` at {hex_address(twin.address)}"
+                where = f"in shared code; the host has `{twin.instruction}`"
+                where += f" at {hex_address(twin.address)}"
             detail = f"`{use.instruction}` {does} {where}"
             yield Hazard("donor_test", severity, "donor", use.address, use.confidence, None, detail)
 
@@ -97,61 +89,30 @@ class Donor:
         by_id = {table.range.start for table in self._found.tables}
         hosts = {jumps.site: jumps for jumps in self._host.survey.jump_tables}
         found: dict[int, NumberedTable] = {}
-        for jumps in self._rom.survey.jump_tables:
-            if jumps.table in by_id or jumps.table in found or len(self._owners(jumps.site)) == 1:
-                continue
+        engines = [
+            jumps
+            for jumps in self._rom.survey.jump_tables
+            if jumps.table not in by_id and len(self._owners(jumps.site)) != 1
+        ]
+        switches = {switch.jumps: switch for switch in Numbers(self._rom.survey).switches(engines)}
+        for jumps in engines:
             targets = enumerate(jump_targets(self._rom.survey, jumps))
             own = tuple(entry for entry, to in targets if self._owners(to) == (self._fighter,))
             twin = hosts.get(self._match().twin(jumps.site).settled or -1)
-            place, selected = self._selected(jumps)
+            switch = switches.get(jumps)
+            choices = switch.choices if switch else ()
+            selected = {c.entry for c in choices if self._fighter in self._owners(c.at)}
             if own or selected or (twin and twin.entries < jumps.entries):
                 found[jumps.table] = NumberedTable(
                     jumps.table,
                     twin.table if twin else None,
                     jumps.entries,
                     twin.entries if twin else None,
-                    str(place) if place else None,
+                    str(switch.place) if switch else None,
                     tuple(sorted({*own, *selected})),
                     own,
                 )
         return list(found.values())
-
-    def _selected(self, jumps: JumpTable) -> tuple[Place | None, set[int]]:
-        """The field that indexes the table, and the entries that the fighter's stores choose."""
-        follower, at = self._follower, jumps.site
-        for _ in range(_BEFORE_JUMP):
-            if not (inner := follower.graph.predecessors(at)[0]):
-                break
-            instruction = follower.graph.at(at := inner[0])
-            if instruction.name != "move" or instruction.operands[0].mode is not Mode.DISP:
-                continue
-            read = Touch(at, 0, instruction.size, Access.READ)
-            for site in follower.follow(read, Number(Curve.identity()), doubtful=True).sites:
-                if any(base.value == jumps.table for base in site.bases):
-                    place = Place(True, instruction.operands[0].value, instruction.size)
-                    if (variable := follower.accesses.variable(at, 0)) is not None:
-                        place = Place(False, variable, instruction.size)
-                    offsets = (site.index.curve.values.item(n) for n in self._numbers(place))
-                    entries = {offset // jumps.stride for offset in offsets}
-                    return place, {entry for entry in entries if entry < jumps.entries}
-        return None, set()
-
-    def _numbers(self, place: Place) -> set[int]:
-        """Constants in the fighter's code that end up in this place, directly or as arguments."""
-        if place not in self._stored:
-            follower, numbers = self._follower, set()
-            for touch in follower.accesses.touching(place):
-                instruction = follower.graph.at(touch.address)
-                if touch.access is not Access.WRITE or instruction.name != "move":
-                    continue
-                source = instruction.operands[0]
-                given = [(touch.address, source.value)] if source.mode is Mode.IMMEDIATE else []
-                if source.mode is Mode.DN:
-                    origins = follower.origins.of(touch.address, source.register)
-                    given = [(o.at, o.value) for o in origins if o.kind == "constant"]
-                numbers |= {n % IDS for at, n in given if self._fighter in self._owners(at)}
-            self._stored[place] = numbers
-        return self._stored[place]
 
 
 def numbered_hazard(table: NumberedTable) -> Iterator[Hazard]:

@@ -83,7 +83,8 @@ def check_id_safety(
         Listing.of(grown),
         Listing.of(numbered),
     )
-    scope = f"{who(game, id)} at {count(found.reads, 'read')} of the id and in {count(len(rows), 'table')}"
+    scope = f"{who(game, id)} at {count(found.reads, 'read')} of the id"
+    scope += f" and in {count(len(rows), 'table')}"
     coverage = Coverage(scope, (f"field {found.field.offset:+#04x} and its copies",), tuple(gaps))
     findings = [*map(_finding, serious), *(() if tables else [no_reads(found)])]
     return conclude(result, findings, coverage, {**(donor.inputs if donor else {}), **rom.inputs})
