@@ -25,6 +25,10 @@ TABLES = {
     "a mask that is wider than the table": (
         f"{INDEX}; andi.w #0x1e,d0; {PC_JUMP}; {WORDS}; {CASES}", "word_offset", "opcode", "layout",
     ),
+    "a mask in a register": (
+        f"start: moveq #6,d0; and.w d7,d0; {PC_JUMP}; {WORDS}; {CASES}",
+        "word_offset", "opcode", "layout",
+    ),
     "an index from 1": (
         f"{INDEX}; move.w table-2(pc,d0.w),d1; jmp table(pc,d1.w); {WORDS}; {CASES}",
         "word_offset", "opcode", "layout",

@@ -67,6 +67,12 @@ def test_a_table_gets_its_reader_stride_view_and_bound(made):
     assert (table.stride, table.view, table.count, table.bound) == (4, "data", 4, "mask")
 
 
+@pytest.mark.parametrize("mask", ["moveq #6,d0; and.w d7,d0", "moveq #6,d1; and.w d1,d0"])
+def test_a_mask_in_a_register_bounds_a_table(build, mask):
+    made = build(f"start: {mask}; move.w rows(pc,d0.w),d0; rts; rows: .word 1,2,3,4")
+    assert [(t.stride, t.count, t.bound) for t in made.rom.survey.data_tables] == [(2, 4, "mask")]
+
+
 def test_globals_are_found_through_their_base_register(made):
     writes = [r for r in survey_report(made.rom).result.references if r.kind == "write"]
     assert [(r.to, r.rule) for r in writes] == [(0xFF7FF8, "global_base")]

@@ -34,7 +34,7 @@ class Program(Binary):
 
 
 @frozen
-class _Source:
+class Source:
     package: str
     tarball: str
     sha256: str
@@ -42,14 +42,14 @@ class _Source:
     flags: tuple[str, ...] = ()
 
 
-_SOURCES = {
-    "lua": _Source(
+SOURCES = {
+    "lua": Source(
         "lua5.4",
         "lua5.4_5.4.4.orig.tar.gz",
         "164c7849653b80ae67bec4b7473b884bf5cc8d2dca05653475ec2ed27b9ebf61",
         r"(?!luac\.)\w+\.c",
     ),
-    "zlib": _Source(
+    "zlib": Source(
         "zlib",
         "zlib_1.2.13.dfsg.orig.tar.bz2",
         "71feb7947e3c00ef125f83b79a4e529bde31171e5babe48b391f06758d1ab0a1",
@@ -57,7 +57,7 @@ _SOURCES = {
         ("-DZ_SOLO",),
     ),
 }
-_FLAGS = ("-fno-pic", "-fno-stack-protector", "-fno-asynchronous-unwind-tables")
+FLAGS = ("-fno-pic", "-fno-stack-protector", "-fno-asynchronous-unwind-tables")
 _LAYOUT = f"""SECTIONS {{
   .text : {{ *(.text*) }} .rodata : {{ *(.rodata*) }} .data : {{ *(.data*) }}
   .bss {elf.RAM_START:#x} (NOLOAD) : {{ *(.bss*) *(COMMON) }}
@@ -68,9 +68,9 @@ _LAYOUT = f"""SECTIONS {{
 @functools.cache
 def link(name: Name, base: int = LOW, optimise: str = "-O2") -> Program:
     """One program at one address and optimisation level, with its truth."""
-    source = _SOURCES[name]
-    flags = (optimise, *_FLAGS, *source.flags)
-    stem = f"compiled-{_recipe()}/{name}{optimise}"
+    source = SOURCES[name]
+    flags = (optimise, *FLAGS, *source.flags)
+    stem = f"compiled-{recipe()}/{name}{optimise}"
 
     def make(scratch: Path) -> bytes:
         objects = cached(f"{stem}.o", functools.partial(_compile, source, flags))
@@ -83,14 +83,14 @@ def link(name: Name, base: int = LOW, optimise: str = "-O2") -> Program:
 
 
 @functools.cache
-def _recipe() -> str:
+def recipe() -> str:
     """Changes whenever the tools or the way they are used do."""
     versions = [run_tool(tool, "--version", folder=Path()) for tool in ("gcc", "ld")]
     steps = [Path(file).read_bytes() for file in (__file__, elf.__file__)]
     return hashlib.sha256(b"".join(versions + steps)).hexdigest()[:12]
 
 
-def _compile(source: _Source, flags: tuple[str, ...], scratch: Path) -> bytes:
+def _compile(source: Source, flags: tuple[str, ...], scratch: Path) -> bytes:
     """Every unit, labelled and joined into one relocatable object."""
     try:
         run_tool(
@@ -98,7 +98,7 @@ def _compile(source: _Source, flags: tuple[str, ...], scratch: Path) -> bytes:
         )
     except ProgramFailed:
         raise MissingProgram(f"{CROSS}gcc") from None
-    _unpack(source, scratch)
+    unpack(source, scratch)
     units = sorted(file.stem for file in scratch.iterdir() if re.fullmatch(source.units, file.name))
     for unit in units:
         assembly = run_tool("gcc", *flags, "-S", f"{unit}.c", "-o", "-", folder=scratch)
@@ -107,7 +107,7 @@ def _compile(source: _Source, flags: tuple[str, ...], scratch: Path) -> bytes:
     return (scratch / "all.ro").read_bytes()
 
 
-def _unpack(source: _Source, scratch: Path) -> None:
+def unpack(source: Source, scratch: Path) -> None:
     def download(folder: Path) -> bytes:
         return registries.debian_tarball(source.package, folder).read_bytes()
 

@@ -20,7 +20,7 @@ from port.records.receipts import Input
 from port.rig.toolchain import run_tool
 from port_controls.inputs import elf
 from port_controls.inputs.cache import Binary, cached
-from port_controls.inputs.compiled import _FLAGS, _SOURCES, Name, _recipe, _unpack
+from port_controls.inputs.compiled import FLAGS, SOURCES, Name, recipe, unpack
 
 _DRIVER = Path(__file__).with_name("zlib_driver.c")
 _SECTIONS = ("text", "rodata", "data")
@@ -53,26 +53,26 @@ def _linked(name: Name, base: int, places: Mapping[str, int]) -> Linked:
     facts, _, image = cached(f"{_stem(name)}-{layout}", make).read_bytes().partition(b"\n")
     *spans, relocations = json.loads(facts)
     pieces, functions = ({key: Range(*span) for key, span in some.items()} for some in spans)
-    identity = Input(f"{name} in pieces, layout {layout}", _SOURCES[name].sha256, "-m68000 -O2")
+    identity = Input(f"{name} in pieces, layout {layout}", SOURCES[name].sha256, "-m68000 -O2")
     start = min(span.start for span in pieces.values())
     return Linked(identity, image, start, name, pieces, functions, relocations)
 
 
 @functools.cache
 def _stem(name: Name) -> str:
-    steps = _recipe().encode() + Path(__file__).read_bytes() + _DRIVER.read_bytes()
+    steps = recipe().encode() + Path(__file__).read_bytes() + _DRIVER.read_bytes()
     return f"pieces-{hashlib.sha256(steps).hexdigest()[:12]}/{name}"
 
 
 def _compile(name: Name, scratch: Path) -> bytes:
     """An archive of the object files, with an `rts` for each library function that they lack."""
-    source = _SOURCES[name]
-    _unpack(source, scratch)
+    source = SOURCES[name]
+    unpack(source, scratch)
     units = sorted(file.name for file in scratch.iterdir() if re.fullmatch(source.units, file.name))
     if name == "zlib":
         (scratch / "driver.c").write_bytes(_DRIVER.read_bytes())
         units.append("driver.c")
-    run_tool("gcc", "-O2", *_FLAGS, *source.flags, "-c", *units, folder=scratch)
+    run_tool("gcc", "-O2", *FLAGS, *source.flags, "-c", *units, folder=scratch)
     objects = [unit.removesuffix(".c") + ".o" for unit in units]
     run_tool("ld", "-r", *objects, "-o", "all.ro", folder=scratch)
     lacking = run_tool("nm", "-u", "all.ro", folder=scratch).split()[1::2]

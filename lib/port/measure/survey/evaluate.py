@@ -137,26 +137,13 @@ class Evaluator:
             nested = source.mode is Mode.INDEX and source.register == register
             return sums(self._bases(held) if nested else held, self._read(source, size, i))
         if source.mode in (Mode.IMMEDIATE, Mode.QUICK):
-            return self._with_constant(instruction, self.register(register, i)) or unknown
+            return _with_constant(instruction, source.value, self.register(register, i)) or unknown
+        if name == "and":  # either side may be the mask
+            sides = self.register(register, i), self._read(source, size, i)
+            for (mask, *more), other in (sides, sides[::-1]):
+                if not more and not mask.stride and mask.base > 0:
+                    return _with_constant(instruction, mask.base, other)
         return unknown
-
-    def _with_constant(self, instruction: Instruction, values: Values) -> Values:
-        name, number = instruction.name, instruction.operands[0].value
-        if name in ("sub", "suba", "subi", "subq"):
-            return tuple(add(v, constant(-signed(number, instruction.size))) for v in values)
-        if name in ("lsl", "asl", "mulu", "muls"):
-            return tuple(times(v, number if "mul" in name else 1 << number) for v in values)
-        if name in ("lsr", "asr") and all(v.stride % (1 << number) == 0 for v in values):
-            return tuple(
-                v._replace(base=v.base >> number, stride=v.stride >> number, anchored=False)
-                for v in values
-            )
-        if name not in ("and", "andi") or not number:
-            return ()
-        if number in (0xFF, 0xFFFF) and all(v.table or v.bound == "check" for v in values):
-            return values  # only clears the upper part
-        step = number & -number
-        return (Value(0, step, number // step + 1, "mask", root=instruction.address << 8),)
 
     def _bases(self, values: Values) -> Values:
         """Where a base was itself read from a table, each of that table's entries."""
@@ -253,6 +240,26 @@ class Evaluator:
             if at is not None and self._code.flow[at] == Flow.BRANCH:
                 return self._guard(at, False, operand)
         return None
+
+
+def _with_constant(instruction: Instruction, number: int, values: Values) -> Values:
+    """`values` after an operation with `number`; empty if that leaves nothing known."""
+    name = instruction.name
+    if name in ("sub", "suba", "subi", "subq"):
+        return tuple(add(v, constant(-signed(number, instruction.size))) for v in values)
+    if name in ("lsl", "asl", "mulu", "muls"):
+        return tuple(times(v, number if "mul" in name else 1 << number) for v in values)
+    if name in ("lsr", "asr") and all(v.stride % (1 << number) == 0 for v in values):
+        return tuple(
+            v._replace(base=v.base >> number, stride=v.stride >> number, anchored=False)
+            for v in values
+        )
+    if name not in ("and", "andi") or not number:
+        return ()
+    if number in (0xFF, 0xFFFF) and all(v.table or v.bound == "check" for v in values):
+        return values  # only clears the upper part
+    step = number & -number
+    return (Value(0, step, number // step + 1, "mask", root=instruction.address << 8),)
 
 
 def _same_place(a: Operand, b: Operand) -> bool:
