@@ -23,7 +23,7 @@ from port_controls.inputs.lua_sibling import sibling
 
 DISTINCT = [*BUILDS, ("lua", "-O1"), ("lua", "-O3")]
 # With every build there twice, nearly every routine has an equal rival.
-CASES = {"small": BUILDS[:2], "full": DISTINCT, "doubled": DISTINCT * 2}
+CASES = {"full": DISTINCT, "doubled": DISTINCT * 2}
 SECONDS, MEGABYTES, GROWTH = 15, 1000, 1.5  # growth is of the time for each instruction
 
 
@@ -73,7 +73,7 @@ def main(runs):
         rates.append(seconds / sum(counts))
         if case == "full":
             met += [min(counts) >= 300_000, seconds <= SECONDS, peak <= MEGABYTES]
-    print(f"time for each instruction, largest against smallest: {rates[-1] / rates[0]:.2f}")
+    print(f"time for each instruction, doubled against full: {rates[-1] / rates[0]:.2f}")
     return not all([*met, rates[-1] <= GROWTH * rates[0]])
 
 

@@ -72,7 +72,7 @@ def test_the_verdict_is_about_what_was_asked():
 def test_carried_facts_can_be_pasted_into_a_workspace(tmp_path, sample_zip):
     known = sample_rom(HOST)
     known = attrs.evolve(known, hints=port.Hints(labels={"nowhere": 0xFFF000}))
-    result = port.match(known, port.Rom(known.image), at=0xFF40B2, carry=True)
+    result = port.match(known, sample_rom(HOST), at=0xFF40B2, carry=True)
     assert codes(result) == ["not_carried"]
     assert {item.evidence for item in result.result.carried} == {"derived"}
     pasted = "\n".join(result.result.workspace)
@@ -86,6 +86,6 @@ def test_carried_facts_can_be_pasted_into_a_workspace(tmp_path, sample_zip):
 
 def test_carrying_says_when_there_is_nothing_to_carry_or_another_game():
     donor, host = sample_rom(DONOR), sample_rom(HOST)
-    result = port.match(port.Rom(host.image), host, carry=True)
+    result = port.match(raw(bytes.fromhex("4e75")), host, carry=True)
     assert "addresses to carry" in [gap.what for gap in result.coverage.not_examined if gap.needed]
     assert "not_a_revision" in codes(port.match(donor, host, carry=True))

@@ -16,14 +16,14 @@ from port.records.receipts import Input
 from port.rig.toolchain import run_tool
 from port_controls.inputs.cache import cached
 from port_controls.inputs.compiled import (
-    _FLAGS,
-    _SOURCES,
+    FLAGS,
     LOW,
+    SOURCES,
     Program,
     _labelled,
     _link,
-    _recipe,
-    _unpack,
+    recipe,
+    unpack,
 )
 
 # The header, the text before which a field is inserted, and that field. Shifts are uneven.
@@ -59,9 +59,9 @@ class Sibling:
 
 @functools.cache
 def sibling(base: int = LOW, optimise: str = "-O2") -> Sibling:
-    flags = (optimise, *_FLAGS)
+    flags = (optimise, *FLAGS)
     edition = hashlib.sha256(Path(__file__).read_bytes()).hexdigest()[:12]
-    stem = f"compiled-{_recipe()}/lua-sibling{optimise}-{edition}"
+    stem = f"compiled-{recipe()}/lua-sibling{optimise}-{edition}"
 
     def make(scratch: Path) -> bytes:
         built = cached(f"{stem}.pickle", functools.partial(_build, flags))
@@ -71,12 +71,12 @@ def sibling(base: int = LOW, optimise: str = "-O2") -> Sibling:
 
     image, truth, offsets = pickle.loads(cached(f"{stem}-{base:#x}.pickle", make).read_bytes())
     how = " ".join(["-m68000", *flags, f"-Ttext={base:#x}"])
-    identity = Input(f"edited lua{optimise} at {base:#x}", _SOURCES["lua"].sha256, how)
+    identity = Input(f"edited lua{optimise} at {base:#x}", SOURCES["lua"].sha256, how)
     return Sibling(Program(identity, image, base, truth), offsets)
 
 
 def _build(flags: tuple[str, ...], scratch: Path) -> bytes:
-    _unpack(_SOURCES["lua"], scratch)
+    unpack(SOURCES["lua"], scratch)
     before = _offsets(scratch)
     for header, place, field in _INSERTIONS:
         head, tail = (scratch / header).read_text().split(place)

@@ -51,8 +51,8 @@ def _by_key(pairs: Pairs, key: keys.Keys, name: str, least: int = 2) -> None:
     """Pair the free routines that have a key to themselves."""
     ours = np.flatnonzero((pairs.partner < 0) & (pairs.donor.sizes >= least))
     theirs = np.flatnonzero(pairs.back < 0)
-    left, right = unique_in_both(key[0][ours], key[1][theirs])
-    for d, h in sorted(zip(ours[left].tolist(), theirs[right].tolist(), strict=True)):
+    left, right = unique_in_both((ours, key[0][ours]), (theirs, key[1][theirs]))
+    for d, h in sorted(zip(left.tolist(), right.tolist(), strict=True)):
         if pairs.open(d, h):
             pairs.join(d, h, name)
     _by_callers(pairs)
@@ -107,10 +107,11 @@ def _resemble(pairs: Pairs, ours: int, theirs: int) -> bool:
 def _by_features(pairs: Pairs) -> None:
     """Pair edited routines by the fragments, data and callees that only they have."""
     leads = keys.targets(pairs, pairs.partner >= 0)
-    ours, left = _features(pairs.donor, pairs.partner < 0, leads[0])
-    theirs, right = _features(pairs.host, pairs.back < 0, leads[1])
-    i, j = unique_in_both(left, right)
-    shared = Counter(zip(ours[i].tolist(), theirs[j].tolist(), strict=True))
+    ours, theirs = unique_in_both(
+        _features(pairs.donor, pairs.partner < 0, leads[0]),
+        _features(pairs.host, pairs.back < 0, leads[1]),
+    )
+    shared = Counter(zip(ours.tolist(), theirs.tolist(), strict=True))
     tries: Counter[int] = Counter()
     offers = []
     for (d, h), _ in shared.most_common():
@@ -124,7 +125,7 @@ def _by_features(pairs: Pairs) -> None:
 
 
 def _features(side: Side, free: Mask, leads: Ints) -> tuple[Ints, Ints]:
-    """Each distinct feature of each free routine, and that routine."""
+    """For each feature of each free routine: that routine, and a hash."""
     at = np.flatnonzero(free[side.routine])
     routine, tokens = side.routine[at], side.tokens
     owners, found = [], []
@@ -136,9 +137,7 @@ def _features(side: Side, free: Mask, leads: Ints) -> tuple[Ints, Ints]:
     for column in (side.loaded[at], leads[at]):
         owners.append(routine[column != 0])
         found.append(column[column != 0])
-    owner, feature = np.concatenate(owners), np.concatenate(found)
-    first = np.unique(mix(owner, feature), return_index=True)[1]
-    return owner[first], feature[first]
+    return np.concatenate(owners), np.concatenate(found)
 
 
 def _overrule(pairs: Pairs) -> None:

@@ -68,10 +68,8 @@ def sides(donor: Rom, host: Rom) -> tuple[Side, Side]:
     tokens = tokenise(donor.survey), tokenise(host.survey)
     entries = _entries(donor.survey, tokens[0]), _entries(host.survey, tokens[1])
     # An entry that only one program shows, by calling it, is an entry in the other too.
-    (left, left_keys), (right, right_keys) = map(_runs, tokens)
-    ours, theirs = unique_in_both(left_keys, right_keys)
-    either = entries[0][left[ours]] | entries[1][right[theirs]]
-    entries[0][left[ours]] = entries[1][right[theirs]] = either
+    ours, theirs = unique_in_both(*map(_runs, tokens))
+    entries[0][ours] = entries[1][theirs] = entries[0][ours] | entries[1][theirs]
     return Side(donor, tokens[0], entries[0]), Side(host, tokens[1], entries[1])
 
 

@@ -78,14 +78,19 @@ def find(ordered: Ints, wanted: Ints) -> Ints:
     return np.where(ordered[index] == wanted, index, -1)
 
 
-def unique_in_both(left: Ints, right: Ints) -> tuple[Ints, Ints]:
-    """The indexes, on each side, of the keys that each side has exactly once."""
-    once = []
-    for keys in (left, right):
-        values, first, counts = np.unique(keys, return_index=True, return_counts=True)
-        once.append((values[counts == 1], first[counts == 1]))
-    found = find(once[1][0], once[0][0])
-    return once[0][1][found >= 0], once[1][1][found[found >= 0]]
+def unique_in_both(left: tuple[Ints, Ints], right: tuple[Ints, Ints]) -> tuple[Ints, Ints]:
+    """Given each side's owners and their keys: the owners of the keys that have one on each."""
+    (ours, our_keys), (theirs, their_keys) = _sole_owners(*left), _sole_owners(*right)
+    found = find(their_keys, our_keys)
+    return ours[found >= 0], theirs[found[found >= 0]]
+
+
+def _sole_owners(owners: Ints, keys: Ints) -> tuple[Ints, Ints]:
+    order = np.argsort(keys)
+    owners, keys = owners[order], keys[order]
+    first = np.flatnonzero(np.diff(keys, prepend=keys[:1] ^ 1))
+    sole = first[np.minimum.reduceat(owners, first) == np.maximum.reduceat(owners, first)]
+    return owners[sole], keys[sole]
 
 
 def occurrences(keys: Ints, among: Ints) -> Ints:
