@@ -18,6 +18,7 @@ TOOLS = {
     "port_directory_rows",
     "port_idtables",
     "port_engine_match",
+    "port_footprint",
     "port_tiles",
     "port_merge_classify",
 }
@@ -127,6 +128,8 @@ def test_every_tool_answers_about_the_sample_games_within_8_kb(kernel, root, tmp
         "port_directory_rows": ({"rom": "mvsc", "fighter": 8}, "rows"),
         "port_idtables": ({"old": "mvsc", "new": "mvsc"}, "rows"),
         "port_engine_match": ({"donor": "xmvsf", "host": "mvsc", "fields": [32]}, "functions"),
+        "port_merge_classify": ({"original": "mvsc", "hacks": ["mvsc", "xmvsf"]}, "pairs"),
+        "port_footprint": ({"rom": "xmvsf", "fighter": "Vesper"}, "routines"),
         "port_tiles": ({"rom": "xmvsf", "fighter": "Basalt", "host": "mvsc"}, "sprites"),
     }
     with kernel.serve("--root", root, "--roms", tmp_path / "roms") as server:

@@ -33,6 +33,10 @@ class Ground:
     def survey(self) -> Survey:
         return self.rom.survey
 
+    @property
+    def is_one_file(self) -> bool:
+        return self.rom.image.board in ("raw", "megadrive")
+
     @functools.cached_property
     def code(self) -> Mask:
         return self.frame.widened(self.survey.code)

@@ -153,6 +153,8 @@ def _examined(ground: Ground, sides: Sequence[Side], graphics: Graphics) -> Iter
 
 def _gaps(ground: Ground, sides: Sequence[Side]) -> Iterator[Gap]:
     editing = sum(bool(side.changed.any()) for side in sides)
+    if not ground.is_one_file and ground.rom.image.graphics is None:
+        yield Gap("graphics", f"only the program of a {ground.rom.image.board} set is read")
     if ground.tables:
         why = "an id that is taken only through other tables goes unseen"
         yield Gap("id tables that are not declared", why, needed=False)

@@ -86,7 +86,7 @@ class Settler:
         """The nearest, which keeps branches in reach; on the same side of the key's limit."""
         frame, limit = self.ground.frame, side.given.program.limit
         free = list(frame.ranges(self._free & ~frame.mask(self._given)))
-        if self.ground.rom.image.layout is None:  # a single file can grow
+        if self.ground.is_one_file:  # so it can grow
             end = max([frame.whole.end, *(given.end for given in self._given)])
             free.append(Range(end, max(end, BUS_MASK + 1 - 0x10000)))
         places = []
