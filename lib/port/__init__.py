@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from port.ops.directory import rows
     from port.ops.discovery import discover, idsafety
     from port.ops.fit import measure_port
+    from port.ops.footprint import footprint
     from port.ops.games import identify
     from port.ops.idtables import idtables
     from port.ops.match import match
@@ -57,6 +58,7 @@ __all__ = [
     "Workspace",
     "capacity",
     "discover",
+    "footprint",
     "hookimpl",
     "identify",
     "idsafety",
@@ -87,6 +89,7 @@ _HOMES = {
     "ops.directory": ("rows",),
     "ops.discovery": ("discover", "idsafety"),
     "ops.fit": ("measure_port",),
+    "ops.footprint": ("footprint",),
     "ops.games": ("identify",),
     "ops.idtables": ("idtables",),
     "ops.match": ("match",),

@@ -141,3 +141,8 @@ def test_every_tool_answers_about_the_sample_games_within_8_kb(kernel, root, tmp
                 jsonschema.validate(answer, tools[name]["outputSchema"])
                 assert answer["meta"]["controls"][0]["validated"]
             assert answer["result"]["items"]
+        for arguments, key in (({"donor": "xmvsf"}, "tables"), ({"id": 8}, "at_least")):
+            answer = server.call("port_idtables", rom="mvsc", **arguments)
+            assert len(server.last_line) < 8000
+            jsonschema.validate(answer, tools["port_idtables"]["outputSchema"])
+            assert answer["result"][key]

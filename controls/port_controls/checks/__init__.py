@@ -17,6 +17,7 @@ MODULES: dict[str, tuple[str, ...]] = {
     "idtables": ("port.ops.idtables", _LOADER),
     "discovery": ("port.ops.discovery", _LOADER),
     "idsafety": ("port.ops.discovery", _LOADER),
+    "footprint": ("port.ops.footprint", "port.ops.fit", _LOADER),
     "tiles": ("port.ops.tiles", _LOADER),
     "match": ("port.ops.match", _LOADER),
     "merge": ("port.ops.merge", _LOADER),

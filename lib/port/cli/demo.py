@@ -76,10 +76,13 @@ def _tell(screen: "Screen", results: "Mapping[str, Result[PortFit]]") -> None:
     from port.views.result import say_verdict
 
     told: set[str] = set()
+    before = None
     for name, result in results.items():
-        show_port(screen, name, result.result)
+        show_port(screen, name, result.result, before)
+        before = result.result
         say_verdict(screen, result, indent=2)
         serious = {f.code: f for f in result.findings if f.severity in ("blocker", "warning")}
+        serious.pop("unmapped", None)  # the summary has told it
         lines: list[tuple[str, str]] = [
             (f.severity, f.message) for code, f in serious.items() if code not in told
         ]
@@ -104,6 +107,7 @@ def _point_onward(screen: "Screen", out: Path) -> None:
         (f"portkernel measure {ORDINARY.name}", "each finding, and what to do next"),
         (f"portkernel measure {ORDINARY.name} --list sites", "each reference, old and new bytes"),
         (f"portkernel measure {ORDINARY.name} --list rows", "whose data the host's rows point at"),
+        (f"portkernel footprint donor --fighter {ORDINARY.name}", "her bytes, and what she needs"),
         (f"portkernel measure {GIANT.name} --board cps2-wide", "the giant on an enlarged board"),
         ("mame mvsc -rompath roms/host", "play the host"),
     )
@@ -112,7 +116,7 @@ def _point_onward(screen: "Screen", out: Path) -> None:
         screen,
         ("portkernel init ~/mame/roms", "writes port.toml, with each set's id and hash"),
         ("portkernel capacity mvsc --tiles", "works at once, with nothing declared"),
-        ("portkernel measure", "once port.toml has a port and tables"),
+        ("portkernel measure", "once port.toml has a port"),
     )
 
 

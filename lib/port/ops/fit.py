@@ -17,10 +17,10 @@ if TYPE_CHECKING:
 @operation(
     "measure",
     tool=None,
-    controls=("survey", "capacity", "rebase", "directory", "tiles"),
+    controls=("footprint", "match", "capacity", "rebase", "directory", "idsafety", "tiles"),
     examples=(
         "",
-        "vesper --list unmapped",
+        "vesper --list twins",
         "--donor xmvsf.zip --host mvsc.zip --fighter 0x02 --host-id 0x2c --board cps2-wide",
     ),
 )
@@ -33,7 +33,7 @@ def measure_port(
     board: Board | None = None,
     maps: Sequence[Twins] = (),
 ) -> "Result[port.measure.fit.PortFit]":
-    """Measure a whole port: space, references, the host's table rows, and tiles.
+    """Measure a whole port: space, references, the engines' differences, the id, and tiles.
 
     Args:
         donor: The game that the fighter comes from.
@@ -41,7 +41,7 @@ def measure_port(
         fighter: The donor's fighter, by id or name.
         host_id: The id that the fighter is to have in the host, or the name of one to replace.
         board: The board that the port is for. Default: the host's own.
-        maps: The host's twin of a routine or variable of the donor.
+        maps: The host's twin of a routine or variable of the donor, where the match is not sure.
     """
     from port.measure.fit import measure_port
 

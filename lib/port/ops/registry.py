@@ -3,6 +3,7 @@
 from port.ops.capacity import capacity
 from port.ops.directory import rows
 from port.ops.discovery import discover, idsafety
+from port.ops.footprint import footprint
 from port.ops.games import identify
 from port.ops.idtables import idtables
 from port.ops.match import match
@@ -23,6 +24,7 @@ _FUNCTIONS: tuple[Function, ...] = (
     idtables,
     discover,
     idsafety,
+    footprint,
     tiles,
     match,
     merge,

@@ -1,5 +1,6 @@
-"""A measured port, as the four answers that a porter wants."""
+"""A measured port, as the few answers that a porter wants."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from port.measure.fit import PortFit
@@ -10,15 +11,19 @@ _FITS = {"yes": "fits", "no": "DOES NOT FIT", "unknown": "may not fit"}
 _NOT_MEASURED = "not measured"
 
 
-def show_port(screen: Screen, name: str, fit: PortFit) -> None:
+def show_port(screen: Screen, name: str, fit: PortFit, before: PortFit | None = None) -> None:
+    """`before` was shown just above, so rows that say the same are not spelt out again."""
     who = f"{fit.name or 'fighter'} ({fit.fighter:#04x})"
     place = "" if fit.host_id is None else f" as id {fit.host_id:#04x} of the host"
     screen.heading(f"Port{f' {name}' if name else ''}: {who}{place}, for board {fit.board}")
+    same_rows = before is not None and fit.tables_lacking and _tables(before) == _tables(fit)
     screen.pairs(
         [
             ("Bytes", _bytes(fit)),
             ("References", _references(fit)),
-            ("Host tables", _tables(fit)),
+            ("Engine", _engine(fit)),
+            ("Host tables", "As above." if same_rows else _tables(fit)),
+            ("Host id", _hazards(fit)),
             *_tiles(fit),
         ]
     )
@@ -41,9 +46,7 @@ def _references(fit: PortFit) -> str:
     parts = [f"{refs.rewrite:,} to rewrite, with their new bytes known"]
     if refs.unmapped:
         places = counted(refs.unmapped_targets, "place")
-        parts.append(
-            f"{refs.unmapped:,} lead to {places} in the donor that need a twin in the host"
-        )
+        parts.append(f"{refs.unmapped:,} unmapped, to {places} with no sure twin in the host")
     if refs.host_entries:
         parts.append(f"{refs.host_entries:,} lead in, and the host needs them too")
     if refs.other:
@@ -51,10 +54,37 @@ def _references(fit: PortFit) -> str:
     return f"{'; '.join(parts)}."
 
 
+def _engine(fit: PortFit) -> str:
+    if (engine := fit.engine) is None:
+        return _NOT_MEASURED
+    given = f" and {engine.given:,} a given one" * bool(engine.given)
+    parts = [
+        f"{engine.derived:,} of the {engine.needed:,} routines, tables and variables it uses have "
+        f"a sure twin{given}"
+    ]
+    if engine.routines_differing:
+        parts.append(f"the host differs in {counted(engine.routines_differing, 'routine')}")
+    fields = f"{engine.fields_shifted:,} of {counted(engine.fields, 'struct field')} shift"
+    parts.append(f"{fields} ({counted(engine.shifted_operands, 'operand')} to rewrite)")
+    if engine.fields_unsettled:
+        parts.append(f"{engine.fields_unsettled:,} to review")
+    return f"{'; '.join(parts)}."
+
+
+def _hazards(fit: PortFit) -> str:
+    if fit.id_hazards is None:
+        return _NOT_MEASURED
+    kinds = Counter(h.kind for h in fit.hazards if h.severity != "note" and h.kind != "alias")
+    named = ", ".join(f"{label(kind)} {number}" for kind, number in kinds.items())
+    return f"At least {counted(fit.id_hazards, 'hazard')}: {named}." if kinds else "No hazard seen."
+
+
 def _tables(fit: PortFit) -> str:
     if not fit.tables_checked:
         return _NOT_MEASURED
-    tables = counted(fit.tables_checked, "declared table")
+    tables = counted(fit.tables_checked, "table")
+    if found := sum(row.source == "measured" for row in fit.rows):
+        tables += f" ({found:,} of them discovered)"
     if not fit.tables_lacking:
         return f"The id has a row of its own, or the default, in {tables}."
     lacking: dict[str, list[str]] = {}

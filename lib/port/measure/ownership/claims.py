@@ -2,7 +2,7 @@
 
 import bisect
 import functools
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
@@ -14,8 +14,9 @@ from port.core.result import Evidence
 from port.games.layout import extent
 from port.games.records import CODE, Game, IdTable
 from port.measure.ownership.cast import Cast
+from port.measure.ownership.numbers import Numbers, Switch
 from port.measure.ownership.stretches import blocks_in, stretches
-from port.measure.ownership.terrain import Reach, Terrain
+from port.measure.ownership.terrain import Place, Reach, Terrain
 from port.measure.rom import Rom
 from port.measure.walk import Row, Walk, walk_rows
 from port.rom.image import View
@@ -26,11 +27,12 @@ _RULES: dict[str, Evidence] = {
     "flow": "measured",  # control flow from a row or a vector
     "record": "declared",  # a record format
     "read": "measured",  # an instruction reads exactly these bytes
+    "number": "inferred",  # the fighter stores the number that selects it in an engine's table
     "row": "inferred",  # a row or record points here; it ends at the next thing known
     "pointed_at": "inferred",  # code points here; likewise
     "stretch": "inferred",  # it lies among the fighter's code, and only tables lead to it
 }
-Rule = Literal["flow", "record", "read", "row", "pointed_at", "stretch"]
+Rule = Literal["flow", "record", "read", "number", "row", "pointed_at", "stretch"]
 
 
 @attrs.frozen
@@ -61,6 +63,7 @@ class Ownership:
     pieces: tuple[Piece, ...]  # sorted, and never overlapping
     walks: Mapping[int, Walk]
     hosts: Mapping[str, int]  # the tables that lie in a fighter's code, and that fighter
+    switches: tuple[Switch, ...] = ()  # the engine's jump tables that a stored number indexes
 
     def at(self, address: int) -> Piece | None:
         index = bisect.bisect(self.pieces, address, key=lambda piece: piece.range.start) - 1
@@ -79,17 +82,47 @@ def find_ownership(
     walk = functools.cache(functools.partial(walk_rows, rom.program, game))
     walks = _walks(cast, walk, {}, ())
     terrain = Terrain(rom, (row for id in cast.ids for row in cast.rows_of(id)), walks.values())
-    engine = terrain.reach(((seed, None) for seed in terrain.vectors), set())
+    engine = terrain.engine()
+    switches = _switches(terrain, engine)
+    handlers = terrain.reroute(switch for switch in switches if switch.is_by_type)
+    if handlers:
+        terrain.roots |= _common(cast, terrain, walks, handlers)
+        engine = terrain.engine()
 
     # A table that only one fighter reads holds that fighter's response to each opponent. Its rows
     # must not hand that code to the opponents, so look for its readers without them.
     unread = [t.name for t in game.tables if not engine.blocks.intersection(_readers(terrain, t))]
     partial = _walks(cast, walk, {}, unread) if 0 < len(unread) < len(game.tables) else walks
-    trial = _settle(cast, terrain, partial, {})
-    hosts = {t.name: host for t in game.tables if (host := _host(trial, t)) is not None}
-    if not hosts and partial is walks:
-        return trial
-    return _settle(cast, terrain, _walks(cast, walk, hosts, ()), hosts)
+    found = _settle(cast, terrain, partial, {}, handlers)
+    hosts = {t.name: host for t in game.tables if (host := _host(found, t)) is not None}
+    if hosts or partial is not walks:
+        found = _settle(cast, terrain, _walks(cast, walk, hosts, ()), hosts, handlers)
+    return attrs.evolve(found, switches=tuple(switches))
+
+
+def _switches(terrain: Terrain, engine: Reach) -> list[Switch]:
+    tables = [
+        jumps
+        for jumps in terrain.survey.jump_tables
+        if jumps.table not in terrain.tables and terrain.block_at(jumps.site) in engine.blocks
+    ]
+    return Numbers(terrain.survey).switches(tables) if tables else []
+
+
+def _common(cast: Cast, terrain: Terrain, walks: dict[int, Walk], handlers: set[int]) -> set[int]:
+    """A handler that most of the cast choose is a service of the engine, as a hit state is."""
+    engine, voters = terrain.engine().blocks, cast.owners(walks)
+    votes = Counter(
+        handler
+        for id in voters
+        for handler in handlers & terrain.reach(_open_ends(walks[id]), engine).blocks
+    )
+    return {handler for handler, n in votes.items() if n > 1 and 2 * n > len(voters)}
+
+
+def _open_ends(walk: Walk) -> list[Place]:
+    """Where a walk leads to code, or to data of no format."""
+    return [(k.target, None if k.to else k.target_view) for k in walk.links if k.to in (None, CODE)]
 
 
 def _walks(
@@ -119,7 +152,7 @@ def _host(trial: Ownership, table: IdTable) -> int | None:
 
 
 def _settle(
-    cast: Cast, terrain: Terrain, walks: dict[int, Walk], hosts: dict[str, int]
+    cast: Cast, terrain: Terrain, walks: dict[int, Walk], hosts: dict[str, int], handlers: set[int]
 ) -> Ownership:
     pointers: dict[int, set[int]] = defaultdict(set)
     for id, walk in walks.items():
@@ -132,9 +165,7 @@ def _settle(
     }
     spans = stretches(terrain, anchors)
     adopted = {id: [b for s in own for b in blocks_in(terrain, s)] for id, own in spans.items()}
-    engine = terrain.reach(
-        ((seed, None) for seed in terrain.vectors), set().union(*adopted.values())
-    )
+    engine = terrain.engine(set().union(*adopted.values()))
 
     claims: dict[_Claim, list[Range]] = defaultdict(list)
     _claim(claims, terrain, ENGINE, engine, set())
@@ -143,11 +174,13 @@ def _settle(
         for view in ("data", "opcode"):
             records = (r.range for r in walk.records if r.format and r.view == view)
             claims[_Claim(id, False, view, "record")] += without(records, tables)
-        open_ends = [
-            (k.target, None if k.to else k.target_view) for k in walk.links if k.to in (None, CODE)
-        ]
+        open_ends = _open_ends(walk)
+        targets = {target for target, _ in open_ends}
         reached = terrain.reach(open_ends, engine.blocks)
-        _claim(claims, terrain, id, reached, {target for target, _ in open_ends})
+        if chosen := handlers & reached.blocks - targets:
+            _claim(claims, terrain, id, reached, targets, "number")
+        plain = terrain.reach(open_ends, engine.blocks | chosen) if chosen else reached
+        _claim(claims, terrain, id, plain, targets)
         more = terrain.reach(
             ((b, None) for b in adopted.get(id, ())), engine.blocks | reached.blocks
         )
@@ -173,7 +206,7 @@ def _claim(
         if terrain.padding_at(span.end):  # a terminator looks like the padding after it
             span = Range(start, min(span.end + 4 + span.end % 2, terrain.bound(span.end).end))
         claims[_Claim(who, False, view, "row" if start in from_rows else "pointed_at")].append(span)
-        if code_rule == "flow" and size and terrain.program.holds(start, size):
+        if code_rule != "stretch" and size and terrain.program.holds(start, size):
             claims[_Claim(who, False, view, "read")].append(Range(start, start + size))
 
 

@@ -32,6 +32,7 @@ class Material:
     stops: tuple[Stop, ...]  # where its records could not be followed
     unresolved: tuple[Address, ...]  # jumps and calls in its code whose targets are not known
     gaps: tuple[Gap, ...]  # why there may be more, for the coverage of an answer that uses this
+    ownership: Ownership | None = attrs.field(default=None, eq=False, repr=False)
 
     @property
     def ranges(self) -> tuple[Range, ...]:
@@ -64,13 +65,13 @@ def material(rom: Rom, id: int) -> Material:
         ownership.walks[id].stops,
         tuple(at for at in rom.survey.unresolved if ownership.at(at) in owned),
         (),
+        ownership,
     )
     return attrs.evolve(found, gaps=tuple(_gaps(ownership, found)))
 
 
 def _gaps(ownership: Ownership, found: Material) -> Iterator[Gap]:
     tables = ownership.cast.game.tables
-    yield Gap("what only undeclared tables lead to", "Tables are not discovered.", needed=False)
     if not any(piece.kind == "code" for piece in found.private + found.shared):
         declared = any(table.kind.startswith("code") for table in tables)
         why = "Its rows lead to none outside the engine." if declared else "No table leads to code."
@@ -86,7 +87,7 @@ def _gaps(ownership: Ownership, found: Material) -> Iterator[Gap]:
         why = f"The first of {len(found.unresolved)} is at {found.unresolved[0]:#08x}."
         yield Gap("code behind unresolved jumps", f"{why} Give their targets as entries.")
     if inferred := total(piece.range for piece in found.private if piece.evidence == "inferred"):
-        why = "They are data with no format, or code that only lies among the fighter's."
+        why = "They are data with no format, or code that no row or call leads to."
         yield Gap(f"the bounds of {inferred:,} inferred bytes", why, needed=False)
     if not ownership.terrain.program.has_vectors:
         why = "The program has no vectors, so all that the rows reach counts as fighters'."

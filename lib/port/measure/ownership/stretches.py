@@ -69,5 +69,5 @@ def _entered(terrain: Terrain, span: Range, elsewhere: list[Range]) -> Iterator[
             for edge in edges
             if edge.source not in span and not any(edge.source in own for own in elsewhere)
         ]
-        if block in terrain.vectors or any(edge.direct for edge in outside):
+        if block in terrain.roots or any(edge.direct for edge in outside):
             yield block

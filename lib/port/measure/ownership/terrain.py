@@ -12,6 +12,7 @@ from port.core.address import BUS_MASK
 from port.core.ranges import Range
 from port.m68k.forms import Flow
 from port.m68k.table import table as first_words
+from port.measure.ownership.numbers import Switch
 from port.measure.rom import Rom
 from port.measure.survey.model import Kind, Seen
 from port.measure.walk import Row, Walk
@@ -43,14 +44,10 @@ class Terrain:
     def __init__(self, rom: Rom, rows: Iterable[Row], walks: Iterable[Walk]) -> None:
         self.program, self.survey = rom.program, rom.survey
         self.tables = {table.address for table in (rom.game.tables if rom.game else ())}
-        self.edges = sorted(self._edges([row.range for row in rows]))
-        self._onward: dict[Place, list[Place]] = {}
-        self._sources = [edge.source for edge in self.edges]
-        self.entering: dict[int, list[Edge]] = defaultdict(list)
-        for edge in self.edges:
-            self.entering[edge.target].append(edge)
+        self._connect(self._edges([row.range for row in rows]))
 
         self.vectors = frozenset(self._vectors() if self.program.has_vectors else ())
+        self.roots = set(self.vectors)  # all that they reach is the engine's
         marks = {
             *self.vectors,
             *self.entering,
@@ -68,6 +65,28 @@ class Terrain:
         self.padding = self._padding()
         marks.update(span.start for span in self.padding)
         self._marks = sorted({*filter(self.program.holds, marks), self.program.range.end})
+
+    def _connect(self, edges: Iterable[Edge]) -> None:
+        self.edges = sorted(edges)
+        self._onward: dict[Place, list[Place]] = {}
+        self._sources = [edge.source for edge in self.edges]
+        self.entering: dict[int, list[Edge]] = defaultdict(list)
+        for edge in self.edges:
+            self.entering[edge.target].append(edge)
+
+    def reroute(self, switches: Iterable[Switch]) -> set[int]:
+        """Lead to each chosen handler from the code that stores its number, not from its table."""
+        slots, added = set(), []
+        for switch in switches:
+            for choice in switch.choices:
+                slots.add(switch.jumps.table + choice.entry * switch.jumps.stride)
+                added.append(Edge(choice.at, choice.handler, "opcode", 0, True, True))
+        if added:
+            self._connect([*(edge for edge in self.edges if edge.operand not in slots), *added])
+        return {edge.target for edge in added}
+
+    def runs_on(self, block: int) -> bool:
+        return block in self._runs_on
 
     def _edges(self, rows: list[Range]) -> Iterator[Edge]:
         whole, refs = self.program.range, self.survey.references
@@ -157,6 +176,9 @@ class Terrain:
             for at in slots
             if self.program.holds(at, 4)
         ]
+
+    def engine(self, avoid: Iterable[int] = ()) -> Reach:
+        return self.reach(((root, None) for root in self.roots), set(avoid))
 
     def reach(self, starts: Iterable[Place], avoid: set[int]) -> Reach:
         """All that `starts` lead to without entering a block of `avoid`."""

@@ -1,59 +1,36 @@
-"""One whole port: does this fighter fit that game, and what must change?"""
+"""A port from start to finish: each part's answer feeds the next."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import attrs
 
-from port.core.address import FighterId
 from port.core.ranges import Range, total
-from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
-from port.measure.capacity.model import Block, Fit, Placement
+from port.core.result import Coverage, Gap, Listing, Result, conclude
+from port.measure.capacity.model import Block
 from port.measure.capacity.run import capacity
-from port.measure.directory.model import DirectoryRow
 from port.measure.directory.report import directory_rows
-from port.measure.ownership import Material, Piece, material
-from port.measure.rebase.model import Move, RebasePlan, Site, Unmapped
+from port.measure.discovery.run import GIVE_THE_FIELD, knows_id_field
+from port.measure.fit.engine import Engine
+from port.measure.fit.model import PortFit, ReferenceCounts
+from port.measure.footprint.run import describe, draws_sprites, find_material
+from port.measure.idsafety.model import IdSafety
+from port.measure.idsafety.run import check_id_safety
+from port.measure.match.run import match_engines
+from port.measure.ownership import Material
+from port.measure.rebase.model import Move, RebasePlan
 from port.measure.rebase.plan import plan_rebase
 from port.measure.rom import Rom
 from port.measure.tiles.check import check_tiles
-from port.measure.tiles.model import BoardVerdict, TileFit
 
 _ALIGNMENT = 8  # a gap this small between two pieces is padding, and moves with them
 _OWN = ("own", "default")
-
-
-@attrs.frozen
-class ReferenceCounts:
-    rewrite: int  # the kernel knows their new bytes
-    unmapped: int  # they lead to the donor's engine or variables
-    unmapped_targets: int
-    host_entries: int  # rows and calls that lead into the fighter, which the host needs too
-    other: int
-
-
-@attrs.frozen
-class PortFit:
-    """A part is None where it could not be measured; the coverage says why."""
-
-    fighter: FighterId
-    name: str | None
-    host_id: FighterId | None
-    board: str
-    code_bytes: int
-    data_bytes: int
-    shared_bytes: int  # used by other fighters too, and not among the bytes needed
-    program: Fit | None
-    references: ReferenceCounts | None
-    tables_checked: int
-    tables_lacking: tuple[str, ...]  # host tables in which `host_id` has no row of its own
-    tiles: TileFit | None
-    boards: tuple[BoardVerdict, ...]
-    pieces: Listing[Piece]
-    placements: Listing[Placement]
-    sites: Listing[Site]
-    unmapped: Listing[Unmapped]
-    rows: Listing[DirectoryRow]
+_TOLD_BY_ROWS = ("alias",)  # hazards that the directory's findings tell already
+_SCOPE = "struct fields"  # how the planner's gap for all that is no address begins
+_NUMBERS = Gap(
+    "sound and animation numbers, and what the engine's routines call in turn",
+    "They may differ between the games. Only addresses, fields, ids and types were compared.",
+)
 
 
 def measure_port(
@@ -66,12 +43,18 @@ def measure_port(
     mapping: Mapping[int, int] | None = None,
 ) -> Result[PortFit]:
     """Measure the move of the donor's `fighter` to the id `host_id` of the host."""
-    own = material(donor, fighter)
-    gaps, parts = list(own.gaps), list[Result[Any]]()
+    own = find_material(donor, fighter)
+    footprint = describe(donor, own)
+    gaps, parts = list[Gap](), list[Result[Any]]([footprint])
     spans = list(_blocks(donor, own))
     blocks = [Block(span.size, _fetched(own, span), str(span)) for span in spans]
 
-    seats = plan = directory = drawn = None
+    engine = seats = plan = directory = safety = drawn = None
+    if blocks and len(donor.survey.starts) and len(host.survey.starts):
+        engine = Engine(match_engines(donor, host), footprint.result, mapping or {})
+        mapping = engine.mapping
+    elif blocks:
+        gaps.append(Gap("the host's twins", "No code was found in one game. Check its key."))
     if blocks:
         parts.append(seats := capacity(host, blocks=blocks))
         if len(placements := seats.result.placements) == len(spans):
@@ -83,15 +66,15 @@ def measure_port(
         gaps.append(Gap("the host's id tables", "Give the id that the fighter is to have there."))
     else:
         parts.append(directory := directory_rows(host, host_id, new=True))
-    if donor.game and any(record.sprite for record in donor.game.records.values()):
+        if safety := _id_safety(donor, host, own, host_id, gaps):
+            parts.append(safety)
+    if draws_sprites(donor):
         parts.append(drawn := check_tiles(donor, fighter=fighter, host=host, board=board))
-    else:
-        why = "No sprite format is declared. Give tiles a count, ranges or a dump of object RAM."
-        gaps.append(Gap("the fighter's tiles", why))
 
     rows = directory.result.rows if directory else ()
-    name = donor.game.fighters.get(fighter) if donor.game else None
-    code = total(piece.range for piece in own.private if piece.kind == "code")
+    hazards = safety.result.hazards if safety else ()
+    serious = [h for h in hazards if h.severity != "note" and h.kind not in _TOLD_BY_ROWS]
+    name, code = footprint.result.name, footprint.result.code_bytes
     fit = PortFit(
         fighter=fighter,
         name=name,
@@ -99,40 +82,53 @@ def measure_port(
         board=board or host.image.board,
         code_bytes=code,
         data_bytes=total(spans) - code,
-        shared_bytes=total(piece.range for piece in own.shared),
+        shared_bytes=footprint.result.shared_bytes,
         program=seats.result.fit if seats else None,
         references=_counts(plan.result) if plan else None,
+        engine=engine.counts if engine else None,
         tables_checked=len(rows),
         tables_lacking=tuple(row.table for row in rows if row.verdict not in _OWN),
+        id_hazards=len(serious) if safety else None,
         tiles=drawn.result.fit if drawn else None,
         boards=drawn.result.boards if drawn else (),
         pieces=Listing.of(own.private + own.shared),
         placements=seats.result.placements if seats else Listing.of(()),
         sites=plan.result.sites if plan else Listing.of(()),
         unmapped=plan.result.unmapped if plan else Listing.of(()),
+        twins=Listing.of(engine.twins if engine else ()),
+        changes=Listing.of(engine.changes if engine else ()),
+        numbers=footprint.result.numbers,
         rows=Listing.of(rows),
+        hazards=Listing.of(hazards),
     )
-    found = dict.fromkeys(_alias_findings(own))
+    found = dict.fromkeys(engine.findings() if engine else ())
     for part in parts:
         found |= dict.fromkeys(part.findings)
         gaps += (gap for gap in part.coverage.not_examined if gap.needed)
+    if engine:
+        gaps = [_NUMBERS if gap.what.startswith(_SCOPE) else gap for gap in gaps]
     coverage = Coverage(
-        f"the space, references, rows and tiles of {name or f'id {fighter:#04x}'}",
+        f"the space, references, id and tiles of {name or f'id {fighter:#04x}'}",
         tuple(part.coverage.scope for part in parts),
         tuple(dict.fromkeys(gaps)),
     )
     return conclude(fit, found, coverage, {**donor.inputs, **host.inputs})
 
 
-def _alias_findings(own: Material) -> Iterator[Finding]:
-    if own.alias_of is not None:
-        yield Finding(
-            "fighter_is_an_alias",
-            "review",
-            f"id {own.id:#04x}",
-            f"most of its rows are copies of those of id {own.alias_of:#04x}, so little is its own",
-            f"Measure id {own.alias_of:#04x} as well.",
-        )
+def _id_safety(
+    donor: Rom, host: Rom, own: Material, host_id: int, gaps: list[Gap]
+) -> Result[IdSafety] | None:
+    if not knows_id_field(host):
+        gaps.append(Gap("the host's masks and tests of the id", GIVE_THE_FIELD))
+        return None
+    if knows_id_field(donor) and own.private and len(host.survey.starts):
+        safety = check_id_safety(host, host_id, donor=donor, fighter=own.id)
+    else:
+        why = "The fighter has no bytes of its own." if knows_id_field(donor) else GIVE_THE_FIELD
+        gaps.append(Gap("the donor's tests of the id, and its numbered tables", why))
+        safety = check_id_safety(host, host_id, new=True)
+    told = {f"id_{kind}" for kind in _TOLD_BY_ROWS}
+    return attrs.evolve(safety, findings=tuple(f for f in safety.findings if f.code not in told))
 
 
 def _blocks(donor: Rom, own: Material) -> Iterator[Range]:

@@ -1,0 +1,152 @@
+"""The host's side of all that a fighter asks of the donor's engine."""
+
+import functools
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import Literal
+
+from port.core.address import hex_address
+from port.core.errors import ArgumentError
+from port.core.result import Finding
+from port.measure.directory.report import count, some
+from port.measure.fit.model import Change, Counterpart, EngineCounts
+from port.measure.footprint.model import Footprint, Need
+from port.measure.match.model import FieldTwin
+from port.measure.match.run import EngineMatch
+
+_MAP = "Compare the two, then give the twin with --map or in the port's `map`."
+
+
+class Engine:
+    """Only a `sure` twin is used unasked. A wrong one would fail silently in the host."""
+
+    def __init__(self, match: EngineMatch, own: Footprint, given: Mapping[int, int]) -> None:
+        self._match, self._own, self._given = match, own, given
+        self._anywhere = functools.cache(match.field)
+        self.twins = [
+            *(self._counterpart(need, "routine") for need in own.routines),
+            *(self._counterpart(need, "table") for need in own.tables),
+            *(self._counterpart(need, "variable") for need in own.variables),
+        ]
+        self._fields = [
+            (site, self._field(use.offset, site)) for use in own.fields for site in use.sites
+        ]
+        self.changes = [*self._field_changes(), *self._differences()]
+
+    @property
+    def mapping(self) -> dict[int, int]:
+        derived = (twin for twin in self.twins if twin.source == "derived")
+        return {**{t.donor: t.host for t in derived if t.host is not None}, **self._given}
+
+    def _counterpart(
+        self, need: Need, kind: Literal["routine", "table", "variable"]
+    ) -> Counterpart:
+        what, references = (need.address, kind, need.label), len(need.sites)
+        if need.address in self._given:
+            return Counterpart(*what, self._given[need.address], "given", None, references)
+        twin = self._match.twin(need.address)
+        source: Literal["derived", "candidate", "none"] = "candidate"
+        if twin.host is None or twin.confidence == "sure":
+            source = "none" if twin.host is None else "derived"
+        rivals = tuple(rival.host for rival in twin.rivals)
+        return Counterpart(*what, twin.host, source, twin.confidence, references, rivals)
+
+    def _field(self, offset: int, site: int) -> FieldTwin:
+        """A fighter's code has no true twin, so the whole engine's verdict may be the firmer."""
+        anywhere = self._anywhere(offset)
+        try:
+            here = self._match.field(offset, at=site)
+        except ArgumentError:  # the match takes `(a6)`, which has no offset, for no field
+            return anywhere
+        return anywhere if anywhere.confidence == "sure" and anywhere.host == here.host else here
+
+    def _field_changes(self) -> Iterator[Change]:
+        for site, twin in self._fields:
+            if twin.host != twin.donor or twin.confidence != "sure":
+                there = None if twin.host is None else _offset(twin.host)
+                yield Change("field", site, None, _offset(twin.donor), there, twin.confidence)
+
+    def _differences(self) -> Iterator[Change]:
+        """In the routines that the fighter calls, where the match's own twin is the one used."""
+        found = dict.fromkeys(
+            difference
+            for twin in self.twins
+            if twin.kind == "routine" and twin.source in ("given", "derived")
+            if twin.host == self._match.twin(twin.donor).host
+            for difference in self._match.differences_in(twin.donor)
+        )
+        for d in found:
+            yield Change(d.kind, d.donor, d.routine, d.in_donor, d.in_host, d.confidence)
+
+    def _shifted(self) -> list[FieldTwin]:
+        return [t for _, t in self._fields if t.settled not in (None, t.donor)]
+
+    def _unsettled(self) -> dict[int, tuple[int, FieldTwin]]:
+        unsure = ((site, twin) for site, twin in self._fields if twin.confidence != "sure")
+        return {twin.donor: (site, twin) for site, twin in unsure}
+
+    @property
+    def counts(self) -> EngineCounts:
+        sources = [twin.source for twin in self.twins]
+        return EngineCounts(
+            needed=len(sources),
+            given=sources.count("given"),
+            derived=sources.count("derived"),
+            fields=len(self._own.fields),
+            fields_shifted=len({twin.donor for twin in self._shifted()}),
+            fields_unsettled=len(self._unsettled()),
+            shifted_operands=len(self._shifted()),
+            routines_differing=len({change.routine for change in self.changes} - {None}),
+        )
+
+    def findings(self) -> Iterator[Finding]:
+        for twin in self.twins:
+            what = f"The donor's {twin.kind} {twin.label or hex_address(twin.donor)}"
+            place = f"donor {hex_address(twin.donor)}"
+            if twin.source == "none":
+                step = "Give its twin with --map, or move it with the fighter."
+                yield Finding("twin_missing", "blocker", place, f"{what} has no twin.", step)
+            elif twin.source == "candidate" and twin.host is not None:
+                rivals = some([hex_address(rival) for rival in twin.rivals], 3)
+                message = f"{what} may be the host's {hex_address(twin.host)} ({twin.confidence})"
+                message += f", or {rivals}" * bool(rivals)
+                yield Finding("twin_unsure", "blocker", place, f"{message}.", _MAP)
+        yield from self._field_findings()
+        differing = defaultdict(list)
+        for change in self.changes:
+            if change.routine is not None:
+                differing[change.routine].append(change)
+        for routine, (first, *more) in differing.items():
+            yield Finding(
+                "twin_differs",
+                "review",
+                f"donor {hex_address(routine)}",
+                f"the fighter calls this routine, which has `{first.in_donor}` where the host's "
+                f"has `{first.in_host}`{f', and {len(more)} more' * bool(more)}",
+                "If the fighter needs the donor's behaviour, give it a copy. See the list changes.",
+            )
+
+    def _field_findings(self) -> Iterator[Finding]:
+        if shifted := self._shifted():
+            moves = dict.fromkeys(f"{_offset(t.donor)} to {_offset(t.host or 0)}" for t in shifted)
+            yield Finding(
+                "fields_shift",
+                "warning",
+                "the fighter's code",
+                f"The host keeps fields elsewhere, for {count(len(shifted), 'operand')}: "
+                f"{some(list(moves), 4)}.",
+                "Rewrite each; the list changes has them. They are not among the sites.",
+            )
+        for offset, (site, twin) in self._unsettled().items():
+            guess = f"may be the host's {_offset(twin.host or 0)} ({twin.confidence})"
+            yield Finding(
+                "field_unsure",
+                "review",
+                f"donor {hex_address(site)}",
+                f"field {_offset(offset)} {'has no known twin' if twin.host is None else guess}",
+                "Read how the host uses it. A field that only the fighter uses needs a free offset.",
+            )
+
+
+def _offset(offset: int) -> str:
+    return f"{offset:+#05x}"

@@ -1,0 +1,1 @@
+"""Everything that makes up one fighter, and all that it asks of the engine."""

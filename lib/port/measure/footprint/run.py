@@ -1,0 +1,166 @@
+"""The footprint from start to finish."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from port.core.address import hex_address
+from port.core.ranges import total
+from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
+from port.measure.directory.report import count, no_tables
+from port.measure.discovery.report import discovery_gaps
+from port.measure.discovery.run import GIVE_THE_FIELD, discover, knows_id_field, with_discovered
+from port.measure.footprint.model import Footprint, NumberUse, OwnRow, Part
+from port.measure.footprint.needs import Needs
+from port.measure.footprint.parts import parts, tile_runs, totals
+from port.measure.ownership import Material, Ownership, material
+from port.measure.rom import Rom
+from port.measure.survey.findings import key_findings
+from port.measure.tiles.demand import read_demand
+
+
+def footprint(rom: Rom, id: int) -> Result[Footprint]:
+    """All that the id's rows reach, in declared and discovered tables."""
+    return describe(rom, find_material(rom, id))
+
+
+def find_material(rom: Rom, id: int) -> Material:
+    return material(with_discovered(rom), id)
+
+
+def draws_sprites(rom: Rom) -> bool:
+    return rom.game is not None and any(record.sprite for record in rom.game.records.values())
+
+
+def describe(rom: Rom, own: Material) -> Result[Footprint]:
+    id, ownership = own.id, own.ownership
+    name = rom.game.fighters.get(id) if rom.game else None
+    if ownership is None or rom.game is None:
+        none: Listing[Any] = Listing.of(())
+        nothing = Footprint(id, name, None, 0, 0, 0, None, (), *[none] * 9)
+        coverage = Coverage(f"the footprint of id {id:#04x}", (), (*own.gaps, *_table_gaps(rom)))
+        return conclude(nothing, [no_tables(rom)], coverage, rom.inputs)
+    pieces = parts(ownership, id, own.private + own.shared)
+    needs = Needs(rom, ownership, own.ranges)
+    numbers = needs.numbers()
+    drawn = read_demand(rom, id, None, (), None, "cps2", None) if draws_sprites(rom) else None
+    declared = {table.name for table in rom.game.tables}
+    rows = [
+        OwnRow(
+            row.table.name,
+            "declared" if row.table.name in declared else "measured",
+            row.address,
+            row.content,
+            row.target,
+        )
+        for row in ownership.cast.rows_of(id)
+    ]
+    code = total(piece.range for piece in own.private if piece.kind == "code")
+    found = Footprint(
+        fighter=id,
+        name=name,
+        alias_of=own.alias_of,
+        code_bytes=code,
+        data_bytes=own.size - code,
+        shared_bytes=total(piece.range for piece in own.shared),
+        tile_count=drawn.count if drawn and drawn.sprites else None,
+        totals=totals(pieces),
+        pieces=Listing.of(pieces),
+        tiles=Listing.of(tile_runs(ownership, id, drawn.ranges) if drawn else ()),
+        rows=Listing.of(rows),
+        routines=Listing.of(needs.routines),
+        tables=Listing.of(needs.tables),
+        variables=Listing.of(needs.variables),
+        hardware=Listing.of(needs.hardware),
+        fields=Listing.of(needs.fields()),
+        numbers=Listing.of(numbers),
+    )
+    findings = [
+        *key_findings(rom.survey),
+        *_alias_findings(own),
+        *_stretch_findings(pieces),
+        *_number_findings(ownership, id, numbers),
+    ]
+    gaps = [
+        *own.gaps,
+        *_format_gaps(pieces, set(rom.game.records)),
+        *(drawn.gaps if drawn else [_no_tiles(rom)]),
+        *_table_gaps(rom),
+        Gap("sounds, and numbers kept in data", "Only constants in code are followed.", False),
+    ]
+    measured = sum(row.source == "measured" for row in rows)
+    tables = f"{count(len(rows) - measured, 'declared table')} and {measured:,} discovered"
+    scope = f"the footprint of {ownership.cast.name(id)}, from {tables}"
+    return conclude(found, findings, Coverage(scope, (), tuple(dict.fromkeys(gaps))), rom.inputs)
+
+
+def _no_tiles(rom: Rom) -> Gap:
+    missing = "No sprite format is declared"
+    if rom.game and rom.game.bank_table is None:
+        missing += ", and no bank table"
+    other_ways = "give `tiles` a count, ranges or a dump of object RAM"
+    return Gap("the fighter's tiles", f"{missing}. Declare what is missing, or {other_ways}.")
+
+
+def _table_gaps(rom: Rom) -> Iterator[Gap]:
+    if knows_id_field(rom):
+        yield from discovery_gaps(discover(rom))
+    else:
+        why = f"Discovery needs the id field. {GIVE_THE_FIELD}"
+        yield Gap("what only undeclared tables lead to", why, needed=False)
+
+
+def _format_gaps(pieces: Sequence[Part], formats: set[str]) -> Iterator[Gap]:
+    """Where a declared record points at data of no format, as a frame does at its sprite list."""
+    for name in sorted(formats):
+        if size := total(p.range for p in pieces if p.role == "data" and p.via == name):
+            yield Gap(
+                f"the format of what each {name} points at",
+                f"Its {size:,} bytes are counted, but their ends are inferred and a pointer in "
+                "them may be missed. Declare a record for them, as the field's `to`.",
+            )
+
+
+def _alias_findings(own: Material) -> Iterator[Finding]:
+    if own.alias_of is not None:
+        yield Finding(
+            "fighter_is_an_alias",
+            "review",
+            f"id {own.id:#04x}",
+            f"most of its rows are copies of those of id {own.alias_of:#04x}, so little is its own",
+            f"Measure id {own.alias_of:#04x} as well.",
+        )
+
+
+def _stretch_findings(pieces: Sequence[Part]) -> Iterator[Finding]:
+    if near := [p.range for p in pieces if p.rule == "stretch" and not p.shared_with]:
+        yield Finding(
+            "owned_by_position",
+            "warning",
+            hex_address(near[0].start),
+            f"{total(near):,} bytes count as the fighter's only because they lie among its code",
+            "Read the pieces whose rule is stretch, or declare the table that leads to them.",
+        )
+
+
+def _number_findings(
+    ownership: Ownership, id: int, numbers: Sequence[NumberUse]
+) -> Iterator[Finding]:
+    """Handlers that nobody else is seen to choose, but that could not be claimed."""
+    chosen_by_others = {
+        (switch.jumps.table, choice.entry)
+        for switch in ownership.switches
+        for choice in switch.choices
+        if (piece := ownership.at(choice.at)) is None or piece.owners != (id,)
+    }
+    states = {switch.jumps.table for switch in ownership.switches if switch.stores.stepped}
+    for use in numbers:
+        sole = use.table not in states and (use.table, use.entry) not in chosen_by_others
+        if sole and use.whose == "engine":
+            yield Finding(
+                "handler_may_be_own",
+                "review",
+                hex_address(use.handler),
+                f"only this fighter is seen to store {use.number} in {use.indexed_by}, which "
+                f"selects this entry of the table at {hex_address(use.table)}; it is not counted",
+                "Read it. If it is the fighter's, it must be moved too.",
+            )

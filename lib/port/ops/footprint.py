@@ -1,0 +1,37 @@
+"""What makes up this fighter, and what does it ask of the engine?"""
+
+from typing import TYPE_CHECKING
+
+from port.core.result import Result
+from port.measure.rom import Rom
+from port.ops.arguments import Fighter
+from port.ops.declare import operation
+from port.ops.fighters import fighter_id
+
+if TYPE_CHECKING:
+    import port.measure.footprint.model
+
+
+@operation(
+    "footprint",
+    tool="port_footprint",
+    controls=("footprint",),
+    examples=(
+        "donor --fighter vesper",
+        "xmvsf.zip --fighter 0x06 --list pieces",
+        "xmvsf.zip --fighter 0x06 --list routines",
+    ),
+)
+def footprint(rom: Rom, *, fighter: Fighter) -> "Result[port.measure.footprint.model.Footprint]":
+    """List all that a fighter's rows reach, and all that it needs from the engine.
+
+    Code, records and tiles, each private or shared; then the routines, tables, variables, struct
+    fields, type numbers and hardware registers that its own bytes name.
+
+    Args:
+        rom: The game.
+        fighter: An id, such as 0x06, or a fighter's name.
+    """
+    from port.measure.footprint.run import footprint
+
+    return footprint(rom, fighter_id(rom, fighter))
