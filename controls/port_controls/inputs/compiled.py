@@ -74,7 +74,7 @@ def link(name: Name, base: int = LOW, optimise: str = "-O2") -> Program:
 
     def make(scratch: Path) -> bytes:
         objects = cached(f"{stem}.o", functools.partial(_compile, source, flags))
-        return pickle.dumps(_link(objects, base, scratch))
+        return pickle.dumps(link_objects(objects, base, scratch))
 
     # Reading the ELF takes seconds, so the cache holds what was read. Only this code writes it.
     image, truth = pickle.loads(cached(f"{stem}-{base:#x}.pickle", make).read_bytes())
@@ -102,7 +102,7 @@ def _compile(source: Source, flags: tuple[str, ...], scratch: Path) -> bytes:
     units = sorted(file.stem for file in scratch.iterdir() if re.fullmatch(source.units, file.name))
     for unit in units:
         assembly = run_tool("gcc", *flags, "-S", f"{unit}.c", "-o", "-", folder=scratch)
-        run_tool("as", "-o", f"{unit}.o", folder=scratch, stdin=_labelled(assembly))
+        run_tool("as", "-o", f"{unit}.o", folder=scratch, stdin=labelled(assembly))
     run_tool("ld", "-r", *(f"{unit}.o" for unit in units), "-o", "all.ro", folder=scratch)
     return (scratch / "all.ro").read_bytes()
 
@@ -119,7 +119,7 @@ def unpack(source: Source, scratch: Path) -> None:
                 (scratch / path.name).write_bytes(file.read())
 
 
-def _labelled(assembly: bytes) -> bytes:
+def labelled(assembly: bytes) -> bytes:
     lines = []
     for number, line in enumerate(assembly.splitlines(keepends=True)):
         if re.match(rb"\t[a-z]", line):
@@ -130,7 +130,7 @@ def _labelled(assembly: bytes) -> bytes:
     return b"".join(lines)
 
 
-def _link(objects: Path, base: int, scratch: Path) -> tuple[bytes, elf.Truth]:
+def link_objects(objects: Path, base: int, scratch: Path) -> tuple[bytes, elf.Truth]:
     # Stubs instead of libraries: Debian's libgcc holds 68020 instructions even for -m68000.
     undefined = run_tool("nm", "-u", objects, folder=scratch).split()[1::2]
     stubs = b"".join(b".globl %b\n.size %b,2\n%b: rts\n" % (name, name, name) for name in undefined)

@@ -20,8 +20,8 @@ from port_controls.inputs.compiled import (
     LOW,
     SOURCES,
     Program,
-    _labelled,
-    _link,
+    labelled,
+    link_objects,
     recipe,
     unpack,
 )
@@ -67,7 +67,7 @@ def sibling(base: int = LOW, optimise: str = "-O2") -> Sibling:
         built = cached(f"{stem}.pickle", functools.partial(_build, flags))
         objects, offsets = pickle.loads(built.read_bytes())
         (scratch / "all.ro").write_bytes(objects)
-        return pickle.dumps((*_link(scratch / "all.ro", base, scratch), offsets))
+        return pickle.dumps((*link_objects(scratch / "all.ro", base, scratch), offsets))
 
     image, truth, offsets = pickle.loads(cached(f"{stem}-{base:#x}.pickle", make).read_bytes())
     how = " ".join(["-m68000", *flags, f"-Ttext={base:#x}"])
@@ -91,7 +91,7 @@ def _build(flags: tuple[str, ...], scratch: Path) -> bytes:
             text = text.replace(entry, "")  # the compiler then drops the function
         source.write_text(text)
         assembly = run_tool("gcc", *flags, "-S", source.name, "-o", "-", folder=scratch)
-        run_tool("as", "-o", f"{unit}.o", folder=scratch, stdin=_labelled(assembly))
+        run_tool("as", "-o", f"{unit}.o", folder=scratch, stdin=labelled(assembly))
     run_tool("ld", "-r", *(f"{unit}.o" for unit in units), "-o", "all.ro", folder=scratch)
     return pickle.dumps(((scratch / "all.ro").read_bytes(), offsets))
 

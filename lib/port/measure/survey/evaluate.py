@@ -24,6 +24,7 @@ from port.rom.image import View
 _MOST_VALUES = 512
 _MOST_ROWS = 64  # of a table of tables
 _MOST_DEPTH = 10
+_NUMBERS = (Mode.IMMEDIATE, Mode.QUICK)
 # After `cmp limit,x`: does the branch when taken mean x is small, and is the limit included?
 _GUARDS = {
     "bhi": (False, True), "bgt": (False, True), "bcc": (False, False), "bge": (False, False),
@@ -136,14 +137,26 @@ class Evaluator:
             held = self.register(register, i)
             nested = source.mode is Mode.INDEX and source.register == register
             return sums(self._bases(held) if nested else held, self._read(source, size, i))
-        if source.mode in (Mode.IMMEDIATE, Mode.QUICK):
+        if source.mode in _NUMBERS:
             return _with_constant(instruction, source.value, self.register(register, i)) or unknown
         if name == "and":  # either side may be the mask
-            sides = self.register(register, i), self._read(source, size, i)
-            for (mask, *more), other in (sides, sides[::-1]):
-                if not more and not mask.stride and mask.base > 0:
-                    return _with_constant(instruction, mask.base, other)
+            for side, other in ((source, target), (target, source)):
+                if mask := self._just_loaded(side, i):
+                    held = self._read(other, size, i) if mask == 0xFF else unknown
+                    return _with_constant(instruction, mask, held)
         return unknown
+
+    def _just_loaded(self, operand: Operand, i: int) -> int | None:
+        """The positive constant that one of the last few instructions put in a data register."""
+        tracer = self._tracer
+        for _ in range(3) if operand.mode is Mode.DN else ():
+            if i in tracer.jumps_to or (before := tracer.previous(i)) is None:
+                break
+            if tracer.touches[i := before] >> operand.register & 1:
+                setter = self._code.at(i)
+                number = setter.name in ("move", "moveq") and setter.operands[0].mode in _NUMBERS
+                return max(setter.operands[0].value, 0) if number else None
+        return None
 
     def _bases(self, values: Values) -> Values:
         """Where a base was itself read from a table, each of that table's entries."""

@@ -36,6 +36,7 @@ class Table(NamedTuple):
 
 Values = tuple[Value, ...]
 UNKNOWN = Value()
+_FEW = 4
 
 
 def slot_of(operand: Operand) -> Slot | None:
@@ -92,6 +93,8 @@ def sums(left: Values, right: Values) -> Values:
         left = as_index(left)
     bases = sorted((v for v in left if v.anchored and not v.stride), key=lambda v: v.base)
     if len(bases) < 2 or not all(v.table for v in right):
+        if min(len(left), len(right)) > _FEW:  # every sum of two long lists says nothing more
+            return (UNKNOWN,)
         return tuple(dict.fromkeys(add(a, b) for a in left for b in right))
     # Callers pass different tables. Each one's entries count from its own base, not the others'.
     paired = []
