@@ -229,3 +229,29 @@ def test_the_field_must_be_known_and_sensible(program):
     for field in ((0x8000,), (0x52, 0), (0x52, None, 3), (0x52, 1)):
         with pytest.raises(ArgumentError):
             with_field(rom, *field)
+
+
+def test_sums_in_an_address_register_rotations_and_a_choice_of_tables(program):
+    built = program(
+        """
+        r_a: move.w 0x52(a6),d0; lea twice,a0; adda.w d0,a0; adda.w d0,a0; move.l (a0),d1
+             lea thrice,a1; adda.w d0,a1; adda.w d0,a1; lea (a1,d0.w),a1; move.l a1,8(a6); rts
+        r_b: move.w 0x52(a6),d0; ror.w #8,d0; lsr.w #5,d0; lea turned,a0; pea (a0,d0.w); rts
+        r_c: lea left,a0; tst.b 4(a6); beq.s chosen; lea 8(a0),a0
+        chosen: move.w 0x52(a6),d0; move.w (a0,d0.w),d1; rts
+        r_d: lea thrice+6,a0; move.l a0,8(a6); rts
+        twice: .fill 16,1,0x81
+        thrice: .fill 24,1,1
+        turned: .fill 64,1,1
+        left: .fill 8,1,1
+        right: .fill 8,1,1
+        r_e: rts
+        """
+    )
+    assert built.shapes == {
+        "twice": (4, "value", "data", 4),
+        "thrice": (6, "record", "data", 4),
+        "turned": (16, "record", "data", 4),
+        "left": (2, "value", "data", 4),
+        "right": (2, "value", "data", 4),
+    }

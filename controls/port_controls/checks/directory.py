@@ -55,7 +55,7 @@ def sample_rows(trial: Trial) -> Iterator[Figure]:
         )
         yield same(
             f"{name}: rows rightly within or past their table",
-            [row.verdict == "past_end" for row in found.values()],
+            [row.verdict in ("past_end", "folded") for row in found.values()],
             [key not in known for key in found],
         )
         cast = {fighter.id for fighter in sample.fighters}

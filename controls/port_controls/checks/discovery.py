@@ -109,7 +109,7 @@ def _lua_tables(offset: int) -> tuple[DiscoveredTable, ...]:
 @control(
     tier="third_party",
     truth="Lua's symbols and jump tables, and the switches on a type tag in its source",
-    twin="the field next to the tag is followed instead",
+    twin="the byte before the tag is followed instead",
 )
 def lua_type_tables(trial: Trial) -> Iterator[Figure]:
     lua = trial.uses(link("lua")).truth
@@ -126,7 +126,7 @@ def lua_type_tables(trial: Trial) -> Iterator[Figure]:
             expected[names.address + 4] = names.size // 4 - 1, 4, "data_pointer"
         found = {
             table.range.start: ((table.count or 0) - table.first_row, table.stride, table.kind)
-            for table in _lua_tables(offset + trial.damaged)
+            for table in _lua_tables(offset - trial.damaged)
         }
         shaped = sum(found.get(at, (0,))[1:] == shape[1:] for at, shape in expected.items())
         yield share(f"tag at +{offset}: tables found", shaped, len(expected), target=1)

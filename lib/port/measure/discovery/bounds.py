@@ -29,8 +29,11 @@ class Layout:
         named = (refs.kind >= Kind.READ) & (refs.kind <= Kind.IMMEDIATE_ADDRESS)
         self._tables = sorted({*tables, *(jumps.table for jumps in survey.jump_tables)})
         self._named = np.unique(refs.target[named])
-        # `move.w table+6(pc),d0` takes one fighter's row, and starts nothing new.
-        self._bases = np.unique(refs.target[named & (refs.kind >= Kind.TABLE)])
+        # `lea table+8,a0` may take one fighter's row. Only what is indexed starts something new.
+        indexed = np.array([table.address for table in survey.data_tables], dtype=np.int64)
+        self._bases = np.union1d(
+            refs.target[refs.kind == Kind.TABLE], np.intersect1d(indexed, self._named)
+        )
         self._ladders = {
             j.table: j.entries for j in survey.jump_tables if j.format == "branch_ladder"
         }

@@ -44,6 +44,8 @@ def find_columns(
     for read in reads:
         parts = _parts(read)
         for site, alive in read.notes.sites.items():
+            if site in read.notes.widened and not parts[site]:
+                continue
             if not (line := site.index.curve.line(step, alive)) or line[1] > _MOST_STRIDE:
                 continue
             first, stride = line

@@ -50,6 +50,11 @@ class Curve:
         if key not in self._next:
             if operation == "extend" and isinstance(other, int):
                 values = _signed(self.values, other)
+            elif operation in ("rol", "ror", "right") and isinstance(other, int):
+                bits = 8 * size
+                low = self.values & ((1 << bits) - 1)
+                turn = (-other if operation == "rol" else other) % bits
+                values = low >> turn | (low << (bits - turn)) * (operation != "right")
             else:
                 second = other.values if isinstance(other, Curve) else np.full(IDS, other)
                 values = _OPERATIONS[operation](self.values, second)

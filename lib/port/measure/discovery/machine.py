@@ -25,7 +25,7 @@ _ARITHMETIC = {
     **dict.fromkeys(("sub", "suba", "subi", "subq"), "sub"),
     **{"and": "and", "andi": "and", "or": "or", "ori": "or", "eor": "eor", "eori": "eor"},
     **{"mulu": "mul", "muls": "mul", "divu": "div", "divs": "div"},
-    **{"lsl": "left", "asl": "left", "rol": "left", "lsr": "right", "asr": "right", "ror": "right"},
+    **{"lsl": "left", "asl": "left", "lsr": "right", "asr": "right", "rol": "rol", "ror": "ror"},
 }
 _LITERAL = (Mode.IMMEDIATE, Mode.QUICK)
 
@@ -65,6 +65,14 @@ class Machine:
         elif name == "ext":
             if isinstance(value := self._read(0), Number):
                 self._write(0, value._replace(curve=value.curve.apply("extend", size // 2, size)))
+        elif name == "swap" and isinstance(value := self._read(0), Number):
+            self._write(0, value._replace(curve=value.curve.apply("ror", 16, 4)))
+        elif (
+            name == "neg"
+            and isinstance(value := self.held.get(operands[0].register), Number)
+            and operands[0].mode is Mode.DN
+        ):
+            self._write(0, value._replace(curve=value.curve.apply("from", 0, size)))
         elif name == "exg":
             first, second = self._read(0), self._read(1)
             self._write(0, second)
@@ -112,7 +120,9 @@ class Machine:
             return
         second, first = self._read(0), self._read(1)
         result: Value | None = None
-        if isinstance(first, Number) and isinstance(second, Number):
+        if isinstance(first, RowAddress) and isinstance(second, Number) and operation == "add":
+            result = self._widened(first, second, self._instruction.size)
+        elif isinstance(first, Number) and isinstance(second, Number) and operation[:2] != "ro":
             curve = first.curve.apply(operation, second.curve, self._size(operation))
             result = Number(curve, first.loose or second.loose)
         elif first is not None or second is not None:
@@ -143,7 +153,7 @@ class Machine:
     def _computed(self, operation: str, value: Number, mine: int) -> Value | None:
         instruction, size = self._instruction, self._size(operation)
         other, constant = instruction.operands[1 - mine], self._constant(1 - mine)
-        if operation in ("left", "right") and not mine:
+        if operation in ("left", "right", "rol", "ror") and not mine:
             self.note("bit_set", value, constant, 8 * size)
             return None
         if operation == "add" and size == 4:
@@ -177,7 +187,10 @@ class Machine:
 
     def _compare(self) -> None:
         values = [self._read(slot) for slot in range(len(self._instruction.operands))]
-        if isinstance(values[-1], Number):
+        if isinstance(values[-1], Number) and self._instruction.operands[0].mode is Mode.POSTINC:
+            listed = Event(self._instruction.address, "lost", detail="compared with a list")
+            self.notes.events[listed] |= self.alive
+        elif isinstance(values[-1], Number):
             self._set_flags(values[-1], self._constant(0) if len(values) == 2 else 0)
         elif isinstance(values[0], Number):
             self._set_flags(values[0], self._constant(1), swapped=True)
@@ -263,6 +276,13 @@ class Machine:
         self.notes.sites[site] |= self.alive
         return RowAddress(site, offset)
 
+    def _widened(self, row: RowAddress, more: Number, size: int) -> RowAddress:
+        """The id is added a second time, so the rows are longer than they first seemed."""
+        index = row.site.index
+        curve = index.curve.apply("add", more.curve.apply("extend", size, 4), 4)
+        self.notes.widened.add(row.site)
+        return self._row(Number(curve, index.loose or more.loose), row.site.bases, row.offset)
+
     def _address(self, slot: int) -> Value | None:
         """The operand's effective address, if it comes from the id."""
         operand, here = self._instruction.operands[slot], self._instruction.address
@@ -272,6 +292,9 @@ class Machine:
         base = None if relative else self.held.get(operand.register)
         index = self.held.get(operand.index_register) if operand.index_size else None
         offset, other = (0, -1) if relative else (operand.value, operand.register)
+        if isinstance(base, RowAddress) and isinstance(index, Number):
+            moved = base._replace(offset=base.offset + offset)
+            return self._widened(moved, index, operand.index_size)
         if isinstance(base, RowAddress):
             if operand.mode in (Mode.POSTINC, Mode.INDEX):
                 self.notes.whole.add(base)

@@ -1,5 +1,6 @@
 """What a register holds at an instruction, found by walking backward."""
 
+from collections import defaultdict
 from typing import Literal, NamedTuple
 
 from port.core.address import BUS_MASK
@@ -11,6 +12,7 @@ from port.measure.discovery.graph import Graph
 ABSOLUTE = (Mode.SHORT, Mode.LONG, Mode.PC_DISP)
 _MOST_STEPS = 400
 _MOST_NESTING = 2
+_MOST_SUMS = 2  # different amounts added on the way; a loop would give ever more
 
 
 class Origin(NamedTuple):
@@ -56,7 +58,7 @@ class Origins:
 
     def _search(self, start: _Trail, nesting: int) -> set[Origin]:
         graph, found = self._graph, set[Origin]()
-        queue, seen = [start], {start[:3]: start.added}
+        queue, seen = [start], defaultdict[object, set[int]](set)
         for trail in queue:
             inner, calls = graph.predecessors(trail.address)
             if trail.calls:
@@ -72,8 +74,8 @@ class Origins:
             for step in steps:
                 if isinstance(step, Origin):
                     found.add(step)
-                elif step[:3] not in seen:
-                    seen[step[:3]] = step.added
+                elif step.added not in (sums := seen[step[:3]]) and len(sums) < _MOST_SUMS:
+                    sums.add(step.added)
                     queue.append(step)
         return found or {UNKNOWN}
 

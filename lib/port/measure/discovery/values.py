@@ -79,5 +79,6 @@ class Notes:
     # What is done with a cell: "jump", "follow", "number", a base it is added to, or where it goes.
     cells: dict[Cell, set[str | int | Place]] = attrs.field(factory=lambda: defaultdict(set))
     whole: set[RowAddress] = attrs.field(factory=set)  # kept, stepped through or indexed again
+    widened: set[Site] = attrs.field(factory=set)  # only half of a sum
     ladders: set[RowAddress] = attrs.field(factory=set)  # jumped to
     copies: dict[tuple[int, Place], Number] = attrs.field(factory=dict)

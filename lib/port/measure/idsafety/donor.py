@@ -102,7 +102,9 @@ class Donor:
             switch = switches.get(jumps)
             choices = switch.choices if switch else ()
             selected = {c.entry for c in choices if self._fighter in self._owners(c.at)}
-            if own or selected or (twin and twin.entries < jumps.entries):
+            # Many tables share a field such as the state, so a stored number alone says little.
+            by_type = selected and switch and switch.is_by_type
+            if own or by_type or (twin and twin.entries < jumps.entries):
                 found[jumps.table] = NumberedTable(
                     jumps.table,
                     twin.table if twin else None,
@@ -119,9 +121,7 @@ def numbered_hazard(table: NumberedTable) -> Iterator[Hazard]:
     what = f"the jump table indexed by {table.indexed_by or 'a number'}"
     severity: Severity
     if table.host_count is None:
-        # Many tables share a field such as the state, so a stored number alone says little.
-        severity = "review" if table.own else "note"
-        detail = f"{what} has no settled twin in the host"
+        severity, detail = "review", f"{what}, which the fighter uses, has no twin in the host"
     else:
         lengths = f"{what} has {table.donor_count} entries, and the host's at"
         lengths += f" {hex_address(table.host or 0)} has {table.host_count}"
