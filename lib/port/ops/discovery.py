@@ -49,7 +49,7 @@ def discover(
 @operation(
     "idsafety",
     tool="port_idtables",
-    controls=("idsafety", "discovery"),
+    controls=("idsafety",),
     examples=("mvsc.zip --id 0x2e", "host --id 0x08 --donor donor --fighter vesper --list hazards"),
 )
 def idsafety(
