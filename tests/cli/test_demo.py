@@ -38,7 +38,9 @@ def test_a_port_can_be_given_by_options(cli, demo):
     words = ("--fighter", "$2", "--host-id", hex(HOST.spare), "--json")
     by_id = cli("measure", "vesper", "--root", demo[0], "--json").json
     assert cli("measure", *games, *words).json == by_id
-    mapped = cli("measure", *games, *words, "--map", "sound_voice=sound_voice").json
+    twins = cli("measure", *games, *words, "--list", "twins").json["result"]["items"]
+    (unsure,) = (twin for twin in twins if twin["source"] == "candidate")
+    mapped = cli("measure", *games, *words, "--map", f"{unsure['donor']}={unsure['host']}").json
     assert mapped["result"]["lists"]["unmapped"] == by_id["result"]["lists"]["unmapped"] - 1
     assert cli("measure", *games).status == 2
 

@@ -167,11 +167,11 @@ def _port(donor: Rom, host: Rom, fighter: int) -> PortFit:
 
 
 @functools.cache
-def _lua_closures(name: str) -> list[set[int]]:
+def _lua_closures(name: str, *, falling: bool = False) -> list[set[int]]:
     lua, pointers = compiled.link("lua", compiled.LOW), lua_pointers(compiled.LOW)
     (array,) = (symbol.span for symbol in lua.truth.symbols if symbol.name == name)
     functions = {symbol.address for symbol in lua.truth.functions}
-    closure = Closure(lua, without=array)
+    closure = Closure(lua, without=array, falling=falling)
     rows = [pointers[at] for at in range(array.start + 4, array.end, 8) if at in pointers]
     return [closure.of(target) & functions for target in rows]
 
@@ -197,12 +197,26 @@ def lua_footprints(trial: Trial) -> Iterator[Figure]:
     pieces = [(at, piece) for at in functions if (piece := ownership.at(at))]
     ours = {(id, at) for at, piece in pieces for id in piece.owners + piece.borrowers}
     theirs = {(id, at) for id, reached in enumerate(known) for at in reached}
-    users = Counter(at for _, at in theirs)
-    private = {(id, at) for id, at in theirs if users[at] == 1}
-    yield agree(
-        "private functions", {(p.owners[0], at) for at, p in pieces if len(p.owners) == 1}, private
+    yield share("functions of each row's closure found", len(ours & theirs), len(theirs))
+    wide = _lua_closures("strlib", falling=True)
+    possible = {(id, at) for id, reached in enumerate(wide) for at in reached}
+    yield share(
+        "functions found that are in the closure, if every call returns",
+        len(ours & possible),
+        len(ours),
+        floor=0.99,
     )
-    yield agree("functions that each row reaches", ours, theirs)
+    yield share(
+        "functions found that are in the closure",
+        len(ours & theirs),
+        len(ours),
+        floor=0.55,
+        note="longjmp and abort are stubs that return, so error paths run into the next function",
+    )
+    users = Counter(at for _, at in possible)
+    private = {(id, at) for id, at in theirs if users[at] == 1}
+    said = {(p.owners[0], at) for at, p in pieces if len(p.owners) == 1 and p.rule != "stretch"}
+    yield agree("functions that one row alone reaches", said, private)
     largest = max(range(len(known)), key=lambda id: sum(id == owner for owner, _ in private))
     own = [p.range for p in footprint(rom, largest).result.pieces if not p.shared_with]
     yield agree(

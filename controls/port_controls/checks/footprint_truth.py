@@ -2,6 +2,7 @@
 
 import bisect
 import functools
+import itertools
 import re
 import tempfile
 from collections import defaultdict
@@ -67,13 +68,17 @@ def needs(sample: Sample, id: int) -> Needs:
 
 
 class Closure:
-    """A program's symbols as a graph. What the assembler resolved itself comes from objdump."""
+    """A program's symbols as a graph. What the assembler resolved itself comes from objdump.
 
-    def __init__(self, program: Program, without: Range) -> None:
+    With `falling`, a function that ends in a call leads to the next. The compiler knew that such
+    a call never returns, but in this image `longjmp` and `abort` are stubs that do.
+    """
+
+    def __init__(self, program: Program, without: Range, *, falling: bool) -> None:
         self._symbols = [symbol for symbol in program.truth.symbols if symbol.size]
         self._starts = [symbol.address for symbol in self._symbols]
         self._onward: dict[int, set[int]] = defaultdict(set)
-        for site, target in _links(program):
+        for site, target in (*_links(program), *(_falls(program) if falling else ())):
             source, to = self._holder(site), self._holder(target)
             if source is not None and to is not None and site not in without:
                 self._onward[source].add(to)
@@ -91,10 +96,21 @@ class Closure:
         return found
 
 
+@functools.cache
+def _text(data: bytes, base: int) -> dict[int, str]:
+    return _listing("image.bin", data, "-Dz", "-bbinary", "-mm68k:68000", f"--adjust-vma={base}")
+
+
 def _links(program: Program) -> Iterator[tuple[int, int]]:
     yield from ((link.site, link.target) for link in program.truth.relocations)
-    text = program.truth.sections[".text"]
-    flags = ("-Dz", "-bbinary", "-mm68k:68000", f"--adjust-vma={program.base}")
-    listing = _listing("image.bin", program.data[: text.end - program.base], *flags)
+    listing = _text(program.data, program.base)
     for at in program.truth.instructions:
         yield from ((at, int(to, 16)) for to in _PC_RELATIVE.findall(listing.get(at, "")))
+
+
+def _falls(program: Program) -> Iterator[tuple[int, int]]:
+    listing, starts = _text(program.data, program.base), program.truth.instructions
+    for function, following in itertools.pairwise(program.truth.functions):
+        last = starts[bisect.bisect_left(starts, function.span.end) - 1]
+        if listing.get(last, "").startswith(("jsr", "bsr")):
+            yield last, following.address

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from port.measure.fit import PortFit
     from port.views.screen import Screen
 
+_IN_THE_SUMMARY = ("unmapped", "fields_shift", "row_alias", "row_equal", "id_bit_set")
+
 
 def add(commands: Commands) -> None:
     parser = add_command(commands, "demo", run, run.__doc__, ("", "--out my-demo"))
@@ -82,7 +84,7 @@ def _tell(screen: "Screen", results: "Mapping[str, Result[PortFit]]") -> None:
         before = result.result
         say_verdict(screen, result, indent=2)
         serious = {f.code: f for f in result.findings if f.severity in ("blocker", "warning")}
-        serious.pop("unmapped", None)  # the summary has told it
+        serious = {code: f for code, f in serious.items() if code not in _IN_THE_SUMMARY}
         lines: list[tuple[str, str]] = [
             (f.severity, f.message) for code, f in serious.items() if code not in told
         ]

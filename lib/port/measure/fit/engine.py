@@ -144,7 +144,7 @@ class Engine:
                 "review",
                 f"donor {hex_address(site)}",
                 f"field {_offset(offset)} {'has no known twin' if twin.host is None else guess}",
-                "Read how the host uses it. A field that only the fighter uses needs a free offset.",
+                "Read how the host uses it. A field that it lacks needs a free offset.",
             )
 
 

@@ -101,6 +101,8 @@ class Needs:
     def numbers(self) -> list[NumberUse]:
         found: dict[tuple[int, int], NumberUse] = {}
         for switch in self._ownership.switches:
+            if switch.stores.stepped and not switch.alone:
+                continue  # a state, which every object keeps at the same offset
             table, sites = switch.jumps.table, defaultdict(list)
             for choice in switch.choices:
                 if self._is_own(choice.at):

@@ -146,15 +146,16 @@ def _number_findings(
     ownership: Ownership, id: int, numbers: Sequence[NumberUse]
 ) -> Iterator[Finding]:
     """Handlers that nobody else is seen to choose, but that could not be claimed."""
+    types = [switch for switch in ownership.switches if not switch.stores.stepped]
+    tables = {switch.jumps.table for switch in types}
     chosen_by_others = {
         (switch.jumps.table, choice.entry)
-        for switch in ownership.switches
+        for switch in types
         for choice in switch.choices
         if (piece := ownership.at(choice.at)) is None or piece.owners != (id,)
     }
-    states = {switch.jumps.table for switch in ownership.switches if switch.stores.stepped}
     for use in numbers:
-        sole = use.table not in states and (use.table, use.entry) not in chosen_by_others
+        sole = use.table in tables and (use.table, use.entry) not in chosen_by_others
         if sole and use.whose == "engine":
             yield Finding(
                 "handler_may_be_own",

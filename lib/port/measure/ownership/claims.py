@@ -170,20 +170,22 @@ def _settle(
     claims: dict[_Claim, list[Range]] = defaultdict(list)
     _claim(claims, terrain, ENGINE, engine, set())
     tables = [extent(cast.game, table) for table in cast.game.tables if table.name not in hosts]
+    reaches = {id: terrain.reach(_open_ends(walk), engine.blocks) for id, walk in walks.items()}
+    followed = set().union(*(reach.blocks for reach in reaches.values()))
     for id, walk in walks.items():
         for view in ("data", "opcode"):
             records = (r.range for r in walk.records if r.format and r.view == view)
             claims[_Claim(id, False, view, "record")] += without(records, tables)
         open_ends = _open_ends(walk)
         targets = {target for target, _ in open_ends}
-        reached = terrain.reach(open_ends, engine.blocks)
+        reached = reaches[id]
         if chosen := handlers & reached.blocks - targets:
             _claim(claims, terrain, id, reached, targets, "number")
         plain = terrain.reach(open_ends, engine.blocks | chosen) if chosen else reached
         _claim(claims, terrain, id, plain, targets)
-        more = terrain.reach(
-            ((b, None) for b in adopted.get(id, ())), engine.blocks | reached.blocks
-        )
+        # Lying among one fighter's code counts for nothing where another is known to get there.
+        near = ((block, None) for block in adopted.get(id, ()) if block not in followed)
+        more = terrain.reach(near, engine.blocks | reached.blocks)
         _claim(claims, terrain, id, more, set(), "stretch")
         claims[_Claim(id, False, "data", "stretch")] += spans.get(id, ())
     for table in cast.game.tables:

@@ -6,7 +6,7 @@ through the engine's table of types, and through nothing of the fighter's.
 
 import functools
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from port.m68k.forms import Access, Mode
@@ -37,11 +37,28 @@ class Stores(NamedTuple):
 
 
 class Switch(NamedTuple):
+    """Stores are looked for on demand: a state field has thousands, and indexes as many tables."""
+
     jumps: JumpTable
     place: Place
-    choices: tuple[Choice, ...]
+    offsets: list[int]  # into the table, for each number
+    handlers: tuple[int, ...]
     alone: bool  # no other table is indexed by this place
-    stores: Stores
+    find_stores: Callable[[Place], Stores]
+
+    @property
+    def stores(self) -> Stores:
+        return self.find_stores(self.place)
+
+    @property
+    def choices(self) -> tuple[Choice, ...]:
+        found = []
+        for at, number in sorted(self.stores.constants):
+            if number < len(self.offsets):
+                entry, astride = divmod(self.offsets[number], self.jumps.stride)
+                if not astride and 0 <= entry < len(self.handlers):
+                    found.append(Choice(at, number, entry, self.handlers[entry]))
+        return tuple(found)
 
     @property
     def is_by_type(self) -> bool:
@@ -51,8 +68,9 @@ class Switch(NamedTuple):
         Where not every store is known, only a table of whole addresses is taken for one of types.
         """
         form = self.jumps.format
-        trusted = form == "long_pointer" or (form != "branch_ladder" and not self.stores.open)
-        return trusted and self.alone and not self.stores.stepped
+        if not self.alone or form == "branch_ladder" or self.stores.stepped:
+            return False
+        return form == "long_pointer" or not self.stores.open
 
 
 class Numbers:
@@ -64,17 +82,11 @@ class Numbers:
     def switches(self, tables: Iterable[JumpTable]) -> list[Switch]:
         indexed = [(jumps, *found) for jumps in tables if (found := self._index(jumps))]
         users = Counter(place for place, _ in {(p, jumps.table) for jumps, p, _ in indexed})
-        switches = []
-        for jumps, place, offsets in indexed:
-            handlers = list(jump_targets(self.follower.graph.survey, jumps))
-            stores, choices = self._stores(place), []
-            for at, number in sorted(stores.constants):
-                if number < len(offsets):
-                    entry, astride = divmod(offsets[number], jumps.stride)
-                    if not astride and 0 <= entry < len(handlers):
-                        choices.append(Choice(at, number, entry, handlers[entry]))
-            switches.append(Switch(jumps, place, tuple(choices), users[place] == 1, stores))
-        return switches
+        handlers = functools.partial(jump_targets, self.follower.graph.survey)
+        return [
+            Switch(jumps, place, offsets, tuple(handlers(jumps)), users[place] == 1, self._stores)
+            for jumps, place, offsets in indexed
+        ]
 
     def _find_index(self, jumps: JumpTable) -> tuple[Place, list[int]] | None:
         """What indexes the table, and the offset that each of its values leads to."""

@@ -1,0 +1,84 @@
+"""A small game in assembly. Ann's projectile lies after Cy's code, far from her own."""
+
+import hashlib
+from types import SimpleNamespace
+
+import pytest
+
+from port.games.records import Game
+from port.measure.rom import Rom
+from port.rig.toolchain import run_tool
+from port.rom.image import Image, Program
+
+SOURCE = """
+        .long   0xff1000
+        .fill   63, 4, 0x400
+        .org    0x400
+main:   lea     0xff4000, a6
+        movea.l 0x224(a6), a4
+        move.w  0x52(a6), d0
+        lsl.w   #2, d0
+        movea.l moves(pc,d0.w), a0
+        jsr     (a0)
+        {engine}
+        bsr.w   objects
+        bsr.w   wound
+        bra.s   main
+moves:  .long   ann, bob, cy
+objects: lea    0xff6000, a6
+        moveq   #0, d0
+        move.b  2(a6), d0
+        lsl.w   #2, d0
+        movea.l types(pc,d0.w), a0
+        jmp     (a0)
+types:  .long   spark, moon, cog
+spawn:  lea     0xff6000, a4
+        move.b  d0, 2(a4)
+        rts
+wound:  subq.w  #1, {health}(a6)
+        move.b  #{freeze}, 0x84(a6)
+        move.w  {health}(a6), 0xff5060
+        not.w   0x30(a6)
+        rts
+spark:  addq.w  #1, 0x10(a6)
+        rts
+ann:    {ann}
+        jsr     (wound).l
+        tst.w   {health}(a4)
+        move.w  0xff5060, 0x804040
+        rts
+bob:    {bob}
+        rts
+cy:     moveq   #3, d1
+        rts
+moon:   addq.w  #2, 0x10(a6)
+        rts
+cog:    addq.w  #3, 0x10(a6)
+        rts
+end:    .org    0x4000, 0xff
+"""
+PARTS = {
+    "engine": "",
+    "ann": "moveq #1, d0; jsr (spawn).l",
+    "bob": "moveq #2, d0; jsr (spawn).l",
+    "health": 0x210,
+    "freeze": 3,
+}
+GAME = Game("small", "", fighters={0: "Ann", 1: "Bob", 2: "Cy"}, id_offset=0x52)
+
+
+@pytest.fixture
+def build(tmp_path):
+    def assembled(game=GAME, **parts):
+        (tmp_path / "a.s").write_text(SOURCE.format_map(PARTS | parts))
+        run_tool("as", "--register-prefix-optional", "a.s", "-o", "a.o", folder=tmp_path)
+        run_tool("ld", "-Ttext=0", "-e", "0", "a.o", "-o", "a.elf", folder=tmp_path)
+        run_tool("objcopy", "-O", "binary", "a.elf", "a.bin", folder=tmp_path)
+        listing = run_tool("nm", "a.elf", folder=tmp_path).decode().splitlines()
+        at = {name: int(value, 16) for value, _, name in map(str.split, listing)}
+        data = (tmp_path / "a.bin").read_bytes()
+        digest = hashlib.sha256(data).hexdigest()
+        image = Image(digest[:8], "raw", Program.plain(data, has_vectors=True), digest)
+        return SimpleNamespace(rom=Rom(image, game), **at)
+
+    return assembled
