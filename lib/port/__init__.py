@@ -19,10 +19,11 @@ if TYPE_CHECKING:
     from port.measure.rom import Rom
     from port.ops.capacity import capacity
     from port.ops.directory import rows
-    from port.ops.discovery import discover, idsafety
+    from port.ops.discovery import discover
     from port.ops.fit import measure_port
     from port.ops.footprint import footprint
     from port.ops.games import identify
+    from port.ops.idsafety import idsafety
     from port.ops.idtables import idtables
     from port.ops.match import match
     from port.ops.merge import merge
@@ -87,7 +88,8 @@ _HOMES = {
     "measure.rom": ("Rom",),
     "ops.capacity": ("capacity",),
     "ops.directory": ("rows",),
-    "ops.discovery": ("discover", "idsafety"),
+    "ops.discovery": ("discover",),
+    "ops.idsafety": ("idsafety",),
     "ops.fit": ("measure_port",),
     "ops.footprint": ("footprint",),
     "ops.games": ("identify",),

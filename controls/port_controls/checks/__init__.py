@@ -16,7 +16,7 @@ MODULES: dict[str, tuple[str, ...]] = {
     "directory": ("port.ops.directory", _LOADER),
     "idtables": ("port.ops.idtables", _LOADER),
     "discovery": ("port.ops.discovery", _LOADER),
-    "idsafety": ("port.ops.discovery", _LOADER),
+    "idsafety": ("port.ops.idsafety", _LOADER),
     "footprint": ("port.ops.footprint", "port.ops.fit", _LOADER),
     "tiles": ("port.ops.tiles", _LOADER),
     "match": ("port.ops.match", _LOADER),

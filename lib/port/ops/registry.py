@@ -2,9 +2,10 @@
 
 from port.ops.capacity import capacity
 from port.ops.directory import rows
-from port.ops.discovery import discover, idsafety
+from port.ops.discovery import discover
 from port.ops.footprint import footprint
 from port.ops.games import identify
+from port.ops.idsafety import idsafety
 from port.ops.idtables import idtables
 from port.ops.match import match
 from port.ops.merge import merge
