@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING
 
-from port.core.address import parse_hex
 from port.core.result import Result
 from port.measure.rom import Rom
 from port.ops.arguments import Count, Place
 from port.ops.declare import operation
+from port.ops.id_field import with_fields
 
 if TYPE_CHECKING:
     import port.measure.discovery.report
@@ -42,15 +42,3 @@ def discover(
     from port.measure.discovery.report import report_tables
 
     return report_tables(*with_fields(rom, donor, id_offset, id_step, id_size))
-
-
-def with_fields(
-    rom: Rom, donor: Rom | None, offset: int | str | None, step: int | None, size: int | None
-) -> tuple[Rom, Rom | None]:
-    """The options describe the donor too, unless its id field is declared."""
-    from port.measure.discovery.run import knows_id_field, with_field
-
-    field = None if offset is None else parse_hex(offset), step, size
-    if donor and not knows_id_field(donor):
-        donor = with_field(donor, *field)
-    return with_field(rom, *field), donor

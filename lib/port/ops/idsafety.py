@@ -6,8 +6,8 @@ from port.core.result import Result
 from port.measure.rom import Rom
 from port.ops.arguments import Count, Fighter, Place
 from port.ops.declare import operation
-from port.ops.discovery import with_fields
 from port.ops.fighters import fighter_id
+from port.ops.id_field import with_fields
 
 if TYPE_CHECKING:
     import port.measure.idsafety.model
