@@ -82,3 +82,10 @@ def test_with_nothing_declared_it_says_what_to_declare(build):
     assert any("id_offset" in gap.why for gap in answer.coverage.not_examined)
     with pytest.raises(port.PortError, match="Ann"):
         measured(build(), 0x40)
+
+
+def test_data_with_no_format_at_all_is_only_a_lower_bound(build):
+    engine = "move.w 0x52(a6), d0; lsl.w #2, d0; movea.l 1f(pc,d0.w), a0; move.w (a0), d1"
+    engine += "; bra.s 3f; 1: .long 2f, 2f+4, 2f+8; 2: .word 2, 7, 2, 8, 2, 9; 3:"
+    gaps = measured(build(engine=engine)).coverage.not_examined
+    assert [gap.needed for gap in gaps if gap.what.startswith("what offsets lead to")] == [True]

@@ -6,7 +6,7 @@ from typing import Any
 from port.core.address import hex_address
 from port.core.ranges import total
 from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
-from port.measure.directory.report import count, no_tables
+from port.measure.directory.report import count, no_tables, some
 from port.measure.discovery.report import discovery_gaps
 from port.measure.discovery.run import GIVE_THE_FIELD, discover, knows_id_field, with_discovered
 from port.measure.footprint.model import Footprint, NumberUse, OwnRow, Part
@@ -110,7 +110,15 @@ def _table_gaps(rom: Rom) -> Iterator[Gap]:
 
 
 def _format_gaps(pieces: Sequence[Part], formats: set[str]) -> Iterator[Gap]:
-    """Where a declared record points at data of no format, as a frame does at its sprite list."""
+    """Data of no format hides what its offsets lead to, and animations are chains of offsets."""
+    bare = {p.via for p in pieces if p.role == "data" and p.via and p.via not in formats}
+    if bare:
+        yield Gap(
+            f"what offsets lead to, in the data of {some(sorted(bare))}",
+            "It has no format, so the bytes counted are a lower bound. Declare each table's "
+            "`record`, that of the animations above all.",
+            needed=not any(piece.role == "record" for piece in pieces),
+        )
     for name in sorted(formats):
         if size := total(p.range for p in pieces if p.role == "data" and p.via == name):
             yield Gap(
