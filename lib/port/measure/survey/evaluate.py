@@ -15,6 +15,7 @@ from port.measure.survey.values import (
     add,
     as_index,
     constant,
+    fewer,
     slot_of,
     sums,
     times,
@@ -24,6 +25,7 @@ from port.rom.image import View
 _MOST_VALUES = 512
 _MOST_ROWS = 64  # of a table of tables
 _MOST_DEPTH = 10
+_TABLE_DEPTH = 2  # a table of tables is read just before the jump
 _NUMBERS = (Mode.IMMEDIATE, Mode.QUICK)
 # After `cmp limit,x`: does the branch when taken mean x is small, and is the limit included?
 _GUARDS = {
@@ -90,7 +92,7 @@ class Evaluator:
             found += self.register(register, at)
         for setter in dict.fromkeys(walk.setters):
             found += self._result(register, setter)
-        values = tuple(dict.fromkeys(found))
+        values = fewer(tuple(dict.fromkeys(found)))
         return values if 0 < len(values) <= _MOST_VALUES else (*values[:_MOST_VALUES], UNKNOWN)
 
     def _guard(self, branch: int, taken: bool, subject: Operand) -> int | None:
@@ -163,7 +165,8 @@ class Evaluator:
         found: list[Value] = []
         for value in values:
             table = value.table
-            if table is None or value.stride != 1 or not (value.anchored or table.size == 4):
+            far = self._depth > _TABLE_DEPTH or len(found) > _MOST_ROWS
+            if far or table is None or value.stride != 1 or not (value.anchored or table.size == 4):
                 found.append(value)
             else:
                 found += (constant(at, anchored=True) for at in self._targets(value.base, table))

@@ -86,6 +86,15 @@ def as_index(values: Values) -> Values:
     return (*kept, Value(0, stride, last // stride + 1, widest.bound))
 
 
+def fewer(values: Values) -> Values:
+    """Merge a long list of plain numbers, which would multiply at every sum."""
+    plain = tuple(v for v in values if not (v.anchored or v.table or v.slot or v.returns))
+    if len(plain) <= _FEW:
+        return values
+    merged = set(plain)
+    return (*(v for v in values if v not in merged), *as_index(plain))
+
+
 def sums(left: Values, right: Values) -> Values:
     if any(v.anchored for v in left):
         right = right if all(not v.stride for v in right) else as_index(right)
