@@ -1,5 +1,6 @@
 import json
 import os
+import shlex
 import subprocess
 import sys
 import zipfile
@@ -24,6 +25,7 @@ COMMANDS = list(build_parser()._subparsers._group_actions[0].choices.items())
 QUESTIONS = {
     "identify": "host",
     "survey": "host",
+    "read": "host --at 0x400",
     "capacity": "host --block 1000 --code-block 0x100 --donor donor --fighter vesper",
     "rebase": "host --range 0x1000:0x1100 --to 0x2000",
     "merge": "host host host",
@@ -195,7 +197,7 @@ sys.exit(" ".join({{"numpy", "rich", "mcp", "jsonschema", "pluggy"}} & set(sys.m
 
 @pytest.mark.parametrize(("name", "parser"), COMMANDS, ids=[name for name, _ in COMMANDS])
 def test_examples_parse_and_every_option_is_in_the_manual(name, parser):
-    examples = [line.split()[2:] for line in parser.epilog.splitlines()[1:]]
+    examples = [shlex.split(line)[2:] for line in parser.epilog.splitlines()[1:]]
     assert examples
     for words in examples:
         parser.parse_args(words)

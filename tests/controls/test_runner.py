@@ -1,3 +1,4 @@
+import importlib
 from pathlib import Path
 
 import pytest
@@ -86,9 +87,13 @@ def test_an_unknown_module_lists_the_known_ones():
 
 
 def test_every_list_of_controls_is_registered():
-    files = Path(checks.__file__).parent.glob("*.py")
-    listing = {file.stem for file in files if b"\nCONTROLS" in file.read_bytes()}
-    assert listing == set(checks.MODULES)
+    def controls(name):
+        return getattr(importlib.import_module(f"{checks.__name__}.{name}"), "CONTROLS", ())
+
+    every = {
+        c for file in Path(checks.__file__).parent.glob("[!_]*.py") for c in controls(file.stem)
+    }
+    assert every == {control for module in checks.MODULES for control in controls(module)}
 
 
 def test_a_receipt_covers_each_operation_that_relies_on_it():

@@ -5,9 +5,9 @@ def withheld(server):
 def test_an_edit_withholds_a_tool_until_its_receipt_is_renewed(own_kernel, root):
     with own_kernel.serve("--root", root) as server:
         before = set(server.tools())
-        own_kernel.append("measure/capacity/packing.py", "# edited\n")
+        own_kernel.append("ops/capacity.py", "# edited\n")
         assert set(server.tools()) == before - {"port_capacity"}
-        assert "packing.py changed" in withheld(server)["port_capacity"]
+        assert "capacity.py changed" in withheld(server)["port_capacity"]
         refusal = server.ask("tools/call", name="port_capacity", arguments={"rom": "small"})
         assert "withheld" in refusal["error"]["message"]
 

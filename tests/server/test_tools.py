@@ -7,21 +7,9 @@ import pytest
 
 from port.build.sets import write_zip
 from port_controls import samples
+from port_controls.checks.gate import TOOLS
 
 SURVEY = "port_codeblock_survey"
-TOOLS = {
-    "server_manifest",
-    "port_games",
-    "port_codeblock_survey",
-    "port_capacity",
-    "port_rebase_plan",
-    "port_directory_rows",
-    "port_idtables",
-    "port_engine_match",
-    "port_footprint",
-    "port_tiles",
-    "port_merge_classify",
-}
 
 
 def test_tools_are_read_only_small_and_state_their_tier(server):

@@ -103,9 +103,8 @@ def test_an_impossible_entry_is_refused(entry):
         survey_report(Rom(image, hints=Hints(entries=(entry,))))
 
 
-WORDS = st.sampled_from(
-    "4e75 4efb 303b 0006 0002 4ed0 207b 6100 41fa 4e90 2f3c 0000 205f 6002 60fe 4cdf 4bf9 48e7".split()  # noqa: SIM905
-).map(bytes.fromhex)
+IDIOMS = "4e75 4efb 303b 0006 0002 4ed0 207b 6100 41fa 4e90 2f3c 0000 205f 6002 60fe 4cdf 4bf9 48e7"
+WORDS = st.sampled_from(IDIOMS.split()).map(bytes.fromhex)
 
 
 @given(st.lists(WORDS | st.binary(min_size=2, max_size=2), min_size=1), st.booleans(), st.data())

@@ -129,7 +129,7 @@ def sample_material(trial: Trial) -> Iterator[Figure]:
                     said = mask(p.range for p in pieces if p.view == view)
                     viewed += (said & mask(p.range for p in own if p.view == view)).sum()
         floor = 0.99 if every_table else 0.95
-        yield share(f"{which}: fighters' bytes found", right, owned, floor=floor, target=1)
+        yield share(f"{which}: fighters' bytes found", right, owned, floor=floor)
         yield share(f"{which}: fighters' code found", code_found, code)
         yield share(f"{which}: private bytes that are the fighter's", right, found, floor=0.99)
         yield none_of(f"{which}: private bytes that are no other fighter's", others, found)

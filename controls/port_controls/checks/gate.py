@@ -33,6 +33,10 @@ TOOLS = {
     "port_directory_rows",
     "port_idtables",
     "port_tiles",
+    "port_read",
+    "port_engine_match",
+    "port_footprint",
+    "port_merge_classify",
 }
 MODULE, TOOL, FILE = "tiles", "port_tiles", "ops/tiles.py"  # its controls are the quickest
 

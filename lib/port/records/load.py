@@ -103,7 +103,8 @@ def _paths(given: _Paths) -> tuple[Path, ...]:
 def load_rom(recipe: Recipe, plugins: Plugins | None = None) -> Rom:
     from port.boards.patched import load_patched
 
-    image = load_patched(recipe.path, recipe.hack_of and recipe.hack_of.image) or load_image(
+    original = recipe.hack_of.image if recipe.hack_of else None
+    image = load_patched(recipe.path, original) or load_image(
         recipe.path,
         board=recipe.board,
         base=recipe.base_address,
