@@ -81,7 +81,12 @@ def main(runs):
     )
     megabytes = int(peak.stdout) * 1024 / 1e6
     one, ten = (joined([("lua", "-Os")] * n, n * 0x60000)[0] for n in (1, 10))
-    small, tenfold = best(runs, lambda: timed(run_survey, one), lambda: timed(run_survey, ten))
+    # Ten short runs in a row meet as much of the machine's noise as one long run.
+    small, tenfold = best(
+        runs,
+        lambda: sum(timed(run_survey, one) for _ in range(10)) / 10,
+        lambda: timed(run_survey, ten),
+    )
     count = len(run_survey(big).starts)
     rows = [
         (f"Lua: {ours:.2f} s; capstone {sweep:.2f} s, {sweep / ours:.1f} times", sweep >= 2 * ours),

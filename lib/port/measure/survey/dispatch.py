@@ -1,8 +1,9 @@
 """Works out where jumps and calls through registers go, and how long their tables are."""
 
-import bisect
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
+
+import numpy as np
 
 from port.core.address import BUS_MASK
 from port.games.hints import TableHint
@@ -33,7 +34,8 @@ class Site(NamedTuple):
     complete: bool
     returns: bool  # it only jumps through an address taken off the stack
     slots: tuple[Slot, ...]  # places in RAM that it jumps through
-    looked_at: tuple[int, int]
+    looked_at: slice  # the code that the answer rests on
+    joins: int  # how many the tracer had logged by then
 
 
 class Dispatcher:
@@ -48,7 +50,6 @@ class Dispatcher:
         }
         self._given: dict[int, list[Value]] = {}  # by site
         self._read: dict[Value, list[tuple[int, int]]] = {}
-        self._joins_seen = 0
         self._labels_seen: dict[int, int] = {}
         self.sites: dict[int, Site] = {}
 
@@ -71,11 +72,11 @@ class Dispatcher:
     def requeue_stale(self) -> bool:
         """Queue the sites whose code has gained a way in, or whose table a label."""
         self._read.clear()
-        joins = sorted(self._tracer.joins[self._joins_seen :])
-        self._joins_seen = len(self._tracer.joins)
+        joins = np.array(self._tracer.joins, dtype=np.int64)
+        latest = np.zeros(len(self._tracer.mark), dtype=np.int32)
+        np.maximum.at(latest, joins, np.arange(1, len(joins) + 1, dtype=np.int32))
         for site, found in self.sites.items():
-            low, high = found.looked_at
-            joined = bisect.bisect_left(joins, low) < bisect.bisect_right(joins, high)
+            joined = found.joins < len(joins) and latest[found.looked_at].max() > found.joins
             if joined or self._labels_in(found) != self._labels_seen.get(site, 0):
                 self._tracer.indirect.append(site)
         return bool(self._tracer.indirect)
@@ -98,14 +99,15 @@ class Dispatcher:
                 value.table is not None or len(found) > 1 or not value.stride
             )
             edges += found
-        if any(edge.table for edge in edges):  # one table, seen with several bounds
+        if len(values) > 1 and any(edge.table for edge in edges):  # one table, several bounds
             edges.sort(key=lambda edge: edge.table.entries if edge.table else 0)
             longest = {edge.table.table: edge.table for edge in edges if edge.table}
             edges = [e for e in edges if not e.table or e.table is longest[e.table.table]]
         slots = tuple(value.slot for value in values if value.slot)
-        unique = tuple(dict.fromkeys(edges))
+        unique = tuple(dict.fromkeys(edges) if len(values) > 1 else edges)
         returns = all(v.returns for v in values) and self._code.flow[site] != Flow.CALL
-        self.sites[site] = Site(unique, complete, returns, slots, (evaluator.low, evaluator.high))
+        looked_at = slice(evaluator.low, evaluator.high + 1)
+        self.sites[site] = Site(unique, complete, returns, slots, looked_at, evaluator.joins)
         self._labels_seen[site] = self._labels_in(self.sites[site])
         for table in {edge.table for edge in edges if edge.table and edge.size}:
             first = (table.table - sweep.program.base) >> 1

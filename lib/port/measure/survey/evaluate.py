@@ -42,6 +42,7 @@ class Evaluator:
         self._code = tracer.code
         self._known: dict[int, tuple[Values, int, int]] = {}
         self._depth = 0
+        self.joins = len(tracer.joins)
         self.low = self.high = 0
 
     def destination(self, site: int) -> Values:

@@ -90,7 +90,7 @@ class References:
         return whole.where(np.argsort(whole.source, kind="stable"))
 
 
-@attrs.frozen
+@attrs.frozen(cache_hash=True)  # each of its edges holds it, and edges are kept in sets
 class JumpTable:
     site: Address  # the jump or call
     table: Address

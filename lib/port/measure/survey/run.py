@@ -1,5 +1,9 @@
 """The survey from start to finish."""
 
+import contextlib
+import gc
+from collections.abc import Iterator
+
 import numpy as np
 
 from port.games.hints import Hints
@@ -15,6 +19,20 @@ from port.measure.walk import Walk, walk_game
 from port.rom.image import Program
 
 
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A survey makes millions of small objects and no garbage cycles. Looking for some took a
+    quarter of its time."""
+    was_running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_running:
+            gc.enable()
+
+
+@_collector_paused()
 def run_survey(program: Program, game: Game | None = None, hints: Hints | None = None) -> Survey:
     hints = hints or Hints()
     walk = walk_game(program, game, sprites=False) if game else Walk()
