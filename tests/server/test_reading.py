@@ -35,3 +35,10 @@ def test_advice_names_arguments(server):
 )
 def test_rewording(advice, expected):
     assert reworded(advice, "port_rebase_plan") == expected
+
+
+@pytest.mark.parametrize(
+    ("flag", "argument"), [("--only", "only"), ("--id-offset", "id_offset"), ("--new", "new")]
+)
+def test_a_tool_of_several_operations_knows_the_flags_of_each(flag, argument):
+    assert reworded(f"Give {flag}.", "port_idtables") == f"Give `{argument}`."

@@ -12,8 +12,11 @@ from port.ops.registry import OPERATIONS
 _TOOLS = {op.declared.command: op.declared.tool for op in OPERATIONS if op.declared.tool}
 _PAGING = {name: name for name in ("list", "limit", "cursor")}
 # By tool, then by flag: --range is `range` to one tool and `ranges` to another.
+# Several operations may share a tool.
 _ARGUMENTS = {
-    op.declared.tool: _PAGING | {p.flag: p.name for p in op.parameters} for op in OPERATIONS
+    tool: _PAGING
+    | {p.flag: p.name for op in OPERATIONS if op.declared.tool == tool for p in op.parameters}
+    for tool in _TOOLS.values()
 }
 # The loading options, as keys of a set in port.toml.
 _KEYS = {
