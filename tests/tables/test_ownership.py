@@ -71,3 +71,11 @@ def test_what_could_not_be_followed_is_a_gap(build):
     assert material(build(game=None), 0).gaps[0].needed
     with pytest.raises(ArgumentError, match="Ann"):
         material(build(), 9)
+
+
+def test_ownership_is_found_once_for_one_question(build):
+    rom = build()
+    first = material(rom, 0).ownership
+    assert find_ownership(rom, rom.game, also=[0]) is first
+    assert find_ownership(rom, rom.game, also=[0], new=[0]).cast.new == {0}
+    assert material(build(), 0).ownership is not first

@@ -89,7 +89,7 @@ def _check(request: Request) -> None:
 
 
 def _unknown(container: "Container") -> RomError:
-    from port.rom.containers import some
+    from port.core.words import some
 
     if packed := [m.entry.path for m in container.members if m.name.endswith(_PACKED)]:
         if container.is_file:

@@ -9,7 +9,8 @@ from port.boards.words import swapped
 from port.core.address import BUS_MASK
 from port.core.errors import RomError
 from port.core.ranges import Range
-from port.rom.containers import Container, Member, some
+from port.core.words import some
+from port.rom.containers import Container, Member
 from port.rom.image import Image, Program
 
 HEADER = Range(0, 0x200)  # the vectors, then the cartridge's description

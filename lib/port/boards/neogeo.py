@@ -12,7 +12,8 @@ from port.core.address import BUS_MASK
 from port.core.errors import RomError
 from port.core.ranges import Range, merged, without
 from port.core.result import Finding
-from port.rom.containers import Container, Member, some
+from port.core.words import some
+from port.rom.containers import Container, Member
 from port.rom.image import Image, Program
 
 _MIB = 0x100000

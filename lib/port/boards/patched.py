@@ -10,7 +10,8 @@ import attrs
 
 from port.core.address import BUS_MASK
 from port.core.errors import PatchError
-from port.rom.containers import Container, some
+from port.core.words import some
+from port.rom.containers import Container
 from port.rom.image import Image
 from port.rom.layout import Part
 from port.rom.patches.files import Patch, file_for, holds_patches, patches_in

@@ -7,7 +7,8 @@ from port.boards.request import Request
 from port.core.address import BUS_MASK, hex_address
 from port.core.errors import ArgumentError, RomError
 from port.core.ranges import Range
-from port.rom.containers import Container, some
+from port.core.words import some
+from port.rom.containers import Container
 from port.rom.image import Image, Program
 
 VECTORS = Range(0, 0x100)  # the 64 that the processor itself uses

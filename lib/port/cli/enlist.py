@@ -14,6 +14,7 @@ from port.cli import draft
 from port.core.errors import FileError, FormatError, PortError, RomError
 from port.core.read import Snapshot, read_inside
 from port.core.result import Coverage, Finding, Result, conclude
+from port.core.words import counted
 from port.games.manager import Plugins, load_plugins
 from port.measure.identify import identify
 from port.records.discover import find_sets, with_ids
@@ -53,7 +54,7 @@ def enlist(root: Path, folders: Sequence[Path]) -> Result[Enlisted]:
     paths = with_ids((path for real, path in found.items() if real not in listed), workspace.sets)
     plugins = load_plugins()
     if len(paths) > _WORTH_SAYING:
-        print(f"Reading {len(paths)} sets...", file=sys.stderr, flush=True)
+        print(f"Reading {counted(len(paths), 'set')}...", file=sys.stderr, flush=True)
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
         outcomes = list(pool.map(lambda name: _examine(name, paths[name], plugins), paths))
     added = [outcome for outcome in outcomes if isinstance(outcome, Added)]
@@ -69,7 +70,9 @@ def enlist(root: Path, folders: Sequence[Path]) -> Result[Enlisted]:
         _save(root, before, text)
     record = Enlisted(str(file), tuple(added), len(workspace.sets))
     inputs = {one.id: one.sha256 for one in added}
-    return conclude(record, failed + findings, Coverage(f"{len(added)} sets added"), inputs)
+    return conclude(
+        record, failed + findings, Coverage(f"{counted(len(added), 'set')} added"), inputs
+    )
 
 
 def _text(root: Path) -> str | None:
@@ -84,7 +87,9 @@ def _candidates(folder: Path, findings: list[Finding]) -> Iterator[Path]:
     if len(paths) > MANY_SETS:
         names = catalogue().sets
         known = [path for path in paths if re.split("[^a-z0-9]", path.name.lower())[0] in names]
-        message = f"{len(paths) - len(known):,} sets have no CPS-2 set's name and were not opened."
+        others = counted(len(paths) - len(known), "set has", "sets have")
+        verb = "was" if len(paths) - len(known) == 1 else "were"
+        message = f"{others} no CPS-2 set's name and {verb} not opened."
         remedy = "Add a renamed set or a hack by its path: portkernel init PATH."
         findings.append(Finding("not_opened", "note", str(folder), message, remedy))
         paths = known

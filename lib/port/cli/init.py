@@ -38,9 +38,9 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         print_json(data)
         return 0
+    from port.core.words import counted
     from port.views.result import show_findings
     from port.views.screen import Screen
-    from port.views.words import counted
 
     screen, made = Screen(), result.result
     if made.added:

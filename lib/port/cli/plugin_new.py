@@ -8,10 +8,11 @@ from port.cli.output import stdout_kept_clean
 from port.cli.parser import Commands, add_command
 from port.cli.roms import FORMS, add_rom_options, load_argument, rom_options
 from port.core.errors import ArgumentError, FileError
+from port.core.words import counted
 from port.ops.discovery import discover
 from port.ops.id_field import with_fields
 from port.ops.signature import describe
-from port.views.words import counted, printable
+from port.views.words import printable
 
 
 def add(commands: Commands) -> None:

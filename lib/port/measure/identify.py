@@ -8,8 +8,8 @@ import attrs
 from port.boards.cps2.key import decode_key
 from port.core.address import Address
 from port.core.result import Coverage, Finding, Gap, Result, conclude
+from port.core.words import counted, some
 from port.measure.rom import Rom
-from port.rom.containers import some
 from port.rom.identity import FileState, Identity, Match
 from port.rom.image import Image
 from port.rom.layout import Size
@@ -189,4 +189,4 @@ def _coverage(image: Image, identity: Identity) -> Coverage:
 
 def _count(files: Sequence[FileState]) -> str:
     regions = ", ".join(dict.fromkeys(file.region for file in files))
-    return f"{len(files)} file{'s' * (len(files) != 1)} ({regions})"
+    return f"{counted(len(files), 'file')} ({regions})"

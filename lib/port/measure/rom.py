@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
 
 import attrs
 
@@ -13,6 +13,8 @@ from port.rom.image import Image, Program
 
 if TYPE_CHECKING:
     from port.measure.survey.model import Survey
+
+T = TypeVar("T")
 
 
 class SurveyCache(Protocol):
@@ -34,6 +36,7 @@ class Rom:
     controls: tuple[Validation, ...] = attrs.field(default=(), kw_only=True)
     # The SHA-256, by name, of each symbol file and trace that went into `hints`.
     hint_files: Mapping[str, str] = attrs.field(factory=dict, kw_only=True)
+    _kept: dict[str, tuple[object, Any]] = attrs.field(factory=dict, init=False, repr=False)
 
     @property
     def program(self) -> Program:
@@ -53,6 +56,16 @@ class Rom:
     @functools.cached_property
     def survey(self) -> "Survey":
         return self.cache.survey(self, self._run_survey) if self.cache else self._run_survey()
+
+    def once(self, name: str, make: Callable[[], T], given: object = None) -> T:
+        """What `make` derives from this ROM and `given`.
+
+        Only the latest answer under each name is kept, so a server's ROMs do not grow.
+        """
+        kept = self._kept.get(name)
+        if kept is None or kept[0] != given:
+            kept = self._kept[name] = given, make()
+        return cast(T, kept[1])
 
     def _run_survey(self) -> "Survey":
         from port.measure.survey.run import run_survey

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 import attrs
 
 from port.core.errors import RomError
+from port.core.words import some
 from port.rom.catalogue import Catalogue, KnownSet
-from port.rom.containers import Container, Member, some
+from port.rom.containers import Container, Member
 from port.rom.layout import Checksum, Part, file_stem
 
 _SMALL = ("program", "key")

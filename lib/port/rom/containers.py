@@ -180,11 +180,5 @@ def read_members(members: Sequence[Member]) -> Iterator[bytes]:
         next(stream, None)  # at its end, an archive checks that it has not changed
 
 
-def some(names: Sequence[str], most: int = 6) -> str:
-    """A list of names for a message."""
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
-
-
 def _is_junk(name: str) -> bool:
     return name.startswith(".") or name in _JUNK_NAMES or name.endswith(_JUNK_ENDINGS)

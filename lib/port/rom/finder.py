@@ -7,8 +7,9 @@ from pathlib import Path
 import attrs
 
 from port.core.errors import RomError
+from port.core.words import some
 from port.rom.catalogue import Catalogue, KnownSet
-from port.rom.containers import Container, Member, some
+from port.rom.containers import Container, Member
 from port.rom.layout import Part, file_number, file_stem
 
 

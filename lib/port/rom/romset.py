@@ -8,8 +8,9 @@ from typing import Literal
 import attrs
 
 from port.core.errors import RomError
+from port.core.words import some
 from port.rom.choose import Choice
-from port.rom.containers import Member, read_members, some
+from port.rom.containers import Member, read_members
 from port.rom.finder import Finder
 from port.rom.identity import FileState, Identity, Match
 from port.rom.layout import Layout, Part

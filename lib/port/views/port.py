@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from port.core.words import counted
 from port.measure.fit import PortFit
 from port.views.screen import Screen
-from port.views.words import counted, label
+from port.views.words import label
 
 _FITS = {"yes": "fits", "no": "DOES NOT FIT", "unknown": "may not fit"}
 _NOT_MEASURED = "not measured"

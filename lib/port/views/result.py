@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any, get_args
 
 from port.core.result import Finding, Result, Validation
+from port.core.words import counted
 from port.records.receipts import Tier
 from port.views.read import show_reading
 from port.views.screen import Screen, colour
-from port.views.words import counted, label
+from port.views.words import label, sentence
 
 _ROWS = 80
 _LONG_VALUE = 12  # items of a list that is shown on one line
@@ -94,7 +95,8 @@ def show_findings(screen: Screen, findings: Sequence[Finding], each: int = 5) ->
         screen.say((severity, f"bold {colour(severity)}"), f" {code}", indent=2)
         shown = group[:each]
         for finding, following in zip(shown, [*shown[1:], None], strict=True):
-            screen.say(f"{finding.place}: " if finding.place else "", finding.message, indent=4)
+            place = f"{finding.place}: " if finding.place else ""
+            screen.say(place, sentence(finding.message), indent=4)
             if finding.next and (following is None or following.next != finding.next):
                 screen.say(("Next: ", "dim"), finding.next, indent=4)
         if len(group) > len(shown):

@@ -1,6 +1,12 @@
 """Values as text for a terminal. Nothing here needs rich, so errors print quickly."""
 
+import re
 from typing import Any
+
+# A message may also open with the name of a file, table or label, whose case must stay.
+_OPENERS = re.compile(
+    r"(the|an?|its?|this|these|no|only|most|both|each|field|pointers|code|has|indexes) "
+)
 
 
 def printable(text: str) -> str:
@@ -32,5 +38,8 @@ def label(key: str) -> str:
     return printable(key.replace("_", " "))
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def sentence(message: str) -> str:
+    """A finding's message with a capital and a full stop."""
+    if _OPENERS.match(message):
+        message = message[0].upper() + message[1:]
+    return message if not message or message.endswith((".", "?")) else f"{message}."

@@ -8,7 +8,8 @@ from port.boards.words import interleaved, partners, swapped
 from port.core.address import BUS_MASK
 from port.core.errors import RomError
 from port.core.result import Finding
-from port.rom.containers import Container, Member, some
+from port.core.words import some
+from port.rom.containers import Container, Member
 
 ROM_SPACE = 0x400000
 _RTS = b"\x4e\x75"

@@ -12,7 +12,8 @@ from port.boards.request import Request
 from port.boards.words import swapped
 from port.core.errors import ArgumentError, PortError, RomError
 from port.core.result import Finding
-from port.rom.containers import Container, Member, some
+from port.core.words import some
+from port.rom.containers import Container, Member
 from port.rom.identity import FileState, Identity, Match
 from port.rom.image import Image, Program
 from port.rom.layout import Part

@@ -6,7 +6,8 @@ import attrs
 
 from port.boards.cps2.key import KEY_SIZE
 from port.core.errors import RomError
-from port.rom.containers import Member, some
+from port.core.words import some
+from port.rom.containers import Member
 from port.rom.finder import Finder
 from port.rom.layout import Layout, Load, Part, Region, file_number
 

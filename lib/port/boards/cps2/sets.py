@@ -15,8 +15,9 @@ from port.boards.raw import VECTORS
 from port.boards.request import Request
 from port.core.errors import RomError
 from port.core.ranges import Range, merged, without
+from port.core.words import some
 from port.rom.choose import choose_set
-from port.rom.containers import Container, some
+from port.rom.containers import Container
 from port.rom.finder import Finder
 from port.rom.image import Image, Program
 from port.rom.layout import Layout, Part, Region

@@ -10,6 +10,7 @@ from port.core.address import hex_address
 from port.core.masks import Mask
 from port.core.ranges import Range, total, without
 from port.core.result import Finding, Gap, Listing
+from port.core.words import counted
 from port.games.doubts import published_gaps
 from port.games.layout import extent
 from port.games.records import Game
@@ -121,8 +122,9 @@ def program_census(rom: Rom) -> Census:
     space = _space(program, sizes, seatable)
     examined = (
         f"{whole.size:,} program bytes",
-        f"{len(survey.references):,} references from {len(survey.starts):,} instructions",
-        *([f"{len(walked.records):,} declared records"] if walked.records else []),
+        f"{counted(len(survey.references), 'reference')} "
+        f"from {counted(len(survey.starts), 'instruction')}",
+        *([counted(len(walked.records), "declared record")] if walked.records else []),
     )
     gaps = tuple(_gaps(rom, space, walked, strays.ignored if strays else 0))
     # The census weighs every pointer-like value, so it answers without those formats.
@@ -178,7 +180,7 @@ def _gaps(rom: Rom, space: ProgramSpace, walked: Walk, strays: int) -> Iterator[
     if survey.inferred.all():
         yield Gap("what the program reads", "no code was reached: give an entry, or check the key")
     if space.unknown:
-        what = f"{space.unknown:,} unknown bytes ({space.unknown / space.size:.1%})"
+        what = f"{counted(space.unknown, 'unknown byte')} ({space.unknown / space.size:.1%})"
         why = "they may hold code or pointers that use padding"
         if strays:
             why += f"; {strays:,} isolated longs that point into it were taken for chance"
@@ -189,7 +191,7 @@ def _gaps(rom: Rom, space: ProgramSpace, walked: Walk, strays: int) -> Iterator[
     if walked.stops:
         first = walked.stops[0]
         why = f"the first, at {hex_address(first.at)}, stopped the walk ({first.reason})"
-        yield Gap(f"{len(walked.stops):,} declared records", why, needed=False)
+        yield Gap(counted(len(walked.stops), "declared record"), why, needed=False)
     if space.seatable:
         why = "a self-test that sums the ROM reads padding too, and notices any change"
         yield Gap("checksums", why, needed=False)

@@ -7,6 +7,7 @@ from port.core.address import BUS_MASK, hex_address
 from port.core.errors import ArgumentError
 from port.core.ranges import Range
 from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
+from port.core.words import counted
 from port.measure.capacity.census import Census, program_census
 from port.measure.capacity.model import Block, Capacity, Fit, Placement
 from port.measure.capacity.packing import Item, pack
@@ -58,7 +59,7 @@ def capacity(
         fit, placements = _fit(wanted, align, census, code_above_limit)
         confined = not code_above_limit and any(block.code for block in wanted)
         findings += _fit_findings(fit, placements, census, confined=confined)
-        asked.append(f"{fit.needed:,} bytes in {len(wanted):,} block{'s' * (len(wanted) > 1)}")
+        asked.append(f"{fit.needed:,} bytes in {counted(len(wanted), 'block')}")
     if tiles:
         findings += tiles.findings
         examined.append(f"{tiles.space.size:,} tiles")

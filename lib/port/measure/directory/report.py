@@ -1,10 +1,11 @@
 """From the verdicts on an id's rows to a few findings."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from port.core.errors import ArgumentError
 from port.core.result import Coverage, Finding, Gap, Result, Severity, conclude
+from port.core.words import counted, some
 from port.games.doubts import published_gaps
 from port.games.records import LINK_SIZES, Game
 from port.measure.directory.model import Directory, DirectoryRow
@@ -102,7 +103,7 @@ def directory_rows(
     cast = ownership.cast
     rows = tuple(judge(ownership, table, id, discovered.get(table.name)) for table in game.tables)
     measured = sum(row.source == "measured" for row in rows)
-    scope = count(len(rows) - measured, "declared table")
+    scope = counted(len(rows) - measured, "declared table")
     scope += f" and {measured:,} discovered" if measured else ""
     verdicts: dict[str, int] = dict(Counter(row.verdict for row in rows))
     result = Directory(id, name, is_new, cast.elders.get(id), verdicts, rows)
@@ -119,15 +120,6 @@ def no_tables(rom: Rom) -> Finding:
     return Finding("no_tables", "review", rom.image.name, message, DECLARE)
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def some(names: Sequence[str], most: int = 8) -> str:
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
-
-
 def _findings(cast: Cast, result: Directory, sure: bool, accepted: set[str]) -> Iterator[Finding]:
     template = _template(result)
     groups: dict[tuple[str, Severity, int | None], list[DirectoryRow]] = defaultdict(list)
@@ -142,9 +134,9 @@ def _findings(cast: Cast, result: Directory, sure: bool, accepted: set[str]) -> 
     for (verdict, severity, whose), rows in groups.items():
         code, what, remedy = _WORDING[verdict]
         what = what.format(who="" if whose is None else cast.name(whose))
-        tables = some([row.table for row in rows])
+        tables = some([row.table for row in rows], 8)
         message = (
-            f"Rows of {cast.name(result.id)} {what}, in {count(len(rows), 'table')}: {tables}."
+            f"Rows of {cast.name(result.id)} {what}, in {counted(len(rows), 'table')}: {tables}."
         )
         if severity == "note":
             remedy = "Nothing." if result.new else "If this id is being replaced, judge it as new."

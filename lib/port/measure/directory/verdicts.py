@@ -7,6 +7,7 @@ import attrs
 
 from port.core.ranges import Range
 from port.core.result import Evidence
+from port.core.words import counted
 from port.games.layout import extent, known_rows, row_address, rows_of_room
 from port.games.records import IdTable
 from port.measure.directory.model import DirectoryRow, Verdict
@@ -28,7 +29,7 @@ def judge(
 ) -> DirectoryRow:
     game = ownership.cast.game
     measured = discovered is not None and not discovered.is_declared
-    counted = measured or table.count is None  # by discovery, if at all
+    by_discovery = measured or table.count is None  # if it was counted at all
     if discovered and table.count is None and discovered.stride == table.stride:
         table = attrs.evolve(table, count=discovered.count)
     found = row(ownership.terrain.program, game, table, id)
@@ -43,7 +44,7 @@ def judge(
             ruling = _Ruling("unknown", detail, ruling.whose, "inferred")
     if discovered and ruling.verdict in ("past_end", "unknown"):
         ruling = _folded(ownership, discovered, id) or ruling
-    if counted and ruling.verdict == "past_end" and ruling.evidence == "declared":
+    if by_discovery and ruling.verdict == "past_end" and ruling.evidence == "declared":
         ruling = ruling._replace(evidence="measured")
     return DirectoryRow(
         table.name,
@@ -80,9 +81,9 @@ def _past_end(ownership: Ownership, found: Row) -> _Ruling | None:
     room = rows_of_room(cast.game, table)
     evidence: Evidence
     if table.count is not None and index >= table.count:
-        why, evidence = f"the table has {table.count} rows", "declared"
+        why, evidence = f"the table has {counted(table.count, 'row')}", "declared"
     elif table.count is None and room is not None and index >= room:
-        why, evidence = f"the next table leaves room for {room} rows", "inferred"
+        why, evidence = f"the next table leaves room for {counted(room, 'row')}", "inferred"
     elif table.count is None and in_code and index >= known_rows(cast.game, table):
         why, evidence = "the table ends before this", "inferred"
     else:
@@ -199,7 +200,8 @@ def _elsewhere(ownership: Ownership, found: Row, target: int) -> _Ruling | None:
     for span in spans:
         if span.end == target and span.size < least:
             whose = starts[span.start]
-            detail = f"points only {span.size} bytes past the start of data of {cast.name(whose)}"
+            detail = f"points only {counted(span.size, 'byte')} past the start"
+            detail += f" of data of {cast.name(whose)}"
             return _Ruling("inside", detail, [whose], "inferred")
     return None
 

@@ -8,6 +8,7 @@ import tomlkit
 from port.core.address import hex_address
 from port.core.codec import plain
 from port.core.errors import ArgumentError
+from port.core.words import counted
 from port.games.hooks import API_VERSION, GROUP
 from port.games.records import Game
 from port.measure.discovery.model import Discovery
@@ -86,7 +87,9 @@ def _game_file(game: Game, found: Discovery) -> str:
     for table in tables:
         note = "Declared; no read of the id was found to lead here."
         if own := measured.pop(table["name"], None):
-            length = f"bounded by {own.bound}" if own.count else f"at most {own.room} rows"
+            length = (
+                f"bounded by {own.bound}" if own.count else f"at most {counted(own.room, 'row')}"
+            )
             note = f"{own.confidence}; {length.replace('_', ' ')}"
         parts.append(f"# {note}\n[[tables]]\n{tomlkit.dumps(table)}")
     for left in measured.values():

@@ -9,7 +9,7 @@ from port.m68k.forms import Access, Flow, Mode
 from port.measure.discovery.accesses import Place, Touch
 from port.measure.discovery.curves import Curve
 from port.measure.discovery.flow import Follower
-from port.measure.discovery.model import CONFIDENCES, Confidence, IdField
+from port.measure.discovery.model import Confidence, IdField
 from port.measure.discovery.values import Notes, Number
 
 _NEAR = 24  # instructions around a read in which its struct's other fields are looked for
@@ -35,10 +35,6 @@ class Reads(NamedTuple):
     structs: list[int]
     stores: list[tuple[Touch, Grade]]  # into the id field
     copies: dict[Place, str]  # and whether their reads were followed
-
-
-def weakest(*confidences: Confidence) -> Confidence:
-    return max(confidences, key=CONFIDENCES.index)
 
 
 def field_size(follower: Follower, offset: int) -> int:

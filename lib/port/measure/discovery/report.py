@@ -7,8 +7,8 @@ import attrs
 
 from port.core.address import Address, Offset, hex_address
 from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
+from port.core.words import counted, some
 from port.games.records import Game, RowKind
-from port.measure.directory.report import count, some
 from port.measure.discovery.model import (
     Bound,
     Confidence,
@@ -99,7 +99,7 @@ def report_tables(rom: Rom, donor: Rom | None = None) -> Result[FoundTables]:
         Listing.of(pairs),
     )
     coverage = Coverage(
-        f"{count(len(believed), 'table')} reached from {count(found.reads, 'read')} of the id",
+        f"{counted(len(believed), 'table')} reached from {counted(found.reads, 'read')} of the id",
         (f"field {found.field.offset:+#04x} and its copies",),
         tuple(discovery_gaps(found)),
     )
@@ -116,7 +116,7 @@ def discovery_gaps(found: Discovery) -> Iterator[Gap]:
     ]
     if lost:
         yield Gap(
-            f"where the id goes after {some(lost)}", "It could not be followed.", needed=False
+            f"where the id goes after {some(lost, 8)}", "It could not be followed.", needed=False
         )
 
 
@@ -125,7 +125,7 @@ def no_reads(found: Discovery) -> Finding:
         "no_id_tables",
         "review",
         f"field {found.field.offset:+#04x}",
-        f"{count(found.reads, 'read')} of this field led to no table.",
+        f"{counted(found.reads, 'read')} of this field led to no table.",
         "Check the offset, the id's size and step, and the key.",
     )
 
@@ -159,7 +159,7 @@ def _findings(found: Discovery, result: FoundTables) -> Iterator[Finding]:
     }
     for code, (addresses, message, remedy) in groups.items():
         if places := list(map(hex_address, addresses)):
-            what = f"{count(len(places), 'table')} ({some(places)})"
+            what = f"{counted(len(places), 'table')} ({some(places, 8)})"
             yield Finding(code, "review", places[0], message.format(what), remedy)
 
 
@@ -177,7 +177,7 @@ def _against_declared(game: Game, found: Discovery) -> Iterator[Finding]:
             if getattr(own, key) != getattr(table, key)
         ]
         if table.count and own.room < table.count:
-            differences.append(f"room for {own.room} rows, not {table.count}")
+            differences.append(f"room for {counted(own.room, 'row')}, not {table.count}")
         if differences:
             message = f"{table.name} is measured to have {'; '.join(differences)}."
             remedy = f"Read the code at {hex_address(own.readers[0].address)}."
@@ -193,6 +193,6 @@ def _unpaired(pairs: tuple[TablePair, ...]) -> Iterator[Finding]:
             "table_unpaired",
             "review",
             hex_address(open_pairs[0].donor or open_pairs[0].host or 0),
-            f"No twin is settled for {count(len(names), 'table')}: {some(names)}.",
+            f"No twin is settled for {counted(len(names), 'table')}: {some(names, 8)}.",
             "See the list `pairs`. Declare twins under one name in both games.",
         )

@@ -1,6 +1,5 @@
 """Discovery from start to finish."""
 
-import weakref
 from collections import Counter
 
 import attrs
@@ -17,20 +16,22 @@ from port.measure.discovery.uses import id_uses, indirect_tables
 from port.measure.rom import Rom
 
 GIVE_THE_FIELD = "Give --id-offset, or declare id_offset in the plugin or the workspace."
-_made: weakref.WeakKeyDictionary[Rom, Discovery] = weakref.WeakKeyDictionary()
+_DISCOVERY = "discovery"
 
 
 def knows_id_field(rom: Rom) -> bool:
     return rom.game is not None and rom.game.id_offset is not None
 
 
-def discover(rom: Rom, id_size: int | None = None) -> Discovery:
+def discover(rom: Rom) -> Discovery:
+    return rom.once(_DISCOVERY, lambda: _follow_id(rom))
+
+
+def _follow_id(rom: Rom, id_size: int | None = None) -> Discovery:
     """Follow the id from the game's `id_offset`. Without `id_size`, its readers tell that."""
     game = rom.game
     if game is None or game.id_offset is None:
         raise ArgumentError(f"the id field of {rom.image.name} is not known", GIVE_THE_FIELD)
-    if rom in _made and id_size is None:
-        return _made[rom]
     follower = Follower(Graph(rom.survey))
     size = id_size or field_size(follower, game.id_offset)
     field = IdField(game.id_offset, size, game.id_step)
@@ -38,7 +39,7 @@ def discover(rom: Rom, id_size: int | None = None) -> Discovery:
     columns, elsewhere = find_columns(rom.program, reads.reads, field.step)
     tables = build_tables(follower, game, columns)
     indirect = indirect_tables(follower, elsewhere, (table.address for table in tables))
-    _made[rom] = Discovery(
+    return Discovery(
         field,
         tuple(reads.structs),
         len({read.address for read in reads.reads}),
@@ -47,7 +48,6 @@ def discover(rom: Rom, id_size: int | None = None) -> Discovery:
         tuple(indirect),
         tuple(id_uses(follower, reads, field.step)),
     )
-    return _made[rom]
 
 
 def discover_tables(rom: Rom) -> tuple[DiscoveredTable, ...]:
@@ -59,12 +59,16 @@ def discover_tables(rom: Rom) -> tuple[DiscoveredTable, ...]:
 
 def with_discovered(rom: Rom) -> Rom:
     """`rom`, with the discovered tables that its game does not declare after those that it does."""
+    return rom.once("with_discovered", lambda: _widened(rom)) or rom
+
+
+def _widened(rom: Rom) -> Rom | None:
     held = {table.name for table in rom.game.tables} if rom.game else set()
     new = [t.declared() for t in discover_tables(rom) if t.regular and t.name not in held]
     if rom.game is None or not new:
-        return rom
+        return None
     wider = with_game(rom, attrs.evolve(rom.game, tables=(*rom.game.tables, *new)))
-    _made[wider] = _made[rom]
+    wider.once(_DISCOVERY, lambda: discover(rom))
     return wider
 
 
@@ -85,7 +89,7 @@ def with_field(
         )
     offset = game.id_offset if offset is None else offset
     given = with_game(rom, attrs.evolve(game, id_offset=offset, id_step=step or game.id_step))
-    tables = discover(given, size).tables
+    tables = given.once(_DISCOVERY, lambda: _follow_id(given, size)).tables
     # Longs that seem to lie two bytes apart are indexed by even ids.
     steps = Counter(table.size // table.stride for table in tables if table.size >= table.stride)
     likeliest = max(steps, key=steps.__getitem__, default=1)

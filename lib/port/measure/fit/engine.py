@@ -8,7 +8,7 @@ from typing import Literal
 from port.core.address import hex_address
 from port.core.errors import ArgumentError
 from port.core.result import Finding
-from port.measure.directory.report import count, some
+from port.core.words import counted, some
 from port.measure.fit.model import Change, Counterpart, EngineCounts
 from port.measure.footprint.model import Footprint, Need
 from port.measure.match.model import FieldTwin
@@ -133,7 +133,7 @@ class Engine:
                 "fields_shift",
                 "warning",
                 "the fighter's code",
-                f"The host keeps fields elsewhere, for {count(len(shifted), 'operand')}: "
+                f"The host keeps fields elsewhere, for {counted(len(shifted), 'operand')}: "
                 f"{some(list(moves), 4)}.",
                 "Rewrite each; the list changes has them. They are not among the sites.",
             )

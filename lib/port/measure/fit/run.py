@@ -16,7 +16,7 @@ from port.measure.fit.model import PortFit, ReferenceCounts
 from port.measure.footprint.run import describe, draws_sprites, find_material
 from port.measure.idsafety.model import IdSafety
 from port.measure.idsafety.run import check_id_safety
-from port.measure.match.run import match_engines
+from port.measure.match.run import EngineMatch, match_engines
 from port.measure.ownership import Material
 from port.measure.rebase.model import Move, RebasePlan
 from port.measure.rebase.plan import plan_rebase
@@ -49,9 +49,10 @@ def measure_port(
     spans = list(_blocks(donor, own))
     blocks = [Block(span.size, _fetched(own, span), str(span)) for span in spans]
 
-    engine = seats = plan = directory = safety = drawn = None
+    match = engine = seats = plan = directory = safety = drawn = None
     if blocks and len(donor.survey.starts) and len(host.survey.starts):
-        engine = Engine(match_engines(donor, host), footprint.result, mapping or {})
+        match = match_engines(donor, host)
+        engine = Engine(match, footprint.result, mapping or {})
         mapping = engine.mapping
     elif blocks:
         gaps.append(Gap("the host's twins", "No code was found in one game. Check its key."))
@@ -66,7 +67,7 @@ def measure_port(
         gaps.append(Gap("the host's id tables", "Give the id that the fighter is to have there."))
     else:
         parts.append(directory := directory_rows(host, host_id, new=True))
-        if safety := _id_safety(donor, host, own, host_id, gaps):
+        if safety := _id_safety(donor, host, own, host_id, match, gaps):
             parts.append(safety)
     if draws_sprites(donor):
         parts.append(drawn := check_tiles(donor, fighter=fighter, host=host, board=board))
@@ -116,13 +117,13 @@ def measure_port(
 
 
 def _id_safety(
-    donor: Rom, host: Rom, own: Material, host_id: int, gaps: list[Gap]
+    donor: Rom, host: Rom, own: Material, host_id: int, match: EngineMatch | None, gaps: list[Gap]
 ) -> Result[IdSafety] | None:
     if not knows_id_field(host):
         gaps.append(Gap("the host's masks and tests of the id", GIVE_THE_FIELD))
         return None
     if knows_id_field(donor) and own.private and len(host.survey.starts):
-        safety = check_id_safety(host, host_id, donor=donor, fighter=own.id)
+        safety = check_id_safety(host, host_id, donor=donor, fighter=own.id, match=match)
     else:
         why = "The fighter has no bytes of its own." if knows_id_field(donor) else GIVE_THE_FIELD
         gaps.append(Gap("the donor's tests of the id, and its numbered tables", why))

@@ -6,7 +6,8 @@ from typing import Any
 from port.core.address import hex_address
 from port.core.ranges import total
 from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
-from port.measure.directory.report import count, no_tables, some
+from port.core.words import counted, some
+from port.measure.directory.report import no_tables
 from port.measure.discovery.report import discovery_gaps
 from port.measure.discovery.run import GIVE_THE_FIELD, discover, knows_id_field, with_discovered
 from port.measure.footprint.model import Footprint, NumberUse, OwnRow, Part
@@ -88,7 +89,7 @@ def describe(rom: Rom, own: Material) -> Result[Footprint]:
         Gap("sounds, and numbers kept in data", "Only constants in code are followed.", False),
     ]
     measured = sum(row.source == "measured" for row in rows)
-    tables = f"{count(len(rows) - measured, 'declared table')} and {measured:,} discovered"
+    tables = f"{counted(len(rows) - measured, 'declared table')} and {measured:,} discovered"
     scope = f"the footprint of {ownership.cast.name(id)}, from {tables}"
     return conclude(found, findings, Coverage(scope, (), tuple(dict.fromkeys(gaps))), rom.inputs)
 
@@ -114,7 +115,7 @@ def _format_gaps(pieces: Sequence[Part], formats: set[str]) -> Iterator[Gap]:
     bare = {p.via for p in pieces if p.role == "data" and p.via and p.via not in formats}
     if bare:
         yield Gap(
-            f"what offsets lead to, in the data of {some(sorted(bare))}",
+            f"what offsets lead to, in the data of {some(sorted(bare), 8)}",
             "It has no format, so the bytes counted are a lower bound. Declare each table's "
             "`record`, that of the animations above all.",
             needed=not any(piece.role == "record" for piece in pieces),

@@ -1,6 +1,7 @@
 """What the donor's engine does for one fighter that the host's does not."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from port.core.address import hex_address
 from port.core.result import Severity
@@ -13,14 +14,17 @@ from port.measure.ownership import find_ownership
 from port.measure.ownership.numbers import Numbers
 from port.measure.rom import Rom
 
+if TYPE_CHECKING:
+    from port.measure.match.run import EngineMatch
+
 
 class Donor:
-    def __init__(self, rom: Rom, fighter: int, host: Rom) -> None:
+    def __init__(self, rom: Rom, fighter: int, host: Rom, match: "EngineMatch | None") -> None:
         self._rom, self._fighter, self._host = rom, fighter, host
         self._found, wide = discover(rom), with_discovered(rom)
         assert wide.game
         self._ownership = find_ownership(wide, wide.game, also=[fighter])
-        self._match = lazy_match(rom, host)
+        self._match: Callable[[], EngineMatch] = (lambda: match) if match else lazy_match(rom, host)
 
     def _owners(self, address: int) -> tuple[int, ...]:
         """Empty for the engine, and for what nobody is known to reach."""

@@ -1,11 +1,13 @@
 """Id safety from start to finish."""
 
 from collections import Counter
+from typing import TYPE_CHECKING
 
 from port.core.address import hex_address
 from port.core.errors import ArgumentError
 from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
-from port.measure.directory.report import count, directory_rows
+from port.core.words import counted
+from port.measure.directory.report import directory_rows
 from port.measure.discovery.model import IDS
 from port.measure.discovery.report import discovery_gaps, no_reads
 from port.measure.discovery.run import discover, discover_tables
@@ -15,6 +17,9 @@ from port.measure.idsafety.model import Hazard, HazardKind, IdSafety, NumberedTa
 from port.measure.idsafety.tables import growth, growth_hazard, indirect_hazards, row_hazards
 from port.measure.rom import Rom
 from port.measure.walk.tables import check_id
+
+if TYPE_CHECKING:
+    from port.measure.match.run import EngineMatch
 
 _SEVERITIES = ("blocker", "review", "warning", "note")
 _REMEDIES: dict[HazardKind, str] = {
@@ -37,9 +42,18 @@ _REMEDIES: dict[HazardKind, str] = {
 
 
 def check_id_safety(
-    rom: Rom, id: int, *, new: bool = False, donor: Rom | None = None, fighter: int | None = None
+    rom: Rom,
+    id: int,
+    *,
+    new: bool = False,
+    donor: Rom | None = None,
+    fighter: int | None = None,
+    match: "EngineMatch | None" = None,
 ) -> Result[IdSafety]:
-    """An id outside the cast is judged as `new`, and so is one that a donor's fighter takes."""
+    """An id outside the cast is judged as `new`, and so is one that a donor's fighter takes.
+
+    `match` is that of `donor` with `rom`, if the caller has it already.
+    """
     if (donor is None) != (fighter is None):
         raise ArgumentError("a donor and its fighter go together", "Give both, or neither.")
     found = discover(rom)
@@ -61,7 +75,7 @@ def check_id_safety(
     gaps = list(discovery_gaps(found))
     numbered: list[NumberedTable] = []
     if donor and fighter is not None:
-        source = Donor(donor, fighter, rom)
+        source = Donor(donor, fighter, rom, match)
         numbered = source.numbered()
         hazards += [*source.tests(id), *source.unpaired(), *source.carried()]
         hazards += [hazard for table in numbered for hazard in numbered_hazard(table)]
@@ -83,8 +97,8 @@ def check_id_safety(
         Listing.of(grown),
         Listing.of(numbered),
     )
-    scope = f"{who(game, id)} at {count(found.reads, 'read')} of the id"
-    scope += f" and in {count(len(rows), 'table')}"
+    scope = f"{who(game, id)} at {counted(found.reads, 'read')} of the id"
+    scope += f" and in {counted(len(rows), 'table')}"
     coverage = Coverage(scope, (f"field {found.field.offset:+#04x} and its copies",), tuple(gaps))
     findings = [*map(_finding, serious), *(() if tables else [no_reads(found)])]
     return conclude(result, findings, coverage, {**(donor.inputs if donor else {}), **rom.inputs})

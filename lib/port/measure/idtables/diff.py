@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from port.core.errors import ArgumentError
 from port.core.result import Coverage, Evidence, Finding, Gap, Listing, Result, Severity, conclude
+from port.core.words import counted, some
 from port.games.records import Game, IdTable
-from port.measure.directory.report import UNDECLARED, count, no_tables, some
+from port.measure.directory.report import UNDECLARED, no_tables
 from port.measure.directory.verdicts import judge
 from port.measure.idtables.content import Comparison
 from port.measure.idtables.model import Alias, Compared, RowDiff, TableDiff, TablesDiff, Verdict
@@ -46,10 +47,10 @@ def diff_tables(old: Rom, new: Rom, *, tables: Iterable[str] = ()) -> Result[Tab
         gaps += _row_gaps(first, second, *sizes)
     unknown = [b.name for a, b in pairs if a.count is None or b.count is None]
     if unknown:
-        what = f"rows past the last named fighter in {some(unknown)}"
+        what = f"rows past the last named fighter in {some(unknown, 8)}"
         gaps.append(Gap(what, "Their count is unknown, so added rows may be missed.", needed=False))
     result = _result(summaries, rows, aliases)
-    scope = f"{count(len(rows), 'row')} in {count(len(pairs), 'declared table')}"
+    scope = f"{counted(len(rows), 'row')} in {counted(len(pairs), 'declared table')}"
     coverage = Coverage(scope, tuple(table.name for table, _ in pairs), (*gaps, UNDECLARED))
     findings = [*_short(new.game, pairs), *_changes(rows), *_aliasing(after.cast, aliases, rows)]
     return conclude(result, findings, coverage, inputs)
@@ -157,7 +158,7 @@ def _short(game: Game, pairs: Sequence[tuple[IdTable, IdTable]]) -> Iterator[Fin
     last = max((*game.fighters, *game.newcomers), default=-1)
     short = [t.name for _, t in pairs if t.count is not None and last // game.id_step >= t.count]
     if short:
-        message = f"Id {last:#04x} is in use, but lies past the end of: {some(short)}."
+        message = f"Id {last:#04x} is in use, but lies past the end of: {some(short, 8)}."
         yield Finding(
             "table_too_short",
             "blocker",
@@ -172,8 +173,8 @@ def _changes(rows: Sequence[RowDiff]) -> Iterator[Finding]:
         code: str, severity: Severity, chosen: list[RowDiff], what: str, remedy: str
     ) -> Iterator[Finding]:
         if chosen:
-            places = some([f"{row.table}[{row.id:#04x}]" for row in chosen])
-            message = f"{count(len(chosen), 'row')} {what}: {places}."
+            places = some([f"{row.table}[{row.id:#04x}]" for row in chosen], 8)
+            message = f"{counted(len(chosen), 'row')} {what}: {places}."
             yield Finding(code, severity, chosen[0].table, message, remedy)
 
     yield from finding(
@@ -210,7 +211,7 @@ def _aliasing(cast: Cast, aliases: Sequence[Alias], rows: Sequence[RowDiff]) -> 
     quiet = sorted({id for severity, id, _ in groups if severity == "note"})
     for (severity, id, of), tables in groups.items():
         if severity != "note":
-            message = f"Rows of {cast.name(id)} now point at {cast.name(of)}: {some(tables)}."
+            message = f"Rows of {cast.name(id)} now point at {cast.name(of)}: {some(tables, 8)}."
             remedy = "Point each at the id's own material."
             yield Finding("row_alias", severity, f"id {id:#04x}", message, remedy)
     if quiet:

@@ -8,6 +8,7 @@ import numpy as np
 from port.core.address import Hex, hex_address
 from port.core.masks import Ints
 from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
+from port.core.words import counted
 from port.measure.match.carry import carry, workspace_lines
 from port.measure.match.model import (
     CONFIDENCES,
@@ -73,7 +74,7 @@ def match_report(
     coverage = Coverage(
         f"the twins in {host} of {what} in {donor}",
         tuple(
-            f"{len(rom.survey.starts):,} instructions of {rom.image.name}"
+            f"{counted(len(rom.survey.starts), 'instruction')} of {rom.image.name}"
             for rom in (match.donor, match.host)
         ),
         tuple(gaps),

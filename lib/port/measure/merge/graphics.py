@@ -14,6 +14,7 @@ from port.core.errors import RomError
 from port.core.masks import Mask
 from port.core.ranges import Range
 from port.core.result import Gap
+from port.core.words import counted
 from port.measure.merge.files import changed_files, hides_changes
 from port.measure.merge.frame import closed
 from port.measure.merge.model import Conflict, Rebase
@@ -78,7 +79,7 @@ class Graphics:
             both = self.changed[one.letter] & self.changed[other.letter]
             clashing = both & self._differs(*(self._tiles[hack] for hack in hacks))
             for run in masks.to_ranges(clashing & ~self.blank):
-                detail = f"both redraw {run.size:,} tiles, each in its own way"
+                detail = f"both redraw {counted(run.size, 'tile')}, each in its own way"
                 yield Conflict("same_tile", hacks, "tiles", run.start, run.end, detail)
             for run in masks.to_ranges(closed(clashing & self.blank, SHEET_WIDTH, self.blank)):
                 detail = f"both put new art in the blank tiles {spell_range(run)}"

@@ -8,6 +8,7 @@ import numpy as np
 from port.core.address import BUS_MASK, hex_address
 from port.core.masks import Mask
 from port.core.ranges import Range, merged
+from port.core.words import counted
 from port.m68k.decode import decode
 from port.m68k.text import text
 from port.measure.merge.copies import view_at
@@ -62,7 +63,7 @@ def overlap(one: Side, other: Side) -> Overlap:
 
 
 def _same_space(one: Side, other: Side, run: Range) -> Conflict:
-    detail = f"both put new material in the same {run.size:,} blank bytes"
+    detail = f"both put new material in the same {counted(run.size, 'blank byte')}"
     return Conflict("same_space", (one.letter, other.letter), "program", run.start, run.end, detail)
 
 

@@ -11,6 +11,7 @@ from port.core.address import hex_address
 from port.core.masks import Mask
 from port.core.ranges import Range
 from port.core.result import Finding
+from port.core.words import counted
 from port.measure.merge.model import Conflict, Edit, Kind, Space, Verdict
 from port.measure.tiles.demand import spell, spell_range
 
@@ -107,9 +108,9 @@ def _advice(conflict: Conflict) -> str:
     if conflict.space == "tiles":
         return (
             f"Move {move.hack}'s tiles {spell_range(move.range)} to {spell(move.to)}, and change "
-            f"the codes of its {move.references:,} sprites with them."
+            f"the codes of its {counted(move.references, 'sprite')} with them."
         )
     return (
         f"A rebase of {move.hack} settles it: --range {move.range} --to {hex_address(move.to)} "
-        f"lists the {move.references:,} sites to rewrite."
+        f"lists the {counted(move.references, 'site')} to rewrite."
     )

@@ -4,6 +4,7 @@ import functools
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
+from port.core.words import some
 from port.games.layout import known_rows, rows_of_room
 from port.games.records import LINK_SIZES, Game, IdTable
 from port.measure.walk import Row, row
@@ -43,8 +44,7 @@ class Cast:
         return f"{name} ({id:#04x})" if name else f"id {id:#04x}"
 
     def names(self, ids: Sequence[int]) -> str:
-        more = f" and {len(ids) - 4} more" if len(ids) > 4 else ""
-        return ", ".join(map(self.name, ids[:4])) + more
+        return some([self.name(id) for id in ids], 4)
 
     def rows_of(self, id: int) -> list[Row]:
         return [rows[id] for rows in self.rows.values() if id in rows]

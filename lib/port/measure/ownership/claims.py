@@ -78,6 +78,11 @@ def find_ownership(
     rom: Rom, game: Game, also: Iterable[int] = (), new: Iterable[int] = ()
 ) -> Ownership:
     """Follow the rows of every known id, and of `also` and `new`. A `new` id only borrows."""
+    ids = tuple(also), tuple(new)
+    return rom.once("ownership", lambda: _follow_rows(rom, game, *ids), given=(game, ids))
+
+
+def _follow_rows(rom: Rom, game: Game, also: Iterable[int], new: Iterable[int]) -> Ownership:
     cast = Cast(rom.program, game, also, new)
     walk = functools.cache(functools.partial(walk_rows, rom.program, game))
     walks = _walks(cast, walk, {}, ())

@@ -8,6 +8,7 @@ from port.core.address import Address, FighterId
 from port.core.errors import ArgumentError
 from port.core.ranges import Range, merged, total
 from port.core.result import Gap
+from port.core.words import counted
 from port.games.doubts import published_gaps
 from port.games.records import Game
 from port.measure.ownership.claims import Ownership, Piece, find_ownership
@@ -79,16 +80,15 @@ def _gaps(ownership: Ownership, found: Material) -> Iterator[Gap]:
     yield from published_gaps(ownership.cast.game)
     if found.stops:
         first = found.stops[0]
-        why = (
-            f"The walk stopped {len(found.stops)} times, first at {first.at:#08x} ({first.reason})."
-        )
+        times = counted(len(found.stops), "time")
+        why = f"The walk stopped {times}, first at {first.at:#08x} ({first.reason})."
         yield Gap("some of the fighter's records", why)
     if found.unresolved:
         why = f"The first of {len(found.unresolved)} is at {found.unresolved[0]:#08x}."
         yield Gap("code behind unresolved jumps", f"{why} Give their targets as entries.")
     if inferred := total(piece.range for piece in found.private if piece.evidence == "inferred"):
         why = "They are data with no format, or code that no row or call leads to."
-        yield Gap(f"the bounds of {inferred:,} inferred bytes", why, needed=False)
+        yield Gap(f"the bounds of {counted(inferred, 'inferred byte')}", why, needed=False)
     if not ownership.terrain.program.has_vectors:
         why = "The program has no vectors, so all that the rows reach counts as fighters'."
         yield Gap("which code is the engine's", why, needed=False)

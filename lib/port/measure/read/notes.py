@@ -5,6 +5,7 @@ from typing import Literal
 
 import attrs
 
+from port.core.words import counted
 from port.games.records import IdTable
 from port.measure.read.names import Names
 from port.measure.read.remarks import Remarks
@@ -57,5 +58,5 @@ def notes(rom: Rom) -> tuple[Note, ...]:
 
 
 def _id_table(table: IdTable) -> str:
-    rows = f"{table.count} rows" if table.count else "length unknown"
+    rows = counted(table.count, "row") if table.count else "length unknown"
     return f"declared id table ({table.kind}, stride {table.stride}, {table.view} view, {rows})"

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 
 import numpy as np
 
+from port.core.words import counted
 from port.measure.read.names import Names
 from port.measure.survey.model import DataTable, Form, JumpTable, Kind, References, Survey
 from port.measure.survey.rules import Rule
@@ -77,6 +78,6 @@ def _jump_table(table: JumpTable) -> str:
 
 
 def _data_table(table: DataTable) -> str:
-    rows = f"at most {table.count} rows" if table.count else "length unknown"
+    rows = f"at most {counted(table.count, 'row')}" if table.count else "length unknown"
     stride = table.stride or "unknown"
     return f"table read at ${table.reader:x} (stride {stride}, {table.view} view, {rows})"

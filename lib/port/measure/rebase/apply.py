@@ -9,6 +9,7 @@ from port.boards.cps2.key import decode_key
 from port.core import masks
 from port.core.errors import ArgumentError
 from port.core.ranges import Range
+from port.core.words import counted
 from port.measure.rebase.model import RebasePlan, Site, Stretch
 from port.measure.rom import Rom
 from port.rom.image import Program, View
@@ -82,7 +83,8 @@ def _check(program: Program, plan: RebasePlan) -> None:
         raise ArgumentError("the plan moves blocks to another game", "Use moved_blocks for it.")
     if plan.blockers:
         raise ArgumentError(
-            f"{plan.blockers:,} sites block the move", "Settle them, or plan it with repairs."
+            f"{counted(plan.blockers, 'site blocks', 'sites block')} the move",
+            "Settle them, or plan it with repairs.",
         )
     for span in (*(m.destination for m in plan.moves), *(a.range for a in plan.additions)):
         if not program.range.covers(span):

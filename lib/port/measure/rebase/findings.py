@@ -9,6 +9,7 @@ from port.core import masks
 from port.core.address import hex_address
 from port.core.ranges import Range, without
 from port.core.result import Coverage, Finding, Gap, Severity
+from port.core.words import counted
 from port.measure.rebase import views
 from port.measure.rebase.model import BLOCKERS, RebasePlan, Site, Why
 from port.measure.rebase.moves import Moves
@@ -17,57 +18,75 @@ from port.measure.rom import Rom
 from port.measure.survey import blocks
 from port.measure.survey.model import Survey
 
-_ADVICE: dict[Why, tuple[str, str]] = {
+# What one such site does, what several do, and the remedy.
+_ADVICE: dict[Why, tuple[str, str, str]] = {
     "out_of_reach": (
+        "displacement or short address no longer reaches its target",
         "displacements or short addresses no longer reach their targets",
         "See --list repairs; --repair applies those it can. Or move the target along.",
     ),
     "unmapped": (
+        "reference leaves the moved blocks for a place whose twin in the host is not given",
         "references leave the moved blocks for places whose twins in the host are not given",
         "See --list unmapped, and give each with --map DONOR=HOST or move it along.",
     ),
     "falls_through": (
+        "instruction runs on across the edge of a block",
         "instructions run on across the edge of a block",
         "Start and end each block after a jump or a return.",
     ),
-    "cut": ("instructions, tables or values are cut by the edge of a block", "Widen the range."),
+    "cut": (
+        "instruction, table or value is cut by the edge of a block",
+        "instructions, tables or values are cut by the edge of a block",
+        "Widen the range.",
+    ),
     "fixed_distance": (
+        "target of a ladder or scaled table must keep its distance from it",
         "targets of a ladder or scaled table must keep their distance from it",
         "Move the table and all its targets together.",
     ),
     "pointer_or_number": (
+        "value could be an address or a number, and was left as it is",
         "values could be addresses or numbers, and were left as they are",
         "Settle each with the hint pointers or not_pointers, or give a --sibling.",
     ),
     "just_outside": (
+        "address lies at a block's edge, and may be an end or a base for what is across it",
         "addresses lie at a block's edge, and may be an end or a base for what is across it",
         "Look at each. Its new bytes are right if it belongs across the edge.",
     ),
     "open_table": (
+        "table of unknown length may run across the edge of a block",
         "tables of unknown length may run across the edge of a block",
         "Move each table whole, or leave it whole.",
     ),
     "unresolved_table": (
+        "indexed jump in the blocks has a table that could not be read",
         "indexed jumps in the blocks have tables that could not be read",
         "Check that all their targets move with them.",
     ),
     "host_needs_entry": (
+        "place in the donor leads into the blocks, and the host needs a twin of it",
         "places in the donor lead into the blocks, and the host needs a twin of each",
         "These are usually rows of id tables. Fill the host's rows with the new addresses.",
     ),
     "conflict": (
+        "rewrite wants something else of its bytes than another does",
         "rewrites want different things of the same bytes",
         "Move a shared table with all its readers, or settle a false pointer with not_pointers.",
     ),
     "computed_target": (
+        "jump through a register goes across an edge, to an address that nothing names outright",
         "jumps through a register go across an edge, to an address that nothing names outright",
         "Check that what the address is worked out from moves with it.",
     ),
     "both_views": (
+        "read wants the stored bytes of words that are also read decrypted",
         "reads want the stored bytes of words that are also read decrypted",
         "No encryption serves both at a new address. Give one reader a copy.",
     ),
     "unexplained": (
+        "run of bytes differs in the sibling, and not as a pointer with a known shift would",
         "runs of bytes differ in the sibling, and not as a pointer with a known shift would",
         "See --list witnessed. Each may be a changed number, an offset, or other material.",
     ),
@@ -75,17 +94,18 @@ _ADVICE: dict[Why, tuple[str, str]] = {
 
 
 def site_findings(sites: Sequence[Site]) -> Iterator[Finding]:
-    for why, (message, then) in _ADVICE.items():
+    for why, (one, several, then) in _ADVICE.items():
         if these := [site for site in sites if site.why == why]:
             severity: Severity = "blocker" if why in BLOCKERS else "review"
             place = hex_address(these[0].address)
-            yield Finding(why, severity, place, f"{len(these):,} {message}", then)
+            yield Finding(why, severity, place, counted(len(these), one, several), then)
     if guesses := [s for s in sites if s.action == "rewrite" and s.evidence == "inferred"]:
         yield Finding(
             "inferred_rewrites",
             "note",
             hex_address(guesses[0].address),
-            f"{len(guesses):,} rewrites rest on inferred code or pointers",
+            f"{counted(len(guesses), 'rewrite rests', 'rewrites rest')} "
+            "on inferred code or pointers",
             "survey --why ADDRESS shows the evidence for each.",
         )
 
@@ -114,7 +134,8 @@ def repair_findings(plan: RebasePlan) -> Iterator[Finding]:
         tails = sum(len(a.new) for a in plan.additions if a.tail_of is not None)
         left = sum(len(a.new) for a in plan.additions) - tails
         message = (
-            f"{len(applied):,} repairs add {tails:,} bytes after the blocks and {left:,} in the "
+            f"{counted(len(applied), 'repair adds', 'repairs add')} "
+            f"{tails:,} bytes after the blocks and {left:,} in the "
             "space they leave, and a few cycles to each use"
         )
         place = hex_address(applied[0].address)
@@ -165,13 +186,13 @@ def coverage(survey: Survey, moves: Moves, host: Rom | None, known: Testimony) -
     gaps = [Gap("whether the destination is free", "capacity answers that", needed=False)]
     if open_jumps := int(blocks.inside(np.array(survey.unresolved, np.int64), spans).sum()):
         why = "their targets are not all known; they are right if what they read was rewritten"
-        gaps.append(Gap(f"{open_jumps:,} unresolved jumps in the blocks", why))
+        gaps.append(Gap(f"{counted(open_jumps, 'unresolved jump')} in the blocks", why))
     if unknown := blocks.byte_counts(survey, survey.program.range)[2]:
         why = "searched for long pointers, but offsets and 24-bit pointers there would go unseen"
-        gaps.append(Gap(f"{unknown:,} bytes of unknown format", why, needed=False))
+        gaps.append(Gap(f"{counted(unknown, 'byte')} of unknown format", why, needed=False))
     if guessed := views.guessed_bytes(survey, moves, host.program if host else survey.program):
         why = "no reader is known, so it is judged from their neighbours, their look or a sibling"
-        gaps.append(Gap(f"the view of {guessed:,} moved bytes", why, needed=False))
+        gaps.append(Gap(f"the view of {counted(guessed, 'moved byte')}", why, needed=False))
     if known.places:
         what = (
             "in the sibling: offsets within a block, and pointers to what is in one place in both"
@@ -183,5 +204,8 @@ def coverage(survey: Survey, moves: Moves, host: Rom | None, known: Testimony) -
         what = "struct fields, and id, type, sound and tile numbers"
         gaps.append(Gap(what, "they differ between games, and only addresses are planned"))
     size = sum(span.size for span in spans)
-    examined = f"{len(survey.references):,} references and {len(survey.doubts):,} doubtful values"
-    return Coverage(f"the addresses affected by moving {size:,} bytes", (examined,), tuple(gaps))
+    examined = counted(len(survey.references), "reference")
+    examined += f" and {counted(len(survey.doubts), 'doubtful value')}"
+    return Coverage(
+        f"the addresses affected by moving {counted(size, 'byte')}", (examined,), tuple(gaps)
+    )

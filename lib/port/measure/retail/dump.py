@@ -7,12 +7,12 @@ import numpy as np
 
 from port.boards.cps2.catalogue import catalogue
 from port.core.address import BUS_MASK
+from port.core.words import counted, some
 from port.games.records import Game, PublishedTable
 from port.measure.retail.model import Check, DumpReport, Verdict
 from port.measure.retail.tables import check_tables
 from port.measure.rom import Rom
 from port.measure.survey.model import Survey
-from port.rom.containers import some
 from port.rom.identity import Identity
 from port.rom.image import Image, Program
 
@@ -98,9 +98,8 @@ def _code(survey: Survey) -> Check:
     stops = int(np.count_nonzero(np.isin(illegal, ends)))
     entered = _start(program) in reached
     sound = entered and count >= max(LEAST_INSTRUCTIONS, stops * INSTRUCTIONS_PER_STOP)
-    detail = (
-        f"The vectors lead to {count:,} instructions under this key, and {stops} illegal words."
-    )
+    detail = f"The vectors lead to {counted(count, 'instruction')} under this key,"
+    detail += f" and {counted(stops, 'illegal word')}."
     if not entered:
         detail = "Under this key the reset vector does not lead to code."
     return Check("code", _verdict(sound), count, count + stops, detail)
@@ -112,5 +111,6 @@ def _readers(survey: Survey, tables: Sequence[PublishedTable]) -> Check | None:
     if len(readers) < LEAST_READERS:
         return None
     found = int(np.count_nonzero(np.isin(readers, survey.starts)))
-    detail = f"The survey finds an instruction at {found} of {len(readers)} published readers."
+    published = counted(len(readers), "published reader")
+    detail = f"The survey finds an instruction at {found} of {published}."
     return Check("readers", _verdict(2 * found >= len(readers)), found, len(readers), detail)

@@ -14,6 +14,7 @@ from port.core.errors import ArgumentError
 from port.core.masks import Mask
 from port.core.ranges import Range
 from port.core.result import Evidence, Finding, Gap, Listing
+from port.core.words import counted
 from port.measure.rom import Rom
 from port.measure.tiles.demand import covered, spell_range
 from port.measure.tiles.model import TileClass, TileRegion, TileSpace
@@ -101,9 +102,9 @@ def _declared_sprites(rom: Rom) -> tuple[tuple[Range, ...], tuple[Gap, ...]]:
     if rom.game is None or not any(record.sprite for record in rom.game.records.values()):
         return (), (Gap(what, "no sprite format is declared for this game", needed=False),)
     found = walk_game(rom.program, rom.game)
-    why = f"{len(found.sprites):,} declared sprites were followed"
+    why = f"{counted(len(found.sprites), 'declared sprite was', 'declared sprites were')} followed"
     if found.stops:
-        why += f", and {len(found.stops):,} records could not be read"
+        why += f", and {counted(len(found.stops), 'record')} could not be read"
     blocks = (
         Block(bank * BANK_TILES + use.tile, use.attributes)
         for use in found.sprites

@@ -12,6 +12,7 @@ from port.core.errors import ArgumentError
 from port.core.masks import Mask
 from port.core.ranges import Range, merged, total, without
 from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
+from port.core.words import counted
 from port.measure.rom import Rom
 from port.measure.tiles import hazards, seating
 from port.measure.tiles.census import graphics_of, tile_census
@@ -160,7 +161,10 @@ def _verdict(demand: Demand, plan: _Plan, board: Profile, stock_region: int) -> 
         return verdict("unknown", why if demand.count else "no tiles were found")
     if beyond := total(without(plan.tiles, [Range(0, limit)])):
         holder = "the graphics region's" if limit < board.tiles else "its"
-        return verdict("no", f"{beyond:,} tiles lie past {holder} last, {spell(limit - 1)}")
+        return verdict(
+            "no",
+            f"{counted(beyond, 'tile lies', 'tiles lie')} past {holder} last, {spell(limit - 1)}",
+        )
     if plan.seatable is not None:
         room = masks.to_ranges(seating.room_on(board, plan.seatable))
         if taken := without(plan.tiles, room):
@@ -227,7 +231,7 @@ def _sprite_check(
 def _coverage(
     demand: Demand, plan: _Plan, host: Rom | None, target: Profile, region: int, gaps: list[Gap]
 ) -> Coverage:
-    examined = [f"{len(demand.sprites):,} sprites"] if demand.sprites else []
+    examined = [counted(len(demand.sprites), "sprite")] if demand.sprites else []
     examined.append(f"stock MAME with a graphics region of {region:#x} tiles")
     scope = f"{demand.subject} on a {target.title} board"
     if host:

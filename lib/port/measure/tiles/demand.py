@@ -14,6 +14,7 @@ from port.core.address import hex_address
 from port.core.errors import ArgumentError
 from port.core.ranges import Range, merged, total
 from port.core.result import Finding, Gap
+from port.core.words import counted
 from port.games.doubts import published_gaps
 from port.measure.rom import Rom
 from port.measure.tiles import object_ram as dumps
@@ -88,7 +89,7 @@ def read_demand(
     if count is not None:
         if not 0 < count <= 16 * MAX_TILES:
             raise ArgumentError(f"{count} is not a number of tiles", "Give a count from 1 up.")
-        return Demand("count", f"{count:,} tiles of unknown shape", (Range(0, count),))
+        return Demand("count", f"{counted(count, 'tile')} of unknown shape", (Range(0, count),))
     for tiles in ranges:
         if not 0 <= tiles.start < tiles.end <= 16 * MAX_TILES:
             raise ArgumentError(
@@ -125,11 +126,11 @@ def _of_fighter(rom: Rom | None, fighter: int) -> Demand:
     gaps += published_gaps(rom.game)
     if unbanked := sum(use.bank is None for use in found.sprites):
         why = "no bank table has a row for this id, so bank 0 stands in"
-        gaps.append(Gap(f"the bank of {unbanked:,} sprites", why))
+        gaps.append(Gap(f"the bank of {counted(unbanked, 'sprite')}", why))
     if found.stops:
         first = found.stops[0]
         why = f"the first, at {hex_address(first.at)}, stopped the walk ({first.reason})"
-        gaps.append(Gap(f"{len(found.stops):,} records that could not be read", why))
+        gaps.append(Gap(f"{counted(len(found.stops), 'record')} that could not be read", why))
     tiles = covered(sprite.block for sprite in sprites)
     subject = f"the {total(tiles):,} tiles of {name}"
     return Demand("fighter", subject, tiles, sprites, gaps=tuple(gaps), inputs=rom.inputs)

@@ -6,6 +6,7 @@ from port.boards.cps2.profiles import STOCK, Profile
 from port.boards.cps2.sprites import SCROLL_TILES, Block
 from port.core.ranges import Range, total, without
 from port.core.result import Finding, Severity
+from port.core.words import counted
 from port.measure.tiles.demand import Demand, Sprite, spell, spell_range
 from port.measure.tiles.model import Flag, Misdraw
 from port.measure.tiles.seating import banks_of
@@ -53,7 +54,9 @@ def of_blocks(sprites: Sequence[Sprite], blocks: Sequence[Block]) -> Iterator[Fi
             flagged.setdefault(flag, []).append(sprite)
     for flag, (severity, what, step) in _BLOCK_FINDINGS.items():
         if found := flagged.get(flag):
-            message = f"{len(found):,} of {len(sprites):,} sprites, the first here: {what}."
+            message = (
+                f"{len(found):,} of {counted(len(sprites), 'sprite')}, the first here: {what}."
+            )
             yield Finding(flag, severity, found[0].place, message, step)
 
 
@@ -63,7 +66,8 @@ def of_numbers(demand: Demand, tiles: Sequence[Range], *, moved: bool) -> Iterat
             "scroll_bank",
             "warning" if moved or demand.source == "ranges" else "note",
             spell_range(SCROLL_TILES),
-            f"{shared:,} tiles lie in bank 1, which backgrounds and fonts also draw from.",
+            f"{counted(shared, 'tile lies', 'tiles lie')} in bank 1, "
+            "which backgrounds and fonts also draw from.",
             "Before changing a tile there, make sure that no scroll layer shows it.",
         )
     banks = sorted(banks_of(tiles))
@@ -102,6 +106,6 @@ def absent(count: int, name: str, region_tiles: int) -> Finding:
         "tiles_absent",
         "warning",
         spell(region_tiles),
-        f"{count:,} tiles lie past the end of the graphics of {name}.",
+        f"{counted(count, 'tile lies', 'tiles lie')} past the end of the graphics of {name}.",
         "Check the bank, or load the set with its enlarged board.",
     )

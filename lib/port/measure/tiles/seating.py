@@ -13,6 +13,7 @@ from port.core import masks
 from port.core.masks import Ints, Mask
 from port.core.ranges import Range, total
 from port.core.result import Finding
+from port.core.words import counted
 from port.measure.tiles.demand import Demand, spell
 from port.measure.tiles.model import Answer, TileFit, TileMove
 
@@ -225,7 +226,8 @@ def _obstacle(pieces: Sequence[_Piece], room: Mask) -> str:
     supply = room.reshape(-1, SHEET_WIDTH).sum(axis=0).tolist()
     for column, free in enumerate(supply):
         if (needed := int((wanted >> column & 1).sum())) > free:
-            return f"column {column} of the sheet needs {needed:,} tiles and has {free:,} seatable"
+            tiles = counted(needed, "tile")
+            return f"column {column} of the sheet needs {tiles} and has {free:,} seatable"
     rows = _rows(room)
     for piece in {piece.columns: piece for piece in pieces}.values():
         if _first_row(piece, rows) is None:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 from port.core.errors import PatchError
-from port.rom.containers import Container, some
+from port.core.words import some
+from port.rom.containers import Container
 from port.rom.identity import FileState
 from port.rom.layout import file_stem
 from port.rom.patches import bps, ips
