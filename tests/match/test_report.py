@@ -9,7 +9,7 @@ import port
 from port.measure.match.align import common
 from port.ops.lists import Request, to_json
 from port.rom.image import Image, Program
-from port_controls.checks.loaded import sample_rom
+from port_controls.checks.support.loaded import sample_rom
 from port_controls.samples import DONOR, HOST
 
 TOKENS = st.lists(st.integers(0, 3), max_size=24)

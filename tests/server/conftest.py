@@ -7,20 +7,14 @@ the committed receipts being current, and the server needs no way around its gat
 import contextlib
 import hashlib
 import json
-import os
 import shutil
 import subprocess
-import sys
 import threading
 
 import pytest
 
 from port.ops.registry import OPERATIONS
-from port.records.gate import PACKAGE, receipt_path
-from port.records.receipts import Outcome, Twin
-from port.records.sources import sources_of
-from port_controls.checks import MODULES
-from port_controls.runner import make_receipt, write_receipt
+from port_controls.checks.support.checkout import Checkout
 
 HELLO = {
     "protocolVersion": "2025-06-18",
@@ -35,30 +29,11 @@ NOPS = bytes.fromhex("4e71") * 100_000 + bytes.fromhex("4e75")
 SMALL = bytes.fromhex("4eb900001008 4e75 7001 4e75") + bytes(0x400)  # jsr; rts; moveq; rts
 
 
-class Kernel:
-    def __init__(self, folder):
-        self.folder = folder
-        self.package = folder / "lib/port"
-        self.env = {**os.environ, "PYTHONPATH": str(folder / "lib")}
-
-    def vouch(self, *modules, verdict="pass"):
-        outcome = Outcome("stand_in", "sample", "none", verdict, "", (), (), Twin("none", None))
-        for module in modules:
-            receipt = make_receipt(module, [outcome], sources_of(MODULES[module], self.package))
-            write_receipt(receipt_path(module, self.package), receipt)
-        return self
-
-    def append(self, file, text):
-        with (self.package / file).open("a") as source:
-            source.write(text)
-
-    def command(self, *arguments):
-        return [sys.executable, "-P", "-m", "port", "serve", *map(str, arguments)]
-
+class Kernel(Checkout):
     @contextlib.contextmanager
     def serve(self, *arguments, era="handshake"):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        with subprocess.Popen(self.command(*arguments), env=self.env, **pipes) as process:
+        with subprocess.Popen(self.command("serve", *arguments), env=self.env, **pipes) as process:
             watchdog = threading.Timer(240, process.kill)
             watchdog.start()
             try:
@@ -140,15 +115,14 @@ def make_root(folder):
 
 @pytest.fixture(scope="session")
 def kernel(tmp_path_factory):
-    copy = Kernel(tmp_path_factory.mktemp("kernel"))
-    shutil.copytree(PACKAGE, copy.package)
+    copy = Kernel.made_in(tmp_path_factory.mktemp("kernel"))
     return copy.vouch(*(operation.declared.controls[0] for operation in OPERATIONS))
 
 
 @pytest.fixture
 def own_kernel(kernel, tmp_path):
     """One that a test may edit."""
-    return Kernel(shutil.copytree(kernel.folder, tmp_path / "kernel"))
+    return Kernel(shutil.copytree(kernel.root, tmp_path / "kernel"))
 
 
 @pytest.fixture

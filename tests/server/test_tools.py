@@ -85,7 +85,7 @@ def test_bad_arguments_give_a_typed_bounded_error(server, arguments):
 @pytest.mark.parametrize("mode", ["legacy", "auto"])
 def test_the_sdk_client_accepts_the_answers(kernel, root, mode):
     """It holds each answer to the tool's output schema."""
-    program, *arguments = kernel.command("--root", root)
+    program, *arguments = kernel.command("serve", "--root", root)
 
     async def session():
         parameters = mcp.StdioServerParameters(command=program, args=arguments, env=kernel.env)

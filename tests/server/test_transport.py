@@ -88,7 +88,7 @@ def test_a_bad_configuration_exits_3(kernel, root, fault):
         (root / fault).write_text("format = ")
     else:
         arguments[fault] = root / "absent"
-    command = kernel.command(*(word for pair in arguments.items() for word in pair))
+    command = kernel.command("serve", *(word for pair in arguments.items() for word in pair))
     done = subprocess.run(command, env=kernel.env, input="", capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (3, "")
     assert fault in done.stderr

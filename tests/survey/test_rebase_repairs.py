@@ -8,7 +8,7 @@ from port.core.ranges import Range
 from port.measure.rebase.apply import moved_blocks, stored_program
 from port.measure.rebase.model import Move
 from port.measure.rebase.plan import plan_rebase
-from port_controls.checks.running import call
+from port_controls.checks.support.running import call
 from port_controls.samples import HOST
 
 pytestmark = pytest.mark.toolchain

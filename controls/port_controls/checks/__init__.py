@@ -2,6 +2,7 @@
 
 Each has a file here whose `CONTROLS` lists them, and names the kernel code that they vouch for.
 A module's receipt lapses when that code, or anything it imports, changes.
+What these files draw on is in `support`.
 """
 
 _LOADER = "port.records.load"  # operations are handed a ROM, so they never import what loads it

@@ -17,8 +17,8 @@ from port.measure.capacity.run import capacity
 from port.measure.rom import Rom
 from port.rig import mame, probes
 from port_controls import samples
-from port_controls.checks import planted
-from port_controls.checks.loaded import load_file, load_set, sample_rom, set_files
+from port_controls.checks.support import planted
+from port_controls.checks.support.loaded import load_file, load_set, sample_rom, set_files
 from port_controls.control import Figure, Trial, control, exactly, holds, none_of, same, share
 from port_controls.inputs import airstriker, aros, compiled
 from port_controls.samples import SAMPLES, Sample

@@ -9,7 +9,7 @@ from typing import Any
 from port.m68k.decode import Instruction, decode
 from port.m68k.forms import Mode
 from port.m68k.text import text
-from port_controls.checks import cases
+from port_controls.checks.support import cases
 from port_controls.control import Figure, Trial, Unavailable, control, same, share
 from port_controls.inputs import compiled
 

@@ -10,7 +10,7 @@ from port.measure.directory import directory_rows
 from port.measure.directory.verdicts import judge
 from port.measure.ownership import find_ownership, material
 from port.measure.rom import Rom
-from port_controls.checks.table_inputs import lua_pointers, lua_rom, patched, sample_rom
+from port_controls.checks.support.table_inputs import linked_sample, lua_pointers, lua_rom, patched
 from port_controls.control import Figure, Trial, control, holds, none_of, same, share
 from port_controls.inputs.compiled import HIGH, LOW
 from port_controls.samples import DONOR, HOST, SAMPLES, Sample, truth
@@ -31,7 +31,7 @@ def _redirected(rom: Rom, sample: Sample, table: str, id: int, target: int) -> R
 )
 def sample_rows(trial: Trial) -> Iterator[Figure]:
     for sample, variant in BUILDS:
-        rom, tables = sample_rom(trial, sample, variant), truth(sample, variant).id_tables
+        rom, tables = linked_sample(trial, sample, variant), truth(sample, variant).id_tables
         if trial.damaged:
             rom = _redirected(rom, sample, "palettes", 4, truth(sample).symbols["colours_marlin"])
         ids = sorted({row.id for table in tables.values() for row in table.rows})
@@ -76,7 +76,7 @@ def sample_rows(trial: Trial) -> Iterator[Figure]:
 )
 def new_id_failures(trial: Trial) -> Iterator[Figure]:
     """With only the plugin's tables, as a porter would have them."""
-    rom, symbols = sample_rom(trial, HOST, every_table=False), truth(HOST).symbols
+    rom, symbols = linked_sample(trial, HOST, every_table=False), truth(HOST).symbols
     new = False if trial.damaged else None
     answer = directory_rows(rom, HOST.spare, new=new)
     blocked = answer.status == "blocked" and answer.result.alias_of == HOST.spare_aliases
@@ -102,7 +102,7 @@ def sample_material(trial: Trial) -> Iterator[Figure]:
     for every_table, which in ((True, "every table"), (False, "the plugins' tables")):
         owned = found = right = others = code = code_found = viewed = 0
         for sample in SAMPLES:
-            rom, known = sample_rom(trial, sample, every_table=every_table), truth(sample)
+            rom, known = linked_sample(trial, sample, every_table=every_table), truth(sample)
             if trial.damaged and rom.game:
                 tables = tuple(t for t in rom.game.tables if t.name != "animations")
                 rom = Rom(rom.image, attrs.evolve(rom.game, tables=tables))

@@ -9,7 +9,7 @@ from port.measure.discovery.pairing import pair_tables
 from port.measure.discovery.run import discover_tables, with_field
 from port.measure.rom import Rom
 from port.rom.image import Image, Program, View
-from port_controls.checks.table_inputs import patched, sample_rom
+from port_controls.checks.support.table_inputs import linked_sample, patched
 from port_controls.control import Figure, Trial, control, none_of, share
 from port_controls.inputs.compiled import link
 from port_controls.samples import DONOR, HOST, truth
@@ -25,11 +25,11 @@ def _bare(rom: Rom) -> Rom:
 
 
 def _sample(trial: Trial, sample: Sample) -> Rom:
-    return _bare(sample_rom(trial, sample, every_table=False))
+    return _bare(linked_sample(trial, sample, every_table=False))
 
 
 def _without_scaling(trial: Trial, sample: Sample) -> Rom:
-    rom = sample_rom(trial, sample, every_table=False)
+    rom = linked_sample(trial, sample, every_table=False)
     doubling = truth(sample).id_tables["shot_speeds"].reader - 2
     return _bare(patched(rom, {(doubling, "opcode"): bytes.fromhex("4e71")}, sample))
 

@@ -13,9 +13,9 @@ from port.measure.footprint.model import Footprint, Need
 from port.measure.footprint.run import footprint
 from port.measure.ownership import find_ownership
 from port.measure.rom import Rom
-from port_controls.checks.first_day import agree, bytes_of, first_day, twins_right
-from port_controls.checks.footprint_truth import Closure, needs
-from port_controls.checks.table_inputs import lua_pointers, lua_rom, patched, sample_rom
+from port_controls.checks.support.first_day import agree, bytes_of, first_day, twins_right
+from port_controls.checks.support.footprint_truth import Closure, needs
+from port_controls.checks.support.table_inputs import linked_sample, lua_pointers, lua_rom, patched
 from port_controls.control import Figure, Trial, control, holds, none_of, same, share
 from port_controls.inputs import compiled
 from port_controls.samples import DONOR, HOST, SAMPLES, Sample, truth
@@ -40,7 +40,7 @@ def _with_tocks_type(rom: Rom) -> Rom:
 def sample_footprints(trial: Trial) -> Iterator[Figure]:
     """With the plugins' tables alone, which are fewer than half."""
     for sample in SAMPLES:
-        rom = sample_rom(trial, sample, every_table=False)
+        rom = linked_sample(trial, sample, every_table=False)
         rom = _with_tocks_type(rom) if trial.damaged and sample is DONOR else rom
         answers = {fighter.id: footprint(rom, fighter.id) for fighter in sample.fighters}
         found = {id: answer.result for id, answer in answers.items()}
@@ -125,7 +125,7 @@ def _dependencies(sample: Sample, found: dict[int, Footprint]) -> Iterator[Figur
     twin="the donor stands in for the host",
 )
 def sample_ports(trial: Trial) -> Iterator[Figure]:
-    donor, host = (sample_rom(trial, sample, every_table=False) for sample in (DONOR, HOST))
+    donor, host = (linked_sample(trial, sample, every_table=False) for sample in (DONOR, HOST))
     fits = {}
     for fighter in DONOR.fighters:
         fit = _port(donor, donor if trial.damaged else host, fighter.id)

@@ -24,7 +24,7 @@ from port.build.sets import write_zip
 from port.rig import mame, probes
 from port.rom.image import Image
 from port.rom.layout import Region
-from port_controls.checks import programs
+from port_controls.checks.support import programs
 from port_controls.control import Figure, Trial, Unavailable, control, holds, same, share
 from port_controls.inputs import airstriker
 

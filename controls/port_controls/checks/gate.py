@@ -5,24 +5,16 @@ starts with stand-in receipts, so this control does not depend on the committed 
 """
 
 import json
-import os
-import shutil
 import subprocess
-import sys
 import tempfile
 import threading
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from attrs import frozen
-
-from port.records.gate import PACKAGE, receipt_path
-from port.records.receipts import Outcome, Twin
-from port.records.sources import sources_of
 from port_controls.checks import MODULES
+from port_controls.checks.support.checkout import Checkout
 from port_controls.control import Figure, Trial, Unavailable, control, holds, same
-from port_controls.runner import make_receipt, write_receipt
 
 TOOLS = {
     "server_manifest",
@@ -40,32 +32,19 @@ TOOLS = {
 }
 MODULE, TOOL, FILE = "tiles", "port_tiles", "ops/tiles.py"  # its controls are the quickest
 
-_EDIT = b"\nEDITED = True\n"
-_BLIND_GATE = b"\ndef _matches(path, expected):\n    return True\n"
-_STAND_IN = Outcome("stand_in", "synthetic", "none", "pass", "", (), (), Twin("none", None))
+_EDIT = "\nEDITED = True\n"
+_BLIND_GATE = "\ndef _matches(path, expected):\n    return True\n"
 _PATIENCE = 600  # seconds
 
 
-@frozen
-class Checkout:
-    """A copy of the kernel that child processes import instead of the installed one."""
-
-    root: Path
-
-    @property
-    def package(self) -> Path:
-        return self.root / "lib/port"
-
-    def append(self, file: str, text: bytes) -> None:
-        path = self.package / file
-        path.write_bytes(path.read_bytes() + text)
+class Watched(Checkout):
+    """A checkout whose server and controls can be run."""
 
     def start(self, *arguments: str) -> subprocess.Popen[str]:
-        search = filter(None, [str(self.package.parent), os.environ.get("PYTHONPATH")])
         return subprocess.Popen(
-            [sys.executable, "-P", "-m", "port", *arguments],
+            self.command(*arguments),
             cwd=self.root,
-            env={**os.environ, "PYTHONPATH": os.pathsep.join(search)},
+            env=self.env,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             encoding="utf-8",
@@ -120,19 +99,17 @@ def _send(server: subprocess.Popen[str], **message: object) -> Any:
 )
 def edit_withholds_tool(trial: Trial) -> Iterator[Figure]:
     with tempfile.TemporaryDirectory(prefix="portkernel-gate-") as scratch:
-        copy = Checkout(Path(scratch))
-        shutil.copytree(PACKAGE, copy.package)
+        copy = Watched.made_in(Path(scratch))
         (copy.root / "port.toml").write_text("format = 1\n")
         if trial.damaged:
             copy.append("records/gate.py", _BLIND_GATE)
-        for module, roots in MODULES.items():
-            receipt = make_receipt(module, [_STAND_IN], sources_of(roots, copy.package))
-            write_receipt(receipt_path(module, copy.package), receipt)
+        copy.vouch(*MODULES)
 
         before, _, _ = copy.tools()
         yield same("tools listed before the edit", sorted(before & TOOLS), sorted(TOOLS))
 
-        copy.append(FILE, trial.uses_bytes(f"the edit to {FILE}", _EDIT))
+        trial.uses_bytes(f"the edit to {FILE}", _EDIT.encode())
+        copy.append(FILE, _EDIT)
         listed, withheld, callable_ = copy.tools()
         yield holds("the edited module's tool is not listed", TOOL not in listed)
         yield holds("a call to it is refused", not callable_)

@@ -8,7 +8,7 @@ import attrs
 from port.measure.idsafety.model import Hazard
 from port.measure.idsafety.run import check_id_safety
 from port.measure.rom import Rom
-from port_controls.checks.table_inputs import patched, sample_rom
+from port_controls.checks.support.table_inputs import linked_sample, patched
 from port_controls.control import Figure, Trial, control, holds, none_of, same, share
 from port_controls.samples import DONOR, HOST, truth
 from port_controls.samples.answers import Trap
@@ -36,7 +36,7 @@ def _no_tables(rom: Rom) -> Rom:
 
 
 def _game(trial: Trial, sample: Sample) -> Rom:
-    return _no_tables(sample_rom(trial, sample, every_table=False))
+    return _no_tables(linked_sample(trial, sample, every_table=False))
 
 
 def _traps(sample: Sample, *kinds: str) -> list[Trap]:

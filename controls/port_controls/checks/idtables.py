@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from port.measure.idtables import RowDiff, diff_tables
 from port.measure.rom import Rom
 from port.rom.image import View
-from port_controls.checks.table_inputs import lua_pointers, lua_rom, patched, sample_rom
+from port_controls.checks.support.table_inputs import linked_sample, lua_pointers, lua_rom, patched
 from port_controls.control import Figure, Trial, control, holds, none_of, same, share
 from port_controls.inputs.compiled import HIGH, LOW, link
 from port_controls.samples import HOST, REVISED_ROWS, truth
@@ -18,7 +18,7 @@ from port_controls.samples import HOST, REVISED_ROWS, truth
     twin="a constant in Marlin's projectile routine differs too",
 )
 def sample_diff(trial: Trial) -> Iterator[Figure]:
-    old, new = sample_rom(trial, HOST), sample_rom(trial, HOST, "revised")
+    old, new = linked_sample(trial, HOST), linked_sample(trial, HOST, "revised")
     before, after = truth(HOST), truth(HOST, "revised")
     if trial.damaged:
         start = after.symbols["cast_marlin"]

@@ -16,8 +16,8 @@ from port.measure.match.carry import carry, workspace_lines
 from port.measure.match.model import LIKELY, SURE
 from port.measure.match.run import EngineMatch, match_engines
 from port.measure.rom import Rom
-from port_controls.checks.loaded import raw_rom
-from port_controls.checks.table_inputs import patched, sample_rom
+from port_controls.checks.support.loaded import raw_rom
+from port_controls.checks.support.table_inputs import linked_sample, patched
 from port_controls.control import Figure, Trial, control, holds, none_of, same, share
 from port_controls.inputs import aros, aros_2013
 from port_controls.inputs.cache import Binary
@@ -59,7 +59,7 @@ def _fighters_code(known: Truth) -> list[int]:
 )
 def sample_engines(trial: Trial) -> Iterator[Figure]:
     ours, theirs = truth(DONOR), truth(HOST)
-    donor, host = (Rom(sample_rom(trial, sample).image) for sample in (DONOR, HOST))  # no plugin
+    donor, host = (Rom(linked_sample(trial, sample).image) for sample in (DONOR, HOST))  # no plugin
     if trial.damaged:
         effect, voice = (theirs.symbols[name] + 2 for name in ("sound_effect", "sound_voice"))
         traded = {(effect, "opcode"): b"\x20\0", (voice, "opcode"): b"\x10\0"}
@@ -116,7 +116,7 @@ def sample_engines(trial: Trial) -> Iterator[Figure]:
 )
 def sample_revision(trial: Trial) -> Iterator[Figure]:
     before, after = truth(HOST), truth(HOST, "revised")
-    old, new = sample_rom(trial, HOST), Rom(sample_rom(trial, HOST, "revised").image)
+    old, new = linked_sample(trial, HOST), Rom(linked_sample(trial, HOST, "revised").image)
     assert old.game
     if trial.damaged:
         start = after.symbols["fighter_data"]

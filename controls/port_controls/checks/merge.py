@@ -12,9 +12,9 @@ from port.measure.rebase.model import Move
 from port.measure.rebase.plan import plan_rebase
 from port.measure.rom import Rom
 from port.rom.patches.files import read_patch
-from port_controls.checks import merge_cases, merge_samples
-from port_controls.checks.loaded import load_file, raw_rom
-from port_controls.checks.merge_hacks import BASE, FREE, Hack, base_image, symbol, zlib
+from port_controls.checks.support import merge_cases, merge_samples
+from port_controls.checks.support.loaded import load_file, raw_rom
+from port_controls.checks.support.merge_hacks import BASE, FREE, Hack, base_image, symbol, zlib
 from port_controls.control import Figure, Trial, control, holds, none_of, same, share
 from port_controls.inputs import airstriker, compiled, patchers
 from port_controls.samples import HOST

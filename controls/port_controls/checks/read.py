@@ -20,7 +20,7 @@ from port.rig import mame, probes
 from port.rig.toolchain import run_tool
 from port.views.labels import script
 from port_controls import samples
-from port_controls.checks.loaded import raw_rom, sample_rom
+from port_controls.checks.support.loaded import raw_rom, sample_rom
 from port_controls.control import Figure, Trial, control, holds, same, share
 from port_controls.inputs import compiled
 

@@ -6,9 +6,9 @@ from port.measure.rebase.apply import moved_blocks
 from port.measure.rebase.model import Move, RebasePlan
 from port.measure.rebase.plan import plan_rebase
 from port.measure.rom import Rom
-from port_controls.checks import cases, moved_programs, relinks
-from port_controls.checks.loaded import raw_rom
-from port_controls.checks.relinks import honest, silently_wrong, surveyed
+from port_controls.checks.support import cases, moved_programs, relinks
+from port_controls.checks.support.loaded import raw_rom
+from port_controls.checks.support.relinks import honest, silently_wrong, surveyed
 from port_controls.control import Figure, Trial, control, same
 from port_controls.inputs import amitools, compiled
 

@@ -14,8 +14,8 @@ from port.measure.rom import Rom
 from port.measure.survey.model import Survey
 from port.measure.survey.report import survey_report
 from port_controls import samples
-from port_controls.checks import cases
-from port_controls.checks.loaded import load_file, raw_rom, sample_rom
+from port_controls.checks.support import cases
+from port_controls.checks.support.loaded import load_file, raw_rom, sample_rom
 from port_controls.control import Figure, Trial, control, holds, none_of, share
 from port_controls.inputs import airstriker, aros, compiled
 from port_controls.inputs.cache import Binary

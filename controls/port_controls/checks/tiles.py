@@ -18,7 +18,7 @@ from port.measure.tiles.check import check_tiles
 from port.rig import mame, probes
 from port.rom.image import Program
 from port_controls import samples
-from port_controls.checks.loaded import load_set, sample_rom, set_files
+from port_controls.checks.support.loaded import load_set, sample_rom, set_files
 from port_controls.control import Figure, Trial, control, holds, same, share
 from port_controls.samples import DONOR, HOST, SAMPLES
 

@@ -11,7 +11,7 @@ from port.measure.discovery.run import discover_tables
 from port.measure.fit import PortFit, measure_port
 from port.measure.footprint.run import footprint
 from port.measure.rom import Rom
-from port_controls.checks.table_inputs import sample_rom
+from port_controls.checks.support.table_inputs import linked_sample
 from port_controls.control import Figure, Trial, control, holds, none_of, same, share
 from port_controls.samples import DONOR, HOST, SAMPLES, truth
 
@@ -63,7 +63,7 @@ def as_published(rom: Rom, id_offset: int = 0x52) -> Rom:
     twin="the id field is given as the one beside it",
 )
 def first_day(trial: Trial) -> Iterator[Figure]:
-    full = [sample_rom(trial, sample, every_table=False) for sample in (DONOR, HOST)]
+    full = [linked_sample(trial, sample, every_table=False) for sample in (DONOR, HOST)]
     donor, host = (as_published(rom, 0x50 if trial.damaged else 0x52) for rom in full)
     for sample in SAMPLES:
         rom, known = donor if sample is DONOR else host, truth(sample)

@@ -13,7 +13,7 @@ from port.boards.cps2.key import Key
 from port.core.ranges import Range
 from port.games.hints import Hints
 from port.rig.toolchain import assemble
-from port_controls.checks.loaded import set_files
+from port_controls.checks.support.loaded import set_files
 
 SEATABLE_BYTES, SEATABLE_TILES = 244_655, 5_649
 KEY = Key(0x1F2E_3D4C_5B6A_7988, 0x100000)

@@ -10,7 +10,7 @@ from port.measure.rebase.model import Move
 from port.measure.rebase.plan import plan_rebase
 from port.measure.rom import Rom
 from port.measure.survey.report import survey_report
-from port_controls.checks.loaded import raw_rom
+from port_controls.checks.support.loaded import raw_rom
 from port_controls.control import Figure, Trial, holds
 
 Case = dict[str, Any]

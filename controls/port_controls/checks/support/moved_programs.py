@@ -14,9 +14,9 @@ from port.measure.rebase.plan import plan_rebase
 from port.measure.rom import Rom
 from port.rig import mame, probes
 from port_controls import samples
-from port_controls.checks import running
-from port_controls.checks.loaded import raw_rom, sample_rom
-from port_controls.checks.relinks import revised_host, scattered
+from port_controls.checks.support import running
+from port_controls.checks.support.loaded import raw_rom, sample_rom
+from port_controls.checks.support.relinks import revised_host, scattered
 from port_controls.control import Figure, Trial, control, holds, same, share
 from port_controls.inputs import compiled, pieces
 from port_controls.samples import HOST

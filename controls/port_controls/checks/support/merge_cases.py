@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from port_controls.checks.merge_hacks import FREE, Hack
+from port_controls.checks.support.merge_hacks import FREE, Hack
 
 
 class Group(NamedTuple):

@@ -12,7 +12,7 @@ from port.boards.cps2.key import DEAD_KEY, Key, encode_key
 from port.core.ranges import Range
 from port.measure.rom import Rom
 from port.measure.walk import walk_fighter
-from port_controls.checks.loaded import sample_rom
+from port_controls.checks.support.loaded import sample_rom
 from port_controls.samples import HOST, assemble, truth
 
 OTHER_KEY = attrs.evolve(HOST.key, master=0x0123456789ABCDEF)

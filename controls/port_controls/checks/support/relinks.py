@@ -16,7 +16,7 @@ from port.measure.rebase.plan import plan_rebase
 from port.measure.rebase.sibling import Sibling
 from port.measure.rom import Rom
 from port_controls import samples
-from port_controls.checks.loaded import raw_rom, sample_rom
+from port_controls.checks.support.loaded import raw_rom, sample_rom
 from port_controls.control import Figure, Trial, control, same, share
 from port_controls.inputs import compiled, pieces
 from port_controls.samples import HOST, SAMPLES

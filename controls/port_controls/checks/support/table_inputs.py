@@ -23,17 +23,17 @@ def plugin_game(sample: Sample) -> Game:
     return read_game(importlib.import_module(f"port_plugins.{sample.plugin}").__name__)
 
 
-def sample_rom(
+def linked_sample(
     trial: Trial, sample: Sample, variant: Variant | None = None, *, every_table: bool = True
 ) -> Rom:
-    """With the plugin's tables alone, or with all that the linker lists."""
-    rom = _sample_rom(sample, variant, every_table)
+    """The program alone, with the plugin's tables or with all that the linker lists."""
+    rom = _linked_sample(sample, variant, every_table)
     trial.uses_bytes(rom.image.name, rom.program.data)
     return rom
 
 
 @functools.cache
-def _sample_rom(sample: Sample, variant: Variant | None, every_table: bool) -> Rom:
+def _linked_sample(sample: Sample, variant: Variant | None, every_table: bool) -> Rom:
     game, stored = plugin_game(sample), samples.program(sample, variant)
     if every_table:
         formats = {table.name: table.record for table in game.tables}
