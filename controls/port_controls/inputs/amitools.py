@@ -57,14 +57,18 @@ def programs(compiler: str) -> tuple[Executable, ...]:
     )
 
 
-@functools.cache
-def _files() -> dict[str, bytes]:
+def archive() -> Path:
     def download(scratch: Path) -> bytes:
         return registries.source_distribution(
             "amitools==0.8.1", ARCHIVE.sha256, scratch
         ).read_bytes()
 
-    with tarfile.open(cached(ARCHIVE.name, download, ARCHIVE.sha256)) as tarball:
+    return cached(ARCHIVE.name, download, ARCHIVE.sha256)
+
+
+@functools.cache
+def _files() -> dict[str, bytes]:
+    with tarfile.open(archive()) as tarball:
         found = {
             member.name.rpartition("/")[2]: file.read()
             for member in tarball

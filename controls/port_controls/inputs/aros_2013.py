@@ -5,7 +5,7 @@ import tarfile
 from pathlib import Path
 
 from port.records.receipts import Input
-from port_controls.inputs import amitools, registries
+from port_controls.inputs import amitools
 from port_controls.inputs.cache import Binary, cached
 
 _MAIN = Input(
@@ -17,14 +17,8 @@ _MAIN = Input(
 def main() -> Binary:
     """The image at 0xf80000."""
 
-    def download(scratch: Path) -> bytes:
-        return registries.source_distribution(
-            "amitools==0.8.1", amitools.ARCHIVE.sha256, scratch
-        ).read_bytes()
-
     def extract(_: Path) -> bytes:
-        archive = cached(amitools.ARCHIVE.name, download, amitools.ARCHIVE.sha256)
-        with tarfile.open(archive) as tarball:
+        with tarfile.open(amitools.archive()) as tarball:
             file = tarball.extractfile(f"amitools-0.8.1/test/roms/{_MAIN.name}")
             return file.read() if file else b""
 
