@@ -171,7 +171,7 @@ def receipts(session: nox.Session) -> None:
     """Rewrite the receipts, and their figures in the manual. Arguments name modules."""
     system_packages(session)
     session.run(tool("portkernel"), "controls", "--update", *session.posargs)
-    session.run(python(), "-m", "port_controls.figures", "docs/controls.md")
+    session.run(python(), "-m", "port_controls.figures", "docs/figures.md")
 
 
 @nox.session(default=False)

@@ -24,7 +24,7 @@ def with_figures(page: str) -> str:
     receipts = [parse_receipt(read_given(path, TEXT_LIMIT)) for path in paths]
     lines = [*_OVERVIEW, *map(_overview_row, receipts)] if receipts else []
     for receipt in receipts:
-        lines += ["", f"### {receipt.module}"]
+        lines += ["", f"## {receipt.module}"]
         lines += [line for outcome in receipt.controls for line in describe(outcome)]
     return page[: page.index(MARKER)] + MARKER + "".join(f"{line}\n" for line in lines)
 

@@ -120,5 +120,5 @@ def test_a_share_is_never_rounded_up_to_perfection():
 
 
 def test_the_manual_shows_the_figures_of_the_receipts():
-    page = (Path(__file__).parents[2] / "docs/controls.md").read_text(encoding="utf-8")
-    assert page == with_figures(page), "run `python -m port_controls.figures docs/controls.md`"
+    page = (Path(__file__).parents[2] / "docs/figures.md").read_text(encoding="utf-8")
+    assert page == with_figures(page), "run `python -m port_controls.figures docs/figures.md`"
