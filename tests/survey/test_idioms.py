@@ -2,6 +2,10 @@
 
 import pytest
 
+from port.core.errors import ArgumentError
+from port.core.ranges import Range
+from port.games.hints import TableHint
+from port.measure.survey.model import Form
 from port.measure.survey.rules import Rule
 
 pytestmark = pytest.mark.toolchain
@@ -90,3 +94,50 @@ def test_a_pointer_with_a_flag_byte_is_a_doubt(build):
         "rows: .long 0x04000000+art, 0x05000000+more; art: .word 8,0x1122; more: .word 8,0x6666"
     )
     assert made.rom.survey.doubts.target.tolist() == [made.at["art"], made.at["more"]]
+
+
+ROUND = ".balign 256; t: .fill 256,2,3"  # by its value alone, 0x1100 is a number
+POINTERS = {
+    "a flagged constant": (f"move.l #t+0x80000000,d0; movea.l d0,a0; move.w (a0),d1; rts; {ROUND}", 1),
+    "loaded by movem": (f"movem.l r(pc),a0-a1; move.w (a0),d0; rts; r: .long t,t+256; {ROUND}", 2),
+    "added to an index": (f"move.w 4(a6),d0; addi.l #t,d0; move.l d0,0x20(a6); rts; {ROUND}", 1),
+    "a table of word addresses": (
+        "movea.w r(pc,d0.w),a0; jmp (a0); r: .word t,u; t: clr.w 2(a6); rts; u: clr.w 4(a6); rts", 2,
+    ),
+    "speeds that look like addresses": (
+        "lea r(pc),a0; move.l (a0,d0.w),d1; add.l d1,0x10(a6); rts;"
+        f"r: .long 0x1120,0x1140,0x1160,0x1180; {ROUND}", 0,
+    ),
+    "offsets in a large struct": (
+        "move.l #0x1122,d0; clr.l (a2,d0.l); move.l #0x1126,d0; clr.l (a2,d0.l);"
+        f"move.l #0x112a,d0; clr.l (a2,d0.l); rts; {ROUND}", 0,
+    ),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", POINTERS)
+def test_use_tells_a_pointer_from_a_number(build, name):
+    source, pointers = POINTERS[name]
+    made = build(f"start: {source}", base=0x1000)
+    refs = made.rom.survey.references
+    assert ((refs.target >= made.at["t"]) & (refs.form <= Form.SHORT)).sum() == pointers
+
+
+def test_a_switch_table_whose_address_was_loaded_long_before(build):
+    made = build(
+        "start: cmpi.w #1,d1; bhi.s one; add.w d1,d1; move.w (a0,d1.w),d1; jmp t(pc,d1.w);"
+        "t: .word one-t, two-t; one: clr.w 2(a6); rts; two: clr.w 4(a6); rts"
+    )
+    assert [(t.table, t.entries) for t in made.rom.survey.jump_tables] == [(made.at["t"], 2)]
+
+
+@pytest.mark.parametrize(
+    ("hints", "cause"),
+    [
+        (lambda at: {"data": (Range(at["start"], at["start"] + 2),)}, "as an entry and as data"),
+        (lambda at: {"tables": (TableHint(at["start"], 60000),)}, "cannot have 60,000 entries"),
+    ],
+)
+def test_impossible_hints_are_refused(build, hints, cause):
+    with pytest.raises(ArgumentError, match=cause):
+        _ = build("start: rts", hints=hints).rom.survey

@@ -27,6 +27,7 @@ from port.measure.survey.model import (
 )
 from port.measure.survey.operands import operand_references
 from port.measure.survey.pointers import stored_pointers
+from port.measure.survey.readers import readers
 from port.measure.survey.rules import Rule
 from port.measure.survey.tables import data_tables
 from port.measure.survey.tracer import READ, START
@@ -71,10 +72,13 @@ def collect(explorer: Explorer, inferred: Mask, walk: Walk, hints: Hints) -> Sur
     addresses = (operands.kind != Kind.IMMEDIATE_ADDRESS) & (operands.form != Form.SHORT)
     named = np.concatenate([operands.target[addresses], given.target])
     land = Landscape.of(sweep, at, code, functions, named)
-    operands, numbers = judge_constants(land, operands, explorer.uses, hints)
+    operands, numbers = judge_constants(land, operands, explorer, hints)
     operands = operands.where(~numbers)
     decrypted = opcode_view(sweep, code, operands, jump_tables, tables, walk)
-    refs = References.joined(operands, certain, stored_pointers(land, settled, tables, decrypted))
+    read = readers(explorer, operands, tables)
+    refs = References.joined(
+        operands, certain, stored_pointers(land, settled, tables, read, decrypted)
+    )
     refs = _with_views(settle_comparisons(refs, sweep, explorer.uses), land.start, whole)
     doubtful = refs.rule >= Rule.LOOKALIKE
     odd = (refs.target & 1 == 1) & ((refs.kind <= Kind.BRANCH) | (refs.size > 1))

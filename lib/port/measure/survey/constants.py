@@ -9,15 +9,19 @@ from port.core.masks import Mask
 from port.games.hints import Hints
 from port.m68k.forms import Mode
 from port.m68k.table import table
+from port.measure.survey.evaluate import Evaluator
+from port.measure.survey.explore import Explorer
 from port.measure.survey.landscape import HOPELESS, LOWEST, SURE, Landscape
 from port.measure.survey.model import Form, Kind, References
 from port.measure.survey.rules import Rule
 from port.measure.survey.sweep import Sweep
 from port.measure.survey.uses import How, Use
 
+_LARGEST_STRUCT = 0x20000  # below this, a constant that is added to something may be an offset
+
 
 def judge_constants(
-    land: Landscape, refs: References, uses: Mapping[int, list[Use]], hints: Hints
+    land: Landscape, refs: References, explorer: Explorer, hints: Hints
 ) -> tuple[References, Mask]:
     """Give each operand that could be a number its rule, and say which are numbers for sure."""
     sweep, known = land.sweep, table()
@@ -29,7 +33,7 @@ def judge_constants(
     short = (refs.kind == Kind.ADDRESS) & (refs.form == Form.SHORT) & (refs.target < 0x8000)
     high = np.where(immediate, sweep.words[(refs.operand - program.base) >> 1] >> 8, 0)
     inside = (refs.target >= max(program.base, LOWEST)) & (refs.target <= program.range.end)
-    inside &= high == 0
+    flagged, inside = inside & (high != 0) & (high != 0xFF), inside & (high == 0)
     loads = known.named("movea")[first]
     compares = known.named("cmp", "cmpa", "cmpi")[first]
     logical = ~known.named("move", "add", "adda", "addi", "sub", "suba", "subi")[first]
@@ -47,18 +51,36 @@ def judge_constants(
     )
     # Pointers are tested for equality; an ordered comparison is mostly with a size.
     then = sweep.words[index + sweep.length[index]]
-    counted = compares & known.named("bhi", "bls", "bgt", "ble", "bge", "blt", "bcc", "bcs")[then]
-    bits -= 3 * counted + 2 * known.named("add", "addi", "sub", "subi")[first]
+    ordered = compares & known.named("bhi", "bls", "bgt", "ble", "bge", "blt", "bcc", "bcs")[then]
+    bits -= 3 * ordered + 2 * known.named("add", "addi", "sub", "subi")[first]
     used = np.zeros(len(refs), dtype=np.bool_)
-    for row in np.flatnonzero(asked).tolist():
-        found = uses.get(int(index[row]), ())
-        # `n(An,Xn)` does not tell which register is the base.
+    evaluator, offset = Evaluator(explorer.tracer), np.zeros_like(used)
+    for row in np.flatnonzero(asked | flagged).tolist():
+        found = explorer.uses.get(int(index[row]), [])
         used[row] = any(u.how in (How.ACCESS, How.GOTO) and not u.added for u in found)
         hows = {use.how for use in found}
-        bits[row] += 7 if How.ACCESS in hows else -4 if How.NUMBER in hows else 0
-        counted[row] |= How.NUMBER in hows and How.ACCESS not in hows
+        if sums := [use.added for use in found if use.added]:
+            # Of two things added, one is the base. The one that is scaled or bounded is not.
+            others = (evaluator.spread(*added) for added in sums[:2])
+            if any(other.stride > 1 or other.span for other in others) or evaluator.narrow(
+                *sums[0]
+            ):
+                bits[row] += 7
+            else:
+                offset[row] = refs.target[row] < _LARGEST_STRUCT
+        elif How.NUMBER in hows and How.ACCESS not in hows:
+            bits[row] -= 4
+            ordered[row] = True
+    # The fields of one large struct lie close together, and each is used again and again.
+    fields = np.sort(refs.target[offset])
+    company = fields.searchsorted(refs.target + 32) - fields.searchsorted(refs.target - 32)
+    bits -= offset * np.minimum(5 + company, 12)
+    # An address that is loaded often is read through, or named, somewhere.
+    values, counts = np.unique(refs.target[asked & immediate], return_counts=True)
+    common = values[(counts > 3) & ~land.stands_out[values - program.base]]
+    bits -= 3 * np.isin(refs.target, np.setdiff1d(common, refs.target[used]))
     # What is a number in one place is likely one in the others.
-    bits -= 4 * np.isin(refs.target, refs.target[counted & asked])
+    bits -= 4 * np.isin(refs.target, refs.target[ordered & asked])
 
     rule = refs.rule.copy()
     rule[immediate | short] = Rule.LOOKALIKE
@@ -75,6 +97,9 @@ def judge_constants(
     rule[used] = Rule.USED_AS_ADDRESS
     # Comparing with an address makes sense only if the address is kept somewhere.
     mode = known.mode[1][first]
+    tested = asked & compares & immediate & ~ordered
+    tested[tested] = (land.entry | land.after_call)[refs.target[tested] - program.base]
+    bits[tested] = np.maximum(bits[tested], SURE)
     rule[compares & immediate & (bits > HOPELESS) & (mode != Mode.AN)] = Rule.COMPARED
     rule[np.isin(refs.operand, hints.pointers) & (immediate | short)] = Rule.HINTED_POINTER
     number = (rule == Rule.LOOKALIKE) & (bits <= HOPELESS) & ~in_ram

@@ -7,7 +7,7 @@ import numpy as np
 
 from port.core.address import BUS_MASK
 from port.games.hints import TableHint
-from port.m68k.forms import Flow
+from port.m68k.forms import Flow, Mode
 from port.measure.survey.code import NOP
 from port.measure.survey.evaluate import Evaluator
 from port.measure.survey.model import Bound, JumpTable, TableFormat
@@ -16,7 +16,9 @@ from port.measure.survey.tracer import DATA, INSIDE, READ, START, Tracer
 from port.measure.survey.values import Slot, Table, Value
 
 _MOST_ENTRIES = 2048
+_JUMP_INDEXED = 0x4EFB  # jmp d(pc,Xn)
 _MOST_HOLES = 8  # null entries in a row
+_POINTERS: dict[int, TableFormat] = {2: "word_pointer", 4: "long_pointer"}
 _FORMATS: dict[int, TableFormat] = {1: "byte_offset", 2: "word_offset", 4: "long_offset"}
 
 
@@ -92,6 +94,8 @@ class Dispatcher:
         sweep = self._code.sweep
         edges: list[Edge] = []
         complete, values = True, self._given.get(site) or evaluator.destination(site)
+        if not any(value.table for value in values):
+            values = self._table_after(site, evaluator) or values
         for value in values:
             found = self._edges(site, value)
             # A ladder's last rung need not be a branch, so only a bound shows that it is whole.
@@ -126,8 +130,28 @@ class Dispatcher:
                 rule = Rule.JUMP_TABLE if edge.table else Rule.REGISTER
                 self._tracer.link(site, target, Rule.HINTED_TABLE if site in self._given else rule)
 
+    def _table_after(self, site: int, evaluator: Evaluator) -> tuple[Value, ...]:
+        """A compiler may load a switch table's address long before, but keeps it after the jump."""
+        code, load = self._code, self._tracer.previous(site)
+        if code.words[site] != _JUMP_INDEXED or code.words[site + 1] & 0xFF != 2 or load is None:
+            return ()
+        instruction, start = code.at(load), code.sweep.address(site + 2)
+        if instruction.name not in ("move", "movea") or instruction.size != 2:
+            return ()
+        source, target = instruction.operands
+        if source.mode is not Mode.INDEX or target.register != code.words[site + 1] >> 12:
+            return ()
+        spreads = [evaluator.spread(r, load) for r in (source.index_register, source.register)]
+        checked = [spread for spread in spreads if spread.bound == "check" and not spread.base]
+        places = (spread._replace(base=start, anchored=True, root=-1) for spread in checked[:1])
+        return tuple(Value(start, anchored=True, table=Table(p, 2, "data", True)) for p in places)
+
     def _edges(self, site: int, value: Value) -> list[Edge]:
-        if value.table and (value.anchored or value.table.size == 4):
+        if value.table and (
+            value.anchored
+            or value.table.size == 4
+            or (value.table.size, value.stride, value.base) == (2, 1, 0)
+        ):
             return self._table(site, value, value.table)
         if not value.anchored:
             return []
@@ -159,7 +183,7 @@ class Dispatcher:
             site=self._code.sweep.address(site),
             table=first,
             entries=(last - first) // stride + 1,
-            format=_FORMATS[size] if value.anchored else "long_pointer",
+            format=_FORMATS[size] if value.anchored else _POINTERS[size],
             stride=stride,
             view=table.view,
             relative_to=value.base & BUS_MASK if value.anchored else None,
@@ -194,7 +218,16 @@ class Dispatcher:
             target = (value.base + value.stride * number) & BUS_MASK
             if accepted and not sure:
                 outlier = value.anchored and abs(number) > 4 * furthest + 0x400
-                if (tracer.labels[word] and not entry & 1) or (outlier and sweep.score[word] > 0):
+                # No entry leads back into the table's own load and jump.
+                again = (
+                    start - 8 <= target < start
+                    and self._code.words[sweep.index(start & ~1) - 2] == _JUMP_INDEXED
+                )
+                if (
+                    again
+                    or (tracer.labels[word] and not entry & 1)
+                    or (outlier and sweep.score[word] > 0)
+                ):
                     return
             index = sweep.index(target)
             if start <= target < entry + table.size or (number in (0, -1) and not value.anchored):

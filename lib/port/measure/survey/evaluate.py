@@ -58,6 +58,18 @@ class Evaluator:
         values = self.register(register, i)
         return as_index(tuple(v._replace(table=None, anchored=False) for v in values))[0]
 
+    def narrow(self, register: int, i: int, copies: int = 2) -> bool:
+        """Was it last loaded with a word or a byte, and so is an index and no address?"""
+        walk = sources(self._tracer, register, i, (), lambda at, taken: None)
+        for setter in walk.setters:
+            instruction = self._code.at(setter)
+            source = instruction.operands[0]
+            copied = copies and instruction.name in ("move", "movea") and source.mode <= Mode.AN
+            small = 0 < instruction.size < 4 or instruction.name in ("ext", "andi", "and")
+            if not (small or (copied and self.narrow(source.register, setter, copies - 1))):
+                return False
+        return register != SP and bool(walk.setters) and not walk.unknown
+
     def register(self, register: int, i: int) -> Values:
         """What `register` can hold just before the instruction at `i`."""
         key = i << 4 | register

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from port.core.address import BUS_MASK, hex_address
 from port.core.result import Finding, Severity
+from port.core.words import counted
 from port.measure.survey.items import SurveyReport
 from port.measure.survey.model import Survey
 
@@ -41,24 +42,25 @@ def key_findings(survey: Survey) -> Iterator[Finding]:
 
 def open_findings(survey: Survey, report: SurveyReport) -> Iterator[Finding]:
     odd = [at for at in survey.odd_accesses if at in report.range]
-    yield from _counted(
+    yield from _if_any(
         "unresolved_jump", "review", [item.address for item in report.unresolved[:1]],
-        f"{len(report.unresolved):,} jumps or calls go through a register to targets not all known",
+        counted(len(report.unresolved), "jump or call goes", "jumps or calls go")
+        + " through a register to targets not all known",
         "See --list unresolved. Give code that they reach with --entry, or as a hint.",
     )  # fmt: skip
-    yield from _counted(
+    yield from _if_any(
         "pointer_or_number", "review", [item.from_ for item in report.doubts[:1]],
-        f"{len(report.doubts):,} values could be addresses or numbers",
+        f"{counted(len(report.doubts), 'value')} could be an address or a number",
         "See --list doubts. Settle each with the hint pointers or not_pointers.",
     )  # fmt: skip
-    yield from _counted(
+    yield from _if_any(
         "path_stops", "review", [stop.at for stop in report.stops[:1]],
-        f"{len(report.stops):,} paths run into something that a 68000 cannot execute",
+        counted(len(report.stops), "path runs", "paths run") + " into something that is not code",
         "See --list stops, and --why for each. A wrong entry or table length is the usual cause.",
     )  # fmt: skip
-    yield from _counted(
+    yield from _if_any(
         "odd_address", "warning", odd,
-        f"{len(odd):,} instructions jump to an odd address, or use a word at one",
+        counted(len(odd), "instruction uses", "instructions use") + " an odd address for a word",
         "If one ever runs, the 68000 raises an address error.",
     )  # fmt: skip
     if not report.instructions and report.range == survey.program.range:
@@ -66,7 +68,7 @@ def open_findings(survey: Survey, report: SurveyReport) -> Iterator[Finding]:
         yield Finding("no_code", "review", str(report.range), message, "Give an --entry.")
 
 
-def _counted(
+def _if_any(
     code: str, severity: Severity, places: Sequence[int], message: str, then: str
 ) -> Iterator[Finding]:
     if places:

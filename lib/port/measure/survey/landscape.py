@@ -48,6 +48,7 @@ class Landscape:
     code: Mask
     start: Mask  # of an instruction
     head: Mask  # of an instruction that nothing runs into
+    after_call: Mask  # a push that follows a call: an entry, if that call never returns
     entry: Mask  # of a routine
     named: Mask  # an instruction or a declared record refers to it
 
@@ -69,6 +70,9 @@ class Landscape:
             code=np.append(code, False),
             start=points(2 * at),
             head=points(2 * at[np.roll(sweep.flow[at] >= Flow.JUMP, 1)]),
+            after_call=points(
+                2 * at[np.roll(sweep.flow[at] == Flow.CALL, 1) & (first & 0xFFF0 == 0x2F00)]
+            ),
             entry=points(2 * np.concatenate([functions, at[opens]])),
             named=points(named - whole.start),
         )
@@ -87,13 +91,14 @@ class Landscape:
         verdicts = (
             (self.entry[at], rarity(self.entry)),
             (self.head[at], 0),
+            (self.after_call[at], 1),
             (self.start[at], -7),
             (self.code[at], -14),
             (self.named[at], rarity(self.named)),
             (self.text[at], rarity(self.text)),
             (after_blank[at], rarity(after_blank)),
             (blank[at], -5),
-            (at & 1 == 1, -1),
+            (at & 1 == 1, -2),
         )
         bits += np.select(
             [is_it for is_it, _ in verdicts],
@@ -101,6 +106,15 @@ class Landscape:
             np.clip(rarity(~self.code), 0, 2),
         )
         return bits
+
+    @functools.cached_property
+    def inside(self) -> Mask:
+        """The middle of an instruction."""
+        return self.code & ~self.start
+
+    @functools.cached_property
+    def stands_out(self) -> Mask:
+        return self.entry | self.named | self.text
 
     @functools.cached_property
     def padding(self) -> tuple[Mask, Mask]:

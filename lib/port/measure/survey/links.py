@@ -34,8 +34,8 @@ def dispatched(explorer: Explorer) -> Iterator[Row]:
                 continue
             origin = table.table if table.relative_to is None else table.relative_to
             form = _OFFSETS.get(size, Form.IMPLIED)
-            if table.format == "long_pointer":  # jumped to with a displacement, if it has no size
-                form, origin = Form.LONG if size else Form.IMPLIED, target
+            if table.format.endswith("pointer"):  # with no size, it is jumped to at an offset
+                form, origin = {2: Form.SHORT, 4: Form.LONG}.get(size, Form.IMPLIED), target
             yield *head, form, entry, _SEEN[table.view], origin, Rule.JUMP_TABLE
 
 

@@ -44,7 +44,9 @@ class Form(enum.IntEnum):
 
 
 WIDTHS = np.array([4, 2, 2, 1, 0, 4])  # of the operand, by form
-TableFormat = Literal["word_offset", "byte_offset", "long_offset", "long_pointer", "branch_ladder"]
+TableFormat = Literal[
+    "word_offset", "byte_offset", "long_offset", "word_pointer", "long_pointer", "branch_ladder"
+]
 # What fixed a table's length: a comparison or a mask on its index, a plugin, a hint, or layout.
 Bound = Literal["check", "mask", "declared", "hinted", "layout"]
 

@@ -5,29 +5,31 @@ from collections.abc import Iterator
 import numpy as np
 
 from port.core.masks import Ints, Mask
-from port.m68k.table import table
 from port.measure.survey import likeness, prior
 from port.measure.survey.landscape import HOPELESS, LOWEST, SURE, Landscape, Scores
 from port.measure.survey.likeness import Words
 from port.measure.survey.model import DataTable, Form, Kind, References, Seen
+from port.measure.survey.readers import AS_ADDRESS, Readers
 from port.measure.survey.rules import Rule
 
-_ROW_STRIDES = (4, 8, 12, 16, 20, 24, 32)
+_ROW_STRIDES = (4, 6, 8, 10, 12, 14, 16, 20, 24, 32)
 _LONGEST_TABLE = 0x800  # how far a reader speaks for a table of unknown length
 
 
 def stored_pointers(
-    land: Landscape, settled: Mask, tables: tuple[DataTable, ...], opcode_view: Mask
+    land: Landscape, settled: Mask, tables: tuple[DataTable, ...], read: Readers, opcode_view: Mask
 ) -> References:
     """Longs outside `settled` that are, or may be, addresses in the program."""
     sweep = land.sweep
     flagged = References.of(_flagged(land, settled, tables))
     if sweep.words is sweep.stored:
-        return References.joined(_scan(land, sweep.stored, Seen.DATA, settled, tables), flagged)
+        return References.joined(
+            _scan(land, sweep.stored, Seen.DATA, settled, tables, read), flagged
+        )
     return References.joined(
         flagged,
-        _scan(land, sweep.stored, Seen.DATA, settled | opcode_view, tables),
-        _scan(land, sweep.words, Seen.OPCODE, settled | ~opcode_view, tables),
+        _scan(land, sweep.stored, Seen.DATA, settled | opcode_view, tables, read),
+        _scan(land, sweep.words, Seen.OPCODE, settled | ~opcode_view, tables, read),
     )
 
 
@@ -52,7 +54,12 @@ def _flagged(
 
 
 def _scan(
-    land: Landscape, words: Words, view: Seen, skip: Mask, tables: tuple[DataTable, ...]
+    land: Landscape,
+    words: Words,
+    view: Seen,
+    skip: Mask,
+    tables: tuple[DataTable, ...],
+    read: Readers,
 ) -> References:
     program, count = land.sweep.program, land.sweep.count
     high = words[: max(count - 1, 0)]
@@ -64,12 +71,19 @@ def _scan(
     at, values = at[inside], values[inside]
 
     bits = land.worth(values, program.base + 2 * at) - 5  # most longs are not pointers
-    bits += _from_surroundings(words, at) + _from_readers(land, at, tables)
+    heard = _from_readers(land, at, tables, read)
+    bits += _from_surroundings(words, at) + heard
+    bits[heard > 0] = np.maximum(bits[heard > 0], HOPELESS + 1)
+    bits[(heard == AS_ADDRESS) & ~land.inside[values - program.base]] += SURE
     # Something must lead to a routine that no instruction names.
     bits += 4 * (land.entry & ~land.named)[values - program.base] * (values > program.base)
     # A low word that goes with many different high words is a field of its own.
     company = np.bincount(np.unique(values) & 0xFFFF, minlength=0x10000)
     bits -= 3 * np.log2(np.maximum(company[values & 0xFFFF] / (1 + company.mean()), 1))
+    # Where neighbours of the same shape point into the middle of instructions, none is a pointer.
+    refuted = at[land.inside[values - program.base] & (bits > -12)]
+    beside = refuted.searchsorted(at + 12) - refuted.searchsorted(at - 12)
+    bits -= 5 * np.minimum(beside, 2) * (heard <= 0) * ~land.stands_out[values - program.base]
     # Twice, because a pointer that its neighbours vouch for can vouch for the next.
     bits += _from_rows(at, values, bits + _from_rows(at, values, bits, count), count)
     # Of two longs that share a word, only the likelier can be a pointer.
@@ -99,23 +113,30 @@ def _from_surroundings(words: Words, at: Ints) -> Scores:
     return np.asarray(-9.0 * noise - 5 * text_after - 3 * (text_before & letters[:, 4]))
 
 
-def _from_readers(land: Landscape, at: Ints, tables: tuple[DataTable, ...]) -> Scores:
-    """Rows that code loads into an address register are pointers. Rows read as words are not."""
-    sweep, bits = land.sweep, np.zeros(len(at))
-    loads_address, addresses = table().named("movea"), sweep.program.base + 2 * at
-    labels = np.flatnonzero(land.named | land.start) + sweep.program.base
+def _from_readers(
+    land: Landscape, at: Ints, tables: tuple[DataTable, ...], read: Readers
+) -> Scores:
+    """A long is what its reader uses it as. A table that is read in words holds no pointers."""
+    program = land.sweep.program
+    addresses = program.base + 2 * at
+    bits = np.zeros(len(at))
+    labels = np.flatnonzero(land.named | land.start) + program.base
     after = np.searchsorted(labels, [found.address for found in tables], side="right")
-    ends = np.append(labels, sweep.program.range.end)[after].tolist()
+    ends = np.append(labels, program.range.end)[after].tolist()
     for found, end in zip(tables, ends, strict=True):
         first, last = addresses.searchsorted(
             (found.address, min(end, found.address + _LONGEST_TABLE))
         )
         if found.size < 4 and found.stride in (None, found.size):
-            bits[first:last] = np.where(bits[first:last] > 0, bits[first:last], -2)
-        elif found.size == 4 and loads_address[sweep.words[sweep.index(found.reader)]]:
+            bits[first:last] = np.where(bits[first:last] == 0, -2, bits[first:last])
+        elif found.size == 4:
             rows = np.arange(found.address, end, max(found.stride or 4, 4))[: last - first + 1]
-            unbroken = rows[np.isin(rows, addresses[first:last]).cumprod() == 1]
-            bits[addresses.searchsorted(unbroken)] = 12
+            unbroken = addresses.searchsorted(
+                rows[np.isin(rows, addresses[first:last]).cumprod() == 1]
+            )
+            bits[unbroken] = np.where(bits[unbroken] == AS_ADDRESS, AS_ADDRESS, read.tables[found])
+    for row in np.flatnonzero(np.isin(addresses, list(read.cells))).tolist():
+        bits[row] = bits[row] if bits[row] == AS_ADDRESS else read.cells[int(addresses[row])]
     return bits
 
 

@@ -35,6 +35,10 @@ def mark_data(tracer: Tracer, walk: Walk, hints: Hints) -> None:
 def enter(explorer: Explorer, walk: Walk, hints: Hints) -> None:
     tracer, sweep = explorer.tracer, explorer.code.sweep
     for entry in hints.entries:
+        if any(entry in span for span in hints.data):
+            raise ArgumentError(
+                f"{hex_address(entry)} is given as an entry and as data", "Drop one of the hints."
+            )
         tracer.trace(_word(sweep, entry, "the entry"), Rule.HINTED_ENTRY)
     given = [(at, target) for at, _, target in vectors(sweep.program)]
     for at, target in (*given, *((-1, entry) for entry in sweep.program.entries)):
@@ -46,6 +50,12 @@ def enter(explorer: Explorer, walk: Walk, hints: Hints) -> None:
             tracer.trace(sweep.index(link.target), Rule.DECLARED_ENTRY, sweep.index(link.operand))
     for table in hints.tables:
         _word(sweep, table.address & ~1, "the table")
+        least = {"word_offset": 2, "long_pointer": 4}.get(table.format or "", 1) * table.count
+        if table.count < 1 or not sweep.program.holds(table.address, least):
+            raise ArgumentError(
+                f"the table at {hex_address(table.address)} cannot have {table.count:,} entries",
+                f"The program spans {sweep.program.range}.",
+            )
         if table.format:
             explorer.dispatcher.take(
                 table, _word(sweep, table.site or table.address & ~1, "the jump")

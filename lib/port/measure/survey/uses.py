@@ -122,8 +122,12 @@ def _step(
         return None if target.value >> register & 1 else kept
     if source is not target and source.mode <= Mode.AN and source.register == register:
         if name in (*_COPIES, *_ADDS) and instruction.size == 4:
-            if target.mode > Mode.AN:
-                found.append(Use(How.STORED, i, holder.offset, slot=slot_of(target)))
+            if target.mode > Mode.AN and name in _ADDS:
+                found.append(Use(How.NUMBER, i))
+            elif target.mode > Mode.AN:
+                found.append(
+                    Use(How.STORED, i, holder.offset, added=holder.added, slot=slot_of(target))
+                )
             elif target.register != register:
                 index = (target.register, i) if name in _ADDS else holder.added
                 todo.append(holder._replace(at=after, register=target.register, added=index))

@@ -1,14 +1,23 @@
 """Which bytes the program reads decrypted."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from port.core import masks
 from port.core.masks import Mask
 from port.core.ranges import Range
 from port.measure.survey import likeness
+from port.measure.survey.likeness import Words
 from port.measure.survey.model import DataTable, JumpTable, Kind, References, Seen
 from port.measure.survey.sweep import Sweep
 from port.measure.walk import Walk
+
+_DOUBT = 6  # bits: most data is stored plain, so the opcode view has to be clearly better
+
+
+def _orderly(words: Words) -> NDArray[np.float64]:
+    """Bits saved where a word repeats another, or like a colour keeps the top of the last."""
+    return np.asarray(8.0 * likeness.echoes(words) + 4.0 * (words >> 12 == np.roll(words, 1) >> 12))
 
 
 def opcode_view(
@@ -41,10 +50,11 @@ def opcode_view(
     saving = np.zeros(len(sweep.words) + 1)
     if sweep.words is not sweep.stored:
         both = (likeness.bits_as_data(words) for words in (sweep.stored, sweep.words))
-        np.cumsum(np.subtract(*both) - 16 * likeness.echoes(sweep.stored), out=saving[1:])
+        order = _orderly(sweep.words) - _orderly(sweep.stored)
+        np.cumsum(np.subtract(*both) + order, out=saving[1:])
     for start, end in zip(bounds[:-1].tolist(), bounds[1:].tolist(), strict=True):
         first, last = start - whole.start, end - whole.start
-        if not code[first] and labels.get(start, saving[last >> 1] > saving[first >> 1]):
+        if not code[first] and labels.get(start, saving[last >> 1] > saving[first >> 1] + _DOUBT):
             decrypted[first:last] = True
     decrypted &= ~masks.from_ranges((r for r, view in exact if view == "data"), whole) | code
     reset = [Range(0, 8)] if program.has_vectors else []
