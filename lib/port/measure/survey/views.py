@@ -58,4 +58,7 @@ def opcode_view(
             decrypted[first:last] = True
     decrypted &= ~masks.from_ranges((r for r, view in exact if view == "data"), whole) | code
     reset = [Range(0, 8)] if program.has_vectors else []
-    return decrypted | masks.from_ranges([*reset, *(r for r, v in exact if v == "opcode")], whole)
+    decrypted |= masks.from_ranges([*reset, *(r for r, v in exact if v == "opcode")], whole)
+    # The cipher works on words, so the byte that pads a table shares the view of its last entry.
+    decrypted[1::2] = decrypted[: whole.size & ~1 : 2]
+    return decrypted
