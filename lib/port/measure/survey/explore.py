@@ -16,7 +16,7 @@ from port.measure.survey.tracer import READ, START, Tracer
 from port.measure.survey.uses import How, Use, uses_of
 from port.measure.survey.values import Slot
 
-_HANDLER, _HANDLER_ANYWHERE = 0, 10  # bits
+_HANDLER, _HANDLER_ANYWHERE = -4, 10  # bits
 
 
 class Explorer:

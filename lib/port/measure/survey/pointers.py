@@ -73,8 +73,9 @@ def _scan(
     bits = land.worth(values, program.base + 2 * at) - 5  # most longs are not pointers
     heard = _from_readers(land, at, tables, read)
     bits += _from_surroundings(words, at) + heard
-    bits[heard > 0] = np.maximum(bits[heard > 0], HOPELESS + 1)
-    bits[(heard == AS_ADDRESS) & ~land.inside[values - program.base]] += SURE
+    possible = ~land.inside[values - program.base]
+    np.maximum(bits, HOPELESS + 1, out=bits, where=possible & (heard > 0))
+    bits[possible & (heard == AS_ADDRESS)] += SURE
     # Something must lead to a routine that no instruction names.
     bits += 4 * (land.entry & ~land.named)[values - program.base] * (values > program.base)
     # A low word that goes with many different high words is a field of its own.
