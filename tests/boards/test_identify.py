@@ -117,3 +117,9 @@ def test_an_image_without_a_catalogue_is_not_named(tmp_path):
     (tmp_path / "a.bin").write_bytes(b"Nu")
     found = attrs.asdict(identified(tmp_path / "a.bin", board="raw", base=0).result)
     assert (found["game"], found["key"], found["program_size"]) == (None, "none", 2)
+
+
+def test_the_verdict_says_when_only_the_layout_matches(sets, pack):
+    files = {file: data[::-1] for file, data in sets["duel"].items()}
+    assert "layout of duel.zip alone" in identified(pack("duel.zip", files)).coverage.scope
+    assert "files of exact.zip" in identified(pack("exact.zip", sets["duel"])).coverage.scope

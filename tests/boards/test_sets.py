@@ -228,3 +228,17 @@ def test_a_declared_checksum_finds_a_renamed_file(pack, ending):  # field case 1
 def test_a_declared_checksum_that_differs_shows_both(pack):  # field case 17
     with pytest.raises(RomError, match=r"p\.03 has CRC-32 0204594b.*9b0d08f1"):
         load_image(pack("p.zip", {"p.03": b"AAAB", "k.key": b"\xff" * 20}), layout=PINNED)
+
+
+@pytest.mark.parametrize("other", ["game0.zip", "more/game0.7z"])
+def test_a_collection_is_not_taken_for_its_one_unpacked_set(sets, pack, other):
+    folder = pack("roms/loose/duel", sets["duel"])
+    pack(f"roms/{other}", sets["game0"])
+    with pytest.raises(RomError, match=r"holds archives.*game0"):
+        load_image(folder.parents[1])
+
+
+def test_a_set_may_keep_an_archive_beside_its_files(sets, pack):
+    folder = pack("roms/duel", sets["duel"])
+    pack("roms/duel/backup.zip", sets["duel"])
+    assert load_image(folder.parent).identity().match == "exact"

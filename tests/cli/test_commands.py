@@ -204,3 +204,15 @@ def test_examples_parse_and_every_option_is_in_the_manual(name, parser):
     manual = (Path(__file__).parents[2] / "docs/commands.md").read_text()
     flags = [flag for action in parser._actions for flag in action.option_strings[-1:]]
     assert [word for word in (name, *flags) if f"`{word}" not in manual] == []
+
+
+def test_a_bad_dump_of_object_ram_is_named(cli, tmp_path):
+    (tmp_path / "odd.bin").write_bytes(b"abc")
+    ran = cli("tiles", "--object-ram", "odd.bin")
+    assert ran.status == 2 and "odd.bin is no dump" in ran.err
+
+
+def test_blocking_sites_are_not_shown_as_a_count_of_blockers(cli, tmp_path, cartridge):
+    (tmp_path / "a.md").write_bytes(cartridge())
+    ran = cli("rebase", "a.md", "--range", "0x200:0x204", "--to", "0xff0000")
+    assert "blocking sites 0" in ran.prose and "blocker not_rom" in ran.prose

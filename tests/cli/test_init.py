@@ -77,3 +77,15 @@ def test_of_a_whole_collection_only_cps2_names_are_opened(cli, roms, demo):
     assert [one["plugin"] for one in answer["result"]["added"]] == ["sample_host"]
     assert [finding["code"] for finding in answer["findings"]] == ["not_opened"]
     assert cli("identify", "mvsc", "--root", "elsewhere").status == 0
+
+
+def test_a_failure_is_named_by_its_path(cli, roms):
+    (found,) = cli("init", roms, "--json").json["findings"]
+    assert found["place"] == str(roms / "broken.zip")
+
+
+def test_the_example_port_is_the_manuals(cli, roms, cartridge):
+    for serial, name in enumerate(("mvsc", "xmvsf"), 2):
+        (roms / f"{name}.md").write_bytes(cartridge(serial))
+    cli("init", roms)
+    assert '# donor = "xmvsf"\n# host = "mvsc"' in Path("port.toml").read_text()

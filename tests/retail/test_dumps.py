@@ -98,7 +98,7 @@ def test_a_wrong_key_is_refused_until_it_is_replaced(tmp_path):
     with pytest.raises(RomError, match="standin is refused: its retail control"):
         shelf.rom("standin")
     answer = port.identify(shelf.rom("standin", allow_missing=True))
-    assert (answer.status, answer.meta.controls[-1].validated) == ("not_checked", False)
+    assert (answer.status, answer.meta.controls[-1].validated) == ("blocked", False)
 
     assert check(tmp_path).result == result.result
     (receipt,) = (tmp_path / "receipts/retail").iterdir()

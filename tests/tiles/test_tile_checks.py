@@ -243,3 +243,19 @@ def test_zero_filled_graphics_are_not_blank():
 def test_bad_questions(arguments, message):
     with pytest.raises(ArgumentError, match=message):
         check_tiles(**arguments)
+
+
+@pytest.mark.parametrize(("board", "seatable"), [(None, 0x100), ("cps2-turbo", 0x200), ("cps2", 0)])
+def test_only_tiles_that_the_board_can_address_are_seatable(board, seatable):
+    free = Range(0x5FF00, 0x60100)  # WIDE's last tile is 0x5ffff
+    blank = [(free.start, free.end)]
+    host = game(blank=blank, tiles=free.end, board="cps2-wide", free_tiles=(free,))
+    space = capacity(host, tile_census=True, board=board).result.tiles
+    assert (space.seatable, sum(space.seatable_by_bank)) == (seatable, seatable)
+    assert space.reserved == free.size - seatable
+
+
+def test_an_occupied_place_is_not_blamed_on_the_board():
+    answer = check_tiles(ranges=[Range(0x100, 0x200)], host=game(), base=0x1000)
+    assert (answer.status, codes(answer)) == ("blocked", {"tiles_in_use"})
+    assert "cps2" in able(answer)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from port.boards.request import Request
 from port.core.errors import ArgumentError, RomError
 from port.rom.image import Image
-from port.rom.layout import Layout
+from port.rom.layout import Layout, file_number
 
 if TYPE_CHECKING:
     from port.rom.containers import Container
@@ -45,6 +45,8 @@ def load_image(
     request = Request(board or (layout.board if layout else None), base, set, layout, allow_missing)
     _check(request)
     container = Container(Path(path))
+    if _is_collection(container):
+        raise _unknown(container)
     for load in _loaders(request.board):
         if image := load(container, request):
             return image
@@ -88,6 +90,22 @@ def _check(request: Request) -> None:
         )
 
 
+def _is_collection(container: "Container") -> bool:
+    """Archives, with loose files that are only some of the sets. A set may keep a backup."""
+    packed = [member for member in container.members if member.name.endswith(_PACKED)]
+    if container.is_file or not packed:
+        return False
+    paths = {member.folders for member in container.members}
+    depth = min(map(len, paths))  # of the folder that holds everything
+    while len({path[:depth] for path in paths}) > 1:
+        depth -= 1
+    loose = [member for member in container.members if not member.name.endswith(_PACKED)]
+    on_top = [member for member in loose if len(member.folders) == depth]
+    if sum(file_number(member.name) is not None for member in on_top) >= 2:
+        return False
+    return len(on_top) < len(loose) or len(packed) > len(loose)
+
+
 def _unknown(container: "Container") -> RomError:
     from port.core.words import some
 
@@ -97,8 +115,9 @@ def _unknown(container: "Container") -> RomError:
                 f"{container.given} is not a zip or 7z archive, or its start is damaged",
                 "Unpack it into a folder, or copy it again.",
             )
+        one_set = "ROM files" if len(packed) == len(container.members) else "just one set's files"
         return RomError(
-            f"{container.given} holds archives, not ROM files: {some(packed)}",
+            f"{container.given} holds archives, not {one_set}: {some(packed)}",
             "Give the path of one of them" + ("." if container.is_folder else ", once unpacked."),
         )
     if container.links and not container.members:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import attrs
 
+from port.boards.cps2.reset import reset_findings
 from port.cli.output import emit, stdout_kept_clean
 from port.cli.parser import Commands, add_command, add_json
 from port.cli.roms import FORMS, add_rom_options, load_argument, rom_options
@@ -49,4 +50,6 @@ def run(args: argparse.Namespace) -> int:
     coverage = Coverage(f"writing the {args.view} view of {image.name}")
     # What loading left out or assumed is said, but the file was written all the same.
     notes = [attrs.evolve(finding, severity="warning") for finding in image.findings]
+    for wrong in reset_findings(image):  # only the opcode view goes through the key
+        notes.append(wrong if args.view == "opcode" else attrs.evolve(wrong, severity="warning"))
     return emit(args, vouched(conclude(record, notes, coverage, rom.inputs), ("games",)))

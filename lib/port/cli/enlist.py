@@ -10,6 +10,7 @@ from pathlib import Path
 import attrs
 
 from port.boards.cps2.catalogue import catalogue
+from port.boards.cps2.reset import reset_findings
 from port.cli import draft
 from port.core.errors import FileError, FormatError, PortError, RomError
 from port.core.read import Snapshot, read_inside
@@ -57,14 +58,14 @@ def enlist(root: Path, folders: Sequence[Path]) -> Result[Enlisted]:
         print(f"Reading {counted(len(paths), 'set')}...", file=sys.stderr, flush=True)
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
         outcomes = list(pool.map(lambda name: _examine(name, paths[name], plugins), paths))
-    added = [outcome for outcome in outcomes if isinstance(outcome, Added)]
-    failed = [outcome for outcome in outcomes if isinstance(outcome, Finding)]
+    added = [one for outcome in outcomes for one in outcome if isinstance(one, Added)]
+    failed = [one for outcome in outcomes for one in outcome if isinstance(one, Finding)]
     if not added and not listed & found.keys():
         raise _nothing_in(folders, failed)
     if added:
         tables = "".join(draft.set_table(a.id, paths[a.id], root, a.sha256, a.title) for a in added)
         if before is None:
-            text = draft.HEADER + tables + draft.next_steps(added[0].id, added[-1].id)
+            text = draft.HEADER + tables + draft.next_steps(*_example_port(added))
         else:
             text = _appended(before, tables)
         _save(root, before, text)
@@ -73,6 +74,15 @@ def enlist(root: Path, folders: Sequence[Path]) -> Result[Enlisted]:
     return conclude(
         record, failed + findings, Coverage(f"{counted(len(added), 'set')} added"), inputs
     )
+
+
+def _example_port(added: Sequence[Added]) -> tuple[str, str]:
+    """A donor and a host: the manual's own pair, as far as it is there."""
+    ids = [one.id for one in added]
+    hosts = [name for name in ids if name != "xmvsf"] or ids
+    host = "mvsc" if "mvsc" in ids else hosts[-1]
+    donors = [name for name in ids if name != host] or ids
+    return "xmvsf" if "xmvsf" in ids else donors[0], host
 
 
 def _text(root: Path) -> str | None:
@@ -96,17 +106,21 @@ def _candidates(folder: Path, findings: list[Finding]) -> Iterator[Path]:
     yield from paths
 
 
-def _examine(name: str, path: Path, plugins: Plugins) -> Added | Finding:
+def _examine(name: str, path: Path, plugins: Plugins) -> list[Added | Finding]:
+    place = str(path)  # sets in different folders often share a name
     try:
-        str(path).encode()
+        place.encode()
         rom = load_rom(Recipe(path), plugins=plugins)
         found = identify(rom).result
     except UnicodeEncodeError:
-        return Finding("not_loaded", "warning", path.name, "Its path is not text.", "Rename it.")
+        return [Finding("not_loaded", "warning", place, "Its path is not text.", "Rename it.")]
     except PortError as error:
-        return Finding("not_loaded", "warning", path.name, error.cause, error.remedy)
+        return [Finding("not_loaded", "warning", place, error.cause, error.remedy)]
     title = rom.game.title if rom.game else found.description
-    return Added(name, path.name, title, rom.game.name if rom.game else None, rom.image.sha256)
+    added = Added(name, path.name, title, rom.game.name if rom.game else None, rom.image.sha256)
+    # The pin is the program's, so it still holds once the key is replaced.
+    wrong = (attrs.evolve(f, severity="warning", place=place) for f in reset_findings(rom.image))
+    return [added, *wrong]
 
 
 def _nothing_in(folders: Sequence[Path], failed: Sequence[Finding]) -> PortError:
@@ -115,7 +129,7 @@ def _nothing_in(folders: Sequence[Path], failed: Sequence[Finding]) -> PortError
         return FileError(
             f"there is no ROM set in {where}", "Name a folder of zips, 7z files or set folders."
         )
-    reasons = " ".join(f"{f.message.rstrip('.')}. {f.next}" for f in failed[:5])
+    reasons = " ".join(f"{f.place}: {f.message.rstrip('.')}. {f.next}" for f in failed[:5])
     more = f" {len(failed) - 5} more failed." if failed[5:] else ""
     return RomError(f"no set in {where} could be loaded, so nothing was written", reasons + more)
 

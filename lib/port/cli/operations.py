@@ -88,6 +88,10 @@ def _values(operation: Operation, args: argparse.Namespace) -> dict[str, Any]:
     for parameter in given:
         if parameter.spelling is FILE:
             values[parameter.name] = read_given(values[parameter.name], _FILE_LIMIT).data
+    if "object_ram" in values:  # only here is the file's name known
+        from port.measure.tiles.object_ram import check_size
+
+        check_size(values["object_ram"], str(args.object_ram))
     options = rom_options(args) | {"allow_missing": operation.declared.allow_missing}
     for rom in roms:
         if rom.many:  # hacks of the first ROM, which take its facts from it

@@ -6,6 +6,7 @@ from typing import Literal
 import attrs
 
 from port.boards.cps2.key import decode_key
+from port.boards.cps2.reset import WRONG_KEY
 from port.core.address import Address
 from port.core.result import Coverage, Finding, Gap, Result, conclude
 from port.core.words import counted, some
@@ -14,7 +15,7 @@ from port.rom.identity import FileState, Identity, Match
 from port.rom.image import Image
 from port.rom.layout import Size
 
-KeyState = Literal["live", "dead", "missing", "not_read", "none"]
+KeyState = Literal["live", "dead", "wrong", "missing", "not_read", "none"]
 
 
 @attrs.frozen
@@ -60,12 +61,13 @@ def identify(rom: Rom) -> Result[Identification]:
         return conclude(found, (), coverage, inputs)
 
     identity = image.identity()
+    wrong_key = any(finding.code == WRONG_KEY for finding in rom.findings)
     found = attrs.evolve(
         found,
         description=_describe(identity),
         match=identity.match,
         layout=identity.set,
-        key=_key_state(image, identity),
+        key="wrong" if wrong_key else _key_state(image, identity),
         limit=decode_key(image.key).limit if image.key else None,
         files=identity.files,
         other_sets=identity.other_sets,
@@ -75,6 +77,8 @@ def identify(rom: Rom) -> Result[Identification]:
             found, game=identity.family, revision=identity.set, title=identity.title
         )
     findings = [*_file_findings(image, identity), *_set_findings(image, identity)]
+    if not wrong_key:
+        findings += _start_findings(image)
     return conclude(found, findings, _coverage(image, identity), inputs)
 
 
@@ -133,7 +137,7 @@ def _file_findings(image: Image, identity: Identity) -> Iterator[Finding]:
             )
 
 
-def _set_findings(image: Image, identity: Identity) -> Iterator[Finding]:
+def _start_findings(image: Image) -> Iterator[Finding]:
     program = image.program
     if program.holds(4, 4):
         start = program.number(4, 4, "opcode") & 0xFFFFFF
@@ -146,6 +150,9 @@ def _set_findings(image: Image, identity: Identity) -> Iterator[Finding]:
                 f"{start:#08x}, where no code can be.",
                 "Check that the key belongs to this revision, and the files' byte order.",
             )
+
+
+def _set_findings(image: Image, identity: Identity) -> Iterator[Finding]:
     if identity.placed_by == "numbering":
         yield Finding(
             "layout_inferred",
@@ -183,8 +190,17 @@ def _coverage(image: Image, identity: Identity) -> Coverage:
         gaps.append(Gap(f"the contents of {_count(listed)}", "not unpacked", needed=False))
     if identity.unused:
         gaps.append(Gap(some(identity.unused), "no part of this set", needed=False))
-    scope = f"the files of {image.name} against {identity.catalogue}"
-    return Coverage(scope, tuple(examined), tuple(gaps))
+    return Coverage(_scope(image.name, identity), tuple(examined), tuple(gaps))
+
+
+def _scope(name: str, identity: Identity) -> str:
+    """A pass must not read as "this is the game" unless it is."""
+    listed = f"{identity.catalogue}'s {identity.set}"
+    return {
+        "layout": f"the layout of {name} alone: its contents are not those of {listed}",
+        "modified": f"{name} as a modified set: only some files match {listed}",
+        "unknown": f"the loading of {name} alone: it matches no set of {identity.catalogue}",
+    }.get(identity.match, f"the files of {name} against {identity.catalogue}")
 
 
 def _count(files: Sequence[FileState]) -> str:

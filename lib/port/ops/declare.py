@@ -10,6 +10,7 @@ from typing import Any, ParamSpec, TypeVar
 
 import attrs
 
+from port.boards.cps2.reset import WRONG_KEY
 from port.core.result import Finding, Result, Validation, conclude
 from port.measure.rom import Rom
 from port.records.gate import RETAIL, standing
@@ -72,5 +73,9 @@ def vouched(
 
 def with_findings(result: Result[T], findings: Iterable[Finding]) -> Result[T]:
     """`result` with those of `findings` that it lacks, and the status that follows from them."""
-    new = [finding for finding in dict.fromkeys(findings) if finding not in result.findings]
-    return conclude(result.result, (*new, *result.findings), result.coverage, result.meta.inputs)
+    given, own = dict.fromkeys(findings), result.findings
+    if any(finding.code == WRONG_KEY for finding in given):
+        # A survey finds the same fault again, and cannot say in which set.
+        own = tuple(f for f in own if f.code != WRONG_KEY or f.place != "0x000004")
+    new = [finding for finding in given if finding not in own]
+    return conclude(result.result, (*new, *own), result.coverage, result.meta.inputs)

@@ -7,6 +7,7 @@ from typing import Any
 
 import attrs
 
+from port.boards.cps2.reset import reset_findings
 from port.boards.load import load_image
 from port.core.address import parse_address
 from port.games.choose import choose_game
@@ -129,7 +130,7 @@ def load_rom(recipe: Recipe, plugins: Plugins | None = None) -> Rom:
     game = declare_tables(game, recipe.tables, Rom(image, game, files.hints).labels)
     labels = Rom(image, game, files.hints).labels
     entries = (*files.hints.entries, *(parse_address(entry, labels) for entry in recipe.entries))
-    findings = (*image.findings, *choice.findings, *files.findings)
+    findings = (*reset_findings(image), *image.findings, *choice.findings, *files.findings)
     # What is wrong with a base is wrong with its hack; what was right may no longer be.
     lapsed = (control for control in (base.controls if base else ()) if not control.validated)
     controls = tuple(dict.fromkeys((*retail.controls, *lapsed)))

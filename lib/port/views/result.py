@@ -19,6 +19,8 @@ _ONLY_IN_FULL = {
     "rows": ("target", "whose", "host"),
     "tables": ("room", "first_row", "declared", "readers", "evidence"),
 }
+# Fields whose bare name would read as a count of findings.
+_CLEARER = {"blockers": "blocking_sites"}
 
 
 def show_result(screen: Screen, result: Result[Any], body: Mapping[str, Any]) -> None:
@@ -50,8 +52,8 @@ def show_record(screen: Screen, record: Mapping[str, Any], prefix: str = "") -> 
 
     given = {key: value for key, value in record.items() if value not in (None, "", [], {})}
     inner = {key: v for key, v in given.items() if isinstance(v, dict) or is_table(v)}
-    if flat := [(label(key), brief(key, v)) for key, v in given.items() if key not in inner]:
-        screen.pairs(flat)
+    if flat := [key for key in given if key not in inner]:
+        screen.pairs([(label(_CLEARER.get(key, key)), brief(key, given[key])) for key in flat])
     for key, value in inner.items():
         screen.heading(label(prefix + key).replace(".", ": ").capitalize())
         if isinstance(value, dict):

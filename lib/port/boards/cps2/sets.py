@@ -46,6 +46,11 @@ _BOARDS = {
 _ENLARGED = f"If it is an enlarged set, use --board cps2-turbo, cps2-wide or cps2x, or {DECLARE}."
 
 
+def program_space(board: str) -> tuple[Range, ...]:
+    """The addresses at which this board can read a program file."""
+    return tuple(without([Range(0, _BOARDS[board].sizes["program"])], _BOARDS[board].unmapped))
+
+
 def load(container: Container, request: Request) -> Image | None:
     if container.is_file and request.board is None and request.set is None:
         return None

@@ -49,7 +49,7 @@ def capacity(
     target = profile(board) if board else None
     written_for = encoding or (donor.image.board if donor else board or rom.image.board)
     demand = read_demand(donor, fighter, tile_count, tile_ranges, object_ram, written_for, swapped)
-    tiles = graphics.tile_census(rom) if demand or tile_census else None
+    tiles = graphics.tile_census(rom, target) if demand or tile_census else None
     census = program_census(rom)
     findings, examined, gaps = list(census.findings), list(census.examined), list(census.gaps)
     inputs, asked = dict(rom.inputs), []
@@ -69,7 +69,7 @@ def capacity(
     seating = None
     if tiles and demand:
         target = target or profile(rom.image.board)
-        seatings = seat_everywhere(demand, tiles.seatable)
+        seatings = seat_everywhere(demand, tiles.on_any_board)
         seating = seatings[target.name]
         findings += [*demand.findings, *fit_findings(demand, seatings, target)]
         gaps += demand.gaps if target is STOCK else [*demand.gaps, ENLARGED_UNCONFIRMED]

@@ -5,12 +5,14 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from port.boards.space import rom_space
 from port.core import masks
 from port.core.address import hex_address
+from port.core.masks import Mask
 from port.core.ranges import Range, without
 from port.core.result import Coverage, Finding, Gap, Severity
 from port.core.words import counted
-from port.measure.rebase import views
+from port.measure.rebase.blanks import filled
 from port.measure.rebase.model import BLOCKERS, RebasePlan, Site, Why
 from port.measure.rebase.moves import Moves
 from port.measure.rebase.witness import Testimony
@@ -146,6 +148,19 @@ def repair_findings(plan: RebasePlan) -> Iterator[Finding]:
         yield Finding("view_changed", "warning", hex_address(changed[0].address), message, then)
 
 
+def view_findings(survey: Survey, guessed: Mask) -> Iterator[Finding]:
+    if count := int(np.count_nonzero(guessed)):
+        yield Finding(
+            "view_guessed",
+            "review",
+            hex_address(survey.program.base + int(guessed.argmax())),
+            f"nothing is known to read {counted(count, 'byte')} moved from or to below the key's "
+            "limit, so whether to store them encrypted is a guess",
+            "See --list views, and compare read --view opcode with --view data. "
+            "Give the code that reads them with --entry, or give a --sibling.",
+        )
+
+
 def place_findings(rom: Rom, host: Rom | None, plan: RebasePlan) -> Iterator[Finding]:
     """Whether the blocks can live where they are going."""
     there, base = host or rom, rom.program.base
@@ -153,6 +168,8 @@ def place_findings(rom: Rom, host: Rom | None, plan: RebasePlan) -> Iterator[Fin
     vacated = () if host else [move.range for move in plan.moves]
     in_use = there.survey.code | there.survey.data
     kept = [span for span in there.program.reserved if span.start != limit]
+    kept += (*there.hints.reserved, *(there.game.reserved if there.game else ()))
+    board, space = there.image.board, rom_space(there.image.board)
     tails = {addition.tail_of: len(addition.new) for addition in plan.additions}
     for move in plan.moves:
         landed = Range(move.to, move.destination.end + tails.get(move.range.start, 0))
@@ -163,13 +180,24 @@ def place_findings(rom: Rom, host: Rom | None, plan: RebasePlan) -> Iterator[Fin
             severity: Severity = "blocker" if words else "review"
             yield Finding("odd_move", severity, place, message, "Move it by an even distance.")
         landing = masks.from_ranges(without([landed], vacated), whole)
-        if taken := int(np.count_nonzero(landing & in_use)):
+        if nowhere := without([landed], space):
+            message = f"a {board} board can have no program ROM at {nowhere[0]}"
+            then = f"Choose a place in {', '.join(map(str, space))}."
+            if board.startswith("cps2"):
+                then += " For an enlarged board, give its --board."
+            yield Finding("not_rom", "blocker", place, message, then)
+        elif taken := int(np.count_nonzero(landing & in_use)):
             message = f"{taken:,} bytes of code or data are already there"
             yield Finding("place_in_use", "blocker", place, message, "Ask capacity for a place.")
         elif any(map(landed.overlaps, kept)):
-            message = "the board keeps part of this place for itself"
+            message = "part of this place is reserved by the board, the game's facts or a hint"
             yield Finding("place_in_use", "blocker", place, message, "Ask capacity for a place.")
-        if there.image.board.startswith("cps2") and not whole.covers(landed):
+        elif unknown := int(np.count_nonzero(filled(there.program, landing))):
+            message = (
+                f"the move would overwrite {counted(unknown, 'byte')} of unknown use, not blank"
+            )
+            yield Finding("place_not_blank", "review", place, message, "Ask capacity for a place.")
+        if board.startswith("cps2") and not nowhere and not whole.covers(landed):
             message = f"it lies beyond the program's files, which span {whole}"
             yield Finding("beyond_files", "warning", place, message, "The set needs more files.")
     fetched = [Range(s.start, s.end) for s in plan.views if s.view == "opcode"]
@@ -190,9 +218,6 @@ def coverage(survey: Survey, moves: Moves, host: Rom | None, known: Testimony) -
     if unknown := blocks.byte_counts(survey, survey.program.range)[2]:
         why = "searched for long pointers, but offsets and 24-bit pointers there would go unseen"
         gaps.append(Gap(f"{counted(unknown, 'byte')} of unknown format", why, needed=False))
-    if guessed := views.guessed_bytes(survey, moves, host.program if host else survey.program):
-        why = "no reader is known, so it is judged from their neighbours, their look or a sibling"
-        gaps.append(Gap(f"the view of {counted(guessed, 'moved byte')}", why, needed=False))
     if known.places:
         what = (
             "in the sibling: offsets within a block, and pointers to what is in one place in both"

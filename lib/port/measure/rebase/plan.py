@@ -70,6 +70,7 @@ def plan_rebase(
         *findings.site_findings(sites),
         *findings.witness_findings(known),
         *findings.repair_findings(plan),
+        *findings.view_findings(survey, views.guessed(survey, planned, there, known.places)),
         *findings.place_findings(rom, host, plan),
     )
     return conclude(

@@ -7,7 +7,8 @@ import numpy as np
 
 from port.core import masks
 from port.core.masks import Mask
-from port.core.ranges import Range
+from port.core.ranges import Range, without
+from port.measure.rebase.blanks import filled
 from port.measure.rebase.model import Site, Stretch
 from port.measure.rebase.moves import Moves
 from port.measure.survey.model import References, Seen, Survey
@@ -52,15 +53,24 @@ def clashes(survey: Survey, mask: Mask, moves: Moves, there: Program) -> Iterato
             yield Site.remark(reader, "both_views", target, inside=bool(moves.holding(reader)))
 
 
-def guessed_bytes(survey: Survey, moves: Moves, there: Program) -> int:
-    """Moved bytes whose view matters, and that nothing is known to read."""
-    spans = (
-        move.range
-        for move in moves.all
-        if is_encrypted(survey.program, move.range) or is_encrypted(there, move.destination)
-    )
-    chosen = masks.from_ranges(spans, survey.program.range)
-    return int(np.count_nonzero(chosen & ~survey.code & ~survey.data))
+def guessed(survey: Survey, moves: Moves, there: Program, witnessed: Moves | None) -> Mask:
+    """Moved bytes whose view matters, and that no reader or sibling tells."""
+    program = survey.program
+    shown = [move.range for move in witnessed.all] if witnessed else []
+    spans: list[Range] = []
+    for move in moves.all:
+        leaving = _below_limit(program, move.range)
+        arriving = _below_limit(there, move.destination)
+        # A sibling can tell the views apart only where they differ.
+        spans += without([Range(move.range.start, move.range.start + leaving)], shown)
+        spans.append(Range(move.range.start + leaving, move.range.start + max(leaving, arriving)))
+    chosen = masks.from_ranges((span for span in spans if span.size), program.range)
+    return filled(program, chosen & ~survey.code & ~survey.data)
+
+
+def _below_limit(program: Program, span: Range) -> int:
+    """How many of its first bytes have two views."""
+    return 0 if program.limit is None else min(max(program.limit + 2 - span.start, 0), span.size)
 
 
 def _reads(survey: Survey, view: Seen) -> References:

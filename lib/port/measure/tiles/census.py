@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from port.boards.cps2.graphics import TILE_SIZE
+from port.boards.cps2.profiles import Profile, profile
 from port.boards.cps2.sprites import BANK_TILES, SCROLL_TILES, SHEET_WIDTH, STOCK_TILES, Block
 from port.core import masks
 from port.core.errors import ArgumentError
@@ -34,6 +35,7 @@ class Rule(enum.IntEnum):
     SPRITE = 7
     GAME_RESERVED = 8
     HINTED_RESERVED = 9
+    BEYOND_BOARD = 10
 
 
 _MEANING: dict[Rule, tuple[TileClass, Evidence]] = {
@@ -47,6 +49,7 @@ _MEANING: dict[Rule, tuple[TileClass, Evidence]] = {
     Rule.SPRITE: ("referenced", "declared"),
     Rule.GAME_RESERVED: ("reserved", "declared"),
     Rule.HINTED_RESERVED: ("reserved", "hinted"),
+    Rule.BEYOND_BOARD: ("reserved", "declared"),
 }
 
 
@@ -55,6 +58,7 @@ class TileCensus:
     space: TileSpace
     regions: Listing[TileRegion]
     seatable: Mask
+    on_any_board: Mask  # also those that only a larger board could address
     findings: tuple[Finding, ...]
     gaps: tuple[Gap, ...]
 
@@ -68,7 +72,8 @@ def graphics_of(rom: Rom) -> bytes:
     return rom.image.graphics()
 
 
-def tile_census(rom: Rom) -> TileCensus:
+def tile_census(rom: Rom, board: Profile | None = None) -> TileCensus:
+    """The tiles of `rom` on `board`, by default its own."""
     words = np.frombuffer(graphics_of(rom), np.uint64).reshape(-1, TILE_SIZE // 8)
     blank = np.bitwise_and.reduce(words, axis=1) == np.iinfo(np.uint64).max
     whole = Range(0, len(blank))
@@ -92,9 +97,13 @@ def tile_census(rom: Rom) -> TileCensus:
     ):
         rules[where] = rule
 
-    seatable = (rules == Rule.BLANK_ROWS) | (rules == Rule.HINTED_FREE)
+    on_any_board = (rules == Rule.BLANK_ROWS) | (rules == Rule.HINTED_FREE)
+    reach = (board or profile(rom.image.board)).tiles
+    rules[reach:][blank[reach:]] = Rule.BEYOND_BOARD
+    seatable = on_any_board & (rules != Rule.BEYOND_BOARD)
     findings = tuple(_refused_hints(rom.hints.free_tiles, seatable))
-    return TileCensus(_space(rules, blank, seatable), _regions(rules), seatable, findings, gaps)
+    space = _space(rules, blank, seatable)
+    return TileCensus(space, _regions(rules), seatable, on_any_board, findings, gaps)
 
 
 def _declared_sprites(rom: Rom) -> tuple[tuple[Range, ...], tuple[Gap, ...]]:

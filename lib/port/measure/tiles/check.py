@@ -75,8 +75,8 @@ def check_tiles(
     # Moved with no host named, the tiles are no longer in the ROM that they came from.
     region = len(graphics_of(home)) // TILE_SIZE if home and (host or base is None) else STOCK_TILES
     stock_region = min(region, STOCK_TILES)
-    census = tile_census(host) if host else None
-    plan = _plan(demand, census.seatable if census else None, base, target)
+    census = tile_census(host, target) if host else None
+    plan = _plan(demand, census.on_any_board if census else None, base, target)
     verdicts = {each.name: _verdict(demand, plan, each, stock_region) for each in PROFILES}
     writer = _writer(demand, plan, target)
     wrong = _misdraws(demand, plan, stock_region)
@@ -165,12 +165,15 @@ def _verdict(demand: Demand, plan: _Plan, board: Profile, stock_region: int) -> 
             "no",
             f"{counted(beyond, 'tile lies', 'tiles lie')} past {holder} last, {spell(limit - 1)}",
         )
-    if plan.seatable is not None:
-        room = masks.to_ranges(seating.room_on(board, plan.seatable))
-        if taken := without(plan.tiles, room):
-            why = f"{total(taken):,} tiles there are not seatable, from {spell(taken[0].start)}"
-            return verdict("no", why)
-    return verdict("yes", f"the highest tile is {spell(plan.tiles[-1].end - 1)}")
+    why = f"the highest tile is {spell(plan.tiles[-1].end - 1)}"
+    return verdict("yes", f"{why}, but the place is not free" if _taken(plan, board) else why)
+
+
+def _taken(plan: _Plan, board: Profile) -> Sequence[Range]:
+    """The destinations that are not seatable in the host."""
+    if plan.seatable is None:
+        return ()
+    return without(plan.tiles, masks.to_ranges(seating.room_on(board, plan.seatable)))
 
 
 def _verdict_findings(
@@ -186,6 +189,15 @@ def _verdict_findings(
             target.name,
             f"A {target.title} board cannot draw them: {verdict.why}.",
             f"Move them, or use a board that can: {able}." if able else "Move or change them.",
+        )
+    elif taken := _taken(plan, target):
+        yield Finding(
+            "tiles_in_use",
+            "blocker",
+            spell(taken[0].start),
+            f"The place is not free in the host: {counted(total(taken), 'tile is', 'tiles are')} "
+            "not seatable there.",
+            "Leave out --to to have a place found, or see capacity --list tile_regions.",
         )
 
 

@@ -7,15 +7,16 @@ import numpy as np
 from port.boards.cps2.profiles import Profile
 from port.boards.cps2.sprites import ENTRY_SIZE, LIST_SIZE, Entry, iter_entries
 from port.core.errors import ArgumentError
+from port.core.words import counted
 
 MAX_LISTS = 1024
 _UNUSED = 0x1C00  # bits of X and Y that a stock board ignores, and games leave clear
 
 
-def check_size(dump: bytes) -> None:
+def check_size(dump: bytes, name: str = "the data") -> None:
     if not dump or len(dump) % ENTRY_SIZE or len(dump) > MAX_LISTS * LIST_SIZE:
         raise ArgumentError(
-            f"a dump of object RAM cannot have {len(dump):,} bytes",
+            f"{name} is no dump of object RAM, which cannot have {counted(len(dump), 'byte')}",
             f"Save {LIST_SIZE:#x} bytes from 0x708000; up to {MAX_LISTS} such lists may be joined.",
         )
 
