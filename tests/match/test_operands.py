@@ -1,6 +1,10 @@
+from types import SimpleNamespace
+
 import pytest
 
 from port import PortError
+from port.measure.fit.engine import Engine
+from port.measure.match.report import match_report
 
 pytestmark = pytest.mark.toolchain
 
@@ -68,3 +72,45 @@ def test_data_that_no_code_names_is_found_by_its_bytes(siblings):
     made = siblings(parts, {"pad": ".fill 6,1,0xFF", **parts})
     assert made.answer("art") == ("art", "likely")
     assert made.answer("blank") == (None, "unmatched")
+
+
+@pytest.mark.parametrize(
+    ("lead", "register", "grade"),
+    [
+        ("nop", "a6", "sure"),
+        ("movea.l a6,a2", "a2", "sure"),
+        ("movea.l 0xff9300,a3", "a3", "sure"),  # as the engine finds the other player
+        ("movea.l 0xff9200,a1", "a1", "ambiguous"),
+        ("movea.l 0xff9200,a6", "a6", "ambiguous"),
+        ("movea.l 0x38(a6),a6", "a6", "ambiguous"),
+        ("beq.s 1f; lea 0xff9200,a6; 1: nop", "a6", "ambiguous"),
+        ("nop", "a1", "likely"),
+    ],
+)
+def test_a_rewrite_is_sure_only_through_the_voters_kind_of_base(siblings, lead, register, grade):
+    def game(life):
+        return {
+            "main": "...; bsr heal; bsr hurt; rts",
+            "heal": f"...; addq.w #1,{life}(a6); rts",
+            "hurt": f"...; movea.l 0xff9300,a0; subq.w #1,{life}(a0); rts",
+        }
+
+    own = {"own": f"{lead}; site: move.w 0x50({register}),d4; rts"}
+    made = siblings(game(0x50) | own, game(0x54))
+    use = SimpleNamespace(offset=0x50, sites=[made.old["site"]])
+    needs = SimpleNamespace(routines=(), tables=(), variables=(), fields=[use])
+    [change] = Engine(made.match, needs, {}).changes
+    assert (change.in_host, change.confidence) == ("+0x54", grade)
+
+
+def test_what_was_asked_for_leads_its_list(siblings):
+    made = siblings(engine(0x20, 0x20), engine(0x26, 0x20))
+    asked = {"addresses": [made.old["shot"]], "fields": [(0x20, made.old["in_player"])]}
+    report = match_report(made.match, **asked).result
+    assert [(f.donor, f.host) for f in report.fields] == [
+        (0x20, 0x26),
+        (2, 2),
+        (6, 6),
+        (0x52, 0x52),
+    ]
+    assert report.functions[0].host == made.new["shot"]

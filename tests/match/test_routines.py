@@ -131,3 +131,26 @@ def test_instructions_are_placed_around_an_edit(siblings):
     assert made.match.twin(made.old["kept"] + 1).host == made.new["kept"] + 1
     assert made.answer("gone") == (None, "unmatched")
     assert [kind for kind, *_ in differences(made, "main")] == ["code"]
+
+
+def test_a_changed_instruction_is_shown(siblings):
+    body = "...; tst.b 11(a6); {} d0; ...; rts"
+    made = siblings({"main": body.format("neg.w")}, {"main": body.format("not.w")})
+    assert differences(made, "main") == [("code", "neg.w d0", "not.w d0")]
+
+
+def test_a_row_does_not_make_a_pair_sure_when_another_is_as_like(siblings):
+    def game(order, extra):
+        shared = "bsr leaf; swap d0; ext.l d1; neg.w d2; not.w d3; bsr leaf; rts"
+        return {
+            "main": "...; andi.w #12,d0; lea rows,a0; movea.l (a0,d0.w),a0; jsr (a0); rts",
+            "leaf": "...; rts",
+            **{f"f{n}": f"addq.w #{n + 1},4(a6);" * (n + 1 + extra) + shared for n in range(4)},
+            "rows": ".long " + ",".join(f"f{n}" for n in order),
+        }
+
+    made = siblings(game((0, 1, 2, 3), 0), game((0, 2, 1, 3), 5))
+    for name in ("f1", "f2"):
+        twin = made.match.twin(made.old[name])
+        assert twin.settled in (None, made.new[name])
+        assert made.new[name] in (twin.host, *(rival.host for rival in twin.rivals))

@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Literal
 
+import attrs
+
 from port.core.address import hex_address
 from port.core.errors import ArgumentError
 from port.core.result import Finding
@@ -52,13 +54,17 @@ class Engine:
         return Counterpart(*what, twin.host, source, twin.confidence, references, rivals)
 
     def _field(self, offset: int, site: int) -> FieldTwin:
-        """A fighter's code has no true twin, so the whole engine's verdict may be the firmer."""
+        """The whole engine's verdict holds for a fighter's operand only if they mean one struct."""
         anywhere = self._anywhere(offset)
+        if anywhere.confidence == "sure" and anywhere.host == offset == 0:
+            return anywhere  # any pointer is read this way, and there is nothing to rewrite
         try:
             here = self._match.field(offset, at=site)
-        except ArgumentError:  # the match takes `(a6)`, which has no offset, for no field
-            return anywhere
-        return anywhere if anywhere.confidence == "sure" and anywhere.host == here.host else here
+        except ArgumentError:  # the match takes it for no field, so its struct is unknown
+            settled = anywhere.settled is not None
+            return attrs.evolve(anywhere, confidence="ambiguous") if settled else anywhere
+        agreed = anywhere.confidence == "sure" and anywhere.host == here.host
+        return anywhere if agreed and self._match.same_struct(offset, site) else here
 
     def _field_changes(self) -> Iterator[Change]:
         for site, twin in self._fields:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 _LONGEST = 256  # bytes of a table that is trusted to reach the next label
 _START = 16  # bytes compared of any other
 _SHOWN = 8
+_QUOTED = 3  # instructions
 
 
 class Place(NamedTuple):
@@ -86,10 +87,20 @@ def _edits(match: "EngineMatch", twin: masks.Ints) -> Iterator[Place]:
         left, right = pairs.donor.span(routine), pairs.host.span(pairs.partner.item(routine))
         ours, theirs = twin[left] < 0, ~taken[right]
         if ours.any() or theirs.any():
+            # An equal instruction beside an edit has no trusted twin, but it is no difference.
+            strictly = pairs.twin[left] < 0, ~np.isin(np.r_[right], pairs.twin[left])
+            if (ours & strictly[0]).any() or (theirs & strictly[1]).any():
+                ours, theirs = ours & strictly[0], theirs & strictly[1]
             alike = min(int(np.append(own, True).argmax()) for own in (ours, theirs))
             i, j = (min(span.start + alike, span.stop - 1) for span in (left, right))
-            counts = (f"{own.sum()} of {len(own)} instructions its own" for own in (ours, theirs))
-            yield Place(i, j, "code", *counts)
+            shown = _own(pairs.donor, np.r_[left][ours]), _own(pairs.host, np.r_[right][theirs])
+            yield Place(i, j, "code", *shown)
+
+
+def _own(side: Side, indices: masks.Ints) -> str:
+    shown = "; ".join(_text(side, index) for index in indices[:_QUOTED].tolist())
+    more = len(indices) - _QUOTED
+    return f"{shown}; and {more} more" if more > 0 else shown or "nothing"
 
 
 def _tables(match: "EngineMatch", twin: masks.Ints) -> Iterator[Place]:

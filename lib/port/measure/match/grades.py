@@ -11,6 +11,7 @@ from port.core.masks import Ints, Mask
 from port.measure.match import keys
 from port.measure.match.model import AMBIGUOUS, LIKELY, SURE, UNMATCHED
 from port.measure.match.pairs import ALIKE, Pairs
+from port.measure.match.rows import row_rivals
 from port.measure.match.tokens import Role, occurrences
 
 _PASSES = 4
@@ -31,6 +32,7 @@ class Grades:
     callees: Ints
     neighbours: Ints
     adrift: Mask
+    row_rivals: dict[int, list[int]]  # other rows that fit as well, where that holds it back
 
 
 class _Context:
@@ -46,6 +48,11 @@ class _Context:
         clash = entries & (pairs.partner[ours] != theirs) & (firm == 1)
         self.fitting = self._distinct(source, ours, fits)
         self.firm = self._distinct(source, ours, fits & (firm == 1))
+        exits = np.flatnonzero(donor.leaves & (pairs.twin >= 0))
+        exits = exits[host.tokens.goes[pairs.twin[exits]] >= 0]
+        target = donor.routine[donor.tokens.goes[exits]]
+        agree = pairs.partner[target] == host.routine[host.tokens.goes[pairs.twin[exits]]]
+        self.direct = self._distinct(donor.routine[exits], target, agree)  # through no table
         self.clashing = self._distinct(
             np.tile(source, 2),
             np.concatenate([ours, pairs.back[theirs]]),
@@ -86,6 +93,11 @@ def grade(pairs: Pairs) -> Grades:
     # One fighter's variant of a move can be all that resembles another's. Its callers do not.
     public = (callers >= 2) | ~called
 
+    rows = row_rivals(pairs, same)
+
+    def by_position(rivalled: Mask, trusted: Mask) -> Mask:
+        return np.asarray(rivalled & (context.inward(context.direct, trusted) == 0))
+
     sure = np.zeros(len(donor), dtype=np.bool_)
     for _ in range(_PASSES):
         before = np.count_nonzero(sure)
@@ -96,13 +108,15 @@ def grade(pairs: Pairs) -> Grades:
         seed = same & unique & (paired_off >= _PAIRS_OFF) & (support >= needed)
         weighty = (donor.sizes >= _LARGE) | (callers >= 3) & (donor.sizes >= _SMALL)
         edited = alone & ~copied & public & weighty & (likeness >= _CLOSE) & (support >= 3)
+        rivalled = rows.rivalled & ~(same & unique)
+        edited &= ~by_position(rivalled, sure)
         sure |= (seed | edited) & undisputed & ~adrift
         while True:
             vouching = context.inward(context.firm, sure)
             clear = 3 * context.inward(context.clashing, sure) < vouching
             enough = (vouching >= 2) | (~copied & (astray + strays <= callees + variables))
             alike = (likeness >= ALIKE) & ((likeness >= _CLOSE) | (vouching + callees >= 2))
-            if not (new := ~sure & clear & enough & alike).any():
+            if not (new := ~sure & clear & enough & alike & ~by_position(rivalled, sure)).any():
                 break
             sure |= new
         if np.count_nonzero(sure) == before:
@@ -110,7 +124,7 @@ def grade(pairs: Pairs) -> Grades:
 
     distinct = same & unique & (paired_off >= _MOSTLY_PAIRS_OFF)
     distinct |= alone & ~copied & (public | (donor.sizes >= _LARGE))
-    plausible = paired & (against <= callers)
+    plausible = paired & (against <= callers) & ~by_position(rows.outdone, paired)
     distinct &= ~adrift | alone & (donor.sizes >= 2 * _LARGE)
     likely = sure | plausible & distinct & ((support > 0) | (donor.sizes >= _SMALL))
     beside = plausible & ~adrift & ~copied & (astray + strays <= callees + variables)
@@ -121,7 +135,9 @@ def grade(pairs: Pairs) -> Grades:
         if np.count_nonzero(likely) == before:
             break
     grades = np.select([sure, likely, paired], [SURE, LIKELY, AMBIGUOUS], UNMATCHED)
-    return Grades(grades, same, unique, callers, against, callees, neighbours, adrift)
+    held = np.flatnonzero(by_position(rivalled, sure) & ~sure).tolist()
+    rivals = {d: rows.hosts[d] for d in held}
+    return Grades(grades, same, unique, callers, against, callees, neighbours, adrift, rivals)
 
 
 def _by_operands(pairs: Pairs, sure: Mask) -> tuple[Mask, Ints, Ints]:

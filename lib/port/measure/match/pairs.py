@@ -1,6 +1,7 @@
 """The routines paired so far, and what each pair says about the routines it leads to."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -111,6 +112,19 @@ class Pairs:
             target = self.donor.routine.item(link.donor)
             self.votes[target][self.host.routine.item(link.host)].discard(ours)
 
+    def rows_in_step(self) -> Iterator[tuple[list[int], list[int], list[tuple[int, int]]]]:
+        """For two tables that were followed: each one's routines, and the pairs in one row."""
+        for (ours, theirs), rows in self._rows.items():
+            left, right = _routines_of(self.donor, ours), _routines_of(self.host, theirs)
+            linked = {
+                (d, h)
+                for link in rows.code
+                if (d := left.get(link.donor, -1)) >= 0
+                and self.partner[d] == (h := right.get(link.host, -2))
+            }
+            if linked:
+                yield list(left.values()), list(right.values()), sorted(linked)
+
     def _table(self, ours: int, theirs: int, depth: int) -> Rows:
         if (ours, theirs) not in self._rows:
             rows = self._rows[ours, theirs] = Rows([], [], [])
@@ -184,6 +198,12 @@ class _Row(NamedTuple):
     token: int
     routine: int  # that starts where the row leads, or -1
     telling: bool  # a string, or a routine like no other in its program
+
+
+def _routines_of(side: Side, table: int) -> dict[int, int]:
+    """Those that start where the table's rows lead, by their first instruction."""
+    starts = (i for i in map(side.tokens.at, side.data.rows(table)) if i >= 0)
+    return {i: side.routine.item(i) for i in starts if side.bounds[side.routine[i]] == i}
 
 
 def _tables_of_strangers(donor: Side, host: Side) -> tuple[set[int], set[int]]:

@@ -46,9 +46,11 @@ def match_report(
         _tally("variables", match.variables),
         _tally("fields", match.fields),
     )
+    lists = match.functions, match.unmatched, match.tables, match.variables
+    functions, unmatched, tables, variables = (_asked_first(twins, asked) for twins in lists)
     report = MatchReport(
         tallies, asked, asked_fields, differences,
-        match.functions, match.unmatched, match.tables, match.variables, match.fields,
+        functions, unmatched, tables, variables, _led_by(asked_fields, match.fields),
         match.differences, Listing.of(carried),
         Listing.of(workspace_lines(match, carried) if carried else ()),
     )  # fmt: skip
@@ -83,6 +85,19 @@ def match_report(
     if donor == host:  # two revisions often have one file name
         inputs = {f"donor {donor}": match.donor.image.sha256, f"host {host}": inputs[host]}
     return conclude(report, findings, coverage, inputs)
+
+
+def _asked_first(twins: Listing[Twin], asked: Sequence[Twin]) -> Listing[Twin]:
+    if not (wanted := {twin.donor for twin in asked}):
+        return twins
+    return Listing.of(sorted(twins, key=lambda twin: twin.donor not in wanted))
+
+
+def _led_by(asked: Sequence[FieldTwin], fields: Listing[FieldTwin]) -> Listing[FieldTwin]:
+    """The answer for an instruction stands in place of the whole engine's."""
+    if not (offsets := {twin.donor for twin in asked}):
+        return fields
+    return Listing.of([*asked, *(twin for twin in fields if twin.donor not in offsets)])
 
 
 def _by_grade(name: str, grades: Ints) -> Tally:

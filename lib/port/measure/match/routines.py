@@ -48,6 +48,7 @@ class Routines:
         chosen, grade = self.host.item(routine), self.grade.item(routine)
         votes = {h: len(by) for h, by in pairs.votes.get(routine, {}).items() if by}
         rivals = sorted(votes, key=lambda h: -votes[h])
+        rivals += self._grades.row_rivals.get(routine, [])
         for key in (pairs.donor.content.item(routine), pairs.donor.shape.item(routine)):
             rivals += self._lookalikes.get(key, [])[: MOST_RIVALS + 1]
         winner = host.routine.item(chosen) if chosen >= 0 else -1
@@ -87,5 +88,7 @@ class Routines:
         ):
             if counts[routine]:
                 yield f"{name}: {counts[routine]}"
+        if routine in grades.row_rivals:
+            yield "another row of its table is as like"
         if grades.adrift[routine]:
             yield "in a table whose rows do not correspond"

@@ -15,6 +15,7 @@ from port.core.errors import ArgumentError
 from port.core.masks import Ints
 from port.core.result import Listing
 from port.measure.match import keys
+from port.measure.match.bases import Bases
 from port.measure.match.differences import Place, describe, places
 from port.measure.match.grades import grade
 from port.measure.match.instructions import place_instructions
@@ -90,8 +91,10 @@ class EngineMatch:
             if own.any():
                 ballots, basis = ballots.where(own), "its own twin in the host"
             elif len(ballots.host):
-                ballots, cap = self._like(ballots, index, register), LIKELY
-                basis = "routines that use most nearly the same fields"
+                ballots, shared = self._like(ballots, index, register)
+                cap, basis = LIKELY, "routines that use most nearly the same fields"
+                if shared < 2 and self.same_struct(offset, at) is False:
+                    cap, basis = AMBIGUOUS, "its base register is loaded from somewhere else"
         elif register is not None and (ballots.register == register).any():
             ballots, basis = ballots.where(ballots.register == register), f"through a{register - 8}"
         if (outcome := ballots.decide()) is None:
@@ -105,6 +108,18 @@ class EngineMatch:
         confidence = CONFIDENCES[min(outcome.grade, cap)]
         evidence = (outcome.evidence, basis) if basis else (outcome.evidence,)
         return FieldTwin(offset, winner.host, confidence, evidence, winner.votes, rivals)
+
+    def same_struct(self, offset: int, at: int) -> bool | None:
+        """Does the instruction at `at` get its base register as the sure voters on `offset` do?"""
+        index, slot = self._field_operand(offset, at)
+        ballots = self._fields.on(offset)
+        ballots = ballots.where(ballots.grade == SURE)
+        register = self.pairs.donor.tokens.register.item(slot, index)
+        return self._bases.alike(index, register, ballots.voter, ballots.register)
+
+    @functools.cached_property
+    def _bases(self) -> Bases:
+        return Bases(self.pairs.donor, self.routines.grade == SURE)
 
     @functools.cached_property
     def functions(self) -> Listing[Twin]:
@@ -248,8 +263,8 @@ class EngineMatch:
             )
         return index, int(uses.argmax())
 
-    def _like(self, ballots: Ballots, index: int, register: int) -> Ballots:
-        """The votes of the routines that reach most of the same offsets through one register."""
+    def _like(self, ballots: Ballots, index: int, register: int) -> tuple[Ballots, int]:
+        """The votes of the routines that share most offsets of one register, and how many."""
         side = self.pairs.donor
         tokens, span = side.tokens, side.span(side.routine.item(index))
         own = (tokens.role[:, span] == Role.FIELD) & (tokens.register[:, span] == register)
@@ -259,4 +274,4 @@ class EngineMatch:
         voters = side.routine[ballots.voter] * 16 + ballots.register
         shared = users.searchsorted(voters, "right") - users.searchsorted(voters)
         score = 2 * shared + (ballots.register == register)
-        return ballots.where(score >= score.max() - (score.max() > 4))
+        return ballots.where(score >= score.max() - (score.max() > 4)), int(shared.max())
