@@ -63,6 +63,21 @@ CASES = {
         {0x104B: "05"},
         ["edits_abandoned"],
     ),
+    # The rest of the lea, `0000 1100`, reads as an ori that runs on into the old code.
+    "a return over the first instruction": ({0x1020: "4e75"}, {0x102D: "40"}, ["edits_abandoned"]),
+    "a return padded with nops": ({0x1020: "4e75 4e71 4e71"}, {0x102D: "40"}, ["edits_abandoned"]),
+    "nops alone": ({0x1020: "4e71 4e71 4e71"}, {0x102D: "40"}, []),
+    "a return that is branched over": ({0x1020: "6602 4e75 4e71"}, {0x102D: "40"}, []),
+    "data that may end in a terminator": (
+        {0x1120: "00001800", 0x1800: "11112222 ffffffff"},
+        {0x1124: "00001804", 0x1804: "33334444"},
+        ["may_share_space?"],
+    ),
+    "data with room for one": (
+        {0x1120: "00001800", 0x1800: "11112222 ffffffff"},
+        {0x1124: "00001808", 0x1808: "33334444"},
+        [],
+    ),
     "data behind a replaced routine": (
         {0x1040: "4e75"},
         {0x1124: "00001144"},
@@ -95,6 +110,19 @@ CASES = {
 def test_a_pair_in_either_order(merged, name):
     one, other, expected = CASES[name]
     assert kinds(merged(BASE, one, other)) == kinds(merged(BASE, other, one)) == expected
+
+
+def test_a_patch_claims_the_fill_that_it_writes(merged, tmp_path, make):
+    merged(BASE, {}, {})
+    base = port.load(tmp_path / "base", board="raw", base=0x1000, entries=[0x1000])
+
+    def patched(name, at, digits):
+        (tmp_path / name).write_bytes(make.ips({at - 0x1000: bytes.fromhex(digits)}))
+        return port.load(tmp_path / name, hack_of=base)
+
+    ended = patched("a.ips", 0x1800, "11112222 ffffffff ffffffff")
+    for at, expected in ((0x1804, ["same_space"]), (0x1808, ["same_space"]), (0x180C, [])):
+        assert kinds(port.merge(base, [ended, patched("b.ips", at, "33334444")])) == expected
 
 
 def test_three_hacks_are_judged_in_pairs(merged):

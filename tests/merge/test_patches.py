@@ -1,3 +1,4 @@
+import json
 import zipfile
 
 import pytest
@@ -5,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import port
+from port.cli.main import main
 from port.rom.patches.files import read_patch
 
 GROWS = bytes.fromhex("425053318288816d849780074c6930a493b094e7091807")
@@ -93,3 +95,11 @@ def test_a_patch_needs_its_base_and_is_never_stacked(tmp_path, make):
         archive.writestr("hack/a.bps", GROWS)
         archive.writestr("hack/notes.md", "Apply to AB.")
     assert port.load(tmp_path / "packed.zip", hack_of=base).program.data == b"ABABABAB"
+
+
+def test_the_base_of_a_patch_is_loaded_with_the_options_given(tmp_path, make, capsys):
+    (tmp_path / "base.bin").write_bytes(bytes.fromhex("7001 7202 4e75"))
+    (tmp_path / "a.ips").write_bytes(make.ips({2: bytes.fromhex("4e75")}))
+    loading = ["--board", "raw", "--base", "0x1000", "--entry", "0x1000", "--no-cache", "--json"]
+    main(["survey", str(tmp_path / "a.ips"), "--hack-of", str(tmp_path / "base.bin"), *loading])
+    assert json.loads(capsys.readouterr().out)["result"]["lists"]["instructions"] == 2

@@ -7,14 +7,18 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import attrs
+import numpy as np
 
+from port.core import masks
 from port.core.address import BUS_MASK
 from port.core.errors import PatchError
+from port.core.ranges import Range
 from port.core.words import some
 from port.rom.containers import Container
 from port.rom.image import Image
 from port.rom.layout import Part
 from port.rom.patches.files import Patch, file_for, holds_patches, patches_in
+from port.rom.patches.ips import Ips
 
 
 def load_patched(path: Path, base: Image | None) -> Image | None:
@@ -57,7 +61,21 @@ def _patched_file(base: Image, patches: Sequence[Patch]) -> Image:
             f"{patches[0].name} makes {base.name} {len(data):,} bytes long, which cannot load",
             "Check that the patch is for this image.",
         )
-    return attrs.evolve(base, program=attrs.evolve(base.program, data=data, opcodes=data))
+    program = attrs.evolve(base.program, data=data, opcodes=data)
+    written = _marked(_marks(patches[0], len(data)), program.base)
+    return attrs.evolve(base, program=program, written=written)
+
+
+def _marks(patch: Patch | None, size: int) -> bytes:
+    """1 for each byte that a record writes. A BPS patch's actions say nothing of what was meant."""
+    marks = np.zeros(size, np.uint8)
+    for offset, data, repeats in patch.records if isinstance(patch, Ips) else ():
+        marks[offset : offset + len(data) * repeats] = 1
+    return marks.tobytes()
+
+
+def _marked(marks: bytes, base: int) -> tuple[Range, ...]:
+    return masks.to_ranges(np.frombuffer(marks, np.uint8) == 1, base)
 
 
 def _patched_set(base: Image, patches: Sequence[Patch]) -> Image:
@@ -94,6 +112,7 @@ def _patched_set(base: Image, patches: Sequence[Patch]) -> Image:
     (key,) = layout.parts("key")
     files = read([*layout.parts("program"), key])
     stored = join_region(layout, "program", files)
+    marks = {name: _marks(chosen.get(name), len(data)) for name, data in files.items()}
     repainted = any(part.name in made for part in layout.parts("graphics"))
     return attrs.evolve(
         base,
@@ -103,6 +122,7 @@ def _patched_set(base: Image, patches: Sequence[Patch]) -> Image:
         identity=lambda: identity,
         files=lambda: {**every(), **made},
         read_parts=read,
+        written=_marked(join_region(layout, "program", marks), base.program.base),
     )
 
 

@@ -9,7 +9,7 @@ import attrs
 
 from port.cli.parser import Parser, add_root, option
 from port.core.address import parse_address
-from port.core.errors import FileError
+from port.core.errors import FileError, PortError
 from port.measure.rom import Rom, SurveyCache
 from port.ops.arguments import CPS2_BOARDS
 from port.records.names import is_id
@@ -64,7 +64,7 @@ def cache_of(args: argparse.Namespace) -> SurveyCache | None:
 
 def rom_options(args: argparse.Namespace) -> dict[str, Any]:
     """As fields of a `Recipe`. Only those that were given, since they amend a workspace's."""
-    base = None if args.hack_of is None else load_argument(args.hack_of, args.root, {})
+    base = None if args.hack_of is None else _load_base(args)
     given = {
         "board": args.board,
         "base_address": args.base,
@@ -78,6 +78,22 @@ def rom_options(args: argparse.Namespace) -> dict[str, Any]:
         "traces": tuple(args.trace) or None,
     }
     return {key: value for key, value in given.items() if value is not None}
+
+
+def _load_base(args: argparse.Namespace) -> Rom:
+    """A hack may have enlarged its CPS-2 board or layout, so its base takes those only in need."""
+
+    def load(**options: Any) -> Rom:
+        given = {key: value for key, value in options.items() if value is not None}
+        return load_argument(args.hack_of, args.root, given, board_is_asked_about=True)
+
+    board = None if args.board in CPS2_BOARDS else args.board
+    try:
+        return load(board=board, base_address=args.base)
+    except PortError:
+        if (args.board, args.set) == (board, None):
+            raise
+    return load(board=args.board, base_address=args.base, set=args.set)
 
 
 def load_argument(

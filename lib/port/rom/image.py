@@ -89,6 +89,8 @@ class Image:
     read_parts: Callable[[Sequence[Part]], Mapping[str, bytes]] | None = attrs.field(
         default=None, repr=False, eq=False
     )
+    # The addresses that an IPS patch wrote, whether or not that changed them.
+    written: tuple[Range, ...] = attrs.field(default=(), repr=False)
     # What loading assumed or left out.
     findings: tuple[Finding, ...] = ()
 

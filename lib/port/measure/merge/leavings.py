@@ -51,7 +51,7 @@ def leavings(side: Side, shared: Mask) -> Leavings:
         return Leavings(frame.empty(), frame.empty(), ())
     old, new = _edges(ground.survey, frame.whole), _edges(side.rom.survey, frame.whole)
     edited = frame.each(side.claimed, old[0])
-    new = new[:, frame.each(side.claimed, new[0])]
+    new = new[:, frame.each(side.claimed & ~_remnants(side, old, new), new[0])]
     cuts = _cuts(side, old, new)
     old_pieces, new_pieces = (cuts.searchsorted(edges, "right") - 1 for edges in (old, new))
 
@@ -88,6 +88,24 @@ def _edges(survey: Survey, whole: Range) -> Ints:
         [[holders(refs), refs.target], [survey.starts[runs_on], following[runs_on]], tables.T]
     )
     return edges[:, ((edges >= whole.start) & (edges < whole.end)).all(axis=0)]
+
+
+def _remnants(side: Side, old: Ints, new: Ints) -> Mask:
+    """What follows a return or jump that was written into old code, with nothing leading to it.
+
+    The rest of a cut instruction, or nops that pad it, can read as code that runs on.
+    """
+    ground, frame, survey = side.ground, side.ground.frame, side.rom.survey
+    starts = survey.starts
+    ran_on = np.isin(new[0], starts) & ~np.isin(new[0], holders(stated(survey)))
+    entries = np.setdiff1d(ground.survey.starts, old[1])
+    kept = old[1, ~frame.each(side.claimed, old[0])]
+    named = np.concatenate([new[1, ~ran_on], kept, entries, side.rom.hints.entries])
+    run_into, dead = np.isin(starts, new[1, ran_on]), np.zeros(len(starts), np.bool_)
+    suspects = frame.each(side.claimed & ground.code, starts) & ~np.isin(starts, named)
+    for k in np.flatnonzero(suspects).tolist():
+        dead[k] = not run_into[k] or dead[k - 1]
+    return masks.from_spans(starts[dead], (starts + survey.lengths)[dead], frame.whole)
 
 
 def _cuts(side: Side, old: Ints, new: Ints) -> Ints:

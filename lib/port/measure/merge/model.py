@@ -29,6 +29,7 @@ Kind = Literal[
     "draws_overwritten",
     # These are never decided.
     "may_be_one_value",
+    "may_share_space",
     "edits_copied",
     "same_variable",
     "same_sound",

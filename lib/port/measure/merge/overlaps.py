@@ -18,6 +18,7 @@ from port.measure.merge.units import Unit
 from port.measure.survey import model as survey
 
 _SHOWN = 8  # bytes of each side
+_TERMINATOR = 4  # bytes
 _KINDS: dict[Unit, Kind] = {
     Unit.BYTES: "same_bytes",
     Unit.VALUE: "same_value",
@@ -109,6 +110,39 @@ def near_misses(one: Side, other: Side) -> Iterator[Conflict]:
         detail = f"they edit different bytes of what may be one number or pointer: {sides}"
         hacks = (one.letter, other.letter)
         yield Conflict("may_be_one_value", hacks, "program", run.start, run.end, detail, False)
+
+
+def abutments(one: Side, other: Side) -> Iterator[Conflict]:
+    """New data may go on in bytes that equal the padding, such as a terminator of 0xFF."""
+    ground, frame = one.ground, one.ground.frame
+
+    def open_ended(side: Side, edge: int) -> bool:
+        return not side.rom.survey.code[edge - frame.whole.start :][:1].any()
+
+    for low, high in ((one, other), (other, one)):
+        for run in frame.ranges(low.claimed & ground.blank):
+            beyond = frame.within(high.claimed, run.end, run.end + _TERMINATOR)
+            if not beyond.any() or frame.has(high.claimed, run.end - 1):
+                continue
+            if frame.has(low.written_fill, run.end - 1):  # its patch says where it ends
+                continue
+            start = run.end + int(beyond.argmax())
+            if frame.has(low.claimed, start) or not frame.has(ground.blank, start):
+                continue
+            if open_ended(low, run.end - 1):
+                owner, rival, verb = low, high, "end"
+            elif open_ended(high, start) and start not in high.references.target:
+                owner, rival, verb = high, low, "begin"
+            else:
+                continue
+            detail = (
+                f"{owner.letter}'s new data may {verb} in bytes that look like padding, such as a "
+                f"terminator, and {rival.letter}'s new material lies right beside it"
+            )
+            hacks = (rival.letter, owner.letter)
+            yield Conflict(
+                "may_share_space", hacks, "program", run.end - 1, start + 1, detail, False
+            )
 
 
 def same_variables(one: Side, other: Side, shared: Mask) -> Iterator[Conflict]:

@@ -36,6 +36,7 @@ _ADVICE: dict[Kind, str] = {
     "cut_off": "Keep the longer program.",
     "draws_overwritten": "Give those sprites tiles of their own.",
     "may_be_one_value": "Declare the table, or settle it with the hint pointers.",
+    "may_share_space": "Check where the data really ends, or build one hack a little further on.",
     "edits_copied": "Check whether the copy needs the edit too.",
     "same_variable": "Unless they mean to share it, give one hack other RAM.",
     "same_sound": "Sound is not analysed. Take it all from one hack, or merge it by hand.",

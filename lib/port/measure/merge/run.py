@@ -18,7 +18,7 @@ from port.measure.merge.ground import Ground
 from port.measure.merge.ids import Taken, ids_taken, same_ids, stranded_rows
 from port.measure.merge.kinship import cautions, estrangement
 from port.measure.merge.model import Conflict, Counts, Hack, Merge, Pair
-from port.measure.merge.overlaps import near_misses, overlap, same_variables
+from port.measure.merge.overlaps import abutments, near_misses, overlap, same_variables
 from port.measure.merge.reliance import Reliance
 from port.measure.merge.settle import Settler
 from port.measure.merge.side import Side
@@ -103,6 +103,7 @@ def _in_program(
         yield from reliance.spoiled(side, user, both.shared)
         yield from stranded_rows(side, user, taken[user.letter])
     yield from near_misses(one, other)
+    yield from abutments(one, other)
     yield from same_variables(one, other, both.shared)
 
 

@@ -19,6 +19,7 @@ from port.measure.rom import Rom
 from port.measure.survey.model import Form, References
 
 _HOLE = 16  # bytes inside new material that may equal the fill that they replaced
+_PADDING = 0x1000  # bytes of written fill that only pad an image
 
 
 @attrs.frozen(eq=False)
@@ -112,7 +113,20 @@ class Side:
     def claimed(self) -> Mask:
         """Its changes, widened to whole units and whole blocks of new material."""
         ground = self.ground
-        return closed(self.units.around(ground.frame, self.changed), _HOLE, ground.blank)
+        changed = self.units.around(ground.frame, self.changed)
+        return closed(changed | self.written_fill, _HOLE, ground.blank)
+
+    @functools.cached_property
+    def written_fill(self) -> Mask:
+        """Bytes beside its changes that its patch writes, though they equal the padding."""
+        frame = self.ground.frame
+        if not (written := self.given.image.written):
+            return frame.empty()
+        return frame.mask(
+            run
+            for run in frame.ranges(frame.mask(written) & self.ground.blank & ~self.changed)
+            if run.size < _PADDING and frame.within(self.changed, run.start - 1, run.end + 1).any()
+        )
 
     @functools.cached_property
     def runs(self) -> tuple[Range, ...]:
