@@ -60,7 +60,10 @@ def parse_address(value: int | str, labels: Mapping[str, int] | None = None) -> 
             "Write an address as 0x1000 or $1000.",
         ) from None
     if address > BUS_MASK + 1:  # one past the end closes a range
-        raise ArgumentError(f"{hex_address(address)} lies beyond the 68000's 24-bit bus")
+        raise ArgumentError(
+            f"{hex_address(address)} lies beyond the 68000's 24-bit bus",
+            f"Give at most six hex digits: the CPU would reach {hex_address(address & BUS_MASK)}.",
+        )
     return address
 
 

@@ -61,7 +61,10 @@ def _check(program: Program, moves: Sequence[Move], *, apart: bool) -> None:
                 f"the range {move.range} is not all in the program", f"It spans {program.range}."
             )
         if move.destination.end > BUS_MASK + 1:
-            raise ArgumentError(f"{move.destination} ends beyond the 68000's 24-bit bus")
+            raise ArgumentError(
+                f"{move.destination} ends beyond the 68000's 24-bit bus",
+                "Choose a lower destination, or a shorter range.",
+            )
     for what, spans in (
         ("ranges", [move.range for move in moves]),
         ("destinations", [move.destination for move in moves if apart]),
