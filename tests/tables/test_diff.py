@@ -1,3 +1,4 @@
+import attrs
 import pytest
 
 from port.core.errors import ArgumentError
@@ -80,6 +81,43 @@ def test_a_half_filled_id_blocks_and_a_finished_one_does_not(build):
     assert diff_tables(build(), build({0x836: "0077"})).status == "blocked"
     assert diff_tables(build(), build(finished=True)).status == "pass"
     assert diff_tables(build(), build({0x830: "0077", 0x836: "0077"})).status == "pass"
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {0x82C: "00000c00", 0xC00: "f111" * 8},  # an exact copy of Ann's colours
+        {0x82C: "00000c00", 0xC00: "f111" * 7},  # undecided
+        {0x81C: "00000c00", 0xC00: "0001 00000c06 0002 00000000"},
+        {0x836: "0020"},  # no longer Ann's speed, though it is Bob's
+    ],
+)
+def test_any_row_parted_from_its_fighter_blocks_the_rest(build, changes):
+    answer = diff_tables(build(), build(changes))
+    assert (answer.status, answer.findings[0].code) == ("blocked", "row_alias")
+    assert "still point at Ann" in answer.findings[0].message
+
+
+def test_a_copy_that_moves_with_its_fighter_passes(build):
+    moved = {0x820: "00000c00", 0x82C: "00000c00", 0xC00: "f111" * 8}
+    assert diff_tables(build(), build(moved)).status == "pass"
+
+
+@pytest.mark.parametrize(
+    ("table", "changes", "status"),
+    [
+        ("0x830,value,data,stride=2", {}, "pass"),
+        ("0x830,value,data,stride=2", {0x836: "0077"}, "not_checked"),
+        ("0x820,data_pointer,data", {0xB30: "0000"}, "not_checked"),
+    ],
+)
+def test_rows_that_no_count_vouches_for(build, table, changes, status):
+    game = declare_tables(attrs.evolve(build().game, tables=()), [f"t={table}"])
+    old, new = (build(edits, finished=True, game=game) for edits in ({}, changes))
+    answer = diff_tables(old, new)
+    assert answer.status == status
+    places = [f.message for f in answer.findings if f.code == "skipped_rows_differ"]
+    assert ["t[0x03]" in message for message in places] == [True] * bool(changes)
 
 
 def test_a_fighter_that_becomes_an_alias_is_reviewed(build):

@@ -25,7 +25,8 @@ def idtables(
 ) -> "Result[port.measure.idtables.model.TablesDiff]":
     """Compare two builds' id tables: each row is same, relocated, changed, added or missing.
 
-    If nothing is declared for the new build, it is taken for a hack of the old one.
+    Discovered tables are compared too. If nothing is declared for the new build, it is taken for a
+    hack of the old one.
 
     Args:
         old: The earlier build.

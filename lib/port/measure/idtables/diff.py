@@ -7,10 +7,12 @@ from port.core.errors import ArgumentError
 from port.core.result import Coverage, Evidence, Finding, Gap, Listing, Result, Severity, conclude
 from port.core.words import counted, some
 from port.games.records import Game, IdTable
-from port.measure.directory.report import UNDECLARED, no_tables
+from port.measure.directory.report import UNDECLARED, UNDISCOVERED, no_tables
 from port.measure.directory.verdicts import judge
 from port.measure.idtables.content import Comparison
+from port.measure.idtables.lineup import line_up
 from port.measure.idtables.model import Alias, Compared, RowDiff, TableDiff, TablesDiff, Verdict
+from port.measure.idtables.skipped import rows_beyond, unlisted_changes
 from port.measure.ownership import Ownership, find_ownership
 from port.measure.ownership.cast import Cast, is_link
 from port.measure.rom import Rom
@@ -18,26 +20,36 @@ from port.measure.walk import Row
 
 
 def diff_tables(old: Rom, new: Rom, *, tables: Iterable[str] = ()) -> Result[TablesDiff]:
-    """Compare the id tables of two builds, or just `tables`. They pair by name, and rows by id."""
+    """Compare the declared and discovered id tables of two builds, or just `tables`."""
     inputs = {**old.inputs, **new.inputs}
     if old.image.name == new.image.name:
         inputs = {
             f"old {old.image.name}": old.image.sha256,
             f"new {new.image.name}": new.image.sha256,
         }
+    given, wanted, lineup = (old, new), set(tables), line_up(old, new)
+    old, new = lineup.old, lineup.new
     if not (old.game and old.game.tables and new.game and new.game.tables):
         bare = [rom for rom in (old, new) if not (rom.game and rom.game.tables)]
         coverage = Coverage("no table", (), (Gap("every id table", "None is declared."),))
         return conclude(_result([], [], []), map(no_tables, bare), coverage, inputs)
-    pairs, gaps = _pair_tables(old.game, new.game, set(tables))
+    pairs, gaps = _pair_tables(old.game, new.game, wanted - lineup.unpaired.keys(), bool(wanted))
+    gaps += (gap for name, gap in lineup.unpaired.items() if not wanted or name in wanted)
     before, after = find_ownership(old, old.game), find_ownership(new, new.game)
     comparison = Comparison(before, after)
     rows: list[RowDiff] = []
     summaries: list[TableDiff] = []
     aliases: list[Alias] = []
+    skipped: list[str] = []
     for first, second in pairs:
         left, right = before.cast.rows[first.name], after.cast.rows[second.name]
-        found = [_diff(comparison, left.get(id), right.get(id)) for id in sorted({*left, *right})]
+        ids = sorted({*left, *right})
+        lefts = rows_beyond(given[0], before, first) | left
+        rights = rows_beyond(given[1], after, second) | right
+        found = [_diff(comparison, left.get(id), right.get(id)) for id in ids]
+        for id in sorted({*lefts, *rights} - (left.keys() & right.keys())):
+            if _may_differ(comparison, lefts.get(id), rights.get(id)):
+                skipped.append(f"{first.name}[{id:#04x}]")
         rows += found
         sizes = len(left), len(right)
         summaries.append(
@@ -50,9 +62,20 @@ def diff_tables(old: Rom, new: Rom, *, tables: Iterable[str] = ()) -> Result[Tab
         what = f"rows past the last named fighter in {some(unknown, 8)}"
         gaps.append(Gap(what, "Their count is unknown, so added rows may be missed.", needed=False))
     result = _result(summaries, rows, aliases)
-    scope = f"{counted(len(rows), 'row')} in {counted(len(pairs), 'declared table')}"
-    coverage = Coverage(scope, tuple(table.name for table, _ in pairs), (*gaps, UNDECLARED))
-    findings = [*_short(new.game, pairs), *_changes(rows), *_aliasing(after.cast, aliases, rows)]
+    if not wanted:
+        longest = max((table.new_rows for table in summaries), default=1)
+        skipped += unlisted_changes(*given, lineup, longest)
+    names = tuple(table.name for table, _ in pairs)
+    measured = len(lineup.discovered.intersection(names))
+    scope = f"{counted(len(rows), 'row')} in {counted(len(pairs) - measured, 'declared table')}"
+    scope += f" and {measured:,} discovered" if measured else ""
+    coverage = Coverage(scope, names, (*gaps, UNDISCOVERED if lineup.searched else UNDECLARED))
+    findings = [
+        *_short(given[1].game or new.game, names),
+        *_changes(rows),
+        *_skipped(skipped),
+        *_aliasing(after.cast, aliases, _touched(before.cast, after.cast, rows)),
+    ]
     return conclude(result, findings, coverage, inputs)
 
 
@@ -67,12 +90,12 @@ def _result(tables: list[TableDiff], rows: list[RowDiff], aliases: list[Alias]) 
 
 
 def _pair_tables(
-    old: Game, new: Game, wanted: set[str]
+    old: Game, new: Game, wanted: set[str], only: bool
 ) -> tuple[list[tuple[IdTable, IdTable]], list[Gap]]:
     left, right = ({table.name: table for table in game.tables} for game in (old, new))
     if strange := wanted - {*left, *right}:
-        declared = ", ".join(left | right)
-        raise ArgumentError(f"no table is named {min(strange)!r}", f"Declared: {declared}.")
+        known = ", ".join(left | right)
+        raise ArgumentError(f"no table is named {min(strange)!r}", f"Known: {known}.")
     if old.id_step != new.id_step:
         raise ArgumentError(
             f"ids count in steps of {old.id_step} in {old.name} and {new.id_step} in {new.name}",
@@ -80,7 +103,7 @@ def _pair_tables(
         )
     pairs, gaps = [], []
     for name in left | right:
-        if wanted and name not in wanted:
+        if only and name not in wanted:
             continue
         if name not in left or name not in right:
             gaps.append(
@@ -127,6 +150,27 @@ def _diff(comparison: Comparison, a: Row | None, b: Row | None) -> RowDiff:
     return RowDiff(table.name, a.id, verdict, *sides, compared, evidence, undecided, step.at)
 
 
+def _may_differ(comparison: Comparison, a: Row | None, b: Row | None) -> bool:
+    """For a row that at least one build is not known to have."""
+    if a is None or b is None:
+        return False
+    if a.content != b.content:
+        return True
+    inside = a.target is not None and comparison.old.terrain.program.holds(a.target)
+    return inside and _diff(comparison, a, b).verdict == "changed"
+
+
+def _skipped(places: Sequence[str]) -> Iterator[Finding]:
+    if places:
+        yield Finding(
+            "skipped_rows_differ",
+            "review",
+            places[0],
+            f"These may be rows, and differ, but were not compared as rows: {some(places, 8)}.",
+            "Declare each table with its count, or see `portkernel discover` for what it is.",
+        )
+
+
 def _alias_of(ownership: Ownership, table: IdTable, id: int) -> int | None:
     found = ownership.cast.rows[table.name].get(id)
     if found is None or found.target is None:
@@ -154,9 +198,11 @@ def _aliases(
                 yield Alias(row.table, row.id, joined[0], row.new_target, False)
 
 
-def _short(game: Game, pairs: Sequence[tuple[IdTable, IdTable]]) -> Iterator[Finding]:
+def _short(game: Game, names: Sequence[str]) -> Iterator[Finding]:
+    """Only by declared counts: a measured one may be short because its readers mask the id."""
     last = max((*game.fighters, *game.newcomers), default=-1)
-    short = [t.name for _, t in pairs if t.count is not None and last // game.id_step >= t.count]
+    counts = {t.name: t.count for t in game.tables if t.count is not None and t.name in names}
+    short = [name for name, count in counts.items() if last // game.id_step >= count]
     if short:
         message = f"Id {last:#04x} is in use, but lies past the end of: {some(short, 8)}."
         yield Finding(
@@ -192,15 +238,24 @@ def _changes(rows: Sequence[RowDiff]) -> Iterator[Finding]:
         )
 
 
-def _aliasing(cast: Cast, aliases: Sequence[Alias], rows: Sequence[RowDiff]) -> Iterator[Finding]:
+def _touched(old: Cast, new: Cast, rows: Sequence[RowDiff]) -> set[int]:
+    """The ids whose rows someone has begun to fill in."""
+    touched = set()
+    for row in rows:
+        if row.verdict in ("same", "missing"):
+            continue
+        holders = new.holders(new.rows[row.table][row.id])
+        was = old.rows[row.table].get(row.id)
+        # A copy moves and changes along with the row that it copies, until it is parted from it.
+        parted = was is not None and old.holders(was)[0] not in holders
+        edited = holders[0] == row.id and row.verdict != "relocated" and not row.undecided
+        if parted or edited:
+            touched.add(row.id)
+    return touched
+
+
+def _aliasing(cast: Cast, aliases: Sequence[Alias], touched: set[int]) -> Iterator[Finding]:
     """A spare id that copies a fighter is harmless until someone adds or fills in its rows."""
-    touched = {
-        row.id
-        for row in rows
-        if row.verdict in ("changed", "added") and not row.undecided
-        # A copy changes along with the row that it copies.
-        if cast.holders(cast.rows[row.table][row.id])[0] == row.id
-    }
     groups: dict[tuple[Severity, int, int], list[str]] = defaultdict(list)
     for alias in aliases:
         severity: Severity = "note" if alias.before else "review"
@@ -211,7 +266,9 @@ def _aliasing(cast: Cast, aliases: Sequence[Alias], rows: Sequence[RowDiff]) -> 
     quiet = sorted({id for severity, id, _ in groups if severity == "note"})
     for (severity, id, of), tables in groups.items():
         if severity != "note":
-            message = f"Rows of {cast.name(id)} now point at {cast.name(of)}: {some(tables, 8)}."
+            stale = all(a.before for a in aliases if (a.id, a.of) == (id, of))
+            what = f"{'still' if stale else 'now'} point at {cast.name(of)}"
+            message = f"Rows of {cast.name(id)} {what}: {some(tables, 8)}."
             remedy = "Point each at the id's own material."
             yield Finding("row_alias", severity, f"id {id:#04x}", message, remedy)
     if quiet:
