@@ -1,6 +1,7 @@
 import inspect
 import re
 import sys
+import tomllib
 from importlib.metadata import EntryPoint
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 
 from port.games import hooks
 from port.games.manager import load_plugins
+from port.measure.discovery.draft import _PROJECT
 
 DOCS = (Path(__file__).parents[2] / "docs" / "plugins.md").read_text()
 HEAD = "from port.games.hooks import hookimpl\nfrom port.games.records import *\n"
@@ -89,6 +91,13 @@ def test_the_documented_plugin_loads(install, tmp_path):
     plugins = load_plugins([entry])
     assert not plugins.faults
     assert plugins.games["mygame"].tables
+
+
+def test_the_documented_project_is_the_one_that_is_drafted():
+    written = tomllib.loads(re.search(r"```toml\n(# pyproject\.toml.*?)```", DOCS, re.S)[1])
+    names = {"name": "mygame", "project": "mygame", "package": "mygame_plugin"}
+    assert written == tomllib.loads(_PROJECT.format(group=hooks.GROUP, **names))
+    assert {"name", "version"} <= written["project"].keys()
 
 
 def test_every_hook_is_documented():

@@ -103,7 +103,8 @@ def test_one_table_and_no_names(build):
 def test_no_tables_is_not_checked(build):
     answer = directory_rows(build(game=None), 0)
     assert answer.status == "not_checked"
-    assert "Declare a table" in answer.findings[0].next
+    remedy = answer.findings[0].next
+    assert remedy.index("--hack-of") < remedy.index("`base`") < remedy.index("declare a table")
 
 
 def test_bad_arguments(build):

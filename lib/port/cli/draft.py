@@ -32,6 +32,10 @@ def next_steps(donor: str, host: str) -> str:
     return f"""
 # ---- Next steps. Remove the "# " and put in your own values: these are examples. ----
 #
+# A hack of a known game has none of that game's facts until you name the original. In the hack's
+# own entry above, add the original's id, as in `base = "{host}"`.
+# On the command line, that is --hack-of.
+#
 # A port moves a fighter of the donor, by id or name, to an id of the host.
 # `portkernel measure` measures it.
 #
@@ -41,7 +45,7 @@ def next_steps(donor: str, host: str) -> str:
 # fighter = 0x02
 # host_id = 0x2c
 #
-# If no plugin knows a game, say what you know of it, for the host as for the donor.
+# If no plugin knows a game or its base, say what you know, for the host as for the donor.
 # `portkernel rows {donor} --fighter 0x02` then reads these tables. A port pairs them by name.
 #
 # [sets.{donor}.game]

@@ -7,6 +7,7 @@ import attrs
 
 from port.core.errors import ArgumentError
 from port.core.result import Finding
+from port.games.doubts import NAME_THE_BASE
 from port.games.inherit import inherit
 from port.games.manager import Plugins
 from port.games.published import TableCheck, for_sets
@@ -60,7 +61,7 @@ def choose_game(
     if named is None:
         return listed
     message = f"{image.name} is no listed revision of {named.name}: its facts are taken on trust."
-    remedy = "If this is a hack, name its base set, so that each fact is checked against it."
+    remedy = f"{NAME_THE_BASE} Each fact is then checked against it."
     return Choice(
         named, "plugin", findings=(_warning("unlisted_revision", image, message, remedy),)
     )
@@ -80,8 +81,7 @@ def _by_catalogue(
         return Choice(None)
     if not exact:
         message = f"{image.name} is a changed or damaged {family}, so it gets none of its facts."
-        remedy = "If it is a hack, name its base: --hack-of ROM, or `base` in the workspace."
-        return Choice(None, findings=(_warning("modified_program", image, message, remedy),))
+        return Choice(None, findings=(_warning("modified_program", image, message, NAME_THE_BASE),))
     opened = plugins.opened(lambda one: one is owner)
     for game in [named] if named else opened.games.values():
         if game.published and game.published.family == family:

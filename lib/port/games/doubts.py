@@ -7,6 +7,10 @@ from port.games.published import lacks
 from port.games.records import Game, Published, PublishedTable
 
 CONFIRM = "`portkernel controls --roms DIR` checks the tables against your dump."
+# The first advice wherever a ROM has no facts: one changed byte is enough to lose them all.
+NAME_THE_BASE = (
+    "If it is a hack of a known game, name the original: --hack-of ROM, or `base` in the workspace."
+)
 _DECLARE = "declare it in the workspace"
 _NAMED = 6
 

@@ -2,6 +2,7 @@
 
 from port.core.address import parse_hex
 from port.core.errors import ArgumentError
+from port.games.doubts import NAME_THE_BASE
 from port.measure.rom import Rom
 
 _HIGHEST_ID = 0xFFFF
@@ -25,7 +26,8 @@ def fighter_id(rom: Rom | None, given: int | str) -> int:
     names = (
         f", or a name: {', '.join(fighters.values())}" if fighters else " (no names are declared)"
     )
+    give = f"{NAME_THE_BASE} Otherwise give" if rom and rom.game is None else "Give"
     raise ArgumentError(
         f"{given!r} is neither an id nor a fighter's name{f' in {rom.image.name}' if rom else ''}",
-        f"Give an id in hex, such as 0x2c{names}.",
+        f"{give} an id in hex, such as 0x2c{names}.",
     )

@@ -9,7 +9,7 @@ from port.core.errors import ArgumentError
 from port.core.ranges import Range, merged, total
 from port.core.result import Gap
 from port.core.words import counted
-from port.games.doubts import published_gaps
+from port.games.doubts import NAME_THE_BASE, published_gaps
 from port.games.records import Game
 from port.measure.ownership.claims import Ownership, Piece, find_ownership
 from port.measure.rom import Rom
@@ -17,8 +17,8 @@ from port.measure.walk import Stop
 from port.measure.walk.tables import check_id
 
 DECLARE = (
-    "Declare a table in a plugin, in the workspace or on the command line: its name, address, "
-    "kind of row and view."
+    f"{NAME_THE_BASE} Otherwise declare a table in a plugin, in the workspace or on the command "
+    "line: its name, address, kind of row and view."
 )
 
 

@@ -15,7 +15,7 @@ from port.core.errors import ArgumentError
 from port.core.ranges import Range, merged, total
 from port.core.result import Finding, Gap
 from port.core.words import counted
-from port.games.doubts import published_gaps
+from port.games.doubts import NAME_THE_BASE, published_gaps
 from port.measure.rom import Rom
 from port.measure.tiles import object_ram as dumps
 from port.measure.tiles.model import Source
@@ -108,9 +108,10 @@ def _of_fighter(rom: Rom | None, fighter: int) -> Demand:
     drawn = rom.game and any(record.sprite for record in rom.game.records.values())
     # That nobody has published a game's sprite format is an answer, not a mistake of the caller's.
     if rom.game is None or not (drawn or rom.game.published):
+        declare = "Declare" if rom.game else f"{NAME_THE_BASE} Otherwise declare"
         raise ArgumentError(
             f"no sprite format is declared for {rom.image.name}",
-            f"Declare one in a plugin or the workspace, {other_ways}",
+            f"{declare} one in a plugin or the workspace, {other_ways}",
         )
     found = walk_fighter(rom.program, rom.game, fighter)
     name = f"{rom.game.fighters.get(fighter, 'fighter')} ({fighter:#04x})"
