@@ -36,6 +36,12 @@ def test_one_tool_answers_three_questions():
         tool.choose(mixed := {"rom": "a", "fighter": 2}).read(mixed)
 
 
+def test_a_draft_is_refused_a_name_that_is_taken(tmp_path, capsys):
+    assert main(["plugin", "new", "a.zip", "--name", "mvsc", "--out", str(tmp_path / "a")]) == 2
+    assert "--name mvsc_mine" in capsys.readouterr().err
+    assert not (tmp_path / "a").exists()
+
+
 @pytest.mark.toolchain
 def test_a_drafted_plugin_is_chosen_for_its_program(program, tmp_path, capsys):
     built = program(

@@ -236,7 +236,8 @@ def test_sums_in_an_address_register_rotations_and_a_choice_of_tables(program):
         """
         r_a: move.w 0x52(a6),d0; lea twice,a0; adda.w d0,a0; adda.w d0,a0; move.l (a0),d1
              lea thrice,a1; adda.w d0,a1; adda.w d0,a1; lea (a1,d0.w),a1; move.l a1,8(a6); rts
-        r_b: move.w 0x52(a6),d0; ror.w #8,d0; lsr.w #5,d0; lea turned,a0; pea (a0,d0.w); rts
+        r_b: move.w 0x52(a6),d0; ror.w #8,d0; lsr.w #5,d0; lea turned,a0; pea (a0,d0.w)
+             bsr r_e; addq.l #4,sp; rts
         r_c: lea left,a0; tst.b 4(a6); beq.s chosen; lea 8(a0),a0
         chosen: move.w 0x52(a6),d0; move.w (a0,d0.w),d1; rts
         r_d: lea thrice+6,a0; move.l a0,8(a6); rts

@@ -31,6 +31,16 @@ def add(commands: Commands) -> None:
     add_rom_options(parser)
 
 
+def _check_free(name: str, taken: set[str]) -> None:
+    if name in taken:
+        others = (f"{name[:32]}_mine{number or ''}" for number in range(len(taken) + 1))
+        free = next(other for other in others if other not in taken)
+        raise ArgumentError(
+            f"the name {name} is taken by an installed plugin or game, so the draft would not load",
+            f"Choose another, such as --name {free}.",
+        )
+
+
 def run(args: argparse.Namespace) -> int:
     """Draft an installable plugin from the id tables that discovery finds."""
     from port.games.manager import load_plugins
@@ -43,9 +53,9 @@ def run(args: argparse.Namespace) -> int:
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise FileError(f"{out} exists and is not an empty folder", "Name a new one with --out.")
     with stdout_kept_clean():
-        installed = [game for plugin in load_plugins().loaded for game in plugin.games]
-        if any(game.name == args.name for game in installed):
-            raise ArgumentError(f"a game named {args.name} is installed", "Choose another --name.")
+        plugins = load_plugins().opened()
+        installed = plugins.games.values()
+        _check_free(args.name, {*plugins.games, *(plugin.name for plugin in plugins.loaded)})
         rom = load_argument(args.rom, args.root, rom_options(args))
         rom, _ = with_fields(rom, None, args.id_offset, args.id_step, args.id_size)
         # Two plugins may not claim one program.
@@ -61,7 +71,7 @@ def run(args: argparse.Namespace) -> int:
         for part in written:
             part.unlink()
         raise
-    tables = discover_tables(rom)
+    tables = [table for table in discover_tables(rom) if not table.across]
     print(printable(f"Drafted {out}, with {counted(len(tables), 'discovered table')}."))
     print(printable(f"Install it with: pip install -e {out.resolve()}"))
     if not claim:

@@ -13,6 +13,7 @@ from port.measure.survey.model import Kind
 from port.measure.survey.rules import Rule
 
 _A5 = 13
+_POINTING = ("lea", "pea", "movem", "movep")
 
 
 class Place(NamedTuple):
@@ -75,16 +76,23 @@ class Accesses:
 
     def exactly(self, place: Place) -> Iterator[Touch]:
         """Accesses of the place's own address and size. Stack frames are no structs."""
+        for touch, name in self._naming(place):
+            if touch.size == place.size and name not in _POINTING:
+                yield touch
+
+    def pointing(self, place: Place) -> Iterator[Touch]:
+        """Instructions that take the place's address, or move a block from or to there."""
+        return (touch for touch, name in self._naming(place) if name in _POINTING)
+
+    def _naming(self, place: Place) -> Iterator[tuple[Touch, str]]:
         key = 2 * place.at + place.is_field
         low, high = self._keys.searchsorted((key, key + 1))
         for site in sorted(self._sites[low:high].tolist()):
             address, slot = divmod(site, 2)
             instruction = self._graph.at(address)
             operand = instruction.operands[slot]
-            if instruction.size != place.size or instruction.name in ("movem", "movep"):
-                continue
             if not place.is_field or operand.register != self._graph.frame_register(address):
-                yield Touch(address, slot, place.size, operand.access)
+                yield Touch(address, slot, instruction.size, operand.access), instruction.name
 
     def touching(self, place: Place) -> Iterator[Touch]:
         """Accesses of the place, or of its low word or byte."""

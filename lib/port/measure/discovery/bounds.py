@@ -18,6 +18,7 @@ _PADDING = b"\xff" * 32
 class Room(NamedTuple):
     rows: int
     bound: Bound
+    blank: int = 0  # of its last rows, those that may just as well be the padding
 
 
 class Layout:
@@ -80,10 +81,19 @@ class Layout:
         for row in range(rows):
             at = table.address + row * stride
             if row >= cast_rows and program.data.startswith(_PADDING, at - program.base):
-                return Room(row, "padding")
+                return self._before_padding(table, row)
         if table.kind in LINK_SIZES:
             return self._by_content(table, Room(rows, bound))
         return Room(rows, bound)
+
+    def _before_padding(self, table: IdTable, rows: int) -> Room:
+        """The padding may begin among the rows that the cast was expected to have."""
+        at = table.address - self._program.base
+        written = len(self._program.data[at : at + rows * table.stride].rstrip(b"\xff"))
+        filled = -(-written // table.stride)
+        if table.kind in LINK_SIZES:  # 0xFF leads nowhere, but it is a value like any other
+            return Room(filled, "padding")
+        return Room(rows, "padding", rows - filled)
 
     def _by_content(self, table: IdTable, room: Room) -> Room:
         nearest, bad = self._program.range.end, []

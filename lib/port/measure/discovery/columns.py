@@ -14,7 +14,7 @@ from port.measure.discovery.reads import Grade, Read
 from port.measure.discovery.values import Site
 from port.rom.image import Program, View
 
-_MOST_STRIDE = 0x4000
+MOST_STRIDE = 0x4000
 
 
 @attrs.define
@@ -46,7 +46,7 @@ def find_columns(
         for site, alive in read.notes.sites.items():
             if site in read.notes.widened and not parts[site]:
                 continue
-            if not (line := site.index.curve.line(step, alive)) or line[1] > _MOST_STRIDE:
+            if not (line := site.index.curve.line(step, alive)) or line[1] > MOST_STRIDE:
                 continue
             first, stride = line
             values = site.index.curve.values.tolist()

@@ -93,6 +93,10 @@ def _game_file(game: Game, found: Discovery) -> str:
             note = f"{own.confidence}; {length.replace('_', ' ')}"
         parts.append(f"# {note}\n[[tables]]\n{tomlkit.dumps(table)}")
     for left in measured.values():
+        if left.across:
+            place = hex_address(left.address)
+            parts.append(f"# Each row at {place} has {left.count} columns, one for each id.\n")
+            continue
         why = left.evidence if left.confidence == "possible" else "not every id has its own row"
         lines = ["[[tables]]", *tomlkit.dumps(_given(plain(left.declared()))).splitlines()]  # type: ignore[arg-type]
         parts.append("".join(f"# {line}\n" for line in (f"Left out: {why}.", *lines)))

@@ -1,7 +1,7 @@
 """Follows one read of the id along every path: into routines, and back out to their callers."""
 
 import functools
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -50,7 +50,7 @@ class Follower:
         self.graph = graph
         self.accesses = Accesses(graph)
         self.origins = Origins(graph, self.accesses)
-        self._liveness = Liveness(graph)
+        self.liveness = Liveness(graph)
 
     def follow(self, read: Touch, number: Number, *, doubtful: bool = False) -> Notes:
         graph, notes = self.graph, Notes()
@@ -60,6 +60,7 @@ class Follower:
         queue = deque([(start, self._guarded(read, number), 0)])
         seen: dict[_State, int] = {}
         visits: Counter[tuple[int, object]] = Counter()
+        numbers: dict[int, set[Value]] = defaultdict(set)  # that each instruction was given
         for _ in range(_MOST_DOUBTFUL_STEPS if doubtful else _MOST_STEPS):
             if not queue:
                 return notes
@@ -70,21 +71,44 @@ class Follower:
                 idle = 0 if used else idle + 1
             else:  # only rows are left, and what they are shows soon
                 idle += _MOST_IDLE // _MOST_ROW_STEPS
-            for step, alive in self._onward(after, machine.alive, notes):
+            for step, alive in self._onward(after, machine):
                 step = self._pruned(step)
-                if not (step.held or step.flags) or idle > _MOST_IDLE:
-                    continue
+                if self._is_parked(after, step):
+                    notes.lose(after.address, "shares its register with another value")
                 known = seen.get(step, 0)
-                if alive & ~known and (known or visits[step.address, step.calls] < _MOST_VISITS):
+                if not (step.held or step.flags) or not alive & ~known:
+                    continue
+                held = {value for _, value in step.held if isinstance(value, Number)}
+                if idle > _MOST_IDLE:
+                    self._give_up(step, step.address, notes, "is kept for too long")
+                elif known or visits[step.address, step.calls] < _MOST_VISITS:
                     visits[step.address, step.calls] += not known
                     seen[step] = known | alive
+                    numbers[step.address] |= held
                     queue.append((step, alive, idle))
+                elif held - numbers[step.address]:
+                    notes.lose(step.address, "counts a loop")
         if any(isinstance(value, Number) for state, *_ in queue for _, value in state.held):
-            notes.events[Event(read.address, "lost", detail="has too many paths")] = EVERY_ID
+            notes.lose(read.address, "has too many paths")
         return notes
 
+    def _give_up(self, state: _State, at: int, notes: Notes, why: str) -> None:
+        """The id is lost if the code from `at` on reads a register that holds it."""
+        held = (key for key, value in state.held if key < SP and isinstance(value, Number))
+        if any(self.liveness.is_argument(at, register) for register in held):
+            notes.lose(state.address, why)
+
+    def _is_parked(self, state: _State, pruned: _State) -> bool:
+        """Was the id just moved up in a register, whose low part is then overwritten?"""
+        instruction = self.graph.at(state.address)
+        if instruction.name not in ("swap", "lsl", "asl", "rol", "ror"):
+            return False
+        register = instruction.operands[-1].register
+        value = dict(state.held).get(register)
+        return isinstance(value, Number) and register not in dict(pruned.held)
+
     def _pruned(self, state: _State) -> _State:
-        live = self._liveness.is_live
+        live = self.liveness.is_live
         held = tuple(item for item in state.held if item[0] > SP or live(state.address, item[0]))
         return state if len(held) == len(state.held) else state._replace(held=held)
 
@@ -112,8 +136,8 @@ class Follower:
         instruction = self.graph.at(state.address)
         named = self.graph.registers(state.address)[0]
         used = machine.given is not None or any(named >> key & 1 for key, _ in state.held)
-        keeps = instruction.name in _KEEPS_FLAGS or condition_of(instruction)
-        flags = state.flags if keeps else None
+        keeps = instruction.name in _KEEPS_FLAGS or instruction.name[:2] == "db"
+        flags = state.flags if keeps or condition_of(instruction) else None
         stacks = named >> SP or instruction.name in ("pea", "link", "unlk")
         if not (used or stacks or (state.frame[0] and named >> state.frame[0] & 1)):
             return (state if flags is state.flags else state._replace(flags=None)), False
@@ -127,13 +151,17 @@ class Follower:
         )
         return after, used or held != state.held
 
-    def _onward(self, state: _State, alive: int, notes: Notes) -> Iterator[tuple[_State, int]]:
-        graph, here = self.graph, state.address
+    def _onward(self, state: _State, machine: Machine) -> Iterator[tuple[_State, int]]:
+        graph, here, alive, notes = self.graph, state.address, machine.alive, machine.notes
         instruction = graph.at(here)
         if instruction.flow is Flow.CALL:
-            yield from ((step, alive) for step in self._call(state))
+            yield from ((step, alive) for step in self._call(state, notes))
         elif instruction.flow is Flow.RETURN:
-            yield from ((step, alive) for step in self._return(state))
+            pushed = dict(state.held).get(state.sp + 3) if instruction.name == "rts" else None
+            if isinstance(pushed, Number):
+                notes.lose(here, "is returned to")
+            machine.jump_to(pushed)  # a push and a return make a jump
+            yield from ((step, alive) for step in self._return(state, notes))
         else:
             taken = _test(state.flags, instruction, alive, notes)
             after = graph.after(here)
@@ -143,7 +171,7 @@ class Follower:
                     ids &= ~taken if to == after else taken
                 yield _State(to, *state[1:]), ids
 
-    def _call(self, state: _State) -> Iterator[_State]:
+    def _call(self, state: _State, notes: Notes) -> Iterator[_State]:
         graph, here = self.graph, state.address
         changed = graph.effect_of_call(here)[1]
         # The routine gets the registers that it reads, and what this one has just pushed.
@@ -152,17 +180,20 @@ class Follower:
         if len(state.calls) < _MOST_DEPTH:
             calls = (*state.calls, (here, state.sp, state.frame))
             for entry in graph.targets.get(here, ()):
-                reads = functools.partial(self._liveness.is_argument, entry)
+                reads = functools.partial(self.liveness.is_argument, entry)
                 passed = (
                     *(item for item in state.held if item[0] < SP and reads(item[0])),
                     *pushed,
                 )
                 yield _State(entry, passed, state.sp - 4, (None, FRAME), calls, *state[5:7], None)
+        else:
+            for entry in graph.targets.get(here, ()):
+                self._give_up(state, entry, notes, "is passed too many calls deep")
         if (after := graph.after(here)) is not None:
             kept = tuple(item for item in state.held if item[0] > SP or not changed >> item[0] & 1)
             yield state._replace(address=after, held=kept, flags=None)
 
-    def _return(self, state: _State) -> Iterator[_State]:
+    def _return(self, state: _State, notes: Notes) -> Iterator[_State]:
         graph = self.graph
         registers = tuple(item for item in state.held if item[0] < SP)
         if state.calls:
@@ -179,10 +210,15 @@ class Follower:
                     yield _State(
                         after, registers, STACK, frame, (), call, state.returns + 1, state.flags
                     )
+        else:
+            for after in filter(None, map(graph.after, graph.callers(state.outermost))):
+                self._give_up(state, after, notes, "is returned too many calls up")
 
 
 def _test(flags: Flags | None, instruction: Instruction, alive: int, notes: Notes) -> int | None:
     """The ids for which this instruction's condition holds, if it is one on the id."""
+    if flags and instruction.name[:2] == "db" and instruction.name[2:] in CONDITIONS[2:]:
+        notes.lose(flags.address, "ends a loop")
     if flags is None or (condition := condition_of(instruction)) is None:
         return None
     taken = flags.curve.holds(condition, flags.other, flags.size, flags.swapped)

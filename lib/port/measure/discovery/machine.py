@@ -28,6 +28,7 @@ _ARITHMETIC = {
     **{"lsl": "left", "asl": "left", "lsr": "right", "asr": "right", "rol": "rol", "ror": "ror"},
 }
 _LITERAL = (Mode.IMMEDIATE, Mode.QUICK)
+_ODD = "goes into arithmetic that is not followed"
 
 
 class Machine:
@@ -95,10 +96,15 @@ class Machine:
         event = Event(self._instruction.address, kind, value.curve, constant, holds, detail)
         self.notes.events[event] |= self.alive
 
+    def _lose(self, value: Value | None, why: str) -> None:
+        if isinstance(value, Number):
+            self.notes.lose(self._instruction.address, why)
+
     def _other(self) -> None:
         for slot, operand in enumerate(self._instruction.operands):
             if operand.access in (Access.READ, Access.MODIFY):
-                self._use(self._read(slot), "number")
+                self._use(value := self._read(slot), "number")
+                self._lose(value, "counts a loop" if self._instruction.name[:2] == "db" else _ODD)
             if operand.access in (Access.WRITE, Access.MODIFY):
                 self._write(slot, None, again=operand.access is Access.MODIFY)
 
@@ -129,8 +135,9 @@ class Machine:
             mine = int(first is not None)
             value = first if first is not None else second
             if first is not None and second is not None:
-                self._use(first, "number")
-                self._use(second, "number")
+                for each in (first, second):
+                    self._use(each, "number")
+                    self._lose(each, _ODD)
                 rows = [v for v in (first, second) if isinstance(v, RowAddress)]
                 self.notes.whole.update(rows)
             elif isinstance(value, Number):
@@ -164,7 +171,10 @@ class Machine:
             if not near and (known or other.mode is Mode.AN or instruction.name == "adda"):
                 return self._row(value._replace(curve=curve), bases, 0)
         if constant is None:
-            return value._replace(loose=True) if operation in ("add", "or") else None
+            if operation in ("add", "or"):
+                return value._replace(loose=True)
+            self._lose(value, _ODD)
+            return None
         operation = "from" if operation == "sub" and not mine else operation
         result = value._replace(curve=value.curve.apply(operation, constant, size))
         if operation == "and":
@@ -187,13 +197,13 @@ class Machine:
 
     def _compare(self) -> None:
         values = [self._read(slot) for slot in range(len(self._instruction.operands))]
-        if isinstance(values[-1], Number) and self._instruction.operands[0].mode is Mode.POSTINC:
-            listed = Event(self._instruction.address, "lost", detail="compared with a list")
-            self.notes.events[listed] |= self.alive
-        elif isinstance(values[-1], Number):
+        if isinstance(values[-1], Number):
             self._set_flags(values[-1], self._constant(0) if len(values) == 2 else 0)
         elif isinstance(values[0], Number):
             self._set_flags(values[0], self._constant(1), swapped=True)
+        for slot, value in enumerate(values):
+            if isinstance(value, Number) and self.flags is None:
+                self.notes.compared.add((self._instruction.address, slot))
 
     def _set_flags(self, value: Number, other: int | None, swapped: bool = False) -> None:
         self.flags = None
@@ -220,6 +230,8 @@ class Machine:
             else:
                 operation = "or" if name == "bset" else "eor"
                 result = value._replace(curve=value.curve.apply(operation, chosen, 4))
+        else:
+            self._lose(value, _ODD)
         if name != "btst":
             self._write(1, result, again=True)
 
@@ -237,11 +249,16 @@ class Machine:
                 self._keep(register, None if last is None else self.held.get(last))
             elif last is not None:
                 self._keep(last, self.held.get(register), size)
+            else:
+                self._lose(self.held.get(register), "stored in a block")
 
     def _jump(self) -> None:
         operand = self._instruction.operands[0]
         value = self.held.get(operand.register) if operand.mode is Mode.INDIRECT else None
         value = value if isinstance(value, Cell) else self._address(0)
+        self.jump_to(value)
+
+    def jump_to(self, value: Value | None) -> None:
         if isinstance(value, RowAddress):
             self.notes.ladders.add(value)
         self._use(value, "jump")
@@ -349,6 +366,8 @@ class Machine:
         if operand.mode <= Mode.AN:
             return self.held.get(operand.register)
         if (position := self._position(operand, size)) is not None:
+            for within in range(position, position + size - 1):
+                self._lose(self.held.get(within), "read from the stack in another size")
             return self.held.get(position + size - 1)
         if isinstance(row := self._address(slot), RowAddress):
             cell = Cell(*row, size, "opcode" if operand.mode is Mode.PC_INDEX else "data")
@@ -386,9 +405,8 @@ class Machine:
             self.notes.whole.add(value)
         elif isinstance(value, Number) and place:
             self.notes.copies[instruction.address, place] = value
-        elif isinstance(value, Number) and not value.loose:
-            lost = Event(instruction.address, "lost", detail="stored through a pointer")
-            self.notes.events[lost] |= self.alive
+        elif isinstance(value, Number):
+            self._lose(value, "stored through a pointer")
         elif place:
             self._use(value, place)
 

@@ -62,6 +62,8 @@ class DiscoveredTable:
     first_row: int = 0  # those before it are not there: the reader subtracts, or keeps them away
     # False if the first ids have no row, or ids share rows by division. A plugin cannot say that.
     regular: bool = True
+    # The second index of a table with a row for each id and a column for each opponent.
+    across: bool = False
 
     @property
     def range(self) -> Range:
@@ -127,3 +129,4 @@ class Discovery:
     tables: tuple[DiscoveredTable, ...]  # with those that are only possible
     indirect: tuple[IndirectTable, ...]
     uses: tuple[IdUse, ...]
+    rows_for_cast: int | None = None  # what most tables have, if the declared cast needs more

@@ -10,6 +10,7 @@ from port.measure.discovery.accesses import Place, Touch
 from port.measure.discovery.curves import Curve
 from port.measure.discovery.flow import Follower
 from port.measure.discovery.model import Confidence, IdField
+from port.measure.discovery.sidelong import Sidelong, sidelong_reads
 from port.measure.discovery.values import Notes, Number
 
 _NEAR = 24  # instructions around a read in which its struct's other fields are looked for
@@ -61,6 +62,14 @@ def follow_reads(follower: Follower, field: IdField) -> Reads:
         for touch, grade in grades.items()
         if touch.access is not Access.WRITE
     ]
+    for place in sorted(homes):
+        found = list(sidelong_reads(follower, place))
+        if place.is_field:
+            graded = _grade(follower, [*touches, *(each.named for each in found)], home)[0]
+        else:
+            why = f"names the id of the struct at {place.at - field.offset:#08x}"
+            graded = {each.named: Grade("sure", why) for each in found}
+        reads += [_sidelong(follower, s, identity, graded[s.named], on_copy=False) for s in found]
     stores = [item for item in grades.items() if item[0].access is Access.WRITE]
     # A copy into the low half of a home is no new place.
     homes |= {Place(p.is_field, p.at + p.size - 1, 1) for p in homes}
@@ -70,6 +79,18 @@ def follow_reads(follower: Follower, field: IdField) -> Reads:
 def _read(follower: Follower, touch: Touch, number: Number, grade: Grade, *, on_copy: bool) -> Read:
     notes = follower.follow(touch, number, doubtful=grade.confidence == "possible")
     return Read(touch.address, grade, on_copy, notes)
+
+
+def _sidelong(
+    follower: Follower, found: Sidelong, number: Number, grade: Grade, *, on_copy: bool
+) -> Read:
+    read = Read(found.named.address, grade, on_copy, Notes())
+    if found.read:
+        number = number._replace(curve=number.curve.apply("left", found.shift, 4))
+        read = _read(follower, found.read, number, grade, on_copy=on_copy)
+    if found.lost:
+        read.notes.lose(found.named.address, found.lost)
+    return read
 
 
 def stored_constant(follower: Follower, touch: Touch) -> int | None:
@@ -115,7 +136,15 @@ def _follow_copies(follower: Follower, reads: list[Read], homes: set[Place]) -> 
                 why = f"reads a copy in {place}{', which also holds other things' * mixed}"
                 grade = Grade("possible" if mixed else source.confidence, why, mixed)
                 fresh += [_read(follower, touch, number, grade, on_copy=True) for touch in readers]
+                fresh += [
+                    _sidelong(follower, found, number, grade, on_copy=True)
+                    for found in sidelong_reads(follower, place)
+                ]
         reads += fresh
+    for read in fresh:
+        for address, place in read.notes.copies:
+            if place not in homes and place not in verdicts:
+                read.notes.lose(address, "is copied too many times over")
     return verdicts
 
 
@@ -132,7 +161,8 @@ def _grade(
     registers = Counter(graph.at(t.address).operands[t.slot].register for t in touches)
     grades, structs = {}, set[int]()
     for touch, (fields, counted) in around.items():
-        register = graph.at(touch.address).operands[touch.slot].register
+        own = graph.at(touch.address).operands[touch.slot]
+        register, fields = own.register, fields - {(own.value, touch.size)}
         origins = follower.origins.of(touch.address, register)
         bases = {o.value & BUS_MASK for o in origins if o.kind == "constant" and not o.loose}
         fixed = all(o.kind != "unknown" and graph.program.holds(o.value) for o in origins)

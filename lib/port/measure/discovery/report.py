@@ -14,6 +14,7 @@ from port.measure.discovery.model import (
     Confidence,
     DiscoveredTable,
     Discovery,
+    IdUse,
     IndirectTable,
     UseKind,
 )
@@ -24,7 +25,7 @@ from port.rom.image import View
 
 LOWER_BOUND = Gap(
     "reads that were not found",
-    "Every count is a lower bound: the id can also travel in a block copy, through a pointer, or "
+    "Every count is a lower bound: the id can also travel in a copy of its whole struct, or "
     "in code that the survey missed.",
     needed=False,
 )
@@ -107,16 +108,42 @@ def report_tables(rom: Rom, donor: Rom | None = None) -> Result[FoundTables]:
     return conclude(result, findings, coverage, {**(donor.inputs if donor else {}), **rom.inputs})
 
 
-def discovery_gaps(found: Discovery) -> Iterator[Gap]:
-    yield LOWER_BOUND
-    lost = [
-        hex_address(use.address)
+def _lost(found: Discovery) -> dict[str, IdUse]:
+    return {
+        hex_address(use.address): use
         for use in found.uses
         if use.confidence != "possible" and (use.kind == "lost" or "too much" in use.detail)
-    ]
-    if lost:
+    }
+
+
+def discovery_gaps(found: Discovery) -> Iterator[Gap]:
+    yield LOWER_BOUND
+    if lost := list(_lost(found)):
         yield Gap(
             f"where the id goes after {some(lost, 8)}", "It could not be followed.", needed=False
+        )
+
+
+def lost_findings(found: Discovery) -> Iterator[Finding]:
+    for place, use in _lost(found).items():
+        yield Finding(
+            "id_lost",
+            "review",
+            place,
+            f"The id could not be followed past `{use.instruction}`: {use.detail}.",
+            "Read on from there. If it leads to a table, declare that.",
+        )
+
+
+def cast_findings(found: Discovery) -> Iterator[Finding]:
+    if found.rows_for_cast is not None:
+        yield Finding(
+            "cast_disagrees",
+            "review",
+            f"field {found.field.offset:+#04x}",
+            f"The declared cast has {len(found.cast)} fighters, but most id tables have only "
+            f"{found.rows_for_cast} rows. The counts go by the tables.",
+            "Check that the plugin and its fighters are this program's, and the id's offset.",
         )
 
 
@@ -140,6 +167,8 @@ def _flat(table: DiscoveredTable) -> FoundTable:
 def _findings(found: Discovery, result: FoundTables) -> Iterator[Finding]:
     if not result.tables:
         yield no_reads(found)
+    yield from cast_findings(found)
+    yield from lost_findings(found)
     groups = {
         "count_unknown": (
             [table.address for table in result.tables if table.count is None],

@@ -5,6 +5,7 @@ from collections import Counter
 import attrs
 
 from port.core.errors import ArgumentError
+from port.games.doubts import NAME_THE_BASE
 from port.games.records import Game
 from port.measure.discovery.columns import find_columns
 from port.measure.discovery.flow import Follower
@@ -15,7 +16,10 @@ from port.measure.discovery.tables import build_tables
 from port.measure.discovery.uses import id_uses, indirect_tables
 from port.measure.rom import Rom
 
-GIVE_THE_FIELD = "Give --id-offset, or declare id_offset in the plugin or the workspace."
+GIVE_THE_FIELD = (
+    f"{NAME_THE_BASE} Otherwise give --id-offset, or declare id_offset in the plugin or the "
+    "workspace."
+)
 _DISCOVERY = "discovery"
 
 
@@ -37,7 +41,7 @@ def _follow_id(rom: Rom, id_size: int | None = None) -> Discovery:
     field = IdField(game.id_offset, size, game.id_step)
     reads = follow_reads(follower, field)
     columns, elsewhere = find_columns(rom.program, reads.reads, field.step)
-    tables = build_tables(follower, game, columns)
+    tables, rows_for_cast = build_tables(follower, game, columns)
     indirect = indirect_tables(follower, elsewhere, (table.address for table in tables))
     return Discovery(
         field,
@@ -47,6 +51,7 @@ def _follow_id(rom: Rom, id_size: int | None = None) -> Discovery:
         tuple(tables),
         tuple(indirect),
         tuple(id_uses(follower, reads, field.step)),
+        rows_for_cast,
     )
 
 

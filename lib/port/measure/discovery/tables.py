@@ -35,7 +35,10 @@ class _Draft(NamedTuple):
     first: int
 
 
-def build_tables(follower: Follower, game: Game, columns: list[Column]) -> list[DiscoveredTable]:
+def build_tables(
+    follower: Follower, game: Game, columns: list[Column]
+) -> tuple[list[DiscoveredTable], int | None]:
+    """The tables; and how many rows most have, if that is too few for the declared cast."""
     groups = list(rows_of(columns))
     believed = [
         group[0].start
@@ -45,23 +48,49 @@ def build_tables(follower: Follower, game: Game, columns: list[Column]) -> list[
     layout = Layout(follower.graph, [*believed, *(table.address for table in game.tables)])
     kinds = Kinds(follower, layout)
     cast_rows = max(game.cast, default=0) // game.id_step + 1
-    drafts = [
-        _draft(layout, table, parts, group[0].address, game.id_step, cast_rows)
-        for group in groups
-        for table, parts in _split(kinds, group)
-    ]
+    shapes = [(*split, group[0].address) for group in groups for split in _split(kinds, group)]
+    drafts = [_draft(layout, *shape, game.id_step, cast_rows) for shape in shapes]
+    cast = len(game.cast)
+    if fewer := _fewer_than_cast(drafts, cast):
+        cast = cast_rows = fewer
+        drafts = [_draft(layout, *shape, game.id_step, cast_rows) for shape in shapes]
     # Most of a game's tables are equally long, which says what to expect of the rest.
     most = 2 << (cast_rows - 1).bit_length() if game.cast else _MOST_USUAL
     lengths = Counter(
         draft.room.rows
         for draft in drafts
         if draft.grade.confidence != "possible" and draft.room.bound != "unknown"
-        if len(game.cast) <= draft.room.rows <= most and not draft.limit
+        if cast <= draft.room.rows <= most and not draft.limit and not draft.room.blank
     )
     usual = next((rows for rows, times in lengths.most_common(1) if times > 1), None)
-    tables = [_finish(draft, game, usual, cast_rows) for draft in drafts]
+    tables = [_finish(draft, game.id_step, cast, usual, cast_rows) for draft in drafts]
+    tables = [_across(t, tables) if d.loose else t for d, t in zip(drafts, tables, strict=True)]
     tables.sort(key=lambda t: (t.address, CONFIDENCES.index(t.confidence), t.stride, t.view))
-    return list(_named(tables, game))
+    return list(_named(tables, game)), fewer
+
+
+def _fewer_than_cast(drafts: Iterable[_Draft], cast: int) -> int | None:
+    """A length too short for the cast, if more tables have it than have room for the cast."""
+    lengths = [
+        draft.room.rows - draft.room.blank
+        for draft in drafts
+        if draft.grade.confidence != "possible" and not draft.limit
+    ]
+    enough = sum(rows >= cast for rows in lengths)
+    short = Counter(rows for rows in lengths if 2 < rows < cast)
+    return next((rows for rows, times in short.most_common(1) if times > max(enough, 1)), None)
+
+
+def _across(table: DiscoveredTable, tables: Iterable[DiscoveredTable]) -> DiscoveredTable:
+    """If an id picks the row of a wider table here, then this is a second id picking the column."""
+    for outer in tables:
+        columns, rest = divmod(outer.stride, table.stride)
+        same = (outer.address, outer.view) == (table.address, table.view)
+        if same and columns > 1 and not rest and outer.confidence != "possible":
+            why = f"{table.evidence}; these are the columns of the table at the same address"
+            table = attrs.evolve(table, count=columns, room=columns, evidence=why, regular=False)
+            return attrs.evolve(table, bound="next_data", followed_by="next_data", across=True)
+    return table
 
 
 def _split(kinds: Kinds, group: list[Column]) -> Iterator[tuple[IdTable, list[Column]]]:
@@ -96,15 +125,15 @@ def _draft(
     first = min(column.first for column in parts)
     skipped = first * table.stride
     there = attrs.evolve(table, address=table.address + skipped)
-    rows, bound = layout.room(there, start + skipped, cast_rows - first)
-    room = Room(rows + first, bound)
+    room = layout.room(there, start + skipped, cast_rows - first)
+    room = room._replace(rows=room.rows + first)
     loose = any("loose" in column.uses for column in parts)
     return _Draft(table, tuple(readers), grade, room, reached, limit, loose, first)
 
 
 def _count(draft: _Draft, usual: int | None, cast_rows: int) -> tuple[int | None, Bound]:
     """The room is only an upper bound, so it is a count only where something else agrees."""
-    table, (rows, bound) = draft.table, draft.room
+    table, (rows, bound, blank) = draft.table, draft.room
     reach = max(draft.reached) + 1
     expected = usual or 1 << (cast_rows - 1).bit_length()
     if table.stride % 2 and rows == (usual or cast_rows) + 1 and not rows * table.stride % 2:
@@ -113,6 +142,8 @@ def _count(draft: _Draft, usual: int | None, cast_rows: int) -> tuple[int | None
     tight = draft.limit == "check" or reach <= expected
     if draft.limit and tight and reach < rows and rows != usual:
         return reach, draft.limit
+    if blank and rows != usual:
+        return None, "unknown"
     checked = table.kind in LINK_SIZES and not draft.loose and bound != "padding"
     if usual and rows >= 2 * usual and not draft.limit:
         checked = False  # it may run on into a table whose reader was not found
@@ -142,10 +173,12 @@ def _judge(
     return confidence, why
 
 
-def _finish(draft: _Draft, game: Game, usual: int | None, cast_rows: int) -> DiscoveredTable:
-    table, step = draft.table, game.id_step
+def _finish(
+    draft: _Draft, step: int, cast: int, usual: int | None, cast_rows: int
+) -> DiscoveredTable:
+    table = draft.table
     count, bound = _count(draft, usual, cast_rows)
-    confidence, why = _judge(draft, count, len(game.cast), usual)
+    confidence, why = _judge(draft, count, cast, usual)
     if draft.loose:
         why += "; a second index is added"
     regular = (
@@ -162,11 +195,21 @@ def _finish(draft: _Draft, game: Game, usual: int | None, cast_rows: int) -> Dis
     )
 
 
-def _named(tables: Iterable[DiscoveredTable], game: Game) -> Iterator[DiscoveredTable]:
-    declared = {table.address: table for table in game.tables}
+def _named(tables: Sequence[DiscoveredTable], game: Game) -> Iterator[DiscoveredTable]:
+    declared: dict[int, IdTable] = {}  # by the place in `tables` of the one most like it
+    for exact in (True, False):
+        for own in game.tables:
+            alike = [
+                (table.across, table.view != own.view, index)
+                for index, table in enumerate(tables)
+                if table.address == own.address and index not in declared
+                if table.stride == own.stride or not exact
+            ]
+            if alike and own not in declared.values():
+                declared[min(alike)[-1]] = own
     taken = {table.name for table in game.tables}
-    for table in tables:
-        if known := declared.pop(table.address, None):
+    for index, table in enumerate(tables):
+        if known := declared.get(index):
             table = attrs.evolve(table, name=known.name, is_declared=True)
             if table.confidence == "possible":
                 table = attrs.evolve(table, confidence="likely")
@@ -174,7 +217,7 @@ def _named(tables: Iterable[DiscoveredTable], game: Game) -> Iterator[Discovered
                 table = attrs.evolve(table, count=known.count, bound="declared")
             yield table
             continue
-        name = f"table_{table.address:06x}"
+        name = f"table_{table.address:06x}{'_columns' * table.across}"
         while name in taken:
             name += "_"
         taken.add(name)

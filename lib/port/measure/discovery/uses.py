@@ -7,12 +7,13 @@ from port.games.records import IdTable
 from port.m68k.forms import Mode
 from port.m68k.text import text
 from port.measure.discovery.bounds import Layout
+from port.measure.discovery.columns import MOST_STRIDE
 from port.measure.discovery.flow import Follower
 from port.measure.discovery.model import CONFIDENCES, IDS, IdUse, IndirectTable
 from port.measure.discovery.origins import Origin
 from port.measure.discovery.reads import Read, Reads, stored_constant
 from port.measure.discovery.values import Event, Site
-from port.rom.image import View
+from port.rom.image import Program, View
 
 
 def id_uses(follower: Follower, reads: Reads, step: int) -> list[IdUse]:
@@ -30,6 +31,8 @@ def _uses(follower: Follower, reads: Reads, step: int) -> Iterator[IdUse]:
     def spelled(address: int) -> str:
         return text(follower.graph.at(address))
 
+    believed = [read for read in reads.reads if read.grade.confidence != "possible"]
+    compared = {side for read in believed for side in read.notes.compared}
     for read in reads.reads:
         source = read.address, read.grade.confidence, read.on_copy
         for event, alive in read.notes.events.items():
@@ -46,6 +49,8 @@ def _uses(follower: Follower, reads: Reads, step: int) -> Iterator[IdUse]:
                     spelled(event.address),
                     *what,
                 )
+        for address, why in _not_understood(follower.graph.program, read, compared, step):
+            yield IdUse(address, "lost", *source, spelled(address), detail=why)
         for address, place in read.notes.copies:
             if place in reads.copies:
                 detail = ", ".join(filter(None, (f"to {place}", reads.copies[place])))
@@ -57,6 +62,26 @@ def _uses(follower: Follower, reads: Reads, step: int) -> Iterator[IdUse]:
             yield IdUse(
                 touch.address, "stored", *source, spelled(touch.address), constant, outcomes
             )
+
+
+def _not_understood(
+    program: Program, read: Read, compared: set[tuple[int, int]], step: int
+) -> Iterator[tuple[int, str]]:
+    """Comparisons that give no test, and indexing that gives no table."""
+    for address, slot in read.notes.compared:
+        if (address, 1 - slot) not in compared:  # two ids, as in a mirror match, single out nobody
+            yield address, "compared with a value that is not known, as in a list of ids"
+    for site, alive in read.notes.sites.items():
+        curve = site.index.curve
+        varies = len({curve.values.item(id) for id in range(0, IDS, step) if alive >> id & 1}) > 1
+        if site in read.notes.widened or not varies:
+            continue
+        if not (line := curve.line(step, alive)) or line[1] > MOST_STRIDE:
+            yield site.address, "indexes something that has no even rows"
+            continue
+        starts = [(b.value + line[0]) & BUS_MASK for b in site.bases if b.kind == "constant"]
+        if any(not program.holds(start) and start not in program.ram for start in starts):
+            yield site.address, "indexes something outside the program and its RAM"
 
 
 def _outcomes(event: Event, alive: int, step: int) -> tuple[int | None, ...]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import attrs
 
 from port.measure.discovery.accesses import Place
-from port.measure.discovery.curves import Curve
+from port.measure.discovery.curves import EVERY_ID, Curve
 from port.measure.discovery.model import UseKind
 from port.measure.discovery.origins import Origin
 from port.rom.image import View
@@ -82,3 +82,8 @@ class Notes:
     widened: set[Site] = attrs.field(factory=set)  # only half of a sum
     ladders: set[RowAddress] = attrs.field(factory=set)  # jumped to
     copies: dict[tuple[int, Place], Number] = attrs.field(factory=dict)
+    # Comparisons with what is no constant: the instruction, and which operand is the id.
+    compared: set[tuple[int, int]] = attrs.field(factory=set)
+
+    def lose(self, address: int, why: str) -> None:
+        self.events[Event(address, "lost", detail=why)] = EVERY_ID

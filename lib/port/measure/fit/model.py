@@ -75,6 +75,7 @@ class PortFit:
     code_bytes: int
     data_bytes: int
     shared_bytes: int  # used by other fighters too, and not among the bytes needed
+    bytes_at_least: bool  # the fighter may have more, so `program` cannot say that it fits
     program: Fit | None
     references: ReferenceCounts | None
     engine: EngineCounts | None

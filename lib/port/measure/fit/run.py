@@ -10,10 +10,10 @@ from port.core.result import Coverage, Gap, Listing, Result, conclude
 from port.measure.capacity.model import Block
 from port.measure.capacity.run import capacity
 from port.measure.directory.report import directory_rows
-from port.measure.discovery.run import GIVE_THE_FIELD, knows_id_field
+from port.measure.discovery.run import GIVE_THE_FIELD, knows_id_field, with_discovered
 from port.measure.fit.engine import Engine
 from port.measure.fit.model import PortFit, ReferenceCounts
-from port.measure.footprint.run import describe, draws_sprites, find_material
+from port.measure.footprint.run import describe, draws_sprites, find_material, is_lower_bound
 from port.measure.idsafety.model import IdSafety
 from port.measure.idsafety.run import check_id_safety
 from port.measure.match.run import EngineMatch, match_engines
@@ -27,6 +27,7 @@ _ALIGNMENT = 8  # a gap this small between two pieces is padding, and moves with
 _OWN = ("own", "default")
 _TOLD_BY_ROWS = ("alias",)  # hazards that the directory's findings tell already
 _SCOPE = "struct fields"  # how the planner's gap for all that is no address begins
+_MAY_BE_MORE = "the bytes found have room, but the fighter may have many more"
 _NUMBERS = Gap(
     "sound and animation numbers, and what the engine's routines call in turn",
     "They may differ between the games. Only addresses, fields, ids and types were compared.",
@@ -60,7 +61,8 @@ def measure_port(
         parts.append(seats := capacity(host, blocks=blocks))
         if len(placements := seats.result.placements) == len(spans):
             moves = [Move(span, seat.start) for span, seat in zip(spans, placements, strict=True)]
-            parts.append(plan := plan_rebase(donor, moves, host=host, mapping=mapping))
+            plan = plan_rebase(_with_lengths(donor), moves, host=host, mapping=mapping)
+            parts.append(plan)
         else:
             gaps.append(Gap("the references", "The fighter's blocks have no place in the host."))
     if host_id is None:
@@ -76,6 +78,10 @@ def measure_port(
     hazards = safety.result.hazards if safety else ()
     serious = [h for h in hazards if h.severity != "note" and h.kind not in _TOLD_BY_ROWS]
     name, code = footprint.result.name, footprint.result.code_bytes
+    at_least = is_lower_bound(donor, own, footprint.result)
+    space = seats.result.fit if seats else None
+    if at_least and space and space.fits == "yes":
+        space = attrs.evolve(space, fits="unknown", why=_MAY_BE_MORE)
     fit = PortFit(
         fighter=fighter,
         name=name,
@@ -84,7 +90,8 @@ def measure_port(
         code_bytes=code,
         data_bytes=total(spans) - code,
         shared_bytes=footprint.result.shared_bytes,
-        program=seats.result.fit if seats else None,
+        bytes_at_least=at_least,
+        program=space,
         references=_counts(plan.result) if plan else None,
         engine=engine.counts if engine else None,
         tables_checked=len(rows),
@@ -130,6 +137,21 @@ def _id_safety(
         safety = check_id_safety(host, host_id, new=True)
     told = {f"id_{kind}" for kind in _TOLD_BY_ROWS}
     return attrs.evolve(safety, findings=tuple(f for f in safety.findings if f.code not in told))
+
+
+def _with_lengths(rom: Rom) -> Rom:
+    """`rom`, with its survey told how long the id tables are."""
+    game = with_discovered(rom).game
+    known = {table.address: table for table in (game.tables if game else ()) if table.count}
+    tables = tuple(
+        attrs.evolve(table, count=own.count, stride=own.stride)
+        if table.bound != "check" and (own := known.get(table.address))
+        else table
+        for table in rom.survey.data_tables
+    )
+    told = attrs.evolve(rom)
+    object.__setattr__(told, "survey", attrs.evolve(rom.survey, data_tables=tables))
+    return told
 
 
 def _blocks(donor: Rom, own: Material) -> Iterator[Range]:

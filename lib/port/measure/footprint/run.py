@@ -7,9 +7,16 @@ from port.core.address import hex_address
 from port.core.ranges import total
 from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
 from port.core.words import counted, some
+from port.games.layout import known_rows
 from port.measure.directory.report import no_tables
 from port.measure.discovery.report import discovery_gaps
-from port.measure.discovery.run import GIVE_THE_FIELD, discover, knows_id_field, with_discovered
+from port.measure.discovery.run import (
+    GIVE_THE_FIELD,
+    discover,
+    discover_tables,
+    knows_id_field,
+    with_discovered,
+)
 from port.measure.footprint.model import Footprint, NumberUse, OwnRow, Part
 from port.measure.footprint.needs import Needs
 from port.measure.footprint.parts import parts, tile_runs, totals
@@ -77,6 +84,7 @@ def describe(rom: Rom, own: Material) -> Result[Footprint]:
     )
     findings = [
         *key_findings(rom.survey),
+        *_row_findings(rom, ownership, id),
         *_alias_findings(own),
         *_stretch_findings(pieces),
         *_number_findings(ownership, id, numbers),
@@ -110,7 +118,7 @@ def _table_gaps(rom: Rom) -> Iterator[Gap]:
         yield Gap("what only undeclared tables lead to", why, needed=False)
 
 
-def _format_gaps(pieces: Sequence[Part], formats: set[str]) -> Iterator[Gap]:
+def _offset_gaps(pieces: Sequence[Part], formats: set[str]) -> Iterator[Gap]:
     """Data of no format hides what its offsets lead to, and animations are chains of offsets."""
     bare = {p.via for p in pieces if p.role == "data" and p.via and p.via not in formats}
     if bare:
@@ -120,6 +128,10 @@ def _format_gaps(pieces: Sequence[Part], formats: set[str]) -> Iterator[Gap]:
             "`record`, that of the animations above all.",
             needed=not any(piece.role == "record" for piece in pieces),
         )
+
+
+def _format_gaps(pieces: Sequence[Part], formats: set[str]) -> Iterator[Gap]:
+    yield from _offset_gaps(pieces, formats)
     for name in sorted(formats):
         if size := total(p.range for p in pieces if p.role == "data" and p.via == name):
             yield Gap(
@@ -127,6 +139,28 @@ def _format_gaps(pieces: Sequence[Part], formats: set[str]) -> Iterator[Gap]:
                 f"Its {size:,} bytes are counted, but their ends are inferred and a pointer in "
                 "them may be missed. Declare a record for them, as the field's `to`.",
             )
+
+
+def is_lower_bound(rom: Rom, own: Material, found: Footprint) -> bool:
+    """May the fighter have bytes that could not be reached?"""
+    formats = set(rom.game.records) if rom.game else set()
+    return any(gap.needed for gap in (*own.gaps, *_offset_gaps(found.pieces, formats)))
+
+
+def _row_findings(rom: Rom, ownership: Ownership, id: int) -> Iterator[Finding]:
+    """Rows are also read from tables of unknown length, which need not reach this id."""
+    game = ownership.cast.game
+    tables = [row.table for row in ownership.cast.rows_of(id)]
+    counts = {table.name: table.count or 0 for table in discover_tables(rom)}
+    lengths = (t.count or counts.get(t.name) or known_rows(game, t) for t in tables)
+    if id // game.id_step >= max(lengths, default=0):
+        yield Finding(
+            "no_known_row",
+            "review",
+            f"id {id:#04x}",
+            "no table is known to have a row for this id, so what is listed may be nobody's",
+            "Check the id. If it is a fighter's, name it, or declare the tables' counts.",
+        )
 
 
 def _alias_findings(own: Material) -> Iterator[Finding]:

@@ -9,7 +9,7 @@ from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
 from port.core.words import counted
 from port.measure.directory.report import directory_rows
 from port.measure.discovery.model import IDS
-from port.measure.discovery.report import discovery_gaps, no_reads
+from port.measure.discovery.report import cast_findings, discovery_gaps, lost_findings, no_reads
 from port.measure.discovery.run import discover, discover_tables
 from port.measure.idsafety.code import code_hazards, who
 from port.measure.idsafety.donor import Donor, numbered_hazard
@@ -101,6 +101,7 @@ def check_id_safety(
     scope += f" and in {counted(len(rows), 'table')}"
     coverage = Coverage(scope, (f"field {found.field.offset:+#04x} and its copies",), tuple(gaps))
     findings = [*map(_finding, serious), *(() if tables else [no_reads(found)])]
+    findings += [*cast_findings(found), *(lost_findings(found) if new else ())]
     return conclude(result, findings, coverage, {**(donor.inputs if donor else {}), **rom.inputs})
 
 
