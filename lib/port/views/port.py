@@ -10,6 +10,28 @@ from port.views.words import label
 
 _FITS = {"yes": "fits", "no": "DOES NOT FIT", "unknown": "may not fit"}
 _NOT_MEASURED = "not measured"
+# For each kind of hazard: what to count, and what it does.
+_HAZARDS: dict[str, tuple[str, str]] = {
+    "mask": ("mask", "cutting the id short"),
+    "range_check": ("limit", "on the id"),
+    "comparison": ("test", "for a certain id"),
+    "bit_set": ("set", "with one bit per id"),
+    "bit_test": ("test", "of a bit of the id"),
+    "stored": ("place", "storing this id"),
+    "changed": ("place", "changing the id"),
+    "overrun": ("table", "with no row for it"),
+    "cannot_grow": ("table", "with no room to grow"),
+    "victim_table": ("table", "with a row per opponent"),
+    "indirect_table": ("table", "behind a pointer"),
+    "donor_test": ("use", "of the old id"),
+    "donor_table": ("donor table", "not found in the host"),
+    "short_table": ("host table", "shorter than the donor's"),
+}
+_ROWS = {
+    "alias": "pointing at another fighter",
+    "equal": "same values as another",
+    "folded": "never read for this id",
+}
 
 
 def show_port(screen: Screen, name: str, fit: PortFit, before: PortFit | None = None) -> None:
@@ -36,7 +58,8 @@ def _bytes(fit: PortFit) -> str:
     why = "" if space.fits == "yes" else f" ({space.why})"
     shared = f" {fit.shared_bytes:,} more are shared with other fighters." * bool(fit.shared_bytes)
     return (
-        f"{space.needed:,} needed ({fit.code_bytes:,} code, {fit.data_bytes:,} data) against "
+        f"{'At least ' * fit.bytes_at_least}{space.needed:,} needed "
+        f"({fit.code_bytes:,} code, {fit.data_bytes:,} data) against "
         f"{space.seatable:,} seatable: {_FITS[space.fits]}{why}.{shared}"
     )
 
@@ -47,9 +70,9 @@ def _references(fit: PortFit) -> str:
     parts = [f"{refs.rewrite:,} to rewrite, with their new bytes known"]
     if refs.unmapped:
         places = counted(refs.unmapped_targets, "place")
-        parts.append(f"{refs.unmapped:,} unmapped, to {places} with no sure twin in the host")
+        parts.append(f"{refs.unmapped:,} pointing at {places} with no sure twin in the host")
     if refs.host_entries:
-        parts.append(f"{refs.host_entries:,} lead in, and the host needs them too")
+        parts.append(f"the host needs {refs.host_entries:,} pointers or calls to the fighter")
     if refs.other:
         parts.append(f"{refs.other:,} to review")
     return f"{'; '.join(parts)}."
@@ -76,7 +99,10 @@ def _hazards(fit: PortFit) -> str:
     if fit.id_hazards is None:
         return _NOT_MEASURED
     kinds = Counter(h.kind for h in fit.hazards if h.severity != "note" and h.kind != "alias")
-    named = ", ".join(f"{label(kind)} {number}" for kind, number in kinds.items())
+    words = {kind: _HAZARDS.get(kind, (label(kind), "")) for kind in kinds}
+    named = ", ".join(
+        f"{counted(kinds[kind], noun)} {what}".strip() for kind, (noun, what) in words.items()
+    )
     return f"At least {counted(fit.id_hazards, 'hazard')}: {named}." if kinds else "No hazard seen."
 
 
@@ -92,7 +118,9 @@ def _tables(fit: PortFit) -> str:
     for row in fit.rows:
         if row.table in fit.tables_lacking:
             lacking.setdefault(row.verdict, []).append(row.table)
-    named = "; ".join(f"{', '.join(names)} ({label(why)})" for why, names in lacking.items())
+    named = "; ".join(
+        f"{', '.join(names)} ({_ROWS.get(why, label(why))})" for why, names in lacking.items()
+    )
     return f"{len(fit.tables_lacking)} of {tables} show no row of its own: {named}."
 
 
