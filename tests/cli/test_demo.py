@@ -1,3 +1,4 @@
+import re
 import shlex
 import shutil
 from pathlib import Path
@@ -19,6 +20,14 @@ def test_it_tells_both_ports_on_two_screens_and_points_to_init(demo):
     assert "Cannot draw it: cps2 (stock). Can draw it: cps2-turbo, cps2-wide, cps2x." in giant
     assert len(ran.out.splitlines()) < 70
     assert "portkernel init" in ran.out.split("\n\n")[-1]
+
+
+def test_it_speaks_in_words_and_not_in_codes(demo):
+    prose = demo[1].prose
+    assert "pointers or calls to the fighter" in prose
+    assert "1 use of the old id" in prose
+    assert "of problem already described above" in prose
+    assert not re.search(r"twin_unsure|id_mask|donor test|\((alias|folded)\)", prose)
 
 
 def test_the_commands_that_it_suggests_run(cli, demo):

@@ -11,6 +11,7 @@ from port.cli.output import print_json, stdout_kept_clean
 from port.cli.parser import Commands, add_command, add_json
 from port.core.errors import PortError
 from port.core.result import Result
+from port.core.words import counted
 
 if TYPE_CHECKING:
     from port.measure.fit import PortFit
@@ -88,14 +89,15 @@ def _tell(screen: "Screen", results: "Mapping[str, Result[PortFit]]") -> None:
         lines: list[tuple[str, str]] = [
             (f.severity, f.message) for code, f in serious.items() if code not in told
         ]
-        if again := [code for code in serious if code in told]:
-            lines.append(("as above", ", ".join(again)))
+        if again := sum(code in told for code in serious):
+            lines.append(("also", f"{counted(again, 'kind')} of problem already described above."))
         screen.pairs(lines, indent=4)
         told |= serious.keys()
     screen.line()
     screen.say(
         "Nothing has been ported yet, so a blocker is work still to do, found before a byte is "
-        "written. Only the stock board's verdict is confirmed in MAME."
+        "written. Seatable space is free to overwrite, and a twin is the host's version of a "
+        "thing. Only the stock board's verdict is confirmed in MAME."
     )
 
 
