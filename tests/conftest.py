@@ -61,6 +61,7 @@ def pytest_runtest_call():
 def private_cache(tmp_path_factory):
     """No test touches the cache of the user. Third-party inputs, being pinned, stay shared."""
     with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("COLUMNS", "110")  # as when output goes to a pipe, whatever started the tests
         patch.setenv(FOLDER_VARIABLE, str(cache_folder()))
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("PORTKERNEL_CACHE", str(tmp_path_factory.mktemp("surveys")))

@@ -1,5 +1,6 @@
 """Listing and reading zip and 7z archives. Nothing is ever extracted to disk."""
 
+import abc
 import contextlib
 import functools
 import io
@@ -29,18 +30,18 @@ class Entry:
     crc32: int | None = None  # as the archive's directory states it
 
 
-class Archive:
+class Archive(abc.ABC):
     """Opened anew for each read, so that an image holds no file open."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self._stamp: tuple[int, ...] | None = None
 
-    def entries(self) -> list[Entry]:
-        raise NotImplementedError
+    @abc.abstractmethod
+    def entries(self) -> list[Entry]: ...
 
-    def read(self, entries: Sequence[Entry]) -> Iterator[bytes]:
-        raise NotImplementedError
+    @abc.abstractmethod
+    def read(self, entries: Sequence[Entry]) -> Iterator[bytes]: ...
 
     @contextlib.contextmanager
     def _opened(self) -> Iterator["_File"]:
