@@ -25,12 +25,11 @@ def joined(builds, size):
     return Program.plain(bytes(image)), count
 
 
-def big_program(instructions, seed=0):
+def big_program(instructions):
     """At least so many instructions of Lua and zlib, in 4 MiB for each 300,000."""
-    chosen, count = [], 0
-    for build in itertools.islice(itertools.cycle(BUILDS), seed, None):
-        if count >= instructions:
-            return joined(chosen, instructions * 0x400000 // 300_000 & ~1)[0]
-        chosen.append(build)
-        count += len(compiled.link(build[0], compiled.LOW, build[1]).truth.instructions)
-    return None
+    builds, chosen, count = itertools.cycle(BUILDS), [], 0
+    while count < instructions:
+        name, level = next(builds)
+        chosen.append((name, level))
+        count += len(compiled.link(name, compiled.LOW, level).truth.instructions)
+    return joined(chosen, instructions * 0x400000 // 300_000 & ~1)[0]

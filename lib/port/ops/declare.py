@@ -10,7 +10,7 @@ from typing import Any, ParamSpec, TypeVar
 
 import attrs
 
-from port.boards.cps2.reset import WRONG_KEY
+from port.boards.cps2.reset import RESET_VECTOR, WRONG_KEY
 from port.core.result import Finding, Result, Validation, conclude
 from port.measure.rom import Rom
 from port.records.gate import RETAIL, standing
@@ -76,6 +76,6 @@ def with_findings(result: Result[T], findings: Iterable[Finding]) -> Result[T]:
     given, own = dict.fromkeys(findings), result.findings
     if any(finding.code == WRONG_KEY for finding in given):
         # A survey finds the same fault again, and cannot say in which set.
-        own = tuple(f for f in own if f.code != WRONG_KEY or f.place != "0x000004")
+        own = tuple(f for f in own if f.code != WRONG_KEY or f.place != RESET_VECTOR)
     new = [finding for finding in given if finding not in own]
     return conclude(result.result, (*new, *own), result.coverage, result.meta.inputs)

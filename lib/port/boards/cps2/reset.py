@@ -7,6 +7,7 @@ from port.core.result import Finding
 from port.rom.image import Image, Program, View
 
 WRONG_KEY = "wrong_key"
+RESET_VECTOR = "0x000004"  # the place of that finding where the set has no name, as in a survey
 
 
 def reset_findings(image: Image) -> Iterator[Finding]:

@@ -122,12 +122,9 @@ class Planner:
         return "moved", fate.target
 
     def _evidence(self, ref: Reference) -> Evidence:
-        evidence = Rule(ref.rule).evidence
-        if evidence in ("declared", "hinted"):
-            return evidence
-        if self.known.shifts.get(ref.operand) and not ref.is_doubt:
-            return "measured"
-        return "inferred" if self.survey.is_inferred(ref.source) else evidence
+        evidence = self.survey.evidence(Rule(ref.rule), ref.source)
+        witnessed = self.known.shifts.get(ref.operand) and not ref.is_doubt
+        return "measured" if witnessed and evidence == "inferred" else evidence
 
 
 def settled(sites: Iterable[Site]) -> list[Site]:

@@ -12,11 +12,11 @@ from port.measure.survey.code import NOP
 from port.measure.survey.evaluate import Evaluator
 from port.measure.survey.model import Bound, JumpTable, TableFormat
 from port.measure.survey.rules import Rule
+from port.measure.survey.sweep import JUMP_INDEXED
 from port.measure.survey.tracer import DATA, INSIDE, READ, START, Tracer
 from port.measure.survey.values import Slot, Table, Value
 
 _MOST_ENTRIES = 2048
-_JUMP_INDEXED = 0x4EFB  # jmp d(pc,Xn)
 _MOST_HOLES = 8  # null entries in a row
 _POINTERS: dict[int, TableFormat] = {2: "word_pointer", 4: "long_pointer"}
 _FORMATS: dict[int, TableFormat] = {1: "byte_offset", 2: "word_offset", 4: "long_offset"}
@@ -133,7 +133,7 @@ class Dispatcher:
     def _table_after(self, site: int, evaluator: Evaluator) -> tuple[Value, ...]:
         """A compiler may load a switch table's address long before, but keeps it after the jump."""
         code, load = self._code, self._tracer.previous(site)
-        if code.words[site] != _JUMP_INDEXED or code.words[site + 1] & 0xFF != 2 or load is None:
+        if code.words[site] != JUMP_INDEXED or code.words[site + 1] & 0xFF != 2 or load is None:
             return ()
         instruction, start = code.at(load), code.sweep.address(site + 2)
         if instruction.name not in ("move", "movea") or instruction.size != 2:
@@ -162,9 +162,7 @@ class Dispatcher:
         return [Edge(value.base & BUS_MASK)] if index < 0 or self._tracer.admits(index) else []
 
     def _table(self, site: int, value: Value, table: Table) -> list[Edge]:
-        place, size = table.place, table.size
-        # An index may be scaled already where it is stored, as the Marvel games' even ids are.
-        stride = place.stride if place.stride % size == 0 else size
+        place, size, stride = table.place, table.size, table.stride
         most, bound = self._most(place, stride)
         # An interpreter's many jumps share one table.
         key = value._replace(root=-1)
@@ -221,7 +219,7 @@ class Dispatcher:
                 # No entry leads back into the table's own load and jump.
                 again = (
                     start - 8 <= target < start
-                    and self._code.words[sweep.index(start & ~1) - 2] == _JUMP_INDEXED
+                    and self._code.words[sweep.index(start & ~1) - 2] == JUMP_INDEXED
                 )
                 if (
                     again

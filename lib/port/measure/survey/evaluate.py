@@ -188,8 +188,7 @@ class Evaluator:
 
     def _targets(self, base: int, table: Table) -> Iterator[int]:
         program, tracer, start = self._code.program, self._tracer, table.place.base
-        stride = table.place.stride if table.place.stride % table.size == 0 else table.size
-        end = program.range.end
+        stride, end = table.stride, program.range.end
         for at in range(
             start, start + stride * min(table.place.span or _MOST_ROWS, _MOST_ROWS), stride
         ):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from port.boards.cps2.reset import RESET_VECTOR, WRONG_KEY
 from port.core.address import BUS_MASK, hex_address
 from port.core.result import Finding, Severity
 from port.core.words import counted
@@ -24,13 +25,13 @@ def key_findings(survey: Survey) -> Iterator[Finding]:
     below = survey.starts < (program.limit or program.range.end)
     if below.sum() >= _FEW:
         message = f"the reset vector reads {reset:#010x}, which is not code"
-        yield Finding("bad_reset_vector", "review", "0x000004", message, "Check the first file.")
+        yield Finding("bad_reset_vector", "review", RESET_VECTOR, message, "Check the first file.")
         return
     plain = encrypted and program.holds(program.number(program.base + 4, 4, "data"))
     yield Finding(
-        "wrong_key",
+        WRONG_KEY,
         "blocker",
-        "0x000004",
+        RESET_VECTOR,
         f"the reset vector reads {reset:#010x} and almost nothing reads as code",
         "The stored reset vector is plain: this set is already decrypted and needs the dead key."
         if plain

@@ -12,6 +12,7 @@ from port.core import masks
 from port.core.address import Address
 from port.core.masks import Ints, Mask
 from port.core.ranges import Range
+from port.core.result import Evidence
 from port.measure.survey.rules import Rule
 from port.rom.image import Program, View
 
@@ -155,6 +156,11 @@ class Survey:
         index = int(self.starts.searchsorted(address))
         found = index < len(self.starts) and self.starts.item(index) == address
         return found and bool(self.inferred[index])
+
+    def evidence(self, rule: Rule, source: int) -> Evidence:
+        """What is measured in inferred code is itself only inferred."""
+        guessed = rule.evidence == "measured" and self.is_inferred(source)
+        return "inferred" if guessed else rule.evidence
 
     @functools.cached_property
     def code(self) -> Mask:

@@ -58,13 +58,12 @@ def reference_items(
         if row >= len(refs):
             return more[row - len(refs)]
         source, rule = refs.source.item(row), Rule(refs.rule.item(row))
-        guessed = rule.evidence == "measured" and survey.is_inferred(source)
         return ReferenceItem(
             source,
             refs.target.item(row),
             cast(ReferenceKind, Kind(refs.kind.item(row)).name.lower()),
             "opcode" if refs.view.item(row) else "data",
-            "inferred" if guessed else rule.evidence,
+            survey.evidence(rule, source),
             rule.name.lower(),
         )
 

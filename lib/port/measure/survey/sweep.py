@@ -18,6 +18,7 @@ DEAD_END = -40.0  # the score of running into a word that is no instruction
 _GIVE_UP_AFTER_CALL = 12  # the routine may never return, or take data from after the call
 _DISPATCH = 40  # so that a jump table is claimed before the code after it can spill into it
 _SLACK = 5  # zero words after the end, so that no extension word is out of bounds
+JUMP_INDEXED = 0x4EFB  # jmp d(pc,Xn)
 DIRECT_MODES = (Mode.SHORT, Mode.LONG, Mode.PC_DISP, Mode.BRANCH8, Mode.BRANCH16)
 
 
@@ -119,7 +120,7 @@ def _scores(
 
 def _dispatches(words: Words) -> Ints:
     """Where `jmp table(pc,Xn)` follows a load from the same table."""
-    at = np.flatnonzero(words[2 : -_SLACK - 1] == 0x4EFB) + 2
+    at = np.flatnonzero(words[2 : -_SLACK - 1] == JUMP_INDEXED) + 2
     loads = (words[at - 2] & 0xF1BF == 0x303B) & (words[at - 1] & 0x7FF == 6)
     return np.asarray(at[loads & (words[at + 1] & 0x7FF == 2)])
 

@@ -33,6 +33,11 @@ class Table(NamedTuple):
     view: View
     signed: bool
 
+    @property
+    def stride(self) -> int:
+        """An index may be scaled already where it is stored, as the Marvel games' even ids are."""
+        return self.place.stride if self.place.stride % self.size == 0 else self.size
+
 
 Values = tuple[Value, ...]
 UNKNOWN = Value()
