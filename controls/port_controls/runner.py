@@ -21,7 +21,7 @@ from port.store.atomic import write_bytes
 from port_controls.checks import MODULES
 from port_controls.worker import outcomes_of
 
-_EXTRA = ("elftools", "filelock", "m68000_python")
+_EXTRA = ("elftools", "m68000_python")
 _RETAIL = Gap("retail controls", "not_run: they need your own dumps, in --roms DIR", needed=False)
 
 
