@@ -7,11 +7,18 @@ from typing import Any
 
 from port.cli import rebase
 from port.cli.output import add_output_options, emit, request_of, stdout_kept_clean
-from port.cli.parser import Commands, Parser, add_command, option
-from port.cli.roms import FORMS, add_rom_options, load_argument, rom_options
+from port.cli.parser import Commands, Parser, add_command, add_root, option
+from port.cli.roms import (
+    FORMS,
+    add_no_cache,
+    add_rom_options,
+    load_argument,
+    rom_options,
+    workspace_of,
+)
 from port.core.read import read_given
-from port.ops.arguments import CPS2_BOARDS, FILE, ROM
-from port.ops.declare import vouched
+from port.ops.arguments import CPS2_BOARDS, FILE, ROM, TEXT_FILE
+from port.ops.declare import WORKSPACE, vouched
 from port.ops.registry import OPERATIONS
 from port.ops.signature import Operation, Parameter, record_of
 
@@ -25,13 +32,18 @@ def add(commands: Commands) -> None:
         run = functools.partial(_run, operation)
         parser = add_command(commands, name, run, operation.description, examples)
         own = {parameter.name: parameter for parameter in operation.parameters}
-        board = own.pop("board", None)  # one --board both loads a ROM and is asked about
+        loads = any(parameter.spelling is ROM for parameter in own.values())
+        board = own.pop("board", None) if loads else None  # it both loads and is asked about
         for parameter in own.values():
             add_parameter(parser, parameter)
         if name == "rebase":
             rebase.add_out(parser)
         add_output_options(parser)
-        add_rom_options(parser, board.help if board else "")
+        if loads:
+            add_rom_options(parser, board.help if board else "")
+        else:
+            add_root(parser)
+            add_no_cache(parser)
 
 
 def add_parameter(parser: Parser, parameter: Parameter) -> None:
@@ -50,7 +62,7 @@ def add_parameter(parser: Parser, parameter: Parameter) -> None:
         flag,
         dest=name,
         action="append" if parameter.many else "store",
-        type=Path if spelling is FILE else option(spelling.read),
+        type=Path if spelling in (FILE, TEXT_FILE) else option(spelling.read),
         choices=spelling.schema.get("enum"),
         required=parameter.required,
         metavar=spelling.placeholder,
@@ -88,6 +100,12 @@ def _values(operation: Operation, args: argparse.Namespace) -> dict[str, Any]:
     for parameter in given:
         if parameter.spelling is FILE:
             values[parameter.name] = read_given(values[parameter.name], _FILE_LIMIT).data
+        elif parameter.spelling is TEXT_FILE:
+            values[parameter.name] = read_given(values[parameter.name], _FILE_LIMIT).text()
+    if operation.takes_workspace:
+        values[WORKSPACE] = workspace_of(args)
+    if not roms:
+        return values
     if "object_ram" in values:  # only here is the file's name known
         from port.measure.tiles.object_ram import check_size
 

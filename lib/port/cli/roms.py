@@ -3,7 +3,7 @@
 import argparse
 import os
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import attrs
 
@@ -13,6 +13,9 @@ from port.core.errors import FileError, PortError
 from port.measure.rom import Rom, SurveyCache
 from port.ops.arguments import CPS2_BOARDS
 from port.records.names import is_id
+
+if TYPE_CHECKING:
+    from port.records.workspace import Workspace
 
 FORMS = "A zip, a 7z, a folder, a file or a workspace id."
 _TABLE = "NAME=ADDR,KIND,VIEW[,stride=N][,count=N][,id_step=N]"
@@ -60,6 +63,14 @@ def cache_of(args: argparse.Namespace) -> SurveyCache | None:
     from port.store.cache import Cache
 
     return None if args.no_cache else Cache()
+
+
+def workspace_of(args: argparse.Namespace) -> "Workspace":
+    """The workspace of --root, whose sets use the survey cache unless --no-cache is given."""
+    from port.records.workspace import open_workspace
+
+    workspace, cache = open_workspace(args.root), cache_of(args)
+    return attrs.evolve(workspace, loader=lambda name: workspace.rom(name, cache=cache))
 
 
 def rom_options(args: argparse.Namespace) -> dict[str, Any]:

@@ -53,6 +53,7 @@ _NUMBER: Schema = {"anyOf": [_TEXT, {"type": "integer", "minimum": 0}]}
 
 ROM = Spelling("ROM", _TEXT, "A set's id.")  # the front ends load it
 FILE = Spelling("FILE", _TEXT, "As hex digits.", _parse_bytes)  # a path on the command line
+TEXT_FILE = Spelling("FILE", _TEXT, "The text itself.")  # likewise
 PLAIN = {str: Spelling("NAME", _TEXT), bool: Spelling("", {"type": "boolean"})}
 
 Place = Annotated[int | str, Spelling("ADDR", _NUMBER, "0x1000, $1000, a label or an integer.")]
@@ -61,6 +62,7 @@ Twins = Annotated[tuple[int | str, int | str] | str, Spelling("OLD=NEW", _TEXT, 
 Fighter = Annotated[int | str, Spelling("FIGHTER", _NUMBER)]  # an id or a name
 Count = Annotated[int, Spelling("N", _NUMBER, read=parse_count)]
 Contents = Annotated[bytes, FILE]
+Document = Annotated[str, TEXT_FILE]
 TileNumber = Annotated[int | str, Spelling("TILE", _NUMBER, "0x1000, $1000 or an integer.")]
 Board = Annotated[str, Spelling("BOARD", {"enum": list(CPS2_BOARDS)})]
 ByteOrder = Literal["68000", "swapped"]

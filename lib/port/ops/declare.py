@@ -2,11 +2,13 @@
 
 Its annotations and the `Args:` section of its docstring become options and schemas. It imports
 its measurement late and spells its record with a full dotted name, so `--help` needs no numpy.
+A first parameter `workspace: "Workspace"` is no option: the front ends supply it.
 """
 
 import functools
+import inspect
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 import attrs
 
@@ -15,8 +17,12 @@ from port.core.result import Finding, Result, Validation, conclude
 from port.measure.rom import Rom
 from port.records.gate import RETAIL, standing
 
+if TYPE_CHECKING:
+    from port.records.workspace import Workspace
+
 P = ParamSpec("P")
 T = TypeVar("T")
+WORKSPACE = "workspace"
 
 
 @attrs.frozen
@@ -46,11 +52,16 @@ def operation(
     main_list: Callable[..., str] | None = None,
 ) -> Callable[[Callable[P, Result[T]]], Callable[P, Result[T]]]:
     def declare(measure: Callable[P, Result[T]]) -> Callable[P, Result[T]]:
+        signature = inspect.signature(measure)
+
         @functools.wraps(measure)
         def run(*args: P.args, **kwargs: P.kwargs) -> Result[T]:
             roms = [given for given in (*args, *kwargs.values()) if isinstance(given, Rom)]
-            doubts = (finding for rom in roms for finding in rom.findings)
-            result = with_findings(measure(*args, **kwargs), doubts)
+            call = signature.bind(*args, **kwargs)
+            if WORKSPACE in call.arguments:
+                call.arguments[WORKSPACE] = noting(call.arguments[WORKSPACE], roms)
+            result = measure(*call.args, **call.kwargs)
+            result = with_findings(result, (finding for rom in roms for finding in rom.findings))
             return vouched(result, controls, (one for rom in roms for one in rom.controls))
 
         vars(run)["declaration"] = Declaration(
@@ -59,6 +70,17 @@ def operation(
         return run
 
     return declare
+
+
+def noting(workspace: "Workspace", roms: list[Rom]) -> "Workspace":
+    """`workspace`, loading each set once and adding it to `roms`."""
+
+    @functools.cache
+    def load(name: str) -> Rom:
+        roms.append(workspace.rom(name))
+        return roms[-1]
+
+    return attrs.evolve(workspace, loader=load)
 
 
 def vouched(

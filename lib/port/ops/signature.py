@@ -14,7 +14,7 @@ import attrs
 from port.core.result import Result
 from port.measure.rom import Rom
 from port.ops.arguments import PLAIN, ROM, Spelling
-from port.ops.declare import Declaration
+from port.ops.declare import WORKSPACE, Declaration
 
 Function = Callable[..., Result[Any]]
 
@@ -44,6 +44,7 @@ class Operation:
     summary: str
     description: str  # the summary and the paragraphs after it
     parameters: tuple[Parameter, ...]
+    takes_workspace: bool  # which is not among the parameters
 
     def main_list(self, given: Mapping[str, Any]) -> str | None:
         """The list to page when the caller names none. An argument that is None was not given."""
@@ -61,14 +62,17 @@ def describe(function: Function) -> Operation:
     entries = re.findall(r"^(\w+): (.*(?:\n +.*)*)", textwrap.dedent(section), re.MULTILINE)
     helps = {name: " ".join(text.split()) for name, text in entries}
     parameters = []
-    for name, given in inspect.signature(function).parameters.items():
+    signature = dict(inspect.signature(function).parameters)
+    takes_workspace = signature.pop(WORKSPACE, None) is not None
+    for name, given in signature.items():
         spelling, many = _spelling(given.annotation)
         positional = given.kind is not given.KEYWORD_ONLY
         required = given.default is given.empty and not declared.overview
         parameters.append(
             Parameter(name, helps.get(name, ""), spelling, many, positional, required)
         )
-    return Operation(function, declared, prose.partition("\n")[0], prose, tuple(parameters))
+    summary = prose.partition("\n")[0]
+    return Operation(function, declared, summary, prose, tuple(parameters), takes_workspace)
 
 
 def record_of(function: Function) -> type:

@@ -3,7 +3,7 @@
 import difflib
 import os
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -67,9 +67,15 @@ class Workspace:
     _games: Mapping[str, Mapping[str, Any]] = attrs.field(factory=dict, repr=False)
     # Sets that the server found in its folders, which port.toml does not name.
     unlisted: Mapping[str, Path] = attrs.field(factory=dict, repr=False)
+    # A front end's own way to load a set: the server confines them, and keeps a few loaded.
+    loader: Callable[[str], Rom] | None = attrs.field(default=None, repr=False, eq=False)
+    # Ask before opening any path but with `read_inside`. The server allows only its folders.
+    may_read: Callable[[Path], bool] = attrs.field(default=lambda _: True, repr=False, eq=False)
 
     def rom(self, name: str, *, cache: SurveyCache | None = None) -> Rom:
         """Load the set with this id, and check it against its pinned hash."""
+        if self.loader:
+            return self.loader(name)
         return load_set(self, name, attrs.evolve(self.recipe(name), cache=cache))
 
     def port(self, name: str) -> PortEntry:
@@ -117,6 +123,8 @@ def load_set(
 ) -> Rom:
     """`recipe` stands in for the workspace's own, where a command line has amended it."""
     recipe = recipe or workspace.recipe(name)
+    if not workspace.may_read(recipe.path):
+        raise FileError(f"{recipe.path} lies outside the folders that may be read")
     if (entry := workspace.sets.get(name)) is None:
         return load_rom(recipe, plugins=plugins)
     if entry.base and recipe.hack_of is None:

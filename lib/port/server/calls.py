@@ -7,7 +7,7 @@ from port.core.errors import ArgumentError
 from port.core.result import Result
 from port.measure.rom import Rom
 from port.ops.arguments import ROM
-from port.ops.declare import vouched
+from port.ops.declare import WORKSPACE, vouched
 from port.ops.lists import Json
 from port.ops.signature import record_of
 from port.server.limits import KEPT_RESULTS, LISTED_ROMS
@@ -51,6 +51,8 @@ class Calls:
     def _measure(self, tool: Tool, values: dict[str, Any]) -> Result[Any]:
         """Kept, so that the next page costs nothing. A Rom equals only itself, so a changed
         set, which the shelf loads anew, misses."""
+        if tool.operation.takes_workspace:
+            return tool.operation.function(**values, **{WORKSPACE: self._shelf.lent()})
         for key in list(self._results):
             given = (one for _, v in key[1] for one in (v if isinstance(v, tuple) else (v,)))
             if not all(self._shelf.holds(v) for v in given if isinstance(v, Rom)):

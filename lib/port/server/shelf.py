@@ -59,6 +59,11 @@ class Shelf:
         self._workspace = attrs.evolve(workspace, unlisted=unlisted)
         return self._workspace
 
+    def lent(self) -> Workspace:
+        """The workspace as operations get it: it loads sets from this shelf alone."""
+        self._reread()
+        return attrs.evolve(self._workspace, loader=self.rom, may_read=self.may_read)
+
     def rom(self, name: str, allow_missing: bool = False) -> Rom:
         workspace = self._knowing(name)
         described = [(workspace.recipe(n), workspace.sets.get(n)) for n in workspace.lineage(name)]
