@@ -52,6 +52,11 @@ class Snapshot:
 
 def read_inside(root: Path, relative: str | PurePath, limit: int = TEXT_LIMIT) -> Snapshot:
     """Read a file below `root`, which the operator gave, following no link on the way."""
+    return _read(path_inside(root, relative), limit)
+
+
+def path_inside(root: Path, relative: str | PurePath) -> Path:
+    """Where `relative` lies below `root`. It is an error if it leaves, or passes through a link."""
     inner = PurePath(relative)
     if inner.anchor or ".." in inner.parts:
         raise FileError(f"{relative} lies outside {root}", "Use a path inside that folder.")
@@ -60,7 +65,7 @@ def read_inside(root: Path, relative: str | PurePath, limit: int = TEXT_LIMIT) -
         path /= part
         if path.is_symlink():
             raise FileError(f"{path} is a symbolic link", "Put the real file or folder there.")
-    return _read(path, limit)
+    return path
 
 
 def read_given(path: Path, limit: int) -> Snapshot:

@@ -1,0 +1,1 @@
+"""Reading contracts, run receipts and reviews, and judging what they close."""

@@ -1,0 +1,103 @@
+"""Records that show an edit: each is stored with the SHA-256 of what it says.
+
+A seal is no signature. It catches a slip or a wishful edit, not someone who computes a new one.
+"""
+
+import hashlib
+import json
+import re
+from collections.abc import Callable, Iterator
+from typing import Any, Generic, TypeVar
+
+import attrs
+
+from port.core.codec import check_format, plain, structure
+from port.core.errors import FormatError, PortError
+from port.core.read import Snapshot, strict_json
+
+T = TypeVar("T")
+ID_DIGITS = 12
+RESTORE = "Restore it from version control."
+
+
+def seal_of(data: Any) -> str:
+    """The same whatever the order of keys, the spacing and the line endings."""
+    text = json.dumps(data, sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def is_sha256(text: str | None) -> bool:
+    return re.fullmatch("[0-9a-f]{64}", text or "") is not None
+
+
+@attrs.frozen
+class Entry(Generic[T]):
+    id: str  # the start of its seal, so two branches never give out the same one
+    line: int
+    record: T
+
+
+@attrs.frozen
+class Journal(Generic[T]):
+    """An append-only file with one JSON record on each line."""
+
+    entries: tuple[Entry[T], ...] = ()
+    faults: tuple[tuple[int, str], ...] = ()  # a line, and what is wrong with it
+    sha256: str | None = None  # None if there is no file yet
+
+
+def journal_line(record: object, newest: int, after: str | None) -> tuple[str, bytes]:
+    """An id and its line. `after` is the last id before it, so that a removed line shows."""
+    body = {"format": newest, "after": after, **plain(record)}
+    name = seal_of(body)[:ID_DIGITS]
+    text = json.dumps({"id": name, **body}, ensure_ascii=False)
+    try:
+        return name, f"{text}\n".encode()
+    except UnicodeEncodeError:
+        raise FormatError("the text is not valid Unicode", "Retype it.") from None
+
+
+def parse_journal(file: Snapshot, newest: int, read: Callable[[Any], T]) -> Journal[T]:
+    """A bad line becomes a fault and the others are still read. Lines may be in any order, or
+    repeated, as a merge of two branches leaves them."""
+    entries: dict[str, Entry[T]] = {}
+    faults, follows, named = [], {}, set()
+    for number, text in _lines(file):
+        try:
+            data = strict_json(text)
+            named.add(str(data.get("id")) if isinstance(data, dict) else "")
+            check_format(data, newest, "it")
+            name = data.pop("id", None)
+            if name != seal_of(data)[:ID_DIGITS]:
+                raise FormatError("it was edited after it was recorded")
+            follows[number] = data.pop("after", None)
+            del data["format"]
+            entries.setdefault(name, Entry(name, number, read(data)))
+        except ValueError as error:
+            faults.append((number, f"it is not JSON ({error})"))
+        except PortError as error:
+            faults.append((number, error.cause[:300]))
+    for number, after in follows.items():
+        if after is not None and str(after) not in named:
+            faults.append((number, f"the entry {str(after)[:20]} before it was removed"))
+    return Journal(tuple(entries.values()), tuple(sorted(faults)), file.sha256)
+
+
+def _lines(file: Snapshot) -> Iterator[tuple[int, str]]:
+    # Not splitlines, which also splits at separators that JSON text may hold.
+    return ((n, text) for n, text in enumerate(file.text().split("\n"), 1) if text.strip())
+
+
+def sealed_json(record: object) -> bytes:
+    body = plain(record)
+    return (json.dumps({**body, "seal": seal_of(body)}, indent=2) + "\n").encode()
+
+
+def parse_sealed(file: Snapshot, newest: int, kind: type[T], source: str) -> tuple[T, str]:
+    """The record and its seal."""
+    data = file.json()
+    check_format(data, newest, source)
+    seal = data.pop("seal", None)
+    if seal != seal_of(data):
+        raise FormatError(f"{source} was edited after it was written", RESTORE)
+    return structure(data, kind, source), seal

@@ -1,0 +1,52 @@
+"""Appending to the facts registry and to acceptance ledgers."""
+
+import datetime
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from port.core.errors import FileError, FormatError
+from port.core.read import TEXT_LIMIT, Snapshot, path_inside, read_inside
+from port.records.sealed import RESTORE, Journal, journal_line
+from port.store.atomic import write_bytes
+from port.store.lock import locked
+
+T = TypeVar("T")
+
+
+def now() -> str:
+    return datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def append(
+    root: Path,
+    name: str,
+    newest: int,
+    parse: Callable[[Snapshot], Journal[T]],
+    make: Callable[[Journal[T]], Sequence[T]],
+) -> list[str]:
+    """Add what `make` returns, all or none, and give the new ids.
+
+    `make` runs under the lock, so what it checks in the journal still holds when it is written.
+    The file is replaced whole: a full disk or a kill cannot leave half a line.
+    """
+    path = path_inside(root, name)
+    with locked(path):
+        file = Snapshot(name, read_inside(root, name).data if path.exists() else b"")
+        journal = parse(file)
+        if journal.faults:
+            line, fault = journal.faults[0]
+            raise FormatError(f"{name}, line {line}: {fault}", f"{RESTORE} Nothing was added.")
+        data = file.text().encode()
+        data += b"\n" if data and not data.endswith(b"\n") else b""
+        ids = [entry.id for entry in journal.entries[-1:]]
+        held = len(ids)
+        for record in make(journal):
+            new, text = journal_line(record, newest, ids[-1] if ids else None)
+            ids.append(new)
+            data += text
+        if len(data) > TEXT_LIMIT:
+            raise FileError(f"{name} would pass its limit of {TEXT_LIMIT:,} bytes")
+        if ids[held:]:
+            write_bytes(path, data)
+    return ids[held:]
