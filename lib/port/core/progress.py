@@ -26,7 +26,7 @@ def stage(name: str, done: int = 0, total: int | None = None) -> None:
         listener(name, done, total)
 
 
-def counted(name: str, items: Collection[T]) -> Iterator[T]:
+def tracked(name: str, items: Collection[T]) -> Iterator[T]:
     """`items`, with a checkpoint before each."""
     total = len(items)
     for done, item in enumerate(items):
