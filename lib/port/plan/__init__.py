@@ -1,0 +1,1 @@
+"""A build config becomes edits and findings. Nothing here writes or starts a process."""

@@ -1,0 +1,51 @@
+"""The claims of one build, beside those that its ledger already holds."""
+
+from collections.abc import Iterator
+
+from port.core.ranges import Range
+from port.plan.model import Blocked
+from port.records.allocations import Claim, Ledger, Space
+
+
+class Claims:
+    def __init__(self, owner: str, ledger: Ledger) -> None:
+        self.owner = owner
+        self.made: list[Claim] = []
+        self._others = [claim for claim in ledger.claims if claim.owner != owner]
+        self._earlier = [claim for claim in ledger.claims if claim.owner == owner]
+
+    def taken(self, space: Space) -> list[Range]:
+        """By other owners, and by this build so far."""
+        return [claim.range for claim in (*self._others, *self.made) if claim.space == space]
+
+    def earlier(self, space: Space, purpose: str) -> list[Range]:
+        """What the last build held for this purpose."""
+        return [c.range for c in self._earlier if (c.space, c.purpose) == (space, purpose)]
+
+    def promised(self, space: Space, purpose: str) -> list[Range]:
+        """What the last build held for other purposes, which stay put if it is left alone."""
+        return [c.range for c in self._earlier if c.space == space and c.purpose != purpose]
+
+    def held(self, space: Space, purpose: str) -> Iterator[Range]:
+        return (c.range for c in self.made if (c.space, c.purpose) == (space, purpose))
+
+    def add(self, space: Space, span: Range, purpose: str) -> None:
+        new = Claim(space, span.start, span.end, self.owner, purpose)
+        if other := next(filter(new.overlaps, self.made), None):
+            raise Blocked(
+                "claims_overlap",
+                purpose,
+                f"It needs {new.place}, and {other.purpose} has {other.place}.",
+                "Move or drop one of the two.",
+            )
+        if other := next(filter(new.overlaps, self._others), None):
+            raise Blocked(
+                "claimed_by_another",
+                purpose,
+                f"It needs {new.place}, and in the ledger {other.owner} has {other.place} "
+                f"for {other.purpose}.",
+                f'If the two are alternatives, add ledger = "{self.owner}" at the top of the '
+                f"config. If {other.owner} is gone, run `portkernel ledger --release "
+                f"{other.owner}`.",
+            )
+        self.made.append(new)

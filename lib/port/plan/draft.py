@@ -1,0 +1,263 @@
+"""A plan in the making. Each step of a build takes the draft and adds to it."""
+
+import contextlib
+import functools
+from collections.abc import Callable, Iterator, Mapping
+
+from port.boards.cps2.graphics import TILE_SIZE
+from port.core.address import BUS_MASK, hex_address, parse_address
+from port.core.errors import ArgumentError, FileError, FormatError
+from port.core.ranges import Range, merged, without
+from port.core.read import Snapshot
+from port.core.result import Finding, Gap
+from port.measure.capacity.census import program_census
+from port.measure.rom import Rom
+from port.plan import seats
+from port.plan.claims import Claims
+from port.plan.edits import Edits
+from port.plan.inputs import Inputs
+from port.plan.model import Blocked, Edit, SoundCall, Source, TileEdit
+from port.rom.image import View
+
+_ANYWHERE = Range(0, BUS_MASK + 1)
+
+
+class Draft:
+    """A porter's own step may rely on `host`, `address`, `label`, `read`, `allocate`, `write`,
+    `add`, `patch` and `report`. The rest serves the kernel's steps and may change.
+
+    A `purpose` names a claim in the ledger and the place of a finding. The kernel's steps start
+    it with their key in the config, such as `fighters.vesper`.
+    """
+
+    def __init__(self, inputs: Inputs) -> None:
+        self.config = inputs.config
+        self.objects = inputs.objects
+        self.sets: dict[str, Rom] = {}
+        self.files: dict[str, Snapshot] = {}
+        self._inputs = inputs
+        self.host = self.rom(inputs.config.host)
+        self.board = inputs.config.board or self.host.image.board
+        self.claims = Claims(inputs.build, inputs.ledger)
+        self.edits = Edits(self.host.program)
+        self.tile_edits: list[TileEdit] = []
+        self.new_labels: dict[str, int] = {}
+        self.sound_calls: list[SoundCall] = []
+        self.findings: list[Finding] = []
+        self.examined: list[str] = []
+        self.gaps: list[Gap] = []
+        self.unplanned = False
+
+    def rom(self, name: str) -> Rom:
+        if name not in self.sets:
+            self.sets[name] = self._inputs.rom(name)
+        return self.sets[name]
+
+    def file(self, path: str) -> Snapshot:
+        if path not in self.files:
+            self.files[path] = self._inputs.file(path)
+        return self.files[path]
+
+    @contextlib.contextmanager
+    def step(self, key: str) -> Iterator[None]:
+        """What stops the block becomes a blocker at `key`, so that one run reports them all."""
+        try:
+            yield
+        except Blocked as stop:
+            self.report(stop.finding)
+        except (ArgumentError, FileError, FormatError) as error:
+            cause = error.cause.rstrip(".") + "."
+            self.report(Finding(error.code, "blocker", key, cause, error.remedy))
+
+    def report(self, finding: Finding) -> None:
+        """A blocker stops the build."""
+        if finding not in self.findings:
+            self.findings.append(finding)
+
+    def leave_unplanned(self, what: str, why: str) -> None:
+        """Nothing is known to be wrong, but the plan is not whole and cannot be built."""
+        self.gaps.append(Gap(what, why))
+        self.unplanned = True
+
+    @property
+    def labels(self) -> Mapping[str, int]:
+        return {**self.host.labels, **self.new_labels}
+
+    def address(self, place: int | str) -> int:
+        """An address, or a label of the host or of this build."""
+        return parse_address(place, self.labels)
+
+    def label(self, name: str, address: int) -> None:
+        """Name a place for later steps. It hides a label of the host, as for a moved table."""
+        if self.new_labels.setdefault(name, address) != address:
+            raise ArgumentError(f"this build defines the label {name} twice", "Rename one.")
+
+    def read(self, address: int, size: int, view: View = "data") -> bytes:
+        """The program with the edits so far."""
+        return self.edits.read(address, size, view)
+
+    @functools.cached_property
+    def seatable(self) -> tuple[Range, ...]:
+        census = self.host.once("program_census", lambda: program_census(self.host))
+        for finding in census.findings:
+            self.report(finding)
+        self.gaps += census.gaps
+        return tuple(without(census.seatable, self._limit_word))
+
+    def free(self, *, code: bool = False) -> list[Range]:
+        """Seatable space that nobody has claimed."""
+        limit = self.host.program.limit
+        confined = code and limit is not None and not self.config.code_above_limit
+        runs = without(self.seatable, self.claims.taken("program"))
+        return seats.clipped(runs, Range(0, limit) if confined and limit else _ANYWHERE)
+
+    def allocate(
+        self,
+        purpose: str,
+        size: int,
+        *,
+        code: bool = False,
+        align: int = 2,
+        phase: int = 0,
+        within: Range | None = None,
+        at: int | None = None,
+    ) -> int:
+        """Claim seatable space, where the last build had it if it still fits there.
+
+        `code` includes whatever is read pc-relatively. The address is `phase` past a multiple of
+        `align`, and the whole claim lies `within` reach. `at` insists on an address.
+        """
+        if size < 1 or align < 1:
+            raise ArgumentError(f"{purpose} asks for {size} bytes, aligned to {align}")
+        if next(self.claims.held("program", purpose), None):
+            raise ArgumentError(f"{purpose} is allocated twice", "Give each block its own name.")
+        if at is None:
+            at = self._choose(purpose, size, code, align, phase, within or _ANYWHERE)
+        elif (at - phase) % align:
+            raise Blocked(
+                "misaligned",
+                purpose,
+                f"{hex_address(at)} is not a multiple of {align}.",
+                "Give an aligned address, or none.",
+            )
+        elif used := without([Range(at, at + size)], self.seatable):
+            raise Blocked(
+                "not_seatable",
+                purpose,
+                f"{used[0]} is not seatable.",
+                f"Give no address. If you know that it is free, add it to hints.free under "
+                f"[sets.{self.config.host}] in port.toml.",
+            )
+        self.claims.add("program", Range(at, at + size), purpose)
+        return at
+
+    def write(
+        self,
+        purpose: str,
+        address: int,
+        data: bytes,
+        view: View = "data",
+        *,
+        source: Source | None = None,
+    ) -> None:
+        """Fill space that was allocated for `purpose`."""
+        edit = Edit(address, bytes(data), view, purpose, source)
+        if outside := without([edit.range], self.claims.held("program", purpose)):
+            held = ", ".join(map(str, merged(self.claims.held("program", purpose)))) or "nothing"
+            raise Blocked(
+                "write_outside_claim",
+                purpose,
+                f"It writes {edit.range}, but claims {held}: {outside[0]} is not its own.",
+                "Allocate as much as is written.",
+            )
+        self.edits.add(edit)
+
+    def add(self, purpose: str, data: bytes, view: View = "data", *, align: int = 2) -> int:
+        """Allocate and write, and return the address. Code goes in the opcode view."""
+        address = self.allocate(purpose, len(data), code=view == "opcode", align=align)
+        self.write(purpose, address, data, view)
+        return address
+
+    def patch(
+        self,
+        purpose: str,
+        address: int,
+        data: bytes,
+        view: View = "data",
+        *,
+        expect: bytes | None = None,
+        source: Source | None = None,
+    ) -> None:
+        """Replace bytes of the host, or of a block that this build wrote. No byte twice."""
+        edit = Edit(address, bytes(data), view, purpose, source)
+        self.read(address, len(data), view)  # refuses what lies outside the program
+        if expect is not None and (found := self.read(address, len(expect), view)) != expect:
+            raise Blocked(
+                "unexpected_bytes",
+                purpose,
+                f"The {view} view holds {found.hex()} at {hex_address(address)}, "
+                f"and not {expect.hex()}.",
+                "Check the address, the view and the host's revision.",
+            )
+        self.edits.check_patch(edit)
+        for span in without(
+            [edit.range], (c.range for c in self.claims.made if c.space == "program")
+        ):
+            self.claims.add("program", span, purpose)
+        self.edits.patch(edit)
+
+    def claim_id(self, purpose: str, id: int) -> None:
+        self.claims.add("ids", Range(id, id + 1), purpose)
+
+    def write_tiles(
+        self, purpose: str, tile: int, data: bytes, source: Source | None = None
+    ) -> None:
+        """Claim whole tiles and fill them. The caller has found them free."""
+        self.claims.add("tiles", Range(tile, tile + len(data) // TILE_SIZE), purpose)
+        self.tile_edits.append(TileEdit(tile, bytes(data), purpose, source))
+
+    @property
+    def _limit_word(self) -> list[Range]:
+        limit = self.host.program.limit
+        return [] if limit is None else [Range(limit, limit + 2)]
+
+    def _choose(
+        self, purpose: str, size: int, code: bool, align: int, phase: int, within: Range
+    ) -> int:
+        runs = seats.clipped(self.free(code=code), within)
+        spare = without(runs, self.claims.promised("program", purpose))
+        earlier = self.claims.earlier("program", purpose)
+        for start in (span.start for span in earlier if (span.start - phase) % align == 0):
+            if any(run.covers(Range(start, start + size)) for run in spare):
+                return start
+        for pool in (spare, runs):
+            if (found := self._best(list(pool), size, code, align, phase)) is not None:
+                if earlier:
+                    moved = (
+                        f"It moves from {hex_address(earlier[0].start)} to {hex_address(found)}."
+                    )
+                    self.report(Finding("claim_moved", "note", purpose, moved, ""))
+                return found
+        raise self._no_room(purpose, size, code, within, seats.largest(runs, align, phase))
+
+    def _best(self, runs: list[Range], size: int, code: bool, align: int, phase: int) -> int | None:
+        """Code prefers the encrypted range, and data leaves that range to it."""
+        limit = self.host.program.limit or 0
+        first = seats.clipped(runs, Range(0, limit) if code else Range(limit, _ANYWHERE.end))
+        found = seats.snuggest(first, size, align, phase)
+        return seats.snuggest(runs, size, align, phase) if found is None else found
+
+    def _no_room(self, purpose: str, size: int, code: bool, within: Range, largest: int) -> Blocked:
+        confined = self.free(code=code) != self.free()
+        where = " below the key's limit" if confined else ""
+        where += f" within reach ({within})" if within != _ANYWHERE else ""
+        remedy = (
+            f"Add space that you know to be free to hints.free under [sets.{self.config.host}] "
+            "in port.toml"
+        )
+        also = ", or add code_above_limit = true at the top of the config." if confined else "."
+        message = f"It needs {size:,} bytes, and the largest free run{where} has {largest:,}."
+        return Blocked("no_room", purpose, message, remedy + also)
+
+
+Step = Callable[[Draft], None]

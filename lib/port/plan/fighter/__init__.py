@@ -1,0 +1,1 @@
+"""Move a donor's fighter into the host."""

@@ -1,0 +1,1 @@
+"""Tiles and palettes: moved from a donor, or made from pictures."""

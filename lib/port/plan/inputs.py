@@ -1,0 +1,21 @@
+"""All that the planner may read."""
+
+from collections.abc import Callable, Mapping
+
+import attrs
+
+from port.core.read import Snapshot
+from port.measure.rom import Rom
+from port.plan.config import BuildConfig
+from port.records.allocations import Ledger
+
+
+@attrs.frozen
+class Inputs:
+    build: str  # the config's id, which owns its claims
+    config: BuildConfig
+    rom: Callable[[str], Rom]  # by a set's id
+    file: Callable[[str], Snapshot]  # by a path from the workspace's folder
+    ledger: Ledger = attrs.field(factory=Ledger)
+    # What the assembler made of each `[code.NAME]` that is source. Only `build` has them.
+    objects: Mapping[str, bytes] = attrs.field(factory=dict, repr=False)

@@ -1,0 +1,1 @@
+"""New material: binaries, code, hooks, patches and other people's hacks."""

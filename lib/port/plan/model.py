@@ -1,0 +1,83 @@
+"""What a plan is made of."""
+
+from collections.abc import Mapping
+
+import attrs
+
+from port.core.address import Address, Tile
+from port.core.ranges import Range
+from port.core.result import Finding
+from port.measure.rom import Rom
+from port.plan.config import BuildConfig
+from port.records.allocations import Claim
+from port.rom.image import View
+
+
+@attrs.frozen
+class Source:
+    """Where an edit's bytes were copied from, before any of them were changed.
+
+    A port package names it in place of the bytes, so every byte of a game must come with one.
+    """
+
+    set: str  # an id of the workspace
+    start: Address  # for tiles, a tile number
+    view: View = "data"
+
+
+@attrs.frozen
+class Edit:
+    """Bytes of the program, as a read in `view` is to see them."""
+
+    address: Address
+    data: bytes = attrs.field(repr=False)
+    view: View
+    purpose: str
+    source: Source | None = None
+
+    @property
+    def range(self) -> Range:
+        return Range(self.address, self.address + len(self.data))
+
+
+@attrs.frozen
+class TileEdit:
+    """Whole tiles, as in the unshuffled graphics."""
+
+    tile: Tile
+    data: bytes = attrs.field(repr=False)
+    purpose: str
+    source: Source | None = None
+
+
+@attrs.frozen
+class SoundCall:
+    """A place where moved code asks for a sound. Its number is still the donor's."""
+
+    purpose: str
+    donor: Address
+    address: Address | None  # in the build
+    number: Address | None  # None if it is not a constant
+
+
+@attrs.frozen
+class Plan:
+    build: str  # the config's id
+    config: BuildConfig
+    host: Rom = attrs.field(repr=False)
+    sets: Mapping[str, Rom] = attrs.field(repr=False)  # every set that was read, by id
+    board: str
+    edits: tuple[Edit, ...]  # by address; none overlap
+    tile_edits: tuple[TileEdit, ...]
+    claims: tuple[Claim, ...]
+    labels: Mapping[str, int]  # those that the build adds
+    sound_calls: tuple[SoundCall, ...]
+    complete: bool  # false if something was blocked or left unplanned: it must not be built
+
+
+class Blocked(Exception):
+    """Ends one step of a plan with a blocker. The other steps still run."""
+
+    def __init__(self, code: str, place: str, message: str, remedy: str) -> None:
+        super().__init__(message)
+        self.finding = Finding(code, "blocker", place, message, remedy)

@@ -1,0 +1,59 @@
+"""Run every step of a config over one draft."""
+
+from collections.abc import Iterator, Sequence
+
+from port.core.address import hex_address
+from port.core.result import Coverage, Finding, Result, conclude
+from port.plan.draft import Draft, Step
+from port.plan.inputs import Inputs
+from port.plan.model import Plan
+
+
+def make_plan(inputs: Inputs, steps: Sequence[Step] = ()) -> Result[Plan]:
+    """`steps` are a porter's own. They run last, and see every label."""
+    draft = Draft(inputs)
+    for step in (*_own_steps(), *steps):
+        with draft.step(getattr(step, "__name__", "step")):
+            step(draft)
+    read = (finding for rom in draft.sets.values() for finding in rom.findings)
+    findings = tuple(dict.fromkeys((*read, *draft.findings, *_code_above_limit(draft))))
+    plan = Plan(
+        build=inputs.build,
+        config=inputs.config,
+        host=draft.host,
+        sets=draft.sets,
+        board=draft.board,
+        edits=tuple(draft.edits),
+        tile_edits=tuple(sorted(draft.tile_edits, key=lambda edit: edit.tile)),
+        claims=tuple(sorted(draft.claims.made)),
+        labels=draft.new_labels,
+        sound_calls=tuple(draft.sound_calls),
+        complete=not draft.unplanned and all(f.severity != "blocker" for f in findings),
+    )
+    hashes = {name: rom.image.sha256 for name, rom in draft.sets.items()}
+    hashes |= {
+        name: digest for rom in draft.sets.values() for name, digest in rom.hint_files.items()
+    }
+    hashes |= {path: file.sha256 for path, file in draft.files.items()}
+    scope = f"the plan of {inputs.build}"
+    coverage = Coverage(scope, tuple(draft.examined), tuple(dict.fromkeys(draft.gaps)))
+    return conclude(plan, findings, coverage, hashes)
+
+
+def _own_steps() -> tuple[Step, ...]:
+    """In order: merged hacks and fixed addresses, fighters, sheets, then other new material."""
+    return ()
+
+
+def _code_above_limit(draft: Draft) -> Iterator[Finding]:
+    limit = draft.host.program.limit
+    above = [e for e in draft.edits if limit and e.view == "opcode" and e.range.end > limit]
+    if above and limit:
+        yield Finding(
+            "code_above_limit",
+            "warning",
+            above[0].purpose,
+            f"Code at {hex_address(max(above[0].address, limit))} lies above the key's limit. It "
+            "is stored plain, as MAME needs; the MiSTer core decrypts it and crashes.",
+            "Keep code below the limit if the set is meant for MiSTer.",
+        )

@@ -1,0 +1,90 @@
+"""The allocation ledger: who owns which program space, tiles and ids of a host."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path, PurePosixPath
+from typing import Literal
+
+import attrs
+
+from port.core.address import Address, Hex
+from port.core.codec import check_format, structure
+from port.core.errors import ArgumentError, FormatError
+from port.core.ranges import Range
+from port.core.read import Snapshot, read_inside
+from port.records.names import is_id
+
+LEDGER_FORMAT = 1
+LEDGERS = "ledgers"
+Space = Literal["program", "tiles", "ids"]
+_DIGITS = {"program": 6, "tiles": 5, "ids": 2}
+
+
+@attrs.frozen(order=True)
+class Claim:
+    space: Space
+    start: Address
+    end: Address
+    owner: str  # a build's id, or whoever claimed it by hand
+    purpose: str  # for a build, the key of its config that asked
+
+    @property
+    def range(self) -> Range:
+        return Range(self.start, self.end)
+
+    @property
+    def place(self) -> str:
+        spell = Hex(_DIGITS[self.space]).spell
+        if self.space == "ids" and self.end == self.start + 1:
+            return f"id {spell(self.start)}"
+        return f"{self.space} {spell(self.start)}:{spell(self.end)}"
+
+    def overlaps(self, other: "Claim") -> bool:
+        return self.space == other.space and self.start < other.end and other.start < self.end
+
+
+@attrs.frozen
+class Ledger:
+    format: int = LEDGER_FORMAT
+    host: str | None = None  # the SHA-256 of the program that the claims are about
+    claims: tuple[Claim, ...] = ()
+
+    def replacing(self, owner: str, claims: Iterable[Claim]) -> "Ledger":
+        """The ledger in which `owner` holds just `claims`."""
+        others = (claim for claim in self.claims if claim.owner != owner)
+        return attrs.evolve(self, claims=tuple(sorted({*others, *claims})))
+
+
+def ledger_path(name: str) -> PurePosixPath:
+    """From the workspace's folder."""
+    if not is_id(name):
+        raise ArgumentError(
+            f"{name[:80]!r} is not a ledger's name", "Use up to 64 letters, digits, - and _."
+        )
+    return PurePosixPath(LEDGERS, f"{name}.toml")
+
+
+def read_ledger(root: Path, name: str) -> Ledger:
+    """A ledger that was never written is empty."""
+    path = ledger_path(name)
+    return parse_ledger(read_inside(root, path)) if os.path.lexists(root / path) else Ledger()
+
+
+def parse_ledger(file: Snapshot) -> Ledger:
+    data = file.toml()
+    check_format(data, LEDGER_FORMAT, file.name)
+    ledger = structure(data, Ledger, file.name)
+    empty = [f"claims[{n}]" for n, claim in enumerate(ledger.claims) if claim.end <= claim.start]
+    if empty:
+        raise FormatError(f"{file.name}: {', '.join(empty)}: must end after it starts")
+    return ledger
+
+
+def clashes(claims: Iterable[Claim]) -> Iterator[tuple[Claim, Claim]]:
+    """Each claim that overlaps an earlier one, after the earlier one that reaches furthest."""
+    furthest: Claim | None = None
+    for claim in sorted(claims):
+        if furthest and furthest.overlaps(claim):
+            yield furthest, claim
+        if not furthest or furthest.space != claim.space or claim.end > furthest.end:
+            furthest = claim
