@@ -6,13 +6,13 @@ A seal is no signature. It catches a slip or a wishful edit, not someone who com
 import hashlib
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Generic, TypeVar
 
 import attrs
 
 from port.core.codec import check_format, plain, structure
-from port.core.errors import FormatError, PortError
+from port.core.errors import ArgumentError, FormatError, PortError
 from port.core.read import Snapshot, strict_json
 
 T = TypeVar("T")
@@ -44,6 +44,21 @@ class Journal(Generic[T]):
     entries: tuple[Entry[T], ...] = ()
     faults: tuple[tuple[int, str], ...] = ()  # a line, and what is wrong with it
     sha256: str | None = None  # None if there is no file yet
+
+    def checked(self, faults_of: Callable[[T], Iterable[str]]) -> "Journal[T]":
+        """With the faults that only the reader of these records can see."""
+        more = ((e.line, fault) for e in self.entries for fault in faults_of(e.record))
+        return attrs.evolve(self, faults=tuple(sorted((*self.faults, *more))))
+
+    def entry(self, start: str, noun: str) -> Entry[T]:
+        """By its id, or by four or more digits that start only one."""
+        found = [e for e in self.entries if len(start) >= 4 and e.id.startswith(start.lower())]
+        if len(found) != 1:
+            which = "more than one" if found else "no"
+            raise ArgumentError(
+                f"{which} {noun} has the id {start[:40]!r}", "Give four or more of its digits."
+            )
+        return found[0]
 
 
 def journal_line(record: object, newest: int, after: str | None) -> tuple[str, bytes]:

@@ -5,17 +5,27 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from port.core.errors import FileError, FormatError
+from port.core.errors import ArgumentError, FileError, FormatError
 from port.core.read import TEXT_LIMIT, Snapshot, path_inside, read_inside
 from port.records.sealed import RESTORE, Journal, journal_line
 from port.store.atomic import write_bytes
 from port.store.lock import locked
 
 T = TypeVar("T")
+LONGEST_TEXT = 1000  # so that any one entry fits in a default reply
 
 
 def now() -> str:
     return datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def check_length(**texts: str) -> None:
+    for name, text in texts.items():
+        if len(text) > LONGEST_TEXT:
+            raise ArgumentError(
+                f"the {name} has {len(text):,} characters; the limit is {LONGEST_TEXT:,}",
+                "Put the rest in a note, and name that.",
+            )
 
 
 def append(

@@ -120,6 +120,9 @@ class Run:
     seal: str  # what a review pins
 
 
+Verdict = Literal["accepted", "rejected", "withdrawn"]
+
+
 @attrs.frozen
 class Review:
     """A line of the ledger: what a person saw of one lane in one run."""
@@ -127,7 +130,7 @@ class Review:
     port: str
     lane: str
     run: str
-    verdict: Literal["accepted", "rejected", "withdrawn"]
+    verdict: Verdict
     reviewer: str
     saw: str
     recorded: str  # UTC
@@ -182,3 +185,17 @@ class Acceptance:
     contract_sha256: str | None
     lanes: Listing[LaneLine]
     evidence: Listing[EvidenceLine]
+
+
+@attrs.frozen
+class PortStanding:
+    port: str
+    structure: Literal["PASS", "FAIL"]
+    acceptance: Literal["PASS", "BLOCKED"]
+    closed: int
+    total: int
+
+
+@attrs.frozen
+class Overview:
+    ports: tuple[PortStanding, ...]

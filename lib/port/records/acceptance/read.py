@@ -1,13 +1,14 @@
 """Reading one contract, run receipt or ledger. Each raises a PortError that names its fault."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import PurePosixPath
 from typing import Literal
 
 from port.core.codec import check_format, structure
 from port.core.errors import ArgumentError, FileError, FormatError, PortError
 from port.core.read import Snapshot
+from port.core.words import some
 from port.records.acceptance import model
 from port.records.acceptance.model import Contract, Pin, Review, Run, RunReceipt
 from port.records.files import Files
@@ -23,6 +24,12 @@ def port_ids(workspace: Workspace, files: Files) -> list[str]:
     folders = (("builds", ".toml"), (model.CONTRACTS, ".toml"), (model.LEDGERS, ".jsonl"))
     named = (stem for folder, ending in folders for stem in files.stems(folder, ending))
     return sorted(filter(is_id, {*workspace.ports, *named}))
+
+
+def check_port(workspace: Workspace, files: Files, port: str) -> None:
+    if port not in (known := port_ids(workspace, files)):
+        remedy = f"Try {some(known, 12)}." if known else "Add [ports.ID] or builds/ID.toml."
+        raise ArgumentError(f"no port or build has the id {port[:80]!r}", remedy)
 
 
 def read_contract(files: Files, port: str) -> Contract:
@@ -89,11 +96,23 @@ def _parse_run(file: Snapshot) -> Run:
 
 def read_ledger(files: Files, port: str) -> Journal[Review]:
     path = model.ledger_path(_checked(port))
-    return files.parsed(path, _parse_ledger) if files.exists(path) else Journal()
+    return files.parsed(path, parse_ledger) if files.exists(path) else Journal()
 
 
-def _parse_ledger(file: Snapshot) -> Journal[Review]:
-    return parse_journal(file, model.LEDGER_FORMAT, lambda data: structure(data, Review, "it"))
+def parse_ledger(file: Snapshot) -> Journal[Review]:
+    ledger = parse_journal(file, model.LEDGER_FORMAT, lambda data: structure(data, Review, "it"))
+    port, known = PurePosixPath(file.name).stem, {e.id: e.record for e in ledger.entries}
+    return ledger.checked(lambda review: _review_faults(review, port, known))
+
+
+def _review_faults(review: Review, port: str, known: Mapping[str, Review]) -> Iterator[str]:
+    if review.port != port:
+        yield f"it is a review of {review.port[:80]}"
+    if not (review.reviewer.strip() and review.saw.strip()):
+        yield "it does not say who saw what"
+    for name in review.supersedes:
+        if name not in known or known[name].lane != review.lane:
+            yield f"it supersedes {name[:20]}, which is no review of that lane"
 
 
 def pin_of(files: Files, role: str, path: str) -> Pin:

@@ -49,7 +49,7 @@ class Recheck:
     recorded: str
 
 
-State = Literal["contradicted", "current", "stale", "superseded"]
+State = Literal["contradicted", "current", "unchecked", "stale", "superseded"]
 
 
 @attrs.frozen
@@ -58,6 +58,7 @@ class FactLine:
     state: State
     tier: Tier
     game: str
+    set: str | None
     statement: str
     source: str
     rom_sha256: str
@@ -70,6 +71,7 @@ class FactLine:
 class Facts:
     current: int
     contradicted: int
+    unchecked: int  # their ROM could not be loaded, or the registry is damaged
     stale: int
     superseded: int
     facts: Listing[FactLine]

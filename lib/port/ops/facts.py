@@ -1,0 +1,40 @@
+"""What is already known?"""
+
+from typing import TYPE_CHECKING
+
+from port.core.result import Result
+from port.ops.declare import operation
+
+if TYPE_CHECKING:
+    import port.records.facts.model
+    from port.records.workspace import Workspace
+
+
+@operation(
+    "facts",
+    tool="port_facts",
+    controls=("facts",),
+    examples=("", "host", "--text 'id mask' --history"),
+    main_list=lambda **_: "facts",
+)
+def facts(
+    workspace: "Workspace",
+    rom: str | None = None,
+    *,
+    game: str | None = None,
+    text: str | None = None,
+    history: bool = False,
+) -> "Result[port.records.facts.model.Facts]":
+    """List what is already known, with each fact's source and tier.
+
+    Read this before measuring. Rely only on `current` facts; those about another ROM are `stale`.
+
+    Args:
+        rom: A set's id: judge its game's facts against it.
+        game: Only this game's.
+        text: Only those with all these words.
+        history: Superseded ones too.
+    """
+    from port.records.facts.query import list_facts
+
+    return list_facts(workspace, rom=rom, game=game, text=text, history=history)

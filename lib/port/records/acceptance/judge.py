@@ -1,0 +1,174 @@
+"""Two verdicts on a port: are its records well formed, and has every lane been seen working?"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from port.core.errors import FileError, PortError
+from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
+from port.core.words import counted, some
+from port.records.acceptance import read
+from port.records.acceptance.candidate import find_candidate
+from port.records.acceptance.credit import Subject
+from port.records.acceptance.lanes import Runs, lane_line, rejects, standing_reviews, weigh
+from port.records.acceptance.model import (
+    RUN_RECEIPTS,
+    Acceptance,
+    Contract,
+    EvidenceLine,
+    LaneLine,
+    Overview,
+    PortStanding,
+    Review,
+    Run,
+    contract_path,
+    ledger_path,
+)
+from port.records.files import Files
+from port.records.sealed import RESTORE, Entry, Journal
+from port.records.workspace import Workspace
+
+_BEYOND = Gap("whatever the contract does not list", "no lane asks for it", needed=False)
+
+
+def judge(
+    workspace: Workspace, port: str, files: Files | None = None, hashing: bool = True
+) -> Result[Acceptance]:
+    """Only an unknown port raises. A file that is wrong is a finding, and fails the structure."""
+    files = files or Files(workspace.root, workspace.may_read)
+    read.check_port(workspace, files, port)
+    contract, ledger, findings = _structure(files, port)
+    sound = not findings
+    candidate = find_candidate(workspace, files, port, hashing)
+    lanes: list[LaneLine] = []
+    evidence: list[EvidenceLine] = []
+    contract_sha256 = contract.sha256 if contract else None
+    if contract and hashing and candidate.sha256 is None:
+        message = f"There is no candidate to accept: {candidate.why_unknown}."
+        place = candidate.path or port
+        findings.append(Finding("candidate_unknown", "blocker", place, message, "Build the set."))
+    if contract and contract_sha256 and sound:
+        subject = Subject(port, candidate.sha256, contract_sha256)
+        reviews, runs = standing_reviews(ledger.entries), read.read_runs(files)
+        lanes, evidence = _lanes(files, subject, contract, runs, reviews)
+        findings += (*_dropped(contract, subject, reviews), *_doubts(runs, evidence))
+    elif contract:  # what was lost may be a rejection
+        lanes = [LaneLine(n.id, "open", n.expect, "the ledger is damaged") for n in contract.lanes]
+    findings += (_blocker(port, lane) for lane in lanes if lane.state != "closed")
+    blocked = any(finding.severity == "blocker" for finding in findings)
+    record = Acceptance(
+        port,
+        "PASS" if sound else "FAIL",
+        "BLOCKED" if blocked else "PASS",
+        sum(lane.state == "closed" for lane in lanes),
+        len(lanes),
+        candidate,
+        contract_sha256,
+        Listing.of(lanes),
+        Listing.of(evidence),
+    )
+    inputs = {
+        candidate.path or "": candidate.sha256,
+        contract_path(port): contract_sha256,
+        ledger_path(port): ledger.sha256,
+    }
+    of = f" on the candidate {candidate.sha256[:12]}" if candidate.sha256 else ""
+    unhashed = () if hashing else (Gap("the candidate", "hashing is off"),)
+    scope = f"the {counted(len(lanes), 'lane')} of {port}{of}, as reviewed in MAME"
+    coverage = Coverage(scope, not_examined=(*unhashed, _BEYOND))
+    return conclude(record, findings, coverage, {k: v for k, v in inputs.items() if v})
+
+
+def ledger_overview(workspace: Workspace, files: Files | None = None) -> Result[Overview]:
+    files = files or Files(workspace.root, workspace.may_read)
+    results = [judge(workspace, port, files) for port in read.port_ids(workspace, files)]
+    lines, findings = [], []
+    for result in results:
+        one = result.result
+        lines.append(PortStanding(one.port, one.structure, one.acceptance, one.closed, one.total))
+        if one.acceptance != "PASS":
+            first = result.findings[0]
+            remedy = f"`portkernel acceptance {one.port}` lists all that blocks it."
+            findings.append(Finding("port_blocked", "blocker", one.port, first.message, remedy))
+    gap = _BEYOND if lines else Gap("acceptance", "the workspace has no port, build or contract")
+    inputs = {name: sha for result in results for name, sha in result.meta.inputs.items()}
+    scope = f"the contracts of {counted(len(lines), 'port')}, as reviewed in MAME"
+    return conclude(Overview(tuple(lines)), findings, Coverage(scope, (), (gap,)), inputs)
+
+
+def _structure(files: Files, port: str) -> tuple[Contract | None, Journal[Review], list[Finding]]:
+    findings, contract = [], None
+    try:
+        contract = read.read_contract(files, port)
+    except PortError as error:
+        path = contract_path(port)
+        code = "contract_invalid" if files.exists(path) else "contract_missing"
+        findings.append(Finding(code, "blocker", path, error.cause, error.remedy or "Correct it."))
+    path = ledger_path(port)
+    try:
+        ledger = read.read_ledger(files, port)
+    except PortError as error:
+        ledger = Journal()
+        findings.append(Finding("ledger_damaged", "blocker", path, error.cause, RESTORE))
+    for line, fault in ledger.faults:
+        message = f"This line of the ledger cannot count: {fault}."
+        findings.append(Finding("ledger_damaged", "blocker", f"{path}:{line}", message, RESTORE))
+    return contract, ledger, findings
+
+
+def _lanes(
+    files: Files, subject: Subject, contract: Contract, runs: Runs, reviews: Sequence[Entry[Review]]
+) -> tuple[list[LaneLine], list[EvidenceLine]]:
+    named: dict[str, set[str]] = defaultdict(set)
+    for name, run in runs.items():
+        if isinstance(run, Run) and run.receipt.port == subject.port:
+            for lane_id in run.receipt.lanes:
+                named[lane_id].add(name)
+
+    def age(name: str) -> tuple[str, str]:
+        run = runs.get(name)
+        return run.receipt.started if isinstance(run, Run) else "", name
+
+    lanes, evidence = [], []
+    for lane in contract.lanes:
+        own = [entry for entry in reviews if entry.record.lane == lane.id]
+        names = sorted(named[lane.id] | {entry.record.run for entry in own}, key=age)
+        found = {name: runs.get(name) or FileError("the file is gone") for name in names}
+        lines = list(weigh(files, subject, lane, found, own))
+        lanes.append(lane_line(lane, lines))
+        evidence += lines
+    return lanes, evidence
+
+
+def _dropped(
+    contract: Contract, subject: Subject, reviews: Sequence[Entry[Review]]
+) -> Iterator[Finding]:
+    listed = {lane.id for lane in contract.lanes}
+    for entry in reviews:
+        if rejects(review := entry.record, subject) and review.lane not in listed:
+            yield Finding(
+                "rejected_lane_dropped",
+                "blocker",
+                review.lane,
+                f"The contract no longer lists this lane, which {review.reviewer} rejected on "
+                f"this very candidate: {review.saw}",
+                f"Put the lane back, or `portkernel acceptance withdraw {subject.port} {entry.id}`.",
+            )
+
+
+def _doubts(runs: Runs, evidence: Sequence[EvidenceLine]) -> Iterator[Finding]:
+    if bad := [name for name, run in runs.items() if isinstance(run, PortError)]:
+        message = f"{counted(len(bad), 'receipt')} cannot count ({some(bad)}): {runs[bad[0]]}"
+        yield Finding("receipt_unreadable", "warning", RUN_RECEIPTS, message[:600], RESTORE)
+    for run in dict.fromkeys(line.run for line in evidence if line.code == "run_failed"):
+        message = "An evidence run of this candidate did not end cleanly."
+        yield Finding("run_failed", "warning", run, message, "If the game failed, reject the lane.")
+
+
+def _blocker(port: str, lane: LaneLine) -> Finding:
+    remedy = {
+        "rejected": "Fix it and build again.",
+        "awaits_review": f"A person records what they saw: `portkernel acceptance review {port} "
+        f"--run {lane.run} --lane {lane.id}`.",
+    }.get(lane.state, "Make an evidence run with `portkernel rig`, and have it reviewed.")
+    message = f"{lane.why.rstrip('.')}. Expected: {lane.expect}"
+    return Finding(f"lane_{lane.state}", "blocker", lane.id, message, remedy)

@@ -1,0 +1,58 @@
+"""Adding to the facts registry."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import attrs
+
+from port.core.errors import ArgumentError
+from port.records.facts.model import FACTS_FORMAT, REGISTRY, Fact, Probe, Recheck, Tier
+from port.records.facts.query import game_of
+from port.records.facts.read import Registry, facts_of, faults, parse_registry, successors
+from port.records.workspace import Workspace
+from port.store.journal import append, check_length, now
+
+
+def add_fact(
+    workspace: Workspace,
+    rom: str,
+    statement: str,
+    *,
+    source: str,
+    tier: Tier,
+    probe: Probe | None = None,
+    supersedes: Sequence[str] = (),
+) -> str:
+    """Record a fact about the set `rom` as it is now, and return its id."""
+    check_length(statement=statement, source=source)
+    loaded = workspace.rom(rom)
+    game, sha256 = game_of(loaded, rom), loaded.image.sha256
+    fact = Fact("fact", statement.strip(), game, sha256, source.strip(), tier, now(), rom, probe)
+
+    def make(registry: Registry) -> list[Fact | Recheck]:
+        known = facts_of(registry)
+        newer = successors(known)
+        old = tuple(dict.fromkeys(registry.entry(start, "fact").id for start in supersedes))
+        for name in old:
+            if name in newer:
+                raise ArgumentError(
+                    f"{newer[name][0]} has already superseded {name}",
+                    "Read it, and supersede that one if it is wrong.",
+                )
+        new = attrs.evolve(fact, supersedes=old)
+        if fault := next(faults(new, known), None):
+            raise ArgumentError(fault, "Nothing was added.")
+        for name, other in known.items():
+            if name not in (*newer, *old) and _gist(other) == _gist(new):
+                raise ArgumentError(f"{name} says that already", "Nothing was added.")
+        return [new]
+
+    return append(workspace.root, REGISTRY, FACTS_FORMAT, parse_registry, make)[0]
+
+
+def _gist(fact: Fact) -> Fact:
+    return attrs.evolve(fact, recorded="")
+
+
+def add_rechecks(root: Path, rechecks: Sequence[Recheck]) -> None:
+    append(root, REGISTRY, FACTS_FORMAT, parse_registry, lambda _: rechecks)
