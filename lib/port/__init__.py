@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from port.games.records import Condition, Field, Game, IdTable, RecordFormat, Sprite
     from port.measure.rom import Rom
     from port.ops.capacity import capacity
+    from port.ops.check import check, plan_build
     from port.ops.directory import rows
     from port.ops.discovery import discover
     from port.ops.fit import measure_port
@@ -25,12 +26,14 @@ if TYPE_CHECKING:
     from port.ops.games import identify
     from port.ops.idsafety import idsafety
     from port.ops.idtables import idtables
+    from port.ops.ledger import ledger
     from port.ops.match import match
     from port.ops.merge import merge
     from port.ops.read import read
     from port.ops.rebase import rebase
     from port.ops.survey import survey
     from port.ops.tiles import tiles
+    from port.plan.draft import Draft
     from port.records.load import load
     from port.records.workspace import Workspace, open_workspace
     from port.store.cache import Cache
@@ -40,6 +43,7 @@ __all__ = [
     "Cache",
     "Condition",
     "Coverage",
+    "Draft",
     "Field",
     "Finding",
     "Game",
@@ -58,17 +62,20 @@ __all__ = [
     "Validation",
     "Workspace",
     "capacity",
+    "check",
     "discover",
     "footprint",
     "hookimpl",
     "identify",
     "idsafety",
     "idtables",
+    "ledger",
     "load",
     "match",
     "measure_port",
     "merge",
     "open_workspace",
+    "plan_build",
     "read",
     "read_game",
     "rebase",
@@ -87,6 +94,9 @@ _HOMES = {
     "games.records": ("Condition", "Field", "Game", "IdTable", "RecordFormat", "Sprite"),
     "measure.rom": ("Rom",),
     "ops.capacity": ("capacity",),
+    "ops.check": ("check", "plan_build"),
+    "ops.ledger": ("ledger",),
+    "plan.draft": ("Draft",),
     "ops.directory": ("rows",),
     "ops.discovery": ("discover",),
     "ops.idsafety": ("idsafety",),

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from port.cli import (
+    check,
     controls,
     demo,
     dump,
@@ -50,6 +51,7 @@ def build_parser() -> Parser:
         demo,
         init,
         measure,
+        check,
         operations,
         dump,
         labels,

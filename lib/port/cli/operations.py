@@ -5,7 +5,7 @@ import functools
 from pathlib import Path
 from typing import Any
 
-from port.cli import rebase
+from port.cli import ledger, rebase
 from port.cli.output import add_output_options, emit, request_of, stdout_kept_clean
 from port.cli.parser import Commands, Parser, add_command, add_root, option
 from port.cli.roms import (
@@ -29,6 +29,8 @@ _FOR_HACKS = ("board", "base_address", "set", "cache")
 def add(commands: Commands) -> None:
     for operation in OPERATIONS:
         name, examples = operation.declared.command, operation.declared.examples
+        if name in commands.choices:  # it has a command of its own
+            continue
         run = functools.partial(_run, operation)
         parser = add_command(commands, name, run, operation.description, examples)
         own = {parameter.name: parameter for parameter in operation.parameters}
@@ -38,6 +40,8 @@ def add(commands: Commands) -> None:
             add_parameter(parser, parameter)
         if name == "rebase":
             rebase.add_out(parser)
+        if name == "ledger":
+            ledger.add_changes(parser)
         add_output_options(parser)
         if loads:
             add_rom_options(parser, board.help if board else "")
@@ -71,6 +75,9 @@ def add_parameter(parser: Parser, parameter: Parameter) -> None:
 
 
 def _run(operation: Operation, args: argparse.Namespace) -> int:
+    if operation.declared.command == "ledger":
+        with stdout_kept_clean():
+            ledger.change(workspace_of(args), args)
     named = any(getattr(args, p.name) is not None for p in operation.parameters)
     overview = None if named else operation.declared.overview
     args.list = args.list or operation.main_list(vars(args))

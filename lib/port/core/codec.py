@@ -4,7 +4,7 @@ import functools
 import types
 import typing
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar, cast
 
 import attrs
 
@@ -88,7 +88,18 @@ def _describe(error: "jsonschema.ValidationError") -> str:
     while error.context:
         error = error.context[0]
     path = error.json_path.removeprefix("$").removeprefix(".")
-    return f"{path}: {error.message}" if path else error.message
+    message = error.message + _meant(error)
+    return f"{path}: {message}" if path else message
+
+
+def _meant(error: "jsonschema.ValidationError") -> str:
+    import difflib
+
+    if error.validator != "additionalProperties" or not isinstance(error.schema, dict):
+        return ""
+    known, given = error.schema.get("properties", {}), cast(dict[str, Any], error.instance)
+    near = [difflib.get_close_matches(key, known, 1) for key in given if key not in known]
+    return "".join(f", perhaps for {match[0]!r}" for match in near if match)
 
 
 def _unwrap(error: BaseException, path: str) -> Iterator[str]:

@@ -1,12 +1,14 @@
 """Every operation. Adding one here gives it a command and, if it names one, an MCP tool."""
 
 from port.ops.capacity import capacity
+from port.ops.check import check
 from port.ops.directory import rows
 from port.ops.discovery import discover
 from port.ops.footprint import footprint
 from port.ops.games import identify
 from port.ops.idsafety import idsafety
 from port.ops.idtables import idtables
+from port.ops.ledger import ledger
 from port.ops.match import match
 from port.ops.merge import merge
 from port.ops.read import read
@@ -29,5 +31,7 @@ _FUNCTIONS: tuple[Function, ...] = (
     tiles,
     match,
     merge,
+    ledger,
+    check,
 )
 OPERATIONS = tuple(map(describe, _FUNCTIONS))

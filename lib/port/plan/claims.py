@@ -8,8 +8,9 @@ from port.records.allocations import Claim, Ledger, Space
 
 
 class Claims:
-    def __init__(self, owner: str, ledger: Ledger) -> None:
+    def __init__(self, owner: str, name: str, ledger: Ledger) -> None:
         self.owner = owner
+        self._name = name
         self.made: list[Claim] = []
         self._others = [claim for claim in ledger.claims if claim.owner != owner]
         self._earlier = [claim for claim in ledger.claims if claim.owner == owner]
@@ -45,7 +46,7 @@ class Claims:
                 f"It needs {new.place}, and in the ledger {other.owner} has {other.place} "
                 f"for {other.purpose}.",
                 f'If the two are alternatives, add ledger = "{self.owner}" at the top of the '
-                f"config. If {other.owner} is gone, run `portkernel ledger --release "
+                f"config. If {other.owner} is gone, run `portkernel ledger {self._name} --release "
                 f"{other.owner}`.",
             )
         self.made.append(new)

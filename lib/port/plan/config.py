@@ -1,9 +1,12 @@
 """A build config: `builds/ID.toml`. docs/build-config.md describes every key."""
 
 from collections.abc import Iterator, Mapping
+from itertools import filterfalse
+from typing import Any
 
 import attrs
 
+from port.boards.cps2.profiles import PROFILES
 from port.core.codec import check_format, structure
 from port.core.errors import FormatError
 from port.core.read import Snapshot
@@ -42,12 +45,48 @@ class BuildConfig:
 def parse_config(file: Snapshot, workspace: Workspace) -> BuildConfig:
     data = file.toml()
     check_format(data, CONFIG_FORMAT, file.name)
-    config = structure(data, BuildConfig, file.name)
-    if faults := list(_faults(config, workspace)):
+    faults = []
+    try:
+        config = structure(data, BuildConfig, file.name)
+    except FormatError as error:
+        faults.append(error.cause.removeprefix(f"{file.name}: "))
+        config = _well_formed_part(data)
+    if faults := [*faults, *_faults(config, workspace)]:
         raise FormatError(f"{file.name}: {'; '.join(faults)}")
     return config
 
 
+def _well_formed_part(data: dict[str, Any]) -> BuildConfig:
+    """So that one wrong type does not hide what else is wrong."""
+    least: dict[str, Any] = {"format": CONFIG_FORMAT, "host": ""}
+
+    def fits(key: str, value: Any) -> bool:
+        try:
+            structure({**least, key: value}, BuildConfig, "")
+        except FormatError:
+            return False
+        return True
+
+    def kept(key: str, value: Any) -> Any:
+        if not isinstance(value, dict):
+            return value
+        return {name: entry for name, entry in value.items() if fits(key, {name: entry})}
+
+    parts = {key: kept(key, value) for key, value in data.items()}
+    return structure(least | {k: v for k, v in parts.items() if fits(k, v)}, BuildConfig, "")
+
+
 def _faults(config: BuildConfig, workspace: Workspace) -> Iterator[str]:
+    named = {"host": config.host} if config.host else {}
+    named |= {f"merge[{n}]": name for n, name in enumerate(config.merge)}
+    named |= {f"fighters.{name}.donor": entry.donor for name, entry in config.fighters.items()}
+    for key, name in named.items():
+        if name not in workspace.sets and name not in workspace.unlisted:
+            yield f"{key}: no set has the id {name[:80]!r}"
+    if config.board not in (None, *(boards := [profile.name for profile in PROFILES])):
+        yield f"board: is none of {', '.join(boards)}"
+    for section in ("fighters", "sheets", "binaries", "code", "hooks", "patches"):
+        for name in filterfalse(is_id, getattr(config, section)):
+            yield f"{section}.{name[:80]!r}: use up to 64 letters, digits, - and _ in a name"
     if config.ledger is not None and not is_id(config.ledger):
         yield "ledger: use up to 64 letters, digits, - and _"

@@ -17,6 +17,7 @@ from port.plan.claims import Claims
 from port.plan.edits import Edits
 from port.plan.inputs import Inputs
 from port.plan.model import Blocked, Edit, SoundCall, Source, TileEdit
+from port.records.allocations import clash_findings, ledger_path
 from port.rom.image import View
 
 _ANYWHERE = Range(0, BUS_MASK + 1)
@@ -38,7 +39,7 @@ class Draft:
         self._inputs = inputs
         self.host = self.rom(inputs.config.host)
         self.board = inputs.config.board or self.host.image.board
-        self.claims = Claims(inputs.build, inputs.ledger)
+        self.claims = Claims(inputs.build, inputs.config.ledger_name, inputs.ledger)
         self.edits = Edits(self.host.program)
         self.tile_edits: list[TileEdit] = []
         self.new_labels: dict[str, int] = {}
@@ -68,6 +69,20 @@ class Draft:
         except (ArgumentError, FileError, FormatError) as error:
             cause = error.cause.rstrip(".") + "."
             self.report(Finding(error.code, "blocker", key, cause, error.remedy))
+
+    def check_ledger(self) -> None:
+        ledger, name = self._inputs.ledger, self.config.ledger_name
+        others = (claim for claim in ledger.claims if claim.owner != self.claims.owner)
+        for finding in clash_findings(name, others):
+            self.report(finding)
+        if ledger.claims and ledger.host not in (None, found := self.host.image.sha256):
+            raise Blocked(
+                "ledger_for_another_host",
+                "ledger",
+                f"The claims in {ledger_path(name)} are about the program {ledger.host}, and "
+                f"{self.config.host} is {found}.",
+                'Name a new ledger with ledger = "NAME" at the top of the config, or delete it.',
+            )
 
     def report(self, finding: Finding) -> None:
         """A blocker stops the build."""

@@ -4,8 +4,10 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
+import attrs
+
 from port.core.errors import ArgumentError
-from port.core.read import Snapshot, read_inside
+from port.core.read import TEXT_LIMIT, Snapshot, read_given, read_inside
 from port.measure.rom import Rom
 from port.plan.config import BUILDS, parse_config
 from port.plan.inputs import Inputs
@@ -27,6 +29,39 @@ def read_config(workspace: Workspace, build: str) -> Snapshot:
         remedy = f"Try {known}." if known else f"Write one as {BUILDS}/ID.toml."
         raise ArgumentError(f"no build config has the id {build[:80]!r}", remedy)
     return Snapshot(path, read_inside(workspace.root, path).data)
+
+
+def find_config(workspace: Workspace, config: str | os.PathLike[str]) -> tuple[str, Snapshot]:
+    """A config's id and text, from its id or its path. Its name is its path from the workspace."""
+    if isinstance(config, str) and is_id(config):
+        return config, read_config(workspace, config)
+    path = Path(config)
+    file = read_given(path, TEXT_LIMIT)
+    if not is_id(path.stem):
+        raise ArgumentError(
+            f"{path.stem[:80]!r} cannot be a build's id",
+            "Name the config with up to 64 letters, digits, - and _, and the ending .toml.",
+        )
+    real = Path(os.path.realpath(path))
+    inside = real.is_relative_to(workspace.root)
+    name = real.relative_to(workspace.root).as_posix() if inside else path.name
+    return path.stem, Snapshot(name, file.data)
+
+
+def no_files(path: str) -> Snapshot:
+    raise ArgumentError(
+        f"a config that is given as text cannot name a file, such as {path[:80]!r}",
+        f"Save it as {BUILDS}/ID.toml, and give its id.",
+    )
+
+
+def inputs_of_text(workspace: Workspace, build: str, file: Snapshot) -> Inputs:
+    """An agent's text must not choose which files are read."""
+    if not is_id(build):
+        raise ArgumentError(
+            f"{build[:80]!r} is not an id", "Use up to 64 letters, digits, - and _."
+        )
+    return attrs.evolve(load_inputs(workspace, build, file), file=no_files)
 
 
 def load_inputs(

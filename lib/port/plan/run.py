@@ -12,7 +12,7 @@ from port.plan.model import Plan
 def make_plan(inputs: Inputs, steps: Sequence[Step] = ()) -> Result[Plan]:
     """`steps` are a porter's own. They run last, and see every label."""
     draft = Draft(inputs)
-    for step in (*_own_steps(), *steps):
+    for step in (Draft.check_ledger, *_own_steps(), *steps):
         with draft.step(getattr(step, "__name__", "step")):
             step(draft)
     read = (finding for rom in draft.sets.values() for finding in rom.findings)

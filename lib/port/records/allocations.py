@@ -12,6 +12,7 @@ from port.core.codec import check_format, structure
 from port.core.errors import ArgumentError, FormatError
 from port.core.ranges import Range
 from port.core.read import Snapshot, read_inside
+from port.core.result import Finding
 from port.records.names import is_id
 
 LEDGER_FORMAT = 1
@@ -64,6 +65,10 @@ def ledger_path(name: str) -> PurePosixPath:
     return PurePosixPath(LEDGERS, f"{name}.toml")
 
 
+def ledger_names(root: Path) -> list[str]:
+    return sorted(path.stem for path in (root / LEDGERS).glob("*.toml") if is_id(path.stem))
+
+
 def read_ledger(root: Path, name: str) -> Ledger:
     """A ledger that was never written is empty."""
     path = ledger_path(name)
@@ -80,7 +85,20 @@ def parse_ledger(file: Snapshot) -> Ledger:
     return ledger
 
 
-def clashes(claims: Iterable[Claim]) -> Iterator[tuple[Claim, Claim]]:
+def clash_findings(name: str, claims: Iterable[Claim]) -> Iterator[Finding]:
+    """No writer makes an overlap, but an edit or a git merge can."""
+    for one, other in _clashes(claims):
+        yield Finding(
+            "claims_overlap",
+            "blocker",
+            str(ledger_path(name)),
+            f"{one.owner} has {one.place} for {one.purpose}, and {other.owner} has "
+            f"{other.place} for {other.purpose}.",
+            f"Run `portkernel ledger {name} --release {other.owner}`, then claim or build again.",
+        )
+
+
+def _clashes(claims: Iterable[Claim]) -> Iterator[tuple[Claim, Claim]]:
     """Each claim that overlaps an earlier one, after the earlier one that reaches furthest."""
     furthest: Claim | None = None
     for claim in sorted(claims):

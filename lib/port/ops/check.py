@@ -1,0 +1,69 @@
+"""Would this build config work?"""
+
+import os
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+import attrs
+
+from port.core.errors import ArgumentError
+from port.core.read import Snapshot
+from port.core.result import Result
+from port.ops.arguments import Document
+from port.ops.declare import operation, vouched
+
+if TYPE_CHECKING:
+    import port.plan.report
+    from port.plan.draft import Draft
+    from port.plan.inputs import Inputs
+    from port.records.workspace import Workspace
+
+CONTROLS = ("build", "material", "ledger")
+_UNNAMED = "unnamed"
+
+
+@operation("check", tool="port_check", controls=CONTROLS, examples=())
+def check(
+    workspace: "Workspace", build: str | None = None, *, text: Document | None = None
+) -> "Result[port.plan.report.BuildCheck]":
+    """Plan a build without writing. Each blocker names the line of config that settles it.
+
+    Args:
+        build: The id of a config in builds/.
+        text: A config in TOML that names no file. With `build`, it stands in for that config.
+    """
+    from port.plan.load import inputs_of_text, load_inputs
+
+    if text is not None:
+        file = Snapshot("the config", text.encode(errors="surrogatepass"))
+        return _planned(inputs_of_text(workspace, build or _UNNAMED, file))
+    if build is None:
+        raise ArgumentError("no config was named", "Give a config's id, or its text.")
+    return _planned(load_inputs(workspace, build))
+
+
+def plan_build(
+    workspace: "Workspace",
+    config: str | os.PathLike[str],
+    *,
+    steps: "Sequence[Callable[[Draft], None]]" = (),
+) -> "Result[port.plan.report.BuildCheck]":
+    """Plan the config with this id or path, and then your own `steps`. Nothing is written."""
+    from port.plan.load import find_config, load_inputs
+
+    inputs = load_inputs(workspace, *find_config(workspace, config))
+    return vouched(_planned(inputs, steps), CONTROLS)
+
+
+def _planned(
+    inputs: "Inputs", steps: "Sequence[Callable[[Draft], None]]" = ()
+) -> "Result[port.plan.report.BuildCheck]":
+    from port.plan.report import summarise
+    from port.plan.run import make_plan
+
+    planned = make_plan(inputs, steps)
+    dumps = (one for rom in planned.result.sets.values() for one in rom.controls)
+    meta = attrs.evolve(planned.meta, controls=tuple(dumps))
+    return Result(
+        planned.status, planned.findings, planned.coverage, meta, summarise(planned.result)
+    )
