@@ -1,52 +1,73 @@
 """A port's candidate: the set that lies on disk now, whatever a receipt says was built."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from port.core.errors import FileError, PortError
+from port.core.result import Finding
+from port.core.words import some
 from port.records.acceptance.model import Candidate, contract_path
 from port.records.acceptance.read import read_contract
+from port.records.builds import BuildReceipt, read_build_receipt, stale_inputs
 from port.records.files import Files
+from port.records.names import is_id
 from port.records.workspace import Workspace
 
 
 def candidate_path(workspace: Workspace, files: Files, port: str) -> Path:
-    return _located(workspace, _spelled(workspace, files, port))
+    return _located(workspace, _origin(workspace, files, port)[0])
 
 
 def find_candidate(
     workspace: Workspace, files: Files, port: str, hashing: bool = True
 ) -> Candidate:
     """Never raises: what went wrong is in `why_unknown`."""
-    spelled = None
+    spelled = build = None
     try:
-        spelled = _spelled(workspace, files, port)
+        spelled, receipt = _origin(workspace, files, port)
+        build = receipt.build if receipt else None
         if not hashing:
-            return Candidate(spelled, None, "hashing is off")
-        return Candidate(spelled, files.set_sha256(_located(workspace, spelled)))
+            return Candidate(spelled, None, "hashing is off", build)
+        return Candidate(spelled, files.set_sha256(_located(workspace, spelled)), None, build)
     except PortError as error:
-        return Candidate(spelled, None, str(error).rstrip("."))
+        return Candidate(spelled, None, str(error).rstrip("."), build)
 
 
-def _spelled(workspace: Workspace, files: Files, port: str) -> str:
+def build_findings(
+    workspace: Workspace, files: Files, port: str, candidate: Candidate
+) -> Iterator[Finding]:
+    """A failed rebuild leaves the last set in place, which must not pass for today's sources."""
+    if candidate.sha256 is None or (receipt := _origin(workspace, files, port)[1]) is None:
+        return
+    remedy = f"Run `portkernel build {receipt.build}`. Lanes stay closed if the set is the same."
+    if receipt.candidate_sha256 != candidate.sha256:
+        message = f"This is not the set that {receipt.build} built."
+        yield Finding("candidate_replaced", "blocker", receipt.out, message, remedy)
+    if changes := stale_inputs(workspace, files, receipt):
+        message = f"The set is older than its sources: {some(changes)}."
+        yield Finding("candidate_outdated", "blocker", receipt.out, message, remedy)
+
+
+def _origin(workspace: Workspace, files: Files, port: str) -> tuple[str, BuildReceipt | None]:
+    """Where it lies, and the build that the workspace expects it from."""
     named = read_contract(files, port).candidate if files.exists(contract_path(port)) else None
-    if named in workspace.sets:
-        return workspace.sets[named].path
     build = named or port
-    if built := _built(files, build):
-        return built
-    if files.exists(f"builds/{build}.toml"):
-        raise FileError(f"{build} has not been built", f"Run `portkernel build {build}`.")
-    if named is None:
+    path = workspace.sets[named].path if named in workspace.sets else named
+    if named not in workspace.sets and is_id(build):
+        if receipt := read_build_receipt(files, build):
+            return receipt.out, receipt
+        if files.exists(f"builds/{build}.toml"):
+            raise FileError(f"{build} has not been built", f"Run `portkernel build {build}`.")
+    if path is None:
         raise FileError(
             f"no build has the id {port}",
             f'Name its set in {contract_path(port)}, as in candidate = "out/mvsc.zip".',
         )
-    return named
-
-
-def _built(files: Files, build: str) -> str | None:
-    return None
+    own = read_build_receipt(files, port)  # naming its output by path does not shake it off
+    real = os.path.realpath
+    same = own and real(_located(workspace, own.out)) == real(_located(workspace, path))
+    return path, own if same else None
 
 
 def _located(workspace: Workspace, spelled: str) -> Path:

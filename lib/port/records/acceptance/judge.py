@@ -7,7 +7,7 @@ from port.core.errors import FileError, PortError
 from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
 from port.core.words import counted, some
 from port.records.acceptance import read
-from port.records.acceptance.candidate import find_candidate
+from port.records.acceptance.candidate import build_findings, find_candidate
 from port.records.acceptance.credit import Subject
 from port.records.acceptance.lanes import Runs, lane_line, rejects, standing_reviews, weigh
 from port.records.acceptance.model import (
@@ -46,6 +46,7 @@ def judge(
         message = f"There is no candidate to accept: {candidate.why_unknown}."
         place = candidate.path or port
         findings.append(Finding("candidate_unknown", "blocker", place, message, "Build the set."))
+    findings += build_findings(workspace, files, port, candidate)
     if contract and contract_sha256 and sound:
         subject = Subject(port, candidate.sha256, contract_sha256)
         reviews, runs = standing_reviews(ledger.entries), read.read_runs(files)
@@ -151,7 +152,7 @@ def _dropped(
                 review.lane,
                 f"The contract no longer lists this lane, which {review.reviewer} rejected on "
                 f"this very candidate: {review.saw}",
-                f"Put the lane back, or `portkernel acceptance withdraw {subject.port} {entry.id}`.",
+                f"Put it back, or `portkernel acceptance withdraw {subject.port} {entry.id}`.",
             )
 
 

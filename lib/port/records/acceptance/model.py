@@ -50,7 +50,7 @@ class Contract:
     lanes: tuple[Lane, ...]
     mission: str = ""
     constraints: tuple[str, ...] = ()
-    # A set's id or a path from the root. By default, what the build with the port's id wrote.
+    # A set's or a build's id, or a path from the root. By default, the port's id as a build's.
     candidate: str | None = None
 
     @property
@@ -145,6 +145,7 @@ class Candidate:
     path: str | None  # as the workspace spells it
     sha256: str | None  # of all its files; None if it is missing or was not hashed
     why_unknown: str | None = None
+    build: str | None = None  # the id of the build that writes it
 
 
 @attrs.frozen
