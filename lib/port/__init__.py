@@ -17,10 +17,12 @@ if TYPE_CHECKING:
     from port.games.read import read_game
     from port.games.records import Condition, Field, Game, IdTable, RecordFormat, Sprite
     from port.measure.rom import Rom
+    from port.ops.acceptance import acceptance
     from port.ops.capacity import capacity
     from port.ops.check import check, plan_build
     from port.ops.directory import rows
     from port.ops.discovery import discover
+    from port.ops.facts import facts
     from port.ops.fit import measure_port
     from port.ops.footprint import footprint
     from port.ops.games import identify
@@ -61,9 +63,11 @@ __all__ = [
     "TableHint",
     "Validation",
     "Workspace",
+    "acceptance",
     "capacity",
     "check",
     "discover",
+    "facts",
     "footprint",
     "hookimpl",
     "identify",
@@ -93,6 +97,7 @@ _HOMES = {
     "games.read": ("read_game",),
     "games.records": ("Condition", "Field", "Game", "IdTable", "RecordFormat", "Sprite"),
     "measure.rom": ("Rom",),
+    "ops.acceptance": ("acceptance",),
     "ops.capacity": ("capacity",),
     "ops.check": ("check", "plan_build"),
     "ops.ledger": ("ledger",),
@@ -100,6 +105,7 @@ _HOMES = {
     "ops.directory": ("rows",),
     "ops.discovery": ("discover",),
     "ops.idsafety": ("idsafety",),
+    "ops.facts": ("facts",),
     "ops.fit": ("measure_port",),
     "ops.footprint": ("footprint",),
     "ops.games": ("identify",),

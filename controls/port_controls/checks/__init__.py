@@ -22,6 +22,8 @@ MODULES: dict[str, tuple[str, ...]] = {
     "tiles": ("port.ops.tiles", _LOADER),
     "match": ("port.ops.match", _LOADER),
     "merge": ("port.ops.merge", _LOADER),
+    "facts": ("port.ops.facts", "port.store.facts", "port.store.rechecks", _LOADER),
+    "acceptance": ("port.ops.acceptance", "port.store.reviews", "port.store.runs"),
     "samples": ("port.boards.cps2",),
     "retail": ("port.measure.retail", "port.records.retail", _LOADER),
     "gate": ("port.records.gate", "port.records.sources", "port.server.gate"),

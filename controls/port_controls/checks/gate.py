@@ -19,6 +19,7 @@ from port_controls.control import Figure, Trial, Unavailable, control, holds, sa
 TOOLS = {
     "server_manifest",
     "port_games",
+    "port_facts",
     "port_codeblock_survey",
     "port_capacity",
     "port_rebase_plan",

@@ -7,10 +7,12 @@ import sys
 from collections.abc import Sequence
 
 from port.cli import (
+    acceptance,
     check,
     controls,
     demo,
     dump,
+    facts,
     init,
     labels,
     measure,
@@ -53,6 +55,8 @@ def build_parser() -> Parser:
         measure,
         check,
         operations,
+        facts,
+        acceptance,
         dump,
         labels,
         plugins,

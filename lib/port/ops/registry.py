@@ -4,6 +4,7 @@ from port.ops.capacity import capacity
 from port.ops.check import check
 from port.ops.directory import rows
 from port.ops.discovery import discover
+from port.ops.facts import facts
 from port.ops.footprint import footprint
 from port.ops.games import identify
 from port.ops.idsafety import idsafety
@@ -31,6 +32,7 @@ _FUNCTIONS: tuple[Function, ...] = (
     tiles,
     match,
     merge,
+    facts,
     ledger,
     check,
 )

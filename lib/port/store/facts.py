@@ -1,7 +1,6 @@
 """Adding to the facts registry."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import attrs
 
@@ -52,7 +51,3 @@ def add_fact(
 
 def _gist(fact: Fact) -> Fact:
     return attrs.evolve(fact, recorded="")
-
-
-def add_rechecks(root: Path, rechecks: Sequence[Recheck]) -> None:
-    append(root, REGISTRY, FACTS_FORMAT, parse_registry, lambda _: rechecks)

@@ -1,7 +1,7 @@
 """What is already known, and how far it can be trusted."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import get_args
 
 from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
@@ -29,6 +29,12 @@ def game_of(rom: Rom, name: str) -> str:
     return known or name
 
 
+def is_about(workspace: Workspace, name: str, rom: Rom) -> Callable[[Fact], bool]:
+    """Tells the facts of this set, of its game and of its bases, whatever their hash."""
+    game, family = game_of(rom, name), workspace.lineage(name)
+    return lambda f: f.game == game or f.set in family or f.rom_sha256 == rom.image.sha256
+
+
 def list_facts(
     workspace: Workspace,
     files: Files | None = None,
@@ -46,15 +52,8 @@ def list_facts(
     chosen = {name: fact for name, fact in facts.items() if _matches(name, fact, game, text)}
     if rom is not None:
         loaded = sets.loaded[rom] = workspace.rom(rom)
-        kin, sha256 = game_of(loaded, rom), loaded.image.sha256
-        family = workspace.lineage(rom)
-        chosen = {
-            name: fact
-            for name, fact in chosen.items()
-            if fact.game == kin
-            or fact.set in family
-            or sha256 in (fact.rom_sha256, *rechecks.get(name, ()))
-        }
+        about, sha256 = is_about(workspace, rom, loaded), loaded.image.sha256
+        chosen = {n: f for n, f in chosen.items() if about(f) or sha256 in rechecks.get(n, ())}
     lines = []
     for name, fact in reversed(chosen.items()):
         if name in newer:

@@ -1,0 +1,71 @@
+"""Running a fact's probe. It can name only a measurement, so a shared registry runs nothing else."""
+
+import json
+import shlex
+from typing import Any
+
+from port.cli.operations import add_parameter
+from port.cli.output import stdout_kept_clean
+from port.cli.parser import Parser
+from port.core.errors import ArgumentError
+from port.core.pointer import follow
+from port.ops.arguments import FILE, ROM, TEXT_FILE
+from port.ops.lists import Request, to_json
+from port.ops.registry import OPERATIONS
+from port.ops.signature import Operation
+from port.records.facts.model import Probe
+from port.records.facts.read import BYTES, bytes_value
+from port.records.workspace import Workspace
+from port.store.journal import LONGEST_TEXT
+
+
+def probe_of(workspace: Workspace, rom: str, command: str, field: str | None) -> Probe:
+    """Run `command`, which is written as on the command line without its first ROM."""
+    try:
+        name, *arguments = shlex.split(command) or [""]
+    except ValueError as error:
+        raise ArgumentError(f"--measure cannot be read: {error}") from None
+    probe = Probe(name, tuple(arguments), "", field)
+    return Probe(name, probe.arguments, run_probe(workspace, rom, probe), field)
+
+
+def run_probe(workspace: Workspace, rom: str, probe: Probe) -> str:
+    if probe.command == BYTES:
+        return bytes_value(workspace.rom(rom), probe.arguments)
+    operation = _operation(probe.command)
+    first, *rest = operation.parameters
+    parser = Parser(prog=f"portkernel {probe.command}", add_help=False)
+    parser.add_argument("--list")
+    allowed = [p for p in rest if p.spelling not in (FILE, TEXT_FILE)]  # a file is not pinned
+    for parameter in allowed:
+        add_parameter(parser, parameter)
+    args = parser.parse_args(probe.arguments)
+    values: dict[str, Any] = {first.name: workspace.rom(rom)}
+    for parameter in allowed:
+        if (value := getattr(args, parameter.name)) is None:
+            continue
+        if parameter.spelling is ROM:
+            value = tuple(map(workspace.rom, value)) if parameter.many else workspace.rom(value)
+        values[parameter.name] = value
+    listed = args.list or operation.main_list(vars(args))
+    with stdout_kept_clean():
+        result = operation.function(**values, **operation.flags_for(listed))
+        answer = to_json(result, Request(listed, 0))
+    text = json.dumps(follow(answer, probe.field or ""), separators=(",", ":"))
+    if len(text) > LONGEST_TEXT:
+        raise ArgumentError(
+            f"that field has {len(text):,} characters; the limit is {LONGEST_TEXT:,}",
+            "Point at one value inside it.",
+        )
+    return text
+
+
+def _operation(command: str) -> Operation:
+    offered = {
+        one.declared.command: one
+        for one in OPERATIONS
+        if one.parameters and one.parameters[0].spelling is ROM and not one.takes_workspace
+    }
+    if command not in offered:
+        raise ArgumentError(f"{command[:40]!r} is no measurement", f"Try {', '.join(offered)}.")
+    return offered[command]

@@ -1,0 +1,107 @@
+"""Measuring facts again."""
+
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+import attrs
+
+from port.core.errors import ArgumentError, PortError
+from port.core.result import Coverage, Finding, Gap, Result, conclude
+from port.core.words import counted
+from port.records.facts.model import FACTS_FORMAT, REGISTRY, Fact, Probe, Recheck
+from port.records.facts.query import is_about
+from port.records.facts.read import Registry, facts_of, parse_registry, read_registry, successors
+from port.records.facts.standing import rechecks_of
+from port.records.files import Files
+from port.records.workspace import Workspace
+from port.store.journal import append, now
+
+Prober = Callable[[Workspace, str, Probe], str]
+Outcome = Literal["holds", "contradicted", "carried_over", "differs"]
+# By whether the ROM is the same, and whether the value is.
+_OUTCOMES: dict[tuple[bool, bool], Outcome] = {
+    (True, True): "holds",
+    (True, False): "contradicted",
+    (False, True): "carried_over",
+    (False, False): "differs",
+}
+
+
+@attrs.frozen
+class Rechecked:
+    id: str
+    set: str
+    outcome: Outcome
+    recorded: str
+    found: str
+
+
+@attrs.frozen
+class Rechecks:
+    rechecks: tuple[Rechecked, ...]
+
+
+def recheck(
+    workspace: Workspace, ids: Sequence[str], rom: str | None, prober: Prober
+) -> Result[Rechecks]:
+    """A probe that cannot run is a gap. It neither confirms nor contradicts."""
+    chosen = _chosen(workspace, read_registry(Files(workspace.root)), ids, rom)
+    lines, records, gaps, inputs = [], [], [], {}
+    for name, (fact, probe) in chosen.items():
+        where = rom or _home(workspace, fact)
+        try:
+            sha256 = inputs[where] = workspace.rom(where).image.sha256
+            value = prober(workspace, where, probe)
+        except PortError as error:
+            gaps.append(Gap(name, str(error)))
+            continue
+        records.append(Recheck("recheck", name, sha256, value, now()))
+        outcome = _OUTCOMES[sha256 == fact.rom_sha256, value == probe.value]
+        lines.append(Rechecked(name, where, outcome, probe.value, value))
+
+    def news(registry: Registry) -> list[Fact | Recheck]:
+        """Leaves out what the registry says already, so that a daily recheck adds nothing."""
+        said = {(name, f.rom_sha256): probe.value for name, (f, probe) in chosen.items()}
+        for name, last in rechecks_of(registry).items():
+            said |= {(name, sha256): one.value for sha256, one in last.items()}
+        return [one for one in records if one.value != said.get((one.fact, one.rom_sha256))]
+
+    append(workspace.root, REGISTRY, FACTS_FORMAT, parse_registry, news)
+    if not chosen:
+        gaps.append(Gap("facts", "no measured fact is there to recheck"))
+    findings = [_finding(line) for line in lines if line.recorded != line.found]
+    coverage = Coverage(f"the probes of {counted(len(lines), 'fact')}", not_examined=tuple(gaps))
+    return conclude(Rechecks(tuple(lines)), findings, coverage, inputs)
+
+
+def _chosen(
+    workspace: Workspace, registry: Registry, ids: Sequence[str], rom: str | None
+) -> dict[str, tuple[Fact, Probe]]:
+    facts = facts_of(registry)
+    newer = successors(facts)
+    measured = {n: (f, f.probe) for n, f in facts.items() if f.probe and n not in newer}
+    named = [registry.entry(start, "fact").id for start in ids]
+    for name in named:
+        if name not in measured:
+            why = "was superseded" if name in newer else "has no probe"
+            raise ArgumentError(f"{name} {why}", "Only standing, measured facts can be rechecked.")
+    if named:
+        return {name: measured[name] for name in named}
+    if rom is None:
+        return measured
+    about = is_about(workspace, rom, workspace.rom(rom))
+    return {name: pair for name, pair in measured.items() if about(pair[0])}
+
+
+def _home(workspace: Workspace, fact: Fact) -> str:
+    """Its set, or the one that pins its ROM if that was renamed."""
+    if fact.set in workspace.sets:
+        return fact.set
+    pinning = (n for n, s in workspace.sets.items() if (s.sha256 or "").lower() == fact.rom_sha256)
+    return next(pinning, fact.set or fact.game)
+
+
+def _finding(line: Rechecked) -> Finding:
+    message = f"It was {line.recorded}, and {line.set} gives {line.found}."
+    remedy = f"Find out why, then `portkernel facts supersede {line.id}`."
+    return Finding(f"fact_{line.outcome}", "blocker", line.id, message, remedy)
