@@ -8,6 +8,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from port.build.patching import apply_patch, create_patch
     from port.core.errors import PortError
     from port.core.ranges import Range
     from port.core.result import Coverage, Finding, Gap, Listing, Meta, Result, Validation
@@ -64,8 +65,10 @@ __all__ = [
     "Validation",
     "Workspace",
     "acceptance",
+    "apply_patch",
     "capacity",
     "check",
+    "create_patch",
     "discover",
     "facts",
     "footprint",
@@ -89,6 +92,7 @@ __all__ = [
 ]
 
 _HOMES = {
+    "build.patching": ("apply_patch", "create_patch"),
     "core.errors": ("PortError",),
     "core.ranges": ("Range",),
     "core.result": ("Coverage", "Finding", "Gap", "Listing", "Meta", "Result", "Validation"),

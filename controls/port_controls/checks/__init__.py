@@ -24,6 +24,8 @@ MODULES: dict[str, tuple[str, ...]] = {
     "merge": ("port.ops.merge", _LOADER),
     "facts": ("port.ops.facts", "port.store.facts", "port.store.rechecks", _LOADER),
     "acceptance": ("port.ops.acceptance", "port.store.reviews", "port.store.runs"),
+    "ledger": ("port.ops.ledger", "port.build.claims", _LOADER),
+    "patches": ("port.build.patching",),
     "samples": ("port.boards.cps2",),
     "retail": ("port.measure.retail", "port.records.retail", _LOADER),
     "gate": ("port.records.gate", "port.records.sources", "port.server.gate"),

@@ -9,6 +9,7 @@ import importlib
 import io
 import sys
 import tarfile
+import tempfile
 import zipfile
 from pathlib import Path
 from types import ModuleType
@@ -56,6 +57,22 @@ def _module(name: str) -> ModuleType:
 
 def make_ips(old: bytes, new: bytes) -> bytes:
     return bytes(_module("ips_util").Patch.create(old, new).encode())
+
+
+def apply_ips(old: bytes, patch: bytes) -> bytes:
+    with tempfile.TemporaryDirectory(prefix="portkernel-ips-") as scratch:
+        (path := Path(scratch, "patch.ips")).write_bytes(patch)
+        return bytes(_module("ips_util").Patch.load(str(path)).apply(old))
+
+
+def apply_bps(old: bytes, patch: bytes) -> bytes:
+    """Empty if the patcher refuses."""
+    new = io.BytesIO()
+    try:
+        _module("bps.apply").apply_to_files(io.BytesIO(patch), io.BytesIO(old), new)
+    except _module("bps.validate").CorruptFile:
+        return b""
+    return new.getvalue()
 
 
 def make_bps(old: bytes, new: bytes) -> bytes:

@@ -44,12 +44,20 @@ def add_command(
 ) -> Parser:
     """The first line of `description` goes in the list of commands."""
     text = inspect.cleandoc(description or "")
-    lines = "".join(f"\n  portkernel {name} {example}".rstrip() for example in examples)
-    parser = commands.add_parser(
-        name, help=text.partition("\n")[0], description=text, epilog=f"examples:{lines}"
-    )
+    parser = commands.add_parser(name, help=text.partition("\n")[0], description=text)
+    lines = "".join(f"\n  {parser.prog} {example}".rstrip() for example in examples)
+    parser.epilog = f"examples:{lines}"
     parser.set_defaults(run=run)
     return parser
+
+
+def add_group(commands: Commands, name: str, summary: str, examples: Sequence[str]) -> Commands:
+    """A command that does nothing itself, such as `patch` in `patch create`."""
+    lines = "".join(f"\n  portkernel {name} {example}" for example in examples)
+    parser = commands.add_parser(
+        name, help=summary, description=summary, epilog=f"examples:{lines}"
+    )
+    return parser.add_subparsers(title="actions", metavar="ACTION", required=True)
 
 
 def add_json(parser: argparse._ActionsContainer) -> None:

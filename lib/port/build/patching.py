@@ -1,0 +1,213 @@
+"""Creating and applying IPS and BPS patches, for one file or for the members of a set."""
+
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path, PurePosixPath
+from typing import Literal
+
+import attrs
+
+from port.build.sets import write_zip
+from port.core.errors import ArgumentError, PatchError
+from port.core.read import read_given
+from port.core.result import Coverage, Finding, Gap, Result, conclude
+from port.core.words import counted, some
+from port.records.files import candidate_sha256
+from port.rom.containers import SIZE_LIMIT, Container
+from port.rom.identity import FileState
+from port.rom.layout import Crc
+from port.rom.patches import files as patch_files
+from port.rom.patches.bps import Bps
+from port.rom.patches.make import make_bps, make_ips
+from port.rom.patches.matches import Piece, pieces
+from port.rom.patches.quotes import quoted
+from port.store.atomic import write_bytes
+
+Format = Literal["ips", "bps"]
+_PACKAGE = "Share a port package: `portkernel package create`."
+
+
+@attrs.frozen
+class PatchedFile:
+    name: str
+    old_size: int
+    old_crc32: Crc
+    new_size: int
+    new_crc32: Crc
+
+
+@attrs.frozen
+class Patching:
+    out: str
+    files: tuple[PatchedFile, ...]
+
+
+def create_patch(old: bytes, new: bytes, format: Format = "bps") -> bytes:
+    """A patch that turns `old` into `new`."""
+    if format not in ("ips", "bps"):
+        raise ArgumentError(f"{format!r} is not a patch format", 'Use "ips" or "bps".')
+    return make_ips(old, new) if format == "ips" else make_bps(old, new, pieces(old, new))
+
+
+def apply_patch(old: bytes, patch: bytes) -> bytes:
+    """What an IPS or BPS patch makes of `old`."""
+    return patch_files.read_patch(patch, "the patch").apply(old)
+
+
+def create(
+    old: Path, new: Path, out: Path, member: str | None = None, donors: Sequence[Path] = ()
+) -> Result[Patching]:
+    """An `out` named like hack.bps.zip gets one patch for each changed member of a set."""
+    format, bundle = _format_of(out)
+    before, after = _files(Container(old)), _files(Container(new))
+    changed = _changed(
+        before, after, member, loose=Container(old).is_file or Container(new).is_file
+    )
+    if len(changed) > 1 and not bundle:
+        raise PatchError(
+            f"{counted(len(changed), 'file')} differ, and a patch is for one: {some([*changed])}",
+            f"Name the output {out.name}.zip to get a patch for each, or give --member.",
+        )
+    given = [data for donor in donors for data in _files(Container(donor)).values()]
+    made, findings = {}, list[Finding]()
+    for name, (source, target) in changed.items():
+        parts = list(pieces(source, target))
+        patch = make_ips(source, target) if format == "ips" else make_bps(source, target, parts)
+        if apply_patch(source, patch) != target:
+            raise PatchError(f"the patch for {name} does not rebuild it", "Report this fault.")
+        made[f"{name}.{format}"] = patch
+        findings += _what_it_holds(name, target, parts, format, given)
+    if format == "ips" and not bundle and not Container(old).is_file:
+        message = f"IPS has no checksum, so only its name can say that it is for {[*changed][0]}."
+        findings.append(Finding("ips_names_no_file", "note", out.name, message, "Keep a note."))
+    inputs = (old, new, *donors)
+    if bundle:
+        write_zip(out, made, inputs)
+    else:
+        write_bytes(out, *made.values(), inputs)
+    hashes = {"old": candidate_sha256(before), "new": candidate_sha256(after)}
+    coverage = Coverage(f"writing {out.name}, which was applied again and gave {new.name}")
+    return conclude(_record(out, changed), findings, coverage, hashes)
+
+
+def apply(old: Path, patch: Path, out: Path, member: str | None = None) -> Result[Patching]:
+    """To a set, each patch applies to the member that it is for, and `out` is a zip."""
+    target, patches = Container(old), patch_files.patches_in(Container(patch))
+    if not patches:
+        raise PatchError(f"{patch} holds no IPS or BPS patch", "Check the path.")
+    if (target.is_file or member) and len(patches) > 1:
+        raise PatchError(f"{patch} holds {len(patches)} patches", "Give one, or a whole set.")
+    if target.is_file and member:
+        raise ArgumentError(f"{old} is a single file", "Leave out --member.")
+    if target.is_file or (not member and _is_for_archive(patches[0], target)):
+        before = {old.name: read_given(old, SIZE_LIMIT).data}
+        changed = {old.name: (before[old.name], patches[0].apply(before[old.name]))}
+        write_bytes(out, changed[old.name][1], (old, patch))
+    else:
+        before, changed = _files(target), {}
+        states = [_state(name, data) for name, data in before.items()]
+        for one in patches:
+            name = (
+                _member(before, member)
+                if member
+                else patch_files.file_for(one, states, old.name).name
+            )
+            if name in changed:
+                raise PatchError(f"two patches change {name}", "Apply them one at a time.")
+            changed[name] = before[name], one.apply(before[name])
+        if out.suffix.lower() != ".zip":
+            raise ArgumentError(f"{old} is a set, so the result is a zip", "End --out in .zip.")
+        write_zip(out, before | {name: new for name, (_, new) in changed.items()}, (old, patch))
+    blind = Gap("that the IPS patch is for this file", "IPS has no checksum", needed=False)
+    gaps = () if all(isinstance(one, Bps) for one in patches) else (blind,)
+    coverage = Coverage(f"applying {patch.name} to {old.name}", (), gaps)
+    return conclude(_record(out, changed), (), coverage, {"old": candidate_sha256(before)})
+
+
+def _format_of(out: Path) -> tuple[Format, bool]:
+    for format in ("ips", "bps"):
+        if out.name.lower().removesuffix(".zip").endswith(f".{format}"):
+            return format, out.suffix.lower() == ".zip"
+    raise ArgumentError(f"{out.name} does not say which format to write", "End it in .bps or .ips.")
+
+
+def _files(container: Container) -> dict[str, bytes]:
+    names = [member.name for member in container.members]
+    if twice := sorted({name for name in names if names.count(name) > 1}):
+        raise PatchError(
+            f"{container.given} holds more than one {some(twice)}", "Give one set, or the file."
+        )
+    return dict(zip(names, container.read(container.members), strict=True))
+
+
+def _member(files: Mapping[str, bytes], given: str) -> str:
+    if (name := PurePosixPath(given.lower()).name) not in files:
+        raise ArgumentError(f"the set has no file {given!r}", f"It has {some([*files], 30)}.")
+    return name
+
+
+def _changed(
+    old: Mapping[str, bytes], new: Mapping[str, bytes], member: str | None, *, loose: bool
+) -> dict[str, tuple[bytes, bytes]]:
+    """The old and new bytes of each file to patch."""
+    if loose and len(old) == len(new) == 1:
+        return {name: (data, *new.values()) for name, data in old.items()}
+    if member:
+        return {_member(old, member): (old[_member(old, member)], new[_member(new, member)])}
+    if odd := sorted(old.keys() ^ new.keys()):
+        raise PatchError(
+            f"only one of the two has {some(odd)}, and a patch cannot add or remove a file",
+            f"Give --member. {_PACKAGE}",
+        )
+    if not (changed := {n: (old[n], new[n]) for n in sorted(old) if old[n] != new[n]}):
+        raise PatchError("the two sets have the same files", "Check the paths.")
+    return changed
+
+
+def _what_it_holds(
+    name: str, new: bytes, parts: Sequence[Piece], format: Format, donors: Sequence[bytes]
+) -> Iterator[Finding]:
+    """A patch is meant to be shared, so say which of its bytes may not be the author's."""
+    moved = [new[p.start : p.start + p.size] for p in parts if p.kind == "old"]
+    if format == "ips" and (size := sum(len(run) for run in moved if len(set(run)) > 4)):
+        message = f"IPS cannot copy, so the patch holds {size:,} bytes that moved within the file."
+        yield Finding("patch_holds_game_bytes", "warning", name, message, "Make a BPS patch.")
+    literals = b"".join(new[p.start : p.start + p.size] for p in parts if p.kind == "literal")
+    if size := quoted(literals, donors):
+        message = f"The patch holds at least {size:,} bytes of the donor."
+        yield Finding("patch_holds_donor_bytes", "warning", name, message, _PACKAGE)
+    elif len(literals) >= 256 and not donors:
+        message = (
+            f"The patch holds {len(literals):,} new bytes. Any that came from a donor game go to "
+            "whoever gets the patch."
+        )
+        yield Finding(
+            "patch_may_hold_donor_bytes",
+            "warning",
+            name,
+            message,
+            f"Measure them with --donor. {_PACKAGE}",
+        )
+
+
+def _is_for_archive(patch: patch_files.Patch, target: Container) -> bool:
+    if not (isinstance(patch, Bps) and target.is_archive):
+        return False
+    size = target.path.stat().st_size
+    return patch.source[0] == size and patch.source[1] == zlib.crc32(
+        read_given(target.path, size).data
+    )
+
+
+def _state(name: str, data: bytes) -> FileState:
+    return FileState(
+        name, "program", "unlisted", len(data), None, name, len(data), zlib.crc32(data)
+    )
+
+
+def _record(out: Path, changed: Mapping[str, tuple[bytes, bytes]]) -> Patching:
+    files = (
+        PatchedFile(name, len(old), zlib.crc32(old), len(new), zlib.crc32(new))
+        for name, (old, new) in changed.items()
+    )
+    return Patching(str(out), tuple(files))

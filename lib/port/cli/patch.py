@@ -1,0 +1,55 @@
+"""`portkernel patch`."""
+
+import argparse
+from pathlib import Path
+
+from port.cli.output import emit
+from port.cli.parser import Commands, add_command, add_group, add_json
+from port.ops.declare import vouched
+
+_SET = "A file, or a set as a zip, a 7z or a folder."
+
+
+def add(commands: Commands) -> None:
+    both = ("create game.bin hack.bin --out hack.bps", "apply game.bin hack.bps --out hack.bin")
+    actions = add_group(commands, "patch", "Create or apply an IPS or BPS patch.", both)
+    examples = ("game.bin hack.bin --out hack.bps", "mvsc.zip out/mvsc.zip --out hack.bps.zip")
+    create = add_command(actions, "create", run_create, run_create.__doc__, examples)
+    create.add_argument("old", type=Path, metavar="OLD", help=_SET)
+    create.add_argument("new", type=Path, metavar="NEW", help="What the patch is to make of it.")
+    create.add_argument(
+        "--donor",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="Count the bytes of this file or set that the patch holds. Repeatable.",
+    )
+    examples = ("game.bin hack.bps --out hack.bin", "mvsc.zip hack.bps.zip --out hack/mvsc.zip")
+    apply = add_command(actions, "apply", run_apply, run_apply.__doc__, examples)
+    apply.add_argument("old", type=Path, metavar="OLD", help=_SET)
+    apply.add_argument("patch", type=Path, metavar="PATCH", help="A patch, or a zip of patches.")
+    for parser in (create, apply):
+        parser.add_argument(
+            "--out", required=True, type=Path, metavar="FILE", help="Where to write."
+        )
+        parser.add_argument("--member", metavar="NAME", help="The one file of a set to patch.")
+        add_json(parser)
+
+
+def run_create(args: argparse.Namespace) -> int:
+    """Write a patch, as IPS or BPS by the ending of --out.
+
+    A name that ends in .bps.zip or .ips.zip gets one patch for each changed file of a set.
+    """
+    from port.build.patching import create
+
+    result = create(args.old, args.new, args.out, args.member, args.donor)
+    return emit(args, vouched(result, ("patches",)))
+
+
+def run_apply(args: argparse.Namespace) -> int:
+    """Apply a patch, whose signature tells IPS from BPS."""
+    from port.build.patching import apply
+
+    return emit(args, vouched(apply(args.old, args.patch, args.out, args.member), ("patches",)))
