@@ -83,6 +83,9 @@ class Sprite:
     attributes: str | None = None
     bias: Tile = 0  # added to the tile word by the engine
     bank: int | None = None  # default: the fighter's row of the game's bank table
+    # The record's own fields for its place, in pixels right and down. Only pictures need them.
+    x: str | None = None
+    y: str | None = None
 
 
 @attrs.frozen
@@ -91,6 +94,7 @@ class RecordFormat:
     fields: tuple[Field, ...] = ()
     view: View = "data"
     sprite: Sprite | None = None
+    palettes: bool = False  # it is palettes of 16 colour words, and nothing else
 
 
 @attrs.frozen

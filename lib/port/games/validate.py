@@ -127,6 +127,11 @@ def _record(record: RecordFormat) -> Iterator[str]:
         yield f"two fields are named {name!r}"
     if record.sprite and not 0 <= (record.sprite.bank or 0) <= 7:
         yield "sprite.bank must be from 0 to 7"
+    if record.palettes and (record.fields or not record.size or record.size % 0x20):
+        yield "palettes take no fields, and a size that is a multiple of 0x20"
+    own = {field.name for field in record.fields if is_number(field)}
+    if record.sprite and {record.sprite.x, record.sprite.y} - own not in (set(), {None}):
+        yield "sprite.x and sprite.y must name numbers of this record"
     unread = {field.name for field in record.fields}
     for field in record.fields:
         for name in unread.intersection(names_used(field)):

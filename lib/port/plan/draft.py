@@ -48,6 +48,7 @@ class Draft:
         self.examined: list[str] = []
         self.gaps: list[Gap] = []
         self.unplanned = False
+        self.last_steps: list[Step] = []  # checks that must see every edit
 
     def rom(self, name: str) -> Rom:
         if name not in self.sets:

@@ -1,11 +1,12 @@
 """The edits to a program so far. No byte is written twice, and no word in both views."""
 
 import bisect
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import attrs
 
 from port.core.address import hex_address
+from port.core.errors import ArgumentError
 from port.core.ranges import Range, without
 from port.plan.model import Blocked, Edit
 from port.rom.image import Program, View
@@ -39,6 +40,21 @@ class Edits:
             raise _twice(edit, other)
         self._check_views(edit)
         bisect.insort(self._edits, edit, key=_address)
+
+    def amend(self, changes: Mapping[int, bytes]) -> None:
+        """Change bytes inside blocks that were written. The blocks keep their `Source`."""
+        changed: dict[int, bytearray] = {}
+        starts = [edit.address for edit in self._edits]
+        for address, data in changes.items():
+            for at, byte in enumerate(data, address):
+                index = bisect.bisect(starts, at) - 1
+                if index < 0 or at - starts[index] >= len(self._edits[index].data):
+                    raise ArgumentError(f"nothing was written at {hex_address(at)} to amend")
+                if index not in changed:
+                    changed[index] = bytearray(self._edits[index].data)
+                changed[index][at - starts[index]] = byte
+        for index, block in changed.items():
+            self._edits[index] = attrs.evolve(self._edits[index], data=bytes(block))
 
     def check_patch(self, patch: Edit) -> None:
         if other := next((p for p in self._patches if p.range.overlaps(patch.range)), None):

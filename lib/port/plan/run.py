@@ -15,6 +15,8 @@ def make_plan(inputs: Inputs, steps: Sequence[Step] = ()) -> Result[Plan]:
     for step in (Draft.check_ledger, *_own_steps(), *steps):
         with draft.step(getattr(step, "__name__", "step")):
             step(draft)
+    for check in draft.last_steps:
+        check(draft)
     read = (finding for rom in draft.sets.values() for finding in rom.findings)
     findings = tuple(dict.fromkeys((*read, *draft.findings, *_code_above_limit(draft))))
     plan = Plan(

@@ -22,6 +22,8 @@ from port.measure.tiles.model import TileClass, TileRegion, TileSpace
 from port.measure.walk import walk_game
 
 SHORTEST_RUN = 64  # tiles: four rows of the sheet
+# The tiles that declared sprites draw, and what that leaves open.
+Drawn = tuple[tuple[Range, ...], tuple[Gap, ...]]
 
 
 class Rule(enum.IntEnum):
@@ -72,12 +74,12 @@ def graphics_of(rom: Rom) -> bytes:
     return rom.image.graphics()
 
 
-def tile_census(rom: Rom, board: Profile | None = None) -> TileCensus:
-    """The tiles of `rom` on `board`, by default its own."""
+def tile_census(rom: Rom, board: Profile | None = None, drawn: Drawn | None = None) -> TileCensus:
+    """The tiles of `rom` on `board`, by default its own. `drawn` saves walking its sprites."""
     words = np.frombuffer(graphics_of(rom), np.uint64).reshape(-1, TILE_SIZE // 8)
     blank = np.bitwise_and.reduce(words, axis=1) == np.iinfo(np.uint64).max
     whole = Range(0, len(blank))
-    sprites, gaps = _declared_sprites(rom)
+    sprites, gaps = drawn or declared_sprites(rom)
     in_sprites = masks.from_ranges(sprites, whole)
     hinted = masks.from_ranges(rom.hints.free_tiles, whole)
     starts, ends = masks.runs(blank)
@@ -106,7 +108,7 @@ def tile_census(rom: Rom, board: Profile | None = None) -> TileCensus:
     return TileCensus(space, _regions(rules), seatable, on_any_board, findings, gaps)
 
 
-def _declared_sprites(rom: Rom) -> tuple[tuple[Range, ...], tuple[Gap, ...]]:
+def declared_sprites(rom: Rom) -> Drawn:
     what = "blank tiles drawn by sprites that no declared record describes"
     if rom.game is None or not any(record.sprite for record in rom.game.records.values()):
         return (), (Gap(what, "no sprite format is declared for this game", needed=False),)

@@ -17,7 +17,7 @@ from port.core.words import counted
 from port.measure.tiles.demand import Demand, spell
 from port.measure.tiles.model import Answer, TileFit, TileMove
 
-_BANK_ROWS = BANK_TILES // SHEET_WIDTH
+BANK_ROWS = BANK_TILES // SHEET_WIDTH
 _COLUMN_BITS = 1 << np.arange(SHEET_WIDTH)
 
 
@@ -29,7 +29,7 @@ class Seating:
 
 
 @attrs.frozen(eq=False)
-class _Piece:
+class Piece:
     """Tiles that must move together, as a set of columns for each row of the sheet."""
 
     row: int
@@ -37,10 +37,10 @@ class _Piece:
     ranges: tuple[Range, ...]
 
     @staticmethod
-    def of(ranges: Sequence[Range]) -> "_Piece":
+    def of(ranges: Sequence[Range]) -> "Piece":
         row = ranges[0].start // SHEET_WIDTH
         used = masks.from_ranges(ranges, Range(row * SHEET_WIDTH, ranges[-1].end))
-        return _Piece(row, tuple(_rows(used).tolist()), tuple(ranges))
+        return Piece(row, tuple(sheet_rows(used).tolist()), tuple(ranges))
 
 
 def moved(moves: Sequence[TileMove], tile: int) -> int:
@@ -86,14 +86,14 @@ def seat(demand: Demand, seatable: Mask, board: Profile) -> Seating:
     if not needed:
         return answer("unknown", "no tiles were found to seat")
     by_bank = _pieces_by_bank(demand)
-    if (moves := _seat_by_bank(by_bank, _rows(room))) is not None:
+    if (moves := _seat_by_bank(by_bank, sheet_rows(room))) is not None:
         return answer("yes", f"they go from {spell(min(move.to for move in moves))}", moves)
     if demand.source == "count":
         return answer("yes", "as single tiles, in several runs", _scatter(needed, room), split=True)
     pieces = [piece for group in by_bank for piece in group]
     if why := _obstacle(pieces, room):
         return answer("no", why)
-    if (moves := _seat_pieces(pieces, _rows(room), range(0, len(room) // SHEET_WIDTH))) is None:
+    if (moves := seat_pieces(pieces, sheet_rows(room), range(0, len(room) // SHEET_WIDTH))) is None:
         return answer("unknown", "enough are seatable, but no arrangement of the blocks was found")
     if demand.source == "fighter":
         return answer("unknown", "they fit only across more banks than the fighter now uses")
@@ -129,25 +129,27 @@ def fit_findings(demand: Demand, seatings: dict[str, Seating], board: Profile) -
         )
 
 
-def _rows(tiles: Mask) -> Ints:
+def sheet_rows(tiles: Mask) -> Ints:
     """A bit for each column, for each row of the sheet."""
     sheet = np.pad(tiles, (0, -len(tiles) % SHEET_WIDTH)).reshape(-1, SHEET_WIDTH)
     return np.asarray(sheet @ _COLUMN_BITS, np.int64)
 
 
-def _pieces_by_bank(demand: Demand) -> list[list[_Piece]]:
+def _pieces_by_bank(demand: Demand) -> list[list[Piece]]:
     """Blocks that share a tile are one piece. So is a range, whose blocks are not known."""
     if demand.sprites:
-        groups = _joined(block.tiles() for block in {sprite.block for sprite in demand.sprites})
+        groups = joined_blocks(
+            block.tiles() for block in {sprite.block for sprite in demand.sprites}
+        )
     else:
         groups = [(tiles,) for tiles in cut(demand.ranges, BANK_TILES)]
-    banks: dict[int, list[_Piece]] = {}
+    banks: dict[int, list[Piece]] = {}
     for ranges in sorted(groups):
-        banks.setdefault(ranges[0].start // BANK_TILES, []).append(_Piece.of(ranges))
+        banks.setdefault(ranges[0].start // BANK_TILES, []).append(Piece.of(ranges))
     return sorted(banks.values(), key=lambda group: -sum(total(p.ranges) for p in group))
 
 
-def _joined(blocks: Iterable[set[int]]) -> list[tuple[Range, ...]]:
+def joined_blocks(blocks: Iterable[set[int]]) -> list[tuple[Range, ...]]:
     owner: dict[int, set[int]] = {}
     for tiles in blocks:
         touched = {id(owner[tile]): owner[tile] for tile in tiles if tile in owner}
@@ -165,16 +167,16 @@ def _as_ranges(tiles: list[int]) -> tuple[Range, ...]:
     return tuple(Range(run[0][1], run[-1][1] + 1) for run in runs)
 
 
-def _seat_by_bank(groups: list[list[_Piece]], free: Ints) -> list[TileMove] | None:
+def _seat_by_bank(groups: list[list[Piece]], free: Ints) -> list[TileMove] | None:
     """What shared a bank still does, since one word of the engine chooses it for all."""
     moves = []
-    banks = [range(row, row + _BANK_ROWS) for row in range(0, len(free), _BANK_ROWS)]
+    banks = [range(row, row + BANK_ROWS) for row in range(0, len(free), BANK_ROWS)]
     for pieces in groups:
         # One shift for everything is the easiest to build, so each bank is tried that way first.
-        as_one = _Piece.of(sorted(tiles for piece in pieces for tiles in piece.ranges))
+        as_one = Piece.of(sorted(tiles for piece in pieces for tiles in piece.ranges))
         ways = [[as_one], pieces] if len(pieces) > 1 else [pieces]
         for bank, way in itertools.product(banks, ways):
-            if (found := _seat_pieces(way, free, bank)) is not None:
+            if (found := seat_pieces(way, free, bank)) is not None:
                 moves += found
                 break
         else:
@@ -182,7 +184,7 @@ def _seat_by_bank(groups: list[list[_Piece]], free: Ints) -> list[TileMove] | No
     return moves
 
 
-def _seat_pieces(pieces: Sequence[_Piece], free: Ints, rows: range) -> list[TileMove] | None:
+def seat_pieces(pieces: Sequence[Piece], free: Ints, rows: range) -> list[TileMove] | None:
     """Largest first, each at the first row with room. `free` changes only if all are seated."""
     left = free[rows.start : rows.stop].copy()
     if np.bitwise_count(left).sum() < sum(total(piece.ranges) for piece in pieces):
@@ -198,11 +200,11 @@ def _seat_pieces(pieces: Sequence[_Piece], free: Ints, rows: range) -> list[Tile
     return _fewest(moves)
 
 
-def _first_row(piece: _Piece, free: Ints) -> int | None:
+def _first_row(piece: Piece, free: Ints) -> int | None:
     """`free` starts at the start of a bank."""
     first, height = piece.columns[0], len(piece.columns)
     rows = np.flatnonzero(free & first == first)
-    rows = rows[rows % _BANK_ROWS + height <= _BANK_ROWS]
+    rows = rows[rows % BANK_ROWS + height <= BANK_ROWS]
     for down, columns in enumerate(piece.columns):
         if not len(rows := rows[free[rows + down] & columns == columns]):
             return None
@@ -220,7 +222,7 @@ def _fewest(moves: Iterable[TileMove]) -> list[TileMove]:
     return joined
 
 
-def _obstacle(pieces: Sequence[_Piece], room: Mask) -> str:
+def _obstacle(pieces: Sequence[Piece], room: Mask) -> str:
     """A proof that no arrangement exists, or nothing."""
     wanted = np.array([columns for piece in pieces for columns in piece.columns])
     supply = room.reshape(-1, SHEET_WIDTH).sum(axis=0).tolist()
@@ -228,7 +230,7 @@ def _obstacle(pieces: Sequence[_Piece], room: Mask) -> str:
         if (needed := int((wanted >> column & 1).sum())) > free:
             tiles = counted(needed, "tile")
             return f"column {column} of the sheet needs {tiles} and has {free:,} seatable"
-    rows = _rows(room)
+    rows = sheet_rows(room)
     for piece in {piece.columns: piece for piece in pieces}.values():
         if _first_row(piece, rows) is None:
             size, start = total(piece.ranges), spell(piece.ranges[0].start)

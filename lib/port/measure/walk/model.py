@@ -83,6 +83,7 @@ class SpriteUse:
     attributes: Offset
     bank: int | None  # in units of 0x10000 tiles; None if nothing declares it
     bank_word: Offset | None  # the bank table's row that gave `bank`, as bits of the Y word
+    format: str = attrs.field(default="", eq=False)  # the one that marks it as a sprite
 
 
 @attrs.frozen

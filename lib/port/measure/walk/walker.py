@@ -143,7 +143,7 @@ class Walker:
                 ways.append((field, places))
         if self._wants_sprites and (sprite := record.sprite):
             attributes = _number(sprite.attributes, scope).value if sprite.attributes else 0
-            self._sprite(task, sprite, _number(sprite.tile, scope), attributes)
+            self._sprite(task, task.format, sprite, _number(sprite.tile, scope), attributes)
         if end > task.address:
             self.records[Extent(task.address, end, task.format, task.view)] = None
         for field, places in ways:
@@ -224,7 +224,7 @@ class Walker:
                 words = self._column(task, record, sprite.attributes, places, scope)
                 attributes = [word.value for word in words]
             for tile, word in zip(tiles, attributes, strict=True):
-                self._sprite(task, sprite, tile, word)
+                self._sprite(task, name, sprite, tile, word)
         self.records[Extent(places.start, places[-1] + record.size, name, task.view)] = None
         return True
 
@@ -238,13 +238,15 @@ class Walker:
                 return [_Number(self._read(at, size, task.view), at, size) for at in ats]
         return [_number(name, scope)] * len(places)
 
-    def _sprite(self, task: _Task, sprite: Sprite, tile: _Number, attributes: int) -> None:
+    def _sprite(
+        self, task: _Task, name: str, sprite: Sprite, tile: _Number, attributes: int
+    ) -> None:
         bank, word = sprite.bank, None
         if bank is None and (word := task.bank_word) is not None:
             # Bits 13 and 14 are the stock bank. Enlarged boards take a third from bit 12 or 15.
             bank = (word >> 13 & 3) | (4 if word & 0x9000 else 0)
         code = (tile.value + sprite.bias) & 0xFFFF
-        use = SpriteUse(tile.address, task.view, code, attributes & 0xFFFF, bank, word)
+        use = SpriteUse(tile.address, task.view, code, attributes & 0xFFFF, bank, word, name)
         self.sprites[use] = None
 
 

@@ -1,0 +1,133 @@
+"""What a fighter draws, and what the host makes of such records. It depends on no config.
+
+It reads programs and declarations but no graphics, so it holds for any set with these programs.
+"""
+
+from typing import NamedTuple
+
+import attrs
+
+from port.boards.cps2.sprites import BANK_TILES, SHEET_WIDTH, Block
+from port.core.ranges import Range, merged
+from port.games.records import FIELD_SIZES, Game
+from port.measure.rom import Rom
+from port.measure.tiles.census import Drawn, declared_sprites
+from port.measure.tiles.seating import Piece, joined_blocks
+from port.measure.walk import SpriteUse, Stop, Walk, row, walk_fighter
+from port.plan.graphics.banks import BankField, bank_field
+from port.plan.graphics.formats import Difference, differences
+
+
+class Word(NamedTuple):
+    """One stored tile code."""
+
+    address: int  # in the donor
+    code: int  # as the hardware gets it, with the donor's bias
+    attributes: int
+
+
+@attrs.frozen
+class Sprites:
+    """Those of one format that the donor draws from one bank."""
+
+    format: str
+    bank: int | None  # None if nothing declares it
+    bias: int
+    narrow: bool  # its codes are bytes
+    # What the host does with a record of this format. If it declares none, as the donor does.
+    host_bias: int
+    host_bank: int | None  # None: the fighter's own
+    words: tuple[Word, ...] = attrs.field(repr=False)
+    # Tiles that move together, numbered within the bank.
+    pieces: tuple[Piece, ...] = attrs.field(repr=False)
+
+    @property
+    def tiles(self) -> tuple[Range, ...]:
+        return merged(tiles for piece in self.pieces for tiles in piece.ranges)
+
+
+@attrs.frozen
+class Art:
+    declared: bool = False  # the donor has a sprite format
+    sprites: tuple[Sprites, ...] = ()
+    palettes: tuple[Range, ...] = ()  # in the donor's program
+    bank_word: int | None = None  # the fighter's row of the donor's bank table
+    stops: tuple[Stop, ...] = ()
+    differences: tuple[Difference, ...] = ()
+    donor_field: BankField | None = None
+    host_field: BankField | None = None
+    host_drawn: Drawn | None = attrs.field(default=None, repr=False)
+
+
+def art_of(donor: Rom, id: int, host: Rom) -> Art:
+    return donor.once(f"art {id}", lambda: study_art(donor, id, host), host)
+
+
+def study_art(donor: Rom, id: int, host: Rom) -> Art:
+    host_field = host.once("bank_field", lambda: bank_field(host))
+    if (game := donor.game) is None:
+        return Art(host_field=host_field, host_drawn=drawn_by(host))
+    found = walk_fighter(donor.program, game, id)
+    declared = any(record.sprite for record in game.records.values())
+    colours = (r.range for r in found.records if r.format and game.records[r.format].palettes)
+    return Art(
+        declared=declared,
+        sprites=_by_format(found, game, host.game),
+        palettes=merged(colours),
+        bank_word=_bank_word(donor, game, id),
+        stops=found.stops if declared else (),
+        differences=tuple(differences(found, game, host.game)),
+        donor_field=donor.once("bank_field", lambda: bank_field(donor)),
+        host_field=host_field,
+        host_drawn=drawn_by(host),
+    )
+
+
+def drawn_by(rom: Rom) -> Drawn:
+    return rom.once("declared_sprites", lambda: declared_sprites(rom))
+
+
+def _bank_word(donor: Rom, game: Game, id: int) -> int | None:
+    for table in game.tables:
+        listed = table.count is None or id // game.id_step < table.count
+        if table.name == game.bank_table and listed:
+            found = row(donor.program, game, table, id)
+            return int.from_bytes(found.content.ljust(2, b"\0")) if found else None
+    return None
+
+
+def _by_format(found: Walk, game: Game, host: Game | None) -> tuple[Sprites, ...]:
+    groups: dict[tuple[str, int | None], list[SpriteUse]] = {}
+    for use in found.sprites:
+        groups.setdefault((use.format, use.bank), []).append(use)
+    return tuple(_sprites(*key, uses, game, host) for key, uses in groups.items())
+
+
+def _sprites(
+    name: str, bank: int | None, uses: list[SpriteUse], game: Game, host: Game | None
+) -> Sprites:
+    sprite = game.records[name].sprite
+    assert sprite is not None
+    twin = host.records.get(name) if host else None
+    in_host = twin.sprite if twin and twin.sprite else sprite
+    size = _code_size(game, name, sprite.tile)
+    # The hardware takes the low word of a longer code.
+    words = tuple(Word(use.address + max(size - 2, 0), use.tile, use.attributes) for use in uses)
+    blocks = {Block(word.code, word.attributes & 0xFF00) for word in words}
+    pieces = map(Piece.of, sorted(joined_blocks(block.tiles() for block in blocks)))
+    return Sprites(
+        name, bank, sprite.bias, size == 1, in_host.bias, in_host.bank, words, tuple(pieces)
+    )
+
+
+def _code_size(game: Game, name: str, field: str) -> int:
+    """The field may be borrowed from a record that leads to this one."""
+    records = (game.records[name], *game.records.values())
+    return next(FIELD_SIZES.get(f.type, 2) for r in records for f in r.fields if f.name == field)
+
+
+def in_bank(piece: Piece, bank: int) -> Piece:
+    """The same tiles, by their full numbers."""
+    base = bank * BANK_TILES
+    ranges = tuple(Range(tiles.start + base, tiles.end + base) for tiles in piece.ranges)
+    return Piece(ranges[0].start // SHEET_WIDTH, piece.columns, ranges)

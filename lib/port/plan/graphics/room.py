@@ -1,0 +1,117 @@
+"""The tiles that a build may take, and seating pieces among them."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeVar
+
+import attrs
+import numpy as np
+
+from port.boards.cps2.profiles import PROFILES, Profile, profile
+from port.boards.cps2.sprites import BANK_TILES, SHEET_WIDTH
+from port.core import masks
+from port.core.masks import Ints, Mask
+from port.core.ranges import Range, merged, total
+from port.core.result import Finding
+from port.measure.tiles.census import Drawn, tile_census
+from port.measure.tiles.demand import spell
+from port.measure.tiles.model import TileMove
+from port.measure.tiles.seating import (
+    BANK_ROWS,
+    Piece,
+    destinations,
+    room_on,
+    seat_pieces,
+    sheet_rows,
+)
+from port.plan.draft import Draft
+from port.plan.graphics.art import drawn_by
+from port.plan.graphics.config import BANKS
+
+T = TypeVar("T")
+
+
+@attrs.frozen(eq=False)
+class Room:
+    draft: Draft
+    purpose: str
+    seatable: Mask  # in the host, on any board
+
+    @staticmethod
+    def of(draft: Draft, purpose: str, drawn: Drawn | None = None) -> "Room":
+        host = draft.host
+        census = host.once("tile_census", lambda: tile_census(host, None, drawn or drawn_by(host)))
+        for finding in census.findings:
+            draft.report(finding)
+        draft.gaps += census.gaps
+        return Room(draft, purpose, census.on_any_board)
+
+    @property
+    def board(self) -> Profile:
+        return profile(self.draft.board)
+
+    def free(self, board: Profile | None = None) -> Mask:
+        """Seatable, and claimed by nobody."""
+        room = room_on(board or self.board, self.seatable)[: BANKS * BANK_TILES]
+        return room & ~_mask(self.draft.claims.taken("tiles"), room)
+
+    def choose(self, seat: Callable[[Mask], T | None]) -> T | None:
+        """Where the last build had it; or else where it unseats nothing; or else anywhere.
+
+        Seating takes the first fit, so within its old tiles it finds its old places again.
+        """
+        free, claims = self.free(), self.draft.claims
+        pools = [free & ~_mask(claims.promised("tiles", self.purpose), free), free]
+        if earlier := claims.earlier("tiles", self.purpose):
+            pools.insert(0, free & _mask(earlier, free))
+        return next((found for pool in pools if (found := seat(pool)) is not None), None)
+
+    def boards_with_room(self, seat: Callable[[Mask], object]) -> list[str]:
+        """The smallest first."""
+        larger = sorted((b for b in PROFILES if b.tiles > self.board.tiles), key=lambda b: b.tiles)
+        return [board.name for board in larger if seat(self.free(board)) is not None]
+
+    def claim(self, moves: Iterable[TileMove]) -> None:
+        tiles, claims = merged(destinations(moves)), self.draft.claims
+        earlier = merged(claims.earlier("tiles", self.purpose))
+        if tiles and earlier and tiles[0].start != earlier[0].start:
+            message = f"Its tiles move from {spell(earlier[0].start)} to {spell(tiles[0].start)}."
+            self.draft.report(Finding("claim_moved", "note", self.purpose, message, ""))
+        for span in tiles:
+            claims.add("tiles", span, self.purpose)
+
+
+def banks_in(free: Mask) -> range:
+    return range(len(free) // BANK_TILES)
+
+
+def free_in(free: Mask, bank: int) -> int:
+    return int(free[bank * BANK_TILES : (bank + 1) * BANK_TILES].sum())
+
+
+def size_of(pieces: Iterable[Piece]) -> int:
+    return sum(total(piece.ranges) for piece in pieces)
+
+
+def seat_in_bank(pieces: Sequence[Piece], free: Mask, bank: int) -> list[TileMove] | None:
+    """With one shift for all if that fits. `free` loses the tiles that are taken."""
+    if not pieces:
+        return []
+    if free_in(free, bank) < size_of(pieces):
+        return None
+    own = free[bank * BANK_TILES : (bank + 1) * BANK_TILES]
+    rows: Ints = sheet_rows(own)
+    for way in _ways(pieces):
+        if (moves := seat_pieces(way, rows, range(BANK_ROWS))) is not None:
+            own[:] = (rows[:, None] >> np.arange(SHEET_WIDTH) & 1).ravel()
+            return [attrs.evolve(move, to=move.to + bank * BANK_TILES) for move in moves]
+    return None
+
+
+def _ways(pieces: Sequence[Piece]) -> Iterator[Sequence[Piece]]:
+    if len(pieces) > 1:
+        yield [Piece.of(sorted(tiles for piece in pieces for tiles in piece.ranges))]
+    yield pieces
+
+
+def _mask(ranges: Iterable[Range], like: Mask) -> Mask:
+    return masks.from_ranges(ranges, Range(0, len(like)))

@@ -1,0 +1,213 @@
+"""Move each newcomer's tiles, and rewrite the codes and the bank that name them."""
+
+import functools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from port.boards.cps2.graphics import TILE_SIZE
+from port.boards.cps2.sprites import BANK_TILES, STOCK_TILES, Block
+from port.core.address import hex_address
+from port.core.ranges import Range, merged
+from port.core.result import Finding
+from port.core.words import counted
+from port.games.records import IdTable
+from port.measure.rom import Rom
+from port.measure.tiles.census import graphics_of
+from port.measure.tiles.demand import spell, spell_range
+from port.measure.tiles.model import TileMove
+from port.measure.tiles.seating import Piece, cut, destinations, joined_blocks, moved
+from port.plan.draft import Draft
+from port.plan.fighter.newcomer import Newcomer
+from port.plan.graphics import doubts, enlarged
+from port.plan.graphics.art import Art, Sprites, art_of, in_bank
+from port.plan.graphics.room import Room
+from port.plan.graphics.seat import Seated, Share, no_room, seat_shares
+from port.plan.model import Blocked, Source, TileEdit
+
+_BANK_BITS = 0xF000  # of a Y word, on any board
+
+
+def plan_graphics(draft: Draft, newcomers: Sequence[Newcomer]) -> None:
+    for newcomer in newcomers:
+        with draft.step(newcomer.key):
+            _move(draft, newcomer, art_of(newcomer.donor, newcomer.donor_id, draft.host))
+
+
+def _move(draft: Draft, newcomer: Newcomer, art: Art) -> None:
+    entry, key = newcomer.entry, newcomer.key
+    for finding in doubts.findings(newcomer, art):
+        draft.report(finding)
+    draft.gaps += doubts.gaps(newcomer, art)
+    drawn = [group for group in art.sprites if group.format not in entry.keep_sprites]
+    if any(_home(newcomer, group) is None for group in drawn) or not (drawn or entry.tiles):
+        return
+    staying = [group for group in drawn if _host_has(draft.host, newcomer, group)]
+    groups = _by_host_bank(group for group in drawn if group not in staying)
+    shares = [Share(bank, _pieces(newcomer, members)) for bank, members in groups.items()]
+    shares += _given(newcomer, art)
+    room = Room.of(draft, f"{key}.tiles", art.host_drawn)
+    banks = None if entry.host_bank is None else [entry.host_bank]
+    seated = room.choose(lambda free: seat_shares(shares, free, banks))
+    if seated is None:
+        raise no_room(room, key, shares, banks)
+    _copy(room, newcomer, seated.all)
+    places = [(group, _in_place) for group in staying]
+    for members, moves in zip(groups.values(), seated.moves, strict=False):
+        places += [(group, functools.partial(moved, moves)) for group in members]
+    codes = _codes(newcomer, places)
+    if any(share.bank is None for share in shares):
+        codes |= _bank_stores(room, newcomer, art, seated.bank)
+        _bank_row(room, newcomer, art, seated.bank)
+    draft.edits.amend(_in_build(newcomer, codes))
+    draft.examined.append(_summary(key, seated, sum(len(group.words) for group in drawn)))
+    if any(move.to >= STOCK_TILES for move in seated.all):
+        enlarged.report(draft, key, room.board, art.host_field, seated.bank)
+
+
+def _in_place(tile: int) -> int:
+    return tile
+
+
+def _home(newcomer: Newcomer, group: Sprites) -> int | None:
+    """The donor's bank of these sprites."""
+    return newcomer.entry.donor_bank if group.bank is None else group.bank
+
+
+def _base(newcomer: Newcomer, group: Sprites) -> int:
+    return (_home(newcomer, group) or 0) * BANK_TILES
+
+
+def _host_has(host: Rom, newcomer: Newcomer, group: Sprites) -> bool:
+    """Siblings often keep the same effects at the same numbers of a fixed bank."""
+    if group.host_bank is None or group.host_bank != group.bank:
+        return False
+    base = _base(newcomer, group)
+    spans = [slice((base + r.start) * TILE_SIZE, (base + r.end) * TILE_SIZE) for r in group.tiles]
+    theirs, ours = graphics_of(host), graphics_of(newcomer.donor)
+    painted = any(ours[span].strip(b"\xff") for span in spans)  # blank tiles may be seated on
+    return painted and all(theirs[span] == ours[span] for span in spans)
+
+
+def _by_host_bank(groups: Iterable[Sprites]) -> dict[int | None, list[Sprites]]:
+    """Fixed banks first, since they have no choice."""
+    found: dict[int | None, list[Sprites]] = {}
+    for group in sorted(groups, key=lambda group: group.host_bank is None):
+        found.setdefault(group.host_bank, []).append(group)
+    return found
+
+
+def _pieces(newcomer: Newcomer, groups: Sequence[Sprites]) -> tuple[Piece, ...]:
+    pieces = [in_bank(p, _home(newcomer, group) or 0) for group in groups for p in group.pieces]
+    if len(groups) == 1:
+        return tuple(pieces)
+    # Records of several formats may draw the same tiles.
+    tiles = ({t for r in piece.ranges for t in range(r.start, r.end)} for piece in pieces)
+    return tuple(map(Piece.of, sorted(joined_blocks(tiles))))
+
+
+def _given(newcomer: Newcomer, art: Art) -> Iterator[Share]:
+    """The config's ranges. Those in the fighter's bank follow it; the others keep their bank."""
+    entry = newcomer.entry
+    if not entry.tiles:
+        return
+    own = doubts.own_bank(newcomer, art)
+    shares: dict[int, list[TileMove]] = {}
+    for tiles in cut(merged(entry.tiles), BANK_TILES):
+        bank, code = divmod(tiles.start, BANK_TILES)
+        code = (code + entry.tile_shift * (bank == own)) % BANK_TILES
+        if code + tiles.size > BANK_TILES:
+            message = f"tile_shift moves {spell_range(tiles)} across the end of its bank."
+            raise Blocked("bad_tile_shift", newcomer.key, message, "Split the range there.")
+        shares.setdefault(bank, []).append(TileMove(tiles.start, tiles.end, code))
+    for bank, moves in shares.items():
+        yield Share(None if bank == own else bank, (), tuple(moves))
+
+
+def _copy(room: Room, newcomer: Newcomer, moves: Sequence[TileMove]) -> None:
+    tiles = graphics_of(newcomer.donor)
+    if beyond := [move for move in moves if move.end * TILE_SIZE > len(tiles)]:
+        raise Blocked(
+            "tiles_absent",
+            newcomer.key,
+            f"It draws tiles up to {spell(beyond[0].end - 1)}, and the graphics of "
+            f"{newcomer.entry.donor} end at {spell(len(tiles) // TILE_SIZE)}.",
+            f"Check tiles and donor_bank under [{newcomer.key}], and the donor's bank table.",
+        )
+    room.claim(moves)
+    for move in moves:
+        data = tiles[move.start * TILE_SIZE : move.end * TILE_SIZE]
+        source = Source(newcomer.entry.donor, move.start)
+        room.draft.tile_edits.append(TileEdit(move.to, data, room.purpose, source))
+
+
+def _codes(
+    newcomer: Newcomer, places: Iterable[tuple[Sprites, Callable[[int], int]]]
+) -> dict[int, bytes]:
+    """The word to store, by its place in the donor. The engine adds its bias in 16 bits."""
+    codes: dict[int, bytes] = {}
+    for group, place in places:
+        base = _base(newcomer, group)
+        new = {code: place(base + code) for code in {word.code for word in group.words}}
+        for address, code, _ in () if group.narrow else group.words:
+            stored = (new[code] - group.host_bias & 0xFFFF).to_bytes(2)
+            if codes.setdefault(address, stored) != stored:
+                raise Blocked(
+                    "tile_code_shared",
+                    newcomer.key,
+                    f"The tile code at {hex_address(address)} is drawn with two biases or from "
+                    "two banks, and one word cannot follow both tiles.",
+                    doubts.keep_line(newcomer, group.format),
+                )
+    return codes
+
+
+def _in_build(newcomer: Newcomer, codes: dict[int, bytes]) -> dict[int, bytes]:
+    placed, shift, block = {}, 0, Range(0, 0)
+    for address in sorted(codes):
+        if address not in block:
+            if not (move := next((m for m in newcomer.moves if address in m.range), None)):
+                raise doubts.left_behind(newcomer, "sprite records", address)
+            shift, block = move.shift, move.range
+        placed[address + shift] = codes[address]
+    return placed
+
+
+def _bank_word(room: Room, bank: int) -> int:
+    return room.board.entry(Block(bank * BANK_TILES)).y
+
+
+def _bank_stores(room: Room, newcomer: Newcomer, art: Art, bank: int) -> dict[int, bytes]:
+    """The top byte of each constant that the config says is the fighter's own bank."""
+    return {
+        store.operand: bytes([(store.value & ~_BANK_BITS | _bank_word(room, bank)) >> 8 & 0xFF])
+        for store in doubts.bank_stores(newcomer, art)
+        if store.operand and newcomer.entry.bank_stores.get(store.address) == "follow"
+    }
+
+
+def _bank_row(room: Room, newcomer: Newcomer, art: Art, bank: int) -> None:
+    draft, key, game = room.draft, newcomer.key, room.draft.host.game
+    word = (art.bank_word or 0) & ~_BANK_BITS | _bank_word(room, bank)
+    tables: Sequence[IdTable] = game.tables if game else ()
+    table = next((t for t in tables if game and t.name == game.bank_table), None)
+    if game and table:
+        row = draft.labels[table.name] + table.stride * (newcomer.host_id // game.id_step)
+        draft.patch(f"{key}.bank", row, word.to_bytes(2)[: table.row_size], table.view)
+    elif newcomer.entry.host_bank is None:
+        raise Blocked(
+            "no_bank_table",
+            key,
+            f"Its tiles fit bank {bank}, but the host declares no bank table to say so in.",
+            f"Declare bank_table under [sets.{draft.config.host}.game] in port.toml, or add "
+            f"host_bank = {bank} under [{key}] and make the host use that bank yourself.",
+        )
+    else:
+        message = f"Its tiles are in bank {bank}, and nothing was written to make the host use it."
+        step = f"See that its sprites get the bits {word:#06x} in their Y word."
+        draft.report(Finding("bank_not_written", "warning", key, message, step))
+
+
+def _summary(key: str, seated: Seated, words: int) -> str:
+    tiles = merged(destinations(seated.all))
+    count = counted(sum(span.size for span in tiles), "tile")
+    span = f" within {spell_range(Range(tiles[0].start, tiles[-1].end))}" if tiles else ""
+    return f"{key}: {count} copied{span}, and {counted(words, 'tile code')} rewritten"
