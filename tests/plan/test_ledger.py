@@ -171,7 +171,8 @@ import sys, port
 from port.build import claims
 for n in range(8):
     at = 16 * n + int(sys.argv[2])
-    claims.claim(port.open_workspace(sys.argv[1]), "host", "tiles", port.Range(at, at + 1), "me", "x")
+    tile = port.Range(at, at + 1)
+    claims.claim(port.open_workspace(sys.argv[1]), "host", "tiles", tile, "me", "x")
 """
     writers = [
         subprocess.Popen([sys.executable, "-c", script, roomy.root, str(n)]) for n in range(2)

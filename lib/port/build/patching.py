@@ -78,8 +78,9 @@ def create(
         made[f"{name}.{format}"] = patch
         findings += _what_it_holds(name, target, parts, format, given)
     if format == "ips" and not bundle and not Container(old).is_file:
-        message = f"IPS has no checksum, so only its name can say that it is for {[*changed][0]}."
-        findings.append(Finding("ips_names_no_file", "note", out.name, message, "Keep a note."))
+        message = f"It is for {name}, and IPS has no checksum to say so."
+        remedy = f"Share it as {name}.ips."
+        findings.append(Finding("ips_is_for_one_file", "note", out.name, message, remedy))
     inputs = (old, new, *donors)
     if bundle:
         write_zip(out, made, inputs)
