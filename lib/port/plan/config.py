@@ -10,7 +10,8 @@ from port.boards.cps2.profiles import PROFILES
 from port.core.codec import check_format, structure
 from port.core.errors import FormatError
 from port.core.read import Snapshot
-from port.plan.fighter.config import FighterEntry
+from port.plan.fighter.config import FighterEntry, with_ports
+from port.plan.fighter.config import faults as fighter_faults
 from port.plan.graphics.config import SheetEntry
 from port.plan.material.config import BinaryEntry, CodeEntry, HookEntry, PatchEntry
 from port.records.names import is_id
@@ -51,6 +52,8 @@ def parse_config(file: Snapshot, workspace: Workspace) -> BuildConfig:
     except FormatError as error:
         faults.append(error.cause.removeprefix(f"{file.name}: "))
         config = _well_formed_part(data)
+    filled = {n: with_ports(e, config.host, workspace.ports) for n, e in config.fighters.items()}
+    config = attrs.evolve(config, fighters=filled)
     if faults := [*faults, *_faults(config, workspace)]:
         raise FormatError(f"{file.name}: {'; '.join(faults)}")
     return config
@@ -79,10 +82,13 @@ def _well_formed_part(data: dict[str, Any]) -> BuildConfig:
 def _faults(config: BuildConfig, workspace: Workspace) -> Iterator[str]:
     named = {"host": config.host} if config.host else {}
     named |= {f"merge[{n}]": name for n, name in enumerate(config.merge)}
-    named |= {f"fighters.{name}.donor": entry.donor for name, entry in config.fighters.items()}
+    named |= {f"fighters.{name}.donor": e.donor for name, e in config.fighters.items() if e.donor}
     for key, name in named.items():
         if name not in workspace.sets and name not in workspace.unlisted:
             yield f"{key}: no set has the id {name[:80]!r}"
+    for name, fighter in config.fighters.items():
+        for fault in fighter_faults(fighter, config.host, workspace.ports):
+            yield f"fighters.{name}.{fault}"
     if config.board not in (None, *(boards := [profile.name for profile in PROFILES])):
         yield f"board: is none of {', '.join(boards)}"
     for section in ("fighters", "sheets", "binaries", "code", "hooks", "patches"):

@@ -1,8 +1,7 @@
 """The host's side of all that a fighter asks of the donor's engine."""
 
-import functools
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal
 
 import attrs
@@ -24,14 +23,13 @@ class Engine:
 
     def __init__(self, match: EngineMatch, own: Footprint, given: Mapping[int, int]) -> None:
         self._match, self._own, self._given = match, own, given
-        self._anywhere = functools.cache(match.field)
         self.twins = [
             *(self._counterpart(need, "routine") for need in own.routines),
             *(self._counterpart(need, "table") for need in own.tables),
             *(self._counterpart(need, "variable") for need in own.variables),
         ]
         self._fields = [
-            (site, self._field(use.offset, site)) for use in own.fields for site in use.sites
+            pair for use in own.fields for pair in field_twins(match, use.offset, use.sites)
         ]
         self.changes = [*self._field_changes(), *self._differences()]
 
@@ -52,19 +50,6 @@ class Engine:
             source = "none" if twin.host is None else "derived"
         rivals = tuple(rival.host for rival in twin.rivals)
         return Counterpart(*what, twin.host, source, twin.confidence, references, rivals)
-
-    def _field(self, offset: int, site: int) -> FieldTwin:
-        """The whole engine's verdict holds for a fighter's operand only if they mean one struct."""
-        anywhere = self._anywhere(offset)
-        if anywhere.confidence == "sure" and anywhere.host == offset == 0:
-            return anywhere  # any pointer is read this way, and there is nothing to rewrite
-        try:
-            here = self._match.field(offset, at=site)
-        except ArgumentError:  # the match takes it for no field, so its struct is unknown
-            settled = anywhere.settled is not None
-            return attrs.evolve(anywhere, confidence="ambiguous") if settled else anywhere
-        agreed = anywhere.confidence == "sure" and anywhere.host == here.host
-        return anywhere if agreed and self._match.same_struct(offset, site) else here
 
     def _field_changes(self) -> Iterator[Change]:
         for site, twin in self._fields:
@@ -152,6 +137,27 @@ class Engine:
                 f"field {_offset(offset)} {'has no known twin' if twin.host is None else guess}",
                 "Read how the host uses it. A field that it lacks needs a free offset.",
             )
+
+
+def field_twins(
+    match: EngineMatch, offset: int, sites: Iterable[int]
+) -> Iterator[tuple[int, FieldTwin]]:
+    """The whole engine's verdict holds for a fighter's operand only if they mean one struct."""
+    anywhere = match.field(offset)
+    return ((site, _field(match, anywhere, site)) for site in sites)
+
+
+def _field(match: EngineMatch, anywhere: FieldTwin, site: int) -> FieldTwin:
+    offset = anywhere.donor
+    if anywhere.confidence == "sure" and anywhere.host == offset == 0:
+        return anywhere  # any pointer is read this way, and there is nothing to rewrite
+    try:
+        here = match.field(offset, at=site)
+    except ArgumentError:  # the match takes it for no field, so its struct is unknown
+        settled = anywhere.settled is not None
+        return attrs.evolve(anywhere, confidence="ambiguous") if settled else anywhere
+    agreed = anywhere.confidence == "sure" and anywhere.host == here.host
+    return anywhere if agreed and match.same_struct(offset, site) else here
 
 
 def _offset(offset: int) -> str:

@@ -5,6 +5,7 @@ from typing import Any
 
 import attrs
 
+from port.core.progress import stage
 from port.core.ranges import Range, total
 from port.core.result import Coverage, Gap, Listing, Result, conclude
 from port.measure.capacity.model import Block
@@ -44,6 +45,7 @@ def measure_port(
     mapping: Mapping[int, int] | None = None,
 ) -> Result[PortFit]:
     """Measure the move of the donor's `fighter` to the id `host_id` of the host."""
+    stage("finding the fighter")
     own = find_material(donor, fighter)
     footprint = describe(donor, own)
     gaps, parts = list[Gap](), list[Result[Any]]([footprint])
@@ -58,10 +60,11 @@ def measure_port(
     elif blocks:
         gaps.append(Gap("the host's twins", "No code was found in one game. Check its key."))
     if blocks:
+        stage("seating blocks")
         parts.append(seats := capacity(host, blocks=blocks))
         if len(placements := seats.result.placements) == len(spans):
             moves = [Move(span, seat.start) for span, seat in zip(spans, placements, strict=True)]
-            plan = plan_rebase(_with_lengths(donor), moves, host=host, mapping=mapping)
+            plan = plan_rebase(with_lengths(donor), moves, host=host, mapping=mapping)
             parts.append(plan)
         else:
             gaps.append(Gap("the references", "The fighter's blocks have no place in the host."))
@@ -139,7 +142,7 @@ def _id_safety(
     return attrs.evolve(safety, findings=tuple(f for f in safety.findings if f.code not in told))
 
 
-def _with_lengths(rom: Rom) -> Rom:
+def with_lengths(rom: Rom) -> Rom:
     """`rom`, with its survey told how long the id tables are."""
     game = with_discovered(rom).game
     known = {table.address: table for table in (game.tables if game else ()) if table.count}

@@ -114,10 +114,16 @@ class Needs:
 
 
 def _is_field(follower: Follower, at: int, slot: int) -> bool:
-    graph = follower.graph
-    operand = graph.at(at).operands[slot]
+    operand = follower.graph.at(at).operands[slot]
     if operand.mode not in (Mode.DISP, Mode.INDIRECT) or operand.access is Access.GOTO:
         return False
+    return points_at_struct(follower, at, slot)
+
+
+def points_at_struct(follower: Follower, at: int, slot: int) -> bool:
+    """Is this operand's register other than the stack's, the globals' base or in the program?"""
+    graph = follower.graph
+    operand = graph.at(at).operands[slot]
     if operand.register in (SP, graph.frame_register(at)):
         return False
     if follower.accesses.variable(at, slot) is not None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from port.core.progress import stage
 from port.core.result import Listing, Result, conclude
 from port.measure.rebase import findings, views
 from port.measure.rebase.edges import edge_sites
@@ -37,9 +38,11 @@ def plan_rebase(
     settles which values are pointers. `repair` places the stubs and copies that a far move needs.
     """
     planned, survey, there = Moves(rom.program, moves), rom.survey, (host or rom).program
-    mapped = {**(_global_bases(survey, host.survey) if host else {}), **(mapping or {})}
+    mapped = {**(global_bases(survey, host.survey) if host else {}), **(mapping or {})}
+    stage("finding references")
     known = testimony(rom, candidates(rom, planned), sibling)
     planner = Planner(survey, known, planned, mapped, to_host=host is not None)
+    stage("planning rewrites")
     changes = list(planner.changes())
     found = settled(
         [
@@ -99,7 +102,7 @@ def _unmapped(rom: Rom, sites: Sequence[Site]) -> Iterator[Unmapped]:
         yield Unmapped(at, "program" if rom.program.holds(at) else "ram", labels.get(at), count)
 
 
-def _global_bases(donor: Survey, host: Survey) -> dict[int, int]:
+def global_bases(donor: Survey, host: Survey) -> dict[int, int]:
     """Where each game keeps one base register for its variables, one stands for the other."""
     ours, theirs = (
         np.unique(s.references.origin[s.references.rule == Rule.GLOBAL_BASE]).tolist()
