@@ -8,6 +8,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from port.build.run import build_set
     from port.build.patching import apply_patch, create_patch
     from port.core.errors import PortError
     from port.core.ranges import Range
@@ -66,6 +67,7 @@ __all__ = [
     "Workspace",
     "acceptance",
     "apply_patch",
+    "build_set",
     "capacity",
     "check",
     "create_patch",
@@ -92,6 +94,7 @@ __all__ = [
 ]
 
 _HOMES = {
+    "build.run": ("build_set",),
     "build.patching": ("apply_patch", "create_patch"),
     "core.errors": ("PortError",),
     "core.ranges": ("Range",),

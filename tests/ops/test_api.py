@@ -15,9 +15,9 @@ from port_controls.checks import MODULES
 
 PUBLIC = """
     API_VERSION Cache Condition Coverage Field Finding Game Gap Hints IdTable Listing Meta PortError
-    Range RecordFormat Result Rom Sprite TableHint Validation Workspace capacity discover footprint
-    hookimpl identify idsafety idtables load match measure_port merge open_workspace read read_game
-    rebase rows survey tiles
+    Range RecordFormat Result Rom Sprite TableHint Validation Workspace build_set capacity discover
+    footprint hookimpl identify idsafety idtables load match measure_port merge open_workspace read
+    read_game rebase rows survey tiles
 """
 
 

@@ -14,7 +14,7 @@ _RESERVED = {"con", "prn", "aux", "nul"} | {f"{p}{n}" for p in ("com", "lpt") fo
 
 def write_zip(path: Path, files: Mapping[str, bytes], inputs: Iterable[Path] = ()) -> None:
     """Members are sorted by name and carry nothing of this machine or this moment."""
-    _check_names(path, files)
+    check_names(path, files)
     with writing(path, inputs) as file, zipfile.ZipFile(file, "w") as archive:
         for name in sorted(files):
             member = zipfile.ZipInfo(name)  # dated 1980
@@ -24,7 +24,7 @@ def write_zip(path: Path, files: Mapping[str, bytes], inputs: Iterable[Path] = (
 
 def write_folder(path: Path, files: Mapping[str, bytes], inputs: Iterable[Path] = ()) -> None:
     """`path` must be new or empty, since a folder cannot be replaced in one step."""
-    _check_names(path, files)
+    check_names(path, files)
     if any(path.resolve().is_relative_to(source.resolve()) for source in inputs):
         raise FileError(f"{path} is an input of this command", "Choose another output name.")
     draft = path.absolute().parent / f".{secrets.token_hex(6)}.part"
@@ -43,7 +43,7 @@ def write_folder(path: Path, files: Mapping[str, bytes], inputs: Iterable[Path] 
         shutil.rmtree(draft, ignore_errors=True)
 
 
-def _check_names(path: Path, files: Mapping[str, bytes]) -> None:
+def check_names(path: Path, files: Mapping[str, bytes]) -> None:
     """A name may come from an archive or a layout, and must never decide where we write."""
     seen: set[str] = set()
     for name in files:

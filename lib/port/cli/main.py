@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from port.cli import (
     acceptance,
+    build,
     check,
     controls,
     demo,
@@ -55,6 +56,7 @@ def build_parser() -> Parser:
         init,
         measure,
         check,
+        build,
         operations,
         facts,
         acceptance,

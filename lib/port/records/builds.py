@@ -19,6 +19,7 @@ from port.rom.layout import Crc
 
 BUILD_FORMAT = 1
 BUILD_RECEIPTS = "receipts/builds"
+CompanionKind = Literal["romdata", "mra", "driver"]
 
 
 @attrs.frozen
@@ -37,10 +38,11 @@ class BuiltFile:
 class Companion:
     """A file beside the set, for another emulator."""
 
-    kind: Literal["romdata", "mra"]
+    kind: CompanionKind
     path: str  # from the workspace's folder, like every path here
     size: int
     sha256: str
+    use: str = ""  # what to do with it
 
 
 @attrs.frozen

@@ -18,7 +18,7 @@ def writing(
 
     If `exclusive`, it replaces nothing: a name that is taken is an error.
     """
-    _spare_inputs(path, inputs)
+    spare_inputs(path, inputs)
     draft = path.parent / f".{secrets.token_hex(6)}.part"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -49,7 +49,7 @@ def _create(draft: Path, path: Path) -> None:
         draft.replace(path)
 
 
-def _spare_inputs(path: Path, inputs: Iterable[Path]) -> None:
+def spare_inputs(path: Path, inputs: Iterable[Path]) -> None:
     if not path.exists():
         return
     if not path.is_file():

@@ -1,0 +1,126 @@
+"""From a host and edits to the files of the new set. Nothing is read back or written here."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import PurePath
+
+import numpy as np
+
+from port.boards.cps2.catalogue import known_set
+from port.boards.cps2.graphics import SHUFFLE_BLOCK, TILE_SIZE, unshuffle
+from port.boards.cps2.regions import split_regions
+from port.boards.load import SET_BOARDS
+from port.build.cartridge import with_checksum
+from port.build.enlarge import enlarged
+from port.build.made import Made
+from port.core.errors import ArgumentError
+from port.core.result import Finding
+from port.plan.apply import stored_program
+from port.plan.model import Edit, TileEdit
+from port.rom.catalogue import KnownSet
+from port.rom.image import Image
+from port.rom.lanes import extract, place
+from port.rom.layout import Layout
+
+_ENDINGS = {"megadrive": ".md", "raw": ".bin"}
+_UNIT = 8  # bytes that the shuffle keeps together
+
+
+def mame_set(host: Image) -> KnownSet | None:
+    name = host.identity().set if host.identity and host.board in SET_BOARDS else None
+    return known_set(name) if name else None
+
+
+def output_name(host: Image, board: str) -> str:
+    """The name that its emulator wants. It refuses what cannot be built."""
+    if host.board not in (*SET_BOARDS, *_ENDINGS):
+        raise ArgumentError(
+            f"{host.name} is a {host.board} set, which can be measured but not built",
+            "Save its program with `portkernel dump`, and build on that as a raw image.",
+        )
+    if board not in (able := SET_BOARDS if host.board in SET_BOARDS else (host.board,)):
+        raise ArgumentError(
+            f"{host.name} is a {host.board} image, and cannot be built for {board!r}",
+            f"Use board = {' or '.join(able)}.",
+        )
+    known, stem = mame_set(host), PurePath(host.name).stem
+    return (known.name if known else stem) + _ENDINGS.get(board, ".zip")
+
+
+def compose(
+    host: Image,
+    board: str,
+    edits: Sequence[Edit],
+    tile_edits: Sequence[TileEdit],
+    name: str | None = None,
+) -> Made:
+    """`name` is that of an image that is one file."""
+    default = output_name(host, board)
+    for edit in edits:
+        host.program.read(edit.address, len(edit.data), edit.view)  # refuses what lies outside
+    program = stored_program(host, edits)
+    if host.layout and host.files:
+        return _set(host, host.layout, dict(host.files()), board, program, tile_edits)
+    if tile_edits:
+        raise ArgumentError(f"{tile_edits[0].purpose} writes tiles, and {host.name} has none")
+    name = name or default
+    if board == "megadrive":
+        return with_checksum(name, host.program.data, program, edits)
+    return Made(board, {name: program}, {name: host.program.data})
+
+
+def _set(
+    host: Image,
+    old: Layout,
+    before: dict[str, bytes],
+    board: str,
+    program: bytes,
+    tile_edits: Sequence[TileEdit],
+) -> Made:
+    known = mame_set(host)
+    end = max((edit.tile * TILE_SIZE + len(edit.data) for edit in tile_edits), default=0)
+    layout = enlarged(old, board, end, known.name if known else PurePath(host.name).stem)
+    files = before | {p.name: b"\xff" * p.size for p in layout.files if p.name not in before}
+    files |= split_regions(layout, {"program": program})
+    if tile_edits:
+        files |= dict(_with_tiles(layout, files, tile_edits))
+    findings = (_self_test(host),) if files != before else ()
+    return Made(board, files, before, layout, known, findings=findings)
+
+
+def _with_tiles(
+    layout: Layout, files: dict[str, bytes], edits: Sequence[TileEdit]
+) -> Iterator[tuple[str, bytes]]:
+    """Only the files that hold an edit are touched, which spares shuffling the whole region."""
+    for edit in edits:
+        if edit.tile < 0 or len(edit.data) % TILE_SIZE:
+            raise ArgumentError(f"{edit.purpose} does not write whole tiles")
+    stored_at = np.arange(SHUFFLE_BLOCK // _UNIT, dtype=np.uint64)
+    unshuffle(stored_at.view(np.uint8))
+    per_tile, per_block = TILE_SIZE // _UNIT, len(stored_at)
+    units = np.concatenate([e.tile * per_tile + np.arange(len(e.data) // _UNIT) for e in edits])
+    places = units - units % per_block + stored_at[units % per_block].astype(np.intp)
+    values = np.frombuffer(b"".join(edit.data for edit in edits), np.uint64)
+
+    region, held = np.zeros(layout.size("graphics"), np.uint8), np.zeros(len(units), np.bool_)
+    for part in layout.parts("graphics"):
+        if (inside := (places >= part.start // _UNIT) & (places < part.end // _UNIT)).any():
+            place(region, part, files[part.name])
+            region[: len(region) // _UNIT * _UNIT].view(np.uint64)[places[inside]] = values[inside]
+            held |= inside
+            yield part.name, extract(region, part)
+    if not held.all():
+        raise ArgumentError(
+            f"no graphics file of this {layout.board} set holds tile "
+            f"{int(units[held.argmin()]) // per_tile:#07x}",
+            "Put the tiles elsewhere, or build for an enlarged board.",
+        )
+
+
+def _self_test(host: Image) -> Finding:
+    return Finding(
+        "self_test",
+        "note",
+        host.name,
+        "The game's own ROM checksums are not repaired, so its self-test may fail.",
+        "",
+    )

@@ -1,0 +1,176 @@
+"""From a host and edits to a verified set on disk. It knows nothing of configs or ledgers."""
+
+import hashlib
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+import attrs
+
+from port.build.compose import compose
+from port.build.made import Made
+from port.build.packing import in_threads, zip_pieces
+from port.build.sets import check_names
+from port.build.staging import Staging, together
+from port.build.targets import fbneo, mame, mister
+from port.build.targets.common import MARK, Described, Names, Unsupported
+from port.build.verify import verify
+from port.core.errors import ArgumentError, RomError
+from port.core.progress import stage
+from port.core.result import Finding, Gap
+from port.plan.model import Edit, TileEdit
+from port.records.builds import BuiltFile, Companion, CompanionKind
+from port.records.gate import digest
+from port.rom.image import Image
+
+
+@attrs.frozen
+class _Target:
+    kind: CompanionKind
+    ending: str
+    what: str
+    emulator: str
+    describe: Callable[[Made, Names], Described]
+
+
+_DRIVER = _Target("driver", ".inc", "ROM definition", "a fork of MAME", mame.rom_definition)
+_TARGETS = (
+    _Target("romdata", ".dat", "RomData file", "FBNeo", fbneo.romdata),
+    _Target("mra", ".mra", "MRA", "MiSTer", mister.mra),
+    _DRIVER,
+)
+
+
+@attrs.frozen
+class Delivery:
+    set: str | None  # its name in MAME
+    candidate_sha256: str
+    program_sha256: str
+    files: tuple[BuiltFile, ...]
+    companions: tuple[Companion, ...]
+    launch: str | None  # a command, if a stock emulator can run it
+    findings: tuple[Finding, ...]
+    gaps: tuple[Gap, ...]
+
+
+def write_set(
+    out: Path,
+    host: Image,
+    board: str,
+    edits: Sequence[Edit],
+    tile_edits: Sequence[TileEdit],
+    *,
+    name: str = "hack",
+    title: str | None = None,
+    inputs: Iterable[Path] = (),
+    expect: str | None = None,
+) -> Delivery:
+    """Write the set and the files for other emulators, or change nothing.
+
+    `name` goes into the name of the zip that those emulators look for. `expect` is a candidate
+    SHA-256 that the set must have.
+    """
+    made = compose(host, board, edits, tile_edits, out.name)
+    with together((*host.sources, *inputs)) as staging:
+        delivery = stage_set(staging, Path(), out, host, made, edits, tile_edits, name, title)
+        if expect not in (None, delivery.candidate_sha256):
+            raise RomError(
+                f"the set would have SHA-256 {delivery.candidate_sha256}, and should have {expect}",
+                "Nothing was written. Check the revision and every file of each game.",
+            )
+    return delivery
+
+
+def stage_set(
+    staging: Staging,
+    root: Path,
+    out: Path,
+    host: Image,
+    made: Made,
+    edits: Sequence[Edit],
+    tile_edits: Sequence[TileEdit],
+    name: str,
+    title: str | None,
+) -> Delivery:
+    """`out` is from `root`, and so is each path in the answer."""
+    path = root / out
+    _check_ending(out, made)
+    check_names(path, made.files)
+    mame.refuse_rivals(path, made)
+    stage("writing the set")
+    if made.layout:
+        staged = staging.write(path, *zip_pieces(made.files, made.before, host.sources, path))
+    else:
+        staged = staging.write(path, made.files[out.name])
+    stage("verifying the set")
+    image, files = verify(staged, host, made, edits, tile_edits)
+    made = attrs.evolve(made, files=files)
+    listed = in_threads(lambda file: _listed(file, files[file], made.before), sorted(files))
+
+    stem = made.known.name if made.known else out.stem
+    names = Names(title or f"{stem} ({name})", f"{stem}_{name}")
+    extras = list(_companions(staging, root, out, made, names)) if made.layout else []
+    played = Gap("the game in play", "the set was read back, and no emulator ran it", needed=False)
+    return Delivery(
+        set=made.known.name if made.known else None,
+        candidate_sha256=digest({file.name.lower(): file.sha256 for file in listed}),
+        program_sha256=image.sha256,
+        files=tuple(listed),
+        companions=tuple(one for one in extras if isinstance(one, Companion)),
+        launch=mame.launch(out, made),
+        findings=(
+            *made.findings,
+            *mame.advice(out, made),
+            *(one for one in extras if isinstance(one, Finding)),
+        ),
+        gaps=(played, *(one for one in extras if isinstance(one, Gap))),
+    )
+
+
+def _check_ending(out: Path, made: Made) -> None:
+    if made.layout and out.suffix != ".zip":
+        raise ArgumentError(f"{out} is to be a zip", "End its name in .zip.")
+    if not made.layout and out.suffix.lower() in (".zip", ".7z", ".smd"):
+        raise ArgumentError(f"{out} is to be a plain image", "End its name in .bin or .md.")
+
+
+def _listed(name: str, data: bytes, before: Mapping[str, bytes]) -> BuiltFile:
+    return BuiltFile(
+        name,
+        len(data),
+        zlib.crc32(data),
+        hashlib.sha1(data).hexdigest(),
+        hashlib.sha256(data).hexdigest(),
+        "new" if name not in before else "unchanged" if before[name] == data else "changed",
+    )
+
+
+def _companions(
+    staging: Staging, root: Path, out: Path, made: Made, names: Names
+) -> Iterator[Companion | Finding | Gap]:
+    for target in _TARGETS:
+        path, described = out.with_suffix(target.ending), None
+        try:
+            if target is not _DRIVER or not mame.takes(made):
+                described = target.describe(made, names)
+        except Unsupported as why:
+            yield Gap(target.emulator, f"no {target.what} is written: {why}", needed=False)
+        if described is None:
+            if _is_ours(root / path):  # it describes an earlier set
+                staging.remove(root / path)
+            continue
+        data = described.text.encode()
+        staging.write(root / path, data)
+        sha256 = hashlib.sha256(data).hexdigest()
+        use = f"{target.emulator}: {described.use}"
+        yield Companion(target.kind, path.as_posix(), len(data), sha256, use)
+        yield from (attrs.evolve(finding, place=path.name) for finding in described.findings)
+        why = f"the {target.what} follows its source, and was not run"
+        yield Gap(target.emulator, why, needed=False)
+
+
+def _is_ours(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return MARK.encode() in file.read(80)

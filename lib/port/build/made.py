@@ -1,0 +1,21 @@
+"""A built set in memory."""
+
+from collections.abc import Mapping
+
+import attrs
+
+from port.core.ranges import Range
+from port.core.result import Finding
+from port.rom.catalogue import KnownSet
+from port.rom.layout import Layout
+
+
+@attrs.frozen
+class Made:
+    board: str
+    files: Mapping[str, bytes] = attrs.field(repr=False)
+    before: Mapping[str, bytes] = attrs.field(repr=False)  # the host's
+    layout: Layout | None = None  # None for an image that is one file
+    known: KnownSet | None = None  # the MAME set whose place it takes
+    repaired: tuple[Range, ...] = ()  # what changed beside the edits: a header's checksum
+    findings: tuple[Finding, ...] = ()

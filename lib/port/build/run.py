@@ -1,0 +1,219 @@
+"""From a config to a set, with its ledger and its receipt."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+import attrs
+
+from port.build import provenance
+from port.build.compose import compose, output_name
+from port.build.deliver import Delivery, stage_set
+from port.build.place import output_path, receipts_of, sharers
+from port.build.staging import sweep, together
+from port.core.read import Snapshot, path_inside
+from port.core.result import Coverage, Finding, Listing, Result, conclude
+from port.core.version import VERSION
+from port.ops.check import CONTROLS
+from port.ops.declare import noting, vouched
+from port.plan.draft import Step
+from port.plan.inputs import Inputs
+from port.plan.load import find_config, load_inputs
+from port.plan.model import Plan, SoundCall
+from port.plan.run import make_plan
+from port.records import builds
+from port.records.allocations import Ledger, ledger_path, read_ledger
+from port.records.builds import BuildReceipt, BuiltFile, Companion
+from port.records.workspace import Workspace
+from port.store.allocations import ledger_lock, ledger_text
+from port.store.lock import locked
+
+_PATIENCE = 300.0  # seconds
+
+
+@attrs.frozen
+class Built:
+    """Paths are from the workspace's folder, and so is `launch`."""
+
+    build: str
+    board: str
+    written: bool  # if not, nothing was changed
+    sound_calls: Listing[SoundCall]
+    out: str | None = None
+    set: str | None = None  # its name in MAME
+    candidate_sha256: str | None = None  # of all its files
+    program_sha256: str | None = None
+    files: tuple[BuiltFile, ...] = ()
+    companions: tuple[Companion, ...] = ()
+    launch: str | None = None  # None if no stock emulator runs it
+    ledger: str | None = None
+    receipt: str | None = None
+
+
+@attrs.frozen
+class _Job:
+    workspace: Workspace
+    config: Snapshot
+    inputs: Inputs
+    steps: Sequence[Step]
+    accept_sets: bool
+
+
+def build_set(
+    workspace: Workspace,
+    config: str | os.PathLike[str],
+    *,
+    steps: Iterable[Step] = (),
+    accept_sets: bool = False,
+) -> Result[Built]:
+    """Build the config with this id or path. A plan that is not whole writes nothing.
+
+    Args:
+        steps: Your own. Each takes the `Draft`, after the config's steps. They run a second time
+            if another build changes the ledger meanwhile.
+        accept_sets: Go on although a game's files are not those of the last build.
+    """
+    workspace = noting(workspace, [])
+    build, file = find_config(workspace, config)
+    inputs = load_inputs(workspace, build, file)
+    host = workspace.rom(inputs.config.host).image
+    output_name(host, inputs.config.board or host.board)  # before the work that it would waste
+    if inputs.config.code:
+        from port.build.assemble import objects_for
+
+        inputs = attrs.evolve(inputs, objects=objects_for(workspace, inputs.config))
+    job, name = _Job(workspace, file, inputs, tuple(steps), accept_sets), inputs.config.ledger_name
+
+    # Planned before locking, so that a refusal leaves no trace and a long analysis blocks nobody.
+    planned = make_plan(inputs, job.steps)
+    if not planned.result.complete:
+        return _refused(planned)
+    with ledger_lock(workspace.root, name):
+        if (ledger := read_ledger(workspace.root, name)) != inputs.ledger:
+            planned = make_plan(attrs.evolve(inputs, ledger=ledger), job.steps)
+        if not planned.result.complete:
+            return _refused(planned)
+        # Builds with different ledgers may still share an output.
+        with locked(path_inside(workspace.root, builds.BUILD_RECEIPTS) / "outputs", _PATIENCE):
+            return _write(job, planned, ledger)
+
+
+def _refused(planned: Result[Plan]) -> Result[Built]:
+    plan = planned.result
+    built = Built(plan.build, plan.board, False, Listing.of(plan.sound_calls))
+    coverage = attrs.evolve(planned.coverage, scope=f"building {plan.build}; nothing was written")
+    return _vouched(conclude(built, planned.findings, coverage, planned.meta.inputs), plan)
+
+
+def _write(job: _Job, planned: Result[Plan], ledger: Ledger) -> Result[Built]:
+    workspace, root, plan = job.workspace, job.workspace.root, planned.result
+    host, receipts = plan.host.image, receipts_of(workspace)
+    sets = {
+        name: provenance.set_read(workspace, name, plan.sets[name]) for name in sorted(plan.sets)
+    }
+    if plan.build in receipts and not job.accept_sets:
+        provenance.refuse_changed(workspace, sets, receipts[plan.build])
+    material = _material(workspace, planned)
+    read = [path for rom in plan.sets.values() for path in rom.image.sources]
+    read += (root / path for path in (job.config.name, *material))
+    out = output_path(workspace, plan, receipts, read)
+    made = compose(host, plan.board, plan.edits, plan.tile_edits, out.name)
+    ledger = attrs.evolve(ledger.replacing(plan.build, plan.claims), host=host.sha256)
+    ledger_at, receipt_at = ledger_path(plan.config.ledger_name), builds.receipt_path(plan.build)
+    for path in (out, ledger_at, receipt_at):
+        sweep(path_inside(root, path).parent)
+
+    # The ledger is renamed first and the receipt last. If the machine dies between them, the
+    # space is already claimed, and the receipt shows that the set is not the one it describes.
+    with together(read) as staging:
+        staging.write(root / ledger_at, ledger_text(ledger).encode())
+        delivery = stage_set(
+            staging,
+            root,
+            out,
+            host,
+            made,
+            plan.edits,
+            plan.tile_edits,
+            plan.build,
+            plan.config.title,
+        )
+        findings, coverage = _verdict(planned, delivery)
+        receipt = BuildReceipt(
+            format=builds.BUILD_FORMAT,
+            build=plan.build,
+            version=VERSION,
+            config=job.config.name,
+            config_sha256=job.config.sha256,
+            host=plan.config.host,
+            board=plan.board,
+            set=delivery.set,
+            out=out.as_posix(),
+            candidate_sha256=delivery.candidate_sha256,
+            program_sha256=delivery.program_sha256,
+            files=delivery.files,
+            companions=delivery.companions,
+            sets=sets,
+            material=material,
+            objects=_hashed(job.inputs.objects),
+            steps=tuple(getattr(step, "__name__", "step") for step in job.steps),
+            labels=dict(sorted(plan.labels.items())),
+            # Where a claim came from is history, and would make a rebuild's receipt differ.
+            findings=tuple(finding for finding in findings if finding.code != "claim_moved"),
+            not_checked=coverage.not_examined,
+        )
+        staging.write(root / receipt_at, builds.receipt_text(receipt).encode())
+    built = Built(
+        build=plan.build,
+        board=plan.board,
+        written=True,
+        sound_calls=Listing.of(plan.sound_calls),
+        out=receipt.out,
+        set=receipt.set,
+        candidate_sha256=receipt.candidate_sha256,
+        program_sha256=receipt.program_sha256,
+        files=receipt.files,
+        companions=receipt.companions,
+        launch=delivery.launch,
+        ledger=str(ledger_at),
+        receipt=receipt_at,
+    )
+    findings += sharers(plan.build, out, receipts)
+    hashes = {job.config.name: job.config.sha256, **planned.meta.inputs}
+    return _vouched(conclude(built, findings, coverage, hashes), plan)
+
+
+def _verdict(planned: Result[Plan], delivery: Delivery) -> tuple[list[Finding], Coverage]:
+    """The verdict is on having built the plan. What the plan left open is said, and no more."""
+    plan = planned.result
+    findings = [
+        attrs.evolve(finding, severity="warning") if finding.severity == "review" else finding
+        for finding in planned.findings
+    ]
+    findings += (one for name, rom in plan.sets.items() for one in provenance.doubts(name, rom))
+    gaps = (attrs.evolve(gap, needed=False) for gap in planned.coverage.not_examined)
+    read_back = "the set, loaded again: each edit in its view, and all else unchanged"
+    return [*findings, *delivery.findings], Coverage(
+        f"building {plan.build} as it was planned",
+        (*planned.coverage.examined, read_back),
+        (*gaps, *delivery.gaps),
+    )
+
+
+def _material(workspace: Workspace, planned: Result[Plan]) -> dict[str, str]:
+    """The workspace's files that the plan read, by path."""
+    sets = planned.result.sets
+    others = {*sets, *(name for rom in sets.values() for name in rom.hint_files)}
+    found = {path: sha256 for path, sha256 in planned.meta.inputs.items() if path not in others}
+    for name, rom in sets.items():
+        found |= provenance.hint_files(workspace, name, rom)
+    return {Path(path).as_posix(): found[path] for path in sorted(found)}
+
+
+def _hashed(objects: Mapping[str, bytes]) -> dict[str, str]:
+    return {name: hashlib.sha256(objects[name]).hexdigest() for name in sorted(objects)}
+
+
+def _vouched(result: Result[Built], plan: Plan) -> Result[Built]:
+    return vouched(result, CONTROLS, (one for rom in plan.sets.values() for one in rom.controls))

@@ -1,0 +1,1 @@
+"""What each emulator needs beside the set."""
