@@ -25,6 +25,9 @@ DEBIAN_PACKAGES = {  # by a program, or a file under /usr, that each one brings
     "m68k-linux-gnu-gcc": "gcc-m68k-linux-gnu",
     "m68k-linux-gnu/include/stdio.h": "libc6-dev-m68k-cross",
     "git": "git",
+    "Xvfb": "xvfb",
+    "xdotool": "xdotool",
+    "pulseaudio": "pulseaudio",
 }
 
 

@@ -21,6 +21,7 @@ from port.cli import (
     patch,
     plugin_new,
     plugins,
+    rig,
     serve,
 )
 from port.cli.parser import BAD_INPUT, Parser
@@ -60,6 +61,7 @@ def build_parser() -> Parser:
         operations,
         facts,
         acceptance,
+        rig,
         patch,
         dump,
         labels,

@@ -30,7 +30,7 @@ _HEADLESS = (
 )
 _NO_DEVICES = {"SDL_VIDEODRIVER": "dummy", "SDL_AUDIODRIVER": "dummy"}
 _SLOWEST_REFRESH = 49  # frames a second, just under PAL
-_QSOUND_IMAGE = {"dl-1425.bin": bytes(0x6000)}
+QSOUND_NAME, QSOUND_SIZE = "dl-1425.bin", 0x6000
 
 
 @frozen
@@ -40,6 +40,7 @@ class Machine:
     system: str
     files: Mapping[str, bytes | Path]
     arguments: tuple[str, ...] = ()
+    program: str = MAME  # a name on PATH, or the path of another build
 
 
 @frozen
@@ -47,6 +48,7 @@ class Recording:
     """What each probe of a run saw: `recording[probe]`."""
 
     _seen: Mapping[Probe[object], object]
+    arguments: tuple[str, ...] = ()  # MAME's
 
     def __getitem__(self, probe: Probe[T]) -> T:
         return cast(T, self._seen[probe])
@@ -61,7 +63,7 @@ def cps2(set_name: str, roms: Path | Mapping[str, bytes]) -> Machine:
     if isinstance(roms, Path):
         place = "roms" if roms.is_dir() else f"roms/{set_name}{roms.suffix}"
         return Machine(set_name, {place: roms})
-    files = {**_QSOUND_IMAGE, **roms}
+    files = {QSOUND_NAME: bytes(QSOUND_SIZE), **roms}
     return Machine(set_name, {f"roms/{set_name}/{name}": data for name, data in files.items()})
 
 
@@ -85,14 +87,18 @@ def run(machine: Machine, probes: Iterable[Probe[object]], *, frames: int = 0) -
         arguments += ["-debug", "-debugger", "none"]
     with tempfile.TemporaryDirectory(prefix="portkernel-mame-") as scratch:
         folder = Path(scratch)
-        _stage(folder, {**machine.files, "script.lua": _script(outputs, last_frame).encode()})
-        run_program(MAME, arguments, folder=folder, environment=_NO_DEVICES, timeout=1200)
+        stage(folder, {**machine.files, "script.lua": _script(outputs, last_frame).encode()})
+        patience = 1200 + last_frame  # a trace can take most of a second for a frame
+        run_program(
+            machine.program, arguments, folder=folder, environment=_NO_DEVICES, timeout=patience
+        )
         if not (folder / "done").exists():
             raise ProgramFailed(
                 f"MAME stopped {machine.system} before frame {last_frame}",
                 remedy="Check that the set boots in MAME by itself.",
             )
-        return Recording({probe: probe.read(folder / name) for probe, name in outputs.items()})
+        seen = {probe: probe.read(folder / name) for probe, name in outputs.items()}
+        return Recording(seen, tuple(arguments))
 
 
 def _script(outputs: Mapping[Probe[object], str], last_frame: int) -> str:
@@ -101,7 +107,7 @@ def _script(outputs: Mapping[Probe[object], str], last_frame: int) -> str:
     return "\n".join([runtime, f"start({last_frame}, function()", *blocks, "end)"])
 
 
-def _stage(folder: Path, files: Mapping[str, bytes | Path]) -> None:
+def stage(folder: Path, files: Mapping[str, bytes | Path]) -> None:
     for name, content in files.items():
         path = folder / name
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -9,6 +9,7 @@ from pathlib import Path
 from port.core.errors import PortError
 
 MAME = "mame"
+XDOTOOL = "xdotool"
 CROSS = "m68k-linux-gnu-"
 
 # gcc only recommends the C library's headers, and compiling anything real needs them.

@@ -1,0 +1,40 @@
+"""Options that the commands of `portkernel rig` share."""
+
+import argparse
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from port.cli.parser import Commands, Parser, add_command, option
+from port.ops.arguments import parse_count
+
+
+def add_step(
+    steps: Commands, name: str, run: Callable[[argparse.Namespace], int], examples: Sequence[str]
+) -> Parser:
+    parser = add_command(steps, name, run, run.__doc__, examples)
+    parser.epilog = (parser.epilog or "").replace("portkernel ", "portkernel rig ")
+    return parser
+
+
+def add_mame(parser: Parser) -> None:
+    parser.add_argument("--mame", type=Path, metavar="FILE", help="Default: mame, on PATH.")
+    parser.add_argument("--system", metavar="NAME", help="That MAME's name for the set.")
+
+
+def add_window(parser: Parser) -> None:
+    parser.add_argument(
+        "--seconds", type=option(parse_count), metavar="N", help="End then. Default: at Esc."
+    )
+    parser.add_argument("--video", action="store_true", help="Keep an uncompressed AVI too.")
+    parser.add_argument(
+        "--qsound", type=Path, metavar="FILE", help="dl-1425.bin, or a zip that holds it."
+    )
+
+
+def add_controls(parser: Parser) -> None:
+    parser.add_argument(
+        "--controls",
+        type=Path,
+        metavar="FILE",
+        help="Take the players' keys from this default.cfg.",
+    )

@@ -1,0 +1,100 @@
+"""Keeping what a diagnostic run made, with a receipt that says that it is no evidence."""
+
+import secrets
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import attrs
+
+from port.core.errors import ArgumentError, FileError
+from port.core.read import path_inside
+from port.core.result import Gap
+from port.core.version import VERSION
+from port.records.acceptance.model import DIAGNOSTIC, RUN_FORMAT, Pin, RunReceipt, run_folder
+from port.records.acceptance.read import pin_of
+from port.records.files import Files
+from port.records.sealed import sealed_json
+from port.rig.subject import Play, Subject
+from port.store.atomic import write_bytes, writing
+from port.store.journal import now
+from port.store.runs import write_run_receipt
+
+NO_CREDIT = Gap("any lane", "a diagnostic run earns no credit", needed=False)
+Artifact = tuple[str, str, bytes | Path]  # role, name, and the content or a file that holds it
+
+
+@attrs.frozen
+class Kept:
+    id: str
+    evidence_class: str
+    folder: str
+    files: tuple[str, ...]
+
+
+@attrs.frozen
+class Keeper:
+    """Into a workspace's runs/, or else into the folder `out`."""
+
+    root: Path | None
+    out: Path | None = None
+    started: str = attrs.field(factory=now)
+
+    def __attrs_post_init__(self) -> None:
+        """Found before the run, so that none is wasted."""
+        if self.out is None and self.root is None:
+            raise ArgumentError("there is no workspace to keep the run in", "Give --out DIR.")
+        if self.out and self.out.exists() and (not self.out.is_dir() or any(self.out.iterdir())):
+            raise FileError(f"{self.out} already exists", "Remove it, or choose another name.")
+
+    def keep(
+        self,
+        kind: str,
+        subject: Subject,
+        play: Play,
+        arguments: Sequence[str],
+        artifacts: Iterable[Artifact],
+    ) -> Kept:
+        name = f"diagnostic-{kind}-{stamp(self.started)}"
+        base, prefix = (self.out, "") if self.out else (self.root, f"{run_folder(name)}/")
+        assert base is not None
+        if play.recording:
+            artifacts = [*artifacts, ("input", "played.inp", play.recording.data)]
+        pins = retain(base, prefix, artifacts)
+        receipt = RunReceipt(
+            RUN_FORMAT,
+            name,
+            DIAGNOSTIC + kind,
+            subject.sha256,
+            self.started,
+            arguments=tuple(arguments),
+            frames=play.frames,
+            artifacts=pins,
+            version=VERSION,
+        )
+        if self.out:
+            write_bytes(self.out / "receipt.json", sealed_json(receipt))
+        else:
+            write_run_receipt(base, receipt)
+        files = tuple(pin.path.removeprefix(prefix) for pin in pins)
+        return Kept(name, receipt.evidence_class, str(base / prefix), files)
+
+
+def stamp(time: str) -> str:
+    """For an id that sorts by time, and that two branches will not share."""
+    digits = "".join(filter(str.isdigit, time))
+    return f"{digits[:8]}-{digits[8:]}-{secrets.token_hex(2)}"
+
+
+def retain(root: Path, prefix: str, artifacts: Iterable[Artifact]) -> tuple[Pin, ...]:
+    """Write each, replacing nothing, and pin it as it then lies on the disk."""
+    pins = []
+    for role, name, content in artifacts:
+        with writing(path_inside(root, prefix + name), exclusive=True) as file:
+            if isinstance(content, bytes):
+                file.write(content)
+            else:
+                with content.open("rb") as source:
+                    while chunk := source.read(1 << 20):
+                        file.write(chunk)
+        pins.append(pin_of(Files(root), role, prefix + name))
+    return tuple(pins)

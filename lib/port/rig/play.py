@@ -1,0 +1,69 @@
+"""Playing a set as an evidence run would, with nobody's leave and for no credit."""
+
+from pathlib import Path
+
+import attrs
+
+from port.core.errors import ArgumentError
+from port.core.result import Coverage, Finding, Result, conclude
+from port.rig import conditions
+from port.rig.conditions import Observed
+from port.rig.controller import controller_file
+from port.rig.inp import parse_input
+from port.rig.keep import NO_CREDIT, Keeper, Kept
+from port.rig.mame import QSOUND_NAME, QSOUND_SIZE
+from port.rig.material import qsound_image
+from port.rig.observe import identity
+from port.rig.session import Session, check_desktop, running, seconds_for
+from port.rig.subject import Play, Subject, play_of
+
+
+@attrs.frozen
+class Played:
+    observed: Observed
+    run: Kept
+
+
+def play(
+    subject: Subject,
+    keeper: Keeper,
+    *,
+    playback: Path | None = None,
+    seconds: int | None = None,
+    video: bool = False,
+    qsound: Path | None = None,
+    controls: Path | None = None,
+) -> Result[Played]:
+    """It starts from the same clean state, so its recording replays in any other run."""
+    if seconds == 0:
+        raise ArgumentError("cannot play for 0 seconds", "Leave it out to play until Esc.")
+    check_desktop()
+    recording = play_of(subject, None, playback).recording
+    if recording and seconds is None:
+        seconds = seconds_for(parse_input(recording, subject.system))
+    roms = {QSOUND_NAME: bytes(QSOUND_SIZE), **subject.files}
+    if qsound:
+        roms[QSOUND_NAME] = qsound_image(qsound, Path(subject.name), {})
+    played = recording.data if recording else None
+    controller = controller_file(controls)
+    session = Session(subject.mame, subject.system, roms, controller, played, seconds, video)
+    binary = identity(subject.mame)
+    with running(session) as ended:
+        seen = conditions.observed(session, ended)
+        faults = conditions.faults(session, ended, binary, seen)
+        lasted = Play(seen.frames or 0)
+        run = keeper.keep("play", subject, lasted, session.arguments, ended.artifacts())
+    # Only a lost recording spoils it. The rest tells how an evidence run would fare here.
+    findings = [
+        Finding(
+            f"unmet_{fault.condition}",
+            "blocker" if fault.condition in ("clean_exit", "recorded_input") else "warning",
+            subject.name,
+            fault.seen,
+            fault.remedy,
+        )
+        for fault in faults
+    ]
+    coverage = Coverage(f"recording a play of {subject.name}", not_examined=(NO_CREDIT,))
+    inputs = {subject.name: subject.sha256, **Play(0, recording).inputs}
+    return conclude(Played(seen, run), [*subject.findings, *findings], coverage, inputs)

@@ -1,0 +1,101 @@
+"""The set of a diagnostic run, and the input that it gets."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import attrs
+
+from port.core.errors import ArgumentError
+from port.core.ranges import Range
+from port.core.read import Snapshot, read_given
+from port.core.result import Finding
+from port.measure.rom import Rom
+from port.records.files import candidate_sha256
+from port.rig import mame, probes
+from port.rig.emulator import find_mame
+from port.rig.inp import INP_LIMIT, parse_input
+from port.rig.probes import Probe
+
+DEFAULT_FRAMES = 600
+MOST_FRAMES = 216_000  # an hour
+
+
+@attrs.frozen
+class Subject:
+    rom: Rom
+    system: str
+    files: Mapping[str, bytes] = attrs.field(repr=False)
+    mame: Path
+    sha256: str  # of all the files
+    findings: tuple[Finding, ...]
+
+    @property
+    def name(self) -> str:
+        return self.rom.image.name
+
+
+@attrs.frozen
+class Play:
+    """What the players do, and for how long."""
+
+    frames: int
+    recording: Snapshot | None = None
+    holds: tuple[tuple[str, Range], ...] = ()
+
+    @property
+    def inputs(self) -> dict[str, str]:
+        return {Path(self.recording.name).name: self.recording.sha256} if self.recording else {}
+
+
+def subject_of(rom: Rom, program: Path | None = None, system: str | None = None) -> Subject:
+    image = rom.image
+    if not image.board.startswith("cps2") or image.files is None or image.identity is None:
+        raise ArgumentError(
+            f"{image.name} is a {image.board} image", "The rig runs CPS-2 sets only."
+        )
+    if image.board != "cps2" and program is None:
+        raise ArgumentError(
+            f"{image.name} is for a {image.board} board, which stock MAME does not have",
+            "Name a MAME that has it with --mame, and its name for the set with --system.",
+        )
+    if (system := system or image.identity().set) is None:
+        raise ArgumentError(f"MAME's name for {image.name} is not known", "Give it with --system.")
+    if not system.replace("_", "").isalnum():
+        raise ArgumentError(f"{system!r} is not the name of a MAME system", "Try one like mvsc.")
+    files = image.files()
+    # Only what would spoil a run: the rest is about measuring.
+    findings = tuple(finding for finding in rom.findings if finding.severity == "blocker")
+    return Subject(rom, system, files, find_mame(program), candidate_sha256(files), findings)
+
+
+def play_of(
+    subject: Subject,
+    frames: int | None,
+    playback: Path | None,
+    holds: Sequence[tuple[str, Range]] = (),
+) -> Play:
+    """By default, a run lasts as long as its recording."""
+    if playback and holds:
+        raise ArgumentError("a recording overrides held inputs", "Give --playback or --hold.")
+    recording = read_given(playback, INP_LIMIT) if playback else None
+    length = parse_input(recording, subject.system).frames if recording else DEFAULT_FRAMES
+    frames = length if frames is None else frames
+    if not 0 < frames <= MOST_FRAMES:
+        raise ArgumentError(f"cannot run {frames:,} frames", f"Give 1 to {MOST_FRAMES:,}.")
+    return Play(frames, recording, tuple(holds))
+
+
+def watch(subject: Subject, play: Play, watching: Sequence[Probe[object]]) -> mame.Recording:
+    """One headless run."""
+    machine = attrs.evolve(mame.cps2(subject.system, subject.files), program=str(subject.mame))
+    if play.recording:
+        machine = attrs.evolve(
+            machine,
+            files={**machine.files, "inp/played.inp": play.recording.data},
+            arguments=("-input_directory", "inp", "-playback", "played.inp"),
+        )
+    held: dict[str, set[int]] = {}
+    for button, when in play.holds:
+        held.setdefault(button, set()).update(range(when.start, min(when.end, play.frames + 1)))
+    pressing = [probes.hold(button, sorted(when)) for button, when in held.items()]
+    return mame.run(machine, [*watching, *pressing], frames=play.frames)
