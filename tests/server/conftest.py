@@ -14,6 +14,7 @@ import threading
 import pytest
 
 from port.ops.registry import OPERATIONS
+from port_controls.checks import MODULES
 from port_controls.checks.support.checkout import Checkout
 
 HELLO = {
@@ -116,7 +117,7 @@ def make_root(folder):
 @pytest.fixture(scope="session")
 def kernel(tmp_path_factory):
     copy = Kernel.made_in(tmp_path_factory.mktemp("kernel"))
-    return copy.vouch(*(operation.declared.controls[0] for operation in OPERATIONS))
+    return copy.vouch(*MODULES.keys() & {op.declared.controls[0] for op in OPERATIONS})
 
 
 @pytest.fixture

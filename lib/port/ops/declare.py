@@ -84,11 +84,16 @@ def noting(workspace: "Workspace", roms: list[Rom]) -> "Workspace":
 
 
 def vouched(
-    result: Result[T], controls: tuple[str, ...], dumps: Iterable[Validation] = ()
+    result: Result[T],
+    controls: tuple[str, ...],
+    dumps: Iterable[Validation] = (),
+    standing: Callable[[str], Validation] = standing,
 ) -> Result[T]:
     """`result`, with the standing of each module and dump behind it in `meta.controls`."""
-    held = (one for one in result.meta.controls if one.module.startswith(RETAIL))
-    every = dict.fromkeys((*map(standing, controls), *held, *dumps))
+    held = [one for one in result.meta.controls if one.module.startswith(RETAIL)]
+    # An answer that is put together from others' rests on their modules too.
+    inner = (one.module for one in result.meta.controls if one not in held)
+    every = dict.fromkeys((*map(standing, dict.fromkeys((*controls, *inner))), *held, *dumps))
     meta = attrs.evolve(result.meta, controls=tuple(every))
     return attrs.evolve(result, meta=meta)
 

@@ -37,6 +37,7 @@ class Request:
     name: str | None = None
     limit: int = DEFAULT_LIMIT
     cursor: str | None = None
+    snapshot: str = ""  # of the workspace, if the list depends on it
 
     def check(self, record: type) -> None:
         """Refuse a mistake before the measurement has run."""
@@ -66,7 +67,7 @@ def to_json(result: Result[Any], request: Request | None = None) -> Json:
     if request is not None and request.name is not None:
         request.check(record)
         items = _sequence(result, request.name)
-        stamp = _stamp(result, request.name, len(items))
+        stamp = _stamp(result, request.name + request.snapshot, len(items))
         start = _start(request.cursor, stamp, len(items))
         end = min(start + request.limit, len(items)) if request.limit else len(items)
         cursor = f"{end}-{stamp}" if end < len(items) else None
@@ -192,7 +193,7 @@ def _start(cursor: str | None, stamp: str, total: int) -> int:
     start, _, given = cursor.partition("-")
     if given != stamp or not (start.isdecimal() and len(start) < 12 and int(start) <= total):
         raise ArgumentError(
-            f"the cursor {cursor[:40]!r} is not from this list, or the ROM or arguments changed",
+            f"the cursor {cursor[:40]!r} is not from this list, or its inputs or arguments changed",
             "Start again without a cursor.",
         )
     return int(start)

@@ -16,6 +16,8 @@ from port.core.read import Snapshot, read_inside
 from port.core.result import Finding
 from port.games.hints import Hints
 from port.measure.rom import Rom, SurveyCache
+from port.records.desk import Desk
+from port.records.files import Files
 from port.records.load import Recipe, load_rom
 from port.records.names import WORKSPACE_FILE, is_id
 from port.rom.layout import Layout
@@ -71,12 +73,17 @@ class Workspace:
     loader: Callable[[str], Rom] | None = attrs.field(default=None, repr=False, eq=False)
     # Ask before opening any path but with `read_inside`. The server allows only its folders.
     may_read: Callable[[Path], bool] = attrs.field(default=lambda _: True, repr=False, eq=False)
+    desk: Desk | None = attrs.field(default=None, repr=False, eq=False)  # the server's memory
 
     def rom(self, name: str, *, cache: SurveyCache | None = None) -> Rom:
         """Load the set with this id, and check it against its pinned hash."""
         if self.loader:
             return self.loader(name)
         return load_set(self, name, attrs.evolve(self.recipe(name), cache=cache))
+
+    def files(self) -> Files:
+        """The server's, which remember what they have read, or else fresh ones."""
+        return self.desk.files if self.desk else Files(self.root, self.may_read)
 
     def port(self, name: str) -> PortEntry:
         if name not in self.ports:

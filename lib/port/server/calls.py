@@ -1,45 +1,78 @@
 """Answering one tool call. This runs in a worker thread."""
 
+import contextlib
 import threading
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import attrs
 
 from port.core.errors import ArgumentError
+from port.core.progress import Listener, listening, stage
 from port.core.result import Result
 from port.measure.rom import Rom
 from port.ops.arguments import ROM
 from port.ops.declare import WORKSPACE, vouched
 from port.ops.lists import Json
 from port.ops.signature import record_of
+from port.records.index import Index
+from port.server.gate import Gate
+from port.server.lending import Lender
 from port.server.limits import KEPT_RESULTS, LISTED_ROMS
-from port.server.reply import fitted
+from port.server.pictures import PAINTERS, PICTURE, Picture
+from port.server.reply import fitted, stamped
 from port.server.shelf import Shelf
 from port.server.tools import Tool
+from port.server.watch import Watch
 from port.server.wording import result_for
 
-_Key = tuple[str, tuple[tuple[str, Any], ...]]
+_Key = tuple[Tool, int | None, tuple[tuple[str, Any], ...]]  # with the workspace's edition
+
+
+class Answer(NamedTuple):
+    data: Json
+    picture: Picture | None = None
 
 
 class Calls:
-    def __init__(self, shelf: Shelf) -> None:
-        self._shelf = shelf
+    def __init__(self, shelf: Shelf, watch: Watch, gate: Gate) -> None:
+        self._shelf, self._watch, self._gate = shelf, watch, gate
+        self._lender = Lender(shelf)
         self._results: dict[_Key, Result[Any]] = {}
-        # One at a time: two calls must not survey the same ROM twice, or hold twice the memory.
-        self._turn = threading.Lock()
+        self._busy = threading.Lock()
 
-    def answer(self, tool: Tool, arguments: Json) -> Json:
+    def answer(self, tool: Tool, arguments: Json, listener: Listener) -> Answer:
         values, request = tool.read(arguments)
-        declared = tool.operation.declared
-        roms = [p.name for p in tool.operation.parameters if p.spelling is ROM and p.name in values]
-        with self._turn:
+        operation, declared = tool.operation, tool.operation.declared
+        roms = [p.name for p in operation.parameters if p.spelling is ROM and p.name in values]
+        with listening(listener), self._turn():
+            index = self._watch.index()
             if declared.overview and not roms:
                 shelf = self._shelf
                 result = declared.overview(shelf.workspace(), shelf.plugins, shelf.may_read)
             else:
-                request.check(record_of(tool.operation.function))
+                request.check(record_of(operation.function))
                 values |= {name: self._load(values[name], declared.allow_missing) for name in roms}
-                result = self._measure(tool, values)
-            result = result_for(tool.name, vouched(result, declared.controls))
-            return fitted(result, request, whole_page="limit" in arguments)
+                result = self._measure(tool, values, index)
+            result = vouched(result, declared.controls, standing=self._gate.standing)
+            result, picture = result_for(tool.name, result), None
+            if arguments.get(PICTURE):
+                picture = PAINTERS[tool.name].draw(result.result, values)
+            if operation.takes_workspace:
+                request = attrs.evolve(request, snapshot=index.snapshot)
+            data = fitted(result, request, whole_page="limit" in arguments)
+            return Answer(stamped(data, index.snapshot), picture)
+
+    @contextlib.contextmanager
+    def _turn(self) -> Iterator[None]:
+        """One at a time: two calls must not survey the same ROM twice, or hold twice the memory."""
+        while not self._busy.acquire(timeout=0.5):
+            stage("waiting for another call")
+        try:
+            stage("starting")  # it may have been cancelled while it waited
+            yield
+        finally:
+            self._busy.release()
 
     def _load(self, ids: str | tuple[str, ...], allow_missing: bool) -> Rom | tuple[Rom, ...]:
         if isinstance(ids, str):
@@ -48,17 +81,19 @@ class Calls:
             raise ArgumentError(f"{len(ids)} sets are named", f"Name at most {LISTED_ROMS}.")
         return tuple(self._shelf.rom(name, allow_missing) for name in ids)
 
-    def _measure(self, tool: Tool, values: dict[str, Any]) -> Result[Any]:
+    def _measure(self, tool: Tool, values: dict[str, Any], index: Index) -> Result[Any]:
         """Kept, so that the next page costs nothing. A Rom equals only itself, so a changed
         set, which the shelf loads anew, misses."""
+        edition, supplied = None, {}
         if tool.operation.takes_workspace:
-            return tool.operation.function(**values, **{WORKSPACE: self._shelf.lent()})
+            supplied[WORKSPACE], edition = self._lender.lend(index)
         for key in list(self._results):
-            given = (one for _, v in key[1] for one in (v if isinstance(v, tuple) else (v,)))
-            if not all(self._shelf.holds(v) for v in given if isinstance(v, Rom)):
+            given = (one for _, v in key[2] for one in (v if isinstance(v, tuple) else (v,)))
+            outdated = edition is not None and key[1] not in (None, edition)
+            if outdated or not all(self._shelf.holds(v) for v in given if isinstance(v, Rom)):
                 del self._results[key]
-        key = (tool.name, tuple(values.items()))
-        result = self._results.pop(key, None) or tool.operation.function(**values)
+        key = (tool, edition, tuple(values.items()))
+        result = self._results.pop(key, None) or tool.operation.function(**supplied, **values)
         self._results[key] = result
         if len(self._results) > KEPT_RESULTS:
             del self._results[next(iter(self._results))]

@@ -7,8 +7,9 @@ import attrs
 
 from port.core.errors import ArgumentError
 from port.core.schema import Schema
-from port.ops.lists import Json, result_schema
+from port.ops.lists import Json
 from port.ops.signature import Operation
+from port.server.reply import stamped_schema
 from port.server.tools import Tool, check_arguments
 
 
@@ -19,7 +20,7 @@ class Forms:
 
     @property
     def modules(self) -> tuple[str, ...]:
-        return tuple(tool.module for tool in self.tools)
+        return tuple(module for tool in self.tools for module in tool.modules)
 
     @property
     def records(self) -> list[type]:
@@ -33,7 +34,7 @@ class Forms:
 
     @functools.cached_property
     def output_schema(self) -> Schema:
-        return result_schema(self.records)
+        return stamped_schema(self.records)
 
     @functools.cached_property
     def input_schema(self) -> Schema:

@@ -1,29 +1,54 @@
 """Which tools the server offers: those whose receipts vouch for the code that is running."""
 
 from collections.abc import Iterable
+from typing import get_args
 
 import attrs
 
 from port.core.result import Validation
-from port.records.gate import PACKAGE, standing
+from port.records.gate import PACKAGE, receipt_path, standing
+from port.records.receipts import Tier
+from port.server.watch import Watch
+
+_UNGATED = Validation("context", True)
 
 
 class Gate:
     def __init__(self, modules: Iterable[str]) -> None:
-        self._sources = _source_times()
+        self._source = Watch(PACKAGE)
+        self._source_at_start = self._source.index().snapshot
+        self._known: dict[str, tuple[object, Validation]] = {}
         self._sound_at_start = {module for module in modules if standing(module).validated}
 
+    def weakest(self, modules: Iterable[str]) -> Validation:
+        """A tool is offered only while every operation behind it is vouched for."""
+        tiers = (*get_args(Tier), None)
+        return min(
+            map(self.standing, modules),
+            key=lambda one: (one.validated, tiers.index(one.tier)),
+            default=_UNGATED,
+        )
+
     def standing(self, module: str) -> Validation:
-        """Read afresh, so that an edit or a rerun of the controls shows without a restart."""
+        """An edit, or a rerun of the controls, shows without a restart."""
+        source = self._source.index().snapshot
+        state = source, _receipt(module)
+        if (known := self._known.get(module)) and known[0] == state:
+            return known[1]
         now = standing(module)
         # A mended file and its new receipt say nothing of the code that this process imported.
         if now.validated and module not in self._sound_at_start:
-            if _source_times() != self._sources:
+            if source == self._source_at_start:
+                self._sound_at_start.add(module)
+            else:
                 why = "the source changed after this server started; restart it"
-                return attrs.evolve(now, validated=False, tier=None, digest=None, why_not=why)
-            self._sound_at_start.add(module)
+                now = attrs.evolve(now, validated=False, tier=None, digest=None, why_not=why)
+        self._known[module] = state, now
         return now
 
 
-def _source_times() -> dict[str, int]:
-    return {str(path): path.stat().st_mtime_ns for path in PACKAGE.rglob("*.py")}
+def _receipt(module: str) -> bytes | None:
+    try:
+        return receipt_path(module).read_bytes()
+    except OSError:
+        return None

@@ -10,6 +10,8 @@ _FIRST_WITHOUT_HANDSHAKE = "2026-07-28"
 _PARAMETERS = {
     "tools/call": {"name", "arguments", "_meta"},
     "tools/list": {"cursor", "_meta"},
+    "prompts/get": {"name", "arguments", "_meta"},
+    "prompts/list": {"cursor", "_meta"},
     "ping": {"_meta"},
 }
 
@@ -37,6 +39,6 @@ class Lifecycle:
             if not self._greeted:
                 return None
             self._ready = True
-        elif not self._ready and ctx.method.startswith("tools/"):
+        elif not self._ready and ctx.method.startswith(("tools/", "prompts/")):
             raise MCPError(t.INVALID_REQUEST, "Send initialize, then notifications/initialized")
         return await call_next(ctx)

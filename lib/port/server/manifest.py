@@ -1,6 +1,7 @@
 """What `server_manifest` answers."""
 
 from collections.abc import Mapping
+from typing import Literal
 
 import attrs
 
@@ -8,11 +9,12 @@ from port.core.result import Coverage, Finding, Result, Validation, conclude
 from port.core.version import VERSION
 from port.server import limits
 from port.server.shelf import Shelf
+from port.server.watch import Watch
 
 MANIFEST_TOOL = "server_manifest"
 MANIFEST_DESCRIPTION = (
-    "This server's version, folders and limits, the tools it offers with the evidence tier of "
-    "each, and the tools it withholds and why."
+    "This server's version, folders, limits and snapshot id, the tools it offers with the "
+    "evidence tier of each, and those it withholds and why."
 )
 
 
@@ -42,12 +44,15 @@ class Manifest:
     read_only: bool
     root: str
     roms: tuple[str, ...]
+    snapshot: str
+    files: int  # in the workspace
+    watching: Literal["events", "every_call"]  # how it learns of an edit
     limits: Limits
     exposed: tuple[Offered, ...]
     withheld: tuple[Withheld, ...]
 
 
-def manifest(shelf: Shelf, standings: Mapping[str, Validation]) -> Result[Manifest]:
+def manifest(shelf: Shelf, watch: Watch, standings: Mapping[str, Validation]) -> Result[Manifest]:
     """`standings` are by tool."""
     offered = [Offered(tool, s.tier) for tool, s in standings.items() if s.validated]
     withheld = [Withheld(tool, s.why_not or "") for tool, s in standings.items() if not s.validated]
@@ -56,6 +61,20 @@ def manifest(shelf: Shelf, standings: Mapping[str, Validation]) -> Result[Manife
         message = f"{len(withheld)} of {len(standings)} tools have no passing, matching receipt."
         remedy = "The operator reruns the controls that result.withheld names."
         findings.append(Finding("tools_withheld", "review", "server", message, remedy))
-    roms = tuple(map(str, shelf.roms))
-    record = Manifest(VERSION, True, str(shelf.root), roms, Limits(), (*offered,), (*withheld,))
+    index = watch.index()
+    if index.cut_short:
+        message = f"The snapshot id covers only the first {len(index.files):,} files."
+        findings.append(Finding("root_too_large", "review", "server", message, "Narrow --root."))
+    record = Manifest(
+        version=VERSION,
+        read_only=True,
+        root=str(shelf.root),
+        roms=tuple(map(str, shelf.roms)),
+        snapshot=index.snapshot,
+        files=len(index.files),
+        watching="events" if watch.notified else "every_call",
+        limits=Limits(),
+        exposed=tuple(offered),
+        withheld=tuple(withheld),
+    )
     return conclude(record, findings, Coverage(f"the receipts of {len(standings)} tools"), {})

@@ -1,9 +1,8 @@
 """Fitting an answer into a reply of bounded size, and saying what was left out."""
 
-import bisect
 import itertools
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import attrs
@@ -11,15 +10,29 @@ import attrs
 from port.core.codec import plain
 from port.core.errors import ArgumentError
 from port.core.result import Finding, Result
-from port.ops.lists import Json, Request, item_types, to_json
+from port.core.schema import Schema
+from port.ops.lists import Json, Request, item_types, result_schema, to_json
 from port.server.limits import DEFAULT_REPLY_BYTES, REPLY_BYTES
 
-_ENVELOPE_BYTES = 500
+_ENVELOPE_BYTES = 600  # with the snapshot id
 _FEW = 10  # a page is not cut below this while something else can give way
 
 
 def as_text(data: Json) -> str:
     return json.dumps(data, separators=(",", ":"), allow_nan=False)
+
+
+def stamped(data: Json, snapshot: str) -> Json:
+    """An answer or an error, with the id of the workspace that it is about."""
+    return {**data, "meta": {**data.get("meta", {}), "snapshot": snapshot}}
+
+
+def stamped_schema(records: Sequence[type]) -> Schema:
+    described = result_schema(records)
+    meta = described["properties"]["meta"]
+    meta["properties"]["snapshot"] = {"type": "string"}
+    meta["required"].append("snapshot")
+    return described
 
 
 def encodable(data: Json) -> Json:
@@ -40,7 +53,7 @@ def fitted(result: Result[Any], request: Request, *, whole_page: bool) -> Json:
         data = _abridged(result, Request())
         data["result"] |= _page_of(to_json(result, request))
     else:
-        data = _abridged(result, attrs.evolve(request, limit=_FEW))
+        data = _abridged(result, attrs.evolve(request, limit=_few(result, request)))
         if request.name is not None:
             _fill(data, result, request)
     if wire_size(data) > REPLY_BYTES:
@@ -48,16 +61,27 @@ def fitted(result: Result[Any], request: Request, *, whole_page: bool) -> Json:
     return data
 
 
+def _few(result: Result[Any], request: Request) -> int:
+    """Fewer if they are so long that they would crowd out everything else."""
+    items = to_json(result, attrs.evolve(request, limit=_FEW))["result"].get("items", [])
+    return _fitting(items, DEFAULT_REPLY_BYTES // 2)
+
+
+def _fitting(items: list[Json], room: int) -> int:
+    """At least one, so that paging advances."""
+    sizes = itertools.accumulate(wire_size(item) - _ENVELOPE_BYTES for item in items)
+    return max(sum(1 for _ in itertools.takewhile(lambda size: size <= room, sizes)), 1)
+
+
 def _page_of(data: Json) -> Json:
     return {key: data["result"][key] for key in ("page", "items") if key in data["result"]}
 
 
 def _fill(data: Json, result: Result[Any], request: Request) -> None:
-    """Put in as many items as there is room for, and at least one, so that paging advances."""
+    """Put in as many items as there is room for."""
     items = to_json(result, request)["result"]["items"]
     data["result"]["items"] = []
-    sizes = itertools.accumulate(wire_size(item) - _ENVELOPE_BYTES for item in items)
-    count = max(bisect.bisect(list(sizes), DEFAULT_REPLY_BYTES - wire_size(data)), 1)
+    count = _fitting(items, DEFAULT_REPLY_BYTES - wire_size(data))
     data["result"] |= _page_of(to_json(result, attrs.evolve(request, limit=count)))
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import attrs
 
 from port.core.errors import ArgumentError, FileError, RomError
+from port.core.progress import stage
 from port.core.read import read_inside
 from port.games.manager import Plugins
 from port.measure.rom import Rom
@@ -30,7 +31,7 @@ class _Kept:
     receipts: list[str]  # they are only ever added or removed
 
     def is_current(self, described: _Described) -> bool:
-        return self.described == described and self.files == _identities(self.rom.image.sources)
+        return self.described == described and self.files == identities(self.rom.image.sources)
 
 
 class Shelf:
@@ -59,13 +60,13 @@ class Shelf:
         self._workspace = attrs.evolve(workspace, unlisted=unlisted)
         return self._workspace
 
-    def lent(self) -> Workspace:
-        """The workspace as operations get it: it loads sets from this shelf alone."""
+    def described(self) -> Workspace:
+        """As port.toml stands now. The folders are not scanned again."""
         self._reread()
-        return attrs.evolve(self._workspace, loader=self.rom, may_read=self.may_read)
+        return self._workspace
 
     def rom(self, name: str, allow_missing: bool = False) -> Rom:
-        workspace = self._knowing(name)
+        workspace = self.knowing(name)
         described = [(workspace.recipe(n), workspace.sets.get(n)) for n in workspace.lineage(name)]
         named = [recipe.path for recipe, _ in described]
         self._confine(named)
@@ -79,12 +80,13 @@ class Shelf:
         kept = self._kept.pop(name, None)
         receipts = receipt_names(self.root)
         if not (kept and kept.is_current(described) and kept.receipts == receipts):
-            before = _identities(named)
+            stage(f"loading {name}")
+            before = identities(named)
             recipe = attrs.evolve(described[0][0], allow_missing=allow_missing, cache=self._cache)
             rom = load_set(workspace, name, recipe, self.plugins)
-            if before != _identities(named):
+            if before != identities(named):
                 raise FileError(f"{named[0]} changed while it was being read", "Try again.")
-            kept = _Kept(described, _identities(rom.image.sources), rom, receipts)
+            kept = _Kept(described, identities(rom.image.sources), rom, receipts)
         self._confine(kept.rom.image.sources)  # a clone brings in its parent
         if kept.rom.program.data:
             self._kept[name] = kept  # last in the order of use
@@ -102,7 +104,7 @@ class Shelf:
         real = Path(os.path.realpath(path))
         return any(real.is_relative_to(folder) for folder in (self.root, *self.roms))
 
-    def _knowing(self, name: str) -> Workspace:
+    def knowing(self, name: str) -> Workspace:
         """The folders are scanned again only for an id that is new or has lost its file."""
         if not is_id(name):
             raise ArgumentError(
@@ -140,7 +142,7 @@ def _inside(path: Path) -> list[Path]:
     return sorted(path.rglob("*")) if path.is_dir() else []
 
 
-def _identities(sources: Iterable[Path]) -> list[object]:
+def identities(sources: Iterable[Path]) -> list[object]:
     """Changes with any file of a set. port.toml is compared by what it says of that set."""
     found: list[object] = []
     for source in sources:

@@ -1,6 +1,7 @@
 """An operation as an MCP tool: its schemas, and its arguments checked and read."""
 
 import functools
+from collections.abc import Sequence
 from typing import Any
 
 import attrs
@@ -8,9 +9,10 @@ import jsonschema
 
 from port.core.errors import ArgumentError
 from port.core.schema import Schema
-from port.ops.lists import DEFAULT_LIMIT, Json, Request, item_types, result_schema
+from port.ops.lists import DEFAULT_LIMIT, Json, Request, item_types
 from port.ops.signature import Operation, Parameter, record_of
 from port.server.limits import PAGE_ITEMS
+from port.server.pictures import PAINTERS, PICTURE
 
 # JSON Schema counts 5.0 as an integer; an address must not arrive as a float.
 _Validator = jsonschema.validators.extend(  # type: ignore[no-untyped-call]
@@ -19,7 +21,6 @@ _Validator = jsonschema.validators.extend(  # type: ignore[no-untyped-call]
         "integer", lambda _, value: type(value) is int
     ),
 )
-NO_ARGUMENTS: Schema = {"type": "object", "properties": {}, "additionalProperties": False}
 
 
 @attrs.frozen(eq=False)
@@ -28,8 +29,9 @@ class Tool:
     operation: Operation
 
     @property
-    def module(self) -> str:
-        return self.operation.declared.controls[0]
+    def modules(self) -> tuple[str, ...]:
+        """The one whose receipt it needs. A context tool measures nothing itself, and has none."""
+        return self.operation.declared.controls[:1]
 
     @functools.cached_property
     def records(self) -> list[type]:
@@ -37,39 +39,43 @@ class Tool:
         return [record_of(function) for function in functions if function]
 
     @functools.cached_property
-    def output_schema(self) -> Schema:
-        return result_schema(self.records)
-
-    @functools.cached_property
     def input_schema(self) -> Schema:
         parameters = self.operation.parameters
-        lists = dict.fromkeys(name for record in self.records for name in item_types(record))
-        paging = {
-            "list": {"enum": list(lists), "description": "Put this list in result.items."},
-            "limit": {
-                "type": "integer",
-                "minimum": 1,
-                "maximum": PAGE_ITEMS,
-                "description": "Items on the page. Default: what fits in 8 KB.",
-            },
-            "cursor": {"type": "string", "description": "The last page's next_cursor."},
-        }
-        return {
-            "type": "object",
-            "properties": {p.name: _property(p) for p in parameters} | paging,
-            "required": [p.name for p in parameters if p.required],
-            "additionalProperties": False,
-        }
+        properties = {p.name: _property(p) for p in parameters}
+        if painter := PAINTERS.get(self.name):
+            properties[PICTURE] = {"type": "boolean", "description": painter.help}
+        return taking(properties, [p.name for p in parameters if p.required], self.records)
 
     def read(self, arguments: Json) -> tuple[dict[str, Any], Request]:
         """The operation's arguments, with ROMs still as ids, and the page that is asked for."""
         check_arguments(arguments, self.input_schema)
         given = (p for p in self.operation.parameters if p.name in arguments)
-        limit = arguments.get("limit", DEFAULT_LIMIT)
-        listed = arguments.get("list") or self.operation.main_list(arguments)
-        request = Request(listed, limit, arguments.get("cursor"))
+        request = page_asked(arguments, self.operation.main_list(arguments))
         values = {p.name: p.read(arguments[p.name]) for p in given}
+        if arguments.get(PICTURE):
+            values |= PAINTERS[self.name].implies
         return values | self.operation.flags_for(request.name), request
+
+
+def taking(properties: Schema, required: list[str], records: Sequence[type]) -> Schema:
+    """With the arguments for paging. The server's instructions explain those once for all."""
+    lists = dict.fromkeys(name for record in records for name in item_types(record))
+    paging = {
+        "list": {"enum": list(lists)},
+        "limit": {"type": "integer", "minimum": 1, "maximum": PAGE_ITEMS},
+        "cursor": {"type": "string"},
+    }
+    return {
+        "type": "object",
+        "properties": properties | paging,
+        "required": required,
+        "additionalProperties": False,
+    }
+
+
+def page_asked(arguments: Json, main_list: str | None = None) -> Request:
+    limit = arguments.get("limit", DEFAULT_LIMIT)
+    return Request(arguments.get("list", main_list), limit, arguments.get("cursor"))
 
 
 def check_arguments(arguments: Json, schema: Schema) -> None:

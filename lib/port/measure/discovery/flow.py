@@ -5,6 +5,7 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from port.core.progress import stage
 from port.m68k.decode import SP, Instruction
 from port.m68k.forms import CONDITIONS, Flow
 from port.measure.discovery.accesses import Accesses, Touch
@@ -53,6 +54,7 @@ class Follower:
         self.liveness = Liveness(graph)
 
     def follow(self, read: Touch, number: Number, *, doubtful: bool = False) -> Notes:
+        stage("following the id")
         graph, notes = self.graph, Notes()
         machine = Machine(graph, self.accesses, self.origins, notes)
         frame = graph.frame_register(read.address), FRAME

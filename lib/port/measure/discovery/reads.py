@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from port.core.address import BUS_MASK
+from port.core.progress import tracked
 from port.m68k.forms import Access, Flow, Mode
 from port.measure.discovery.accesses import Place, Touch
 from port.measure.discovery.curves import Curve
@@ -59,7 +60,7 @@ def follow_reads(follower: Follower, field: IdField) -> Reads:
     identity = Number(Curve.identity())
     reads = [
         _read(follower, touch, identity, grade, on_copy=False)
-        for touch, grade in grades.items()
+        for touch, grade in tracked("following the id", grades.items())
         if touch.access is not Access.WRITE
     ]
     for place in sorted(homes):

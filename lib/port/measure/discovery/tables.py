@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import attrs
 
+from port.core.progress import tracked
 from port.games.records import LINK_SIZES, Game, IdTable
 from port.measure.discovery.bounds import Layout, Room
 from port.measure.discovery.columns import Column, rows_of
@@ -48,7 +49,11 @@ def build_tables(
     layout = Layout(follower.graph, [*believed, *(table.address for table in game.tables)])
     kinds = Kinds(follower, layout)
     cast_rows = max(game.cast, default=0) // game.id_step + 1
-    shapes = [(*split, group[0].address) for group in groups for split in _split(kinds, group)]
+    shapes = [
+        (*split, group[0].address)
+        for group in tracked("shaping tables", groups)
+        for split in _split(kinds, group)
+    ]
     drafts = [_draft(layout, *shape, game.id_step, cast_rows) for shape in shapes]
     cast = len(game.cast)
     if fewer := _fewer_than_cast(drafts, cast):

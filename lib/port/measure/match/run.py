@@ -13,6 +13,7 @@ import numpy as np
 from port.core.address import hex_address
 from port.core.errors import ArgumentError
 from port.core.masks import Ints
+from port.core.progress import stage
 from port.core.result import Listing
 from port.measure.match import keys
 from port.measure.match.bases import Bases
@@ -52,12 +53,14 @@ def match_engines(donor: Rom, host: Rom) -> "EngineMatch":
                 f"no code was found in {rom.image.name}, so there is nothing to match",
                 "Check its key, board and base address, or give an entry.",
             )
+    stage("comparing instructions")
     return EngineMatch(search(*sides(donor, host)))
 
 
 class EngineMatch:
     def __init__(self, pairs: Pairs) -> None:
         self.pairs, self.donor, self.host = pairs, pairs.donor.rom, pairs.host.rom
+        stage("grading pairs")
         grades = grade(pairs)
         # By donor instruction: the host's, or -1, and how far that can be trusted.
         self.placed, self.grade = place_instructions(pairs, grades)

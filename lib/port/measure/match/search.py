@@ -8,6 +8,7 @@ from collections import Counter
 import numpy as np
 
 from port.core.masks import Ints, Mask
+from port.core.progress import tracked
 from port.measure.match import keys
 from port.measure.match.pairs import ALIKE, Pairs
 from port.measure.match.sides import Side
@@ -22,7 +23,7 @@ _MOST_CANDIDATES = 4
 def search(donor: Side, host: Side) -> Pairs:
     pairs = Pairs(donor, host)
     _by_key(pairs, (donor.shape, host.shape), "shape", _ANCHOR)
-    for _ in range(_ROUNDS):
+    for _ in tracked("pairing routines", range(_ROUNDS)):
         before = pairs.partner.copy()
         _by_contents(pairs)
         _by_order(pairs, identical=True)

@@ -9,6 +9,7 @@ import attrs
 import numpy as np
 
 from port.core.errors import ArgumentError
+from port.core.progress import tracked
 from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
 from port.measure.merge import report
 from port.measure.merge.files import Sound
@@ -17,7 +18,7 @@ from port.measure.merge.graphics import Graphics
 from port.measure.merge.ground import Ground
 from port.measure.merge.ids import Taken, ids_taken, same_ids, stranded_rows
 from port.measure.merge.kinship import cautions, estrangement
-from port.measure.merge.model import Conflict, Counts, Hack, Merge, Pair
+from port.measure.merge.model import Conflict, Counts, Hack, Merge, Pair, Verdict
 from port.measure.merge.overlaps import abutments, near_misses, overlap, same_variables
 from port.measure.merge.reliance import Reliance
 from port.measure.merge.settle import Settler
@@ -35,9 +36,21 @@ def classify(base: Rom, hacks: Sequence[Rom], *, read_tiles: bool = False) -> Re
             f"a merge takes 2 to {MOST_HACKS} hacks, not {len(hacks)}",
             "Give the clean base first, then the hacks.",
         )
+    return compare(sides_of(base, hacks), read_tiles=read_tiles)
+
+
+def sides_of(base: Rom, hacks: Sequence[Rom]) -> list[Side]:
     aligned = (hack.program for hack in hacks if hack.program.base == base.program.base)
     ground = Ground(base, Frame.around([base.program, *aligned]))
-    every = [Side(string.ascii_uppercase[n], ground, hack) for n, hack in enumerate(hacks)]
+    return [
+        Side(string.ascii_uppercase[n], ground, hack)
+        for n, hack in enumerate(tracked("reading hacks", hacks))
+    ]
+
+
+def compare(every: Sequence[Side], *, read_tiles: bool = False) -> Result[Merge]:
+    """A single hack has no pair, but is still measured against the base."""
+    ground, base = every[0].ground, every[0].ground.rom
     strangers = {side.letter: why for side in every if (why := estrangement(side))}
     sides = [side for side in every if side.letter not in strangers]
     doubts = [finding for side in sides for finding in cautions(side)]
@@ -47,7 +60,7 @@ def classify(base: Rom, hacks: Sequence[Rom], *, read_tiles: bool = False) -> Re
     taken = {side.letter: ids_taken(side) for side in sides}
     graphics, sound = Graphics(base, sides, always=read_tiles), Sound(base.image, sides)
     settler, reliance, conflicts = Settler(ground, sides), Reliance(), list[Conflict]()
-    for one, other in itertools.combinations(sides, 2):
+    for one, other in tracked("comparing hacks", list(itertools.combinations(sides, 2))):
         conflicts += _in_program(one, other, settler, reliance, taken)
         conflicts += graphics.conflicts(one, other)
         conflicts += sound.conflicts(one.letter, other.letter)
@@ -71,7 +84,7 @@ def classify(base: Rom, hacks: Sequence[Rom], *, read_tiles: bool = False) -> Re
     )
     counts = Counter(edit.verdict for edit in edits)
     merge = Merge(
-        verdict=report.worst([pair.verdict for pair in pairs]),
+        verdict=report.worst([pair.verdict for pair in pairs] or [_alone(unsure)]),
         hacks=tuple(_hack(side, taken.get(side.letter), graphics) for side in every),
         pairs=pairs,
         edit_counts=Counts(
@@ -81,13 +94,17 @@ def classify(base: Rom, hacks: Sequence[Rom], *, read_tiles: bool = False) -> Re
         conflicts=Listing.of(conflicts),
     )
     coverage = Coverage(
-        f"combining {len(hacks)} hacks of {base.image.name}",
+        f"combining {len(every)} hacks of {base.image.name}",
         tuple(_examined(ground, sides, graphics)),
         (*gaps, *graphics.gaps, *sound.gaps()),
     )
     inputs = {f"{side.letter}: {side.given.image.name}": side.given.image.sha256 for side in every}
     findings = (*strangers.values(), *doubts, *report.findings(conflicts), *_idle(merge))
     return conclude(merge, findings, coverage, {**base.inputs, **inputs})
+
+
+def _alone(unsure: set[str]) -> Verdict:
+    return "not_checked" if unsure else "compatible"
 
 
 def _in_program(

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from port.core.address import BUS_MASK
+from port.core.progress import tracked
 from port.games.hints import TableHint
 from port.m68k.forms import Flow, Mode
 from port.measure.survey.code import NOP
@@ -68,7 +69,7 @@ class Dispatcher:
         while waiting:
             batch = sorted(waiting)  # in address order, one site's answer shortens the next walk
             waiting.clear()
-            for site in batch:
+            for site in tracked("resolving jumps", batch):
                 self._resolve(site, evaluator)
 
     def requeue_stale(self) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from port.core.masks import Ints
+from port.core.progress import stage
 from port.games.hints import TableHint
 from port.measure.survey.code import Code
 from port.measure.survey.dispatch import Dispatcher
@@ -38,6 +39,7 @@ class Explorer:
 
     def settle(self) -> None:
         while True:
+            stage("tracing code")
             self.dispatcher.resolve_new()
             if self.dispatcher.requeue_stale():
                 continue

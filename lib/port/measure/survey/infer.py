@@ -3,6 +3,7 @@
 import numpy as np
 
 from port.core.masks import Ints
+from port.core.progress import tracked
 from port.m68k.forms import Flow
 from port.measure.survey.code import NOP, RTS
 from port.measure.survey.explore import Explorer
@@ -26,7 +27,7 @@ _MOST_FOR_PLACE = 18
 def infer(explorer: Explorer) -> None:
     explorer.tracer.guessing = True
     guesser = _Guesser(explorer)
-    for least in _ALONE:
+    for least in tracked("inferring code", _ALONE):
         guesser.code_like(least)
     while True:
         explorer.settle()

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from port.core.progress import stage
 from port.games.hints import Hints
 from port.games.records import Game
 from port.measure.survey import seeds
@@ -35,6 +36,7 @@ def _collector_paused() -> Iterator[None]:
 @_collector_paused()
 def run_survey(program: Program, game: Game | None = None, hints: Hints | None = None) -> Survey:
     hints = hints or Hints()
+    stage("decoding")
     walk = walk_game(program, game, sprites=False) if game else Walk()
     counts = {table.address: table.count for table in game.tables if table.count} if game else {}
     explorer = Explorer(Code(sweep(program)), counts, hints.tables)
@@ -46,4 +48,5 @@ def run_survey(program: Program, game: Game | None = None, hints: Hints | None =
     explorer.settle()
     reached = explorer.starts()
     infer(explorer)
+    stage("collecting references")
     return collect(explorer, ~np.isin(explorer.starts(), reached), walk, hints)

@@ -10,6 +10,7 @@ from port.boards.cps2.sprites import SCROLL_TILES, SHEET_WIDTH, STOCK_TILES, Blo
 from port.core import masks
 from port.core.errors import ArgumentError
 from port.core.masks import Mask
+from port.core.progress import stage
 from port.core.ranges import Range, merged, total, without
 from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
 from port.core.words import counted
@@ -75,6 +76,7 @@ def check_tiles(
     # Moved with no host named, the tiles are no longer in the ROM that they came from.
     region = len(graphics_of(home)) // TILE_SIZE if home and (host or base is None) else STOCK_TILES
     stock_region = min(region, STOCK_TILES)
+    stage("seating tiles")
     census = tile_census(host, target) if host else None
     plan = _plan(demand, census.on_any_board if census else None, base, target)
     verdicts = {each.name: _verdict(demand, plan, each, stock_region) for each in PROFILES}

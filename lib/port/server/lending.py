@@ -1,0 +1,48 @@
+"""The workspace as operations get it, and whether what they made of it still holds."""
+
+from pathlib import Path
+
+import attrs
+
+from port.measure.rom import Rom
+from port.records.desk import Desk
+from port.records.index import Index
+from port.records.workspace import Workspace
+from port.server.shelf import Shelf, identities
+
+
+class Lender:
+    """The snapshot id covers the root. Sets may lie elsewhere, so each one used is noted."""
+
+    def __init__(self, shelf: Shelf) -> None:
+        self._shelf = shelf
+        self._desk = Desk(shelf.root, self._may_read)
+        self._snapshot: str | None = None
+        self._used: dict[Path, list[object]] = {}
+        self._edition = 0
+
+    def lend(self, index: Index) -> tuple[Workspace, int]:
+        """With a number that changes whenever earlier answers may no longer hold."""
+        same = index.snapshot == self._snapshot and not index.cut_short
+        if not (same and all(identities([path]) == was for path, was in self._used.items())):
+            self._snapshot, self._used = index.snapshot, {}
+            self._desk.clear(index)
+            self._edition += 1
+        lent = attrs.evolve(
+            self._shelf.described(), loader=self._rom, may_read=self._may_read, desk=self._desk
+        )
+        return lent, self._edition
+
+    def _may_read(self, path: Path) -> bool:
+        if (allowed := self._shelf.may_read(path)) and path not in self._used:
+            self._used[path] = identities([path])
+        return allowed
+
+    def _rom(self, name: str) -> Rom:
+        workspace = self._shelf.knowing(name)
+        for each in workspace.lineage(name):  # first, since loading may fail
+            self._may_read(workspace.recipe(each).path)
+        rom = self._shelf.rom(name)
+        for path in rom.image.sources:
+            self._may_read(path)
+        return rom
