@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from port.core.ranges import Range
+from port.ops.declare import noting
 from port.ops.facts import facts
 from port.records.facts.model import REGISTRY, Probe
 from port.records.facts.read import BYTES, bytes_value
@@ -22,7 +23,7 @@ def _install(root: Path, data: bytes) -> Workspace:
     (root / "zlib.bin").write_bytes(data)
     entry = f'path = "zlib.bin"\nboard = "raw"\nsha256 = "{hashlib.sha256(data).hexdigest()}"'
     (root / "port.toml").write_text(f"format = 1\n[sets.zlib]\n{entry}\nbase_address = 0\n")
-    return open_workspace(root)
+    return noting(open_workspace(root), [])  # which loads the set once
 
 
 def _probe(workspace: Workspace, rom: str, probe: Probe) -> str:

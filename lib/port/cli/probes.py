@@ -1,4 +1,4 @@
-"""Running a fact's probe. It can name only a measurement, so a shared registry runs nothing else."""
+"""Running a probe. It can name only a measurement, so a shared registry runs nothing else."""
 
 import json
 import shlex

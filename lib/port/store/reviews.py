@@ -1,19 +1,28 @@
 """Recording what a person saw. A review that could not count is refused, not stored."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Callable, Sequence
 
 import attrs
 
 from port.core.errors import ArgumentError
+from port.core.read import path_inside
 from port.core.words import some
 from port.records.acceptance import read
 from port.records.acceptance.candidate import find_candidate
 from port.records.acceptance.credit import Subject, refusal
 from port.records.acceptance.lanes import rejects, standing_reviews
-from port.records.acceptance.model import LEDGER_FORMAT, Review, Verdict, ledger_path
+from port.records.acceptance.model import (
+    LEDGER_FORMAT,
+    Review,
+    Verdict,
+    ledger_path,
+    objections_folder,
+)
 from port.records.files import Files
 from port.records.sealed import Journal
 from port.records.workspace import Workspace
+from port.store.atomic import write_bytes
 from port.store.journal import append, check_length, now
 
 _NOTHING = "Nothing was recorded."
@@ -70,7 +79,7 @@ def record_review(
         words = reviewer.strip(), saw.strip(), now()
         return [Review(port, lane, run, verdict, *words, *hashes) for lane in dict.fromkeys(lanes)]
 
-    return append(workspace.root, ledger_path(port), LEDGER_FORMAT, read.parse_ledger, make)
+    return _append(workspace, port, make, objection=not accept)
 
 
 def withdraw_review(workspace: Workspace, port: str, review: str, *, by: str, why: str) -> str:
@@ -85,7 +94,22 @@ def withdraw_review(workspace: Workspace, port: str, review: str, *, by: str, wh
         taken_back = attrs.evolve(old.record, verdict="withdrawn", supersedes=(old.id,))
         return [attrs.evolve(taken_back, reviewer=by.strip(), saw=why.strip(), recorded=now())]
 
-    return append(workspace.root, ledger_path(port), LEDGER_FORMAT, read.parse_ledger, make)[0]
+    return _append(workspace, port, make, objection=True)[0]
+
+
+def _append(
+    workspace: Workspace,
+    port: str,
+    make: Callable[[Journal[Review]], list[Review]],
+    *,
+    objection: bool,
+) -> list[str]:
+    folder = path_inside(workspace.root, objections_folder(port))
+    ids = append(workspace.root, ledger_path(port), LEDGER_FORMAT, read.parse_ledger, make)
+    for name in ids if objection else ():
+        witness = json.dumps({"format": LEDGER_FORMAT, "review": name})
+        write_bytes(folder / f"{name}.json", f"{witness}\n".encode())
+    return ids
 
 
 def _check_words(reviewer: str, saw: str) -> None:

@@ -7,6 +7,7 @@ from typing import Any, get_args
 from port.core.result import Finding, Result, Validation
 from port.core.words import counted
 from port.records.receipts import Tier
+from port.views.facts import show_facts
 from port.views.read import show_reading
 from port.views.screen import Screen, colour
 from port.views.words import label, sentence
@@ -27,7 +28,7 @@ def show_result(screen: Screen, result: Result[Any], body: Mapping[str, Any]) ->
     """`body` is `result.result` as JSON. With a page in it, that takes the summary's place."""
     if "page" in body:
         show_page(screen, body)
-        if "view_from" in body:  # a reading is never shown without its page
+        if "view_from" in body or body["page"]["list"] == "facts":  # never shown without a page
             show_findings(screen, result.findings)
             show_gaps(screen, result)
         elif result.findings and body["page"]["list"] != "findings":
@@ -78,6 +79,8 @@ def show_page(screen: Screen, body: Mapping[str, Any]) -> None:
         return
     if "view_from" in body and page["list"] in ("lines", "values"):
         show_reading(screen, items, body["type"])
+    elif page["list"] == "facts":
+        show_facts(screen, items)
     else:
         screen.columns(items)
     screen.line()

@@ -22,6 +22,7 @@ from port.records.acceptance.model import (
     Run,
     contract_path,
     ledger_path,
+    objections_folder,
 )
 from port.records.files import Files
 from port.records.sealed import RESTORE, Entry, Journal
@@ -34,7 +35,7 @@ def judge(
     workspace: Workspace, port: str, files: Files | None = None, hashing: bool = True
 ) -> Result[Acceptance]:
     """Only an unknown port raises. A file that is wrong is a finding, and fails the structure."""
-    files = files or Files(workspace.root, workspace.may_read)
+    files = files or workspace.files()
     read.check_port(workspace, files, port)
     contract, ledger, findings = _structure(files, port)
     sound = not findings
@@ -80,7 +81,7 @@ def judge(
 
 
 def ledger_overview(workspace: Workspace, files: Files | None = None) -> Result[Overview]:
-    files = files or Files(workspace.root, workspace.may_read)
+    files = files or workspace.files()
     results = [judge(workspace, port, files) for port in read.port_ids(workspace, files)]
     lines, findings = [], []
     for result in results:
@@ -106,10 +107,15 @@ def _structure(files: Files, port: str) -> tuple[Contract | None, Journal[Review
         findings.append(Finding(code, "blocker", path, error.cause, error.remedy or "Correct it."))
     path = ledger_path(port)
     try:
+        # Listed first: they are written last, so a review that is being added is not missed.
+        objections = files.stems(objections_folder(port), ".json")
         ledger = read.read_ledger(files, port)
     except PortError as error:
-        ledger = Journal()
+        objections, ledger = [], Journal()
         findings.append(Finding("ledger_damaged", "blocker", path, error.cause, RESTORE))
+    if lost := sorted({*objections} - {entry.id for entry in ledger.entries}):
+        message = f"A rejection or withdrawal was removed from the ledger: {some(lost)}."
+        findings.append(Finding("ledger_damaged", "blocker", path, message, RESTORE))
     for line, fault in ledger.faults:
         message = f"This line of the ledger cannot count: {fault}."
         findings.append(Finding("ledger_damaged", "blocker", f"{path}:{line}", message, RESTORE))

@@ -26,6 +26,11 @@ def ledger_path(port: str) -> str:
     return f"{LEDGERS}/{port}.jsonl"
 
 
+def objections_folder(port: str) -> str:
+    """Names each rejection and withdrawal again. Nothing in a ledger shows that its end is gone."""
+    return f"receipts/objections/{port}"
+
+
 def receipt_path(run: str) -> str:
     return f"{RUN_RECEIPTS}/{run}.json"
 
@@ -105,6 +110,7 @@ class RunReceipt:
     mame_sha256: str | None = None
     mame_version: str | None = None
     qsound_sha256: str | None = None
+    qsound_known: bool | None = None  # whether it is the image that MAME lists
     arguments: tuple[str, ...] = ()  # MAME's, without this machine's paths
     conditions: Conditions = attrs.field(factory=Conditions)
     exit_status: int | None = None

@@ -46,7 +46,7 @@ def list_facts(
     hashing: bool = True,
 ) -> Result[Facts]:
     """Without `hashing` no ROM is opened, and no fact reads as current."""
-    registry = read_registry(files or Files(workspace.root, workspace.may_read))
+    registry = read_registry(files or workspace.files())
     facts, rechecks, sets = facts_of(registry), rechecks_of(registry), Sets(workspace, hashing)
     newer = successors(facts)
     chosen = {name: fact for name, fact in facts.items() if _matches(name, fact, game, text)}
