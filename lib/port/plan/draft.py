@@ -3,6 +3,7 @@
 import contextlib
 import functools
 from collections.abc import Callable, Iterator, Mapping
+from typing import TYPE_CHECKING
 
 from port.boards.cps2.graphics import TILE_SIZE
 from port.core.address import BUS_MASK, hex_address, parse_address
@@ -19,6 +20,9 @@ from port.plan.inputs import Inputs
 from port.plan.model import Blocked, Edit, SoundCall, Source, TileEdit
 from port.records.allocations import clash_findings, ledger_path
 from port.rom.image import View
+
+if TYPE_CHECKING:
+    from port.measure.merge.side import Side
 
 _ANYWHERE = Range(0, BUS_MASK + 1)
 
@@ -48,6 +52,7 @@ class Draft:
         self.examined: list[str] = []
         self.gaps: list[Gap] = []
         self.unplanned = False
+        self.merged: tuple[Side, ...] = ()  # the hacks of `config.merge`, unless they were refused
         self.last_steps: list[Step] = []  # checks that must see every edit
 
     def rom(self, name: str) -> Rom:

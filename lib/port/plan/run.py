@@ -44,7 +44,14 @@ def make_plan(inputs: Inputs, steps: Sequence[Step] = ()) -> Result[Plan]:
 
 def _own_steps() -> tuple[Step, ...]:
     """In order: merged hacks and fixed addresses, fighters, sheets, then other new material."""
-    return ()
+    from port.plan.material.merging import merge_hacks
+    from port.plan.material.run import add_material, reserve_fixed
+
+    return (
+        merge_hacks,
+        reserve_fixed,
+        add_material,
+    )
 
 
 def _code_above_limit(draft: Draft) -> Iterator[Finding]:

@@ -104,25 +104,12 @@ class Graphics:
                 )
 
     def _new_uses(self, side: Side) -> tuple[list[SpriteUse], bool]:
-        """The declared sprites that the base lacks, and whether every record could be read."""
         if side.letter not in self._uses:
-            uses, whole = [], False
-            game = side.rom.game
-            if game and side.changed.any() and any(r.sprite for r in game.records.values()):
-                walk = walk_game(side.given.program, game)
-                uses = [use for use in walk.sprites if _drawing(use) not in self._old_uses]
-                whole = not walk.stops and all(use.bank is not None for use in uses)
-            self._uses[side.letter] = uses, whole
+            self._uses[side.letter] = _new_uses(side)
         return self._uses[side.letter]
 
-    @functools.cached_property
-    def _old_uses(self) -> set[tuple[int | None, int, int]]:
-        game = self._base.game
-        return set(map(_drawing, walk_game(self._base.program, game).sprites if game else ()))
-
     def _newly_drawn(self, side: Side) -> Mask:
-        blocks = (_block(use) for use in self._new_uses(side)[0] if use.bank is not None)
-        return masks.from_ranges(covered(blocks), self.whole)
+        return masks.from_ranges(_drawn_by(self._new_uses(side)[0]), self.whole)
 
     def _settled(self, conflict: Conflict, one: Side, other: Side) -> Conflict:
         moves = (self._move(side, conflict.start) for side in (other, one))
@@ -158,6 +145,29 @@ class Graphics:
         taken = [*self.changed.values(), *map(self._newly_drawn, self._sides.values())]
         free: Mask = np.pad(seatable, (0, self.whole.size - len(seatable))) & ~np.any(taken, axis=0)
         return free
+
+
+def newly_drawn(side: Side) -> Sequence[Range]:
+    """The tiles of the declared sprites that the base lacks."""
+    return _drawn_by(_new_uses(side)[0])
+
+
+def _drawn_by(uses: Sequence[SpriteUse]) -> Sequence[Range]:
+    return covered(_block(use) for use in uses if use.bank is not None)
+
+
+def _new_uses(side: Side) -> tuple[list[SpriteUse], bool]:
+    """The declared sprites that the base lacks, and whether every record could be read."""
+    base, game = side.ground.rom, side.rom.game
+    if not (game and side.changed.any() and any(r.sprite for r in game.records.values())):
+        return [], False
+
+    def drawings() -> set[tuple[int | None, int, int]]:
+        return set(map(_drawing, walk_game(base.program, base.game).sprites if base.game else ()))
+
+    old, walk = base.once("drawings", drawings), walk_game(side.given.program, game)
+    uses = [use for use in walk.sprites if _drawing(use) not in old]
+    return uses, not walk.stops and all(use.bank is not None for use in uses)
 
 
 def _is_fill(tiles: Tiles) -> Mask:

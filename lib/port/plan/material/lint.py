@@ -1,0 +1,130 @@
+"""Faults in linked code that neither an assembler nor a linker sees."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from port.core.address import BUS_MASK, hex_address
+from port.core.ranges import Range
+from port.core.result import Finding
+from port.games.hints import Hints
+from port.m68k.decode import Instruction, Operand, decode, signed
+from port.m68k.forms import Access, Flow, Mode
+from port.m68k.text import text
+from port.measure.survey.run import run_survey
+from port.plan.draft import Draft
+from port.plan.material.names import Names
+from port.plan.material.units import Unit
+from port.plan.material.views import certain_view
+from port.rom.image import Program, View
+
+_FETCHED = (Mode.PC_DISP, Mode.PC_INDEX, Mode.BRANCH8, Mode.BRANCH16)
+_ADDRESSES = (Mode.SHORT, Mode.LONG, *_FETCHED)
+_THROUGH = (Mode.INDIRECT, Mode.POSTINC, Mode.DISP, Mode.INDEX)
+_INDEXED = (Mode.INDEX, Mode.PC_INDEX)
+_TOUCHES = (Access.READ, Access.WRITE, Access.MODIFY, Access.GOTO)
+_WRITES = (Access.WRITE, Access.MODIFY)
+
+
+def lint(draft: Draft, names: Names, unit: Unit, linked: Mapping[int, bytes]) -> Iterator[Finding]:
+    for index, data in linked.items():
+        section, address = unit.object.sections[index], unit.address_of(index)
+        if section.kind != "code" or address is None:
+            continue
+        marked = (s for s in unit.exports if s.section == index and not s.is_data)
+        entries = {0, *(s.value for s in marked if s.value % 2 == 0 and s.value < len(data))}
+        program = Program.plain(data + bytes(len(data) % 2), address)
+        survey = run_survey(program, hints=Hints(tuple(address + at for at in sorted(entries))))
+        code = list(filter(None, (decode(data, at, address) for at in survey.starts.tolist())))
+        # Short fields that were given a value that the 68000 reads as negative.
+        high = {
+            address + field.offset
+            for field in section.relocations
+            if field.size == 2 and not field.relative
+            and 0x8000 <= (names.known(field.symbol.name) or 0) + field.addend <= 0xFFFF
+        }  # fmt: skip
+        for instruction, operand, target in _accesses(code):
+            where = f"{section.name}+{instruction.address - address:#x}"
+            said = f"`{text(instruction)}` at {where} ({hex_address(instruction.address)})"
+            yield from _judge(draft, unit.key, said, instruction, operand, target)
+        for instruction in code if high else ():
+            yield from _negative(unit.key, data, address, instruction, high)
+        for stop in survey.stops:
+            if stop.reason == "illegal":
+                message = f"It runs into no 68000 instruction at {section.name}+"
+                yield Finding(
+                    "not_68000",
+                    "warning",
+                    unit.key,
+                    f"{message}{stop.at - address:#x} ({hex_address(stop.at)}).",
+                    "Assemble or compile it for the 68000, and keep data out of its path.",
+                )
+
+
+def _accesses(code: Sequence[Instruction]) -> Iterator[tuple[Instruction, Operand, int]]:
+    """Operands with a known address: stated, or loaded into a register earlier in the run."""
+    held: dict[int, int] = {}
+    end = None
+    for instruction in code:
+        if instruction.address != end:
+            held.clear()
+        end, operands = instruction.address + instruction.length, instruction.operands
+        for operand in operands:
+            if operand.access in _TOUCHES and operand.mode in _ADDRESSES:
+                yield instruction, operand, operand.value
+            base = held.get(operand.register)
+            if operand.access in _TOUCHES and operand.mode in _THROUGH and base is not None:
+                yield instruction, operand, (base + operand.value) & BUS_MASK
+            stepped = operand.mode in (Mode.POSTINC, Mode.PREDEC)
+            if stepped or (operand.mode is Mode.AN and operand.access in _WRITES):
+                held.pop(operand.register, None)
+        if instruction.name == "movem" or instruction.flow not in (Flow.NEXT, Flow.BRANCH):
+            held.clear()
+        elif instruction.name == "lea" and operands[0].mode in (*_ADDRESSES[:2], Mode.PC_DISP):
+            held[operands[1].register] = operands[0].value
+        elif instruction.name == "movea" and operands[0].mode is Mode.IMMEDIATE:
+            held[operands[1].register] = signed(operands[0].value, instruction.size) & BUS_MASK
+
+
+def _judge(
+    draft: Draft, key: str, said: str, instruction: Instruction, operand: Operand, target: int
+) -> Iterator[Finding]:
+    goes, place = operand.access is Access.GOTO, hex_address(target)
+    needs_even = goes or (instruction.size > 1 and instruction.name != "movep")
+    if needs_even and target % 2 and operand.mode not in _INDEXED:
+        message = f"{said} uses the odd address {place}, which raises an address error."
+        yield Finding("odd_address", "warning", key, message, "Align it with .even, or use bytes.")
+    edits = draft.edits.under(Range(target, target + 1))
+    if operand.access in _WRITES:
+        if edits:
+            message = f"{said} writes to {place}, which is in ROM, in {edits[0].purpose}."
+            remedy = f"Put variables in .bss, and add ram = ADDRESS under [{key}]."
+            yield Finding("writes_to_rom", "warning", key, message, remedy)
+        return
+    view: View = "opcode" if goes or operand.mode in _FETCHED else "data"
+    stored = certain_view(draft, Range(target, target + 1))
+    if stored not in (None, view):
+        remedy = {
+            "data": "Read it pc-relatively, or move it to a section of its own, such as .rodata.",
+            "opcode": 'Code needs a section marked "ax".'
+            if goes
+            else "Read it through an address register, or store it for the opcode view.",
+        }[view]
+        message = (
+            f"{said} reads {place} in the {view} view, but that is stored for the {stored} view, "
+            "so it gets noise."
+        )
+        yield Finding("wrong_view", "warning", key, message, remedy)
+
+
+def _negative(
+    key: str, data: bytes, base: int, instruction: Instruction, high: set[int]
+) -> Iterator[Finding]:
+    sites = high.intersection(range(instruction.address, instruction.address + instruction.length))
+    words = {int.from_bytes(data[site - base : site - base + 2]) for site in sites}
+    for operand in instruction.operands:
+        if operand.mode is Mode.SHORT and operand.value & 0xFFFF in words:
+            message = (
+                f"The short address at {hex_address(instruction.address)} means "
+                f"{hex_address(operand.value)} to the 68000, and its label is "
+                f"{hex_address(operand.value & 0xFFFF)}."
+            )
+            yield Finding("out_of_reach", "blocker", key, message, "Use a long address.")

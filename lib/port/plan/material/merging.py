@@ -1,0 +1,193 @@
+"""Other people's hacks of the host, combined where the classifier finds them compatible."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+import attrs
+import numpy as np
+
+from port.boards.cps2.graphics import TILE_SIZE
+from port.boards.cps2.profiles import profile
+from port.core import masks
+from port.core.address import hex_address
+from port.core.ranges import Range, total, without
+from port.core.result import Finding, Result
+from port.core.words import counted, some
+from port.games.layout import extent
+from port.measure.capacity.census import program_census
+from port.measure.merge.graphics import newly_drawn
+from port.measure.merge.model import Merge
+from port.measure.merge.run import compare, sides_of
+from port.measure.merge.side import Side
+from port.measure.rebase.views import decrypted
+from port.measure.rom import Rom
+from port.plan.draft import Draft
+from port.plan.material.views import has_two_views
+from port.plan.model import Blocked, Source
+from port.records.allocations import Space
+from port.rom.image import View
+
+_CHECKSUM = slice(0x18E, 0x190)  # of a Mega Drive cartridge
+
+
+def merge_hacks(draft: Draft) -> None:
+    names = draft.config.merge
+    if not names:
+        return
+    sides = sides_of(draft.host, [_comparable(draft.host, draft.rom(name)) for name in names])
+    outcome = compare(sides)
+    findings = list(_findings(outcome, names))
+    for finding in findings:
+        draft.report(finding)
+    draft.examined += outcome.coverage.examined
+    draft.gaps += outcome.coverage.not_examined
+    if any(finding.severity == "blocker" for finding in findings):
+        return
+    draft.merged = tuple(sides)
+    named = list(zip(names, sides, outcome.result.hacks, strict=True))
+    for name, side, hack in named:
+        with draft.step(f"merge.{name}"):
+            _check_fits(draft, name, side, outcome.result)
+            _take_program(draft, name, side)
+            _take_tiles(draft, name, side, outcome.result)
+            _reserve(draft, name, "ids", [Range(id, id + 1) for id in hack.ids_taken])
+    for name, side, _ in named:  # afterwards, since one may lie in the margin of another
+        with draft.step(f"merge.{name}"):
+            _reserve(draft, name, "program", _no_longer_free(draft, side))
+            _reserve(draft, name, "tiles", newly_drawn(side))
+    draft.last_steps.append(_check_moved_tables)
+
+
+def _comparable(host: Rom, hack: Rom) -> Rom:
+    """Every hack of a cartridge has its own checksum, and the build works out a new one."""
+    program, checksum = hack.program, host.program.data[_CHECKSUM]
+    if host.image.board != "megadrive" or program.data[_CHECKSUM] in (checksum, b""):
+        return hack
+    data = program.data[: _CHECKSUM.start] + checksum + program.data[_CHECKSUM.stop :]
+    program = attrs.evolve(program, data=data, opcodes=data)
+    return attrs.evolve(hack, image=attrs.evolve(hack.image, program=program))
+
+
+def _findings(outcome: Result[Merge], names: Sequence[str]) -> Iterator[Finding]:
+    """The classifier's own. What it leaves undecided is not known to be compatible."""
+    letters = dict(zip((hack.hack for hack in outcome.result.hacks), names, strict=True))
+
+    def named(text: str) -> str:
+        used = [f"{c} is {name}" for c, name in letters.items() if re.search(rf"\b{c}\b", text)]
+        return f"{text} ({', '.join(used)}.)" if used else text
+
+    for found in outcome.findings:
+        if found.code == "rekeyed":  # each byte is stored anew, for the host's key
+            continue
+        is_hack = found.place in letters
+        yield Finding(
+            found.code,
+            "blocker" if found.severity == "review" else found.severity,
+            f"merge.{letters[found.place]}" if is_hack else "merge",
+            named(found.message if is_hack else f"At {found.place}, {found.message}"),
+            found.next,
+        )
+    for gap in outcome.coverage.not_examined:
+        if gap.needed:
+            message = named(f"The hacks cannot be compared in full. {gap.what}: {gap.why}.")
+            yield Finding("merge_not_checked", "blocker", "merge", message, "Supply what it lacks.")
+
+
+def _check_fits(draft: Draft, name: str, side: Side, merge: Merge) -> None:
+    key, as_host = f"merge.{name}", f'Write host = "{name}", and build on it.'
+    if sound := [e.what for e in merge.edits if e.space == "sound" and side.letter in e.hacks]:
+        message = f"It changes {some(sound)}, and a build takes its sound from the host."
+        raise Blocked("hack_changes_sound", key, message, as_host)
+    host, hack = draft.host.program.range, side.given.program.range
+    if without(side.runs, [Range(host.start, min(host.end, hack.end))]):
+        message = f"Its program spans {hack}, and a build keeps the host's, {host}."
+        raise Blocked("hack_resizes_program", key, message, as_host)
+
+
+def _take_program(draft: Draft, name: str, side: Side) -> None:
+    """Bytes that an earlier hack wrote are the same in this one, or it would have been refused."""
+    if not side.runs:
+        return
+    key, hack, frame = f"merge.{name}", side.given.program, side.ground.frame
+    fetched, taken = frame.empty(), side.claimed.copy()
+    if draft.host.program.limit is not None:
+        fetched = frame.widened(decrypted(side.rom.survey))
+        fetched = np.repeat(fetched[::2] | fetched[1::2], 2)
+        fetched[max(draft.host.program.limit - frame.whole.start, 0) :] = False
+        # The byte beside an edit stays the host's only if the word stays in the host's view.
+        taken |= np.repeat(taken[::2] | taken[1::2], 2) & (fetched != side.ground.decrypted)
+        _report_guesses(draft, key, side, taken)
+    for view, mask in _by_view(taken, fetched):
+        for run in frame.ranges(mask):
+            for span in without([run], (edit.range for edit in draft.edits.under(run))):
+                data = hack.read(span.start, span.size, view)
+                draft.patch(key, span.start, data, view, source=Source(name, span.start, view))
+
+
+def _by_view(taken: masks.Mask, fetched: masks.Mask) -> list[tuple[View, masks.Mask]]:
+    return [("opcode", taken & fetched), ("data", taken & ~fetched)]
+
+
+def _report_guesses(draft: Draft, key: str, side: Side, taken: masks.Mask) -> None:
+    """Under the host's key a wrong guess stores the same bytes. Under another it does not."""
+    if side.given.image.key == draft.host.image.key:
+        return
+    survey, frame = side.rom.survey, side.ground.frame
+    unknown = frame.ranges(taken & ~frame.widened(survey.code | survey.data))
+    programs = (draft.host.program, side.given.program)
+    if runs := [run for run in unknown if any(has_two_views(p, run.start) for p in programs)]:
+        message = (
+            f"It has another key, and nothing shows how {counted(total(runs), 'byte')} of it are "
+            f"read, from {hex_address(runs[0].start)} on. Their view is a guess."
+        )
+        remedy = f"Add its code to hints.entries under [sets.{key.removeprefix('merge.')}]."
+        draft.report(Finding("view_guessed", "review", key, message, remedy))
+
+
+def _take_tiles(draft: Draft, name: str, side: Side, merge: Merge) -> None:
+    runs = [
+        Range(e.start, e.end)
+        for e in merge.edits
+        if e.space == "tiles" and e.hacks[0] == side.letter
+    ]
+    if not runs:
+        return
+    tiles, board = side.given.image.dump("gfx"), side.given.image.board
+    if runs[-1].end > profile(draft.board).tiles:
+        message = f"It has tiles up to {runs[-1].end - 1:#x}, beyond a {draft.board} board."
+        remedy = f'Add board = "{board}" at the top of the config.'
+        raise Blocked("hack_needs_board", f"merge.{name}", message, remedy)
+    for run in runs:
+        data = tiles[run.start * TILE_SIZE : run.end * TILE_SIZE]
+        data = data.ljust(run.size * TILE_SIZE, b"\xff")  # where it dropped the host's last tiles
+        draft.write_tiles(f"merge.{name}", run.start, data, Source(name, run.start))
+
+
+def _no_longer_free(draft: Draft, side: Side) -> Sequence[Range]:
+    """A hack also uses bytes that it does not change, such as a terminator that equals the fill."""
+    if not side.runs:
+        return ()
+    whole = side.given.program.range
+    dropped = Range(min(whole.end, draft.host.program.range.end), draft.host.program.range.end)
+    still = (*program_census(side.rom).seatable, *draft.host.hints.free, dropped)
+    return without(draft.seatable, still)
+
+
+def _reserve(draft: Draft, name: str, space: Space, spans: Sequence[Range]) -> None:
+    made = [claim.range for claim in draft.claims.made if claim.space == space]
+    for span in without(spans, made):
+        draft.claims.add(space, span, f"merge.{name}")
+
+
+def _check_moved_tables(draft: Draft) -> None:
+    """The other steps know the host's tables where the host has them."""
+    game = draft.host.game
+    for name, side in zip(draft.config.merge, draft.merged, strict=True):
+        for table in game.tables if game and side.runs else ():
+            if not game or (to := side.tables[table.name].address) == table.address:
+                continue
+            for edit in draft.edits.under(extent(game, table)):
+                if not edit.purpose.startswith("merge."):
+                    message = f"It edits {table.name}, which {name} moved to {hex_address(to)}."
+                    remedy = f'Write host = "{name}", and build on it.'
+                    draft.report(Finding("edits_moved", "blocker", edit.purpose, message, remedy))

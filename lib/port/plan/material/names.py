@@ -1,0 +1,76 @@
+"""Labels as new material sees them, while some may not have an address yet."""
+
+import difflib
+import re
+
+from port.core.address import parse_address
+from port.core.errors import ArgumentError
+from port.plan.draft import Draft
+from port.plan.model import Blocked
+
+
+class Names:
+    def __init__(self, draft: Draft) -> None:
+        self._draft = draft
+        self._labels = dict(draft.labels)
+        self._host = draft.host.labels
+        # Labels of entries that were blocked or are not assembled. Their want is reported once.
+        self._missing: set[str] = set()
+        self._any_may_be_missing = False
+        self._local: dict[str, str] = {}
+        # Each address that new material refers to, and the key that does.
+        self.used: dict[int, str] = {}
+
+    def define(self, key: str, name: str, address: int) -> None:
+        if self._labels.get(name, address) != address:
+            whose = "this build" if name in self._draft.new_labels else "the host"
+            message = f"It defines {name}, which is already a label of {whose}."
+            raise Blocked("label_taken", key, message, "Give it another name.")
+        self._labels[name] = address
+        if name not in self._host:
+            self._draft.label(name, address)
+
+    def promise(self, *names: str) -> None:
+        """Whoever needs one of these before it is defined is not at fault."""
+        self._missing.update(names)
+
+    def promise_any_in(self, source: bytes | None) -> None:
+        """The labels that this source may define. None stands for one that could not be read."""
+        if source is None or re.search(rb"(?i)\.(include|macro|irp)", source):
+            self._any_may_be_missing = True
+        else:
+            self.promise(*re.findall(r"[\w.$]+", source.decode("latin-1")))
+
+    def note_local(self, key: str, name: str) -> None:
+        self._local.setdefault(name, key)
+
+    def known(self, place: int | str) -> int | None:
+        try:
+            return parse_address(place, self._labels)
+        except ArgumentError:
+            return None
+
+    def find(self, key: str, place: int | str) -> int | None:
+        """None if it waits on another entry, in which case the plan is already incomplete."""
+        if (address := self.known(place)) is not None:
+            return address
+        name = stem(place)
+        if isinstance(place, int) or name in self._labels or re.match(r"[0-9$]", name):
+            return parse_address(place, self._labels)  # says what is wrong with it
+        if name in self._missing or self._any_may_be_missing:
+            return None
+        close = difflib.get_close_matches(name, self._labels, 3)
+        remedy = (
+            f"Add .globl {name} to {self._local[name]}."
+            if name in self._local
+            else f"Did you mean {' or '.join(close)}? "
+            * bool(close)
+            + f"Define it with .globl {name}, or add {name} = ADDRESS under "
+            f"[sets.{self._draft.config.host}.hints.labels] in port.toml."
+        )
+        raise Blocked("unknown_label", key, f"Nothing defines the label {name}.", remedy)
+
+
+def stem(place: int | str) -> str:
+    """The label of `label+0x10`."""
+    return str(place).partition("+")[0]

@@ -1,0 +1,137 @@
+"""The steps of a plan that bring in binaries, code, patches and hooks."""
+
+import contextlib
+import itertools
+from collections.abc import Iterator
+
+from port.core.address import parse_address
+from port.core.errors import ArgumentError, PortError
+from port.core.ranges import Range, without
+from port.core.words import counted
+from port.plan import seats
+from port.plan.draft import Draft
+from port.plan.material.config import BinaryEntry, CodeEntry
+from port.plan.material.fields import Pull
+from port.plan.material.hooks import add_hook
+from port.plan.material.link import Linker
+from port.plan.material.lint import lint
+from port.plan.material.names import Names
+from port.plan.material.patches import add_patch, patch_pull, patch_size
+from port.plan.material.redirect import Replaced
+from port.plan.material.units import Unit, binary_unit, code_unit, given_bytes
+from port.plan.model import Blocked
+
+
+def reserve_fixed(draft: Draft) -> None:
+    """Claim the free space that the config names by address, before anything is put there."""
+    for key, name, entry in _entries(draft):
+        with draft.step(key):
+            if entry.at is not None and (unit := _unit(draft, key, name, entry)) and unit.blocks:
+                block, at = unit.blocks[0], parse_address(entry.at, draft.host.labels)
+                draft.allocate(key, block.size, code=block.is_code, align=block.align, at=at)
+    for name, patch in draft.config.patches.items():
+        # A place that cannot be found may be a label of this build.
+        with draft.step(f"patches.{name}"), contextlib.suppress(ArgumentError):
+            if patch.at is not None:
+                at = parse_address(patch.at, draft.host.labels)
+                free = seats.clipped(draft.seatable, Range(at, at + patch_size(patch)))
+                made = [c.range for c in draft.claims.made if c.space == "program"]
+                for span in without(free, made):
+                    draft.claims.add("program", span, f"patches.{name}")
+
+
+def add_material(draft: Draft) -> None:
+    config = draft.config
+    if not (config.binaries or config.code or config.patches or config.hooks):
+        return
+    names = Names(draft)
+    units = list(_units(draft, names))
+    _check_ram(draft, units)
+    replaced, pulls = dict[Unit, Replaced](), list[Pull]()
+    for unit in units:
+        with draft.step(unit.key):
+            if unit.entry.replaces is not None:
+                replaced[unit] = Replaced(draft, unit.key, unit.entry.replaces)
+                pulls += replaced[unit].pulls(unit.name)
+    for name, patch in config.patches.items():
+        with contextlib.suppress(Blocked, PortError):  # `add_patch` reports it
+            pulls += filter(None, [patch_pull(draft, names, f"patches.{name}", patch)])
+
+    linker = Linker(draft, names, units)
+    linker.place(pulls)
+    linked = {}
+    for unit in units:
+        with draft.step(unit.key):
+            linked[unit] = linker.write(unit)
+    for unit, old in replaced.items():
+        with draft.step(unit.key):
+            if (address := names.find(unit.key, unit.name)) is not None:
+                old.redirect(address, _room_after(unit, address))
+    for name, patch in config.patches.items():
+        with draft.step(f"patches.{name}"):
+            add_patch(draft, names, f"patches.{name}", patch)
+    for name, hook in config.hooks.items():
+        if (routine := names.known(hook.call)) is not None:
+            names.used[routine] = f"hooks.{name}"
+    for name, hook in config.hooks.items():
+        with draft.step(f"hooks.{name}"):
+            add_hook(draft, names, f"hooks.{name}", hook)
+    for unit, sections in linked.items():
+        for finding in lint(draft, names, unit, sections):
+            draft.report(finding)
+    if code := [unit for unit in linked if isinstance(unit.entry, CodeEntry)]:
+        objects = counted(len(code), "object")
+        draft.examined.append(f"the reach, alignment and view of each address in {objects}")
+
+
+def _entries(draft: Draft) -> Iterator[tuple[str, str, BinaryEntry | CodeEntry]]:
+    yield from ((f"binaries.{name}", name, e) for name, e in draft.config.binaries.items())
+    yield from ((f"code.{name}", name, e) for name, e in draft.config.code.items())
+
+
+def _unit(draft: Draft, key: str, name: str, entry: BinaryEntry | CodeEntry) -> Unit | None:
+    if isinstance(entry, CodeEntry):
+        return code_unit(draft, name, entry)
+    read_in = None if entry.replaces is None else Replaced(draft, key, entry.replaces).view
+    if entry.replaces is not None and not (
+        entry.view or read_in or draft.host.program.limit is None
+    ):
+        message = "Nothing shows in which view the host reads what it replaces."
+        remedy = f'Under [{key}], add view = "opcode" for pc-relative reads, or else view = "data".'
+        raise Blocked("view_needed", key, message, remedy)
+    return binary_unit(draft, name, entry, entry.view or read_in or "data")
+
+
+def _units(draft: Draft, names: Names) -> Iterator[Unit]:
+    for key, name, entry in _entries(draft):
+        unit, source = None, None
+        with draft.step(key):
+            source = given_bytes(draft, entry) if isinstance(entry, CodeEntry) else b""
+            if (unit := _unit(draft, key, name, entry)) is None:
+                why = "it is source, which only `portkernel build` assembles"
+                draft.leave_unplanned(f"{key}, and what uses its labels", why)
+        if unit is None:
+            names.promise(name, f"{name}_end")
+            names.promise_any_in(source if isinstance(entry, CodeEntry) else b"")
+            continue
+        for symbol in unit.object.symbols:
+            names.note_local(key, symbol.name)
+        yield unit
+
+
+def _room_after(unit: Unit, address: int) -> int:
+    starts = ((block, block.address) for block in unit.blocks if block.address is not None)
+    return next((at + b.size - address for b, at in starts if at <= address < at + b.size), 0)
+
+
+def _check_ram(draft: Draft, units: list[Unit]) -> None:
+    taken = [
+        (unit.key, Range(start, start + unit.object.sections[index].size))
+        for unit in units
+        for index, start in unit.ram.items()
+    ]
+    for (one, ours), (other, theirs) in itertools.combinations(taken, 2):
+        with draft.step(other):
+            if ours.overlaps(theirs):
+                message = f"Its variables take {theirs}, and those of {one} take {ours}."
+                raise Blocked("ram_overlaps", other, message, f"Change ram under [{other}].")
