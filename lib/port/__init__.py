@@ -8,8 +8,10 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from port.build.run import build_set
+    from port.build.package.create import create_package
+    from port.build.package.rebuild import apply_package
     from port.build.patching import apply_patch, create_patch
+    from port.build.run import build_set
     from port.core.errors import PortError
     from port.core.ranges import Range
     from port.core.result import Coverage, Finding, Gap, Listing, Meta, Result, Validation
@@ -66,10 +68,12 @@ __all__ = [
     "Validation",
     "Workspace",
     "acceptance",
+    "apply_package",
     "apply_patch",
     "build_set",
     "capacity",
     "check",
+    "create_package",
     "create_patch",
     "discover",
     "facts",
@@ -96,6 +100,8 @@ __all__ = [
 _HOMES = {
     "build.run": ("build_set",),
     "build.patching": ("apply_patch", "create_patch"),
+    "build.package.create": ("create_package",),
+    "build.package.rebuild": ("apply_package",),
     "core.errors": ("PortError",),
     "core.ranges": ("Range",),
     "core.result": ("Coverage", "Finding", "Gap", "Listing", "Meta", "Result", "Validation"),

@@ -13,7 +13,7 @@ from port.build.deliver import Delivery, stage_set
 from port.build.place import output_path, receipts_of, sharers
 from port.build.staging import sweep, together
 from port.core.read import Snapshot, path_inside
-from port.core.result import Coverage, Finding, Listing, Result, conclude
+from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
 from port.core.version import VERSION
 from port.ops.check import CONTROLS
 from port.ops.declare import noting, vouched
@@ -79,10 +79,7 @@ def build_set(
     inputs = load_inputs(workspace, build, file)
     host = workspace.rom(inputs.config.host).image
     output_name(host, inputs.config.board or host.board)  # before the work that it would waste
-    if inputs.config.code:
-        from port.build.assemble import objects_for
-
-        inputs = attrs.evolve(inputs, objects=objects_for(workspace, inputs.config))
+    inputs = assembled(workspace, inputs)
     job, name = _Job(workspace, file, inputs, tuple(steps), accept_sets), inputs.config.ledger_name
 
     # Planned before locking, so that a refusal leaves no trace and a long analysis blocks nobody.
@@ -97,6 +94,23 @@ def build_set(
         # Builds with different ledgers may still share an output.
         with locked(path_inside(workspace.root, builds.BUILD_RECEIPTS) / "outputs", _PATIENCE):
             return _write(job, planned, ledger)
+
+
+def assembled(workspace: Workspace, inputs: Inputs) -> Inputs:
+    if not inputs.config.code:
+        return inputs
+    from port.build.assemble import objects_for
+
+    return attrs.evolve(inputs, objects=objects_for(workspace, inputs.config))
+
+
+def as_written(planned: Result[Plan]) -> tuple[list[Finding], list[Gap]]:
+    """A verdict on writing is on having followed the plan. What that left open is only said."""
+    findings = [
+        attrs.evolve(finding, severity="warning") if finding.severity == "review" else finding
+        for finding in planned.findings
+    ]
+    return findings, [attrs.evolve(gap, needed=False) for gap in planned.coverage.not_examined]
 
 
 def _refused(planned: Result[Plan]) -> Result[Built]:
@@ -185,14 +199,8 @@ def _write(job: _Job, planned: Result[Plan], ledger: Ledger) -> Result[Built]:
 
 
 def _verdict(planned: Result[Plan], delivery: Delivery) -> tuple[list[Finding], Coverage]:
-    """The verdict is on having built the plan. What the plan left open is said, and no more."""
-    plan = planned.result
-    findings = [
-        attrs.evolve(finding, severity="warning") if finding.severity == "review" else finding
-        for finding in planned.findings
-    ]
+    plan, (findings, gaps) = planned.result, as_written(planned)
     findings += (one for name, rom in plan.sets.items() for one in provenance.doubts(name, rom))
-    gaps = (attrs.evolve(gap, needed=False) for gap in planned.coverage.not_examined)
     read_back = "the set, loaded again: each edit in its view, and all else unchanged"
     return [*findings, *delivery.findings], Coverage(
         f"building {plan.build} as it was planned",

@@ -1,0 +1,122 @@
+"""From a package and the player's own sets to the set that it describes."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+import attrs
+
+from port.build.compose import compose
+from port.build.deliver import write_set
+from port.build.package.format import Needed, Package, content_sha256, read_package
+from port.build.package.writes import replay
+from port.core.errors import FormatError, PortError, RomError
+from port.core.result import Coverage, Result, conclude
+from port.core.words import some
+from port.measure.rom import Rom
+from port.ops.declare import vouched
+from port.records.builds import BuiltFile, Companion
+from port.records.load import Recipe, load_rom
+from port.records.names import is_id
+
+
+@attrs.frozen
+class Rebuilt:
+    build: str
+    board: str
+    out: str
+    candidate_sha256: str
+    files: tuple[BuiltFile, ...]
+    companions: tuple[Companion, ...]
+    launch: str | None  # None if no stock emulator runs it
+
+
+def apply_package(
+    package: str | os.PathLike[str],
+    roms: Iterable[str | os.PathLike[str]],
+    out: str | os.PathLike[str],
+) -> Result[Rebuilt]:
+    """Make a package's set from the sets at `roms`, in any order. Nothing is analysed or run."""
+    source, out = Path(package), Path(out)
+    described = read_package(source)
+    if not is_id(described.build) or described.host not in described.sets:
+        raise FormatError(f"{source.name} names no build or no host", "Get it again.")
+    found = _find(described, [Path(rom) for rom in roms])
+    games, host = {name: rom.image for name, rom in found.items()}, found[described.host].image
+    edits, tiles = replay(described.writes, games)
+    if content_sha256(compose(host, described.board, edits, tiles)) != described.content_sha256:
+        raise _differs(described, found)
+    inputs = (source, *(path for image in games.values() for path in image.sources))
+    name, title = described.build, described.title
+    made = write_set(
+        out, host, described.board, edits, tiles, name=name, title=title, inputs=inputs
+    )
+    record = Rebuilt(
+        name,
+        described.board,
+        str(out),
+        made.candidate_sha256,
+        made.files,
+        made.companions,
+        made.launch,
+    )
+    coverage = Coverage(f"rebuilding {name}, to the hash that {source.name} states", (), made.gaps)
+    hashes = {name: image.sha256 for name, image in games.items()}
+    return vouched(conclude(record, made.findings, coverage, hashes), ("build",))
+
+
+def _find(package: Package, paths: Sequence[Path]) -> dict[str, Rom]:
+    found: dict[str, Rom] = {}
+    seen: dict[Path, str] = {}
+    # Bases first, so that a hack which is given as a patch has one to apply to.
+    for name, needed in sorted(package.sets.items(), key=lambda item: item[1].base is not None):
+        fitting = []
+        for path in paths:
+            try:
+                rom = load_rom(_recipe(path, needed, found.get(needed.base or "")))
+            except PortError as error:
+                seen.setdefault(path, f"does not load ({error.cause.rstrip('.')})")
+                continue
+            seen[path] = f"has {rom.image.sha256}"
+            if rom.image.sha256 == needed.sha256:
+                fitting.append(rom)
+        if not fitting:
+            given = "; ".join(f"{path.name} {state}" for path, state in seen.items())
+            raise RomError(
+                f"the package needs {needed.name} with the program SHA-256 {needed.sha256}"
+                + (f", and {given}" if given else ""),
+                f"Nothing was written. Give the clean revision of each of "
+                f"{some([one.name for one in package.sets.values()])}.",
+            )
+        # A hack of the graphics alone has its base's program.
+        found[name] = min(fitting, key=lambda rom: len(_other_files(rom, needed)))
+    return found
+
+
+def _recipe(path: Path, needed: Needed, base: Rom | None) -> Recipe:
+    return Recipe(path, needed.board, needed.base_address, needed.set, needed.layout, hack_of=base)
+
+
+def _other_files(rom: Rom, needed: Needed) -> list[str]:
+    files = rom.image.identity().files if rom.image.identity else ()
+    crcs = {file.name: file.crc32 for file in files}
+    return [
+        f"{name} of {rom.image.name} ({_crc(crcs.get(name))}, not {crc:08x})"
+        for name, crc in needed.files.items()
+        if crcs.get(name) != crc
+    ]
+
+
+def _crc(crc: int | None) -> str:
+    return "missing" if crc is None else f"{crc:08x}"
+
+
+def _differs(package: Package, found: Mapping[str, Rom]) -> PortError:
+    if others := [f for name, rom in found.items() for f in _other_files(rom, package.sets[name])]:
+        return RomError(
+            f"these files are not the ones that the package was made from: {some(others)}",
+            "Nothing was written. Use clean sets.",
+        )
+    return FormatError(
+        "the package does not make the set that it states", "Nothing was written. Get it again."
+    )

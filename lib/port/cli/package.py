@@ -1,0 +1,48 @@
+"""`portkernel package`."""
+
+import argparse
+from pathlib import Path
+
+from port.cli.output import emit, stdout_kept_clean
+from port.cli.parser import Commands, add_command, add_group, add_json, add_root
+from port.cli.roms import add_no_cache, workspace_of
+
+_CREATE = "vesper --out vesper.port.json"
+_APPLY = "vesper.port.json xmvsf.zip mvsc.zip --out vesper/mvsc.zip"
+
+
+def add(commands: Commands) -> None:
+    summary = "Share a port without any of the games' bytes."
+    actions = add_group(commands, "package", summary, (f"create {_CREATE}", f"apply {_APPLY}"))
+    create = add_command(actions, "create", run_create, run_create.__doc__, (_CREATE,))
+    create.add_argument(
+        "config", metavar="CONFIG", help="The id of a config in builds/, or a path."
+    )
+    add_root(create)
+    add_no_cache(create)
+    apply = add_command(actions, "apply", run_apply, run_apply.__doc__, (_APPLY,))
+    apply.add_argument("package", type=Path, metavar="PACKAGE", help="The package file.")
+    apply.add_argument("roms", type=Path, nargs="*", metavar="ROM", help="Your sets, in any order.")
+    for parser in (create, apply):
+        parser.add_argument(
+            "--out", required=True, type=Path, metavar="FILE", help="Where to write."
+        )
+        add_json(parser)
+
+
+def run_create(args: argparse.Namespace) -> int:
+    """Write a build as copy-and-relocate steps and new material."""
+    from port.build.package.create import create_package
+
+    with stdout_kept_clean():
+        result = create_package(workspace_of(args), args.config, args.out)
+    return emit(args, result)
+
+
+def run_apply(args: argparse.Namespace) -> int:
+    """Make a package's set from your own donor and host."""
+    from port.build.package.rebuild import apply_package
+
+    with stdout_kept_clean():
+        result = apply_package(args.package, args.roms, args.out)
+    return emit(args, result)
