@@ -5,9 +5,8 @@ from typing import Literal
 
 import attrs
 
-from port.core.address import parse_hex
+from port.core.address import Address, Tile, parse_hex
 from port.core.errors import ArgumentError
-from port.core.address import Address, Tile
 from port.core.ranges import Range
 from port.plan.tables import config as tables
 from port.plan.tables.config import RowEntry

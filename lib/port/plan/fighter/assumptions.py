@@ -1,0 +1,127 @@
+"""What a fighter's instructions assume of their game, besides addresses."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from port.boards.cps2.key import decode_key
+from port.core.ranges import Range
+from port.m68k.decode import Instruction
+from port.m68k.forms import Access, Flow, Mode
+from port.m68k.table import table
+from port.measure.discovery.flow import Follower
+from port.measure.discovery.graph import Graph
+from port.measure.discovery.model import IdUse
+from port.measure.discovery.run import discover, knows_id_field
+from port.measure.fit.engine import field_twins
+from port.measure.footprint.needs import points_at_struct
+from port.measure.match.run import EngineMatch
+from port.measure.rom import Rom
+from port.plan.fighter.model import FieldSite, IdSite, SoundSite
+
+_WIDTHS = {Mode.INDIRECT: 0, Mode.INDEX: 1, Mode.DISP: 2}
+_SOUND = re.compile("sound", re.IGNORECASE)
+_LOOK_AHEAD = 12  # instructions of a sound routine in which it takes up its number
+
+
+def watchdog_of(rom: Rom) -> bytes:
+    """The instruction that the key names, or nothing. Unused words are 0xFFFF."""
+    words = list(decode_key(rom.image.key).watchdog) if rom.image.key else []
+    while words and words[-1] == 0xFFFF:
+        words.pop()
+    return b"".join(word.to_bytes(2) for word in words)
+
+
+class Assumptions:
+    def __init__(self, donor: Rom, blocks: Sequence[Range]) -> None:
+        self._donor, starts = donor, donor.survey.starts
+        self._follower = donor.once("follower", lambda: Follower(Graph(donor.survey)))
+        self._graph = self._follower.graph
+        spans = (slice(*starts.searchsorted([span.start, span.end])) for span in blocks)
+        self._code = {at: self._graph.at(at) for span in spans for at in starts[span].tolist()}
+
+    def fields(self, match: EngineMatch, host: Rom) -> Iterator[FieldSite]:
+        """Those that differ in the host, or may."""
+        found: dict[int, list[tuple[int, int, int]]] = defaultdict(list)
+        for at, instruction in self._code.items():
+            for slot, operand in enumerate(instruction.operands):
+                width = _WIDTHS.get(operand.mode)
+                # `(a0,d0.w)` is an array's start, wherever a0 came from.
+                if (
+                    width is None
+                    or operand.access is Access.GOTO
+                    or (width, operand.value) == (1, 0)
+                ):
+                    continue
+                if points_at_struct(self._follower, at, slot):
+                    place = self._extension(instruction, slot) + (width == 1) if width else at
+                    found[operand.value].append((at, place, width))
+        ids = tuple(rom.game.id_offset if rom.game else None for rom in (self._donor, host))
+        for offset, sites in sorted(found.items()):
+            twins = field_twins(match, offset, [at for at, _, _ in sites])
+            for site, (_, twin) in zip(sites, twins, strict=True):
+                declared = twin.confidence == "likely" and (offset, twin.host) == ids
+                yield FieldSite(*site, offset, twin.host, "sure" if declared else twin.confidence)
+
+    def ids(self) -> Iterator[IdSite]:
+        if not knows_id_field(self._donor):
+            return
+        found = discover(self._donor)
+        for use in found.uses:
+            if use.kind in ("comparison", "stored") and use.address in self._code:
+                met = [id for id in found.field.ids if use.outcomes[id]]
+                fighter = use.constant if use.constant in met else min(met, default=None)
+                if fighter is not None:
+                    yield self._id_site(use, fighter)
+
+    def _id_site(self, use: IdUse, fighter: int) -> IdSite:
+        instruction, operand = self._code[use.address], None
+        first = instruction.operands[0]
+        if first.mode is Mode.IMMEDIATE and first.value == fighter:
+            start = self._extension(instruction, 0) + (instruction.size == 1)
+            operand = Range(start, start + instruction.size)
+        # Zero is id 0 however the id was scaled on its way to a register.
+        sure = use.confidence != "possible" and (fighter != 0 or use.address == use.id_read)
+        return IdSite(use.address, use.instruction, fighter, operand, use.kind == "stored", sure)
+
+    def watchdogs(self) -> Iterator[int]:
+        program, words = self._donor.program, watchdog_of(self._donor)
+        if words:
+            yield from (
+                at for at in self._code if program.opcodes.startswith(words, at - program.base)
+            )
+
+    def sounds(self) -> tuple[SoundSite, ...] | None:
+        """Calls of the routines whose label has the word sound in it."""
+        labelled = (at for name, at in self._donor.labels.items() if _SOUND.search(name))
+        takes = {at: self._argument(at) for at in labelled if at in self._graph.starts}
+        if not takes:
+            return None
+        return tuple(
+            SoundSite(at, self._constant(at, takes[to]))
+            for at in self._code
+            for to in self._graph.targets.get(at, ())
+            if to in takes
+        )
+
+    def _argument(self, entry: int) -> int | None:
+        """The data register that a routine reads before it writes it, if there is just one."""
+        read, written = set[int](), set[int]()
+        at: int | None = entry
+        for _ in range(_LOOK_AHEAD):
+            if at is None:
+                break
+            instruction = self._graph.at(at)
+            for operand in instruction.operands:
+                if operand.mode is Mode.DN and operand.register not in written | read:
+                    (written if operand.access is Access.WRITE else read).add(operand.register)
+            at = self._graph.after(at) if instruction.flow <= Flow.BRANCH else None
+        return read.pop() if len(read) == 1 else None
+
+    def _constant(self, at: int, register: int | None) -> int | None:
+        value = None if register is None else self._follower.origins.constant(at, register)
+        return None if value is None else value & 0xFFFF if value < 0 else value
+
+    def _extension(self, instruction: Instruction, slot: int) -> int:
+        first = self._donor.program.number(instruction.address, 2, "opcode")
+        return instruction.address + int(table().at[slot][first])

@@ -1,0 +1,110 @@
+"""All that placing a fighter needs to know of two games. Addresses are the donor's."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+import attrs
+
+from port.core.address import Address, FighterId, Offset
+from port.core.ranges import Range
+from port.core.result import Gap
+from port.measure.match.model import Confidence
+
+LinkForm = Literal[
+    "long",
+    "short",
+    "offset",  # from `origin`, which moves with the byte at `home`
+    "global",  # from the register that holds the variables' base; `origin` is the host's base
+    "fixed",  # an offset that is stored nowhere
+    "falls",  # code runs on into `target`
+]
+
+
+@attrs.frozen
+class Link:
+    """A reference that the fighter's bytes hold."""
+
+    source: Address  # the instruction, or the stored pointer
+    operand: Address
+    width: int
+    form: LinkForm
+    target: Address
+    # `go`: it may lead to a jump instead. `fetch`: it is read in the opcode view.
+    use: Literal["go", "fetch", "other"] = "other"
+    in_code: bool = False  # an operand of the instruction at `source`
+    doubt: bool = False  # it may be a number
+    origin: Address | None = None
+    home: Address | None = None
+    reach: tuple[int, int] = (0, 0)  # the offsets that it can hold; the last is excluded
+
+
+@attrs.frozen
+class Need:
+    """Something that stays behind, and what the match takes for it in the host."""
+
+    address: Address
+    kind: Literal["routine", "table", "variable", "hardware"]
+    label: str | None
+    host: Address | None
+    confidence: Confidence
+    rivals: tuple[Address, ...] = ()
+    differences: tuple[str, ...] = ()  # between it and `host`
+
+
+@attrs.frozen
+class FieldSite:
+    at: Address
+    operand: Address
+    width: int  # 0 for `(a0)`, which holds no offset
+    offset: Offset
+    host: Offset | None
+    confidence: Confidence
+
+
+@attrs.frozen
+class IdSite:
+    """An instruction that tests for one fighter, or stores its id."""
+
+    at: Address
+    text: str
+    fighter: FighterId
+    operand: Range | None  # the id, if the instruction holds it as it is
+    stores: bool
+    sure: bool
+
+
+@attrs.frozen
+class SoundSite:
+    at: Address
+    number: Address | None
+
+
+@attrs.frozen
+class Doubt:
+    """Something about the blocks' edges or views that only a person can settle."""
+
+    code: str
+    at: Address
+    message: str
+    advice: str
+    blocks: bool = True
+
+
+@attrs.frozen
+class Study:
+    fighter: FighterId
+    name: str
+    blocks: tuple[Range, ...]  # sorted, on even addresses, and apart
+    decrypted: tuple[Range, ...]  # their words that are read in the opcode view
+    pointers: tuple[Address, ...]  # longs that lead into the blocks; most references are these
+    guessed: tuple[Address, ...]  # pointers and links that are only inferred
+    links: tuple[Link, ...]  # the other references that a move can change
+    row_targets: Mapping[str, Address]  # by table, for rows that lead outside the blocks
+    needs: tuple[Need, ...]
+    fields: tuple[FieldSite, ...]
+    ids: tuple[IdSite, ...]
+    watchdogs: tuple[Address, ...]
+    sounds: tuple[SoundSite, ...] | None  # None if no sound routine is known
+    host_tables: Mapping[str, Range]  # id tables, which a build may move
+    doubts: tuple[Doubt, ...]
+    gaps: tuple[Gap, ...]

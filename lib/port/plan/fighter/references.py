@@ -1,0 +1,179 @@
+"""The references that a fighter's blocks hold, and what is in doubt at their edges."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+import numpy as np
+
+from port.core import masks
+from port.core.address import hex_address
+from port.core.ranges import Range
+from port.games.layout import extent
+from port.games.records import CODE
+from port.measure.ownership import Material, Ownership
+from port.measure.rebase import bases, views
+from port.measure.rebase.blanks import filled
+from port.measure.rebase.edges import edge_sites
+from port.measure.rebase.longs import candidates
+from port.measure.rebase.model import Move
+from port.measure.rebase.moves import Moves
+from port.measure.rebase.operands import Reference, each, reach
+from port.measure.rebase.plan import global_bases
+from port.measure.rom import Rom
+from port.measure.survey.model import Form, Kind, Seen
+from port.measure.survey.rules import Rule
+from port.plan.fighter.model import Doubt, Link, LinkForm
+
+_MIDDLE = 0x800000  # of the bus, from where no offset is cut short
+_FORMS: dict[int, LinkForm] = {Form.LONG: "long", Form.SHORT: "short", Form.IMPLIED: "fixed"}
+_WIDER = 'Take in all of it with bring = ["START:END"]'
+_HINT = "Give its targets as hints.entries or hints.tables of the donor in port.toml"
+_EDGES = {
+    "cut": ("The edge of a block, at {}, cuts what this instruction is or reads", _WIDER),
+    "open_table": ("The table at {} has no known length, and may run past a block's end", _WIDER),
+    "unresolved_table": ("The jump table at {} could not be read", _HINT),
+    "computed_target": ("It jumps to {}, an address that it works out", _WIDER),
+}
+
+
+class References:
+    def __init__(
+        self, donor: Rom, host: Rom, own: Material, ownership: Ownership, blocks: Sequence[Range]
+    ) -> None:
+        self._survey, self._program, self._host = donor.survey, donor.program, host
+        self._own, self._ownership = own, ownership
+        # Each block gets a shift of its own, and lands where the cipher applies.
+        self._moves = Moves(donor.program, [Move(span, 0) for span in blocks], apart=False)
+        self._inside = masks.from_ranges(blocks, donor.program.range)
+        refs = candidates(donor, self._moves)
+        self._all = refs.where(refs.rule != Rule.REGISTER)  # mended where the register is loaded
+        self._held = self._all.where(self._moves.moved(self._all.operand))
+        self._edges = list(edge_sites(self._survey, self._moves))
+        self._mask = views.decrypted(self._survey)
+        fetched = (piece.range for piece in own.private if piece.view == "opcode")
+        self._mask |= masks.from_ranges(fetched, donor.program.range)
+
+    def holds(self, address: int) -> bool:
+        return self._program.holds(address) and bool(self._inside[address - self._program.base])
+
+    def decrypted(self) -> tuple[Range, ...]:
+        """Whole words, as the cipher takes them."""
+        return tuple(
+            Range(span.start & ~1, (span.end + 1) & ~1)
+            for span in masks.to_ranges(self._mask & self._inside, self._program.base)
+        )
+
+    def guessed(self) -> tuple[int, ...]:
+        return tuple(np.unique(self._held.operand[self._held.rule == Rule.POINTER_LIKE]).tolist())
+
+    def links(self) -> list[Link]:
+        """All but the offsets within one block, which hold wherever it lies."""
+        game = self._ownership.cast.game
+        values = [extent(game, table) for table in game.tables if table.kind == "value"]
+        base = self._host_bases()
+        found = [
+            self._link(ref, base)
+            for ref in each(self._held)
+            if ref.rule < Rule.POINTER_LIKE or not any(ref.operand in span for span in values)
+        ]
+        sure = {link.operand for link in found if not link.doubt}
+        found += (link for link in self._walked() if link.operand not in sure)
+        sure |= {link.operand for link in found if not link.doubt}
+        found += (
+            Link(site.address, site.address, 0, "falls", site.target, "go")
+            for site in self._edges
+            if site.why == "falls_through" and site.inside
+        )
+        kept = (k for k in found if not self._is_local(k) and not (k.doubt and k.operand in sure))
+        # Several jumps can share one table.
+        unique = {(link.operand, link.form, link.target): link for link in kept}
+        return [unique[key] for key in sorted(unique)]
+
+    def _host_bases(self) -> dict[int, int]:
+        refs = self._host.survey.references
+        theirs = np.unique(refs.origin[refs.rule == Rule.GLOBAL_BASE]).tolist()
+        return {base: base for base in theirs} | global_bases(self._survey, self._host.survey)
+
+    def _link(self, ref: Reference, host_bases: dict[int, int]) -> Link:
+        use: Literal["go", "fetch", "other"] = "other"
+        to_code = ref.rule == Rule.DECLARED_POINTER and ref.target in self._survey.starts
+        if ref.kind <= Kind.BRANCH or to_code:
+            use = "go"
+        elif ref.size and ref.view == Seen.OPCODE:
+            use = "fetch"
+        in_code = ref.rule != Rule.JUMP_TABLE and ref.kind != Kind.POINTER
+        form = "global" if ref.rule == Rule.GLOBAL_BASE else _FORMS.get(ref.form, "offset")
+        what = ref.source, ref.operand, ref.width, form, ref.target, use, in_code, ref.is_doubt
+        if ref.is_absolute:
+            return Link(*what)
+        span = reach(self._program, ref, _MIDDLE)
+        offsets = span.start - _MIDDLE, span.end - _MIDDLE
+        if form == "global":
+            return Link(*what, host_bases.get(ref.origin), None, offsets)
+        return Link(*what, ref.origin, ref.origin_home, offsets)
+
+    def _walked(self) -> Iterator[Link]:
+        """The rows of a discovered table in the fighter's own bytes are unknown to the survey."""
+        for link in self._ownership.walks[self._own.id].links:
+            if not self.holds(link.operand):
+                continue
+            use: Literal["go", "other"] = "go" if link.to == CODE else "other"
+            at, origin = link.operand, link.origin
+            if origin is None:
+                yield Link(at, at, 4, "long", link.target, use)
+            else:
+                low = -0x8000 if link.signed else 0
+                offsets = low, low + 0x10000
+                yield Link(
+                    at, at, 2, "offset", link.target, use, False, False, origin, origin, offsets
+                )
+
+    def _is_local(self, link: Link) -> bool:
+        if link.home is None:
+            return False
+        block = self._moves.holding(link.home)
+        return block is not None and link.target in block.range
+
+    def doubts(self) -> Iterator[Doubt]:
+        tables = self._ownership.terrain.tables
+        for site in self._edges:
+            if site.why in _EDGES and site.inside and site.target not in tables:
+                message, advice = _EDGES[site.why]
+                yield Doubt(
+                    site.why, site.address, message.format(hex_address(site.target)), advice
+                )
+        for site in views.clashes(self._survey, self._mask, self._moves, self._host.program):
+            if site.inside:
+                message = f"It reads the stored bytes at {hex_address(site.target)}, which are "
+                message += "also read decrypted, and will be encrypted anew"
+                yield Doubt("both_views", site.address, message, "Hook it to read a plain copy")
+        other = bases.astride(self._survey, self._held, self._moves)
+        for ref in each(self._held.where(other >= 0)):
+            message = f"{hex_address(ref.target)} may be meant as the end or the base of what "
+            message += "lies across the edge of a block"
+            yield Doubt("just_outside", ref.source, message, _WIDER)
+        yield from self._entries()
+        yield from self._unread()
+
+    def _entries(self) -> Iterator[Doubt]:
+        """Ways from the engine into the fighter, other than the tables that a build fills."""
+        game, private = self._ownership.cast.game, self._own.ranges
+        tables = [extent(game, table) for table in game.tables]
+        tables += (row.range for row in self._ownership.cast.rows_of(self._own.id))
+        refs = self._all.where(self._moves.moved(self._all.target))
+        refs = refs.where(~self._moves.moved(refs.operand) & (refs.rule != Rule.JUMP_TABLE))
+        for ref in each(refs.where(refs.rule < Rule.POINTER_LIKE)):
+            filled_in = any(ref.operand in span for span in tables)
+            leads_in = any(ref.target in span for span in private)
+            if leads_in and not filled_in and self._ownership.is_engine(ref.operand):
+                message = f"The donor's engine names {hex_address(ref.target)} in the fighter, "
+                message += "and the host's does not"
+                yield Doubt("host_needs_entry", ref.source, message, "Add a hook that does")
+
+    def _unread(self) -> Iterator[Doubt]:
+        near = (p.range for p in self._own.private if p.rule == "stretch" and p.kind == "data")
+        chosen = masks.from_ranges(near, self._program.range) & ~self._survey.data
+        for span in masks.to_ranges(filled(self._program, chosen), self._program.base):
+            message = f"Nothing is known to read {span}, so whether to encrypt it is a guess"
+            advice = "Give the code that reads it as hints.entries of the donor in port.toml"
+            yield Doubt("view_guessed", span.start, message, advice, blocks=False)

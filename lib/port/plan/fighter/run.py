@@ -1,0 +1,177 @@
+"""The step that ports `[fighters.NAME]` entries. It reads studies and program bytes, no survey."""
+
+from collections.abc import Sequence
+
+import attrs
+
+from port.core.address import BUS_MASK, parse_address
+from port.core.errors import ArgumentError
+from port.core.progress import tracked
+from port.core.ranges import Range, parse_range, total
+from port.core.result import Gap
+from port.core.words import counted
+from port.measure.fighters import fighter_id
+from port.measure.rebase.model import Move
+from port.plan.draft import Draft
+from port.plan.fighter import operands
+from port.plan.fighter.assumptions import watchdog_of
+from port.plan.fighter.bridges import plan_bridges
+from port.plan.fighter.config import FighterEntry
+from port.plan.fighter.copy import Copy
+from port.plan.fighter.layout import lay_out
+from port.plan.fighter.model import Study
+from port.plan.fighter.newcomer import Newcomer
+from port.plan.fighter.relocate import Outward, Relocation
+from port.plan.fighter.study import study_of
+from port.plan.fighter.targets import settle_targets
+from port.plan.fighter.voice import Voice
+from port.plan.model import Blocked, SoundCall, Source
+
+_LEFT_OUT = {
+    "sound": ("sound", "No sample or sound number is moved, so the host's of that number plays."),
+    "portraits": ("portraits", "Only the tiles that its animations draw are moved."),
+    "cpu_opponents": ("place among CPU opponents", "No such list is changed."),
+}
+
+
+@attrs.frozen
+class Placed:
+    newcomer: Newcomer
+    study: Study
+    voice: Voice
+    outward: tuple[Outward, ...]
+
+
+def port_fighters(draft: Draft) -> None:
+    if not (placed := place_fighters(draft)):
+        return
+    from port.plan.graphics.run import plan_graphics
+    from port.plan.tables.run import plan_tables
+
+    newcomers, first = [each.newcomer for each in placed], len(draft.findings)
+    for step in (plan_tables, plan_graphics):
+        with draft.step("fighters"):
+            step(draft, newcomers)
+    for each in placed:
+        with draft.step(each.newcomer.key):
+            _follow_moved_tables(draft, each)
+        draft.findings[first:] = each.voice.accepting(draft.findings[first:])
+        each.voice.finish()
+
+
+def place_fighters(draft: Draft) -> list[Placed]:
+    """Move each fighter's own bytes. The host does not know of them yet."""
+    named, placed = list[Newcomer](), list[Placed]()
+    for name, entry in draft.config.fighters.items():
+        with draft.step(f"fighters.{name}"):
+            named.append(_named(draft, name, entry))
+    for newcomer in tracked("placing fighters", named):
+        with draft.step(newcomer.key):
+            if found := _place(draft, newcomer, named):
+                placed.append(found)
+    return placed
+
+
+def _named(draft: Draft, name: str, entry: FighterEntry) -> Newcomer:
+    donor, game = draft.rom(entry.donor), draft.host.game
+    wanted = entry.id if entry.replace is None else entry.replace
+    if wanted is None:
+        raise ArgumentError("neither id nor replace is given")
+    host_id = fighter_id(draft.host, wanted)
+    newcomer = Newcomer(name, entry, donor, fighter_id(donor, entry.fighter), host_id)
+    key, cast = newcomer.key, game.cast if game else frozenset()
+    if game and host_id % game.id_step:
+        message = f"The host's ids are {game.id_step} apart, so {host_id:#04x} is none."
+        raise Blocked("id_invalid", key, message, f"Give a multiple of {game.id_step}.")
+    if game and host_id in cast and not newcomer.replaces:
+        who = game.fighters[host_id]
+        remedy = f'Give a free id. Or under [{key}], put replace = "{who}" in place of id.'
+        raise Blocked("id_taken", key, f"Id {host_id:#04x} is {who}'s.", remedy)
+    if cast and host_id not in cast and newcomer.replaces:
+        remedy = f'Under [{key}], put id = "{host_id:#04x}" in place of replace.'
+        raise Blocked("id_invalid", key, f"No fighter has the id {host_id:#04x}.", remedy)
+    draft.claim_id(key, host_id)
+    return newcomer
+
+
+def _place(draft: Draft, newcomer: Newcomer, everyone: Sequence[Newcomer]) -> Placed | None:
+    donor, host, voice = newcomer.donor, draft.host, Voice(draft, newcomer)
+    study = study_of(donor, newcomer.donor_id, host, _to_bring(newcomer))
+    for doubt in study.doubts:
+        severity = "blocker" if doubt.blocks else "review"
+        voice.ask(doubt.code, severity, doubt.at, doubt.message, doubt.advice)
+
+    copy = Copy(donor.program, study)
+    swapped = list(operands.swap_watchdogs(newcomer, host, study, voice))
+    links = (k for k in study.links if not any(k.operand in span for span in swapped))
+    targets = settle_targets(draft, newcomer, attrs.evolve(study, links=tuple(links)), copy, voice)
+    along = {n.donor_id: n.host_id for n in everyone if n.entry.donor == newcomer.entry.donor}
+    operands.rewrite_fields(newcomer, study, copy, voice)
+    operands.rewrite_ids(newcomer, host, along, study, copy, voice)
+
+    tables = study.host_tables.values()
+    bridges = plan_bridges(copy, targets, host.program, lambda at: any(at in t for t in tables))
+    if (layout := lay_out(draft, newcomer.key, copy, targets.links, bridges)) is None:
+        return None
+    moves = tuple(Move(block, layout.starts[n]) for n, block in enumerate(study.blocks))
+    newcomer = attrs.evolve(newcomer, moves=moves, twins=targets.twins)
+    relocation = Relocation(copy, targets, bridges, layout, voice)
+    relocation.rewrite()
+    relocation.write(draft, newcomer)
+    for span in swapped:
+        _feed_host(draft, newcomer, span)
+    _account(draft, newcomer, study, len(targets.pointers) + len(targets.links))
+    return Placed(newcomer, study, voice, tuple(relocation.outward))
+
+
+def _to_bring(newcomer: Newcomer) -> tuple[Range, ...]:
+    def span(item: int | str) -> Range:
+        if isinstance(item, str) and ":" in item:
+            return parse_range(item, newcomer.donor.labels)
+        return Range(start := parse_address(item, newcomer.donor.labels), start)
+
+    return tuple(sorted(set(map(span, newcomer.entry.bring))))
+
+
+def _feed_host(draft: Draft, newcomer: Newcomer, span: Range) -> None:
+    program, code = draft.host.program, watchdog_of(draft.host)
+    found = program.opcodes.find(code) if code else -1
+    source = Source(draft.config.host, program.base + found, "opcode") if found >= 0 else None
+    code += operands.NOP * ((span.size - len(code)) // 2)
+    at = newcomer.moved(span.start)
+    assert at is not None
+    draft.patch(f"{newcomer.key}.watchdog", at, code, "opcode", source=source)
+
+
+def _account(draft: Draft, newcomer: Newcomer, study: Study, references: int) -> None:
+    """Say what was done, and what a port needs that no build does."""
+    key, name = newcomer.key, study.name
+    draft.examined.append(
+        f"{key}: {total(study.blocks):,} bytes of {name} in {counted(len(study.blocks), 'block')}, "
+        f"with {counted(references, 'reference')} and {counted(len(study.fields), 'field operand')}"
+    )
+    draft.gaps += study.gaps
+    for site in study.sounds or ():
+        draft.sound_calls.append(SoundCall(key, site.at, newcomer.moved(site.at), site.number))
+    for part, (what, why) in _LEFT_OUT.items():
+        if part == "sound" and study.sounds is None:
+            why += (
+                " No call is listed: give the donor's sound routines labels with `sound` in them."
+            )
+        elif part == "sound":
+            why += f" It makes {counted(len(study.sounds or ()), 'sound call')}."
+        if needed := part not in newcomer.entry.without:
+            why += f' To do without, add "{part}" to without = [...] under [{key}].'
+        draft.gaps.append(Gap(f"{name}'s {what}", why, needed))
+    what = "animation, action and effect numbers, and what the engine's routines call in turn"
+    draft.gaps.append(Gap(what, "They are taken to mean the same in both games.", needed=False))
+
+
+def _follow_moved_tables(draft: Draft, placed: Placed) -> None:
+    """The fighter's own code may read an id table of the host that this build has moved."""
+    for name, span in placed.study.host_tables.items():
+        shift = draft.new_labels.get(name, span.start) - span.start
+        for address, view, target in placed.outward if shift else ():
+            old, new = (((target + by) & BUS_MASK).to_bytes(3) for by in (0, shift))
+            if target in span and draft.read(address + 1, 3, view) == old:
+                draft.patch(f"{placed.newcomer.key}.{name}", address + 1, new, view)

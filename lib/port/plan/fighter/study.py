@@ -1,0 +1,117 @@
+"""The costly half of a port. It depends only on two ROMs, their hints and the fighter."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from port.core.address import hex_address
+from port.core.errors import ArgumentError
+from port.core.progress import stage
+from port.core.ranges import Range
+from port.core.result import Gap
+from port.measure.discovery.run import GIVE_THE_FIELD, discover_tables, knows_id_field
+from port.measure.fit.run import with_lengths
+from port.measure.footprint.run import describe, find_material, is_lower_bound
+from port.measure.match.model import Difference
+from port.measure.match.run import EngineMatch
+from port.measure.rom import Rom
+from port.plan.engines import engine_match
+from port.plan.fighter.assumptions import Assumptions
+from port.plan.fighter.extent import find_blocks
+from port.plan.fighter.model import Doubt, Link, Need, Study
+from port.plan.fighter.references import References
+
+_UNCERTAIN = ("no_known_row", "fighter_is_an_alias", "handler_may_be_own")
+
+
+def study_of(donor: Rom, id: int, host: Rom, bring: tuple[Range, ...] = ()) -> Study:
+    given = host, bring
+    return donor.once(f"study of {id}", lambda: study_fighter(donor, id, host, bring), given)
+
+
+def study_fighter(donor: Rom, id: int, host: Rom, bring: Sequence[Range] = ()) -> Study:
+    """In `bring`, an empty range names the start of a routine or of data."""
+    stage("finding the fighter's bytes")
+    own = find_material(donor, id)
+    footprint = describe(donor, own)
+    name = footprint.result.name or f"id {id:#04x}"
+    if (ownership := own.ownership) is None:
+        raise ArgumentError("no id table of the donor is declared or found", GIVE_THE_FIELD)
+    match = engine_match(donor, host)
+    if not (blocks := find_blocks(own, ownership, match, bring)):
+        raise ArgumentError(f"the rows of {name} lead to nothing but the engine", "Check the id.")
+    stage("reading the fighter's references")
+    refs = References(with_lengths(donor), host, own, ownership, blocks)
+    links, code = refs.links(), Assumptions(donor, blocks)
+
+    def is_plain(link: Link) -> bool:
+        return link.form == "long" and not link.doubt and refs.holds(link.target)
+
+    rows = {
+        row.table.name: row.target
+        for row in ownership.cast.rows_of(id)
+        if row.target is not None and not refs.holds(row.target)
+        if row.table.name not in ownership.hosts
+    }
+    outside = {link.target for link in links if not refs.holds(link.target)} | {*rows.values()}
+    doubts = [*refs.doubts()]
+    doubts += (
+        Doubt(f.code, blocks[0].start, f"{f.place}: {f.message}", f.next.rstrip("."), False)
+        for f in footprint.findings
+        if f.code in _UNCERTAIN
+    )
+    gaps = [gap for gap in footprint.coverage.not_examined if gap.needed]
+    if is_lower_bound(donor, own, footprint.result):
+        why = " ".join(f"Not examined: {gap.what}. {gap.why}" for gap in gaps).rstrip(".")
+        message = f"{name} may have bytes that were not found. {why}"
+        advice = "Declare what is missing in the donor's plugin or in port.toml"
+        doubts.append(Doubt("fighter_incomplete", blocks[0].start, message, advice))
+    if not knows_id_field(donor):
+        gaps.append(Gap(f"comparisons with an id in {name}'s code", GIVE_THE_FIELD))
+    return Study(
+        fighter=id,
+        name=name,
+        blocks=blocks,
+        decrypted=refs.decrypted(),
+        pointers=tuple(link.operand for link in links if is_plain(link)),
+        guessed=refs.guessed(),
+        links=tuple(link for link in links if not is_plain(link)),
+        row_targets=rows,
+        needs=tuple(_needs(donor, match, sorted(outside))),
+        fields=tuple(code.fields(match, host)),
+        ids=tuple(code.ids()),
+        watchdogs=tuple(code.watchdogs()),
+        sounds=code.sounds(),
+        host_tables={table.name: table.range for table in discover_tables(host)},
+        doubts=tuple(dict.fromkeys(doubts)),
+        gaps=tuple(gaps),
+    )
+
+
+def _needs(donor: Rom, match: EngineMatch, addresses: Iterable[int]) -> Iterator[Need]:
+    program = donor.program
+    labels = {address: name for name, address in donor.labels.items()}
+    # Id tables differ because the casts do, and the build gives the fighter its own row.
+    readers = (reader for table in discover_tables(donor) for reader in table.readers)
+    by_id = {at for reader in readers for at in (reader.address, *reader.names_table)}
+    for address in addresses:
+        label = labels.get(address)
+        if not program.holds(address) and address not in program.ram:
+            yield Need(address, "hardware", label, address, "sure")
+            continue
+        twin = match.twin(address)
+        rivals = tuple(rival.host for rival in twin.rivals)
+        found = label, twin.host, twin.confidence, rivals
+        if not program.holds(address):
+            yield Need(address, "variable", *found)
+        elif donor.survey.code[address - program.base]:
+            differences = match.differences_in(address)
+            told = (_told(d) for d in differences if d.kind != "table" or d.donor not in by_id)
+            yield Need(address, "routine", *found, tuple(told))
+        else:
+            yield Need(address, "table", *found)
+
+
+def _told(difference: Difference) -> str:
+    return (
+        f"`{difference.in_donor}` at {hex_address(difference.donor)} where the host's has "
+        f"`{difference.in_host}`"
+    )

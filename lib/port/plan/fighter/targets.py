@@ -1,0 +1,114 @@
+"""Which values are addresses, and where in the host the ones that leave the fighter lead."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+import attrs
+
+from port.core.address import BUS_MASK, hex_address, parse_address
+from port.core.words import counted, some
+from port.plan.draft import Draft
+from port.plan.fighter.copy import Copy
+from port.plan.fighter.model import Link, Need, Study
+from port.plan.fighter.newcomer import Newcomer
+from port.plan.fighter.voice import Voice
+
+
+@attrs.frozen
+class Targets:
+    pointers: tuple[int, ...]
+    links: tuple[Link, ...]  # each leads into the blocks, or to a key of `twins`
+    twins: dict[int, int]
+
+
+def settle_targets(
+    draft: Draft, newcomer: Newcomer, study: Study, copy: Copy, voice: Voice
+) -> Targets:
+    pointers, links = _addresses(newcomer, study, copy, voice)
+    needs = {need.address: need for need in study.needs}
+    sure = (need for need in study.needs if need.confidence == "sure")
+    twins = {need.address: need.host for need in sure if need.host is not None}
+    for old, new in newcomer.entry.map.items():
+        twins[parse_address(old, newcomer.donor.labels)] = draft.address(new)
+
+    users: dict[int, list[str]] = defaultdict(list)
+    for link in links:
+        if copy.block_at(link.target) is None:
+            users[link.target].append(hex_address(link.source))
+    for table, target in study.row_targets.items():
+        users[target].append(f"its row of {table}")
+    for target, named_by in sorted(users.items()):
+        need = needs.get(target) or Need(target, "table", None, None, "unmatched")
+        if target not in twins:
+            _ask_for_twin(need, named_by, voice)
+        elif target in needs and (fault := _unfit(draft, need, twins[target])):
+            message = f"{_what(need)} is mapped to {hex_address(twins.pop(target))}, {fault}"
+            voice.say("twin_unfit", "blocker", target, message, "correct it in `map`")
+        elif need.differences and twins[target] == need.host:
+            first, *more = need.differences
+            message = f"{_what(need)} has {first}" + f", and {len(more)} more" * bool(more)
+            advice = f"For the donor's behaviour, {voice.add(_bring(target))}"
+            voice.ask("twin_differs", "review", target, message, advice)
+    known = (k for k in links if k.target in twins or copy.block_at(k.target) is not None)
+    return Targets(tuple(pointers), tuple(known), twins)
+
+
+def _addresses(
+    newcomer: Newcomer, study: Study, copy: Copy, voice: Voice
+) -> tuple[list[int], list[Link]]:
+    def inside(key: str, places: Iterable[int | str]) -> set[int]:
+        found = {parse_address(place, newcomer.donor.labels) for place in places}
+        for at in sorted(stray := {at for at in found if not copy.covers(at, 4)}):
+            voice.unused(key, hex_address(at), "is not among the bytes that move")
+        return found - stray
+
+    yes = inside("pointers", newcomer.entry.pointers)
+    no = inside("not_pointers", newcomer.entry.not_pointers)
+    pointers = [at for at in study.pointers if at not in no]
+    links = [link for link in study.links if link.operand not in no or link.form != "long"]
+    for link in links:
+        if link.doubt and link.operand not in yes | no:
+            at, value = hex_address(link.operand), copy.get(link.operand, link.width).hex()
+            lines = f'"{at}" to pointers = [...]', "to not_pointers = [...]"
+            message = f"0x{value} may be an address or a number"
+            voice.say("pointer_or_number", "blocker", link.operand, message, voice.add(*lines))
+    links = [link for link in links if not link.doubt or link.operand in yes]
+    for at in sorted(yes - {*pointers, *(link.operand for link in links)}):
+        links.append(Link(at, at, 4, "long", int.from_bytes(copy.get(at, 4)) & BUS_MASK))
+    used = {*pointers, *(link.operand for link in links)}
+    if guessed := [hex_address(at) for at in study.guessed if at in used and at not in yes]:
+        message = f"{counted(len(guessed), 'pointer')} only inferred: {some(guessed, 6)}"
+        remedy = f"if one is a number, {voice.add('it to not_pointers = [...]')}"
+        voice.say("inferred_rewrites", "warning", None, f"It has {message}", remedy)
+    return pointers, links
+
+
+def _ask_for_twin(need: Need, named_by: list[str], voice: Voice) -> None:
+    host = "HOST_ADDRESS" if need.host is None else hex_address(need.host)
+    lines = [f'map."{hex_address(need.address)}" = "{host}"']
+    lines += [_bring(need.address)] * (need.kind != "variable")
+    what = f"{_what(need)}, named by {some(named_by, 3)},"
+    if need.host is None:
+        voice.say("twin_missing", "blocker", need.address, f"{what} has no twin", voice.add(*lines))
+        return
+    message = f"{what} may be the host's {host} ({need.confidence})"
+    message += f", or {some([hex_address(r) for r in need.rivals], 3)}" if need.rivals else ""
+    remedy = f"compare the two. Then, {voice.add(*lines)}"
+    voice.say("twin_unsure", "blocker", need.address, message, remedy)
+
+
+def _unfit(draft: Draft, need: Need, twin: int) -> str | None:
+    program = draft.host.program
+    if need.kind == "variable" and twin not in program.ram:
+        return "which is not RAM"
+    if need.kind in ("routine", "table") and not program.holds(twin):
+        return "which is not in the host's program"
+    return "which is odd" if need.kind == "routine" and twin % 2 else None
+
+
+def _what(need: Need) -> str:
+    return f"The donor's {need.kind} {need.label or hex_address(need.address)}"
+
+
+def _bring(address: int) -> str:
+    return f'"{hex_address(address)}" to bring = [...]'
