@@ -85,7 +85,7 @@ def create(
     if bundle:
         write_zip(out, made, inputs)
     else:
-        write_bytes(out, *made.values(), inputs)
+        write_bytes(out, patch, inputs)
     hashes = {"old": candidate_sha256(before), "new": candidate_sha256(after)}
     coverage = Coverage(f"writing {out.name}, which was applied again and gave {new.name}")
     return conclude(_record(out, changed), findings, coverage, hashes)
@@ -152,7 +152,8 @@ def _changed(
 ) -> dict[str, tuple[bytes, bytes]]:
     """The old and new bytes of each file to patch."""
     if loose and len(old) == len(new) == 1:
-        return {name: (data, *new.values()) for name, data in old.items()}
+        [(name, before)], [after] = old.items(), new.values()
+        return {name: (before, after)}
     if member:
         return {_member(old, member): (old[_member(old, member)], new[_member(new, member)])}
     if odd := sorted(old.keys() ^ new.keys()):

@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Iterator, Mapping, Sequence
-from typing import cast
 
 import attrs
 
@@ -26,9 +25,10 @@ class Describer:
 
     def write(self, edit: Edit | TileEdit) -> Write:
         source = edit.source
+        view: Region
         if isinstance(edit, TileEdit):
             copy = source and Copy(source.set, "gfx", source.start * TILE_SIZE, len(edit.data))
-            at, view = edit.tile * TILE_SIZE, cast(Region, "gfx")
+            at, view = edit.tile * TILE_SIZE, "gfx"
         else:
             copy = source and Copy(source.set, source.view, source.start, len(edit.data))
             at, view = edit.address, edit.view

@@ -1,0 +1,102 @@
+import json
+import random
+import re
+import zipfile
+
+import pytest
+
+import port
+from port.build.sets import write_zip
+from port.core.errors import FormatError, RomError
+from port.plan.model import Source
+from port_controls import samples
+
+NEW = random.Random(5).randbytes(300)
+CODE, TILES = 0x1FB00, 0x1D000  # in the donor
+
+
+def members(path):
+    with zipfile.ZipFile(path) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def steps(draft):
+    donor = draft.rom("donor")
+    code, tiles = donor.program.opcodes, donor.image.dump("gfx")
+    art = next(t for t in range(TILES, 0, -1) if len(set(tiles[t * 128 :][:128])) > 8)
+    relocated = code[CODE : CODE + 100] + b"\0\x0f\x80\0" + code[CODE + 104 : CODE + 256]
+    at = draft.allocate("moved", len(relocated), code=True)
+    draft.write("moved", at, relocated, "opcode", source=Source("donor", CODE, "opcode"))
+    draft.write_tiles("art", 0x3F000, tiles[art * 128 :][:128], Source("donor", art))
+    # These two do not say where they are from.
+    draft.add("cut", NEW + code[CODE + 301 : CODE + 500] + NEW[::-1])
+    draft.write_tiles("pasted", 0x3F001, tiles[art * 128 :][:128] + NEW[:128])
+
+
+@pytest.fixture(scope="module")
+def made(tmp_path_factory, sample_zip):
+    """The package, the set that the builder makes of the same config, and the games."""
+    root = tmp_path_factory.mktemp("package")
+    games = {"donor": sample_zip(samples.DONOR), "host": sample_zip(samples.HOST)}
+    sets = "".join(f'[sets.{name}]\npath = "{path.as_posix()}"\n' for name, path in games.items())
+    (root / "port.toml").write_text(f"format = 1\n{sets}")
+    (root / "hack.toml").write_text('format = 1\nhost = "host"\n')
+    workspace = port.open_workspace(root)
+    packaged = port.create_package(workspace, root / "hack.toml", root / "p.json", steps=[steps])
+    assert packaged.result.new_bytes <= 2 * len(NEW) + 128
+    built = port.build_set(workspace, root / "hack.toml", steps=[steps])
+    return root / "p.json", root / built.result.out, games
+
+
+def test_a_package_rebuilds_the_builders_set_from_the_games_in_any_order(made, tmp_path):
+    package, built, games = made
+    port.apply_package(package, [games["host"], games["donor"]], tmp_path / "mvsc.zip")
+    assert members(tmp_path / "mvsc.zip") == members(built)
+
+
+def test_a_package_holds_new_material_and_no_run_of_a_games_bytes(made):
+    package, _, games = made
+    held = [bytes.fromhex(run) for run in re.findall(r'"((?:[0-9a-f]{2})+)"', package.read_text())]
+    assert any(NEW[8:-8] in run for run in held)
+    donor = port.load(games["donor"]).image
+    views = [donor.dump(view) for view in ("opcode", "data", "gfx")]
+    cuts = [run[at : at + 16] for run in held for at in range(0, len(run) - 15, 16)]
+    assert not [cut for cut in cuts if any(cut in view for view in views)]
+
+
+def test_a_missing_or_wrong_game_writes_nothing_and_gives_both_hashes(made, tmp_path):
+    package, _, games = made
+    with pytest.raises(RomError) as raised:
+        port.apply_package(package, [games["host"]], tmp_path / "mvsc.zip")
+    assert all(port.load(path).image.sha256 in str(raised.value) for path in games.values())
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_game_with_other_graphics_is_named_by_its_file(made, tmp_path):
+    package, _, games = made
+    files = dict(samples.files(samples.HOST))
+    files["mvc.13m"] = b"\1" + files["mvc.13m"][1:]
+    write_zip(tmp_path / "host/mvsc.zip", files)
+    with pytest.raises(RomError, match=r"mvc\.13m of mvsc\.zip"):
+        port.apply_package(
+            package, [games["donor"], tmp_path / "host/mvsc.zip"], tmp_path / "o.zip"
+        )
+    assert not (tmp_path / "o.zip").exists()
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        {"start": "0x000100"},
+        {"set": "nobody"},
+        {"size": "0xffffffffff"},
+        {"changes": {"0x999": "00"}},
+    ],
+)
+def test_a_damaged_package_is_refused(made, tmp_path, damage):
+    package, _, games = made
+    data = json.loads(package.read_text())
+    next(w for w in data["writes"] if w["purpose"] == "moved")["parts"][0]["copy"] |= damage
+    (tmp_path / "p.json").write_text(json.dumps(data))
+    with pytest.raises(FormatError, match="package"):
+        port.apply_package(tmp_path / "p.json", games.values(), tmp_path / "mvsc.zip")
