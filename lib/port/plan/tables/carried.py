@@ -1,0 +1,181 @@
+"""What the newcomer's own code does by the donor's ids: its tables, sets, masks and tests."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+import attrs
+
+from port.core.address import hex_address
+from port.core.ranges import Range
+from port.m68k.forms import Mode
+from port.plan.fighter.newcomer import Newcomer
+from port.plan.tables import bend, opcodes
+from port.plan.tables.checks import IN_DONOR, LEAVE, by_address
+from port.plan.tables.context import Context, add_line, game_of
+from port.plan.tables.model import Check, Routes, Spot, Table
+from port.plan.tables.place import Array, Cell
+from port.plan.tables.rows import Filler, rows_needed
+
+
+def moved_spot(newcomer: Newcomer, spot: Spot | None) -> Spot | None:
+    """The spot in the build, if it came along."""
+    if spot is None or (to := newcomer.moved(spot.address)) is None:
+        return None
+    shift = to - spot.address
+    run = tuple(at for at in spot.run if newcomer.moved(at) == at + shift)
+    return Spot(spot.address, run).shifted(shift)
+
+
+def moved_routes(newcomer: Newcomer, routes: Routes) -> Routes:
+    """Those of a donor's table that lie in the newcomer's code."""
+
+    def spots(given: Iterable[Spot]) -> tuple[Spot, ...]:
+        return tuple(filter(None, (moved_spot(newcomer, spot) for spot in given)))
+
+    def places(given: Iterable[int]) -> tuple[int, ...]:
+        return tuple(filter(None, map(newcomer.moved, given)))
+
+    own = spots(routes.holders), spots(routes.sharers), spots(routes.adders)
+    return Routes(*own, tuple(map(places, routes.pointers)), places(routes.left), routes.stuck)
+
+
+class Carried:
+    def __init__(self, context: Context, newcomer: Newcomer) -> None:
+        self._context, self._newcomer = context, newcomer
+        self._study, self._step = context.studies[newcomer.name], context.game.id_step
+        self._tests = by_address(context, newcomer.entry.tests, newcomer)
+        self._masks = by_address(context, newcomer.entry.masks, newcomer)
+        self._counts_as = context.counts_as(newcomer)
+        self._opened: list[Check] = []
+
+    def settle(self) -> None:
+        newcomer = self._newcomer
+        for check in self._study.donor.checks:
+            if spot := moved_spot(newcomer, check.spot):
+                self._check(Check(check.use, spot, moved_spot(newcomer, check.holder)))
+            elif self._singles_out(check) and check.use.address not in self._tests:
+                self._left_behind(check)
+        arrays = defaultdict(list)
+        for table in self._study.donor.tables:
+            if newcomer.moved(table.row(table.first_row).start) is not None:
+                arrays[table.start].append(table)
+        for tables in arrays.values():
+            with self._context.draft.step(f"{newcomer.key}.opponents"):
+                self._array(tables)
+
+    def _array(self, tables: list[Table]) -> None:
+        """It holds the newcomer's answer to each opponent, so it needs the host's cast."""
+        context, newcomer = self._context, self._newcomer
+        key = f"{IN_DONOR}{tables[0].name}"
+        if key in newcomer.entry.rows:
+            return
+        skip = f'rows."{key}" = {{ skip = true }}'
+        if None in self._counts_as.values():
+            what = f"Its table at the donor's {hex_address(tables[0].address)}"
+            context.ask_for_opponents(newcomer, what, skip)
+            return
+        filler = Filler(context, newcomer)
+        cells = {self._in_build(table): dict(self._cells(filler, table)) for table in tables}
+        known = max(game_of(newcomer).fighters, default=0) // self._step + 1
+        Array(context.draft, context.code, cells, known, add_line(newcomer, skip)).settle()
+
+    def _in_build(self, table: Table) -> Table:
+        start = table.row(table.first_row).start
+        shift = (self._newcomer.moved(start) or 0) - start
+        whole = self._newcomer.holds(Range(start, table.row((table.count or 1) - 1).end))
+        routes = moved_routes(self._newcomer, table.routes)
+        if table.matrix or not whole:
+            routes = Routes(stuck="it has a column for each id, or did not come along whole")
+        return attrs.evolve(
+            table,
+            name=f"{self._newcomer.name}_{table.name}",
+            address=table.address + shift,
+            start=table.start + shift,
+            routes=routes,
+        )
+
+    def _cells(self, filler: Filler, table: Table) -> Iterator[tuple[int, Cell]]:
+        """Where a mask that is left makes two ids share a row, the lower has it."""
+        for id, taken_for in sorted(self._counts_as.items()):
+            lower = [other for other in self._counts_as if other < id]
+            for row in rows_needed(table, id, self._step, lower, self._opened):
+                yield row, filler.from_donor(table, table, taken_for or 0)
+
+    def _check(self, check: Check) -> None:
+        context, newcomer, use = self._context, self._newcomer, check.use
+        # The fighter step rewrites tests for one id.
+        if use.kind == "comparison" or self._tests.get(use.address) == LEAVE:
+            return
+        place = f"{IN_DONOR}{hex_address(use.address)}"
+        leave = f'{"masks" if use.kind == "mask" else "tests"}."{place}" = "{LEAVE}"'
+        lines = [leave]
+        if use.kind == "mask":
+            said = self._masks.get(use.address)
+            folded = [id for id in self._counts_as if use.outcomes[id] not in (None, id)]
+            done = not folded or said == LEAVE
+            if not done and said and (done := bend.widen(context.code, check, folded, self._step)):
+                self._opened.append(check)
+            lines += [] if said else [f'masks."{place}" = "widen"']
+        elif use.kind == "stored":
+            done = self._store(check)
+        elif use.kind == "bit_set" and use.constant is None:
+            done = all((use.outcomes[id] or 0) < use.width for id in self._counts_as)
+        elif use.kind != "changed" and None in self._counts_as.values():
+            context.ask_for_opponents(newcomer, f"`{use.instruction}` at {place}", leave)
+            return
+        else:
+            done = use.kind != "changed" and self._translate(check)
+        if not done:
+            context.report(
+                f"id_{use.kind}",
+                "review" if use.confidence == "possible" else "blocker",
+                place,
+                f"`{use.instruction}` in {newcomer.name}'s code goes by the donor's ids.",
+                add_line(newcomer, *lines),
+            )
+
+    def _translate(self, check: Check) -> bool:
+        code, outcomes = self._context.code, check.use.outcomes
+        pairs = {id: other for id, other in self._counts_as.items() if other is not None}
+        if check.use.kind == "bit_set":
+            members = {id: bend.is_member(check, other) for id, other in pairs.items()}
+            return bend.set_members(code, check, members)
+        differing = {id: other for id, other in pairs.items() if outcomes[id] != outcomes[other]}
+        self._opened += [check] if differing else []
+        return bend.treat_as(code, check, differing, self._step)
+
+    def _store(self, check: Check) -> bool:
+        context, stored = self._context, check.use.constant or 0
+        id = context.in_build(self._newcomer, stored)
+        if id == stored or (not stored and id is None):  # a struct is cleared with zero
+            return True
+        instruction, code = context.code.at(check.spot.address)
+        if id is None or instruction.operands[0].mode is not Mode.IMMEDIATE:
+            return False
+        context.code.change(check.spot).code = new = opcodes.with_constant(instruction, code, id)
+        return new is not None
+
+    def _singles_out(self, check: Check) -> bool:
+        use, id = check.use, self._newcomer.donor_id
+        if use.confidence == "possible" or use.outcomes[id] is None:
+            return False
+        if use.kind == "bit_set":
+            paired = use.address in self._study.twins.values()
+            return use.instruction[:4] == "btst" and bend.is_member(check, id) and not paired
+        if use.kind in ("range_check", "bit_test"):
+            cast = [use.outcomes[other] for other in game_of(self._newcomer).fighters]
+            return 2 * cast.count(use.outcomes[id]) < len(cast)
+        return use.kind == "comparison" and bool(use.outcomes[id])
+
+    def _left_behind(self, check: Check) -> None:
+        newcomer, use = self._newcomer, check.use
+        place = f"{IN_DONOR}{hex_address(use.address)}"
+        twin = next((at for at, own in self._study.twins.items() if own == use.address), None)
+        there = f"The host's is at {hex_address(twin)}." if twin else "The host has no such test."
+        self._context.report(
+            "donor_test",
+            "review",
+            place,
+            f"`{use.instruction}` singles out {newcomer.name} in code that stays behind. {there}",
+            "Add a hook if it matters. " + add_line(newcomer, f'tests."{place}" = "{LEAVE}"'),
+        )

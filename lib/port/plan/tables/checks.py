@@ -1,0 +1,200 @@
+"""The host's masks, tests and bit sets, for each newcomer's id."""
+
+from collections.abc import Mapping
+from typing import TypeVar
+
+from port.core.address import hex_address, parse_address
+from port.core.result import Severity
+from port.plan.fighter.newcomer import Newcomer
+from port.plan.tables import bend
+from port.plan.tables.context import Context, add_line, fighter_in, name_of
+from port.plan.tables.model import Check
+
+T = TypeVar("T")
+LEAVE, IN_DONOR = "leave", "donor:"
+
+
+def by_address(
+    context: Context, given: Mapping[str, T], own: Newcomer | None = None
+) -> dict[int, T]:
+    """The entries for the host's code or, with `own`, for that newcomer's."""
+    if own is None:
+        return {context.draft.address(k): v for k, v in given.items() if not k.startswith(IN_DONOR)}
+    return {
+        parse_address(key.removeprefix(IN_DONOR), own.donor.labels): value
+        for key, value in given.items()
+        if key.startswith(IN_DONOR)
+    }
+
+
+class Checks:
+    def __init__(self, context: Context) -> None:
+        self._context, self._step = context, context.game.id_step
+        self._all = context.any_study.host.checks
+        self._masks = {n.name: by_address(context, n.entry.masks) for n in context.newcomers}
+        self._tests = {n.name: by_address(context, n.entry.tests) for n in context.newcomers}
+        # By id: the masks and tests that no longer keep it from a table.
+        self.opened: dict[int, list[Check]] = {n.host_id: [] for n in context.newcomers}
+
+    def settle(self) -> None:
+        for check in sorted(self._all, key=lambda check: check.use.kind != "mask"):
+            with self._context.draft.step(hex_address(check.use.address)):
+                if check.use.kind == "mask":
+                    self._mask(check)
+                elif check.use.kind == "bit_set":
+                    self._bit_set(check)
+                else:
+                    self._test(check)
+        self._indirect()
+
+    def _mask(self, check: Check) -> None:
+        context, use = self._context, check.use
+        folded = [n for n in context.newcomers if self._is_folded(check, n.host_id)]
+        said = {masks[use.address] for masks in self._masks.values() if use.address in masks}
+        if not folded or said == {LEAVE}:
+            return
+        first = folded[0]
+        widen, leave = (f'masks."{hex_address(use.address)}" = "{how}"' for how in ("widen", LEAVE))
+        ids = [n.host_id for n in folded]
+        changed = [id for id in context.veterans if use.outcomes[id] not in (None, id)]
+        changed = [id for id in changed if id % (1 << max(ids).bit_length()) != use.outcomes[id]]
+        if len(said) > 1:
+            why = "is widened for one fighter and left for another"
+            self._block("id_mask", first, check, why, "Say the same for both.")
+        elif not said:
+            taken = name_of(context.game, use.outcomes[first.host_id] or 0)
+            why = f"takes id {first.host_id:#04x} for {taken}{self._fed(check, first.host_id)}"
+            self._block("id_mask", first, check, why, add_line(first, widen, leave))
+        elif changed:
+            why = f"cannot be widened: that would change {name_of(context.game, changed[0])} too"
+            self._block("id_mask", first, check, why, add_line(first, leave))
+        elif bend.widen(context.code, check, ids, self._step):
+            for id in ids:
+                self.opened[id].append(check)
+        else:
+            why = "is no constant that keeps the id's low bits, so it cannot be widened"
+            self._block("id_mask", first, check, why, add_line(first, leave))
+
+    def _is_folded(self, check: Check, id: int) -> bool:
+        return check.use.outcomes[id] not in (None, id)
+
+    def _fed(self, check: Check, id: int) -> str:
+        tables = [
+            f"{table.name} ({table.count or 'unknown'} rows)"
+            for table in self._context.any_study.host.tables
+            if any(lookup.id_read == check.use.id_read for lookup in table.lookups)
+        ]
+        needs = f", where this id needs {id // self._step + 1}"
+        return f". It feeds {', '.join(tables)}{needs}" if tables else ""
+
+    def _is_behind_change(self, check: Check, id: int) -> bool:
+        """What was measured here no longer holds if the id gets here in another way."""
+        return any(c is not check and c.use.id_read == check.use.id_read for c in self.opened[id])
+
+    def _bit_set(self, check: Check) -> None:
+        context, use = self._context, check.use
+        members, first = {}, None
+        for newcomer in context.newcomers:
+            id, said = newcomer.host_id, self._tests[newcomer.name].get(use.address)
+            bit = use.outcomes[id]
+            if said == LEAVE or self._unknown(newcomer, check) or bit is None:
+                continue
+            shared = [o for o in context.veterans if use.outcomes[o] == bit % use.width]
+            if bit >= use.width or shared:
+                self._ask(newcomer, check, f"has no bit of its own for id {id:#04x}")
+            elif use.constant is not None and use.instruction[:3] in ("bts", "lsr", "asr", "ror"):
+                like = context.like(newcomer) if said is None else fighter_in(context.game, said)
+                twin = self._twin(newcomer, check) if said is None else None
+                first = first or newcomer
+                if twin and twin.use.kind == "bit_set" and twin.use.constant is not None:
+                    members[id] = bend.is_member(twin, newcomer.donor_id)
+                elif like is not None:
+                    members[id] = bend.is_member(check, like)
+                else:
+                    why = f"tests the set {use.constant:#x}, and the donor has no such set"
+                    self._ask(newcomer, check, why, like=True)
+        if first and not bend.set_members(context.code, check, members):
+            self._ask(first, check, "tests a set that cannot be rewritten")
+
+    def _twin(self, newcomer: Newcomer, check: Check) -> Check | None:
+        study = self._context.studies[newcomer.name]
+        twin = study.twins.get(check.use.address)
+        return next((each for each in study.donor.checks if each.use.address == twin), None)
+
+    def _test(self, check: Check) -> None:
+        context, use = self._context, check.use
+        taken_for = {}
+        for newcomer in context.newcomers:
+            id, said = newcomer.host_id, self._tests[newcomer.name].get(use.address)
+            if said == LEAVE:
+                continue
+            possible = use.kind in ("comparison", "range_check") and bend.can_treat_as(
+                context.code, check, self._step
+            )
+            if said is not None and possible:
+                taken_for[id] = other = fighter_in(context.game, said)
+                if use.outcomes[id] != use.outcomes[other]:
+                    self.opened[id].append(check)
+            elif said is not None:
+                self._ask(newcomer, check, "is no plain comparison, so it cannot be rewritten")
+            elif not self._unknown(newcomer, check) and (why := self._trouble(newcomer, check)):
+                self._ask(newcomer, check, why, like=possible)
+        bend.treat_as(context.code, check, taken_for, self._step)
+
+    def _unknown(self, newcomer: Newcomer, check: Check) -> bool:
+        if behind := self._is_behind_change(check, newcomer.host_id):
+            self._ask(newcomer, check, "follows a mask or test that the config changes")
+        return behind
+
+    def _trouble(self, newcomer: Newcomer, check: Check) -> str | None:
+        context, use, id = self._context, check.use, newcomer.host_id
+        if (outcome := use.outcomes[id]) is None:
+            return None
+        match use.kind:
+            case "changed":
+                return f"changes id {id:#04x} to {outcome:#04x}" if outcome != id else None
+            case "stored":
+                in_use = outcome and not newcomer.replaces
+                return f"stores id {id:#04x}, so the game already uses it" if in_use else None
+            case "comparison":
+                return f"singles out id {id:#04x}" if outcome else None
+        ways = {use.outcomes[other] for other in context.game.fighters} - {None}
+        like = context.like(newcomer)
+        if ways == {outcome} or (like is not None and use.outcomes[like] == outcome):
+            return None
+        whose = "only some fighters take" if outcome in ways else "no fighter takes"
+        return f"sends id {id:#04x} a way that {whose}"
+
+    def _ask(self, newcomer: Newcomer, check: Check, why: str, *, like: bool = False) -> None:
+        answers = (LEAVE, self._context.example)[: 1 + like]
+        lines = (f'tests."{hex_address(check.use.address)}" = "{answer}"' for answer in answers)
+        self._block(f"id_{check.use.kind}", newcomer, check, why, add_line(newcomer, *lines))
+
+    def _block(self, code: str, newcomer: Newcomer, check: Check, why: str, remedy: str) -> None:
+        use = check.use
+        doubted = use.confidence == "possible"
+        message = f"`{use.instruction}` {why}{', if what it has is the id' * doubted}."
+        severity: Severity = "review" if doubted else "blocker"
+        self._context.report(code, severity, hex_address(use.address), message, remedy)
+
+    def _indirect(self) -> None:
+        for table in self._context.any_study.host.indirect:
+            place = hex_address(table.reader)
+            for newcomer in self._context.newcomers:
+                in_rom = table.through == "directory" and table.confidence != "possible"
+                if table.reader in self._tests[newcomer.name] or (
+                    table.through == "ram" and newcomer.replaces
+                ):
+                    continue
+                what = {
+                    "directory": f"{len(table.arrays)} arrays, by way of {hex_address(table.address or 0)}",
+                    "ram": "a table in RAM, whose length is unknown",
+                    "pointer": "something behind a pointer",
+                }[table.through]
+                self._context.report(
+                    "id_indirect_table",
+                    "blocker" if in_rom else "review",
+                    place,
+                    f"The id indexes {what}. No row is made for {newcomer.name} there.",
+                    "Patch in what it needs. " + add_line(newcomer, f'tests."{place}" = "{LEAVE}"'),
+                )

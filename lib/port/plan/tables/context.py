@@ -1,0 +1,123 @@
+"""What the parts of the table step share."""
+
+from collections.abc import Mapping, Sequence
+
+import attrs
+
+from port.core.address import parse_hex
+from port.core.errors import ArgumentError
+from port.core.result import Finding, Severity
+from port.games.records import Game
+from port.plan.draft import Draft
+from port.plan.fighter.newcomer import Newcomer
+from port.plan.tables.model import Study
+from port.plan.tables.rewrite import Rewriter
+
+OTHERS = "others"
+
+
+def fighter_in(game: Game, given: int | str) -> int:
+    """A fighter by name or id."""
+    names = {name.lower(): id for id, name in game.fighters.items()}
+    if isinstance(given, str) and given.lower() in names:
+        return names[given.lower()]
+    try:
+        if (id := parse_hex(given)) in game.fighters or not game.fighters:
+            return id
+    except ArgumentError:
+        pass
+    known = ", ".join(game.fighters.values())
+    raise ArgumentError(f"{game.name} has no fighter {given!r}", f"Its fighters: {known}.")
+
+
+def name_of(game: Game, id: int) -> str:
+    return game.fighters.get(id, f"{id:#04x}")
+
+
+def game_of(newcomer: Newcomer) -> Game:
+    assert newcomer.donor.game
+    return newcomer.donor.game
+
+
+def add_line(newcomer: Newcomer, *lines: str) -> str:
+    """The remedy of a blocker: any one of `lines` settles it."""
+    return f"Under [{newcomer.key}], add {' or '.join(f'`{line}`' for line in lines)}."
+
+
+@attrs.frozen
+class Context:
+    draft: Draft
+    code: Rewriter
+    newcomers: Sequence[Newcomer]
+    studies: Mapping[str, Study]
+    given: Mapping[str, Mapping[str, bytes]]  # whole rows from other steps, by the host's table
+
+    @property
+    def game(self) -> Game:
+        assert self.draft.host.game
+        return self.draft.host.game
+
+    @property
+    def any_study(self) -> Study:
+        """For what it says of the host, which is the same in all."""
+        return self.studies[self.newcomers[0].name]
+
+    @property
+    def veterans(self) -> list[int]:
+        """The host's fighters that stay."""
+        return sorted(set(self.game.fighters) - {each.host_id for each in self.newcomers})
+
+    @property
+    def example(self) -> str:
+        """A fighter of the host, for a remedy to name."""
+        return name_of(self.game, min(self.game.fighters, default=0))
+
+    def report(self, code: str, severity: Severity, place: str, message: str, remedy: str) -> None:
+        self.draft.report(Finding(code, severity, place, message, remedy))
+
+    def like(self, newcomer: Newcomer) -> int | None:
+        given = newcomer.entry.like
+        return None if given is None else fighter_in(self.game, given)
+
+    def in_build(self, newcomer: Newcomer, donor_id: int) -> int | None:
+        """The id that a fighter of the newcomer's donor has in the build, if it is there."""
+        for each in sorted(self.newcomers, key=lambda each: each is not newcomer):
+            if (each.entry.donor, each.donor_id) == (newcomer.entry.donor, donor_id):
+                return each.host_id
+        name = game_of(newcomer).fighters.get(donor_id)
+        return next((id for id in self.veterans if self.game.fighters[id] == name), None)
+
+    def counts_as(self, newcomer: Newcomer) -> dict[int, int | None]:
+        """For each fighter of the build: who the newcomer's own code takes it for."""
+        donor, given = game_of(newcomer), dict(newcomer.entry.opponents)
+        others = fighter_in(donor, given.pop(OTHERS)) if OTHERS in given else None
+        found = dict.fromkeys([*self.veterans, *(each.host_id for each in self.newcomers)], others)
+        for donor_id in donor.fighters:
+            if (id := self.in_build(newcomer, donor_id)) is not None:
+                found[id] = donor_id
+        for each in self.newcomers:
+            if each.entry.donor == newcomer.entry.donor:
+                found[each.host_id] = each.donor_id
+        names = {each.name: each.host_id for each in self.newcomers}
+        for key, value in given.items():
+            found[names[key] if key in names else fighter_in(self.game, key)] = fighter_in(
+                donor, value
+            )
+        return found
+
+    def ask_for_opponents(self, newcomer: Newcomer, what: str, *also: str) -> None:
+        missing = [id for id, taken in self.counts_as(newcomer).items() if taken is None]
+        donor = game_of(newcomer)
+        self.report(
+            "opponents_needed",
+            "blocker",
+            f"{newcomer.key}.opponents",
+            f"{what} goes by the donor's ids, and has no answer for "
+            f"{', '.join(name_of(self.game, id) for id in missing)}.",
+            add_line(
+                newcomer,
+                f'opponents.{OTHERS} = "{name_of(donor, min(donor.fighters, default=0))}"',
+                *also,
+            )
+            + " Name the donor's fighter that they count as, together or one by one.",
+        )

@@ -1,0 +1,175 @@
+"""One game's id tables and checks, with all that it takes to change them."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Literal
+
+import attrs
+import numpy as np
+
+from port.core.address import hex_address
+from port.core.ranges import Range
+from port.games.layout import known_rows, rows_of_room
+from port.games.records import Game
+from port.m68k.forms import Access, Mode
+from port.measure.discovery.accesses import Touch
+from port.measure.discovery.curves import Curve
+from port.measure.discovery.model import IDS, DiscoveredTable, Discovery, IdUse, Reader
+from port.measure.discovery.run import discover, discover_tables
+from port.measure.discovery.values import Number
+from port.measure.rom import Rom
+from port.measure.survey.model import Form, Kind, References
+from port.measure.survey.rules import Rule
+from port.plan.tables.model import LINKS, Check, Ids, Lookup, Table
+from port.plan.tables.routes import Code, code_of
+
+
+def ids_of(rom: Rom) -> Ids:
+    return rom.once("table_ids", lambda: _ids(rom))
+
+
+def _ids(rom: Rom) -> Ids:
+    found, code = discover(rom), code_of(rom)
+    assert rom.game
+    readers = {table.name: table.readers for table in discover_tables(rom)}
+    tables = list(_in_arrays(list(_tables(rom, rom.game))))
+    users: dict[int, set[int]] = defaultdict(set)
+    for table in tables:
+        for reader in readers.get(table.name, ()):
+            for at in (reader.address, *reader.names_table):
+                users[at].add(table.start)
+    refs = rom.survey.references
+    stored = refs.where((refs.form != Form.IMPLIED) & _outside_code(rom, refs))
+    stored = stored.where(np.argsort(stored.operand, kind="stable"))
+    whole = []
+    for table in tables:
+        own = readers.get(table.name, ())
+        table = attrs.evolve(table, routes=code.routes(table, own, users))
+        if table.kind not in LINKS:
+            table = _with_contents(table, stored)
+            table = attrs.evolve(table, holds_ids=_holds_ids(code, found, table, own))
+        whole.append(table)
+    uses = [use for use in found.uses if use.kind not in ("lost", "copy")]
+    return Ids(
+        tuple(whole),
+        tuple(_check(code, use) for use in uses),
+        found.indirect,
+        tuple(use for use in found.uses if use.kind == "lost" and use.confidence != "possible"),
+        tuple(table.address for table in found.tables if table.confidence == "possible"),
+        found.field.size,
+    )
+
+
+def _outside_code(rom: Rom, refs: References) -> "np.typing.NDArray[np.bool_]":
+    offsets = np.clip(refs.operand - rom.program.base, 0, len(rom.program.data) - 1)
+    return ~rom.survey.code[offsets]
+
+
+def _tables(rom: Rom, game: Game) -> Iterator[Table]:
+    """What the plugin declares wins over what was measured."""
+    measured = {table.name: table for table in discover_tables(rom) if not table.across}
+    matrices = {table.address for table in discover_tables(rom) if table.across}
+    ladders = {jumps.table for jumps in rom.survey.jump_tables if jumps.format == "branch_ladder"}
+    declared = {table.name: table for table in game.tables}
+    for name in {**declared, **measured}:
+        seen = measured.get(name)
+        shape = declared.get(name) or measured[name].declared()
+        count = shape.count or (seen.count if seen else None)
+        room = seen.room if seen else min(rows_of_room(game, shape) or IDS, IDS // game.id_step)
+        room = min(room, (rom.program.range.end - shape.address) // shape.stride)
+        yield Table(
+            name,
+            shape.address,
+            shape.stride,
+            shape.row_size,
+            "ladder" if shape.address in ladders else shape.kind,
+            "opcode" if shape.address in ladders else shape.view,
+            count,
+            max(room, known_rows(game, shape) if count else 1),
+            shape.address,
+            seen.first_row if seen else 0,
+            _lookups(seen) if seen else (),
+            matrix=shape.address in matrices,
+        )
+
+
+def _lookups(table: DiscoveredTable) -> tuple[Lookup, ...]:
+    return tuple(dict.fromkeys(Lookup(reader.id_read, reader.rows) for reader in table.readers))
+
+
+def _in_arrays(tables: list[Table]) -> Iterator[Table]:
+    """Columns of the same rows can only move together."""
+    starts: dict[tuple[int, str], int] = {}
+    for table in sorted(tables, key=lambda table: table.address):
+        key = table.stride, table.view
+        if key not in starts or table.address + table.size > starts[key] + table.stride:
+            starts[key] = table.address
+        yield attrs.evolve(table, start=starts[key])
+
+
+def _with_contents(table: Table, stored: References) -> Table:
+    span = Range(table.address, table.row((table.count or table.room) - 1).end)
+    refs = stored.where(np.arange(*stored.operand.searchsorted((span.start, span.end))))
+    refs = refs.where((refs.operand - table.address) % table.stride < table.size)
+    whole, sure = refs.form == Form.LONG, refs.rule < Rule.POINTER_LIKE
+    obscure = None
+    if odd := refs.operand[~whole & (refs.kind != Kind.ANCHOR)].tolist():
+        obscure = f"it holds an offset or a short address at {hex_address(odd[0])}"
+    doubtful = refs.operand[whole & ~sure].tolist() if table.kind == "record" else []
+    pointers = sorted(set(refs.operand[whole & sure].tolist()))
+    return attrs.evolve(
+        table, pointers=tuple(pointers), lookalikes=tuple(doubtful), obscure=obscure
+    )
+
+
+def _holds_ids(
+    code: Code, found: Discovery, table: Table, readers: tuple[Reader, ...]
+) -> Literal["yes", "maybe", "no"]:
+    """Its values are ids if one is stored in the id field, or compared with it."""
+    rows = [id // found.field.step for id in found.cast]
+    rows = [row for row in rows if table.first_row <= row < (table.count or table.room)]
+    if table.kind != "value" or table.size > 2 or not rows:
+        return "no"
+    values = [code.program.number(table.row(row).start, table.size, table.view) for row in rows]
+    if 2 * sum(value in found.cast for value in values) <= len(values):
+        return "no"
+    field = found.field
+    ends = {base + field.offset + field.size for base in (0, *found.structs)}
+
+    def is_id(address: int, slot: int) -> bool:
+        instruction = code.follower.graph.at(address)
+        if slot >= len(instruction.operands):
+            return False
+        operand, variable = (
+            instruction.operands[slot],
+            code.follower.accesses.variable(address, slot),
+        )
+        named = variable is not None or operand.mode is Mode.DISP
+        return named and (variable or operand.value) + instruction.size in ends
+
+    for address in {reader.address for reader in readers}:
+        touch = Touch(address, 0, table.size, Access.READ)
+        notes = code.follower.follow(touch, Number(Curve.identity()), doubtful=True)
+        if any(is_id(at, 1) for at, _ in notes.copies):
+            return "yes"
+        if any(is_id(at, 1 - slot) for at, slot in notes.compared):
+            return "yes"
+    varied = 2 * len(set(values)) > len(values) > 2 and set(values) <= set(found.cast)
+    return "maybe" if varied else "no"
+
+
+def _check(code: Code, use: IdUse) -> Check:
+    instruction = code.at(use.address)
+    assert instruction
+    holder = None
+    if use.constant is not None and use.kind in ("mask", "bit_set"):
+        # A bit set is the second operand. A mask is whichever is not the id.
+        for operand in instruction.operands[use.kind == "bit_set" :]:
+            if operand.mode is Mode.IMMEDIATE or (operand.mode > Mode.AN and use.kind == "bit_set"):
+                holder = use.address
+            elif operand.mode is Mode.DN:
+                first, *more = code.follower.origins.of(use.address, operand.register)
+                holder = first.at if first.kind == "constant" and not more else None
+            if holder is not None:
+                break
+    return Check(use, code.spot(use.address), None if holder is None else code.spot(holder))

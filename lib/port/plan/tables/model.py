@@ -1,0 +1,135 @@
+"""What is known of two games' ids before any config is read. Plain records, fit for a cache."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+import attrs
+
+from port.core.address import Address, FighterId
+from port.core.ranges import Range
+from port.games.records import RowKind
+from port.measure.discovery.model import IdUse, IndirectTable
+from port.rom.image import View
+
+Kind = RowKind | Literal["ladder"]  # a ladder's rows are branches
+LINKS = ("code_pointer", "data_pointer", "code_offset", "data_offset", "ladder")
+RELATIVE = ("code_offset", "data_offset", "ladder")
+
+
+@attrs.frozen(order=True)
+class Spot:
+    """An instruction that may have to be replaced by a longer one."""
+
+    address: Address
+    # It and its neighbours, as far as nothing enters among them: a jump may take their place.
+    run: tuple[Address, ...]
+
+    def shifted(self, by: int) -> "Spot":
+        return Spot(self.address + by, tuple(at + by for at in self.run))
+
+
+@attrs.frozen
+class Routes:
+    """All that has to change if a table moves."""
+
+    holders: tuple[Spot, ...] = ()  # hold its address, for it alone
+    sharers: tuple[Spot, ...] = ()  # index it from a base that serves other things too
+    adders: tuple[Spot, ...] = ()  # turn one of its data offsets into an address
+    pointers: tuple[tuple[Address, ...], ...] = ()  # stored; for the data, then the opcode view
+    left: tuple[Address, ...] = ()  # may name it too, and are not redirected
+    stuck: str | None = None  # why it cannot move
+
+
+@attrs.frozen
+class Lookup:
+    """The row that each id gets from one read of the id. None if a test keeps it away."""
+
+    id_read: Address
+    rows: tuple[int | None, ...] = attrs.field(repr=False)
+
+
+@attrs.frozen
+class Table:
+    name: str
+    address: Address  # of the row for id 0
+    stride: int
+    size: int
+    kind: Kind
+    view: View
+    count: int | None
+    room: int  # the count is at most this
+    start: Address  # of the array whose rows it shares with other tables
+    first_row: int = 0
+    lookups: tuple[Lookup, ...] = ()  # none if it is only declared
+    routes: Routes = Routes()
+    holds_ids: Literal["yes", "maybe", "no"] = "no"
+    pointers: tuple[Address, ...] = ()  # inside its values or records
+    lookalikes: tuple[Address, ...] = ()  # inside its records; they may be pointers
+    obscure: str | None = None  # why a row of it cannot be taken to another game
+    matrix: bool = False  # a second id picks the column
+
+    def row(self, index: int) -> Range:
+        at = self.address + index * self.stride
+        return Range(at, at + self.size)
+
+
+@attrs.frozen
+class Check:
+    """A mask, test, bit set or store of the id."""
+
+    use: IdUse
+    spot: Spot
+    holder: Spot | None  # the instruction that holds its constant, if only one does
+
+
+@attrs.frozen
+class Ids:
+    """Where one game depends on the id."""
+
+    tables: tuple[Table, ...]
+    checks: tuple[Check, ...]
+    indirect: tuple[IndirectTable, ...]
+    lost: tuple[IdUse, ...]
+    possible: tuple[Address, ...]  # tables that something speaks against
+    size: int  # of the id field
+
+
+@attrs.frozen
+class TypeNumber:
+    """A number in the fighter's code that selects an entry of one of the engine's jump tables."""
+
+    donor: Address  # the table
+    number: int
+    handler: Address
+    twin: Address | None  # the handler's, in the host
+    host: Address | None  # the table's twin
+    operands: tuple[Range, ...]  # where the fighter's code holds the number
+    unwritable: tuple[Address, ...]  # instructions that hold it in another way
+    certain: bool  # storing the number amounts to calling the handler
+
+
+@attrs.frozen
+class TypeTable:
+    table: Table
+    numbers: tuple[int | None, ...]  # for each entry, also past the end: the number that picks it
+    handlers: tuple[Address, ...]
+    guarded: bool  # a test or mask keeps higher numbers away
+
+
+@attrs.frozen
+class Roster:
+    table: Table  # its last row is the terminator
+    ids: tuple[FighterId, ...]
+
+
+@attrs.frozen
+class Study:
+    host: Ids
+    donor: Ids
+    pairs: Mapping[str, str]  # the donor's table for each of the host's that has one
+    rivals: Mapping[str, str]  # a candidate, where that is not settled
+    unplaced: tuple[str, ...]  # tables of the donor's engine that the host lacks
+    twins: Mapping[Address, Address]  # the donor's check for each of the host's that has one
+    types: tuple[TypeNumber, ...]
+    type_tables: tuple[TypeTable, ...]  # the host's
+    roster: Roster | None  # at the host's label `roster`

@@ -1,0 +1,262 @@
+"""Put rows in a table: where it is, in free space after it, or in a copy elsewhere."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import attrs
+
+from port.core.address import BUS_MASK, hex_address
+from port.core.ranges import Range, without
+from port.core.result import Finding
+from port.core.words import some
+from port.m68k.decode import decode
+from port.m68k.forms import Access, Flow, Mode
+from port.measure.rebase.widen import jump
+from port.plan.draft import Draft
+from port.plan.model import Blocked, Source
+from port.plan.tables import opcodes
+from port.plan.tables.model import RELATIVE, Spot, Table
+from port.plan.tables.opcodes import JUMP_SIZE
+from port.plan.tables.rewrite import Gate, Rewriter, around, origin, room_near
+from port.plan.tables.routes import shifted_register
+from port.rom.image import View
+
+_GATES = 5  # before each copy of a table, so that every one of them reaches it
+_VIEWS: tuple[View, ...] = ("data", "opcode")
+
+
+@attrs.frozen
+class Cell:
+    """What one table is to hold in one row: these bytes, or a way to `target`."""
+
+    data: bytes = b""
+    source: Source | None = None
+    target: int | None = None
+
+
+Cells = Mapping[Table, Mapping[int, Cell]]
+
+
+def target_of(table: Table, row: int, data: bytes) -> int | None:
+    """Where a row of a table of links leads. None if it is null."""
+    at = table.row(row).start
+    if table.kind == "ladder":
+        first = decode(data, at, at)
+        direct = (Mode.BRANCH8, Mode.BRANCH16, Mode.SHORT, Mode.LONG, Mode.PC_DISP)
+        leaves = first and first.flow is Flow.JUMP and first.operands[0].mode in direct
+        return first.operands[0].value if first and leaves else at
+    if table.kind in RELATIVE and any(data):
+        return (table.address + int.from_bytes(data, signed=True)) & BUS_MASK
+    return int.from_bytes(data) & BUS_MASK or None
+
+
+class Array:
+    """The tables that share their rows, and the cells that are to be put in them."""
+
+    def __init__(self, draft: Draft, code: Rewriter, cells: Cells, known: int, remedy: str) -> None:
+        """`known` rows are there if no count says otherwise. `remedy` gets round a stuck table."""
+        self._draft, self._code, self._cells, self._remedy = draft, code, cells, remedy
+        self._first = first = min(cells, key=lambda table: table.address)
+        self._purpose = f"tables.{first.name}"
+        counts = [table.count for table in cells if table.count]
+        self._counted = bool(counts)
+        self._has = min(counts, default=known)
+        self._kept = max(counts, default=first.room)  # a copy has all that may be there
+        self._lowest = min(table.first_row for table in cells)
+        self._needs = max((row + 1 for rows in cells.values() for row in rows), default=0)
+
+    def settle(self, *, old_too: bool = True) -> None:
+        """With `old_too`, a table that moves also gets the rows that it has room for where it was."""
+        if not self._needs:
+            return
+        grows = self._needs > self._has
+        if (grows and not self._is_followed_by_room()) or not self._reaches():
+            self._move(old_too)
+            return
+        if grows:
+            tail = self._rows(self._has, self._needs)
+            self._draft.allocate(self._purpose, tail.size, align=1, at=tail.start)
+            self._fill(0, self._has)
+        for table, rows in self._cells.items():
+            for row, cell in rows.items():
+                self._put(table, row, 0, self._near(table, row, cell))
+
+    def _rows(self, first: int, end: int) -> Range:
+        start, stride = self._first.start, self._first.stride
+        return Range(start + first * stride, start + end * stride)
+
+    def _is_followed_by_room(self) -> bool:
+        free = self._draft.free(code=self._first.view == "opcode")
+        sure = self._counted and self._kept == self._has
+        return sure and not without([self._rows(self._has, self._needs)], free)
+
+    def _reaches(self) -> bool:
+        """Can each offset reach its target from here, or else a jump to it?"""
+        for table, rows in self._cells.items():
+            far = [r for r, cell in rows.items() if _link(table, r, 0, cell.target or 0) is None]
+            far = [row for row in far if rows[row].target is not None]
+            if far and (table.kind == "data_offset" or (table.kind, table.size) == ("ladder", 2)):
+                return False
+            spare = JUMP_SIZE * len(far) + self._rows(0, max(self._needs - self._has, 0)).size
+            if far and not room_near(self._draft, spare, _reach(table, self._needs)):
+                return False
+        return True
+
+    def _near(self, table: Table, row: int, cell: Cell) -> Cell:
+        if cell.target is None or _link(table, row, 0, cell.target) is not None:
+            return cell
+        purpose, within = f"tables.{table.name}.jump{row}", _reach(table, self._needs)
+        at = self._draft.allocate(purpose, JUMP_SIZE, code=True, within=within)
+        self._draft.write(purpose, at, jump(cell.target), "opcode")
+        return Cell(target=at)
+
+    def _put(self, table: Table, row: int, shift: int, cell: Cell) -> None:
+        data = cell.data if cell.target is None else _link(table, row, shift, cell.target)
+        if data is None:
+            raise self._stuck(f"row {row} cannot reach a jump to {hex_address(cell.target or 0)}")
+        at = table.row(row).start + shift
+        # Where nothing is encrypted, two tables can be the same bytes read in two ways.
+        if self._draft.read(at, len(data), table.view) != data:
+            self._draft.patch(self._purpose, at, data, table.view, source=cell.source)
+
+    def _copy(self, span: Range, to: int, purpose: str) -> None:
+        view = self._first.view
+        data = self._draft.read(span.start, span.size, view)
+        self._draft.write(purpose, to, data, view, source=origin(self._draft, span.start, view))
+
+    def _fill(self, shift: int, first: int, purpose: str | None = None) -> None:
+        """New rows start as the first one, which is better than padding for an id that nobody has."""
+        model = self._rows(self._lowest, self._lowest + 1)
+        for row in range(first, self._needs):
+            self._copy(model, self._rows(row, row).start + shift, purpose or self._purpose)
+
+    def _move(self, old_too: bool) -> None:
+        routes = [table.routes for table in self._cells]
+        if why := next((each.stuck for each in routes if each.stuck), None):
+            raise self._stuck(why)
+        holders = _once(spot for each in routes for spot in each.holders)
+        gated = [spot for spot in holders if self._operand(spot)[0] is Mode.PC_INDEX]
+        shifts = [
+            self._place(
+                f"{self._purpose}.copy{start // _GATES or ''}", gated[start : start + _GATES]
+            )
+            for start in range(0, len(gated) or 1, _GATES)
+        ]
+        self._redirect([spot for spot in holders if spot not in gated], shifts[0])
+        # What reads one fighter's row by its address still reads the old table.
+        for table, rows in self._cells.items():
+            for row, cell in rows.items():
+                if old_too and row < self._has and table.kind not in RELATIVE:
+                    self._put(table, row, 0, cell)
+            self._draft.label(table.name, table.address + shifts[0])
+        moved = f"It moves from {hex_address(self._first.address)} to "
+        moved += f"{hex_address(self._first.address + shifts[0])}, and its readers follow."
+        self._draft.report(Finding("table_moved", "note", self._purpose, moved, ""))
+        if left := sorted({at for each in routes for at in each.left}):
+            message = f"{some(list(map(hex_address, left)), 6)} may name the table too, and stay."
+            remedy = "Read each. If a newcomer's id gets there, patch it."
+            self._draft.report(
+                Finding("table_named_elsewhere", "review", self._purpose, message, remedy)
+            )
+
+    def _place(self, purpose: str, gated: Sequence[Spot]) -> int:
+        """One copy: its gates, its rows, then what its offsets lead to. Returns how far it moved."""
+        draft, old = self._draft, self._rows(self._lowest, self._kept)
+        links = {table: self._links(table) for table in self._cells if table.kind in RELATIVE}
+        hops = dict.fromkeys(
+            (table.kind == "data_offset", cell.target)
+            for table, rows in links.items()
+            for cell in rows.values()
+            if cell.target is not None
+        )
+        gates = sum(map(self._code.gate_size, gated))
+        rows = old.start % 2 + self._rows(self._lowest, max(self._kept, self._needs)).size
+        rows += rows % 2
+        code = bool(gates or hops) or self._first.view == "opcode"
+        at = draft.allocate(purpose, gates + rows + JUMP_SIZE * len(hops), code=code)
+        shift = at + gates + old.start % 2 - old.start
+        for spot in gated:
+            self._code.change(spot).gate = Gate(purpose, at, self._operand(spot)[1] + shift)
+            at += self._code.gate_size(spot)
+        self._copy(old, old.start + shift, purpose)
+        self._fill(shift, self._kept, purpose)
+        places = {hop: at + rows + JUMP_SIZE * number for number, hop in enumerate(hops)}
+        for (is_data, target), place in places.items():
+            hop = opcodes.long(target) if is_data else jump(target)
+            draft.write(purpose, place, hop, "data" if is_data else "opcode")
+        for table, cells in self._cells.items():
+            for row, cell in links.get(table, cells).items():
+                if table in links and cell.target is not None:
+                    cell = Cell(target=places[table.kind == "data_offset", cell.target])
+                self._put(table, row, shift, cell)
+        return shift
+
+    def _links(self, table: Table) -> dict[int, Cell]:
+        """Every row of a table whose rows depend on where it lies."""
+        found = {}
+        for row in range(table.first_row, max(self._kept, self._needs)):
+            old = row if row < self._kept else table.first_row
+            at = table.row(old).start
+            target = target_of(table, old, self._draft.read(at, table.size, table.view))
+            found[row] = Cell(bytes(table.size), target=at if table.kind == "ladder" else target)
+        return found | dict(self._cells[table])
+
+    def _operand(self, holder: Spot) -> tuple[Mode, int]:
+        operand = opcodes.address_operand(self._code.at(holder.address)[0])
+        if operand is None:
+            raise self._stuck(f"its reader at {hex_address(holder.address)} has been rewritten")
+        return operand.mode, operand.value
+
+    def _redirect(self, holders: Iterable[Spot], shift: int) -> None:
+        routes = [table.routes for table in self._cells]
+        for spot in holders:
+            target = (self._operand(spot)[1] + shift) & BUS_MASK
+            self._code.change(spot).code = opcodes.naming(*self._code.at(spot.address), target)
+        for spot in _once(spot for each in routes for spot in each.sharers):
+            reader, change = self._code.at(spot.address)[0], self._code.change(spot)
+            if (register := shifted_register(reader)) is None:
+                raise self._stuck(f"its reader at {hex_address(spot.address)} has been rewritten")
+            change.before, last = opcodes.add_to(register, shift), reader.operands[-1]
+            if (last.mode, last.register) != (Mode.AN, register) or last.access is Access.READ:
+                change.after = opcodes.add_to(register, -shift)
+        # The offsets of a moved table lead to the addresses of their data.
+        for spot in _once(spot for each in routes for spot in each.adders):
+            register = self._code.at(spot.address)[0].operands[1].register
+            self._code.change(spot).after = opcodes.load_through(register)
+        stored = {
+            (at, view)
+            for each in routes
+            for view, places in zip(_VIEWS, each.pointers, strict=False)
+            for at in places
+        }
+        for at, view in sorted(stored):
+            pointer = int.from_bytes(self._draft.read(at, 4, view)) + shift
+            self._draft.patch(self._purpose, at, opcodes.long(pointer), view)
+
+    def _stuck(self, why: str) -> Blocked:
+        message = f"The table at {hex_address(self._first.address)} has to move, but {why}."
+        return Blocked("table_stuck", self._purpose, message, self._remedy)
+
+
+def _once(spots: Iterable[Spot]) -> list[Spot]:
+    return sorted(set(spots))
+
+
+def _reach(table: Table, rows: int) -> Range:
+    """What every row can reach."""
+    return Range(around(table.row(rows).end).start, around(table.address).end)
+
+
+def _link(table: Table, row: int, shift: int, target: int) -> bytes | None:
+    """The row that leads to `target` once the table has moved by `shift`, if one can."""
+    if table.kind == "ladder":
+        distance = target - (table.row(row).start + shift + 2)
+        if table.size >= JUMP_SIZE:
+            return jump(target)
+        if table.size >= 4:
+            return opcodes.words(0x6000, distance) if opcodes.reaches(distance) else None
+        short = opcodes.reaches(distance, 1)
+        return opcodes.words(0x6000 | distance & 0xFF if distance else 0x4E71) if short else None
+    if table.kind in RELATIVE:
+        distance = target - table.address - shift
+        return opcodes.words(distance) if opcodes.reaches(distance) else None
+    return opcodes.long(target)

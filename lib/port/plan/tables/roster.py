@@ -1,0 +1,89 @@
+"""The list of ids that the host offers: bytes or words, ended by a negative one."""
+
+import attrs
+
+from port.core.address import hex_address
+from port.core.result import Gap
+from port.measure.discovery.model import IDS
+from port.measure.rom import Rom
+from port.plan.fighter.newcomer import Newcomer
+from port.plan.model import Blocked
+from port.plan.tables.context import Context, add_line
+from port.plan.tables.model import Roster, Table
+from port.plan.tables.place import Array, Cell
+from port.plan.tables.routes import code_of
+from port.rom.image import View
+
+ROSTER = "roster"
+_LEFT_OUT = f"{ROSTER} = false"
+
+
+def read_roster(host: Rom, address: int, size: int) -> Roster | None:
+    """None if no such list starts at `address`."""
+    assert host.game
+    program, survey = host.program, host.survey
+    if not program.holds(address):
+        return None
+    view: View = "opcode" if survey.decrypted[address - program.base] else "data"
+    for width in (size, 3 - size):
+        ids: list[int] = []
+        while len(ids) < IDS and program.holds(at := address + len(ids) * width, width):
+            if (id := program.number(at, width, view, signed=True)) < 0 or id >= IDS:
+                break
+            ids.append(id)
+        else:
+            continue
+        # Words read as bytes would be half zeros.
+        named = {id for id in ids if id in host.game.fighters}
+        if id < 0 and 2 * len(named) > len(ids) + (width == 1 and not any(ids[::2])):
+            name = ROSTER if host.labels.get(ROSTER) == address else f"{ROSTER}_{address:06x}"
+            rows = len(ids) + 1
+            table = Table(name, address, width, width, "value", view, rows, rows, address)
+            return Roster(attrs.evolve(table, routes=code_of(host).routes(table)), tuple(ids))
+    return None
+
+
+def enlist(context: Context) -> None:
+    draft = context.draft
+    lists: dict[int, list[Newcomer]] = {}
+    for newcomer in context.newcomers:
+        given = newcomer.entry.roster
+        if given is False or newcomer.replaces:
+            continue
+        if given is True and ROSTER not in draft.host.labels:
+            why = "No list is named. " + add_line(newcomer, f'{ROSTER} = "ADDRESS"', _LEFT_OUT)
+            draft.gaps.append(Gap(f"whether {newcomer.name} can be picked", why))
+            continue
+        with draft.step(f"{newcomer.key}.{ROSTER}"):
+            address = draft.address(ROSTER if given is True else given)
+            lists.setdefault(address, []).append(newcomer)
+    for address, newcomers in lists.items():
+        with draft.step(f"{newcomers[0].key}.{ROSTER}"):
+            _append(context, address, newcomers)
+
+
+def _append(context: Context, address: int, newcomers: list[Newcomer]) -> None:
+    draft, first, study = context.draft, newcomers[0], context.any_study
+    roster = study.roster
+    if roster is None or roster.table.address != address:
+        roster = read_roster(draft.host, address, study.host.size)
+    if roster is None:
+        raise Blocked(
+            "roster_not_a_list",
+            f"{first.key}.{ROSTER}",
+            f"{hex_address(address)} starts no list of ids that a negative number ends.",
+            add_line(first, f'{ROSTER} = "ADDRESS"', _LEFT_OUT),
+        )
+    table, end = roster.table, len(roster.ids)
+    terminator = draft.read(table.row(end).start, table.size, table.view)
+    if terminator != draft.host.program.read(table.row(end).start, table.size, table.view):
+        message = "A merged hack has already lengthened the list."
+        raise Blocked(
+            "roster_changed", f"{first.key}.{ROSTER}", message, add_line(first, _LEFT_OUT)
+        )
+    if new := [
+        each.host_id.to_bytes(table.size) for each in newcomers if each.host_id not in roster.ids
+    ]:
+        cells = {end + n: Cell(data) for n, data in enumerate([*new, terminator])}
+        remedy = add_line(first, _LEFT_OUT)
+        Array(draft, context.code, {table: cells}, 0, remedy).settle(old_too=False)

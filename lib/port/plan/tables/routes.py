@@ -1,0 +1,222 @@
+"""Which instructions lead to a table, and how each can be led to a copy of it."""
+
+import functools
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+import numpy as np
+
+from port.core.address import hex_address
+from port.core.ranges import Range
+from port.m68k.decode import SP, Instruction, decode
+from port.m68k.forms import Access, Flow, Mode
+from port.measure.discovery.flow import Follower
+from port.measure.discovery.graph import Graph
+from port.measure.discovery.model import Reader
+from port.measure.rom import Rom
+from port.measure.survey.model import Form, Kind, Seen
+from port.measure.survey.rules import Rule
+from port.plan.tables.model import RELATIVE, Routes, Spot, Table
+from port.plan.tables.opcodes import address_operand, slot_of
+
+_AROUND = 3  # instructions on each side, which make at least six bytes
+_AHEAD = 16
+_NAMING = (Kind.TABLE, Kind.ADDRESS, Kind.IMMEDIATE_ADDRESS, Kind.ANCHOR, Kind.POINTER)
+
+
+class Code:
+    """A surveyed program, read instruction by instruction."""
+
+    def __init__(self, rom: Rom) -> None:
+        self.survey, self.program = rom.survey, rom.program
+        refs = self.survey.references
+        self._entries = np.union1d(refs.target, self.survey.functions)
+        naming = refs.where(np.isin(refs.kind, _NAMING))
+        self._naming = naming.where(np.argsort(naming.target, kind="stable"))
+
+    @functools.cached_property
+    def follower(self) -> Follower:
+        return Follower(Graph(self.survey))
+
+    def at(self, address: int) -> Instruction | None:
+        starts = self.survey.starts
+        index = int(starts.searchsorted(address))
+        known = index < len(starts) and starts.item(index) == address
+        return decode(self.program.opcodes, address, self.program.base) if known else None
+
+    def ahead(self, address: int) -> Iterator[Instruction]:
+        """What follows the instruction at `address`, if no branch is taken."""
+        last = self.at(address)
+        for _ in range(_AHEAD):
+            if last is None or last.flow > Flow.BRANCH:
+                return
+            if last := self.at(last.address + last.length):
+                yield last
+
+    def spot(self, address: int) -> Spot:
+        starts = self.survey.starts
+        first = last = middle = int(starts.searchsorted(address))
+        while middle - first < _AROUND and self._only_run_into(first):
+            first -= 1
+        while last - middle < _AROUND and self._only_run_into(last + 1):
+            last += 1
+        return Spot(address, tuple(starts[first : last + 1].tolist()))
+
+    def _only_run_into(self, index: int) -> bool:
+        starts, entries = self.survey.starts, self._entries
+        if not 0 < index < len(starts):
+            return False
+        address, before = starts.item(index), self.at(starts.item(index - 1))
+        entered = address in entries[entries.searchsorted(address) :][:1]
+        if entered or before is None:
+            return False
+        return before.flow <= Flow.BRANCH and before.address + before.length == address
+
+    def routes(
+        self,
+        table: Table,
+        readers: Sequence[Reader] = (),
+        users: Mapping[int, Collection[int]] | None = None,
+    ) -> Routes:
+        """`users` gives, for each instruction, the starts of all arrays that it names or reads."""
+        span = Range(table.start, table.start + (table.count or table.room) * table.stride)
+        sites = {reader.address for reader in readers}
+
+        def alone(at: int) -> bool:
+            return not set((users or {}).get(at, ())) - {table.start}
+
+        def sole(at: int) -> bool:
+            return alone(at) and self._names_only(at, span, sites)
+
+        holders, sharers, adders, stuck = set[int](), set[int](), set[int](), []
+        for reader in readers:
+            own = [at for at in reader.names_table if sole(at)]
+            if len(own) == len(reader.names_table):
+                holders.update(own)
+            elif not own and alone(reader.address) and self._can_shift(reader.address, table):
+                sharers.add(reader.address)
+            else:
+                stuck.append(f"its reader at {hex_address(reader.address)} reads other things too")
+            if table.kind == "data_offset":
+                adders.update(found := self._adders(reader.address))
+                bases = {at for adder in found for at in self._bases(adder)}
+                holders |= bases
+                if not (found and all(map(sole, bases))):
+                    stuck.append(
+                        f"the offset read at {hex_address(reader.address)} is not followed"
+                    )
+        known = holders | {at for reader in readers for at in reader.names_table}
+        others, pointers, left = self._others(table, known)
+        # A reader that is not understood would take the copy's offsets for the old ones.
+        holders.update(at for at in others if sole(at) and table.kind != "data_offset")
+        left += [at for at in others if at not in holders and alone(at)]
+        if table.kind == "data_offset":
+            pointers, left = ((), ()), [*left, *pointers[0], *pointers[1]]
+        if table.kind == "code_offset" and not holders.issuperset(others):
+            stuck.append("what its offsets count from serves other things too")
+        if not (holders or sharers or any(pointers)):
+            stuck.append("no instruction is known to name it")
+        if stuck:
+            return Routes(self._spots(holders - {-1}), self._spots(sharers), stuck=stuck[0])
+        spots = self._spots(holders), self._spots(sharers), self._spots(adders)
+        return Routes(*spots, pointers, tuple(sorted(left)))
+
+    def _spots(self, addresses: set[int]) -> tuple[Spot, ...]:
+        return tuple(map(self.spot, sorted(addresses)))
+
+    def _others(
+        self, table: Table, known: set[int]
+    ) -> tuple[list[int], tuple[tuple[int, ...], ...], list[int]]:
+        """Other instructions that name the first row; sure pointers to it, by view; doubtful ones."""
+        row = table.row(table.first_row)
+        low, high = self._naming.target.searchsorted((row.start, row.end))
+        refs = self._naming.where(np.arange(low, high))
+        stored = refs.kind == Kind.POINTER
+        # An instruction that only takes an address from elsewhere does not hold it.
+        held = ~stored & (refs.form != Form.IMPLIED)
+        sure = stored & (refs.form == Form.LONG) & (refs.rule < Rule.POINTER_LIKE)
+        pointers = tuple(
+            tuple(sorted(set(refs.operand[sure & (refs.operand_view == view)].tolist())))
+            for view in Seen
+        )
+        others = sorted(set(refs.source[held].tolist()) - known)
+        return others, pointers, refs.operand[stored & ~sure].tolist()
+
+    def _names_only(self, address: int, span: Range, readers: Collection[int]) -> bool:
+        """Does it hold an address that can be changed, and is nothing else read from there?"""
+        instruction = self.at(address)
+        if instruction is None or (operand := address_operand(instruction)) is None:
+            return False
+        to = instruction.operands[-1]
+        if to.mode is not Mode.AN or instruction.name not in ("lea", "movea"):
+            return instruction.name[:3] != "cmp" or operand.mode is Mode.PC_INDEX
+        if operand.mode is Mode.PC_INDEX:
+            return True
+        for later in self.ahead(address):
+            for used in (o for o in later.operands if o.register == to.register):
+                if used.mode is Mode.AN and (
+                    later.name == "cmpa" or used.access is not Access.READ
+                ):
+                    return later.name != "cmpa"
+                through = used.mode in (Mode.INDIRECT, Mode.DISP, Mode.INDEX)
+                outside = through and operand.value + used.value not in span
+                if used.mode is Mode.PREDEC or (outside and later.address not in readers):
+                    return False
+        return True
+
+    def _can_shift(self, address: int, table: Table) -> bool:
+        reader = self.at(address)
+        return bool(reader and table.kind not in RELATIVE and shifted_register(reader))
+
+    def _adders(self, address: int) -> list[int]:
+        """Where the offset that is read at `address` becomes an address. Empty if it is unclear."""
+        reader = self.at(address)
+        if reader and reader.name == "adda" and reader.operands[0].mode is Mode.DN:
+            reader = next(self.ahead(address), None)  # the row's address comes first
+            if not reader or reader.operands[0].mode is not Mode.INDIRECT:
+                return []
+        if reader and reader.name == "adda":
+            return [reader.address]
+        if not reader or reader.name != "move" or reader.operands[1].mode is not Mode.DN:
+            return []
+        register, found = reader.operands[1].register, list[int]()
+        for later in self.ahead(reader.address):
+            direct = [o for o in later.operands if o.mode is Mode.DN and o.register == register]
+            indexes = any(o.index_size and o.index_register == register for o in later.operands)
+            if (later.name, bool(direct), indexes) in (("adda", True, False), ("lea", False, True)):
+                found.append(later.address)
+            elif indexes or (later.flow is Flow.BRANCH and later.name != "beq" and not found):
+                return []
+            elif direct and later.name not in ("tst", "ext"):
+                return found if direct[0].access is Access.WRITE else []
+        return found
+
+    def _bases(self, adder: int) -> list[int]:
+        """The instructions that hold what the offset is added to."""
+        instruction = self.at(adder)
+        assert instruction
+        base = instruction.operands[instruction.name == "adda"]
+        if base.mode is Mode.PC_INDEX:
+            return [adder]
+        origins = self.follower.origins.of(adder, base.register)
+        return [origin.at if origin.kind == "constant" else -1 for origin in origins]
+
+
+def shifted_register(reader: Instruction) -> int | None:
+    """The address register that decides which table `reader` indexes, and nothing else."""
+    if reader.name == "adda" and reader.operands[0].mode is Mode.DN:
+        return reader.operands[1].register
+    slot = slot_of(reader, Mode.INDEX)
+    if slot is None or reader.flow is not Flow.NEXT or reader.name == "movem":
+        return None
+    base = reader.operands[slot]
+    others = [o for n, o in enumerate(reader.operands) if n != slot and o.mode <= Mode.INDEX]
+    clash = any(
+        (o.register == base.register and (o.mode, o.access) != (Mode.AN, Access.WRITE))
+        or (o.index_size and o.index_register == base.register)
+        for o in (*others, base._replace(register=-1))
+    )
+    return None if clash or base.register == SP else base.register
+
+
+def code_of(rom: Rom) -> Code:
+    return rom.once("table_routes", lambda: Code(rom))

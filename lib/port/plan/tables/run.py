@@ -1,0 +1,194 @@
+"""The table step: teach the host every newcomer's id. It reads only studies and program bytes."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+import attrs
+
+from port.core.address import hex_address
+from port.core.errors import ArgumentError
+from port.core.result import Gap
+from port.core.words import counted, some
+from port.measure.discovery.model import IDS
+from port.plan.draft import Draft
+from port.plan.fighter.newcomer import Newcomer
+from port.plan.model import Blocked
+from port.plan.tables.carried import Carried, moved_routes
+from port.plan.tables.checks import IN_DONOR, Checks, by_address
+from port.plan.tables.context import Context, add_line, name_of
+from port.plan.tables.model import Routes, Study, Table
+from port.plan.tables.place import Array, Cell
+from port.plan.tables.renumber import Types, given_types
+from port.plan.tables.rewrite import Rewriter
+from port.plan.tables.roster import enlist
+from port.plan.tables.rows import Filler, row_read, rows_needed
+from port.plan.tables.study import study_tables
+
+
+def plan_tables(
+    draft: Draft,
+    newcomers: Sequence[Newcomer],
+    studies: Mapping[str, Study] | None = None,
+    given: Mapping[str, Mapping[str, bytes]] | None = None,
+) -> None:
+    """Once, for all newcomers, after their code and data have been written.
+
+    `studies` and `given` go by a newcomer's name. A study that is missing is made here. `given`
+    holds whole rows that another step has decided, by the name of the host's table.
+    """
+    known = dict(studies or {})
+    for each in newcomers:
+        if each.name not in known:
+            known[each.name] = study_tables(each.donor, each.donor_id, draft.host)
+    context = Context(draft, Rewriter(draft), newcomers, known, given or {})
+    context = attrs.evolve(context, newcomers=[n for n in newcomers if _is_sound(context, n)])
+    if not context.newcomers:
+        return
+    checks = Checks(context)
+    checks.settle()
+    _host_tables(context, checks)
+    for newcomer in context.newcomers:
+        with draft.step(newcomer.key):
+            Carried(context, newcomer).settle()
+    Types(context).settle()
+    enlist(context)
+    context.code.finish()
+    _coverage(context)
+
+
+def _is_sound(context: Context, newcomer: Newcomer) -> bool:
+    """Report each key that names nothing. False if no more can be planned for the newcomer."""
+    with context.draft.step(newcomer.key):
+        if max(newcomer.host_id, newcomer.donor_id, *context.game.fighters) >= IDS:
+            raise ArgumentError(f"ids from {IDS:#x} up are not followed", "Give a lower one.")
+        if newcomer.donor.game and newcomer.donor.game.id_step != context.game.id_step:
+            raise ArgumentError("the two games' ids are not equally far apart", "Check id_step.")
+        context.like(newcomer)
+        context.counts_as(newcomer)
+        for key, what in _strays(context, newcomer):
+            message = f"No {what} is known there."
+            remedy = "Drop the line. `portkernel discover` lists the tables and uses of the id."
+            context.report("key_names_nothing", "blocker", f"{newcomer.key}.{key}", message, remedy)
+        return True
+    return False
+
+
+def _strays(context: Context, newcomer: Newcomer) -> Iterator[tuple[str, str]]:
+    study, entry = context.studies[newcomer.name], newcomer.entry
+    tables = {table.name for table in study.host.tables}
+    skips = {f"{IN_DONOR}{table.name}" for table in study.donor.tables}
+    for name, row in entry.rows.items():
+        if name not in tables and not (name in skips and row.skip):
+            yield f"rows.{name}", "id table"
+    for ids, own in ((study.host, None), (study.donor, newcomer)):
+        masks = {check.use.address for check in ids.checks if check.use.kind == "mask"}
+        tests = {check.use.address for check in ids.checks if check.use.kind != "mask"}
+        tests |= {table.reader for table in ids.indirect} | {use.address for use in ids.lost}
+        for key, said, places in (("masks", entry.masks, masks), ("tests", entry.tests, tests)):
+            for address in by_address(context, said, own).keys() - places:
+                yield (
+                    f'{key}."{IN_DONOR if own else ""}{hex_address(address)}"',
+                    f"{key[:-1]} of the id",
+                )
+    for table, number in given_types(newcomer).keys() - {(t.donor, t.number) for t in study.types}:
+        yield f'types."{hex_address(table)}:{number:#04x}"', "type number of the fighter's"
+
+
+def _host_tables(context: Context, checks: Checks) -> None:
+    draft, game = context.draft, context.game
+    known = max(game.fighters, default=0) // game.id_step + 1
+    fillers = {newcomer.name: Filler(context, newcomer) for newcomer in context.newcomers}
+    arrays: dict[tuple[int, int, str], dict[Table, dict[int, Cell]]] = defaultdict(dict)
+    for table in context.any_study.host.tables:
+        cells: dict[int, Cell] = {}
+        arrays[table.start, table.stride, table.view][_with_newcomers(context, table)] = cells
+        for newcomer in context.newcomers:
+            if (entry := newcomer.entry.rows.get(table.name)) and entry.skip:
+                continue
+            id = newcomer.host_id
+            lower = [each.host_id for each in context.newcomers if each.host_id < id]
+            others = [*context.veterans, *lower]
+            with draft.step(f"{newcomer.key}.rows.{table.name}"):
+                rows = rows_needed(table, id, game.id_step, others, checks.opened[id])
+                _check_rows(context, newcomer, table, rows)
+                for row in rows:
+                    is_there = table.count is not None or row < known
+                    cells[row] = fillers[newcomer.name].cell(table, is_there=is_there)
+    # Every cell is read before any is written, as a row may be like that of a replaced fighter.
+    for array in arrays.values():
+        lines = ", ".join(f"rows.{table.name} = {{ skip = true }}" for table in array)
+        remedy = f"{add_line(context.newcomers[0], lines)} Then make the row with a patch or hook."
+        with draft.step("tables"):
+            Array(draft, context.code, array, known, remedy).settle()
+
+
+def _check_rows(context: Context, newcomer: Newcomer, table: Table, rows: set[int]) -> None:
+    game, place = context.game, f"{newcomer.key}.rows.{table.name}"
+    skip = add_line(newcomer, f"rows.{table.name} = {{ skip = true }}")
+    if not rows and table.name in newcomer.entry.rows:
+        message = "A mask or test keeps this id from a row of its own, so this line does nothing."
+        raise Blocked("row_not_read", place, message, "Drop the line, or widen the mask.")
+    if rows and min(rows) < table.first_row:
+        raise Blocked("row_before_table", place, "This id reads before the table's start.", skip)
+    for id in game.cast if rows and table.count else ():
+        if (row := row_read(table, id, game.id_step) or 0) >= (table.count or 0):
+            raise Blocked(
+                "count_leaves_out_fighter",
+                place,
+                f"{table.name} has a count of {table.count}, but {name_of(game, id)} "
+                f"({id:#04x}) reads row {row}. A copy of that length would lose it.",
+                f"Where {table.name} is declared, give `count = {row + 1}` or more. {skip}",
+            )
+
+
+def _with_newcomers(context: Context, table: Table) -> Table:
+    """A newcomer's code may read the engine's table too, and must follow it if it moves."""
+    routes = table.routes
+    for newcomer in context.newcomers:
+        study = context.studies[newcomer.name]
+        for twin in (t for t in study.donor.tables if t.name == study.pairs.get(table.name)):
+            own = moved_routes(newcomer, twin.routes)
+            if (own.holders or own.sharers) and newcomer.moved(twin.address) is None:
+                routes = Routes(
+                    routes.holders + own.holders,
+                    routes.sharers + own.sharers,
+                    routes.adders + own.adders,
+                    routes.pointers,
+                    routes.left + own.left,
+                    routes.stuck or own.stuck,
+                )
+    return attrs.evolve(table, routes=routes)
+
+
+def _coverage(context: Context) -> None:
+    draft, host = context.draft, context.any_study.host
+    draft.examined.append(
+        f"{counted(len(host.tables), 'id table')} and {counted(len(host.checks), 'other use')} "
+        "of the id in the host"
+    )
+    seen = {at for n in context.newcomers for at in by_address(context, n.entry.tests)}
+    if lost := sorted({use.address for use in host.lost} - seen):
+        what = f"what is done with the id at {some(list(map(hex_address, lost)), 6)}"
+        line = f'tests."{hex_address(lost[0])}" = "leave"'
+        why = f"It could not be followed. Read each; then: {add_line(context.newcomers[0], line)}"
+        draft.gaps.append(Gap(what, why))
+    if host.possible:
+        what = f"possible id tables, at {some(list(map(hex_address, host.possible)), 6)}"
+        draft.gaps.append(Gap(what, "They get no row. Declare any that is real."))
+    why = "Discovery's counts are lower bounds, and type numbers kept in data are not seen."
+    draft.gaps.append(Gap("uses of the id and of type numbers that were not found", why, False))
+    for newcomer in context.newcomers:
+        rows = newcomer.entry.rows
+        used = {row.donor for row in rows.values()} | {k.removeprefix(IN_DONOR) for k in rows}
+        study = context.studies[newcomer.name]
+        for table in study.donor.tables:
+            name = table.name
+            if name in study.unplaced and name not in used and not newcomer.moved(table.address):
+                line = f'rows."{IN_DONOR}{name}" = {{ skip = true }}'
+                context.report(
+                    "donor_table",
+                    "review",
+                    f"{IN_DONOR}{hex_address(table.address)}",
+                    f"{name} has no twin in the host, so {newcomer.name}'s row stays behind.",
+                    f"If the host has no use for it: {add_line(newcomer, line)}",
+                )

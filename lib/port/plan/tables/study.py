@@ -1,0 +1,68 @@
+"""The costly half of the table step. It depends only on the two ROMs and the fighter."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from port.measure.discovery.pairing import lazy_match, pair_tables
+from port.measure.discovery.run import with_discovered
+from port.measure.ownership import Ownership, find_ownership
+from port.measure.rom import Rom
+from port.plan.tables.ids import ids_of
+from port.plan.tables.model import Study
+from port.plan.tables.roster import ROSTER, read_roster
+from port.plan.tables.selectors import study_types
+
+if TYPE_CHECKING:
+    from port.measure.match.run import EngineMatch
+
+
+def study_tables(
+    donor: Rom, id: int, host: Rom, match: "Callable[[], EngineMatch] | None" = None
+) -> Study:
+    match = match or lazy_match(donor, host)
+    ours, theirs = ids_of(donor), ids_of(host)
+    ownership = _ownership(donor, id)
+    assert donor.game and host.game
+    declared = {table.name for table in donor.game.tables}
+    pairs = {table.name: table.name for table in host.game.tables if table.name in declared}
+    rivals = {}
+    for pair in pair_tables(donor, host, match):
+        if not (pair.donor_name and pair.host_name) or pair.host_name in pairs:
+            continue
+        owner = ownership.hosts.get(pair.donor_name)
+        # One wrestler's table of holds looks just like another's, and says something else.
+        comparable = owner is None or _has_own(host, donor.game.fighters.get(owner), pair.host_name)
+        if pair.confidence in ("sure", "likely") and comparable:
+            pairs[pair.host_name] = pair.donor_name
+        else:
+            rivals[pair.host_name] = pair.donor_name
+    placed = {*pairs.values(), *ownership.hosts}
+    checked = {check.use.address for check in theirs.checks}
+    twins = {
+        twin: check.use.address
+        for check in ours.checks
+        if (twin := match().twin(check.use.address).settled) is not None and twin in checked
+    }
+    return Study(
+        theirs,
+        ours,
+        pairs,
+        rivals,
+        tuple(table.name for table in ours.tables if table.name not in placed),
+        twins,
+        *study_types(ownership, id, host, match),
+        read_roster(host, host.labels[ROSTER], theirs.size) if ROSTER in host.labels else None,
+    )
+
+
+def _ownership(rom: Rom, id: int) -> Ownership:
+    wide = with_discovered(rom)
+    assert wide.game
+    return find_ownership(wide, wide.game, also=[id])
+
+
+def _has_own(host: Rom, name: str | None, table: str) -> bool:
+    """Does the table lie in the code of the host's fighter of this name?"""
+    assert host.game
+    id = next((id for id, own in host.game.fighters.items() if own == name), None)
+    return id is not None and _ownership(host, min(host.game.fighters)).hosts.get(table) == id
