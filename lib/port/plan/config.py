@@ -12,7 +12,7 @@ from port.core.errors import FormatError
 from port.core.read import Snapshot
 from port.plan.fighter.config import FighterEntry, with_ports
 from port.plan.fighter.config import faults as fighter_faults
-from port.plan.graphics.config import SheetEntry
+from port.plan.graphics.config import SheetEntry, sheet_faults
 from port.plan.material import config as material
 from port.plan.material.config import BinaryEntry, CodeEntry, HookEntry, PatchEntry
 from port.records.names import is_id
@@ -90,6 +90,8 @@ def _faults(config: BuildConfig, workspace: Workspace) -> Iterator[str]:
     for name, fighter in config.fighters.items():
         for fault in fighter_faults(fighter, config.host, workspace.ports):
             yield f"fighters.{name}.{fault}"
+    for name, sheet in config.sheets.items():
+        yield from (f"sheets.{name}.{fault}" for fault in sheet_faults(sheet))
     yield from material.merge_faults(config.merge, config.host, workspace)
     yield from material.faults(config.binaries, config.code, config.hooks, config.patches)
     if config.board not in (None, *(boards := [profile.name for profile in PROFILES])):

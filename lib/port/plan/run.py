@@ -45,6 +45,7 @@ def make_plan(inputs: Inputs, steps: Sequence[Step] = ()) -> Result[Plan]:
 def _own_steps() -> tuple[Step, ...]:
     """In order: merged hacks and fixed addresses, fighters, sheets, then other new material."""
     from port.plan.fighter.run import port_fighters
+    from port.plan.graphics.sheets import add_sheets
     from port.plan.material.merging import merge_hacks
     from port.plan.material.run import add_material, reserve_fixed
 
@@ -52,6 +53,7 @@ def _own_steps() -> tuple[Step, ...]:
         merge_hacks,
         reserve_fixed,
         port_fighters,
+        add_sheets,
         add_material,
     )
 

@@ -8,6 +8,7 @@ import attrs
 from port.core.address import Address, Tile, parse_hex
 from port.core.errors import ArgumentError
 from port.core.ranges import Range
+from port.plan.graphics import config as graphics
 from port.plan.tables import config as tables
 from port.plan.tables.config import RowEntry
 from port.records.workspace import PortEntry
@@ -97,3 +98,4 @@ def faults(entry: FighterEntry, host: str, ports: Mapping[str, PortEntry]) -> It
     for place in set(entry.pointers) & set(entry.not_pointers):
         yield f"not_pointers: {place} is among the pointers too"
     yield from tables.faults(entry)
+    yield from graphics.fighter_faults(entry)

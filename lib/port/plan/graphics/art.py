@@ -64,7 +64,7 @@ def art_of(donor: Rom, id: int, host: Rom) -> Art:
 
 
 def study_art(donor: Rom, id: int, host: Rom) -> Art:
-    host_field = host.once("bank_field", lambda: bank_field(host))
+    host_field = bank_field_of(host)
     if (game := donor.game) is None:
         return Art(host_field=host_field, host_drawn=drawn_by(host))
     found = walk_fighter(donor.program, game, id)
@@ -77,10 +77,14 @@ def study_art(donor: Rom, id: int, host: Rom) -> Art:
         bank_word=_bank_word(donor, game, id),
         stops=found.stops if declared else (),
         differences=tuple(differences(found, game, host.game)),
-        donor_field=donor.once("bank_field", lambda: bank_field(donor)),
+        donor_field=bank_field_of(donor),
         host_field=host_field,
         host_drawn=drawn_by(host),
     )
+
+
+def bank_field_of(rom: Rom) -> BankField | None:
+    return rom.once("bank_field", lambda: bank_field(rom))
 
 
 def drawn_by(rom: Rom) -> Drawn:
