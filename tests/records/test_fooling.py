@@ -12,6 +12,7 @@ from port.records.acceptance.read import read_ledger
 from port.records.files import Files
 from port.records.sealed import journal_line
 from port.store.reviews import withdraw_review
+from port.store.runs import write_run_receipt
 from port_controls.checks.support.ledgers import ALL_MET, Project
 
 LIVE = ("mvsc", "-record", "input.inp")
@@ -88,11 +89,36 @@ def test_an_authorisation_is_for_one_request(project):
     old = project.run("old", [])
     project.run("borrowed", ["walk"], authorisation=old.authorisation)
     project.run("itself", ["walk"], request=old.request, authorisation=old.request)
-    project.build(program=b"new")
     project.run("reused", ["walk"], request=old.request, authorisation=old.authorisation)
-    assert "not_authorised" in reasons(project)
-    project.build()
-    assert reasons(project) == {"not_authorised", "other_candidate"}
+    assert [line.code for line in project.judge().result.evidence] == ["not_authorised"] * 3
+
+
+@pytest.mark.parametrize(
+    ("asked", "key"),
+    [
+        ({"lanes": ["throw"]}, "lanes"),
+        ({"evidence_class": "diagnostic_snapshot"}, "evidence_class"),
+        ({"candidate_sha256": "0" * 64}, "candidate_sha256"),
+        ({"mame_sha256": "0" * 64}, "mame_sha256"),
+    ],
+)
+def test_a_receipt_written_anew_must_still_agree_with_its_request(project, asked, key):
+    path = project.root / "receipts/runs/run.json"
+    wished = project.run("run", ["walk"])
+    path.unlink()
+    made = project.run("run", **{"lanes": ["walk"], **asked})
+    path.unlink()
+    papers = {"request": made.request, "authorisation": made.authorisation}
+    write_run_receipt(project.root, attrs.evolve(wished, **papers))
+    with pytest.raises(PortError, match=f"differs from its request in {key}"):
+        project.review("run", "walk")
+
+
+def test_a_crash_and_a_stand_in_sound_chip_are_not_hidden(accepted):
+    accepted.run("crashed", ["walk"], evidence_class="diagnostic_irregular", exit_status=139)
+    accepted.run("stand-in", ["walk"], qsound_known=False)
+    accepted.review("stand-in", "walk")
+    assert {f.code for f in accepted.judge().findings} == {"run_failed", "qsound_unknown"}
 
 
 def test_a_lane_may_ask_for_more(project):

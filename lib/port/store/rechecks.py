@@ -95,7 +95,7 @@ def _chosen(
 
 def _home(workspace: Workspace, fact: Fact) -> str:
     """Its set, or the one that pins its ROM if that was renamed."""
-    if fact.set in workspace.sets:
+    if fact.set and fact.set in workspace.sets:
         return fact.set
     pinning = (n for n, s in workspace.sets.items() if (s.sha256 or "").lower() == fact.rom_sha256)
     return next(pinning, fact.set or fact.game)

@@ -10,7 +10,7 @@ from port.core.read import path_inside
 from port.core.words import some
 from port.records.acceptance import read
 from port.records.acceptance.candidate import find_candidate
-from port.records.acceptance.credit import Subject, refusal
+from port.records.acceptance.credit import Examiner, Subject
 from port.records.acceptance.lanes import rejects, standing_reviews
 from port.records.acceptance.model import (
     LEDGER_FORMAT,
@@ -57,12 +57,13 @@ def record_review(
         )
     subject = Subject(port, candidate.sha256, contract.sha256)
     listed = {lane.id: lane for lane in contract.lanes}
+    examiner = Examiner(files, subject)
     for name in lanes:
         if name not in listed:
             raise ArgumentError(
                 f"{port} has no lane {name[:80]!r}", f"Try {some(list(listed), 12)}."
             )
-        if accept and (refused := refusal(files, found.receipt, subject, listed[name])):
+        if accept and (refused := examiner.refusal(found.receipt, listed[name])):
             raise ArgumentError(f"{run} cannot close {name}: it {refused.why}", _NOTHING)
     hashes = candidate.sha256, contract.sha256, found.seal
     verdict: Verdict = "accepted" if accept else "rejected"

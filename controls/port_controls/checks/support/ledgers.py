@@ -1,5 +1,6 @@
 """A workspace with a contract, a made-up candidate and made-up runs. MAME takes no part."""
 
+import json
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 import attrs
 
 from port.core.result import Result
+from port.records.acceptance.credit import REQUESTED
 from port.records.acceptance.judge import judge
 from port.records.acceptance.model import RUN_FORMAT, Acceptance, Conditions, Pin, RunReceipt
 from port.records.acceptance.read import pin_of, read_contract
@@ -54,7 +56,6 @@ class Project:
         files = Files(self.root)
         candidate = files.set_sha256(self.candidate)
         contract = read_contract(files, self.port).sha256
-        request = self.retain(name, "request", f"{name} {candidate} {contract}")
         receipt = RunReceipt(
             RUN_FORMAT,
             name,
@@ -64,8 +65,6 @@ class Project:
             port=self.port,
             contract_sha256=contract,
             lanes=tuple(lanes),
-            request=request,
-            authorisation=self.retain(name, "authorisation", request.sha256),
             mame_sha256="a" * 64,
             qsound_sha256="b" * 64,
             arguments=("mvsc", "-window", "-throttle", "-speed", "1", "-record", "input.inp"),
@@ -73,7 +72,10 @@ class Project:
             exit_status=0,
             artifacts=(self.retain(name, "input", name), self.retain(name, "snapshot", "picture")),
         )
-        receipt = attrs.evolve(receipt, **changes)
+        asked = json.dumps({key: changes.get(key, getattr(receipt, key)) for key in REQUESTED})
+        request = self.retain(name, "request", asked)
+        allowed = self.retain(name, "authorisation", json.dumps({"request_sha256": request.sha256}))
+        receipt = attrs.evolve(receipt, **{"request": request, "authorisation": allowed, **changes})
         write_run_receipt(self.root, receipt)
         return receipt
 

@@ -53,8 +53,9 @@ def _origin(workspace: Workspace, files: Files, port: str) -> tuple[str, BuildRe
     """Where it lies, and the build that the workspace expects it from."""
     named = read_contract(files, port).candidate if files.exists(contract_path(port)) else None
     build = named or port
-    path = workspace.sets[named].path if named in workspace.sets else named
-    if named not in workspace.sets and is_id(build):
+    entry = workspace.sets.get(named or "")
+    path = entry.path if entry else named
+    if entry is None and is_id(build):
         if receipt := read_build_receipt(files, build):
             return receipt.out, receipt
         if files.exists(f"builds/{build}.toml"):

@@ -1,10 +1,11 @@
 """Whether a run can close a lane. The class that its receipt claims is necessary, never enough."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import attrs
 
+from port.core.codec import plain
 from port.core.errors import PortError
 from port.core.read import Snapshot
 from port.core.words import some
@@ -17,6 +18,11 @@ from port.records.sealed import is_sha256
 _STEERING = (
     *("autoboot_script", "script", "autoboot_command", "ab", "plugin", "console"),
     *("debug", "d", "debugscript", "cheat", "c", "state", "autosave", "nothrottle", "bench"),
+)
+# What a receipt must repeat from the request that was authorised, under the same keys.
+REQUESTED = (
+    *("id", "port", "lanes", "evidence_class"),
+    *("candidate_sha256", "contract_sha256", "mame_sha256", "qsound_sha256"),
 )
 _FASTEST = 110.0  # percent. A slow machine shows less than 100, and hides nothing by it
 _EMPTY = hashlib.sha256().hexdigest()
@@ -37,12 +43,24 @@ class Refusal:
     why: str  # completes "the run ..."
 
 
-def refusal(files: Files, receipt: RunReceipt, subject: Subject, lane: Lane) -> Refusal | None:
-    """The first reason why it earns no credit. Files are hashed last, so old runs cost little."""
-    return next(_refusals(files, receipt, subject, lane), None)
+class Examiner:
+    """For one reading: a run's files are looked at once, however many lanes it was made for."""
+
+    def __init__(self, files: Files, subject: Subject) -> None:
+        self.subject = subject
+        self._files = files
+        self._on_disk: dict[str, Refusal | None] = {}
+
+    def refusal(self, receipt: RunReceipt, lane: Lane) -> Refusal | None:
+        """The first reason why it earns no credit. Files come last, so old runs cost little."""
+        if refused := next(_on_paper(receipt, self.subject, lane), None):
+            return refused
+        if receipt.id not in self._on_disk:
+            self._on_disk[receipt.id] = next(_on_disk(self._files, receipt), None)
+        return self._on_disk[receipt.id]
 
 
-def _refusals(files: Files, receipt: RunReceipt, subject: Subject, lane: Lane) -> Iterator[Refusal]:
+def _on_paper(receipt: RunReceipt, subject: Subject, lane: Lane) -> Iterator[Refusal]:
     claimed = receipt.evidence_class
     if claimed not in CLOSING:
         yield Refusal("not_evidence", f"is of the class {claimed[:80]}, which closes nothing")
@@ -64,8 +82,9 @@ def _refusals(files: Files, receipt: RunReceipt, subject: Subject, lane: Lane) -
         yield Refusal("irregular_run", why)
     if receipt.exit_status != 0:
         yield Refusal("run_failed", f"did not end cleanly (exit status {receipt.exit_status})")
-    yield from _unauthorised(files, receipt)
-    yield from _unretained(files, receipt, lane)
+    roles = {pin.role for pin in receipt.artifacts if pin.sha256 != _EMPTY}
+    if lacking := [role for role in ("input", *lane.artifacts) if role not in roles]:
+        yield Refusal("artifact_missing", f"retained no {some(lacking)}")
 
 
 def _irregularities(receipt: RunReceipt) -> Iterator[str]:
@@ -95,6 +114,14 @@ def _options(words: Sequence[str]) -> list[tuple[str, str | None]]:
     return [(word.lstrip("-"), following) for word, following in pairs if word.startswith("-")]
 
 
+def _on_disk(files: Files, receipt: RunReceipt) -> Iterator[Refusal]:
+    yield from _unauthorised(files, receipt)
+    folder = f"{run_folder(receipt.id)}/"
+    if stray := [pin.path for pin in receipt.artifacts if not pin.path.startswith(folder)]:
+        yield Refusal("artifact_foreign", f"claims {stray[0][:200]}, which is not in {folder}")
+    yield from _changed(files, receipt.artifacts)
+
+
 def _unauthorised(files: Files, receipt: RunReceipt) -> Iterator[Refusal]:
     request, authorisation = receipt.request, receipt.authorisation
     if request is None or authorisation is None or request.path == authorisation.path:
@@ -102,24 +129,18 @@ def _unauthorised(files: Files, receipt: RunReceipt) -> Iterator[Refusal]:
         return
     yield from _changed(files, (request, authorisation))
     try:
-        asked, allowed = (files.parsed(pin.path, Snapshot.text) for pin in (request, authorisation))
+        asked, allowed = (files.parsed(pin.path, _fields) for pin in (request, authorisation))
     except PortError as error:
-        yield Refusal("not_authorised", f"has an unreadable request: {error.cause}")
+        yield Refusal("not_authorised", f"has an unreadable request: {error.cause[:300]}")
         return
-    if receipt.candidate_sha256 not in asked or str(receipt.contract_sha256) not in asked:
-        yield Refusal("not_authorised", "was requested for another candidate or contract")
-    if request.sha256 not in allowed:
+    if other := [key for key in REQUESTED if asked.get(key) != plain(getattr(receipt, key))]:
+        yield Refusal("not_authorised", f"differs from its request in {', '.join(other)}")
+    if allowed.get("request_sha256") != request.sha256:
         yield Refusal("not_authorised", "carries the authorisation of another request")
 
 
-def _unretained(files: Files, receipt: RunReceipt, lane: Lane) -> Iterator[Refusal]:
-    folder = f"{run_folder(receipt.id)}/"
-    if stray := [pin.path for pin in receipt.artifacts if not pin.path.startswith(folder)]:
-        yield Refusal("artifact_foreign", f"claims {stray[0][:200]}, which is not in {folder}")
-    roles = {pin.role for pin in receipt.artifacts if pin.sha256 != _EMPTY}
-    if lacking := [role for role in ("input", *lane.artifacts) if role not in roles]:
-        yield Refusal("artifact_missing", f"retained no {some(lacking)}")
-    yield from _changed(files, receipt.artifacts)
+def _fields(file: Snapshot) -> Mapping[str, object]:
+    return data if isinstance(data := file.json(), dict) else {}
 
 
 def _changed(files: Files, pins: Sequence[Pin]) -> Iterator[Refusal]:

@@ -8,7 +8,7 @@ from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
 from port.core.words import counted, some
 from port.records.acceptance import read
 from port.records.acceptance.candidate import build_findings, find_candidate
-from port.records.acceptance.credit import Subject
+from port.records.acceptance.credit import Examiner, Subject
 from port.records.acceptance.lanes import Runs, lane_line, rejects, standing_reviews, weigh
 from port.records.acceptance.model import (
     RUN_RECEIPTS,
@@ -46,13 +46,14 @@ def judge(
     if contract and hashing and candidate.sha256 is None:
         message = f"There is no candidate to accept: {candidate.why_unknown}."
         place = candidate.path or port
-        findings.append(Finding("candidate_unknown", "blocker", place, message, "Build the set."))
+        remedy = "Build it, or correct `candidate` in the contract."
+        findings.append(Finding("candidate_unknown", "blocker", place, message, remedy))
     findings += build_findings(workspace, files, port, candidate)
     if contract and contract_sha256 and sound:
         subject = Subject(port, candidate.sha256, contract_sha256)
         reviews, runs = standing_reviews(ledger.entries), read.read_runs(files)
         lanes, evidence = _lanes(files, subject, contract, runs, reviews)
-        findings += (*_dropped(contract, subject, reviews), *_doubts(runs, evidence))
+        findings += (*_dropped(contract, subject, reviews), *_doubts(subject, runs, lanes))
     elif contract:  # what was lost may be a rejection
         lanes = [LaneLine(n.id, "open", n.expect, "the ledger is damaged") for n in contract.lanes]
     findings += (_blocker(port, lane) for lane in lanes if lane.state != "closed")
@@ -135,12 +136,12 @@ def _lanes(
         run = runs.get(name)
         return run.receipt.started if isinstance(run, Run) else "", name
 
-    lanes, evidence = [], []
+    lanes, evidence, examiner = [], [], Examiner(files, subject)
     for lane in contract.lanes:
         own = [entry for entry in reviews if entry.record.lane == lane.id]
         names = sorted(named[lane.id] | {entry.record.run for entry in own}, key=age)
         found = {name: runs.get(name) or FileError("the file is gone") for name in names}
-        lines = list(weigh(files, subject, lane, found, own))
+        lines = list(weigh(examiner, lane, found, own))
         lanes.append(lane_line(lane, lines))
         evidence += lines
     return lanes, evidence
@@ -162,13 +163,21 @@ def _dropped(
             )
 
 
-def _doubts(runs: Runs, evidence: Sequence[EvidenceLine]) -> Iterator[Finding]:
+def _doubts(subject: Subject, runs: Runs, lanes: Sequence[LaneLine]) -> Iterator[Finding]:
     if bad := [name for name, run in runs.items() if isinstance(run, PortError)]:
         message = f"{counted(len(bad), 'receipt')} cannot count ({some(bad)}): {runs[bad[0]]}"
         yield Finding("receipt_unreadable", "warning", RUN_RECEIPTS, message[:600], RESTORE)
-    for run in dict.fromkeys(line.run for line in evidence if line.code == "run_failed"):
-        message = "An evidence run of this candidate did not end cleanly."
-        yield Finding("run_failed", "warning", run, message, "If the game failed, reject the lane.")
+    closing = {lane.run for lane in lanes if lane.state == "closed"}
+    for one in (run.receipt for run in runs.values() if isinstance(run, Run)):
+        ours = (one.port, one.candidate_sha256) == (subject.port, subject.candidate_sha256)
+        if ours and one.exit_status != 0:
+            message = "A run of this candidate did not end cleanly."
+            remedy = "If the game failed, reject the lane."
+            yield Finding("run_failed", "warning", one.id, message, remedy)
+        if one.id in closing and one.qsound_known is False:
+            message = "It closes lanes, but its QSound image is not the one that MAME lists."
+            remedy = "What was heard may not be what a board plays. Judge sound on another run."
+            yield Finding("qsound_unknown", "warning", one.id, message, remedy)
 
 
 def _blocker(port: str, lane: LaneLine) -> Finding:
@@ -176,6 +185,6 @@ def _blocker(port: str, lane: LaneLine) -> Finding:
         "rejected": "Fix it and build again.",
         "awaits_review": f"A person records what they saw: `portkernel acceptance review {port} "
         f"--run {lane.run} --lane {lane.id}`.",
-    }.get(lane.state, "Make an evidence run with `portkernel rig`, and have it reviewed.")
+    }.get(lane.state, f"`portkernel rig request {port} --live` asks for an evidence run.")
     message = f"{lane.why.rstrip('.')}. Expected: {lane.expect}"
     return Finding(f"lane_{lane.state}", "blocker", lane.id, message, remedy)

@@ -5,9 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 import attrs
 
 from port.core.errors import PortError
-from port.records.acceptance.credit import Refusal, Subject, refusal
+from port.records.acceptance.credit import Examiner, Refusal, Subject
 from port.records.acceptance.model import EvidenceLine, Lane, LaneLine, LaneState, Review, Run
-from port.records.files import Files
 from port.records.sealed import Entry
 
 Runs = Mapping[str, Run | PortError]
@@ -26,15 +25,16 @@ def rejects(review: Review, subject: Subject) -> bool:
 
 
 def weigh(
-    files: Files, subject: Subject, lane: Lane, runs: Runs, reviews: Sequence[Entry[Review]]
+    examiner: Examiner, lane: Lane, runs: Runs, reviews: Sequence[Entry[Review]]
 ) -> Iterator[EvidenceLine]:
     """`runs` are those made for the lane or named by its `reviews`, oldest first."""
+    subject = examiner.subject
     for name, run in runs.items():
         claimed = run.receipt.evidence_class[:80] if isinstance(run, Run) else "unknown"
         line = EvidenceLine(lane.id, name, claimed, "awaits_review")
         own = [entry for entry in reviews if entry.record.run == name]
         if isinstance(run, Run):
-            refused = refusal(files, run.receipt, subject, lane)
+            refused = examiner.refusal(run.receipt, lane)
         else:
             refused = Refusal("receipt_unreadable", f"has no sound receipt: {run.cause[:300]}")
         if refused and not own:

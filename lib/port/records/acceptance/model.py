@@ -46,7 +46,8 @@ class Lane:
     id: str
     expect: str  # what a reviewer must see or hear
     evidence: tuple[ClosingClass, ...] = CLOSING
-    artifacts: tuple[str, ...] = ()  # roles that the run must retain, beside its input
+    # What the run must retain, beside its input.
+    artifacts: tuple[Literal["audio", "video", "snapshot"], ...] = ()
 
 
 @attrs.frozen

@@ -45,11 +45,11 @@ class Sets:
 
 
 def rechecks_of(registry: Registry) -> dict[str, dict[str, Recheck]]:
-    """The last of each fact on each ROM."""
+    """The last of each fact on each ROM, by the file's order: clocks differ."""
     found: dict[str, dict[str, Recheck]] = {}
-    records = (entry.record for entry in registry.entries)
-    for one in sorted((r for r in records if isinstance(r, Recheck)), key=lambda r: r.recorded):
-        found.setdefault(one.fact, {})[one.rom_sha256] = one
+    for one in (entry.record for entry in registry.entries):
+        if isinstance(one, Recheck):
+            found.setdefault(one.fact, {})[one.rom_sha256] = one
     return found
 
 
