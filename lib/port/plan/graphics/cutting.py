@@ -1,30 +1,21 @@
 """Cutting a picture into frames of hardware sprites, and packing their tiles onto a sheet."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import attrs
 import numpy as np
 
 from port.boards.cps2.graphics import TRANSPARENT_PEN, Bytes, encode_tiles
-from port.boards.cps2.sprites import ENTRY_SIZE, LIST_SIZE, SHEET_WIDTH
+from port.boards.cps2.sprites import ENTRY_SIZE, LIST_SIZE, SHEET_WIDTH, Block
 from port.core.errors import FormatError
 from port.core.ranges import Range, merged
+from port.measure.tiles.frames import Placed
 from port.measure.tiles.seating import Piece
 from port.plan.graphics.config import SheetEntry
 
 SIDE = 16  # pixels of a tile
 MOST_SPRITES = LIST_SIZE // ENTRY_SIZE
 _FLIPS = ((0, 1, 1), (0x20, 1, -1), (0x40, -1, 1), (0x60, -1, -1))  # attribute bits, y and x steps
-
-
-class Placed(NamedTuple):
-    """One sprite of a frame. `x` and `y` run right and down from the frame's origin."""
-
-    x: int
-    y: int
-    tile: int
-    attributes: int
 
 
 @attrs.frozen
@@ -63,7 +54,8 @@ def cut_sheet(pixels: Bytes, entry: SheetEntry) -> Cut:
                     "A sprite has one palette. Repaint it, or give a smaller block.",
                 )
             tile, attributes = shelves.place(pens)
-            sprites.append(Placed(x - origin_x, y - origin_y, tile, attributes | palettes[0]))
+            block = Block(tile, attributes | palettes[0])
+            sprites.append(Placed(x - origin_x, y - origin_y, block))
         if len(sprites) > MOST_SPRITES:
             raise FormatError(
                 f"the frame at ({left}, {top}) of {entry.file} takes {len(sprites):,} sprites, "

@@ -8,7 +8,7 @@ from port.core.errors import ArgumentError
 from port.core.words import some
 from port.games.formats import is_number
 from port.games.records import FIELD_SIZES, Field, Game, RecordFormat, Sprite
-from port.plan.graphics.cutting import Placed
+from port.measure.tiles.frames import Placed
 
 _WORDS = (
     Field("x", 0, "s16"),
@@ -40,8 +40,8 @@ class ListFormat:
             values[self.items.when.field] = self.items.when.equals
         parts = [_record(self.head, self.items.at, values)]
         names = (self.sprite.x, self.sprite.y, self.sprite.tile, self.sprite.attributes)
-        for x, y, tile, attributes in sprites:
-            words = (x, y, tile - self.sprite.bias & 0xFFFF, attributes)
+        for x, y, block in sprites:
+            words = (x, y, block.tile - self.sprite.bias & 0xFFFF, block.attributes)
             values = dict(zip(map(str, names), words, strict=True))
             parts.append(_record(self.item, self.items.stride or self.item.size, values))
         return b"".join(parts)

@@ -14,6 +14,7 @@ from port.core.result import Finding
 from port.core.words import counted
 from port.measure.tiles.census import graphics_of
 from port.measure.tiles.demand import spell
+from port.measure.tiles.frames import Placed
 from port.measure.tiles.model import TileMove
 from port.measure.tiles.seating import moved
 from port.plan.draft import Draft
@@ -88,7 +89,7 @@ def _write_frames(
     draft: Draft, key: str, name: str, lists: ListFormat, cut: Cut, moves: Sequence[TileMove]
 ) -> None:
     frames = [
-        lists.pack([sprite._replace(tile=moved(moves, sprite.tile)) for sprite in frame])
+        lists.pack([Placed(x, y, Block(moved(moves, b.tile), b.attributes)) for x, y, b in frame])
         for frame in cut.frames
     ]
     different = list(dict.fromkeys(frames))
