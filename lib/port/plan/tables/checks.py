@@ -187,7 +187,7 @@ class Checks:
                 ):
                     continue
                 what = {
-                    "directory": f"{len(table.arrays)} arrays, by way of {hex_address(table.address or 0)}",
+                    "directory": f"each of the {len(table.arrays)} arrays of a directory",
                     "ram": "a table in RAM, whose length is unknown",
                     "pointer": "something behind a pointer",
                 }[table.through]

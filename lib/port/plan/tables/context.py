@@ -50,7 +50,6 @@ class Context:
     code: Rewriter
     newcomers: Sequence[Newcomer]
     studies: Mapping[str, Study]
-    given: Mapping[str, Mapping[str, bytes]]  # whole rows from other steps, by the host's table
 
     @property
     def game(self) -> Game:
@@ -91,7 +90,8 @@ class Context:
         """For each fighter of the build: who the newcomer's own code takes it for."""
         donor, given = game_of(newcomer), dict(newcomer.entry.opponents)
         others = fighter_in(donor, given.pop(OTHERS)) if OTHERS in given else None
-        found = dict.fromkeys([*self.veterans, *(each.host_id for each in self.newcomers)], others)
+        everyone = [*self.veterans, *(each.host_id for each in self.newcomers)]
+        found: dict[int, int | None] = dict.fromkeys(everyone, others)
         for donor_id in donor.fighters:
             if (id := self.in_build(newcomer, donor_id)) is not None:
                 found[id] = donor_id

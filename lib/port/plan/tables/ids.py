@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 
 from port.core.address import hex_address
+from port.core.masks import Mask
 from port.core.ranges import Range
 from port.games.layout import known_rows, rows_of_room
 from port.games.records import Game
@@ -60,7 +61,7 @@ def _ids(rom: Rom) -> Ids:
     )
 
 
-def _outside_code(rom: Rom, refs: References) -> "np.typing.NDArray[np.bool_]":
+def _outside_code(rom: Rom, refs: References) -> Mask:
     offsets = np.clip(refs.operand - rom.program.base, 0, len(rom.program.data) - 1)
     return ~rom.survey.code[offsets]
 
@@ -70,6 +71,7 @@ def _tables(rom: Rom, game: Game) -> Iterator[Table]:
     measured = {table.name: table for table in discover_tables(rom) if not table.across}
     matrices = {table.address for table in discover_tables(rom) if table.across}
     ladders = {jumps.table for jumps in rom.survey.jump_tables if jumps.format == "branch_ladder"}
+    masked = {use.id_read for use in discover(rom).uses if use.kind == "mask"}
     declared = {table.name: table for table in game.tables}
     for name in {**declared, **measured}:
         seen = measured.get(name)
@@ -88,13 +90,14 @@ def _tables(rom: Rom, game: Game) -> Iterator[Table]:
             max(room, known_rows(game, shape) if count else 1),
             shape.address,
             seen.first_row if seen else 0,
-            _lookups(seen) if seen else (),
+            _lookups(seen, masked) if seen else (),
             matrix=shape.address in matrices,
         )
 
 
-def _lookups(table: DiscoveredTable) -> tuple[Lookup, ...]:
-    return tuple(dict.fromkeys(Lookup(reader.id_read, reader.rows) for reader in table.readers))
+def _lookups(table: DiscoveredTable, masked: set[int]) -> tuple[Lookup, ...]:
+    found = (Lookup(r.id_read, r.rows, r.id_read in masked) for r in table.readers)
+    return tuple(dict.fromkeys(found))
 
 
 def _in_arrays(tables: list[Table]) -> Iterator[Table]:

@@ -46,6 +46,7 @@ class Lookup:
 
     id_read: Address
     rows: tuple[int | None, ...] = attrs.field(repr=False)
+    masked: bool  # a mask is known to follow this very read
 
 
 @attrs.frozen

@@ -20,13 +20,12 @@ from port.plan.tables.rewrite import Gate, Rewriter, around, origin, room_near
 from port.plan.tables.routes import shifted_register
 from port.rom.image import View
 
-_GATES = 5  # before each copy of a table, so that every one of them reaches it
 _VIEWS: tuple[View, ...] = ("data", "opcode")
 
 
 @attrs.frozen
 class Cell:
-    """What one table is to hold in one row: these bytes, or a way to `target`."""
+    """What a table is to hold in one row: bytes, or a way to `target`. With neither, anything."""
 
     data: bytes = b""
     source: Source | None = None
@@ -65,7 +64,7 @@ class Array:
         self._needs = max((row + 1 for rows in cells.values() for row in rows), default=0)
 
     def settle(self, *, old_too: bool = True) -> None:
-        """With `old_too`, a table that moves also gets the rows that it has room for where it was."""
+        """With `old_too`, a table that moves also gets the rows that fit where it was."""
         if not self._needs:
             return
         grows = self._needs > self._has
@@ -115,7 +114,7 @@ class Array:
             raise self._stuck(f"row {row} cannot reach a jump to {hex_address(cell.target or 0)}")
         at = table.row(row).start + shift
         # Where nothing is encrypted, two tables can be the same bytes read in two ways.
-        if self._draft.read(at, len(data), table.view) != data:
+        if data and self._draft.read(at, len(data), table.view) != data:
             self._draft.patch(self._purpose, at, data, table.view, source=cell.source)
 
     def _copy(self, span: Range, to: int, purpose: str) -> None:
@@ -124,7 +123,7 @@ class Array:
         self._draft.write(purpose, to, data, view, source=origin(self._draft, span.start, view))
 
     def _fill(self, shift: int, first: int, purpose: str | None = None) -> None:
-        """New rows start as the first one, which is better than padding for an id that nobody has."""
+        """New rows start as the first, which is safer than padding for an id that nobody has."""
         model = self._rows(self._lowest, self._lowest + 1)
         for row in range(first, self._needs):
             self._copy(model, self._rows(row, row).start + shift, purpose or self._purpose)
@@ -135,32 +134,30 @@ class Array:
             raise self._stuck(why)
         holders = _once(spot for each in routes for spot in each.holders)
         gated = [spot for spot in holders if self._operand(spot)[0] is Mode.PC_INDEX]
-        shifts = [
-            self._place(
-                f"{self._purpose}.copy{start // _GATES or ''}", gated[start : start + _GATES]
-            )
-            for start in range(0, len(gated) or 1, _GATES)
-        ]
-        self._redirect([spot for spot in holders if spot not in gated], shifts[0])
+        shift = self._place(gated)
+        self._redirect([spot for spot in holders if spot not in gated], shift)
         # What reads one fighter's row by its address still reads the old table.
         for table, rows in self._cells.items():
             for row, cell in rows.items():
                 if old_too and row < self._has and table.kind not in RELATIVE:
                     self._put(table, row, 0, cell)
-            self._draft.label(table.name, table.address + shifts[0])
+            self._draft.label(table.name, table.address + shift)
         moved = f"It moves from {hex_address(self._first.address)} to "
-        moved += f"{hex_address(self._first.address + shifts[0])}, and its readers follow."
+        moved += f"{hex_address(self._first.address + shift)}, and its readers follow."
         self._draft.report(Finding("table_moved", "note", self._purpose, moved, ""))
         if left := sorted({at for each in routes for at in each.left}):
-            message = f"{some(list(map(hex_address, left)), 6)} may name the table too, and stay."
+            message = (
+                f"The old table may still be named at {some(list(map(hex_address, left)), 6)}."
+            )
             remedy = "Read each. If a newcomer's id gets there, patch it."
             self._draft.report(
                 Finding("table_named_elsewhere", "review", self._purpose, message, remedy)
             )
 
-    def _place(self, purpose: str, gated: Sequence[Spot]) -> int:
-        """One copy: its gates, its rows, then what its offsets lead to. Returns how far it moved."""
+    def _place(self, gated: Sequence[Spot]) -> int:
+        """The copy: gates, rows, then what its offsets lead to. Returns how far it moved."""
         draft, old = self._draft, self._rows(self._lowest, self._kept)
+        purpose = f"{self._purpose}.moved"
         links = {table: self._links(table) for table in self._cells if table.kind in RELATIVE}
         hops = dict.fromkeys(
             (table.kind == "data_offset", cell.target)

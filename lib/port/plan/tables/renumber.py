@@ -126,7 +126,7 @@ class Types:
             "type_needed",
             "blocker" if blocks else "review",
             f"{newcomer.key}.{_key(use)}",
-            f"It stores {use.number:#04x} for the jump table at {hex_address(use.donor)}, which {why}.",
+            f"It stores {use.number:#04x} for the table at {hex_address(use.donor)}, which {why}.",
             add_line(newcomer, f"{_key(use)} = 0", f'{_key(use)} = "leave"')
             + " In place of 0, give the host's number.",
         )

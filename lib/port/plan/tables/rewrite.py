@@ -191,7 +191,7 @@ class Rewriter:
         calls = instruction.flow is Flow.CALL
         distance = gate.target - (gate.address + JUMP_SIZE * calls + offset)
         if not opcodes.reaches(distance, 1):
-            raise _no_detour(address, "it reads too far into a row to reach it from before it")
+            raise _no_detour(address, "too much lies between it and the row that it reads")
         code = code[: offset + 1] + distance.to_bytes(1, signed=True) + code[offset + 2 :]
         source = origin(self._draft, address, "opcode")
         pieces: list[_Piece] = [(code, source), (jump(onward), None)]
@@ -217,7 +217,7 @@ class Rewriter:
         raise Blocked(
             "id_reader_stuck",
             hex_address(span.start),
-            "Only four bytes can give way here, and no free space is in reach of a jump that short.",
+            "Only four bytes can give way here, and so short a jump reaches no free space.",
             f"Add six bytes that you know to be free, within {around(span.start + 2)}, to "
             f"hints.free under [sets.{self._draft.config.host}] in port.toml.",
         )

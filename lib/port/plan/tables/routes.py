@@ -126,7 +126,7 @@ class Code:
     def _others(
         self, table: Table, known: set[int]
     ) -> tuple[list[int], tuple[tuple[int, ...], ...], list[int]]:
-        """Other instructions that name the first row; sure pointers to it, by view; doubtful ones."""
+        """What else names the first row: instructions; sure pointers, by view; doubtful ones."""
         row = table.row(table.first_row)
         low, high = self._naming.target.searchsorted((row.start, row.end))
         refs = self._naming.where(np.arange(low, high))

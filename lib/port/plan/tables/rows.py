@@ -9,7 +9,7 @@ from port.plan.model import Blocked
 from port.plan.tables import opcodes
 from port.plan.tables.config import RowEntry
 from port.plan.tables.context import Context, add_line, fighter_in, game_of, name_of
-from port.plan.tables.model import LINKS, Check, Table
+from port.plan.tables.model import LINKS, Check, Lookup, Table
 from port.plan.tables.place import Cell, target_of
 from port.plan.tables.rewrite import origin
 
@@ -30,13 +30,22 @@ def rows_needed(
     for lookup in table.lookups:
         row = lookup.rows[id]
         shared = row is not None and any(lookup.rows[other] == row for other in others)
-        known = [(other, r) for other, r in enumerate(lookup.rows) if r is not None]
-        if any(check.use.id_read == lookup.id_read for check in opened):
-            lowest, its_row = known[0]
-            found.add(its_row + id // step - lowest // step)
+        if any(_opens(check, lookup, id) for check in opened):
+            lowest, its_row = next((n, r) for n, r in enumerate(lookup.rows) if r is not None)
+            own = its_row + id // step - lowest // step
+            found |= {own} - {lookup.rows[other] for other in others}
         elif row is not None and not shared:
             found.add(row)
     return found
+
+
+def _opens(check: Check, lookup: Lookup, id: int) -> bool:
+    """A check knows only one of the reads that lead to it. A row too many does no harm."""
+    use, row = check.use, lookup.rows[id]
+    if use.kind != "mask":
+        return row is None
+    folds_alike = row is not None and row == lookup.rows[use.outcomes[id] or 0]
+    return folds_alike and (use.id_read == lookup.id_read or not lookup.masked)
 
 
 class Filler:
@@ -50,6 +59,8 @@ class Filler:
     def cell(self, table: Table, *, is_there: bool) -> Cell:
         """`is_there` if the table is known either to have the row or to lack it."""
         newcomer, entry = self._newcomer, self._newcomer.entry.rows.get(table.name)
+        if table.name == self._context.game.bank_table and (entry or is_there):
+            return Cell()  # the graphics step knows the bank
         if entry:
             return self._configured(table, entry)
         if table.matrix:
@@ -60,8 +71,6 @@ class Filler:
             options = [f'donor = "{twin.name}"'] if twin else []
             why = "is of unknown length, so it may or may not have a row for this id"
             raise self._blocked("table_length_unknown", table, why, *options)
-        if (given := self._context.given.get(newcomer.name, {}).get(table.name)) is not None:
-            return Cell(given)
         try:
             if twin is None:
                 rival = self._study.rivals.get(table.name)

@@ -16,31 +16,30 @@ from port.plan.model import Blocked
 from port.plan.tables.carried import Carried, moved_routes
 from port.plan.tables.checks import IN_DONOR, Checks, by_address
 from port.plan.tables.context import Context, add_line, name_of
-from port.plan.tables.model import Routes, Study, Table
+from port.plan.tables.model import Spot, Study, Table
+from port.plan.tables.opcodes import address_operand
 from port.plan.tables.place import Array, Cell
 from port.plan.tables.renumber import Types, given_types
 from port.plan.tables.rewrite import Rewriter
 from port.plan.tables.roster import enlist
 from port.plan.tables.rows import Filler, row_read, rows_needed
-from port.plan.tables.study import study_tables
+from port.plan.tables.study import tables_of
 
 
 def plan_tables(
     draft: Draft,
     newcomers: Sequence[Newcomer],
     studies: Mapping[str, Study] | None = None,
-    given: Mapping[str, Mapping[str, bytes]] | None = None,
 ) -> None:
     """Once, for all newcomers, after their code and data have been written.
 
-    `studies` and `given` go by a newcomer's name. A study that is missing is made here. `given`
-    holds whole rows that another step has decided, by the name of the host's table.
+    `studies` go by a newcomer's name. Any that is missing is made here.
     """
     known = dict(studies or {})
     for each in newcomers:
         if each.name not in known:
-            known[each.name] = study_tables(each.donor, each.donor_id, draft.host)
-    context = Context(draft, Rewriter(draft), newcomers, known, given or {})
+            known[each.name] = tables_of(each.donor, each.donor_id, draft.host)
+    context = Context(draft, Rewriter(draft), newcomers, known)
     context = attrs.evolve(context, newcomers=[n for n in newcomers if _is_sound(context, n)])
     if not context.newcomers:
         return
@@ -103,7 +102,8 @@ def _host_tables(context: Context, checks: Checks) -> None:
         cells: dict[int, Cell] = {}
         arrays[table.start, table.stride, table.view][_with_newcomers(context, table)] = cells
         for newcomer in context.newcomers:
-            if (entry := newcomer.entry.rows.get(table.name)) and entry.skip:
+            entry = newcomer.entry.rows.get(table.name)
+            if entry and entry.skip and table.name != game.bank_table:
                 continue
             id = newcomer.host_id
             lower = [each.host_id for each in context.newcomers if each.host_id < id]
@@ -125,6 +125,9 @@ def _host_tables(context: Context, checks: Checks) -> None:
 def _check_rows(context: Context, newcomer: Newcomer, table: Table, rows: set[int]) -> None:
     game, place = context.game, f"{newcomer.key}.rows.{table.name}"
     skip = add_line(newcomer, f"rows.{table.name} = {{ skip = true }}")
+    if table.name == game.bank_table and newcomer.host_id // game.id_step not in rows:
+        message = "A mask or test keeps this id from a row of its own, so it can have no tile bank."
+        raise Blocked("row_not_read", place, message, "Widen the mask, or give another id.")
     if not rows and table.name in newcomer.entry.rows:
         message = "A mask or test keeps this id from a row of its own, so this line does nothing."
         raise Blocked("row_not_read", place, message, "Drop the line, or widen the mask.")
@@ -148,16 +151,23 @@ def _with_newcomers(context: Context, table: Table) -> Table:
         study = context.studies[newcomer.name]
         for twin in (t for t in study.donor.tables if t.name == study.pairs.get(table.name)):
             own = moved_routes(newcomer, twin.routes)
-            if (own.holders or own.sharers) and newcomer.moved(twin.address) is None:
-                routes = Routes(
-                    routes.holders + own.holders,
-                    routes.sharers + own.sharers,
-                    routes.adders + own.adders,
-                    routes.pointers,
-                    routes.left + own.left,
-                    routes.stuck or own.stuck,
-                )
+            if newcomer.moved(twin.address) is not None or not (own.holders or own.sharers):
+                continue
+            # Those that were given a bridge no longer hold the address; the fighter step has them.
+            direct = tuple(spot for spot in own.holders if _names(context, spot, table))
+            shared = f"{newcomer.name} reads it from another table's base" if own.sharers else None
+            routes = attrs.evolve(
+                routes,
+                holders=routes.holders + direct,
+                adders=routes.adders + own.adders,
+                stuck=routes.stuck or own.stuck or shared,
+            )
     return attrs.evolve(table, routes=routes)
+
+
+def _names(context: Context, holder: Spot, table: Table) -> bool:
+    operand = address_operand(context.code.at(holder.address)[0])
+    return operand is not None and table.start <= operand.value < table.row(table.first_row).end
 
 
 def _coverage(context: Context) -> None:

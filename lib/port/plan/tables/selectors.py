@@ -36,6 +36,8 @@ def study_types(
     numbers: dict[tuple[int, int], TypeNumber] = {}
     wanted = set()
     for switch in ownership.switches:
+        if is_own(switch.jumps.site):
+            continue
         # Where one field indexes several tables, only a handler of its own says which is meant.
         if not (switch.alone or any(map(is_own, switch.handlers))):
             continue

@@ -1,25 +1,24 @@
 """The costly half of the table step. It depends only on the two ROMs and the fighter."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+import functools
 
-from port.measure.discovery.pairing import lazy_match, pair_tables
+from port.measure.discovery.pairing import pair_tables
 from port.measure.discovery.run import with_discovered
 from port.measure.ownership import Ownership, find_ownership
 from port.measure.rom import Rom
+from port.plan.engines import engine_match
 from port.plan.tables.ids import ids_of
 from port.plan.tables.model import Study
 from port.plan.tables.roster import ROSTER, read_roster
 from port.plan.tables.selectors import study_types
 
-if TYPE_CHECKING:
-    from port.measure.match.run import EngineMatch
+
+def tables_of(donor: Rom, id: int, host: Rom) -> Study:
+    return donor.once(f"tables_{id}", lambda: study_tables(donor, id, host), given=host)
 
 
-def study_tables(
-    donor: Rom, id: int, host: Rom, match: "Callable[[], EngineMatch] | None" = None
-) -> Study:
-    match = match or lazy_match(donor, host)
+def study_tables(donor: Rom, id: int, host: Rom) -> Study:
+    match = functools.partial(engine_match, donor, host)
     ours, theirs = ids_of(donor), ids_of(host)
     ownership = _ownership(donor, id)
     assert donor.game and host.game
