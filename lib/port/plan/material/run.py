@@ -18,7 +18,7 @@ from port.plan.material.lint import lint
 from port.plan.material.names import Names
 from port.plan.material.patches import add_patch, patch_pull, patch_size
 from port.plan.material.redirect import Replaced
-from port.plan.material.units import Unit, binary_unit, code_unit, given_bytes
+from port.plan.material.units import Unit, binary_unit, code_unit, given_bytes, needed_alignment
 from port.plan.model import Blocked
 
 
@@ -28,7 +28,8 @@ def reserve_fixed(draft: Draft) -> None:
         with draft.step(key):
             if entry.at is not None and (unit := _unit(draft, key, name, entry)) and unit.blocks:
                 block, at = unit.blocks[0], parse_address(entry.at, draft.host.labels)
-                draft.allocate(key, block.size, code=block.is_code, align=block.align, at=at)
+                align = needed_alignment(block.align) if isinstance(entry, CodeEntry) else block.align
+                draft.allocate(key, block.size, code=block.is_code, align=align, at=at)
     for name, patch in draft.config.patches.items():
         # A place that cannot be found may be a label of this build.
         with draft.step(f"patches.{name}"), contextlib.suppress(ArgumentError):

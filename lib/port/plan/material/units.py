@@ -100,6 +100,11 @@ def code_unit(draft: Draft, name: str, entry: CodeEntry) -> Unit | None:
     return Unit(key, name, entry, found, views, list(_blocks(key, found, views)), ram)
 
 
+def needed_alignment(align: int) -> int:
+    """Where an address is given. GNU as asks for 4 unbidden, and a 68000 needs only 2."""
+    return 2 if align == 4 else align
+
+
 def _is_named(found: Object, index: int) -> bool:
     used = (r.symbol for section in found.sections for r in section.relocations)
     return any(symbol.section == index for symbol in (*found.symbols, *used))
@@ -170,7 +175,7 @@ def _ram(draft: Draft, key: str, entry: CodeEntry, found: Object) -> dict[int, i
         return {}
     addresses, end = {}, entry.ram
     for index, section in wanted.items():
-        addresses[index] = end + -end % section.align
+        addresses[index] = end + -end % needed_alignment(section.align)
         end = addresses[index] + section.size
     ram = draft.host.program.ram
     if not ram.start <= entry.ram <= end <= ram.end:
