@@ -38,13 +38,13 @@ def palettes_in(data: bytes) -> tuple[Palette, ...]:
 
 
 def fighter_frames(program: Program, game: Game, id: int) -> Frames:
-    """Sprite records that lie end to end are one frame."""
+    """Sprite records that lie end to end are one frame. Frames come in the program's order."""
     found = walk_fighter(program, game, id)
     records = {use.format for use in found.sprites}
     starts = [span.start for span in merged(r.range for r in found.records if r.format in records)]
     frames: dict[object, dict[int, Placed]] = {}
     unplaced = 0
-    for use in found.sprites:
+    for use in sorted(found.sprites, key=lambda use: use.address):
         block = Block((use.bank or 0) * BANK_TILES + use.tile, use.attributes)
         if (place := _place(program, game, use)) is None:
             unplaced += 1
@@ -53,7 +53,7 @@ def fighter_frames(program: Program, game: Game, id: int) -> Frames:
             frame = frames.setdefault(bisect.bisect(starts, use.address), {})
             frame[use.address] = Placed(*place, block)
     return Frames(
-        tuple(dict.fromkeys(tuple(frame[at] for at in sorted(frame)) for frame in frames.values())),
+        tuple(dict.fromkeys(tuple(frame.values()) for frame in frames.values())),
         _palettes(program, game, found),
         unplaced,
         sum(use.bank is None for use in found.sprites),

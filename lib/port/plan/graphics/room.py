@@ -1,5 +1,6 @@
 """The tiles that a build may take, and seating pieces among them."""
 
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
@@ -60,7 +61,7 @@ class Room:
         Seating takes the first fit, so within its old tiles it finds its old places again.
         """
         free, claims = self.free(), self.draft.claims
-        pools = [free & ~_mask(claims.promised("tiles", self.purpose), free), free]
+        pools = [self._spare(), free]
         if earlier := claims.earlier("tiles", self.purpose):
             pools.insert(0, free & _mask(earlier, free))
         return next((found for pool in pools if (found := seat(pool)) is not None), None)
@@ -76,8 +77,19 @@ class Room:
         if tiles and earlier and tiles[0].start != earlier[0].start:
             message = f"Its tiles move from {spell(earlier[0].start)} to {spell(tiles[0].start)}."
             self.draft.report(Finding("claim_moved", "note", self.purpose, message, ""))
-        for span in tiles:
+        for span in self._with_holes(tiles):
             claims.add("tiles", span, self.purpose)
+
+    def _spare(self) -> Mask:
+        free = self.free()
+        return free & ~_mask(self.draft.claims.promised("tiles", self.purpose), free)
+
+    def _with_holes(self, tiles: Sequence[Range]) -> Sequence[Range]:
+        """Ragged rows would be hundreds of claims. Their holes are taken too, if they are few."""
+        spare = self._spare()
+        gaps = (Range(before.end, after.start) for before, after in itertools.pairwise(tiles))
+        holes = [gap for gap in gaps if gap.size < SHEET_WIDTH and spare[gap.start : gap.end].all()]
+        return merged((*tiles, *holes)) if total(holes) <= total(tiles) // 8 else tiles
 
 
 def banks_in(free: Mask) -> range:
