@@ -5,7 +5,7 @@ from typing import Literal
 
 import attrs
 
-from port.core.address import Address, FighterId, Offset
+from port.core.address import Address, FighterId
 from port.core.ranges import Range
 from port.core.result import Gap
 from port.measure.match.model import Confidence
@@ -35,7 +35,7 @@ class Link:
     doubt: bool = False  # it may be a number
     origin: Address | None = None
     home: Address | None = None
-    reach: tuple[int, int] = (0, 0)  # the offsets that it can hold; the last is excluded
+    reach: tuple[int, ...] = (0, 0)  # the offsets that it can hold, as for `range`
 
 
 @attrs.frozen
@@ -56,8 +56,8 @@ class FieldSite:
     at: Address
     operand: Address
     width: int  # 0 for `(a0)`, which holds no offset
-    offset: Offset
-    host: Offset | None
+    offset: int  # may be negative
+    host: int | None
     confidence: Confidence
 
 

@@ -30,10 +30,12 @@ def rewrite_fields(newcomer: Newcomer, study: Study, copy: Copy, voice: Voice) -
         for key, new in newcomer.entry.fields.items()
         for offset, _, at in [key.partition("@")]
     }
-    used, open_sites = set(), defaultdict(list)
+    used: set[str] = set()
+    open_sites: dict[tuple[int, int | None], list[FieldSite]] = defaultdict(list)
     for site in study.fields:
         sure = site.host if site.confidence == "sure" else None
-        key, new = given.get((site.offset, site.at)) or given.get((site.offset, None), ("", sure))
+        found = given.get((site.offset, site.at)) or given.get((site.offset, None))
+        key, new = found or ("", sure)
         used.add(key)
         if sure is not None and new != sure and "@" not in key:
             line = f'fields."{_offset(site.offset)}@{hex_address(site.at)}" = "{_offset(new or 0)}"'

@@ -8,7 +8,7 @@ from port.core.address import BUS_MASK, parse_address
 from port.core.errors import ArgumentError
 from port.core.progress import tracked
 from port.core.ranges import Range, parse_range, total
-from port.core.result import Gap
+from port.core.result import Gap, Severity
 from port.core.words import counted
 from port.measure.fighters import fighter_id
 from port.measure.rebase.model import Move
@@ -98,7 +98,7 @@ def _place(draft: Draft, newcomer: Newcomer, everyone: Sequence[Newcomer]) -> Pl
     donor, host, voice = newcomer.donor, draft.host, Voice(draft, newcomer)
     study = study_of(donor, newcomer.donor_id, host, _to_bring(newcomer))
     for doubt in study.doubts:
-        severity = "blocker" if doubt.blocks else "review"
+        severity: Severity = "blocker" if doubt.blocks else "review"
         voice.ask(doubt.code, severity, doubt.at, doubt.message, doubt.advice)
 
     copy = Copy(donor.program, study)

@@ -68,8 +68,8 @@ def _addresses(
     links = [link for link in study.links if link.operand not in no or link.form != "long"]
     for link in links:
         if link.doubt and link.operand not in yes | no:
-            at, value = hex_address(link.operand), copy.get(link.operand, link.width).hex()
-            lines = f'"{at}" to pointers = [...]', "to not_pointers = [...]"
+            place, value = hex_address(link.operand), copy.get(link.operand, link.width).hex()
+            lines = f'"{place}" to pointers = [...]', "to not_pointers = [...]"
             message = f"0x{value} may be an address or a number"
             voice.say("pointer_or_number", "blocker", link.operand, message, voice.add(*lines))
     links = [link for link in links if not link.doubt or link.operand in yes]
