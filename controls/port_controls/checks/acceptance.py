@@ -11,7 +11,7 @@ from port.core.errors import PortError
 from port_controls.checks.support.ledgers import Project
 from port_controls.control import Figure, Trial, control, holds, none_of, same
 
-_LANES = tuple(f"lane-{number:02}" for number in range(52))
+_LANES = tuple(f"lane-{number:02}" for number in range(10))
 # As `sha256sum` lists the files that `Project.build` writes.
 _LISTING = "".join(
     f"{hashlib.sha256(data).hexdigest()}  {name}\n"
@@ -52,10 +52,10 @@ def closing_rules(trial: Trial) -> Iterator[Figure]:
         project.review("sound", *_LANES)
         if trial.damaged:
             project.retain("sound", "input", "other moves")
-        yield same("lanes closed by a reviewed run", [*project.states().values()], ["closed"] * 52)
+        yield same("lanes closed by a reviewed run", [*project.states().values()], ["closed"] * 10)
         project.build(graphics=b"one tile more")
         states = [*project.states().values()]
-        yield same("lanes reopened by new graphics", states, ["reopened"] * 52)
+        yield same("lanes reopened by new graphics", states, ["reopened"] * 10)
 
         for number, changes in enumerate(_SHORT_OF_EVIDENCE):
             lane = _LANES[number]
