@@ -24,6 +24,19 @@ if TYPE_CHECKING:
     from port.ops.acceptance import acceptance
     from port.ops.capacity import capacity
     from port.ops.check import check, plan_build
+    from port.ops.context.tools import (
+        artifact_lookup,
+        artifact_read_json,
+        blocker_summary,
+        context_search,
+        evidence_matrix,
+        handoff_packet,
+        harness_snapshot,
+        port_brief,
+        preflight_status,
+        topic_brief,
+        topic_list,
+    )
     from port.ops.directory import rows
     from port.ops.discovery import discover
     from port.ops.facts import facts
@@ -70,14 +83,21 @@ __all__ = [
     "acceptance",
     "apply_package",
     "apply_patch",
+    "artifact_lookup",
+    "artifact_read_json",
+    "blocker_summary",
     "build_set",
     "capacity",
     "check",
+    "context_search",
     "create_package",
     "create_patch",
     "discover",
+    "evidence_matrix",
     "facts",
     "footprint",
+    "handoff_packet",
+    "harness_snapshot",
     "hookimpl",
     "identify",
     "idsafety",
@@ -89,12 +109,16 @@ __all__ = [
     "merge",
     "open_workspace",
     "plan_build",
+    "port_brief",
+    "preflight_status",
     "read",
     "read_game",
     "rebase",
     "rows",
     "survey",
     "tiles",
+    "topic_brief",
+    "topic_list",
 ]
 
 _HOMES = {
@@ -115,6 +139,19 @@ _HOMES = {
     "ops.check": ("check", "plan_build"),
     "ops.ledger": ("ledger",),
     "plan.draft": ("Draft",),
+    "ops.context.tools": (
+        "artifact_lookup",
+        "artifact_read_json",
+        "blocker_summary",
+        "context_search",
+        "evidence_matrix",
+        "handoff_packet",
+        "harness_snapshot",
+        "port_brief",
+        "preflight_status",
+        "topic_brief",
+        "topic_list",
+    ),
     "ops.directory": ("rows",),
     "ops.discovery": ("discover",),
     "ops.idsafety": ("idsafety",),

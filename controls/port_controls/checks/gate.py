@@ -18,6 +18,17 @@ from port_controls.control import Figure, Trial, Unavailable, control, holds, sa
 
 TOOLS = {
     "server_manifest",
+    "artifact_lookup",
+    "artifact_read_json",
+    "blocker_summary",
+    "context_search",
+    "evidence_matrix",
+    "handoff_packet",
+    "harness_snapshot",
+    "port_brief",
+    "preflight_status",
+    "topic_brief",
+    "topic_list",
     "port_games",
     "port_facts",
     "port_codeblock_survey",

@@ -25,6 +25,7 @@ from port.cli import (
     plugins,
     rig,
     serve,
+    status,
 )
 from port.cli.parser import BAD_INPUT, Parser
 from port.core.errors import FileError, PortError
@@ -58,6 +59,7 @@ def build_parser() -> Parser:
         demo,
         init,
         measure,
+        status,
         check,
         build,
         operations,
@@ -83,7 +85,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a file name the terminal cannot show
     try:
-        status = _run(words)
+        code = _run(words)
         sys.stdout.flush()
     except BrokenPipeError:
         _discard_stdout()
@@ -93,7 +95,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _report(FileError(str(error)), as_json=False)
     except KeyboardInterrupt:
         return _INTERRUPTED
-    return status
+    return code
 
 
 def _run(words: list[str]) -> int:

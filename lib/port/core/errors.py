@@ -41,6 +41,12 @@ class RomError(PortError):
     code = "bad_rom"
 
 
+class PinError(RomError):
+    """A set is not the one that the workspace pins."""
+
+    name = found = pinned = ""  # the set's id, and the two hashes
+
+
 class PatchError(PortError):
     """A patch is damaged, or is not for this ROM."""
 

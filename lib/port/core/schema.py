@@ -32,6 +32,8 @@ def schema(kind: Any, *, typed: bool = False) -> Schema:
         return {"type": ["string", "integer"]} if typed else {"type": "string"}
     if origin is Annotated:
         return schema(args[0], typed=typed)
+    if kind is Any:  # spelled out, since some clients refuse an empty schema
+        return {"anyOf": [{"type": name} for name in ("object", "array", *_SCALARS.values())]}
     if kind in _SCALARS:
         return {"type": _SCALARS[kind]}
     if kind is bytes or kind is Range:  # hex digits; START:END

@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Hashable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from port.records.files import Files
 from port.records.index import Index, scan
+
+if TYPE_CHECKING:
+    from port.records.workspace import Workspace
 
 T = TypeVar("T")
 
@@ -31,3 +34,7 @@ class Desk:
         """Something has changed, and this is how the workspace stands now."""
         self._index = index
         self._kept.clear()
+
+
+def desk_of(workspace: "Workspace") -> Desk:
+    return workspace.desk or Desk(workspace.root, workspace.may_read)

@@ -11,7 +11,7 @@ import attrs
 
 from port.core.address import Address
 from port.core.codec import check_format, structure
-from port.core.errors import ArgumentError, FileError, FormatError, RomError
+from port.core.errors import ArgumentError, FileError, FormatError, PinError
 from port.core.read import Snapshot, read_inside
 from port.core.result import Finding
 from port.games.hints import Hints
@@ -149,12 +149,14 @@ def load_set(
         unpinned = Finding("hash_not_pinned", "review", name, message, remedy)
         return attrs.evolve(rom, findings=(*rom.findings, unpinned))
     if entry.sha256.lower() != found:
-        raise RomError(
+        error = PinError(
             f"{recipe.path} is not the set that {file} pins as {name}: "
             f"its program has SHA-256 {found}, and the pin is {entry.sha256}",
             f"Put the pinned set back. If the change is meant, review the hints and tables under "
             f"[sets.{name}], then set its sha256 to the new hash.",
         )
+        error.name, error.found, error.pinned = name, found, entry.sha256.lower()
+        raise error
     return rom
 
 

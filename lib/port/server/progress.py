@@ -1,7 +1,8 @@
 """Between a measurement's checkpoints, in a worker thread, and the client."""
 
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Coroutine
+from typing import Any
 
 import anyio.from_thread
 
@@ -9,7 +10,7 @@ from port.core.progress import Cancelled
 
 _INTERVAL = 0.25  # seconds; a quicker call reports nothing
 
-Report = Callable[[float, float | None, str], Awaitable[None]]
+Report = Callable[[float, float | None, str], Coroutine[Any, Any, None]]
 
 
 class Reporter:

@@ -88,4 +88,5 @@ def check_arguments(arguments: Json, schema: Schema) -> None:
 def _property(parameter: Parameter) -> Schema:
     one, form = parameter.spelling.schema, parameter.spelling.in_json
     shape = {"type": "array", "items": one, "maxItems": 4096} if parameter.many else one
-    return {**shape, "description": f"{parameter.help} {form}".strip()}
+    said = f"{parameter.help} {form}".strip()
+    return {**shape, "description": said} if said else shape

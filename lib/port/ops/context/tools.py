@@ -1,5 +1,188 @@
-"""The context tools."""
+"""The context tools, declared as operations are. Each is a library call and an MCP tool.
 
-from port.ops.signature import Operation
+They measure nothing themselves, so the gate never withholds one. What they take from a module
+that has controls, they say in `meta.controls`.
+"""
 
-CONTEXT_OPERATIONS: tuple[Operation, ...] = ()
+import functools
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Literal, TypeVar
+
+import attrs
+
+from port.core.result import Result
+from port.ops.declare import Declaration
+from port.ops.signature import Function, describe
+
+if TYPE_CHECKING:
+    import port.ops.context.model
+    from port.records.workspace import Workspace
+
+_KEPT_SETS = 4
+F = TypeVar("F", bound=Function)
+Role = Literal["parity_analysis", "artifact_audit", "topic_facilitation", "publication_editing"]
+Kind = Literal["blocker", "lane", "fact", "artifact", "note"]
+
+
+def _tool(main_list: str | None = None) -> Callable[[F], F]:
+    def declare(function: F) -> F:
+        paged = None if main_list is None else lambda **_: main_list
+        name = function.__name__
+        vars(function)["declaration"] = Declaration(name, name, (), (), None, False, {}, paged)
+        return function
+
+    return declare
+
+
+def at_desk(workspace: "Workspace") -> "Workspace":
+    """`workspace`, working nothing out twice. It must not be kept past an edit."""
+    from port.records.desk import desk_of
+
+    if workspace.desk:
+        return workspace
+    loader = functools.lru_cache(_KEPT_SETS)(workspace.rom)
+    return attrs.evolve(workspace, desk=desk_of(workspace), loader=loader)
+
+
+@_tool("ports")
+def harness_snapshot(workspace: "Workspace") -> "Result[port.ops.context.model.Harness]":
+    """Every port's state now, a line each. Start here."""
+    from port.ops.context.ports import harness
+
+    return harness(at_desk(workspace))
+
+
+@_tool("blockers")
+def blocker_summary(
+    workspace: "Workspace", port: str | None = None
+) -> "Result[port.ops.context.model.Blockers]":
+    """What still blocks a port, the smallest first: its pins, config, build and lanes.
+
+    Args:
+        port: Default: all.
+    """
+    from port.ops.context.ports import blockers
+
+    return blockers(at_desk(workspace), port)
+
+
+@_tool()
+def port_brief(workspace: "Workspace", port: str) -> "Result[port.ops.context.model.Brief]":
+    """What a port's candidate is, what people saw of it, and what blocks it."""
+    from port.ops.context.ports import brief
+
+    return brief(at_desk(workspace), port)
+
+
+@_tool("lanes")
+def evidence_matrix(
+    workspace: "Workspace", port: str, *, lane: str | None = None
+) -> "Result[port.ops.context.model.Matrix]":
+    """Each lane of a port's contract. The list `evidence` says why each run counts or not."""
+    from port.ops.context.ports import matrix
+
+    return matrix(at_desk(workspace), port, lane)
+
+
+@_tool("pins")
+def preflight_status(
+    workspace: "Workspace", port: str | None = None, *, hashing: bool = True
+) -> "Result[port.ops.context.model.Preflight]":
+    """Are the pinned sets, sources, outputs and evidence present and right?
+
+    Args:
+        port: Default: all.
+        hashing: False is quicker, and cannot pass.
+    """
+    from port.ops.context.preflight import preflight
+
+    return preflight(at_desk(workspace), port, hashing)
+
+
+@_tool("hits")
+def context_search(
+    workspace: "Workspace", query: str, *, kind: Kind | None = None
+) -> "Result[port.ops.context.model.Search]":
+    """Search the workspace by words. Current blockers come first; stale text is labelled."""
+    from port.ops.context.search import search
+
+    return search(at_desk(workspace), query, kind)
+
+
+@_tool("matches")
+def artifact_lookup(
+    workspace: "Workspace", artifact: str | None = None, *, query: str | None = None
+) -> "Result[port.ops.context.model.Lookup]":
+    """Check a retained file against its pin, or find its id.
+
+    Args:
+        artifact: An id.
+        query: Parts of its name, its role or its hash.
+    """
+    from port.ops.context.artifacts import lookup
+
+    return lookup(at_desk(workspace), artifact, query)
+
+
+@_tool("parts")
+def artifact_read_json(
+    workspace: "Workspace", artifact: str, pointer: str = ""
+) -> "Result[port.ops.context.model.JsonField]":
+    """One field of a JSON artifact. A large one comes in parts.
+
+    Args:
+        artifact: An id from artifact_lookup.
+        pointer: A JSON pointer, as /files/0/name.
+    """
+    from port.ops.context.fields import read_field
+
+    return read_field(at_desk(workspace), artifact, pointer)
+
+
+@_tool()
+def handoff_packet(
+    workspace: "Workspace", role: Role, *, port: str | None = None, topic: str | None = None
+) -> "Result[port.ops.context.model.Packet]":
+    """A role's mission, constraints, next tools and compact context. It carries no authority."""
+    from port.ops.context.handoff import packet
+
+    return packet(at_desk(workspace), role, port, topic)
+
+
+@_tool("topics")
+def topic_list(workspace: "Workspace") -> "Result[port.ops.context.model.Topics]":
+    """The workspace's notes, and which are stale."""
+    from port.ops.context.topics import topics
+
+    return topics(at_desk(workspace))
+
+
+@_tool("passages")
+def topic_brief(
+    workspace: "Workspace", topic: str, *, query: str | None = None
+) -> "Result[port.ops.context.model.Topic]":
+    """Passages of one note. Prose is never evidence.
+
+    Args:
+        topic: An id from topic_list.
+        query: Only passages with one of these words.
+    """
+    from port.ops.context import topics
+
+    return topics.topic(at_desk(workspace), topic, query)
+
+
+_FUNCTIONS: tuple[Function, ...] = (
+    harness_snapshot,
+    blocker_summary,
+    port_brief,
+    evidence_matrix,
+    preflight_status,
+    context_search,
+    artifact_lookup,
+    artifact_read_json,
+    handoff_packet,
+    topic_list,
+    topic_brief,
+)
+CONTEXT_OPERATIONS = tuple(map(describe, _FUNCTIONS))

@@ -1,0 +1,151 @@
+"""Retained files and receipts, by id: what pins each, and whether it still has that hash."""
+
+from collections.abc import Iterator, Mapping
+
+import attrs
+
+from port.core.errors import ArgumentError, PortError
+from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
+from port.core.words import counted
+from port.ops.context.model import Artifact, ArtifactLine, Lookup, Pinning, PinState
+from port.ops.context.notes import is_note
+from port.ops.context.text import clip, file_id
+from port.records import builds
+from port.records.acceptance import model
+from port.records.acceptance.candidate import find_candidate
+from port.records.acceptance.read import read_runs
+from port.records.desk import Desk, desk_of
+from port.records.names import is_id
+from port.records.sealed import RESTORE
+from port.records.workspace import Workspace
+
+_SEAL = "seal"  # the role under which a run's receipt pins itself
+_MOST_PINS = 4  # shown; all are compared
+
+
+@attrs.frozen
+class Catalogue:
+    lines: Mapping[str, ArtifactLine]  # by id
+    pins: Mapping[str, list[Pinning]]  # by path
+    broken: Mapping[str, str]  # receipts that cannot be read, by path, and why
+
+
+def catalogue_of(workspace: Workspace) -> Catalogue:
+    desk = desk_of(workspace)
+    return desk.once("artifacts", lambda: _catalogue(desk))
+
+
+def _catalogue(desk: Desk) -> Catalogue:
+    """What is pinned, and whatever else lies in a folder. The root itself holds settings."""
+    pins: dict[str, list[Pinning]] = {}
+    broken: dict[str, str] = {}
+    for path, pin in _pinnings(desk, broken):
+        pins.setdefault(path, []).append(pin)
+    files = desk.index.files
+    loose = (path for path, s in files.items() if s.regular and "/" in path and not is_note(path))
+    lines = (
+        ArtifactLine(file_id(path), path, files[path].size if path in files else None, path in pins)
+        for path in sorted({*pins, *loose})
+    )
+    return Catalogue({line.id: line for line in lines}, pins, broken)
+
+
+def _pinnings(desk: Desk, broken: dict[str, str]) -> Iterator[tuple[str, Pinning]]:
+    for name, run in read_runs(desk.files).items():
+        path = model.receipt_path(name)
+        if isinstance(run, PortError):
+            broken[path] = run.cause
+            continue
+        one = run.receipt
+        about = clip(one.evidence_class, 40), one.port, one.candidate_sha256
+        yield path, Pinning(file_id(path), _SEAL, run.seal, *about)
+        for pin in filter(None, (one.request, one.authorisation, *one.artifacts)):
+            yield pin.path, Pinning(file_id(path), clip(pin.role, 40), pin.sha256, *about)
+    for name in builds.built_ids(desk.files):
+        path = builds.receipt_path(name)
+        try:
+            built = desk.files.parsed(path, builds.parse_build_receipt)
+        except PortError as error:
+            broken[path] = error.cause
+            continue
+        by = file_id(path)
+        yield built.out, Pinning(by, "candidate", built.candidate_sha256, whole_set=True)
+        yield built.config, Pinning(by, "config", built.config_sha256)
+        yield from ((file, Pinning(by, "material", sha)) for file, sha in built.material.items())
+        yield from ((c.path, Pinning(by, c.kind, c.sha256)) for c in built.companions)
+
+
+def lookup(workspace: Workspace, artifact: str | None, query: str | None) -> Result[Lookup]:
+    if artifact is not None and query is not None:
+        raise ArgumentError("both an id and a query were given", "Give one of them.")
+    catalogue = catalogue_of(workspace)
+    words = (query or "").casefold().split()
+
+    def matches(line: ArtifactLine) -> bool:
+        pins = catalogue.pins.get(line.path, ())
+        said = f"{line.id} {line.path.casefold()}"
+        return all(w in said or any(_is_of(w, pin) for pin in pins) for w in words)
+
+    if artifact is not None:
+        found = [line_named(workspace, artifact)]
+    else:
+        found = sorted(filter(matches, catalogue.lines.values()), key=lambda one: not one.pinned)
+    if len(found) != 1:
+        gap = Gap("their hashes", "name one artifact to check it")
+        coverage = Coverage(f"the names of {counted(len(found), 'artifact')}", (), (gap,))
+        return conclude(Lookup(None, Listing.of(found)), (), coverage, {})
+    checked = examine(workspace, found[0])
+    record = Lookup(checked.result, Listing.of(found))
+    return conclude(record, checked.findings, checked.coverage, checked.meta.inputs)
+
+
+def _is_of(word: str, pin: Pinning) -> bool:
+    hashes = (pin.sha256, pin.candidate_sha256 or "") if len(word) >= 8 else ()
+    named = word in (pin.role, (pin.port or "").casefold(), pin.evidence_class)
+    return named or any(sha256.startswith(word) for sha256 in hashes)
+
+
+def line_named(workspace: Workspace, name: str) -> ArtifactLine:
+    if line := catalogue_of(workspace).lines.get(name):
+        return line
+    refusal = "" if is_id(name) else "Paths are refused. "
+    remedy = f"{refusal}artifact_lookup with `query` finds an artifact's id by its name."
+    raise ArgumentError(f"no artifact has the id {name[:80]!r}", remedy)
+
+
+def examine(workspace: Workspace, line: ArtifactLine) -> Result[Artifact]:
+    """A pass says that the file is the pinned one, and nothing of what it holds."""
+    catalogue, files = catalogue_of(workspace), desk_of(workspace).files
+    pins, path = catalogue.pins.get(line.path, []), clip(line.path, 200)
+    state: PinState = "intact" if pins else "unpinned"
+    sha256, fault = None, catalogue.broken.get(line.path)
+    try:
+        whole_set = any(pin.whole_set for pin in pins)
+        sha256 = files.set_sha256(files.root / line.path) if whole_set else files.sha256(line.path)
+    except PortError as error:
+        state, fault = "unreadable" if files.exists(line.path) else "missing", error.cause
+    wrong = [pin for pin in pins if pin.role != _SEAL and pin.sha256 != sha256]
+    if sha256 and (fault or wrong):
+        state = "altered"
+        fault = fault or f"It is {sha256[:12]}, and {wrong[0].by} pins {wrong[0].sha256[:12]}."
+    findings = list(_limits(workspace, pins[0], path)) if pins else []
+    if fault:
+        findings.append(Finding(f"artifact_{state}", "blocker", path, clip(fault, 300), RESTORE))
+    gaps = (Gap("its hash", "no receipt pins it"),) * (state == "unpinned")
+    shown = tuple(dict.fromkeys((*wrong, *pins)))[:_MOST_PINS]
+    record = Artifact(line.id, path, line.size, sha256, state, shown)
+    coverage = Coverage(f"the hash of {path}, not what it says", (), gaps)
+    return conclude(record, findings, coverage, {path: sha256} if sha256 else {})
+
+
+def _limits(workspace: Workspace, pin: Pinning, path: str) -> Iterator[Finding]:
+    """An old report that says PASS is the commonest way to be misled."""
+    remedy = "evidence_matrix says what counts."
+    if pin.evidence_class and pin.evidence_class not in model.CLOSING:
+        message = f"It is from a run of the class {pin.evidence_class}, which closes nothing."
+        yield Finding("not_evidence", "warning", path, message, remedy)
+    if pin.port and pin.candidate_sha256:
+        now = find_candidate(workspace, desk_of(workspace).files, pin.port)
+        if now.sha256 != pin.candidate_sha256:
+            message = f"It is of {pin.candidate_sha256[:12]}, not the candidate of {pin.port}."
+            yield Finding("other_candidate", "warning", path, message, remedy)

@@ -1,0 +1,89 @@
+"""What a port is made of: its build, its sets and its contract. No ROM is opened."""
+
+import attrs
+
+from port.core.errors import PortError
+from port.plan.config import BUILDS, BuildConfig, parse_config
+from port.plan.load import read_config
+from port.records.acceptance.model import Contract
+from port.records.acceptance.read import check_port, port_ids, read_contract
+from port.records.desk import desk_of
+from port.records.names import is_id
+from port.records.workspace import Workspace
+
+
+@attrs.frozen
+class Makeup:
+    port: str
+    contract: Contract | None  # if it has one that can be read
+    build: str | None
+    config: BuildConfig | PortError | None
+    rivals: tuple[str, ...]  # builds that carry it, if there are several and none is its own
+    sets: tuple[str, ...]  # with their bases
+    what: str  # in words
+    names: tuple[str, ...]  # by which a note may mean it
+
+
+def chosen_ports(workspace: Workspace, port: str | None) -> list[str]:
+    files = desk_of(workspace).files
+    if port is None:
+        return port_ids(workspace, files)
+    check_port(workspace, files, port)
+    return [port]
+
+
+def makeup_of(workspace: Workspace, port: str) -> Makeup:
+    return desk_of(workspace).once(("makeup", port), lambda: _makeup(workspace, port))
+
+
+def _makeup(workspace: Workspace, port: str) -> Makeup:
+    desk = desk_of(workspace)
+    configs = desk.once("configs", lambda: _configs(workspace))
+    try:
+        contract = read_contract(desk.files, port)
+    except PortError:  # judging the port reports it
+        contract = None
+    named = contract.candidate if contract else None
+    meant = (port,) if named is None or named in workspace.sets else (named, port)
+    own = [name for name in meant if name in configs]
+    carriers = [] if own or named else [n for n, one in configs.items() if _carries(one, port)]
+    build = own[0] if own else carriers[0] if len(carriers) == 1 else None
+    config = configs.get(build or "")
+    sets, fighters, host = [], [], None
+    if isinstance(config, BuildConfig):
+        host, sets = config.host, list(config.merge)
+        fighters = [(one.fighter, one.donor) for one in config.fighters.values()]
+    elif entry := workspace.ports.get(port):
+        host, fighters = entry.host, [(entry.fighter, entry.donor)]
+    sets += [name for name in (host, *(donor for _, donor in fighters)) if name]
+    sets += [named] if named and named in workspace.sets else []
+    who = ", ".join(f"{_spelled(fighter)} of {donor}" for fighter, donor in fighters)
+    what = f"{who} in {host}" if who else f"a hack of {host}" if host else f"the set {named}"
+    return Makeup(
+        port,
+        contract,
+        build,
+        config,
+        tuple(carriers) if build is None else (),
+        tuple(dict.fromkeys(base for name in sets for base in reversed(workspace.lineage(name)))),
+        what if host or named else "not described",
+        (port, *(fighter for fighter, _ in fighters if isinstance(fighter, str) and fighter)),
+    )
+
+
+def _configs(workspace: Workspace) -> dict[str, BuildConfig | PortError]:
+    found: dict[str, BuildConfig | PortError] = {}
+    for build in filter(is_id, desk_of(workspace).files.stems(BUILDS, ".toml")):
+        try:
+            found[build] = parse_config(read_config(workspace, build), workspace)
+        except PortError as error:
+            found[build] = error
+    return found
+
+
+def _carries(config: BuildConfig | PortError, port: str) -> bool:
+    return isinstance(config, BuildConfig) and port in (f.port for f in config.fighters.values())
+
+
+def _spelled(fighter: int | str) -> str:
+    return fighter if isinstance(fighter, str) else f"fighter {fighter:#04x}"

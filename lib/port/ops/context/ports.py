@@ -1,0 +1,102 @@
+"""How the ports stand: all of them in a line each, or one in more detail."""
+
+from collections import Counter
+
+import attrs
+
+from port.core.errors import ArgumentError
+from port.core.result import Finding, Listing, Result, conclude
+from port.core.words import counted, some
+from port.ops.context.makeup import chosen_ports
+from port.ops.context.model import Blockers, Brief, Harness, LaneRow, Matrix, Observation
+from port.ops.context.notes import notes_of
+from port.ops.context.state import PortState, by_code, smallest_first, state_of, states_of
+from port.ops.context.text import clip
+from port.ops.context.verdict import about_ports, port_line, shortened
+from port.ops.declare import vouched
+from port.records.acceptance.judge import judge
+from port.records.acceptance.model import EvidenceLine, LaneLine
+from port.records.desk import desk_of
+from port.records.workspace import Workspace
+
+_WORST_FIRST = ("blocked", "not_checked", "pass")
+
+
+def harness(workspace: Workspace) -> Result[Harness]:
+    states = states_of(workspace)
+    lines = sorted(map(port_line, states), key=lambda line: _WORST_FIRST.index(line.status))
+    count = Counter(line.status for line in lines)
+    record = Harness(count["blocked"], count["not_checked"], count["pass"], Listing.of(lines))
+    return about_ports(record, states)
+
+
+def blockers(workspace: Workspace, port: str | None) -> Result[Blockers]:
+    states = states_of(workspace, port)
+    found = smallest_first(blocker for state in states for blocker in state.blockers)
+    counts = by_code(found)
+    return about_ports(Blockers(sum(counts.values()), counts, Listing.of(found)), states)
+
+
+def brief(workspace: Workspace, port: str) -> Result[Brief]:
+    state = state_of(workspace, *chosen_ports(workspace, port))
+    makeup, judged = state.makeup, state.judged.result
+    stale = (note.id for note in notes_of(workspace).values() if note.stale and port in note.ports)
+    why = judged.candidate.why_unknown
+    record = Brief(
+        port=port,
+        what=clip(makeup.what, 200),
+        mission=clip(makeup.contract.mission, 300) if makeup.contract else "",
+        build=makeup.build,
+        build_state=state.build,
+        candidate=attrs.evolve(judged.candidate, why_unknown=why and clip(why, 200)),
+        closed=judged.closed,
+        lanes=judged.total,
+        blocked_by=by_code(state.blockers),
+        blockers=state.blockers,
+        observed=observed(state),
+        stale_notes=tuple(stale),
+    )
+    return about_ports(record, [state])
+
+
+def observed(state: PortState) -> tuple[Observation, ...]:
+    """Failures first."""
+    seen = (lane for lane in state.judged.result.lanes if lane.state in ("rejected", "closed"))
+    ordered = sorted(seen, key=lambda lane: lane.state == "closed")
+    return tuple(Observation(lane.id, lane.state, clip(lane.why, 240)) for lane in ordered)
+
+
+def matrix(workspace: Workspace, port: str, lane: str | None) -> Result[Matrix]:
+    """The lanes alone: no ROM is loaded, and no config planned."""
+    result = judge(workspace, port, desk_of(workspace).files)
+    judged = result.result
+    lanes = [one for one in judged.lanes if lane in (None, one.id)]
+    if lane is not None and not lanes:
+        known = some([one.id for one in judged.lanes], 12)
+        raise ArgumentError(f"{port} has no lane {lane[:80]!r}", f"Its lanes: {known or 'none'}.")
+    evidence: dict[str, list[EvidenceLine]] = {one.id: [] for one in lanes}
+    for line in judged.evidence:
+        if line.lane in evidence:
+            texts = {key: getattr(line, key) for key in ("why", "saw", "reviewer")}
+            short = {key: clip(text, 400) for key, text in texts.items() if text}
+            evidence[line.lane].append(attrs.evolve(line, **short))  # type: ignore[arg-type]
+    record = Matrix(
+        port,
+        judged.structure,
+        judged.acceptance,
+        dict(Counter(one.state for one in judged.lanes)),
+        Listing.of(_row(one, evidence[one.id]) for one in lanes),
+        Listing.of(line for lines in evidence.values() for line in lines),
+    )
+    of_lanes = {f"lane_{one.state}" for one in judged.lanes}
+    findings = [shortened(finding) for finding in result.findings if finding.code not in of_lanes]
+    if left := judged.total - judged.closed:
+        message = f"{counted(left, 'lane is', 'lanes are')} not closed."
+        findings.append(Finding("lanes_open", "blocker", port, message, "See blocker_summary."))
+    return vouched(conclude(record, findings, result.coverage, result.meta.inputs), ("acceptance",))
+
+
+def _row(lane: LaneLine, evidence: list[EvidenceLine]) -> LaneRow:
+    classes = {line.run: line.evidence_class for line in evidence}
+    texts = clip(lane.expect, 300), clip(lane.why, 300)
+    return LaneRow(lane.id, lane.state, *texts, lane.run, classes.get(lane.run or ""), len(classes))

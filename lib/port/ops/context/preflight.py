@@ -1,0 +1,104 @@
+"""Are the pinned inputs present and right?"""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from typing import get_args
+
+from port.core.errors import PortError
+from port.core.progress import tracked
+from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
+from port.core.words import counted, some
+from port.ops.context.makeup import Makeup, chosen_ports, makeup_of
+from port.ops.context.model import PinLine, PinState, Preflight
+from port.ops.context.pins import file_pin, set_pin
+from port.ops.context.text import clip
+from port.records import builds
+from port.records.acceptance import model
+from port.records.acceptance.candidate import find_candidate
+from port.records.acceptance.read import read_runs
+from port.records.desk import desk_of
+from port.records.workspace import Workspace
+
+_REMEDIES = {
+    "altered": "Put the pinned file back; if the change is meant, build or pin again.",
+    "missing": "Put it back, or build again.",
+    "unreadable": "Its line in the list says why.",
+}
+_UNCHECKED = {
+    "outside": "they lie outside the server's folders",
+    "unpinned": "port.toml pins no hash for them",
+}
+
+
+def preflight(workspace: Workspace, port: str | None, hashing: bool) -> Result[Preflight]:
+    makeups = [makeup_of(workspace, name) for name in chosen_ports(workspace, port)]
+    sets = tuple(workspace.sets) if port is None else makeups[0].sets
+    lines = [set_pin(workspace, name, hashing=hashing) for name in tracked("hashing sets", sets)]
+    lines += (line for name in sets for line in _lost_hints(workspace, name))
+    for makeup in makeups:
+        lines += (*_of_build(workspace, makeup, hashing), *_of_runs(workspace, makeup, hashing))
+    lines = sorted(dict.fromkeys(lines), key=lambda line: get_args(PinState).index(line.state))
+    named = {s: [clip(n.name, 80) for n in lines if n.state == s] for s in get_args(PinState)}
+    findings = [
+        Finding(f"pin_{state}", "blocker", some(names, 3), f"{len(names):,} {state}.", remedy)
+        for state, remedy in _REMEDIES.items()
+        if (names := named[state])
+    ]
+    gaps = [Gap(some(named[state], 3), why) for state, why in _UNCHECKED.items() if named[state]]
+    if not hashing:
+        gaps.append(Gap("every hash", "hashing is off, so the files were only looked for"))
+    if not lines:
+        gaps.append(Gap("any pin", "nothing is pinned"))
+    if sets:
+        gaps.append(Gap("the sets' graphics and sound", "a pin is of the program", needed=False))
+    record = Preflight(hashing, dict(Counter(line.state for line in lines)), Listing.of(lines))
+    scope = f"the {counted(len(lines), 'pin')} of {port or 'the workspace'}"
+    return conclude(record, findings, Coverage(scope, (), tuple(gaps)), {})
+
+
+def _lost_hints(workspace: Workspace, name: str) -> Iterator[PinLine]:
+    """Symbol files and traces have no pin, but their set does not load without them."""
+    recipe = workspace.recipe(name)
+    for path in (*recipe.symbols, *recipe.traces):
+        if workspace.may_read(path) and not path.exists():
+            yield PinLine("hints", os.path.relpath(path, workspace.root), "missing")
+
+
+def _of_build(workspace: Workspace, makeup: Makeup, hashing: bool) -> Iterator[PinLine]:
+    if makeup.build is None:
+        return
+    try:
+        receipt = builds.read_build_receipt(desk_of(workspace).files, makeup.build)
+    except PortError as error:
+        path = builds.receipt_path(makeup.build)
+        yield PinLine("output", path, "unreadable", clip(error.cause, 400))
+        return
+    if receipt is None:
+        return
+    sources = {receipt.config: receipt.config_sha256, **receipt.material}
+    pinned = [
+        *((PinLine("source", path, "intact"), sha256) for path, sha256 in sources.items()),
+        (PinLine("candidate", receipt.out, "intact"), receipt.candidate_sha256),
+        *((PinLine("output", one.path, "intact"), one.sha256) for one in receipt.companions),
+    ]
+    yield from (file_pin(workspace, line, sha256, hashing=hashing) for line, sha256 in pinned)
+
+
+def _of_runs(workspace: Workspace, makeup: Makeup, hashing: bool) -> Iterator[PinLine]:
+    """Those that could close a lane. Without hashing, the candidate is taken to be the newest's."""
+    files = desk_of(workspace).files
+    runs = (run.receipt for run in read_runs(files).values() if isinstance(run, model.Run))
+    own = [r for r in runs if r.port == makeup.port and r.evidence_class in model.CLOSING]
+    candidate = find_candidate(workspace, files, makeup.port, hashing)
+    if candidate.path and candidate.build is None and candidate.sha256 is None and hashing:
+        yield PinLine(
+            "candidate", candidate.path, "unreadable", clip(candidate.why_unknown or "", 400)
+        )
+    if not own:
+        return
+    sha256 = candidate.sha256 or max(own, key=lambda run: run.started).candidate_sha256
+    for run in tracked("hashing artifacts", [r for r in own if r.candidate_sha256 == sha256]):
+        for pin in filter(None, (run.request, run.authorisation, *run.artifacts)):
+            line = PinLine("artifact", pin.path, "intact")
+            yield file_pin(workspace, line, pin.sha256, hashing=hashing)

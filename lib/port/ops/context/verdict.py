@@ -1,0 +1,68 @@
+"""The status of a context answer: no answer about a blocked port can be a pass."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TypeVar
+
+from port.core.result import Coverage, Finding, Gap, Result, conclude
+from port.core.words import counted, some
+from port.ops.context.model import PortLine
+from port.ops.context.state import PortState, by_code
+from port.ops.context.text import clip
+from port.ops.declare import vouched
+
+T = TypeVar("T")
+_MOST_GAPS = 3
+
+
+def port_line(state: PortState) -> PortLine:
+    judged, counts = state.judged.result, by_code(state.blockers)
+    parts = [f"{judged.closed} of {counted(judged.total, 'lane')} closed"] * bool(judged.total)
+    parts += [f"build {state.build}"] * (state.build == "current")
+    if counts:
+        causes = [f"{code} x{n}" if n > 1 else code for code, n in counts.items()]
+        parts.append(f"blocked by {some(causes, 12)}")
+    elif state.status != "pass":
+        open_ = [*(g.what for g in state.gaps), *(f.code for f in state.doubts)]
+        parts.append(f"not checked: {some(list(dict.fromkeys(open_)), 3)}")
+    return PortLine(state.port, state.status, sum(counts.values()), clip("; ".join(parts), 400))
+
+
+def blocked(states: Sequence[PortState]) -> Iterator[Finding]:
+    """One finding for them all, so that it leaves room for the answer."""
+    if stuck := [state for state in states if state.blockers]:
+        total = sum(sum(by_code(state.blockers).values()) for state in stuck)
+        place, message = some([state.port for state in stuck]), f"{counted(total, 'blocker')} now."
+        yield Finding("port_blocked", "blocker", place, message, "blocker_summary lists them.")
+
+
+def about_ports(
+    record: T, states: Sequence[PortState], findings: Iterable[Finding] = ()
+) -> Result[T]:
+    """With the status of the ports themselves."""
+    doubts = dict.fromkeys(doubt for state in states for doubt in state.doubts)
+    first = {doubt.code: doubt for doubt in reversed(doubts)}.values()
+    gaps = list(dict.fromkeys(gap for state in states for gap in state.gaps))
+    if not states:
+        gaps = [Gap("any port", "the workspace has no port, build config or contract")]
+    if len(gaps) > _MOST_GAPS:
+        gaps[_MOST_GAPS - 1 :] = [Gap(f"{len(gaps) - _MOST_GAPS + 1} more", "check each build")]
+    gaps = [Gap(clip(gap.what, 100), clip(gap.why, 160)) for gap in gaps]
+    named = states[0].port if len(states) == 1 else counted(len(states), "port")
+    coverage = Coverage(f"the pins, config, build and reviewed lanes of {named}", (), tuple(gaps))
+    found = (*blocked(states), *findings, *map(shortened, first))
+    return resting_on(conclude(record, found, coverage, _candidate(states)), states)
+
+
+def shortened(finding: Finding) -> Finding:
+    told = clip(finding.place, 120), clip(finding.message, 300), clip(finding.next, 200)
+    return Finding(finding.code, finding.severity, *told)
+
+
+def resting_on(result: Result[T], states: Sequence[PortState]) -> Result[T]:
+    planned = any(state.makeup.build for state in states)
+    return vouched(result, ("acceptance",) * bool(states) + ("build",) * planned)
+
+
+def _candidate(states: Sequence[PortState]) -> Mapping[str, str]:
+    found = states[0].judged.result.candidate if len(states) == 1 else None
+    return {found.path: found.sha256} if found and found.path and found.sha256 else {}
