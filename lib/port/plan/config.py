@@ -7,6 +7,7 @@ from typing import Any
 import attrs
 
 from port.boards.cps2.profiles import PROFILES
+from port.core.address import Address
 from port.core.codec import check_format, structure
 from port.core.errors import FormatError
 from port.core.read import Snapshot
@@ -31,6 +32,7 @@ class BuildConfig:
     out: str | None = None  # from the workspace's folder; default: out/SET.zip
     ledger: str | None = None  # default: the host's id
     code_above_limit: bool = False
+    grow_to: Address | None = None  # the new end of a host that is one file
     merge: tuple[str, ...] = ()  # ids of hacks of the host
     fighters: Mapping[str, FighterEntry] = attrs.field(factory=dict)
     sheets: Mapping[str, SheetEntry] = attrs.field(factory=dict)

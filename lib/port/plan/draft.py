@@ -17,6 +17,7 @@ from port.plan import seats
 from port.plan.claims import Claims
 from port.plan.edits import Edits
 from port.plan.inputs import Inputs
+from port.plan.material.growth import grown
 from port.plan.model import Blocked, Edit, SoundCall, Source, TileEdit
 from port.records.allocations import clash_findings, ledger_path
 from port.rom.image import View
@@ -41,7 +42,7 @@ class Draft:
         self.sets: dict[str, Rom] = {}
         self.files: dict[str, Snapshot] = {}
         self._inputs = inputs
-        self.host = self.rom(inputs.config.host)
+        self.host = grown(self.rom(inputs.config.host), inputs.config.grow_to)
         self.board = inputs.config.board or self.host.image.board
         self.claims = Claims(inputs.build, inputs.config.ledger_name, inputs.ledger)
         self.edits = Edits(self.host.program)
@@ -276,6 +277,8 @@ class Draft:
             f"Add space that you know to be free to hints.free under [sets.{self.config.host}] "
             "in port.toml"
         )
+        if self.host.image.board in ("raw", "megadrive"):
+            remedy += ", or lengthen the image with grow_to = END at the top of the config"
         also = ", or add code_above_limit = true at the top of the config." if confined else "."
         message = f"It needs {size:,} bytes, and the largest free run{where} has {largest:,}."
         return Blocked("no_room", purpose, message, remedy + also)

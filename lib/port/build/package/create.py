@@ -84,6 +84,7 @@ def _package(workspace: Workspace, plan: Plan) -> Package:
         content_sha256=content_sha256(made),
         sets={name: _needed(workspace, name, used) for name in sorted(used)},
         writes=writes,
+        grow_to=plan.config.grow_to,
     )
 
 

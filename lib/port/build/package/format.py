@@ -69,6 +69,7 @@ class Package:
     sets: Mapping[str, Needed]
     writes: tuple[Write, ...]
     title: str | None = None
+    grow_to: Address | None = None
 
 
 def content_sha256(made: Made) -> str:

@@ -15,6 +15,7 @@ from port.core.result import Coverage, Result, conclude
 from port.core.words import some
 from port.measure.rom import Rom
 from port.ops.declare import vouched
+from port.plan.material.growth import grown
 from port.records.builds import BuiltFile, Companion
 from port.records.load import Recipe, load_rom
 from port.records.names import is_id
@@ -42,7 +43,8 @@ def apply_package(
     if not is_id(described.build) or described.host not in described.sets:
         raise FormatError(f"{source.name} names no build or no host", "Get it again.")
     found = _find(described, [Path(rom) for rom in roms])
-    games, host = {name: rom.image for name, rom in found.items()}, found[described.host].image
+    games = {name: rom.image for name, rom in found.items()}
+    host = grown(found[described.host], described.grow_to).image
     edits, tiles = replay(described.writes, games)
     if content_sha256(compose(host, described.board, edits, tiles)) != described.content_sha256:
         raise _differs(described, found)

@@ -27,6 +27,7 @@ from port.plan.model import Blocked, Source
 from port.records.allocations import Space
 from port.rom.image import View
 
+_TERMINATOR = 4  # bytes
 _CHECKSUM = slice(0x18E, 0x190)  # of a Mega Drive cartridge
 
 
@@ -101,7 +102,9 @@ def _check_fits(draft: Draft, name: str, side: Side, merge: Merge) -> None:
     host, hack = draft.host.program.range, side.given.program.range
     if without(side.runs, [Range(host.start, min(host.end, hack.end))]):
         message = f"Its program spans {hack}, and a build keeps the host's, {host}."
-        raise Blocked("hack_resizes_program", key, message, as_host)
+        can_grow = side.ground.is_one_file and hack.end > host.end
+        grow = f"Add grow_to = {hack.end + hack.end % 2:#x} at the top of the config."
+        raise Blocked("hack_resizes_program", key, message, grow if can_grow else as_host)
 
 
 def _take_program(draft: Draft, name: str, side: Side) -> None:
@@ -170,7 +173,8 @@ def _no_longer_free(draft: Draft, side: Side) -> Sequence[Range]:
     whole = side.given.program.range
     dropped = Range(min(whole.end, draft.host.program.range.end), draft.host.program.range.end)
     still = (*program_census(side.rom).seatable, *draft.host.hints.free, dropped)
-    return without(draft.seatable, still)
+    margins = (Range(run.end, run.end + _TERMINATOR) for run in side.runs)
+    return without(draft.seatable, without(still, margins))
 
 
 def _reserve(draft: Draft, name: str, space: Space, spans: Sequence[Range]) -> None:

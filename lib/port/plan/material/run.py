@@ -28,7 +28,9 @@ def reserve_fixed(draft: Draft) -> None:
         with draft.step(key):
             if entry.at is not None and (unit := _unit(draft, key, name, entry)) and unit.blocks:
                 block, at = unit.blocks[0], parse_address(entry.at, draft.host.labels)
-                align = needed_alignment(block.align) if isinstance(entry, CodeEntry) else block.align
+                align = (
+                    needed_alignment(block.align) if isinstance(entry, CodeEntry) else block.align
+                )
                 draft.allocate(key, block.size, code=block.is_code, align=align, at=at)
     for name, patch in draft.config.patches.items():
         # A place that cannot be found may be a label of this build.
