@@ -41,6 +41,8 @@ TOOLS = {
     "port_engine_match",
     "port_footprint",
     "port_merge_classify",
+    "port_ledger",
+    "port_check",
 }
 MODULE, TOOL, FILE = "tiles", "port_tiles", "ops/tiles.py"  # its controls are the quickest
 
