@@ -1,5 +1,6 @@
 """From a host and edits to a verified set on disk. It knows nothing of configs or ledgers."""
 
+import contextlib
 import hashlib
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -97,13 +98,7 @@ def stage_set(
     _check_ending(out, made)
     check_names(path, made.files)
     mame.refuse_rivals(path, made)
-    stage("writing the set")
-    if made.layout:
-        staged = staging.write(path, *zip_pieces(made.files, made.before, host.sources, path))
-    else:
-        staged = staging.write(path, made.files[out.name])
-    stage("verifying the set")
-    image, files = verify(staged, host, made, edits, tile_edits)
+    image, files = _verified(staging, path, host, made, edits, tile_edits)
     made = attrs.evolve(made, files=files)
     listed = in_threads(lambda file: _listed(file, files[file], made.before), sorted(files))
 
@@ -125,6 +120,28 @@ def stage_set(
         ),
         gaps=(played, *(one for one in extras if isinstance(one, Gap))),
     )
+
+
+def _verified(
+    staging: Staging,
+    path: Path,
+    host: Image,
+    made: Made,
+    edits: Sequence[Edit],
+    tile_edits: Sequence[TileEdit],
+) -> tuple[Image, Mapping[str, bytes]]:
+    def written(*pieces: bytes) -> tuple[Image, Mapping[str, bytes]]:
+        staged = staging.write(path, *pieces)
+        stage("verifying the set")
+        return verify(staged, host, made, edits, tile_edits)
+
+    stage("writing the set")
+    if made.layout is None:
+        return written(made.files[path.name])
+    for previous in (path, None) if path.exists() else (None,):
+        with contextlib.suppress(RomError):  # a member that was copied may be damaged or forged
+            return written(*zip_pieces(made.files, made.before, host.sources, previous))
+    return written(*zip_pieces(made.files, made.before))
 
 
 def _check_ending(out: Path, made: Made) -> None:
@@ -153,8 +170,8 @@ def _companions(
         try:
             if target is not _DRIVER or not mame.takes(made):
                 described = target.describe(made, names)
-        except Unsupported as why:
-            yield Gap(target.emulator, f"no {target.what} is written: {why}", needed=False)
+        except Unsupported as reason:
+            yield Gap(target.emulator, f"no {target.what} is written: {reason}", needed=False)
         if described is None:
             if _is_ours(root / path):  # it describes an earlier set
                 staging.remove(root / path)

@@ -48,14 +48,15 @@ def zip_pieces(
 
     A file that is as `before` is copied from one of the `hosts`. Another is copied from the
     `previous` output only if it was packed here, so a rebuild gives the bytes of a first build.
+    Copies are found by their CRC, which can be forged: read the zip back before trusting it.
     """
     hosts = tuple(hosts)
 
     def pack(name: str) -> tuple[int, _Packed]:
         data, crc32 = files[name], zlib.crc32(files[name])
-        found = (_copied(path, data, crc32, 0) for path in hosts if before.get(name) == data)
+        found = (_copied(path, len(data), crc32, 0) for path in hosts if before.get(name) == data)
         packed = next(filter(None, found), None)
-        packed = packed or (_copied(previous, data, crc32, _FASTEST) if previous else None)
+        packed = packed or (_copied(previous, len(data), crc32, _FASTEST) if previous else None)
         return crc32, packed or _Packed(zlib.compress(data, 1, _RAW), _FASTEST)
 
     pieces: list[bytes] = []
@@ -72,19 +73,14 @@ def zip_pieces(
     return [*pieces, directory, b"PK\5\6" + end]
 
 
-def _copied(path: Path, data: bytes, crc32: int, flags: int) -> _Packed | None:
-    """A member with these `flags` that inflates to `data`. A CRC alone can be forged."""
-    with (
-        contextlib.suppress(PortError, zipfile.BadZipFile, zlib.error, struct.error, ValueError),
-        contextlib.suppress(NotImplementedError),
-        open_given(path) as file,
-    ):
+def _copied(path: Path, size: int, crc32: int, flags: int) -> _Packed | None:
+    """A member with these `flags`, as it is packed. Whatever is no sound zip has none."""
+    unsound = PortError, zipfile.BadZipFile, struct.error, ValueError, NotImplementedError
+    with contextlib.suppress(*unsound), open_given(path) as file:
         for member in zipfile.ZipFile(file).infolist():
             stated = member.compress_type, member.file_size, member.CRC, member.flag_bits & flags
-            if stated == (zipfile.ZIP_DEFLATED, len(data), crc32, flags):
-                packed, inflater = _as_packed(file, member), zlib.decompressobj(_RAW)
-                if inflater.decompress(packed, len(data) + 1) == data and inflater.eof:
-                    return _Packed(packed[: len(packed) - len(inflater.unused_data)], flags)
+            if stated == (zipfile.ZIP_DEFLATED, size, crc32, flags):
+                return _Packed(_as_packed(file, member), flags)
     return None
 
 

@@ -12,7 +12,11 @@ from port.records.builds import BuildReceipt, SetRead, entry_sha256
 from port.records.workspace import Workspace
 
 
-def set_read(workspace: Workspace, name: str, rom: Rom) -> SetRead:
+def sets_read(workspace: Workspace, sets: Mapping[str, Rom]) -> dict[str, SetRead]:
+    return {name: _set_read(workspace, name, sets[name]) for name in sorted(sets)}
+
+
+def _set_read(workspace: Workspace, name: str, rom: Rom) -> SetRead:
     image = rom.image
     files = {image.name: zlib.crc32(image.program.data)}
     if image.identity:
@@ -20,9 +24,9 @@ def set_read(workspace: Workspace, name: str, rom: Rom) -> SetRead:
     return SetRead(image.sha256, entry_sha256(workspace, name), files)
 
 
-def refuse_changed(workspace: Workspace, sets: Mapping[str, SetRead], last: BuildReceipt) -> None:
+def refuse_changed(workspace: Workspace, sets: Mapping[str, Rom], last: BuildReceipt) -> None:
     """A new pin says that the change is meant. Nothing else does."""
-    for name, now in sets.items():
+    for name, now in sets_read(workspace, sets).items():
         then, entry = last.sets.get(name), workspace.sets.get(name)
         if then is None or (entry and entry.sha256 and now.sha256 != then.sha256):
             continue

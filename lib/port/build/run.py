@@ -57,7 +57,6 @@ class _Job:
     config: Snapshot
     inputs: Inputs
     steps: Sequence[Step]
-    accept_sets: bool
 
 
 def build_set(
@@ -80,10 +79,12 @@ def build_set(
     host = workspace.rom(inputs.config.host).image
     output_name(host, inputs.config.board or host.board)  # before the work that it would waste
     inputs = assembled(workspace, inputs)
-    job, name = _Job(workspace, file, inputs, tuple(steps), accept_sets), inputs.config.ledger_name
+    job, name = _Job(workspace, file, inputs, tuple(steps)), inputs.config.ledger_name
 
     # Planned before locking, so that a refusal leaves no trace and a long analysis blocks nobody.
     planned = make_plan(inputs, job.steps)
+    if not accept_sets and (last := receipts_of(workspace).get(build)):
+        provenance.refuse_changed(workspace, planned.result.sets, last)
     if not planned.result.complete:
         return _refused(planned)
     with ledger_lock(workspace.root, name):
@@ -123,11 +124,6 @@ def _refused(planned: Result[Plan]) -> Result[Built]:
 def _write(job: _Job, planned: Result[Plan], ledger: Ledger) -> Result[Built]:
     workspace, root, plan = job.workspace, job.workspace.root, planned.result
     host, receipts = plan.host.image, receipts_of(workspace)
-    sets = {
-        name: provenance.set_read(workspace, name, plan.sets[name]) for name in sorted(plan.sets)
-    }
-    if plan.build in receipts and not job.accept_sets:
-        provenance.refuse_changed(workspace, sets, receipts[plan.build])
     material = _material(workspace, planned)
     read = [path for rom in plan.sets.values() for path in rom.image.sources]
     read += (root / path for path in (job.config.name, *material))
@@ -168,7 +164,7 @@ def _write(job: _Job, planned: Result[Plan], ledger: Ledger) -> Result[Built]:
             program_sha256=delivery.program_sha256,
             files=delivery.files,
             companions=delivery.companions,
-            sets=sets,
+            sets=provenance.sets_read(workspace, plan.sets),
             material=material,
             objects=_hashed(job.inputs.objects),
             steps=tuple(getattr(step, "__name__", "step") for step in job.steps),

@@ -40,10 +40,11 @@ class Staging:
         self._changes: list[_Change] = []
 
     def write(self, path: Path, *pieces: bytes) -> Path:
-        """Returns where it lies meanwhile."""
+        """Returns where it lies meanwhile. A second write of one path replaces the first."""
         with _explained(path):
-            change = self._begin(path, removes=False)
-            with change.new.open("xb") as file:
+            earlier = next((change for change in self._changes if change.target == path), None)
+            change = earlier or self._begin(path, removes=False)
+            with change.new.open("wb") as file:
                 file.writelines(pieces)
                 file.flush()
                 os.fsync(file.fileno())

@@ -103,12 +103,15 @@ def _tile_faults(
         if not graphics.startswith(edit.data, edit.tile * TILE_SIZE):
             yield f"the graphics lack {edit.purpose} at tile {edit.tile:#07x}"
     found, earlier = _tiles(graphics), _tiles(join_region(old, "graphics", before))
-    kept = max(part.end for part in old.parts("graphics")) if old.parts("graphics") else 0
-    kept = len(earlier) if new.size("graphics") == old.size("graphics") else kept // TILE_SIZE
+    kept = len(earlier)
+    if new.files != old.files:  # they start where the host's files end
+        kept = max((part.end for part in old.parts("graphics")), default=0) // TILE_SIZE
     if len(found) < len(earlier):
         yield "the graphics have shrunk"
         return
-    differs = np.concatenate([found[:kept] != earlier[:kept], ~found[kept:] != 0]).any(axis=1)
+    differs = np.empty(len(found), np.bool_)
+    differs[:kept] = (found[:kept] != earlier[:kept]).any(axis=1)
+    differs[kept:] = (~found[kept:]).any(axis=1)  # new files are blank
     for edit in edits:
         differs[edit.tile : edit.tile + len(edit.data) // TILE_SIZE] = False
     if differs.any():
