@@ -43,18 +43,20 @@ def make_plan(inputs: Inputs, steps: Sequence[Step] = ()) -> Result[Plan]:
 
 
 def _own_steps() -> tuple[Step, ...]:
-    """In order: merged hacks and fixed addresses, fighters, sheets, then other new material."""
+    """In order: merged hacks, places for new material, fighters, sheets, then that material."""
     from port.plan.fighter.run import port_fighters
     from port.plan.graphics.sheets import add_sheets
     from port.plan.material.merging import merge_hacks
-    from port.plan.material.run import add_material, reserve_fixed
+    from port.plan.material.run import Material, reserve_fixed
 
+    material = Material()
     return (
         merge_hacks,
         reserve_fixed,
+        material.place,
         port_fighters,
         add_sheets,
-        add_material,
+        material.fill,
     )
 
 

@@ -58,7 +58,6 @@ def add_hook(draft: Draft, names: Names, key: str, entry: HookEntry) -> None:
         source = None if origin is None else Source(draft.config.host, origin, "opcode")
         draft.write(key, start, data, "opcode", source=source)
         start += len(data)
-    names.used[routine] = key
 
 
 def _trampoline(

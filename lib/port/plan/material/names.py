@@ -30,6 +30,10 @@ class Names:
         if name not in self._host:
             self._draft.label(name, address)
 
+    def catch_up(self) -> None:
+        """With the labels that other steps have added."""
+        self._labels.update(self._draft.new_labels)
+
     def promise(self, *names: str) -> None:
         """Whoever needs one of these before it is defined is not at fault."""
         self._missing.update(names)

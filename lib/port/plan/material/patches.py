@@ -88,6 +88,11 @@ def _row(draft: Draft, names: Names, key: str, entry: PatchEntry) -> _Target:
     table, id = tables[entry.table], _id(draft, game, entry.id or 0)
     check_id(game, id)
     address, index = draft.labels[table.name], id // game.id_step
+    if address != table.address and table.kind.endswith("offset"):
+        # Its offsets may now lead to jumps or pointers that span the distance.
+        message = f"This build moves {table.name}, and only its fighters' entries can set a row."
+        remedy = f'Under [fighters.NAME], add rows.{table.name} = {{ value = "LABEL" }}.'
+        raise Blocked("offsets_moved", key, message, remedy)
     size = patch_size(entry, table)
     if size > table.row_size or (entry.value is not None and size not in (1, 2, 4)):
         message = f"A row of {table.name} has {table.row_size} bytes."

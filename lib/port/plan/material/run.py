@@ -43,48 +43,53 @@ def reserve_fixed(draft: Draft) -> None:
                     draft.claims.add("program", span, f"patches.{name}")
 
 
-def add_material(draft: Draft) -> None:
-    config = draft.config
-    if not (config.binaries or config.code or config.patches or config.hooks):
-        return
-    names = Names(draft)
-    units = list(_units(draft, names))
-    _check_ram(draft, units)
-    replaced, pulls = dict[Unit, Replaced](), list[Pull]()
-    for unit in units:
-        with draft.step(unit.key):
-            if unit.entry.replaces is not None:
-                replaced[unit] = Replaced(draft, unit.key, unit.entry.replaces)
-                pulls += replaced[unit].pulls(unit.name)
-    for name, patch in config.patches.items():
-        with contextlib.suppress(Blocked, PortError):  # `add_patch` reports it
-            pulls += filter(None, [patch_pull(draft, names, f"patches.{name}", patch)])
+class Material:
+    """Two steps. Blocks get their labels before the fighters, whose rows may name them, and are
+    filled in afterwards, when tables have moved and sheets have labels."""
 
-    linker = Linker(draft, names, units)
-    linker.place(pulls)
-    linked = {}
-    for unit in units:
-        with draft.step(unit.key):
-            linked[unit] = linker.write(unit)
-    for unit, old in replaced.items():
-        with draft.step(unit.key):
-            if (address := names.find(unit.key, unit.name)) is not None:
-                old.redirect(address, _room_after(unit, address))
-    for name, patch in config.patches.items():
-        with draft.step(f"patches.{name}"):
-            add_patch(draft, names, f"patches.{name}", patch)
-    for name, hook in config.hooks.items():
-        if (routine := names.known(hook.call)) is not None:
-            names.used[routine] = f"hooks.{name}"
-    for name, hook in config.hooks.items():
-        with draft.step(f"hooks.{name}"):
-            add_hook(draft, names, f"hooks.{name}", hook)
-    for unit, sections in linked.items():
-        for finding in lint(draft, names, unit, sections):
-            draft.report(finding)
-    if code := [unit for unit in linked if isinstance(unit.entry, CodeEntry)]:
-        objects = counted(len(code), "object")
-        draft.examined.append(f"the reach, alignment and view of each address in {objects}")
+    def place(self, draft: Draft) -> None:
+        self._names = names = Names(draft)
+        self._units = list(_units(draft, names))
+        self._linker = Linker(draft, names, self._units)
+        self._replaced: dict[Unit, Replaced] = {}
+        _check_ram(draft, self._units)
+        pulls: list[Pull] = []
+        for unit in self._units:
+            with draft.step(unit.key):
+                if unit.entry.replaces is not None:
+                    self._replaced[unit] = Replaced(draft, unit.key, unit.entry.replaces)
+                    pulls += self._replaced[unit].pulls(unit.name)
+        for name, patch in draft.config.patches.items():
+            with contextlib.suppress(Blocked, PortError):  # `add_patch` reports it
+                pulls += filter(None, [patch_pull(draft, names, f"patches.{name}", patch)])
+        self._linker.place(pulls)
+
+    def fill(self, draft: Draft) -> None:
+        config, names, linked = draft.config, self._names, {}
+        names.catch_up()
+        for unit in self._units:
+            with draft.step(unit.key):
+                linked[unit] = self._linker.write(unit)
+        for unit, old in self._replaced.items():
+            with draft.step(unit.key):
+                if (address := names.find(unit.key, unit.name)) is not None:
+                    old.redirect(address, _room_after(unit, address))
+        # Patches come first, since a hook may take a copy of a constant.
+        for name, patch in config.patches.items():
+            with draft.step(f"patches.{name}"):
+                add_patch(draft, names, f"patches.{name}", patch)
+        for name, hook in config.hooks.items():
+            if (routine := names.known(hook.call)) is not None:
+                names.used[routine] = f"hooks.{name}"
+        for name, hook in config.hooks.items():
+            with draft.step(f"hooks.{name}"):
+                add_hook(draft, names, f"hooks.{name}", hook)
+        for unit, sections in linked.items():
+            for finding in lint(draft, names, unit, sections):
+                draft.report(finding)
+        if code := [unit for unit in linked if isinstance(unit.entry, CodeEntry)]:
+            objects = counted(len(code), "object")
+            draft.examined.append(f"the reach, alignment and view of each address in {objects}")
 
 
 def _entries(draft: Draft) -> Iterator[tuple[str, str, BinaryEntry | CodeEntry]]:
