@@ -1,10 +1,12 @@
 """A CPS-2 host that is small enough to build many times. It stands in mvsc's place."""
 
+import functools
 import hashlib
 import random
 import zipfile
 from pathlib import Path
 
+import attrs
 import pytest
 
 import port
@@ -13,7 +15,10 @@ from port.boards.cps2.key import Key, encode_key
 from port.boards.words import swapped
 from port.build.sets import write_zip
 from port.core.ranges import Range
+from port.games.manager import load_plugins
+from port.records.workspace import load_set
 
+plugins = functools.cache(load_plugins)  # loading them is half of a small build's time
 KEY = Key(0x0123456789ABCDEF, 0x4000)
 LAYOUT = [
     ("t.03", "program", 0, 0x4000, "swapped"),
@@ -55,7 +60,8 @@ class Project:
 
     @property
     def workspace(self):
-        return port.open_workspace(self.root)
+        found = port.open_workspace(self.root)
+        return attrs.evolve(found, loader=lambda name: load_set(found, name, plugins=plugins()))
 
     def build(self, *steps, name="hack", **options):
         return port.build_set(self.workspace, name, steps=steps, **options)

@@ -8,6 +8,7 @@ import signal
 import sys
 import traceback
 
+import attrs
 import pytest
 
 import port
@@ -50,9 +51,8 @@ def at_write(number, act, events=("open", "os.link", "os.rename")):
 @pytest.fixture
 def rebuilt(project):
     """Yields the exit status and the files after each disturbed rebuild, until one succeeds."""
-    workspace = project.workspace
-    host = workspace.rom("host")
-    workspace = port.Workspace(workspace.root, workspace.sets, loader=lambda _: host)
+    host = project.workspace.rom("host")
+    workspace = attrs.evolve(project.workspace, loader=lambda _: host)
 
     def build(address):
         return port.build_set(workspace, "hack", steps=[project.poke(address, b"ab")])
@@ -88,7 +88,7 @@ def test_a_kill_before_each_write_leaves_every_file_whole(project, rebuilt):
             files = Files(project.root)
             stale = stale_outputs(files, read_build_receipt(files, "hack"))
             assert len(stale) == len(changed) - 1
-    assert [len(changed) for changed in renamed] == [0] * 11 + [1, 2, 3, 4]
+    assert [len(changed) for changed in renamed] == [0] * 13 + [1, 2, 3, 4, 5]
 
 
 def killer(number):
@@ -110,7 +110,7 @@ def test_each_write_or_rename_that_fails_changes_nothing(project, rebuilt):
         assert (status, now) == (REFUSED, old)
         assert not list(project.root.rglob("*.staged"))
         failures += 1
-    assert failures == 10
+    assert failures == 12
 
 
 def test_a_disk_that_fills_inside_a_file_changes_nothing(rebuilt):
