@@ -92,11 +92,11 @@ def run(args: argparse.Namespace) -> int:
 
     Esc ends a live run and F12 takes a snapshot. MAME's other keys are switched off.
     """
-    if not sys.flags.isolated:
-        return _run_isolated(args)
     from port.records.workspace import open_workspace
-    from port.rig.evidence import run_evidence
+    from port.rig.evidence import is_isolated, run_evidence
 
+    if not is_isolated():
+        return _run_isolated(args)
     result = run_evidence(open_workspace(args.root), args.request, args.controls)
     seen = result.result
     review = (

@@ -50,11 +50,15 @@ class Witnessed:
     run: Kept
 
 
+def is_isolated() -> bool:
+    return bool(sys.flags.isolated)
+
+
 def run_evidence(
     workspace: Workspace, name: str, controls: Path | None = None
 ) -> Result[Witnessed]:
     """What can be known beforehand is refused. Once MAME starts, the request is used up."""
-    if not sys.flags.isolated:
+    if not is_isolated():
         raise RigRefused(
             "an evidence run needs an isolated interpreter",
             f"Use `portkernel rig run {name}`, or start Python with -I.",

@@ -87,7 +87,8 @@ def display_answers() -> bool:
 
 
 def _window(pid: int) -> str | None:
-    said = _ask_x("search", "--onlyvisible", "--pid", str(pid), "getwindowgeometry")
+    its_own = ("--all", "--onlyvisible", "--pid", str(pid), "--name", ".")
+    said = _ask_x("search", *its_own, "getwindowgeometry")
     return size[1] if (size := re.search(r"Geometry: (\d+x\d+)", said)) else None
 
 

@@ -30,7 +30,6 @@ T = TypeVar("T")
 FORMAT = 1
 CONFIRM_DIGITS = 8
 _SECONDS = range(2, 3601)
-_RETAINED = {"input", "playback", "audio", "video", "snapshot", "controller", "log", "report"}
 
 
 @attrs.frozen
@@ -196,13 +195,7 @@ def _lanes(contract: Contract, port: str, asked: Sequence[str], kind: ClosingCla
     if barred and (asked or len(barred) == len(lanes)):
         other = "--live" if kind == "evidence_replay" else "--replay FILE"
         raise ArgumentError(f"{where} does not allow {kind} for {some(barred)}", f"Use {other}.")
-    lanes = [lane for lane in lanes if lane.id not in barred]
-    if roles := sorted({role for lane in lanes for role in lane.artifacts} - _RETAINED):
-        raise ArgumentError(
-            f"{where} asks for {some(roles)}, which no evidence run retains",
-            "A lane can ask for audio, video and snapshot.",
-        )
-    return lanes
+    return [lane for lane in lanes if lane.id not in barred]
 
 
 def _spelled(root: Path, given: Path | None) -> str | None:

@@ -1,5 +1,6 @@
 """The set of a diagnostic run, and the input that it gets."""
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -15,9 +16,12 @@ from port.rig import mame, probes
 from port.rig.emulator import find_mame
 from port.rig.inp import INP_LIMIT, parse_input
 from port.rig.probes import Probe
+from port.rig.programs import ProgramFailed
 
 DEFAULT_FRAMES = 600
 MOST_FRAMES = 216_000  # an hour
+_INPUTS = 'Use MAME\'s names, such as "P1 Left", "P2 Button 1", "1 Player Start" and "Coin 1".'
+_ABOUT_CHECKSUMS = re.compile("WRONG CHECKSUMS|EXPECTED: |FOUND: |might not run correctly")
 
 
 @attrs.frozen
@@ -98,4 +102,10 @@ def watch(subject: Subject, play: Play, watching: Sequence[Probe[object]]) -> ma
     for button, when in play.holds:
         held.setdefault(button, set()).update(range(when.start, min(when.end, play.frames + 1)))
     pressing = [probes.hold(button, sorted(when)) for button, when in held.items()]
-    return mame.run(machine, [*watching, *pressing], frames=play.frames)
+    try:
+        return mame.run(machine, [*watching, *pressing], frames=play.frames)
+    except ProgramFailed as error:
+        if unknown := re.search("has no input named (.*)", error.cause):
+            raise ArgumentError(f"{subject.system} has no input {unknown[1]!r}", _INPUTS) from None
+        said = (line for line in error.cause.splitlines() if not _ABOUT_CHECKSUMS.search(line))
+        raise ProgramFailed(" ".join(said), error.remedy) from None
