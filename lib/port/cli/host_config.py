@@ -1,0 +1,127 @@
+"""Putting the MCP server into a host's project file, without losing a byte of what is there."""
+
+import json
+import os
+import shlex
+import shutil
+import sys
+import sysconfig
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+import attrs
+import tomlkit
+
+from port.cli import jsonc
+from port.cli.hosts import HOSTS, SERVER, Entry, Host
+from port.core.errors import FileError, FormatError, PortError
+from port.core.read import path_inside, read_inside
+from port.core.result import Coverage, Finding, Result, conclude
+from port.records.workspace import Workspace
+from port.store.atomic import writing
+
+Action = Literal["created", "merged", "unchanged", "printed"]
+
+
+@attrs.frozen
+class HostConfig:
+    host: str
+    file: str | None  # from the root
+    action: Action
+    config: str  # the server's entry alone, in the host's format
+    next: str
+
+
+def configure_host(
+    workspace: Workspace, name: str, roms: Sequence[Path] = (), *, write: bool = True
+) -> Result[HostConfig]:
+    """What cannot be merged safely is a blocker, and the entry is there to add by hand."""
+    host, root = HOSTS[name], workspace.root
+    entry = host.entry(_command(workspace, roms))
+    there = (file for file in host.files if os.path.lexists(root / file))
+    file = next(there, host.files[-1]) if host.files else None
+    action: Action = "printed"
+    findings, following = [], host.then
+    if file is None:
+        following = f"Run: openclaw mcp set {SERVER} {shlex.quote(json.dumps(entry))}"
+    elif write:
+        try:
+            action = _merge(root, file, host, entry)
+        except PortError as error:
+            findings.append(Finding("not_merged", "blocker", file, error.cause, error.remedy))
+    record = HostConfig(name, file, action, _added("", file or "", host, entry), following)
+    return conclude(record, findings, Coverage(f"configuring {host.title}"), {})
+
+
+def _command(workspace: Workspace, roms: Sequence[Path]) -> list[str]:
+    """With full paths: a host has neither this shell's PATH nor its folder."""
+    if absent := [folder for folder in roms if not folder.is_dir()]:
+        raise FileError(f"{absent[0]} is not a folder", "Give --roms a folder of sets.")
+    sets = (Path(os.path.realpath(workspace.recipe(name).path)) for name in workspace.sets)
+    needed = [path.parent for path in sets if path.exists()]
+    folders = [workspace.root]
+    for folder in sorted({*needed, *(folder.resolve() for folder in roms)}):
+        if not any(map(folder.is_relative_to, folders)):
+            folders.append(folder)
+    script = shutil.which(SERVER, path=sysconfig.get_path("scripts"))
+    program = [script] if script else [sys.executable, "-P", "-m", "port"]
+    others = (word for folder in folders[1:] for word in ("--roms", str(folder)))
+    return [*program, "serve", "--root", str(workspace.root), *others]
+
+
+def _merge(root: Path, file: str, host: Host, entry: Entry) -> Action:
+    path = path_inside(root, file)
+    home = Path(os.path.realpath(os.path.expanduser("~")))  # noqa: PTH111 (it never raises)
+    if root == home or root == home / ".config/opencode":
+        raise FileError(f"{path} is your own profile's", "Give the workspace a folder of its own.")
+    exists = path.exists()
+    try:
+        old = read_inside(root, file).data.decode() if exists else ""
+        before = _parsed(old, file)
+    except ValueError as error:
+        raise FormatError(f"it cannot be read: {error}", "Correct it, and try again.") from None
+    by_hand = "Add the entry by hand."
+    if not isinstance(servers := _servers(before, host), dict):
+        raise FormatError(f"its {'.'.join(host.table)} is not a table of servers", by_hand)
+    if SERVER in servers:
+        held = servers[SERVER] if isinstance(servers[SERVER], dict) else {}
+        if all(held.get(key) == entry.get(key) for key in ("command", "args")):
+            return "unchanged"
+        raise FormatError(
+            f"it starts {SERVER} in another way", "Edit that entry, or remove it and try again."
+        )
+    new = _added(old, file, host, entry)
+    servers[SERVER] = entry
+    try:
+        exact = _parsed(new, file) == before
+    except ValueError:
+        exact = False
+    if not exact:
+        raise FormatError("the entry cannot be added without rewriting others", by_hand)
+    with writing(path, exclusive=not exists) as output:
+        if exists:  # it may hold another server's token
+            shutil.copymode(path, output.name)
+        output.write(new.encode())
+    return "merged" if exists else "created"
+
+
+def _parsed(text: str, file: str) -> Any:
+    text = text.removeprefix("\ufeff")
+    return tomllib.loads(text) if file.endswith(".toml") else jsonc.loads(text.strip() or "{}")
+
+
+def _servers(config: Any, host: Host) -> Any:
+    for key in host.table:
+        config = config.setdefault(key, {}) if isinstance(config, dict) else None
+    return config
+
+
+def _added(text: str, file: str, host: Host, entry: Entry) -> str:
+    path = (*host.table, SERVER)
+    if not file.endswith(".toml"):
+        return jsonc.with_member(text if text.strip("\ufeff \t\r\n") else "{}\n", path, entry)
+    gap = "" if not text else "\n" if text.endswith("\n") else "\n\n"
+    table = f"{gap}[{'.'.join(path)}]\n{tomlkit.dumps(entry)}"
+    return text + (table.replace("\n", "\r\n") if "\r\n" in text else table)
