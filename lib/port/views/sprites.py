@@ -149,8 +149,9 @@ def frame_sheet(
 
 def slots_in(canvas: Canvas) -> list[int]:
     """The palettes that it uses."""
-    used = np.flatnonzero(np.bincount(canvas.ravel()))
-    return np.unique(used[used & 15 != TRANSPARENT_PEN] >> 4).tolist() or [0]
+    seen = np.zeros((32, 16), np.bool_)
+    seen.ravel()[canvas] = True
+    return np.flatnonzero(seen[:, :TRANSPARENT_PEN].any(axis=1)).tolist() or [0]
 
 
 def coloured(canvas: Canvas, palettes: Mapping[int, Palette]) -> Image.Image:

@@ -103,7 +103,7 @@ def _follow(rom: Rom, read: Instruction) -> Path:
     if held.mode in _MEMORY:
         return Path(read.address, "stored", (), held.value if held.mode is Mode.DISP else None)
     # A byte holds the top half of the word.
-    shift, masks = 8 * (read.size == 1), []
+    shift, masks = 8 * (read.size == 1), list[tuple[int, int, str]]()
     step: Instruction | None = read
     for _ in range(_REACH):
         if step is None or step.flow not in (Flow.NEXT, Flow.BRANCH):

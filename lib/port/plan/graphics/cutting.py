@@ -45,7 +45,7 @@ def cut_sheet(pixels: Bytes, entry: SheetEntry) -> Cut:
         sprites = []
         # An empty frame draws a blank tile, since many engines cannot count to nothing.
         for x, y, part in list(_blocks(cell, entry)) or [(0, 0, cell[:SIDE, :SIDE])]:
-            pens = part & 15
+            pens = part & np.uint8(15)
             palettes = np.unique(part[pens != TRANSPARENT_PEN] >> 4).tolist() or [0]
             if len(palettes) > 1:
                 raise FormatError(

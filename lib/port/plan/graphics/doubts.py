@@ -1,6 +1,6 @@
 """What stands in the way of moving a fighter's tiles, and what the move leaves as it was."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from port.boards.cps2.sprites import BANK_TILES, Block
 from port.core.address import hex_address
@@ -62,9 +62,12 @@ def bank_stores(newcomer: Newcomer, art: Art) -> list[Store]:
     return [store for store in stores if newcomer.moved(store.address) is not None]
 
 
-def keep_line(newcomer: Newcomer, name: str) -> str:
-    line = _line("keep_sprites", newcomer.entry.keep_sprites, name)
-    return f"To leave such records as they are, write {line} under [{newcomer.key}]."
+def keep_line(newcomer: Newcomer, *names: str) -> str:
+    return f"{_line('keep_sprites', *newcomer.entry.keep_sprites, *names)} under [{newcomer.key}]"
+
+
+def keep_advice(newcomer: Newcomer, name: str) -> str:
+    return f"To leave such records as they are, write {keep_line(newcomer, name)}."
 
 
 def left_behind(newcomer: Newcomer, what: str, address: int) -> Blocked:
@@ -77,8 +80,8 @@ def left_behind(newcomer: Newcomer, what: str, address: int) -> Blocked:
     )
 
 
-def _line(key: str, given: Iterable[str], name: str) -> str:
-    names = ", ".join(f'"{each}"' for each in (*given, name))
+def _line(key: str, *given: str) -> str:
+    names = ", ".join(f'"{each}"' for each in dict.fromkeys(given))
     return f"{key} = [{names}]"
 
 
@@ -129,7 +132,7 @@ def _formats(newcomer: Newcomer, art: Art) -> Iterator[Finding]:
     for code, name, how in troubles:
         step = (
             "Correct the declaration if it is wrong. To copy such records all the same, write "
-            f"{_line('accept_formats', accepted, name)} under [{key}]."
+            f"{_line('accept_formats', *accepted, name)} under [{key}]."
         )
         if name in accepted:
             message = f"The format {name} {how}. The config accepts that; nothing was converted."
@@ -148,7 +151,7 @@ def _groups(newcomer: Newcomer, art: Art) -> Iterator[Finding]:
         elif group.narrow:
             message = f"The codes of {records} are bytes, which cannot name moved tiles."
             yield Finding(
-                "narrow_codes", "blocker", key, message, keep_line(newcomer, group.format)
+                "narrow_codes", "blocker", key, message, keep_advice(newcomer, group.format)
             )
         elif group.bank is None and entry.donor_bank is None:
             yield Finding(

@@ -40,7 +40,7 @@ def _between(ours: RecordFormat, theirs: RecordFormat, used: set[str]) -> Iterat
         yield f"has {ours.size:#x} bytes in the donor and {theirs.size:#x} in the host"
     if ours.view != theirs.view:
         yield f"is read in the {ours.view} view by the donor and the {theirs.view} view by the host"
-    if _sprite_words(ours) != _sprite_words(theirs):
+    if ours.sprite and _sprite_words(ours) != _sprite_words(theirs):
         yield "keeps its tile code or attributes elsewhere in the host, or has none"
     own, twins = ({field.name: field for field in r.fields} for r in (ours, theirs))
     for field in ours.fields:

@@ -46,7 +46,9 @@ class Painted:
 
 def read_png(file: Snapshot, transparent: int | None = None) -> Indexed:
     indices, colours, alphas = _decode(file)
-    used = np.flatnonzero(np.bincount(indices.ravel(), minlength=256)).tolist()
+    seen = np.zeros(256, np.bool_)
+    seen[indices] = True
+    used = np.flatnonzero(seen).tolist()
     clear = {index for index, alpha in enumerate(alphas) if not alpha}
     clear |= set() if transparent is None else {transparent}
     painted = tuple(index for index in used if index not in clear)

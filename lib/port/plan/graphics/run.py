@@ -48,7 +48,11 @@ def _move(draft: Draft, newcomer: Newcomer, art: Art) -> None:
     banks = None if entry.host_bank is None else [entry.host_bank]
     seated = room.choose(lambda free: seat_shares(shares, free, banks))
     if seated is None:
-        raise no_room(room, key, shares, banks)
+        fixed = [g.format for bank, members in groups.items() if bank is not None for g in members]
+        keep = (
+            f"write {doubts.keep_line(newcomer, *fixed)} to leave those of a fixed bank as they are"
+        )
+        raise no_room(room, key, shares, banks, *([keep] if fixed else []))
     _copy(room, newcomer, seated.all)
     places = [(group, _in_place) for group in staying]
     for members, moves in zip(groups.values(), seated.moves, strict=False):
@@ -155,7 +159,7 @@ def _codes(
                     newcomer.key,
                     f"The tile code at {hex_address(address)} is drawn with two biases or from "
                     "two banks, and one word cannot follow both tiles.",
-                    doubts.keep_line(newcomer, group.format),
+                    doubts.keep_advice(newcomer, group.format),
                 )
     return codes
 

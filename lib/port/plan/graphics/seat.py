@@ -66,7 +66,10 @@ def _in_bank(shares: Sequence[Share], free: Mask, bank: int) -> Seated | None:
     return Seated(bank, tuple(seated), tuple(pinned))
 
 
-def no_room(room: Room, key: str, shares: Sequence[Share], banks: Sequence[int] | None) -> Blocked:
+def no_room(
+    room: Room, key: str, shares: Sequence[Share], banks: Sequence[int] | None, *last: str
+) -> Blocked:
+    """`last` are further ways out."""
     free, needed = room.free(), sum(share.size for share in shares)
     why = next(_reasons(shares, free, banks), "no arrangement of its blocks was found")
     message = (
@@ -85,7 +88,7 @@ def no_room(room: Room, key: str, shares: Sequence[Share], banks: Sequence[int] 
             message += f" It needs numbers from {STOCK_TILES:#x}, which take tile bit 18."
         others = f" ({' and '.join(boards[1:])} would also do)" if boards[1:] else ""
         ways.insert(0, f'add board = "{boards[0]}" at the top of the config{others}')
-    remedy = ", or ".join(ways)
+    remedy = ", or ".join((*ways, *last))
     return Blocked("tiles_do_not_fit", key, message, f"{remedy[0].upper()}{remedy[1:]}.")
 
 
