@@ -1,15 +1,23 @@
 import re
+import runpy
 import shlex
 import shutil
+import struct
 from pathlib import Path
 
+import port
+from port.cli import demo_files
 from port_controls.samples import DONOR, HOST
+
+EXAMPLE = Path(__file__).parents[2] / "examples/own_step.py"
 
 
 def test_it_tells_both_ports_on_two_screens_and_points_to_init(demo):
     folder, ran = demo
     assert (ran.status, ran.err) == (0, "")
     assert sorted(str(path.relative_to(folder)) for path in folder.rglob("*.zip")) == [
+        "out/basalt-wide/mvsc.zip",
+        "out/mvsc.zip",
         "roms/donor/xmvsf.zip",
         "roms/host/mvsc.zip",
     ]
@@ -18,8 +26,30 @@ def test_it_tells_both_ports_on_two_screens_and_points_to_init(demo):
     assert "no row of its own: animations" in ordinary
     assert "Can draw it: cps2 (stock)" in ordinary
     assert "Cannot draw it: cps2 (stock). Can draw it: cps2-turbo, cps2-wide, cps2x." in giant
-    assert len(ran.out.splitlines()) < 70
+    assert len(ran.out.splitlines()) < 80
     assert "portkernel init" in ran.out.split("\n\n")[-1]
+
+
+def test_it_builds_the_ordinary_fighter_and_the_giant_only_for_bit_18(demo):
+    folder, ran = demo
+    assert re.search(r"basalt Refused\. .* 6,696 short", ran.prose)  # 9,432 tiles, and 2,736 free
+    assert re.search(r"basalt-wide .* No emulator here can run this build", ran.prose)
+    assert "  mame mvsc -rompath out " in ran.out
+    assert len((folder / "builds/vesper.toml").read_text().splitlines()) <= 30
+    giant = port.load(folder / "out/basalt-wide/mvsc.zip", board="cps2-wide").image
+    assert giant.layout.size("graphics") == 48 << 20
+
+
+def test_the_example_adds_a_step_of_its_own(demo, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(shutil.copytree(demo[0], tmp_path / "copy"))
+    Path("builds/mine.toml").write_text('format = 1\nhost = "host"\nledger = "mine"\n')
+    assert runpy.run_path(str(EXAMPLE))["main"]("mine") == 0
+    assert capsys.readouterr().out.endswith("mame mvsc -rompath out\n")
+
+    row = port.open_workspace().rom("host").labels["palettes"]
+    programs = (port.load(path).program for path in ("roms/host/mvsc.zip", "out/mvsc.zip"))
+    old, new = (struct.unpack_from(">32H", p.data, p.number(row, 4, "data")) for p in programs)
+    assert [colour ^ 0x0FFF for colour in new] == list(old)
 
 
 def test_it_speaks_in_words_and_not_in_codes(demo):
@@ -35,7 +65,7 @@ def test_the_commands_that_it_suggests_run(cli, demo):
     answers = [
         cli(*shlex.split(line, comments=True)[1:], "--root", demo[0], "--json") for line in lines
     ]
-    assert [ran.status for ran in answers] == [1] * 5
+    assert [ran.status for ran in answers] == [1] * 4
     *_, enlarged, every = (ran.json["result"] for ran in answers)
     assert enlarged["tiles"]["fits"] == "yes"
     fighters = [one["result"]["fighter"] for one in every["ports"].values()]
@@ -54,14 +84,16 @@ def test_a_port_can_be_given_by_options(cli, demo):
     assert cli("measure", *games).status == 2
 
 
-def test_a_rerun_restores_what_is_missing_and_keeps_what_was_edited(cli, demo):
+def test_a_rerun_restores_what_is_missing_and_keeps_what_was_edited(cli, demo, monkeypatch):
+    monkeypatch.setattr(demo_files, "BUILDS", demo_files.BUILDS[:1])  # to save time
     folder = Path(shutil.copytree(demo[0], "copy"))
+    (folder / "builds/vesper.toml").write_text('format = 1\nhost = "host"\n')
     (folder / "roms/host/mvsc.zip").unlink()
     edited = (folder / "port.toml").read_text().split("# A giant")[0] + "# mine\n"
     (folder / "port.toml").write_text(edited)
     ran = cli("demo", "--out", folder)
     assert ran.status == 0
-    assert "Kept as you edited them: port.toml" in ran.prose
+    assert "Kept as you edited them: port.toml, builds/vesper.toml" in ran.prose
     assert (folder / "port.toml").read_text() == edited
     assert (folder / "roms/host/mvsc.zip").exists()
 

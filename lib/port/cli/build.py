@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> int:
     It also writes the ledger, a receipt, and files for FBNeo and MiSTer: all of them, or none.
     """
     from port.build.run import Built, build_set
-    from port.views.result import show_findings, show_verdict
+    from port.views.result import show_findings, show_gaps, show_verdict
     from port.views.screen import Screen
 
     request = request_of(args, Built)
@@ -52,9 +52,10 @@ def run(args: argparse.Namespace) -> int:
     if result.result.written:
         _show_files(screen, result.result, workspace.root)
     show_findings(screen, result.findings)
+    show_gaps(screen, result)
     if result.result.written:
         _show_launch(screen, result.result, workspace.root)
-    show_verdict(screen, result)
+    show_verdict(screen, result, gaps=False)
     return exit_status(result)
 
 

@@ -1,10 +1,13 @@
 """`portkernel demo`."""
 
 import argparse
+import functools
 import shlex
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+import attrs
 
 from port.cli.measure import measure_ports, ports_json
 from port.cli.output import print_json, stdout_kept_clean
@@ -12,8 +15,10 @@ from port.cli.parser import Commands, add_command, add_json
 from port.core.errors import PortError
 from port.core.result import Result
 from port.core.words import counted
+from port.ops.lists import to_json
 
 if TYPE_CHECKING:
+    from port.build.run import Built
     from port.measure.fit import PortFit
     from port.views.screen import Screen
 
@@ -33,11 +38,12 @@ def add(commands: Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    """Write a workspace with two sample games, and measure two ports between them.
+    """Write a workspace with two sample games, measure two ports, and build them.
 
     It needs no ROMs and no toolchain, and exits 0 whatever the ports' verdicts are.
     """
-    from port.cli.demo_files import write_demo
+    from port.build.run import build_set
+    from port.cli.demo_files import BUILDS, write_demo
     from port.records.workspace import open_workspace
     from port.views.screen import Screen
 
@@ -45,19 +51,25 @@ def run(args: argparse.Namespace) -> int:
     with stdout_kept_clean():
         edited = write_demo(args.out)
         try:
-            workspace = open_workspace(args.out)
+            opened = open_workspace(args.out)
+            workspace = attrs.evolve(opened, loader=functools.cache(opened.rom))
             results = measure_ports(workspace, workspace.ports, {})
+            # A newer portkernel may have drawn the games anew.
+            builds = [build_set(workspace, name, accept_sets=True) for name in BUILDS]
         except PortError as error:
             if not edited:
                 raise
             restore = f"Or delete the edited {', '.join(edited)}, and the demo writes it again."
             raise type(error)(error.cause, f"{error.remedy} {restore}".strip()) from None
     if args.json:
-        print_json(ports_json(results))
+        data = ports_json(results)
+        data["result"]["builds"] = {one.result.build: to_json(one) for one in builds}
+        print_json(data)
         return 0
     _introduce(screen, args.out, edited)
     _tell(screen, results)
-    _point_onward(screen, args.out)
+    _tell_builds(screen, builds)
+    _point_onward(screen, args.out, builds[0].result)
     return 0
 
 
@@ -95,25 +107,43 @@ def _tell(screen: "Screen", results: "Mapping[str, Result[PortFit]]") -> None:
         told |= serious.keys()
     screen.line()
     screen.say(
-        "Nothing has been ported yet, so a blocker is work still to do, found before a byte is "
-        "written. Seatable space is free to overwrite, and a twin is the host's version of a "
-        "thing. Only the stock board's verdict is confirmed in MAME."
+        "A blocker is work to do, found before a byte is written. Seatable space is free to "
+        "overwrite, and a twin is the host's version of a thing."
     )
 
 
-def _point_onward(screen: "Screen", out: Path) -> None:
+def _tell_builds(screen: "Screen", builds: "list[Result[Built]]") -> None:
+    screen.heading("Built from the configs in builds/, which settle those blockers")
+    screen.pairs((one.result.build, _outcome(one)) for one in builds)
+    screen.say("Not checked: sound, portraits, and the CPU's lists of opponents.", indent=2)
+
+
+def _outcome(result: "Result[Built]") -> str:
+    built = result.result
+    if not built.written:
+        reasons = [finding.message for finding in result.findings if finding.severity == "blocker"]
+        more = f" And {counted(len(reasons) - 1, 'more blocker')}." if reasons[1:] else ""
+        return f"Refused. {reasons[0] if reasons else 'The plan is not whole.'}{more}"
+    changed = counted(sum(file.state != "unchanged" for file in built.files), "file")
+    said = f"{built.out}, for {built.board}: {changed} changed or new, read back and verified."
+    return said if built.launch else f"{said} No emulator here can run this build."
+
+
+def _point_onward(screen: "Screen", out: Path, ported: "Built") -> None:
     from port.cli.demo_files import GIANT, ORDINARY
 
-    screen.heading("Look closer")
+    name = ORDINARY.name
+    play = [(ported.launch, f"play the host with {name.title()} in it")] if ported.launch else []
+    screen.heading("Play, and look closer")
     _commands(
         screen,
         (f"cd {shlex.quote(str(out))}", ""),
-        (f"portkernel measure {ORDINARY.name}", "each finding, and what to do next"),
-        (f"portkernel measure {ORDINARY.name} --list sites", "each reference, old and new bytes"),
-        (f"portkernel measure {ORDINARY.name} --list rows", "whose data the host's rows point at"),
-        (f"portkernel footprint donor --fighter {ORDINARY.name}", "her bytes, and what she needs"),
+        *play,
+        ("mame mvsc -rompath roms/host", "and as it was"),
+        (f"portkernel build {name}", f"after you edit builds/{name}.toml"),
+        (f"portkernel measure {name}", "each finding, and what to do next"),
+        (f"portkernel measure {name} --list sites", "each reference, old and new bytes"),
         (f"portkernel measure {GIANT.name} --board cps2-wide", "the giant on an enlarged board"),
-        ("mame mvsc -rompath roms/host", "play the host"),
     )
     screen.heading("On your own sets, in a new folder")
     _commands(

@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 from collections.abc import Callable, Mapping
+from importlib import resources
 from pathlib import Path
 
 import attrs
@@ -21,6 +22,7 @@ from port_controls import samples
 SETS = {f"roms/{sample.name}/{sample.set_name}.zip": sample for sample in samples.SAMPLES}
 ORDINARY = samples.DONOR.fighter(samples.DONOR.ordinary)
 GIANT = samples.DONOR.fighter(samples.DONOR.giant)
+BUILDS = (ORDINARY.name, GIANT.name, f"{GIANT.name}-wide")
 
 _RECORD = ".portkernel-demo.json"
 _FORMAT = 1
@@ -42,6 +44,7 @@ def write_demo(folder: Path) -> list[str]:
         name: functools.partial(_write_set, sample) for name, sample in SETS.items()
     }
     writers[WORKSPACE_FILE] = lambda path: write_bytes(path, _workspace(root).encode())
+    writers |= {f"builds/{name}.toml": _write_config for name in BUILDS}
     edited = []
     for name, write in writers.items():
         if os.path.lexists(root / name) and _digest(root, name) != written.get(name, ""):
@@ -79,6 +82,10 @@ def _digest(root: Path, name: str) -> str | None:
 
 def _write_set(sample: samples.Sample, path: Path) -> None:
     write_zip(path, samples.files(sample))
+
+
+def _write_config(path: Path) -> None:
+    write_bytes(path, (resources.files(samples) / "builds" / path.name).read_bytes())
 
 
 def _workspace(root: Path) -> str:
