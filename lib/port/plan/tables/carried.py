@@ -10,10 +10,11 @@ from port.core.ranges import Range
 from port.m68k.forms import Mode
 from port.plan.fighter.newcomer import Newcomer
 from port.plan.tables import bend, opcodes
+from port.plan.tables.cells import Cell
 from port.plan.tables.checks import IN_DONOR, LEAVE, by_address
 from port.plan.tables.context import Context, add_line, game_of
 from port.plan.tables.model import Check, Routes, Spot, Table
-from port.plan.tables.place import Array, Cell
+from port.plan.tables.place import Array
 from port.plan.tables.rows import Filler, rows_needed
 
 

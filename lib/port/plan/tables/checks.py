@@ -103,7 +103,9 @@ class Checks:
             if bit >= use.width or shared:
                 self._ask(newcomer, check, f"has no bit of its own for id {id:#04x}")
             elif use.constant is not None and use.instruction[:3] in ("bts", "lsr", "asr", "ror"):
-                like = context.like(newcomer) if said is None else fighter_in(context.game, said)
+                like = (
+                    context.like(newcomer) if said is None else fighter_in(context.draft.host, said)
+                )
                 twin = self._twin(newcomer, check) if said is None else None
                 first = first or newcomer
                 if twin and twin.use.kind == "bit_set" and twin.use.constant is not None:
@@ -132,7 +134,7 @@ class Checks:
                 context.code, check, self._step
             )
             if said is not None and possible:
-                taken_for[id] = other = fighter_in(context.game, said)
+                taken_for[id] = other = fighter_in(context.draft.host, said)
                 if use.outcomes[id] != use.outcomes[other]:
                     self.opened[id].append(check)
             elif said is not None:

@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 
 import attrs
 
-from port.core.address import parse_hex
 from port.core.errors import ArgumentError
 from port.core.result import Finding, Severity
 from port.games.records import Game
+from port.measure.fighters import fighter_id
+from port.measure.rom import Rom
 from port.plan.draft import Draft
 from port.plan.fighter.newcomer import Newcomer
 from port.plan.tables.model import Study
@@ -16,18 +17,13 @@ from port.plan.tables.rewrite import Rewriter
 OTHERS = "others"
 
 
-def fighter_in(game: Game, given: int | str) -> int:
-    """A fighter by name or id."""
-    names = {name.lower(): id for id, name in game.fighters.items()}
-    if isinstance(given, str) and given.lower() in names:
-        return names[given.lower()]
-    try:
-        if (id := parse_hex(given)) in game.fighters or not game.fighters:
-            return id
-    except ArgumentError:
-        pass
-    known = ", ".join(game.fighters.values())
-    raise ArgumentError(f"{game.name} has no fighter {given!r}", f"Its fighters: {known}.")
+def fighter_in(rom: Rom, given: int | str) -> int:
+    """One of the game's own fighters, by name or id."""
+    id, fighters = fighter_id(rom, given), rom.game.fighters if rom.game else {}
+    if fighters and id not in fighters:
+        known = ", ".join(fighters.values())
+        raise ArgumentError(f"{rom.image.name} has no fighter {id:#04x}", f"It has {known}.")
+    return id
 
 
 def name_of(game: Game, id: int) -> str:
@@ -76,7 +72,7 @@ class Context:
 
     def like(self, newcomer: Newcomer) -> int | None:
         given = newcomer.entry.like
-        return None if given is None else fighter_in(self.game, given)
+        return None if given is None else fighter_in(self.draft.host, given)
 
     def in_build(self, newcomer: Newcomer, donor_id: int) -> int | None:
         """The id that a fighter of the newcomer's donor has in the build, if it is there."""
@@ -89,7 +85,7 @@ class Context:
     def counts_as(self, newcomer: Newcomer) -> dict[int, int | None]:
         """For each fighter of the build: who the newcomer's own code takes it for."""
         donor, given = game_of(newcomer), dict(newcomer.entry.opponents)
-        others = fighter_in(donor, given.pop(OTHERS)) if OTHERS in given else None
+        others = fighter_in(newcomer.donor, given.pop(OTHERS)) if OTHERS in given else None
         everyone = [*self.veterans, *(each.host_id for each in self.newcomers)]
         found: dict[int, int | None] = dict.fromkeys(everyone, others)
         for donor_id in donor.fighters:
@@ -100,8 +96,8 @@ class Context:
                 found[each.host_id] = each.donor_id
         names = {each.name: each.host_id for each in self.newcomers}
         for key, value in given.items():
-            found[names[key] if key in names else fighter_in(self.game, key)] = fighter_in(
-                donor, value
+            found[names[key] if key in names else fighter_in(self.draft.host, key)] = fighter_in(
+                newcomer.donor, value
             )
         return found
 

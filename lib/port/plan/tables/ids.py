@@ -21,6 +21,7 @@ from port.measure.discovery.values import Number
 from port.measure.rom import Rom
 from port.measure.survey.model import Form, Kind, References
 from port.measure.survey.rules import Rule
+from port.plan.tables.directories import directories
 from port.plan.tables.model import LINKS, Check, Ids, Lookup, Table
 from port.plan.tables.routes import Code, code_of
 
@@ -50,11 +51,18 @@ def _ids(rom: Rom) -> Ids:
             table = _with_contents(table, stored)
             table = attrs.evolve(table, holds_ids=_holds_ids(code, found, table, own))
         whole.append(table)
+    listed = []
+    for directory, arrays in directories(code, found):
+        # An array that is read directly too has readers of its own to redirect.
+        if not {array.start for array in arrays} & {table.start for table in whole}:
+            listed.append(directory)
+            whole += [_with_contents(array, stored) for array in arrays]
     uses = [use for use in found.uses if use.kind not in ("lost", "copy")]
     return Ids(
         tuple(whole),
         tuple(_check(code, use) for use in uses),
-        found.indirect,
+        tuple(listed),
+        tuple(t for t in found.indirect if all(t.address != each.address for each in listed)),
         tuple(use for use in found.uses if use.kind == "lost" and use.confidence != "possible"),
         tuple(table.address for table in found.tables if table.confidence == "possible"),
         found.field.size,

@@ -49,7 +49,7 @@ class Lookup:
     masked: bool  # a mask is known to follow this very read
 
 
-@attrs.frozen
+@attrs.frozen(cache_hash=True)
 class Table:
     name: str
     address: Address  # of the row for id 0
@@ -84,12 +84,20 @@ class Check:
 
 
 @attrs.frozen
+class Directory:
+    address: Address
+    readers: tuple[Address, ...]
+    tables: tuple[str, ...]  # by name, for each of its entries
+
+
+@attrs.frozen
 class Ids:
     """Where one game depends on the id."""
 
     tables: tuple[Table, ...]
     checks: tuple[Check, ...]
-    indirect: tuple[IndirectTable, ...]
+    directories: tuple[Directory, ...]
+    indirect: tuple[IndirectTable, ...]  # all others
     lost: tuple[IdUse, ...]
     possible: tuple[Address, ...]  # tables that something speaks against
     size: int  # of the id field
@@ -103,6 +111,7 @@ class TypeNumber:
     number: int
     handler: Address
     twin: Address | None  # the handler's, in the host
+    guess: Address | None  # the likeliest, if that is not settled
     host: Address | None  # the table's twin
     operands: tuple[Range, ...]  # where the fighter's code holds the number
     unwritable: tuple[Address, ...]  # instructions that hold it in another way

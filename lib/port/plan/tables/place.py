@@ -1,51 +1,24 @@
 """Put rows in a table: where it is, in free space after it, or in a copy elsewhere."""
 
-from collections.abc import Iterable, Mapping, Sequence
-
-import attrs
+from collections.abc import Iterable, Sequence
 
 from port.core.address import BUS_MASK, hex_address
 from port.core.ranges import Range, without
 from port.core.result import Finding
 from port.core.words import some
-from port.m68k.decode import decode
-from port.m68k.forms import Access, Flow, Mode
+from port.m68k.forms import Access, Mode
 from port.measure.rebase.widen import jump
 from port.plan.draft import Draft
-from port.plan.model import Blocked, Source
+from port.plan.model import Blocked
 from port.plan.tables import opcodes
+from port.plan.tables.cells import Cell, Cells, link, reach, target_of
 from port.plan.tables.model import RELATIVE, Spot, Table
 from port.plan.tables.opcodes import JUMP_SIZE
-from port.plan.tables.rewrite import Gate, Rewriter, around, origin, room_near
+from port.plan.tables.rewrite import Gate, Rewriter, origin, room_near
 from port.plan.tables.routes import shifted_register
 from port.rom.image import View
 
 _VIEWS: tuple[View, ...] = ("data", "opcode")
-
-
-@attrs.frozen
-class Cell:
-    """What a table is to hold in one row: bytes, or a way to `target`. With neither, anything."""
-
-    data: bytes = b""
-    source: Source | None = None
-    target: int | None = None
-
-
-Cells = Mapping[Table, Mapping[int, Cell]]
-
-
-def target_of(table: Table, row: int, data: bytes) -> int | None:
-    """Where a row of a table of links leads. None if it is null."""
-    at = table.row(row).start
-    if table.kind == "ladder":
-        first = decode(data, at, at)
-        direct = (Mode.BRANCH8, Mode.BRANCH16, Mode.SHORT, Mode.LONG, Mode.PC_DISP)
-        leaves = first and first.flow is Flow.JUMP and first.operands[0].mode in direct
-        return first.operands[0].value if first and leaves else at
-    if table.kind in RELATIVE and any(data):
-        return (table.address + int.from_bytes(data, signed=True)) & BUS_MASK
-    return int.from_bytes(data) & BUS_MASK or None
 
 
 class Array:
@@ -74,10 +47,10 @@ class Array:
         if grows:
             tail = self._rows(self._has, self._needs)
             self._draft.allocate(self._purpose, tail.size, align=1, at=tail.start)
-            self._fill(0, self._has)
+            self._fill(self._purpose, 0, self._has, ())
         for table, rows in self._cells.items():
             for row, cell in rows.items():
-                self._put(table, row, 0, self._near(table, row, cell))
+                self._put(table, row, self._near(table, row, cell))
 
     def _rows(self, first: int, end: int) -> Range:
         start, stride = self._first.start, self._first.stride
@@ -91,42 +64,64 @@ class Array:
     def _reaches(self) -> bool:
         """Can each offset reach its target from here, or else a jump to it?"""
         for table, rows in self._cells.items():
-            far = [r for r, cell in rows.items() if _link(table, r, 0, cell.target or 0) is None]
+            far = [r for r, cell in rows.items() if link(table, r, 0, cell.target or 0) is None]
             far = [row for row in far if rows[row].target is not None]
             if far and (table.kind == "data_offset" or (table.kind, table.size) == ("ladder", 2)):
                 return False
             spare = JUMP_SIZE * len(far) + self._rows(0, max(self._needs - self._has, 0)).size
-            if far and not room_near(self._draft, spare, _reach(table, self._needs)):
+            if far and not room_near(self._draft, spare, reach(table, self._needs)):
                 return False
         return True
 
     def _near(self, table: Table, row: int, cell: Cell) -> Cell:
-        if cell.target is None or _link(table, row, 0, cell.target) is not None:
+        if cell.target is None or link(table, row, 0, cell.target) is not None:
             return cell
-        purpose, within = f"tables.{table.name}.jump{row}", _reach(table, self._needs)
+        purpose, within = f"tables.{table.name}.jump{row}", reach(table, self._needs)
         at = self._draft.allocate(purpose, JUMP_SIZE, code=True, within=within)
         self._draft.write(purpose, at, jump(cell.target), "opcode")
         return Cell(target=at)
 
-    def _put(self, table: Table, row: int, shift: int, cell: Cell) -> None:
-        data = cell.data if cell.target is None else _link(table, row, shift, cell.target)
+    def _bytes(self, table: Table, row: int, shift: int, cell: Cell) -> bytes:
+        data = cell.data if cell.target is None else link(table, row, shift, cell.target)
         if data is None:
             raise self._stuck(f"row {row} cannot reach a jump to {hex_address(cell.target or 0)}")
-        at = table.row(row).start + shift
+        return data
+
+    def _put(self, table: Table, row: int, cell: Cell) -> None:
+        at, data = table.row(row).start, self._bytes(table, row, 0, cell)
         # Where nothing is encrypted, two tables can be the same bytes read in two ways.
         if data and self._draft.read(at, len(data), table.view) != data:
             self._draft.patch(self._purpose, at, data, table.view, source=cell.source)
 
-    def _copy(self, span: Range, to: int, purpose: str) -> None:
-        view = self._first.view
-        data = self._draft.read(span.start, span.size, view)
-        self._draft.write(purpose, to, data, view, source=origin(self._draft, span.start, view))
+    def _copy(self, purpose: str, span: Range, shift: int) -> None:
+        draft, view = self._draft, self._first.view
+        data, source = draft.read(span.start, span.size, view), origin(draft, span.start, view)
+        draft.write(purpose, span.start + shift, data, view, source=source)
 
-    def _fill(self, shift: int, first: int, purpose: str | None = None) -> None:
+    def _fill(self, purpose: str, shift: int, first: int, holes: Iterable[Range]) -> None:
         """New rows start as the first, which is safer than padding for an id that nobody has."""
-        model = self._rows(self._lowest, self._lowest + 1)
         for row in range(first, self._needs):
-            self._copy(model, self._rows(row, row).start + shift, purpose or self._purpose)
+            back = (row - self._lowest) * self._first.stride
+            for span in without([self._rows(row, row + 1)], holes):
+                self._copy(purpose, Range(span.start - back, span.end - back), shift + back)
+
+    def _write(self, purpose: str, shift: int, cells: Cells) -> None:
+        """The copy's rows. Cells that adjoin are written as one, which keeps a plan short."""
+        runs: dict[int, tuple[int, Cell]] = {}  # by their end
+        for table, rows in cells.items():
+            for row, cell in sorted(rows.items()):
+                at, data = table.row(row).start, self._bytes(table, row, shift, cell)
+                if at in runs and not (cell.source or runs[at][1].source):
+                    at, before = runs.pop(at)
+                    data = before.data + data
+                if data:
+                    runs[at + len(data)] = at, Cell(data, cell.source)
+        for at, cell in runs.values():
+            self._draft.write(purpose, at + shift, cell.data, self._first.view, source=cell.source)
+        holes = [Range(at, end) for end, (at, _) in runs.items()]
+        for span in without([self._rows(self._lowest, self._kept)], holes):
+            self._copy(purpose, span, shift)
+        self._fill(purpose, shift, self._kept, holes)
 
     def _move(self, old_too: bool) -> None:
         routes = [table.routes for table in self._cells]
@@ -140,7 +135,7 @@ class Array:
         for table, rows in self._cells.items():
             for row, cell in rows.items():
                 if old_too and row < self._has and table.kind not in RELATIVE:
-                    self._put(table, row, 0, cell)
+                    self._put(table, row, cell)
             self._draft.label(table.name, table.address + shift)
         moved = f"It moves from {hex_address(self._first.address)} to "
         moved += f"{hex_address(self._first.address + shift)}, and its readers follow."
@@ -159,12 +154,15 @@ class Array:
         draft, old = self._draft, self._rows(self._lowest, self._kept)
         purpose = f"{self._purpose}.moved"
         links = {table: self._links(table) for table in self._cells if table.kind in RELATIVE}
-        hops = dict.fromkeys(
-            (table.kind == "data_offset", cell.target)
-            for table, rows in links.items()
-            for cell in rows.values()
-            if cell.target is not None
+        hops = sorted(
+            {
+                (table.kind == "data_offset", cell.target)
+                for table, cells in links.items()
+                for cell in cells.values()
+                if cell.target is not None
+            }
         )
+        targets = [[to for kind, to in hops if kind == is_data] for is_data in (False, True)]
         gates = sum(map(self._code.gate_size, gated))
         rows = old.start % 2 + self._rows(self._lowest, max(self._kept, self._needs)).size
         rows += rows % 2
@@ -174,17 +172,18 @@ class Array:
         for spot in gated:
             self._code.change(spot).gate = Gate(purpose, at, self._operand(spot)[1] + shift)
             at += self._code.gate_size(spot)
-        self._copy(old, old.start + shift, purpose)
-        self._fill(shift, self._kept, purpose)
         places = {hop: at + rows + JUMP_SIZE * number for number, hop in enumerate(hops)}
-        for (is_data, target), place in places.items():
-            hop = opcodes.long(target) if is_data else jump(target)
-            draft.write(purpose, place, hop, "data" if is_data else "opcode")
-        for table, cells in self._cells.items():
-            for row, cell in links.get(table, cells).items():
-                if table in links and cell.target is not None:
-                    cell = Cell(target=places[table.kind == "data_offset", cell.target])
-                self._put(table, row, shift, cell)
+        for is_data in (False, True):
+            # Each takes the room of a jump.
+            made = [opcodes.long(to) + bytes(2) if is_data else jump(to) for to in targets[is_data]]
+            if made:
+                start = places[is_data, targets[is_data][0]]
+                draft.write(purpose, start, b"".join(made), "data" if is_data else "opcode")
+        for table, cells in links.items():
+            for row, cell in cells.items():
+                if cell.target is not None:
+                    cells[row] = Cell(target=places[table.kind == "data_offset", cell.target])
+        self._write(purpose, shift, {**self._cells, **links})
         return shift
 
     def _links(self, table: Table) -> dict[int, Cell]:
@@ -236,24 +235,3 @@ class Array:
 
 def _once(spots: Iterable[Spot]) -> list[Spot]:
     return sorted(set(spots))
-
-
-def _reach(table: Table, rows: int) -> Range:
-    """What every row can reach."""
-    return Range(around(table.row(rows).end).start, around(table.address).end)
-
-
-def _link(table: Table, row: int, shift: int, target: int) -> bytes | None:
-    """The row that leads to `target` once the table has moved by `shift`, if one can."""
-    if table.kind == "ladder":
-        distance = target - (table.row(row).start + shift + 2)
-        if table.size >= JUMP_SIZE:
-            return jump(target)
-        if table.size >= 4:
-            return opcodes.words(0x6000, distance) if opcodes.reaches(distance) else None
-        short = opcodes.reaches(distance, 1)
-        return opcodes.words(0x6000 | distance & 0xFF if distance else 0x4E71) if short else None
-    if table.kind in RELATIVE:
-        distance = target - table.address - shift
-        return opcodes.words(distance) if opcodes.reaches(distance) else None
-    return opcodes.long(target)

@@ -6,9 +6,10 @@ from port.core.address import hex_address, parse_hex
 from port.core.errors import ArgumentError
 from port.plan.fighter.newcomer import Newcomer
 from port.plan.model import Blocked
+from port.plan.tables.cells import Cell
 from port.plan.tables.context import Context, add_line
 from port.plan.tables.model import TypeNumber, TypeTable
-from port.plan.tables.place import Array, Cell
+from port.plan.tables.place import Array
 
 _MOST_FOR_MOVEQ = 0x7F
 
@@ -122,13 +123,17 @@ class Types:
         )
 
     def _ask(self, newcomer: Newcomer, use: TypeNumber, why: str, *, blocks: bool) -> None:
+        host, guess = self._tables.get(use.host or -1), None
+        if host and use.guess in host.handlers and newcomer.moved(use.handler) is None:
+            guess = host.numbers[host.handlers.index(use.guess)]
+            why += f", though {guess} may"
+        given = f"{_key(use)} = {'HOST_NUMBER' if guess is None else guess}"
         self._context.report(
             "type_needed",
             "blocker" if blocks else "review",
             f"{newcomer.key}.{_key(use)}",
             f"It stores {use.number:#04x} for the table at {hex_address(use.donor)}, which {why}.",
-            add_line(newcomer, f"{_key(use)} = 0", f'{_key(use)} = "leave"')
-            + " In place of 0, give the host's number.",
+            add_line(newcomer, given, f'{_key(use)} = "leave"'),
         )
 
 

@@ -3,6 +3,7 @@
 Nothing written here alters a register, a flag or the stack, or the view that a read sees.
 """
 
+import functools
 import itertools
 from collections.abc import Iterator, Sequence
 
@@ -65,8 +66,9 @@ class Rewriter:
     def __init__(self, draft: Draft) -> None:
         self._draft = draft
         self._changes: dict[int, Change] = {}
+        self.at = functools.cache(self._decode)
 
-    def at(self, address: int) -> tuple[Instruction, bytes]:
+    def _decode(self, address: int) -> tuple[Instruction, bytes]:
         """The instruction as the build has it so far."""
         size = min(_LONGEST, self._draft.host.program.range.end - address)
         code = self._draft.read(address, size, "opcode")
@@ -87,6 +89,7 @@ class Rewriter:
         return instruction.length + JUMP_SIZE  # a jump back, or the return address of a call
 
     def finish(self) -> None:
+        self.at.cache_clear()  # numbers have been patched meanwhile
         windows: list[list[int]] = []
         for address, change in sorted(self._changes.items()):
             if self._fits(change) or (windows and address in windows[-1]):

@@ -8,9 +8,10 @@ from port.measure.discovery.model import IDS
 from port.measure.rom import Rom
 from port.plan.fighter.newcomer import Newcomer
 from port.plan.model import Blocked
+from port.plan.tables.cells import Cell
 from port.plan.tables.context import Context, add_line
 from port.plan.tables.model import Roster, Table
-from port.plan.tables.place import Array, Cell
+from port.plan.tables.place import Array
 from port.plan.tables.routes import code_of
 from port.rom.image import View
 
@@ -64,23 +65,24 @@ def enlist(context: Context) -> None:
 
 def _append(context: Context, address: int, newcomers: list[Newcomer]) -> None:
     draft, first, study = context.draft, newcomers[0], context.any_study
-    roster = study.roster
+    roster, place = study.roster, f"{first.key}.{ROSTER}"
     if roster is None or roster.table.address != address:
         roster = read_roster(draft.host, address, study.host.size)
     if roster is None:
         raise Blocked(
             "roster_not_a_list",
-            f"{first.key}.{ROSTER}",
+            place,
             f"{hex_address(address)} starts no list of ids that a negative number ends.",
             add_line(first, f'{ROSTER} = "ADDRESS"', _LEFT_OUT),
         )
     table, end = roster.table, len(roster.ids)
+    if any(each.host_id >> 8 * table.size - 1 for each in newcomers):
+        message = "In a list of bytes, an id from 0x80 up would read as the end."
+        raise Blocked("roster_id_too_high", place, message, add_line(first, _LEFT_OUT))
     terminator = draft.read(table.row(end).start, table.size, table.view)
     if terminator != draft.host.program.read(table.row(end).start, table.size, table.view):
         message = "A merged hack has already lengthened the list."
-        raise Blocked(
-            "roster_changed", f"{first.key}.{ROSTER}", message, add_line(first, _LEFT_OUT)
-        )
+        raise Blocked("roster_changed", place, message, add_line(first, _LEFT_OUT))
     if new := [
         each.host_id.to_bytes(table.size) for each in newcomers if each.host_id not in roster.ids
     ]:

@@ -7,10 +7,10 @@ from port.core.errors import ArgumentError
 from port.plan.fighter.newcomer import Newcomer
 from port.plan.model import Blocked
 from port.plan.tables import opcodes
+from port.plan.tables.cells import Cell, target_of
 from port.plan.tables.config import RowEntry
 from port.plan.tables.context import Context, add_line, fighter_in, game_of, name_of
 from port.plan.tables.model import LINKS, Check, Lookup, Table
-from port.plan.tables.place import Cell, target_of
 from port.plan.tables.rewrite import origin
 
 
@@ -59,13 +59,13 @@ class Filler:
     def cell(self, table: Table, *, is_there: bool) -> Cell:
         """`is_there` if the table is known either to have the row or to lack it."""
         newcomer, entry = self._newcomer, self._newcomer.entry.rows.get(table.name)
+        if table.matrix:
+            why = "has a row for each id and a column for each opponent, which is not filled"
+            raise self._blocked("table_is_matrix", table, why, "skip = true")
         if table.name == self._context.game.bank_table and (entry or is_there):
             return Cell()  # the graphics step knows the bank
         if entry:
             return self._configured(table, entry)
-        if table.matrix:
-            why = "has a row for each id and a column for each opponent, so it cannot just grow"
-            raise self._blocked("table_is_matrix", table, why, "skip = true")
         twin = self._donors.get(self._study.pairs.get(table.name, ""))
         if not is_there:
             options = [f'donor = "{twin.name}"'] if twin else []
@@ -143,7 +143,7 @@ class Filler:
     def _configured(self, table: Table, entry: RowEntry) -> Cell:
         game = self._context.game
         if entry.like is not None:
-            return self._like(table, fighter_in(game, entry.like))
+            return self._like(table, fighter_in(self._context.draft.host, entry.like))
         if entry.donor is not None:
             if entry.donor not in self._donors:
                 known = ", ".join(list(self._donors)[:40])
@@ -159,7 +159,7 @@ class Filler:
         value, bits = entry.value, 8 * table.size
         if isinstance(value, str):
             is_name = value.lower() in map(str.lower, game.fighters.values())
-            value = fighter_in(game, value) if is_name else parse_hex(value)
+            value = fighter_in(self._context.draft.host, value) if is_name else parse_hex(value)
         if not -(1 << bits - 1) <= value < 1 << bits:
             raise ArgumentError(f"{value:#x} does not fit a row of {bits} bits", "Give less.")
         return Cell(value.to_bytes(table.size, signed=value < 0))

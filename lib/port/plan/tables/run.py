@@ -7,6 +7,7 @@ import attrs
 
 from port.core.address import hex_address
 from port.core.errors import ArgumentError
+from port.core.ranges import Range
 from port.core.result import Gap
 from port.core.words import counted, some
 from port.measure.discovery.model import IDS
@@ -14,11 +15,12 @@ from port.plan.draft import Draft
 from port.plan.fighter.newcomer import Newcomer
 from port.plan.model import Blocked
 from port.plan.tables.carried import Carried, moved_routes
+from port.plan.tables.cells import Cell
 from port.plan.tables.checks import IN_DONOR, Checks, by_address
 from port.plan.tables.context import Context, add_line, name_of
 from port.plan.tables.model import Spot, Study, Table
 from port.plan.tables.opcodes import address_operand
-from port.plan.tables.place import Array, Cell
+from port.plan.tables.place import Array
 from port.plan.tables.renumber import Types, given_types
 from port.plan.tables.rewrite import Rewriter
 from port.plan.tables.roster import enlist
@@ -116,7 +118,7 @@ def _host_tables(context: Context, checks: Checks) -> None:
                     cells[row] = fillers[newcomer.name].cell(table, is_there=is_there)
     # Every cell is read before any is written, as a row may be like that of a replaced fighter.
     for array in arrays.values():
-        lines = ", ".join(f"rows.{table.name} = {{ skip = true }}" for table in array)
+        lines = "` and `".join(f"rows.{table.name} = {{ skip = true }}" for table in array)
         remedy = f"{add_line(context.newcomers[0], lines)} Then make the row with a patch or hook."
         with draft.step("tables"):
             Array(draft, context.code, array, known, remedy).settle()
@@ -131,6 +133,11 @@ def _check_rows(context: Context, newcomer: Newcomer, table: Table, rows: set[in
     if not rows and table.name in newcomer.entry.rows:
         message = "A mask or test keeps this id from a row of its own, so this line does nothing."
         raise Blocked("row_not_read", place, message, "Drop the line, or widen the mask.")
+    for spot in (*table.routes.holders, *table.routes.sharers) if rows else ():
+        end = spot.address + context.code.at(spot.address)[0].length
+        if edits := context.draft.edits.under(Range(spot.address, end)):
+            message = f"{edits[0].purpose} changes its reader at {hex_address(spot.address)}."
+            raise Blocked("table_reader_changed", place, message, skip)
     if rows and min(rows) < table.first_row:
         raise Blocked("row_before_table", place, "This id reads before the table's start.", skip)
     for id in game.cast if rows and table.count else ():

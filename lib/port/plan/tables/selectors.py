@@ -53,6 +53,7 @@ def study_types(
                 number,
                 handler,
                 match().twin(handler).settled,
+                match().twin(handler).host,
                 twin.table if twin else None,
                 *_operands(match().donor, switch, number, held, is_own),
                 switch.is_by_type,

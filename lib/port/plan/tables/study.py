@@ -1,6 +1,8 @@
 """The costly half of the table step. It depends only on the two ROMs and the fighter."""
 
 import functools
+import itertools
+from collections import Counter
 
 from port.measure.discovery.pairing import pair_tables
 from port.measure.discovery.run import with_discovered
@@ -35,6 +37,13 @@ def study_tables(donor: Rom, id: int, host: Rom) -> Study:
             pairs[pair.host_name] = pair.donor_name
         else:
             rivals[pair.host_name] = pair.donor_name
+    for own, other in itertools.product(ours.directories, theirs.directories):
+        alike = any(match().twin(reader).settled in other.readers for reader in own.readers)
+        if alike and len(own.tables) == len(other.tables):
+            # Entries that share an array in the host, but not in the donor, cannot share a row.
+            entries = set(zip(other.tables, own.tables, strict=True))
+            times = Counter(name for name, _ in entries)
+            pairs |= {name: twin for name, twin in sorted(entries) if times[name] == 1}
     placed = {*pairs.values(), *ownership.hosts}
     checked = {check.use.address for check in theirs.checks}
     twins = {

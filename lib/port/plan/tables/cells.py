@@ -1,0 +1,62 @@
+"""What a row holds, and how a row leads somewhere."""
+
+from collections.abc import Mapping
+
+import attrs
+
+from port.core.address import BUS_MASK
+from port.core.ranges import Range
+from port.m68k.decode import decode
+from port.m68k.forms import Flow, Mode
+from port.measure.rebase.widen import jump
+from port.plan.model import Source
+from port.plan.tables import opcodes
+from port.plan.tables.model import RELATIVE, Table
+from port.plan.tables.opcodes import JUMP_SIZE
+from port.plan.tables.rewrite import around
+
+
+@attrs.frozen
+class Cell:
+    """What a table is to hold in one row: bytes, or a way to `target`. With neither, anything."""
+
+    data: bytes = b""
+    source: Source | None = None
+    target: int | None = None
+
+
+Cells = Mapping[Table, Mapping[int, Cell]]
+
+
+def target_of(table: Table, row: int, data: bytes) -> int | None:
+    """Where a row of a table of links leads. None if it is null."""
+    at = table.row(row).start
+    if table.kind == "ladder":
+        first = decode(data, at, at)
+        direct = (Mode.BRANCH8, Mode.BRANCH16, Mode.SHORT, Mode.LONG, Mode.PC_DISP)
+        leaves = first and first.flow is Flow.JUMP and first.operands[0].mode in direct
+        return first.operands[0].value if first and leaves else at
+    if table.kind in RELATIVE and any(data):
+        return (table.address + int.from_bytes(data, signed=True)) & BUS_MASK
+    return int.from_bytes(data) & BUS_MASK or None
+
+
+def reach(table: Table, rows: int) -> Range:
+    """What every row can reach."""
+    return Range(around(table.row(rows).end).start, around(table.address).end)
+
+
+def link(table: Table, row: int, shift: int, target: int) -> bytes | None:
+    """The row that leads to `target` once the table has moved by `shift`, if one can."""
+    if table.kind == "ladder":
+        distance = target - (table.row(row).start + shift + 2)
+        if table.size >= JUMP_SIZE:
+            return jump(target)
+        if table.size >= 4:
+            return opcodes.words(0x6000, distance) if opcodes.reaches(distance) else None
+        short = opcodes.reaches(distance, 1)
+        return opcodes.words(0x6000 | distance & 0xFF if distance else 0x4E71) if short else None
+    if table.kind in RELATIVE:
+        distance = target - table.address - shift
+        return opcodes.words(distance) if opcodes.reaches(distance) else None
+    return opcodes.long(target)
