@@ -14,6 +14,12 @@ def run_survey(*arguments):
     print("surveying", flush=True)
     return _run_survey(*arguments)
 """
+ENDLESS_SURVEY = """
+def run_survey(program, *_):
+    for done in range(10**9):
+        __import__("time").sleep(0.01 if len(program.data) < 9999 else 999)
+        stage("counting", done, 10**9)
+"""
 
 
 def cartridge():
@@ -73,14 +79,26 @@ def test_a_rom_is_surveyed_once_until_it_changes(own_kernel, root):
     assert printed.split() == [b"surveying"] * 2  # and on stderr, not on the wire
 
 
-def test_a_long_call_neither_blocks_others_nor_outlives_its_cancellation(own_kernel, root):
-    own_kernel.append(
-        "measure/survey/run.py", "def run_survey(*_):\n  __import__('time').sleep(999)"
-    )
-    with own_kernel.vouch("survey").serve("--root", root) as server:
-        server.send("tools/call", id="slow", name=SURVEY, arguments={"rom": "small"})
-        assert SURVEY in server.tools()
+def test_a_long_call_reports_progress_blocks_no_other_and_stops_when_cancelled(own_kernel, root):
+    own_kernel.append("measure/survey/run.py", ENDLESS_SURVEY)
+    with own_kernel.vouch("survey", "games").serve("--root", root) as server:
+        call = {"name": SURVEY, "arguments": {"rom": "small"}, "_meta": {"progressToken": "p"}}
+        server.send("tools/call", id="slow", **call)
+        first, second = (server.read()["params"] for _ in range(2))
+        assert (first["progressToken"], second["message"][:8]) == ("p", "counting")
+        assert first["progress"] < second["progress"]
+
+        def answer(method, **params):
+            server.send(method, **params)
+            return next(reply for reply in iter(server.read, None) if "id" in reply)["result"]
+
+        assert answer("tools/list")["tools"]
         server.notify("notifications/cancelled", requestId="slow")
+        # Measurements take turns, so this one is answered only if the other has really stopped.
+        assert not answer("tools/call", name="port_games", arguments={"rom": "small"})["isError"]
+
+        server.send("tools/call", id="stuck", name=SURVEY, arguments={"rom": "nops"})
+        server.notify("notifications/cancelled", requestId="stuck")
         assert server.process.communicate() == (b"", b"")
         assert server.process.returncode == 0
 

@@ -1,9 +1,12 @@
+import base64
+import io
 import json
 
 import anyio
 import jsonschema
 import mcp
 import pytest
+from PIL import Image
 
 from port.build.sets import write_zip
 from port_controls import samples
@@ -19,7 +22,8 @@ def test_tools_are_read_only_small_and_state_their_tier(server):
         assert tool["annotations"]["readOnlyHint"] is True
         assert tool["outputSchema"]["type"] == "object"
         jsonschema.Draft202012Validator.check_schema(tool["inputSchema"])
-        assert name == "server_manifest" or tool["description"].endswith("tier passed: sample.")
+        gated = name.startswith("port_") and name != "port_brief"
+        assert gated == tool["description"].endswith("tier passed: sample.")
     seen_by_a_model = [(t["name"], t["description"], t["inputSchema"]) for t in tools.values()]
     assert len(json.dumps(seen_by_a_model)) < 24_000
 
@@ -134,3 +138,12 @@ def test_every_tool_answers_about_the_sample_games_within_8_kb(kernel, root, tmp
             assert len(server.last_line) < 8000
             jsonschema.validate(answer, tools["port_idtables"]["outputSchema"])
             assert answer["result"][key]
+        for name, arguments in (("port_tiles", {"fighter": "Basalt"}), ("port_capacity", {})):
+            asked = {"rom": "xmvsf", "picture": True, **arguments}
+            _, image, caption = server.ask("tools/call", name=name, arguments=asked)["result"][
+                "content"
+            ]
+            drawn = Image.open(io.BytesIO(base64.b64decode(image["data"])))
+            assert (drawn.format, image["mimeType"]) == ("PNG", "image/png")
+            assert len(drawn.getcolors()) > 1 and "picture" in caption["text"]
+        assert "graphics" in server.error("port_tiles", count=5, picture=True)["message"]

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import os
+import re
 import stat
 import time
 from collections.abc import Callable, Mapping
@@ -13,7 +14,12 @@ import attrs
 
 MOST_FILES = 200_000
 ROOT = "./"
-_NOT_ENTERED = ("__pycache__", "node_modules")
+# Other programs' own folders, and files that are still being written.
+_IGNORED = re.compile(
+    r"__pycache__|node_modules|\.(git|hg|svn|jj|locks|nox|tox|idea|vscode|DS_Store"
+    r"|claude|codex|cursor|qwen|opencode|openclaw|\w+_cache|.*\.(part|sw.))"
+)
+_VIRTUAL_ENVIRONMENT = "pyvenv.cfg"
 _TICK = 20_000_000  # ns; a file system's clock is coarser than it looks
 
 
@@ -27,16 +33,13 @@ class Stamp(NamedTuple):
 @attrs.frozen(eq=False)
 class Index:
     snapshot: str  # changes with any edit
-    files: Mapping[str, Stamp]  # by path from the root, with forward slashes, in order
+    files: Mapping[str, Stamp]  # by path from the root, with forward slashes, in order; none hidden
     unseen: tuple[str, ...]  # folders that could not be listed, or lay beyond MOST_FILES
-
-    @property
-    def cut_short(self) -> bool:
-        return len(self.files) >= MOST_FILES
+    cut_short: bool
 
 
 def scan(root: Path, entering: Callable[[str], object] = lambda _: None) -> Index:
-    """Links are not followed, and names that start with a dot are left out.
+    """Links are not followed. A hidden file counts towards the id, since a build may read it.
 
     `entering` is told each folder just before it is listed.
     """
@@ -46,9 +49,13 @@ def scan(root: Path, entering: Callable[[str], object] = lambda _: None) -> Inde
         # Another edit within this tick would leave the same stamp, so let the tick pass.
         time.sleep((_TICK - age) / 1e9)
         files, unseen = _walk(root, entering)
-    ordered = dict(sorted(files.items()))
-    listing = "".join(f"{path}\0{s[0]} {s[1]} {s[2]}\0" for path, s in ordered.items())
-    return Index(hashlib.sha256(os.fsencode(listing)).hexdigest()[:16], ordered, tuple(unseen))
+    digest, shown = hashlib.sha256(), {}
+    for path in sorted(files):
+        stamp = files[path]
+        digest.update(os.fsencode(f"{path}\0{stamp.size} {stamp.modified} {stamp.changed}\0"))
+        if "/." not in f"/{path}":
+            shown[path] = stamp
+    return Index(digest.hexdigest()[:16], shown, tuple(unseen), len(files) >= MOST_FILES)
 
 
 def _walk(root: Path, entering: Callable[[str], object]) -> tuple[dict[str, Stamp], list[str]]:
@@ -59,9 +66,11 @@ def _walk(root: Path, entering: Callable[[str], object]) -> tuple[dict[str, Stam
         entering(folder)
         try:
             with os.scandir(folder) as listing:
-                entries = [entry for entry in listing if entry.name[0] != "."]
+                entries = [entry for entry in listing if not _IGNORED.fullmatch(entry.name)]
         except OSError:
             unseen.append(prefix or ROOT)
+            continue
+        if prefix and any(entry.name == _VIRTUAL_ENVIRONMENT for entry in entries):
             continue
         for entry in entries:
             with contextlib.suppress(OSError):  # it has just been removed
@@ -69,6 +78,6 @@ def _walk(root: Path, entering: Callable[[str], object]) -> tuple[dict[str, Stam
                 if not stat.S_ISDIR(s.st_mode):
                     stamp = Stamp(s.st_size, s.st_mtime_ns, s.st_ctime_ns, stat.S_ISREG(s.st_mode))
                     files[prefix + entry.name] = stamp
-                elif entry.name not in _NOT_ENTERED:
+                else:
                     pending.append((entry.path, f"{prefix}{entry.name}/"))
     return files, sorted([*unseen, *(prefix for _, prefix in pending)])

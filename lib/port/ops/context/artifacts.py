@@ -40,7 +40,8 @@ def _catalogue(desk: Desk) -> Catalogue:
     pins: dict[str, list[Pinning]] = {}
     broken: dict[str, str] = {}
     for path, pin in _pinnings(desk, broken):
-        pins.setdefault(path, []).append(pin)
+        if "\0" not in path:
+            pins.setdefault(path, []).append(pin)
     files = desk.index.files
     loose = (path for path, s in files.items() if s.regular and "/" in path and not is_note(path))
     lines = (
@@ -125,12 +126,16 @@ def examine(workspace: Workspace, line: ArtifactLine) -> Result[Artifact]:
     except PortError as error:
         state, fault = "unreadable" if files.exists(line.path) else "missing", error.cause
     wrong = [pin for pin in pins if pin.role != _SEAL and pin.sha256 != sha256]
+    if any(pin.whole_set and pin.sha256 == sha256 for pin in pins):
+        wrong = []  # several builds may write one set
     if sha256 and (fault or wrong):
         state = "altered"
         fault = fault or f"It is {sha256[:12]}, and {wrong[0].by} pins {wrong[0].sha256[:12]}."
     findings = list(_limits(workspace, pins[0], path)) if pins else []
     if fault:
-        findings.append(Finding(f"artifact_{state}", "blocker", path, clip(fault, 300), RESTORE))
+        built = pins and not any(pin.evidence_class for pin in pins)
+        remedy = "If the change is meant, build again." if built else RESTORE
+        findings.append(Finding(f"artifact_{state}", "blocker", path, clip(fault, 300), remedy))
     gaps = (Gap("its hash", "no receipt pins it"),) * (state == "unpinned")
     shown = tuple(dict.fromkeys((*wrong, *pins)))[:_MOST_PINS]
     record = Artifact(line.id, path, line.size, sha256, state, shown)

@@ -3,10 +3,12 @@
 import json
 from typing import Any
 
+import attrs
+
 from port.core.errors import ArgumentError, FileError
 from port.core.pointer import follow
 from port.core.read import read_inside
-from port.core.result import Listing, Result, conclude
+from port.core.result import Gap, Listing, Result, conclude
 from port.ops.context.artifacts import examine, line_named
 from port.ops.context.model import JsonField, JsonType, Part
 from port.ops.context.text import slices
@@ -40,7 +42,11 @@ def read_field(workspace: Workspace, artifact: str, pointer: str) -> Result[Json
     parts = Listing[Part].of(()) if whole else _parts(pointer, value)
     shown = _TYPES[type(value)], whole, value if whole else None
     record = JsonField(line.id, checked.result.state, pointer, *shown, parts)
-    return conclude(record, checked.findings, checked.coverage, checked.meta.inputs)
+    # An intact report of some other run may say PASS. This answer must not say it too.
+    limits = (finding.code for finding in checked.findings if finding.severity == "warning")
+    gaps = (*checked.coverage.not_examined, *(Gap("whether it holds now", n) for n in limits))
+    coverage = attrs.evolve(checked.coverage, not_examined=gaps)
+    return conclude(record, checked.findings, coverage, checked.meta.inputs)
 
 
 def _parts(pointer: str, value: Any) -> Listing[Part]:

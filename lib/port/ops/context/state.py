@@ -163,11 +163,13 @@ class _Inquiry:
                 continue
             message = f"Checking {build} lists all {len(alike):,}. The first: {alike[0].message}"
             self._block("edit", attrs.evolve(alike[0], message=message), [f.place for f in alike])
-        # A build has assembled the code, which planning alone cannot, so it knows more.
-        findings = current.findings if current else planned.findings
-        gaps = current.not_checked if current else planned.coverage.not_examined
-        self._doubts += (finding for finding in findings if finding.severity == "review")
-        self._gaps += (gap for gap in gaps if gap.needed)
+        reviews = [finding for finding in planned.findings if finding.severity == "review"]
+        gaps = [gap for gap in planned.coverage.not_examined if gap.needed]
+        if current:  # it assembled the code, which planning cannot, and so settled some of these
+            reviews = [f for f in reviews if f.code in {left.code for left in current.findings}]
+            gaps = [gap for gap in gaps if gap.what in {left.what for left in current.not_checked}]
+        self._doubts += reviews
+        self._gaps += gaps
 
     def _acceptance(self, build: BuildState) -> None:
         judged, own = self._judged.result, self._makeup.build

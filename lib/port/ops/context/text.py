@@ -3,7 +3,6 @@
 import bisect
 import hashlib
 import json
-import os
 import re
 from collections.abc import Iterator
 
@@ -55,4 +54,5 @@ def file_id(path: str) -> str:
     """The same for as long as the file keeps its name, whatever else comes and goes."""
     last = "/".join(path.lower().split("/")[-2:])
     name = re.sub("[^a-z0-9]+", "-", re.sub(r"\.\w+$", "", last))
-    return f"{name[-40:]}-{hashlib.sha256(os.fsencode(path)).hexdigest()[:6]}".lstrip("-")
+    digest = hashlib.sha256(path.encode(errors="surrogatepass")).hexdigest()
+    return f"{name[-40:]}-{digest[:6]}".lstrip("-")
