@@ -67,12 +67,13 @@ def watch(
     machine: mame.Machine, script: Script, frames: Iterable[int], truth: Truth, program: bytes
 ) -> Watched:
     """Run the script, keeping the objects' RAM at every frame and the screen at `frames`."""
-    ram, screens = _log([truth.globals[actor] for actor in _ACTORS]), probes.pictures(frames)
+    ram, screens = object_log(truth), probes.pictures(frames)
     seen = mame.run(machine, [ram, screens, *script.probes()], frames=script.frames)
     return Watched(truth, program, seen[ram], seen[screens])
 
 
-def _log(structs: Sequence[int]) -> Probe[Pens]:
+def object_log(truth: Truth) -> Probe[Pens]:
+    structs = [truth.globals[actor] for actor in _ACTORS]
     lua = f"""
         local file, bus = assert(io.open(output, "wb")), space("program")
         each_frame(function()

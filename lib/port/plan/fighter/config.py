@@ -84,8 +84,11 @@ def faults(entry: FighterEntry, host: str, ports: Mapping[str, PortEntry]) -> It
     else:
         if entry.port is not None and host and ports[entry.port].host != host:
             yield f"port: its host is {ports[entry.port].host}, and this build's is {host}"
-        for key, value in (("donor", entry.donor), ("fighter", entry.fighter)):
-            if value == "":
+        named = {"donor": entry.donor, "fighter": entry.fighter}
+        # With neither, it starts as the host's fighter that it is `like`.
+        from_host = entry.like is not None and set(named.values()) == {""}
+        for key, value in named.items():
+            if value == "" and not from_host:
                 yield f"{key}: is required, unless `port` names a port of port.toml"
         if (entry.id is None) == (entry.replace is None):
             yield "id: give either id, for a new one, or replace, for one of the host's fighters"

@@ -25,6 +25,7 @@ from port.plan.fighter.relocate import Outward, Relocation
 from port.plan.fighter.study import study_of
 from port.plan.fighter.targets import settle_targets
 from port.plan.fighter.voice import Voice
+from port.plan.material.stand_ins import from_host, lend_banks, standing_in
 from port.plan.model import Blocked, SoundCall, Source
 
 _LEFT_OUT = {
@@ -43,28 +44,37 @@ class Placed:
 
 
 def port_fighters(draft: Draft) -> None:
-    if not (placed := place_fighters(draft)):
+    placed, own = place_fighters(draft), list[Newcomer]()
+    for name, entry in draft.config.fighters.items():
+        if not entry.donor:
+            with draft.step(f"fighters.{name}"):
+                own.append(standing_in(draft, _named(draft, name, from_host(draft, entry))))
+    if not placed and not own:
         return
     from port.plan.graphics.run import plan_graphics
     from port.plan.tables.run import plan_tables
 
     newcomers, first = [each.newcomer for each in placed], len(draft.findings)
-    for step in (plan_tables, plan_graphics):
-        with draft.step("fighters"):
-            step(draft, newcomers)
+    with draft.step("fighters"):
+        plan_tables(draft, [*newcomers, *own])
+    lend_banks(draft, own)
+    with draft.step("fighters"):
+        plan_graphics(draft, newcomers)
     for each in placed:
         with draft.step(each.newcomer.key):
             _follow_moved_tables(draft, each)
-        draft.findings[first:] = each.voice.accepting(draft.findings[first:])
-        each.voice.finish()
+    for voice in (*(each.voice for each in placed), *(Voice(draft, each) for each in own)):
+        draft.findings[first:] = voice.accepting(draft.findings[first:])
+        voice.finish()
 
 
 def place_fighters(draft: Draft) -> list[Placed]:
     """Move each fighter's own bytes. The host does not know of them yet."""
     named, placed = list[Newcomer](), list[Placed]()
     for name, entry in draft.config.fighters.items():
-        with draft.step(f"fighters.{name}"):
-            named.append(_named(draft, name, entry))
+        if entry.donor:
+            with draft.step(f"fighters.{name}"):
+                named.append(_named(draft, name, entry))
     for newcomer in tracked("placing fighters", named):
         with draft.step(newcomer.key):
             if found := _place(draft, newcomer, named):
