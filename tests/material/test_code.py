@@ -202,7 +202,9 @@ def test_a_missing_assembler_says_what_to_install(plan, plain, monkeypatch, tmp_
 def test_blocks_stay_put_when_another_is_added_before_them(plan, plain):
     config = code("bra.w other") + code("rts", "other")
     first = plan(plain, config)
-    again = plan(plain, code("nop; bra.w new", "z") + config, ledger=Ledger(claims=first.plan.claims))
+    again = plan(
+        plain, code("nop; bra.w new", "z") + config, ledger=Ledger(claims=first.plan.claims)
+    )
     assert again.plan.complete and first.labels.items() <= again.labels.items()
 
 

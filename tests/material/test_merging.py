@@ -64,9 +64,14 @@ def test_a_hook_knows_where_a_hack_jumps(plan, host):
 def test_the_checksums_of_cartridge_hacks_are_no_conflict(plan, host):
     rom = host("4e75", base=0)
     rom = attrs.evolve(rom, image=attrs.evolve(rom.image, board="megadrive"))
-    hacks = {n: hacked(rom, {0x18E: d, at: d}) for n, at, d in (("a", 0x400, "11"), ("b", 0x500, "22"))}
+    hacks = {
+        n: hacked(rom, {0x18E: d, at: d}) for n, at, d in (("a", 0x400, "11"), ("b", 0x500, "22"))
+    }
     made = plan(rom, 'merge = ["a", "b"]', hacks=hacks)
-    assert [(edit.address, edit.data) for edit in made.plan.edits] == [(0x400, b"\x11"), (0x500, b"\x22")]
+    assert [(edit.address, edit.data) for edit in made.plan.edits] == [
+        (0x400, b"\x11"),
+        (0x500, b"\x22"),
+    ]
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ from port.plan.claims import Claims
 from port.plan.edits import Edits
 from port.plan.inputs import Inputs
 from port.plan.material.growth import grown
-from port.plan.model import Blocked, Edit, SoundCall, Source, TileEdit
+from port.plan.model import Blocked, Edit, SoundCall, Source, TileEdit, Waiting
 from port.records.allocations import clash_findings, ledger_path
 from port.rom.image import View
 
@@ -53,6 +53,7 @@ class Draft:
         self.examined: list[str] = []
         self.gaps: list[Gap] = []
         self.unplanned = False
+        self.awaits: Callable[[int | str], bool] = lambda _: False  # labels that may yet come
         self.merged: tuple[Side, ...] = ()  # the hacks of `config.merge`, unless they were refused
         self.last_steps: list[Step] = []  # checks that must see every edit
 
@@ -71,6 +72,8 @@ class Draft:
         """What stops the block becomes a blocker at `key`, so that one run reports them all."""
         try:
             yield
+        except Waiting:
+            self.unplanned = True
         except Blocked as stop:
             self.report(stop.finding)
         except (ArgumentError, FileError, FormatError) as error:
@@ -107,7 +110,12 @@ class Draft:
 
     def address(self, place: int | str) -> int:
         """An address, or a label of the host or of this build."""
-        return parse_address(place, self.labels)
+        try:
+            return parse_address(place, self.labels)
+        except ArgumentError:
+            if self.awaits(place):
+                raise Waiting from None
+            raise
 
     def label(self, name: str, address: int) -> None:
         """Name a place for later steps. It hides a label of the host, as for a moved table."""

@@ -75,6 +75,10 @@ class Plan:
     complete: bool  # false if something was blocked or left unplanned: it must not be built
 
 
+class Waiting(Exception):
+    """Ends a step that needs a label of something blocked or unassembled. That has been said."""
+
+
 class Blocked(Exception):
     """Ends one step of a plan with a blocker. The other steps still run."""
 

@@ -36,7 +36,7 @@ def merge_hacks(draft: Draft) -> None:
     if not names:
         return
     sides = sides_of(draft.host, [_comparable(draft.host, draft.rom(name)) for name in names])
-    outcome = compare(sides)
+    outcome = compare(sides, read_tiles=True)  # a hack may be padded back to the CRC-32 of its base
     findings = list(_findings(outcome, names))
     for finding in findings:
         draft.report(finding)

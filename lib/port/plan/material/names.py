@@ -54,15 +54,21 @@ class Names:
         except ArgumentError:
             return None
 
+    def awaits(self, place: int | str) -> bool:
+        name = stem(place)
+        return self._is_unknown_label(name) and (name in self._missing or self._any_may_be_missing)
+
+    def _is_unknown_label(self, name: str) -> bool:
+        return name not in self._labels and not re.match(r"[-0-9$]", name)
+
     def find(self, key: str, place: int | str) -> int | None:
         """None if it waits on another entry, in which case the plan is already incomplete."""
         if (address := self.known(place)) is not None:
             return address
-        name = stem(place)
-        if isinstance(place, int) or name in self._labels or re.match(r"[0-9$]", name):
-            return parse_address(place, self._labels)  # says what is wrong with it
-        if name in self._missing or self._any_may_be_missing:
+        if self.awaits(place):
             return None
+        if not self._is_unknown_label(name := stem(place)):
+            return parse_address(place, self._labels)  # says what is wrong with it
         close = difflib.get_close_matches(name, self._labels, 3)
         remedy = (
             f"Add .globl {name} to {self._local[name]}."

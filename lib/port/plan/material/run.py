@@ -63,6 +63,7 @@ class Material:
             with contextlib.suppress(Blocked, PortError):  # `add_patch` reports it
                 pulls += filter(None, [patch_pull(draft, names, f"patches.{name}", patch)])
         self._linker.place(pulls)
+        draft.awaits = names.awaits
 
     def fill(self, draft: Draft) -> None:
         config, names, linked = draft.config, self._names, {}
