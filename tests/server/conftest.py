@@ -4,6 +4,7 @@ They run a copy of the kernel that has stand-in receipts, so that these tests do
 the committed receipts being current, and the server needs no way around its gate.
 """
 
+import compileall
 import contextlib
 import hashlib
 import json
@@ -117,6 +118,7 @@ def make_root(folder):
 @pytest.fixture(scope="session")
 def kernel(tmp_path_factory):
     copy = Kernel.made_in(tmp_path_factory.mktemp("kernel"))
+    compileall.compile_dir(copy.package, quiet=2)  # or each server would compile it again
     return copy.vouch(*MODULES.keys() & {op.declared.controls[0] for op in OPERATIONS})
 
 
