@@ -10,7 +10,7 @@ from port.plan.draft import Draft
 from port.plan.inputs import Inputs
 from port.plan.load import build_ids, no_files
 from port.plan.model import Blocked
-from port.records.allocations import Claim, Ledger, Space, ledger_names, read_ledger
+from port.records.allocations import Claim, Ledger, Space, ledger_id, ledger_names, read_ledger
 from port.records.names import is_id
 from port.records.workspace import Workspace
 from port.store.allocations import ledger_lock, write_ledger
@@ -20,7 +20,7 @@ def claim(
     workspace: Workspace, name: str, space: Space, span: Range, owner: str, purpose: str
 ) -> None:
     """Whatever lies there: the porter may be about to patch it."""
-    _check(workspace, name, owner, purpose)
+    name = _checked(workspace, name, owner, purpose)
     if not span.size:
         raise ArgumentError(f"the range {span} is empty", "Write START:END.")
     new = Claim(space, span.start, span.end, owner, purpose)
@@ -38,7 +38,7 @@ def allocate(
     workspace: Workspace, name: str, size: int, owner: str, purpose: str, *, code: bool, align: int
 ) -> Claim:
     """Seatable program space. Asking again for the same purpose resizes the claim."""
-    _check(workspace, name, owner, purpose)
+    name = _checked(workspace, name, owner, purpose)
     with ledger_lock(workspace.root, name):
         ledger = read_ledger(workspace.root, name)
         config = BuildConfig(CONFIG_FORMAT, _host(workspace, name, ledger), ledger=name)
@@ -63,9 +63,14 @@ def allocate(
 
 
 def release(workspace: Workspace, name: str, owner: str, purpose: str | None = None) -> None:
+    name = ledger_id(workspace.root, workspace.set_id(name))
     with ledger_lock(workspace.root, name):
         ledger = read_ledger(workspace.root, name)
-        kept = [c for c in ledger.claims if c.owner != owner or purpose not in (None, c.purpose)]
+        kept = [
+            c
+            for c in ledger.claims
+            if c.owner.lower() != owner.lower() or purpose not in (None, c.purpose)
+        ]
         if len(kept) == len(ledger.claims):
             owners = sorted({c.owner for c in ledger.claims})
             raise ArgumentError(
@@ -79,24 +84,26 @@ def _with(ledger: Ledger, new: Claim) -> Ledger:
     return attrs.evolve(ledger, claims=tuple({*ledger.claims, new}))
 
 
-def _check(workspace: Workspace, name: str, owner: str, purpose: str) -> None:
+def _checked(workspace: Workspace, name: str, owner: str, purpose: str) -> str:
+    name = ledger_id(workspace.root, workspace.set_id(name))
     if name not in (known := [*workspace.sets, *ledger_names(workspace.root)]):
         raise ArgumentError(f"{name[:80]!r} is neither a set nor a ledger", f"Try {some(known)}.")
     if not is_id(owner):
         raise ArgumentError(
             f"{owner[:80]!r} is not an id", "Use up to 64 letters, digits, - and _."
         )
-    if owner in build_ids(workspace.root):
+    if owner.lower() in map(str.lower, build_ids(workspace.root)):
         raise ArgumentError(
             f"{owner} is a build, and building it replaces its claims", "Choose another owner."
         )
     if not purpose.strip() or not purpose.isprintable():
         raise ArgumentError("a claim needs a purpose", "Give one line of text.")
+    return name
 
 
 def _host(workspace: Workspace, name: str, ledger: Ledger) -> str:
-    if name in workspace.sets:
-        return name
+    if (host := workspace.set_id(name)) in workspace.sets:
+        return host
     for set_id, entry in workspace.sets.items():
         if entry.sha256 and entry.sha256.lower() == ledger.host:
             return set_id

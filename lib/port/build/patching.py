@@ -1,19 +1,21 @@
 """Creating and applying IPS and BPS patches, for one file or for the members of a set."""
 
 import zlib
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Literal
 
 import attrs
 
+from port.boards.contents import set_contents
 from port.build.sets import write_zip
 from port.core.errors import ArgumentError, PatchError
 from port.core.read import read_given
 from port.core.result import Coverage, Finding, Gap, Result, conclude
 from port.core.words import counted, some
 from port.records.files import candidate_sha256
-from port.rom.containers import SIZE_LIMIT, Container
+from port.rom.containers import SIZE_LIMIT, Container, Member
 from port.rom.identity import FileState
 from port.rom.layout import Crc
 from port.rom.patches import files as patch_files
@@ -59,7 +61,12 @@ def create(
 ) -> Result[Patching]:
     """An `out` named like hack.bps.zip gets one patch for each changed member of a set."""
     format, bundle = _format_of(out)
-    before, after = _files(Container(old)), _files(Container(new))
+    first, second = _set(Container(old)), _set(Container(new))
+    spare = (first.files.keys() ^ second.files.keys()) - first.own - second.own
+    if not (first.own and second.own):
+        spare.clear()
+    before, after = ({n: d for n, d in s.files.items() if n not in spare} for s in (first, second))
+    member = first.meant(member)
     changed = _changed(
         before, after, member, loose=Container(old).is_file or Container(new).is_file
     )
@@ -81,7 +88,7 @@ def create(
         message = f"It is for {name}, and IPS has no checksum to say so."
         remedy = f"Share it as {name}.ips."
         findings.append(Finding("ips_is_for_one_file", "note", out.name, message, remedy))
-    inputs = (old, new, *donors)
+    inputs = (*first.sources, *second.sources, *donors)
     if bundle:
         write_zip(out, made, inputs)
     else:
@@ -105,8 +112,10 @@ def apply(old: Path, patch: Path, out: Path, member: str | None = None) -> Resul
         changed = {old.name: (before[old.name], patches[0].apply(before[old.name]))}
         write_bytes(out, changed[old.name][1], (old, patch))
     else:
-        before, changed = _files(target), {}
-        states = [_state(name, data) for name, data in before.items()]
+        given = _set(target)
+        before, changed, member = given.files, {}, given.meant(member)
+        kept_as = {name: theirs for theirs, name in given.names.items()}
+        states = [_state(name, kept_as.get(name, name), data) for name, data in before.items()]
         for one in patches:
             name = (
                 _member(before, member)
@@ -118,7 +127,8 @@ def apply(old: Path, patch: Path, out: Path, member: str | None = None) -> Resul
             changed[name] = before[name], one.apply(before[name])
         if out.suffix.lower() != ".zip":
             raise ArgumentError(f"{old} is a set, so the result is a zip", "End --out in .zip.")
-        write_zip(out, before | {name: new for name, (_, new) in changed.items()}, (old, patch))
+        patched = before | {name: new for name, (_, new) in changed.items()}
+        write_zip(out, patched, (*given.sources, patch))
     blind = Gap("that the IPS patch is for this file", "IPS has no checksum", needed=False)
     gaps = () if all(isinstance(one, Bps) for one in patches) else (blind,)
     coverage = Coverage(f"applying {patch.name} to {old.name}", (), gaps)
@@ -132,13 +142,35 @@ def _format_of(out: Path) -> tuple[Format, bool]:
     raise ArgumentError(f"{out.name} does not say which format to write", "End it in .bps or .ips.")
 
 
-def _files(container: Container) -> dict[str, bytes]:
-    names = [member.name for member in container.members]
+@attrs.frozen
+class _Set:
+    files: dict[str, bytes]
+    sources: tuple[Path, ...]
+    own: frozenset[str] = frozenset()  # the files that the catalogue lists
+    names: Mapping[str, str] = attrs.field(factory=dict)
+
+    def meant(self, member: str | None) -> str | None:
+        return member and self.names.get(PurePosixPath(member.lower()).name, member)
+
+
+def _set(container: Container) -> _Set:
+    """A known set's files get MAME's names, so a patch fits however either side keeps it."""
+    if (known := set_contents(container)) is None:
+        return _Set(_files(container), (container.given,))
+    counts = Counter(member.name for member in known.others)
+    others = [m for m in known.others if counts[m.name] == 1 and m.name not in known.files]
+    files = {**known.files, **_files(container, others)}
+    return _Set(files, known.sources, frozenset(known.files), known.names)
+
+
+def _files(container: Container, members: Sequence[Member] | None = None) -> dict[str, bytes]:
+    members = container.members if members is None else members
+    names = [member.name for member in members]
     if twice := sorted({name for name in names if names.count(name) > 1}):
         raise PatchError(
             f"{container.given} holds more than one {some(twice)}", "Give one set, or the file."
         )
-    return dict(zip(names, container.read(container.members), strict=True))
+    return dict(zip(names, container.read(members), strict=True))
 
 
 def _member(files: Mapping[str, bytes], given: str) -> str:
@@ -201,9 +233,9 @@ def _is_for_archive(patch: patch_files.Patch, target: Container) -> bool:
     )
 
 
-def _state(name: str, data: bytes) -> FileState:
+def _state(name: str, kept_as: str, data: bytes) -> FileState:
     return FileState(
-        name, "program", "unlisted", len(data), None, name, len(data), zlib.crc32(data)
+        name, "program", "unlisted", len(data), None, kept_as, len(data), zlib.crc32(data)
     )
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import attrs
 
 from port.core.errors import FileError
-from port.store.atomic import spare_inputs
+from port.store.atomic import replace, spare_inputs
 
 _ENDING = ".staged"
 
@@ -64,7 +64,7 @@ class Staging:
                         if change.removes:
                             change.target.unlink(missing_ok=True)
                         else:
-                            change.new.replace(change.target)
+                            replace(change.new, change.target)
                     done.append(change)
             except BaseException:
                 for change in reversed(done):

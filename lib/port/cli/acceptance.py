@@ -85,7 +85,7 @@ def _draft(args: argparse.Namespace) -> int:
 
     workspace = open_workspace(args.root)
     if args.candidate is None:  # with one, any hack can have a contract
-        check_port(workspace, Files(workspace.root), args.port)
+        args.port = check_port(workspace, Files(workspace.root), args.port)
     elif not is_id(args.port):
         raise ArgumentError(f"{args.port[:80]!r} is not an id", "Use letters, digits, - and _.")
     name = contract_path(args.port)

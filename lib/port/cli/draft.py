@@ -1,10 +1,9 @@
 """The text of a new `port.toml`. It is only ever appended to, so no entry or comment is lost."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
-
-import tomlkit
 
 from port.records.workspace import WORKSPACE_FORMAT
 from port.views.words import printable
@@ -19,8 +18,16 @@ format = {WORKSPACE_FORMAT}
 def table(name: str, values: Mapping[str, str], comment: str = "") -> str:
     lines = [f"# {printable(comment)}"] if comment else []
     lines.append(f"[{name}]")
-    lines += (f"{key} = {tomlkit.string(value).as_string()}" for key, value in values.items())
+    lines += (f"{key} = {_quoted(value)}" for key, value in values.items())
     return "\n" + "\n".join(lines) + "\n"
+
+
+def _quoted(text: str) -> str:
+    """With no short escape, which in a path would be read as a Windows folder: "a\\tb"."""
+    escaped = re.sub(
+        r"[\x00-\x1f\x7f]", lambda c: f"\\u{ord(c[0]):04x}", re.sub(r'["\\]', r"\\\g<0>", text)
+    )
+    return f'"{escaped}"'
 
 
 def set_table(name: str, path: Path, root: Path, sha256: str, comment: str) -> str:

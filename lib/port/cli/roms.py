@@ -126,7 +126,7 @@ def load_argument(
     if is_id(text):
         exists = os.path.lexists(text)
         workspace = open_workspace(root) if root or find_root() else None
-        if workspace and (text in workspace.sets or not exists):
+        if workspace and (workspace.set_id(text) in workspace.sets or not exists):
             kept = {k: v for k, v in options.items() if k != "board" or not board_is_asked_about}
             recipe = workspace.recipe(text)
             for key in {"symbols", "traces"} & kept.keys():  # these add to the workspace's

@@ -1,6 +1,7 @@
 """Records to plain data (JSON, TOML) and back."""
 
 import functools
+import re
 import types
 import typing
 from collections.abc import Iterator, Mapping
@@ -55,7 +56,11 @@ def structure(data: Any, kind: type[T], source: str) -> T:
     import cattrs
 
     # cattrs alone would coerce: 5.9 to 5, "false" to True.
-    faults = sorted(map(_describe, _validator(kind).iter_errors(data)))  # type: ignore[arg-type]
+    try:
+        errors = _validator(kind).iter_errors(data)  # type: ignore[arg-type]
+        faults = sorted(map(_describe, errors))
+    except RecursionError:
+        faults = ["it is nested too deeply"]
     if not faults:
         try:
             return _converter().structure(data, kind)
@@ -129,7 +134,7 @@ def _converter() -> "cattrs.Converter":
 
     def from_hex(text: str, _: type) -> bytes:
         try:
-            return bytes.fromhex(text)
+            return bytes.fromhex(re.sub(r"(?<!\S)(?:0[xX]|\$)(?=\S)", "", text))
         except ValueError:
             raise PortError(f"{text!r} is not a run of hex bytes") from None
 

@@ -6,16 +6,17 @@ import json
 import math
 import os
 import stat
-import tomllib
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path, PurePath
 from typing import Any, BinaryIO
 
 import attrs
 
 from port.core.errors import FileError, FormatError
+from port.core.toml import parse_toml
 
 TEXT_LIMIT = 16 << 20
+_JUNCTION = 0xA0000003  # the reparse tag of Windows' other kind of link
 
 
 @attrs.frozen
@@ -37,11 +38,9 @@ class Snapshot:
                 f"{self.name}: byte {error.start} is not valid text", "Save the file as UTF-8."
             ) from None
 
-    def toml(self) -> dict[str, Any]:
-        try:
-            return tomllib.loads(self.text())
-        except (ValueError, RecursionError) as error:
-            raise FormatError(f"{self.name} is not valid TOML: {error}") from None
+    def toml(self, paths: Container[str] = ()) -> dict[str, Any]:
+        """`paths` are the keys whose values are paths, in which a backslash is no escape."""
+        return parse_toml(self.text(), self.name, paths)
 
     def json(self) -> Any:
         try:
@@ -57,20 +56,35 @@ def read_inside(root: Path, relative: str | PurePath, limit: int = TEXT_LIMIT) -
 
 def path_inside(root: Path, relative: str | PurePath) -> Path:
     """Where `relative` lies below `root`. It is an error if it leaves, or passes through a link."""
-    inner = PurePath(relative)
+    inner = PurePath(with_slashes(root, relative))
     if inner.anchor or ".." in inner.parts:
         raise FileError(f"{relative} lies outside {root}", "Use a path inside that folder.")
     path = root
+    _nameable(root / inner)
     for part in inner.parts:
         path /= part
-        if path.is_symlink():
+        if is_link(path):
             raise FileError(f"{path} is a symbolic link", "Put the real file or folder there.")
     return path
 
 
+def with_slashes(root: Path, path: str | PurePath) -> str:
+    """A path that was written on Windows works anywhere, unless a file has that very name."""
+    text = str(path)
+    return text if "\\" not in text or os.path.lexists(root / text) else text.replace("\\", "/")
+
+
+def is_link(path: Path) -> bool:
+    try:
+        status = path.lstat()
+    except (OSError, ValueError):
+        return False
+    return stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) == _JUNCTION
+
+
 def read_given(path: Path, limit: int) -> Snapshot:
     """Read a file that the operator named. Links are resolved once, here."""
-    return _read(Path(os.path.realpath(path)), limit)
+    return _read(_real(path), limit)
 
 
 def _identity(status: os.stat_result) -> tuple[int, ...]:
@@ -79,13 +93,24 @@ def _identity(status: os.stat_result) -> tuple[int, ...]:
 
 def open_given(path: Path) -> contextlib.AbstractContextManager[BinaryIO]:
     """As `read_given`, for a file too large to hold. It must not change before it is closed."""
-    return _opened(Path(os.path.realpath(path)))
+    return _opened(_real(path))
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(_nameable(path)))
+
+
+def _nameable(path: Path) -> Path:
+    with contextlib.suppress(UnicodeError):
+        if b"\0" not in os.fsencode(path):
+            return path
+    raise FileError(f"{str(path)[-80:]!r} cannot be the name of a file", "Check the path.")
 
 
 def _read(path: Path, limit: int) -> Snapshot:
     with _opened(path) as file:
         if (size := os.fstat(file.fileno()).st_size) > limit:
-            raise FileError(f"{path} has {size:,} bytes; the limit is {limit:,}")
+            raise FileError(f"{path} has {size:,} bytes; the limit is {limit:,}", "Check the path.")
         data = file.read(size + 1)
     if len(data) != size:
         raise _changed(path)

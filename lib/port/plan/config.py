@@ -10,17 +10,18 @@ from port.boards.cps2.profiles import PROFILES
 from port.core.address import Address
 from port.core.codec import check_format, structure
 from port.core.errors import FormatError
-from port.core.read import Snapshot
+from port.core.read import Snapshot, with_slashes
 from port.plan.fighter.config import FighterEntry, with_ports
 from port.plan.fighter.config import faults as fighter_faults
 from port.plan.graphics.config import SheetEntry, sheet_faults
 from port.plan.material import config as material
 from port.plan.material.config import BinaryEntry, CodeEntry, HookEntry, PatchEntry
-from port.records.names import is_id
+from port.records.allocations import ledger_id
+from port.records.names import BUILDS as BUILDS
+from port.records.names import case_faults, is_id, spelled
 from port.records.workspace import Workspace
 
 CONFIG_FORMAT = 1
-BUILDS = "builds"
 
 
 @attrs.frozen
@@ -47,7 +48,7 @@ class BuildConfig:
 
 
 def parse_config(file: Snapshot, workspace: Workspace) -> BuildConfig:
-    data = file.toml()
+    data = file.toml(paths=("file", "out"))
     check_format(data, CONFIG_FORMAT, file.name)
     faults = []
     try:
@@ -55,11 +56,34 @@ def parse_config(file: Snapshot, workspace: Workspace) -> BuildConfig:
     except FormatError as error:
         faults.append(error.cause.removeprefix(f"{file.name}: "))
         config = _well_formed_part(data)
+    config = _respelled(config, workspace)
     filled = {n: with_ports(e, config.host, workspace.ports) for n, e in config.fighters.items()}
     config = attrs.evolve(config, fighters=filled)
     if faults := [*faults, *_faults(config, workspace)]:
         raise FormatError(f"{file.name}: {'; '.join(faults)}")
     return config
+
+
+def _respelled(config: BuildConfig, workspace: Workspace) -> BuildConfig:
+    """With each id as the workspace spells it."""
+    host = workspace.set_id(config.host)
+    ledger = ledger_id(workspace.root, workspace.set_id(config.ledger or host))
+    fighters = {
+        name: attrs.evolve(
+            entry,
+            donor=workspace.set_id(entry.donor),
+            port=entry.port and spelled(entry.port, workspace.ports, "port"),
+        )
+        for name, entry in config.fighters.items()
+    }
+    return attrs.evolve(
+        config,
+        host=host,
+        out=config.out and with_slashes(workspace.root, config.out),
+        ledger=ledger if config.ledger or ledger != host else config.ledger,
+        merge=tuple(map(workspace.set_id, config.merge)),
+        fighters=fighters,
+    )
 
 
 def _well_formed_part(data: dict[str, Any]) -> BuildConfig:
@@ -94,6 +118,7 @@ def _faults(config: BuildConfig, workspace: Workspace) -> Iterator[str]:
             yield f"fighters.{name}.{fault}"
     for name, sheet in config.sheets.items():
         yield from (f"sheets.{name}.{fault}" for fault in sheet_faults(sheet))
+    yield from (f"fighters: {fault}" for fault in case_faults(config.fighters))
     yield from material.merge_faults(config.merge, config.host, workspace)
     yield from material.faults(config.binaries, config.code, config.hooks, config.patches)
     if config.board not in (None, *(boards := [profile.name for profile in PROFILES])):

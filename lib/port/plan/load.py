@@ -12,18 +12,23 @@ from port.measure.rom import Rom
 from port.plan.config import BUILDS, parse_config
 from port.plan.inputs import Inputs
 from port.records.allocations import read_ledger
-from port.records.names import is_id
+from port.records.names import is_id, spelled, toml_ids
 from port.records.workspace import Workspace
 
 MATERIAL_LIMIT = 128 << 20
 
 
 def build_ids(root: Path) -> list[str]:
-    return sorted(path.stem for path in (root / BUILDS).glob("*.toml") if is_id(path.stem))
+    return toml_ids(root / BUILDS)
+
+
+def build_id(workspace: Workspace, build: str) -> str:
+    """As its config's file spells it."""
+    return spelled(build, build_ids(workspace.root), "build")
 
 
 def read_config(workspace: Workspace, build: str) -> Snapshot:
-    path = f"{BUILDS}/{build}.toml"
+    path = f"{BUILDS}/{build_id(workspace, build)}.toml"
     if not is_id(build) or not os.path.lexists(workspace.root / path):
         known = ", ".join(build_ids(workspace.root)[:12])
         remedy = f"Try {known}." if known else f"Write one as {BUILDS}/ID.toml."
@@ -34,7 +39,7 @@ def read_config(workspace: Workspace, build: str) -> Snapshot:
 def find_config(workspace: Workspace, config: str | os.PathLike[str]) -> tuple[str, Snapshot]:
     """A config's id and text, from its id or its path. Its name is its path from the workspace."""
     if isinstance(config, str) and is_id(config):
-        return config, read_config(workspace, config)
+        return build_id(workspace, config), read_config(workspace, config)
     path = Path(config)
     file = read_given(path, TEXT_LIMIT)
     if not is_id(path.stem):
@@ -45,7 +50,7 @@ def find_config(workspace: Workspace, config: str | os.PathLike[str]) -> tuple[s
     real = Path(os.path.realpath(path))
     inside = real.is_relative_to(workspace.root)
     name = real.relative_to(workspace.root).as_posix() if inside else path.name
-    return path.stem, Snapshot(name, file.data)
+    return build_id(workspace, path.stem), Snapshot(name, file.data)
 
 
 def no_files(path: str) -> Snapshot:
@@ -73,7 +78,7 @@ def load_inputs(
     """`file` stands in for the config that the workspace has under the id `build`."""
     config = parse_config(file or read_config(workspace, build), workspace)
     return Inputs(
-        build,
+        build_id(workspace, build),
         config,
         rom or workspace.rom,
         lambda path: read_inside(workspace.root, path, MATERIAL_LIMIT),

@@ -13,7 +13,7 @@ from port.core.errors import ArgumentError, FormatError
 from port.core.ranges import Range
 from port.core.read import Snapshot, read_inside
 from port.core.result import Finding
-from port.records.names import is_id
+from port.records.names import BUILDS, is_id, spelled, toml_ids
 
 LEDGER_FORMAT = 1
 LEDGERS = "ledgers"
@@ -66,13 +66,22 @@ def ledger_path(name: str) -> PurePosixPath:
 
 
 def ledger_names(root: Path) -> list[str]:
-    return sorted(path.stem for path in (root / LEDGERS).glob("*.toml") if is_id(path.stem))
+    return toml_ids(root / LEDGERS)
+
+
+def ledger_id(root: Path, name: str) -> str:
+    """As its file spells it, so that one host never gets two ledgers."""
+    return spelled(name, ledger_names(root), "ledger")
 
 
 def read_ledger(root: Path, name: str) -> Ledger:
     """A ledger that was never written is empty."""
-    path = ledger_path(name)
-    return parse_ledger(read_inside(root, path)) if os.path.lexists(root / path) else Ledger()
+    if not os.path.lexists(root / (path := ledger_path(ledger_id(root, name)))):
+        return Ledger()
+    ledger = parse_ledger(read_inside(root, path))
+    builds = {build.lower(): build for build in toml_ids(root / BUILDS)}
+    claims = (attrs.evolve(c, owner=builds.get(c.owner.lower(), c.owner)) for c in ledger.claims)
+    return attrs.evolve(ledger, claims=tuple(claims))
 
 
 def parse_ledger(file: Snapshot) -> Ledger:
@@ -82,7 +91,7 @@ def parse_ledger(file: Snapshot) -> Ledger:
     empty = [f"claims[{n}]" for n, claim in enumerate(ledger.claims) if claim.end <= claim.start]
     if empty:
         raise FormatError(f"{file.name}: {', '.join(empty)}: must end after it starts")
-    return ledger
+    return attrs.evolve(ledger, host=ledger.host and ledger.host.lower())
 
 
 def clash_findings(name: str, claims: Iterable[Claim]) -> Iterator[Finding]:

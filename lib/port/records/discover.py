@@ -35,7 +35,7 @@ def find_sets(folder: Path, depth: int = _DEPTH) -> Iterator[Path]:
 
 def with_ids(paths: Iterable[Path], taken: Iterable[str]) -> dict[str, Path]:
     """Name each set after its file or, if that name is taken, after its folder and file."""
-    used = set(taken)
+    used = {name.lower() for name in taken}
     named = {}
     for path in paths:
         name = new_id(path.stem, ())

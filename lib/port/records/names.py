@@ -1,14 +1,41 @@
 """What things are called in a workspace."""
 
 import re
-from collections.abc import Container
+from collections.abc import Container, Iterable, Iterator
+from pathlib import Path
+
+from port.core.errors import ArgumentError
 
 WORKSPACE_FILE = "port.toml"
+BUILDS = "builds"
 
 
 def is_id(text: str) -> bool:
     """An id has no dot and no slash, so it is never taken for a path or a path for it."""
     return re.fullmatch(r"[A-Za-z0-9_][A-Za-z0-9_-]{0,63}", text) is not None
+
+
+def spelled(name: str, known: Iterable[str], noun: str) -> str:
+    """Ids are read in any letter case. Gives the known id that `name` means, or else `name`."""
+    alike = sorted({other for other in known if other.lower() == name.lower()})
+    if len(alike) > 1:
+        raise ArgumentError(
+            f"the {noun} ids {' and '.join(alike)} differ only in letter case",
+            "Rename one, or spell them alike if they are the same.",
+        )
+    return alike[0] if alike else name
+
+
+def case_faults(ids: Iterable[str]) -> Iterator[str]:
+    first: dict[str, str] = {}
+    for name in ids:
+        if (other := first.setdefault(name.lower(), name)) != name:
+            yield f"{other} and {name} differ only in letter case"
+
+
+def toml_ids(folder: Path) -> list[str]:
+    """From a listing, since a file system that ignores case would find a file by any spelling."""
+    return sorted(path.stem for path in folder.glob("*.toml") if is_id(path.stem))
 
 
 def new_id(wish: str, taken: Container[str]) -> str:

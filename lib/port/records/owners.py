@@ -14,6 +14,7 @@ from port.records.allocations import (
     Ledger,
     Space,
     clash_findings,
+    ledger_id,
     ledger_names,
     ledger_path,
     parse_ledger,
@@ -51,6 +52,7 @@ def allocations(
 ) -> Result[Allocations]:
     """With `places`, only the claims that hold one of them."""
     known = ledger_names(workspace.root)
+    name = name and ledger_id(workspace.root, workspace.set_id(name))
     if name is not None and name not in (*known, *workspace.sets):
         offered = f"Try {some(known)}." if known else "A build writes the first one."
         raise ArgumentError(f"no ledger has the name {name[:80]!r}", offered)
@@ -60,7 +62,7 @@ def allocations(
         Held(n, claim.space, claim.start, claim.end, claim.owner, claim.purpose)
         for n, ledger in ledgers.items()
         for claim in sorted(ledger.claims)
-        if owner in (None, claim.owner)
+        if (owner is None or owner.lower() == claim.owner.lower())
         and (not places or claim.start <= places.get(claim.space, -1) < claim.end)
     ]
     sizes: dict[tuple[str, str], Counter[str]] = {}

@@ -1,6 +1,7 @@
 """Which of the kernel's files a module depends on, found without running it."""
 
 import ast
+import functools
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -27,7 +28,7 @@ def sources_of(roots: Iterable[str], package: Path = PACKAGE) -> dict[str, str]:
         if (file := pending.pop()) in used:
             continue
         used.add(file)
-        for name in _imports(ast.parse(file.read_bytes(), file)):
+        for name in _imported_by(file.read_bytes(), file.name):
             if not f"{name}.".startswith(_NOT_FOLLOWED) and (found := _file_of(name, package)):
                 pending.append(found)
         # Importing a module runs its packages too. The top one only re-exports the public API.
@@ -47,6 +48,11 @@ def _file_of(module: str, package: Path) -> Path | None:
     # By listing, since on some systems `Survey.py` exists whenever `survey.py` does.
     candidates = (path / "__init__.py", path.with_suffix(".py"))
     return next((f for f in candidates if f.is_file() and f in f.parent.iterdir()), None)
+
+
+@functools.lru_cache(2048)  # most files are behind every module
+def _imported_by(source: bytes, name: str) -> frozenset[str]:
+    return frozenset(_imports(ast.parse(source, name)))
 
 
 def _imports(node: ast.AST) -> Iterator[str]:

@@ -12,14 +12,14 @@ import attrs
 from port.core.address import Address
 from port.core.codec import check_format, structure
 from port.core.errors import ArgumentError, FileError, FormatError, PinError
-from port.core.read import Snapshot, read_inside
+from port.core.read import Snapshot, read_inside, with_slashes
 from port.core.result import Finding
 from port.games.hints import Hints
 from port.measure.rom import Rom, SurveyCache
 from port.records.desk import Desk
 from port.records.files import Files
 from port.records.load import Recipe, load_rom
-from port.records.names import WORKSPACE_FILE, is_id
+from port.records.names import WORKSPACE_FILE, case_faults, is_id, spelled
 from port.rom.layout import Layout
 
 if TYPE_CHECKING:
@@ -75,8 +75,13 @@ class Workspace:
     may_read: Callable[[Path], bool] = attrs.field(default=lambda _: True, repr=False, eq=False)
     desk: Desk | None = attrs.field(default=None, repr=False, eq=False)  # the server's memory
 
+    def set_id(self, name: str) -> str:
+        """As the workspace spells it, or unchanged if it has no such set."""
+        return name if name in self.sets else spelled(name, (*self.sets, *self.unlisted), "set")
+
     def rom(self, name: str, *, cache: SurveyCache | None = None) -> Rom:
         """Load the set with this id, and check it against its pinned hash."""
+        name = self.set_id(name)
         if self.loader:
             return self.loader(name)
         return load_set(self, name, attrs.evolve(self.recipe(name), cache=cache))
@@ -86,12 +91,12 @@ class Workspace:
         return self.desk.files if self.desk else Files(self.root, self.may_read)
 
     def port(self, name: str) -> PortEntry:
-        if name not in self.ports:
+        if (name := spelled(name, self.ports, "port")) not in self.ports:
             raise _unknown("port", name, self.ports)
         return self.ports[name]
 
     def recipe(self, name: str) -> Recipe:
-        if name not in self.sets:
+        if (name := self.set_id(name)) not in self.sets:
             if name in self.unlisted:
                 return Recipe(self.unlisted[name], root=self.root)
             raise _unknown("set", name, [*self.sets, *self.unlisted])
@@ -112,11 +117,12 @@ class Workspace:
         )
 
     def _located(self, path: str) -> Path:
+        path = with_slashes(self.root, path)
         return self.root / os.path.expanduser(path)  # noqa: PTH111 (it never raises)
 
     def lineage(self, name: str) -> list[str]:
         """The set, its base, the base of that, and so on. A cycle ends before it repeats."""
-        names = [name]
+        names = [self.set_id(name)]
         while (entry := self.sets.get(names[-1])) and entry.base and entry.base not in names:
             names.append(entry.base)
         return names
@@ -129,6 +135,7 @@ def load_set(
     plugins: "Plugins | None" = None,
 ) -> Rom:
     """`recipe` stands in for the workspace's own, where a command line has amended it."""
+    name = workspace.set_id(name)
     recipe = recipe or workspace.recipe(name)
     if not workspace.may_read(recipe.path):
         raise FileError(f"{recipe.path} lies outside the folders that may be read")
@@ -178,12 +185,21 @@ def find_root() -> Path | None:
 
 
 def parse_workspace(root: Path, file: Snapshot) -> Workspace:
-    data = file.toml()
+    data = file.toml(paths=("path", "symbols", "traces"))
     check_format(data, WORKSPACE_FORMAT, file.name)
     tables = data["sets"].items() if isinstance(data.get("sets"), dict) else ()
     games = {name: t.pop("game") for name, t in tables if isinstance(t, dict) and "game" in t}
     stored = structure(data, _Stored, file.name)
-    workspace = Workspace(root, stored.sets, stored.ports, games)
+    ids = {name.lower(): name for name in stored.sets}
+
+    def own(name: str) -> str:
+        return ids.get(name.lower(), name)
+
+    sets = {n: attrs.evolve(e, base=e.base and own(e.base)) for n, e in stored.sets.items()}
+    ports = {
+        n: attrs.evolve(p, donor=own(p.donor), host=own(p.host)) for n, p in stored.ports.items()
+    }
+    workspace = Workspace(root, sets, ports, games)
     faults = [f"sets.{n}.game: is not a table" for n in games if not isinstance(games[n], dict)]
     if faults := [*faults, *_faults(workspace)]:
         raise FormatError(f"{file.name}: {'; '.join(faults)}")
@@ -194,6 +210,8 @@ def _faults(workspace: Workspace) -> Iterator[str]:
     for name in (*workspace.sets, *workspace.ports):
         if not is_id(name):
             yield f"{name!r} is not an id: use up to 64 letters, digits, - and _"
+    yield from (f"sets: {fault}" for fault in case_faults(workspace.sets))
+    yield from (f"ports: {fault}" for fault in case_faults(workspace.ports))
     for name, entry in workspace.sets.items():
         paths = {"path": (entry.path,), "symbols": entry.symbols, "traces": entry.traces}
         for key, given in paths.items():

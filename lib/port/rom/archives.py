@@ -9,13 +9,14 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import BinaryIO
 
 import attrs
 
 from port.core.errors import FileError, PortError, RomError
+from port.rom import sevenzip
 
 DIRECTORY_LIMIT = 4 << 20
+MEMBER_LIMIT = 4096
 _WORTH_THREADS = 8 << 20
 # MAME reads no other method, and Python cannot bound how far bzip2 expands.
 _ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_LZMA)
@@ -47,13 +48,14 @@ class Archive(abc.ABC):
     def _opened(self) -> Iterator["_File"]:
         flags = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
         try:
+            self._check_unchanged(self.path.lstat())  # without O_NOFOLLOW, this catches a link
             raw = io.FileIO(self.path, opener=lambda path, mode: os.open(path, mode | flags))
         except OSError as error:
             raise FileError(
                 f"cannot read {self.path}: {error.strerror}", "Check the path."
             ) from None
         with _File(raw) as file:
-            self._check_unchanged(file)
+            self._check_unchanged(os.fstat(file.fileno()))
             try:
                 yield file
             except PortError:
@@ -63,10 +65,9 @@ class Archive(abc.ABC):
                     f"{self.path} is truncated or damaged ({str(error)[:120] or repr(error)})",
                     "Copy or download it again.",
                 ) from None
-            self._check_unchanged(file)
+            self._check_unchanged(os.fstat(file.fileno()))
 
-    def _check_unchanged(self, file: BinaryIO) -> None:
-        status = os.fstat(file.fileno())
+    def _check_unchanged(self, status: os.stat_result) -> None:
         stamp = status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns
         if self._stamp not in (None, stamp):
             raise FileError(f"{self.path} changed after it was opened", "Load it again.")
@@ -76,6 +77,17 @@ class Archive(abc.ABC):
         return RomError(f"{self.path} needs a password", _REPACK)
 
 
+def _long_directory(path: object) -> RomError:
+    return RomError(
+        f"{path} has a directory of more than {DIRECTORY_LIMIT >> 20} MiB",
+        "It is damaged, or far more than one set. " + _REPACK,
+    )
+
+
+def too_many_files(path: Path) -> RomError:
+    return RomError(f"{path} holds more than {MEMBER_LIMIT:,} files", "Give the path of one set.")
+
+
 class _File(io.BufferedReader):
     """Can refuse a long read, which is how both libraries fetch an archive's directory."""
 
@@ -83,10 +95,7 @@ class _File(io.BufferedReader):
 
     def read(self, size: int | None = -1, /) -> bytes:
         if self.longest and size and size > self.longest:
-            raise RomError(
-                f"{self.name} has a directory of more than {self.longest >> 20} MiB",
-                "It is damaged, or far more than one set. " + _REPACK,
-            )
+            raise _long_directory(self.name)
         return super().read(size)
 
 
@@ -135,7 +144,12 @@ class SevenZip(Archive):
         with self._opened() as file:
             file.longest = DIRECTORY_LIMIT
             try:
+                sevenzip.check_directory(file, MEMBER_LIMIT, DIRECTORY_LIMIT)
                 archive = py7zr.SevenZipFile(file)
+            except sevenzip.TooMany:
+                raise too_many_files(self.path) from None
+            except sevenzip.TooLarge:
+                raise _long_directory(self.path) from None
             except py7zr.PasswordRequired:
                 raise self._locked() from None
             if archive.needs_password():

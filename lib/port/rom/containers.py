@@ -8,11 +8,10 @@ from pathlib import Path
 import attrs
 
 from port.core.errors import FileError, RomError
-from port.core.read import read_inside
-from port.rom.archives import Archive, Entry, SevenZip, Zip
+from port.core.read import is_link, read_inside
+from port.rom.archives import MEMBER_LIMIT, Archive, Entry, SevenZip, Zip, too_many_files
 from port.rom.layout import REGION_LIMIT, Checksum
 
-MEMBER_LIMIT = 4096
 SIZE_LIMIT = 768 << 20  # of all members of an archive together, unpacked
 DEPTH_LIMIT = 8  # folders within folders
 
@@ -54,12 +53,12 @@ class Container:
 
     def __init__(self, given: Path) -> None:
         self.given = given
-        self.path = Path(os.path.realpath(given))
         self.name = Path(os.path.normpath(given.absolute())).name
         self.links: list[str] = []  # inside a folder; never followed
         self._archive: Archive | None = None
         self._crcs: dict[Member, int] = {}
         try:
+            self.path = Path(os.path.realpath(given))
             self.is_folder = self.path.is_dir()
             entries = self._entries()
         except (OSError, ValueError) as error:
@@ -88,6 +87,7 @@ class Container:
                     f"{member.label} has {member.size:,} bytes; the limit is {REGION_LIMIT:,}",
                     "Check that it is a ROM.",
                 )
+        self._check_total(sum(member.size for member in members))
         if self._archive and members:
             found = self._archive.read([member.entry for member in members])
         else:
@@ -125,10 +125,7 @@ class Container:
         self._archive = kind(self.path)
         entries = self._archive.entries()
         self._check_count(len(entries))
-        if (total := sum(entry.size for entry in entries)) > SIZE_LIMIT:
-            raise RomError(
-                f"{self.given} unpacks to {total:,} bytes; the limit is {SIZE_LIMIT:,}", _ONE_SET
-            )
+        self._check_total(sum(entry.size for entry in entries))
         return entries
 
     def _walk(self) -> list[Entry]:
@@ -143,7 +140,7 @@ class Container:
                     self._check_count(seen)
                     if _is_junk(item.name.lower()):
                         continue
-                    if item.is_symlink():
+                    if is_link(Path(item.path)):
                         self.links.append(prefix + item.name)
                     elif item.is_dir():
                         pending.append(f"{prefix}{item.name}/")
@@ -161,7 +158,14 @@ class Container:
 
     def _check_count(self, count: int) -> None:
         if count > MEMBER_LIMIT:
-            raise RomError(f"{self.given} holds more than {MEMBER_LIMIT:,} files", _ONE_SET)
+            raise too_many_files(self.given)
+
+    def _check_total(self, total: int) -> None:
+        if total > SIZE_LIMIT:
+            has = "holds" if self.is_folder else "unpacks to"
+            raise RomError(
+                f"{self.given} {has} {total:,} bytes; the limit is {SIZE_LIMIT:,}", _ONE_SET
+            )
 
     def _check_depth(self, depth: int) -> None:
         if depth > DEPTH_LIMIT:

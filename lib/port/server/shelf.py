@@ -67,6 +67,7 @@ class Shelf:
 
     def rom(self, name: str, allow_missing: bool = False) -> Rom:
         workspace = self.knowing(name)
+        name = workspace.set_id(name)
         described = [(workspace.recipe(n), workspace.sets.get(n)) for n in workspace.lineage(name)]
         named = [recipe.path for recipe, _ in described]
         self._confine(named)
@@ -111,6 +112,7 @@ class Shelf:
                 f"{name[:80]!r} is not an id", "Paths are refused. port_games lists the ids."
             )
         self._reread()
+        name = self._workspace.set_id(name)
         found = self._workspace.unlisted.get(name)
         known = name in self._workspace.sets or (found and found.exists())
         return self._workspace if known else self.workspace()

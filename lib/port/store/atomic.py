@@ -3,11 +3,14 @@
 import contextlib
 import os
 import secrets
+import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
 from port.core.errors import FileError
+
+_PAUSES = (0.01, 0.05, 0.2, 0)  # seconds
 
 
 @contextlib.contextmanager
@@ -26,7 +29,7 @@ def writing(
             yield file
             file.flush()
             os.fsync(file.fileno())
-        (_create if exclusive else Path.replace)(draft, path)
+        (_create if exclusive else replace)(draft, path)
     except OSError as error:
         raise FileError(f"cannot write {path}: {error.strerror}", "Nothing was changed.") from None
     finally:
@@ -46,7 +49,21 @@ def _create(draft: Path, path: Path) -> None:
         raise
     except OSError:  # no hard links, as on FAT: claim the name, then fill it in one step
         path.touch(exist_ok=False)
-        draft.replace(path)
+        replace(draft, path)
+
+
+def replace(new: Path, path: Path) -> None:
+    """Windows refuses while `path` is open. A scanner or a reader soon lets go; MAME does not."""
+    for pause in _PAUSES:
+        try:
+            new.replace(path)
+            return
+        except PermissionError:
+            time.sleep(pause)
+    raise FileError(
+        f"cannot replace {path}: it is open in another program, or is protected",
+        "Nothing was changed. Close MAME, or whatever has it open, and try again.",
+    )
 
 
 def spare_inputs(path: Path, inputs: Iterable[Path]) -> None:

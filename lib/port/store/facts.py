@@ -24,6 +24,7 @@ def add_fact(
 ) -> str:
     """Record a fact about the set `rom` as it is now, and return its id."""
     check_length(statement=statement, source=source)
+    rom = workspace.set_id(rom)
     loaded = workspace.rom(rom)
     game, sha256 = game_of(loaded, rom), loaded.image.sha256
     fact = Fact("fact", statement.strip(), game, sha256, source.strip(), tier, now(), rom, probe)

@@ -43,5 +43,5 @@ def _make_ignored(folder: Path) -> None:
     if folder.is_symlink():
         raise FileError(f"{folder} is a symbolic link", "Remove it.")
     folder.mkdir(parents=True, exist_ok=True)
-    with contextlib.suppress(FileExistsError), (folder / ".gitignore").open("x") as file:
-        file.write("*\n")
+    with contextlib.suppress(FileExistsError), (folder / ".gitignore").open("xb") as file:
+        file.write(b"*\n")

@@ -14,12 +14,14 @@ from port.records.acceptance.credit import Examiner, Subject
 from port.records.acceptance.lanes import rejects, standing_reviews
 from port.records.acceptance.model import (
     LEDGER_FORMAT,
+    RUN_RECEIPTS,
     Review,
     Verdict,
     ledger_path,
     objections_folder,
 )
 from port.records.files import Files
+from port.records.names import spelled
 from port.records.sealed import Journal
 from port.records.workspace import Workspace
 from port.store.atomic import write_bytes
@@ -44,7 +46,8 @@ def record_review(
     """
     _check_words(reviewer, saw)
     files = Files(workspace.root)
-    read.check_port(workspace, files, port)
+    port = read.check_port(workspace, files, port)
+    run = spelled(run, files.stems(RUN_RECEIPTS, ".json"), "run")
     contract, found = read.read_contract(files, port), read.read_run(files, run)
     candidate = find_candidate(workspace, files, port)
     if candidate.sha256 is None:
@@ -57,6 +60,7 @@ def record_review(
         )
     subject = Subject(port, candidate.sha256, contract.sha256)
     listed = {lane.id: lane for lane in contract.lanes}
+    lanes = [spelled(name, listed, "lane") for name in lanes]
     examiner = Examiner(files, subject)
     for name in lanes:
         if name not in listed:
@@ -86,7 +90,7 @@ def record_review(
 def withdraw_review(workspace: Workspace, port: str, review: str, *, by: str, why: str) -> str:
     """The review stays in the ledger, followed by who took it back and why."""
     _check_words(by, why)
-    read.check_port(workspace, Files(workspace.root), port)
+    port = read.check_port(workspace, Files(workspace.root), port)
 
     def make(ledger: Journal[Review]) -> list[Review]:
         old = ledger.entry(review, "review")

@@ -23,6 +23,7 @@ def packet(workspace: Workspace, role: str, port: str | None, topic: str | None)
     if role not in ROLES:
         raise ArgumentError(f"there is no role {role[:80]!r}", f"They are: {', '.join(ROLES)}.")
     states = states_of(workspace, port)
+    port = port and states[0].makeup.port
     note = None if topic is None else note_named(workspace, topic)
     context = [note_hit(note, one.text) for one in note.text.passages[:3]] if note else []
     if role == "parity_analysis":

@@ -28,8 +28,7 @@ def chosen_ports(workspace: Workspace, port: str | None) -> list[str]:
     files = desk_of(workspace).files
     if port is None:
         return port_ids(workspace, files)
-    check_port(workspace, files, port)
-    return [port]
+    return [check_port(workspace, files, port)]
 
 
 def makeup_of(workspace: Workspace, port: str) -> Makeup:
@@ -44,6 +43,8 @@ def _makeup(workspace: Workspace, port: str) -> Makeup:
     except PortError:  # judging the port reports it
         contract = None
     named = contract.candidate if contract else None
+    builds = {name.lower(): name for name in configs}
+    named = named and workspace.set_id(builds.get(named.lower(), named))
     meant = (port,) if named is None or named in workspace.sets else (named, port)
     own = [name for name in meant if name in configs]
     carriers = [] if own or named else [n for n, one in configs.items() if _carries(one, port)]

@@ -17,6 +17,7 @@ from port.ops.declare import vouched
 from port.records.acceptance.judge import judge
 from port.records.acceptance.model import EvidenceLine, LaneLine
 from port.records.desk import desk_of
+from port.records.names import spelled
 from port.records.workspace import Workspace
 
 _WORST_FIRST = ("blocked", "not_checked", "pass")
@@ -39,7 +40,7 @@ def blockers(workspace: Workspace, port: str | None) -> Result[Blockers]:
 
 def brief(workspace: Workspace, port: str) -> Result[Brief]:
     state = state_of(workspace, *chosen_ports(workspace, port))
-    makeup, judged = state.makeup, state.judged.result
+    makeup, judged, port = state.makeup, state.judged.result, state.makeup.port
     stale = (note.id for note in notes_of(workspace).values() if note.stale and port in note.ports)
     why = judged.candidate.why_unknown
     record = Brief(
@@ -69,7 +70,8 @@ def observed(state: PortState) -> tuple[Observation, ...]:
 def matrix(workspace: Workspace, port: str, lane: str | None) -> Result[Matrix]:
     """The lanes alone: no ROM is loaded, and no config planned."""
     result = judge(workspace, port, desk_of(workspace).files)
-    judged = result.result
+    judged, port = result.result, result.result.port
+    lane = lane and spelled(lane, (one.id for one in judged.lanes), "lane")
     lanes = [one for one in judged.lanes if lane in (None, one.id)]
     if lane is not None and not lanes:
         known = some([one.id for one in judged.lanes], 12)

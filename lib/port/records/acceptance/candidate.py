@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from port.core.errors import FileError, PortError
+from port.core.read import with_slashes
 from port.core.result import Finding
 from port.core.words import some
 from port.records.acceptance.model import Candidate, contract_path
 from port.records.acceptance.read import read_contract
 from port.records.builds import BuildReceipt, read_build_receipt, stale_inputs
 from port.records.files import Files
-from port.records.names import is_id
+from port.records.names import BUILDS, is_id, spelled
 from port.records.workspace import Workspace
 
 
@@ -23,15 +24,15 @@ def find_candidate(
     workspace: Workspace, files: Files, port: str, hashing: bool = True
 ) -> Candidate:
     """Never raises: what went wrong is in `why_unknown`."""
-    spelled = build = None
+    given = build = None
     try:
-        spelled, receipt = _origin(workspace, files, port)
+        given, receipt = _origin(workspace, files, port)
         build = receipt.build if receipt else None
         if not hashing:
-            return Candidate(spelled, None, "hashing is off", build)
-        return Candidate(spelled, files.set_sha256(_located(workspace, spelled)), None, build)
+            return Candidate(given, None, "hashing is off", build)
+        return Candidate(given, files.set_sha256(_located(workspace, given)), None, build)
     except PortError as error:
-        return Candidate(spelled, None, str(error).rstrip("."), build)
+        return Candidate(given, None, str(error).rstrip("."), build)
 
 
 def build_findings(
@@ -52,8 +53,8 @@ def build_findings(
 def _origin(workspace: Workspace, files: Files, port: str) -> tuple[str, BuildReceipt | None]:
     """Where it lies, and the build that the workspace expects it from."""
     named = read_contract(files, port).candidate if files.exists(contract_path(port)) else None
-    build = named or port
-    entry = workspace.sets.get(named or "")
+    build = spelled(named, files.stems(BUILDS, ".toml"), "build") if named else port
+    entry = workspace.sets.get(workspace.set_id(named or ""))
     path = entry.path if entry else named
     if entry is None and is_id(build):
         if receipt := read_build_receipt(files, build):
@@ -71,5 +72,6 @@ def _origin(workspace: Workspace, files: Files, port: str) -> tuple[str, BuildRe
     return path, own if same else None
 
 
-def _located(workspace: Workspace, spelled: str) -> Path:
-    return workspace.root / os.path.expanduser(spelled)  # noqa: PTH111 (it never raises)
+def _located(workspace: Workspace, path: str) -> Path:
+    path = with_slashes(workspace.root, path)
+    return workspace.root / os.path.expanduser(path)  # noqa: PTH111 (it never raises)

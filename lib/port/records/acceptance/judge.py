@@ -25,6 +25,7 @@ from port.records.acceptance.model import (
     objections_folder,
 )
 from port.records.files import Files
+from port.records.names import spelled
 from port.records.sealed import RESTORE, Entry, Journal
 from port.records.workspace import Workspace
 
@@ -36,8 +37,12 @@ def judge(
 ) -> Result[Acceptance]:
     """Only an unknown port raises. A file that is wrong is a finding, and fails the structure."""
     files = files or workspace.files()
-    read.check_port(workspace, files, port)
+    port = read.check_port(workspace, files, port)
     contract, ledger, findings = _structure(files, port)
+    try:
+        spelled(port, read.port_ids(workspace, files), "port")
+    except PortError as error:
+        findings.insert(0, Finding("id_ambiguous", "blocker", port, error.cause, error.remedy))
     sound = not findings
     candidate = find_candidate(workspace, files, port, hashing)
     lanes: list[LaneLine] = []

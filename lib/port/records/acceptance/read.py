@@ -12,7 +12,7 @@ from port.core.words import some
 from port.records.acceptance import model
 from port.records.acceptance.model import Contract, Pin, Review, Run, RunReceipt
 from port.records.files import Files
-from port.records.names import is_id
+from port.records.names import is_id, spelled
 from port.records.sealed import Journal, parse_journal, parse_sealed
 from port.records.workspace import Workspace
 
@@ -26,10 +26,13 @@ def port_ids(workspace: Workspace, files: Files) -> list[str]:
     return sorted(filter(is_id, {*workspace.ports, *named}))
 
 
-def check_port(workspace: Workspace, files: Files, port: str) -> None:
-    if port not in (known := port_ids(workspace, files)):
+def check_port(workspace: Workspace, files: Files, port: str) -> str:
+    """Returns the id as the workspace spells it."""
+    known = port_ids(workspace, files)
+    if port not in known and (port := spelled(port, known, "port")) not in known:
         remedy = f"Try {some(known, 12)}." if known else "Add [ports.ID] or builds/ID.toml."
         raise ArgumentError(f"no port or build has the id {port[:80]!r}", remedy)
+    return port
 
 
 def read_contract(files: Files, port: str) -> Contract:
@@ -42,7 +45,7 @@ def read_contract(files: Files, port: str) -> Contract:
 
 
 def parse_contract(file: Snapshot) -> Contract:
-    data = file.toml()
+    data = file.toml(paths=("candidate",))
     check_format(data, model.CONTRACT_FORMAT, file.name)
     contract = structure(data, Contract, file.name)
     if faults := list(_contract_faults(contract)):

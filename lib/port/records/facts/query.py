@@ -51,6 +51,7 @@ def list_facts(
     newer = successors(facts)
     chosen = {name: fact for name, fact in facts.items() if _matches(name, fact, game, text)}
     if rom is not None:
+        rom = workspace.set_id(rom)
         loaded = sets.loaded[rom] = workspace.rom(rom)
         about, sha256 = is_about(workspace, rom, loaded), loaded.image.sha256
         chosen = {n: f for n, f in chosen.items() if about(f) or sha256 in rechecks.get(n, ())}

@@ -22,6 +22,7 @@ _NAME = r"(?:[^\W\d]|[.@?])[\w.@?$]*"
 _NUMBER = f"{MARKED}|{BARE}"
 _FORMS = "Write NAME = $ADDRESS or $ADDRESS NAME, or give an ELF file, an ld map or nm's output."
 _NAME_COLUMNS, _ADDRESS_COLUMNS = ("name", "label", "symbol"), ("address", "addr", "location")
+LINE_LIMIT = 4096
 _MAP_TITLE = "Linker script and memory map"
 
 
@@ -81,6 +82,9 @@ class _Text:
         self._unmarked: dict[str, tuple[int, str]] = {}  # addresses with neither 0x nor $
 
     def read(self, lines: list[str]) -> Iterator[Symbol]:
+        for self._number, self._line in enumerate(lines, 1):
+            if len(self._line) > LINE_LIMIT:
+                raise self._fault(f"has more than {LINE_LIMIT:,} characters", _FORMS)
         table = _table_head(lines)
         yield from self._rows(lines, *table) if table else self._lines(lines)
         if self._unmarked and not shows_hex(self._unmarked):

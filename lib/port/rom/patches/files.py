@@ -15,15 +15,20 @@ from port.rom.patches.ips import Ips
 
 Patch = Ips | Bps
 SIZE_LIMIT = 64 << 20
+BUNDLE_LIMIT = 256 << 20  # of all the patches in an archive or folder
 _ENDINGS = (".ips", ".bps", ".ups", ".xdelta", ".vcdiff", ".ppf")
 
 
-def read_patch(data: bytes, name: str) -> Patch:
-    if len(data) > SIZE_LIMIT:
+def _check_size(name: object, size: int, limit: int, what: str) -> None:
+    if size > limit:
         raise PatchError(
-            f"{name} has {len(data):,} bytes; the limit for a patch is {SIZE_LIMIT:,}",
+            f"{name} has {size:,} bytes; the limit for {what} is {limit:,}",
             "Apply it with another patcher, and give the patched set.",
         )
+
+
+def read_patch(data: bytes, name: str) -> Patch:
+    _check_size(name, len(data), SIZE_LIMIT, "a patch")
     if data.startswith(ips.SIGNATURE):
         return ips.read_ips(data, name)
     if data.startswith(bps.SIGNATURE):
@@ -51,6 +56,9 @@ def patches_in(container: Container, set_files: Sequence[FileState] = ()) -> lis
             f"{container.given} holds both patches and ROM files: {some(whole)}",
             "Give a set without patches in it, or patches alone.",
         )
+    for member in members:
+        _check_size(member.label, member.size, SIZE_LIMIT, "a patch")
+    _check_size(container.given, sum(m.size for m in members), BUNDLE_LIMIT, "a set of patches")
     found = zip(members, container.read(members), strict=True)
     return [read_patch(data, member.label) for member, data in found]
 

@@ -8,6 +8,7 @@ from port.core.errors import PatchError
 
 SIGNATURE, END = b"PATCH", b"EOF"
 WRITE_LIMIT = 256 << 20  # by all records together: eight bytes of patch can write 64 KiB
+RECORD_LIMIT = 1 << 20
 
 
 class Record(NamedTuple):
@@ -31,11 +32,30 @@ class Ips:
         return bytes(target[: self.cut_to])
 
 
+def _check_limits(patch: bytes, name: str) -> None:
+    """A quick pass of its own, so that a refusal costs no memory."""
+    at, last, written = len(SIGNATURE), len(patch) - 8, 0
+    for _ in range(RECORD_LIMIT + 1):
+        if at > last or written > WRITE_LIMIT or patch.startswith(END, at):
+            break
+        size = patch[at + 3] << 8 | patch[at + 4]
+        written += size or patch[at + 5] << 8 | patch[at + 6]
+        at += 5 + (size or 3)
+    else:
+        raise PatchError(f"{name} has more than {RECORD_LIMIT:,} records", "Use a BPS patch.")
+    if written > WRITE_LIMIT:
+        raise PatchError(
+            f"{name} is a damaged IPS patch: it writes more than {WRITE_LIMIT >> 20} MiB",
+            "Get the patch again.",
+        )
+
+
 def read_ips(patch: bytes, name: str) -> Ips:
     def damaged(why: str) -> PatchError:
         return PatchError(f"{name} is a damaged IPS patch: {why}", "Get the patch again.")
 
-    records, at, written = [], len(SIGNATURE), 0
+    _check_limits(patch, name)
+    records, at = [], len(SIGNATURE)
     while patch[at : at + 3] != END:
         if at >= len(patch):
             raise damaged("it ends without EOF")
@@ -46,8 +66,6 @@ def read_ips(patch: bytes, name: str) -> Ips:
         repeats = 1 if size else int.from_bytes(patch[at + 5 : at + 7])
         if not repeats:
             raise damaged(f"the run at byte {at:#x} is empty")
-        if (written := written + (size or repeats)) > WRITE_LIMIT:
-            raise damaged(f"it writes more than {WRITE_LIMIT >> 20} MiB")
         records.append(Record(offset, patch[end - (size or 1) : end], repeats))
         at = end
     rest = patch[at + 3 :]

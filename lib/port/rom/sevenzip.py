@@ -1,0 +1,144 @@
+"""A look at a 7z directory before py7zr reads it.
+
+py7zr makes lists as long as the directory says, so forty bytes could take all memory.
+"""
+
+import io
+import struct
+from typing import Any, BinaryIO
+
+_START = struct.Struct("<12xQQ4x")  # the directory's offset and size
+_HEADER, _MAIN, _FILES, _PACKS, _FOLDERS, _SUBSTREAMS, _SIZES, _CRCS = 1, 4, 5, 6, 7, 8, 9, 10
+_COUNTS, _ENCODED = 13, 23
+_MOST_STREAMS = 64  # of one folder; 7-Zip's own limit
+
+
+class TooMany(Exception):
+    pass
+
+
+class TooLarge(Exception):
+    pass
+
+
+def check_directory(file: BinaryIO, most_files: int, most_bytes: int) -> None:
+    """Damage raises whatever it happens to."""
+    offset, size = _START.unpack(file.read(_START.size))
+    if size > most_bytes:
+        raise TooLarge
+    file.seek(_START.size + offset)
+    data = file.read(size)
+    if data[:1] == bytes([_ENCODED]):
+        if _Walk(data[1:], most_files).streams() > most_bytes:
+            raise TooLarge
+        data = _unpacked(file, data[1:])
+    if data[:1] == bytes([_HEADER]):
+        walk = _Walk(data[1:], most_files)
+        if walk.takes(_MAIN):
+            walk.streams()
+        if walk.takes(_FILES):
+            walk.count()
+    file.seek(0)
+
+
+def _unpacked(file: BinaryIO, description: bytes) -> bytes:
+    from py7zr import archiveinfo
+
+    streams = archiveinfo.HeaderStreamsInfo.retrieve(io.BytesIO(description))
+    [folder], packs = streams.unpackinfo.folders, streams.packinfo
+    file.seek(_START.size + packs.packpos)
+    decoder: Any = folder.get_decompressor(packs.packsizes[0])
+    data, size, before = b"", folder.unpacksizes[-1], None
+    while len(data) < size and before != (before := (len(data), file.tell())):
+        data += decoder.decompress(file, max_length=size - len(data))
+    return data
+
+
+class _Walk:
+    """Follows 7zFormat.txt, keeping only counts."""
+
+    def __init__(self, data: bytes, most: int) -> None:
+        self._data, self._at, self._most = data, 0, most
+
+    def takes(self, mark: int) -> bool:
+        found = self._data[self._at] == mark
+        self._at += found
+        return found
+
+    def number(self) -> int:
+        """The first byte's leading ones say how many more follow."""
+        first = self._bytes(1)[0]
+        more = 8 - (first ^ 0xFF).bit_length()
+        return int.from_bytes(self._bytes(more), "little") | (first & 0x7F >> more) << 8 * more
+
+    def count(self, so_far: int = 0) -> int:
+        if (count := self.number()) + so_far > self._most:
+            raise TooMany
+        return count
+
+    def streams(self) -> int:
+        """Returns the size of what they unpack to, at most."""
+        size, checked, folders = 0, list[bool](), list[int]()
+        if self.takes(_PACKS):
+            self.number()
+            packs = self.count()
+            self._sum(packs if self.takes(_SIZES) else 0)
+            self._crcs(packs)
+        if self.takes(_FOLDERS):
+            self._bytes(1)
+            count = self.count()
+            self._expect_zero()  # they are here, and not in another stream
+            outputs = 0
+            for _ in range(count):
+                folders.append(1)
+                if (outputs := outputs + self._folder()) > 8 * self._most:
+                    raise TooMany
+            self._bytes(1)
+            size, checked = self._sum(outputs), self._crcs(count)
+        if self.takes(_SUBSTREAMS):
+            total = 0
+            for index in range(len(folders) if self.takes(_COUNTS) else 0):
+                folders[index] = self.count(total)
+                total += folders[index]
+            self._sum(sum(n - 1 for n in folders if n) if self.takes(_SIZES) else 0)
+            self._crcs(sum(n for n, has in zip(folders, checked, strict=True) if n != 1 or not has))
+        self._expect_zero()
+        return size
+
+    def _folder(self) -> int:
+        inputs = outputs = 0
+        for _ in range(min(self.number(), _MOST_STREAMS + 1)):
+            flags = self._bytes(1)[0]
+            self._bytes(flags & 0x0F)
+            takes, gives = (self.number(), self.number()) if flags & 0x10 else (1, 1)
+            inputs, outputs = inputs + takes, outputs + gives
+            self._bytes(self.number() if flags & 0x20 else 0)
+            if not (takes and gives and max(inputs, outputs) <= _MOST_STREAMS):
+                raise ValueError("a folder has too many coders")
+        packed = inputs - (outputs - 1)
+        self._sum(2 * (outputs - 1) + (packed if packed > 1 else 0))
+        return outputs
+
+    def _crcs(self, count: int) -> list[bool]:
+        """Which items have one. They come last in their section."""
+        has = [False] * count
+        if self.takes(_CRCS):
+            size = -(-count // 8)
+            bits = b"\xff" * size if self._bytes(1)[0] else self._bytes(size)
+            has = [bool(bits[n // 8] & 0x80 >> n % 8) for n in range(count)]
+            self._bytes(4 * sum(has))
+        self._expect_zero()
+        return has
+
+    def _sum(self, count: int) -> int:
+        return sum(self.number() for _ in range(count))
+
+    def _expect_zero(self) -> None:
+        if not self.takes(0):
+            raise ValueError("its directory has an unknown part")
+
+    def _bytes(self, size: int) -> bytes:
+        if self._at + size > len(self._data):
+            raise ValueError("its directory ends too early")
+        self._at += size
+        return self._data[self._at - size : self._at]
