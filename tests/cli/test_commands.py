@@ -36,6 +36,9 @@ QUESTIONS = {
     "idsafety": "host --id 0x08 --donor donor --fighter vesper",
     "match": "donor host --at 0xff5060 --field 0x210",
     "tiles": "donor --fighter basalt --host host --board cps2-wide",
+    "facts": "host",
+    "ledger": "host",
+    "check": "vesper",
 }
 
 

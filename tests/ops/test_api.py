@@ -21,6 +21,10 @@ PUBLIC = """
 """
 
 
+def file_of(operation):
+    return operation.function.__module__.removeprefix("port.").replace(".", "/") + ".py"
+
+
 def test_the_public_names_are_these():
     assert port.__all__ == PUBLIC.split()
     assert not [name for name in port.__all__ if inspect.ismodule(getattr(port, name))]
@@ -37,11 +41,10 @@ def test_importing_the_package_imports_nothing_else():
 def test_an_operation_is_public_documented_and_under_its_own_receipt(operation):
     assert getattr(port, operation.function.__name__) is operation.function
     assert all(parameter.help.endswith(".") for parameter in operation.parameters)
-    (module,) = operation.declared.controls
-    sources = sources_of(MODULES[module])
-    others = {f"ops/{other}.py" for other in (*MODULES, "registry") if other != module}
-    assert f"ops/{module}.py" in sources
-    assert not others & sources.keys()
+    sources = sources_of(MODULES[operation.declared.controls[0]])
+    own = file_of(operation)
+    assert own in sources
+    assert not ({"ops/registry.py", *map(file_of, OPERATIONS)} - {own}) & sources.keys()
 
 
 def test_an_answer_names_the_receipt_behind_it():
