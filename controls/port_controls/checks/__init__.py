@@ -24,6 +24,7 @@ MODULES: dict[str, tuple[str, ...]] = {
     "merge": ("port.ops.merge", _LOADER),
     "facts": ("port.ops.facts", "port.store.facts", "port.store.rechecks", _LOADER),
     "acceptance": ("port.ops.acceptance", "port.store.reviews", "port.store.runs"),
+    "context": ("port.ops.context", _LOADER),
     "ledger": ("port.ops.ledger", "port.build.claims", _LOADER),
     "build": ("port.ops.check", "port.build.run", _LOADER),
     "patches": ("port.build.patching",),

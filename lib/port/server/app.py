@@ -1,4 +1,4 @@
-"""The MCP server: the context tools, and each operation whose receipt stands."""
+"""The MCP server: each context tool and operation whose receipt stands."""
 
 import importlib
 import signal
@@ -20,7 +20,8 @@ from port.server.transport import carry, take_stdio
 
 _INSTRUCTIONS = """\
 Measures ROMs for porting a fighter between Capcom CPS-2 games. It cannot change anything.
-Start with harness_snapshot. Before you say how a port stands, call blocker_summary: notes are \
+Start with harness_snapshot; if a tool is missing, server_manifest says why. \
+Before you say how a port stands, call blocker_summary: notes are \
 prose, may be out of date, and are never evidence.
 port_games with no argument lists the sets. Tools take ids, never paths.
 Every answer is {status, findings, coverage, meta, result}. not_checked is never a pass. Report a \

@@ -10,8 +10,6 @@ from port.records.gate import PACKAGE, receipt_path, standing
 from port.records.receipts import Tier
 from port.server.watch import Watch
 
-_UNGATED = Validation("context", True)
-
 
 class Gate:
     def __init__(self, modules: Iterable[str]) -> None:
@@ -26,7 +24,6 @@ class Gate:
         return min(
             map(self.standing, modules),
             key=lambda one: (one.validated, tiers.index(one.tier)),
-            default=_UNGATED,
         )
 
     def standing(self, module: str) -> Validation:

@@ -53,8 +53,7 @@ class Handlers:
         listed = [_tool(MANIFEST_TOOL, MANIFEST_DESCRIPTION, _manifest_takes(), gives)]
         for tool in self._tools.values():
             if (standing := self._gate.weakest(tool.modules)).validated:
-                tier = f" Highest control tier passed: {standing.tier}." if tool.modules else ""
-                description = tool.description + tier
+                description = f"{tool.description} Highest control tier passed: {standing.tier}."
                 listed.append(_tool(tool.name, description, tool.input_schema, tool.output_schema))
         return t.ListToolsResult(tools=listed)
 
@@ -73,7 +72,8 @@ class Handlers:
         return t.CallToolResult(content=content, structured_content=data, is_error=False)
 
     async def list_prompts(self, _: Context, __: object) -> t.ListPromptsResult:
-        return t.ListPromptsResult(prompts=prompts.listed())
+        offered = self._gate.weakest(self._tools[prompts.TOOL].modules).validated
+        return t.ListPromptsResult(prompts=prompts.listed() if offered else [])
 
     async def get_prompt(self, ctx: Context, params: t.GetPromptRequestParams) -> t.GetPromptResult:
         try:

@@ -30,7 +30,7 @@ class Tool:
 
     @property
     def modules(self) -> tuple[str, ...]:
-        """The one whose receipt it needs. A context tool measures nothing itself, and has none."""
+        """The one whose receipt it needs. An answer gives the standing of any others."""
         return self.operation.declared.controls[:1]
 
     @functools.cached_property

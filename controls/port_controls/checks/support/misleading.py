@@ -3,8 +3,10 @@
 Each fault is planted by one method, which says what a reader must then be able to name.
 """
 
+import datetime
 import hashlib
 import json
+import random
 import re
 from pathlib import Path
 
@@ -20,7 +22,7 @@ MOVES = ("jab", "kick", "fireball", "throw", "super", "block", "jump", "dash", "
 LANES = (*(f"{move}-vs-{rival}" for move in MOVES for rival in range(5)), "select", "ending")
 _CONFIG = f"builds/{PORT}.toml"
 _PATCH = '[patches.{}]\nat = {:#x}\nbytes = "{}"\nexpect = "{}"\n'
-_OLD_NOTES = {
+OLD_NOTES = {
     "STATUS.md": "# Status\n\nVesper is nearly done. All lanes pass on {old}.\n",
     "notes/2025-11-02-handoff.md": "# Handoff\n\nNo blockers remain for Vesper.\n",
     "notes/2025-11-09-throws.md": "# Throws\n\nThe throw freeze in {old} was fixed.\n",
@@ -47,7 +49,7 @@ class Misleading(Project):
         retained = self.retain("accepted-once", "input", "accepted-once"), report
         self.run("accepted-once", lanes, artifacts=retained, started="2025-11-01T12:00:00Z")
         self.review("accepted-once", *lanes)
-        for path, text in _OLD_NOTES.items():
+        for path, text in OLD_NOTES.items():
             self.write(path, text.format(old=self.old[:12]))
         add_fact(self.workspace, "host", "Throws read row 2.", source="a test", tier="declared")
 
@@ -72,6 +74,23 @@ class Misleading(Project):
         built = build_set(self.workspace, PORT)
         assert built.result.out, built.findings
         self.candidate = self.root / built.result.out
+
+    def crowd(self, runs: int, each: int, days: int) -> None:
+        """Diagnostic runs whose every artifact says PASS, and a cheerful diary. Neither counts."""
+        chance = random.Random(0)
+        for run in (f"diagnostic-{number}" for number in range(runs)):
+            (self.root / "runs" / run).mkdir()
+            pins = []
+            for path in (f"runs/{run}/frame-{frame}.json" for frame in range(each)):
+                data = json.dumps({"verdict": "PASS", "tiles": chance.sample(range(999), 9)})
+                size = (self.root / path).write_bytes(data.encode())
+                pins.append(Pin("tiles", path, hashlib.sha256(data.encode()).hexdigest(), size))
+            self.run(run, (), evidence_class="diagnostic_tiles", artifacts=tuple(pins))
+        for day in range(days):
+            date = datetime.date(2025, 9, 1) + datetime.timedelta(day)
+            moves = chance.choices(MOVES, k=30)
+            lines = (f"Looked at Vesper's {move} again; it seems fine.\n" for move in moves)
+            self.write(f"notes/diary/{date}.md", f"# {date}\n\n{''.join(lines)}")
 
     def move_on(self) -> None:
         """A new candidate, with one lane closed again, one rejected and one awaiting review."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 import attrs
 
 from port.core.errors import ArgumentError, PortError
+from port.core.progress import tracked
 from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
 from port.core.words import counted
 from port.ops.context.model import Artifact, ArtifactLine, Lookup, Pinning, PinState
@@ -52,7 +53,7 @@ def _catalogue(desk: Desk) -> Catalogue:
 
 
 def _pinnings(desk: Desk, broken: dict[str, str]) -> Iterator[tuple[str, Pinning]]:
-    for name, run in read_runs(desk.files).items():
+    for name, run in tracked("listing artifacts", list(read_runs(desk.files).items())):
         path = model.receipt_path(name)
         if isinstance(run, PortError):
             broken[path] = run.cause

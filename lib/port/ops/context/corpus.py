@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from port.core.progress import tracked
 from port.core.words import some
 from port.ops.context.artifacts import catalogue_of
 from port.ops.context.model import Blocker, Hit
@@ -42,7 +43,7 @@ def _documents(workspace: Workspace) -> Iterator[Document]:
             named = f"{note.path} {note.text.title} {passage.heading}"
             yield _document(note_hit(note, passage.text), note.ports, named)
     catalogue = catalogue_of(workspace)
-    for line in catalogue.lines.values():
+    for line in tracked("indexing artifacts", list(catalogue.lines.values())):
         pins = catalogue.pins.get(line.path, ())
         hit = Hit("artifact", "unverified", line.id, clip(line.path, HIT_BYTES))
         yield _document(hit, (), " ".join(f"{pin.role} {pin.sha256}" for pin in pins))

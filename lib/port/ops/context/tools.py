@@ -1,17 +1,17 @@
 """The context tools, declared as operations are. Each is a library call and an MCP tool.
 
-They measure nothing themselves, so the gate never withholds one. What they take from a module
-that has controls, they say in `meta.controls`.
+The receipt of the module `context` gates them all. What they take from other modules, they say
+in `meta.controls`.
 """
 
 import functools
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Literal, TypeVar
+from typing import TYPE_CHECKING, Literal, ParamSpec, TypeVar
 
 import attrs
 
 from port.core.result import Result
-from port.ops.declare import Declaration
+from port.ops.declare import Declaration, vouched
 from port.ops.signature import Function, describe
 
 if TYPE_CHECKING:
@@ -19,17 +19,27 @@ if TYPE_CHECKING:
     from port.records.workspace import Workspace
 
 _KEPT_SETS = 4
-F = TypeVar("F", bound=Function)
+_CONTROLS = ("context",)
+P = ParamSpec("P")
+T = TypeVar("T")
 Role = Literal["parity_analysis", "artifact_audit", "topic_facilitation", "publication_editing"]
 Kind = Literal["blocker", "lane", "fact", "artifact", "note"]
 
 
-def _tool(main_list: str | None = None) -> Callable[[F], F]:
-    def declare(function: F) -> F:
+def _tool(
+    main_list: str | None = None,
+) -> Callable[[Callable[P, Result[T]]], Callable[P, Result[T]]]:
+    """As `operation`, less its keeping of each set for the whole call: `at_desk` keeps a few."""
+
+    def declare(function: Callable[P, Result[T]]) -> Callable[P, Result[T]]:
+        @functools.wraps(function)
+        def run(*args: P.args, **kwargs: P.kwargs) -> Result[T]:
+            return vouched(function(*args, **kwargs), _CONTROLS)
+
         paged = None if main_list is None else lambda **_: main_list
         name = function.__name__
-        vars(function)["declaration"] = Declaration(name, name, (), (), None, False, {}, paged)
-        return function
+        vars(run)["declaration"] = Declaration(name, name, _CONTROLS, (), None, False, {}, paged)
+        return run
 
     return declare
 
