@@ -13,6 +13,7 @@ from port.cli import (
     controls,
     demo,
     dump,
+    export,
     facts,
     init,
     labels,
@@ -75,6 +76,7 @@ def build_parser() -> Parser:
         plugin_new,
         controls,
         serve,
+        export,
     ):
         module.add(commands)
     return parser

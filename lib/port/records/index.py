@@ -12,6 +12,8 @@ from typing import NamedTuple
 
 import attrs
 
+from port.records.names import AGENT_FILES
+
 MOST_FILES = 200_000
 ROOT = "./"
 # Other programs' own folders, and files that are still being written.
@@ -49,6 +51,8 @@ def scan(root: Path, entering: Callable[[str], object] = lambda _: None) -> Inde
         # Another edit within this tick would leave the same stamp, so let the tick pass.
         time.sleep((_TICK - age) / 1e9)
         files, unseen = _walk(root, entering)
+    for name in AGENT_FILES:  # no answer rests on them, and an export in one quotes the id
+        files.pop(name, None)
     digest, shown = hashlib.sha256(), {}
     for path in sorted(files):
         stamp = files[path]

@@ -8,6 +8,7 @@ from port.core.errors import ArgumentError
 
 WORKSPACE_FILE = "port.toml"
 BUILDS = "builds"
+AGENT_FILES = ("AGENTS.md", "CLAUDE.md")  # in the root
 
 
 def is_id(text: str) -> bool:
