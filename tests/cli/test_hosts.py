@@ -80,6 +80,7 @@ def test_a_new_workspace_may_read_the_folders_of_its_sets(cli, root, cartridge):
             '/* "mcp": { */ {\n  "$schema": "https://x/{",\n  "mcp": /* { */ {',
             '\n    // kept\n    "other": {"command": ["a,]", "\\"//"],},\n  },\n}\n',
         ),
+        ("opencode", "opencode.json", '{"mcp": {', '"servers": {"other": {"command": ["x"]}}}}'),
         ("codex", ".codex/config.toml", "# mine\n[mcp_servers.other]\ncommand = 'x' # kept", ""),
     ],
 )
@@ -105,6 +106,8 @@ def test_merging_only_inserts(cli, host, name, before, after):
         ("claude-code", "[]", "not a table"),
         ("claude-code", '{"mcpServers": null}', "not a table"),
         ("claude-code", '{"mcpServers": {"portkernel": {"command": "mine"}}}', "another way"),
+        ("claude-code", '{"mcpServers": {"portkernel": null}}', "without rewriting"),
+        ("opencode", '{"mcp": {"servers": {"portkernel": {"command": ["mine"]}}}}', "another way"),
         ("codex", "mcp_servers = { other = { command = 'x' } }", "without rewriting"),
     ],
 )
@@ -123,6 +126,10 @@ def test_a_profile_is_never_touched(cli, root, monkeypatch):
     put("home/port.toml", "format = 1\n")
     assert "your own profile" in cli("init", "--host", "codex", "--root", "home").err
     assert profile.read_text() == ""
+    put("other/port.toml", "format = 1\n")
+    monkeypatch.setenv("CODEX_HOME", str(root / "other/.codex"))
+    assert "your own profile" in cli("init", "--host", "codex", "--root", "other").err
+    assert not Path("other/.codex").exists()
 
 
 @pytest.mark.parametrize(

@@ -73,8 +73,7 @@ def _command(workspace: Workspace, roms: Sequence[Path]) -> list[str]:
 
 def _merge(root: Path, file: str, host: Host, entry: Entry) -> Action:
     path = path_inside(root, file)
-    home = Path(os.path.realpath(os.path.expanduser("~")))  # noqa: PTH111 (it never raises)
-    if root == home or root == home / ".config/opencode":
+    if {root, path.parent} & _profiles():
         raise FileError(f"{path} is your own profile's", "Give the workspace a folder of its own.")
     exists = path.exists()
     try:
@@ -85,16 +84,17 @@ def _merge(root: Path, file: str, host: Host, entry: Entry) -> Action:
     by_hand = "Add the entry by hand."
     if not isinstance(servers := _servers(before, host), dict):
         raise FormatError(f"its {'.'.join(host.table)} is not a table of servers", by_hand)
-    if SERVER in servers:
-        held = servers[SERVER] if isinstance(servers[SERVER], dict) else {}
-        if all(held.get(key) == entry.get(key) for key in ("command", "args")):
+    for table in filter(None, (host.newer_table, host.table)):
+        if (held := _member(before, (*table, SERVER))) is None:
+            continue
+        if all(_member(held, (key,)) == entry.get(key) for key in ("command", "args")):
             return "unchanged"
         raise FormatError(
             f"it starts {SERVER} in another way", "Edit that entry, or remove it and try again."
         )
-    new = _added(old, file, host, entry)
     servers[SERVER] = entry
     try:
+        new = _added(old, file, host, entry)
         exact = _parsed(new, file) == before
     except ValueError:
         exact = False
@@ -105,6 +105,20 @@ def _merge(root: Path, file: str, host: Host, entry: Entry) -> Action:
             shutil.copymode(path, output.name)
         output.write(new.encode())
     return "merged" if exists else "created"
+
+
+def _profiles() -> set[Path]:
+    """Folders in which a project's file would be the one for all of the user's projects."""
+    home = os.path.expanduser("~")  # noqa: PTH111 (it never raises)
+    settings = Path(os.environ.get("XDG_CONFIG_HOME") or Path(home, ".config"))
+    moved = filter(None, map(os.environ.get, ("CODEX_HOME", "OPENCODE_CONFIG_DIR")))
+    return {Path(os.path.realpath(folder)) for folder in (home, settings / "opencode", *moved)}
+
+
+def _member(config: Any, keys: Sequence[str]) -> Any:
+    for key in keys:
+        config = config.get(key) if isinstance(config, dict) else None
+    return config
 
 
 def _parsed(text: str, file: str) -> Any:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 SERVER = "portkernel"
 _PATIENCE = 300  # seconds; the first call about a set has to survey it
+_START = 60  # seconds; Codex allows 10, which a cold disk can take
 
 Entry = dict[str, Any]
 
@@ -15,6 +16,7 @@ class Host(NamedTuple):
     table: tuple[str, ...]  # the keys that lead to its servers
     entry: Callable[[Sequence[str]], Entry]
     then: str
+    newer_table: tuple[str, ...] = ()  # a later version's, whose entry would win over ours
 
 
 def _plain(command: Sequence[str]) -> Entry:
@@ -37,7 +39,11 @@ HOSTS = {
         "Codex",
         (".codex/config.toml",),
         ("mcp_servers",),
-        lambda command: {**_plain(command), "tool_timeout_sec": _PATIENCE},
+        lambda command: {
+            **_plain(command),
+            "startup_timeout_sec": _START,
+            "tool_timeout_sec": _PATIENCE,
+        },
         "Start `codex` in the workspace, and trust the project: only then is the file read.",
     ),
     "qwen-code": Host(
@@ -53,6 +59,7 @@ HOSTS = {
         ("mcp",),
         lambda command: {"type": "local", "command": list(command), "timeout": 1000 * _PATIENCE},
         "`opencode mcp list`, in the workspace, shows the server.",
+        newer_table=("mcp", "servers"),
     ),
     "cursor": Host(
         "Cursor",
