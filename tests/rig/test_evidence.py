@@ -208,6 +208,7 @@ def test_each_refusal_of_a_request(cli, workspace):
     refused("has no contract", "second", "--live")
     refused("no lane walk", "first", "--live", "--lane", "walk")
     refused("does not allow evidence_live", "first", "--live", "--lane", "again")
+    refused("does not allow evidence_live for again", "FIRST", "--live", "--lane", "AGAIN")
     refused("after 1 seconds", "first", "--live", "--seconds", 1)
     (workspace / "launcher").write_text("#!/bin/sh\n")
     (workspace / "launcher").chmod(0o755)

@@ -10,7 +10,7 @@ from typing import Any
 from port.cli import rig_diagnostics
 from port.cli.output import emit
 from port.cli.parser import Commands, add_command, add_json, add_root
-from port.cli.rig_options import add_controls, add_mame, add_step, add_window
+from port.cli.rig_options import add_controls, add_mame, add_window
 from port.core.errors import ArgumentError
 from port.core.result import Result
 
@@ -26,7 +26,7 @@ def add(commands: Commands) -> None:
     steps = rig.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
     ways = ("first --lane select --live", "first --replay input.inp --qsound qsound_hle.zip")
-    parser = add_step(steps, "request", request, ways)
+    parser = add_command(steps, "request", request, request.__doc__, ways)
     parser.add_argument("port", metavar="PORT", help="The port whose contract has the lanes.")
     parser.add_argument(
         "--lane", action="append", default=[], help="Repeatable. Default: all that allow the run."
@@ -39,7 +39,7 @@ def add(commands: Commands) -> None:
     add_root(parser)
     add_json(parser)
 
-    parser = add_step(steps, "authorise", authorise, ("REQUEST --by NAME",))
+    parser = add_command(steps, "authorise", authorise, authorise.__doc__, ("REQUEST --by NAME",))
     parser.add_argument("request", metavar="REQUEST", help="The id that `request` printed.")
     parser.add_argument("--by", required=True, metavar="NAME", help="Who allows the run.")
     parser.add_argument(
@@ -48,7 +48,9 @@ def add(commands: Commands) -> None:
     add_root(parser)
     add_json(parser)
 
-    parser = add_step(steps, "run", run, ("REQUEST", "REQUEST --controls ~/.mame/cfg/default.cfg"))
+    parser = add_command(
+        steps, "run", run, run.__doc__, ("REQUEST", "REQUEST --controls ~/.mame/cfg/default.cfg")
+    )
     parser.add_argument("request", metavar="REQUEST", help="The id of an authorised request.")
     add_controls(parser)
     add_root(parser)

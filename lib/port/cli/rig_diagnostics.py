@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from port.cli.output import add_output_options, emit, request_of, stdout_kept_clean
-from port.cli.parser import Commands, Parser, option
-from port.cli.rig_options import add_controls, add_mame, add_step, add_window
+from port.cli.parser import Commands, Parser, add_command, option
+from port.cli.rig_options import add_controls, add_mame, add_window
 from port.cli.roms import FORMS, add_rom_options, load_argument, rom_options
 from port.core.errors import ArgumentError
 from port.core.ranges import Range, parse_range
@@ -20,21 +20,29 @@ _COUNT = option(parse_count)
 
 
 def add(steps: Commands) -> None:
-    parser = add_step(steps, "play", play, ("out/mvsc.zip", "build --playback input.inp"))
+    parser = add_command(
+        steps, "play", play, play.__doc__, ("out/mvsc.zip", "build --playback input.inp")
+    )
     add_window(parser)
     add_controls(parser)
     _add_shared(parser, "rom", headless=False)
 
-    parser = add_step(steps, "snapshot", snapshot, ("host --frame 300", "host --every 60"))
+    parser = add_command(
+        steps, "snapshot", snapshot, snapshot.__doc__, ("host --frame 300", "host --every 60")
+    )
     parser.add_argument(
         "--frame", type=_COUNT, action="append", default=[], metavar="N", help="Repeatable."
     )
     parser.add_argument("--every", type=_COUNT, metavar="N", help="Take every Nth frame.")
     _add_shared(parser, "rom")
 
-    _add_shared(add_step(steps, "trace", trace, ("host --playback input.inp",)), "rom")
+    _add_shared(
+        add_command(steps, "trace", trace, trace.__doc__, ("host --playback input.inp",)), "rom"
+    )
 
-    parser = add_step(steps, "tiles", tiles, ("host --frames 3600", "donor --from 900 --palette 2"))
+    parser = add_command(
+        steps, "tiles", tiles, tiles.__doc__, ("host --frames 3600", "donor --from 900 --palette 2")
+    )
     parser.add_argument(
         "--from", dest="first", type=_COUNT, default=1, metavar="N", help="Start counting here."
     )
@@ -48,7 +56,9 @@ def add(steps: Commands) -> None:
     )
     _add_shared(parser, "rom")
 
-    parser = add_step(steps, "diff", diff, ("host out/mvsc.zip --playback input.inp",))
+    parser = add_command(
+        steps, "diff", diff, diff.__doc__, ("host out/mvsc.zip --playback input.inp",)
+    )
     for flag, what in (
         ("--watch", "Compare this RAM. Default: all work RAM."),
         ("--ignore", "Leave this RAM out."),

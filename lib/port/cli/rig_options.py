@@ -1,19 +1,9 @@
 """Options that the commands of `portkernel rig` share."""
 
-import argparse
-from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from port.cli.parser import Commands, Parser, add_command, option
+from port.cli.parser import Parser, option
 from port.ops.arguments import parse_count
-
-
-def add_step(
-    steps: Commands, name: str, run: Callable[[argparse.Namespace], int], examples: Sequence[str]
-) -> Parser:
-    parser = add_command(steps, name, run, run.__doc__, examples)
-    parser.epilog = (parser.epilog or "").replace("portkernel ", "portkernel rig ")
-    return parser
 
 
 def add_mame(parser: Parser) -> None:

@@ -13,9 +13,9 @@ from port.core.result import Coverage, Finding, Gap, Result, conclude
 from port.core.words import some
 from port.records.acceptance.candidate import candidate_path
 from port.records.acceptance.model import ClosingClass, Contract, Lane, contract_path
-from port.records.acceptance.read import read_contract
+from port.records.acceptance.read import port_ids, read_contract
 from port.records.files import Files, candidate_sha256
-from port.records.names import is_id
+from port.records.names import is_id, spelled
 from port.records.sealed import parse_sealed, sealed_json
 from port.records.workspace import Workspace
 from port.rig import material
@@ -84,6 +84,7 @@ def make_request(
 ) -> Result[Request]:
     """Without `replay`, someone plays. Without `lanes`, it is for all that allow its class."""
     root, files = workspace.root, Files(workspace.root)
+    port = spelled(port, port_ids(workspace, files), "port")
     contract = read_contract(files, port)
     kind: ClosingClass = "evidence_replay" if replay else "evidence_live"
     chosen = _lanes(contract, port, lanes, kind)
@@ -188,6 +189,7 @@ def qsound_findings(request: Request) -> list[Finding]:
 def _lanes(contract: Contract, port: str, asked: Sequence[str], kind: ClosingClass) -> list[Lane]:
     """Only lanes that the run could close."""
     known, where = {lane.id: lane for lane in contract.lanes}, contract_path(port)
+    asked = [spelled(name, known, "lane") for name in asked]
     if unknown := [name for name in asked if name not in known]:
         raise ArgumentError(f"{where} has no lane {some(unknown)}", f"Try {some(list(known))}.")
     lanes = [known[name] for name in dict.fromkeys(asked or known)]
