@@ -4,6 +4,7 @@ No retail file can be here, so real hashes cannot be matched. The stand-in is ma
 generator from a listing of invented games.
 """
 
+import contextlib
 import hashlib
 import random
 import zipfile
@@ -12,6 +13,7 @@ import zlib
 import py7zr
 import pytest
 
+from port.boards.cps2.catalogue import catalogue
 from port.build.catalogue import catalogue_text
 from port.rom.catalogue import parse_catalogue
 
@@ -51,18 +53,35 @@ def rom_element(name, data):
     )
 
 
-@pytest.fixture
-def sets(monkeypatch):
-    """The stand-in's sets, as files by name. The loader knows these instead of MAME's."""
+@contextlib.contextmanager
+def _knowing(sets):
     machines = ""
-    for name, files in SETS.items():
+    for name, files in sets.items():
         clone = 'cloneof="duel"' if name.startswith("duel") and name != "duel" else ""
         roms = "".join(rom_element(*file) for file in files.items())
         title = f"<description>Title of {name}</description>"
         machines += f'<machine name="{name}" {clone}>{title}{roms}</machine>'
     stand_in = parse_catalogue(catalogue_text(f'<mame build="0.0">{machines}</mame>'.encode()))
-    monkeypatch.setattr("port.boards.cps2.sets.catalogue", lambda: stand_in)
-    return {name: dict(files) for name, files in SETS.items()}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("port.boards.cps2.catalogue.parse_catalogue", lambda _: stand_in)
+        catalogue.cache_clear()
+        try:
+            yield
+        finally:
+            catalogue.cache_clear()
+
+
+@pytest.fixture(scope="session")
+def knowing():
+    """Inside `with knowing(sets)`, the kernel knows these sets instead of MAME's."""
+    return _knowing
+
+
+@pytest.fixture
+def sets():
+    """The stand-in's sets, as files by name."""
+    with _knowing(SETS):
+        yield {name: dict(files) for name, files in SETS.items()}
 
 
 @pytest.fixture

@@ -21,19 +21,19 @@ keys = st.builds(
 spans = st.binary(max_size=64).map(lambda data: data * 2)
 
 
-def test_a_key_file_gives_both_halves_and_the_limit():  # field case 13
+def test_row_13_a_key_file_gives_both_halves_and_the_limit():
     assert (KEY.master & 0xFFFFFFFF, KEY.master >> 32) == (0x00112233, 0x44556677)
     assert KEY.limit == 0x4000
     assert encode_key(KEY) == KEY_FILE
 
 
-def test_a_dead_key_encrypts_nothing():  # field case 13
+def test_row_13_a_dead_key_encrypts_nothing():
     assert decode_key(b"\xff" * 20) == DEAD_KEY
     assert encode_key(DEAD_KEY) == b"\xff" * 20
     assert encrypt(RTS, DEAD_KEY) == decrypt(RTS, DEAD_KEY) == RTS
 
 
-def test_a_short_key_is_named():  # field case 13
+def test_row_13_a_short_key_is_named():
     with pytest.raises(RomError, match=r"x\.key has 19 bytes"):
         decode_key(KEY_FILE[:19], "x.key")
 
@@ -44,13 +44,13 @@ def test_a_limit_that_no_key_can_hold_is_refused(limit):
         Key(0, limit)
 
 
-def test_encryption_ends_after_the_word_at_the_limit():  # field case 11
+def test_row_11_encryption_ends_after_the_word_at_the_limit():
     assert encrypt(RTS, KEY, 0x3FFE) != RTS
     assert encrypt(RTS, KEY, 0x4000) != RTS
     assert encrypt(RTS, KEY, 0x4002) == RTS
 
 
-def test_moved_code_is_encrypted_for_its_new_address():  # field case 11
+def test_row_11_moved_code_is_encrypted_for_its_new_address():
     assert decrypt(encrypt(RTS, KEY, 0x1000), KEY, 0x2000) != RTS
     assert decrypt(encrypt(RTS, KEY, 0x2000), KEY, 0x2000) == RTS
 
@@ -59,7 +59,7 @@ def test_nothing_above_4_mib_is_encrypted():
     assert encrypt(RTS * 2, Key(1, 0x1000000), 0x3FFFFE)[2:] == RTS
 
 
-def test_each_word_is_stored_for_the_view_that_reads_it():  # field case 12
+def test_row_12_each_word_is_stored_for_the_view_that_reads_it():
     plain = bytes.fromhex("303a 000a 41fa 0008 3210 4e75 1111 2222")
     stored = store(plain, KEY, [Range(0x1000, 0x100E)], 0x1000)
     assert stored[12:14] != b"\x11\x11" and stored[14:] == b"\x22\x22"

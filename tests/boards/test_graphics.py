@@ -12,7 +12,7 @@ from port.core.errors import ArgumentError
 from port.rom.layout import Layout, Part
 
 
-def test_four_word_files_interleave_unshuffle_and_split_again():  # field case 14
+def test_row_14_four_word_files_interleave_unshuffle_and_split_again():
     files = {
         name: bytes.fromhex("".join(f"{name}{n}" for n in range(6))).ljust(0x80000, b"\0")
         for name in "ABCD"

@@ -51,7 +51,7 @@ def folder(tmp_path):
 @pytest.mark.parametrize(
     "files",
     [
-        {"a.bin": swapped(P2 + P1)},  # field case 19
+        {"a.bin": swapped(P2 + P1)},
         {"a.bin": swapped(P1 + P2)},
         {"a.bin": P2 + P1},
         {"1-p1.p1": swapped(P1), "1-p2.sp2": swapped(P2), "1-c1.c1": P2, "sp-s2.sp1": P2},
@@ -68,6 +68,17 @@ def test_a_neo_geo_program_is_told_by_content(folder, files):
     for address in (MIB - 1, MIB, 2 * MIB - 1):
         with pytest.raises(ArgumentError, match="0x000000:0x100000, 0x200000:0x300000"):
             program.read(address, 2, "data")
+
+
+@pytest.mark.parametrize(("at", "cpu_address_of_file_start"), [(0x100100, 0x200000), (0x100, 0)])
+def test_row_19_the_header_says_whether_the_halves_are_swapped(
+    folder, at, cpu_address_of_file_start
+):
+    p1 = bytearray(b"AB".ljust(2 * MIB, b"\0"))
+    p1[at : at + 8] = bytes.fromhex("45 4e 2d 4f 45 47 00 4f")
+    program = load_image(folder({"a.p1": bytes(p1)})).program
+    assert program.read(0x100, 7, "data") == b"NEO-GEO"
+    assert program.read(cpu_address_of_file_start, 2, "data") == b"BA"
 
 
 def test_a_short_p1_leaves_a_larger_hole(folder):

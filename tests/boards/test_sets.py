@@ -30,7 +30,7 @@ def merged(sets):
     return files
 
 
-def test_every_container_gives_the_same_image(sets, pack, ending):  # field case 16
+def test_row_16_every_container_gives_the_same_image(sets, pack, ending):
     files = sets["duel"]
     image = load_image(pack(f"duel{ending}", files))
     stored = files["dle.03a"] + files["dl.04"]
@@ -40,7 +40,7 @@ def test_every_container_gives_the_same_image(sets, pack, ending):  # field case
     assert image.files() == files
 
 
-def test_vectors_and_the_word_at_the_limit_are_reserved(sets, pack):  # field case 11
+def test_row_11_vectors_and_the_word_at_the_limit_are_reserved(sets, pack):
     program = load_image(pack("duel.zip", sets["duel"])).program
     assert (program.limit, program.has_vectors) == (0x4000, True)
     assert program.reserved == (Range(0, 0x100), Range(0x4000, 0x4002))
@@ -66,7 +66,7 @@ def test_upper_case_a_folder_junk_and_accents_change_nothing(sets, pack, ending)
     assert (image.identity().match, image.identity().unused) == ("exact", ())
 
 
-def test_renamed_files_are_found_by_hash(sets, pack, ending):  # field case 15
+def test_row_15_renamed_files_are_found_by_hash(sets, pack, ending):
     files = {f"OLD_{n:02}.BIN": data for n, data in enumerate(sets["duelu"].values())}
     image = load_image(pack(f"x{ending}", files))
     assert (image.identity().set, image.files()) == ("duelu", sets["duelu"])
@@ -94,7 +94,7 @@ def test_two_candidates_for_one_file_are_named(sets, pack):
 
 
 @pytest.mark.parametrize("wanted", [None, "duelu", "duelr1", "DUELD"])
-def test_each_set_comes_out_of_a_merged_archive(sets, pack, ending, wanted):  # field case 15
+def test_row_15_each_set_comes_out_of_a_merged_archive(sets, pack, ending, wanted):
     image = load_image(pack(f"duel{ending}", merged(sets)), set=wanted)
     assert image.files() == sets[(wanted or "duel").lower()]
 
@@ -128,7 +128,7 @@ def test_a_split_clone_finds_its_parent_in_any_container(sets, pack, ending, clo
     assert parent in image.sources
 
 
-def test_a_split_clone_without_its_parent_names_it(sets, pack):  # field case 15
+def test_row_15_a_split_clone_without_its_parent_names_it(sets, pack):
     with pytest.raises(RomError, match=r"duelu\.zip lacks dl\.04.*parent set, duel\.zip"):
         load_image(pack("duelu.zip", own(sets, "duelu")))
 
@@ -156,7 +156,7 @@ def test_the_key_may_lie_beside_the_set(sets, pack, ending, tmp_path, name):
     assert image.key == key and tmp_path / name in image.sources
 
 
-def test_a_missing_or_short_key_is_named(sets, pack):  # field case 13
+def test_row_13_a_missing_or_short_key_is_named(sets, pack):
     key = sets["duel"].pop("duel.key")
     with pytest.raises(RomError, match=r"lacks duel\.key.*beside it"):
         load_image(pack("duel.zip", sets["duel"]))
@@ -220,12 +220,19 @@ PINNED = Layout(
 )
 
 
-def test_a_declared_checksum_finds_a_renamed_file(pack, ending):  # field case 15
+def test_row_15_a_declared_checksum_finds_a_renamed_file(pack, ending):
     files = {"OLD_03.BIN": b"AAAA", "clone/p.03": b"BBBB", "k.key": b"\xff" * 20}
     assert load_image(pack(f"p{ending}", files), layout=PINNED).program.data == b"AAAA"
 
 
-def test_a_declared_checksum_that_differs_shows_both(pack):  # field case 17
+def test_row_15_of_two_files_with_one_name_the_clone_gets_its_own(pack, ending):
+    path = pack(f"p{ending}", {"p.03": b"AAAA", "clone/p.03": b"BBBB", "k.key": b"\xff" * 20})
+    clone = Layout((Part("p.03", "program", 0, 4, "plain", 0x39DA1B3F), PINNED.files[1]))
+    assert load_image(path, layout=clone).program.data == b"BBBB"
+    assert load_image(path, layout=PINNED).program.data == b"AAAA"
+
+
+def test_row_17_a_declared_checksum_that_differs_shows_both(pack):
     with pytest.raises(RomError, match=r"p\.03 has CRC-32 0204594b.*9b0d08f1"):
         load_image(pack("p.zip", {"p.03": b"AAAB", "k.key": b"\xff" * 20}), layout=PINNED)
 

@@ -32,7 +32,9 @@ def file(tmp_path):
 
 
 @pytest.mark.parametrize("form", [bytes, swapped, smd])
-def test_a_cartridge_is_told_by_content(file, pack, form):  # field case 18
+def test_row_18_a_cartridge_is_told_by_content(file, pack, form):
+    assert (swapped(PLAIN)[0x100:0x104], len(smd(PLAIN))) == (b"ESAG", 0x4200)
+    assert (smd(PLAIN)[0x280:0x282], smd(PLAIN)[0x2280:0x2282]) == (b"EA", b"SG")
     zipped = pack("game.zip", {"Game (U).md": form(PLAIN), "readme.txt": b"x"})
     for image in (load_image(file(form(PLAIN))), load_image(zipped)):
         assert (image.board, image.program.data) == ("megadrive", PLAIN)

@@ -115,7 +115,7 @@ def test_zeros_that_end_an_image_of_odd_size_are_its_data():
 
 
 @FILLS
-def test_a_terminator_next_to_padding(fill):
+def test_row_21_a_terminator_next_to_padding(fill):
     code = bytes.fromhex("41fa 000e 3018 6afc 4e75").ljust(0x10, b"\x11")  # scans the list
     rom = raw(code + bytes.fromhex("1234") + bytes([fill]) * 66, 0xF0)
     assert spared(rom, 0x100, 0x104)
@@ -137,7 +137,7 @@ def test_a_terminator_next_to_padding(fill):
         ("lea slot-8, %a0; movea.l (%a0,%d0.w), %a0; move.w (%a0), %d0", Range(0, 0x1000)),
     ],
 )
-def test_a_blank_table_in_the_midst_of_padding(fill, reader, live):
+def test_row_21_a_blank_table_in_the_midst_of_padding(fill, reader, live):
     source = f"table = 0x20000; {reader}; rts; .long 0x1000, 0x1000; slot: .long table, 0x55555555"
     assert spared(padded(source, fill), 0x20000 + live.start, 0x20000 + live.end)
 

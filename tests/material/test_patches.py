@@ -18,7 +18,7 @@ def keyed(host):
     return host(TWO_VIEWS, encrypted=True, plain=[0x100E], free=FREE)
 
 
-def test_the_view_comes_from_the_survey(plan, keyed):
+def test_row_12_the_view_comes_from_the_survey(plan, keyed):
     config = patch(at=0x100D, bytes="33", expect="11") + patch("q", at=0x100E, value=-2, size=2)
     made = plan(keyed, config + patch("r", at=0x1008, bytes="3410", expect="3210"))
     assert not made.found

@@ -62,7 +62,7 @@ def test_sets_get_ids_without_a_workspace(kernel, tmp_path):
         assert len(server.call("port_games", list="sets", limit=500)["result"]["items"]) == 302
 
 
-def test_a_rom_is_surveyed_once_until_it_changes(own_kernel, root):
+def test_row_30_a_rom_is_surveyed_once_until_it_changes(own_kernel, root):
     own_kernel.append("measure/survey/run.py", NOISY_SURVEY)
     with own_kernel.vouch("survey", "capacity").serve("--root", root) as server:
         page = server.call(SURVEY, rom="small", list="instructions", limit=1)["result"]["page"]

@@ -28,7 +28,7 @@ def test_tools_are_read_only_small_and_state_their_tier(server):
     assert len(json.dumps(seen_by_a_model)) < 24_000
 
 
-def test_a_long_list_comes_in_small_pages_that_join(server):
+def test_row_30_a_long_list_comes_in_small_pages_that_join(server):
     summary = server.call(SURVEY, rom="nops")
     assert summary["result"]["lists"]["instructions"] == 100_001
     assert len(server.last_line) < 8000
@@ -49,7 +49,7 @@ def test_a_cursor_is_good_for_its_own_list_only(server):
     assert "cursor" in error["message"]
 
 
-def test_every_spelling_of_an_address_means_one_place(server):
+def test_row_31_every_spelling_of_an_address_means_one_place(server):
     answers = [
         server.call("port_rebase_plan", rom="small", ranges=["0x1008:0x100c"], to=[to])
         for to in ("0x1000", "$1000", 4096, "start")
@@ -59,7 +59,7 @@ def test_every_spelling_of_an_address_means_one_place(server):
 
 
 @pytest.mark.parametrize("to", ["1000", -1, True, 4096.0, None, "nowhere"])
-def test_an_ambiguous_address_is_an_error(server, to):
+def test_row_31_an_ambiguous_address_is_an_error(server, to):
     error = server.error("port_rebase_plan", rom="small", ranges=["0x1008:0x100c"], to=[to])
     assert error["code"] == "bad_argument"
 

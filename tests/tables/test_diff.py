@@ -18,7 +18,7 @@ def test_a_build_against_itself(build):
     assert len(to_json(answer, Request("rows"))["result"]["items"]) == 16
 
 
-def test_a_table_that_grew(build):
+def test_row_22_a_table_that_grew(build):
     old, new = (
         build({0x900: rows}, game=declare_tables(None, [f"t=0x900,value,data,stride=2,count={n}"]))
         for rows, n in (("0001 0002 0003 0004", 4), ("0001 0002 0009 0004 0005", 5))
@@ -29,7 +29,7 @@ def test_a_table_that_grew(build):
     assert len(set(answer.meta.inputs.values())) == 2
 
 
-def test_a_count_that_leaves_out_a_fighter_blocks(build):
+def test_row_22_a_count_that_leaves_out_a_fighter_blocks(build):
     short = build(tables=[{"name": "speeds", "count": 2}])
     assert diff_tables(short, short).findings[0].code == "table_too_short"
 

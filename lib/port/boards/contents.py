@@ -1,10 +1,12 @@
 """A set's files under the names that MAME gives them, however its owner keeps it."""
 
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 
 import attrs
 
+from port.boards.cps2.sets import QSOUND_IMAGE, qsound_member
 from port.boards.load import load_image
 from port.core.errors import PortError
 from port.rom.containers import Container, Member
@@ -13,7 +15,7 @@ from port.rom.containers import Container, Member
 @attrs.frozen
 class Contents:
     files: Mapping[str, bytes] = attrs.field(repr=False)  # with its key and its parent's files
-    others: tuple[Member, ...]  # that are no part of the set
+    others: Mapping[str, Member]  # no part of the set, by name; left out if that is not unique
     names: Mapping[str, str]  # of `files`, by the name that each has in the container
     sources: tuple[Path, ...]
 
@@ -31,5 +33,10 @@ def set_contents(container: Container) -> Contents | None:
         return None
     members = {member.label: member for member in container.members}
     names = {members[f.found_as].name: f.name for f in identity.files if f.found_as in members}
-    others = tuple(m for m in container.members if m.entry.path in identity.unused)
+    qsound = qsound_member(container)
+    unused = [m for m in container.members if m.entry.path in identity.unused and m is not qsound]
+    counts = Counter([*files, *(member.name for member in unused)])
+    others = {member.name: member for member in unused if counts[member.name] == 1}
+    if qsound and QSOUND_IMAGE not in files:
+        others[QSOUND_IMAGE] = qsound
     return Contents(files, others, names, tuple(image.sources))

@@ -1,7 +1,6 @@
 """Creating and applying IPS and BPS patches, for one file or for the members of a set."""
 
 import zlib
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Literal
@@ -15,9 +14,9 @@ from port.core.read import read_given
 from port.core.result import Coverage, Finding, Gap, Result, conclude
 from port.core.words import counted, some
 from port.records.files import candidate_sha256
-from port.rom.containers import SIZE_LIMIT, Container, Member
+from port.rom.containers import Container
 from port.rom.identity import FileState
-from port.rom.layout import Crc
+from port.rom.layout import REGION_LIMIT, Crc
 from port.rom.patches import files as patch_files
 from port.rom.patches.bps import Bps
 from port.rom.patches.make import make_bps, make_ips
@@ -62,10 +61,7 @@ def create(
     """An `out` named like hack.bps.zip gets one patch for each changed member of a set."""
     format, bundle = _format_of(out)
     first, second = _set(Container(old)), _set(Container(new))
-    spare = (first.files.keys() ^ second.files.keys()) - first.own - second.own
-    if not (first.own and second.own):
-        spare.clear()
-    before, after = ({n: d for n, d in s.files.items() if n not in spare} for s in (first, second))
+    before, after = _comparable(first, second)
     member = first.meant(member)
     changed = _changed(
         before, after, member, loose=Container(old).is_file or Container(new).is_file
@@ -108,7 +104,7 @@ def apply(old: Path, patch: Path, out: Path, member: str | None = None) -> Resul
     if target.is_file and member:
         raise ArgumentError(f"{old} is a single file", "Leave out --member.")
     if target.is_file or (not member and _is_for_archive(patches[0], target)):
-        before = {old.name: read_given(old, SIZE_LIMIT).data}
+        before = {old.name: read_given(old, REGION_LIMIT).data}
         changed = {old.name: (before[old.name], patches[0].apply(before[old.name]))}
         write_bytes(out, changed[old.name][1], (old, patch))
     else:
@@ -157,20 +153,26 @@ def _set(container: Container) -> _Set:
     """A known set's files get MAME's names, so a patch fits however either side keeps it."""
     if (known := set_contents(container)) is None:
         return _Set(_files(container), (container.given,))
-    counts = Counter(member.name for member in known.others)
-    others = [m for m in known.others if counts[m.name] == 1 and m.name not in known.files]
-    files = {**known.files, **_files(container, others)}
-    return _Set(files, known.sources, frozenset(known.files), known.names)
+    others = dict(zip(known.others, container.read([*known.others.values()]), strict=True))
+    return _Set({**known.files, **others}, known.sources, frozenset(known.files), known.names)
 
 
-def _files(container: Container, members: Sequence[Member] | None = None) -> dict[str, bytes]:
-    members = container.members if members is None else members
-    names = [member.name for member in members]
+def _comparable(first: _Set, second: _Set) -> tuple[dict[str, bytes], dict[str, bytes]]:
+    """Between two known sets, a stray file that only one has is no difference."""
+    if not (first.own and second.own):
+        return first.files, second.files
+    kept = first.own | second.own | (first.files.keys() & second.files.keys())
+    old, new = ({n: d for n, d in one.files.items() if n in kept} for one in (first, second))
+    return old, new
+
+
+def _files(container: Container) -> dict[str, bytes]:
+    names = [member.name for member in container.members]
     if twice := sorted({name for name in names if names.count(name) > 1}):
         raise PatchError(
             f"{container.given} holds more than one {some(twice)}", "Give one set, or the file."
         )
-    return dict(zip(names, container.read(members), strict=True))
+    return dict(zip(names, container.read(container.members), strict=True))
 
 
 def _member(files: Mapping[str, bytes], given: str) -> str:
@@ -227,10 +229,9 @@ def _what_it_holds(
 def _is_for_archive(patch: patch_files.Patch, target: Container) -> bool:
     if not (isinstance(patch, Bps) and target.is_archive):
         return False
-    size = target.path.stat().st_size
-    return patch.source[0] == size and patch.source[1] == zlib.crc32(
-        read_given(target.path, size).data
-    )
+    if patch.source[0] != target.path.stat().st_size:
+        return False
+    return patch.source[1] == zlib.crc32(read_given(target.path, REGION_LIMIT).data)
 
 
 def _state(name: str, kept_as: str, data: bytes) -> FileState:

@@ -1,6 +1,7 @@
 """Records to plain data (JSON, TOML) and back."""
 
 import functools
+import itertools
 import re
 import types
 import typing
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 _UNIONS = (typing.Union, types.UnionType)
+_MOST_FAULTS = 50  # that one error lists
+_LONGEST_FAULT = 400
 _fields = functools.cache(fields_of)
 
 
@@ -52,13 +55,13 @@ def plain(value: Any, kind: Any = None) -> Any:
 
 
 def structure(data: Any, kind: type[T], source: str) -> T:
-    """Build a record from plain data, or raise one error that lists every fault with its path."""
+    """Build a record from plain data, or raise one error that lists the faults with their paths."""
     import cattrs
 
     # cattrs alone would coerce: 5.9 to 5, "false" to True.
     try:
         errors = _validator(kind).iter_errors(data)  # type: ignore[arg-type]
-        faults = sorted(map(_describe, errors))
+        faults = sorted(map(_describe, itertools.islice(errors, _MOST_FAULTS + 1)))
     except RecursionError:
         faults = ["it is nested too deeply"]
     if not faults:
@@ -66,7 +69,14 @@ def structure(data: Any, kind: type[T], source: str) -> T:
             return _converter().structure(data, kind)
         except cattrs.BaseValidationError as error:
             faults = list(_unwrap(error, ""))
-    raise FormatError(f"{source}: " + "; ".join(faults))
+    more = ["and more"] if faults[_MOST_FAULTS:] else []
+    raise FormatError(f"{source}: " + "; ".join([*map(_cut, faults[:_MOST_FAULTS]), *more]))
+
+
+def _cut(fault: str) -> str:
+    """A fault quotes the value, which may be most of the file, between its path and its cause."""
+    half = _LONGEST_FAULT // 2
+    return fault if len(fault) <= _LONGEST_FAULT else f"{fault[:half]} ... {fault[-half:]}"
 
 
 def check_format(data: Any, newest: int, source: str) -> None:

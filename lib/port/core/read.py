@@ -6,6 +6,7 @@ import json
 import math
 import os
 import stat
+import unicodedata
 from collections.abc import Container, Iterator
 from pathlib import Path, PurePath
 from typing import Any, BinaryIO
@@ -16,6 +17,7 @@ from port.core.errors import FileError, FormatError
 from port.core.toml import parse_toml
 
 TEXT_LIMIT = 16 << 20
+VALUE_LIMIT = 1 << 22  # in a JSON file: three bytes of it can take seventy of memory
 _JUNCTION = 0xA0000003  # the reparse tag of Windows' other kind of link
 
 
@@ -43,6 +45,8 @@ class Snapshot:
         return parse_toml(self.text(), self.name, paths)
 
     def json(self) -> Any:
+        if sum(map(self.data.count, (b",", b"[", b"{"))) > VALUE_LIMIT:
+            raise FormatError(f"{self.name} holds more than {VALUE_LIMIT:,} values", "Check it.")
         try:
             return strict_json(self.text())
         except ValueError as error:
@@ -56,7 +60,7 @@ def read_inside(root: Path, relative: str | PurePath, limit: int = TEXT_LIMIT) -
 
 def path_inside(root: Path, relative: str | PurePath) -> Path:
     """Where `relative` lies below `root`. It is an error if it leaves, or passes through a link."""
-    inner = PurePath(with_slashes(root, relative))
+    inner = PurePath(as_on_disk(root, relative))
     if inner.anchor or ".." in inner.parts:
         raise FileError(f"{relative} lies outside {root}", "Use a path inside that folder.")
     path = root
@@ -68,10 +72,24 @@ def path_inside(root: Path, relative: str | PurePath) -> Path:
     return path
 
 
-def with_slashes(root: Path, path: str | PurePath) -> str:
-    """A path that was written on Windows works anywhere, unless a file has that very name."""
+def located(root: Path, path: str) -> Path:
+    """A path that a workspace gives. It may leave `root`, and may start with ~."""
+    expanded = os.path.expanduser(as_on_disk(root, path))  # noqa: PTH111 (it never raises)
+    return root / as_on_disk(root, expanded)
+
+
+def as_on_disk(root: Path, path: str | PurePath) -> str:
+    """A path written on Windows or macOS works anywhere, unless a file has that very name."""
     text = str(path)
-    return text if "\\" not in text or os.path.lexists(root / text) else text.replace("\\", "/")
+    if (text.isascii() and "\\" not in text) or os.path.lexists(root / text):
+        return text
+    if (text := text.replace("\\", "/")).isascii():
+        return text
+    found = PurePath()
+    for part in PurePath(text).parts:  # macOS stores an accent apart from its letter
+        forms = (part, *(unicodedata.normalize(form, part) for form in ("NFC", "NFD")))
+        found /= next((form for form in forms if os.path.lexists(root / found / form)), part)
+    return found.as_posix()
 
 
 def is_link(path: Path) -> bool:

@@ -20,6 +20,7 @@ _TOKEN = re.compile(
 )
 _MEANT_ESCAPE = re.compile(r'\\(?:[\\"]|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8})')
 _CAUSES = (
+    ("\0", "It looks like UTF-16 without a byte order mark: save it as UTF-8."),
     ("[\u201c\u201d\u2018\u2019]", 'It has curly quotes: type " instead.'),
     ("[\xa0\ufeff\u200b]", "It has an invisible character, as pasted text may: retype it."),
     (r'"[^"]*\\', "Between double quotes, \\ starts an escape: write \"a/b\", or 'a\\b'."),

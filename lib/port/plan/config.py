@@ -10,7 +10,7 @@ from port.boards.cps2.profiles import PROFILES
 from port.core.address import Address
 from port.core.codec import check_format, structure
 from port.core.errors import FormatError
-from port.core.read import Snapshot, with_slashes
+from port.core.read import Snapshot, as_on_disk
 from port.plan.fighter.config import FighterEntry, with_ports
 from port.plan.fighter.config import faults as fighter_faults
 from port.plan.graphics.config import SheetEntry, sheet_faults
@@ -79,7 +79,7 @@ def _respelled(config: BuildConfig, workspace: Workspace) -> BuildConfig:
     return attrs.evolve(
         config,
         host=host,
-        out=config.out and with_slashes(workspace.root, config.out),
+        out=config.out and as_on_disk(workspace.root, config.out),
         ledger=ledger if config.ledger or ledger != host else config.ledger,
         merge=tuple(map(workspace.set_id, config.merge)),
         fighters=fighters,

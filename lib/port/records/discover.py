@@ -10,6 +10,7 @@ from port.rom.layout import file_number
 _ARCHIVES = (".zip", ".7z")
 _IMAGES = (".md", ".gen", ".smd", ".bin")
 _SMALLEST_IMAGE = 0x8000  # keeps a README.md out
+_KEY_SIZE = 20
 _DEPTH = 3
 
 
@@ -22,7 +23,7 @@ def find_sets(folder: Path, depth: int = _DEPTH) -> Iterator[Path]:
         return
     names = [entry.name.lower() for entry in entries]
     loose = not any(name.endswith(_ARCHIVES) for name in names)
-    if loose and sum(file_number(name) is not None for name in names) >= 2 and _is_set(entries):
+    if loose and _is_set(entries):
         yield folder
         return
     for entry, name in zip(entries, names, strict=True):
@@ -47,9 +48,12 @@ def with_ids(paths: Iterable[Path], taken: Iterable[str]) -> dict[str, Path]:
 
 
 def _is_set(entries: list[os.DirEntry[str]]) -> bool:
-    """Dated notes and folders have numbers in their names too."""
-    numbered = (entry for entry in entries if file_number(entry.name) is not None)
-    return any(not _is_folder(entry) and _is_large(entry) for entry in numbered)
+    """By its numbered files, though dated notes have numbers too, or else by its key's size."""
+    large = [entry for entry in entries if not _is_folder(entry) and _is_large(entry)]
+    if sum(file_number(entry.name) is not None for entry in entries) >= 2:
+        return any(file_number(entry.name) is not None for entry in large)
+    keys = (e for e in entries if e.name.lower().endswith((".key", ".bin", ".rom")))
+    return len(large) >= 2 and any(_size(entry) == _KEY_SIZE for entry in keys)
 
 
 def _is_folder(entry: os.DirEntry[str]) -> bool:
@@ -60,7 +64,11 @@ def _is_folder(entry: os.DirEntry[str]) -> bool:
 
 
 def _is_large(entry: os.DirEntry[str]) -> bool:
+    return _size(entry) >= _SMALLEST_IMAGE
+
+
+def _size(entry: os.DirEntry[str]) -> int:
     try:
-        return entry.stat().st_size >= _SMALLEST_IMAGE
+        return entry.stat().st_size
     except OSError:
-        return False
+        return 0

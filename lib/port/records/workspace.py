@@ -11,8 +11,9 @@ import attrs
 
 from port.core.address import Address
 from port.core.codec import check_format, structure
+from port.core.display import Displayed
 from port.core.errors import ArgumentError, FileError, FormatError, PinError
-from port.core.read import Snapshot, read_inside, with_slashes
+from port.core.read import Snapshot, located, read_inside
 from port.core.result import Finding
 from port.games.hints import Hints
 from port.measure.rom import Rom, SurveyCache
@@ -61,7 +62,7 @@ class _Stored:
 
 
 @attrs.frozen
-class Workspace:
+class Workspace(Displayed):
     root: Path
     sets: Mapping[str, SetEntry] = attrs.field(factory=dict)
     ports: Mapping[str, PortEntry] = attrs.field(factory=dict)
@@ -102,23 +103,19 @@ class Workspace:
             raise _unknown("set", name, [*self.sets, *self.unlisted])
         entry = self.sets[name]
         return Recipe(
-            path=self._located(entry.path),
+            path=located(self.root, entry.path),
             board=entry.board,
             base_address=entry.base_address,
             set=entry.set,
             layout=entry.layout,
             plugin=entry.plugin,
             hints=entry.hints,
-            symbols=tuple(map(self._located, entry.symbols)),
-            traces=tuple(map(self._located, entry.traces)),
+            symbols=tuple(located(self.root, path) for path in entry.symbols),
+            traces=tuple(located(self.root, path) for path in entry.traces),
             game=self._games.get(name, {}),
             source=f"{WORKSPACE_FILE}: sets.{name}.game",
             root=self.root,
         )
-
-    def _located(self, path: str) -> Path:
-        path = with_slashes(self.root, path)
-        return self.root / os.path.expanduser(path)  # noqa: PTH111 (it never raises)
 
     def lineage(self, name: str) -> list[str]:
         """The set, its base, the base of that, and so on. A cycle ends before it repeats."""

@@ -97,7 +97,12 @@ def _ask_x(*words: str) -> str:
     for _ in range(2):  # a search fails if any window closes in the middle of it
         with contextlib.suppress(subprocess.SubprocessError):
             return subprocess.run(
-                command, capture_output=True, text=True, timeout=5, check=True
+                command,
+                capture_output=True,
+                encoding="utf-8",
+                errors="replace",
+                timeout=5,
+                check=True,
             ).stdout
     return ""
 
@@ -111,5 +116,5 @@ def _audio_wakeups(thread: Path) -> int:
 
 
 def _status(task: Path, name: str) -> int:
-    found = re.search(rf"(?m)^{name}:\s*(\d+)", (task / "status").read_text(errors="replace"))
+    found = re.search(rf"(?m)^{name}:\s*(\d+)", (task / "status").read_text("utf-8", "replace"))
     return int(found[1]) if found else 0

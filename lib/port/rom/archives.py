@@ -18,6 +18,7 @@ from port.rom import sevenzip
 DIRECTORY_LIMIT = 4 << 20
 MEMBER_LIMIT = 4096
 _WORTH_THREADS = 8 << 20
+_LONGEST_LINK = 4096
 # MAME reads no other method, and Python cannot bound how far bzip2 expands.
 _ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_LZMA)
 _REPACK = "Pack the files again as an ordinary zip, or unpack them into a folder."
@@ -60,6 +61,8 @@ class Archive(abc.ABC):
                 yield file
             except PortError:
                 raise
+            except MemoryError:  # LZMA takes as much for its dictionary as the archive asks
+                raise RomError(f"{self.path} needs more memory than there is", _REPACK) from None
             except Exception as error:  # on damaged input, both libraries raise almost anything
                 raise RomError(
                     f"{self.path} is truncated or damaged ({str(error)[:120] or repr(error)})",
@@ -150,6 +153,11 @@ class SevenZip(Archive):
                 raise too_many_files(self.path) from None
             except sevenzip.TooLarge:
                 raise _long_directory(self.path) from None
+            except sevenzip.OtherMethod:
+                raise RomError(
+                    f"{self.path} is packed with a method that is not copy, LZMA, LZMA2 or bzip2",
+                    _REPACK,
+                ) from None
             except py7zr.PasswordRequired:
                 raise self._locked() from None
             if archive.needs_password():
@@ -157,7 +165,9 @@ class SevenZip(Archive):
             return [
                 Entry(index, member.filename, member.uncompressed, member.crc32)
                 for index, member in enumerate(archive.files)
-                if not (member.is_directory or member.is_symlink)
+                # Even these are unpacked on the way to a file, so a large one has to count.
+                if member.uncompressed > _LONGEST_LINK
+                or not (member.is_directory or member.is_symlink)
             ]
 
     def read(self, entries: Sequence[Entry]) -> Iterator[bytes]:

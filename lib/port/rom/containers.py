@@ -16,7 +16,8 @@ SIZE_LIMIT = 768 << 20  # of all members of an archive together, unpacked
 DEPTH_LIMIT = 8  # folders within folders
 
 _SIGNATURES = {b"PK\x03\x04": Zip, b"PK\x05\x06": Zip, b"7z\xbc\xaf\x27\x1c": SevenZip}
-_JUNK_NAMES = {"__macosx", "thumbs.db", "desktop.ini", "readme", "license", "licence"}
+_JUNK_NAMES = {"__macosx", "thumbs.db", "desktop.ini"}
+_JUNK_STEMS = {"readme", "read me", "read_me", "license", "licence", "changelog"}
 _JUNK_ENDINGS = (".txt", ".nfo", ".diz", ".url", ".htm", ".html", ".pdf", ".png", ".jpg", ".sfv")
 _ONE_SET = "Give the path of one set."
 
@@ -185,4 +186,5 @@ def read_members(members: Sequence[Member]) -> Iterator[bytes]:
 
 
 def _is_junk(name: str) -> bool:
-    return name.startswith(".") or name in _JUNK_NAMES or name.endswith(_JUNK_ENDINGS)
+    stem = name.partition(".")[0]
+    return not stem or stem in _JUNK_STEMS or name in _JUNK_NAMES or name.endswith(_JUNK_ENDINGS)

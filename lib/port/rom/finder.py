@@ -22,8 +22,15 @@ class Found:
 class Finder:
     """Looks in the container, then in a split clone's parent, then beside it for a key."""
 
-    def __init__(self, container: Container, catalogue: Catalogue, known: KnownSet | None) -> None:
+    def __init__(
+        self,
+        container: Container,
+        catalogue: Catalogue,
+        known: KnownSet | None,
+        pinned: frozenset[str] = frozenset(),
+    ) -> None:
         self.container, self.catalogue, self.known = container, catalogue, known
+        self.pinned = pinned  # files that must have their part's CRC-32
         self.inherited = catalogue.inherited(known) if known else {}
         self.keys_read: list[Path] = []
         self._found: dict[Part, Found | None] = {}
@@ -72,6 +79,8 @@ class Finder:
             key=self._distance,
             default=None,
         )
+        if original and part.name in self.pinned:
+            return Found(original)
         # A patched file keeps its name. It is what its owner means, even beside the original.
         patched = self._nearest([m for m in named if self._unknown(m)], part)
         if original:

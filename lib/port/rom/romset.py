@@ -22,7 +22,6 @@ class RomSet:
     finder: Finder
     choice: Choice | None
     placed_by: Literal["catalogue", "declaration", "numbering"]
-    pinned: frozenset[str] = frozenset()  # files that must have the layout's CRC-32
 
     @property
     def sources(self) -> tuple[Path, ...]:
@@ -52,8 +51,7 @@ class RomSet:
                 if part.region == "key"
                 else "Replace the file, or declare a layout with its size in the workspace.",
             )
-        pinned = part.name in self.pinned and part.crc32 is not None
-        if pinned and member.checksum != part.checksum:
+        if part.name in self.finder.pinned and member.checksum != part.checksum:
             raise RomError(
                 f"{member.label} has CRC-32 {member.checksum[1]:08x}, but the layout wants "
                 f"{part.crc32:08x} for {part.name}",

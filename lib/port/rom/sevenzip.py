@@ -11,6 +11,9 @@ _START = struct.Struct("<12xQQ4x")  # the directory's offset and size
 _HEADER, _MAIN, _FILES, _PACKS, _FOLDERS, _SUBSTREAMS, _SIZES, _CRCS = 1, 4, 5, 6, 7, 8, 9, 10
 _COUNTS, _ENCODED = 13, 23
 _MOST_STREAMS = 64  # of one folder; 7-Zip's own limit
+# py7zr lets other methods expand as far as they like, whatever size the directory states.
+_METHODS = {"00", "21", "030101", "040202", "06f10701"}  # stored, LZMA2, LZMA, bzip2, a password
+_FILTERS = {"03", "03030103", "03030205", "03030401", "03030501", "03030701", "03030805"}
 
 
 class TooMany(Exception):
@@ -18,6 +21,10 @@ class TooMany(Exception):
 
 
 class TooLarge(Exception):
+    pass
+
+
+class OtherMethod(Exception):
     pass
 
 
@@ -48,9 +55,12 @@ def _unpacked(file: BinaryIO, description: bytes) -> bytes:
     [folder], packs = streams.unpackinfo.folders, streams.packinfo
     file.seek(_START.size + packs.packpos)
     decoder: Any = folder.get_decompressor(packs.packsizes[0])
-    data, size, before = b"", folder.unpacksizes[-1], None
-    while len(data) < size and before != (before := (len(data), file.tell())):
-        data += decoder.decompress(file, max_length=size - len(data))
+    data, size = b"", folder.unpacksizes[-1]
+    while len(data) < size:
+        before = file.tell()
+        data += (more := decoder.decompress(file, max_length=size - len(data)))
+        if not more and file.tell() == before:
+            raise ValueError("its directory ends too early")
     return data
 
 
@@ -109,7 +119,8 @@ class _Walk:
         inputs = outputs = 0
         for _ in range(min(self.number(), _MOST_STREAMS + 1)):
             flags = self._bytes(1)[0]
-            self._bytes(flags & 0x0F)
+            if (self._bytes(flags & 0x0F).hex() or "00") not in _METHODS | _FILTERS:
+                raise OtherMethod
             takes, gives = (self.number(), self.number()) if flags & 0x10 else (1, 1)
             inputs, outputs = inputs + takes, outputs + gives
             self._bytes(self.number() if flags & 0x20 else 0)

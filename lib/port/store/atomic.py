@@ -47,7 +47,7 @@ def _create(draft: Path, path: Path) -> None:
         os.link(draft, path)
     except FileExistsError:
         raise
-    except OSError:  # no hard links, as on FAT: claim the name, then fill it in one step
+    except (OSError, AttributeError):  # no hard links, as on FAT: claim the name, then fill it
         path.touch(exist_ok=False)
         replace(draft, path)
 

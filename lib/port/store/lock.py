@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from port.core.errors import FileError
+from port.core.read import is_link
 
 FOLDER = ".locks"
 PATIENCE = 30.0  # seconds
@@ -40,7 +41,7 @@ def locked(path: Path, timeout: float = PATIENCE) -> Iterator[None]:
 
 
 def _make_ignored(folder: Path) -> None:
-    if folder.is_symlink():
+    if is_link(folder):
         raise FileError(f"{folder} is a symbolic link", "Remove it.")
     folder.mkdir(parents=True, exist_ok=True)
     with contextlib.suppress(FileExistsError), (folder / ".gitignore").open("xb") as file:

@@ -17,14 +17,15 @@ from port.core.errors import RomError
 from port.core.ranges import Range, merged, without
 from port.core.words import some
 from port.rom.choose import choose_set
-from port.rom.containers import Container
+from port.rom.containers import Container, Member
 from port.rom.finder import Finder
 from port.rom.image import Image, Program
 from port.rom.layout import Layout, Part, Region
 from port.rom.romset import RomSet
 
 _MIB = 1 << 20
-_QSOUND_IMAGE = "dl-1425.bin"  # MAME needs it, and non-merged sets carry it
+QSOUND_IMAGE = "dl-1425.bin"  # MAME needs it, and non-merged sets carry it
+_QSOUND_CHECKSUM = (0x6000, 0xD6CF5EF5)
 
 
 @attrs.frozen
@@ -72,8 +73,8 @@ def load(container: Container, request: Request) -> Image | None:
         return join_in_order(layout, "graphics", found.stream(layout.parts("graphics")))
 
     def every_file() -> dict[str, bytes]:
-        carried = {m.name: m.read() for m in container.members if m.name == _QSOUND_IMAGE}
-        return found.read(layout.files) | carried
+        carried = qsound_member(container)
+        return found.read(layout.files) | ({QSOUND_IMAGE: carried.read()} if carried else {})
 
     def read_parts(parts: Sequence[Part]) -> dict[str, bytes]:
         names = {part.name for part in parts}  # the image's own parts have no checksums
@@ -93,6 +94,12 @@ def load(container: Container, request: Request) -> Image | None:
         files=every_file,
         read_parts=read_parts,
     )
+
+
+def qsound_member(container: Container) -> Member | None:
+    named = (m for m in container.members if m.name == QSOUND_IMAGE)
+    alike = (m for m in container.members if m.size == _QSOUND_CHECKSUM[0])
+    return next(named, None) or next((m for m in alike if m.checksum == _QSOUND_CHECKSUM), None)
 
 
 def _bind(container: Container, request: Request) -> RomSet | None:
@@ -124,17 +131,17 @@ def _declared(container: Container, request: Request, layout: Layout) -> RomSet:
             "For a program that is not encrypted, use a key of twenty FF bytes.",
         )
     choice = choose_set(container, catalogue(), request.set)
-    finder = Finder(container, catalogue(), choice.known if choice else None)
+    pins = frozenset(part.name for part in layout.files if part.crc32 is not None)
+    finder = Finder(container, catalogue(), choice.known if choice else None, pins)
     layout = attrs.evolve(layout, board=request.board or layout.board)
     if choice:  # files that keep their catalogued name can be compared, and found by hash
         listed = {part.name: part.crc32 for part in choice.known.files}
-        pins = frozenset(part.name for part in layout.files if part.crc32 is not None)
         files = (
             part if part.name in pins else attrs.evolve(part, crc32=listed.get(part.name.lower()))
             for part in layout.files
         )
-        return RomSet(attrs.evolve(layout, files=tuple(files)), finder, choice, "declaration", pins)
-    return RomSet(layout, finder, None, "declaration", frozenset(p.name for p in layout.files))
+        layout = attrs.evolve(layout, files=tuple(files))
+    return RomSet(layout, finder, choice, "declaration")
 
 
 def _refuse_enlarged(finder: Finder, layout: Layout, name: str) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from port.core.errors import FileError, PortError
-from port.core.read import with_slashes
+from port.core.read import located
 from port.core.result import Finding
 from port.core.words import some
 from port.records.acceptance.model import Candidate, contract_path
@@ -17,7 +17,7 @@ from port.records.workspace import Workspace
 
 
 def candidate_path(workspace: Workspace, files: Files, port: str) -> Path:
-    return _located(workspace, _origin(workspace, files, port)[0])
+    return located(workspace.root, _origin(workspace, files, port)[0])
 
 
 def find_candidate(
@@ -30,7 +30,7 @@ def find_candidate(
         build = receipt.build if receipt else None
         if not hashing:
             return Candidate(given, None, "hashing is off", build)
-        return Candidate(given, files.set_sha256(_located(workspace, given)), None, build)
+        return Candidate(given, files.set_sha256(located(workspace.root, given)), None, build)
     except PortError as error:
         return Candidate(given, None, str(error).rstrip("."), build)
 
@@ -68,10 +68,5 @@ def _origin(workspace: Workspace, files: Files, port: str) -> tuple[str, BuildRe
         )
     own = read_build_receipt(files, port)  # naming its output by path does not shake it off
     real = os.path.realpath
-    same = own and real(_located(workspace, own.out)) == real(_located(workspace, path))
+    same = own and real(located(workspace.root, own.out)) == real(located(workspace.root, path))
     return path, own if same else None
-
-
-def _located(workspace: Workspace, path: str) -> Path:
-    path = with_slashes(workspace.root, path)
-    return workspace.root / os.path.expanduser(path)  # noqa: PTH111 (it never raises)

@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 
 from port.core.errors import PatchError
 from port.core.words import some
+from port.rom.containers import SIZE_LIMIT as SET_LIMIT
 from port.rom.containers import Container
 from port.rom.identity import FileState
 from port.rom.layout import file_stem
@@ -60,7 +61,14 @@ def patches_in(container: Container, set_files: Sequence[FileState] = ()) -> lis
         _check_size(member.label, member.size, SIZE_LIMIT, "a patch")
     _check_size(container.given, sum(m.size for m in members), BUNDLE_LIMIT, "a set of patches")
     found = zip(members, container.read(members), strict=True)
-    return [read_patch(data, member.label) for member, data in found]
+    patches = [read_patch(data, member.label) for member, data in found]
+    made = sum(patch.reach if isinstance(patch, Ips) else patch.target[0] for patch in patches)
+    if made > SET_LIMIT:
+        raise PatchError(
+            f"the patches in {container.given} make {made:,} bytes; the limit is {SET_LIMIT:,}",
+            "Give the patches for one set.",
+        )
+    return patches
 
 
 def file_for(patch: Patch, files: Sequence[FileState], set_name: str) -> FileState:
