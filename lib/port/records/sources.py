@@ -2,6 +2,7 @@
 
 import ast
 import functools
+import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -24,20 +25,24 @@ def sources_of(roots: Iterable[str], package: Path = PACKAGE) -> dict[str, str]:
             raise FileError(f"there is no module {root} in {package}")
         pending += file.parent.rglob("*.py") if file.name == "__init__.py" else [file]
     used: set[Path] = set()
+    looked_up: set[str] = set()
     while pending:
         if (file := pending.pop()) in used:
             continue
         used.add(file)
-        for name in _imported_by(file.read_bytes(), file.name):
+        names = _imported_by(file.read_bytes(), file.name) - looked_up
+        looked_up |= names
+        for name in names:
             if not f"{name}.".startswith(_NOT_FOLLOWED) and (found := _file_of(name, package)):
                 pending.append(found)
         # Importing a module runs its packages too. The top one only re-exports the public API.
-        inits = (folder / "__init__.py" for folder in file.parents if package in folder.parents)
+        depth = len(file.parts) - len(package.parts) - 1
+        inits = (folder / "__init__.py" for folder in file.parents[:depth])
         pending += filter(Path.exists, inits)
     for folder in {file.parent for file in used}:
         used.update(_data_in(folder))
-    names = sorted(file.relative_to(package).as_posix() for file in used)
-    return {name: hash_source(package / name) for name in names}
+    paths = sorted(file.relative_to(package).as_posix() for file in used)
+    return {path: hash_source(package / path) for path in paths}
 
 
 def _file_of(module: str, package: Path) -> Path | None:
@@ -46,8 +51,8 @@ def _file_of(module: str, package: Path) -> Path | None:
         return None
     path = package.joinpath(*parts)
     # By listing, since on some systems `Survey.py` exists whenever `survey.py` does.
-    candidates = (path / "__init__.py", path.with_suffix(".py"))
-    return next((f for f in candidates if f.is_file() and f in f.parent.iterdir()), None)
+    files = filter(Path.is_file, (path / "__init__.py", path.with_suffix(".py")))
+    return next((f for f in files if f.name in os.listdir(f.parent)), None)  # noqa: PTH208
 
 
 @functools.lru_cache(2048)  # most files are behind every module
