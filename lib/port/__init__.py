@@ -7,6 +7,8 @@ use, so that a plugin or `portkernel --help` does not pay for numpy.
 import importlib
 from typing import TYPE_CHECKING
 
+from port.core import display as _display
+
 if TYPE_CHECKING:
     from port.build.package.create import create_package
     from port.build.package.rebuild import apply_package
@@ -56,6 +58,7 @@ if TYPE_CHECKING:
     from port.records.load import load
     from port.records.workspace import Workspace, open_workspace
     from port.store.cache import Cache
+    from port.views.draw import picture
 
 __all__ = [
     "API_VERSION",
@@ -108,6 +111,7 @@ __all__ = [
     "measure_port",
     "merge",
     "open_workspace",
+    "picture",
     "plan_build",
     "port_brief",
     "preflight_status",
@@ -169,7 +173,10 @@ _HOMES = {
     "records.load": ("load",),
     "records.workspace": ("Workspace", "open_workspace"),
     "store.cache": ("Cache",),
+    "views.draw": ("picture",),
 }
+
+_display.views = lambda: importlib.import_module("port.views.notebook")
 
 if not TYPE_CHECKING:  # a type checker would take this to mean that every name exists
 

@@ -1,5 +1,7 @@
 """The `portkernel` command: choose a subcommand, and turn whatever happens into an exit status."""
 
+import argparse
+import contextlib
 import io
 import json
 import os
@@ -10,6 +12,7 @@ from port.cli import (
     acceptance,
     build,
     check,
+    completion,
     controls,
     demo,
     dump,
@@ -24,10 +27,12 @@ from port.cli import (
     picture,
     plugin_new,
     plugins,
+    progress,
     rig,
     serve,
     status,
 )
+from port.cli.overview import overview
 from port.cli.parser import BAD_INPUT, Parser
 from port.core.errors import FileError, PortError
 from port.core.version import VERSION
@@ -49,13 +54,12 @@ Exit status: 0 pass, 1 blocked or not checked, 2 bad usage or input.
 
 
 def build_parser() -> Parser:
-    parser = Parser(
-        prog="portkernel",
-        description="Measure before you port a fighter between Capcom CPS-2 games.",
-        epilog=_EPILOG,
-    )
+    parser = Parser(prog="portkernel", usage="portkernel COMMAND ...", epilog=_EPILOG)
     parser.add_argument("--version", action="version", version=f"portkernel {VERSION}")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    parser.set_defaults(progress=True)
+    commands = parser.add_subparsers(
+        prog="portkernel", metavar="COMMAND", required=True, help=argparse.SUPPRESS
+    )
     for module in (
         demo,
         init,
@@ -77,8 +81,10 @@ def build_parser() -> Parser:
         controls,
         serve,
         export,
+        completion,
     ):
         module.add(commands)
+    parser.description = overview({c.dest: c.help or "" for c in commands._choices_actions})
     return parser
 
 
@@ -102,12 +108,15 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(words: list[str]) -> int:
     parser = build_parser()
+    if completion.ASKED in os.environ:
+        completion.complete(parser)
     if not words:
         parser.print_help(sys.stderr)
         return BAD_INPUT
     try:
         args = parser.parse_args(words)
-        return int(args.run(args))
+        with progress.shown() if args.progress else contextlib.nullcontext():
+            return int(args.run(args))
     except SystemExit as done:  # --help, --version
         return int(done.code or 0)
     except PortError as error:

@@ -5,7 +5,7 @@ import functools
 from pathlib import Path
 from typing import Any
 
-from port.cli import ledger, rebase
+from port.cli.extras import EXTRAS, FILE_CHECKS, Extras
 from port.cli.output import add_output_options, emit, request_of, stdout_kept_clean
 from port.cli.parser import Commands, Parser, add_command, add_root, option
 from port.cli.roms import (
@@ -31,17 +31,15 @@ def add(commands: Commands) -> None:
         name, examples = operation.declared.command, operation.declared.examples
         if name in commands.choices:  # it has a command of its own
             continue
-        run = functools.partial(_run, operation)
+        extras = EXTRAS.get(name, Extras())
+        run = functools.partial(_run, operation, extras)
         parser = add_command(commands, name, run, operation.description, examples)
         own = {parameter.name: parameter for parameter in operation.parameters}
         loads = any(parameter.spelling is ROM for parameter in own.values())
         board = own.pop("board", None) if loads else None  # it both loads and is asked about
         for parameter in own.values():
             add_parameter(parser, parameter)
-        if name == "rebase":
-            rebase.add_out(parser)
-        if name == "ledger":
-            ledger.add_changes(parser)
+        extras.options(parser)
         add_output_options(parser)
         if loads:
             add_rom_options(parser, board.help if board else "")
@@ -74,16 +72,15 @@ def add_parameter(parser: Parser, parameter: Parameter) -> None:
     )
 
 
-def _run(operation: Operation, args: argparse.Namespace) -> int:
-    if operation.declared.command == "ledger":
-        with stdout_kept_clean():
-            ledger.change(workspace_of(args), args)
+def _run(operation: Operation, extras: Extras, args: argparse.Namespace) -> int:
     named = any(getattr(args, p.name) is not None for p in operation.parameters)
     overview = None if named else operation.declared.overview
     args.list = args.list or operation.main_list(vars(args))
-    request = request_of(args, record_of(overview or operation.function))
-    files = rebase.outputs(args)
+    record = record_of(overview or operation.function)
+    request_of(args, record)  # refuses a mistake before anything is changed
     with stdout_kept_clean():
+        extras.before(args)
+        request = request_of(args, record)
         if overview:
             from port.games.manager import load_plugins
             from port.records.workspace import open_workspace
@@ -91,14 +88,13 @@ def _run(operation: Operation, args: argparse.Namespace) -> int:
             result = overview(open_workspace(args.root), load_plugins(), lambda _: True)
             result = vouched(result, operation.declared.controls)
         else:
-            values = _values(operation, args) | operation.flags_for(request.name)
+            values = _values(operation, extras, args) | operation.flags_for(request.name)
             result = operation.function(**values)
-            if files:
-                rebase.write_blocks(files, result.result, values)
+            extras.after(args, result.result, values)
     return emit(args, result, request)
 
 
-def _values(operation: Operation, args: argparse.Namespace) -> dict[str, Any]:
+def _values(operation: Operation, extras: Extras, args: argparse.Namespace) -> dict[str, Any]:
     given = [p for p in operation.parameters if getattr(args, p.name) is not None]
     values = {p.name: getattr(args, p.name) for p in given}
     roms = [p for p in given if p.spelling is ROM]
@@ -106,17 +102,16 @@ def _values(operation: Operation, args: argparse.Namespace) -> dict[str, Any]:
         values.pop("board", None)
     for parameter in given:
         if parameter.spelling is FILE:
-            values[parameter.name] = read_given(values[parameter.name], _FILE_LIMIT).data
+            file = values[parameter.name]
+            values[parameter.name] = read_given(file, _FILE_LIMIT).data
+            if check := FILE_CHECKS.get(parameter.name):
+                check(values[parameter.name], str(file))
         elif parameter.spelling is TEXT_FILE:
             values[parameter.name] = read_given(values[parameter.name], _FILE_LIMIT).text()
     if operation.takes_workspace:
         values[WORKSPACE] = workspace_of(args)
     if not roms:
         return values
-    if "object_ram" in values:  # only here is the file's name known
-        from port.measure.tiles.object_ram import check_size
-
-        check_size(values["object_ram"], str(args.object_ram))
     options = rom_options(args) | {"allow_missing": operation.declared.allow_missing}
     for rom in roms:
         if rom.many:  # hacks of the first ROM, which take its facts from it
@@ -129,7 +124,7 @@ def _values(operation: Operation, args: argparse.Namespace) -> dict[str, Any]:
         main = rom.positional or not roms[0].positional
         shared = ("board", "base_address", "cache")
         own = {k: v for k, v in options.items() if main or k in shared}
-        own |= rebase.loading(rom.name, args)
+        own |= extras.loading(rom.name, args) or {}
         values[rom.name] = load_argument(
             values[rom.name], args.root, own, board_is_asked_about="board" in values
         )

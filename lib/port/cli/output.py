@@ -6,15 +6,20 @@ import json
 import sys
 from typing import Any
 
+import attrs
+
 from port.cli.parser import Parser, add_json, option
+from port.core.errors import ArgumentError
 from port.core.result import Result
 from port.ops.arguments import parse_count
-from port.ops.lists import DEFAULT_LIMIT, Request, to_json
+from port.ops.lists import DEFAULT_LIMIT, Request, item_types, to_json
 
 
 def add_output_options(parser: Parser) -> None:
     group = parser.add_argument_group("output")
-    add_json(group)
+    form = group.add_mutually_exclusive_group()
+    add_json(form)
+    form.add_argument("--csv", action="store_true", help="Print all of --list as CSV.")
     group.add_argument("--list", metavar="NAME", help="Show this list. The summary names them.")
     group.add_argument(
         "--limit",
@@ -26,7 +31,11 @@ def add_output_options(parser: Parser) -> None:
 
 
 def request_of(args: argparse.Namespace, record: type) -> Request:
-    request = Request(args.list, DEFAULT_LIMIT if args.limit is None else args.limit, args.cursor)
+    if args.csv and args.list is None:
+        names = ", ".join(item_types(record))
+        raise ArgumentError("--csv prints one list", f"Name it with --list: {names}.")
+    default = 0 if args.csv else DEFAULT_LIMIT
+    request = Request(args.list, default if args.limit is None else args.limit, args.cursor)
     request.check(record)
     return request
 
@@ -38,15 +47,31 @@ def stdout_kept_clean() -> contextlib.AbstractContextManager[Any]:
 
 def emit(args: argparse.Namespace, result: Result[Any], request: Request | None = None) -> int:
     """Print `result`, and return the exit status that goes with it."""
-    data = to_json(result, request)
-    if args.json:
-        print_json(data)
+    if request and getattr(args, "csv", False):
+        _print_csv(result, request)
+    elif args.json:
+        print_json(to_json(result, request))
     else:
         from port.views.result import show_result
         from port.views.screen import Screen
 
-        show_result(Screen(), result, data["result"])
+        show_result(Screen(), result, to_json(result, request)["result"])
     return exit_status(result)
+
+
+def _print_csv(result: Result[Any], request: Request) -> None:
+    """The verdict goes to stderr, with a word of any rows that were left out."""
+    from port.views.result import say_verdict
+    from port.views.rows import write_csv
+    from port.views.screen import Screen
+
+    aside = Screen(sys.stderr)
+    page = to_json(result, attrs.evolve(request, limit=request.limit or 1))["result"]["page"]
+    end = page["start"] + request.limit if request.limit else None
+    write_csv(sys.stdout, result, page["list"], slice(page["start"], end))
+    if request.limit and page["next_cursor"]:
+        aside.line(f"{page['total']:,} in all. Next: --cursor {page['next_cursor']}")
+    say_verdict(aside, result)
 
 
 def print_json(data: object) -> None:

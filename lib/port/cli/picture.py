@@ -1,29 +1,22 @@
 """`portkernel picture`."""
 
 import argparse
-import hashlib
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import attrs
 
 from port.cli.output import emit, stdout_kept_clean
 from port.cli.parser import Commands, add_command, add_json, option
 from port.cli.roms import FORMS, add_rom_options, load_argument, rom_options
-from port.core.address import parse_address
 from port.core.errors import ArgumentError
 from port.core.ranges import parse_range
-from port.core.result import Coverage, conclude
-from port.measure.rom import Rom
+from port.core.read import read_given
+from port.core.result import Result
 from port.ops.arguments import parse_count
-from port.ops.declare import vouched
-
-if TYPE_CHECKING:
-    from port.measure.tiles.frames import Palette
-    from port.views.export import Drawing
 
 _DUMP_LIMIT = 1 << 20
-_PAGE = 0x400  # bytes of the objects' 32 palettes
+_DUMPS = ("object_ram", "palette_ram")
+_OPTIONS = ("fighter", "range", "swatches", "colours", "palette", "stock", "zoom")
 
 
 @attrs.frozen
@@ -78,75 +71,17 @@ def add(commands: Commands) -> None:
 def run(args: argparse.Namespace) -> int:
     """Write tiles, a fighter's frames, a screen of sprites or palettes as a PNG."""
     from port.store.atomic import write_bytes
-    from port.views.pictures import png
-    from port.views.sprites import check_size
+    from port.views.draw import picture
 
     if args.out.suffix.lower() != ".png":
         raise ArgumentError(f"{args.out} is not named as a PNG", "End the name in .png.")
     with stdout_kept_clean():
         rom = load_argument(args.rom, args.root, rom_options(args))
-    drawing = _draw(args, rom)
-    width, height = (side * args.zoom for side in drawing.image.size)
-    check_size(width, height)
-    data = png(drawing.image, args.zoom)
-    write_bytes(
-        args.out, data, filter(None, (*rom.image.sources, args.object_ram, args.palette_ram))
-    )
-    sheet = drawing.sheet if args.zoom == 1 else None
-    digest = hashlib.sha256(data).hexdigest()
-    record = Picture(str(args.out), width, height, digest, sheet, drawing.differing)
-    coverage = Coverage(f"drawing {drawing.subject} of {rom.image.name}", (), drawing.gaps)
-    notes = [attrs.evolve(finding, severity="warning") for finding in rom.findings]
-    result = conclude(record, (*notes, *drawing.findings), coverage, rom.inputs)
-    return emit(args, vouched(result, ("tiles",)))
-
-
-def _draw(args: argparse.Namespace, rom: Rom) -> "Drawing":
-    from port.core.read import read_given
-    from port.measure.fighters import fighter_id
-    from port.views import export
-
-    id = None if args.fighter is None else fighter_id(rom, args.fighter)
-    palettes = _palettes(args, rom, id)
-    if args.palette >= len(palettes) and (args.palette or args.swatches):
-        raise ArgumentError(
-            f"there is no palette {args.palette}: {len(palettes)} are known, counted from 0",
-            "Give a fighter whose palettes are declared, --colours or --palette-ram.",
-        )
-    palettes = palettes[args.palette :]
-    if args.swatches:
-        if args.stock:
-            raise ArgumentError("palettes look the same on every board", "Leave --stock out.")
-        return export.draw_palettes(palettes)
-    if args.range:
-        return export.draw_tiles(rom, args.range, palettes, stock=args.stock)
-    if args.object_ram:
-        dump = read_given(args.object_ram, _DUMP_LIMIT).data
-        return export.draw_screen(rom, dump, palettes, stock=args.stock)
-    if id is None:
-        raise ArgumentError(
-            "nothing to draw", "Give --fighter, --range, --object-ram or --swatches."
-        )
-    return export.draw_fighter(rom, id, palettes, stock=args.stock)
-
-
-def _palettes(args: argparse.Namespace, rom: Rom, id: int | None) -> tuple["Palette", ...]:
-    from port.core.read import read_given
-    from port.measure.tiles.frames import PALETTE_SIZE, palettes_in
-    from port.views.export import frames_of
-
-    if args.palette_ram:
-        data = read_given(args.palette_ram, _DUMP_LIMIT).data
-    elif args.colours and ":" in args.colours:
-        span = parse_range(args.colours, rom.labels)
-        data = rom.program.read(span.start, span.size, "data")
-    elif args.colours:
-        data = rom.program.read(parse_address(args.colours, rom.labels), PALETTE_SIZE, "data")
-    else:
-        return () if id is None else frames_of(rom, id).palettes
-    if not data or len(data) % PALETTE_SIZE or len(data) > 64 * _PAGE:
-        raise ArgumentError(
-            f"{len(data):,} bytes are not palettes",
-            f"Give a multiple of {PALETTE_SIZE:#x} bytes, up to {64 * _PAGE:#x}.",
-        )
-    return palettes_in(data)
+    files = {name: path for name in _DUMPS if (path := getattr(args, name))}
+    given = {name: getattr(args, name) for name in _OPTIONS}
+    given |= {name: read_given(path, _DUMP_LIMIT).data for name, path in files.items()}
+    result = picture(rom, **given)
+    drawn = attrs.asdict(result.result)
+    write_bytes(args.out, drawn.pop("png"), (*rom.image.sources, *files.values()))
+    record = Picture(str(args.out), **drawn)
+    return emit(args, Result(result.status, result.findings, result.coverage, result.meta, record))

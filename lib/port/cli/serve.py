@@ -32,6 +32,7 @@ def add(commands: Commands) -> None:
         help="Another folder whose sets it may read. Repeatable.",
     )
     add_no_cache(parser)
+    parser.set_defaults(progress=False)  # it waits, and its stdout is the protocol's
 
 
 def run(args: argparse.Namespace) -> int:

@@ -28,7 +28,7 @@ def run(args: argparse.Namespace) -> int:
     from port.views.screen import Screen
     from port.views.status import show_status
 
-    paged = args.list or args.limit is not None or args.cursor
+    paged = args.list or args.csv or args.limit is not None or args.cursor
     args.list, args.limit = args.list or "blockers", args.limit or 0
     request = request_of(args, record_of(blocker_summary))
     with stdout_kept_clean():

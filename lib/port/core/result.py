@@ -1,10 +1,12 @@
 """The one shape of every answer."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Generic, Literal, TypeVar, overload
+from typing import Any, Generic, Literal, TypeVar, overload
 
 import attrs
 
+from port.core import display
+from port.core.display import Displayed, Row
 from port.core.version import VERSION
 
 T = TypeVar("T")
@@ -59,12 +61,21 @@ class Meta:
 
 
 @attrs.frozen
-class Result(Generic[T]):
+class Result(Displayed, Generic[T]):
     status: Status
     findings: tuple[Finding, ...]
     coverage: Coverage
     meta: Meta
     result: T
+    # The operation's arguments, so that a notebook can draw the tiles that the answer is about.
+    _asked: Mapping[str, Any] = attrs.field(factory=dict, kw_only=True, repr=False, eq=False)
+
+    def to_rows(self, name: str | None = None, *, hex: bool = True) -> list[Row]:
+        """The list `name` as flat dicts, for `pandas.DataFrame`. With no name, one row of summary.
+
+        Addresses are hex strings, as in JSON, or integers if `hex` is false.
+        """
+        return display.views().to_rows(self, name, hex)
 
 
 def conclude(
@@ -82,7 +93,7 @@ def conclude(
     return Result(status, found, coverage, Meta(dict(inputs)), result)
 
 
-class Listing(Sequence[T]):
+class Listing(Displayed, Sequence[T]):
     """A list that may be long. Its records are made on demand, and front ends page it."""
 
     def __init__(self, length: int, make: Callable[[int], T]) -> None:
@@ -93,6 +104,10 @@ class Listing(Sequence[T]):
     def of(items: Iterable[T]) -> "Listing[T]":
         held = tuple(items)
         return Listing(len(held), held.__getitem__)
+
+    def to_rows(self, *, hex: bool = True) -> list[Row]:
+        """As `Result.to_rows`."""
+        return display.views().to_rows(self, None, hex)
 
     def __len__(self) -> int:
         return self._length

@@ -62,7 +62,10 @@ def operation(
                 call.arguments[WORKSPACE] = noting(call.arguments[WORKSPACE], roms)
             result = measure(*call.args, **call.kwargs)
             result = with_findings(result, (finding for rom in roms for finding in rom.findings))
-            return vouched(result, controls, (one for rom in roms for one in rom.controls))
+            result = vouched(result, controls, (one for rom in roms for one in rom.controls))
+            # A workspace would keep every set that it has loaded.
+            asked = {name: value for name, value in call.arguments.items() if name != WORKSPACE}
+            return attrs.evolve(result, asked=asked)
 
         vars(run)["declaration"] = Declaration(
             command, tool, controls, examples, overview, allow_missing, switches or {}, main_list

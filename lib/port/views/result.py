@@ -42,13 +42,23 @@ def show_result(screen: Screen, result: Result[Any], body: Mapping[str, Any]) ->
     show_verdict(screen, result, gaps="page" not in body)
 
 
-def show_record(screen: Screen, record: Mapping[str, Any], prefix: str = "") -> None:
+def show_record(
+    screen: Screen, record: Mapping[str, Any], prefix: str = "", most: int = _ROWS
+) -> None:
+    """`most` is the most rows that a table gets."""
+
     def is_table(value: Any) -> bool:
-        return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
+        if not (isinstance(value, list) and value and isinstance(value[0], dict)):
+            return False
+        # The JSON of an artifact may hold anything.
+        return all(isinstance(row, dict) and row.keys() == value[0].keys() for row in value[:most])
+
+    def in_all(key: str, items: Sequence[Any]) -> str:
+        return f"{len(items):,} in all: {screen.how_to_list.format(prefix + key)}"
 
     def brief(key: str, value: Any) -> Any:
         if isinstance(value, list) and len(value) > _LONG_VALUE:
-            return [*value[:_LONG_VALUE], f"... ({len(value):,} in all: --list {prefix}{key})"]
+            return [*value[:_LONG_VALUE], f"... ({in_all(key, value)})"]
         return value
 
     given = {key: value for key, value in record.items() if value not in (None, "", [], {})}
@@ -58,12 +68,12 @@ def show_record(screen: Screen, record: Mapping[str, Any], prefix: str = "") -> 
     for key, value in inner.items():
         screen.heading(label(prefix + key).replace(".", ": ").capitalize())
         if isinstance(value, dict):
-            show_record(screen, value, f"{prefix}{key}.")
+            show_record(screen, value, f"{prefix}{key}.", most)
             continue
         left_out = _ONLY_IN_FULL.get(prefix + key, ())
-        screen.table([{k: v for k, v in row.items() if k not in left_out} for row in value[:_ROWS]])
-        if len(value) > _ROWS:
-            screen.say(f"... {len(value):,} in all: --list {prefix}{key}", indent=2)
+        screen.table([{k: v for k, v in row.items() if k not in left_out} for row in value[:most]])
+        if len(value) > most:
+            screen.say(f"... {in_all(key, value)}", indent=2)
 
 
 def show_lists(screen: Screen, lists: Mapping[str, int]) -> None:
@@ -89,13 +99,15 @@ def show_page(screen: Screen, body: Mapping[str, Any]) -> None:
     screen.line(f"{page['list']} {first:,} to {last:,} of {page['total']:,}.{more}")
 
 
-def show_findings(screen: Screen, findings: Sequence[Finding], each: int = 5) -> None:
+def show_findings(
+    screen: Screen, findings: Sequence[Finding], each: int = 5, title: str = "Findings"
+) -> None:
     """Findings of one kind stand together, and advice that they share is given once."""
     kinds: dict[tuple[str, str], list[Finding]] = {}
     for finding in findings:
         kinds.setdefault((finding.severity, finding.code), []).append(finding)
-    if kinds:
-        screen.heading("Findings")
+    if kinds and title:
+        screen.heading(title)
     for (severity, code), group in kinds.items():
         screen.say((severity, f"bold {colour(severity)}"), f" {code}", indent=2)
         shown = group[:each]
@@ -105,7 +117,8 @@ def show_findings(screen: Screen, findings: Sequence[Finding], each: int = 5) ->
             if finding.next and (following is None or following.next != finding.next):
                 screen.say(("Next: ", "dim"), finding.next, indent=4)
         if len(group) > len(shown):
-            screen.say(f"... and {len(group) - len(shown):,} more: --list findings", indent=4)
+            how = screen.how_to_list.format("findings")
+            screen.say(f"... and {len(group) - len(shown):,} more: {how}", indent=4)
 
 
 def show_gaps(screen: Screen, result: Result[Any]) -> None:

@@ -26,10 +26,19 @@ def colour(word: str) -> str:
 
 
 class Screen:
-    def __init__(self, file: TextIO | None = None) -> None:
+    how_to_list = "--list {}"
+
+    def __init__(self, file: TextIO | None = None, *, plain: bool = False) -> None:
+        """`plain` gives no colour, whatever the environment asks for."""
         self._file = file or sys.stdout
         self._width = max(shutil.get_terminal_size((110, 24)).columns, 40)
-        self._console = Console(file=self._file, highlight=False, markup=False)
+        self._console = Console(
+            file=self._file,
+            highlight=False,
+            markup=False,
+            color_system=None if plain else "auto",
+            force_jupyter=False,
+        )
         self._started = False
 
     def say(self, *parts: str | tuple[str, str], indent: int = 0) -> None:

@@ -1,0 +1,35 @@
+"""`portkernel --help`: the commands, by the job that they do."""
+
+import shutil
+import textwrap
+from collections.abc import Mapping
+
+JOBS = {
+    "Start": "demo init identify status",
+    "Measure a port": "measure footprint capacity tiles match report",
+    "Fighter ids": "rows idsafety discover idtables",
+    "Look inside a ROM": "survey read picture labels dump",
+    "Build": "check build ledger rebase merge",
+    "Share": "package patch",
+    "Evidence": "facts acceptance rig controls",
+    "Other tools": "serve export plugins plugin completion",
+}
+_ABOUT = "Measure before you port a fighter between Capcom CPS-2 games."
+
+
+def overview(summaries: Mapping[str, str]) -> str:
+    """A command that no job names is still shown, with the last."""
+    jobs = {job: [n for n in names.split() if n in summaries] for job, names in JOBS.items()}
+    placed = {name for names in jobs.values() for name in names}
+    jobs[next(reversed(jobs))] += [name for name in summaries if name not in placed]
+    side = max(map(len, summaries)) + 4
+    width = max(shutil.get_terminal_size((110, 24)).columns - 2, side + 20)
+    lines = [_ABOUT]
+    for job, names in jobs.items():
+        lines += ["", f"{job}:"]
+        for name in names:
+            first = f"  {name}".ljust(side)
+            lines += textwrap.wrap(
+                summaries[name], width, initial_indent=first, subsequent_indent=" " * side
+            )
+    return "\n".join(lines)
