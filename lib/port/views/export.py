@@ -86,6 +86,11 @@ def draw_fighter(
     subject = f"{counted(len(found.frames), 'frame')} of id {id:#04x}"
     colours = _from(slots[0], found.palettes if palettes is None else palettes)
     drawing = _drawing(subject, meant, other, colours, sheet)
+    gaps = (*drawing.gaps, *frame_gaps(found))
+    return attrs.evolve(drawing, findings=absent_tiles(rom, blocks), gaps=gaps)
+
+
+def frame_gaps(found: Frames) -> list[Gap]:
     gaps = (
         (found.unplaced, "where {} go", "their format has no x and y, so each is shown alone"),
         (found.unbanked, "the bank of {}", "no bank table has a row for it; bank 0 stands in"),
@@ -93,7 +98,7 @@ def draw_fighter(
     said = [Gap(what.format(counted(n, "sprite")), why) for n, what, why in gaps if n]
     if found.unread:
         said.append(Gap(counted(found.unread, "record"), "they could not be read"))
-    return attrs.evolve(drawing, findings=_absent(rom, blocks), gaps=(*drawing.gaps, *said))
+    return said
 
 
 def draw_screen(
@@ -115,7 +120,7 @@ def draw_screen(
         )
     drawing = _drawing(counted(len(shown), "sprite"), meant, other, _from(0, palettes), None)
     gap = Gap("scroll layers and offset registers", "object RAM does not hold them", needed=False)
-    absent = _absent(rom, {sprite.block for sprite in shown})
+    absent = absent_tiles(rom, {sprite.block for sprite in shown})
     return attrs.evolve(drawing, findings=absent, gaps=(*drawing.gaps, gap))
 
 
@@ -127,7 +132,7 @@ def _from(first: int, palettes: Sequence[Palette]) -> dict[int, Palette]:
     return dict(enumerate(palettes, first))
 
 
-def _absent(rom: Rom, blocks: set[Block]) -> tuple[Finding, ...]:
+def absent_tiles(rom: Rom, blocks: set[Block]) -> tuple[Finding, ...]:
     region = len(graphics_of(rom)) // TILE_SIZE
     tiles = {tile for block in blocks for tile in sprites.as_meant(block) if tile >= region}
     return (hazards.absent(len(tiles), rom.image.name, region),) if tiles else ()

@@ -39,17 +39,19 @@ def show_port(screen: Screen, name: str, fit: PortFit, before: PortFit | None = 
     who = f"{fit.name or 'fighter'} ({fit.fighter:#04x})"
     place = "" if fit.host_id is None else f" as id {fit.host_id:#04x} of the host"
     screen.heading(f"Port{f' {name}' if name else ''}: {who}{place}, for board {fit.board}")
+    screen.pairs(summary(fit, before))
+
+
+def summary(fit: PortFit, before: PortFit | None = None) -> list[tuple[str, str]]:
     same_rows = before is not None and fit.tables_lacking and _tables(before) == _tables(fit)
-    screen.pairs(
-        [
-            ("Bytes", _bytes(fit)),
-            ("References", _references(fit)),
-            ("Engine", _engine(fit)),
-            ("Host tables", "As above." if same_rows else _tables(fit)),
-            ("Host id", _hazards(fit)),
-            *_tiles(fit),
-        ]
-    )
+    return [
+        ("Bytes", _bytes(fit)),
+        ("References", _references(fit)),
+        ("Engine", _engine(fit)),
+        ("Host tables", "As above." if same_rows else _tables(fit)),
+        ("Host id", _hazards(fit)),
+        *_tiles(fit),
+    ]
 
 
 def _bytes(fit: PortFit) -> str:

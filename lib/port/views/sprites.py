@@ -85,6 +85,11 @@ def blank(width: int, height: int) -> Canvas:
     return np.full((height, width), TRANSPARENT_PEN, np.uint16)
 
 
+def slot_of(block: Block) -> int:
+    """The number of its palette."""
+    return block.attributes & _PALETTE_BITS
+
+
 def paint(
     canvas: Canvas,
     graphics: bytes,
@@ -95,7 +100,7 @@ def paint(
 ) -> None:
     """A tile that the graphics lack is left out. A screen `wraps` at 1,024 pixels."""
     for x, y, block in sprites:
-        slot = np.uint16((block.attributes & _PALETTE_BITS) << 4)
+        slot = np.uint16(slot_of(block) << 4)
         for cell, tile in enumerate(rule(block)):
             if data := graphics[tile * TILE_SIZE : (tile + 1) * TILE_SIZE]:
                 pens = decode_tiles(data)[0, :: 1 - 2 * block.flip_y, :: 1 - 2 * block.flip_x]
