@@ -1,25 +1,20 @@
 """New material: the linker against GNU ld, hooks in a real game, and merged hacks."""
 
 import functools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 import attrs
 import numpy as np
 
 from port.boards.cps2.graphics import TILE_SIZE
 from port.build.compose import compose
-from port.m68k.decode import decode
-from port.m68k.forms import Flow, Mode
-from port.measure.rom import Rom
 from port.plan.apply import graphics_with, stored_program
 from port.plan.model import Plan
-from port.rig import probes
 from port.rig.probes import Picture
 from port.rig.toolchain import assemble_object
-from port_controls.checks.support import material_plans, merge_samples
-from port_controls.checks.support.loaded import load_file, raw_rom
+from port_controls.checks.support import hooked_game, material_plans, merge_samples
+from port_controls.checks.support.loaded import raw_rom
 from port_controls.checks.support.material_plans import planned
 from port_controls.control import Figure, Input, Trial, control, exactly, holds, same, share
 from port_controls.inputs import airstriker, compiled
@@ -38,6 +33,8 @@ _FIELDS = ".globl fields\nfields:\n" + "".join(
 )
 _BESIDE = """.globl beside; beside: bsr.s fields; bra.w fields; move.w fields(pc,d6.w),d0
     movem.w fields(pc),d0-d1; moveq #small,d0; jsr inflate; .weak absent; pea absent"""
+
+_TWIN_FRAMES = 60  # enough for the first pictures
 
 
 @functools.cache
@@ -74,114 +71,43 @@ def linker(trial: Trial) -> Iterator[Figure]:
     yield same("bytes equal to ld's", ours, b"".join(data for _, data in blocks))
 
 
-_BUSY = 500  # runs, from which a place is in a loop that a hook would slow down
-_LAG = 1  # frames by which the cycles that hooks take may delay the game
-_COUNTS = 0xFF8000  # a word for each hook, in RAM that the game leaves alone
-_SHOTS = range(10, 350, 10)
-_TITLE = 420  # the frame that shows the prompt
-_PROMPT, _NEW_PROMPT = b"Press Start", b"Start Press"
-# Each spoils every register and flag, so that a hook which keeps too few shows.
-_COUNTER = """.macro counter n
-    .globl count\\n
-count\\n: addq.w #1, COUNTS + 2 * \\n
-    bra.w spoil
-.endm
-spoil: movem.l junk(pc), d0-d7/a0-a6
-    move #0x15, ccr
-    rts
-junk: .fill 15, 4, 0x5a5a5a5a
-"""
-
-
-@functools.cache
-def _cartridge() -> Rom:
-    return Rom(load_file(airstriker.rom().data, "megadrive"))
-
-
-def _hooked(sites: Mapping[int, int], more: str = "") -> Plan:
-    """With a counter at each site, by number, and the words of the prompt swapped."""
-    source = _COUNTER + "".join(f"counter {n}\n" for n in sites)
-    config = f"""grow_to = 0x20000
-        code.counters = {{ file = "counters.s", defines = {{ COUNTS = {_COUNTS} }} }}
-        patches.prompt.at = {airstriker.rom().data.index(_PROMPT)}
-        patches.prompt.expect = "{_PROMPT.hex()}"
-        patches.prompt.bytes = "{_NEW_PROMPT.hex()}"
-    """
-    config += "".join(
-        f'[hooks.h{n}]\nat = {at}\ncall = "count{n}"\n{more}' for n, at in sites.items()
-    )
-    return planned(_cartridge(), config, {"counters.s": source.encode()})
-
-
-@functools.cache
-def _candidates() -> dict[int, int]:
-    """Executed instructions that depend on their address, no two of them close."""
-    data, found = airstriker.rom().data, list[int]()
-    for at in airstriker.executed().tolist():
-        instruction = decode(data, at)
-        if instruction is None or (found and at < found[-1] + 16):
-            continue
-        relative = any(o.mode in (Mode.PC_DISP, Mode.PC_INDEX) for o in instruction.operands)
-        if relative or instruction.flow in (Flow.BRANCH, Flow.CALL):
-            found.append(at)
-    return dict(enumerate(found))
-
-
-class _Seen(NamedTuple):
-    pictures: Mapping[int, Picture]
-    counts: list[int]  # by site, at the last frame
-    earlier_counts: list[int]  # `_LAG` frames before it
-
-
-def _watch(image: bytes, last: int, *more: probes.Probe[None]) -> _Seen:
-    frames = (f - lag for f in (*_SHOTS, _TITLE) for lag in range(_LAG + 1) if f <= last)
-    screens, size = probes.pictures(frames), 2 * len(_candidates())
-    rams = [probes.memory(_COUNTS, size, frame=frame) for frame in (last, last - _LAG)]
-    seen = airstriker.play(image, [screens, *rams, *more], last)
-    return _Seen(seen[screens], *(np.frombuffer(seen[ram], ">u2").tolist() for ram in rams))
-
-
-@functools.cache
-def _original() -> _Seen:
-    """The game itself, with MAME's debugger counting how often it meets each candidate."""
-    words = {at: f"w@{_COUNTS + 2 * n:x}" for n, at in _candidates().items()}
-    count = [f"bpset {at:x},{w}<{_BUSY:x},{{{w}={w}+1;g}}" for at, w in words.items()]
-    return _watch(airstriker.rom().data, _TITLE, probes.debugger(*count))
-
-
-@functools.cache
-def _hookable() -> tuple[dict[int, int], int]:
-    """The candidates that ran and that the planner takes, and how many ran."""
-    counts = _original().counts
-    sites = {n: at for n, at in _candidates().items() if 0 < counts[n] < _BUSY}
-    hooked = {edit.purpose for edit in _hooked(sites).edits}
-    return {n: at for n, at in sites.items() if f"hooks.h{n}" in hooked}, len(sites)
-
-
 @control(
     tier="third_party",
     truth="Airstriker itself in MAME: its pictures, and the debugger's count at each hooked place",
     twin="the hooks let the routine's changes to the flags through",
 )
 def airstriker_hooks(trial: Trial) -> Iterator[Figure]:
+    """The interrupt's places get a run of their own. Its sound driver races the main loop, and
+    plays a note less when that loop is slowed, even with no hook in it."""
     trial.uses(airstriker.rom())
-    before, (sites, tried) = _original(), _hookable()
+    (sites, tried), flagged = hooked_game.hookable(), hooked_game.original().in_interrupt
     yield share("places that could be hooked", len(sites), tried, floor=0.95)
-    plan = _hooked(sites, 'changes = ["ccr"]\n' * trial.damaged)
-    yield holds("the plan is complete", plan.complete)
+    for part in ("main loop", "interrupt")[: 1 if trial.damaged else None]:
+        chosen = {n: at for n, at in sites.items() if flagged[n] == (part == "interrupt")}
+        yield from _played(part, chosen, damaged=trial.damaged)
+
+
+def _played(part: str, sites: dict[int, int], *, damaged: bool) -> Iterator[Figure]:
+    """Hooks take cycles, so the game runs late. It must do the same things in the same order."""
+    plan = hooked_game.hooked(sites, merged=True, keys='changes = ["ccr"]' * damaged)
+    yield holds(f"{part}: the plan is complete", plan.complete)
     (image,) = compose(plan.host.image, plan.board, plan.edits, ()).files.values()
-    after = _watch(image, _SHOTS[5] if trial.damaged else _TITLE)
+    frames = _TWIN_FRAMES if damaged else hooked_game.TITLE
+    before, after = hooked_game.original(), hooked_game.watch(image, frames)
 
-    def shows(frame: int, likeness: Callable[[Picture, Picture], bool]) -> bool:
-        recent = (before.pictures[frame - lag] for lag in range(_LAG + 1))
-        return any(likeness(picture, after.pictures[frame]) for picture in recent)
-
-    note = "up to a frame late"
-    kept = [shows(frame, np.array_equal) for frame in _SHOTS if frame in after.pictures]
-    yield share("pictures that are the game's own", sum(kept), len(kept), note=note)
-    right = sum(before.earlier_counts[n] <= after.counts[n] <= before.counts[n] for n in sites)
-    yield share("hooks that ran as often as their place", right, len(sites), note=note)
-    yield holds("the title differs only in its prompt", shows(_TITLE, _swaps_words))
+    # The last picture of a whole run has the prompt. A shorter run may not have got that far.
+    *wanted, last = (picture for frame, picture in before.pictures.items() if frame < frames)
+    shown = list(after.pictures.values())
+    kept = sum(map(np.array_equal, wanted, shown))
+    yield share(f"{part}: the game's own pictures, in its order", kept, len(wanted))
+    if damaged:
+        return
+    yield holds(f"{part}: the title shows both merged hacks", _swaps_words(last, shown[-1]))
+    late = max(after.pictures) - max(before.pictures)
+    least, most, counted = before.counts[-1 - late], before.counts[-1], after.counts[-1]
+    right = sum(bool(least[n] <= counted[n] <= most[n]) for n in sites)
+    note = f"within the {late} frames by which the title comes late" * bool(late)
+    yield share(f"{part}: hooks that ran as often as their place", right, len(sites), note=note)
 
 
 def _swaps_words(before: Picture, after: Picture) -> bool:
