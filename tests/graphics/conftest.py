@@ -20,7 +20,7 @@ from port.plan.config import BuildConfig
 from port.plan.draft import Draft
 from port.plan.fighter.newcomer import Newcomer
 from port.plan.graphics.run import plan_graphics
-from port.plan.graphics.sheets import add_sheets
+from port.plan.graphics.sheets import add_early_sheets, add_sheets
 from port.plan.inputs import Inputs
 from port.plan.model import Edit, Source
 from port.records.allocations import Ledger
@@ -63,6 +63,7 @@ def plan(donor, host):
         draft = Draft(Inputs("test", config, roms.get, read, Ledger(claims=tuple(claims))))
         draft.newcomers = _copy(draft, donor, copied)
         plan_graphics(draft, list(draft.newcomers.values()))
+        add_early_sheets(draft)
         add_sheets(draft)
         for each in (*filter(None, [step]), *draft.last_steps):
             each(draft)

@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Sequence
 
 from port.core.address import hex_address
+from port.core.collector import collector_paused
 from port.core.result import Coverage, Finding, Result, conclude
 from port.plan.draft import Draft, Step
 from port.plan.inputs import Inputs
 from port.plan.model import Plan
 
 
+@collector_paused()
 def make_plan(inputs: Inputs, steps: Sequence[Step] = ()) -> Result[Plan]:
     """`steps` are a porter's own. They run last, and see every label."""
     draft = Draft(inputs)
@@ -45,7 +47,7 @@ def make_plan(inputs: Inputs, steps: Sequence[Step] = ()) -> Result[Plan]:
 def _own_steps() -> tuple[Step, ...]:
     """In order: merged hacks, places for new material, fighters, sheets, then that material."""
     from port.plan.fighter.run import port_fighters
-    from port.plan.graphics.sheets import add_sheets
+    from port.plan.graphics.sheets import add_early_sheets, add_sheets
     from port.plan.material.merging import merge_hacks
     from port.plan.material.run import Material, reserve_fixed
 
@@ -54,6 +56,7 @@ def _own_steps() -> tuple[Step, ...]:
         merge_hacks,
         reserve_fixed,
         material.place,
+        add_early_sheets,
         port_fighters,
         add_sheets,
         material.fill,

@@ -1,5 +1,6 @@
 """`[sheets.NAME]` of a build config, and the faults of a fighter's keys about tiles."""
 
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -31,6 +32,12 @@ class SheetEntry:
 def symbol(name: str) -> str:
     """How a sheet's labels start."""
     return name.replace("-", "_")
+
+
+def is_label_of(name: str, place: object) -> bool:
+    """Is `place` one of the labels that the sheet `name` defines, or an offset from one?"""
+    endings = r"_(palette|frames|frame_\d+|count|tile|bank)(\+.*)?"
+    return bool(re.fullmatch(re.escape(symbol(name)) + endings, str(place)))
 
 
 def sheet_faults(entry: SheetEntry) -> Iterator[str]:

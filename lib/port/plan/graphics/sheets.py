@@ -20,7 +20,7 @@ from port.measure.tiles.seating import moved
 from port.plan.draft import Draft
 from port.plan.graphics import enlarged
 from port.plan.graphics.art import bank_field_of
-from port.plan.graphics.config import SheetEntry, symbol
+from port.plan.graphics.config import SheetEntry, is_label_of, symbol
 from port.plan.graphics.cutting import SIDE, Cut, cut_sheet, tiles_of
 from port.plan.graphics.lists import ListFormat, list_format
 from port.plan.graphics.png import Indexed, as_pens, read_png, with_palettes
@@ -30,8 +30,26 @@ from port.plan.model import TileEdit
 
 
 def add_sheets(draft: Draft) -> None:
+    """After the fighters, whose tiles have less choice of place."""
+    _add_each(draft, [name for name in draft.config.sheets if not _is_early(draft, name)])
+
+
+def add_early_sheets(draft: Draft) -> None:
+    """Before the fighters: those that repaint, and those whose labels a fighter's rows name."""
+    _add_each(draft, [name for name in draft.config.sheets if _is_early(draft, name)])
+
+
+def _is_early(draft: Draft, name: str) -> bool:
+    rows = (row for fighter in draft.config.fighters.values() for row in fighter.rows.values())
+    named = any(is_label_of(name, row.value) for row in rows)
+    return named or draft.config.sheets[name].replace is not None
+
+
+def _add_each(draft: Draft, names: Sequence[str]) -> None:
     """Those that repaint go first, since they have no choice of place."""
-    for name, entry in sorted(draft.config.sheets.items(), key=lambda s: s[1].replace is None):
+    sheets = draft.config.sheets
+    for name in sorted(names, key=lambda name: sheets[name].replace is None):
+        entry = sheets[name]
         with draft.step(key := f"sheets.{name}"):
             picture = read_png(draft.file(entry.file), entry.transparent)
             if entry.replace is None:

@@ -6,6 +6,7 @@ import re
 from port.core.address import parse_address
 from port.core.errors import ArgumentError
 from port.plan.draft import Draft
+from port.plan.graphics.config import is_label_of
 from port.plan.model import Blocked
 
 
@@ -56,7 +57,13 @@ class Names:
 
     def awaits(self, place: int | str) -> bool:
         name = stem(place)
-        return self._is_unknown_label(name) and (name in self._missing or self._any_may_be_missing)
+        promised = name in self._missing or self._any_may_be_missing
+        return self._is_unknown_label(name) and (promised or self._is_of_blocked_sheet(name))
+
+    def _is_of_blocked_sheet(self, label: str) -> bool:
+        blocked = {f.place for f in self._draft.findings if f.severity == "blocker"}
+        sheets = (name for name in self._draft.config.sheets if f"sheets.{name}" in blocked)
+        return any(is_label_of(name, label) for name in sheets)
 
     def _is_unknown_label(self, name: str) -> bool:
         return name not in self._labels and not re.match(r"[-0-9$]", name)

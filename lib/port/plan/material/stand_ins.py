@@ -4,11 +4,17 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import attrs
 
+from port.core.errors import ArgumentError
+from port.core.result import Finding
 from port.games.layout import row_address
+from port.games.records import Game, IdTable
+from port.measure.fighters import fighter_id
 from port.plan.draft import Draft
 from port.plan.fighter.config import FighterEntry
 from port.plan.fighter.newcomer import Newcomer
-from port.plan.model import Blocked, Source
+from port.plan.graphics.config import is_label_of, symbol
+from port.plan.model import Source
+from port.plan.tables.config import RowEntry
 
 
 class _InPlace(Mapping[int, int]):
@@ -42,11 +48,42 @@ def lend_banks(draft: Draft, newcomers: Sequence[Newcomer]) -> None:
             if not game or not table:
                 continue
             key = f"{newcomer.key}.rows.{table.name}"
-            if table.name in newcomer.entry.rows:
-                remedy = f'Use a patch with table = "{table.name}" and id = "{newcomer.name}".'
-                raise Blocked("bank_row", key, "The bank is not set under rows.", remedy)
-            lent = row_address(game, table, newcomer.donor_id)
-            data = draft.host.program.read(lent, table.row_size, table.view)
+            data, source = _bank_row(draft, game, table, newcomer)
             at = row_address(game, table, newcomer.host_id) - table.address
-            source = Source(draft.config.host, lent, table.view)
             draft.patch(key, draft.labels[table.name] + at, data, table.view, source=source)
+            _doubt_bank(draft, table, newcomer, data)
+
+
+def _doubt_bank(draft: Draft, table: IdTable, newcomer: Newcomer, lent: bytes) -> None:
+    """With the lender's bank, a fighter that has a sheet would draw somebody else's tiles."""
+    rows = newcomer.entry.rows
+    if table.name in rows or any(p.table == table.name for p in draft.config.patches.values()):
+        return
+    for sheet in draft.config.sheets:
+        word = draft.new_labels.get(label := f"{symbol(sheet)}_bank")
+        is_own = any(is_label_of(sheet, row.value) for row in rows.values())
+        if is_own and word is not None and word.to_bytes(2)[: table.row_size] != lent:
+            message = f"It keeps the tile bank that it was lent, and sheets.{sheet} is in another."
+            remedy = f'Under [{newcomer.key}], add rows.{table.name}.value = "{label}".'
+            draft.report(Finding("bank_differs", "warning", newcomer.key, message, remedy))
+
+
+def _bank_row(
+    draft: Draft, game: Game, table: IdTable, newcomer: Newcomer
+) -> tuple[bytes, Source | None]:
+    row = newcomer.entry.rows.get(table.name, RowEntry())
+    if row.value is not None:
+        word = draft.address(row.value)  # such as a sheet's NAME_bank
+        if word > 0xFFFF:
+            cause = f"{word:#x} is no bank, which is given as bits of a sprite's Y word"
+            raise ArgumentError(cause, "A sheet has them as NAME_bank.")
+        return word.to_bytes(2)[: table.row_size], None
+    if row.data is not None and len(row.data) == table.row_size:
+        return row.data, None
+    if row != RowEntry(like=row.like):
+        remedy = f"Give value, like, or data of {table.row_size} bytes."
+        raise ArgumentError(f"this is no row of {table.name}", remedy)
+    lender = newcomer.donor_id if row.like is None else fighter_id(draft.host, row.like)
+    lent = row_address(game, table, lender)
+    data = draft.host.program.read(lent, table.row_size, table.view)
+    return data, Source(draft.config.host, lent, table.view)
