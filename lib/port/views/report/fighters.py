@@ -1,0 +1,61 @@
+"""The fighters that a port moves, each with its measurement."""
+
+import functools
+from collections.abc import Iterator
+
+import attrs
+
+from port.core.result import Result
+from port.measure.fighters import fighter_id
+from port.measure.fit import PortFit
+from port.ops.fit import measure_port
+from port.plan.config import BuildConfig
+from port.records.workspace import PortEntry, Workspace
+from port.views.report.missing import Missing, attempt
+
+
+@attrs.frozen
+class Fighter:
+    name: str
+    entry: PortEntry
+    measured: Result[PortFit] | Missing
+
+
+def fighters_of(workspace: Workspace, port: str, config: BuildConfig | None) -> list[Fighter]:
+    """Each once. Where both port.toml and the config name one, it is measured as `measure` does."""
+    entries: dict[object, PortEntry] = {}
+    for entry in _entries(workspace, port, config):
+        id = attempt(functools.partial(donor_id, workspace, entry))
+        entries.setdefault((entry.donor, entry.fighter if isinstance(id, Missing) else id), entry)
+    return [_measured(workspace, entry) for entry in entries.values()]
+
+
+def donor_id(workspace: Workspace, entry: PortEntry) -> int:
+    return fighter_id(workspace.rom(entry.donor), entry.fighter)
+
+
+def _entries(workspace: Workspace, port: str, config: BuildConfig | None) -> Iterator[PortEntry]:
+    own = workspace.ports.get(port)
+    if own and (config is None or config.host == own.host):
+        yield own
+    if config:
+        for one in config.fighters.values():
+            id = one.replace if one.id is None else one.id
+            if one.donor:
+                yield PortEntry(one.donor, config.host, one.fighter, id, config.board, one.map)
+
+
+def _measured(workspace: Workspace, entry: PortEntry) -> Fighter:
+    measured = attempt(
+        lambda: measure_port(
+            donor=workspace.rom(entry.donor),
+            host=workspace.rom(entry.host),
+            fighter=entry.fighter,
+            host_id=entry.host_id,
+            board=entry.board,
+            maps=list(entry.map.items()),
+        )
+    )
+    given = entry.fighter if isinstance(entry.fighter, str) else f"fighter {entry.fighter:#04x}"
+    name = None if isinstance(measured, Missing) else measured.result.name
+    return Fighter(name or given, entry, measured)
