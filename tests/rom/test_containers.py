@@ -48,6 +48,31 @@ def test_the_zip_methods_that_mame_reads(tmp_path, method):
     assert contents(tmp_path, zipped(method=method)) == FILES
 
 
+@pytest.mark.parametrize(
+    "methods", [["COPY"], ["LZMA"], ["BZIP2"], ["DELTA", "LZMA2"], ["X86", "LZMA"]]
+)
+def test_the_7z_methods_that_can_be_bounded(tmp_path, methods):
+    filters = [{"id": getattr(py7zr, f"FILTER_{method}")} for method in methods]
+    assert contents(tmp_path, seven(FILES, filters=filters)) == FILES
+
+
+def test_a_7z_that_was_added_to_has_several_blocks(tmp_path):
+    with py7zr.SevenZipFile(memory := io.BytesIO(seven()), "a") as archive:
+        archive.writestr(b"more", "d.05")
+    assert contents(tmp_path, memory.getvalue()) == FILES | {"d.05": b"more"}
+
+
+def test_names_in_a_7z_write_nothing(tmp_path, monkeypatch):
+    (inner := tmp_path / "inner").mkdir()
+    monkeypatch.chdir(inner)
+    with py7zr.SevenZipFile(memory := io.BytesIO(), "w") as archive:
+        archive.writestr(b"1", "up.03")
+        archive.header.files_info.files[0]["filename"] = "../up.03"
+    with pytest.raises(RomError, match=r"\.\./up\.03"):
+        contents(inner, memory.getvalue())
+    assert sorted(path.name for path in tmp_path.rglob("*")) == ["inner", "set.bin"]
+
+
 def test_another_zip_method_is_named(tmp_path):
     with pytest.raises(RomError, match=r"a\.03.*method 12.*ordinary zip"):
         contents(tmp_path, zipped(method=zipfile.ZIP_BZIP2))

@@ -24,7 +24,10 @@ _CAUSES = (
     ("[\u201c\u201d\u2018\u2019]", 'It has curly quotes: type " instead.'),
     ("[\xa0\ufeff\u200b]", "It has an invisible character, as pasted text may: retype it."),
     (r'"[^"]*\\', "Between double quotes, \\ starts an escape: write \"a/b\", or 'a\\b'."),
-    (r"[=\[,]\s*[0-9][0-9a-fA-F]*[a-fA-FhH]\b|=\s*0[0-9]", "Write hex as 0x1000 or $1000."),
+    (
+        r"[=\[,]\s*[0-9]+(?:[a-fA-F][0-9a-fA-F]*[hH]?|[hH])\b|=\s*0[0-9]",
+        "Write hex as 0x1000 or $1000.",
+    ),
     (r"^\s*(;|//)", "A comment starts with #."),
     (r"=\s*(True|False|TRUE|FALSE)\b", "Write true and false in lower case."),
     (r"=\s*(?!true|false)[A-Za-z.~/]", 'Put text in quotes, as in name = "text".'),

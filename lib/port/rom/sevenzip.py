@@ -14,6 +14,8 @@ _MOST_STREAMS = 64  # of one folder; 7-Zip's own limit
 # py7zr lets other methods expand as far as they like, whatever size the directory states.
 _METHODS = {"00", "21", "030101", "040202", "06f10701"}  # stored, LZMA2, LZMA, bzip2, a password
 _FILTERS = {"03", "03030103", "03030205", "03030401", "03030501", "03030701", "03030805"}
+# py7zr reads none of these, but 7-Zip uses them only for a program that lies beside the ROMs.
+_FILTERS |= {"0303011b", "0a", "0b"}
 
 
 class TooMany(Exception):

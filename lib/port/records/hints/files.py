@@ -17,7 +17,7 @@ from port.records.hints.symbols import parse_symbols
 from port.records.hints.traces import parse_trace
 from port.rom.image import Program
 
-_SYMBOLS_LIMIT = 128 << 20
+SYMBOLS_LIMIT = 128 << 20
 _SMALL = 0x100  # a constant this near to zero is an offset or a count
 
 
@@ -46,7 +46,7 @@ def gather(
             findings.append(Finding("hints_skipped", "note", name, message, ""))
 
     for path in dict.fromkeys(symbols):
-        file = read_given(path, _SYMBOLS_LIMIT)
+        file = read_given(path, SYMBOLS_LIMIT)
         judged = [(s, _why_not(s, program)) for s in dict.fromkeys(parse_symbols(file))]
         usable = [symbol for symbol, why in judged if why is None]
         kept += usable
