@@ -18,7 +18,7 @@ from port.measure.tiles.frames import palettes_in
 from port.measure.walk import walk_fighter
 from port.plan.apply import graphics_with
 from port.rig import mame, probes
-from port.views import export
+from port.views import draw, export
 from port.views.pictures import png
 from port_controls import samples
 from port_controls.samples import DONOR, HOST
@@ -97,6 +97,14 @@ def test_a_stock_board_shows_other_tiles_or_none(host):
         plain = export.draw_tiles(attrs.evolve(host, image=image), Range(0, 16), stock=True)
         assert (plain.differing, drawing.differing > 0) == (0, True)
         assert np.array_equal(halves(drawing, 256, 16)[1], halves(plain, 256, 16)[0])
+
+
+def test_a_difference_from_a_stock_board_is_a_warning(host):
+    graphics = host.image.graphics() + bytes(range(128)) * 16
+    image = attrs.evolve(host.image, board="cps2-wide", graphics=lambda: graphics)
+    for tiles, differs in (("0x3000:0x3010", False), ("0x40000:0x40010", True)):
+        result = draw.picture(attrs.evolve(host, image=image), range=tiles, stock=True)
+        assert ("stock_differs" in [finding.code for finding in result.findings]) == differs
 
 
 def test_without_coordinates_each_sprite_is_shown_alone(donor, altered):

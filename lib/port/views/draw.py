@@ -7,7 +7,7 @@ import attrs
 from port.core.address import parse_address
 from port.core.errors import ArgumentError
 from port.core.ranges import Range, parse_range
-from port.core.result import Coverage, Result, conclude
+from port.core.result import Coverage, Finding, Result, conclude
 from port.measure.fighters import fighter_id
 from port.measure.rom import Rom
 from port.measure.tiles.frames import PALETTE_SIZE, Palette, palettes_in
@@ -96,6 +96,10 @@ def _result(rom: Rom, drawing: export.Drawing, zoom: int) -> Result[Picture]:
     record = Picture(width, height, digest, sheet, drawing.differing, data)
     coverage = Coverage(f"drawing {drawing.subject} of {rom.image.name}", (), drawing.gaps)
     notes = [attrs.evolve(finding, severity="warning") for finding in rom.findings]
+    if drawing.differing:
+        message = f"A stock board draws {drawing.differing:,} pixels otherwise than was meant."
+        step = "`portkernel tiles` says which boards can draw them."
+        notes.append(Finding("stock_differs", "warning", rom.image.name, message, step))
     return vouched(conclude(record, (*notes, *drawing.findings), coverage, rom.inputs), ("tiles",))
 
 

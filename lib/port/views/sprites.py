@@ -28,6 +28,7 @@ SCREEN = (384, 224)
 _RASTER = (64, 16)  # where the screen starts, with the usual offset registers
 _PALETTE_BITS = 0x1F
 _PAPER, _INK = (40, 42, 50), (235, 235, 235)
+_TITLE = (160, 20)  # pixels, before it is enlarged
 
 
 @attrs.frozen
@@ -190,13 +191,17 @@ def swatches(palettes: Sequence[Palette]) -> Image.Image:
 
 
 def side_by_side(pictures: Mapping[str, Image.Image]) -> Image.Image:
-    """Each under its title."""
-    margin, line = 8, 20
-    width = max(160, *(picture.width for picture in pictures.values())) + margin
-    height = max(picture.height for picture in pictures.values())
+    """Each under its title, which grows with the picture so that it stays legible."""
+    margin, inner = 8, max(_TITLE[0], *(picture.width for picture in pictures.values()))
+    scale, width = max(inner // 500, 1), inner + margin
+    line, height = _TITLE[1] * scale, max(picture.height for picture in pictures.values())
     page = Image.new("RGB", (margin + width * len(pictures), line + height + margin), _PAPER)
     for number, (title, picture) in enumerate(pictures.items()):
-        ImageDraw.Draw(page).text((margin + number * width, 4), title, _INK)
+        left, heading = margin + number * width, Image.new("RGB", _TITLE, _PAPER)
+        ImageDraw.Draw(heading).text((0, 4), title, _INK)
+        page.paste(heading.resize((_TITLE[0] * scale, line), Image.Resampling.NEAREST), (left, 0))
         rgba = picture.convert("RGBA")
-        page.paste(rgba, (margin + number * width, line), rgba)
+        page.paste(rgba, (left, line), rgba)
+        if number:
+            page.paste(_INK, (left - 5, 0, left - 3, page.height))
     return page
