@@ -11,8 +11,11 @@ from port.cli.main import main
 from port.games.manager import load_plugins
 from port.ops.registry import OPERATIONS
 from port.server.calls import Calls
+from port.server.gate import Gate
+from port.server.progress import Reporter
 from port.server.shelf import Shelf
 from port.server.tools import Tool
+from port.server.watch import Watch
 from port_controls.samples import HOST
 
 PALETTES = 0x10803C  # in the third program file, whose bytes are swapped
@@ -109,11 +112,9 @@ def test_the_command_takes_paths_and_ids(workspace, monkeypatch, capsys):
 
 def test_the_tool_takes_ids_and_never_paths(workspace):
     (operation,) = (op for op in OPERATIONS if op.declared.command == "merge")
-    tool, calls = (
-        Tool("port_merge_classify", operation),
-        Calls(Shelf(workspace, [], load_plugins())),
-    )
-    answer = calls.answer(tool, {"original": "clean", "hacks": ["one", "two"]})
-    assert answer["result"]["verdict"] == "conflict"
+    tool = Tool("port_merge_classify", operation)
+    calls = Calls(Shelf(workspace, [], load_plugins()), Watch(workspace), Gate(()))
+    answer = calls.answer(tool, {"original": "clean", "hacks": ["one", "two"]}, Reporter(None))
+    assert answer.data["result"]["verdict"] == "conflict"
     with pytest.raises(port.PortError, match="Paths are refused"):
-        calls.answer(tool, {"original": "clean", "hacks": ["one", "./two.ips"]})
+        calls.answer(tool, {"original": "clean", "hacks": ["one", "./two.ips"]}, Reporter(None))

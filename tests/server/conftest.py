@@ -14,7 +14,6 @@ import threading
 
 import pytest
 
-from port.ops.registry import OPERATIONS
 from port_controls.checks import MODULES
 from port_controls.checks.support.checkout import Checkout
 
@@ -32,6 +31,10 @@ SMALL = bytes.fromhex("4eb900001008 4e75 7001 4e75") + bytes(0x400)  # jsr; rts;
 
 
 class Kernel(Checkout):
+    def copied_to(self, folder):
+        """One that a test may edit."""
+        return Kernel(shutil.copytree(self.root, folder))
+
     @contextlib.contextmanager
     def serve(self, *arguments, era="handshake"):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
@@ -87,6 +90,18 @@ class Client:
         assert json.loads(reply["content"][0]["text"]) == reply["structuredContent"]
         return reply["structuredContent"]
 
+    def pages(self, tool, **arguments):
+        """Every item of a list, from replies of the default size."""
+        items, paging = [], {}
+        while paging is not None:
+            result = self.call(tool, **arguments, **paging)["result"]
+            assert len(self.last_line) < 8000
+            assert result["page"]["start"] == len(items)
+            items += result["items"]
+            paging = result["page"]["next_cursor"] and {"cursor": result["page"]["next_cursor"]}
+        assert result["page"]["total"] == len(items)
+        return items
+
     def error(self, tool, **arguments):
         reply = self.ask("tools/call", name=tool, arguments=arguments)["result"]
         assert reply["isError"]
@@ -119,13 +134,7 @@ def make_root(folder):
 def kernel(tmp_path_factory):
     copy = Kernel.made_in(tmp_path_factory.mktemp("kernel"))
     compileall.compile_dir(copy.package, quiet=2)  # or each server would compile it again
-    return copy.vouch(*MODULES.keys() & {op.declared.controls[0] for op in OPERATIONS})
-
-
-@pytest.fixture
-def own_kernel(kernel, tmp_path):
-    """One that a test may edit."""
-    return Kernel(shutil.copytree(kernel.root, tmp_path / "kernel"))
+    return copy.vouch(*MODULES)
 
 
 @pytest.fixture
@@ -133,13 +142,41 @@ def root(tmp_path):
     return make_root(tmp_path / "root")
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
+def new_root():
+    return make_root
+
+
+@pytest.fixture(scope="session")
 def add_set():
     return add_raw_set
 
 
-@pytest.fixture(scope="session", params=["handshake", "modern"])
-def server(request, kernel, tmp_path_factory):
-    """Shared by the tests that change nothing, so each also shows that it kept serving."""
-    with kernel.serve("--root", make_root(tmp_path_factory.mktemp("root")), era=request.param) as s:
-        yield s
+@pytest.fixture(scope="session")
+def server(kernel, tmp_path_factory):
+    """Shared, since a start costs 1.5 s. So each test also shows that it kept serving.
+
+    It may also read a folder `roms` beside its root, which it is given through a link.
+    """
+    home = tmp_path_factory.mktemp("served")
+    (home / "roms").mkdir()
+    (home / "collection").symlink_to(home / "roms")
+    with kernel.serve("--root", make_root(home / "root"), "--roms", home / "collection") as client:
+        client.home = home
+        yield client
+
+
+@pytest.fixture(scope="session")
+def modern_server(kernel, tmp_path_factory):
+    """Its root has no port.toml."""
+    home = tmp_path_factory.mktemp("modern")
+    for folder in ("root", "roms"):
+        (home / folder).mkdir()
+    with kernel.serve("--root", home / "root", "--roms", home / "roms", era="modern") as client:
+        client.home = home
+        yield client
+
+
+@pytest.fixture(params=["server", "modern_server"])
+def either_era(request):
+    return request.getfixturevalue(request.param)

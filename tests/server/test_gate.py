@@ -1,25 +1,36 @@
+from port.ops.context.tools import CONTEXT_OPERATIONS
+
+CONTEXT = {operation.declared.tool for operation in CONTEXT_OPERATIONS}
+
+
 def withheld(server):
-    return {w["tool"]: w["why"] for w in server.call("server_manifest")["result"]["withheld"]}
+    return {one["tool"]: one["why"] for one in server.pages("server_manifest", list="withheld")}
 
 
-def test_an_edit_withholds_a_tool_until_its_receipt_is_renewed(own_kernel, root):
-    with own_kernel.serve("--root", root) as server:
+def test_a_tool_is_offered_only_while_a_receipt_vouches_for_the_running_code(
+    kernel, root, tmp_path
+):
+    own = kernel.copied_to(tmp_path / "kernel")
+    own.append("ops/merge.py", "# broken\n")
+    with own.serve("--root", root) as server:
         before = set(server.tools())
-        own_kernel.append("ops/capacity.py", "# edited\n")
+        assert withheld(server).keys() == {"port_merge_classify"}
+        own.append("ops/merge.py", "# mended\n")
+        own.vouch("merge")  # of code that this server never loaded
+        assert "restart" in withheld(server)["port_merge_classify"]
+
+        own.append("ops/capacity.py", "# edited\n")
         assert set(server.tools()) == before - {"port_capacity"}
         assert "capacity.py changed" in withheld(server)["port_capacity"]
         refusal = server.ask("tools/call", name="port_capacity", arguments={"rom": "small"})
         assert "withheld" in refusal["error"]["message"]
-
-        own_kernel.vouch("capacity", verdict="fail")
+        own.vouch("capacity", verdict="fail")
         assert "failed" in withheld(server)["port_capacity"]
-        own_kernel.vouch("capacity")
+        own.vouch("capacity")
         assert set(server.tools()) == before
 
-
-def test_a_receipt_does_not_vouch_for_code_that_the_server_never_loaded(own_kernel, root):
-    own_kernel.append("measure/capacity/packing.py", "# broken\n")
-    with own_kernel.serve("--root", root) as server:
-        own_kernel.append("measure/capacity/packing.py", "# mended\n")
-        own_kernel.vouch("capacity")
-        assert "restart" in withheld(server)["port_capacity"]
+        own.append("ops/context/search.py", "# edited\n")
+        assert set(server.tools()) == before - CONTEXT
+        assert "search.py changed" in withheld(server)["blocker_summary"]
+        assert server.ask("prompts/list")["result"]["prompts"] == []
+        assert "withheld" in server.ask("prompts/get", name="artifact_audit")["error"]["message"]

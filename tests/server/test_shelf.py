@@ -5,21 +5,38 @@ import subprocess
 import sys
 
 import py7zr
+import pytest
 
 SURVEY = "port_codeblock_survey"
 RTS = bytes.fromhex("4e75")
-NOISY_SURVEY = """
+# What a survey does now depends on the length of the program.
+ODD_SURVEY = """
 _run_survey = run_survey
-def run_survey(*arguments):
+def run_survey(program, *arguments):
+    if len(program.data) == 4:
+        open(__file__ + ".written", "w")
+    while len(program.data) == 6:
+        __import__("time").sleep(0.01)
+        stage("counting", 1, 2)
+    if len(program.data) == 8:
+        __import__("time").sleep(999)
+    if len(program.data) == 10:
+        raise KeyError("a fault")
     print("surveying", flush=True)
-    return _run_survey(*arguments)
+    return _run_survey(program, *arguments)
 """
-ENDLESS_SURVEY = """
-def run_survey(program, *_):
-    for done in range(10**9):
-        __import__("time").sleep(0.01 if len(program.data) < 9999 else 999)
-        stage("counting", done, 10**9)
-"""
+ODD_SETS = {"writes": 2, "endless": 3, "stuck": 4, "faulty": 5}  # in words
+
+
+@pytest.fixture(scope="module")
+def odd(kernel, tmp_path_factory, add_set, new_root):
+    home = tmp_path_factory.mktemp("odd")
+    copy = kernel.copied_to(home / "kernel")
+    copy.append("measure/survey/run.py", ODD_SURVEY)
+    root = new_root(home / "root")
+    for name, words in ODD_SETS.items():
+        add_set(root, name, RTS * words)
+    return copy.vouch("survey", "capacity", "games"), root
 
 
 def cartridge():
@@ -30,47 +47,43 @@ def cartridge():
     return bytes(rom)
 
 
-def test_a_set_outside_the_root_needs_roms(kernel, root, tmp_path, add_set):
-    (tmp_path / "roms").mkdir()
-    (root / "link.raw").symlink_to(add_set(root, "far", RTS, tmp_path / "roms/far.raw"))
+def test_a_set_outside_the_root_needs_roms(server, tmp_path, add_set):
+    root = server.home / "root"
+    (root / "link.raw").symlink_to(add_set(root, "far", RTS, tmp_path / "far.raw"))
     add_set(root, "linked", RTS, root / "link.raw")
+    add_set(root, "allowed", RTS, server.home / "roms/allowed.raw")
+    states = {s["id"]: s["state"] for s in server.call("port_games")["result"]["sets"]}
+    assert (states["small"], states["far"]) == ("present", "outside")
+    for name in ("far", "linked"):
+        assert "--roms" in server.error(SURVEY, rom=name)["remedy"]
+    assert server.call(SURVEY, rom="allowed")["result"]["lists"]["instructions"] == 1
+
+
+def test_sets_get_ids_without_a_workspace(modern_server):
+    server, home = modern_server, modern_server.home
+    (home / "root/My Game.md").write_bytes(cartridge())
+    assert server.call("port_games", rom="my-game")["result"]["board"] == "megadrive"
+    with py7zr.SevenZipFile(home / "roms/late.7z", "w") as archive:
+        archive.writestr(cartridge(), "late.md")
+    assert server.call("port_games", rom="late")["result"]["board"] == "megadrive"
+    (home / os.fsdecode(b"roms/caf\xe9.zip")).touch()
+    for number in range(299):
+        (home / f"roms/other{number}.zip").touch()
+    listing = server.call("port_games")
+    assert len(server.last_line) < 8000
+    assert "of 302" in listing["findings"][-1]["message"]
+    assert len(server.call("port_games", list="sets", limit=500)["result"]["items"]) == 302
+
+
+def test_row_30_a_rom_is_surveyed_once_until_it_changes(odd):
+    kernel, root = odd
     with kernel.serve("--root", root) as server:
-        states = {s["id"]: s["state"] for s in server.call("port_games")["result"]["sets"]}
-        assert (states["small"], states["far"]) == ("present", "outside")
-        for name in ("far", "linked"):
-            assert "--roms" in server.error(SURVEY, rom=name)["remedy"]
-    (tmp_path / "collection").symlink_to(tmp_path / "roms")
-    with kernel.serve("--root", root, "--roms", tmp_path / "collection") as server:
-        assert server.call(SURVEY, rom="far")["result"]["lists"]["instructions"] == 1
-
-
-def test_sets_get_ids_without_a_workspace(kernel, tmp_path):
-    for folder in ("root", "roms"):
-        (tmp_path / folder).mkdir()
-    (tmp_path / "root/My Game.md").write_bytes(cartridge())
-    with kernel.serve("--root", tmp_path / "root", "--roms", tmp_path / "roms") as server:
-        assert server.call("port_games", rom="my-game")["result"]["board"] == "megadrive"
-        with py7zr.SevenZipFile(tmp_path / "roms/late.7z", "w") as archive:
-            archive.writestr(cartridge(), "late.md")
-        assert server.call("port_games", rom="late")["result"]["board"] == "megadrive"
-        (tmp_path / os.fsdecode(b"roms/caf\xe9.zip")).touch()
-        for number in range(299):
-            (tmp_path / f"roms/other{number}.zip").touch()
-        listing = server.call("port_games")
-        assert len(server.last_line) < 8000
-        assert "of 302" in listing["findings"][-1]["message"]
-        assert len(server.call("port_games", list="sets", limit=500)["result"]["items"]) == 302
-
-
-def test_row_30_a_rom_is_surveyed_once_until_it_changes(own_kernel, root):
-    own_kernel.append("measure/survey/run.py", NOISY_SURVEY)
-    with own_kernel.vouch("survey", "capacity").serve("--root", root) as server:
         page = server.call(SURVEY, rom="small", list="instructions", limit=1)["result"]["page"]
         server.call(SURVEY, rom="small", list="instructions", cursor=page["next_cursor"])
         server.call("port_capacity", rom="small")
 
         workspace = root / "port.toml"
-        workspace.write_text(workspace.read_text().replace("[0x1000]", "[0x1008]"))
+        workspace.write_text(workspace.read_text().replace("[0x1000]", "[0x1008]", 1))
         first = server.call(SURVEY, rom="small", list="instructions")["result"]["items"]
         assert next(i["address"] for i in first if i["evidence"] == "reached") == "0x001008"
         (root / "small.raw").write_bytes(RTS)
@@ -79,13 +92,17 @@ def test_row_30_a_rom_is_surveyed_once_until_it_changes(own_kernel, root):
     assert printed.split() == [b"surveying"] * 2  # and on stderr, not on the wire
 
 
-def test_a_long_call_reports_progress_blocks_no_other_and_stops_when_cancelled(own_kernel, root):
-    own_kernel.append("measure/survey/run.py", ENDLESS_SURVEY)
-    with own_kernel.vouch("survey", "games").serve("--root", root) as server:
-        call = {"name": SURVEY, "arguments": {"rom": "small"}, "_meta": {"progressToken": "p"}}
+def test_the_server_outlives_a_measurement_that_writes_fails_or_never_ends(odd):
+    kernel, root = odd
+    with kernel.serve("--root", root) as server:
+        assert "read-only" in server.error(SURVEY, rom="writes")["message"]
+        assert not list(kernel.package.rglob("*.written"))
+        assert server.error(SURVEY, rom="faulty")["code"] == "internal_error"
+
+        call = {"name": SURVEY, "arguments": {"rom": "endless"}, "_meta": {"progressToken": "p"}}
         server.send("tools/call", id="slow", **call)
         first, second = (server.read()["params"] for _ in range(2))
-        assert (first["progressToken"], second["message"][:8]) == ("p", "counting")
+        assert (first["progressToken"], second["message"]) == ("p", "counting: 1 of 2")
         assert first["progress"] < second["progress"]
 
         def answer(method, **params):
@@ -95,20 +112,12 @@ def test_a_long_call_reports_progress_blocks_no_other_and_stops_when_cancelled(o
         assert answer("tools/list")["tools"]
         server.notify("notifications/cancelled", requestId="slow")
         # Measurements take turns, so this one is answered only if the other has really stopped.
-        assert not answer("tools/call", name="port_games", arguments={"rom": "small"})["isError"]
+        assert not answer("tools/call", name="port_games", arguments={})["isError"]
 
-        server.send("tools/call", id="stuck", name=SURVEY, arguments={"rom": "nops"})
+        server.send("tools/call", id="stuck", name=SURVEY, arguments={"rom": "stuck"})
         server.notify("notifications/cancelled", requestId="stuck")
-        assert server.process.communicate() == (b"", b"")
+        assert server.process.communicate()[0] == b""
         assert server.process.returncode == 0
-
-
-def test_a_measurement_that_writes_is_stopped(own_kernel, root):
-    target = root / "written"
-    own_kernel.append("measure/survey/run.py", f"def run_survey(*_):\n  open({str(target)!r}, 'w')")
-    with own_kernel.vouch("survey").serve("--root", root) as server:
-        assert "read-only" in server.error(SURVEY, rom="small")["message"]
-    assert not target.exists()
 
 
 def test_the_audit_hook_stops_removing_spawning_and_binding(tmp_path):

@@ -1,29 +1,31 @@
 import base64
 import io
 import json
+import shutil
 
 import anyio
 import jsonschema
-import mcp
 import pytest
 from PIL import Image
 
-from port.build.sets import write_zip
 from port_controls import samples
 from port_controls.checks.gate import TOOLS
 
 SURVEY = "port_codeblock_survey"
 
 
-def test_tools_are_read_only_small_and_state_their_tier(server):
-    tools = server.tools()
+def validate(answer, tool):
+    jsonschema.Draft202012Validator(tool["outputSchema"]).validate(answer)
+
+
+def test_tools_are_read_only_small_and_state_their_tier(either_era):
+    tools = either_era.tools()
     assert set(tools) == TOOLS
     for name, tool in tools.items():
         assert tool["annotations"]["readOnlyHint"] is True
         assert tool["outputSchema"]["type"] == "object"
         jsonschema.Draft202012Validator.check_schema(tool["inputSchema"])
-        gated = name.startswith("port_") and name != "port_brief"
-        assert gated == tool["description"].endswith("tier passed: sample.")
+        assert tool["description"].endswith("tier passed: sample.") == (name != "server_manifest")
     seen_by_a_model = [(t["name"], t["description"], t["inputSchema"]) for t in tools.values()]
     assert len(json.dumps(seen_by_a_model)) < 24_000
 
@@ -86,14 +88,15 @@ def test_bad_arguments_give_a_typed_bounded_error(server, arguments):
     assert len(server.last_line) < 2000
 
 
-@pytest.mark.parametrize("mode", ["legacy", "auto"])
-def test_the_sdk_client_accepts_the_answers(kernel, root, mode):
-    """It holds each answer to the tool's output schema."""
+def test_the_sdk_client_accepts_the_answers(kernel, root):
+    """It holds each answer to the tool's output schema. tests/client has both eras."""
+    import mcp  # late: it takes a second, and every worker collects this file
+
     program, *arguments = kernel.command("serve", "--root", root)
 
     async def session():
         parameters = mcp.StdioServerParameters(command=program, args=arguments, env=kernel.env)
-        async with mcp.Client(parameters, mode=mode) as client:
+        async with mcp.Client(parameters, mode="auto") as client:
             assert {tool.name for tool in (await client.list_tools()).tools} == TOOLS
             manifest = await client.call_tool("server_manifest", {})
             assert manifest.structured_content["result"]["withheld"] == []
@@ -109,9 +112,9 @@ def test_the_sdk_client_accepts_the_answers(kernel, root, mode):
     anyio.run(session)
 
 
-def test_every_tool_answers_about_the_sample_games_within_8_kb(kernel, root, tmp_path):
+def test_every_tool_answers_about_the_sample_games_within_8_kb(server, sample_zip):
     for sample in samples.SAMPLES:
-        write_zip(tmp_path / f"roms/{sample.name}/{sample.set_name}.zip", samples.files(sample))
+        shutil.copytree(sample_zip(sample).parent, server.home / "roms" / sample.name)
     questions = {
         "port_games": ({"rom": "mvsc"}, "files"),
         "port_codeblock_survey": ({"rom": "mvsc"}, "references"),
@@ -124,26 +127,25 @@ def test_every_tool_answers_about_the_sample_games_within_8_kb(kernel, root, tmp
         "port_footprint": ({"rom": "xmvsf", "fighter": "Vesper"}, "routines"),
         "port_tiles": ({"rom": "xmvsf", "fighter": "Basalt", "host": "mvsc"}, "sprites"),
     }
-    with kernel.serve("--root", root, "--roms", tmp_path / "roms") as server:
-        tools = server.tools()
-        for name, (arguments, listed) in questions.items():
-            for paging in ({}, {"list": listed}):
-                answer = server.call(name, **arguments, **paging)
-                assert len(server.last_line) < 8000, name
-                jsonschema.validate(answer, tools[name]["outputSchema"])
-                assert answer["meta"]["controls"][0]["validated"]
-            assert answer["result"]["items"]
-        for arguments, key in (({"donor": "xmvsf"}, "tables"), ({"id": 8}, "at_least")):
-            answer = server.call("port_idtables", rom="mvsc", **arguments)
-            assert len(server.last_line) < 8000
-            jsonschema.validate(answer, tools["port_idtables"]["outputSchema"])
-            assert answer["result"][key]
-        for name, arguments in (("port_tiles", {"fighter": "Basalt"}), ("port_capacity", {})):
-            asked = {"rom": "xmvsf", "picture": True, **arguments}
-            _, image, caption = server.ask("tools/call", name=name, arguments=asked)["result"][
-                "content"
-            ]
-            drawn = Image.open(io.BytesIO(base64.b64decode(image["data"])))
-            assert (drawn.format, image["mimeType"]) == ("PNG", "image/png")
-            assert len(drawn.getcolors()) > 1 and "picture" in caption["text"]
-        assert "graphics" in server.error("port_tiles", count=5, picture=True)["message"]
+    tools = server.tools()
+    for name, (arguments, listed) in questions.items():
+        for paging in ({}, {"list": listed}):
+            answer = server.call(name, **arguments, **paging)
+            assert len(server.last_line) < 8000, name
+            validate(answer, tools[name])
+            assert answer["meta"]["controls"][0]["validated"]
+        assert answer["result"]["items"]
+    for arguments, key in (({"donor": "xmvsf"}, "tables"), ({"id": 8}, "at_least")):
+        answer = server.call("port_idtables", rom="mvsc", **arguments)
+        assert len(server.last_line) < 8000
+        validate(answer, tools["port_idtables"])
+        assert answer["result"][key]
+    for name, arguments in (("port_tiles", {"fighter": "Basalt"}), ("port_capacity", {})):
+        asked = {"rom": "xmvsf", "picture": True, **arguments}
+        _, image, caption = server.ask("tools/call", name=name, arguments=asked)["result"][
+            "content"
+        ]
+        drawn = Image.open(io.BytesIO(base64.b64decode(image["data"])))
+        assert (drawn.format, image["mimeType"]) == ("PNG", "image/png")
+        assert len(drawn.getcolors()) > 1 and "picture" in caption["text"]
+    assert "graphics" in server.error("port_tiles", count=5, picture=True)["message"]

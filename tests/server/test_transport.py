@@ -3,6 +3,10 @@ import subprocess
 
 import pytest
 
+from port.core.errors import PortError
+from port.games.manager import load_plugins
+from port.server.shelf import Shelf
+
 CALL = (
     '{"jsonrpc":"2.0","id":7,"method":"tools/call","params":{"name":"port_games","arguments":%s}}'
 )
@@ -30,7 +34,8 @@ CALL = (
     ],
     ids=lambda value: ascii(value[-40:]) if isinstance(value, bytes) else "",
 )
-def test_a_bad_message_is_refused_and_serving_goes_on(server, line, code, id):
+def test_a_bad_message_is_refused_and_serving_goes_on(either_era, line, code, id):
+    server = either_era
     server.write(line)
     reply = server.read()
     assert (reply["error"]["code"], reply["id"]) == (code, id)
@@ -38,58 +43,56 @@ def test_a_bad_message_is_refused_and_serving_goes_on(server, line, code, id):
     assert server.call("server_manifest")["status"] == "pass"
 
 
-def test_unknown_tools_and_parameters_are_protocol_errors(server):
+def test_unknown_tools_and_parameters_are_protocol_errors(either_era):
+    server = either_era
     assert server.ask("tools/call", name="port_write")["error"]["code"] == -32602
     assert server.ask("tools/call", name="port_games", argument={})["error"]["code"] == -32602
 
 
-def test_calls_wait_for_the_whole_handshake(kernel, root):
+def test_calls_wait_for_the_handshake_and_are_answered_after_stdin_closes(kernel, root):
     with kernel.serve("--root", root, era=None) as server:
+        assert "error" in server.ask("tools/call", name="port_games", arguments={})
         server.notify("notifications/initialized")  # too early to count
         assert "error" in server.ask("tools/list")
         assert "result" in server.initialize()
-        assert "error" in server.ask("tools/list")
+        for method in ("tools/list", "prompts/list"):
+            assert "error" in server.ask(method)
         server.notify("notifications/initialized")
         assert "port_games" in server.tools()
         assert "error" in server.initialize()
 
+        for id in range(60):  # more than there are worker threads
+            server.send("tools/call", id=id, name="port_games", arguments={"rom": "small"})
+        out, err = server.process.communicate()
+        assert (server.process.returncode, err) == (0, b"")
+    replies = [json.loads(line) for line in out.splitlines()]
+    assert sorted(one["id"] for one in replies if not one["result"]["isError"]) == list(range(60))
 
-def test_a_client_need_not_wait_for_replies(kernel, root):
+
+def test_a_client_need_not_wait_for_replies_and_a_broken_stdout_exits_4(kernel, root):
     with kernel.serve("--root", root, era=None) as server:
         hello = {"capabilities": {}, "clientInfo": {"name": "test", "version": "0"}}
         server.send("initialize", protocolVersion="2025-11-25", **hello)
         server.notify("notifications/initialized")
-        for id in range(2, 80):
-            server.send("tools/call", id=id, name="port_games", arguments={"rom": "small"})
-        replies = [json.loads(line) for line in server.process.communicate()[0].splitlines()]
-    assert sorted(reply["id"] for reply in replies if "result" in reply) == list(range(1, 80))
+        server.send("tools/call", id=2, name="port_games", arguments={})
+        assert "result" in server.read() and not server.read()["result"]["isError"]
 
-
-def test_closing_stdin_answers_what_was_asked_and_exits_0(kernel, root):
-    with kernel.serve("--root", root) as server:
-        server.send("tools/call", id=5, name="port_codeblock_survey", arguments={"rom": "nops"})
-        out, err = server.process.communicate()
-        assert json.loads(out)["result"]["structuredContent"]["status"] == "pass"
-        assert (server.process.returncode, err) == (0, b"")
-
-
-def test_a_broken_stdout_exits_4(kernel, root):
-    with kernel.serve("--root", root) as server:
         server.process.stdout.close()
-        server.send("tools/list")
+        server.send("prompts/list")
         assert server.process.wait() == 4
         assert server.process.stderr.read() == b""
 
 
-@pytest.mark.parametrize("fault", ["--root", "--roms", "port.toml"])
-def test_a_bad_configuration_exits_3(kernel, root, fault):
-    arguments = {"--root": root, "--roms": root}
-    if fault == "port.toml":
-        (root / fault).write_text("format = ")
-    else:
-        arguments[fault] = root / "absent"
-    command = kernel.command("serve", *(word for pair in arguments.items() for word in pair))
+def test_a_bad_configuration_exits_3(kernel, root):
+    for fault, folders in (
+        ("--root", (root / "absent", [])),
+        ("--roms", (root, [root / "absent"])),
+    ):
+        with pytest.raises(PortError, match=fault):
+            Shelf(*folders, load_plugins())
+    (root / "port.toml").write_text("format = ")
+    command = kernel.command("serve", "--root", root)
     done = subprocess.run(command, env=kernel.env, input="", capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (3, "")
-    assert fault in done.stderr
+    assert "port.toml" in done.stderr
     assert "Traceback" not in done.stderr

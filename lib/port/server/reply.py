@@ -1,5 +1,6 @@
 """Fitting an answer into a reply of bounded size, and saying what was left out."""
 
+import copy
 import itertools
 import json
 from collections.abc import Iterator, Sequence
@@ -15,6 +16,7 @@ from port.ops.lists import Json, Request, item_types, result_schema, to_json
 from port.server.limits import DEFAULT_REPLY_BYTES, REPLY_BYTES
 
 _ENVELOPE_BYTES = 600  # with the snapshot id
+_SHORTEST = 120  # characters; no id, hash or cursor is longer
 _FEW = 10  # a page is not cut below this while something else can give way
 
 
@@ -56,6 +58,8 @@ def fitted(result: Result[Any], request: Request, *, whole_page: bool) -> Json:
         data = _abridged(result, attrs.evolve(request, limit=_few(result, request)))
         if request.name is not None:
             _fill(data, result, request)
+        if wire_size(data) > DEFAULT_REPLY_BYTES:
+            data = _clipped(data)
     if wire_size(data) > REPLY_BYTES:
         raise ArgumentError("the reply would be over 8 MiB", "Ask for a smaller limit.")
     return data
@@ -105,6 +109,36 @@ def _abridged(result: Result[Any], request: Request) -> Json:
         note = Finding("abridged", "note", "reply", message, "Pass that name as `list`.")
         data["findings"] = [*findings, plain(note)]
     return data
+
+
+def _clipped(data: Json) -> Json:
+    """The last resort, when one item or finding alone is too long, or the coverage is."""
+    data = copy.deepcopy(data)  # a value may belong to a result that is kept
+    message = "Text that ends in ... is cut short, and so may be coverage and meta.inputs."
+    note = Finding("clipped", "note", "reply", message, "Give `limit` to get them whole.")
+    data["findings"].append(plain(note))
+    lists = [(data["coverage"], "examined"), (data["coverage"], "not_examined")]
+    lists.append((data["meta"], "inputs"))
+    while wire_size(data) > DEFAULT_REPLY_BYTES:
+        spare = [*_long_texts(data), *((owner, key) for owner, key in lists if len(owner[key]) > 1)]
+        if not spare:
+            break
+        owner, key = max(spare, key=lambda slot: len(json.dumps(slot[0][slot[1]])))
+        value, kept = owner[key], len(owner[key]) * 3 // 4
+        if isinstance(value, dict):
+            owner[key] = dict(itertools.islice(value.items(), kept))
+        else:
+            owner[key] = f"{value[:kept]}..." if isinstance(value, str) else value[:kept]
+    return data
+
+
+def _long_texts(owner: Any) -> Iterator[tuple[Any, Any]]:
+    """Each as the object or array that holds it, and its key there."""
+    for key, value in owner.items() if isinstance(owner, dict) else enumerate(owner):
+        if isinstance(value, dict | list):
+            yield from _long_texts(value)
+        elif isinstance(value, str) and len(value) > _SHORTEST:
+            yield owner, key
 
 
 def _inline_lists(data: Json, record: type) -> Iterator[tuple[str, list[Any]]]:
