@@ -15,6 +15,7 @@ CROSS = "m68k-linux-gnu-"
 # gcc only recommends the C library's headers, and compiling anything real needs them.
 DEBIAN_PACKAGES: Mapping[str, str] = {
     MAME: "mame",
+    "node": "nodejs",
     f"{CROSS}gcc": "gcc-m68k-linux-gnu libc6-dev-m68k-cross",
     **{
         f"{CROSS}{tool}": "binutils-m68k-linux-gnu"
