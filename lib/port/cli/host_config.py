@@ -112,7 +112,7 @@ def _profiles() -> set[Path]:
     home = os.path.expanduser("~")  # noqa: PTH111 (it never raises)
     settings = Path(os.environ.get("XDG_CONFIG_HOME") or Path(home, ".config"))
     moved = filter(None, map(os.environ.get, ("CODEX_HOME", "OPENCODE_CONFIG_DIR")))
-    return {Path(os.path.realpath(folder)) for folder in (home, settings / "opencode", *moved)}
+    return {Path(os.path.realpath(folder)) for folder in (home, f"{settings}/opencode", *moved)}
 
 
 def _member(config: Any, keys: Sequence[str]) -> Any:
