@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar, cast
 import attrs
 
 from port.core.address import parse_hex
-from port.core.errors import FormatError, PortError
+from port.core.errors import FormatError, LaterFormatError, PortError
 from port.core.ranges import Range, parse_range
 from port.core.schema import fields_of, hex_of, schema
 
@@ -85,7 +85,7 @@ def check_format(data: Any, newest: int, source: str) -> None:
     if type(number) is not int or number < 1:
         raise FormatError(f"{source} has no format number", f"Add format = {newest} at the top.")
     if number > newest:
-        raise FormatError(
+        raise LaterFormatError(
             f"{source} has format {number}; this version reads up to {newest}",
             "Upgrade portkernel.",
         )

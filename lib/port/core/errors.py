@@ -35,6 +35,10 @@ class FormatError(PortError):
     code = "bad_format"
 
 
+class LaterFormatError(FormatError):
+    """A file is sound, for all we know, but a later version wrote it."""
+
+
 class RomError(PortError):
     """A ROM set is incomplete, damaged or unknown."""
 

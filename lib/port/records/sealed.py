@@ -12,7 +12,7 @@ from typing import Any, Generic, TypeVar
 import attrs
 
 from port.core.codec import check_format, plain, structure
-from port.core.errors import ArgumentError, FormatError, PortError
+from port.core.errors import ArgumentError, FormatError, LaterFormatError, PortError
 from port.core.read import Snapshot, strict_json
 
 T = TypeVar("T")
@@ -44,6 +44,7 @@ class Journal(Generic[T]):
     entries: tuple[Entry[T], ...] = ()
     faults: tuple[tuple[int, str], ...] = ()  # a line, and what is wrong with it
     sha256: str | None = None  # None if there is no file yet
+    remedy: str = RESTORE  # for the faults
 
     def checked(self, faults_of: Callable[[T], Iterable[str]]) -> "Journal[T]":
         """With the faults that only the reader of these records can see."""
@@ -76,7 +77,7 @@ def parse_journal(file: Snapshot, newest: int, read: Callable[[Any], T]) -> Jour
     """A bad line becomes a fault and the others are still read. Lines may be in any order, or
     repeated, as a merge of two branches leaves them."""
     entries: dict[str, Entry[T]] = {}
-    faults, follows, named = [], {}, set()
+    faults, follows, named, remedy = [], {}, set(), RESTORE
     for number, text in _lines(file):
         try:
             data = strict_json(text)
@@ -92,10 +93,12 @@ def parse_journal(file: Snapshot, newest: int, read: Callable[[Any], T]) -> Jour
             faults.append((number, f"it is not JSON ({error})"))
         except PortError as error:
             faults.append((number, error.cause[:300]))
+            if isinstance(error, LaterFormatError):  # restoring the file would lose that line
+                remedy = error.remedy
     for number, after in follows.items():
         if after is not None and str(after) not in named:
             faults.append((number, f"the entry {str(after)[:20]} before it was removed"))
-    return Journal(tuple(entries.values()), tuple(sorted(faults)), file.sha256)
+    return Journal(tuple(entries.values()), tuple(sorted(faults)), file.sha256, remedy)
 
 
 def _lines(file: Snapshot) -> Iterator[tuple[int, str]]:

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from port.core.errors import ArgumentError, FileError, FormatError
 from port.core.read import TEXT_LIMIT, Snapshot, path_inside, read_inside
-from port.records.sealed import RESTORE, Journal, journal_line
+from port.records.sealed import Journal, journal_line
 from port.store.atomic import write_bytes
 from port.store.lock import locked
 
@@ -46,7 +46,8 @@ def append(
         journal = parse(file)
         if journal.faults:
             line, fault = journal.faults[0]
-            raise FormatError(f"{name}, line {line}: {fault}", f"{RESTORE} Nothing was added.")
+            remedy = f"{journal.remedy} Nothing was added."
+            raise FormatError(f"{name}, line {line}: {fault}", remedy)
         data = file.text().encode()
         data += b"\n" if data and not data.endswith(b"\n") else b""
         ids = [entry.id for entry in journal.entries[-1:]]

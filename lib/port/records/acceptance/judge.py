@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from port.core.errors import FileError, PortError
+from port.core.errors import FileError, LaterFormatError, PortError
 from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
 from port.core.words import counted, some
 from port.records.acceptance import read
@@ -124,7 +124,8 @@ def _structure(files: Files, port: str) -> tuple[Contract | None, Journal[Review
         findings.append(Finding("ledger_damaged", "blocker", path, message, RESTORE))
     for line, fault in ledger.faults:
         message = f"This line of the ledger cannot count: {fault}."
-        findings.append(Finding("ledger_damaged", "blocker", f"{path}:{line}", message, RESTORE))
+        place = f"{path}:{line}"
+        findings.append(Finding("ledger_damaged", "blocker", place, message, ledger.remedy))
     return contract, ledger, findings
 
 
@@ -171,7 +172,9 @@ def _dropped(
 def _doubts(subject: Subject, runs: Runs, lanes: Sequence[LaneLine]) -> Iterator[Finding]:
     if bad := [name for name, run in runs.items() if isinstance(run, PortError)]:
         message = f"{counted(len(bad), 'receipt')} cannot count ({some(bad)}): {runs[bad[0]]}"
-        yield Finding("receipt_unreadable", "warning", RUN_RECEIPTS, message[:600], RESTORE)
+        later = (run.remedy for run in runs.values() if isinstance(run, LaterFormatError))
+        remedy = next(later, RESTORE)
+        yield Finding("receipt_unreadable", "warning", RUN_RECEIPTS, message[:600], remedy)
     closing = {lane.run for lane in lanes if lane.state == "closed"}
     for one in (run.receipt for run in runs.values() if isinstance(run, Run)):
         ours = (one.port, one.candidate_sha256) == (subject.port, subject.candidate_sha256)

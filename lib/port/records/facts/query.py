@@ -11,7 +11,6 @@ from port.records.facts.model import REGISTRY, Fact, FactLine, Facts, State, Tie
 from port.records.facts.read import Registry, facts_of, in_words, read_registry, successors
 from port.records.facts.standing import Sets, Standing, rechecks_of, standing
 from port.records.files import Files
-from port.records.sealed import RESTORE
 from port.records.workspace import Workspace
 
 _UNPROVEN = Gap(
@@ -104,7 +103,7 @@ def _line(name: str, fact: Fact, found: Standing) -> FactLine:
 def _damage(registry: Registry) -> Iterator[Finding]:
     for line, fault in registry.faults:
         message = f"This line of the registry cannot count: {fault}."
-        yield Finding("registry_damaged", "blocker", f"{REGISTRY}:{line}", message, RESTORE)
+        yield Finding("registry_damaged", "blocker", f"{REGISTRY}:{line}", message, registry.remedy)
 
 
 def _findings(lines: Sequence[FactLine], newer: Mapping[str, list[str]]) -> Iterator[Finding]:
