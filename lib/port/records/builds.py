@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterator, Mapping
-from typing import Literal
+from typing import Any, Literal
 
 import attrs
 
@@ -108,9 +108,19 @@ def entry_sha256(workspace: Workspace, name: str) -> str:
     """Of what port.toml says about a set and its bases, apart from where they lie."""
     said = []
     for recipe in map(workspace.recipe, workspace.lineage(name)):
-        loading = recipe.board, recipe.base_address, recipe.set, recipe.layout, recipe.plugin
-        said.append([*map(plain, loading), plain(recipe.hints), recipe.game])
+        keys = ("board", "base_address", "set", "layout", "plugin", "hints", "game")
+        said.append({key: value for key, value in _said(recipe).items() if key in keys})
     return hashlib.sha256(json.dumps(said, sort_keys=True, default=str).encode()).hexdigest()
+
+
+def _said(record: attrs.AttrsInstance) -> dict[str, Any]:
+    """Without defaults, so that a key added by a later version makes no receipt stale."""
+
+    def is_given(field: "attrs.Attribute[Any]", value: object) -> bool:
+        default: Any = field.default
+        return bool(value != (default.factory() if hasattr(default, "factory") else default))
+
+    return attrs.asdict(record, filter=is_given)
 
 
 def stale_inputs(workspace: Workspace, files: Files, receipt: BuildReceipt) -> list[str]:
