@@ -187,3 +187,10 @@ def bench(session: nox.Session) -> None:
     session.run(python(), *PIP, "install", "capstone==5.0.9", "r2libr==5.7.4")  # the peers
     for benchmark in session.posargs or sorted(map(str, Path("benchmarks").glob("[!_]*.py"))):
         session.run(python(), benchmark)
+
+
+@nox.session(default=False)
+def fuzz(session: nox.Session) -> None:
+    """Fuzz the parsers for ten minutes. Arguments: [--minutes N] [TARGET ...]."""
+    session.run(python(), *PIP, "install", "atheris==3.0.0")
+    session.run(python(), "-m", "fuzz", *session.posargs)
