@@ -8,6 +8,7 @@ import numpy as np
 from port.boards.cps2.catalogue import known_set
 from port.boards.cps2.graphics import TILE_SIZE, encode_tiles
 from port.boards.cps2.key import encode_key
+from port.boards.cps2.qsound import QSOUND_NAME, QSOUND_SIZE
 from port.boards.cps2.regions import split_regions
 from port_controls.samples.art import scenery
 from port_controls.samples.art.canvas import Pens
@@ -16,7 +17,7 @@ from port_controls.samples.cast import HOST, Sample, Variant
 
 TILE_COUNT = 0x40000
 # MAME will not start without a file of this name. Zeros do, since the games are silent.
-_QSOUND_STAND_IN = {"dl-1425.bin": 0x6000}
+_QSOUND_STAND_IN = {QSOUND_NAME: QSOUND_SIZE}
 
 
 def files(sample: Sample, variant: Variant | None = None) -> dict[str, bytes]:

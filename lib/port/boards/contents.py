@@ -6,7 +6,8 @@ from pathlib import Path
 
 import attrs
 
-from port.boards.cps2.sets import QSOUND_IMAGE, qsound_member
+from port.boards.cps2.qsound import QSOUND_NAME
+from port.boards.cps2.sets import qsound_member
 from port.boards.load import load_image
 from port.core.errors import PortError
 from port.rom.containers import Container, Member
@@ -37,6 +38,6 @@ def set_contents(container: Container) -> Contents | None:
     unused = [m for m in container.members if m.entry.path in identity.unused and m is not qsound]
     counts = Counter([*files, *(member.name for member in unused)])
     others = {member.name: member for member in unused if counts[member.name] == 1}
-    if qsound and QSOUND_IMAGE not in files:
-        others[QSOUND_IMAGE] = qsound
+    if qsound and QSOUND_NAME not in files:
+        others[QSOUND_NAME] = qsound
     return Contents(files, others, names, tuple(image.sources))

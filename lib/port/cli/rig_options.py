@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from port.boards.cps2.qsound import QSOUND_NAME
 from port.cli.parser import Parser, option
 from port.ops.arguments import parse_count
 
@@ -17,7 +18,7 @@ def add_window(parser: Parser) -> None:
     )
     parser.add_argument("--video", action="store_true", help="Keep an uncompressed AVI too.")
     parser.add_argument(
-        "--qsound", type=Path, metavar="FILE", help="dl-1425.bin, or a zip that holds it."
+        "--qsound", type=Path, metavar="FILE", help=f"{QSOUND_NAME}, or a zip that holds it."
     )
 
 

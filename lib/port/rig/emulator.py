@@ -11,9 +11,9 @@ from xml.etree import ElementTree
 
 import attrs
 
+from port.boards.cps2.qsound import QSOUND_NAME
 from port.core.errors import ArgumentError, FileError
 from port.core.read import open_given
-from port.rig.mame import QSOUND_NAME
 from port.rig.programs import MAME, ProgramFailed, find_program, run_program
 
 

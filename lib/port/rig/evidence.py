@@ -8,6 +8,7 @@ from pathlib import Path
 
 import attrs
 
+from port.boards.cps2.qsound import QSOUND_NAME
 from port.core.codec import plain
 from port.core.read import path_inside, read_inside
 from port.core.result import Coverage, Finding, Gap, Result, conclude
@@ -24,7 +25,6 @@ from port.rig.controller import controller_file
 from port.rig.emulator import binary_sha256, find_mame
 from port.rig.inp import INP_LIMIT
 from port.rig.keep import Kept, retain
-from port.rig.mame import QSOUND_NAME
 from port.rig.observe import identity
 from port.rig.request import (
     Request,

@@ -18,6 +18,7 @@ from typing import TypeVar, cast
 
 from attrs import frozen
 
+from port.boards.cps2.qsound import QSOUND_NAME, QSOUND_SIZE
 from port.rig.probes import Probe
 from port.rig.programs import MAME, ProgramFailed, run_program
 
@@ -30,7 +31,6 @@ _HEADLESS = (
 )
 _NO_DEVICES = {"SDL_VIDEODRIVER": "dummy", "SDL_AUDIODRIVER": "dummy"}
 _SLOWEST_REFRESH = 49  # frames a second, just under PAL
-QSOUND_NAME, QSOUND_SIZE = "dl-1425.bin", 0x6000
 
 
 @frozen

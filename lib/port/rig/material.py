@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from port.boards.cps2.catalogue import catalogue
+from port.boards.cps2.qsound import QSOUND_NAME
 from port.core.errors import RomError
 from port.core.words import some
 from port.rig.emulator import System
-from port.rig.mame import QSOUND_NAME
 from port.rom.choose import choose_set
 from port.rom.containers import Container
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import attrs
 
+from port.boards.cps2.qsound import QSOUND_NAME, QSOUND_SIZE
 from port.core.errors import ArgumentError
 from port.core.result import Coverage, Finding, Result, conclude
 from port.rig import conditions
@@ -11,7 +12,6 @@ from port.rig.conditions import Observed
 from port.rig.controller import controller_file
 from port.rig.inp import parse_input
 from port.rig.keep import NO_CREDIT, Keeper, Kept
-from port.rig.mame import QSOUND_NAME, QSOUND_SIZE
 from port.rig.material import qsound_image
 from port.rig.observe import identity
 from port.rig.session import Session, check_desktop, running, seconds_for

@@ -10,6 +10,7 @@ from port.boards.cps2.catalogue import catalogue
 from port.boards.cps2.cipher import ROM_SPACE, decrypt
 from port.boards.cps2.key import Key, decode_key
 from port.boards.cps2.numbering import DECLARE, extra_files, infer_layout
+from port.boards.cps2.qsound import QSOUND_NAME
 from port.boards.cps2.regions import join_in_order, join_region
 from port.boards.raw import VECTORS
 from port.boards.request import Request
@@ -24,7 +25,6 @@ from port.rom.layout import Layout, Part, Region
 from port.rom.romset import RomSet
 
 _MIB = 1 << 20
-QSOUND_IMAGE = "dl-1425.bin"  # MAME needs it, and non-merged sets carry it
 _QSOUND_CHECKSUM = (0x6000, 0xD6CF5EF5)
 
 
@@ -74,7 +74,7 @@ def load(container: Container, request: Request) -> Image | None:
 
     def every_file() -> dict[str, bytes]:
         carried = qsound_member(container)
-        return found.read(layout.files) | ({QSOUND_IMAGE: carried.read()} if carried else {})
+        return found.read(layout.files) | ({QSOUND_NAME: carried.read()} if carried else {})
 
     def read_parts(parts: Sequence[Part]) -> dict[str, bytes]:
         names = {part.name for part in parts}  # the image's own parts have no checksums
@@ -97,7 +97,7 @@ def load(container: Container, request: Request) -> Image | None:
 
 
 def qsound_member(container: Container) -> Member | None:
-    named = (m for m in container.members if m.name == QSOUND_IMAGE)
+    named = (m for m in container.members if m.name == QSOUND_NAME)
     alike = (m for m in container.members if m.size == _QSOUND_CHECKSUM[0])
     return next(named, None) or next((m for m in alike if m.checksum == _QSOUND_CHECKSUM), None)
 

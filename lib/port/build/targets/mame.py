@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
+from port.boards.cps2.qsound import QSOUND_NAME
 from port.boards.cps2.regions import region_size
 from port.build.made import Made
 from port.build.targets.common import MARK, Described, Names, Unsupported
@@ -14,7 +15,6 @@ from port.core.errors import FileError, RomError
 from port.core.result import Finding
 from port.rom.layout import BANK, Part, Region
 
-QSOUND_IMAGE = "dl-1425.bin"
 _REGIONS: dict[Region, str] = {
     "program": "maincpu",
     "graphics": "gfx",
@@ -85,8 +85,8 @@ def advice(out: Path, made: Made) -> Iterator[Finding]:
         message = f"MAME finds this set only as {made.known.name}.zip."
         remedy = f"Copy it under that name, or end `out` in /{made.known.name}.zip."
         yield Finding("set_name", "warning", out.name, message, remedy)
-    if QSOUND_IMAGE not in made.files:
-        message = f"The host does not carry {QSOUND_IMAGE}, which MAME needs."
+    if QSOUND_NAME not in made.files:
+        message = f"The host does not carry {QSOUND_NAME}, which MAME needs."
         remedy = "Put your qsound_hle.zip beside the set."
         yield Finding("no_qsound_image", "warning", out.name, message, remedy)
 

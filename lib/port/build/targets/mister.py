@@ -11,6 +11,7 @@ from xml.sax.saxutils import escape, quoteattr
 
 import numpy as np
 
+from port.boards.cps2.qsound import QSOUND_NAME
 from port.build.made import Made
 from port.build.targets.common import MARK, Described, Names, Unsupported, groups
 from port.core.result import Finding
@@ -26,7 +27,7 @@ _SIX_BUTTONS = (
     "xmcota xmvsf"
 )
 _OTHER_CABINETS = ("19xx", "dimahoo", "ecofghtr", "pzloop2")  # upright screens, and spinners
-_FIRMWARE = '<part name="dl-1425.bin" crc="d6cf5ef5" length="0x2000"/>'
+_FIRMWARE = f'<part name="{QSOUND_NAME}" crc="d6cf5ef5" length="0x2000"/>'
 # Of a file on its own: whether the core wants each pair of its bytes exchanged.
 _TURNED = {
     ("key", "plain"): False,
