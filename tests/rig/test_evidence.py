@@ -1,5 +1,6 @@
 """Evidence runs in real MAME under Xvfb. Nobody looks: whoever signs here is a test fixture."""
 
+import functools
 import hashlib
 import json
 import shutil
@@ -11,11 +12,19 @@ import pytest
 
 from port.records.acceptance.judge import judge
 from port.records.workspace import open_workspace
-from port.rig import evidence, session
+from port.rig import emulator, evidence, session
 from port.rig.programs import MAME, find_program
 
 pytestmark = pytest.mark.mame
 FIXTURE = "test fixture"
+HASHED = functools.cache(emulator.binary_sha256)
+
+
+@pytest.fixture(autouse=True)
+def mame_hashed_once(monkeypatch):
+    """It is 350 MB. A run in its own interpreter still hashes it afresh."""
+    for module in ("request", "evidence"):
+        monkeypatch.setattr(f"port.rig.{module}.binary_sha256", HASHED)
 
 
 def ask(cli, *how):
