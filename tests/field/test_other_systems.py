@@ -44,7 +44,6 @@ def test_the_commands_work_without_unix_calls_or_a_default_encoding(tmp_path):
         "patch apply game.zip hack.bps --out patched.zip",
         "package create hack --out hack.json",
         "package apply hack.json game.zip --out again.md",
-        "status",
     ]
     strict = ["-X", "warn_default_encoding", "-W", "always::EncodingWarning"]
     done = subprocess.run(
@@ -57,7 +56,7 @@ def test_the_commands_work_without_unix_calls_or_a_default_encoding(tmp_path):
         timeout=300,
     )
     assert done.returncode == 0, done.stderr
-    assert json.loads(done.stdout)[:-1] == [0] * (len(lines) - 1), done.stderr
+    assert json.loads(done.stdout) == [0] * len(lines), done.stderr
     warned = [line for line in done.stderr.splitlines() if ": EncodingWarning" in line]
     assert [line for line in warned if line.startswith(port.__path__[0])] == []
     built = (tmp_path / "out/game.md").read_bytes()

@@ -7,9 +7,15 @@ import unicodedata
 import pytest
 
 import port
+from port.build.claims import claim, release
 from port.cli.draft import table
+from port.cli.enlist import enlist
 from port.core.read import Snapshot, read_inside
-from port.records.allocations import ledger_names
+from port.records.acceptance.judge import judge
+from port.records.allocations import ledger_names, read_ledger
+from port.records.facts.query import list_facts
+from port.records.owners import allocations
+from port.store.facts import add_fact
 
 PROGRAM = bytes.fromhex("4e75").ljust(0x100, b"\x55")
 DIGEST = hashlib.sha256(PROGRAM).hexdigest()
@@ -92,6 +98,28 @@ def test_respelling_a_host_never_gives_it_a_second_ledger(write, tmp_path):
     port.build_set(write(), "hack")
     port.build_set(write(loud), "hack")
     assert ledger_names(tmp_path) == ["host"]
+
+
+def test_records_are_found_under_any_case_of_their_ids(write, tmp_path):
+    workspace = write()
+    claim(workspace, "HOST", "program", port.Range(0x1080, 0x1090), "Ada", "a table")
+    assert len(allocations(workspace, "Host", "ADA", {}).result.claims) == 1
+    release(workspace, "hOsT", "ada")
+    assert ledger_names(tmp_path) == ["host"] and not read_ledger(tmp_path, "host").claims
+    add_fact(workspace, "HOST", "It returns at once.", source="a test", tier="declared")
+    assert [len(list_facts(workspace, rom=rom).result.facts) for rom in ("host", "Host")] == [1, 1]
+    assert judge(workspace, "FIRST").result.port == "first"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be"])
+def test_init_adds_to_a_file_in_its_own_encoding(write, tmp_path, encoding):
+    write(str, encoding, "\r\n")
+    before = (tmp_path / "port.toml").read_bytes()
+    (cartridge := tmp_path / "été.md").write_bytes((bytes(0x100) + b"SEGA").ljust(0x8000, b"\0"))
+    enlist(tmp_path, [cartridge])
+    assert (tmp_path / "port.toml").read_bytes().startswith(before)
+    paths = [entry.path for entry in port.open_workspace(tmp_path).sets.values()]
+    assert paths == ["roms/game.raw", "été.md"]
 
 
 def test_ids_that_differ_only_in_case_are_named(write, tmp_path):

@@ -150,4 +150,6 @@ def _save(root: Path, before: str | None, text: str) -> None:
         ) from None
     if _text(root) != before:
         raise FileError(f"{file} was edited meanwhile", "Nothing was changed. Try again.")
-    write_bytes(file, text.encode())
+    old = b"" if before is None else read_inside(root, WORKSPACE_FILE).data
+    encoding = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}.get(old[:2], "utf-8")
+    write_bytes(file, old + text.removeprefix(before or "").encode(encoding))
