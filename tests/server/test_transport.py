@@ -47,16 +47,17 @@ def test_unknown_tools_and_parameters_are_protocol_errors(either_era):
     server = either_era
     assert server.ask("tools/call", name="port_write")["error"]["code"] == -32602
     assert server.ask("tools/call", name="port_games", argument={})["error"]["code"] == -32602
+    assert server.ask("resources/list")["error"]["code"] == -32601
 
 
 def test_calls_wait_for_the_handshake_and_are_answered_after_stdin_closes(kernel, root):
     with kernel.serve("--root", root, era=None) as server:
-        assert "error" in server.ask("tools/call", name="port_games", arguments={})
+        assert server.ask("tools/call", name="port_games", arguments={})["error"]["code"] == -32600
         server.notify("notifications/initialized")  # too early to count
         assert "error" in server.ask("tools/list")
         assert "result" in server.initialize()
         for method in ("tools/list", "prompts/list"):
-            assert "error" in server.ask(method)
+            assert server.ask(method)["error"]["code"] == -32600
         server.notify("notifications/initialized")
         assert "port_games" in server.tools()
         assert "error" in server.initialize()

@@ -33,7 +33,7 @@ def _accepted(trial: Trial, lanes: tuple[str, ...]) -> Iterator[Misleading]:
 @control(
     tier="synthetic",
     truth="the faults that were planted in an accepted port of 52 lanes",
-    twin="the review that rejects a lane is taken out of the ledger",
+    twin="the review that rejects a lane is cut from the ledger",
 )
 def blocker_recall(trial: Trial) -> Iterator[Figure]:
     with _accepted(trial, LANES) as project:

@@ -17,6 +17,7 @@ from port.server.limits import DEFAULT_REPLY_BYTES, REPLY_BYTES
 
 _ENVELOPE_BYTES = 600  # with the snapshot id
 _SHORTEST = 120  # characters; no id, hash or cursor is longer
+_USUAL = 32  # few pages hold more, and making an item may mean disassembling it
 _FEW = 10  # a page is not cut below this while something else can give way
 
 
@@ -83,9 +84,12 @@ def _page_of(data: Json) -> Json:
 
 def _fill(data: Json, result: Result[Any], request: Request) -> None:
     """Put in as many items as there is room for."""
-    items = to_json(result, request)["result"]["items"]
     data["result"]["items"] = []
-    count = _fitting(items, DEFAULT_REPLY_BYTES - wire_size(data))
+    room = DEFAULT_REPLY_BYTES - wire_size(data)
+    for limit in (min(_USUAL, request.limit), request.limit):
+        items = to_json(result, attrs.evolve(request, limit=limit))["result"]["items"]
+        if (count := _fitting(items, room)) < limit:
+            break
     data["result"] |= _page_of(to_json(result, attrs.evolve(request, limit=count)))
 
 
