@@ -1,6 +1,7 @@
 """The survey's instructions as a graph that can be walked both ways."""
 
 import bisect
+import weakref
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -27,25 +28,41 @@ def jump_targets(survey: Survey, jumps: JumpTable) -> Iterator[int]:
             yield (entry + (jumps.relative_to or 0)) & BUS_MASK
 
 
-class Graph:
+class _Edges:
+    """What does not depend on the order of questions, so that all graphs of a survey share it."""
+
     def __init__(self, survey: Survey) -> None:
-        self.survey, self.program = survey, survey.program
         starts, refs = survey.starts, survey.references
-        self.starts = frozenset(starts.tolist())
-        self.functions: list[int] = survey.functions.tolist()
-        self._before = dict(zip((starts + survey.lengths).tolist(), starts.tolist(), strict=True))
+        listed = starts.tolist()
+        self.starts = frozenset(listed)
+        self.before = dict(zip((starts + survey.lengths).tolist(), listed, strict=True))
         self.targets: dict[int, list[int]] = defaultdict(list)
-        self._sources: dict[int, list[int]] = defaultdict(list)
+        self.sources: dict[int, list[int]] = defaultdict(list)
         flowing = refs.where((refs.kind <= Kind.BRANCH) & np.isin(refs.source, starts))
         edges = {*zip(flowing.source.tolist(), flowing.target.tolist(), strict=True)}
         edges |= {(j.site, to) for j in survey.jump_tables for to in jump_targets(survey, j)}
         for source, target in sorted(edges):
             if target in self.starts:
                 self.targets[source].append(target)
-                self._sources[target].append(source)
-        self._decoded: dict[int, Instruction] = {}
-        self._successors: dict[int, list[int]] = {}
-        self._registers: dict[int, tuple[int, int]] = {}
+                self.sources[target].append(source)
+        self.decoded: dict[int, Instruction] = {}
+        self.successors: dict[int, list[int]] = {}
+        self.predecessors: dict[int, tuple[list[int], list[int]]] = {}
+        self.registers: dict[int, tuple[int, int]] = {}
+
+
+_EDGES = weakref.WeakKeyDictionary[Survey, _Edges]()
+
+
+class Graph:
+    def __init__(self, survey: Survey) -> None:
+        self.survey, self.program = survey, survey.program
+        edges = _EDGES.get(survey) or _EDGES.setdefault(survey, _Edges(survey))
+        self.starts, self.targets = edges.starts, edges.targets
+        self._before, self._sources = edges.before, edges.sources
+        self._decoded, self._registers = edges.decoded, edges.registers
+        self._successors, self._predecessors = edges.successors, edges.predecessors
+        self.functions: list[int] = survey.functions.tolist()
         self._summaries: dict[int, tuple[int, int]] = {}
         self._callers: dict[int, tuple[int, ...]] = {}
 
@@ -72,12 +89,14 @@ class Graph:
 
     def predecessors(self, address: int) -> tuple[list[int], list[int]]:
         """The instructions that run or jump into this one, and those that call it."""
-        before = self._before.get(address)
-        inner = [before] if before is not None and self.after(before) == address else []
-        calls: list[int] = []
-        for source in self._sources.get(address, ()):
-            (calls if self.at(source).flow is Flow.CALL else inner).append(source)
-        return inner, calls
+        if (found := self._predecessors.get(address)) is None:
+            before = self._before.get(address)
+            inner = [before] if before is not None and self.after(before) == address else []
+            calls: list[int] = []
+            for source in self._sources.get(address, ()):
+                (calls if self.at(source).flow is Flow.CALL else inner).append(source)
+            found = self._predecessors[address] = inner, calls
+        return found
 
     def callers(self, address: int) -> tuple[int, ...]:
         """The calls that a return after this instruction goes back to."""
@@ -133,6 +152,7 @@ class Graph:
     def _summarise(self, entry: int, depth: int) -> tuple[int, int]:
         queue, seen = [entry], {entry}
         named = changed = saved = restored = 0
+        stacks = SP, self.frame_register(entry)
         for at in queue:
             instruction = self.at(at)
             names, changes = self.registers(at)
@@ -147,7 +167,7 @@ class Graph:
                 source, to = instruction.operands
                 if to.register == SP and to.mode in (Mode.PREDEC, Mode.INDIRECT):
                     saved |= names & ~changed
-                elif source.register in (SP, self.frame_register(entry)) and source.mode > Mode.AN:
+                elif source.register in stacks and source.mode > Mode.AN:
                     restored |= changes
             named, changed = named | names, changed | changes
             if len(queue) < _MOST_STEPS:

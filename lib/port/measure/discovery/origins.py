@@ -70,7 +70,7 @@ class Origins:
                 trail._replace(address=call, calls=trail.calls[:-1]) for call in calls
             ]
             for before in inner:
-                steps += self._across(trail._replace(address=before), nesting)
+                steps += self._across(_Trail(before, *trail[1:]), nesting)
             for step in steps:
                 if isinstance(step, Origin):
                     found.add(step)

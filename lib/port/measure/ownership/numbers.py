@@ -30,10 +30,34 @@ class Choice(NamedTuple):
     handler: int
 
 
-class Stores(NamedTuple):
-    constants: frozenset[tuple[int, int]]  # the instruction that holds each, and its value
-    open: bool  # something else is stored too
-    stepped: bool  # it is counted up or down, as a state is
+class Stores:
+    """What code writes to a place. Tracing a value is costly, so each answer is worked out late."""
+
+    def __init__(
+        self,
+        place: Place,
+        writes: Iterable[tuple[Touch, int]],
+        values: Callable[[Touch], list[tuple[int, int | None]]],
+    ) -> None:
+        self._size, self._writes, self._values = place.size, tuple(writes), values
+        self._own = [touch for touch, _ in self._writes if touch.size <= place.size]
+        # It is counted up or down, as a state is.
+        self.stepped = any(touch.access is Access.MODIFY for touch in self._own)
+
+    @functools.cached_property
+    def constants(self) -> frozenset[tuple[int, int]]:
+        """The instruction that holds each, and its value."""
+        return frozenset(
+            (at, value >> shift & (1 << 8 * min(touch.size, self._size)) - 1)
+            for touch, shift in self._writes
+            for at, value in self._values(touch)
+            if value is not None
+        )
+
+    @functools.cached_property
+    def open(self) -> bool:
+        """Something else is stored too."""
+        return any(value is None for touch in self._own for _, value in self._values(touch))
 
 
 class Switch(NamedTuple):
@@ -108,16 +132,7 @@ class Numbers:
         return None
 
     def _find_stores(self, place: Place) -> Stores:
-        constants: set[tuple[int, int]] = set()
-        unknown = stepped = False
-        for touch, shift in self._writes(place):
-            own = touch.size <= place.size
-            stepped |= own and touch.access is Access.MODIFY
-            for at, value in self._values(touch):
-                if value is not None:
-                    constants.add((at, value >> shift & (1 << 8 * min(touch.size, place.size)) - 1))
-                unknown |= own and value is None
-        return Stores(frozenset(constants), unknown, stepped)
+        return Stores(place, self._writes(place), self._values)
 
     def _writes(self, place: Place) -> Iterator[tuple[Touch, int]]:
         """With the bits below the place in each: one long often fills an object's whole header."""

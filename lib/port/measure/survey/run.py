@@ -1,11 +1,8 @@
 """The survey from start to finish."""
 
-import contextlib
-import gc
-from collections.abc import Iterator
-
 import numpy as np
 
+from port.core.collector import collector_paused
 from port.core.progress import stage
 from port.games.hints import Hints
 from port.games.records import Game
@@ -20,20 +17,7 @@ from port.measure.walk import Walk, walk_game
 from port.rom.image import Program
 
 
-@contextlib.contextmanager
-def _collector_paused() -> Iterator[None]:
-    """A survey makes millions of small objects and no garbage cycles. Looking for some took a
-    quarter of its time."""
-    was_running = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_running:
-            gc.enable()
-
-
-@_collector_paused()
+@collector_paused()
 def run_survey(program: Program, game: Game | None = None, hints: Hints | None = None) -> Survey:
     hints = hints or Hints()
     stage("decoding")

@@ -39,6 +39,13 @@ class Piece:
     @staticmethod
     def of(ranges: Sequence[Range]) -> "Piece":
         row = ranges[0].start // SHEET_WIDTH
+        if max(tiles.end for tiles in ranges) == ranges[-1].end <= (row + 16) * SHEET_WIDTH:
+            # One sprite's, and a fighter has thousands: integers are quicker here than arrays.
+            bits = 0
+            for tiles in ranges:
+                bits |= (1 << tiles.size) - 1 << tiles.start - row * SHEET_WIDTH
+            rows = range(0, ranges[-1].end - row * SHEET_WIDTH, SHEET_WIDTH)
+            return Piece(row, tuple(bits >> n & (1 << SHEET_WIDTH) - 1 for n in rows), (*ranges,))
         used = masks.from_ranges(ranges, Range(row * SHEET_WIDTH, ranges[-1].end))
         return Piece(row, tuple(sheet_rows(used).tolist()), tuple(ranges))
 
