@@ -142,7 +142,8 @@ def test_the_longest_unused_go_and_other_files_stay(tmp_path):
 def test_writers_and_trimmers_at_once(tmp_path):
     entries = [0x1000, 0x1006, 0x1008] * 6
     fresh = {entry: small(None, entry).survey for entry in set(entries)}
-    cache = port.Cache(tmp_path, len(reading.entry("", fresh[0x1000])) * 3 // 2)
+    one = fresh[0x1000]
+    cache = port.Cache(tmp_path, len(reading.entry("", one, one.program)) * 3 // 2)
     with ThreadPoolExecutor(6) as pool:
         surveys = pool.map(
             lambda entry: cache.survey(small(None, entry), lambda: fresh[entry]), entries

@@ -8,10 +8,12 @@ from pathlib import Path
 import attrs
 
 from port.build import provenance
+from port.build.ahead import working_ahead
 from port.build.compose import compose, output_name
 from port.build.deliver import Delivery, stage_set
 from port.build.place import output_path, receipts_of, sharers
 from port.build.staging import sweep, together
+from port.core.collector import collector_paused
 from port.core.read import Snapshot, path_inside
 from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
 from port.core.version import VERSION
@@ -59,6 +61,7 @@ class _Job:
     steps: Sequence[Step]
 
 
+@collector_paused()
 def build_set(
     workspace: Workspace,
     config: str | os.PathLike[str],
@@ -82,7 +85,8 @@ def build_set(
     job, name = _Job(workspace, file, inputs, tuple(steps)), inputs.config.ledger_name
 
     # Planned before locking, so that a refusal leaves no trace and a long analysis blocks nobody.
-    planned = make_plan(inputs, job.steps)
+    with working_ahead(workspace.root, inputs.config, workspace.rom(inputs.config.host)):
+        planned = make_plan(inputs, job.steps)
     if not accept_sets and (last := receipts_of(workspace).get(build)):
         provenance.refuse_changed(workspace, planned.result.sets, last)
     if not planned.result.complete:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
 
 import attrs
 
+from port.core.display import Displayed
 from port.core.result import Finding, Validation
 from port.games.hints import Hints
 from port.games.records import Game
@@ -21,9 +22,14 @@ class SurveyCache(Protocol):
     def survey(self, rom: "Rom", run: Callable[[], "Survey"]) -> "Survey":
         """What `run` returned for such a ROM before, or else what it returns now."""
 
+    def analysis(
+        self, name: str, kind: type[T], given: tuple[object, ...], run: Callable[[], T]
+    ) -> T:
+        """The same for a record that `run` derives from the ROMs and plain values `given`."""
+
 
 @attrs.frozen(eq=False)
-class Rom:
+class Rom(Displayed):
     """An image, what its plugin declares, and the user's hints."""
 
     image: Image
@@ -66,6 +72,17 @@ class Rom:
         if kept is None or kept[0] != given:
             kept = self._kept[name] = given, make()
         return cast(T, kept[1])
+
+    def analysis(self, name: str, kind: type[T], make: Callable[[], T], *given: object) -> T:
+        """As `once`, and kept in the cache too, so `kind` must be a plain record.
+
+        `make` may read programs, keys, game facts and hints, but no graphics or other files.
+        """
+
+        def cached() -> T:
+            return self.cache.analysis(name, kind, (self, *given), make) if self.cache else make()
+
+        return self.once(name, cached, given)
 
     def _run_survey(self) -> "Survey":
         from port.measure.survey.run import run_survey

@@ -11,7 +11,6 @@ from port.core.errors import ArgumentError, FileError, FormatError
 from port.core.ranges import Range, merged, without
 from port.core.read import Snapshot
 from port.core.result import Finding, Gap
-from port.measure.capacity.census import program_census
 from port.measure.rom import Rom
 from port.plan import seats
 from port.plan.claims import Claims
@@ -19,6 +18,7 @@ from port.plan.edits import Edits
 from port.plan.inputs import Inputs
 from port.plan.material.growth import grown
 from port.plan.model import Blocked, Edit, SoundCall, Source, TileEdit, Waiting
+from port.plan.space import space_of
 from port.records.allocations import clash_findings, ledger_path
 from port.rom.image import View
 
@@ -128,7 +128,7 @@ class Draft:
 
     @functools.cached_property
     def seatable(self) -> tuple[Range, ...]:
-        census = self.host.once("program_census", lambda: program_census(self.host))
+        census = space_of(self.host)
         for finding in census.findings:
             self.report(finding)
         self.gaps += census.gaps

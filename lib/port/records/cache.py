@@ -1,4 +1,4 @@
-"""Reading the survey cache. Whatever is wrong with it only costs the time to survey again."""
+"""Reading the cache of surveys and analyses. Whatever is wrong with it only costs time."""
 
 import contextlib
 import functools
@@ -6,7 +6,7 @@ import hashlib
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import attrs
 
@@ -17,9 +17,10 @@ from port.records.gate import PACKAGE, digest, hash_source
 if TYPE_CHECKING:
     from port.measure.survey.model import Survey
 
+T = TypeVar("T")
 FOLDER_VARIABLE = "PORTKERNEL_CACHE"
 SIZE_LIMIT = 256 << 20
-ENDING = ".survey"
+ENDING, ANALYSIS = ".survey", ".analysis"
 _SIGNATURE = b"portkernel survey, format 1\n"
 # All that the survey may import, since imports only point down, and what stores it.
 SOURCES = (
@@ -27,6 +28,8 @@ SOURCES = (
     *(f"{folder}/**/*.json" for folder in ("measure", "m68k")),
     "records/columns.py",
 )
+PLANNER_SOURCES = ("**/*.py", "boards/**/*.json")  # what an analysis adds to those
+_NOTHING = object()
 
 
 def cache_folder() -> Path:
@@ -38,26 +41,44 @@ def cache_folder() -> Path:
 
 @attrs.frozen
 class CacheReader:
-    """Uses the surveys in a folder, and never changes it."""
+    """Uses the entries in a folder, and never changes it."""
 
     folder: Path | None = attrs.field(default=None, converter=attrs.converters.optional(Path))
 
     def survey(self, rom: Rom, run: Callable[[], "Survey"]) -> "Survey":
+        from port.measure.survey.model import Survey
+
+        return self._recall(lambda: key_of(rom) + ENDING, Survey, rom.program, run)
+
+    def has_survey(self, rom: Rom) -> bool:
+        """Is there an entry, sound or not?"""
+        with contextlib.suppress(OSError, TypeError, RuntimeError):
+            return ((self.folder or cache_folder()) / (key_of(rom) + ENDING)).exists()
+        return False
+
+    def analysis(
+        self, name: str, kind: type[T], given: tuple[object, ...], run: Callable[[], T]
+    ) -> T:
+        return self._recall(lambda: analysis_key(name, given) + ANALYSIS, kind, _NOTHING, run)
+
+    def _recall(
+        self, name: Callable[[], str], kind: type[T], shared: object, run: Callable[[], T]
+    ) -> T:
         try:
-            path = (self.folder or cache_folder()) / f"{key_of(rom)}{ENDING}"
+            path = (self.folder or cache_folder()) / name()
         except (OSError, TypeError, RuntimeError):  # no source, a hint of a strange type, no home
             return run()
-        if (survey := _read(path, rom)) is not None:
+        if (record := _read(path, kind, shared)) is not None:
             self._used(path)
-            return survey
-        survey = run()
-        self._keep(path, survey)
-        return survey
+            return record
+        record = run()
+        self._keep(path, record, shared)
+        return record
 
     def _used(self, path: Path) -> None:
         pass
 
-    def _keep(self, path: Path, survey: "Survey") -> None:
+    def _keep(self, path: Path, record: object, shared: object) -> None:
         pass
 
 
@@ -67,20 +88,32 @@ def key_of(rom: Rom) -> str:
 
     from port.records.columns import fingerprint
 
-    return fingerprint([rom.program, rom.game, rom.hints, source_digest(), np.__version__])
+    given = rom.once("fingerprint", lambda: fingerprint([rom.program, rom.game, rom.hints]))
+    return fingerprint([given, source_digest(), np.__version__])
+
+
+def analysis_key(name: str, given: tuple[object, ...]) -> str:
+    from port.records.columns import fingerprint
+
+    def known_by(rom: Rom) -> object:
+        # Messages give the image's name, and the key holds the watchdog's instruction.
+        return key_of(rom), rom.image.name, rom.image.board, rom.image.key
+
+    parts = [known_by(part) if isinstance(part, Rom) else part for part in given]
+    return fingerprint([name, parts, source_digest(PLANNER_SOURCES)])
 
 
 @functools.cache
-def source_digest() -> str:
-    files = (path for pattern in SOURCES for path in PACKAGE.glob(pattern))
+def source_digest(patterns: tuple[str, ...] = SOURCES) -> str:
+    files = (path for pattern in patterns for path in PACKAGE.glob(pattern))
     return digest({path.relative_to(PACKAGE).as_posix(): hash_source(path) for path in files})
 
 
-def entry(name: str, survey: "Survey") -> bytes:
-    """The contents of the cache file `name`. The program itself is left out."""
+def entry(name: str, record: object, shared: object) -> bytes:
+    """The contents of the cache file `name`. `shared`, a survey's program, is left out."""
     from port.records.columns import pack
 
-    body = pack(survey, survey.program)
+    body = pack(record, shared)
     return _seal(name, body) + body
 
 
@@ -91,13 +124,12 @@ def _seal(name: str, body: bytes | memoryview) -> bytes:
     return _SIGNATURE + seal.digest()
 
 
-def _read(path: Path, rom: Rom) -> "Survey | None":
-    from port.measure.survey.model import Survey
+def _read(path: Path, kind: type[T], shared: object) -> T | None:
     from port.records.columns import unpack
 
     with contextlib.suppress(Exception):
         data = read_inside(path.parent, path.name, SIZE_LIMIT).data
         body = memoryview(data)[len(_SIGNATURE) + hashlib.sha256().digest_size :]
         if data.startswith(_seal(path.name, body)):
-            return unpack(body, Survey, rom.program)
+            return unpack(body, kind, shared)
     return None

@@ -45,13 +45,18 @@ def _name(kind: type) -> str:
     return f"{kind.__module__}.{kind.__qualname__}"
 
 
+def _named(kind: type) -> tuple[str, ...]:
+    """The fields of a named tuple."""
+    return getattr(kind, "_fields", ()) if issubclass(kind, tuple) else ()
+
+
 def _classes_in(hint: Any, seen: set[type]) -> Iterator[type]:
     inner: Sequence[Any] = typing.get_args(hint)
     if isinstance(hint, type) and hint not in seen:
         seen.add(hint)
-        if attrs.has(hint):
+        if record := attrs.has(hint) or _named(hint):
             inner = list(typing.get_type_hints(hint).values())
-        if attrs.has(hint) or issubclass(hint, enum.Enum):
+        if record or issubclass(hint, enum.Enum):
             yield hint
     for each in inner:
         yield from _classes_in(each, seen)
@@ -88,6 +93,9 @@ class _Packer:
             fields = attrs.fields(kind)
             columns = {f.alias: self.column([getattr(v, f.name) for v in values]) for f in fields}
             return ["records", _name(kind), columns]
+        if names := _named(kind):
+            parts = map(self.column, zip(*values, strict=True))
+            return ["records", _name(kind), dict(zip(names, parts, strict=True))]
         if issubclass(kind, Mapping):
             keys = self.column([tuple(value) for value in values])
             return ["mappings", keys, self.column([tuple(value.values()) for value in values])]

@@ -1,34 +1,30 @@
-"""Writing the survey cache. Entries appear whole and never change, so no lock is needed."""
+"""Writing the cache. Entries appear whole and never change, so no lock is needed."""
 
 import contextlib
 import os
 import re
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import attrs
 
 from port.core.errors import FileError
-from port.records.cache import ENDING, SIZE_LIMIT, CacheReader, entry
+from port.records.cache import ANALYSIS, ENDING, SIZE_LIMIT, CacheReader, entry
 from port.store.atomic import write_bytes
 
-if TYPE_CHECKING:
-    from port.measure.survey.model import Survey
-
 # The folder may be one that the user keeps other things in. Only these names are ever removed.
-_ENTRY = re.compile(rf"[0-9a-f]{{64}}{re.escape(ENDING)}")
+_ENTRY = re.compile(rf"[0-9a-f]{{64}}({re.escape(ENDING)}|{re.escape(ANALYSIS)})")
 _DRAFT = re.compile(r"\.[0-9a-f]{12}\.part")
 _ABANDONED = 24 * 3600  # seconds after which a draft's writer must have been killed
 
 
 @attrs.frozen
 class Cache(CacheReader):
-    """Keeps surveys on disk, for `load(..., cache=Cache())`. By default it is the command line's.
+    """Keeps surveys and the planner's analyses on disk, for `load(..., cache=Cache())`.
 
     Args:
-        folder: Where to keep them.
-        limit: In bytes. Beyond it, the surveys that were used longest ago are removed.
+        folder: Where to keep them. By default, where the command line does.
+        limit: In bytes. Beyond it, the entries that were used longest ago are removed.
     """
 
     limit: int = SIZE_LIMIT
@@ -38,9 +34,9 @@ class Cache(CacheReader):
         with contextlib.suppress(OSError):
             os.utime(path, ns=(time.time_ns(), path.stat().st_mtime_ns))
 
-    def _keep(self, path: Path, survey: "Survey") -> None:
+    def _keep(self, path: Path, record: object, shared: object) -> None:
         with contextlib.suppress(FileError, OSError, TypeError):
-            data = entry(path.name, survey)
+            data = entry(path.name, record, shared)
             if len(data) <= min(self.limit, SIZE_LIMIT):
                 write_bytes(path, data)
                 self._used(path)

@@ -31,7 +31,7 @@ class FighterEntry:
     watchdog: Literal["host", "keep"] | None = None
     accept: tuple[str, ...] = ()  # findings, as CODE or CODE@ADDRESS
     without: tuple[Literal["sound", "portraits", "cpu_opponents"], ...] = ()
-    # Its tiles; see docs/fighter-tiles.md.
+    # Its tiles; see docs/porting.md.
     tiles: tuple[Range, ...] | None = None  # of the donor, that no declared record names
     tile_shift: Tile = 0  # added to their codes, in 16 bits
     donor_bank: int | None = None  # where the donor declares none

@@ -1,5 +1,6 @@
 """The costly half of a port. It depends only on two ROMs, their hints and the fighter."""
 
+import functools
 from collections.abc import Iterable, Iterator, Sequence
 
 from port.core.address import hex_address
@@ -23,8 +24,8 @@ _UNCERTAIN = ("no_known_row", "fighter_is_an_alias", "handler_may_be_own")
 
 
 def study_of(donor: Rom, id: int, host: Rom, bring: tuple[Range, ...] = ()) -> Study:
-    given = host, bring
-    return donor.once(f"study of {id}", lambda: study_fighter(donor, id, host, bring), given)
+    study = functools.partial(study_fighter, donor, id, host, bring)
+    return donor.analysis(f"fighter {id}", Study, study, host, bring)
 
 
 def study_fighter(donor: Rom, id: int, host: Rom, bring: Sequence[Range] = ()) -> Study:

@@ -60,7 +60,7 @@ class Art:
 
 
 def art_of(donor: Rom, id: int, host: Rom) -> Art:
-    return donor.once(f"art {id}", lambda: study_art(donor, id, host), host)
+    return donor.analysis(f"art {id}", Art, lambda: study_art(donor, id, host), host)
 
 
 def study_art(donor: Rom, id: int, host: Rom) -> Art:

@@ -16,7 +16,7 @@ from port.plan.tables.selectors import study_types
 
 
 def tables_of(donor: Rom, id: int, host: Rom) -> Study:
-    return donor.once(f"tables_{id}", lambda: study_tables(donor, id, host), given=host)
+    return donor.analysis(f"tables {id}", Study, lambda: study_tables(donor, id, host), host)
 
 
 def study_tables(donor: Rom, id: int, host: Rom) -> Study:
