@@ -1,19 +1,26 @@
 """Ported fighters play in stock MAME as they do in the donor, and the host's cast is untouched."""
 
 import functools
+import hashlib
+import json
 import re
+import zipfile
 from collections.abc import Iterator
+from pathlib import Path
 
 import attrs
 
 from port.boards.cps2.graphics import TILE_SIZE
+from port.boards.load import load_image
+from port.build.package.create import create_package
+from port.build.package.rebuild import apply_package
 from port.core.ranges import total
 from port.plan.model import Plan
 from port_controls import samples
-from port_controls.checks.support import ported
+from port_controls.checks.support import ported, quoted
 from port_controls.checks.support.bouts import Recorded, record
 from port_controls.checks.support.ported import entry
-from port_controls.control import Figure, Trial, control, exactly, holds, same, share
+from port_controls.control import Figure, Trial, control, exactly, holds, none_of, same, share
 from port_controls.samples import DONOR, HOST, SAMPLES
 from port_controls.samples.play import Turn
 
@@ -27,7 +34,7 @@ _TURN = Turn(0, 0)
 _IDLE, _FLYING = tuple(_TURN.beat("idle")[4::8]), _TURN.beat("shot")[36]
 _STOCK_TILES = 0x40000
 
-_VESPER = entry("vesper", HOST.spare)
+_VESPER = ported.demo_config("vesper")
 _PAIR = entry("tock", HOST.spare) + entry("juniper", HOST.spare + 2)
 # She also brings the routine that ends her throw, with its speeds.
 _IN_PLACE = entry("vesper") + 'bring = ["0x01fb7e"]\nnot_pointers = ["0x01fb9a"]\n'
@@ -47,7 +54,7 @@ def _host() -> Recorded:
 @functools.cache
 def _vesper() -> Recorded:
     fights = [(_BRUIN, _CAST), (_CAST, _CAST)]
-    game = ported.built("vesper", _VESPER)
+    game = ported.on_disk(ported.zip_of(ported.built("vesper", _VESPER)))
     return record(game, HOST, turns=_CAST + 1, fights=fights, pictures=(*_IDLE, _FLYING))
 
 
@@ -103,6 +110,8 @@ def attract_loop(trial: Trial) -> Iterator[Figure]:
     drawn = [seen.likeness(frame, "player1", VESPER) == 1 for frame in idle]
     drawn.append(seen.likeness(turn.start + _FLYING, "shots", VESPER) == 1)
     yield share("she and her shot are drawn pixel for pixel", sum(drawn), len(drawn))
+    places = {seen.read(frame, "player1", "x") for frame in turn.beat("walk")}
+    yield holds("she moves", len(places) > 1)
     yield holds("she is animated", len({seen.picture(frame, "player1") for frame in idle}) > 1)
     before, after = (seen.read(frame, "player2", "health") for frame in (shot[0], shot[-1]))
     yield holds("her shot hurts one of the host's cast", after < before)
@@ -206,19 +215,13 @@ def giant(trial: Trial) -> Iterator[Figure]:
     yield share("stock board: blank tiles counted", room, total(HOST.free_tiles), floor=0.95)
     yield exactly("stock board: shortfall", short, len(tiles) - room)
 
-    wide = ported.planned(f'board = "cps2-wide"\n{config}')
-    plan, art = wide.result, samples.graphics(DONOR)
-    yield holds("bit-18 board: the plan is whole", plan.complete)
-    yield holds(
-        "it says that no emulator here runs it",
-        any(f.code == "needs_enlarged_board" for f in wide.findings),
-    )
-    high = {
-        edit.data[at : at + TILE_SIZE]
-        for edit in plan.tile_edits
-        for at in range(0, len(edit.data), TILE_SIZE)
-        if edit.tile >= _STOCK_TILES
-    }
+    wide, art = ported.built("wide", f'board = "cps2-wide"\n{config}'), samples.graphics(DONOR)
+    yield holds("bit-18 board: the set is written", wide.result.written)
+    said = any(f.code == "needs_enlarged_board" for f in wide.findings)
+    yield holds("it says that no emulator here runs it", said and wide.result.launch is None)
+    added = load_image(ported.zip_of(wide), board="cps2-wide").dump("gfx")
+    starts = range(_STOCK_TILES * TILE_SIZE, len(added), TILE_SIZE)
+    high = {added[at : at + TILE_SIZE] for at in starts}
     moved = sum(art[tile * TILE_SIZE : (tile + 1) * TILE_SIZE] in high for tile in tiles)
     yield share("bit-18 board: his tiles written from 0x40000 up", moved, len(tiles))
 
@@ -256,4 +259,55 @@ def _relocations(plan: Plan, fighter: int) -> Iterator[tuple[int | None, int | N
         yield found, place.get(site.target, twins.get(site.target, -1))
 
 
-CONTROLS = [attract_loop, joystick_play, two_at_once, in_place_of_ember, giant, every_relocation]
+@functools.cache
+def _package() -> tuple[Path, Path]:
+    """Vesper's, and the set that `build` makes of the same config."""
+    built, workspace = ported.zip_of(ported.built("vesper", _VESPER)), ported.workspace()
+    create_package(workspace, "vesper", path := workspace.root / "vesper.json")
+    return path, built
+
+
+@control(
+    tier="sample",
+    truth="a search of both games for the package's bytes, and the set that MAME played",
+    twin="the package spells out one piece of her code in place of copying it",
+)
+def port_package(trial: Trial) -> Iterator[Figure]:
+    _name(trial, _VESPER)
+    (path, built), workspace = _package(), ported.workspace()
+    text = path.read_text(encoding="utf-8")
+    runs = quoted.runs_in(quoted.literals(_spelled_out(text) if trial.damaged else text))
+    for sample in SAMPLES:
+        image = workspace.rom(sample.name).image
+        regions = (image.dump("opcode"), image.dump("data"), image.dump("gfx"))
+        found = set().union(*(quoted.quoted(runs, region) for region in regions))
+        name = f"runs of {quoted.RUN} bytes that the {sample.name} does not hold"
+        yield none_of(name, len(found), len(runs))
+    games = [workspace.root / sample.name / sample.set_name for sample in SAMPLES]
+    apply_package(path, games, again := workspace.root / "player" / built.name)
+    yield same("files that a player rebuilds", _members(again), _members(built))
+
+
+def _spelled_out(text: str) -> str:
+    package, donor = json.loads(text), ported.workspace().rom(DONOR.name).program
+    parts = (part for write in package["writes"] for part in write["parts"] if "copy" in part)
+    part = next(p for p in parts if (p["copy"]["set"], p["copy"]["view"]) == (DONOR.name, "opcode"))
+    part["new"] = donor.read(int(part.pop("copy")["start"], 16), 32, "opcode").hex()
+    return json.dumps(package)
+
+
+def _members(path: Path) -> list[str]:
+    with zipfile.ZipFile(path) as archive:
+        names = sorted(archive.namelist())
+        return [f"{name} {hashlib.sha256(archive.read(name)).hexdigest()}" for name in names]
+
+
+CONTROLS = [
+    attract_loop,
+    joystick_play,
+    two_at_once,
+    in_place_of_ember,
+    giant,
+    every_relocation,
+    port_package,
+]

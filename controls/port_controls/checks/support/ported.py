@@ -11,7 +11,7 @@ import attrs
 
 from port.boards.load import load_image
 from port.build.compose import compose
-from port.build.run import build_set
+from port.build.run import Built, build_set
 from port.build.sets import write_folder
 from port.core.read import Snapshot
 from port.core.result import Result
@@ -89,12 +89,25 @@ def in_memory(plan: Plan) -> Game:
     return Game(mame.cps2(HOST.set_name, files), stored_program(plan.host.image, plan.edits))
 
 
-def built(name: str, config: str) -> Game:
-    """The zip that `portkernel build` writes."""
-    root, out = workspace().root, f"out/{name}/{HOST.set_name}.zip"
-    text = f'{HEAD}ledger = "{name}"\nout = "{out}"\n{config}'
-    (root / "builds" / f"{name}.toml").write_text(text, encoding="utf-8")
-    result = build_set(workspace(), name)
-    if not result.result.written:
+def demo_config(name: str) -> str:
+    """All that follows the host's name in a config that `portkernel demo` writes."""
+    path = Path(samples.__file__).with_name("builds") / f"{name}.toml"
+    return path.read_text(encoding="utf-8").partition(HEAD)[2]
+
+
+@functools.cache
+def built(name: str, config: str) -> Result[Built]:
+    """As `portkernel build` does it."""
+    text = f'{HEAD}ledger = "{name}"\nout = "out/{name}/{HOST.set_name}.zip"\n{config}'
+    (workspace().root / "builds" / f"{name}.toml").write_text(text, encoding="utf-8")
+    return build_set(workspace(), name)
+
+
+def zip_of(result: Result[Built]) -> Path:
+    if result.result.out is None:
         raise RuntimeError(f"the build is refused: {result.findings[0]}")
-    return Game(mame.cps2(HOST.set_name, root / out), load_image(root / out).program.data)
+    return workspace().root / result.result.out
+
+
+def on_disk(path: Path) -> Game:
+    return Game(mame.cps2(HOST.set_name, path), load_image(path).program.data)
