@@ -143,15 +143,16 @@ def test_pictures_that_cannot_work(plan, indexed):
         assert (finding.place, draft.tile_edits, list(draft.edits)) == ("sheets.art", [], [])
 
 
-@given(st.data())
-def test_a_damaged_png_raises_only_our_error(indexed, data):
-    png = bytearray(indexed(noise(16, 16), [(n, n, n) for n in range(16)], transparency=0))
-    png[data.draw(st.integers(0, len(png) - 1))] ^= data.draw(st.integers(1, 255))
-    try:
-        found = read_png(Snapshot("art.png", bytes(png[: data.draw(st.integers(0, 2 * len(png)))])))
-    except PortError:
-        return
-    assert np.array_equal(found.indices, noise(16, 16))
+def test_a_damaged_png_is_refused_or_read_right(indexed):
+    """Each byte in turn is changed, with and without the checksums that end the file."""
+    good = indexed(noise(16, 16), [(n, n, n) for n in range(16)], transparency=0)
+    for at, cut in itertools.product(range(len(good)), (0, 17, 20, 22)):
+        png = good[:at] + bytes([good[at] ^ 1]) + good[at + 1 :]
+        try:
+            found = read_png(Snapshot("art.png", png[: len(png) - cut]))
+        except PortError:
+            continue
+        assert np.array_equal(found.indices, noise(16, 16)), (at, cut)
 
 
 def test_the_faults_of_an_entry():

@@ -19,6 +19,7 @@ PENS = 16
 _SIGNATURE = b"\x89PNG\r\n\x1a\n\0\0\0\x0dIHDR"
 _INDEXED = 3  # PNG's colour type
 _FULL = 0xF000  # brightness
+_DAMAGE = (OSError, SyntaxError, ValueError, EOFError, IndexError, struct.error, zlib.error)
 Colour = tuple[int, int, int]
 
 
@@ -80,6 +81,8 @@ def _decode(file: Snapshot) -> tuple[Bytes, tuple[Colour, ...], bytes]:
             "Convert it to indexed colour, with up to 15 colours and a transparent one.",
         )
     try:
+        # Decoding alone skips the checksums of the pixels, and would give wrong ones.
+        Image.open(io.BytesIO(file.data), formats=["PNG"]).verify()
         with Image.open(io.BytesIO(file.data), formats=["PNG"]) as image:
             if image.size != (width, height) or image.mode != "P":
                 raise ValueError("two headers")
@@ -88,7 +91,7 @@ def _decode(file: Snapshot) -> tuple[Bytes, tuple[Colour, ...], bytes]:
                 raise FormatError(f"{file.name} is animated", remedy)
             indices, flat = np.array(image, np.uint8), image.getpalette() or []
             alphas = image.info.get("transparency", b"")
-    except (OSError, SyntaxError, ValueError, EOFError, struct.error, zlib.error):
+    except _DAMAGE:
         raise FormatError(f"{file.name} is a damaged PNG", "Save it again.") from None
     colours = tuple(zip(flat[::3], flat[1::3], flat[2::3], strict=False))
     return indices, colours, b"\xff" * alphas + b"\0" if isinstance(alphas, int) else alphas
