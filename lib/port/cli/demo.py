@@ -140,6 +140,7 @@ def _point_onward(screen: "Screen", out: Path, ported: "Built") -> None:
         (f"cd {shlex.quote(str(out))}", ""),
         *play,
         ("mame mvsc -rompath roms/host", "and as it was"),
+        (f"portkernel report {name}", "one page: blockers, ROM map, id tables, sprites"),
         (f"portkernel build {name}", f"after you edit builds/{name}.toml"),
         (f"portkernel measure {name}", "each finding, and what to do next"),
         (f"portkernel measure {name} --list sites", "each reference, old and new bytes"),

@@ -17,6 +17,7 @@ from port.views.report.missing import Missing, attempt
 @attrs.frozen
 class Fighter:
     name: str
+    game: str  # the donor's title, or its id
     entry: PortEntry
     measured: Result[PortFit] | Missing
 
@@ -32,6 +33,11 @@ def fighters_of(workspace: Workspace, port: str, config: BuildConfig | None) -> 
 
 def donor_id(workspace: Workspace, entry: PortEntry) -> int:
     return fighter_id(workspace.rom(entry.donor), entry.fighter)
+
+
+def title_of(workspace: Workspace, name: str) -> str:
+    rom = attempt(lambda: workspace.rom(name))
+    return name if isinstance(rom, Missing) or rom.game is None else rom.game.title or name
 
 
 def _entries(workspace: Workspace, port: str, config: BuildConfig | None) -> Iterator[PortEntry]:
@@ -58,4 +64,4 @@ def _measured(workspace: Workspace, entry: PortEntry) -> Fighter:
     )
     given = entry.fighter if isinstance(entry.fighter, str) else f"fighter {entry.fighter:#04x}"
     name = None if isinstance(measured, Missing) else measured.result.name
-    return Fighter(name or given, entry, measured)
+    return Fighter(name or given, title_of(workspace, entry.donor), entry, measured)

@@ -21,7 +21,7 @@ from port.plan.config import BuildConfig
 from port.plan.report import BuildCheck
 from port.records.allocations import Claim, read_ledger
 from port.records.workspace import Workspace
-from port.views.report.fighters import Fighter, donor_id, fighters_of
+from port.views.report.fighters import Fighter, donor_id, fighters_of, title_of
 from port.views.report.gallery import Gallery, gallery_of
 from port.views.report.grid import Grid, grid_of
 from port.views.report.missing import Missing, attempt
@@ -99,12 +99,11 @@ def gather(workspace: Workspace, port: str) -> Report:
         grid = attempt(lambda: grid_of(host, _ids(host, fighters, claims, build), check))
         tiles = attempt(lambda: _tiles(host, claims, build, board))
     portraits = [_portrait(workspace, fighter) for fighter in fighters]
-    game = None if isinstance(host, Missing) else host.game
     return Report(
         root=workspace.root,
         state=state,
         evidence=evidence(about_ports(None, [state]).meta.controls),
-        title=(config and config.title) or _title(state, fighters, game.title if game else host_id),
+        title=(config and config.title) or _title(workspace, state.port, fighters),
         host=host_id,
         board=board,
         stages=stages_of(state, fighters, plan),
@@ -118,9 +117,9 @@ def gather(workspace: Workspace, port: str) -> Report:
     )
 
 
-def _title(state: PortState, fighters: Sequence[Fighter], host: str | None) -> str:
+def _title(workspace: Workspace, port: str, fighters: Sequence[Fighter]) -> str:
     names = " and ".join(fighter.name for fighter in fighters)
-    return f"{names} in {host}" if names else state.port
+    return f"{names} in {title_of(workspace, fighters[0].entry.host)}" if names else port
 
 
 def _hash(workspace: Workspace, name: str) -> str | None:

@@ -56,7 +56,7 @@ class Line:
 
 @attrs.frozen
 class Grid:
-    columns: Sequence[Column]
+    columns: Sequence[Column]  # the port's first, so that they show without scrolling
     lines: Sequence[Line]
     left_out: int  # ids
 
@@ -66,7 +66,7 @@ def grid_of(host: Rom, ours: Collection[int], plan: BuildCheck | None) -> Grid |
     step = host.game.id_step if host.game else 1
     between = range(0, max([0, *names, *ours]) + 1, step)
     every = list(dict.fromkeys([*sorted(ours), *sorted(names), *between]))
-    ids = sorted(every[:MOST_IDS])
+    ids = sorted(every[:MOST_IDS], key=lambda id: (id not in ours, id))
     columns = []
     for id in tracked("reading id tables", ids):
         answer = rows(host, fighter=id, new=id in ours)

@@ -3,20 +3,12 @@ const ROWS = 32;
 const GUTTER = 56; // pixels left of the rows, for addresses
 const TRACK = 10; // and right of them, for the place of the view in the whole
 const MARGIN = 4;
-const THINNEST_CLAIM = 5;
+const THINNEST_CLAIM = 6;
 const HATCHES = { doubtful: [0, 6, 6, 0], referenced: [0, 0, 6, 6], other: [0, 2.5, 6, 2.5] };
 
 class Painter {
   constructor(canvas, space) {
     Object.assign(this, { canvas, space, pen: canvas.getContext("2d", { willReadFrequently: true }) });
-  }
-
-  get width() {
-    return this.canvas.clientWidth - GUTTER - TRACK;
-  }
-
-  get rowHeight() {
-    return (this.canvas.clientHeight - 2 * MARGIN) / ROWS;
   }
 
   // A canvas cannot read light-dark(), so the element's own colour resolves each variable.
@@ -52,6 +44,8 @@ class Painter {
 
   paint(view) {
     const { canvas, pen, space } = this;
+    this.width = canvas.clientWidth - GUTTER - TRACK;
+    this.rowHeight = (canvas.clientHeight - 2 * MARGIN) / ROWS;
     canvas.width = canvas.clientWidth * devicePixelRatio;
     canvas.height = canvas.clientHeight * devicePixelRatio;
     if (this.width <= 0) return; // it is folded away
@@ -67,16 +61,7 @@ class Painter {
       pen.fillStyle = quiet;
       if (row % 4 === 0) pen.fillText(space.hex(from), 0, y + this.rowHeight / 2);
     }
-    pen.strokeStyle = ink;
-    this.claimBoxes = [];
-    for (const claim of space.claimsIn(view.top, view.top + ROWS * view.rowSize)) {
-      pen.fillStyle = fills[claim.name];
-      for (const [x, y, width, height] of this.boxes(view, claim.start, claim.end, THINNEST_CLAIM)) {
-        pen.fillRect(x, y - 1, width, height + 2);
-        pen.strokeRect(x + 0.5, y - 0.5, width - 1, height + 1);
-        this.claimBoxes.unshift({ claim, x, y, width });
-      }
-    }
+    this.paintClaims(view, fills, ink);
     if (space.limit) this.paintLimit(view, ...space.limit, ink, card);
     this.paintTrack(view, quiet);
     this.picture = pen.getImageData(0, 0, canvas.width, canvas.height);
@@ -88,7 +73,8 @@ class Painter {
     const gap = width / cells >= 6 ? 1 : 0; // close enough to tell single bytes apart
     const edge = (cell) => Math.round((cell * width) / cells);
     const nameOf = (cell) => {
-      const [at, to] = [cell, cell + 1].map((n) => from + Math.floor((n * size) / cells));
+      const at = from + Math.floor((cell * size) / cells);
+      const to = from + Math.floor(((cell + 1) * size) / cells);
       return cell < cells && at >= space.start && at < space.end && space.commonest(at, to).name;
     };
     for (let cell = 1, first = 0, name = nameOf(0); cell <= cells; cell++) {
@@ -102,12 +88,28 @@ class Painter {
     }
   }
 
+  // Every outline before any fill, or a crowd of small claims would be all outline.
+  paintClaims(view, fills, ink) {
+    const { pen, rowHeight } = this;
+    const claims = this.space.claimsIn(view.top, view.top + ROWS * view.rowSize);
+    this.claimBoxes = claims.flatMap((claim) =>
+      [...this.boxes(view, claim.start, claim.end, THINNEST_CLAIM)].map(([x, y, width]) => ({ claim, x, y, width })),
+    );
+    pen.fillStyle = ink;
+    for (const { x, y, width } of this.claimBoxes) pen.fillRect(x, y - 1, width, rowHeight + 1);
+    for (const { claim, x, y, width } of this.claimBoxes) {
+      pen.fillStyle = fills[claim.name];
+      pen.fillRect(x + 1, y, width - 2, rowHeight - 1);
+    }
+  }
+
   paintLimit(view, at, name, ink, card) {
     const { pen, space } = this;
     const [box] = at > view.top && at < space.end ? this.boxes(view, at, at + 1) : [];
     if (!box) return;
     const [x, y] = [box[0], box[1] - 0.5];
     const right = GUTTER + this.width;
+    pen.strokeStyle = ink;
     pen.setLineDash([4, 3]);
     pen.beginPath();
     if (x > GUTTER) {
@@ -137,7 +139,7 @@ class Painter {
 
   // Only the cursor moves as the pointer does, so the rows are not worked out again.
   paintCursor(view, at) {
-    if (this.width <= 0 || !this.picture) return;
+    if (this.width <= 0) return;
     this.pen.putImageData(this.picture, 0, 0);
     if (at === null) return;
     for (const [x, y, width, height] of this.boxes(view, at, at + 1, 3)) {
@@ -155,7 +157,7 @@ class Painter {
     if (x < GUTTER || x >= GUTTER + width || row < 0 || row >= ROWS) return null;
     const edge = (pixel) => top + row * rowSize + Math.floor((pixel * rowSize) / width);
     const [from, to] = [0, 1].map((n) => edge(Math.floor(x - GUTTER) + n));
-    const hit = this.claimBoxes.find(
+    const hit = this.claimBoxes.findLast(
       (box) => x >= box.x && x < box.x + box.width && y >= box.y && y < box.y + this.rowHeight,
     );
     if (hit) return Math.min(Math.max(from, hit.claim.start), hit.claim.end - 1);

@@ -17,7 +17,8 @@ class Space {
     this.kindOf = planes.subarray(4 * count);
     this.kinds = kinds.map(([name, label, why]) => ({ name, label, why }));
     this.names = [...new Set(this.kinds.map((kind) => kind.name))];
-    this.classOf = this.kinds.map((kind) => this.names.indexOf(kind.name));
+    const classes = this.kinds.map((kind) => this.names.indexOf(kind.name));
+    this.classOf = this.kindOf.map((kind) => classes[kind]);
     this.claims = claims.map(([start, end, name, owner, purpose]) => ({ start, end, name, owner, purpose }));
     Object.assign(this, { start, end: this.edges[count], unit, digits, limit });
   }
@@ -35,18 +36,17 @@ class Space {
 
   // The class that has the most of a stretch, and the first place there that has it.
   commonest(from, to) {
+    const { edges, classOf } = this;
     const first = this.runAt(from);
-    const classAt = (run) => this.classOf[this.kindOf[run]];
     let run = first;
-    if (this.edges[first + 1] < to) {
+    if (edges[first + 1] < to) {
       const sizes = this.names.map(() => 0);
-      for (; run < this.kindOf.length && this.edges[run] < to; run++) {
-        sizes[classAt(run)] += Math.min(this.edges[run + 1], to) - Math.max(this.edges[run], from);
+      for (; run < classOf.length && edges[run] < to; run++) {
+        sizes[classOf[run]] += Math.min(edges[run + 1], to) - Math.max(edges[run], from);
       }
-      const most = sizes.indexOf(Math.max(...sizes));
-      for (run = first; classAt(run) !== most; ) run++;
+      run = classOf.indexOf(sizes.indexOf(Math.max(...sizes)), first);
     }
-    return { name: this.names[classAt(run)], at: Math.max(this.edges[run], from) };
+    return { name: this.names[classOf[run]], at: Math.max(edges[run], from) };
   }
 
   claimsIn(from, to) {
