@@ -64,14 +64,14 @@ def _configure(args: argparse.Namespace, sets: dict[str, Any] | None) -> tuple[d
     """Only the entry goes to stdout, so that it can be piped."""
     from port.cli.host_config import configure_host
     from port.records.workspace import open_workspace
-    from port.views.words import printable
+    from port.views.words import printable, printable_config
 
     result = configure_host(open_workspace(args.root), args.host, args.roms, write=not args.print)
     data, made = to_json(result), result.result
     if not args.json:
         said = [f"{f.place} was left alone: {f.message}. {f.next}" for f in result.findings]
         if made.action == "printed":
-            print(made.config, end="", flush=True)
+            print(printable_config(made.config), end="", flush=True)
         else:
             said.append(f"{made.file}: {made.action}.")
         print(*map(printable, [*said, made.next]), sep="\n", file=sys.stderr)

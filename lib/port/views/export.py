@@ -63,15 +63,23 @@ def draw_tiles(
 
 
 def draw_fighter(
-    rom: Rom, id: int, palettes: Sequence[Palette] | None = None, *, stock: bool = False
+    rom: Rom,
+    id: int,
+    palettes: Sequence[Palette] | None = None,
+    *,
+    stock: bool = False,
+    most: int | None = None,
 ) -> Drawing:
-    """Every frame that its rows lead to, by default in its own colours."""
+    """Every frame that its rows lead to, or the first `most`, by default in its own colours."""
     found, graphics, board = frames_of(rom, id), graphics_of(rom), profile(rom.image.board)
     if not found.frames:
         raise ArgumentError(
             f"the rows of id {id:#04x} lead to no sprite record",
             "Declare a sprite format, or give a range of tiles or a dump of object RAM.",
         )
+    subject = f"{counted(len(found.frames), 'frame')} of id {id:#04x}"
+    if most is not None and most < len(found.frames):
+        found, subject = attrs.evolve(found, frames=found.frames[:most]), f"{most:,} of {subject}"
     grid = sprites.grid_for(found.frames)
     meant, other = sprites.frame_sheet(graphics, found.frames, grid), None
     blocks = {sprite.block for frame in found.frames for sprite in frame}
@@ -83,7 +91,6 @@ def draw_fighter(
     slots = sprites.slots_in(meant)
     sheet = f"cell = {list(grid.cell)}, origin = {list(grid.origin)}"
     sheet += f", palettes = {len(slots)}" * (len(slots) > 1)
-    subject = f"{counted(len(found.frames), 'frame')} of id {id:#04x}"
     colours = _from(slots[0], found.palettes if palettes is None else palettes)
     drawing = _drawing(subject, meant, other, colours, sheet)
     gaps = (*drawing.gaps, *frame_gaps(found))

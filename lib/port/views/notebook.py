@@ -5,7 +5,7 @@ from typing import Any
 
 from port.core.codec import plain
 from port.core.ranges import Range
-from port.core.result import Finding, Listing, Result
+from port.core.result import Finding, Gap, Listing, Result
 from port.core.words import counted
 from port.measure.fit import PortFit
 from port.measure.read.model import Reading
@@ -48,8 +48,7 @@ def _show_result(page: TextPage, result: Result[Any], picture: tuple[bytes, str]
     gaps = result.coverage.not_examined
     if needed := [gap for gap in gaps if gap.needed]:  # they are why it is not a pass
         page.heading("Needed, and not examined")
-        page.pairs((gap.what, gap.why) for gap in needed[:_LINES])
-        _say_rest(page, len(needed), _LINES, "coverage.not_examined")
+        _show_gaps(page, needed)
     if picture:
         page.picture(*picture)
     shown = _show_summary(page, result)
@@ -60,9 +59,13 @@ def _show_result(page: TextPage, result: Result[Any], picture: tuple[bytes, str]
                 _say_rest(page, total, _ROWS, page.how_to_list.format(name))
     if others := [gap for gap in gaps if not gap.needed]:
         with page.folded(f"Not examined ({len(others):,})"):
-            for gap in others[:_LINES]:
-                page.say(f"{gap.what}: {gap.why}", indent=2)
-            _say_rest(page, len(others), _LINES, "coverage.not_examined")
+            _show_gaps(page, others)
+
+
+def _show_gaps(page: TextPage, gaps: Sequence[Gap]) -> None:
+    for gap in gaps[:_ROWS]:
+        page.say(f"{gap.what}: {gap.why}", indent=2)
+    _say_rest(page, len(gaps), _ROWS, "coverage.not_examined")
 
 
 def _show_findings(page: TextPage, findings: Sequence[Finding]) -> None:
@@ -89,9 +92,9 @@ def _show_summary(page: TextPage, result: Result[Any]) -> set[str]:
     body = to_json(result)["result"]
     long = body.pop("lists")
     body.pop("png", None)
-    if any(value not in (None, "", [], {}) for value in body.values()):
+    if any(not isinstance(value, dict | list | None) for value in body.values()):
         page.heading("Summary")
-        show_record(page, body, most=2 * _ROWS)
+    show_record(page, body, most=2 * _ROWS)
     return item_types(type(record)).keys() - long.keys()
 
 

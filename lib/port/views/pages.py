@@ -69,7 +69,7 @@ class HtmlPage(TextPage):
     def pairs(self, rows: Iterable[tuple[str, Any]], indent: int = 2) -> None:
         side = f'<td style="{_CELL}left;white-space:nowrap">'
         cells = (
-            f"{side}{_span(name, colour(name) or 'cyan')}</td>{_cell(spell(value))}"
+            f"{side}{_span(name, colour(name) or 'cyan')}</td>{_cell(value, broken_from=80)}"
             for name, value in rows
         )
         self._table(cells, indent)
@@ -88,7 +88,7 @@ class HtmlPage(TextPage):
         style = "image-rendering:pixelated;max-width:100%;background:#484c58"
         image = f'<img alt="{html.escape(printable(caption))}" style="{style}" src="{source}">'
         self._text.write(
-            f'<div style="margin-top:.7em;max-height:480px;overflow:auto">{image}</div>'
+            f'<div style="margin-top:.7em;max-height:520px;overflow:auto">{image}</div>'
         )
         self.say((caption, "dim"))
 
@@ -115,10 +115,16 @@ def _cut(value: Any) -> Any:
     return f"{text[:_LONGEST_CELL]}... ({len(text):,} characters)"
 
 
-def _cell(value: Any, side: str = "left") -> str:
-    text = spell(_cut(value))
-    fixed = _FIXED if text.startswith("0x") and " " not in text else ""
-    return f'<td style="{_CELL}{side};{fixed}">{_span(text, colour(text))}</td>'
+def _cell(value: Any, side: str = "left", broken_from: int = 24) -> str:
+    """An address is never broken. Prose keeps its width, however many columns there are."""
+    text, style = spell(_cut(value)), ""
+    if " " in text:
+        style = f"min-width:{min(len(text), 32)}ch"
+    elif len(text) > broken_from:
+        style = f"min-width:{broken_from}ch;max-width:{broken_from}ch;overflow-wrap:anywhere"
+    elif text.startswith("0x"):
+        style = _FIXED
+    return f'<td style="{_CELL}{side};{style}">{_span(text, colour(text))}</td>'
 
 
 def _span(text: str, style: str) -> str:

@@ -16,6 +16,15 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
+def printable_config(text: str) -> str:
+    """The same for JSON or TOML, in whose strings an escape leaves the value as it was."""
+
+    def escape(c: str) -> str:
+        return f"\\u{ord(c):04x}" if ord(c) <= 0xFFFF else f"\\U{ord(c):08x}"
+
+    return "".join(c if c.isprintable() or c == "\n" else escape(c) for c in text)
+
+
 def spell(value: Any) -> str:
     """Plain data on one line."""
     if isinstance(value, str):
