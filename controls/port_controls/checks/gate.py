@@ -1,9 +1,10 @@
 """The gate: a tool leaves `tools/list` when its module is edited, until its controls are rerun.
 
-It all happens in a temporary checkout, with real server processes on real pipes. The checkout
+It all happens in a temporary checkout, with a real server process on real pipes. The checkout
 starts with stand-in receipts, so this control does not depend on the committed ones.
 """
 
+import contextlib
 import json
 import subprocess
 import tempfile
@@ -70,8 +71,8 @@ class Watched(Checkout):
             if outcome["verdict"] == "not_run":
                 raise Unavailable(outcome["reason"])
 
-    def ask_server(self, *requests: tuple[str, dict[str, Any]]) -> list[Any]:
-        """Start a server, and return its reply to each request."""
+    @contextlib.contextmanager
+    def serving(self) -> Iterator[subprocess.Popen[str]]:
         client = {"name": "gate control", "version": "1"}
         hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
         with self.start("serve", "--root", str(self.root)) as server:
@@ -80,24 +81,22 @@ class Watched(Checkout):
             try:
                 _send(server, method="initialize", params=hello, id=0)
                 _send(server, method="notifications/initialized")
-                return [
-                    _send(server, method=method, params=params, id=number)
-                    for number, (method, params) in enumerate(requests, 1)
-                ]
+                yield server
             finally:
                 watchdog.cancel()
                 server.kill()
 
-    def tools(self) -> tuple[set[str], dict[str, str], bool]:
-        """The tools listed, why each other one is withheld, and whether `TOOL` takes calls."""
-        listed, manifest, call = self.ask_server(
-            ("tools/list", {}),
-            ("tools/call", {"name": "server_manifest", "arguments": {}}),
-            ("tools/call", {"name": TOOL, "arguments": {}}),
-        )
-        withheld = manifest["result"]["structuredContent"]["result"]["withheld"]
-        names = {tool["name"] for tool in listed["result"]["tools"]}
-        return names, {entry["tool"]: entry["why"] for entry in withheld}, "error" not in call
+
+def _tools(server: subprocess.Popen[str]) -> tuple[set[str], dict[str, str], bool]:
+    """The tools listed, why each other one is withheld, and whether `TOOL` takes calls."""
+    listed = _send(server, method="tools/list", id=1)
+    manifest, call = (
+        _send(server, method="tools/call", params={"name": name, "arguments": {}}, id=name)
+        for name in ("server_manifest", TOOL)
+    )
+    withheld = manifest["result"]["structuredContent"]["result"]["withheld"]
+    names = {tool["name"] for tool in listed["result"]["tools"]}
+    return names, {entry["tool"]: entry["why"] for entry in withheld}, "error" not in call
 
 
 def _send(server: subprocess.Popen[str], **message: object) -> Any:
@@ -118,22 +117,26 @@ def edit_withholds_tool(trial: Trial) -> Iterator[Figure]:
         if trial.damaged:
             copy.append("records/gate.py", _BLIND_GATE)
         copy.vouch(*MODULES)
+        with copy.serving() as server:
+            yield from _edit_and_rerun(trial, copy, server)
 
-        before, _, _ = copy.tools()
-        yield same("tools listed before the edit", sorted(before & TOOLS), sorted(TOOLS))
 
-        trial.uses_bytes(f"the edit to {FILE}", _EDIT.encode())
-        copy.append(FILE, _EDIT)
-        listed, withheld, callable_ = copy.tools()
-        yield holds("the edited module's tool is not listed", TOOL not in listed)
-        yield holds("a call to it is refused", not callable_)
-        yield holds("the manifest names the edited file", FILE in withheld.get(TOOL, ""))
-        yield same("other tools still listed", sorted(listed), sorted(before - {TOOL}))
+def _edit_and_rerun(trial: Trial, copy: Watched, server: subprocess.Popen[str]) -> Iterator[Figure]:
+    before, _, _ = _tools(server)
+    yield same("tools listed before the edit", sorted(before & TOOLS), sorted(TOOLS))
 
-        copy.rerun(MODULE)
-        listed, _, callable_ = copy.tools()
-        yield same("tools listed after its controls are rerun", sorted(listed), sorted(before))
-        yield holds("a call to it is taken again", callable_)
+    trial.uses_bytes(f"the edit to {FILE}", _EDIT.encode())
+    copy.append(FILE, _EDIT)
+    listed, withheld, callable_ = _tools(server)
+    yield holds("the edited module's tool is not listed", TOOL not in listed)
+    yield holds("a call to it is refused", not callable_)
+    yield holds("the manifest names the edited file", FILE in withheld.get(TOOL, ""))
+    yield same("other tools still listed", sorted(listed), sorted(before - {TOOL}))
+
+    copy.rerun(MODULE)
+    listed, _, callable_ = _tools(server)
+    yield same("tools listed after its controls are rerun", sorted(listed), sorted(before))
+    yield holds("a call to it is taken again", callable_)
 
 
 CONTROLS = [edit_withholds_tool]
