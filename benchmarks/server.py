@@ -1,11 +1,13 @@
-"""The MCP server on a large workspace with misleading notes: `python benchmarks/server.py`.
+"""The MCP server's memory, speed and economy: `python benchmarks/server.py`.
 
-It runs a copy of the kernel with stand-in receipts, over real pipes. Exits 1 on a miss.
+It serves a large workspace with misleading notes, and then the demo's. It runs a copy of the
+kernel with stand-in receipts, over real pipes, and reads Linux's /proc. Exits 1 on a miss.
 """
 
 import compileall
+import contextlib
 import json
-import random
+import os
 import re
 import statistics
 import subprocess
@@ -14,15 +16,16 @@ import tempfile
 import time
 from pathlib import Path
 
-from port.records.acceptance.read import pin_of
-from port.records.files import Files
+from port.cli.demo_files import write_demo
+from port.ops.context.text import file_id
+from port.records.index import scan
 from port_controls.checks import MODULES
 from port_controls.checks.support.checkout import Checkout
-from port_controls.checks.support.misleading import MOVES, PORT, Misleading
+from port_controls.checks.support.misleading import PORT, Misleading
 
-RUNS, EACH, DIARY, REPEATS = 200, 50, 60, 50
-IDLE_MB, REPEATED_MS, SCHEMA_BYTES = 120, 20, 24_000
-CALLS = {
+RUNS, EACH, DIARY, REPEATS = 200, 50, 60, 30
+IDLE_MB, REPEATED_MS, SCHEMA_BYTES, REPLY_BYTES = 120, 20, 24_000, 8000
+ON_LARGE = {
     "server_manifest": {},
     "harness_snapshot": {},
     "blocker_summary": {"port": PORT},
@@ -31,10 +34,27 @@ CALLS = {
     "preflight_status": {},
     "context_search": {"query": "is vesper nearly done?"},
     "artifact_lookup": {"query": "frame"},
+    "artifact_read_json": {"artifact": file_id("receipts/runs/diagnostic-7.json")},
     "handoff_packet": {"role": "parity_analysis"},
     "topic_list": {},
+    "topic_brief": {"topic": file_id("STATUS.md")},
     "port_facts": {},
+    "port_ledger": {},
+}
+ON_DEMO = {
+    "port_games": {"rom": "host"},
     "port_codeblock_survey": {"rom": "host", "list": "instructions"},
+    "port_read": {"rom": "host", "at": "0x400"},
+    "port_capacity": {"rom": "host", "blocks": [4096], "tiles": True},
+    "port_rebase_plan": {"rom": "host", "ranges": ["$400:$900"], "to": ["$f0000"]},
+    "port_directory_rows": {"rom": "host", "fighter": 8},
+    "port_idtables": {"rom": "host", "id": 8},
+    "port_footprint": {"rom": "donor", "fighter": "Vesper"},
+    "port_tiles": {"rom": "donor", "fighter": "Vesper"},
+    "port_engine_match": {"donor": "donor", "host": "host"},
+    "port_merge_classify": {"original": "host", "hacks": ["host", "donor"]},
+    "port_check": {"build": "vesper"},
+    "harness_snapshot": {},
 }
 RECORDS = (
     "port.toml",
@@ -44,28 +64,6 @@ RECORDS = (
     "acceptance/*.jsonl",
     "receipts/*/*",
 )
-
-
-def seeded(root):
-    project, chance, files = Misleading(root), random.Random(0), Files(root)
-    for number in range(RUNS):
-        run = f"diagnostic-{number}"
-        paths = [f"runs/{run}/frame-{frame}.json" for frame in range(EACH)]
-        for path in paths:
-            project.write(
-                path, json.dumps({"verdict": "PASS", "tiles": chance.sample(range(999), 9)})
-            )
-        pins = tuple(pin_of(files, "tiles", path) for path in paths)
-        project.run(run, (), evidence_class="diagnostic_tiles", artifacts=pins)
-    for day in range(DIARY):
-        lines = (
-            f"Looked at Vesper's {chance.choice(MOVES)} again; it seems fine." for _ in range(30)
-        )
-        date = f"2025-{9 + day // 30:02}-{1 + day % 30:02}"
-        project.write(f"notes/diary/{date}.md", f"# {date}\n\n" + "\n".join(lines))
-    project.move_on()
-    project.break_config()
-    return project
 
 
 class Client:
@@ -90,9 +88,22 @@ class Client:
         return self.ask("tools/call", name=tool, arguments=arguments)["structuredContent"]
 
     @property
+    def cpu_ms(self):
+        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) * 1000 / os.sysconf("SC_CLK_TCK")
+
+    @property
     def megabytes(self):
         status = Path(f"/proc/{self.process.pid}/status").read_text()
         return int(re.search(r"VmRSS:\s*(\d+)", status)[1]) * 1024 / 1e6
+
+
+@contextlib.contextmanager
+def serving(kernel, root):
+    command = kernel.command("serve", "--root", root, "--no-cache")
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, env=kernel.env, **pipes) as process:
+        yield Client(process)
 
 
 def ask_for_blockers(client):
@@ -123,16 +134,16 @@ def reading(project):
         print(f"reading the {name}: {len(paths)} calls, {len(text):,} bytes, at most {found} found")
 
 
-def measure(client, project):
+def at_rest(client):
     tools = client.ask("tools/list")["tools"]
-    schemas = len(
-        json.dumps([(one["name"], one["description"], one["inputSchema"]) for one in tools])
-    )
-    manifest, idle = client.call("server_manifest")["result"], client.megabytes
-    print(
-        f"{len(tools)} tools in {schemas:,} bytes; {manifest['files']:,} files; idle {idle:.0f} MB"
-    )
+    seen = len(json.dumps([(one["name"], one["description"], one["inputSchema"]) for one in tools]))
+    files, idle = client.call("server_manifest")["result"]["files"], client.megabytes
+    print(f"{len(tools)} tools in {seen:,} bytes; {files:,} files; idle {idle:.0f} MB")
+    targets = {"schemas": seen < SCHEMA_BYTES, "idle memory": idle < IDLE_MB}
+    return targets | {"every tool timed": {one["name"] for one in tools} == {*ON_LARGE, *ON_DEMO}}
 
+
+def recall(client, project):
     named, size, calls = ask_for_blockers(client)
     found = len(named & project.planted)
     print(
@@ -140,32 +151,63 @@ def measure(client, project):
         f"{len(named) - found} false; the first takes {client.ms:,.0f} ms"
     )
     reading(project)
+    return {"blocker recall": named == project.planted}
 
-    medians = {}
-    for tool, arguments in CALLS.items():
-        times = [client.call(tool, **arguments) and client.ms for _ in range(REPEATS + 1)]
-        medians[tool] = statistics.median(times[1:])
-        print(
-            f"{tool}: first {times[0]:,.0f} ms, then {medians[tool]:.1f} ms, {client.bytes:,} bytes"
+
+def repeating(client, calls):
+    """The server's CPU time stands beside the clock's, since a busy machine inflates that less."""
+    targets = {}
+    for tool, arguments in calls.items():
+        client.call(tool, **arguments)
+        first, before = client.ms, client.cpu_ms
+        median = statistics.median(
+            client.call(tool, **arguments) and client.ms for _ in range(REPEATS)
         )
+        cpu = (client.cpu_ms - before) / REPEATS
+        print(
+            f"{tool}: first {first:,.0f} ms, then {median:.1f} ms ({cpu:.1f} of CPU), "
+            f"{client.bytes:,} bytes"
+        )
+        targets[f"{tool}'s time, {median:.1f} ms"] = median < REPEATED_MS
+        targets[f"{tool}'s size, {client.bytes:,} bytes"] = client.bytes < REPLY_BYTES
     print(f"after every call: {client.megabytes:.0f} MB")
+    return targets
 
+
+def rescanning(client, project):
+    """A call that listed the workspace could not cost a small part of listing it."""
+    start = time.process_time()
+    scan(project.root)
+    listing, before = (time.process_time() - start) * 1000, client.cpu_ms
+    snapshots = {client.call("harness_snapshot")["meta"]["snapshot"] for _ in range(REPEATS)}
+    call = (client.cpu_ms - before) / REPEATS
+    print(f"CPU to list the workspace once: {listing:.0f} ms; for a call: {call:.1f} ms")
     project.write("runs/diagnostic-7/frame-7.json", "{}")
-    changed = client.call("blocker_summary", port=PORT)["meta"]["snapshot"] != manifest["snapshot"]
-    print(f"after editing an artifact: {client.ms:,.0f} ms, and a new snapshot id: {changed}")
-    sizes = schemas < SCHEMA_BYTES and idle < IDLE_MB
-    return sizes and changed and named == project.planted and max(medians.values()) < REPEATED_MS
+    snapshots.add(client.call("blocker_summary", port=PORT)["meta"]["snapshot"])
+    print(f"the first call after editing an artifact: {client.ms:,.0f} ms")
+    return {"no rescan": call < listing / 4, "a new snapshot id": len(snapshots) == 2}
 
 
 def main():
     with tempfile.TemporaryDirectory(prefix="portkernel-bench-") as scratch:
-        project = seeded(Path(scratch, "workspace").resolve())
-        kernel = Checkout.made_in(Path(scratch, "kernel")).vouch(*MODULES)
+        home = Path(scratch).resolve()
+        kernel = Checkout.made_in(home / "kernel").vouch(*MODULES)
         compileall.compile_dir(kernel.package, quiet=2)  # as installing it does
-        command = kernel.command("serve", "--root", project.root, "--no-cache")
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        with subprocess.Popen(command, env=kernel.env, **pipes) as process:
-            return not measure(Client(process), project)
+        project = Misleading(home / "large")
+        project.crowd(RUNS, EACH, DIARY)
+        project.move_on()
+        project.break_config()
+        with serving(kernel, project.root) as client:
+            targets = at_rest(client) | recall(client, project) | repeating(client, ON_LARGE)
+            targets |= rescanning(client, project)
+        print("\nthe demo's workspace")
+        (home / "demo").mkdir()
+        write_demo(home / "demo")
+        with serving(kernel, home / "demo") as client:
+            targets |= repeating(client, ON_DEMO)
+    for missed in (name for name, met in targets.items() if not met):
+        print(f"missed: {missed}")
+    return int(not all(targets.values()))
 
 
 if __name__ == "__main__":
