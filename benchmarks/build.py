@@ -16,10 +16,12 @@ from _games import write_workspace
 
 from port.records.cache import FOLDER_VARIABLE
 from port.records.workspace import open_workspace
+from port.store.cache import Cache
 from port_controls import samples
 from port_controls.samples import DONOR, HOST
 
 FIRST, AGAIN = 15, 3  # seconds
+BRING = 'bring = ["0x01fb7e"]\nnot_pointers = ["0x01fb9a"]\n'  # the routine that ends her throw
 
 
 def vesper():
@@ -59,7 +61,7 @@ def main(runs):
     jobs = {
         "first build, with an empty cache": (config, FIRST),
         "after changing `like`": (edited, AGAIN),
-        "after adding to `bring`": (edited + 'bring = ["0x01fb2c"]\n', None),
+        "after adding to `bring`": (edited + BRING, None),
     }
     times = {name: [] for name in jobs}
     with tempfile.TemporaryDirectory() as scratch:
@@ -81,8 +83,6 @@ def main(runs):
 
 
 def describe(root):
-    from port.store.cache import Cache
-
     for name in (DONOR.name, HOST.name):
         rom = open_workspace(root).rom(name, cache=Cache(root / "cache"))
         print(f"{name}: {len(rom.program.data):,} bytes, {len(rom.survey.starts):,} instructions")
