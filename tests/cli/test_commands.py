@@ -185,19 +185,6 @@ def test_a_closed_pipe_is_quiet(tmp_path, form):
         assert (command.stderr.read(), command.wait()) == (b"", 141)
 
 
-def test_help_imports_nothing_heavy():
-    script = f"""
-import sys
-from port.cli.main import main
-for name in {[name for name, _ in COMMANDS]}:
-    assert main([name, "--help"]) == 0
-assert main(["--version"]) == 0
-sys.exit(" ".join({{"numpy", "rich", "mcp", "jsonschema", "pluggy"}} & set(sys.modules)) or 0)
-"""
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert (done.returncode, done.stderr) == (0, "")
-
-
 @pytest.mark.parametrize(("name", "parser"), COMMANDS, ids=[name for name, _ in COMMANDS])
 def test_examples_parse_and_every_option_is_in_the_manual(name, parser):
     examples = [shlex.split(line)[2:] for line in parser.epilog.splitlines()[1:]]

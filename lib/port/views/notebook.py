@@ -83,7 +83,7 @@ def _show_summary(page: TextPage, result: Result[Any]) -> set[str]:
     if isinstance(record, PortFit):
         show_port(page, "", record)
         return {"findings", "tables_lacking"}
-    if isinstance(record, Reading) and (record.lines or record.values):
+    if isinstance(record, Reading) and record.type and (record.lines or record.values):
         name = "lines" if record.lines else "values"
         page.heading(f"Reading {record.range}")
         show_reading(page, _first(result, name, _LINES), record.type)
@@ -95,7 +95,7 @@ def _show_summary(page: TextPage, result: Result[Any]) -> set[str]:
     if any(not isinstance(value, dict | list | None) for value in body.values()):
         page.heading("Summary")
     show_record(page, body, most=2 * _ROWS)
-    return item_types(type(record)).keys() - long.keys()
+    return {name for name in item_types(type(record)) if name not in long}
 
 
 def _first(result: Result[Any], name: str, count: int) -> list[Any]:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from pathlib import Path
 
 import nbformat
@@ -49,8 +50,9 @@ def test_they_are_committed_without_outputs_and_use_the_public_api():
 
 
 @pytest.mark.toolchain
-def test_their_conclusions_are_true(tmp_path, monkeypatch):
-    """They share a kernel, and the demo that the first one writes, since both are slow to start."""
+def test_their_conclusions_are_true(demo, tmp_path, monkeypatch):
+    """They share a kernel, which is slow to start, and find the demo already written."""
+    shutil.copytree(demo[0], tmp_path / "portkernel-demo")
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path / "ipython"))
     monkeypatch.setenv("JUPYTER_DATA_DIR", str(tmp_path / "jupyter"))  # no kernel of the user's
     asked = {
