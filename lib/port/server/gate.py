@@ -14,9 +14,13 @@ from port.server.watch import Watch
 class Gate:
     def __init__(self, modules: Iterable[str]) -> None:
         self._source = Watch(PACKAGE)
-        self._source_at_start = self._source.index().snapshot
+        self._source_at_start = self._source_now = self._source.index().snapshot
         self._known: dict[str, tuple[object, Validation]] = {}
         self._sound_at_start = {module for module in modules if standing(module).validated}
+
+    def look_again(self) -> None:
+        """Once for each request: without file events, it lists the whole package."""
+        self._source_now = self._source.index().snapshot
 
     def weakest(self, modules: Iterable[str]) -> Validation:
         """A tool is offered only while every operation behind it is vouched for."""
@@ -28,7 +32,7 @@ class Gate:
 
     def standing(self, module: str) -> Validation:
         """An edit, or a rerun of the controls, shows without a restart."""
-        source = self._source.index().snapshot
+        source = self._source_now
         state = source, _receipt(module)
         if (known := self._known.get(module)) and known[0] == state:
             return known[1]

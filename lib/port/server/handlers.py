@@ -49,6 +49,7 @@ class Handlers:
         self._calls = Calls(shelf, self._watch, self._gate)
 
     async def list_tools(self, _: Context, __: object) -> t.ListToolsResult:
+        self._gate.look_again()
         gives = stamped_schema([Manifest])
         listed = [_tool(MANIFEST_TOOL, MANIFEST_DESCRIPTION, _manifest_takes(), gives)]
         for tool in self._tools.values():
@@ -72,6 +73,7 @@ class Handlers:
         return t.CallToolResult(content=content, structured_content=data, is_error=False)
 
     async def list_prompts(self, _: Context, __: object) -> t.ListPromptsResult:
+        self._gate.look_again()
         offered = self._gate.weakest(self._tools[prompts.TOOL].modules).validated
         return t.ListPromptsResult(prompts=prompts.listed() if offered else [])
 
@@ -102,6 +104,7 @@ class Handlers:
         return Answer(encodable(data), picture)
 
     def _work(self, name: str, arguments: Json, reporter: Reporter) -> Answer:
+        self._gate.look_again()
         if name == MANIFEST_TOOL:
             return self._manifest(arguments)
         if (tool := self._tools.get(name)) is None:
