@@ -49,3 +49,11 @@ def test_every_fault_is_named_at_once(lines, keys):
     with pytest.raises(FormatError) as error:
         entry(lines)
     assert all(f"fighters.x.{key}:" in error.value.cause for key in keys)
+
+
+def test_a_malformed_key_hides_no_fault_of_another_and_makes_up_none():
+    with pytest.raises(FormatError) as error:
+        entry('donr = "d"\nfighter = 4\nreplace = 1.5\nhost_bank = 9\nfields.zz = 3')
+    for part in ("perhaps for 'donor'", "x.replace:", "x.host_bank:", 'x.fields."zz":'):
+        assert part in error.value.cause
+    assert "x.donor:" not in error.value.cause and "x.id:" not in error.value.cause

@@ -1,5 +1,6 @@
 """A build config: `builds/ID.toml`. docs/build-config.md describes every key."""
 
+import re
 from collections.abc import Iterator, Mapping
 from itertools import filterfalse
 from typing import Any
@@ -56,6 +57,7 @@ def parse_config(file: Snapshot, workspace: Workspace) -> BuildConfig:
     except FormatError as error:
         faults.append(error.cause.removeprefix(f"{file.name}: "))
         config = _well_formed_part(data)
+        faults += _in_malformed_fighters(data.get("fighters"), config)
     config = _respelled(config, workspace)
     filled = {n: with_ports(e, config.host, workspace.ports) for n, e in config.fighters.items()}
     config = attrs.evolve(config, fighters=filled)
@@ -104,6 +106,25 @@ def _well_formed_part(data: dict[str, Any]) -> BuildConfig:
 
     parts = {key: kept(key, value) for key, value in data.items()}
     return structure(least | {k: v for k, v in parts.items() if fits(k, v)}, BuildConfig, "")
+
+
+def _in_malformed_fighters(given: Any, kept: BuildConfig) -> Iterator[str]:
+    """The faults of their well-formed keys. What such an entry lacks may only be misspelt."""
+
+    def read(keys: dict[str, Any]) -> FighterEntry | None:
+        try:
+            return structure(keys, FighterEntry, "")
+        except FormatError:
+            return None
+
+    for name, keys in given.items() if isinstance(given, dict) else ():
+        if name not in kept.fighters and isinstance(keys, dict):
+            sound = {
+                key: value for key, value in keys.items() if key != "port" and read({key: value})
+            }
+            for fault in fighter_faults(read(sound) or FighterEntry(), kept.host, {}):
+                if re.split(r"\W", fault)[0] in sound:
+                    yield f"fighters.{name}.{fault}"
 
 
 def _faults(config: BuildConfig, workspace: Workspace) -> Iterator[str]:
