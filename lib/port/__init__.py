@@ -7,8 +7,6 @@ use, so that a plugin or `portkernel --help` does not pay for numpy.
 import importlib
 from typing import TYPE_CHECKING
 
-from port.core import display as _display
-
 if TYPE_CHECKING:
     from port.build.package.create import create_package
     from port.build.package.rebuild import apply_package
@@ -176,7 +174,11 @@ _HOMES = {
     "views.draw": ("picture",),
 }
 
-_display.views = lambda: importlib.import_module("port.views.notebook")
+
+def _views() -> object:
+    """What shows a result in a notebook. See core/display.py."""
+    return importlib.import_module("port.views.notebook")
+
 
 if not TYPE_CHECKING:  # a type checker would take this to mean that every name exists
 

@@ -1,9 +1,9 @@
 """How a record shows itself in a notebook, without knowing the views that lie above it.
 
-The package's `__init__` stands outside the layers, and plugs the views in here.
+The package's `__init__` stands outside the layers, so it is asked for them.
 """
 
-from collections.abc import Callable
+import pkgutil
 from typing import Protocol
 
 Row = dict[str, str | int | float | bool | None]
@@ -16,7 +16,9 @@ class Views(Protocol):
     def to_rows(self, value: object, name: str | None, hex: bool) -> list[Row]: ...
 
 
-views: Callable[[], Views]  # imports them on first use
+def views() -> Views:
+    supplied: Views = pkgutil.resolve_name("port:_views")()
+    return supplied
 
 
 class Displayed:
@@ -24,4 +26,4 @@ class Displayed:
 
     def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> dict[str, str]:
         # Not `_repr_pretty_`, to which IPython prefers a subclass's `__repr__`.
-        return views().bundle(self)  # noqa: F821
+        return views().bundle(self)
