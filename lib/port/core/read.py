@@ -1,6 +1,7 @@
 """The read path: a file becomes an immutable snapshot, or a clear error."""
 
 import contextlib
+import errno
 import hashlib
 import json
 import math
@@ -75,7 +76,7 @@ def path_inside(root: Path, relative: str | PurePath) -> Path:
 def located(root: Path, path: str) -> Path:
     """A path that a workspace gives. It may leave `root`, and may start with ~."""
     expanded = os.path.expanduser(as_on_disk(root, path))  # noqa: PTH111 (it never raises)
-    return root / as_on_disk(root, expanded)
+    return _nameable(root / as_on_disk(root, expanded))
 
 
 def as_on_disk(root: Path, path: str | PurePath) -> str:
@@ -119,10 +120,14 @@ def _real(path: Path) -> Path:
 
 
 def _nameable(path: Path) -> Path:
-    with contextlib.suppress(UnicodeError):
-        if b"\0" not in os.fsencode(path):
-            return path
-    raise FileError(f"{str(path)[-80:]!r} cannot be the name of a file", "Check the path.")
+    """After this, `exists` and `is_dir` answer for it. They raise for a name that cannot be."""
+    try:
+        path.lstat()
+    except (OSError, ValueError) as error:
+        if not isinstance(error, OSError) or error.errno == errno.ENAMETOOLONG:
+            cause = f"{str(path)[-80:]!r} cannot be the name of a file"
+            raise FileError(cause, "Check the path.") from None
+    return path
 
 
 def _read(path: Path, limit: int) -> Snapshot:
