@@ -22,6 +22,9 @@ HANG_SECONDS = 10  # of CPU time, for one input, with the coverage counters on
 IDLE_SECONDS = 90  # of the clock, for a hang that waits
 MEMORY_MIB = 1024
 LONGEST = 1 << 16
+# Under atheris a process grows with every input, so it is replaced once it has grown by this.
+_SLACK_MIB = 512
+_WORN = 3  # its exit status then
 _COUNT = struct.Struct("Q")
 
 
@@ -44,9 +47,9 @@ def fuzz(name: str, target: Target, seconds: float, folder: Path) -> int:
             finally:
                 traceback.print_exc()
                 os._exit(1)
-        if not os.waitpid(child, 0)[1]:
+        if not (status := os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])):
             break
-        if not (found := [path.read_bytes() for path in faults.iterdir()]):
+        if not (found := [path.read_bytes() for path in faults.iterdir()]) and status != _WORN:
             raise SystemExit(f"The fuzzer failed: see {folder / 'logs' / name}")
         for path in corpus.iterdir():  # or the next process would stop at the same input
             if path.read_bytes() in found:
@@ -54,8 +57,12 @@ def fuzz(name: str, target: Target, seconds: float, folder: Path) -> int:
     return int(_COUNT.unpack(count)[0])
 
 
+def _peak_mib() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
+
+
 def _child(target: Target, seconds: int, corpus: Path, faults: Path, count: mmap.mmap) -> None:
-    current = b""
+    current, at_start = b"", _peak_mib()
 
     def keep(kind: str, stack: traceback.StackSummary, text: str) -> None:
         ours = [frame for frame in stack if f"{os.sep}port{os.sep}" in frame.filename] or stack
@@ -72,7 +79,7 @@ def _child(target: Target, seconds: int, corpus: Path, faults: Path, count: mmap
 
     def one(data: bytes) -> None:
         nonlocal current
-        current = data
+        current, before = data, _peak_mib()
         _COUNT.pack_into(count, 0, _COUNT.unpack(count)[0] + 1)
         signal.setitimer(signal.ITIMER_PROF, HANG_SECONDS)
         try:
@@ -83,6 +90,10 @@ def _child(target: Target, seconds: int, corpus: Path, faults: Path, count: mmap
             stack = traceback.extract_tb(error.__traceback__)
             keep(type(error).__name__, stack, traceback.format_exc())
         signal.setitimer(signal.ITIMER_PROF, 0)
+        if (grown := _peak_mib() - before) > MEMORY_MIB:
+            keep("Memory", traceback.extract_stack(), f"It took {grown} MiB more.")
+        if _peak_mib() > at_start + _SLACK_MIB:
+            os._exit(_WORN)
 
     def blind(data: bytes) -> bytes:
         return bytes(atheris.Mutate(data, len(data) + 256))
@@ -91,14 +102,13 @@ def _child(target: Target, seconds: int, corpus: Path, faults: Path, count: mmap
         return target.mutate(data, Random(seed), blind)[:most]
 
     signal.signal(signal.SIGPROF, hung)
-    # libFuzzer looks at the memory once a second. This stops what grows faster than that.
     resource.setrlimit(resource.RLIMIT_DATA, (2 * MEMORY_MIB << 20,) * 2)
     options = {
         "max_total_time": seconds,
         "max_len": LONGEST,
         "timeout": IDLE_SECONDS,
         "report_slow_units": IDLE_SECONDS,
-        "rss_limit_mb": MEMORY_MIB,
+        "rss_limit_mb": 0,
         "artifact_prefix": f"{faults}{os.sep}",
     }
     arguments = ["fuzz", str(corpus), *(f"-{key}={value}" for key, value in options.items())]

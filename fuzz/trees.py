@@ -17,7 +17,7 @@ _TEXTS = [
     *("", " ", ".", "..", "/", "\0", "\n", "a\\b", "-", "+", ":", "@", "$", "0x", "x" * 300),
     *("\xe9", "\xb2", "\u0663", "\u0130", "\ud800", "{0}", "%s", "(", "9" * 5000, "0x" + "f" * 40),
 ]
-_OTHERS = [None, True, False, 1.0, 0.5, 1e308, [], {}, [[]], [{}], {"": {}}]
+_OTHERS: list[Any] = [None, True, False, 1.0, 0.5, 1e308, [], {}, [[]], [{}], {"": {}}]
 _NUMBER = re.compile("0x[0-9a-f]{1,16}")
 
 _Place = tuple[Any, Any, str]  # a container, a key or index in it, and the nearest key's name

@@ -9,6 +9,7 @@ from fuzz.target import Target
 from fuzz.world import BUILDS, World, text_seed
 from port.games.hints import Hints
 from port.records.hints.files import gather
+from port.records.inventory import list_workspace
 from port.server.shelf import Shelf
 
 _HINTS = b"""
@@ -39,6 +40,8 @@ _TRACE = b"000400: lea $ff8400.l, A6\n   (loops for 2 instructions)\nD0=0 000406
 def workspace(world: World) -> Target:
     def load_all() -> None:
         opened = world.confined(Shelf(world.root, (), world.shelf.plugins))
+        port.preflight_status(opened, hashing=False)
+        list_workspace(opened, world.shelf.plugins, opened.may_read)
         for name in list(opened.sets)[:4]:
             rom = opened.rom(name)
             for fighter in list(rom.game.fighters)[:1] if rom.game else ():

@@ -38,7 +38,11 @@ def _stored(
 
 
 def _judging(world: World) -> Callable[[], object]:
-    return lambda: port.acceptance(world.workspace, "first")
+    def judge() -> object:
+        port.preflight_status(world.workspace, "first")
+        return port.acceptance(world.workspace, "first")
+
+    return judge
 
 
 def allocations(world: World) -> Target:
@@ -71,6 +75,7 @@ def facts(world: World) -> Target:
 def build_receipt(world: World) -> Target:
     def use() -> None:
         port.blocker_summary(world.workspace, "cartridge")
+        port.preflight_status(world.workspace, "cartridge")
         files = world.workspace.files()
         if receipt := read_build_receipt(files, "cartridge"):
             stale_inputs(world.workspace, files, receipt)
