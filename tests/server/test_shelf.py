@@ -30,13 +30,15 @@ ODD_SETS = {"writes": 2, "endless": 3, "stuck": 4, "faulty": 5}  # in words
 
 @pytest.fixture(scope="module")
 def odd(kernel, tmp_path_factory, add_set, new_root):
+    """The second test that uses it ends it."""
     home = tmp_path_factory.mktemp("odd")
     copy = kernel.copied_to(home / "kernel")
     copy.append("measure/survey/run.py", ODD_SURVEY)
     root = new_root(home / "root")
     for name, words in ODD_SETS.items():
         add_set(root, name, RTS * words)
-    return copy.vouch("survey", "capacity", "games"), root
+    with copy.vouch("survey", "capacity", "games").serve("--root", root) as server:
+        yield server, copy, root
 
 
 def cartridge():
@@ -76,48 +78,46 @@ def test_sets_get_ids_without_a_workspace(modern_server):
 
 
 def test_row_30_a_rom_is_surveyed_once_until_it_changes(odd):
-    kernel, root = odd
-    with kernel.serve("--root", root) as server:
-        page = server.call(SURVEY, rom="small", list="instructions", limit=1)["result"]["page"]
-        server.call(SURVEY, rom="small", list="instructions", cursor=page["next_cursor"])
-        server.call("port_capacity", rom="small")
+    server, _, root = odd
+    page = server.call(SURVEY, rom="small", list="instructions", limit=1)["result"]["page"]
+    server.call(SURVEY, rom="small", list="instructions", cursor=page["next_cursor"])
+    server.call("port_capacity", rom="small")
 
-        workspace = root / "port.toml"
-        workspace.write_text(workspace.read_text().replace("[0x1000]", "[0x1008]", 1))
-        first = server.call(SURVEY, rom="small", list="instructions")["result"]["items"]
-        assert next(i["address"] for i in first if i["evidence"] == "reached") == "0x001008"
-        (root / "small.raw").write_bytes(RTS)
-        assert "SHA-256" in server.error(SURVEY, rom="small")["message"]
-        _, printed = server.process.communicate()
+    workspace = root / "port.toml"
+    workspace.write_text(workspace.read_text().replace("[0x1000]", "[0x1008]", 1))
+    first = server.call(SURVEY, rom="small", list="instructions")["result"]["items"]
+    assert next(i["address"] for i in first if i["evidence"] == "reached") == "0x001008"
+    (root / "small.raw").write_bytes(RTS)
+    assert "SHA-256" in server.error(SURVEY, rom="small")["message"]
+    printed = server.process.stderr.read1()
     assert printed.split() == [b"surveying"] * 2  # and on stderr, not on the wire
 
 
 def test_the_server_outlives_a_measurement_that_writes_fails_or_never_ends(odd):
-    kernel, root = odd
-    with kernel.serve("--root", root) as server:
-        assert "read-only" in server.error(SURVEY, rom="writes")["message"]
-        assert not list(kernel.package.rglob("*.written"))
-        assert server.error(SURVEY, rom="faulty")["code"] == "internal_error"
+    server, kernel, _ = odd
+    assert "read-only" in server.error(SURVEY, rom="writes")["message"]
+    assert not list(kernel.package.rglob("*.written"))
+    assert server.error(SURVEY, rom="faulty")["code"] == "internal_error"
 
-        call = {"name": SURVEY, "arguments": {"rom": "endless"}, "_meta": {"progressToken": "p"}}
-        server.send("tools/call", id="slow", **call)
-        first, second = (server.read()["params"] for _ in range(2))
-        assert (first["progressToken"], second["message"]) == ("p", "counting: 1 of 2")
-        assert first["progress"] < second["progress"]
+    call = {"name": SURVEY, "arguments": {"rom": "endless"}, "_meta": {"progressToken": "p"}}
+    server.send("tools/call", id="slow", **call)
+    first, second = (server.read()["params"] for _ in range(2))
+    assert (first["progressToken"], second["message"]) == ("p", "counting: 1 of 2")
+    assert first["progress"] < second["progress"]
 
-        def answer(method, **params):
-            server.send(method, **params)
-            return next(reply for reply in iter(server.read, None) if "id" in reply)["result"]
+    def answer(method, **params):
+        server.send(method, **params)
+        return next(reply for reply in iter(server.read, None) if "id" in reply)["result"]
 
-        assert answer("tools/list")["tools"]
-        server.notify("notifications/cancelled", requestId="slow")
-        # Measurements take turns, so this one is answered only if the other has really stopped.
-        assert not answer("tools/call", name="port_games", arguments={})["isError"]
+    assert answer("tools/list")["tools"]
+    server.notify("notifications/cancelled", requestId="slow")
+    # Measurements take turns, so this one is answered only if the other has really stopped.
+    assert not answer("tools/call", name="port_games", arguments={})["isError"]
 
-        server.send("tools/call", id="stuck", name=SURVEY, arguments={"rom": "stuck"})
-        server.notify("notifications/cancelled", requestId="stuck")
-        assert server.process.communicate()[0] == b""
-        assert server.process.returncode == 0
+    server.send("tools/call", id="stuck", name=SURVEY, arguments={"rom": "stuck"})
+    server.notify("notifications/cancelled", requestId="stuck")
+    assert server.process.communicate()[0] == b""
+    assert server.process.returncode == 0
 
 
 def test_the_audit_hook_stops_removing_spawning_and_binding(tmp_path):
