@@ -8,7 +8,6 @@ import pytest
 
 from port.cli.demo_files import write_demo
 from port.records.workspace import open_workspace
-from port.store.cache import Cache
 from port.store.reviews import record_review
 from port.views.report.gather import gather
 from port_controls.checks.support.ledgers import Project
@@ -57,8 +56,8 @@ def workspace(tmp_path_factory, injected):
         f"owner = {text['owner']}\npurpose = {text['purpose']}\n",
     )
     opened = open_workspace(root)
-    load = functools.cache(functools.partial(opened.rom, cache=Cache()))
-    return attrs.evolve(opened, loader=load)
+    ports = {"vesper": opened.ports["vesper"]}  # so that basalt is a config alone
+    return attrs.evolve(opened, ports=ports, loader=functools.cache(opened.rom))
 
 
 @pytest.fixture(scope="session")

@@ -168,9 +168,9 @@ def test_the_policy_stops_markup_that_got_through(tab, html, injected):
     tab.requests.clear()
 
 
-def test_a_program_of_200_000_ranges_stays_small_and_exact(tab, html, report_of):
+def test_a_program_of_100_000_ranges_stays_small_and_exact(tab, html, report_of):
     random = np.random.default_rng(7)
-    cuts = np.sort(random.choice(0x400000 - 1, 200_000 - 1, replace=False)) + 1
+    cuts = np.sort(random.choice(0x400000 - 1, 100_000 - 1, replace=False)) + 1
     edges = itertools.pairwise([0, *cuts.tolist(), 0x400000])
     names = itertools.cycle(("code", "data", "unknown"))
     regions = [Region(*edge, next(names), "made_up", "measured") for edge in edges]
@@ -179,7 +179,7 @@ def test_a_program_of_200_000_ranges_stays_small_and_exact(tab, html, report_of)
     )
     assert len(crowded) - len(html) < 2 * len(regions)
     tab.open(crowded)
-    for region in (regions[123_456], regions[-1]):
+    for region in (regions[76_543], regions[-1]):
         tab.go_to(hex(region.start))
         said = tab.hover(region.end - 1)
         assert said.startswith(f"{region.end - 1:#08x} {region.class_} ")

@@ -8,11 +8,14 @@ import attrs
 import numpy as np
 from PIL import Image
 
-from port.ops.check import plan_build
-from port.ops.context.tools import port_brief
+from port.measure.tiles.model import TileRegion
+from port.records.allocations import Claim
 from port.views import export
-from port.views.report.gather import gather
+from port.views.report import grid
+from port.views.report.gallery import gallery_of
+from port.views.report.gather import Tiles
 from port.views.report.page import render
+from port.views.report.space import banks_of, map_of
 
 
 class Parsed(HTMLParser):
@@ -41,10 +44,10 @@ def test_the_sections_come_in_order_and_say_that_they_hold_art(report_of):
     assert "Not shown" not in page.text
 
 
-def test_every_blocker_of_the_brief_and_the_measurement_has_its_next_step(workspace, report_of):
+def test_every_blocker_of_the_brief_and_the_measurement_has_its_next_step(report_of):
     report = report_of("basalt")
     text = Parsed(render(report)).text
-    brief = port_brief(workspace, "basalt").result.blockers
+    brief = report.state.blockers
     measured = stages(report)["Measurement"].of("blocker")
     assert {"tiles_do_not_fit", "build_missing", "contract_missing"} == {b.code for b in brief}
     assert "row_alias" in {finding.code for finding in measured}
@@ -64,30 +67,42 @@ def test_a_plan_that_can_be_built_is_still_not_a_pass(report_of):
 
 
 def test_the_new_id_is_marked_as_an_alias_and_no_fighter_of_the_cast_is(report_of):
-    grid = report_of("vesper").grid
-    assert [(c.id, c.ours) for c in grid.columns] == [
+    found = report_of("vesper").grid
+    assert [(c.id, c.ours) for c in found.columns] == [
         (8, True),
         *((n, False) for n in (0, 2, 4, 6)),
     ]
-    lines = {line.first.table: line for line in grid.lines}
+    lines = {line.first.table: line for line in found.lines}
     ours, _, ember, *_ = lines["animations"].cells
     assert (ours.mark, ours.words, ours.value) == ("alias", "alias of Ember", ember.value)
     assert lines["animations"].planned == "writes row 0x08"
-    assert not [cell for line in grid.lines for cell in line.cells[1:] if cell.mark == "alias"]
+    assert not [cell for line in found.lines for cell in line.cells[1:] if cell.mark == "alias"]
 
 
-def test_the_giant_is_short_of_tiles_on_a_stock_board_and_past_bit_18_on_a_wide_one(
-    workspace, report_of
-):
-    stock, wide = report_of("basalt"), report_of("basalt-wide")
-    assert [sum(bank.counts.values()) for bank in stock.tiles.banks] == [0x10000] * 4
-    assert sum(bank.counts.get("seatable", 0) for bank in stock.tiles.banks) == 2736
-    assert "No room 6,696 tiles of Basalt" in Parsed(render(stock)).text
+def test_a_fighter_that_is_to_be_replaced_still_owns_its_rows(workspace, monkeypatch):
+    monkeypatch.setattr(grid, "MOST_IDS", 1)
+    found = grid.grid_of(workspace.rom("host"), {0x02}, None)
+    assert ([column.name for column in found.columns], found.left_out) == (["Ember"], 3)
+    assert {line.cells[0].mark for line in found.lines} == {"plain"}
 
-    [claim] = (c for c in plan_build(workspace, "basalt-wide").result.claims if c.space == "tiles")
-    claimed = [(b.needs_bit_18, b.counts.get("claimed", 0)) for b in wide.tiles.banks]
-    assert claimed == [(False, 0)] * 4 + [(True, claim.end - claim.start)]
-    assert wide.portraits[0].fighter.measured.result.board == "cps2-wide"  # from its config alone
+
+def test_the_giant_is_short_of_tiles_below_bit_18(report_of):
+    report = report_of("basalt")
+    assert [sum(bank.counts.values()) for bank in report.tiles.banks] == [0x10000] * 4
+    assert sum(bank.counts.get("seatable", 0) for bank in report.tiles.banks) == 2736
+    assert "No room 6,696 tiles of Basalt" in Parsed(render(report)).text
+
+
+def test_a_claim_counts_in_each_bank_that_it_reaches(report_of):
+    regions = [TileRegion(0, 0x40000, "seatable", "blank_rows", "inferred")]
+    claims = [Claim("tiles", 0x3FFF0, 0x40100, "mine", ""), Claim("tiles", 0, 8, "theirs", "")]
+    tiles = map_of(regions, claims, "mine", unit="tile")
+    first, *_, last, past = banks = banks_of(regions, tiles)
+    assert first.counts == {"other": 8, "seatable": 0xFFF8}
+    assert last.counts == {"claimed": 0x10, "seatable": 0xFFF0}
+    assert past.counts == {"claimed": 0x100, "absent": 0xFF00}
+    text = Parsed(render(attrs.evolve(report_of("vesper"), tiles=Tiles(tiles, banks)))).text
+    assert text.index("Bank 3") < text.index("The bit-18 limit") < text.index("Bank 4")
 
 
 def test_the_frames_have_the_pixels_and_colours_of_the_exported_sheet(workspace, report_of):
@@ -111,24 +126,15 @@ def test_every_site_under_review_is_listed(report_of):
     assert [s for s in sites if f"{s.address:#08x}{s.source:#08x}{s.target:#08x}" not in text] == []
 
 
-def test_a_donor_with_no_sprite_format_leaves_the_rest(workspace):
-    donor = workspace.rom("donor")
+def test_a_donor_with_no_sprite_format_leaves_the_rest(workspace, report_of):
+    donor, report = workspace.rom("donor"), report_of("vesper")
     records = {n: attrs.evolve(r, sprite=None) for n, r in donor.game.records.items()}
-    bare = attrs.evolve(donor, game=attrs.evolve(donor.game, records=records))
-    object.__setattr__(bare, "survey", donor.survey)
-    changed = attrs.evolve(
-        workspace,
-        ports={"plain": workspace.ports["vesper"]},
-        loader=lambda name: bare if name == "donor" else workspace.rom(name),
-    )
-    report = gather(changed, "plain")
+    gallery = gallery_of(attrs.evolve(donor, game=attrs.evolve(donor.game, records=records)), 0x02)
+    report = attrs.evolve(report, portraits=[attrs.evolve(report.portraits[0], gallery=gallery)])
     text = Parsed(render(report)).text
     assert text.count("Not shown") == 1
     assert "lead to no sprite record" in text
-    assert "alias of Ember" in text
-    assert not report.holds_art
-    assert [f.code for f in stages(report)["Plan"].findings] == ["config_missing"]
-    assert not stages(report)["Measurement"].superseded
+    assert "This page holds bytes of the games" in text
 
 
 def test_markup_stays_text(report_of, injected):

@@ -118,7 +118,7 @@ def gather(workspace: Workspace, port: str) -> Report:
 
 
 def _title(workspace: Workspace, port: str, fighters: Sequence[Fighter]) -> str:
-    names = " and ".join(fighter.name for fighter in fighters)
+    names = ", ".join(fighter.name for fighter in fighters)
     return f"{names} in {title_of(workspace, fighters[0].entry.host)}" if names else port
 
 

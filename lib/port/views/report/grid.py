@@ -69,7 +69,8 @@ def grid_of(host: Rom, ours: Collection[int], plan: BuildCheck | None) -> Grid |
     ids = sorted(every[:MOST_IDS], key=lambda id: (id not in ours, id))
     columns = []
     for id in tracked("reading id tables", ids):
-        answer = rows(host, fighter=id, new=id in ours)
+        # A fighter that is to be replaced still owns its rows: the grid is of the host as it is.
+        answer = rows(host, fighter=id, new=id in ours and id not in names)
         if not answer.result.rows:
             remedies = (f.next for f in answer.findings if f.code == "no_tables")
             why = f"No id table is declared or was discovered in {host.image.name}."
