@@ -26,7 +26,7 @@ MODULES: dict[str, tuple[str, ...]] = {
     "acceptance": ("port.ops.acceptance", "port.store.reviews", "port.store.runs"),
     "context": ("port.ops.context", _LOADER),
     "ledger": ("port.ops.ledger", "port.build.claims", _LOADER),
-    "build": ("port.ops.check", "port.build.run", _LOADER),
+    "build": ("port.ops.check", "port.build.package.create", "port.build.package.rebuild", _LOADER),
     "patches": ("port.build.patching",),
     "material": ("port.plan.material", "port.build.assemble", _LOADER),
     "samples": ("port.boards.cps2",),
