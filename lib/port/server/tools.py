@@ -30,8 +30,8 @@ class Tool:
 
     @property
     def modules(self) -> tuple[str, ...]:
-        """The one whose receipt it needs. An answer gives the standing of any others."""
-        return self.operation.declared.controls[:1]
+        """Those whose receipts it needs."""
+        return self.operation.declared.controls
 
     @functools.cached_property
     def records(self) -> list[type]:
