@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from port.boards.cps2.catalogue import known_set
-from port.boards.cps2.graphics import BLANK_TILE, colour, decode_tiles, encode_tiles
+from port.boards.cps2.graphics import colour, decode_tiles, encode_tiles
 from port.boards.cps2.regions import join_region, region_size, split_regions
 from port.core.errors import ArgumentError
 from port.rom.layout import Layout, Part
@@ -47,7 +47,7 @@ def test_bytes_that_no_file_holds_are_not_dropped():
 def test_planes_and_pixels():
     pens = decode_tiles(bytes.fromhex("80 00 00 80 00 01 00 00").ljust(128, b"\0"))[0]
     assert (pens[0, 0], pens[0, 15], np.count_nonzero(pens)) == (9, 2, 2)
-    assert encode_tiles(np.full((16, 16), 15)) == BLANK_TILE
+    assert encode_tiles(np.full((16, 16), 15)) == b"\xff" * 128
 
 
 @given(st.binary(min_size=256, max_size=256))

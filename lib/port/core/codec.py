@@ -23,7 +23,6 @@ T = TypeVar("T")
 _UNIONS = (typing.Union, types.UnionType)
 _MOST_FAULTS = 50  # that one error lists
 _LONGEST_FAULT = 400
-_fields = functools.cache(fields_of)
 
 
 def plain(value: Any, kind: Any = None) -> Any:
@@ -38,7 +37,7 @@ def plain(value: Any, kind: Any = None) -> Any:
     if isinstance(value, Range):
         return str(value)
     if attrs.has(type(value)):
-        fields = _fields(type(value))  # type: ignore[arg-type]
+        fields = fields_of(type(value))  # type: ignore[arg-type]
         return {key: plain(getattr(value, field.name), hint) for field, key, hint in fields}
     if typing.get_origin(kind) in _UNIONS:
         kind = typing.get_args(kind)[0]
@@ -139,7 +138,7 @@ def _converter() -> "cattrs.Converter":
     converter = cattrs.Converter()
 
     def record(kind: type) -> Any:
-        renames: dict[str, Any] = {f.name: override(rename=key) for f, key, _ in _fields(kind)}
+        renames: dict[str, Any] = {f.name: override(rename=key) for f, key, _ in fields_of(kind)}
         return make_dict_structure_fn(kind, converter, **renames)
 
     def from_hex(text: str, _: type) -> bytes:

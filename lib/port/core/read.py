@@ -10,7 +10,7 @@ import stat
 import unicodedata
 from collections.abc import Container, Iterator
 from pathlib import Path, PurePath
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 import attrs
 
@@ -57,6 +57,11 @@ class Snapshot:
 def read_inside(root: Path, relative: str | PurePath, limit: int = TEXT_LIMIT) -> Snapshot:
     """Read a file below `root`, which the operator gave, following no link on the way."""
     return _read(path_inside(root, relative), limit)
+
+
+def read_named(root: Path, relative: str) -> Snapshot:
+    """As `read_inside`, but messages about its contents call it `relative`."""
+    return Snapshot(relative, read_inside(root, relative).data)
 
 
 def path_inside(root: Path, relative: str | PurePath) -> Path:
@@ -106,13 +111,20 @@ def read_given(path: Path, limit: int) -> Snapshot:
     return _read(_real(path), limit)
 
 
-def _identity(status: os.stat_result) -> tuple[int, ...]:
-    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns
-
-
 def open_given(path: Path) -> contextlib.AbstractContextManager[BinaryIO]:
     """As `read_given`, for a file too large to hold. It must not change before it is closed."""
     return _opened(_real(path))
+
+
+def stream_sha256(file: BinaryIO) -> str:
+    """Of all of it, wherever its position is."""
+    file.seek(0)
+    return hashlib.file_digest(cast(Any, file), "sha256").hexdigest()
+
+
+def stamp_of(status: os.stat_result) -> tuple[int, ...]:
+    """Changes when the file is replaced or written to."""
+    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns
 
 
 def _real(path: Path) -> Path:
@@ -157,7 +169,7 @@ def _opened(path: Path) -> Iterator[BinaryIO]:
         with os.fdopen(os.open(path, flags), "rb") as file:
             at = os.fstat(file.fileno())
             yield file
-            seen = {_identity(s) for s in (before, at, os.fstat(file.fileno()), path.lstat())}
+            seen = {stamp_of(s) for s in (before, at, os.fstat(file.fileno()), path.lstat())}
     except OSError as error:
         raise FileError(f"cannot read {path}: {error.strerror}", "Check the path.") from None
     if len(seen) > 1:

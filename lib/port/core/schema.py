@@ -1,5 +1,6 @@
 """JSON Schema for the kernel's records, derived from their annotations."""
 
+import functools
 import types
 import typing
 from collections.abc import Mapping, Sequence
@@ -14,10 +15,11 @@ Schema = dict[str, Any]
 _SCALARS = {str: "string", int: "integer", float: "number", bool: "boolean", type(None): "null"}
 
 
-def fields_of(record: type) -> list[tuple["attrs.Attribute[Any]", str, Any]]:
+@functools.cache
+def fields_of(record: type) -> tuple[tuple["attrs.Attribute[Any]", str, Any], ...]:
     """Each field of a record with its key and type. The field `from_` has the key `from`."""
     hints = typing.get_type_hints(record, include_extras=True)
-    return [(f, f.name.removesuffix("_"), hints[f.name]) for f in attrs.fields(record)]
+    return tuple((f, f.name.removesuffix("_"), hints[f.name]) for f in attrs.fields(record))
 
 
 def hex_of(kind: Any) -> Hex | None:

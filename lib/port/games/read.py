@@ -1,6 +1,5 @@
 """Reading a game's description, and refusing a faulty one."""
 
-import functools
 import sys
 import typing
 from collections.abc import Mapping
@@ -19,7 +18,6 @@ from port.games.records import Game, IdTable, RecordFormat
 from port.games.validate import game_faults
 
 FORMAT = 1
-_fields = functools.cache(fields_of)
 
 
 def read_game(package_or_path: str | Path) -> Game:
@@ -63,7 +61,7 @@ def _other_faults(data: Mapping[str, Any]) -> list[str]:
     if not isinstance(tables, list) or not isinstance(records, dict):
         return []
     typed = {name: _well_typed(record, RecordFormat) for name, record in records.items()}
-    parts = {key: _well_typed(data.get(key), hint) for _, key, hint in _fields(Game)}
+    parts = {key: _well_typed(data.get(key), hint) for _, key, hint in fields_of(Game)}
     parts["tables"] = parts["tables"] or tuple(
         filter(None, (_well_typed(table, IdTable) for table in tables))
     )
@@ -106,7 +104,7 @@ def _convert(value: Any, kind: Any) -> Any:
         if len(items) == len(value):
             return items
     elif origin is None and kind is not Range and isinstance(value, dict):
-        hints = {key: hint for _, key, hint in _fields(kind)}
+        hints = {key: hint for _, key, hint in fields_of(kind)}
         return kind(**{key: _convert(item, hints[key]) for key, item in value.items()})
     elif origin not in (None, Literal, tuple, Mapping):  # a union of two
         return _convert(value, args[type(value) is args[1]])

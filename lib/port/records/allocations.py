@@ -9,11 +9,11 @@ import attrs
 
 from port.core.address import Address, Hex
 from port.core.codec import check_format, structure
-from port.core.errors import ArgumentError, FormatError
+from port.core.errors import FormatError
 from port.core.ranges import Range
 from port.core.read import Snapshot, read_inside
 from port.core.result import Finding
-from port.records.names import BUILDS, is_id, spelled, toml_ids
+from port.records.names import BUILDS, check_id, spelled, toml_ids
 
 LEDGER_FORMAT = 1
 LEDGERS = "ledgers"
@@ -58,10 +58,7 @@ class Ledger:
 
 def ledger_path(name: str) -> PurePosixPath:
     """From the workspace's folder."""
-    if not is_id(name):
-        raise ArgumentError(
-            f"{name[:80]!r} is not a ledger's name", "Use up to 64 letters, digits, - and _."
-        )
+    check_id(name, "a ledger's name")
     return PurePosixPath(LEDGERS, f"{name}.toml")
 
 

@@ -9,11 +9,11 @@ import attrs
 
 from port.core.address import Address
 from port.core.codec import check_format, plain, structure
-from port.core.errors import ArgumentError, PortError
+from port.core.errors import PortError
 from port.core.read import Snapshot
 from port.core.result import Finding, Gap
 from port.records.files import Files
-from port.records.names import WORKSPACE_FILE, is_id
+from port.records.names import WORKSPACE_FILE, check_id, is_id
 from port.records.workspace import Workspace
 from port.rom.layout import Crc
 
@@ -77,10 +77,7 @@ class BuildReceipt:
 
 
 def receipt_path(build: str) -> str:
-    if not is_id(build):
-        raise ArgumentError(
-            f"{build[:80]!r} is not a build's id", "Use up to 64 letters, digits, - and _."
-        )
+    check_id(build, "a build's id")
     return f"{BUILD_RECEIPTS}/{build}.json"
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from port.core.errors import FileError, RomError
-from port.core.read import Snapshot, open_given, path_inside, read_inside
+from port.core.read import Snapshot, open_given, path_inside, read_named, stamp_of, stream_sha256
 from port.records.gate import digest
 
 T = TypeVar("T")
@@ -44,11 +44,8 @@ class Files:
 
     def parsed(self, path: str, parse: Callable[[Snapshot], T]) -> T:
         """`parse` must be the same function each time. Its snapshot is named `path`."""
-        return self._once(
-            (path, parse),
-            [path_inside(self.root, path)],
-            lambda: parse(Snapshot(path, read_inside(self.root, path).data)),
-        )
+        inside = path_inside(self.root, path)
+        return self._once((path, parse), [inside], lambda: parse(read_named(self.root, path)))
 
     def sha256(self, path: str) -> str:
         """Of a file of any size."""
@@ -56,7 +53,7 @@ class Files:
 
         def hashed() -> str:
             with open_given(inside) as file:
-                return hashlib.file_digest(cast(Any, file), "sha256").hexdigest()
+                return stream_sha256(file)
 
         return self._once((path, "file"), [inside], hashed)
 
@@ -90,7 +87,7 @@ def _identity(paths: list[Path]) -> object:
         tick = _TICK if status.st_ctime_ns % 10**9 else _WHOLE_SECONDS_TICK
         if min(abs(now - status.st_ctime_ns), abs(now - status.st_mtime_ns)) < tick:
             return None
-    return paths, [(s.st_dev, s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in found]
+    return paths, [(stamp_of(status), status.st_ctime_ns) for status in found]
 
 
 def _hash_set(path: Path) -> str:

@@ -9,11 +9,18 @@ from port.core.errors import ArgumentError
 WORKSPACE_FILE = "port.toml"
 BUILDS = "builds"
 AGENT_FILES = ("AGENTS.md", "CLAUDE.md")  # in the root
+ID_RULE = "up to 64 letters, digits, - and _"
 
 
 def is_id(text: str) -> bool:
     """An id has no dot and no slash, so it is never taken for a path or a path for it."""
     return re.fullmatch(r"[A-Za-z0-9_][A-Za-z0-9_-]{0,63}", text) is not None
+
+
+def check_id(name: str, what: str = "an id") -> str:
+    if not is_id(name):
+        raise ArgumentError(f"{name[:80]!r} is not {what}", f"Use {ID_RULE}.")
+    return name
 
 
 def spelled(name: str, known: Iterable[str], noun: str) -> str:

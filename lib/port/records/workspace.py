@@ -2,7 +2,6 @@
 
 import difflib
 import os
-import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -20,7 +19,8 @@ from port.measure.rom import Rom, SurveyCache
 from port.records.desk import Desk
 from port.records.files import Files
 from port.records.load import Recipe, load_rom
-from port.records.names import WORKSPACE_FILE, case_faults, is_id, spelled
+from port.records.names import ID_RULE, WORKSPACE_FILE, case_faults, is_id, spelled
+from port.records.sealed import is_sha256
 from port.rom.layout import Layout
 
 if TYPE_CHECKING:
@@ -206,7 +206,7 @@ def parse_workspace(root: Path, file: Snapshot) -> Workspace:
 def _faults(workspace: Workspace) -> Iterator[str]:
     for name in (*workspace.sets, *workspace.ports):
         if not is_id(name):
-            yield f"{name!r} is not an id: use up to 64 letters, digits, - and _"
+            yield f"{name!r} is not an id: use {ID_RULE}"
     yield from (f"sets: {fault}" for fault in case_faults(workspace.sets))
     yield from (f"ports: {fault}" for fault in case_faults(workspace.ports))
     for name, entry in workspace.sets.items():
@@ -214,7 +214,7 @@ def _faults(workspace: Workspace) -> Iterator[str]:
         for key, given in paths.items():
             if not all(path and "\0" not in path for path in given):
                 yield f"sets.{name}.{key}: is not a path"
-        if entry.sha256 is not None and not re.fullmatch("[0-9a-fA-F]{64}", entry.sha256):
+        if entry.sha256 is not None and not is_sha256(entry.sha256.lower()):
             yield f"sets.{name}.sha256: is not 64 hex digits"
         if entry.base is not None and entry.base not in workspace.sets:
             yield f"sets.{name}.base: no set has the id {entry.base!r} (an address is base_address)"

@@ -11,8 +11,9 @@ import numpy as np
 
 from port.core.errors import PortError
 from port.core.read import Snapshot
-from port.rig.inp import Input, parse_input
-from port.rig.session import AUDIO, CONTROLLER, LOG, PLAYED, RECORDED, Ended, Session
+from port.rig.inp import PLAYED, RECORDED, Input, parse_input
+from port.rig.observe import WAV_HEADER
+from port.rig.session import AUDIO, CONTROLLER, LOG, Ended, Session
 
 SLOWEST, FASTEST = 90, 105  # percent, over the whole run
 _BURST, _BURST_SECONDS = 125, 2.0  # MAME makes up for a tenth of a second that it has lost
@@ -152,7 +153,7 @@ def _bursts(clock: Clock) -> Iterator[float]:
 
 
 def _peak(wav: Path) -> int:
-    if not wav.is_file() or (count := (wav.stat().st_size - 44) // 2) <= 0:
+    if not wav.is_file() or (count := (wav.stat().st_size - WAV_HEADER) // 2) <= 0:
         return 0
-    samples = np.memmap(wav, "<i2", "r", 44, (count,))
+    samples = np.memmap(wav, "<i2", "r", WAV_HEADER, (count,))
     return max(int(samples.max()), -int(samples.min()))

@@ -14,7 +14,7 @@ from port.records.hints.traces import parse_trace
 from port.rig import probes
 from port.rig.keep import NO_CREDIT, Keeper, Kept
 from port.rig.probes import Picture, Probe
-from port.rig.subject import Play, Subject, watch
+from port.rig.subject import Play, Subject, inputs_of, watch
 from port.views import pictures
 
 MOST_SNAPSHOTS = 1000
@@ -55,8 +55,7 @@ def snapshots(
         findings.append(Finding("blank_picture", "warning", subject.name, message, remedy))
     scope = f"taking {counted(len(wanted), 'snapshot')} of {subject.name}"
     coverage = Coverage(scope, not_examined=(NO_CREDIT,))
-    inputs = {subject.name: subject.sha256, **play.inputs}
-    return conclude(Snapshots(tuple(wanted), run), findings, coverage, inputs)
+    return conclude(Snapshots(tuple(wanted), run), findings, coverage, inputs_of(subject, play))
 
 
 def trace(subject: Subject, play: Play, keeper: Keeper) -> Result[Traced]:
@@ -71,8 +70,7 @@ def trace(subject: Subject, play: Play, keeper: Keeper) -> Result[Traced]:
     record = Traced(play.frames, len(read.executed), f'traces = ["{path.as_posix()}"]', run)
     gaps = (Gap("code that did not run", "a trace says nothing of it", needed=False), NO_CREDIT)
     coverage = Coverage(f"tracing {counted(play.frames, 'frame')} of {subject.name}", (), gaps)
-    inputs = {subject.name: subject.sha256, **play.inputs}
-    return conclude(record, subject.findings, coverage, inputs)
+    return conclude(record, subject.findings, coverage, inputs_of(subject, play))
 
 
 def _distinct_lines() -> Probe[bytes]:

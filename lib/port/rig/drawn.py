@@ -18,7 +18,7 @@ from port.core.words import counted
 from port.measure.tiles.demand import covered, spell_range
 from port.rig.keep import NO_CREDIT, Artifact, Keeper, Kept
 from port.rig.probes import Probe
-from port.rig.subject import Play, Subject, watch
+from port.rig.subject import Play, Subject, inputs_of, watch
 
 OBJECT_RAM, HINTS = "object-ram.bin", "hints.toml"
 _PALETTES = 32
@@ -107,8 +107,7 @@ def drawn_tiles(
         keeper.keep("tiles", subject, play, recording.arguments, files),
     )
     scope = f"the tiles that {subject.name} drew in {counted(play.frames - first + 1, 'frame')}"
-    inputs = {subject.name: subject.sha256, **play.inputs}
-    return conclude(record, findings, Coverage(scope, (), _GAPS), inputs)
+    return conclude(record, findings, Coverage(scope, (), _GAPS), inputs_of(subject, play))
 
 
 def _probe(first: int, *, long_marker: bool) -> Probe[list[_Seen]]:

@@ -1,19 +1,17 @@
 """One MAME binary: its hash, and what it says that a system needs."""
 
-import hashlib
 import os
 import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, cast
 from xml.etree import ElementTree
 
 import attrs
 
 from port.boards.cps2.qsound import QSOUND_NAME
 from port.core.errors import ArgumentError, FileError
-from port.core.read import open_given
+from port.core.read import open_given, stream_sha256
 from port.rig.programs import MAME, ProgramFailed, find_program, run_program
 
 
@@ -48,8 +46,12 @@ def binary_sha256(path: Path) -> str:
                 f"{path} is a script, so its hash would not pin the MAME that it starts",
                 "Name the binary itself with --mame.",
             )
-        file.seek(0)
-        return hashlib.file_digest(cast(Any, file), "sha256").hexdigest()
+        return stream_sha256(file)
+
+
+def is_system_name(name: str) -> bool:
+    """MAME would take anything else for a pattern or an option."""
+    return name.replace("_", "").isalnum()
 
 
 def describe(mame: Path, names: Sequence[str]) -> System:
@@ -64,7 +66,7 @@ def describe(mame: Path, names: Sequence[str]) -> System:
 
 
 def _listed(mame: Path, name: str) -> System | None:
-    if not name.replace("_", "").isalnum():  # MAME would take it for a pattern or an option
+    if not is_system_name(name):
         return None
     try:
         with tempfile.TemporaryDirectory(prefix="portkernel-mame-") as scratch:

@@ -10,6 +10,7 @@ from port.core.errors import FormatError
 from port.core.read import Snapshot
 
 INP_LIMIT = 64 << 20
+RECORDED, PLAYED = "input.inp", "played.inp"  # their names in a run
 _HEADER = struct.Struct("<8s8xB3x12s32s")  # signature, major version, system, MAME's version
 _FRAME = struct.Struct("<iq4x")  # seconds, attoseconds, MAME's own idea of its speed; then ports
 _SECOND = 10**18

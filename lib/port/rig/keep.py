@@ -1,6 +1,7 @@
 """Keeping what a diagnostic run made, with a receipt that says that it is no evidence."""
 
 import secrets
+import shutil
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from port.records.acceptance.model import DIAGNOSTIC, RUN_FORMAT, Pin, RunReceip
 from port.records.acceptance.read import pin_of
 from port.records.files import Files
 from port.records.sealed import sealed_json
+from port.rig.inp import PLAYED
 from port.rig.subject import Play, Subject
 from port.store.atomic import write_bytes, writing
 from port.store.journal import now
@@ -58,7 +60,7 @@ class Keeper:
         base, prefix = (self.out, "") if self.out else (self.root, f"{run_folder(name)}/")
         assert base is not None
         if play.recording:
-            artifacts = [*artifacts, ("input", "played.inp", play.recording.data)]
+            artifacts = [*artifacts, ("input", PLAYED, play.recording.data)]
         pins = retain(base, prefix, artifacts)
         receipt = RunReceipt(
             RUN_FORMAT,
@@ -94,7 +96,6 @@ def retain(root: Path, prefix: str, artifacts: Iterable[Artifact]) -> tuple[Pin,
                 file.write(content)
             else:
                 with content.open("rb") as source:
-                    while chunk := source.read(1 << 20):
-                        file.write(chunk)
+                    shutil.copyfileobj(source, file)
         pins.append(pin_of(Files(root), role, prefix + name))
     return tuple(pins)

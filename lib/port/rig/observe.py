@@ -9,11 +9,12 @@ from pathlib import Path
 
 import attrs
 
+from port.core.read import stamp_of
 from port.rig.programs import XDOTOOL, find_program
 
 SAMPLE_RATE = 48000
 _BYTES_A_SECOND = 4 * SAMPLE_RATE  # of MAME's WAV file
-_WAV_HEADER = 44
+WAV_HEADER = 44
 _LOOK_EVERY = 0.5  # seconds
 
 
@@ -58,7 +59,7 @@ class Observer:
 
     def _emulated(self) -> float:
         try:
-            return (self.wav.stat().st_size - _WAV_HEADER) / _BYTES_A_SECOND
+            return (self.wav.stat().st_size - WAV_HEADER) / _BYTES_A_SECOND
         except OSError:
             return 0
 
@@ -77,9 +78,9 @@ class Observer:
 
 
 def identity(path: Path) -> tuple[int, ...]:
-    """Changes when the file is replaced or written to."""
+    """With the time of its last change, which cannot be set back."""
     status = path.stat()
-    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return *stamp_of(status), status.st_ctime_ns
 
 
 def display_answers() -> bool:

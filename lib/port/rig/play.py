@@ -15,7 +15,7 @@ from port.rig.keep import NO_CREDIT, Keeper, Kept
 from port.rig.material import qsound_image
 from port.rig.observe import identity
 from port.rig.session import Session, check_desktop, running, seconds_for
-from port.rig.subject import Play, Subject, play_of
+from port.rig.subject import Play, Subject, inputs_of, play_of
 
 
 @attrs.frozen
@@ -65,5 +65,5 @@ def play(
         for fault in faults
     ]
     coverage = Coverage(f"recording a play of {subject.name}", not_examined=(NO_CREDIT,))
-    inputs = {subject.name: subject.sha256, **Play(0, recording).inputs}
+    inputs = inputs_of(subject, Play(0, recording))
     return conclude(Played(seen, run), [*subject.findings, *findings], coverage, inputs)

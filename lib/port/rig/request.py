@@ -8,7 +8,7 @@ from typing import TypeVar
 import attrs
 
 from port.core.errors import ArgumentError
-from port.core.read import Snapshot, path_inside, read_given, read_inside
+from port.core.read import Snapshot, path_inside, read_given, read_named
 from port.core.result import Coverage, Finding, Gap, Result, conclude
 from port.core.words import some
 from port.records.acceptance.candidate import candidate_path
@@ -23,7 +23,7 @@ from port.rig.emulator import binary_sha256, describe, find_mame
 from port.rig.inp import INP_LIMIT, parse_input
 from port.rig.keep import stamp
 from port.rig.session import RigRefused, seconds_for
-from port.store.atomic import writing
+from port.store.atomic import write_new
 from port.store.journal import now
 
 T = TypeVar("T")
@@ -121,12 +121,12 @@ def make_request(
         recording.sha256 if recording else None,
         seconds,
         video or any("video" in lane.artifacts for lane in chosen),
-        _spelled(root, mame),
-        _spelled(root, qsound),
+        _stored_path(root, mame),
+        _stored_path(root, qsound),
     )
     if recording:
-        _create(root, request_path(request.id, "inp"), recording.data)
-    _create(root, request_path(request.id), sealed_json(request))
+        write_new(path_inside(root, request_path(request.id, "inp")), recording.data)
+    write_new(path_inside(root, request_path(request.id)), sealed_json(request))
     gap = Gap("every lane", "nothing has run yet", needed=False)
     coverage = Coverage(f"writing the request {request.id}", not_examined=(gap,))
     return conclude(request, qsound_findings(request), coverage, pins_of(request))
@@ -147,7 +147,7 @@ def authorise(root: Path, name: str, by: str, confirmation: str) -> Result[Autho
     if Files(root).exists(path):
         raise RigRefused(f"{name} is authorised already", f"Start it: `portkernel rig run {name}`.")
     record = Authorisation(FORMAT, name, file.sha256, by.strip(), now())
-    _create(root, path, sealed_json(record))
+    write_new(path_inside(root, path), sealed_json(record))
     coverage = Coverage(f"authorising one run of {name}")
     return conclude(record, qsound_findings(request), coverage, {file.name: file.sha256})
 
@@ -200,20 +200,15 @@ def _lanes(contract: Contract, port: str, asked: Sequence[str], kind: ClosingCla
     return [lane for lane in lanes if lane.id not in barred]
 
 
-def _spelled(root: Path, given: Path | None) -> str | None:
+def _stored_path(root: Path, given: Path | None) -> str | None:
     if given is None:
         return None
     path = given.parent.resolve() / given.name
     return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
 
 
-def _create(root: Path, name: str, data: bytes) -> None:
-    with writing(path_inside(root, name), exclusive=True) as file:
-        file.write(data)
-
-
 def _read(root: Path, name: str, kind: type[T], missing: RigRefused) -> tuple[T, Snapshot]:
     if not Files(root).exists(name):
         raise missing
-    file = Snapshot(name, read_inside(root, name).data)
+    file = read_named(root, name)
     return parse_sealed(file, FORMAT, kind, name)[0], file

@@ -13,19 +13,13 @@ from pathlib import Path
 import attrs
 
 from port.core.errors import PortError
-from port.rig.inp import Input
+from port.rig.inp import PLAYED, RECORDED, Input
 from port.rig.keep import Artifact
 from port.rig.mame import stage
 from port.rig.observe import SAMPLE_RATE, Observer, display_answers
 from port.rig.programs import XDOTOOL, find_program
 
-RECORDED, PLAYED, AUDIO, VIDEO, LOG = (
-    "input.inp",
-    "played.inp",
-    "audio.wav",
-    "video.avi",
-    "mame.log",
-)
+AUDIO, VIDEO, LOG = "audio.wav", "video.avi", "mame.log"
 CONTROLLER = "ctrlr/rig.cfg"
 UNATTENDED = 300  # seconds; before a longer run, MAME waits for a key at its checksum warning
 

@@ -13,8 +13,8 @@ from port.core.result import Finding
 from port.measure.rom import Rom
 from port.records.files import candidate_sha256
 from port.rig import mame, probes
-from port.rig.emulator import find_mame
-from port.rig.inp import INP_LIMIT, parse_input
+from port.rig.emulator import find_mame, is_system_name
+from port.rig.inp import INP_LIMIT, PLAYED, parse_input
 from port.rig.probes import Probe
 from port.rig.programs import ProgramFailed
 
@@ -51,6 +51,10 @@ class Play:
         return {Path(self.recording.name).name: self.recording.sha256} if self.recording else {}
 
 
+def inputs_of(subject: Subject, play: Play) -> dict[str, str]:
+    return {subject.name: subject.sha256, **play.inputs}
+
+
 def subject_of(rom: Rom, program: Path | None = None, system: str | None = None) -> Subject:
     image = rom.image
     if not image.board.startswith("cps2") or image.files is None or image.identity is None:
@@ -64,7 +68,7 @@ def subject_of(rom: Rom, program: Path | None = None, system: str | None = None)
         )
     if (system := system or image.identity().set) is None:
         raise ArgumentError(f"MAME's name for {image.name} is not known", "Give it with --system.")
-    if not system.replace("_", "").isalnum():
+    if not is_system_name(system):
         raise ArgumentError(f"{system!r} is not the name of a MAME system", "Try one like mvsc.")
     files = image.files()
     # Only what would spoil a run: the rest is about measuring.
@@ -95,8 +99,8 @@ def watch(subject: Subject, play: Play, watching: Sequence[Probe[object]]) -> ma
     if play.recording:
         machine = attrs.evolve(
             machine,
-            files={**machine.files, "inp/played.inp": play.recording.data},
-            arguments=("-input_directory", "inp", "-playback", "played.inp"),
+            files={**machine.files, f"inp/{PLAYED}": play.recording.data},
+            arguments=("-input_directory", "inp", "-playback", PLAYED),
         )
     held: dict[str, set[int]] = {}
     for button, when in play.holds:

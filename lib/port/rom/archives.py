@@ -13,6 +13,7 @@ from pathlib import Path
 import attrs
 
 from port.core.errors import FileError, PortError, RomError
+from port.core.read import stamp_of
 from port.rom import sevenzip
 
 DIRECTORY_LIMIT = 4 << 20
@@ -71,7 +72,7 @@ class Archive(abc.ABC):
             self._check_unchanged(os.fstat(file.fileno()))
 
     def _check_unchanged(self, status: os.stat_result) -> None:
-        stamp = status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns
+        stamp = stamp_of(status)
         if self._stamp not in (None, stamp):
             raise FileError(f"{self.path} changed after it was opened", "Load it again.")
         self._stamp = stamp

@@ -42,6 +42,12 @@ def write_bytes(path: Path, data: bytes, inputs: Iterable[Path] = ()) -> None:
         file.write(data)
 
 
+def write_new(path: Path, data: bytes) -> None:
+    """A name that is taken is an error."""
+    with writing(path, exclusive=True) as file:
+        file.write(data)
+
+
 def _create(draft: Path, path: Path) -> None:
     try:
         os.link(draft, path)

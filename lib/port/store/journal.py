@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from port.core.errors import ArgumentError, FileError, FormatError
-from port.core.read import TEXT_LIMIT, Snapshot, path_inside, read_inside
+from port.core.read import TEXT_LIMIT, Snapshot, path_inside, read_named
 from port.records.sealed import Journal, journal_line
 from port.store.atomic import write_bytes
 from port.store.lock import locked
@@ -42,7 +42,7 @@ def append(
     """
     path = path_inside(root, name)
     with locked(path):
-        file = Snapshot(name, read_inside(root, name).data if path.exists() else b"")
+        file = read_named(root, name) if path.exists() else Snapshot(name, b"")
         journal = parse(file)
         if journal.faults:
             line, fault = journal.faults[0]

@@ -7,7 +7,6 @@ from port.core.errors import ArgumentError
 
 TILE_SIZE = 128  # bytes: 16 x 16 pixels of four bits
 TRANSPARENT_PEN = 15
-BLANK_TILE = b"\xff" * TILE_SIZE
 SHUFFLE_BLOCK = 0x200000
 
 Bytes = NDArray[np.uint8]

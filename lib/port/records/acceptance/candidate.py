@@ -59,7 +59,7 @@ def _origin(workspace: Workspace, files: Files, port: str) -> tuple[str, BuildRe
     if entry is None and is_id(build):
         if receipt := read_build_receipt(files, build):
             return receipt.out, receipt
-        if files.exists(f"builds/{build}.toml"):
+        if files.exists(f"{BUILDS}/{build}.toml"):
             raise FileError(f"{build} has not been built", f"Run `portkernel build {build}`.")
     if path is None:
         raise FileError(

@@ -14,7 +14,6 @@ CONTRACTS, LEDGERS, RUN_RECEIPTS, RUNS = "contracts", "acceptance", "receipts/ru
 # The only classes that can close a lane: someone played, or the rig played their recording back.
 ClosingClass = Literal["evidence_live", "evidence_replay"]
 CLOSING: tuple[ClosingClass, ...] = get_args(ClosingClass)
-STATIC_AUDIT = "static_audit"
 DIAGNOSTIC = "diagnostic_"  # starts the class of every other run
 
 

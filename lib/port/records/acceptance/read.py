@@ -12,7 +12,7 @@ from port.core.words import some
 from port.records.acceptance import model
 from port.records.acceptance.model import Contract, Pin, Review, Run, RunReceipt
 from port.records.files import Files
-from port.records.names import is_id, spelled
+from port.records.names import BUILDS, ID_RULE, check_id, is_id, spelled
 from port.records.sealed import Journal, parse_journal, parse_sealed
 from port.records.workspace import Workspace
 
@@ -21,7 +21,7 @@ PinState = Literal["intact", "missing", "altered"]
 
 def port_ids(workspace: Workspace, files: Files) -> list[str]:
     """Whatever has an entry under [ports], a build config, a contract or a ledger."""
-    folders = (("builds", ".toml"), (model.CONTRACTS, ".toml"), (model.LEDGERS, ".jsonl"))
+    folders = ((BUILDS, ".toml"), (model.CONTRACTS, ".toml"), (model.LEDGERS, ".jsonl"))
     named = (stem for folder, ending in folders for stem in files.stems(folder, ending))
     return sorted(filter(is_id, {*workspace.ports, *named}))
 
@@ -36,7 +36,7 @@ def check_port(workspace: Workspace, files: Files, port: str) -> str:
 
 
 def read_contract(files: Files, port: str) -> Contract:
-    path = model.contract_path(_checked(port))
+    path = model.contract_path(check_id(port))
     if not files.exists(path):
         raise FileError(
             f"{port} has no contract", f"`portkernel acceptance draft {port}` makes one."
@@ -63,7 +63,7 @@ def _contract_faults(contract: Contract) -> Iterator[str]:
             yield f"lanes: {count} have the id {name[:80]!r}"
     for number, lane in enumerate(contract.lanes):
         if not is_id(lane.id):
-            yield f"lanes[{number}].id: use up to 64 letters, digits, - and _"
+            yield f"lanes[{number}].id: use {ID_RULE}"
         if not lane.expect.strip():
             yield f"lanes[{number}].expect: say what must be seen"
         if not lane.evidence:
@@ -71,7 +71,7 @@ def _contract_faults(contract: Contract) -> Iterator[str]:
 
 
 def read_run(files: Files, run: str) -> Run:
-    path = model.receipt_path(_checked(run))
+    path = model.receipt_path(check_id(run))
     if not files.exists(path):
         raise FileError(f"the run {run} has no receipt", f"Look in {model.RUN_RECEIPTS}/.")
     return files.parsed(path, _parse_run)
@@ -98,7 +98,7 @@ def _parse_run(file: Snapshot) -> Run:
 
 
 def read_ledger(files: Files, port: str) -> Journal[Review]:
-    path = model.ledger_path(_checked(port))
+    path = model.ledger_path(check_id(port))
     return files.parsed(path, parse_ledger) if files.exists(path) else Journal()
 
 
@@ -128,9 +128,3 @@ def pin_state(files: Files, pin: Pin) -> PinState:
         return "intact" if files.sha256(pin.path) == pin.sha256 else "altered"
     except (PortError, OSError, ValueError):
         return "missing"
-
-
-def _checked(name: str) -> str:
-    if not is_id(name):
-        raise ArgumentError(f"{name[:80]!r} is not an id", "Use up to 64 letters, digits, - and _.")
-    return name

@@ -1,13 +1,12 @@
 """Adding what symbol files and traces say to a user's hints."""
 
-import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import attrs
 
-from port.core.read import open_given, read_given
+from port.core.read import open_given, read_given, stream_sha256
 from port.core.result import Finding
 from port.games.hints import Hints
 from port.records.hints.check import check_hints
@@ -55,8 +54,7 @@ def gather(
     for path in dict.fromkeys(traces):
         with open_given(path) as stream:
             trace = parse_trace(str(path), stream, program)
-            stream.seek(0)
-            sha256 = hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[call-overload]
+            sha256 = stream_sha256(stream)
         executed |= trace.executed
         record(path, sha256, f"instructions taken: {len(trace.executed):,}", trace.skipped)
 
