@@ -12,8 +12,9 @@ from port.measure.discovery.accesses import Accesses, Touch
 from port.measure.discovery.curves import EVERY_ID
 from port.measure.discovery.graph import Graph
 from port.measure.discovery.liveness import Liveness
-from port.measure.discovery.machine import FRAME, STACK, Machine
+from port.measure.discovery.machine import Machine
 from port.measure.discovery.model import UseKind
+from port.measure.discovery.operands import FRAME, STACK
 from port.measure.discovery.origins import Origins
 from port.measure.discovery.values import Event, Flags, Notes, Number, Value
 
