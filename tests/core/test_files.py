@@ -3,6 +3,8 @@ import pytest
 from port.core.errors import FileError, FormatError
 from port.core.read import Snapshot, read_given, read_inside
 from port.core.result import Coverage, Finding, Gap, conclude
+from port.records.workspace import open_workspace
+from port.rig.keep import Keeper
 from port.store.atomic import write_bytes, writing
 
 
@@ -21,6 +23,18 @@ def test_refused_reads_name_their_cause(tmp_path, name, cause):
     (tmp_path / "big").write_bytes(b"12345")
     with pytest.raises(FileError, match=cause):
         read_inside(tmp_path, name, limit=4)
+
+
+@pytest.mark.parametrize("name", ["a" * 300, "a\0"], ids=["long", "nul"])
+@pytest.mark.parametrize(
+    "use",
+    [lambda path: write_bytes(path, b""), lambda path: Keeper(None, path), open_workspace],
+    ids=["output", "run", "workspace"],
+)
+def test_a_name_that_no_file_can_have_is_refused(tmp_path, name, use):
+    with pytest.raises(FileError, match="cannot be the name of a file"):
+        use(tmp_path / name)
+    assert list(tmp_path.iterdir()) == []
 
 
 @pytest.mark.parametrize("text", ['{"a":1,"a":2}', "[NaN]", "[1e999]", "[" * 100_000])

@@ -70,7 +70,7 @@ def path_inside(root: Path, relative: str | PurePath) -> Path:
     if inner.anchor or ".." in inner.parts:
         raise FileError(f"{relative} lies outside {root}", "Use a path inside that folder.")
     path = root
-    _nameable(root / inner)
+    nameable(root / inner)
     for part in inner.parts:
         path /= part
         if is_link(path):
@@ -81,7 +81,7 @@ def path_inside(root: Path, relative: str | PurePath) -> Path:
 def located(root: Path, path: str) -> Path:
     """A path that a workspace gives. It may leave `root`, and may start with ~."""
     expanded = os.path.expanduser(as_on_disk(root, path))  # noqa: PTH111 (it never raises)
-    return _nameable(root / as_on_disk(root, expanded))
+    return nameable(root / as_on_disk(root, expanded))
 
 
 def as_on_disk(root: Path, path: str | PurePath) -> str:
@@ -108,12 +108,12 @@ def is_link(path: Path) -> bool:
 
 def read_given(path: Path, limit: int) -> Snapshot:
     """Read a file that the operator named. Links are resolved once, here."""
-    return _read(_real(path), limit)
+    return _read(real_path(path), limit)
 
 
 def open_given(path: Path) -> contextlib.AbstractContextManager[BinaryIO]:
     """As `read_given`, for a file too large to hold. It must not change before it is closed."""
-    return _opened(_real(path))
+    return _opened(real_path(path))
 
 
 def stream_sha256(file: BinaryIO) -> str:
@@ -127,11 +127,12 @@ def stamp_of(status: os.stat_result) -> tuple[int, ...]:
     return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns
 
 
-def _real(path: Path) -> Path:
-    return Path(os.path.realpath(_nameable(path)))
+def real_path(path: Path) -> Path:
+    """With every link resolved."""
+    return Path(os.path.realpath(nameable(path)))
 
 
-def _nameable(path: Path) -> Path:
+def nameable(path: Path) -> Path:
     """After this, `exists` and `is_dir` answer for it. They raise for a name that cannot be."""
     try:
         path.lstat()

@@ -12,7 +12,7 @@ from port.core.address import Address
 from port.core.codec import check_format, structure
 from port.core.display import Displayed
 from port.core.errors import ArgumentError, FileError, FormatError, PinError
-from port.core.read import Snapshot, located, read_inside
+from port.core.read import Snapshot, located, read_inside, real_path
 from port.core.result import Finding
 from port.games.hints import Hints
 from port.measure.rom import Rom, SurveyCache
@@ -166,7 +166,7 @@ def load_set(
 
 def open_workspace(folder: str | os.PathLike[str] | None = None) -> Workspace:
     """Read `port.toml` in `folder`, or the nearest one from the current folder upward."""
-    root = find_root() if folder is None else Path(os.path.realpath(folder))
+    root = find_root() if folder is None else real_path(Path(folder))
     if root is None or not os.path.lexists(root / WORKSPACE_FILE):
         where = f"{Path.cwd()} or above it" if root is None else root
         raise FileError(

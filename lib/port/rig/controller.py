@@ -37,6 +37,8 @@ def _bindings(path: Path) -> dict[str, str]:
         config = ElementTree.fromstring(read_given(path, TEXT_LIMIT).data)
     except ElementTree.ParseError as error:
         raise FormatError(f"{path} is not XML: {error}", remedy) from None
+    except (LookupError, ValueError):  # expat reads few of the encodings that XML may declare
+        raise FormatError(f"{path} declares an encoding that is not read", "Use UTF-8.") from None
     found = {
         port.attrib["type"]: keys.strip()
         for port in config.iterfind("system/input/port[@type]")

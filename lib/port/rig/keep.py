@@ -8,7 +8,7 @@ from pathlib import Path
 import attrs
 
 from port.core.errors import ArgumentError, FileError
-from port.core.read import path_inside
+from port.core.read import nameable, path_inside
 from port.core.result import Gap
 from port.core.version import VERSION
 from port.records.acceptance.model import DIAGNOSTIC, RUN_FORMAT, Pin, RunReceipt, run_folder
@@ -45,8 +45,9 @@ class Keeper:
         """Found before the run, so that none is wasted."""
         if self.out is None and self.root is None:
             raise ArgumentError("there is no workspace to keep the run in", "Give --out DIR.")
-        if self.out and self.out.exists() and (not self.out.is_dir() or any(self.out.iterdir())):
-            raise FileError(f"{self.out} already exists", "Remove it, or choose another name.")
+        out = self.out and nameable(self.out)
+        if out and out.exists() and (not out.is_dir() or any(out.iterdir())):
+            raise FileError(f"{out} already exists", "Remove it, or choose another name.")
 
     def keep(
         self,

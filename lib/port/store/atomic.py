@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from port.core.errors import FileError
+from port.core.read import nameable
 
 _PAUSES = (0.01, 0.05, 0.2, 0)  # seconds
 
@@ -73,7 +74,7 @@ def replace(new: Path, path: Path) -> None:
 
 
 def spare_inputs(path: Path, inputs: Iterable[Path]) -> None:
-    if not path.exists():
+    if not nameable(path).exists():
         return
     if not path.is_file():
         raise FileError(f"{path} exists and is not a regular file", "Choose another output name.")
