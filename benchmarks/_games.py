@@ -8,7 +8,7 @@ import hashlib
 import struct
 
 import numpy as np
-from _programs import BUILDS
+from _programs import DISTINCT
 
 from port.boards.cps2.catalogue import known_set
 from port.boards.cps2.cipher import store
@@ -21,7 +21,6 @@ from port_controls.inputs import compiled
 from port_controls.inputs.lua_sibling import sibling
 from port_controls.samples import DONOR, HOST, SAMPLES
 
-CODE = [*BUILDS, ("lua", "-O1"), ("lua", "-O3")]
 CODE_ROOM = Range(0x030000, 0x0E8000), Range(0x190000, 0x220000)  # encrypted, then plain
 CAST_AT, BLANK_FROM = 0x220000, 0x360000
 GROUPS, ANIMATIONS, FRAMES, SPRITES = 8, 20, 10, 10  # each in one of the one before
@@ -38,14 +37,14 @@ def write_workspace(root):
         write_zip(root / path, samples.files(sample) | sound | regions)
         text += f'[sets.{sample.name}]\npath = "{path}"\nplugin = "{sample.plugin}"\n'
         text += f'sha256 = "{hashlib.sha256(stored).hexdigest()}"\n'
-    (root / "port.toml").write_text(text)
+    (root / "port.toml").write_text(text, encoding="utf-8")
 
 
 def program(sample):
     """As stored. The host has the donor's code in reverse order, and each Lua is the edited one."""
     image = bytearray(samples.program(sample))
     room = [span.start for span in CODE_ROOM]
-    for name, level in CODE if sample is DONOR else reversed(CODE):
+    for name, level in DISTINCT if sample is DONOR else reversed(DISTINCT):
         size = len(compiled.link(name, compiled.LOW, level).data) + 0x1000 & ~0xFFF
         where = next(n for n, span in enumerate(CODE_ROOM) if room[n] + size <= span.end)
         at, edited = room[where], sample is HOST and name == "lua"

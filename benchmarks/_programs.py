@@ -9,6 +9,7 @@ from port_controls import samples
 from port_controls.inputs import compiled
 
 BUILDS = [(name, level) for name in compiled.NAMES for level in compiled.LEVELS]
+DISTINCT = [*BUILDS, ("lua", "-O1"), ("lua", "-O3")]  # as much code as there is with no repeat
 
 
 def joined(builds, size):

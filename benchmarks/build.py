@@ -26,7 +26,7 @@ BRING = 'bring = ["0x01fb7e"]\nnot_pointers = ["0x01fb9a"]\n'  # the routine tha
 
 def vesper():
     """The demo's config. Amid so much other code, the match is unsure of a few more twins."""
-    text = (Path(samples.__file__).with_name("builds") / "vesper.toml").read_text()
+    text = (Path(samples.__file__).with_name("builds") / "vesper.toml").read_text(encoding="utf-8")
     donor, host = samples.truth(DONOR), samples.truth(HOST)
     twins = (
         (donor.symbols["shot_allocate"], host.symbols["shot_allocate"]),
@@ -43,7 +43,7 @@ def vesper():
 
 def build(root, config):
     """Seconds on the clock and of CPU, and the set's hash."""
-    (root / "builds/vesper.toml").write_text(config)
+    (root / "builds/vesper.toml").write_text(config, encoding="utf-8")
     command = [sys.executable, "-m", "port", "build", "vesper", "--json"]
     environment = os.environ | {FOLDER_VARIABLE: str(root / "cache")}
     start, before = time.perf_counter(), os.times()

@@ -12,7 +12,7 @@ import sys
 import time
 from pathlib import Path
 
-from _programs import BUILDS, joined
+from _programs import DISTINCT, joined
 
 from port.measure.match.report import match_report
 from port.measure.match.run import match_engines
@@ -21,7 +21,6 @@ from port.rom.image import Image, Program
 from port_controls.inputs import compiled
 from port_controls.inputs.lua_sibling import sibling
 
-DISTINCT = [*BUILDS, ("lua", "-O1"), ("lua", "-O3")]
 # With every build there twice, nearly every routine has an equal rival.
 CASES = {"full": DISTINCT, "doubled": DISTINCT * 2}
 SECONDS, MEGABYTES, GROWTH = 15, 1000, 1.5  # growth is of the time for each instruction
@@ -50,7 +49,8 @@ def measure():
     report = match_report(match_engines(*roms)).result
     functions = report.functions[:]
     end = time.process_time()
-    peak = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024 / 1e6
+    status = Path("/proc/self/status").read_text(encoding="utf-8")
+    peak = int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1024 / 1e6
     settled = sum(twin.settled is not None for twin in functions)
     share = settled / (len(functions) + len(report.unmatched))
     figures = (end - start, end - surveyed, peak, counts, share, len(report.differences))

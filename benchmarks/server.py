@@ -87,15 +87,17 @@ class Client:
     def call(self, tool, **arguments):
         return self.ask("tools/call", name=tool, arguments=arguments)["structuredContent"]
 
+    def _from_proc(self, name):
+        return Path(f"/proc/{self.process.pid}/{name}").read_text(encoding="utf-8")
+
     @property
     def cpu_ms(self):
-        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
+        fields = self._from_proc("stat").rpartition(")")[2].split()
         return (int(fields[11]) + int(fields[12])) * 1000 / os.sysconf("SC_CLK_TCK")
 
     @property
     def megabytes(self):
-        status = Path(f"/proc/{self.process.pid}/status").read_text()
-        return int(re.search(r"VmRSS:\s*(\d+)", status)[1]) * 1024 / 1e6
+        return int(re.search(r"VmRSS:\s*(\d+)", self._from_proc("status"))[1]) * 1024 / 1e6
 
 
 @contextlib.contextmanager
@@ -129,7 +131,7 @@ def reading(project):
         ("records, less diagnostics", cited),
         ("both, whole", notes + records),
     ):
-        text = "".join(path.read_text() for path in paths)
+        text = "".join(path.read_text(encoding="utf-8") for path in paths)
         found = sum(re.search(rf"\b{re.escape(place)}\b", text) is not None for place in places)
         print(f"reading the {name}: {len(paths)} calls, {len(text):,} bytes, at most {found} found")
 

@@ -44,7 +44,7 @@ def timed(command, runs, **settings):
 
 def tab(runs):
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "port.toml").write_text("format = 1\n[ports.first]\n")
+        Path(folder, "port.toml").write_text("format = 1\n[ports.first]\n", encoding="utf-8")
         line, answer = "portkernel status ", Path(folder, "answer")
         asking = {
             "_ARGCOMPLETE": "1",
@@ -53,7 +53,7 @@ def tab(runs):
             "COMP_POINT": str(len(line)),
         }
         times = timed([PROGRAM], runs, cwd=folder, env=os.environ | asking)
-        assert answer.read_text().strip() == "first"
+        assert answer.read_text(encoding="utf-8").strip() == "first"
         return times
 
 

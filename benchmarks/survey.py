@@ -24,7 +24,7 @@ PEAK = """
 import pickle, re, sys
 from port.measure.survey.run import run_survey
 run_survey(pickle.load(sys.stdin.buffer))
-print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status", encoding="utf-8").read())[1])
 """
 
 

@@ -70,7 +70,7 @@ def _child(target: Target, seconds: int, corpus: Path, faults: Path, count: mmap
         path = faults / re.sub(r"[^\w-]", "", f"{kind}-{where}")
         if not path.exists() or len(current) < path.stat().st_size:
             path.write_bytes(current)
-            path.with_suffix(".txt").write_text(text, errors="backslashreplace")
+            path.with_suffix(".txt").write_text(text, errors="backslashreplace", encoding="utf-8")
 
     def hung(_: int, frame: FrameType | None) -> NoReturn:
         stack = traceback.extract_stack(frame)

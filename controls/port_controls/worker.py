@@ -34,7 +34,8 @@ def _work(checks: str, report: str) -> None:
     controls = importlib.import_module(checks).CONTROLS
     if len({control.name for control in controls}) != len(controls):
         raise ValueError("two controls share a name")
-    Path(report).write_text(json.dumps([plain(control.run()) for control in controls]))
+    outcomes = [plain(control.run()) for control in controls]
+    Path(report).write_text(json.dumps(outcomes), encoding="utf-8")
 
 
 if __name__ == "__main__":

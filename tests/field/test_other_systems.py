@@ -95,7 +95,8 @@ def test_an_unnamed_encoding_is_seen(source):
 
 
 def test_every_text_read_or_write_names_its_encoding():
-    paths = [path for top in ("lib", "plugins") for path in (HERE.parents[1] / top).rglob("*.py")]
+    tops = ("lib", "plugins", "controls", "benchmarks", "fuzz")
+    paths = [path for top in tops for path in (HERE.parents[1] / top).rglob("*.py")]
     sources = {path: path.read_bytes() for path in paths}
     signs = (b"open(", b"_text(", b"text=True", b"TextIOWrapper(", b"universal_newlines")
     likely = {path: text for path, text in sources.items() if any(s in text for s in signs)}

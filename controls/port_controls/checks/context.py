@@ -42,7 +42,7 @@ def blocker_recall(trial: Trial) -> Iterator[Figure]:
         project.move_on()
         project.break_config()
         if trial.damaged:
-            reviews = project.ledger.read_text().splitlines(keepends=True)
+            reviews = project.ledger.read_text(encoding="utf-8").splitlines(keepends=True)
             project.write(project.ledger, "".join(reviews[:-1]))
         workspace, planted = tools.at_desk(project.workspace), project.planted
 

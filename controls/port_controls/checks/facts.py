@@ -22,7 +22,8 @@ _COUNT, _SIZE = 12, 64  # facts, and the bytes that each rests on
 def _install(root: Path, data: bytes) -> Workspace:
     (root / "zlib.bin").write_bytes(data)
     entry = f'path = "zlib.bin"\nboard = "raw"\nsha256 = "{hashlib.sha256(data).hexdigest()}"'
-    (root / "port.toml").write_text(f"format = 1\n[sets.zlib]\n{entry}\nbase_address = 0\n")
+    text = f"format = 1\n[sets.zlib]\n{entry}\nbase_address = 0\n"
+    (root / "port.toml").write_text(text, encoding="utf-8")
     return noting(open_workspace(root), [])  # which loads the set once
 
 

@@ -113,7 +113,7 @@ def _send(server: subprocess.Popen[str], **message: object) -> Any:
 def edit_withholds_tool(trial: Trial) -> Iterator[Figure]:
     with tempfile.TemporaryDirectory(prefix="portkernel-gate-") as scratch:
         copy = Watched.made_in(Path(scratch))
-        (copy.root / "port.toml").write_text("format = 1\n")
+        (copy.root / "port.toml").write_text("format = 1\n", encoding="utf-8")
         if trial.damaged:
             copy.append("records/gate.py", _BLIND_GATE)
         copy.vouch(*MODULES)

@@ -50,7 +50,8 @@ def _check(changed: Mapping[str, bytes], tables: tuple[PublishedTable, ...]) -> 
             if "is refused" not in error.cause:
                 raise
             served = None
-        return _Checked(run.report, (root / (run.receipt or "")).read_text(), served)
+        receipt = (root / (run.receipt or "")).read_text(encoding="utf-8")
+        return _Checked(run.report, receipt, served)
 
 
 @functools.cache

@@ -135,7 +135,7 @@ def link_objects(objects: Path, base: int, scratch: Path) -> tuple[bytes, elf.Tr
     undefined = run_tool("nm", "-u", objects, folder=scratch).split()[1::2]
     stubs = b"".join(b".globl %b\n.size %b,2\n%b: rts\n" % (name, name, name) for name in undefined)
     run_tool("as", "-o", "stubs.o", folder=scratch, stdin=stubs)
-    (scratch / "layout.ld").write_text(_LAYOUT)
+    (scratch / "layout.ld").write_text(_LAYOUT, encoding="utf-8")
     options = ("--emit-relocs", "-z", "noexecstack", "-T", "layout.ld")
     place = (f"-Ttext={base:#x}", "-e", f"{base:#x}")
     run_tool("ld", *options, *place, objects, "stubs.o", "-o", "image.elf", folder=scratch)

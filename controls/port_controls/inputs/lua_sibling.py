@@ -79,17 +79,17 @@ def _build(flags: tuple[str, ...], scratch: Path) -> bytes:
     unpack(SOURCES["lua"], scratch)
     before = _offsets(scratch)
     for header, place, field in _INSERTIONS:
-        head, tail = (scratch / header).read_text().split(place)
-        (scratch / header).write_text(f"{head}  {field}\n{place}{tail}")
+        head, tail = (scratch / header).read_text(encoding="utf-8").split(place)
+        (scratch / header).write_text(f"{head}  {field}\n{place}{tail}", encoding="utf-8")
     offsets = {name: (before[name], offset) for name, offset in _offsets(scratch).items()}
     units = sorted(file.stem for file in scratch.glob("*.c") if file.stem not in _LEFT_OUT)
     random.Random(4).shuffle(units)
     for unit in units:
         source = scratch / f"{unit}.c"
-        text = source.read_text()
+        text = source.read_text(encoding="utf-8")
         for entry in re.findall(r'(?m)^ *\{"\w+", +[a-z]\w+\},\n', text)[2::_DROP_EVERY]:
             text = text.replace(entry, "")  # the compiler then drops the function
-        source.write_text(text)
+        source.write_text(text, encoding="utf-8")
         assembly = run_tool("gcc", *flags, "-S", source.name, "-o", "-", folder=scratch)
         run_tool("as", "-o", f"{unit}.o", folder=scratch, stdin=labelled(assembly))
     run_tool("ld", "-r", *(f"{unit}.o" for unit in units), "-o", "all.ro", folder=scratch)

@@ -98,7 +98,7 @@ def _link(name: Name, base: int, places: Mapping[str, int], scratch: Path) -> by
             script.append(f"{piece} {places.get(piece, '')} : {{ {file}(.{section}*) }}")
     script.append(f".bss {elf.RAM_START} (NOLOAD) : {{ *(.bss*) *(COMMON) }}")
     script.append("/DISCARD/ : { *(.note*) *(.comment) } }")
-    (scratch / "layout.ld").write_text("\n".join(script))
+    (scratch / "layout.ld").write_text("\n".join(script), encoding="utf-8")
     options = ("--emit-relocs", "-z", "noexecstack", "-e", "0", "-T", "layout.ld")
     tool("ld", *options, *objects, "-o", "image.elf")
     tool("objcopy", "-O", "binary", "image.elf", "image.bin")

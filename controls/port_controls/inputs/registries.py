@@ -31,7 +31,7 @@ def source_distribution(requirement: str, sha256: str, scratch: Path) -> Path:
 
     pip runs the archive's build code to read its metadata, so pip itself must check the hash first.
     """
-    (scratch / "pinned.txt").write_text(f"{requirement} --hash=sha256:{sha256}\n")
+    (scratch / "pinned.txt").write_text(f"{requirement} --hash=sha256:{sha256}\n", encoding="utf-8")
     name = requirement.partition("==")[0]
     options = ("--quiet", "--no-deps", "--no-binary", name, "--disable-pip-version-check")
     _client(
@@ -59,7 +59,7 @@ def _apt(kind: str, command: Sequence[str], package: str, scratch: Path) -> None
     for folder in ("lists/partial", "parts"):
         (private / folder).mkdir(parents=True)
     entries = (f"{kind} [signed-by={_KEYRING}] {uri} {_SUITE} main\n" for uri in _mirrors(package))
-    (private / "sources.list").write_text("".join(entries))
+    (private / "sources.list").write_text("".join(entries), encoding="utf-8")
     settings = {
         "Dir::Etc::SourceList": private / "sources.list",
         "Dir::Etc::SourceParts": private / "parts",

@@ -79,7 +79,7 @@ class Hack:
             for n, place in enumerate(places)
         )
         script = f"FREE = {FREE:#x}; END = {END:#x};\n{symbols}SECTIONS {{\n{sections}}}"
-        (scratch / "hack.ld").write_text(script)
+        (scratch / "hack.ld").write_text(script, encoding="utf-8")
         run_tool("ld", "-T", "hack.ld", "-e", "0", "hack.o", "-o", "hack.elf", folder=scratch)
         listed = run_tool("nm", "hack.elf", folder=scratch).decode()
         pieces = []

@@ -38,7 +38,8 @@ class Misleading(Project):
         self.lanes = lanes
         self.planted: set[tuple[str, str]] = set()  # codes and places
         mission = 'mission = "Vesper plays in the host as she does in the donor."'
-        self.write(self.contract, re.sub("candidate = .*", mission, self.contract.read_text()))
+        contract = self.contract.read_text(encoding="utf-8")
+        self.write(self.contract, re.sub("candidate = .*", mission, contract))
         self.candidate.unlink()
         self.write("port.toml", "format = 1\n" + self._set("host", 0) + self._set("donor", 1))
         self.append("port.toml", f'[ports.{PORT}]\ndonor = "donor"\nhost = "host"\nfighter = 2\n')
@@ -63,7 +64,7 @@ class Misleading(Project):
         )
 
     def append(self, path: str, text: str) -> None:
-        self.write(path, (self.root / path).read_text() + text)
+        self.write(path, (self.root / path).read_text(encoding="utf-8") + text)
 
     def report(self, run: str, data: object) -> Pin:
         self.write(path := f"runs/{run}/report.json", json.dumps(data, indent=1))
