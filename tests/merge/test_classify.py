@@ -3,6 +3,7 @@ import random
 import pytest
 
 import port
+from port.measure.merge.run import compare, sides_of
 
 # Calls two routines. The first reads a table of words, the second one of pointers.
 BASE = {
@@ -173,6 +174,14 @@ def test_a_stranger_is_not_compared(merged):
     answer = merged(BASE | {0x1200: noise(0xC00).hex()}, {0x104B: "05"}, noise(0x1000))
     assert (answer.status, answer.result.verdict) == ("not_checked", "not_checked")
     assert [(f.code, f.place) for f in answer.findings] == [("not_of_this_base", "B")]
+
+
+def test_a_build_may_merge_a_single_hack(tmp_path):
+    roms = []
+    for name, code in (("base", "7001 4e75"), ("hack", "7002 4e75")):
+        (tmp_path / name).write_bytes(bytes.fromhex(code))
+        roms.append(port.load(tmp_path / name, board="raw", base=0x1000, entries=[0x1000]))
+    assert compare(sides_of(roms[0], roms[1:])).coverage.scope == "combining 1 hack of base"
 
 
 def test_one_hack_is_too_few(merged):

@@ -50,6 +50,7 @@ def test_ips_grows_cuts_and_repeats(source, body, target):
         (b"PATCH\0\0\0\0\5ab", "inside the record"),
         (b"PATCH\0\0\0\0\0\0\0aEOF", "is empty"),
         (b"PATCH" + b"\0\0\0\0\0\xff\xffa" * 5000 + b"EOF", "more than 256 MiB"),
+        (b"PATCHEOF\n", "has 1 byte after its EOF"),
         (b"BPS1", "too early"),
         (b"UPS1....", "neither"),
     ],

@@ -11,6 +11,7 @@ import numpy as np
 from port.core.errors import ArgumentError
 from port.core.progress import tracked
 from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
+from port.core.words import counted
 from port.measure.merge import report
 from port.measure.merge.files import Sound
 from port.measure.merge.frame import Frame
@@ -94,7 +95,7 @@ def compare(every: Sequence[Side], *, read_tiles: bool = False) -> Result[Merge]
         conflicts=Listing.of(conflicts),
     )
     coverage = Coverage(
-        f"combining {len(every)} hacks of {base.image.name}",
+        f"combining {counted(len(every), 'hack')} of {base.image.name}",
         tuple(_examined(ground, sides, graphics)),
         (*gaps, *graphics.gaps, *sound.gaps()),
     )
@@ -161,7 +162,7 @@ def _idle(merge: Merge) -> Iterator[Finding]:
 
 
 def _examined(ground: Ground, sides: Sequence[Side], graphics: Graphics) -> Iterator[str]:
-    yield f"the programs of {len(sides)} hacks, each byte in the view that it is read in"
+    yield f"the programs of {counted(len(sides), 'hack')}, each byte in the view that it is read in"
     yield f"{sum(len(side.new_references) for side in sides):,} references that they add"
     if ground.tables:
         yield f"{len(ground.tables)} declared id tables"

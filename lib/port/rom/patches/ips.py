@@ -7,6 +7,7 @@ from typing import NamedTuple
 import attrs
 
 from port.core.errors import PatchError
+from port.core.words import counted
 
 SIGNATURE, END = b"PATCH", b"EOF"
 WRITE_LIMIT = 256 << 20  # by all records together: eight bytes of patch can write 64 KiB
@@ -51,8 +52,8 @@ def read_ips(patch: bytes, name: str) -> Ips:
     rest = patch[end + len(END) :]
     if len(rest) not in (0, 3):
         raise PatchError(
-            f"{name} has {len(rest):,} bytes after its EOF: it is damaged, or has a record at "
-            "0x454f46, which spells EOF and ends the patch for most patchers",
+            f"{name} has {counted(len(rest), 'byte')} after its EOF: it is damaged, or has a "
+            "record at 0x454f46, which spells EOF and ends the patch for most patchers",
             "Ask for the patch as BPS.",
         )
     return Ips(name, patch[len(SIGNATURE) : end], reach, int.from_bytes(rest) if rest else None)
