@@ -87,7 +87,7 @@ def test_a_new_workspace_may_read_the_folders_of_its_sets(cli, root, cartridge):
 def test_merging_only_inserts(cli, host, name, before, after):
     file = put(name, before + after)
     file.chmod(0o600)
-    assert cli("init", "--host", host, "--json").json["result"]["action"] == "merged"
+    assert cli("init", "--host", host, "--json").json["result"]["action"] == "updated"
     text = file.read_bytes().decode()
     assert text.startswith(before)
     assert text.endswith(after)

@@ -126,7 +126,7 @@ def test_the_first_frames_at_which_two_builds_differ(cli, builds, tmp_path):
         (("trace", "--out", "."), "already exists"),
         (("trace", "--out", "t", "--frames", 0), "cannot run 0 frames"),
         (("trace", "--out", "t", "--hold", "P1 Left"), "not an input and its frames"),
-        (("trace", "--out", "t", "--playback", "other.inp"), "recorded on mvsc"),
+        (("trace", "--out", "t", "--replay", "other.inp"), "recorded on mvsc"),
         (("trace", "--out", "t", "--mame", "other.inp"), "not a program"),
         (("snapshot", "--out", "t", "--frame", 9, "--frames", 8), "cannot take"),
         (("tiles", "--out", "t", "--palette", 32), "no such palette"),

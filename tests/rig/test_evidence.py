@@ -108,7 +108,7 @@ def test_a_lane_closes_by_request_authorisation_run_and_review(
     )
     # Unthrottling, pausing, the menu and a reset would each spoil the run, if their keys worked.
     keys = ("F10", "p", "Tab", "shift+F3", "y")
-    live = carry_out(("--live", "--seconds", 2), "--controls", "own.cfg", keys=keys)
+    live = carry_out(("--live", "--seconds", 2), "--keymap", "own.cfg", keys=keys)
     written = receipt(workspace, live)
     assert (written["evidence_class"], written["lanes"]) == ("evidence_live", ["select"])
     assert all(written["conditions"].values())

@@ -8,8 +8,8 @@ import pytest
 
 import port
 from port.build.claims import claim, release
-from port.cli.draft import table
 from port.cli.enlist import enlist
+from port.cli.workspace_text import table
 from port.core.read import Snapshot, read_inside
 from port.records.acceptance.judge import judge
 from port.records.allocations import ledger_names, read_ledger

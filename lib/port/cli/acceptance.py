@@ -2,9 +2,8 @@
 
 import argparse
 
-from port.cli.actions import add_action
 from port.cli.output import add_output_options, emit, exit_status, request_of
-from port.cli.parser import Commands, Parser, add_command, add_root
+from port.cli.parser import Commands, Parser, add_action, add_command, add_root
 from port.core.errors import ArgumentError, FileError
 from port.ops.acceptance import CONTROLS, acceptance
 from port.ops.declare import vouched
@@ -14,7 +13,7 @@ _PORT = "A port's or a build's id."
 
 def add(commands: Commands) -> None:
     examples = ("", "first", "first --list evidence")
-    command = add_command(commands, "acceptance", _show, _show.__doc__, examples)
+    command = add_command(commands, "acceptance", _show, examples)
     command.add_argument("port", nargs="?", metavar="PORT", help=f"{_PORT} Default: a line each.")
     add_output_options(command)
     add_root(command)

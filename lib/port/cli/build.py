@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from port.cli.output import add_output_options, emit, exit_status, request_of, stdout_kept_clean
-from port.cli.parser import Commands, add_command, add_root
+from port.cli.parser import Commands, add_command, add_config, add_root
 from port.cli.roms import add_no_cache, workspace_of
 from port.core.words import counted
 
@@ -18,10 +18,8 @@ if TYPE_CHECKING:
 
 def add(commands: Commands) -> None:
     examples = ("vesper", "builds/vesper.toml --json", "vesper --list files")
-    parser = add_command(commands, "build", run, run.__doc__, examples)
-    parser.add_argument(
-        "config", metavar="CONFIG", help="The id of a config in builds/, or a path."
-    )
+    parser = add_command(commands, "build", run, examples)
+    add_config(parser)
     parser.add_argument(
         "--accept-sets",
         action="store_true",

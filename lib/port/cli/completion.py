@@ -27,7 +27,7 @@ _KINDS = {
 
 
 def add(commands: Commands) -> None:
-    parser = add_command(commands, "completion", run, run.__doc__, ("bash", "zsh", "fish"))
+    parser = add_command(commands, "completion", run, ("bash", "zsh", "fish"))
     parser.add_argument("shell", choices=("bash", "zsh", "fish"), help="Whose script.")
 
 

@@ -1,13 +1,13 @@
 """The first draft of a contract: the lanes that most ports of a fighter must close."""
 
-import json
 from collections.abc import Mapping
 
+from port.cli.workspace_text import quoted
 from port.core.errors import PortError
 from port.core.read import Snapshot
 from port.records.acceptance.model import CONTRACT_FORMAT
 from port.records.files import Files
-from port.records.names import new_id
+from port.records.names import BUILDS, new_id
 from port.records.workspace import Workspace
 
 _LANES = {
@@ -48,11 +48,9 @@ def draft_contract(workspace: Workspace, port: str, candidate: str | None) -> st
     # A throw reads the victim's rows, so it can work on one opponent and crash on the next.
     for name in dict.fromkeys(_cast(workspace, port).values()):
         lanes[new_id(f"versus-{name}", lanes)] = f"It hits and throws {name}, who does the same."
-    named = f"candidate = {_quoted(candidate)}" if candidate else _NO_CANDIDATE.format(port=port)
-    text = _HEAD.format(
-        port=port, format=CONTRACT_FORMAT, mission=_quoted(mission), candidate=named
-    )
-    tables = (f"\n[[lanes]]\nid = {_quoted(n)}\nexpect = {_quoted(e)}\n" for n, e in lanes.items())
+    named = f"candidate = {quoted(candidate)}" if candidate else _NO_CANDIDATE.format(port=port)
+    text = _HEAD.format(port=port, format=CONTRACT_FORMAT, mission=quoted(mission), candidate=named)
+    tables = (f"\n[[lanes]]\nid = {quoted(n)}\nexpect = {quoted(e)}\n" for n, e in lanes.items())
     return text + "".join(tables)
 
 
@@ -62,14 +60,9 @@ def _cast(workspace: Workspace, port: str) -> Mapping[int, str]:
         if port in workspace.ports:
             host = workspace.ports[port].host
         else:
-            host = (
-                Files(workspace.root).parsed(f"builds/{port}.toml", Snapshot.toml).get("host", "")
-            )
+            config = Files(workspace.root).parsed(f"{BUILDS}/{port}.toml", Snapshot.toml)
+            host = config.get("host", "")
         game = workspace.rom(str(host)).game
     except PortError:
         return {}
     return game.fighters if game else {}
-
-
-def _quoted(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 def add(commands: Commands) -> None:
     examples = ("", "survey rebase --update", "--roms ~/mame/roms")
-    parser = add_command(commands, "controls", run, run.__doc__, examples)
+    parser = add_command(commands, "controls", run, examples)
     parser.add_argument("modules", nargs="*", metavar="MODULE", help="Default: all of them.")
     parser.add_argument("--update", action="store_true", help="Write the receipts.")
     parser.add_argument(
@@ -41,7 +41,7 @@ def run(args: argparse.Namespace) -> int:
         if args.modules or args.update:
             remedy = "Leave out the modules and --update: it always writes its own receipts."
             raise ArgumentError("--roms runs the retail controls alone", remedy)
-        from port.cli.dumps import check_dumps
+        from port.cli.retail import check_dumps
 
         return check_dumps(args)
     from port_controls.runner import run_controls
@@ -60,14 +60,14 @@ def _progress(run: "ModuleRun") -> None:
 
 def _show(result: "Result[ControlsRun]") -> None:
     from port.views.result import show_findings, show_gaps
-    from port.views.screen import Screen, colour
+    from port.views.screen import Screen, colour, verdict
 
     screen = Screen()
     for run in result.result.modules:
         screen.heading(f"{run.module}: {run.verdict}, receipt {run.receipt}")
         for outcome in run.controls:
-            verdict = (outcome.verdict, colour(outcome.verdict))
-            screen.say(verdict, f" {outcome.name} ({outcome.tier})", indent=2)
+            said = (outcome.verdict, colour(outcome.verdict))
+            screen.say(said, f" {outcome.name} ({outcome.tier})", indent=2)
             for figure in outcome.figures:
                 aim = figure.target
                 target = f"; target {aim.share * 100:g}% {aim.outcome}" if aim else ""
@@ -77,5 +77,4 @@ def _show(result: "Result[ControlsRun]") -> None:
     show_findings(screen, result.findings, each=len(result.findings))
     show_gaps(screen, result)
     screen.line()
-    word = result.status.replace("_", " ").upper()
-    screen.say((word, f"bold {colour(result.status)}"), f" for {result.coverage.scope}.")
+    screen.say(verdict(result.status), f" for {result.coverage.scope}.")

@@ -26,7 +26,7 @@ _IN_THE_SUMMARY = ("unmapped", "fields_shift", "row_alias", "row_equal", "id_bit
 
 
 def add(commands: Commands) -> None:
-    parser = add_command(commands, "demo", run, run.__doc__, ("", "--out my-demo"))
+    parser = add_command(commands, "demo", run, ("", "--out my-demo"))
     parser.add_argument(
         "--out",
         type=Path,

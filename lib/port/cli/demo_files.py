@@ -11,7 +11,7 @@ from pathlib import Path
 import attrs
 
 from port.build.sets import write_zip
-from port.cli import draft
+from port.cli import workspace_text
 from port.core.codec import check_format, plain, structure
 from port.core.errors import FileError
 from port.core.read import read_inside
@@ -89,10 +89,10 @@ def _write_config(path: Path) -> None:
 
 
 def _workspace(root: Path) -> str:
-    text = draft.HEADER
+    text = workspace_text.HEADER
     for name, sample in SETS.items():
         digest = hashlib.sha256(samples.program(sample)).hexdigest()
-        text += draft.set_table(sample.name, root / name, root, digest, sample.title)
+        text += workspace_text.set_table(sample.name, root / name, root, digest, sample.title)
     for fighter, comment in ((ORDINARY, "An ordinary fighter."), (GIANT, "A giant.")):
         port = {
             "donor": samples.DONOR.name,
@@ -101,5 +101,5 @@ def _workspace(root: Path) -> str:
             "host_id": f"{samples.HOST.spare:#04x}",
             "board": "cps2",
         }
-        text += draft.table(f"ports.{fighter.name}", port, comment)
+        text += workspace_text.table(f"ports.{fighter.name}", port, comment)
     return text

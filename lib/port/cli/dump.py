@@ -2,13 +2,12 @@
 
 import argparse
 import hashlib
-from pathlib import Path
 
 import attrs
 
 from port.boards.cps2.reset import reset_findings
 from port.cli.output import emit, stdout_kept_clean
-from port.cli.parser import Commands, add_command, add_json
+from port.cli.parser import Commands, add_command, add_json, add_out
 from port.cli.roms import FORMS, add_rom_options, load_argument, rom_options
 from port.core.result import Coverage, conclude
 from port.ops.declare import vouched
@@ -24,7 +23,7 @@ class Dump:
 
 def add(commands: Commands) -> None:
     examples = ("mvsc.zip --view opcode --out mvsc.op", "host --view gfx --out tiles.bin")
-    parser = add_command(commands, "dump", run, run.__doc__, examples)
+    parser = add_command(commands, "dump", run, examples)
     parser.add_argument("rom", metavar="ROM", help=FORMS)
     parser.add_argument(
         "--view",
@@ -32,7 +31,7 @@ def add(commands: Commands) -> None:
         choices=("opcode", "data", "gfx"),
         help="The program as instructions see it (decrypted), as stored, or the graphics.",
     )
-    parser.add_argument("--out", required=True, type=Path, metavar="FILE", help="Where to write.")
+    add_out(parser)
     add_json(parser)
     add_rom_options(parser)
 

@@ -11,7 +11,7 @@ import attrs
 
 from port.boards.cps2.catalogue import catalogue
 from port.boards.cps2.reset import reset_findings
-from port.cli import draft
+from port.cli import workspace_text
 from port.core.errors import FileError, FormatError, PortError, RomError
 from port.core.read import Snapshot, read_inside
 from port.core.result import Coverage, Finding, Result, conclude
@@ -48,7 +48,9 @@ class Enlisted:
 def enlist(root: Path, folders: Sequence[Path]) -> Result[Enlisted]:
     root = Path(os.path.realpath(root))
     file, before = root / WORKSPACE_FILE, _text(root)
-    workspace = parse_workspace(root, Snapshot(str(file), (before or draft.HEADER).encode()))
+    workspace = parse_workspace(
+        root, Snapshot(str(file), (before or workspace_text.HEADER).encode())
+    )
     listed = {os.path.realpath(workspace.recipe(name).path) for name in workspace.sets}
     findings: list[Finding] = []
     found = {os.path.realpath(p): p for folder in folders for p in _candidates(folder, findings)}
@@ -63,9 +65,11 @@ def enlist(root: Path, folders: Sequence[Path]) -> Result[Enlisted]:
     if not added and not listed & found.keys():
         raise _nothing_in(folders, failed)
     if added:
-        tables = "".join(draft.set_table(a.id, paths[a.id], root, a.sha256, a.title) for a in added)
+        tables = "".join(
+            workspace_text.set_table(a.id, paths[a.id], root, a.sha256, a.title) for a in added
+        )
         if before is None:
-            text = draft.HEADER + tables + draft.next_steps(*_example_port(added))
+            text = workspace_text.HEADER + tables + workspace_text.next_steps(*_example_port(added))
         else:
             text = _appended(before, tables)
         _save(root, before, text)

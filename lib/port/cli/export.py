@@ -1,38 +1,18 @@
 """`portkernel export`."""
 
 import argparse
-import os
-import shutil
-from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING, Literal
-
-import attrs
 
 from port.cli.output import print_json, stdout_kept_clean
 from port.cli.parser import Commands, add_command, add_json, add_root
 from port.cli.roms import add_no_cache, workspace_of
-from port.core.errors import ArgumentError, FileError
-from port.core.result import Result, conclude
+from port.core.errors import ArgumentError
+from port.core.words import counted
 from port.ops.lists import to_json
 from port.records.names import AGENT_FILES
 
-if TYPE_CHECKING:
-    from port.records.workspace import Workspace
-
-Action = Literal["created", "updated", "unchanged"]
-
-
-@attrs.frozen
-class Exported:
-    snapshot: str
-    blockers: int
-    files: Mapping[str, Action]
-    text: str  # the block, with its marks
-
 
 def add(commands: Commands) -> None:
-    parser = add_command(commands, "export", run, run.__doc__, ("", "CLAUDE.md", "--print"))
+    parser = add_command(commands, "export", run, ("", "CLAUDE.md", "--print"))
     parser.add_argument(
         "files",
         nargs="*",
@@ -51,7 +31,7 @@ def run(args: argparse.Namespace) -> int:
     They go in a marked block, and the rest of the file is kept as it is.
     It exits 0 whatever the ports' verdicts are.
     """
-    from port.core.words import counted
+    from port.cli.agent_files import export
 
     if other := [name for name in args.files if name not in AGENT_FILES]:
         raise ArgumentError(
@@ -69,54 +49,3 @@ def run(args: argparse.Namespace) -> int:
         state = f"snapshot {made.snapshot}, with {counted(made.blockers, 'blocker')}"
         print(*(f"{name}: {action} ({state})." for name, action in made.files.items()), sep="\n")
     return 0
-
-
-def export(workspace: "Workspace", names: Sequence[str], *, write: bool) -> Result[Exported]:
-    """With the status of the ports themselves."""
-    from port.cli.marked import block
-    from port.ops.context.tools import at_desk, blocker_summary, harness_snapshot, topic_list
-    from port.records.desk import desk_of
-    from port.views.briefing import briefing
-
-    workspace = at_desk(workspace)
-    snapshot = desk_of(workspace).index.snapshot  # first, so that an edit meanwhile outdates it
-    found = blocker_summary(workspace)
-    text = briefing(snapshot, found, harness_snapshot(workspace), topic_list(workspace))
-    files = _write(workspace.root, names or _usual(workspace.root), text) if write else {}
-    record = Exported(snapshot, found.result.total, files, block(text))
-    return attrs.evolve(conclude(record, found.findings, found.coverage, {}), meta=found.meta)
-
-
-def _usual(root: Path) -> list[str]:
-    """A block that was left behind would go on telling of an old state."""
-    from port.cli.marked import has_block
-
-    real = (name for name in AGENT_FILES if not (root / name).is_symlink())
-    return [name for name in real if has_block(_held(root, name) or b"")] or [AGENT_FILES[0]]
-
-
-def _held(root: Path, name: str) -> bytes | None:
-    from port.core.read import read_inside
-
-    if (root / name).is_symlink():
-        remedy = "Export to the file that it leads to, or put a real file there."
-        raise FileError(f"{root / name} is a symbolic link", remedy)
-    return read_inside(root, name).data if os.path.lexists(root / name) else None
-
-
-def _write(root: Path, names: Sequence[str], text: str) -> dict[str, Action]:
-    """Nothing is written unless every file can take the block."""
-    from port.cli.marked import with_block
-    from port.store.atomic import writing
-
-    held = {name: _held(root, name) for name in names}
-    made = {name: with_block(old or b"", text, name) for name, old in held.items()}
-    actions: dict[str, Action] = dict.fromkeys(held, "unchanged")
-    for name, old in held.items():
-        if made[name] != old:
-            with writing(root / name, exclusive=old is None) as output:
-                if old is not None:
-                    shutil.copymode(root / name, output.name)
-                output.write(made[name])
-            actions[name] = "created" if old is None else "updated"
-    return actions

@@ -42,7 +42,7 @@ def _check_object_ram(data: bytes, file: str) -> None:
 
 EXTRAS = {  # by command
     "ledger": Extras(ledger.add_changes, _change_ledger),
-    "rebase": Extras(rebase.add_out, rebase.outputs, rebase.loading, _write_blocks),
+    "rebase": Extras(rebase.add_files, rebase.outputs, rebase.loading, _write_blocks),
 }
 # By parameter. The operation would refuse the same bytes, but could not name their file.
 FILE_CHECKS: Mapping[str, Callable[[bytes, str], None]] = {"object_ram": _check_object_ram}

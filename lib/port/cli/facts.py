@@ -3,9 +3,8 @@
 import argparse
 from typing import TYPE_CHECKING, get_args
 
-from port.cli.actions import add_action
 from port.cli.output import emit
-from port.cli.parser import Commands, Parser
+from port.cli.parser import Commands, Parser, add_action
 from port.cli.roms import add_no_cache, workspace_of
 from port.core.errors import ArgumentError
 from port.ops.declare import noting

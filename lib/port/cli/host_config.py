@@ -22,7 +22,7 @@ from port.core.result import Coverage, Finding, Result, conclude
 from port.records.workspace import Workspace
 from port.store.atomic import writing
 
-Action = Literal["created", "merged", "unchanged", "printed"]
+Action = Literal["created", "updated", "unchanged", "printed"]
 
 
 @attrs.frozen
@@ -104,7 +104,7 @@ def _merge(root: Path, file: str, host: Host, entry: Entry) -> Action:
         if exists:  # it may hold another server's token
             shutil.copymode(path, output.name)
         output.write(new.encode())
-    return "merged" if exists else "created"
+    return "updated" if exists else "created"
 
 
 def _profiles() -> set[Path]:

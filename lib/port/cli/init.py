@@ -14,7 +14,7 @@ from port.ops.lists import to_json
 
 def add(commands: Commands) -> None:
     examples = ("~/mame/roms", "roms --root my-port", "hacks/new-hack.zip", "--host codex")
-    parser = add_command(commands, "init", run, run.__doc__, examples)
+    parser = add_command(commands, "init", run, examples)
     parser.add_argument(
         "folders", nargs="*", type=Path, metavar="FOLDER", help="A folder of sets, or one set."
     )

@@ -3,12 +3,11 @@
 import argparse
 from collections import Counter
 from collections.abc import Mapping
-from pathlib import Path
 
 import attrs
 
 from port.cli.output import emit, stdout_kept_clean
-from port.cli.parser import Commands, add_command, add_json
+from port.cli.parser import Commands, add_command, add_json, add_out
 from port.cli.roms import FORMS, add_rom_options, load_argument, rom_options
 from port.core.result import Coverage, conclude
 from port.ops.declare import vouched, with_findings
@@ -23,12 +22,12 @@ class Labels:
 
 def add(commands: Commands) -> None:
     examples = ("mvsc.zip --format mame --out mvsc.cmd", "host --format ghidra --out labels.py")
-    parser = add_command(commands, "labels", run, run.__doc__, examples)
+    parser = add_command(commands, "labels", run, examples)
     parser.add_argument("rom", metavar="ROM", help=FORMS)
     parser.add_argument(
         "--format", required=True, choices=("mame", "ghidra", "radare2"), help="Whose script."
     )
-    parser.add_argument("--out", required=True, type=Path, metavar="FILE", help="Where to write.")
+    add_out(parser)
     add_json(parser)
     add_rom_options(parser)
 

@@ -33,12 +33,12 @@ from port.cli import (
     serve,
     status,
 )
+from port.cli.output import print_error
 from port.cli.overview import overview
 from port.cli.parser import BAD_INPUT, Parser
 from port.core.errors import FileError, PortError
 from port.core.version import VERSION
 from port.ops.errors import error_json
-from port.views.words import printable
 
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141  # what a shell reports for SIGPIPE
@@ -131,7 +131,7 @@ def _run(words: list[str]) -> int:
 
 
 def _report(error: PortError, *, as_json: bool) -> int:
-    print(f"portkernel: {printable(str(error))}", file=sys.stderr)
+    print_error(error)
     if as_json:
         print(json.dumps(error_json(error)))
     return BAD_INPUT

@@ -44,7 +44,7 @@ class Ports:
 
 def add(commands: Commands) -> None:
     description = f"{_OPERATION.summary}\n\n{_USAGE}"
-    parser = add_command(commands, "measure", run, description, _OPERATION.declared.examples)
+    parser = add_command(commands, "measure", run, _OPERATION.declared.examples, description)
     parser.add_argument("port", nargs="?", metavar="PORT", help="An id under [ports] in port.toml.")
     for parameter in _OPERATION.parameters:
         add_parameter(parser, attrs.evolve(parameter, required=False))

@@ -23,7 +23,9 @@ from port.ops.registry import OPERATIONS
 from port.ops.signature import Operation, Parameter, record_of
 
 _FILE_LIMIT = 1 << 20
-_FOR_HACKS = ("board", "base_address", "set", "cache")
+# The loading options that other ROMs share with the first.
+_FOR_OTHER_GAMES = ("board", "base_address", "cache")
+_FOR_HACKS = (*_FOR_OTHER_GAMES, "set")
 
 
 def add(commands: Commands) -> None:
@@ -33,7 +35,7 @@ def add(commands: Commands) -> None:
             continue
         extras = EXTRAS.get(name, Extras())
         run = functools.partial(_run, operation, extras)
-        parser = add_command(commands, name, run, operation.description, examples)
+        parser = add_command(commands, name, run, examples, operation.description)
         own = {parameter.name: parameter for parameter in operation.parameters}
         loads = any(parameter.spelling is ROM for parameter in own.values())
         board = own.pop("board", None) if loads else None  # it both loads and is asked about
@@ -122,8 +124,7 @@ def _values(operation: Operation, extras: Extras, args: argparse.Namespace) -> d
             continue
         # A ROM named by an option, such as --host, is another game: it shares only the board.
         main = rom.positional or not roms[0].positional
-        shared = ("board", "base_address", "cache")
-        own = {k: v for k, v in options.items() if main or k in shared}
+        own = {k: v for k, v in options.items() if main or k in _FOR_OTHER_GAMES}
         own |= extras.loading(rom.name, args) or {}
         values[rom.name] = load_argument(
             values[rom.name], args.root, own, board_is_asked_about="board" in values

@@ -9,10 +9,11 @@ from typing import Any
 import attrs
 
 from port.cli.parser import Parser, add_json, option
-from port.core.errors import ArgumentError
+from port.core.errors import ArgumentError, PortError
 from port.core.result import Result
 from port.ops.arguments import parse_count
 from port.ops.lists import DEFAULT_LIMIT, Request, item_types, to_json
+from port.views.words import printable
 
 
 def add_output_options(parser: Parser) -> None:
@@ -72,6 +73,10 @@ def _print_csv(result: Result[Any], request: Request) -> None:
     if request.limit and page["next_cursor"]:
         aside.line(f"{page['total']:,} in all. Next: --cursor {page['next_cursor']}")
     say_verdict(aside, result)
+
+
+def print_error(error: PortError) -> None:
+    print(f"portkernel: {printable(str(error))}", file=sys.stderr)
 
 
 def print_json(data: object) -> None:

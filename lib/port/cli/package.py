@@ -4,7 +4,15 @@ import argparse
 from pathlib import Path
 
 from port.cli.output import emit, stdout_kept_clean
-from port.cli.parser import Commands, add_command, add_group, add_json, add_root
+from port.cli.parser import (
+    Commands,
+    add_command,
+    add_config,
+    add_group,
+    add_json,
+    add_out,
+    add_root,
+)
 from port.cli.roms import add_no_cache, workspace_of
 
 _CREATE = "vesper --out vesper.port.json"
@@ -14,19 +22,15 @@ _APPLY = "vesper.port.json xmvsf.zip mvsc.zip --out vesper/mvsc.zip"
 def add(commands: Commands) -> None:
     summary = "Share a port without any of the games' bytes."
     actions = add_group(commands, "package", summary, (f"create {_CREATE}", f"apply {_APPLY}"))
-    create = add_command(actions, "create", run_create, run_create.__doc__, (_CREATE,))
-    create.add_argument(
-        "config", metavar="CONFIG", help="The id of a config in builds/, or a path."
-    )
+    create = add_command(actions, "create", run_create, (_CREATE,))
+    add_config(create)
     add_root(create)
     add_no_cache(create)
-    apply = add_command(actions, "apply", run_apply, run_apply.__doc__, (_APPLY,))
+    apply = add_command(actions, "apply", run_apply, (_APPLY,))
     apply.add_argument("package", type=Path, metavar="PACKAGE", help="The package file.")
     apply.add_argument("roms", type=Path, nargs="*", metavar="ROM", help="Your sets, in any order.")
     for parser in (create, apply):
-        parser.add_argument(
-            "--out", required=True, type=Path, metavar="FILE", help="Where to write."
-        )
+        add_out(parser)
         add_json(parser)
 
 

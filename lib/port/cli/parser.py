@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 from port.core.errors import ArgumentError
 
 T = TypeVar("T")
+Run = Callable[[argparse.Namespace], int]
 BAD_INPUT = 2
 
 
@@ -18,7 +19,7 @@ class Parser(argparse.ArgumentParser):
         super().__init__(
             formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False, **settings
         )
-        self.actions: dict[str, Parser] = {}  # see actions.py
+        self.actions: dict[str, Parser] = {}  # see add_action
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
         if args and args[0] in self.actions:
@@ -36,28 +37,58 @@ else:
 
 
 def add_command(
-    commands: Commands,
-    name: str,
-    run: Callable[[argparse.Namespace], int],
-    description: str | None,
-    examples: Sequence[str],
+    commands: Commands, name: str, run: Run, examples: Sequence[str], about: str | None = None
 ) -> Parser:
-    """The first line of `description` goes in the list of commands."""
-    text = inspect.cleandoc(description or "")
-    parser = commands.add_parser(name, help=text.partition("\n")[0], description=text)
-    lines = "".join(f"\n  {parser.prog} {example}".rstrip() for example in examples)
-    parser.epilog = f"examples:{lines}"
+    """`about` defaults to the docstring of `run`. Its first line goes in the list of commands."""
+    parser = _add_parser(commands, name, about or inspect.getdoc(run) or "", examples)
     parser.set_defaults(run=run)
     return parser
 
 
-def add_group(commands: Commands, name: str, summary: str, examples: Sequence[str]) -> Commands:
+def add_group(commands: Commands, name: str, about: str, examples: Sequence[str]) -> Commands:
     """A command that does nothing itself, such as `patch` in `patch create`."""
-    lines = "".join(f"\n  portkernel {name} {example}" for example in examples)
-    parser = commands.add_parser(
-        name, help=summary, description=summary, epilog=f"examples:{lines}"
-    )
+    parser = _add_parser(commands, name, about, examples)
     return parser.add_subparsers(title="actions", metavar="ACTION", required=True)
+
+
+def add_action(command: Parser, name: str, run: Run, examples: Sequence[str]) -> Parser:
+    """A word after a command that also works alone, such as `add` in `facts add`.
+
+    argparse cannot have sub-commands beside a positional. Every action works on a workspace.
+    """
+    about, prog = inspect.getdoc(run) or "", f"{command.prog} {name}"
+    parser = Parser(prog=prog, description=about, epilog=_epilog(prog, examples))
+    parser.set_defaults(run=run)
+    add_root(parser)
+    add_json(parser)
+    heading = "" if command.actions else "\n\nactions, each with its own --help:"
+    command.description = f"{command.description}{heading}\n  {name:<11}{_summary(about)}"
+    command.actions[name] = parser
+    return parser
+
+
+def _add_parser(commands: Commands, name: str, about: str, examples: Sequence[str]) -> Parser:
+    parser = commands.add_parser(name, help=_summary(about), description=about)
+    parser.epilog = _epilog(parser.prog, examples)
+    return parser
+
+
+def _summary(about: str) -> str:
+    return about.partition("\n")[0]
+
+
+def _epilog(prog: str, examples: Sequence[str]) -> str:
+    return "examples:" + "".join(f"\n  {prog} {example}".rstrip() for example in examples)
+
+
+def add_config(parser: Parser) -> None:
+    parser.add_argument(
+        "config", metavar="CONFIG", help="The id of a config in builds/, or a path."
+    )
+
+
+def add_out(parser: Parser) -> None:
+    parser.add_argument("--out", required=True, type=Path, metavar="FILE", help="Where to write.")
 
 
 def add_json(parser: argparse._ActionsContainer) -> None:

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from port.cli.output import emit
-from port.cli.parser import Commands, add_command, add_group, add_json
+from port.cli.parser import Commands, add_command, add_group, add_json, add_out
 from port.ops.declare import vouched
 
 _SET = "A file, or a set as a zip, a 7z or a folder."
@@ -14,7 +14,7 @@ def add(commands: Commands) -> None:
     both = ("create game.bin hack.bin --out hack.bps", "apply game.bin hack.bps --out hack.bin")
     actions = add_group(commands, "patch", "Create or apply an IPS or BPS patch.", both)
     examples = ("game.bin hack.bin --out hack.bps", "mvsc.zip out/mvsc.zip --out hack.bps.zip")
-    create = add_command(actions, "create", run_create, run_create.__doc__, examples)
+    create = add_command(actions, "create", run_create, examples)
     create.add_argument("old", type=Path, metavar="OLD", help=_SET)
     create.add_argument("new", type=Path, metavar="NEW", help="What the patch is to make of it.")
     create.add_argument(
@@ -26,13 +26,11 @@ def add(commands: Commands) -> None:
         help="Count the bytes of this file or set that the patch holds. Repeatable.",
     )
     examples = ("game.bin hack.bps --out hack.bin", "mvsc.zip hack.bps.zip --out hack/mvsc.zip")
-    apply = add_command(actions, "apply", run_apply, run_apply.__doc__, examples)
+    apply = add_command(actions, "apply", run_apply, examples)
     apply.add_argument("old", type=Path, metavar="OLD", help=_SET)
     apply.add_argument("patch", type=Path, metavar="PATCH", help="A patch, or a zip of patches.")
     for parser in (create, apply):
-        parser.add_argument(
-            "--out", required=True, type=Path, metavar="FILE", help="Where to write."
-        )
+        add_out(parser)
         parser.add_argument("--member", metavar="NAME", help="The one file of a set to patch.")
         add_json(parser)
 

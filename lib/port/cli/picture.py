@@ -36,11 +36,11 @@ def add(commands: Commands) -> None:
         "donor --fighter Vesper --swatches --out colours.png",
         "big.zip --board cps2-wide --object-ram frame.bin --stock --out compared.png",
     )
-    parser = add_command(commands, "picture", run, run.__doc__, examples)
+    parser = add_command(commands, "picture", run, examples)
     parser.add_argument("rom", metavar="ROM", help=FORMS)
     parser.add_argument("--out", required=True, type=Path, metavar="FILE", help="The PNG to write.")
     parser.add_argument(
-        "--fighter", metavar="ID", help="Its frames; with another subject, only its colours."
+        "--fighter", metavar="FIGHTER", help="Its frames; with another subject, only its colours."
     )
     what = parser.add_mutually_exclusive_group()
     what.add_argument(

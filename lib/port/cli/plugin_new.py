@@ -20,7 +20,7 @@ def add(commands: Commands) -> None:
         "new game.zip --name mygame --id-offset 0x52",
         "new host --name mine --out drafts/a",
     )
-    parser = add_command(commands, "plugin", run, run.__doc__, examples)
+    parser = add_command(commands, "plugin", run, examples)
     parser.add_argument("action", choices=["new"], help="What to do.")
     parser.add_argument("rom", metavar="ROM", help=FORMS)
     parser.add_argument("--name", required=True, help="The plugin's name, and its game's.")

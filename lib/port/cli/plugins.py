@@ -7,7 +7,7 @@ from port.cli.parser import Commands, add_command, add_json
 
 
 def add(commands: Commands) -> None:
-    add_json(add_command(commands, "plugins", run, run.__doc__, ("", "--json")))
+    add_json(add_command(commands, "plugins", run, ("", "--json")))
 
 
 def run(args: argparse.Namespace) -> int:

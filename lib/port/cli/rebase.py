@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from port.measure.rebase.model import RebasePlan
 
 
-def add_out(parser: Parser) -> None:
+def add_files(parser: Parser) -> None:
     parser.add_argument(
         "--out",
         type=Path,
@@ -33,12 +33,12 @@ def add_out(parser: Parser) -> None:
 
 def loading(name: str, args: argparse.Namespace) -> dict[str, int]:
     """Options that only the ROM given as `name` is loaded with."""
-    base = getattr(args, "sibling_base", None)
+    base = args.sibling_base
     return {"base_address": base} if name == "sibling" and base is not None else {}
 
 
 def outputs(args: argparse.Namespace) -> list[Path]:
-    files: list[Path] = getattr(args, "out", None) or []
+    files: list[Path] = args.out or []
     if files and not len(files) == len({file.absolute() for file in files}) == len(args.ranges):
         raise ArgumentError(
             "each range needs a file of its own", "Give one --out for each --range."

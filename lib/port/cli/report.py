@@ -23,7 +23,7 @@ class Page:
 
 
 def add(commands: Commands) -> None:
-    parser = add_command(commands, "report", run, run.__doc__, ("vesper", "vesper --out v.html"))
+    parser = add_command(commands, "report", run, ("vesper", "vesper --out v.html"))
     parser.add_argument("port", metavar="PORT", help="An id under [ports], or a build config's.")
     parser.add_argument(
         "--out", type=Path, metavar="FILE", help="Default: out/PORT.html in the workspace."

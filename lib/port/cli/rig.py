@@ -9,8 +9,8 @@ from typing import Any
 
 from port.cli import rig_diagnostics
 from port.cli.output import emit
-from port.cli.parser import Commands, add_command, add_json, add_root
-from port.cli.rig_options import add_controls, add_mame, add_window
+from port.cli.parser import Commands, add_command, add_group, add_json, add_root
+from port.cli.rig_options import add_keymap, add_mame, add_window
 from port.core.errors import ArgumentError
 from port.core.result import Result
 
@@ -22,11 +22,10 @@ Every other run is classed diagnostic_* and closes no lane."""
 
 def add(commands: Commands) -> None:
     examples = ("snapshot host --frame 300", "diff host out/mvsc.zip", "request first --live")
-    rig = add_command(commands, "rig", lambda _: 0, _ABOUT, examples)
-    steps = rig.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    steps = add_group(commands, "rig", _ABOUT, examples)
 
     ways = ("first --lane select --live", "first --replay input.inp --qsound qsound_hle.zip")
-    parser = add_command(steps, "request", request, request.__doc__, ways)
+    parser = add_command(steps, "request", request, ways)
     parser.add_argument("port", metavar="PORT", help="The port whose contract has the lanes.")
     parser.add_argument(
         "--lane", action="append", default=[], help="Repeatable. Default: all that allow the run."
@@ -39,7 +38,7 @@ def add(commands: Commands) -> None:
     add_root(parser)
     add_json(parser)
 
-    parser = add_command(steps, "authorise", authorise, authorise.__doc__, ("REQUEST --by NAME",))
+    parser = add_command(steps, "authorise", authorise, ("REQUEST --by NAME",))
     parser.add_argument("request", metavar="REQUEST", help="The id that `request` printed.")
     parser.add_argument("--by", required=True, metavar="NAME", help="Who allows the run.")
     parser.add_argument(
@@ -48,11 +47,9 @@ def add(commands: Commands) -> None:
     add_root(parser)
     add_json(parser)
 
-    parser = add_command(
-        steps, "run", run, run.__doc__, ("REQUEST", "REQUEST --controls ~/.mame/cfg/default.cfg")
-    )
+    parser = add_command(steps, "run", run, ("REQUEST", "REQUEST --keymap ~/.mame/cfg/default.cfg"))
     parser.add_argument("request", metavar="REQUEST", help="The id of an authorised request.")
-    add_controls(parser)
+    add_keymap(parser)
     add_root(parser)
     add_json(parser)
 
@@ -99,7 +96,7 @@ def run(args: argparse.Namespace) -> int:
 
     if not is_isolated():
         return _run_isolated(args)
-    result = run_evidence(open_workspace(args.root), args.request, args.controls)
+    result = run_evidence(open_workspace(args.root), args.request, args.keymap)
     seen = result.result
     review = (
         f"portkernel acceptance review {seen.port} --run {seen.run.id} --lane {seen.lanes[0]} "
@@ -116,7 +113,7 @@ def _run_isolated(args: argparse.Namespace) -> int:
             "an isolated Python cannot import portkernel",
             "Install it in a virtual environment or with pipx, not with --user or PYTHONPATH.",
         )
-    given = {"--root": args.root, "--controls": args.controls}
+    given = {"--root": args.root, "--keymap": args.keymap}
     words = [f"{flag}={value}" for flag, value in given.items() if value is not None]
     words += ["--json"] if args.json else []
     sys.stdout.flush()

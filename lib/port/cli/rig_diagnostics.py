@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from port.cli.output import add_output_options, emit, request_of, stdout_kept_clean
 from port.cli.parser import Commands, Parser, add_command, option
-from port.cli.rig_options import add_controls, add_mame, add_window
+from port.cli.rig_options import add_keymap, add_mame, add_window
 from port.cli.roms import FORMS, add_rom_options, load_argument, rom_options
 from port.core.errors import ArgumentError
 from port.core.ranges import Range, parse_range
@@ -20,28 +20,22 @@ _COUNT = option(parse_count)
 
 
 def add(steps: Commands) -> None:
-    parser = add_command(
-        steps, "play", play, play.__doc__, ("out/mvsc.zip", "build --playback input.inp")
-    )
+    parser = add_command(steps, "play", play, ("out/mvsc.zip", "build --replay input.inp"))
     add_window(parser)
-    add_controls(parser)
+    add_keymap(parser)
     _add_shared(parser, "rom", headless=False)
 
-    parser = add_command(
-        steps, "snapshot", snapshot, snapshot.__doc__, ("host --frame 300", "host --every 60")
-    )
+    parser = add_command(steps, "snapshot", snapshot, ("host --frame 300", "host --every 60"))
     parser.add_argument(
         "--frame", type=_COUNT, action="append", default=[], metavar="N", help="Repeatable."
     )
     parser.add_argument("--every", type=_COUNT, metavar="N", help="Take every Nth frame.")
     _add_shared(parser, "rom")
 
-    _add_shared(
-        add_command(steps, "trace", trace, trace.__doc__, ("host --playback input.inp",)), "rom"
-    )
+    _add_shared(add_command(steps, "trace", trace, ("host --replay input.inp",)), "rom")
 
     parser = add_command(
-        steps, "tiles", tiles, tiles.__doc__, ("host --frames 3600", "donor --from 900 --palette 2")
+        steps, "tiles", tiles, ("host --frames 3600", "donor --from 900 --palette 2")
     )
     parser.add_argument(
         "--from", dest="first", type=_COUNT, default=1, metavar="N", help="Start counting here."
@@ -56,9 +50,7 @@ def add(steps: Commands) -> None:
     )
     _add_shared(parser, "rom")
 
-    parser = add_command(
-        steps, "diff", diff, diff.__doc__, ("host out/mvsc.zip --playback input.inp",)
-    )
+    parser = add_command(steps, "diff", diff, ("host out/mvsc.zip --replay input.inp",))
     for flag, what in (
         ("--watch", "Compare this RAM. Default: all work RAM."),
         ("--ignore", "Leave this RAM out."),
@@ -72,7 +64,7 @@ def add(steps: Commands) -> None:
 def _add_shared(parser: Parser, *roms: str, headless: bool = True) -> None:
     for name in roms:
         parser.add_argument(name, metavar=name.upper(), help=FORMS)
-    parser.add_argument("--playback", type=Path, metavar="FILE", help="Play this .inp back.")
+    parser.add_argument("--replay", type=Path, metavar="FILE", help="Play this .inp back.")
     if headless:
         parser.add_argument(
             "--frames", type=_COUNT, metavar="N", help="Default: the recording's length, or 600."
@@ -101,11 +93,11 @@ def play(args: argparse.Namespace) -> int:
     result = play(
         _subject(args, args.rom),
         keeper,
-        playback=args.playback,
+        playback=args.replay,
         seconds=args.seconds,
         video=args.video,
         qsound=args.qsound,
-        controls=args.controls,
+        controls=args.keymap,
     )
     return emit(args, result, request)
 
@@ -119,7 +111,7 @@ def snapshot(args: argparse.Namespace) -> int:
     length = args.frames
     if length is None and args.frame and args.every is None:
         length = max(args.frame)
-    played = play_of(subject, length, args.playback, args.hold)
+    played = play_of(subject, length, args.replay, args.hold)
     if args.every is not None and not 0 < args.every <= played.frames:
         raise ArgumentError(f"--every {args.every} takes no frame", f"Give 1 to {played.frames:,}.")
     regular = range(args.every, played.frames + 1, args.every) if args.every else ()
@@ -133,7 +125,7 @@ def trace(args: argparse.Namespace) -> int:
     from port.rig.subject import play_of
 
     request, keeper, subject = request_of(args, Traced), _keeper(args), _subject(args, args.rom)
-    played = play_of(subject, args.frames, args.playback, args.hold)
+    played = play_of(subject, args.frames, args.replay, args.hold)
     return emit(args, trace(subject, played, keeper), request)
 
 
@@ -147,7 +139,7 @@ def tiles(args: argparse.Namespace) -> int:
     from port.rig.subject import play_of
 
     request, keeper, subject = request_of(args, Drawn), _keeper(args), _subject(args, args.rom)
-    played = play_of(subject, args.frames, args.playback, args.hold)
+    played = play_of(subject, args.frames, args.replay, args.hold)
     return emit(args, drawn_tiles(subject, played, keeper, args.first, args.palette), request)
 
 
@@ -162,7 +154,7 @@ def diff(args: argparse.Namespace) -> int:
     watched, ignored = (
         [parse_range(text, old.rom.labels) for text in given] for given in (args.watch, args.ignore)
     )
-    played = play_of(old, args.frames, args.playback, args.hold)
+    played = play_of(old, args.frames, args.replay, args.hold)
     return emit(args, first_difference(old, new, played, keeper, watched, ignored), request)
 
 

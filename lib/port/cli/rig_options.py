@@ -22,9 +22,9 @@ def add_window(parser: Parser) -> None:
     )
 
 
-def add_controls(parser: Parser) -> None:
+def add_keymap(parser: Parser) -> None:
     parser.add_argument(
-        "--controls",
+        "--keymap",
         type=Path,
         metavar="FILE",
         help="Take the players' keys from this default.cfg.",

@@ -5,17 +5,17 @@ import os
 import sys
 from pathlib import Path
 
+from port.cli.output import print_error
 from port.cli.parser import Commands, add_command
 from port.cli.roms import add_no_cache
 from port.core.errors import PortError
-from port.views.words import printable
 
 BAD_CONFIGURATION = 3
 
 
 def add(commands: Commands) -> None:
     examples = ("--root .", "--root ~/my-port --roms ~/mame/roms")
-    parser = add_command(commands, "serve", run, run.__doc__, examples)
+    parser = add_command(commands, "serve", run, examples)
     parser.add_argument(
         "--root",
         type=Path,
@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
     try:
         serve(args.root, args.roms, None if args.no_cache else CacheReader())
     except PortError as error:
-        print(f"portkernel: {printable(str(error))}", file=sys.stderr)
+        print_error(error)
         return BAD_CONFIGURATION
     sys.stderr.flush()
     os._exit(0)  # a cancelled call may still be measuring, and Python would wait for it

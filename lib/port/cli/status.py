@@ -10,7 +10,7 @@ from port.ops.signature import record_of
 
 
 def add(commands: Commands) -> None:
-    parser = add_command(commands, "status", run, run.__doc__, ("", "vesper", "vesper --json"))
+    parser = add_command(commands, "status", run, ("", "vesper", "vesper --json"))
     parser.add_argument("port", nargs="?", metavar="PORT", help="A port's or a build's id.")
     add_root(parser)
     add_no_cache(parser)

@@ -60,6 +60,7 @@ Place = Annotated[int | str, Spelling("ADDR", _NUMBER, "0x1000, $1000, a label o
 Span = Annotated[Range | str, Spelling("START:END", _TEXT, "START:END in hex, half-open.")]
 Twins = Annotated[tuple[int | str, int | str] | str, Spelling("OLD=NEW", _TEXT, "OLD=NEW in hex.")]
 Fighter = Annotated[int | str, Spelling("FIGHTER", _NUMBER)]  # an id or a name
+Id = Annotated[int | str, Spelling("ID", _NUMBER)]  # where no game is at hand to know a name
 Count = Annotated[int, Spelling("N", _NUMBER, read=parse_count)]
 Contents = Annotated[bytes, FILE]
 Document = Annotated[str, TEXT_FILE]

@@ -1,7 +1,7 @@
 """Would this build config work?"""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import attrs
@@ -14,7 +14,7 @@ from port.ops.declare import operation, vouched
 
 if TYPE_CHECKING:
     import port.plan.report
-    from port.plan.draft import Draft
+    from port.plan.draft import Step
     from port.plan.inputs import Inputs
     from port.records.workspace import Workspace
 
@@ -46,7 +46,7 @@ def plan_build(
     workspace: "Workspace",
     config: str | os.PathLike[str],
     *,
-    steps: "Sequence[Callable[[Draft], None]]" = (),
+    steps: "Iterable[Step]" = (),
 ) -> "Result[port.plan.report.BuildCheck]":
     """Plan the config with this id or path, and then your own `steps`. Nothing is written."""
     from port.plan.load import find_config, load_inputs
@@ -56,12 +56,12 @@ def plan_build(
 
 
 def _planned(
-    inputs: "Inputs", steps: "Sequence[Callable[[Draft], None]]" = ()
+    inputs: "Inputs", steps: "Iterable[Step]" = ()
 ) -> "Result[port.plan.report.BuildCheck]":
     from port.plan.report import summarise
     from port.plan.run import make_plan
 
-    planned = make_plan(inputs, steps)
+    planned = make_plan(inputs, tuple(steps))
     dumps = (one for rom in planned.result.sets.values() for one in rom.controls)
     meta = attrs.evolve(planned.meta, controls=tuple(dumps))
     return Result(

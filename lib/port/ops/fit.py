@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from port.core.result import Result
+from port.measure.fighters import fighter_id
 from port.measure.rom import Rom
 from port.ops.arguments import Board, Fighter, Twins
 from port.ops.declare import operation
-from port.ops.fighters import fighter_id
 from port.ops.twins import read_twins
 
 if TYPE_CHECKING:

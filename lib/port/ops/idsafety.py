@@ -3,10 +3,10 @@
 from typing import TYPE_CHECKING
 
 from port.core.result import Result
+from port.measure.fighters import fighter_id
 from port.measure.rom import Rom
 from port.ops.arguments import Count, Fighter, Place
 from port.ops.declare import operation
-from port.ops.fighters import fighter_id
 from port.ops.id_field import with_fields
 
 if TYPE_CHECKING:

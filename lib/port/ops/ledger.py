@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from port.core.address import parse_address, parse_hex
 from port.core.result import Result
-from port.ops.arguments import Fighter, Place, TileNumber
+from port.ops.arguments import Id, Place, TileNumber
 from port.ops.declare import operation
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ def ledger(
     owner: str | None = None,
     at: Place | None = None,
     tile: TileNumber | None = None,
-    id: Fighter | None = None,
+    id: Id | None = None,
 ) -> "Result[port.records.owners.Allocations]":
     """Say who has claimed which program space, tiles and ids, and check for overlaps.
 

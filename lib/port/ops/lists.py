@@ -60,13 +60,13 @@ def to_json(result: Result[Any], request: Request | None = None) -> Json:
     record = type(result.result)
     body = _summary(result.result)
     body["lists"] = {
-        name: len(_sequence(result, name))
+        name: len(items_of(result, name))
         for name, kind in _sequences(record)
         if typing.get_origin(kind) is Listing
     }
     if request is not None and request.name is not None:
         request.check(record)
-        items = _sequence(result, request.name)
+        items = items_of(result, request.name)
         stamp = _stamp(result, request.name + request.snapshot, len(items))
         start = _start(request.cursor, stamp, len(items))
         end = min(start + request.limit, len(items)) if request.limit else len(items)
@@ -112,7 +112,7 @@ def _object(properties: Schema) -> Schema:
     }
 
 
-def _present(kind: Any) -> Any:
+def present(kind: Any) -> Any:
     """`X`, given `X | None`."""
     optional = typing.get_origin(kind) in (typing.Union, types.UnionType)
     return typing.get_args(kind)[0] if optional else kind
@@ -121,7 +121,7 @@ def _present(kind: Any) -> Any:
 def _sequences(record: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
     if isinstance(record, type) and attrs.has(record):
         for _, key, hint in _fields(record):
-            kind = _present(hint)
+            kind = present(hint)
             if typing.get_origin(kind) in (Listing, tuple):
                 yield prefix + key, kind
             else:
@@ -133,7 +133,7 @@ def _holds_listing(record: Any) -> bool:
     return any(typing.get_origin(kind) is Listing for _, kind in _sequences(record))
 
 
-def _sequence(result: Result[Any], name: str) -> Sequence[Any]:
+def items_of(result: Result[Any], name: str) -> Sequence[Any]:
     if name == "findings":
         return result.findings
     value = result.result
@@ -144,7 +144,7 @@ def _sequence(result: Result[Any], name: str) -> Sequence[Any]:
 
 def _shown(record: type) -> Iterator[tuple[str, str, Any]]:
     for field, key, hint in _fields(record):
-        if typing.get_origin(_present(hint)) is not Listing:
+        if typing.get_origin(present(hint)) is not Listing:
             yield field.name, key, hint
 
 
@@ -152,14 +152,14 @@ def _summary(record: Any) -> Json:
     body = {}
     for name, key, hint in _shown(type(record)):
         value = getattr(record, name)
-        nested = value is not None and _holds_listing(_present(hint))
+        nested = value is not None and _holds_listing(present(hint))
         body[key] = _summary(value) if nested else plain(value, hint)
     return body
 
 
 def _summary_schema(record: type) -> Schema:
     def of(hint: Any) -> Schema:
-        if not _holds_listing(inner := _present(hint)):
+        if not _holds_listing(inner := present(hint)):
             return schema(hint)
         summary = _summary_schema(inner)
         return summary if inner is hint else {"anyOf": [summary, {"type": "null"}]}

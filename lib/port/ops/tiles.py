@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 from port.core.address import parse_hex
 from port.core.ranges import parse_range
 from port.core.result import Result
+from port.measure.fighters import fighter_id
 from port.measure.rom import Rom
 from port.ops.arguments import Board, ByteOrder, Contents, Count, Fighter, Span, TileNumber, several
 from port.ops.declare import operation
-from port.ops.fighters import fighter_id
 
 if TYPE_CHECKING:
     import port.measure.tiles.model

@@ -90,7 +90,7 @@ def drawn_tiles(
         files.append(("tiles", OBJECT_RAM, _as_lists([one.entry for one in sprites])))
     else:
         message = f"No such sprite was drawn, so there is no {OBJECT_RAM}."
-        remedy = "Run more frames, or give input with --playback or --hold."
+        remedy = "Run more frames, or give input with --replay or --hold."
         findings.append(Finding("no_sprites", "review", subject.name, message, remedy))
     shapes: dict[tuple[int, int, int, int], int] = {}
     for frame, _, entry in sprites:

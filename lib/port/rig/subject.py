@@ -84,7 +84,7 @@ def play_of(
 ) -> Play:
     """By default, a run lasts as long as its recording."""
     if playback and holds:
-        raise ArgumentError("a recording overrides held inputs", "Give --playback or --hold.")
+        raise ArgumentError("a recording overrides held inputs", "Give --replay or --hold.")
     recording = read_given(playback, INP_LIMIT) if playback else None
     length = parse_input(recording, subject.system).frames if recording else DEFAULT_FRAMES
     frames = length if frames is None else frames

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import attrs
 
 from port.core.errors import ArgumentError
-from port.core.ranges import Range
 
 if TYPE_CHECKING:
     from port.measure.capacity.model import Capacity
@@ -29,7 +28,7 @@ class Painter:
 
 def _tiles(check: "TileCheck", given: Mapping[str, Any]) -> Picture:
     from port.measure.tiles.census import graphics_of
-    from port.views.pictures import block, blocks_of, png, tile_sheet
+    from port.views.pictures import checked_tiles, png
 
     if "rom" not in given or not check.ranges:
         raise ArgumentError(
@@ -37,26 +36,21 @@ def _tiles(check: "TileCheck", given: Mapping[str, Any]) -> Picture:
             "Give `rom`, with a fighter, ranges or a dump of object RAM.",
         )
     rom = given["rom"]
-    sprites = dict.fromkeys(block(each.tile, each.width, each.height) for each in check.sprites)
-    blocks = list(sprites or blocks_of(Range(each.start, each.end) for each in check.ranges))
-    sheet, shown = tile_sheet(graphics_of(rom), blocks)
-    rest = f" The rest start at tile {blocks[shown].tile:#07x}." if blocks[shown:] else ""
+    sheet, count, following = checked_tiles(graphics_of(rom), check)
+    rest = "" if following is None else f" The rest start at tile {following:#07x}."
     return Picture(
         png(sheet, zoom=2),
-        f"The picture shows {shown:,} of {len(blocks):,} {'sprites' if sprites else 'blocks'} "
-        f"from {rom.image.name}, before any move, unflipped and in false colours. "
-        f"Magenta is a tile that it lacks.{rest}",
+        f"The picture shows {count} from {rom.image.name}, before any move, unflipped and in "
+        f"false colours. Magenta is a tile that it lacks.{rest}",
     )
 
 
 def _census(capacity: "Capacity", _: Mapping[str, Any]) -> Picture:
-    from port.views.pictures import CLASS_COLOURS, MAP_WIDTH, png, tile_map
+    from port.views.pictures import MAP_KEY, png, tile_map
 
     if not capacity.tile_regions:
         raise ArgumentError("this set has no tiles to draw", "Leave `picture` out.")
-    key = ", ".join(f"{kind} {colour}" for kind, (colour, _) in CLASS_COLOURS.items())
-    caption = f"The picture has a pixel for each tile, {MAP_WIDTH:#x} to a row: {key}."
-    return Picture(png(tile_map(capacity.tile_regions[:])), caption)
+    return Picture(png(tile_map(capacity.tile_regions[:])), f"The picture has {MAP_KEY}.")
 
 
 PAINTERS = {

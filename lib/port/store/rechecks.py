@@ -32,7 +32,7 @@ class Rechecked:
     id: str
     set: str
     outcome: Outcome
-    recorded: str
+    expected: str
     found: str
 
 
@@ -69,7 +69,7 @@ def recheck(
     append(workspace.root, REGISTRY, FACTS_FORMAT, parse_registry, news)
     if not chosen:
         gaps.append(Gap("facts", "no measured fact is there to recheck"))
-    findings = [_finding(line) for line in lines if line.recorded != line.found]
+    findings = [_finding(line) for line in lines if line.expected != line.found]
     coverage = Coverage(f"the probes of {counted(len(lines), 'fact')}", not_examined=tuple(gaps))
     return conclude(Rechecks(tuple(lines)), findings, coverage, inputs)
 
@@ -102,6 +102,6 @@ def _home(workspace: Workspace, fact: Fact) -> str:
 
 
 def _finding(line: Rechecked) -> Finding:
-    message = f"It was {line.recorded}, and {line.set} gives {line.found}."
+    message = f"It was {line.expected}, and {line.set} gives {line.found}."
     remedy = f"Find out why, then `portkernel facts supersede {line.id}`."
     return Finding(f"fact_{line.outcome}", "blocker", line.id, message, remedy)

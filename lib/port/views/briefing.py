@@ -6,7 +6,7 @@ a ROM stands only in JSON strings inside code fences.
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import attrs
 
@@ -91,7 +91,7 @@ def _blockers(result: Result[Blockers]) -> Iterable[str]:
     return "", "### Blockers", "", said
 
 
-def _doubts(result: Result[Blockers]) -> Iterator[dict[str, object]]:
+def _doubts(result: Result[Blockers]) -> Iterator[Mapping[str, object]]:
     yield from ({"what": gap.what, "why": gap.why} for gap in result.coverage.not_examined)
     for finding in result.findings:
         if finding.severity in ("review", "warning"):
@@ -99,7 +99,7 @@ def _doubts(result: Result[Blockers]) -> Iterator[dict[str, object]]:
 
 
 def _section(
-    title: str, said: str, records: Sequence[dict[str, object]], room: int, tool: str
+    title: str, said: str, records: Sequence[Mapping[str, object]], room: int, tool: str
 ) -> Iterator[str]:
     if not records:
         return
@@ -115,6 +115,6 @@ def _section(
         yield from ("", f"Left out for length: {counted(left, 'more line')}. `{tool}` has all.")
 
 
-def _quoted(record: dict[str, object]) -> str:
+def _quoted(record: Mapping[str, object]) -> str:
     """One line of ASCII that opens with a brace, and reads back as the same JSON."""
     return _LIVE.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(record))

@@ -12,7 +12,7 @@ from port.measure.fighters import fighter_id
 from port.measure.rom import Rom
 from port.measure.tiles.frames import PALETTE_SIZE, Palette, palettes_in
 from port.ops.declare import vouched
-from port.views import export
+from port.views import subjects
 from port.views.pictures import png
 from port.views.sprites import check_size
 
@@ -74,13 +74,13 @@ def picture(
     if swatches:
         if stock:
             raise ArgumentError("palettes look the same on every board", "Leave --stock out.")
-        drawing = export.draw_palettes(palettes)
+        drawing = subjects.draw_palettes(palettes)
     elif range is not None:
-        drawing = export.draw_tiles(rom, parse_range(range), palettes, stock=stock)
+        drawing = subjects.draw_tiles(rom, parse_range(range), palettes, stock=stock)
     elif object_ram is not None:
-        drawing = export.draw_screen(rom, object_ram, palettes, stock=stock)
+        drawing = subjects.draw_screen(rom, object_ram, palettes, stock=stock)
     elif id is not None:
-        drawing = export.draw_fighter(rom, id, palettes, stock=stock)
+        drawing = subjects.draw_fighter(rom, id, palettes, stock=stock)
     else:
         raise ArgumentError(
             "nothing to draw", "Give --fighter, --range, --object-ram or --swatches."
@@ -88,7 +88,7 @@ def picture(
     return _result(rom, drawing, zoom)
 
 
-def _result(rom: Rom, drawing: export.Drawing, zoom: int) -> Result[Picture]:
+def _result(rom: Rom, drawing: subjects.Drawing, zoom: int) -> Result[Picture]:
     width, height = (side * zoom for side in drawing.image.size)
     check_size(width, height)
     data, sheet = png(drawing.image, zoom), drawing.sheet if zoom == 1 else None
@@ -112,7 +112,7 @@ def _palettes(
     elif colours is not None:
         data = rom.program.read(parse_address(colours, rom.labels), PALETTE_SIZE, "data")
     elif data is None:
-        return () if id is None else export.frames_of(rom, id).palettes
+        return () if id is None else subjects.frames_of(rom, id).palettes
     if not data or len(data) % PALETTE_SIZE or len(data) > _MOST_COLOURS:
         raise ArgumentError(
             f"{len(data):,} bytes are not palettes",

@@ -10,14 +10,14 @@ from port.core.words import counted
 from port.measure.fit import PortFit
 from port.measure.read.model import Reading
 from port.measure.rom import Rom
-from port.ops.lists import Request, item_types, to_json
+from port.ops.lists import Request, item_types, items_of, to_json
 from port.records.workspace import Workspace
 from port.views.illustrations import illustrate
 from port.views.pages import HtmlPage, TextPage
 from port.views.port import show_port
 from port.views.read import show_reading
 from port.views.result import say_verdict, show_findings, show_record
-from port.views.rows import items_of, to_rows
+from port.views.rows import to_rows
 
 __all__ = ["bundle", "to_rows"]
 

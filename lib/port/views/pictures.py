@@ -9,7 +9,7 @@ from PIL import Image
 from port.boards.cps2.graphics import TILE_SIZE, decode_tiles
 from port.boards.cps2.sprites import SHEET_WIDTH, Block
 from port.core.ranges import Range
-from port.measure.tiles.model import TileClass, TileRegion
+from port.measure.tiles.model import TileCheck, TileClass, TileRegion
 
 Colour = tuple[int, int, int]
 
@@ -30,6 +30,9 @@ CLASS_COLOURS: Mapping[TileClass, tuple[str, Colour]] = {
     "doubtful": ("yellow", (245, 215, 70)),
     "unknown": ("purple", (150, 70, 190)),
 }
+MAP_KEY = f"a pixel for each tile, {MAP_WIDTH:#x} to a row: " + ", ".join(
+    f"{kind} {name}" for kind, (name, _) in CLASS_COLOURS.items()
+)
 _GAP = 2  # pixels between blocks
 _ABSENT, _BACKGROUND = 16, 17  # after the pens
 _AFTER_PENS = ((255, 0, 255), (40, 42, 50))
@@ -90,6 +93,15 @@ def tile_sheet(
         right, bottom = max(right, x), max(bottom, y + each.height * SIDE + _GAP)
         shown += 1
     return sheet.crop((0, 0, right, bottom)), shown
+
+
+def checked_tiles(graphics: bytes, check: TileCheck) -> tuple[Image.Image, str, int | None]:
+    """A sheet of its sprites, or else of its ranges; how many that shows; where the rest start."""
+    sprites = dict.fromkeys(block(each.tile, each.width, each.height) for each in check.sprites)
+    blocks = list(sprites or blocks_of(Range(each.start, each.end) for each in check.ranges))
+    sheet, shown = tile_sheet(graphics, blocks)
+    count = f"{shown:,} of {len(blocks):,} {'sprites' if sprites else 'blocks'}"
+    return sheet, count, blocks[shown].tile if blocks[shown:] else None
 
 
 def tile_map(regions: Sequence[TileRegion]) -> Image.Image:

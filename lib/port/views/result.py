@@ -9,7 +9,7 @@ from port.core.words import counted
 from port.records.receipts import Tier
 from port.views.facts import show_facts
 from port.views.read import show_reading
-from port.views.screen import Screen, colour
+from port.views.screen import Screen, colour, verdict
 from port.views.words import label, sentence
 
 _ROWS = 80
@@ -138,9 +138,8 @@ def show_verdict(screen: Screen, result: Result[Any], *, gaps: bool = True) -> N
 
 
 def say_verdict(screen: Screen, result: Result[Any], indent: int = 0) -> None:
-    word = result.status.replace("_", " ").upper()
     screen.say(
-        (word, f"bold {colour(result.status)}"),
+        verdict(result.status),
         f" for {result.coverage.scope} ({evidence(result.meta.controls)}).",
         indent=indent,
     )

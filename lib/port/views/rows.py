@@ -4,7 +4,6 @@ import csv
 import functools
 import json
 import re
-import types
 import typing
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TextIO
@@ -15,7 +14,7 @@ from port.core.codec import plain
 from port.core.display import Row
 from port.core.result import Listing, Result
 from port.core.schema import fields_of, hex_of
-from port.ops.lists import Request, item_types
+from port.ops.lists import Request, item_types, items_of, present
 from port.views.words import printable
 
 _Column = tuple[str, tuple[str, ...], Callable[[Any], Any]]  # its name, its path, how to write it
@@ -42,13 +41,6 @@ def write_csv(file: TextIO, result: Result[Any], name: str, page: slice) -> None
     writer.writerows(map(_inert, row.values()) for row in _rows(items[page], kind, hex=True))
 
 
-def items_of(result: Result[Any], name: str) -> Sequence[Any]:
-    if name == "findings":
-        return result.findings
-    items: Sequence[Any] | None = _follow(result.result, name.split("."))
-    return items or ()
-
-
 def _list_of(result: Result[Any], name: str) -> tuple[Sequence[Any], Any]:
     record = type(result.result)
     Request(name).check(record)
@@ -68,8 +60,7 @@ def _columns(
     kind: Any, hex: bool, nested_lists: bool = True, path: tuple[str, ...] = ()
 ) -> Iterator[_Column]:
     """From the type, so that every row has the same columns, whatever it leaves empty."""
-    if typing.get_origin(kind) in (typing.Union, types.UnionType):
-        kind = typing.get_args(kind)[0]
+    kind = present(kind)
     if isinstance(kind, type) and attrs.has(kind):
         for field, _, hint in fields_of(kind):
             if field.repr:  # as a PNG is not

@@ -25,6 +25,11 @@ def colour(word: str) -> str:
     return _COLOURS.get(word, "")
 
 
+def verdict(status: str) -> tuple[str, str]:
+    """A status in capitals, with its style."""
+    return status.replace("_", " ").upper(), f"bold {colour(status)}"
+
+
 class Screen:
     how_to_list = "--list {}"
 

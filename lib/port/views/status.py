@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from port.core.result import Result
 from port.ops.context.model import Blockers, PortLine
 from port.views.result import show_findings, show_verdict
-from port.views.screen import Screen, colour
+from port.views.screen import Screen, verdict
 from port.views.words import sentence
 
 
@@ -13,10 +13,7 @@ def show_status(screen: Screen, result: Result[Blockers], lines: Sequence[PortLi
     for number, line in enumerate(lines):
         if number:
             screen.line()
-        word = line.status.replace("_", " ").upper()
-        screen.say(
-            (line.port, "bold"), "  ", (word, f"bold {colour(line.status)}"), f"  {line.line}"
-        )
+        screen.say((line.port, "bold"), "  ", verdict(line.status), f"  {line.line}")
         own = (blocker for blocker in result.result.blockers if blocker.port == line.port)
         for step, one in enumerate(own, 1):
             places = ", ".join(one.places)

@@ -228,6 +228,7 @@ class Packet:
     role: str
     mission: str
     authority: str
+    # Text, since a reply that is too long shortens its lists, and these must arrive whole.
     constraints: str
     next_tools: str
     ports: tuple[PortLine, ...]

@@ -8,41 +8,17 @@ import attrs
 
 from port.core.errors import FormatError, PortError
 from port.core.progress import tracked
-from port.core.read import Snapshot
 from port.core.words import counted
-from port.ops.context.model import Passage, Prose
+from port.ops.context.model import Prose
+from port.ops.context.prose import Text, parse_note, spaced
 from port.ops.context.state import PortState, by_code, states_of
-from port.ops.context.text import clip, file_id, slices
+from port.ops.context.text import file_id
 from port.records.acceptance.model import RUNS, Run
 from port.records.acceptance.read import read_runs
 from port.records.desk import desk_of
 from port.records.workspace import Workspace
 
 NOTE_BYTES = 1 << 20
-_PASSAGE_BYTES = 700
-_HEADING = re.compile(r" {0,3}#{1,6} +(.*?)[ #]*$")
-_DATE = re.compile(r"(?<!\d)20\d\d-[01]\d-[0-3]\d(?!\d)")
-_FINISHED = re.compile(
-    r"\b(?:(?:nearly|almost|all but|basically) \w*(?:there|done|complete|finished|ready)"
-    r"|(?:is|are|was|now|looks|status:?) (?:\w+ly )?(?:done|complete|finished|ready|playable)"
-    r"|ready (?:to|for) (?:ship|release|publish)|no (?:known |more |open )?blockers"
-    r"|nothing (?:else )?(?:blocks|is left)|"
-    r"(?:all|every)\w* (?:\w+ ){0,3}?(?:pass|closed|work)\w*)",
-    re.IGNORECASE,
-)
-_DENIED = re.compile(r"\b(?:not|never|until|once|when|if|before|unless)\b|n't", re.IGNORECASE)
-
-
-@attrs.frozen
-class Text:
-    """What a note says, which is kept until its file changes."""
-
-    title: str
-    passages: tuple[Passage, ...]
-    date: str | None  # the latest in its name or its first lines
-    claim: str | None  # the words in which it calls something finished
-    hashes: frozenset[str]  # the first eight digits of each
-    words: str  # its name and text in lower case, each word between spaces
 
 
 @attrs.frozen
@@ -89,7 +65,7 @@ def _read_all(workspace: Workspace) -> tuple[dict[str, Note], list[str]]:
         try:
             if stamp.size > NOTE_BYTES:
                 raise FormatError("too large")
-            text = desk.files.parsed(path, _parse)
+            text = desk.files.parsed(path, parse_note)
         except PortError:  # a link, or a Mega Drive ROM: they end in .md too
             unread.append(path)
             continue
@@ -107,7 +83,7 @@ class _History:
 
     def __init__(self, workspace: Workspace, state: PortState) -> None:
         self.state = state
-        self._names = [_spaced(name) for name in state.makeup.names]
+        self._names = [spaced(name) for name in state.makeup.names]
         runs = read_runs(desk_of(workspace).files).values()
         own = [r.receipt for r in runs if isinstance(r, Run) and r.receipt.port == state.port]
         self._present = (state.judged.result.candidate.sha256 or "")[:8]
@@ -127,44 +103,3 @@ class _History:
         saved = datetime.datetime.fromtimestamp(max(modified, 0) / 1e9, datetime.UTC)
         if (date := text.date or saved.date().isoformat()) < self._last_run:
             yield f"it dates from {date}, and {port} was last run on {self._last_run}"
-
-
-def _parse(file: Snapshot) -> Text:
-    text = file.text().replace("\r\n", "\n")
-    if "\0" in text:
-        raise FormatError(f"{file.name} is not text")
-    passages = tuple(_passages(text))
-    title = next((one.heading for one in passages if one.heading), file.name.rpartition("/")[2])
-    dates = _DATE.findall(" ".join((file.name, *text.split("\n", 5)[:5])))
-    hashes = frozenset(re.findall(r"\b([0-9a-f]{8})[0-9a-f]*\b", text.lower()))
-    words = _spaced(f"{file.name} {text}")
-    return Text(clip(title, 100), passages, max(dates, default=None), _claim(text), hashes, words)
-
-
-def _spaced(text: str) -> str:
-    return " " + " ".join(re.findall(r"[^\W_]+", text.casefold())) + " "
-
-
-def _claim(text: str) -> str | None:
-    """The first that its sentence does not deny or make conditional."""
-    for sentence in re.split(r"[.!?;]\s|\n\s*\n|\n(?=\s*[-*#|])", text):
-        plain = " ".join(sentence.replace("*", "").split())
-        if (found := _FINISHED.search(plain)) and not _DENIED.search(plain[: found.start()]):
-            return clip(found[0], 60)
-    return None
-
-
-def _passages(text: str) -> Iterator[Passage]:
-    """Each section with its heading's line, in slices. Together they are the whole text."""
-    sections: list[tuple[str, list[str]]] = [("", [])]
-    fenced = False
-    for line in text.splitlines(keepends=True):
-        fenced ^= line.lstrip().startswith(("```", "~~~"))
-        if not fenced and (heading := _HEADING.match(line[:300])):
-            sections.append((clip(heading[1], 100), []))
-        sections[-1][1].append(line)
-    number = 1
-    for name, lines in sections:
-        for piece in slices("".join(lines), _PASSAGE_BYTES):
-            yield Passage(number, name, piece)
-            number += piece.count("\n")

@@ -1,6 +1,6 @@
 """The status of a context answer: no answer about a blocked port can be a pass."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TypeVar
 
 from port.core.result import Coverage, Finding, Gap, Result, conclude
@@ -35,9 +35,7 @@ def blocked(states: Sequence[PortState]) -> Iterator[Finding]:
         yield Finding("port_blocked", "blocker", place, message, "blocker_summary lists them.")
 
 
-def about_ports(
-    record: T, states: Sequence[PortState], findings: Iterable[Finding] = ()
-) -> Result[T]:
+def about_ports(record: T, states: Sequence[PortState]) -> Result[T]:
     """With the status of the ports themselves."""
     doubts = dict.fromkeys(doubt for state in states for doubt in state.doubts)
     first = {doubt.code: doubt for doubt in reversed(doubts)}.values()
@@ -49,18 +47,15 @@ def about_ports(
     gaps = [Gap(clip(gap.what, 100), clip(gap.why, 160)) for gap in gaps]
     named = states[0].port if len(states) == 1 else counted(len(states), "port")
     coverage = Coverage(f"the pins, config, build and reviewed lanes of {named}", (), tuple(gaps))
-    found = (*blocked(states), *findings, *map(shortened, first))
-    return resting_on(conclude(record, found, coverage, _candidate(states)), states)
+    found = (*blocked(states), *map(shortened, first))
+    planned = any(state.makeup.build for state in states)
+    behind = ("acceptance",) * bool(states) + ("build",) * planned
+    return vouched(conclude(record, found, coverage, _candidate(states)), behind)
 
 
 def shortened(finding: Finding) -> Finding:
     told = clip(finding.place, 120), clip(finding.message, 300), clip(finding.next, 200)
     return Finding(finding.code, finding.severity, *told)
-
-
-def resting_on(result: Result[T], states: Sequence[PortState]) -> Result[T]:
-    planned = any(state.makeup.build for state in states)
-    return vouched(result, ("acceptance",) * bool(states) + ("build",) * planned)
 
 
 def _candidate(states: Sequence[PortState]) -> Mapping[str, str]:

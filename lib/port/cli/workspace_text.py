@@ -18,12 +18,12 @@ format = {WORKSPACE_FORMAT}
 def table(name: str, values: Mapping[str, str], comment: str = "") -> str:
     lines = [f"# {printable(comment)}"] if comment else []
     lines.append(f"[{name}]")
-    lines += (f"{key} = {_quoted(value)}" for key, value in values.items())
+    lines += (f"{key} = {quoted(value)}" for key, value in values.items())
     return "\n" + "\n".join(lines) + "\n"
 
 
-def _quoted(text: str) -> str:
-    """With no short escape, which in a path would be read as a Windows folder: "a\\tb"."""
+def quoted(text: str) -> str:
+    """A TOML string. In a path, a short escape would be read as a Windows folder: "a\\tb"."""
     escaped = re.sub(
         r"[\x00-\x1f\x7f]", lambda c: f"\\u{ord(c[0]):04x}", re.sub(r'["\\]', r"\\\g<0>", text)
     )

@@ -1,0 +1,69 @@
+"""Keeping the workspace's briefing in AGENTS.md and CLAUDE.md."""
+
+import os
+import shutil
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Literal
+
+import attrs
+
+from port.cli.marked import block, has_block, with_block
+from port.core.errors import FileError
+from port.core.read import read_inside
+from port.core.result import Result, conclude
+from port.ops.context.tools import at_desk, blocker_summary, harness_snapshot, topic_list
+from port.records.desk import desk_of
+from port.records.names import AGENT_FILES
+from port.records.workspace import Workspace
+from port.store.atomic import writing
+from port.views.briefing import briefing
+
+Action = Literal["created", "updated", "unchanged"]
+
+
+@attrs.frozen
+class Exported:
+    snapshot: str
+    blockers: int
+    files: Mapping[str, Action]
+    text: str  # the block, with its marks
+
+
+def export(workspace: Workspace, names: Sequence[str], *, write: bool) -> Result[Exported]:
+    """With the status of the ports themselves."""
+    workspace = at_desk(workspace)
+    snapshot = desk_of(workspace).index.snapshot  # first, so that an edit meanwhile outdates it
+    found = blocker_summary(workspace)
+    text = briefing(snapshot, found, harness_snapshot(workspace), topic_list(workspace))
+    files = _write(workspace.root, names or _usual(workspace.root), text) if write else {}
+    record = Exported(snapshot, found.result.total, files, block(text))
+    return attrs.evolve(conclude(record, found.findings, found.coverage, {}), meta=found.meta)
+
+
+def _usual(root: Path) -> list[str]:
+    """A block that was left behind would go on telling of an old state."""
+    real = (name for name in AGENT_FILES if not (root / name).is_symlink())
+    return [name for name in real if has_block(_held(root, name) or b"")] or [AGENT_FILES[0]]
+
+
+def _held(root: Path, name: str) -> bytes | None:
+    if (root / name).is_symlink():
+        remedy = "Export to the file that it leads to, or put a real file there."
+        raise FileError(f"{root / name} is a symbolic link", remedy)
+    return read_inside(root, name).data if os.path.lexists(root / name) else None
+
+
+def _write(root: Path, names: Sequence[str], text: str) -> dict[str, Action]:
+    """Nothing is written unless every file can take the block."""
+    held = {name: _held(root, name) for name in names}
+    made = {name: with_block(old or b"", text, name) for name, old in held.items()}
+    actions: dict[str, Action] = dict.fromkeys(held, "unchanged")
+    for name, old in held.items():
+        if made[name] != old:
+            with writing(root / name, exclusive=old is None) as output:
+                if old is not None:
+                    shutil.copymode(root / name, output.name)
+                output.write(made[name])
+            actions[name] = "created" if old is None else "updated"
+    return actions
