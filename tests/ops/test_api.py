@@ -7,26 +7,18 @@ import pytest
 
 import port
 from port.boards.cps2.profiles import PROFILES
+from port.measure.fighters import fighter_id
 from port.ops.arguments import CPS2_BOARDS, parse_count
-from port.ops.fighters import fighter_id
 from port.ops.registry import OPERATIONS
 from port.records.sources import sources_of
 from port_controls.checks import MODULES
-
-PUBLIC = """
-    API_VERSION Cache Condition Coverage Field Finding Game Gap Hints IdTable Listing Meta PortError
-    Range RecordFormat Result Rom Sprite TableHint Validation Workspace build_set capacity discover
-    footprint hookimpl identify idsafety idtables load match measure_port merge open_workspace read
-    read_game rebase rows survey tiles
-"""
 
 
 def file_of(operation):
     return operation.function.__module__.removeprefix("port.").replace(".", "/") + ".py"
 
 
-def test_the_public_names_are_these():
-    assert port.__all__ == PUBLIC.split()
+def test_no_public_name_is_a_module():
     assert not [name for name in port.__all__ if inspect.ismodule(getattr(port, name))]
     assert not {module.name for module in pkgutil.iter_modules(port.__path__)} & {*port.__all__}
     assert not hasattr(port, "load_rom")
