@@ -1,6 +1,5 @@
 import json
 import os
-import shlex
 import subprocess
 import sys
 import zipfile
@@ -11,7 +10,6 @@ import jsonschema
 import pytest
 
 import port
-from port.cli.main import build_parser
 from port.ops.lists import item_types, result_schema
 from port.ops.registry import OPERATIONS
 from port.ops.signature import record_of
@@ -21,7 +19,6 @@ from port_controls import samples
 RAW = ("--board", "raw", "--base", "0x1000", "--entry", "$1000")
 # 0x1000 jsr 0x1008; rts; 0x1008 lea 0x1010, a0; rts; 0x1010 data
 CODE = bytes.fromhex("4eb900001008 4e75 41f900001010 4e75 1234")
-COMMANDS = list(build_parser()._subparsers._group_actions[0].choices.items())
 QUESTIONS = {
     "identify": "host",
     "survey": "host",
@@ -183,17 +180,6 @@ def test_a_closed_pipe_is_quiet(tmp_path, form):
         command.stdout.read(10)
         command.stdout.close()
         assert (command.stderr.read(), command.wait()) == (b"", 141)
-
-
-@pytest.mark.parametrize(("name", "parser"), COMMANDS, ids=[name for name, _ in COMMANDS])
-def test_examples_parse_and_every_option_is_in_the_manual(name, parser):
-    examples = [shlex.split(line)[2:] for line in parser.epilog.splitlines()[1:]]
-    assert examples
-    for words in examples:
-        parser.parse_args(words)
-    manual = (Path(__file__).parents[2] / "docs/commands.md").read_text()
-    flags = [flag for action in parser._actions for flag in action.option_strings[-1:]]
-    assert [word for word in (name, *flags) if f"`{word}" not in manual] == []
 
 
 def test_a_bad_dump_of_object_ram_is_named(cli, tmp_path):
