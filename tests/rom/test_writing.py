@@ -43,6 +43,6 @@ def test_a_name_never_decides_where_we_write(tmp_path, write, name):
 
 
 def test_a_failure_leaves_nothing_behind(tmp_path):
-    with pytest.raises(FileError, match="cannot write"):
+    with pytest.raises(FileError, match="cannot be the name of a file"):
         write_folder(tmp_path / "out", FILES | {"x" * 300: b""})
     assert not any(tmp_path.iterdir())

@@ -83,12 +83,11 @@ def linked_by_ld(
     with tempfile.TemporaryDirectory(prefix="portkernel-ld-") as scratch:
         folder = Path(scratch)
         names = [_written(folder, name, data) for name, data in objects.items()]
-        (folder / "link.ld").write_text(
-            given + "SECTIONS {\n" + "\n".join(lines) + "\n}", encoding="utf-8"
-        )
+        script = given + "SECTIONS {\n" + "\n".join(lines) + "\n}"
+        (folder / "link.ld").write_text(script, encoding="utf-8")
         run_tool("ld", "-T", "link.ld", "-e", "0", *names, "-o", "linked", folder=folder)
-        elf = ELFFile(io.BytesIO((folder / "linked").read_bytes()))  # type: ignore[no-untyped-call]
-    for section in elf.iter_sections("SHT_PROGBITS"):  # type: ignore[no-untyped-call]
+        elf = ELFFile(io.BytesIO((folder / "linked").read_bytes()))
+    for section in elf.iter_sections("SHT_PROGBITS"):
         if section["sh_addr"]:
             yield section["sh_addr"], section.data()
 
