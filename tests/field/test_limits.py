@@ -8,6 +8,7 @@ import pytest
 
 from port.build.package import format as package
 from port.core import read, toml
+from port.ops.context.notes import NOTE_BYTES
 from port.plan.graphics import png
 from port.plan.load import MATERIAL_LIMIT
 from port.records.hints.files import SYMBOLS_LIMIT
@@ -34,7 +35,8 @@ LIMITS = {
     "the file that a BPS patch makes": REGION_LIMIT,
     "a port package": package.SIZE_LIMIT,
     "bytes that a package copies": 2 * REGION_LIMIT,
-    "a config, ledger, receipt or note": read.TEXT_LIMIT,
+    "a config, ledger or receipt": read.TEXT_LIMIT,
+    "a note that the [context tools](context.md#notes) read": NOTE_BYTES,
     "nesting in TOML": toml.DEPTH_LIMIT,
     "values in a JSON file": read.VALUE_LIMIT,
     "a binary, source file or PNG in a build": MATERIAL_LIMIT,
