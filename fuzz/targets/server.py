@@ -13,7 +13,7 @@ import mcp.types as t
 from fuzz import trees
 from fuzz.target import Target
 from fuzz.world import World
-from port.core.read import strict_json
+from port.core.json import strict_json
 from port.core.result import Validation
 from port.server.app import make_server
 from port.server.handlers import Handlers

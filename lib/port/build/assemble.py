@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 
 from port.core.errors import FileError, FormatError
-from port.core.read import path_inside, read_inside
+from port.core.paths import path_inside
+from port.core.read import read_inside
 from port.plan.config import BuildConfig
 from port.plan.load import MATERIAL_LIMIT
 from port.plan.material.objects import MAGIC

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from port.build.compose import output_name
 from port.core.errors import FileError, PortError
-from port.core.read import path_inside
+from port.core.paths import path_inside
 from port.core.result import Finding
 from port.plan.model import Plan
 from port.records.builds import BuildReceipt, built_ids, read_build_receipt

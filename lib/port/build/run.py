@@ -14,7 +14,8 @@ from port.build.deliver import Delivery, stage_set
 from port.build.place import output_path, receipts_of, sharers
 from port.build.staging import sweep, together
 from port.core.collector import collector_paused
-from port.core.read import Snapshot, path_inside
+from port.core.paths import path_inside
+from port.core.read import Snapshot
 from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
 from port.core.version import VERSION
 from port.ops.check import CONTROLS

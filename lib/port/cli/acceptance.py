@@ -74,7 +74,8 @@ def _show(args: argparse.Namespace) -> int:
 def _draft(args: argparse.Namespace) -> int:
     """Write a contract with the usual lanes, for you to edit."""
     from port.cli.contract import draft_contract
-    from port.core.read import Snapshot, path_inside
+    from port.core.paths import path_inside
+    from port.core.read import Snapshot
     from port.records.acceptance.model import contract_path
     from port.records.acceptance.read import check_port, parse_contract
     from port.records.files import Files

@@ -17,7 +17,8 @@ import tomlkit
 from port.cli import jsonc
 from port.cli.hosts import HOSTS, SERVER, Entry, Host
 from port.core.errors import FileError, FormatError, PortError
-from port.core.read import path_inside, read_inside
+from port.core.paths import path_inside
+from port.core.read import read_inside
 from port.core.result import Coverage, Finding, Result, conclude
 from port.records.workspace import Workspace
 from port.store.atomic import writing

@@ -1,13 +1,9 @@
 """The read path: a file becomes an immutable snapshot, or a clear error."""
 
 import contextlib
-import errno
 import hashlib
-import json
-import math
 import os
 import stat
-import unicodedata
 from collections.abc import Container, Iterator
 from pathlib import Path, PurePath
 from typing import Any, BinaryIO, cast
@@ -15,11 +11,12 @@ from typing import Any, BinaryIO, cast
 import attrs
 
 from port.core.errors import FileError, FormatError
+from port.core.json import strict_json
+from port.core.paths import path_inside, real_path
 from port.core.toml import parse_toml
 
 TEXT_LIMIT = 16 << 20
 VALUE_LIMIT = 1 << 22  # in a JSON file: three bytes of it can take seventy of memory
-_JUNCTION = 0xA0000003  # the reparse tag of Windows' other kind of link
 
 
 @attrs.frozen
@@ -64,48 +61,6 @@ def read_named(root: Path, relative: str) -> Snapshot:
     return Snapshot(relative, read_inside(root, relative).data)
 
 
-def path_inside(root: Path, relative: str | PurePath) -> Path:
-    """Where `relative` lies below `root`. It is an error if it leaves, or passes through a link."""
-    inner = PurePath(as_on_disk(root, relative))
-    if inner.anchor or ".." in inner.parts:
-        raise FileError(f"{relative} lies outside {root}", "Use a path inside that folder.")
-    path = root
-    nameable(root / inner)
-    for part in inner.parts:
-        path /= part
-        if is_link(path):
-            raise FileError(f"{path} is a symbolic link", "Put the real file or folder there.")
-    return path
-
-
-def located(root: Path, path: str) -> Path:
-    """A path that a workspace gives. It may leave `root`, and may start with ~."""
-    expanded = os.path.expanduser(as_on_disk(root, path))  # noqa: PTH111 (it never raises)
-    return nameable(root / as_on_disk(root, expanded))
-
-
-def as_on_disk(root: Path, path: str | PurePath) -> str:
-    """A path written on Windows or macOS works anywhere, unless a file has that very name."""
-    text = str(path)
-    if (text.isascii() and "\\" not in text) or os.path.lexists(root / text):
-        return text
-    if (text := text.replace("\\", "/")).isascii():
-        return text
-    found = PurePath()
-    for part in PurePath(text).parts:  # macOS stores an accent apart from its letter
-        forms = (part, *(unicodedata.normalize(form, part) for form in ("NFC", "NFD")))
-        found /= next((form for form in forms if os.path.lexists(root / found / form)), part)
-    return found.as_posix()
-
-
-def is_link(path: Path) -> bool:
-    try:
-        status = path.lstat()
-    except (OSError, ValueError):
-        return False
-    return stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) == _JUNCTION
-
-
 def read_given(path: Path, limit: int) -> Snapshot:
     """Read a file that the operator named. Links are resolved once, here."""
     return _read(real_path(path), limit)
@@ -125,22 +80,6 @@ def stream_sha256(file: BinaryIO) -> str:
 def stamp_of(status: os.stat_result) -> tuple[int, ...]:
     """Changes when the file is replaced or written to."""
     return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns
-
-
-def real_path(path: Path) -> Path:
-    """With every link resolved."""
-    return Path(os.path.realpath(nameable(path)))
-
-
-def nameable(path: Path) -> Path:
-    """After this, `exists` and `is_dir` answer for it. They raise for a name that cannot be."""
-    try:
-        path.lstat()
-    except (OSError, ValueError) as error:
-        if not isinstance(error, OSError) or error.errno == errno.ENAMETOOLONG:
-            cause = f"{str(path)[-80:]!r} cannot be the name of a file"
-            raise FileError(cause, "Check the path.") from None
-    return path
 
 
 def _read(path: Path, limit: int) -> Snapshot:
@@ -175,28 +114,3 @@ def _opened(path: Path) -> Iterator[BinaryIO]:
         raise FileError(f"cannot read {path}: {error.strerror}", "Check the path.") from None
     if len(seen) > 1:
         raise _changed(path)
-
-
-def strict_json(text: str) -> Any:
-    """Parse JSON. Duplicate keys and non-finite numbers raise ValueError, as bad syntax does."""
-    try:
-        return json.loads(
-            text, object_pairs_hook=_unique, parse_float=_finite, parse_constant=_finite
-        )
-    except RecursionError:
-        raise ValueError("nested too deeply") from None
-
-
-def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    found: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in found:
-            raise ValueError(f"duplicate key {key[:40]!r}")
-        found[key] = value
-    return found
-
-
-def _finite(text: str) -> float:
-    if not math.isfinite(value := float(text)):
-        raise ValueError("non-finite number")
-    return value

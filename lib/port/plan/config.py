@@ -11,7 +11,8 @@ from port.boards.cps2.profiles import PROFILES
 from port.core.address import Address
 from port.core.codec import check_format, structure
 from port.core.errors import FormatError
-from port.core.read import Snapshot, as_on_disk
+from port.core.paths import as_on_disk
+from port.core.read import Snapshot
 from port.plan.fighter.config import FighterEntry, with_ports
 from port.plan.fighter.config import faults as fighter_faults
 from port.plan.graphics.config import SheetEntry, sheet_faults

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from port.core.errors import FileError, RomError
-from port.core.read import Snapshot, open_given, path_inside, read_named, stamp_of, stream_sha256
+from port.core.paths import path_inside
+from port.core.read import Snapshot, open_given, read_named, stamp_of, stream_sha256
 from port.records.gate import digest
 
 T = TypeVar("T")

@@ -13,7 +13,8 @@ import attrs
 
 from port.core.codec import check_format, plain, structure
 from port.core.errors import ArgumentError, FormatError, LaterFormatError, PortError
-from port.core.read import Snapshot, strict_json
+from port.core.json import strict_json
+from port.core.read import Snapshot
 
 T = TypeVar("T")
 ID_DIGITS = 12

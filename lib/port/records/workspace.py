@@ -12,7 +12,8 @@ from port.core.address import Address
 from port.core.codec import check_format, structure
 from port.core.display import Displayed
 from port.core.errors import ArgumentError, FileError, FormatError, PinError
-from port.core.read import Snapshot, located, read_inside, real_path
+from port.core.paths import located, real_path
+from port.core.read import Snapshot, read_inside
 from port.core.result import Finding
 from port.games.hints import Hints
 from port.measure.rom import Rom, SurveyCache

@@ -10,7 +10,8 @@ import attrs
 
 from port.boards.cps2.qsound import QSOUND_NAME
 from port.core.codec import plain
-from port.core.read import path_inside, read_inside
+from port.core.paths import path_inside
+from port.core.read import read_inside
 from port.core.result import Coverage, Finding, Gap, Result, conclude
 from port.core.version import VERSION
 from port.records.acceptance import model

@@ -8,7 +8,7 @@ from pathlib import Path
 import attrs
 
 from port.core.errors import ArgumentError, FileError
-from port.core.read import nameable, path_inside
+from port.core.paths import nameable, path_inside
 from port.core.result import Gap
 from port.core.version import VERSION
 from port.records.acceptance.model import DIAGNOSTIC, RUN_FORMAT, Pin, RunReceipt, run_folder

@@ -8,7 +8,8 @@ from typing import TypeVar
 import attrs
 
 from port.core.errors import ArgumentError
-from port.core.read import Snapshot, path_inside, read_given, read_named
+from port.core.paths import path_inside
+from port.core.read import Snapshot, read_given, read_named
 from port.core.result import Coverage, Finding, Gap, Result, conclude
 from port.core.words import some
 from port.records.acceptance.candidate import candidate_path

@@ -8,7 +8,8 @@ from pathlib import Path
 import attrs
 
 from port.core.errors import FileError, RomError
-from port.core.read import is_link, read_inside
+from port.core.paths import is_link
+from port.core.read import read_inside
 from port.rom.archives import MEMBER_LIMIT, Archive, Entry, SevenZip, Zip, too_many_files
 from port.rom.layout import REGION_LIMIT, Checksum
 

@@ -14,7 +14,7 @@ import mcp.types as t
 from mcp.server import Server
 from mcp.shared.message import SessionMessage
 
-from port.core.read import strict_json
+from port.core.json import strict_json
 from port.server.limits import MESSAGE_BYTES
 
 BROKEN_TRANSPORT = 4

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from port.core.errors import FileError
-from port.core.read import nameable
+from port.core.paths import nameable
 
 _PAUSES = (0.01, 0.05, 0.2, 0)  # seconds
 

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from port.core.errors import ArgumentError, FileError, FormatError
-from port.core.read import TEXT_LIMIT, Snapshot, path_inside, read_named
+from port.core.paths import path_inside
+from port.core.read import TEXT_LIMIT, Snapshot, read_named
 from port.records.sealed import Journal, journal_line
 from port.store.atomic import write_bytes
 from port.store.lock import locked

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from port.core.errors import FileError
-from port.core.read import is_link
+from port.core.paths import is_link
 
 FOLDER = ".locks"
 PATIENCE = 30.0  # seconds

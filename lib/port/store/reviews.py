@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import attrs
 
 from port.core.errors import ArgumentError
-from port.core.read import path_inside
+from port.core.paths import path_inside
 from port.core.words import some
 from port.records.acceptance import read
 from port.records.acceptance.candidate import find_candidate

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from port.core.read import path_inside
+from port.core.paths import path_inside
 from port.records.acceptance.model import RunReceipt, receipt_path
 from port.records.names import check_id
 from port.records.sealed import sealed_json

@@ -3,7 +3,7 @@
 import attrs
 
 from port.core.errors import PinError, PortError
-from port.core.read import path_inside
+from port.core.paths import path_inside
 from port.ops.context.model import PinLine
 from port.ops.context.text import clip
 from port.records.desk import desk_of

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from port.core.errors import FileError, PortError
-from port.core.read import located
+from port.core.paths import located
 from port.core.result import Finding
 from port.core.words import some
 from port.records.acceptance.model import Candidate, contract_path
