@@ -18,7 +18,7 @@ _PNG_SIGNATURE = 8
 def zipped(files: Mapping[str, bytes], method: int = zipfile.ZIP_DEFLATED) -> bytes:
     with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
         for name, data in files.items():
-            archive.writestr(zipfile.ZipInfo(name), data, method)
+            archive.writestr(zipfile.ZipInfo(name), data, method, compresslevel=1)
     return file.getvalue()
 
 
