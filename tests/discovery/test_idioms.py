@@ -3,6 +3,7 @@
 import pytest
 
 from port.core.errors import ArgumentError
+from port.measure.discovery.graph import jump_targets
 from port.measure.discovery.pairing import pair_tables
 from port.measure.discovery.run import discover, discover_tables, with_discovered, with_field
 from port.measure.rom import Rom
@@ -256,3 +257,26 @@ def test_sums_in_an_address_register_rotations_and_a_choice_of_tables(program):
         "left": (2, "value", "data", 4),
         "right": (2, "value", "data", 4),
     }
+
+
+@pytest.mark.parametrize(
+    ("format", "dispatch", "entry"),
+    [
+        ("word_pointer", "movea.w ways(pc,d0.w),a0; jmp (a0)", ".word {}"),
+        ("long_pointer", "add.w d0,d0; movea.l ways(pc,d0.w),a0; jmp (a0)", ".long {}"),
+        ("word_offset", "move.w ways(pc,d0.w),d0; jmp ways(pc,d0.w)", ".word {}-ways"),
+    ],
+)
+def test_a_jump_tables_entries_are_read_at_their_own_width(build, format, dispatch, entry):
+    built = build(
+        f"""
+        start: move.w 2(a6),d0; andi.w #2,d0; {dispatch}
+        ways: {entry.format("first")}; {entry.format("second")}
+        first: moveq #1,d2; rts
+        second: moveq #2,d2; rts
+        """,
+        base=0x1000,
+    )
+    (jumps,) = built.rom.survey.jump_tables
+    assert jumps.format == format
+    assert list(jump_targets(built.rom.survey, jumps)) == [built.at["first"], built.at["second"]]

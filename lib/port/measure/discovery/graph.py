@@ -19,7 +19,7 @@ _MOST_DEPTH = 6
 
 def jump_targets(survey: Survey, jumps: JumpTable) -> Iterator[int]:
     """Where each entry leads."""
-    size = {"byte_offset": 1, "word_offset": 2}.get(jumps.format, 4)
+    size = {"byte_offset": 1, "word_offset": 2, "word_pointer": 2}.get(jumps.format, 4)
     for at in range(jumps.table, jumps.range.end, jumps.stride):
         if jumps.format == "branch_ladder":
             yield at
