@@ -1,7 +1,15 @@
+import attrs
 import pytest
 
 from port.core.errors import ArgumentError
+from port.measure.discovery.report import report_tables
+from port.measure.fit import measure_port
 from port.measure.idsafety.run import check_id_safety
+from port.measure.idtables import diff_tables
+from port.measure.match.report import match_report
+from port.measure.match.run import match_engines
+from port.measure.rebase.model import Move
+from port.measure.rebase.plan import plan_rebase
 
 pytestmark = pytest.mark.toolchain
 
@@ -84,3 +92,24 @@ def test_no_table_is_no_pass_and_bad_ids_are_refused(program):
     for id, others in ((7, {}), (0x100, {}), (8, {"donor": rom}), (8, {"fighter": 0})):
         with pytest.raises(ArgumentError):
             check_id_safety(rom, id, **others)
+
+
+@pytest.mark.parametrize(
+    "ask",
+    [
+        lambda donor, host: report_tables(host, donor),
+        lambda donor, host: check_id_safety(host, 2, donor=donor, fighter=0),
+        lambda donor, host: measure_port(donor, host, 0),
+        lambda donor, host: plan_rebase(donor, [Move(donor.program.range, 0x40000)], host=host),
+        lambda donor, host: match_report(match_engines(donor, host)),
+        diff_tables,
+    ],
+    ids=["discover", "idsafety", "fit", "rebase", "match", "diff"],
+)
+def test_two_games_of_one_file_name_both_keep_their_hashes(program, ask):
+    rom = program("r_a: move.w 0x52(a6),d0; move.w t(pc,d0.w),d1; rts; t: .fill 4,2,7").rom
+    donor, host = (
+        attrs.evolve(rom, image=attrs.evolve(rom.image, sha256=n), hint_files={"a.sym": n + "sym"})
+        for n in ("1", "2")
+    )
+    assert sorted(ask(donor, host).meta.inputs.values()) == ["1", "1sym", "2", "2sym"]

@@ -88,3 +88,11 @@ class Rom(Displayed):
         from port.measure.survey.run import run_survey
 
         return run_survey(self.program, self.game, self.hints)
+
+
+def inputs_of(**roms: Rom | None) -> dict[str, str]:
+    """Each is given by its role, which tells apart different files that have one name."""
+    files = [(role, *file) for role, rom in roms.items() if rom for file in rom.inputs.items()]
+    last = {name: digest for _, name, digest in files}
+    clashing = {name for _, name, digest in files if last[name] != digest}
+    return {f"{role} {name}" if name in clashing else name: digest for role, name, digest in files}

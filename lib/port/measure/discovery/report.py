@@ -20,7 +20,7 @@ from port.measure.discovery.model import (
 )
 from port.measure.discovery.pairing import TablePair, pair_tables
 from port.measure.discovery.run import discover
-from port.measure.rom import Rom
+from port.measure.rom import Rom, inputs_of
 from port.rom.image import View
 
 LOWER_BOUND = Gap(
@@ -105,7 +105,7 @@ def report_tables(rom: Rom, donor: Rom | None = None) -> Result[FoundTables]:
         tuple(discovery_gaps(found)),
     )
     findings = [*_findings(found, result), *_against_declared(rom.game, found), *_unpaired(pairs)]
-    return conclude(result, findings, coverage, {**(donor.inputs if donor else {}), **rom.inputs})
+    return conclude(result, findings, coverage, inputs_of(donor=donor, host=rom))
 
 
 def _lost(found: Discovery) -> dict[str, IdUse]:

@@ -21,7 +21,7 @@ from port.measure.match.run import EngineMatch, match_engines
 from port.measure.ownership import Material
 from port.measure.rebase.model import Move, RebasePlan
 from port.measure.rebase.plan import plan_rebase
-from port.measure.rom import Rom
+from port.measure.rom import Rom, inputs_of
 from port.measure.tiles.check import check_tiles
 
 _ALIGNMENT = 8  # a gap this small between two pieces is padding, and moves with them
@@ -123,7 +123,7 @@ def measure_port(
         tuple(part.coverage.scope for part in parts),
         tuple(dict.fromkeys(gaps)),
     )
-    return conclude(fit, found, coverage, {**donor.inputs, **host.inputs})
+    return conclude(fit, found, coverage, inputs_of(donor=donor, host=host))
 
 
 def _id_safety(

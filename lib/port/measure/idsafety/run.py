@@ -15,7 +15,7 @@ from port.measure.idsafety.code import code_hazards, who
 from port.measure.idsafety.donor import Donor, numbered_hazard
 from port.measure.idsafety.model import Hazard, HazardKind, IdSafety, NumberedTable
 from port.measure.idsafety.tables import growth, growth_hazard, indirect_hazards, row_hazards
-from port.measure.rom import Rom
+from port.measure.rom import Rom, inputs_of
 from port.measure.walk.tables import check_id
 
 if TYPE_CHECKING:
@@ -102,7 +102,7 @@ def check_id_safety(
     coverage = Coverage(scope, (f"field {found.field.offset:+#04x} and its copies",), tuple(gaps))
     findings = [*map(_finding, serious), *(() if tables else [no_reads(found)])]
     findings += [*cast_findings(found), *(lost_findings(found) if new else ())]
-    return conclude(result, findings, coverage, {**(donor.inputs if donor else {}), **rom.inputs})
+    return conclude(result, findings, coverage, inputs_of(donor=donor, host=rom))
 
 
 def _check(rom: Rom, id: int) -> None:

@@ -15,18 +15,13 @@ from port.measure.idtables.model import Alias, Compared, RowDiff, TableDiff, Tab
 from port.measure.idtables.skipped import rows_beyond, unlisted_changes
 from port.measure.ownership import Ownership, find_ownership
 from port.measure.ownership.cast import Cast, is_link
-from port.measure.rom import Rom
+from port.measure.rom import Rom, inputs_of
 from port.measure.walk import Row
 
 
 def diff_tables(old: Rom, new: Rom, *, tables: Iterable[str] = ()) -> Result[TablesDiff]:
     """Compare the declared and discovered id tables of two builds, or just `tables`."""
-    inputs = {**old.inputs, **new.inputs}
-    if old.image.name == new.image.name:
-        inputs = {
-            f"old {old.image.name}": old.image.sha256,
-            f"new {new.image.name}": new.image.sha256,
-        }
+    inputs = inputs_of(old=old, new=new)
     given, wanted, lineup = (old, new), set(tables), line_up(old, new)
     old, new = lineup.old, lineup.new
     if not (old.game and old.game.tables and new.game and new.game.tables):

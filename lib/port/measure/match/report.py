@@ -21,6 +21,7 @@ from port.measure.match.model import (
     Twin,
 )
 from port.measure.match.run import EngineMatch
+from port.measure.rom import inputs_of
 
 _RELATED, _REVISION = 0.05, 0.8  # shares of the donor's instructions
 _CONFIRM = "Confirm it in a trace, or ask about an instruction that uses it."
@@ -81,10 +82,7 @@ def match_report(
         ),
         tuple(gaps),
     )
-    inputs = {**match.donor.inputs, **match.host.inputs}
-    if donor == host:  # two revisions often have one file name
-        inputs = {f"donor {donor}": match.donor.image.sha256, f"host {host}": inputs[host]}
-    return conclude(report, findings, coverage, inputs)
+    return conclude(report, findings, coverage, inputs_of(donor=match.donor, host=match.host))
 
 
 def _asked_first(twins: Listing[Twin], asked: Sequence[Twin]) -> Listing[Twin]:
@@ -134,7 +132,7 @@ def _open(twins: Iterable[Twin | FieldTwin]) -> Iterator[Finding]:
 
 def _differing(differences: Iterable[Difference]) -> Iterator[Finding]:
     for routine, count in Counter(found.routine for found in differences).items():
-        message = f"It differs from its twin in {count} place{'s' * (count > 1)}."
+        message = f"It differs from its twin in {counted(count, 'place')}."
         advice = "Check that the fighter does not rely on the donor's behaviour."
         yield Finding("twin_differs", "warning", hex_address(routine), message, advice)
 

@@ -17,7 +17,7 @@ from port.measure.rebase.repairs import Mender
 from port.measure.rebase.sibling import Sibling
 from port.measure.rebase.sites import Planner, settled
 from port.measure.rebase.witness import Testimony, testimony
-from port.measure.rom import Rom
+from port.measure.rom import Rom, inputs_of
 from port.measure.survey.findings import key_findings
 from port.measure.survey.model import Survey
 from port.measure.survey.rules import Rule
@@ -82,7 +82,7 @@ def plan_rebase(
 
 
 def _inputs(rom: Rom, host: Rom | None, sibling: Sibling | None) -> dict[str, str]:
-    inputs = {**rom.inputs, **(host.inputs if host else {})}
+    inputs = inputs_of(donor=rom, host=host)
     for name, digest in sibling.rom.inputs.items() if sibling else ():
         # Two revisions of a game often have one file name.
         inputs[name if inputs.get(name, digest) == digest else f"{name} (sibling)"] = digest
