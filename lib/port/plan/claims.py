@@ -1,8 +1,8 @@
 """The claims of one build, beside those that its ledger already holds."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from port.core.ranges import Range
+from port.core.ranges import Range, without
 from port.plan.model import Blocked
 from port.records.allocations import Claim, Ledger, Space
 
@@ -29,6 +29,11 @@ class Claims:
 
     def held(self, space: Space, purpose: str) -> Iterator[Range]:
         return (c.range for c in self.made if (c.space, c.purpose) == (space, purpose))
+
+    def add_rest(self, space: Space, spans: Iterable[Range], purpose: str) -> None:
+        """Claim as much of `spans` as this build has not claimed yet."""
+        for span in without(spans, [claim.range for claim in self.made if claim.space == space]):
+            self.add(space, span, purpose)
 
     def add(self, space: Space, span: Range, purpose: str) -> None:
         new = Claim(space, span.start, span.end, self.owner, purpose)

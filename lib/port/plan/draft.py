@@ -15,6 +15,7 @@ from port.measure.rom import Rom
 from port.plan import seats
 from port.plan.claims import Claims
 from port.plan.edits import Edits
+from port.plan.finish.model import Abandoned, Copy, Link
 from port.plan.inputs import Inputs
 from port.plan.material.growth import grown
 from port.plan.model import Blocked, Edit, SoundCall, Source, TileEdit, Waiting
@@ -43,6 +44,7 @@ class Draft:
         self.files: dict[str, Snapshot] = {}
         self._inputs = inputs
         self.host = grown(self.rom(inputs.config.host), inputs.config.grow_to)
+        self.base = self.host  # with the merged hacks, once they are in
         self.board = inputs.config.board or self.host.image.board
         self.claims = Claims(inputs.build, inputs.config.ledger_name, inputs.ledger)
         self.edits = Edits(self.host.program)
@@ -55,6 +57,10 @@ class Draft:
         self.unplanned = False
         self.awaits: Callable[[int | str], bool] = lambda _: False  # labels that may yet come
         self.merged: tuple[Side, ...] = ()  # the hacks of `config.merge`, unless they were refused
+        # For the last step, which sees to it that no step has missed what another one did.
+        self.abandoned: list[Abandoned] = []
+        self.copies: list[Copy] = []
+        self.links: list[Link] = []  # fields that a step wrote, and that may lead into the host
         self.last_steps: list[Step] = []  # checks that must see every edit
 
     def rom(self, name: str) -> Rom:
@@ -106,7 +112,7 @@ class Draft:
 
     @property
     def labels(self) -> Mapping[str, int]:
-        return {**self.host.labels, **self.new_labels}
+        return {**self.base.labels, **self.new_labels}
 
     def address(self, place: int | str) -> int:
         """An address, or a label of the host or of this build."""
@@ -230,11 +236,22 @@ class Draft:
                 "Check the address, the view and the host's revision.",
             )
         self.edits.check_patch(edit)
-        for span in without(
-            [edit.range], (c.range for c in self.claims.made if c.space == "program")
-        ):
-            self.claims.add("program", span, purpose)
-        self.edits.patch(edit)
+        self._claim_and_patch(edit)
+
+    def revise(
+        self,
+        purpose: str,
+        address: int,
+        data: bytes,
+        view: View,
+        *,
+        source: Source | None = None,
+        over: str = "",
+    ) -> None:
+        """As `patch`, for a step that carries along what the purposes `over...` wrote there."""
+        edit = Edit(address, data, view, purpose, source)
+        self.edits.check_patch(edit, over)
+        self._claim_and_patch(edit)
 
     def claim_id(self, purpose: str, id: int) -> None:
         self.claims.add("ids", Range(id, id + 1), purpose)
@@ -245,6 +262,10 @@ class Draft:
         """Claim whole tiles and fill them. The caller has found them free."""
         self.claims.add("tiles", Range(tile, tile + len(data) // TILE_SIZE), purpose)
         self.tile_edits.append(TileEdit(tile, bytes(data), purpose, source))
+
+    def _claim_and_patch(self, edit: Edit) -> None:
+        self.claims.add_rest("program", [edit.range], edit.purpose)
+        self.edits.patch(edit)
 
     @property
     def _limit_word(self) -> list[Range]:

@@ -16,7 +16,7 @@ class Edits:
     def __init__(self, program: Program) -> None:
         self._program = program
         self._edits: list[Edit] = []  # by address
-        self._patches: list[Edit] = []
+        self.patches: list[Edit] = []  # in the order in which they were made
 
     def __iter__(self) -> Iterator[Edit]:
         return iter(self._edits)
@@ -26,7 +26,7 @@ class Edits:
         data = bytearray(self._program.read(address, size, view))
         for edit in self.under(Range(address, address + size)):
             start, end = max(address, edit.address), min(address + size, edit.range.end)
-            data[start - address : end - address] = _part(edit, Range(start, end)).data
+            data[start - address : end - address] = edit.part(Range(start, end)).data
         return bytes(data)
 
     def under(self, span: Range) -> list[Edit]:
@@ -56,9 +56,11 @@ class Edits:
         for index, block in changed.items():
             self._edits[index] = attrs.evolve(self._edits[index], data=bytes(block))
 
-    def check_patch(self, patch: Edit) -> None:
-        if other := next((p for p in self._patches if p.range.overlaps(patch.range)), None):
-            raise _twice(patch, other)
+    def check_patch(self, patch: Edit, over: str | None = None) -> None:
+        """It may lie over the earlier patches whose purposes start with `over`."""
+        for other in self.patches if over != "" else ():
+            if other.range.overlaps(patch.range) and not (over and other.purpose.startswith(over)):
+                raise _twice(patch, other)
         self._check_views(patch)
 
     def patch(self, patch: Edit) -> None:
@@ -68,10 +70,10 @@ class Edits:
         for block in self.under(patch.range):
             at = bisect.bisect_left(self._edits, block.address, key=_address)
             self._edits[at : at + 1] = [
-                _part(block, s) for s in without([block.range], [patch.range])
+                block.part(s) for s in without([block.range], [patch.range])
             ]
         bisect.insort(self._edits, patch, key=_address)
-        self._patches.append(patch)
+        self.patches.append(patch)
 
     def _check_views(self, edit: Edit) -> None:
         """The cipher works on whole words, and emulators disagree on the one at the limit."""
@@ -99,13 +101,6 @@ class Edits:
 
 def _address(edit: Edit) -> int:
     return edit.address
-
-
-def _part(edit: Edit, span: Range) -> Edit:
-    skip = span.start - edit.address
-    source = edit.source and attrs.evolve(edit.source, start=edit.source.start + skip)
-    data = edit.data[skip : skip + span.size]
-    return attrs.evolve(edit, address=span.start, data=data, source=source)
 
 
 def _twice(edit: Edit, other: Edit) -> Blocked:

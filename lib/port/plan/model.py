@@ -39,6 +39,12 @@ class Edit:
     def range(self) -> Range:
         return Range(self.address, self.address + len(self.data))
 
+    def part(self, span: Range) -> "Edit":
+        skip = span.start - self.address
+        source = self.source and attrs.evolve(self.source, start=self.source.start + skip)
+        data = self.data[skip : skip + span.size]
+        return attrs.evolve(self, address=span.start, data=data, source=source)
+
 
 @attrs.frozen
 class TileEdit:

@@ -5,6 +5,7 @@ import attrs
 from port.boards.cps2.graphics import TILE_SIZE
 from port.core.address import Address, Tile, hex_address
 from port.core.result import Listing
+from port.plan.finish.model import entry_of
 from port.plan.model import Edit, Plan, SoundCall, Source, TileEdit
 from port.records.allocations import Claim
 from port.rom.image import View
@@ -62,9 +63,9 @@ class BuildCheck:
 def summarise(plan: Plan) -> BuildCheck:
     shares: dict[str, list[int]] = {}
     for edit in plan.edits:
-        shares.setdefault(_entry(edit.purpose), [0, 0])[0] += len(edit.data)
+        shares.setdefault(entry_of(edit.purpose), [0, 0])[0] += len(edit.data)
     for tiles in plan.tile_edits:
-        shares.setdefault(_entry(tiles.purpose), [0, 0])[1] += len(tiles.data) // TILE_SIZE
+        shares.setdefault(entry_of(tiles.purpose), [0, 0])[1] += len(tiles.data) // TILE_SIZE
     entries = tuple(Share(name, *sizes) for name, sizes in sorted(shares.items()))
     return BuildCheck(
         build=plan.build,
@@ -83,12 +84,8 @@ def summarise(plan: Plan) -> BuildCheck:
     )
 
 
-def _entry(purpose: str) -> str:
-    return ".".join(purpose.split(".")[:2])
-
-
 def _origin(source: Source | None) -> str | None:
-    return source and f"{source.set} {hex_address(source.start)}"
+    return f"{source.set} {hex_address(source.start)}" if source else None
 
 
 def _edit(edit: Edit) -> PlannedEdit:

@@ -6,15 +6,16 @@ from port.core.address import hex_address
 from port.core.collector import collector_paused
 from port.core.result import Coverage, Finding, Result, conclude
 from port.plan.draft import Draft, Step
+from port.plan.finish.run import finish
 from port.plan.inputs import Inputs
 from port.plan.model import Plan
 
 
 @collector_paused()
 def make_plan(inputs: Inputs, steps: Sequence[Step] = ()) -> Result[Plan]:
-    """`steps` are a porter's own. They run last, and see every label."""
+    """`steps` are a porter's own. They see every label, and are checked like the kernel's."""
     draft = Draft(inputs)
-    for step in (Draft.check_ledger, *_own_steps(), *steps):
+    for step in (Draft.check_ledger, *_own_steps(), *steps, finish):
         with draft.step(getattr(step, "__name__", "step")):
             step(draft)
     for check in draft.last_steps:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from port.core.address import BUS_MASK, hex_address
 from port.m68k.decode import signed
@@ -15,18 +14,10 @@ from port.plan.fighter.model import Link
 from port.plan.fighter.newcomer import Newcomer
 from port.plan.fighter.targets import Targets
 from port.plan.fighter.voice import Voice
-from port.rom.image import View
+from port.plan.finish.model import Link as Field
 
 _TO_PC_RELATIVE = 0b010  # turns the mode of `jsr (x).w` into that of `jsr x(pc)`
 _WORD = range(-0x8000, 0x8000)
-
-
-class Outward(NamedTuple):
-    """A long in the build that names something of the host."""
-
-    address: int
-    view: View
-    target: int
 
 
 class Relocation:
@@ -42,7 +33,7 @@ class Relocation:
         self._layout, self._voice = layout, voice
         self._shifts = [layout.starts[n] - block.start for n, block in enumerate(copy.blocks)]
         self._detours: dict[Bridge, bytes] = {}
-        self.outward: list[Outward] = []
+        self._outward: list[Field] = []  # the longs that name something of the host
 
     def rewrite(self) -> None:
         copy, links = self._copy, self._targets.links
@@ -59,6 +50,7 @@ class Relocation:
                 self._out_of_reach(link)
 
     def write(self, draft: Draft, newcomer: Newcomer) -> None:
+        draft.links += self._outward
         for block, purpose in self._layout.purposes.items():
             for span, view in self._copy.stretches(block):
                 data, source = (
@@ -70,6 +62,7 @@ class Relocation:
             purpose, at = self._layout.purposes[bridge.block], self._layout.starts[bridge]
             if bridge.kind != "detour":
                 draft.write(purpose, at, widen.jump(self._place(bridge.target)), "opcode")
+                draft.links.append(Field(at + 2, "opcode"))
             elif code := self._detours.get(bridge):
                 draft.write(
                     purpose, at, code, "opcode", source=newcomer.source(bridge.source, "opcode")
@@ -88,9 +81,7 @@ class Relocation:
         if link.form == "long":
             self._put_long(link.operand, target)
             if copy.block_at(link.target) is None:
-                self.outward.append(
-                    Outward(self._place(link.operand), copy.view(link.operand), target)
-                )
+                self._outward.append(Field(self._place(link.operand), copy.view(link.operand)))
         elif link.form == "short" and bridge:
             if (offset := target - self._place(link.operand)) not in _WORD:
                 return False
@@ -127,7 +118,7 @@ class Relocation:
         self._detours[bridge] = made[0] + widen.jump(here + instruction.length)
         copy.put(link.source, widen.branch_away(here, there, instruction.length))
         if copy.block_at(link.target) is None:
-            self.outward.append(Outward(there + made[1], "opcode", target))
+            self._outward.append(Field(there + made[1], "opcode"))
         return True
 
     def _out_of_reach(self, link: Link) -> None:

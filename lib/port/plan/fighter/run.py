@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import attrs
 
-from port.core.address import BUS_MASK, parse_address
+from port.core.address import parse_address
 from port.core.errors import ArgumentError
 from port.core.progress import tracked
 from port.core.ranges import Range, parse_range, total
@@ -21,7 +21,7 @@ from port.plan.fighter.copy import Copy
 from port.plan.fighter.layout import lay_out
 from port.plan.fighter.model import Study
 from port.plan.fighter.newcomer import Newcomer
-from port.plan.fighter.relocate import Outward, Relocation
+from port.plan.fighter.relocate import Relocation
 from port.plan.fighter.study import study_of
 from port.plan.fighter.targets import settle_targets
 from port.plan.fighter.voice import Voice
@@ -40,7 +40,6 @@ class Placed:
     newcomer: Newcomer
     study: Study
     voice: Voice
-    outward: tuple[Outward, ...]
 
 
 def port_fighters(draft: Draft) -> None:
@@ -60,9 +59,6 @@ def port_fighters(draft: Draft) -> None:
     lend_banks(draft, own)
     with draft.step("fighters"):
         plan_graphics(draft, newcomers)
-    for each in placed:
-        with draft.step(each.newcomer.key):
-            _follow_moved_tables(draft, each)
     for voice in (*(each.voice for each in placed), *(Voice(draft, each) for each in own)):
         draft.findings[first:] = voice.accepting(draft.findings[first:])
         voice.finish()
@@ -119,7 +115,7 @@ def _place(draft: Draft, newcomer: Newcomer, everyone: Sequence[Newcomer]) -> Pl
     operands.rewrite_fields(newcomer, study, copy, voice)
     operands.rewrite_ids(newcomer, host, along, study, copy, voice)
 
-    tables = study.host_tables.values()
+    tables = [*study.host_tables.values(), *(place.span for place in draft.abandoned)]
     bridges = plan_bridges(copy, targets, host.program, lambda at: any(at in t for t in tables))
     if (layout := lay_out(draft, newcomer.key, copy, targets.links, bridges)) is None:
         return None
@@ -131,7 +127,7 @@ def _place(draft: Draft, newcomer: Newcomer, everyone: Sequence[Newcomer]) -> Pl
     for span in swapped:
         _feed_host(draft, newcomer, span)
     _account(draft, newcomer, study, len(targets.pointers) + len(targets.links))
-    return Placed(newcomer, study, voice, tuple(relocation.outward))
+    return Placed(newcomer, study, voice)
 
 
 def _to_bring(newcomer: Newcomer) -> tuple[Range, ...]:
@@ -175,13 +171,3 @@ def _account(draft: Draft, newcomer: Newcomer, study: Study, references: int) ->
         draft.gaps.append(Gap(f"{name}'s {what}", why, needed))
     what = "animation, action and effect numbers, and what the engine's routines call in turn"
     draft.gaps.append(Gap(what, "They are taken to mean the same in both games.", needed=False))
-
-
-def _follow_moved_tables(draft: Draft, placed: Placed) -> None:
-    """The fighter's own code may read an id table of the host that this build has moved."""
-    for name, span in placed.study.host_tables.items():
-        shift = draft.new_labels.get(name, span.start) - span.start
-        for address, view, target in placed.outward if shift else ():
-            old, new = (((target + by) & BUS_MASK).to_bytes(3) for by in (0, shift))
-            if target in span and draft.read(address + 1, 3, view) == old:
-                draft.patch(f"{placed.newcomer.key}.{name}", address + 1, new, view)

@@ -33,6 +33,11 @@ def short_addresses(size: int) -> Range:
     return Range(0, 1 << 8 * size - 1)
 
 
+def reach(origin: int | None, size: int) -> Range:
+    """Of a short address, or with an `origin` of an offset."""
+    return short_addresses(size) if origin is None else around(origin, size)
+
+
 @attrs.frozen
 class Pull:
     """A short field outside the new material wants `label`, plus `offset`, to lie `within`."""

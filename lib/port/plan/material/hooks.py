@@ -12,6 +12,7 @@ from port.m68k.forms import Flow
 from port.m68k.text import text
 from port.measure.rebase.widen import branch_away, jump
 from port.plan.draft import Draft
+from port.plan.finish.model import Abandoned, Copy
 from port.plan.material import fields, sites
 from port.plan.material.config import FLAGS, SAVED, HookEntry
 from port.plan.material.displace import Constant, last_call, long_form, moved, words
@@ -26,6 +27,7 @@ _NOP = 0x4E71
 class _Piece(NamedTuple):
     data: bytes
     origin: int | None = None  # where the host has what it was made from
+    is_constant: bool = False
 
 
 def add_hook(draft: Draft, names: Names, key: str, entry: HookEntry) -> None:
@@ -54,10 +56,14 @@ def add_hook(draft: Draft, names: Names, key: str, entry: HookEntry) -> None:
     length = sum(instruction.length for instruction in code)
     way_in = branch_away(at, start, length) if tight else jump(start)
     draft.patch(key, at, way_in + words(_NOP) * ((length - len(way_in)) // 2), "opcode")
-    for data, origin in _trampoline(draft, key, entry, code, routine, start):
+    for data, origin, is_constant in _trampoline(draft, key, entry, code, routine, start):
         source = None if origin is None else Source(draft.config.host, origin, "opcode")
         draft.write(key, start, data, "opcode", source=source)
+        if is_constant and origin is not None:
+            same, since = (Range(origin, origin + len(data)),), len(draft.edits.patches)
+            draft.copies.append(Copy(key, "opcode", start - origin, since, same))
         start += len(data)
+    draft.abandoned.append(Abandoned("displaced", key, Range(at + 2, at + length), at))
 
 
 def _trampoline(
@@ -93,11 +99,11 @@ def _trampoline(
     if goes_on:
         pieces.append(_Piece(jump(code[-1].address + code[-1].length)))
     for index, (field, address, size) in constants.items():
-        data, origin = pieces[index]
+        data, origin, _ = pieces[index]
         distance = sum(len(piece.data) for piece in pieces[index:]) - field + address % 2
         pieces[index] = _Piece(data[:field] + words(distance) + data[field + 2 :], origin)
         whole = Range(address & ~1, (address + size + 1) & ~1)
-        pieces.append(_Piece(draft.read(whole.start, whole.size, "opcode"), whole.start))
+        pieces.append(_Piece(draft.read(whole.start, whole.size, "opcode"), whole.start, True))
     return pieces
 
 

@@ -7,6 +7,7 @@ from port.core.address import BUS_MASK, hex_address
 from port.core.ranges import Range, without
 from port.plan import seats
 from port.plan.draft import Draft
+from port.plan.finish.model import Link
 from port.plan.material import fields
 from port.plan.material.fields import Pull
 from port.plan.material.names import Names
@@ -82,6 +83,9 @@ class Linker:
                     field = self._field(unit, section, address, relocation)
                 if field is not None:
                     data[relocation.offset : relocation.offset + len(field)] = field
+                if field is not None and address is not None and relocation.relative:
+                    site = address + relocation.offset
+                    self._draft.links.append(Link(site, view, len(field), site - relocation.addend))
                 whole &= field is not None
             if (block := unit.block_of(index)) and address is not None and data:
                 self._draft.write(block.purpose, address, bytes(data), view)

@@ -13,7 +13,6 @@ from port.core.address import hex_address
 from port.core.ranges import Range, total, without
 from port.core.result import Finding, Result
 from port.core.words import counted, some
-from port.games.layout import extent
 from port.measure.capacity.census import program_census
 from port.measure.merge.graphics import newly_drawn
 from port.measure.merge.model import Merge
@@ -22,9 +21,9 @@ from port.measure.merge.side import Side
 from port.measure.rebase.views import decrypted
 from port.measure.rom import Rom
 from port.plan.draft import Draft
+from port.plan.material.hacked import abandoned_by, with_hacks
 from port.plan.material.views import has_two_views
 from port.plan.model import Blocked, Source
-from port.records.allocations import Space
 from port.rom.image import View
 
 _TERMINATOR = 4  # bytes
@@ -51,12 +50,14 @@ def merge_hacks(draft: Draft) -> None:
             _check_fits(draft, name, side, outcome.result)
             _take_program(draft, name, side)
             _take_tiles(draft, name, side, outcome.result)
-            _reserve(draft, name, "ids", [Range(id, id + 1) for id in hack.ids_taken])
+            ids = [Range(id, id + 1) for id in hack.ids_taken]
+            draft.claims.add_rest("ids", ids, f"merge.{name}")
     for name, side, _ in named:  # afterwards, since one may lie in the margin of another
         with draft.step(f"merge.{name}"):
-            _reserve(draft, name, "program", _no_longer_free(draft, side))
-            _reserve(draft, name, "tiles", newly_drawn(side))
-    draft.last_steps.append(_check_moved_tables)
+            draft.claims.add_rest("program", _no_longer_free(draft, side), f"merge.{name}")
+            draft.claims.add_rest("tiles", newly_drawn(side), f"merge.{name}")
+            draft.abandoned += abandoned_by(draft.host, f"merge.{name}", side)
+    draft.base = with_hacks(draft, sides)
 
 
 def _comparable(host: Rom, hack: Rom) -> Rom:
@@ -175,23 +176,3 @@ def _no_longer_free(draft: Draft, side: Side) -> Sequence[Range]:
     still = (*program_census(side.rom).seatable, *draft.host.hints.free, dropped)
     margins = (Range(run.end, run.end + _TERMINATOR) for run in side.runs)
     return without(draft.seatable, without(still, margins))
-
-
-def _reserve(draft: Draft, name: str, space: Space, spans: Sequence[Range]) -> None:
-    made = [claim.range for claim in draft.claims.made if claim.space == space]
-    for span in without(spans, made):
-        draft.claims.add(space, span, f"merge.{name}")
-
-
-def _check_moved_tables(draft: Draft) -> None:
-    """The other steps know the host's tables where the host has them."""
-    game = draft.host.game
-    for name, side in zip(draft.config.merge, draft.merged, strict=True):
-        for table in game.tables if game and side.runs else ():
-            if not game or (to := side.tables[table.name].address) == table.address:
-                continue
-            for edit in draft.edits.under(extent(game, table)):
-                if not edit.purpose.startswith("merge."):
-                    message = f"It edits {table.name}, which {name} moved to {hex_address(to)}."
-                    remedy = f'Write host = "{name}", and build on it.'
-                    draft.report(Finding("edits_moved", "blocker", edit.purpose, message, remedy))

@@ -7,16 +7,17 @@ from port.core.errors import ArgumentError
 from port.core.ranges import Range, without
 from port.core.result import Finding
 from port.core.words import some
-from port.games.layout import extent, known_rows
+from port.games.layout import known_rows
 from port.games.records import LINK_SIZES, Game, IdTable
 from port.measure.walk.tables import check_id
 from port.plan.draft import Draft
+from port.plan.finish.model import Link
 from port.plan.material import fields
 from port.plan.material.config import PatchEntry
 from port.plan.material.fields import Pull
 from port.plan.material.names import Names, stem
 from port.plan.material.views import certain_view, has_two_views
-from port.plan.model import Blocked, Edit
+from port.plan.model import Blocked
 from port.rom.image import View
 
 _SHOWN = 8  # bytes of each view
@@ -47,8 +48,7 @@ def patch_pull(draft: Draft, names: Names, key: str, entry: PatchEntry) -> Pull 
     if size > 2 or (origin is None and entry.relative_to is not None):
         return None
     offset = parse_hex(entry.value.partition("+")[2] or 0)
-    within = fields.short_addresses(size) if origin is None else fields.around(origin, size)
-    return Pull(stem(entry.value), offset, within)
+    return Pull(stem(entry.value), offset, fields.reach(origin, size))
 
 
 def add_patch(draft: Draft, names: Names, key: str, entry: PatchEntry) -> None:
@@ -64,11 +64,12 @@ def add_patch(draft: Draft, names: Names, key: str, entry: PatchEntry) -> None:
     under = draft.edits.under(span)
     is_default = not any(edit.purpose.startswith(_DELIBERATE) for edit in under)
     if target.table and is_default and not without([span], (edit.range for edit in under)):
-        draft.edits.patch(Edit(span.start, data, view, key))
+        draft.revise(key, span.start, data, view)
     else:
         draft.patch(key, span.start, data, view)
-    if target.table is None:
-        _report_moved_table(draft, key, span)
+    if isinstance(entry.value, str) and (target.origin is not None or entry.relative_to):
+        origin = names.known(entry.relative_to) if entry.relative_to else target.origin
+        draft.links.append(Link(span.start, view, span.size, origin))
 
 
 def _target(draft: Draft, names: Names, key: str, entry: PatchEntry) -> _Target | None:
@@ -185,13 +186,3 @@ def _check_row_target(draft: Draft, key: str, table: IdTable, address: int) -> N
             f"is stored for the {stored} view."
         )
         draft.report(Finding("wrong_view", "warning", key, message, f"Store it as {view}."))
-
-
-def _report_moved_table(draft: Draft, key: str, span: Range) -> None:
-    game = draft.host.game
-    for table in game.tables if game else ():
-        now = draft.new_labels.get(table.name, table.address)
-        if game and now != table.address and extent(game, table).overlaps(span):
-            message = f"It edits the old {table.name}, which this build moves to {now:#08x}."
-            remedy = f'Under [{key}], write table = "{table.name}" and an id in place of at.'
-            draft.report(Finding("edits_moved", "blocker", key, message, remedy))

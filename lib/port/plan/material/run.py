@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from port.core.address import parse_address
 from port.core.errors import ArgumentError, PortError
-from port.core.ranges import Range, without
+from port.core.ranges import Range
 from port.core.words import counted
 from port.plan import seats
 from port.plan.draft import Draft
@@ -17,7 +17,7 @@ from port.plan.material.link import Linker
 from port.plan.material.lint import lint
 from port.plan.material.names import Names
 from port.plan.material.patches import add_patch, patch_pull, patch_size
-from port.plan.material.redirect import Replaced
+from port.plan.material.replaced import Replaced
 from port.plan.material.units import Unit, binary_unit, code_unit, given_bytes, needed_alignment
 from port.plan.model import Blocked
 
@@ -38,9 +38,7 @@ def reserve_fixed(draft: Draft) -> None:
             if patch.at is not None:
                 at = parse_address(patch.at, draft.host.labels)
                 free = seats.clipped(draft.seatable, Range(at, at + patch_size(patch)))
-                made = [c.range for c in draft.claims.made if c.space == "program"]
-                for span in without(free, made):
-                    draft.claims.add("program", span, f"patches.{name}")
+                draft.claims.add_rest("program", free, f"patches.{name}")
 
 
 class Material:
@@ -64,6 +62,10 @@ class Material:
                 pulls += filter(None, [patch_pull(draft, names, f"patches.{name}", patch)])
         self._linker.place(pulls)
         draft.awaits = names.awaits
+        for unit, old in self._replaced.items():
+            with draft.step(unit.key):
+                if (address := names.find(unit.key, unit.name)) is not None:
+                    old.abandon(unit.name, address, _room_after(unit, address))
 
     def fill(self, draft: Draft) -> None:
         config, names, linked = draft.config, self._names, {}
@@ -72,10 +74,9 @@ class Material:
             with draft.step(unit.key):
                 linked[unit] = self._linker.write(unit)
         for unit, old in self._replaced.items():
-            with draft.step(unit.key):
-                if (address := names.find(unit.key, unit.name)) is not None:
-                    old.redirect(address, _room_after(unit, address))
-        # Patches come first, since a hook may take a copy of a constant.
+            if (address := names.known(unit.name)) is not None:
+                old.check_view(address)
+        # Patches come first, so that a hook does not displace one.
         for name, patch in config.patches.items():
             with draft.step(f"patches.{name}"):
                 add_patch(draft, names, f"patches.{name}", patch)

@@ -15,6 +15,7 @@ from port.plan.fighter.newcomer import Newcomer
 from port.plan.graphics.config import is_label_of, symbol
 from port.plan.model import Source
 from port.plan.tables.config import RowEntry
+from port.plan.tables.rewrite import origin
 
 
 class _InPlace(Mapping[int, int]):
@@ -36,12 +37,12 @@ def from_host(draft: Draft, entry: FighterEntry) -> FighterEntry:
 
 
 def standing_in(draft: Draft, newcomer: Newcomer) -> Newcomer:
-    return attrs.evolve(newcomer, donor=draft.host, twins=_InPlace())
+    return attrs.evolve(newcomer, donor=draft.base, twins=_InPlace())
 
 
 def lend_banks(draft: Draft, newcomers: Sequence[Newcomer]) -> None:
     """After the tables. They leave the bank to whoever moves the tiles, and here none move."""
-    game = draft.host.game
+    game = draft.base.game
     table = next((t for t in game.tables if t.name == game.bank_table), None) if game else None
     for newcomer in newcomers:
         with draft.step(newcomer.key):
@@ -85,5 +86,5 @@ def _bank_row(
         raise ArgumentError(f"this is no row of {table.name}", remedy)
     lender = newcomer.donor_id if row.like is None else fighter_id(draft.host, row.like)
     lent = row_address(game, table, lender)
-    data = draft.host.program.read(lent, table.row_size, table.view)
-    return data, Source(draft.config.host, lent, table.view)
+    data = draft.base.program.read(lent, table.row_size, table.view)
+    return data, origin(draft, lent, table.view)

@@ -49,8 +49,8 @@ class Context:
 
     @property
     def game(self) -> Game:
-        assert self.draft.host.game
-        return self.draft.host.game
+        assert self.draft.base.game
+        return self.draft.base.game
 
     @property
     def any_study(self) -> Study:
@@ -96,7 +96,7 @@ class Context:
                 found[each.host_id] = each.donor_id
         names = {each.name: each.host_id for each in self.newcomers}
         for key, value in given.items():
-            found[names[key] if key in names else fighter_in(self.draft.host, key)] = fighter_in(
+            found[names[key] if key in names else fighter_in(self.draft.base, key)] = fighter_in(
                 newcomer.donor, value
             )
         return found

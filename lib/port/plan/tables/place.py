@@ -9,10 +9,12 @@ from port.core.words import some
 from port.m68k.forms import Access, Mode
 from port.measure.rebase.widen import jump
 from port.plan.draft import Draft
+from port.plan.finish.model import Link
 from port.plan.model import Blocked
 from port.plan.tables import opcodes
 from port.plan.tables.cells import Cell, Cells, link, reach, target_of
 from port.plan.tables.model import RELATIVE, Spot, Table
+from port.plan.tables.notes import note_move, note_rows, refuse_replaced
 from port.plan.tables.opcodes import JUMP_SIZE
 from port.plan.tables.rewrite import Gate, Rewriter, origin, room_near
 from port.plan.tables.routes import shifted_register
@@ -34,12 +36,15 @@ class Array:
         self._has = min(counts, default=known)
         self._kept = max(counts, default=first.room)  # a copy has all that may be there
         self._lowest = min(table.first_row for table in cells)
+        self._known = self._rows(self._lowest, max(self._has, self._lowest + 1))
         self._needs = max((row + 1 for rows in cells.values() for row in rows), default=0)
+        self._all = max(self._kept, self._needs)
 
     def settle(self, *, old_too: bool = True) -> None:
         """With `old_too`, a table that moves also gets the rows that fit where it was."""
         if not self._needs:
             return
+        refuse_replaced(self._draft, self._purpose, self._known, self._remedy)
         grows = self._needs > self._has
         if (grows and not self._is_followed_by_room()) or not self._reaches():
             self._move(old_too)
@@ -51,6 +56,7 @@ class Array:
         for table, rows in self._cells.items():
             for row, cell in rows.items():
                 self._put(table, row, self._near(table, row, cell))
+            note_rows(self._draft, table, range(table.first_row, self._needs), 0)
 
     def _rows(self, first: int, end: int) -> Range:
         start, stride = self._first.start, self._first.stride
@@ -79,6 +85,7 @@ class Array:
         purpose, within = f"tables.{table.name}.jump{row}", reach(table, self._needs)
         at = self._draft.allocate(purpose, JUMP_SIZE, code=True, within=within)
         self._draft.write(purpose, at, jump(cell.target), "opcode")
+        self._draft.links.append(Link(at + 2, "opcode"))
         return Cell(target=at)
 
     def _bytes(self, table: Table, row: int, shift: int, cell: Cell) -> bytes:
@@ -91,7 +98,12 @@ class Array:
         at, data = table.row(row).start, self._bytes(table, row, 0, cell)
         # Where nothing is encrypted, two tables can be the same bytes read in two ways.
         if data and self._draft.read(at, len(data), table.view) != data:
-            self._draft.patch(self._purpose, at, data, table.view, source=cell.source)
+            if any(at in run for run in self._draft.seatable):  # it may be a hack's own table
+                self._draft.revise(
+                    self._purpose, at, data, table.view, source=cell.source, over="merge."
+                )
+            else:
+                self._draft.patch(self._purpose, at, data, table.view, source=cell.source)
 
     def _copy(self, purpose: str, span: Range, shift: int) -> None:
         draft, view = self._draft, self._first.view
@@ -137,6 +149,9 @@ class Array:
                 if old_too and row < self._has and table.kind not in RELATIVE:
                     self._put(table, row, cell)
             self._draft.label(table.name, table.address + shift)
+            note_rows(self._draft, table, range(table.first_row, self._all), shift)
+        kept = self._rows(self._lowest, self._kept)
+        note_move(self._draft, self._purpose, self._cells, self._known, kept, shift, old_too)
         moved = f"It moves from {hex_address(self._first.address)} to "
         moved += f"{hex_address(self._first.address + shift)}, and its readers follow."
         self._draft.report(Finding("table_moved", "note", self._purpose, moved, ""))
@@ -164,7 +179,7 @@ class Array:
         )
         targets = [[to for kind, to in hops if kind == is_data] for is_data in (False, True)]
         gates = sum(map(self._code.gate_size, gated))
-        rows = old.start % 2 + self._rows(self._lowest, max(self._kept, self._needs)).size
+        rows = old.start % 2 + self._rows(self._lowest, self._all).size
         rows += rows % 2
         code = bool(gates or hops) or self._first.view == "opcode"
         at = draft.allocate(purpose, gates + rows + JUMP_SIZE * len(hops), code=code)
@@ -179,6 +194,8 @@ class Array:
             if made:
                 start = places[is_data, targets[is_data][0]]
                 draft.write(purpose, start, b"".join(made), "data" if is_data else "opcode")
+        for (is_data, _), to in places.items():
+            draft.links.append(Link(to, "data") if is_data else Link(to + 2, "opcode"))
         for table, cells in links.items():
             for row, cell in cells.items():
                 if cell.target is not None:
@@ -189,7 +206,7 @@ class Array:
     def _links(self, table: Table) -> dict[int, Cell]:
         """Every row of a table whose rows depend on where it lies."""
         found = {}
-        for row in range(table.first_row, max(self._kept, self._needs)):
+        for row in range(table.first_row, self._all):
             old = row if row < self._kept else table.first_row
             at = table.row(old).start
             target = target_of(table, old, self._draft.read(at, table.size, table.view))
@@ -226,7 +243,7 @@ class Array:
         }
         for at, view in sorted(stored):
             pointer = int.from_bytes(self._draft.read(at, 4, view)) + shift
-            self._draft.patch(self._purpose, at, opcodes.long(pointer), view)
+            self._draft.revise(self._purpose, at, opcodes.long(pointer), view, over="merge.")
 
     def _stuck(self, why: str) -> Blocked:
         message = f"The table at {hex_address(self._first.address)} has to move, but {why}."

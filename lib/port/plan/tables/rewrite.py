@@ -16,6 +16,7 @@ from port.m68k.forms import Flow, Mode
 from port.measure.rebase.widen import jump
 from port.plan import seats
 from port.plan.draft import Draft
+from port.plan.finish.model import Abandoned
 from port.plan.model import Blocked, Source
 from port.plan.tables import opcodes
 from port.plan.tables.model import Spot
@@ -170,6 +171,8 @@ class Rewriter:
                 name = f"{_purpose(span.start)}.stub{number or ''}"
                 onward = self._add(name, [*pieces, (jump(onward), None)])
         self._patch(span.start, self._way_in(span, onward), None, span.size)
+        gone = Range(span.start + 2, span.end)
+        self._draft.abandoned.append(Abandoned("displaced", _purpose(span.start), gone, onward))
 
     def _parts(self, address: int, back: int) -> Iterator[_Piece | Change]:
         change = self._changes.get(address) or Change(Spot(address, ()))
@@ -238,7 +241,7 @@ class Rewriter:
 
     def _patch(self, address: int, code: bytes, source: Source | None, size: int = 0) -> None:
         code += NOP * (((size or self.at(address)[0].length) - len(code)) // 2)
-        self._draft.patch(_purpose(address), address, code, "opcode", source=source)
+        self._draft.revise(_purpose(address), address, code, "opcode", source=source, over="merge.")
 
 
 def _is_gated(part: _Piece | Change) -> bool:

@@ -67,7 +67,7 @@ def _append(context: Context, address: int, newcomers: list[Newcomer]) -> None:
     draft, first, study = context.draft, newcomers[0], context.any_study
     roster, place = study.roster, f"{first.key}.{ROSTER}"
     if roster is None or roster.table.address != address:
-        roster = read_roster(draft.host, address, study.host.size)
+        roster = read_roster(draft.base, address, study.host.size)
     if roster is None:
         raise Blocked(
             "roster_not_a_list",
@@ -80,9 +80,6 @@ def _append(context: Context, address: int, newcomers: list[Newcomer]) -> None:
         message = "In a list of bytes, an id from 0x80 up would read as the end."
         raise Blocked("roster_id_too_high", place, message, add_line(first, _LEFT_OUT))
     terminator = draft.read(table.row(end).start, table.size, table.view)
-    if terminator != draft.host.program.read(table.row(end).start, table.size, table.view):
-        message = "A merged hack has already lengthened the list."
-        raise Blocked("roster_changed", place, message, add_line(first, _LEFT_OUT))
     if new := [
         each.host_id.to_bytes(table.size) for each in newcomers if each.host_id not in roster.ids
     ]:

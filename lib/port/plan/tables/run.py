@@ -40,7 +40,7 @@ def plan_tables(
     known = dict(studies or {})
     for each in newcomers:
         if each.name not in known:
-            known[each.name] = tables_of(each.donor, each.donor_id, draft.host)
+            known[each.name] = tables_of(each.donor, each.donor_id, draft.base)
     context = Context(draft, Rewriter(draft), newcomers, known)
     context = attrs.evolve(context, newcomers=[n for n in newcomers if _is_sound(context, n)])
     if not context.newcomers:
@@ -135,7 +135,9 @@ def _check_rows(context: Context, newcomer: Newcomer, table: Table, rows: set[in
         raise Blocked("row_not_read", place, message, "Drop the line, or widen the mask.")
     for spot in (*table.routes.holders, *table.routes.sharers) if rows else ():
         end = spot.address + context.code.at(spot.address)[0].length
-        if edits := context.draft.edits.under(Range(spot.address, end)):
+        edits = context.draft.edits.under(Range(spot.address, end))
+        studied = context.draft.base.program.read(spot.address, end - spot.address, "opcode")
+        if edits and context.code.at(spot.address)[1] != studied:
             message = f"{edits[0].purpose} changes its reader at {hex_address(spot.address)}."
             raise Blocked("table_reader_changed", place, message, skip)
     if rows and min(rows) < table.first_row:

@@ -1,0 +1,1 @@
+"""The last step of a plan: no step may undo or miss what another one moved or replaced."""

@@ -1,0 +1,46 @@
+"""How much of the host goes out of use when nothing leads to an address any more."""
+
+import numpy as np
+
+from port.core.ranges import Range
+from port.m68k.decode import decode
+from port.m68k.forms import Flow
+from port.measure.survey.model import Kind, Survey
+
+
+def left_dead(survey: Survey, start: int, size: int) -> Range | None:
+    """The routine at `start`, or at most `size` bytes of data, as far as nothing else enters."""
+    refs, program = survey.references, survey.program
+    if not survey.code[start - program.base]:
+        return Range(start, int(refs.target[refs.target > start].min(initial=start + size)))
+    index = int(survey.starts.searchsorted(start))
+    if index and _runs_on(survey, index - 1, start):
+        return None
+    end = _routine_end(survey, index, start)
+    outside = (refs.source < start) | (refs.source >= end)
+    entered = outside & (refs.target > start) & (refs.kind != Kind.ANCHOR)
+    return Range(start, int(refs.target[entered].min(initial=end)))
+
+
+def _runs_on(survey: Survey, index: int, to: int) -> bool:
+    at, program = survey.starts.item(index), survey.program
+    instruction = decode(program.opcodes, at, program.base)
+    if instruction is None or at + instruction.length != to:
+        return False
+    return instruction.flow <= Flow.TRAP and at not in survey.never_return
+
+
+def _routine_end(survey: Survey, index: int, start: int) -> int:
+    """Where execution stops, and nothing before branches further."""
+    refs = survey.references
+    onward = refs.where(np.isin(refs.kind, (Kind.JUMP, Kind.BRANCH)) & (refs.source >= start))
+    for at in range(index, len(survey.starts) - 1):
+        end, following = (
+            survey.starts.item(at) + survey.lengths.item(at),
+            survey.starts.item(at + 1),
+        )
+        if _runs_on(survey, at, following):
+            continue
+        if following in survey.functions or following not in onward.target[onward.source < end]:
+            return end
+    return survey.starts.item(-1) + survey.lengths.item(-1)

@@ -1,0 +1,57 @@
+"""What the steps of a plan note down for the last one."""
+
+from typing import Literal
+
+import attrs
+
+from port.core.ranges import Range
+from port.rom.image import View
+
+# All that the kernel's own steps wrote begins with one of these. The rest is the porter's.
+GENERATED = ("merge.", "fighters.", "tables.", "sheets.", "hooks.")
+
+
+def entry_of(purpose: str) -> str:
+    """The entry of the config, such as `fighters.vesper`, or the name of a porter's step."""
+    return ".".join(purpose.split(".")[:2])
+
+
+@attrs.frozen
+class Link:
+    """A field of the build that holds an address, or its distance from `origin`."""
+
+    address: int
+    view: View
+    size: int = 4
+    origin: int | None = None
+
+
+@attrs.frozen
+class Abandoned:
+    """A place that the build no longer leads to. Its bytes stay.
+
+    moved: the table step copied it, and saw to the readers that the host has.
+    replaced: `replaces` names it.
+    hacked: a merged hack sends its users elsewhere.
+    displaced: a jump to a stub lies over these instructions.
+    """
+
+    how: Literal["moved", "replaced", "hacked", "displaced"]
+    owner: str  # the purpose that did it
+    span: Range  # what a reference to it leads into
+    new: int  # where the start of `span` is now
+    size: int | None = None  # of what lies there, if that may be shorter
+    label: str | None = None  # of `new`
+    dead: Range | None = None  # where an edit would have no effect
+
+
+@attrs.frozen
+class Copy:
+    """Bytes that a step copied, as they were after the first `since` patches."""
+
+    owner: str
+    view: View
+    shift: int
+    since: int
+    same: tuple[Range, ...]  # at the old place: these mean the same in the copy
+    rows: Range | None = None  # the rows that an old table is known to have

@@ -1,0 +1,115 @@
+"""What the bytes that a build wrote refer to. A merged hack has a survey, and is left out."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from port.core.address import BUS_MASK
+from port.core.ranges import Range, merged
+from port.m68k.decode import Instruction, decode, signed
+from port.m68k.forms import Access, Mode
+from port.m68k.table import table
+from port.plan.draft import Draft
+from port.plan.finish.model import GENERATED, Link, entry_of
+from port.plan.model import Edit
+
+_LONGEST = 10  # bytes of an instruction
+_ABSOLUTE = {Mode.LONG: 4, Mode.SHORT: 2}
+_RELATIVE = (Mode.PC_DISP, Mode.PC_INDEX, Mode.BRANCH8, Mode.BRANCH16)
+_LOADS = ("movea", 4)  # the one instruction whose constant is surely an address
+_STUBS = ("hooks.", "tables.code@")
+
+
+class Reference(NamedTuple):
+    entry: str  # of the config, whose bytes hold it
+    at: int
+    target: int
+    # noted: a step said so. lookalike: a long of the porter's that has such a value.
+    found: Literal["noted", "jump", "operand", "lookalike"]
+    link: Link | None = None  # the field, if the kernel wrote it and may change it
+
+
+def written_references(draft: Draft) -> list[Reference]:
+    """Those that lead into something abandoned. One for each place and target."""
+    places = merged(
+        span for place in draft.abandoned for span in (place.span, place.dead) if span is not None
+    )
+    own = [edit for edit in draft.edits if not edit.purpose.startswith(GENERATED)]
+    stubs = [edit for edit in draft.edits if edit.purpose.startswith(_STUBS)]
+    every = (
+        *(found for edit in own for found in _lookalikes(draft, edit, places)),
+        *(found for edit in (*own, *stubs) for found in _operands(draft, edit)),
+        *_noted(draft),
+    )
+    wanted = (each for each in every if any(each.target in span for span in places))
+    return list({(each.at, each.target): each for each in wanted}.values())
+
+
+def _target(draft: Draft, link: Link) -> int:
+    value = signed(int.from_bytes(draft.read(link.address, link.size, link.view)), link.size)
+    return (value + (link.origin or 0)) & BUS_MASK
+
+
+def _noted(draft: Draft) -> Iterator[Reference]:
+    for link in draft.links:
+        # The last byte tells whose it is now, since a patch may lie over it.
+        last = link.address + link.size - 1
+        for edit in draft.edits.under(Range(last, last + 1)):
+            if not edit.purpose.startswith("merge."):
+                field = link if edit.purpose.startswith(GENERATED) else None
+                entry = entry_of(edit.purpose)
+                yield Reference(entry, link.address, _target(draft, link), "noted", field)
+
+
+def _lookalikes(draft: Draft, edit: Edit, places: tuple[Range, ...]) -> Iterator[Reference]:
+    """With a word on each side, since a patch may be half of a pointer."""
+    whole = draft.host.program.range
+    start = max((edit.address & ~1) - 2, whole.start)
+    end = min(((edit.range.end + 1) & ~1) + 2, whole.end & ~1)
+    words = np.frombuffer(draft.read(start, end - start, edit.view), ">u2").astype(np.int64)
+    longs = words[:-1] << 16 | words[1:]
+    for span in places:
+        for index in np.flatnonzero((longs >= span.start) & (longs < span.end)).tolist():
+            at = start + 2 * index
+            yield Reference(entry_of(edit.purpose), at, longs.item(index), "lookalike")
+
+
+def _operands(draft: Draft, edit: Edit) -> Iterator[Reference]:
+    is_stub = edit.purpose.startswith(_STUBS)
+    for instruction, first in _instructions(draft, edit):
+        for slot, operand in enumerate(instruction.operands):
+            size = _ABSOLUTE.get(operand.mode)
+            if operand.mode is Mode.IMMEDIATE and (instruction.name, instruction.size) == _LOADS:
+                size = 4
+            if size is None and (is_stub or operand.mode not in _RELATIVE):
+                continue
+            at = instruction.address + table().at.item(slot, first)
+            if at >= edit.range.end or at + (size or 2) <= edit.address:
+                continue
+            yield Reference(
+                entry_of(edit.purpose),
+                at,
+                operand.value & BUS_MASK,
+                "jump" if operand.access is Access.GOTO else "operand",
+                Link(at, "opcode", size) if is_stub and size else None,
+            )
+
+
+def _instructions(draft: Draft, edit: Edit) -> Iterator[tuple[Instruction, int]]:
+    """With the first word of each. A patch may start inside an instruction of the host."""
+    program, start = draft.host.program, edit.address & ~1
+    is_code = edit.view == "opcode"
+    if not edit.purpose.startswith(_STUBS) and not any(start in run for run in draft.seatable):
+        survey = draft.base.survey
+        if survey.code[start - program.base]:  # where nothing is encrypted, the view says nothing
+            index = int(survey.starts.searchsorted(start, "right")) - 1
+            start, is_code = survey.starts.item(index), True
+    if not is_code:
+        return
+    end = min(edit.range.end + _LONGEST, program.range.end)
+    code, at = draft.read(start, end - start, "opcode"), start
+    while at < edit.range.end:
+        if instruction := decode(code, at, start):
+            yield instruction, int.from_bytes(code[at - start : at - start + 2])
+        at += instruction.length if instruction else 2

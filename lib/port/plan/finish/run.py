@@ -1,0 +1,138 @@
+"""Check the finished draft against all that it abandoned, and mend what is clear."""
+
+from collections.abc import Sequence
+
+from port.core.address import hex_address
+from port.core.ranges import Range
+from port.core.result import Finding, Severity
+from port.core.words import counted, some
+from port.plan.draft import Draft
+from port.plan.finish.mirror import mirror
+from port.plan.finish.model import GENERATED, Abandoned, Link, entry_of
+from port.plan.finish.redirect import aim, redirect_host
+from port.plan.finish.references import Reference, written_references
+
+
+def finish(draft: Draft) -> None:
+    mirror(draft)
+    _check_keep_old(draft)
+    if not draft.abandoned:
+        return
+    references, mirrored = written_references(draft), len(draft.edits.patches)
+    for place in draft.abandoned:
+        _check_edits(draft, place, references)
+    for place in draft.abandoned:
+        if place.how == "replaced":
+            with draft.step(place.owner):
+                redirect_host(draft, place)
+        references = _settle(draft, place, references)
+    mirror(draft, mirrored)
+    if gone := [place for place in draft.abandoned if place.how != "displaced"]:
+        what = counted(len(gone), "moved or replaced place")
+        draft.examined.append(f"what the build writes in, and refers to, {what}")
+
+
+def _settle(draft: Draft, place: Abandoned, references: Sequence[Reference]) -> list[Reference]:
+    """Returns the references as they are afterwards, since a table may move twice."""
+    settled, stale = [], dict[str, list[Reference]]()
+    for reference in references:
+        if _is_stale(draft, place, reference):
+            if link := _to_follow(place, reference):
+                with draft.step(place.owner):
+                    aim(draft, place, link, reference.target, reference.at)
+                reference = reference._replace(
+                    target=reference.target - place.span.start + place.new
+                )
+            else:
+                stale.setdefault(reference.entry, []).append(reference)
+        settled.append(reference)
+    for entry, found in stale.items():
+        draft.report(_names_old(place, entry, found))
+    return settled
+
+
+def _is_stale(draft: Draft, place: Abandoned, reference: Reference) -> bool:
+    entry = reference.entry
+    if reference.target not in place.span or _may_keep(draft, place, entry):
+        return False
+    if place.how == "displaced":
+        is_own = not entry.startswith(GENERATED)
+        return reference.found == "noted" or (reference.found == "jump" and is_own)
+    if reference.link and reference.found != "noted":
+        # A stub does what the host did: it reads an old table only where that is right, and it
+        # returns to the code that it came from.
+        came_from = (entry_of(edit.purpose) for edit in draft.edits.under(place.dead or place.span))
+        return place.how != "moved" and entry not in came_from
+    return True
+
+
+def _may_keep(draft: Draft, place: Abandoned, entry: str) -> bool:
+    """A replacement may call what it replaces."""
+    return entry == entry_of(place.owner) or entry in draft.config.keep_old
+
+
+def _to_follow(place: Abandoned, reference: Reference) -> Link | None:
+    """What a hack put in a place's stead need not serve anyone else, unless it is a known table."""
+    return reference.link if place.label else None
+
+
+def _names_old(place: Abandoned, entry: str, found: Sequence[Reference]) -> Finding:
+    verb = "may name" if all(each.found == "lookalike" for each in found) else "names"
+    holders = some([hex_address(each.at) for each in found], 4)
+    new = place.label or hex_address(place.new)
+    remedy = f"Name {new} instead."
+    if place.how == "displaced":
+        remedy = "Jump to another instruction."
+    elif entry.startswith("fighters."):
+        remedy = f"Under [{entry}], write {new} on the right side of its `map` line, or add one."
+    message = f"At {holders}, it {verb} {hex_address(found[0].target)}, {_fate(place)}."
+    return Finding("names_old_place", "blocker", entry, message, f"{remedy} {_keep(entry)}")
+
+
+def _check_edits(draft: Draft, place: Abandoned, references: Sequence[Reference]) -> None:
+    """Edits are lost where nothing leads any more."""
+    dead = place.dead
+    if dead is None or any(_keeps_alive(draft, place, dead, each) for each in references):
+        return
+    for edit in draft.edits.under(dead):
+        entry, at = entry_of(edit.purpose), hex_address(max(edit.address, dead.start))
+        if _may_keep(draft, place, entry) or (place.how == "hacked" and entry.startswith("merge.")):
+            continue
+        severity: Severity = "blocker"
+        remedy = f"Make the change in {place.label or hex_address(place.new)}. {_keep(entry)}"
+        if entry.startswith("tables.code@"):
+            severity, remedy = "review", f"Check that {place.owner} is right for the new ids."
+        elif place.how == "hacked":
+            remedy += f' Or write host = "{place.owner.removeprefix("merge.")}", and build on it.'
+        code = "edits_replaced" if place.how == "replaced" else "edits_moved"
+        message = f"It edits {at}, in {dead}, {_fate(place)}."
+        draft.report(Finding(code, severity, entry, message, remedy))
+
+
+def _keeps_alive(draft: Draft, place: Abandoned, dead: Range, reference: Reference) -> bool:
+    is_sure = reference.found != "lookalike" and reference.target in dead
+    return is_sure and _may_keep(draft, place, reference.entry) and reference.at not in dead
+
+
+def _fate(place: Abandoned) -> str:
+    return {
+        "moved": f"which this build moves to {hex_address(place.new)}",
+        "replaced": f"which {place.owner} replaces",
+        "hacked": f"whose users {place.owner} sends to {hex_address(place.new)}",
+        "displaced": f"which {entry_of(place.owner)} displaces",
+    }[place.how]
+
+
+def _keep(entry: str) -> str:
+    return f'If it is meant, add "{entry}" to keep_old = [...] at the top of the config.'
+
+
+def _check_keep_old(draft: Draft) -> None:
+    if not draft.config.keep_old or draft.unplanned:
+        return
+    entries = sorted({entry_of(edit.purpose) for edit in draft.edits})
+    for entry in draft.config.keep_old:
+        if entry not in entries:
+            message = f"{entry[:80]!r} writes nothing in this build."
+            remedy = f"Drop it, or try {some(entries, 8)}." if entries else "Drop it."
+            draft.report(Finding("key_names_nothing", "warning", "keep_old", message, remedy))

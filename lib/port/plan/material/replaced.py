@@ -1,0 +1,62 @@
+"""What `replaces` names. The plan's last step redirects the references to it."""
+
+from collections.abc import Iterator
+
+from port.core.address import parse_address
+from port.core.ranges import Range, parse_range
+from port.core.result import Finding
+from port.measure.survey.model import Seen
+from port.plan.draft import Draft
+from port.plan.finish.extent import left_dead
+from port.plan.finish.model import Abandoned
+from port.plan.finish.redirect import from_outside, sites_of
+from port.plan.material import fields
+from port.plan.material.fields import Pull
+from port.plan.material.views import certain_view
+from port.plan.model import Blocked
+from port.rom.image import View
+
+
+class Replaced:
+    def __init__(self, draft: Draft, key: str, place: int | str) -> None:
+        self._draft, self._key = draft, key
+        self._is_range = ":" in str(place)
+        if self._is_range:
+            self._span = parse_range(str(place), draft.base.labels)
+        else:
+            start = parse_address(place, draft.base.labels)
+            self._span = Range(start, start + 1)
+        draft.read(self._span.start, self._span.size)  # refuses what is outside the program
+
+    @property
+    def view(self) -> View | None:
+        """The view in which the host reads it, if that is known."""
+        start = self._span.start
+        if view := certain_view(self._draft, Range(start, start + 1)):
+            return view
+        refs = from_outside(self._draft.base.survey.references, self._span)
+        views = set(refs.view[refs.size > 0].tolist())
+        return None if len(views) != 1 else "opcode" if views == {Seen.OPCODE} else "data"
+
+    def pulls(self, label: str) -> Iterator[Pull]:
+        for _, target, link, _ in sites_of(self._draft, self._span):
+            if link.size in (1, 2):
+                reach = fields.reach(link.origin, link.size)
+                yield Pull(label, target - self._span.start, reach)
+
+    def abandon(self, label: str, address: int, size: int) -> None:
+        """For the block of `size` bytes at `address`."""
+        draft, span = self._draft, self._span
+        for other in draft.abandoned:
+            if other.how == "replaced" and other.span.overlaps(span):
+                message = f"It replaces {span}, and {other.owner} replaces {other.span}."
+                raise Blocked("written_twice", self._key, message, "Drop one of the two.")
+        dead = span if self._is_range else left_dead(draft.base.survey, span.start, max(size, 1))
+        draft.abandoned.append(Abandoned("replaced", self._key, span, address, size, label, dead))
+
+    def check_view(self, address: int) -> None:
+        stored, read = certain_view(self._draft, Range(address, address + 1)), self.view
+        if stored and read and stored != read:
+            message = f"It is stored for the {stored} view, and the host reads the {read} view."
+            finding = Finding("wrong_view", "warning", self._key, message, f"Store it as {read}.")
+            self._draft.report(finding)
