@@ -1,7 +1,7 @@
 """What the sample games do when: the attract loop's timetable, and a joystick script."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from attrs import frozen
 
@@ -70,21 +70,29 @@ def attract(sample: Sample, roster_size: int | None = None) -> Script:
 
 def joystick(sample: Sample, roster_size: int | None = None) -> Script:
     """Pick each fighter in turn against the next in the roster, so each throws and is thrown."""
-    holds: dict[str, list[int]] = defaultdict(list)
-    now = 20
+    return fights((place, place + 1) for place in range(roster_size or len(sample.fighters)))
 
-    def press(buttons: list[str], frames: int = 3, then_wait: int = 5) -> None:
+
+def fights(pairs: Iterable[tuple[int, int]], start: int = 20) -> Script:
+    """Pick each pair of places in the roster. The cursors only go right, so neither may fall."""
+    holds: dict[str, list[int]] = defaultdict(list)
+    now = start
+
+    def press(buttons: Iterable[str], frames: int = 3, then_wait: int = 5) -> None:
         nonlocal now
         for button in buttons:
             holds[button] += range(now, now + frames)
         now += frames + then_wait
 
-    turns = []
-    for place in range(roster_size or len(sample.fighters)):
+    turns, cursors = [], (0, 0)
+    for places in pairs:
         press(["1 Player Start"])
-        press(["P1 Right", "P2 Right"] if place else ["P2 Right"])
+        steps = [place - cursor for place, cursor in zip(places, cursors, strict=True)]
+        for step in range(max(steps)):
+            press(f"P{player} Right" for player, n in enumerate(steps, 1) if step < n)
         press(["P1 Button 1"], then_wait=0)
-        turns.append(Turn(place, now))
+        turns.append(Turn(places[0], now))
         for _, frames, held in ROUTINE:
-            press([f"P1 {button}" for button in held], frames, 0)
+            press((f"P1 {button}" for button in held), frames, 0)
+        cursors = places
     return Script(tuple(turns), now, {button: tuple(when) for button, when in holds.items()})

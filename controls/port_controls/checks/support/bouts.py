@@ -1,6 +1,5 @@
 """Playing chosen fights in a sample game or a build of one, and comparing two such recordings."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from attrs import frozen
@@ -8,8 +7,8 @@ from attrs import frozen
 from port.rig import mame, probes
 from port_controls import samples
 from port_controls.checks.support.ported import Game
-from port_controls.samples import Sample
-from port_controls.samples.play import ROUTINE, Turn
+from port_controls.samples import Sample, play
+from port_controls.samples.play import Turn
 from port_controls.samples.watch import Watched, object_log
 
 WHOLE = len(Turn(0, 0).frames)
@@ -70,7 +69,8 @@ def record(
     """
     attract = samples.attract(engine, turns).turns if turns else ()
     begin = attract[-1].start + frames + 10 if attract else 20
-    holds, picked = _joystick(begin, fights)
+    script = play.fights(fights, begin)
+    picked = script.turns
     truth, every = samples.truth(engine), (*attract, *picked)
     ram = object_log(truth)
     hashes = probes.picture_hashes(turn.start + n for turn in every for n in _sampled(frames))
@@ -79,7 +79,7 @@ def record(
         turn.start: probes.memory(truth.globals["sounds"], _SOUND_QUEUE, frame=turn.start + 4)
         for turn in picked
     }
-    inputs = [probes.hold(button, when) for button, when in holds.items()]
+    inputs = script.probes()
     inputs += [probes.write(*_STAGE_OFF, frame=begin)] if fights else []
     last = every[-1].start + frames + 8
     run = mame.run(game.machine, [ram, hashes, screens, *sounds.values(), *inputs], frames=last)
@@ -90,29 +90,3 @@ def record(
 
 def _sampled(frames: int) -> range:
     return range(8, frames, _EVERY)
-
-
-def _joystick(
-    now: int, fights: Sequence[tuple[int, int]]
-) -> tuple[dict[str, list[int]], tuple[Turn, ...]]:
-    """The cursors only go right, so neither player's places may fall."""
-    holds: dict[str, list[int]] = defaultdict(list)
-
-    def press(buttons: Iterable[str], frames: int = 3, then_wait: int = 5) -> None:
-        nonlocal now
-        for button in buttons:
-            holds[button] += range(now, now + frames)
-        now += frames + then_wait
-
-    turns, cursors = [], (0, 0)
-    for places in fights:
-        press(["1 Player Start"])
-        steps = [place - cursor for place, cursor in zip(places, cursors, strict=True)]
-        for step in range(max(steps)):
-            press(f"P{player} Right" for player, n in enumerate(steps, 1) if step < n)
-        press(["P1 Button 1"], then_wait=0)
-        turns.append(Turn(places[0], now))
-        for _, frames, held in ROUTINE:
-            press((f"P1 {button}" for button in held), frames, 0)
-        cursors = places
-    return holds, tuple(turns)
