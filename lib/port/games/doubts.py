@@ -1,8 +1,9 @@
 """What an answer must say when it rests on published facts, or lacks some."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from port.core.result import Finding, Gap, Severity
+from port.core.words import some
 from port.games.published import lacks
 from port.games.records import Game, Published, PublishedTable
 
@@ -12,7 +13,6 @@ NAME_THE_BASE = (
     "If it is a hack of a known game, name the original: --hack-of ROM, or `base` in the workspace."
 )
 _DECLARE = "declare it in the workspace"
-_NAMED = 6
 
 
 def published_findings(game: Game | None, place: str) -> Iterator[Finding]:
@@ -27,21 +27,21 @@ def published_findings(game: Game | None, place: str) -> Iterator[Finding]:
     doubtful = [table.name for table in used if table.state != "verified"]
     rest = "fighters, labels and record formats"
     if doubtful or not used:
-        tables = f", and these tables: {_some(doubtful)}" if doubtful else ""
+        tables = f", and these tables: {some(doubtful)}" if doubtful else ""
         message = f"Published for {game.name}, but confirmed by no ROM: its {rest}{tables}."
         yield finding("facts_unverified", "warning", message, CONFIRM)
     if verified := [table.name for table in used if table.state == "verified"]:
         message = (
-            f"A receipt confirms the address, stride and view of these tables: {_some(verified)}. "
+            f"A receipt confirms the address, stride and view of these tables: {some(verified)}. "
             f"Their row counts, and the {rest}, are as published and unverified."
         )
         yield finding("facts_verified", "note", message, "Nothing to do.")
     if guessed := [table.name for table in used if table.view_inferred]:
-        message = f"The view of these tables is inferred, as no source states it: {_some(guessed)}."
+        message = f"The view of these tables is inferred, as no source states it: {some(guessed)}."
         yield finding("view_inferred", "warning", message, CONFIRM)
     if plain := [table.name for table in used if table.view is None]:
         message = (
-            f"No source gives the view of these tables: {_some(plain)}. "
+            f"No source gives the view of these tables: {some(plain)}. "
             "They lie above the key's limit, where both views hold the same bytes."
         )
         yield finding("view_unpublished", "note", message, "Look at their readers before a move.")
@@ -74,7 +74,7 @@ def published_gaps(game: Game | None) -> Iterator[Gap]:
     if incomplete:
         yield Gap(f"the tables {incomplete}", f"No source gives that; {_DECLARE}.")
     if formless := missing_formats(game):
-        yield Gap(f"the data behind {_some(formless)}", f"Its format is unpublished; {_DECLARE}.")
+        yield Gap(f"the data behind {some(formless)}", f"Its format is unpublished; {_DECLARE}.")
 
 
 def missing_formats(game: Game) -> list[str]:
@@ -101,9 +101,4 @@ def _left_out(game: Game, published: Published) -> tuple[str, str]:
         for t in out
         if lacks(t) and t.state != "contradicted"
     ]
-    return _some([t.name for t in out if t.state == "contradicted"]), _some(incomplete)
-
-
-def _some(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
-    return ", ".join(names[:_NAMED]) + more
+    return some([t.name for t in out if t.state == "contradicted"]), some(incomplete)

@@ -1,8 +1,8 @@
-"""What record formats need from one another."""
+"""What record formats hold, and what they need from one another."""
 
 from collections.abc import Iterator, Mapping
 
-from port.games.records import TO_FIRST_TARGET, Field, RecordFormat
+from port.games.records import TO_FIRST_TARGET, Field, Game, RecordFormat
 
 
 def names_used(field: Field) -> Iterator[str]:
@@ -17,6 +17,11 @@ def names_used(field: Field) -> Iterator[str]:
 def is_number(field: Field) -> bool:
     """Has it one value, which later fields and records can use?"""
     return field.count == 1 and not field.count_add and field.type in ("u8", "u16", "s16", "u32")
+
+
+def has_sprites(game: Game | None) -> bool:
+    """Is a sprite format declared?"""
+    return game is not None and any(record.sprite for record in game.records.values())
 
 
 def borrowed_names(records: Mapping[str, RecordFormat]) -> dict[str, tuple[str, ...]]:

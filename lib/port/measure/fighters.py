@@ -3,9 +3,14 @@
 from port.core.address import parse_hex
 from port.core.errors import ArgumentError
 from port.games.doubts import NAME_THE_BASE
+from port.games.records import Game
 from port.measure.rom import Rom
 
 _HIGHEST_ID = 0xFFFF
+
+
+def who(game: Game, id: int) -> str:
+    return f"{game.fighters[id]} ({id:#04x})" if id in game.fighters else f"id {id:#04x}"
 
 
 def fighter_id(rom: Rom | None, given: int | str) -> int:

@@ -7,7 +7,7 @@ import attrs
 
 from port.boards.cps2.key import decode_key
 from port.boards.cps2.reset import WRONG_KEY
-from port.core.address import Address
+from port.core.address import BUS_MASK, Address
 from port.core.result import Coverage, Finding, Gap, Result, conclude
 from port.core.words import counted, some
 from port.measure.rom import Rom
@@ -140,7 +140,7 @@ def _file_findings(image: Image, identity: Identity) -> Iterator[Finding]:
 def _start_findings(image: Image) -> Iterator[Finding]:
     program = image.program
     if program.holds(4, 4):
-        start = program.number(4, 4, "opcode") & 0xFFFFFF
+        start = program.number(4, 4, "opcode") & BUS_MASK
         if start % 2 or not program.holds(start, 2):
             yield Finding(
                 "bad_reset_vector",

@@ -10,7 +10,7 @@ from port.boards.cps2.catalogue import catalogue
 from port.boards.cps2.cipher import ROM_SPACE, decrypt
 from port.boards.cps2.key import Key, decode_key
 from port.boards.cps2.numbering import DECLARE, extra_files, infer_layout
-from port.boards.cps2.qsound import QSOUND_NAME
+from port.boards.cps2.qsound import QSOUND_NAME, QSOUND_SIZE
 from port.boards.cps2.regions import join_in_order, join_region
 from port.boards.raw import VECTORS
 from port.boards.request import Request
@@ -25,7 +25,7 @@ from port.rom.layout import Layout, Part, Region
 from port.rom.romset import RomSet
 
 _MIB = 1 << 20
-_QSOUND_CHECKSUM = (0x6000, 0xD6CF5EF5)
+_QSOUND_CHECKSUM = (QSOUND_SIZE, 0xD6CF5EF5)
 
 
 @attrs.frozen
@@ -98,7 +98,7 @@ def load(container: Container, request: Request) -> Image | None:
 
 def qsound_member(container: Container) -> Member | None:
     named = (m for m in container.members if m.name == QSOUND_NAME)
-    alike = (m for m in container.members if m.size == _QSOUND_CHECKSUM[0])
+    alike = (m for m in container.members if m.size == QSOUND_SIZE)
     return next(named, None) or next((m for m in alike if m.checksum == _QSOUND_CHECKSUM), None)
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import attrs
 
+from port.core.address import BUS_MASK
 from port.core.ranges import Range
 from port.core.result import Evidence
 from port.core.words import counted
@@ -145,7 +146,7 @@ def _invalid(ownership: Ownership, found: Row, target: int) -> _Ruling | None:
         # Some tables hold addresses in RAM.
         peers = ownership.cast.rows[found.table.name].values()
         near = [p for p in peers if p.id != found.id and (p.target or 0) >> 16 == target >> 16]
-        usual = 2 * len(near) >= len(peers) and target != 0xFFFFFF
+        usual = 2 * len(near) >= len(peers) and target != BUS_MASK
         return None if usual else _Ruling("invalid", "points outside the program")
     if code and target % 2:
         return _Ruling("invalid", "points at code at an odd address")

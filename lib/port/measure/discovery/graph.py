@@ -10,9 +10,8 @@ import numpy as np
 from port.core.address import BUS_MASK
 from port.m68k.decode import SP, Instruction, decode
 from port.m68k.forms import Access, Flow, Mode
-from port.measure.survey.model import JumpTable, Kind, Survey
+from port.measure.survey.model import SCRATCH, JumpTable, Kind, Survey
 
-SCRATCH = 0x0303  # d0, d1, a0 and a1: what an unknown routine is taken to change
 _MOST_STEPS = 600
 _MOST_DEPTH = 6
 

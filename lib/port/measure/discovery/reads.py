@@ -17,6 +17,7 @@ from port.measure.discovery.values import Notes, Number
 _NEAR = 24  # instructions around a read in which its struct's other fields are looked for
 _MOST_COPIES = 3  # copies of copies
 _MOST_MIXED_READS = 100
+TOO_MIXED = "which holds too much else to be followed"
 
 
 class Grade(NamedTuple):
@@ -130,7 +131,7 @@ def _follow_copies(follower: Follower, reads: list[Read], homes: set[Place]) -> 
                 for touch in touches
             )
             if mixed and len(readers) > _MOST_MIXED_READS:
-                verdicts[place] = "which holds too much else to be followed"
+                verdicts[place] = TOO_MIXED
                 continue
             verdicts[place] = "which also holds other things" if mixed else ""
             for number, source in list(places[place].items())[:4]:

@@ -19,6 +19,7 @@ from port.measure.discovery.model import (
     UseKind,
 )
 from port.measure.discovery.pairing import TablePair, pair_tables
+from port.measure.discovery.reads import TOO_MIXED
 from port.measure.discovery.run import discover
 from port.measure.rom import Rom, inputs_of
 from port.rom.image import View
@@ -112,7 +113,7 @@ def _lost(found: Discovery) -> dict[str, IdUse]:
     return {
         hex_address(use.address): use
         for use in found.uses
-        if use.confidence != "possible" and (use.kind == "lost" or "too much" in use.detail)
+        if use.confidence != "possible" and (use.kind == "lost" or TOO_MIXED in use.detail)
     }
 
 

@@ -8,17 +8,19 @@ import attrs
 from port.core.progress import stage
 from port.core.ranges import Range, total
 from port.core.result import Coverage, Gap, Listing, Result, conclude
+from port.games.formats import has_sprites
 from port.measure.capacity.model import Block
 from port.measure.capacity.run import capacity
 from port.measure.directory.report import directory_rows
 from port.measure.discovery.run import GIVE_THE_FIELD, knows_id_field, with_discovered
 from port.measure.fit.engine import Engine
 from port.measure.fit.model import PortFit, ReferenceCounts
-from port.measure.footprint.run import describe, draws_sprites, find_material, is_lower_bound
+from port.measure.footprint.run import describe, find_material, is_lower_bound
 from port.measure.idsafety.model import IdSafety
 from port.measure.idsafety.run import check_id_safety
 from port.measure.match.run import EngineMatch, match_engines
 from port.measure.ownership import Material
+from port.measure.rebase.findings import NOT_ADDRESSES
 from port.measure.rebase.model import Move, RebasePlan
 from port.measure.rebase.plan import plan_rebase
 from port.measure.rom import Rom, inputs_of
@@ -27,7 +29,6 @@ from port.measure.tiles.check import check_tiles
 _ALIGNMENT = 8  # a gap this small between two pieces is padding, and moves with them
 _OWN = ("own", "default")
 _TOLD_BY_ROWS = ("alias",)  # hazards that the directory's findings tell already
-_SCOPE = "struct fields"  # how the planner's gap for all that is no address begins
 _MAY_BE_MORE = "the bytes found have room, but the fighter may have many more"
 _NUMBERS = Gap(
     "sound and animation numbers, and what the engine's routines call in turn",
@@ -74,7 +75,7 @@ def measure_port(
         parts.append(directory := directory_rows(host, host_id, new=True))
         if safety := _id_safety(donor, host, own, host_id, match, gaps):
             parts.append(safety)
-    if draws_sprites(donor):
+    if has_sprites(donor.game):
         parts.append(drawn := check_tiles(donor, fighter=fighter, host=host, board=board))
 
     rows = directory.result.rows if directory else ()
@@ -117,7 +118,7 @@ def measure_port(
         found |= dict.fromkeys(part.findings)
         gaps += (gap for gap in part.coverage.not_examined if gap.needed)
     if engine:
-        gaps = [_NUMBERS if gap.what.startswith(_SCOPE) else gap for gap in gaps]
+        gaps = [_NUMBERS if gap == NOT_ADDRESSES else gap for gap in gaps]
     coverage = Coverage(
         f"the space, references, id and tiles of {name or f'id {fighter:#04x}'}",
         tuple(part.coverage.scope for part in parts),

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import attrs
 
-from port.boards.cps2.sprites import BANK_TILES, Block
 from port.core.ranges import Range
 from port.games.layout import extent
 from port.measure.footprint.model import Part, Role, TileRun, Total
@@ -95,9 +94,5 @@ def tile_runs(ownership: Ownership, id: int, tiles: Sequence[Range]) -> Iterator
 
 
 def _banked(ownership: Ownership, id: int) -> set[int]:
-    blocks = (
-        Block(use.bank * BANK_TILES + use.tile, use.attributes)
-        for use in ownership.walks[id].sprites
-        if use.bank is not None
-    )
+    blocks = (use.block for use in ownership.walks[id].sprites if use.bank is not None)
     return {tile for span in covered(blocks) for tile in range(span.start, span.end)}

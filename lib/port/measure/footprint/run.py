@@ -7,6 +7,7 @@ from port.core.address import hex_address
 from port.core.ranges import total
 from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
 from port.core.words import counted, some
+from port.games.formats import has_sprites
 from port.games.layout import known_rows
 from port.measure.directory.report import no_tables
 from port.measure.discovery.report import discovery_gaps
@@ -35,10 +36,6 @@ def find_material(rom: Rom, id: int) -> Material:
     return material(with_discovered(rom), id)
 
 
-def draws_sprites(rom: Rom) -> bool:
-    return rom.game is not None and any(record.sprite for record in rom.game.records.values())
-
-
 def describe(rom: Rom, own: Material) -> Result[Footprint]:
     id, ownership = own.id, own.ownership
     name = rom.game.fighters.get(id) if rom.game else None
@@ -50,7 +47,7 @@ def describe(rom: Rom, own: Material) -> Result[Footprint]:
     pieces = parts(ownership, id, own.private + own.shared)
     needs = Needs(rom, ownership, own.ranges)
     numbers = needs.numbers()
-    drawn = read_demand(rom, id, None, (), None, "cps2", None) if draws_sprites(rom) else None
+    drawn = read_demand(rom, id, None, (), None, "cps2", None) if has_sprites(rom.game) else None
     declared = {table.name for table in rom.game.tables}
     rows = [
         OwnRow(

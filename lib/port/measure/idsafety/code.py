@@ -5,13 +5,10 @@ from collections.abc import Iterator
 from port.core.result import Severity
 from port.games.records import Game
 from port.measure.discovery.model import IDS, Discovery, IdUse
+from port.measure.fighters import who
 from port.measure.idsafety.model import Hazard
 
 _Ruling = tuple[Severity, str, int | None]
-
-
-def who(game: Game, id: int) -> str:
-    return f"{game.fighters[id]} ({id:#04x})" if id in game.fighters else f"id {id:#04x}"
 
 
 def code_hazards(game: Game, found: Discovery, id: int, new: bool) -> Iterator[Hazard]:

@@ -11,7 +11,8 @@ from port.measure.directory.report import directory_rows
 from port.measure.discovery.model import IDS
 from port.measure.discovery.report import cast_findings, discovery_gaps, lost_findings, no_reads
 from port.measure.discovery.run import discover, discover_tables
-from port.measure.idsafety.code import code_hazards, who
+from port.measure.fighters import who
+from port.measure.idsafety.code import code_hazards
 from port.measure.idsafety.donor import Donor, numbered_hazard
 from port.measure.idsafety.model import Hazard, HazardKind, IdSafety, NumberedTable
 from port.measure.idsafety.tables import growth, growth_hazard, indirect_hazards, row_hazards

@@ -10,7 +10,7 @@ from port.m68k.decode import decode
 from port.m68k.forms import Mode
 from port.measure.directory.model import DirectoryRow
 from port.measure.discovery.model import Bound, DiscoveredTable, Discovery
-from port.measure.idsafety.code import who
+from port.measure.fighters import who
 from port.measure.idsafety.model import Growth, Hazard, HazardKind
 from port.rom.image import Program
 

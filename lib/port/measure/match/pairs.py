@@ -35,7 +35,6 @@ class Pairs:
         self.partner = np.full(len(donor), -1)
         self.back = np.full(len(host), -1)
         self.likeness = np.zeros(len(donor))
-        self.found_by: dict[int, str] = {}
         self.twin = np.full(len(donor.tokens), -1)  # by instruction
         self.firm = np.zeros(len(donor.tokens), dtype=np.bool_)
         self.leads: dict[int, Rows] = {}  # by donor routine
@@ -79,10 +78,10 @@ class Pairs:
         free = self.partner[ours] < 0 and self.back[theirs] < 0
         return bool(free) and (ours, theirs) not in self.refused and not self.crossed(ours, theirs)
 
-    def join(self, ours: int, theirs: int, found_by: str) -> None:
+    def join(self, ours: int, theirs: int) -> None:
         donor, host, lined = self.donor, self.host, self.aligned(ours, theirs)
         self.partner[ours], self.back[theirs] = theirs, ours
-        self.likeness[ours], self.found_by[ours] = lined.likeness, found_by
+        self.likeness[ours] = lined.likeness
         self.twin[lined.donor], self.firm[lined.donor] = lined.host, lined.firm
         leads = self.leads[ours] = Rows([], [], [])
         for i in self._exits[self._first_exit[ours] : self._first_exit[ours + 1]]:

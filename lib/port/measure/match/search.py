@@ -22,7 +22,7 @@ _MOST_CANDIDATES = 4
 
 def search(donor: Side, host: Side) -> Pairs:
     pairs = Pairs(donor, host)
-    _by_key(pairs, (donor.shape, host.shape), "shape", _ANCHOR)
+    _by_key(pairs, (donor.shape, host.shape), _ANCHOR)
     for _ in tracked("pairing routines", range(_ROUNDS)):
         before = pairs.partner.copy()
         _by_contents(pairs)
@@ -40,22 +40,22 @@ def _by_contents(pairs: Pairs) -> None:
     exact, loaded = (donor.tokens.exact, host.tokens.exact), (donor.loaded, host.loaded)
     known = keys.targets(pairs, paired), keys.operands(pairs, paired, Role.VARIABLE)
     fields = keys.operands(pairs, paired, Role.FIELD)
-    _by_key(pairs, keys.digests(pairs, exact, loaded, *known, fields), "contents")
-    _by_key(pairs, keys.digests(pairs, exact, loaded, *known), "contents")
-    _by_key(pairs, (donor.content, host.content), "contents", 3)
-    _by_key(pairs, (donor.glance, host.glance), "contents", 3)
+    _by_key(pairs, keys.digests(pairs, exact, loaded, *known, fields))
+    _by_key(pairs, keys.digests(pairs, exact, loaded, *known))
+    _by_key(pairs, (donor.content, host.content), 3)
+    _by_key(pairs, (donor.glance, host.glance), 3)
     shape = donor.tokens.shape, host.tokens.shape
-    _by_key(pairs, keys.digests(pairs, shape, *known), "shape", 4)
+    _by_key(pairs, keys.digests(pairs, shape, *known), 4)
 
 
-def _by_key(pairs: Pairs, key: keys.Keys, name: str, least: int = 2) -> None:
+def _by_key(pairs: Pairs, key: keys.Keys, least: int = 2) -> None:
     """Pair the free routines that have a key to themselves."""
     ours = np.flatnonzero((pairs.partner < 0) & (pairs.donor.sizes >= least))
     theirs = np.flatnonzero(pairs.back < 0)
     left, right = unique_in_both((ours, key[0][ours]), (theirs, key[1][theirs]))
     for d, h in sorted(zip(left.tolist(), right.tolist(), strict=True)):
         if pairs.open(d, h):
-            pairs.join(d, h, name)
+            pairs.join(d, h)
     _by_callers(pairs)
 
 
@@ -74,7 +74,7 @@ def _by_callers(pairs: Pairs) -> None:
         pairs.touched = set()
         for *_, d, h in sorted(offers):
             if pairs.open(d, h):
-                pairs.join(d, h, "callers")
+                pairs.join(d, h)
 
 
 def _credible(pairs: Pairs, ours: int, theirs: int, voters: int) -> bool:
@@ -96,7 +96,7 @@ def _by_order(pairs: Pairs, *, identical: bool) -> None:
             if not (0 <= h < len(host) and pairs.open(d, h)):
                 continue
             if pairs.same(d, h) or (not identical and _resemble(pairs, d, h)):
-                pairs.join(d, h, "order")
+                pairs.join(d, h)
                 _by_callers(pairs)
 
 
@@ -121,7 +121,7 @@ def _by_features(pairs: Pairs) -> None:
             offers.append((-pairs.aligned(d, h).likeness, d, h))
     for _, d, h in sorted(offers):
         if pairs.open(d, h):
-            pairs.join(d, h, "fragments")
+            pairs.join(d, h)
     _by_callers(pairs)
 
 
@@ -158,5 +158,5 @@ def _overrule(pairs: Pairs) -> None:
             for loser in (d, holder):
                 if loser >= 0 and pairs.partner[loser] >= 0:
                     pairs.part(loser)
-            pairs.join(d, h, "callers")
+            pairs.join(d, h)
     _by_callers(pairs)

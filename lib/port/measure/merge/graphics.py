@@ -8,13 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from port.boards.cps2.graphics import TILE_SIZE
-from port.boards.cps2.sprites import BANK_TILES, SHEET_WIDTH, Block
+from port.boards.cps2.sprites import BANK_TILES, SHEET_WIDTH
 from port.core import masks
 from port.core.errors import RomError
 from port.core.masks import Mask
 from port.core.ranges import Range
 from port.core.result import Gap
 from port.core.words import counted
+from port.games.formats import has_sprites
 from port.measure.merge.files import changed_files, hides_changes
 from port.measure.merge.frame import closed
 from port.measure.merge.model import Conflict, Rebase
@@ -126,7 +127,7 @@ class Graphics:
         uses, whole = self._new_uses(side)
         if not whole or (changed & ~drawn)[block.start : block.end].any():
             return None
-        spans = [covered([_block(use)]) for use in uses]
+        spans = [covered([use.block]) for use in uses]
         inside = [own for own in spans if any(block.overlaps(span) for span in own)]
         if not all(block.covers(span) for own in inside for span in own):
             return None
@@ -153,13 +154,13 @@ def newly_drawn(side: Side) -> Sequence[Range]:
 
 
 def _drawn_by(uses: Sequence[SpriteUse]) -> Sequence[Range]:
-    return covered(_block(use) for use in uses if use.bank is not None)
+    return covered(use.block for use in uses if use.bank is not None)
 
 
 def _new_uses(side: Side) -> tuple[list[SpriteUse], bool]:
     """The declared sprites that the base lacks, and whether every record could be read."""
     base, game = side.ground.rom, side.rom.game
-    if not (game and side.changed.any() and any(r.sprite for r in game.records.values())):
+    if not (game and side.changed.any() and has_sprites(game)):
         return [], False
 
     def drawings() -> set[tuple[int | None, int, int]]:
@@ -177,7 +178,3 @@ def _is_fill(tiles: Tiles) -> Mask:
 
 def _drawing(use: SpriteUse) -> tuple[int | None, int, int]:
     return use.bank, use.tile, use.attributes >> 8  # the block's size, without palette or flips
-
-
-def _block(use: SpriteUse) -> Block:
-    return Block((use.bank or 0) * BANK_TILES + use.tile, use.attributes)

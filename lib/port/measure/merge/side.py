@@ -19,6 +19,7 @@ from port.measure.rom import Rom
 from port.measure.survey.model import Form, References
 
 _HOLE = 16  # bytes inside new material that may equal the fill that they replaced
+_INNER_FILL = 0x1000  # bytes of another fill between two pieces of new material
 _PADDING = 0x1000  # bytes of written fill that only pad an image
 
 
@@ -46,7 +47,7 @@ class Side:
 
     def _between(self, material: Mask) -> Mask:
         """Fill that was written inside new material, such as a table of zeros, belongs to it."""
-        return closed(material, 0x1000, self.ground.blank)
+        return closed(material, _INNER_FILL, self.ground.blank)
 
     @functools.cached_property
     def redirects(self) -> tuple[Redirect, ...]:

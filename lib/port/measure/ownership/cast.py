@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from port.core.words import some
 from port.games.layout import known_rows, rows_of_room
 from port.games.records import LINK_SIZES, Game, IdTable
+from port.measure.fighters import who
 from port.measure.walk import Row, row
 from port.rom.image import Program
 
@@ -40,8 +41,7 @@ class Cast:
         return id in self.new, id not in self.originals, id in self.game.newcomers, id
 
     def name(self, id: int) -> str:
-        name = self.game.fighters.get(id)
-        return f"{name} ({id:#04x})" if name else f"id {id:#04x}"
+        return who(self.game, id)
 
     def names(self, ids: Sequence[int]) -> str:
         return some([self.name(id) for id in ids], 4)

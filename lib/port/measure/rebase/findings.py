@@ -20,6 +20,10 @@ from port.measure.rom import Rom
 from port.measure.survey import blocks
 from port.measure.survey.model import Survey
 
+NOT_ADDRESSES = Gap(
+    "struct fields, and id, type, sound and tile numbers",
+    "they differ between games, and only addresses are planned",
+)
 # What one such site does, what several do, and the remedy.
 _ADVICE: dict[Why, tuple[str, str, str]] = {
     "out_of_reach": (
@@ -226,8 +230,7 @@ def coverage(survey: Survey, moves: Moves, host: Rom | None, known: Testimony) -
             Gap(what, "they do not differ, so the survey alone speaks for them", needed=False)
         )
     if host:
-        what = "struct fields, and id, type, sound and tile numbers"
-        gaps.append(Gap(what, "they differ between games, and only addresses are planned"))
+        gaps.append(NOT_ADDRESSES)
     size = sum(span.size for span in spans)
     examined = counted(len(survey.references), "reference")
     examined += f" and {counted(len(survey.doubts), 'doubtful value')}"

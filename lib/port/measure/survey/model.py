@@ -16,6 +16,8 @@ from port.core.result import Evidence
 from port.measure.survey.rules import Rule
 from port.rom.image import Program, View
 
+SCRATCH = 0x0303  # d0, d1, a0 and a1: what an unknown routine is taken to change
+
 
 class Kind(enum.IntEnum):
     """What a reference does with its target."""

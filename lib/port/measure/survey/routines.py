@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple
 from port.m68k.decode import SP, Instruction
 from port.m68k.forms import Access, Flow, Mode
 from port.measure.survey.code import Code
+from port.measure.survey.model import SCRATCH
 
-SCRATCH = 0x0303  # d0, d1, a0 and a1: what an unknown routine is taken to change
 _MOST_STEPS = 300
 _MOST_NESTING = 12
 # move.l Rn,-(sp), and movem.l to -(sp)

@@ -16,6 +16,7 @@ from port.core.masks import Mask
 from port.core.ranges import Range
 from port.core.result import Evidence, Finding, Gap, Listing
 from port.core.words import counted
+from port.games.formats import has_sprites
 from port.measure.rom import Rom
 from port.measure.tiles.demand import covered, spell_range
 from port.measure.tiles.model import TileClass, TileRegion, TileSpace
@@ -110,7 +111,7 @@ def tile_census(rom: Rom, board: Profile | None = None, drawn: Drawn | None = No
 
 def declared_sprites(rom: Rom) -> Drawn:
     what = "blank tiles drawn by sprites that no declared record describes"
-    if rom.game is None or not any(record.sprite for record in rom.game.records.values()):
+    if rom.game is None or not has_sprites(rom.game):
         return (), (Gap(what, "no sprite format is declared for this game", needed=False),)
     found = walk_game(rom.program, rom.game)
     why = f"{counted(len(found.sprites), 'declared sprite was', 'declared sprites were')} followed"

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 from port.boards.cps2.profiles import PROFILES, STOCK, Y_BIT_12, Y_BIT_15, Profile, profile
-from port.boards.cps2.sprites import BANK_TILES, Block, Entry
+from port.boards.cps2.sprites import Block, Entry
 from port.core import masks
 from port.core.address import hex_address
 from port.core.errors import ArgumentError
@@ -16,6 +16,7 @@ from port.core.ranges import Range, merged, total
 from port.core.result import Finding, Gap
 from port.core.words import counted
 from port.games.doubts import NAME_THE_BASE, published_gaps
+from port.games.formats import has_sprites
 from port.measure.rom import Rom
 from port.measure.tiles import object_ram as dumps
 from port.measure.tiles.model import Source
@@ -105,7 +106,7 @@ def _of_fighter(rom: Rom | None, fighter: int) -> Demand:
         raise ArgumentError(
             "a fighter's tiles are read from its ROM", f"Name the ROM, {other_ways}"
         )
-    drawn = rom.game and any(record.sprite for record in rom.game.records.values())
+    drawn = has_sprites(rom.game)
     # That nobody has published a game's sprite format is an answer, not a mistake of the caller's.
     if rom.game is None or not (drawn or rom.game.published):
         declare = "Declare" if rom.game else f"{NAME_THE_BASE} Otherwise declare"
@@ -115,10 +116,7 @@ def _of_fighter(rom: Rom | None, fighter: int) -> Demand:
         )
     found = walk_fighter(rom.program, rom.game, fighter)
     name = f"{rom.game.fighters.get(fighter, 'fighter')} ({fighter:#04x})"
-    sprites = tuple(
-        Sprite(Block((use.bank or 0) * BANK_TILES + use.tile, use.attributes), use.address)
-        for use in found.sprites
-    )
+    sprites = tuple(Sprite(use.block, use.address) for use in found.sprites)
     gaps = [Gap("sprites drawn by code", "only declared records were followed", needed=False)]
     if not sprites:
         unpublished = f"no sprite format is published: declare one, {other_ways}"

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import attrs
 
-from port.boards.cps2.sprites import BANK_TILES, Block
+from port.boards.cps2.sprites import Block
 from port.core.ranges import merged
 from port.games.records import FIELD_SIZES, Game
 from port.measure.walk import SpriteUse, Walk, walk_fighter
@@ -45,7 +45,7 @@ def fighter_frames(program: Program, game: Game, id: int) -> Frames:
     frames: dict[object, dict[int, Placed]] = {}
     unplaced = 0
     for use in sorted(found.sprites, key=lambda use: use.address):
-        block = Block((use.bank or 0) * BANK_TILES + use.tile, use.attributes)
+        block = use.block
         if (place := _place(program, game, use)) is None:
             unplaced += 1
             frames[block] = {0: Placed(0, 0, block)}

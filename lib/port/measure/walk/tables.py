@@ -73,7 +73,7 @@ def _walk_ids(walker: Walker, places: Iterable[tuple[IdTable, int]]) -> Walk:
             walker.stops[Stop(row_address(game, table, id), table.record, "outside")] = None
             continue
         walker.records[Extent(found.address, found.range.end, None, table.view)] = None
-        bank_word = _bank_word(program, game, id)
+        bank_word = bank_word_of(program, game, id)
         if table.kind == "record" and table.record:
             walker.start(Root(found.address, table.record, table.view, bank_word))
         elif found.target is not None:
@@ -86,7 +86,8 @@ def _walk_ids(walker: Walker, places: Iterable[tuple[IdTable, int]]) -> Walk:
     return walker.result()
 
 
-def _bank_word(program: Program, game: Game, id: int) -> int | None:
+def bank_word_of(program: Program, game: Game, id: int) -> int | None:
+    """The id's row of the bank table, as a word."""
     for table in game.tables:
         if table.name == game.bank_table:
             within = table.count is None or id // game.id_step < table.count
