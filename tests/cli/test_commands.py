@@ -182,6 +182,10 @@ def test_a_closed_pipe_is_quiet(tmp_path, form):
         assert (command.stderr.read(), command.wait()) == (b"", 141)
 
 
+def test_a_config_named_by_its_path_finds_its_workspace(cli, demo):
+    assert cli("check", demo[0] / "builds/vesper.toml", "--json").json["result"]["buildable"]
+
+
 def test_a_bad_dump_of_object_ram_is_named(cli, tmp_path):
     (tmp_path / "odd.bin").write_bytes(b"abc")
     ran = cli("tiles", "--object-ram", "odd.bin")

@@ -4,7 +4,7 @@ import argparse
 
 from port.cli.output import add_output_options, emit, exit_status, request_of
 from port.cli.parser import Commands, Parser, add_action, add_command, add_root
-from port.core.errors import ArgumentError, FileError
+from port.core.errors import FileError
 from port.ops.acceptance import CONTROLS, acceptance
 from port.ops.declare import vouched
 
@@ -79,22 +79,21 @@ def _draft(args: argparse.Namespace) -> int:
     from port.records.acceptance.model import contract_path
     from port.records.acceptance.read import check_port, parse_contract
     from port.records.files import Files
-    from port.records.names import is_id
+    from port.records.names import check_id
     from port.records.workspace import open_workspace
-    from port.store.atomic import writing
+    from port.store.atomic import write_new
 
     workspace = open_workspace(args.root)
     if args.candidate is None:  # with one, any hack can have a contract
         args.port = check_port(workspace, Files(workspace.root), args.port)
-    elif not is_id(args.port):
-        raise ArgumentError(f"{args.port[:80]!r} is not an id", "Use letters, digits, - and _.")
+    else:
+        check_id(args.port)
     name = contract_path(args.port)
     if (path := path_inside(workspace.root, name)).exists():
         raise FileError(f"{name} exists", "Edit it, or move it away first.")
     data = draft_contract(workspace, args.port, args.candidate).encode(errors="replace")
     parse_contract(Snapshot(name, data))
-    with writing(path, exclusive=True) as file:
-        file.write(data)
+    write_new(path, data)
     return _done(args, f"Wrote {name}. Edit its lanes before the first evidence run.")
 
 

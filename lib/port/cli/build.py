@@ -1,14 +1,13 @@
 """`portkernel build`."""
 
 import argparse
-import os
 import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from port.cli.output import add_output_options, emit, exit_status, request_of, stdout_kept_clean
 from port.cli.parser import Commands, add_command, add_config, add_root
-from port.cli.roms import add_no_cache, workspace_of
+from port.cli.roms import add_no_cache, workspace_of_config
 from port.core.words import counted
 
 if TYPE_CHECKING:
@@ -41,8 +40,7 @@ def run(args: argparse.Namespace) -> int:
 
     request = request_of(args, Built)
     with stdout_kept_clean():
-        args.root = args.root or _root_above(Path(args.config))
-        workspace = workspace_of(args)
+        workspace = workspace_of_config(args)
         result = build_set(workspace, args.config, accept_sets=args.accept_sets)
     if args.json or args.list:
         return emit(args, result, request)
@@ -55,14 +53,6 @@ def run(args: argparse.Namespace) -> int:
         _show_launch(screen, result.result, workspace.root)
     show_verdict(screen, result, gaps=False)
     return exit_status(result)
-
-
-def _root_above(config: Path) -> Path | None:
-    """A config that is given by its path belongs to the workspace that it lies in."""
-    from port.records.names import WORKSPACE_FILE
-
-    folders = Path(os.path.realpath(config)).parents if config.suffix else ()
-    return next((folder for folder in folders if (folder / WORKSPACE_FILE).exists()), None)
 
 
 def _near(root: Path, path: str | None) -> str:

@@ -4,7 +4,7 @@ import argparse
 
 from port.cli.output import add_output_options, emit, request_of, stdout_kept_clean
 from port.cli.parser import Commands, add_command, add_config, add_root
-from port.cli.roms import add_no_cache, workspace_of
+from port.cli.roms import add_no_cache, workspace_of_config
 from port.ops.check import check, plan_build
 from port.ops.signature import describe, record_of
 
@@ -21,5 +21,5 @@ def add(commands: Commands) -> None:
 def run(args: argparse.Namespace) -> int:
     request = request_of(args, record_of(check))
     with stdout_kept_clean():
-        result = plan_build(workspace_of(args), args.config)
+        result = plan_build(workspace_of_config(args), args.config)
     return emit(args, result, request)

@@ -13,7 +13,7 @@ from port.cli.parser import (
     add_out,
     add_root,
 )
-from port.cli.roms import add_no_cache, workspace_of
+from port.cli.roms import add_no_cache, workspace_of_config
 
 _CREATE = "vesper --out vesper.port.json"
 _APPLY = "vesper.port.json xmvsf.zip mvsc.zip --out vesper/mvsc.zip"
@@ -39,7 +39,7 @@ def run_create(args: argparse.Namespace) -> int:
     from port.build.package.create import create_package
 
     with stdout_kept_clean():
-        result = create_package(workspace_of(args), args.config, args.out)
+        result = create_package(workspace_of_config(args), args.config, args.out)
     return emit(args, result)
 
 

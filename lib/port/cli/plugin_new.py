@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
     from port.games.manager import load_plugins
     from port.measure.discovery.draft import check_name, draft_plugin
     from port.measure.discovery.run import discover_tables
-    from port.store.atomic import writing
+    from port.store.atomic import write_new
 
     check_name(args.name)
     out: Path = args.out or Path(args.name)
@@ -64,8 +64,7 @@ def run(args: argparse.Namespace) -> int:
     written: list[Path] = []
     try:
         for path, text in files.items():
-            with writing(out / path, exclusive=True) as file:
-                file.write(text.encode())
+            write_new(out / path, text.encode())
             written.append(out / path)
     except FileError:
         for part in written:

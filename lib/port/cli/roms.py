@@ -12,7 +12,7 @@ from port.core.address import parse_address
 from port.core.errors import FileError, PortError
 from port.measure.rom import Rom, SurveyCache
 from port.ops.arguments import CPS2_BOARDS
-from port.records.names import is_id
+from port.records.names import WORKSPACE_FILE, is_id
 
 if TYPE_CHECKING:
     from port.records.workspace import Workspace
@@ -71,6 +71,14 @@ def workspace_of(args: argparse.Namespace) -> "Workspace":
 
     workspace, cache = open_workspace(args.root), cache_of(args)
     return attrs.evolve(workspace, loader=lambda name: workspace.rom(name, cache=cache))
+
+
+def workspace_of_config(args: argparse.Namespace) -> "Workspace":
+    """Without --root, a config that is given by its path belongs to the workspace it lies in."""
+    config = Path(args.config)
+    folders = Path(os.path.realpath(config)).parents if config.suffix else ()
+    args.root = args.root or next((f for f in folders if (f / WORKSPACE_FILE).exists()), None)
+    return workspace_of(args)
 
 
 def rom_options(args: argparse.Namespace) -> dict[str, Any]:

@@ -17,7 +17,6 @@ from port.core.schema import Schema, fields_of, hex_of, schema
 
 Json = dict[str, Any]
 DEFAULT_LIMIT = 100
-_fields = functools.cache(fields_of)
 
 
 @attrs.frozen
@@ -120,7 +119,7 @@ def present(kind: Any) -> Any:
 
 def _sequences(record: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
     if isinstance(record, type) and attrs.has(record):
-        for _, key, hint in _fields(record):
+        for _, key, hint in fields_of(record):
             kind = present(hint)
             if typing.get_origin(kind) in (Listing, tuple):
                 yield prefix + key, kind
@@ -143,7 +142,7 @@ def items_of(result: Result[Any], name: str) -> Sequence[Any]:
 
 
 def _shown(record: type) -> Iterator[tuple[str, str, Any]]:
-    for field, key, hint in _fields(record):
+    for field, key, hint in fields_of(record):
         if typing.get_origin(present(hint)) is not Listing:
             yield field.name, key, hint
 
@@ -176,7 +175,7 @@ def _writer(kind: Any) -> Callable[[Any], Any]:
     if kind is str or typing.get_origin(kind) is Literal:
         return lambda value: value
     if isinstance(kind, type) and attrs.has(kind) and schema(kind)["type"] == "object":
-        columns = [(key, operator.attrgetter(f.name), _writer(t)) for f, key, t in _fields(kind)]
+        columns = [(key, operator.attrgetter(f.name), _writer(t)) for f, key, t in fields_of(kind)]
         return lambda item: {key: write(get(item)) for key, get, write in columns}
     return functools.partial(plain, kind=kind)
 
