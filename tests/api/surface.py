@@ -21,11 +21,13 @@ from port.core import errors
 from port.core.schema import fields_of, hex_of
 from port.games import hooks
 from port.ops.context.tools import CONTEXT_OPERATIONS
+from port.ops.errors import error_json
 from port.ops.registry import OPERATIONS
 from port.ops.signature import record_of
 from port.server import prompts
 from port.server.forms import by_name
 from port.server.manifest import MANIFEST_TOOL, Manifest
+from port.server.reply import stamped_schema
 
 PINNED = Path(__file__).with_name("surface.txt")
 MANUAL = Path(__file__).parents[2] / "docs/python.md"
@@ -159,6 +161,10 @@ def records():
 def results():
     for name, record in records().items():
         yield from _fields(f"result {name}: ", record)
+    reply = stamped_schema([Manifest])["properties"]
+    yield from (f"result (any): {key}" for key in reply)
+    yield from (f"result (any tool): meta.{key}" for key in reply["meta"]["properties"])
+    yield from (f"result (error): error.{key}" for key in error_json(port.PortError(""))["error"])
     yield from (f"result {name}: as {other}" for name, other in SAME_RECORD.items())
 
 

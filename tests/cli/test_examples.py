@@ -1,4 +1,4 @@
-"""The manual's fenced examples: each command parses, and all that the demo's files allow are run."""
+"""The manual's fenced examples. Each command parses, and runs if the demo has what it needs."""
 
 import functools
 import re
@@ -17,6 +17,7 @@ from port.records.allocations import read_ledger
 
 ROOT = Path(__file__).parents[2]
 PAGES = {path.name: path for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
+TUTORIAL = "tutorial.md"
 PARSER = build_parser()
 # A command with one of these words is only parsed. It needs the reader's own files or ids,
 # a retail game's fighter, or a window.
@@ -28,8 +29,7 @@ THE_READERS = """
 RUN_ELSEWHERE = "demo controls bolt/bolt.toml"
 # The blocks that a test of their own subject runs or loads, by page and language.
 TESTED_ELSEWHERE = {
-    ("tutorial.md", "sh"): "cli/test_tutorial.py",
-    ("tutorial.md", "toml"): "cli/test_tutorial.py",
+    (TUTORIAL, "toml"): "cli/test_tutorial.py",
     ("notebooks.md", "python"): "cli/test_notebooks.py",
     ("plugins.md", "python"): "games/test_plugins.py",
     ("plugins.md", "toml"): "games/test_plugins.py",
@@ -56,9 +56,10 @@ def commands(page):
 
 
 def runnable(page):
+    """Without what the tutorial runs, unless a later line may need the file that it writes."""
     skipped = {*THE_READERS.split(), *RUN_ELSEWHERE.split()}
-    own = (page, "sh") not in TESTED_ELSEWHERE
-    return [words for words in commands(page) if own and skipped.isdisjoint(words)]
+    done = [words for words in commands(TUTORIAL) if page == TUTORIAL or "--out" not in words]
+    return [words for words in commands(page) if skipped.isdisjoint(words) and words not in done]
 
 
 @pytest.fixture
