@@ -1,9 +1,14 @@
 """One test for each kind of fault that fuzzing has found."""
 
 import json
+import struct
+import zlib
 
 import pytest
+from fuzz import game
 from fuzz.world import text_seed
+from port.core.read import Snapshot
+from port.plan.graphics.png import read_png
 
 import port
 from port.records.sealed import sealed_json
@@ -34,3 +39,11 @@ def test_a_set_has_a_name_that_is_too_long(world):
     text = text_seed("port.toml").replace(b"tiny.zip", LONG.encode())
     with world.holding("port.toml", text), pytest.raises(port.PortError, match=NO_NAME):
         port.preflight_status(port.open_workspace(world.root))
+
+
+@pytest.mark.parametrize("side", [8, 10_000, 100_000])
+def test_a_second_png_header_cannot_get_past_the_size_limit(side):
+    sound, header = game.sheet(), b"IHDR" + struct.pack(">2I5B", side, side, 8, 3, 0, 0, 0)
+    chunk = struct.pack(">I17sI", 13, header, zlib.crc32(header))
+    with pytest.raises(port.PortError, match="damaged PNG"):
+        read_png(Snapshot("a.png", sound[:33] + chunk + sound[33:]))

@@ -4,6 +4,7 @@ import functools
 import io
 import struct
 import zlib
+from collections.abc import Iterator
 
 import attrs
 import numpy as np
@@ -66,6 +67,14 @@ def read_png(file: Snapshot, transparent: int | None = None) -> Indexed:
     return found
 
 
+def _chunk_kinds(data: bytes) -> Iterator[bytes]:
+    at, kind = 8, b""
+    while at + 8 <= len(data) and kind != b"IEND":
+        size, kind = struct.unpack_from(">I4s", data, at)
+        yield kind
+        at += 12 + size
+
+
 def _decode(file: Snapshot) -> tuple[Bytes, tuple[Colour, ...], bytes]:
     from PIL import Image
 
@@ -81,11 +90,11 @@ def _decode(file: Snapshot) -> tuple[Bytes, tuple[Colour, ...], bytes]:
             "Convert it to indexed colour, with up to 15 colours and a transparent one.",
         )
     try:
+        if list(_chunk_kinds(file.data)).count(b"IHDR") > 1:  # Pillow would go by the last
+            raise ValueError("two headers")
         # Decoding alone skips the checksums of the pixels, and would give wrong ones.
         Image.open(io.BytesIO(file.data), formats=["PNG"]).verify()
         with Image.open(io.BytesIO(file.data), formats=["PNG"]) as image:
-            if image.size != (width, height) or image.mode != "P":
-                raise ValueError("two headers")
             if getattr(image, "n_frames", 1) > 1:
                 remedy = "Lay the frames side by side, and give their size as cell."
                 raise FormatError(f"{file.name} is animated", remedy)
