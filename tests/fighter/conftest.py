@@ -17,7 +17,9 @@ from port.measure.rom import Rom
 from port.plan.config import parse_config
 from port.plan.draft import Draft
 from port.plan.fighter.run import place_fighters
+from port.plan.finish.run import finish
 from port.plan.inputs import Inputs
+from port.plan.material.run import Material
 from port.records.workspace import SetEntry, Workspace
 from port.rig.toolchain import run_tool
 from port.rom.image import Image, Program
@@ -111,7 +113,7 @@ def outcome(program, entry, opponent=0):
 
 @pytest.fixture
 def port():
-    def planned(ann, lines="id = 5", *, host=(), ports=None, **parts):
+    def planned(ann, lines="id = 5", *, host=(), ports=None, file=b"", **parts):
         """`lines` may name the donor's symbols, as in {ann}."""
         games = {
             "donor": assembled("donor", ann=ann, **parts),
@@ -120,10 +122,17 @@ def port():
         names = {name: f"{at:#08x}" for name, at in vars(games["donor"]).items() if name != "rom"}
         text = 'format = 1\nhost = "host"\n[fighters.ann]\ndonor = "donor"\nfighter = "Ann"\n'
         sets = dict.fromkeys(games, SetEntry(""))
-        file = Snapshot("x.toml", (text + lines.format_map(names)).encode())
-        config = parse_config(file, Workspace(Path(), sets, ports or {}))
-        draft = Draft(Inputs("x", config, lambda name: games[name].rom, lambda _: file))
+        given = Snapshot("x.toml", (text + lines.format_map(names)).encode())
+        config = parse_config(given, Workspace(Path(), sets, ports or {}))
+        read = functools.partial(Snapshot, data=file)
+        draft = Draft(Inputs("x", config, lambda name: games[name].rom, read))
+        material = Material()
+        if config.binaries:
+            material.place(draft)
         placed = place_fighters(draft)
+        if config.binaries:
+            material.fill(draft)
+            finish(draft)
         for each in placed:
             each.voice.finish()
 

@@ -11,7 +11,7 @@ from port.plan.inputs import Inputs
 from port.plan.load import build_ids, no_files
 from port.plan.model import Blocked
 from port.records.allocations import Claim, Ledger, Space, ledger_id, ledger_names, read_ledger
-from port.records.names import is_id
+from port.records.names import check_id
 from port.records.workspace import Workspace
 from port.store.allocations import ledger_lock, write_ledger
 
@@ -88,10 +88,7 @@ def _checked(workspace: Workspace, name: str, owner: str, purpose: str) -> str:
     name = ledger_id(workspace.root, workspace.set_id(name))
     if name not in (known := [*workspace.sets, *ledger_names(workspace.root)]):
         raise ArgumentError(f"{name[:80]!r} is neither a set nor a ledger", f"Try {some(known)}.")
-    if not is_id(owner):
-        raise ArgumentError(
-            f"{owner[:80]!r} is not an id", "Use up to 64 letters, digits, - and _."
-        )
+    check_id(owner)
     if owner.lower() in map(str.lower, build_ids(workspace.root)):
         raise ArgumentError(
             f"{owner} is a build, and building it replaces its claims", "Choose another owner."

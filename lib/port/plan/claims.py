@@ -50,8 +50,8 @@ class Claims:
                 purpose,
                 f"It needs {new.place}, and in the ledger {other.owner} has {other.place} "
                 f"for {other.purpose}.",
-                f'If the two are alternatives, add ledger = "{self.owner}" at the top of the '
-                f"config. If {other.owner} is gone, run `portkernel ledger {self._name} --release "
-                f"{other.owner}`.",
+                f'If the two make separate sets, add ledger = "{self.owner}" at the top of the '
+                f"config; for one set, join the configs. If {other.owner} is gone, run "
+                f"`portkernel ledger {self._name} --release {other.owner}`.",
             )
         self.made.append(new)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from port.boards.cps2.graphics import TILE_SIZE
-from port.core.address import BUS_MASK, hex_address, parse_address
+from port.core.address import hex_address, parse_address
 from port.core.errors import ArgumentError, FileError, FormatError
 from port.core.ranges import Range, merged, without
 from port.core.read import Snapshot
@@ -19,14 +19,13 @@ from port.plan.finish.model import Abandoned, Copy, Link
 from port.plan.inputs import Inputs
 from port.plan.material.growth import grown
 from port.plan.model import Blocked, Edit, SoundCall, Source, TileEdit, Waiting
+from port.plan.placing import Wish, choose
 from port.plan.space import space_of
 from port.records.allocations import clash_findings, ledger_path
 from port.rom.image import View
 
 if TYPE_CHECKING:
     from port.measure.merge.side import Side
-
-_ANYWHERE = Range(0, BUS_MASK + 1)
 
 
 class Draft:
@@ -145,7 +144,7 @@ class Draft:
         limit = self.host.program.limit
         confined = code and limit is not None and not self.config.code_above_limit
         runs = without(self.seatable, self.claims.taken("program"))
-        return seats.clipped(runs, Range(0, limit) if confined and limit else _ANYWHERE)
+        return seats.clipped(runs, Range(0, limit) if confined and limit else seats.ANYWHERE)
 
     def allocate(
         self,
@@ -168,7 +167,7 @@ class Draft:
         if next(self.claims.held("program", purpose), None):
             raise ArgumentError(f"{purpose} is allocated twice", "Give each block its own name.")
         if at is None:
-            at = self._choose(purpose, size, code, align, phase, within or _ANYWHERE)
+            at = choose(self, Wish(purpose, size, code, align, phase, within or seats.ANYWHERE))
         elif (at - phase) % align:
             raise Blocked(
                 "misaligned",
@@ -271,46 +270,6 @@ class Draft:
     def _limit_word(self) -> list[Range]:
         limit = self.host.program.limit
         return [] if limit is None else [Range(limit, limit + 2)]
-
-    def _choose(
-        self, purpose: str, size: int, code: bool, align: int, phase: int, within: Range
-    ) -> int:
-        runs = seats.clipped(self.free(code=code), within)
-        spare = without(runs, self.claims.promised("program", purpose))
-        earlier = self.claims.earlier("program", purpose)
-        for start in (span.start for span in earlier if (span.start - phase) % align == 0):
-            if any(run.covers(Range(start, start + size)) for run in spare):
-                return start
-        for pool in (spare, runs):
-            if (found := self._best(list(pool), size, code, align, phase)) is not None:
-                if earlier:
-                    moved = (
-                        f"It moves from {hex_address(earlier[0].start)} to {hex_address(found)}."
-                    )
-                    self.report(Finding("claim_moved", "note", purpose, moved, ""))
-                return found
-        raise self._no_room(purpose, size, code, within, seats.largest(runs, align, phase))
-
-    def _best(self, runs: list[Range], size: int, code: bool, align: int, phase: int) -> int | None:
-        """Code prefers the encrypted range, and data leaves that range to it."""
-        limit = self.host.program.limit or 0
-        first = seats.clipped(runs, Range(0, limit) if code else Range(limit, _ANYWHERE.end))
-        found = seats.snuggest(first, size, align, phase)
-        return seats.snuggest(runs, size, align, phase) if found is None else found
-
-    def _no_room(self, purpose: str, size: int, code: bool, within: Range, largest: int) -> Blocked:
-        confined = self.free(code=code) != self.free()
-        where = " below the key's limit" if confined else ""
-        where += f" within reach ({within})" if within != _ANYWHERE else ""
-        remedy = (
-            f"Add space that you know to be free to hints.free under [sets.{self.config.host}] "
-            "in port.toml"
-        )
-        if self.host.image.board in ("raw", "megadrive"):
-            remedy += ", or lengthen the image with grow_to = END at the top of the config"
-        also = ", or add code_above_limit = true at the top of the config." if confined else "."
-        message = f"It needs {size:,} bytes, and the largest free run{where} has {largest:,}."
-        return Blocked("no_room", purpose, message, remedy + also)
 
 
 Step = Callable[[Draft], None]

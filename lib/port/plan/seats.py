@@ -1,8 +1,11 @@
-"""Choosing an address in free space."""
+"""Runs of free space, and what fits in them."""
 
 from collections.abc import Iterable, Sequence
 
+from port.core.address import BUS_MASK
 from port.core.ranges import Range
+
+ANYWHERE = Range(0, BUS_MASK + 1)
 
 
 def clipped(runs: Iterable[Range], window: Range) -> list[Range]:

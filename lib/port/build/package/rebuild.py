@@ -85,14 +85,20 @@ def _find(package: Package, paths: Sequence[Path]) -> dict[str, Rom]:
         if not fitting:
             given = "; ".join(f"{path.name} {state}" for path, state in seen.items())
             raise RomError(
-                f"the package needs {needed.name} with the program SHA-256 {needed.sha256}"
+                f"the package needs {_called(name, needed)} with the program SHA-256 "
+                + needed.sha256
                 + (f", and {given}" if given else ""),
                 f"Nothing was written. Give the clean revision of each of "
-                f"{some([one.name for one in package.sets.values()])}.",
+                f"{some([_called(*pair) for pair in package.sets.items()])}.",
             )
         # A hack of the graphics alone has its base's program.
         found[name] = min(fitting, key=lambda rom: len(_other_files(rom, needed)))
     return found
+
+
+def _called(id: str, needed: Needed) -> str:
+    """A hack's file often has the name of its base's."""
+    return f"{needed.name} (the hack {id})" if needed.base else needed.name
 
 
 def _recipe(path: Path, needed: Needed, base: Rom | None) -> Recipe:

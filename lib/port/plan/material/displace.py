@@ -9,6 +9,7 @@ from port.m68k.forms import Access, Flow, Mode
 from port.m68k.table import table
 from port.m68k.text import text
 from port.measure.rebase.widen import jump, widened
+from port.plan.tables.opcodes import words
 
 _FAR = 1 << 20  # further than any branch reaches, so that a length never depends on the address
 _RTS = 0x4E75
@@ -25,10 +26,6 @@ class Constant(NamedTuple):
 class Moved(NamedTuple):
     code: bytes
     constant: Constant | None = None
-
-
-def words(*values: int) -> bytes:
-    return b"".join((value & 0xFFFF).to_bytes(2) for value in values)
 
 
 def long_form(opcode: int, address: int) -> bytes:

@@ -15,13 +15,13 @@ from port.plan.draft import Draft
 from port.plan.finish.model import Abandoned, Copy
 from port.plan.material import fields, sites
 from port.plan.material.config import FLAGS, SAVED, HookEntry
-from port.plan.material.displace import Constant, last_call, long_form, moved, words
+from port.plan.material.displace import Constant, last_call, long_form, moved
 from port.plan.material.names import Names
 from port.plan.material.views import certain_view, has_two_views
 from port.plan.model import Blocked, Source
+from port.plan.tables.opcodes import JUMP_SIZE, NOP, words
 
-_JMP, _BRA = 6, 4  # bytes
-_NOP = 0x4E71
+_BRANCH_SIZE = 4
 
 
 class _Piece(NamedTuple):
@@ -35,9 +35,9 @@ def add_hook(draft: Draft, names: Names, key: str, entry: HookEntry) -> None:
         return
     draft.patch(key, at, b"", "opcode", expect=entry.expect)
     try:
-        code, tight = sites.displaced(draft, key, at, _JMP, names.used), None
+        code, tight = sites.displaced(draft, key, at, JUMP_SIZE, names.used), None
     except Blocked as stop:  # a branch is shorter, if there is room within its reach
-        code, tight = sites.displaced(draft, key, at, _BRA, names.used), stop.finding
+        code, tight = sites.displaced(draft, key, at, _BRANCH_SIZE, names.used), stop.finding
     _report_doubts(draft, key, code)
     routine = names.find(key, entry.call)
     if routine is not None:
@@ -55,15 +55,19 @@ def add_hook(draft: Draft, names: Names, key: str, entry: HookEntry) -> None:
         raise Blocked(tight.code, key, message, tight.next) from None
     length = sum(instruction.length for instruction in code)
     way_in = branch_away(at, start, length) if tight else jump(start)
-    draft.patch(key, at, way_in + words(_NOP) * ((length - len(way_in)) // 2), "opcode")
-    for data, origin, is_constant in _trampoline(draft, key, entry, code, routine, start):
+    draft.patch(key, at, way_in + NOP * ((length - len(way_in)) // 2), "opcode")
+    _write(draft, key, start, _trampoline(draft, key, entry, code, routine, start))
+    draft.abandoned.append(Abandoned("displaced", key, Range(at + 2, at + length), at))
+
+
+def _write(draft: Draft, key: str, start: int, pieces: list[_Piece]) -> None:
+    for data, origin, is_constant in pieces:
         source = None if origin is None else Source(draft.config.host, origin, "opcode")
         draft.write(key, start, data, "opcode", source=source)
         if is_constant and origin is not None:
             same, since = (Range(origin, origin + len(data)),), len(draft.edits.patches)
             draft.copies.append(Copy(key, "opcode", start - origin, since, same))
         start += len(data)
-    draft.abandoned.append(Abandoned("displaced", key, Range(at + 2, at + length), at))
 
 
 def _trampoline(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from port.core.address import BUS_MASK, hex_address
+from port.core.address import hex_address
 from port.core.ranges import Range, without
 from port.plan import seats
 from port.plan.draft import Draft
@@ -14,8 +14,6 @@ from port.plan.material.names import Names
 from port.plan.material.objects import ABSOLUTE, Relocation, Section, Symbol
 from port.plan.material.units import Block, Unit
 from port.plan.model import Blocked
-
-_ANYWHERE = Range(0, BUS_MASK + 1)
 
 
 class _Spot(NamedTuple):
@@ -131,7 +129,7 @@ class Linker:
         fits = seats.largest(runs, block.align, 0) >= block.size
         if not fits:
             # Wherever it goes, each field that falls short is then reported by name.
-            window = _ANYWHERE
+            window = seats.ANYWHERE
         elif not draft.claims.earlier("program", block.purpose):
             window = self._room_for(_company(block, ties), runs) or window
         return draft.allocate(
@@ -208,7 +206,7 @@ def _own(unit: Unit, symbol: Symbol) -> _Spot | None:
 
 def _window(block: Block, ties: Sequence[_Tie]) -> Range:
     """Where the whole block can lie, given all that has an address by now."""
-    first, last = 0, _ANYWHERE.end - block.size  # of its start
+    first, last = 0, seats.ANYWHERE.end - block.size  # of its start
     for origin, target, reach in ties:
         if target.block is block and (there := origin.address) is not None:
             low = there + reach.start - target.offset

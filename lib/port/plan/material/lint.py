@@ -9,12 +9,13 @@ from port.games.hints import Hints
 from port.m68k.decode import Instruction, Operand, decode, signed
 from port.m68k.forms import Access, Flow, Mode
 from port.m68k.text import text
-from port.measure.survey.run import run_survey
+from port.measure.rom import Rom
 from port.plan.draft import Draft
 from port.plan.material.names import Names
+from port.plan.material.own_tables import short_tables
 from port.plan.material.units import Unit
 from port.plan.material.views import certain_view
-from port.rom.image import Program, View
+from port.rom.image import Image, Program, View
 
 _FETCHED = (Mode.PC_DISP, Mode.PC_INDEX, Mode.BRANCH8, Mode.BRANCH16)
 _ADDRESSES = (Mode.SHORT, Mode.LONG, *_FETCHED)
@@ -32,7 +33,9 @@ def lint(draft: Draft, names: Names, unit: Unit, linked: Mapping[int, bytes]) ->
         marked = (s for s in unit.exports if s.section == index and not s.is_data)
         entries = {0, *(s.value for s in marked if s.value % 2 == 0 and s.value < len(data))}
         program = Program.plain(data + bytes(len(data) % 2), address)
-        survey = run_survey(program, hints=Hints(tuple(address + at for at in sorted(entries))))
+        hints = Hints(tuple(address + at for at in sorted(entries)))
+        alone = Rom(Image(unit.key, "raw", program, ""), hints=hints)
+        survey = alone.survey
         code = list(filter(None, (decode(data, at, address) for at in survey.starts.tolist())))
         # Short fields that were given a value that the 68000 reads as negative.
         high = {
@@ -47,6 +50,7 @@ def lint(draft: Draft, names: Names, unit: Unit, linked: Mapping[int, bytes]) ->
             yield from _judge(draft, unit.key, said, instruction, operand, target)
         for instruction in code if high else ():
             yield from _negative(unit.key, data, address, instruction, high)
+        yield from short_tables(draft, unit.key, alone, code)
         for stop in survey.stops:
             if stop.reason == "illegal":
                 message = f"It runs into no 68000 instruction at {section.name}+"
