@@ -12,7 +12,7 @@ from port.core.ranges import Range
 from port.games.layout import extent
 from port.measure.footprint.model import Part, Role, TileRun, Total
 from port.measure.ownership import Ownership, Piece
-from port.measure.tiles.demand import covered
+from port.measure.tiles.demand import block_of, covered
 
 
 class _Known(NamedTuple):
@@ -94,5 +94,5 @@ def tile_runs(ownership: Ownership, id: int, tiles: Sequence[Range]) -> Iterator
 
 
 def _banked(ownership: Ownership, id: int) -> set[int]:
-    blocks = (use.block for use in ownership.walks[id].sprites if use.bank is not None)
+    blocks = (block_of(use) for use in ownership.walks[id].sprites if use.bank is not None)
     return {tile for span in covered(blocks) for tile in range(span.start, span.end)}

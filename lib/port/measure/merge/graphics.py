@@ -22,7 +22,7 @@ from port.measure.merge.model import Conflict, Rebase
 from port.measure.merge.side import Side
 from port.measure.rom import Rom
 from port.measure.tiles.census import tile_census
-from port.measure.tiles.demand import covered, spell_range
+from port.measure.tiles.demand import block_of, covered, spell_range
 from port.measure.walk import SpriteUse, walk_game
 
 Tiles = NDArray[np.uint64]
@@ -127,7 +127,7 @@ class Graphics:
         uses, whole = self._new_uses(side)
         if not whole or (changed & ~drawn)[block.start : block.end].any():
             return None
-        spans = [covered([use.block]) for use in uses]
+        spans = [covered([block_of(use)]) for use in uses]
         inside = [own for own in spans if any(block.overlaps(span) for span in own)]
         if not all(block.covers(span) for own in inside for span in own):
             return None
@@ -154,7 +154,7 @@ def newly_drawn(side: Side) -> Sequence[Range]:
 
 
 def _drawn_by(uses: Sequence[SpriteUse]) -> Sequence[Range]:
-    return covered(use.block for use in uses if use.bank is not None)
+    return covered(block_of(use) for use in uses if use.bank is not None)
 
 
 def _new_uses(side: Side) -> tuple[list[SpriteUse], bool]:

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 from port.boards.cps2.profiles import PROFILES, STOCK, Y_BIT_12, Y_BIT_15, Profile, profile
-from port.boards.cps2.sprites import Block, Entry
+from port.boards.cps2.sprites import BANK_TILES, Block, Entry
 from port.core import masks
 from port.core.address import hex_address
 from port.core.errors import ArgumentError
@@ -20,7 +20,7 @@ from port.games.formats import has_sprites
 from port.measure.rom import Rom
 from port.measure.tiles import object_ram as dumps
 from port.measure.tiles.model import Source
-from port.measure.walk import walk_fighter
+from port.measure.walk import SpriteUse, walk_fighter
 
 MAX_TILES = max(board.tiles for board in PROFILES)
 
@@ -59,6 +59,11 @@ def spell(tile: int) -> str:
 
 def spell_range(tiles: Range) -> str:
     return f"{spell(tiles.start)}:{spell(tiles.end)}"
+
+
+def block_of(use: SpriteUse) -> Block:
+    """Bank 0 stands in for one that is not declared."""
+    return Block((use.bank or 0) * BANK_TILES + use.tile, use.attributes)
 
 
 def covered(blocks: Iterable[Block]) -> tuple[Range, ...]:
@@ -116,7 +121,7 @@ def _of_fighter(rom: Rom | None, fighter: int) -> Demand:
         )
     found = walk_fighter(rom.program, rom.game, fighter)
     name = f"{rom.game.fighters.get(fighter, 'fighter')} ({fighter:#04x})"
-    sprites = tuple(Sprite(use.block, use.address) for use in found.sprites)
+    sprites = tuple(Sprite(block_of(use), use.address) for use in found.sprites)
     gaps = [Gap("sprites drawn by code", "only declared records were followed", needed=False)]
     if not sprites:
         unpublished = f"no sprite format is published: declare one, {other_ways}"

@@ -8,6 +8,7 @@ import attrs
 from port.boards.cps2.sprites import Block
 from port.core.ranges import merged
 from port.games.records import FIELD_SIZES, Game
+from port.measure.tiles.demand import block_of
 from port.measure.walk import SpriteUse, Walk, walk_fighter
 from port.rom.image import Program
 
@@ -45,7 +46,7 @@ def fighter_frames(program: Program, game: Game, id: int) -> Frames:
     frames: dict[object, dict[int, Placed]] = {}
     unplaced = 0
     for use in sorted(found.sprites, key=lambda use: use.address):
-        block = use.block
+        block = block_of(use)
         if (place := _place(program, game, use)) is None:
             unplaced += 1
             frames[block] = {0: Placed(0, 0, block)}

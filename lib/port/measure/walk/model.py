@@ -4,7 +4,6 @@ from typing import Literal
 
 import attrs
 
-from port.boards.cps2.sprites import BANK_TILES, Block
 from port.core.address import Address, FighterId, Offset, Tile
 from port.core.ranges import Range
 from port.games.records import IdTable
@@ -85,11 +84,6 @@ class SpriteUse:
     bank: int | None  # in units of 0x10000 tiles; None if nothing declares it
     bank_word: Offset | None  # the bank table's row that gave `bank`, as bits of the Y word
     format: str = attrs.field(default="", eq=False)  # the one that marks it as a sprite
-
-    @property
-    def block(self) -> Block:
-        """Bank 0 stands in for one that is not declared."""
-        return Block((self.bank or 0) * BANK_TILES + self.tile, self.attributes)
 
 
 @attrs.frozen
