@@ -7,10 +7,10 @@ import zlib
 import pytest
 from fuzz import game
 from fuzz.world import text_seed
-from port.core.read import Snapshot
-from port.plan.graphics.png import read_png
 
 import port
+from port.core.read import Snapshot
+from port.plan.graphics.png import read_png
 from port.records.sealed import sealed_json
 
 LONG = "x" * 300
