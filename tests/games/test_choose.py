@@ -76,11 +76,13 @@ def test_with_no_declared_reader_the_code_that_names_a_table_decides(reader):
 
     def tables(hack):
         choice = choose_game(PLUGINS, hack, base=variant(code), base_game=GAME)
-        return [table.name for table in choice.game.tables]
+        return [table.address for table in choice.game.tables]
 
     code = bytes.fromhex(reader)
-    assert tables(variant(code, (0x80, 0x88))) == ["read", "banks"]
-    assert tables(variant(code[:-1] + b"\x70")) == ["read"]  # moved; the old copy is still there
+    assert tables(variant(code, (0x80, 0x88))) == [0x20, 0x80]
+    # The old copy is still there. Each operand ends 0x10 lower.
+    assert tables(variant(code[:-1] + bytes([code[-1] - 0x10]))) == [0x20, 0x70]
+    assert tables(variant(b"\x4e\x71" * (len(code) // 2))) == [0x20]
 
 
 def test_an_unknown_base_gives_nothing_unless_its_facts_are_given():

@@ -1,42 +1,51 @@
-"""The facts of a game that still hold for a hack of it."""
+"""The facts of a game that still hold for a hack of it, and where the hack has moved them."""
 
-import re
-from collections.abc import Iterator
-from typing import Literal
+import functools
+import itertools
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
 
 import attrs
 
+from port.core.address import hex_address
 from port.core.result import Finding, Severity
 from port.games.layout import known_rows
 from port.games.records import Game, IdTable, Published
+from port.games.roster import ROSTER, is_of_fighters, listed_ids
 from port.rom.image import Image, Program, View
+
+if TYPE_CHECKING:
+    from port.games.readers import Readers
 
 READER_BYTES = 32  # published readers name their table within a few instructions
 LABEL_BYTES = 8
 _RTS = b"\x4e\x75"
-_LOADS_ADDRESS = re.compile(rb"[\x41-\x4f]\xf9|[\x20-\x2e]\x7c")  # lea x.l; movea.l #x
-# A move or lea whose source is d(pc) or d(pc,Xn).
-_PC_RELATIVE = re.compile(rb"(?=[\x10-\x4f][\x3a\x3b\x7a\x7b\xba\xbb\xfa\xfb]..)", re.DOTALL)
+_VIEWS: tuple[View, ...] = ("data", "opcode")
 
 
 def inherit(game: Game, base: Image, hack: Image) -> tuple[Game, tuple[Finding, ...]]:
-    """Keep each fact of `base` while the bytes under it are unchanged, and say what was not."""
-    old, new = base.program, hack.program
-    if old == new:
+    """Keep each fact of `base` that the hack leaves or only moves, and say what was not kept."""
+    if base.program == hack.program:
         return game, ()
-    states = {table.name: _state(game, table, old, new) for table in game.tables}
-    lost = [name for name, state in states.items() if state == "lost"]
-    moved = [name for name, address in game.labels.items() if not _label_holds(address, old, new)]
-    kept = attrs.evolve(
+    change = _Change(game, base.program, hack.program)
+    tables = {table.name: kept for table in game.tables if (kept := change.table(table))}
+    labels = {n: at for n, old in game.labels.items() if (at := change.label(old)) is not None}
+    added = change.added_ids(labels)
+    heir = attrs.evolve(
         game,
         revisions={},
         published=_unverified(game.published) if game.published else None,
-        tables=tuple(table for table in game.tables if table.name not in lost),
-        bank_table=None if game.bank_table in lost else game.bank_table,
-        labels={name: address for name, address in game.labels.items() if name not in moved},
+        tables=tuple(tables.values()),
+        bank_table=game.bank_table if game.bank_table in tables else None,
+        labels=labels,
+        fighters={**game.fighters, **{id: f"id_{id:02x}" for id in added}},
+        newcomers=(*game.newcomers, *added),
     )
-    unsure = [name for name, state in states.items() if state == "unconfirmed"]
-    return kept, tuple(_findings(base, hack, lost, unsure, moved))
+    base_name = "its base" if base.name == hack.name else base.name
+    return heir, tuple(
+        Finding(code, severity, hack.name, message, remedy)
+        for code, severity, message, remedy in _findings(game, heir, base_name)
+    )
 
 
 def _unverified(published: Published) -> Published:
@@ -48,99 +57,131 @@ def _unverified(published: Published) -> Published:
     return attrs.evolve(published, tables=tuple(tables))
 
 
-def _same(old: Program, new: Program, address: int, size: int, view: View) -> bool:
-    if not (old.holds(address, size) and new.holds(address, size)):
-        return False
-    return old.read(address, size, view) == new.read(address, size, view)
+class _Change:
+    def __init__(self, game: Game, old: Program, new: Program) -> None:
+        self._game, self._old, self._new = game, old, new
+
+    @functools.cached_property
+    def _readers(self) -> "Readers":
+        from port.games.readers import Readers
+
+        return Readers(self._old, self._new)
+
+    def table(self, table: IdTable) -> IdTable | None:
+        readings = self._readers.of(table.address)
+        places = {reading and reading.names for reading in readings.values()}
+        reading = None if table.reader is None else readings.get(table.reader)
+        place = next(iter(places)) if len(places) == 1 else None
+        if place is not None and place != table.address and self._new.holds(place, table.row_size):
+            # The rows of moved offsets may lead to pointers, and only through those to records.
+            record = None if table.kind == "data_offset" else table.record
+            reader = reading and reading.at
+            return attrs.evolve(table, address=place, count=None, reader=reader, record=record)
+        if reading and place == table.address:
+            table = attrs.evolve(table, reader=reading.at)
+        elif table.reader is not None:
+            if not self._same(table.reader, self._reader_size(table.reader), "opcode"):
+                return None
+        elif place != table.address and (readings or not self._keeps_most_rows(table)):
+            return None
+        return attrs.evolve(table, count=None) if self._has_grown(table) else table
+
+    def label(self, address: int) -> int | None:
+        if not self._old.holds(address):  # RAM or a register
+            return address
+        readings = self._readers.of(address).values()
+        if places := {reading.names for reading in readings if reading}:
+            return places.pop() if len(places) == 1 else None
+        size = min(LABEL_BYTES, self._old.range.end - address)
+        holds = not readings and any(self._same(address, size, view) for view in _VIEWS)
+        return address if holds else None
+
+    def added_ids(self, labels: Mapping[str, int]) -> list[int]:
+        """Those that the hack's roster has, and the base neither lists nor names."""
+        game = self._game
+        for view, width in itertools.product(_VIEWS, (1, 2)) if ROSTER in labels else ():
+            old = listed_ids(self._old, game.labels[ROSTER], width, view)
+            if old and is_of_fighters(old, width, game.fighters):
+                new = set(listed_ids(self._new, labels[ROSTER], width, view) or ())
+                return sorted(id for id in new - {*old, *game.fighters} if not id % game.id_step)
+        return []
+
+    def _same(self, address: int, size: int, view: View) -> bool:
+        old, new = self._old, self._new
+        if not (old.holds(address, size) and new.holds(address, size)):
+            return False
+        return old.read(address, size, view) == new.read(address, size, view)
+
+    def _keeps_most_rows(self, table: IdTable) -> bool:
+        """Changed rows are what a hack is made of, but where most differ it is another table."""
+        rows = range(known_rows(self._game, table) or 1)
+        kept = (
+            self._same(table.address + r * table.stride, table.row_size, table.view) for r in rows
+        )
+        return 2 * sum(kept) >= len(rows)
+
+    def _has_grown(self, table: IdTable) -> bool:
+        """Has the hack written to padding after the last row?"""
+        end, size = table.address + (table.count or 0) * table.stride, table.row_size
+        if not table.count or not self._old.holds(end, size) or self._same(end, size, "data"):
+            return False
+        return self._old.read(end, size, "data") in (bytes(size), b"\xff" * size)
+
+    def _reader_size(self, reader: int) -> int:
+        program = self._old
+        ends = [table.address for table in self._game.tables if table.address > reader]
+        size = max(min(reader + READER_BYTES, program.range.end, *ends) - reader, 2)
+        for at in range(0, size - 1, 2):
+            if program.holds(reader + at, 2) and program.read(reader + at, 2, "opcode") == _RTS:
+                return at + 2
+        return size
 
 
-def _state(
-    game: Game, table: IdTable, old: Program, new: Program
-) -> Literal["confirmed", "unconfirmed", "lost"]:
-    if table.reader is not None:
-        size = _reader_size(game, table.reader, old)
-        return "confirmed" if _same(old, new, table.reader, size, "opcode") else "lost"
-    if mentions := _mentions(old, table.address):
-        held = all(_same(old, new, at, size, "opcode") for at, size in mentions)
-        return "unconfirmed" if held else "lost"
-    # Changed rows are what a hack is made of, but where most differ this is no longer the table.
-    rows = range(known_rows(game, table) or 1)
-    kept = sum(
-        _same(old, new, table.address + row * table.stride, table.row_size, table.view)
-        for row in rows
-    )
-    return "unconfirmed" if 2 * kept >= len(rows) else "lost"
-
-
-def _mentions(program: Program, address: int) -> list[tuple[int, int]]:
-    """Where something that looks like an instruction names `address`, and in how many bytes.
-
-    A search, not a survey: choosing a game has to be quick.
-    """
-    code, place = program.opcodes, address - program.base
-    found = [
-        (at - 2, 6)
-        for at in (match.start() for match in re.finditer(re.escape(address.to_bytes(4)), code))
-        if at >= 2 and _LOADS_ADDRESS.fullmatch(code, at - 2, at)
-    ]
-    for match in _PC_RELATIVE.finditer(code, max(place - 0x8002, 0), place + 0x8004):
-        at = match.start()
-        indexed = code[at + 1] & 1
-        if at + 2 + int.from_bytes(code[at + 2 + indexed : at + 4], signed=True) == place:
-            found.append((at, 4))
-    return [(program.base + at, size) for at, size in found if at % 2 == 0]
-
-
-def _reader_size(game: Game, reader: int, program: Program) -> int:
-    ends = [table.address for table in game.tables if table.address > reader]
-    size = max(min(reader + READER_BYTES, program.range.end, *ends) - reader, 2)
-    for at in range(0, size - 1, 2):
-        if program.holds(reader + at, 2) and program.read(reader + at, 2, "opcode") == _RTS:
-            return at + 2
-    return size
-
-
-def _label_holds(address: int, old: Program, new: Program) -> bool:
-    if not old.holds(address):  # RAM or a register
-        return True
-    size = min(LABEL_BYTES, old.range.end - address)
-    return _same(old, new, address, size, "opcode") or _same(old, new, address, size, "data")
-
-
-def _findings(
-    base: Image, hack: Image, lost: list[str], unsure: list[str], moved: list[str]
-) -> Iterator[Finding]:
-    def finding(code: str, severity: Severity, message: str, remedy: str) -> Finding:
-        return Finding(code, severity, hack.name, message, remedy)
-
-    if lost:
-        yield finding(
+def _findings(game: Game, heir: Game, base: str) -> Iterator[tuple[str, Severity, str, str]]:
+    was, now = ({t.name: t.address for t in each.tables} for each in (game, heir))
+    if lost := [name for name in was if name not in now]:
+        yield (
             "table_not_inherited",
             "review",
-            f"These tables of {base.name} are left out, because their readers or most of "
+            f"These tables of {base} are left out, because their readers or most of "
             f"their rows have changed: {', '.join(lost)}.",
             "Declare where each one now lies.",
         )
-    if unsure:
-        yield finding(
+    if unsure := [t.name for t in heir.tables if t.reader is None and t.address == was[t.name]]:
+        yield (
             "table_unconfirmed",
             "warning",
-            f"These tables are taken to lie where they do in {base.name}, but no declared "
+            f"These tables are taken to lie where they do in {base}, but no declared "
             f"reader confirms it: {', '.join(unsure)}.",
             "Declare the reader of each: a hack can move a table and leave the old copy behind.",
         )
-    if moved:
-        yield finding(
+    if dropped := [name for name in game.labels if name not in heir.labels]:
+        yield (
             "label_not_inherited",
             "warning",
-            f"The bytes at these labels differ from {base.name}, so they are left out: "
-            f"{', '.join(moved)}.",
+            f"These labels of {base} are left out, because their bytes or the code that names "
+            f"them have changed: {', '.join(dropped)}.",
             "Declare the ones you need.",
         )
-    yield finding(
+    before, after = {**was, **game.labels}, {**now, **heir.labels}
+    if moved := [f"{n} at {hex_address(at)}" for n, at in after.items() if at != before.get(n)]:
+        yield (
+            "facts_moved",
+            "note",
+            f"The code that named these in {base} now names other places: {', '.join(moved)}.",
+            "Declare any that lies elsewhere.",
+        )
+    if added := [name for id, name in heir.fighters.items() if id not in game.fighters]:
+        yield (
+            "fighters_added",
+            "note",
+            f"Its roster has more ids than that of {base}. They are called {', '.join(added)}.",
+            "Declare their names.",
+        )
+    yield (
         "facts_inherited",
         "note",
         f"Fighters, row counts, record formats, RAM labels and reserved space are those of "
-        f"{base.name}; no bytes confirm them.",
+        f"{base}; no bytes confirm them.",
         "Declare any that the hack changes.",
     )

@@ -1,26 +1,23 @@
 """Which of the host's tables does the job of each of the donor's?"""
 
 import functools
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Literal
 
 import attrs
 
 from port.core.address import Address
-from port.m68k.decode import decode
-from port.m68k.forms import Flow, Mode
 from port.measure.discovery.model import DiscoveredTable
 from port.measure.discovery.run import discover_tables
+from port.measure.discovery.shapes import Shape, likeness, paths_of
 from port.measure.rom import Rom
 
 if TYPE_CHECKING:
     from port.measure.match.run import EngineMatch
 
-_BEFORE, _AFTER = 8, 10  # instructions around a reader
 _MOST_READERS = 6
 _LEAST_LIKENESS = 0.25
 _LEAD = 0.1  # over the best rival, for shape alone to decide
-_Shape = frozenset[Hashable]
 
 
 @attrs.frozen
@@ -55,7 +52,7 @@ def pair_tables(
         own = _shapes(donor, table)
         for j, other in enumerate(theirs):
             if (table.kind, table.stride) == (other.kind, other.stride):
-                best = max(len(a & b) / len(a | b) for a in own for b in shapes[other.name])
+                best = likeness(own, shapes[other.name])
                 if best >= _LEAST_LIKENESS:
                     scores[i, j] = best
     by_donor: dict[int, list[int]] = {i: [] for i in range(len(ours))}
@@ -136,41 +133,13 @@ def _matched(
     return found[0] if len(found) == 1 else -1
 
 
-def _shapes(rom: Rom, table: DiscoveredTable) -> list[_Shape]:
+def _shapes(rom: Rom, table: DiscoveredTable) -> set[Shape]:
     """For each reader: the code around it, and around the instruction that names the table."""
+    paths = paths_of(rom)
     places = dict.fromkeys((r.address, r.names_table[0]) for r in table.readers)
-    return [
-        frozenset(
-            [
-                *_features(rom, reader),
-                *(_features(rom, holder) if abs(holder - reader) > 32 else ()),
-            ]
-        )
+    return {
+        paths.shape(reader, through=through)
+        | paths.shape(holder if abs(holder - reader) > 32 else reader, through=through)
         for reader, holder in list(places)[:_MOST_READERS]
-    ]
-
-
-def _features(rom: Rom, address: int) -> Iterator[Hashable]:
-    starts, program = rom.survey.starts, rom.program
-    middle = int(starts.searchsorted(address))
-    for steps in (range(_AFTER), range(-1, -_BEFORE, -1)):
-        previous = None
-        for step in steps:
-            if not 0 <= middle + step < len(starts):
-                break
-            instruction = decode(program.opcodes, starts.item(middle + step), program.base)
-            assert instruction is not None
-            ends = instruction.flow >= Flow.JUMP
-            if ends and step < 0:
-                break
-            # Addresses differ between games. Fields may, so they count for less.
-            form = instruction.name, instruction.size, tuple(o.mode for o in instruction.operands)
-            small = tuple(
-                o.value
-                for o in instruction.operands
-                if o.mode in (Mode.DISP, Mode.QUICK, Mode.IMMEDIATE) and abs(o.value) < 0x1000
-            )
-            yield from ((step, form), (previous, form), (form, small, step < 0))
-            previous = form
-            if ends:
-                break
+        for through in (False, True)
+    }

@@ -60,7 +60,8 @@ def build_tables(
         cast = cast_rows = fewer
         drafts = [_draft(layout, *shape, game.id_step, cast_rows) for shape in shapes]
     # Most of a game's tables are equally long, which says what to expect of the rest.
-    most = 2 << (cast_rows - 1).bit_length() if game.cast else _MOST_USUAL
+    last = max([cast_rows - 1, *(id // game.id_step for id in game.newcomers)])
+    most = 2 << last.bit_length() if game.cast else _MOST_USUAL
     lengths = Counter(
         draft.room.rows
         for draft in drafts

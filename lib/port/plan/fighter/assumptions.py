@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from port.boards.cps2.key import decode_key
 from port.core.ranges import Range
 from port.m68k.decode import Instruction
 from port.m68k.forms import Access, Flow, Mode
@@ -18,18 +17,11 @@ from port.measure.footprint.needs import points_at_struct
 from port.measure.match.run import EngineMatch
 from port.measure.rom import Rom
 from port.plan.fighter.model import FieldSite, IdSite, SoundSite
+from port.plan.fighter.watchdog import watchdog_of
 
 _WIDTHS = {Mode.INDIRECT: 0, Mode.INDEX: 1, Mode.DISP: 2}
 _SOUND = re.compile("sound", re.IGNORECASE)
 _LOOK_AHEAD = 12  # instructions of a sound routine in which it takes up its number
-
-
-def watchdog_of(rom: Rom) -> bytes:
-    """The instruction that the key names, or nothing. Unused words are 0xFFFF."""
-    words = list(decode_key(rom.image.key).watchdog) if rom.image.key else []
-    while words and words[-1] == 0xFFFF:
-        words.pop()
-    return b"".join(word.to_bytes(2) for word in words)
 
 
 class Assumptions:
@@ -61,7 +53,11 @@ class Assumptions:
             twins = field_twins(match, offset, [at for at, _, _ in sites])
             for site, (_, twin) in zip(sites, twins, strict=True):
                 declared = twin.confidence == "likely" and (offset, twin.host) == ids
-                yield FieldSite(*site, offset, twin.host, "sure" if declared else twin.confidence)
+                confidence = "sure" if declared else twin.confidence
+                instruction = self._code[site[0]]
+                size = 0 if instruction.name in ("lea", "pea") else instruction.size
+                is_id = ids[0] in (offset, offset - 1)
+                yield FieldSite(*site, offset, twin.host, confidence, size, is_id)
 
     def ids(self) -> Iterator[IdSite]:
         if not knows_id_field(self._donor):

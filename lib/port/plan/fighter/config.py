@@ -1,5 +1,6 @@
 """`[fighters.NAME]` of a build config."""
 
+from collections import ChainMap
 from collections.abc import Iterator, Mapping
 from typing import Literal
 
@@ -12,6 +13,8 @@ from port.plan.graphics import config as graphics
 from port.plan.tables import config as tables
 from port.plan.tables.config import RowEntry
 from port.records.workspace import PortEntry
+
+NOBODY = "nobody"
 
 
 @attrs.frozen
@@ -65,7 +68,17 @@ def with_ports(entry: FighterEntry, host: str, ports: Mapping[str, PortEntry]) -
     agreed = {old: new for old, new in pairs if all(n == new for o, n in pairs if o == old)}
     own = port.map if port in kin and port else {}
     inherited = {old: new for old, new in {**agreed, **own}.items() if old not in entry.map}
-    return attrs.evolve(entry, map={**inherited, **entry.map})
+    return attrs.evolve(entry, map=ChainMap(dict(entry.map), inherited) if inherited else entry.map)
+
+
+def own_map(entry: FighterEntry) -> Mapping[str, int | str]:
+    """The lines of `map` that are not port.toml's, which serve other fighters too."""
+    return entry.map.maps[0] if isinstance(entry.map, ChainMap) else entry.map
+
+
+def with_own_map(entry: FighterEntry, own: dict[str, int | str]) -> FighterEntry:
+    inherited = entry.map.maps[1:] if isinstance(entry.map, ChainMap) else []
+    return attrs.evolve(entry, map=ChainMap(own, *inherited) if inherited else own)
 
 
 def parse_offset(value: int | str) -> int:

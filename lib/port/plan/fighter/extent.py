@@ -8,6 +8,7 @@ from port.core.ranges import Range, merged, without
 from port.measure.match.run import EngineMatch
 from port.measure.ownership import Material, Ownership
 from port.measure.ownership.terrain import Terrain
+from port.plan.fighter.model import Link
 
 _PADDING = 8  # a smaller gap between two pieces moves with them
 
@@ -29,6 +30,26 @@ def find_blocks(
     return tuple(_joined(terrain, spans))
 
 
+def idle(
+    own: Material,
+    ownership: Ownership,
+    match: EngineMatch,
+    bring: Sequence[Range],
+    blocks: Sequence[Range],
+    links: Sequence[Link],
+) -> Iterator[int]:
+    """The starts in `bring` of what would come anyway, or makes a block that nothing leads to."""
+    anyway = find_blocks(own, ownership, match, ()) if bring else ()
+    rows = [row.target for row in ownership.cast.rows_of(own.id) if row.target is not None]
+    for asked in bring:
+        block = next((block for block in blocks if asked.start in block), asked)
+        targets = (link.target for link in links if link.operand not in block)
+        named = any(target in block for target in (*rows, *targets))
+        adds = without(_brought(ownership.terrain, match, asked), anyway)
+        if not adds or not (named or any(map(block.overlaps, anyway))):
+            yield asked.start
+
+
 def _common_data(ownership: Ownership, spans: Iterable[Range]) -> Iterator[Range]:
     terrain = ownership.terrain
     for edge in (edge for span in spans for edge in terrain.leaving(span.start, span.end)):
@@ -45,11 +66,6 @@ def _datum(terrain: Terrain, address: int, size: int) -> Iterator[Range]:
 
 
 def _brought(terrain: Terrain, match: EngineMatch, asked: Range) -> Iterator[Range]:
-    if not terrain.program.holds(asked.start, asked.size or 1):
-        raise ArgumentError(
-            f"bring: {hex_address(asked.start)} is not in the donor's program",
-            "Only code and data can be brought. Give a variable's twin in `map`.",
-        )
     if asked.size:
         yield asked
     elif not terrain.is_code(asked.start):

@@ -59,6 +59,17 @@ class FieldSite:
     offset: int  # may be negative
     host: int | None
     confidence: Confidence
+    size: int  # of the access; 0 if only its address is taken
+    is_id: bool
+
+
+@attrs.frozen
+class HostStruct:
+    """What a free offset must keep clear of."""
+
+    id: Range | None
+    spacing: int | None  # of the fighters' structs
+    twins: Mapping[int, int]  # the donor's offset for each of the host's that surely has one
 
 
 @attrs.frozen
@@ -102,9 +113,11 @@ class Study:
     row_targets: Mapping[str, Address]  # by table, for rows that lead outside the blocks
     needs: tuple[Need, ...]
     fields: tuple[FieldSite, ...]
+    host_struct: HostStruct
     ids: tuple[IdSite, ...]
     watchdogs: tuple[Address, ...]
     sounds: tuple[SoundSite, ...] | None  # None if no sound routine is known
     host_tables: Mapping[str, Range]  # id tables, which a build may move
+    idle: tuple[Address, ...]  # starts in `bring` that add nothing, or nothing that is named
     doubts: tuple[Doubt, ...]
     gaps: tuple[Gap, ...]

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import attrs
 
+from port.core.address import parse_address
 from port.core.ranges import Range
 from port.measure.rebase.model import Move
 from port.measure.rom import Rom
@@ -22,6 +23,8 @@ class Newcomer:
     moves: tuple[Move, ...] = ()  # its blocks, by their place in the donor
     # The host's place for what stays behind: sure twins of what it names, and all that was given.
     twins: Mapping[int, int] = attrs.field(factory=dict, repr=False)
+    # The lines of its entry that any step has had a use for: a key, and what tells them apart.
+    used: set[tuple[object, ...]] = attrs.field(factory=set, repr=False, eq=False)
 
     @property
     def key(self) -> str:
@@ -37,8 +40,14 @@ class Newcomer:
 
     def resolve(self, address: int) -> int | None:
         """What a pointer to this place of the donor must become."""
-        moved = self.moved(address)
-        return self.twins.get(address) if moved is None else moved
+        if (moved := self.moved(address)) is not None:
+            return moved
+        self.used.add(("map", address))
+        return self.twins.get(address)
+
+    def site(self, place: str) -> int | None:
+        """The donor's address in what follows the @ of a key, if anything does."""
+        return parse_address(place, self.donor.labels) if place else None
 
     def holds(self, span: Range) -> bool:
         return any(move.range.covers(span) for move in self.moves)

@@ -4,29 +4,32 @@ from collections.abc import Sequence
 
 import attrs
 
-from port.core.address import parse_address
+from port.core.address import hex_address
 from port.core.errors import ArgumentError
 from port.core.progress import tracked
-from port.core.ranges import Range, parse_range, total
+from port.core.ranges import total
 from port.core.result import Gap, Severity
 from port.core.words import counted
 from port.measure.fighters import fighter_id
 from port.measure.rebase.model import Move
 from port.plan.draft import Draft
-from port.plan.fighter import operands
-from port.plan.fighter.assumptions import watchdog_of
 from port.plan.fighter.bridges import plan_bridges
+from port.plan.fighter.comparisons import rewrite_ids
 from port.plan.fighter.config import FighterEntry
 from port.plan.fighter.copy import Copy
+from port.plan.fighter.fields import rewrite_fields
 from port.plan.fighter.layout import lay_out
 from port.plan.fighter.model import Study
+from port.plan.fighter.names import looked_up, to_bring
 from port.plan.fighter.newcomer import Newcomer
 from port.plan.fighter.relocate import Relocation
 from port.plan.fighter.study import study_of
 from port.plan.fighter.targets import settle_targets
+from port.plan.fighter.unused import report_unused_lines
 from port.plan.fighter.voice import Voice
+from port.plan.fighter.watchdog import feed_host, swap_watchdogs
 from port.plan.material.stand_ins import from_host, lend_banks, standing_in
-from port.plan.model import Blocked, SoundCall, Source
+from port.plan.model import Blocked, SoundCall
 
 _LEFT_OUT = {
     "sound": ("sound", "No sample or sound number is moved, so the host's of that number plays."),
@@ -47,7 +50,8 @@ def port_fighters(draft: Draft) -> None:
     for name, entry in draft.config.fighters.items():
         if not entry.donor:
             with draft.step(f"fighters.{name}"):
-                own.append(standing_in(draft, _named(draft, name, from_host(draft, entry))))
+                if sound := looked_up(draft, f"fighters.{name}", entry):
+                    own.append(standing_in(draft, _named(draft, name, from_host(draft, sound))))
     if not placed and not own:
         return
     from port.plan.graphics.run import plan_graphics
@@ -59,9 +63,10 @@ def port_fighters(draft: Draft) -> None:
     lend_banks(draft, own)
     with draft.step("fighters"):
         plan_graphics(draft, newcomers)
-    for voice in (*(each.voice for each in placed), *(Voice(draft, each) for each in own)):
+    for newcomer in (*newcomers, *own):
+        voice = Voice(draft, newcomer)
         draft.findings[first:] = voice.accepting(draft.findings[first:])
-        voice.finish()
+        report_unused_lines(newcomer, voice, has_donor=newcomer in newcomers)
 
 
 def place_fighters(draft: Draft) -> list[Placed]:
@@ -70,7 +75,8 @@ def place_fighters(draft: Draft) -> list[Placed]:
     for name, entry in draft.config.fighters.items():
         if entry.donor:
             with draft.step(f"fighters.{name}"):
-                named.append(_named(draft, name, entry))
+                if sound := looked_up(draft, f"fighters.{name}", entry):
+                    named.append(_named(draft, name, sound))
     for newcomer in tracked("placing fighters", named):
         with draft.step(newcomer.key):
             if found := _place(draft, newcomer, named):
@@ -93,7 +99,7 @@ def _named(draft: Draft, name: str, entry: FighterEntry) -> Newcomer:
         who = game.fighters[host_id]
         remedy = f'Give a free id. Or under [{key}], put replace = "{who}" in place of id.'
         raise Blocked("id_taken", key, f"Id {host_id:#04x} is {who}'s.", remedy)
-    if cast and host_id not in cast and newcomer.replaces:
+    if game and cast and host_id not in game.fighters and newcomer.replaces:
         remedy = f'Under [{key}], put id = "{host_id:#04x}" in place of replace.'
         raise Blocked("id_invalid", key, f"No fighter has the id {host_id:#04x}.", remedy)
     draft.claim_id(key, host_id)
@@ -102,18 +108,22 @@ def _named(draft: Draft, name: str, entry: FighterEntry) -> Newcomer:
 
 def _place(draft: Draft, newcomer: Newcomer, everyone: Sequence[Newcomer]) -> Placed | None:
     donor, host, voice = newcomer.donor, draft.host, Voice(draft, newcomer)
-    study = study_of(donor, newcomer.donor_id, host, _to_bring(newcomer))
+    bring = sorted({to_bring(donor, item) for item in newcomer.entry.bring})
+    study = study_of(donor, newcomer.donor_id, host, tuple(bring))
     for doubt in study.doubts:
         severity: Severity = "blocker" if doubt.blocks else "review"
         voice.ask(doubt.code, severity, doubt.at, doubt.message, doubt.advice)
 
     copy = Copy(donor.program, study)
-    swapped = list(operands.swap_watchdogs(newcomer, host, study, voice))
+    swapped = list(swap_watchdogs(newcomer, host, study, voice))
     links = (k for k in study.links if not any(k.operand in span for span in swapped))
     targets = settle_targets(draft, newcomer, attrs.evolve(study, links=tuple(links)), copy, voice)
-    along = {n.donor_id: n.host_id for n in everyone if n.entry.donor == newcomer.entry.donor}
-    operands.rewrite_fields(newcomer, study, copy, voice)
-    operands.rewrite_ids(newcomer, host, along, study, copy, voice)
+    rewrite_fields(newcomer, study, copy, voice)
+    rewrite_ids(newcomer, host, everyone, study, copy, voice)
+    surveyed = set(study.links)
+    added = {copy.block_at(link.target) for link in targets.links if link not in surveyed}
+    for at in (at for at in study.idle if copy.block_at(at) not in added):
+        voice.unused("bring", hex_address(at), "adds nothing that the fighter names")
 
     tables = [*study.host_tables.values(), *(place.span for place in draft.abandoned)]
     bridges = plan_bridges(copy, targets, host.program, lambda at: any(at in t for t in tables))
@@ -125,28 +135,9 @@ def _place(draft: Draft, newcomer: Newcomer, everyone: Sequence[Newcomer]) -> Pl
     relocation.rewrite()
     relocation.write(draft, newcomer)
     for span in swapped:
-        _feed_host(draft, newcomer, span)
+        feed_host(draft, newcomer, span)
     _account(draft, newcomer, study, len(targets.pointers) + len(targets.links))
     return Placed(newcomer, study, voice)
-
-
-def _to_bring(newcomer: Newcomer) -> tuple[Range, ...]:
-    def span(item: int | str) -> Range:
-        if isinstance(item, str) and ":" in item:
-            return parse_range(item, newcomer.donor.labels)
-        return Range(start := parse_address(item, newcomer.donor.labels), start)
-
-    return tuple(sorted(set(map(span, newcomer.entry.bring))))
-
-
-def _feed_host(draft: Draft, newcomer: Newcomer, span: Range) -> None:
-    program, code = draft.host.program, watchdog_of(draft.host)
-    found = program.opcodes.find(code) if code else -1
-    source = Source(draft.config.host, program.base + found, "opcode") if found >= 0 else None
-    code += operands.NOP * ((span.size - len(code)) // 2)
-    at = newcomer.moved(span.start)
-    assert at is not None
-    draft.patch(f"{newcomer.key}.watchdog", at, code, "opcode", source=source)
 
 
 def _account(draft: Draft, newcomer: Newcomer, study: Study, references: int) -> None:

@@ -1,6 +1,7 @@
 """The costly half of a port. It depends only on two ROMs, their hints and the fighter."""
 
 import functools
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
 
 from port.core.address import hex_address
@@ -8,7 +9,7 @@ from port.core.errors import ArgumentError
 from port.core.progress import stage
 from port.core.ranges import Range
 from port.core.result import Gap
-from port.measure.discovery.run import GIVE_THE_FIELD, discover_tables, knows_id_field
+from port.measure.discovery.run import GIVE_THE_FIELD, discover, discover_tables, knows_id_field
 from port.measure.fit.run import with_lengths
 from port.measure.footprint.run import describe, find_material, is_lower_bound
 from port.measure.match.model import Difference
@@ -16,8 +17,8 @@ from port.measure.match.run import EngineMatch
 from port.measure.rom import Rom
 from port.plan.engines import engine_match
 from port.plan.fighter.assumptions import Assumptions
-from port.plan.fighter.extent import find_blocks
-from port.plan.fighter.model import Doubt, Link, Need, Study
+from port.plan.fighter.extent import find_blocks, idle
+from port.plan.fighter.model import Doubt, HostStruct, Link, Need, Study
 from port.plan.fighter.references import References
 
 _UNCERTAIN = ("no_known_row", "fighter_is_an_alias", "handler_may_be_own")
@@ -78,12 +79,26 @@ def study_fighter(donor: Rom, id: int, host: Rom, bring: Sequence[Range] = ()) -
         row_targets=rows,
         needs=tuple(_needs(donor, match, sorted(outside))),
         fields=tuple(code.fields(match, host)),
+        host_struct=_host_struct(host, match),
         ids=tuple(code.ids()),
         watchdogs=tuple(code.watchdogs()),
         sounds=code.sounds(),
         host_tables={table.name: table.range for table in discover_tables(host)},
+        idle=tuple(idle(own, ownership, match, bring, blocks, links)),
         doubts=tuple(dict.fromkeys(doubts)),
         gaps=tuple(gaps),
+    )
+
+
+def _host_struct(host: Rom, match: EngineMatch) -> HostStruct:
+    sure = (twin for twin in match.fields if twin.confidence == "sure")
+    twins = {twin.host: twin.donor for twin in sure if twin.host is not None}
+    if not knows_id_field(host):
+        return HostStruct(None, None, twins)
+    field, structs = discover(host).field, sorted(discover(host).structs)
+    gaps = (b - a for a, b in itertools.pairwise(structs) if b - a > field.offset)
+    return HostStruct(
+        Range(field.offset, field.offset + field.size), min(gaps, default=None), twins
     )
 
 

@@ -1,7 +1,7 @@
 """Which values are addresses, and where in the host the ones that leave the fighter lead."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import attrs
 
@@ -12,6 +12,7 @@ from port.plan.fighter.copy import Copy
 from port.plan.fighter.model import Link, Need, Study
 from port.plan.fighter.newcomer import Newcomer
 from port.plan.fighter.voice import Voice
+from port.plan.landmarks import Misfit, is_new, misfit_as_code, misfit_as_data
 
 
 @attrs.frozen
@@ -39,11 +40,16 @@ def settle_targets(
         users[target].append(f"its row of {table}")
     for target, named_by in sorted(users.items()):
         need = needs.get(target) or Need(target, "table", None, None, "unmatched")
+        newcomer.used.add(("map", target))
         if target not in twins:
             _ask_for_twin(need, named_by, voice)
-        elif target in needs and (fault := _unfit(draft, need, twins[target])):
-            message = f"{_what(need)} is mapped to {hex_address(twins.pop(target))}, {fault}"
-            voice.say("twin_unfit", "blocker", target, message, "correct it in `map`")
+        elif target in needs and (misfit := _misfit(draft, need, twins, users)):
+            message = f"{_what(need)} is mapped to {hex_address(twins[target])}, {misfit.why}"
+            if misfit.certain:
+                del twins[target]
+                voice.say("twin_unfit", "blocker", target, message, "correct it in `map`")
+            else:
+                voice.ask("twin_suspect", misfit.severity, target, message, "Correct it in `map`")
         elif need.differences and twins[target] == need.host:
             first, *more = need.differences
             message = f"{_what(need)} has {first}" + f", and {len(more)} more" * bool(more)
@@ -64,6 +70,7 @@ def _addresses(
 
     yes = inside("pointers", newcomer.entry.pointers)
     no = inside("not_pointers", newcomer.entry.not_pointers)
+    _doubt_lists(study, yes, no, voice)
     pointers = [at for at in study.pointers if at not in no]
     links = [link for link in study.links if link.operand not in no or link.form != "long"]
     for link in links:
@@ -83,6 +90,24 @@ def _addresses(
     return pointers, links
 
 
+def _doubt_lists(study: Study, yes: set[int], no: set[int], voice: Voice) -> None:
+    """`yes` and `no` are the places in `pointers` and `not_pointers`."""
+    longs = [link for link in study.links if link.form == "long"]
+    known = {*study.pointers, *(link.operand for link in longs)}
+    sure = known - {*study.guessed, *(link.operand for link in longs if link.doubt)}
+    for at in sorted(no - known):
+        voice.unused("not_pointers", hex_address(at), "is not taken for a pointer")
+    for at in sorted(yes & sure):
+        voice.unused("pointers", hex_address(at), "is known to be one")
+    for at in sorted(no & sure):
+        message = "It is listed as no pointer, but the survey saw it used or declared as one"
+        voice.ask("pointer_suspect", "blocker", at, message, "Drop it from not_pointers")
+    for at in sorted(yes - known):
+        if at % 2 or {at - 2, at + 2} & (sure - no):
+            message = f"It is listed as a pointer, but {'is odd' if at % 2 else 'overlaps another'}"
+            voice.ask("pointer_suspect", "blocker", at, message, "Correct it in pointers")
+
+
 def _ask_for_twin(need: Need, named_by: list[str], voice: Voice) -> None:
     host = "HOST_ADDRESS" if need.host is None else hex_address(need.host)
     lines = [f'map."{hex_address(need.address)}" = "{host}"']
@@ -97,13 +122,32 @@ def _ask_for_twin(need: Need, named_by: list[str], voice: Voice) -> None:
     voice.say("twin_unsure", "blocker", need.address, message, remedy)
 
 
-def _unfit(draft: Draft, need: Need, twin: int) -> str | None:
-    program = draft.host.program
+def _misfit(
+    draft: Draft, need: Need, twins: Mapping[int, int], named: Iterable[int]
+) -> Misfit | None:
+    """What speaks against a twin that is not the match's own. `named` are all that are in use."""
+    program, twin = draft.host.program, twins[need.address]
+    if twin == need.host:
+        return None
     if need.kind == "variable" and twin not in program.ram:
-        return "which is not RAM"
-    if need.kind in ("routine", "table") and not program.holds(twin):
-        return "which is not in the host's program"
-    return "which is odd" if need.kind == "routine" and twin % 2 else None
+        return Misfit("which is not RAM", certain=True)
+    if need.kind == "table" and not program.holds(twin):
+        return Misfit("which is not in the host's program", certain=True)
+    if need.kind == "routine":
+        found = misfit_as_code(draft, twin)
+    elif need.kind != "hardware":
+        # A single byte may well move to an odd place, but nothing says that it is one.
+        found = misfit_as_data(draft, twin, even=not need.address % 2)
+    else:
+        found = None
+    if found or is_new(draft, twin) or twin in need.rivals:
+        return found
+    if need.host is not None and need.confidence in ("sure", "likely"):
+        return Misfit(f"though its twin is {hex_address(need.host)} ({need.confidence})", "review")
+    if twin == need.address and need.kind != "variable":
+        return Misfit("which is its address in the donor", "review")
+    others = [at for at in named if at != need.address and twins.get(at) == twin]
+    return Misfit(f"as {hex_address(others[0])} is too", "review") if others else None
 
 
 def _what(need: Need) -> str:

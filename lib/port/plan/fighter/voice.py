@@ -4,37 +4,57 @@ from collections.abc import Iterable
 
 import attrs
 
-from port.core.address import hex_address, parse_address
+from port.core.address import hex_address
 from port.core.result import Finding, Severity
 from port.plan.draft import Draft
 from port.plan.fighter.newcomer import Newcomer
+
+
+def unused_line(fighter: str, key: str, item: str, why: str) -> Finding:
+    return Finding(
+        "setting_unused", "warning", fighter, f"In {key}, {item} {why}.", "Check or drop it."
+    )
 
 
 class Voice:
     def __init__(self, draft: Draft, newcomer: Newcomer) -> None:
         self._draft, self.key = draft, newcomer.key
         self._accepted = {
-            (code, parse_address(place, newcomer.donor.labels) if place else None)
+            (code, newcomer.site(place))
             for code, _, place in (item.partition("@") for item in newcomer.entry.accept)
         }
-        self._used: set[tuple[str, int | None]] = set()
+        self._used = newcomer.used
 
     def add(self, *lines: str) -> str:
         """Ways to settle something, as a clause."""
         return f"under [{self.key}], add {', or '.join(lines)}"
 
-    def say(self, code: str, severity: Severity, at: int | None, message: str, remedy: str) -> None:
+    def say(
+        self,
+        code: str,
+        severity: Severity,
+        at: int | None,
+        message: str,
+        remedy: str,
+        line: str = "",
+    ) -> None:
+        """The place is the donor's address `at`, or else a `line` of the entry."""
         place = self.key if at is None else f"{self.key}, donor {hex_address(at)}"
+        place = f"{self.key}.{line}" if line else place
         remedy = remedy and f"{remedy[0].upper()}{remedy[1:]}."
         self._draft.report(Finding(code, severity, place, f"{message}.", remedy))
 
-    def ask(self, code: str, severity: Severity, at: int, message: str, advice: str) -> None:
+    def ask(
+        self, code: str, severity: Severity, at: int, message: str, advice: str, line: str = ""
+    ) -> None:
         """As `say`, for what a porter may look at and leave. A blocker needs its address."""
         if self._takes({(code, at)} if severity == "blocker" else {(code, at), (code, None)}):
-            self.say(code, "note", at, f"Accepted: {message}", "")
+            self.say(code, "note", at, f"Accepted: {message}", "", line)
         else:
-            line = self.add(f'"{code}@{hex_address(at)}" to accept = [...]')
-            self.say(code, severity, at, message, f"{advice}. If it is right as it is: {line}")
+            accept = self.add(f'"{code}@{hex_address(at)}" to accept = [...]')
+            self.say(
+                code, severity, at, message, f"{advice}. If it is right as it is: {accept}", line
+            )
 
     def accepting(self, findings: Iterable[Finding]) -> list[Finding]:
         """`findings`, with the reviews that `accept` names turned into notes."""
@@ -46,10 +66,11 @@ class Voice:
         ]
 
     def unused(self, key: str, item: str, why: str) -> None:
-        self.say("setting_unused", "warning", None, f"In {key}, {item} {why}", "check or drop it")
+        self._draft.report(unused_line(self.key, key, item, why))
 
     def finish(self) -> None:
-        for code, at in sorted(self._accepted - self._used, key=str):
+        left = (each for each in self._accepted if ("accept", *each) not in self._used)
+        for code, at in sorted(left, key=str):
             item = code if at is None else f"{code}@{hex_address(at)}"
             self.unused("accept", item, "names nothing that can be accepted so")
 
@@ -66,5 +87,6 @@ class Voice:
         return place.startswith(self.key) and place[len(self.key) :][:1] in ("", ".", ",", " ", ":")
 
     def _takes(self, wanted: set[tuple[str, int | None]]) -> bool:
-        self._used |= (found := wanted & self._accepted)
+        found = wanted & self._accepted
+        self._used.update(("accept", *each) for each in found)
         return bool(found)

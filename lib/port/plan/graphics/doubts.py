@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator
 
+from port.boards.cps2.graphics import TILE_SIZE
 from port.boards.cps2.sprites import BANK_TILES, Block
 from port.core.address import hex_address
 from port.core.ranges import merged, total, without
 from port.core.result import Finding, Gap
 from port.core.words import counted, some
-from port.measure.tiles.demand import Sprite
+from port.measure.tiles.census import graphics_of
+from port.measure.tiles.demand import Sprite, spell_range
 from port.measure.tiles.hazards import of_blocks
 from port.plan.fighter.newcomer import Newcomer
+from port.plan.fighter.voice import unused_line
 from port.plan.graphics.art import Art
 from port.plan.graphics.banks import Store
 from port.plan.model import Blocked
@@ -23,6 +26,7 @@ def findings(newcomer: Newcomer, art: Art) -> Iterator[Finding]:
     yield from _groups(newcomer, art)
     yield from _hard_coded(newcomer, art)
     yield from _palettes(newcomer, art)
+    yield from _unused(newcomer, art)
     shapes = {(w.code, w.attributes & 0xFF00): w for group in art.sprites for w in group.words}
     sprites = [Sprite(Block(w.code, w.attributes), w.address) for w in shapes.values()]
     # The donor draws such blocks in the same way, and no piece is seated across a bank's end.
@@ -190,6 +194,22 @@ def _hard_coded(newcomer: Newcomer, art: Art) -> Iterator[Finding]:
     for address in sorted(set(settled) - {store.address for store in stores}):
         message = f"bank_stores names {hex_address(address)}, where no moved code sets a bank."
         yield Finding("unknown_bank_store", "blocker", key, message, "Drop that line.")
+
+
+def _unused(newcomer: Newcomer, art: Art) -> Iterator[Finding]:
+    entry = newcomer.entry
+    troubled = {d.format for d in art.differences if d.blocks} | {stop.format for stop in art.stops}
+    for name in (name for name in entry.accept_formats if name not in troubled):
+        yield unused_line(newcomer.key, "accept_formats", name, "is no format that blocks")
+    asked = any(g.bank is None for g in art.sprites) or (entry.tiles and art.bank_word is None)
+    if entry.donor_bank is not None and not asked:
+        why = "is overruled by the bank that the donor declares"
+        yield unused_line(newcomer.key, "donor_bank", str(entry.donor_bank), why)
+    tiles = graphics_of(newcomer.donor) if entry.tiles else b""
+    for span in entry.tiles or ():
+        drawn = tiles[span.start * TILE_SIZE : span.end * TILE_SIZE]
+        if drawn and not drawn.strip(b"\xff"):
+            yield unused_line(newcomer.key, "tiles", spell_range(span), "is blank in the donor")
 
 
 def _palettes(newcomer: Newcomer, art: Art) -> Iterator[Finding]:

@@ -11,7 +11,8 @@ from port.m68k.forms import Mode
 from port.plan.fighter.newcomer import Newcomer
 from port.plan.tables import bend, opcodes
 from port.plan.tables.cells import Cell
-from port.plan.tables.checks import IN_DONOR, LEAVE, by_address
+from port.plan.tables.checks import by_address
+from port.plan.tables.config import IN_DONOR, LEAVE
 from port.plan.tables.context import Context, add_line, game_of
 from port.plan.tables.model import Check, Routes, Spot, Table
 from port.plan.tables.place import Array
@@ -54,8 +55,13 @@ class Carried:
         for check in self._study.donor.checks:
             if spot := moved_spot(newcomer, check.spot):
                 self._check(Check(check.use, spot, moved_spot(newcomer, check.holder)))
-            elif self._singles_out(check) and check.use.address not in self._tests:
-                self._left_behind(check)
+            elif self._singles_out(check):
+                if check.use.address not in self._tests:
+                    self._left_behind(check)
+            elif check.use.address in {*self._tests, *self._masks}:
+                key = "masks" if check.use.kind == "mask" else "tests"
+                place = f"{IN_DONOR}{hex_address(check.use.address)}"
+                self._context.voice(newcomer).unused(key, place, "stays behind, and asks nothing")
         arrays = defaultdict(list)
         for table in self._study.donor.tables:
             if newcomer.moved(table.row(table.first_row).start) is not None:
@@ -70,6 +76,7 @@ class Carried:
         key = f"{IN_DONOR}{tables[0].name}"
         if key in newcomer.entry.rows:
             return
+        newcomer.used.add(("opponents",))
         skip = f'rows."{key}" = {{ skip = true }}'
         if None in self._counts_as.values():
             what = f"Its table at the donor's {hex_address(tables[0].address)}"
@@ -113,6 +120,8 @@ class Carried:
         if use.kind == "mask":
             said = self._masks.get(use.address)
             folded = [id for id in self._counts_as if use.outcomes[id] not in (None, id)]
+            if said and not folded:
+                context.voice(newcomer).unused("masks", place, "changes no id of this build")
             done = not folded or said == LEAVE
             if not done and said and (done := bend.widen(context.code, check, folded, self._step)):
                 self._opened.append(check)
@@ -122,6 +131,7 @@ class Carried:
         elif use.kind == "bit_set" and use.constant is None:
             done = all((use.outcomes[id] or 0) < use.width for id in self._counts_as)
         elif use.kind != "changed" and None in self._counts_as.values():
+            newcomer.used.add(("opponents",))
             context.ask_for_opponents(newcomer, f"`{use.instruction}` at {place}", leave)
             return
         else:
@@ -137,6 +147,7 @@ class Carried:
 
     def _translate(self, check: Check) -> bool:
         code, outcomes = self._context.code, check.use.outcomes
+        self._newcomer.used.add(("opponents",))
         pairs = {id: other for id, other in self._counts_as.items() if other is not None}
         if check.use.kind == "bit_set":
             members = {id: bend.is_member(check, other) for id, other in pairs.items()}

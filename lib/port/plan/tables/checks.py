@@ -5,13 +5,14 @@ from typing import TypeVar
 
 from port.core.address import hex_address, parse_address
 from port.core.result import Severity
+from port.plan.fighter.names import fighter_in
 from port.plan.fighter.newcomer import Newcomer
 from port.plan.tables import bend
-from port.plan.tables.context import Context, add_line, fighter_in, name_of
+from port.plan.tables.config import IN_DONOR, LEAVE
+from port.plan.tables.context import Context, add_line, name_of
 from port.plan.tables.model import Check
 
 T = TypeVar("T")
-LEAVE, IN_DONOR = "leave", "donor:"
 
 
 def by_address(
@@ -51,6 +52,9 @@ class Checks:
         context, use = self._context, check.use
         folded = [n for n in context.newcomers if self._is_folded(check, n.host_id)]
         said = {masks[use.address] for masks in self._masks.values() if use.address in masks}
+        for newcomer in () if folded else context.newcomers:
+            if use.address in self._masks[newcomer.name]:
+                self._unused(newcomer, "masks", check)
         if not folded or said == {LEAVE}:
             return
         first = folded[0]
@@ -97,20 +101,21 @@ class Checks:
         for newcomer in context.newcomers:
             id, said = newcomer.host_id, self._tests[newcomer.name].get(use.address)
             bit = use.outcomes[id]
+            if said is not None and bit is None and not self._is_behind_change(check, id):
+                self._unused(newcomer, "tests", check)
             if said == LEAVE or self._unknown(newcomer, check) or bit is None:
                 continue
             shared = [o for o in context.veterans if use.outcomes[o] == bit % use.width]
             if bit >= use.width or shared:
                 self._ask(newcomer, check, f"has no bit of its own for id {id:#04x}")
             elif use.constant is not None and use.instruction[:3] in ("bts", "lsr", "asr", "ror"):
-                like = (
-                    context.like(newcomer) if said is None else fighter_in(context.draft.host, said)
-                )
                 twin = self._twin(newcomer, check) if said is None else None
                 first = first or newcomer
                 if twin and twin.use.kind == "bit_set" and twin.use.constant is not None:
                     members[id] = bend.is_member(twin, newcomer.donor_id)
-                elif like is not None:
+                elif said is not None:
+                    members[id] = bend.is_member(check, fighter_in(context.draft.host, said))
+                elif (like := context.like(newcomer)) is not None:
                     members[id] = bend.is_member(check, like)
                 else:
                     why = f"tests the set {use.constant:#x}, and the donor has no such set"
@@ -129,6 +134,8 @@ class Checks:
         for newcomer in context.newcomers:
             id, said = newcomer.host_id, self._tests[newcomer.name].get(use.address)
             if said == LEAVE:
+                if not (self._is_behind_change(check, id) or self._trouble(newcomer, check)):
+                    self._unused(newcomer, "tests", check)
                 continue
             possible = use.kind in ("comparison", "range_check") and bend.can_treat_as(
                 context.code, check, self._step
@@ -161,11 +168,16 @@ class Checks:
             case "comparison":
                 return f"singles out id {id:#04x}" if outcome else None
         ways = {use.outcomes[other] for other in context.game.fighters} - {None}
-        like = context.like(newcomer)
-        if ways == {outcome} or (like is not None and use.outcomes[like] == outcome):
+        if ways == {outcome}:
+            return None
+        if (like := context.like(newcomer)) is not None and use.outcomes[like] == outcome:
             return None
         whose = "only some fighters take" if outcome in ways else "no fighter takes"
         return f"sends id {id:#04x} a way that {whose}"
+
+    def _unused(self, newcomer: Newcomer, key: str, check: Check) -> None:
+        why = f"is not needed for id {newcomer.host_id:#04x}"
+        self._context.voice(newcomer).unused(key, hex_address(check.use.address), why)
 
     def _ask(self, newcomer: Newcomer, check: Check, why: str, *, like: bool = False) -> None:
         answers = (LEAVE, self._context.example)[: 1 + like]

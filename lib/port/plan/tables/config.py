@@ -11,6 +11,8 @@ from port.core.errors import ArgumentError
 if TYPE_CHECKING:
     from port.plan.fighter.config import FighterEntry
 
+LEAVE, OTHERS, IN_DONOR = "leave", "others", "donor:"
+
 
 @attrs.frozen
 class RowEntry:
@@ -27,8 +29,15 @@ def faults(entry: "FighterEntry") -> Iterator[str]:
     for name, row in entry.rows.items():
         if sum(v is not None and v is not False for v in attrs.astuple(row)) != 1:
             yield f"rows.{name}: give exactly one of like, donor, value, data and skip = true"
+    for key, said in entry.tests.items():
+        if key.startswith(IN_DONOR) and said != LEAVE:
+            yield f'tests."{key}": can only be "{LEAVE}"; `opponents` says who counts as whom'
     for key in entry.types:
         try:
             _, _ = map(parse_hex, key.split(":"))
         except (ArgumentError, ValueError):
             yield f'types."{key}": write the donor\'s table and number, as in "0x01fd1a:0x06"'
+
+
+def given_types(entry: "FighterEntry") -> dict[tuple[int, ...], int | str]:
+    return {tuple(map(parse_hex, k.split(":"))): v for k, v in entry.types.items()}

@@ -4,26 +4,15 @@ from collections.abc import Mapping, Sequence
 
 import attrs
 
-from port.core.errors import ArgumentError
 from port.core.result import Finding, Severity
 from port.games.records import Game
-from port.measure.fighters import fighter_id
-from port.measure.rom import Rom
 from port.plan.draft import Draft
+from port.plan.fighter.names import fighter_in
 from port.plan.fighter.newcomer import Newcomer
+from port.plan.fighter.voice import Voice
+from port.plan.tables.config import OTHERS
 from port.plan.tables.model import Study
 from port.plan.tables.rewrite import Rewriter
-
-OTHERS = "others"
-
-
-def fighter_in(rom: Rom, given: int | str) -> int:
-    """One of the game's own fighters, by name or id."""
-    id, fighters = fighter_id(rom, given), rom.game.fighters if rom.game else {}
-    if fighters and id not in fighters:
-        known = ", ".join(fighters.values())
-        raise ArgumentError(f"{rom.image.name} has no fighter {id:#04x}", f"It has {known}.")
-    return id
 
 
 def name_of(game: Game, id: int) -> str:
@@ -70,7 +59,12 @@ class Context:
     def report(self, code: str, severity: Severity, place: str, message: str, remedy: str) -> None:
         self.draft.report(Finding(code, severity, place, message, remedy))
 
+    def voice(self, newcomer: Newcomer) -> Voice:
+        return Voice(self.draft, newcomer)
+
     def like(self, newcomer: Newcomer) -> int | None:
+        """Ask only where nothing else has an answer: the line then counts as used."""
+        newcomer.used.add(("like",))
         given = newcomer.entry.like
         return None if given is None else fighter_in(self.draft.host, given)
 

@@ -1,5 +1,6 @@
 """One game's id tables and checks, with all that it takes to change them."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Literal
@@ -23,6 +24,7 @@ from port.measure.survey.model import Form, Kind, References
 from port.measure.survey.rules import Rule
 from port.plan.tables.directories import directories
 from port.plan.tables.model import LINKS, Check, Ids, Lookup, Table
+from port.plan.tables.opcodes import JUMP_SIZE
 from port.plan.tables.routes import Code, code_of
 
 
@@ -50,6 +52,8 @@ def _ids(rom: Rom) -> Ids:
         if table.kind not in LINKS:
             table = _with_contents(table, stored)
             table = attrs.evolve(table, holds_ids=_holds_ids(code, found, table, own))
+        elif table.kind == "data_offset":
+            table = attrs.evolve(table, hops=_hops(code, table))
         whole.append(table)
     listed = []
     for directory, arrays in directories(code, found):
@@ -131,6 +135,15 @@ def _with_contents(table: Table, stored: References) -> Table:
     return attrs.evolve(
         table, pointers=tuple(pointers), lookalikes=tuple(doubtful), obscure=obscure
     )
+
+
+def _hops(code: Code, table: Table) -> int:
+    """Its rows lead to bare pointers if they lie close together, and every reader loads through."""
+    rows = (table.row(row).start for row in range(table.first_row, table.count or 0))
+    offsets = sorted({code.program.number(at, table.size, table.view) for at in rows})
+    if min((b - a for a, b in itertools.pairwise(offsets)), default=0) > JUMP_SIZE:
+        return 0
+    return min((code.loads_through(spot.address) for spot in table.routes.adders), default=0)
 
 
 def _holds_ids(

@@ -68,6 +68,7 @@ class Table:
     lookalikes: tuple[Address, ...] = ()  # inside its records; they may be pointers
     obscure: str | None = None  # why a row of it cannot be taken to another game
     matrix: bool = False  # a second id picks the column
+    hops: int = 0  # pointers between where a row leads and its data
 
     def row(self, index: int) -> Range:
         at = self.address + index * self.stride

@@ -7,15 +7,13 @@ from port.core.errors import ArgumentError
 from port.plan.fighter.newcomer import Newcomer
 from port.plan.model import Blocked
 from port.plan.tables.cells import Cell
+from port.plan.tables.config import LEAVE, given_types
 from port.plan.tables.context import Context, add_line
 from port.plan.tables.model import TypeNumber, TypeTable
 from port.plan.tables.place import Array
+from port.plan.tables.slips import doubt_type
 
 _MOST_FOR_MOVEQ = 0x7F
-
-
-def given_types(newcomer: Newcomer) -> dict[tuple[int, ...], int | str]:
-    return {tuple(map(parse_hex, k.split(":"))): v for k, v in newcomer.entry.types.items()}
 
 
 class Types:
@@ -33,7 +31,9 @@ class Types:
         context = self._context
         uses = [(n, use) for n in context.newcomers for use in context.studies[n.name].types]
         # Entries that the config chooses come first, so that no other is given the same.
-        uses.sort(key=lambda pair: (pair[1].donor, pair[1].number) not in given_types(pair[0]))
+        uses.sort(
+            key=lambda pair: (pair[1].donor, pair[1].number) not in given_types(pair[0].entry)
+        )
         for newcomer, use in uses:
             with context.draft.step(f"{newcomer.key}.types"):
                 self._number(newcomer, use)
@@ -43,14 +43,16 @@ class Types:
                 Array(context.draft, context.code, array, 0, self._remedies[address]).settle()
 
     def _number(self, newcomer: Newcomer, use: TypeNumber) -> None:
-        said = given_types(newcomer).get((use.donor, use.number))
-        if said == "leave":
+        said = given_types(newcomer.entry).get((use.donor, use.number))
+        if said == LEAVE:
             return
         host, own = self._tables.get(use.host or -1), newcomer.moved(use.handler)
         if said is not None:
             number = parse_hex(said)
             if own is not None and host:
                 self._claim(newcomer, use, host, self._entry(host, number), own)
+            if host:
+                doubt_type(self._context, newcomer, use, host, number, _key(use))
         elif host is None:
             self._ask(newcomer, use, "has no twin in the host", blocks=use.certain or bool(own))
             return

@@ -200,7 +200,10 @@ class Rewriter:
             raise _no_detour(address, "too much lies between it and the row that it reads")
         code = code[: offset + 1] + distance.to_bytes(1, signed=True) + code[offset + 2 :]
         source = origin(self._draft, address, "opcode")
-        pieces: list[_Piece] = [(code, source), (jump(onward), None)]
+        # Gates that run into each other can give way together, if a later build moves the table.
+        adjoins = onward == gate.address + len(code) + JUMP_SIZE
+        way_on = NOP * (JUMP_SIZE // 2) if adjoins else jump(onward)
+        pieces: list[_Piece] = [(code, source), (way_on, None)]
         if calls:
             call = opcodes.call_returning_to(code, onward)
             pieces = [(call[:JUMP_SIZE], None), (call[JUMP_SIZE:], source)]

@@ -4,7 +4,7 @@ import attrs
 
 from port.core.address import hex_address
 from port.core.result import Gap
-from port.measure.discovery.model import IDS
+from port.games.roster import ROSTER, is_of_fighters, listed_ids
 from port.measure.rom import Rom
 from port.plan.fighter.newcomer import Newcomer
 from port.plan.model import Blocked
@@ -15,8 +15,7 @@ from port.plan.tables.place import Array
 from port.plan.tables.routes import code_of
 from port.rom.image import View
 
-ROSTER = "roster"
-_LEFT_OUT = f"{ROSTER} = false"
+_ANOTHER, _LEFT_OUT = f'{ROSTER} = "ADDRESS"', f"{ROSTER} = false"
 
 
 def read_roster(host: Rom, address: int, size: int) -> Roster | None:
@@ -27,20 +26,12 @@ def read_roster(host: Rom, address: int, size: int) -> Roster | None:
         return None
     view: View = "opcode" if survey.decrypted[address - program.base] else "data"
     for width in (size, 3 - size):
-        ids: list[int] = []
-        while len(ids) < IDS and program.holds(at := address + len(ids) * width, width):
-            if (id := program.number(at, width, view, signed=True)) < 0 or id >= IDS:
-                break
-            ids.append(id)
-        else:
-            continue
-        # Words read as bytes would be half zeros.
-        named = {id for id in ids if id in host.game.fighters}
-        if id < 0 and 2 * len(named) > len(ids) + (width == 1 and not any(ids[::2])):
+        ids = listed_ids(program, address, width, view)
+        if ids and is_of_fighters(ids, width, host.game.fighters):
             name = ROSTER if host.labels.get(ROSTER) == address else f"{ROSTER}_{address:06x}"
             rows = len(ids) + 1
             table = Table(name, address, width, width, "value", view, rows, rows, address)
-            return Roster(attrs.evolve(table, routes=code_of(host).routes(table)), tuple(ids))
+            return Roster(attrs.evolve(table, routes=code_of(host).routes(table)), ids)
     return None
 
 
@@ -52,7 +43,7 @@ def enlist(context: Context) -> None:
         if given is False or newcomer.replaces:
             continue
         if given is True and ROSTER not in draft.host.labels:
-            why = "No list is named. " + add_line(newcomer, f'{ROSTER} = "ADDRESS"', _LEFT_OUT)
+            why = "No list is named. " + add_line(newcomer, _ANOTHER, _LEFT_OUT)
             draft.gaps.append(Gap(f"whether {newcomer.name} can be picked", why))
             continue
         with draft.step(f"{newcomer.key}.{ROSTER}"):
@@ -73,7 +64,7 @@ def _append(context: Context, address: int, newcomers: list[Newcomer]) -> None:
             "roster_not_a_list",
             place,
             f"{hex_address(address)} starts no list of ids that a negative number ends.",
-            add_line(first, f'{ROSTER} = "ADDRESS"', _LEFT_OUT),
+            add_line(first, _ANOTHER, _LEFT_OUT),
         )
     table, end = roster.table, len(roster.ids)
     if any(each.host_id >> 8 * table.size - 1 for each in newcomers):
@@ -84,5 +75,10 @@ def _append(context: Context, address: int, newcomers: list[Newcomer]) -> None:
         each.host_id.to_bytes(table.size) for each in newcomers if each.host_id not in roster.ids
     ]:
         cells = {end + n: Cell(data) for n, data in enumerate([*new, terminator])}
-        remedy = add_line(first, _LEFT_OUT)
+        remedy = add_line(first, _ANOTHER, _LEFT_OUT)
+        routes = table.routes
+        if not (routes.holders or routes.sharers or routes.left or any(routes.pointers)):
+            message = f"Nothing is known to read the list at {hex_address(address)}"
+            advice = f"If a hack has moved it, give its new place as {_ANOTHER}"
+            context.voice(first).ask("roster_unread", "blocker", address, message, advice, ROSTER)
         Array(draft, context.code, {table: cells}, 0, remedy).settle(old_too=False)

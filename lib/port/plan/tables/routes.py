@@ -1,6 +1,7 @@
 """Which instructions lead to a table, and how each can be led to a copy of it."""
 
 import functools
+import itertools
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
@@ -12,11 +13,12 @@ from port.m68k.forms import Access, Flow, Mode
 from port.measure.discovery.flow import Follower
 from port.measure.discovery.graph import Graph
 from port.measure.discovery.model import Reader
+from port.measure.discovery.shapes import paths_of
 from port.measure.rom import Rom
 from port.measure.survey.model import Form, Kind, Seen
 from port.measure.survey.rules import Rule
 from port.plan.tables.model import RELATIVE, Routes, Spot, Table
-from port.plan.tables.opcodes import address_operand, slot_of
+from port.plan.tables.opcodes import NOP, address_operand, load_through, slot_of
 
 _AROUND = 3  # instructions on each side, which make at least six bytes
 _AHEAD = 16
@@ -28,7 +30,7 @@ class Code:
 
     def __init__(self, rom: Rom) -> None:
         self.survey, self.program = rom.survey, rom.program
-        refs = self.survey.references
+        self._paths, refs = paths_of(rom), self.survey.references
         self._entries = np.union1d(refs.target, self.survey.functions)
         naming = refs.where(np.isin(refs.kind, _NAMING))
         self._naming = naming.where(np.argsort(naming.target, kind="stable"))
@@ -45,12 +47,19 @@ class Code:
 
     def ahead(self, address: int) -> Iterator[Instruction]:
         """What follows the instruction at `address`, if no branch is taken."""
-        last = self.at(address)
-        for _ in range(_AHEAD):
-            if last is None or last.flow > Flow.BRANCH:
+        run = itertools.islice(self._paths.ahead(address), _AHEAD + 1)
+        for last, following in itertools.pairwise(run):
+            if last.flow > Flow.BRANCH:
                 return
-            if last := self.at(last.address + last.length):
-                yield last
+            yield following
+
+    def loads_through(self, adder: int) -> int:
+        """How often `movea.l (aN),aN` follows the instruction that leaves a sum in aN."""
+        instruction = self.at(adder)
+        assert instruction
+        load = load_through(instruction.operands[1].register)
+        words = (self.program.read(each.address, 2, "opcode") for each in self.ahead(adder))
+        return len(list(itertools.takewhile(load.__eq__, (w for w in words if w != NOP))))
 
     def spot(self, address: int) -> Spot:
         starts = self.survey.starts

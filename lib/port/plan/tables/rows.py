@@ -2,16 +2,18 @@
 
 from collections.abc import Collection
 
-from port.core.address import hex_address, parse_hex
+from port.core.address import BUS_MASK, hex_address, parse_hex
 from port.core.errors import ArgumentError
+from port.plan.fighter.names import fighter_in
 from port.plan.fighter.newcomer import Newcomer
 from port.plan.model import Blocked
 from port.plan.tables import opcodes
 from port.plan.tables.cells import Cell, target_of
 from port.plan.tables.config import RowEntry
-from port.plan.tables.context import Context, add_line, fighter_in, game_of, name_of
+from port.plan.tables.context import Context, add_line, game_of, name_of
 from port.plan.tables.model import LINKS, Check, Lookup, Table
 from port.plan.tables.rewrite import origin
+from port.plan.tables.slips import doubt_donor_table, doubt_id, doubt_target
 
 
 def row_read(table: Table, id: int, step: int) -> int | None:
@@ -96,7 +98,7 @@ class Filler:
         data = newcomer.donor.program.read(span.start, span.size, twin.view)
         if twin.kind in LINKS and table.kind in LINKS and _is_code(twin) == _is_code(table):
             target = target_of(twin, row, data)
-            return Cell(bytes(table.size), target=target and self._resolved(table, target))
+            return Cell(bytes(table.size), target=target and self._way_to(table, twin, target))
         if twin.kind in LINKS or table.kind in LINKS or twin.size != table.size or twin.obscure:
             why = twin.obscure or f"its rows are a {twin.kind} of {twin.size} bytes"
             raise self._blocked("row_needed", table, f"differs from the donor's {twin.name}: {why}")
@@ -108,6 +110,17 @@ class Filler:
             pointer = int.from_bytes(data[offset + 1 : offset + 4])
             patched[offset + 1 : offset + 4] = opcodes.long(self._resolved(table, pointer))[1:]
         return Cell(bytes(patched), newcomer.source(span.start, twin.view))
+
+    def _way_to(self, table: Table, twin: Table, target: int) -> int:
+        """Where an earlier build has moved a table of offsets, its rows lead to pointers."""
+        newcomer = self._newcomer
+        for _ in range(twin.hops - table.hops):
+            target = newcomer.donor.program.number(target, 4, "data") & BUS_MASK
+        target = self._resolved(table, target)
+        for hop in range(table.hops - twin.hops):
+            purpose = f"{newcomer.key}.rows.{table.name}.pointer{hop}"
+            target = self._context.draft.add(purpose, opcodes.long(target))
+        return target
 
     def _resolved(self, table: Table, target: int) -> int:
         if (found := self._newcomer.resolve(target)) is None:
@@ -148,6 +161,7 @@ class Filler:
             if entry.donor not in self._donors:
                 known = ", ".join(list(self._donors)[:40])
                 raise ArgumentError(f"the donor has no table {entry.donor!r}", f"It has {known}.")
+            doubt_donor_table(self._context, self._newcomer, table, entry.donor)
             return self.from_donor(table, self._donors[entry.donor], self._newcomer.donor_id)
         if entry.value is None:
             if len(entry.data or b"") != table.size or table.kind in LINKS:
@@ -155,13 +169,16 @@ class Filler:
                 raise ArgumentError(f"this is no row of {table.name}", f"Give {wanted}.")
             return Cell(entry.data or b"")
         if table.kind in LINKS:
-            return Cell(bytes(table.size), target=self._context.draft.address(entry.value) or None)
+            if target := self._context.draft.address(entry.value):
+                doubt_target(self._context, self._newcomer, table, target)
+            return Cell(bytes(table.size), target=target or None)
         value, bits = entry.value, 8 * table.size
         if isinstance(value, str):
             is_name = value.lower() in map(str.lower, game.fighters.values())
             value = fighter_in(self._context.draft.host, value) if is_name else parse_hex(value)
         if not -(1 << bits - 1) <= value < 1 << bits:
             raise ArgumentError(f"{value:#x} does not fit a row of {bits} bits", "Give less.")
+        doubt_id(self._context, self._newcomer, table, value)
         return Cell(value.to_bytes(table.size, signed=value < 0))
 
     def _like(self, table: Table, id: int) -> Cell:

@@ -1,7 +1,7 @@
 """The table step: teach the host every newcomer's id. It reads only studies and program bytes."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import attrs
 
@@ -16,16 +16,19 @@ from port.plan.fighter.newcomer import Newcomer
 from port.plan.model import Blocked
 from port.plan.tables.carried import Carried, moved_routes
 from port.plan.tables.cells import Cell
-from port.plan.tables.checks import IN_DONOR, Checks, by_address
+from port.plan.tables.checks import Checks, by_address
+from port.plan.tables.config import IN_DONOR
 from port.plan.tables.context import Context, add_line, name_of
 from port.plan.tables.model import Spot, Study, Table
 from port.plan.tables.opcodes import address_operand
 from port.plan.tables.place import Array
-from port.plan.tables.renumber import Types, given_types
+from port.plan.tables.renumber import Types
 from port.plan.tables.rewrite import Rewriter
 from port.plan.tables.roster import enlist
 from port.plan.tables.rows import Filler, row_read, rows_needed
+from port.plan.tables.slips import doubt_skip, report_strays
 from port.plan.tables.study import tables_of
+from port.plan.tables.vacancy import doubt_free_id
 
 
 def plan_tables(
@@ -64,35 +67,10 @@ def _is_sound(context: Context, newcomer: Newcomer) -> bool:
             raise ArgumentError(f"ids from {IDS:#x} up are not followed", "Give a lower one.")
         if newcomer.donor.game and newcomer.donor.game.id_step != context.game.id_step:
             raise ArgumentError("the two games' ids are not equally far apart", "Check id_step.")
-        context.like(newcomer)
-        context.counts_as(newcomer)
-        for key, what in _strays(context, newcomer):
-            message = f"No {what} is known there."
-            remedy = "Drop the line. `portkernel discover` lists the tables and uses of the id."
-            context.report("key_names_nothing", "blocker", f"{newcomer.key}.{key}", message, remedy)
+        report_strays(context, newcomer)
+        doubt_free_id(context, newcomer)
         return True
     return False
-
-
-def _strays(context: Context, newcomer: Newcomer) -> Iterator[tuple[str, str]]:
-    study, entry = context.studies[newcomer.name], newcomer.entry
-    tables = {table.name for table in study.host.tables}
-    skips = {f"{IN_DONOR}{table.name}" for table in study.donor.tables}
-    for name, row in entry.rows.items():
-        if name not in tables and not (name in skips and row.skip):
-            yield f"rows.{name}", "id table"
-    for ids, own in ((study.host, None), (study.donor, newcomer)):
-        masks = {check.use.address for check in ids.checks if check.use.kind == "mask"}
-        tests = {check.use.address for check in ids.checks if check.use.kind != "mask"}
-        tests |= {table.reader for table in ids.indirect} | {use.address for use in ids.lost}
-        for key, said, places in (("masks", entry.masks, masks), ("tests", entry.tests, tests)):
-            for address in by_address(context, said, own).keys() - places:
-                yield (
-                    f'{key}."{IN_DONOR if own else ""}{hex_address(address)}"',
-                    f"{key[:-1]} of the id",
-                )
-    for table, number in given_types(newcomer).keys() - {(t.donor, t.number) for t in study.types}:
-        yield f'types."{hex_address(table)}:{number:#04x}"', "type number of the fighter's"
 
 
 def _host_tables(context: Context, checks: Checks) -> None:
@@ -106,6 +84,7 @@ def _host_tables(context: Context, checks: Checks) -> None:
         for newcomer in context.newcomers:
             entry = newcomer.entry.rows.get(table.name)
             if entry and entry.skip and table.name != game.bank_table:
+                doubt_skip(context, newcomer, table)
                 continue
             id = newcomer.host_id
             lower = [each.host_id for each in context.newcomers if each.host_id < id]

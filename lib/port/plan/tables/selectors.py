@@ -1,7 +1,7 @@
 """The type numbers in a fighter's code, and the host's jump tables that they will index."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import TYPE_CHECKING
 
 import attrs
@@ -9,6 +9,8 @@ import attrs
 from port.core.ranges import Range
 from port.m68k.decode import Instruction
 from port.m68k.forms import Access, Mode
+from port.measure.discovery.graph import jump_targets
+from port.measure.discovery.shapes import likeness, paths_of
 from port.measure.ownership import Ownership
 from port.measure.ownership.numbers import Numbers, Switch
 from port.measure.rom import Rom
@@ -18,6 +20,7 @@ from port.plan.tables.routes import code_of
 if TYPE_CHECKING:
     from port.measure.match.run import EngineMatch
 
+_ALIKE, _LEAD = 0.7, 0.2
 _KINDS: dict[str, Kind] = {
     "long_pointer": "code_pointer",
     "word_offset": "code_offset",
@@ -45,14 +48,17 @@ def study_types(
         for choice in switch.choices:
             if is_own(choice.at) and (switch.alone or is_own(choice.handler)):
                 sites[choice.number, choice.handler].append(choice.at)
-        twin = by_site.get(match().twin(switch.jumps.site).settled or -1) if sites else None
+        if not sites:
+            continue
+        twin = by_site.get(_twin(match(), switch.jumps.site, by_site) or -1)
         wanted |= {twin} if twin else set()
+        handlers = set(jump_targets(host.survey, twin)) if twin else set()
         for (number, handler), held in sites.items():
             numbers[switch.jumps.table, number] = TypeNumber(
                 switch.jumps.table,
                 number,
                 handler,
-                match().twin(handler).settled,
+                _twin(match(), handler, handlers),
                 match().twin(handler).host,
                 twin.table if twin else None,
                 *_operands(match().donor, switch, number, held, is_own),
@@ -63,6 +69,19 @@ def study_types(
     return tuple(numbers[key] for key in sorted(numbers)), tuple(
         map(tables.__getitem__, sorted(tables))
     )
+
+
+def _twin(match: "EngineMatch", address: int, candidates: Collection[int]) -> int | None:
+    """The match loses code that a hack has displaced. Such code is known by its shape."""
+    if (settled := match.twin(address).settled) is not None:
+        return settled
+    own, paths = paths_of(match.donor).shapes(address), paths_of(match.host)
+    shapes = {at: paths.shapes(at) for at in candidates}
+    ranked = sorted(((likeness(own, each), at) for at, each in shapes.items()), reverse=True)
+    (best, at), (second, _) = [*ranked, (0, 0), (0, 0)][:2]
+    guessed = at == match.twin(address).host
+    clear = best > second if guessed else best >= _ALIKE and best - second >= _LEAD
+    return at if clear and len(own) + len(shapes[at]) > 2 else None
 
 
 def _operands(

@@ -4,6 +4,7 @@ import functools
 import itertools
 from collections import Counter
 
+from port.games.roster import ROSTER
 from port.measure.discovery.pairing import pair_tables
 from port.measure.discovery.run import with_discovered
 from port.measure.ownership import Ownership, find_ownership
@@ -11,7 +12,7 @@ from port.measure.rom import Rom
 from port.plan.engines import engine_match
 from port.plan.tables.ids import ids_of
 from port.plan.tables.model import Study
-from port.plan.tables.roster import ROSTER, read_roster
+from port.plan.tables.roster import read_roster
 from port.plan.tables.selectors import study_types
 
 

@@ -1,0 +1,71 @@
+"""Rewriting the ids that a fighter's code tests for or stores."""
+
+from collections.abc import Collection
+
+from port.core.address import hex_address
+from port.measure.fighters import fighter_id
+from port.measure.rom import Rom
+from port.plan.fighter.config import NOBODY
+from port.plan.fighter.copy import Copy
+from port.plan.fighter.model import IdSite, Study
+from port.plan.fighter.newcomer import Newcomer
+from port.plan.fighter.voice import Voice
+
+
+def rewrite_ids(
+    newcomer: Newcomer,
+    host: Rom,
+    everyone: Collection[Newcomer],
+    study: Study,
+    copy: Copy,
+    voice: Voice,
+) -> None:
+    along = {n.donor_id: n.host_id for n in everyone if n.entry.donor == newcomer.entry.donor}
+    cast = {*(host.game.fighters if host.game else ()), *(n.host_id for n in everyone)}
+    given = {
+        (fighter_id(newcomer.donor, who), newcomer.site(at)): key
+        for key in newcomer.entry.ids
+        for who, _, at in [key.partition("@")]
+    }
+    names = newcomer.donor.game.fighters if newcomer.donor.game else {}
+    known, used = {**along, newcomer.donor_id: newcomer.host_id}, set()
+    for site in study.ids:
+        key = given.get((site.fighter, site.at))
+        key = key or (given.get((site.fighter, None)) if site.sure else None)
+        who = names.get(site.fighter, f"{site.fighter:#04x}")
+        what = f"`{site.text}` {'stores the id of' if site.stores else 'tests for'} {who}"
+        if key:
+            used.add(key)
+            said = newcomer.entry.ids[key]
+            id = -1 if said == NOBODY else fighter_id(host, said)
+            _put_id(site, id, what, copy, voice)
+            if id not in (-1, *cast):
+                message = f"{what}, and is given {id:#04x}, which no fighter of the build has"
+                voice.ask("id_of_nobody", "review", site.at, message, "Correct it in `ids`")
+        elif site.sure and site.fighter in known:
+            _put_id(site, known[site.fighter], what, copy, voice)
+        elif site.sure:
+            lines = [
+                f'ids."{who}" = "HOST_FIGHTER"',
+                *[f'ids."{who}" = "{NOBODY}"'] * (not site.stores),
+            ]
+            message = f"{what}, whom this build does not bring"
+            voice.say("id_of_another", "blocker", site.at, message, voice.add(*lines))
+        elif known.get(site.fighter) != site.fighter:
+            new = f"{known[site.fighter]:#04x}" if site.fighter in known else NOBODY
+            line = voice.add(f'ids."{who}@{hex_address(site.at)}" = "{new}"')
+            advice = f"If what it reads is the plain id, {line}"
+            voice.ask("id_unsure", "blocker", site.at, f"Perhaps {what}", advice)
+    for key in sorted(newcomer.entry.ids.keys() - used):
+        voice.unused("ids", key, "names no comparison")
+
+
+def _put_id(site: IdSite, new: int, what: str, copy: Copy, voice: Voice) -> None:
+    """-1 fills the operand with ones, which is no fighter's id."""
+    if new == site.fighter:
+        return
+    if site.operand and new < 1 << 8 * site.operand.size and not (site.stores and new < 0):
+        copy.put(site.operand.start, new.to_bytes(site.operand.size, signed=new < 0))
+    else:
+        message = f"{what}, in a form that cannot hold the new id"
+        voice.ask("id_not_rewritten", "blocker", site.at, message, "Replace it with a hook")

@@ -1,0 +1,114 @@
+"""Giving the struct offsets in a fighter's code the host's values."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+from port.core.address import hex_address
+from port.core.result import Severity
+from port.core.words import some
+from port.plan.fighter.config import parse_offset
+from port.plan.fighter.copy import Copy
+from port.plan.fighter.model import FieldSite, HostStruct, Study
+from port.plan.fighter.newcomer import Newcomer
+from port.plan.fighter.voice import Voice
+
+
+def rewrite_fields(newcomer: Newcomer, study: Study, copy: Copy, voice: Voice) -> None:
+    """A bare offset settles the operands that are not sure. With an address it overrules."""
+    given = {
+        (parse_offset(offset), newcomer.site(at)): (key, parse_offset(new))
+        for key, new in newcomer.entry.fields.items()
+        for offset, _, at in [key.partition("@")]
+    }
+    used: dict[str, list[FieldSite]] = defaultdict(list)
+    settled: dict[FieldSite, int] = {}
+    for site in study.fields:
+        sure = site.host if site.confidence == "sure" else None
+        found = given.get((site.offset, site.at)) or given.get((site.offset, None))
+        key, new = found or ("", sure)
+        if sure is not None and new != sure and "@" not in key:
+            line = f'fields."{_offset(site.offset)}@{hex_address(site.at)}" = "{_offset(new or 0)}"'
+            message = f"Field {key} is surely the host's {_offset(sure)} here, and stays so"
+            voice.say(
+                "field_kept", "warning", site.at, message, f"to overrule it, {voice.add(line)}"
+            )
+            new = sure
+        used[key] += [site] * (new != site.host)
+        if new is not None:
+            settled[site] = new
+            _put(site, new, copy, voice)
+    _ask_for([site for site in study.fields if site not in settled], voice)
+    for key in newcomer.entry.fields:
+        if key not in used:
+            voice.unused("fields", key, "names no operand")
+        elif sites := used[key]:
+            _doubt(max(sites, key=lambda site: site.size), settled, study.host_struct, voice)
+
+
+def _put(site: FieldSite, new: int, copy: Copy, voice: Voice) -> None:
+    if new == site.offset:
+        return
+    if site.width and -(1 << 8 * site.width - 1) <= new < 1 << 8 * site.width - 1:
+        copy.put(site.operand, new.to_bytes(site.width, signed=True))
+    else:
+        message = (
+            f"Field {_offset(site.offset)} becomes {_offset(new)}, which this form cannot hold"
+        )
+        voice.ask("field_out_of_reach", "blocker", site.at, message, "Replace it with a hook")
+
+
+def _ask_for(unsettled: list[FieldSite], voice: Voice) -> None:
+    open_sites: dict[tuple[int, int | None], list[FieldSite]] = defaultdict(list)
+    for site in unsettled:
+        open_sites[site.offset, site.host].append(site)
+    for (offset, host), sites in open_sites.items():
+        split = sum(other == offset for other, _ in open_sites) > 1
+        for group in [[site] for site in sites] if split else [sites]:
+            key = _offset(offset) + f"@{hex_address(group[0].at)}" * split
+            guess = "HOST_OFFSET" if host is None else _offset(host)
+            verdict = f"may be the host's {guess} ({group[0].confidence})"
+            message = f"Field {_offset(offset)}, at {some([hex_address(s.at) for s in group], 4)}, "
+            message += "has no known twin" if host is None else verdict
+            line = voice.add(f'fields."{key}" = "{guess}"')
+            remedy = f"read how the host uses it, or find it a free offset. Then, {line}"
+            voice.say("field_unsure", "blocker", group[0].at, message, remedy)
+
+
+def _doubt(
+    site: FieldSite, settled: Mapping[FieldSite, int], host: HostStruct, voice: Voice
+) -> None:
+    """Of a line that sends a field elsewhere than the match would."""
+    for severity, why in _misfits(site, settled, host):
+        message = f"Field {_offset(site.offset)} is sent to {_offset(settled[site])}, {why}"
+        voice.ask("field_suspect", severity, site.at, message, "Correct it in `fields`")
+        return
+
+
+def _misfits(
+    site: FieldSite, settled: Mapping[FieldSite, int], host: HostStruct
+) -> Iterator[tuple[Severity, str]]:
+    """The gravest first. An offset can belong to any struct, so none of them is certain."""
+    new = settled[site]
+
+    def lands_on(offset: int, size: int) -> bool:
+        return offset < new + max(site.size, 1) and new < offset + max(size, 1)
+
+    if site.size > 1 and (new - site.offset) % 2:
+        yield "blocker", "where a word cannot be read: one of the two is odd"
+    if host.id and lands_on(host.id.start, host.id.size) and not site.is_id:
+        yield "blocker", "where the host keeps the fighter's id"
+    if host.spacing and abs(site.offset) < host.spacing <= abs(new):
+        yield "blocker", f"but the host's fighters lie only {host.spacing:#x} bytes apart"
+    for other, there in settled.items():
+        # Parts of one field may overlap, as they did in the donor.
+        apart = other.offset - site.offset
+        if apart not in (0, there - new) and lands_on(there, other.size):
+            yield "review", f"where its field {_offset(other.offset)} lies too"
+    if host.twins.get(new, site.offset) != site.offset:
+        yield "review", f"which is the twin of the donor's {_offset(host.twins[new])}"
+    if site.host is not None and site.confidence == "likely":
+        yield "review", f"though it is likely the host's {_offset(site.host)}"
+
+
+def _offset(offset: int) -> str:
+    return f"{'-' * (offset < 0)}{abs(offset):#04x}"

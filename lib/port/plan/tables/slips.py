@@ -1,0 +1,127 @@
+"""Lines about tables, tests and types that the ROMs speak against. `accept` overrules a doubt."""
+
+from collections.abc import Iterator
+
+from port.core.address import hex_address
+from port.core.result import Severity
+from port.plan.fighter.newcomer import Newcomer
+from port.plan.landmarks import misfit_as_code, misfit_as_data
+from port.plan.model import Blocked
+from port.plan.tables.cells import target_of
+from port.plan.tables.checks import by_address
+from port.plan.tables.config import IN_DONOR, LEAVE, given_types
+from port.plan.tables.context import Context
+from port.plan.tables.model import Table, TypeNumber, TypeTable
+
+
+def report_strays(context: Context, newcomer: Newcomer) -> None:
+    for key, what in _strays(context, newcomer):
+        message = f"No {what} is known there."
+        remedy = "Drop the line. `portkernel discover` lists the tables and uses of the id."
+        context.report("key_names_nothing", "blocker", f"{newcomer.key}.{key}", message, remedy)
+
+
+def _strays(context: Context, newcomer: Newcomer) -> Iterator[tuple[str, str]]:
+    study, entry = context.studies[newcomer.name], newcomer.entry
+    tables = {table.name for table in study.host.tables}
+    skips = {f"{IN_DONOR}{table.name}" for table in study.donor.tables}
+    for name, row in entry.rows.items():
+        if name not in tables and not (name in skips and row.skip):
+            yield f"rows.{name}", "id table"
+    for ids, own in ((study.host, None), (study.donor, newcomer)):
+        masks = {check.use.address for check in ids.checks if check.use.kind == "mask"}
+        tests = {check.use.address for check in ids.checks if check.use.kind != "mask"}
+        tests |= {table.reader for table in ids.indirect} | {use.address for use in ids.lost}
+        for key, said, places in (("masks", entry.masks, masks), ("tests", entry.tests, tests)):
+            for address in by_address(context, said, own).keys() - places:
+                yield (
+                    f'{key}."{IN_DONOR if own else ""}{hex_address(address)}"',
+                    f"{key[:-1]} of the id",
+                )
+    for table, number in given_types(entry).keys() - {(t.donor, t.number) for t in study.types}:
+        yield f'types."{hex_address(table)}:{number:#04x}"', "type number of the fighter's"
+    compared = {check.use.address for check in study.host.checks}
+    unread = {table.reader for table in study.host.indirect} | {u.address for u in study.host.lost}
+    for address, said in by_address(context, entry.tests).items():
+        if said != LEAVE and address in unread - compared:
+            yield f'tests."{hex_address(address)}"', "comparison that could take it for another"
+
+
+def doubt_skip(context: Context, newcomer: Newcomer, table: Table) -> None:
+    """A patch by address, a hook or a step may fill the row too, so this cannot block."""
+    patches = context.draft.config.patches.values()
+    if not any(table.name in (patch.table, str(patch.at).partition("+")[0]) for patch in patches):
+        message = f"No patch names {table.name}, so id {newcomer.host_id:#04x} reads what is there"
+        advice = "Give it a row, or fill the row with a patch or hook"
+        _ask(context, newcomer, table, "row_skipped", "review", message, advice)
+
+
+def doubt_donor_table(context: Context, newcomer: Newcomer, table: Table, given: str) -> None:
+    pairs = context.studies[newcomer.name].pairs
+    twin, others = pairs.get(table.name), [own for own, name in pairs.items() if name == given]
+    reasons = [f"its twin is {twin}"] * bool(twin)
+    reasons += [f"that is the twin of the host's {own}" for own in others[:1]]
+    if twin != given and reasons:
+        message = f"The row is taken from the donor's {given}, but {' and '.join(reasons)}"
+        severity: Severity = "blocker" if twin and others else "review"
+        _ask(context, newcomer, table, "row_suspect", severity, message)
+
+
+def doubt_target(context: Context, newcomer: Newcomer, table: Table, target: int) -> None:
+    draft = context.draft
+    if table.kind.startswith("data"):
+        rows = range(table.first_row, table.count or table.first_row + 1)
+        data = ((row, draft.read(table.row(row).start, table.size, table.view)) for row in rows)
+        odd = any((target_of(table, *each) or 0) % 2 for each in data)
+        misfit = misfit_as_data(draft, target, even=not odd)
+    else:
+        misfit = misfit_as_code(draft, target)
+    if misfit is None:
+        return
+    message = f"The row leads to {hex_address(target)}, {misfit.why}"
+    if misfit.certain:
+        place = f"{newcomer.key}.rows.{table.name}"
+        raise Blocked("row_unfit", place, f"{message}.", "Correct the line.")
+    _ask(context, newcomer, table, "row_suspect", misfit.severity, message)
+
+
+def doubt_id(context: Context, newcomer: Newcomer, table: Table, value: int) -> None:
+    everyone = {*context.game.fighters, *(each.host_id for each in context.newcomers)}
+    if table.holds_ids == "yes" and 0 <= value < 0x80 and value not in everyone:
+        message = f"The table holds ids, and no fighter of the build has {value:#04x}"
+        _ask(context, newcomer, table, "row_suspect", "review", message)
+
+
+def doubt_type(
+    context: Context, newcomer: Newcomer, use: TypeNumber, host: TypeTable, number: int, line: str
+) -> None:
+    """Of the host's `number`, which the config gives for `use`."""
+    handlers = dict(zip(host.numbers, host.handlers, strict=False))
+    handler, is_own = handlers.get(number), newcomer.moved(use.handler) is not None
+    severity: Severity = "review"
+    if is_own and handler is not None:
+        why = f"whose handler {hex_address(handler)} the host then loses"
+    elif is_own:
+        return
+    elif handler is None:
+        severity, why = "blocker", f"which selects no entry at {hex_address(host.table.address)}"
+    elif (twin := newcomer.resolve(use.handler) or use.twin) in set(host.handlers) - {handler}:
+        why = f"which leads to {hex_address(handler)}, and not to its twin {hex_address(twin or 0)}"
+    else:
+        return
+    message = f"Type {use.number:#04x} becomes {number:#04x}, {why}"
+    voice = context.voice(newcomer)
+    voice.ask("type_suspect", severity, use.donor, message, "Correct the line", line)
+
+
+def _ask(
+    context: Context,
+    newcomer: Newcomer,
+    table: Table,
+    code: str,
+    severity: Severity,
+    message: str,
+    advice: str = "Correct the line",
+) -> None:
+    line = f"rows.{table.name}"
+    context.voice(newcomer).ask(code, severity, table.address, message, advice, line)
