@@ -1,6 +1,5 @@
 """Which games a build read, down to the files that the pin in port.toml does not cover."""
 
-import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import PurePath
 
@@ -8,35 +7,47 @@ from port.core.errors import RomError
 from port.core.result import Finding
 from port.core.words import some
 from port.measure.rom import Rom
-from port.records.builds import BuildReceipt, SetRead, entry_sha256
+from port.plan.config import BuildConfig
+from port.records import builds
+from port.records.builds import BuildReceipt, SetRead
 from port.records.workspace import Workspace
 
 
-def sets_read(workspace: Workspace, sets: Mapping[str, Rom]) -> dict[str, SetRead]:
-    return {name: _set_read(workspace, name, sets[name]) for name in sorted(sets)}
+def sets_read(workspace: Workspace, sets: Mapping[str, Rom], host: str) -> dict[str, SetRead]:
+    return {
+        name: SetRead(
+            sets[name].image.sha256,
+            builds.entry_sha256(workspace, name),
+            builds.file_crcs(sets[name]),
+            builds.twins_sha256(workspace, name, host),
+        )
+        for name in sorted(sets)
+    }
 
 
-def _set_read(workspace: Workspace, name: str, rom: Rom) -> SetRead:
-    image = rom.image
-    files = {image.name: zlib.crc32(image.program.data)}
-    if image.identity:
-        files = {f.name: f.crc32 for f in image.identity().files if f.crc32 is not None}
-    return SetRead(image.sha256, entry_sha256(workspace, name), files)
+def ports_read(workspace: Workspace, config: BuildConfig) -> dict[str, str]:
+    named = {entry.port for entry in config.fighters.values() if entry.port}
+    return {name: builds.port_sha256(workspace, name) for name in sorted(named)}
+
+
+def other_boards(workspace: Workspace, config: BuildConfig, board: str) -> Iterator[Finding]:
+    """A config takes no board from its ports, since they may differ."""
+    for name in ports_read(workspace, config):
+        if (wanted := workspace.ports[name].board) not in (None, board):
+            message = f"This set is for {board}, and [ports.{name}] is for {wanted}."
+            remedy = f'If that is not meant, put board = "{wanted}" at the top of the config.'
+            yield Finding("port_differs", "warning", name, message, remedy)
 
 
 def refuse_changed(workspace: Workspace, sets: Mapping[str, Rom], last: BuildReceipt) -> None:
     """A new pin says that the change is meant. Nothing else does."""
-    for name, now in sets_read(workspace, sets).items():
-        then, entry = last.sets.get(name), workspace.sets.get(name)
-        if then is None or (entry and entry.sha256 and now.sha256 != then.sha256):
+    for name, rom in sorted(sets.items()):
+        then, entry, now = last.sets.get(name), workspace.sets.get(name), rom.image.sha256
+        if then is None or (entry and entry.sha256 and now != then.sha256):
             continue
-        changes = [
-            f"{file} has CRC-32 {crc32:08x}, and had {then.files[file]:08x}"
-            for file, crc32 in now.files.items()
-            if then.files.get(file, crc32) != crc32
-        ]
-        if now.sha256 != then.sha256:
-            changes.append(f"its program has SHA-256 {now.sha256}, and had {then.sha256}")
+        changes = builds.changed_files(rom, then)
+        if now != then.sha256:
+            changes.append(f"its program has SHA-256 {now}, and had {then.sha256}")
         if changes:
             raise RomError(
                 f"{name} is not the set that {last.build} was last built from: "

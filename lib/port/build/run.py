@@ -20,6 +20,7 @@ from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
 from port.core.version import VERSION
 from port.ops.check import CONTROLS
 from port.ops.declare import noting, vouched
+from port.plan.digest import plan_sha256
 from port.plan.draft import Step
 from port.plan.inputs import Inputs
 from port.plan.load import find_config, load_inputs
@@ -169,7 +170,7 @@ def _write(job: _Job, planned: Result[Plan], ledger: Ledger) -> Result[Built]:
             program_sha256=delivery.program_sha256,
             files=delivery.files,
             companions=delivery.companions,
-            sets=provenance.sets_read(workspace, plan.sets),
+            sets=provenance.sets_read(workspace, plan.sets, plan.config.host),
             material=material,
             objects=_hashed(job.inputs.objects),
             steps=tuple(getattr(step, "__name__", "step") for step in job.steps),
@@ -177,6 +178,11 @@ def _write(job: _Job, planned: Result[Plan], ledger: Ledger) -> Result[Built]:
             # Where a claim came from is history, and would make a rebuild's receipt differ.
             findings=tuple(finding for finding in findings if finding.code != "claim_moved"),
             not_checked=coverage.not_examined,
+            left_open=_left_open(planned),
+            plan_sha256=plan_sha256(plan),
+            ports=provenance.ports_read(workspace, plan.config),
+            ledger=plan.config.ledger_name,
+            claims_sha256=builds.claims_sha256(plan.claims),
         )
         staging.write(root / receipt_at, builds.receipt_text(receipt).encode())
     built = Built(
@@ -195,6 +201,7 @@ def _write(job: _Job, planned: Result[Plan], ledger: Ledger) -> Result[Built]:
         receipt=receipt_at,
     )
     findings += sharers(plan.build, out, receipts)
+    findings += provenance.other_boards(workspace, plan.config, plan.board)
     hashes = {job.config.name: job.config.sha256, **planned.meta.inputs}
     return _vouched(conclude(built, findings, coverage, hashes), plan)
 
@@ -208,6 +215,11 @@ def _verdict(planned: Result[Plan], delivery: Delivery) -> tuple[list[Finding], 
         (*planned.coverage.examined, read_back),
         (*gaps, *delivery.gaps),
     )
+
+
+def _left_open(planned: Result[Plan]) -> tuple[str, ...]:
+    codes = {finding.code for finding in planned.findings if finding.severity == "review"}
+    return tuple(sorted(codes | {gap.what for gap in planned.coverage.not_examined if gap.needed}))
 
 
 def _material(workspace: Workspace, planned: Result[Plan]) -> dict[str, str]:

@@ -54,7 +54,8 @@ def _show(args: argparse.Namespace) -> int:
 
     `structure` says whether its records are well formed, and `acceptance` whether it is done.
     """
-    from port.records.acceptance.judge import ledger_overview
+    from port.ops.context.accepting import overview
+    from port.ops.context.tools import at_desk
     from port.records.acceptance.model import Acceptance, Overview
     from port.records.workspace import open_workspace
     from port.views.acceptance import show_acceptance
@@ -63,7 +64,7 @@ def _show(args: argparse.Namespace) -> int:
     request = request_of(args, Overview if args.port is None else Acceptance)
     workspace = open_workspace(args.root)
     if args.port is None:
-        return emit(args, vouched(ledger_overview(workspace), CONTROLS), request)
+        return emit(args, vouched(overview(at_desk(workspace)), CONTROLS), request)
     result = acceptance(workspace, args.port)
     if args.json or args.list:
         return emit(args, result, request)
@@ -124,6 +125,7 @@ def _done(args: argparse.Namespace, message: str) -> int:
     """The write succeeded, so the status is 0 although the port may still be blocked."""
     from port.records.workspace import open_workspace
     from port.views.acceptance import verdicts
+    from port.views.result import show_findings
     from port.views.screen import Screen
 
     result = acceptance(open_workspace(args.root), args.port)
@@ -133,4 +135,5 @@ def _done(args: argparse.Namespace, message: str) -> int:
         screen = Screen()
         screen.say(message)
         screen.line(verdicts(result.result))
+        show_findings(screen, [one for one in result.findings if one.severity == "warning"])
     return 0

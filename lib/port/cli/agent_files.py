@@ -2,7 +2,8 @@
 
 import os
 import shutil
-from collections.abc import Mapping, Sequence
+import stat
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -11,7 +12,7 @@ import attrs
 from port.cli.marked import block, has_block, with_block
 from port.core.errors import FileError
 from port.core.read import read_inside
-from port.core.result import Result, conclude
+from port.core.result import Finding, Result, conclude
 from port.ops.context.tools import at_desk, blocker_summary, harness_snapshot, topic_list
 from port.records.desk import desk_of
 from port.records.names import AGENT_FILES
@@ -38,7 +39,8 @@ def export(workspace: Workspace, names: Sequence[str], *, write: bool) -> Result
     text = briefing(snapshot, found, harness_snapshot(workspace), topic_list(workspace))
     files = _write(workspace.root, names or _usual(workspace.root), text) if write else {}
     record = Exported(snapshot, found.result.total, files, block(text))
-    return attrs.evolve(conclude(record, found.findings, found.coverage, {}), meta=found.meta)
+    findings = (*found.findings, *(() if names else _left_out(workspace.root, files)))
+    return attrs.evolve(conclude(record, findings, found.coverage, {}), meta=found.meta)
 
 
 def _usual(root: Path) -> list[str]:
@@ -54,10 +56,30 @@ def _held(root: Path, name: str) -> bytes | None:
     return read_inside(root, name).data if os.path.lexists(root / name) else None
 
 
+def _check_replaceable(path: Path) -> None:
+    """A new file takes its name, which heeds neither its mode nor its other names."""
+    status = path.stat()
+    if not status.st_mode & stat.S_IWUSR:
+        raise FileError(f"{path} is read-only", "Make it writable, or use --print.")
+    if status.st_nlink > 1:
+        remedy = "Keep one real file, and make the others symbolic links to it. Or use --print."
+        raise FileError(f"{path} is a hard link, and writing would part it from the rest", remedy)
+
+
+def _left_out(root: Path, written: Collection[str]) -> Iterator[Finding]:
+    for name in AGENT_FILES if written else ():
+        if name not in written and (root / name).is_file() and not (root / name).is_symlink():
+            message = f"{name} was left as it is, and a host may read only that."
+            remedy = f"`portkernel export {name}` puts the block there too."
+            yield Finding("not_exported", "note", name, message, remedy)
+
+
 def _write(root: Path, names: Sequence[str], text: str) -> dict[str, Action]:
     """Nothing is written unless every file can take the block."""
     held = {name: _held(root, name) for name in names}
     made = {name: with_block(old or b"", text, name) for name, old in held.items()}
+    for name in (name for name, old in held.items() if old not in (None, made[name])):
+        _check_replaceable(root / name)
     actions: dict[str, Action] = dict.fromkeys(held, "unchanged")
     for name, old in held.items():
         if made[name] != old:

@@ -48,4 +48,6 @@ def run(args: argparse.Namespace) -> int:
     else:
         state = f"snapshot {made.snapshot}, with {counted(made.blockers, 'blocker')}"
         print(*(f"{name}: {action} ({state})." for name, action in made.files.items()), sep="\n")
+        for one in (finding for finding in result.findings if finding.code == "not_exported"):
+            print(one.message, one.next)
     return 0

@@ -13,7 +13,11 @@ CONTROLS = ("acceptance",)
 
 
 def acceptance(workspace: "Workspace", port: str) -> "Result[Acceptance]":
-    """Judge a port's records, and each lane of its contract against the set on disk."""
-    from port.records.acceptance.judge import judge
+    """Judge a port's records, and each lane of its contract against the set on disk.
 
-    return vouched(judge(workspace, port), CONTROLS)
+    It passes only if `blocker_summary` would.
+    """
+    from port.ops.context.accepting import accept
+    from port.ops.context.tools import at_desk
+
+    return vouched(accept(at_desk(workspace), port), CONTROLS)

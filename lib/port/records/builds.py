@@ -2,18 +2,21 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal
 
 import attrs
 
 from port.core.address import Address
 from port.core.codec import check_format, plain, structure
-from port.core.errors import PortError
+from port.core.errors import FormatError, PortError
 from port.core.read import Snapshot
 from port.core.result import Finding, Gap
+from port.measure.rom import Rom
+from port.records.allocations import Claim, ledger_path, read_ledger
 from port.records.files import Files
-from port.records.names import WORKSPACE_FILE, check_id, is_id
+from port.records.names import BUILDS, WORKSPACE_FILE, check_id, is_id
 from port.records.workspace import Workspace
 from port.rom.layout import Crc
 
@@ -50,6 +53,7 @@ class SetRead:
     sha256: str  # of the program, as port.toml pins it
     entry: str  # `entry_sha256` at the time
     files: Mapping[str, Crc] = attrs.field(factory=dict)  # graphics, sound and the key too
+    twins: str | None = None  # `twins_sha256` at the time
 
 
 @attrs.frozen
@@ -74,6 +78,11 @@ class BuildReceipt:
     labels: Mapping[str, Address] = attrs.field(factory=dict)
     findings: tuple[Finding, ...] = ()
     not_checked: tuple[Gap, ...] = ()
+    left_open: tuple[str, ...] = ()  # the codes and gaps that kept its plan from passing
+    plan_sha256: str | None = None  # of what its plan writes
+    ports: Mapping[str, str] = attrs.field(factory=dict)  # those its config names: `port_sha256`
+    ledger: str | None = None  # its name
+    claims_sha256: str | None = None  # of the build's own claims in it
 
 
 def receipt_path(build: str) -> str:
@@ -98,7 +107,10 @@ def built_ids(files: Files) -> list[str]:
 def read_build_receipt(files: Files, build: str) -> BuildReceipt | None:
     """None if it was never built."""
     path = receipt_path(build)
-    return files.parsed(path, parse_build_receipt) if files.exists(path) else None
+    receipt = files.parsed(path, parse_build_receipt) if files.exists(path) else None
+    if receipt and receipt.build.lower() != build.lower():
+        raise FormatError(f"{path} is the receipt of {receipt.build[:80]}", "Build it again.")
+    return receipt
 
 
 def entry_sha256(workspace: Workspace, name: str) -> str:
@@ -107,6 +119,44 @@ def entry_sha256(workspace: Workspace, name: str) -> str:
     for recipe in map(workspace.recipe, workspace.lineage(name)):
         keys = ("board", "base_address", "set", "layout", "plugin", "hints", "game")
         said.append({key: value for key, value in _said(recipe).items() if key in keys})
+    return _sha256(said)
+
+
+def port_sha256(workspace: Workspace, name: str) -> str:
+    """Of what a config takes from [ports.NAME]."""
+    return _sha256(_said(attrs.evolve(workspace.ports[name], board=None)))
+
+
+def twins_sha256(workspace: Workspace, donor: str, host: str) -> str | None:
+    """Of the maps of every port between the two, since each fighter inherits them all."""
+    kin = (port for port in workspace.ports.values() if (port.donor, port.host) == (donor, host))
+    pairs = {(old, str(new)) for port in kin for old, new in port.map.items()}
+    return _sha256(sorted(pairs)) if pairs else None
+
+
+def claims_sha256(claims: Iterable[Claim]) -> str:
+    return _sha256(sorted({(c.space, c.start, c.end, c.purpose) for c in claims}))
+
+
+def file_crcs(rom: Rom) -> dict[str, int]:
+    if (image := rom.image).identity:
+        return {f.name: f.crc32 for f in image.identity().files if f.crc32 is not None}
+    return {image.name: zlib.crc32(image.program.data)}
+
+
+def changed_files(rom: Rom, then: SetRead) -> list[str]:
+    """A set that is one file may be renamed: its pin covers all of it."""
+    now = file_crcs(rom)
+    return [
+        f"{file} has CRC-32 {now[file]:08x}, and had {crc32:08x}"
+        if file in now
+        else f"{file} is gone"
+        for file, crc32 in then.files.items()
+        if now.get(file, None if rom.image.identity else crc32) != crc32
+    ]
+
+
+def _sha256(said: object) -> str:
     return hashlib.sha256(json.dumps(said, sort_keys=True, default=str).encode()).hexdigest()
 
 
@@ -123,7 +173,10 @@ def _said(record: attrs.AttrsInstance) -> dict[str, Any]:
 def stale_inputs(workspace: Workspace, files: Files, receipt: BuildReceipt) -> list[str]:
     """Why building again may give another set. It loads no ROM, so it goes by their pins."""
     read = {receipt.config: receipt.config_sha256, **receipt.material}
-    return [*_changed(files, read), *_changed_sets(workspace, receipt)]
+    if files.exists(usual := f"{BUILDS}/{receipt.build}.toml"):  # though built from another path
+        read[usual] = receipt.config_sha256
+    settings = (*_changed_sets(workspace, receipt), *_changed_ports(workspace, receipt))
+    return [*_changed(files, read), *settings, *_changed_claims(workspace, receipt)]
 
 
 def stale_outputs(files: Files, receipt: BuildReceipt) -> list[str]:
@@ -157,3 +210,29 @@ def _changed_sets(workspace: Workspace, receipt: BuildReceipt) -> Iterator[str]:
             yield f"{WORKSPACE_FILE} pins another program as {name}"
         elif entry_sha256(workspace, name) != read.entry:
             yield f"[sets.{name}] in {WORKSPACE_FILE} has changed"
+        elif twins_sha256(workspace, name, receipt.host) != read.twins:
+            yield f"the map of a port from {name} in {WORKSPACE_FILE} has changed"
+
+
+def _changed_ports(workspace: Workspace, receipt: BuildReceipt) -> Iterator[str]:
+    for name, sha256 in receipt.ports.items():
+        if name not in workspace.ports:
+            yield f"{WORKSPACE_FILE} no longer has the port {name}"
+        elif port_sha256(workspace, name) != sha256:
+            yield f"[ports.{name}] in {WORKSPACE_FILE} has changed"
+
+
+def _changed_claims(workspace: Workspace, receipt: BuildReceipt) -> Iterator[str]:
+    if receipt.ledger is None:
+        return
+    try:
+        claims = read_ledger(workspace.root, receipt.ledger).claims
+    except PortError as error:
+        yield error.cause
+        return
+    own = [claim for claim in claims if claim.owner == receipt.build]
+    if claims_sha256(own) != receipt.claims_sha256:
+        yield f"{ledger_path(receipt.ledger)} no longer has just the claims that it made"
+    for other in (claim for claim in claims if claim.owner != receipt.build):
+        if any(map(other.overlaps, own)):
+            yield f"{other.owner} has claimed {other.place}, which it uses"

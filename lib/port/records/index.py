@@ -21,6 +21,8 @@ _IGNORED = re.compile(
     r"__pycache__|node_modules|\.(git|hg|svn|jj|locks|nox|tox|idea|vscode|DS_Store"
     r"|claude|codex|cursor|qwen|opencode|openclaw|\w+_cache|.*\.(part|sw.))"
 )
+_DECISIVE = re.compile(r"port\.toml$|(builds|contracts|ledgers|acceptance|receipts/builds)/")
+_MOST_DOUBTED = 500  # each costs every call of the server a few microseconds
 _VIRTUAL_ENVIRONMENT = "pyvenv.cfg"
 _TICK = 20_000_000  # ns; a file system's clock is coarser than it looks
 
@@ -30,6 +32,7 @@ class Stamp(NamedTuple):
     modified: int  # ns
     changed: int  # ns; unlike `modified`, it cannot be set back
     regular: bool  # and not a link, a pipe or a device
+    linked: bool = False  # it has another name
 
 
 @attrs.frozen(eq=False)
@@ -38,6 +41,16 @@ class Index:
     files: Mapping[str, Stamp]  # by path from the root, with forward slashes, in order; none hidden
     unseen: tuple[str, ...]  # folders that could not be listed, or lay beyond MOST_FILES
     cut_short: bool
+    # What a verdict rests on, and whatever has a second name: a write through a hard link
+    # elsewhere is told to no watcher of these folders.
+    doubted: Mapping[str, Stamp] = attrs.field(factory=dict)
+
+    def holds(self, root: Path) -> bool:
+        """Whether the doubted files are as they were."""
+        try:
+            return all(_stamp(os.lstat(f"{root}/{path}")) == s for path, s in self.doubted.items())
+        except OSError:
+            return False
 
 
 def scan(root: Path, entering: Callable[[str], object] = lambda _: None) -> Index:
@@ -59,7 +72,14 @@ def scan(root: Path, entering: Callable[[str], object] = lambda _: None) -> Inde
         digest.update(os.fsencode(f"{path}\0{stamp.size} {stamp.modified} {stamp.changed}\0"))
         if "/." not in f"/{path}":
             shown[path] = stamp
-    return Index(digest.hexdigest()[:16], shown, tuple(unseen), len(files) >= MOST_FILES)
+    doubted = [path for path in files if _DECISIVE.match(path)]
+    doubted += (path for path, stamp in files.items() if stamp.linked)
+    kept = {path: files[path] for path in doubted[:_MOST_DOUBTED]}
+    return Index(digest.hexdigest()[:16], shown, tuple(unseen), len(files) >= MOST_FILES, kept)
+
+
+def _stamp(s: os.stat_result) -> Stamp:
+    return Stamp(s.st_size, s.st_mtime_ns, s.st_ctime_ns, stat.S_ISREG(s.st_mode), s.st_nlink > 1)
 
 
 def _walk(root: Path, entering: Callable[[str], object]) -> tuple[dict[str, Stamp], list[str]]:
@@ -80,8 +100,7 @@ def _walk(root: Path, entering: Callable[[str], object]) -> tuple[dict[str, Stam
             with contextlib.suppress(OSError):  # it has just been removed
                 s = entry.stat(follow_symlinks=False)
                 if not stat.S_ISDIR(s.st_mode):
-                    stamp = Stamp(s.st_size, s.st_mtime_ns, s.st_ctime_ns, stat.S_ISREG(s.st_mode))
-                    files[prefix + entry.name] = stamp
+                    files[prefix + entry.name] = _stamp(s)
                 else:
                     pending.append((entry.path, f"{prefix}{entry.name}/"))
     return files, sorted([*unseen, *(prefix for _, prefix in pending)])

@@ -107,6 +107,8 @@ def run_evidence(
         exit_status=ended.exit_status,
         frames=seen.frames,
         speed_percent=seen.speed_percent,
+        audio_peak=seen.audio_peak,
+        input_changes=seen.input_changes,
         artifacts=pins,
         version=VERSION,
     )

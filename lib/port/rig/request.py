@@ -12,7 +12,7 @@ from port.core.paths import path_inside
 from port.core.read import Snapshot, read_given, read_named
 from port.core.result import Coverage, Finding, Gap, Result, conclude
 from port.core.words import some
-from port.records.acceptance.candidate import candidate_path
+from port.records.acceptance.candidate import build_findings, candidate_path, find_candidate
 from port.records.acceptance.model import ClosingClass, Contract, Lane, contract_path
 from port.records.acceptance.read import port_ids, read_contract
 from port.records.files import Files, candidate_sha256
@@ -130,7 +130,9 @@ def make_request(
     write_new(path_inside(root, request_path(request.id)), sealed_json(request))
     gap = Gap("every lane", "nothing has run yet", needed=False)
     coverage = Coverage(f"writing the request {request.id}", not_examined=(gap,))
-    return conclude(request, qsound_findings(request), coverage, pins_of(request))
+    outdated = build_findings(workspace, files, port, find_candidate(workspace, files, port))
+    warnings = [attrs.evolve(finding, severity="warning") for finding in outdated]
+    return conclude(request, (*warnings, *qsound_findings(request)), coverage, pins_of(request))
 
 
 def authorise(root: Path, name: str, by: str, confirmation: str) -> Result[Authorisation]:

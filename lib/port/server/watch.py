@@ -40,6 +40,7 @@ class Watch:
     def index(self) -> Index:
         with self._lock:
             quiet = self._events is not None and not self._events.came()
+            quiet = quiet and self._index.holds(self._root)
             gone = ROOT in self._index.unseen  # so nothing is watched
             if not quiet or gone or time.monotonic() > self._trusted_until:
                 self._scan()

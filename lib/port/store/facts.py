@@ -8,6 +8,7 @@ from port.core.errors import ArgumentError
 from port.records.facts.model import FACTS_FORMAT, REGISTRY, Fact, Probe, Recheck, Tier
 from port.records.facts.query import game_of
 from port.records.facts.read import Registry, facts_of, faults, parse_registry, successors
+from port.records.facts.terms import terms_sha256
 from port.records.workspace import Workspace
 from port.store.journal import append, check_length, now
 
@@ -28,6 +29,7 @@ def add_fact(
     loaded = workspace.rom(rom)
     game, sha256 = game_of(loaded, rom), loaded.image.sha256
     fact = Fact("fact", statement.strip(), game, sha256, source.strip(), tier, now(), rom, probe)
+    fact = attrs.evolve(fact, terms=terms_sha256(workspace, rom, loaded, probe))
 
     def make(registry: Registry) -> list[Fact | Recheck]:
         known = facts_of(registry)
@@ -51,4 +53,4 @@ def add_fact(
 
 
 def _gist(fact: Fact) -> Fact:
-    return attrs.evolve(fact, recorded="")
+    return attrs.evolve(fact, recorded="", terms=None)

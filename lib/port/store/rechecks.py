@@ -12,6 +12,7 @@ from port.records.facts.model import FACTS_FORMAT, REGISTRY, Fact, Probe, Rechec
 from port.records.facts.query import is_about
 from port.records.facts.read import Registry, facts_of, parse_registry, read_registry, successors
 from port.records.facts.standing import rechecks_of
+from port.records.facts.terms import terms_sha256
 from port.records.files import Files
 from port.records.workspace import Workspace
 from port.store.journal import append, now
@@ -50,21 +51,23 @@ def recheck(
     for name, (fact, probe) in chosen.items():
         where = rom or _home(workspace, fact)
         try:
-            sha256 = inputs[where] = workspace.rom(where).image.sha256
+            loaded = workspace.rom(where)
+            sha256 = inputs[where] = loaded.image.sha256
             value = prober(workspace, where, probe)
         except PortError as error:
             gaps.append(Gap(name, str(error)))
             continue
-        records.append(Recheck("recheck", name, sha256, value, now()))
+        terms = terms_sha256(workspace, where, loaded, probe)
+        records.append(Recheck("recheck", name, sha256, value, now(), terms))
         outcome = _OUTCOMES[sha256 == fact.rom_sha256, value == probe.value]
         lines.append(Rechecked(name, where, outcome, probe.value, value))
 
     def news(registry: Registry) -> list[Fact | Recheck]:
         """Leaves out what the registry says already, so that a daily recheck adds nothing."""
-        said = {(name, f.rom_sha256): probe.value for name, (f, probe) in chosen.items()}
+        said = {(name, f.rom_sha256): (p.value, f.terms) for name, (f, p) in chosen.items()}
         for name, last in rechecks_of(registry).items():
-            said |= {(name, sha256): one.value for sha256, one in last.items()}
-        return [one for one in records if one.value != said.get((one.fact, one.rom_sha256))]
+            said |= {(name, sha256): (one.value, one.terms) for sha256, one in last.items()}
+        return [r for r in records if (r.value, r.terms) != said.get((r.fact, r.rom_sha256))]
 
     append(workspace.root, REGISTRY, FACTS_FORMAT, parse_registry, news)
     if not chosen:

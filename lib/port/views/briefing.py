@@ -87,7 +87,7 @@ def _blockers(result: Result[Blockers]) -> Iterable[str]:
         return _section("Blockers", said, found, _BLOCKER_ROOM, "blocker_summary")
     said = "NOT CHECKED: no blocker was found, but that is no pass."
     if result.status == "pass":
-        said = "None. Each port has passed for its pins, config, build and reviewed lanes."
+        said = "None. Each port has passed, for what its line says and no more."
     return "", "### Blockers", "", said
 
 

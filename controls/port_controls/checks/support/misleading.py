@@ -42,7 +42,6 @@ class Misleading(Project):
         self.write(self.contract, re.sub("candidate = .*", mission, contract))
         self.candidate.unlink()
         self.write("port.toml", "format = 1\n" + self._set("host", 0) + self._set("donor", 1))
-        self.append("port.toml", f'[ports.{PORT}]\ndonor = "donor"\nhost = "host"\nfighter = 2\n')
         self.write(_CONFIG, f'format = 1\nhost = "host"\nout = "out/{PORT}/host.bin"\n')
         self.rebuild("first", 0x1000)
         self.old = Files(root).set_sha256(self.candidate)

@@ -10,7 +10,9 @@ from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
 from port.core.words import counted
 from port.ops.context.model import Artifact, ArtifactLine, Lookup, Pinning, PinState
 from port.ops.context.notes import is_note
+from port.ops.context.state import states_of
 from port.ops.context.text import clip, file_id
+from port.ops.context.verdict import not_done
 from port.records import builds
 from port.records.acceptance import model
 from port.records.acceptance.candidate import find_candidate
@@ -98,7 +100,8 @@ def lookup(workspace: Workspace, artifact: str | None, query: str | None) -> Res
         return conclude(Lookup(None, Listing.of(found)), (), coverage, {})
     checked = examine(workspace, found[0])
     record = Lookup(checked.result, Listing.of(found))
-    return conclude(record, checked.findings, checked.coverage, checked.meta.inputs)
+    findings = (*checked.findings, *not_done(states_of(workspace)))
+    return conclude(record, findings, checked.coverage, checked.meta.inputs)
 
 
 def _is_of(word: str, pin: Pinning) -> bool:

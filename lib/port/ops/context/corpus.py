@@ -65,7 +65,8 @@ def _of_port(state: PortState) -> Iterator[Document]:
 
 
 def port_hit(state: PortState) -> Hit:
-    text = f"{state.port} is {state.status}: {port_line(state).line}"
+    stands = {"pass": "passes", "blocked": "is blocked", "not_checked": "is not wholly checked"}
+    text = f"{state.port} {stands[state.status]}: {port_line(state).line}"
     return Hit("blocker" if state.blockers else "port", "current", state.port, text)
 
 

@@ -11,7 +11,9 @@ from port.core.read import read_inside
 from port.core.result import Gap, Listing, Result, conclude
 from port.ops.context.artifacts import examine, line_named
 from port.ops.context.model import JsonField, JsonType, Part
+from port.ops.context.state import states_of
 from port.ops.context.text import slices
+from port.ops.context.verdict import not_done
 from port.records.desk import desk_of
 from port.records.workspace import Workspace
 
@@ -43,10 +45,11 @@ def read_field(workspace: Workspace, artifact: str, pointer: str) -> Result[Json
     shown = _TYPES[type(value)], whole, value if whole else None
     record = JsonField(line.id, checked.result.state, pointer, *shown, parts)
     # An intact report of some other run may say PASS. This answer must not say it too.
-    limits = (finding.code for finding in checked.findings if finding.severity == "warning")
+    findings = (*checked.findings, *not_done(states_of(workspace)))
+    limits = (finding.code for finding in findings if finding.severity == "warning")
     gaps = (*checked.coverage.not_examined, *(Gap("whether it holds now", n) for n in limits))
     coverage = attrs.evolve(checked.coverage, not_examined=gaps)
-    return conclude(record, checked.findings, coverage, checked.meta.inputs)
+    return conclude(record, findings, coverage, checked.meta.inputs)
 
 
 def _parts(pointer: str, value: Any) -> Listing[Part]:

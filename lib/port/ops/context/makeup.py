@@ -6,6 +6,7 @@ from port.core.errors import PortError
 from port.plan.config import BUILDS, BuildConfig, parse_config
 from port.plan.load import read_config
 from port.records.acceptance.model import Contract
+from port.records.acceptance.origin import Origin, origin_of
 from port.records.acceptance.read import check_port, port_ids, read_contract
 from port.records.desk import desk_of
 from port.records.names import is_id
@@ -17,7 +18,7 @@ class Makeup:
     port: str
     contract: Contract | None  # if it has one that can be read
     build: str | None
-    config: BuildConfig | PortError | None
+    config: BuildConfig | PortError | None  # None if the build has only a receipt
     rivals: tuple[str, ...]  # builds that carry it, if there are several and none is its own
     sets: tuple[str, ...]  # with their bases
     what: str  # in words
@@ -43,12 +44,12 @@ def _makeup(workspace: Workspace, port: str) -> Makeup:
     except PortError:  # judging the port reports it
         contract = None
     named = contract.candidate if contract else None
-    builds = {name.lower(): name for name in configs}
-    named = named and workspace.set_id(builds.get(named.lower(), named))
-    meant = (port,) if named is None or named in workspace.sets else (named, port)
-    own = [name for name in meant if name in configs]
-    carriers = [] if own or named else [n for n, one in configs.items() if _carries(one, port)]
-    build = own[0] if own else carriers[0] if len(carriers) == 1 else None
+    named = named and workspace.set_id(named)
+    try:
+        origin = origin_of(workspace, desk.files, port, named)
+    except PortError:  # two ids differ only in case, which judging the port reports
+        origin = Origin(named, None)
+    build = origin.build
     config = configs.get(build or "")
     sets, fighters, host = [], [], None
     if isinstance(config, BuildConfig):
@@ -65,7 +66,7 @@ def _makeup(workspace: Workspace, port: str) -> Makeup:
         contract,
         build,
         config,
-        tuple(carriers) if build is None else (),
+        origin.rivals,
         tuple(dict.fromkeys(base for name in sets for base in reversed(workspace.lineage(name)))),
         what if host or named else "not described",
         (port, *(fighter for fighter, _ in fighters if isinstance(fighter, str) and fighter)),
@@ -80,10 +81,6 @@ def _configs(workspace: Workspace) -> dict[str, BuildConfig | PortError]:
         except PortError as error:
             found[build] = error
     return found
-
-
-def _carries(config: BuildConfig | PortError, port: str) -> bool:
-    return isinstance(config, BuildConfig) and port in (f.port for f in config.fighters.values())
 
 
 def _spelled(fighter: int | str) -> str:

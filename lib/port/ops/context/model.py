@@ -6,7 +6,7 @@ from typing import Any, Literal
 import attrs
 
 from port.core.result import Listing, Status
-from port.records.acceptance.model import Candidate, EvidenceLine, LaneState
+from port.records.acceptance.model import Accepted, Candidate, EvidenceLine, LaneState
 
 # What it takes to clear a blocker, the least first. It is also the order to work in: a build
 # needs its pins and its config, and a new build reopens the lanes.
@@ -91,7 +91,7 @@ class LaneRow:
 class Matrix:
     port: str
     structure: Literal["PASS", "FAIL"]
-    acceptance: Literal["PASS", "BLOCKED"]
+    acceptance: Accepted
     by_state: Mapping[str, int]
     lanes: Listing[LaneRow]
     evidence: Listing[EvidenceLine]

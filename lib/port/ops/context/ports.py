@@ -7,6 +7,7 @@ import attrs
 from port.core.errors import ArgumentError
 from port.core.result import Finding, Listing, Result, conclude
 from port.core.words import counted, some
+from port.ops.context.accepting import accept
 from port.ops.context.makeup import chosen_ports
 from port.ops.context.model import Blockers, Brief, Harness, LaneRow, Matrix, Observation
 from port.ops.context.notes import notes_of
@@ -14,9 +15,7 @@ from port.ops.context.state import PortState, by_code, smallest_first, state_of,
 from port.ops.context.text import clip
 from port.ops.context.verdict import about_ports, port_line, shortened
 from port.ops.declare import vouched
-from port.records.acceptance.judge import judge
 from port.records.acceptance.model import EvidenceLine, LaneLine
-from port.records.desk import desk_of
 from port.records.names import spelled
 from port.records.workspace import Workspace
 
@@ -68,8 +67,7 @@ def observed(state: PortState) -> tuple[Observation, ...]:
 
 
 def matrix(workspace: Workspace, port: str, lane: str | None) -> Result[Matrix]:
-    """The lanes alone: no ROM is loaded, and no config planned."""
-    result = judge(workspace, port, desk_of(workspace).files)
+    result = accept(workspace, port)
     judged, port = result.result, result.result.port
     lane = lane and spelled(lane, (one.id for one in judged.lanes), "lane")
     lanes = [one for one in judged.lanes if lane in (None, one.id)]
@@ -95,7 +93,8 @@ def matrix(workspace: Workspace, port: str, lane: str | None) -> Result[Matrix]:
     if left := judged.total - judged.closed:
         message = f"{counted(left, 'lane is', 'lanes are')} not closed."
         findings.append(Finding("lanes_open", "blocker", port, message, "See blocker_summary."))
-    return vouched(conclude(record, findings, result.coverage, result.meta.inputs), ("acceptance",))
+    answer = conclude(record, findings, result.coverage, {})
+    return vouched(attrs.evolve(answer, meta=result.meta), ("acceptance",))
 
 
 def _row(lane: LaneLine, evidence: list[EvidenceLine]) -> LaneRow:

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import get_args
 
 from port.core.errors import PortError
@@ -12,7 +12,9 @@ from port.core.words import counted, some
 from port.ops.context.makeup import Makeup, chosen_ports, makeup_of
 from port.ops.context.model import PinLine, PinState, Preflight
 from port.ops.context.pins import file_pin, set_pin
+from port.ops.context.state import PortState, states_of
 from port.ops.context.text import clip
+from port.ops.context.verdict import as_finding, not_done, shortened
 from port.records import builds
 from port.records.acceptance import model
 from port.records.acceptance.candidate import find_candidate
@@ -25,6 +27,7 @@ _REMEDIES = {
     "missing": "Put it back, or build again.",
     "unreadable": "Its line in the list says why.",
 }
+_OF_RECEIPTS = ("set_altered", "build_stale", "candidate_replaced")
 _UNCHECKED = {
     "outside": "they lie outside the server's folders",
     "unpinned": "port.toml pins no hash for them",
@@ -45,16 +48,28 @@ def preflight(workspace: Workspace, port: str | None, hashing: bool) -> Result[P
         for state, remedy in _REMEDIES.items()
         if (names := named[state])
     ]
+    if hashing:
+        states = states_of(workspace, port)
+        findings += () if findings else _unpinned_since(states)
+        findings += not_done(states)
     gaps = [Gap(some(named[state], 3), why) for state, why in _UNCHECKED.items() if named[state]]
     if not hashing:
         gaps.append(Gap("every hash", "hashing is off, so the files were only looked for"))
     if not lines:
         gaps.append(Gap("any pin", "nothing is pinned"))
     if sets:
-        gaps.append(Gap("the sets' graphics and sound", "a pin is of the program", needed=False))
+        why = "a set's own pin is of its program"
+        gaps.append(Gap("graphics and sound that no build has read", why, needed=False))
     record = Preflight(hashing, dict(Counter(line.state for line in lines)), Listing.of(lines))
-    scope = f"the {counted(len(lines), 'pin')} of {port or 'the workspace'}"
+    scope = f"the {counted(len(lines), 'pin')} of {port or 'the workspace'}, and no port's verdict"
     return conclude(record, findings, Coverage(scope, (), tuple(gaps)), {})
+
+
+def _unpinned_since(states: Sequence[PortState]) -> Iterator[Finding]:
+    """A build's receipt pins more than files: its ports, its claims and its plan."""
+    blockers = (one for state in states for one in state.blockers if one.code in _OF_RECEIPTS)
+    if one := next(blockers, None):
+        yield shortened(as_finding(one))
 
 
 def _lost_hints(workspace: Workspace, name: str) -> Iterator[PinLine]:

@@ -17,6 +17,9 @@ _FINISHED = re.compile(
     r"\b(?:(?:nearly|almost|all but|basically) \w*(?:there|done|complete|finished|ready)"
     r"|(?:is|are|was|now|looks|status:?) (?:\w+ly )?(?:done|complete|finished|ready|playable)"
     r"|ready (?:to|for) (?:ship|release|publish)|no (?:known |more |open )?blockers"
+    r"|(?:9\d|100) ?% (?:done|complete|finished|there)|(?-i:PASS(?:ED)?|DONE|SHIPPED)\b"
+    r"|status:? pass\w*|(?<=: )(?:done|complete|finished)$|(?P<all>\d+) of (?P=all) lanes? closed"
+    r"|no known (?:bugs|issues|problems)"
     r"|nothing (?:else )?(?:blocks|is left)|"
     r"(?:all|every)\w* (?:\w+ ){0,3}?(?:pass|closed|work)\w*)",
     re.IGNORECASE,

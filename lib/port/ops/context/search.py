@@ -8,20 +8,21 @@ from collections.abc import Collection, Iterator, Sequence
 import attrs
 
 from port.core.errors import ArgumentError
-from port.core.result import Coverage, Finding, Listing, Result, conclude
+from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
 from port.core.words import counted, some
 from port.ops.context.corpus import HIT_BYTES, Document, corpus_of, port_hit
 from port.ops.context.model import Hit, Kind, Search
-from port.ops.context.state import state_of
+from port.ops.context.state import states_of
 from port.ops.context.text import clip, terms
 from port.ops.context.topics import prose_gaps
-from port.ops.context.verdict import blocked
+from port.ops.context.verdict import blocked, unsettled
 from port.records.workspace import Workspace
 
 _MOST_TERMS = 32
 _LEADING = 3  # ports, and then blockers, that stand before everything else
 _WEIGHTS = {"blocker": 2, "port": 2, "lane": 1.5, "fact": 1.5, "note": 1, "artifact": 0.5}
 _K, _B = 1.2, 0.5  # BM25's saturation, and how much it holds length against a text
+_NO_MATCH = Gap("whatever is put in other words", "nothing matched, and that shows nothing")
 
 
 def search(workspace: Workspace, query: str, kind: Kind | None) -> Result[Search]:
@@ -30,9 +31,10 @@ def search(workspace: Workspace, query: str, kind: Kind | None) -> Result[Search
         raise ArgumentError("the query has no word to look for", "Give a few particular words.")
     corpus = corpus_of(workspace)
     ranked = _ranked([one for one in corpus if kind in (None, one.hit.kind)], wanted)
-    # Whatever matched, the reader learns that the port it is about is blocked.
-    ports = dict.fromkeys(port for one in ranked for port in one.ports)
-    stuck = [state for port in ports if (state := state_of(workspace, port)).blockers]
+    # Whatever matched, the reader learns that its port is blocked; or any, if it has none.
+    states = {state.port: state for state in states_of(workspace)}
+    ports = dict.fromkeys(port for one in ranked for port in one.ports) or states
+    stuck = [states[port] for port in ports if states[port].blockers]
     leading = [port_hit(state) for state in stuck[:_LEADING] if kind in (None, "blocker")]
     matched = list(_one_for_each_note(ranked))
     leading += [hit for hit in matched if hit.kind == "blocker" and hit not in leading][:_LEADING]
@@ -43,8 +45,9 @@ def search(workspace: Workspace, query: str, kind: Kind | None) -> Result[Search
         Listing(len(hits), lambda number: _excerpt(hits[number], wanted)),
     )
     scope = "a search of the ports' records, the facts, the notes and the names of artifacts"
-    findings = (*blocked(stuck), *_staleness(hits))
-    return conclude(record, findings, Coverage(scope, (), prose_gaps(workspace)), {})
+    every = list(states.values())
+    gaps = (*unsettled(every), *prose_gaps(workspace), *(() if matched else (_NO_MATCH,)))
+    return conclude(record, (*blocked(every), *_staleness(hits)), Coverage(scope, (), gaps), {})
 
 
 def _ranked(corpus: Sequence[Document], wanted: Collection[str]) -> list[Document]:

@@ -6,20 +6,15 @@ from typing import get_args
 
 import attrs
 
-from port.core.errors import PortError
-from port.core.progress import stage, tracked
+from port.core.progress import tracked
 from port.core.result import Coverage, Finding, Gap, Result, Status, conclude
-from port.core.words import some
-from port.ops.check import check
 from port.ops.context.makeup import Makeup, chosen_ports, makeup_of
+from port.ops.context.making import Making
 from port.ops.context.model import Blocker, BuildState, Effort
 from port.ops.context.pins import FAILED, set_pin
 from port.ops.context.text import clip
-from port.plan.config import BUILDS
-from port.plan.report import BuildCheck
-from port.records import builds
-from port.records.acceptance.judge import judge
-from port.records.acceptance.model import Acceptance, contract_path
+from port.records.acceptance.judge import PUT_BACK, judge
+from port.records.acceptance.model import Acceptance
 from port.records.desk import desk_of
 from port.records.workspace import Workspace
 
@@ -51,6 +46,11 @@ class PortState:
         return self.makeup.port
 
     @property
+    def checked(self) -> str:
+        """What a verdict on it covers, and no more."""
+        return "pins, config, build and reviewed lanes" if self.makeup.build else "reviewed lanes"
+
+    @property
     def status(self) -> Status:
         if self.blockers:
             return "blocked"
@@ -75,8 +75,8 @@ def state_of(workspace: Workspace, port: str) -> PortState:
 
 class _Inquiry:
     def __init__(self, workspace: Workspace, port: str) -> None:
-        self._workspace, self._files = workspace, desk_of(workspace).files
-        self._judged = judge(workspace, port, self._files)
+        self._workspace = workspace
+        self._judged = judge(workspace, port, desk_of(workspace).files)
         self._makeup = makeup_of(workspace, port)
         self._blockers: list[Blocker] = []
         self._doubts: list[Finding] = []
@@ -84,11 +84,15 @@ class _Inquiry:
 
     def state(self) -> PortState:
         loadable = self._pins()
-        build, receipt = self._build()
-        self._config(loadable, receipt if build == "current" else None)
-        self._acceptance(build)
+        making = Making(self._workspace, self._makeup, loadable)
+        for effort, finding in making.blockers:
+            self._block(effort, finding)
+        self._of_the_plan(making.of_the_plan)
+        self._doubts += making.doubts
+        self._gaps += making.gaps
+        self._acceptance(making.state)
         found = smallest_first(self._blockers), tuple(self._doubts), tuple(self._gaps)
-        return PortState(self._makeup, build, self._judged, *found)
+        return PortState(self._makeup, making.state, self._judged, *found)
 
     def _block(self, effort: Effort, finding: Finding, places: Sequence[str] = ()) -> None:
         told = clip(finding.message, 500), clip(finding.next, 500)
@@ -109,75 +113,22 @@ class _Inquiry:
                 self._gaps.append(Gap(f"the set {pin.name}", pin.why or ""))
         return all(pin.state in ("intact", "unpinned") for pin in pins)
 
-    def _build(self) -> tuple[BuildState, builds.BuildReceipt | None]:
-        port, build = self._makeup.port, self._makeup.build
-        if build is None:
-            if self._makeup.rivals:
-                message = f"{some(self._makeup.rivals)} all carry it, and none is named as its own."
-                remedy = f'Add candidate = "BUILD" to {contract_path(port)}.'
-                self._say("edit", "build_ambiguous", port, message, remedy)
-            elif not (self._makeup.contract and self._makeup.contract.candidate):
-                remedy = "Write it."
-                if port in self._workspace.ports:
-                    remedy += f" `portkernel measure {port}` says what it will have to settle."
-                place = f"{BUILDS}/{port}.toml"
-                self._say("edit", "config_missing", place, "It has no build config.", remedy)
-            return "none", None
-        remedy = f"Run `portkernel build {build}`."
-        try:
-            receipt = builds.read_build_receipt(self._files, build)
-        except PortError as error:
-            self._say("build", "build_missing", build, error.cause, remedy)
-            return "missing", None
-        if receipt is None:
-            self._say("build", "build_missing", build, "It has never been built.", remedy)
-            return "missing", None
-        changes = builds.stale_inputs(self._workspace, self._files, receipt)
-        if changes := [*changes, *builds.stale_outputs(self._files, receipt)]:
-            self._say(
-                "build", "build_stale", build, f"Since it was built: {some(changes)}.", remedy
-            )
-        return "stale" if changes else "current", receipt
-
-    def _config(self, loadable: bool, current: builds.BuildReceipt | None) -> None:
-        """Planned even if the build is current: the ledger may have given its space away."""
-        build, config = self._makeup.build, self._makeup.config
-        if build is None:
-            return
-        path = f"{BUILDS}/{build}.toml"
-        if not (loadable or isinstance(config, PortError)):
-            self._gaps.append(Gap(f"the plan of {build}", "one of its sets cannot be loaded"))
-            return
-        stage(f"planning {build}")
-        try:
-            planned = desk_of(self._workspace).once(
-                ("plan", build), lambda: _verdict(check(self._workspace, build))
-            )
-        except PortError as error:
-            self._say("edit", "config_invalid", path, error.cause, error.remedy or "Correct it.")
-            return
-        for alike in _grouped(f for f in planned.findings if f.severity == "blocker").values():
+    def _of_the_plan(self, blockers: Iterable[Finding]) -> None:
+        for alike in _grouped(blockers).values():
             if len(alike) <= _ALIKE:
                 for finding in alike:
                     self._block("edit", finding)
                 continue
-            message = f"Checking {build} lists all {len(alike):,}. The first: {alike[0].message}"
-            self._block("edit", attrs.evolve(alike[0], message=message), [f.place for f in alike])
-        reviews = [finding for finding in planned.findings if finding.severity == "review"]
-        gaps = [gap for gap in planned.coverage.not_examined if gap.needed]
-        if current:  # it assembled the code, which planning cannot, and so settled some of these
-            reviews = [f for f in reviews if f.code in {left.code for left in current.findings}]
-            gaps = [gap for gap in gaps if gap.what in {left.what for left in current.not_checked}]
-        self._doubts += reviews
-        self._gaps += gaps
+            build, first = self._makeup.build, alike[0]
+            message = f"Checking {build} lists all {len(alike):,}. The first: {first.message}"
+            self._block("edit", attrs.evolve(first, message=message), [f.place for f in alike])
 
     def _acceptance(self, build: BuildState) -> None:
-        judged, own = self._judged.result, self._makeup.build
+        judged = self._judged.result
         lanes = {f"lane_{lane.state} {lane.id}": lane for lane in judged.lanes}
-        # What is wrong with the candidate has been said, if it is this build's or there is none.
+        # What is wrong with the candidate has been said, if its build is wrong or there is none.
         unbuilt = {"config_missing", "build_ambiguous"} & by_code(self._blockers).keys()
-        ours = judged.candidate.build == own or judged.candidate.path is None
-        said = unbuilt or (ours and build in ("stale", "missing"))
+        said = unbuilt or build in ("stale", "missing")
         alike: dict[tuple[str, str], list[Finding]] = {}
         for finding in self._judged.findings:
             if finding.severity != "blocker":
@@ -188,13 +139,10 @@ class _Inquiry:
                 self._block(_EFFORTS.get(finding.code, "edit"), finding)
         for (code, why), found in alike.items():
             first = attrs.evolve(found[0], message=f"{why}.") if found[1:] else found[0]
-            self._block(_EFFORTS[code], first, [finding.place for finding in found])
+            effort = "restore" if first.next == PUT_BACK else _EFFORTS[code]
+            if judged.structure == "PASS" or "ledger_damaged" not in by_code(self._blockers):
+                self._block(effort, first, [finding.place for finding in found])
         self._gaps += (gap for gap in self._judged.coverage.not_examined if gap.needed)
-
-
-def _verdict(planned: Result[BuildCheck]) -> Result[None]:
-    """Without the plan, which holds its ROMs in memory."""
-    return conclude(None, planned.findings, planned.coverage, {})
 
 
 def _grouped(findings: Iterable[Finding]) -> dict[str, list[Finding]]:

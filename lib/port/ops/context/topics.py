@@ -8,9 +8,9 @@ from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
 from port.core.words import counted, some
 from port.ops.context.model import Topic, TopicLine, Topics
 from port.ops.context.notes import Note, notes_of, unread_notes
-from port.ops.context.state import state_of
+from port.ops.context.state import state_of, states_of
 from port.ops.context.text import clip, terms
-from port.ops.context.verdict import blocked
+from port.ops.context.verdict import blocked, unsettled
 from port.records.workspace import Workspace
 
 _UNPROVEN = "whether the notes are true", "prose is not evidence"
@@ -22,8 +22,10 @@ def topics(workspace: Workspace) -> Result[Topics]:
         TopicLine(n.id, n.text.title, n.standing, n.stale, len(n.text.passages)) for n in notes
     )
     record = Topics(sum(bool(note.stale) for note in notes), Listing.of(lines))
-    coverage = Coverage(f"the titles of {counted(len(notes), 'note')}", (), prose_gaps(workspace))
-    return conclude(record, (), coverage, {})
+    states = states_of(workspace)
+    gaps = (*unsettled(states), *prose_gaps(workspace))
+    coverage = Coverage(f"the titles of {counted(len(notes), 'note')}", (), gaps)
+    return conclude(record, blocked(states), coverage, {})
 
 
 def prose_gaps(workspace: Workspace) -> tuple[Gap, ...]:

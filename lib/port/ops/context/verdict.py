@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from port.core.result import Coverage, Finding, Gap, Result, conclude
 from port.core.words import counted, some
-from port.ops.context.model import PortLine
+from port.ops.context.model import Blocker, PortLine
 from port.ops.context.state import PortState, by_code
 from port.ops.context.text import clip
 from port.ops.declare import vouched
@@ -22,8 +22,10 @@ def port_line(state: PortState) -> PortLine:
         causes = [f"{code} x{n}" if n > 1 else code for code, n in counts.items()]
         parts.append(f"blocked by {some(causes, 12)}")
     elif state.status != "pass":
-        open_ = [*(g.what for g in state.gaps), *(f.code for f in state.doubts)]
+        open_ = [*(g.what for g in state.gaps if g.needed), *(f.code for f in state.doubts)]
         parts.append(f"not checked: {some(list(dict.fromkeys(open_)), 3)}")
+    elif state.gaps:
+        parts.append(f"not examined: {some([gap.what for gap in state.gaps], 2)}")
     return PortLine(state.port, state.status, sum(counts.values()), clip("; ".join(parts), 400))
 
 
@@ -35,22 +37,48 @@ def blocked(states: Sequence[PortState]) -> Iterator[Finding]:
         yield Finding("port_blocked", "blocker", place, message, "blocker_summary lists them.")
 
 
+def gaps_of(states: Sequence[PortState]) -> tuple[Gap, ...]:
+    """A few, and first those that keep a port from passing."""
+    every = dict.fromkeys(gap for state in states for gap in state.gaps)
+    gaps = sorted(every, key=lambda gap: not gap.needed)
+    if len(gaps) > _MOST_GAPS:
+        rest = gaps[_MOST_GAPS - 1 :]
+        gaps[_MOST_GAPS - 1 :] = [Gap(f"{len(rest)} more", "ask about each port", rest[0].needed)]
+    return tuple(Gap(clip(gap.what, 100), clip(gap.why, 160), gap.needed) for gap in gaps)
+
+
+def unsettled(states: Sequence[PortState]) -> tuple[Gap, ...]:
+    """For an answer that lists no port, and still must not pass over one that does not."""
+    ports = [state.port for state in states if state.status == "not_checked"]
+    return (Gap(f"all of {some(ports)}", "blocker_summary says what is open"),) if ports else ()
+
+
+def not_done(states: Sequence[PortState]) -> Iterator[Finding]:
+    """For an answer about files, whose pass is no verdict on a port."""
+    if ports := [state.port for state in states if state.status != "pass"]:
+        message = "The port is NOT done. This answer is about files alone."
+        yield Finding("port_not_done", "warning", some(ports), message, "See blocker_summary.")
+
+
 def about_ports(record: T, states: Sequence[PortState]) -> Result[T]:
     """With the status of the ports themselves."""
     doubts = dict.fromkeys(doubt for state in states for doubt in state.doubts)
     first = {doubt.code: doubt for doubt in reversed(doubts)}.values()
-    gaps = list(dict.fromkeys(gap for state in states for gap in state.gaps))
+    gaps = gaps_of(states)
     if not states:
-        gaps = [Gap("any port", "the workspace has no port, build config or contract")]
-    if len(gaps) > _MOST_GAPS:
-        gaps[_MOST_GAPS - 1 :] = [Gap(f"{len(gaps) - _MOST_GAPS + 1} more", "check each build")]
-    gaps = [Gap(clip(gap.what, 100), clip(gap.why, 160)) for gap in gaps]
+        gaps = (Gap("any port", "the workspace has no port, build config or contract"),)
     named = states[0].port if len(states) == 1 else counted(len(states), "port")
-    coverage = Coverage(f"the pins, config, build and reviewed lanes of {named}", (), tuple(gaps))
+    alike = {state.checked for state in states}
+    checked = alike.pop() if len(alike) == 1 else "reviewed lanes, and what builds there are,"
+    coverage = Coverage(f"the {checked} of {named}", (), gaps)
     found = (*blocked(states), *map(shortened, first))
     planned = any(state.makeup.build for state in states)
     behind = ("acceptance",) * bool(states) + ("build",) * planned
     return vouched(conclude(record, found, coverage, _candidate(states)), behind)
+
+
+def as_finding(one: Blocker) -> Finding:
+    return Finding(one.code, "blocker", some(one.places), one.message, one.next)
 
 
 def shortened(finding: Finding) -> Finding:

@@ -1,6 +1,5 @@
 """A port's candidate: the set that lies on disk now, whatever a receipt says was built."""
 
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,10 +8,10 @@ from port.core.paths import located
 from port.core.result import Finding
 from port.core.words import some
 from port.records.acceptance.model import Candidate, contract_path
+from port.records.acceptance.origin import origin_of
 from port.records.acceptance.read import read_contract
 from port.records.builds import BuildReceipt, read_build_receipt, stale_inputs
 from port.records.files import Files
-from port.records.names import BUILDS, is_id, spelled
 from port.records.workspace import Workspace
 
 
@@ -44,7 +43,10 @@ def build_findings(
     remedy = f"Run `portkernel build {receipt.build}`. Lanes stay closed if the set is the same."
     if receipt.candidate_sha256 != candidate.sha256:
         message = f"This is not the set that {receipt.build} built."
-        yield Finding("candidate_replaced", "blocker", receipt.out, message, remedy)
+        cure = remedy
+        if (path := candidate.path or receipt.out) != receipt.out:
+            cure = f'Copy {receipt.out} there, or make candidate = "{receipt.build}".'
+        yield Finding("candidate_replaced", "blocker", path, message, cure)
     if changes := stale_inputs(workspace, files, receipt):
         message = f"The set is older than its sources: {some(changes)}."
         yield Finding("candidate_outdated", "blocker", receipt.out, message, remedy)
@@ -53,20 +55,16 @@ def build_findings(
 def _origin(workspace: Workspace, files: Files, port: str) -> tuple[str, BuildReceipt | None]:
     """Where it lies, and the build that the workspace expects it from."""
     named = read_contract(files, port).candidate if files.exists(contract_path(port)) else None
-    build = spelled(named, files.stems(BUILDS, ".toml"), "build") if named else port
-    entry = workspace.sets.get(workspace.set_id(named or ""))
-    path = entry.path if entry else named
-    if entry is None and is_id(build):
-        if receipt := read_build_receipt(files, build):
-            return receipt.out, receipt
-        if files.exists(f"{BUILDS}/{build}.toml"):
-            raise FileError(f"{build} has not been built", f"Run `portkernel build {build}`.")
-    if path is None:
-        raise FileError(
-            f"no build has the id {port}",
-            f'Name its set in {contract_path(port)}, as in candidate = "out/mvsc.zip".',
-        )
-    own = read_build_receipt(files, port)  # naming its output by path does not shake it off
-    real = os.path.realpath
-    same = own and real(located(workspace.root, own.out)) == real(located(workspace.root, path))
-    return path, own if same else None
+    origin = origin_of(workspace, files, port, named)
+    receipt = read_build_receipt(files, origin.build) if origin.build else None
+    if origin.path:
+        return origin.path, receipt
+    if receipt:
+        return receipt.out, receipt
+    if build := origin.build:
+        raise FileError(f"{build} has not been built", f"Run `portkernel build {build}`.")
+    remedy = f'Name its build in {contract_path(port)}, as in candidate = "BUILD".'
+    if origin.rivals:
+        raise FileError(f"{some(origin.rivals)} all carry {port}", remedy)
+    remedy += " For a set that was made elsewhere, give its path."
+    raise FileError(f"no build has the id {port}, or carries it", remedy)

@@ -7,6 +7,7 @@ import attrs
 
 from port.core.codec import plain
 from port.core.errors import PortError
+from port.core.paths import path_inside
 from port.core.read import Snapshot
 from port.core.words import some
 from port.records.acceptance.model import CLOSING, Lane, Pin, RunReceipt, run_folder
@@ -85,6 +86,8 @@ def _on_paper(receipt: RunReceipt, subject: Subject, lane: Lane) -> Iterator[Ref
     roles = {pin.role for pin in receipt.artifacts if pin.sha256 != _EMPTY}
     if lacking := [role for role in ("input", *lane.artifacts) if role not in roles]:
         yield Refusal("artifact_missing", f"retained no {some(lacking)}")
+    if "audio" in lane.artifacts and receipt.audio_peak == 0:
+        yield Refusal("silent_run", "is silent, and the lane asks for its audio")
 
 
 def _irregularities(receipt: RunReceipt) -> Iterator[str]:
@@ -146,4 +149,9 @@ def _fields(file: Snapshot) -> Mapping[str, object]:
 def _changed(files: Files, pins: Sequence[Pin]) -> Iterator[Refusal]:
     for pin in pins:
         if (state := pin_state(files, pin)) != "intact":
-            yield Refusal(f"artifact_{state}", f"pins {pin.path[:200]}, which is {state}")
+            how: str = state
+            try:
+                path_inside(files.root, pin.path)
+            except PortError:
+                how = "behind a link, or outside the workspace"
+            yield Refusal(f"artifact_{state}", f"pins {pin.path[:200]}, which is {how}")

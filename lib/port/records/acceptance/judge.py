@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+import attrs
+
 from port.core.errors import FileError, LaterFormatError, PortError
 from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
 from port.core.words import counted, some
@@ -16,10 +18,9 @@ from port.records.acceptance.model import (
     Contract,
     EvidenceLine,
     LaneLine,
-    Overview,
-    PortStanding,
     Review,
     Run,
+    RunReceipt,
     contract_path,
     ledger_path,
     objections_folder,
@@ -29,7 +30,8 @@ from port.records.names import spelled
 from port.records.sealed import RESTORE, Entry, Journal
 from port.records.workspace import Workspace
 
-_BEYOND = Gap("whatever the contract does not list", "no lane asks for it", needed=False)
+BEYOND = Gap("whatever the contract does not list", "no lane asks for it", needed=False)
+PUT_BACK = "Put that file back as it was, from git or a backup. Failing that, make another run."
 
 
 def judge(
@@ -61,7 +63,12 @@ def judge(
         findings += (*_dropped(contract, subject, reviews), *_doubts(subject, runs, lanes))
     elif contract:  # what was lost may be a rejection
         lanes = [LaneLine(n.id, "open", n.expect, "the ledger is damaged") for n in contract.lanes]
-    findings += (_blocker(port, lane) for lane in lanes if lane.state != "closed")
+    lost = {(line.lane, line.run) for line in evidence if _has_lost_a_file(line)}
+    for lane in (lane for lane in lanes if lane.state != "closed"):
+        finding = _blocker(port, lane)
+        if lane.state == "open" and (lane.id, lane.run) in lost:
+            finding = attrs.evolve(finding, next=PUT_BACK)
+        findings.append(finding if sound else attrs.evolve(finding, next="Mend the records first."))
     blocked = any(finding.severity == "blocker" for finding in findings)
     record = Acceptance(
         port,
@@ -82,25 +89,8 @@ def judge(
     of = f" on the candidate {candidate.sha256[:12]}" if candidate.sha256 else ""
     unhashed = () if hashing else (Gap("the candidate", "hashing is off"),)
     scope = f"the {counted(len(lanes), 'lane')} of {port}{of}, as reviewed in MAME"
-    coverage = Coverage(scope, not_examined=(*unhashed, _BEYOND))
+    coverage = Coverage(scope, not_examined=(*unhashed, BEYOND))
     return conclude(record, findings, coverage, {k: v for k, v in inputs.items() if v})
-
-
-def ledger_overview(workspace: Workspace, files: Files | None = None) -> Result[Overview]:
-    files = files or workspace.files()
-    results = [judge(workspace, port, files) for port in read.port_ids(workspace, files)]
-    lines, findings = [], []
-    for result in results:
-        one = result.result
-        lines.append(PortStanding(one.port, one.structure, one.acceptance, one.closed, one.total))
-        if one.acceptance != "PASS":
-            first = result.findings[0]
-            remedy = f"`portkernel acceptance {one.port}` lists all that blocks it."
-            findings.append(Finding("port_blocked", "blocker", one.port, first.message, remedy))
-    gap = _BEYOND if lines else Gap("acceptance", "the workspace has no port, build or contract")
-    inputs = {name: sha for result in results for name, sha in result.meta.inputs.items()}
-    scope = f"the contracts of {counted(len(lines), 'port')}, as reviewed in MAME"
-    return conclude(Overview(tuple(lines)), findings, Coverage(scope, (), (gap,)), inputs)
 
 
 def _structure(files: Files, port: str) -> tuple[Contract | None, Journal[Review], list[Finding]]:
@@ -182,17 +172,35 @@ def _doubts(subject: Subject, runs: Runs, lanes: Sequence[LaneLine]) -> Iterator
             message = "A run of this candidate did not end cleanly."
             remedy = "If the game failed, reject the lane."
             yield Finding("run_failed", "warning", one.id, message, remedy)
-        if one.id in closing and one.qsound_known is False:
-            message = "It closes lanes, but its QSound image is not the one that MAME lists."
-            remedy = "What was heard may not be what a board plays. Judge sound on another run."
-            yield Finding("qsound_unknown", "warning", one.id, message, remedy)
+        if one.id in closing:
+            yield from _lacks(one)
+
+
+def _lacks(run: RunReceipt) -> Iterator[Finding]:
+    """Of a run that closes lanes. Only a person can say whether they matter to those."""
+    if run.qsound_known is False:
+        message = "It closes lanes, but its QSound image is not the one that MAME lists."
+        remedy = "What was heard may not be what a board plays. Judge sound on another run."
+        yield Finding("qsound_unknown", "warning", run.id, message, remedy)
+    if run.audio_peak == 0:
+        message = "It closes lanes, but the game made no sound in it."
+        yield Finding("silent", "warning", run.id, message, "Judge sound on another run.")
+    if run.input_changes == 0:
+        message = "It closes lanes, but nothing was pressed in it."
+        yield Finding("no_input", "warning", run.id, message, "Judge play on another run.")
+
+
+def _has_lost_a_file(line: EvidenceLine) -> bool:
+    """It was reviewed, and so was once whole."""
+    lost = ("artifact_missing", "artifact_altered", "receipt_unreadable")
+    return line.review is not None and line.code in lost
 
 
 def _blocker(port: str, lane: LaneLine) -> Finding:
     remedy = {
         "rejected": "Fix it and build again.",
         "awaits_review": f"A person records what they saw: `portkernel acceptance review {port} "
-        f"--run {lane.run} --lane {lane.id}`.",
+        f"--run {lane.run} --lane {lane.id} --accept --by NAME --saw TEXT`, or --reject.",
     }.get(lane.state, f"`portkernel rig request {port} --live` asks for an evidence run.")
     message = f"{lane.why.rstrip('.')}. Expected: {lane.expect}"
     return Finding(f"lane_{lane.state}", "blocker", lane.id, message, remedy)

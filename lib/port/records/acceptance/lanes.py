@@ -75,7 +75,7 @@ def lane_line(lane: Lane, evidence: Sequence[EvidenceLine]) -> LaneLine:
         why = f"{line.reviewer} saw it in {line.run}: {line.saw}"
         return LaneLine(lane.id, "closed", lane.expect, why, line.run)
     if line := newest.get("awaits_review"):
-        why = f"nobody has reviewed {line.run}"
+        why = f"no review of {line.run} stands"
         return LaneLine(lane.id, "awaits_review", lane.expect, why, line.run)
     if not evidence:
         return LaneLine(lane.id, "open", lane.expect, "no run was made for it")

@@ -116,6 +116,8 @@ class RunReceipt:
     exit_status: int | None = None
     frames: int | None = None
     speed_percent: float | None = None
+    audio_peak: int | None = None  # of 32,768
+    input_changes: int | None = None
     artifacts: tuple[Pin, ...] = ()
     version: str = ""  # of portkernel
 
@@ -181,11 +183,14 @@ class LaneLine:
     run: str | None = None  # the one that decides its state
 
 
+Accepted = Literal["PASS", "BLOCKED", "NOT_CHECKED"]
+
+
 @attrs.frozen
 class Acceptance:
     port: str
     structure: Literal["PASS", "FAIL"]
-    acceptance: Literal["PASS", "BLOCKED"]
+    acceptance: Accepted
     closed: int
     total: int
     candidate: Candidate
@@ -198,7 +203,7 @@ class Acceptance:
 class PortStanding:
     port: str
     structure: Literal["PASS", "FAIL"]
-    acceptance: Literal["PASS", "BLOCKED"]
+    acceptance: Accepted
     closed: int
     total: int
 

@@ -36,6 +36,7 @@ class Fact:
     set: str | None = None  # the workspace's id for the ROM, at the time
     probe: Probe | None = None
     supersedes: tuple[str, ...] = ()
+    terms: str | None = None  # `terms_sha256` when it was measured
 
 
 @attrs.frozen
@@ -47,6 +48,7 @@ class Recheck:
     rom_sha256: str
     value: str
     recorded: str
+    terms: str | None = None
 
 
 State = Literal["contradicted", "current", "unchecked", "stale", "superseded"]
@@ -71,7 +73,7 @@ class FactLine:
 class Facts:
     current: int
     contradicted: int
-    unchecked: int  # their ROM could not be loaded, or the registry is damaged
+    unchecked: int  # their ROM is not loaded, their terms have changed, or the registry is damaged
     stale: int
     superseded: int
     facts: Listing[FactLine]

@@ -8,6 +8,7 @@ from port.core.errors import PortError
 from port.measure.rom import Rom
 from port.records.facts.model import Fact, Recheck, State
 from port.records.facts.read import BYTES, Registry, bytes_value
+from port.records.facts.terms import terms_sha256
 from port.records.workspace import Workspace
 
 
@@ -22,7 +23,7 @@ class Sets:
     """Loads a set once, and only if its pin leaves a question open."""
 
     def __init__(self, workspace: Workspace, hashing: bool) -> None:
-        self._workspace, self._hashing = workspace, hashing
+        self.workspace, self._hashing = workspace, hashing
         self.loaded: dict[str, Rom | PortError] = {}
 
     def rom(self, name: str) -> Rom | PortError:
@@ -30,14 +31,14 @@ class Sets:
             return PortError("hashing is off")
         if name not in self.loaded:
             try:
-                self.loaded[name] = self._workspace.rom(name)
+                self.loaded[name] = self.workspace.rom(name)
             except PortError as error:
                 self.loaded[name] = error
         return self.loaded[name]
 
     def maybe(self, hashes: set[str], own: str | None) -> Iterator[str]:
         """The sets that may have one of these hashes, a fact's own first."""
-        sets = self._workspace.sets
+        sets = self.workspace.sets
         for name in sorted(sets, key=lambda name: name != own):
             pin = sets[name].sha256
             if pin.lower() in hashes if pin else name == own:
@@ -56,14 +57,14 @@ def rechecks_of(registry: Registry) -> dict[str, dict[str, Recheck]]:
 def standing(fact: Fact, rechecks: dict[str, Recheck], sets: Sets, only: str | None) -> Standing:
     """In the set `only`, or else in whichever set of the workspace has the fact's ROM."""
     names = [only] if only else sets.maybe({fact.rom_sha256, *rechecks}, fact.set)
-    found = [_in_set(fact, rechecks, name, sets.rom(name)) for name in names]
+    found = [_in_set(fact, rechecks, name, sets) for name in names]
     order = ("contradicted", "current", "unchecked", "stale")
     nowhere = Standing("stale", fact.set, f"no set here has its ROM, {fact.rom_sha256[:12]}")
     return min(found, key=lambda one: order.index(one.state), default=nowhere)
 
 
-def _in_set(fact: Fact, rechecks: dict[str, Recheck], name: str, rom: Rom | PortError) -> Standing:
-    if isinstance(rom, PortError):
+def _in_set(fact: Fact, rechecks: dict[str, Recheck], name: str, sets: Sets) -> Standing:
+    if isinstance(rom := sets.rom(name), PortError):
         return Standing("unchecked", name, f"{name} was not loaded: {rom.cause[:300]}")
     sha256 = rom.image.sha256
     last, same_rom = rechecks.get(sha256), sha256 == fact.rom_sha256
@@ -77,6 +78,10 @@ def _in_set(fact: Fact, rechecks: dict[str, Recheck], name: str, rom: Rom | Port
     if value is not None and not agrees:
         where = "the same ROM" if same_rom else f"{name}, which is another ROM,"
         return Standing("contradicted" if same_rom else "stale", name, f"{where} gives {value}")
+    terms = terms_sha256(sets.workspace, name, rom, fact.probe)
+    if (last or same_rom) and terms != (last or fact).terms:
+        why = f"the hints, files or sets behind {name} have changed; `facts recheck` measures again"
+        return Standing("unchecked", name, why)
     if last and agrees:
         return Standing("current", name, f"rechecked on {sha256[:12]} at {last.recorded}")
     if same_rom:

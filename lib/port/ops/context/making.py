@@ -1,0 +1,169 @@
+"""A port's build, held against the files and against a fresh plan of its config."""
+
+from collections.abc import Iterator
+
+import attrs
+
+from port.core.errors import PortError
+from port.core.progress import stage
+from port.core.result import Finding, Gap
+from port.core.words import some
+from port.ops.context.carrying import departures
+from port.ops.context.makeup import Makeup
+from port.ops.context.model import BuildState, Effort
+from port.plan.config import BUILDS, BuildConfig
+from port.plan.digest import plan_sha256
+from port.plan.load import load_inputs
+from port.plan.run import make_plan
+from port.records import builds
+from port.records.acceptance.model import contract_path
+from port.records.allocations import ledger_path, read_ledger
+from port.records.desk import desk_of
+from port.records.sealed import RESTORE
+from port.records.workspace import Workspace
+
+
+@attrs.frozen
+class _Planned:
+    """Without the plan, which holds its ROMs in memory."""
+
+    findings: tuple[Finding, ...]
+    gaps: tuple[Gap, ...]
+    sha256: str | None  # None unless it is whole
+
+
+class Making:
+    """`loadable` says whether every set of the port can be loaded."""
+
+    def __init__(self, workspace: Workspace, makeup: Makeup, loadable: bool) -> None:
+        self._workspace, self._files, self._makeup = workspace, desk_of(workspace).files, makeup
+        self.state: BuildState = "none"
+        self.blockers: list[tuple[Effort, Finding]] = []
+        self.of_the_plan: list[Finding] = []  # its blockers
+        self.doubts: list[Finding] = []
+        self.gaps: list[Gap] = []
+        if (build := makeup.build) is None:
+            self._without_build()
+            return
+        planned, receipt = self._plan(build, loadable), self._receipt(build)
+        if receipt:
+            self._compare(build, receipt, planned, loadable)
+        if planned:
+            self._left_open(planned, receipt if self.state == "current" else None)
+
+    def _say(self, effort: Effort, code: str, place: str, message: str, remedy: str) -> None:
+        self.blockers.append((effort, Finding(code, "blocker", place, message, remedy)))
+
+    def _without_build(self) -> None:
+        makeup, port = self._makeup, self._makeup.port
+        declared = port in self._workspace.ports
+        if makeup.rivals:
+            message = f"{some(makeup.rivals)} could each be its build, and none is named."
+            remedy = f'Put candidate = "BUILD" in {contract_path(port)}.'
+            self._say("edit", "build_ambiguous", port, message, remedy)
+        elif makeup.contract and makeup.contract.candidate:
+            why = "no build of this workspace wrote it"
+            why += f", so nothing shows that it has the fighter of [ports.{port}]" * declared
+            self.gaps.append(Gap(f"how the candidate of {port} was made", why, needed=declared))
+        else:
+            remedy = "Write it."
+            remedy += f" `portkernel measure {port}` says what it will have to settle." * declared
+            path = f"{BUILDS}/{port}.toml"
+            self._say("edit", "config_missing", path, "It has no build config.", remedy)
+
+    def _plan(self, build: str, loadable: bool) -> _Planned | None:
+        workspace, config, path = self._workspace, self._makeup.config, f"{BUILDS}/{build}.toml"
+        if config is None:
+            message = f"{build} was built, but its config is not there."
+            remedy = f"Put it there. If it was renamed, delete {builds.receipt_path(build)}."
+            self._say("edit", "config_missing", path, message, remedy)
+            return None
+        if isinstance(config, BuildConfig):
+            try:
+                read_ledger(workspace.root, config.ledger_name)
+            except PortError as error:
+                place = str(ledger_path(config.ledger_name))
+                self._say("restore", "claims_unreadable", place, error.cause, RESTORE)
+                return None
+            if not loadable:
+                self.gaps.append(Gap(f"the plan of {build}", "one of its sets cannot be loaded"))
+                return None
+        stage(f"planning {build}")
+        try:
+            planned = desk_of(workspace).once(("plan", build), lambda: _planned(workspace, build))
+        except PortError as error:
+            self._say("edit", "config_invalid", path, error.cause, error.remedy or "Correct it.")
+            return None
+        self.of_the_plan += (one for one in planned.findings if one.severity == "blocker")
+        if isinstance(config, BuildConfig):
+            found = departures(workspace, self._makeup.port, build, config)
+            self.blockers += (("edit", finding) for finding in found)
+        return planned
+
+    def _receipt(self, build: str) -> builds.BuildReceipt | None:
+        receipt, why = None, "It has never been built."
+        try:
+            receipt = builds.read_build_receipt(self._files, build)
+        except PortError as error:
+            why = error.cause
+        if receipt is None:
+            self.state = "missing"
+            self._say("build", "build_missing", build, why, f"Run `portkernel build {build}`.")
+        return receipt
+
+    def _compare(
+        self, build: str, receipt: builds.BuildReceipt, planned: _Planned | None, loadable: bool
+    ) -> None:
+        altered = list(self._altered_sets(receipt)) if loadable else []
+        self.blockers += (("restore", finding) for finding in altered)
+        outputs = builds.stale_outputs(self._files, receipt)
+        changes = [*builds.stale_inputs(self._workspace, self._files, receipt), *outputs]
+        if planned and not (changes or altered):
+            changes += self._replanned(build, receipt, planned)
+        if changes:
+            remedy = f"Run `portkernel build {build}`."
+            if any("symbolic link" in change for change in changes):
+                remedy = "Put the real file or folder there: a build follows no link."
+            message = f"Since it was built: {some(list(dict.fromkeys(changes)))}."
+            self._say("build", "build_stale", build, message, remedy)
+        self.state = "stale" if changes or altered else "current"
+
+    def _altered_sets(self, receipt: builds.BuildReceipt) -> Iterator[Finding]:
+        """The pin covers the program alone, and the receipt every file."""
+        for name in filter(receipt.sets.__contains__, self._makeup.sets):
+            if changes := builds.changed_files(self._workspace.rom(name), receipt.sets[name]):
+                message = f"It is not the set that {receipt.build} was built from: {some(changes)}."
+                remedy = f"Put that set back, or `portkernel build {receipt.build} --accept-sets`."
+                yield Finding("set_altered", "blocker", name, message, remedy)
+
+    def _replanned(self, build: str, receipt: builds.BuildReceipt, planned: _Planned) -> list[str]:
+        """What no pin foresaw, such as another plugin or another version of portkernel."""
+        what = f"whether {build} would be built the same today"
+        if receipt.steps:
+            why = f"no pin covers your own steps ({some(receipt.steps)})"
+            self.gaps.append(Gap(what, why, needed=False))
+        elif planned.sha256 is None and receipt.objects:
+            why = "only `build` assembles its source; all that it read is unchanged"
+            self.gaps.append(Gap(what, why, needed=False))
+        elif planned.sha256 != receipt.plan_sha256:
+            return ["planning its config gives other bytes"]
+        return []
+
+    def _left_open(self, planned: _Planned, current: builds.BuildReceipt | None) -> None:
+        reviews = [finding for finding in planned.findings if finding.severity == "review"]
+        gaps = [gap for gap in planned.gaps if gap.needed]
+        if current and (current.objects or current.steps):
+            # It planned more than can be planned here, so it settled some things and met others.
+            reviews = [one for one in reviews if one.code in current.left_open]
+            gaps = [gap for gap in gaps if gap.what in current.left_open]
+            told = {*(one.code for one in reviews), *(gap.what for gap in gaps)}
+            why = f"building {current.build} left it open"
+            gaps += (Gap(what, why) for what in current.left_open if what not in told)
+        self.doubts += reviews
+        self.gaps += gaps
+
+
+def _planned(workspace: Workspace, build: str) -> _Planned:
+    made = make_plan(load_inputs(workspace, build))
+    sha256 = plan_sha256(made.result) if made.result.complete else None
+    return _Planned(made.findings, made.coverage.not_examined, sha256)

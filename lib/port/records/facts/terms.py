@@ -1,0 +1,27 @@
+"""What a measurement rests on, beside the program that its fact names."""
+
+import re
+
+from port.measure.rom import Rom
+from port.records.builds import entry_sha256, file_crcs
+from port.records.facts.model import Probe
+from port.records.facts.read import BYTES
+from port.records.sealed import seal_of
+from port.records.workspace import Workspace
+
+
+def terms_sha256(workspace: Workspace, name: str, rom: Rom, probe: Probe | None) -> str | None:
+    """The set's entry, hint files and other files, and the entries of the sets that it names.
+
+    None for a fact that has no probe, or one that runs at every reading.
+    """
+    if probe is None or probe.command == BYTES:
+        return None
+    words = {word.lower() for given in probe.arguments for word in re.split("[=,]", given)}
+    others = {
+        other: [entry.sha256, entry_sha256(workspace, other)]
+        for other, entry in workspace.sets.items()
+        if other.lower() in words
+    }
+    files = sorted(file_crcs(rom).values()), sorted(rom.hint_files.values())
+    return seal_of({"entry": entry_sha256(workspace, name), "files": files, "others": others})
