@@ -19,7 +19,8 @@ def without_short_forms(source):
 @pytest.mark.parametrize(
     "ann",
     [
-        "jsr (wound).l; move.w #4, SHAKE; addq.w #2, SHAKE-0xff8000(a5); addq.w #1, HEALTH(a6); rts",
+        "jsr (wound).l; move.w #4, SHAKE; addq.w #2, SHAKE-0xff8000(a5);"
+        " addq.w #1, HEALTH(a6); rts",
         "bsr.w wound; bsr.s count; jsr arc(pc); moveq #0, d0; beq.s count; rts",
         "jsr (wound).w; move.w #7, (HITS).w; addq.w #1, HEALTH(a6); jmp (count).w",
         "jsr (1f).w; move.w (2f).w, d2; rts; 1: moveq #8, d3; rts; 2: .word 0x4afc",

@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 
-from port.core.masks import Ints
 from port.measure.rom import Rom
 from port.plan.draft import Draft
 
@@ -21,7 +21,7 @@ class _Word(enum.IntEnum):
 
 @attrs.frozen(eq=False)
 class Landmarks:
-    words: Ints
+    words: NDArray[np.uint8]
 
 
 class Misfit(NamedTuple):

@@ -47,7 +47,7 @@ class Making:
             return
         planned, receipt = self._plan(build, loadable), self._receipt(build)
         if receipt:
-            self._compare(build, receipt, planned, loadable)
+            self.state = self._compare(build, receipt, planned, loadable)
         if planned:
             self._left_open(planned, receipt if self.state == "current" else None)
 
@@ -113,7 +113,7 @@ class Making:
 
     def _compare(
         self, build: str, receipt: builds.BuildReceipt, planned: _Planned | None, loadable: bool
-    ) -> None:
+    ) -> BuildState:
         altered = list(self._altered_sets(receipt)) if loadable else []
         self.blockers += (("restore", finding) for finding in altered)
         outputs = builds.stale_outputs(self._files, receipt)
@@ -126,7 +126,7 @@ class Making:
                 remedy = "Put the real file or folder there: a build follows no link."
             message = f"Since it was built: {some(list(dict.fromkeys(changes)))}."
             self._say("build", "build_stale", build, message, remedy)
-        self.state = "stale" if changes or altered else "current"
+        return "stale" if changes or altered else "current"
 
     def _altered_sets(self, receipt: builds.BuildReceipt) -> Iterator[Finding]:
         """The pin covers the program alone, and the receipt every file."""

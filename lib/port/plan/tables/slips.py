@@ -42,8 +42,8 @@ def _strays(context: Context, newcomer: Newcomer) -> Iterator[tuple[str, str]]:
         yield f'types."{hex_address(table)}:{number:#04x}"', "type number of the fighter's"
     compared = {check.use.address for check in study.host.checks}
     unread = {table.reader for table in study.host.indirect} | {u.address for u in study.host.lost}
-    for address, said in by_address(context, entry.tests).items():
-        if said != LEAVE and address in unread - compared:
+    for address, answer in by_address(context, entry.tests).items():
+        if answer != LEAVE and address in unread - compared:
             yield f'tests."{hex_address(address)}"', "comparison that could take it for another"
 
 

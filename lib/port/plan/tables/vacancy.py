@@ -27,7 +27,9 @@ def _has_own_row(context: Context, table: Table, id: int) -> bool:
     program, rows = context.draft.base.program, range(table.first_row, table.count or 0)
     own = row_read(table, id, context.game.id_step)
     shared = {row_read(table, other, context.game.id_step) for other in context.game.cast}
-    if not table.kind.endswith(("pointer", "offset")) or own not in rows or own in shared:
+    if own is None or own not in rows or own in shared:
+        return False
+    if not table.kind.endswith(("pointer", "offset")):
         return False
     targets = [
         target_of(table, row, program.read(table.row(row).start, table.size, table.view))
