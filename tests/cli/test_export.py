@@ -103,6 +103,17 @@ def test_a_file_that_cannot_take_the_block_stops_it_all(cli, spoil, why):
     assert why in ran.err
 
 
+def test_a_file_that_is_read_only_or_has_two_names_is_not_replaced(cli):
+    CLAUDE.write_text("Mine.\n")
+    assert "CLAUDE.md was left as it is" in cli("export").out
+    CLAUDE.chmod(0o444)
+    assert "read-only" in cli("export", "CLAUDE.md").err
+    CLAUDE.chmod(0o644)
+    Path("QWEN.md").hardlink_to(CLAUDE)
+    assert "hard link" in cli("export", "CLAUDE.md").err
+    assert CLAUDE.read_text() == "Mine.\n"
+
+
 def test_it_writes_no_other_file_and_through_no_link(cli):
     CLAUDE.symlink_to(AGENTS)
     assert "symbolic link" in cli("export", "CLAUDE.md").err

@@ -96,6 +96,7 @@ def test_a_measurement_that_changes_on_the_same_rom_is_contradicted(cli, add, tm
     assert cli("facts", "recheck")[0] == 0
     workspace = (tmp_path / "port.toml").read_text()
     (tmp_path / "port.toml").write_text(workspace.replace("[0]", "[0]\nhints.data = ['0x2:0x6']"))
+    assert states() == {"three instructions": "unchecked"}
     assert cli("facts", "recheck")[0] == 1
     assert states() == {"three instructions": "contradicted"}
     assert "fact_contradicted" in cli("facts")[1]

@@ -121,6 +121,16 @@ def test_a_crash_and_a_stand_in_sound_chip_are_not_hidden(accepted):
     assert {f.code for f in accepted.judge().findings} == {"run_failed", "qsound_unknown"}
 
 
+def test_a_silent_run_closes_no_lane_about_sound_and_is_doubted_for_the_rest(project):
+    edit(project.contract, '"throw works"', '"throw works"\nartifacts = ["audio"]')
+    kept = (project.retain("mute", "input", "mute"), project.retain("mute", "audio", "wav"))
+    project.run("mute", ["walk", "throw"], artifacts=kept, audio_peak=0, input_changes=0)
+    project.review("mute", "walk")
+    assert project.states() == {"walk": "closed", "throw": "open"}
+    assert "silent_run" in reasons(project)
+    assert {"silent", "no_input"} < {f.code for f in project.judge().findings}
+
+
 def test_a_lane_may_ask_for_more(project):
     edit(project.contract, '"walk works"', '"walk works"\nevidence = ["evidence_replay"]')
     edit(project.contract, '"throw works"', '"throw works"\nartifacts = ["video"]')
