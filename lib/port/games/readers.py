@@ -16,6 +16,8 @@ _MOST_DISPLACED = 32  # bytes that one jump is taken to stand in for
 _MOST_STEPS = 32
 _PLACES = (Mode.SHORT, Mode.LONG, Mode.PC_DISP)
 _DIRECT = (*_PLACES, Mode.BRANCH8, Mode.BRANCH16)
+# By an opcode's top four bits: the moves, lea and its kin, or, sub, cmp, and, add.
+_WITH_SOURCE = (0x1, 0x2, 0x3, 0x4, 0x8, 0x9, 0xB, 0xC, 0xD)
 
 
 class Reading(NamedTuple):
@@ -100,9 +102,9 @@ def _mentions(program: Program) -> tuple[np.ndarray, np.ndarray]:
     """Where something looks like an instruction that names a place, and that place."""
     words = np.frombuffer(program.opcodes, ">u2", len(program.opcodes) // 2).astype(np.uint16)
     first = words[:-2]
-    # lea x.l and movea.l #x; then a move or lea from d(pc) or d(pc,Xn).
+    # lea x.l and movea.l #x; then whatever takes its source from d(pc) or d(pc,Xn).
     whole = np.flatnonzero((first & 0xF1FF == 0x41F9) | (first & 0xF1FF == 0x207C))
-    near = np.flatnonzero((first & 0x3E == 0x3A) & (first >= 0x1000) & (first < 0x5000))
+    near = np.flatnonzero((first & 0x3E == 0x3A) & np.isin(first >> 12, _WITH_SOURCE))
     offsets = words[near + 1]
     offsets = np.where(first[near] & 1, offsets.astype(np.int8), offsets.astype(np.int16))
     named = (

@@ -63,6 +63,8 @@ class Paths:
                 index, jumps = index - 1, 0
             elif through and (jump := self._only_jump_to(here.address)) is not None:
                 index, jumps = self._index(jump), jumps + 1
+            elif before and before.name == "nop" and before.address + 2 == here.address:
+                index -= 1  # it fills the place of a jump to the very next instruction
             else:
                 return
 
