@@ -103,6 +103,8 @@ def _named(draft: Draft, name: str, entry: FighterEntry) -> Newcomer:
         remedy = f'Under [{key}], put id = "{host_id:#04x}" in place of replace.'
         raise Blocked("id_invalid", key, f"No fighter has the id {host_id:#04x}.", remedy)
     draft.claim_id(key, host_id)
+    if entry.like != draft.config.fighters[name].like:
+        newcomer.used.add(("like",))  # it stands in for a misspelt name, and is no line to drop
     return newcomer
 
 

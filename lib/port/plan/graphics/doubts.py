@@ -203,7 +203,8 @@ def _unused(newcomer: Newcomer, art: Art) -> Iterator[Finding]:
         yield unused_line(newcomer.key, "accept_formats", name, "is no format that blocks")
     asked = any(g.bank is None for g in art.sprites) or (entry.tiles and art.bank_word is None)
     if entry.donor_bank is not None and not asked:
-        why = "is overruled by the bank that the donor declares"
+        overruled = art.sprites or entry.tiles
+        why = "is overruled by the bank that the donor declares" if overruled else "moves no tile"
         yield unused_line(newcomer.key, "donor_bank", str(entry.donor_bank), why)
     tiles = graphics_of(newcomer.donor) if entry.tiles else b""
     for span in entry.tiles or ():
