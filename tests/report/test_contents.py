@@ -150,3 +150,9 @@ def test_markup_stays_text(report_of, injected):
 def test_control_characters_are_spelt_out(report_of):
     report = attrs.evolve(report_of("vesper"), title="a\x1b[2J\u202eb\udc80")
     assert r"a\x1b[2J\u202eb\udc80" in Parsed(render(report)).text
+
+
+def test_a_mission_is_labelled_as_the_contracts_words(report_of, injected):
+    text = Parsed(render(report_of("vesper"))).text
+    assert text.count(injected["mission"]) == 1
+    assert f"The contract's mission, in its author's words: {injected['mission']}" in text
