@@ -44,6 +44,15 @@ def overlay(game: Game | None, declared: Mapping[str, Any], source: str) -> Game
     return attrs.evolve(merged, newcomers=tuple(sorted({*game.newcomers, *added})))
 
 
+def reshaped(before: Game | None, after: Game | None) -> frozenset[str]:
+    """The tables of `after` that are new, or lie or are read otherwise than `before`."""
+    old, new = (
+        {(t.name, t.address, t.stride, t.kind, t.view) for t in (game.tables if game else ())}
+        for game in (before, after)
+    )
+    return frozenset(shape[0] for shape in new - old)
+
+
 def _id_or_text(key: str) -> int | str:
     try:
         return parse_address(key)

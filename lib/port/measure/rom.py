@@ -42,6 +42,8 @@ class Rom(Displayed):
     controls: tuple[Validation, ...] = attrs.field(default=(), kw_only=True)
     # The SHA-256, by name, of each symbol file and trace that went into `hints`.
     hint_files: Mapping[str, str] = attrs.field(factory=dict, kw_only=True)
+    # The id tables whose place or shape is the user's word, and no plugin's.
+    hinted_tables: frozenset[str] = attrs.field(default=frozenset(), kw_only=True)
     _kept: dict[str, tuple[object, Any]] = attrs.field(factory=dict, init=False, repr=False)
 
     @property

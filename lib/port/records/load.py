@@ -11,7 +11,7 @@ from port.boards.cps2.reset import reset_findings
 from port.boards.load import load_image
 from port.core.address import parse_address
 from port.games.choose import choose_game
-from port.games.declare import declare_tables, overlay
+from port.games.declare import declare_tables, overlay, reshaped
 from port.games.doubts import published_findings
 from port.games.hints import Hints
 from port.games.manager import Plugins, load_plugins
@@ -148,5 +148,6 @@ def load_rom(recipe: Recipe, plugins: Plugins | None = None) -> Rom:
         findings=findings,
         controls=controls,
         hint_files=files.hashes,
+        hinted_tables=reshaped(choice.game, game).union(base.hinted_tables if base else ()),
         cache=recipe.cache,
     )

@@ -8,6 +8,7 @@ from port.core.result import Coverage, Finding, Gap, Result, Severity, conclude
 from port.core.words import counted, some
 from port.games.doubts import published_gaps
 from port.games.records import LINK_SIZES, Game
+from port.measure.directory.confirm import unconfirmed
 from port.measure.directory.model import Directory, DirectoryRow
 from port.measure.directory.verdicts import judge
 from port.measure.discovery.run import discover_tables, knows_id_field, with_discovered
@@ -110,7 +111,11 @@ def directory_rows(
     coverage = Coverage(
         f"the rows of {cast.name(id)} in {scope}",
         tuple(row.table for row in rows),
-        (UNDISCOVERED if knows_id_field(rom) else UNDECLARED, *published_gaps(game)),
+        (
+            UNDISCOVERED if knows_id_field(rom) else UNDECLARED,
+            *published_gaps(game),
+            *unconfirmed(rom, ownership.terrain, discovered),
+        ),
     )
     return conclude(result, _findings(cast, result, sure, accepted), coverage, rom.inputs)
 
