@@ -6,7 +6,6 @@ import zipfile
 import pytest
 
 import port
-from port.build.sets import write_zip
 from port.core.errors import FormatError, RomError
 from port.plan.model import Source
 from port_controls import samples
@@ -72,16 +71,37 @@ def test_a_missing_or_wrong_game_writes_nothing_and_gives_both_hashes(made, tmp_
     assert not list(tmp_path.iterdir())
 
 
-def test_a_game_with_other_graphics_is_named_by_its_file(made, tmp_path):
+@pytest.mark.parametrize(
+    ("role", "name"),
+    [("host", "mvc.13m"), ("donor", "xvs.13m"), ("host", "mvc.10")],  # no copy reads the donor's
+)
+def test_a_game_with_another_file_is_named_by_that_file(made, tmp_path, role, name):
     package, _, games = made
-    files = dict(samples.files(samples.HOST))
-    files["mvc.13m"] = b"\1" + files["mvc.13m"][1:]
-    write_zip(tmp_path / "host/mvsc.zip", files)
-    with pytest.raises(RomError, match=r"mvc\.13m of mvsc\.zip"):
-        port.apply_package(
-            package, [games["donor"], tmp_path / "host/mvsc.zip"], tmp_path / "o.zip"
-        )
+    files = dict(samples.files(samples.HOST if role == "host" else samples.DONOR))
+    files[name] = bytes([files[name][0] ^ 1]) + files[name][1:]
+    other = tmp_path / games[role].name
+    with zipfile.ZipFile(other, "w") as archive:
+        for member, data in files.items():
+            archive.writestr(member, data)
+    with pytest.raises(RomError, match=re.escape(f"{name} of {other.name}")):
+        port.apply_package(package, (games | {role: other}).values(), tmp_path / "o.zip")
     assert not (tmp_path / "o.zip").exists()
+
+
+def test_a_package_says_what_it_is_and_who_wrote_it(made, tmp_path):
+    package, _, games = made
+    data = json.loads(package.read_text())
+    assert (data["kind"], data["portkernel"]) == ("portkernel port package", port.__version__)
+    later, other = tmp_path / "later.json", tmp_path / "other.json"
+    later.write_text(json.dumps(data | {"portkernel": "9.1", "format": 9}))
+    other.write_text('{"format": 1}')
+    for path, said in (
+        (later, r"written by portkernel 9\.1"),
+        (other, "not a port package"),
+        (games["host"], "not a port package"),
+    ):
+        with pytest.raises(FormatError, match=said):
+            port.apply_package(path, [], tmp_path / "o.zip")
 
 
 @pytest.mark.parametrize(

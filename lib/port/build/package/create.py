@@ -7,11 +7,19 @@ from pathlib import Path
 import attrs
 
 from port.build.compose import compose
-from port.build.package.format import PACKAGE_FORMAT, Needed, Package, content_sha256, package_text
+from port.build.package.format import (
+    KIND,
+    PACKAGE_FORMAT,
+    Needed,
+    Package,
+    content_sha256,
+    package_text,
+)
 from port.build.package.writes import Describer, replay
 from port.build.run import as_written, assembled
 from port.core.errors import PatchError
 from port.core.result import Result, conclude
+from port.core.version import VERSION
 from port.ops.check import CONTROLS
 from port.ops.declare import noting, vouched
 from port.plan.draft import Step
@@ -85,6 +93,8 @@ def _package(workspace: Workspace, plan: Plan) -> Package:
         sets={name: _needed(workspace, name, used) for name in sorted(used)},
         writes=writes,
         grow_to=plan.config.grow_to,
+        kind=KIND,
+        portkernel=VERSION,
     )
 
 

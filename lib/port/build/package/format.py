@@ -11,11 +11,14 @@ import attrs
 from port.build.made import Made
 from port.core.address import Address, Offset
 from port.core.codec import check_format, plain, structure
+from port.core.errors import FormatError
 from port.core.read import read_given
+from port.core.version import VERSION
 from port.records.files import candidate_sha256
 from port.rom.layout import Crc, Layout
 
 PACKAGE_FORMAT = 1
+KIND = "portkernel port package"
 SIZE_LIMIT = 64 << 20
 Region = Literal["opcode", "data", "gfx"]  # a view of the program, or the unshuffled graphics
 
@@ -70,6 +73,8 @@ class Package:
     writes: tuple[Write, ...]
     title: str | None = None
     grow_to: Address | None = None
+    kind: str | None = None  # `KIND`, for whoever finds the file
+    portkernel: str | None = None  # the version that wrote it
 
 
 def content_sha256(made: Made) -> str:
@@ -81,7 +86,7 @@ def content_sha256(made: Made) -> str:
 
 def package_text(package: Package) -> str:
     """One write a line."""
-    data = _without_nulls(plain(package))
+    data = _without_nulls({"kind": None, "portkernel": None} | plain(package))  # those two first
     writes = ",\n".join(json.dumps(write) for write in data.pop("writes"))
     return (
         f'{json.dumps(data, indent=1).removesuffix("}").rstrip()},\n "writes": [\n{writes}\n]}}\n'
@@ -90,9 +95,23 @@ def package_text(package: Package) -> str:
 
 def read_package(path: Path) -> Package:
     file = read_given(path, SIZE_LIMIT)
+    if not file.data.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"{"):
+        raise _not_one(file.name)
     data = file.json()
-    check_format(data, PACKAGE_FORMAT, file.name)
-    return structure(data, Package, file.name)
+    if data.get("kind", KIND if "writes" in data else None) != KIND:
+        raise _not_one(file.name)
+    name, version = file.name, data.get("portkernel")
+    if isinstance(version, str) and version != VERSION:
+        name += f" (written by portkernel {version[:40]})"
+    check_format(data, PACKAGE_FORMAT, name)
+    return structure(data, Package, name)
+
+
+def _not_one(name: str) -> FormatError:
+    return FormatError(
+        f"{name} is not a port package",
+        "Give the file that `portkernel package create` wrote, and then your sets.",
+    )
 
 
 def _without_nulls(data: Any) -> Any:

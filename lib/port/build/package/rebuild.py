@@ -1,7 +1,7 @@
 """From a package and the player's own sets to the set that it describes."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import attrs
@@ -43,11 +43,20 @@ def apply_package(
     if not is_id(described.build) or described.host not in described.sets:
         raise FormatError(f"{source.name} names no build or no host", "Get it again.")
     found = _find(described, [Path(rom) for rom in roms])
+    if others := [
+        f for name, rom in found.items() for f in _other_files(rom, described.sets[name])
+    ]:
+        raise RomError(
+            f"these files are not the ones that the package was made from: {some(others)}",
+            "Nothing was written. Use clean sets.",
+        )
     games = {name: rom.image for name, rom in found.items()}
     host = grown(found[described.host], described.grow_to).image
     edits, tiles = replay(described.writes, games)
     if content_sha256(compose(host, described.board, edits, tiles)) != described.content_sha256:
-        raise _differs(described, found)
+        raise FormatError(
+            "the package does not make the set that it states", "Nothing was written. Get it again."
+        )
     inputs = (source, *(path for image in games.values() for path in image.sources))
     name, title = described.build, described.title
     made = write_set(
@@ -72,7 +81,7 @@ def _find(package: Package, paths: Sequence[Path]) -> dict[str, Rom]:
     seen: dict[Path, str] = {}
     # Bases first, so that a hack which is given as a patch has one to apply to.
     for name, needed in sorted(package.sets.items(), key=lambda item: item[1].base is not None):
-        fitting = []
+        fitting, strangers = [], []
         for path in paths:
             try:
                 rom = load_rom(_recipe(path, needed, found.get(needed.base or "")))
@@ -82,18 +91,27 @@ def _find(package: Package, paths: Sequence[Path]) -> dict[str, Rom]:
             seen[path] = f"has {rom.image.sha256}"
             if rom.image.sha256 == needed.sha256:
                 fitting.append(rom)
+            elif all(rom.image.sha256 != other.sha256 for other in package.sets.values()):
+                strangers.append(rom)
         if not fitting:
             given = "; ".join(f"{path.name} {state}" for path, state in seen.items())
             raise RomError(
                 f"the package needs {_called(name, needed)} with the program SHA-256 "
                 + needed.sha256
-                + (f", and {given}" if given else ""),
+                + (f", and {given}" if given else "")
+                + _nearest(strangers, needed),
                 f"Nothing was written. Give the clean revision of each of "
                 f"{some([_called(*pair) for pair in package.sets.items()])}.",
             )
         # A hack of the graphics alone has its base's program.
         found[name] = min(fitting, key=lambda rom: len(_other_files(rom, needed)))
     return found
+
+
+def _nearest(roms: Sequence[Rom], needed: Needed) -> str:
+    """The files that differ, if one of `roms` has some of the needed ones."""
+    files = min((_other_files(rom, needed) for rom in roms), key=len, default=[])
+    return f"; these files differ: {some(files)}" if 0 < len(files) < len(needed.files) else ""
 
 
 def _called(id: str, needed: Needed) -> str:
@@ -111,20 +129,10 @@ def _other_files(rom: Rom, needed: Needed) -> list[str]:
     return [
         f"{name} of {rom.image.name} ({_crc(crcs.get(name))}, not {crc:08x})"
         for name, crc in needed.files.items()
-        if crcs.get(name) != crc
+        # Another version's catalogue may give the file another name.
+        if (crcs[name] != crc if name in crcs else crc not in crcs.values())
     ]
 
 
 def _crc(crc: int | None) -> str:
     return "missing" if crc is None else f"{crc:08x}"
-
-
-def _differs(package: Package, found: Mapping[str, Rom]) -> PortError:
-    if others := [f for name, rom in found.items() for f in _other_files(rom, package.sets[name])]:
-        return RomError(
-            f"these files are not the ones that the package was made from: {some(others)}",
-            "Nothing was written. Use clean sets.",
-        )
-    return FormatError(
-        "the package does not make the set that it states", "Nothing was written. Get it again."
-    )
