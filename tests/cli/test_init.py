@@ -1,6 +1,7 @@
 import hashlib
 import re
 import shutil
+import subprocess
 import tomllib
 from pathlib import Path
 
@@ -89,3 +90,29 @@ def test_the_example_port_is_the_manuals(cli, roms, cartridge):
         (roms / f"{name}.md").write_bytes(cartridge(serial))
     cli("init", roms)
     assert '# donor = "xmvsf"\n# host = "mvsc"' in Path("port.toml").read_text()
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="git is the judge")
+def test_git_ignores_the_sets_and_leaves_hashed_files_alone(cli, roms, cartridge):
+    def git(*words):
+        return subprocess.run(["git", *words], capture_output=True, text=True, check=True).stdout
+
+    (roms / "second [!].md").write_bytes(cartridge(2))
+    Path(".gitignore").write_bytes(b"*.zip\r\nmine")
+    cli("init", roms)
+    ignore = Path(".gitignore").read_bytes()
+    assert ignore.startswith(b"*.zip\r\nmine\r\nout/\r\n")
+    assert ignore.count(b"*.zip") == 1
+    git("init")
+    untracked = git("ls-files", "--others", "--exclude-per-directory=.gitignore").split()
+    assert untracked == [".gitattributes", ".gitignore", "port.toml"]
+    hashed = ("runs/a/report.json", "builds/a.toml", "code/a.s")
+    assert git("check-attr", "text", *hashed).count("text: unset") == 3
+    assert "merge: union" in git("check-attr", "merge", "acceptance/a.jsonl")
+
+
+def test_a_git_file_in_utf16_is_left_alone_with_the_cause(cli, roms):
+    Path(".gitignore").write_text("mine\n", "utf-16")
+    ran = cli("init", roms)
+    assert (ran.status, Path(".gitignore").read_text("utf-16")) == (0, "mine\n")
+    assert "UTF-16" in ran.out

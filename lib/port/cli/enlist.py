@@ -12,6 +12,7 @@ import attrs
 from port.boards.cps2.catalogue import catalogue
 from port.boards.cps2.reset import reset_findings
 from port.cli import workspace_text
+from port.cli.git_files import write_git_files
 from port.core.errors import FileError, FormatError, PortError, RomError
 from port.core.read import Snapshot, read_inside
 from port.core.result import Coverage, Finding, Result, conclude
@@ -73,6 +74,8 @@ def enlist(root: Path, folders: Sequence[Path]) -> Result[Enlisted]:
         else:
             text = _appended(before, tables)
         _save(root, before, text)
+        if before is None:
+            findings += write_git_files(root, (paths[one.id] for one in added))
     record = Enlisted(str(file), tuple(added), len(workspace.sets))
     inputs = {one.id: one.sha256 for one in added}
     return conclude(
