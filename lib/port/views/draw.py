@@ -85,6 +85,9 @@ def picture(
         raise ArgumentError(
             "nothing to draw", "Give --fighter, --range, --object-ram or --swatches."
         )
+    if id is not None:
+        findings = (*subjects.borrowed_art(rom, id), *drawing.findings)
+        drawing = attrs.evolve(drawing, findings=findings)
     return _result(rom, drawing, zoom)
 
 

@@ -14,7 +14,7 @@ from port.measure.tiles.census import graphics_of
 from port.measure.tiles.model import TileCheck
 from port.views import pictures
 from port.views.draw import Picture
-from port.views.subjects import draw_fighter
+from port.views.subjects import borrowed_art, draw_fighter
 from port.views.words import sentence
 
 _FRAMES = 9  # a retail fighter has hundreds, and the picture is saved with the notebook
@@ -48,9 +48,9 @@ def _caption(subject: str, gaps: Sequence[Gap]) -> str:
 
 def _fighter(rom: Rom, id: int) -> tuple[bytes, str]:
     drawing = draw_fighter(rom, id, most=_FRAMES)
-    return pictures.png(drawing.image), _caption(
-        f"{drawing.subject} of {rom.image.name}", drawing.gaps
-    )
+    caption = _caption(f"{drawing.subject} of {rom.image.name}", drawing.gaps)
+    aliases = (finding.message for finding in borrowed_art(rom, id))
+    return pictures.png(drawing.image), " ".join((caption, *aliases))
 
 
 def _tiles(rom: Rom, check: TileCheck) -> tuple[bytes, str]:

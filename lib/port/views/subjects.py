@@ -1,6 +1,7 @@
 """What `portkernel picture` draws: each function gives an image, and what is to be said of it."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 
 import attrs
 import numpy as np
@@ -12,12 +13,14 @@ from port.boards.cps2.sprites import LIST_SIZE, SHEET_WIDTH, Block, iter_entries
 from port.core.errors import ArgumentError
 from port.core.ranges import Range
 from port.core.result import Finding, Gap
-from port.core.words import counted
+from port.core.words import counted, some
+from port.measure.ownership.cast import Cast
 from port.measure.rom import Rom
 from port.measure.tiles import hazards, object_ram
 from port.measure.tiles.census import graphics_of
 from port.measure.tiles.demand import spell, spell_range
 from port.measure.tiles.frames import Frames, Palette, Placed, fighter_frames
+from port.measure.walk import walk_rows
 from port.views import sprites
 from port.views.sprites import Canvas
 
@@ -95,6 +98,26 @@ def draw_fighter(
     drawing = _drawing(subject, meant, other, colours, sheet)
     gaps = (*drawing.gaps, *frame_gaps(found))
     return attrs.evolve(drawing, findings=absent_tiles(rom, blocks), gaps=gaps)
+
+
+def borrowed_art(rom: Rom, id: int) -> Iterator[Finding]:
+    """Says so if the id's sprites or palettes are reached by another fighter's pointers."""
+    if (game := rom.game) is None:
+        return
+    cast, tables = Cast(rom.program, game, also=[id]), defaultdict(list)
+    for row in cast.rows_of(id):
+        if row.target is not None and (first := cast.holders(row)[0]) != id:
+            walk = walk_rows(rom.program, game, [row])
+            formats = (game.records[record.format] for record in walk.records if record.format)
+            if walk.sprites or any(format.palettes for format in formats):
+                tables[first].append(row.table.name)
+    for first, names in tables.items():
+        message = (
+            f"In {some(names)}, {cast.name(id)} is an alias of {cast.name(first)}, "
+            "whose art is shown."
+        )
+        step = f"`portkernel rows --fighter {id:#04x}` lists all that it shares."
+        yield Finding("fighter_is_alias", "warning", f"{id:#04x}", message, step)
 
 
 def frame_gaps(found: Frames) -> list[Gap]:

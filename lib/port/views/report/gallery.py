@@ -46,7 +46,8 @@ def gallery_of(donor: Rom, id: int) -> Gallery | Missing:
     blocks = {sprite.block for frame in found.frames for sprite in frame}
     slots = {sprites.slot_of(block) for block in blocks}
     palettes = dict(enumerate(found.palettes, min(slots)))
-    caveats = [finding.message for finding in subjects.absent_tiles(donor, blocks)]
+    findings = (*subjects.borrowed_art(donor, id), *subjects.absent_tiles(donor, blocks))
+    caveats = [finding.message for finding in findings]
     caveats += [f"Not known: {gap.what}; {gap.why}." for gap in subjects.frame_gaps(found)]
     if slots - palettes.keys():
         caveats.append("False colours stand in where no palette is declared.")

@@ -14,7 +14,12 @@ from port.views.report.fighters import Fighter
 from port.views.report.missing import Missing
 from port.views.result import evidence
 
-_OF_THE_CONFIG = ("config_missing", "config_invalid", "build_ambiguous")
+# For each fault that leaves nothing to plan, what its card says to do.
+_OF_THE_CONFIG = {
+    "config_missing": "No config to plan: write {place}",
+    "config_invalid": "The config cannot be planned: correct it",
+    "build_ambiguous": "Several configs fit: name one in the contract",
+}
 _BEFORE_THE_CONFIG = (
     "This is the work that a config has to do. The plan says what is left of it, so these do not "
     "count towards the verdict."
@@ -76,7 +81,8 @@ def _measurements(fighters: Sequence[Fighter], planned: bool) -> Iterator[Stage]
 def _plan(state: PortState, plan: Result[BuildCheck] | Missing, faults: list[Finding]) -> Stage:
     if isinstance(plan, Missing):
         if faults:
-            return Stage("Plan", "blocked", "No config to plan", tuple(faults))
+            line = _OF_THE_CONFIG[faults[0].code].format(place=faults[0].place)
+            return Stage("Plan", "blocked", line, tuple(faults))
         return _unasked("Plan", plan)
     # A current build has settled what planning alone cannot, such as code to assemble.
     findings = [f for f in plan.findings if f.severity != "review" or f in state.doubts]
