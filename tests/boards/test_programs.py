@@ -13,6 +13,7 @@ from port.boards.cps1 import sets
 from port.boards.cps1.catalogue import catalogue
 from port.boards.load import load_image
 from port.build.sets import write_folder, write_zip
+from port.cli.main import main
 from port.core.errors import ArgumentError, RomError
 from port.core.ranges import Range
 
@@ -211,3 +212,19 @@ def test_split_and_merged_cps1_sets(listed, tmp_path):
     with pytest.raises(RomError, match="several sets: sf2ce, sf2ceua"):
         load_image(tmp_path / "both.zip")
     assert load_image(tmp_path / "both.zip", set="sf2ceua").program.data == whole
+
+
+@pytest.mark.parametrize(
+    ("board", "program"), [("neogeo", P1[:0x1000]), ("cps1", CPS1)], ids=["neo", "cps1"]
+)
+def test_an_ips_patch_is_never_laid_over_a_program_in_another_order(tmp_path, board, program):
+    plain, turned, patch = (tmp_path / name for name in ("a.p1", "b.p1", "hack.ips"))
+    plain.write_bytes(program)
+    turned.write_bytes(swapped(program))
+    patch.write_bytes(b"PATCH" + bytes.fromhex("000400 0002 4e71") + b"EOF")
+    hack = port.load(patch, hack_of=port.load(plain, board=board))
+    assert hack.program.read(0x400, 2, "data") == b"\x4e\x71"
+    with pytest.raises(port.PortError, match=r"word-swapped.*patch apply"):
+        port.load(patch, hack_of=port.load(turned, board=board))
+    assert main(["patch", "apply", str(turned), str(patch), "--out", str(tmp_path / "c.p1")]) == 0
+    assert port.load(tmp_path / "c.p1", board=board).program.read(0x400, 2, "data") == b"\x71\x4e"

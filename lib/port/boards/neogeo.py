@@ -59,7 +59,10 @@ def load(container: Container, request: Request) -> Image | None:
     digest = hashlib.sha256(program.data + rom[2 * _MIB :]).hexdigest()
     sources = tuple(dict.fromkeys([container.path, *(m.container.path for m in first.members)]))
     findings = tuple(_findings(container, first, len(rom)))
-    return Image(container.name, "neogeo", program, digest, sources, findings=findings)
+    moved = program.data != first.members[0].read()
+    return Image(
+        container.name, "neogeo", program, digest, sources, findings=findings, rearranged=moved
+    )
 
 
 def _number(name: str) -> int | None:

@@ -55,6 +55,13 @@ def _stacked(patches: Sequence[Patch], file: str) -> PatchError:
 def _patched_file(base: Image, patches: Sequence[Patch]) -> Image:
     if len(patches) > 1:
         raise _stacked(patches, base.name)
+    if base.rearranged and isinstance(patches[0], Ips):
+        # Such patches are made for the files as dumped, and IPS has no checksum to tell.
+        raise PatchError(
+            f"{patches[0].name} is an IPS patch, and {base.name} is stored word-swapped or in "
+            "parts, so nothing shows which bytes its offsets mean",
+            "Apply it to its file with `portkernel patch apply`, and give the patched set.",
+        )
     data = patches[0].apply(base.program.data)
     if not data or base.program.base + len(data) > BUS_MASK + 1:
         raise PatchError(

@@ -93,6 +93,8 @@ class Image:
     written: tuple[Range, ...] = attrs.field(default=(), repr=False)
     # What loading assumed or left out.
     findings: tuple[Finding, ...] = ()
+    # An arcade program that was swapped or joined: an offset in its file is not one in `program`.
+    rearranged: bool = attrs.field(default=False, repr=False)
 
     def dump(self, view: View | Literal["gfx"]) -> bytes:
         """The program in 68000 byte order, or the unshuffled graphics."""

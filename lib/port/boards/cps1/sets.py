@@ -5,6 +5,8 @@ import hashlib
 import zlib
 from collections.abc import Mapping, Sequence
 
+import attrs
+
 from port.boards.cps1.bare import join_bare
 from port.boards.cps1.catalogue import Listed, catalogue
 from port.boards.raw import VECTORS
@@ -33,7 +35,8 @@ def load(container: Container, request: Request) -> Image | None:
     if request.board is None:
         return None
     data, members, findings = join_bare(container)
-    return _image(container, data, members, findings)
+    image = _image(container, data, members, findings)
+    return attrs.evolve(image, rearranged=data != members[0].read())
 
 
 def _image(
