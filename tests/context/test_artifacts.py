@@ -33,7 +33,7 @@ def test_an_artifact_is_held_against_its_pin(project):
 def test_the_pass_in_an_old_report_is_not_passed_on(blocked):
     field = port.artifact_read_json(blocked.workspace, id_of(blocked, "report"), "/verdict")
     assert (field.result.value, field.status) == ("PASS", "not_checked")
-    assert [finding.code for finding in field.findings] == ["other_candidate"]
+    assert [finding.code for finding in field.findings] == ["other_candidate", "port_not_done"]
 
 
 def test_a_large_value_comes_in_parts_that_join(project):

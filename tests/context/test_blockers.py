@@ -57,11 +57,11 @@ def test_one_damaged_file_blocks_an_accepted_port(project, path, text, expected)
     assert port.context_search(project.workspace, "done").result.hits[0].kind == "blocker"
 
 
-def test_a_current_build_whose_space_was_given_away_is_blocked(project):
+def test_a_build_whose_space_was_given_away_is_blocked(project):
     ledger = project.root / "ledgers/host.toml"
     ledger.write_text(ledger.read_text().replace('"vesper"', '"another"'))
     brief = port.port_brief(project.workspace, "vesper")
-    assert (brief.status, brief.result.build_state) == ("blocked", "current")
+    assert (brief.status, brief.result.build_state) == ("blocked", "stale")
 
 
 def test_a_port_takes_the_blockers_of_the_one_build_that_carries_it(project):

@@ -23,6 +23,7 @@ def project(tmp_path_factory):
     (root / "roms/host.bin").rename(root / f"roms/{AWKWARD}")
     text = (root / "port.toml").read_text()
     made.write("port.toml", text.replace('"roms/host.bin"', json.dumps(f"roms/{AWKWARD}")))
+    made.append("port.toml", f'[ports.{PORT}]\ndonor = "donor"\nhost = "host"\nfighter = 2\n')
     for name in ("host", "donor"):
         made.append(
             "port.toml",

@@ -25,7 +25,7 @@ candidate = "out/mvsc"
 [[lanes]]
 id = "select"
 expect = "Start leads to the select screen."
-artifacts = ["snapshot", "audio"]
+artifacts = ["snapshot"]
 
 [[lanes]]
 id = "again"

@@ -117,6 +117,8 @@ def test_a_lane_closes_by_request_authorisation_run_and_review(
         assert written["mame_sha256"] == hashlib.file_digest(binary, "sha256").hexdigest()
     assert written["qsound_sha256"] == hashlib.sha256(host_files["dl-1425.bin"]).hexdigest()
     assert written["qsound_known"] is False
+    assert "audio" in {pin["role"] for pin in written["artifacts"]}
+    assert written["audio_peak"] == 0  # the sample has no sound program
     assert str(workspace) not in json.dumps(written)
     report = json.loads((workspace / "runs" / live / "report.json").read_text())
     assert report["observed"]["input_changes"] >= 2
