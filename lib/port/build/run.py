@@ -29,6 +29,7 @@ from port.plan.run import make_plan
 from port.records import builds
 from port.records.allocations import Ledger, ledger_path, read_ledger
 from port.records.builds import BuildReceipt, BuiltFile, Companion
+from port.records.given import checked
 from port.records.workspace import Workspace
 from port.store.allocations import ledger_lock, ledger_text
 from port.store.lock import locked
@@ -64,6 +65,7 @@ class _Job:
 
 
 @collector_paused()
+@checked
 def build_set(
     workspace: Workspace,
     config: str | os.PathLike[str],

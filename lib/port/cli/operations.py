@@ -18,9 +18,10 @@ from port.cli.roms import (
 )
 from port.core.read import read_given
 from port.ops.arguments import CPS2_BOARDS, FILE, ROM, TEXT_FILE
-from port.ops.declare import WORKSPACE, vouched
+from port.ops.declare import vouched
 from port.ops.registry import OPERATIONS
 from port.ops.signature import Operation, Parameter, record_of
+from port.records.given import WORKSPACE
 
 _FILE_LIMIT = 1 << 20
 # The loading options that other ROMs share with the first.

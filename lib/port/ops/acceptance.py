@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from port.core.result import Result
 from port.ops.declare import vouched
+from port.records.given import checked
 
 if TYPE_CHECKING:
     from port.records.acceptance.model import Acceptance
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
 CONTROLS = ("acceptance",)
 
 
+@checked
 def acceptance(workspace: "Workspace", port: str) -> "Result[Acceptance]":
     """Judge a port's records, and each lane of its contract against the set on disk.
 

@@ -11,6 +11,7 @@ from port.core.read import Snapshot
 from port.core.result import Result
 from port.ops.arguments import Document
 from port.ops.declare import operation, vouched
+from port.records.given import checked
 
 if TYPE_CHECKING:
     import port.plan.report
@@ -42,6 +43,7 @@ def check(
     return _planned(load_inputs(workspace, build))
 
 
+@checked
 def plan_build(
     workspace: "Workspace",
     config: str | os.PathLike[str],

@@ -16,13 +16,13 @@ from port.boards.cps2.reset import RESET_VECTOR, WRONG_KEY
 from port.core.result import Finding, Result, Validation, conclude
 from port.measure.rom import Rom
 from port.records.gate import RETAIL, standing
+from port.records.given import WORKSPACE, checked
 
 if TYPE_CHECKING:
     from port.records.workspace import Workspace
 
 P = ParamSpec("P")
 T = TypeVar("T")
-WORKSPACE = "workspace"
 
 
 @attrs.frozen
@@ -54,6 +54,7 @@ def operation(
     def declare(measure: Callable[P, Result[T]]) -> Callable[P, Result[T]]:
         signature = inspect.signature(measure)
 
+        @checked
         @functools.wraps(measure)
         def run(*args: P.args, **kwargs: P.kwargs) -> Result[T]:
             roms = [given for given in (*args, *kwargs.values()) if isinstance(given, Rom)]

@@ -14,7 +14,8 @@ import attrs
 from port.core.result import Result
 from port.measure.rom import Rom
 from port.ops.arguments import PLAIN, ROM, Spelling
-from port.ops.declare import WORKSPACE, Declaration
+from port.ops.declare import Declaration
+from port.records.given import WORKSPACE
 
 Function = Callable[..., Result[Any]]
 

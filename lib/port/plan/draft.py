@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from port.boards.cps2.graphics import TILE_SIZE
 from port.core.address import hex_address, parse_address
 from port.core.errors import ArgumentError, FileError, FormatError
+from port.core.numbers import plain_numbers
 from port.core.ranges import Range, merged, without
 from port.core.read import Snapshot
 from port.core.result import Finding, Gap
@@ -113,6 +114,7 @@ class Draft:
     def labels(self) -> Mapping[str, int]:
         return {**self.base.labels, **self.new_labels}
 
+    @plain_numbers
     def address(self, place: int | str) -> int:
         """An address, or a label of the host or of this build."""
         try:
@@ -122,11 +124,13 @@ class Draft:
                 raise Waiting from None
             raise
 
+    @plain_numbers
     def label(self, name: str, address: int) -> None:
         """Name a place for later steps. It hides a label of the host, as for a moved table."""
         if self.new_labels.setdefault(name, address) != address:
             raise ArgumentError(f"this build defines the label {name} twice", "Rename one.")
 
+    @plain_numbers
     def read(self, address: int, size: int, view: View = "data") -> bytes:
         """The program with the edits so far."""
         return self.edits.read(address, size, view)
@@ -146,6 +150,7 @@ class Draft:
         runs = without(self.seatable, self.claims.taken("program"))
         return seats.clipped(runs, Range(0, limit) if confined and limit else seats.ANYWHERE)
 
+    @plain_numbers
     def allocate(
         self,
         purpose: str,
@@ -186,6 +191,7 @@ class Draft:
         self.claims.add("program", Range(at, at + size), purpose)
         return at
 
+    @plain_numbers
     def write(
         self,
         purpose: str,
@@ -207,12 +213,14 @@ class Draft:
             )
         self.edits.add(edit)
 
+    @plain_numbers
     def add(self, purpose: str, data: bytes, view: View = "data", *, align: int = 2) -> int:
         """Allocate and write, and return the address. Code goes in the opcode view."""
         address = self.allocate(purpose, len(data), code=view == "opcode", align=align)
         self.write(purpose, address, data, view)
         return address
 
+    @plain_numbers
     def patch(
         self,
         purpose: str,

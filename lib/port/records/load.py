@@ -16,6 +16,7 @@ from port.games.doubts import published_findings
 from port.games.hints import Hints
 from port.games.manager import Plugins, load_plugins
 from port.measure.rom import Rom, SurveyCache
+from port.records.given import checked
 from port.records.hints.files import gather
 from port.records.retail import failure_findings, retail_standing
 from port.rom.layout import Layout
@@ -46,6 +47,7 @@ class Recipe:
     root: Path | None = None  # the workspace whose retail receipts count
 
 
+@checked
 def load(
     path: str | os.PathLike[str],
     *,

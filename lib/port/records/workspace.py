@@ -19,6 +19,7 @@ from port.games.hints import Hints
 from port.measure.rom import Rom, SurveyCache
 from port.records.desk import Desk
 from port.records.files import Files
+from port.records.given import checked
 from port.records.load import Recipe, load_rom
 from port.records.names import ID_RULE, WORKSPACE_FILE, case_faults, is_id, spelled
 from port.records.sealed import is_sha256
@@ -165,6 +166,7 @@ def load_set(
     return rom
 
 
+@checked
 def open_workspace(folder: str | os.PathLike[str] | None = None) -> Workspace:
     """Read `port.toml` in `folder`, or the nearest one from the current folder upward."""
     root = find_root() if folder is None else real_path(Path(folder))

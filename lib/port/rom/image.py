@@ -1,6 +1,7 @@
 """A loaded ROM, whatever its board and container."""
 
 from collections.abc import Callable, Mapping, Sequence
+from operator import index
 from pathlib import Path
 from typing import Literal
 
@@ -54,6 +55,7 @@ class Program:
         return self.base <= address <= self.base + len(self.data) - size
 
     def read(self, address: int, size: int, view: View) -> bytes:
+        address, size = index(address), index(size)  # numpy's integers would wrap around
         if not self.holds(address, size):
             raise ArgumentError(
                 f"{size} bytes at {hex_address(address)} are not all in the program",

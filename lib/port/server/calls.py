@@ -12,9 +12,10 @@ from port.core.progress import Listener, listening, stage
 from port.core.result import Result
 from port.measure.rom import Rom
 from port.ops.arguments import ROM
-from port.ops.declare import WORKSPACE, vouched
+from port.ops.declare import vouched
 from port.ops.lists import Json
 from port.ops.signature import record_of
+from port.records.given import WORKSPACE
 from port.records.index import Index
 from port.server.gate import Gate
 from port.server.lending import Lender

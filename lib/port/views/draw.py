@@ -12,6 +12,7 @@ from port.measure.fighters import fighter_id
 from port.measure.rom import Rom
 from port.measure.tiles.frames import PALETTE_SIZE, Palette, palettes_in
 from port.ops.declare import vouched
+from port.records.given import checked
 from port.views import subjects
 from port.views.pictures import png
 from port.views.sprites import check_size
@@ -30,6 +31,7 @@ class Picture:
     png: bytes = attrs.field(repr=False)
 
 
+@checked
 def picture(
     rom: Rom,
     *,

@@ -26,6 +26,7 @@ from port.plan.draft import Step
 from port.plan.load import find_config, load_inputs
 from port.plan.model import Plan
 from port.plan.run import make_plan
+from port.records.given import checked
 from port.records.workspace import Workspace
 from port.store.atomic import write_bytes
 
@@ -48,6 +49,7 @@ class Packaged:
     needs: tuple[NeededSet, ...] = ()
 
 
+@checked
 def create_package(
     workspace: Workspace,
     config: str | os.PathLike[str],

@@ -17,6 +17,7 @@ from port.measure.rom import Rom
 from port.ops.declare import vouched
 from port.plan.material.growth import grown
 from port.records.builds import BuiltFile, Companion
+from port.records.given import checked
 from port.records.load import Recipe, load_rom
 from port.records.names import is_id
 
@@ -32,6 +33,7 @@ class Rebuilt:
     launch: str | None  # None if no stock emulator runs it
 
 
+@checked
 def apply_package(
     package: str | os.PathLike[str],
     roms: Iterable[str | os.PathLike[str]],
