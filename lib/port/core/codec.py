@@ -113,7 +113,8 @@ def _meant(error: "jsonschema.ValidationError") -> str:
         return ""
     known, given = error.schema.get("properties", {}), cast(dict[str, Any], error.instance)
     near = [difflib.get_close_matches(key, known, 1) for key in given if key not in known]
-    return "".join(f", perhaps for {match[0]!r}" for match in near if match)
+    later = "" if all(near) else ", perhaps from a later version of portkernel"
+    return "".join(f", perhaps for {match[0]!r}" for match in near if match) + later
 
 
 def _unwrap(error: BaseException, path: str) -> Iterator[str]:

@@ -1,0 +1,18 @@
+import pytest
+
+from port.core.codec import structure
+from port.core.errors import FormatError
+from port.plan.config import BuildConfig
+from port.records.acceptance.model import Contract
+from port.records.workspace import SetEntry
+
+
+@pytest.mark.parametrize(
+    ("kind", "slip"), [(BuildConfig, "hots"), (Contract, "mision"), (SetEntry, "pth")]
+)
+def test_only_a_key_with_no_close_spelling_may_be_from_a_later_version(kind, slip):
+    for key, later in ((slip, False), ("zzyzx", True)):
+        with pytest.raises(FormatError) as raised:
+            structure({key: 1}, kind, "a.toml")
+        assert ("later version" in str(raised.value)) == later
+        assert ("perhaps for" in str(raised.value)) != later
