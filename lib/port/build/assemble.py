@@ -26,9 +26,10 @@ def objects_for(workspace: Workspace, config: BuildConfig) -> Mapping[str, bytes
             source, shown, search = (entry.source or "").encode(), f"code.{name}.source", "."
         else:
             try:
-                source = read_inside(workspace.root, entry.file, MATERIAL_LIMIT).data
+                file = read_inside(workspace.root, entry.file, MATERIAL_LIMIT)
             except FileError:
                 continue  # the planner says so, along with all else that is wrong
+            source = file.text().encode() if file.is_utf16 else file.data
             shown, search = entry.file, str(PurePosixPath(entry.file).parent)
         if source.startswith(MAGIC):
             continue

@@ -78,7 +78,10 @@ def _merge(root: Path, file: str, host: Host, entry: Entry) -> Action:
         raise FileError(f"{path} is your own profile's", "Give the workspace a folder of its own.")
     exists = path.exists()
     try:
-        old = read_inside(root, file).data.decode() if exists else ""
+        data = read_inside(root, file).data if exists else b""
+        if b"\0" in data:
+            raise FormatError("it is UTF-16, or is not text", "Save it as UTF-8, and try again.")
+        old = data.decode()
         before = _parsed(old, file)
     except ValueError as error:
         raise FormatError(f"it cannot be read: {error}", "Correct it, and try again.") from None

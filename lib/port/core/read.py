@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import os
+import re
 import stat
 from collections.abc import Container, Iterator
 from pathlib import Path, PurePath
@@ -17,6 +18,7 @@ from port.core.toml import parse_toml
 
 TEXT_LIMIT = 16 << 20
 VALUE_LIMIT = 1 << 22  # in a JSON file: three bytes of it can take seventy of memory
+_UNMARKED = re.compile(rb"(?:[\t\n\r -~]\0){4}")
 
 
 @attrs.frozen
@@ -28,11 +30,20 @@ class Snapshot:
     def sha256(self) -> str:
         return hashlib.sha256(self.data).hexdigest()
 
+    @property
+    def is_utf16(self) -> bool:
+        """Notepad and PowerShell write it, with a mark, when asked for "Unicode"."""
+        return self.data[:2] in (b"\xff\xfe", b"\xfe\xff")
+
     def text(self) -> str:
-        # Notepad and PowerShell write UTF-16 with a mark when asked for "Unicode".
-        utf16 = self.data[:2] in (b"\xff\xfe", b"\xfe\xff")
+        # PowerShell's >> also appends it, with no mark, to a file in any encoding.
+        if not self.is_utf16 and b"\0" in self.data and _UNMARKED.search(self.data):
+            raise FormatError(
+                f"{self.name} looks like UTF-16 without a byte order mark, in whole or in part",
+                "Save it as UTF-8.",
+            )
         try:
-            return self.data.decode("utf-16" if utf16 else "utf-8-sig")
+            return self.data.decode("utf-16" if self.is_utf16 else "utf-8-sig")
         except UnicodeDecodeError as error:
             raise FormatError(
                 f"{self.name}: byte {error.start} is not valid text", "Save the file as UTF-8."

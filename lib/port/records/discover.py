@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from port.core.litter import is_litter
 from port.records.names import new_id
 from port.rom.layout import file_number
 
@@ -18,7 +19,8 @@ def find_sets(folder: Path, depth: int = _DEPTH) -> Iterator[Path]:
     """Archives, cartridge dumps and folders of ROM files, in order of name."""
     try:
         with os.scandir(folder) as scan:
-            entries = sorted((e for e in scan if e.name[0] != "."), key=lambda e: e.name)
+            kept = (e for e in scan if e.name[0] != "." and not is_litter(e.name))
+            entries = sorted(kept, key=lambda e: e.name)
     except OSError:
         return
     names = [entry.name.lower() for entry in entries]

@@ -12,13 +12,14 @@ from typing import NamedTuple
 
 import attrs
 
+from port.core.litter import is_litter
 from port.records.names import AGENT_FILES
 
 MOST_FILES = 200_000
 ROOT = "./"
 # Other programs' own folders, and files that are still being written.
 _IGNORED = re.compile(
-    r"__pycache__|node_modules|\.(git|hg|svn|jj|locks|nox|tox|idea|vscode|DS_Store"
+    r"__pycache__|node_modules|\.(git|hg|svn|jj|locks|nox|tox|idea|vscode"
     r"|claude|codex|cursor|qwen|opencode|openclaw|\w+_cache|.*\.(part|sw.))"
 )
 _DECISIVE = re.compile(r"port\.toml$|(builds|contracts|ledgers|acceptance|receipts/builds)/")
@@ -90,7 +91,9 @@ def _walk(root: Path, entering: Callable[[str], object]) -> tuple[dict[str, Stam
         entering(folder)
         try:
             with os.scandir(folder) as listing:
-                entries = [entry for entry in listing if not _IGNORED.fullmatch(entry.name)]
+                entries = [
+                    e for e in listing if not (_IGNORED.fullmatch(e.name) or is_litter(e.name))
+                ]
         except OSError:
             unseen.append(prefix or ROOT)
             continue

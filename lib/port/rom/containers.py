@@ -8,6 +8,7 @@ from pathlib import Path
 import attrs
 
 from port.core.errors import FileError, RomError
+from port.core.litter import is_litter
 from port.core.paths import is_link
 from port.core.read import read_inside
 from port.rom.archives import MEMBER_LIMIT, Archive, Entry, SevenZip, Zip, too_many_files
@@ -17,7 +18,6 @@ SIZE_LIMIT = 768 << 20  # of all members of an archive together, unpacked
 DEPTH_LIMIT = 8  # folders within folders
 
 _SIGNATURES = {b"PK\x03\x04": Zip, b"PK\x05\x06": Zip, b"7z\xbc\xaf\x27\x1c": SevenZip}
-_JUNK_NAMES = {"__macosx", "thumbs.db", "desktop.ini"}
 _JUNK_STEMS = {"readme", "read me", "read_me", "license", "licence", "changelog"}
 _JUNK_ENDINGS = (".txt", ".nfo", ".diz", ".url", ".htm", ".html", ".pdf", ".png", ".jpg", ".sfv")
 _ONE_SET = "Give the path of one set."
@@ -111,7 +111,7 @@ class Container:
                     paths = sorted(item.path for item in items if not item.is_symlink())
             except OSError:
                 continue
-            yield from (path for path in map(Path, paths) if path != self.path)
+            yield from (p for p in map(Path, paths) if p != self.path and not is_litter(p.name))
 
     def _entries(self) -> list[Entry]:
         if self.is_folder:
@@ -188,4 +188,4 @@ def read_members(members: Sequence[Member]) -> Iterator[bytes]:
 
 def _is_junk(name: str) -> bool:
     stem = name.partition(".")[0]
-    return not stem or stem in _JUNK_STEMS or name in _JUNK_NAMES or name.endswith(_JUNK_ENDINGS)
+    return not stem or stem in _JUNK_STEMS or is_litter(name) or name.endswith(_JUNK_ENDINGS)

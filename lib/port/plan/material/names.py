@@ -41,7 +41,8 @@ class Names:
 
     def promise_any_in(self, source: bytes | None) -> None:
         """The labels that this source may define. None stands for one that could not be read."""
-        if source is None or re.search(rb"(?i)\.(include|macro|irp)", source):
+        # Zeros mean UTF-16, which is only decoded for the assembler.
+        if source is None or re.search(rb"(?i)\.(include|macro|irp)|\0", source):
             self._any_may_be_missing = True
         else:
             self.promise(*re.findall(r"[\w.$]+", source.decode("latin-1")))
