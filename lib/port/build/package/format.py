@@ -95,10 +95,10 @@ def package_text(package: Package) -> str:
 
 def read_package(path: Path) -> Package:
     file = read_given(path, SIZE_LIMIT)
-    if not file.data.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"{"):
+    if not file.data.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith((b"{", b"[")):  # no JSON
         raise _not_one(file.name)
     data = file.json()
-    if data.get("kind", KIND if "writes" in data else None) != KIND:
+    if not isinstance(data, dict) or data.get("kind", KIND if "writes" in data else None) != KIND:
         raise _not_one(file.name)
     name, version = file.name, data.get("portkernel")
     if isinstance(version, str) and version != VERSION:
