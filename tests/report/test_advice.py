@@ -14,7 +14,7 @@ def test_the_picture_of_an_alias_names_whose_art_it_is(workspace):
     host = workspace.rom("host")  # whose spare id 0x08 copies Ember: docs/sample-games.md
     spare, ember = (port.picture(host, fighter=id, swatches=True) for id in (0x08, "Ember"))
     (warning,) = spare.findings
-    assert "id 0x08 is an alias of Ember (0x02)" in warning.message
+    assert "In animations, palettes, id 0x08 is an alias of Ember (0x02)" in warning.message
     assert not ember.findings
 
 

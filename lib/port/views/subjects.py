@@ -109,7 +109,7 @@ def borrowed_art(rom: Rom, id: int) -> Iterator[Finding]:
         if row.target is not None and (first := cast.holders(row)[0]) != id:
             walk = walk_rows(rom.program, game, [row])
             formats = (game.records[record.format] for record in walk.records if record.format)
-            if walk.sprites or any(format.palettes for format in formats):
+            if any(format.sprite or format.palettes for format in formats):
                 tables[first].append(row.table.name)
     for first, names in tables.items():
         message = (
