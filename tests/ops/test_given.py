@@ -54,8 +54,6 @@ def test_every_function_refuses_a_path_for_a_rom_or_a_workspace(path):
     for name in port.__all__:
         if not inspect.isfunction(function := getattr(port, name)):
             continue
-        if function.__module__ == "port.ops.context.tools":  # declared in a way of their own
-            continue
         parameters = inspect.signature(function).parameters.values()
         roms = [p for p in parameters if "rom.Rom" in str(p.annotation)]
         needed = {p.name: rom if p in roms else "x" for p in parameters if p.default is p.empty}

@@ -13,6 +13,7 @@ import attrs
 from port.core.result import Result
 from port.ops.declare import Declaration, vouched
 from port.ops.signature import Function, describe
+from port.records.given import checked
 
 if TYPE_CHECKING:
     import port.ops.context.model
@@ -32,6 +33,7 @@ def _tool(
     """As `operation`, less its keeping of each set for the whole call: `at_desk` keeps a few."""
 
     def declare(function: Callable[P, Result[T]]) -> Callable[P, Result[T]]:
+        @checked
         @functools.wraps(function)
         def run(*args: P.args, **kwargs: P.kwargs) -> Result[T]:
             return vouched(function(*args, **kwargs), _CONTROLS)
