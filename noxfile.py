@@ -64,6 +64,10 @@ if __name__ == "__main__":
 import nox  # noqa: E402  # only now, so that the lines above can install it
 
 nox.options.default_venv_backend = "none"
+# The checks start hundreds of interpreters. None should compile the source again, or spin up
+# threads for linear algebra that nothing here uses.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 def tool(name: str) -> str:
@@ -114,9 +118,9 @@ def imports(session: nox.Session) -> None:
 def tests(session: nox.Session) -> None:
     """Run the tests. Arguments go to pytest."""
     system_packages(session)
-    session.run(
-        tool("pytest"), *(session.posargs or ["-q", "-rs", "-n", "auto", "--maxprocesses=4"])
-    )
+    # A file's tests stay in one process, where they share its fixtures.
+    usual = ["-q", "-rs", "-n", "auto", "--maxprocesses=4", "--dist=loadfile"]
+    session.run(tool("pytest"), *(session.posargs or usual))
 
 
 @nox.session

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import os
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -64,7 +65,9 @@ def private_cache(tmp_path_factory):
         patch.setenv("COLUMNS", "110")  # as when output goes to a pipe, whatever started the tests
         patch.setenv(FOLDER_VARIABLE, str(cache_folder()))
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
-        patch.setenv("PORTKERNEL_CACHE", str(tmp_path_factory.mktemp("surveys")))
+        own = tmp_path_factory.getbasetemp()
+        of_the_run = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+        patch.setenv("PORTKERNEL_CACHE", str(of_the_run / "surveys"))
         yield
 
 

@@ -3,6 +3,8 @@ import pytest
 from port.rig import mame, probes
 from port.rig.programs import MissingProgram, ProgramFailed, find_program
 from port.rig.toolchain import assemble
+from port_controls.inputs import plays
+from port_controls.inputs.cache import FOLDER_VARIABLE
 from port_controls.samples import HOST, truth
 
 # A Mega Drive program: the backdrop turns red and the pad is copied to RAM for ever.
@@ -79,3 +81,16 @@ def test_cps2_reads_are_seen_in_the_view_that_they_use(sample_zip):
     code = [piece.range.start for piece in truth(HOST).owned if piece.kind == "code"]
     assert any(start in seen[opcode] for start in code)
     assert not any(start in seen[data] for start in code)
+
+
+@pytest.mark.mame
+def test_a_play_is_kept_until_a_byte_of_the_game_or_its_script_changes(tmp_path, monkeypatch):
+    monkeypatch.setenv(FOLDER_VARIABLE, str(tmp_path))
+    colour, other = (probes.memory(at, 2) for at in (0x300, 0x200))
+    assert plays.run(mame.genesis(CARTRIDGE), [colour])[colour] == b"\0\x0e"
+
+    monkeypatch.setattr(mame, "start_headless", lambda *_: 1 / 0)
+    assert plays.run(mame.genesis(CARTRIDGE), [colour])[colour] == b"\0\x0e"
+    for cartridge, probe in ((CARTRIDGE[:-1] + b"\1", colour), (CARTRIDGE, other)):
+        with pytest.raises(ZeroDivisionError):
+            plays.run(mame.genesis(cartridge), [probe])

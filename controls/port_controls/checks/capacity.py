@@ -20,7 +20,7 @@ from port_controls import samples
 from port_controls.checks.support import planted
 from port_controls.checks.support.loaded import load_file, load_set, sample_rom, set_files
 from port_controls.control import Figure, Trial, control, exactly, holds, none_of, same, share
-from port_controls.inputs import airstriker, aros, compiled
+from port_controls.inputs import airstriker, aros, compiled, plays
 from port_controls.samples import SAMPLES, Sample
 
 CARTRIDGE = 0x40000  # Airstriker ends with its last byte of data; a real chip would go on
@@ -178,7 +178,7 @@ def _play(
         for space in ("program", "decrypted_opcodes")
     ]
     screens = probes.picture_hashes(range(10, min(frames, _ATTRACT_FRAMES + script.frames), 13))
-    seen = mame.run(mame.cps2(sample.set_name, files), [*player, *taps, screens])
+    seen = plays.run(mame.cps2(sample.set_name, files), [*player, *taps, screens])
     read = np.array(sorted({at for tap in taps for at in seen[tap].tolist()}), np.int64)
     return _Play(list(seen[screens].values()), read)
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from port.records.receipts import Input
 from port.rig import mame, probes
 from port.rig.probes import Addresses, Probe
-from port_controls.inputs import registries, trace
+from port_controls.inputs import plays, registries, trace
 from port_controls.inputs.cache import Binary, cached
 
 FRAMES = 1800  # 30 s: the title, the menu and the start of level 1
@@ -49,15 +49,18 @@ def bytes_read() -> Addresses:
 
 def play(image: bytes, watch: Iterable[Probe[object]], frames: int = FRAMES) -> mame.Recording:
     """Start and play the game in MAME, from the ROM or an altered copy, always the same way."""
+    return plays.run(mame.genesis(image), [*_player(frames), *watch], frames=frames)
+
+
+def _player(frames: int) -> list[Probe[object]]:
     run = range(1, frames + 1)
-    player = [
+    return [
         probes.debugger(*(f"bpset {pc:x},1,{{a0=a0&fffffffe;g}}" for pc in _ODD_WRITES)),
         probes.hold("P1 Start", (n for n in run if n % 240 < 6 and n < 700)),
         probes.hold("P1 B", (n for n in run if n % 8 < 4)),
         probes.hold("P1 Left", (n for n in run if n % 200 < 70)),
         probes.hold("P1 Right", (n for n in run if 100 <= n % 200 < 170)),
     ]
-    return mame.run(mame.genesis(image), [*player, *watch], frames=frames)
 
 
 def frame_hashes(image: bytes, frames: int = FRAMES, every: int = 10) -> dict[int, str]:
@@ -74,8 +77,12 @@ def record() -> dict[str, int]:
         "data": probes.reads(0, size, fetches=False),
         "read": probes.reads(0, size),
     }
+
+    def afresh(probe: Probe[Addresses]) -> Addresses:
+        return mame.run(mame.genesis(rom().data), [*_player(FRAMES), probe], frames=FRAMES)[probe]
+
     return {
-        f"airstriker {kind}": trace.store(rom(), kind, play(rom().data, [probe])[probe])
+        f"airstriker {kind}": trace.store(rom(), kind, afresh(probe))
         for kind, probe in wanted.items()
     }
 

@@ -10,6 +10,7 @@ from attrs import frozen
 from port.boards.cps2.graphics import colour
 from port.rig import mame, probes
 from port.rig.probes import Picture, Probe
+from port_controls.inputs import plays
 from port_controls.samples.answers import Truth
 from port_controls.samples.art import scenery
 from port_controls.samples.art.canvas import CLEAR, Pens
@@ -68,7 +69,7 @@ def watch(
 ) -> Watched:
     """Run the script, keeping the objects' RAM at every frame and the screen at `frames`."""
     ram, screens = object_log(truth), probes.pictures(frames)
-    seen = mame.run(machine, [ram, screens, *script.probes()], frames=script.frames)
+    seen = plays.run(machine, [ram, screens, *script.probes()], frames=script.frames)
     return Watched(truth, program, seen[ram], seen[screens])
 
 

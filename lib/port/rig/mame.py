@@ -11,7 +11,7 @@ Start-up takes one to two seconds, so put many probes in one run. Measured on MA
 """
 
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from importlib import resources
 from pathlib import Path
 from typing import TypeVar, cast
@@ -72,7 +72,24 @@ def genesis(cartridge: bytes) -> Machine:
     return Machine("genesis", {"cartridge.md": cartridge}, ("-cart", "cartridge.md"))
 
 
-def run(machine: Machine, probes: Iterable[Probe[object]], *, frames: int = 0) -> Recording:
+def start_headless(program: str, arguments: Sequence[str], folder: Path, last_frame: int) -> None:
+    """Run MAME on what is staged in `folder`, where it leaves what the probes saw."""
+    patience = 1200 + last_frame  # a trace can take most of a second for a frame
+    run_program(program, arguments, folder=folder, environment=_NO_DEVICES, timeout=patience)
+    if not (folder / "done").exists():
+        raise ProgramFailed(
+            f"MAME stopped {arguments[0]} before frame {last_frame}",
+            remedy="Check that the set boots in MAME by itself.",
+        )
+
+
+def run(
+    machine: Machine,
+    probes: Iterable[Probe[object]],
+    *,
+    frames: int = 0,
+    start: Callable[[str, Sequence[str], Path, int], None] = start_headless,
+) -> Recording:
     """Run until the last frame that a probe names, and for at least `frames` frames.
 
     Frame 0 is the moment before the first instruction; frame n is the end of the nth picture.
@@ -88,15 +105,7 @@ def run(machine: Machine, probes: Iterable[Probe[object]], *, frames: int = 0) -
     with tempfile.TemporaryDirectory(prefix="portkernel-mame-") as scratch:
         folder = Path(scratch)
         stage(folder, {**machine.files, "script.lua": _script(outputs, last_frame).encode()})
-        patience = 1200 + last_frame  # a trace can take most of a second for a frame
-        run_program(
-            machine.program, arguments, folder=folder, environment=_NO_DEVICES, timeout=patience
-        )
-        if not (folder / "done").exists():
-            raise ProgramFailed(
-                f"MAME stopped {machine.system} before frame {last_frame}",
-                remedy="Check that the set boots in MAME by itself.",
-            )
+        start(machine.program, arguments, folder, last_frame)
         seen = {probe: probe.read(folder / name) for probe, name in outputs.items()}
         return Recording(seen, tuple(arguments))
 

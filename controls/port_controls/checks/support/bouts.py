@@ -4,9 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from attrs import frozen
 
-from port.rig import mame, probes
+from port.rig import probes
 from port_controls import samples
 from port_controls.checks.support.ported import Game
+from port_controls.inputs import plays
 from port_controls.samples import Sample, play
 from port_controls.samples.play import Turn
 from port_controls.samples.watch import Watched, object_log
@@ -82,7 +83,7 @@ def record(
     inputs = script.probes()
     inputs += [probes.write(*_STAGE_OFF, frame=begin)] if fights else []
     last = every[-1].start + frames + 8
-    run = mame.run(game.machine, [ram, hashes, screens, *sounds.values(), *inputs], frames=last)
+    run = plays.run(game.machine, [ram, hashes, screens, *sounds.values(), *inputs], frames=last)
     seen = Watched(truth, game.program, run[ram], run[screens])
     heard = {start: run[probe] for start, probe in sounds.items()}
     return Recorded(seen, attract, picked, run[hashes], heard, frames)

@@ -18,7 +18,7 @@ from port_controls.checks.support import running
 from port_controls.checks.support.loaded import raw_rom, sample_rom
 from port_controls.checks.support.relinks import revised_host, scattered
 from port_controls.control import Figure, Trial, control, holds, same, share
-from port_controls.inputs import compiled, pieces
+from port_controls.inputs import compiled, pieces, plays
 from port_controls.samples import HOST
 
 # The driver's buffers: a length, then the bytes.
@@ -89,7 +89,7 @@ def _zlib_rom() -> Rom:
 @functools.cache
 def _frames(program: bytes, count: int) -> list[str]:
     screens = probes.picture_hashes(range(1, count))
-    seen = mame.run(mame.cps2(HOST.set_name, samples.files_with(HOST, program)), [screens])
+    seen = plays.run(mame.cps2(HOST.set_name, samples.files_with(HOST, program)), [screens])
     return list(seen[screens].values())
 
 

@@ -33,10 +33,12 @@ class Comparison:
         seen = set()
         while todo and outcome.state != "differs":
             pair, depth = todo.popleft()
-            engine = self.old.is_engine(pair.old) and self.new.is_engine(pair.new)
-            if pair in seen or (engine and pair.old == pair.new):
+            if pair in seen:
                 continue
             seen.add(pair)
+            engine = self.old.is_engine(pair.old) and self.new.is_engine(pair.new)
+            if engine and pair.old == pair.new:
+                continue
             if pair not in self._steps:
                 self._steps[pair] = self._step(pair)
             step = self._steps[pair]

@@ -65,8 +65,12 @@ class Ownership:
     hosts: Mapping[str, int]  # the tables that lie in a fighter's code, and that fighter
     switches: tuple[Switch, ...] = ()  # the engine's jump tables that a stored number indexes
 
+    @functools.cached_property
+    def _starts(self) -> list[int]:
+        return [piece.range.start for piece in self.pieces]
+
     def at(self, address: int) -> Piece | None:
-        index = bisect.bisect(self.pieces, address, key=lambda piece: piece.range.start) - 1
+        index = bisect.bisect(self._starts, address) - 1
         return self.pieces[index] if index >= 0 and address in self.pieces[index].range else None
 
     def is_engine(self, address: int) -> bool:
