@@ -33,19 +33,19 @@ def test_the_census():
 def test_every_set_is_known_by_its_hashes_alone(tmp_path):
     for known in SETS:
         files = [(f"file{n}", *part.checksum) for n, part in enumerate(known.files)]
-        assert chosen(tmp_path / "x.zip", files) is known
+        assert chosen(tmp_path / "x.zip", files) == known
 
 
 def test_every_split_clone_is_known_by_its_own_files(tmp_path):
     for known in SETS:
         own = [part for part in known.files if part.checksum not in catalogue().inherited(known)]
-        assert chosen(tmp_path / "x.zip", [(p.name, *p.checksum) for p in own]) is known
+        assert chosen(tmp_path / "x.zip", [(p.name, *p.checksum) for p in own]) == known
 
 
 def test_every_layout_is_known_by_its_names_alone(tmp_path):
     for known in SETS:
         files = [(part.name, part.size, 0) for part in known.files]
-        assert chosen(tmp_path / f"{known.name}.zip", files) is known
+        assert chosen(tmp_path / f"{known.name}.zip", files) == known
 
 
 def test_every_set_comes_out_of_its_merged_archive(tmp_path):
@@ -58,7 +58,7 @@ def test_every_set_comes_out_of_its_merged_archive(tmp_path):
         files = [(path, *checksum) for checksum, path in paths.items()]
         archive = Directory(tmp_path / f"{parent.name}.zip", files)
         choice = choose_set(archive, catalogue(), None)
-        assert choice.known is parent
+        assert choice.known == parent
         assert set(choice.other_sets) == {known.name for known in family[1:]}
         for known in family:
             finder = Finder(archive, catalogue(), known)
