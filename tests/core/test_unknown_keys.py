@@ -16,3 +16,12 @@ def test_only_a_key_with_no_close_spelling_may_be_from_a_later_version(kind, sli
             structure({key: 1}, kind, "a.toml")
         assert ("later version" in str(raised.value)) == later
         assert ("perhaps for" in str(raised.value)) != later
+
+
+@pytest.mark.parametrize(
+    ("key", "said"),
+    [("ledger", "top of the file"), ("host_id", "for 'id'"), ("host_bnak", "for 'host_bank'")],
+)
+def test_a_key_in_the_wrong_place_is_told_from_a_misspelt_one(key, said):
+    with pytest.raises(FormatError, match=said):
+        structure({"fighters": {"new": {key: 1}}}, BuildConfig, "a.toml")

@@ -53,6 +53,16 @@ def test_a_package_rebuilds_the_builders_set_from_the_games_in_any_order(made, t
     assert members(tmp_path / "mvsc.zip") == members(built)
 
 
+def test_a_players_own_file_for_another_emulator_is_kept(made, tmp_path):
+    package, _, games = made
+    (tmp_path / "mvsc.mra").write_text("mine")
+    for _ in range(2):  # the second time, the RomData file is ours to replace
+        result = port.apply_package(package, games.values(), tmp_path / "mvsc.zip")
+        assert [f.place for f in result.findings if f.code == "companion_kept"] == ["mvsc.mra"]
+        assert [one.kind for one in result.result.companions] == ["romdata"]
+    assert (tmp_path / "mvsc.mra").read_text() == "mine"
+
+
 def test_a_package_holds_new_material_and_no_run_of_a_games_bytes(made):
     package, _, games = made
     held = [bytes.fromhex(run) for run in re.findall(r'"((?:[0-9a-f]{2})+)"', package.read_text())]
@@ -68,6 +78,7 @@ def test_a_missing_or_wrong_game_writes_nothing_and_gives_both_hashes(made, tmp_
     with pytest.raises(RomError) as raised:
         port.apply_package(package, [games["host"]], tmp_path / "mvsc.zip")
     assert all(port.load(path).image.sha256 in str(raised.value) for path in games.values())
+    assert "mvsc.zip is another of its sets" in str(raised.value)
     assert not list(tmp_path.iterdir())
 
 

@@ -176,6 +176,10 @@ def _companions(
             if _is_ours(root / path):  # it describes an earlier set
                 staging.remove(root / path)
             continue
+        if (root / path).is_file() and not _is_ours(root / path):
+            message = f"portkernel did not write it, so it is kept, and there is no {target.what}."
+            yield Finding("companion_kept", "warning", path.name, message, "Move it away.")
+            continue
         data = described.text.encode()
         staging.write(root / path, data)
         sha256 = hashlib.sha256(data).hexdigest()

@@ -117,6 +117,7 @@ def _run(words: list[str]) -> int:
         return BAD_INPUT
     try:
         args = parser.parse_args(words)
+        _spare_workspaces(args)
         with progress.shown() if args.progress else contextlib.nullcontext():
             return int(args.run(args))
     except SystemExit as done:  # --help, --version
@@ -128,6 +129,15 @@ def _run(words: list[str]) -> int:
             raise
         problem = FileError(f"cannot use {error.filename}: {error.strerror}", "Check the path.")
         return _report(problem, as_json="--json" in words)
+
+
+def _spare_workspaces(args: argparse.Namespace) -> None:
+    """Here, so that no command with an --out can forget it."""
+    if given := getattr(args, "out", None):
+        from port.records.spared import spare_workspaces
+
+        for out in given if isinstance(given, list) else [given]:
+            spare_workspaces(out, getattr(args, "root", None))
 
 
 def _report(error: PortError, *, as_json: bool) -> int:

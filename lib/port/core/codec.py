@@ -5,7 +5,7 @@ import itertools
 import re
 import types
 import typing
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar, cast
 
 import attrs
@@ -57,10 +57,11 @@ def structure(data: Any, kind: type[T], source: str) -> T:
     """Build a record from plain data, or raise one error that lists the faults with their paths."""
     import cattrs
 
+    top = [key for _, key, _ in fields_of(kind)] if attrs.has(kind) else []
     # cattrs alone would coerce: 5.9 to 5, "false" to True.
     try:
         errors = _validator(kind).iter_errors(data)  # type: ignore[arg-type]
-        faults = sorted(map(_describe, itertools.islice(errors, _MOST_FAULTS + 1)))
+        faults = sorted(_describe(e, top) for e in itertools.islice(errors, _MOST_FAULTS + 1))
     except RecursionError:
         faults = ["it is nested too deeply"]
     if not faults:
@@ -97,24 +98,33 @@ def _validator(kind: type) -> "jsonschema.protocols.Validator":
     return jsonschema.Draft202012Validator(schema(kind, typed=True))
 
 
-def _describe(error: "jsonschema.ValidationError") -> str:
+def _describe(error: "jsonschema.ValidationError", top: Collection[str]) -> str:
     # An optional value fails as "not valid under any schema"; its first branch says why.
     while error.context:
         error = error.context[0]
     path = error.json_path.removeprefix("$").removeprefix(".")
-    message = error.message + _meant(error)
+    message = error.message + _meant(error, top)
     return f"{path}: {message}" if path else message
 
 
-def _meant(error: "jsonschema.ValidationError") -> str:
-    import difflib
-
+def _meant(error: "jsonschema.ValidationError", top: Collection[str]) -> str:
     if error.validator != "additionalProperties" or not isinstance(error.schema, dict):
         return ""
     known, given = error.schema.get("properties", {}), cast(dict[str, Any], error.instance)
-    near = [difflib.get_close_matches(key, known, 1) for key in given if key not in known]
-    later = "" if all(near) else ", perhaps from a later version of portkernel"
-    return "".join(f", perhaps for {match[0]!r}" for match in near if match) + later
+    guesses = dict.fromkeys(_guess(key, known, top) for key in given if key not in known)
+    return "".join(f", {guess}" for guess in guesses)
+
+
+def _guess(key: str, known: Collection[str], top: Collection[str]) -> str:
+    from difflib import get_close_matches
+
+    typo = get_close_matches(key, known, 1, cutoff=0.8)
+    if not typo and key in top:  # in TOML, a line added at the end falls into the last table
+        return f"but {key!r} is known at the top of the file, above every table"
+    last_word = [name for name in known if key.endswith(f"_{name}")]
+    if near := typo or last_word or get_close_matches(key, known, 1):
+        return f"perhaps for {near[0]!r}"
+    return "perhaps from a later version of portkernel"
 
 
 def _unwrap(error: BaseException, path: str) -> Iterator[str]:

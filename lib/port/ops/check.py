@@ -8,7 +8,7 @@ import attrs
 
 from port.core.errors import ArgumentError
 from port.core.read import Snapshot
-from port.core.result import Result
+from port.core.result import Finding, Result
 from port.ops.arguments import Document
 from port.ops.declare import operation, vouched
 from port.records.given import checked
@@ -37,10 +37,24 @@ def check(
 
     if text is not None:
         file = Snapshot("the config", text.encode(errors="surrogatepass"))
-        return _planned(inputs_of_text(workspace, build or _UNNAMED, file))
+        result = _planned(inputs_of_text(workspace, build or _UNNAMED, file))
+        if build is None:
+            result = attrs.evolve(result, findings=tuple(map(_of_unnamed, result.findings)))
+        return result
     if build is None:
         raise ArgumentError("no config was named", "Give a config's id, or its text.")
     return _planned(load_inputs(workspace, build))
+
+
+def _of_unnamed(finding: Finding) -> Finding:
+    """The usual advice, to release the other's claims, would harm the build that the text is of."""
+    if finding.code != "claimed_by_another":
+        return finding
+    remedy = (
+        "If the text is a version of that build's config, give its id as `build` too. "
+        'If it makes a separate set, add ledger = "NAME" at its top.'
+    )
+    return attrs.evolve(finding, next=remedy)
 
 
 @checked

@@ -41,6 +41,10 @@ def find_config(workspace: Workspace, config: str | os.PathLike[str]) -> tuple[s
     if isinstance(config, str) and is_id(config):
         return build_id(workspace, config), read_config(workspace, config)
     path = Path(config)
+    if not os.path.lexists(path) and path.stem in build_ids(workspace.root):
+        raise ArgumentError(
+            f"there is no file {path}", f"For the one in {BUILDS}/, give {path.stem}."
+        )
     file = read_given(path, TEXT_LIMIT)
     if not is_id(path.stem):
         raise ArgumentError(

@@ -27,6 +27,7 @@ from port.plan.load import find_config, load_inputs
 from port.plan.model import Plan
 from port.plan.run import make_plan
 from port.records.given import checked
+from port.records.spared import spare_workspaces
 from port.records.workspace import Workspace
 from port.store.atomic import write_bytes
 
@@ -58,6 +59,7 @@ def create_package(
     steps: Iterable[Step] = (),
 ) -> Result[Packaged]:
     """Write what `build_set` would build as a package, which holds no bytes of the games."""
+    spare_workspaces(Path(out), workspace.root)
     workspace = noting(workspace, [])
     build, file = find_config(workspace, config)
     planned = make_plan(assembled(workspace, load_inputs(workspace, build, file)), tuple(steps))

@@ -20,6 +20,7 @@ from port.records.builds import BuiltFile, Companion
 from port.records.given import checked
 from port.records.load import Recipe, load_rom
 from port.records.names import is_id
+from port.records.spared import spare_workspaces
 
 
 @attrs.frozen
@@ -41,6 +42,7 @@ def apply_package(
 ) -> Result[Rebuilt]:
     """Make a package's set from the sets at `roms`, in any order. Nothing is analysed or run."""
     source, out = Path(package), Path(out)
+    spare_workspaces(out)
     described = read_package(source)
     if not is_id(described.build) or described.host not in described.sets:
         raise FormatError(f"{source.name} names no build or no host", "Get it again.")
@@ -95,8 +97,10 @@ def _find(package: Package, paths: Sequence[Path]) -> dict[str, Rom]:
                 fitting.append(rom)
             elif all(rom.image.sha256 != other.sha256 for other in package.sets.values()):
                 strangers.append(rom)
+            else:
+                seen[path] = f"is another of its sets ({rom.image.sha256})"
         if not fitting:
-            given = "; ".join(f"{path.name} {state}" for path, state in seen.items())
+            given = "; ".join(f"{path.name or path} {state}" for path, state in seen.items())
             raise RomError(
                 f"the package needs {_called(name, needed)} with the program SHA-256 "
                 + needed.sha256

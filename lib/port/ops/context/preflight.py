@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import get_args
 
+import attrs
+
 from port.core.errors import PortError
 from port.core.progress import tracked
 from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
@@ -97,7 +99,11 @@ def _of_build(workspace: Workspace, makeup: Makeup, hashing: bool) -> Iterator[P
         (PinLine("candidate", receipt.out, "intact"), receipt.candidate_sha256),
         *((PinLine("output", one.path, "intact"), one.sha256) for one in receipt.companions),
     ]
-    yield from (file_pin(workspace, line, sha256, hashing=hashing) for line, sha256 in pinned)
+    for line, sha256 in pinned:
+        found = file_pin(workspace, line, sha256, hashing=hashing)
+        if found.state == "altered":  # for another build with the same `out` it may be intact
+            found = attrs.evolve(found, why=f"{found.why}, which the build {makeup.build} pins")
+        yield found
 
 
 def _of_runs(workspace: Workspace, makeup: Makeup, hashing: bool) -> Iterator[PinLine]:
