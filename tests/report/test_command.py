@@ -92,7 +92,11 @@ def test_the_same_workspace_gives_the_same_bytes_anywhere(root):
 
 @pytest.mark.parametrize(
     ("words", "said"),
-    [(["two"], "Try one."), (["one", "--out", "port.toml"], "End the name in .html.")],
+    [
+        (["two"], "Try one."),
+        (["one", "--out", "notes.txt"], "End the name in .html."),
+        (["one", "--out", "port.toml"], "would replace"),
+    ],
 )
 def test_bad_input_writes_nothing(root, capsys, words, said):
     assert main(["report", *words]) == 2
