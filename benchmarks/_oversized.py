@@ -86,6 +86,7 @@ def lzma2_zeros(size):
 
 
 LZMA2, HUGE_LZMA2, DEFLATE = b"\x21\x21\1\x10", b"\x21\x21\1\x27", b"\3\4\1\x08"
+ZSTD = b"\x24\4\xf7\x11\1\3\1\5\3"
 LINK = 0o120777 << 16 | 0x8000
 
 
@@ -130,8 +131,13 @@ def png(side, *more):
     )
 
 
+def zstd_zeros(size):
+    """A frame of blocks that each repeat one byte 131,072 times."""
+    return b"\x28\xb5\x2f\xfd\0\x38" + b"\2\0\x10\0" * (size >> 17) + b"\1\0\0"
+
+
 def seven_of_zeros(size, stated, coder=LZMA2, attributes=0x20):
-    pack = deflated_zeros if coder == DEFLATE else lzma2_zeros
+    pack = {DEFLATE: deflated_zeros, ZSTD: zstd_zeros}.get(coder, lzma2_zeros)
     return seven_of(pack(size), coder, stated, attributes)
 
 

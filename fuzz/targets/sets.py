@@ -55,7 +55,8 @@ def zip_archive(world: World) -> Target:
 
 
 def seven_zip(world: World) -> Target:
-    methods = (py7zr.FILTER_COPY, py7zr.FILTER_LZMA, py7zr.FILTER_BZIP2)
+    names = ("COPY", "LZMA", "BZIP2", "DEFLATE", "ZSTD", "PPMD", "BROTLI")
+    methods = (getattr(py7zr, f"FILTER_{name}") for name in names)
     seeds = [packed.seven_zipped(_SET, method) for method in methods]
     seeds.append(packed.seven_zipped(_SET, py7zr.FILTER_LZMA2, packed_header=True))
     return _loading(world, "sets/a.7z", seeds, packed.seven_zip)

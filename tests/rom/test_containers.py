@@ -56,6 +56,19 @@ def test_the_7z_methods_that_can_be_bounded(tmp_path, methods):
     assert contents(tmp_path, seven(FILES, filters=filters)) == FILES
 
 
+@pytest.mark.parametrize(
+    "methods", ["DEFLATE", "X86 DEFLATE", "DEFLATE64", "ZSTD", "PPMD", "BROTLI"]
+)
+def test_the_rarer_7z_methods_over_several_blocks(tmp_path, methods):
+    filters = [{"id": getattr(py7zr.properties, f"FILTER_{name}")} for name in methods.split()]
+    long = random.Random(1).randbytes(9000) + bytes(300_000)
+    files = FILES | {"e.06": long, "f.07": b"end"}
+    memory = io.BytesIO(seven(files, filters=filters))
+    with py7zr.SevenZipFile(memory, "a", filters=filters) as archive:
+        archive.writestr(long[::-1], "g.08")
+    assert contents(tmp_path, memory.getvalue()) == files | {"g.08": long[::-1]}
+
+
 def test_a_7z_that_was_added_to_has_several_blocks(tmp_path):
     with py7zr.SevenZipFile(memory := io.BytesIO(seven()), "a") as archive:
         archive.writestr(b"more", "d.05")

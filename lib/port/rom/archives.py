@@ -156,7 +156,7 @@ class SevenZip(Archive):
                 raise _long_directory(self.path) from None
             except sevenzip.OtherMethod:
                 raise RomError(
-                    f"{self.path} is packed with a method that is not copy, LZMA, LZMA2 or bzip2",
+                    f"{self.path} is packed with a method, or a chain of them, that is not read",
                     _REPACK,
                 ) from None
             except py7zr.PasswordRequired:
@@ -178,6 +178,7 @@ class SevenZip(Archive):
 
         memory = BytesIOFactory(max(entry.size for entry in entries))
         with self._opened() as file, py7zr.SevenZipFile(file) as archive:
+            sevenzip.hold_back(archive)
             archive.extract(targets=[entry.path for entry in entries], factory=memory)
             for entry in entries:
                 stream = memory.products[Path(entry.path).as_posix().lstrip("/")]

@@ -11,8 +11,11 @@ _START = struct.Struct("<12xQQ4x")  # the directory's offset and size
 _HEADER, _MAIN, _FILES, _PACKS, _FOLDERS, _SUBSTREAMS, _SIZES, _CRCS = 1, 4, 5, 6, 7, 8, 9, 10
 _COUNTS, _ENCODED = 13, 23
 _MOST_STREAMS = 64  # of one folder; 7-Zip's own limit
-# py7zr lets other methods expand as far as they like, whatever size the directory states.
 _METHODS = {"00", "21", "030101", "040202", "06f10701"}  # stored, LZMA2, LZMA, bzip2, a password
+_METHODS |= {"030401", "04f71102"}  # PPMd, Brotli
+# Deflate, Deflate64 and Zstandard: py7zr expands all that it gives them, whatever size is stated.
+_GREEDY = {"040108", "040109", "04f71101"}
+_SIP = 1024  # bytes, of which none of them can make more than 32 MiB
 _FILTERS = {"03", "03030103", "03030205", "03030401", "03030501", "03030701", "03030805"}
 # py7zr reads none of these, but 7-Zip uses them only for a program that lies beside the ROMs.
 _FILTERS |= {"0303011b", "0a", "0b"}
@@ -38,8 +41,11 @@ def check_directory(file: BinaryIO, most_files: int, most_bytes: int) -> None:
     file.seek(_START.size + offset)
     data = file.read(size)
     if data[:1] == bytes([_ENCODED]):
-        if _Walk(data[1:], most_files).streams() > most_bytes:
+        walk = _Walk(data[1:], most_files)
+        if walk.streams() > most_bytes:
             raise TooLarge
+        if walk.greedy:  # py7zr reads the directory before it can be held back
+            raise OtherMethod
         data = _unpacked(file, data[1:])
     if data[:1] == bytes([_HEADER]):
         walk = _Walk(data[1:], most_files)
@@ -48,6 +54,15 @@ def check_directory(file: BinaryIO, most_files: int, most_bytes: int) -> None:
         if walk.takes(_FILES):
             walk.count()
     file.seek(0)
+
+
+def hold_back(archive: Any) -> None:
+    """Feed a greedy method in sips, so that py7zr stops soon after the stated size."""
+    streams, pack = archive.header.main_streams, 0
+    for folder in streams.unpackinfo.folders if streams else ():
+        if any(coder["method"].hex() in _GREEDY for coder in folder.coders):
+            folder.get_decompressor(streams.packinfo.packsizes[pack]).block_size = _SIP
+        pack += len(folder.packed_indices)
 
 
 def _unpacked(file: BinaryIO, description: bytes) -> bytes:
@@ -71,6 +86,7 @@ class _Walk:
 
     def __init__(self, data: bytes, most: int) -> None:
         self._data, self._at, self._most = data, 0, most
+        self.greedy = False
 
     def takes(self, mark: int) -> bool:
         found = self._data[self._at] == mark
@@ -119,15 +135,20 @@ class _Walk:
 
     def _folder(self) -> int:
         inputs = outputs = 0
+        methods = []
         for _ in range(min(self.number(), _MOST_STREAMS + 1)):
             flags = self._bytes(1)[0]
-            if (self._bytes(flags & 0x0F).hex() or "00") not in _METHODS | _FILTERS:
-                raise OtherMethod
+            if (method := self._bytes(flags & 0x0F).hex() or "00") not in _FILTERS:
+                methods.append(method)
             takes, gives = (self.number(), self.number()) if flags & 0x10 else (1, 1)
             inputs, outputs = inputs + takes, outputs + gives
             self._bytes(self.number() if flags & 0x20 else 0)
             if not (takes and gives and max(inputs, outputs) <= _MOST_STREAMS):
                 raise ValueError("a folder has too many coders")
+        if len(methods) == 1 and methods[0] in _GREEDY:  # after another, it would get no sips
+            self.greedy = True
+        elif not _METHODS.issuperset(methods):
+            raise OtherMethod
         packed = inputs - (outputs - 1)
         self._sum(2 * (outputs - 1) + (packed if packed > 1 else 0))
         return outputs
