@@ -2,7 +2,6 @@
 
 import functools
 import hashlib
-import tempfile
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -21,9 +20,9 @@ from port.plan.finish.run import finish
 from port.plan.inputs import Inputs
 from port.plan.material.run import Material
 from port.records.workspace import SetEntry, Workspace
-from port.rig.toolchain import run_tool
 from port.rom.image import Image, Program
 from port_controls.checks.support.running import call
+from port_controls.inputs.snippets import link_snippet
 
 SOURCE = """
         .long   0xff1000
@@ -87,15 +86,7 @@ DRIVER = 0x300
 def assembled(game, **parts):
     values = {"ann": "rts", "bob": "moveq #2, d1; rts", "end": ""} | parts
     source = SYMBOLS[game] + SOURCE.format_map((DONOR if game == "donor" else HOST) | values)
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        (folder / "a.s").write_text(source)
-        run_tool("as", "-m68000", "--register-prefix-optional", "a.s", "-o", "a.o", folder=folder)
-        run_tool("ld", "-Ttext=0", "-e", "0", "a.o", "-o", "a.elf", folder=folder)
-        run_tool("objcopy", "-O", "binary", "a.elf", "a.bin", folder=folder)
-        listing = run_tool("nm", "a.elf", folder=folder).decode().splitlines()
-        data = (folder / "a.bin").read_bytes()
-    at = {name: int(value, 16) for value, _, name in map(str.split, listing)}
+    data, at = link_snippet(source)
     digest, key = hashlib.sha256(data).hexdigest(), encode_key(Key(1, 0x4000, WATCHDOGS[game]))
     image = Image(game, "raw", Program.plain(data, has_vectors=True), digest, key=key)
     known = Game(game, "", fighters=dict(enumerate(CASTS[game])), id_offset=0x52)

@@ -7,8 +7,8 @@ import pytest
 
 from port.games.records import Game
 from port.measure.rom import Rom
-from port.rig.toolchain import run_tool
 from port.rom.image import Image, Program
+from port_controls.inputs.snippets import link_snippet
 
 SOURCE = """
         .long   0xff1000
@@ -68,15 +68,9 @@ GAME = Game("small", "", fighters={0: "Ann", 1: "Bob", 2: "Cy"}, id_offset=0x52)
 
 
 @pytest.fixture
-def build(tmp_path):
+def build():
     def assembled(game=GAME, **parts):
-        (tmp_path / "a.s").write_text(SOURCE.format_map(PARTS | parts))
-        run_tool("as", "--register-prefix-optional", "a.s", "-o", "a.o", folder=tmp_path)
-        run_tool("ld", "-Ttext=0", "-e", "0", "a.o", "-o", "a.elf", folder=tmp_path)
-        run_tool("objcopy", "-O", "binary", "a.elf", "a.bin", folder=tmp_path)
-        listing = run_tool("nm", "a.elf", folder=tmp_path).decode().splitlines()
-        at = {name: int(value, 16) for value, _, name in map(str.split, listing)}
-        data = (tmp_path / "a.bin").read_bytes()
+        data, at = link_snippet(SOURCE.format_map(PARTS | parts))
         digest = hashlib.sha256(data).hexdigest()
         image = Image(digest[:8], "raw", Program.plain(data, has_vectors=True), digest)
         return SimpleNamespace(rom=Rom(image, game), **at)

@@ -1,8 +1,6 @@
 """A hack inherits a table or label where the code that named it now leads."""
 
 import functools
-import tempfile
-from pathlib import Path
 
 import attrs
 import pytest
@@ -11,8 +9,8 @@ from port.games.inherit import inherit
 from port.games.records import Game, IdTable
 from port.measure.discovery.shapes import likeness, paths_of
 from port.measure.rom import Rom
-from port.rig.toolchain import run_tool
 from port.rom.image import Image, Program
+from port_controls.inputs.snippets import link_snippet
 
 pytestmark = pytest.mark.toolchain
 
@@ -49,15 +47,8 @@ OUT_AND_BACK = {"reader": "jmp (away).l", "away": "lea (copy).l, a0; add.w d0, d
 
 @functools.cache
 def assembled(**parts):
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        (folder / "a.s").write_text(SOURCE.format_map(BASE | parts))
-        run_tool("as", "-m68000", "--register-prefix-optional", "a.s", "-o", "a.o", folder=folder)
-        run_tool("ld", "-Ttext=0", "-e", "0", "a.o", "-o", "a.elf", folder=folder)
-        run_tool("objcopy", "-O", "binary", "a.elf", "a.bin", folder=folder)
-        listing = run_tool("nm", "a.elf", folder=folder).decode().splitlines()
-        program = Program.plain((folder / "a.bin").read_bytes(), has_vectors=True)
-    at = {name: int(value, 16) for value, _, name in map(str.split, listing)}
+    data, at = link_snippet(SOURCE.format_map(BASE | parts))
+    program = Program.plain(data, has_vectors=True)
     return Image("game", "raw", program, repr(parts)), at
 
 

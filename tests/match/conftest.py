@@ -8,8 +8,8 @@ import pytest
 from port.games.hints import Hints
 from port.measure.match.run import match_engines
 from port.measure.rom import Rom
-from port.rig.toolchain import run_tool
 from port.rom.image import Image, Program
+from port_controls.inputs.snippets import link_snippet
 
 
 def filler(name):
@@ -22,18 +22,13 @@ def filler(name):
 
 
 @pytest.fixture
-def siblings(tmp_path):
+def siblings():
     def program(routines, base):
         source = "\n".join(
             f"{name}: {body.replace('...', filler(name))}" for name, body in routines.items()
         )
-        options = ("--register-prefix-optional", "-o", "a.o")
-        run_tool("as", *options, folder=tmp_path, stdin=f"{source}\n".encode())
-        run_tool("ld", f"-Ttext={base:#x}", "-e", "0", "a.o", "-o", "a.elf", folder=tmp_path)
-        run_tool("objcopy", "-O", "binary", "a.elf", "a.bin", folder=tmp_path)
-        listing = run_tool("nm", "a.elf", folder=tmp_path).decode().splitlines()
-        at = {name: int(value, 16) for value, _, name in map(str.split, listing)}
-        image = Image("a.bin", "raw", Program.plain((tmp_path / "a.bin").read_bytes(), base), "")
+        data, at = link_snippet(source, base)
+        image = Image("a.bin", "raw", Program.plain(data, base), "")
         # Whatever ends in a return is code, even if nothing calls it.
         entries = tuple(at[name] for name, body in routines.items() if body.endswith("rts"))
         return Rom(image, hints=Hints(entries=entries)), at

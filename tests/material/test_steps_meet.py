@@ -1,8 +1,6 @@
 """No step undoes or misses another. Each build runs on the independent 68000 core."""
 
 import functools
-import tempfile
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -11,9 +9,9 @@ from port.core.ranges import Range
 from port.games.hints import Hints
 from port.games.records import Game, IdTable
 from port.measure.rom import Rom
-from port.rig.toolchain import run_tool
 from port.rom.image import Image, Program
 from port_controls.checks.support.running import call
+from port_controls.inputs.snippets import link_snippet
 
 pytestmark = pytest.mark.toolchain
 
@@ -72,15 +70,8 @@ DRIVER = 0xFF0000
 
 @functools.cache
 def linked(**changes):
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        (folder / "a.s").write_text(SOURCE.format_map(PLAIN | changes))
-        run_tool("as", "-m68000", "--register-prefix-optional", "a.s", "-o", "a.o", folder=folder)
-        run_tool("ld", "-Ttext=0", "-e", "0", "a.o", "-o", "a.elf", folder=folder)
-        run_tool("objcopy", "-O", "binary", "a.elf", "a.bin", folder=folder)
-        listing = run_tool("nm", "a.elf", folder=folder).decode().splitlines()
-        program = Program.plain((folder / "a.bin").read_bytes(), has_vectors=True)
-    at = {name: int(value, 16) for value, _, name in map(str.split, listing)}
+    data, at = link_snippet(SOURCE.format_map(PLAIN | changes))
+    program = Program.plain(data, has_vectors=True)
     colours = IdTable("colours", at["colours"], 4, "data_pointer", "data", count=3)
     cast = dict(enumerate(("Ann", "Bob", "Cy")))
     game = Game("game", "", fighters=cast, id_offset=0x52, tables=(colours,))

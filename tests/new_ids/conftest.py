@@ -24,25 +24,20 @@ from port.plan.fighter.config import FighterEntry
 from port.plan.fighter.newcomer import Newcomer
 from port.plan.inputs import Inputs
 from port.plan.tables.run import plan_tables
-from port.rig.toolchain import run_tool
 from port.rom.image import Image, Program
+from port_controls.inputs.snippets import link_snippet
 
 FAR, MOVED, SIZE = Range(0x14000, 0x15000), 0x20000, 0x22000
 PLAYER, STACK, EXIT = 0xFF8000, 0xFFF000, 0x100
 CASTS = {"host": ("Ada", "Bo", "Cy", "Di"), "donor": ("Wu", "Xan", "Yo", "Zed")}
 
 
-def assemble(folder, source, side):
+def assemble(source, side):
     routines = re.findall(r"\b(r_\w+):", source)
     calls = "".join(f"lea {PLAYER:#x},a6; jsr {name}\n" for name in routines)
     head = f"HOST = {int(side == 'host')}\nID = 0x52\n.long 0xff0000, main\n.fill 0x8ff8, 1, 0xff\n"
-    (folder / "a.s").write_text(f"{head}main: {calls}bra main\n{source}\n.org {SIZE}, 0xff\n")
-    run_tool("as", "-m68000", "--register-prefix-optional", "a.s", "-o", "a.o", folder=folder)
-    run_tool("ld", "-Ttext=0", "-e", "0", "a.o", "-o", "a.elf", folder=folder)
-    run_tool("objcopy", "-O", "binary", "a.elf", "a.bin", folder=folder)
-    listing = run_tool("nm", "a.elf", folder=folder).decode().splitlines()
-    at = {name: int(value, 16) for value, _, name in map(str.split, listing)}
-    program = Program.plain((folder / "a.bin").read_bytes(), has_vectors=True)
+    data, at = link_snippet(f"{head}main: {calls}bra main\n{source}\n.org {SIZE}, 0xff")
+    program = Program.plain(data, has_vectors=True)
     fighters = {2 * n: name for n, name in enumerate(CASTS[side])}
     game = Game(side, side, fighters=fighters, id_step=2, id_offset=0x52)
     game = attrs.evolve(game, labels={"roster": at["roster"]} if "roster" in at else {})
@@ -131,11 +126,10 @@ class Siblings:
 
 
 @pytest.fixture(scope="session")
-def siblings(tmp_path_factory):
+def siblings():
     @functools.cache
     def made(source):
-        folder = tmp_path_factory.mktemp("siblings")
-        (host, at), (donor, donor_at) = (assemble(folder, source, side) for side in CASTS)
+        (host, at), (donor, donor_at) = (assemble(source, side) for side in CASTS)
         return Siblings(host, donor, at, donor_at)
 
     return made

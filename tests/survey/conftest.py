@@ -11,26 +11,20 @@ from port.boards.cps2.key import encode_key
 from port.core.ranges import Range
 from port.games.hints import Hints
 from port.measure.rom import Rom
-from port.rig.toolchain import run_tool
 from port.rom.image import Image, Program
+from port_controls.inputs.snippets import link_snippet
 from port_controls.samples import HOST
 
 
 @pytest.fixture
-def build(tmp_path):
+def build():
     def assembled(source, base=0x21000, hints=None, entry="start"):
         lines = []
         for number, line in enumerate(re.split(r"[\n;]", source)):
             label, statement = re.fullmatch(r"\s*(\w+:)?\s*(.*)", line).groups("")
             mark = f"I_{number}:" if statement[:1].isalpha() else ""
             lines.append(f"{label} {mark} {statement}")
-        (tmp_path / "a.s").write_text("\n".join(lines) + "\n")
-        run_tool("as", "--register-prefix-optional", "a.s", "-o", "a.o", folder=tmp_path)
-        run_tool("ld", f"-Ttext={base:#x}", "-e", "0", "a.o", "-o", "a.elf", folder=tmp_path)
-        run_tool("objcopy", "-O", "binary", "a.elf", "a.bin", folder=tmp_path)
-        listing = run_tool("nm", "a.elf", folder=tmp_path).decode().splitlines()
-        at = {name: int(value, 16) for value, _, name in map(str.split, listing)}
-        data = (tmp_path / "a.bin").read_bytes()
+        data, at = link_snippet("\n".join(lines), base)
         given = {"entries": (at[entry],) if entry else (), **(hints(at) if hints else {})}
         rom = Rom(Image("a.bin", "raw", Program.plain(data, base), ""), hints=Hints(**given))
         starts = sorted(address for name, address in at.items() if name.startswith("I_"))
