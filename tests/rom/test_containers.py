@@ -64,7 +64,7 @@ def test_the_rarer_7z_methods_over_several_blocks(tmp_path, methods):
     long = random.Random(1).randbytes(9000) + bytes(300_000)
     files = FILES | {"e.06": long, "f.07": b"end"}
     memory = io.BytesIO(seven(files, filters=filters))
-    with py7zr.SevenZipFile(memory, "a", filters=filters) as archive:
+    with py7zr.SevenZipFile(memory, "a", filters=[{"id": py7zr.FILTER_DEFLATE}]) as archive:
         archive.writestr(long[::-1], "g.08")
     assert contents(tmp_path, memory.getvalue()) == files | {"g.08": long[::-1]}
 
