@@ -1,30 +1,18 @@
 """Where a build's set goes, and what it may replace there."""
 
-import contextlib
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from port.build.compose import output_name
-from port.core.errors import FileError, PortError
+from port.core.errors import FileError
 from port.core.paths import path_inside
 from port.core.result import Finding
 from port.plan.model import Plan
-from port.records.builds import BuildReceipt, built_ids, read_build_receipt
-from port.records.files import Files
+from port.records.builds import BuildReceipt
 from port.records.workspace import Workspace
 
 OUT = "out"
-
-
-def receipts_of(workspace: Workspace) -> dict[str, BuildReceipt]:
-    """Those that can be read. A damaged one is an output like any other, and is written anew."""
-    files, found = Files(workspace.root), {}
-    for build in built_ids(files):
-        with contextlib.suppress(PortError):
-            if receipt := read_build_receipt(files, build):
-                found[build] = receipt
-    return found
 
 
 def output_path(

@@ -11,7 +11,7 @@ from port.build import provenance
 from port.build.ahead import working_ahead
 from port.build.compose import compose, output_name
 from port.build.deliver import Delivery, stage_set
-from port.build.place import output_path, receipts_of, sharers
+from port.build.place import output_path, sharers
 from port.build.staging import sweep, together
 from port.core.collector import collector_paused
 from port.core.paths import path_inside
@@ -29,6 +29,7 @@ from port.plan.run import make_plan
 from port.records import builds
 from port.records.allocations import Ledger, ledger_path, read_ledger
 from port.records.builds import BuildReceipt, BuiltFile, Companion
+from port.records.files import Files
 from port.records.given import checked
 from port.records.workspace import Workspace
 from port.store.allocations import ledger_lock, ledger_text
@@ -91,7 +92,7 @@ def build_set(
     # Planned before locking, so that a refusal leaves no trace and a long analysis blocks nobody.
     with working_ahead(workspace.root, inputs.config, workspace.rom(inputs.config.host)):
         planned = make_plan(inputs, job.steps)
-    if not accept_sets and (last := receipts_of(workspace).get(build)):
+    if not accept_sets and (last := builds.readable_receipts(Files(workspace.root)).get(build)):
         provenance.refuse_changed(workspace, planned.result.sets, last)
     if not planned.result.complete:
         return _refused(planned)
@@ -131,7 +132,7 @@ def _refused(planned: Result[Plan]) -> Result[Built]:
 
 def _write(job: _Job, planned: Result[Plan], ledger: Ledger) -> Result[Built]:
     workspace, root, plan = job.workspace, job.workspace.root, planned.result
-    host, receipts = plan.host.image, receipts_of(workspace)
+    host, receipts = plan.host.image, builds.readable_receipts(Files(workspace.root))
     material = _material(workspace, planned)
     read = [path for rom in plan.sets.values() for path in rom.image.sources]
     read += (root / path for path in (job.config.name, *material))

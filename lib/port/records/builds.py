@@ -1,5 +1,6 @@
 """The build receipt: what one build read, and what it wrote. It holds no time and no machine."""
 
+import contextlib
 import hashlib
 import json
 import zlib
@@ -111,6 +112,16 @@ def read_build_receipt(files: Files, build: str) -> BuildReceipt | None:
     if receipt and receipt.build.lower() != build.lower():
         raise FormatError(f"{path} is the receipt of {receipt.build[:80]}", "Build it again.")
     return receipt
+
+
+def readable_receipts(files: Files) -> dict[str, BuildReceipt]:
+    """By build. A damaged one is left out: it is an output like any other, and is written anew."""
+    found = {}
+    for build in built_ids(files):
+        with contextlib.suppress(PortError):
+            if receipt := read_build_receipt(files, build):
+                found[build] = receipt
+    return found
 
 
 def entry_sha256(workspace: Workspace, name: str) -> str:

@@ -7,10 +7,21 @@ from pathlib import Path
 
 from port.core.errors import FileError, PortError
 from port.core.paths import nameable, real_path
+from port.records.acceptance import model
+from port.records.allocations import LEDGERS
+from port.records.facts.model import REGISTRY
 from port.records.names import BUILDS, WORKSPACE_FILE
 from port.records.workspace import open_workspace
 
-_RECORDS = ("facts.jsonl", "acceptance", "contracts", "ledgers", "receipts", "requests", "runs")
+_RECORDS = (
+    REGISTRY,
+    LEDGERS,
+    model.CONTRACTS,
+    model.LEDGERS,
+    model.REQUESTS,
+    model.RUNS,
+    "receipts",
+)
 
 
 def spare_workspaces(out: Path, root: Path | None = None) -> None:

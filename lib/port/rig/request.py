@@ -13,7 +13,7 @@ from port.core.read import Snapshot, read_given, read_named
 from port.core.result import Coverage, Finding, Gap, Result, conclude
 from port.core.words import some
 from port.records.acceptance.candidate import build_findings, candidate_path, find_candidate
-from port.records.acceptance.model import ClosingClass, Contract, Lane, contract_path
+from port.records.acceptance.model import REQUESTS, ClosingClass, Contract, Lane, contract_path
 from port.records.acceptance.read import port_ids, read_contract
 from port.records.files import Files, candidate_sha256
 from port.records.names import is_id, spelled
@@ -68,7 +68,7 @@ class Authorisation:
 def request_path(name: str, ending: str = "json") -> str:
     if not is_id(name):
         raise ArgumentError(f"{name[:80]!r} is not the id of a request", "Look in requests/.")
-    return f"requests/{name}.{ending}"
+    return f"{REQUESTS}/{name}.{ending}"
 
 
 def make_request(

@@ -10,6 +10,7 @@ from port.records.sealed import seal_of
 
 CONTRACT_FORMAT = RUN_FORMAT = LEDGER_FORMAT = 1
 CONTRACTS, LEDGERS, RUN_RECEIPTS, RUNS = "contracts", "acceptance", "receipts/runs", "runs"
+REQUESTS = "requests"
 
 # The only classes that can close a lane: someone played, or the rig played their recording back.
 ClosingClass = Literal["evidence_live", "evidence_replay"]

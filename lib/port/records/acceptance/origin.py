@@ -1,6 +1,5 @@
 """Which build is a port's. Every verdict takes it from here, so that none can judge another."""
 
-import contextlib
 import os
 from collections.abc import Mapping
 from typing import Any
@@ -10,7 +9,7 @@ import attrs
 from port.core.errors import PortError
 from port.core.paths import located
 from port.core.read import Snapshot
-from port.records.builds import BuildReceipt, built_ids, read_build_receipt
+from port.records.builds import BuildReceipt, readable_receipts
 from port.records.files import Files
 from port.records.names import BUILDS, is_id, spelled
 from port.records.workspace import Workspace
@@ -26,7 +25,10 @@ class Origin:
 def origin_of(workspace: Workspace, files: Files, port: str, named: str | None) -> Origin:
     """`named` is the contract's candidate. Naming a path or a copy does not shake a build off."""
     configs = list(filter(is_id, files.stems(BUILDS, ".toml")))
-    receipts = _receipts(files)
+    try:
+        receipts = readable_receipts(files)
+    except PortError:  # whoever needs one says what is wrong with their folder
+        receipts = {}
     path = None
     if named and (entry := workspace.sets.get(workspace.set_id(named))):
         path = entry.path
@@ -48,16 +50,6 @@ def origin_of(workspace: Workspace, files: Files, port: str, named: str | None) 
 
 def _one_of(path: str | None, builds: list[str]) -> Origin:
     return Origin(path, None, tuple(builds)) if builds[1:] else Origin(path, builds[0])
-
-
-def _receipts(files: Files) -> dict[str, BuildReceipt]:
-    found = {}
-    with contextlib.suppress(PortError):  # whoever needs one says what is wrong with it
-        for build in built_ids(files):
-            with contextlib.suppress(PortError):
-                if receipt := read_build_receipt(files, build):
-                    found[build] = receipt
-    return found
 
 
 def _is_same(workspace: Workspace, out: str, path: str | None) -> bool:
