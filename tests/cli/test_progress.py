@@ -7,14 +7,16 @@ import select
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 
 pty = pytest.importorskip("pty")
 
-# The survey stops at a checkpoint until a line comes on stdin.
+# The survey stops at a checkpoint until stdin closes. It waits in short turns: Python would not
+# notice a signal that came just before one endless read.
 SLOW = """
-import signal, sys, threading
+import select, signal, sys, threading
 from port.cli import main, progress
 from port.core.progress import stage
 from port.measure.survey import run
@@ -22,12 +24,14 @@ from port.measure.survey import run
 def held(*given, survey=run.run_survey):
     stage("tracing \\x1b[2J", 1, 4)
     if sys.argv[1] == "wait":
-        sys.stdin.readline()
+        while not select.select([sys.stdin], [], [], 0.05)[0]:
+            pass
     else:
         print("threads:", threading.active_count())
     return survey(*given)
 
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits SIG_IGN
+signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])  # and the mask is inherited too
 run.run_survey, progress.DELAY = held, float(sys.argv[2])
 sys.exit(main.main([*"survey code --board raw --base 0 --entry 0".split(), *sys.argv[3:]]))
 """
@@ -59,10 +63,11 @@ def start(tmp_path):
 
 
 def read(terminal, until=None):
-    seen = b""
+    seen, deadline = b"", time.monotonic() + 120  # for all of it, since a bar never stops drawing
     with contextlib.suppress(OSError):  # how Linux says that the other end has closed
         while not (until and until in seen):
-            assert select.select([terminal], [], [], 120)[0], seen
+            left = deadline - time.monotonic()
+            assert left > 0 and select.select([terminal], [], [], left)[0], seen[-1000:]
             if not (more := os.read(terminal, 4096)):
                 break
             seen += more
