@@ -119,7 +119,8 @@ def tests(session: nox.Session) -> None:
     """Run the tests. Arguments go to pytest."""
     system_packages(session)
     # A file's tests stay in one process, where they share its fixtures.
-    usual = ["-q", "-rs", "-n", "auto", "--maxprocesses=4", "--dist=loadfile"]
+    usual = ["-q", "-rfEs", "-n", "auto", "--maxprocesses=4", "--dist=loadfile"]
+    usual.append("--max-worker-restart=0")  # or a test that hung is given to the next worker
     session.run(tool("pytest"), *(session.posargs or usual))
 
 

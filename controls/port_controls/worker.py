@@ -12,6 +12,8 @@ from port.core.errors import PortError
 from port.core.read import read_inside
 from port.records.receipts import Outcome
 
+PATIENCE = 1800  # seconds: far more than any module needs, first downloads included
+
 
 class WorkerDied(PortError):
     """The controls could not be loaded, or their process ended before they did."""
@@ -22,7 +24,16 @@ def outcomes_of(checks: str) -> tuple[Outcome, ...]:
     with tempfile.TemporaryDirectory(prefix="portkernel-controls-") as scratch:
         report = Path(scratch, "outcomes.json")
         command = [sys.executable, "-P", "-m", __name__, checks, str(report)]
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+        try:
+            done = subprocess.run(
+                command,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=PATIENCE,
+                check=False,
+            )
+        except subprocess.TimeoutExpired:
+            raise WorkerDied(f"{checks} did not end within {PATIENCE:g} s.") from None
         if done.returncode or not report.exists():
             said = done.stderr.decode(errors="replace").strip().splitlines()[-1:]
             raise WorkerDied(" ".join([f"{checks} ended with status {done.returncode}.", *said]))

@@ -81,6 +81,14 @@ def test_a_dying_process_is_reported(tmp_path, monkeypatch):
         outcomes_of("dying")
 
 
+def test_a_hanging_process_is_ended_and_reported(tmp_path, monkeypatch):
+    (tmp_path / "hanging.py").write_text("import threading\nthreading.Event().wait()")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setattr("port_controls.worker.PATIENCE", 0.5)
+    with pytest.raises(WorkerDied, match="hanging did not end within"):
+        outcomes_of("hanging")
+
+
 def test_an_unknown_module_lists_the_known_ones():
     with pytest.raises(ArgumentError, match="survey"):
         run_controls(["surveys"])
