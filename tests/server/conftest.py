@@ -10,7 +10,6 @@ import hashlib
 import json
 import shutil
 import subprocess
-import threading
 
 import pytest
 
@@ -39,12 +38,9 @@ class Kernel(Checkout):
     def serve(self, *arguments, era="handshake"):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         with subprocess.Popen(self.command("serve", *arguments), env=self.env, **pipes) as process:
-            watchdog = threading.Timer(240, process.kill)
-            watchdog.start()
             try:
                 yield Client(process, era)
             finally:
-                watchdog.cancel()
                 process.kill()
 
 
