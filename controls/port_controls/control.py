@@ -158,7 +158,7 @@ def share(
     target: float | None = None,
     note: str = "",
 ) -> Figure:
-    """`count` right answers out of `of`. A floor of 0 only records; 0 out of 0 always fails."""
+    """`count` right answers out of `of`. The floor must be above 0, and 0 out of 0 fails."""
     count, of = int(count), int(of)
     aim = None
     if target is not None:
@@ -222,6 +222,8 @@ def _fault(trial: Trial, figures: Sequence[Figure], caught_by: Figure | None) ->
         return "it measured nothing"
     if reason := _shortfall(figures):
         return reason
+    if idle := [figure.name for figure in figures if figure.floor <= 0]:
+        return f"the floor of {idle[0]!r} is not above 0, so that figure cannot fail"
     if not trial.inputs:
         return "it named no input"
     return "" if caught_by else "its negative twin passed, so the check cannot fail"

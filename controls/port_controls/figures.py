@@ -37,7 +37,7 @@ def describe(outcome: Outcome) -> Iterator[str]:
     )
     yield from ("", "| Figure | Measured | Floor | Target |", "|---|--:|--:|--:|")
     for figure in outcome.figures:
-        floor = f"{figure.floor * 100:g}%" if figure.floor else "none"
+        floor = f"{figure.floor * 100:g}%"
         target = f"{aim.share * 100:g}%, {aim.outcome}" if (aim := figure.target) else ""
         yield f"| {figure.name} | {_measured(figure)} | {floor} | {target} |"
 

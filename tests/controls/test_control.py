@@ -46,6 +46,11 @@ def below_floor(trial):
     yield share("found", 94, 100, floor=0.95)
 
 
+def no_floor(trial):
+    yield from honest(trial)
+    yield share("found", 0, 100, floor=0)
+
+
 def crashing_twin(trial):
     yield holds("divided", 1 / (not trial.damaged))
 
@@ -57,6 +62,7 @@ def crashing_twin(trial):
         (silent, "measured nothing"),
         (anonymous, "named no input"),
         (below_floor, "found: 94 of 100"),
+        (no_floor, "floor of 'found' is not above 0"),
         (crashing_twin, "ZeroDivisionError"),
     ],
 )
@@ -85,8 +91,7 @@ def test_a_missing_tool_or_input_is_not_run_and_hides_no_failure(need):
     [
         (share("", 999, 1000, floor=0.999), True),
         (share("", 998, 1000, floor=0.999), False),
-        (share("", 0, 5, floor=0), True),
-        (share("", 0, 0, floor=0), False),
+        (share("", 0, 0, floor=0.5), False),
         (exactly("", 7, 7), True),
         (exactly("", 8, 7), False),
         (none_of("", 0, 9), True),

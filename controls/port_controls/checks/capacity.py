@@ -84,9 +84,10 @@ def traces(trial: Trial) -> Iterator[Figure]:
         loaded = load_file(trial.uses(image).data, "raw", image.base)
         seatable = _seatable(capacity(Rom(loaded, hints=Hints(entries=entries))).result)
         yield _spared(f"{image.identity.name}: addresses executed", aros.executed(image), seatable)
-        blank = masks.to_ranges(_in_blank_runs(image.data), image.base)
-        found = _shared(blank, seatable)
-        yield share(f"{image.identity.name}: blank bytes seatable", found, total(blank), floor=0)
+        if not entries:  # only the extension; the census offers no space in the main ROM
+            blank = masks.to_ranges(_in_blank_runs(image.data), image.base)
+            name = f"{image.identity.name}: blank bytes seatable"
+            yield share(name, _shared(blank, seatable), total(blank), floor=0.85)
 
 
 @control(

@@ -260,9 +260,9 @@ def aros_years(trial: Trial) -> Iterator[Figure]:
     yield share(
         "routines sure or likely", int(np.sum(routines >= LIKELY)), len(routines), floor=0.9
     )
-    yield share("routines sure", int(np.sum(routines == SURE)), len(routines), floor=0)
+    yield share("routines sure", int(np.sum(routines == SURE)), len(routines), floor=0.65)
     yield share(
-        "instructions placed", int(np.sum(instructions >= LIKELY)), len(instructions), floor=0
+        "instructions placed", int(np.sum(instructions >= LIKELY)), len(instructions), floor=0.85
     )
 
 
