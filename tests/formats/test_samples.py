@@ -104,6 +104,10 @@ def test_allocation_ledger(root):
         Claim("tiles", 0x100, 0x120, "Ann", "her hat"),
     )
     has(read_ledger(root, "line"), host=PROGRAM, claims=claims)
+    has(
+        read_ledger(root, "variables"),
+        claims=(Claim("ram", 0xFFE000, 0xFFE010, "Ann", "a counter"),),
+    )
 
 
 def test_build_receipt(root):

@@ -49,7 +49,8 @@ SAMPLES = {
     },
     "records/acceptance/model.py RUN_FORMAT": {"receipts/runs/first.json": judged},
     "records/allocations.py LEDGER_FORMAT": {
-        "ledgers/line.toml": lambda root, _: read_ledger(root, "line")
+        "ledgers/line.toml": lambda root, _: read_ledger(root, "line"),
+        "ledgers/variables.toml": lambda root, _: read_ledger(root, "variables"),
     },
     "records/builds.py BUILD_FORMAT": {"receipts/builds/toy.json": parsed(parse_build_receipt)},
     "records/facts/model.py FACTS_FORMAT": {"facts.jsonl": said(port.facts)},

@@ -1,4 +1,4 @@
-"""The allocation ledger: who owns which program space, tiles and ids of a host."""
+"""The allocation ledger: who owns which program space, RAM, tiles and ids of a host."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -15,10 +15,10 @@ from port.core.read import Snapshot, read_inside
 from port.core.result import Finding
 from port.records.names import BUILDS, check_id, spelled, toml_ids
 
-LEDGER_FORMAT = 1
+LEDGER_FORMAT = 2  # format 1 had no RAM
 LEDGERS = "ledgers"
-Space = Literal["program", "tiles", "ids"]
-_DIGITS = {"program": 6, "tiles": 5, "ids": 2}
+Space = Literal["program", "ram", "tiles", "ids"]
+_DIGITS = {"program": 6, "ram": 6, "tiles": 5, "ids": 2}
 
 
 @attrs.frozen(order=True)
@@ -88,7 +88,7 @@ def parse_ledger(file: Snapshot) -> Ledger:
     empty = [f"claims[{n}]" for n, claim in enumerate(ledger.claims) if claim.end <= claim.start]
     if empty:
         raise FormatError(f"{file.name}: {', '.join(empty)}: must end after it starts")
-    return attrs.evolve(ledger, host=ledger.host and ledger.host.lower())
+    return attrs.evolve(ledger, format=LEDGER_FORMAT, host=ledger.host and ledger.host.lower())
 
 
 def clash_findings(name: str, claims: Iterable[Claim]) -> Iterator[Finding]:
