@@ -38,13 +38,13 @@ def add(commands: Commands) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Write the program in 68000 byte order, or the unshuffled graphics."""
-    from port.store.atomic import write_bytes
+    from port.store.outputs import write_output
 
     with stdout_kept_clean():
         rom = load_argument(args.rom, args.root, rom_options(args))
     image = rom.image
     data = image.dump(args.view)
-    write_bytes(args.out, data, image.sources)
+    write_output(args.out, data, image.sources, force=args.force)
     record = Dump(args.view, str(args.out), len(data), hashlib.sha256(data).hexdigest())
     coverage = Coverage(f"writing the {args.view} view of {image.name}")
     # What loading left out or assumed is said, but the file was written all the same.

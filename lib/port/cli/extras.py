@@ -31,7 +31,7 @@ def _change_ledger(args: argparse.Namespace) -> None:
 
 def _write_blocks(args: argparse.Namespace, plan: Any, values: Mapping[str, Any]) -> None:
     if files := rebase.outputs(args):
-        rebase.write_blocks(files, plan, values)
+        rebase.write_blocks(files, plan, values, force=args.force)
 
 
 def _check_object_ram(data: bytes, file: str) -> None:

@@ -36,7 +36,7 @@ def run(args: argparse.Namespace) -> int:
     """Write labels and comments as a script for MAME's debugger, Ghidra or radare2."""
     from port.measure.read.notes import notes
     from port.measure.survey.findings import key_findings
-    from port.store.atomic import write_bytes
+    from port.store.outputs import write_output
     from port.views.labels import script
 
     with stdout_kept_clean():
@@ -45,7 +45,8 @@ def run(args: argparse.Namespace) -> int:
     chosen = [
         note for note in notes(rom) if args.format != "mame" or rom.program.holds(note.address)
     ]
-    write_bytes(args.out, script(args.format, chosen).encode(), rom.image.sources)
+    text = script(args.format, chosen).encode()
+    write_output(args.out, text, rom.image.sources, force=args.force, shareable=True)
     record = Labels(args.format, str(args.out), dict(Counter(note.kind for note in chosen)))
     coverage = Coverage(f"writing the labels of {rom.image.name}")
     result = conclude(record, key_findings(rom.survey), coverage, rom.inputs)

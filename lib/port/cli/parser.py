@@ -89,6 +89,13 @@ def add_config(parser: Parser) -> None:
 
 def add_out(parser: Parser) -> None:
     parser.add_argument("--out", required=True, type=Path, metavar="FILE", help="Where to write.")
+    add_force(parser)
+
+
+def add_force(parser: Parser) -> None:
+    parser.add_argument(
+        "--force", action="store_true", help="Replace a file that portkernel did not write."
+    )
 
 
 def add_json(parser: argparse._ActionsContainer) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 import attrs
 
 from port.cli.output import emit, stdout_kept_clean
-from port.cli.parser import Commands, add_command, add_json, option
+from port.cli.parser import Commands, add_command, add_force, add_json, option
 from port.cli.roms import FORMS, add_rom_options, load_argument, rom_options
 from port.core.errors import ArgumentError
 from port.core.ranges import parse_range
@@ -39,6 +39,7 @@ def add(commands: Commands) -> None:
     parser = add_command(commands, "picture", run, examples)
     parser.add_argument("rom", metavar="ROM", help=FORMS)
     parser.add_argument("--out", required=True, type=Path, metavar="FILE", help="The PNG to write.")
+    add_force(parser)
     parser.add_argument(
         "--fighter", metavar="FIGHTER", help="Its frames; with another subject, only its colours."
     )
@@ -70,7 +71,7 @@ def add(commands: Commands) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Write tiles, a fighter's frames, a screen of sprites or palettes as a PNG."""
-    from port.store.atomic import write_bytes
+    from port.store.outputs import write_output
     from port.views.draw import picture
 
     if args.out.suffix.lower() != ".png":
@@ -82,6 +83,7 @@ def run(args: argparse.Namespace) -> int:
     given |= {name: read_given(path, _DUMP_LIMIT).data for name, path in files.items()}
     result = picture(rom, **given)
     drawn = attrs.asdict(result.result)
-    write_bytes(args.out, drawn.pop("png"), (*rom.image.sources, *files.values()))
+    inputs = (*rom.image.sources, *files.values())
+    write_output(args.out, drawn.pop("png"), inputs, force=args.force)
     record = Picture(str(args.out), **drawn)
     return emit(args, Result(result.status, result.findings, result.coverage, result.meta, record))

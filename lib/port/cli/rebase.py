@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from port.cli.parser import Parser, option
+from port.cli.parser import Parser, add_force, option
 from port.core.address import parse_address
 from port.core.errors import ArgumentError
+from port.core.paths import real_path
 from port.core.ranges import parse_range
 from port.measure.rom import Rom
 
@@ -23,6 +24,7 @@ def add_files(parser: Parser) -> None:
         metavar="FILE",
         help="Write the moved block, unencrypted, with its rewrites and tail. One for each range.",
     )
+    add_force(parser)
     parser.add_argument(
         "--sibling-base",
         type=option(parse_address),
@@ -39,19 +41,22 @@ def loading(name: str, args: argparse.Namespace) -> dict[str, int]:
 
 def outputs(args: argparse.Namespace) -> list[Path]:
     files: list[Path] = args.out or []
-    if files and not len(files) == len({file.absolute() for file in files}) == len(args.ranges):
+    if files and not len(files) == len({real_path(file) for file in files}) == len(args.ranges):
         raise ArgumentError(
             "each range needs a file of its own", "Give one --out for each --range."
         )
     return files
 
 
-def write_blocks(files: Sequence[Path], plan: "RebasePlan", values: Mapping[str, Any]) -> None:
+def write_blocks(
+    files: Sequence[Path], plan: "RebasePlan", values: Mapping[str, Any], *, force: bool
+) -> None:
     from port.measure.rebase.apply import moved_blocks
-    from port.store.atomic import write_bytes
+    from port.store.outputs import write_outputs
 
     rom: Rom = values["rom"]
     inputs = [path for v in values.values() if isinstance(v, Rom) for path in v.image.sources]
     blocks = dict(zip((move.range for move in plan.moves), moved_blocks(rom, plan), strict=True))
-    for file, span in zip(files, values["ranges"], strict=True):
-        write_bytes(file, blocks[parse_range(span, rom.labels)], inputs)
+    spans = (parse_range(span, rom.labels) for span in values["ranges"])
+    made = {file: blocks[span] for file, span in zip(files, spans, strict=True)}
+    write_outputs(made, inputs, force=force)

@@ -7,7 +7,7 @@ from pathlib import Path
 import attrs
 
 from port.cli.output import exit_status, print_json, stdout_kept_clean
-from port.cli.parser import Commands, add_command, add_json, add_root
+from port.cli.parser import Commands, add_command, add_force, add_json, add_root
 from port.cli.roms import add_no_cache, workspace_of
 from port.core.errors import ArgumentError
 from port.ops.lists import to_json
@@ -28,6 +28,7 @@ def add(commands: Commands) -> None:
     parser.add_argument(
         "--out", type=Path, metavar="FILE", help="Default: out/PORT.html in the workspace."
     )
+    add_force(parser)
     add_json(parser)
     add_root(parser)
     add_no_cache(parser)
@@ -39,7 +40,7 @@ def run(args: argparse.Namespace) -> int:
     The page holds the game's art. It is written whatever the verdict, which gives the exit status.
     """
     from port.ops.context.verdict import about_ports
-    from port.store.atomic import write_bytes
+    from port.store.outputs import write_output
     from port.views.report.gather import gather
     from port.views.report.page import render
     from port.views.result import say_verdict
@@ -50,7 +51,7 @@ def run(args: argparse.Namespace) -> int:
     with stdout_kept_clean():
         report = gather(workspace_of(args), args.port)
     out, data = args.out or report.root / "out" / f"{report.state.port}.html", render(report)
-    write_bytes(out, data, report.sources)
+    write_output(out, data, report.sources, force=args.force)
     digest = hashlib.sha256(data).hexdigest()
     page = Page(report.state.port, str(out), len(data), digest, report.holds_art)
     result = about_ports(page, [report.state])

@@ -25,7 +25,7 @@ def locked(path: Path, timeout: float = PATIENCE) -> Iterator[None]:
     folder = Path(os.path.realpath(path.parent)) / FOLDER
     lock = filelock.FileLock(folder / f"{path.name}.lock", timeout=timeout)
     try:
-        _make_ignored(folder)
+        make_ignored(folder)
         lock.acquire()
     except filelock.Timeout:
         raise FileError(
@@ -40,7 +40,7 @@ def locked(path: Path, timeout: float = PATIENCE) -> Iterator[None]:
         lock.release()
 
 
-def _make_ignored(folder: Path) -> None:
+def make_ignored(folder: Path) -> None:
     if is_link(folder):
         raise FileError(f"{folder} is a symbolic link", "Remove it.")
     folder.mkdir(parents=True, exist_ok=True)
