@@ -98,13 +98,15 @@ def test_a_pointer_that_cannot_be_one_is_doubted(changed, place, why):
     assert why in changed(f'pointers = ["{place}"]').found("blocker")["pointer_suspect"].message
 
 
-def test_only_the_address_accepts_a_blocker_and_nothing_accepts_a_certainty(changed):
+def test_only_the_address_accepts_a_doubt_and_nothing_accepts_a_certainty(changed):
     inside, unused = 'map.wound = "wound+2"; accept = ', ("setting_unused", "warning")
     accepted = changed(inside + '["twin_suspect@wound"]')
     assert accepted.said == []
     assert accepted.found("note")["twin_suspect"].message.startswith("Accepted")
     assert changed(inside + '["twin_suspect"]').codes == [("twin_suspect", "blocker"), unused]
-    assert changed('map.wound = "arc"; accept = ["twin_suspect"]').said == []
+    elsewhere = 'map.wound = "arc"; accept = '
+    assert changed(elsewhere + '["twin_suspect"]').codes == [("twin_suspect", "review"), unused]
+    assert changed(elsewhere + '["twin_suspect@wound"]').said == []
     odd = changed('map.wound = "wound+1"; accept = ["twin_unfit@wound"]')
     assert odd.codes == [("twin_unfit", "blocker"), unused]
 

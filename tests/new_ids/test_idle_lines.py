@@ -1,5 +1,6 @@
 """The whole fighter step reports lines that no part of it has used, and accepts its reviews."""
 
+import re
 import tomllib
 
 import attrs
@@ -40,7 +41,6 @@ act3:   moveq #4,d1; rts
 """
 PORTED = 'donor = "donor"\ntiles = []\nfighter = '
 YO = 'donor = "donor"\nfighter = "Yo"\nid = 8\nlike = "Ada"\n'
-QUIET = 'accept = ["donor_table"]\n'
 
 
 @pytest.fixture(scope="module")
@@ -91,7 +91,9 @@ def test_a_line_is_unused_only_if_no_step_needs_it(plan, lines, keys):
 
 def test_accept_reaches_the_reviews_of_the_table_step(plan):
     lines = f"{YO}tiles = []\n"
-    for more, severity in (("", "review"), (QUIET, "note")):
-        findings = plan(lines + more)
+    [review] = (f for f in plan(lines) if f.code == "donor_table")
+    place = re.search(r"0x\w{6}", review.place)[0]
+    for item, severity, unused in ((f"@{place}", "note", []), ("", "review", ["accept"])):
+        findings = plan(f'{lines}accept = ["donor_table{item}"]')
         assert [f.severity for f in findings if f.code == "donor_table"] == [severity]
-        assert idle(findings) == []
+        assert idle(findings) == unused

@@ -38,6 +38,7 @@ class BuildConfig:
     grow_to: Address | None = None  # the new end of a host that is one file
     merge: tuple[str, ...] = ()  # ids of hacks of the host
     keep_old: tuple[str, ...] = ()  # entries that name or edit a moved or replaced place on purpose
+    accept: tuple[str, ...] = ()  # reviews that were read, as CODE@PLACE
     fighters: Mapping[str, FighterEntry] = attrs.field(factory=dict)
     sheets: Mapping[str, SheetEntry] = attrs.field(factory=dict)
     binaries: Mapping[str, BinaryEntry] = attrs.field(factory=dict)

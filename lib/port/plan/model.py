@@ -78,7 +78,7 @@ class Plan:
     claims: tuple[Claim, ...]
     labels: Mapping[str, int]  # those that the build adds
     sound_calls: tuple[SoundCall, ...]
-    complete: bool  # false if something was blocked or left unplanned: it must not be built
+    complete: bool  # false while a blocker or review is open, or a step is left unplanned
 
 
 class Waiting(Exception):

@@ -9,6 +9,7 @@ from port.plan.draft import Draft, Step
 from port.plan.finish.run import finish
 from port.plan.inputs import Inputs
 from port.plan.model import Plan
+from port.plan.reviews import accept_reviews
 
 
 @collector_paused()
@@ -21,7 +22,9 @@ def make_plan(inputs: Inputs, steps: Sequence[Step] = ()) -> Result[Plan]:
     for check in draft.last_steps:
         check(draft)
     read = (finding for rom in draft.sets.values() for finding in rom.findings)
-    findings = tuple(dict.fromkeys((*read, *draft.findings, *_code_above_limit(draft))))
+    found = list(dict.fromkeys((*read, *draft.findings, *_code_above_limit(draft))))
+    findings = accept_reviews(found, inputs.config.accept)
+    is_open = any(finding.severity in ("blocker", "review") for finding in findings)
     plan = Plan(
         build=inputs.build,
         config=inputs.config,
@@ -33,7 +36,7 @@ def make_plan(inputs: Inputs, steps: Sequence[Step] = ()) -> Result[Plan]:
         claims=tuple(sorted(draft.claims.made)),
         labels=draft.new_labels,
         sound_calls=tuple(draft.sound_calls),
-        complete=not draft.unplanned and all(f.severity != "blocker" for f in findings),
+        complete=not draft.unplanned and not is_open,
     )
     hashes = {name: rom.image.sha256 for name, rom in draft.sets.items()}
     hashes |= {

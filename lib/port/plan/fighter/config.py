@@ -32,7 +32,7 @@ class FighterEntry:
     pointers: tuple[int | str, ...] = ()
     not_pointers: tuple[int | str, ...] = ()
     watchdog: Literal["host", "keep"] | None = None
-    accept: tuple[str, ...] = ()  # findings, as CODE or CODE@ADDRESS
+    accept: tuple[str, ...] = ()  # findings, as CODE@ADDRESS
     without: tuple[Literal["sound", "portraits", "cpu_opponents"], ...] = ()
     # Its tiles; see docs/porting.md.
     tiles: tuple[Range, ...] | None = None  # of the donor, that no declared record names

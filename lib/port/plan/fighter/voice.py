@@ -16,6 +16,10 @@ def unused_line(fighter: str, key: str, item: str, why: str) -> Finding:
     )
 
 
+def accepted(finding: Finding) -> Finding:
+    return attrs.evolve(finding, severity="note", message=f"Accepted: {finding.message}", next="")
+
+
 class Voice:
     def __init__(self, draft: Draft, newcomer: Newcomer) -> None:
         self._draft, self.key = draft, newcomer.key
@@ -47,8 +51,8 @@ class Voice:
     def ask(
         self, code: str, severity: Severity, at: int, message: str, advice: str, line: str = ""
     ) -> None:
-        """As `say`, for what a porter may look at and leave. A blocker needs its address."""
-        if self._takes({(code, at)} if severity == "blocker" else {(code, at), (code, None)}):
+        """As `say`, for what a porter may look at and leave."""
+        if self._takes({(code, at)}):
             self.say(code, "note", at, f"Accepted: {message}", "", line)
         else:
             accept = self.add(f'"{code}@{hex_address(at)}" to accept = [...]')
@@ -59,9 +63,7 @@ class Voice:
     def accepting(self, findings: Iterable[Finding]) -> list[Finding]:
         """`findings`, with the reviews that `accept` names turned into notes."""
         return [
-            attrs.evolve(f, severity="note", message=f"Accepted: {f.message}", next="")
-            if f.severity == "review" and self._takes(self._naming(f))
-            else f
+            accepted(f) if f.severity == "review" and self._takes(self._naming(f)) else f
             for f in findings
         ]
 
@@ -71,8 +73,11 @@ class Voice:
     def finish(self) -> None:
         left = (each for each in self._accepted if ("accept", *each) not in self._used)
         for code, at in sorted(left, key=str):
-            item = code if at is None else f"{code}@{hex_address(at)}"
-            self.unused("accept", item, "names nothing that can be accepted so")
+            if at is None:
+                why = "accepts nothing without a place. Each finding offers its own CODE@ADDRESS"
+                self.unused("accept", code, why)
+            else:
+                self.unused("accept", f"{code}@{hex_address(at)}", "names no finding")
 
     def _naming(self, finding: Finding) -> set[tuple[str, int | None]]:
         if finding.place.startswith("fighters.") and not self._is_mine(finding.place):
@@ -80,7 +85,7 @@ class Voice:
         return {
             (code, at)
             for code, at in self._accepted
-            if code == finding.code and (at is None or hex_address(at) in finding.place)
+            if code == finding.code and at is not None and hex_address(at) in finding.place
         }
 
     def _is_mine(self, place: str) -> bool:

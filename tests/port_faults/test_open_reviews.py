@@ -1,0 +1,42 @@
+"""A review that nobody has answered stops a build, and leaves the last good set in place."""
+
+import re
+
+import pytest
+
+import port
+from port.core.result import Finding
+from port.plan.reviews import accept_reviews
+
+pytestmark = pytest.mark.toolchain
+
+SOURCE = """
+START; CODE; jsr heal:l; bra.s start; ROWS code; PLAIN
+heal: addq.w #3,0x60(a6); not.w 0x62(a6); neg.w 0x64(a6); addq.w #1,0x66(a6); rts
+.if DONOR; C_code: jmp heal:l; .endif
+"""
+
+
+def test_a_mistyped_twin_does_not_replace_the_good_set(pair):
+    games = pair(SOURCE)
+    good = games.port(f'map."{games.donor.at["heal"]:#x}" = "%(heal)#x"')
+    assert port.build_set(port.open_workspace(games.root), "c").status == "pass"
+    [written] = (games.root / "out").glob("*.bin")
+    before = written.read_bytes()
+
+    heal = games.host.at["heal"]
+    typo = good.lines.replace(f'= "{heal:#x}"', f'= "{heal + 4:#x}"')
+    for more in ("", '\naccept = ["twin_suspect"]'):
+        assert games.plan(typo + more).codes == ["twin_suspect"]
+        built = port.build_set(port.open_workspace(games.root), "c")
+        assert built.status != "pass"
+        assert "twin_suspect" in [finding.code for finding in built.findings]
+        assert written.read_bytes() == before
+
+
+def test_a_review_with_no_line_of_its_own_offers_one_that_covers_only_its_place():
+    first, later = (Finding("odd", "review", f"patches.{n}", "Odd.", "Look.") for n in "ab")
+    [asked] = accept_reviews([first], [])
+    item = re.search(r'add "(.+)" to accept', asked.next)[1]
+    assert [f.severity for f in accept_reviews([first, later], [item])] == ["note", "review"]
+    assert [f.code for f in accept_reviews([later], [item])] == ["odd", "setting_unused"]
