@@ -52,7 +52,10 @@ SAMPLES = {
         "ledgers/line.toml": lambda root, _: read_ledger(root, "line"),
         "ledgers/variables.toml": lambda root, _: read_ledger(root, "variables"),
     },
-    "records/builds.py BUILD_FORMAT": {"receipts/builds/toy.json": parsed(parse_build_receipt)},
+    "records/builds.py BUILD_FORMAT": {
+        "receipts/builds/toy.json": parsed(parse_build_receipt),
+        "build-receipt-2.json": parsed(parse_build_receipt),
+    },
     "records/facts/model.py FACTS_FORMAT": {"facts.jsonl": said(port.facts)},
     "records/gate.py RECEIPT_FORMAT": {"control.json": parsed(parse_receipt)},
     "records/retail.py RETAIL_FORMAT": {

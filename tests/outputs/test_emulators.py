@@ -18,7 +18,7 @@ NAMES = Names("A hack", "hack")
 
 
 def sent_to_the_core(text, zips):
-    """The bytes of ROM 0. A patch for bytes that have not been read yet is an error."""
+    """The bytes of ROM 0."""
 
     def read(part):
         if "name" not in part.attrib:
@@ -31,11 +31,7 @@ def sent_to_the_core(text, zips):
 
     rom = bytearray()
     for element in ElementTree.fromstring(text).find("rom"):
-        if element.tag == "patch":
-            at, data = int(element.get("offset"), 0), bytes.fromhex(element.text)
-            assert at + len(data) <= len(rom) and len(data) < 0x10000
-            rom[at : at + len(data)] = data
-        elif element.tag == "interleave":
+        if element.tag == "interleave":
             lanes = {}
             for part in element:
                 digits = part.get("map")[::-1]
@@ -53,19 +49,19 @@ def expected_stream(files):
     return files["t.key"] + files["t.03"] + files["t.04"] + sound + np.stack(lanes, 1).tobytes()
 
 
-@pytest.mark.parametrize("tiles", [3, 0x1000])
-def test_row_29_each_patch_follows_its_part_and_the_mra_warns(project, tiles):
+def test_the_mra_loads_the_built_set_and_spells_out_none_of_it(project):
     project.config("hack", 'title = "Tom & \\"Jerry\\" <3 --"')
     result = project.build(
         project.poke(0x1001, bytes(range(256)) * 9, "opcode"),
         project.poke(0x7FFF, b"z"),
-        lambda draft: draft.write_tiles("art", 0x1FFF, bytes(range(128)) * tiles),
+        lambda draft: draft.write_tiles("art", 0x1FFF, bytes(range(128)) * 3),
     )
     text, built = (project.root / "out/mvsc.mra").read_text(), project.built()
     stream = sent_to_the_core(text, {None: project.files, "mvsc_hack.zip": built})
     assert stream[44:] == expected_stream(built)
-    assert ("mvsc_hack.zip" in text) == (tiles == 0x1000)
-    assert "mra_holds_bytes" in [finding.code for finding in result.findings]
+    assert (
+        len(re.findall(r"\b[0-9A-F]{2}\b", text.partition("</part>")[2])) < 20
+    )  # after the header
     assert {"FBNeo", "MiSTer"} < {gap.what for gap in result.coverage.not_examined}
 
     lines = (project.root / "out/mvsc.dat").read_text().splitlines()

@@ -63,7 +63,7 @@ def rebuilt(project):
     old = project.snapshot()
 
     def attempts(disturb):
-        for number in range(20):
+        for number in range(30):
             status = ended(start(lambda n=number: disturb(n) or build(0x4900)))
             if status == 0:
                 break
@@ -88,7 +88,7 @@ def test_a_kill_before_each_write_leaves_every_file_whole(project, rebuilt):
             files = Files(project.root)
             stale = stale_outputs(files, read_build_receipt(files, "hack"))
             assert len(stale) == len(changed) - 1
-    assert [len(changed) for changed in renamed] == [0] * 13 + [1, 2, 3, 4, 5]
+    assert [len(changed) for changed in renamed] == [0] * 19 + [1, 2, 3, 4, 5]
 
 
 def killer(number):
@@ -110,7 +110,7 @@ def test_each_write_or_rename_that_fails_changes_nothing(project, rebuilt):
         assert (status, now) == (REFUSED, old)
         assert not list(project.root.rglob("*.staged"))
         failures += 1
-    assert failures == 12
+    assert failures == 18
 
 
 def test_a_disk_that_fills_inside_a_file_changes_nothing(rebuilt):

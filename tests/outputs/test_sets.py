@@ -42,7 +42,6 @@ def test_row_27_a_changed_file_is_reported_as_read_back(project, capsys, monkeyp
     (line,) = (line for line in said.splitlines() if "CRC32" in line)
     hashes = f"CRC32 {zlib.crc32(changed):08x} SHA-1 {hashlib.sha1(changed).hexdigest()}"
     assert " ".join(line.split()) == f"t.04 16,384 {hashes}"
-    assert "self-test may fail" in said  # row 28
 
     monkeypatch.chdir(project.root.parent)
     assert main(["build", str(project.root / "builds/hack.toml"), "--json"]) == 0
@@ -61,12 +60,12 @@ def test_a_rebuild_gives_the_bytes_of_a_first_build_whatever_lay_there(project):
         at = archive.getinfo("t.13m").header_offset + 60
     repacked = project.built()
     project.out.write_bytes(first[:at] + b"damage" + first[at + 6 :])
-    project.build(tile_at(5))
+    project.build(tile_at(5), force=True)
     assert project.built() == repacked
     assert project.out.read_bytes() == first
     for lying in (lambda: write_zip(project.out, repacked), lambda: project.out.write_text("?")):
         lying()
-        project.build(tile_at(5))
+        project.build(tile_at(5), force=True)
         assert project.out.read_bytes() == first
 
 
@@ -117,13 +116,11 @@ def test_a_blocked_plan_leaves_no_trace(project):
 def test_what_the_plan_left_open_is_listed_and_the_build_passes(project):
     def doubtful(draft):
         draft.gaps.append(port.Gap("sound", "it is not ported"))
-        draft.report(port.Finding("doubt", "review", "here", "Look.", ""))
 
     result = project.build(doubtful)
     receipt = read_build_receipt(Files(project.root), "hack")
     assert (result.status, receipt.steps) == ("pass", ("doubtful",))
     assert port.Gap("sound", "it is not ported", needed=False) in receipt.not_checked
-    assert port.Finding("doubt", "warning", "here", "Look.", "") in receipt.findings
 
 
 def test_row_17_another_revision_writes_nothing_and_shows_both_hashes(project):
@@ -165,7 +162,7 @@ def test_the_receipt_tells_what_is_stale(project):
         "[sets.host] in port.toml has changed",
     ]
     project.config("other")
-    assert "output_shared" in codes(project.build(name="other"))
+    project.build(name="other", force=True)
     assert stale_outputs(files, receipt)[0] == "out/mvsc.zip is not what hack built"
 
 
@@ -174,7 +171,7 @@ def test_the_receipt_tells_what_is_stale(project):
     [
         ("roms/mvsc.zip", "is an input"),
         ("../mvsc.zip", "lies outside"),
-        ("mine.zip", "no build wrote it"),
+        ("mine.zip", "portkernel did not write it"),
         ("out/mvsc.7z", "to be a zip"),
         ("", "not a file's name"),
         ("mine.zip/mvsc.zip", "cannot write"),
@@ -243,6 +240,8 @@ def test_the_loader_places_new_files_as_the_builder_does(tmp_path, name, board, 
 def one_file(root, data, entry):
     (root / "game.bin").write_bytes(data)
     (root / "port.toml").write_text(f'format = 1\n[sets.host]\npath = "game.bin"\n{entry}\n')
+    config = 'format = 1\nhost = "host"\naccept = ["hash_not_pinned@host"]\n'
+    (root / "builds/hack.toml").write_text(config)
 
 
 def cartridge(size=0x400, last=0):
@@ -281,4 +280,4 @@ def test_a_raw_image_is_built_at_its_base(project):
     assert (file.size, file.crc32) == (4, 0x0204594B)
     (project.root / "game.bin").write_bytes(b"AAAB")
     with pytest.raises(port.PortError, match=r"game\.bin has CRC-32 0204594b, and had 9b0d08f1"):
-        project.build()  # row 17, with no pin
+        project.build()  # with no pin

@@ -23,10 +23,11 @@ def claim(
     name = _checked(workspace, name, owner, purpose)
     if not span.size:
         raise ArgumentError(f"the range {span} is empty", "Write START:END.")
-    new = Claim(space, span.start, span.end, owner, purpose)
+    new = Claim(space, span.start, span.end, owner, purpose, by_hand=True)
     with ledger_lock(workspace.root, name):
         ledger = read_ledger(workspace.root, name)
-        if other := next((c for c in ledger.claims if c != new and c.overlaps(new)), None):
+        others = (c for c in ledger.claims if not (c == new and c.by_hand))
+        if other := next(filter(new.overlaps, others), None):
             raise ArgumentError(
                 f"{new.place} overlaps {other.place}, which {other.owner} has for {other.purpose}",
                 "Claim another range, or release that one.",
@@ -42,12 +43,11 @@ def allocate(
     with ledger_lock(workspace.root, name):
         ledger = read_ledger(workspace.root, name)
         config = BuildConfig(CONFIG_FORMAT, _host(workspace, name, ledger), ledger=name)
-        own = [
-            c for c in ledger.claims if (c.space, c.owner, c.purpose) == ("program", owner, purpose)
-        ]
+        mine = "program", owner, purpose, True
+        own = [c for c in ledger.claims if (c.space, c.owner, c.purpose, c.by_hand) == mine]
         rest = attrs.evolve(ledger, claims=tuple(c for c in ledger.claims if c not in own))
         # To the draft, the owner's other claims are as fixed as anyone's.
-        seen = rest.replacing("", (attrs.evolve(c, owner="") for c in own))
+        seen = rest.replacing("", (attrs.evolve(c, owner="", by_hand=False) for c in own))
         draft = Draft(Inputs("", config, workspace.rom, no_files, seen))
         try:
             draft.check_ledger()
@@ -56,7 +56,7 @@ def allocate(
             raise ArgumentError(f"{purpose}: {stop.finding.message}", stop.finding.next) from None
         if doubt := next((f for f in draft.findings if f.severity == "blocker"), None):
             raise ArgumentError(doubt.message, doubt.next)
-        new = Claim("program", start, start + size, owner, purpose)
+        new = Claim("program", start, start + size, owner, purpose, by_hand=True)
         rest = attrs.evolve(rest, host=draft.host.image.sha256)
         write_ledger(workspace.root, name, _with(rest, new))
     return new
@@ -91,7 +91,7 @@ def _checked(workspace: Workspace, name: str, owner: str, purpose: str) -> str:
     check_id(owner)
     if owner.lower() in map(str.lower, build_ids(workspace.root)):
         raise ArgumentError(
-            f"{owner} is a build, and building it replaces its claims", "Choose another owner."
+            f"{owner} is a build, whose claims come from its config", "Choose another owner."
         )
     if not purpose.strip() or not purpose.isprintable():
         raise ArgumentError("a claim needs a purpose", "Give one line of text.")

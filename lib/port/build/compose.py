@@ -13,7 +13,6 @@ from port.build.cartridge import with_checksum
 from port.build.enlarge import enlarged
 from port.build.made import Made
 from port.core.errors import ArgumentError
-from port.core.result import Finding
 from port.plan.apply import stored_program
 from port.plan.model import Edit, TileEdit
 from port.rom.catalogue import KnownSet
@@ -83,8 +82,7 @@ def _set(
     files |= split_regions(layout, {"program": program})
     if tile_edits:
         files |= dict(_with_tiles(layout, files, tile_edits))
-    findings = (_self_test(host),) if files != before else ()
-    return Made(board, files, before, layout, known, findings=findings)
+    return Made(board, files, before, layout, known)
 
 
 def _with_tiles(
@@ -114,13 +112,3 @@ def _with_tiles(
             f"{int(units[held.argmin()]) // per_tile:#07x}",
             "Put the tiles elsewhere, or build for an enlarged board.",
         )
-
-
-def _self_test(host: Image) -> Finding:
-    return Finding(
-        "self_test",
-        "note",
-        host.name,
-        "The game's own ROM checksums are not repaired, so its self-test may fail.",
-        "",
-    )

@@ -14,15 +14,16 @@ from port.build.packing import in_threads, zip_pieces
 from port.build.sets import check_names
 from port.build.staging import Staging, together
 from port.build.targets import fbneo, mame, mister
-from port.build.targets.common import MARK, Described, Names, Unsupported
+from port.build.targets.common import Described, Names, Unsupported
 from port.build.verify import verify
-from port.core.errors import ArgumentError, RomError
+from port.core.errors import ArgumentError, FileError, RomError
 from port.core.progress import stage
 from port.core.result import Finding, Gap
 from port.plan.model import Edit, TileEdit
 from port.records.builds import BuiltFile, Companion, CompanionKind
 from port.records.gate import digest
 from port.rom.image import Image
+from port.store.outputs import check_output, is_ours
 
 
 @attrs.frozen
@@ -65,6 +66,7 @@ def write_set(
     title: str | None = None,
     inputs: Iterable[Path] = (),
     expect: str | None = None,
+    force: bool = False,
 ) -> Delivery:
     """Write the set and the files for other emulators, or change nothing.
 
@@ -72,7 +74,7 @@ def write_set(
     SHA-256 that the set must have.
     """
     made = compose(host, board, edits, tile_edits, out.name)
-    with together((*host.sources, *inputs)) as staging:
+    with together((*host.sources, *inputs), force=force) as staging:
         delivery = stage_set(staging, Path(), out, host, made, edits, tile_edits, name, title)
         if expect not in (None, delivery.candidate_sha256):
             raise RomError(
@@ -99,6 +101,7 @@ def stage_set(
     check_names(path, made.files)
     mame.refuse_rivals(path, made)
     image, files = _verified(staging, path, host, made, edits, tile_edits)
+    staging.vet(path, shareable=False)
     made = attrs.evolve(made, files=files)
     listed = in_threads(lambda file: _listed(file, files[file], made.before), sorted(files))
 
@@ -173,25 +176,28 @@ def _companions(
         except Unsupported as reason:
             yield Gap(target.emulator, f"no {target.what} is written: {reason}", needed=False)
         if described is None:
-            if _is_ours(root / path):  # it describes an earlier set
+            if is_ours(root / path):  # it describes an earlier set
                 staging.remove(root / path)
             continue
-        if (root / path).is_file() and not _is_ours(root / path):
-            message = f"portkernel did not write it, so it is kept, and there is no {target.what}."
-            yield Finding("companion_kept", "warning", path.name, message, "Move it away.")
-            continue
         data = described.text.encode()
+        if not staging.force and _holds_work(root / path, data):
+            message = f"It is not as portkernel wrote it, so it is kept, and is no {target.what} "
+            message += "of this set."
+            remedy = "Move it away, or replace it with --force."
+            yield Finding("companion_kept", "warning", path.name, message, remedy)
+            continue
         staging.write(root / path, data)
+        staging.vet(root / path, shareable=target.kind != "mra")
         sha256 = hashlib.sha256(data).hexdigest()
         use = f"{target.emulator}: {described.use}"
         yield Companion(target.kind, path.as_posix(), len(data), sha256, use)
-        yield from (attrs.evolve(finding, place=path.name) for finding in described.findings)
         why = f"the {target.what} follows its source, and was not run"
         yield Gap(target.emulator, why, needed=False)
 
 
-def _is_ours(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return MARK.encode() in file.read(80)
+def _holds_work(path: Path, new: bytes) -> bool:
+    try:
+        check_output(path, hashlib.sha256(new).hexdigest(), shareable=True)
+    except FileError:
+        return True
+    return False

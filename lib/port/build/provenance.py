@@ -20,6 +20,7 @@ def sets_read(workspace: Workspace, sets: Mapping[str, Rom], host: str) -> dict[
             builds.entry_sha256(workspace, name),
             builds.file_crcs(sets[name]),
             builds.twins_sha256(workspace, name, host),
+            builds.facts_sha256(sets[name]),
         )
         for name in sorted(sets)
     }

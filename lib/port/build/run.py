@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import attrs
@@ -11,13 +11,15 @@ from port.build import provenance
 from port.build.ahead import working_ahead
 from port.build.compose import compose, output_name
 from port.build.deliver import Delivery, stage_set
-from port.build.place import output_path, sharers
+from port.build.place import output_path, refuse_namesake, spare_other_builds
 from port.build.staging import sweep, together
+from port.build.steps import OwnSteps, steps_left_out
 from port.core.collector import collector_paused
 from port.core.paths import path_inside
 from port.core.read import Snapshot
 from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
 from port.core.version import VERSION
+from port.core.words import counted
 from port.ops.check import CONTROLS
 from port.ops.declare import noting, vouched
 from port.plan.digest import plan_sha256
@@ -27,12 +29,12 @@ from port.plan.load import find_config, load_inputs
 from port.plan.model import Plan, SoundCall
 from port.plan.run import make_plan
 from port.records import builds
-from port.records.allocations import Ledger, ledger_path, read_ledger
+from port.records.allocations import LEDGERS, Ledger, ledger_path, read_ledger
 from port.records.builds import BuildReceipt, BuiltFile, Companion
 from port.records.files import Files
 from port.records.given import checked
 from port.records.workspace import Workspace
-from port.store.allocations import ledger_lock, ledger_text
+from port.store.allocations import ledger_lock, updated_text
 from port.store.lock import locked
 
 _PATIENCE = 300.0  # seconds
@@ -62,7 +64,8 @@ class _Job:
     workspace: Workspace
     config: Snapshot
     inputs: Inputs
-    steps: Sequence[Step]
+    steps: OwnSteps
+    force: bool
 
 
 @collector_paused()
@@ -73,6 +76,8 @@ def build_set(
     *,
     steps: Iterable[Step] = (),
     accept_sets: bool = False,
+    drop_steps: bool = False,
+    force: bool = False,
 ) -> Result[Built]:
     """Build the config with this id or path. A plan that is not whole writes nothing.
 
@@ -80,25 +85,31 @@ def build_set(
         steps: Your own. Each takes the `Draft`, after the config's steps. They run a second time
             if another build changes the ledger meanwhile.
         accept_sets: Go on although a game's files are not those of the last build.
+        drop_steps: Go on with no steps although the last build had some.
+        force: Replace another config's set, or a file that portkernel did not write.
     """
     workspace = noting(workspace, [])
     build, file = find_config(workspace, config)
+    last = builds.last_receipt(Files(workspace.root), build)
+    refuse_namesake(workspace.root, build, file.name, last)
     inputs = load_inputs(workspace, build, file)
     host = workspace.rom(inputs.config.host).image
     output_name(host, inputs.config.board or host.board)  # before the work that it would waste
     inputs = assembled(workspace, inputs)
-    job, name = _Job(workspace, file, inputs, tuple(steps)), inputs.config.ledger_name
+    job, name = _Job(workspace, file, inputs, OwnSteps(steps), force), inputs.config.ledger_name
 
     # Planned before locking, so that a refusal leaves no trace and a long analysis blocks nobody.
     with working_ahead(workspace.root, inputs.config, workspace.rom(inputs.config.host)):
-        planned = make_plan(inputs, job.steps)
-    if not accept_sets and (last := builds.readable_receipts(Files(workspace.root)).get(build)):
+        planned = make_plan(inputs, job.steps.watched)
+    if last and not accept_sets:
         provenance.refuse_changed(workspace, planned.result.sets, last)
+    if not drop_steps and (loss := steps_left_out(last, job.steps.watched)):
+        return _refused(planned, loss)
     if not planned.result.complete:
         return _refused(planned)
     with ledger_lock(workspace.root, name):
         if (ledger := read_ledger(workspace.root, name)) != inputs.ledger:
-            planned = make_plan(attrs.evolve(inputs, ledger=ledger), job.steps)
+            planned = make_plan(attrs.evolve(inputs, ledger=ledger), job.steps.watched)
         if not planned.result.complete:
             return _refused(planned)
         # Builds with different ledgers may still share an output.
@@ -115,19 +126,19 @@ def assembled(workspace: Workspace, inputs: Inputs) -> Inputs:
 
 
 def as_written(planned: Result[Plan]) -> tuple[list[Finding], list[Gap]]:
-    """A verdict on writing is on having followed the plan. What that left open is only said."""
-    findings = [
-        attrs.evolve(finding, severity="warning") if finding.severity == "review" else finding
-        for finding in planned.findings
-    ]
-    return findings, [attrs.evolve(gap, needed=False) for gap in planned.coverage.not_examined]
+    """A verdict on writing is on having followed the plan, so it needs none of the plan's gaps."""
+    gaps = [attrs.evolve(gap, needed=False) for gap in planned.coverage.not_examined]
+    return list(planned.findings), gaps
 
 
-def _refused(planned: Result[Plan]) -> Result[Built]:
-    plan = planned.result
+def _refused(planned: Result[Plan], *more: Finding) -> Result[Built]:
+    plan, findings = planned.result, (*more, *planned.findings)
     built = Built(plan.build, plan.board, False, Listing.of(plan.sound_calls))
-    coverage = attrs.evolve(planned.coverage, scope=f"building {plan.build}; nothing was written")
-    return _vouched(conclude(built, planned.findings, coverage, planned.meta.inputs), plan)
+    scope = f"building {plan.build}; nothing was written"
+    if reviews := sum(one.severity == "review" for one in findings):
+        scope += f", and {counted(reviews, 'open review stops', 'open reviews stop')} it"
+    coverage = attrs.evolve(planned.coverage, scope=scope)
+    return _vouched(conclude(built, findings, coverage, planned.meta.inputs), plan)
 
 
 def _write(job: _Job, planned: Result[Plan], ledger: Ledger) -> Result[Built]:
@@ -136,7 +147,10 @@ def _write(job: _Job, planned: Result[Plan], ledger: Ledger) -> Result[Built]:
     material = _material(workspace, planned)
     read = [path for rom in plan.sets.values() for path in rom.image.sources]
     read += (root / path for path in (job.config.name, *material))
+    refuse_namesake(root, plan.build, job.config.name, receipts.get(plan.build))  # or a new one
     out = output_path(workspace, plan, receipts, read)
+    if not job.force:
+        spare_other_builds(root, plan.build, out, receipts)
     made = compose(host, plan.board, plan.edits, plan.tile_edits, out.name)
     ledger = attrs.evolve(ledger.replacing(plan.build, plan.claims), host=host.sha256)
     ledger_at, receipt_at = ledger_path(plan.config.ledger_name), builds.receipt_path(plan.build)
@@ -145,8 +159,10 @@ def _write(job: _Job, planned: Result[Plan], ledger: Ledger) -> Result[Built]:
 
     # The ledger is renamed first and the receipt last. If the machine dies between them, the
     # space is already claimed, and the receipt shows that the set is not the one it describes.
-    with together(read) as staging:
-        staging.write(root / ledger_at, ledger_text(ledger).encode())
+    with together(read, force=job.force) as staging:
+        staging.write(
+            root / ledger_at, updated_text(root, plan.config.ledger_name, ledger).encode()
+        )
         delivery = stage_set(
             staging,
             root,
@@ -159,6 +175,12 @@ def _write(job: _Job, planned: Result[Plan], ledger: Ledger) -> Result[Built]:
             plan.config.title,
         )
         findings, coverage = _verdict(planned, delivery)
+        written = [
+            str(out),
+            LEDGERS,
+            builds.BUILD_RECEIPTS,
+            *(one.path for one in delivery.companions),
+        ]
         receipt = BuildReceipt(
             format=builds.BUILD_FORMAT,
             build=plan.build,
@@ -176,7 +198,7 @@ def _write(job: _Job, planned: Result[Plan], ledger: Ledger) -> Result[Built]:
             sets=provenance.sets_read(workspace, plan.sets, plan.config.host),
             material=material,
             objects=_hashed(job.inputs.objects),
-            steps=tuple(getattr(step, "__name__", "step") for step in job.steps),
+            steps=job.steps.names,
             labels=dict(sorted(plan.labels.items())),
             # Where a claim came from is history, and would make a rebuild's receipt differ.
             findings=tuple(finding for finding in findings if finding.code != "claim_moved"),
@@ -186,6 +208,9 @@ def _write(job: _Job, planned: Result[Plan], ledger: Ledger) -> Result[Built]:
             ports=provenance.ports_read(workspace, plan.config),
             ledger=plan.config.ledger_name,
             claims_sha256=builds.claims_sha256(plan.claims),
+            kernel=builds.kernel_sha256(),
+            step_files=job.steps.files(root, [*read, *(root / path for path in written)]),
+            unpinned_steps=job.steps.unpinned,
         )
         staging.write(root / receipt_at, builds.receipt_text(receipt).encode())
     built = Built(
@@ -203,7 +228,6 @@ def _write(job: _Job, planned: Result[Plan], ledger: Ledger) -> Result[Built]:
         ledger=str(ledger_at),
         receipt=receipt_at,
     )
-    findings += sharers(plan.build, out, receipts)
     findings += provenance.other_boards(workspace, plan.config, plan.board)
     hashes = {job.config.name: job.config.sha256, **planned.meta.inputs}
     return _vouched(conclude(built, findings, coverage, hashes), plan)
@@ -221,8 +245,7 @@ def _verdict(planned: Result[Plan], delivery: Delivery) -> tuple[list[Finding], 
 
 
 def _left_open(planned: Result[Plan]) -> tuple[str, ...]:
-    codes = {finding.code for finding in planned.findings if finding.severity == "review"}
-    return tuple(sorted(codes | {gap.what for gap in planned.coverage.not_examined if gap.needed}))
+    return tuple(sorted({gap.what for gap in planned.coverage.not_examined if gap.needed}))
 
 
 def _material(workspace: Workspace, planned: Result[Plan]) -> dict[str, str]:

@@ -11,7 +11,10 @@ from pathlib import Path
 import attrs
 
 from port.core.errors import FileError
+from port.core.read import open_given, stream_sha256
 from port.store.atomic import replace, spare_inputs
+from port.store.ignore import IGNORE
+from port.store.outputs import check_output, claim_output
 
 _ENDING = ".staged"
 
@@ -35,9 +38,11 @@ class _Change:
 class Staging:
     """Whatever needs space happens in `write`, so a full disk changes nothing."""
 
-    def __init__(self, inputs: Iterable[Path]) -> None:
+    def __init__(self, inputs: Iterable[Path], *, force: bool) -> None:
+        self.force = force  # an output may replace a file that portkernel did not write
         self._inputs = tuple(inputs)
         self._changes: list[_Change] = []
+        self._outputs: list[tuple[Path, str, bool]] = []
 
     def write(self, path: Path, *pieces: bytes) -> Path:
         """Returns where it lies meanwhile. A second write of one path replaces the first."""
@@ -50,12 +55,21 @@ class Staging:
                 os.fsync(file.fileno())
         return change.new
 
+    def vet(self, path: Path, *, shareable: bool) -> None:
+        """Hold what was written for `path` to the rules of `store.outputs`."""
+        with open_given(next(one.new for one in self._changes if one.target == path)) as file:
+            sha256 = stream_sha256(file)
+        check_output(path, sha256, force=self.force, shareable=shareable)
+        self._outputs.append((path, sha256, shareable))
+
     def remove(self, path: Path) -> None:
         with _explained(path):
             self._begin(path, removes=True)
 
     def commit(self) -> None:
         """In the order of staging. If one rename fails, the earlier ones are undone."""
+        for path, sha256, shareable in self._outputs:
+            claim_output(path, sha256, shareable=shareable)
         done: list[_Change] = []
         with _signals_held():
             try:
@@ -80,6 +94,7 @@ class Staging:
         change = _Change(path, path.parent / f".{secrets.token_hex(6)}{_ENDING}", removes)
         self._changes.append(change)
         change.new.parent.mkdir(parents=True)
+        (change.folder / IGNORE).write_bytes(b"*\n")  # in case a kill leaves it behind
         if path.exists():
             try:
                 os.link(path, change.old)
@@ -89,9 +104,9 @@ class Staging:
 
 
 @contextlib.contextmanager
-def together(inputs: Iterable[Path] = ()) -> Iterator[Staging]:
+def together(inputs: Iterable[Path] = (), *, force: bool = False) -> Iterator[Staging]:
     """What the block stages is committed if it ends without an error. No input is replaced."""
-    staging = Staging(inputs)
+    staging = Staging(inputs, force=force)
     try:
         yield staging
         staging.commit()

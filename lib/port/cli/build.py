@@ -24,6 +24,16 @@ def add(commands: Commands) -> None:
         action="store_true",
         help="Go on although a game's files are not those of the last build.",
     )
+    parser.add_argument(
+        "--drop-steps",
+        action="store_true",
+        help="Go on although the last build had steps of your own, and lose what they wrote.",
+    )
+    parser.add_argument(
+        "--force",
+        action="store_true",
+        help="Replace another config's set, or a file that portkernel did not write.",
+    )
     add_root(parser)
     add_no_cache(parser)
     add_output_options(parser)
@@ -41,7 +51,13 @@ def run(args: argparse.Namespace) -> int:
     request = request_of(args, Built)
     with stdout_kept_clean():
         workspace = workspace_of_config(args)
-        result = build_set(workspace, args.config, accept_sets=args.accept_sets)
+        result = build_set(
+            workspace,
+            args.config,
+            accept_sets=args.accept_sets,
+            drop_steps=args.drop_steps,
+            force=args.force,
+        )
     if args.json or args.list:
         return emit(args, result, request)
     screen = Screen()

@@ -24,7 +24,7 @@ def add_changes(parser: Parser) -> None:
     change.add_argument("--release", metavar="OWNER", help="Give up this owner's claims.")
     group.add_argument("--purpose", metavar="TEXT", help="What a claim is for.")
     group.add_argument(
-        "--space", choices=("program", "tiles", "ids"), help="Of --claim. Default: program."
+        "--space", choices=("program", "ram", "tiles", "ids"), help="Of --claim. Default: program."
     )
     group.add_argument("--code", action="store_true", help="Allocate below the key's limit.")
     group.add_argument(

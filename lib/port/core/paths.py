@@ -31,6 +31,19 @@ def located(root: Path, path: str) -> Path:
     return nameable(root / as_on_disk(root, expanded))
 
 
+def path_from(root: Path, path: Path) -> str:
+    """How a record names `path`, so that `located` finds it again after the two have moved."""
+    try:
+        return PurePath(os.path.relpath(path, root)).as_posix()
+    except ValueError:  # on another drive
+        return path.as_posix()
+
+
+def leaves(path: str) -> bool:
+    """Whether a path from a folder leads out of it."""
+    return bool(PurePath(path).anchor) or ".." in PurePath(path).parts
+
+
 def as_on_disk(root: Path, path: str | PurePath) -> str:
     """A path written on Windows or macOS works anywhere, unless a file has that very name."""
     text = str(path)

@@ -33,7 +33,7 @@ def ledger(
     tile: TileNumber | None = None,
     id: Id | None = None,
 ) -> "Result[port.records.owners.Allocations]":
-    """Say who has claimed which program space, tiles and ids, and check for overlaps.
+    """Say who has claimed which program space, RAM, tiles and ids, and check for overlaps.
 
     Args:
         name: A ledger, by default named after its host. Default: all.
@@ -46,7 +46,7 @@ def ledger(
 
     places: dict[Space, int] = {}
     if at is not None:
-        places["program"] = parse_address(at)
+        places["program"] = places["ram"] = parse_address(at)
     if tile is not None:
         places["tiles"] = parse_hex(tile)
     if id is not None:

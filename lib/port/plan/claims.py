@@ -1,5 +1,6 @@
 """The claims of one build, beside those that its ledger already holds."""
 
+import shlex
 from collections.abc import Iterable, Iterator
 
 from port.core.ranges import Range, without
@@ -12,8 +13,8 @@ class Claims:
         self.owner = owner
         self._name = name
         self.made: list[Claim] = []
-        self._others = [claim for claim in ledger.claims if claim.owner != owner]
-        self._earlier = [claim for claim in ledger.claims if claim.owner == owner]
+        self._others = [claim for claim in ledger.claims if not claim.is_from(owner)]
+        self._earlier = [claim for claim in ledger.claims if claim.is_from(owner)]
 
     def taken(self, space: Space) -> list[Range]:
         """By other owners, and by this build so far."""
@@ -50,8 +51,16 @@ class Claims:
                 purpose,
                 f"It needs {new.place}, and in the ledger {other.owner} has {other.place} "
                 f"for {other.purpose}.",
-                f'If the two make separate sets, add ledger = "{self.owner}" at the top of the '
-                f"config; for one set, join the configs. If {other.owner} is gone, run "
-                f"`portkernel ledger {self._name} --release {other.owner}`.",
+                self._remedy(other),
             )
         self.made.append(new)
+
+    def _remedy(self, other: Claim) -> str:
+        release = f"portkernel ledger {self._name} --release {other.owner}"
+        if other.by_hand:
+            purpose = shlex.quote(other.purpose)
+            return f"That was claimed by hand. To give it up, run `{release} --purpose {purpose}`."
+        return (
+            f'If the two make separate sets, add ledger = "{self.owner}" at the top of the '
+            f"config; for one set, join the configs. If {other.owner} is gone, run `{release}`."
+        )

@@ -7,6 +7,7 @@ from pathlib import Path
 import attrs
 
 from port.core.errors import ArgumentError
+from port.core.paths import path_from, real_path
 from port.core.read import TEXT_LIMIT, Snapshot, read_given, read_inside
 from port.measure.rom import Rom
 from port.plan.config import BUILDS, parse_config
@@ -51,9 +52,7 @@ def find_config(workspace: Workspace, config: str | os.PathLike[str]) -> tuple[s
             f"{path.stem[:80]!r} cannot be a build's id",
             "Name the config with up to 64 letters, digits, - and _, and the ending .toml.",
         )
-    real = Path(os.path.realpath(path))
-    inside = real.is_relative_to(workspace.root)
-    name = real.relative_to(workspace.root).as_posix() if inside else path.name
+    name = path_from(workspace.root, real_path(path))
     return build_id(workspace, path.stem), Snapshot(name, file.data)
 
 

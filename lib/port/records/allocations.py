@@ -1,7 +1,8 @@
 """The allocation ledger: who owns which program space, RAM, tiles and ids of a host."""
 
 import os
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path, PurePosixPath
 from typing import Literal
 
@@ -9,16 +10,17 @@ import attrs
 
 from port.core.address import Address, Hex
 from port.core.codec import check_format, structure
-from port.core.errors import FormatError
+from port.core.errors import FormatError, PortError
 from port.core.ranges import Range
 from port.core.read import Snapshot, read_inside
 from port.core.result import Finding
-from port.records.names import BUILDS, check_id, spelled, toml_ids
+from port.records.names import BUILD_RECEIPTS, BUILDS, check_id, spelled, toml_ids
 
-LEDGER_FORMAT = 2  # format 1 had no RAM
+LEDGER_FORMAT = 2  # format 1 had no RAM and no `by_hand`
 LEDGERS = "ledgers"
 Space = Literal["program", "ram", "tiles", "ids"]
 _DIGITS = {"program": 6, "ram": 6, "tiles": 5, "ids": 2}
+_KEYS_OF_FORMAT_1 = re.compile(r"(fighters|tables|sheets|binaries|code|hooks|patches|merge)\.\S")
 
 
 @attrs.frozen(order=True)
@@ -28,6 +30,10 @@ class Claim:
     end: Address
     owner: str  # a build's id, or whoever claimed it by hand
     purpose: str  # for a build, the key of its config that asked
+    by_hand: bool = attrs.field(default=False, eq=False)  # so no build replaces it
+
+    def is_from(self, build: str) -> bool:
+        return self.owner == build and not self.by_hand
 
     @property
     def range(self) -> Range:
@@ -51,8 +57,8 @@ class Ledger:
     claims: tuple[Claim, ...] = ()
 
     def replacing(self, owner: str, claims: Iterable[Claim]) -> "Ledger":
-        """The ledger in which `owner` holds just `claims`."""
-        others = (claim for claim in self.claims if claim.owner != owner)
+        """The ledger in which the build `owner` has made just `claims`."""
+        others = (claim for claim in self.claims if not claim.is_from(owner))
         return attrs.evolve(self, claims=tuple(sorted({*others, *claims})))
 
 
@@ -75,20 +81,32 @@ def read_ledger(root: Path, name: str) -> Ledger:
     """A ledger that was never written is empty."""
     if not os.path.lexists(root / (path := ledger_path(ledger_id(root, name)))):
         return Ledger()
-    ledger = parse_ledger(read_inside(root, path))
+    ledger = parse_ledger(read_inside(root, path), lambda owner: _had_steps(root, owner))
     builds = {build.lower(): build for build in toml_ids(root / BUILDS)}
     claims = (attrs.evolve(c, owner=builds.get(c.owner.lower(), c.owner)) for c in ledger.claims)
     return attrs.evolve(ledger, claims=tuple(claims))
 
 
-def parse_ledger(file: Snapshot) -> Ledger:
+def parse_ledger(file: Snapshot, had_steps: Callable[[str], bool] = lambda _: False) -> Ledger:
     data = file.toml()
     check_format(data, LEDGER_FORMAT, file.name)
     ledger = structure(data, Ledger, file.name)
     empty = [f"claims[{n}]" for n, claim in enumerate(ledger.claims) if claim.end <= claim.start]
     if empty:
         raise FormatError(f"{file.name}: {', '.join(empty)}: must end after it starts")
-    return attrs.evolve(ledger, format=LEDGER_FORMAT, host=ledger.host and ledger.host.lower())
+    claims = ledger.claims
+    if ledger.format == 1:  # a build's purposes were keys of its config, or a step's own
+        made = (_KEYS_OF_FORMAT_1.match(c.purpose) or had_steps(c.owner) for c in claims)
+        claims = tuple(attrs.evolve(c, by_hand=not m) for c, m in zip(claims, made, strict=True))
+    return Ledger(LEDGER_FORMAT, ledger.host and ledger.host.lower(), claims)
+
+
+def _had_steps(root: Path, build: str) -> bool:
+    try:
+        receipt = read_inside(root, f"{BUILD_RECEIPTS}/{build}.json").json()
+    except PortError:
+        return False
+    return isinstance(receipt, dict) and bool(receipt.get("steps"))
 
 
 def clash_findings(name: str, claims: Iterable[Claim]) -> Iterator[Finding]:

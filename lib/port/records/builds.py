@@ -11,18 +11,20 @@ import attrs
 
 from port.core.address import Address
 from port.core.codec import check_format, plain, structure
-from port.core.errors import FormatError, PortError
-from port.core.read import Snapshot
+from port.core.errors import FormatError, LaterFormatError, PortError
+from port.core.paths import leaves, located
+from port.core.read import Snapshot, open_given, stream_sha256
 from port.core.result import Finding, Gap
 from port.measure.rom import Rom
 from port.records.allocations import Claim, ledger_path, read_ledger
+from port.records.cache import PLANNER_SOURCES, SOURCES, source_digest
 from port.records.files import Files
-from port.records.names import BUILDS, WORKSPACE_FILE, check_id, is_id
+from port.records.names import BUILD_RECEIPTS as BUILD_RECEIPTS
+from port.records.names import BUILDS, WORKSPACE_FILE, check_id, is_id, spelled
 from port.records.workspace import Workspace
 from port.rom.layout import Crc
 
-BUILD_FORMAT = 1
-BUILD_RECEIPTS = "receipts/builds"
+BUILD_FORMAT = 2  # format 1 had no `kernel`, `facts`, `step_files` or `unpinned_steps`
 CompanionKind = Literal["romdata", "mra", "driver"]
 
 
@@ -55,6 +57,7 @@ class SetRead:
     entry: str  # `entry_sha256` at the time
     files: Mapping[str, Crc] = attrs.field(factory=dict)  # graphics, sound and the key too
     twins: str | None = None  # `twins_sha256` at the time
+    facts: str | None = None  # `facts_sha256` at the time
 
 
 @attrs.frozen
@@ -75,15 +78,31 @@ class BuildReceipt:
     sets: Mapping[str, SetRead] = attrs.field(factory=dict)
     material: Mapping[str, str] = attrs.field(factory=dict)  # path -> SHA-256
     objects: Mapping[str, str] = attrs.field(factory=dict)  # what was assembled, by name
-    steps: tuple[str, ...] = ()  # a porter's own, by name. Their source is not hashed.
+    steps: tuple[str, ...] = ()  # a porter's own, by name
     labels: Mapping[str, Address] = attrs.field(factory=dict)
     findings: tuple[Finding, ...] = ()
     not_checked: tuple[Gap, ...] = ()
-    left_open: tuple[str, ...] = ()  # the codes and gaps that kept its plan from passing
+    left_open: tuple[str, ...] = ()  # the gaps (in format 1, reviews too) of its plan
     plan_sha256: str | None = None  # of what its plan writes
     ports: Mapping[str, str] = attrs.field(factory=dict)  # those its config names: `port_sha256`
     ledger: str | None = None  # its name
     claims_sha256: str | None = None  # of the build's own claims in it
+    kernel: str | None = None  # `kernel_sha256` at the time
+    step_files: Mapping[str, str] = attrs.field(factory=dict)  # the steps' source and data
+    unpinned_steps: tuple[str, ...] = ()  # those whose source is in no file
+
+    @property
+    def sources(self) -> dict[str, str]:
+        """The SHA-256 of each file that it read, but for the sets. A path may leave the root."""
+        return {self.config: self.config_sha256, **self.material, **self.step_files}
+
+    @property
+    def rebuild(self) -> str:
+        """What to do to build it again."""
+        if self.steps:
+            return f"Run the script that builds {self.build} with your own steps."
+        usual = self.config == f"{BUILDS}/{self.build}.toml"
+        return f"Run `portkernel build {self.build if usual else self.config}`."
 
 
 def receipt_path(build: str) -> str:
@@ -112,6 +131,16 @@ def read_build_receipt(files: Files, build: str) -> BuildReceipt | None:
     if receipt and receipt.build.lower() != build.lower():
         raise FormatError(f"{path} is the receipt of {receipt.build[:80]}", "Build it again.")
     return receipt
+
+
+def last_receipt(files: Files, build: str) -> BuildReceipt | None:
+    """The one that building `build` replaces. A later version's is an error, a damaged one None."""
+    try:
+        return read_build_receipt(files, spelled(build, built_ids(files), "build"))
+    except LaterFormatError:
+        raise
+    except PortError:
+        return None
 
 
 def readable_receipts(files: Files) -> dict[str, BuildReceipt]:
@@ -143,6 +172,17 @@ def twins_sha256(workspace: Workspace, donor: str, host: str) -> str | None:
     kin = (port for port in workspace.ports.values() if (port.donor, port.host) == (donor, host))
     pairs = {(old, str(new)) for port in kin for old, new in port.map.items()}
     return _sha256(sorted(pairs)) if pairs else None
+
+
+def facts_sha256(rom: Rom) -> str:
+    """Of all that plugins, port.toml and symbol files say of a set. Compare within one kernel."""
+    from port.records.columns import fingerprint
+
+    return fingerprint([rom.game, rom.hints, sorted(rom.hinted_tables)])
+
+
+def kernel_sha256() -> str:
+    return source_digest((*SOURCES, *PLANNER_SOURCES))
 
 
 def claims_sha256(claims: Iterable[Claim]) -> str:
@@ -183,11 +223,25 @@ def _said(record: attrs.AttrsInstance) -> dict[str, Any]:
 
 def stale_inputs(workspace: Workspace, files: Files, receipt: BuildReceipt) -> list[str]:
     """Why building again may give another set. It loads no ROM, so it goes by their pins."""
-    read = {receipt.config: receipt.config_sha256, **receipt.material}
+    hidden = unreadable_sources(workspace, receipt)
+    read = {path: sha256 for path, sha256 in receipt.sources.items() if path not in hidden}
     if files.exists(usual := f"{BUILDS}/{receipt.build}.toml"):  # though built from another path
         read[usual] = receipt.config_sha256
     settings = (*_changed_sets(workspace, receipt), *_changed_ports(workspace, receipt))
     return [*_changed(files, read), *settings, *_changed_claims(workspace, receipt)]
+
+
+def unreadable_sources(workspace: Workspace, receipt: BuildReceipt) -> list[str]:
+    """Those outside the workspace that a server may not open."""
+    outside = filter(leaves, receipt.sources)
+    return [path for path in outside if not workspace.may_read(located(workspace.root, path))]
+
+
+def source_sha256(files: Files, path: str) -> str:
+    if not leaves(path):
+        return files.sha256(path)
+    with open_given(located(files.root, path)) as file:
+        return stream_sha256(file)
 
 
 def stale_outputs(files: Files, receipt: BuildReceipt) -> list[str]:
@@ -207,7 +261,7 @@ def _changed(files: Files, hashes: Mapping[str, str]) -> Iterator[str]:
         try:
             if not files.exists(path):
                 yield f"{path} is missing"
-            elif files.sha256(path) != sha256:
+            elif source_sha256(files, path) != sha256:
                 yield f"{path} has changed"
         except PortError as error:
             yield error.cause
@@ -241,9 +295,9 @@ def _changed_claims(workspace: Workspace, receipt: BuildReceipt) -> Iterator[str
     except PortError as error:
         yield error.cause
         return
-    own = [claim for claim in claims if claim.owner == receipt.build]
+    own = [claim for claim in claims if claim.is_from(receipt.build)]
     if claims_sha256(own) != receipt.claims_sha256:
         yield f"{ledger_path(receipt.ledger)} no longer has just the claims that it made"
-    for other in (claim for claim in claims if claim.owner != receipt.build):
+    for other in (claim for claim in claims if not claim.is_from(receipt.build)):
         if any(map(other.overlaps, own)):
             yield f"{other.owner} has claimed {other.place}, which it uses"

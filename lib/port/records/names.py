@@ -8,6 +8,7 @@ from port.core.errors import ArgumentError
 
 WORKSPACE_FILE = "port.toml"
 BUILDS = "builds"
+BUILD_RECEIPTS = "receipts/builds"
 AGENT_FILES = ("AGENTS.md", "CLAUDE.md")  # in the root
 ID_RULE = "up to 64 letters, digits, - and _"
 

@@ -29,6 +29,7 @@ class Owner:
     bytes_: int
     tiles: int
     ids: int
+    ram: int
 
 
 @attrs.frozen
@@ -71,7 +72,7 @@ def allocations(
             claim.end - claim.start
         )
     owners = tuple(
-        Owner(*who, size["program"], size["tiles"], size["ids"])
+        Owner(*who, size["program"], size["tiles"], size["ids"], size["ram"])
         for who, size in sorted(sizes.items())
     )
     findings = [f for n, ledger in ledgers.items() for f in _faults(workspace, n, ledger)]

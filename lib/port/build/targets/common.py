@@ -5,10 +5,9 @@ import re
 
 import attrs
 
-from port.core.result import Finding
 from port.rom.layout import Layout, Part, Region
 
-MARK = "Written by portkernel"  # tells our files from a user's
+MARK = "Written by portkernel"
 
 
 @attrs.frozen
@@ -26,7 +25,6 @@ class Names:
 class Described:
     text: str
     use: str  # what to do with it
-    findings: tuple[Finding, ...] = ()
 
 
 class Unsupported(Exception):

@@ -1,21 +1,18 @@
-"""A MiSTer MRA for the jtcps2 core: the host's own files, each followed by its patches.
+"""A MiSTer MRA for the jtcps2 core: the host's own files, and the changed ones from the set.
 
+It has no patches: they cannot copy, so they would spell out a game's bytes.
 The elements are those of Main_MiSTer's support/arcade/mra_loader.cpp. The order of the regions
 and the header are those of jtcores' cores/cps2/cfg/mame2mra.toml.
 """
 
 import struct
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from xml.sax.saxutils import escape, quoteattr
-
-import numpy as np
 
 from port.boards.cps2.qsound import QSOUND_NAME
 from port.build.made import Made
 from port.build.targets.common import MARK, Described, Names, Unsupported, groups
-from port.core.result import Finding
-from port.core.words import counted
 from port.rom.catalogue import KnownSet
 from port.rom.layout import STEPS, Part, Region
 
@@ -39,9 +36,6 @@ _TURNED = {
     ("samples", "plain"): False,
     ("graphics", "plain"): False,
 }
-_PATCH_SIZE = 0x400  # the loader keeps a patch's length in 16 bits
-_BRIDGED = 16  # unchanged bytes that cost less than a new element
-_MOST_PATCHED = 0x40000  # in one group of files; beyond it they come from the built zip
 
 
 def mra(made: Made, names: Names) -> Described:
@@ -60,8 +54,7 @@ def mra(made: Made, names: Names) -> Described:
     lines = [_data(_header(known, [*starts[2:], rom.size])), *rom.lines, _FIRMWARE]
     use = f"put this in _Arcade, and the host in games/mame as {known.name}.zip"
     use += f", beside a copy of the set as {names.archive}.zip" if rom.borrows else ""
-    findings = (_holds_bytes(rom.patched),) if rom.patched else ()
-    return Described(_document(known, names, lines), use, findings)
+    return Described(_document(known, names, lines), use)
 
 
 class _Rom:
@@ -71,7 +64,6 @@ class _Rom:
         self._made, self._names = made, names
         self.lines: list[str] = []
         self.size = 0  # after the header
-        self.patched = 0
         self.borrows = False
 
     def pad_to(self, offset: int, part: Part) -> None:
@@ -83,13 +75,8 @@ class _Rom:
 
     def add(self, group: list[Part]) -> None:
         made, maps = self._made, _maps(group)
-        patches: list[tuple[int, bytes]] | None = []
-        if any(part.name not in made.before for part in group):
-            patches = None
-        elif any(made.files[part.name] != made.before[part.name] for part in group):
-            patches = _patches(group, made)
         files, source = made.before, ""
-        if patches is None:
+        if any(made.files[part.name] != made.before.get(part.name) for part in group):
             files, source = made.files, f" zip={quoteattr(self._names.archive + '.zip')}"
             self.borrows = True
         parts = [
@@ -101,11 +88,6 @@ class _Rom:
             bits = 8 * len(maps[group[0]])
             parts = [f'<interleave output="{bits}">', *(f"  {p}" for p in parts), "</interleave>"]
         self.lines += parts
-        # After its part: the loader drops a patch for bytes that it has not read yet.
-        for offset, data in patches or ():
-            at = _HEADER_SIZE + self.size + offset
-            self.lines.append(f'<patch offset="{at:#x}">{data.hex(" ").upper()}</patch>')
-            self.patched += len(data)
         self.size += sum(part.size for part in group)
 
 
@@ -119,37 +101,6 @@ def _maps(group: list[Part]) -> Mapping[Part, str]:
     if first.region != "graphics" or stride != 8 or width * len(group) != stride or not alike:
         raise Unsupported(f"it is not known how the core takes {first.name}")
     return {p: ("21"[-width:] + "0" * (p.offset - p.start)).zfill(stride) for p in group}
-
-
-def _patches(group: list[Part], made: Made) -> list[tuple[int, bytes]] | None:
-    """Offsets in the group's output, and what belongs there. None if that is too much."""
-    first = group[0]
-    width = STEPS[first.load][0] if len(group) > 1 else 2
-    new, old = (
-        [np.frombuffer(files[part.name], f"<u{width}") for part in group]
-        for files in (made.files, made.before)
-    )
-    rows = np.flatnonzero(np.logical_or.reduce([a != b for a, b in zip(new, old, strict=True)]))
-    row_size = width * len(group)
-    breaks = np.flatnonzero(np.diff(rows) > 1 + _BRIDGED // row_size)
-    starts, ends = rows[np.r_[0, breaks + 1]], rows[np.r_[breaks, -1]] + 1
-    if (ends - starts).sum() * row_size > _MOST_PATCHED:
-        return None
-    turned = _TURNED.get((first.region, first.load), False)
-    return [
-        patch
-        for start, end in zip(starts.tolist(), ends.tolist(), strict=True)
-        for patch in _cut(
-            start * row_size,
-            np.stack([lane[start:end] for lane in new], axis=1)
-            .astype(f"{'>' if turned else '<'}u{width}")
-            .tobytes(),
-        )
-    ]
-
-
-def _cut(offset: int, data: bytes) -> Iterator[tuple[int, bytes]]:
-    return ((offset + at, data[at : at + _PATCH_SIZE]) for at in range(0, len(data), _PATCH_SIZE))
 
 
 def _header(known: KnownSet, starts: list[int]) -> bytes:
@@ -181,14 +132,3 @@ def _document(known: KnownSet, names: Names, rom: list[str]) -> str:
     body = "".join(f"  {line}\n" for line in lines)
     head = f"<!-- {MARK}. Not run on a MiSTer. -->"
     return f"{head}\n<misterromdescription>\n{body}</misterromdescription>\n"
-
-
-def _holds_bytes(size: int) -> Finding:
-    return Finding(
-        "mra_holds_bytes",
-        "warning",
-        "",
-        f"The MRA spells out {counted(size, 'byte')}, with whatever was moved or copied from a "
-        "game: its patches cannot copy.",
-        "Keep it to yourself, and share a port package.",
-    )

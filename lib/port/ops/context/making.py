@@ -39,8 +39,7 @@ class Making:
         self._workspace, self._files, self._makeup = workspace, desk_of(workspace).files, makeup
         self.state: BuildState = "none"
         self.blockers: list[tuple[Effort, Finding]] = []
-        self.of_the_plan: list[Finding] = []  # its blockers
-        self.doubts: list[Finding] = []
+        self.of_the_plan: list[Finding] = []  # its blockers, and then its open reviews
         self.gaps: list[Gap] = []
         if (build := makeup.build) is None:
             self._without_build()
@@ -119,9 +118,11 @@ class Making:
         outputs = builds.stale_outputs(self._files, receipt)
         changes = [*builds.stale_inputs(self._workspace, self._files, receipt), *outputs]
         if planned and not (changes or altered):
-            changes += self._replanned(build, receipt, planned)
+            changes += self._replanned(receipt, planned)
+        for path in builds.unreadable_sources(self._workspace, receipt):
+            self.gaps.append(Gap(f"{path}, which {build} read", "the server may not read it"))
         if changes:
-            remedy = f"Run `portkernel build {build}`."
+            remedy = receipt.rebuild
             if any("symbolic link" in change for change in changes):
                 remedy = "Put the real file or folder there: a build follows no link."
             message = f"Since it was built: {some(list(dict.fromkeys(changes)))}."
@@ -136,31 +137,47 @@ class Making:
                 remedy = f"Put that set back, or `portkernel build {receipt.build} --accept-sets`."
                 yield Finding("set_altered", "blocker", name, message, remedy)
 
-    def _replanned(self, build: str, receipt: builds.BuildReceipt, planned: _Planned) -> list[str]:
+    def _replanned(self, receipt: builds.BuildReceipt, planned: _Planned) -> list[str]:
         """What no pin foresaw, such as another plugin or another version of portkernel."""
-        what = f"whether {build} would be built the same today"
-        if receipt.steps:
-            why = f"no pin covers your own steps ({some(receipt.steps)})"
+        if receipt.steps or (receipt.objects and planned.sha256 is None):
+            return self._unrepeatable(receipt)
+        if planned.sha256 is None:
+            return ["its config can no longer be built"]
+        return ["planning its config gives other bytes"] * (planned.sha256 != receipt.plan_sha256)
+
+    def _unrepeatable(self, receipt: builds.BuildReceipt) -> list[str]:
+        """Only a build assembles source and runs steps, so all else that it used must be equal."""
+        if receipt.kernel != builds.kernel_sha256():
+            return [f"portkernel has changed (it was {receipt.version})"]
+        what = f"whether {receipt.build} would be built the same today"
+        if receipt.unpinned_steps:
+            why = f"no file holds {some(receipt.unpinned_steps)} as it ran; build from a script"
+            self.gaps.append(Gap(what, why))
+        else:
+            part = "runs your own steps" if receipt.steps else "assembles its source"
+            why = f"only a build {part}; the files that it read were compared"
             self.gaps.append(Gap(what, why, needed=False))
-        elif planned.sha256 is None and receipt.objects:
-            why = "only `build` assembles its source; all that it read is unchanged"
-            self.gaps.append(Gap(what, why, needed=False))
-        elif planned.sha256 != receipt.plan_sha256:
-            return ["planning its config gives other bytes"]
-        return []
+        return [
+            f"the plugin's facts or the hints for {name} have changed"
+            for name, read in receipt.sets.items()
+            if builds.facts_sha256(self._workspace.rom(name)) != read.facts
+        ]
 
     def _left_open(self, planned: _Planned, current: builds.BuildReceipt | None) -> None:
         reviews = [finding for finding in planned.findings if finding.severity == "review"]
         gaps = [gap for gap in planned.gaps if gap.needed]
         if current and (current.objects or current.steps):
             # It planned more than can be planned here, so it settled some things and met others.
-            reviews = [one for one in reviews if one.code in current.left_open]
+            reviews = []
             gaps = [gap for gap in gaps if gap.what in current.left_open]
-            told = {*(one.code for one in reviews), *(gap.what for gap in gaps)}
-            why = f"building {current.build} left it open"
+            told, why = {gap.what for gap in gaps}, f"building {current.build} left it open"
             gaps += (Gap(what, why) for what in current.left_open if what not in told)
-        self.doubts += reviews
+        self.of_the_plan += map(as_blocker, reviews)
         self.gaps += gaps
+
+
+def as_blocker(review: Finding) -> Finding:
+    return attrs.evolve(review, severity="blocker", message=f"Open review: {review.message}")
 
 
 def _planned(workspace: Workspace, build: str) -> _Planned:

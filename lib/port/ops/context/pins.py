@@ -3,9 +3,10 @@
 import attrs
 
 from port.core.errors import PinError, PortError
-from port.core.paths import path_inside
+from port.core.paths import leaves, located, path_inside
 from port.ops.context.model import PinLine
 from port.ops.context.text import clip
+from port.records.builds import source_sha256
 from port.records.desk import desk_of
 from port.records.names import WORKSPACE_FILE
 from port.records.workspace import Workspace
@@ -45,12 +46,16 @@ def file_pin(workspace: Workspace, line: PinLine, sha256: str, *, hashing: bool)
     """`line`, with the state of the file that it names. A candidate is hashed as a set."""
     files, path = desk_of(workspace).files, line.name
     try:
-        if not path_inside(workspace.root, path).exists():
+        outside = line.kind == "source" and leaves(path)
+        found_at = located(workspace.root, path) if outside else path_inside(workspace.root, path)
+        if outside and not workspace.may_read(found_at):
+            return attrs.evolve(line, state="outside")
+        if not found_at.exists():
             return attrs.evolve(line, state="missing")
         if not hashing:
             return attrs.evolve(line, state="unhashed")
         is_set = line.kind == "candidate"
-        found = files.set_sha256(workspace.root / path) if is_set else files.sha256(path)
+        found = files.set_sha256(workspace.root / path) if is_set else source_sha256(files, path)
     except PortError as error:
         return attrs.evolve(line, state="unreadable", why=clip(error.cause, 400))
     if found != sha256:

@@ -93,9 +93,8 @@ def _of_build(workspace: Workspace, makeup: Makeup, hashing: bool) -> Iterator[P
         return
     if receipt is None:
         return
-    sources = {receipt.config: receipt.config_sha256, **receipt.material}
     pinned = [
-        *((PinLine("source", path, "intact"), sha256) for path, sha256 in sources.items()),
+        *((PinLine("source", path, "intact"), sha256) for path, sha256 in receipt.sources.items()),
         (PinLine("candidate", receipt.out, "intact"), receipt.candidate_sha256),
         *((PinLine("output", one.path, "intact"), one.sha256) for one in receipt.companions),
     ]

@@ -18,7 +18,6 @@ from port.records.acceptance.model import Acceptance
 from port.records.desk import desk_of
 from port.records.workspace import Workspace
 
-_ALIKE = 3  # more findings of one code than this are told as one
 _PLACES_BYTES = 700  # of one blocker; the rest go in another
 _EFFORTS: dict[str, Effort] = {  # of what judging the lanes finds
     "ledger_damaged": "restore",
@@ -87,15 +86,15 @@ class _Inquiry:
         making = Making(self._workspace, self._makeup, loadable)
         for effort, finding in making.blockers:
             self._block(effort, finding)
-        self._of_the_plan(making.of_the_plan)
-        self._doubts += making.doubts
+        for finding in making.of_the_plan:
+            self._block("edit", finding)
         self._gaps += making.gaps
         self._acceptance(making.state)
         found = smallest_first(self._blockers), tuple(self._doubts), tuple(self._gaps)
         return PortState(self._makeup, making.state, self._judged, *found)
 
     def _block(self, effort: Effort, finding: Finding, places: Sequence[str] = ()) -> None:
-        told = clip(finding.message, 500), clip(finding.next, 500)
+        told = finding.message, finding.next
         for part in _runs_of([clip(place, 200) for place in places or [finding.place]]):
             self._blockers.append(Blocker(self._makeup.port, effort, finding.code, part, *told))
 
@@ -112,16 +111,6 @@ class _Inquiry:
             elif pin.state != "intact":
                 self._gaps.append(Gap(f"the set {pin.name}", pin.why or ""))
         return all(pin.state in ("intact", "unpinned") for pin in pins)
-
-    def _of_the_plan(self, blockers: Iterable[Finding]) -> None:
-        for alike in _grouped(blockers).values():
-            if len(alike) <= _ALIKE:
-                for finding in alike:
-                    self._block("edit", finding)
-                continue
-            build, first = self._makeup.build, alike[0]
-            message = f"Checking {build} lists all {len(alike):,}. The first: {first.message}"
-            self._block("edit", attrs.evolve(first, message=message), [f.place for f in alike])
 
     def _acceptance(self, build: BuildState) -> None:
         judged = self._judged.result
@@ -143,13 +132,6 @@ class _Inquiry:
             if judged.structure == "PASS" or "ledger_damaged" not in by_code(self._blockers):
                 self._block(effort, first, [finding.place for finding in found])
         self._gaps += (gap for gap in self._judged.coverage.not_examined if gap.needed)
-
-
-def _grouped(findings: Iterable[Finding]) -> dict[str, list[Finding]]:
-    groups: dict[str, list[Finding]] = {}
-    for finding in findings:
-        groups.setdefault(finding.code, []).append(finding)
-    return groups
 
 
 def _runs_of(places: Sequence[str]) -> Iterator[tuple[str, ...]]:

@@ -38,9 +38,11 @@ def blocked(states: Sequence[PortState]) -> Iterator[Finding]:
 
 
 def gaps_of(states: Sequence[PortState]) -> tuple[Gap, ...]:
-    """A few, and first those that keep a port from passing."""
+    """First those that keep a port from passing. Of several ports, only a few."""
     every = dict.fromkeys(gap for state in states for gap in state.gaps)
     gaps = sorted(every, key=lambda gap: not gap.needed)
+    if len(states) == 1:
+        return tuple(gaps)
     if len(gaps) > _MOST_GAPS:
         rest = gaps[_MOST_GAPS - 1 :]
         gaps[_MOST_GAPS - 1 :] = [Gap(f"{len(rest)} more", "ask about each port", rest[0].needed)]
@@ -63,7 +65,6 @@ def not_done(states: Sequence[PortState]) -> Iterator[Finding]:
 def about_ports(record: T, states: Sequence[PortState]) -> Result[T]:
     """With the status of the ports themselves."""
     doubts = dict.fromkeys(doubt for state in states for doubt in state.doubts)
-    first = {doubt.code: doubt for doubt in reversed(doubts)}.values()
     gaps = gaps_of(states)
     if not states:
         gaps = (Gap("any port", "the workspace has no port, build config or contract"),)
@@ -71,7 +72,7 @@ def about_ports(record: T, states: Sequence[PortState]) -> Result[T]:
     alike = {state.checked for state in states}
     checked = alike.pop() if len(alike) == 1 else "reviewed lanes, and what builds there are,"
     coverage = Coverage(f"the {checked} of {named}", (), gaps)
-    found = (*blocked(states), *map(shortened, first))
+    found = (*blocked(states), *doubts)
     planned = any(state.makeup.build for state in states)
     behind = ("acceptance",) * bool(states) + ("build",) * planned
     return vouched(conclude(record, found, coverage, _candidate(states)), behind)

@@ -141,7 +141,7 @@ def _claims(
         held = read_ledger(workspace.root, ledger).claims if ledger else ()
     except PortError as error:
         return own, f"The ledger's claims are not shown: {error}"
-    return [*own, *(claim for claim in held if not check or claim.owner != build)], caveat
+    return [*own, *(claim for claim in held if not (check and claim.is_from(check.build)))], caveat
 
 
 def _program(host: Rom, claims: Sequence[Claim], build: str | None) -> Map:

@@ -7,6 +7,7 @@ import attrs
 
 from port.core.result import Coverage, Finding, Gap, Result, Status, conclude
 from port.core.words import counted, some
+from port.ops.context.making import as_blocker
 from port.ops.context.state import PortState
 from port.plan.report import BuildCheck
 from port.views.port import summary
@@ -85,7 +86,10 @@ def _plan(state: PortState, plan: Result[BuildCheck] | Missing, faults: list[Fin
             return Stage("Plan", "blocked", line, tuple(faults))
         return _unasked("Plan", plan)
     # A current build has settled what planning alone cannot, such as code to assemble.
-    findings = [f for f in plan.findings if f.severity != "review" or f in state.doubts]
+    findings = [f for f in plan.findings if f.severity != "review"]
+    stops = {(one.code, one.message) for one in state.blockers}
+    reviews = (as_blocker(f) for f in plan.findings if f.severity == "review")
+    findings += (f for f in reviews if (f.code, f.message) in stops)
     gaps = tuple(g for g in plan.coverage.not_examined if not g.needed or g in state.gaps)
     left = conclude(None, findings, Coverage(plan.coverage.scope, (), gaps), {})
     stage, check = _stage("Plan", attrs.evolve(left, meta=plan.meta)), plan.result
