@@ -12,11 +12,12 @@ from port.core.address import FighterId
 from port.core.ranges import Range, merged, without
 from port.core.result import Evidence
 from port.games.layout import extent
-from port.games.records import CODE, Game, IdTable
+from port.games.records import Game, IdTable
 from port.measure.ownership.cast import Cast
-from port.measure.ownership.numbers import Numbers, Switch
+from port.measure.ownership.engine import Engine, anchors, open_ends, readers
+from port.measure.ownership.numbers import Switch, numbers_of
 from port.measure.ownership.stretches import blocks_in, stretches
-from port.measure.ownership.terrain import Place, Reach, Terrain
+from port.measure.ownership.terrain import Reach, Terrain
 from port.measure.rom import Rom
 from port.measure.walk import Row, Walk, walk_rows
 from port.rom.image import View
@@ -46,7 +47,7 @@ class Piece:
     rule: Rule
     owners: tuple[FighterId, ...]
     borrowers: tuple[FighterId, ...]  # spare, new or copied ids that reach it too
-    engine: bool  # reached from the vectors without passing through a fighter's row
+    engine: bool  # reached without passing through a fighter's row
 
 
 class _Claim(NamedTuple):
@@ -91,47 +92,47 @@ def _follow_rows(rom: Rom, game: Game, also: Iterable[int], new: Iterable[int]) 
     walk = functools.cache(functools.partial(walk_rows, rom.program, game))
     walks = _walks(cast, walk, {}, ())
     terrain = Terrain(rom, (row for id in cast.ids for row in cast.rows_of(id)), walks.values())
-    engine = terrain.engine()
-    switches = _switches(terrain, engine)
-    handlers = terrain.reroute(switch for switch in switches if switch.is_by_type)
+    engine = Engine(cast, terrain, walks)
+    switches = _switches(rom, terrain, engine.reach())
+    handlers = terrain.reroute(switch.certain() for switch in switches if switch.is_by_type)
     if handlers:
-        terrain.roots |= _common(cast, terrain, walks, handlers)
-        engine = terrain.engine()
+        engine = Engine(cast, terrain, walks)
+        if common := _common(cast, terrain, engine, walks, handlers):
+            terrain.roots |= common
+            engine = Engine(cast, terrain, walks)
 
     # A table that only one fighter reads holds that fighter's response to each opponent. Its rows
     # must not hand that code to the opponents, so look for its readers without them.
-    unread = [t.name for t in game.tables if not engine.blocks.intersection(_readers(terrain, t))]
+    blocks = engine.reach().blocks
+    unread = [t.name for t in game.tables if not blocks.intersection(_readers(terrain, t))]
     partial = _walks(cast, walk, {}, unread) if 0 < len(unread) < len(game.tables) else walks
-    found = _settle(cast, terrain, partial, {}, handlers)
+    found = _settle(cast, terrain, engine, partial, {}, handlers)
     hosts = {t.name: host for t in game.tables if (host := _host(found, t)) is not None}
     if hosts or partial is not walks:
-        found = _settle(cast, terrain, _walks(cast, walk, hosts, ()), hosts, handlers)
+        found = _settle(cast, terrain, engine, _walks(cast, walk, hosts, ()), hosts, handlers)
     return attrs.evolve(found, switches=tuple(switches))
 
 
-def _switches(terrain: Terrain, engine: Reach) -> list[Switch]:
+def _switches(rom: Rom, terrain: Terrain, engine: Reach) -> list[Switch]:
     tables = [
         jumps
         for jumps in terrain.survey.jump_tables
         if jumps.table not in terrain.tables and terrain.block_at(jumps.site) in engine.blocks
     ]
-    return Numbers(terrain.survey).switches(tables) if tables else []
+    return numbers_of(rom).switches(tables) if tables else []
 
 
-def _common(cast: Cast, terrain: Terrain, walks: dict[int, Walk], handlers: set[int]) -> set[int]:
+def _common(
+    cast: Cast, terrain: Terrain, engine: Engine, walks: dict[int, Walk], handlers: set[int]
+) -> set[int]:
     """A handler that most of the cast choose is a service of the engine, as a hit state is."""
-    engine, voters = terrain.engine().blocks, cast.owners(walks)
+    blocks, voters = engine.reach().blocks, cast.owners(walks)
     votes = Counter(
         handler
         for id in voters
-        for handler in handlers & terrain.reach(_open_ends(walks[id]), engine).blocks
+        for handler in handlers & terrain.reach(open_ends(walks[id]), blocks).blocks
     )
     return {handler for handler, n in votes.items() if n > 1 and 2 * n > len(voters)}
-
-
-def _open_ends(walk: Walk) -> list[Place]:
-    """Where a walk leads to code, or to data of no format."""
-    return [(k.target, None if k.to else k.target_view) for k in walk.links if k.to in (None, CODE)]
 
 
 def _walks(
@@ -149,9 +150,7 @@ def _walks(
 
 
 def _readers(terrain: Terrain, table: IdTable) -> list[int]:
-    sources = [edge.source for edge in terrain.entering.get(table.address, ())]
-    sources += [] if table.reader is None else [table.reader]
-    return [block for block in map(terrain.block_at, sources) if block is not None]
+    return readers(terrain, table.address, table.reader)
 
 
 def _host(trial: Ownership, table: IdTable) -> int | None:
@@ -161,36 +160,32 @@ def _host(trial: Ownership, table: IdTable) -> int | None:
 
 
 def _settle(
-    cast: Cast, terrain: Terrain, walks: dict[int, Walk], hosts: dict[str, int], handlers: set[int]
+    cast: Cast,
+    terrain: Terrain,
+    whole: Engine,
+    walks: dict[int, Walk],
+    hosts: dict[str, int],
+    handlers: set[int],
 ) -> Ownership:
-    pointers: dict[int, set[int]] = defaultdict(set)
-    for id, walk in walks.items():
-        for link in walk.links:
-            if link.to == CODE and link.target in terrain.ends:
-                pointers[link.target].add(id)
-    anchors = {
-        target: owners[0] if len(owners := cast.owners(ids)) == 1 else None
-        for target, ids in pointers.items()
-    }
-    spans = stretches(terrain, anchors)
+    spans = stretches(terrain, anchors(cast, terrain, walks))
     adopted = {id: [b for s in own for b in blocks_in(terrain, s)] for id, own in spans.items()}
-    engine = terrain.engine(set().union(*adopted.values()))
+    engine = whole.reach(set().union(*adopted.values()))
 
     claims: dict[_Claim, list[Range]] = defaultdict(list)
     _claim(claims, terrain, ENGINE, engine, set())
     tables = [extent(cast.game, table) for table in cast.game.tables if table.name not in hosts]
-    reaches = {id: terrain.reach(_open_ends(walk), engine.blocks) for id, walk in walks.items()}
+    reaches = {id: terrain.reach(open_ends(walk), engine.blocks) for id, walk in walks.items()}
     followed = set().union(*(reach.blocks for reach in reaches.values()))
     for id, walk in walks.items():
         for view in ("data", "opcode"):
             records = (r.range for r in walk.records if r.format and r.view == view)
             claims[_Claim(id, False, view, "record")] += without(records, tables)
-        open_ends = _open_ends(walk)
-        targets = {target for target, _ in open_ends}
+        ends = open_ends(walk)
+        targets = {target for target, _ in ends}
         reached = reaches[id]
         if chosen := handlers & reached.blocks - targets:
             _claim(claims, terrain, id, reached, targets, "number")
-        plain = terrain.reach(open_ends, engine.blocks | chosen) if chosen else reached
+        plain = terrain.reach(ends, engine.blocks | chosen) if chosen else reached
         _claim(claims, terrain, id, plain, targets)
         # Lying among one fighter's code counts for nothing where another is known to get there.
         near = ((block, None) for block in adopted.get(id, ()) if block not in followed)

@@ -5,20 +5,27 @@ through the engine's table of types, and through nothing of the fighter's.
 """
 
 import functools
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
+
+import attrs
 
 from port.m68k.forms import Access, Mode
 from port.measure.discovery.accesses import Place, Touch
 from port.measure.discovery.curves import Curve
 from port.measure.discovery.flow import Follower
 from port.measure.discovery.graph import Graph, jump_targets
+from port.measure.discovery.origins import UNKNOWN
 from port.measure.discovery.values import Number
+from port.measure.ownership.pools import Pool, Pools, Where
+from port.measure.rom import Rom
 from port.measure.survey.model import JumpTable, Survey
 
 _BEFORE_JUMP = 10  # instructions in which the index is looked for
+_MOST_CALLERS_UP = 2
 _NAMES_A_PLACE = (Mode.INDIRECT, Mode.DISP, Mode.SHORT, Mode.LONG)
+_Verdict = Literal["yes", "maybe", "no"]
 
 
 class Choice(NamedTuple):
@@ -28,91 +35,214 @@ class Choice(NamedTuple):
     number: int
     entry: int
     handler: int
+    sure: bool  # it is meant for this table, and not only stored at the same offset
+    byte: int  # how many bytes of the constant follow the number
 
 
-class Stores:
-    """What code writes to a place. Tracing a value is costly, so each answer is worked out late."""
-
-    def __init__(
-        self,
-        place: Place,
-        writes: Iterable[tuple[Touch, int]],
-        values: Callable[[Touch], list[tuple[int, int | None]]],
-    ) -> None:
-        self._size, self._writes, self._values = place.size, tuple(writes), values
-        self._own = [touch for touch, _ in self._writes if touch.size <= place.size]
-        # It is counted up or down, as a state is.
-        self.stepped = any(touch.access is Access.MODIFY for touch in self._own)
-
-    @functools.cached_property
-    def constants(self) -> frozenset[tuple[int, int]]:
-        """The instruction that holds each, and its value."""
-        return frozenset(
-            (at, value >> shift & (1 << 8 * min(touch.size, self._size)) - 1)
-            for touch, shift in self._writes
-            for at, value in self._values(touch)
-            if value is not None
-        )
-
-    @functools.cached_property
-    def open(self) -> bool:
-        """Something else is stored too."""
-        return any(value is None for touch in self._own for _, value in self._values(touch))
+class Write(NamedTuple):
+    touch: Touch
+    below: int  # bytes written after the place: one long often fills an object's whole header
+    object: int | None = None  # if the operand names it
 
 
-class Switch(NamedTuple):
+class Store(NamedTuple):
+    """A value on its way to a place."""
+
+    write: Write
+    calls: tuple[int, ...]  # that lead to the write, the outermost first
+    at: int  # the instruction that holds the value
+    number: int | None  # None if it is no constant
+
+
+class Index(NamedTuple):
+    read: int  # the instruction
+    place: Place
+    offsets: list[int]  # into the table, for each number
+
+
+@attrs.frozen(eq=False)
+class Switch:
     """Stores are looked for on demand: a state field has thousands, and indexes as many tables."""
 
     jumps: JumpTable
+    read: int
     place: Place
     offsets: list[int]  # into the table, for each number
     handlers: tuple[int, ...]
-    alone: bool  # no other table is indexed by this place
-    find_stores: Callable[[Place], Stores]
+    _shared: "_Shared"
+    _sure_only: bool = False
 
     @property
-    def stores(self) -> Stores:
-        return self.find_stores(self.place)
+    def alone(self) -> bool:
+        """No other table is indexed by this place."""
+        return len(self._shared.tables) == 1
+
+    def entry(self, number: int) -> int | None:
+        if number >= len(self.offsets):
+            return None
+        entry, astride = divmod(self.offsets[number], self.jumps.stride)
+        return entry if not astride and 0 <= entry < len(self.handlers) else None
+
+    @functools.cached_property
+    def pools(self) -> Where:
+        """The objects whose field is read."""
+        return self._shared.numbers.pools.where(self.read, self._register)
+
+    @functools.cached_property
+    def gates(self) -> frozenset[int]:
+        """If the table serves only some of a pool's objects: the handlers that lead to it."""
+        if not self.place.is_field:
+            return frozenset()
+        return self._shared.numbers.pools.gates(self.read, self._register)
 
     @property
+    def _register(self) -> int:
+        return self._shared.numbers.follower.graph.at(self.read).operands[0].register
+
+    @property
+    def is_one_of_many(self) -> bool:
+        """Other tables may be meant by a number, and no address tells them apart."""
+        return not self.alone and (not self.place.is_field or bool(self.gates))
+
+    @functools.cached_property
+    def stepped(self) -> bool:
+        """The place is counted up or down, as a state is."""
+        steps = self._shared.steps
+        if self.is_one_of_many:
+            return bool(steps)
+        return any(self._shared.verdict(self, write, ()) != "no" for write in steps)
+
+    def may_read(self, store: Store) -> bool:
+        return self._shared.verdict(self, store.write, store.calls) != "no"
+
+    @property
+    def stores(self) -> "Switch":  # until the footprint reads `stepped` directly
+        return self
+
+    @property
+    def stored(self) -> tuple[Store, ...]:
+        """All that go to this place, in any object."""
+        return self._shared.stores
+
+    @functools.cached_property
+    def open(self) -> bool:
+        """Something other than a constant is stored too."""
+        unknown = (store for store in self.stored if store.number is None)
+        return any(s.write.touch.size <= self.place.size and self.may_read(s) for s in unknown)
+
+    def choice(self, store: Store) -> Choice | None:
+        entry = None if store.number is None else self.entry(store.number)
+        if store.number is None or entry is None or not self.may_read(store):
+            return None
+        sure = self._shared.is_meant(self, store)
+        return Choice(store.at, store.number, entry, self.handlers[entry], sure, store.write.below)
+
+    @functools.cached_property
     def choices(self) -> tuple[Choice, ...]:
-        found = []
-        for at, number in sorted(self.stores.constants):
-            if number < len(self.offsets):
-                entry, astride = divmod(self.offsets[number], self.jumps.stride)
-                if not astride and 0 <= entry < len(self.handlers):
-                    found.append(Choice(at, number, entry, self.handlers[entry]))
-        return tuple(found)
+        found = set(filter(None, map(self.choice, self.stored)))
+        return tuple(sorted(each for each in found if each.sure or not self._sure_only))
 
     @property
     def is_by_type(self) -> bool:
         """Does storing a number amount to calling its handler?
 
-        Fields are told apart only by offset, so one that indexes several tables says too little.
         Where not every store is known, only a table of whole addresses is taken for one of types.
         """
         form = self.jumps.format
-        if not self.alone or form == "branch_ladder" or self.stores.stepped:
+        if self.is_one_of_many or form == "branch_ladder" or self.stepped:
             return False
-        return form == "long_pointer" or not self.stores.open
+        return form == "long_pointer" or not self.open
+
+    def certain(self) -> "Switch":
+        """With only the choices that are surely meant for this table."""
+        return attrs.evolve(self, sure_only=True)
+
+
+class _Shared:
+    """The tables that one place indexes, and what is written there."""
+
+    def __init__(self, numbers: "Numbers", place: Place) -> None:
+        self.numbers, self._place = numbers, place
+        self.tables: dict[int, list[Switch]] = defaultdict(list)
+
+    @functools.cached_property
+    def _pools(self) -> set[Pool]:
+        readers = (each for readers in self.tables.values() for each in readers)
+        known = (s.pools for s in readers if self._place.is_field and not s.is_one_of_many)
+        return {pool for pools in known for pool in pools if pool}
+
+    @functools.cached_property
+    def _writes(self) -> list[Write]:
+        place, writes = self._place, self.numbers.writes
+        found = list(writes(place))
+        named = {write.touch for write in found}
+        for first in sorted({pool.first for pool in self._pools}):
+            direct = writes(Place(False, first + place.at, place.size))
+            found += (each._replace(object=first) for each in direct if each.touch not in named)
+        return found
+
+    @functools.cached_property
+    def steps(self) -> list[Write]:
+        narrow = (write for write in self._writes if write.touch.size <= self._place.size)
+        return [write for write in narrow if write.touch.access is Access.MODIFY]
+
+    @functools.cached_property
+    def stores(self) -> tuple[Store, ...]:
+        return tuple(s for write in self._writes for s in self.numbers.stores(self._place, write))
+
+    def verdict(self, switch: Switch, write: Write, calls: tuple[int, ...]) -> _Verdict:
+        """Does the table's dispatcher read what is written here?"""
+        if not self._place.is_field:
+            return "yes" if switch.alone else "maybe"
+        read = frozenset().union(*(each.pools for each in self.tables[switch.jumps.table]))
+        found = {self._meets(pool, read) for pool in self.numbers.objects(write, calls)}
+        verdict = found.pop() if len(found) == 1 else "maybe"
+        return "maybe" if verdict == "yes" and switch.is_one_of_many else verdict
+
+    def _meets(self, written: Pool | None, read: Where) -> _Verdict:
+        ram = self.numbers.follower.graph.program.ram
+        pools = [pool for pool in read if pool and pool.first in ram]
+        if not (pools or None in read):
+            return "no"
+        if written is None:
+            return "maybe"
+        if written.first not in ram:
+            return "no"
+        if any(pool.first == written.first for pool in pools):
+            return "yes"
+        if None in read:
+            return "maybe"
+        if any(pool.first == written.first for pool in self._pools):
+            return "no"
+        return "maybe" if written.step or any(p.holds(written.first) for p in pools) else "no"
+
+    def is_meant(self, switch: Switch, store: Store) -> bool:
+        """Its address says so, or no other table can take the number."""
+        if self.verdict(switch, store.write, store.calls) == "yes":
+            return True
+        others = (each[0] for table, each in self.tables.items() if table != switch.jumps.table)
+        takers = (other for other in others if other.entry(store.number or 0) is not None)
+        return not (switch.is_one_of_many or any(other.may_read(store) for other in takers))
 
 
 class Numbers:
     def __init__(self, survey: Survey) -> None:
         self.follower = Follower(Graph(survey))
+        self.pools = Pools(self.follower)
         self._index = functools.cache(self._find_index)
-        self._stores = functools.cache(self._find_stores)
+        self.stores = functools.cache(self._find_stores)
 
     def switches(self, tables: Iterable[JumpTable]) -> list[Switch]:
-        indexed = [(jumps, *found) for jumps in tables if (found := self._index(jumps))]
-        users = Counter(place for place, _ in {(p, jumps.table) for jumps, p, _ in indexed})
-        handlers = functools.partial(jump_targets, self.follower.graph.survey)
-        return [
-            Switch(jumps, place, offsets, tuple(handlers(jumps)), users[place] == 1, self._stores)
-            for jumps, place, offsets in indexed
-        ]
+        shared = functools.cache(functools.partial(_Shared, self))
+        found = []
+        for jumps in tables:
+            if index := self._index(jumps):
+                handlers = tuple(jump_targets(self.follower.graph.survey, jumps))
+                found.append(Switch(jumps, *index, handlers, shared(index.place)))
+                shared(index.place).tables[jumps.table].append(found[-1])
+        return found
 
-    def _find_index(self, jumps: JumpTable) -> tuple[Place, list[int]] | None:
+    def _find_index(self, jumps: JumpTable) -> Index | None:
         """What indexes the table, and the offset that each of its values leads to."""
         follower, at = self.follower, jumps.site
         for _ in range(_BEFORE_JUMP):
@@ -128,30 +258,61 @@ class Numbers:
             read = Touch(at, 0, instruction.size, Access.READ)
             for site in follower.follow(read, Number(Curve.identity()), doubtful=True).sites:
                 if not site.index.loose and any(b.value == jumps.table for b in site.bases):
-                    return place, site.index.curve.values.tolist()
+                    return Index(at, place, site.index.curve.values.tolist())
         return None
 
-    def _find_stores(self, place: Place) -> Stores:
-        return Stores(place, self._writes(place), self._values)
-
-    def _writes(self, place: Place) -> Iterator[tuple[Touch, int]]:
-        """With the bits below the place in each: one long often fills an object's whole header."""
+    def writes(self, place: Place) -> Iterator[Write]:
         accesses = self.follower.accesses
-        touches = [(touch, 0) for touch in accesses.touching(place)]
+        found = [Write(touch, 0) for touch in accesses.touching(place)]
         for size in (2, 4):
             for below in range(size - place.size + 1) if size > place.size else ():
                 wider = Place(place.is_field, place.at + place.size + below - size, size)
-                touches += ((touch, 8 * below) for touch in accesses.exactly(wider))
-        return (pair for pair in touches if pair[0].access in (Access.WRITE, Access.MODIFY))
+                found += (Write(touch, below) for touch in accesses.exactly(wider))
+        return (write for write in found if write.touch.access in (Access.WRITE, Access.MODIFY))
 
-    def _values(self, touch: Touch) -> list[tuple[int, int | None]]:
-        instruction = self.follower.graph.at(touch.address)
+    def objects(self, write: Write, calls: tuple[int, ...]) -> Where:
+        if write.object is not None:
+            return frozenset({Pool(write.object, 0)})
+        at = write.touch.address
+        return self.pools.where(
+            at, self.follower.graph.at(at).operands[write.touch.slot].register, calls
+        )
+
+    def _find_stores(self, place: Place, write: Write) -> tuple[Store, ...]:
+        touch, mask = write.touch, (1 << 8 * min(write.touch.size, place.size)) - 1
+        return tuple(
+            Store(write, calls, at, None if value is None else value >> 8 * write.below & mask)
+            for calls, at, value in self._values(touch.address)
+        )
+
+    def _values(self, at: int) -> Iterator[tuple[tuple[int, ...], int, int | None]]:
+        instruction = self.follower.graph.at(at)
         source = instruction.operands[0]
         if instruction.name == "clr":
-            return [(touch.address, 0)]
-        if instruction.name == "move" and source.mode is Mode.IMMEDIATE:
-            return [(touch.address, source.value)]
-        if instruction.name == "move" and source.mode is Mode.DN:
-            origins = self.follower.origins.of(touch.address, source.register)
-            return [(o.at, o.value if o.kind == "constant" else None) for o in origins]
-        return [(touch.address, None)]
+            yield (), at, 0
+        elif instruction.name == "move" and source.mode is Mode.IMMEDIATE:
+            yield (), at, source.value
+        elif instruction.name == "move" and source.mode is Mode.DN:
+            yield from self._passed(at, source.register, ())
+        else:
+            yield (), at, None
+
+    def _passed(
+        self, at: int, register: int, calls: tuple[int, ...]
+    ) -> Iterator[tuple[tuple[int, ...], int, int | None]]:
+        """Caller by caller: each may name its own pool, and one search of hundreds gives up."""
+        graph, origins = self.follower.graph, self.follower.origins.of(at, register, calls)
+        outermost = calls[0] if calls else at
+        callers = graph.callers(outermost) if len(calls) < _MOST_CALLERS_UP else ()
+        left = set(origins)
+        if len(callers) > 1 and (len(origins) > 1 or UNKNOWN in origins):
+            for call in callers:
+                left -= self.follower.origins.of(at, register, (call, *calls))
+                yield from self._passed(at, register, (call, *calls))
+        for origin in sorted(left):
+            known = origin.kind == "constant" and not origin.loose
+            yield calls, origin.at or outermost, origin.value if known else None
+
+
+def numbers_of(rom: Rom) -> Numbers:
+    return rom.once("numbers", lambda: Numbers(rom.survey))

@@ -1,0 +1,97 @@
+"""Which objects in RAM an operand addresses. Structs of two pools may have the same offsets."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from port.core.address import BUS_MASK
+from port.m68k.forms import Flow
+from port.measure.discovery.flow import Follower
+from port.measure.discovery.origins import UNKNOWN, Origin, Origins, _Trail
+
+_MOST_CALLS = 4
+_MOST_STEPS = 300
+
+
+class Pool(NamedTuple):
+    first: int  # the first object that the code looks at
+    step: int  # to the next; 0 for a lone object, 1 if it is unknown
+
+    def holds(self, address: int) -> bool:
+        """Its length is not known, so this is an upper bound."""
+        steps, rest = divmod(address - self.first, self.step) if self.step else (-1, 0)
+        return address == self.first or (steps >= 0 and not rest)
+
+
+Where = frozenset[Pool | None]  # None: on some path it is unknown
+
+
+class Pools(Origins):
+    """Origins that are also followed into the routines that return them, as allocators do."""
+
+    def __init__(self, follower: Follower) -> None:
+        super().__init__(follower.graph, follower.accesses)
+        self._returns: dict[int, list[int]] = {}
+
+    def where(self, address: int, register: int, calls: tuple[int, ...] = ()) -> Where:
+        found: set[Pool | None] = set()
+        loads: dict[int, list[Origin]] = defaultdict(list)
+        for origin in self.of(address, register, calls):
+            if origin.kind == "constant":
+                loads[origin.at].append(origin)
+            else:
+                found.add(None)
+        return frozenset(found.union(self._pool(*load) for load in loads.items()))
+
+    def _pool(self, at: int, origins: list[Origin]) -> Pool:
+        """A loop shows as two values from one load: the nearer one is its first object."""
+        named = self._accesses.variable(at, 0)
+        if named is None:
+            named = self._graph.at(at).operands[0].value & BUS_MASK if at else 0
+        values = sorted({o.value & BUS_MASK for o in origins}, key=lambda v: abs(v - named))
+        if any(origin.loose for origin in origins):
+            return Pool(values[0], 1)
+        return Pool(values[0], values[1] - values[0] if len(values) > 1 else 0)
+
+    def gates(self, address: int, register: int) -> frozenset[int]:
+        """The entries of jump tables that are the only ways here since the register was set."""
+        graph, found = self._graph, set()
+        queue, seen = [address], {address}
+        for at in queue:
+            inner, calls = graph.predecessors(at)
+            for before in (*inner, *calls):
+                source = graph.at(before)
+                if source.flow in (Flow.CALL, Flow.JUMP) and self._is_dispatch(before, at):
+                    found.add(at)
+                elif graph.registers(before)[1] >> register & 1 or len(queue) > _MOST_STEPS:
+                    return frozenset()
+                elif before not in seen:
+                    seen.add(before)
+                    queue.append(before)
+        return frozenset(found)
+
+    def _is_dispatch(self, source: int, target: int) -> bool:
+        targets = self._graph.targets.get(source, ())
+        return len(targets) > 1 and target in targets
+
+    def _across(self, trail: _Trail, nesting: int) -> list[_Trail | Origin]:
+        graph, steps = self._graph, super()._across(trail, nesting)
+        entries = graph.targets.get(trail.address, ())
+        is_call = graph.at(trail.address).flow is Flow.CALL
+        if not is_call or steps != [UNKNOWN] or len(entries) != 1:
+            return steps
+        if len(trail.calls) >= _MOST_CALLS or not (ends := self._ends(entries[0])):
+            return steps
+        return [trail._replace(address=end, calls=(*trail.calls, trail.address)) for end in ends]
+
+    def _ends(self, entry: int) -> list[int]:
+        """A routine's returns. Empty if it may leave in another way."""
+        if entry not in self._returns:
+            graph, queue = self._graph, [entry]
+            for at in queue:
+                queue += (to for to in graph.successors(at) if to not in queue)
+                if len(queue) > _MOST_STEPS:
+                    break
+            ends = [at for at in queue if not graph.successors(at)]
+            whole = len(queue) <= _MOST_STEPS and all(graph.at(e).name == "rts" for e in ends)
+            self._returns[entry] = ends if whole else []
+        return self._returns[entry]
