@@ -34,13 +34,27 @@ def pytest_configure(config):
 
 @contextlib.contextmanager
 def skipping_what_is_missing():
-    """A missing program or download skips the test, except in CI, where it fails."""
+    """A missing program or download skips the test."""
     try:
         yield
     except (MissingProgram, Unavailable) as error:
-        if in_ci():
-            raise
         pytest.skip(str(error))
+
+
+def failing_skips_in_ci(report):
+    if in_ci() and report.skipped:
+        report.outcome, report.longrepr = "failed", f"CI runs every test: {report.longrepr}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport():
+    return failing_skips_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_make_collect_report():
+    return failing_skips_in_ci((yield))
 
 
 @pytest.hookimpl(wrapper=True, trylast=True)

@@ -42,7 +42,7 @@ def test_from_a_draft_to_acceptance(cli, project):
     assert cli("acceptance", "draft", "first", "--candidate", "out/first/mvsc.zip")[0] == 0
     assert "exists" in cli("acceptance", "draft", "first")[1]
     first, *rest = lanes = list(project.states())
-    project.run("monday", lanes)
+    project.run("monday", lanes, qsound_known=True)
     assert set(project.states().values()) == {"awaits_review"}
     assert cli(*REVIEW, "--run", "monday", "--accept", "--lane", first)[0] == 0
     assert cli("acceptance")[0] == 1

@@ -131,6 +131,28 @@ def test_a_silent_run_closes_no_lane_about_sound_and_is_doubted_for_the_rest(pro
     assert {"silent", "no_input"} < {f.code for f in project.judge().findings}
 
 
+@pytest.mark.parametrize("lane", ['"throw works"\nartifacts = ["audio"]', '"Her Voice is right."'])
+def test_a_stand_in_sound_chip_closes_no_lane_about_sound(project, lane):
+    edit(project.contract, '"throw works"', lane)
+    for name, known in (("stand-in", False), ("real", True)):
+        kept = (project.retain(name, "input", name), project.retain(name, "audio", "wav"))
+        project.run(name, ["throw"], artifacts=kept, audio_peak=9000, qsound_known=known)
+    with pytest.raises(PortError, match="stand-in QSound"):
+        project.review("stand-in", "throw")
+    project.review("real", "throw")
+    assert project.states()["throw"] == "closed"
+
+
+def test_a_crash_in_any_run_blocks_that_candidate_alone(accepted):
+    crash = accepted.retain("looked", "crash", "It crashed.")
+    accepted.run("looked", [], evidence_class="diagnostic_snapshot", port=None, artifacts=(crash,))
+    assert [(f.code, f.severity) for f in accepted.judge().findings] == [
+        ("game_crashed", "blocker")
+    ]
+    accepted.build(b"mended")
+    assert "game_crashed" not in {f.code for f in accepted.judge().findings}
+
+
 def test_a_lane_may_ask_for_more(project):
     edit(project.contract, '"walk works"', '"walk works"\nevidence = ["evidence_replay"]')
     edit(project.contract, '"throw works"', '"throw works"\nartifacts = ["video"]')

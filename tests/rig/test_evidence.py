@@ -14,9 +14,15 @@ from port.records.acceptance.judge import judge
 from port.records.workspace import open_workspace
 from port.rig import emulator, evidence, session
 from port.rig.programs import MAME, find_program
+from port_controls import samples
 
 pytestmark = pytest.mark.mame
 FIXTURE = "test fixture"
+AT_ANY_PACE = """
+from port.cli.main import main
+from port.rig import conditions
+conditions.SLOWEST = 0
+raise SystemExit(main())"""
 HASHED = functools.cache(emulator.binary_sha256)
 
 
@@ -64,17 +70,21 @@ def isolated(monkeypatch):
 
 @pytest.fixture
 def carry_out(cli, workspace, desktop, promptly, monkeypatch):
-    """Request, authorise and run, as a porter does. A run that the machine held up is repeated."""
+    """Request, authorise and run, as a porter does.
+
+    A run that the machine held up is repeated without the lower limit on its speed, which
+    test_conditions.py covers.
+    """
     scratch = workspace / "scratch"
     scratch.mkdir()
     monkeypatch.setenv("TMPDIR", str(scratch))
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")  # neither may reach MAME
     monkeypatch.setenv("SDL_AUDIODRIVER", "dummy")
 
-    def run(how, *options, keys=()):
-        for _ in range(3):
+    def run(how, *options, keys=(), blocked=()):
+        for python in (("-m", "port"), ("-I", "-c", AT_ANY_PACE)):
             name = allow(cli, ask(cli, *how))
-            command = [*promptly, sys.executable, "-m", "port", "rig", "run", name, *options]
+            command = [*promptly, sys.executable, *python, "rig", "run", name, *options]
             with subprocess.Popen([*command, "--json"], stdout=subprocess.PIPE) as rig:
                 while keys and rig.poll() is None and not playing(scratch):
                     time.sleep(0.02)
@@ -84,10 +94,7 @@ def carry_out(cli, workspace, desktop, promptly, monkeypatch):
                 answer = json.loads(rig.communicate()[0])
             if "Close other programs." not in (finding["next"] for finding in answer["findings"]):
                 break
-            assert list(blockers(answer)) == ["unmet_throttled"]
-        else:
-            pytest.skip("this machine is too busy to run MAME at full speed")
-        assert blockers(answer) == {}
+        assert list(blockers(answer)) == list(blocked), blockers(answer)
         assert list(scratch.iterdir()) == []
         return name
 
@@ -137,6 +144,17 @@ def test_a_lane_closes_by_request_authorisation_run_and_review(
 
     (workspace / "out/mvsc/mvc.11m").write_bytes(b"\1" + host_files["mvc.11m"][1:])
     assert lanes(workspace) == {"select": "reopened", "again": "reopened"}
+
+
+def test_a_run_in_which_the_game_crashes_blocks_the_port(cli, workspace, carry_out):
+    program = bytearray(samples.program(samples.HOST))
+    program[0x68:0x6C] = (0x401).to_bytes(4)  # the vertical blank's vector
+    for name, data in samples.files_with(samples.HOST, bytes(program)).items():
+        (workspace / "out/mvsc" / name).write_bytes(data)
+    run = carry_out(("--live", "--seconds", 2), blocked=["game_crashed"])
+    assert "address error" in (workspace / "runs" / run / "crash.txt").read_text()
+    assert "crashed" in review(cli, run, "select")["error"]["message"]
+    assert "game_crashed" in blockers(cli("acceptance", "first"))
 
 
 def test_a_mame_that_ignores_its_options_is_caught(cli, workspace, desktop, isolated, monkeypatch):
@@ -220,6 +238,9 @@ def test_each_refusal_of_a_request(cli, workspace):
     refused("no lane walk", "first", "--live", "--lane", "walk")
     refused("does not allow evidence_live", "first", "--live", "--lane", "again")
     refused("does not allow evidence_live for again", "FIRST", "--live", "--lane", "AGAIN")
+    with (workspace / "contracts/first.toml").open("a") as contract:
+        contract.write('[[lanes]]\nid = "shout"\nexpect = "Her voice is right."\n')
+    refused("cannot close shout", "first", "--live", "--lane", "shout")
     refused("after 1 seconds", "first", "--live", "--seconds", 1)
     (workspace / "launcher").write_text("#!/bin/sh\n")
     (workspace / "launcher").chmod(0o755)

@@ -7,20 +7,11 @@ import pytest
 
 from port.boards.cps2.cipher import decrypt
 from port.core.ranges import Range, merged, total
-from port.rig.programs import MissingProgram
 from port_controls import samples
-from port_controls.control import Unavailable
-from port_controls.samples import DONOR, HOST, REVISED_ROWS, SAMPLES
+from port_controls.samples import DONOR, HOST, REVISED_ROWS, SAMPLES, truth
 from port_controls.samples.__main__ import plugin_path, refreshed_plugin
 
 each_sample = pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: sample.name)
-
-
-def truth(sample, variant=None):
-    try:
-        return samples.truth(sample, variant)
-    except (MissingProgram, Unavailable) as error:
-        pytest.skip(str(error))
 
 
 @each_sample

@@ -86,9 +86,11 @@ def first_difference(
             pixels, files = _pictures(was[shot][picture], now[shot][picture])
         changes = [c for r, read in reads.items() for c in _changes(r, was[read], now[read])]
 
-    run = keeper.keep("diff", new, play, after.arguments, files)
+    crashed = _crashed("new", new, after)
+    run = keeper.keep("diff", new, play, after.arguments, files, crashed)
     record = Divergence(play.frames, picture, memory, pixels, Listing.of(changes), run)
-    findings = [*old.findings, *new.findings, *_findings(record)]
+    findings = [*old.findings, *new.findings, *crashed, *_crashed("old", old, before)]
+    findings += _findings(record)
     coverage = Coverage(
         f"{old.name} and {new.name} behaving alike for {counted(play.frames, 'frame')}",
         ("the picture", *(f"memory {r}" for r in ranges)),
@@ -96,6 +98,11 @@ def first_difference(
     )
     inputs = {f"old {old.name}": old.sha256, f"new {new.name}": new.sha256, **play.inputs}
     return conclude(record, findings, coverage, inputs)
+
+
+def _crashed(role: str, subject: Subject, run: Recording) -> list[Finding]:
+    """The two sets often have one name."""
+    return [attrs.evolve(f, message=f"The {role} {f.message}") for f in subject.crashed(run)]
 
 
 def _ranges(watched: Sequence[Range], ignored: Sequence[Range]) -> tuple[Range, ...]:

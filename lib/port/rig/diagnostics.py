@@ -31,7 +31,7 @@ class Snapshots:
 class Traced:
     frames: int
     instructions: int  # distinct ones, inside the program
-    hint: str  # the line for port.toml
+    hint: str  # the line for port.toml; empty if the game crashed
     run: Kept
 
 
@@ -47,8 +47,9 @@ def snapshots(
     shots = probes.pictures(wanted)
     seen = watch(subject, play, [shots])
     files = (("snapshot", f"frame-{n:06}.png", png(shot)) for n, shot in seen[shots].items())
-    run = keeper.keep("snapshot", subject, play, seen.arguments, files)
-    findings = list(subject.findings)
+    crashed = subject.crashed(seen)
+    run = keeper.keep("snapshot", subject, play, seen.arguments, files, crashed)
+    findings = [*subject.findings, *crashed]
     if blank := [str(n) for n, shot in seen[shots].items() if (shot == shot[0, 0]).all()]:
         message = f"The picture is one flat colour at frame {some(blank)}."
         remedy = "If it should not be, `portkernel rig trace` shows how far the program gets."
@@ -61,16 +62,24 @@ def snapshots(
 def trace(subject: Subject, play: Play, keeper: Keeper) -> Result[Traced]:
     lines = _distinct_lines()
     seen = watch(subject, play, [lines])
-    # Read as the survey will read it, so that a trace that it would refuse is refused now.
-    read = parse_trace("MAME's trace", io.BytesIO(seen[lines]), subject.rom.program)
-    run = keeper.keep("trace", subject, play, seen.arguments, [("trace", TRACE, seen[lines])])
-    path = Path(run.folder, TRACE).absolute()
-    if keeper.root and path.is_relative_to(keeper.root):
-        path = path.relative_to(keeper.root)
-    record = Traced(play.frames, len(read.executed), f'traces = ["{path.as_posix()}"]', run)
     gaps = (Gap("code that did not run", "a trace says nothing of it", needed=False), NO_CREDIT)
     coverage = Coverage(f"tracing {counted(play.frames, 'frame')} of {subject.name}", (), gaps)
-    return conclude(record, subject.findings, coverage, inputs_of(subject, play))
+    if crashed := subject.crashed(seen):
+        # It may hold data that ran as code, so it is kept as comments, which no survey takes.
+        listing = b"".join(b"# " + line for line in seen[lines].splitlines(keepends=True))
+        files = [("log", "crashed.txt", listing)]
+        run = keeper.keep("trace", subject, play, seen.arguments, files, crashed)
+        record = Traced(play.frames, 0, "", run)
+    else:
+        # Read as the survey will read it, so that a trace that it would refuse is refused now.
+        read = parse_trace("MAME's trace", io.BytesIO(seen[lines]), subject.rom.program)
+        files = [("trace", TRACE, seen[lines])]
+        run = keeper.keep("trace", subject, play, seen.arguments, files, crashed)
+        path = Path(run.folder, TRACE).absolute()
+        if keeper.root and path.is_relative_to(keeper.root):
+            path = path.relative_to(keeper.root)
+        record = Traced(play.frames, len(read.executed), f'traces = ["{path.as_posix()}"]', run)
+    return conclude(record, [*subject.findings, *crashed], coverage, inputs_of(subject, play))
 
 
 def _distinct_lines() -> Probe[bytes]:

@@ -85,7 +85,8 @@ def drawn_tiles(
         tiles[f"scroll{layer}"] = merged(_scroll_tiles(layer, code) for code in codes)
 
     files: list[Artifact] = [("tiles", HINTS, _hints(r for by in tiles.values() for r in by))]
-    findings = list(subject.findings)
+    crashed = subject.crashed(recording)
+    findings = [*subject.findings, *crashed]
     if sprites:
         files.append(("tiles", OBJECT_RAM, _as_lists([one.entry for one in sprites])))
     else:
@@ -104,7 +105,7 @@ def drawn_tiles(
         tuple(sorted({_palette(one.entry) for one in sprites})),
         Listing.of(DrawnSprite(*shape, frame) for shape, frame in sorted(shapes.items())),
         Listing.of(DrawnRange(r.start, r.end, by) for by, ranges in tiles.items() for r in ranges),
-        keeper.keep("tiles", subject, play, recording.arguments, files),
+        keeper.keep("tiles", subject, play, recording.arguments, files, crashed),
     )
     scope = f"the tiles that {subject.name} drew in {counted(play.frames - first + 1, 'frame')}"
     return conclude(record, findings, Coverage(scope, (), _GAPS), inputs_of(subject, play))

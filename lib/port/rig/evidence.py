@@ -25,8 +25,9 @@ from port.rig.conditions import Fault, Observed
 from port.rig.controller import controller_file
 from port.rig.emulator import binary_sha256, find_mame
 from port.rig.inp import INP_LIMIT
-from port.rig.keep import Kept, retain
+from port.rig.keep import Kept, crash_report, retain
 from port.rig.observe import identity
+from port.rig.replay import replay_for_crashes
 from port.rig.request import (
     Request,
     pins_of,
@@ -84,13 +85,15 @@ def run_evidence(
     with running(session) as ended:
         seen = conditions.observed(session, ended)
         faults = conditions.faults(session, ended, binary, seen)
+        crashed, unwatched = replay_for_crashes(session, ended, seen, request.system, {})
+        faults += unwatched
         report = ("report", "report.json", _report(seen, faults))
-        pins = retain(root, prefix, [*ended.artifacts(), report])
+        pins = retain(root, prefix, [*ended.artifacts(), report, *crash_report(crashed)])
     unmet = {fault.condition for fault in faults}
     receipt = RunReceipt(
         model.RUN_FORMAT,
         name,
-        IRREGULAR if faults else request.evidence_class,
+        IRREGULAR if faults or crashed else request.evidence_class,
         request.candidate_sha256,
         started,
         port=request.port,
@@ -117,6 +120,7 @@ def run_evidence(
     files = tuple(pin.path.removeprefix(prefix) for pin in pins)
     kept = Kept(name, receipt.evidence_class, str(root / prefix), files)
     findings = [
+        *crashed,
         *(Finding(f"unmet_{f.condition}", "blocker", name, f.seen, f.remedy) for f in faults),
         *qsound_findings(request),
         *_thin(name, seen, pins),
@@ -180,7 +184,11 @@ def _report(seen: Observed, faults: Sequence[Fault]) -> bytes:
 def _thin(name: str, seen: Observed, pins: Sequence[Pin]) -> list[Finding]:
     """What a reviewer should know that the run lacks."""
     lacks = {
-        "silent": (not seen.audio_peak, "The game made no sound.", "Accept no lane about sound."),
+        "silent": (
+            not seen.audio_peak,
+            "The game made no sound.",
+            "Judge sound on another run.",
+        ),
         "no_input": (seen.input_changes == 0, "Nothing was pressed.", "Check that was meant."),
         "no_snapshot": (
             all(pin.role != "snapshot" for pin in pins),

@@ -9,15 +9,23 @@ import attrs
 
 from port.core.errors import ArgumentError, FileError
 from port.core.paths import nameable, path_inside
-from port.core.result import Gap
+from port.core.result import Finding, Gap
 from port.core.version import VERSION
-from port.records.acceptance.model import DIAGNOSTIC, RUN_FORMAT, Pin, RunReceipt, run_folder
+from port.records.acceptance.model import (
+    CRASH_ROLE,
+    DIAGNOSTIC,
+    RUN_FORMAT,
+    Pin,
+    RunReceipt,
+    run_folder,
+)
 from port.records.acceptance.read import pin_of
 from port.records.files import Files
 from port.records.sealed import sealed_json
 from port.rig.inp import PLAYED
 from port.rig.subject import Play, Subject
 from port.store.atomic import write_bytes, writing
+from port.store.ignore import keep_out_of_git
 from port.store.journal import now
 from port.store.runs import write_run_receipt
 
@@ -56,13 +64,14 @@ class Keeper:
         play: Play,
         arguments: Sequence[str],
         artifacts: Iterable[Artifact],
+        crashed: Sequence[Finding],
     ) -> Kept:
         name = f"diagnostic-{kind}-{stamp(self.started)}"
         base, prefix = (self.out, "") if self.out else (self.root, f"{run_folder(name)}/")
         assert base is not None
         if play.recording:
             artifacts = [*artifacts, ("input", PLAYED, play.recording.data)]
-        pins = retain(base, prefix, artifacts)
+        pins = retain(base, prefix, [*artifacts, *crash_report(crashed)])
         receipt = RunReceipt(
             RUN_FORMAT,
             name,
@@ -82,6 +91,11 @@ class Keeper:
         return Kept(name, receipt.evidence_class, str(base / prefix), files)
 
 
+def crash_report(crashed: Sequence[Finding]) -> list[Artifact]:
+    """A receipt that pins this file keeps its candidate from being accepted."""
+    return [(CRASH_ROLE, "crash.txt", f"{finding.message}\n".encode()) for finding in crashed]
+
+
 def stamp(time: str) -> str:
     """For an id that sorts by time, and that two branches will not share."""
     digits = "".join(filter(str.isdigit, time))
@@ -89,10 +103,11 @@ def stamp(time: str) -> str:
 
 
 def retain(root: Path, prefix: str, artifacts: Iterable[Artifact]) -> tuple[Pin, ...]:
-    """Write each, replacing nothing, and pin it as it then lies on the disk."""
+    """Write each, replacing nothing, and pin it as it then lies on the disk. Git ignores it."""
     pins = []
     for role, name, content in artifacts:
-        with writing(path_inside(root, prefix + name), exclusive=True) as file:
+        keep_out_of_git(path := path_inside(root, prefix + name))
+        with writing(path, exclusive=True) as file:
             if isinstance(content, bytes):
                 file.write(content)
             else:

@@ -97,7 +97,8 @@ def run(
     """
     outputs = {probe: f"probe{n}.out" for n, probe in enumerate(probes)}
     last_frame = max([frames, *(probe.last_frame for probe in outputs)])
-    backstop = last_frame // _SLOWEST_REFRESH + 2
+    overtime = max((probe.overtime for probe in outputs), default=0)
+    backstop = (last_frame + overtime) // _SLOWEST_REFRESH + 2
     arguments = [machine.system, *_HEADLESS, *machine.arguments]
     arguments += ["-seconds_to_run", str(backstop), "-autoboot_script", "script.lua"]
     if any(probe.debugger for probe in outputs):

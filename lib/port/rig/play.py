@@ -14,6 +14,7 @@ from port.rig.inp import parse_input
 from port.rig.keep import NO_CREDIT, Keeper, Kept
 from port.rig.material import qsound_image
 from port.rig.observe import identity
+from port.rig.replay import replay_for_crashes
 from port.rig.session import Session, check_desktop, running, seconds_for
 from port.rig.subject import Play, Subject, inputs_of, play_of
 
@@ -52,8 +53,12 @@ def play(
         seen = conditions.observed(session, ended)
         faults = conditions.faults(session, ended, binary, seen)
         lasted = Play(seen.frames or 0)
-        run = keeper.keep("play", subject, lasted, session.arguments, ended.artifacts())
-    # Only a lost recording spoils it. The rest tells how an evidence run would fare here.
+        crashed, unwatched = replay_for_crashes(
+            session, ended, seen, subject.name, subject.rom.labels
+        )
+        faults += unwatched
+        run = keeper.keep("play", subject, lasted, session.arguments, ended.artifacts(), crashed)
+    # Only a lost recording blocks. The rest tells how an evidence run would fare here.
     findings = [
         Finding(
             f"unmet_{fault.condition}",
@@ -66,4 +71,4 @@ def play(
     ]
     coverage = Coverage(f"recording a play of {subject.name}", not_examined=(NO_CREDIT,))
     inputs = inputs_of(subject, Play(0, recording))
-    return conclude(Played(seen, run), [*subject.findings, *findings], coverage, inputs)
+    return conclude(Played(seen, run), [*subject.findings, *crashed, *findings], coverage, inputs)

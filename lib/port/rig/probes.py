@@ -28,6 +28,7 @@ class Probe(Generic[T_co]):
     read: Callable[[Path], T_co]
     last_frame: int = 0
     debugger: bool = False
+    overtime: int = 0  # the most frames that it needs after the run's last
 
 
 def action(lua: str, *, last_frame: int = 0, debugger: bool = False) -> Probe[None]:

@@ -100,6 +100,8 @@ def make_request(
     mame_sha256 = binary_sha256(binary)
     listed = describe(binary, [system] if system else material.system_names(path))
     material.check_loadable(path, roms, listed)
+    if not (known_image := material.is_known(image, listed)):
+        chosen = _without_sound(chosen, asked=bool(lanes))
     recording = read_given(replay, INP_LIMIT) if replay else None
     if recording:
         seconds = max(seconds_for(parse_input(recording, listed.name)), _SECONDS[0])
@@ -118,7 +120,7 @@ def make_request(
         listed.mame_version,
         mame_sha256,
         hashlib.sha256(image).hexdigest(),
-        material.is_known(image, listed),
+        known_image,
         recording.sha256 if recording else None,
         seconds,
         video or any("video" in lane.artifacts for lane in chosen),
@@ -184,7 +186,7 @@ def pins_of(request: Request) -> dict[str, str]:
 
 def qsound_findings(request: Request) -> list[Finding]:
     message = "The pinned QSound image is not the one that MAME lists, so the sound may be wrong."
-    remedy = "Accept no lane about sound on this run. Name the real image with --qsound."
+    remedy = "This run closes no lane about sound. Name the real image with --qsound."
     unknown = Finding("qsound_unknown", "warning", request.id, message, remedy)
     return [] if request.qsound_known else [unknown]
 
@@ -201,6 +203,16 @@ def _lanes(contract: Contract, port: str, asked: Sequence[str], kind: ClosingCla
         other = "--live" if kind == "evidence_replay" else "--replay FILE"
         raise ArgumentError(f"{where} does not allow {kind} for {some(barred)}", f"Use {other}.")
     return [lane for lane in lanes if lane.id not in barred]
+
+
+def _without_sound(lanes: Sequence[Lane], *, asked: bool) -> list[Lane]:
+    barred = [lane.id for lane in lanes if lane.about_sound]
+    if barred and (asked or len(barred) == len(lanes)):
+        raise ArgumentError(
+            f"the QSound image is not the one that MAME lists, so it cannot close {some(barred)}",
+            "A lane about sound needs the real image. Name it with --qsound.",
+        )
+    return [lane for lane in lanes if not lane.about_sound]
 
 
 def _stored_path(root: Path, given: Path | None) -> str | None:

@@ -6,7 +6,7 @@ started = true
 
 local machine = manager.machine
 local cpu = machine.devices[":maincpu"]
-local schedule, every_frame, at_end = {}, {}, {}
+local schedule, every_frame, at_end, after_end = {}, {}, {}, {}
 taps = {} -- global, because a tap is removed as soon as it is garbage
 
 -- MAME only prints a script's error, and still exits with status 0.
@@ -47,15 +47,27 @@ end
 local function each_frame(action) table.insert(every_frame, action) end
 local function finally(action) table.insert(at_end, action) end
 
+-- Called at the last frame and at each one after it, until it returns true.
+local function afterwards(action) after_end[action] = true end
+
 local function start(last_frame, install)
   local frame = 0
   local function step()
-    for _, action in ipairs(every_frame) do action(frame) end
-    for _, action in ipairs(schedule[frame] or {}) do action(frame) end
+    if frame <= last_frame then
+      for _, action in ipairs(every_frame) do action(frame) end
+      for _, action in ipairs(schedule[frame] or {}) do action(frame) end
+    end
     if frame == last_frame then
       for _, action in ipairs(at_end) do action() end
-      save("done", "")
-      os.exit(0) -- MAME's own shutdown often crashes once a script has run
+    end
+    if frame >= last_frame then
+      for action in pairs(after_end) do
+        if action(frame) then after_end[action] = nil end
+      end
+      if not next(after_end) then
+        save("done", "")
+        os.exit(0) -- MAME's own shutdown often crashes once a script has run
+      end
     end
     frame = frame + 1
   end

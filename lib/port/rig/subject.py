@@ -13,6 +13,7 @@ from port.core.result import Finding
 from port.measure.rom import Rom
 from port.records.files import candidate_sha256
 from port.rig import mame, probes
+from port.rig.crashes import CRASH, crash_findings
 from port.rig.emulator import find_mame, is_system_name
 from port.rig.inp import INP_LIMIT, PLAYED, parse_input
 from port.rig.probes import Probe
@@ -36,6 +37,10 @@ class Subject:
     @property
     def name(self) -> str:
         return self.rom.image.name
+
+    def crashed(self, run: mame.Recording) -> list[Finding]:
+        """The blocker, if the game crashed or froze in that run."""
+        return crash_findings(run[CRASH], self.name, self.rom.labels)
 
 
 @attrs.frozen
@@ -94,8 +99,19 @@ def play_of(
 
 
 def watch(subject: Subject, play: Play, watching: Sequence[Probe[object]]) -> mame.Recording:
-    """One headless run."""
-    machine = attrs.evolve(mame.cps2(subject.system, subject.files), program=str(subject.mame))
+    """One headless run. `Subject.crashed` says whether the game survived it."""
+    return watch_files(subject.mame, subject.system, subject.files, play, watching)
+
+
+def watch_files(
+    program: Path,
+    system: str,
+    files: Mapping[str, bytes],
+    play: Play,
+    watching: Sequence[Probe[object]] = (),
+) -> mame.Recording:
+    """As `watch`, for a set that was not loaded."""
+    machine = attrs.evolve(mame.cps2(system, files), program=str(program))
     if play.recording:
         machine = attrs.evolve(
             machine,
@@ -107,9 +123,9 @@ def watch(subject: Subject, play: Play, watching: Sequence[Probe[object]]) -> ma
         held.setdefault(button, set()).update(range(when.start, min(when.end, play.frames + 1)))
     pressing = [probes.hold(button, sorted(when)) for button, when in held.items()]
     try:
-        return mame.run(machine, [*watching, *pressing], frames=play.frames)
+        return mame.run(machine, [*watching, *pressing, CRASH], frames=play.frames)
     except ProgramFailed as error:
         if unknown := re.search("has no input named (.*)", error.cause):
-            raise ArgumentError(f"{subject.system} has no input {unknown[1]!r}", _INPUTS) from None
+            raise ArgumentError(f"{system} has no input {unknown[1]!r}", _INPUTS) from None
         said = (line for line in error.cause.splitlines() if not _ABOUT_CHECKSUMS.search(line))
         raise ProgramFailed(" ".join(said), error.remedy) from None

@@ -63,6 +63,8 @@ class Examiner:
 
 def _on_paper(receipt: RunReceipt, subject: Subject, lane: Lane) -> Iterator[Refusal]:
     claimed = receipt.evidence_class
+    if receipt.crash and receipt.candidate_sha256 == subject.candidate_sha256:
+        yield Refusal("game_crashed", "ended with the game crashed or frozen")
     if claimed not in CLOSING:
         yield Refusal("not_evidence", f"is of the class {claimed[:80]}, which closes nothing")
     if receipt.port != subject.port:
@@ -86,8 +88,10 @@ def _on_paper(receipt: RunReceipt, subject: Subject, lane: Lane) -> Iterator[Ref
     roles = {pin.role for pin in receipt.artifacts if pin.sha256 != _EMPTY}
     if lacking := [role for role in ("input", *lane.artifacts) if role not in roles]:
         yield Refusal("artifact_missing", f"retained no {some(lacking)}")
-    if "audio" in lane.artifacts and receipt.audio_peak == 0:
-        yield Refusal("silent_run", "is silent, and the lane asks for its audio")
+    if lane.about_sound and receipt.audio_peak == 0:
+        yield Refusal("silent_run", "is silent, and the lane is about sound")
+    if lane.about_sound and not receipt.qsound_known:
+        yield Refusal("qsound_unknown", "had a stand-in QSound image, and the lane is about sound")
 
 
 def _irregularities(receipt: RunReceipt) -> Iterator[str]:

@@ -31,7 +31,10 @@ from port.records.sealed import RESTORE, Entry, Journal
 from port.records.workspace import Workspace
 
 BEYOND = Gap("whatever the contract does not list", "no lane asks for it", needed=False)
-PUT_BACK = "Put that file back as it was, from git or a backup. Failing that, make another run."
+PUT_BACK = (
+    "Put that file back as it was. Git does not keep runs/, so copy it from the machine that made "
+    "the run. Failing that, make another run."
+)
 
 
 def judge(
@@ -172,12 +175,16 @@ def _doubts(subject: Subject, runs: Runs, lanes: Sequence[LaneLine]) -> Iterator
             message = "A run of this candidate did not end cleanly."
             remedy = "If the game failed, reject the lane."
             yield Finding("run_failed", "warning", one.id, message, remedy)
+        if one.crash and one.candidate_sha256 == subject.candidate_sha256:
+            message = "This candidate crashed or froze in that run."
+            remedy = f"{one.crash.path[:200]} names the cause. Fix it and build again."
+            yield Finding("game_crashed", "blocker", one.id, message, remedy)
         if one.id in closing:
             yield from _lacks(one)
 
 
 def _lacks(run: RunReceipt) -> Iterator[Finding]:
-    """Of a run that closes lanes. Only a person can say whether they matter to those."""
+    """Of a run that closes lanes, none of which is about sound."""
     if run.qsound_known is False:
         message = "It closes lanes, but its QSound image is not the one that MAME lists."
         remedy = "What was heard may not be what a board plays. Judge sound on another run."

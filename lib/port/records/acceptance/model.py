@@ -1,5 +1,6 @@
 """What an acceptance ledger is made of, and where it lies. No record here stores a lane's state."""
 
+import re
 from typing import Literal, get_args
 
 import attrs
@@ -16,6 +17,10 @@ REQUESTS = "requests"
 ClosingClass = Literal["evidence_live", "evidence_replay"]
 CLOSING: tuple[ClosingClass, ...] = get_args(ClosingClass)
 DIAGNOSTIC = "diagnostic_"  # starts the class of every other run
+CRASH_ROLE = "crash"  # of the file that a run retains if the game crashed or froze in it
+_SOUND_WORDS = re.compile(
+    r"(?<![a-z])(q?sounds?|audio|audible|voices?|music|songs?|bgm|sfx|speech|hears?|heard)(?![a-z])"
+)
 
 
 def contract_path(port: str) -> str:
@@ -48,6 +53,11 @@ class Lane:
     evidence: tuple[ClosingClass, ...] = CLOSING
     # What the run must retain, beside its input.
     artifacts: tuple[Literal["audio", "video", "snapshot"], ...] = ()
+
+    @property
+    def about_sound(self) -> bool:
+        words = f"{self.id} {self.expect}".lower()
+        return "audio" in self.artifacts or _SOUND_WORDS.search(words) is not None
 
 
 @attrs.frozen
@@ -121,6 +131,10 @@ class RunReceipt:
     input_changes: int | None = None
     artifacts: tuple[Pin, ...] = ()
     version: str = ""  # of portkernel
+
+    @property
+    def crash(self) -> Pin | None:
+        return next((pin for pin in self.artifacts if pin.role == CRASH_ROLE), None)
 
 
 @attrs.frozen
