@@ -1,10 +1,12 @@
 """Assemble the sources that a config names. The planner links what comes out."""
 
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
-from port.core.errors import FileError, FormatError
+from port.build.misread import misreadings
+from port.core.errors import FileError, SourceError
 from port.core.paths import path_inside
 from port.core.read import read_inside
 from port.plan.config import BuildConfig
@@ -15,6 +17,7 @@ from port.records.workspace import Workspace
 from port.rig.toolchain import AssemblyFailed, assemble_object
 
 _MOST_LINES = 40
+_INCLUDE = re.compile(r'(?i)\.include\s*"([^"\n]+)"')
 
 
 def objects_for(workspace: Workspace, config: BuildConfig) -> Mapping[str, bytes]:
@@ -33,18 +36,38 @@ def objects_for(workspace: Workspace, config: BuildConfig) -> Mapping[str, bytes
             shown, search = entry.file, str(PurePosixPath(entry.file).parent)
         if source.startswith(MAGIC):
             continue
+        text = source.decode("utf-8-sig", "replace")
+        faults += _misread(shown, text, entry.defines)
         try:
             made = assemble_object(source, shown, workspace.root, search, entry.defines)
         except AssemblyFailed as error:
             faults += error.cause.splitlines()
             continue
         included = [_inside(workspace.root, shown, path) for path in made.included]
+        for path, text_of_it in _included_sources(workspace.root, text, included):
+            faults += _misread(path, text_of_it, entry.defines)
         objects |= {name: made.object, name + INCLUDED: "\n".join(included).encode()}
     if faults:
         more = [f"and {len(faults) - _MOST_LINES} more"] if len(faults) > _MOST_LINES else []
-        lines = ["the assembler reports:", *faults[:_MOST_LINES], *more]
-        raise FormatError("\n".join(lines), "Correct the source and build again.")
+        lines = ["the source has faults:", *faults[:_MOST_LINES], *more]
+        remedy = "Correct it and build again. It is read in GNU as syntax, not Motorola's."
+        raise SourceError("\n".join(lines), remedy)
     return objects
+
+
+def _misread(name: str, text: str, defines: Mapping[str, int]) -> list[str]:
+    return [f"{name}:{line}: Error: {fault}" for line, fault in misreadings(text, defines)]
+
+
+def _included_sources(root: Path, text: str, read: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """The path and text of each file in `read` that .include names, at any depth."""
+    texts, left = [text], set(read)
+    for each in texts:
+        names = {PurePosixPath(name).name for name in _INCLUDE.findall(each)}
+        for path in sorted(path for path in left if PurePosixPath(path).name in names):
+            left.remove(path)
+            texts.append(read_inside(root, path, MATERIAL_LIMIT).data.decode(errors="replace"))
+            yield path, texts[-1]
 
 
 def _inside(root: Path, source: str, path: str) -> str:

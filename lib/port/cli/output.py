@@ -9,7 +9,7 @@ from typing import Any
 import attrs
 
 from port.cli.parser import Parser, add_json, option
-from port.core.errors import ArgumentError, PortError
+from port.core.errors import ArgumentError, PortError, SourceError
 from port.core.result import Result
 from port.ops.arguments import parse_count
 from port.ops.lists import DEFAULT_LIMIT, Request, item_types, to_json
@@ -76,7 +76,8 @@ def _print_csv(result: Result[Any], request: Request) -> None:
 
 
 def print_error(error: PortError) -> None:
-    print(f"portkernel: {printable(str(error))}", file=sys.stderr)
+    lines = str(error).split("\n") if isinstance(error, SourceError) else [str(error)]
+    print("portkernel:", "\n".join(map(printable, lines)), file=sys.stderr)
 
 
 def print_json(data: object) -> None:

@@ -39,6 +39,13 @@ class LaterFormatError(FormatError):
     """A file is sound, for all we know, but a later version wrote it."""
 
 
+class SourceError(FormatError):
+    """Assembly source has faults. Each has a line of the message."""
+
+    def __str__(self) -> str:
+        return f"{self.cause}\n{self.remedy}"
+
+
 class RomError(PortError):
     """A ROM set is incomplete, damaged or unknown."""
 
