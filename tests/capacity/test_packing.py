@@ -11,15 +11,23 @@ def exists(items, free):
     """Every address for every item."""
     if not items:
         return True
-    size, align, below = items[0]
-    places = (set(range(at, at + size)) for at in range(0, min(below, 64) - size + 1, align))
+    size, align, below, above, phase = items[0]
+    starts = (at for at in range(above, min(below, 64) - size + 1) if (at - phase) % align == 0)
+    places = (set(range(at, at + size)) for at in starts)
     return any(exists(items[1:], free - place) for place in places if place <= free)
 
 
 @settings(max_examples=300)
 @given(
     st.lists(
-        st.builds(Item, st.integers(1, 7), st.sampled_from([1, 2, 4]), st.sampled_from([20, 64])),
+        st.builds(
+            Item,
+            st.integers(1, 7),
+            st.sampled_from([1, 2, 3, 4]),
+            st.sampled_from([20, 64]),
+            st.sampled_from([0, 9]),
+            st.sampled_from([0, 1]),
+        ),
         min_size=1,
         max_size=4,
     ),
@@ -35,7 +43,8 @@ def test_the_answer_equals_brute_force(items, spans):
         taken = [Range(at, at + item.size) for item, at in placed]
         assert total(merged(taken)) == total(taken)
         assert not without(taken, runs)
-        assert all(at % item.align == 0 and at + item.size <= item.below for item, at in placed)
+        assert all((at - item.phase) % item.align == 0 for item, at in placed)
+        assert all(item.above <= at <= item.below - item.size for item, at in placed)
 
 
 def test_the_search_finds_what_both_greedy_orders_miss():

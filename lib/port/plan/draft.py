@@ -20,7 +20,7 @@ from port.plan.finish.model import Abandoned, Copy, Link
 from port.plan.inputs import Inputs
 from port.plan.material.growth import grown
 from port.plan.model import Blocked, Edit, SoundCall, Source, TileEdit, Waiting
-from port.plan.placing import Wish, choose
+from port.plan.placing import Places, Wish, choose
 from port.plan.space import space_of
 from port.records.allocations import clash_findings, ledger_path
 from port.rom.image import View
@@ -37,7 +37,7 @@ class Draft:
     it with their key in the config, such as `fighters.vesper`.
     """
 
-    def __init__(self, inputs: Inputs) -> None:
+    def __init__(self, inputs: Inputs, places: Places | None = None) -> None:
         self.config = inputs.config
         self.objects = inputs.objects
         self.sets: dict[str, Rom] = {}
@@ -47,6 +47,9 @@ class Draft:
         self.base = self.host  # with the merged hacks, once they are in
         self.board = inputs.config.board or self.host.image.board
         self.claims = Claims(inputs.build, inputs.config.ledger_name, inputs.ledger)
+        self.places = places or {}  # where the blocks of an earlier attempt were packed
+        self.wishes: dict[str, Wish] = {}  # each block that was given no address, by purpose
+        self.lacks_room = False
         self.edits = Edits(self.host.program)
         self.tile_edits: list[TileEdit] = []
         self.new_labels: dict[str, int] = {}
@@ -145,10 +148,14 @@ class Draft:
 
     def free(self, *, code: bool = False) -> list[Range]:
         """Seatable space that nobody has claimed."""
-        limit = self.host.program.limit
-        confined = code and limit is not None and not self.config.code_above_limit
         runs = without(self.seatable, self.claims.taken("program"))
-        return seats.clipped(runs, Range(0, limit) if confined and limit else seats.ANYWHERE)
+        return seats.clipped(runs, self.window(code=code))
+
+    def window(self, *, code: bool) -> Range:
+        """Where a block may lie. Code stays below the key's limit, unless the config frees it."""
+        limit = self.host.program.limit
+        confined = code and not self.config.code_above_limit
+        return Range(0, limit) if confined and limit else seats.ANYWHERE
 
     @plain_numbers
     def allocate(

@@ -2,6 +2,7 @@
 
 import bisect
 import itertools
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -16,9 +17,12 @@ class Item(NamedTuple):
     size: int
     align: int
     below: int  # it must end at or before this address
+    above: int = 0  # and start at or after this one
+    phase: int = 0  # its start is this far past a multiple of `align`
 
     def start_in(self, start: int, end: int) -> int | None:
-        start += -start % self.align
+        start = max(start, self.above)
+        start += (self.phase - start) % self.align
         return start if start + self.size <= min(end, self.below) else None
 
 
@@ -34,7 +38,7 @@ def pack(items: Sequence[Item], runs: Sequence[Range], budget: int = BUDGET) -> 
         return Packing("no", why)
     given = range(len(items))
     hardest = sorted(given, key=lambda n: (items[n].below, -items[n].size, -items[n].align))
-    for order, tightest in ((given, False), (hardest, True)):
+    for order, tightest in ((given, False), (hardest, True), (given, True)):
         if (starts := _greedy(items, order, runs, tightest=tightest)) is not None:
             return Packing("yes", "every block has a place", starts)
     return _Search(items, runs).run(budget)
@@ -106,8 +110,8 @@ class _Search:
             r for r in runs if any(k.start_in(r.start, r.end) is not None for k in self.kinds)
         )
         self.runs = sorted(usable, key=lambda run: run.size)  # small runs have few choices
-        # Every item starts on a multiple of the least alignment, so it uses whole such units.
-        self.unit = min(item.align for item in items)
+        # Every item starts on a multiple of this, so it uses whole such units.
+        self.unit = math.gcd(*(math.gcd(item.align, item.phase) for item in items))
         self.later = [0] * len(self.runs)
         for index in reversed(range(len(self.runs) - 1)):
             following = self.runs[index + 1]

@@ -14,6 +14,7 @@ from port.plan.material.names import Names
 from port.plan.material.objects import ABSOLUTE, Relocation, Section, Symbol
 from port.plan.material.units import Block, Unit
 from port.plan.model import Blocked
+from port.plan.placing import spoken_for
 
 
 class _Spot(NamedTuple):
@@ -130,7 +131,7 @@ class Linker:
         if not fits:
             # Wherever it goes, each field that falls short is then reported by name.
             window = seats.ANYWHERE
-        elif not draft.claims.earlier("program", block.purpose):
+        elif not (draft.claims.earlier("program", block.purpose) or block.purpose in draft.places):
             window = self._room_for(_company(block, ties), runs) or window
         return draft.allocate(
             block.purpose, block.size, code=block.is_code, align=block.align, within=window
@@ -143,7 +144,7 @@ class Linker:
         size = sum(block.size + block.align - 1 for block in company)
         if any(block.is_code for block in company):
             runs = without(runs, without(runs, self._draft.free(code=True)))
-        runs = without(runs, self._draft.claims.promised("program", company[0].purpose))
+        runs = without(runs, spoken_for(self._draft, company[0].purpose))
         start = seats.snuggest(runs, size, 1, 0)
         return None if start is None else Range(start, start + size)
 
