@@ -34,3 +34,5 @@ def test_a_tool_is_offered_only_while_a_receipt_vouches_for_the_running_code(
         assert "search.py changed" in withheld(server)["blocker_summary"]
         assert server.ask("prompts/list")["result"]["prompts"] == []
         assert "withheld" in server.ask("prompts/get", name="artifact_audit")["error"]["message"]
+        own.vouch("context")  # as after an upgrade, when a rebuild may give other bytes
+        assert "restart" in withheld(server)["blocker_summary"]

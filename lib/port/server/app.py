@@ -10,11 +10,11 @@ import anyio
 from mcp.server import Server
 
 from port.core.version import VERSION
-from port.games.manager import load_plugins
 from port.records.cache import CacheReader
 from port.server.audit import forbid_side_effects
 from port.server.handlers import Handlers
 from port.server.lifecycle import Lifecycle
+from port.server.plugins import InstalledPlugins
 from port.server.shelf import Shelf
 from port.server.transport import carry, take_stdio
 
@@ -51,7 +51,7 @@ def make_server(handlers: Handlers) -> Server[Any]:
 def serve(root: Path, roms: Sequence[Path], cache: CacheReader | None = None) -> None:
     """Serve on stdio until stdin closes. Raises PortError if the configuration is bad."""
     wire = take_stdio()
-    server = make_server(Handlers(Shelf(root, roms, load_plugins(), cache)))
+    server = make_server(Handlers(Shelf(root, roms, InstalledPlugins(), cache)))
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # or it would wait for stdin to close
     importlib.import_module("py7zr")  # it loads native libraries, which the hook forbids
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import attrs
 
-from port.core.errors import ArgumentError
+from port.core.errors import ArgumentError, FileError, PortError
 from port.core.progress import Listener, listening, stage
 from port.core.result import Result
 from port.measure.rom import Rom
@@ -27,6 +27,7 @@ from port.server.tools import Tool
 from port.server.watch import Watch
 from port.server.wording import result_for
 
+_ATTEMPTS = 3
 _Key = tuple[Tool, int | None, tuple[tuple[str, Any], ...]]  # with the workspace's edition
 
 
@@ -43,26 +44,42 @@ class Calls:
         self._busy = threading.Lock()
 
     def answer(self, tool: Tool, arguments: Json, listener: Listener) -> Answer:
+        """About one state of the workspace: work that an edit overtook is done again."""
+        with listening(listener), self._turn():
+            index = self._watch.index()
+            for _ in range(_ATTEMPTS):
+                outcome: Answer | PortError
+                try:
+                    outcome = self._attempt(tool, arguments, index)
+                except PortError as error:
+                    outcome = error
+                before, index = index, self._watch.index()
+                lent = tool.operation.takes_workspace and isinstance(outcome, Answer)
+                if index.snapshot == before.snapshot and (not lent or self._lender.holds()):
+                    if isinstance(outcome, PortError):
+                        raise outcome
+                    return outcome
+        raise FileError("the workspace kept changing while it was being read", "Ask again.")
+
+    def _attempt(self, tool: Tool, arguments: Json, index: Index) -> Answer:
         values, request = tool.read(arguments)
         operation, declared = tool.operation, tool.operation.declared
         roms = [p.name for p in operation.parameters if p.spelling is ROM and p.name in values]
-        with listening(listener), self._turn():
-            index = self._watch.index()
-            if declared.overview and not roms:
-                shelf = self._shelf
-                result = declared.overview(shelf.workspace(), shelf.plugins, shelf.may_read)
-            else:
-                request.check(record_of(operation.function))
-                values |= {name: self._load(values[name], declared.allow_missing) for name in roms}
-                result = self._measure(tool, values, index)
-            result = vouched(result, declared.controls, standing=self._gate.standing)
-            result, picture = result_for(tool.name, result), None
-            if arguments.get(PICTURE):
-                picture = PAINTERS[tool.name].draw(result.result, values)
-            if operation.takes_workspace:
-                request = attrs.evolve(request, snapshot=index.snapshot)
-            data = fitted(result, request, whole_page="limit" in arguments)
-            return Answer(stamped(data, index.snapshot), picture)
+        if declared.overview and not roms:
+            shelf = self._shelf
+            result = declared.overview(shelf.workspace(), shelf.plugins, shelf.may_read)
+        else:
+            request.check(record_of(operation.function))
+            values |= {name: self._load(values[name], declared.allow_missing) for name in roms}
+            result = self._measure(tool, values, index)
+        result = vouched(result, declared.controls, standing=self._gate.standing)
+        result, picture = result_for(tool.name, result), None
+        if arguments.get(PICTURE):
+            picture = PAINTERS[tool.name].draw(result.result, values)
+        if operation.takes_workspace:
+            request = attrs.evolve(request, snapshot=index.snapshot)
+        data = fitted(result, request, whole_page="limit" in arguments)
+        return Answer(stamped(data, index.snapshot), picture)
 
     @contextlib.contextmanager
     def _turn(self) -> Iterator[None]:

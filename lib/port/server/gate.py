@@ -10,13 +10,16 @@ from port.records.gate import PACKAGE, receipt_path, standing
 from port.records.receipts import Tier
 from port.server.watch import Watch
 
+_JUDGES_BUILDS = "context"  # it says what the installed code would build, so it must be that code
+
 
 class Gate:
     def __init__(self, modules: Iterable[str]) -> None:
         self._source = Watch(PACKAGE)
         self._source_at_start = self._source_now = self._source.index().snapshot
         self._known: dict[str, tuple[object, Validation]] = {}
-        self._sound_at_start = {module for module in modules if standing(module).validated}
+        # The digest of each module's source as it was imported, if a receipt vouched for that.
+        self._at_start = {one.module: one.digest for one in map(standing, modules) if one.validated}
 
     def look_again(self) -> None:
         """Once for each request: without file events, it lists the whole package."""
@@ -38,9 +41,10 @@ class Gate:
             return known[1]
         now = standing(module)
         # A mended file and its new receipt say nothing of the code that this process imported.
-        if now.validated and module not in self._sound_at_start:
+        upgraded = module == _JUDGES_BUILDS and now.digest != self._at_start.get(module)
+        if now.validated and (module not in self._at_start or upgraded):
             if source == self._source_at_start:
-                self._sound_at_start.add(module)
+                self._at_start[module] = now.digest
             else:
                 why = "the source changed after this server started; restart it"
                 now = attrs.evolve(now, validated=False, tier=None, digest=None, why_not=why)

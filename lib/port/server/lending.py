@@ -19,19 +19,24 @@ class Lender:
         self._desk = Desk(shelf.root, self._may_read)
         self._snapshot: str | None = None
         self._used: dict[Path, list[object]] = {}
+        self._plugins = shelf.plugins
         self._edition = 0
 
     def lend(self, index: Index) -> tuple[Workspace, int]:
         """With a number that changes whenever earlier answers may no longer hold."""
-        same = index.snapshot == self._snapshot and not index.cut_short
-        if not (same and all(identities([path]) == was for path, was in self._used.items())):
-            self._snapshot, self._used = index.snapshot, {}
+        if index.snapshot != self._snapshot or index.cut_short or not self.holds():
+            self._snapshot, self._used, self._plugins = index.snapshot, {}, self._shelf.plugins
             self._desk.clear(index)
             self._edition += 1
         lent = attrs.evolve(
             self._shelf.described(), loader=self._rom, may_read=self._may_read, desk=self._desk
         )
         return lent, self._edition
+
+    def holds(self) -> bool:
+        """Whether what the snapshot id leaves out is as it was when it was used."""
+        sets = all(identities([path]) == was for path, was in self._used.items())
+        return sets and self._plugins is self._shelf.plugins
 
     def _may_read(self, path: Path) -> bool:
         if (allowed := self._shelf.may_read(path)) and path not in self._used:

@@ -19,6 +19,7 @@ from port.records.names import WORKSPACE_FILE, is_id
 from port.records.retail import receipt_names
 from port.records.workspace import SetEntry, Workspace, load_set, parse_workspace
 from port.server.limits import KEPT_ROMS
+from port.server.plugins import InstalledPlugins
 
 _Described = list[tuple[Recipe, SetEntry | None]]  # a set and its bases
 
@@ -29,25 +30,36 @@ class _Kept:
     files: list[object]
     rom: Rom
     receipts: list[str]  # they are only ever added or removed
+    plugins: Plugins
 
-    def is_current(self, described: _Described) -> bool:
-        return self.described == described and self.files == identities(self.rom.image.sources)
+    def is_current(self, described: _Described, receipts: list[str], plugins: Plugins) -> bool:
+        same = (self.described, self.receipts) == (described, receipts) and self.plugins is plugins
+        return same and self.files == identities(self.rom.image.sources)
 
 
 class Shelf:
     """Not thread-safe: the server runs one call at a time."""
 
     def __init__(
-        self, root: Path, roms: Sequence[Path], plugins: Plugins, cache: CacheReader | None = None
+        self,
+        root: Path,
+        roms: Sequence[Path],
+        plugins: Plugins | InstalledPlugins,
+        cache: CacheReader | None = None,
     ) -> None:
         self.root = _folder(root, "--root")
         self.roms = tuple(_folder(folder, "--roms") for folder in roms)
-        self.plugins = plugins
+        self._plugins = plugins
         self._cache = cache
         self._text: bytes | None = None
         self._workspace = Workspace(self.root)
         self._kept: dict[str, _Kept] = {}
         self._reread()
+
+    @property
+    def plugins(self) -> Plugins:
+        given = self._plugins
+        return given if isinstance(given, Plugins) else given.current()
 
     def workspace(self) -> Workspace:
         """As it stands now, with the sets in the folders that port.toml does not name."""
@@ -79,15 +91,15 @@ class Shelf:
                 )
             named.append(path)
         kept = self._kept.pop(name, None)
-        receipts = receipt_names(self.root)
-        if not (kept and kept.is_current(described) and kept.receipts == receipts):
+        receipts, plugins = receipt_names(self.root), self.plugins
+        if not (kept and kept.is_current(described, receipts, plugins)):
             stage(f"loading {name}")
             before = identities(named)
             recipe = attrs.evolve(described[0][0], allow_missing=allow_missing, cache=self._cache)
-            rom = load_set(workspace, name, recipe, self.plugins)
+            rom = load_set(workspace, name, recipe, plugins)
             if before != identities(named):
                 raise FileError(f"{named[0]} changed while it was being read", "Try again.")
-            kept = _Kept(described, identities(rom.image.sources), rom, receipts)
+            kept = _Kept(described, identities(rom.image.sources), rom, receipts, plugins)
         self._confine(kept.rom.image.sources)  # a clone brings in its parent
         if kept.rom.program.data:
             self._kept[name] = kept  # last in the order of use
