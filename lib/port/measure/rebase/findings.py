@@ -116,6 +116,19 @@ def site_findings(sites: Sequence[Site]) -> Iterator[Finding]:
         )
 
 
+def stop_findings(survey: Survey) -> Iterator[Finding]:
+    """Code that was not followed may refer to the blocks."""
+    if stops := [stop for stop in survey.stops if stop.reason in ("data", "vector")]:
+        yield Finding(
+            "path_stops",
+            "review",
+            hex_address(stops[0].at),
+            counted(len(stops), "path or vector leads", "paths or vectors lead")
+            + " to bytes that were not taken for code, so references in them are not planned",
+            "See survey --list stops. If one is code, give it with --entry.",
+        )
+
+
 def witness_findings(known: Testimony) -> Iterator[Finding]:
     for span in known.rejected:
         message = "over a quarter of this range differs in the sibling, which was not used for it"

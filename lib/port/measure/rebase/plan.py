@@ -71,6 +71,7 @@ def plan_rebase(
     told = (
         *key_findings(survey),
         *findings.site_findings(sites),
+        *findings.stop_findings(survey),
         *findings.witness_findings(known),
         *findings.repair_findings(plan),
         *findings.view_findings(survey, views.guessed(survey, planned, there, known.places)),

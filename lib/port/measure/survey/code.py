@@ -1,6 +1,7 @@
 """The sweep as the instruction-by-instruction passes need it: plain integers, quickly."""
 
 from collections.abc import MutableSequence, Sequence
+from itertools import pairwise
 from typing import Any, cast
 
 import numpy as np
@@ -9,9 +10,11 @@ from numpy.typing import NDArray
 from port.m68k.decode import Instruction, decode
 from port.m68k.forms import Flow, Mode
 from port.m68k.table import table
-from port.measure.survey.sweep import Sweep
+from port.measure.survey.sweep import DEAD_END, Sweep
 
 NOP, RTS = 0x4E71, 0x4E75
+_LONGEST_RUN = 1024
+_UNROLLED = 3  # repeats of one instruction
 
 
 def _ints(array: NDArray[Any]) -> Sequence[int]:
@@ -56,6 +59,23 @@ class Code:
             assert found is not None
             self._decoded[index] = found
         return found
+
+    def run(self, index: int) -> list[int]:
+        """The instructions from here to the first call, jump or return; none if one is invalid."""
+        run = [index]
+        while self.flow[index] < Flow.CALL and len(run) < _LONGEST_RUN:
+            run.append(index := index + self.length[index])
+        return run if Flow.CALL <= self.flow[index] < Flow.INVALID else []
+
+    def scores_over(self, index: int, least: float) -> bool:
+        """Does the run score over `least`, if the repeats of an unrolled loop cost nothing?"""
+        score, words = self.score, self.words
+        if score[index] > least:
+            return True
+        run = self.run(index) if words[index] else []
+        repeats = [(a, b) for a, b in pairwise(run) if words[a] and words[a] == words[b]]
+        refund = sum(max(score[b] - score[a], 0) for a, b in repeats)
+        return len(repeats) >= _UNROLLED and max(score[index], DEAD_END) + refund > least
 
     def follows_an_end(self, index: int) -> bool:
         """Does a likely jump or return come just before, alignment aside?"""

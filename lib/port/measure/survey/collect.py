@@ -29,6 +29,7 @@ from port.measure.survey.operands import operand_references
 from port.measure.survey.pointers import stored_pointers
 from port.measure.survey.readers import readers
 from port.measure.survey.rules import Rule
+from port.measure.survey.seeds import vector_stops
 from port.measure.survey.tables import data_tables
 from port.measure.survey.tracer import READ, START
 from port.measure.survey.views import opcode_view
@@ -56,9 +57,8 @@ def collect(explorer: Explorer, inferred: Mask, walk: Walk, hints: Hints) -> Sur
     jumped = {(table.table, table.view) for table in jump_tables}
     tables = tuple(t for t in data_tables(explorer, operands) if (t.address, t.view) not in jumped)
     given = References.of(links.given(explorer, walk, hints))
-    certain = References.joined(
-        References.of(links.dispatched(explorer)), given, global_references(sweep, at, functions)
-    )
+    variables = global_references(sweep, at, inferred, functions)
+    certain = References.joined(References.of(links.dispatched(explorer)), given, variables)
 
     # Bytes whose meaning is known are not searched for pointers.
     stored = certain.where(certain.form != Form.IMPLIED)
@@ -105,7 +105,7 @@ def collect(explorer: Explorer, inferred: Mask, walk: Walk, hints: Hints) -> Sur
             for call in tracer.no_return
             if call + sweep.length.item(call) not in tracer.inline
         ),
-        stops=tuple(tracer.stops[i] for i in sorted(tracer.stops)),
+        stops=tuple(sorted({*tracer.stops.values(), *vector_stops(explorer)}, key=attrs.astuple)),
         odd_accesses=tuple(np.unique(refs.source[odd & (refs.kind != Kind.TABLE)]).tolist()),
     )
 

@@ -18,6 +18,7 @@ from port.measure.survey.tracer import DATA, INSIDE, READ, START, Tracer
 from port.measure.survey.values import Slot, Table, Value
 
 _MOST_ENTRIES = 2048
+_MOST_TO_FILL = 128
 _MOST_HOLES = 8  # null entries in a row
 _POINTERS: dict[int, TableFormat] = {2: "word_pointer", 4: "long_pointer"}
 _FORMATS: dict[int, TableFormat] = {1: "byte_offset", 2: "word_offset", 4: "long_offset"}
@@ -89,7 +90,8 @@ class Dispatcher:
         if table is None:
             return 0
         first = (table.table - self._code.program.base) >> 1
-        return int(self._tracer.labels[first + 1 : first + table.range.size // 2].sum())
+        # With the word after the table, whose label may have ended it.
+        return int(self._tracer.labels[first + 1 : first + table.range.size // 2 + 1].sum())
 
     def _resolve(self, site: int, evaluator: Evaluator) -> None:
         sweep = self._code.sweep
@@ -116,7 +118,7 @@ class Dispatcher:
         self._labels_seen[site] = self._labels_in(self.sites[site])
         for table in {edge.table for edge in edges if edge.table and edge.size}:
             first = (table.table - sweep.program.base) >> 1
-            self._tracer.labels[first] = True
+            self._tracer.name(first)
             for entry in range(table.entries):
                 at = first + entry * table.stride // 2
                 self._tracer.cover(at, at + (2 if "long" in table.format else 1), READ)
@@ -222,25 +224,48 @@ class Dispatcher:
                     start - 8 <= target < start
                     and self._code.words[sweep.index(start & ~1) - 2] == JUMP_INDEXED
                 )
-                if (
-                    again
-                    or (tracer.labels[word] and not entry & 1)
-                    or (outlier and sweep.score[word] > 0)
-                ):
+                if again or (tracer.named[word] and not entry & 1):
+                    return
+                guessed = tracer.labels[word] and not entry & 1
+                far = outlier and sweep.score[word] > 0 and not self._heads_a_run(target)
+                if (guessed or far) and not self._fills(value, table, entry, end):
                     return
             index = sweep.index(target)
             if start <= target < entry + table.size or (number in (0, -1) and not value.anchored):
                 holes += 1
                 continue
             if index < 0 or tracer.mark[index] == DATA or not tracer.admits(index):
-                if not sure and (accepted or entry > start):
-                    return
-                holes += 1
-                continue
+                if not (accepted and index >= 0 and self._fills(value, table, entry, end)):
+                    if not sure and (accepted or entry > start):
+                        return
+                    holes += 1
+                    continue
             if target > entry:  # a table ends where the first thing it leads to begins
                 end = min(end, target)
             holes, accepted, furthest = 0, accepted + 1, max(furthest, abs(number))
             yield entry, target
+
+    def _fills(self, value: Value, table: Table, entry: int, end: int) -> bool:
+        """Do the entries from `entry` up to `end`, the table's nearest target, all lead to code?"""
+        tracer, code, program = self._tracer, self._code, self._code.program
+        entries = range(entry, end, table.stride)
+        if end == program.range.end or len(entries) > _MOST_TO_FILL:
+            return False
+        for at in entries:
+            word = (at - program.base) >> 1
+            number = program.number(at, table.size, table.view, signed=table.signed)
+            target = (value.base + value.stride * number) & BUS_MASK
+            index = code.sweep.index(target)
+            if index < 0 or entry <= target < end or tracer.named[word]:
+                return False
+            valid = code.words[index] and code.run(index) and tracer.run_end(index) is not None
+            if tracer.mark[word] in (START, INSIDE) or not (valid or tracer.mark[index] == START):
+                return False
+        return True
+
+    def _heads_a_run(self, target: int) -> bool:
+        index = self._code.sweep.index(target)
+        return index >= 0 and self._code.score[index] > 0 and self._code.follows_an_end(index)
 
     def _ladder(self, site: int, value: Value) -> list[Edge]:
         """A jump into a row of branches, or of other pieces of code of one size."""

@@ -203,7 +203,7 @@ class Evaluator:
             if self._code.sweep.index(target) < 0 or start <= target <= at:
                 return
             end = min(end, target) if target > at else end
-            tracer.labels[self._code.sweep.index(target)] = True
+            tracer.name(self._code.sweep.index(target))
             yield target
 
     def _address(self, operand: Operand, i: int) -> Values:

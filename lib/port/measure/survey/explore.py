@@ -51,13 +51,18 @@ class Explorer:
             self._examine(fresh)
             self._enter_handlers()
 
+    def drop_guessed_labels(self) -> None:
+        """Once all code is claimed, only what it names may end a table."""
+        self.tracer.labels &= self.tracer.named
+        self.settle()
+
     def _examine(self, starts: Ints) -> None:
         """Mark what these instructions read, and follow the addresses that they load."""
         tracer, program = self.tracer, self.code.program
         refs = operand_references(self.code.sweep, starts)
         refs = refs.where((refs.target >= program.base) & (refs.target <= program.range.end))
         offsets = refs.target - program.base
-        tracer.labels[offsets[refs.kind != Kind.IMMEDIATE_ADDRESS] >> 1] = True
+        tracer.name(offsets[refs.kind != Kind.IMMEDIATE_ADDRESS] >> 1)
         # An indexed base may lie before its table, inside code that is not yet claimed.
         for offset, size in set(
             zip(offsets.tolist(), (refs.size * (refs.kind != Kind.TABLE)).tolist(), strict=True)
@@ -71,6 +76,8 @@ class Explorer:
             if offset >> 1 in tracer.calls_to and not offset & 1:
                 continue  # a routine's address, which needs no further proof
             self.uses[load] = uses = uses_of(tracer, load)
+            if any(use.how in (How.ACCESS, How.GOTO) for use in uses):
+                tracer.name(offset >> 1)
             for use in uses:
                 if use.how is How.ACCESS and not use.added:
                     at = offset + use.offset

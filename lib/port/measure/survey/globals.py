@@ -1,9 +1,11 @@
 """Variables reached through a register that holds one address throughout, as A5 does on CPS-2."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from port.core.address import BUS_MASK
-from port.core.masks import Ints
+from port.core.masks import Ints, Mask
 from port.m68k.forms import Access, Mode
 from port.m68k.table import table
 from port.measure.survey.model import Form, Kind, References, Seen
@@ -13,50 +15,94 @@ from port.measure.survey.sweep import Sweep, operand_addresses
 _BASES = (12, 13, 14)  # a4, a5, a6
 _MOST_BORROWERS = 0.1  # the share of the routines using the register that may load it otherwise
 _MOST_UNEXPLAINED = 0.005  # and that may seem never to put it back
+_FEW = 8  # routines
+_JUMP_THROUGH = 0x4ED0  # jmp (a0)
 _KINDS = np.array([0, Kind.READ, Kind.WRITE, Kind.WRITE, Kind.ADDRESS, Kind.CALL])  # by Access
 
 
-def global_references(sweep: Sweep, starts: Ints, functions: Ints) -> References:
+class _Base(NamedTuple):
+    address: int
+    borrowers: Ints  # the routines that load the register otherwise
+    users: int  # how many routines use it as a base
+    for_good: int  # how many borrowers seem never to put it back
+
+    @property
+    def is_fixed(self) -> bool:
+        few = len(self.borrowers) <= _MOST_BORROWERS * self.users
+        return few and self.for_good <= _MOST_UNEXPLAINED * self.users
+
+
+def global_references(sweep: Sweep, starts: Ints, inferred: Mask, functions: Ints) -> References:
     """`starts` and `functions` are word indexes."""
-    routine = np.searchsorted(functions, starts, side="right")
-    parts = [_through(sweep, starts, routine, register) for register in _BASES]
+    # Inferred code is never part of a reached routine.
+    routine = 2 * np.searchsorted(functions, starts, side="right") + inferred
+    parts = [References.of(())]
+    for register in _BASES:
+        base = _base(sweep, starts, routine, register)
+        if base and not base.is_fixed:
+            base = _shown_by_reached_code(sweep, starts, inferred, routine, register)
+        if base:
+            kept = starts[~np.isin(routine, base.borrowers)]
+            parts.append(_through(sweep, kept, register, base.address))
     return References.joined(*parts)
 
 
-def _through(sweep: Sweep, starts: Ints, routine: Ints, register: int) -> References:
-    known, words, nothing = table(), sweep.words.take(starts), References.of(())
-    writes = known.writes.take(words) >> register & 1 == 1
-    if not writes.any():
-        return nothing
+def _shown_by_reached_code(
+    sweep: Sweep, starts: Ints, inferred: Mask, routine: Ints, register: int
+) -> _Base | None:
+    """Guessed instructions do not take a base away, unless it is plainly a working register."""
+    shown = _base(sweep, starts[~inferred], routine[~inferred], register)
+    if not (shown and shown.is_fixed and shown.users):
+        return None
+    base = _base(sweep, starts, routine, register, shown.address) or shown
+    return base if len(base.borrowers) <= max(_MOST_BORROWERS * base.users, _FEW) else None
+
+
+def _based(register: int) -> Mask:
+    known = table()
+    return np.asarray((known.mode == Mode.DISP) & (known.register == register))
+
+
+def _base(
+    sweep: Sweep, starts: Ints, routine: Ints, register: int, base: int | None = None
+) -> _Base | None:
+    """`base`, or the address that is loaded most often, and how well the register keeps it."""
+    known, words = table(), sweep.words.take(starts)
+    writes = np.flatnonzero(known.writes.take(words) >> register & 1)
     modes = known.mode[0].take(words[writes])
     loads = known.named("lea")[words[writes]] & np.isin(
         modes, (Mode.SHORT, Mode.LONG, Mode.PC_DISP)
     )
     loads |= known.named("movea")[words[writes]] & (modes == Mode.IMMEDIATE)
     loads &= (modes != Mode.IMMEDIATE) | (known.size[words[writes]] == 4)
-    if not loads.any():
-        return nothing
     values = np.full(len(loads), -1)
     values[loads] = operand_addresses(sweep.words, sweep.program.base, starts[writes][loads], 0)
-    candidates, counts = np.unique(values[loads], return_counts=True)
-    base = int(candidates[counts.argmax()])
+    if (words == _JUMP_THROUGH + register - 8).any():  # boot code keeps return addresses in it
+        others = ~np.isin(values, sweep.program.base + 2 * starts)
+        writes, modes, loads, values = (each[others] for each in (writes, modes, loads, values))
+    if not loads.any():
+        return None
+    if base is None:
+        candidates, counts = np.unique(values[loads], return_counts=True)
+        base = int(candidates[counts.argmax()])
     pops = (modes == Mode.POSTINC) & (known.register[0][words[writes]] == 15)
     borrowers = np.unique(routine[writes][(values != base) & ~pops])
 
-    based = (known.mode == Mode.DISP) & (known.register == register)
-    users = np.unique(routine[based.any(axis=0).take(words)])
+    users = np.unique(routine[_based(register).any(axis=0).take(words)])
     # A routine that changes it for good, as in walking a list, shows that it is no fixed base.
     lists = known.mode[1].take(words) == Mode.LIST
     lists[lists] = sweep.words[starts[lists] + 1] >> register & 1 == 1
     restorers = np.concatenate([routine[writes][pops], routine[lists]])
     settles = np.flatnonzero(np.diff(routine[writes], append=-1))  # each routine's last write
     restorers = np.concatenate([restorers, routine[writes][settles[values[settles] == base]]])
-    for_good = len(np.setdiff1d(borrowers, restorers))
-    if len(borrowers) > _MOST_BORROWERS * len(users) or for_good > _MOST_UNEXPLAINED * len(users):
-        return nothing
+    return _Base(base, borrowers, len(users), len(np.setdiff1d(borrowers, restorers)))
+
+
+def _through(sweep: Sweep, starts: Ints, register: int, base: int) -> References:
+    known, words, based = table(), sweep.words.take(starts), _based(register)
     parts = []
     for slot in (0, 1):
-        at = starts[based[slot].take(words) & ~np.isin(routine, borrowers)]
+        at = starts[based[slot].take(words)]
         first = sweep.words.take(at)
         source, access = sweep.program.base + 2 * at, known.access[slot][first]
         operand = source + known.at[slot][first]

@@ -9,7 +9,8 @@ from port.measure.survey.code import NOP, RTS
 from port.measure.survey.explore import Explorer
 from port.measure.survey.landscape import value_worth
 from port.measure.survey.rules import Rule
-from port.measure.survey.tracer import FREE, INSIDE, PLAUSIBLE, START
+from port.measure.survey.sweep import dispatches
+from port.measure.survey.tracer import FREE, INSIDE, PLAUSIBLE, READ, START
 
 # Bits by which a run must be likelier as code. Noise reaches n bits at one offset in 2**n.
 _ALONE = (64, 32)
@@ -22,10 +23,12 @@ _INLINE_CALL = 20  # undoes the cost of the data after such a call, and credits 
 _AFTER_CODE = 7
 _BETWEEN_CODE = -2
 _MOST_FOR_PLACE = 18
+_SMALL_TABLE = 8  # bytes
 
 
 def infer(explorer: Explorer) -> None:
     explorer.tracer.guessing = True
+    _reserve_tables(explorer)
     guesser = _Guesser(explorer)
     for least in tracked("inferring code", _ALONE):
         guesser.code_like(least)
@@ -39,6 +42,16 @@ def infer(explorer: Explorer) -> None:
             guesser.among_code()
         if len(explorer.tracer.causes) == claimed:
             return
+
+
+def _reserve_tables(explorer: Explorer) -> None:
+    """Small offsets read as `ori.b`. Keep guesses off a table until its jump is claimed."""
+    code = explorer.code
+    for jump in dispatches(code.sweep.words).tolist():
+        size = code.words[jump + 2]  # the first offset usually leads just past the table
+        if size <= _SMALL_TABLE and not size & 1:
+            offsets = code.sweep.words[jump + 2 : jump + 2 + size // 2]
+            explorer.tracer.cover(jump + 2, jump + 2 + int(offsets.min(initial=size)) // 2, READ)
 
 
 def _long_targets(explorer: Explorer) -> tuple[Ints, Ints]:

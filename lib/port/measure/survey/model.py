@@ -126,10 +126,10 @@ class DataTable:
 
 @attrs.frozen
 class Stop:
-    """A path that ran into something that cannot be executed."""
+    """A path into something that cannot be executed, or a vector that was not followed."""
 
     at: Address
-    reason: Literal["illegal", "truncated", "data"]
+    reason: Literal["illegal", "truncated", "data", "vector"]
 
 
 @attrs.frozen(eq=False)

@@ -30,7 +30,10 @@ def run_survey(program: Program, game: Game | None = None, hints: Hints | None =
     # After the entries, so that what a path reaches is explained by that path.
     seeds.enter_known_code(explorer.tracer, hints)
     explorer.settle()
+    seeds.enter_used_vectors(explorer)
     reached = explorer.starts()
     infer(explorer)
+    seeds.enter_used_vectors(explorer)
+    explorer.drop_guessed_labels()
     stage("collecting references")
     return collect(explorer, ~np.isin(explorer.starts(), reached), walk, hints)

@@ -7,11 +7,15 @@ from port.core.errors import ArgumentError
 from port.games.hints import Hints
 from port.games.records import CODE
 from port.measure.survey.explore import Explorer
+from port.measure.survey.model import Stop
 from port.measure.survey.rules import Rule
 from port.measure.survey.sweep import Sweep
-from port.measure.survey.tracer import DATA, PLAUSIBLE, READ, START, Tracer
+from port.measure.survey.tracer import DATA, INSIDE, PLAUSIBLE, READ, START, Tracer
 from port.measure.walk import Walk
 from port.rom.image import Program, View
+
+_INTERRUPTS = range(0x64, 0x80, 4)
+_TRAP = 0x4E40
 
 
 def vectors(program: Program) -> Iterator[tuple[int, View, int]]:
@@ -43,7 +47,7 @@ def enter(explorer: Explorer, walk: Walk, hints: Hints) -> None:
     given = [(at, target) for at, _, target in vectors(sweep.program)]
     for at, target in (*given, *((-1, entry) for entry in sweep.program.entries)):
         # Unused vectors hold anything.
-        if (index := sweep.index(target)) >= 0 and sweep.score[index] > 2 * PLAUSIBLE:
+        if (index := sweep.index(target)) >= 0 and tracer.code.scores_over(index, 2 * PLAUSIBLE):
             tracer.trace(index, Rule.VECTOR, sweep.index(at))
     for link in walk.links:
         if link.to == CODE and sweep.index(link.target) >= 0:
@@ -60,6 +64,46 @@ def enter(explorer: Explorer, walk: Walk, hints: Hints) -> None:
             explorer.dispatcher.take(
                 table, _word(sweep, table.site or table.address & ~1, "the jump")
             )
+
+
+def enter_used_vectors(explorer: Explorer) -> None:
+    """Follow interrupts, and the traps that claimed code takes, however their handlers score."""
+    tracer, code = explorer.tracer, explorer.code
+    while waiting := [
+        (at, index) for at, index, used in _unfollowed(explorer) if used and _decodes(tracer, index)
+    ]:
+        for at, index in waiting:
+            tracer.trace(index, Rule.VECTOR, code.sweep.index(at))
+        explorer.settle()
+
+
+def vector_stops(explorer: Explorer) -> Iterator[Stop]:
+    """The vectors that were not followed, though they are used or their targets could run."""
+    tracer, sweep = explorer.tracer, explorer.code.sweep
+    for _, index, used in _unfollowed(explorer):
+        if _decodes(tracer, index) or (used and sweep.stored[index] not in (0, 0xFFFF)):
+            yield Stop(sweep.address(index), "vector")
+
+
+def _unfollowed(explorer: Explorer) -> Iterator[tuple[int, int, bool]]:
+    """Each vector whose target is not code: where it is, the target's word, and if it is used."""
+    tracer, sweep = explorer.tracer, explorer.code.sweep
+    left = [
+        (at, index)
+        for at, _, target in vectors(sweep.program)
+        if (index := sweep.index(target)) >= 0
+        and tracer.mark[index] != START
+        and tracer.mark[sweep.index(at)] not in (START, INSIDE)
+    ]
+    words = sweep.words[explorer.starts()] if left else sweep.words[:0]
+    traps = 0x80 + 4 * (words[words & 0xFFF0 == _TRAP] & 15)
+    used = {*_INTERRUPTS, *traps.tolist()}
+    return ((at, index, at - sweep.program.base in used) for at, index in left)
+
+
+def _decodes(tracer: Tracer, index: int) -> bool:
+    code = tracer.code
+    return bool(code.words[index] and code.run(index)) and tracer.run_end(index) is not None
 
 
 def enter_known_code(tracer: Tracer, hints: Hints) -> None:

@@ -32,9 +32,10 @@ class Sweep:
     flow: Bytes
     target: Index  # of a branch, jump or call
     score: Bits  # of the straight run from here to its jump or return
-    # Likely code refers to this word: as data, as an address, as a place to go.
+    # Likely code refers to this word: as data, by an address or a long constant, as a place to go.
     read: Mask
     taken: Mask
+    loaded: Mask  # taken into an address register, or by an addressing mode
     entered: Mask
 
     def address(self, index: int) -> int:
@@ -103,7 +104,7 @@ def _scores(
     give_up = np.where(calls, np.float32(-_GIVE_UP_AFTER_CALL), np.float32(DEAD_END))
     ending = np.where((flows <= Flow.TRAP) & (following < 0), give_up, np.float32(0))
     gain = likeness.gains(words, stored, at, banks)
-    gain[slot[_dispatches(words)]] += _DISPATCH
+    gain[slot[dispatches(words)]] += _DISPATCH
     score = np.full(len(words), DEAD_END, dtype=np.float32)
     score[at] = likeness.run_scores(gain + ending, gain + give_up, following, rounds=3)
 
@@ -118,18 +119,18 @@ def _scores(
     return score
 
 
-def _dispatches(words: Words) -> Ints:
+def dispatches(words: Words) -> Ints:
     """Where `jmp table(pc,Xn)` follows a load from the same table."""
     at = np.flatnonzero(words[2 : -_SLACK - 1] == JUMP_INDEXED) + 2
     loads = (words[at - 2] & 0xF1BF == 0x303B) & (words[at - 1] & 0x7FF == 6)
     return np.asarray(at[loads & (words[at + 1] & 0x7FF == 2)])
 
 
-def _labels(words: Words, base: int, count: int, score: Bits) -> tuple[Mask, Mask, Mask]:
+def _labels(words: Words, base: int, count: int, score: Bits) -> tuple[Mask, Mask, Mask, Mask]:
     known = table()
     likely = np.flatnonzero(score > 12)
     first = words.take(likely)
-    read, taken, entered = (np.zeros(len(words), dtype=np.bool_) for _ in range(3))
+    read, taken, loaded, entered = (np.zeros(len(words), dtype=np.bool_) for _ in range(4))
     for slot in (0, 1):
         mode = known.mode[slot].take(first)
         constant = (mode == Mode.IMMEDIATE) & (known.size.take(first) == 4)
@@ -140,4 +141,6 @@ def _labels(words: Words, base: int, count: int, score: Bits) -> tuple[Mask, Mas
         inside = (index >= 0) & (index < count)
         for labels, use in ((read, Access.READ), (taken, Access.ADDRESS), (entered, Access.GOTO)):
             labels[index[inside & (access == use)]] = True
-    return read, taken, entered
+        plain = (constant & (known.mode[1].take(first) != Mode.AN))[named]
+        loaded[index[inside & (access == Access.ADDRESS) & ~plain]] = True
+    return read, taken, loaded, entered

@@ -2,6 +2,9 @@
 
 from collections import defaultdict
 
+import numpy as np
+
+from port.core.masks import Ints
 from port.m68k.forms import Flow
 from port.measure.survey.code import Code
 from port.measure.survey.model import Stop
@@ -25,7 +28,9 @@ class Tracer:
         self.routines = Routines(code)
         self.mark = bytearray(len(code.words))
         # Words that something refers to, so that no table of unknown length runs over them.
-        self.labels = code.sweep.read | code.sweep.taken | code.sweep.entered
+        # `labels` starts with what likely code names. `named` has only what claimed code names.
+        self.labels = code.sweep.read | code.sweep.loaded | code.sweep.entered
+        self.named = np.zeros_like(self.labels)
         self.before = bytearray(len(code.words))  # the length of the instruction that runs into it
         self.junction = bytearray(len(code.words))  # there may be other ways in
         # A bit for each register that an instruction, or the routine it calls, may change or bound.
@@ -47,6 +52,10 @@ class Tracer:
         start, end = max(start, 0), min(end, self.code.sweep.count)
         self.mark[start:end] = self.mark[start:end].replace(b"\0", bytes([mark]))
 
+    def name(self, words: Ints | int) -> None:
+        """Note that claimed code uses the addresses of these words."""
+        self.labels[words] = self.named[words] = True
+
     def previous(self, i: int) -> int | None:
         """The instruction that runs on into `i`."""
         return i - self.before[i] if self.before[i] else None
@@ -64,7 +73,7 @@ class Tracer:
         """Could code start here?"""
         if self.mark[i] == START:
             return True
-        return self.code.score[i] > PLAUSIBLE and self.run_end(i) is not None
+        return self.code.scores_over(i, PLAUSIBLE) and self.run_end(i) is not None
 
     def link(self, source: int, target: int, rule: Rule) -> None:
         """Record a jump or call that had to be worked out, and follow it."""
@@ -140,7 +149,7 @@ class Tracer:
             self.inline[after] = back - after
             self.cover(after, back, READ)
         if callee.returns and after <= back <= self.code.sweep.count:
-            if self.code.score[back] > _HOPELESS or self.mark[back] == START:
+            if self.mark[back] == START or self.code.scores_over(back, _HOPELESS):
                 todo.append((back, Rule.RETURN if back == after else Rule.INLINE_DATA, call))
                 if back == after:
                     self.before[after] = after - call
