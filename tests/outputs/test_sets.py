@@ -144,6 +144,40 @@ def test_row_17_the_last_build_pins_what_the_workspace_does_not(project):
     assert project.build(accept_sets=True).status == project.build().status == "pass"
 
 
+def test_a_change_that_keeps_the_crc_is_noticed(project):
+    project.build()
+    old = project.files["t.13m"]
+    polynomial = bytes.fromhex("410671db01")
+    forged = bytes(a ^ b for a, b in zip(old, polynomial, strict=False)) + old[5:]
+    assert zlib.crc32(forged) == zlib.crc32(old)
+    write_zip(project.host, project.files | {"t.13m": forged})
+    assert "set_altered" in port.blocker_summary(project.workspace).result.by_code
+    with pytest.raises(port.PortError, match="the same CRC-32s"):
+        project.build()
+
+
+def test_a_bad_dump_is_built_on_only_when_asked(project):
+    host = project.workspace.rom("host")
+    states = {"program": "matching", "graphics": "modified"}
+    files = tuple(
+        attrs.evolve(file, state=states.get(file.region, "matching"), expected_crc32=0)
+        for file in host.image.identity().files
+    )
+    identity = attrs.evolve(host.image.identity(), files=files)
+    dump = attrs.evolve(host, image=attrs.evolve(host.image, identity=lambda: identity))
+    workspace = attrs.evolve(project.workspace, loader=lambda _: dump)
+    with pytest.raises(port.PortError, match=r"bad dump.*t\.13m"):
+        port.build_set(workspace, "hack")
+    assert port.build_set(workspace, "hack", accept_sets=True).result.written
+    assert "files_modified" in codes(port.build_set(workspace, "hack"))
+
+
+def test_a_stock_program_built_for_turbo_is_no_pass(project):
+    project.config("hack", 'board = "cps2-turbo"')
+    result = project.build()
+    assert (result.status, result.result.written) == ("not_checked", True)
+
+
 def test_the_receipt_tells_what_is_stale(project):
     (project.root / "art.bin").write_bytes(b"ab")
     project.build(lambda draft: draft.patch("art", 0x4800, draft.file("art.bin").data))

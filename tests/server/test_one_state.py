@@ -59,6 +59,17 @@ def test_a_workspace_that_never_rests_gets_no_answer(project):
         asker(project)("harness_snapshot", restless)
 
 
+def test_a_source_in_a_folder_that_the_id_leaves_out_is_watched(project):
+    project.write(".vscode/data.bin", "ab")
+    project.write(CONFIG, "grow_to = 0x1200\n" + (project.root / CONFIG).read_text())
+    project.append(CONFIG, '[binaries.data]\nfile = ".vscode/data.bin"\n')
+    port.build_set(project.workspace, "vesper")
+    ask = asker(project)
+    assert ask("port_brief", port="vesper")["result"]["build_state"] == "current"
+    project.write(".vscode/data.bin", "abcd")
+    assert ask("port_brief", port="vesper")["result"]["build_state"] == "stale"
+
+
 @pytest.fixture
 def plugin(project, tmp_path, monkeypatch):
     """The folder of an installed plugin that puts a label on the host."""

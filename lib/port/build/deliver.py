@@ -121,7 +121,11 @@ def stage_set(
             *mame.advice(out, made),
             *(one for one in extras if isinstance(one, Finding)),
         ),
-        gaps=(played, *(one for one in extras if isinstance(one, Gap))),
+        gaps=(
+            *mame.unconverted(host.board, made),
+            played,
+            *(one for one in extras if isinstance(one, Gap)),
+        ),
     )
 
 

@@ -21,6 +21,7 @@ def sets_read(workspace: Workspace, sets: Mapping[str, Rom], host: str) -> dict[
             builds.file_crcs(sets[name]),
             builds.twins_sha256(workspace, name, host),
             builds.facts_sha256(sets[name]),
+            builds.content_sha256(sets[name]),
         )
         for name in sorted(sets)
     }
@@ -55,6 +56,20 @@ def refuse_changed(workspace: Workspace, sets: Mapping[str, Rom], last: BuildRec
                 + "; ".join(changes),
                 "Nothing was written. Put that set back, or build with --accept-sets if the "
                 "change is meant.",
+            )
+
+
+def refuse_bad_dumps(
+    workspace: Workspace, sets: Mapping[str, Rom], last: BuildReceipt | None
+) -> None:
+    """Unless port.toml calls the set a hack, or an earlier build accepted it."""
+    for name, rom in sorted(sets.items()):
+        is_known = workspace.lineage(name)[1:] or (last and name in last.sets)
+        if not is_known and (doubt := next(doubts(name, rom), None)):
+            raise RomError(
+                f"{name} may be a bad dump. {doubt.message.rstrip('.')}",
+                "Nothing was written. Use a clean set, or build with --accept-sets if the change "
+                "is meant.",
             )
 
 

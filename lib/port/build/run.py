@@ -84,7 +84,7 @@ def build_set(
     Args:
         steps: Your own. Each takes the `Draft`, after the config's steps. They run a second time
             if another build changes the ledger meanwhile.
-        accept_sets: Go on although a game's files are not those of the last build.
+        accept_sets: Go on although a game's files are not MAME's, or the last build's.
         drop_steps: Go on with no steps although the last build had some.
         force: Replace another config's set, or a file that portkernel did not write.
     """
@@ -101,6 +101,8 @@ def build_set(
     # Planned before locking, so that a refusal leaves no trace and a long analysis blocks nobody.
     with working_ahead(workspace.root, inputs.config, workspace.rom(inputs.config.host)):
         planned = make_plan(inputs, job.steps.watched)
+    if not accept_sets:
+        provenance.refuse_bad_dumps(workspace, planned.result.sets, last)
     if last and not accept_sets:
         provenance.refuse_changed(workspace, planned.result.sets, last)
     if not drop_steps and (loss := steps_left_out(last, job.steps.watched)):

@@ -22,7 +22,7 @@ def add(commands: Commands) -> None:
     parser.add_argument(
         "--accept-sets",
         action="store_true",
-        help="Go on although a game's files are not those of the last build.",
+        help="Go on although a game's files are not MAME's, or the last build's.",
     )
     parser.add_argument(
         "--drop-steps",

@@ -1,13 +1,14 @@
 """From a workspace and a config to the planner's inputs."""
 
+import functools
 import os
 from collections.abc import Callable
 from pathlib import Path
 
 import attrs
 
-from port.core.errors import ArgumentError
-from port.core.paths import path_from, real_path
+from port.core.errors import ArgumentError, FileError
+from port.core.paths import path_from, path_inside, real_path
 from port.core.read import TEXT_LIMIT, Snapshot, read_given, read_inside
 from port.measure.rom import Rom
 from port.plan.config import BUILDS, parse_config
@@ -84,6 +85,12 @@ def load_inputs(
         build_id(workspace, build),
         config,
         rom or workspace.rom,
-        lambda path: read_inside(workspace.root, path, MATERIAL_LIMIT),
+        functools.partial(_material, workspace),
         read_ledger(workspace.root, config.ledger_name),
     )
+
+
+def _material(workspace: Workspace, path: str) -> Snapshot:
+    if not workspace.may_read(path_inside(workspace.root, path)):
+        raise FileError(f"{path} lies outside the folders that may be read")
+    return read_inside(workspace.root, path, MATERIAL_LIMIT)

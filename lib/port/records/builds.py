@@ -24,7 +24,7 @@ from port.records.names import BUILDS, WORKSPACE_FILE, check_id, is_id, spelled
 from port.records.workspace import Workspace
 from port.rom.layout import Crc
 
-BUILD_FORMAT = 2  # format 1 had no `kernel`, `facts`, `step_files` or `unpinned_steps`
+BUILD_FORMAT = 2  # format 1 had no `kernel`, `facts`, `content` or pins of steps
 CompanionKind = Literal["romdata", "mra", "driver"]
 
 
@@ -58,6 +58,7 @@ class SetRead:
     files: Mapping[str, Crc] = attrs.field(factory=dict)  # graphics, sound and the key too
     twins: str | None = None  # `twins_sha256` at the time
     facts: str | None = None  # `facts_sha256` at the time
+    content: str | None = None  # `content_sha256` at the time
 
 
 @attrs.frozen
@@ -195,16 +196,29 @@ def file_crcs(rom: Rom) -> dict[str, int]:
     return {image.name: zlib.crc32(image.program.data)}
 
 
+def content_sha256(rom: Rom) -> str | None:
+    """Of all the files of a set, since a hack may keep their CRC-32s to please an emulator."""
+
+    def hashed() -> str | None:
+        files = rom.image.files().values() if rom.image.files else ()
+        return _sha256(sorted(hashlib.sha256(one).hexdigest() for one in files)) if files else None
+
+    return rom.once("content", hashed)
+
+
 def changed_files(rom: Rom, then: SetRead) -> list[str]:
     """A set that is one file may be renamed: its pin covers all of it."""
     now = file_crcs(rom)
-    return [
+    changes = [
         f"{file} has CRC-32 {now[file]:08x}, and had {crc32:08x}"
         if file in now
         else f"{file} is gone"
         for file, crc32 in then.files.items()
         if now.get(file, None if rom.image.identity else crc32) != crc32
     ]
+    if not changes and then.content and then.content != content_sha256(rom):
+        return ["its files have other bytes, though the same CRC-32s"]
+    return changes
 
 
 def _sha256(said: object) -> str:
@@ -233,8 +247,9 @@ def stale_inputs(workspace: Workspace, files: Files, receipt: BuildReceipt) -> l
 
 def unreadable_sources(workspace: Workspace, receipt: BuildReceipt) -> list[str]:
     """Those outside the workspace that a server may not open."""
-    outside = filter(leaves, receipt.sources)
-    return [path for path in outside if not workspace.may_read(located(workspace.root, path))]
+    # A server watches each path that it is asked about, even in a folder that its index skips.
+    barred = (p for p in receipt.sources if not workspace.may_read(located(workspace.root, p)))
+    return list(filter(leaves, barred))
 
 
 def source_sha256(files: Files, path: str) -> str:

@@ -12,7 +12,7 @@ from port.boards.cps2.regions import region_size
 from port.build.made import Made
 from port.build.targets.common import MARK, Described, Names, Unsupported
 from port.core.errors import FileError, RomError
-from port.core.result import Finding
+from port.core.result import Finding, Gap
 from port.rom.layout import BANK, Part, Region
 
 _REGIONS: dict[Region, str] = {
@@ -91,16 +91,20 @@ def advice(out: Path, made: Made) -> Iterator[Finding]:
         yield Finding("no_qsound_image", "warning", out.name, message, remedy)
 
 
+def unconverted(host_board: str, made: Made) -> Iterator[Gap]:
+    if made.board == "cps2-turbo" != host_board:
+        why = (
+            "it expects a decrypted program with the object registers at 0x665000, and the build "
+            "changes neither; start from a host that is converted"
+        )
+        yield Gap("whether CPS2 Turbo can run the program", why)
+
+
 def _enlarged(board: str) -> Finding:
     message = (
         f"Stock MAME, FBNeo and MiSTer cannot run a {board} set, and that board's emulator has "
         "no driver for this one."
     )
-    if board == "cps2-turbo":
-        message += (
-            " Turbo also expects a decrypted program, with the object registers at 0x665000; the "
-            "build changes neither."
-        )
     return Finding("needs_emulator", "warning", board, message, "Add the .inc file to its driver.")
 
 
