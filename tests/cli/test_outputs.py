@@ -58,7 +58,7 @@ def test_an_earlier_output_and_an_unpinned_hack_are_written_again(cli, root):
     with (root / "port.toml").open("a") as file:
         file.write('[sets.hack]\npath = "hack.bin"\nbase = "host"\n')
     for name in ("hack.bin", "builds/cut.bin"):
-        (root / name).write_bytes(b"old")
+        assert cli("labels", "host", "--format", "mame", "--out", name).status == 0
         assert cli("dump", "host", "--view", "data", "--out", name).status == 0
         assert (root / name).stat().st_size == 4 << 20
 

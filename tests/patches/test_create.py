@@ -96,11 +96,16 @@ def test_row_29_moved_bytes_are_copied_by_bps_and_named_for_ips(patch, tmp_path,
     assert "patch_holds_game_bytes" in codes(patch("create old new --out p.ips")[1])
 
 
-def test_row_29_a_plain_bps_warns_of_a_donors_bytes(patch):
+def test_a_patch_with_a_donors_bytes_is_written_only_on_request(patch, tmp_path):
     files = {"old": bytes(999), "new": bytes(101) + NOISE[77:677] + bytes(298), "donor": NOISE}
     assert codes(patch("create old new --out p.bps", **files)[1]) == ["patch_may_hold_donor_bytes"]
-    [finding] = patch("create old new --out p.bps --donor donor")[1]["findings"]
+    status, answer = patch("create old new --out q.bps --donor donor")
+    [finding] = answer["findings"]
+    assert (status, (tmp_path / "q.bps").exists()) == (1, False)
     assert "600 bytes of the donor" in finding["message"]
+    assert "package create" in finding["next"]
+    assert patch("create old new --out q.bps --donor donor --allow-game-bytes")[0] == 0
+    assert NOISE[77:677] in (tmp_path / "q.bps").read_bytes()
     assert codes(patch("create old new --out p.bps --donor other", other=NOISE[::-1])[1]) == []
 
 

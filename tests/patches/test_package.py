@@ -33,12 +33,11 @@ def steps(draft):
 
 
 @pytest.fixture(scope="module")
-def made(tmp_path_factory, sample_zip):
+def made(tmp_path_factory, both_games):
     """The package, the set that the builder makes of the same config, and the games."""
     root = tmp_path_factory.mktemp("package")
-    games = {"donor": sample_zip(samples.DONOR), "host": sample_zip(samples.HOST)}
-    sets = "".join(f'[sets.{name}]\npath = "{path.as_posix()}"\n' for name, path in games.items())
-    (root / "port.toml").write_text(f"format = 1\n{sets}")
+    games, sets = both_games
+    (root / "port.toml").write_text(sets)
     (root / "hack.toml").write_text('format = 1\nhost = "host"\n')
     workspace = port.open_workspace(root)
     packaged = port.create_package(workspace, root / "hack.toml", root / "p.json", steps=[steps])

@@ -1,31 +1,40 @@
 """Creating and applying IPS and BPS patches, for one file or for the members of a set."""
 
+import functools
+import os
+import tempfile
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Literal
 
 import attrs
+import numpy as np
+from numpy.typing import NDArray
 
 from port.boards.contents import set_contents
-from port.build.sets import write_zip
-from port.core.errors import ArgumentError, PatchError
+from port.boards.cps2.reset import reset_findings
+from port.boards.load import SET_BOARDS, load_image
+from port.build.patch_audit import PACKAGE, Change, audit
+from port.build.sets import check_names, write_zip
+from port.core.errors import ArgumentError, PatchError, PortError
+from port.core.paths import real_path
 from port.core.read import read_given
 from port.core.result import Coverage, Finding, Gap, Result, conclude
 from port.core.words import counted, some
 from port.records.files import candidate_sha256
 from port.rom.containers import Container
 from port.rom.identity import FileState
+from port.rom.image import Image
 from port.rom.layout import REGION_LIMIT, Crc
 from port.rom.patches import files as patch_files
 from port.rom.patches.bps import Bps
 from port.rom.patches.make import make_bps, make_ips
 from port.rom.patches.matches import Piece, pieces
-from port.rom.patches.quotes import quoted
-from port.store.atomic import write_bytes
+from port.store.outputs import write_output
 
 Format = Literal["ips", "bps"]
-_PACKAGE = "Share a port package: `portkernel package create`."
+_ALLOW = "For a patch that you will not publish, add --allow-game-bytes."
 
 
 @attrs.frozen
@@ -41,6 +50,7 @@ class PatchedFile:
 class Patching:
     out: str
     files: tuple[PatchedFile, ...]
+    written: bool
 
 
 def create_patch(old: bytes, new: bytes, format: Format = "bps") -> bytes:
@@ -56,7 +66,14 @@ def apply_patch(old: bytes, patch: bytes) -> bytes:
 
 
 def create(
-    old: Path, new: Path, out: Path, member: str | None = None, donors: Sequence[Path] = ()
+    old: Path,
+    new: Path,
+    out: Path,
+    member: str | None = None,
+    donors: Sequence[Path] = (),
+    *,
+    allow_game_bytes: bool = False,
+    force: bool = False,
 ) -> Result[Patching]:
     """An `out` named like hack.bps.zip gets one patch for each changed member of a set."""
     format, bundle = _format_of(out)
@@ -71,30 +88,42 @@ def create(
             f"{counted(len(changed), 'file')} differ, and a patch is for one: {some([*changed])}",
             f"Name the output {out.name}.zip to get a patch for each, or give --member.",
         )
-    given = [data for donor in donors for data in _files(Container(donor)).values()]
-    made, findings = {}, list[Finding]()
+    made, changes = {}, []
     for name, (source, target) in changed.items():
         parts = list(pieces(source, target))
         patch = make_ips(source, target) if format == "ips" else make_bps(source, target, parts)
         if apply_patch(source, patch) != target:
             raise PatchError(f"the patch for {name} does not rebuild it", "Report this fault.")
         made[f"{name}.{format}"] = patch
-        findings += _what_it_holds(name, target, parts, format, given)
+        changes.append(Change(name, source, target, _spelled(target, parts, format)))
+    findings = list(audit(old, new, changes, donors, (Path(), old, new, out)))
+    hashes = {"old": candidate_sha256(before), "new": candidate_sha256(after)}
+    blockers = [finding for finding in findings if finding.severity == "blocker"]
+    if blockers and not allow_game_bytes:
+        coverage = Coverage(f"making {out.name}; nothing was written")
+        refusals = [attrs.evolve(one, next=f"{one.next} {_ALLOW}") for one in blockers]
+        return conclude(_record(out, changed, written=False), refusals, coverage, hashes)
+    findings = [attrs.evolve(finding, severity="warning") for finding in findings]
     if format == "ips" and not bundle and not Container(old).is_file:
         message = f"It is for {name}, and IPS has no checksum to say so."
         remedy = f"Share it as {name}.ips."
         findings.append(Finding("ips_is_for_one_file", "note", out.name, message, remedy))
     inputs = (*first.sources, *second.sources, *donors)
-    if bundle:
-        write_zip(out, made, inputs)
-    else:
-        write_bytes(out, patch, inputs)
-    hashes = {"old": candidate_sha256(before), "new": candidate_sha256(after)}
+    data = _zipped(out, made) if bundle else patch
+    write_output(out, data, inputs, force=force, shareable=not blockers)
     coverage = Coverage(f"writing {out.name}, which was applied again and gave {new.name}")
     return conclude(_record(out, changed), findings, coverage, hashes)
 
 
-def apply(old: Path, patch: Path, out: Path, member: str | None = None) -> Result[Patching]:
+def apply(
+    old: Path,
+    patch: Path,
+    out: Path,
+    member: str | None = None,
+    *,
+    board: str | None = None,
+    force: bool = False,
+) -> Result[Patching]:
     """To a set, each patch applies to the member that it is for, and `out` is a zip."""
     target, patches = Container(old), patch_files.patches_in(Container(patch))
     if not patches:
@@ -106,7 +135,8 @@ def apply(old: Path, patch: Path, out: Path, member: str | None = None) -> Resul
     if target.is_file or (not member and _is_for_archive(patches[0], target)):
         before = {old.name: read_given(old, REGION_LIMIT).data}
         changed = {old.name: (before[old.name], patches[0].apply(before[old.name]))}
-        write_bytes(out, changed[old.name][1], (old, patch))
+        data, inputs = changed[old.name][1], [old, patch]
+        clean = functools.partial(bytes, before[old.name])
     else:
         given = _set(target)
         before, changed, member = given.files, {}, given.meant(member)
@@ -124,9 +154,13 @@ def apply(old: Path, patch: Path, out: Path, member: str | None = None) -> Resul
         if out.suffix.lower() != ".zip":
             raise ArgumentError(f"{old} is a set, so the result is a zip", "End --out in .zip.")
         patched = before | {name: new for name, (_, new) in changed.items()}
-        write_zip(out, patched, (*given.sources, patch))
+        data, inputs = _zipped(out, patched), [*given.sources, patch]
+        clean = functools.partial(_zipped, out, before)
+    checksummed = all(isinstance(one, Bps) for one in patches)
+    _check_loads(old, clean, data, board, checksummed=checksummed)
+    write_output(out, data, inputs, force=force)
     blind = Gap("that the IPS patch is for this file", "IPS has no checksum", needed=False)
-    gaps = () if all(isinstance(one, Bps) for one in patches) else (blind,)
+    gaps = () if checksummed else (blind,)
     coverage = Coverage(f"applying {patch.name} to {old.name}", (), gaps)
     return conclude(_record(out, changed), (), coverage, {"old": candidate_sha256(before)})
 
@@ -193,36 +227,59 @@ def _changed(
     if odd := sorted(old.keys() ^ new.keys()):
         raise PatchError(
             f"only one of the two has {some(odd)}, and a patch cannot add or remove a file",
-            f"Give --member. {_PACKAGE}",
+            f"Give --member. {PACKAGE}",
         )
     if not (changed := {n: (old[n], new[n]) for n in sorted(old) if old[n] != new[n]}):
         raise PatchError("the two sets have the same files", "Check the paths.")
     return changed
 
 
-def _what_it_holds(
-    name: str, new: bytes, parts: Sequence[Piece], format: Format, donors: Sequence[bytes]
-) -> Iterator[Finding]:
-    """A patch is meant to be shared, so say which of its bytes may not be the author's."""
-    moved = [new[p.start : p.start + p.size] for p in parts if p.kind == "old"]
-    if format == "ips" and (size := sum(len(run) for run in moved if len(set(run)) > 4)):
-        message = f"IPS cannot copy, so the patch holds {size:,} bytes that moved within the file."
-        yield Finding("patch_holds_game_bytes", "warning", name, message, "Make a BPS patch.")
-    literals = b"".join(new[p.start : p.start + p.size] for p in parts if p.kind == "literal")
-    if size := quoted(literals, donors):
-        message = f"The patch holds at least {size:,} bytes of the donor."
-        yield Finding("patch_holds_donor_bytes", "warning", name, message, _PACKAGE)
-    elif len(literals) >= 256 and not donors:
-        message = (
-            f"The patch holds {len(literals):,} new bytes. Any that came from a donor game go to "
-            "whoever gets the patch."
-        )
-        yield Finding(
-            "patch_may_hold_donor_bytes",
-            "warning",
-            name,
-            message,
-            f"Measure them with --donor. {_PACKAGE}",
+def _spelled(new: bytes, parts: Sequence[Piece], format: Format) -> NDArray[np.bool_]:
+    """Which bytes of `new` the patch holds. IPS cannot copy."""
+    marks = np.zeros(len(new), np.bool_)
+    for kind, start, size, _ in parts:
+        marks[start : start + size] = kind != "kept" if format == "ips" else kind == "literal"
+    return marks
+
+
+def _zipped(out: Path, files: Mapping[str, bytes]) -> bytes:
+    check_names(out, files)
+    with tempfile.TemporaryDirectory() as folder:
+        write_zip(path := Path(folder, "set.zip"), files)
+        return path.read_bytes()
+
+
+def _check_loads(
+    old: Path, clean: Callable[[], bytes], patched: bytes, board: str | None, *, checksummed: bool
+) -> None:
+    """What loaded before the patch must load after it.
+
+    A checksum shows that a patch is for these files, so then any enlarged board will do.
+    """
+
+    def load(data: bytes, on: str | None) -> Image | str:
+        """The image, or what is wrong with it."""
+        with tempfile.TemporaryDirectory() as folder:
+            (path := Path(folder, real_path(old).name or "set")).write_bytes(data)
+            try:
+                image = load_image(path, board=on)
+            except ArgumentError:
+                raise
+            except PortError as error:
+                return error.cause.replace(f"{folder}{os.sep}", "")
+            return next((fault.message.rstrip(".") for fault in reset_findings(image)), image)
+
+    if isinstance(fault := load(patched, board), Image):
+        return
+    if not isinstance(was := load(clean(), None), Image):
+        return
+    boards = SET_BOARDS if checksummed and was.board in SET_BOARDS else (was.board,)
+    if board or not any(isinstance(load(patched, other), Image) for other in boards):
+        raise PatchError(
+            f"with the patch, {old.name} would no longer load: {fault}",
+            "Nothing was written. The patch may be for another revision, or for joined or "
+            "decrypted files, as Darksoft's are. If it enlarges the set, name the board with "
+            "--board.",
         )
 
 
@@ -240,9 +297,11 @@ def _state(name: str, kept_as: str, data: bytes) -> FileState:
     )
 
 
-def _record(out: Path, changed: Mapping[str, tuple[bytes, bytes]]) -> Patching:
+def _record(
+    out: Path, changed: Mapping[str, tuple[bytes, bytes]], *, written: bool = True
+) -> Patching:
     files = (
         PatchedFile(name, len(old), zlib.crc32(old), len(new), zlib.crc32(new))
         for name, (old, new) in changed.items()
     )
-    return Patching(str(out), tuple(files))
+    return Patching(str(out), tuple(files), written)

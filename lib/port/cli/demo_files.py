@@ -12,6 +12,7 @@ import attrs
 
 from port.build.sets import write_zip
 from port.cli import workspace_text
+from port.cli.git_files import write_git_files
 from port.core.codec import check_format, plain, structure
 from port.core.errors import FileError
 from port.core.read import read_inside
@@ -53,6 +54,7 @@ def write_demo(folder: Path) -> list[str]:
         write(root / name)
         written[name] = _digest(root, name) or ""
         _record(root, written)
+    list(write_git_files(root, ()))
     return edited
 
 

@@ -1,9 +1,10 @@
 """Adding the sets in a folder to a workspace."""
 
+import contextlib
 import os
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -12,7 +13,7 @@ import attrs
 from port.boards.cps2.catalogue import catalogue
 from port.boards.cps2.reset import reset_findings
 from port.cli import workspace_text
-from port.cli.git_files import write_git_files
+from port.cli.git_files import rom_files, write_git_files
 from port.core.errors import FileError, FormatError, PortError, RomError
 from port.core.read import Snapshot, read_inside
 from port.core.result import Coverage, Finding, Result, conclude
@@ -22,7 +23,9 @@ from port.measure.identify import identify
 from port.records.discover import find_sets, with_ids
 from port.records.load import Recipe, load_rom
 from port.records.names import WORKSPACE_FILE
-from port.records.workspace import parse_workspace
+from port.records.workspace import Workspace, parse_workspace
+from port.rom.containers import Container
+from port.rom.patches.files import holds_patches
 from port.store.atomic import write_bytes
 
 # Beyond this a folder is a whole MAME collection, where opening every archive takes minutes.
@@ -74,13 +77,26 @@ def enlist(root: Path, folders: Sequence[Path]) -> Result[Enlisted]:
         else:
             text = _appended(before, tables)
         _save(root, before, text)
-        if before is None:
-            findings += write_git_files(root, (paths[one.id] for one in added))
+    findings += write_git_files(root, _sets(workspace, paths, added))
     record = Enlisted(str(file), tuple(added), len(workspace.sets))
     inputs = {one.id: one.sha256 for one in added}
     return conclude(
         record, failed + findings, Coverage(f"{counted(len(added), 'set')} added"), inputs
     )
+
+
+def _sets(
+    workspace: Workspace, found: Mapping[str, Path], added: Sequence[Added]
+) -> Iterator[Path]:
+    """All that holds a game's bytes. A lone file that does not load may be the user's own."""
+    loaded = {one.id for one in added}
+    for name, path in found.items():
+        yield from [path] if name in loaded else rom_files(path) if path.is_dir() else ()
+    for name, entry in workspace.sets.items():
+        path = workspace.recipe(name).path
+        with contextlib.suppress(PortError):
+            if not (entry.base and holds_patches(Container(path))):
+                yield path
 
 
 def _example_port(added: Sequence[Added]) -> tuple[str, str]:

@@ -1,47 +1,61 @@
-"""The lines that git needs in a new workspace."""
+"""The lines that git needs in a workspace."""
 
+import contextlib
 import os
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from port.core.errors import FileError, PortError
-from port.core.read import read_inside
+from port.core.errors import PortError
+from port.core.paths import real_path
 from port.core.result import Finding
-from port.store.atomic import write_bytes
+from port.records.builds import readable_receipts
+from port.records.files import Files
+from port.rom.layout import file_number
+from port.store.ignore import IGNORE, RUN_FOLDERS, append_lines, keep_out_of_git, read_lines
 
 # Receipts hold the hashes of these files' bytes, so git must change no line ending in them.
 _HASHED = ("runs/**", "requests/**", "builds/**", "src/**", "*.s", "*.asm", "*.inc")
 _ATTRIBUTES = (*(f"{pattern} -text" for pattern in _HASHED), "*.jsonl merge=union")
-_IGNORED = ("out/", "*.zip", "*.7z", "*.key")
+_IGNORED = ("out/", "*.zip", "*.7z", "*.key", RUN_FOLDERS, ".*.part", ".*.staged/")
+_SMALLEST_CHIP = 0x8000
 
 
 def write_git_files(root: Path, sets: Iterable[Path]) -> Iterator[Finding]:
     """Only missing lines are added. A file that cannot take them does not stop `init`."""
-    ignored = (*_IGNORED, *_patterns(root, sets))
-    for name, lines in ((".gitattributes", _ATTRIBUTES), (".gitignore", ignored)):
+    for name, lines in ((".gitattributes", _ATTRIBUTES), (IGNORE, _IGNORED)):
         try:
             _merge(root, name, lines)
+            if name == IGNORE:
+                keep_out_of_git(*_inside(root, (*sets, *_built(root))))
         except PortError as error:
             remedy = f"{error.remedy} It needs these lines: {', '.join(lines)}".strip()
             yield Finding("git_lines_not_added", "warning", name, error.cause, remedy)
 
 
-def _patterns(root: Path, sets: Iterable[Path]) -> Iterator[str]:
-    """For the sets inside the workspace that no ending covers."""
-    for path in sets:
-        real = Path(os.path.realpath(path))
-        if root in real.parents and f"*{real.suffix}" not in _IGNORED:
-            yield "/" + re.sub(r"[][*?\\]| $", r"\\\g<0>", real.relative_to(root).as_posix())
+def _built(root: Path) -> Iterator[Path]:
+    """Outputs of earlier builds that hold a game's bytes."""
+    with contextlib.suppress(PortError):
+        for receipt in readable_receipts(Files(root)).values():
+            yield root / receipt.out
+            yield from (root / one.path for one in receipt.companions if one.kind == "mra")
+
+
+def _inside(root: Path, paths: Iterable[Path]) -> Iterator[Path]:
+    for path in filter(os.path.lexists, map(real_path, paths)):
+        if path == root:  # its files lie loose beside port.toml
+            yield from rom_files(root)
+        elif root in path.parents:
+            yield path
+
+
+def rom_files(folder: Path) -> Iterator[Path]:
+    """Those with a socket number and a chip's size."""
+    for path in sorted(folder.iterdir()):
+        size = path.stat().st_size if path.is_file() else 0
+        if file_number(path.name) is not None and size >= _SMALLEST_CHIP and size.bit_count() == 1:
+            yield path
 
 
 def _merge(root: Path, name: str, lines: Sequence[str]) -> None:
-    old = read_inside(root, name).data if os.path.lexists(root / name) else b""
-    if b"\0" in old:
-        raise FileError(f"{name} looks like UTF-16, which git cannot read", "Save it as UTF-8.")
-    held = {tuple(line.split()) for line in old.removeprefix(b"\xef\xbb\xbf").splitlines()}
-    missing = [line for line in map(os.fsencode, lines) if tuple(line.split()) not in held]
-    if missing:
-        end = b"\r\n" if b"\r\n" in old else b"\n"
-        start = old + end if old and not old.endswith(b"\n") else old
-        write_bytes(root / name, start + end.join(missing) + end)
+    held = {tuple(line.split()) for line in read_lines(root, name)}
+    append_lines(root, name, (line for line in lines if tuple(line.split()) not in held))

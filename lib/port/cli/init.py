@@ -44,7 +44,7 @@ def run(args: argparse.Namespace) -> int:
 
     Each set gets an id and a pinned hash in port.toml. The sets stay where they are,
     and what port.toml already holds is kept as it is.
-    A new workspace also gets the lines that it needs in .gitattributes and .gitignore.
+    It also adds the lines that are missing in .gitattributes and .gitignore.
     With --host, it also tells an agent host how to start the MCP server.
     """
     if not args.host and (args.print or args.roms or not args.folders):

@@ -39,7 +39,7 @@ def run_create(args: argparse.Namespace) -> int:
     from port.build.package.create import create_package
 
     with stdout_kept_clean():
-        result = create_package(workspace_of_config(args), args.config, args.out)
+        result = create_package(workspace_of_config(args), args.config, args.out, force=args.force)
     return emit(args, result)
 
 
@@ -48,5 +48,5 @@ def run_apply(args: argparse.Namespace) -> int:
     from port.build.package.rebuild import apply_package
 
     with stdout_kept_clean():
-        result = apply_package(args.package, args.roms, args.out)
+        result = apply_package(args.package, args.roms, args.out, force=args.force)
     return emit(args, result)

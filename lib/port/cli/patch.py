@@ -5,6 +5,7 @@ from pathlib import Path
 
 from port.cli.output import emit
 from port.cli.parser import Commands, add_command, add_group, add_json, add_out
+from port.ops.arguments import CPS2_BOARDS
 from port.ops.declare import vouched
 
 _SET = "A file, or a set as a zip, a 7z or a folder."
@@ -23,12 +24,16 @@ def add(commands: Commands) -> None:
         action="append",
         default=[],
         metavar="FILE",
-        help="Count the bytes of this file or set that the patch holds. Repeatable.",
+        help="Search this file or set for the patch's bytes, as the workspace's are. Repeatable.",
+    )
+    create.add_argument(
+        "--allow-game-bytes", action="store_true", help="Write it although it holds a game's bytes."
     )
     examples = ("game.bin hack.bps --out hack.bin", "mvsc.zip hack.bps.zip --out hack/mvsc.zip")
     apply = add_command(actions, "apply", run_apply, examples)
     apply.add_argument("old", type=Path, metavar="OLD", help=_SET)
     apply.add_argument("patch", type=Path, metavar="PATCH", help="A patch, or a zip of patches.")
+    apply.add_argument("--board", choices=CPS2_BOARDS, help="The board that the result is for.")
     for parser in (create, apply):
         add_out(parser)
         parser.add_argument("--member", metavar="NAME", help="The one file of a set to patch.")
@@ -39,10 +44,19 @@ def run_create(args: argparse.Namespace) -> int:
     """Write a patch, as IPS or BPS by the ending of --out.
 
     A name that ends in .bps.zip or .ips.zip gets one patch for each changed file of a set.
+    A patch that would hold another game's bytes is refused.
     """
     from port.build.patching import create
 
-    result = create(args.old, args.new, args.out, args.member, args.donor)
+    result = create(
+        args.old,
+        args.new,
+        args.out,
+        args.member,
+        args.donor,
+        allow_game_bytes=args.allow_game_bytes,
+        force=args.force,
+    )
     return emit(args, vouched(result, ("patches",)))
 
 
@@ -50,4 +64,5 @@ def run_apply(args: argparse.Namespace) -> int:
     """Apply a patch, whose signature tells IPS from BPS."""
     from port.build.patching import apply
 
-    return emit(args, vouched(apply(args.old, args.patch, args.out, args.member), ("patches",)))
+    result = apply(args.old, args.patch, args.out, args.member, board=args.board, force=args.force)
+    return emit(args, vouched(result, ("patches",)))

@@ -1,24 +1,28 @@
 """From a config to a package."""
 
+import itertools
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import attrs
 
+from port.build.borrowed import RUN, Haystack, Sample, Search, files_of, views_of, workspace_games
 from port.build.compose import compose
 from port.build.package.format import (
     KIND,
     PACKAGE_FORMAT,
     Needed,
     Package,
+    Write,
     content_sha256,
     package_text,
 )
 from port.build.package.writes import Describer, replay
 from port.build.run import as_written, assembled
+from port.build.steps import steps_left_out
 from port.core.errors import PatchError
-from port.core.result import Result, conclude
+from port.core.result import Finding, Result, conclude
 from port.core.version import VERSION
 from port.ops.check import CONTROLS
 from port.ops.declare import noting, vouched
@@ -26,10 +30,14 @@ from port.plan.draft import Step
 from port.plan.load import find_config, load_inputs
 from port.plan.model import Plan
 from port.plan.run import make_plan
+from port.records.builds import last_receipt
 from port.records.given import checked
 from port.records.spared import spare_workspaces
 from port.records.workspace import Workspace
-from port.store.atomic import write_bytes
+from port.rom.containers import Container
+from port.rom.image import Image
+from port.rom.patches.files import holds_patches
+from port.store.outputs import write_output
 
 
 @attrs.frozen
@@ -57,36 +65,44 @@ def create_package(
     out: str | os.PathLike[str],
     *,
     steps: Iterable[Step] = (),
+    force: bool = False,
 ) -> Result[Packaged]:
-    """Write what `build_set` would build as a package, which holds no bytes of the games."""
+    """Write what `build_set` would build as a package, which holds no bytes of the games.
+
+    Args:
+        force: Replace a file at `out` that portkernel did not write.
+    """
     spare_workspaces(Path(out), workspace.root)
     workspace = noting(workspace, [])
     build, file = find_config(workspace, config)
-    planned = make_plan(assembled(workspace, load_inputs(workspace, build, file)), tuple(steps))
+    steps = tuple(steps)
+    planned = make_plan(assembled(workspace, load_inputs(workspace, build, file)), steps)
     plan, findings, coverage = planned.result, planned.findings, planned.coverage
     record, scope = Packaged(build, False), f"packaging {build}; nothing was written"
-    if plan.complete:
+    if left_out := steps_left_out(last_receipt(workspace.files(), build), steps):
+        findings = (left_out, *findings)
+    elif plan.complete:
         package = _package(workspace, plan)
         read = [path for rom in plan.sets.values() for path in rom.image.sources]
         read += (workspace.root / name for name in (file.name, *planned.meta.inputs))
-        write_bytes(Path(out), package_text(package).encode(), read)
+        write_output(Path(out), package_text(package).encode(), read, force=force, shareable=True)
         record, scope = _record(package, Path(out)), f"packaging {build} as it was planned"
         said, gaps = as_written(planned)
+        said += map(_also_needs, sorted(package.sets.keys() - plan.sets.keys()))
         findings, coverage = tuple(said), attrs.evolve(coverage, not_examined=tuple(gaps))
     result = conclude(record, findings, attrs.evolve(coverage, scope=scope), planned.meta.inputs)
     return vouched(result, CONTROLS)
 
 
 def _package(workspace: Workspace, plan: Plan) -> Package:
-    games = {name: rom.image for name, rom in plan.sets.items()}
-    describer = Describer(games)
-    writes = tuple(
-        describer.write(edit) for edits in (plan.edits, plan.tile_edits) for edit in edits
-    )
+    games, writes = _described(workspace, plan)
     made = compose(plan.host.image, plan.board, *replay(writes, games))
     if made.files != compose(plan.host.image, plan.board, plan.edits, plan.tile_edits).files:
         raise PatchError(f"the package would not rebuild {plan.build}", "Report this fault.")
     used = {plan.config.host, *(part.copy.set for w in writes for part in w.parts if part.copy)}
+    for name in used - plan.sets.keys():  # a hack that is kept as patches needs its bases
+        if holds_patches(Container(workspace.recipe(name).path)):
+            used.update(workspace.lineage(name))
     return Package(
         format=PACKAGE_FORMAT,
         build=plan.build,
@@ -99,6 +115,56 @@ def _package(workspace: Workspace, plan: Plan) -> Package:
         grow_to=plan.config.grow_to,
         kind=KIND,
         portkernel=VERSION,
+    )
+
+
+def _described(workspace: Workspace, plan: Plan) -> tuple[dict[str, Image], tuple[Write, ...]]:
+    """New material is searched in every set of the workspace, and what one has becomes a copy."""
+    games = {name: rom.image for name, rom in plan.sets.items()}
+    named, base = dict(games), plan.host.program.base
+
+    def describe() -> tuple[Write, ...]:
+        describer = Describer(games, every_view=True)
+        return tuple(describer.write(e) for edits in (plan.edits, plan.tile_edits) for e in edits)
+
+    def holders(game: Haystack) -> list[str]:
+        new = list(_new_material(writes, base))
+        marks = Search([sample for _, sample in new]).marks(game)
+        return [purpose for (purpose, _), marked in zip(new, marks, strict=True) if marked.any()]
+
+    writes = describe()
+    if not any(_new_material(writes, base)):
+        return games, writes
+    for name, image in itertools.chain(named.items(), workspace_games(workspace, without=named)):
+        is_hack = name not in named and bool(workspace.sets[name].base)
+        if name not in named and holders(Haystack(name, views_of(image), False, is_hack)):
+            games[name] = workspace.rom(name).image
+            writes = describe()
+        if cut := holders(Haystack(name, files_of(image), name in named, is_hack)):
+            raise PatchError(
+                f"{cut[0]} holds bytes of a file of the set {name}, which a package cannot copy",
+                "Nothing was written. It can copy from the program and the graphics as "
+                "`portkernel dump` writes them, so cut the bytes from a dump.",
+            )
+    return games, writes
+
+
+def _new_material(writes: Iterable[Write], base: int) -> Iterator[tuple[str, Sample]]:
+    for write in writes:
+        offset = write.at - (0 if write.view == "gfx" else base)
+        for part in write.parts:
+            if part.new and len(part.new) >= RUN:
+                yield write.purpose, Sample(part.new, offset)
+            offset += part.copy.size if part.copy else len(part.new or b"")
+
+
+def _also_needs(name: str) -> Finding:
+    return Finding(
+        "package_needs_set",
+        "note",
+        name,
+        f"The set {name} has some of the new material, so the package copies it from there.",
+        f"Players need that set too. If it is your own earlier build, give [sets.{name}] a base.",
     )
 
 

@@ -39,8 +39,14 @@ def apply_package(
     package: str | os.PathLike[str],
     roms: Iterable[str | os.PathLike[str]],
     out: str | os.PathLike[str],
+    *,
+    force: bool = False,
 ) -> Result[Rebuilt]:
-    """Make a package's set from the sets at `roms`, in any order. Nothing is analysed or run."""
+    """Make a package's set from the sets at `roms`, in any order. Nothing is analysed or run.
+
+    Args:
+        force: Replace a file at `out` that portkernel did not write.
+    """
     source, out = Path(package), Path(out)
     spare_workspaces(out)
     described = read_package(source)
@@ -64,7 +70,7 @@ def apply_package(
     inputs = (source, *(path for image in games.values() for path in image.sources))
     name, title = described.build, described.title
     made = write_set(
-        out, host, described.board, edits, tiles, name=name, title=title, inputs=inputs
+        out, host, described.board, edits, tiles, name=name, title=title, inputs=inputs, force=force
     )
     record = Rebuilt(
         name,

@@ -19,8 +19,9 @@ _QUOTE = 12  # bytes. Shorter runs are common instructions, which any two progra
 
 
 class Describer:
-    def __init__(self, games: Mapping[str, Image]) -> None:
-        self._games = games
+    def __init__(self, games: Mapping[str, Image], *, every_view: bool = False) -> None:
+        """With `every_view`, graphics are searched for program bytes, and the reverse."""
+        self._games, self._every_view = games, every_view
         self._index = functools.cache(lambda name, view: Index(games[name].dump(view)))
 
     def write(self, edit: Edit | TileEdit) -> Write:
@@ -70,7 +71,9 @@ class Describer:
     def _quotes(self, data: bytes, view: Region) -> Iterator[tuple[int, int, str, Region, int]]:
         for name, game in self._games.items():
             views: Sequence[Region] = ("opcode", "data") if game.key else ("data",)
-            for read_in in (("gfx",) if game.graphics else ()) if view == "gfx" else views:
+            tiles: Sequence[Region] = ("gfx",) if game.graphics else ()
+            usual = tiles if view == "gfx" else views
+            for read_in in (*views, *tiles) if self._every_view else usual:
                 base = 0 if read_in == "gfx" else game.program.base
                 for start, size, place in quotes(data, self._index(name, read_in)):
                     if size >= _QUOTE:

@@ -1,6 +1,6 @@
 """Where a new file differs from an old one, and where those bytes could be copied from."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from port.core import masks
 
 WINDOW = 8  # every eighth window is indexed, so any match of 15 bytes or more is found
 _BATCH = 1 << 16  # windows looked up at once
+_HASH_BITS = 22
 _TRIES = 8  # places with the same window that are compared
 
 
@@ -36,14 +37,35 @@ def changed_runs(old: bytes, new: bytes, gap: int) -> list[tuple[int, int]]:
     )
 
 
+class Wanted:
+    """A hash filter of the windows that will be looked up, which saves indexing the rest."""
+
+    def __init__(self, pieces: Iterable[bytes]) -> None:
+        self._table = np.zeros(1 << _HASH_BITS, np.bool_)
+        for piece in pieces:
+            self._table[self._hashed(windows(piece, 0, len(piece)))] = True
+
+    def passes(self, keys: NDArray[np.uint64]) -> NDArray[np.bool_]:
+        return self._table[self._hashed(keys)]
+
+    @staticmethod
+    def _hashed(keys: NDArray[np.uint64]) -> NDArray[np.uint64]:
+        return keys * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(64 - _HASH_BITS)
+
+
 class Index:
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: bytes, wanted: Wanted | None = None) -> None:
         self.data = data
         keys = np.frombuffer(data, np.uint64, len(data) // WINDOW)
         # A run of equal windows is known by its first.
         places = np.flatnonzero(np.r_[True, keys[1:] != keys[:-1]]) if len(keys) else np.arange(0)
+        if wanted:
+            places = places[wanted.passes(keys[places])]
         self._places = places[np.argsort(keys[places], kind="stable")]
         self._keys = keys[self._places]
+
+    def __len__(self) -> int:
+        return len(self._keys)
 
     def first_places(self, keys: NDArray[np.uint64]) -> NDArray[np.int64]:
         """Where each window first occurs, or -1."""

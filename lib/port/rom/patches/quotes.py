@@ -1,6 +1,6 @@
 """Finding the bytes of a game among bytes that are about to be shared."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -22,12 +22,3 @@ def quotes(data: bytes, game: Index) -> Iterator[tuple[int, int, int]]:
         if len(set(data[start : start + size])) > _VARIED:
             yield start, size, place
         done = start + size
-
-
-def quoted(data: bytes, games: Iterable[bytes]) -> int:
-    """How many bytes of `data` are in such runs."""
-    marks = np.zeros(len(data), np.bool_)
-    for game in games if data else ():
-        for start, size, _ in quotes(data, Index(game)):
-            marks[start : start + size] = True
-    return int(marks.sum())

@@ -1,0 +1,184 @@
+"""Whose bytes a patch would hold."""
+
+import contextlib
+import hashlib
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Literal
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from port.boards.cps2.regions import join_region
+from port.boards.load import load_image
+from port.build.borrowed import (
+    RUN,
+    Haystack,
+    Sample,
+    Search,
+    files_of,
+    views_of,
+    workspace_games,
+)
+from port.core.errors import PatchError, PortError
+from port.core.paths import real_path
+from port.core.result import Finding
+from port.records.builds import readable_receipts
+from port.records.names import WORKSPACE_FILE
+from port.records.workspace import Workspace, open_workspace
+from port.rom.containers import Container
+from port.rom.image import Image, View
+from port.rom.layout import Region
+from port.rom.patches.matches import changed_runs
+
+PACKAGE = "Share a port package: `portkernel package create`."
+_MANY = 256  # bytes. A hook or a longer table repeats fewer of the patched game's own.
+_Marks = NDArray[np.bool_]
+
+
+@attrs.frozen
+class Change:
+    name: str
+    old: bytes
+    new: bytes
+    spelled: _Marks  # the bytes of `new` that the patch holds
+
+
+@attrs.frozen
+class _Span:
+    sample: Sample
+    spelled: _Marks
+    form: str  # the same bytes are searched as files, and in each view
+
+
+def audit(
+    old: Path, new: Path, changes: Sequence[Change], donors: Sequence[Path], places: Iterable[Path]
+) -> Iterator[Finding]:
+    """Blockers for a game's bytes. `places` are paths whose workspaces' sets are searched too."""
+    before, after = _loaded(old), _loaded(new)
+    spans = [span for c in changes for span in _spans("files", c.old, c.new, c.spelled)]
+    decoded = list(_decoded(before, after, changes))
+    if not (spans := spans + decoded):
+        return
+    search, place = Search([span.sample for span in spans]), new.name
+    own = (*(change.old for change in changes), *(views_of(before) if before else ()))
+    moved = search.marks(Haystack(old.name, own))
+    is_game = bool(before and before.identity)
+    searched = bool(donors)
+    if after and after.identity and after.identity().match == "exact":
+        yield _foreign(place, f"The patch holds what makes {new.name}, a released game.")
+
+    def judged(game: Haystack) -> Iterator[Finding]:
+        marks = [found & ~ours for found, ours in zip(search.marks(game), moved, strict=True)]
+        if (size := _count(spans, marks)) >= RUN:
+            yield _foreign(place, f"The patch holds at least {size:,} bytes of {game.name}.")
+
+    for donor in donors:
+        yield from judged(Haystack("the donor" + f" {donor.name}" * (len(donors) > 1), _all(donor)))
+    for workspace in _workspaces(places):
+        yield from _unsearchable(workspace, changes, decoded=bool(decoded))
+        try:
+            for name, image in workspace_games(workspace):
+                regions = (*views_of(image), *files_of(image))
+                path = real_path(workspace.recipe(name).path)
+                if path == real_path(old) or all(c.old in regions for c in changes):
+                    is_game = True
+                elif path != real_path(new) and not all(c.new in regions for c in changes):
+                    searched, is_hack = True, bool(workspace.sets[name].base)
+                    yield from judged(Haystack(f"the set {name}", regions, False, is_hack))
+        except PatchError as error:
+            remedy = error.remedy.removeprefix("Nothing was written. ")
+            yield Finding("set_not_searched", "blocker", place, f"{error.cause}.", remedy)
+    yield from _own_bytes(old, _count(spans, moved), is_game=is_game)
+    fresh = _count(spans, [~marks for marks in moved])
+    if fresh >= _MANY and not searched:
+        yield Finding(
+            "patch_may_hold_donor_bytes",
+            "warning",
+            place,
+            f"The patch holds {fresh:,} new bytes, and no other game is known to search for them.",
+            f"If any came from one, name it with --donor. {PACKAGE}",
+        )
+
+
+def _foreign(place: str, message: str) -> Finding:
+    return Finding("patch_holds_donor_bytes", "blocker", place, message, PACKAGE)
+
+
+def _own_bytes(old: Path, size: int, *, is_game: bool) -> Iterator[Finding]:
+    """Whoever can apply the patch has these already, so only many of a known game's block it."""
+    if size:
+        yield Finding(
+            "patch_holds_game_bytes",
+            "blocker" if is_game and size >= _MANY else "warning",
+            old.name,
+            f"The patch holds {size:,} bytes that moved within {old.name}. IPS cannot copy, and "
+            "BPS copies only what is stored unchanged in the same file.",
+            f"Make a BPS patch if this was IPS. {PACKAGE}",
+        )
+
+
+def _count(spans: Sequence[_Span], marks: Sequence[_Marks]) -> int:
+    sizes = dict.fromkeys(("files", "data", "opcode", "gfx"), 0)
+    for span, marked in zip(spans, marks, strict=True):
+        sizes[span.form] += int((marked & span.spelled).sum())
+    return max(sizes["files"], max(sizes["data"], sizes["opcode"]) + sizes["gfx"])
+
+
+def _spans(form: str, old: bytes, new: bytes, spelled: _Marks) -> Iterator[_Span]:
+    for start, end in changed_runs(old, new, gap=4 * RUN):
+        if end - start >= RUN and spelled[start:end].any():
+            yield _Span(Sample(new[start:end], start), spelled[start:end], form)
+
+
+def _decoded(old: Image | None, new: Image | None, changes: Sequence[Change]) -> Iterator[_Span]:
+    """Moved code is encrypted anew and moved tiles are interleaved anew, so files show neither."""
+    if not (old and new and (layout := new.layout)):
+        return
+    held = {change.name: change.spelled.tobytes() for change in changes}
+    regions: Mapping[Region, Sequence[View | Literal["gfx"]]] = {
+        "program": ("data", "opcode"),
+        "graphics": ("gfx",),
+    }
+    for region, views in regions.items():
+        if not any(part.name in held for part in layout.parts(region)):
+            continue
+        marks = {p.name: held.get(p.name) or bytes(p.size) for p in layout.parts(region)}
+        spelled = np.frombuffer(join_region(layout, region, marks), np.uint8) == 1
+        for view in views:
+            yield from _spans(view, old.dump(view), new.dump(view), spelled)
+
+
+def _unsearchable(
+    workspace: Workspace, changes: Sequence[Change], *, decoded: bool
+) -> Iterator[Finding]:
+    """A build's receipt names its donors, even where a search cannot find their bytes."""
+    hashes = {hashlib.sha256(c.new).hexdigest() for c in changes if c.spelled.sum() >= RUN}
+    for build, receipt in readable_receipts(workspace.files()).items():
+        if not any(file.state != "unchanged" and file.sha256 in hashes for file in receipt.files):
+            continue
+        for name in sorted(receipt.sets.keys() - {receipt.host}):
+            entry = workspace.sets.get(name)
+            if entry is None or not (decoded or entry.base):
+                yield _foreign(build, f"The build {build} made this with bytes of the set {name}.")
+
+
+def _loaded(path: Path) -> Image | None:
+    with contextlib.suppress(PortError):
+        return load_image(path)
+    return None
+
+
+def _all(path: Path) -> tuple[bytes, ...]:
+    container, image = Container(path), _loaded(path)
+    return (*container.read(container.members), *(views_of(image) if image else ()))
+
+
+def _workspaces(places: Iterable[Path]) -> Iterator[Workspace]:
+    roots = (
+        next((f for f in (real, *real.parents) if os.path.lexists(f / WORKSPACE_FILE)), None)
+        for real in map(real_path, places)
+    )
+    return (open_workspace(root) for root in dict.fromkeys(roots) if root)
