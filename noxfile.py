@@ -186,6 +186,15 @@ def receipts(session: nox.Session) -> None:
 
 
 @nox.session(default=False)
+def seeds(session: nox.Session) -> None:
+    """Port a fighter on fresh seeds of the second engine. Arguments replace the two usual runs."""
+    system_packages(session)
+    usual = [["--without", "hard"], ["--with", "data_class"]]
+    for arguments in [session.posargs] if session.posargs else usual:
+        session.run(python(), "-m", "port_controls.second_engine", *arguments)
+
+
+@nox.session(default=False)
 def bench(session: nox.Session) -> None:
     """Run the benchmarks, or those given by path."""
     system_packages(session)

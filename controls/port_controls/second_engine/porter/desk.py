@@ -1,0 +1,72 @@
+"""The porter's workspace: the two sets, what is declared of them, and the build's config."""
+
+import functools
+from collections import defaultdict
+from pathlib import Path
+
+import attrs
+import jinja2
+
+from port.records.workspace import Workspace, open_workspace
+from port.store.atomic import write_bytes
+from port_controls.second_engine.generator.games import Game
+from port_controls.second_engine.pair import Pair
+
+BUILD = "newcomer"
+
+
+@attrs.define
+class Desk:
+    pair: Pair
+    root: Path
+    few_notes: bool = False  # declare no format for palettes, voices and portraits
+    lines: dict[str, str] = attrs.Factory(dict)  # TOML values by key, under [fighters.newcomer]
+    lists: defaultdict[str, list[str]] = attrs.Factory(lambda: defaultdict(list))
+    donor_test_hook: bool = False
+    table_hints: dict[int, int] = attrs.Factory(dict)  # the donor's jump tables, with their counts
+    _opened: dict[str, Workspace] = attrs.field(init=False, factory=dict)
+
+    def save(self) -> Workspace:
+        """Write it. The sets are loaded and analysed anew only when port.toml has changed."""
+        if not self._opened:
+            for game in (self.pair.donor, self.pair.host):
+                _write(self.archive(game), game.archive)
+        _write(self.root / f"builds/{BUILD}.toml", self.config.encode())
+        if (declared := self._render("port")) not in self._opened:
+            _write(self.root / "port.toml", declared.encode())
+            opened = open_workspace(self.root)
+            self._opened = {declared: attrs.evolve(opened, loader=functools.cache(opened.rom))}
+        return self._opened[declared]
+
+    def archive(self, game: Game) -> Path:
+        return self.root / f"roms/{game.side.set_name}.zip"
+
+    @property
+    def config(self) -> str:
+        return self._render("build")
+
+    @property
+    def config_lines(self) -> int:
+        """Without blank lines, comments and the brackets of lists."""
+        lines = filter(None, self.config.splitlines())
+        return sum(not line.startswith(("#", "]")) and not line.endswith("[") for line in lines)
+
+    def _render(self, name: str) -> str:
+        template = _templates().get_template(f"{name}.toml.j2")
+        return template.render(attrs.asdict(self, recurse=False))
+
+
+def _write(path: Path, data: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_bytes(path, data)
+
+
+@functools.cache
+def _templates() -> jinja2.Environment:
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("toml")),
+        line_statement_prefix="%",
+        undefined=jinja2.StrictUndefined,
+    )
+    templates.filters["hex"] = hex
+    return templates
