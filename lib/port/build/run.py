@@ -11,6 +11,7 @@ from port.build import provenance
 from port.build.ahead import working_ahead
 from port.build.compose import compose, output_name
 from port.build.deliver import Delivery, stage_set
+from port.build.packing import in_threads
 from port.build.place import output_path, refuse_namesake, spare_other_builds
 from port.build.staging import sweep, together
 from port.build.steps import OwnSteps, steps_left_out
@@ -101,6 +102,7 @@ def build_set(
     # Planned before locking, so that a refusal leaves no trace and a long analysis blocks nobody.
     with working_ahead(workspace.root, inputs.config, workspace.rom(inputs.config.host)):
         planned = make_plan(inputs, job.steps.watched)
+    in_threads(builds.content_sha256, planned.result.sets.values())  # each set keeps its own
     if not accept_sets:
         provenance.refuse_bad_dumps(workspace, planned.result.sets, last)
     if last and not accept_sets:
