@@ -43,6 +43,7 @@ def test_it_builds_the_ordinary_fighter_and_the_giant_only_for_bit_18(demo):
 def test_the_example_adds_a_step_of_its_own(demo, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(shutil.copytree(demo[0], tmp_path / "copy"))
     Path("builds/mine.toml").write_text('format = 1\nhost = "host"\nledger = "mine"\n')
+    Path("out/mvsc.zip").unlink()  # Vesper's, which another config may not replace
     assert runpy.run_path(str(EXAMPLE))["main"]("mine") == 0
     assert capsys.readouterr().out.endswith("mame mvsc -rompath out\n")
 
