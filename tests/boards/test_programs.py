@@ -147,11 +147,11 @@ def test_the_hole_is_neither_space_nor_code_and_the_header_is_rebased(folder):
     [
         ({"a": CPS1}, []),
         ({"a": swapped(CPS1)}, []),
-        ({"p9": swapped(CPS1[:0x3000]), "p10": swapped(CPS1[0x3000:])}, ["warning"]),
+        ({"p9": swapped(CPS1[:0x3000]), "p10": swapped(CPS1[0x3000:])}, ["note"]),
         ({"a": CPS1[1::2], "b": CPS1[0::2]}, ["note"]),
         (
             {f"{n}": CPS1[n // 2 * 0x2000 :][n % 2 : 0x2000 : 2] for n in range(4)},
-            ["warning"],
+            ["review"],
         ),
     ],
 )

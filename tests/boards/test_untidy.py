@@ -160,4 +160,4 @@ def test_member_names_never_decide_where_anything_is_written(run, pack, tmp_path
     assert members("patched.zip") == BUILT | {"stray.dat": b"x"}
     new = {path.relative_to(Path.cwd()).parts[0] for path in set(tmp_path.rglob("*")) - before}
     of_init = {"port.toml", ".gitattributes", ".gitignore"}
-    assert new <= {*of_init, "out", "ledgers", "receipts", ".locks", "patched.zip"}
+    assert new <= {*of_init, "out", "ledgers", "receipts", ".locks", ".portkernel", "patched.zip"}

@@ -137,3 +137,9 @@ def test_a_profile_is_never_touched(cli, root, monkeypatch):
 )
 def test_bad_usage(cli, words):
     assert cli("init", *words).status == 2
+
+
+def test_a_path_that_a_host_would_expand_is_not_written(cli, root):
+    (root.parent / "${HOME}").mkdir(exist_ok=True)
+    ran = cli("init", "--host", "cursor", "--roms", root.parent / "${HOME}")
+    assert (ran.status, "variable" in ran.err, Path(".cursor").exists()) == (1, True, False)

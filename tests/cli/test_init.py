@@ -114,5 +114,5 @@ def test_git_ignores_the_sets_and_leaves_hashed_files_alone(cli, roms, cartridge
 def test_a_git_file_in_utf16_is_left_alone_with_the_cause(cli, roms):
     Path(".gitignore").write_text("mine\n", "utf-16")
     ran = cli("init", roms)
-    assert (ran.status, Path(".gitignore").read_text("utf-16")) == (0, "mine\n")
+    assert (ran.status, Path(".gitignore").read_text("utf-16")) == (1, "mine\n")
     assert "UTF-16" in ran.out

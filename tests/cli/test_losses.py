@@ -197,3 +197,12 @@ def test_init_again_hides_new_sets_and_older_runs(cli, root, cartridge):
     before = Path(".gitignore").read_bytes()
     assert cli("init", "roms").status == 0
     assert Path(".gitignore").read_bytes() == before
+
+
+@needs_git
+def test_a_cache_inside_the_workspace_is_not_staged(cli, root, monkeypatch):
+    before = staged()
+    monkeypatch.setenv("PORTKERNEL_CACHE", str(root / "cache"))
+    assert cli("survey", "game").status != 2
+    assert list(root.glob("cache/*.survey"))
+    assert staged() - before == {"cache/.gitignore"}

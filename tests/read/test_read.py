@@ -170,3 +170,10 @@ def test_the_command_pages_its_answer_unasked(built, command):
     shown = command("read", "--at", "first", "--count", 1, "--symbols", built.folder / "a.elf")
     assert re.match(r"first:\n +0x\w+ +4eb9 0002 \w+ +jsr +helper.l", shown)
     assert "|HI..THERE" in command("read", "--at", hex(built.at["greeting"]), "--type", "bytes")
+
+
+def test_a_value_whose_view_is_a_guess_does_not_pass():
+    rom = rom_of(bytes(range(64)), bytes.fromhex("4e75") + bytes(62), limit=0x2000)
+    guessed = port.read(rom, at=0x1020, type="u16", count=1)
+    assert (guessed.status, guessed.findings[-1].code) == ("not_checked", "view_guessed")
+    assert port.read(rom, at=0x1020, type="u16", count=1, view="data").status == "pass"

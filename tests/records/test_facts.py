@@ -1,9 +1,11 @@
 import hashlib
 import json
+import re
 
 import pytest
 
 import port
+from port_controls import samples
 
 CODE = bytes.fromhex("7001 7202 4e75") + bytes(0x3A)
 OBSERVED = ("--tier", "observed", "--source", "MAME")
@@ -154,3 +156,21 @@ def test_two_branches_merge_and_their_disagreement_shows(cli, add, tmp_path):
     add("seven", *OBSERVED, action=("supersede", ",".join(ids)))
     assert (cli("facts")[0], states()) == (0, {"seven": "current"})
     assert {json.loads(line)["format"] for line in path.read_text().splitlines()} == {1}
+
+
+def test_a_long_reading_is_stored_as_a_hash(cli, add):
+    fact = add("code", "--measure", "read --at 0x0 --type bytes", "--field", "/result/items")
+    assert re.fullmatch("sha256:[0-9a-f]{64}", fact["probe"].split(" = ")[1])
+    assert cli("facts", "recheck")[0] == 0
+
+
+def test_an_observed_fact_is_stale_once_the_graphics_change(add, tmp_path):
+    files = dict(samples.files(samples.HOST))
+    (tmp_path / "set").mkdir()
+    for name, data in files.items():
+        (tmp_path / "set" / name).write_bytes(data)
+    (tmp_path / "port.toml").write_text('format = 1\n[sets.host]\npath = "set"\n')
+    add("The logo is red", *OBSERVED)
+    assert states() == {"The logo is red": "current"}
+    (tmp_path / "set/mvc.13m").write_bytes(b"\x5a" + files["mvc.13m"][1:])
+    assert states() == {"The logo is red": "stale"}

@@ -2,7 +2,6 @@
 
 import contextlib
 import hashlib
-import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Literal
@@ -32,6 +31,7 @@ from port.rom.containers import Container
 from port.rom.image import Image, View
 from port.rom.layout import Region
 from port.rom.patches.matches import changed_runs
+from port.store.ignore import workspace_around
 
 PACKAGE = "Share a port package: `portkernel package create`."
 _MANY = 256  # bytes. A hook or a longer table repeats fewer of the patched game's own.
@@ -177,8 +177,5 @@ def _all(path: Path) -> tuple[bytes, ...]:
 
 
 def _workspaces(places: Iterable[Path]) -> Iterator[Workspace]:
-    roots = (
-        next((f for f in (real, *real.parents) if os.path.lexists(f / WORKSPACE_FILE)), None)
-        for real in map(real_path, places)
-    )
+    roots = (workspace_around(real_path(place) / WORKSPACE_FILE) for place in places)
     return (open_workspace(root) for root in dict.fromkeys(roots) if root)

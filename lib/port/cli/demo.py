@@ -11,7 +11,7 @@ import attrs
 
 from port.cli.measure import measure_ports, ports_json
 from port.cli.output import print_json, stdout_kept_clean
-from port.cli.parser import Commands, add_command, add_json
+from port.cli.parser import Commands, add_command, add_force, add_json
 from port.core.errors import PortError
 from port.core.result import Result
 from port.core.words import counted
@@ -34,6 +34,7 @@ def add(commands: Commands) -> None:
         metavar="DIR",
         help="A new or empty folder, or an earlier demo's. Default: portkernel-demo.",
     )
+    add_force(parser)
     add_json(parser)
 
 
@@ -55,7 +56,9 @@ def run(args: argparse.Namespace) -> int:
             workspace = attrs.evolve(opened, loader=functools.cache(opened.rom))
             results = measure_ports(workspace, workspace.ports, {})
             # A newer portkernel may have drawn the games anew.
-            builds = [build_set(workspace, name, accept_sets=True) for name in BUILDS]
+            builds = [
+                build_set(workspace, name, accept_sets=True, force=args.force) for name in BUILDS
+            ]
         except PortError as error:
             if not edited:
                 raise

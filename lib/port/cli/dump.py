@@ -47,8 +47,7 @@ def run(args: argparse.Namespace) -> int:
     write_output(args.out, data, image.sources, force=args.force)
     record = Dump(args.view, str(args.out), len(data), hashlib.sha256(data).hexdigest())
     coverage = Coverage(f"writing the {args.view} view of {image.name}")
-    # What loading left out or assumed is said, but the file was written all the same.
-    notes = [attrs.evolve(finding, severity="warning") for finding in image.findings]
+    notes = list(image.findings)  # the file is written whatever loading left out or assumed
     for wrong in reset_findings(image):  # only the opcode view goes through the key
         notes.append(wrong if args.view == "opcode" else attrs.evolve(wrong, severity="warning"))
     return emit(args, vouched(conclude(record, notes, coverage, rom.inputs), ("games",)))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from port.core.errors import PortError
 from port.core.paths import real_path
-from port.core.result import Finding
+from port.core.result import Finding, Severity
 from port.records.builds import readable_receipts
 from port.records.files import Files
 from port.rom.layout import file_number
@@ -21,15 +21,17 @@ _SMALLEST_CHIP = 0x8000
 
 
 def write_git_files(root: Path, sets: Iterable[Path]) -> Iterator[Finding]:
-    """Only missing lines are added. A file that cannot take them does not stop `init`."""
+    """Only missing lines are added. It is a blocker if a game's bytes stay in git's sight."""
+    exposed = list(_inside(root, (*sets, *_built(root))))
     for name, lines in ((".gitattributes", _ATTRIBUTES), (IGNORE, _IGNORED)):
         try:
             _merge(root, name, lines)
             if name == IGNORE:
-                keep_out_of_git(*_inside(root, (*sets, *_built(root))))
+                keep_out_of_git(*exposed)
         except PortError as error:
             remedy = f"{error.remedy} It needs these lines: {', '.join(lines)}".strip()
-            yield Finding("git_lines_not_added", "warning", name, error.cause, remedy)
+            severity: Severity = "blocker" if name == IGNORE and exposed else "warning"
+            yield Finding("git_lines_not_added", severity, name, error.cause, remedy)
 
 
 def _built(root: Path) -> Iterator[Path]:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 import sys
@@ -24,6 +25,7 @@ from port.records.workspace import Workspace
 from port.store.atomic import writing
 
 Action = Literal["created", "updated", "unchanged", "printed"]
+_VARIABLE = re.compile(r"\$[{A-Za-z_]|\{(env|file):")
 
 
 @attrs.frozen
@@ -40,7 +42,8 @@ def configure_host(
 ) -> Result[HostConfig]:
     """What cannot be merged safely is a blocker, and the entry is there to add by hand."""
     host, root = HOSTS[name], workspace.root
-    entry = host.entry(_command(workspace, roms))
+    command = _command(workspace, roms)
+    entry = host.entry(command)
     there = (file for file in host.files if os.path.lexists(root / file))
     file = next(there, host.files[-1]) if host.files else None
     action: Action = "printed"
@@ -49,6 +52,7 @@ def configure_host(
         following = f"Run: openclaw mcp set {SERVER} {shlex.quote(json.dumps(entry))}"
     elif write:
         try:
+            _check_literal(command)
             action = _merge(root, file, host, entry)
         except PortError as error:
             findings.append(Finding("not_merged", "blocker", file, error.cause, error.remedy))
@@ -70,6 +74,14 @@ def _command(workspace: Workspace, roms: Sequence[Path]) -> list[str]:
     program = [script] if script else [sys.executable, "-P", "-m", "port"]
     others = (word for folder in folders[1:] for word in ("--roms", str(folder)))
     return [*program, "serve", "--root", str(workspace.root), *others]
+
+
+def _check_literal(command: Sequence[str]) -> None:
+    """A host would put a variable's value there, and serve another folder."""
+    if odd := [word for word in command if _VARIABLE.search(word)]:
+        raise FileError(
+            f"a host may read part of {odd[0]} as a variable", "Rename that folder, and try again."
+        )
 
 
 def _merge(root: Path, file: str, host: Host, entry: Entry) -> Action:

@@ -53,9 +53,10 @@ def run(args: argparse.Namespace) -> int:
             "See `portkernel init --help`.",
         )
     data = _enlist(args) if args.folders else None
-    status = 0
+    status = int(data is not None and data["status"] == "blocked")
     if args.host:
-        data, status = _configure(args, data)
+        data, configured = _configure(args, data)
+        status = status or configured
     if args.json:
         print_json(data)
     return status

@@ -1,5 +1,6 @@
 """Running a probe. It can name only a measurement, so a shared registry runs nothing else."""
 
+import hashlib
 import json
 import shlex
 from typing import Any
@@ -17,6 +18,9 @@ from port.records.facts.model import Probe
 from port.records.facts.read import BYTES, bytes_value
 from port.records.workspace import Workspace
 from port.store.journal import LONGEST_TEXT
+
+_HASHED = "sha256:"
+_LONGEST_READ = 64  # characters. More are hashed, so that a registry holds no piece of a game.
 
 
 def probe_of(workspace: Workspace, rom: str, command: str, field: str | None) -> Probe:
@@ -52,6 +56,9 @@ def run_probe(workspace: Workspace, rom: str, probe: Probe) -> str:
         result = operation.function(**values, **operation.flags_for(listed))
         answer = to_json(result, Request(listed, 0))
     text = json.dumps(follow(answer, probe.field or ""), separators=(",", ":"))
+    spelled_out = probe.value and not probe.value.startswith(_HASHED)  # by an older version
+    if probe.command == "read" and len(text) > _LONGEST_READ and not spelled_out:
+        return _HASHED + hashlib.sha256(text.encode()).hexdigest()
     if len(text) > LONGEST_TEXT:
         raise ArgumentError(
             f"that field has {len(text):,} characters; the limit is {LONGEST_TEXT:,}",

@@ -11,11 +11,20 @@ import attrs
 from port.core.errors import FileError
 from port.records.cache import ANALYSIS, ENDING, SIZE_LIMIT, CacheReader, entry
 from port.store.atomic import write_bytes
+from port.store.ignore import IGNORE, append_lines, read_lines, workspace_around
 
 # The folder may be one that the user keeps other things in. Only these names are ever removed.
 _ENTRY = re.compile(rf"[0-9a-f]{{64}}({re.escape(ENDING)}|{re.escape(ANALYSIS)})")
 _DRAFT = re.compile(r"\.[0-9a-f]{12}\.part")
 _ABANDONED = 24 * 3600  # seconds after which a draft's writer must have been killed
+
+
+def _keep_out_of_git(folder: Path) -> None:
+    """Analyses may hold pieces of the games, and the user may keep the cache in a workspace."""
+    if workspace_around(folder / IGNORE):
+        folder.mkdir(parents=True, exist_ok=True)
+        held = read_lines(folder, IGNORE)
+        append_lines(folder, IGNORE, (f"*{e}" for e in (ENDING, ANALYSIS) if f"*{e}" not in held))
 
 
 @attrs.frozen
@@ -38,6 +47,7 @@ class Cache(CacheReader):
         with contextlib.suppress(FileError, OSError, TypeError):
             data = entry(path.name, record, shared)
             if len(data) <= min(self.limit, SIZE_LIMIT):
+                _keep_out_of_git(path.parent)
                 write_bytes(path, data)
                 self._used(path)
                 self._trim(path.parent)

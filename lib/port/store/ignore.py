@@ -70,6 +70,10 @@ def resolved(path: Path) -> Path:
     return real_path(path) if path.name in ("", "..") else real_path(path.parent) / path.name
 
 
+def workspace_around(path: Path) -> Path | None:
+    return next((f for f in resolved(path).parents if os.path.lexists(f / WORKSPACE_FILE)), None)
+
+
 def pattern(inner: PurePath) -> str:
     """The .gitignore line for this one path."""
     return "/" + re.sub(r"[][*?\\]| $", r"\\\g<0>", inner.as_posix())

@@ -14,10 +14,9 @@ from port.core.errors import FileError, PortError
 from port.core.paths import is_link, nameable
 from port.core.read import open_given, stream_sha256
 from port.records.cache import cache_folder
-from port.records.names import WORKSPACE_FILE
 from port.records.spared import spare_workspaces
 from port.store.atomic import spare_inputs, write_bytes
-from port.store.ignore import is_tracked, keep_out_of_git, resolved
+from port.store.ignore import is_tracked, keep_out_of_git, resolved, workspace_around
 from port.store.lock import make_ignored
 
 MARKERS = ".portkernel"
@@ -113,15 +112,11 @@ def _is_known(path: Path, sha256: str) -> bool:
     return any(map(os.path.lexists, _markers(path, sha256))) or _in_receipt(path, sha256)
 
 
-def _root(path: Path) -> Path | None:
-    return next((f for f in path.parents if os.path.lexists(f / WORKSPACE_FILE)), None)
-
-
 def _markers(path: Path, sha256: str) -> Iterator[Path]:
     def name(known_as: Path) -> str:
         return hashlib.sha256(os.fsencode(f"{sha256} {known_as.as_posix()}")).hexdigest()
 
-    if root := _root(path):
+    if root := workspace_around(path):
         yield root / MARKERS / name(path.relative_to(root))
     with contextlib.suppress(RuntimeError):  # no home folder
         yield cache_folder() / "outputs" / name(path)
@@ -132,7 +127,7 @@ def _in_receipt(path: Path, sha256: str) -> bool:
     from port.records.builds import readable_receipts
     from port.records.files import Files
 
-    if (root := _root(path)) is None:
+    if (root := workspace_around(path)) is None:
         return False
     files, name = Files(root), path.relative_to(root).as_posix()
     with contextlib.suppress(PortError):

@@ -46,11 +46,12 @@ def join_bare(container: Container) -> tuple[bytes, Sequence[Member], tuple[Find
         return data, members, ()
     names = some([member.entry.path for member in members], 16)
     message = f"Its files were joined in this order, {form}: {names}."
-    # The vectors vouch for one file or pair. Any others rest on their names.
-    proved = len(members) == 2 and "even" in form
-    remedy = "Nothing." if proved else "If that is wrong, rename them or join them yourself."
+    # The vectors show which of two files is first. The order of more rests on their names.
+    proved = len(members) == 2
+    remedy = "Nothing." if proved else "Check the order, and give the program as one joined file."
+    remedy += "" if proved else " If this order is right, `portkernel dump` writes that file."
     note = Finding(
-        "layout_inferred", "note" if proved else "warning", container.name, message, remedy
+        "layout_inferred", "note" if proved else "review", container.name, message, remedy
     )
     return data, members, (note,)
 

@@ -167,5 +167,5 @@ def _view_findings(survey: Survey, address: int) -> Iterator[Finding]:
     offset = address - survey.program.base
     if not (survey.code[offset] or survey.data[offset]):
         message = "nothing is known to read this byte, so its view is a guess"
-        remedy = "Compare --view opcode with --view data."
-        yield Finding("view_guessed", "warning", hex_address(address), message, remedy)
+        remedy = "Give --view data, or --view opcode if it is read pc-relative."
+        yield Finding("view_guessed", "review", hex_address(address), message, remedy)

@@ -79,7 +79,10 @@ def _in_set(fact: Fact, rechecks: dict[str, Recheck], name: str, sets: Sets) -> 
         where = "the same ROM" if same_rom else f"{name}, which is another ROM,"
         return Standing("contradicted" if same_rom else "stale", name, f"{where} gives {value}")
     terms = terms_sha256(sets.workspace, name, rom, fact.probe)
-    if (last or same_rom) and terms != (last or fact).terms:
+    if fact.probe is None:
+        if same_rom and fact.terms not in (None, terms):  # 0.1.0 recorded no terms for these
+            return Standing("stale", name, f"the graphics, sound or key of {name} have changed")
+    elif (last or same_rom) and terms != (last or fact).terms:
         why = f"the hints, files or sets behind {name} have changed; `facts recheck` measures again"
         return Standing("unchecked", name, why)
     if last and agrees:

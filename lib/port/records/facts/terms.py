@@ -13,9 +13,11 @@ from port.records.workspace import Workspace
 def terms_sha256(workspace: Workspace, name: str, rom: Rom, probe: Probe | None) -> str | None:
     """The set's entry, hint files and other files, and the entries of the sets that it names.
 
-    None for a fact that has no probe, or one that runs at every reading.
+    Only the files for a fact that has no probe, and None if its probe runs at every reading.
     """
-    if probe is None or probe.command == BYTES:
+    if probe is None:
+        return seal_of({"files": sorted(file_crcs(rom).values())})
+    if probe.command == BYTES:
         return None
     words = {word.lower() for given in probe.arguments for word in re.split("[=,]", given)}
     others = {
