@@ -99,8 +99,10 @@ def test_a_pointer_with_a_flag_byte_is_a_doubt(build):
 ROUND = ".balign 256; t: .fill 256,2,3"  # by its value alone, 0x1100 is a number
 POINTERS = {
     "a flagged constant": (f"move.l #t+(1<<30),d0; movea.l d0,a0; tst.w (a0); rts; {ROUND}", 1),
-    "loaded by movem": (f"movem.l r(pc),a0-a1; move.w (a0),d0; rts; r: .long t,t+256; {ROUND}", 2),
-    "added to an index": (f"move.w 4(a6),d0; addi.l #t,d0; move.l d0,0x20(a6); rts; {ROUND}", 1),
+    "loaded by movem": (
+        f"movem.l r(pc),a0-a1; cmpm.w (a0)+,(a1)+; rts; r: .long t,t+256; {ROUND}", 2,
+    ),
+    "added to an index": (f"move.w 4(a6),d0; addi.l #t,d0; move.l d0,a0; st (a0); rts; {ROUND}", 1),
     "a table of word addresses": (
         "movea.w r(pc,d0.w),a0; jmp (a0); r: .word t,u; t: clr.w 2(a6); rts; u: rts", 2,
     ),

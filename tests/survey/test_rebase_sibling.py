@@ -53,7 +53,7 @@ def test_doubts_are_settled_both_ways_and_missed_pointers_found(game):
     plan = plan_rebase(ours.rom, [Move(whole, 0x51000)], sibling=Sibling(theirs.rom, places)).result
     assert (plan.reviews, moved_blocks(ours.rom, plan)) == (0, (third.data,))
     told = {seen.address: (seen.survey, seen.verdict) for seen in plan.witnessed}
-    assert told[ours.at["list"] + 8] == ("pointer", "number")
+    assert told[ours.at["list"] + 8] == ("doubt", "number")
     assert told[ours.at["flagged"]] == ("nothing", "pointer")
     assert told[ours.at["block"] + 18] == ("doubt", "pointer")
 

@@ -40,7 +40,7 @@ def at_home(addresses: Ints, homes: Mapping[int, int]) -> Ints:
 def astride(survey: Survey, refs: References, moves: Moves) -> Ints:
     """For each reference, an address across an edge that it may belong with, or -1."""
     whole, other = survey.program.range, np.full(len(refs), -1)
-    takes = np.flatnonzero(np.isin(refs.kind, TAKES_ADDRESS) & (refs.rule < Rule.LOOKALIKE))
+    takes = np.flatnonzero(np.isin(refs.kind, TAKES_ADDRESS) & refs.proven)
     takers = refs.where(takes)
     for seam in moves.seams():
         if seam == whole.start:
@@ -68,7 +68,7 @@ def _ends(survey: Survey, refs: References, moves: Moves, seam: int) -> Mask:
     if not named.any():
         return named
     before = moves.block(np.array([seam - 1]))[0]
-    everything = survey.references
+    everything = survey.references.where(survey.references.proven)
     if before >= 0 and (moves.block(everything.operand[everything.target == seam]) == before).all():
         return named  # only that block knows it
     # A routine that walks to an end has the address of the last thing before it, too.

@@ -41,7 +41,7 @@ def _at_seam(survey: Survey, seam: int) -> Iterator[_Break]:
 
 def _tables(survey: Survey, seam: int) -> Iterator[_Break]:
     """A table of unknown length is taken to end at the next code, or the next thing named."""
-    targets = survey.references.target
+    targets = survey.references.target[survey.references.proven]
     last = int(np.searchsorted(survey.starts, seam)) - 1
     last_code = int(survey.starts[last]) if last >= 0 else -1
     last_named = int(targets[targets <= seam].max(initial=-1))

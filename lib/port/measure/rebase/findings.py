@@ -18,6 +18,7 @@ from port.measure.rebase.moves import Moves
 from port.measure.rebase.witness import Testimony
 from port.measure.rom import Rom
 from port.measure.survey import blocks
+from port.measure.survey.groups import grouped
 from port.measure.survey.model import Survey
 
 NOT_ADDRESSES = Gap(
@@ -99,9 +100,14 @@ _ADVICE: dict[Why, tuple[str, str, str]] = {
 }
 
 
-def site_findings(sites: Sequence[Site]) -> Iterator[Finding]:
+def site_findings(survey: Survey, sites: Sequence[Site]) -> Iterator[Finding]:
     for why, (one, several, then) in _ADVICE.items():
-        if these := [site for site in sites if site.why == why]:
+        these = [site for site in sites if site.why == why]
+        if why == "pointer_or_number":
+            for what, operands in grouped(survey, (site.address for site in these)):
+                message = f"{what}: {counted(len(operands), one, several)}"
+                yield Finding(why, "review", hex_address(operands[0]), message, then)
+        elif these:
             severity: Severity = "blocker" if why in BLOCKERS else "review"
             place = hex_address(these[0].address)
             yield Finding(why, severity, place, counted(len(these), one, several), then)
@@ -111,7 +117,7 @@ def site_findings(sites: Sequence[Site]) -> Iterator[Finding]:
             "note",
             hex_address(guesses[0].address),
             f"{counted(len(guesses), 'rewrite rests', 'rewrites rest')} "
-            "on inferred code or pointers",
+            "on inferred code, or on a table whose values each name a known object",
             "survey --why ADDRESS shows the evidence for each.",
         )
 

@@ -58,7 +58,7 @@ class Hearing:
         for ref in self._unknown_longs():
             self._accept_into_ranges(ref)
         for ref in differing:  # an address for certain, so it shows its target's shift itself
-            if ref.rule < Rule.POINTER_LIKE and self.places.holding(ref.target) is None:
+            if ref.rule < Rule.POINTER_TABLE and self.places.holding(ref.target) is None:
                 self._accept(ref)
         self._accept_by_neighbours([ref for ref in differing if self._differs(ref)])
         kept = [left for ref in known if (left := self._left_of(ref))]
@@ -124,7 +124,7 @@ class Hearing:
         if (self._taken[span].any() and not shared) or flags_differ:
             return False
         self._open[span], self._taken[span], self.shifts[ref.operand] = False, True, shift
-        self._pointers.append(ref._replace(rule=Rule.POINTER_LIKE) if ref.is_doubt else ref)
+        self._pointers.append(ref._replace(rule=Rule.WITNESSED) if ref.is_doubt else ref)
         self._record(ref, self.sides.theirs[span].tobytes(), shift)
         return True
 
@@ -133,7 +133,7 @@ class Hearing:
         span = self._bytes(ref)
         inferred = Rule(ref.rule).evidence == "inferred" or self.survey.is_inferred(ref.source)
         guessed = inferred and ref.rule not in _VOUCHED
-        doubted = ref._replace(rule=Rule.LOOKALIKE) if ref.rule == Rule.POINTER_LIKE else ref
+        doubted = ref._replace(rule=Rule.LOOKALIKE) if ref.rule == Rule.POINTER_TABLE else ref
         if self._taken[span].any():  # by itself, or by a pointer that overlaps it
             return None if ref.operand in self.shifts or guessed else ref
         if self._differs(ref):
@@ -142,7 +142,7 @@ class Hearing:
         place = self.places.holding(ref.target)
         if not (ref.is_absolute and place and place.shift) or ref.rule in _VOUCHED:
             return ref
-        if not ref.is_doubt and self._same_game:
+        if ref.rule < Rule.LOOKALIKE and self._same_game:
             return doubted  # the original is still there, and a copy may share its code and data
         if guessed or ref.kind in TAKES_ADDRESS:
             self._record(ref, self.sides.theirs[span].tobytes(), None)
@@ -154,9 +154,9 @@ class Hearing:
         program = self.program
         if program.base != self.theirs.base:
             return refs
-        sure = refs.where(refs.rule < Rule.LOOKALIKE)
+        sure = refs.where(refs.proven)
         barred = longs.held(program, sure) | self.sides.compared
-        self._said |= dict.fromkeys(refs.operand[refs.rule >= Rule.LOOKALIKE].tolist(), "doubt")
+        self._said |= dict.fromkeys(refs.operand[~refs.proven].tolist(), "doubt")
         found = []
         for view in Seen:
             ours, theirs = longs.longs(program, view), longs.longs(self.theirs, view)
@@ -164,7 +164,7 @@ class Hearing:
             at = 2 * at[theirs[at] - ours[at] == self.places.shift(ours[at] & BUS_MASK)]
             at = at[~barred[at] & ~barred[at + 3] & ~np.isin(program.base + at, self._numbers)]
             found.append(
-                longs.stored(program, at[self.sides.decrypted[at] == view], view, Rule.POINTER_LIKE)
+                longs.stored(program, at[self.sides.decrypted[at] == view], view, Rule.WITNESSED)
             )
         pointers = References.joined(*found)
         for ref in each(pointers):
@@ -191,9 +191,7 @@ class Hearing:
         at = at[reached.searchsorted(at - 1) == reached.searchsorted(at + 4)]
         at = at[~np.isin(base + at, self._numbers)]
         views = (
-            longs.stored(
-                self.program, at[self.sides.decrypted[at] == view], view, Rule.POINTER_LIKE
-            )
+            longs.stored(self.program, at[self.sides.decrypted[at] == view], view, Rule.WITNESSED)
             for view in Seen
         )
         ordered = sorted(each(References.joined(*views)), key=lambda ref: ref.operand & 1)

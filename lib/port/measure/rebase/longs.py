@@ -30,7 +30,7 @@ def candidates(rom: Rom, moves: Moves) -> References:
         at = np.flatnonzero(np.isin(longs(program, view), starts)) * 2
         at = at[(survey.decrypted[at] == view) & ~survey.code[at] & ~survey.code[at + 2]]
         at = at[~np.isin(program.base + at, rom.hints.not_pointers)]
-        taken = held(program, refs.where(refs.rule < Rule.LOOKALIKE))
+        taken = held(program, refs.where(refs.proven))
         found.append(stored(program, at[~taken[at] & ~taken[at + 3]], view, Rule.LOOKALIKE))
     return References.joined(*found)
 

@@ -49,7 +49,7 @@ class Reference(NamedTuple):
 
     @property
     def is_doubt(self) -> bool:
-        return self.rule >= Rule.LOOKALIKE
+        return self.rule >= Rule.POINTER_LIKE
 
 
 def each(refs: References) -> Iterator[Reference]:

@@ -12,6 +12,7 @@ from port.measure.rebase.edges import edge_sites
 from port.measure.rebase.longs import candidates
 from port.measure.rebase.model import BLOCKERS, Move, RebasePlan, Site, Stretch, Unmapped
 from port.measure.rebase.moves import Moves
+from port.measure.rebase.parts import part_sites
 from port.measure.rebase.placing import repaired
 from port.measure.rebase.repairs import Mender
 from port.measure.rebase.sibling import Sibling
@@ -48,6 +49,7 @@ def plan_rebase(
         [
             *(change.site for change in changes),
             *edge_sites(survey, planned),
+            *part_sites(survey, planned, rom.hints.not_pointers),
             *views.clashes(survey, known.decrypted, planned, there),
             *_unexplained(known, planned),
         ]
@@ -70,7 +72,7 @@ def plan_rebase(
     )
     told = (
         *key_findings(survey),
-        *findings.site_findings(sites),
+        *findings.site_findings(survey, sites),
         *findings.stop_findings(survey),
         *findings.witness_findings(known),
         *findings.repair_findings(plan),

@@ -14,6 +14,7 @@ from port.measure.survey.sweep import DEAD_END, Sweep
 
 NOP, RTS = 0x4E71, 0x4E75
 _LONGEST_RUN = 1024
+_NOT_POINTER = 0x100  # the first words of a row of pointers repeat too
 _UNROLLED = 3  # repeats of one instruction
 
 
@@ -73,9 +74,13 @@ class Code:
         if score[index] > least:
             return True
         run = self.run(index) if words[index] else []
-        repeats = [(a, b) for a, b in pairwise(run) if words[a] and words[a] == words[b]]
+        repeats = [(a, b) for a, b in pairwise(run) if words[a] == words[b] >= _NOT_POINTER]
         refund = sum(max(score[b] - score[a], 0) for a, b in repeats)
         return len(repeats) >= _UNROLLED and max(score[index], DEAD_END) + refund > least
+
+    def reads_as_numbers(self, index: int) -> bool:
+        """Small words and pointers read as `ori.b`, which real code rarely repeats."""
+        return self.words[index] < 8 and self.words[index + 2] < _NOT_POINTER
 
     def follows_an_end(self, index: int) -> bool:
         """Does a likely jump or return come just before, alignment aside?"""

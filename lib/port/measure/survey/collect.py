@@ -11,7 +11,7 @@ from port.core.ranges import Range
 from port.games.hints import Hints
 from port.m68k.forms import Flow
 from port.measure.survey import links
-from port.measure.survey.constants import judge_constants, settle_comparisons
+from port.measure.survey.constants import judge_constants
 from port.measure.survey.explore import Explorer
 from port.measure.survey.globals import global_references
 from port.measure.survey.landscape import Landscape
@@ -26,13 +26,15 @@ from port.measure.survey.model import (
     Survey,
 )
 from port.measure.survey.operands import operand_references
-from port.measure.survey.pointers import stored_pointers
-from port.measure.survey.readers import readers
+from port.measure.survey.pointers import pointers_in_guesses, stored_pointers
+from port.measure.survey.records import Records
 from port.measure.survey.rules import Rule
 from port.measure.survey.seeds import vector_stops
 from port.measure.survey.tables import data_tables
 from port.measure.survey.tracer import READ, START
+from port.measure.survey.usage import Usage
 from port.measure.survey.views import opcode_view
+from port.measure.survey.words import word_constants
 from port.measure.walk import Walk
 
 _NOT_ROUTINES = (
@@ -61,9 +63,10 @@ def collect(explorer: Explorer, inferred: Mask, walk: Walk, hints: Hints) -> Sur
     certain = References.joined(References.of(links.dispatched(explorer)), given, variables)
 
     # Bytes whose meaning is known are not searched for pointers.
-    stored = certain.where(certain.form != Form.IMPLIED)
-    settled = code | masks.from_spans(stored.operand, stored.operand + WIDTHS[stored.form], whole)
-    settled |= masks.from_ranges((record.range for record in walk.records if record.format), whole)
+    held = certain.where(certain.form != Form.IMPLIED)
+    settled = code | masks.from_spans(held.operand, held.operand + WIDTHS[held.form], whole)
+    declared = masks.from_ranges((record.range for record in walk.records if record.format), whole)
+    settled |= declared
     reserved = masks.from_ranges(program.reserved, whole)
     marks = np.repeat(np.frombuffer(tracer.mark, np.uint8), 2)[: whole.size]
     data = (settled | (((marks >= READ) | _bounded(tables, whole)) & ~reserved)) & ~code
@@ -72,14 +75,21 @@ def collect(explorer: Explorer, inferred: Mask, walk: Walk, hints: Hints) -> Sur
     addresses = (operands.kind != Kind.IMMEDIATE_ADDRESS) & (operands.form != Form.SHORT)
     named = np.concatenate([operands.target[addresses], given.target])
     land = Landscape.of(sweep, at, code, functions, named)
-    operands, numbers = judge_constants(land, operands, explorer, hints)
+    usage = Usage(explorer, functions, variables)
+    operands, numbers = judge_constants(land, operands, explorer, usage, hints)
     operands = operands.where(~numbers)
     decrypted = opcode_view(sweep, code, operands, jump_tables, tables, walk)
-    read = readers(explorer, operands, tables)
-    refs = References.joined(
-        operands, certain, stored_pointers(land, settled, tables, read, decrypted)
-    )
-    refs = _with_views(settle_comparisons(refs, sweep, explorer.uses), land.start, whole)
+    proven = operands.where(operands.proven)
+    land.name(proven.target)
+    records = Records(explorer, usage, land, declared)
+    records.follow(proven)
+    stored = stored_pointers(land, settled, tables, records, decrypted)
+    stored = References.joined(stored, pointers_in_guesses(land, at[inferred], hints.not_pointers))
+    land.name(np.append(stored.target[stored.rule < Rule.LOOKALIKE], certain.target))
+    words = References.of(word_constants(land, usage, at))
+    words = words.where(~np.isin(words.operand, hints.not_pointers))
+    refs = References.joined(operands, certain, stored, words)
+    refs = _with_views(refs, land.start, whole)
     doubtful = refs.rule >= Rule.LOOKALIKE
     odd = (refs.target & 1 == 1) & ((refs.kind <= Kind.BRANCH) | (refs.size > 1))
     return Survey(

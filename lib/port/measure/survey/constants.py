@@ -1,27 +1,26 @@
 """Pointer or number? The constants in instructions, judged by what is done with them."""
 
-from collections.abc import Mapping
-
 import attrs
 import numpy as np
 
+from port.core import masks
 from port.core.masks import Mask
 from port.games.hints import Hints
-from port.m68k.forms import Mode
 from port.m68k.table import table
-from port.measure.survey.evaluate import Evaluator
 from port.measure.survey.explore import Explorer
 from port.measure.survey.landscape import HOPELESS, LOWEST, SURE, Landscape
 from port.measure.survey.model import Form, Kind, References
+from port.measure.survey.rows import in_pointer_groups
 from port.measure.survey.rules import Rule
-from port.measure.survey.sweep import Sweep
-from port.measure.survey.uses import How, Use
+from port.measure.survey.usage import Fate, Usage
+from port.measure.survey.uses import How
 
+_POOL_GAP = 32  # bytes between the strings of one pool
 _LARGEST_STRUCT = 0x20000  # below this, a constant that is added to something may be an offset
 
 
 def judge_constants(
-    land: Landscape, refs: References, explorer: Explorer, hints: Hints
+    land: Landscape, refs: References, explorer: Explorer, usage: Usage, hints: Hints
 ) -> tuple[References, Mask]:
     """Give each operand that could be a number its rule, and say which are numbers for sure."""
     sweep, known = land.sweep, table()
@@ -31,9 +30,11 @@ def judge_constants(
     immediate = refs.kind == Kind.IMMEDIATE_ADDRESS
     # Compilers load and push small numbers with `lea 8.w` and `pea 8.w`.
     short = (refs.kind == Kind.ADDRESS) & (refs.form == Form.SHORT) & (refs.target < 0x8000)
-    high = np.where(immediate, sweep.words[(refs.operand - program.base) >> 1] >> 8, 0)
+    taken = (refs.kind == Kind.ADDRESS) & (refs.form == Form.LONG)
+    high = np.where(immediate | taken, sweep.words[(refs.operand - program.base) >> 1] >> 8, 0)
     inside = (refs.target >= max(program.base, LOWEST)) & (refs.target <= program.range.end)
     flagged, inside = inside & (high != 0) & (high != 0xFF), inside & (high == 0)
+    command = taken & (high != 0) & (high != 0xFF)  # `lea` also loads numbers
     loads = known.named("movea")[first]
     compares = known.named("cmp", "cmpa", "cmpi")[first]
     logical = ~known.named("move", "add", "adda", "addi", "sub", "suba", "subi")[first]
@@ -54,21 +55,17 @@ def judge_constants(
     ordered = compares & known.named("bhi", "bls", "bgt", "ble", "bge", "blt", "bcc", "bcs")[then]
     bits -= 3 * ordered + 2 * known.named("add", "addi", "sub", "subi")[first]
     used = np.zeros(len(refs), dtype=np.bool_)
-    evaluator, offset = Evaluator(explorer.tracer), np.zeros_like(used)
+    offset = np.zeros_like(used)
     for row in np.flatnonzero(asked | flagged).tolist():
         found = explorer.uses.get(int(index[row]), [])
         used[row] = any(u.how in (How.ACCESS, How.GOTO) and not u.added for u in found)
         hows = {use.how for use in found}
         if sums := [use.added for use in found if use.added]:
-            # Of two things added, one is the base. The one that is scaled or bounded is not.
-            others = (evaluator.spread(*added) for added in sums[:2])
-            if any(other.stride > 1 or other.span for other in others) or evaluator.narrow(
-                *sums[0]
-            ):
+            if any(map(usage.is_base, sums[:2])):
                 bits[row] += 7
             else:
                 offset[row] = refs.target[row] < _LARGEST_STRUCT
-        elif How.NUMBER in hows and How.ACCESS not in hows:
+        elif hows & {How.NUMBER, How.ADDED} and How.ACCESS not in hows:
             bits[row] -= 4
             ordered[row] = True
     # The fields of one large struct lie close together, and each is used again and again.
@@ -82,36 +79,89 @@ def judge_constants(
     # What is a number in one place is likely one in the others.
     bits -= 4 * np.isin(refs.target, refs.target[ordered & asked])
 
-    rule = refs.rule.copy()
-    rule[immediate | short] = Rule.LOOKALIKE
-    rule[bits >= SURE] = Rule.POINTER_LIKE
-    outside = immediate & ~inside & (refs.target >= 0x10000)
-    in_ram = (
-        outside
-        & (refs.target >= program.ram.start)
-        & (refs.target < program.ram.end)
-        & (high == 0)
-        & ~logical
-    )
-    used |= loads & outside & ((high == 0) | (high == 0xFF)) & (refs.target < 0xFFFF00)
-    rule[used] = Rule.USED_AS_ADDRESS
-    # Comparing with an address makes sense only if the address is kept somewhere.
-    mode = known.mode[1][first]
+    # A routine's address is tested for equality, if the program keeps it somewhere.
     tested = asked & compares & immediate & ~ordered
     tested[tested] = (land.entry | land.after_call)[refs.target[tested] - program.base]
     bits[tested] = np.maximum(bits[tested], SURE)
-    rule[compares & immediate & (bits > HOPELESS) & (mode != Mode.AN)] = Rule.COMPARED
-    rule[np.isin(refs.operand, hints.pointers) & (immediate | short)] = Rule.HINTED_POINTER
-    number = (rule == Rule.LOOKALIKE) & (bits <= HOPELESS) & ~in_ram
-    number |= np.isin(refs.operand, hints.not_pointers)
-    rule[(rule == Rule.COMPARED) & (bits < SURE)] = Rule.LOOKALIKE
+
+    rule = refs.rule.copy()
+    rule[immediate | short | command] = Rule.LOOKALIKE
+    rule[bits >= SURE] = Rule.POINTER_LIKE
+    rule[compares & immediate & (bits >= SURE)] = Rule.COMPARED
+    outside = immediate & ~inside & (refs.target >= 0x10000) & ((high == 0) | (high == 0xFF))
+    in_ram = outside & ~logical & (refs.target >= program.ram.start)
+    in_ram &= refs.target < program.ram.end
+    used |= loads & outside & (refs.target < 0xFFFF00)
+    # With its top byte set, a RAM address is more often a negative number.
+    number = (rule == Rule.LOOKALIKE) & (bits <= HOPELESS) & ~(in_ram & (high == 0)) & ~command
+    subtracts = known.named("sub", "suba", "subi")[first]
+    for row in np.flatnonzero((asked | in_ram | flagged | command) & ~used).tolist():
+        site, target = index.item(row), refs.target.item(row)
+        at = target - program.base if program.holds(target) else None
+        if at is not None and land.inside[at] and not compares[row] and bits[row] < 2 * HOPELESS:
+            continue
+        fate = usage.of_counterpart(site) if compares[row] else usage.of_source(site)
+        if subtracts[row] and not fate.is_address:
+            fate |= usage.of_counterpart(site) & Fate.ADDRESS and Fate.INDEXED
+        if compares[row]:
+            used[row] = fate.is_address and (
+                at is None or (bits[row] > 0 and _fits(land, at, fate))
+            )
+            number[row] &= not (fate.is_address and bits[row] > 2 * HOPELESS)
+            number[row] &= not (in_ram[row] and known.named("cmpa")[first[row]])
+        elif at is None:
+            used[row] = fate.is_address
+            number[row] = fate.is_number or (number[row] and not fate & Fate.ADDRESS)
+        else:
+            used[row] = _is_address(land, at, fate, bits.item(row))
+            hidden = _could_hide(land, at, fate) and not flagged[row]
+            number[row] = fate.is_number or (number[row] and not hidden)
+    moved = asked & immediate & ~number & (loads | known.named("move")[first])
+    rule[_in_tables(land, usage, refs, moved, bits >= SURE)] = Rule.POINTER_TABLE
+    rule[used] = Rule.USED_AS_ADDRESS
+    hinted = np.isin(refs.operand, hints.pointers) & (immediate | short | command)
+    rule[hinted] = Rule.HINTED_POINTER
+    number = (number & ~used & ~hinted) | np.isin(refs.operand, hints.not_pointers)
     return attrs.evolve(refs, rule=rule), number
 
 
-def settle_comparisons(refs: References, sweep: Sweep, uses: Mapping[int, list[Use]]) -> References:
-    """A comparison is with an address if the program keeps that address somewhere."""
-    kept = np.isin(refs.kind, (Kind.POINTER, Kind.IMMEDIATE_ADDRESS)) & (refs.rule < Rule.LOOKALIKE)
-    stores = [i for i, found in uses.items() if any(use.how is How.STORED for use in found)]
-    kept |= np.isin(refs.source, [sweep.address(i) for i in stores]) & (refs.kind == Kind.ADDRESS)
-    proven = (refs.rule == Rule.COMPARED) & np.isin(refs.target, refs.target[kept])
-    return attrs.evolve(refs, rule=np.where(proven, Rule.POINTER_LIKE, refs.rule))
+def _in_tables(land: Landscape, usage: Usage, refs: References, moved: Mask, likely: Mask) -> Mask:
+    """Constants that each name a known object: those of one field, or of one pool of strings."""
+    program = land.sweep.program
+    inside = (refs.target >= program.base) & (refs.target < program.range.end)
+    rows = np.flatnonzero(moved | (inside & (refs.kind == Kind.ADDRESS)))
+    at, sites = refs.target[rows] - program.base, (refs.source[rows] - program.base) >> 1
+    found = np.zeros_like(moved)
+    fields = np.full(len(rows), -1)
+    fields[moved[rows]] = [usage.place(site, 1) or -1 for site in sites[moved[rows]].tolist()]
+    found[rows] = in_pointer_groups(fields, at, land.known[at] & likely[rows])
+    starts, ends = masks.runs(land.in_string)
+    pools = starts[starts - np.append(-_POOL_GAP - 1, ends[:-1]) > _POOL_GAP]
+    pool = np.where(land.in_string[at], pools.searchsorted(at, side="right"), -1)
+    found[rows] |= in_pointer_groups(pool, at, land.string[at] | land.named[at]) & land.string[at]
+    return found & moved & likely
+
+
+def _fits(land: Landscape, at: int, fate: Fate) -> bool:
+    """Is the target the kind of thing that the value is used to reach?"""
+    if land.code[at]:
+        return Fate.JUMPED in fate and bool(land.start[at])
+    return Fate.ACCESSED in fate
+
+
+def _is_address(land: Landscape, at: int, fate: Fate, bits: float) -> bool:
+    if Fate.DIRECTLY in fate:
+        return bits > HOPELESS
+    if fate.is_address:  # by a field, which may be another struct's
+        return _fits(land, at, fate) and bits > HOPELESS
+    # Some uses of the field are as an address, or it is one term of an address.
+    return bool(fate & (Fate.ADDRESS | Fate.INDEXED) and land.known[at] and bits >= SURE)
+
+
+def _could_hide(land: Landscape, at: int, fate: Fate) -> bool:
+    """Might it be an address, though it looks like a number?"""
+    if fate.is_address:
+        return _fits(land, at, fate) or Fate.DIRECTLY in fate
+    # A chip that reads the program is given its address in parts, or halved.
+    large = land.sweep.program.base + at > 0xFFFF
+    return large and bool(land.after_code[at] or land.known[at]) and Fate.ADDED not in fate

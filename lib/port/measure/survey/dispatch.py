@@ -211,12 +211,18 @@ class Dispatcher:
             if entry + table.size > end or holes > (most if sure else _MOST_HOLES):
                 return
             word = (entry - program.base) >> 1
+            number = program.number(entry, table.size, table.view, signed=table.signed)
+            target = (value.base + value.stride * number) & BUS_MASK
+            for guess in range(word, word + (table.size + 1) // 2):  # entries also read as `ori`
+                if tracer.mark[guess] == START and tracer.is_guess(guess):
+                    nearest = min(end, target) if target > entry else end
+                    pointer = table.size == 4 and self._heads_a_run(target)
+                    if pointer or self._fills(value, table, entry, nearest):
+                        tracer.retract(guess)
             if tracer.mark[word] in (START, INSIDE):
                 if accepted or entry - start >= 2 * stride:
                     return
                 continue  # an index that starts at 1 puts the base inside the code before
-            number = program.number(entry, table.size, table.view, signed=table.signed)
-            target = (value.base + value.stride * number) & BUS_MASK
             if accepted and not sure:
                 outlier = value.anchored and abs(number) > 4 * furthest + 0x400
                 # No entry leads back into the table's own load and jump.
@@ -234,12 +240,12 @@ class Dispatcher:
             if start <= target < entry + table.size or (number in (0, -1) and not value.anchored):
                 holes += 1
                 continue
-            if index < 0 or tracer.mark[index] == DATA or not tracer.admits(index):
-                if not (accepted and index >= 0 and self._fills(value, table, entry, end)):
-                    if not sure and (accepted or entry > start):
-                        return
-                    holes += 1
-                    continue
+            refused = index < 0 or tracer.mark[index] == DATA or not tracer.admits(index)
+            if refused and not (accepted and self._fills(value, table, entry, end)):
+                if not sure and (accepted or entry > start):
+                    return
+                holes += 1
+                continue
             if target > entry:  # a table ends where the first thing it leads to begins
                 end = min(end, target)
             holes, accepted, furthest = 0, accepted + 1, max(furthest, abs(number))
@@ -256,10 +262,11 @@ class Dispatcher:
             number = program.number(at, table.size, table.view, signed=table.signed)
             target = (value.base + value.stride * number) & BUS_MASK
             index = code.sweep.index(target)
-            if index < 0 or entry <= target < end or tracer.named[word]:
+            if index < 0 or entry <= target < end or (tracer.named[word] and at > table.place.base):
                 return False
             valid = code.words[index] and code.run(index) and tracer.run_end(index) is not None
-            if tracer.mark[word] in (START, INSIDE) or not (valid or tracer.mark[index] == START):
+            led_to = word in tracer.jumps_to or word in tracer.calls_to
+            if led_to or not (valid or tracer.mark[index] == START):
                 return False
         return True
 

@@ -93,5 +93,6 @@ class Explorer:
             for target, load in self.stored.get(slot, ()):
                 # Any struct can have a field at this offset, and any number can be stored in it.
                 least = _HANDLER if self.code.is_placed(target, load) else _HANDLER_ANYWHERE
-                if self.code.score[target] > least and self.tracer.admits(target):
+                likely = self.code.score[target] > least and not self.code.reads_as_numbers(target)
+                if likely and self.tracer.admits(target):
                     self.tracer.trace(target, Rule.STORED_HANDLER, load)

@@ -68,7 +68,7 @@ def _base(
 ) -> _Base | None:
     """`base`, or the address that is loaded most often, and how well the register keeps it."""
     known, words = table(), sweep.words.take(starts)
-    writes = np.flatnonzero(known.writes.take(words) >> register & 1)
+    writes: Ints = np.flatnonzero(known.writes.take(words) >> register & 1)
     modes = known.mode[0].take(words[writes])
     loads = known.named("lea")[words[writes]] & np.isin(
         modes, (Mode.SHORT, Mode.LONG, Mode.PC_DISP)
@@ -79,7 +79,7 @@ def _base(
     values[loads] = operand_addresses(sweep.words, sweep.program.base, starts[writes][loads], 0)
     if (words == _JUMP_THROUGH + register - 8).any():  # boot code keeps return addresses in it
         others = ~np.isin(values, sweep.program.base + 2 * starts)
-        writes, modes, loads, values = (each[others] for each in (writes, modes, loads, values))
+        writes, modes, loads, values = writes[others], modes[others], loads[others], values[others]
     if not loads.any():
         return None
     if base is None:

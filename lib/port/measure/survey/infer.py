@@ -23,7 +23,7 @@ _INLINE_CALL = 20  # undoes the cost of the data after such a call, and credits 
 _AFTER_CODE = 7
 _BETWEEN_CODE = -2
 _MOST_FOR_PLACE = 18
-_SMALL_TABLE = 8  # bytes
+_LONGEST_TABLE = 128  # words
 
 
 def infer(explorer: Explorer) -> None:
@@ -48,10 +48,14 @@ def _reserve_tables(explorer: Explorer) -> None:
     """Small offsets read as `ori.b`. Keep guesses off a table until its jump is claimed."""
     code = explorer.code
     for jump in dispatches(code.sweep.words).tolist():
-        size = code.words[jump + 2]  # the first offset usually leads just past the table
-        if size <= _SMALL_TABLE and not size & 1:
-            offsets = code.sweep.words[jump + 2 : jump + 2 + size // 2]
-            explorer.tracer.cover(jump + 2, jump + 2 + int(offsets.min(initial=size)) // 2, READ)
+        first = at = jump + 2
+        end = first + _LONGEST_TABLE  # a table ends where the nearest thing it leads to begins
+        while at < min(end, code.sweep.count) and not code.words[at] & 1:
+            if code.words[at] < 0x8000:
+                end = min(end, first + code.words[at] // 2)
+            at += 1
+        if at == end < first + _LONGEST_TABLE:
+            explorer.tracer.cover(first, end, READ)
 
 
 def _long_targets(explorer: Explorer) -> tuple[Ints, Ints]:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from port.core import masks
 from port.core.masks import Ints, Mask
+from port.core.ranges import Range
 from port.m68k.forms import Flow
 from port.measure.survey import likeness, prior
 from port.measure.survey.sweep import Sweep
@@ -77,6 +78,12 @@ class Landscape:
             named=points(named - whole.start),
         )
 
+    def name(self, addresses: Ints) -> None:
+        """Note that these addresses are proven to be named as well."""
+        at = addresses - self.sweep.program.base
+        at = at[(at >= 0) & (at < len(self.named))]
+        self.named[at] = self.stands_out[at] = self.known[at[~self.code[at]]] = True
+
     def worth(self, values: Ints, stored_at: Ints) -> Scores:
         """How much likelier each value, which lies in the program, is as an address."""
         program = self.sweep.program
@@ -115,6 +122,37 @@ class Landscape:
     @functools.cached_property
     def stands_out(self) -> Mask:
         return self.entry | self.named | self.text
+
+    @functools.cached_property
+    def known(self) -> Mask:
+        """The start of a routine, of a string, or of data that something is proven to name."""
+        return self.entry | self.head | self.string | (self.named & ~self.code)
+
+    @functools.cached_property
+    def after_code(self) -> Mask:
+        return np.roll(self.code, 1) & ~self.code
+
+    @functools.cached_property
+    def _strings(self) -> tuple[Ints, Ints]:
+        """The starts and terminators of the `text` that runs to one."""
+        data = np.frombuffer(self.sweep.program.data + bytes(1), np.uint8)
+        starts = np.flatnonzero(self.text)
+        ends = np.flatnonzero(~likeness.printable(data)) if len(starts) else starts
+        ends = ends[ends.searchsorted(starts)]
+        return starts[data[ends] == 0], ends[data[ends] == 0]
+
+    @functools.cached_property
+    def string(self) -> Mask:
+        found = np.zeros_like(self.code)
+        found[self._strings[0]] = True
+        return found
+
+    @functools.cached_property
+    def in_string(self) -> Mask:
+        """A linker lets strings share their ends, and puts short ones between them."""
+        starts, ends = self._strings
+        long = ends - starts >= 4
+        return masks.from_spans(starts[long], ends[long] + 2, Range(0, len(self.code)))
 
     @functools.cached_property
     def padding(self) -> tuple[Mask, Mask]:

@@ -79,6 +79,11 @@ class References:
     def __len__(self) -> int:
         return len(self.source)
 
+    @property
+    def proven(self) -> Mask:
+        """Which are addresses for certain. Only these may be rewritten, or end a table or block."""
+        return self.rule < Rule.POINTER_LIKE
+
     def where(self, chosen: Mask | Ints) -> "References":
         return References(*(column[chosen] for column in attrs.astuple(self, recurse=False)))
 
@@ -139,8 +144,8 @@ class Survey:
     lengths: Ints
     inferred: Mask  # for each instruction: no path from an entry reaches it
     functions: Ints  # entry addresses, sorted
-    references: References
-    doubts: References  # values that may be addresses and may be numbers
+    references: References  # proven, or by the rule POINTER_LIKE only likely
+    doubts: References  # other values that may be addresses and may be numbers
     jump_tables: tuple[JumpTable, ...]
     data_tables: tuple[DataTable, ...]
     # For each byte: is it known to be read, and not code? Most data is only pointed at.
@@ -163,6 +168,11 @@ class Survey:
         """What is measured in inferred code is itself only inferred."""
         guessed = rule.evidence == "measured" and self.is_inferred(source)
         return "inferred" if guessed else rule.evidence
+
+    @functools.cached_property
+    def unproven(self) -> References:
+        """Every value that could be an address, and is not proven to be one."""
+        return References.joined(self.references.where(~self.references.proven), self.doubts)
 
     @functools.cached_property
     def code(self) -> Mask:

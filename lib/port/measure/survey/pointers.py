@@ -1,36 +1,81 @@
 """Pointer or number? The longs in data, judged by their readers and their neighbours."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from port.core import masks
 from port.core.masks import Ints, Mask
 from port.measure.survey import likeness, prior
 from port.measure.survey.landscape import HOPELESS, LOWEST, SURE, Landscape, Scores
 from port.measure.survey.likeness import Words
-from port.measure.survey.model import DataTable, Form, Kind, References, Seen
-from port.measure.survey.readers import AS_ADDRESS, Readers
+from port.measure.survey.model import WIDTHS, DataTable, Form, Kind, References, Seen
+from port.measure.survey.records import Read, Records
+from port.measure.survey.rows import STRIDES, in_pointer_tables
 from port.measure.survey.rules import Rule
 
-_ROW_STRIDES = (4, 6, 8, 10, 12, 14, 16, 20, 24, 32)
 _LONGEST_TABLE = 0x800  # how far a reader speaks for a table of unknown length
+_ORI_WORD = 0x40  # first words below this are ori.b
+_AS_ADDRESS = 12  # bits
+_BY_READ = np.array([0, -2, -12, -12, 5])  # bits, by Read
 
 
 def stored_pointers(
-    land: Landscape, settled: Mask, tables: tuple[DataTable, ...], read: Readers, opcode_view: Mask
+    land: Landscape,
+    settled: Mask,
+    tables: tuple[DataTable, ...],
+    records: Records,
+    opcode_view: Mask,
 ) -> References:
-    """Longs outside `settled` that are, or may be, addresses in the program."""
-    sweep = land.sweep
-    flagged = References.of(_flagged(land, settled, tables))
+    """Longs outside `settled` that are, or may be, addresses in the program, and offsets."""
+    sweep, whole = land.sweep, land.sweep.program.range
+    used = References.of(_used(land, settled, records))
+    settled = settled | masks.from_spans(used.operand, used.operand + WIDTHS[used.form], whole)
+    land.name(used.target)
+    found = [used, References.of(_flagged(land, settled, tables))]
     if sweep.words is sweep.stored:
-        return References.joined(
-            _scan(land, sweep.stored, Seen.DATA, settled, tables, read), flagged
-        )
-    return References.joined(
-        flagged,
-        _scan(land, sweep.stored, Seen.DATA, settled | opcode_view, tables, read),
-        _scan(land, sweep.words, Seen.OPCODE, settled | ~opcode_view, tables, read),
+        found.append(_scan(land, sweep.stored, Seen.DATA, settled, records))
+    else:
+        found.append(_scan(land, sweep.stored, Seen.DATA, settled | opcode_view, records))
+        found.append(_scan(land, sweep.words, Seen.OPCODE, settled | ~opcode_view, records))
+    return References.joined(*found)
+
+
+def pointers_in_guesses(land: Landscape, guessed: Ints, numbers: Sequence[int]) -> References:
+    """A pointer reads as `ori.b` with a stray high byte, so guessed code may hide some."""
+    sweep, program = land.sweep, land.sweep.program
+    at = guessed[sweep.words.take(guessed) < _ORI_WORD]
+    stray = sweep.words.take(at + 1)
+    at = at[(stray > 0xFF) & (stray < 0xFF00)]
+    source = program.base + 2 * at
+    target = sweep.words.take(at).astype(np.int64) << 16 | sweep.words.take(at + 1)
+    kept = (target >= program.base) & (target < program.range.end) & ~np.isin(source, numbers)
+    kept[kept] = land.worth(target[kept], source[kept]) >= SURE
+    return References.of(
+        (a, to, Kind.POINTER, Seen.DATA, 0, Form.LONG, a, Seen.OPCODE, a, Rule.LOOKALIKE)
+        for a, to in zip(source[kept].tolist(), target[kept].tolist(), strict=True)
     )
+
+
+def _used(land: Landscape, settled: Mask, records: Records) -> Iterator[tuple[int, ...]]:
+    """What code reads and uses as an address. In doubt of that, it must name a known object."""
+    base, rule = land.sweep.program.base, Rule.USED_AS_ADDRESS
+    at = np.array(sorted(records.pointers), dtype=np.int64)
+    target, view, sure = np.array([records.pointers[a] for a in at.tolist()], int).reshape(-1, 3).T
+    read = np.stack([records.read[at - base + n] for n in (1, 2, 3)])
+    known = land.known[target - base] | np.isin(target, list(records.starts))
+    # A small value is also two small words, or a count.
+    likely = (target > 0xFFFF) | (land.worth(target, at) > 0)
+    proven = (sure > 0) & ~(read == Read.NUMBER).any(axis=0) & (likely | known)
+    proven |= known & likely
+    overlapping = np.flatnonzero(np.diff(at[proven]) < 4)
+    proven[np.flatnonzero(proven)[np.append(overlapping, overlapping + 1)]] = False
+    proven &= ~settled[at - base] & ~settled[at - base + 3]
+    for a, to, seen in zip(*(c[proven].tolist() for c in (at, target, view)), strict=True):
+        yield a, to, Kind.POINTER, Seen.DATA, 0, Form.LONG, a, seen, a, rule
+    for a, (to, origin) in records.offsets.items():
+        if not (settled[a - base] or a in records.pointers or a - 2 in records.pointers):
+            yield a, to, Kind.POINTER, Seen.DATA, 0, Form.WORD_OFFSET, a, Seen.DATA, origin, rule
 
 
 def _flagged(
@@ -58,8 +103,7 @@ def _scan(
     words: Words,
     view: Seen,
     skip: Mask,
-    tables: tuple[DataTable, ...],
-    read: Readers,
+    records: Records,
 ) -> References:
     program, count = land.sweep.program, land.sweep.count
     high = words[: max(count - 1, 0)]
@@ -71,13 +115,17 @@ def _scan(
     at, values = at[inside], values[inside]
 
     bits = land.worth(values, program.base + 2 * at) - 5  # most longs are not pointers
-    heard = _from_readers(land, at, tables, read)
+    used = np.isin(program.base + 2 * at, list(records.pointers))
+    read = np.stack([records.read[2 * at + n] for n in range(4)])
+    how = np.where(read[0] == Read.LONG, Read.LONG, read.min(axis=0))
+    heard = np.where(used, _AS_ADDRESS, _BY_READ[how])
     bits += _from_surroundings(words, at) + heard
     possible = ~land.inside[values - program.base]
     np.maximum(bits, HOPELESS + 1, out=bits, where=possible & (heard > 0))
-    bits[possible & (heard == AS_ADDRESS)] += SURE
     # Something must lead to a routine that no instruction names.
-    bits += 4 * (land.entry & ~land.named)[values - program.base] * (values > program.base)
+    orphan = land.entry[values - program.base] & ~land.named[values - program.base]
+    orphan &= values > program.base
+    bits += 4 * orphan
     # A low word that goes with many different high words is a field of its own.
     company = np.bincount(np.unique(values) & 0xFFFF, minlength=0x10000)
     bits -= 3 * np.log2(np.maximum(company[values & 0xFFFF] / (1 + company.mean()), 1))
@@ -93,11 +141,24 @@ def _scan(
     beaten = np.maximum(bits[touching], bits[touching + 1]) >= SURE
     bits[loser[beaten]] = HOPELESS
 
+    known = land.known[values - program.base]
+    # What is read as a number is one, unless nothing else would lead to a routine.
+    numbers = (how == Read.NUMBER) | (how == Read.MAYBE_NUMBER)
+    bits[numbers] = HOPELESS
+    np.maximum(bits, HOPELESS + 1, out=bits, where=used | (numbers & orphan))
     kept = bits > HOPELESS
+    members = (known & (bits > 2 * HOPELESS)) | (land.in_string[values - program.base] & (bits > 0))
+    members &= (read.max(axis=0) != Read.NUMBER) & (how != Read.MAYBE_NUMBER)
+    likely = (bits > 0) & (values & 0xFFF != 0)
+    tabled = in_pointer_tables(words, at, values, members, known, likely)
+    kept |= tabled
+    at, values, bits, tabled = at[kept], values[kept], bits[kept], tabled[kept]
     # In megabytes of data, so many longs are in range that a few pass any modest test.
     sure = SURE + max(np.log2(count / 0x40000), 0) if count else SURE
-    source, target = program.base + 2 * at[kept], values[kept]
-    rule = np.where(bits[kept] >= sure, Rule.POINTER_LIKE, Rule.LOOKALIKE)
+    source, target = program.base + 2 * at, values
+    rule = np.select(
+        [tabled, bits >= sure], [Rule.POINTER_TABLE, Rule.POINTER_LIKE], Rule.LOOKALIKE
+    )
     constants = (Kind.POINTER, Seen.DATA, 0, Form.LONG, view)
     kind, seen, size, form, stored_in = (np.full(len(source), int(c)) for c in constants)
     return References(source, target, kind, seen, size, form, source, stored_in, source, rule)
@@ -114,42 +175,15 @@ def _from_surroundings(words: Words, at: Ints) -> Scores:
     return np.asarray(-9.0 * noise - 5 * text_after - 3 * (text_before & letters[:, 4]))
 
 
-def _from_readers(
-    land: Landscape, at: Ints, tables: tuple[DataTable, ...], read: Readers
-) -> Scores:
-    """A long is what its reader uses it as. A table that is read in words holds no pointers."""
-    program = land.sweep.program
-    addresses = program.base + 2 * at
-    bits = np.zeros(len(at))
-    labels = np.flatnonzero(land.named | land.start) + program.base
-    after = np.searchsorted(labels, [found.address for found in tables], side="right")
-    ends = np.append(labels, program.range.end)[after].tolist()
-    for found, end in zip(tables, ends, strict=True):
-        first, last = addresses.searchsorted(
-            (found.address, min(end, found.address + _LONGEST_TABLE))
-        )
-        if found.size < 4 and found.stride in (None, found.size):
-            bits[first:last] = np.where(bits[first:last] == 0, -2, bits[first:last])
-        elif found.size == 4:
-            rows = np.arange(found.address, end, max(found.stride or 4, 4))[: last - first + 1]
-            unbroken = addresses.searchsorted(
-                rows[np.isin(rows, addresses[first:last]).cumprod() == 1]
-            )
-            bits[unbroken] = np.where(bits[unbroken] == AS_ADDRESS, AS_ADDRESS, read.tables[found])
-    for row in np.flatnonzero(np.isin(addresses, list(read.cells))).tolist():
-        bits[row] = bits[row] if bits[row] == AS_ADDRESS else read.cells[int(addresses[row])]
-    return bits
-
-
 def _from_rows(at: Ints, values: Ints, bits: Scores, count: int) -> Scores:
     """Pointers come in rows and records, and neighbours lead to different places nearby."""
-    margin = max(_ROW_STRIDES)
+    margin = max(STRIDES)
     row = np.full(count + 2 * margin, len(at), dtype=np.int32)
     row[at + margin] = np.arange(len(at))
     belief = np.append(np.clip((bits + 2) / (SURE + 2), 0, 1), 0)
     padded = np.append(values, 0)
     best = np.zeros(len(at))
-    for stride in _ROW_STRIDES:
+    for stride in STRIDES:
         support = np.zeros(len(at))
         for steps, weight in ((-2, 1), (-1, 2), (1, 2), (2, 1)):
             other = row[at + margin + steps * stride // 2]

@@ -104,7 +104,7 @@ def _report(survey: Survey, span: Range, labels: dict[int, str], why: int | None
     called = np.sort(refs.target[refs.kind == Kind.CALL])
     from_here, to_here = blocks.inside(refs.source, [span]), blocks.inside(refs.target, [span])
     leaving = refs.where(from_here & ~to_here)
-    doubts = survey.doubts.where(within(survey.doubts.source))
+    doubts = survey.unproven.where(within(survey.unproven.source))
     unresolved = [at for at in survey.unresolved if at in span]
     runs_in, runs_out = (_falls_through(survey, edge) for edge in (span.start, span.end))
 
@@ -116,7 +116,7 @@ def _report(survey: Survey, span: Range, labels: dict[int, str], why: int | None
     # Bytes of unknown format may hold offsets, or code that was missed.
     contained: bool | None = None if unresolved or elsewhere(doubts) or counts[2] else True
     if (
-        elsewhere(leaving)
+        elsewhere(leaving.where(leaving.proven))
         or runs_out
         or any(blocks.cut_by(survey, e) for e in (span.start, span.end))
     ):
@@ -130,7 +130,7 @@ def _report(survey: Survey, span: Range, labels: dict[int, str], why: int | None
         self_contained=contained,
         why=() if why is None else explain(survey, why),
         instructions=Listing(len(chosen), instruction),
-        references=reference_items(survey, refs.where(from_here)),
+        references=reference_items(survey, refs.where(from_here & refs.proven)),
         blocks=Listing(len(chosen_blocks), block),
         functions=Listing(len(functions), function),
         jump_tables=Listing.of(t for t in survey.jump_tables if t.site in span or t.table in span),

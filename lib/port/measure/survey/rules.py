@@ -32,8 +32,10 @@ class Rule(enum.IntEnum):
     USED_AS_ADDRESS = enum.auto()
     DECLARED_POINTER = enum.auto()
     HINTED_POINTER = enum.auto()
+    POINTER_TABLE = enum.auto()
+    WITNESSED = enum.auto()
+    # Why it may be one. Nothing from here on is proof.
     POINTER_LIKE = enum.auto()
-    # Why it may not be.
     LOOKALIKE = enum.auto()
     COMPARED = enum.auto()
 
@@ -44,7 +46,7 @@ class Rule(enum.IntEnum):
         if self.name.startswith("DECLARED"):
             return "declared"
         guessed = Rule.CODE_LIKE <= self <= Rule.AFTER_CODE or self >= Rule.POINTER_LIKE
-        return "inferred" if guessed else "measured"
+        return "inferred" if guessed or self is Rule.POINTER_TABLE else "measured"
 
 
 MEANINGS = {
@@ -72,7 +74,9 @@ MEANINGS = {
     Rule.USED_AS_ADDRESS: "the value is later read, written or jumped through",
     Rule.DECLARED_POINTER: "a declared table or record has a pointer here",
     Rule.HINTED_POINTER: "given as a pointer",
-    Rule.POINTER_LIKE: "its value, target and neighbours are far likelier for a pointer",
+    Rule.POINTER_TABLE: "it stands in a table of values that each name the start of a known object",
+    Rule.WITNESSED: "it differs in a sibling by the distance that its target moved",
+    Rule.POINTER_LIKE: "far likelier as a pointer, but nothing proves it",
     Rule.LOOKALIKE: "could be an address or a number",
     Rule.COMPARED: "only compared with, which an address and a number both can be",
 }

@@ -36,7 +36,7 @@ def _tables(explorer: Explorer, refs: References) -> Iterator[DataTable]:
                 continue
             address, reader = target + use.offset, sweep.address(use.site)
             if use.added:
-                index = UNKNOWN if use.added[0] == SP else evaluator.spread(*use.added)
+                index = UNKNOWN if use.added.register == SP else evaluator.spread(*use.added[:2])
                 yield _table(address, reader, use.size, index, "data")
             elif use.stepped and not stepping:
                 stepping = True

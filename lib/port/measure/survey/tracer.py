@@ -56,6 +56,19 @@ class Tracer:
         """Note that claimed code uses the addresses of these words."""
         self.labels[words] = self.named[words] = True
 
+    def is_guess(self, i: int) -> bool:
+        """Does a run start here that was only guessed, with an instruction that leads nowhere?"""
+        rule = self.causes.get(i, (Rule.VECTOR,))[0]
+        led_to = i in self.jumps_to or i in self.calls_to or self.before[i]
+        return rule.evidence == "inferred" and not led_to and not self.code.flow[i]
+
+    def retract(self, i: int) -> None:
+        """Give up the first instruction of a guessed run."""
+        after, cause = i + self.code.length[i], self.causes.pop(i)
+        self.mark[i:after], self.before[after] = bytes(after - i), 0
+        if self.mark[after] == START:
+            self.causes.setdefault(after, cause)
+
     def previous(self, i: int) -> int | None:
         """The instruction that runs on into `i`."""
         return i - self.before[i] if self.before[i] else None

@@ -1,169 +1,357 @@
-"""What becomes of a constant that code loads, found by walking forward from the load."""
+"""Def-use chains: what code does with a value, found by walking forward from its load."""
 
 import enum
-from typing import NamedTuple
+from collections import deque
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
 
 from port.m68k.decode import SP, Instruction, Operand, signed
 from port.m68k.forms import Access, Flow, Mode
 from port.measure.survey.tracer import START, Tracer
 from port.measure.survey.values import Slot, slot_of
 
-_MOST_STEPS = 150
-_MOST_USES = 12
-_MOST_CALLS = 2
-_BRANCH, _CALL, _JUMP = int(Flow.BRANCH), int(Flow.CALL), int(Flow.JUMP)
-_PEA = 0x4840
+SOURCE = -1  # in place of a register: the first operand of the instruction itself
+_BRANCH, _CALL, _JUMP, _RETURN = map(int, (Flow.BRANCH, Flow.CALL, Flow.JUMP, Flow.RETURN))
 _COPIES = ("move", "movea")
 _ADDS = ("add", "adda", "addi", "addq")
 _SUBTRACTS = ("sub", "suba", "subi", "subq")
+COMPARES = ("cmp", "cmpa", "cmpi", "cmpm", "tst", "btst")
+_BUS_MASKS = (0xFFFFFF, 0xFFFFFE)
+_PUSHING = (0x48, 0x4E)  # high bytes of pea and link, which do not name the stack pointer
+_ON_STACK = (Mode.INDIRECT, Mode.POSTINC, Mode.DISP)
 
 
 class How(enum.Enum):
     ACCESS = enum.auto()  # memory is read or written through it
     GOTO = enum.auto()
     STORED = enum.auto()
-    NUMBER = enum.auto()  # multiplied, shifted, masked or counted with
+    ADDED = enum.auto()  # to or from a long in memory
+    COMPARED = enum.auto()
+    NUMBER = enum.auto()  # multiplied, shifted, masked, counted with, or used in part
+    CHANGED = enum.auto()  # something is added to it, and it goes on as `then`
+
+
+class Added(NamedTuple):
+    """An unknown amount that was added to a value."""
+
+    register: int  # SP if it did not come from a register
+    site: int
+    narrow: bool = False  # only a word, so the value is the base
+
+
+class Holder(NamedTuple):
+    """From the instruction at `at` on, `register` holds the value plus something."""
+
+    at: int
+    register: int
+    depth: int | None = None  # the value is on the stack, at this displacement from `register`
+    returns: tuple[int, ...] = ()  # from the calls that were entered on the way
+    offset: int = 0
+    added: Added | None = None
 
 
 class Use(NamedTuple):
     how: How
     site: int  # a word index
-    offset: int = 0  # from the constant
+    offset: int = 0  # from the value
     size: int = 0
-    added: tuple[int, int] | None = None  # a register that was added to it, and where
+    added: Added | None = None
     stepped: bool = False  # it moves along as it is used
     slot: Slot | None = None
+    then: Holder | None = None
 
 
-class _Holder(NamedTuple):
-    """From the instruction at `at` on, `register` holds the constant plus something."""
+class WholeProgram(Protocol):
+    """What a walk can know once all code is claimed. All positions are word indexes."""
 
-    at: int
-    register: int
-    offset: int = 0
-    added: tuple[int, int] | None = None
-    calls: int = 0
+    def targets(self, jump: int) -> Sequence[int]: ...
+
+    def return_sites(self, rts: int, register: int) -> Sequence[int]: ...
+
+    def is_frame_pointer(self, register: int, at: int) -> bool: ...
 
 
 def uses_of(tracer: Tracer, load: int) -> list[Use]:
-    """`load` is a `lea`, or an instruction with a long immediate."""
-    code = tracer.code
-    if code.words[load] & 0xFFC0 == _PEA:
-        return [Use(How.STORED, load)]
-    instruction = code.at(load)
-    target, after = instruction.operands[-1], load + code.length[load]
-    if instruction.name not in ("lea", *_COPIES, *_ADDS):
-        return []
-    if target.mode > Mode.AN:
-        return [Use(How.STORED, load, slot=slot_of(target))]
-    if target.register == SP:
-        return []
-    index = (target.register, load) if instruction.name in _ADDS else None
-    if instruction.operands[0].mode is Mode.PC_INDEX:
-        index = instruction.operands[0].index_register, load
-
-    words, flows, lengths, mentions = code.words, code.flow, code.length, code.may_mention
-    found: list[Use] = []
-    seen: set[int] = set()
-    todo = [_Holder(after, target.register, 0, index)]
-    while todo and len(seen) < _MOST_STEPS and len(found) < _MOST_USES:
-        holder = todo.pop()
-        i, register = holder.at, holder.register
-        while tracer.mark[i] == START and (key := i << 4 | register) not in seen:
-            seen.add(key)
-            if mentions[words[i]] >> register & 1:
-                kept = _step(code.at(i), i, holder, found, todo)
-                if kept is None:
-                    break
-                holder = kept
-            if flow := flows[i]:
-                goes = code.target[i]
-                if flow == _CALL:
-                    if goes >= 0 and holder.calls < _MOST_CALLS:
-                        todo.append(holder._replace(at=goes, calls=holder.calls + 1))
-                    changes = tracer.routines.called_by(i).changes
-                    if i in tracer.no_return or changes >> register & 1:
-                        break
-                elif goes >= 0:
-                    todo.append(_Holder(goes, register, holder.offset, holder.added, holder.calls))
-                if flow >= _JUMP:
-                    break
-            i += lengths[i]
-    return found
+    """The uses in registers, and nearby, of the address or long constant that `load` names."""
+    found = Walk(tracer, None).run(Holder(load, SOURCE))
+    return [use for use in found if use.how is not How.COMPARED]
 
 
-def _step(
-    instruction: Instruction, i: int, holder: _Holder, found: list[Use], todo: list[_Holder]
-) -> _Holder | None:
-    """Note what one instruction does with the holder, and return what the register holds then."""
-    name, operands = instruction.name, instruction.operands
-    source, target = operands[0], operands[-1]
-    register, after = holder.register, i + instruction.length // 2
-    kept = holder
-    for operand in operands:
-        if (through := _through(operand, i, holder)) is None:
-            continue
-        if name == "lea":
-            if target.register == register:
-                return through
-            todo.append(through._replace(at=after, register=target.register))
-        elif name == "pea":
-            found.append(Use(How.STORED, i, through.offset, added=through.added))
-        elif operand.access is Access.GOTO:
-            found.append(Use(How.GOTO, i, through.offset, added=through.added))
+class Walk:
+    """With `whole`, it also follows the stack, jump tables and returns, and stops at arithmetic."""
+
+    def __init__(self, tracer: Tracer, whole: WholeProgram | None) -> None:
+        self._tracer, self._whole = tracer, whole
+        self._found: list[Use] = []
+        self._todo: deque[Holder] = deque()
+
+    def run(self, start: Holder) -> list[Use]:
+        tracer, code, whole = self._tracer, self._tracer.code, self._whole
+        words, flows, lengths, mentions = code.words, code.flow, code.length, code.may_mention
+        found, todo, mark = self._found, self._todo, tracer.mark
+        most_steps, most_uses = (400, 64) if whole else (150, 12)
+        if (
+            whole
+            and start.register == SOURCE
+            and code.at(start.at).operands[0].mode is Mode.IMMEDIATE
+        ):
+            most_steps = 4000  # a compiler keeps a constant in a register for a whole routine
+        if start.register == SOURCE:
+            self._load(code.at(start.at), start)
         else:
-            size = instruction.size * (_listed(operands) if name == "movem" else 1)
-            step = {Mode.POSTINC: size, Mode.PREDEC: -size}.get(operand.mode, 0)
-            offset = through.offset + min(step, 0)
-            found.append(Use(How.ACCESS, i, offset, size, through.added, stepped=bool(step)))
-            kept = kept._replace(offset=kept.offset + step)
+            todo.append(start)
+        seen: dict[int, int] = {}  # the offset with which each place was passed
+        while todo and len(seen) < most_steps and len(found) < most_uses:
+            holder = todo.pop()
+            i, register = holder.at, holder.register
+            while mark[i] == START:
+                key = (i << 4 | register) + ((holder.depth or 0) << 32)
+                if key in seen:
+                    if whole and seen[key] != holder.offset:  # a loop that steps it
+                        self._change(holder._replace(at=i), i)
+                    break
+                seen[key], word = holder.offset, words[i]
+                if mentions[word] >> register & 1 or (register == SP and word >> 8 in _PUSHING):
+                    if (kept := self._step(code.at(i), i, holder)) is None:
+                        break
+                    holder = kept
+                if flows[i] and not self._leave(i, holder):
+                    break
+                i += lengths[i]
+        return found
 
-    if target.mode is Mode.LIST:
-        return None if target.value >> register & 1 else kept
-    if source is not target and source.mode <= Mode.AN and source.register == register:
-        if name in (*_COPIES, *_ADDS) and instruction.size == 4:
-            if target.mode > Mode.AN and name in _ADDS:
-                found.append(Use(How.NUMBER, i))
-            elif target.mode > Mode.AN:
-                found.append(
-                    Use(How.STORED, i, holder.offset, added=holder.added, slot=slot_of(target))
+    def _leave(self, i: int, holder: Holder) -> bool:
+        """Queue where a jump, call or return takes the value. Is it still held afterwards?"""
+        tracer, code, whole, todo = self._tracer, self._tracer.code, self._whole, self._todo
+        flow, goes, (_, register, depth, returns, offset, added) = (
+            code.flow[i],
+            code.target[i],
+            holder,
+        )
+        if flow == _RETURN:
+            if whole and depth is None:
+                for back in returns[-1:] or whole.return_sites(i, register):
+                    todo.appendleft(holder._replace(at=back, returns=returns[:-1]))
+            return False
+        targets = (goes,) if goes >= 0 else whole.targets(i) if whole else ()
+        if flow != _CALL:
+            todo.extend(Holder(at, register, depth, returns, offset, added) for at in targets)
+            return flow < _JUMP
+        if len(returns) < (4 if whole else 2) and (depth is None or register == SP):
+            inner = None if depth is None else depth + 4, (*returns, i + code.length[i])
+            for at in targets:
+                (todo.appendleft if whole else todo.append)(
+                    Holder(at, register, *inner, offset, added)
                 )
-            elif target.register != register:
-                index = (target.register, i) if name in _ADDS else holder.added
-                todo.append(holder._replace(at=after, register=target.register, added=index))
-        elif name not in ("cmp", "cmpa", *_SUBTRACTS, "exg") and not holder.added:
-            found.append(Use(How.NUMBER, i))
-    if name == "exg" or (name[:2] == "db" and source.register == register):
+        changed = depth is None and tracer.routines.called_by(i).changes >> register & 1
+        return not changed and i not in tracer.no_return
+
+    def _change(self, holder: Holder, site: int) -> None:
+        """Go on with a value that arithmetic has changed."""
+        if self._whole:
+            then = holder._replace(offset=0, added=None)
+            self._found.append(Use(How.CHANGED, site, holder.offset, added=holder.added, then=then))
+        else:
+            self._todo.append(holder)
+
+    def _load(self, instruction: Instruction, start: Holder) -> None:
+        source, i = instruction.operands[0], start.at
+        if instruction.name in ("lea", "pea"):
+            if source.mode is Mode.PC_INDEX:
+                start = start._replace(added=_index(source, i))
+            self._take_address(instruction, i, start)
+        else:
+            self._take(instruction, i, start)
+
+    def _step(self, instruction: Instruction, i: int, holder: Holder) -> Holder | None:
+        """Note what one instruction does with the holder, and return what is held then."""
+        operands = instruction.operands
+        if not operands:
+            if instruction.name == "rts" and holder.depth == 0:
+                self._found.append(Use(How.GOTO, i, holder.offset))
+            return holder
+        if holder.depth is not None:
+            return self._step_on_stack(instruction, i, holder, holder.depth)
+        name, source, target, register = (
+            instruction.name,
+            operands[0],
+            operands[-1],
+            holder.register,
+        )
+        kept = holder
+        for operand in operands:
+            if (through := _through(operand, i, holder)) is None:
+                continue
+            if operand.access is Access.ADDRESS:
+                self._take_address(instruction, i, through)
+            elif operand.access is Access.GOTO:
+                self._found.append(Use(How.GOTO, i, through.offset, added=through.added))
+            else:
+                size = _bytes_moved(instruction)
+                step = {Mode.POSTINC: size, Mode.PREDEC: -size}.get(operand.mode, 0)
+                offset = through.offset + min(step, 0)
+                self._found.append(Use(How.ACCESS, i, offset, size, through.added, bool(step)))
+                kept = kept._replace(offset=kept.offset + step)
+        if target.mode is Mode.LIST:
+            return None if target.value >> register & 1 else kept
+        is_source = source is not target and source.mode <= Mode.AN and source.register == register
+        is_target = target.mode <= Mode.AN and target.register == register
+        if name == "exg" and (is_source or is_target):
+            other = target if is_source else source
+            self._todo.append(holder._replace(at=i + 1, register=other.register))
+            return None
+        if name == "link" and is_source:
+            return None
+        if is_source and is_target and name in _ADDS:
+            self._number(i, holder)
+            return None
+        if is_source:
+            self._take(instruction, i, holder)
+            if name[:2] == "db":
+                return None
+        return self._modify(instruction, i, kept) if is_target else kept
+
+    def _step_on_stack(
+        self, instruction: Instruction, i: int, holder: Holder, depth: int
+    ) -> Holder | None:
+        name, operands, register = instruction.name, instruction.operands, holder.register
+        source, target, after = operands[0], operands[-1], i + instruction.length // 2
+        if name == "link" and register == SP:
+            self._todo.append(holder._replace(at=after, register=source.register, depth=depth + 4))
+            return None
+        if name in ("link", "unlk"):
+            return None
+        if target.mode is Mode.AN and target.register == register and name not in COMPARES:
+            amount = _constant_step(instruction, register)
+            if amount is None or register != SP or depth < amount:
+                return None
+            return holder._replace(depth=depth - amount)
+        size, pushed = max(_bytes_moved(instruction), 2), 4 * (name == "pea")
+        for operand in operands:
+            if operand.register != register:
+                continue
+            if operand.mode in _ON_STACK and operand.value == depth and name != "movem":
+                if operand.access is Access.ADDRESS:
+                    self._found.append(Use(How.STORED, i))
+                elif operand is not target:
+                    self._take(instruction, i, holder)
+                elif self._modify(instruction, i, holder) is None:
+                    return None
+            elif operand.mode in _ON_STACK and target.mode is Mode.LIST and instruction.size == 4:
+                for place, loaded in enumerate(listed(target)):
+                    if operand.value + 4 * place == depth:
+                        self._todo.append(holder._replace(at=after, register=loaded, depth=None))
+            pushed += {Mode.POSTINC: -size, Mode.PREDEC: size}.get(operand.mode, 0)
+        if register != SP or not pushed:
+            return holder
+        return holder._replace(depth=depth + pushed) if depth + pushed >= 0 else None
+
+    def _take_address(self, instruction: Instruction, i: int, address: Holder) -> None:
+        """`lea` or `pea` forms an address from the value."""
+        pushed = instruction.name == "pea"
+        target = Operand(Mode.PREDEC, Access.WRITE, SP) if pushed else instruction.operands[1]
+        stepped = target.register == address.register and bool(address.offset)
+        self._put(target, i, address, changed=stepped or bool(address.added))
+
+    def _take(self, instruction: Instruction, i: int, holder: Holder) -> None:
+        """The value is the instruction's first operand."""
+        name, target = instruction.name, instruction.operands[-1]
+        if name in COMPARES:
+            self._found.append(Use(How.COMPARED, i, holder.offset, added=holder.added))
+        elif instruction.size != 4 or name not in (*_COPIES, *_ADDS, *_SUBTRACTS):
+            self._number(i, holder)
+        elif name in _COPIES:
+            self._put(target, i, holder, changed=False)
+        elif target.mode > Mode.AN and self._on_stack(target, i) is None:
+            self._found.append(Use(How.ADDED, i, slot=slot_of(target)))
+        elif name in _ADDS or self._whole:
+            other = target.register if target.mode <= Mode.AN and name in _ADDS else SP
+            self._put(target, i, holder._replace(added=Added(other, i)), changed=True)
+
+    def _put(self, target: Operand, i: int, holder: Holder, *, changed: bool) -> None:
+        depth = self._on_stack(target, i)
+        if target.mode > Mode.AN and depth is None:
+            slot = slot_of(target)
+            self._found.append(Use(How.STORED, i, holder.offset, added=holder.added, slot=slot))
+        elif target.register != SP or depth is not None:
+            after = i + self._tracer.code.length[i]
+            moved = holder._replace(at=after, register=target.register, depth=depth)
+            if changed:
+                self._change(moved, i)
+            else:
+                self._todo.append(moved)
+
+    def _on_stack(self, operand: Operand, i: int) -> int | None:
+        """The displacement of an operand that is an argument or a local variable."""
+        if self._whole is None or not Mode.INDIRECT <= operand.mode <= Mode.DISP:
+            return None
+        framed = operand.mode is Mode.DISP and self._whole.is_frame_pointer(operand.register, i)
+        return operand.value if framed or operand.register == SP else None
+
+    def _modify(self, instruction: Instruction, i: int, holder: Holder) -> Holder | None:
+        """The value is the instruction's last operand. Returns it if it is still there."""
+        name, source = instruction.name, instruction.operands[0]
+        access, after = instruction.operands[-1].access, i + instruction.length // 2
+        if name in COMPARES:
+            self._found.append(Use(How.COMPARED, i, holder.offset, added=holder.added))
+        masks = name in ("and", "andi") and source.mode is Mode.IMMEDIATE
+        if access is Access.READ or (masks and source.value in _BUS_MASKS):
+            return holder
+        if name in _ADDS or name in _SUBTRACTS:
+            if (amount := _constant_step(instruction, holder.register)) is not None:
+                self._change(holder._replace(at=after, offset=holder.offset + amount), i)
+            else:
+                other = source.register if source.mode <= Mode.AN and name in _ADDS else SP
+                added = Added(other, i, instruction.size < 4)
+                self._change(holder._replace(at=after, added=added), i)
+        elif name in ("neg", "asr") and instruction.size == 4 and self._whole:
+            self._change(holder._replace(at=after, added=Added(SP, i)), i)
+        elif access is Access.MODIFY:
+            self._number(i, holder)
         return None
-    if target.mode > Mode.AN or target.register != register or target.access is Access.READ:
-        return kept
-    if name in _ADDS or name in _SUBTRACTS:
-        if source.mode in (Mode.QUICK, Mode.IMMEDIATE):
-            amount = signed(source.value, max(instruction.size, 2))
-            return kept._replace(offset=kept.offset + (amount if name in _ADDS else -amount))
-        by_register = source.mode <= Mode.AN and name in _ADDS
-        return kept._replace(added=(source.register if by_register else SP, i))
-    if target.access is Access.MODIFY and not holder.added:
-        found.append(Use(How.NUMBER, i))
-    return None
+
+    def _number(self, i: int, holder: Holder) -> None:
+        if not holder.added:
+            self._found.append(Use(How.NUMBER, i))
 
 
-def _through(operand: Operand, i: int, holder: _Holder) -> _Holder | None:
+def listed(operand: Operand) -> list[int]:
+    """The registers of a list, in the order in which memory holds them."""
+    return [register for register in range(16) if operand.value >> register & 1]
+
+
+def _constant_step(instruction: Instruction, register: int) -> int | None:
+    """What the instruction adds to its last operand, if that is a constant."""
+    name, source = instruction.name, instruction.operands[0]
+    if name == "lea":
+        return source.value if source.mode is Mode.DISP and source.register == register else None
+    if source.mode not in (Mode.QUICK, Mode.IMMEDIATE) or name not in (*_ADDS, *_SUBTRACTS):
+        return None
+    amount = signed(source.value, max(instruction.size, 2))
+    return amount if name in _ADDS else -amount
+
+
+def _index(operand: Operand, i: int) -> Added:
+    return Added(operand.index_register, i, operand.index_size == 2)
+
+
+def _through(operand: Operand, i: int, holder: Holder) -> Holder | None:
     """The address that `operand` forms from the holder, if it does."""
     if not Mode.INDIRECT <= operand.mode <= Mode.INDEX:
         return None
-    index = holder.added
+    added = holder.added
     if operand.mode is Mode.INDEX:
         if operand.register == holder.register:
-            index = operand.index_register, i
+            added = _index(operand, i)
         elif operand.index_register == holder.register and operand.index_size == 4:
-            index = operand.register, i
+            added = Added(operand.register, i)
         else:
             return None
     elif operand.register != holder.register:
         return None
-    return _Holder(i, holder.register, holder.offset + operand.value, index, holder.calls)
+    return Holder(i, holder.register, None, holder.returns, holder.offset + operand.value, added)
 
 
-def _listed(operands: tuple[Operand, ...]) -> int:
-    return next(operand.value.bit_count() for operand in operands if operand.mode is Mode.LIST)
+def _bytes_moved(instruction: Instruction) -> int:
+    lists = [o.value.bit_count() for o in instruction.operands if o.mode is Mode.LIST]
+    return instruction.size * (lists[0] if lists else 1)

@@ -35,7 +35,10 @@ def why(survey: Survey, address: int) -> tuple[Reason, ...]:
 
 
 def _stored_here(survey: Survey, address: int) -> Iterator[Reason]:
-    for refs, doubtful in ((survey.references, False), (survey.doubts, True)):
+    for refs, doubtful in (
+        (survey.references.where(survey.references.proven), False),
+        (survey.unproven, True),
+    ):
         here = (refs.operand <= address) & (address < refs.operand + WIDTHS[refs.form])
         here &= (refs.form != Form.IMPLIED) & (refs.rule != Rule.OPERAND)
         for row in np.flatnonzero(here)[:1].tolist():
