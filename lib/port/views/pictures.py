@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 from PIL import Image
 
-from port.boards.cps2.graphics import TILE_SIZE, decode_tiles
+from port.boards.cps2.graphics import FALSE_COLOURS, TILE_SIZE, decode_tiles
 from port.boards.cps2.sprites import SHEET_WIDTH, Block
 from port.core.ranges import Range
 from port.measure.tiles.model import TileCheck, TileClass, TileRegion
@@ -15,13 +15,6 @@ Colour = tuple[int, int, int]
 
 SIDE = 16  # pixels of a tile
 MAP_WIDTH = 512  # tiles in a row of a map
-# For when no palette is known. Neighbouring pens differ, so shapes show. The last is transparent.
-FALSE_COLOURS: tuple[Colour, ...] = (
-    *((20, 20, 20), (240, 240, 240), (230, 60, 50), (250, 170, 60), (250, 230, 90)),
-    *((90, 190, 80), (30, 120, 70), (80, 210, 220), (60, 120, 230), (40, 50, 150)),
-    *((160, 90, 220), (240, 130, 190), (140, 90, 50), (240, 200, 160), (170, 170, 170)),
-    (72, 76, 88),
-)
 CLASS_COLOURS: Mapping[TileClass, tuple[str, Colour]] = {
     "art": ("grey", (150, 150, 150)),
     "seatable": ("green", (40, 190, 110)),

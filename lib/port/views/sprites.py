@@ -10,14 +10,20 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
-from port.boards.cps2.graphics import TILE_SIZE, TRANSPARENT_PEN, colour, decode_tiles
+from port.boards.cps2.graphics import (
+    FALSE_COLOURS,
+    TILE_SIZE,
+    TRANSPARENT_PEN,
+    colour,
+    decode_tiles,
+)
 from port.boards.cps2.profiles import STOCK, Profile
 from port.boards.cps2.sprites import SHEET_WIDTH, STOCK_TILES, Block, Entry
 from port.core.errors import ArgumentError
 from port.core.ranges import Range
 from port.measure.tiles.frames import Palette, Placed
 from port.measure.tiles.stock import stock_draws
-from port.views.pictures import FALSE_COLOURS, SIDE, Colour
+from port.views.pictures import SIDE, Colour
 
 Canvas = NDArray[np.uint16]
 # The tile in each cell of a block, as it lies on the screen. None of them: it is not drawn.

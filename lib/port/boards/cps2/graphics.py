@@ -10,6 +10,13 @@ TRANSPARENT_PEN = 15
 SHUFFLE_BLOCK = 0x200000
 
 Bytes = NDArray[np.uint8]
+# For when no palette is known. Neighbouring pens differ, so shapes show. The last is transparent.
+FALSE_COLOURS: tuple[tuple[int, int, int], ...] = (
+    *((20, 20, 20), (240, 240, 240), (230, 60, 50), (250, 170, 60), (250, 230, 90)),
+    *((90, 190, 80), (30, 120, 70), (80, 210, 220), (60, 120, 230), (40, 50, 150)),
+    *((160, 90, 220), (240, 130, 190), (140, 90, 50), (240, 200, 160), (170, 170, 170)),
+    (72, 76, 88),
+)
 
 
 def unshuffle(region: Bytes) -> None:

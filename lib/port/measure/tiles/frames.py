@@ -8,8 +8,9 @@ import attrs
 from port.boards.cps2.sprites import Block
 from port.core.ranges import merged
 from port.games.records import FIELD_SIZES, Game
+from port.measure.rom import Rom
 from port.measure.tiles.demand import block_of
-from port.measure.walk import SpriteUse, Walk, walk_fighter
+from port.measure.walk import SpriteUse, Walk, walk_fighter, walk_game
 from port.rom.image import Program
 
 PALETTE_SIZE = 0x20  # bytes
@@ -59,6 +60,16 @@ def fighter_frames(program: Program, game: Game, id: int) -> Frames:
         unplaced,
         sum(use.bank is None for use in found.sprites),
         len(found.stops),
+    )
+
+
+def game_palettes(rom: Rom) -> tuple[Palette, ...]:
+    """Every declared palette of every fighter."""
+    if (game := rom.game) is None or not any(each.palettes for each in game.records.values()):
+        return ()
+    program = rom.program
+    return rom.once(
+        "palettes", lambda: _palettes(program, game, walk_game(program, game, sprites=False))
     )
 
 

@@ -27,6 +27,7 @@ class SheetEntry:
     format: str | None = None  # the host's, for the sprite lists
     host_bank: int | None = None
     replace: Tile | None = None  # repaint the host's tiles from here, and add nothing
+    keep_indices: bool = False  # each index is its pen, whatever its colour
 
 
 def symbol(name: str) -> str:
@@ -56,6 +57,7 @@ def sheet_faults(entry: SheetEntry) -> Iterator[str]:
         yield "block: a sprite of 16 x 16 tiles would end the sprite list"
     if entry.replace is not None:
         plain = attrs.asdict(SheetEntry(entry.file, entry.transparent, replace=entry.replace))
+        plain["keep_indices"] = entry.keep_indices
         for key in (key for key, value in attrs.asdict(entry).items() if value != plain[key]):
             yield f"{key}: has no use with replace, which only repaints tiles"
 

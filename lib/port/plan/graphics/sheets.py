@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from port.boards.cps2.graphics import TILE_SIZE, encode_tiles
+from port.boards.cps2.graphics import TILE_SIZE, TRANSPARENT_PEN, decode_tiles, encode_tiles
 from port.boards.cps2.sprites import BANK_TILES, SHEET_WIDTH, STOCK_TILES, Block
 from port.core import masks
 from port.core.errors import ArgumentError, FormatError
@@ -18,12 +18,12 @@ from port.measure.tiles.frames import Placed
 from port.measure.tiles.model import TileMove
 from port.measure.tiles.seating import moved
 from port.plan.draft import Draft
-from port.plan.graphics import enlarged
+from port.plan.graphics import enlarged, pens
 from port.plan.graphics.art import bank_field_of
 from port.plan.graphics.config import SheetEntry, is_label_of, symbol
 from port.plan.graphics.cutting import SIDE, Cut, cut_sheet, tiles_of
 from port.plan.graphics.lists import ListFormat, list_format
-from port.plan.graphics.png import Indexed, as_pens, read_png, with_palettes
+from port.plan.graphics.png import PENS, Indexed, Painted, as_pens, read_png, with_palettes
 from port.plan.graphics.room import Room
 from port.plan.graphics.seat import Share, no_room, seat_shares
 from port.plan.model import TileEdit
@@ -47,20 +47,36 @@ def _is_early(draft: Draft, name: str) -> bool:
 
 def _add_each(draft: Draft, names: Sequence[str]) -> None:
     """Those that repaint go first, since they have no choice of place."""
-    sheets = draft.config.sheets
+    sheets, earlier = draft.config.sheets, dict[str, list[int]]()
     for name in sorted(names, key=lambda name: sheets[name].replace is None):
         entry = sheets[name]
         with draft.step(key := f"sheets.{name}"):
             picture = read_png(draft.file(entry.file), entry.transparent)
             if entry.replace is None:
-                _add(draft, key, symbol(name), entry, picture)
+                _add(draft, key, symbol(name), entry, picture, earlier)
             else:
-                _repaint(draft, key, entry.replace, picture)
+                _repaint(draft, key, entry.replace, picture, entry.keep_indices)
 
 
-def _add(draft: Draft, key: str, name: str, entry: SheetEntry, picture: Indexed) -> None:
+def _palettes_of(draft: Draft) -> list[pens.Colours]:
+    donors = (entry.donor for entry in draft.config.fighters.values() if entry.donor)
+    return pens.known_palettes([draft.host, *map(draft.rom, donors)])
+
+
+def _add(
+    draft: Draft,
+    key: str,
+    name: str,
+    entry: SheetEntry,
+    picture: Indexed,
+    earlier: dict[str, list[int]],
+) -> None:
     lists = list_format(draft.host.game, entry.format)
+    if entry.palettes == 1 and not entry.keep_indices:
+        picture = pens.in_known_order(picture, _palettes_of(draft))
     painted = with_palettes(picture, entry.palettes)
+    if not entry.keep_indices:
+        _check_against_earlier(entry.file, painted, earlier)
     cut = cut_sheet(painted.pixels, entry)
     if not picture.clear:
         message = f"{entry.file} has no transparent colour, so its background is drawn."
@@ -84,6 +100,15 @@ def _add(draft: Draft, key: str, name: str, entry: SheetEntry, picture: Indexed)
     )
     if bank * BANK_TILES >= STOCK_TILES:
         enlarged.report(draft, key, room.board, bank_field_of(draft.host), bank)
+
+
+def _check_against_earlier(file: str, painted: Painted, earlier: dict[str, list[int]]) -> None:
+    """`earlier` holds, by file, the colours that each sheet so far paints with."""
+    used = {pen for pen in np.unique(painted.pixels).tolist() if pen % PENS != TRANSPARENT_PEN}
+    words = [word * (pen in used) for pen, word in enumerate(painted.words)]
+    for other, theirs in earlier.items():
+        pens.check_agrees(file, words, other, theirs)
+    earlier[file] = words
 
 
 def _seat(
@@ -120,7 +145,7 @@ def _write_frames(
     draft.label(f"{name}_frames", draft.add(f"{key}.frames", pointers))
 
 
-def _repaint(draft: Draft, key: str, first: int, picture: Indexed) -> None:
+def _repaint(draft: Draft, key: str, first: int, picture: Indexed, keep_indices: bool) -> None:
     """Only tiles that differ are written, so the rest of the game's art stays out of patches."""
     height, width = picture.indices.shape
     if height % SIDE or width % SIDE or first % SHEET_WIDTH + width // SIDE > SHEET_WIDTH:
@@ -129,16 +154,20 @@ def _repaint(draft: Draft, key: str, first: int, picture: Indexed) -> None:
             f"{spell(first)}",
             "Its sides must be multiples of 16, and it must end by column 15 (256 pixels).",
         )
-    graphics, rows = graphics_of(draft.host), tiles_of(as_pens(picture))
-    if (last := first + SHEET_WIDTH * (len(rows) - 1) + width // SIDE - 1) * TILE_SIZE >= len(
-        graphics
-    ):
+    graphics, down, across = graphics_of(draft.host), height // SIDE, width // SIDE
+    if (last := first + SHEET_WIDTH * (down - 1) + across - 1) * TILE_SIZE >= len(graphics):
         cause = f"{picture.name} reaches tile {spell(last)}, past the host's graphics"
         raise ArgumentError(cause, f"Check replace under [{key}].")
     old = np.frombuffer(graphics, np.uint8).reshape(-1, TILE_SIZE)[first : last + 1]
+    if keep_indices:
+        rows = tiles_of(as_pens(picture))
+    else:
+        numbers = SHEET_WIDTH * np.arange(down)[:, None] + np.arange(across)
+        before = decode_tiles(old.tobytes())[numbers].swapaxes(1, 2).reshape(height, width)
+        rows = tiles_of(pens.repainted_pens(picture, before, _palettes_of(draft)))
     new = old.copy()
-    for row, pens in enumerate(rows):
-        tiles = np.frombuffer(encode_tiles(pens), np.uint8).reshape(-1, TILE_SIZE)
+    for row, line in enumerate(rows):
+        tiles = np.frombuffer(encode_tiles(line), np.uint8).reshape(-1, TILE_SIZE)
         new[row * SHEET_WIDTH :][: len(tiles)] = tiles
     changed = (new != old).any(axis=1)
     for run in masks.to_ranges(changed):
