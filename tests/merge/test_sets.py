@@ -2,11 +2,13 @@
 
 import json
 import zipfile
+import zlib
 
 import attrs
 import pytest
 
 import port
+from port.build.sets import write_folder
 from port.cli.main import main
 from port.games.manager import load_plugins
 from port.ops.registry import OPERATIONS
@@ -66,7 +68,7 @@ def test_a_patch_that_fits_no_file_is_refused(host, patched, make):
             patched(str(number), files)
 
 
-def test_graphics_are_not_read_unless_their_files_differ(host):
+def test_graphics_are_not_decoded_unless_their_files_differ(host):
     def unread():
         raise AssertionError("graphics were read")
 
@@ -76,6 +78,21 @@ def test_graphics_are_not_read_unless_their_files_differ(host):
     assert {finding.code for finding in answer.findings} == {"no_changes"}
     with pytest.raises(AssertionError, match="graphics were read"):
         port.merge(host, [twin, twin], tiles=True)
+
+
+@pytest.mark.parametrize(("region", "kind"), [("graphics", "same_tile"), ("samples", "same_sound")])
+def test_files_with_the_crc_of_the_base_are_compared_by_contents(host, tmp_path, region, kind):
+    name, files = file_of(host, region, 0), dict(host.image.files())
+    polynomial = 0x1DB710641  # adding a multiple of it leaves a CRC-32 as it was
+
+    def hack(shift):
+        head = int.from_bytes(files[name][:8], "little") ^ polynomial << shift
+        data = head.to_bytes(8, "little") + files[name][8:]
+        assert zlib.crc32(data) == zlib.crc32(files[name])
+        write_folder(tmp_path / f"{shift}/mvsc", files | {name: data})
+        return port.load(tmp_path / f"{shift}/mvsc", hack_of=host)
+
+    assert {c.kind for c in port.merge(host, [hack(0), hack(1)]).result.conflicts} == {kind}
 
 
 def test_two_files_of_one_tile_conflict_and_sound_is_left_open(host, patched, make):

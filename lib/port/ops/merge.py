@@ -36,7 +36,7 @@ def merge(
     Args:
         original: The clean base.
         hacks: Two or more hacks of it, as sets or as IPS or BPS patches.
-        tiles: Compare graphics even if their files have the base's CRC-32.
+        tiles: Need every graphics file, and decode them even if none differs from the base's.
     """
     from port.measure.merge.run import classify
 

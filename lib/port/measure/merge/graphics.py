@@ -1,4 +1,4 @@
-"""Graphics by whole tile. They are read only for hacks whose files differ from the base's."""
+"""Graphics by whole tile. They are decoded only for hacks whose files differ from the base's."""
 
 import functools
 from collections.abc import Iterator, Sequence
@@ -16,7 +16,7 @@ from port.core.ranges import Range
 from port.core.result import Gap
 from port.core.words import counted
 from port.games.formats import has_sprites
-from port.measure.merge.files import changed_files, hides_changes
+from port.measure.merge.files import changed_files
 from port.measure.merge.frame import closed
 from port.measure.merge.model import Conflict, Rebase
 from port.measure.merge.side import Side
@@ -43,23 +43,16 @@ class Graphics:
         self._uses: dict[str, tuple[list[SpriteUse], bool]] = {}
         self.gaps: list[Gap] = []
         self.unread: set[str] = set()
-        trusted = []
         for side in sides if base.image.graphics else ():
-            images = base.image, side.given.image
-            if images[0].graphics is images[1].graphics:
-                continue
-            if not (always or hides_changes(*images) or changed_files(*images, ["graphics"])):
-                trusted.append(side.letter)
+            if base.image.graphics is side.given.image.graphics:
                 continue
             try:
-                _tiles(base)
-                self._tiles[side.letter] = _tiles(side.given)
+                if always or changed_files(base, side.given, ["graphics"]):
+                    _tiles(base)
+                    self._tiles[side.letter] = _tiles(side.given)
             except RomError as error:
                 self.unread.add(side.letter)
                 self.gaps.append(Gap(f"{side.letter}'s graphics", error.cause))
-        if trusted:
-            why = "no file differs from the base's in size or CRC-32; --tiles reads them anyway"
-            self.gaps.append(Gap(f"the tiles of {', '.join(trusted)}", why, needed=False))
         old = _tiles(base) if self._tiles else np.zeros((0, _WORDS), np.uint64)
         self.whole = Range(0, max(map(len, [old, *self._tiles.values()])))
         self.blank = np.ones(self.whole.size, np.bool_)

@@ -59,7 +59,7 @@ def compare(every: Sequence[Side], *, read_tiles: bool = False) -> Result[Merge]
     doubts += (attrs.evolve(found, severity="review") for found in unreadable)
 
     taken = {side.letter: ids_taken(side) for side in sides}
-    graphics, sound = Graphics(base, sides, always=read_tiles), Sound(base.image, sides)
+    graphics, sound = Graphics(base, sides, always=read_tiles), Sound(base, sides)
     settler, reliance, conflicts = Settler(ground, sides), Reliance(), list[Conflict]()
     for one, other in tracked("comparing hacks", list(itertools.combinations(sides, 2))):
         conflicts += _in_program(one, other, settler, reliance, taken)
