@@ -9,6 +9,7 @@ from port.core.errors import ArgumentError, RomError
 from port.core.ranges import Range
 from port.core.words import some
 from port.rom.containers import Container
+from port.rom.dumps import SAVE, is_text_dump
 from port.rom.image import Image, Program
 
 VECTORS = Range(0, 0x100)  # the 64 that the processor itself uses
@@ -33,6 +34,8 @@ def load(container: Container, request: Request) -> Image:
             "Give an even base that keeps it within the 68000's 16 MiB.",
         )
     data = member.read()
+    if is_text_dump(data):
+        raise RomError(f"{member.label} is a dump as text, and not a raw image", SAVE)
     vectors = base == 0 and starts_with_vectors(data)
     program = Program(data, data, base, None, vectors, (VECTORS,) if vectors else ())
     return Image(

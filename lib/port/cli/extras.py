@@ -35,9 +35,9 @@ def _write_blocks(args: argparse.Namespace, plan: Any, values: Mapping[str, Any]
 
 
 def _check_object_ram(data: bytes, file: str) -> None:
-    from port.measure.tiles.object_ram import check_size
+    from port.measure.tiles.object_ram import read_dump
 
-    check_size(data, file)
+    read_dump(data, file)
 
 
 EXTRAS = {  # by command

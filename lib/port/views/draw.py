@@ -13,6 +13,7 @@ from port.measure.rom import Rom
 from port.measure.tiles.frames import PALETTE_SIZE, Palette, palettes_in
 from port.ops.declare import vouched
 from port.records.given import checked
+from port.rom.dumps import dump_bytes
 from port.views import subjects
 from port.views.pictures import png
 from port.views.sprites import check_size
@@ -90,17 +91,20 @@ def picture(
     if id is not None:
         findings = (*subjects.borrowed_art(rom, id), *drawing.findings)
         drawing = attrs.evolve(drawing, findings=findings)
-    return _result(rom, drawing, zoom)
+    return _result(rom, drawing, zoom, from_program=id is not None or colours is not None)
 
 
-def _result(rom: Rom, drawing: subjects.Drawing, zoom: int) -> Result[Picture]:
+def _result(
+    rom: Rom, drawing: subjects.Drawing, zoom: int, *, from_program: bool
+) -> Result[Picture]:
     width, height = (side * zoom for side in drawing.image.size)
     check_size(width, height)
     data, sheet = png(drawing.image, zoom), drawing.sheet if zoom == 1 else None
     digest = hashlib.sha256(data).hexdigest()
     record = Picture(width, height, digest, sheet, drawing.differing, data)
     coverage = Coverage(f"drawing {drawing.subject} of {rom.image.name}", (), drawing.gaps)
-    notes = [attrs.evolve(finding, severity="warning") for finding in rom.findings]
+    # Doubts about the program do not touch a picture that was drawn from the graphics alone.
+    notes = [f if from_program else attrs.evolve(f, severity="warning") for f in rom.findings]
     if drawing.differing:
         message = f"A stock board draws {drawing.differing:,} pixels otherwise than was meant."
         step = "`portkernel tiles` says which boards can draw them."
@@ -118,6 +122,8 @@ def _palettes(
         data = rom.program.read(parse_address(colours, rom.labels), PALETTE_SIZE, "data")
     elif data is None:
         return () if id is None else subjects.frames_of(rom, id).palettes
+    else:
+        data = dump_bytes(data, "the palette RAM")
     if not data or len(data) % PALETTE_SIZE or len(data) > _MOST_COLOURS:
         raise ArgumentError(
             f"{len(data):,} bytes are not palettes",

@@ -136,7 +136,7 @@ def draw_screen(
 ) -> Drawing:
     """The sprites of one list of object RAM, without the scroll layers."""
     graphics, board = graphics_of(rom), profile(rom.image.board)
-    object_ram.check_size(dump)
+    dump = object_ram.read_dump(dump)
     if len(dump) > LIST_SIZE or object_ram.looks_swapped(dump, board):
         what = "holds several lists" if len(dump) > LIST_SIZE else "has its byte pairs swapped"
         raise ArgumentError(f"the dump {what}", f"Save {LIST_SIZE:#x} bytes, in 68000 byte order.")

@@ -141,8 +141,8 @@ def _of_fighter(rom: Rom | None, fighter: int) -> Demand:
 
 
 def _of_dump(dump: bytes, board: Profile, swapped: bool | None) -> Demand:
-    dumps.check_size(dump)
     inputs = {"object RAM": hashlib.sha256(dump).hexdigest()}
+    dump = dumps.read_dump(dump)
     findings = []
     if swapped is None and (swapped := dumps.looks_swapped(dump, board)):
         message = "The dump only looks like sprites with its byte pairs swapped, and was read so."

@@ -8,17 +8,21 @@ from port.boards.cps2.profiles import Profile
 from port.boards.cps2.sprites import ENTRY_SIZE, LIST_SIZE, Entry, iter_entries
 from port.core.errors import ArgumentError
 from port.core.words import counted
+from port.rom.dumps import dump_bytes
 
 MAX_LISTS = 1024
 _UNUSED = 0x1C00  # bits of X and Y that a stock board ignores, and games leave clear
 
 
-def check_size(dump: bytes, name: str = "the data") -> None:
+def read_dump(data: bytes, name: str = "the data") -> bytes:
+    """The bytes of a binary or text dump, if they are whole entries."""
+    dump = dump_bytes(data, name)
     if not dump or len(dump) % ENTRY_SIZE or len(dump) > MAX_LISTS * LIST_SIZE:
         raise ArgumentError(
             f"{name} is no dump of object RAM, which cannot have {counted(len(dump), 'byte')}",
             f"Save {LIST_SIZE:#x} bytes from 0x708000; up to {MAX_LISTS} such lists may be joined.",
         )
+    return dump
 
 
 def swap(dump: bytes) -> bytes:
