@@ -1,35 +1,67 @@
 """The modules that have controls.
 
-Each has a file here whose `CONTROLS` lists them, and names the kernel code that they vouch for.
+Each has a file here whose `CONTROLS` lists them, and names the kernel code that they vouch for,
+with every command that cites their receipt.
 A module's receipt lapses when that code, or anything it imports, changes.
 What these files draw on is in `support`.
 """
 
-_LOADER = "port.records.load"  # operations are handed a ROM, so they never import what loads it
+# What every answer passes through, and no operation imports: loading, and the front ends.
+_FRONT = (
+    *("port.__init__", "port.records.load", "port.server"),
+    *("port.cli.main", "port.cli.operations", "port.cli.progress", "port.records.spared"),
+)
 
 MODULES: dict[str, tuple[str, ...]] = {
-    "games": ("port.ops.games", _LOADER),
+    "games": ("port.ops.games", "port.cli.dump", "port.cli.plugins", *_FRONT),
     "decoder": ("port.m68k",),
-    "survey": ("port.ops.survey", _LOADER),
-    "read": ("port.ops.read", "port.measure.read", _LOADER),
-    "capacity": ("port.ops.capacity", _LOADER),
-    "rebase": ("port.ops.rebase", _LOADER),
-    "directory": ("port.ops.directory", _LOADER),
-    "idtables": ("port.ops.idtables", _LOADER),
-    "discovery": ("port.ops.discovery", _LOADER),
-    "idsafety": ("port.ops.idsafety", _LOADER),
-    "footprint": ("port.ops.footprint", "port.ops.fit", _LOADER),
-    "tiles": ("port.ops.tiles", _LOADER),
-    "match": ("port.ops.match", _LOADER),
-    "merge": ("port.ops.merge", _LOADER),
-    "facts": ("port.ops.facts", "port.store.facts", "port.store.rechecks", _LOADER),
-    "acceptance": ("port.ops.acceptance", "port.store.reviews", "port.store.runs"),
-    "context": ("port.ops.context", _LOADER),
-    "ledger": ("port.ops.ledger", "port.build.claims", _LOADER),
-    "build": ("port.ops.check", "port.build.package.create", "port.build.package.rebuild", _LOADER),
-    "patches": ("port.build.patching",),
-    "material": ("port.plan.material", "port.build.assemble", _LOADER),
+    "survey": ("port.ops.survey", *_FRONT),
+    "read": ("port.ops.read", "port.measure.read", "port.cli.labels", *_FRONT),
+    "capacity": ("port.ops.capacity", "port.views.pictures", *_FRONT),
+    "rebase": ("port.ops.rebase", "port.cli.rebase", *_FRONT),
+    "directory": ("port.ops.directory", *_FRONT),
+    "idtables": ("port.ops.idtables", *_FRONT),
+    "discovery": ("port.ops.discovery", *_FRONT),
+    "idsafety": ("port.ops.idsafety", *_FRONT),
+    "footprint": ("port.ops.footprint", "port.ops.fit", "port.cli.measure", *_FRONT),
+    "tiles": ("port.ops.tiles", "port.cli.picture", *_FRONT),
+    "match": ("port.ops.match", *_FRONT),
+    "merge": ("port.ops.merge", *_FRONT),
+    "facts": (
+        "port.ops.facts",
+        "port.store.facts",
+        "port.store.rechecks",
+        "port.cli.facts",
+        *_FRONT,
+    ),
+    "acceptance": (
+        "port.ops.acceptance",
+        "port.store.reviews",
+        "port.store.runs",
+        "port.cli.acceptance",
+        "port.cli.report",
+        *_FRONT,
+    ),
+    "context": ("port.ops.context", "port.cli.status", *_FRONT),
+    "ledger": ("port.ops.ledger", "port.build.claims", "port.cli.ledger", *_FRONT),
+    "build": (
+        "port.ops.check",
+        "port.build.package.create",
+        "port.build.package.rebuild",
+        "port.cli.check",
+        "port.cli.build",
+        "port.cli.package",
+        *_FRONT,
+    ),
+    "patches": ("port.build.patching", "port.cli.patch", *_FRONT),
+    "material": ("port.plan.material", "port.build.assemble", *_FRONT),
     "samples": ("port.boards.cps2",),
-    "retail": ("port.measure.retail", "port.records.retail", _LOADER),
+    "retail": (
+        "port.measure.retail",
+        "port.records.retail",
+        "port.cli.retail",
+        "port.cli.controls",
+        *_FRONT,
+    ),
     "gate": ("port.records.gate", "port.records.sources", "port.server.gate"),
 }

@@ -9,32 +9,35 @@ from pathlib import Path
 from port.core.errors import FileError
 from port.records.gate import PACKAGE, hash_source
 
-# Displays are imported upward and late, and cannot change an answer.
-_NOT_FOLLOWED = ("port.views.",)
+# These import every command or tool, so each module names the ones that it uses.
+_DISPATCHERS = {
+    *("__init__.py", "cli/main.py", "cli/extras.py"),
+    *("server/handlers.py", "server/pictures.py", "server/prompts.py"),
+}
+_INDEX = "port.ops.registry"  # only lists the operations
 _NOT_DATA = {".py", ".pyc", ".typed", ".orig", ".rej"}
 
 
 def sources_of(roots: Iterable[str], package: Path = PACKAGE) -> dict[str, str]:
     """The hash, by path, of these modules, all they import (late too) and the data beside them.
 
-    A root that is a package stands for everything in it.
+    A root that is a package stands for everything in it; `port.__init__` is that file alone.
     """
     pending: list[Path] = []
     for root in roots:
         if (file := _file_of(root, package)) is None:
             raise FileError(f"there is no module {root} in {package}")
-        pending += file.parent.rglob("*.py") if file.name == "__init__.py" else [file]
+        is_package = file.name == "__init__.py" and not root.endswith("__init__")
+        pending += file.parent.rglob("*.py") if is_package else [file]
     used: set[Path] = set()
-    looked_up: set[str] = set()
+    looked_up = {_INDEX}
     while pending:
         if (file := pending.pop()) in used:
             continue
         used.add(file)
-        names = _imported_by(file.read_bytes(), file.name) - looked_up
+        names = _followed(file, package) - looked_up
         looked_up |= names
-        for name in names:
-            if not f"{name}.".startswith(_NOT_FOLLOWED) and (found := _file_of(name, package)):
-                pending.append(found)
+        pending += filter(None, (_file_of(name, package) for name in names))
         # Importing a module runs its packages too. The top one only re-exports the public API.
         depth = len(file.parts) - len(package.parts) - 1
         inits = (folder / "__init__.py" for folder in file.parents[:depth])
@@ -43,6 +46,14 @@ def sources_of(roots: Iterable[str], package: Path = PACKAGE) -> dict[str, str]:
         used.update(_data_in(folder))
     paths = sorted(file.relative_to(package).as_posix() for file in used)
     return {path: hash_source(package / path) for path in paths}
+
+
+def _followed(file: Path, package: Path) -> frozenset[str]:
+    path = file.relative_to(package).as_posix()
+    names = frozenset() if path in _DISPATCHERS else _imported_by(file.read_bytes(), file.name)
+    if path.startswith("core/"):  # a record's notebook display is no part of its answer
+        return frozenset(name for name in names if not f"{name}.".startswith("port.views."))
+    return names
 
 
 def _file_of(module: str, package: Path) -> Path | None:

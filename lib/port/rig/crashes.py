@@ -75,7 +75,7 @@ def _named(address: int, labels: Mapping[str, int]) -> str:
     if not near:
         return hex_address(address)
     offset, name = min(near)
-    return f"{hex_address(address)} ({f'{name}+{offset:#x}' if offset else name})"
+    return f"{hex_address(address)} ({f'{offset:#x} past {name}' if offset else name})"
 
 
 def _read(path: Path) -> Crash | None:

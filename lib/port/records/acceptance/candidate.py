@@ -40,7 +40,7 @@ def build_findings(
     """A failed rebuild leaves the last set in place, which must not pass for today's sources."""
     if candidate.sha256 is None or (receipt := _origin(workspace, files, port)[1]) is None:
         return
-    remedy = f"Run `portkernel build {receipt.build}`. Lanes stay closed if the set is the same."
+    remedy = f"{receipt.rebuild} Lanes stay closed if the set is the same."
     if receipt.candidate_sha256 != candidate.sha256:
         message = f"This is not the set that {receipt.build} built."
         cure = remedy
