@@ -7,12 +7,11 @@ from typing import TypeVar
 import numpy as np
 
 from port.core import masks
-from port.core.address import BUS_MASK
 from port.core.ranges import Range
-from port.m68k.decode import SP
 from port.m68k.forms import Access, Mode
 from port.measure.discovery.flow import Follower
 from port.measure.discovery.graph import Graph
+from port.measure.discovery.structs import points_at_struct
 from port.measure.footprint.model import FieldUse, Need, NumberUse, Whose
 from port.measure.ownership import Ownership
 from port.measure.ownership.stretches import blocks_in
@@ -118,21 +117,6 @@ def _is_field(follower: Follower, at: int, slot: int) -> bool:
     if operand.mode not in (Mode.DISP, Mode.INDIRECT) or operand.access is Access.GOTO:
         return False
     return points_at_struct(follower, at, slot)
-
-
-def points_at_struct(follower: Follower, at: int, slot: int) -> bool:
-    """Is this operand's register other than the stack's, the globals' base or in the program?"""
-    graph = follower.graph
-    operand = graph.at(at).operands[slot]
-    if operand.register in (SP, graph.frame_register(at)):
-        return False
-    if follower.accesses.variable(at, slot) is not None:
-        return False
-    return not all(
-        origin.kind == "directory"
-        or (origin.kind == "constant" and origin.value & BUS_MASK not in graph.program.ram)
-        for origin in follower.origins.of(at, operand.register)
-    )
 
 
 def _ordered(items: set[T]) -> tuple[T, ...]:

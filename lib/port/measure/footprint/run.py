@@ -18,9 +18,11 @@ from port.measure.discovery.run import (
     knows_id_field,
     with_discovered,
 )
+from port.measure.footprint.contents import Contents, trace_contents
 from port.measure.footprint.model import Footprint, NumberUse, OwnRow, Part
 from port.measure.footprint.needs import Needs
 from port.measure.footprint.parts import parts, tile_runs, totals
+from port.measure.footprint.pieces import seeds_of, with_contents
 from port.measure.ownership import Material, Ownership, material
 from port.measure.rom import Rom
 from port.measure.survey.findings import key_findings
@@ -33,7 +35,18 @@ def footprint(rom: Rom, id: int) -> Result[Footprint]:
 
 
 def find_material(rom: Rom, id: int) -> Material:
-    return material(with_discovered(rom), id)
+    """The fighter's pieces, with what the readers of its data show it to lead to."""
+    own = material(with_discovered(rom), id)
+    if own.ownership is None:
+        return own
+    return with_contents(own, own.ownership, contents_of(rom, own, own.ownership))
+
+
+def contents_of(rom: Rom, own: Material, ownership: Ownership) -> Contents:
+    def trace() -> Contents:
+        return trace_contents(rom, ownership, own.id, seeds_of(own))
+
+    return rom.once("contents", trace, given=(ownership, own.id))
 
 
 def describe(rom: Rom, own: Material) -> Result[Footprint]:

@@ -15,10 +15,12 @@ from port.m68k.table import table as first_words
 from port.measure.ownership.numbers import Switch
 from port.measure.rom import Rom
 from port.measure.survey.model import Kind, Seen
+from port.measure.survey.rules import Rule
 from port.measure.walk import Row, Walk
 from port.rom.image import View
 
 PADDING = 256  # this many equal bytes of 0x00 or 0xFF end whatever came before them
+_GAP = 0x1000  # padding this long is surely no part of a table
 _GOES = (Kind.CALL, Kind.JUMP, Kind.BRANCH)
 Place = tuple[int, View | None]  # code has no view
 
@@ -31,6 +33,7 @@ class Edge(NamedTuple):
     runs: bool  # the target is executed
     direct: bool  # the instruction at `source` names the target, so no table is in between
     operand: int = 0  # where the address or offset is stored
+    proven: bool = True  # else it may be a number
 
 
 class Reach(NamedTuple):
@@ -50,21 +53,29 @@ class Terrain:
         self.roots = set(self.vectors)  # all that they reach is the engine's
         marks = {
             *self.vectors,
-            *self.entering,
+            *(edge.target for edge in self.edges if edge.proven and self.is_code(edge.source)),
             *self.tables,
             *rom.labels.values(),
             *rom.hints.entries,
         }
         marks.update(end for span in rom.hints.data for end in (span.start, span.end))
+        guesses = set(self.entering)
         for walk in walks:
             marks.update(link.target for link in walk.links)
-            marks.update(end for record in walk.records for end in (record.start, record.end))
-        self._make_blocks(marks)
+            marks.update(record.start for record in walk.records)
+            guesses.update(record.end for record in walk.records)  # a declared size is a least size
+        self._make_blocks(marks | guesses)
         marks.update(self.ends)
         marks.update(end for t in self.survey.jump_tables for end in (t.table, t.range.end))
         self.padding = self._padding()
-        marks.update(span.start for span in self.padding)
-        self._marks = sorted({*filter(self.program.holds, marks), self.program.range.end})
+        self._named = frozenset(marks)
+        # Short padding before unnamed bytes may be a table's empty rows.
+        marks.update(s.start for s in self.padding if s.size >= _GAP or s.end in self._named)
+        self._proven_marks = self._sorted(marks)
+        self._marks = self._sorted(marks.union(guesses, (s.start for s in self.padding)))
+
+    def _sorted(self, marks: set[int]) -> list[int]:
+        return sorted({*filter(self.program.holds, marks), self.program.range.end})
 
     def _connect(self, edges: Iterable[Edge]) -> None:
         self.edges = sorted(edges)
@@ -106,8 +117,8 @@ class Terrain:
         dispatches = {table.site for table in jumps}
         at_code = np.isin(refs.target, self.survey.starts)
         columns = refs.source, refs.target, refs.kind, refs.view, refs.size, refs.operand, at_code
-        for source, target, kind, seen, size, operand, is_code in zip(
-            *(column.tolist() for column in columns), strict=True
+        for source, target, kind, seen, size, operand, is_code, proven in zip(
+            *(column.tolist() for column in (*columns, refs.rule < Rule.POINTER_LIKE)), strict=True
         ):
             view: View = "opcode" if seen == Seen.OPCODE else "data"
             # Taking a routine's address is as good as calling it. Reading it is not.
@@ -117,7 +128,7 @@ class Terrain:
             direct = kind != Kind.POINTER and source not in dispatches and operand not in sites
             for start in sites.get(source, (source,)):
                 known = size if kind == Kind.READ else 0
-                yield Edge(start, target, view, known, runs, direct, operand)
+                yield Edge(start, target, view, known, runs, direct, operand, proven)
 
     def _make_blocks(self, marks: set[int]) -> None:
         starts, ends = self.survey.starts, self.survey.starts + self.survey.lengths
@@ -161,6 +172,28 @@ class Terrain:
         if self.padding_at(address):
             end = min(end, address + PADDING)
         return Range(address, end)
+
+    def extent(self, address: int) -> Range:
+        """As `bound`, but no pointer in data ends it, since that may lead into the same object."""
+        end = self._proven_marks[bisect.bisect(self._proven_marks, address)]
+        if padding := self.padding_at(address):
+            end = min(end, address + PADDING) if padding.size >= _GAP else end
+        elif self.padding_at(end):  # a terminator looks like the padding after it
+            end = min(end + 4 + end % 2, self.bound(end).end)
+        return Range(address, end)
+
+    def is_named(self, address: int) -> bool:
+        """Does an instruction, a row, a declared record or a label start something here?"""
+        return address in self._named
+
+    def data_within(self, address: int, span: Range) -> Range:
+        """The part of `span` around `address` that lies in the program and holds no code."""
+        whole, code = self.program.range, self.survey.code
+        start, end = max(span.start, whole.start), min(span.end, whole.end)
+        before = np.flatnonzero(code[start - whole.start : address - whole.start])
+        after = np.flatnonzero(code[address - whole.start : end - whole.start])
+        start += int(before[-1]) + 1 if len(before) else 0
+        return Range(start, address + int(after[0]) if len(after) else end)
 
     def leaving(self, start: int, end: int) -> list[Edge]:
         first = bisect.bisect_left(self._sources, start)

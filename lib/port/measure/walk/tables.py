@@ -46,13 +46,16 @@ def walk_rows(program: Program, game: Game, starts: Iterable[Row]) -> Walk:
     return _walk_ids(walker, ((start.table, start.id) for start in starts))
 
 
-def walk_fighter(program: Program, game: Game, id: int) -> Walk:
-    """Walk from the id's row in each table that is not known to be too short for it."""
+def walk_fighter(program: Program, game: Game, id: int, roots: Iterable[Root] = ()) -> Walk:
+    """Walk from `roots`, and the id's row in each table that is not known to be too short."""
     check_id(game, id)
     tables = [
         t for t in game.tables if id // game.id_step < (t.count or rows_of_room(game, t) or id + 1)
     ]
-    return _walk_ids(Walker(program, game), ((table, id) for table in tables))
+    walker = Walker(program, game)
+    for root in roots:
+        walker.start(root)
+    return _walk_ids(walker, ((table, id) for table in tables))
 
 
 def walk_game(program: Program, game: Game, *, sprites: bool = True) -> Walk:

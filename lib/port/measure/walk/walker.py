@@ -136,6 +136,8 @@ class Walker:
             size = FIELD_SIZES.get(field.type)
             if places and size:
                 end = max(end, places[-1] + size)
+            elif places:  # what lies before an inline record is this one's, declared or not
+                end = max(end, places[0])
             if size and is_number(field):
                 value = self._read(places[0], size, task.view, field.type == "s16")
                 scope[field.name] = _Number(value, places[0], size)

@@ -12,11 +12,12 @@ from port.measure.discovery.flow import Follower
 from port.measure.discovery.graph import Graph
 from port.measure.discovery.model import IdUse
 from port.measure.discovery.run import discover, knows_id_field
+from port.measure.discovery.structs import points_at_struct
 from port.measure.fit.engine import field_twins
-from port.measure.footprint.needs import points_at_struct
 from port.measure.match.run import EngineMatch
 from port.measure.rom import Rom
-from port.plan.fighter.model import FieldSite, IdSite, SoundSite
+from port.plan.fighter.low_words import low_words
+from port.plan.fighter.model import FieldSite, IdSite, Link, SoundSite
 from port.plan.fighter.watchdog import watchdog_of
 
 _WIDTHS = {Mode.INDIRECT: 0, Mode.INDEX: 1, Mode.DISP: 2}
@@ -79,6 +80,9 @@ class Assumptions:
         # Zero is id 0 however the id was scaled on its way to a register.
         sure = use.confidence != "possible" and (fighter != 0 or use.address == use.id_read)
         return IdSite(use.address, use.instruction, fighter, operand, use.kind == "stored", sure)
+
+    def low_words(self) -> Iterator[Link]:
+        return low_words(self._donor, self._code.values())
 
     def watchdogs(self) -> Iterator[int]:
         program, words = self._donor.program, watchdog_of(self._donor)

@@ -1,75 +1,87 @@
 """Which of the donor's bytes come along."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from port.core.address import hex_address
 from port.core.errors import ArgumentError
 from port.core.ranges import Range, merged, without
+from port.measure.footprint.contents import Contents, trace_contents
+from port.measure.footprint.pieces import seeds_of
 from port.measure.match.run import EngineMatch
 from port.measure.ownership import Material, Ownership
 from port.measure.ownership.terrain import Terrain
+from port.measure.rom import Rom
 from port.plan.fighter.model import Link
 
 _PADDING = 8  # a smaller gap between two pieces moves with them
+_SLACK = 0x100  # a declared size is only a least size, so this much of what follows comes too
 
 
-def find_blocks(
-    own: Material, ownership: Ownership, match: EngineMatch, bring: Sequence[Range]
-) -> tuple[Range, ...]:
-    """The fighter's own pieces, what `bring` names, and the fighters' common data that they use.
+class Extent(NamedTuple):
+    blocks: tuple[Range, ...]
+    slack: tuple[Range, ...]  # copied in case it is read; nothing in it is relocated
+    contents: Contents
+
+
+def find_extent(
+    rom: Rom,
+    own: Material,
+    ownership: Ownership,
+    match: EngineMatch,
+    bring: Sequence[Range] = (),
+    pointers: Iterable[int] = (),
+) -> Extent:
+    """The fighter's own code, what `bring` names, and all data that those use but the engine's.
 
     Common data is copied, since a copy is always right and its tile codes differ by fighter.
     Common code is not: it may keep the engine's books. An empty range in `bring` names a start.
     """
     terrain = ownership.terrain
-    walked = (p.range for p in own.shared if p.kind == "data" and p.rule in ("record", "row"))
-    brought = (span for asked in bring for span in _brought(terrain, match, asked))
-    spans = fresh = merged([*own.ranges, *walked, *brought])
-    while fresh := without(_common_data(ownership, fresh), spans):
-        spans = merged([*spans, *fresh])
-    return tuple(_joined(terrain, spans))
+    brought = [span for asked in bring for span in _brought(terrain, match, asked)]
+    data = [span.start for span in brought if not span.size]
+    contents = trace_contents(rom, ownership, own.id, [*seeds_of(own), *brought], data, pointers)
+    slack = without(_slack(ownership, contents), contents.ranges)
+    return Extent(tuple(_joined(terrain, [*contents.ranges, *slack])), slack, contents)
 
 
 def idle(
-    own: Material,
-    ownership: Ownership,
+    terrain: Terrain,
     match: EngineMatch,
     bring: Sequence[Range],
+    anyway: Sequence[Range],
     blocks: Sequence[Range],
     links: Sequence[Link],
+    rows: Sequence[int],
 ) -> Iterator[int]:
-    """The starts in `bring` of what would come anyway, or makes a block that nothing leads to."""
-    anyway = find_blocks(own, ownership, match, ()) if bring else ()
-    rows = [row.target for row in ownership.cast.rows_of(own.id) if row.target is not None]
+    """The starts in `bring` of what would come `anyway`, or makes a block that nothing leads to."""
     for asked in bring:
         block = next((block for block in blocks if asked.start in block), asked)
         targets = (link.target for link in links if link.operand not in block)
         named = any(target in block for target in (*rows, *targets))
-        adds = without(_brought(ownership.terrain, match, asked), anyway)
-        if not adds or not (named or any(map(block.overlaps, anyway))):
+        spans = (s if s.size else terrain.extent(s.start) for s in _brought(terrain, match, asked))
+        if not without(spans, anyway) or not (named or any(map(block.overlaps, anyway))):
             yield asked.start
 
 
-def _common_data(ownership: Ownership, spans: Iterable[Range]) -> Iterator[Range]:
+def _slack(ownership: Ownership, contents: Contents) -> Iterator[Range]:
+    """What no one is known to own after a declared record, and all that a masked index reaches."""
     terrain = ownership.terrain
-    for edge in (edge for span in spans for edge in terrain.leaving(span.start, span.end)):
-        piece = ownership.at(edge.target)
-        if piece and piece.kind == "data" and not piece.engine:
-            yield from _datum(terrain, edge.target, edge.size)
-
-
-def _datum(terrain: Terrain, address: int, size: int) -> Iterator[Range]:
-    """An id table stays: the host's has the rows for the host's cast."""
-    if address not in terrain.tables and not terrain.is_code(address):
-        end = max(terrain.bound(address).end, address + size)
-        yield Range(address, min(end, terrain.program.range.end))
+    ends = {record.end for record in (*contents.records.records, *contents.declared)}
+    for end in (span.end for span in contents.ranges if span.end in ends):
+        unowned = terrain.program.holds(end) and not ownership.at(end)
+        if unowned and not terrain.is_named(end) and not terrain.padding_at(end):
+            yield terrain.data_within(end, Range(end, min(end + _SLACK, terrain.extent(end).end)))
+    for span, layout in contents.read_as:
+        reach = [span.start + r.last + r.size for r in layout.reads if r.stride and r.last]
+        if reach and max(reach) > span.end:
+            yield terrain.data_within(span.start, Range(span.start, max(reach)))
 
 
 def _brought(terrain: Terrain, match: EngineMatch, asked: Range) -> Iterator[Range]:
-    if asked.size:
+    """An empty range is the start of data."""
+    if asked.size or not terrain.is_code(asked.start):
         yield asked
-    elif not terrain.is_code(asked.start):
-        yield terrain.bound(asked.start)
     elif asked.start not in terrain.ends:
         raise ArgumentError(
             f"bring: nothing leads to {hex_address(asked.start)}, which is inside a routine",
@@ -89,8 +101,9 @@ def _routine(terrain: Terrain, match: EngineMatch, entry: int) -> Iterator[Range
         for edge in terrain.leaving(block, end):
             if edge.runs:
                 onward.append(edge.target)
-            else:
-                yield from _datum(terrain, edge.target, edge.size)
+            # An id table stays: the host's has the rows for the host's cast.
+            elif edge.proven and edge.target not in terrain.tables:
+                yield from [Range(edge.target, edge.target)] * (not terrain.is_code(edge.target))
         queue += (
             to
             for to in dict.fromkeys(onward)

@@ -22,7 +22,9 @@ def rewrite_fields(newcomer: Newcomer, study: Study, copy: Copy, voice: Voice) -
     }
     used: dict[str, list[FieldSite]] = defaultdict(list)
     settled: dict[FieldSite, int] = {}
-    for site in study.fields:
+    in_code = {site.at for site in study.fields}
+    in_data = (_in_data(copy, offset, at) for offset, at in given if at and at not in in_code)
+    for site in (*study.fields, *filter(None, in_data)):
         sure = site.host if site.confidence == "sure" else None
         found = given.get((site.offset, site.at)) or given.get((site.offset, None))
         key, new = found or ("", sure)
@@ -43,6 +45,14 @@ def rewrite_fields(newcomer: Newcomer, study: Study, copy: Copy, voice: Voice) -
             voice.unused("fields", key, "names no operand")
         elif sites := used[key]:
             _doubt(max(sites, key=lambda site: site.size), settled, study.host_struct, voice)
+
+
+def _in_data(copy: Copy, offset: int, at: int) -> FieldSite | None:
+    """A word or byte of a script that holds this offset."""
+    for width in (2, 1):
+        if copy.covers(at, width) and int.from_bytes(copy.get(at, width), signed=True) == offset:
+            return FieldSite(at, at, width, offset, None, "unmatched", 0, is_id=False)
+    return None
 
 
 def _put(site: FieldSite, new: int, copy: Copy, voice: Voice) -> None:

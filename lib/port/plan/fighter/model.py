@@ -9,10 +9,12 @@ from port.core.address import Address, FighterId
 from port.core.ranges import Range
 from port.core.result import Gap
 from port.measure.match.model import Confidence
+from port.measure.walk import Root
 
 LinkForm = Literal[
     "long",
     "short",
+    "low_word",  # of an address in RAM, never sign-extended
     "offset",  # from `origin`, which moves with the byte at `home`
     "global",  # from the register that holds the variables' base; `origin` is the host's base
     "fixed",  # an offset that is stored nowhere
@@ -102,13 +104,23 @@ class Doubt:
 
 
 @attrs.frozen
+class Unsure:
+    """Values of one table or field, each of which may be an address or a number."""
+
+    what: str
+    operands: tuple[Address, ...]
+    is_table: bool = False  # they lie together, with no others between
+
+
+@attrs.frozen
 class Study:
     fighter: FighterId
     name: str
     blocks: tuple[Range, ...]  # sorted, on even addresses, and apart
     decrypted: tuple[Range, ...]  # their words that are read in the opcode view
     pointers: tuple[Address, ...]  # longs that lead into the blocks; most references are these
-    guessed: tuple[Address, ...]  # pointers and links that are only inferred
+    unsure: tuple[Unsure, ...]  # values that may be addresses, and that no line has settled
+    roots: tuple[Root, ...]  # data that its code names, and that has a declared format
     links: tuple[Link, ...]  # the other references that a move can change
     row_targets: Mapping[str, Address]  # by table, for rows that lead outside the blocks
     needs: tuple[Need, ...]

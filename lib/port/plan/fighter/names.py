@@ -51,6 +51,7 @@ def looked_up(draft: Draft, key: str, entry: FighterEntry) -> FighterEntry | Non
     host, donor = draft.host, draft.rom(entry.donor) if entry.donor else draft.host
     lines = _Lines(draft, key)
     in_donor = functools.partial(parse_address, labels=donor.labels)
+    place_or_range = functools.partial(to_bring, donor)
     in_host, of_host = draft.address, functools.partial(fighter_in, host)
 
     def check(name: str) -> Hashable:
@@ -78,9 +79,9 @@ def looked_up(draft: Draft, key: str, entry: FighterEntry) -> FighterEntry | Non
     entry = attrs.evolve(
         with_own_map(entry, lines.table("map", own_map(entry), in_donor, in_host)),
         like=like,
-        bring=lines.items("bring", entry.bring, functools.partial(to_bring, donor)),
+        bring=lines.items("bring", entry.bring, place_or_range),
         pointers=lines.items("pointers", entry.pointers, in_donor),
-        not_pointers=lines.items("not_pointers", entry.not_pointers, in_donor),
+        not_pointers=lines.items("not_pointers", entry.not_pointers, place_or_range),
         accept=lines.items("accept", entry.accept, with_site(str)),
         fields=lines.table("fields", entry.fields, with_site(parse_offset), str),
         ids=lines.table("ids", entry.ids, with_site(of_donor), _or(NOBODY, any_id)),

@@ -8,6 +8,7 @@ from port.core.address import parse_address
 from port.core.ranges import Range
 from port.measure.rebase.model import Move
 from port.measure.rom import Rom
+from port.measure.walk import Root
 from port.plan.fighter.config import FighterEntry
 from port.plan.model import Source
 from port.rom.image import View
@@ -23,6 +24,7 @@ class Newcomer:
     moves: tuple[Move, ...] = ()  # its blocks, by their place in the donor
     # The host's place for what stays behind: sure twins of what it names, and all that was given.
     twins: Mapping[int, int] = attrs.field(factory=dict, repr=False)
+    roots: tuple[Root, ...] = ()  # records that its code names, besides those of its rows
     # The lines of its entry that any step has had a use for: a key, and what tells them apart.
     used: set[tuple[object, ...]] = attrs.field(factory=set, repr=False, eq=False)
 

@@ -1,12 +1,12 @@
 """The references that a fighter's blocks hold, and what is in doubt at their edges."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Literal
 
 import numpy as np
 
 from port.core import masks
-from port.core.address import hex_address
+from port.core.address import BUS_MASK, hex_address
 from port.core.ranges import Range
 from port.games.layout import extent
 from port.games.records import CODE
@@ -22,7 +22,9 @@ from port.measure.rebase.plan import global_bases
 from port.measure.rom import Rom
 from port.measure.survey.model import Form, Kind, Seen
 from port.measure.survey.rules import Rule
-from port.plan.fighter.model import Doubt, Link, LinkForm
+from port.plan.fighter.extent import Extent
+from port.plan.fighter.model import Doubt, Link, LinkForm, Unsure
+from port.rom.image import View
 
 _MIDDLE = 0x800000  # of the bus, from where no offset is cut short
 _FORMS: dict[int, LinkForm] = {Form.LONG: "long", Form.SHORT: "short", Form.IMPLIED: "fixed"}
@@ -38,8 +40,9 @@ _EDGES = {
 
 class References:
     def __init__(
-        self, donor: Rom, host: Rom, own: Material, ownership: Ownership, blocks: Sequence[Range]
+        self, donor: Rom, host: Rom, own: Material, ownership: Ownership, taken: Extent
     ) -> None:
+        blocks, self._contents = taken.blocks, taken.contents
         self._survey, self._program, self._host = donor.survey, donor.program, host
         self._own, self._ownership = own, ownership
         # Each block gets a shift of its own, and lands where the cipher applies.
@@ -47,8 +50,19 @@ class References:
         self._inside = masks.from_ranges(blocks, donor.program.range)
         refs = candidates(donor, self._moves)
         self._all = refs.where(refs.rule != Rule.REGISTER)  # mended where the register is loaded
-        self._held = self._all.where(self._moves.moved(self._all.operand))
-        self._edges = list(edge_sites(self._survey, self._moves))
+        held = self._all.where(self._moves.moved(self._all.operand))
+        slack, judged = (
+            masks.from_ranges(spans, donor.program.range)[held.operand - donor.program.base]
+            for spans in (taken.slack, self._contents.judged)
+        )
+        # The readers of the data have said which of its longs may be addresses.
+        self._held = held.where(~slack & ~(judged & (held.rule >= Rule.POINTER_LIKE)))
+        loose = {edge for span in taken.slack for edge in (span.start, span.end)}
+        self._edges = [
+            site
+            for site in edge_sites(self._survey, self._moves)
+            if not (site.why == "cut" and site.target in loose)
+        ]
         self._mask = views.decrypted(self._survey)
         fetched = (piece.range for piece in own.private if piece.view == "opcode")
         self._mask |= masks.from_ranges(fetched, donor.program.range)
@@ -63,11 +77,8 @@ class References:
             for span in masks.to_ranges(self._mask & self._inside, self._program.base)
         )
 
-    def guessed(self) -> tuple[int, ...]:
-        return tuple(np.unique(self._held.operand[self._held.rule == Rule.POINTER_LIKE]).tolist())
-
-    def links(self) -> list[Link]:
-        """All but the offsets within one block, which hold wherever it lies."""
+    def links(self, given: Collection[int]) -> list[Link]:
+        """All but the offsets within one block. The porter has `given` some places as pointers."""
         game = self._ownership.cast.game
         values = [extent(game, table) for table in game.tables if table.kind == "value"]
         base = self._host_bases()
@@ -77,8 +88,11 @@ class References:
             if ref.rule < Rule.POINTER_LIKE or not any(ref.operand in span for span in values)
         ]
         sure = {link.operand for link in found if not link.doubt}
-        found += (link for link in self._walked() if link.operand not in sure)
-        sure |= {link.operand for link in found if not link.doubt}
+        for more in (self._walked(), self._read()):
+            found += (link for link in more if link.operand not in sure)
+            sure |= {link.operand for link in found if not link.doubt}
+        listed = {link.operand for link in found}
+        found += (self._stored(at) for at in given if at not in listed and self.holds(at + 3))
         found += (
             Link(site.address, site.address, 0, "falls", site.target, "go")
             for site in self._edges
@@ -102,8 +116,9 @@ class References:
         elif ref.size and ref.view == Seen.OPCODE:
             use = "fetch"
         in_code = ref.rule != Rule.JUMP_TABLE and ref.kind != Kind.POINTER
+        doubt = ref.rule >= Rule.POINTER_LIKE
         form = "global" if ref.rule == Rule.GLOBAL_BASE else _FORMS.get(ref.form, "offset")
-        what = ref.source, ref.operand, ref.width, form, ref.target, use, in_code, ref.is_doubt
+        what = ref.source, ref.operand, ref.width, form, ref.target, use, in_code, doubt
         if ref.is_absolute:
             return Link(*what)
         span = reach(self._program, ref, _MIDDLE)
@@ -114,7 +129,7 @@ class References:
 
     def _walked(self) -> Iterator[Link]:
         """The rows of a discovered table in the fighter's own bytes are unknown to the survey."""
-        for link in self._ownership.walks[self._own.id].links:
+        for link in (*self._ownership.walks[self._own.id].links, *self._contents.records.links):
             if not self.holds(link.operand):
                 continue
             use: Literal["go", "other"] = "go" if link.to == CODE else "other"
@@ -128,6 +143,27 @@ class References:
                     at, at, 2, "offset", link.target, use, False, False, origin, origin, offsets
                 )
 
+    def _read(self) -> Iterator[Link]:
+        """The addresses in data of no format."""
+        for at, size, target, runs, _ in self._contents.pointers:
+            yield Link(
+                at, at, size, "long" if size == 4 else "short", target, "go" if runs else "other"
+            )
+
+    def _stored(self, at: int) -> Link:
+        view: View = "opcode" if self._mask[at - self._program.base] else "data"
+        return Link(at, at, 4, "long", self._program.number(at, 4, view) & BUS_MASK, doubt=True)
+
+    def unsure(self, links: Sequence[Link]) -> Iterator[Unsure]:
+        """One for each table or field."""
+        proven = {link.operand for link in links if not link.doubt}
+        for start, operands in self._contents.unsure.items():
+            if own := tuple(at for at in operands if at not in proven and self.holds(at + 3)):
+                yield Unsure(f"the data at {hex_address(start)}", own, is_table=True)
+        surveyed = set(self._held.operand.tolist())
+        for at in (link.operand for link in links if link.doubt and link.operand in surveyed):
+            yield Unsure("the instruction", (at,))
+
     def _is_local(self, link: Link) -> bool:
         if link.home is None:
             return False
@@ -135,7 +171,8 @@ class References:
         return block is not None and link.target in block.range
 
     def doubts(self) -> Iterator[Doubt]:
-        tables = self._ownership.terrain.tables
+        # Data that was traced ends where something else is proven to start.
+        tables = self._ownership.terrain.tables | {span.start for span, _ in self._contents.read_as}
         for site in self._edges:
             if site.why in _EDGES and site.inside and site.target not in tables:
                 message, advice = _EDGES[site.why]

@@ -37,8 +37,10 @@ class Relocation:
 
     def rewrite(self) -> None:
         copy, links = self._copy, self._targets.links
-        for at in self._targets.pointers:
-            self._put_long(at, self._place(int.from_bytes(copy.get(at + 1, 3))))
+        # All are read before any is written, since a wrong declaration can make two overlap.
+        targets = {at: int.from_bytes(copy.get(at + 1, 3)) for at in self._targets.pointers}
+        for at, target in targets.items():
+            self._put_long(at, self._place(target))
         detours = {link: b for link, b in self._bridges.items() if b.kind == "detour"}
         rivals = Counter(link.source for link in detours)
         for link in links:
@@ -87,6 +89,8 @@ class Relocation:
                 return False
             mode = copy.get(link.operand - 1, 1)[0] | _TO_PC_RELATIVE
             copy.put(link.operand - 1, bytes([mode]) + offset.to_bytes(2, signed=True))
+        elif link.form == "low_word":
+            copy.put(link.operand, (target & 0xFFFF).to_bytes(2))
         elif link.form == "short":
             copy.put(link.operand, (target & 0xFFFF).to_bytes(2))
             return fits_short(target)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import attrs
 
-from port.core.address import hex_address
+from port.core.address import hex_address, parse_address
 from port.core.errors import ArgumentError
 from port.core.progress import tracked
 from port.core.ranges import total
@@ -111,7 +111,8 @@ def _named(draft: Draft, name: str, entry: FighterEntry) -> Newcomer:
 def _place(draft: Draft, newcomer: Newcomer, everyone: Sequence[Newcomer]) -> Placed | None:
     donor, host, voice = newcomer.donor, draft.host, Voice(draft, newcomer)
     bring = sorted({to_bring(donor, item) for item in newcomer.entry.bring})
-    study = study_of(donor, newcomer.donor_id, host, tuple(bring))
+    pointers = sorted({parse_address(place, donor.labels) for place in newcomer.entry.pointers})
+    study = study_of(donor, newcomer.donor_id, host, tuple(bring), tuple(pointers))
     for doubt in study.doubts:
         severity: Severity = "blocker" if doubt.blocks else "review"
         voice.ask(doubt.code, severity, doubt.at, doubt.message, doubt.advice)
@@ -122,9 +123,7 @@ def _place(draft: Draft, newcomer: Newcomer, everyone: Sequence[Newcomer]) -> Pl
     targets = settle_targets(draft, newcomer, attrs.evolve(study, links=tuple(links)), copy, voice)
     rewrite_fields(newcomer, study, copy, voice)
     rewrite_ids(newcomer, host, everyone, study, copy, voice)
-    surveyed = set(study.links)
-    added = {copy.block_at(link.target) for link in targets.links if link not in surveyed}
-    for at in (at for at in study.idle if copy.block_at(at) not in added):
+    for at in study.idle:
         voice.unused("bring", hex_address(at), "adds nothing that the fighter names")
 
     tables = [*study.host_tables.values(), *(place.span for place in draft.abandoned)]
@@ -132,7 +131,7 @@ def _place(draft: Draft, newcomer: Newcomer, everyone: Sequence[Newcomer]) -> Pl
     if (layout := lay_out(draft, newcomer.key, copy, targets.links, bridges)) is None:
         return None
     moves = tuple(Move(block, layout.starts[n]) for n, block in enumerate(study.blocks))
-    newcomer = attrs.evolve(newcomer, moves=moves, twins=targets.twins)
+    newcomer = attrs.evolve(newcomer, moves=moves, twins=targets.twins, roots=study.roots)
     relocation = Relocation(copy, targets, bridges, layout, voice)
     relocation.rewrite()
     relocation.write(draft, newcomer)

@@ -17,19 +17,24 @@ from port.measure.match.run import EngineMatch
 from port.measure.rom import Rom
 from port.plan.engines import engine_match
 from port.plan.fighter.assumptions import Assumptions
-from port.plan.fighter.extent import find_blocks, idle
+from port.plan.fighter.data_doubts import data_doubts
+from port.plan.fighter.extent import find_extent, idle
 from port.plan.fighter.model import Doubt, HostStruct, Link, Need, Study
 from port.plan.fighter.references import References
 
 _UNCERTAIN = ("no_known_row", "fighter_is_an_alias", "handler_may_be_own")
 
 
-def study_of(donor: Rom, id: int, host: Rom, bring: tuple[Range, ...] = ()) -> Study:
-    study = functools.partial(study_fighter, donor, id, host, bring)
-    return donor.analysis(f"fighter {id}", Study, study, host, bring)
+def study_of(
+    donor: Rom, id: int, host: Rom, bring: tuple[Range, ...] = (), pointers: tuple[int, ...] = ()
+) -> Study:
+    study = functools.partial(study_fighter, donor, id, host, bring, pointers)
+    return donor.analysis(f"fighter {id}", Study, study, host, bring, pointers)
 
 
-def study_fighter(donor: Rom, id: int, host: Rom, bring: Sequence[Range] = ()) -> Study:
+def study_fighter(
+    donor: Rom, id: int, host: Rom, bring: Sequence[Range] = (), pointers: Sequence[int] = ()
+) -> Study:
     """In `bring`, an empty range names the start of a routine or of data."""
     stage("finding the fighter's bytes")
     own = find_material(donor, id)
@@ -38,11 +43,16 @@ def study_fighter(donor: Rom, id: int, host: Rom, bring: Sequence[Range] = ()) -
     if (ownership := own.ownership) is None:
         raise ArgumentError("no id table of the donor is declared or found", GIVE_THE_FIELD)
     match = engine_match(donor, host)
-    if not (blocks := find_blocks(own, ownership, match, bring)):
+    taken = find_extent(donor, own, ownership, match, bring, pointers)
+    if not (blocks := taken.blocks):
         raise ArgumentError(f"the rows of {name} lead to nothing but the engine", "Check the id.")
     stage("reading the fighter's references")
-    refs = References(with_lengths(donor), host, own, ownership, blocks)
-    links, code = refs.links(), Assumptions(donor, blocks)
+    refs = References(with_lengths(donor), host, own, ownership, taken)
+    code = Assumptions(donor, blocks)
+    links = refs.links(pointers)
+    known = {link.operand for link in links if not link.doubt}
+    words = {link.operand: link for link in code.low_words() if link.operand not in known}
+    links = [*(link for link in links if link.operand not in words), *words.values()]
 
     def is_plain(link: Link) -> bool:
         return link.form == "long" and not link.doubt and refs.holds(link.target)
@@ -54,7 +64,10 @@ def study_fighter(donor: Rom, id: int, host: Rom, bring: Sequence[Range] = ()) -
         if row.table.name not in ownership.hosts
     }
     outside = {link.target for link in links if not refs.holds(link.target)} | {*rows.values()}
-    doubts = [*refs.doubts()]
+    doubts = [*refs.doubts(), *_overlaps(links)]
+    doubts += data_doubts(donor, taken.contents, fields_move=_fields_move(match))
+    anyway = find_extent(donor, own, ownership, match, (), pointers).blocks if bring else ()
+    row_starts = [row.target for row in ownership.cast.rows_of(id) if row.target is not None]
     doubts += (
         Doubt(f.code, blocks[0].start, f"{f.place}: {f.message}", f.next.rstrip("."), False)
         for f in footprint.findings
@@ -74,7 +87,8 @@ def study_fighter(donor: Rom, id: int, host: Rom, bring: Sequence[Range] = ()) -
         blocks=blocks,
         decrypted=refs.decrypted(),
         pointers=tuple(link.operand for link in links if is_plain(link)),
-        guessed=refs.guessed(),
+        unsure=tuple(refs.unsure(links)),
+        roots=taken.contents.roots,
         links=tuple(link for link in links if not is_plain(link)),
         row_targets=rows,
         needs=tuple(_needs(donor, match, sorted(outside))),
@@ -84,10 +98,23 @@ def study_fighter(donor: Rom, id: int, host: Rom, bring: Sequence[Range] = ()) -
         watchdogs=tuple(code.watchdogs()),
         sounds=code.sounds(),
         host_tables={table.name: table.range for table in discover_tables(host)},
-        idle=tuple(idle(own, ownership, match, bring, blocks, links)),
+        idle=tuple(idle(ownership.terrain, match, bring, anyway, blocks, links, row_starts)),
         doubts=tuple(dict.fromkeys(doubts)),
         gaps=tuple(gaps),
     )
+
+
+def _overlaps(links: Iterable[Link]) -> Iterator[Doubt]:
+    spans = sorted({(link.operand, link.width) for link in links if link.width and not link.doubt})
+    for (first, width), (second, _) in itertools.pairwise(spans):
+        if second < first + width:
+            message = f"This address or offset overlaps another at {hex_address(second)}"
+            advice = "Correct the record format that declares them"
+            yield Doubt("pointers_overlap", first, message, advice)
+
+
+def _fields_move(match: EngineMatch) -> bool:
+    return any(twin.settled not in (None, twin.donor) for twin in match.fields)
 
 
 def _host_struct(host: Rom, match: EngineMatch) -> HostStruct:

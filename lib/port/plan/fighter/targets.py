@@ -5,12 +5,13 @@ from collections.abc import Iterable, Mapping
 
 import attrs
 
-from port.core.address import BUS_MASK, hex_address, parse_address
-from port.core.words import counted, some
+from port.core.address import hex_address, parse_address
+from port.core.words import some
 from port.plan.draft import Draft
 from port.plan.fighter.copy import Copy
 from port.plan.fighter.model import Link, Need, Study
 from port.plan.fighter.newcomer import Newcomer
+from port.plan.fighter.pointers import settle_pointers
 from port.plan.fighter.voice import Voice
 from port.plan.landmarks import Misfit, is_new, misfit_as_code, misfit_as_data
 
@@ -25,7 +26,7 @@ class Targets:
 def settle_targets(
     draft: Draft, newcomer: Newcomer, study: Study, copy: Copy, voice: Voice
 ) -> Targets:
-    pointers, links = _addresses(newcomer, study, copy, voice)
+    pointers, links = settle_pointers(newcomer, study, copy, voice)
     needs = {need.address: need for need in study.needs}
     sure = (need for need in study.needs if need.confidence == "sure")
     twins = {need.address: need.host for need in sure if need.host is not None}
@@ -57,55 +58,6 @@ def settle_targets(
             voice.ask("twin_differs", "review", target, message, advice)
     known = (k for k in links if k.target in twins or copy.block_at(k.target) is not None)
     return Targets(tuple(pointers), tuple(known), twins)
-
-
-def _addresses(
-    newcomer: Newcomer, study: Study, copy: Copy, voice: Voice
-) -> tuple[list[int], list[Link]]:
-    def inside(key: str, places: Iterable[int | str]) -> set[int]:
-        found = {parse_address(place, newcomer.donor.labels) for place in places}
-        for at in sorted(stray := {at for at in found if not copy.covers(at, 4)}):
-            voice.unused(key, hex_address(at), "is not among the bytes that move")
-        return found - stray
-
-    yes = inside("pointers", newcomer.entry.pointers)
-    no = inside("not_pointers", newcomer.entry.not_pointers)
-    _doubt_lists(study, yes, no, voice)
-    pointers = [at for at in study.pointers if at not in no]
-    links = [link for link in study.links if link.operand not in no or link.form != "long"]
-    for link in links:
-        if link.doubt and link.operand not in yes | no:
-            place, value = hex_address(link.operand), copy.get(link.operand, link.width).hex()
-            lines = f'"{place}" to pointers = [...]', "to not_pointers = [...]"
-            message = f"0x{value} may be an address or a number"
-            voice.say("pointer_or_number", "blocker", link.operand, message, voice.add(*lines))
-    links = [link for link in links if not link.doubt or link.operand in yes]
-    for at in sorted(yes - {*pointers, *(link.operand for link in links)}):
-        links.append(Link(at, at, 4, "long", int.from_bytes(copy.get(at, 4)) & BUS_MASK))
-    used = {*pointers, *(link.operand for link in links)}
-    if guessed := [hex_address(at) for at in study.guessed if at in used and at not in yes]:
-        message = f"{counted(len(guessed), 'pointer')} only inferred: {some(guessed, 6)}"
-        remedy = f"if one is a number, {voice.add('it to not_pointers = [...]')}"
-        voice.say("inferred_rewrites", "warning", None, f"It has {message}", remedy)
-    return pointers, links
-
-
-def _doubt_lists(study: Study, yes: set[int], no: set[int], voice: Voice) -> None:
-    """`yes` and `no` are the places in `pointers` and `not_pointers`."""
-    longs = [link for link in study.links if link.form == "long"]
-    known = {*study.pointers, *(link.operand for link in longs)}
-    sure = known - {*study.guessed, *(link.operand for link in longs if link.doubt)}
-    for at in sorted(no - known):
-        voice.unused("not_pointers", hex_address(at), "is not taken for a pointer")
-    for at in sorted(yes & sure):
-        voice.unused("pointers", hex_address(at), "is known to be one")
-    for at in sorted(no & sure):
-        message = "It is listed as no pointer, but the survey saw it used or declared as one"
-        voice.ask("pointer_suspect", "blocker", at, message, "Drop it from not_pointers")
-    for at in sorted(yes - known):
-        if at % 2 or {at - 2, at + 2} & (sure - no):
-            message = f"It is listed as a pointer, but {'is odd' if at % 2 else 'overlaps another'}"
-            voice.ask("pointer_suspect", "blocker", at, message, "Correct it in pointers")
 
 
 def _ask_for_twin(need: Need, named_by: list[str], voice: Voice) -> None:

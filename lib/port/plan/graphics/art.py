@@ -13,7 +13,7 @@ from port.games.records import FIELD_SIZES, Game
 from port.measure.rom import Rom
 from port.measure.tiles.census import Drawn, declared_sprites
 from port.measure.tiles.seating import Piece, joined_blocks
-from port.measure.walk import SpriteUse, Stop, Walk, row, walk_fighter
+from port.measure.walk import Root, SpriteUse, Stop, Walk, row, walk_fighter
 from port.plan.graphics.banks import BankField, bank_field
 from port.plan.graphics.formats import Difference, differences
 
@@ -59,15 +59,15 @@ class Art:
     host_drawn: Drawn | None = attrs.field(default=None, repr=False)
 
 
-def art_of(donor: Rom, id: int, host: Rom) -> Art:
-    return donor.analysis(f"art {id}", Art, lambda: study_art(donor, id, host), host)
+def art_of(donor: Rom, id: int, host: Rom, roots: tuple[Root, ...] = ()) -> Art:
+    return donor.analysis(f"art {id}", Art, lambda: study_art(donor, id, host, roots), host, roots)
 
 
-def study_art(donor: Rom, id: int, host: Rom) -> Art:
+def study_art(donor: Rom, id: int, host: Rom, roots: tuple[Root, ...] = ()) -> Art:
     host_field = bank_field_of(host)
     if (game := donor.game) is None:
         return Art(host_field=host_field, host_drawn=drawn_by(host))
-    found = walk_fighter(donor.program, game, id)
+    found = walk_fighter(donor.program, game, id, roots)
     declared = any(record.sprite for record in game.records.values())
     colours = (r.range for r in found.records if r.format and game.records[r.format].palettes)
     return Art(

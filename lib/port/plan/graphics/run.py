@@ -29,7 +29,8 @@ _BANK_BITS = 0xF000  # of a Y word, on any board
 def plan_graphics(draft: Draft, newcomers: Sequence[Newcomer]) -> None:
     for newcomer in newcomers:
         with draft.step(newcomer.key):
-            _move(draft, newcomer, art_of(newcomer.donor, newcomer.donor_id, draft.host))
+            art = art_of(newcomer.donor, newcomer.donor_id, draft.host, newcomer.roots)
+            _move(draft, newcomer, art)
 
 
 def _move(draft: Draft, newcomer: Newcomer, art: Art) -> None:

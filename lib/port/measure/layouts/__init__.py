@@ -1,0 +1,1 @@
+"""What data holds, learnt from the instructions that read it."""

@@ -1,0 +1,146 @@
+"""Applies a layout to the bytes of one object: which values are addresses, and which may be."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from port.core.address import BUS_MASK
+from port.core.ranges import Range
+from port.measure.layouts.infer import Layouts
+from port.measure.layouts.model import Entry, Layout, Offsets, Read, Source
+from port.measure.survey.landscape import LOWEST
+from port.measure.survey.model import Survey
+from port.rom.image import View
+
+_BLANK = b"\xff" * 32
+
+
+class Pointer(NamedTuple):
+    operand: int
+    size: int  # 2 for a short address
+    target: int
+    runs: bool
+    source: Source  # where the dataflow of its value starts
+
+
+class Columns:
+    """`span` starts at the object. Its end is where something else is known to start."""
+
+    def __init__(self, survey: Survey, layouts: Layouts, layout: Layout, span: Range) -> None:
+        self._survey, self._program = survey, survey.program
+        self._layouts, self._layout = layouts, layout
+        self._start, self.end = span.start, span.end
+        self.pointers: list[Pointer] = []
+        self.offsets: list[tuple[int, Source]] = []  # what they lead to
+        self.unsure: list[int] = []
+        for offsets in layout.offsets:
+            self.offsets += self._offset_targets(offsets)
+        for read in layout.reads:
+            meaning = layouts.value(read).meaning if read.size > 1 else "number"
+            if meaning == "address":
+                self._addresses(read)
+            elif meaning == "unknown" and read.size == 4:
+                self.unsure += (at for at in self._places(read) if self._may_point(at, read.view))
+
+    def possible_pointers(self) -> list[int]:
+        """Each long that could be an address, for data whose readers are not all known."""
+        return [at for at in self._in_range() if self._may_point(at, "data")]
+
+    def unread_links(self) -> list[int]:
+        """Longs that no known instruction reads, and that point into the object itself."""
+        return [
+            at
+            for at in self._in_range()
+            if self._start <= self._program.number(at, 4, "data") < self.end
+            if not any(read.covers(at - self._start) for read in self._layout.reads)
+        ]
+
+    def _in_range(self) -> list[int]:
+        first = self._start + self._start % 2
+        data = self._program.read(first, max(self.end - first, 0) & ~1, "data")
+        high = np.frombuffer(data, ">u2")[:-1]
+        return [first + 2 * n for n in np.flatnonzero((high <= 0xFF) | (high == 0xFFFF)).tolist()]
+
+    def _places(self, read: Read) -> Iterator[int]:
+        """`end` may come nearer on the way, as the column's own targets are found."""
+        for at in places(self._layout, read, Range(self._start, self.end)):
+            if at + read.size > self.end:
+                return
+            if not at % 2:
+                yield at
+
+    def _offset_targets(self, offsets: Offsets) -> Iterator[tuple[int, Source]]:
+        read, end = offsets.read, self.end
+        for at in self._places(read):
+            value = self._program.number(at, read.size, read.view, signed=True)
+            if value and self._program.holds(target := self._start + offsets.base + value):
+                self._cut(at, target)
+                yield target, offsets.target
+        if not read.stride:  # a header says nothing of where its other fields end
+            self.end = end
+
+    def _addresses(self, read: Read) -> None:
+        source, runs = frozenset([Entry(read.value)]), self._layouts.value(read).runs
+        proven = True
+        for at in self._places(read):
+            value = self._program.number(at, read.size, read.view, signed=True)
+            if value in (0, -1):
+                continue
+            target = value & BUS_MASK
+            known = target in self._program.ram or (read.size == 4 and self._in_program(target))
+            proven &= known and not (runs and target % 2)
+            if proven and not self._is_contested(read, at - self._start):
+                self.pointers.append(Pointer(at, read.size, target, runs, source))
+                if read.stride:
+                    self._cut(at, target)
+            elif read.size == 4 and self._may_point(at, read.view):
+                self.unsure.append(at)
+
+    def _cut(self, at: int, target: int) -> None:
+        """A list ends where the nearest thing that it leads to begins."""
+        if at < target < self.end:
+            self.end = target
+
+    def _is_contested(self, read: Read, offset: int) -> bool:
+        """May another instruction read these bytes as something else?"""
+        return any(
+            other.covers(offset) or other.covers(offset + read.size - 1)
+            for other in self._layout.reads
+            if other.size != read.size
+            or (other.offset - read.offset) % (other.stride or read.size)
+            or self._layouts.value(other).meaning == "unknown"
+            or self._layouts.value(other).counted
+        )
+
+    def _in_program(self, target: int) -> bool:
+        return target >= LOWEST and self._program.holds(target)
+
+    def _may_point(self, at: int, view: View) -> bool:
+        return may_point(self._survey, self._program.number(at, 4, view))
+
+
+def places(layout: Layout, read: Read, span: Range) -> range:
+    """The addresses at which `read` may read the object in `span`."""
+    first, last = span.start + read.offset, span.end - read.size
+    if read.last is not None:
+        last = min(last, span.start + read.last)
+    # An index that was scaled before it was stored shows no stride, but values do not overlap.
+    least = read.size if len(layout.reads) == 1 else min(read.size, 2)
+    stride = max(read.stride, least) if read.stride else span.size + 1
+    if first < span.start:
+        first = span.start + read.offset % stride if read.stride else last + 1
+    return range(first, last + 1, stride)
+
+
+def may_point(survey: Survey, value: int) -> bool:
+    """Could this long be an address that a move changes?"""
+    program = survey.program
+    if value & BUS_MASK in program.ram:
+        return value >> 24 == 0 or 0xFFFF8000 <= value < 0xFFFFFF00  # not a small negative number
+    if value < LOWEST or not program.holds(value):
+        return False
+    if program.data.startswith(_BLANK, value - program.base):
+        return False
+    at = int(survey.starts.searchsorted(value))
+    return not survey.code[value - program.base] or survey.starts[at : at + 1].tolist() == [value]

@@ -1,0 +1,76 @@
+"""The values that an index register can have, found by walking backward."""
+
+from math import gcd
+from typing import NamedTuple
+
+from port.m68k.decode import Instruction, signed
+from port.m68k.forms import Flow, Mode
+from port.measure.discovery.graph import Graph
+
+_MOST_STEPS = 200
+_LITERAL = (Mode.IMMEDIATE, Mode.QUICK)
+
+
+class Spread(NamedTuple):
+    """Multiples of `stride`, up to `most` if a mask or constants bound them."""
+
+    stride: int = 1
+    most: int | None = None
+
+
+_Trail = tuple[int, int, int]  # before this instruction, this register, times this factor
+
+
+def spread(graph: Graph, at: int, register: int) -> Spread:
+    queue: list[_Trail] = [(at, register, 1)]
+    seen, found = set(queue), list[Spread]()
+    for address, held, factor in queue:
+        inner, calls = graph.predecessors(address)
+        if len(queue) > _MOST_STEPS or not (inner or calls):
+            found.append(Spread(factor))
+            continue
+        steps: list[_Trail | Spread] = [(call, held, factor) for call in calls]
+        for before in inner:
+            instruction = graph.at(before)
+            is_call = instruction.flow is Flow.CALL
+            changed = (graph.effect_of_call if is_call else graph.registers)(before)[1]
+            if not changed >> held & 1:
+                steps.append((before, held, factor))
+            else:
+                steps += [Spread(factor)] if is_call else _defined(instruction, held, factor)
+        for step in steps:
+            if isinstance(step, Spread):
+                found.append(step)
+            elif step not in seen:
+                seen.add(step)
+                queue.append(step)
+    mosts = [each.most for each in found if each.most is not None]
+    bounded = found and len(mosts) == len(found)
+    return Spread(gcd(*(each.stride for each in found)), max(mosts) if bounded else None)
+
+
+def _defined(instruction: Instruction, register: int, factor: int) -> list[_Trail | Spread]:
+    name, at, source = instruction.name, instruction.address, instruction.operands[0]
+    if name == "ext":
+        return [(at, register, factor)]
+    if name == "clr":
+        return [Spread(0, 0)]
+    if source.mode in _LITERAL:
+        value = signed(source.value, instruction.size)
+        if name in ("move", "moveq", "movea"):
+            return [Spread(abs(value) * factor, value * factor)]
+        if name in ("lsl", "asl", "mulu", "muls"):
+            return [(at, register, factor * (abs(value) if name[0] == "m" else 1 << value))]
+        if name in ("and", "andi"):
+            mask = source.value
+            return [Spread((mask & -mask) * factor, mask * factor)]
+        if name in ("addq", "addi", "add", "subq", "subi", "sub"):
+            return [(at, register, factor), Spread(abs(value) * factor)]
+    elif source.mode <= Mode.AN and len(instruction.operands) == 2:
+        if name in ("move", "movea"):
+            return [(at, source.register, factor)]
+        if name == "add" and source.register == register:
+            return [(at, register, 2 * factor)]
+        if name in ("add", "sub", "or"):  # bounded by neither part's bound
+            return [(at, register, factor), (at, source.register, factor), Spread(0)]
+    return [Spread(factor)]

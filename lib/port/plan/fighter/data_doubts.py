@@ -1,0 +1,34 @@
+"""What the readers of a fighter's data leave open, as doubts that stop a build."""
+
+from collections.abc import Iterator
+
+from port.core.address import hex_address
+from port.m68k.text import text
+from port.measure.footprint.contents import Contents
+from port.measure.layouts.infer import layouts_of
+from port.measure.rom import Rom
+from port.plan.fighter.model import Doubt
+
+
+def data_doubts(donor: Rom, contents: Contents, *, fields_move: bool) -> Iterator[Doubt]:
+    graph = layouts_of(donor).follower.graph
+
+    def told(at: int) -> str:
+        return f"`{text(graph.at(at))}` at {hex_address(at)}"
+
+    for start, at in contents.lost.items():
+        message = f"The address of this data is lost at {told(at)}, so its end, and what it leads "
+        message += "to by offsets, are not known"
+        advice = 'Read what uses it, and take in all of it with bring = ["START:END"]'
+        yield Doubt("data_unexplained", start, message, advice)
+    for start, target in contents.apart.items():
+        span = f"{hex_address(min(start, target))}:{hex_address(max(start, target) + 2)}"
+        message = f"An offset in this data leads to {hex_address(target)}, across or into code"
+        yield Doubt("offset_leaves", start, message, f'Keep the distance with bring = ["{span}"]')
+    for at, start in contents.struct_offsets.items() if fields_move else ():
+        message = f"{told(at)} takes a struct's offset from data such as that at "
+        message += f"{hex_address(start)}, and the host keeps some fields elsewhere"
+        advice = (
+            'Give each such word or byte of the data as fields."OFFSET@ADDRESS" = "HOST_OFFSET"'
+        )
+        yield Doubt("offsets_in_data", at, message, advice)

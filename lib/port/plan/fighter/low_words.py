@@ -1,0 +1,81 @@
+"""Word constants that stand for an address in RAM, as in a test for "is this player 1?"."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from port.m68k.decode import Instruction, Operand
+from port.m68k.forms import Flow, Mode
+from port.measure.discovery.accesses import Place
+from port.measure.layouts.infer import Layouts, layouts_of
+from port.measure.layouts.model import Entry
+from port.measure.layouts.transfer import VALUE_OF, Start
+from port.measure.rom import Rom
+from port.plan.fighter.model import Link
+
+_HIGH = 0xFF0000
+_COMPARES = ("cmp", "cmpi", "cmpa")
+_ARITHMETIC = ("sub", "subi", "suba", "eori")  # these test for equality too, or give an index
+_LOOK_BACK = 8
+
+
+def low_words(donor: Rom, code: Iterable[Instruction]) -> Iterator[Link]:
+    """Only the address of something that the program names counts: a struct, or a pool's end."""
+    layouts, targets = layouts_of(donor), donor.survey.references.target
+    named = {*np.unique(targets[targets >= _HIGH]).tolist(), *layouts.structs}
+    for instruction in code:
+        if instruction.size != 2 or len(instruction.operands) != 2:
+            continue
+        constant, other = instruction.operands
+        at, target = instruction.address, _HIGH | constant.value
+        if (
+            constant.mode is not Mode.IMMEDIATE
+            or not constant.value
+            or target not in donor.program.ram
+        ):
+            continue
+        if instruction.name in ("move", "movea"):
+            value = layouts.of(frozenset([Entry(Start(at, VALUE_OF))]), 2)
+            is_address = constant.value >= 0x8000 and value.meaning == "address"
+        else:
+            tests = instruction.name in (*_COMPARES, *_ARITHMETIC) and target in named
+            is_address = tests and _holds_address(layouts, at, other, instruction.name)
+        if is_address:
+            # Only a data register keeps the word from being sign-extended to an address.
+            extended = instruction.name in ("move", "movea") or other.mode is Mode.AN
+            yield Link(at, at + 2, 2, "short" if extended else "low_word", target)
+
+
+def _holds_address(layouts: Layouts, at: int, operand: Operand, name: str) -> bool:
+    graph = layouts.follower.graph
+    if operand.mode is Mode.AN:
+        return name in _COMPARES
+    if operand.mode is not Mode.DN:
+        return _is_pointer_place(layouts, at, 1)
+    for _ in range(_LOOK_BACK):
+        before, _calls = graph.predecessors(at)
+        if len(before) != 1 or graph.at(at := before[0]).flow is Flow.CALL:
+            return False
+        if graph.registers(at)[1] >> operand.register & 1:
+            source = graph.at(at).operands[0]
+            if graph.at(at).name != "move" or source.mode is Mode.IMMEDIATE:
+                return False
+            if source.mode is not Mode.DN:
+                return source.mode is Mode.AN or _is_pointer_place(layouts, at, 0)
+            operand = source
+    return False
+
+
+def _is_pointer_place(layouts: Layouts, at: int, slot: int) -> bool:
+    """Is this field or variable ever loaded into, or stored from, an address register?"""
+    graph, accesses = layouts.follower.graph, layouts.follower.accesses
+    operand, variable = graph.at(at).operands[slot], accesses.variable(at, slot)
+    if variable is None and operand.mode is not Mode.DISP:
+        return False
+    start = operand.value if variable is None else variable
+    for size in (2, 4):
+        for touch in accesses.exactly(Place(variable is None, start + 2 - size, size)):
+            copy = graph.at(touch.address)
+            if copy.name in ("move", "movea") and copy.operands[1 - touch.slot].mode is Mode.AN:
+                return True
+    return False

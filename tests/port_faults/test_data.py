@@ -1,0 +1,192 @@
+"""A fighter's data comes whole, with its addresses relocated, or the build is refused.
+
+Each port is run on an independent 68000, and must write to RAM what the donor does.
+"""
+
+import re
+
+import pytest
+
+pytestmark = pytest.mark.toolchain
+
+
+def plays_right(games, port, ram=None):
+    assert port.open == []
+    got, wanted = port.built.run("start", 3, ram=ram), games.donor.run("start", 2, ram=ram)
+    assert got == wanted != games.donor.run("start", 0, ram=ram)
+
+
+def with_c(code, engine="", data=""):
+    return (
+        f"START; CODE; bra.w start; {engine}; ROWS code; PLAIN; .if DONOR; C_code: {code}; .endif;"
+        f".org 0x12340,0xff; .if DONOR; {data}; .endif"
+    )
+
+
+def test_a_speed_that_is_only_added_stays_as_it_is(pair):
+    games = pair(
+        "START; CODE; move.l 0x40(a6),d0; add.l d0,0x10(a6); move.l 0x44(a6),d0; sub.l d0,0x14(a6);"
+        "bra.s start; ROWS code; PLAIN; .if DONOR;"
+        "C_code: move.l #0x2c550,0x40(a6); move.l #0x2c550,0x44(a6); rts;"
+        ".org 0x2c500,0xff; .fill 0x50,1,0x41; .fill 0x30,1,0x42; .endif"
+    )
+    plays_right(games, games.port())
+
+
+def test_unreferenced_longs_do_not_cut_data(pair):
+    games = pair(
+        "START; CODE; ROW boxes; move.w 0x94(a6),d0; move.w (a0,d0.w),0x10(a6); bra.s start; OWN;"
+        "ROWS boxes; .org 0x12340,0xff; A_boxes: .fill 16,2,0x4141;"
+        ".if DONOR; C_boxes: .fill 8,2,0x4343; .fill 8,2,0x4444; .endif; B_boxes: .fill 16,2,0x4242;"
+        ".if DONOR; .org 0x21000,0xff; .long 0x12340,0x12370,0x12380,0x12360; .endif"
+    )
+    plays_right(games, games.port(), ram={0xFF8495: 30})
+
+
+PLAY = "play: add.w d0,d0; adda.w (a0,d0.w),a0; move.w (a0),0x24(a6); %s rts"
+LIST = (
+    "lc: .word (c0-lc)&0xffff,(c1-lc)&0xffff; c0: .word 0x4343,0x4343; c0b: .word 0x4444,0x4444;"
+    ".long c0b; c1: .word 0x4545,0x4545; c1b: .word 0x4646,0x4646; .long c1b"
+)
+
+
+def test_a_list_that_code_names_is_not_cut_at_its_own_loop(pair):
+    loop = "movea.l 8(a0),a0; move.w (a0),0x26(a6);"
+    games = pair(with_c("movea.l #lc,a0; moveq #1,d0; jmp play:l", PLAY % loop, LIST))
+    plays_right(games, games.port(f'map."{games.donor.at["play"]:#x}" = "%(play)#x"'))
+
+
+def test_pointers_that_nothing_is_seen_to_read_are_one_question(pair):
+    keep = "move.l a0,0x1c(a6);"
+    games = pair(with_c("movea.l #lc,a0; moveq #1,d0; jmp play:l", PLAY % keep, LIST))
+    at, twin = games.donor.at, f'map."{games.donor.at["play"]:#x}" = "%(play)#x"\n'
+    asked = games.port(twin).open
+    assert {finding.code for finding in asked} == {"pointer_or_number"}
+    port = games.port(twin + f'pointers = ["{at["c0b"] + 4:#x}", "{at["c1b"] + 4:#x}"]')
+    ram = port.built.run("start", 3)
+    frame = int.from_bytes(bytes(ram[0xFF841C + n] for n in range(4)))
+    assert port.built.read(frame, 8).hex() == "4545454546464646"
+    assert port.built.long(frame + 8) == frame + 4
+
+
+def test_overlapping_declared_pointers_are_a_finding(pair):
+    games = pair(
+        "START; CODE; ROW pics; movea.l (a0),a0; move.w (a0),0x10(a6); bra.s start; OWN; ROWS pics;"
+        "A_pics: .word 0,0,0; B_pics: .word 0,0,0; .if DONOR; C_pics: .word 1,2,0x10;"
+        ".org 0x10002,0xff; .word 0x4141; .org 0x20010,0xff; .word 0x4242; .endif",
+        [table("pics", "two")],
+        "records.frame = { size = 2, fields = [] }\n"
+        'records.two = { size = 6, fields = [{ name = "a", at = 0, type = "pointer", to = "frame" },'
+        ' { name = "b", at = 2, type = "pointer", to = "frame" }] }',
+    )
+    assert games.port().codes == ["pointers_overlap"]
+
+
+def table(name, record):
+    return (
+        f'{{ name = "{name}", address = %({name})d, stride = 4, kind = "data_pointer", '
+        f'view = "data", count = 4, record = "{record}" }}'
+    )
+
+
+def scripted(interpreter, script):
+    return (
+        f"START; CODE; ROW script; movea.l a0,a2; bsr.w run; bra.w start; OWN; ROWS script;"
+        f"{interpreter}; .org 0x12340,0xff; A_script: .word 0; B_script: .word 0;"
+        f".if DONOR; C_script: {script}; .endif"
+    )
+
+
+def test_records_chained_inline_keep_the_operands_that_are_not_declared(pair):
+    games = pair(
+        scripted(
+            "run: move.w (a2)+,d0; move.l (a2)+,d1; add.l d1,0x10(a6); move.l (a2)+,d1;"
+            "add.l d1,0x14(a6); tst.w d0; bne.s run; rts",
+            ".word 1; .long 0x51525354,0x55565758; .word 1; .long 0x11121314,0x15161718;"
+            ".word 0; .long 0x01020304,0x05060708",
+        ),
+        [table("script", "command")],
+        "records.frame = { size = 2, fields = [] }\n"
+        'records.command = { size = 2, fields = [{ name = "op", at = 0, type = "u16" }, '
+        '{ name = "next", at = 10, type = "inline", to = "command", '
+        'unless = { field = "op", equals = 0 } }] }',
+    )
+    plays_right(games, games.port())
+
+
+def test_pointers_in_a_list_of_no_format_are_all_relocated(pair):
+    spawn = (
+        "spawn: move.w (a0)+,d0; bmi.s 1f; add.w d0,0x10(a6); movea.l (a0)+,a1; move.w (a1),d0;"
+        "add.w d0,0x24(a6); move.l (a0)+,d0; add.l d0,0x40(a6); bra.s spawn; 1: rts"
+    )
+    data = (
+        "list: .word 5; .long f0,0x12360; .word 6; .long f1,0x20000; .word 7; .long f0,0x28000;"
+        ".word 0x8000; .org 0x20000,0xff; f0: .word 0x111; .org 0x21230,0xff; f1: .word 0x222"
+    )
+    games = pair(with_c("lea list:l,a0; jmp spawn:l", spawn, data))
+    plays_right(games, games.port(f'map."{games.donor.at["spawn"]:#x}" = "%(spawn)#x"'))
+
+
+COMMANDS = (
+    "run: move.w (a2)+,d0; move.w t(pc,d0.w),d0; jmp t(pc,d0.w);"
+    "t: .word (done-t)&0xffff,(call-t)&0xffff,(push-t)&0xffff,(poke-t)&0xffff; done: rts;"
+    "call: movea.l (a2)+,a0; jsr (a0); bra.s run; push: move.l (a2)+,d0; add.l d0,0x10(a6); bra.s run;"
+    "poke: move.w (a2)+,d0; move.w (a2)+,(a6,d0.w); bra.s run"
+)
+
+
+def test_a_call_in_a_script_is_asked_about_with_every_other_long_of_it(pair):
+    script = (
+        ".word 2; call_at: .long C_hook; .word 4; speed_at: .long 0x12344; .word 0;"
+        "C_hook: addq.w #7,0x50(a6); addq.w #1,0x52(a6); not.w 0x10(a6); rts"
+    )
+    games = pair(scripted(COMMANDS, script))
+    at = games.donor.at
+    [asked] = games.port().open
+    assert asked.code == "pointer_or_number"
+    named = {int(n, 16) for n in re.findall(r"0x\w{6}\b", asked.place + " " + asked.message)}
+    assert {at["call_at"], at["speed_at"]} <= named
+    rest = re.search(r'"0x\w+:0x\w+"', asked.next)[0]
+    plays_right(games, games.port(f'pointers = ["{at["call_at"]:#x}"]\nnot_pointers = [{rest}]'))
+
+
+MOVED = ".if DONOR; LIFE = 0x210; .else; LIFE = 0x270; .endif;"
+WOUND = "wound: subq.w #1,LIFE(a6); addq.w #3,0x60(a6); not.w 0x62(a6); tst.w LIFE(a6); rts;"
+
+
+def test_a_struct_offset_in_a_script_blocks_until_it_is_given(pair):
+    interpreter = WOUND + COMMANDS.replace("done: rts", "done: bra.s wound")
+    games = pair(MOVED + scripted(interpreter, ".word 6; offset_at: .word LIFE,0x55,0"))
+    [asked] = games.port().open
+    assert asked.code == "offsets_in_data"
+    accept = re.search(r'"offsets_in_data@\w+"', asked.next)[0]
+    line = f'fields."0x210@{games.donor.at["offset_at"]:#x}" = "0x270"'
+    assert games.port(f"{line}\naccept = [{accept}]").built.run("start", 3)[0xFF8671] == 0x54
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        "move.w a6,d0; cmpi.w #FIRST&0xffff,d0",
+        "move.w a6,d1; move.w d1,d0; subi.w #FIRST&0xffff,d0",
+        "cmpa.w #FIRST,a6",
+        "cmpi.w #FIRST&0xffff,0x32(a6)",
+    ],
+)
+def test_the_low_word_of_a_struct_follows_the_struct(pair, test):
+    games = pair(
+        ".if DONOR; FIRST = -0x6800; .else; FIRST = -0x7c00; .endif;"
+        "BARE; lea FIRST,a6; move.w a6,0x32(a6); jsr animate:l; CODE; bra.s start; ROWS code; PLAIN;"
+        f".if DONOR; C_code: {test}; seq 0x50(a6); rts; .endif"
+    )
+    port = games.port('map."0xff9800" = "0xff8400"')
+    assert port.built.run("start", 3)[0xFF8450] == 0xFF
+
+
+def test_data_whose_address_is_lost_blocks(pair):
+    games = pair(
+        with_c(
+            "lea words:l,a0; movea.w 0x32(a6),a1; move.l a0,(a1)+; rts", data="words: .word 0x4141"
+        )
+    )
+    assert games.port().codes == ["data_unexplained"]
