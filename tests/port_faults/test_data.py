@@ -37,7 +37,8 @@ def test_unreferenced_longs_do_not_cut_data(pair):
     games = pair(
         "START; CODE; ROW boxes; move.w 0x94(a6),d0; move.w (a0,d0.w),0x10(a6); bra.s start; OWN;"
         "ROWS boxes; .org 0x12340,0xff; A_boxes: .fill 16,2,0x4141;"
-        ".if DONOR; C_boxes: .fill 8,2,0x4343; .fill 8,2,0x4444; .endif; B_boxes: .fill 16,2,0x4242;"
+        ".if DONOR; C_boxes: .fill 8,2,0x4343; .fill 8,2,0x4444; .endif;"
+        "B_boxes: .fill 16,2,0x4242;"
         ".if DONOR; .org 0x21000,0xff; .long 0x12340,0x12370,0x12380,0x12360; .endif"
     )
     plays_right(games, games.port(), ram={0xFF8495: 30})
@@ -76,7 +77,8 @@ def test_overlapping_declared_pointers_are_a_finding(pair):
         ".org 0x10002,0xff; .word 0x4141; .org 0x20010,0xff; .word 0x4242; .endif",
         [table("pics", "two")],
         "records.frame = { size = 2, fields = [] }\n"
-        'records.two = { size = 6, fields = [{ name = "a", at = 0, type = "pointer", to = "frame" },'
+        "records.two = { size = 6, fields = ["
+        '{ name = "a", at = 0, type = "pointer", to = "frame" },'
         ' { name = "b", at = 2, type = "pointer", to = "frame" }] }',
     )
     assert games.port().codes == ["pointers_overlap"]
@@ -130,7 +132,8 @@ def test_pointers_in_a_list_of_no_format_are_all_relocated(pair):
 COMMANDS = (
     "run: move.w (a2)+,d0; move.w t(pc,d0.w),d0; jmp t(pc,d0.w);"
     "t: .word (done-t)&0xffff,(call-t)&0xffff,(push-t)&0xffff,(poke-t)&0xffff; done: rts;"
-    "call: movea.l (a2)+,a0; jsr (a0); bra.s run; push: move.l (a2)+,d0; add.l d0,0x10(a6); bra.s run;"
+    "call: movea.l (a2)+,a0; jsr (a0); bra.s run;"
+    "push: move.l (a2)+,d0; add.l d0,0x10(a6); bra.s run;"
     "poke: move.w (a2)+,d0; move.w (a2)+,(a6,d0.w); bra.s run"
 )
 
@@ -176,8 +179,8 @@ def test_a_struct_offset_in_a_script_blocks_until_it_is_given(pair):
 def test_the_low_word_of_a_struct_follows_the_struct(pair, test):
     games = pair(
         ".if DONOR; FIRST = -0x6800; .else; FIRST = -0x7c00; .endif;"
-        "BARE; lea FIRST,a6; move.w a6,0x32(a6); jsr animate:l; CODE; bra.s start; ROWS code; PLAIN;"
-        f".if DONOR; C_code: {test}; seq 0x50(a6); rts; .endif"
+        "BARE; lea FIRST,a6; move.w a6,0x32(a6); jsr animate:l; CODE; bra.s start;"
+        f"ROWS code; PLAIN; .if DONOR; C_code: {test}; seq 0x50(a6); rts; .endif"
     )
     port = games.port('map."0xff9800" = "0xff8400"')
     assert port.built.run("start", 3)[0xFF8450] == 0xFF

@@ -9,6 +9,7 @@ import attrs
 from port.core.ranges import Range
 
 SHEET_WIDTH = 16  # tiles are numbered across a sheet this wide
+OBJECT_RAM = Range(0x700000, 0x710000)
 BANK_TILES = 0x10000
 STOCK_TILES = 0x40000
 SCROLL_TILES = Range(0x10000, 0x20000)  # all that the three scroll layers can reach

@@ -204,7 +204,7 @@ class Layouts:
             places = [Place(True, operand.value, width)]
             places += (Place(False, struct + operand.value, width) for struct in self.structs)
         else:
-            return () if self._is_output(store.at, operand.register) else None
+            return () if self._hardware(store) else None
         for place in places:
             if place not in self._loads:
                 self._loads[place] = self._loads_of(place)
@@ -222,10 +222,18 @@ class Layouts:
                 found.append(Start(touch.address, VALUE_OF + touch.slot))
         return tuple(found)
 
-    def _is_output(self, at: int, register: int) -> bool:
-        """Does the register point at hardware, such as palette RAM? A loop hides its origin."""
-        known = [o for o in self.follower.origins.of(at, register) if o.kind == "constant"]
-        return bool(known) and all(o.value & BUS_MASK not in self._rom.program.ram for o in known)
+    def outputs(self, read: Read) -> set[int]:
+        """The hardware addresses from which on the value that is read is written."""
+        stores = (use for use in self._flow.uses(read.value, read.size) if use.how is How.STORED)
+        return {address for store in stores for address in self._hardware(store)}
+
+    def _hardware(self, store: Use) -> list[int]:
+        """Where the store's register points, if that is hardware. A loop hides its origin."""
+        operand = self._graph.at(store.at).operands[store.slot]
+        origins = self.follower.origins.of(store.at, operand.register)
+        known = [origin.value & BUS_MASK for origin in origins if origin.kind == "constant"]
+        known = known if operand.mode <= Mode.INDEX else [operand.value]
+        return [] if any(address in self._rom.program.ram for address in known) else known
 
 
 def _sum(use: Use) -> Source:

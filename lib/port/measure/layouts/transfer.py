@@ -41,7 +41,10 @@ class Start(NamedTuple):
 
 
 class Use(NamedTuple):
-    """What is used is `scale * value + offset`, plus any multiple of `stride`."""
+    """What is used is `scale * value + offset`, plus any multiple of `stride`.
+
+    A scale of 0 says that something variable has been added.
+    """
 
     how: How
     at: int
@@ -215,6 +218,8 @@ class _Step:
             self._use(How.STORED, 1, stride=1)
         else:
             self._use(How.NUMBER)
+            self._kept = self._kept and self._kept._replace(scale=0)
+            return
         self._kept = None
 
     def _survives(self, source: Operand) -> bool:

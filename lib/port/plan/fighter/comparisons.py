@@ -28,7 +28,11 @@ def rewrite_ids(
         for who, _, at in [key.partition("@")]
     }
     names = newcomer.donor.game.fighters if newcomer.donor.game else {}
-    known, used = {**along, newcomer.donor_id: newcomer.host_id}, set()
+    gone = {n.host_id for n in everyone}
+    by_name = {name: id for id, name in host.game.fighters.items()} if host.game else {}
+    both = {id: by_name[name] for id, name in names.items() if name in by_name}
+    known = {id: there for id, there in both.items() if there not in gone}
+    known, used = {**known, **along, newcomer.donor_id: newcomer.host_id}, set()
     for site in study.ids:
         key = given.get((site.fighter, site.at))
         key = key or (given.get((site.fighter, None)) if site.sure else None)

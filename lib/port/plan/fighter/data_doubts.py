@@ -2,16 +2,20 @@
 
 from collections.abc import Iterator
 
+from port.boards.cps2.sprites import OBJECT_RAM
 from port.core.address import hex_address
+from port.games.formats import has_sprites
 from port.m68k.text import text
 from port.measure.footprint.contents import Contents
 from port.measure.layouts.infer import layouts_of
+from port.measure.layouts.model import Layout
 from port.measure.rom import Rom
 from port.plan.fighter.model import Doubt
 
 
 def data_doubts(donor: Rom, contents: Contents, *, fields_move: bool) -> Iterator[Doubt]:
-    graph = layouts_of(donor).follower.graph
+    layouts = layouts_of(donor)
+    graph = layouts.follower.graph
 
     def told(at: int) -> str:
         return f"`{text(graph.at(at))}` at {hex_address(at)}"
@@ -32,3 +36,12 @@ def data_doubts(donor: Rom, contents: Contents, *, fields_move: bool) -> Iterato
             'Give each such word or byte of the data as fields."OFFSET@ADDRESS" = "HOST_OFFSET"'
         )
         yield Doubt("offsets_in_data", at, message, advice)
+    drawn: dict[Layout, int] = {}
+    for span, layout in contents.read_as:
+        drawn.setdefault(layout, span.start)
+    for layout, start in drawn.items() if has_sprites(donor.game) else ():
+        if any(at in OBJECT_RAM for read in layout.reads for at in layouts.outputs(read)):
+            message = "This data is written to object RAM and has no declared format, so the "
+            message += "tiles that it names are not moved"
+            advice = 'Declare its format, or list its tiles as tiles = ["START:END"]'
+            yield Doubt("sprites_undeclared", start, message, advice)

@@ -1,9 +1,10 @@
 """Rewriting each reference for the blocks' new places, and writing the result."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from port.core.address import BUS_MASK, hex_address
+from port.core.words import counted
 from port.m68k.decode import signed
 from port.measure.rebase import widen
 from port.plan.draft import Draft
@@ -43,8 +44,11 @@ class Relocation:
             self._put_long(at, self._place(target))
         detours = {link: b for link, b in self._bridges.items() if b.kind == "detour"}
         rivals = Counter(link.source for link in detours)
+        baseless = [link for link in links if link.form == "global" and link.origin is None]
+        if baseless:
+            self._no_base(baseless)
         for link in links:
-            if link not in detours and not self._rewrite(link):
+            if link not in detours and link not in baseless and not self._rewrite(link):
                 self._out_of_reach(link)
         # A detour takes its instruction along, so all else in that must be rewritten first.
         for link, bridge in detours.items():
@@ -125,13 +129,17 @@ class Relocation:
             self._outward.append(Field(there + made[1], "opcode"))
         return True
 
+    def _no_base(self, links: Sequence[Link]) -> None:
+        message = f"It names variables from a base register in {counted(len(links), 'place')}, "
+        message += "and no register of the host is seen to hold one base throughout"
+        remedy = "give the host's code that loads the base as hints.entries in port.toml"
+        self._voice.say("out_of_reach", "blocker", links[0].source, message, remedy)
+
     def _out_of_reach(self, link: Link) -> None:
         target = hex_address(link.target)
         message = f"Its reference to {target} has a form that cannot reach that in the host"
         advice = "Replace it with a hook"
-        if link.form == "global" and link.origin is None:
-            message = f"It names {target} from a base register, and the host's base is not known"
-        elif link.home is not None:
+        if link.home is not None:
             low, high = sorted((link.home, link.target))
             leaves = self._copy.block_at(link.target) is None and link.form == "offset"
             wanted = target if leaves else f"{hex_address(low)}:{hex_address(high + 2)}"

@@ -8,7 +8,6 @@ from port.core.address import hex_address
 from port.core.errors import ArgumentError
 from port.core.progress import stage
 from port.core.ranges import Range
-from port.core.result import Gap
 from port.measure.discovery.run import GIVE_THE_FIELD, discover, discover_tables, knows_id_field
 from port.measure.fit.run import with_lengths
 from port.measure.footprint.run import describe, find_material, is_lower_bound
@@ -80,7 +79,10 @@ def study_fighter(
         advice = "Declare what is missing in the donor's plugin or in port.toml"
         doubts.append(Doubt("fighter_incomplete", blocks[0].start, message, advice))
     if not knows_id_field(donor):
-        gaps.append(Gap(f"comparisons with an id in {name}'s code", GIVE_THE_FIELD))
+        message = f"The id field is not known, so no test of an id in {name}'s code was found"
+        doubts.append(
+            Doubt("id_field_unknown", blocks[0].start, message, GIVE_THE_FIELD.rstrip("."))
+        )
     return Study(
         fighter=id,
         name=name,
