@@ -140,7 +140,7 @@ COMMANDS = (
 
 def test_a_call_in_a_script_is_asked_about_with_every_other_long_of_it(pair):
     script = (
-        ".word 2; call_at: .long C_hook; .word 4; speed_at: .long 0x12344; .word 0;"
+        ".word 2; call_at: .long C_hook; .word 4; speed_at: .long 0x12340; .word 0;"
         "C_hook: addq.w #7,0x50(a6); addq.w #1,0x52(a6); not.w 0x10(a6); rts"
     )
     games = pair(scripted(COMMANDS, script))

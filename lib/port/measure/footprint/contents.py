@@ -16,7 +16,6 @@ from port.measure.layouts.model import Entry, Layout, Read, Source
 from port.measure.layouts.struct_offsets import struct_offsets
 from port.measure.ownership import Ownership
 from port.measure.rom import Rom
-from port.measure.survey.rules import Rule
 from port.measure.walk import Extent, Root, Walk, walk
 from port.measure.walk.tables import bank_word_of
 from port.rom.image import View
@@ -77,7 +76,7 @@ class _Tracer:
         self._declared = Declared(self.layouts, self._game)
         self._jump_tables = {table.table: table.range for table in rom.survey.jump_tables}
         refs = rom.survey.references
-        self._proven = frozenset(refs.operand[refs.rule < Rule.POINTER_LIKE].tolist())
+        self._proven = frozenset(refs.operand[refs.proven].tolist())
         self.todo: deque[tuple[int, Source, bool]] = deque()  # false: reached by an offset
         self._unscanned: list[Range] = []
         self._ranges: tuple[Range, ...] = ()
@@ -116,8 +115,8 @@ class _Tracer:
             for span in fresh:
                 self._scan(span, given)
         declared = merged(self._declared_spans)
-        known = {*self._pointers, *self._proven}
-        settled = {*self._rom.hints.not_pointers, *(at + d for at in known for d in (-2, 0, 2))}
+        settled = {*self._rom.hints.not_pointers, *self._rom.hints.pointers, *self._in_records}
+        settled |= {at + near for at in self._pointers for near in (-2, 0, 2)}
         unsure = {start: tuple(sorted(own - settled)) for start, own in self._unsure.items()}
         return Contents(
             ranges=self._ranges,
@@ -208,10 +207,9 @@ class _Tracer:
         for pointer in columns.pointers:
             self._follow_pointer(pointer)
         unknown = not layout.is_whole or (by_address and not layout.reads)
-        self._unsure[address].update(columns.unsure)
-        self._unsure[address].update(
-            columns.possible_pointers() if unknown else columns.unread_links()
-        )
+        possible = columns.possible_pointers() if unknown else columns.unread_links()
+        # Where readers differ, a value that names a known object may still be a number.
+        self._unsure[address].update(columns.unsure, filter(self._is_unproven, possible))
         # Code that a script calls may read on in the script, but that shows nothing of other data.
         if lost := layout.lost or (None if layout.reads else layout.passed):
             self._lost[address] = lost
@@ -269,6 +267,9 @@ class _Tracer:
             for offset in self._declared.omitted_pointers(name):
                 places = (span.start + offset for span in spans)
                 self._unsure[spans[0].start].update(filter(self._may_point, places))
+
+    def _is_unproven(self, at: int) -> bool:
+        return self._proven.isdisjoint((at - 2, at, at + 2))
 
     def _may_point(self, at: int) -> bool:
         value = self._program.number(at, 4, "data") if self._program.holds(at, 4) else 0

@@ -15,7 +15,6 @@ from port.m68k.table import table as first_words
 from port.measure.ownership.numbers import Switch
 from port.measure.rom import Rom
 from port.measure.survey.model import Kind, Seen
-from port.measure.survey.rules import Rule
 from port.measure.walk import Row, Walk
 from port.rom.image import View
 
@@ -118,7 +117,7 @@ class Terrain:
         at_code = np.isin(refs.target, self.survey.starts)
         columns = refs.source, refs.target, refs.kind, refs.view, refs.size, refs.operand, at_code
         for source, target, kind, seen, size, operand, is_code, proven in zip(
-            *(column.tolist() for column in (*columns, refs.rule < Rule.POINTER_LIKE)), strict=True
+            *(column.tolist() for column in (*columns, refs.proven)), strict=True
         ):
             view: View = "opcode" if seen == Seen.OPCODE else "data"
             # Taking a routine's address is as good as calling it. Reading it is not.

@@ -20,6 +20,7 @@ from port.measure.rebase.moves import Moves
 from port.measure.rebase.operands import Reference, each, reach
 from port.measure.rebase.plan import global_bases
 from port.measure.rom import Rom
+from port.measure.survey.groups import grouped
 from port.measure.survey.model import Form, Kind, Seen
 from port.measure.survey.rules import Rule
 from port.plan.fighter.extent import Extent
@@ -56,7 +57,8 @@ class References:
             for spans in (taken.slack, self._contents.judged)
         )
         # The readers of the data have said which of its longs may be addresses.
-        self._held = held.where(~slack & ~(judged & (held.rule >= Rule.POINTER_LIKE)))
+        asked = np.isin(held.operand, [at for own in self._contents.unsure.values() for at in own])
+        self._held = held.where(~slack & ~asked & ~(judged & ~held.proven))
         loose = {edge for span in taken.slack for edge in (span.start, span.end)}
         self._edges = [
             site
@@ -116,9 +118,8 @@ class References:
         elif ref.size and ref.view == Seen.OPCODE:
             use = "fetch"
         in_code = ref.rule != Rule.JUMP_TABLE and ref.kind != Kind.POINTER
-        doubt = ref.rule >= Rule.POINTER_LIKE
         form = "global" if ref.rule == Rule.GLOBAL_BASE else _FORMS.get(ref.form, "offset")
-        what = ref.source, ref.operand, ref.width, form, ref.target, use, in_code, doubt
+        what = ref.source, ref.operand, ref.width, form, ref.target, use, in_code, ref.is_doubt
         if ref.is_absolute:
             return Link(*what)
         span = reach(self._program, ref, _MIDDLE)
@@ -161,8 +162,9 @@ class References:
             if own := tuple(at for at in operands if at not in proven and self.holds(at + 3)):
                 yield Unsure(f"the data at {hex_address(start)}", own, is_table=True)
         surveyed = set(self._held.operand.tolist())
-        for at in (link.operand for link in links if link.doubt and link.operand in surveyed):
-            yield Unsure("the instruction", (at,))
+        doubted = (link.operand for link in links if link.doubt and link.operand in surveyed)
+        for what, operands in grouped(self._survey, doubted):
+            yield Unsure(what, operands, not self._ownership.terrain.is_code(operands[0]))
 
     def _is_local(self, link: Link) -> bool:
         if link.home is None:
@@ -199,7 +201,7 @@ class References:
         tables += (row.range for row in self._ownership.cast.rows_of(self._own.id))
         refs = self._all.where(self._moves.moved(self._all.target))
         refs = refs.where(~self._moves.moved(refs.operand) & (refs.rule != Rule.JUMP_TABLE))
-        for ref in each(refs.where(refs.rule < Rule.POINTER_LIKE)):
+        for ref in each(refs.where(refs.proven)):
             filled_in = any(ref.operand in span for span in tables)
             leads_in = any(ref.target in span for span in private)
             if leads_in and not filled_in and self._ownership.is_engine(ref.operand):
