@@ -3,6 +3,7 @@
 Those of keys, tiles, sprites, patches and allocation ledgers are with their modules' tests.
 """
 
+import hashlib
 import random
 
 import numpy as np
@@ -112,7 +113,8 @@ def test_a_package_rebuilds_what_its_config_says(tmp_path_factory, writes):
         expected[0x80 * slot : 0x80 * slot + len(data)] = data
         config += f'patches.p{slot} = {{at = {0x1000 + 0x80 * slot}, bytes = "{data.hex()}", '
         config += 'view = "data"}\n'
-    entry = 'sets.a = {path = "a.bin", board = "raw", base_address = 0x1000}'
+    entry = 'sets.a = {path = "a.bin", board = "raw", base_address = 0x1000, sha256 = '
+    entry += f'"{hashlib.sha256(HOST).hexdigest()}"}}'
     (root / "a.bin").write_bytes(HOST)
     (root / "port.toml").write_text(f"format = 1\n{entry}\n")
     (root / "hack.toml").write_text(config)

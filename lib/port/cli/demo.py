@@ -124,8 +124,8 @@ def _tell_builds(screen: "Screen", builds: "list[Result[Built]]") -> None:
 def _outcome(result: "Result[Built]") -> str:
     built = result.result
     if not built.written:
-        reasons = [finding.message for finding in result.findings if finding.severity == "blocker"]
-        more = f" And {counted(len(reasons) - 1, 'more blocker')}." if reasons[1:] else ""
+        reasons = [one.message for one in result.findings if one.severity in ("blocker", "review")]
+        more = f" And {counted(len(reasons) - 1, 'more finding')}." if reasons[1:] else ""
         return f"Refused. {reasons[0] if reasons else 'The plan is not whole.'}{more}"
     changed = counted(sum(file.state != "unchanged" for file in built.files), "file")
     said = f"{built.out}, for {built.board}: {changed} changed or new, read back and verified."
