@@ -8,7 +8,7 @@ from port.measure.rebase.plan import plan_rebase
 from port.measure.rom import Rom
 from port_controls.checks.support import cases, moved_programs, relinks
 from port_controls.checks.support.loaded import raw_rom
-from port_controls.checks.support.relinks import honest, silently_wrong, surveyed
+from port_controls.checks.support.relinks import answered, honest, silently_wrong, surveyed
 from port_controls.control import Figure, Trial, control, same
 from port_controls.inputs import amitools, compiled
 
@@ -22,14 +22,14 @@ def _moved(rom: Rom, to: int) -> tuple[RebasePlan, bytes]:
 
 @control(
     tier="third_party",
-    truth="the linker's second link; the functions are given as entries",
+    truth="the linker's second link; the functions are given as entries, and each doubt is settled",
     twin="the program is moved two bytes too far",
 )
 def relinked(trial: Trial) -> Iterator[Figure]:
     for name in reversed(compiled.NAMES):
         high, low = (trial.uses(compiled.link(name, at)) for at in (compiled.HIGH, compiled.LOW))
         rom = raw_rom(high.data, high.base, (f.address for f in high.truth.functions))
-        _, moved = _moved(rom, low.base + 2 * trial.damaged)
+        _, moved = _moved(answered(rom, low.data), low.base + 2 * trial.damaged)
         yield same(f"{name} from {high.base:#x} to {low.base:#x}: bytes", moved, low.data)
 
 

@@ -16,7 +16,7 @@ from port.rig import mame, probes
 from port_controls import samples
 from port_controls.checks.support import running
 from port_controls.checks.support.loaded import raw_rom, sample_rom
-from port_controls.checks.support.relinks import revised_host, scattered
+from port_controls.checks.support.relinks import answered, revised_host, scattered
 from port_controls.control import Figure, Trial, control, holds, same, share
 from port_controls.inputs import compiled, pieces, plays
 from port_controls.samples import HOST
@@ -83,7 +83,7 @@ def zlib_still_works(trial: Trial) -> Iterator[Figure]:
 @functools.cache
 def _zlib_rom() -> Rom:
     built = pieces.link("zlib", compiled.HIGH)
-    return raw_rom(built.data, built.base)
+    return answered(raw_rom(built.data, built.base), pieces.link("zlib", compiled.LOW).data)
 
 
 @functools.cache

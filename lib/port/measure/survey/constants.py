@@ -154,8 +154,14 @@ def _is_address(land: Landscape, at: int, fate: Fate, bits: float) -> bool:
         return bits > HOPELESS
     if fate.is_address:  # by a field, which may be another struct's
         return _fits(land, at, fate) and bits > HOPELESS
-    # Some uses of the field are as an address, or it is one term of an address.
-    return bool(fate & (Fate.ADDRESS | Fate.INDEXED) and land.known[at] and bits >= SURE)
+    if bits < SURE or not fate & (Fate.ADDRESS | Fate.INDEXED):
+        return False
+    # It is one term of an address, or only some uses of its field are as an address.
+    if Fate.ADDED in fate:
+        return bool(land.string[at])
+    large = land.sweep.program.base + at >= _LARGEST_STRUCT
+    base = Fate.INDEXED in fate and not fate & (Fate.ADDRESS | Fate.SCALED) and large
+    return bool(land.known[at] or base) and (not land.code[at] or Fate.JUMPED in fate)
 
 
 def _could_hide(land: Landscape, at: int, fate: Fate) -> bool:

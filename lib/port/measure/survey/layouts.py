@@ -83,9 +83,11 @@ class Layouts:
 
     def read_by(self, uses: list[Use], steps: tuple[tuple[int, Carrier], ...] = ()) -> Layout:
         """The record that these accesses read."""
-        cells, numbers, longs = [], set(), set()
+        cells, numbers, longs, flags = [], set(), set(), []
         for use in uses:
             instruction = self._code.at(use.site)
+            if instruction.name in COMPARES and use.size == 1:
+                flags.append(Span(use.offset, 1))
             if instruction.name in COMPARES or instruction.operands[0].mode in (Mode.DN, Mode.AN):
                 continue
             if instruction.size < 4:
@@ -101,9 +103,8 @@ class Layouts:
                 elif fate:
                     longs.add(offset)
         # The top byte may hold flags. Past a step, the next record may have begun.
-        others = [*numbers, *(Span(at, 4) for at in longs)]
-        sizes = {by for by, _ in steps if by > 0}
-        ends = min(sizes) if len(sizes) > 1 else 1 << 24
+        others = [*numbers, *flags, *(Span(at, 4) for at in longs)]
+        ends = min((by for by, _ in steps if by > 0), default=1 << 24)
         pointers = tuple(
             cell._replace(disputed=True)
             if any(at < cell.offset + 4 and at + size > cell.offset + 1 for at, size in others)
@@ -112,6 +113,7 @@ class Layouts:
             else cell
             for cell in dict.fromkeys(cells)
         )
+        numbers = {span for span in numbers if span.offset < ends}
         return Layout(pointers, tuple(sorted(numbers)), tuple(sorted(longs)), steps)
 
     def _derive(self, carrier: Carrier) -> Layout:

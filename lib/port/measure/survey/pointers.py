@@ -10,7 +10,7 @@ from port.measure.survey import likeness, prior
 from port.measure.survey.landscape import HOPELESS, LOWEST, SURE, Landscape, Scores
 from port.measure.survey.likeness import Words
 from port.measure.survey.model import WIDTHS, DataTable, Form, Kind, References, Seen
-from port.measure.survey.records import Read, Records
+from port.measure.survey.records import Claim, Read, Records
 from port.measure.survey.rows import STRIDES, in_pointer_tables
 from port.measure.survey.rules import Rule
 
@@ -58,16 +58,19 @@ def pointers_in_guesses(land: Landscape, guessed: Ints, numbers: Sequence[int]) 
 
 
 def _used(land: Landscape, settled: Mask, records: Records) -> Iterator[tuple[int, ...]]:
-    """What code reads and uses as an address. In doubt of that, it must name a known object."""
+    """What code reads and uses as an address. A weaker claim needs a fitting target."""
     base, rule = land.sweep.program.base, Rule.USED_AS_ADDRESS
     at = np.array(sorted(records.pointers), dtype=np.int64)
-    target, view, sure = np.array([records.pointers[a] for a in at.tolist()], int).reshape(-1, 3).T
+    target, view, claim = np.array([records.pointers[a] for a in at.tolist()], int).reshape(-1, 3).T
     read = np.stack([records.read[at - base + n] for n in (1, 2, 3)])
-    known = land.known[target - base] | np.isin(target, list(records.starts))
+    starts = np.isin(target, list(records.starts))
+    known = land.known[target - base] | starts
     # A small value is also two small words, or a count.
     likely = (target > 0xFFFF) | (land.worth(target, at) > 0)
-    proven = (sure > 0) & ~(read == Read.NUMBER).any(axis=0) & (likely | known)
-    proven |= known & likely
+    agreed = ~(read == Read.NUMBER).any(axis=0)
+    proven = (claim == Claim.SURE) & np.where(agreed, likely | known, likely & known)
+    proven |= (claim == Claim.CLOSES) & starts
+    proven |= (claim == Claim.JUMPED) & known & likely
     overlapping = np.flatnonzero(np.diff(at[proven]) < 4)
     proven[np.flatnonzero(proven)[np.append(overlapping, overlapping + 1)]] = False
     proven &= ~settled[at - base] & ~settled[at - base + 3]
@@ -149,6 +152,7 @@ def _scan(
     kept = bits > HOPELESS
     members = (known & (bits > 2 * HOPELESS)) | (land.in_string[values - program.base] & (bits > 0))
     members &= (read.max(axis=0) != Read.NUMBER) & (how != Read.MAYBE_NUMBER)
+    members &= ~(land.named[2 * at + 1] | land.named[2 * at + 2] | land.string[2 * at + 2])
     likely = (bits > 0) & (values & 0xFFF != 0)
     tabled = in_pointer_tables(words, at, values, members, known, likely)
     kept |= tabled

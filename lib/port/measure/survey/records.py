@@ -33,11 +33,19 @@ class Read(enum.IntEnum):
     LONG = 4  # it starts a long whose use is not known
 
 
+class Claim(enum.IntEnum):
+    """How well it is shown that a long reaches a reader which uses it as an address."""
+
+    POSSIBLE = 0  # on some path, which the data may never take
+    JUMPED = 1  # the same, and that reader jumps through it
+    CLOSES = 2  # it stands where its list ends
+    SURE = 3
+
+
 class Pointer(NamedTuple):
     target: int
     view: Seen
-    # Some reader uses it as an address. Unless it is sure, that reader may never be given it.
-    sure: bool
+    claim: Claim
 
 
 class _Visit(NamedTuple):
@@ -123,16 +131,21 @@ class Records:
         if (layout, address) not in self._seen:
             self._seen.add((layout, address))
             for cell, value in found:
-                self._take(visit, cell, value, sure=sure and not ended and not cell.disputed)
+                claim = Claim.POSSIBLE
+                if sure and (ended or not cell.disputed):
+                    claim = Claim.CLOSES if ended else Claim.SURE
+                elif cell.fate.is_address and self._land.code[value - self._program.base]:
+                    claim = Claim.JUMPED
+                self._take(visit, cell, value, claim)
             if not ended:
                 self._go_on(visit._replace(expected=expected, since=0 if good else since))
         return None if ended else expected
 
-    def _take(self, visit: _Visit, cell: Cell, target: int, *, sure: bool) -> None:
+    def _take(self, visit: _Visit, cell: Cell, target: int, claim: Claim) -> None:
         at = visit.address + cell.offset
-        if not self.pointers.get(at, (0, 0, False))[2]:
-            self.pointers[at] = Pointer(target, visit.view, sure)
-        if sure and Fate.ACCESSED in cell.fate:
+        if at not in self.pointers or self.pointers[at].claim < claim:
+            self.pointers[at] = Pointer(target, visit.view, claim)
+        if claim is Claim.SURE and Fate.ACCESSED in cell.fate:
             self._todo.append(_Visit(self._layouts.of(cell.holder), target))
 
     def _go_on(self, visit: _Visit) -> None:

@@ -23,8 +23,11 @@ def in_pointer_tables(
     found = np.zeros(len(at), dtype=np.bool_)
     others = np.zeros(len(words) + 2 * max(STRIDES), dtype=np.bool_)
     others[at[~members]] = True
-    for stride in STRIDES if members.any() else ():
-        step, rows = stride // 2, np.flatnonzero(members)
+    for stride in STRIDES:
+        # A table that is found lends no support to another stride.
+        step, rows = stride // 2, np.flatnonzero(members & ~found)
+        if not len(rows):
+            break
         rows = rows[np.argsort(at[rows] % step, kind="stable")]
         places = at[rows]
         gap = np.diff(places)
@@ -38,7 +41,9 @@ def in_pointer_tables(
         objects = np.unique((run << 32 | values[rows])[known[rows]]) >> 32
         objects = np.bincount(objects, minlength=run[-1] + 1)
         beside = others[places - step] | others[places + step]
-        pair = (stride == 4) & (np.bincount(run, ~likely[rows]) == 0)
+        pair = ((stride == 4) | (np.bincount(run) >= _AMONG_OTHERS)) & (
+            np.bincount(run, ~likely[rows]) == 0
+        )
         alone = np.where(pair, _PAIR, _ALONE)
         least = np.where(np.bincount(run, beside) > 0, _AMONG_OTHERS, alone)
         found[rows[(objects >= least)[run]]] = True

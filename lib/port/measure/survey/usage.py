@@ -172,9 +172,8 @@ class Usage:
                 if use.how in (How.ACCESS, How.GOTO):
                     kind = Fate.ACCESSED if use.how is How.ACCESS else Fate.JUMPED
                     fate |= Fate.INDEXED if added and not self.is_base(added) else kind
-                elif use.how is How.COMPARED:
-                    if not added and self._ends_a_walk(use.site):
-                        fate |= Fate.ACCESSED
+                elif not before and self._ends_a_walk(use):
+                    fate |= Fate.ACCESSED
                 elif use.how is How.NUMBER:
                     fate |= Fate.SCALED
                 elif use.how in (How.STORED, How.ADDED):
@@ -193,11 +192,17 @@ class Usage:
         self._locals[start] = _Local(fate, frozenset(stores))
         return self._locals[start]
 
-    def _ends_a_walk(self, site: int) -> bool:
-        """Is this a comparison with an address register that is read or written through?"""
-        registers = (o.register for o in self._code.at(site).operands if o.mode is Mode.AN)
-        uses = (use for register in registers for use in self.uses(Holder(site, register)))
-        return any(use.how is How.ACCESS and not use.added for use in uses)
+    def _ends_a_walk(self, use: Use) -> bool:
+        """Is the value compared with a pointer, or is a pointer subtracted from it?"""
+        instruction = self._code.at(use.site)
+        if use.how is How.COMPARED and instruction.size == 4:
+            others = [o for o in instruction.operands if o.mode is Mode.AN]
+        elif use.how is How.CHANGED and use.added and instruction.name in ("sub", "suba"):
+            others = [o for o in instruction.operands[:1] if o.mode <= Mode.AN]
+        else:
+            return False
+        uses = (found for o in others for found in self.uses(Holder(use.site, o.register)))
+        return any(found.how is How.ACCESS and not found.added for found in uses)
 
     def _local_of_place(self, place: int) -> _Local:
         """What the readers of a variable or field do with it."""
