@@ -3,6 +3,7 @@
 import io
 import random
 
+import numpy as np
 import pytest
 from PIL import Image
 
@@ -70,7 +71,7 @@ def test_a_new_sheet_keeps_the_pens_of_a_known_palette(plan, host):
     assert wanted
     for order in orders(image):
         draft = plan(NEW, files=saved(image, order))
-        assert (draft.findings, draft.tile_edits) == ([], wanted)
+        assert (draft.blockers, draft.tile_edits) == ([], wanted)
 
 
 def test_new_art_whose_colours_fit_two_costumes_is_not_guessed(plan, host):
@@ -81,6 +82,11 @@ def test_new_art_whose_colours_fit_two_costumes_is_not_guessed(plan, host):
             "several"
             in plan(sheet, files=saved(image, orders(image)[0])).said["pens_unknown"].message
         )
+
+
+def test_a_figure_that_has_lost_its_transparency_is_a_review(plan, indexed):
+    figure = indexed(np.pad(np.ones((8, 8)), 4), [(0, 0, 0), (255, 0, 0)])
+    assert plan(NEW, files={"art.png": figure}).said["sheet_opaque"].severity == "review"
 
 
 def test_two_new_sheets_with_one_palette_must_agree(plan, host):

@@ -16,6 +16,7 @@ from port.rig import mame, probes
 from port.rig.crashes import CRASH, crash_findings
 from port.rig.emulator import find_mame, is_system_name
 from port.rig.inp import INP_LIMIT, PLAYED, parse_input
+from port.rig.mame import Recording
 from port.rig.probes import Probe
 from port.rig.programs import ProgramFailed
 
@@ -38,7 +39,7 @@ class Subject:
     def name(self) -> str:
         return self.rom.image.name
 
-    def crashed(self, run: mame.Recording) -> list[Finding]:
+    def crashed(self, run: Recording) -> list[Finding]:
         """The blocker, if the game crashed or froze in that run."""
         return crash_findings(run[CRASH], self.name, self.rom.labels)
 
@@ -98,7 +99,7 @@ def play_of(
     return Play(frames, recording, tuple(holds))
 
 
-def watch(subject: Subject, play: Play, watching: Sequence[Probe[object]]) -> mame.Recording:
+def watch(subject: Subject, play: Play, watching: Sequence[Probe[object]]) -> Recording:
     """One headless run. `Subject.crashed` says whether the game survived it."""
     return watch_files(subject.mame, subject.system, subject.files, play, watching)
 
@@ -109,7 +110,7 @@ def watch_files(
     files: Mapping[str, bytes],
     play: Play,
     watching: Sequence[Probe[object]] = (),
-) -> mame.Recording:
+) -> Recording:
     """As `watch`, for a set that was not loaded."""
     machine = attrs.evolve(mame.cps2(system, files), program=str(program))
     if play.recording:

@@ -81,7 +81,11 @@ def _add(
     if not picture.clear:
         message = f"{entry.file} has no transparent colour, so its background is drawn."
         step = f"If that is not meant, add transparent = {picture.indices[0, 0]} under [{key}]."
-        draft.report(Finding("sheet_opaque", "warning", key, message, step))
+        corners = {int(picture.indices[y, x]) for y in (0, -1) for x in (0, -1)}
+        on_background = len(corners) == 1 and len(picture.painted) > 1
+        draft.report(
+            Finding("sheet_opaque", "review" if on_background else "warning", key, message, step)
+        )
     if painted.error:
         message = f"Its colours were rounded to the board's, by up to {painted.error} of 255."
         step = "Channels that are multiples of 17 are exact."
