@@ -193,3 +193,50 @@ def test_data_whose_address_is_lost_blocks(pair):
         )
     )
     assert games.port().codes == ["data_unexplained"]
+
+
+DRAW = "draw: lea 0x708000,a1; move.w (a0)+,d0; addi.w #0x10,d0; move.w d0,4(a1); rts"
+FRAMES = (
+    'records.frame = { size = 2, fields = [{ name = "tile", at = 0, type = "u16" }], '
+    'sprite = { tile = "tile" } }'
+)
+
+
+def test_sprite_data_of_no_format_blocks(pair):
+    games = pair(with_c("lea art:l,a0; jmp draw:l", DRAW, "art: .word 0x4141"), declared=FRAMES)
+    assert "sprites_undeclared" in games.port().codes
+
+
+CHAIN = (
+    "records.frame = { size = 2, fields = [] }\n"
+    'records.link = { size = 6, fields = [{ name = "next", at = 2, type = "pointer", to = "%s" }] }'
+)
+FOLLOW = "run: move.w (a2),d0; add.w d0,0x10(a6); move.l 2(a2),d0; movea.l d0,a2; bne.s run; rts"
+
+
+def test_data_that_a_declared_format_s_reader_reads_has_that_format(pair):
+    source = scripted(FOLLOW, ".word 1; .long 0; more: .word 2; .long last; last: .word 3; .long 0")
+    source = source.replace(
+        "OWN;", "ROWS code; PLAIN; .if DONOR; C_code: lea more:l,a2; jmp run:l; .endif;"
+    )
+    source = source.replace("script: .word 0;", "script: .word 0,0,0;")
+    source = source.removesuffix(".endif") + ".fill 0x4000,2,0x4141; .endif"
+    games = pair(source, [table("script", "link")], CHAIN % "link")
+    port = games.port(f'map."{games.donor.at["run"]:#x}" = "%(run)#x"')
+    plays_right(games, port)
+    assert sum(len(edit.data) for edit in port.result.result.edits) < 0x400
+
+
+def test_a_pointer_that_a_format_leaves_out_is_asked_about(pair):
+    source = scripted(FOLLOW, ".word 1; next_at: .long last; last: .word 3; .long 0")
+    source = source.replace("script: .word 0;", "script: .word 0,0,0;")
+    declared = "records.frame = { size = 2, fields = [] }\nrecords.link = { size = 6, fields = [] }"
+    games = pair(source, [table("script", "link")], declared)
+    assert games.port().codes == ["pointer_or_number"]
+    plays_right(games, games.port(f'pointers = ["{games.donor.at["next_at"]:#x}"]'))
+
+
+def test_a_test_for_a_fighter_whom_both_games_have_is_no_question(pair):
+    games = pair(with_c("movea.w 0x32(a6),a4; cmpi.b #1,0x382(a4); seq 0x54(a6); rts"))
+    port = games.port()
+    assert [port.built.run("start", 3, other)[0xFF8454] for other in (0, 1)] == [0, 0xFF]

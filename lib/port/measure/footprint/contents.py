@@ -92,6 +92,7 @@ class _Tracer:
         self._offsets: dict[int, int] = {}
         self._in_records: set[int] = set()  # the places of declared pointers and offsets
         self._read_as: list[tuple[Range, Layout]] = []
+        self._omitted: dict[int, set[Entry]] = defaultdict(set)  # by place: where its value goes
         self._checked: set[Layout] = set()
 
     def follow_rows(self) -> None:
@@ -169,6 +170,8 @@ class _Tracer:
         at = bisect.bisect_left(self._targets, address)
         if self._targets[at : at + 1] != [address]:
             self._targets.insert(at, address)
+        elif not source:  # its readers are known by another way to it
+            return
         self.todo.append((address, source, by_address))
 
     def _take_code(self, target: int) -> None:
@@ -264,9 +267,10 @@ class _Tracer:
         for name, spans in by_format.items():
             for layout in self._declared.readers.get(name, ()):
                 self._check_offsets(layout, spans[0].start)
-            for offset in self._declared.omitted_pointers(name):
-                places = (span.start + offset for span in spans)
-                self._unsure[spans[0].start].update(filter(self._may_point, places))
+            for read in self._declared.omitted_pointers(name):
+                for at in filter(self._may_point, (span.start + read.offset for span in spans)):
+                    self._unsure[spans[0].start].add(at)
+                    self._omitted[at].add(Entry(read.value))
 
     def _is_unproven(self, at: int) -> bool:
         return self._proven.isdisjoint((at - 2, at, at + 2))
@@ -283,7 +287,7 @@ class _Tracer:
 
     def _readers_of(self, at: int) -> Source:
         """Where the long at this place goes, if known instructions read it as an address."""
-        return frozenset(
+        return frozenset(self._omitted.get(at, ())).union(
             Entry(read.value)
             for span, layout in self._read_as
             if at in span

@@ -46,16 +46,16 @@ class Declared:
         ]
         return found[0] if len(found) == 1 else None
 
-    def omitted_pointers(self, name: str) -> set[int]:
-        """Offsets at which the code reads an address, and the format declares none."""
+    def omitted_pointers(self, name: str) -> list[Read]:
+        """Where the code reads an address, and the format declares none."""
         declared = [at for _, at, field in self._links(name) if field.type == "pointer"]
-        return {
-            read.offset
+        return [
+            read
             for layout in self.readers.get(name, ())
             for read in layout.reads
             if read.size == 4 and not any(_falls_on(read, at) for at in declared)
             if self._layouts.value(read).meaning == "address"
-        }
+        ]
 
     def _leads_on(self, name: str) -> bool:
         drawn = any(self._game.records[each].sprite for each, _ in self._inline(name))
