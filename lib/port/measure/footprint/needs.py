@@ -100,14 +100,15 @@ class Needs:
     def numbers(self) -> list[NumberUse]:
         found: dict[tuple[int, int], NumberUse] = {}
         for switch in self._ownership.switches:
-            if switch.stores.stepped and not switch.alone:
+            if switch.stepped and not switch.alone:
                 continue  # a state, which every object keeps at the same offset
             table, sites = switch.jumps.table, defaultdict(list)
             for choice in switch.choices:
                 if self._is_own(choice.at):
-                    sites[choice.number, choice.entry, choice.handler].append(choice.at)
-            for (number, entry, handler), at in sites.items():
-                what = (number, entry, handler, self._whose(handler), switch.alone, tuple(at))
+                    sites[choice.number, choice.entry, choice.handler].append(choice)
+            for (number, entry, handler), choices in sites.items():
+                sure, at = any(c.sure for c in choices), _ordered({c.at for c in choices})
+                what = (number, entry, handler, self._whose(handler), sure, at)
                 found[table, number] = NumberUse(table, str(switch.place), *what)
         return [found[key] for key in sorted(found)]
 

@@ -199,7 +199,7 @@ def _number_findings(
     ownership: Ownership, id: int, numbers: Sequence[NumberUse]
 ) -> Iterator[Finding]:
     """Handlers that nobody else is seen to choose, but that could not be claimed."""
-    types = [switch for switch in ownership.switches if not switch.stores.stepped]
+    types = [switch for switch in ownership.switches if not switch.stepped]
     tables = {switch.jumps.table for switch in types}
     chosen_by_others = {
         (switch.jumps.table, choice.entry)

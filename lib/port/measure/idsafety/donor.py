@@ -9,9 +9,10 @@ from port.measure.discovery.graph import jump_targets
 from port.measure.discovery.model import IDS, IdUse
 from port.measure.discovery.pairing import lazy_match, pair_tables
 from port.measure.discovery.run import discover, with_discovered
+from port.measure.footprint.selections import selections_of
 from port.measure.idsafety.model import Hazard, NumberedTable
 from port.measure.ownership import find_ownership
-from port.measure.ownership.numbers import Numbers
+from port.measure.ownership.feeds import Feed
 from port.measure.rom import Rom
 
 if TYPE_CHECKING:
@@ -90,33 +91,33 @@ class Donor:
 
     def numbered(self) -> list[NumberedTable]:
         """The engine's other jump tables that the fighter uses, or that are shorter in the host."""
-        by_id = {table.range.start for table in self._found.tables}
         hosts = {jumps.site: jumps for jumps in self._host.survey.jump_tables}
         found: dict[int, NumberedTable] = {}
-        engines = [
-            jumps
-            for jumps in self._rom.survey.jump_tables
-            if jumps.table not in by_id and len(self._owners(jumps.site)) != 1
-        ]
-        switches = {switch.jumps: switch for switch in Numbers(self._rom.survey).switches(engines)}
-        for jumps in engines:
-            targets = enumerate(jump_targets(self._rom.survey, jumps))
-            own = tuple(entry for entry, to in targets if self._owners(to) == (self._fighter,))
+        if (fighter := selections_of(self._rom, self._fighter)) is None:
+            return []
+        by_id = {table.range.start for table in self._found.tables}
+        for jumps in (jumps for jumps in fighter.tables if jumps.table not in by_id):
+            targets = list(jump_targets(self._rom.survey, jumps))
+            own = tuple(entry for entry, to in enumerate(targets) if fighter.is_own(to))
             twin = hosts.get(self._match().twin(jumps.site).settled or -1)
-            switch = switches.get(jumps)
-            choices = switch.choices if switch else ()
-            selected = {c.entry for c in choices if self._fighter in self._owners(c.at)}
+            switch = fighter.switches.get(jumps)
+            shorter = twin is not None and twin.entries < jumps.entries
             # Many tables share a field such as the state, so a stored number alone says little.
-            by_type = selected and switch and switch.is_by_type
-            if own or by_type or (twin and twin.entries < jumps.entries):
+            if not (own or shorter or (switch and switch.is_by_type)):
+                continue
+            feed = fighter.feed(jumps) if shorter else Feed()
+            used = {*own, *(each.entry for each in (*fighter.choices(jumps), *feed.picks))}
+            unclaimed = twin and not all(map(fighter.is_anothers, targets[twin.entries :]))
+            if used or shorter:
                 found[jumps.table] = NumberedTable(
                     jumps.table,
                     twin.table if twin else None,
                     jumps.entries,
                     twin.entries if twin else None,
                     str(switch.place) if switch else None,
-                    tuple(sorted({*own, *selected})),
+                    tuple(sorted(used)),
                     own,
+                    feed.lost if unclaimed else None,
                 )
         return list(found.values())
 
@@ -134,8 +135,11 @@ def numbered_hazard(table: NumberedTable) -> Iterator[Hazard]:
         elif table.own:
             severity = "blocker"
             detail = f"{lengths}; the host has other code at the fighter's {_entries(table.own)}"
+        elif table.lost is not None:
+            severity = "review"
+            detail = f"{lengths}; the number at {hex_address(table.lost)} could not be read"
         elif table.host_count < table.donor_count:
-            severity, detail = "warning", f"{lengths}; the fighter was not seen to use the rest"
+            severity, detail = "note", f"{lengths}; the fighter does not use the rest"
         else:
             return
     yield Hazard("short_table", severity, "donor", table.donor, "likely", None, detail)

@@ -69,6 +69,7 @@ class NumberedTable:
     indexed_by: str | None
     used: tuple[int, ...]  # entries that the fighter's code selects, or that lead into it
     own: tuple[int, ...]  # those that lead into the fighter's code
+    lost: Address | None = None  # reads a number that may be the fighter's, and is not known
 
 
 @attrs.frozen

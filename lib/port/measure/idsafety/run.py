@@ -80,7 +80,7 @@ def check_id_safety(
         numbered = source.numbered()
         hazards += [*source.tests(id), *source.unpaired(), *source.carried()]
         hazards += [hazard for table in numbered for hazard in numbered_hazard(table)]
-        why = "Only jump tables are compared, and numbers kept in the fighter's data are not seen."
+        why = "Only jump tables are compared in length."
         gaps.append(Gap("numbered tables of data", why, needed=False))
     else:
         gaps.append(Gap("what a donor's engine does", "Give a donor and a fighter.", needed=False))

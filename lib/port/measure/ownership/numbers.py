@@ -110,36 +110,42 @@ class Switch:
         steps = self._shared.steps
         if self.is_one_of_many:
             return bool(steps)
-        return any(self._shared.verdict(self, write, ()) != "no" for write in steps)
+        return any(self.reads(write) != "no" for write in steps)
+
+    @property
+    def writes(self) -> list[Write]:
+        """All that go to this place, in any object."""
+        return self._shared.writes
+
+    def reads(self, write: Write) -> _Verdict:
+        return self._shared.verdict(self, write, ())
+
+    def is_meant(self, store: Store) -> bool:
+        return self._shared.is_meant(self, store)
 
     def may_read(self, store: Store) -> bool:
         return self._shared.verdict(self, store.write, store.calls) != "no"
 
     @property
-    def stores(self) -> "Switch":  # until the footprint reads `stepped` directly
-        return self
-
-    @property
-    def stored(self) -> tuple[Store, ...]:
-        """All that go to this place, in any object."""
+    def stores(self) -> tuple[Store, ...]:
         return self._shared.stores
 
     @functools.cached_property
     def open(self) -> bool:
         """Something other than a constant is stored too."""
-        unknown = (store for store in self.stored if store.number is None)
+        unknown = (store for store in self.stores if store.number is None)
         return any(s.write.touch.size <= self.place.size and self.may_read(s) for s in unknown)
 
     def choice(self, store: Store) -> Choice | None:
         entry = None if store.number is None else self.entry(store.number)
         if store.number is None or entry is None or not self.may_read(store):
             return None
-        sure = self._shared.is_meant(self, store)
+        sure = self.is_meant(store)
         return Choice(store.at, store.number, entry, self.handlers[entry], sure, store.write.below)
 
     @functools.cached_property
     def choices(self) -> tuple[Choice, ...]:
-        found = set(filter(None, map(self.choice, self.stored)))
+        found = set(filter(None, map(self.choice, self.stores)))
         return tuple(sorted(each for each in found if each.sure or not self._sure_only))
 
     @property
@@ -172,7 +178,7 @@ class _Shared:
         return {pool for pools in known for pool in pools if pool}
 
     @functools.cached_property
-    def _writes(self) -> list[Write]:
+    def writes(self) -> list[Write]:
         place, writes = self._place, self.numbers.writes
         found = list(writes(place))
         named = {write.touch for write in found}
@@ -183,12 +189,12 @@ class _Shared:
 
     @functools.cached_property
     def steps(self) -> list[Write]:
-        narrow = (write for write in self._writes if write.touch.size <= self._place.size)
+        narrow = (write for write in self.writes if write.touch.size <= self._place.size)
         return [write for write in narrow if write.touch.access is Access.MODIFY]
 
     @functools.cached_property
     def stores(self) -> tuple[Store, ...]:
-        return tuple(s for write in self._writes for s in self.numbers.stores(self._place, write))
+        return tuple(s for write in self.writes for s in self.numbers.stores(self._place, write))
 
     def verdict(self, switch: Switch, write: Write, calls: tuple[int, ...]) -> _Verdict:
         """Does the table's dispatcher read what is written here?"""

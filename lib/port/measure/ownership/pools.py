@@ -79,11 +79,11 @@ class Pools(Origins):
         is_call = graph.at(trail.address).flow is Flow.CALL
         if not is_call or steps != [UNKNOWN] or len(entries) != 1:
             return steps
-        if len(trail.calls) >= _MOST_CALLS or not (ends := self._ends(entries[0])):
+        if len(trail.calls) >= _MOST_CALLS or not (ends := self.ends(entries[0])):
             return steps
         return [trail._replace(address=end, calls=(*trail.calls, trail.address)) for end in ends]
 
-    def _ends(self, entry: int) -> list[int]:
+    def ends(self, entry: int) -> list[int]:
         """A routine's returns. Empty if it may leave in another way."""
         if entry not in self._returns:
             graph, queue = self._graph, [entry]

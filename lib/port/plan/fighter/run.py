@@ -110,7 +110,8 @@ def _named(draft: Draft, name: str, entry: FighterEntry) -> Newcomer:
 
 def _place(draft: Draft, newcomer: Newcomer, everyone: Sequence[Newcomer]) -> Placed | None:
     donor, host, voice = newcomer.donor, draft.host, Voice(draft, newcomer)
-    bring = sorted({to_bring(donor, item) for item in newcomer.entry.bring})
+    handlers = _handlers(draft, newcomer)
+    bring = sorted({to_bring(donor, item) for item in (*newcomer.entry.bring, *handlers)})
     pointers = sorted({parse_address(place, donor.labels) for place in newcomer.entry.pointers})
     study = study_of(donor, newcomer.donor_id, host, tuple(bring), tuple(pointers))
     for doubt in study.doubts:
@@ -123,7 +124,7 @@ def _place(draft: Draft, newcomer: Newcomer, everyone: Sequence[Newcomer]) -> Pl
     targets = settle_targets(draft, newcomer, attrs.evolve(study, links=tuple(links)), copy, voice)
     rewrite_fields(newcomer, study, copy, voice)
     rewrite_ids(newcomer, host, everyone, study, copy, voice)
-    for at in study.idle:
+    for at in (at for at in study.idle if at not in handlers):
         voice.unused("bring", hex_address(at), "adds nothing that the fighter names")
 
     tables = [*study.host_tables.values(), *(place.span for place in draft.abandoned)]
@@ -139,6 +140,12 @@ def _place(draft: Draft, newcomer: Newcomer, everyone: Sequence[Newcomer]) -> Pl
         feed_host(draft, newcomer, span)
     _account(draft, newcomer, study, len(targets.pointers) + len(targets.links))
     return Placed(newcomer, study, voice)
+
+
+def _handlers(draft: Draft, newcomer: Newcomer) -> set[int]:
+    from port.plan.tables.renumber import handlers_to_bring
+
+    return set(handlers_to_bring(newcomer, draft.base))
 
 
 def _account(draft: Draft, newcomer: Newcomer, study: Study, references: int) -> None:

@@ -21,7 +21,7 @@ from port.plan.fighter.extent import find_extent, idle
 from port.plan.fighter.model import Doubt, HostStruct, Link, Need, Study
 from port.plan.fighter.references import References
 
-_UNCERTAIN = ("no_known_row", "fighter_is_an_alias", "handler_may_be_own")
+_UNCERTAIN = ("no_known_row", "fighter_is_an_alias")
 
 
 def study_of(

@@ -105,29 +105,6 @@ class Ids:
 
 
 @attrs.frozen
-class TypeNumber:
-    """A number in the fighter's code that selects an entry of one of the engine's jump tables."""
-
-    donor: Address  # the table
-    number: int
-    handler: Address
-    twin: Address | None  # the handler's, in the host
-    guess: Address | None  # the likeliest, if that is not settled
-    host: Address | None  # the table's twin
-    operands: tuple[Range, ...]  # where the fighter's code holds the number
-    unwritable: tuple[Address, ...]  # instructions that hold it in another way
-    certain: bool  # storing the number amounts to calling the handler
-
-
-@attrs.frozen
-class TypeTable:
-    table: Table
-    numbers: tuple[int | None, ...]  # for each entry, also past the end: the number that picks it
-    handlers: tuple[Address, ...]
-    guarded: bool  # a test or mask keeps higher numbers away
-
-
-@attrs.frozen
 class Roster:
     table: Table  # its last row is the terminator
     ids: tuple[FighterId, ...]
@@ -141,6 +118,4 @@ class Study:
     rivals: Mapping[str, str]  # a candidate, where that is not settled
     unplaced: tuple[str, ...]  # tables of the donor's engine that the host lacks
     twins: Mapping[Address, Address]  # the donor's check for each of the host's that has one
-    types: tuple[TypeNumber, ...]
-    type_tables: tuple[TypeTable, ...]  # the host's
     roster: Roster | None  # at the host's label `roster`

@@ -1,143 +1,300 @@
-"""Give each type number in a newcomer's code the host's entry that means the same, or a new one."""
+"""Give each type number of a newcomer the host's entry that means the same, or a new one."""
 
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
 from port.core.address import hex_address, parse_hex
 from port.core.errors import ArgumentError
+from port.measure.rom import Rom
 from port.plan.fighter.newcomer import Newcomer
 from port.plan.model import Blocked
 from port.plan.tables.cells import Cell
 from port.plan.tables.config import LEAVE, given_types
-from port.plan.tables.context import Context, add_line
-from port.plan.tables.model import TypeNumber, TypeTable
+from port.plan.tables.context import Context
+from port.plan.tables.model import Table
 from port.plan.tables.place import Array
-from port.plan.tables.slips import doubt_type
+from port.plan.tables.selectors import handler_for_new_entry, types_of
+from port.plan.tables.type_model import Site, TypeNumber, TypePair, TypeTable
+from port.plan.tables.type_questions import Questions
 
 _MOST_FOR_MOVEQ = 0x7F
+_Cells = dict[Table, dict[int, Cell]]
+
+
+def handlers_to_bring(newcomer: Newcomer, host: Rom) -> Iterator[int]:
+    """A line that gives a number a new entry takes the donor's handler along, unless it is mapped."""
+    mapped = set(map(newcomer.site, newcomer.entry.map))
+    for (table, number), said in given_types(newcomer.entry).items():
+        if said != LEAVE:
+            handler = handler_for_new_entry(newcomer.donor, host, table, number, parse_hex(said))
+            if handler and handler not in mapped:
+                yield handler
 
 
 class Types:
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._tables = {
-            each.table.address: each
-            for study in context.studies.values()
-            for each in study.type_tables
-        }
-        self._cells: dict[int, dict[int, Cell]] = defaultdict(dict)
-        self._remedies: dict[int, str] = {}
 
     def settle(self) -> None:
         context = self._context
-        uses = [(n, use) for n in context.newcomers for use in context.studies[n.name].types]
-        # Entries that the config chooses come first, so that no other is given the same.
-        uses.sort(
-            key=lambda pair: (pair[1].donor, pair[1].number) not in given_types(pair[0].entry)
-        )
-        for newcomer, use in uses:
-            with context.draft.step(f"{newcomer.key}.types"):
-                self._number(newcomer, use)
-        for address, cells in self._cells.items():
+        cells: _Cells = defaultdict(dict)
+        offered: set[tuple[int, int]] = set()
+        ports = [_Numbers(context, newcomer, cells, offered) for newcomer in context.newcomers]
+        # Entries that the config chooses come first, then numbers that can stay as they are.
+        groups = [(port, group) for port in ports for group in port.groups()]
+        for port, group in sorted(groups, key=lambda pair: pair[0].rank(pair[1])):
+            with context.draft.step(f"{port.newcomer.key}.types"):
+                port.settle(group)
+        for port in ports:
+            with context.draft.step(f"{port.newcomer.key}.types"):
+                port.finish()
+        remedies = {table: line for port in ports for table, line in port.remedies.items()}
+        for table, new in cells.items():
             with context.draft.step("tables"):
-                array = {self._tables[address].table: cells}
-                Array(context.draft, context.code, array, 0, self._remedies[address]).settle()
+                if new:
+                    Array(context.draft, context.code, {table: new}, 0, remedies[table]).settle()
 
-    def _number(self, newcomer: Newcomer, use: TypeNumber) -> None:
-        said = given_types(newcomer.entry).get((use.donor, use.number))
-        if said == LEAVE:
-            return
-        host, own = self._tables.get(use.host or -1), newcomer.moved(use.handler)
-        if said is not None:
-            number = parse_hex(said)
-            if own is not None and host:
-                self._claim(newcomer, use, host, self._entry(host, number), own)
-            if host:
-                doubt_type(self._context, newcomer, use, host, number, _key(use))
-        elif host is None:
-            self._ask(newcomer, use, "has no twin in the host", blocks=use.certain or bool(own))
-            return
-        elif (found := self._choose(newcomer, use, host, own)) is None:
-            return
-        else:
-            number = found
-        if number != use.number:
-            self._rewrite(newcomer, use, number)
 
-    def _choose(
-        self, newcomer: Newcomer, use: TypeNumber, host: TypeTable, own: int | None
-    ) -> int | None:
-        count = len(host.handlers)
-        theirs = f"the host's at {hex_address(host.table.address)}"
-        if own is None:
-            twin = newcomer.resolve(use.handler) or use.twin
-            same = [host.numbers[entry] for entry, to in enumerate(host.handlers) if to == twin]
-            if use.number in same or (same and use.certain):
-                return use.number if use.number in same else same[0]
-            # A handler that could not be matched says nothing against an entry that is there.
-            lacking = use.number not in host.numbers[:count]
-            if use.certain or lacking or same:
-                why = f"leads to {hex_address(use.handler)}; {theirs} is not known to do the same"
-                self._ask(newcomer, use, why, blocks=use.certain or lacking)
+class _Numbers:
+    """One newcomer's. `cells` and `offered` entries are shared with the others."""
+
+    def __init__(
+        self, context: Context, newcomer: Newcomer, cells: _Cells, offered: set[tuple[int, int]]
+    ) -> None:
+        self._context, self.newcomer, self._cells, self._offered = context, newcomer, cells, offered
+        moved = tuple(move.range for move in newcomer.moves)
+        study = types_of(newcomer.donor, newcomer.donor_id, context.draft.base, moved)
+        self._pairs = {pair.donor: pair for pair in study.pairs}
+        self._uses = [use for pair in study.pairs for use in pair.uses]
+        self._given = given_types(newcomer.entry)
+        self._ask = Questions(context, newcomer, self._pairs)
+        self._settled: set[TypeNumber] = set()
+        self._written: dict[int, tuple[int, TypeNumber]] = {}  # by site: its number, and for what
+        self._offers: dict[int, int] = {}  # by site
+        self.remedies: dict[Table, str] = {}
+
+    def _said(self, use: TypeNumber) -> int | None:
+        said = self._given.get((use.donor, use.number), LEAVE)
+        return None if said == LEAVE else parse_hex(said)
+
+    def _is_left(self, use: TypeNumber) -> bool:
+        return self._given.get((use.donor, use.number)) == LEAVE
+
+    def _host(self, use: TypeNumber) -> TypeTable | None:
+        return self._pairs[use.donor].host
+
+    def _sites(self, use: TypeNumber) -> list[Site]:
+        """A line says that all are meant for its table."""
+        return [site for site in use.sites if site.sure or self._said(use) is not None]
+
+    def groups(self) -> list[list[TypeNumber]]:
+        """One store may index several tables, and its number must then suit them all."""
+        groups: list[list[TypeNumber]] = []
+        for use in self._uses:
+            if (use.certain or self._said(use) is not None) and not self._is_left(use):
+                own = {site.at for site in self._sites(use)}
+                joined = [g for g in groups if any(s.at in own for u in g for s in self._sites(u))]
+                groups = [group for group in groups if group not in joined]
+                groups.append([*(each for group in joined for each in group), use])
+        return groups
+
+    def rank(self, group: Sequence[TypeNumber]) -> int:
+        if any(self._said(use) is not None for use in group):
+            return 0
+        return 1 if all(self._suits(use, use.number) for use in group) else 2
+
+    def _twin(self, use: TypeNumber) -> int | None:
+        """What the host must run for it."""
+        return self.newcomer.resolve(use.handler) or use.twin
+
+    def _selects_twin(self, use: TypeNumber, number: int) -> bool:
+        host, twin = self._host(use), self._twin(use)
+        if host is None or twin is None or host.handler(number) != twin:
+            return False
+        return number == use.number or not use.differs or use.handler in self.newcomer.twins
+
+    def _is_free(self, use: TypeNumber, number: int) -> bool:
+        host = self._host(use)
+        if host is None or not host.is_past_end(number) or host.table.kind == "value":
+            return False
+        return host.entry(number) not in self._cells[host.table]
+
+    def _suits(self, use: TypeNumber, number: int) -> bool:
+        """Does the number select the twin, or can it get an entry that does?"""
+        if self._selects_twin(use, number):
+            return True
+        host, twin = self._host(use), self._twin(use)
+        if host is None or host.guarded or not self._is_free(use, number):
+            return False
+        is_own = self.newcomer.moved(use.handler) is not None
+        return is_own or (
+            any(self._selects_twin(use, n) for n in host.numbers if n is not None)
+            and twin is not None
+        )
+
+    def settle(self, group: Sequence[TypeNumber]) -> None:
+        self._settled.update(group)
+        given = {number: use for use in group if (number := self._said(use)) is not None}
+        if len(given) > 1:
+            keys = " and ".join(use.key for use in given.values())
+            raise ArgumentError(f"{keys} are stored by one instruction", "Give them one number.")
+        number = next(iter(given)) if given else self._choose(group)
+        if number is None:
+            return
+        for use in group:
+            if self._said(use) is not None:
+                self._obey(use, number)
+            elif not self._suits(use, number):
+                self._ask.needed(use, "is indexed by the same store", number)
+            elif not self._selects_twin(use, number):
+                self._install(use, number)
+        for use in group:
+            self._rewrite(use, number)
+
+    def _choose(self, group: Sequence[TypeNumber]) -> int | None:
+        """Its own number if it can stay, since the fighter's data may hold it too."""
+        first = group[0]
+        if any(self._host(use) is None for use in group):
+            for use in (use for use in group if self._host(use) is None):
+                self._ask.needed(use, "has no twin in the host", None)
             return None
-        entry = max([count - 1, *self._cells.get(host.table.address, ())]) + 1
-        number = host.numbers[entry] if entry < len(host.numbers) else None
-        if number is None or host.guarded or not use.certain:
-            why = f"leads to its own code, and {theirs} cannot take another entry: "
-            why += "a test or mask limits its index" if use.certain else "the field has other uses"
-            self._ask(newcomer, use, why, blocks=True)
-            return None
-        self._claim(newcomer, use, host, entry, own)
+        same = [
+            n for n in range(_MOST_FOR_MOVEQ + 1) if all(self._selects_twin(u, n) for u in group)
+        ]
+        numbers = (*([first.number] if first.number in same else same), first.number)
+        fitting = (n for n in (*numbers, *range(_MOST_FOR_MOVEQ + 1)))
+        number = next((n for n in fitting if all(self._suits(use, n) for use in group)), None)
+        if number is None:
+            for use in group:
+                if not any(self._suits(use, n) for n in range(_MOST_FOR_MOVEQ + 1)):
+                    self._ask.unmatched(use, self._offer(group, use))
+        elif number != first.number:
+            for use in group:
+                if doubted := [site for site in use.sites if not site.sure]:
+                    self._ask.doubted_sites(use, number, doubted)
+                    return None
         return number
 
-    def _entry(self, host: TypeTable, number: int) -> int:
-        if number not in host.numbers:
-            place = hex_address(host.table.address)
-            raise ArgumentError(f"{number:#x} selects no entry at {place}", "Give another.")
-        return host.numbers.index(number)
+    def _offer(self, group: Sequence[TypeNumber], use: TypeNumber) -> int | None:
+        """The likeliest entry of the host's, or else a new one that no other question offers."""
+        host = self._host(use)
+        if host is None:
+            return None
+        sites = [site.at for each in group for site in each.sites]
+        if len(group) == 1 and self.newcomer.moved(use.handler) is None:
+            likely = [n for n in host.numbers if n is not None and host.handler(n) is not None]
+            likely = [n for n in likely if host.handler(n) in (self._twin(use), use.guess)]
+            in_data = any(site.role == "data" for site in use.sites)
+            if likely and not (in_data and self._is_free(use, use.number)):
+                return use.number if use.number in likely else likely[0]
+        earlier = [self._offers[at] for at in sites if at in self._offers]
+        for number in (*earlier, use.number, *range(_MOST_FOR_MOVEQ + 1)):
+            taken = (use.donor, number) in self._offered
+            if not taken and all(self._is_free(each, number) for each in group):
+                self._offered.add((use.donor, number))
+                self._offers |= dict.fromkeys(sites, number)
+                return number
+        return None
 
-    def _claim(
-        self, newcomer: Newcomer, use: TypeNumber, host: TypeTable, entry: int, handler: int
-    ) -> None:
-        address, remedy = host.table.address, add_line(newcomer, f'{_key(use)} = "leave"')
-        if entry in self._cells.get(address, ()):
-            raise ArgumentError(f"{_key(use)} takes an entry that is given twice", "Give another.")
-        if host.table.kind == "value":
-            message = (
-                f"The table at {hex_address(address)} gets no entry: {host.table.routes.stuck}."
-            )
-            raise Blocked("table_stuck", f"{newcomer.key}.{_key(use)}", message, remedy)
-        self._cells[address][entry] = Cell(target=handler)
-        self._remedies[address] = remedy
-
-    def _rewrite(self, newcomer: Newcomer, use: TypeNumber, number: int) -> None:
-        if use.unwritable or number > _MOST_FOR_MOVEQ:
-            why = f"must become {number:#04x} in the host, which its code cannot be made to hold"
-            self._ask(newcomer, use, why, blocks=True)
+    def _obey(self, use: TypeNumber, number: int) -> None:
+        if (host := self._host(use)) is None:
             return
-        for at in filter(None, (newcomer.moved(span.start) for span in use.operands)):
-            self._context.draft.patch(f"{newcomer.key}.types", at, bytes([number]), "opcode")
-        self._context.report(
-            "type_renumbered",
-            "note",
-            f"{newcomer.key}.{_key(use)}",
-            f"Type {use.number:#04x} becomes {number:#04x} in the fighter's code.",
-            "If its data holds this number too, patch that.",
-        )
+        is_own = self.newcomer.moved(use.handler) is not None
+        if is_own or (host.is_past_end(number) and self._twin(use) is not None):
+            self._install(use, number)
+        self._ask.doubt_line(use, host, number, self._twin(use))
 
-    def _ask(self, newcomer: Newcomer, use: TypeNumber, why: str, *, blocks: bool) -> None:
-        host, guess = self._tables.get(use.host or -1), None
-        if host and use.guess in host.handlers and newcomer.moved(use.handler) is None:
-            guess = host.numbers[host.handlers.index(use.guess)]
-            why += f", though {guess} may"
-        given = f"{_key(use)} = {'HOST_NUMBER' if guess is None else guess}"
-        self._context.report(
-            "type_needed",
-            "blocker" if blocks else "review",
-            f"{newcomer.key}.{_key(use)}",
-            f"It stores {use.number:#04x} for the table at {hex_address(use.donor)}, which {why}.",
-            add_line(newcomer, given, f'{_key(use)} = "leave"'),
-        )
+    def _install(self, use: TypeNumber, number: int) -> None:
+        host = self._host(use)
+        assert host
+        place, remedy = hex_address(host.table.address), self._ask.to_leave(use)
+        if (entry := host.entry(number)) is None:
+            raise ArgumentError(f"{number:#x} selects no entry at {place}", "Give another.")
+        if entry in self._cells[host.table]:
+            raise ArgumentError(f"{use.key} takes an entry that is given twice", "Give another.")
+        if host.table.kind == "value":
+            message = f"The table at {place} gets no entry: {host.table.routes.stuck}."
+            raise Blocked("table_stuck", f"{self.newcomer.key}.{use.key}", message, remedy)
+        self._cells[host.table][entry] = Cell(target=self._twin(use))
+        self.remedies[host.table] = remedy
+        self._ask.other_tables(use, host, number)
 
+    def _rewrite(self, use: TypeNumber, number: int) -> None:
+        if number == use.number:
+            return
+        sites = self._sites(use)
+        fixed = [site for site in sites if site.byte is None or number > _MOST_FOR_MOVEQ]
+        if fixed or not sites or not use.alike >> number & 1:
+            self._ask.unwritable(use, number, fixed)
+        elif (lost := self._pairs[use.donor].lost) and self.newcomer.moved(use.handler):
+            self._ask.unread(use, number, lost)
+        for site in sites:
+            at = self.newcomer.moved(site.byte or -1)
+            if at is not None and site not in fixed and site.at not in self._written:
+                self._context.draft.patch(
+                    f"{self.newcomer.key}.types", at, bytes([number]), site.view
+                )
+                self._written[site.at] = number, use
+        self._ask.renumbered(use, number)
 
-def _key(use: TypeNumber) -> str:
-    return f'types."{hex_address(use.donor)}:{use.number:#04x}"'
+    def finish(self) -> None:
+        """The numbers that may or may not be meant for their table."""
+        for use in self._uses:
+            if self._is_left(use):
+                self._ask.doubt_leave(use)
+            elif use not in self._settled:
+                self._doubtful(use)
+        for pair in self._pairs.values():
+            self._lost(pair)
+        known = {(use.donor, use.number) for use in self._uses}
+        for table, number in sorted(self._given.keys() - known):
+            self._ask.stray(table, number)
+
+    def _doubtful(self, use: TypeNumber) -> None:
+        host, is_own = self._host(use), self.newcomer.moved(use.handler) is not None
+        changed = [self._written[site.at] for site in use.sites if site.at in self._written]
+        if is_own and not changed and self._suits(use, use.number):
+            self._install(use, use.number)  # it harms nothing if the number is never used
+        elif host is None:
+            if is_own or use.sole or any(site.sure for site in use.sites):
+                self._ask.needed(use, "has no twin in the host", None)
+        elif is_own and not use.sites:
+            if use.twin is None or host.handler(use.number) != use.twin:
+                self._ask.unseen(use, self._offer([use], use))
+        elif use.sites and not self._is_harmless(use, host, changed):
+            rivals = [u for u in self._uses if u not in self._settled and self._shares(use, u)]
+            number = changed[0][0] if changed else self._offer(rivals, use)
+            self._ask.unmatched(use, number)
+
+    def _shares(self, use: TypeNumber, other: TypeNumber) -> bool:
+        """Is it another reading of the same store, which needs an answer too?"""
+        host = self._host(other)
+        if other is use or host is None or self._is_left(other):
+            return other is use
+        shared = {site.at for site in use.sites} & {site.at for site in other.sites}
+        return bool(shared) and not self._is_harmless(other, host, ())
+
+    def _is_harmless(
+        self, use: TypeNumber, host: TypeTable, changed: Sequence[tuple[int, TypeNumber]]
+    ) -> bool:
+        """A handler that could not be matched says nothing against an entry that is there."""
+        unasked = (number for number, other in changed if self._said(other) is None)
+        if not all(self._selects_twin(use, number) for number in unasked):
+            return False
+        there = host.handler(use.number)
+        if there is not None and there in (self._twin(use), use.twin):
+            return True
+        if there is None or self.newcomer.moved(use.handler) is not None:
+            return False
+        return self._twin(use) not in host.handlers and (not use.sole or there == use.guess)
+
+    def _lost(self, pair: TypePair) -> None:
+        if pair.lost is not None and (host := pair.host):
+            cells = self._cells[host.table]
+            lacking = [
+                use
+                for use in pair.uses
+                if host.handler(use.number) is None and host.entry(use.number) not in cells
+            ]
+            if lacking := [use for use in lacking if not self._is_left(use)]:
+                self._ask.lost(pair, host, lacking)

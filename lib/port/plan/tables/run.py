@@ -173,7 +173,7 @@ def _coverage(context: Context) -> None:
     if host.possible:
         what = f"possible id tables, at {some(list(map(hex_address, host.possible)), 6)}"
         draft.gaps.append(Gap(what, "They get no row. Declare any that is real."))
-    why = "Discovery's counts are lower bounds, and type numbers kept in data are not seen."
+    why = "Discovery's counts are lower bounds."
     draft.gaps.append(Gap("uses of the id and of type numbers that were not found", why, False))
     for newcomer in context.newcomers:
         rows = newcomer.entry.rows

@@ -1,5 +1,6 @@
-"""The type numbers in a fighter's code, and the host's jump tables that they will index."""
+"""The type numbers in a newcomer's code and data, and the host's jump tables that they index."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from typing import TYPE_CHECKING
@@ -9,18 +10,27 @@ import attrs
 from port.core.ranges import Range
 from port.m68k.decode import Instruction
 from port.m68k.forms import Access, Mode
+from port.measure.discovery.curves import EVERY_ID, Curve
 from port.measure.discovery.graph import jump_targets
+from port.measure.discovery.run import with_discovered
 from port.measure.discovery.shapes import likeness, paths_of
-from port.measure.ownership import Ownership
-from port.measure.ownership.numbers import Numbers, Switch
+from port.measure.discovery.values import Notes, Number
+from port.measure.footprint.selections import selections_of
+from port.measure.ownership.feeds import Pick
+from port.measure.ownership.numbers import Store, Switch, Write, numbers_of
+from port.measure.ownership.selections import Selections
 from port.measure.rom import Rom
-from port.plan.tables.model import Kind, Routes, Table, TypeNumber, TypeTable
+from port.measure.survey.model import JumpTable
+from port.plan.engines import engine_match
+from port.plan.tables.model import Kind, Routes, Table
 from port.plan.tables.routes import code_of
+from port.plan.tables.type_model import Site, TypeNumber, TypePair, TypeStudy, TypeTable
 
 if TYPE_CHECKING:
     from port.measure.match.run import EngineMatch
 
 _ALIKE, _LEAD = 0.7, 0.2
+_NUMBERS = 0x100
 _KINDS: dict[str, Kind] = {
     "long_pointer": "code_pointer",
     "word_offset": "code_offset",
@@ -28,53 +38,192 @@ _KINDS: dict[str, Kind] = {
 }
 
 
-def study_types(
-    ownership: Ownership, id: int, host: Rom, match: "Callable[[], EngineMatch]"
-) -> tuple[tuple[TypeNumber, ...], tuple[TypeTable, ...]]:
-    def is_own(address: int) -> bool:
-        piece = ownership.at(address)
-        return piece is not None and not piece.engine and id in piece.owners
+def types_of(donor: Rom, id: int, host: Rom, moved: tuple[Range, ...]) -> TypeStudy:
+    def study() -> TypeStudy:
+        own = selections_of(donor, id, moved)
+        return TypeStudy(tuple(_Study(donor, host, own).pairs()) if own else ())
 
-    by_site = {jumps.site: jumps for jumps in host.survey.jump_tables}
-    numbers: dict[tuple[int, int], TypeNumber] = {}
-    wanted = set()
-    for switch in ownership.switches:
-        if is_own(switch.jumps.site):
-            continue
-        # Where one field indexes several tables, only a handler of its own says which is meant.
-        if not (switch.alone or any(map(is_own, switch.handlers))):
-            continue
-        sites = defaultdict(list)
-        for choice in switch.choices:
-            if is_own(choice.at) and (switch.alone or is_own(choice.handler)):
-                sites[choice.number, choice.handler].append(choice.at)
-        if not sites:
-            continue
-        twin = by_site.get(_twin(match(), switch.jumps.site, by_site) or -1)
-        wanted |= {twin} if twin else set()
-        handlers = set(jump_targets(host.survey, twin)) if twin else set()
-        for (number, handler), held in sites.items():
-            numbers[switch.jumps.table, number] = TypeNumber(
-                switch.jumps.table,
-                number,
-                handler,
-                _twin(match(), handler, handlers),
-                match().twin(handler).host,
-                twin.table if twin else None,
-                *_operands(match().donor, switch, number, held, is_own),
-                switch.is_by_type,
-            )
-    switches = Numbers(host.survey).switches(wanted) if wanted else []
-    tables = {switch.jumps.table: _table(host, switch) for switch in switches}
-    return tuple(numbers[key] for key in sorted(numbers)), tuple(
-        map(tables.__getitem__, sorted(tables))
+    return donor.analysis(f"types {id}", TypeStudy, study, host, moved) if moved else TypeStudy()
+
+
+def handler_for_new_entry(donor: Rom, host: Rom, table: int, number: int, given: int) -> int:
+    """The donor's handler of `number`, if `given` is past the end of the host's table. Else 0."""
+
+    def find() -> int:
+        for jumps in (each for each in donor.survey.jump_tables if each.table == table):
+            if twin := _twin_table(engine_match(donor, host), jumps):
+                handler = _table(donor, jumps).handler(number)
+                return (handler or 0) if _table(host, twin).is_past_end(given) else 0
+        return 0
+
+    return donor.analysis(f"handler {table} {number}", int, find, host, given)
+
+
+class _Study:
+    def __init__(self, donor: Rom, host: Rom, own: Selections) -> None:
+        self._donor, self._host, self._own = donor, host, own
+        self._followed: dict[Switch, list[tuple[Store, Notes]]] = {}
+        self._graph = self._own.numbers.follower.graph
+
+    @functools.cached_property
+    def _match(self) -> "EngineMatch":
+        return engine_match(self._donor, self._host)
+
+    def pairs(self) -> Iterator[TypePair]:
+        readers = defaultdict(list)
+        for jumps in self._own.tables:
+            readers[jumps.table].append(jumps)
+        for _, each in sorted(readers.items()):
+            if pair := self._pair(each):
+                yield pair
+
+    def _pair(self, readers: list[JumpTable]) -> TypePair | None:
+        own = self._own
+        jumps = max(readers, key=lambda each: (each in own.switches, each.entries))
+        switch, handlers = own.switches.get(jumps), list(jump_targets(self._donor.survey, jumps))
+        twins = (_twin_table(self._match, each, by_shape=False) for each in (jumps, *readers))
+        twin = next(filter(None, twins), None)
+        moved = {entry for entry, to in enumerate(handlers) if own.is_own(to)}
+        unlike = bool(moved) or (twin is not None and self._is_unlike(handlers, twin))
+        # Every kind of object keeps its state at one offset, so such stores say little.
+        if not unlike and (switch is None or (switch.stepped and not switch.alone)):
+            return None
+        sites: dict[int, set[Site]] = defaultdict(set)
+        lost = [self._gather(each, sites, follow=unlike) for each in readers]
+        if sites or moved:
+            twin = twin or _twin_table(self._match, jumps)
+        lacking = range(twin.entries if twin else len(handlers), len(handlers))
+        open_ = {entry for entry in lacking if not own.is_anothers(handlers[entry])}
+        first_lost = min(filter(None, lost), default=None)
+        if not (entries := {*sites, *moved, *(open_ if first_lost else ())}):
+            return None
+        numbers = _numbers(jumps, switch)
+        host = _host_table(self._host, twin) if twin else None
+        uses = (
+            self._use(jumps, host, number, entry, handlers[entry], sites[entry])
+            for entry in sorted(entries)
+            if entry < len(numbers) and (number := numbers[entry]) is not None
+        )
+        by = str(switch.place) if switch else "a register"
+        return TypePair(jumps.table, len(handlers), by, host, tuple(uses), first_lost)
+
+    def _is_unlike(self, handlers: list[int], twin: JumpTable) -> bool:
+        """Has the host's table another length, or its handlers in another order?"""
+        theirs = list(jump_targets(self._host.survey, twin))
+        if len(theirs) != len(handlers):
+            return True
+        found = ((self._match.twin(to), there) for to, there in zip(handlers, theirs, strict=True))
+        return any(t.confidence == "sure" and there != t.host in theirs for t, there in found)
+
+    def _gather(self, jumps: JumpTable, sites: dict[int, set[Site]], *, follow: bool) -> int | None:
+        """Add the sites for each entry. Returns where a value was lost, if one was."""
+        numbers = _numbers(jumps, self._own.switches.get(jumps))
+        for choice in self._own.choices(jumps):
+            byte = self._byte(self._graph.at(choice.at), choice.byte, choice.number)
+            sites[choice.entry].add(Site(choice.at, byte, "opcode", choice.sure, "store"))
+        if not follow:
+            return None
+        feed = self._own.feed(jumps)
+        for pick in feed.picks:
+            sites[pick.entry].add(self._picked(pick, numbers[pick.entry]))
+        return feed.lost
+
+    def _picked(self, pick: Pick, number: int | None) -> Site:
+        if pick.datum is None:
+            byte = self._byte(self._graph.at(pick.at), 0, number) if pick.value == number else None
+            return Site(pick.at, byte, "opcode", False, "store")
+        byte = pick.at + pick.datum.size - 1 if pick.value == number else None
+        return Site(pick.at, byte, pick.datum.view, False, "data")
+
+    def _byte(self, instruction: Instruction, below: int, number: int | None) -> int | None:
+        """The byte of its constant that holds the number."""
+        at = instruction.address + 1
+        if instruction.name != "moveq":
+            if instruction.operands[0].mode is not Mode.IMMEDIATE:
+                return None
+            at += max(instruction.size, 2)
+        at -= below
+        holds = at > instruction.address and self._donor.program.number(at, 1, "opcode") == number
+        return at if holds else None
+
+    def _use(
+        self,
+        jumps: JumpTable,
+        host: TypeTable | None,
+        number: int,
+        entry: int,
+        handler: int,
+        sites: set[Site],
+    ) -> TypeNumber:
+        own, switch, alike = self._own, self._own.switches.get(jumps), EVERY_ID
+        stored = any(site.sure for site in sites)
+        sole = False
+        if switch and sites and not switch.stepped:
+            sole = {own.is_own(c.at) for c in switch.choices if c.entry == entry} == {True}
+        for store, notes in self._reads(switch) if switch and sites else ():
+            assert switch
+            sure = switch.is_meant(store._replace(number=number))
+            sites |= set(self._tests(notes, number, sure))
+            for event in (event for event in notes.events if event.kind == "range_check"):
+                alike &= event.holds if event.holds >> number & 1 else ~event.holds
+        twin = _twin(self._match, handler, set(host.handlers) if host else ())
+        return TypeNumber(
+            jumps.table,
+            number,
+            handler,
+            twin,
+            self._match.twin(handler).host,
+            twin is not None and bool(self._match.differences_in(handler)),
+            tuple(sorted(sites, key=lambda site: (site.at, site.sure))),
+            stored and switch is not None and switch.is_by_type,
+            sole,
+            own.is_nearby(handler),
+            alike,
+        )
+
+    def _reads(self, switch: Switch) -> list[tuple[Store, Notes]]:
+        """A fighter finds its own projectiles by their type."""
+        if switch not in self._followed:
+            self._followed[switch] = list(_follow_reads(self._donor, switch, self._own.is_own))
+        return self._followed[switch]
+
+    def _tests(self, notes: Notes, number: int, sure: bool) -> Iterator[Site]:
+        for event in notes.events:
+            if event.kind == "comparison" and event.holds >> number & 1:
+                instruction = self._graph.at(event.address)
+                plain = instruction.name in ("cmp", "cmpi") and event.constant == number
+                byte = self._byte(instruction, 0, number) if plain else None
+                if self._own.is_own(event.address):
+                    yield Site(event.address, byte, "opcode", sure, "test")
+        for site in notes.sites:
+            if any(self._own.is_own(base.value) for base in site.bases if base.kind == "constant"):
+                yield Site(site.address, None, "opcode", sure, "test")
+
+
+def _follow_reads(
+    rom: Rom, switch: Switch, wanted: Callable[[int], bool]
+) -> Iterator[tuple[Store, Notes]]:
+    """What other code does with the number that indexes a table."""
+    follower = numbers_of(with_discovered(rom)).follower
+    for touch in follower.accesses.touching(switch.place):
+        read = Store(Write(touch, 0), (), touch.address, None)
+        if touch.access is Access.READ and wanted(touch.address) and switch.may_read(read):
+            yield read, follower.follow(touch, Number(Curve.identity()), doubtful=True)
+
+
+def _twin_table(match: "EngineMatch", jumps: JumpTable, by_shape: bool = True) -> JumpTable | None:
+    by_site = match.host.once(
+        "jump_sites", lambda: {j.site: j for j in match.host.survey.jump_tables}
     )
+    return by_site.get(_twin(match, jumps.site, by_site if by_shape else ()) or -1)
 
 
 def _twin(match: "EngineMatch", address: int, candidates: Collection[int]) -> int | None:
     """The match loses code that a hack has displaced. Such code is known by its shape."""
     if (settled := match.twin(address).settled) is not None:
         return settled
+    if not candidates:
+        return None
     own, paths = paths_of(match.donor).shapes(address), paths_of(match.host)
     shapes = {at: paths.shapes(at) for at in candidates}
     ranked = sorted(((likeness(own, each), at) for at, each in shapes.items()), reverse=True)
@@ -84,54 +233,60 @@ def _twin(match: "EngineMatch", address: int, candidates: Collection[int]) -> in
     return at if clear and len(own) + len(shapes[at]) > 2 else None
 
 
-def _operands(
-    donor: Rom, switch: Switch, number: int, held: list[int], is_own: Callable[[int], bool]
-) -> tuple[tuple[Range, ...], tuple[int, ...]]:
-    code = code_of(donor)
-    found = {}
-    for at in (*held, *filter(is_own, _comparisons(donor, switch, number))):
-        instruction = code.at(at)
-        span = _operand(instruction, switch) if instruction else None
-        agrees = span and donor.program.number(span.start, span.size, "opcode") == number
-        found[at] = span if agrees else None
-    return tuple(filter(None, found.values())), tuple(at for at in found if not found[at])
+def _switch(rom: Rom, jumps: JumpTable) -> Switch | None:
+    return next(iter(numbers_of(with_discovered(rom)).switches([jumps])), None)
 
 
-def _comparisons(donor: Rom, switch: Switch, number: int) -> Iterator[int]:
-    """A fighter finds its own projectiles by their type."""
-    follower = code_of(donor).follower
-    for touch in follower.accesses.touching(switch.place):
-        instruction = follower.graph.at(touch.address)
-        compares = touch.access is Access.READ and instruction.name == "cmpi"
-        if compares and instruction.operands[0].value == number:
-            yield touch.address
+def _numbers(jumps: JumpTable, switch: Switch | None) -> tuple[int | None, ...]:
+    """Where no field is seen to index the table, its entries count as the numbers."""
+    if switch is None:
+        return tuple(range(max(_NUMBERS, jumps.entries)))
+    picks = {offset: number for number, offset in reversed(list(enumerate(switch.offsets)))}
+    found = [picks.get(entry * jumps.stride) for entry in range(max(_NUMBERS, jumps.entries))]
+    first, second = found[:2]
+    if jumps.bound == "mask" and first is not None and second is not None:  # once it is widened
+        later = (first + entry * (second - first) for entry in range(jumps.entries, _NUMBERS))
+        found[jumps.entries :] = (number if number < _NUMBERS else None for number in later)
+    return tuple(found)
 
 
-def _operand(instruction: Instruction, switch: Switch) -> Range | None:
-    """The byte that holds the number. One long often fills an object's whole header."""
-    at, place = instruction.address, switch.place
-    if instruction.name == "moveq":
-        return Range(at + 1, at + 2)
-    if instruction.operands[0].mode is not Mode.IMMEDIATE:
-        return None
-    end, to = at + 2 + max(instruction.size, 2), instruction.operands[-1]
-    if place.is_field and to.mode in (Mode.INDIRECT, Mode.DISP):
-        end -= to.value + instruction.size - place.at - place.size
-    return Range(end - 1, end)
-
-
-def _table(host: Rom, switch: Switch) -> TypeTable:
-    jumps = switch.jumps
+def _table(rom: Rom, jumps: JumpTable) -> TypeTable:
     kind = _KINDS.get(jumps.format, "value")
     size = jumps.stride if kind in ("ladder", "value") else 4 if kind == "code_pointer" else 2
     name = f"types_{jumps.table:06x}"
     shape = jumps.table, jumps.stride, size, kind, jumps.view
     table = Table(name, *shape, jumps.entries, jumps.entries, jumps.table)
-    if kind == "value" or (kind == "code_offset" and jumps.relative_to != jumps.table):
+    handlers, guarded = tuple(jump_targets(rom.survey, jumps)), jumps.bound in ("check", "mask")
+    return TypeTable(table, _numbers(jumps, _switch(rom, jumps)), handlers, guarded, ())
+
+
+def _host_table(host: Rom, jumps: JumpTable) -> TypeTable:
+    found = _table(host, jumps)
+    table = found.table
+    if table.kind == "value" or (table.kind == "code_offset" and jumps.relative_to != jumps.table):
         routes = Routes(stuck="its entries are neither addresses nor words counted from its start")
         table = attrs.evolve(table, kind="value", routes=routes)
     else:
         table = attrs.evolve(table, routes=code_of(host).routes(table))
-    picks = {offset: number for number, offset in reversed(list(enumerate(switch.offsets)))}
-    numbers = tuple(picks.get(entry * jumps.stride) for entry in range(len(switch.offsets)))
-    return TypeTable(table, numbers, switch.handlers, jumps.bound in ("check", "mask"))
+    switch = _switch(host, jumps)
+    others = dict(_other_tables(host, switch)) if switch and not switch.stepped else {}
+    return attrs.evolve(found, table=table, others=tuple(sorted(others.items())))
+
+
+def _other_tables(host: Rom, switch: Switch) -> Iterator[tuple[int, int]]:
+    """What else the number indexes, for every object of the same pool."""
+    numbers = numbers_of(with_discovered(host))
+    for read, notes in _follow_reads(host, switch, lambda at: at != switch.read):
+        touch = read.write.touch
+        if switch.place.is_field:
+            register = numbers.follower.graph.at(touch.address).operands[touch.slot].register
+            gates = numbers.pools.gates(touch.address, register)
+            known = None not in numbers.objects(read.write, ())
+            if (gates and gates <= set(switch.handlers)) or (
+                known and switch.reads(read.write) != "yes"
+            ):
+                continue
+        for site in notes.sites:
+            for base in (base for base in site.bases if base.kind == "constant"):
+                if host.program.holds(base.value) and base.value != switch.jumps.table:
+                    yield base.value, site.address

@@ -1,4 +1,4 @@
-"""Lines about tables, tests and types that the ROMs speak against. `accept` overrules a doubt."""
+"""Lines about tables and tests that the ROMs speak against. `accept` overrules a doubt."""
 
 from collections.abc import Iterator
 
@@ -9,9 +9,9 @@ from port.plan.landmarks import misfit_as_code, misfit_as_data
 from port.plan.model import Blocked
 from port.plan.tables.cells import target_of
 from port.plan.tables.checks import by_address
-from port.plan.tables.config import IN_DONOR, LEAVE, given_types
+from port.plan.tables.config import IN_DONOR, LEAVE
 from port.plan.tables.context import Context
-from port.plan.tables.model import Table, TypeNumber, TypeTable
+from port.plan.tables.model import Table
 
 
 def report_strays(context: Context, newcomer: Newcomer) -> None:
@@ -38,8 +38,6 @@ def _strays(context: Context, newcomer: Newcomer) -> Iterator[tuple[str, str]]:
                     f'{key}."{IN_DONOR if own else ""}{hex_address(address)}"',
                     f"{key[:-1]} of the id",
                 )
-    for table, number in given_types(entry).keys() - {(t.donor, t.number) for t in study.types}:
-        yield f'types."{hex_address(table)}:{number:#04x}"', "type number of the fighter's"
     compared = {check.use.address for check in study.host.checks}
     unread = {table.reader for table in study.host.indirect} | {u.address for u in study.host.lost}
     for address, answer in by_address(context, entry.tests).items():
@@ -90,28 +88,6 @@ def doubt_id(context: Context, newcomer: Newcomer, table: Table, value: int) -> 
     if table.holds_ids == "yes" and 0 <= value < 0x80 and value not in everyone:
         message = f"The table holds ids, and no fighter of the build has {value:#04x}"
         _ask(context, newcomer, table, "row_suspect", "review", message)
-
-
-def doubt_type(
-    context: Context, newcomer: Newcomer, use: TypeNumber, host: TypeTable, number: int, line: str
-) -> None:
-    """Of the host's `number`, which the config gives for `use`."""
-    handlers = dict(zip(host.numbers, host.handlers, strict=False))
-    handler, is_own = handlers.get(number), newcomer.moved(use.handler) is not None
-    severity: Severity = "review"
-    if is_own and handler is not None:
-        why = f"whose handler {hex_address(handler)} the host then loses"
-    elif is_own:
-        return
-    elif handler is None:
-        severity, why = "blocker", f"which selects no entry at {hex_address(host.table.address)}"
-    elif (twin := newcomer.resolve(use.handler) or use.twin) in set(host.handlers) - {handler}:
-        why = f"which leads to {hex_address(handler)}, and not to its twin {hex_address(twin or 0)}"
-    else:
-        return
-    message = f"Type {use.number:#04x} becomes {number:#04x}, {why}"
-    voice = context.voice(newcomer)
-    voice.ask("type_suspect", severity, use.donor, message, "Correct the line", line)
 
 
 def _ask(

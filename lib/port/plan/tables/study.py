@@ -13,7 +13,6 @@ from port.plan.engines import engine_match
 from port.plan.tables.ids import ids_of
 from port.plan.tables.model import Study
 from port.plan.tables.roster import read_roster
-from port.plan.tables.selectors import study_types
 
 
 def tables_of(donor: Rom, id: int, host: Rom) -> Study:
@@ -59,7 +58,6 @@ def study_tables(donor: Rom, id: int, host: Rom) -> Study:
         rivals,
         tuple(table.name for table in ours.tables if table.name not in placed),
         twins,
-        *study_types(ownership, id, host, match),
         read_roster(host, host.labels[ROSTER], theirs.size) if ROSTER in host.labels else None,
     )
 

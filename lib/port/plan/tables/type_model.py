@@ -1,0 +1,81 @@
+"""What is known of a newcomer's type numbers before any config is read. Fit for a cache."""
+
+from typing import Literal
+
+import attrs
+
+from port.core.address import Address, hex_address
+from port.plan.tables.model import Table
+from port.rom.image import View
+
+
+@attrs.frozen
+class Site:
+    """A place in the fighter that holds a number."""
+
+    at: Address  # the instruction, or the value in data
+    byte: Address | None  # that holds it; None if it is there in another form
+    view: View
+    sure: bool  # it is meant for this table
+    role: Literal["store", "test", "data"]
+
+
+@attrs.frozen
+class TypeNumber:
+    """A number that selects an entry of one of the engine's jump tables."""
+
+    donor: Address  # the table
+    number: int
+    handler: Address
+    twin: Address | None  # the handler's, in the host
+    guess: Address | None  # the likeliest, if that is not settled
+    differs: bool  # the twin has other constants or instructions
+    sites: tuple[Site, ...]  # none if the fighter is not seen to use it
+    certain: bool  # the fighter stores it, and that amounts to calling the handler
+    sole: bool  # nobody else is seen to store it
+    nearby: bool  # the handler moves only because it lies among the fighter's code
+    # Range checks of it in the fighter's code: the numbers that go the same way, as bits.
+    alike: int
+
+    @property
+    def key(self) -> str:
+        return f'types."{hex_address(self.donor)}:{self.number:#04x}"'
+
+
+@attrs.frozen
+class TypeTable:
+    """One of the host's."""
+
+    table: Table
+    numbers: tuple[int | None, ...]  # for each entry, also past the end: the number that picks it
+    handlers: tuple[Address, ...]
+    guarded: bool  # a test or mask keeps higher numbers away
+    # Tables of data that the same field indexes, each with an instruction that reads it.
+    others: tuple[tuple[Address, Address], ...]
+
+    def entry(self, number: int) -> int | None:
+        return self.numbers.index(number) if number in self.numbers else None
+
+    def handler(self, number: int) -> int | None:
+        entry = self.entry(number)
+        return self.handlers[entry] if entry is not None and entry < len(self.handlers) else None
+
+    def is_past_end(self, number: int) -> bool:
+        return self.entry(number) is not None and self.handler(number) is None
+
+
+@attrs.frozen
+class TypePair:
+    """A jump table of the donor's engine that the fighter may index."""
+
+    donor: Address
+    entries: int
+    indexed_by: str
+    host: TypeTable | None
+    uses: tuple[TypeNumber, ...]
+    lost: Address | None  # where a number may come from the fighter, and could not be read
+
+
+@attrs.frozen
+class TypeStudy:
+    pairs: tuple[TypePair, ...] = ()
