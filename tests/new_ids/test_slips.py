@@ -119,7 +119,6 @@ def test_right_lines_raise_no_doubt(port):
         ('rows.table_<t_speed> = { donor = "table_[t_mass]" }', "row_suspect", "blocker", "twin"),
         ("rows.table_<t_rival> = { value = 0x20 }", "row_suspect", "review", "holds ids"),
         ("rows.table_<t_speed> = { skip = true }", "row_skipped", "review", "No patch"),
-        ('types."0x[types]:0" = 300', "type_suspect", "blocker", "selects no entry"),
         ('types."0x[types]:0" = 2', "type_suspect", "review", "not to its twin"),
         ('types."0x[types]:2" = 0', "type_suspect", "review", "the host then loses"),
         ('roster = "0x<stale>"', "roster_unread", "blocker", "Nothing is known to read"),

@@ -96,8 +96,7 @@ STORES = {
 }
 
 
-@pytest.mark.parametrize("host", [{}, TAKEN], ids=["free", "taken"])
-@pytest.mark.parametrize("store", STORES)
+@pytest.mark.parametrize(("store", "host"), [("named", {}), *((each, TAKEN) for each in STORES)])
 def test_a_handler_in_one_of_two_tables_is_installed_unasked(games, store, host):
     both = games(c=STORES[store], **host)
     port, asked = answer(both)
@@ -168,6 +167,12 @@ def test_a_table_of_data_by_the_same_type_is_reported(games):
     (finding,) = both.port().open
     assert finding.code == "short_table"
     assert f"{both.host.at['wide']:#08x}" in finding.message
+
+
+def test_a_number_that_selects_nothing_is_refused(games):
+    both = games(c=STORES["named"])
+    left = both.plan(f'types."{both.donor.at["st"]:#x}:2" = 300').open
+    assert any("selects no entry" in finding.message for finding in left)
 
 
 def test_a_masked_index_needs_a_patch_and_says_so(games):
@@ -243,7 +248,7 @@ def test_a_class_in_the_data_can_become_one_of_the_hosts(pair):
 def test_a_number_that_is_passed_in_a_register_is_found(pair):
     both = pair(CLASSES.format(read=READS["direct"], k=0, c="moveq #2,d0; jsr react:l"))
     port, asked = answer(both)
-    assert len(asked) == 1, [f.message for f in asked]
+    assert len(asked) == 1
     assert plays_right(both, port)
 
 

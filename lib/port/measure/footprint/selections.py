@@ -22,7 +22,7 @@ def selections_of(rom: Rom, id: int, moved: Sequence[Range] | None = None) -> Se
 
     @functools.cache
     def reads() -> dict[int, list[Datum]]:
-        found = defaultdict(list)
+        found: dict[int, list[Datum]] = defaultdict(list)
         for read, places in contents_of(rom, own, ownership).reads():
             found[read.at] += (Datum(at, read.size, read.view) for at in places)
         return found

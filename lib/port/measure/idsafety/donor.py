@@ -106,7 +106,11 @@ class Donor:
             if not (own or shorter or (switch and switch.is_by_type)):
                 continue
             feed = fighter.feed(jumps) if shorter else Feed()
-            used = {*own, *(each.entry for each in (*fighter.choices(jumps), *feed.picks))}
+            used = {
+                *own,
+                *(c.entry for c in fighter.choices(jumps)),
+                *(p.entry for p in feed.picks),
+            }
             unclaimed = twin and not all(map(fighter.is_anothers, targets[twin.entries :]))
             if used or shorter:
                 found[jumps.table] = NumberedTable(

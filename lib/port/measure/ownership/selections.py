@@ -60,7 +60,7 @@ class Selections:
         return sorted(set(filter(None, found)))
 
     def feed(self, jumps: JumpTable) -> Feed:
-        """The fighter's other values that reach it: from its data, in registers or by way of copies."""
+        """The fighter's other values that reach it: from data, in registers or through copies."""
         if not self.concerns(jumps):
             return Feed()
         switch = self.switches.get(jumps)
@@ -76,7 +76,7 @@ class Selections:
 
     @functools.cached_property
     def _unchosen(self) -> set[int]:
-        """Handlers of types that neither the fighter nor a routine that it calls is seen to store."""
+        """Handlers of types that neither the fighter nor what it calls is seen to store."""
         terrain = self._ownership.terrain
         starts = [(block, None) for span in self._spans for block in blocks_in(terrain, span)]
         reached = terrain.reach(starts, set()).blocks

@@ -22,7 +22,7 @@ _Cells = dict[Table, dict[int, Cell]]
 
 
 def handlers_to_bring(newcomer: Newcomer, host: Rom) -> Iterator[int]:
-    """A line that gives a number a new entry takes the donor's handler along, unless it is mapped."""
+    """A line that gives a new entry takes the donor's handler along, unless it is mapped."""
     mapped = set(map(newcomer.site, newcomer.entry.map))
     for (table, number), said in given_types(newcomer.entry).items():
         if said != LEAVE:
@@ -126,11 +126,10 @@ class _Numbers:
         host, twin = self._host(use), self._twin(use)
         if host is None or host.guarded or not self._is_free(use, number):
             return False
-        is_own = self.newcomer.moved(use.handler) is not None
-        return is_own or (
-            any(self._selects_twin(use, n) for n in host.numbers if n is not None)
-            and twin is not None
-        )
+        if self.newcomer.moved(use.handler) is not None:
+            return True
+        trusted = not use.differs or use.handler in self.newcomer.twins
+        return trusted and twin in host.handlers
 
     def settle(self, group: Sequence[TypeNumber]) -> None:
         self._settled.update(group)
@@ -199,6 +198,9 @@ class _Numbers:
     def _obey(self, use: TypeNumber, number: int) -> None:
         if (host := self._host(use)) is None:
             return
+        if host.entry(number) is None:
+            place = hex_address(host.table.address)
+            raise ArgumentError(f"{number:#x} selects no entry at {place}", "Give another.")
         is_own = self.newcomer.moved(use.handler) is not None
         if is_own or (host.is_past_end(number) and self._twin(use) is not None):
             self._install(use, number)
@@ -206,10 +208,9 @@ class _Numbers:
 
     def _install(self, use: TypeNumber, number: int) -> None:
         host = self._host(use)
-        assert host
+        entry = host.entry(number) if host else None
+        assert host and entry is not None
         place, remedy = hex_address(host.table.address), self._ask.to_leave(use)
-        if (entry := host.entry(number)) is None:
-            raise ArgumentError(f"{number:#x} selects no entry at {place}", "Give another.")
         if entry in self._cells[host.table]:
             raise ArgumentError(f"{use.key} takes an entry that is given twice", "Give another.")
         if host.table.kind == "value":

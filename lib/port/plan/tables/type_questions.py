@@ -125,7 +125,7 @@ class Questions:
         """Of the host's `number`, which the config gives for `use`."""
         handler, is_own = host.handler(number), self._newcomer.moved(use.handler) is not None
         severity: Severity = "review"
-        if handler is None and (twin is None or not host.is_past_end(number)):
+        if handler is None and twin is None:
             severity, why = (
                 "blocker",
                 f"which selects no entry at {hex_address(host.table.address)}",
@@ -137,7 +137,8 @@ class Questions:
         elif is_own:
             why = f"whose handler {hex_address(handler)} the host then loses"
         elif twin in set(host.handlers) - {handler}:
-            why = f"which leads to {hex_address(handler)}, and not to its twin {hex_address(twin or 0)}"
+            why = f"which leads to {hex_address(handler)}, "
+            why += f"and not to its twin {hex_address(twin or 0)}"
         else:
             return
         self._suspect(use, severity, f"Type {use.number:#04x} becomes {number:#04x}, {why}")
