@@ -9,8 +9,6 @@ import sys
 import threading
 from pathlib import Path
 
-import pytest
-
 import port
 from port.cli import main
 from port.measure.rebase import apply
@@ -104,11 +102,10 @@ def test_each_tool_of_the_server_is_in_its_receipt_with_the_server():
         assert (server | own).difference(*map(listed, operation.declared.controls)) == set()
 
 
-@pytest.mark.toolchain
 def test_a_control_fails_if_moved_blocks_are_zeros(monkeypatch):
     def zeros(rom, plan):
         return [bytes(len(block)) for block in apply.moved_blocks(rom, plan)]
 
     monkeypatch.setattr(rebase, "moved_blocks", zeros)
-    assert not passes(next(iter(rebase.relinked.check(Trial(damaged=False)))))
+    assert not passes(next(iter(rebase.amiga_programs.check(Trial(damaged=False)))))
     assert "measure/rebase/apply.py" in listed("rebase")
