@@ -97,6 +97,8 @@ class Siblings:
         if earlier:
             earlier(draft)
         plan_tables(draft, newcomers)
+        for check in draft.last_steps:
+            check(draft)
         views = {view: bytearray(self.host.program.data) for view in ("data", "opcode")}
         for edit in draft.edits:  # as under encryption, the other view sees noise
             for view, memory in views.items():
@@ -116,7 +118,8 @@ class Siblings:
         if "own" not in self.donor_at:
             return newcomer
         own = Range(self.donor_at["own"], self.donor_at["own_end"])
-        to = draft.allocate(newcomer.key, own.size, at=MOVED + 0x400 * number)
+        earlier = len(self.host.game.newcomers)
+        to = draft.allocate(newcomer.key, own.size, at=MOVED + 0x400 * (earlier + number))
         split = self.donor_at.get("own_data", own.end)
         for start, end, view in ((own.start, split, "opcode"), (split, own.end, "data")):
             data, source = self.donor.program.data[start:end], newcomer.source(start, view)

@@ -98,6 +98,7 @@ def test_right_lines_raise_no_doubt(port):
         'rows.table_<t_size> = { value = "0x<size3>" }\n'
         'rows.table_<t_speed> = { donor = "table_[t_speed]" }\n'
         "rows.table_<t_rival> = { value = 8 }\n"
+        'accept = ["row_alias@0x<t_act>", "row_alias@0x<t_size>"]\n'
         'types = { "0x[types]:0" = 1, "0x[types]:2" = 3 }\nroster = "0x<roster>"'
     )
     assert built.said == []

@@ -27,6 +27,7 @@ from port_controls.samples import HOST, SAMPLES
 HEAD = 'format = 1\nhost = "host"\n'
 # What each finding of a bare entry asks for. No line lists a relocation.
 _ENGINE = 'map."0x01fb2c" = "0x024ce0"\nfields."0x10" = "0x10"\nlike = "Ember"\n'
+_ENGINE += 'tests."0x0006c0" = "leave"\n'
 _NEW_ID = 'masks = { "0x0247fe" = "widen", "0x024ab6" = "leave" }\ntests."0x0249ec" = "leave"\n'
 _IN_PLACE = 'tests."0x024fae" = "Marlin"\n'  # or she would raise dust as Ember does
 _COUNTER = 'fields."0x80" = "0x88"\n'

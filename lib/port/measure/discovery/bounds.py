@@ -1,18 +1,20 @@
 """How far a table can reach before it runs into something else."""
 
-import bisect
+import functools
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from port.core.address import BUS_MASK
+from port.core.masks import Ints
 from port.games.records import LINK_SIZES, IdTable
 from port.measure.discovery.graph import Graph
 from port.measure.discovery.model import IDS, Bound
-from port.measure.survey.model import Kind
+from port.measure.survey.model import Kind, Survey
+from port.measure.survey.rules import Rule
 
-_PADDING = b"\xff" * 32
+PADDING = b"\xff" * 32
 
 
 class Room(NamedTuple):
@@ -21,23 +23,43 @@ class Room(NamedTuple):
     blank: int = 0  # of its last rows, those that may just as well be the padding
 
 
+class _Marks(NamedTuple):
+    """Sorted addresses at which something starts."""
+
+    tables: Ints
+    code: Ints
+    indexed: Ints
+    named: Ints
+
+
+def _marks(survey: Survey, tables: Iterable[int], *, guessed: bool) -> _Marks:
+    """With `guessed`, unreached code and values that only look like addresses count too."""
+    refs, code = survey.references, survey.starts
+    if not guessed:
+        code = code[~survey.inferred]
+        refs = refs.where((refs.rule < Rule.POINTER_LIKE) & np.isin(refs.source, code))
+    named = np.unique(refs.target[(refs.kind >= Kind.READ) & (refs.kind <= Kind.IMMEDIATE_ADDRESS)])
+    jumps = (j.table for j in survey.jump_tables if guessed or not survey.is_inferred(j.site))
+    # `lea table+8,a0` may take one fighter's row. Only what is indexed starts something new.
+    indexed = np.array([table.address for table in survey.data_tables], dtype=np.int64)
+    bases = np.union1d(refs.target[refs.kind == Kind.TABLE], np.intersect1d(indexed, named))
+    return _Marks(np.array(sorted({*tables, *jumps}), dtype=np.int64), code, bases, named)
+
+
 class Layout:
     def __init__(self, graph: Graph, tables: Iterable[int]) -> None:
         """`tables` are where the id tables start."""
         self._graph, self._program = graph, graph.program
-        survey = graph.survey
-        refs = survey.references
-        named = (refs.kind >= Kind.READ) & (refs.kind <= Kind.IMMEDIATE_ADDRESS)
-        self._tables = sorted({*tables, *(jumps.table for jumps in survey.jump_tables)})
-        self._named = np.unique(refs.target[named])
-        # `lea table+8,a0` may take one fighter's row. Only what is indexed starts something new.
-        indexed = np.array([table.address for table in survey.data_tables], dtype=np.int64)
-        self._bases = np.union1d(
-            refs.target[refs.kind == Kind.TABLE], np.intersect1d(indexed, self._named)
-        )
+        survey, starts = graph.survey, tuple(tables)
+        self._marks = functools.cache(lambda guessed: _marks(survey, starts, guessed=guessed))
         self._ladders = {
             j.table: j.entries for j in survey.jump_tables if j.format == "branch_ladder"
         }
+
+    def next_start(self, address: int) -> int:
+        """The first table, reached instruction or place that one names, from `address` on."""
+        found = (_first(marks, address) for marks in self._marks(False))
+        return min((at for at in found if at is not None), default=self._program.range.end)
 
     def target(self, table: IdTable, row: int) -> int | None:
         """Where a row of pointers or offsets leads. None if it is null or outside the program."""
@@ -58,21 +80,21 @@ class Layout:
             return target in self._graph.starts
         return program.holds(target) or (target in program.ram and target != BUS_MASK)
 
-    def room(self, table: IdTable, start: int, cast_rows: int) -> Room:
-        """`start` is that of the first whole row. The cast's rows are expected to be there."""
-        program, stride = self._program, table.stride
+    def room(self, table: IdTable, start: int, cast_rows: int, *, guessed: bool = False) -> Room:
+        """`start` is that of the first whole row. The cast's rows are expected to be there.
+
+        Only with `guessed` can unreached code or a doubted value end the table.
+        """
+        program, stride, marks = self._program, table.stride, self._marks(guessed)
         if table.address in self._ladders:
             return Room(self._ladders[table.address], "next_code")
-        ends: list[tuple[int, Bound]] = []
-        if (index := bisect.bisect_left(self._tables, start + stride)) < len(self._tables):
-            ends.append((self._tables[index], "next_table"))
-        starts = self._graph.survey.starts
-        if (index := int(starts.searchsorted(start + 1))) < len(starts):
-            ends.append((starts.item(index), "next_code"))
-        beyond_cast = max(start + stride, start + cast_rows * stride)
-        for known, least in ((self._bases, start + stride), (self._named, beyond_cast)):
-            if (index := int(known.searchsorted(least))) < len(known):
-                ends.append((known.item(index), "next_data"))
+        following: tuple[tuple[int | None, Bound], ...] = (
+            (_first(marks.tables, start + stride), "next_table"),
+            (_first(marks.code, start + 1), "next_code"),
+            (_first(marks.indexed, start + stride), "next_data"),
+            (_first(marks.named, start + max(cast_rows, 1) * stride), "next_data"),
+        )
+        ends: list[tuple[int, Bound]] = [(at, what) for at, what in following if at is not None]
         ends.append((program.range.end, "program_end"))
         end, bound = min(ends, key=lambda item: item[0])
         rows = max((end - table.address - table.row_size) // stride + 1, 0)
@@ -80,7 +102,7 @@ class Layout:
             rows, bound = IDS, "unknown"
         for row in range(rows):
             at = table.address + row * stride
-            if row >= cast_rows and program.data.startswith(_PADDING, at - program.base):
+            if row >= cast_rows and program.data.startswith(PADDING, at - program.base):
                 return self._before_padding(table, row)
         if table.kind in LINK_SIZES:
             return self._by_content(table, Room(rows, bound))
@@ -109,3 +131,8 @@ class Layout:
             elif at < (target := self.target(table, row) or 0):
                 nearest = min(nearest, target)
         return Room(room.rows - 1, "bad_row") if bad[-1:] == [room.rows - 1] else room
+
+
+def _first(marks: Ints, least: int) -> int | None:
+    index = int(marks.searchsorted(least))
+    return marks.item(index) if index < len(marks) else None

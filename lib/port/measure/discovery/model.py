@@ -64,6 +64,7 @@ class DiscoveredTable:
     regular: bool = True
     # The second index of a table with a row for each id and a column for each opponent.
     across: bool = False
+    added_to: tuple[Address, ...] = ()  # the places in the program that its rows are offsets from
 
     @property
     def range(self) -> Range:

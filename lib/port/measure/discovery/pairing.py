@@ -1,13 +1,14 @@
 """Which of the host's tables does the job of each of the donor's?"""
 
 import functools
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Literal
 
 import attrs
 
 from port.core.address import Address
-from port.measure.discovery.model import DiscoveredTable
+from port.measure.discovery.model import IDS, DiscoveredTable
 from port.measure.discovery.run import discover_tables
 from port.measure.discovery.shapes import Shape, likeness, paths_of
 from port.measure.rom import Rom
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 _MOST_READERS = 6
 _LEAST_LIKENESS = 0.25
+_VARIED = 4  # different values, for equal rows to be no chance
 _LEAD = 0.1  # over the best rival, for shape alone to decide
 
 
@@ -71,6 +73,10 @@ def pair_tables(
         if table.is_declared and (twin := next(named, None)) is not None:
             chosen[i] = twin, "sure", "both are declared under this name"
     taken = {j for j, *_ in chosen.values()}
+    for i, j in _same_rows(donor, host):
+        if i not in chosen and j not in taken:
+            chosen[i] = j, "sure", "it has the same rows for the fighters of both games"
+    taken = {j for j, *_ in chosen.values()}
     for i, table in enumerate(ours):
         if i in chosen or not theirs:
             continue
@@ -98,6 +104,29 @@ def pair_tables(
     left = (table for table in theirs if table.address not in offered)
     why = "no reader in the donor is like its"
     return (*pairs, *(_pair(None, table, "unmatched", [], why) for table in left))
+
+
+def common_cast(donor: Rom, host: Rom) -> list[tuple[int, int]]:
+    """The donor's and the host's id of each fighter that both games have under one name."""
+    theirs = {name: id for id, name in host.game.fighters.items()} if host.game else {}
+    ours = donor.game.fighters if donor.game else {}
+    return [(id, theirs[name]) for id, name in sorted(ours.items()) if name in theirs]
+
+
+def _same_rows(donor: Rom, host: Rom) -> Iterator[tuple[int, int]]:
+    """Tables of values that agree on the common cast, where no other does."""
+    common = [pair for pair in common_cast(donor, host) if max(pair) < IDS]
+    groups: dict[tuple[bytes, ...], tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
+    for side, rom in enumerate((donor, host)):
+        for index, table in enumerate(discover_tables(rom)):
+            rows = [table.readers[0].rows[pair[side]] for pair in common]
+            places = [table.address + row * table.stride for row in rows if row is not None]
+            there = all(rom.program.holds(at, table.size) for at in places)
+            if there and table.kind in ("value", "record") and not table.across:
+                values = tuple(rom.program.read(at, table.size, table.view) for at in places)
+                if len(set(values)) >= _VARIED:
+                    groups[values][side].append(index)
+    yield from ((i[0], j[0]) for i, j in groups.values() if len(i) == len(j) == 1)
 
 
 def _pair(

@@ -1,14 +1,14 @@
 """Discovery as an answer: flat lists, and findings for what is left open."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import attrs
 
 from port.core.address import Address, Offset, hex_address
 from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
 from port.core.words import counted, some
-from port.games.records import Game, RowKind
+from port.games.records import LINK_SIZES, Game, IdTable, RowKind
 from port.measure.discovery.model import (
     Bound,
     Confidence,
@@ -109,12 +109,15 @@ def report_tables(rom: Rom, donor: Rom | None = None) -> Result[FoundTables]:
     return conclude(result, findings, coverage, inputs_of(donor=donor, host=rom))
 
 
+def lost_uses(found: Discovery) -> list[IdUse]:
+    """One for each place where the id could not be followed."""
+    believed = (use for use in found.uses if use.confidence != "possible")
+    lost = (use for use in believed if use.kind == "lost" or TOO_MIXED in use.detail)
+    return list({use.address: use for use in lost}.values())
+
+
 def _lost(found: Discovery) -> dict[str, IdUse]:
-    return {
-        hex_address(use.address): use
-        for use in found.uses
-        if use.confidence != "possible" and (use.kind == "lost" or TOO_MIXED in use.detail)
-    }
+    return {hex_address(use.address): use for use in lost_uses(found)}
 
 
 def discovery_gaps(found: Discovery) -> Iterator[Gap]:
@@ -201,17 +204,46 @@ def _against_declared(game: Game, found: Discovery) -> Iterator[Finding]:
             message = f"No read of the id leads to the declared table {table.name}."
             yield Finding("not_rediscovered", "warning", place, message, "Check its address.")
             continue
-        differences = [
-            f"{key} {getattr(own, key)}, not {getattr(table, key)}"
-            for key in ("stride", "view", "kind")
-            if getattr(own, key) != getattr(table, key)
-        ]
+        differences = _differences(table, own, ("stride", "view", "kind"))
         if table.count and own.room < table.count:
             differences.append(f"room for {counted(own.room, 'row')}, not {table.count}")
         if differences:
-            message = f"{table.name} is measured to have {'; '.join(differences)}."
-            remedy = f"Read the code at {hex_address(own.readers[0].address)}."
-            yield Finding("declaration_differs", "review", place, message, remedy)
+            yield _differs(table, own, differences)
+
+
+def doubted_declarations(game: Game, found: Discovery, limit: int | None) -> Iterator[Finding]:
+    """Those under which a build would put a row in the wrong place, or spell it wrongly.
+
+    The view matters only below the key's `limit`.
+    """
+    yield from cast_findings(found)
+    measured = {table.name: table for table in found.tables if table.is_declared}
+    for table in game.tables:
+        if (own := measured.get(table.name)) is None:
+            continue
+        is_field = table.kind == "record"  # the reader may use one field of it
+        keys = ["stride"]
+        keys += ["view"] * (table.address < (limit or 0))
+        keys += ["kind"] * (
+            own.kind in LINK_SIZES and not is_field and _leads(own) != _leads(table)
+        )
+        if differences := _differences(table, own, keys):
+            yield _differs(table, own, differences)
+
+
+def _leads(table: IdTable | DiscoveredTable) -> int | None:
+    return LINK_SIZES.get(table.kind)
+
+
+def _differences(table: IdTable, own: DiscoveredTable, keys: Iterable[str]) -> list[str]:
+    pairs = ((key, getattr(own, key), getattr(table, key)) for key in keys)
+    return [f"{key} {found}, not {given}" for key, found, given in pairs if found != given]
+
+
+def _differs(table: IdTable, own: DiscoveredTable, differences: list[str]) -> Finding:
+    message = f"{table.name} is measured to have {'; '.join(differences)}."
+    remedy = f"Read the code at {hex_address(own.readers[0].address)}, and correct the declaration."
+    return Finding("declaration_differs", "review", hex_address(table.address), message, remedy)
 
 
 def _unpaired(pairs: tuple[TablePair, ...]) -> Iterator[Finding]:

@@ -42,7 +42,8 @@ def _follow_id(rom: Rom, id_size: int | None = None) -> Discovery:
     reads = follow_reads(follower, field)
     columns, elsewhere = find_columns(rom.program, reads.reads, field.step)
     tables, rows_for_cast = build_tables(follower, game, columns)
-    indirect = indirect_tables(follower, elsewhere, (table.address for table in tables))
+    believed = (table for table in tables if table.confidence != "possible")
+    indirect = indirect_tables(follower, elsewhere, {t.address: t.count or 0 for t in believed})
     return Discovery(
         field,
         tuple(reads.structs),

@@ -1,5 +1,6 @@
 """Columns become tables, each with a count and a grade."""
 
+import functools
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -21,8 +22,10 @@ from port.measure.discovery.model import (
     Reader,
 )
 from port.measure.discovery.reads import Grade
+from port.measure.survey.model import Survey
 
 _MOST_USUAL = 64
+_VECTORS = 0x100  # a lower base is a field offset
 
 
 class _Draft(NamedTuple):
@@ -34,6 +37,8 @@ class _Draft(NamedTuple):
     limit: Bound | None  # what keeps the high ids from reading on
     loose: bool
     first: int
+    proven: Room  # `room`, if no guess may end the table
+    added_to: tuple[int, ...]
 
 
 def build_tables(
@@ -54,11 +59,12 @@ def build_tables(
         for group in tracked("shaping tables", groups)
         for split in _split(kinds, group)
     ]
-    drafts = [_draft(layout, *shape, game.id_step, cast_rows) for shape in shapes]
+    draft_of = functools.partial(_draft, layout, follower.graph.survey)
+    drafts = [draft_of(*shape, game.id_step, cast_rows) for shape in shapes]
     cast = len(game.cast)
     if fewer := _fewer_than_cast(drafts, cast):
         cast = cast_rows = fewer
-        drafts = [_draft(layout, *shape, game.id_step, cast_rows) for shape in shapes]
+        drafts = [draft_of(*shape, game.id_step, cast_rows) for shape in shapes]
     # Most of a game's tables are equally long, which says what to expect of the rest.
     last = max([cast_rows - 1, *(id // game.id_step for id in game.newcomers)])
     most = 2 << last.bit_length() if game.cast else _MOST_USUAL
@@ -69,6 +75,7 @@ def build_tables(
         if cast <= draft.room.rows <= most and not draft.limit and not draft.room.blank
     )
     usual = next((rows for rows, times in lengths.most_common(1) if times > 1), None)
+    drafts = [_by_proof(draft, usual, cast_rows) for draft in drafts]
     tables = [_finish(draft, game.id_step, cast, usual, cast_rows) for draft in drafts]
     tables = [_across(t, tables) if d.loose else t for d, t in zip(drafts, tables, strict=True)]
     tables.sort(key=lambda t: (t.address, CONFIDENCES.index(t.confidence), t.stride, t.view))
@@ -115,7 +122,13 @@ def _split(kinds: Kinds, group: list[Column]) -> Iterator[tuple[IdTable, list[Co
 
 
 def _draft(
-    layout: Layout, table: IdTable, parts: Sequence[Column], start: int, step: int, cast_rows: int
+    layout: Layout,
+    survey: Survey,
+    table: IdTable,
+    parts: Sequence[Column],
+    start: int,
+    step: int,
+    cast_rows: int,
 ) -> _Draft:
     graded = {reader: grade for column in parts for reader, grade in column.readers.items()}
     grade = min(graded.values(), key=lambda grade: CONFIDENCES.index(grade.confidence))
@@ -131,10 +144,30 @@ def _draft(
     first = min(column.first for column in parts)
     skipped = first * table.stride
     there = attrs.evolve(table, address=table.address + skipped)
-    room = layout.room(there, start + skipped, cast_rows - first)
-    room = room._replace(rows=room.rows + first)
-    loose = any("loose" in column.uses for column in parts)
-    return _Draft(table, tuple(readers), grade, room, reached, limit, loose, first)
+
+    def room(guessed: bool) -> Room:
+        found = layout.room(there, start + skipped, cast_rows - first, guessed=guessed)
+        return found._replace(rows=found.rows + first)
+
+    # Unreached code is good enough to end a table that only such code reads.
+    proven = room(all(survey.is_inferred(reader.address) for reader in readers))
+    uses = {use for column in parts for use in column.uses}
+    bases = (use for use in uses if isinstance(use, int) and use >= _VECTORS)
+    added_to = tuple(sorted(filter(survey.program.holds, bases)))
+    found = table, tuple(readers), grade, room(True), reached, limit, "loose" in uses, first
+    return _Draft(*found, proven, added_to)
+
+
+def _by_proof(draft: _Draft, usual: int | None, cast_rows: int) -> _Draft:
+    """A guess at what follows a table stands only if its length is borne out otherwise."""
+    rows, reach = draft.room.rows, max(draft.reached) + 1
+    lengths = {usual or cast_rows, usual or 1 << (cast_rows - 1).bit_length()}
+    lengths |= {length + 1 for length in lengths if length * draft.table.stride % 2}
+    if rows >= draft.proven.rows or rows in lengths or reach <= rows:
+        return draft
+    if draft.table.kind in LINK_SIZES:
+        return draft._replace(room=draft.proven)
+    return draft._replace(room=Room(draft.proven.rows, "unknown"))
 
 
 def _count(draft: _Draft, usual: int | None, cast_rows: int) -> tuple[int | None, Bound]:
@@ -197,7 +230,15 @@ def _finish(
     shape = (table.address, table.stride, table.kind, table.view, table.row_size)
     length = count, bound, draft.room.rows, draft.room.bound
     return DiscoveredTable(
-        "", *shape, *length, confidence, why, draft.readers, first_row=draft.first, regular=regular
+        "",
+        *shape,
+        *length,
+        confidence,
+        why,
+        draft.readers,
+        first_row=draft.first,
+        regular=regular,
+        added_to=draft.added_to,
     )
 
 

@@ -1,6 +1,6 @@
 """What is done with the id besides indexing tables, and the tables that have no fixed address."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from port.core.address import BUS_MASK
 from port.games.records import IdTable
@@ -106,8 +106,9 @@ def _matters(event: Event, outcomes: tuple[int | None, ...], step: int) -> bool:
 
 
 def indirect_tables(
-    follower: Follower, found: Iterable[tuple[Read, Site, Origin, int]], tables: Iterable[int]
+    follower: Follower, found: Iterable[tuple[Read, Site, Origin, int]], tables: Mapping[int, int]
 ) -> list[IndirectTable]:
+    """`tables` has the rows of each id table, by its address. A directory may be one."""
     graph, layout = follower.graph, Layout(follower.graph, tables)
     best: dict[tuple[int, int], IndirectTable] = {}
     for read, site, base, stride in sorted(
@@ -120,7 +121,7 @@ def indirect_tables(
             relative = graph.at(base.at).operands[0].mode is Mode.PC_INDEX
             view: View = "opcode" if relative else "data"
             directory = IdTable("", base.value, 4, "data_pointer", view)
-            rows = layout.room(directory, base.value, 0).rows
+            rows = layout.room(directory, base.value, tables.get(base.value, 0)).rows
             targets = {layout.target(directory, row) or 0 for row in range(rows)}
             arrays = tuple(sorted(filter(graph.program.holds, targets - {0})))
             best[key] = IndirectTable(site.address, stride, "directory", base.value, arrays, grade)

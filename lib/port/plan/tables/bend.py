@@ -10,14 +10,24 @@ from port.plan.tables.rewrite import Rewriter
 
 def widen(code: Rewriter, check: Check, ids: Collection[int], step: int) -> bool:
     """Add bits at the top of a mask that keeps an id's low bits, until it keeps all of `ids`."""
+    mask = _widened(check, ids, step)
+    return mask is not None and _set_constant(code, check, mask)
+
+
+def can_widen(code: Rewriter, check: Check, ids: Collection[int], step: int) -> bool:
+    mask = _widened(check, ids, step)
+    return mask is not None and _with_constant(code, check, mask) is not None
+
+
+def _widened(check: Check, ids: Collection[int], step: int) -> int | None:
     mask, outcomes = check.use.constant or 0, check.use.outcomes
     period = next((id for id in range(step, IDS, step) if outcomes[id] not in (None, id)), 0)
-    if not mask or period.bit_count() != 1:
-        return False
+    if not mask or not ids or period.bit_count() != 1:
+        return None
     if any(outcomes[id] not in (None, id % period) for id in range(0, IDS, step)):
-        return False
+        return None
     more = max(ids).bit_length() - (period - 1).bit_length()
-    return _set_constant(code, check, mask | ((1 << more) - 1) << mask.bit_length())
+    return mask | ((1 << more) - 1) << mask.bit_length()
 
 
 def is_member(check: Check, id: int) -> bool:
@@ -64,8 +74,12 @@ def treat_as(code: Rewriter, check: Check, taken_for: Mapping[int, int], step: i
     return True
 
 
+def _with_constant(code: Rewriter, check: Check, value: int) -> bytes | None:
+    return opcodes.with_constant(*code.at(check.holder.address), value) if check.holder else None
+
+
 def _set_constant(code: Rewriter, check: Check, value: int) -> bool:
-    new = check.holder and opcodes.with_constant(*code.at(check.holder.address), value)
+    new = _with_constant(code, check, value)
     if check.holder and new:
         code.change(check.holder).code = new
     return bool(new)

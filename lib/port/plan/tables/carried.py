@@ -8,15 +8,18 @@ import attrs
 from port.core.address import hex_address
 from port.core.ranges import Range
 from port.m68k.forms import Mode
+from port.plan import seats
 from port.plan.fighter.newcomer import Newcomer
 from port.plan.tables import bend, opcodes
 from port.plan.tables.cells import Cell
 from port.plan.tables.checks import by_address
 from port.plan.tables.config import IN_DONOR, LEAVE
 from port.plan.tables.context import Context, add_line, game_of
+from port.plan.tables.filler import Filler
+from port.plan.tables.lists import put_rows
 from port.plan.tables.model import Check, Routes, Spot, Table
-from port.plan.tables.place import Array
-from port.plan.tables.rows import Filler, rows_needed
+from port.plan.tables.rows import row_read, rows_needed
+from port.plan.tables.slips import doubt_own_skip
 
 
 def moved_spot(newcomer: Newcomer, spot: Spot | None) -> Spot | None:
@@ -75,6 +78,7 @@ class Carried:
         context, newcomer = self._context, self._newcomer
         key = f"{IN_DONOR}{tables[0].name}"
         if key in newcomer.entry.rows:
+            doubt_own_skip(context, newcomer, tables[0])
             return
         newcomer.used.add(("opponents",))
         skip = f'rows."{key}" = {{ skip = true }}'
@@ -82,30 +86,40 @@ class Carried:
             what = f"Its table at the donor's {hex_address(tables[0].address)}"
             context.ask_for_opponents(newcomer, what, skip)
             return
-        filler = Filler(context, newcomer)
+        filler = Filler(context, newcomer, carried=True)
         cells = {self._in_build(table): dict(self._cells(filler, table)) for table in tables}
         known = max(game_of(newcomer).fighters, default=0) // self._step + 1
-        Array(context.draft, context.code, cells, known, add_line(newcomer, skip)).settle()
+        remedy = f"{add_line(newcomer, skip)} Then put its rows in order with a patch or hook."
+        put_rows(context, cells, known, remedy)
 
     def _in_build(self, table: Table) -> Table:
         start = table.row(table.first_row).start
-        shift = (self._newcomer.moved(start) or 0) - start
-        whole = self._newcomer.holds(Range(start, table.row((table.count or 1) - 1).end))
+        move = next(move for move in self._newcomer.moves if start in move.range)
+        count, whole = table.count, move.range
+        if count and table.row(count - 1).end > whole.end:  # the rest did not come along
+            count = max((whole.end - table.address - table.size) // table.stride + 1, 1)
         routes = moved_routes(self._newcomer, table.routes)
-        if table.matrix or not whole:
-            routes = Routes(stuck="it has a column for each id, or did not come along whole")
+        if table.matrix:
+            routes = Routes(stuck="it has a column for each id")
+        extent = table.extent and next(iter(seats.clipped([table.extent], whole)), None)
         return attrs.evolve(
             table,
             name=f"{self._newcomer.name}_{table.name}",
-            address=table.address + shift,
-            start=table.start + shift,
+            address=table.address + move.shift,
+            start=table.start + move.shift,
+            count=count,
+            proven=count and min(count, table.proven or count),
+            room=min(table.room, (whole.end - table.address) // table.stride),
             routes=routes,
+            extent=extent and Range(extent.start + move.shift, extent.end + move.shift),
         )
 
     def _cells(self, filler: Filler, table: Table) -> Iterator[tuple[int, Cell]]:
         """Where a mask that is left makes two ids share a row, the lower has it."""
         for id, taken_for in sorted(self._counts_as.items()):
             lower = [other for other in self._counts_as if other < id]
+            if row_read(table, taken_for or 0, self._step) is None:
+                continue  # a test keeps that opponent away
             for row in rows_needed(table, id, self._step, lower, self._opened):
                 yield row, filler.from_donor(table, table, taken_for or 0)
 
@@ -117,6 +131,8 @@ class Carried:
         place = f"{IN_DONOR}{hex_address(use.address)}"
         leave = f'{"masks" if use.kind == "mask" else "tests"}."{place}" = "{LEAVE}"'
         lines = [leave]
+        for spot in filter(None, (check.spot, check.holder)):
+            context.code.remedies[spot.address] = f"{add_line(newcomer, leave)} Then add a hook."
         if use.kind == "mask":
             said = self._masks.get(use.address)
             folded = [id for id in self._counts_as if use.outcomes[id] not in (None, id)]
@@ -125,7 +141,8 @@ class Carried:
             done = not folded or said == LEAVE
             if not done and said and (done := bend.widen(context.code, check, folded, self._step)):
                 self._opened.append(check)
-            lines += [] if said else [f'masks."{place}" = "widen"']
+            can = not said and bend.can_widen(context.code, check, folded, self._step)
+            lines += [f'masks."{place}" = "widen"'] * can
         elif use.kind == "stored":
             done = self._store(check)
         elif use.kind == "bit_set" and use.constant is None:
@@ -170,6 +187,8 @@ class Carried:
     def _singles_out(self, check: Check) -> bool:
         use, id = check.use, self._newcomer.donor_id
         if use.confidence == "possible" or use.outcomes[id] is None:
+            return False
+        if use.address in self._study.absent:
             return False
         if use.kind == "bit_set":
             paired = use.address in self._study.twins.values()

@@ -23,6 +23,7 @@ class Cell:
     data: bytes = b""
     source: Source | None = None
     target: int | None = None
+    record: bytes = b""  # or a way to these bytes, from `source`, which must lie within reach
 
 
 Cells = Mapping[Table, Mapping[int, Cell]]

@@ -40,6 +40,7 @@ class Checks:
     def settle(self) -> None:
         for check in sorted(self._all, key=lambda check: check.use.kind != "mask"):
             with self._context.draft.step(hex_address(check.use.address)):
+                self._note_remedy(check)
                 if check.use.kind == "mask":
                     self._mask(check)
                 elif check.use.kind == "bit_set":
@@ -47,6 +48,14 @@ class Checks:
                 else:
                     self._test(check)
         self._indirect()
+
+    def _note_remedy(self, check: Check) -> None:
+        """For the case that the instruction cannot be rewritten."""
+        key = "masks" if check.use.kind == "mask" else "tests"
+        line = f'{key}."{hex_address(check.use.address)}" = "{LEAVE}"'
+        remedy = f"{add_line(self._context.newcomers[0], line)} Then rewrite it with a hook."
+        for spot in filter(None, (check.spot, check.holder)):
+            self._context.code.remedies[spot.address] = remedy
 
     def _mask(self, check: Check) -> None:
         context, use = self._context, check.use
@@ -68,7 +77,8 @@ class Checks:
         elif not said:
             taken = name_of(context.game, use.outcomes[first.host_id] or 0)
             why = f"takes id {first.host_id:#04x} for {taken}{self._fed(check, first.host_id)}"
-            self._block("id_mask", first, check, why, add_line(first, widen, leave))
+            can = not changed and bend.can_widen(context.code, check, ids, self._step)
+            self._block("id_mask", first, check, why, add_line(first, *[widen] * can, leave))
         elif changed:
             why = f"cannot be widened: that would change {name_of(context.game, changed[0])} too"
             self._block("id_mask", first, check, why, add_line(first, leave))

@@ -1,27 +1,46 @@
 """Arrays that a directory points at, such as push boxes stored by box first and fighter second."""
 
 import itertools
+from collections import defaultdict
 from collections.abc import Iterator
 
-from port.core.address import BUS_MASK
+import attrs
+
+from port.core.address import BUS_MASK, hex_address
+from port.games.records import IdTable
+from port.measure.discovery.bounds import Layout
 from port.measure.discovery.columns import find_columns
 from port.measure.discovery.model import IDS, Discovery, IndirectTable
 from port.measure.discovery.reads import follow_reads
+from port.measure.survey.model import Kind
 from port.plan.tables.model import Directory, Routes, Table
 from port.plan.tables.routes import Code
 from port.rom.image import View
 
 
-def directories(code: Code, found: Discovery) -> Iterator[tuple[Directory, list[Table]]]:
+@attrs.define
+class _Reading:
+    """What the readers of one directory do with the rows of its arrays."""
+
+    regular: bool = True  # the arrays start with the row of id 0
+    loaders: set[int] = attrs.field(factory=set)  # they load an array's address
+    # For each offset and size within a row: "jump", "follow", and the bases that it is added to.
+    uses: dict[tuple[int, int], set[object]] = attrs.field(factory=lambda: defaultdict(set))
+
+
+def directories(
+    code: Code, layout: Layout, found: Discovery
+) -> Iterator[tuple[Directory, list[Table]]]:
     """Each array is a table like any other, which only the directory names."""
     known = [t for t in found.indirect if t.arrays and t.confidence != "possible"]
-    irregular = _irregular(code, found) if known else set()
+    readings = _readings(code, found) if known else {}
     for address, group in itertools.groupby(sorted(known, key=_address), _address):
         reads = list(group)
-        if len({read.stride for read in reads}) == 1 and address not in irregular:
+        if len({read.stride for read in reads}) == 1 and readings[address].regular:
             entries = list(_entries(code, reads[0]))
             names = tuple(_name(target) for _, target in entries)
-            tables = list(_arrays(code, found, reads[0], entries))
+            arrays = _arrays(code, found, reads[0], entries)
+            tables = [_shaped(code, layout, each, address, readings[address]) for each in arrays]
             yield Directory(address, tuple(read.reader for read in reads), names), tables
 
 
@@ -33,15 +52,20 @@ def _name(array: int) -> str:
     return f"array_{array:06x}"
 
 
-def _irregular(code: Code, found: Discovery) -> set[int]:
-    """The directories whose arrays do not start with the row of id 0."""
+def _readings(code: Code, found: Discovery) -> dict[int, _Reading]:
     step, reads = found.field.step, follow_reads(code.follower, found.field).reads
-    return {
-        base.value
-        for read, site, base, stride in find_columns(code.program, reads, step)[1]
-        if base.kind == "directory"
-        if site.index.loose or site.index.curve.line(step, read.notes.sites[site]) != (0, stride)
-    }
+    readings: dict[int, _Reading] = defaultdict(_Reading)
+    for read, site, base, stride in find_columns(code.program, reads, step)[1]:
+        if base.kind != "directory":
+            continue
+        reading, line = readings[base.value], site.index.curve.line(step, read.notes.sites[site])
+        reading.regular &= not site.index.loose and line == (0, stride)
+        reading.loaders.add(base.at)
+        for cell, uses in read.notes.cells.items():
+            if cell.site == site:
+                reading.regular &= 0 <= cell.offset <= stride - cell.size
+                reading.uses[cell.offset, cell.size] |= uses
+    return readings
 
 
 def _view(code: Code, address: int) -> View:
@@ -72,5 +96,42 @@ def _arrays(
         by_view = (places, ()) if _view(code, _address(directory)) == "data" else ((), places)
         room = count or min((end - start) // stride, IDS // found.field.step)
         routes = Routes(pointers=by_view, stuck=None if places else "its pointer was not found")
-        shape = start, stride, stride
-        yield Table(_name(start), *shape, "record", "data", count, room, start, routes=routes)
+        shape = _name(start), start, stride, stride
+        yield Table(*shape, "record", "data", count, room, start, routes=routes, listed=True)
+
+
+def _shaped(code: Code, layout: Layout, array: Table, directory: int, reading: _Reading) -> Table:
+    """With the kind that its readers give it."""
+    whole = reading.uses.get((0, array.stride), set())
+    added = {part for part, uses in reading.uses.items() if any(isinstance(u, int) for u in uses)}
+    if array.stride == 2 and directory in whole and "jump" not in whole:
+        return _offset_list(code, layout, array, directory, reading)
+    if any(directory in reading.uses[part] for part in added):
+        why = "it holds offsets from itself in a form that is not followed"
+        return attrs.evolve(array, obscure=why, routes=attrs.evolve(array.routes, stuck=why))
+    if array.stride == 4 and whole & {"jump", "follow"}:
+        return attrs.evolve(array, kind="code_pointer" if "jump" in whole else "data_pointer")
+    columns = [
+        at for (at, size), uses in reading.uses.items() if size == 4 and uses & {"jump", "follow"}
+    ]
+    rows = range(array.count or array.room)
+    pointers = tuple(sorted(array.row(row).start + at for row in rows for at in columns))
+    bases = {use for part in added for use in reading.uses[part] if isinstance(use, int)}
+    added_to = tuple(sorted(base for base in bases if base and code.program.holds(base)))
+    return attrs.evolve(array, pointers=pointers, added_to=added_to)
+
+
+def _offset_list(
+    code: Code, layout: Layout, array: Table, directory: int, reading: _Reading
+) -> Table:
+    """It ends where its first record begins."""
+    shape = IdTable("", array.address, 2, "data_offset", "data")
+    room = layout.room(shape, array.address, 0)
+    count = room.rows if room.bound == "first_target" else None
+    refs = code.survey.references
+    others = set(refs.source[(refs.target == directory) & (refs.kind == Kind.TABLE)].tolist())
+    obscure = None
+    if others := others - reading.loaders:
+        obscure = f"{hex_address(min(others))} reads it in another way"
+    rows = count or min(room.rows, array.room)
+    return attrs.evolve(array, kind="data_offset", count=count, room=rows, obscure=obscure)

@@ -12,18 +12,21 @@ from port.core.address import hex_address
 from port.core.masks import Mask
 from port.core.ranges import Range
 from port.games.layout import known_rows, rows_of_room
-from port.games.records import Game
+from port.games.records import Game, IdTable
 from port.m68k.forms import Access, Mode
 from port.measure.discovery.accesses import Touch
+from port.measure.discovery.bounds import Layout
 from port.measure.discovery.curves import Curve
 from port.measure.discovery.model import IDS, DiscoveredTable, Discovery, IdUse, Reader
+from port.measure.discovery.report import doubted_declarations, lost_uses
 from port.measure.discovery.run import discover, discover_tables
 from port.measure.discovery.values import Number
 from port.measure.rom import Rom
 from port.measure.survey.model import Form, Kind, References
 from port.measure.survey.rules import Rule
 from port.plan.tables.directories import directories
-from port.plan.tables.model import LINKS, Check, Ids, Lookup, Table
+from port.plan.tables.extents import Extents
+from port.plan.tables.model import LINKS, Check, Ids, Lookup, Routes, Spot, Table
 from port.plan.tables.opcodes import JUMP_SIZE
 from port.plan.tables.routes import Code, code_of
 
@@ -33,10 +36,10 @@ def ids_of(rom: Rom) -> Ids:
 
 
 def _ids(rom: Rom) -> Ids:
-    found, code = discover(rom), code_of(rom)
-    assert rom.game
+    found, code, game = discover(rom), code_of(rom), rom.game
+    assert game
     readers = {table.name: table.readers for table in discover_tables(rom)}
-    tables = list(_in_arrays(list(_tables(rom, rom.game))))
+    tables = list(_in_arrays(list(_tables(rom, game))))
     users: dict[int, set[int]] = defaultdict(set)
     for table in tables:
         for reader in readers.get(table.name, ()):
@@ -46,30 +49,66 @@ def _ids(rom: Rom) -> Ids:
     stored = refs.where((refs.form != Form.IMPLIED) & _outside_code(rom, refs))
     stored = stored.where(np.argsort(stored.operand, kind="stable"))
     whole = []
-    for table in tables:
-        own = readers.get(table.name, ())
+    for table, columns in _with_columns(tables):
+        own = tuple(r for each in (table, *columns) for r in readers.get(each.name, ()))
         table = attrs.evolve(table, routes=code.routes(table, own, users))
         if table.kind not in LINKS:
-            table = _with_contents(table, stored)
+            table = _with_contents(_joined(table, columns), stored)
             table = attrs.evolve(table, holds_ids=_holds_ids(code, found, table, own))
         elif table.kind == "data_offset":
             table = attrs.evolve(table, hops=_hops(code, table))
         whole.append(table)
-    listed = []
-    for directory, arrays in directories(code, found):
+    listed, layout = [], Layout(code.follower.graph, (table.start for table in whole))
+    for directory, arrays in directories(code, layout, found):
         # An array that is read directly too has readers of its own to redirect.
         if not {array.start for array in arrays} & {table.start for table in whole}:
             listed.append(directory)
-            whole += [_with_contents(array, stored) for array in arrays]
+            whole += [a if a.kind in LINKS else _with_contents(a, stored) for a in arrays]
+    cast_rows = max(game.cast, default=0) // game.id_step + 1
+    extents = Extents(rom.survey, layout, whole, cast_rows)
+    counted = {table.name for table in game.tables if table.count}
     uses = [use for use in found.uses if use.kind not in ("lost", "copy")]
     return Ids(
-        tuple(whole),
+        tuple(extents.measured(table, declared=table.name in counted) for table in whole),
         tuple(_check(code, use) for use in uses),
         tuple(listed),
         tuple(t for t in found.indirect if all(t.address != each.address for each in listed)),
-        tuple(use for use in found.uses if use.kind == "lost" and use.confidence != "possible"),
-        tuple(table.address for table in found.tables if table.confidence == "possible"),
+        tuple(lost_uses(found)),
+        tuple(_possible(table) for table in found.tables if table.confidence == "possible"),
         found.field.size,
+        tuple(doubted_declarations(game, found, rom.program.limit)),
+    )
+
+
+def _possible(table: DiscoveredTable) -> Table:
+    shape = table.address, table.stride, table.size, table.kind, table.view, table.count, table.room
+    holders = tuple(Spot(reader.address, ()) for reader in table.readers)
+    lookups = _lookups(table, set())
+    return Table(table.name, *shape, table.address, lookups=lookups, routes=Routes(holders))
+
+
+def _with_columns(tables: list[Table]) -> Iterator[tuple[Table, list[Table]]]:
+    """Each table that is no part of another's rows, with the tables that are part of its own."""
+
+    def is_part(part: Table, table: Table) -> bool:
+        same = (part.start, part.stride, part.view) == (table.start, table.stride, table.view)
+        return same and part.size < table.size and table.row(0).covers(part.row(0))
+
+    for table in tables:
+        if not any(is_part(table, other) for other in tables):
+            yield table, [other for other in tables if is_part(other, table)]
+
+
+def _joined(table: Table, columns: list[Table]) -> Table:
+    """A record takes over what was measured of its fields."""
+    rows = range(table.first_row, table.count or table.room)
+    places = (each.row(r).start for each in columns if each.kind.endswith("pointer") for r in rows)
+    bases = (base for each in (table, *columns) for base in each.added_to)
+    return attrs.evolve(
+        table,
+        lookups=tuple(dict.fromkeys(look for each in (table, *columns) for look in each.lookups)),
+        pointers=(*table.pointers, *places),
+        added_to=tuple(dict.fromkeys(bases)),
     )
 
 
@@ -103,8 +142,17 @@ def _tables(rom: Rom, game: Game) -> Iterator[Table]:
             shape.address,
             seen.first_row if seen else 0,
             _lookups(seen, masked) if seen else (),
+            pointers=_measured_pointers(shape, seen, count or room),
             matrix=shape.address in matrices,
+            added_to=seen.added_to if seen else (),
         )
+
+
+def _measured_pointers(shape: IdTable, seen: DiscoveredTable | None, rows: int) -> tuple[int, ...]:
+    """A declared record or value may start with what its reader follows."""
+    if seen and seen.kind.endswith("pointer") and shape.kind not in LINKS and shape.row_size >= 4:
+        return tuple(range(shape.address, shape.address + rows * shape.stride, shape.stride))
+    return ()
 
 
 def _lookups(table: DiscoveredTable, masked: set[int]) -> tuple[Lookup, ...]:
@@ -127,13 +175,24 @@ def _with_contents(table: Table, stored: References) -> Table:
     refs = stored.where(np.arange(*stored.operand.searchsorted((span.start, span.end))))
     refs = refs.where((refs.operand - table.address) % table.stride < table.size)
     whole, sure = refs.form == Form.LONG, refs.rule < Rule.POINTER_LIKE
-    obscure = None
-    if odd := refs.operand[~whole & (refs.kind != Kind.ANCHOR)].tolist():
-        obscure = f"it holds an offset or a short address at {hex_address(odd[0])}"
+    obscure, stuck = table.obscure, table.routes.stuck
+    odd = refs.where(~whole & (refs.kind != Kind.ANCHOR))
+    if len(odd):
+        obscure = f"it holds an offset or a short address at {hex_address(odd.operand.item(0))}"
+    rows = Range(table.start, span.end)
+    origins = odd.origin[odd.form != Form.SHORT].tolist()
+    # Such offsets would lead elsewhere from a copy, and mean nothing in another game.
+    if any(base in rows for base in (*table.added_to, *origins)):
+        stuck = obscure = "it holds offsets from itself in a form that is not followed"
+    pointers = sorted({*table.pointers, *refs.operand[whole & sure].tolist()})
     doubtful = refs.operand[whole & ~sure].tolist() if table.kind == "record" else []
-    pointers = sorted(set(refs.operand[whole & sure].tolist()))
     return attrs.evolve(
-        table, pointers=tuple(pointers), lookalikes=tuple(doubtful), obscure=obscure
+        table,
+        routes=attrs.evolve(table.routes, stuck=stuck),
+        pointers=tuple(pointers),
+        lookalikes=tuple(at for at in doubtful if at not in pointers),
+        obscure=obscure,
+        self_relative=any(origin in rows and origin > table.address for origin in origins),
     )
 
 

@@ -7,6 +7,7 @@ import attrs
 
 from port.core.address import Address, FighterId
 from port.core.ranges import Range
+from port.core.result import Finding
 from port.games.records import RowKind
 from port.measure.discovery.model import IdUse, IndirectTable
 from port.rom.image import View
@@ -69,6 +70,12 @@ class Table:
     obscure: str | None = None  # why a row of it cannot be taken to another game
     matrix: bool = False  # a second id picks the column
     hops: int = 0  # pointers between where a row leads and its data
+    proven: int | None = None  # rows that are surely its own, if fewer than the count
+    added_to: tuple[Address, ...] = ()  # what its values are offsets from
+    self_relative: bool = False  # a row holds offsets from itself, so no other row can copy it
+    # Of data offsets: the rows, and all the records that they lead to. It may be too long.
+    extent: Range | None = None
+    listed: bool = False  # a directory leads to it, and its readers serve other arrays too
 
     def row(self, index: int) -> Range:
         at = self.address + index * self.stride
@@ -100,8 +107,9 @@ class Ids:
     directories: tuple[Directory, ...]
     indirect: tuple[IndirectTable, ...]  # all others
     lost: tuple[IdUse, ...]
-    possible: tuple[Address, ...]  # tables that something speaks against
+    possible: tuple[Table, ...]  # something speaks against them
     size: int  # of the id field
+    doubts: tuple[Finding, ...] = ()  # declarations that the program speaks against
 
 
 @attrs.frozen
@@ -118,4 +126,5 @@ class Study:
     rivals: Mapping[str, str]  # a candidate, where that is not settled
     unplaced: tuple[str, ...]  # tables of the donor's engine that the host lacks
     twins: Mapping[Address, Address]  # the donor's check for each of the host's that has one
+    absent: tuple[Address, ...]  # the donor's checks in the code of fighters whom the host lacks
     roster: Roster | None  # at the host's label `roster`

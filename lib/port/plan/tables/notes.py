@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable
 
+from port.core.address import hex_address
 from port.core.ranges import Range, without
+from port.core.result import Finding
 from port.plan.draft import Draft
 from port.plan.finish.model import Abandoned, Copy, Link
 from port.plan.model import Blocked
@@ -15,6 +17,11 @@ def refuse_replaced(draft: Draft, purpose: str, rows: Range, remedy: str) -> Non
         if place.how == "replaced" and place.span.overlaps(rows):
             message = f"It needs a row in the table at {rows}, which {place.owner} replaces."
             raise Blocked("edits_replaced", purpose, message, remedy)
+
+
+def report_move(draft: Draft, purpose: str, old: int, new: int) -> None:
+    message = f"It moves from {hex_address(old)} to {hex_address(new)}, and its readers follow."
+    draft.report(Finding("table_moved", "note", purpose, message, ""))
 
 
 def note_rows(draft: Draft, table: Table, rows: Iterable[int], shift: int) -> None:

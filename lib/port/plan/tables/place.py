@@ -10,11 +10,11 @@ from port.m68k.forms import Access, Mode
 from port.measure.rebase.widen import jump
 from port.plan.draft import Draft
 from port.plan.finish.model import Link
-from port.plan.model import Blocked
+from port.plan.model import Blocked, Source
 from port.plan.tables import opcodes
 from port.plan.tables.cells import Cell, Cells, link, reach, target_of
-from port.plan.tables.model import RELATIVE, Spot, Table
-from port.plan.tables.notes import note_move, note_rows, refuse_replaced
+from port.plan.tables.model import RELATIVE, Routes, Spot, Table
+from port.plan.tables.notes import note_move, note_rows, refuse_replaced, report_move
 from port.plan.tables.opcodes import JUMP_SIZE
 from port.plan.tables.rewrite import Gate, Rewriter, origin, room_near
 from port.plan.tables.routes import shifted_register
@@ -33,7 +33,8 @@ class Array:
         self._purpose = f"tables.{first.name}"
         counts = [table.count for table in cells if table.count]
         self._counted = bool(counts)
-        self._has = min(counts, default=known)
+        # A row that may be something else's is never written where it is.
+        self._has = min((t.proven or t.count for t in cells if t.count), default=known)
         self._kept = max(counts, default=first.room)  # a copy has all that may be there
         self._lowest = min(table.first_row for table in cells)
         self._known = self._rows(self._lowest, max(self._has, self._lowest + 1))
@@ -95,15 +96,7 @@ class Array:
         return data
 
     def _put(self, table: Table, row: int, cell: Cell) -> None:
-        at, data = table.row(row).start, self._bytes(table, row, 0, cell)
-        # Where nothing is encrypted, two tables can be the same bytes read in two ways.
-        if data and self._draft.read(at, len(data), table.view) != data:
-            if any(at in run for run in self._draft.seatable):  # it may be a hack's own table
-                self._draft.revise(
-                    self._purpose, at, data, table.view, source=cell.source, over="merge."
-                )
-            else:
-                self._draft.patch(self._purpose, at, data, table.view, source=cell.source)
+        put(self._draft, self._purpose, table, row, self._bytes(table, row, 0, cell), cell.source)
 
     def _copy(self, purpose: str, span: Range, shift: int) -> None:
         draft, view = self._draft, self._first.view
@@ -140,6 +133,9 @@ class Array:
         if why := next((each.stuck for each in routes if each.stuck), None):
             raise self._stuck(why)
         holders = _once(spot for each in routes for spot in each.holders)
+        for each in routes:
+            for spot in (*each.holders, *each.sharers, *each.adders):
+                self._code.remedies[spot.address] = self._remedy
         gated = [spot for spot in holders if self._operand(spot)[0] is Mode.PC_INDEX]
         shift = self._place(gated)
         self._redirect([spot for spot in holders if spot not in gated], shift)
@@ -152,9 +148,7 @@ class Array:
             note_rows(self._draft, table, range(table.first_row, self._all), shift)
         kept = self._rows(self._lowest, self._kept)
         note_move(self._draft, self._purpose, self._cells, self._known, kept, shift, old_too)
-        moved = f"It moves from {hex_address(self._first.address)} to "
-        moved += f"{hex_address(self._first.address + shift)}, and its readers follow."
-        self._draft.report(Finding("table_moved", "note", self._purpose, moved, ""))
+        report_move(self._draft, self._purpose, self._first.address, self._first.address + shift)
         if left := sorted({at for each in routes for at in each.left}):
             message = (
                 f"The old table may still be named at {some(list(map(hex_address, left)), 6)}."
@@ -235,19 +229,44 @@ class Array:
         for spot in _once(spot for each in routes for spot in each.adders):
             register = self._code.at(spot.address)[0].operands[1].register
             self._code.change(spot).after = opcodes.load_through(register)
-        stored = {
-            (at, view)
-            for each in routes
-            for view, places in zip(_VIEWS, each.pointers, strict=False)
-            for at in places
-        }
-        for at, view in sorted(stored):
-            pointer = int.from_bytes(self._draft.read(at, 4, view)) + shift
-            self._draft.revise(self._purpose, at, opcodes.long(pointer), view, over="merge.")
+        redirect_pointers(self._draft, self._purpose, routes, shift)
 
     def _stuck(self, why: str) -> Blocked:
         message = f"The table at {hex_address(self._first.address)} has to move, but {why}."
-        return Blocked("table_stuck", self._purpose, message, self._remedy)
+        remedy = self._remedy
+        if self._counted and self._has < self._needs <= self._kept:
+            message += f" From row {self._has} on, its bytes may be something else's."
+            remedy = f"If it has {self._needs} rows, declare it with that count. Or: {remedy}"
+        return Blocked("table_stuck", self._purpose, message, remedy)
+
+
+def put(
+    draft: Draft, purpose: str, table: Table, row: int, data: bytes, source: Source | None
+) -> None:
+    """Write a row where it is."""
+    at = table.row(row).start
+    # Where nothing is encrypted, two tables can be the same bytes read in two ways.
+    if data and draft.read(at, len(data), table.view) != data:
+        if any(at in run for run in draft.seatable):  # it may be a hack's own table
+            draft.revise(purpose, at, data, table.view, source=source, over="merge.")
+        else:
+            draft.patch(purpose, at, data, table.view, source=source)
+
+
+def redirect_pointers(draft: Draft, purpose: str, routes: Iterable[Routes], shift: int) -> None:
+    stored = {
+        (at, view)
+        for each in routes
+        for view, places in zip(_VIEWS, each.pointers, strict=False)
+        for at in places
+    }
+    for at, view in sorted(stored):
+        # A newcomer's row may have taken the pointer's place. The last step sees to that one.
+        if not any(
+            edit.purpose.startswith("tables.") for edit in draft.edits.under(Range(at, at + 4))
+        ):
+            pointer = int.from_bytes(draft.read(at, 4, view)) + shift
+            draft.revise(purpose, at, opcodes.long(pointer), view, over="merge.")
 
 
 def _once(spots: Iterable[Spot]) -> list[Spot]:

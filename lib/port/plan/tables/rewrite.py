@@ -67,6 +67,7 @@ class Rewriter:
     def __init__(self, draft: Draft) -> None:
         self._draft = draft
         self._changes: dict[int, Change] = {}
+        self.remedies: dict[int, str] = {}  # by instruction: the line that leaves it as it is
         self.at = functools.cache(self._decode)
 
     def _decode(self, address: int) -> tuple[Instruction, bytes]:
@@ -122,7 +123,9 @@ class Rewriter:
         options = [run[i:j] for i, j in spans if run[i] > taken and self._can_move(run[i:j])]
         options = [option for option in options if self._span(option).size >= 4]
         if not options:
-            raise _no_detour(spot.address, "it and its neighbours are too short, or cannot move")
+            raise self._no_detour(
+                spot.address, "it and its neighbours are too short, or cannot move"
+            )
 
         def cost(option: Sequence[int]) -> tuple[bool, int, int]:
             leaving = sum(self.at(at)[0].flow is not Flow.NEXT for at in option)
@@ -197,7 +200,7 @@ class Rewriter:
         calls = instruction.flow is Flow.CALL
         distance = gate.target - (gate.address + JUMP_SIZE * calls + offset)
         if not opcodes.reaches(distance, 1):
-            raise _no_detour(address, "too much lies between it and the row that it reads")
+            raise self._no_detour(address, "too much lies between it and the row that it reads")
         code = code[: offset + 1] + distance.to_bytes(1, signed=True) + code[offset + 2 :]
         source = origin(self._draft, address, "opcode")
         # Gates that run into each other can give way together, if a later build moves the table.
@@ -231,6 +234,14 @@ class Rewriter:
             f"hints.free under [sets.{self._draft.config.host}] in port.toml.",
         )
 
+    def _no_detour(self, address: int, why: str) -> Blocked:
+        return Blocked(
+            "id_reader_stuck",
+            hex_address(address),
+            f"This instruction must be replaced by a longer one, but {why}.",
+            self.remedies.get(address, "Rewrite it with a hook."),
+        )
+
     def _add(self, purpose: str, pieces: list[_Piece], within: Range | None = None) -> int:
         size = sum(len(data) for data, _ in pieces)
         address = self._draft.allocate(purpose, size, code=True, within=within)
@@ -253,13 +264,3 @@ def _is_gated(part: _Piece | Change) -> bool:
 
 def _purpose(address: int) -> str:
     return f"tables.code@{address:06x}"
-
-
-def _no_detour(address: int, why: str) -> Blocked:
-    return Blocked(
-        "id_reader_stuck",
-        hex_address(address),
-        f"This instruction must be replaced by a longer one, but {why}.",
-        'Add rows.TABLE = { skip = true } for the table that it reads, or "leave" its test, '
-        "under the fighter; then rewrite it with a hook.",
-    )

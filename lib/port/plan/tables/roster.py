@@ -3,7 +3,6 @@
 import attrs
 
 from port.core.address import hex_address
-from port.core.result import Gap
 from port.games.roster import ROSTER, is_of_fighters, listed_ids
 from port.measure.rom import Rom
 from port.plan.fighter.newcomer import Newcomer
@@ -43,8 +42,9 @@ def enlist(context: Context) -> None:
         if given is False or newcomer.replaces:
             continue
         if given is True and ROSTER not in draft.host.labels:
-            why = "No list is named. " + add_line(newcomer, _ANOTHER, _LEFT_OUT)
-            draft.gaps.append(Gap(f"whether {newcomer.name} can be picked", why))
+            message = f"No list of the host's fighters is named, so {newcomer.name} is not added."
+            remedy = add_line(newcomer, _ANOTHER, _LEFT_OUT)
+            context.report("roster_needed", "review", f"{newcomer.key}.{ROSTER}", message, remedy)
             continue
         with draft.step(f"{newcomer.key}.{ROSTER}"):
             address = draft.address(ROSTER if given is True else given)

@@ -1,7 +1,7 @@
 """The table step: teach the host every newcomer's id. It reads only studies and program bytes."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import attrs
 
@@ -9,25 +9,27 @@ from port.core.address import hex_address
 from port.core.errors import ArgumentError
 from port.core.ranges import Range
 from port.core.result import Gap
-from port.core.words import counted, some
+from port.core.words import counted
 from port.measure.discovery.model import IDS
 from port.plan.draft import Draft
 from port.plan.fighter.newcomer import Newcomer
+from port.plan.finish.whole import check_last
 from port.plan.model import Blocked
 from port.plan.tables.carried import Carried, moved_routes
-from port.plan.tables.cells import Cell
-from port.plan.tables.checks import Checks, by_address
-from port.plan.tables.config import IN_DONOR
+from port.plan.tables.cells import Cell, Cells
+from port.plan.tables.checks import Checks
 from port.plan.tables.context import Context, add_line, name_of
+from port.plan.tables.filler import Filler
+from port.plan.tables.lists import put_rows
 from port.plan.tables.model import Spot, Study, Table
 from port.plan.tables.opcodes import address_operand
-from port.plan.tables.place import Array
 from port.plan.tables.renumber import Types
 from port.plan.tables.rewrite import Rewriter
 from port.plan.tables.roster import enlist
-from port.plan.tables.rows import Filler, row_read, rows_needed
+from port.plan.tables.rows import row_read, rows_needed
 from port.plan.tables.slips import doubt_skip, report_strays
 from port.plan.tables.study import tables_of
+from port.plan.tables.unknowns import report_unknowns
 from port.plan.tables.vacancy import doubt_free_id
 
 
@@ -48,7 +50,7 @@ def plan_tables(
     context = attrs.evolve(context, newcomers=[n for n in newcomers if _is_sound(context, n)])
     if not context.newcomers:
         return
-    checks = Checks(context)
+    checks, first = Checks(context), len(draft.findings)
     checks.settle()
     _host_tables(context, checks)
     for newcomer in context.newcomers:
@@ -57,6 +59,9 @@ def plan_tables(
     Types(context).settle()
     enlist(context)
     context.code.finish()
+    has_rows = all(finding.severity != "blocker" for finding in draft.findings[first:])
+    check_last(context, checks.opened, has_rows=has_rows)
+    report_unknowns(context)
     _coverage(context)
 
 
@@ -79,6 +84,8 @@ def _host_tables(context: Context, checks: Checks) -> None:
     fillers = {newcomer.name: Filler(context, newcomer) for newcomer in context.newcomers}
     arrays: dict[tuple[int, int, str], dict[Table, dict[int, Cell]]] = defaultdict(dict)
     for table in context.any_study.host.tables:
+        if _is_given_up(context, table, arrays.values()):
+            continue
         cells: dict[int, Cell] = {}
         arrays[table.start, table.stride, table.view][_with_newcomers(context, table)] = cells
         for newcomer in context.newcomers:
@@ -98,14 +105,36 @@ def _host_tables(context: Context, checks: Checks) -> None:
     # Every cell is read before any is written, as a row may be like that of a replaced fighter.
     for array in arrays.values():
         lines = "` and `".join(f"rows.{table.name} = {{ skip = true }}" for table in array)
-        remedy = f"{add_line(context.newcomers[0], lines)} Then make the row with a patch or hook."
+        asking = [n for n in context.newcomers if not _skips(n, array)] or context.newcomers
+        remedy = f"{add_line(asking[0], lines)} Then make the row with a patch or hook."
         with draft.step("tables"):
-            Array(draft, context.code, array, known, remedy).settle()
+            put_rows(context, array, known, remedy)
+
+
+def _skips(newcomer: Newcomer, tables: Iterable[Table]) -> bool:
+    entries = (newcomer.entry.rows.get(table.name) for table in tables)
+    return all(entry and entry.skip for entry in entries)
+
+
+def _is_given_up(context: Context, array: Table, written: Iterable[Cells]) -> bool:
+    """Do the newcomers' rows take the place of every pointer to this array of a directory?"""
+    if not array.listed or any(array.name in n.entry.rows for n in context.newcomers):
+        return False
+    targets = {
+        table.row(row).start: cell.target
+        for cells in written
+        for table, rows in cells.items()
+        for row, cell in rows.items()
+    }
+    places = {at for in_view in array.routes.pointers for at in in_view}
+    return bool(places) and places <= targets.keys() and array.address not in targets.values()
 
 
 def _check_rows(context: Context, newcomer: Newcomer, table: Table, rows: set[int]) -> None:
     game, place = context.game, f"{newcomer.key}.rows.{table.name}"
     skip = add_line(newcomer, f"rows.{table.name} = {{ skip = true }}")
+    if table.name == game.bank_table:
+        skip = "It is the bank table, which cannot be skipped."
     if table.name == game.bank_table and newcomer.host_id // game.id_step not in rows:
         message = "A mask or test keeps this id from a row of its own, so it can have no tile bank."
         raise Blocked("row_not_read", place, message, "Widen the mask, or give another id.")
@@ -164,29 +193,5 @@ def _coverage(context: Context) -> None:
         f"{counted(len(host.tables), 'id table')} and {counted(len(host.checks), 'other use')} "
         "of the id in the host"
     )
-    seen = {at for n in context.newcomers for at in by_address(context, n.entry.tests)}
-    if lost := sorted({use.address for use in host.lost} - seen):
-        what = f"what is done with the id at {some(list(map(hex_address, lost)), 6)}"
-        line = f'tests."{hex_address(lost[0])}" = "leave"'
-        why = f"It could not be followed. Read each; then: {add_line(context.newcomers[0], line)}"
-        draft.gaps.append(Gap(what, why))
-    if host.possible:
-        what = f"possible id tables, at {some(list(map(hex_address, host.possible)), 6)}"
-        draft.gaps.append(Gap(what, "They get no row. Declare any that is real."))
     why = "Discovery's counts are lower bounds."
     draft.gaps.append(Gap("uses of the id and of type numbers that were not found", why, False))
-    for newcomer in context.newcomers:
-        rows = newcomer.entry.rows
-        used = {row.donor for row in rows.values()} | {k.removeprefix(IN_DONOR) for k in rows}
-        study = context.studies[newcomer.name]
-        for table in study.donor.tables:
-            name = table.name
-            if name in study.unplaced and name not in used and not newcomer.moved(table.address):
-                line = f'rows."{IN_DONOR}{name}" = {{ skip = true }}'
-                context.report(
-                    "donor_table",
-                    "review",
-                    f"{IN_DONOR}{hex_address(table.address)}",
-                    f"{name} has no twin in the host, so {newcomer.name}'s row stays behind.",
-                    f"If the host has no use for it: {add_line(newcomer, line)}",
-                )

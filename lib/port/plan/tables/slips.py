@@ -54,6 +54,15 @@ def doubt_skip(context: Context, newcomer: Newcomer, table: Table) -> None:
         _ask(context, newcomer, table, "row_skipped", "review", message, advice)
 
 
+def doubt_own_skip(context: Context, newcomer: Newcomer, table: Table) -> None:
+    message = f"Its own {table.name} stays in the order of the donor's ids"
+    advice, line = (
+        "Drop the line, or reorder it with a patch or hook",
+        f'rows."{IN_DONOR}{table.name}"',
+    )
+    context.voice(newcomer).ask("row_skipped", "review", table.address, message, advice, line)
+
+
 def doubt_donor_table(context: Context, newcomer: Newcomer, table: Table, given: str) -> None:
     pairs = context.studies[newcomer.name].pairs
     twin, others = pairs.get(table.name), [own for own, name in pairs.items() if name == given]

@@ -1,0 +1,122 @@
+"""The host's fighters must read in the build what they read before, unless the config says so."""
+
+import bisect
+from collections.abc import Iterator, Sequence
+
+from port.core.address import BUS_MASK, hex_address
+from port.core.ranges import Range
+from port.core.result import Finding
+from port.core.words import some
+from port.plan.finish.built import UNASKED, Built
+from port.plan.finish.model import entry_of
+from port.plan.finish.reach import Reach
+from port.plan.model import Edit
+from port.plan.tables.cells import target_of
+from port.plan.tables.context import Context, add_line, name_of
+from port.plan.tables.model import LINKS, Table
+
+
+def changed_rows(context: Context, built: Built) -> Iterator[Finding]:
+    for table in context.any_study.host.tables:
+        readers = {
+            row: id
+            for id in reversed(context.veterans)
+            for row in {k.rows[id] for k in table.lookups} or {id // context.game.id_step}
+            if row is not None and table.first_row <= row < (table.count or table.room)
+        }
+        if changed := sorted(id for row, id in readers.items() if _differs(built, table, row)):
+            who = some([name_of(context.game, id) for id in changed], 4)
+            yield _finding(context, f"tables.{table.name}", f"{table.name} changes for {who}")
+
+
+def _differs(built: Built, table: Table, row: int) -> bool:
+    draft, old = built.draft, table.row(row)
+    if not draft.base.program.holds(old.start, old.size):
+        return False
+    if built.is_asked_for(old, built.table(table).row(row)):
+        return False
+    before = draft.base.program.read(old.start, old.size, table.view)
+    if table.kind not in LINKS:
+        return built.row(table, row) not in (before, _forwarded(built, table, old, before))
+    target, way = target_of(table, row, before), built.way(table, row)
+    if target is None or not way:
+        return target is not None or (bool(way) and not table.listed)
+    if table.listed and table.kind == "data_offset":
+        return _record_differs(built, table, target, way[0])
+    same = {target, built.forward(target), *[old.start] * (table.kind == "ladder")}
+    return same.isdisjoint(way) and not built.is_asked_for(Range(target, target + 1))
+
+
+def _forwarded(built: Built, table: Table, row: Range, data: bytes) -> bytes:
+    """A record may point at a table that has moved."""
+    changed = bytearray(data)
+    for at in (at - row.start for at in table.pointers if at in row):
+        changed[at + 1 : at + 4] = built.forward(int.from_bytes(data[at + 1 : at + 4])).to_bytes(3)
+    return bytes(changed)
+
+
+def _record_differs(built: Built, table: Table, old: int, new: int) -> bool:
+    if old == new:
+        return False
+    if table.extent is None or old not in table.extent:
+        return True
+    size = (table.address if old < table.address else table.extent.end) - old
+    if built.is_asked_for(Range(old, old + size), Range(new, new + size)):
+        return False
+    whole = built.draft.host.program.holds(new, size)
+    return not whole or built.draft.read(new, size) != built.draft.base.program.read(
+        old, size, "data"
+    )
+
+
+def overwritten(context: Context, built: Built, reach: Reach) -> Iterator[Finding]:
+    """Nothing that a fighter joins by may lie over what the host is proven to use."""
+    draft, game = context.draft, context.game
+    # A ladder's rows are code. And code may read a replaced fighter's row by its address, and
+    # then means whoever has that id.
+    taken = [
+        table.row(each.host_id // game.id_step)
+        for each in context.newcomers
+        for table in context.any_study.host.tables
+        if each.replaces or table.kind == "ladder"
+    ]
+    cast = {f"what {name_of(game, id)} reads": reach.fighters[id] for id in context.veterans}
+    engine = {"the host's code": reach.code, "what the host's code reads": reach.read}
+    found: dict[str, str] = {}
+    for edit in draft.edits:
+        # Rewritten readers and tests are meant to change the host's code.
+        if not edit.purpose.startswith(UNASKED) or edit.purpose.startswith("tables.code@"):
+            continue
+        used = cast if any(row.covers(edit.range) for row in taken) else cast | engine
+        for whose, spans in used.items():
+            if (at := _first_change(built, edit, spans)) is not None:
+                found.setdefault(edit.purpose, f"It writes {hex_address(at)}, over {whose}")
+    yield from (_finding(context, entry_of(purpose), what) for purpose, what in found.items())
+
+
+def _first_change(built: Built, edit: Edit, spans: Sequence[Range]) -> int | None:
+    program = built.draft.base.program
+    first = bisect.bisect_right(spans, edit.address, key=lambda span: span.end)
+    for span in spans[first : bisect.bisect_left(spans, edit.range.end, key=lambda s: s.start)]:
+        part = edit.part(Range(max(span.start, edit.address), min(span.end, edit.range.end)))
+        same = part.data == program.read(part.address, len(part.data), edit.view)
+        if not same and not _follows_move(built, edit):
+            return part.address
+    return None
+
+
+def _follows_move(built: Built, edit: Edit) -> bool:
+    """Is it a stored pointer, which now leads to the same place of a table's copy?"""
+    if len(edit.data) not in (3, 4):
+        return False
+    old = built.draft.base.program.number(edit.address, len(edit.data), edit.view) & BUS_MASK
+    return built.forward(old) == int.from_bytes(edit.data) & BUS_MASK
+
+
+def _finding(context: Context, entry: str, what: str) -> Finding:
+    name = entry.removeprefix("tables.")
+    remedy = "Check the address, stride and count of each table that you declared."
+    if any(table.name == name for table in context.any_study.host.tables):
+        skip = add_line(context.newcomers[0], f"rows.{name} = {{ skip = true }}")
+        remedy = f"Check how {name} is declared. Or make the row with a hook: {skip}"
+    return Finding("cast_changed", "blocker", entry, f"{what}, and no line asks for that.", remedy)

@@ -1,0 +1,50 @@
+"""What each fighter of the host is proven to read, as a record that the cache can hold."""
+
+from collections.abc import Mapping
+
+import attrs
+import numpy as np
+
+from port.core import masks
+from port.core.address import FighterId
+from port.core.ranges import Range, merged
+from port.games.layout import known_rows
+from port.measure.discovery.run import with_discovered
+from port.measure.rom import Rom
+from port.measure.survey.model import Kind
+from port.measure.survey.rules import Rule
+from port.measure.walk import row, walk_rows
+
+
+@attrs.frozen
+class Reach:
+    # Its rows, its declared records, and the first byte of all else that they lead to.
+    fighters: Mapping[FighterId, tuple[Range, ...]]
+    code: tuple[Range, ...]  # reached from an entry
+    read: tuple[Range, ...]  # what such code reads by its address
+
+
+def reach_of(host: Rom) -> Reach:
+    return host.analysis("reach", Reach, lambda: _measure(host))
+
+
+def _measure(host: Rom) -> Reach:
+    program, survey, game = host.program, host.survey, with_discovered(host).game
+    assert game
+    fighters = {}
+    for id in game.fighters:
+        tables = (table for table in game.tables if id // game.id_step < known_rows(game, table))
+        found = walk_rows(program, game, filter(None, (row(program, game, t, id) for t in tables)))
+        starts = (Range(k.target, k.target + 1) for k in found.links if program.holds(k.target))
+        fighters[id] = merged((*(record.range for record in found.records), *starts))
+    reached, refs = ~survey.inferred, survey.references
+    code = survey.starts[reached]
+    reads = (refs.kind == Kind.READ) & (refs.rule < Rule.POINTER_LIKE) & np.isin(refs.source, code)
+    refs = refs.where(reads & (refs.target >= program.base) & (refs.target < program.range.end))
+    return Reach(
+        fighters,
+        masks.to_ranges(
+            masks.from_spans(code, code + survey.lengths[reached], program.range), program.base
+        ),
+        merged(map(Range, refs.target.tolist(), (refs.target + refs.size.clip(1)).tolist())),
+    )

@@ -1,0 +1,160 @@
+"""Each declared sprite must draw in the build the tiles that it drew in its own game."""
+
+from collections.abc import Collection, Iterator
+
+import attrs
+
+from port.boards.cps2.graphics import TILE_SIZE
+from port.boards.cps2.sprites import Block
+from port.core.address import hex_address
+from port.core.ranges import Range
+from port.core.result import Finding
+from port.games.formats import has_sprites
+from port.games.records import Game, IdTable
+from port.measure.rom import Rom
+from port.measure.tiles.census import graphics_of
+from port.measure.tiles.demand import block_of, spell
+from port.measure.walk import Root, SpriteUse, walk
+from port.measure.walk.tables import bank_word_of
+from port.plan.draft import Draft
+from port.plan.fighter.newcomer import Newcomer
+from port.plan.finish.built import UNASKED, Built
+from port.plan.finish.model import entry_of
+from port.plan.graphics.art import art_of
+from port.plan.tables.context import Context, name_of
+from port.plan.tables.model import Table
+from port.plan.tables.records import target_for
+
+CODES = ("tiles_misdrawn",)
+_BLANK = b"\xff" * TILE_SIZE
+
+
+def overdrawn(context: Context) -> Iterator[Finding]:
+    """No tile may be copied over one that the host's declared sprites draw."""
+    draft, ported = context.draft, [each for each in context.newcomers if each.moves]
+    edits = [edit for edit in draft.tile_edits if edit.purpose.startswith(UNASKED)]
+    drawn = art_of(ported[0].donor, ported[0].donor_id, draft.host).host_drawn if edits else None
+    for edit in edits:
+        tiles = Range(edit.tile, edit.tile + len(edit.data) // TILE_SIZE)
+        if used := next(
+            (span for span in (drawn[0] if drawn else ()) if span.overlaps(tiles)), None
+        ):
+            message = f"It writes tile {spell(max(used.start, tiles.start))}, which the host draws."
+            remedy = "Give it other tiles, or check hints.free_tiles in port.toml."
+            yield Finding("cast_changed", "blocker", entry_of(edit.purpose), message, remedy)
+
+
+class Sprites:
+    """What one newcomer's rows draw in the build."""
+
+    def __init__(self, context: Context, built: Built, newcomer: Newcomer) -> None:
+        self._context, self._built, self._newcomer = context, built, newcomer
+        self._tiles = _Tiles(context.draft)
+        self._tables = {t.name: t for t in context.any_study.host.tables}
+
+    def check(self, but: Collection[str]) -> None:
+        """In all tables `but` those that were asked about already."""
+        context, newcomer, game = self._context, self._newcomer, self._context.game
+        if not newcomer.moves or not has_sprites(game):
+            return
+        declared = [table for table in game.tables if table.name in self._tables]
+        placed = tuple(self._placed(table) for table in declared)
+        bank = bank_word_of(
+            self._built.program, attrs.evolve(game, tables=placed), newcomer.host_id
+        )
+        own = self._own()
+        for table in (table for table in declared if table.record and table.name not in but):
+            for use in self._drawn(table, bank):
+                if why := self._fault(self._tables[table.name], use, own):
+                    message = f"In the build, its row of {table.name} leads to a sprite at "
+                    message += f"{hex_address(use.address)}, which {why}"
+                    advice, line = (
+                        "Give it a row of its own, or check its bank",
+                        f"rows.{table.name}",
+                    )
+                    context.voice(newcomer).ask(
+                        *CODES, "review", table.address, message, advice, line
+                    )
+                    break
+
+    def _placed(self, table: IdTable) -> IdTable:
+        address = self._built.table(self._tables[table.name]).address
+        return attrs.evolve(table, address=address, count=None)
+
+    def _drawn(self, declared: IdTable, bank: int | None) -> tuple[SpriteUse, ...]:
+        table, game = self._tables[declared.name], self._context.game
+        row = self._newcomer.host_id // game.id_step
+        if table.lookups and all(k.rows[self._newcomer.host_id] is None for k in table.lookups):
+            return ()
+        starts = [self._built.table(table).row(row).start]
+        view = table.view if table.kind == "record" else None
+        starts = starts if view else self._built.way(table, row)[-1:]
+        roots = (Root(start, declared.record or "", view, bank) for start in starts)
+        return walk(self._built.program, game, roots).sprites
+
+    def _own(self) -> dict[int, Block | None]:
+        """What each of its tile words draws in the donor. None where the config decides."""
+        newcomer, found = self._newcomer, dict[int, Block | None]()
+        entry = newcomer.entry
+        for group in art_of(newcomer.donor, newcomer.donor_id, self._context.draft.host).sprites:
+            bank = entry.donor_bank if group.bank is None else group.bank
+            is_left = group.format in entry.keep_sprites or group.narrow or bank is None
+            for word in group.words:
+                block = None if is_left else Block((bank or 0) << 16 | word.code, word.attributes)
+                found[word.address] = block
+        return found
+
+    def _fault(self, table: Table, use: SpriteUse, own: dict[int, Block | None]) -> str | None:
+        newcomer, draft = self._newcomer, self._context.draft
+        if use.bank is None or self._built.is_asked_for(Range(use.address, use.address + 2)):
+            return None
+        move = next((m for m in newcomer.moves if use.address - m.shift in m.range), None)
+        if move:
+            block = own.get(use.address - move.shift)
+            same = block is None or self._tiles.same(block_of(use), newcomer.donor, block)
+            return None if same else "draws other tiles than in the donor"
+        if use.bank_word is None or draft.edits.under(Range(use.address, use.address + 2)):
+            return None  # its format fixes the bank, or it is new
+        lender = self._lender(table)
+        if lender is None or bank_word_of(draft.base.program, self._game, lender) == use.bank_word:
+            return None
+        return f"is {name_of(self._game, lender)}'s, and draws other tiles from its bank"
+
+    @property
+    def _game(self) -> Game:
+        return self._context.game
+
+    def _lender(self, table: Table) -> int | None:
+        """The fighter of the host whose row it has, unless most have that row."""
+        step, program = self._game.id_step, self._context.draft.base.program
+        way = (
+            self._built.way(table, self._newcomer.host_id // step) if table.kind != "record" else []
+        )
+        same = [id for id in self._game.fighters if target_for(program, table, id, step) in way]
+        return min(same) if same and 2 * len(same) <= len(self._game.fighters) else None
+
+
+class _Tiles:
+    def __init__(self, draft: Draft) -> None:
+        self._host = draft.base
+        self._written = {
+            edit.tile + n: (edit.data, n)
+            for edit in draft.tile_edits
+            for n in range(len(edit.data) // TILE_SIZE)
+        }
+        self._known: dict[tuple[Block, Block], bool] = {}
+
+    def same(self, new: Block, donor: Rom, old: Block) -> bool:
+        if (new, old) not in self._known:
+            theirs, ours = graphics_of(self._host), graphics_of(donor)
+            drawn = (
+                _tile(*self._written.get(tile, (theirs, tile))) for tile in sorted(new.tiles())
+            )
+            self._known[new, old] = list(drawn) == [
+                _tile(ours, tile) for tile in sorted(old.tiles())
+            ]
+        return self._known[new, old]
+
+
+def _tile(graphics: bytes, number: int) -> bytes:
+    return graphics[number * TILE_SIZE : (number + 1) * TILE_SIZE] or _BLANK

@@ -1,0 +1,128 @@
+"""Which rows are proven to be a table's own, and how far the records of its offsets reach."""
+
+import functools
+import itertools
+from collections import Counter
+from collections.abc import Sequence
+
+import attrs
+import numpy as np
+
+from port.core.address import BUS_MASK
+from port.core.masks import Ints
+from port.core.ranges import Range
+from port.games.records import LINK_SIZES, IdTable
+from port.measure.discovery.bounds import PADDING, Layout
+from port.measure.survey.model import Kind, Survey
+from port.measure.survey.rules import Rule
+from port.plan.tables.cells import target_of
+from port.plan.tables.model import Table
+
+_LONG_RECORD = 0x4000
+
+
+class Extents:
+    def __init__(
+        self, survey: Survey, layout: Layout, tables: Sequence[Table], cast_rows: int
+    ) -> None:
+        self._survey, self._program, self._layout = survey, survey.program, layout
+        self._tables, self._cast_rows = tables, cast_rows
+        counts = Counter(table.count for table in tables if table.count and not table.listed)
+        self._usual = next((rows for rows, times in counts.most_common(1) if times > 1), None)
+
+    def measured(self, table: Table, *, declared: bool) -> Table:
+        """With `declared`, the count is the user's word, which only the program can overrule."""
+        proven = self._proven(table, declared) if table.kind != "ladder" else None
+        extent = self._records(table) if table.kind == "data_offset" else None
+        return attrs.evolve(table, proven=proven, extent=extent)
+
+    def _proven(self, table: Table, declared: bool) -> int | None:
+        """The first spare row that may be something else's, if any is."""
+        spare = range(max(self._cast_rows, table.first_row + 1), table.count or 0)
+        if table.listed and table.kind == "data_offset":
+            return None  # its first record ends it
+        cast = {self._content(table, row) for row in range(table.first_row, spare.start)}
+        repeats = {row for row in spare if any(held := self._content(table, row)) and held in cast}
+        for row in spare:
+            whole = Range(table.start + row * table.stride, table.start + (row + 1) * table.stride)
+            if row >= table.room or _any_in(self._named, whole):
+                return row
+            if declared or len(repeats) == len(spare):
+                continue
+            if _any_in(self._longs, whole) or not (row in repeats or self._fits(table, row)):
+                return row
+        return None
+
+    def _fits(self, table: Table, row: int) -> bool:
+        """Is it a row like the others? Any bytes are a value, so those go by the length."""
+        reached = max((r or 0 for lookup in table.lookups for r in lookup.rows), default=-1)
+        is_expected = table.count in (self._usual, reached + 1) or table.listed
+        if table.kind not in LINK_SIZES:
+            return is_expected
+        if self._target(table, row) is None:
+            return is_expected and not any(self._content(table, row))
+        assert table.kind != "ladder"
+        shape = IdTable("", table.address, table.stride, table.kind, table.view)
+        return self._layout.is_sound(shape, row)
+
+    def _content(self, table: Table, row: int) -> bytes:
+        at = table.row(row).start
+        return (
+            self._program.read(at, table.size, table.view)
+            if self._program.holds(at, table.size)
+            else b""
+        )
+
+    def _target(self, table: Table, row: int) -> int | None:
+        return target_of(table, row, self._content(table, row))
+
+    @functools.cached_property
+    def _named(self) -> Ints:
+        """What an instruction or a proven pointer leads to."""
+        refs = self._survey.references
+        sure = (refs.rule < Rule.POINTER_LIKE) & (refs.kind != Kind.ANCHOR)
+        return np.unique(refs.target[sure])
+
+    @functools.cached_property
+    def _longs(self) -> Ints:
+        """Every long of the program that could be an address among the tables."""
+        low = min(table.start for table in self._tables)
+        high = max(table.row(table.count or 0).end for table in self._tables)
+        found = []
+        for view in {self._program.data, self._program.opcodes}:
+            for skip in (0, 2):
+                longs = np.frombuffer(view, ">u4", (len(view) - skip) // 4, skip)
+                found.append(longs[(longs >= low) & (longs < high)].astype(np.int64))
+        return np.unique(np.concatenate(found))
+
+    @functools.cached_property
+    def _starts(self) -> Ints:
+        """Of the tables, and of what their pointers lead to."""
+        starts = {table.start for table in self._tables}
+        for table in (table for table in self._tables if table.kind.endswith("pointer")):
+            rows = range(table.first_row, table.count or self._cast_rows)
+            starts.update((self._target(table, row) or 0) & BUS_MASK for row in rows)
+        return np.array(sorted(starts), dtype=np.int64)
+
+    def _records(self, table: Table) -> Range | None:
+        """The last record is taken to run on to the next thing that is proven."""
+        program, rows = self._program, range(table.first_row, table.count or self._cast_rows)
+        targets = sorted({to for row in rows if (to := self._target(table, row)) is not None})
+        if not targets or not all(map(program.holds, targets)):
+            return None
+        gaps = [b - a for a, b in itertools.pairwise(targets)]
+        size = gaps[0] if len(gaps) > 1 and len(set(gaps)) == 1 else None
+        least = min(targets[-1] + (size or 1), program.range.end)
+        end = int(self._starts[self._starts >= least].min(initial=self._layout.next_start(least)))
+        blank = program.data.find(PADDING, least - program.base, end - program.base)
+        if blank >= 0:
+            end = program.base + blank + len(PADDING)
+        if size and end - targets[-1] > _LONG_RECORD:
+            end = least
+        whole = table.row(rows.stop - 1).end
+        return Range(min(table.address, targets[0]) & ~1, max(end, whole))
+
+
+def _any_in(addresses: Ints, span: Range) -> bool:
+    low, high = addresses.searchsorted((span.start, span.end))
+    return bool(high > low)

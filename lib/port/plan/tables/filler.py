@@ -1,0 +1,255 @@
+"""What a newcomer's row of a table holds."""
+
+from collections.abc import Iterator
+
+from port.core.address import BUS_MASK, hex_address, parse_hex
+from port.core.errors import ArgumentError
+from port.plan.fighter.names import fighter_in
+from port.plan.fighter.newcomer import Newcomer
+from port.plan.model import Blocked
+from port.plan.tables import opcodes
+from port.plan.tables.cells import Cell, target_of
+from port.plan.tables.config import IN_DONOR, RowEntry
+from port.plan.tables.context import Context, add_line, game_of, name_of
+from port.plan.tables.model import LINKS, Table
+from port.plan.tables.records import Records
+from port.plan.tables.rewrite import origin
+from port.plan.tables.rows import row_read
+from port.plan.tables.slips import doubt_donor_table, doubt_id, doubt_target
+
+
+class Filler:
+    """The cells of one newcomer."""
+
+    def __init__(self, context: Context, newcomer: Newcomer, *, carried: bool = False) -> None:
+        """With `carried`, the tables are the newcomer's own, and come from the donor."""
+        self._context, self._newcomer, self._carried = context, newcomer, carried
+        self._records = Records(context, newcomer)
+        self._copied: dict[tuple[str, int], int] = {}
+        self._study = context.studies[newcomer.name]
+        self._donors = {table.name: table for table in self._study.donor.tables}
+
+    def cell(self, table: Table, *, is_there: bool) -> Cell:
+        """`is_there` if the table is known either to have the row or to lack it."""
+        newcomer, entry = self._newcomer, self._newcomer.entry.rows.get(table.name)
+        if table.matrix:
+            why = "has a row for each id and a column for each opponent, which is not filled"
+            raise self._blocked("table_is_matrix", table, why)
+        if table.name == self._context.game.bank_table and (entry or is_there):
+            return Cell()  # the graphics step knows the bank
+        if entry:
+            return self._configured(table, entry)
+        twin = self._donors.get(self._study.pairs.get(table.name, ""))
+        if not is_there:
+            why = "is of unknown length, so it may or may not have a row for this id"
+            raise self._blocked("table_length_unknown", table, why, *self._offer(table, twin))
+        try:
+            if twin is None:
+                options = self._offer(
+                    table, self._donors.get(self._study.rivals.get(table.name, ""))
+                )
+                raise self._blocked("row_needed", table, "has no twin in the donor", *options)
+            return self.from_donor(table, twin, newcomer.donor_id)
+        except Blocked as stop:
+            if stop.finding.code != "row_needed" or (like := self._context.like(newcomer)) is None:
+                raise
+            cell = self._like(table, like)
+            whose = f" Its row is {name_of(self._context.game, like)}'s."
+            self._context.report(
+                "row_like", "note", stop.finding.place, stop.finding.message + whose, ""
+            )
+            return cell
+
+    def _offer(self, table: Table, twin: Table | None) -> list[str]:
+        """A `donor` line, if that table can give the row."""
+        if twin is None or self._unfit(table, twin, self._newcomer.donor_id):
+            return []
+        return [f'donor = "{twin.name}"']
+
+    def _unfit(self, table: Table, twin: Table, id: int) -> str | None:
+        """Why the row of `id` in the donor's `twin` cannot serve in `table`."""
+        program, donor = self._newcomer.donor.program, game_of(self._newcomer)
+        row = row_read(twin, id, donor.id_step)
+        # The fighter's own code reads what lies there, whatever the table's measured length.
+        rows = program.range.end if self._carried else twin.count or twin.room
+        if row is None or not twin.first_row <= row < rows or twin.row(row).end > program.range.end:
+            return f"is the donor's {twin.name}, which has no row for {name_of(donor, id)}"
+        if twin.kind in LINKS and table.kind in LINKS and _is_code(twin) == _is_code(table):
+            return None
+        if twin.kind in LINKS or table.kind in LINKS or twin.size != table.size or twin.obscure:
+            why = twin.obscure or f"its rows are a {twin.kind} of {twin.size} bytes"
+            return f"differs from the donor's {twin.name}: {why}"
+        value = program.number(twin.row(row).start, twin.size, twin.view)
+        if "yes" in (twin.holds_ids, table.holds_ids) and self._id(value) is None:
+            return f"holds ids, and the donor's row names {name_of(donor, value)}, who is not here"
+        if not self._carried and not self._records.lead_alike(table, twin, value):
+            return "holds offsets, and the donor's leads to other data in the host"
+        return None
+
+    def from_donor(self, table: Table, twin: Table, id: int) -> Cell:
+        newcomer, donor = self._newcomer, game_of(self._newcomer)
+        if why := self._unfit(table, twin, id):
+            holds_ids = "yes" in (twin.holds_ids, table.holds_ids) and table.kind not in LINKS
+            options = [f'value = "{self._context.example}"'] * holds_ids
+            raise self._blocked("row_needed", table, why, *options)
+        row = row_read(twin, id, donor.id_step) or 0
+        span = twin.row(row)
+        data = newcomer.donor.program.read(span.start, span.size, twin.view)
+        if twin.kind in LINKS:
+            target = target_of(twin, row, data)
+            if (
+                target
+                and newcomer.resolve(target) is None
+                and (cell := self._left(table, twin, target))
+            ):
+                return cell
+            return Cell(bytes(table.size), target=target and self._way_to(table, twin, target))
+        if "yes" in (twin.holds_ids, table.holds_ids):
+            return Cell((self._id(int.from_bytes(data)) or 0).to_bytes(table.size))
+        self._doubt(table, twin, [at for at in twin.lookalikes if at in span])
+        patched = bytearray(data)
+        for offset in (at - span.start for at in twin.pointers if at in span):
+            if pointer := int.from_bytes(data[offset + 1 : offset + 4]):
+                patched[offset + 1 : offset + 4] = opcodes.long(self._resolved(table, pointer))[1:]
+        return Cell(bytes(patched), newcomer.source(span.start, twin.view))
+
+    def _left(self, table: Table, twin: Table, target: int) -> Cell | None:
+        """For a row that leads to what stays behind, as in another fighter's table of victims."""
+        context, newcomer = self._context, self._newcomer
+        if not self._carried and (fellow := self._records.fellow(table, twin, target)) is not None:
+            return self._like(table, fellow)
+        if twin.extent is None or target not in twin.extent or twin.hops or table.hops:
+            return None
+        self._doubt(table, twin, self._records.lookalikes(table, twin, target))
+        record = newcomer.donor.program.read(target, twin.extent.end - target, "data")
+        if table.listed and table.kind == "data_offset":
+            return Cell(source=newcomer.source(target), record=record)
+        if (table.name, target) not in self._copied:
+            purpose = f"{newcomer.key}.rows.{table.name}.record{len(self._copied)}"
+            at = context.draft.allocate(purpose, len(record), phase=target % 2)
+            context.draft.write(purpose, at, record, source=newcomer.source(target))
+            self._copied[table.name, target] = at
+        return Cell(bytes(table.size), target=self._copied[table.name, target])
+
+    def _way_to(self, table: Table, twin: Table, target: int) -> int:
+        """Where an earlier build has moved a table of offsets, its rows lead to pointers."""
+        newcomer = self._newcomer
+        for _ in range(twin.hops - table.hops):
+            target = newcomer.donor.program.number(target, 4, "data") & BUS_MASK
+        target = self._resolved(table, target)
+        for hop in range(table.hops - twin.hops):
+            purpose = f"{newcomer.key}.rows.{table.name}.pointer{hop}"
+            target = self._context.draft.add(purpose, opcodes.long(target))
+        return target
+
+    def _resolved(self, table: Table, target: int) -> int:
+        newcomer = self._newcomer
+        if (found := newcomer.resolve(target)) is not None:
+            return found
+        if target in newcomer.donor.program.ram:
+            raise self._unresolved(table, target, f'map."{hex_address(target)}" = "HOST_ADDRESS"')
+        raise self._unresolved(table, target, f'bring = ["{hex_address(target)}"]')
+
+    def _unresolved(self, table: Table, target: int, line: str) -> Blocked:
+        why = f"needs a way to the donor's {hex_address(target)}, which is neither moved nor mapped"
+        options = ['value = "HOST_ADDRESS"'] * (table.kind in LINKS)
+        return self._blocked("row_unresolved", table, why, *options, first=line)
+
+    def _id(self, value: int) -> int | None:
+        is_id = value in game_of(self._newcomer).fighters
+        return self._context.in_build(self._newcomer, value) if is_id else value
+
+    def _doubt(self, table: Table, twin: Table, lookalikes: list[int]) -> None:
+        if lookalikes:
+            what = f"holds what may be a pointer, at the donor's {hex_address(lookalikes[0])}"
+        elif twin.holds_ids == table.holds_ids == "maybe":
+            what = "may be the id of one of the donor's fighters"
+        else:
+            return
+        advice = "If so, patch the copy"
+        if not self._carried and table.kind not in LINKS:
+            line = f'rows.{table.name} = {{ data = "HEX" }}'
+            advice = f"If so: {add_line(self._newcomer, line).removesuffix('.')}"
+        message, voice = (
+            f"The row is copied as it is, but {what}",
+            self._context.voice(self._newcomer),
+        )
+        voice.ask("row_copied_as_is", "review", table.address, message, advice, self._key(table))
+
+    def _configured(self, table: Table, entry: RowEntry) -> Cell:
+        game = self._context.game
+        if entry.like is not None:
+            return self._like(table, fighter_in(self._context.draft.host, entry.like))
+        if entry.donor is not None:
+            if entry.donor not in self._donors:
+                known = ", ".join(list(self._donors)[:40])
+                raise ArgumentError(f"the donor has no table {entry.donor!r}", f"It has {known}.")
+            doubt_donor_table(self._context, self._newcomer, table, entry.donor)
+            return self.from_donor(table, self._donors[entry.donor], self._newcomer.donor_id)
+        if entry.value is None:
+            if len(entry.data or b"") != table.size or table.kind in LINKS:
+                wanted = "value, as an address" if table.kind in LINKS else f"{table.size} bytes"
+                raise ArgumentError(f"this is no row of {table.name}", f"Give {wanted}.")
+            return Cell(entry.data or b"")
+        if table.kind in LINKS:
+            if target := self._context.draft.address(entry.value):
+                doubt_target(self._context, self._newcomer, table, target)
+            return Cell(bytes(table.size), target=target or None)
+        value, bits = entry.value, 8 * table.size
+        if isinstance(value, str):
+            is_name = value.lower() in map(str.lower, game.fighters.values())
+            value = fighter_in(self._context.draft.host, value) if is_name else parse_hex(value)
+        if not -(1 << bits - 1) <= value < 1 << bits:
+            raise ArgumentError(f"{value:#x} does not fit a row of {bits} bits", "Give less.")
+        doubt_id(self._context, self._newcomer, table, value)
+        return Cell(value.to_bytes(table.size, signed=value < 0))
+
+    def _like(self, table: Table, id: int) -> Cell:
+        draft, game = self._context.draft, self._context.game
+        if (row := self._row_of(table, id)) is None:
+            why = f"has no row for {name_of(game, id)}"
+            why = (
+                "holds offsets from each row, so none can be copied" if table.self_relative else why
+            )
+            options = ["value = 0"] * (table.kind == "value")
+            raise self._blocked("row_like_nobody", table, why, *options)
+        at = table.row(row).start
+        data = draft.read(at, table.size, table.view)
+        if table.kind in LINKS:
+            return Cell(bytes(table.size), target=target_of(table, row, data))
+        return Cell(data, origin(draft, at, table.view))
+
+    def _row_of(self, table: Table, id: int) -> int | None:
+        """The row that the newcomer can take from a fighter of the host."""
+        row = row_read(table, id, self._context.game.id_step)
+        there = row is not None and table.first_row <= row < (table.count or table.room)
+        return row if there and not table.self_relative else None
+
+    def _key(self, table: Table) -> str:
+        return f'rows."{IN_DONOR}{table.name}"' if self._carried else f"rows.{table.name}"
+
+    def _blocked(
+        self, code: str, table: Table, why: str, *options: str, first: str = ""
+    ) -> Blocked:
+        """Each line that it offers is one that this table can take."""
+        key = self._key(table)
+        lines = [first] * bool(first)
+        lines += [] if self._carried or table.matrix else self._lines(code, table, options)
+        message = f"The table at {hex_address(table.address)} {why}."
+        remedy = add_line(self._newcomer, *lines or [f"{key} = {{ skip = true }}"])
+        remedy += "" if lines else " Then make the row with a patch or hook."
+        return Blocked(code, f"{self._newcomer.key}.{key}", message, remedy)
+
+    def _lines(self, code: str, table: Table, options: tuple[str, ...]) -> Iterator[str]:
+        game = self._context.game
+        yield from (f"rows.{table.name} = {{ {option} }}" for option in options)
+        lenders = [id for id in sorted(game.fighters) if self._row_of(table, id) is not None]
+        if lenders and code != "row_unresolved" and not self._records.has_own(table):
+            like = f'like = "{name_of(game, lenders[0])}"'
+            yield f"rows.{table.name} = {{ {like} }}"
+            if code == "row_needed" and table.name not in self._newcomer.entry.rows:
+                yield like
+
+
+def _is_code(table: Table) -> bool:
+    return not table.kind.startswith("data")

@@ -1,0 +1,183 @@
+"""Which of the donor's tables and checks does the job of each of the host's."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+
+from port.games.records import Game
+from port.measure.discovery.pairing import common_cast, pair_tables
+from port.measure.discovery.run import with_discovered
+from port.measure.discovery.shapes import Shape, likeness, paths_of
+from port.measure.match.run import EngineMatch
+from port.measure.ownership import Ownership, find_ownership
+from port.measure.rom import Rom
+from port.plan.tables.bend import is_member
+from port.plan.tables.ids import ids_of
+from port.plan.tables.model import Check, Directory, Table
+
+_ALIKE = 0.5
+_TELLING = 8  # fighters on whom two sets must agree
+
+
+class Side:
+    """One game's tables and checks, and whose they are."""
+
+    def __init__(self, rom: Rom, id: int) -> None:
+        assert rom.game
+        self.rom, self.ids, self._id = rom, ids_of(rom), id
+        self.game: Game = rom.game
+
+    @property
+    def ownership(self) -> Ownership:
+        wide = with_discovered(self.rom)
+        assert wide.game
+        return find_ownership(wide, wide.game, also=[self._id])
+
+    def table_owner(self, name: str) -> str | None:
+        """The fighter whose response to each opponent the table holds."""
+        id = self.ownership.hosts.get(name)
+        return None if id is None else self.game.fighters.get(id, f"{id:#04x}")
+
+    def code_owners(self, address: int) -> frozenset[str]:
+        """Empty for the engine, and for what nobody is known to reach."""
+        piece = self.ownership.at(address)
+        ids = piece.owners if piece and not piece.engine else ()
+        return frozenset(self.game.fighters.get(id, f"{id:#04x}") for id in ids)
+
+    def by_id(self, directory: Directory) -> Table | None:
+        """The id table that the directory is, if each of its arrays is one fighter's."""
+        tables = (t for t in self.ids.tables if (t.address, t.stride) == (directory.address, 4))
+        return next(tables, None)
+
+
+class Twins:
+    def __init__(self, donor: Rom, id: int, host: Rom, match: Callable[[], EngineMatch]) -> None:
+        assert host.game
+        self._donor, self._host = Side(donor, id), Side(host, min(host.game.fighters, default=0))
+        self._id, self._match, self._common = id, match, common_cast(donor, host)
+        self.pairs: dict[str, str] = {}  # the donor's table for each of the host's
+        self.rivals: dict[str, str] = {}
+        self._pair_tables()
+        self._pair_within_fighters()
+        for own, other in itertools.product(
+            self._donor.ids.directories, self._host.ids.directories
+        ):
+            self._pair_arrays(own, other)
+
+    def _pair_tables(self) -> None:
+        donor, host = self._donor, self._host
+        declared = {table.name for table in donor.game.tables}
+        self.pairs |= {t.name: t.name for t in host.game.tables if t.name in declared}
+        for pair in pair_tables(donor.rom, host.rom, self._match):
+            ours, theirs = pair.donor_name, pair.host_name
+            if not (ours and theirs) or theirs in self.pairs:
+                continue
+            # One wrestler's table of holds looks just like another's, and says something else.
+            owners = donor.table_owner(ours), host.table_owner(theirs)
+            if owners[0] != owners[1] and all(owners):
+                continue
+            settled = pair.confidence in ("sure", "likely") and owners[0] in (None, owners[1])
+            (self.pairs if settled else self.rivals)[theirs] = ours
+
+    def _pair_within_fighters(self) -> None:
+        """A fighter's only table of some shape is the twin of that fighter's only such table."""
+        groups: dict[object, tuple[list[Table], list[Table]]] = defaultdict(lambda: ([], []))
+        taken = set(self.pairs.values()), set(self.pairs)
+        for n, side in enumerate((self._donor, self._host)):
+            for table in side.ids.tables:
+                if table.name not in taken[n] and (owner := side.table_owner(table.name)):
+                    groups[owner, table.kind, table.stride, table.size][n].append(table)
+        for ours, theirs in groups.values():
+            if len(ours) == len(theirs) == 1:
+                alike = likeness(_shapes(self._donor, ours[0]), _shapes(self._host, theirs[0]))
+                (self.pairs if alike >= _ALIKE else self.rivals)[theirs[0].name] = ours[0].name
+
+    def _pair_arrays(self, own: Directory, other: Directory) -> None:
+        ours, theirs = self._donor.by_id(own), self._host.by_id(other)
+        if ours and theirs:
+            if self.pairs.get(theirs.name) != ours.name:
+                return
+            step = self._host.game.id_step
+            entries = [
+                (other.tables[there // step], own.tables[here // step])
+                for here, there in self._common
+                if there // step < len(other.tables) and here // step < len(own.tables)
+            ]
+        elif len(own.tables) == len(other.tables) and any(
+            self._match().twin(reader).settled in other.readers for reader in own.readers
+        ):
+            entries = list(zip(other.tables, own.tables, strict=True))
+        else:
+            return
+        # Entries that share an array in the host, but not in the donor, cannot share a row.
+        twins = defaultdict(set)
+        for name, twin in entries:
+            twins[name].add(twin)
+        self.pairs |= {name: min(found) for name, found in twins.items() if len(found) == 1}
+
+    def unplaced(self) -> Iterator[str]:
+        """Tables of the donor's engine that the host lacks, and that tell the fighter apart."""
+        donor = self._donor
+        personal = {name for d in donor.ids.directories if donor.by_id(d) for name in d.tables}
+        placed = {*self.pairs.values(), *donor.ownership.hosts, *personal}
+        for table in donor.ids.tables:
+            if table.name not in placed and not self._is_uniform(table):
+                yield table.name
+
+    def _is_uniform(self, table: Table) -> bool:
+        """Does the fighter have the same row as all who do without the table in the host?"""
+        program, step = self._donor.rom.program, self._donor.game.id_step
+        rows = [table.row(id // step) for id in (self._id, *(id for id, _ in self._common))]
+        if len(rows) < _TELLING or not all(program.holds(row.start, row.size) for row in rows):
+            return False
+        return len({program.read(row.start, row.size, table.view) for row in rows}) == 1
+
+    def checks(self) -> dict[int, int]:
+        donor, host = self._donor, self._host
+        theirs = {check.use.address: check for check in host.ids.checks}
+        found = {}
+        for check in donor.ids.checks:
+            twin = theirs.get(self._match().twin(check.use.address).settled or -1)
+            if twin and not self._are_strangers(check, twin):
+                found[twin.use.address] = check.use.address
+        sets = [check for check in donor.ids.checks if _is_set(check)]
+        for twin in filter(_is_set, host.ids.checks):
+            same = [check for check in sets if self._is_same_set(check, twin)]
+            if len({is_member(check, self._id) for check in same}) == 1:
+                free = [c.use.address for c in same if c.use.address not in found.values()]
+                if found.get(twin.use.address) not in [check.use.address for check in same]:
+                    found[twin.use.address] = [*free, same[0].use.address][0]
+        return found
+
+    def _are_strangers(self, check: Check, twin: Check) -> bool:
+        """Fighters' code is much alike, so the match may pair one's set with another's."""
+        if not _is_set(check):
+            return False
+        ours = self._donor.code_owners(check.use.address)
+        theirs = self._host.code_owners(twin.use.address)
+        return bool(ours and theirs and not ours & theirs)
+
+    def _is_same_set(self, check: Check, twin: Check) -> bool:
+        ours = [is_member(check, id) for id, _ in self._common]
+        if len(ours) < _TELLING or len(set(ours)) < 2:
+            return False
+        if ours != [is_member(twin, id) for _, id in self._common]:
+            return False
+        owners = self._donor.code_owners(check.use.address)
+        return bool(owners) and owners == self._host.code_owners(twin.use.address)
+
+    def absent(self) -> Iterator[int]:
+        cast = set(self._host.game.fighters.values())
+        for check in self._donor.ids.checks:
+            owners = self._donor.code_owners(check.use.address)
+            if owners and owners.isdisjoint(cast):
+                yield check.use.address
+
+
+def _is_set(check: Check) -> bool:
+    return check.use.kind == "bit_set" and check.use.constant is not None
+
+
+def _shapes(side: Side, table: Table) -> set[Shape]:
+    spots = (*table.routes.holders, *table.routes.sharers)
+    return {shape for spot in spots for shape in paths_of(side.rom).shapes(spot.address)}
