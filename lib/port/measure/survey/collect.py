@@ -6,15 +6,12 @@ import attrs
 import numpy as np
 
 from port.core import masks
-from port.core.masks import Ints, Mask
+from port.core.masks import Mask
 from port.core.ranges import Range
 from port.games.hints import Hints
 from port.m68k.forms import Flow
 from port.measure.survey import links
-from port.measure.survey.constants import judge_constants
 from port.measure.survey.explore import Explorer
-from port.measure.survey.globals import global_references
-from port.measure.survey.landscape import Landscape
 from port.measure.survey.model import (
     WIDTHS,
     DataTable,
@@ -25,68 +22,44 @@ from port.measure.survey.model import (
     Seen,
     Survey,
 )
-from port.measure.survey.operands import operand_references
 from port.measure.survey.pointers import pointers_in_guesses, stored_pointers
-from port.measure.survey.records import Records
+from port.measure.survey.proof import Proof
 from port.measure.survey.rules import Rule
 from port.measure.survey.seeds import vector_stops
 from port.measure.survey.tables import data_tables
 from port.measure.survey.tracer import READ, START
-from port.measure.survey.usage import Usage
 from port.measure.survey.views import opcode_view
 from port.measure.survey.words import word_constants
 from port.measure.walk import Walk
 
-_NOT_ROUTINES = (
-    Rule.BRANCH,
-    Rule.RETURN,
-    Rule.INLINE_DATA,
-    Rule.JUMP_TABLE,
-    Rule.REGISTER,
-    Rule.HINTED_TABLE,
-    Rule.EXECUTED,
-)
 
-
-def collect(explorer: Explorer, inferred: Mask, walk: Walk, hints: Hints) -> Survey:
+def collect(explorer: Explorer, proof: Proof, walk: Walk, hints: Hints) -> Survey:
     tracer, sweep, sites = explorer.tracer, explorer.code.sweep, explorer.dispatcher.sites
     program, whole, base = sweep.program, sweep.program.range, sweep.program.base
-    at, functions = explorer.starts(), _functions(explorer)
-    starts, lengths = base + 2 * at, 2 * sweep.length[at].astype(np.int64)
-    code = masks.from_spans(starts, starts + lengths, whole)
+    at, inferred, functions, land = proof.starts, proof.inferred, proof.functions, proof.land
+    starts, lengths, code = base + 2 * at, 2 * sweep.length[at].astype(np.int64), land.code[:-1]
 
-    operands, jump_tables = _operands(explorer, at), _jump_tables(explorer)
+    operands, jump_tables = proof.operands, _jump_tables(explorer)
     jumped = {(table.table, table.view) for table in jump_tables}
-    tables = tuple(t for t in data_tables(explorer, operands) if (t.address, t.view) not in jumped)
-    given = References.of(links.given(explorer, walk, hints))
-    variables = global_references(sweep, at, inferred, functions)
-    certain = References.joined(References.of(links.dispatched(explorer)), given, variables)
+    tables = data_tables(explorer, proof.usage.evaluator, operands)
+    tables = tuple(t for t in tables if (t.address, t.view) not in jumped)
+    dispatched = References.of(links.dispatched(explorer))
+    certain = References.joined(dispatched, proof.given, proof.variables)
 
     # Bytes whose meaning is known are not searched for pointers.
     held = certain.where(certain.form != Form.IMPLIED)
     settled = code | masks.from_spans(held.operand, held.operand + WIDTHS[held.form], whole)
-    declared = masks.from_ranges((record.range for record in walk.records if record.format), whole)
-    settled |= declared
+    settled |= proof.declared
     reserved = masks.from_ranges(program.reserved, whole)
     marks = np.repeat(np.frombuffer(tracer.mark, np.uint8), 2)[: whole.size]
     data = (settled | (((marks >= READ) | _bounded(tables, whole)) & ~reserved)) & ~code
     settled |= reserved | masks.from_ranges((Range(a, a + 4) for a in hints.not_pointers), whole)
 
-    addresses = (operands.kind != Kind.IMMEDIATE_ADDRESS) & (operands.form != Form.SHORT)
-    named = np.concatenate([operands.target[addresses], given.target])
-    land = Landscape.of(sweep, at, code, functions, named)
-    usage = Usage(explorer, functions, variables)
-    operands, numbers = judge_constants(land, operands, explorer, usage, hints)
-    operands = operands.where(~numbers)
     decrypted = opcode_view(sweep, code, operands, jump_tables, tables, walk)
-    proven = operands.where(operands.proven)
-    land.name(proven.target)
-    records = Records(explorer, usage, land, declared)
-    records.follow(proven)
-    stored = stored_pointers(land, settled, tables, records, decrypted)
+    stored = stored_pointers(land, settled, tables, proof.records, decrypted)
     stored = References.joined(stored, pointers_in_guesses(land, at[inferred], hints.not_pointers))
     land.name(np.append(stored.target[stored.rule < Rule.LOOKALIKE], certain.target))
-    words = References.of(word_constants(land, usage, at))
+    words = References.of(word_constants(land, proof.usage, at))
     words = words.where(~np.isin(words.operand, hints.not_pointers))
     refs = References.joined(operands, certain, stored, words)
     refs = _with_views(refs, land.start, whole)
@@ -120,14 +93,6 @@ def collect(explorer: Explorer, inferred: Mask, walk: Walk, hints: Hints) -> Sur
     )
 
 
-def _operands(explorer: Explorer, at: Ints) -> References:
-    sweep, sites = explorer.code.sweep, explorer.dispatcher.sites
-    operands = operand_references(sweep, at)
-    resolved = [sweep.address(site) for site, found in sites.items() if found.edges]
-    anchors = (operands.kind == Kind.TABLE) & np.isin(operands.source, resolved)
-    return attrs.evolve(operands, kind=np.where(anchors, Kind.ANCHOR, operands.kind))
-
-
 def _bounded(tables: tuple[DataTable, ...], whole: Range) -> Mask:
     """A mask only limits a table. A comparison shows that every row below it is meant."""
     rows = [(t, (t.count or 1) if t.bound == "check" else 1) for t in tables]
@@ -135,17 +100,6 @@ def _bounded(tables: tuple[DataTable, ...], whole: Range) -> Mask:
         (Range(t.address, t.address + (n - 1) * (t.stride or t.size) + t.size) for t, n in rows),
         whole,
     )
-
-
-def _functions(explorer: Explorer) -> Ints:
-    tracer = explorer.tracer
-    entries = {run for run, (rule, _) in tracer.causes.items() if rule not in _NOT_ROUTINES}
-    # A guess may have entered a routine in the middle, before its real start was found.
-    entries = {e for e in entries if e not in tracer.jumps_to and tracer.previous(e) is None} | {
-        run for run, (rule, _) in tracer.causes.items() if rule <= Rule.DECLARED_ENTRY
-    }
-    entries.update(tracer.calls_to)
-    return np.array(sorted(e for e in entries if tracer.mark[e] == START), dtype=np.int64)
 
 
 def _jump_tables(explorer: Explorer) -> tuple[JumpTable, ...]:

@@ -6,6 +6,7 @@ import numpy as np
 from port.core import masks
 from port.core.masks import Mask
 from port.games.hints import Hints
+from port.m68k.forms import Mode
 from port.m68k.table import table
 from port.measure.survey.explore import Explorer
 from port.measure.survey.landscape import HOPELESS, LOWEST, SURE, Landscape
@@ -95,12 +96,15 @@ def judge_constants(
     # With its top byte set, a RAM address is more often a negative number.
     number = (rule == Rule.LOOKALIKE) & (bits <= HOPELESS) & ~(in_ram & (high == 0)) & ~command
     subtracts = known.named("sub", "suba", "subi")[first]
-    for row in np.flatnonzero((asked | in_ram | flagged | command) & ~used).tolist():
+    in_register = ~known.named("move", "movea")[first] & (known.mode[1][first] <= Mode.AN)
+    moved = asked & immediate & (loads | known.named("move")[first])
+    pooled = moved & (bits >= SURE) & _in_string_pools(land, refs, moved)
+    for row in np.flatnonzero((asked | in_ram | flagged | command) & ~used & ~pooled).tolist():
         site, target = index.item(row), refs.target.item(row)
         at = target - program.base if program.holds(target) else None
         if at is not None and land.inside[at] and not compares[row] and bits[row] < 2 * HOPELESS:
             continue
-        fate = usage.of_counterpart(site) if compares[row] else usage.of_source(site)
+        fate = usage.of_counterpart(site) if compares[row] else usage.of_constant(site)
         if subtracts[row] and not fate.is_address:
             fate |= usage.of_counterpart(site) & Fate.ADDRESS and Fate.INDEXED
         if compares[row]:
@@ -115,9 +119,10 @@ def judge_constants(
         else:
             used[row] = _is_address(land, at, fate, bits.item(row))
             hidden = _could_hide(land, at, fate) and not flagged[row]
-            number[row] = fate.is_number or (number[row] and not hidden)
-    moved = asked & immediate & ~number & (loads | known.named("move")[first])
-    rule[_in_tables(land, usage, refs, moved, bits >= SURE)] = Rule.POINTER_TABLE
+            # A sum in a register may be a base and an offset, whatever becomes of it.
+            counted = fate.is_number and not (in_register[row] and bits[row] >= SURE)
+            number[row] = counted or (number[row] and not hidden)
+    rule[pooled | _in_fields(land, usage, refs, moved, bits >= SURE)] = Rule.POINTER_TABLE
     rule[used] = Rule.USED_AS_ADDRESS
     hinted = np.isin(refs.operand, hints.pointers) & (immediate | short | command)
     rule[hinted] = Rule.HINTED_POINTER
@@ -125,21 +130,26 @@ def judge_constants(
     return attrs.evolve(refs, rule=rule), number
 
 
-def _in_tables(land: Landscape, usage: Usage, refs: References, moved: Mask, likely: Mask) -> Mask:
-    """Constants that each name a known object: those of one field, or of one pool of strings."""
-    program = land.sweep.program
-    inside = (refs.target >= program.base) & (refs.target < program.range.end)
+def _in_fields(land: Landscape, usage: Usage, refs: References, moved: Mask, likely: Mask) -> Mask:
+    """Constants that are stored in one field, and each name a known object."""
+    base, found = land.sweep.program.base, np.zeros_like(moved)
+    at, sites = refs.target[moved] - base, (refs.source[moved] - base) >> 1
+    fields = np.array([usage.place(site, 1) or -1 for site in sites.tolist()], dtype=np.int64)
+    found[moved] = in_pointer_groups(fields, at, land.known[at] & likely[moved])
+    return found
+
+
+def _in_string_pools(land: Landscape, refs: References, moved: Mask) -> Mask:
+    """Addresses in one pool of strings, that each name the start of one."""
+    whole, found = land.sweep.program.range, np.zeros_like(moved)
+    inside = (refs.target >= whole.start) & (refs.target < whole.end)
     rows = np.flatnonzero(moved | (inside & (refs.kind == Kind.ADDRESS)))
-    at, sites = refs.target[rows] - program.base, (refs.source[rows] - program.base) >> 1
-    found = np.zeros_like(moved)
-    fields = np.full(len(rows), -1)
-    fields[moved[rows]] = [usage.place(site, 1) or -1 for site in sites[moved[rows]].tolist()]
-    found[rows] = in_pointer_groups(fields, at, land.known[at] & likely[rows])
+    at = refs.target[rows] - whole.start
     starts, ends = masks.runs(land.in_string)
     pools = starts[starts - np.append(-_POOL_GAP - 1, ends[:-1]) > _POOL_GAP]
     pool = np.where(land.in_string[at], pools.searchsorted(at, side="right"), -1)
-    found[rows] |= in_pointer_groups(pool, at, land.string[at] | land.named[at]) & land.string[at]
-    return found & moved & likely
+    found[rows] = in_pointer_groups(pool, at, land.known[at])
+    return found
 
 
 def _fits(land: Landscape, at: int, fate: Fate) -> bool:

@@ -264,9 +264,8 @@ class Dispatcher:
             index = code.sweep.index(target)
             if index < 0 or entry <= target < end or (tracer.named[word] and at > table.place.base):
                 return False
-            valid = code.words[index] and code.run(index) and tracer.run_end(index) is not None
             led_to = word in tracer.jumps_to or word in tracer.calls_to
-            if led_to or not (valid or tracer.mark[index] == START):
+            if led_to or not (tracer.mark[index] == START or tracer.decodes(index)):
                 return False
         return True
 

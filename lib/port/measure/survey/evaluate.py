@@ -152,6 +152,10 @@ class Evaluator:
             held = self.register(register, i)
             nested = source.mode is Mode.INDEX and source.register == register
             return sums(self._bases(held) if nested else held, self._read(source, size, i))
+        if name == "ori" and size == 4:  # a base with its low bits clear, and a small index
+            held, room = self.register(register, i), source.value & -source.value
+            if all(v.span and v.base >= 0 and v.base + v.stride * v.span <= room for v in held):
+                return sums(self._read(source, size, i), held)
         if source.mode in _NUMBERS:
             return _with_constant(instruction, source.value, self.register(register, i)) or unknown
         if name == "and":  # either side may be the mask

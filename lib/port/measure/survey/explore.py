@@ -32,6 +32,7 @@ class Explorer:
         self.uses: dict[int, list[Use]] = {}  # by the instruction that loads the constant
         self.stored: dict[Slot, list[tuple[int, int]]] = defaultdict(list)  # target, and load
         self.taken: list[tuple[int, int]] = []  # the same, for addresses not seen used as data
+        self.passed_on: list[tuple[int, int]] = []  # all that were ever in `taken`
         self._examined = np.zeros(len(code.words), dtype=np.bool_)
 
     def starts(self) -> Ints:
@@ -86,6 +87,7 @@ class Explorer:
                     self.stored[use.slot].append((offset >> 1, load))
             if not offset & 1 and all(use.how in (How.STORED, How.GOTO) for use in uses):
                 self.taken.append((offset >> 1, load))
+                self.passed_on.append((offset >> 1, load))
 
     def _enter_handlers(self) -> None:
         slots = {slot for site in self.dispatcher.sites.values() for slot in site.slots}

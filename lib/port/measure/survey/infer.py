@@ -4,6 +4,7 @@ import numpy as np
 
 from port.core.masks import Ints
 from port.core.progress import tracked
+from port.m68k.decode import signed
 from port.m68k.forms import Flow
 from port.measure.survey.code import NOP, RTS
 from port.measure.survey.explore import Explorer
@@ -23,6 +24,7 @@ _INLINE_CALL = 20  # undoes the cost of the data after such a call, and credits 
 _AFTER_CODE = 7
 _BETWEEN_CODE = -2
 _MOST_FOR_PLACE = 18
+_ORI = 0x40  # first words below this are ori.b
 _LONGEST_TABLE = 128  # words
 
 
@@ -54,7 +56,10 @@ def _reserve_tables(explorer: Explorer) -> None:
             if code.words[at] < 0x8000:
                 end = min(end, first + code.words[at] // 2)
             at += 1
-        if at == end < first + _LONGEST_TABLE:
+        targets = (first + signed(code.words[i], 2) // 2 for i in range(first, at))
+        if at == end < first + _LONGEST_TABLE and all(
+            to == end or (0 <= to < code.sweep.count and code.follows_an_end(to)) for to in targets
+        ):
             explorer.tracer.cover(first, end, READ)
 
 
@@ -125,7 +130,8 @@ class _Guesser:
         best, best_score, i = first, -np.inf, first
         for start in range(first, min(first + 24, sweep.count)):
             if start == i:
-                if code.flow[i] > Flow.TRAP or code.flow[i] == Flow.CALL:
+                called = code.flow[i] == Flow.CALL and code.words[best] >= _ORI
+                if code.flow[i] > Flow.TRAP or called:
                     break
                 i += code.length[i]
             if mark[start] != FREE:
@@ -137,6 +143,7 @@ class _Guesser:
                 continue
             place = 10 * labelled + 8 * code.follows_an_end(start) - 12 * bool(sweep.read[start])
             place -= 10 * self._ends_text(start)
+            place -= 30 * (code.words[start] < _ORI and not labelled)  # small numbers read as it
             place += 6 * (start == first and mark[start - 1] != FREE)
             hopeful = code.score[start] + place > best_score
             if hopeful and (score := self._own_score(start) + place) > best_score:
@@ -216,7 +223,7 @@ class _Guesser:
             i = end = tracer.ends.pop()
             while (
                 tracer.mark[i] == FREE
-                and code.words[i] in (0, NOP)
+                and code.words[i] in (0, 0xFFFF, NOP)
                 and i < min(end + 8, sweep.count)
             ):
                 i += 1  # alignment

@@ -48,7 +48,11 @@ def given(explorer: Explorer, walk: Walk, hints: Hints) -> Iterator[Row]:
             link.operand, link.target, Kind.POINTER, _SEEN[link.target_view], 0, form,
             link.operand, _SEEN[link.view], link.origin or link.operand, Rule.DECLARED_POINTER,
         )  # fmt: skip
-    found = [(at, view, target, Rule.VECTOR) for at, view, target in vectors(program)]
+    found = []
+    for at, view, target in vectors(program):
+        followed = tracer.mark[(target - program.base) >> 1] == START and not target & 1
+        if followed or at not in (*hints.pointers, *hints.not_pointers):
+            found.append((at, view, target, Rule.VECTOR if followed else Rule.POINTER_LIKE))
     for at in hints.pointers:
         views: tuple[View, ...] = ("data", "opcode") if program.holds(at, 4) else ()
         read = [(view, program.number(at, 4, view) & BUS_MASK) for view in views]

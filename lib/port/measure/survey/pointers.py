@@ -68,7 +68,7 @@ def _used(land: Landscape, settled: Mask, records: Records) -> Iterator[tuple[in
     # A small value is also two small words, or a count.
     likely = (target > 0xFFFF) | (land.worth(target, at) > 0)
     agreed = ~(read == Read.NUMBER).any(axis=0)
-    proven = (claim == Claim.SURE) & np.where(agreed, likely | known, likely & known)
+    proven = (claim == Claim.SURE) & agreed & (likely | known)
     proven |= (claim == Claim.CLOSES) & starts
     proven |= (claim == Claim.JUMPED) & known & likely
     overlapping = np.flatnonzero(np.diff(at[proven]) < 4)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from port.core.masks import Mask
+from port.core.masks import Ints, Mask
 from port.m68k.decode import SP
 from port.m68k.forms import Mode
 from port.measure.survey.explore import Explorer
@@ -74,6 +74,7 @@ class Records:
         self._tables: list[tuple[int, int, int, Layout, bool]] = []
         self.pointers: dict[int, Pointer] = {}
         self.offsets: dict[int, tuple[int, int]] = {}  # target, and origin
+        self.jumped_to: dict[int, int] = {}  # by way of the long at this address
         self.starts: set[int] = set()  # of records that are surely read
         self.read = np.zeros(len(land.code) + 4, dtype=np.uint8)
         self._read = self.read.data
@@ -88,6 +89,7 @@ class Records:
         refs = refs.where(
             ~(land.code | land.string)[refs.target - base] | (refs.kind == Kind.TABLE)
         )
+        refs = refs.where(self._may_lead_on(refs.target) | (refs.view == Seen.OPCODE))
         columns = (refs.source, refs.target, refs.size, refs.view)
         for source, target, size, view in zip(*(c.tolist() for c in columns), strict=True):
             site = code.sweep.index(source)
@@ -106,6 +108,18 @@ class Records:
         while self._todo and len(self._seen) < _MOST_VISITS:
             self._visit(self._todo.pop())
         self._mark_tables()
+
+    def _may_lead_on(self, starts: Ints) -> Mask:
+        """Could each start hold an offset, or a long in range before the next label?"""
+        sweep, whole = self._land.sweep, self._program.range
+        high = sweep.stored[: sweep.count]
+        at = np.flatnonzero((high >= whole.start >> 16) & (high <= whole.end >> 16))
+        longs = whole.start + 2 * at[(high[at] | sweep.stored[at + 1]) > 0]
+        labels = np.array(self._labels)
+        ends = labels.take(labels.searchsorted(starts, side="right"), mode="clip") + _LONGEST_GAP
+        first = sweep.stored[(starts - whole.start) >> 1]
+        offset = (first > 0) & (first & 1 == 0)
+        return (longs.searchsorted(ends) > longs.searchsorted(starts)) | offset
 
     def _visit(self, visit: _Visit) -> frozenset[Holder] | None:
         """Read one record. Returns what to expect of the next, or None if the list has ended."""
@@ -134,7 +148,7 @@ class Records:
                 claim = Claim.POSSIBLE
                 if sure and (ended or not cell.disputed):
                     claim = Claim.CLOSES if ended else Claim.SURE
-                elif cell.fate.is_address and self._land.code[value - self._program.base]:
+                elif not cell.disputed and self._land.code[value - self._program.base]:
                     claim = Claim.JUMPED
                 self._take(visit, cell, value, claim)
             if not ended:
@@ -145,7 +159,9 @@ class Records:
         at = visit.address + cell.offset
         if at not in self.pointers or self.pointers[at].claim < claim:
             self.pointers[at] = Pointer(target, visit.view, claim)
-        if claim is Claim.SURE and Fate.ACCESSED in cell.fate:
+        if claim is Claim.SURE and Fate.ACCESSED not in cell.fate:
+            self.jumped_to[target] = at
+        elif claim is Claim.SURE:
             self._todo.append(_Visit(self._layouts.of(cell.holder), target))
 
     def _go_on(self, visit: _Visit) -> None:

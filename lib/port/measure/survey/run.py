@@ -1,7 +1,5 @@
 """The survey from start to finish."""
 
-import numpy as np
-
 from port.core.collector import collector_paused
 from port.core.progress import stage
 from port.games.hints import Hints
@@ -12,9 +10,13 @@ from port.measure.survey.collect import collect
 from port.measure.survey.explore import Explorer
 from port.measure.survey.infer import infer
 from port.measure.survey.model import Survey
+from port.measure.survey.proof import prove, unclaimed_handlers
+from port.measure.survey.rules import Rule
 from port.measure.survey.sweep import sweep
 from port.measure.walk import Walk, walk_game
 from port.rom.image import Program
+
+_MOST_ROUNDS = 3  # of finding code through the pointers that known code jumps through
 
 
 @collector_paused()
@@ -32,8 +34,15 @@ def run_survey(program: Program, game: Game | None = None, hints: Hints | None =
     explorer.settle()
     seeds.enter_used_vectors(explorer)
     reached = explorer.starts()
-    infer(explorer)
-    seeds.enter_used_vectors(explorer)
-    explorer.drop_guessed_labels()
-    stage("collecting references")
-    return collect(explorer, ~np.isin(explorer.starts(), reached), walk, hints)
+    for rounds_left in reversed(range(_MOST_ROUNDS)):
+        infer(explorer)
+        seeds.enter_used_vectors(explorer)
+        explorer.drop_guessed_labels()
+        stage("collecting references")
+        proof = prove(explorer, reached, walk, hints)
+        if not rounds_left or not (handlers := list(unclaimed_handlers(explorer, proof))):
+            break
+        for handler, holder in handlers:
+            explorer.tracer.trace(handler, Rule.STORED_HANDLER, holder)
+        explorer.settle()
+    return collect(explorer, proof, walk, hints)

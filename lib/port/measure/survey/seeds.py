@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from port.core.address import BUS_MASK, hex_address
 from port.core.errors import ArgumentError
+from port.core.ranges import Range, without
 from port.games.hints import Hints
 from port.games.records import CODE
 from port.measure.survey.explore import Explorer
@@ -30,10 +31,20 @@ def vectors(program: Program) -> Iterator[tuple[int, View, int]]:
 
 def mark_data(tracer: Tracer, walk: Walk, hints: Hints) -> None:
     program = tracer.code.program
-    read = (*program.reserved, *(record.range for record in walk.records))
+    read = (
+        *without(program.reserved, _past_the_vectors(program)),
+        *(record.range for record in walk.records),
+    )
     for known, mark in (hints.data, DATA), (read, READ):
         for span in known:
             tracer.cover((span.start - program.base) >> 1, (span.end - program.base + 1) >> 1, mark)
+
+
+def _past_the_vectors(program: Program) -> list[Range]:
+    """A program may end its vector table among the traps, and keep code in the rest."""
+    end = program.base + 0x100
+    slots = range(end - 0x80, end, 4) if program.has_vectors and program.holds(end) else ()
+    return [Range(at, end) for at in slots if program.number(at, 1, "data") not in (0, 0xFF)][:1]
 
 
 def enter(explorer: Explorer, walk: Walk, hints: Hints) -> None:
@@ -70,7 +81,7 @@ def enter_used_vectors(explorer: Explorer) -> None:
     """Follow interrupts, and the traps that claimed code takes, however their handlers score."""
     tracer, code = explorer.tracer, explorer.code
     while waiting := [
-        (at, index) for at, index, used in _unfollowed(explorer) if used and _decodes(tracer, index)
+        (at, index) for at, index, used in _unfollowed(explorer) if used and tracer.decodes(index)
     ]:
         for at, index in waiting:
             tracer.trace(index, Rule.VECTOR, code.sweep.index(at))
@@ -81,7 +92,7 @@ def vector_stops(explorer: Explorer) -> Iterator[Stop]:
     """The vectors that were not followed, though they are used or their targets could run."""
     tracer, sweep = explorer.tracer, explorer.code.sweep
     for _, index, used in _unfollowed(explorer):
-        if _decodes(tracer, index) or (used and sweep.stored[index] not in (0, 0xFFFF)):
+        if tracer.decodes(index) or (used and sweep.stored[index] not in (0, 0xFFFF)):
             yield Stop(sweep.address(index), "vector")
 
 
@@ -99,11 +110,6 @@ def _unfollowed(explorer: Explorer) -> Iterator[tuple[int, int, bool]]:
     traps = 0x80 + 4 * (words[words & 0xFFF0 == _TRAP] & 15)
     used = {*_INTERRUPTS, *traps.tolist()}
     return ((at, index, at - sweep.program.base in used) for at, index in left)
-
-
-def _decodes(tracer: Tracer, index: int) -> bool:
-    code = tracer.code
-    return bool(code.words[index] and code.run(index)) and tracer.run_end(index) is not None
 
 
 def enter_known_code(tracer: Tracer, hints: Hints) -> None:

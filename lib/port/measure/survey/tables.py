@@ -12,15 +12,17 @@ from port.measure.survey.values import UNKNOWN, Value
 from port.rom.image import View
 
 
-def data_tables(explorer: Explorer, refs: References) -> tuple[DataTable, ...]:
+def data_tables(
+    explorer: Explorer, evaluator: Evaluator, refs: References
+) -> tuple[DataTable, ...]:
     """`refs` are the operands of the claimed instructions."""
     program = explorer.code.program
-    found = {table for table in _tables(explorer, refs) if program.holds(table.address)}
+    found = {table for table in _tables(explorer, evaluator, refs) if program.holds(table.address)}
     return tuple(sorted(found, key=lambda table: (table.address, table.reader, table.size)))
 
 
-def _tables(explorer: Explorer, refs: References) -> Iterator[DataTable]:
-    sweep, evaluator = explorer.code.sweep, Evaluator(explorer.tracer)
+def _tables(explorer: Explorer, evaluator: Evaluator, refs: References) -> Iterator[DataTable]:
+    sweep = explorer.code.sweep
     direct = refs.where((refs.kind == Kind.TABLE) & (refs.size > 0))
     for reader, target in zip(direct.source.tolist(), direct.target.tolist(), strict=True):
         instruction = explorer.code.at(sweep.index(reader))

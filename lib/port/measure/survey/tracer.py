@@ -88,6 +88,12 @@ class Tracer:
             return True
         return self.code.scores_over(i, PLAUSIBLE) and self.run_end(i) is not None
 
+    def decodes(self, i: int) -> bool:
+        """Is there a valid run here that overlaps nothing, however it scores?"""
+        code = self.code
+        valid = not code.reads_as_numbers(i) and code.words[i] and code.run(i)
+        return bool(valid) and self.run_end(i) is not None
+
     def link(self, source: int, target: int, rule: Rule) -> None:
         """Record a jump or call that had to be worked out, and follow it."""
         edges = self.calls_to if self.code.flow[source] == _CALL else self.jumps_to

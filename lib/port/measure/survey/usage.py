@@ -13,13 +13,14 @@ import numpy as np
 
 from port.core.masks import Ints
 from port.m68k.decode import SP
-from port.m68k.forms import Access, Mode
+from port.m68k.forms import Access, Flow, Mode
 from port.m68k.table import table
 from port.measure.survey.evaluate import Evaluator
 from port.measure.survey.explore import Explorer
 from port.measure.survey.landscape import LOWEST
 from port.measure.survey.model import References
 from port.measure.survey.reaching import sources
+from port.measure.survey.seeds import vectors
 from port.measure.survey.sweep import operand_addresses
 from port.measure.survey.uses import COMPARES, SOURCE, Added, Holder, How, Use, Walk, listed
 
@@ -67,6 +68,8 @@ class Usage:
         self._explorer, self._tracer, self._code = explorer, explorer.tracer, explorer.code
         self.evaluator = Evaluator(explorer.tracer)
         self._functions: list[int] = functions.tolist()
+        program, index = explorer.code.program, explorer.code.sweep.index
+        self._handlers = {at - program.base: index(to) for at, _, to in vectors(program)}
         self._uses: dict[Holder, list[Use]] = {}
         self._locals: dict[Holder | int, _Local] = {}
         self._fates: dict[Holder | int, Fate] = {}
@@ -75,6 +78,15 @@ class Usage:
     def of_source(self, site: int) -> Fate:
         """The fate of the first operand of an instruction: its constant, or what it reads."""
         return self.of(Holder(site, SOURCE))
+
+    def of_constant(self, site: int) -> Fate:
+        """The same for a constant, which is followed further."""
+        holder = Holder(site, SOURCE)
+        uses = Walk(self._tracer, self).run(holder, until_used=True)
+        if uses and uses[-1].is_address:
+            return Fate.DIRECTLY | (Fate.JUMPED if uses[-1].how is How.GOTO else Fate.ACCESSED)
+        self._uses[holder] = uses
+        return self.of(holder)
 
     def of(self, holder: Holder) -> Fate:
         if holder not in self._fates:
@@ -143,6 +155,9 @@ class Usage:
         return other.stride > 1 or bool(other.span) or self.evaluator.narrow(*added[:2])
 
     def targets(self, jump: int) -> Sequence[int]:
+        if self._code.flow[jump] == Flow.TRAP:
+            handler = self._handlers.get(0x80 + 4 * (self._code.words[jump] & 15), -1)
+            return (handler,) if handler >= 0 else ()
         site, index = self._explorer.dispatcher.sites.get(jump), self._code.sweep.index
         found = {index(edge.target) for edge in site.edges[:_MOST_WAYS]} if site else ()
         return sorted(at for at in found if at >= 0)
@@ -272,6 +287,11 @@ class Usage:
             extension = at + known.at[slot].take(first) // 2
             field = (mode == Mode.DISP) & (register != SP) & ~np.isin(routine | register, frames)
             places[field] = _FIELD + sweep.words.take(extension[field]).astype(np.int64)
+            # A store to a struct that an index chooses. Such reads are mostly of tables.
+            offset = sweep.words.take(extension) & 0xFF
+            chosen = (mode == Mode.INDEX) & (known.access[slot].take(first) == Access.WRITE)
+            chosen &= (offset > 0) & (offset < 0x80) & (register != SP)
+            places[chosen] = _FIELD + offset[chosen].astype(np.int64)
             row = operands.searchsorted(base + 2 * extension)
             based = field & (operands[row] == base + 2 * extension)
             places[based] = targets[row[based]]

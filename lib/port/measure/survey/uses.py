@@ -18,6 +18,8 @@ _SUBTRACTS = ("sub", "suba", "subi", "subq")
 COMPARES = ("cmp", "cmpa", "cmpi", "cmpm", "tst", "btst")
 _BUS_MASKS = (0xFFFFFF, 0xFFFFFE)
 _PUSHING = (0x48, 0x4E)  # high bytes of pea and link, which do not name the stack pointer
+_LONGEST_ROUTINE = 3000  # instructions
+_MOST_ARGUMENTS = 32  # bytes
 _ON_STACK = (Mode.INDIRECT, Mode.POSTINC, Mode.DISP)
 
 
@@ -60,6 +62,10 @@ class Use(NamedTuple):
     slot: Slot | None = None
     then: Holder | None = None
 
+    @property
+    def is_address(self) -> bool:
+        return self.how in (How.ACCESS, How.GOTO) and (self.added is None or self.added.narrow)
+
 
 class WholeProgram(Protocol):
     """What a walk can know once all code is claimed. All positions are word indexes."""
@@ -85,34 +91,38 @@ class Walk:
         self._found: list[Use] = []
         self._todo: deque[Holder] = deque()
 
-    def run(self, start: Holder) -> list[Use]:
+    def run(self, start: Holder, *, until_used: bool = False) -> list[Use]:
+        """`until_used` walks much further, but only to the first use as an address."""
         tracer, code, whole = self._tracer, self._tracer.code, self._whole
         words, flows, lengths, mentions = code.words, code.flow, code.length, code.may_mention
-        found, todo, mark = self._found, self._todo, tracer.mark
-        most_steps, most_uses = (400, 64) if whole else (150, 12)
-        if (
-            whole
-            and start.register == SOURCE
-            and code.at(start.at).operands[0].mode is Mode.IMMEDIATE
-        ):
-            most_steps = 4000  # a compiler keeps a constant in a register for a whole routine
+        found, todo, mark, junction = self._found, self._todo, tracer.mark, tracer.junction
+        most_steps, most_uses = (300, 64) if whole else (150, 12)
         if start.register == SOURCE:
             self._load(code.at(start.at), start)
         else:
             todo.append(start)
-        seen: dict[int, int] = {}  # the offset with which each place was passed
-        while todo and len(seen) < most_steps and len(found) < most_uses:
+        steps, seen = 0, dict[int, int]()  # the offset with which each junction was passed
+        while todo and len(found) < most_uses:
             holder = todo.pop()
             i, register = holder.at, holder.register
+            # A compiler keeps a constant in a register for a whole routine.
+            if steps >= (_LONGEST_ROUTINE if until_used and not holder.returns else most_steps):
+                break
+            first, bit = i, 1 << register
             while mark[i] == START:
-                key = (i << 4 | register) + ((holder.depth or 0) << 32)
-                if key in seen:
-                    if whole and seen[key] != holder.offset:  # a loop that steps it
-                        self._change(holder._replace(at=i), i)
-                    break
-                seen[key], word = holder.offset, words[i]
-                if mentions[word] >> register & 1 or (register == SP and word >> 8 in _PUSHING):
-                    if (kept := self._step(code.at(i), i, holder)) is None:
+                if junction[i] or i == first:
+                    key = (i << 4 | register) + ((holder.depth or 0) << 32)
+                    if key in seen:
+                        if whole and seen[key] != holder.offset:  # a loop that steps it
+                            self._change(holder._replace(at=i), i)
+                        break
+                    seen[key] = holder.offset
+                steps += 1
+                if mentions[words[i]] & bit or (register == SP and words[i] >> 8 in _PUSHING):
+                    kept = self._step(code.at(i), i, holder)
+                    if until_used and found and found[-1].is_address:
+                        return found
+                    if kept is None:
                         break
                     holder = kept
                 if flows[i] and not self._leave(i, holder):
@@ -135,9 +145,11 @@ class Walk:
             return False
         targets = (goes,) if goes >= 0 else whole.targets(i) if whole else ()
         if flow != _CALL:
-            todo.extend(Holder(at, register, depth, returns, offset, added) for at in targets)
+            for at in targets if depth is None or flow != Flow.TRAP else ():
+                todo.append(Holder(at, register, depth, returns, offset, added))
             return flow < _JUMP
-        if len(returns) < (4 if whole else 2) and (depth is None or register == SP):
+        argument = register == SP and (depth or 0) < _MOST_ARGUMENTS
+        if len(returns) < (4 if whole else 2) and (depth is None or argument):
             inner = None if depth is None else depth + 4, (*returns, i + code.length[i])
             for at in targets:
                 (todo.appendleft if whole else todo.append)(
