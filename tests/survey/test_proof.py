@@ -141,6 +141,33 @@ def test_a_scripts_operand_is_not_proven_by_another_commands_handler(build):
     assert (sites[made.at["speed"]], sites[made.at["picture"]]) == ("review", "review")
 
 
+@pytest.mark.toolchain
+@pytest.mark.parametrize(
+    "reader",
+    [
+        "move.w t(pc,d0.w),d0; lea t(pc,d0.w),a0; tst.w (a0)",
+        "lea t(pc),a0; adda.w t(pc,d0.w),a0; tst.w (a0)",
+        "lea t(pc),a0; adda.w (a0,d0.w),a0; adda.w (a0,d1.w),a0; jmp (a0)",
+    ],
+)
+def test_an_offset_is_rewritten_when_its_target_moves(build, reader):
+    made = build(
+        f"start: {reader}; rts; t: .word a-t,b-t; a: .word f-a; b: .word f-b; end: f: st 2(a6); rts"
+    )
+    at = made.at
+    plan = plan_rebase(made.rom, [Move(Range(at["b"], at["end"]), at["t"] + 0x100)]).result
+    assert [(s.action, s.new) for s in plan.sites if s.address == at["t"] + 2] == [
+        ("rewrite", b"\1\0")
+    ]
+
+
+@pytest.mark.toolchain
+@pytest.mark.parametrize("reader", ["move.w 0x40(a0),d0", "move.w 0x40(a0,d1.w),d0"])
+def test_a_base_that_serves_what_is_across_an_edge_is_reviewed(build, reader):
+    made = build(f"start: lea x-0x40:l,a0; {reader}; rts; {DATA}")
+    assert moved(made, "x")[0][made.at["start"] + 2] == "review"
+
+
 def addresses(case, key):
     return {a for span in case.get(key, ()) for a in range(*(int(n, 16) for n in span.split(":")))}
 

@@ -51,6 +51,15 @@ def astride(survey: Survey, refs: References, moves: Moves) -> Ints:
         elif not survey.code[seam - whole.start]:
             other[takes[_ends(survey, takers, moves, seam)]] = seam - 1
             other[takes[_biased(survey, takers, seam)]] = seam
+    loads = np.flatnonzero(
+        (takers.kind != Kind.POINTER) & np.isin(takers.source, survey.displaced[:, 0])
+    )
+    rows = dict(zip(takers.source[loads].tolist(), takes[loads].tolist(), strict=True))
+    used = survey.displaced[np.isin(survey.displaced[:, 0], list(rows))]
+    loaded, reached = np.array([rows[at] for at in used[:, 0].tolist()], np.int64), used[:, 1]
+    parted = moves.shift(reached) != moves.shift(refs.target[loaded])
+    parted &= blocks.inside(reached, [whole]) & (other[loaded] < 0)
+    other[loaded[parted]] = reached[parted]
     return other
 
 

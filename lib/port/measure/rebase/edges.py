@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from port.core.masks import Ints
 from port.measure.rebase.model import Site, Why
 from port.measure.rebase.moves import Moves
 from port.measure.rebase.operands import TAKES_ADDRESS
@@ -12,6 +13,7 @@ from port.measure.survey.model import WIDTHS, Kind, Survey
 from port.measure.survey.rules import Rule
 
 _INDEX_REACH = 0x10000
+_FIRST_ENTRIES = 16
 _Break = tuple[int, Why, int]  # the place, the cause and the target
 
 
@@ -63,11 +65,22 @@ def _tables(survey: Survey, seam: int) -> Iterator[_Break]:
 def _indirect(survey: Survey, moves: Moves) -> Iterator[_Break]:
     refs = survey.references
     unread = (refs.kind == Kind.TABLE) & np.isin(refs.source, survey.unresolved)
-    for row in np.flatnonzero(unread & moves.moved(refs.source)).tolist():
-        yield int(refs.source[row]), "unresolved_table", int(refs.target[row])
+    for source, table in zip(
+        refs.source[unread].tolist(), refs.target[unread].tolist(), strict=True
+    ):
+        if moves.holding(source) or moves.moved(_as_offsets(survey, table)).any():
+            yield source, "unresolved_table", table
     # A jump through a register is mended where the register is loaded, if that names its target.
     loaded = refs.target[np.isin(refs.kind, TAKES_ADDRESS)]
     through = refs.where((refs.rule == Rule.REGISTER) & ~np.isin(refs.target, loaded))
     parted = through.where(moves.shift(through.source) != moves.shift(through.target))
     for source, target in zip(parted.source.tolist(), parted.target.tolist(), strict=True):
         yield source, "computed_target", target
+
+
+def _as_offsets(survey: Survey, table: int) -> Ints:
+    """A table that could not be read, and where its first words would lead as offsets."""
+    program = survey.program
+    words = (at for at in range(table, table + 2 * _FIRST_ENTRIES, 2) if program.holds(at, 2))
+    offsets = [program.number(at, 2, "opcode", signed=True) for at in words]
+    return table + np.array([0, *(offset for offset in offsets if not offset & 1)], np.int64)

@@ -68,9 +68,9 @@ _ADVICE: dict[Why, tuple[str, str, str]] = {
         "Move each table whole, or leave it whole.",
     ),
     "unresolved_table": (
-        "indexed jump in the blocks has a table that could not be read",
-        "indexed jumps in the blocks have tables that could not be read",
-        "Check that all their targets move with them.",
+        "indexed jump in or near the blocks has a table that could not be read",
+        "indexed jumps in or near the blocks have tables that could not be read",
+        "Check that each keeps its distance from all its targets.",
     ),
     "host_needs_entry": (
         "place in the donor leads into the blocks, and the host needs a twin of it",

@@ -28,6 +28,7 @@ from port.measure.survey.rules import Rule
 from port.measure.survey.seeds import vector_stops
 from port.measure.survey.tables import data_tables
 from port.measure.survey.tracer import READ, START
+from port.measure.survey.uses import How
 from port.measure.survey.views import opcode_view
 from port.measure.survey.words import word_constants
 from port.measure.walk import Walk
@@ -90,7 +91,17 @@ def collect(explorer: Explorer, proof: Proof, walk: Walk, hints: Hints) -> Surve
         ),
         stops=tuple(sorted({*tracer.stops.values(), *vector_stops(explorer)}, key=attrs.astuple)),
         odd_accesses=tuple(np.unique(refs.source[odd & (refs.kind != Kind.TABLE)]).tolist()),
+        displaced=np.array(sorted(set(_displaced(explorer, operands))), np.int64).reshape(-1, 2),
     )
+
+
+def _displaced(explorer: Explorer, operands: References) -> Iterator[tuple[int, int]]:
+    sweep = explorer.code.sweep
+    loads = operands.where(np.isin(operands.kind, (Kind.ADDRESS, Kind.IMMEDIATE_ADDRESS)))
+    for source, target in zip(loads.source.tolist(), loads.target.tolist(), strict=True):
+        for use in explorer.uses.get(sweep.index(source), ()):
+            if use.offset and use.how is How.ACCESS:
+                yield source, target + use.offset
 
 
 def _bounded(tables: tuple[DataTable, ...], whole: Range) -> Mask:

@@ -175,13 +175,14 @@ class Layouts:
 
     def _word_added(self, added: Added, words: dict[int, Use]) -> Use | None:
         """The read of the record itself that gave the amount, if one did."""
-        if not words:
-            return None
+        site = self.loader(added) if words else None
+        return None if site is None else words.get(site)
+
+    def loader(self, added: Added) -> int | None:
+        """The one instruction that fetches the amount, if it is added as it was fetched."""
         if added.register == SP:
-            return words.get(added.site) if self._code.at(added.site).name == "adda" else None
+            return added.site if self._code.at(added.site).name == "adda" else None
         walk = sources(self._tracer, added.register, added.site, (), lambda at, taken: None)
-        setters = set(walk.setters)
-        if len(setters) != 1 or walk.unknown:
+        if len(set(walk.setters)) != 1 or walk.unknown:
             return None
-        setter = setters.pop()
-        return words.get(setter) if self._code.at(setter).name in ("move", "movea") else None
+        return walk.setters[0] if self._code.at(walk.setters[0]).name in ("move", "movea") else None

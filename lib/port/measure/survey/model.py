@@ -157,6 +157,8 @@ class Survey:
     never_return: frozenset[int]  # calls that do not come back
     stops: tuple[Stop, ...]
     odd_accesses: tuple[int, ...]  # instructions that would raise an address error
+    # Rows of an instruction that loads an address, and another address that is reached from it.
+    displaced: Ints
 
     def is_inferred(self, address: int) -> bool:
         """Does an instruction that no path reaches start here?"""

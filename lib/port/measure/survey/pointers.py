@@ -30,8 +30,9 @@ def stored_pointers(
     """Longs outside `settled` that are, or may be, addresses in the program, and offsets."""
     sweep, whole = land.sweep, land.sweep.program.range
     used = References.of(_used(land, settled, records))
-    settled = settled | masks.from_spans(used.operand, used.operand + WIDTHS[used.form], whole)
-    land.name(used.target)
+    sure = used.where(used.proven)
+    settled = settled | masks.from_spans(sure.operand, sure.operand + WIDTHS[sure.form], whole)
+    land.name(sure.target)
     found = [used, References.of(_flagged(land, settled, tables))]
     if sweep.words is sweep.stored:
         found.append(_scan(land, sweep.stored, Seen.DATA, settled, records))
@@ -76,9 +77,10 @@ def _used(land: Landscape, settled: Mask, records: Records) -> Iterator[tuple[in
     proven &= ~settled[at - base] & ~settled[at - base + 3]
     for a, to, seen in zip(*(c[proven].tolist() for c in (at, target, view)), strict=True):
         yield a, to, Kind.POINTER, Seen.DATA, 0, Form.LONG, a, seen, a, rule
-    for a, (to, origin) in records.offsets.items():
+    for a, (to, origin, seen, sure) in records.offsets.items():
         if not (settled[a - base] or a in records.pointers or a - 2 in records.pointers):
-            yield a, to, Kind.POINTER, Seen.DATA, 0, Form.WORD_OFFSET, a, Seen.DATA, origin, rule
+            grade = rule if sure else Rule.LOOKALIKE
+            yield a, to, Kind.POINTER, Seen.DATA, 0, Form.WORD_OFFSET, a, seen, origin, grade
 
 
 def _flagged(

@@ -11,7 +11,7 @@ from port.m68k.decode import SP
 from port.m68k.forms import Mode
 from port.measure.survey.explore import Explorer
 from port.measure.survey.landscape import LOWEST, Landscape
-from port.measure.survey.layouts import Cell, Layout, Layouts, Offsets, Span
+from port.measure.survey.layouts import Cell, Layout, Layouts, Offsets, Rows, Span
 from port.measure.survey.model import Kind, References, Seen
 from port.measure.survey.usage import Fate, Usage
 from port.measure.survey.uses import SOURCE, Added, Holder, How, Use
@@ -48,6 +48,13 @@ class Pointer(NamedTuple):
     claim: Claim
 
 
+class Offset(NamedTuple):
+    target: int
+    origin: int
+    view: Seen
+    sure: bool  # its table's length is shown
+
+
 class _Visit(NamedTuple):
     layout: Layout
     address: int
@@ -73,7 +80,7 @@ class Records:
         self._seen: set[tuple[Layout, int]] = set()
         self._tables: list[tuple[int, int, int, Layout, bool]] = []
         self.pointers: dict[int, Pointer] = {}
-        self.offsets: dict[int, tuple[int, int]] = {}  # target, and origin
+        self.offsets: dict[int, Offset] = {}
         self.jumped_to: dict[int, int] = {}  # by way of the long at this address
         self.starts: set[int] = set()  # of records that are surely read
         self.read = np.zeros(len(land.code) + 4, dtype=np.uint8)
@@ -119,7 +126,7 @@ class Records:
         ends = labels.take(labels.searchsorted(starts, side="right"), mode="clip") + _LONGEST_GAP
         first = sweep.stored[(starts - whole.start) >> 1]
         offset = (first > 0) & (first & 1 == 0)
-        return (longs.searchsorted(ends) > longs.searchsorted(starts)) | offset
+        return np.asarray((longs.searchsorted(ends) > longs.searchsorted(starts)) | offset)
 
     def _visit(self, visit: _Visit) -> frozenset[Holder] | None:
         """Read one record. Returns what to expect of the next, or None if the list has ended."""
@@ -178,9 +185,22 @@ class Records:
         if visit.since:
             return
         for offset, index, row in layout.tables:
-            self._rows(_Visit(self._layouts.of(row), address + offset, sure=visit.sure), index)
+            if offsets := self._offsets_in_code(address, Rows(offset, index, row)):
+                self._offsets(visit, offsets, Seen.OPCODE)
+            else:
+                self._rows(_Visit(self._layouts.of(row), address + offset, sure=visit.sure), index)
         for offsets in layout.offsets:
-            self._offsets(visit, offsets)
+            self._offsets(visit, offsets, Seen.DATA)
+
+    def _offsets_in_code(self, address: int, rows: Rows) -> Offsets | None:
+        """The index is a word that was read pc-relatively from the table at `address` itself."""
+        site = self._layouts.loader(rows.by)
+        if site is None or (instruction := self._explorer.code.at(site)).size != 2:
+            return None
+        source = instruction.operands[0]
+        if source.mode is not Mode.PC_INDEX or source.value != address:
+            return None
+        return Offsets(0, Added(source.index_register, site), rows.by.narrow, rows.offset, rows.row)
 
     def _rows(self, first: _Visit, index: Added) -> None:
         """A table goes on while its rows hold pointers where the first did."""
@@ -224,31 +244,35 @@ class Records:
         checked = spread.bound == "check" and end <= self._end(start + stride - 1)
         return stride, min(end, self._end(start + stride - 1)), checked
 
-    def _offsets(self, visit: _Visit, offsets: Offsets) -> None:
+    def _offsets(self, visit: _Visit, offsets: Offsets, view: Seen) -> None:
         """A table of offsets is whole if it ends just where its nearest target begins."""
         program, start, origin = self._program, visit.address + offsets.at, visit.address
-        stride, end = 2, start + 2
+        stride, end, whole = 2, start + 2, True
         if offsets.by:
-            stride, end, _ = self._reach(start, offsets.by, 2)
+            stride, end, whole = self._reach(start, offsets.by, 2)
         found, nearest = {}, program.range.end
         for at in range(start, min(end, start + _LONGEST_TABLE, program.range.end - 1), stride):
             if at >= nearest or at < program.base:
                 break
-            target = origin + program.number(at, 2, "data", signed=offsets.signed)
+            target = origin + program.number(
+                at, 2, "opcode" if view else "data", signed=offsets.signed
+            )
             if not program.holds(target) or start < target <= at:
                 break
             if target != origin:
                 found[at] = target
                 nearest = min(nearest, target) if target > at else nearest
-        whole = not offsets.by or max(found, default=start) + stride >= nearest
+        whole |= max(found, default=start) + stride >= nearest
         layout = self._layouts.of(offsets.to)
         for at, target in found.items():
             if visit.sure and whole:
                 self._mark(_WORD, at - program.base)
             sure = visit.sure and (whole or at == start)
             self._todo.append(_Visit(layout, target + offsets.beyond, sure=sure))
-            if sure and whole and not self._land.code[target - program.base]:
-                self.offsets[at] = target, origin
+            short = at == start or end - start <= _LONGEST_GAP
+            if visit.sure and (whole or short) and not self._land.code[target - program.base]:
+                known = self.offsets.get(at)
+                self.offsets[at] = Offset(target, origin, view, whole or bool(known and known.sure))
 
     def _mark(self, layout: Layout, at: int) -> None:
         read = self._read
