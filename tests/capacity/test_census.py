@@ -277,3 +277,18 @@ def test_coverage_says_what_is_not_known():
 def test_bad_questions(arguments, message):
     with pytest.raises(ArgumentError, match=message):
         capacity(raw(RTS), **arguments)
+
+
+@toolchain
+@pytest.mark.parametrize("links", [1, 2])
+def test_blank_data_that_only_other_data_points_to_is_spared(links):
+    source = f"""
+        move.l #first,0x20(%a6); movea.l 0x20(%a6),%a0
+        .rept {links}; movea.l 6(%a0),%a0; .endr
+        move.w (%a0),%d0; rts
+        first: .word 0x5555, 0x5555, 0x5555; .long {"second" if links == 2 else 0x31234}
+        .fill 0x200,2,0x5555
+        second: .word 0x5555, 0x5555, 0x5555; .long {0x31234 if links == 2 else 0x55555555}
+        .fill 0x200,2,0x5555"""
+    assert spared(padded(source), 0x31234, 0x32234)
+    assert not spared(padded(source.replace("#first", "#0")), 0x31234, 0x32234)

@@ -38,14 +38,14 @@ def test_code_calls_the_host_and_labels_that_come_later(plan, plain):
     assert int.from_bytes(run.memory[0xFF8400:0xFF8402]) == made.labels["blob"] + 4
 
 
-def test_row_09_odd_word_access_warns_and_code_is_aligned(plan, host):
+def test_row_09_odd_word_access_blocks_and_code_is_aligned(plan, host):
     rom = host("4e75", size=0x2000, free=[(0x2000, 0x2100)])
     config = '[binaries.three]\nfile = "b"\nat = 0x2000\n'
     source = ".word 0x4a38, 0x8401, 0x4a78, 0x8401, 0x4e75"
     made = plan(rom, config + code(source), {"b": b"abc"})
     assert (made.labels["three"], made.labels["new"]) == (0x2000, 0x2004)
     [finding] = made.found
-    assert (finding.code, finding.severity) == ("odd_address", "warning")
+    assert (finding.code, finding.severity) == ("odd_address", "blocker")
     assert ".text+0x4 " in finding.message
 
 
@@ -137,7 +137,7 @@ def test_a_compiled_object_with_variables_and_a_global_offset_table(plan, keyed,
         (code(".globl x; x: rts") + code(".globl x; x: rts", "b"), ["label_taken"], "this build"),
         (code("jmp x; .section .mine; x: rts"), ["bad_format"], '.section .mine, "ax"'),
         (code("move.l #x@TLSLE,d0"), ["bad_format"], "threads"),
-        (code("clr.w x; rts; .data; x: .word 1"), ["writes_to_rom"], "ram = ADDRESS"),
+        (code("clr.w x; rts; .data; x: .word 1"), ["writes_to_rom"], ".bss"),
         (code("nop; .word 0x49c0; rts"),
          ["not_68000"], "68000"),
         (code("rts", more="views = { nope = 'data' }"), ["unknown_section"], ".text"),
@@ -218,3 +218,27 @@ def test_a_config_lists_all_its_faults(plan, plain):
         plan(plain, config)
     paths = ("merge[0]", "code.a.file", "code.a.ram", "hooks.h.changes", "patches.p.size")
     assert all(f"{path}:" in str(raised.value) for path in (*paths, "patches.q.id"))
+
+
+def test_an_address_above_the_limit_needs_the_option_too(plan, keyed):
+    config = code("rts", more="at = 0x4800")
+    assert not plan(keyed, config).plan.complete
+    assert plan(keyed, "code_above_limit = true\n" + config).plan.complete
+
+
+@pytest.mark.parametrize(
+    "source", ["lea x,a0; move.w (a0),d0; rts; x: .word 1", "clr.w 0x1100; rts", ".word 0x49c0"]
+)
+def test_code_that_would_misbehave_stops_the_build(plan, keyed, source):
+    assert not plan(keyed, code(source)).plan.complete
+
+
+def test_a_call_that_the_survey_missed_is_not_left_on_the_old_routine(plan, host):
+    rom = host("6102 4e75 7001 4e75 4afc 4afc 4eb9 0000 1004", free=FREE)
+    assert not plan(rom, code("rts", more="replaces = 0x1004")).plan.complete
+
+
+def test_a_hook_near_a_computed_jump_of_unknown_targets_is_a_review(plan, host):
+    rom = host("7001 7202 7403 4ef1 0000", free=FREE)
+    made = plan(rom, code("rts") + '[hooks.h]\nat = 0x1000\ncall = "new"')
+    assert (made.codes, made.plan.complete) == (["hook_may_be_entered"], False)

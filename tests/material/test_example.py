@@ -28,7 +28,8 @@ CELL, ORIGIN, FLOOR = 96, (48, 80), 206
 def workspace(tmp_path_factory, sample_zip):
     root = tmp_path_factory.mktemp("bolt")
     shutil.copy(sample_zip(HOST), root)
-    (root / "port.toml").write_text('format = 1\n[sets.host]\npath = "mvsc.zip"\n')
+    pin = port.load(root / "mvsc.zip").image.sha256
+    (root / "port.toml").write_text(f'format = 1\n[sets.host]\npath = "mvsc.zip"\nsha256 = "{pin}"')
     runpy.run_path(str(shutil.copytree(EXAMPLE, root / "bolt") / "draw.py"), run_name="__main__")
     opened = port.open_workspace(root)
     return attrs.evolve(opened, loader=functools.cache(opened.rom))

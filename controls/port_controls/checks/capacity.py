@@ -1,8 +1,10 @@
 """Nothing that is in use is seatable, and what is seatable can be overwritten."""
 
 import functools
+import io
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+import zipfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import attrs
 import numpy as np
@@ -19,14 +21,19 @@ from port.rig import mame, probes
 from port_controls import samples
 from port_controls.checks.support import planted
 from port_controls.checks.support.loaded import load_file, load_set, sample_rom, set_files
+from port_controls.checks.support.touched_ram import touched
 from port_controls.control import Figure, Trial, control, exactly, holds, none_of, same, share
 from port_controls.inputs import airstriker, aros, compiled, plays
 from port_controls.samples import SAMPLES, Sample
+from port_controls.second_engine.generator.cast import HOST
+from port_controls.second_engine.generator.games import generate
+from port_controls.second_engine.generator.recipe import Recipe
 
 CARTRIDGE = 0x40000  # Airstriker ends with its last byte of data; a real chip would go on
 FILLS = (0xFF, 0x00)
 AIRSTRIKER_FRAMES = 900  # into level 1
 _ATTRACT_FRAMES = 500  # one turn, before the joystick takes over
+_SECOND_ENGINE_FRAMES = 1500
 
 
 def _seatable(census: Capacity) -> tuple[Range, ...]:
@@ -163,16 +170,19 @@ def _sample_space(sample: Sample) -> tuple[tuple[Range, ...], tuple[Range, ...]]
     )
 
 
+def _player(sample: Sample) -> list[probes.Probe[None]]:
+    return [
+        probes.hold(button, (frame + _ATTRACT_FRAMES for frame in held))
+        for button, held in samples.joystick(sample).holds.items()
+    ]
+
+
 def _play(
     sample: Sample, program: bytes, graphics: bytes, frames: int, watched: Iterable[Range] = ()
 ) -> _Play:
     """One turn of the attract loop, then each fighter's by joystick, for at most `frames`."""
     files = set_files(sample.set_name, program, graphics, sample.key)
-    script = samples.joystick(sample)
-    player = [
-        probes.hold(button, (frame + _ATTRACT_FRAMES for frame in held))
-        for button, held in script.holds.items()
-    ]
+    script, player = samples.joystick(sample), _player(sample)
     taps = [
         probes.reads(run.start, run.end, space=space)
         for run in watched
@@ -239,6 +249,55 @@ def sample_noise(trial: Trial) -> Iterator[Figure]:
         yield same(f"{name}: pictures unchanged", after, before.pictures[: len(after)])
 
 
+def _free_ram(
+    name: str, rom: Rom, play: Callable[[probes.Probe[Ints]], Ints], *, damaged: bool
+) -> Iterator[Figure]:
+    regions, ram = capacity(rom, ram=True).result.ram_regions, rom.program.ram
+    offered = merged(Range(r.start, r.end) for r in regions if r.class_ == "seatable")
+    used = play(touched(ram, offered))
+    if damaged:
+        offered = merged(Range(r.start, r.end) for r in regions if r.rule != "variable")
+    yield _spared(f"{name}: bytes of RAM touched", used, offered)
+    yield share(f"{name}: RAM offered", total(offered), ram.size, floor=0.5)
+
+
+def _played(sample: Sample, watch: probes.Probe[Ints]) -> Ints:
+    program, graphics = samples.program(sample), samples.graphics(sample)
+    machine = mame.cps2(sample.set_name, set_files(sample.set_name, program, graphics, sample.key))
+    frames = _ATTRACT_FRAMES + samples.joystick(sample).frames
+    return plays.run(machine, [*_player(sample), watch], frames=frames)[watch]
+
+
+@control(
+    tier="sample",
+    truth="the RAM that MAME read or wrote after boot, in the attract loop and with every fighter",
+    twin="all RAM that no instruction names is offered",
+)
+def sample_ram(trial: Trial) -> Iterator[Figure]:
+    for sample in SAMPLES:
+        trial.uses_bytes(sample.name, samples.program(sample))
+        play = functools.partial(_played, sample)
+        yield from _free_ram(sample.name, sample_rom(sample), play, damaged=trial.damaged)
+
+
+@control(
+    tier="sample",
+    truth="the RAM that MAME read or wrote after boot, in the second engine's first fights",
+    twin="all RAM that no instruction names is offered",
+)
+def second_engine_ram(trial: Trial) -> Iterator[Figure]:
+    game = trial.uses(generate(Recipe(1), HOST))
+    with zipfile.ZipFile(io.BytesIO(game.archive)) as archive:
+        files = {name: archive.read(name) for name in archive.namelist()}
+
+    def play(watch: probes.Probe[Ints]) -> Ints:
+        machine = mame.cps2(game.side.set_name, files)
+        return plays.run(machine, [watch], frames=_SECOND_ENGINE_FRAMES)[watch]
+
+    rom = Rom(load_set(game.side.set_name, files))
+    yield from _free_ram("second engine", rom, play, damaged=trial.damaged)
+
+
 @control(
     tier="synthetic",
     truth="250,000 bytes of padding after 3.8 MiB of invented data, full of pointer lookalikes",
@@ -292,4 +351,14 @@ def planted_set(trial: Trial) -> Iterator[Figure]:
     yield holds("14,095 tiles are refused, 8,446 short", refused)
 
 
-CONTROLS = [traces, linker, airstriker_noise, sample_use, sample_noise, lookalikes, planted_set]
+CONTROLS = [
+    traces,
+    linker,
+    airstriker_noise,
+    sample_use,
+    sample_noise,
+    sample_ram,
+    second_engine_ram,
+    lookalikes,
+    planted_set,
+]

@@ -3,6 +3,8 @@
 import hashlib
 from collections.abc import Iterator
 
+import numpy as np
+
 from port.boards.raw import starts_with_vectors
 from port.boards.request import Request
 from port.boards.words import swapped
@@ -14,6 +16,7 @@ from port.rom.containers import Container, Member
 from port.rom.image import Image, Program
 
 HEADER = Range(0, 0x200)  # the vectors, then the cartridge's description
+CHECKSUM, LAST_ADDRESS = Range(0x18E, 0x190), Range(0x1A4, 0x1A8)
 _SMD_HEADER, _SMD_BLOCK = 0x200, 0x4000
 _MOST_FILES = 8  # more than this is a collection, and is not searched
 
@@ -64,3 +67,25 @@ def _headerless(container: Container, members: list[Member]) -> bytes:
             "For a bare 68000 image, use --board raw --base ADDR.",
         )
     return fitting[0]
+
+
+def field(data: bytes, span: Range) -> int:
+    return int.from_bytes(data[span.start : span.end])
+
+
+def stated_end(data: bytes) -> int | None:
+    """The end of the ROM by its header, if the file has it."""
+    end = field(data, LAST_ADDRESS) + 1
+    return end if HEADER.end < end <= len(data) else None
+
+
+def right_checksum(host: bytes, program: bytes) -> int:
+    """Games sum up to the header's last address, and tools to the end. `host` shows which."""
+    stated = stated_end(host)
+    by_header = stated is not None and _sum(host, stated) == field(host, CHECKSUM)
+    return _sum(program, (stated_end(program) if by_header else None) or len(program))
+
+
+def _sum(data: bytes, end: int) -> int:
+    words = data[HEADER.end : end] + bytes(end % 2)
+    return int(np.frombuffer(words, ">u2").sum(dtype=np.uint64)) & 0xFFFF

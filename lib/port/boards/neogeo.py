@@ -18,6 +18,7 @@ from port.rom.image import Image, Program
 
 _MIB = 0x100000
 RAM = Range(0x100000, 0x110000)
+_BIOS_RAM = Range(0x10F300, 0x110000)
 WINDOW = Range(0x200000, 0x300000)  # shows the second MiB, or another bank
 HEADER = Range(0, 0x186)  # the vectors, then what the BIOS reads
 _MARK, _MARK_AT = b"NEO-GEO\0", 0x100
@@ -138,7 +139,7 @@ def _program(rom: bytes, gap: Range) -> Program:
     data, holes = rom[:_MIB], merged([gap, Range(_MIB, WINDOW.start)] if rom[_MIB:] else [])
     if holes:
         data = data.ljust(WINDOW.start, _FILLER) + rom[_MIB : 2 * _MIB]
-    program = Program(data, data, has_vectors=True, ram=RAM, holes=holes)
+    program = Program(data, data, has_vectors=True, ram=RAM, holes=holes, reserved_ram=(_BIOS_RAM,))
 
     # The header's jumps and pointers are not reserved, so that they are followed and rebased.
     jumps = [Range(at, at + _JUMP_SIZES.get(program.number(at, 2, "data"), 0)) for at in _JUMPS]

@@ -19,12 +19,12 @@ if TYPE_CHECKING:
     tool="port_capacity",
     controls=("capacity",),
     examples=(
-        "mvsc.zip --tiles",
+        "mvsc.zip --tiles --ram",
         "mvsc.zip --list regions --limit 0 --json",
         "mvsc.zip --block 234899 --code-block 0x4000 --tile-count 14095",
         "host --donor donor --fighter 0x02 --board cps2-wide",
     ),
-    switches={"tile_regions": "tiles"},
+    switches={"tile_regions": "tiles", "ram_regions": "ram"},
 )
 def capacity(
     rom: Rom,
@@ -42,6 +42,7 @@ def capacity(
     donor: Rom | None = None,
     fighter: Fighter | None = None,
     board: Board | None = None,
+    ram: bool = False,
 ) -> "Result[port.measure.capacity.model.Capacity]":
     """Count the space that can be allocated, and say whether blocks and tiles fit in it.
 
@@ -62,6 +63,7 @@ def capacity(
         donor: The ROM that the fighter comes from.
         fighter: Seat the tiles of this fighter of the donor, by id or name.
         board: Seat the tiles for this board. Default: the host's own.
+        ram: Count work RAM too.
     """
     from port.measure.capacity.model import Block
     from port.measure.capacity.run import capacity
@@ -86,4 +88,5 @@ def capacity(
         donor=donor,
         fighter=None if fighter is None else fighter_id(donor, fighter),
         board=board,
+        ram=ram,
     )

@@ -9,18 +9,14 @@ from port.plan.draft import Draft, Step
 from port.plan.finish.run import finish
 from port.plan.inputs import Inputs
 from port.plan.model import Plan
+from port.plan.placing import with_room
 from port.plan.reviews import accept_reviews
 
 
 @collector_paused()
 def make_plan(inputs: Inputs, steps: Sequence[Step] = ()) -> Result[Plan]:
     """`steps` are a porter's own. They see every label, and are checked like the kernel's."""
-    draft = Draft(inputs)
-    for step in (Draft.check_ledger, *_own_steps(), *steps, finish):
-        with draft.step(getattr(step, "__name__", "step")):
-            step(draft)
-    for check in draft.last_steps:
-        check(draft)
+    draft = with_room(lambda places: _drafted(Draft(inputs, places), steps))
     read = (finding for rom in draft.sets.values() for finding in rom.findings)
     found = list(dict.fromkeys((*read, *draft.findings, *_code_above_limit(draft))))
     findings = accept_reviews(found, inputs.config.accept)
@@ -46,6 +42,15 @@ def make_plan(inputs: Inputs, steps: Sequence[Step] = ()) -> Result[Plan]:
     scope = f"the plan of {inputs.build}"
     coverage = Coverage(scope, tuple(draft.examined), tuple(dict.fromkeys(draft.gaps)))
     return conclude(plan, findings, coverage, hashes)
+
+
+def _drafted(draft: Draft, steps: Sequence[Step]) -> Draft:
+    for step in (Draft.check_ledger, *_own_steps(), *steps, finish):
+        with draft.step(getattr(step, "__name__", "step")):
+            step(draft)
+    for check in draft.last_steps:
+        check(draft)
+    return draft
 
 
 def _own_steps() -> tuple[Step, ...]:

@@ -1,10 +1,13 @@
-"""What a plan needs of the host's census, as a record that the cache can hold."""
+"""What a plan needs of the host's censuses, as records that the cache can hold."""
 
 import attrs
 
 from port.core.ranges import Range
 from port.core.result import Finding, Gap
 from port.measure.capacity.census import program_census
+from port.measure.capacity.model import Region
+from port.measure.capacity.ram import ram_census
+from port.measure.capacity.sums import Checksum, find_checksums
 from port.measure.rom import Rom
 
 
@@ -15,9 +18,35 @@ class Space:
     gaps: tuple[Gap, ...]
 
 
+@attrs.frozen
+class Ram:
+    seatable: tuple[Range, ...]
+    regions: tuple[Region, ...]
+
+
+@attrs.frozen
+class Checksums:
+    found: tuple[Checksum, ...]
+
+
 def space_of(host: Rom) -> Space:
     def measure() -> Space:
         census = program_census(host)
         return Space(census.seatable, census.findings, census.gaps)
 
     return host.analysis("space", Space, measure)
+
+
+def ram_of(host: Rom) -> Ram:
+    def measure() -> Ram:
+        census = ram_census(host)
+        return Ram(census.seatable, tuple(census.regions))
+
+    return host.analysis("ram", Ram, measure)
+
+
+def checksums_of(host: Rom) -> tuple[Checksum, ...]:
+    def measure() -> Checksums:
+        return Checksums(find_checksums(host.survey))
+
+    return host.analysis("checksums", Checksums, measure).found

@@ -37,6 +37,8 @@ class Program:
     # Addresses inside `range` at which the CPU sees no ROM. They are reserved too, and `holds`
     # denies them; their bytes here are a filler that keeps offsets equal to addresses.
     holes: tuple[Range, ...] = ()
+    # RAM that belongs to the board's BIOS.
+    reserved_ram: tuple[Range, ...] = ()
 
     @staticmethod
     def plain(data: bytes, base: int = 0, *, has_vectors: bool = False) -> "Program":

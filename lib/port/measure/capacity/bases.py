@@ -29,6 +29,7 @@ class Base(NamedTuple):
     reach: int
     sure: bool  # not a guess of the survey's
     source: int
+    proven: bool = True  # it is used as an address, though perhaps only by inferred code
 
 
 def guessed(survey: Survey, refs: References) -> Mask:
@@ -47,7 +48,7 @@ def find_bases(survey: Survey, sized: Mask) -> list[Base]:
     """Sorted, one for each way of reaching an address. `sized` marks objects of known length."""
     whole = survey.program.range
     found = {
-        base[:-1]: base
+        base[:4]: base
         for base in (*_pointed(survey), *_tables(survey))
         if base.address in whole and not sized[base.address - whole.start]
     }
@@ -60,8 +61,8 @@ def _pointed(survey: Survey) -> Iterator[Base]:
     refs = refs.where((refs.target >= whole.start) & (refs.target < whole.end))
     refs = refs.where(~survey.code[refs.target - whole.start])
     columns = refs.target.tolist(), (~guessed(survey, refs)).tolist(), refs.source.tolist()
-    for address, sure, source in zip(*columns, strict=True):
-        yield Base(address, Access.POINTED, REACH, sure, source)
+    for address, sure, source, proven in zip(*columns, refs.proven.tolist(), strict=True):
+        yield Base(address, Access.POINTED, REACH, sure, source, proven)
 
 
 def _tables(survey: Survey) -> Iterator[Base]:

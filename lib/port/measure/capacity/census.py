@@ -3,11 +3,9 @@
 from collections.abc import Iterable, Iterator
 
 import attrs
-import numpy as np
 
 from port.core import masks
 from port.core.address import hex_address
-from port.core.masks import Mask
 from port.core.ranges import Range, total, without
 from port.core.result import Finding, Gap, Listing
 from port.core.words import counted
@@ -16,7 +14,8 @@ from port.games.layout import extent
 from port.games.records import Game
 from port.measure.capacity.blanks import iter_runs, padding_rule
 from port.measure.capacity.model import Class, ProgramSpace, Region
-from port.measure.capacity.rules import MEANING, Mark, Rule
+from port.measure.capacity.rule_map import RuleMap
+from port.measure.capacity.rules import Mark, Rule
 from port.measure.capacity.strays import Strays
 from port.measure.capacity.uses import Uses
 from port.measure.rom import Rom
@@ -36,53 +35,6 @@ class Census:
     gaps: tuple[Gap, ...]
 
 
-class _Map:
-    """The winning rule for each byte."""
-
-    def __init__(self, whole: Range) -> None:
-        self.whole = whole
-        self.rules = np.zeros(whole.size, np.uint8)
-        self._by = np.zeros(whole.size, np.int32)  # the address plus one
-
-    def cover(self, rule: Rule, where: Mask | Iterable[Range]) -> None:
-        """Use this before `mark`."""
-        if isinstance(where, np.ndarray):
-            np.maximum(self.rules, where.view(np.uint8) * np.uint8(rule), out=self.rules)
-            return
-        for span in where:
-            self.mark(Mark(rule, span.start, span.end), self.whole.start, self.whole.end)
-
-    def mark(self, mark: Mark, start: int, end: int) -> None:
-        """Apply the part of `mark` that lies between `start` and `end`."""
-        if (start := max(mark.start, start)) < (end := min(mark.end, end)):
-            cells = slice(start - self.whole.start, end - self.whole.start)
-            won = self.rules[cells] < mark.rule
-            self.rules[cells][won] = mark.rule
-            self._by[cells][won] = 0 if mark.by is None else mark.by + 1
-
-    def regions(self) -> tuple[Listing[Region], dict[Class, int], tuple[Range, ...]]:
-        """With the size of each class, and the seatable ranges."""
-        changes = np.flatnonzero(self.rules[1:] != self.rules[:-1]) + 1
-        edges = np.unique(np.concatenate([[0], changes, [self.whole.size]]))
-        rules, by = self.rules[edges[:-1]], self._by[edges[:-1]]
-        edges += self.whole.start
-
-        def region(index: int) -> Region:
-            rule = Rule(rules.item(index))
-            class_, evidence = MEANING[rule]
-            source = by.item(index) - 1 if by.item(index) else None
-            start, end = edges[index : index + 2].tolist()
-            return Region(start, end, class_, rule.name.lower(), evidence, source)
-
-        sizes = {class_: 0 for class_, _ in MEANING.values()}
-        lengths = np.diff(edges)
-        for rule, (class_, _) in MEANING.items():
-            sizes[class_] += int(lengths[rules == rule].sum())
-        free = np.isin(rules, [rule for rule in Rule if MEANING[rule][0] == "seatable"])
-        first, last = (edges[index].tolist() for index in masks.runs(free))
-        return Listing(len(rules), region), sizes, tuple(map(Range, first, last))
-
-
 def program_census(rom: Rom) -> Census:
     program, survey, hints = rom.program, rom.survey, rom.hints
     whole = program.range
@@ -94,7 +46,7 @@ def program_census(rom: Rom) -> Census:
     sized = declared | masks.from_ranges([*hints.data, *jump_tables], whole)
     uses = Uses(survey, sized)
 
-    map_ = _Map(whole)
+    map_ = RuleMap(whole)
     map_.cover(Rule.READ_DATA, survey.data)
     map_.cover(Rule.RECORD, declared)
     map_.cover(Rule.INFERRED_CODE, survey.code)
@@ -129,7 +81,8 @@ def program_census(rom: Rom) -> Census:
     gaps = tuple(_gaps(rom, space, walked, strays.ignored if strays else 0))
     # The census weighs every pointer-like value, so it answers without those formats.
     gaps += tuple(attrs.evolve(gap, needed=False) for gap in published_gaps(rom.game))
-    return Census(space, regions, seatable, tuple(_refused(hints.free, seatable)), examined, gaps)
+    in_rom = (hint for hint in hints.free if not program.ram.covers(hint))
+    return Census(space, regions, seatable, tuple(_refused(in_rom, seatable)), examined, gaps)
 
 
 def _table_room(game: Game) -> Iterator[Mark]:
@@ -192,6 +145,3 @@ def _gaps(rom: Rom, space: ProgramSpace, walked: Walk, strays: int) -> Iterator[
         first = walked.stops[0]
         why = f"the first, at {hex_address(first.at)}, stopped the walk ({first.reason})"
         yield Gap(counted(len(walked.stops), "declared record"), why, needed=False)
-    if space.seatable:
-        why = "a self-test that sums the ROM reads padding too, and notices any change"
-        yield Gap("checksums", why, needed=False)

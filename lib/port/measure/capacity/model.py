@@ -52,6 +52,20 @@ class ProgramSpace:
 
 
 @attrs.frozen
+class RamSpace:
+    """The bytes of work RAM. The five classes add up to `size`."""
+
+    size: int
+    unknown: int
+    seatable: int
+    referenced: int
+    reserved: int
+    doubtful: int
+    largest_run: int
+    largest_run_at: Range | None
+
+
+@attrs.frozen
 class Placement:
     name: str
     start: Address
@@ -78,3 +92,5 @@ class Capacity:
     placements: Listing[Placement]  # in the order of the blocks
     tile_regions: Listing[TileRegion]
     tile_moves: Listing[TileMove]
+    ram: RamSpace | None  # if it was asked about
+    ram_regions: Listing[Region]

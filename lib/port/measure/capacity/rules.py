@@ -1,4 +1,4 @@
-"""The named rules of the program census, and their numbers. docs/capacity.md explains each."""
+"""The named rules of the censuses, and their numbers. docs/capacity.md explains each."""
 
 import enum
 from typing import NamedTuple
@@ -14,6 +14,7 @@ SHORT_REACH = 0x1000  # of a value that is more likely a number
 REACH = 0x8000  # of a word index or a displacement
 LONG_REACH = 0x10000  # of a long index
 ZERO_GUARD = 0x1000  # objects often begin or end with zeros
+STACK_DEPTH = 0x2000
 
 
 class Rule(enum.IntEnum):
@@ -24,6 +25,7 @@ class Rule(enum.IntEnum):
     TO_BOUNDARY = enum.auto()
     LONG_RUN = enum.auto()
     BETWEEN_CODE = enum.auto()
+    UNUSED_RAM = enum.auto()
     ENCLOSED = enum.auto()
     ZEROS_IN_USE = enum.auto()
     AFTER_POINTER = enum.auto()
@@ -33,6 +35,9 @@ class Rule(enum.IntEnum):
     BENEATH_TABLE = enum.auto()
     NEAR_READ = enum.auto()
     GUARD = enum.auto()
+    NEAR_VARIABLE = enum.auto()
+    BASE_REACH = enum.auto()
+    STACK = enum.auto()
     HINTED_FREE = enum.auto()
     PREFETCH = enum.auto()
     POINTED_INTO = enum.auto()
@@ -40,6 +45,7 @@ class Rule(enum.IntEnum):
     TABLE_ROOM = enum.auto()
     READ_DATA = enum.auto()
     READ = enum.auto()
+    VARIABLE = enum.auto()
     HINTED_DATA = enum.auto()
     RECORD = enum.auto()
     BOARD_RESERVED = enum.auto()
@@ -56,6 +62,7 @@ MEANING: dict[Rule, tuple[Class, Evidence]] = {
     Rule.TO_BOUNDARY: ("seatable", "inferred"),
     Rule.LONG_RUN: ("seatable", "inferred"),
     Rule.BETWEEN_CODE: ("seatable", "inferred"),
+    Rule.UNUSED_RAM: ("seatable", "inferred"),
     Rule.ENCLOSED: ("doubtful", "inferred"),
     Rule.ZEROS_IN_USE: ("doubtful", "inferred"),
     Rule.AFTER_POINTER: ("doubtful", "inferred"),
@@ -65,6 +72,9 @@ MEANING: dict[Rule, tuple[Class, Evidence]] = {
     Rule.BENEATH_TABLE: ("doubtful", "inferred"),
     Rule.NEAR_READ: ("doubtful", "inferred"),
     Rule.GUARD: ("doubtful", "inferred"),
+    Rule.NEAR_VARIABLE: ("doubtful", "inferred"),
+    Rule.BASE_REACH: ("doubtful", "inferred"),
+    Rule.STACK: ("doubtful", "inferred"),
     Rule.HINTED_FREE: ("seatable", "hinted"),
     Rule.PREFETCH: ("referenced", "measured"),
     Rule.POINTED_INTO: ("referenced", "measured"),
@@ -72,6 +82,7 @@ MEANING: dict[Rule, tuple[Class, Evidence]] = {
     Rule.TABLE_ROOM: ("reserved", "declared"),
     Rule.READ_DATA: ("data", "measured"),
     Rule.READ: ("referenced", "measured"),
+    Rule.VARIABLE: ("referenced", "measured"),
     Rule.HINTED_DATA: ("data", "hinted"),
     Rule.RECORD: ("data", "declared"),
     Rule.LIMIT_WORD: ("reserved", "declared"),

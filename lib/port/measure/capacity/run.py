@@ -11,6 +11,7 @@ from port.core.words import counted
 from port.measure.capacity.census import Census, program_census
 from port.measure.capacity.model import Block, Capacity, Fit, Placement
 from port.measure.capacity.packing import Item, pack
+from port.measure.capacity.ram import ram_census
 from port.measure.rom import Rom
 from port.measure.tiles import census as graphics
 from port.measure.tiles.check import ENLARGED_UNCONFIRMED
@@ -36,12 +37,14 @@ def capacity(
     fighter: int | None = None,
     board: str | None = None,
     tile_census: bool = False,
+    ram: bool = False,
 ) -> Result[Capacity]:
     """Say which space of `rom` is seatable, and whether `blocks` and some tiles fit in it.
 
     A number among `blocks` is that many bytes of data. Tiles are given as for `check_tiles`, a
     `fighter` being one of `donor`'s, and are seated for `board`, by default the ROM's own.
-    The graphics are read only if tiles are given or `tile_census` is set.
+    The graphics are read only if tiles are given or `tile_census` is set. `ram` adds the census
+    of work RAM.
     """
     wanted = _blocks(blocks, align)
     if donor and fighter is None and object_ram is None:
@@ -66,6 +69,12 @@ def capacity(
         gaps += tiles.gaps
     elif rom.image.graphics:
         gaps.append(Gap("tiles", "the graphics are read only when asked about", needed=False))
+    variables = ram_census(rom) if ram else None
+    if variables:
+        examined.append(f"{variables.space.size:,} bytes of RAM")
+        gaps += variables.gaps
+    else:
+        gaps.append(Gap("RAM", "it is counted only when asked about", needed=False))
     seating = None
     if tiles and demand:
         target = target or profile(rom.image.board)
@@ -86,6 +95,8 @@ def capacity(
         placements=Listing.of(placements),
         tile_regions=tiles.regions if tiles else Listing.of(()),
         tile_moves=Listing.of(seating.moves if seating else ()),
+        ram=variables.space if variables else None,
+        ram_regions=variables.regions if variables else Listing.of(()),
     )
     scope = f"the census of {rom.image.name}"
     if asked:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from port.core.masks import Ints, Mask
-from port.m68k.forms import Mode
+from port.m68k.forms import Flow, Mode
 from port.m68k.table import table
 from port.measure.capacity.bases import Access, Base, guessed, stored_guesses
 from port.measure.capacity.blanks import LONG_RUN, Run
@@ -24,6 +24,9 @@ _STRIDES = (4, 6, 8, 12, 16)
 _NEIGHBOURHOOD = 0x10000
 _SMALL = 0x100
 _MOST_ROWS = 256
+_RECORD = 0x20  # bytes from where something is pointed at, in which its own pointers are sought
+_MOST_LINKS = 2
+_MOST_AHEAD = 8  # instructions from taking an address to using it
 
 
 class Strays:
@@ -50,11 +53,15 @@ class Strays:
             places = np.flatnonzero((longs >= max(program.base, 1)) & (longs < self.whole.end))
             places = places[~settled[2 * places]]
             read = np.isin(places, list(self._read_as_longs(survey, longs, seen)))
+            if seen is Seen.DATA:
+                linked = places[self._linked(longs, places, survey) & ~read]
+                self._links = program.base + 2 * linked, longs[linked].astype(np.int64)
             self._views.append((longs, places, longs[places].astype(np.int64), read))
 
     def marks(self, run: Run, padding: Rule, open_from: int) -> Iterator[Mark]:
         """`open_from` is where an object that ends in the run can start."""
         yield from self._weighed(run, padding, open_from, *self._constants)
+        yield from self._weighed(run, padding, open_from, *self._links)
         for longs, places, targets, read in self._views:
             sources = self.whole.start + 2 * places[read]
             yield from self._weighed(run, padding, open_from, sources, targets[read])
@@ -70,7 +77,7 @@ class Strays:
     def _weighed(
         self, run: Run, padding: Rule, open_from: int, sources: Ints, targets: Ints
     ) -> Iterator[Mark]:
-        """For values that code handles: its constants, and the longs that it reads."""
+        """For values that code handles: its constants, and the longs that it reads or is led to."""
         near = (targets >= max(open_from, run.start - REACH)) & (targets < run.end)
         sources, targets = sources[near], targets[near]
         likely = set(sources[np.isin(sources, self._likely)].tolist())
@@ -103,6 +110,34 @@ class Strays:
                 count = len(rows) if found.count or not ended.any() else int(ended.argmax())
                 yield from range(first, first + count * step, step)
 
+    def _linked(self, longs: Longs, places: Ints, survey: Survey) -> Mask:
+        """Does a chain of pointers lead to each long from an address that code names?
+
+        A link lies early in what the one before points at, or in a row of links from there.
+        """
+        base, targets = self.whole.start, longs[places].astype(np.int64)
+        plausible = (targets % 2 == 0) & ~_two_numbers(targets)
+        holders, linked = base + 2 * places, np.zeros(len(places), np.bool_)
+        starts, code = _followed(survey), survey.code
+        named = survey.references.target[survey.references.proven]
+        for _ in range(_MOST_LINKS):
+            if not len(starts := np.unique(starts[~code[starts - base]])):
+                break
+            fences = np.union1d(starts, named)
+            last = fences[np.maximum(fences.searchsorted(holders, "right") - 1, 0)]
+            found = plausible & ~linked & (holders >= last) & (holders < last + _RECORD)
+            found[found] = np.isin(last[found], starts)
+            edge = np.flatnonzero(found & (holders == last))
+            for _ in range(_MOST_ROWS):
+                after = np.minimum(holders.searchsorted(holders[edge] + 4), len(holders) - 1)
+                goes_on = (holders[after] == holders[edge] + 4) & plausible[after] & ~found[after]
+                if not len(edge := after[goes_on]):
+                    break
+                found[edge] = True
+            linked |= found
+            starts = targets[found]
+        return linked
+
     def _in_a_row(self, longs: Longs, places: Ints, run: Run) -> Mask:
         """Is each long one of three, evenly spaced, of which the others point outside the run?"""
         targets = longs[places].astype(np.int64)
@@ -123,6 +158,29 @@ class Strays:
             found |= pairs.any(axis=1)
         found &= (targets % 2 == 0) & (~_two_numbers(targets) | (targets & 0xFFFF == 0))
         return found
+
+
+def _followed(survey: Survey) -> Ints:
+    """Addresses that code takes, and then stores, passes on, or loads a pointer through."""
+    program, known, refs = survey.program, table(), survey.references
+    words = np.frombuffer(program.opcodes, ">u2", len(program.opcodes) // 2)
+    first = words[(survey.starts - program.base) // 2]
+    taken = refs.proven & np.isin(refs.kind, (Kind.TABLE, Kind.ADDRESS, Kind.IMMEDIATE_ADDRESS))
+    refs = refs.where(taken & (refs.target >= program.base) & (refs.target < program.range.end))
+    source, register = known.mode[0][first], known.register[0][first]
+    loads = known.named("movea")[first] & (known.size[first] == 4) & (source <= Mode.INDEX)
+    leaves = (known.flow[first] >= Flow.CALL) | (source == Mode.AN) & known.named("move")[first]
+    reads_long = (source > Mode.AN) & (source <= Mode.INDEX) & (known.size[first] == 4)
+    at = np.minimum(survey.starts.searchsorted(refs.source), len(first) - 1)
+    held, followed = known.register[1][first[at]], known.mode[1][first[at]] > Mode.AN
+    is_open = refs.size == 0
+    followed &= is_open
+    for _ in range(_MOST_AHEAD):
+        at = np.minimum(at + 1, len(first) - 1)
+        followed |= is_open & (leaves[at] | loads[at] & (register[at] == held))
+        is_open &= ~(reads_long[at] & (register[at] == held))  # into no address register: numbers
+        is_open &= known.flow[first[at]] < Flow.CALL
+    return refs.target[followed]
 
 
 def _constants(survey: Survey, settled: Ints) -> tuple[Ints, Ints]:

@@ -110,7 +110,7 @@ class Uses:
             inner = run.start + GUARD <= address < run.end - GUARD
             room = ROOM if inner else GUARD
             yield Mark(Rule.NEAR_READ, address - room, end + room, source)
-            if inner and not run.fill and self._is(self.reached, source):
+            if inner and not run.fill and self._is(self.survey.code, source):
                 yield Mark(Rule.ZEROS_IN_USE, run.start, run.end, source)
 
 
@@ -125,7 +125,7 @@ def _inside(run: Run, base: Base) -> Iterator[Mark]:
     indexed, end = base.access >= Access.INDEXED, base.address + base.reach
     rule = Rule.INDEXED if indexed else Rule.POINTED_INTO
     yield Mark(rule if base.sure else Rule.POSSIBLE_POINTER, base.address, end, base.source)
-    if base.sure and (not indexed or base.reach == LONG_REACH):
+    if base.proven and (not indexed or base.reach == LONG_REACH):
         # Nothing limits a pointer that is stepped along, or a long index.
         yield Mark(Rule.AFTER_POINTER, end, run.end, base.source)
 

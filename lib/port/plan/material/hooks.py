@@ -127,7 +127,7 @@ def _check_routine(draft: Draft, key: str, routine: int) -> None:
     if certain_view(draft, Range(routine, routine + 2)) == "data":
         message = f"It calls {hex_address(routine)}, which is stored for the data view."
         remedy = 'Code needs a section marked "ax", or a binary with view = "opcode".'
-        draft.report(Finding("wrong_view", "warning", key, message, remedy))
+        draft.report(Finding("wrong_view", "review", key, message, remedy))
 
 
 def _report_doubts(draft: Draft, key: str, code: list[Instruction]) -> None:

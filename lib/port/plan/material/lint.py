@@ -12,6 +12,7 @@ from port.m68k.text import text
 from port.measure.rom import Rom
 from port.plan.draft import Draft
 from port.plan.material.names import Names
+from port.plan.material.objects import Section
 from port.plan.material.own_tables import short_tables
 from port.plan.material.units import Unit
 from port.plan.material.views import certain_view
@@ -48,6 +49,7 @@ def lint(draft: Draft, names: Names, unit: Unit, linked: Mapping[int, bytes]) ->
             where = f"{section.name}+{instruction.address - address:#x}"
             said = f"`{text(instruction)}` at {where} ({hex_address(instruction.address)})"
             yield from _judge(draft, unit.key, said, instruction, operand, target)
+        yield from _numbers_in_variables(draft, unit.key, section, address, code)
         for instruction in code if high else ():
             yield from _negative(unit.key, data, address, instruction, high)
         yield from short_tables(draft, unit.key, alone, code)
@@ -56,7 +58,7 @@ def lint(draft: Draft, names: Names, unit: Unit, linked: Mapping[int, bytes]) ->
                 message = f"It runs into no 68000 instruction at {section.name}+"
                 yield Finding(
                     "not_68000",
-                    "warning",
+                    "review",
                     unit.key,
                     f"{message}{stop.at - address:#x} ({hex_address(stop.at)}).",
                     "Assemble or compile it for the 68000, and keep data out of its path.",
@@ -95,13 +97,14 @@ def _judge(
     needs_even = goes or (instruction.size > 1 and instruction.name != "movep")
     if needs_even and target % 2 and operand.mode not in _INDEXED:
         message = f"{said} uses the odd address {place}, which raises an address error."
-        yield Finding("odd_address", "warning", key, message, "Align it with .even, or use bytes.")
+        yield Finding("odd_address", "blocker", key, message, "Align it with .even, or use bytes.")
     edits = draft.edits.under(Range(target, target + 1))
     if operand.access in _WRITES:
-        if edits:
-            message = f"{said} writes to {place}, which is in ROM, in {edits[0].purpose}."
-            remedy = f"Put variables in .bss, and add ram = ADDRESS under [{key}]."
-            yield Finding("writes_to_rom", "warning", key, message, remedy)
+        if edits or draft.host.program.holds(target):
+            owner = edits[0].purpose if edits else "the host's program"
+            message = f"{said} writes to {place}, which is in ROM, in {owner}."
+            remedy = "Put variables in .bss."
+            yield Finding("writes_to_rom", "review", key, message, remedy)
         return
     view: View = "opcode" if goes or operand.mode in _FETCHED else "data"
     stored = certain_view(draft, Range(target, target + 1))
@@ -116,7 +119,23 @@ def _judge(
             f"{said} reads {place} in the {view} view, but that is stored for the {stored} view, "
             "so it gets noise."
         )
-        yield Finding("wrong_view", "warning", key, message, remedy)
+        yield Finding("wrong_view", "review", key, message, remedy)
+
+
+def _numbers_in_variables(
+    draft: Draft, key: str, section: Section, base: int, code: Sequence[Instruction]
+) -> Iterator[Finding]:
+    """RAM that the code names by number, where the planner chose to put an entry's variables."""
+    chosen = {f"code.{name}" for name, entry in draft.config.code.items() if entry.ram is None}
+    claims = [c for c in draft.claims.made if c.space == "ram" and c.purpose in chosen]
+    labelled = {base + f.offset for f in section.relocations if not f.symbol.name.startswith("$")}
+    for instruction in code if claims else ():
+        if labelled.isdisjoint(instruction.address + n for n in range(instruction.length)):
+            named = [o.value for o in instruction.operands if o.mode in (Mode.SHORT, Mode.LONG)]
+            for claim in (c for c in claims if any(at in c.range for at in named)):
+                message = f"`{text(instruction)}` uses {claim.range}, which {claim.purpose} has."
+                remedy = f"Put that variable in .bss, or add ram = ADDRESS under [{claim.purpose}]."
+                yield Finding("ram_overlaps", "blocker", key, message, remedy)
 
 
 def _negative(

@@ -35,4 +35,4 @@ def short_tables(
                     f"Its table at {hex_address(table.address)} has room for {table.room} rows, "
                     f"and id {id:#04x} reads row {row}."
                 )
-                yield Finding("id_past_table", "warning", key, message, "Lengthen the table.")
+                yield Finding("id_past_table", "review", key, message, "Lengthen the table.")

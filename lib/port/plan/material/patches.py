@@ -125,11 +125,12 @@ def _view(draft: Draft, key: str, entry: PatchEntry, target: _Target) -> View:
     span = target.span
     if not has_two_views(draft.host.program, span.start):
         return "data"
-    known = certain_view(draft, span) or (target.table.view if target.table else None)
+    known = certain_view(draft, span, inferred=entry.view is not None)
+    known = known or (target.table.view if target.table else None)
     if entry.view and known and entry.view != known:
         message = f"It is stored for the {entry.view} view, and {span} is read in the {known} view."
         remedy = "Drop view, unless its readers change too."
-        draft.report(Finding("wrong_view", "warning", key, message, remedy))
+        draft.report(Finding("wrong_view", "review", key, message, remedy))
     if view := entry.view or known:
         return view
     views: tuple[View, ...] = ("opcode", "data")
@@ -155,7 +156,7 @@ def _value(
     if span.size > 1 and span.start % 2:
         message = f"It puts {span.size} bytes at the odd address {hex_address(span.start)}."
         remedy = "The 68000 reads a word only at an even address. Check at."
-        draft.report(Finding("odd_address", "warning", key, message, remedy))
+        draft.report(Finding("odd_address", "review", key, message, remedy))
     if isinstance(given, str):
         names.used[value] = key
     if target.table and target.table.kind in LINK_SIZES and isinstance(given, str):
@@ -185,4 +186,4 @@ def _check_row_target(draft: Draft, key: str, table: IdTable, address: int) -> N
             f"What {table.name} leads to is read in the {view} view, and {hex_address(address)} "
             f"is stored for the {stored} view."
         )
-        draft.report(Finding("wrong_view", "warning", key, message, f"Store it as {view}."))
+        draft.report(Finding("wrong_view", "review", key, message, f"Store it as {view}."))

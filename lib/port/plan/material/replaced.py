@@ -1,8 +1,9 @@
 """What `replaces` names. The plan's last step redirects the references to it."""
 
+import re
 from collections.abc import Iterator
 
-from port.core.address import parse_address
+from port.core.address import hex_address, parse_address
 from port.core.ranges import Range, parse_range
 from port.core.result import Finding
 from port.measure.survey.model import Seen
@@ -54,9 +55,24 @@ class Replaced:
         dead = span if self._is_range else left_dead(draft.base.survey, span.start, max(size, 1))
         draft.abandoned.append(Abandoned("replaced", self._key, span, address, size, label, dead))
 
+    def check_unseen_calls(self) -> None:
+        """A jsr or jmp in bytes that the survey did not take for code is not redirected."""
+        survey, program = self._draft.base.survey, self._draft.base.program
+        pattern = rb"\x4e[\xb9\xf9]" + re.escape(self._span.start.to_bytes(4))
+        for offset in (found.start() for found in re.finditer(pattern, program.opcodes)):
+            at = program.base + offset
+            known = at + 2 in survey.references.operand or at + 2 in survey.doubts.operand
+            if not (offset % 2 or known or survey.code[offset] or survey.data[offset]):
+                message = f"{hex_address(at)} is in no known code, and reads as a call of it."
+                remedy = (
+                    "If it is code, add the start of its routine to hints.entries under "
+                    f"[sets.{self._draft.config.host}] in port.toml."
+                )
+                self._draft.report(Finding("call_unseen", "review", self._key, message, remedy))
+
     def check_view(self, address: int) -> None:
         stored, read = certain_view(self._draft, Range(address, address + 1)), self.view
         if stored and read and stored != read:
             message = f"It is stored for the {stored} view, and the host reads the {read} view."
-            finding = Finding("wrong_view", "warning", self._key, message, f"Store it as {read}.")
+            finding = Finding("wrong_view", "review", self._key, message, f"Store it as {read}.")
             self._draft.report(finding)

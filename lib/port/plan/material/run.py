@@ -1,15 +1,15 @@
 """The steps of a plan that bring in binaries, code, patches and hooks."""
 
 import contextlib
-import itertools
 from collections.abc import Iterator
 
 from port.core.address import parse_address
 from port.core.errors import ArgumentError, PortError
-from port.core.ranges import Range
+from port.core.ranges import Range, without
 from port.core.words import counted
 from port.plan import seats
 from port.plan.draft import Draft
+from port.plan.material.checksums import keep_checksums
 from port.plan.material.config import BinaryEntry, CodeEntry
 from port.plan.material.fields import Pull
 from port.plan.material.hooks import add_hook
@@ -19,6 +19,7 @@ from port.plan.material.names import Names
 from port.plan.material.patches import add_patch, patch_pull, patch_size
 from port.plan.material.replaced import Replaced
 from port.plan.material.units import Unit, binary_unit, code_unit, given_bytes, needed_alignment
+from port.plan.material.variables import place_variables
 from port.plan.model import Blocked
 
 
@@ -50,7 +51,7 @@ class Material:
         self._units = list(_units(draft, names))
         self._linker = Linker(draft, names, self._units)
         self._replaced: dict[Unit, Replaced] = {}
-        _check_ram(draft, self._units)
+        place_variables(draft, self._units)
         pulls: list[Pull] = []
         for unit in self._units:
             with draft.step(unit.key):
@@ -69,6 +70,7 @@ class Material:
 
     def fill(self, draft: Draft) -> None:
         config, names, linked = draft.config, self._names, {}
+        draft.last_steps.append(_finish)
         names.catch_up()
         for unit in self._units:
             with draft.step(unit.key):
@@ -76,6 +78,7 @@ class Material:
         for unit, old in self._replaced.items():
             if (address := names.known(unit.name)) is not None:
                 old.check_view(address)
+                old.check_unseen_calls()
         # Patches come first, so that a hook does not displace one.
         for name, patch in config.patches.items():
             with draft.step(f"patches.{name}"):
@@ -134,14 +137,22 @@ def _room_after(unit: Unit, address: int) -> int:
     return next((at + b.size - address for b, at in starts if at <= address < at + b.size), 0)
 
 
-def _check_ram(draft: Draft, units: list[Unit]) -> None:
-    taken = [
-        (unit.key, Range(start, start + unit.object.sections[index].size))
-        for unit in units
-        for index, start in unit.ram.items()
-    ]
-    for (one, ours), (other, theirs) in itertools.combinations(taken, 2):
-        with draft.step(other):
-            if ours.overlaps(theirs):
-                message = f"Its variables take {theirs}, and those of {one} take {ours}."
-                raise Blocked("ram_overlaps", other, message, f"Change ram under [{other}].")
+def _finish(draft: Draft) -> None:
+    with draft.step("code_above_limit"):
+        _check_limit(draft)
+    with draft.step("checksums"):
+        keep_checksums(draft)
+
+
+def _check_limit(draft: Draft) -> None:
+    """For new code that `at` or a patch put above the key's limit, where nothing is allocated."""
+    outside = (e for e in draft.edits if not draft.window(code=True).covers(e.range))
+    for edit in (e for e in outside if e.view == "opcode" and not e.purpose.startswith("merge.")):
+        beyond = without(draft.seatable, [draft.window(code=True)])
+        if above := seats.clipped(beyond, edit.range):
+            raise Blocked(
+                "code_above_limit",
+                edit.purpose,
+                f"Its code at {above[0]} lies above the key's limit, which MiSTer cannot run.",
+                "Move it, or add code_above_limit = true at the top of the config.",
+            )

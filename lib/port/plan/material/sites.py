@@ -8,7 +8,7 @@ from port.core.address import hex_address
 from port.core.ranges import Range
 from port.core.result import Finding
 from port.m68k.decode import Instruction, decode
-from port.m68k.forms import Flow
+from port.m68k.forms import Flow, Mode
 from port.m68k.text import text
 from port.measure.survey.model import Kind, Survey
 from port.plan.draft import Draft
@@ -16,6 +16,7 @@ from port.plan.model import Blocked
 
 _GOES = (Kind.CALL, Kind.JUMP, Kind.BRANCH)
 _BASES = (Kind.TABLE, Kind.ANCHOR)  # counted from, and often a little before their table
+_NEAR = 0x200  # bytes
 _ELSEWHERE = "Hook another instruction."
 
 
@@ -59,7 +60,18 @@ def comes_back(survey: Survey, instruction: Instruction) -> bool:
 
 
 def doubts(draft: Draft, key: str, code: list[Instruction]) -> Iterator[Finding]:
-    found = draft.host.survey.doubts
+    survey = draft.host.survey
+    for jump in _open_jumps(survey, code):
+        yield Finding(
+            "hook_may_be_entered",
+            "review",
+            key,
+            f"The computed jump at {hex_address(jump)} has targets that are not known, and may "
+            "land in what the hook displaces.",
+            f"Give its table in hints.tables under [sets.{draft.config.host}] in port.toml, or "
+            "hook another instruction.",
+        )
+    found = survey.doubts
     found = found.where(np.isin(found.target, [instruction.address for instruction in code[1:]]))
     for holder, target in zip(found.operand.tolist(), found.target.tolist(), strict=True):
         yield Finding(
@@ -71,6 +83,18 @@ def doubts(draft: Draft, key: str, code: list[Instruction]) -> Iterator[Finding]
             f"If it is a number, add {hex_address(holder)} to hints.not_pointers under "
             f"[sets.{draft.config.host}] in port.toml. If not, hook another instruction.",
         )
+
+
+def _open_jumps(survey: Survey, code: list[Instruction]) -> Iterator[int]:
+    """Unresolved jumps with an index, nearby or in the same routine, as into an unrolled loop."""
+    program, routine = survey.program, survey.functions.searchsorted(code[0].address, "right")
+    for at in survey.unresolved if len(code) > 1 else ():
+        jump = decode(program.opcodes, at, program.base)
+        operands = jump.operands if jump and jump.flow is Flow.JUMP else ()
+        is_indexed = any(operand.mode in (Mode.PC_INDEX, Mode.INDEX) for operand in operands)
+        is_near = abs(at - code[0].address) <= _NEAR
+        if is_indexed and (is_near or survey.functions.searchsorted(at, "right") == routine):
+            yield at
 
 
 def _starts(survey: Survey, address: int) -> bool:

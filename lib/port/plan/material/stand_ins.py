@@ -66,7 +66,7 @@ def _doubt_bank(draft: Draft, table: IdTable, newcomer: Newcomer, lent: bytes) -
         if is_own and word is not None and word.to_bytes(2)[: table.row_size] != lent:
             message = f"It keeps the tile bank that it was lent, and sheets.{sheet} is in another."
             remedy = f'Under [{newcomer.key}], add rows.{table.name}.value = "{label}".'
-            draft.report(Finding("bank_differs", "warning", newcomer.key, message, remedy))
+            draft.report(Finding("bank_differs", "review", newcomer.key, message, remedy))
 
 
 def _bank_row(

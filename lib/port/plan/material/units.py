@@ -38,7 +38,7 @@ class Unit:
     object: Object
     views: Mapping[int, View]  # of each section that goes in the ROM
     blocks: list[Block]
-    ram: Mapping[int, int]  # the address of each section that does not
+    ram: Mapping[int, int]  # the address of each section that does not, once it has one
 
     def block_of(self, section: int) -> Block | None:
         return next((block for block in self.blocks if section in block.offsets), None)
@@ -96,8 +96,7 @@ def code_unit(draft: Draft, name: str, entry: CodeEntry) -> Unit | None:
         for index, section in enumerate(found.sections)
         if section.kind != "ram" and (section.size or _is_named(found, index))
     }
-    ram = _ram(draft, key, entry, found)
-    return Unit(key, name, entry, found, views, list(_blocks(key, found, views)), ram)
+    return Unit(key, name, entry, found, views, list(_blocks(key, found, views)), {})
 
 
 def needed_alignment(align: int) -> int:
@@ -160,25 +159,3 @@ def _blocks(key: str, found: Object, views: Mapping[int, View]) -> Iterator[Bloc
             align = max(found.sections[index].align for index in group)
             is_code = any(views[index] == "opcode" for index in group)
             yield Block(purpose, offsets, size, align, is_code)
-
-
-def _ram(draft: Draft, key: str, entry: CodeEntry, found: Object) -> dict[int, int]:
-    wanted = {i: section for i, section in enumerate(found.sections) if section.kind == "ram"}
-    if entry.ram is None:
-        if size := sum(section.size for section in wanted.values()):
-            raise Blocked(
-                "ram_needed",
-                key,
-                f"It has {size:,} bytes of variables, and only you know which RAM the host spares.",
-                f"Add ram = ADDRESS under [{key}].",
-            )
-        return {}
-    addresses, end = {}, entry.ram
-    for index, section in wanted.items():
-        addresses[index] = end + -end % needed_alignment(section.align)
-        end = addresses[index] + section.size
-    ram = draft.host.program.ram
-    if not ram.start <= entry.ram <= end <= ram.end:
-        message = f"Its variables would take {entry.ram:#08x}:{end:#08x}, and RAM is {ram}."
-        raise Blocked("not_ram", key, message, f"Correct ram under [{key}].")
-    return addresses

@@ -12,15 +12,18 @@ def has_two_views(program: Program, address: int) -> bool:
     return program.limit is not None and address < program.limit + 2 and program.holds(address)
 
 
-def certain_view(draft: Draft, span: Range) -> View | None:
-    """None unless the same view is known for every word of `span`."""
+def certain_view(draft: Draft, span: Range, *, inferred: bool = True) -> View | None:
+    """None unless the same view is known for every word of `span`.
+
+    `inferred` code counts, which is enough to doubt a view and not to choose one.
+    """
     program = draft.host.program
     words = range(span.start & ~1, span.end, 2)
-    views = {_view_at(draft, word) for word in words if has_two_views(program, word)}
+    views = {_view_at(draft, word, inferred) for word in words if has_two_views(program, word)}
     return views.pop() if len(views) == 1 else None
 
 
-def _view_at(draft: Draft, word: int) -> View | None:
+def _view_at(draft: Draft, word: int, inferred: bool) -> View | None:
     if edits := draft.edits.under(Range(word, word + 2)):
         return edits[0].view
     program, game = draft.host.program, draft.host.game
@@ -32,7 +35,7 @@ def _view_at(draft: Draft, word: int) -> View | None:
     survey, at = draft.host.survey, word - program.base
     if survey.code[at]:
         index = int(survey.starts.searchsorted(word, "right")) - 1
-        return None if survey.inferred[index] else "opcode"
+        return None if survey.inferred[index] and not inferred else "opcode"
     if survey.data[at : at + 2].any():
         return "opcode" if survey.decrypted[at] else "data"
     return None

@@ -1,0 +1,59 @@
+"""A rule for each byte of a range, and the regions that they make."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from port.core import masks
+from port.core.masks import Mask
+from port.core.ranges import Range
+from port.core.result import Listing
+from port.measure.capacity.model import Class, Region
+from port.measure.capacity.rules import MEANING, Mark, Rule
+
+
+class RuleMap:
+    """The winning rule for each byte."""
+
+    def __init__(self, whole: Range) -> None:
+        self.whole = whole
+        self.rules = np.zeros(whole.size, np.uint8)
+        self._by = np.zeros(whole.size, np.int32)  # the address plus one
+
+    def cover(self, rule: Rule, where: Mask | Iterable[Range]) -> None:
+        """Use this before `mark`."""
+        if isinstance(where, np.ndarray):
+            np.maximum(self.rules, where.view(np.uint8) * np.uint8(rule), out=self.rules)
+            return
+        for span in where:
+            self.mark(Mark(rule, span.start, span.end), self.whole.start, self.whole.end)
+
+    def mark(self, mark: Mark, start: int, end: int) -> None:
+        """Apply the part of `mark` that lies between `start` and `end`."""
+        if (start := max(mark.start, start)) < (end := min(mark.end, end)):
+            cells = slice(start - self.whole.start, end - self.whole.start)
+            won = self.rules[cells] < mark.rule
+            self.rules[cells][won] = mark.rule
+            self._by[cells][won] = 0 if mark.by is None else mark.by + 1
+
+    def regions(self) -> tuple[Listing[Region], dict[Class, int], tuple[Range, ...]]:
+        """With the size of each class, and the seatable ranges."""
+        changes = np.flatnonzero(self.rules[1:] != self.rules[:-1]) + 1
+        edges = np.unique(np.concatenate([[0], changes, [self.whole.size]]))
+        rules, by = self.rules[edges[:-1]], self._by[edges[:-1]]
+        edges += self.whole.start
+
+        def region(index: int) -> Region:
+            rule = Rule(rules.item(index))
+            class_, evidence = MEANING[rule]
+            source = by.item(index) - 1 if by.item(index) else None
+            start, end = edges[index : index + 2].tolist()
+            return Region(start, end, class_, rule.name.lower(), evidence, source)
+
+        sizes = {class_: 0 for class_, _ in MEANING.values()}
+        lengths = np.diff(edges)
+        for rule, (class_, _) in MEANING.items():
+            sizes[class_] += int(lengths[rules == rule].sum())
+        free = np.isin(rules, [rule for rule in Rule if MEANING[rule][0] == "seatable"])
+        first, last = (edges[index].tolist() for index in masks.runs(free))
+        return Listing(len(rules), region), sizes, tuple(map(Range, first, last))

@@ -1,0 +1,117 @@
+"""The census of RAM. What each program touches is known from its source, or by running it."""
+
+import pytest
+
+from port.core.ranges import Range, merged, total
+from port.games.hints import Hints
+from port.measure.capacity.run import capacity
+from port.measure.rom import Rom
+from port.rig.toolchain import assemble
+from port.rom.image import Image, Program
+
+pytestmark = pytest.mark.toolchain
+CLEAR = "lea 0xff0000,a0; move.w #0x3fff,d7; 9: clr.l (a0)+; dbra d7,9b"
+
+
+def game(frame, rest="", boot=CLEAR, **hints):
+    source = f"""
+        .long 0xff1000, reset; .fill 62,4,0
+        reset: {boot}
+        main: bsr.w frame; bra.s main
+        frame: {frame}
+        rts
+        {rest}"""
+    for name in (*(f"{kind}{n}" for kind in "ad" for n in range(8)), "sp", "pc"):
+        source = source.replace(name, f"%{name}")
+    program = Program.plain(assemble(source), has_vectors=True)
+    return Rom(Image("x.bin", "raw", program, ""), hints=Hints(**hints))
+
+
+def offered(rom):
+    regions = capacity(rom, ram=True).result.ram_regions
+    assert sum(r.end - r.start for r in regions) == 0x10000
+    return merged(Range(r.start, r.end) for r in regions if r.class_ == "seatable")
+
+
+POOL = "1: clr.b 0x10(a0); lea 0x200(a0),a0"
+REACHES = {
+    "pool": (f"lea 0xff4000,a0; moveq #31,d7; {POOL}; dbra d7,1b", ""),
+    "subq": (f"movea.l #0xff4000,a0; moveq #32,d7; {POOL}; subq.w #1,d7; bne.s 1b", ""),
+    "pushed count": (f"lea 0xff4000,a0; move.w #32,-(sp); {POOL}; subq.w #1,(sp); bne.s 1b", ""),
+    "nested": (f"lea 0xff4000,a0; moveq #3,d6; 2: moveq #7,d7; {POOL}; dbra d7,1b; dbra d6,2b", ""),
+    "backward": ("lea 0xff8000,a0; move.w #0xfff,d7; 1: clr.l -(a0); dbra d7,1b", ""),
+    "mask": ("lea 0xff4000,a0; andi.w #0xff,d0; lsl.w #6,d0; clr.w (a0,d0.w)", ""),
+    "byte": ("moveq #0,d0; move.b (a3),d0; mulu #64,d0; lea 0xff4000,a0; add.l d0,a0; st (a0)", ""),
+    "kept index": (
+        "move.w 0xff1800,d0; lea 0xff4000,a0; clr.w (a0,d0.w); addq.w #2,d0; andi.w #0x3ffe,d0;"
+        "move.w d0,0xff1800",
+        "",
+    ),
+    "callee": ("lea 0xff4000,a2; bsr.w use", "use: clr.w 0x3ff0(a2); rts"),
+    "stepping callee": (
+        "lea 0xff4000,a1; moveq #31,d7; 1: bsr.w next; dbra d7,1b",
+        "next: clr.w (a1); lea 0x200(a1),a1; rts",
+    ),
+    "saved": ("lea 0xff4000,a0; move.l a0,-(sp); sub.l a0,a0; move.l (sp)+,a1; st 0x3ff0(a1)", ""),
+    "variable": (
+        "move.l #0xff4000,0xff1800; bsr.w use", "use: move.l 0xff1800,a0; st 0x3ff0(a0); rts"
+    ),
+    "short field": ("move.w #0x8000,8(a6); movea.w 8(a6),a0; st -0x4000(a0); st -16(a0)", ""),
+    "table": (
+        "andi.w #4,d0; movea.l list(pc,d0.w),a0; st 0x10(a0)",
+        "list: .long 0xff4000, 0xff7f00",
+    ),
+    "task stack": ("movea.l #0xff5000,sp; lea 0xff7f00,a0; movea.l a0,sp", ""),
+    "cleared in play": ("lea 0xff4000,a0; move.w #0xfff,d7; 1: clr.l (a0)+; dbra d7,1b", ""),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("idiom", REACHES)
+def test_what_a_base_reaches_is_spared_and_little_more(idiom):
+    runs = offered(game(*REACHES[idiom]))
+    assert not any(at in run for run in runs for at in (0xFF4010, 0xFF7E10, 0xFF7F10, 0xFF0F00))
+    assert any(run.covers(Range(0xFFA000, 0xFFF000)) for run in runs)
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        "lea 0xff4000,a0; clr.w (a0,d0.w)",
+        "lea 0xff4000,a0; 1: tst.b (a0)+; bne.s 1b",
+        "pea 0xff4000; jsr (a3)",
+        "move.l #0xff4000,0xff1800; move.l 0xff1800,a0; clr.w (a0)+; move.l a0,0xff1800",
+        "lea 0xff4000,a0; moveq #1,d0; 1: clr.b (a0)+; dbra d0,1b; dbra d1,1b",
+        "lea 0xff4000,a0; 2: moveq #1,d0; 1: clr.b (a0)+; dbra d0,1b; tst.b (a1); bne.s 2b",
+    ],
+)
+def test_a_pointer_that_nothing_bounds_keeps_32_kib(frame):
+    assert not any(run.overlaps(Range(0xFF4000, 0xFFC000)) for run in offered(game(frame)))
+
+
+def test_only_a_loop_that_runs_once_at_boot_uses_nothing():
+    assert total(offered(game("nop"))) > 0xE000
+    assert total(offered(game("nop", f"wipe: {CLEAR}; rts", boot="bsr.w wipe"))) > 0xE000
+    assert not offered(game(CLEAR))
+    assert not offered(game("bsr.w wipe", f"wipe: {CLEAR}; rts", boot="bsr.w wipe"))
+    assert not offered(game("nop", boot=CLEAR.replace("clr.l ", "move.l (a1)+,")))
+
+
+def test_a_global_base_spares_its_variables_and_indexed_tables():
+    frame = "clr.w -0x4000(a5); andi.w #0x1ffe,d0; clr.w 0x10(a5,d0.w); lea 0x5000(a5),a0; st (a0)"
+    runs = offered(game(frame, boot=f"{CLEAR}; lea 0xff8000,a5"))
+    assert not any(at in run for run in runs for at in (0xFF4000, 0xFFA00E, 0xFFD000))
+    assert any(0xFF6000 in run for run in runs)
+
+
+def test_a_hint_frees_what_is_doubtful_and_never_a_variable():
+    rom = game("clr.w 0xff4000", free=(Range(0xFF3FF0, 0xFF4010),))
+    assert [run for run in offered(rom) if run.size < 0x100] == [
+        Range(0xFF3FF0, 0xFF4000),
+        Range(0xFF4002, 0xFF4010),
+    ]
+    assert not capacity(rom).findings
+
+
+def test_nothing_is_offered_where_the_stack_is_not_known():
+    image = Image("x.bin", "raw", Program.plain(b"Nu", 0x1000), "")
+    assert not offered(Rom(image, hints=Hints(entries=(0x1000,))))
