@@ -296,7 +296,7 @@ def test_row_28_the_checksum_is_repaired(project):
     assert (project.root / "out/game.md").read_bytes() == built.getvalue()
     assert (result.status, result.result.launch) == ("pass", "mame genesis -cart out/game.md")
     assert "checksum_wrong" in codes(project.build(project.poke(0x18E, b"\0\7")))
-    assert (project.root / "out/game.md").read_bytes()[0x18E:0x190] == b"\0\7"
+    assert (project.root / "out/game.md").read_bytes() == built.getvalue()
 
 
 @pytest.mark.parametrize(("size", "last"), [(0x400002, 0x3FFFFF), (0x800, 0x3FF)])
