@@ -65,7 +65,7 @@ def answer(games, lines=""):
         twins = [f for f in port.open if f.code in TWINS]
         if not (twins or port.open):
             break
-        assert {f.code for f in port.open} <= {"type_needed", *TWINS}, port.open
+        assert {f.code for f in port.open} <= {"type_needed", "short_table", *TWINS}, port.open
         asked += [f for f in port.open if f not in twins]
         more = [same_place(f) for f in twins]
         lines = "\n".join([lines, *more, *(offered(f)[0] for f in port.open if f not in twins)])
@@ -90,6 +90,7 @@ STORES = {
     "variable": "move.b #2,0x1402(a5)",
     "allocated": "jsr new_shot:l; move.b #2,2(a4)",
     "in_a_long": "jsr new_shot:l; move.l #0x01000207,(a4)",
+    "in_a_run": "jsr new_shot:l; move.w #0x101,(a4)+; move.b #2,(a4)+",
     "passed": "jsr new_shot:l; moveq #2,d0; jsr spawn:l",
     "both_pools": "jsr new_shot:l; move.b #2,2(a4); jsr new_effect:l; move.b #2,2(a4)",
     "tested": "jsr new_shot:l; move.b #2,2(a4); move.b 2(a4),d3; cmpi.b #2,d3; seq 0x51(a6)",
@@ -102,6 +103,46 @@ def test_a_handler_in_one_of_two_tables_is_installed_unasked(games, store, host)
     port, asked = answer(both)
     assert asked == []
     assert plays_right(both, port)
+
+
+FREE_LISTS = {
+    "stack": (
+        "take: movea.w 0x90(a5),a4; movea.w (a4)+,a4; addq.w #2,0x90(a5); rts",
+        "movea.w 0x90(a5),a4; move.w a0,-(a4); move.w a4,0x90(a5)",
+    ),
+    "chain": (
+        "take: movea.w 0x90(a5),a4; move.w 8(a4),0x90(a5); rts",
+        "move.w 0x90(a5),8(a0); move.w a0,0x90(a5)",
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", FREE_LISTS)
+def test_a_free_list_says_which_pool_it_serves(games, kind):
+    take, give = FREE_LISTS[kind]
+    both = games(
+        engine=f"{take}; give: lea 0x1400(a5),a0; {give}; rts",
+        more="bsr.w give; bsr.w take; bsr.w give",
+        c="jsr take:l; move.b #2,2(a4)",
+        **TAKEN,
+    )
+    port, asked = answer(both)
+    assert asked == []
+    assert plays_right(both, port, {0xFF8090: 0x94, SHOTS: 0x94})
+
+
+def test_a_type_that_nobody_is_seen_to_choose_is_asked_about(games):
+    both = games(c="jsr new_shot:l; moveq #2,d3; move.b #2,(a4,d3.w)", b="bsr.w spawn")
+    port, (finding,) = answer(both)
+    assert finding.code == "short_table"
+    assert played(port.built, 3) == played(both.donor, 2)
+
+
+def test_a_test_for_the_type_in_the_donors_engine_is_reported(games):
+    test = ".if DONOR; cmpi.b #2,2(a6); seq 0x61(a6); .endif"
+    both = games(c=STORES["named"], more="bsr.w odd", engine=f"odd: lea 0x1400(a5),a6; {test}; rts")
+    (finding,) = both.port().open
+    assert f'"type_suspect@{both.donor.at["odd"] + 4:#08x}"' in finding.next
 
 
 def test_a_type_for_the_other_pool_leaves_the_handler_behind(games):
@@ -123,7 +164,7 @@ def test_an_unknown_pool_is_asked_about_and_the_line_installs_the_handler(games,
 
 
 @pytest.mark.parametrize(
-    "store", [UNKNOWN_POOL, "movea.w 0x34(a6),a4; addq.l #2,a4; move.b #2,(a4)+"]
+    "store", [UNKNOWN_POOL, "movea.w 0x34(a6),a4; moveq #2,d3; move.b #2,(a4,d3.w)"]
 )
 @pytest.mark.parametrize("host", [{}, TAKEN], ids=["free", "taken"])
 def test_a_brought_handler_is_installed_or_blocks(games, store, host):

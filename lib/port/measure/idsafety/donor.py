@@ -121,7 +121,9 @@ class Donor:
                     str(switch.place) if switch else None,
                     tuple(sorted(used)),
                     own,
-                    feed.lost if unclaimed else None,
+                    (feed.lost or fighter.unexplained(jumps, twin.entries))
+                    if twin and unclaimed
+                    else None,
                 )
         return list(found.values())
 

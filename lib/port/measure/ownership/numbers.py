@@ -10,20 +10,24 @@ from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 import attrs
+import numpy as np
 
+from port.m68k.decode import SP
 from port.m68k.forms import Access, Mode
+from port.m68k.table import table
 from port.measure.discovery.accesses import Place, Touch
 from port.measure.discovery.curves import Curve
 from port.measure.discovery.flow import Follower
 from port.measure.discovery.graph import Graph, jump_targets
 from port.measure.discovery.origins import UNKNOWN
 from port.measure.discovery.values import Number
-from port.measure.ownership.pools import Pool, Pools, Where
+from port.measure.ownership.pools import Pool, Pools, Where, stepped_by
 from port.measure.rom import Rom
 from port.measure.survey.model import JumpTable, Survey
 
 _BEFORE_JUMP = 10  # instructions in which the index is looked for
 _MOST_CALLERS_UP = 2
+_HEADER = 0x10  # bytes at the start of an object
 _NAMES_A_PLACE = (Mode.INDIRECT, Mode.DISP, Mode.SHORT, Mode.LONG)
 _Verdict = Literal["yes", "maybe", "no"]
 
@@ -43,6 +47,7 @@ class Write(NamedTuple):
     touch: Touch
     below: int  # bytes written after the place: one long often fills an object's whole header
     object: int | None = None  # if the operand names it
+    run: int | None = None  # the first of several stores through `(An)+` that fill an object
 
 
 class Store(NamedTuple):
@@ -182,6 +187,7 @@ class _Shared:
         place, writes = self._place, self.numbers.writes
         found = list(writes(place))
         named = {write.touch for write in found}
+        found += self.numbers.runs(place) if place.is_field else ()
         for first in sorted({pool.first for pool in self._pools}):
             direct = writes(Place(False, first + place.at, place.size))
             found += (each._replace(object=first) for each in direct if each.touch not in named)
@@ -203,6 +209,8 @@ class _Shared:
         read = frozenset().union(*(each.pools for each in self.tables[switch.jumps.table]))
         found = {self._meets(pool, read) for pool in self.numbers.objects(write, calls)}
         verdict = found.pop() if len(found) == 1 else "maybe"
+        if write.run and "yes" not in (verdict, *found):  # any buffer is filled in this way
+            return "no"
         return "maybe" if verdict == "yes" and switch.is_one_of_many else verdict
 
     def _meets(self, written: Pool | None, read: Where) -> _Verdict:
@@ -226,7 +234,7 @@ class _Shared:
         """Its address says so, or no other table can take the number."""
         if self.verdict(switch, store.write, store.calls) == "yes":
             return True
-        others = (each[0] for table, each in self.tables.items() if table != switch.jumps.table)
+        others = (each[0] for at, each in self.tables.items() if at != switch.jumps.table)
         takers = (other for other in others if other.entry(store.number or 0) is not None)
         return not (switch.is_one_of_many or any(other.may_read(store) for other in takers))
 
@@ -276,13 +284,38 @@ class Numbers:
                 found += (Write(touch, below) for touch in accesses.exactly(wider))
         return (write for write in found if write.touch.access in (Access.WRITE, Access.MODIFY))
 
+    @functools.cached_property
+    def _postincs(self) -> list[int]:
+        """The stores of a constant or a data register through `(An)+`."""
+        survey, known = self.follower.graph.survey, table()
+        program = survey.program
+        words = np.frombuffer(program.opcodes, ">u2", len(program.opcodes) // 2)
+        first = words[(survey.starts - program.base) >> 1]
+        plain = np.isin(known.mode[0][first], (Mode.IMMEDIATE, Mode.DN))
+        found: list[int] = survey.starts[plain & (known.mode[1][first] == Mode.POSTINC)].tolist()
+        return [at for at in found if self.follower.graph.at(at).name == "move"]
+
+    def runs(self, place: Place) -> Iterator[Write]:
+        """Stores that reach the field by filling an object from its start, outside any loop."""
+        graph = self.follower.graph
+        for at in self._postincs if place.at < _HEADER else ():
+            store, first, end = graph.at(at), at, graph.at(at).size
+            register = store.operands[1].register
+            while len(before := graph.predecessors(first)[0]) == 1 and end <= _HEADER:
+                if not (step := stepped_by(graph.at(before[0]), register)):
+                    break
+                first, end = before[0], end + step
+            covers = end - store.size <= place.at and place.at + place.size <= end
+            if covers and len(before) == 1 and register != SP:
+                touch = Touch(at, 1, store.size, Access.WRITE)
+                yield Write(touch, end - place.at - place.size, run=first)
+
     def objects(self, write: Write, calls: tuple[int, ...]) -> Where:
         if write.object is not None:
             return frozenset({Pool(write.object, 0)})
         at = write.touch.address
-        return self.pools.where(
-            at, self.follower.graph.at(at).operands[write.touch.slot].register, calls
-        )
+        register = self.follower.graph.at(at).operands[write.touch.slot].register
+        return self.pools.where(write.run or at, register, calls)
 
     def _find_stores(self, place: Place, write: Write) -> tuple[Store, ...]:
         touch, mask = write.touch, (1 << 8 * min(write.touch.size, place.size)) - 1

@@ -4,9 +4,11 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from port.core.address import BUS_MASK
-from port.m68k.forms import Flow
+from port.m68k.decode import Instruction
+from port.m68k.forms import Flow, Mode
 from port.measure.discovery.flow import Follower
 from port.measure.discovery.origins import UNKNOWN, Origin, Origins, _Trail
+from port.measure.ownership.free_lists import listed
 
 _MOST_CALLS = 4
 _MOST_STEPS = 300
@@ -26,11 +28,12 @@ Where = frozenset[Pool | None]  # None: on some path it is unknown
 
 
 class Pools(Origins):
-    """Origins that are also followed into the routines that return them, as allocators do."""
+    """Origins that are also followed into the routines that return them, and through free lists."""
 
     def __init__(self, follower: Follower) -> None:
         super().__init__(follower.graph, follower.accesses)
         self._returns: dict[int, list[int]] = {}
+        self._members: dict[int, list[Origin]] = {}
 
     def where(self, address: int, register: int, calls: tuple[int, ...] = ()) -> Where:
         found: set[Pool | None] = set()
@@ -75,13 +78,28 @@ class Pools(Origins):
 
     def _across(self, trail: _Trail, nesting: int) -> list[_Trail | Origin]:
         graph, steps = self._graph, super()._across(trail, nesting)
-        entries = graph.targets.get(trail.address, ())
-        is_call = graph.at(trail.address).flow is Flow.CALL
-        if not is_call or steps != [UNKNOWN] or len(entries) != 1:
+        instruction, entries = graph.at(trail.address), graph.targets.get(trail.address, ())
+        if steps != [UNKNOWN]:
+            return steps
+        if moved := stepped_by(instruction, trail.register):
+            return [trail._replace(added=trail.added + moved)]
+        if instruction.name == "movea" and instruction.operands[1].register == trail.register:
+            members = self._listed(instruction) if not trail.loose else ()
+            return [each._replace(value=each.value + trail.added) for each in members] or steps
+        if instruction.flow is not Flow.CALL or len(entries) != 1:
             return steps
         if len(trail.calls) >= _MOST_CALLS or not (ends := self.ends(entries[0])):
             return steps
         return [trail._replace(address=end, calls=(*trail.calls, trail.address)) for end in ends]
+
+    def _listed(self, load: Instruction) -> list[Origin]:
+        """A free list serves one pool, so any one store to it that is known will do."""
+        if load.address not in self._members:
+            self._members[load.address] = []  # what a search that comes back here sees
+            stores = listed(self._graph, self._accesses, load)
+            found = {origin for store in stores for origin in self.of(*store)}
+            self._members[load.address] = sorted(o for o in found if o.kind == "constant")
+        return self._members[load.address]
 
     def ends(self, entry: int) -> list[int]:
         """A routine's returns. Empty if it may leave in another way."""
@@ -95,3 +113,16 @@ class Pools(Origins):
             whole = len(queue) <= _MOST_STEPS and all(graph.at(e).name == "rts" for e in ends)
             self._returns[entry] = ends if whole else []
         return self._returns[entry]
+
+
+def stepped_by(instruction: Instruction, register: int) -> int:
+    """What a store through `(An)+` adds to this register. 0 for any other instruction."""
+    if instruction.name not in ("move", "clr"):
+        return 0
+    *sources, to = instruction.operands
+    if any(
+        source.mode in (Mode.POSTINC, Mode.PREDEC) and source.register == register
+        for source in sources
+    ):
+        return 0
+    return instruction.size if (to.mode, to.register) == (Mode.POSTINC, register) else 0

@@ -66,7 +66,20 @@ class Selections:
         switch = self.switches.get(jumps)
         found = self._feeds.of(jumps, switch)
         stored = {store.at for store in switch.stores if store.number is not None} if switch else ()
-        return found._replace(picks=tuple(p for p in found.picks if p.datum or p.at not in stored))
+        picks = tuple(pick for pick in found.picks if pick.datum or pick.at not in stored)
+        return Feed(picks, found.lost)
+
+    def unexplained(self, jumps: JumpTable, first: int) -> int | None:
+        """The read of a type, if nobody is seen to choose some entry from `first` on.
+
+        Someone chooses it in a way that is not followed, and that may be the fighter.
+        """
+        switch = self.switches.get(jumps)
+        if switch is None or not switch.is_by_type or not switch.choices:
+            return None
+        known = {*switch.handlers[:first], *(choice.handler for choice in switch.choices)}
+        left = set(switch.handlers[first:]) - known
+        return switch.read if not all(map(self.is_anothers, left)) else None
 
     def concerns(self, jumps: JumpTable) -> bool:
         """False if it serves only types of object that the fighter does not make."""

@@ -219,6 +219,7 @@ class _Numbers:
         self._cells[host.table][entry] = Cell(target=self._twin(use))
         self.remedies[host.table] = remedy
         self._ask.other_tables(use, host, number)
+        self._ask.singled_out(use)
 
     def _rewrite(self, use: TypeNumber, number: int) -> None:
         if number == use.number:

@@ -62,7 +62,7 @@ def handler_for_new_entry(donor: Rom, host: Rom, table: int, number: int, given:
 class _Study:
     def __init__(self, donor: Rom, host: Rom, own: Selections) -> None:
         self._donor, self._host, self._own = donor, host, own
-        self._followed: dict[Switch, list[tuple[Store, Notes]]] = {}
+        self._followed: dict[tuple[Switch, bool], list[tuple[Store, Notes]]] = {}
         self._graph = self._own.numbers.follower.graph
 
     @functools.cached_property
@@ -94,6 +94,7 @@ class _Study:
             twin = twin or _twin_table(self._match, jumps)
         lacking = range(twin.entries if twin else len(handlers), len(handlers))
         open_ = {entry for entry in lacking if not own.is_anothers(handlers[entry])}
+        lost.append(own.unexplained(jumps, lacking.start))
         first_lost = min(filter(None, lost), default=None)
         if not (entries := {*sites, *moved, *(open_ if first_lost else ())}):
             return None
@@ -179,13 +180,24 @@ class _Study:
             sole,
             own.is_nearby(handler),
             alike,
+            tuple(self._engine_tests(switch, number)) if switch and own.is_own(handler) else (),
         )
 
-    def _reads(self, switch: Switch) -> list[tuple[Store, Notes]]:
-        """A fighter finds its own projectiles by their type."""
-        if switch not in self._followed:
-            self._followed[switch] = list(_follow_reads(self._donor, switch, self._own.is_own))
-        return self._followed[switch]
+    def _engine_tests(self, switch: Switch, number: int) -> Iterator[int]:
+        for read, notes in self._reads(switch, own=False) if switch.is_by_type else ():
+            for event in notes.events if switch.reads(read.write) == "yes" else ():
+                if event.kind == "comparison" and event.holds == 1 << number:
+                    yield event.address
+
+    def _reads(self, switch: Switch, *, own: bool = True) -> list[tuple[Store, Notes]]:
+        """The fighter's reads of the number, which finds its projectiles so, or the engine's."""
+
+        def wanted(at: int) -> bool:
+            return self._own.is_own(at) == own and (own or not self._own.is_anothers(at))
+
+        if (switch, own) not in self._followed:
+            self._followed[switch, own] = list(_follow_reads(self._donor, switch, wanted))
+        return self._followed[switch, own]
 
     def _tests(self, notes: Notes, number: int, sure: bool) -> Iterator[Site]:
         for event in notes.events:

@@ -36,6 +36,7 @@ class TypeNumber:
     nearby: bool  # the handler moves only because it lies among the fighter's code
     # Range checks of it in the fighter's code: the numbers that go the same way, as bits.
     alike: int
+    singled_out: tuple[Address, ...]  # where the donor's engine tests for it
 
     @property
     def key(self) -> str:

@@ -121,6 +121,12 @@ class Questions:
                 advice = "Give that table a row with a patch or hook"
                 self._voice.ask("short_table", "review", table, message, advice, use.key)
 
+    def singled_out(self, use: TypeNumber) -> None:
+        for at in sorted(set(use.singled_out)):
+            message = f"At {hex_address(at)} the donor's engine tests for type {use.number:#04x}"
+            advice = "If the host must do the same for it, add a hook"
+            self._voice.ask("type_suspect", "review", at, message, advice, use.key)
+
     def doubt_line(self, use: TypeNumber, host: TypeTable, number: int, twin: int | None) -> None:
         """Of the host's `number`, which the config gives for `use`."""
         handler, is_own = host.handler(number), self._newcomer.moved(use.handler) is not None
