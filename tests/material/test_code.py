@@ -2,6 +2,7 @@
 
 import hashlib
 
+import attrs
 import pytest
 
 from port.core.errors import FileError, FormatError
@@ -242,3 +243,9 @@ def test_a_hook_near_a_computed_jump_of_unknown_targets_is_a_review(plan, host):
     rom = host("7001 7202 7403 4ef1 0000", free=FREE)
     made = plan(rom, code("rts") + '[hooks.h]\nat = 0x1000\ncall = "new"')
     assert (made.codes, made.plan.complete) == (["hook_may_be_entered"], False)
+
+
+def test_a_block_past_what_a_console_can_read_is_a_review(plan, host):
+    rom = host("4e75", base=0x3FF000)
+    rom = attrs.evolve(rom, image=attrs.evolve(rom.image, board="megadrive"))
+    assert plan(rom, "grow_to = 0x401000\n" + code("rts")).codes == ["needs_mapper"]

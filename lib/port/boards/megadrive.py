@@ -17,6 +17,7 @@ from port.rom.image import Image, Program
 
 HEADER = Range(0, 0x200)  # the vectors, then the cartridge's description
 CHECKSUM, LAST_ADDRESS = Range(0x18E, 0x190), Range(0x1A4, 0x1A8)
+UNMAPPED_END = 4 << 20  # a console reads no further without a mapper
 _SMD_HEADER, _SMD_BLOCK = 0x200, 0x4000
 _MOST_FILES = 8  # more than this is a collection, and is not searched
 

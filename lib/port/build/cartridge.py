@@ -2,14 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 
-from port.boards.megadrive import CHECKSUM, LAST_ADDRESS, field, right_checksum, stated_end
+from port.boards.megadrive import (
+    CHECKSUM,
+    LAST_ADDRESS,
+    UNMAPPED_END,
+    field,
+    right_checksum,
+    stated_end,
+)
 from port.build.made import Made
 from port.core.address import hex_address
 from port.core.ranges import Range
 from port.core.result import Finding
 from port.plan.model import Edit
-
-_WITHOUT_MAPPER = 4 << 20
 
 
 def with_checksum(name: str, host: bytes, program: bytes, edits: Sequence[Edit]) -> Made:
@@ -29,7 +34,7 @@ def with_checksum(name: str, host: bytes, program: bytes, edits: Sequence[Edit])
 
 def _end_findings(program: bytes, edits: Sequence[Edit]) -> Iterator[Finding]:
     place, last = hex_address(LAST_ADDRESS.start), field(program, LAST_ADDRESS)
-    if len(program) > _WITHOUT_MAPPER:
+    if len(program) > UNMAPPED_END:
         message = (
             f"The image runs past 4 MiB, which needs a mapper. The header's last address stays "
             f"{hex_address(last)}."

@@ -26,7 +26,7 @@ _SMALL = 0x100
 _MOST_ROWS = 256
 _RECORD = 0x20  # bytes from where something is pointed at, in which its own pointers are sought
 _MOST_LINKS = 2
-_MOST_AHEAD = 8  # instructions from taking an address to using it
+_MOST_AHEAD = 12  # instructions from taking an address to using it
 
 
 class Strays:
@@ -161,26 +161,34 @@ class Strays:
 
 
 def _followed(survey: Survey) -> Ints:
-    """Addresses that code takes, and then stores, passes on, or loads a pointer through."""
-    program, known, refs = survey.program, table(), survey.references
+    """Addresses that code takes, and then stores or loads a pointer through."""
+    program, known, refs, starts = survey.program, table(), survey.references, survey.starts
     words = np.frombuffer(program.opcodes, ">u2", len(program.opcodes) // 2)
-    first = words[(survey.starts - program.base) // 2]
-    taken = refs.proven & np.isin(refs.kind, (Kind.TABLE, Kind.ADDRESS, Kind.IMMEDIATE_ADDRESS))
-    refs = refs.where(taken & (refs.target >= program.base) & (refs.target < program.range.end))
+    first, last = words[(starts - program.base) // 2], len(starts) - 1
+    onward = np.minimum(np.arange(len(starts)) + 1, last)  # into calls, and along jumps
+    goes = refs.where(refs.kind <= Kind.JUMP)
+    goes = goes.where(np.isin(goes.source, starts) & np.isin(goes.target, starts))
+    onward[starts.searchsorted(goes.source)] = starts.searchsorted(goes.target)
     source, register = known.mode[0][first], known.register[0][first]
-    loads = known.named("movea")[first] & (known.size[first] == 4) & (source <= Mode.INDEX)
-    leaves = (known.flow[first] >= Flow.CALL) | (source == Mode.AN) & known.named("move")[first]
-    reads_long = (source > Mode.AN) & (source <= Mode.INDEX) & (known.size[first] == 4)
-    at = np.minimum(survey.starts.searchsorted(refs.source), len(first) - 1)
+    is_long = known.size[first] == 4
+    reads = is_long & (source > Mode.AN) & (source <= Mode.INDEX)
+    stores = is_long & (source <= Mode.AN) & (known.mode[1][first] > Mode.AN)
+    follows = reads & known.named("movea")[first] | stores & known.named("move")[first]
+
+    taken = np.isin(refs.kind, (Kind.TABLE, Kind.ADDRESS, Kind.IMMEDIATE_ADDRESS)) & (
+        refs.size == 0
+    )
+    inside = (refs.target >= program.base) & (refs.target < program.range.end)
+    refs = refs.where(taken & inside & refs.proven)
+    at = np.minimum(starts.searchsorted(refs.source), last)
     held, followed = known.register[1][first[at]], known.mode[1][first[at]] > Mode.AN
-    is_open = refs.size == 0
-    followed &= is_open
+    is_open = ~followed
     for _ in range(_MOST_AHEAD):
-        at = np.minimum(at + 1, len(first) - 1)
-        followed |= is_open & (leaves[at] | loads[at] & (register[at] == held))
-        is_open &= ~(reads_long[at] & (register[at] == held))  # into no address register: numbers
-        is_open &= known.flow[first[at]] < Flow.CALL
-    return refs.target[followed]
+        at = onward[at]
+        uses = is_open & (register[at] == held)
+        followed |= uses & follows[at]
+        is_open &= ~(uses & reads[at]) & (known.flow[first[at]] < Flow.RETURN)
+    return np.asarray(refs.target[followed], np.int64)
 
 
 def _constants(survey: Survey, settled: Ints) -> tuple[Ints, Ints]:

@@ -3,9 +3,11 @@
 import contextlib
 from collections.abc import Iterator
 
+from port.boards.megadrive import UNMAPPED_END
 from port.core.address import parse_address
 from port.core.errors import ArgumentError, PortError
 from port.core.ranges import Range, without
+from port.core.result import Finding
 from port.core.words import counted
 from port.plan import seats
 from port.plan.draft import Draft
@@ -140,8 +142,17 @@ def _room_after(unit: Unit, address: int) -> int:
 def _finish(draft: Draft) -> None:
     with draft.step("code_above_limit"):
         _check_limit(draft)
+    _check_mapper(draft)
     with draft.step("checksums"):
         keep_checksums(draft)
+
+
+def _check_mapper(draft: Draft) -> None:
+    cartridge = draft.host.image.board == "megadrive"
+    for purpose in draft.wishes if cartridge else ():
+        if any(span.end > UNMAPPED_END for span in draft.claims.held("program", purpose)):
+            message = "It lies past 4 MiB, which a console reads only through a mapper."
+            draft.report(Finding("needs_mapper", "review", purpose, message, "Place it with at."))
 
 
 def _check_limit(draft: Draft) -> None:
