@@ -168,6 +168,33 @@ def test_a_base_that_serves_what_is_across_an_edge_is_reviewed(build, reader):
     assert moved(made, "x")[0][made.at["start"] + 2] == "review"
 
 
+@pytest.mark.toolchain
+def test_numbers_that_fall_in_a_row_of_returns_name_nothing(build):
+    made = build("start: rts; x: .fill 0x100,2,0x4e75; end: t: .long x+0x1a,x+0x66,x+0xcc")
+    assert "rewrite" not in moved(made, "x")[0].values()
+
+
+@pytest.mark.toolchain
+@pytest.mark.parametrize(
+    ("hint", "actions"),
+    [("entries", ["review"]), ("pointers", ["rewrite"]), ("not_pointers", [])],
+)
+def test_a_hint_settles_a_doubted_offset(build, hint, actions):
+    made = build(
+        "start: lea t(pc),a0; adda.w (a0,d0.w),a0; tst.w (a0); rts; t: .word a-t,b-t;"
+        "other: bra.s start; a: .word 1; b: .word 2; end:",
+        hints=lambda at: {
+            "entries": (at["start"], at["other"]),
+            **({} if hint == "entries" else {hint: (at["t"] + 2,)}),
+        },
+    )
+    at = made.at
+    plan = plan_rebase(made.rom, [Move(Range(at["b"], at["end"]), at["t"] + 0x100)]).result
+    assert [(s.action, s.new) for s in plan.sites if s.address == at["t"] + 2] == [
+        (action, b"\1\0") for action in actions
+    ]
+
+
 def addresses(case, key):
     return {a for span in case.get(key, ()) for a in range(*(int(n, 16) for n in span.split(":")))}
 

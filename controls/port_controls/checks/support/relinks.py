@@ -23,8 +23,14 @@ from port_controls.samples import HOST, SAMPLES
 from port_controls.samples.cast import REVISED_SHIFT
 
 _REVIEW_CAP = 0.05  # sites for review, against relocations
-# These hand many addresses to code outside the program, where no use can be seen.
-_WIDER_CAPS = {"zlib -O2": 0.06, "zlib -O0": 0.09, "zlib, every piece": 0.09, "vbcc": 0.12}
+# These store or pass on many addresses whose use cannot be seen.
+_WIDER_CAPS = {
+    "zlib -O2": 0.06,
+    "zlib -Os": 0.07,
+    "zlib -O0": 0.09,
+    "zlib, every piece": 0.09,
+    "vbcc": 0.12,
+}
 _THIRD = 0x2A4680  # neither the program's address nor its sibling's
 
 

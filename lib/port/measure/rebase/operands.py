@@ -101,7 +101,7 @@ def _offsets(program: Program, ref: Reference) -> tuple[int, int]:
 
 def _is_signed(program: Program, ref: Reference) -> bool:
     if ref.rule != Rule.JUMP_TABLE:
-        return ref.rule != Rule.DECLARED_POINTER or ref.width == 4
+        return ref.kind != Kind.POINTER or ref.width == 4
     if ref.width != 2:
         return ref.width == 4
     # A long index may have been cleared before the entry was loaded into its low word.

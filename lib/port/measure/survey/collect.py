@@ -54,15 +54,18 @@ def collect(explorer: Explorer, proof: Proof, walk: Walk, hints: Hints) -> Surve
     reserved = masks.from_ranges(program.reserved, whole)
     marks = np.repeat(np.frombuffer(tracer.mark, np.uint8), 2)[: whole.size]
     data = (settled | (((marks >= READ) | _bounded(tables, whole)) & ~reserved)) & ~code
-    settled |= reserved | masks.from_ranges((Range(a, a + 4) for a in hints.not_pointers), whole)
+    settled |= reserved | masks.from_ranges(
+        (Range(a, a + (2 if a in proof.records.offsets else 4)) for a in hints.not_pointers), whole
+    )
 
     decrypted = opcode_view(sweep, code, operands, jump_tables, tables, walk)
     stored = stored_pointers(land, settled, tables, proof.records, decrypted)
-    stored = References.joined(stored, pointers_in_guesses(land, at[inferred], hints.not_pointers))
     land.name(np.append(stored.target[stored.rule < Rule.LOOKALIKE], certain.target))
     words = References.of(word_constants(land, proof.usage, at))
-    words = words.where(~np.isin(words.operand, hints.not_pointers))
-    refs = References.joined(operands, certain, stored, words)
+    found = References.joined(stored, words, pointers_in_guesses(land, at[inferred]))
+    found = found.where(~np.isin(found.operand, hints.not_pointers))
+    rule = np.where(np.isin(found.operand, hints.pointers), Rule.HINTED_POINTER, found.rule)
+    refs = References.joined(operands, certain, attrs.evolve(found, rule=rule))
     refs = _with_views(refs, land.start, whole)
     doubtful = refs.rule >= Rule.LOOKALIKE
     odd = (refs.target & 1 == 1) & ((refs.kind <= Kind.BRANCH) | (refs.size > 1))

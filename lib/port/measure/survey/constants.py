@@ -120,7 +120,7 @@ def judge_constants(
             used[row] = _is_address(land, at, fate, bits.item(row))
             hidden = _could_hide(land, at, fate) and not flagged[row]
             # A sum in a register may be a base and an offset, whatever becomes of it.
-            counted = fate.is_number and not (in_register[row] and bits[row] >= SURE)
+            counted = fate.is_number and not (in_register[row] and bits[row] > HOPELESS)
             number[row] = counted or (number[row] and not hidden)
     rule[pooled | _in_fields(land, usage, refs, moved, bits >= SURE)] = Rule.POINTER_TABLE
     rule[used] = Rule.USED_AS_ADDRESS

@@ -126,7 +126,10 @@ class Landscape:
     @functools.cached_property
     def known(self) -> Mask:
         """The start of a routine, of a string, or of data that something is proven to name."""
-        return self.entry | self.head | self.string | (self.named & ~self.code)
+        starts = self.entry | self.head
+        # In a row of `rts`, any even number names one.
+        starts &= self.named | ~(np.roll(starts, 2) & np.roll(starts, -2))
+        return starts | self.string | (self.named & ~self.code)
 
     @functools.cached_property
     def after_code(self) -> Mask:

@@ -1,6 +1,6 @@
 """Pointer or number? The longs in data, judged by their readers and their neighbours."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -42,7 +42,7 @@ def stored_pointers(
     return References.joined(*found)
 
 
-def pointers_in_guesses(land: Landscape, guessed: Ints, numbers: Sequence[int]) -> References:
+def pointers_in_guesses(land: Landscape, guessed: Ints) -> References:
     """A pointer reads as `ori.b` with a stray high byte, so guessed code may hide some."""
     sweep, program = land.sweep, land.sweep.program
     at = guessed[sweep.words.take(guessed) < _ORI_WORD]
@@ -50,7 +50,7 @@ def pointers_in_guesses(land: Landscape, guessed: Ints, numbers: Sequence[int]) 
     at = at[(stray > 0xFF) & (stray < 0xFF00)]
     source = program.base + 2 * at
     target = sweep.words.take(at).astype(np.int64) << 16 | sweep.words.take(at + 1)
-    kept = (target >= program.base) & (target < program.range.end) & ~np.isin(source, numbers)
+    kept = (target >= program.base) & (target < program.range.end)
     kept[kept] = land.worth(target[kept], source[kept]) >= SURE
     return References.of(
         (a, to, Kind.POINTER, Seen.DATA, 0, Form.LONG, a, Seen.OPCODE, a, Rule.LOOKALIKE)

@@ -64,6 +64,10 @@ def prove(explorer: Explorer, reached: Ints, walk: Walk, hints: Hints) -> Proof:
     declared = masks.from_ranges((record.range for record in walk.records if record.format), whole)
     records = Records(explorer, usage, land, declared)
     records.follow(operands.where(operands.proven))
+    # A hint at a doubted offset is about that word, and not a long.
+    given = given.where(
+        (given.rule != Rule.HINTED_POINTER) | ~np.isin(given.operand, list(records.offsets))
+    )
     return Proof(
         at, inferred, functions, operands, given, variables, declared, land, usage, records
     )
