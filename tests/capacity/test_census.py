@@ -21,6 +21,8 @@ from port.measure.rom import Rom
 from port.measure.tiles.census import Rule as TileRule
 from port.rig.toolchain import assemble
 from port.rom.image import Image, Program
+from port_controls.checks.support.loaded import sample_rom
+from port_controls.samples import HOST
 
 RTS = bytes.fromhex("4e75")
 FILLS = pytest.mark.parametrize("fill", [0xFF, 0x00])
@@ -292,3 +294,8 @@ def test_blank_data_that_only_other_data_points_to_is_spared(links):
         .fill 0x200,2,0x5555"""
     assert spared(padded(source), 0x31234, 0x32234)
     assert not spared(padded(source.replace("#first", "#0")), 0x31234, 0x32234)
+
+
+def test_the_sample_host_offers_the_runs_that_ledgers_of_0_1_0_use():
+    runs = seatable(sample_rom(HOST))
+    assert not without([Range(0xB66, 0xFE0), Range(0x108964, 0x108FE0)], runs)

@@ -30,6 +30,7 @@ class Base(NamedTuple):
     sure: bool  # not a guess of the survey's
     source: int
     proven: bool = True  # it is used as an address, though perhaps only by inferred code
+    found_in_data: bool = False  # a stored pointer that no plugin or hint declares
 
 
 def guessed(survey: Survey, refs: References) -> Mask:
@@ -48,7 +49,7 @@ def find_bases(survey: Survey, sized: Mask) -> list[Base]:
     """Sorted, one for each way of reaching an address. `sized` marks objects of known length."""
     whole = survey.program.range
     found = {
-        base[:4]: base
+        (*base[:4], base.found_in_data): base
         for base in (*_pointed(survey), *_tables(survey))
         if base.address in whole and not sized[base.address - whole.start]
     }
@@ -61,8 +62,10 @@ def _pointed(survey: Survey) -> Iterator[Base]:
     refs = refs.where((refs.target >= whole.start) & (refs.target < whole.end))
     refs = refs.where(~survey.code[refs.target - whole.start])
     columns = refs.target.tolist(), (~guessed(survey, refs)).tolist(), refs.source.tolist()
-    for address, sure, source, proven in zip(*columns, refs.proven.tolist(), strict=True):
-        yield Base(address, Access.POINTED, REACH, sure, source, proven)
+    given = np.isin(refs.rule, (Reason.DECLARED_POINTER, Reason.HINTED_POINTER))
+    flags = refs.proven.tolist(), ((refs.kind == Kind.POINTER) & ~given).tolist()
+    for address, sure, source, proven, in_data in zip(*columns, *flags, strict=True):
+        yield Base(address, Access.POINTED, REACH, sure, source, proven, in_data)
 
 
 def _tables(survey: Survey) -> Iterator[Base]:

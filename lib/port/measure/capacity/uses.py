@@ -116,7 +116,8 @@ class Uses:
 
 def _inside(run: Run, base: Base) -> Iterator[Mark]:
     """For a base in the run, or so soon after it that a negative index comes back."""
-    if base.access is not Access.BOUNDED:
+    follows_run = base.found_in_data and base.address >= run.end
+    if base.access is not Access.BOUNDED and not follows_run:
         yield Mark(Rule.BENEATH_TABLE, base.address - ROOM, base.address, base.source)
     if base.address >= run.end:
         return
