@@ -87,7 +87,7 @@ class Siblings:
         game = attrs.evolve(self.host.game, **changes)
         return attrs.evolve(self, host=Rom(self.host.image, game))
 
-    def port(self, *configs, free=(), earlier=None):
+    def port(self, *configs, free=(), earlier=None, later=None):
         """Each config ports fighter 2 once. In it, <label> is that label's address in the host."""
         roms = {"host": self.host, "donor": self.donor}
         draft = Draft(Inputs("test", BuildConfig(1, "host"), roms.__getitem__, None))
@@ -97,8 +97,8 @@ class Siblings:
         if earlier:
             earlier(draft)
         plan_tables(draft, newcomers)
-        for check in draft.last_steps:
-            check(draft)
+        for step in (*filter(None, [later]), *draft.last_steps):
+            step(draft)
         views = {view: bytearray(self.host.program.data) for view in ("data", "opcode")}
         for edit in draft.edits:  # as under encryption, the other view sees noise
             for view, memory in views.items():

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from port.core.progress import stage
 from port.m68k.decode import SP, Instruction
-from port.m68k.forms import CONDITIONS, Flow
+from port.m68k.forms import CONDITIONS, Flow, Mode
 from port.measure.discovery.accesses import Accesses, Touch
 from port.measure.discovery.curves import EVERY_ID
 from port.measure.discovery.graph import Graph
@@ -26,7 +26,10 @@ _MOST_ROW_STEPS = 50
 _MOST_VISITS = 12  # of one instruction, with different values: a loop that counts from the id
 _MOST_DEPTH = 4
 _MOST_RETURNS = 2
-_KEEPS_FLAGS = ("movea", "lea", "pea", "movem", "adda", "suba", "exg", "nop", "bra")
+_KEEPS_FLAGS = frozenset(
+    {"movea", "lea", "pea", "movem", "movep", "adda", "suba", "exg", "nop", "link", "unlk"}
+    | {"bra", "bsr", "jmp", "jsr", "rts", "st", "sf"}
+)
 _Frame = tuple[int | None, int]
 
 
@@ -45,6 +48,14 @@ def condition_of(instruction: Instruction) -> str | None:
     """What a conditional branch, or an instruction like `seq`, tests."""
     name = instruction.name
     return name[1:] if name[0] in "bs" and name[1:] in CONDITIONS[2:] else None
+
+
+def keeps_flags(instruction: Instruction) -> bool:
+    """Are the condition codes after it what they were before?"""
+    name, operands = instruction.name, instruction.operands
+    if name in ("addq", "subq"):
+        return operands[-1].mode is Mode.AN
+    return name in _KEEPS_FLAGS or name[:2] == "db" or condition_of(instruction) is not None
 
 
 class Follower:
@@ -66,7 +77,7 @@ class Follower:
         numbers: dict[int, set[Value]] = defaultdict(set)  # that each instruction was given
         for _ in range(_MOST_DOUBTFUL_STEPS if doubtful else _MOST_STEPS):
             if not queue:
-                return notes
+                return _with_untested(notes)
             state, machine.alive, idle = queue.popleft()
             machine.given = (read.slot, number) if state is start else None
             after, used = self._execute(machine, state)
@@ -139,14 +150,15 @@ class Follower:
         instruction = self.graph.at(state.address)
         named = self.graph.registers(state.address)[0]
         used = machine.given is not None or any(named >> key & 1 for key, _ in state.held)
-        keeps = instruction.name in _KEEPS_FLAGS or instruction.name[:2] == "db"
-        flags = state.flags if keeps or condition_of(instruction) else None
+        flags = state.flags if state.flags and keeps_flags(instruction) else None
         stacks = named >> SP or instruction.name in ("pea", "link", "unlk")
         if not (used or stacks or (state.frame[0] and named >> state.frame[0] & 1)):
             return (state if flags is state.flags else state._replace(flags=None)), False
         machine.held, machine.sp, machine.frame = dict(state.held), state.sp, state.frame
         machine.calls = tuple(call for call, *_ in state.calls)
         machine.run(instruction)
+        if machine.flags and instruction.name[:3] == "cmp":
+            machine.notes.comparisons.add(state.address)
         # What lies below the stack pointer is gone.
         held = tuple(sorted((k, v) for k, v in machine.held.items() if not SP <= k < machine.sp))
         after = state._replace(
@@ -188,7 +200,7 @@ class Follower:
                     *(item for item in state.held if item[0] < SP and reads(item[0])),
                     *pushed,
                 )
-                yield _State(entry, passed, state.sp - 4, (None, FRAME), calls, *state[5:7], None)
+                yield _State(entry, passed, state.sp - 4, (None, FRAME), calls, *state[5:])
         else:
             for entry in graph.targets.get(here, ()):
                 self._give_up(state, entry, notes, "is passed too many calls deep")
@@ -216,6 +228,13 @@ class Follower:
         else:
             for after in filter(None, map(graph.after, graph.callers(state.outermost))):
                 self._give_up(state, after, notes, "is returned too many calls up")
+
+
+def _with_untested(notes: Notes) -> Notes:
+    """No comparison is made for nothing, so its flags got somewhere that was not seen."""
+    for address in notes.comparisons - {event.address for event in notes.events}:
+        notes.lose(address, "is compared, and what tests the result was not found")
+    return notes
 
 
 def _test(flags: Flags | None, instruction: Instruction, alive: int, notes: Notes) -> int | None:

@@ -5,13 +5,15 @@ from typing import Literal, NamedTuple
 
 from port.core.address import BUS_MASK
 from port.m68k.decode import Instruction, Operand, signed
-from port.m68k.forms import Flow, Mode
-from port.measure.discovery.accesses import Accesses
+from port.m68k.forms import Access, Flow, Mode
+from port.measure.discovery.accesses import Accesses, Place
 from port.measure.discovery.graph import Graph
 
 ABSOLUTE = (Mode.SHORT, Mode.LONG, Mode.PC_DISP)
 _MOST_STEPS = 400
 _MOST_NESTING = 2
+_MOST_STORES = 64
+_VECTORS = 0x100
 _MOST_SUMS = 2  # different amounts added on the way; a loop would give ever more
 
 
@@ -135,6 +137,8 @@ class Origins:
             return constant(program.number(source.value, instruction.size, view, signed=True))
         if instruction.size == 4 and mode is Mode.PC_INDEX:
             return [Origin("directory", source.value, instruction.address)]
+        if instruction.name == "movea" and (stored := self._stored(instruction, trail)):
+            return stored
         if instruction.size == 4 and mode <= Mode.INDEX and nesting < _MOST_NESTING:
             return [
                 Origin("directory", (base.value + source.value) & BUS_MASK, instruction.address)
@@ -145,3 +149,22 @@ class Origins:
                 for base in self.of(instruction.address, source.register, trail.calls, nesting + 1)
             ]
         return [UNKNOWN]
+
+    def _stored(self, load: Instruction, trail: _Trail) -> list[_Trail | Origin]:
+        """What a field or variable can hold, if only addresses in the program are stored in it."""
+        source, variable = load.operands[0], self._accesses.variable(load.address, 0)
+        if load.size != 4 or (variable is None and source.mode is not Mode.DISP):
+            return []
+        place = Place(variable is None, source.value if variable is None else variable, 4)
+        found: list[_Trail | Origin] = []
+        for touch in self._accesses.exactly(place):
+            store = self._graph.at(touch.address)
+            if touch.access is Access.READ or store.name == "clr":
+                continue
+            value = store.operands[0]
+            if (store.name, value.mode) != ("move", Mode.IMMEDIATE) or len(found) >= _MOST_STORES:
+                return []
+            if not self._graph.program.holds(value.value) or value.value < _VECTORS:
+                return []
+            found.append(Origin("constant", value.value + trail.added, store.address, trail.loose))
+        return [] if any(self._accesses.pointing(place)) else found

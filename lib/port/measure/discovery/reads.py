@@ -1,11 +1,12 @@
 """Every read of the id field and of its copies, each followed and graded."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from port.core.address import BUS_MASK
 from port.core.progress import tracked
+from port.m68k.decode import SP
 from port.m68k.forms import Access, Flow, Mode
 from port.measure.discovery.accesses import Place, Touch
 from port.measure.discovery.curves import Curve
@@ -75,7 +76,69 @@ def follow_reads(follower: Follower, field: IdField) -> Reads:
     stores = [item for item in grades.items() if item[0].access is Access.WRITE]
     # A copy into the low half of a home is no new place.
     homes |= {Place(p.is_field, p.at + p.size - 1, 1) for p in homes}
-    return Reads(reads, structs, stores, _follow_copies(follower, reads, homes))
+    copies = _follow_copies(follower, reads, homes)
+    reads += _before_the_field(follower, stores, homes | copies.keys())
+    return Reads(reads, structs, stores, copies)
+
+
+def _before_the_field(
+    follower: Follower, stores: list[tuple[Touch, Grade]], known: set[Place]
+) -> Iterator[Read]:
+    """The reads of each place that the id field is filled from, such as a select cursor."""
+    believed = (touch for touch, grade in stores if grade.confidence != "possible")
+    sources = filter(None, (_source(follower, touch.address) for touch in believed))
+    for place, origin in dict(sources).items():
+        readers = [t for t in follower.accesses.touching(place) if t.access is not Access.WRITE]
+        if place.is_field and (structs := _structs(follower, origin)):
+            readers = [t for t in readers if not _are_apart(structs, _structs(follower, t))]
+        if place in known or len(readers) > _MOST_MIXED_READS:
+            continue
+        grade = Grade("possible", f"reads {place}, which the id field is filled from", True)
+        for touch in (touch for touch in readers if touch.access is Access.READ):
+            yield _read(follower, touch, Number(Curve.identity()), grade, on_copy=True)
+
+
+def _source(follower: Follower, address: int) -> tuple[Place, Touch] | None:
+    """The field or variable whose value the `move` at `address` stores, and where it is read."""
+    graph = follower.graph
+    move = graph.at(address)
+    if move.name != "move":
+        return None
+    source = move.operands[0]
+    touch = Touch(address, 0, move.size, Access.READ)
+    if (variable := follower.accesses.variable(address, 0)) is not None:
+        return Place(False, variable, move.size), touch
+    if source.mode is Mode.DISP and source.register not in (SP, graph.frame_register(address)):
+        return Place(True, source.value, move.size), touch
+    for _ in range(_NEAR) if source.mode is Mode.DN else ():
+        inner, calls = graph.predecessors(address)
+        if calls or len(inner) != 1 or graph.at(address := inner[0]).flow is Flow.CALL:
+            break
+        if graph.registers(address)[1] >> source.register & 1:
+            return (
+                _source(follower, address) if graph.at(address).operands[0].mode > Mode.AN else None
+            )
+    return None
+
+
+def _structs(follower: Follower, touch: Touch) -> set[int]:
+    """The addresses of the structs that an access to a field can be to. Empty if any is unknown."""
+    register = follower.graph.at(touch.address).operands[touch.slot].register
+    origins = follower.origins.of(touch.address, register)
+    known = all(origin.kind == "constant" and not origin.loose for origin in origins)
+    return {origin.value & BUS_MASK for origin in origins} if known else set()
+
+
+def _are_apart(ours: set[int], theirs: set[int]) -> bool:
+    return bool(ours and theirs) and ours.isdisjoint(theirs)
+
+
+def _other_pools(follower: Follower, touches: list[Touch], copying: set[int]) -> set[int]:
+    """The structs that get constants in a copy's field, and never the id."""
+    copied = [_structs(follower, touch) for touch in touches if touch.address in copying]
+    writes = (t for t in touches if t.access is Access.WRITE and t.address not in copying)
+    others = {struct for touch in writes for struct in _structs(follower, touch)}
+    return others.difference(*copied) if all(copied) else set()
 
 
 def _read(follower: Follower, touch: Touch, number: Number, grade: Grade, *, on_copy: bool) -> Read:
@@ -134,10 +197,16 @@ def _follow_copies(follower: Follower, reads: list[Read], homes: set[Place]) -> 
                 verdicts[place] = TOO_MIXED
                 continue
             verdicts[place] = "which also holds other things" if mixed else ""
+            others = _other_pools(follower, touches, copying) if place.is_field else set()
+            apart = [t for t in readers if others and set() < _structs(follower, t) <= others]
             for number, source in list(places[place].items())[:4]:
                 why = f"reads a copy in {place}{', which also holds other things' * mixed}"
                 grade = Grade("possible" if mixed else source.confidence, why, mixed)
-                fresh += [_read(follower, touch, number, grade, on_copy=True) for touch in readers]
+                stray = Grade("possible", f"reads {place} of a struct that the id is not copied to")
+                fresh += [
+                    _read(follower, touch, number, stray if touch in apart else grade, on_copy=True)
+                    for touch in readers
+                ]
                 fresh += [
                     _sidelong(follower, found, number, grade, on_copy=True)
                     for found in sidelong_reads(follower, place)

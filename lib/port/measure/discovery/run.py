@@ -97,8 +97,10 @@ def with_field(
     given = with_game(rom, attrs.evolve(game, id_offset=offset, id_step=step or game.id_step))
     tables = given.once(_DISCOVERY, lambda: _follow_id(given, size)).tables
     # Longs that seem to lie two bytes apart are indexed by even ids.
-    steps = Counter(table.size // table.stride for table in tables if table.size >= table.stride)
-    likeliest = max(steps, key=steps.__getitem__, default=1)
+    # A column of a wide row fills its stride under a wrong step too, so a tie goes to the larger.
+    cells = (t for t in tables if t.kind != "record" and t.size >= t.stride and t.room > 1)
+    steps = Counter(table.size // table.stride for table in cells)
+    likeliest = max(steps, key=lambda each: (steps[each], each), default=1)
     if step is None and rom.game is None and likeliest > 1:
         return with_field(rom, offset, likeliest, size)
     return given

@@ -84,6 +84,7 @@ class Notes:
     copies: dict[tuple[int, Place], Number] = attrs.field(factory=dict)
     # Comparisons with what is no constant: the instruction, and which operand is the id.
     compared: set[tuple[int, int]] = attrs.field(factory=set)
+    comparisons: set[int] = attrs.field(factory=set)  # with a constant
 
     def lose(self, address: int, why: str) -> None:
         self.events[Event(address, "lost", detail=why)] = EVERY_ID

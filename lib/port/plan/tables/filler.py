@@ -79,17 +79,22 @@ class Filler:
         if twin.kind in LINKS or table.kind in LINKS or twin.size != table.size or twin.obscure:
             why = twin.obscure or f"its rows are a {twin.kind} of {twin.size} bytes"
             return f"differs from the donor's {twin.name}: {why}"
-        value = program.number(twin.row(row).start, twin.size, twin.view)
-        if "yes" in (twin.holds_ids, table.holds_ids) and self._id(value) is None:
-            return f"holds ids, and the donor's row names {name_of(donor, value)}, who is not here"
+        data = program.read(twin.row(row).start, twin.size, twin.view)
+        if absent := [id for id in _ids_in(table, twin, data) if self._id(id) is None]:
+            who = name_of(donor, absent[0])
+            return f"holds ids, and the donor's row names {who}, who is not here"
+        value = int.from_bytes(data)
         if not self._carried and not self._records.lead_alike(table, twin, value):
             return "holds offsets, and the donor's leads to other data in the host"
+        if not self._carried and self._records.is_new_class(table, twin, value):
+            place = hex_address(table.indexes[0].address)
+            return f"indexes the table at {place}, which lacks the donor's entry {value:#x}"
         return None
 
     def from_donor(self, table: Table, twin: Table, id: int) -> Cell:
         newcomer, donor = self._newcomer, game_of(self._newcomer)
         if why := self._unfit(table, twin, id):
-            holds_ids = "yes" in (twin.holds_ids, table.holds_ids) and table.kind not in LINKS
+            holds_ids = "yes" in (twin.holds_ids, table.holds_ids) and table.kind == "value"
             options = [f'value = "{self._context.example}"'] * holds_ids
             raise self._blocked("row_needed", table, why, *options)
         row = row_read(twin, id, donor.id_step) or 0
@@ -104,9 +109,14 @@ class Filler:
             ):
                 return cell
             return Cell(bytes(table.size), target=target and self._way_to(table, twin, target))
-        if "yes" in (twin.holds_ids, table.holds_ids):
-            return Cell((self._id(int.from_bytes(data)) or 0).to_bytes(table.size))
-        self._doubt(table, twin, [at for at in twin.lookalikes if at in span])
+        if ids := _ids_in(table, twin, data):
+            size = len(data) // len(ids)
+            return Cell(b"".join((self._id(each) or 0).to_bytes(size) for each in ids))
+        size = twin.id_size or len(data)
+        values = (int.from_bytes(data[at : at + size]) for at in range(0, len(data), size))
+        if twin.holds_ids == table.holds_ids == "maybe" and any(self._id(v) != v for v in values):
+            self._doubt(table, "may hold the id of one of the donor's fighters")
+        self._doubt_pointers(table, [at for at in twin.lookalikes if at in span])
         patched = bytearray(data)
         for offset in (at - span.start for at in twin.pointers if at in span):
             if pointer := int.from_bytes(data[offset + 1 : offset + 4]):
@@ -120,7 +130,7 @@ class Filler:
             return self._like(table, fellow)
         if twin.extent is None or target not in twin.extent or twin.hops or table.hops:
             return None
-        self._doubt(table, twin, self._records.lookalikes(table, twin, target))
+        self._doubt_pointers(table, self._records.lookalikes(table, twin, target))
         record = newcomer.donor.program.read(target, twin.extent.end - target, "data")
         if table.listed and table.kind == "data_offset":
             return Cell(source=newcomer.source(target), record=record)
@@ -159,13 +169,12 @@ class Filler:
         is_id = value in game_of(self._newcomer).fighters
         return self._context.in_build(self._newcomer, value) if is_id else value
 
-    def _doubt(self, table: Table, twin: Table, lookalikes: list[int]) -> None:
+    def _doubt_pointers(self, table: Table, lookalikes: list[int]) -> None:
         if lookalikes:
-            what = f"holds what may be a pointer, at the donor's {hex_address(lookalikes[0])}"
-        elif twin.holds_ids == table.holds_ids == "maybe":
-            what = "may be the id of one of the donor's fighters"
-        else:
-            return
+            place = hex_address(lookalikes[0])
+            self._doubt(table, f"holds what may be a pointer, at the donor's {place}")
+
+    def _doubt(self, table: Table, what: str) -> None:
         advice = "If so, patch the copy"
         if not self._carried and table.kind not in LINKS:
             line = f'rows.{table.name} = {{ data = "HEX" }}'
@@ -249,6 +258,11 @@ class Filler:
             yield f"rows.{table.name} = {{ {like} }}"
             if code == "row_needed" and table.name not in self._newcomer.entry.rows:
                 yield like
+
+
+def _ids_in(table: Table, twin: Table, row: bytes) -> list[int]:
+    sizes = [each.id_size for each in (twin, table) if each.holds_ids == "yes"]
+    return [int.from_bytes(row[at : at + n]) for n in sizes[:1] for at in range(0, len(row), n)]
 
 
 def _is_code(table: Table) -> bool:

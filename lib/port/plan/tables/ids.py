@@ -26,7 +26,7 @@ from port.measure.survey.model import Form, Kind, References
 from port.measure.survey.rules import Rule
 from port.plan.tables.directories import directories
 from port.plan.tables.extents import Extents
-from port.plan.tables.model import LINKS, Check, Ids, Lookup, Routes, Spot, Table
+from port.plan.tables.model import LINKS, Check, Ids, Indexed, Lookup, Routes, Spot, Table
 from port.plan.tables.opcodes import JUMP_SIZE
 from port.plan.tables.routes import Code, code_of
 
@@ -54,10 +54,11 @@ def _ids(rom: Rom) -> Ids:
         table = attrs.evolve(table, routes=code.routes(table, own, users))
         if table.kind not in LINKS:
             table = _with_contents(_joined(table, columns), stored)
-            table = attrs.evolve(table, holds_ids=_holds_ids(code, found, table, own))
+            table = _with_ids(code, found, table, own)
+            table = attrs.evolve(table, indexes=tuple(_indexed(code, table, own)))
         elif table.kind == "data_offset":
             table = attrs.evolve(table, hops=_hops(code, table))
-        whole.append(table)
+        whole.append(attrs.evolve(table, used=_used(code, found, table)))
     listed, layout = [], Layout(code.follower.graph, (table.start for table in whole))
     for directory, arrays in directories(code, layout, found):
         # An array that is read directly too has readers of its own to redirect.
@@ -205,16 +206,53 @@ def _hops(code: Code, table: Table) -> int:
     return min((code.loads_through(spot.address) for spot in table.routes.adders), default=0)
 
 
+def _used(code: Code, found: Discovery, table: Table) -> int:
+    stores = (use for use in found.uses if use.kind == "stored" and use.confidence != "possible")
+    ids = [use.constant for use in stores if use.constant and use.constant < IDS // 2]
+    rows = (lookup.rows[id] or 0 for lookup in table.lookups for id in ids)
+    there = (row + 1 for row in rows if code.program.holds(table.row(row).end, table.stride))
+    return 0 if table.kind == "ladder" else max(there, default=0)
+
+
+def _indexed(code: Code, table: Table, readers: tuple[Reader, ...]) -> Iterator[Indexed]:
+    """A value may be a class of fighter, which picks a row of another table."""
+    if table.kind != "value" or table.size > 2 or table.holds_ids == "yes":
+        return
+    for address in sorted({reader.address for reader in readers}):
+        touch = Touch(address, 0, table.size, Access.READ)
+        notes = code.follower.follow(touch, Number(Curve.identity()), doubtful=True)
+        for site, alive in notes.sites.items():
+            line = site.index.curve.line(1, alive)
+            bases = (base.value for base in sorted(site.bases) if base.kind == "constant")
+            if line and site.address != address:
+                yield from (
+                    Indexed(at + line[0], line[1]) for at in bases if code.program.holds(at)
+                )
+
+
+def _with_ids(code: Code, found: Discovery, table: Table, readers: tuple[Reader, ...]) -> Table:
+    """A record may be a list of ids, such as the order of a fighter's opponents."""
+    loads = (code.follower.graph.at(reader.address) for reader in readers)
+    sizes = {load.size for load in loads if load.name in ("move", "cmp")}
+    size = table.size if table.kind == "value" else min(sizes, default=0)
+    if not 0 < size <= 2 or table.size % size:
+        return table
+    holds = _holds_ids(code, found, table, readers, size)
+    return attrs.evolve(table, holds_ids=holds, id_size=size)
+
+
 def _holds_ids(
-    code: Code, found: Discovery, table: Table, readers: tuple[Reader, ...]
+    code: Code, found: Discovery, table: Table, readers: tuple[Reader, ...], size: int
 ) -> Literal["yes", "maybe", "no"]:
-    """Its values are ids if one is stored in the id field, or compared with it."""
+    """Its values of `size` bytes are ids if one is stored in the id field, or compared with it."""
     rows = [id // found.field.step for id in found.cast]
-    rows = [row for row in rows if table.first_row <= row < (table.count or table.room)]
-    if table.kind != "value" or table.size > 2 or not rows:
-        return "no"
-    values = [code.program.number(table.row(row).start, table.size, table.view) for row in rows]
-    if 2 * sum(value in found.cast for value in values) <= len(values):
+    spans = [table.row(r) for r in rows if table.first_row <= r < (table.count or table.room)]
+    places = (at for span in spans for at in range(span.start, span.end, size))
+    values = [code.program.number(at, size, table.view) for at in places]
+    if table.kind == "record":  # without the ends of lists
+        values = [value for value in values if not value >> 8 * size - 1]
+    mostly = 2 * sum(value in found.cast for value in values) > len(values)
+    if not mostly and table.kind == "value":
         return "no"
     field = found.field
     ends = {base + field.offset + field.size for base in (0, *found.structs)}
@@ -230,13 +268,17 @@ def _holds_ids(
         named = variable is not None or operand.mode is Mode.DISP
         return named and (variable or operand.value) + instruction.size in ends
 
-    for address in {reader.address for reader in readers}:
-        touch = Touch(address, 0, table.size, Access.READ)
+    def is_used_as_id(address: int) -> bool:
+        touch = Touch(address, 0, size, Access.READ)
         notes = code.follower.follow(touch, Number(Curve.identity()), doubtful=True)
-        if any(is_id(at, 1) for at, _ in notes.copies):
-            return "yes"
-        if any(is_id(at, 1 - slot) for at, slot in notes.compared):
-            return "yes"
+        stored = any(is_id(at, 1) for at, _ in notes.copies)
+        return stored or any(is_id(at, 1 - slot) for at, slot in notes.compared)
+
+    used = [is_used_as_id(address) for address in {reader.address for reader in readers}]
+    if table.kind == "record":  # one that is also read in other ways has other fields
+        return "no" if not any(used) else "yes" if all(used) and mostly else "maybe"
+    if any(used):
+        return "yes"
     varied = 2 * len(set(values)) > len(values) > 2 and set(values) <= set(found.cast)
     return "maybe" if varied else "no"
 

@@ -50,6 +50,14 @@ class Lookup:
     masked: bool  # a mask is known to follow this very read
 
 
+@attrs.frozen
+class Indexed:
+    """A table that the values of an id table index."""
+
+    address: Address
+    stride: int
+
+
 @attrs.frozen(cache_hash=True)
 class Table:
     name: str
@@ -65,6 +73,7 @@ class Table:
     lookups: tuple[Lookup, ...] = ()  # none if it is only declared
     routes: Routes = Routes()
     holds_ids: Literal["yes", "maybe", "no"] = "no"
+    id_size: int = 0  # of each, if it does
     pointers: tuple[Address, ...] = ()  # inside its values or records
     lookalikes: tuple[Address, ...] = ()  # inside its records; they may be pointers
     obscure: str | None = None  # why a row of it cannot be taken to another game
@@ -72,6 +81,8 @@ class Table:
     hops: int = 0  # pointers between where a row leads and its data
     proven: int | None = None  # rows that are surely its own, if fewer than the count
     added_to: tuple[Address, ...] = ()  # what its values are offsets from
+    indexes: tuple[Indexed, ...] = ()
+    used: int = 0  # rows up to the last that an id which the game stores can read
     self_relative: bool = False  # a row holds offsets from itself, so no other row can copy it
     # Of data offsets: the rows, and all the records that they lead to. It may be too long.
     extent: Range | None = None

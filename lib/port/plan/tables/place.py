@@ -35,7 +35,8 @@ class Array:
         self._counted = bool(counts)
         # A row that may be something else's is never written where it is.
         self._has = min((t.proven or t.count for t in cells if t.count), default=known)
-        self._kept = max(counts, default=first.room)  # a copy has all that may be there
+        # A copy has all that may be there, and all that an unnamed fighter reads.
+        self._kept = max(max(counts, default=first.room), *(table.used for table in cells))
         self._lowest = min(table.first_row for table in cells)
         self._known = self._rows(self._lowest, max(self._has, self._lowest + 1))
         self._needs = max((row + 1 for rows in cells.values() for row in rows), default=0)
@@ -234,7 +235,7 @@ class Array:
     def _stuck(self, why: str) -> Blocked:
         message = f"The table at {hex_address(self._first.address)} has to move, but {why}."
         remedy = self._remedy
-        if self._counted and self._has < self._needs <= self._kept:
+        if self._has < self._needs <= (self._first.count or 0):
             message += f" From row {self._has} on, its bytes may be something else's."
             remedy = f"If it has {self._needs} rows, declare it with that count. Or: {remedy}"
         return Blocked("table_stuck", self._purpose, message, remedy)

@@ -10,7 +10,6 @@ from port.plan.tables.rows import row_read
 from port.rom.image import Program
 
 _VECTORS = 0x100
-_COMPARED = 4  # bytes, where the length of a record is not known
 
 
 def target_for(program: Program, table: Table, id: int, step: int) -> int | None:
@@ -102,6 +101,20 @@ class Records:
         has_moved = any(ours.read(a, 4, "data") != theirs.read(b, 4, "data") for a, b in both)
         return has_moved or len(both) == len(places)
 
+    def is_new_class(self, table: Table, twin: Table, value: int) -> bool:
+        """Does the value pick a row of another table, which the host lacks or has otherwise?"""
+        ours, theirs = self._ours, self._theirs
+        spans = (table.row(row) for row in range(table.first_row, table.count or table.room))
+        held = {theirs.number(span.start, span.size, table.view) for span in spans}
+        if not table.indexes or value in held or len(twin.indexes) != len(table.indexes):
+            return False
+        return not all(
+            _same_bytes(
+                ours, a.address + value * a.stride, theirs, b.address + value * b.stride, b.stride
+            )
+            for a, b in zip(twin.indexes, table.indexes, strict=True)
+        )
+
     def lead_alike(self, table: Table, twin: Table, value: int) -> bool:
         """Of offsets from some other place: does the donor's find the same data in the host?"""
         if twin.kind != "value" or len(twin.added_to) != 1 or len(table.added_to) != 1:
@@ -110,13 +123,14 @@ class Records:
         ours, theirs = twin.added_to[0] + offset, table.added_to[0] + offset
         if self._newcomer.moved(ours) is not None:
             return False
-        size = min(_COMPARED, twin.size * 2)
-        if not (self._ours.holds(ours, size) and self._theirs.holds(theirs, size)):
-            return False
-        return any(
-            self._ours.read(ours, size, view) == self._theirs.read(theirs, size, view)
-            for view in ("data", "opcode")
-        )
+        return _same_bytes(self._ours, ours, self._theirs, theirs, 2 * twin.size)
+
+
+def _same_bytes(ours: Program, here: int, theirs: Program, there: int, size: int) -> bool:
+    """In either view."""
+    return (ours.holds(here, size) and theirs.holds(there, size)) and any(
+        ours.read(here, size, view) == theirs.read(there, size, view) for view in ("data", "opcode")
+    )
 
 
 def _is_address(program: Program, at: int) -> bool:

@@ -94,7 +94,11 @@ def doubt_target(context: Context, newcomer: Newcomer, table: Table, target: int
 
 def doubt_id(context: Context, newcomer: Newcomer, table: Table, value: int) -> None:
     everyone = {*context.game.fighters, *(each.host_id for each in context.newcomers)}
-    if table.holds_ids == "yes" and 0 <= value < 0x80 and value not in everyone:
+    if (
+        (table.holds_ids, table.kind) == ("yes", "value")
+        and 0 <= value < 0x80
+        and value not in everyone
+    ):
         message = f"The table holds ids, and no fighter of the build has {value:#04x}"
         _ask(context, newcomer, table, "row_suspect", "review", message)
 
