@@ -1,10 +1,14 @@
 """The census of RAM. What each program touches is known from its source, or by running it."""
 
+import itertools
+import random
+
 import pytest
 
 from port.core.ranges import Range, merged, total
 from port.games.hints import Hints
 from port.measure.capacity.run import capacity
+from port.measure.capacity.sums import find_checksums
 from port.measure.rom import Rom
 from port.rig.toolchain import assemble
 from port.rom.image import Image, Program
@@ -115,3 +119,32 @@ def test_a_hint_frees_what_is_doubtful_and_never_a_variable():
 def test_nothing_is_offered_where_the_stack_is_not_known():
     image = Image("x.bin", "raw", Program.plain(b"Nu", 0x1000), "")
     assert not offered(Rom(image, hints=Hints(entries=(0x1000,))))
+
+
+# Whole instructions, and the first words of branches.
+PIECES = [
+    *("41f9 00ff4000", "43f8 9000", "4bf8 8000", "41ed 0100", "41e8 0020", "207c 00000200"),
+    *("303c 8400", "7003", "7203", "0240 00ff", "d040", "e548", "4880", "1010", "3018", "d058"),
+    *("b141", "d0c0", "5448", "4298", "4230 0000", "2f08", "205f", "4850", "c149", "3040"),
+    *("48e7 80c4", "4cdf 2301", "2d48 0008", "206e 0008", "21c8 9000", "5478 9000", "3038 9000"),
+    *("5340", "5357", "0c40 0010", "b1c9", "b050", "4a40", "4e56 fff8", "4e5e", "4e90", "2e48"),
+    *("51c8", "51c9", "51c8", "6600", "6400", "6100", "6700", "4e75"),
+]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_any_tangle_of_pointer_code_gets_an_answer(seed):
+    chance = random.Random(seed)
+    for _ in range(25):
+        pieces = [bytes.fromhex(piece) for piece in chance.choices(PIECES, k=30)]
+        branches = [len(piece) == 2 and piece[0] in b"\x51\x61\x64\x66\x67" for piece in pieces]
+        sizes = (len(piece) + 2 * goes for piece, goes in zip(pieces, branches, strict=True))
+        starts = list(itertools.accumulate(sizes, initial=0x100))
+        code = b"".join(
+            piece + (chance.choice(starts) - at - 2).to_bytes(2, signed=True) * goes
+            for piece, goes, at in zip(pieces, branches, starts, strict=False)
+        )
+        data = bytes.fromhex("00ff1000 00000100").ljust(0x100, b"\0") + code + b"Nu" * 0x200
+        rom = Rom(Image("x.bin", "raw", Program.plain(data, has_vectors=True), ""))
+        assert not any(0xFF0FFE in run for run in offered(rom))
+        assert all(rom.program.range.covers(sum.covers) for sum in find_checksums(rom.survey))

@@ -171,8 +171,7 @@ class Intervals:
     def _written(self, instruction: Instruction, register: int, size: int) -> Interval | None:
         at, last = instruction.address, instruction.operands[-1]
         if instruction.name == "dbra":
-            trips = self.trips(at)
-            return trips and Interval(0, trips.high - 1)
+            return self._result(at, 2)
         if last.mode > Mode.AN or last.register != register or instruction.name == "exg":
             return None
         width = 4 if register >= 8 or instruction.name.startswith("mul") else instruction.size
@@ -204,6 +203,9 @@ class Intervals:
     def _computed(self, instruction: Instruction, size: int) -> Interval | None:
         at, name, source = instruction.address, instruction.name, instruction.operands[0]
         width, number = instruction.size, source.value if source.mode in _NUMBERS else None
+        if name == "dbra":
+            trips = self.trips(at)
+            return trips and Interval(0, trips.high - 1)
         if name == "clr":
             return exactly(0)
         if name == "lea":
