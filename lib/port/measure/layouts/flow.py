@@ -48,14 +48,17 @@ class ValueFlow:
         self._graph, self._liveness = follower.graph, follower.liveness
         self._unresolved = frozenset(self._graph.survey.unresolved)
         self._summaries: dict[tuple[Start, int], _Summary] = {}
-        self._uses: dict[tuple[Start, int], tuple[Use, ...]] = {}
+        self._uses: dict[tuple[Start, int, int], tuple[Use, ...]] = {}
         self._depth = 0
 
     def uses(self, start: Start, width: int = 4) -> tuple[Use, ...]:
         """Until it is stored in memory, or summed with a variable. `width` is its size in bytes."""
-        if (start, width) not in self._uses:
-            self._uses[start, width] = tuple(dict.fromkeys(self._outward(start, width, 0)))
-        return self._uses[start, width]
+        return self._from(start, width, 0)
+
+    def _from(self, start: Start, width: int, returns: int) -> tuple[Use, ...]:
+        if (key := (start, width, returns)) not in self._uses:
+            self._uses[key] = tuple(dict.fromkeys(self._outward(*key)))
+        return self._uses[key]
 
     def _outward(self, start: Start, width: int, returns: int) -> Iterator[Use]:
         graph = self._graph
@@ -71,7 +74,7 @@ class ValueFlow:
         for after in filter(None, map(graph.after, callers)):
             for held, stride in summary.results:
                 if self._liveness.is_live(after, held.holder):
-                    inner = self._outward(Start(after, held.holder), width, further)
+                    inner = self._from(Start(after, held.holder), width, further)
                     yield from _shifted(inner, Shift(held.offset, stride), held.scale)
 
     def _summary(self, start: Start, width: int) -> _Summary:

@@ -23,7 +23,8 @@ from port.rom.image import View
 
 _NAMING = (Mode.SHORT, Mode.LONG, Mode.PC_DISP, Mode.PC_INDEX)
 _PC_RELATIVE = (Mode.PC_DISP, Mode.PC_INDEX)
-_MOST_STARTS = 3000
+_MOST_STARTS = 1500
+_FEW_LOADS, _MOST_LOADS = 16, 400  # of one field or variable
 _STRUCT = 0x400  # a variable this near after a player's struct may be one of its fields
 _Sum = tuple[int, int]  # an instruction, and the slot of the operand that holds the sum
 
@@ -61,7 +62,7 @@ class Layouts:
         order = np.argsort(refs.target, kind="stable")
         self._targets, self._sources = refs.target[order], refs.source[order]
         self._layouts: dict[tuple[Source, int], Layout] = {}
-        self._loads: dict[Place, tuple[Start, ...]] = {}
+        self._loads: dict[Place, tuple[Start, ...] | None] = {}
         self._indexes: dict[Start, frozenset[Use]] = {}
 
     def naming(self, address: int) -> Source:
@@ -208,17 +209,25 @@ class Layouts:
         for place in places:
             if place not in self._loads:
                 self._loads[place] = self._loads_of(place)
-        return tuple(start for place in places for start in self._loads[place])
+        loads = [self._loads[place] for place in places]
+        return None if None in loads else tuple(start for each in loads for start in each or ())
 
-    def _loads_of(self, place: Place) -> tuple[Start, ...]:
-        follower, found = self.follower, list[Start]()
-        for touch in (*follower.accesses.exactly(place), *follower.accesses.pointing(place)):
+    def _loads_of(self, place: Place) -> tuple[Start, ...] | None:
+        follower, survey, found = self.follower, self._rom.survey, list[Start]()
+        touches = [*follower.accesses.exactly(place), *follower.accesses.pointing(place)]
+        touches = [touch for touch in touches if touch.access is not Access.WRITE]
+        # Many structs share a small offset. Code that no path reaches has its own.
+        reached = [touch for touch in touches if not survey.is_inferred(touch.address)]
+        touches = reached if reached and len(touches) > _FEW_LOADS else touches
+        if len(touches) > _MOST_LOADS:
+            return None
+        for touch in touches:
             is_field = not place.is_field or points_at_struct(follower, touch.address, touch.slot)
             if touch.access is Access.ADDRESS and is_field:
                 start = Start(touch.address, ADDRESS_OF + touch.slot)
                 reads = (use for use in self._flow.uses(start) if use.how is How.READ)
                 found += (r.then for r in reads if r.then and (r.offset, r.size) == (0, place.size))
-            elif touch.access is not Access.WRITE and is_field:
+            elif is_field:
                 found.append(Start(touch.address, VALUE_OF + touch.slot))
         return tuple(found)
 
