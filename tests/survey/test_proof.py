@@ -195,6 +195,22 @@ def test_a_hint_settles_a_doubted_offset(build, hint, actions):
     ]
 
 
+@pytest.mark.toolchain
+def test_longs_that_read_as_short_strings_are_no_objects(build):
+    longs = ",".join(str(0x3E4727 + 5 * n) for n in range(8))
+    made = build(f"start: rts; t: .long x+1,x+5,x+9,x+13,x+17; .word 0; x: .long {longs},0; end:")
+    assert "rewrite" not in moved(made, "x")[0].values()
+
+
+@pytest.mark.toolchain
+def test_words_beside_a_handler_are_not_taken_for_one(build):
+    made = build(
+        "start: lea t(pc),a0; movea.l (a0,d0.w),a0; move.l a0,8(a6); movea.l 8(a4),a1; jmp (a1);"
+        f"t: .long f; n: .word 2,0x3552; f: rts; {DATA}"
+    )
+    assert moved(made, "x")[0].get(made.at["n"]) != "rewrite"
+
+
 def addresses(case, key):
     return {a for span in case.get(key, ()) for a in range(*(int(n, 16) for n in span.split(":")))}
 

@@ -17,6 +17,7 @@ from port.rom.image import Program
 Scores = NDArray[np.float64]
 
 SURE, HOPELESS = 3.0, -4.0  # between these, a person has to look
+_LONG_STRING, _NEAR_STRING = 4, 64  # bytes
 LOWEST = 0x40  # smaller values are numbers, even where the program starts at 0
 
 
@@ -146,15 +147,18 @@ class Landscape:
 
     @functools.cached_property
     def string(self) -> Mask:
-        found = np.zeros_like(self.code)
-        found[self._strings[0]] = True
+        """Where a string starts. A long can read as a short one, so those need longer company."""
+        (starts, ends), found = self._strings, np.zeros_like(self.code)
+        long = ends - starts >= _LONG_STRING
+        after = ends[long].searchsorted(starts - _NEAR_STRING)
+        found[starts[starts[long].searchsorted(ends + _NEAR_STRING) > after]] = True
         return found
 
     @functools.cached_property
     def in_string(self) -> Mask:
         """A linker lets strings share their ends, and puts short ones between them."""
         starts, ends = self._strings
-        long = ends - starts >= 4
+        long = ends - starts >= _LONG_STRING
         return masks.from_spans(starts[long], ends[long] + 2, Range(0, len(self.code)))
 
     @functools.cached_property

@@ -68,7 +68,7 @@ def _used(land: Landscape, settled: Mask, records: Records) -> Iterator[tuple[in
     known = land.known[target - base] | starts
     # A small value is also two small words, or a count.
     likely = (target > 0xFFFF) | (land.worth(target, at) > 0)
-    agreed = ~(read == Read.NUMBER).any(axis=0)
+    agreed = ((read == Read.UNSEEN) | (read == Read.LONG)).all(axis=0)
     proven = (claim == Claim.SURE) & agreed & (likely | known)
     proven |= (claim == Claim.CLOSES) & starts
     proven |= (claim == Claim.JUMPED) & known & likely

@@ -318,7 +318,7 @@ class Records:
         at, land = value - self._program.base, self._land
         if land.code[at]:
             return Fate.JUMPED in cell.fate and bool(land.start[at])
-        return Fate.ACCESSED in cell.fate or not value & 1
+        return Fate.ACCESSED in cell.fate or (not at & 1 and self._explorer.tracer.decodes(at >> 1))
 
     def _suits(self, cell: Cell, target: int) -> bool:
         """Could the readers of this cell make sense of what lies at `target`?"""
