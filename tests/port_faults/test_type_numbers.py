@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+from port import idsafety, open_workspace
+
 SHOTS, EFFECTS = 0xFF9400, 0xFFB000
 DISPATCH = "moveq #0,d0; move.b 2(a6),d0; lsl.w #2,d0; movea.l {0}(pc,d0.w),a0; jmp (a0);"
 ALLOCATE = "moveq #3,d1; 1: tst.b (a4); beq.s 2f; lea 0x80(a4),a4; dbra d1,1b; 2: rts;"
@@ -301,3 +303,15 @@ def test_values_that_cannot_be_read_are_asked_about(pair):
     assert both.port(f"accept = [{accept}]").open == []
     port = both.port("\n".join(offered(finding)))
     assert plays_right(both, port, SECOND_BOX)
+
+
+@pytest.mark.parametrize(
+    ("read", "k", "severity"),
+    [("", 0, "note"), ("", 2, "blocker"), ("; eor.b d2,d0", 0, "review")],
+)
+def test_id_safety_reads_the_same_values(pair, read, k, severity):
+    both = pair(CLASSES.format(read=READS["direct"] + read, k=k, c=""))
+    donor, host = map(open_workspace(both.root).rom, ("donor", "host"))
+    hazards = idsafety(host, id=3, donor=donor, fighter="C").result.hazards
+    found = [(h.address, h.severity) for h in hazards if h.kind == "short_table"]
+    assert found == [(both.donor.at["ct"], severity)]
