@@ -77,11 +77,6 @@ def test_what_could_not_be_checked_is_no_pass(project, tmp_path):
     settings = project.root / "port.toml"
     lines = settings.read_text().splitlines()
     settings.write_text("\n".join(line for line in lines if not line.startswith("sha256")))
-    assert ("hash_not_pinned", "host") in named(project)
-    project.write(
-        CONFIG, 'accept = ["hash_not_pinned@host"]\n' + (project.root / CONFIG).read_text()
-    )
-    port.build_set(project.workspace, "vesper")
     assert port.blocker_summary(project.workspace).status == "not_checked"
     assert port.preflight_status(project.workspace).status == "not_checked"
     (tmp_path / "port.toml").write_text("format = 1\n")

@@ -54,8 +54,6 @@ def test_one_edit_ends_every_pass(project, code):
 def test_what_status_could_not_check_is_not_accepted(project):
     lines = (project.root / "port.toml").read_text().splitlines()
     project.write("port.toml", "\n".join(n for n in lines if not n.startswith("sha256")))
-    replace(project, CONFIG, "format = 1\n", 'format = 1\naccept = ["hash_not_pinned@host"]\n')
-    port.build_set(project.workspace, "vesper")
     judged = port.acceptance(project.workspace, "vesper")
     assert (judged.result.closed, judged.result.acceptance) == (5, "NOT_CHECKED")
 

@@ -87,21 +87,6 @@ def test_the_config_alone_does_not_drop_a_step(project, capsys):
     assert project.built() == project.files
 
 
-def test_an_open_review_is_named_as_what_stops_the_build(project, capsys):
-    project.config("hack", PATCH)
-    project.build()
-    good = project.out.read_bytes()
-    settings = project.root / "port.toml"
-    settings.write_text(settings.read_text().replace("sha256", "# sha256"))
-    assert run(project, "build", "hack") == 1
-    assert "1 open review stops it" in " ".join(capsys.readouterr().out.split())
-    assert project.out.read_bytes() == good
-    first = port.blocker_summary(project.workspace, "hack").result.blockers[0]
-    assert (first.code, first.message[:12]) == ("hash_not_pinned", "Open review:")
-    assert run(project, "report", "hack") == 1
-    assert "Open review:" in (project.root / "out/hack.html").read_text()
-
-
 def test_a_claim_by_hand_outlives_a_build_of_its_owners_name(project):
     mine = "--owner", "rogue", "--purpose", "patches.one"
     assert run(project, "ledger", "host", "--claim", "0x4800:0x4802", *mine) == 0

@@ -274,8 +274,6 @@ def test_the_loader_places_new_files_as_the_builder_does(tmp_path, name, board, 
 def one_file(root, data, entry):
     (root / "game.bin").write_bytes(data)
     (root / "port.toml").write_text(f'format = 1\n[sets.host]\npath = "game.bin"\n{entry}\n')
-    config = 'format = 1\nhost = "host"\naccept = ["hash_not_pinned@host"]\n'
-    (root / "builds/hack.toml").write_text(config)
 
 
 def cartridge(size=0x400, last=0):

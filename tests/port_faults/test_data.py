@@ -240,3 +240,15 @@ def test_a_test_for_a_fighter_whom_both_games_have_is_no_question(pair):
     games = pair(with_c("movea.w 0x32(a6),a4; cmpi.b #1,0x382(a4); seq 0x54(a6); rts"))
     port = games.port()
     assert [port.built.run("start", 3, other)[0xFF8454] for other in (0, 1)] == [0, 0xFF]
+
+
+def test_a_variable_that_the_host_lacks_needs_free_ram(pair):
+    games = pair(
+        with_c("addq.w #1,0xffd000; rts", engine="life: subq.w #1,0xff3270; rts").replace(
+            "CODE;", "CODE; bsr.w life;", 1
+        )
+    )
+    assert games.port().codes == ["twin_missing"]
+    assert games.port('map."0xffd000" = "0xff3270"').codes == ["twin_suspect"]
+    claims = games.port('map."0xffd000" = "0xff5000"').result.result.claims
+    assert [(c.start, c.end) for c in claims if c.space == "ram"] == [(0xFF5000, 0xFF5002)]

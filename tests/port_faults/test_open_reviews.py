@@ -5,6 +5,7 @@ import re
 import pytest
 
 import port
+from port.cli.main import main
 from port.core.result import Finding
 from port.plan.reviews import accept_reviews
 
@@ -17,7 +18,7 @@ heal: addq.w #3,0x60(a6); not.w 0x62(a6); neg.w 0x64(a6); addq.w #1,0x66(a6); rt
 """
 
 
-def test_a_mistyped_twin_does_not_replace_the_good_set(pair):
+def test_a_mistyped_twin_does_not_replace_the_good_set(pair, capsys):
     games = pair(SOURCE)
     good = games.port(f'map."{games.donor.at["heal"]:#x}" = "%(heal)#x"')
     assert port.build_set(port.open_workspace(games.root), "c").status == "pass"
@@ -32,6 +33,14 @@ def test_a_mistyped_twin_does_not_replace_the_good_set(pair):
         assert built.status != "pass"
         assert "twin_suspect" in [finding.code for finding in built.findings]
         assert written.read_bytes() == before
+
+    root = "--root", str(games.root)
+    assert main(["build", "c", *root]) == 1
+    assert "1 open review stops it" in " ".join(capsys.readouterr().out.split())
+    first = port.blocker_summary(port.open_workspace(games.root), "c").result.blockers[0]
+    assert (first.code, first.message[:12]) == ("twin_suspect", "Open review:")
+    assert main(["report", "c", *root]) == 1
+    assert "Open review:" in (games.root / "out/c.html").read_text()
 
 
 def test_a_review_with_no_line_of_its_own_offers_one_that_covers_only_its_place():

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+import attrs
+
 from port.core.address import hex_address
 from port.core.collector import collector_paused
-from port.core.result import Coverage, Finding, Result, conclude
+from port.core.result import Coverage, Finding, Gap, Result, conclude
 from port.plan.draft import Draft, Step
 from port.plan.finish.run import finish
 from port.plan.inputs import Inputs
@@ -17,7 +19,7 @@ from port.plan.reviews import accept_reviews
 def make_plan(inputs: Inputs, steps: Sequence[Step] = ()) -> Result[Plan]:
     """`steps` are a porter's own. They see every label, and are checked like the kernel's."""
     draft = with_room(lambda places: _drafted(Draft(inputs, places), steps))
-    read = (finding for rom in draft.sets.values() for finding in rom.findings)
+    read = [_loaded(draft, finding) for rom in draft.sets.values() for finding in rom.findings]
     found = list(dict.fromkeys((*read, *draft.findings, *_code_above_limit(draft))))
     findings = accept_reviews(found, inputs.config.accept)
     is_open = any(finding.severity in ("blocker", "review") for finding in findings)
@@ -51,6 +53,14 @@ def _drafted(draft: Draft, steps: Sequence[Step]) -> Draft:
     for check in draft.last_steps:
         check(draft)
     return draft
+
+
+def _loaded(draft: Draft, finding: Finding) -> Finding:
+    """An unpinned set stops no build: its receipt pins the set, and refuses another later."""
+    if finding.code != "hash_not_pinned":
+        return finding
+    draft.gaps.append(Gap(f"the identity of {finding.place}", finding.message))
+    return attrs.evolve(finding, severity="warning")
 
 
 def _own_steps() -> tuple[Step, ...]:

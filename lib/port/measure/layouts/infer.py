@@ -12,7 +12,6 @@ from port.measure.discovery.accesses import Place
 from port.measure.discovery.flow import Follower
 from port.measure.discovery.graph import Graph
 from port.measure.discovery.run import discover, discover_tables, knows_id_field
-from port.measure.discovery.structs import points_at_struct
 from port.measure.layouts.flow import Shift, ValueFlow
 from port.measure.layouts.indexes import Spread, spread
 from port.measure.layouts.model import Entry, Layout, Offsets, Read, Source
@@ -24,6 +23,7 @@ from port.rom.image import View
 _NAMING = (Mode.SHORT, Mode.LONG, Mode.PC_DISP, Mode.PC_INDEX)
 _PC_RELATIVE = (Mode.PC_DISP, Mode.PC_INDEX)
 _MOST_STARTS = 1500
+_MOST_READS = 400  # more are of many objects, which share a field
 _FEW_LOADS, _MOST_LOADS = 16, 400  # of one field or variable
 _STRUCT = 0x400  # a variable this near after a player's struct may be one of its fields
 _Sum = tuple[int, int]  # an instruction, and the slot of the operand that holds the sum
@@ -113,6 +113,8 @@ class Layouts:
         while True:
             uses = self._gather(source, width, cuts)
             reads = tuple(dict.fromkeys(self._reads(uses, cuts)))
+            if len(reads) > _MOST_READS:
+                return Layout(reads[:1], lost=reads[0].at)
             sums = {use.site for use, _ in uses if self._is_sum(use)}
             found = (
                 index.site
@@ -183,7 +185,8 @@ class Layouts:
     def _is_sum(self, use: Use) -> bool:
         """Does it add a variable to the address? A use without a scale has had that done."""
         if use.how in (How.READ, How.GOTO) and use.scale:
-            return bool(self._graph.at(use.at).operands[use.slot].index_size)
+            operands = self._graph.at(use.at).operands  # a return has none
+            return bool(operands and operands[use.slot].index_size)
         return use.how is How.INDEXED
 
     def _index(self, use: Use) -> Spread:
@@ -222,12 +225,11 @@ class Layouts:
         if len(touches) > _MOST_LOADS:
             return None
         for touch in touches:
-            is_field = not place.is_field or points_at_struct(follower, touch.address, touch.slot)
-            if touch.access is Access.ADDRESS and is_field:
+            if touch.access is Access.ADDRESS:
                 start = Start(touch.address, ADDRESS_OF + touch.slot)
                 reads = (use for use in self._flow.uses(start) if use.how is How.READ)
                 found += (r.then for r in reads if r.then and (r.offset, r.size) == (0, place.size))
-            elif is_field:
+            else:
                 found.append(Start(touch.address, VALUE_OF + touch.slot))
         return tuple(found)
 

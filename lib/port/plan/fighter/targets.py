@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 import attrs
 
 from port.core.address import hex_address, parse_address
+from port.core.ranges import Range
 from port.core.words import some
 from port.plan.draft import Draft
 from port.plan.fighter.copy import Copy
@@ -14,6 +15,7 @@ from port.plan.fighter.newcomer import Newcomer
 from port.plan.fighter.pointers import settle_pointers
 from port.plan.fighter.voice import Voice
 from port.plan.landmarks import Misfit, is_new, misfit_as_code, misfit_as_data
+from port.plan.ram import ram_in_use
 
 
 @attrs.frozen
@@ -44,7 +46,7 @@ def settle_targets(
         newcomer.used.add(("map", target))
         if target not in twins:
             _ask_for_twin(need, named_by, voice)
-        elif target in needs and (misfit := _misfit(draft, need, twins, users)):
+        elif target in needs and (misfit := _misfit(draft, newcomer.key, need, twins, users)):
             message = f"{_what(need)} is mapped to {hex_address(twins[target])}, {misfit.why}"
             if misfit.certain:
                 del twins[target]
@@ -75,7 +77,7 @@ def _ask_for_twin(need: Need, named_by: list[str], voice: Voice) -> None:
 
 
 def _misfit(
-    draft: Draft, need: Need, twins: Mapping[int, int], named: Iterable[int]
+    draft: Draft, key: str, need: Need, twins: Mapping[int, int], named: Iterable[int]
 ) -> Misfit | None:
     """What speaks against a twin that is not the match's own. `named` are all that are in use."""
     program, twin = draft.host.program, twins[need.address]
@@ -92,6 +94,8 @@ def _misfit(
         found = misfit_as_data(draft, twin, even=not need.address % 2)
     else:
         found = None
+    if not found and need.kind == "variable" and need.host is None:
+        found = _as_new_variable(draft, key, Range(twin, twin + 2 - twin % 2))
     if found or is_new(draft, twin) or twin in need.rivals:
         return found
     if need.host is not None and need.confidence in ("sure", "likely"):
@@ -100,6 +104,17 @@ def _misfit(
         return Misfit("which is its address in the donor", "review")
     others = [at for at in named if at != need.address and twins.get(at) == twin]
     return Misfit(f"as {hex_address(others[0])} is too", "review") if others else None
+
+
+def _as_new_variable(draft: Draft, key: str, span: Range) -> Misfit | None:
+    """With no twin in sight, the place is either free RAM or a twin that the match missed."""
+    if used := ram_in_use(draft, span):
+        where = f" at {hex_address(used.by)}" if used.by else ""
+        return Misfit(
+            f"which the host may use{where}, so it must be that variable's twin", "review"
+        )
+    draft.claims.add_rest("ram", [span], key)
+    return None
 
 
 def _what(need: Need) -> str:
