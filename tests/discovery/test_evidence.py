@@ -118,3 +118,8 @@ def test_even_ids_are_guessed_although_a_wide_row_is_read_by_columns(program):
     assert [(t.address, t.stride) for t in discover_tables(guessed)] == [
         (built.at[name], stride) for name, stride in {"p": 2, "q": 2, "t": 8}.items()
     ]
+
+
+def test_a_watchdog_instruction_is_no_test_of_the_id(program):
+    built = program(f"{PLAIN} r_a: move.w 0x52(a6),d0; cmpi.l #0x19660419,d0; moveq #0,d0; rts")
+    assert uses(built) == set()

@@ -157,7 +157,7 @@ class Follower:
         machine.held, machine.sp, machine.frame = dict(state.held), state.sp, state.frame
         machine.calls = tuple(call for call, *_ in state.calls)
         machine.run(instruction)
-        if machine.flags and instruction.name[:3] == "cmp":
+        if machine.flags and instruction.name[:3] == "cmp" and _tells_apart(machine.flags):
             machine.notes.comparisons.add(state.address)
         # What lies below the stack pointer is gone.
         held = tuple(sorted((k, v) for k, v in machine.held.items() if not SP <= k < machine.sp))
@@ -230,8 +230,13 @@ class Follower:
                 self._give_up(state, after, notes, "is returned too many calls up")
 
 
+def _tells_apart(flags: Flags) -> bool:
+    """A watchdog's comparison, with a constant that no id comes near, does not."""
+    return bool(flags.curve.holds("eq", flags.other, flags.size, flags.swapped))
+
+
 def _with_untested(notes: Notes) -> Notes:
-    """No comparison is made for nothing, so its flags got somewhere that was not seen."""
+    """The flags of a comparison that nothing tests got somewhere that was not seen."""
     for address in notes.comparisons - {event.address for event in notes.events}:
         notes.lose(address, "is compared, and what tests the result was not found")
     return notes
