@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import venv
+import zipfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
@@ -31,6 +32,7 @@ DEBIAN_PACKAGES = {  # by a program, or a file under /usr, that each one brings
     "Xvfb": "xvfb",
     "xdotool": "xdotool",
     "pulseaudio": "pulseaudio",
+    "fish": "fish",
 }
 
 
@@ -151,8 +153,11 @@ def package(session: nox.Session) -> None:
     with tempfile.TemporaryDirectory(prefix="portkernel-package-") as scratch:
         outside = Path(scratch)
         session.run(python(), "-m", "build", "--no-isolation", "--outdir", scratch, silent=True)
-        sources = [str(next(outside.glob("*.whl")))]
+        wheel = next(outside.glob("*.whl"))
+        sources = [f"{wheel}[controls]"]
         if (ROOT / ".git").exists():
+            if left_out := not_shipped(wheel):
+                session.error(f"the wheel lacks {', '.join(left_out)}")
             sources.append(f"git+{ROOT.as_uri()}")
         user = outside / "environment"
         venv.create(user, symlinks=os.name != "nt")
@@ -164,7 +169,23 @@ def package(session: nox.Session) -> None:
                     script(user, "portkernel"), "demo", "--out", f"demo{number}", silent=True
                 )
                 session.run(script(user, "python"), "-I", "-c", RECEIPTS_HOLD, log=False)
+                if number == 0 and has_cross_tools():
+                    session.run(script(user, "python"), "-I", "-m", "port_controls.spot_check")
                 session.run(*pip, "uninstall", "--yes", "portkernel")
+
+
+def has_cross_tools() -> bool:
+    """CI must have them, so there the check runs in any case, and says what is missing."""
+    return bool(shutil.which("m68k-linux-gnu-gcc") or os.environ.get("CI"))
+
+
+def not_shipped(wheel: Path) -> list[str]:
+    """The packages' committed files, such as templates, that the wheel does not have."""
+    command = ["git", "ls-files", "-z", "lib", "plugins", "controls"]
+    paths = subprocess.check_output(command, cwd=ROOT, text=True).split("\0")
+    with zipfile.ZipFile(wheel) as archive:
+        shipped = set(archive.namelist())
+    return [p for p in paths if (ROOT / p).is_file() and p.partition("/")[2] not in shipped]
 
 
 RECEIPTS_HOLD = """

@@ -17,6 +17,7 @@ from port.build.package.rebuild import apply_package
 from port.core.ranges import total
 from port.plan.model import Plan
 from port_controls import samples
+from port_controls.checks.second_engine.build import second_engine_hard_port, second_engine_port
 from port_controls.checks.support import ported, quoted
 from port_controls.checks.support.bouts import Recorded, record
 from port_controls.checks.support.ported import entry
@@ -310,4 +311,6 @@ CONTROLS = [
     giant,
     every_relocation,
     port_package,
+    second_engine_port,
+    second_engine_hard_port,
 ]

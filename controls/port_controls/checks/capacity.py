@@ -19,6 +19,7 @@ from port.measure.capacity.run import capacity
 from port.measure.rom import Rom
 from port.rig import mame, probes
 from port_controls import samples
+from port_controls.checks.second_engine.capacity import second_engine
 from port_controls.checks.support import planted
 from port_controls.checks.support.loaded import load_file, load_set, sample_rom, set_files
 from port_controls.checks.support.touched_ram import touched
@@ -361,4 +362,5 @@ CONTROLS = [
     second_engine_ram,
     lookalikes,
     planted_set,
+    second_engine,
 ]

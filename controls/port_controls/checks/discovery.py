@@ -9,6 +9,7 @@ from port.measure.discovery.pairing import pair_tables
 from port.measure.discovery.run import discover_tables, with_field
 from port.measure.rom import Rom
 from port.rom.image import Image, Program, View
+from port_controls.checks.second_engine.discovery import second_engine
 from port_controls.checks.support.table_inputs import linked_sample, patched
 from port_controls.control import Figure, Trial, control, none_of, share
 from port_controls.inputs.compiled import link
@@ -136,4 +137,4 @@ def lua_type_tables(trial: Trial) -> Iterator[Figure]:
         yield share(f"tag at +{offset}: tables with the right count", counted, len(expected))
 
 
-CONTROLS = [sample_tables, sample_pairs, lua_type_tables]
+CONTROLS = [sample_tables, sample_pairs, lua_type_tables, second_engine]

@@ -13,6 +13,10 @@ from port.measure.footprint.model import Footprint, Need
 from port.measure.footprint.run import footprint
 from port.measure.ownership import find_ownership
 from port.measure.rom import Rom
+from port_controls.checks.second_engine.footprint import (
+    second_engine_footprints,
+    second_engine_port,
+)
 from port_controls.checks.support.first_day import agree, bytes_of, first_day, twins_right
 from port_controls.checks.support.footprint_truth import Closure, needs
 from port_controls.checks.support.table_inputs import linked_sample, lua_pointers, lua_rom, patched
@@ -226,4 +230,11 @@ def lua_footprints(trial: Trial) -> Iterator[Figure]:
     )
 
 
-CONTROLS = [sample_footprints, sample_ports, first_day, lua_footprints]
+CONTROLS = [
+    sample_footprints,
+    sample_ports,
+    first_day,
+    lua_footprints,
+    second_engine_footprints,
+    second_engine_port,
+]

@@ -8,6 +8,7 @@ import attrs
 from port.measure.idsafety.model import Hazard
 from port.measure.idsafety.run import check_id_safety
 from port.measure.rom import Rom
+from port_controls.checks.second_engine.idsafety import second_engine
 from port_controls.checks.support.table_inputs import linked_sample, patched
 from port_controls.control import Figure, Trial, control, holds, none_of, same, share
 from port_controls.samples import DONOR, HOST, truth
@@ -118,4 +119,4 @@ def donor_differences(trial: Trial) -> Iterator[Figure]:
     yield same("tests for Basalt in shared code", sorted(shared), sorted(places))
 
 
-CONTROLS = [planted_traps, donor_differences]
+CONTROLS = [planted_traps, donor_differences, second_engine]

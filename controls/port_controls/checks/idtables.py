@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from port.measure.idtables import RowDiff, diff_tables
 from port.measure.rom import Rom
 from port.rom.image import View
+from port_controls.checks.second_engine.idtables import second_engine
 from port_controls.checks.support.table_inputs import linked_sample, lua_pointers, lua_rom, patched
 from port_controls.control import Figure, Trial, control, holds, none_of, same, share
 from port_controls.inputs.compiled import HIGH, LOW, link
@@ -99,4 +100,4 @@ def lua_diff(trial: Trial) -> Iterator[Figure]:
     yield share("swapped pointers found changed", len(changed & swapped), len(swapped))
 
 
-CONTROLS = [sample_diff, lua_diff]
+CONTROLS = [sample_diff, lua_diff, second_engine]

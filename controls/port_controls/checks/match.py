@@ -16,6 +16,7 @@ from port.measure.match.carry import carry, workspace_lines
 from port.measure.match.model import LIKELY, SURE
 from port.measure.match.run import EngineMatch, match_engines
 from port.measure.rom import Rom
+from port_controls.checks.second_engine.match import second_engine
 from port_controls.checks.support.loaded import raw_rom
 from port_controls.checks.support.table_inputs import linked_sample, patched
 from port_controls.control import Figure, Trial, control, holds, none_of, same, share
@@ -266,4 +267,4 @@ def aros_years(trial: Trial) -> Iterator[Figure]:
     )
 
 
-CONTROLS = [sample_engines, sample_revision, lua_sibling, lua_recompiled, aros_years]
+CONTROLS = [sample_engines, sample_revision, lua_sibling, lua_recompiled, aros_years, second_engine]

@@ -6,6 +6,7 @@ from port.measure.rebase.apply import moved_blocks
 from port.measure.rebase.model import Move, RebasePlan
 from port.measure.rebase.plan import plan_rebase
 from port.measure.rom import Rom
+from port_controls.checks.second_engine.rebase import second_engine
 from port_controls.checks.support import cases, moved_programs, relinks
 from port_controls.checks.support.loaded import raw_rom
 from port_controls.checks.support.relinks import answered, honest, silently_wrong, surveyed
@@ -96,4 +97,5 @@ CONTROLS = [
     known_cases,
     *relinks.CONTROLS,
     *moved_programs.CONTROLS,
+    second_engine,
 ]

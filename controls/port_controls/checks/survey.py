@@ -14,6 +14,7 @@ from port.measure.rom import Rom
 from port.measure.survey.model import Survey
 from port.measure.survey.report import survey_report
 from port_controls import samples
+from port_controls.checks.second_engine.survey import second_engine
 from port_controls.checks.support import cases
 from port_controls.checks.support.loaded import load_file, raw_rom, sample_rom
 from port_controls.control import Figure, Trial, control, holds, none_of, share
@@ -196,4 +197,5 @@ CONTROLS = [
     no_code,
     known_cases,
     ranges,
+    second_engine,
 ]

@@ -18,6 +18,7 @@ from port.measure.tiles.check import check_tiles
 from port.rig import mame, probes
 from port.rom.image import Program
 from port_controls import samples
+from port_controls.checks.second_engine.tiles import second_engine
 from port_controls.checks.support.loaded import load_set, sample_rom, set_files
 from port_controls.control import Figure, Trial, control, holds, same, share
 from port_controls.samples import DONOR, HOST, SAMPLES
@@ -221,4 +222,4 @@ def _without_banks(rom: Rom, table: Range) -> Rom:
     return Rom(attrs.evolve(rom.image, program=Program(data, opcodes)), rom.game)
 
 
-CONTROLS = [pixels, fighters]
+CONTROLS = [pixels, fighters, second_engine]

@@ -53,7 +53,7 @@ class Outcome:
         return sum(count for (_, given), count in self.findings.items() if given == grade)
 
 
-def judge(desk: Desk, plan: Plan, built: Path) -> Judgement:
+def _judge(desk: Desk, plan: Plan, built: Path) -> Judgement:
     pair = desk.pair
     return Judgement(
         audit(pair, plan, load_image(built).program),
@@ -69,5 +69,5 @@ def outcome_of(desk: Desk, port: Port) -> Outcome:
         Counter((finding.code, grade) for finding, grade in port.asked.items()),
         port.left_open,
         tuple(sorted(named)),
-        judge(desk, port.plan, port.out) if port.out else None,
+        _judge(desk, port.plan, port.out) if port.out else None,
     )

@@ -24,6 +24,10 @@ class Side:
     def ids(self) -> dict[str, int]:
         return {name: id for id, name in self.cast.items()}
 
+    def fighter_for(self, id: int) -> str:
+        """Whose rows this id has."""
+        return self.cast.get(id) or self.cast.get(id & 15) or self.cast[0]
+
 
 HOST = Side("host", "vsavj", 0x3800, VETERANS)
 DONOR = Side("donor", "vsav2", 0x4200, SHARED | NEWCOMERS)

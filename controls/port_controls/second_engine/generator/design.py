@@ -37,13 +37,8 @@ class Design:
     ) -> list[int]:
         return [self.value(name, (*what, k), low, high) for k in range(count)]
 
-    def fighter_for(self, id: int) -> str:
-        """Whose rows this id has."""
-        cast = self.side.cast
-        return cast.get(id) or cast.get(id & 15) or cast[0]
-
     def bit_set(self, what: object) -> int:
-        return sum(self.value(self.fighter_for(id), what, 0, 2) << id for id in range(32))
+        return sum(self.value(self.side.fighter_for(id), what, 0, 2) << id for id in range(32))
 
     def bank_bits(self, name: str) -> int:
         """As in a sprite's y word."""

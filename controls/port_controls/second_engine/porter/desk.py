@@ -15,7 +15,7 @@ from port_controls.second_engine.pair import Pair
 BUILD = "newcomer"
 
 
-@attrs.define
+@attrs.define(eq=False)
 class Desk:
     pair: Pair
     root: Path

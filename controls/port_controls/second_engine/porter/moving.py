@@ -3,6 +3,7 @@
 import re
 
 from port.core.address import hex_address
+from port.core.ranges import parse_range
 from port_controls.second_engine.generator.ram import A5
 from port_controls.second_engine.generator.truth import ENGINE
 from port_controls.second_engine.porter.question import (
@@ -21,7 +22,12 @@ def _graded(guess: str, right: int) -> Grade:
 
 
 def pointer_or_number(q: Question) -> Grade:
-    places = addresses_in(q.finding.next)
+    if table := re.search(r'"([^"]+:[^"]+)" to not_pointers', q.finding.next):
+        span = parse_range(table[1])
+        places = [at for at in q.donor.pointers if at in span]
+        q.add("not_pointers", table[1])
+    else:
+        places = [q.at, *addresses_in(q.finding.message.partition(", at ")[2])]
     for at in places:
         q.add("pointers" if at in q.donor.pointers else "not_pointers", hex_address(at))
     return real_if(q.donor.pointers.keys() & places)

@@ -68,6 +68,22 @@ def donor_table(q: Question) -> Grade:
     return "false_alarm"
 
 
+def type_needed(q: Question) -> Grade | None:
+    """The host's tables lack only what comes after their ends, so a handler needs a new entry."""
+    key, entry = re.findall(r'types\."([^"]+)" = (\w+)', q.finding.next)[0]
+    table, _ = q.donor.label_at(int(key.partition(":")[0], 16))
+    if table == "fx_types":  # no fighter makes an effect
+        q.set("types", key, "leave")
+        return "false_alarm"
+    if table not in ("shot_types", "classes"):
+        return None
+    host = q.host.extent(table)
+    entries = host.size // q.host.item_at(host.start).size
+    number = int(key.partition(":")[2], 16)
+    q.desk.lines[f'types."{key}"'] = str(number) if number < entries else entry
+    return "real"
+
+
 ANSWERS: dict[str, Answer] = {
     "id_mask": mask,
     "id_bit_set": bit_set,
@@ -76,4 +92,5 @@ ANSWERS: dict[str, Answer] = {
     "opponents_needed": opponents,
     "donor_test": donor_test,
     "donor_table": donor_table,
+    "type_needed": type_needed,
 }

@@ -1,0 +1,1 @@
+"""Each module's controls on the second family of sample games, with fixed seeds."""

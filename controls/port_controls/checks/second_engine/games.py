@@ -1,0 +1,64 @@
+"""The pairs that the controls use, in a workspace as the scripted porter declares it."""
+
+import atexit
+import functools
+import shutil
+import tempfile
+from pathlib import Path
+
+import attrs
+
+from port.core.ranges import Range
+from port.measure.rom import Rom
+from port_controls.control import Trial
+from port_controls.second_engine.generator.games import Game
+from port_controls.second_engine.generator.recipe import EASY, FEATURES, Recipe
+from port_controls.second_engine.pair import Pair, pair_of
+from port_controls.second_engine.porter.desk import Desk
+
+EVERYTHING = Recipe(1, frozenset(FEATURES))
+NOTHING_HARD = Recipe(2, EASY)
+
+
+@attrs.frozen
+class Loaded:
+    pair: Pair
+    donor: Rom
+    host: Rom
+
+
+def desk(trial: Trial, recipe: Recipe) -> Desk:
+    made = _desk(recipe)
+    trial.uses(made.pair.donor)
+    trial.uses(made.pair.host)
+    return made
+
+
+@functools.cache
+def _desk(recipe: Recipe) -> Desk:
+    pair = pair_of(recipe)
+    root = Path(tempfile.mkdtemp(prefix="portkernel-second-engine-"))
+    atexit.register(shutil.rmtree, root, ignore_errors=True)
+    return Desk(pair, root)
+
+
+def loaded(trial: Trial) -> Loaded:
+    """With every feature on."""
+    made = desk(trial, EVERYTHING)
+    workspace, pair = made.save(), made.pair
+    return Loaded(pair, *(workspace.rom(game.side.set_name) for game in (pair.donor, pair.host)))
+
+
+def erased(rom: Rom, span: Range) -> Rom:
+    """With padding there, in both views."""
+
+    def blanked(view: bytes) -> bytes:
+        return view[: span.start] + b"\xff" * span.size + view[span.end :]
+
+    program = rom.program
+    program = attrs.evolve(program, data=blanked(program.data), opcodes=blanked(program.opcodes))
+    return attrs.evolve(rom, image=attrs.evolve(rom.image, program=program))
+
+
+def padding(game: Game) -> list[Range]:
+    return [item.range for item in game.truth.items if item.kind == "padding"]

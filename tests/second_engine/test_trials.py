@@ -1,0 +1,134 @@
+import sys
+from collections import Counter
+
+import pytest
+
+import port
+from port_controls.second_engine import report
+from port_controls.second_engine.__main__ import main
+from port_controls.second_engine.generator.cast import TICKS
+from port_controls.second_engine.generator.recipe import EASY, FEATURES, USUAL, Recipe
+from port_controls.second_engine.judge.audit import Audit
+from port_controls.second_engine.judge.causes import causes
+from port_controls.second_engine.judge.play import Comparison, Log, Round, Tick, compare
+from port_controls.second_engine.pair import pair_of
+from port_controls.second_engine.porter import moving, new_id
+from port_controls.second_engine.porter.desk import Desk
+from port_controls.second_engine.porter.question import Question
+from port_controls.second_engine.trial import Judgement, Outcome
+
+EVERYTHING = Recipe(1, frozenset(FEATURES))
+
+
+def log(changes=None):
+    ticks = {(0, tick): Tick(7 * (tick % 2), b"\1\2") for tick in range(1, TICKS)} | (changes or {})
+    return Log([Round(0x11, 0, 2)], ["p1.x", "p1.hp"], {k: v for k, v in ticks.items() if v})
+
+
+@pytest.mark.parametrize(
+    ("tick", "fault"),
+    [
+        (None, "crashed or hung"),
+        (Tick(7, b"\1\3"), "differs in p1.hp"),
+        (Tick(8, b"\1\2"), "differs in the picture"),
+    ],
+)
+def test_one_odd_tick_is_a_fault(tick, fault):
+    assert not compare(log(), log()).faults
+    assert compare(log(), log({(0, 9): tick})).faults == (f"0x11 against 0x00, tick 9: {fault}",)
+
+
+def outcome(faults):
+    """None for a refusal."""
+    played = Comparison(1, 1, 1, 1, ())
+    judgement = None if faults is None else Judgement(Audit(1, faults), played, played)
+    return Outcome(10, Counter(), (), (), judgement)
+
+
+def test_a_run_fails_on_a_wrong_build_or_too_few_easy_ones():
+    right, refused, wrong = outcome(()), outcome(None), outcome(("left behind",))
+    assert not report.failure([right] * 18 + [refused] * 2, EASY)
+    assert report.failure([right] * 17 + [refused] * 3, EASY)
+    assert not report.failure([refused] * 20, USUAL)
+    assert report.failure([right] * 19 + [wrong], USUAL)
+    assert report.total([right, refused, wrong]).startswith(
+        "1 right, 1 refused (no true cause 1), 1 wrong; 30 config lines"
+    )
+
+
+def finding(code, address, message="", offer=""):
+    return port.Finding(code, "blocker", f"fighters.newcomer, donor {address:#08x}", message, offer)
+
+
+@pytest.mark.toolchain
+@pytest.mark.parametrize(
+    ("label", "named"),
+    [
+        ("Sable_anim_d", {"code_anim"}),
+        ("fx_types", {"two_pools"}),
+        ("Sable_throw", {"throw_lists"}),
+        ("classes", {"data_class"}),
+        ("physics", set()),
+        ("Sable_anim_a", set()),
+    ],
+)
+def test_a_refusal_names_the_feature_that_it_points_at(label, named):
+    pair = pair_of(EVERYTHING, "Sable")
+    assert causes(pair, finding("any", pair.donor.truth.labels[label])) == named
+
+
+@pytest.mark.toolchain
+def test_the_porter_follows_the_linker_and_not_the_guess(tmp_path):
+    desk = Desk(pair := pair_of(EVERYTHING), tmp_path)
+    donor, host = pair.donor.truth.labels, pair.host.truth.labels
+    at, own = donor["physics"], donor["newlib"]
+    offer = f'add map."{at:#08x}" = "{host["face"]:#08x}"'
+    assert moving.twin(Question(finding("twin_unsure", at, offer=offer), desk)) == "misled"
+    offer = f'add map."{own:#08x}" = "HOST_ADDRESS"'
+    assert moving.twin(Question(finding("twin_missing", own, offer=offer), desk)) == "real"
+    assert desk.lines == {f'map."{at:#08x}"': f'"{host["physics"]:#08x}"'}
+    assert desk.lists == {"bring": [f"{own:#08x}"]}
+    code = port.Finding("row_needed", "blocker", f"rows.table_{host['face']:06x}", "", "")
+    assert new_id.row(Question(code, desk)) is None
+
+
+@pytest.mark.toolchain
+@pytest.mark.parametrize("whole_table", [False, True])
+def test_the_porter_sorts_a_group_of_doubts(tmp_path, whole_table):
+    desk = Desk(pair := pair_of(EVERYTHING), tmp_path)
+    start = pair.donor.truth.labels["Sable_ptr_records1"]  # a pointer, then two numbers
+    span = f"{start:#08x}:{start + 12:#08x}"
+    message = f"It may be either, as may 2 other values, at {start + 4:#08x}, {start + 8:#08x}."
+    offer = f'add "{span}" to not_pointers for all the rest' if whole_table else ""
+    moving.pointer_or_number(Question(finding("pointer_or_number", start, message, offer), desk))
+    assert desk.lists == {
+        "pointers": [f"{start:#08x}", f"{start + 8:#08x}"],
+        "not_pointers": [span if whole_table else f"{start + 4:#08x}"],
+    }
+
+
+def run(monkeypatch, *words):
+    monkeypatch.setattr(sys, "argv", ["second_engine", *map(str, words)])
+    with pytest.raises(SystemExit) as ended:
+        main()
+    return ended.value.code
+
+
+@pytest.mark.toolchain
+def test_it_writes_a_workspace_and_never_replaces_one(monkeypatch, tmp_path, capsys):
+    words = ("--first", 2, "--count", 1, "--without", "hard", "--write-only", "--out", tmp_path)
+    assert not run(monkeypatch, *words)
+    assert port.open_workspace(tmp_path / "2").rom("vsav2").game.fighters[0x11] == "Rook"
+    config = tmp_path / "2/builds/newcomer.toml"
+    config.write_text("my work")
+    assert run(monkeypatch, *words) == 2
+    assert "already exists" in capsys.readouterr().err
+    assert config.read_text() == "my work"
+
+
+@pytest.mark.parametrize(
+    "words", [["--count", "0"], ["--host-id", "3"], ["--with", "luck"], ["--write-only"]]
+)
+def test_bad_options_are_named(monkeypatch, capsys, words):
+    assert run(monkeypatch, *words) == 2
+    assert words[-1] in capsys.readouterr().err.splitlines()[-1]
