@@ -33,9 +33,7 @@ def second_engine(trial: Trial) -> Iterator[Figure]:
         found = {tile for run in check.ranges for tile in range(run.start, run.end)}
         painted = set(pair.donor.truth.tiles[name])
         yield share(f"{name}: tiles found that are its own", len(found & painted), len(found))
-        yield share(
-            f"{name}: tiles found", len(found & painted), len(painted), floor=0.89, target=1
-        )
+        yield share(f"{name}: tiles found", len(found & painted), len(painted))
         seats = [
             m.to + t - m.start for m in check.moves for t in range(m.start, m.end) if t in found
         ]

@@ -11,11 +11,12 @@ from port.core.result import Coverage, Gap, Listing, Result, conclude
 from port.games.formats import has_sprites
 from port.measure.capacity.model import Block
 from port.measure.capacity.run import capacity
+from port.measure.contents.run import find_material
 from port.measure.directory.report import directory_rows
 from port.measure.discovery.run import GIVE_THE_FIELD, knows_id_field, with_discovered
 from port.measure.fit.engine import Engine
 from port.measure.fit.model import PortFit, ReferenceCounts
-from port.measure.footprint.run import describe, find_material, is_lower_bound
+from port.measure.footprint.run import describe, is_lower_bound
 from port.measure.idsafety.model import IdSafety
 from port.measure.idsafety.run import check_id_safety
 from port.measure.match.run import EngineMatch, match_engines

@@ -9,6 +9,7 @@ from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
 from port.core.words import counted, some
 from port.games.formats import has_sprites
 from port.games.layout import known_rows
+from port.measure.contents.run import find_material
 from port.measure.directory.report import no_tables
 from port.measure.discovery.report import discovery_gaps
 from port.measure.discovery.run import (
@@ -16,14 +17,11 @@ from port.measure.discovery.run import (
     discover,
     discover_tables,
     knows_id_field,
-    with_discovered,
 )
-from port.measure.footprint.contents import Contents, trace_contents
 from port.measure.footprint.model import Footprint, NumberUse, OwnRow, Part
 from port.measure.footprint.needs import Needs
 from port.measure.footprint.parts import parts, tile_runs, totals
-from port.measure.footprint.pieces import seeds_of, with_contents
-from port.measure.ownership import Material, Ownership, material
+from port.measure.ownership import Material, Ownership
 from port.measure.rom import Rom
 from port.measure.survey.findings import key_findings
 from port.measure.tiles.demand import read_demand
@@ -32,21 +30,6 @@ from port.measure.tiles.demand import read_demand
 def footprint(rom: Rom, id: int) -> Result[Footprint]:
     """All that the id's rows reach, in declared and discovered tables."""
     return describe(rom, find_material(rom, id))
-
-
-def find_material(rom: Rom, id: int) -> Material:
-    """The fighter's pieces, with what the readers of its data show it to lead to."""
-    own = material(with_discovered(rom), id)
-    if own.ownership is None:
-        return own
-    return with_contents(own, own.ownership, contents_of(rom, own, own.ownership))
-
-
-def contents_of(rom: Rom, own: Material, ownership: Ownership) -> Contents:
-    def trace() -> Contents:
-        return trace_contents(rom, ownership, own.id, seeds_of(own))
-
-    return rom.once("contents", trace, given=(ownership, own.id))
 
 
 def describe(rom: Rom, own: Material) -> Result[Footprint]:

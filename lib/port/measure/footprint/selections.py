@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from port.core.ranges import Range
+from port.measure.contents.run import contents_of
 from port.measure.discovery.run import with_discovered
-from port.measure.footprint.run import contents_of
 from port.measure.ownership import material
 from port.measure.ownership.feeds import Datum
 from port.measure.ownership.selections import Selections

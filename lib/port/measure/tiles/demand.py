@@ -17,6 +17,7 @@ from port.core.result import Finding, Gap
 from port.core.words import counted
 from port.games.doubts import NAME_THE_BASE, published_gaps
 from port.games.formats import has_sprites
+from port.measure.contents.run import named_records
 from port.measure.rom import Rom
 from port.measure.tiles import object_ram as dumps
 from port.measure.tiles.model import Source
@@ -120,6 +121,8 @@ def _of_fighter(rom: Rom | None, fighter: int) -> Demand:
             f"{declare} one in a plugin or the workspace, {other_ways}",
         )
     found = walk_fighter(rom.program, rom.game, fighter)
+    if found.sprites and (roots := named_records(rom, fighter)):
+        found = walk_fighter(rom.program, rom.game, fighter, roots)
     name = f"{rom.game.fighters.get(fighter, 'fighter')} ({fighter:#04x})"
     sprites = tuple(Sprite(block_of(use), use.address) for use in found.sprites)
     gaps = [Gap("sprites drawn by code", "only declared records were followed", needed=False)]

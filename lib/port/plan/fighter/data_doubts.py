@@ -6,7 +6,7 @@ from port.boards.cps2.sprites import OBJECT_RAM
 from port.core.address import hex_address
 from port.games.formats import has_sprites
 from port.m68k.text import text
-from port.measure.footprint.contents import Contents
+from port.measure.contents.trace import Contents
 from port.measure.layouts.infer import layouts_of
 from port.measure.layouts.model import Layout
 from port.measure.rom import Rom
@@ -37,8 +37,8 @@ def data_doubts(donor: Rom, contents: Contents, *, fields_move: bool) -> Iterato
         )
         yield Doubt("offsets_in_data", at, message, advice)
     drawn: dict[Layout, int] = {}
-    for span, layout in contents.read_as:
-        drawn.setdefault(layout, span.start)
+    for data, layout in contents.read_as:
+        drawn.setdefault(layout, data.start)
     for layout, start in drawn.items() if has_sprites(donor.game) else ():
         if any(at in OBJECT_RAM for read in layout.reads for at in layouts.outputs(read)):
             message = "This data is written to object RAM and has no declared format, so the "

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from port.core.address import hex_address
 from port.core.errors import ArgumentError
 from port.core.ranges import Range, merged, without
-from port.measure.footprint.contents import Contents, trace_contents
-from port.measure.footprint.pieces import seeds_of
+from port.measure.contents.pieces import seeds_of
+from port.measure.contents.trace import Contents, trace_contents
 from port.measure.match.run import EngineMatch
 from port.measure.ownership import Material, Ownership
 from port.measure.ownership.terrain import Terrain

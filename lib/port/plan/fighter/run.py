@@ -168,5 +168,5 @@ def _account(draft: Draft, newcomer: Newcomer, study: Study, references: int) ->
         if needed := part not in newcomer.entry.without:
             why += f' To do without, add "{part}" to without = [...] under [{key}].'
         draft.gaps.append(Gap(f"{name}'s {what}", why, needed))
-    what = "animation, action and effect numbers, and what the engine's routines call in turn"
+    what = "animation numbers and the like, and what the engine's routines call in turn"
     draft.gaps.append(Gap(what, "They are taken to mean the same in both games.", needed=False))

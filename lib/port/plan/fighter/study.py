@@ -8,9 +8,10 @@ from port.core.address import hex_address
 from port.core.errors import ArgumentError
 from port.core.progress import stage
 from port.core.ranges import Range
+from port.measure.contents.run import find_material
 from port.measure.discovery.run import GIVE_THE_FIELD, discover, discover_tables, knows_id_field
 from port.measure.fit.run import with_lengths
-from port.measure.footprint.run import describe, find_material, is_lower_bound
+from port.measure.footprint.run import describe, is_lower_bound
 from port.measure.match.model import Difference
 from port.measure.match.run import EngineMatch
 from port.measure.rom import Rom

@@ -3,7 +3,7 @@
 import attrs
 
 from port.core.ranges import Range, without
-from port.measure.footprint.contents import Contents
+from port.measure.contents.trace import Contents
 from port.measure.ownership import Material, Ownership, Piece
 
 _UNFORMATTED = ("row", "pointed_at")  # rules whose pieces end at a guess
