@@ -39,6 +39,7 @@ class Origins:
     def __init__(self, graph: Graph, accesses: Accesses) -> None:
         self._graph, self._accesses = graph, accesses
         self._known: dict[_Trail, frozenset[Origin]] = {}
+        self._from_callers: set[_Trail] = set()
 
     def of(
         self, address: int, register: int, calls: tuple[int, ...] = (), nesting: int = 0
@@ -58,6 +59,11 @@ class Origins:
         kind, loose, value = min(found)
         return value if len(found) == 1 and kind == "constant" and not loose else None
 
+    def is_passed(self, address: int, register: int, calls: tuple[int, ...] = ()) -> bool:
+        """May the value come from a caller beyond `calls`?"""
+        self.of(address, register, calls)
+        return _Trail(address, register, calls) in self._from_callers
+
     def _search(self, start: _Trail, nesting: int) -> set[Origin]:
         graph, found = self._graph, set[Origin]()
         queue, seen = [start], defaultdict[object, set[int]](set)
@@ -65,6 +71,8 @@ class Origins:
             inner, calls = graph.predecessors(trail.address)
             if trail.calls:
                 calls = [call for call in calls if call == trail.calls[-1]]
+            elif calls:
+                self._from_callers.add(start)
             if len(queue) > _MOST_STEPS or not (inner or calls):
                 found.add(UNKNOWN)
                 continue

@@ -340,14 +340,13 @@ class Numbers:
         self, at: int, register: int, calls: tuple[int, ...]
     ) -> Iterator[tuple[tuple[int, ...], int, int | None]]:
         """Caller by caller: each may name its own pool, and one search of hundreds gives up."""
-        graph, origins = self.follower.graph, self.follower.origins.of(at, register, calls)
-        outermost = calls[0] if calls else at
-        callers = graph.callers(outermost) if len(calls) < _MOST_CALLERS_UP else ()
-        left = set(origins)
-        if len(callers) > 1 and (len(origins) > 1 or UNKNOWN in origins):
-            for call in callers:
-                left -= self.follower.origins.of(at, register, (call, *calls))
-                yield from self._passed(at, register, (call, *calls))
+        graph, origins = self.follower.graph, self.follower.origins
+        left, outermost = set(origins.of(at, register, calls)), calls[0] if calls else at
+        several = len(left) > 1 or (UNKNOWN in left and origins.is_passed(at, register, calls))
+        callers = graph.callers(outermost) if several and len(calls) < _MOST_CALLERS_UP else ()
+        for call in callers if len(callers) > 1 else ():
+            left -= origins.of(at, register, (call, *calls))
+            yield from self._passed(at, register, (call, *calls))
         for origin in sorted(left):
             known = origin.kind == "constant" and not origin.loose
             yield calls, origin.at or outermost, origin.value if known else None
