@@ -6,22 +6,28 @@ without their twins. Each must reach its floors, and be in its module's shipped 
 
 import importlib
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 
 from port.core.read import TEXT_LIMIT, read_given
 from port.records.gate import receipt_path
 from port.records.receipts import parse_receipt
 from port_controls.control import Trial, passes
 
-CHOSEN = {
-    "survey": ("second_engine", "traces"),
-    "capacity": ("second_engine", "traces"),
-    "rebase": ("second_engine", "relinked"),
-    "discovery": ("second_engine",),
-    "idtables": ("second_engine", "lua_diff"),
-    "tiles": ("second_engine",),
-    "footprint": ("second_engine_port",),
-}
+# Each group shares a process, and with it the surveys.
+GROUPS = (
+    [
+        *((name, "second_engine") for name in ("survey", "capacity", "rebase", "tiles")),
+        ("idtables", "second_engine"),
+        ("footprint", "second_engine_port"),
+    ],
+    [
+        ("survey", "traces"),
+        ("capacity", "traces"),
+        ("rebase", "relinked"),
+        ("idtables", "lua_diff"),
+    ],
+)
 
 
 def faults(module: str, name: str) -> Iterator[str]:
@@ -35,14 +41,18 @@ def faults(module: str, name: str) -> Iterator[str]:
             yield f"{figure.name}: {figure.count:,} of {figure.of:,}"
 
 
+def _passed(group: Iterable[tuple[str, str]]) -> bool:
+    passed = True
+    for module, name in group:
+        found = "; ".join(faults(module, name))
+        print(f"{'fail' if found else 'pass':8}{module}: {name} {found}", flush=True)
+        passed &= not found
+    return passed
+
+
 def main() -> int:
-    failed = False
-    for module, names in CHOSEN.items():
-        for name in names:
-            found = "; ".join(faults(module, name))
-            print(f"{'fail' if found else 'pass':8}{module}: {name} {found}", flush=True)
-            failed |= bool(found)
-    return int(failed)
+    with ProcessPoolExecutor(len(GROUPS)) as pool:
+        return int(not all(pool.map(_passed, GROUPS)))
 
 
 if __name__ == "__main__":

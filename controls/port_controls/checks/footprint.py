@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 
 import attrs
 
-from port.games.records import Game
 from port.measure.discovery.run import with_game
 from port.measure.fit import PortFit, measure_port
 from port.measure.footprint.model import Footprint, Need
@@ -19,6 +18,7 @@ from port_controls.checks.second_engine.footprint import (
 )
 from port_controls.checks.support.first_day import agree, bytes_of, first_day, twins_right
 from port_controls.checks.support.footprint_truth import Closure, needs
+from port_controls.checks.support.measured_lua import lua_into_airstriker, lua_port, with_strlib
 from port_controls.checks.support.table_inputs import linked_sample, lua_pointers, lua_rom, patched
 from port_controls.control import Figure, Trial, control, holds, none_of, same, share
 from port_controls.inputs import compiled
@@ -189,14 +189,14 @@ def lua_footprints(trial: Trial) -> Iterator[Figure]:
     rom, known = lua_rom(trial, compiled.LOW), _lua_closures("strlib")
     assert rom.game
     (table,) = (table for table in rom.game.tables if table.name == "strlib.code")
-    game = Game("lua", "Lua", tables=(attrs.evolve(table, count=len(known)),))
     if trial.damaged:
         second = rom.program.read(table.address + table.stride, 4, "data")
         edited = patched(rom, {(table.address, "data"): second})
         object.__setattr__(edited, "survey", rom.survey)
         rom = edited
-    rom = with_game(rom, game)
-    ownership = find_ownership(rom, game)
+    rom = with_strlib(rom)
+    assert rom.game
+    ownership = find_ownership(rom, rom.game)
     functions = [f.address for f in compiled.link("lua", compiled.LOW).truth.functions]
     pieces = [(at, piece) for at in functions if (piece := ownership.at(at))]
     ours = {(id, at) for at, piece in pieces for id in piece.owners + piece.borrowers}
@@ -235,6 +235,8 @@ CONTROLS = [
     sample_ports,
     first_day,
     lua_footprints,
+    lua_port,
+    lua_into_airstriker,
     second_engine_footprints,
     second_engine_port,
 ]

@@ -75,12 +75,13 @@ def view_guessed(q: Question) -> Grade | None:
     return "false_alarm"
 
 
-def handler_may_be_own(q: Question) -> Grade:
-    handler = addresses_in(q.finding.message)[0]
-    if own := q.donor.item_at(handler).owner == q.pair.fighter:
-        q.add("bring", hex_address(handler))
-    q.accept()
-    return real_if(own)
+def handler_may_be_own(q: Question) -> Grade | None:
+    if q.donor.item_at(q.at).owner != q.pair.fighter:
+        return "false_alarm" if q.accept() else None
+    if not (offer := re.search(r"`(types\S+) = (\w+)`", q.finding.next)):
+        return None
+    q.desk.lines[offer[1]] = offer[2]
+    return "real"
 
 
 def id_of_another(q: Question) -> Grade:
