@@ -1,1 +1,1 @@
-"""The last step of a plan: no step may undo or miss what another one moved or replaced."""
+"""The last step of a plan: settle what one step moved for another, then check the whole."""

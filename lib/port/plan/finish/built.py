@@ -20,6 +20,7 @@ _JUMP = jump(0x10000)[:2]
 class Built:
     def __init__(self, draft: Draft) -> None:
         self.draft = draft
+        self._tables: dict[str, Table] = {}
 
     @functools.cached_property
     def program(self) -> Program:
@@ -45,9 +46,12 @@ class Built:
         return address
 
     def table(self, table: Table) -> Table:
-        first = table.row(table.first_row).start
-        shift = self.forward(first) - first
-        return attrs.evolve(table, address=table.address + shift, start=table.start + shift)
+        if table.name not in self._tables:
+            first = table.row(table.first_row).start
+            shift = self.forward(first) - first
+            address, start = table.address + shift, table.start + shift
+            self._tables[table.name] = attrs.evolve(table, address=address, start=start)
+        return self._tables[table.name]
 
     def is_asked_for(self, *spans: Range) -> bool:
         """Does an entry of the config, or a porter's step, write or replace any of this?"""

@@ -1,6 +1,5 @@
 """The host's fighters must read in the build what they read before, unless the config says so."""
 
-import bisect
 from collections.abc import Iterator, Sequence
 
 from port.core.address import BUS_MASK, hex_address
@@ -9,7 +8,7 @@ from port.core.result import Finding
 from port.core.words import some
 from port.plan.finish.built import UNASKED, Built
 from port.plan.finish.model import entry_of
-from port.plan.finish.reach import Reach
+from port.plan.finish.reach import Reach, overlapping
 from port.plan.model import Edit
 from port.plan.tables.cells import target_of
 from port.plan.tables.context import Context, add_line, name_of
@@ -33,7 +32,8 @@ def _differs(built: Built, table: Table, row: int) -> bool:
     draft, old = built.draft, table.row(row)
     if not draft.base.program.holds(old.start, old.size):
         return False
-    if built.is_asked_for(old, built.table(table).row(row)):
+    now = built.table(table).row(row)
+    if (now == old and not draft.edits.under(old)) or built.is_asked_for(old, now):
         return False
     before = draft.base.program.read(old.start, old.size, table.view)
     if table.kind not in LINKS:
@@ -96,8 +96,7 @@ def overwritten(context: Context, built: Built, reach: Reach) -> Iterator[Findin
 
 def _first_change(built: Built, edit: Edit, spans: Sequence[Range]) -> int | None:
     program = built.draft.base.program
-    first = bisect.bisect_right(spans, edit.address, key=lambda span: span.end)
-    for span in spans[first : bisect.bisect_left(spans, edit.range.end, key=lambda s: s.start)]:
+    for span in overlapping(spans, edit.range):
         part = edit.part(Range(max(span.start, edit.address), min(span.end, edit.range.end)))
         same = part.data == program.read(part.address, len(part.data), edit.view)
         if not same and not _follows_move(built, edit):

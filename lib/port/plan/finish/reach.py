@@ -1,6 +1,7 @@
 """What each fighter of the host is proven to read, as a record that the cache can hold."""
 
-from collections.abc import Mapping
+import bisect
+from collections.abc import Mapping, Sequence
 
 import attrs
 import numpy as np
@@ -22,6 +23,12 @@ class Reach:
     fighters: Mapping[FighterId, tuple[Range, ...]]
     code: tuple[Range, ...]  # reached from an entry
     read: tuple[Range, ...]  # what such code reads by its address
+
+
+def overlapping(spans: Sequence[Range], span: Range) -> Sequence[Range]:
+    """`spans` are sorted and apart."""
+    first = bisect.bisect_right(spans, span.start, key=lambda each: each.end)
+    return spans[first : bisect.bisect_left(spans, span.end, key=lambda each: each.start)]
 
 
 def reach_of(host: Rom) -> Reach:

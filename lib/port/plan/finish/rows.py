@@ -3,10 +3,11 @@
 from collections.abc import Collection, Iterator
 
 from port.core.address import BUS_MASK, hex_address
+from port.core.ranges import Range
 from port.core.words import some
 from port.plan.fighter.newcomer import Newcomer
 from port.plan.finish.built import Built
-from port.plan.finish.reach import Reach
+from port.plan.finish.reach import Reach, overlapping
 from port.plan.tables.context import Context, name_of
 from port.plan.tables.model import LINKS, Check, Table
 from port.plan.tables.records import fields_of, own_targets
@@ -71,7 +72,7 @@ def _whose(
     ]
     if len(same) >= 3 and 2 * len(same) > len(game.fighters):
         return ""
-    inside = [id for id, spans in reach.fighters.items() if any(old in span for span in spans)]
+    inside = [id for id, spans in reach.fighters.items() if overlapping(spans, Range(old, old + 1))]
     names = [name_of(game, id) for id in same or (inside if len(inside) == 1 else ())]
     for other in (each for each in context.newcomers if each is not newcomer):
         if any(target - move.shift in move.range for move in other.moves):

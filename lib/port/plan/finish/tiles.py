@@ -20,6 +20,7 @@ from port.plan.draft import Draft
 from port.plan.fighter.newcomer import Newcomer
 from port.plan.finish.built import UNASKED, Built
 from port.plan.finish.model import entry_of
+from port.plan.finish.reach import overlapping
 from port.plan.graphics.art import art_of
 from port.plan.tables.context import Context, name_of
 from port.plan.tables.model import Table
@@ -33,12 +34,11 @@ def overdrawn(context: Context) -> Iterator[Finding]:
     """No tile may be copied over one that the host's declared sprites draw."""
     draft, ported = context.draft, [each for each in context.newcomers if each.moves]
     edits = [edit for edit in draft.tile_edits if edit.purpose.startswith(UNASKED)]
-    drawn = art_of(ported[0].donor, ported[0].donor_id, draft.host).host_drawn if edits else None
+    art = art_of(ported[0].donor, ported[0].donor_id, draft.host) if edits else None
+    drawn = art.host_drawn[0] if art and art.host_drawn else ()
     for edit in edits:
         tiles = Range(edit.tile, edit.tile + len(edit.data) // TILE_SIZE)
-        if used := next(
-            (span for span in (drawn[0] if drawn else ()) if span.overlaps(tiles)), None
-        ):
+        for used in overlapping(drawn, tiles)[:1]:
             message = f"It writes tile {spell(max(used.start, tiles.start))}, which the host draws."
             remedy = "Give it other tiles, or check hints.free_tiles in port.toml."
             yield Finding("cast_changed", "blocker", entry_of(edit.purpose), message, remedy)
