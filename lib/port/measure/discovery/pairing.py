@@ -2,14 +2,14 @@
 
 import functools
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Literal
 
 import attrs
 
 from port.core.address import Address
 from port.measure.discovery.model import IDS, DiscoveredTable
-from port.measure.discovery.run import discover_tables
+from port.measure.discovery.run import discover_tables, with_discovered
 from port.measure.discovery.shapes import Shape, likeness, paths_of
 from port.measure.rom import Rom
 
@@ -43,17 +43,29 @@ def lazy_match(donor: Rom, host: Rom) -> "Callable[[], EngineMatch]":
 
 
 def pair_tables(
-    donor: Rom, host: Rom, match: "Callable[[], EngineMatch] | None" = None
+    donor: Rom,
+    host: Rom,
+    match: "Callable[[], EngineMatch] | None" = None,
+    owners: tuple[Mapping[str, str], Mapping[str, str]] = ({}, {}),
 ) -> tuple[TablePair, ...]:
-    """The donor's tables in order, then the host's that are left over."""
+    """The donor's tables in order, then the host's that are left over.
+
+    `owners` name, for each game, the fighter in whose code a table lies. One wrestler's table of
+    holds looks just like another's, so it pairs only with the same fighter's.
+    """
     ours, theirs = discover_tables(donor), discover_tables(host)
+
+    def whose(i: int, j: int) -> set[str | None]:
+        return {owners[0].get(ours[i].name), owners[1].get(theirs[j].name)}
+
     match = match or lazy_match(donor, host)
     shapes = {table.name: _shapes(host, table) for table in theirs}
     scores: dict[tuple[int, int], float] = {}
     for i, table in enumerate(ours):
         own = _shapes(donor, table)
         for j, other in enumerate(theirs):
-            if (table.kind, table.stride) == (other.kind, other.stride):
+            strangers = len(whose(i, j) - {None}) > 1
+            if (table.kind, table.stride) == (other.kind, other.stride) and not strangers:
                 best = likeness(own, shapes[other.name])
                 if best >= _LEAST_LIKENESS:
                     scores[i, j] = best
@@ -74,7 +86,7 @@ def pair_tables(
             chosen[i] = twin, "sure", "both are declared under this name"
     taken = {j for j, *_ in chosen.values()}
     for i, j in _same_rows(donor, host):
-        if i not in chosen and j not in taken:
+        if i not in chosen and j not in taken and len(whose(i, j) - {None}) < 2:
             chosen[i] = j, "sure", "it has the same rows for the fighters of both games"
     taken = {j for j, *_ in chosen.values()}
     for i, table in enumerate(ours):
@@ -86,6 +98,8 @@ def pair_tables(
             chosen[i] = j, "sure" if scores[i, j] >= 0.7 else "likely", evidence
         elif (j := _matched(match(), table, theirs)) >= 0 and j not in taken:
             chosen[i] = j, "likely", "the engine match pairs their readers"
+        if i in chosen and len(whose(i, j)) > 1:
+            del chosen[i]
         taken = {j for j, *_ in chosen.values()}
 
     pairs = []
@@ -104,6 +118,17 @@ def pair_tables(
     left = (table for table in theirs if table.address not in offered)
     why = "no reader in the donor is like its"
     return (*pairs, *(_pair(None, table, "unmatched", [], why) for table in left))
+
+
+def table_owners(rom: Rom, also: Iterable[int] = ()) -> dict[str, str]:
+    """The fighter whose response to each opponent a table holds, by the table's name."""
+    from port.measure.ownership import find_ownership
+
+    wide = with_discovered(rom)
+    if not (wide.game and wide.game.fighters):
+        return {}
+    hosts = find_ownership(wide, wide.game, also=also).hosts
+    return {name: wide.game.fighters.get(id, f"{id:#04x}") for name, id in hosts.items()}
 
 
 def common_cast(donor: Rom, host: Rom) -> list[tuple[int, int]]:

@@ -18,7 +18,7 @@ from port.measure.discovery.model import (
     IndirectTable,
     UseKind,
 )
-from port.measure.discovery.pairing import TablePair, pair_tables
+from port.measure.discovery.pairing import TablePair, pair_tables, table_owners
 from port.measure.discovery.reads import TOO_MIXED
 from port.measure.discovery.run import discover
 from port.measure.rom import Rom, inputs_of
@@ -81,7 +81,7 @@ def report_tables(rom: Rom, donor: Rom | None = None) -> Result[FoundTables]:
     pairs: tuple[TablePair, ...] = ()
     if donor:
         discover(donor)  # refuses a donor whose id field is not known
-        pairs = pair_tables(donor, rom)
+        pairs = pair_tables(donor, rom, owners=(table_owners(donor), table_owners(rom)))
     tables = [_flat(table) for table in found.tables]
     believed = tuple(table for table in tables if table.confidence != "possible")
     result = FoundTables(

@@ -5,9 +5,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 
 from port.games.records import Game
-from port.measure.discovery.pairing import common_cast, pair_tables
+from port.measure.discovery.pairing import common_cast, pair_tables, table_owners
 from port.measure.discovery.run import with_discovered
-from port.measure.discovery.shapes import Shape, likeness, paths_of
 from port.measure.match.run import EngineMatch
 from port.measure.ownership import Ownership, find_ownership
 from port.measure.rom import Rom
@@ -15,7 +14,6 @@ from port.plan.tables.bend import is_member
 from port.plan.tables.ids import ids_of
 from port.plan.tables.model import Check, Directory, Table
 
-_ALIKE = 0.5
 _TELLING = 8  # fighters on whom two sets must agree
 
 
@@ -33,10 +31,9 @@ class Side:
         assert wide.game
         return find_ownership(wide, wide.game, also=[self._id])
 
-    def table_owner(self, name: str) -> str | None:
-        """The fighter whose response to each opponent the table holds."""
-        id = self.ownership.hosts.get(name)
-        return None if id is None else self.game.fighters.get(id, f"{id:#04x}")
+    @property
+    def table_owners(self) -> dict[str, str]:
+        return table_owners(self.rom, [self._id])
 
     def code_owners(self, address: int) -> frozenset[str]:
         """Empty for the engine, and for what nobody is known to reach."""
@@ -58,7 +55,6 @@ class Twins:
         self.pairs: dict[str, str] = {}  # the donor's table for each of the host's
         self.rivals: dict[str, str] = {}
         self._pair_tables()
-        self._pair_within_fighters()
         for own, other in itertools.product(
             self._donor.ids.directories, self._host.ids.directories
         ):
@@ -68,29 +64,11 @@ class Twins:
         donor, host = self._donor, self._host
         declared = {table.name for table in donor.game.tables}
         self.pairs |= {t.name: t.name for t in host.game.tables if t.name in declared}
-        for pair in pair_tables(donor.rom, host.rom, self._match):
-            ours, theirs = pair.donor_name, pair.host_name
-            if not (ours and theirs) or theirs in self.pairs:
-                continue
-            # One wrestler's table of holds looks just like another's, and says something else.
-            owners = donor.table_owner(ours), host.table_owner(theirs)
-            if owners[0] != owners[1] and all(owners):
-                continue
-            settled = pair.confidence in ("sure", "likely") and owners[0] in (None, owners[1])
-            (self.pairs if settled else self.rivals)[theirs] = ours
-
-    def _pair_within_fighters(self) -> None:
-        """A fighter's only table of some shape is the twin of that fighter's only such table."""
-        groups: dict[object, tuple[list[Table], list[Table]]] = defaultdict(lambda: ([], []))
-        taken = set(self.pairs.values()), set(self.pairs)
-        for n, side in enumerate((self._donor, self._host)):
-            for table in side.ids.tables:
-                if table.name not in taken[n] and (owner := side.table_owner(table.name)):
-                    groups[owner, table.kind, table.stride, table.size][n].append(table)
-        for ours, theirs in groups.values():
-            if len(ours) == len(theirs) == 1:
-                alike = likeness(_shapes(self._donor, ours[0]), _shapes(self._host, theirs[0]))
-                (self.pairs if alike >= _ALIKE else self.rivals)[theirs[0].name] = ours[0].name
+        owners = donor.table_owners, host.table_owners
+        for pair in pair_tables(donor.rom, host.rom, self._match, owners):
+            if pair.donor_name and pair.host_name and pair.host_name not in self.pairs:
+                settled = pair.confidence in ("sure", "likely")
+                (self.pairs if settled else self.rivals)[pair.host_name] = pair.donor_name
 
     def _pair_arrays(self, own: Directory, other: Directory) -> None:
         ours, theirs = self._donor.by_id(own), self._host.by_id(other)
@@ -176,8 +154,3 @@ class Twins:
 
 def _is_set(check: Check) -> bool:
     return check.use.kind == "bit_set" and check.use.constant is not None
-
-
-def _shapes(side: Side, table: Table) -> set[Shape]:
-    spots = (*table.routes.holders, *table.routes.sharers)
-    return {shape for spot in spots for shape in paths_of(side.rom).shapes(spot.address)}
