@@ -69,6 +69,7 @@ CASES = [
     ("row_empty", own("moveq #2,d1; rts"), "rows.table_<acts> = { value = 0 }"),
     ("row_copied_as_is", f"r_a: {READ} move.w t(pc,d0.w),0x30(a6); rts\nt: .word 6,4,2,0"),
     ("table_length_unknown", f"r_a: {READ} lea (t).l,a0; move.w (a0,d0.w),d1; rts\nt: .fill 24,2,0x1234"),
+    ("table_length_unknown", f"r_a: {READ} andi.w #14,d0; lea (t).l,a0; move.w (a0,d0.w),d1; rts\nt: .word 1,2,3,4,5,6,7,8"),
     ("table_is_matrix", f"r_a: {READ} lsl.w #2,d0; lea (t).l,a1; adda.w d0,a1; move.w ID(a4),d2; move.w (a1,d2.w),d1; rts\nt: .fill 16,2,0x7007"),
     ("table_stuck", f"r_a: {READ} lea t(pc),a0; move.w (a0,d0.w),d0; move.w (a0,d0.w),d1; rts\nt: .word 8,10,8,8,1,2", 'rows.table_<t> = { like = "Bo" }'),
     ("count_leaves_out_fighter", "", "", declared(count=2)),

@@ -34,7 +34,16 @@ class Extents:
         """With `declared`, the count is the user's word, which only the program can overrule."""
         proven = self._proven(table, declared) if table.kind != "ladder" else None
         extent = self._records(table) if table.kind == "data_offset" else None
-        return attrs.evolve(table, proven=proven, extent=extent)
+        is_long = not (declared or table.listed) and self._is_long(table)
+        return attrs.evolve(table, proven=proven, extent=extent, is_long=is_long)
+
+    def _is_long(self, table: Table) -> bool:
+        """A few more rows than usual are hidden fighters'."""
+        if not self._usual or 2 * (table.count or 0) <= 3 * self._usual:
+            return False
+        usual = {self._content(table, row) for row in range(table.first_row, self._usual)}
+        more = (self._content(table, row) for row in range(self._usual, table.count or 0))
+        return len({row for row in more if any(row)} - usual) > 1
 
     def _proven(self, table: Table, declared: bool) -> int | None:
         """The first spare row that may be something else's, if any is."""

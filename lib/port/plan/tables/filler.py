@@ -43,6 +43,10 @@ class Filler:
         if not is_there:
             why = "is of unknown length, so it may or may not have a row for this id"
             raise self._blocked("table_length_unknown", table, why, *self._offer(table, twin))
+        if table.is_long:
+            why = f"has {table.count} rows, more than most, so another number may index it"
+            options = *self._offer(table, twin), "skip = true"
+            raise self._blocked("table_length_unknown", table, why, *options)
         try:
             if twin is None:
                 options = self._offer(

@@ -83,6 +83,8 @@ class Table:
     added_to: tuple[Address, ...] = ()  # what its values are offsets from
     indexes: tuple[Indexed, ...] = ()
     used: int = 0  # rows up to the last that an id which the game stores can read
+    # Longer than most, with rows of its own past the cast: another numbering may index it.
+    is_long: bool = False
     self_relative: bool = False  # a row holds offsets from itself, so no other row can copy it
     # Of data offsets: the rows, and all the records that they lead to. It may be too long.
     extent: Range | None = None
