@@ -45,7 +45,7 @@ class Filler:
             raise self._blocked("table_length_unknown", table, why, *self._offer(table, twin))
         if table.is_long:
             why = f"has {table.count} rows, more than most, so another number may index it"
-            options = *self._offer(table, twin), "skip = true"
+            options = [*self._offer(table, twin), "skip = true"]
             raise self._blocked("table_length_unknown", table, why, *options)
         try:
             if twin is None:
