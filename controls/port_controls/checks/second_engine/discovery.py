@@ -32,5 +32,5 @@ def second_engine(trial: Trial) -> Iterator[Figure]:
     sure = {(p.donor, p.host) for p in pairs if p.confidence == "sure"}
     yield share("sure pairs that are right", len(sure & known), len(sure))
     said = {(p.donor, p.host) for p in pairs if p.confidence in ("sure", "likely")}
-    yield share("sure or likely pairs that are right", len(said & known), len(said), floor=0.94)
-    yield share("pairs found", len(said & known), len(known), floor=0.9, target=1)
+    yield share("sure or likely pairs that are right", len(said & known), len(said), floor=0.97)
+    yield share("pairs found", len(said & known), len(known), floor=0.94, target=1)
