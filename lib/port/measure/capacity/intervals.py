@@ -55,6 +55,7 @@ class Intervals:
     def __init__(self, graph: Graph, accesses: Accesses) -> None:
         self._graph, self._accesses = graph, accesses
         self._known: dict[tuple[int, int], Interval | None] = {}
+        self._held: dict[tuple[Place, int], Interval | None] = {}
         self._depth = 0
 
     def register(
@@ -125,8 +126,13 @@ class Intervals:
     def _stored(self, place: Place | None, counter: int) -> Interval | None:
         if place is None:
             return None
+        if (place, counter) in self._held:
+            return self._held[place, counter]
         writes = (t for t in self._accesses.exactly(place) if t.access is not Access.READ)
-        return hull(self._result(t.address, place.size) for t in writes if t.address != counter)
+        found = hull(self._result(t.address, place.size) for t in writes if t.address != counter)
+        if found or not self._depth:  # deeper down, None may only mean that the search ended
+            self._held[place, counter] = found
+        return found
 
     def _ways(
         self, start: int, register: int, size: int, loops: Container[int], counter: int

@@ -6,6 +6,7 @@ import numpy as np
 
 from port.core.address import BUS_MASK
 from port.core.masks import Ints
+from port.core.ranges import Range, without
 from port.m68k.decode import SP, Instruction, Operand, signed
 from port.m68k.forms import Flow, Mode
 from port.m68k.table import table
@@ -35,6 +36,7 @@ class RamUses:
         self._first = self._words[self._index]
         self._struct = self._largest_field()
         self._loaded_in_a5: set[int] = set()
+        self._unreached: tuple[Range, ...] = (self._ram,)  # once empty, no dataflow adds anything
 
     def marks(self) -> Iterator[Mark]:
         if self._program.has_vectors and self._program.holds(0, 8):
@@ -57,6 +59,7 @@ class RamUses:
     def base(self, address: int, reach: Interval, by: int | None) -> Mark:
         """With room for a whole struct at its end, since the dataflow can lose a pointer."""
         start, end = address + reach.low - ROOM, address + reach.high + self._struct
+        self._unreached = without(self._unreached, [Range(max(start, 0), max(end, start, 0))])
         return Mark(Rule.BASE_REACH, start, end, by)
 
     def _largest_field(self) -> int:
@@ -84,7 +87,9 @@ class RamUses:
         if register == _A5:
             self._loaded_in_a5.add(address)
         is_global = register == _A5 and self._globals.get(_A5) == address
-        if is_global or (register is not None and self._clears_at_boot(at, register)):
+        if is_global or not self._unreached:
+            return
+        if register is not None and self._clears_at_boot(at, register):
             return
         if reach := self._reach.of_result(at) or (exactly(0) if sure else None):
             yield self.base(address, Interval(min(reach.low, 0), max(reach.high, 0)), at)
@@ -153,7 +158,7 @@ class RamUses:
                 offsets = [o.value for o in instruction.operands if _is_field(o, register)]
                 if offsets and instruction.name in ("lea", "pea"):
                     yield from self._loaded(address + offsets[0] & BUS_MASK, at, sure=True)
-                elif reach := self._reach.of_use(at, register):
+                elif self._unreached and (reach := self._reach.of_use(at, register)):
                     yield self.base(address, reach, at)
 
     def _naming(self, register: int) -> Ints:

@@ -26,6 +26,7 @@ _SAME = exactly(0)
 _MOVES = ("move", "movea")
 _KEEPS = ("ext", "andi", "ori", "bclr")  # as in aligning a pointer
 _MOST_STEPS = 600  # from a push to its pop
+_MOST_NODES = 3000  # from one start; a pointer that gets further may reach anything
 
 
 class Edge(NamedTuple):
@@ -33,6 +34,10 @@ class Edge(NamedTuple):
 
     to: Node | None
     change: Interval = _SAME
+
+
+class _TooFarError(Exception):
+    pass
 
 
 class Reach:
@@ -43,6 +48,7 @@ class Reach:
         self._values = Intervals(graph, accesses)
         self._edges: dict[Node, list[Edge]] = {}
         self._solved: dict[Node, Interval | None] = {}
+        self._nodes_left = 0
 
     def of_result(self, at: int) -> Interval | None:
         """From the value that the instruction loads, stores or pushes."""
@@ -54,8 +60,15 @@ class Reach:
 
     def _total(self, edges: list[Edge]) -> Interval | None:
         roots = (edge.to for edge in edges if edge.to)
-        for component in _components(roots, self._unsolved):
-            self._solve(component)
+        self._nodes_left = _MOST_NODES
+        try:
+            for component in _components(roots, self._unsolved):
+                self._solve(component)
+        except _TooFarError:
+            for node in reversed(self._edges):  # all that lead to where it was given up
+                self._solved[node] = hull([self._over(self._edges[node]) or _SAME, UNBOUNDED])
+            self._edges.clear()
+            return hull([self._over(edges) or _SAME, UNBOUNDED])
         return self._over(edges)
 
     def _over(self, edges: Iterable[Edge]) -> Interval | None:
@@ -66,6 +79,9 @@ class Reach:
         if node in self._solved:
             return []
         if node not in self._edges:
+            if not self._nodes_left:
+                raise _TooFarError
+            self._nodes_left -= 1
             found = self._loads(node) if isinstance(node, Place) else self._step(*node)
             self._edges[node] = list(found)
         return [to for to, _ in self._edges[node] if to and to not in self._solved]
@@ -126,19 +142,21 @@ class Reach:
         if register == SP:
             yield Edge(None, Interval(-STACK_DEPTH, 0))
             return
-        graph, instruction = self._graph, self._graph.at(at)
+        graph, flow = self._graph, self._graph.flow(at)
         named, changed = graph.registers(at)
         change: Interval | None = _SAME
         if named >> register & 1:
-            yield from self._uses(instruction, register)
+            yield from self._uses(graph.at(at), register)
         if changed >> register & 1:
-            change = self._change(instruction, register)
+            change = self._change(graph.at(at), register)
         if change is None:
             return
         onward = graph.successors(at)
-        if instruction.flow is Flow.CALL:
+        if flow == Flow.NEXT:  # a branch keeps its own target, by which its loop is known
+            onward = [graph.skip_ahead(to, register) for to in onward]
+        elif flow == Flow.CALL:
             onward = [*onward, *graph.targets.get(at, ())]
-        elif instruction.flow is Flow.RETURN:
+        elif flow == Flow.RETURN:
             calls = (c for c in graph.callers(at) if graph.effect_of_call(c)[1] >> register & 1)
             onward = [after for call in calls for after in graph.successors(call)]
         yield from (Edge((to, register), change) for to in onward)
@@ -213,17 +231,18 @@ class Reach:
         """The registers that get what was pushed here: alone, or as `listed` in a movem."""
         graph, queue, seen = self._graph, [push], {push}
         for at in queue:
-            instruction = graph.at(at)
-            if instruction.operands and is_on_stack(instruction.operands[0], Mode.POSTINC):
-                last = instruction.operands[-1]
+            operands = graph.at(at).operands if graph.registers(at)[1] >> SP & 1 else ()
+            if operands and is_on_stack(operands[0], Mode.POSTINC):
+                last = operands[-1]
                 if listed is None and last.mode <= Mode.AN:
                     yield from ((to, last.register) for to in graph.successors(at))
                 elif listed is not None and last.mode is Mode.LIST and last.value >> listed & 1:
                     yield from ((to, listed) for to in graph.successors(at))
                     continue
-            if len(queue) < _MOST_STEPS:
-                queue += [to for to in graph.successors(at) if to not in seen]
-                seen.update(graph.successors(at))
+            for after in graph.successors(at) if len(queue) < _MOST_STEPS else ():
+                if (to := graph.skip_ahead(after, SP)) not in seen:
+                    seen.add(to)
+                    queue.append(to)
 
     def _amount(self, instruction: Instruction) -> Interval:
         return self._value(instruction, 0).times(1 if instruction.name in ADDS else -1)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from port.m68k.decode import SP
-from port.m68k.forms import Access, Mode
+from port.m68k.forms import FORMS, Access, Mode
 from port.m68k.table import table
 from port.measure.discovery.graph import Graph
 from port.measure.survey.model import Kind
@@ -47,6 +47,8 @@ class Accesses:
         by_base = refs.where(refs.rule == Rule.GLOBAL_BASE)
         self.bases: dict[int, int] = {}  # registers that hold one address throughout
         self._variables: dict[tuple[int, int], int] = {}
+        self._named: dict[tuple[bool, int], list[tuple[Touch, str]]] = {}
+        self._words = words
         keys, columns = [], []
         for slot in (0, 1):
             operand = starts + known.at[slot][first]
@@ -84,15 +86,20 @@ class Accesses:
         """Instructions that take the place's address, or move a block from or to there."""
         return (touch for touch, name in self._naming(place) if name in _POINTING)
 
-    def _naming(self, place: Place) -> Iterator[tuple[Touch, str]]:
-        key = 2 * place.at + place.is_field
+    def _naming(self, place: Place) -> list[tuple[Touch, str]]:
+        if (key := (place.is_field, place.at)) not in self._named:
+            self._named[key] = list(self._find(*key))
+        return self._named[key]
+
+    def _find(self, is_field: bool, at: int) -> Iterator[tuple[Touch, str]]:
+        graph, known, key = self._graph, table(), 2 * at + is_field
         low, high = self._keys.searchsorted((key, key + 1))
-        for site in sorted(self._sites[low:high].tolist()):
-            address, slot = divmod(site, 2)
-            instruction = self._graph.at(address)
-            operand = instruction.operands[slot]
-            if not place.is_field or operand.register != self._graph.frame_register(address):
-                yield Touch(address, slot, instruction.size, operand.access), instruction.name
+        addresses, slots = np.divmod(np.sort(self._sites[low:high]), 2)
+        first = self._words[(addresses - graph.program.base) >> 1]
+        columns = addresses, slots, known.register[slots, first], known.form[first]
+        for address, slot, register, n in zip(*(each.tolist() for each in columns), strict=True):
+            if not is_field or register != graph.frame_register(address):
+                yield Touch(address, slot, FORMS[n].size, FORMS[n].access[slot]), FORMS[n].name
 
     def touching(self, place: Place) -> Iterator[Touch]:
         """Accesses of the place, or of its low word or byte."""

@@ -10,7 +10,7 @@ from port.measure.discovery.accesses import Accesses, Place
 from port.measure.discovery.graph import Graph
 
 ABSOLUTE = (Mode.SHORT, Mode.LONG, Mode.PC_DISP)
-_MOST_STEPS = 400
+_MOST_STEPS = 400  # each passes a straight run of instructions
 _MOST_NESTING = 2
 _MOST_STORES = 64
 _VECTORS = 0x100
@@ -68,7 +68,7 @@ class Origins:
         graph, found = self._graph, set[Origin]()
         queue, seen = [start], defaultdict[object, set[int]](set)
         for trail in queue:
-            inner, calls = graph.predecessors(trail.address)
+            inner, calls = graph.predecessors(graph.skip_back(trail.address, trail.register))
             if trail.calls:
                 calls = [call for call in calls if call == trail.calls[-1]]
             elif calls:
@@ -90,13 +90,13 @@ class Origins:
         return found or {UNKNOWN}
 
     def _across(self, trail: _Trail, nesting: int) -> list[_Trail | Origin]:
-        instruction = self._graph.at(trail.address)
-        if instruction.flow is Flow.CALL:
+        if self._graph.flow(trail.address) == Flow.CALL:
             changed = self._graph.effect_of_call(trail.address)[1]
         else:
             changed = self._graph.registers(trail.address)[1]
         if not changed >> trail.register & 1:
             return [trail]
+        instruction = self._graph.at(trail.address)
         operands = instruction.operands
         if not operands or operands[-1].mode > Mode.AN or instruction.flow is Flow.CALL:
             return [UNKNOWN]

@@ -5,11 +5,13 @@ from collections.abc import Iterable, Iterator
 from math import gcd
 from typing import NamedTuple
 
+from port.m68k.decode import SP
 from port.m68k.forms import Flow
 from port.measure.discovery.flow import Follower
 from port.measure.layouts.transfer import STACK, Held, How, Start, Use, transfer
 
 _MOST_STEPS = 4000  # in one routine, with all that it jumps to
+_MOST_IN_ALL = 12000  # steps from one start, with those in all routines that it is handed to
 _MOST_DEPTH = 24
 _MOST_RETURNS = 2
 _MOST_CALLERS = 64  # a value that this many callers get is not handed on by them
@@ -49,16 +51,21 @@ class ValueFlow:
         self._unresolved = frozenset(self._graph.survey.unresolved)
         self._summaries: dict[tuple[Start, int], _Summary] = {}
         self._uses: dict[tuple[Start, int, int], tuple[Use, ...]] = {}
-        self._depth = 0
+        self._depth = self._steps_left = 0
 
     def uses(self, start: Start, width: int = 4) -> tuple[Use, ...]:
         """Until it is stored in memory, or summed with a variable. `width` is its size in bytes."""
-        return self._from(start, width, 0)
+        self._steps_left = _MOST_IN_ALL
+        found = self._uses[start, width, 0] = self._from(start, width, 0)
+        return found
 
     def _from(self, start: Start, width: int, returns: int) -> tuple[Use, ...]:
-        if (key := (start, width, returns)) not in self._uses:
-            self._uses[key] = tuple(dict.fromkeys(self._outward(*key)))
-        return self._uses[key]
+        if (found := self._uses.get(key := (start, width, returns))) is None:
+            found = tuple(dict.fromkeys(self._outward(*key)))
+            if not self._steps_left:  # so it is cut short, and no answer for another start
+                return (*found, Use(How.LOST, start.at))
+            self._uses[key] = found
+        return found
 
     def _outward(self, start: Start, width: int, returns: int) -> Iterator[Use]:
         graph = self._graph
@@ -85,13 +92,16 @@ class ValueFlow:
             self._depth += 1
             self._summaries[start, width] = self._summarise(start, width)
             self._depth -= 1
+            if not self._steps_left:
+                return self._summaries.pop((start, width))
         return self._summaries[start, width]
 
     def _summarise(self, start: Start, width: int) -> _Summary:
         shifts: dict[_Place, Shift] = {(*start, 1): Shift()}
         found: dict[_Place, list[Use]] = {}
-        queue = deque(shifts)
-        while queue and len(shifts) < _MOST_STEPS:
+        graph, queue = self._graph, deque(shifts)
+        while queue and self._steps_left and len(shifts) < _MOST_STEPS:
+            self._steps_left -= 1
             place = at, holder, scale = queue.popleft()
             shift = shifts[place]
             uses, held = self._step(at, holder, width)
@@ -100,7 +110,8 @@ class ValueFlow:
             for each, stride in held:
                 new = Shift(shift.offset * each.scale + each.offset, gcd(shift.stride, stride))
                 for to in self._onward(at) if scale * each.scale <= _LARGEST_SCALE else ():
-                    there = to, each.holder, scale * each.scale
+                    ahead = graph.skip_ahead(to, min(each.holder, SP))
+                    there = ahead, each.holder, scale * each.scale
                     joined = shifts[there].joined(new) if there in shifts else new
                     if joined != shifts.get(there):
                         shifts[there] = joined
@@ -110,7 +121,7 @@ class ValueFlow:
         results = {
             (Held(holder, shift.offset, scale), shift.stride): None
             for (at, holder, scale), shift in shifts.items()
-            if 0 <= holder < STACK and self._graph.at(at).flow is Flow.RETURN
+            if 0 <= holder < STACK and graph.flow(at) == Flow.RETURN
         }
         return _Summary(tuple(dict.fromkeys(uses)), tuple(results))
 

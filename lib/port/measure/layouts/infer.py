@@ -149,11 +149,14 @@ class Layouts:
     def _gather(self, source: Source, width: int, cuts: set[_Sum]) -> list[tuple[Use, _Reach]]:
         reaches = {entry: _Reach() for entry in sorted(source, key=lambda entry: entry.start)}
         found: dict[Entry, list[Use]] = {}
-        queue = deque(reaches)
+        queue, readers = deque(reaches), set[int]()
         while queue and len(reaches) < _MOST_STARTS:
             entry = queue.popleft()
             uses = [entry.only] if entry.only else list(self._flow.uses(entry.start, width))
             found[entry] = uses
+            readers.update(u.at for u in uses if u.how is How.READ and u.site not in cuts)
+            if len(readers) > _MOST_READS:
+                break
             for use in tuple(uses):
                 starts: Iterable[Start] | None = ()
                 index = None

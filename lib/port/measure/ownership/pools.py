@@ -78,9 +78,9 @@ class Pools(Origins):
 
     def _across(self, trail: _Trail, nesting: int) -> list[_Trail | Origin]:
         graph, steps = self._graph, super()._across(trail, nesting)
-        instruction, entries = graph.at(trail.address), graph.targets.get(trail.address, ())
         if steps != [UNKNOWN]:
             return steps
+        instruction, entries = graph.at(trail.address), graph.targets.get(trail.address, ())
         if moved := stepped_by(instruction, trail.register):
             return [trail._replace(added=trail.added + moved)]
         if instruction.name == "movea" and instruction.operands[1].register == trail.register:
