@@ -36,8 +36,9 @@ def test_seeds_are_valid_and_mutations_raise_only_our_error(world, name):
 
 @pytest.mark.parametrize("build", BUILDS)
 def test_seed_configs_get_through_the_whole_planner(world, build):
-    plan = make_plan(load_inputs(world.workspace, build)).result
-    assert plan.complete
+    planned = make_plan(load_inputs(world.workspace, build))
+    plan = planned.result
+    assert plan.complete, [f for f in planned.findings if f.severity in ("blocker", "review")]
     assert plan.edits
 
 

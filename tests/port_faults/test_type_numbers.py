@@ -59,12 +59,19 @@ def same_place(finding):
     return f'map."{key}" = "{key if key.startswith("0xff") else guess}"'
 
 
+def offered_accept(finding):
+    return "accept = [" + re.search(r'"\w+@\w+"', finding.next)[0] + "]"
+
+
 def answer(games, lines=""):
     """Take the first line that each finding offers, as often as new ones come."""
     asked = []
     for _ in range(4):
         port = games.port(lines)
         twins = [f for f in port.open if f.code in TWINS]
+        if port.codes == ["twin_suspect"]:  # a variable in the host's pool is indeed the twin
+            lines += f"\n{offered_accept(port.open[0])}"
+            continue
         if not (twins or port.open):
             break
         assert {f.code for f in port.open} <= {"type_needed", "short_table", *TWINS}, port.open

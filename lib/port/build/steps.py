@@ -58,6 +58,7 @@ class OwnSteps:
             path
             for path in read
             if not (_is_installed(path) or path.suffix in (".pyc", ENDING, ANALYSIS))
+            and path.name != ".gitignore"  # outputs add to it
             and not any(map(path.is_relative_to, covered))
         )
         hashes = {}
