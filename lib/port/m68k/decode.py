@@ -8,6 +8,7 @@ from port.m68k.forms import FORMS, Access, Flow, Form, Mode
 from port.m68k.table import table
 
 SP = 15
+_RELATIVE = (Mode.PC_DISP, Mode.PC_INDEX, Mode.BRANCH8, Mode.BRANCH16)
 
 
 class Operand(NamedTuple):
@@ -36,9 +37,17 @@ def signed(value: int, size: int) -> int:
     return (value & (2 * sign - 1) ^ sign) - sign
 
 
+class _Shape(NamedTuple):
+    """What a first word decides."""
+
+    form: Form
+    length: int  # 0 if it is no instruction
+    relative: bool  # an operand depends on the instruction's address
+    operands: tuple[tuple[Operand, int], ...]  # with where their extensions are, or 0
+
+
 @functools.cache
-def _shape(word: int) -> tuple[Form, int, tuple[tuple[Operand, int], ...]]:
-    """A first word's form and length, and its operands with where their extensions are, or 0."""
+def _shape(word: int) -> _Shape:
     known = table()
     form = FORMS[known.form.item(word)]
     quick = {"1-8": (word >> 9 & 7) or 8, "byte": signed(word, 1), "vector": word & 15}
@@ -50,7 +59,8 @@ def _shape(word: int) -> tuple[Form, int, tuple[tuple[Operand, int], ...]]:
         )
         complete = mode < Mode.DISP or mode == Mode.QUICK or mode >= Mode.SR
         operands.append((operand, 0 if complete else known.at.item(slot, word)))
-    return form, known.length.item(word), tuple(operands)
+    length = 0 if form.flow is Flow.INVALID else known.length.item(word)
+    return _Shape(form, length, any(o.mode in _RELATIVE for o, _ in operands), tuple(operands))
 
 
 def decode(code: bytes, address: int, base: int = 0) -> Instruction | None:
@@ -61,16 +71,23 @@ def decode(code: bytes, address: int, base: int = 0) -> Instruction | None:
     start = address - base
     if not 0 <= start < len(code) - 1:
         return None
-    form, length, shapes = _shape(code[start] << 8 | code[start + 1])
-    if form.flow is Flow.INVALID or start + length > len(code):
+    form, length, relative, _ = _shape(code[start] << 8 | code[start + 1])
+    if not length or start + length > len(code):
         return None
+    operands = _operands(bytes(code[start : start + length]), address if relative else 0)
+    return Instruction(address, length, form.name, form.size, form.flow, operands)
+
+
+@functools.lru_cache(1 << 15)  # most of a program's instructions are repeats
+def _operands(code: bytes, address: int) -> tuple[Operand, ...]:
+    form, _, _, shapes = _shape(code[0] << 8 | code[1])
     operands = [
-        _EXTEND[operand.mode](operand, code, start + at, address + at, form.size) if at else operand
+        _EXTEND[operand.mode](operand, code, at, address + at, form.size) if at else operand
         for operand, at in shapes
     ]
     if form.name == "movem" and operands[1].mode is Mode.PREDEC:  # its list is stored backwards
         operands[0] = operands[0]._replace(value=int(f"{operands[0].value:016b}"[::-1], 2))
-    return Instruction(address, length, form.name, form.size, form.flow, tuple(operands))
+    return tuple(operands)
 
 
 # Each takes the operand so far, the code, the extension's offset and address, and the size.

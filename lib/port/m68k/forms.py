@@ -30,6 +30,11 @@ class Mode(enum.IntEnum):
     NONE = 19
 
 
+# For inner loops: Python 3.11 takes ten times as long to look up `Mode.DN`.
+DN, AN, INDIRECT, POSTINC, PREDEC, DISP, INDEX, SHORT, LONG, PC_DISP, PC_INDEX = list(Mode)[:11]
+IMMEDIATE, QUICK, LIST = Mode.IMMEDIATE, Mode.QUICK, Mode.LIST
+
+
 class Flow(enum.IntEnum):
     """Where execution goes next. Up to TRAP, it can go on to the following instruction."""
 

@@ -53,7 +53,7 @@ class Table:
     mentions: NDArray[np.uint16]
 
     def named(self, *names: str) -> NDArray[np.bool_]:
-        return np.array([form.name in names for form in FORMS])[self.form]
+        return np.array([form.name in names for form in FORMS]).take(self.form)
 
 
 def _words_matching(bits: str) -> Ints:

@@ -18,7 +18,7 @@ _NOT_POINTER = 0x100  # the first words of a row of pointers repeat too
 _UNROLLED = 3  # repeats of one instruction
 
 
-def _ints(array: NDArray[Any]) -> Sequence[int]:
+def as_ints(array: NDArray[Any]) -> Sequence[int]:
     # Indexing a memoryview is several times quicker than indexing an array, and copies nothing.
     return cast(Sequence[int], array.data)
 
@@ -28,18 +28,18 @@ class Code:
         known = table()
         self.sweep = sweep
         self.program = sweep.program
-        self.words = _ints(sweep.words)
-        self.length = _ints(sweep.length)
-        self.flow = _ints(sweep.flow)
-        self.target = _ints(sweep.target)
+        self.words = as_ints(sweep.words)
+        self.length = as_ints(sweep.length)
+        self.flow = as_ints(sweep.flow)
+        self.target = as_ints(sweep.target)
         self.score = cast(Sequence[float], sweep.score.data)
         # By first word. Where an extension word names registers, every bit is set: decode to know.
         listed, indexed = known.mode == Mode.LIST, known.mode == Mode.INDEX
-        self.may_write = _ints(known.writes | listed[1] * known.writes.dtype.type(0xFFFF))
-        self.may_mention = _ints(
+        self.may_write = as_ints(known.writes | listed[1] * known.writes.dtype.type(0xFFFF))
+        self.may_mention = as_ints(
             known.mentions | (listed[1] | indexed.any(axis=0)) * known.mentions.dtype.type(0xFFFF)
         )
-        self._writes = _ints(known.writes)
+        self._writes = as_ints(known.writes)
         self._decoded: dict[int, Instruction] = {}
 
     def touches(self) -> MutableSequence[int]:

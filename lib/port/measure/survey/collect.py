@@ -15,7 +15,6 @@ from port.measure.survey.explore import Explorer
 from port.measure.survey.model import (
     WIDTHS,
     DataTable,
-    Form,
     JumpTable,
     Kind,
     References,
@@ -37,20 +36,20 @@ from port.measure.walk import Walk
 def collect(explorer: Explorer, proof: Proof, walk: Walk, hints: Hints) -> Survey:
     tracer, sweep, sites = explorer.tracer, explorer.code.sweep, explorer.dispatcher.sites
     program, whole, base = sweep.program, sweep.program.range, sweep.program.base
-    at, inferred, functions, land = proof.starts, proof.inferred, proof.functions, proof.land
+    usage = proof.usage
+    at, inferred, functions, land = usage.starts, usage.inferred, usage.functions, proof.land
     starts, lengths, code = base + 2 * at, 2 * sweep.length[at].astype(np.int64), land.code[:-1]
 
     operands, jump_tables = proof.operands, _jump_tables(explorer)
     jumped = {(table.table, table.view) for table in jump_tables}
-    tables = data_tables(explorer, proof.usage.evaluator, operands)
+    tables = data_tables(explorer, usage.evaluator, operands)
     tables = tuple(t for t in tables if (t.address, t.view) not in jumped)
-    dispatched = References.of(links.dispatched(explorer))
-    certain = References.joined(dispatched, proof.given, proof.variables)
+    certain = links.dispatched(explorer), proof.given, usage.variables
 
     # Bytes whose meaning is known are not searched for pointers.
-    held = certain.where(certain.form != Form.IMPLIED)
-    settled = code | masks.from_spans(held.operand, held.operand + WIDTHS[held.form], whole)
-    settled |= proof.declared
+    settled = code | proof.declared
+    for part in certain:
+        settled |= masks.from_spans(part.operand, part.operand + WIDTHS[part.form], whole)
     reserved = masks.from_ranges(program.reserved, whole)
     marks = np.repeat(np.frombuffer(tracer.mark, np.uint8), 2)[: whole.size]
     data = (settled | (((marks >= READ) | _bounded(tables, whole)) & ~reserved)) & ~code
@@ -60,23 +59,24 @@ def collect(explorer: Explorer, proof: Proof, walk: Walk, hints: Hints) -> Surve
 
     decrypted = opcode_view(sweep, code, operands, jump_tables, tables, walk)
     stored = stored_pointers(land, settled, tables, proof.records, decrypted)
-    land.name(np.append(stored.target[stored.rule < Rule.LOOKALIKE], certain.target))
-    words = References.of(word_constants(land, proof.usage, at))
+    for targets in stored.target[stored.rule < Rule.LOOKALIKE], *(part.target for part in certain):
+        land.name(targets)
+    words = References.of(word_constants(land, usage, at))
     found = References.joined(stored, words, pointers_in_guesses(land, at[inferred]))
     found = found.where(~np.isin(found.operand, hints.not_pointers))
     rule = np.where(np.isin(found.operand, hints.pointers), Rule.HINTED_POINTER, found.rule)
-    refs = References.joined(operands, certain, attrs.evolve(found, rule=rule))
-    refs = _with_views(refs, land.start, whole)
-    doubtful = refs.rule >= Rule.LOOKALIKE
-    odd = (refs.target & 1 == 1) & ((refs.kind <= Kind.BRANCH) | (refs.size > 1))
+    parts = [
+        _with_views(part, land.start, whole)
+        for part in (operands, *certain, attrs.evolve(found, rule=rule))
+    ]
     return Survey(
         program=program,
         starts=starts,
         lengths=lengths,
         inferred=inferred,
         functions=base + 2 * functions,
-        references=refs.where(~doubtful),
-        doubts=refs.where(doubtful),
+        references=References.joined(*(part.where(part.rule < Rule.LOOKALIKE) for part in parts)),
+        doubts=References.joined(*(part.where(part.rule >= Rule.LOOKALIKE) for part in parts)),
         jump_tables=jump_tables,
         data_tables=tables,
         data=data,
@@ -93,9 +93,14 @@ def collect(explorer: Explorer, proof: Proof, walk: Walk, hints: Hints) -> Surve
             if call + sweep.length.item(call) not in tracer.inline
         ),
         stops=tuple(sorted({*tracer.stops.values(), *vector_stops(explorer)}, key=attrs.astuple)),
-        odd_accesses=tuple(np.unique(refs.source[odd & (refs.kind != Kind.TABLE)]).tolist()),
+        odd_accesses=tuple(sorted({at for part in parts for at in _odd_accesses(part)})),
         displaced=np.array(sorted(set(_displaced(explorer, operands))), np.int64).reshape(-1, 2),
     )
+
+
+def _odd_accesses(refs: References) -> list[int]:
+    odd = (refs.target & 1 == 1) & ((refs.kind <= Kind.BRANCH) | (refs.size > 1))
+    return list(refs.source[odd & (refs.kind != Kind.TABLE)].tolist())
 
 
 def _displaced(explorer: Explorer, operands: References) -> Iterator[tuple[int, int]]:
@@ -117,7 +122,7 @@ def _bounded(tables: tuple[DataTable, ...], whole: Range) -> Mask:
 
 
 def _jump_tables(explorer: Explorer) -> tuple[JumpTable, ...]:
-    found = {e.table for site in explorer.dispatcher.sites.values() for e in site.edges if e.table}
+    found = [e.table for site in explorer.dispatcher.sites.values() for e in site.edges if e.table]
     return tuple(sorted(found, key=lambda table: (table.site, table.table)))
 
 

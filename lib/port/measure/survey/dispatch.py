@@ -1,5 +1,7 @@
 """Works out where jumps and calls through registers go, and how long their tables are."""
 
+import bisect
+from array import array
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -24,21 +26,21 @@ _POINTERS: dict[int, TableFormat] = {2: "word_pointer", 4: "long_pointer"}
 _FORMATS: dict[int, TableFormat] = {1: "byte_offset", 2: "word_offset", 4: "long_offset"}
 
 
-class Edge(NamedTuple):
-    """One way out of an indirect jump. Addresses, not word indexes."""
+class Edges(NamedTuple):
+    """The ways out of an indirect jump through one table, or one way. Addresses, not indexes."""
 
-    target: int
+    targets: Sequence[int]
     table: JumpTable | None = None
-    entry: int = 0  # where the table stores it
+    entries: Sequence[int] = ()  # where the table stores each target
     size: int = 0  # 0 if nothing is stored that could be rewritten
 
 
 class Site(NamedTuple):
-    edges: tuple[Edge, ...]
+    edges: tuple[Edges, ...]
     complete: bool
     returns: bool  # it only jumps through an address taken off the stack
     slots: tuple[Slot, ...]  # places in RAM that it jumps through
-    looked_at: slice  # the code that the answer rests on
+    looked_at: tuple[int, int]  # the first and last word of the code that the answer rests on
     joins: int  # how many the tracer had logged by then
 
 
@@ -53,8 +55,9 @@ class Dispatcher:
             **{table.address: (table.count, "hinted") for table in hinted},
         }
         self._given: dict[int, list[Value]] = {}  # by site
-        self._read: dict[Value, list[tuple[int, int]]] = {}
-        self._labels_seen: dict[int, int] = {}
+        self._read: dict[Value, tuple[Sequence[int], Sequence[int]]] = {}  # entries and targets
+        self._labels_seen: dict[int, tuple[slice, int]] = {}  # by site: its table, and the count
+        self._joins_seen = 0
         self.sites: dict[int, Site] = {}
 
     def take(self, hint: TableHint, site: int) -> None:
@@ -76,62 +79,74 @@ class Dispatcher:
     def requeue_stale(self) -> bool:
         """Queue the sites whose code has gained a way in, or whose table a label."""
         self._read.clear()
-        joins = np.array(self._tracer.joins, dtype=np.int64)
-        latest = np.zeros(len(self._tracer.mark), dtype=np.int32)
-        np.maximum.at(latest, joins, np.arange(1, len(joins) + 1, dtype=np.int32))
-        for site, found in self.sites.items():
-            joined = found.joins < len(joins) and latest[found.looked_at].max() > found.joins
-            if joined or self._labels_in(found) != self._labels_seen.get(site, 0):
-                self._tracer.indirect.append(site)
-        return bool(self._tracer.indirect)
-
-    def _labels_in(self, found: Site) -> int:
-        table = found.edges[0].table if found.edges else None
-        if table is None:
-            return 0
-        first = (table.table - self._code.program.base) >> 1
-        # With the word after the table, whose label may have ended it.
-        return int(self._tracer.labels[first + 1 : first + table.range.size // 2 + 1].sum())
+        tracer, seen = self._tracer, self._joins_seen
+        stale = {
+            site
+            for site, (words, count) in self._labels_seen.items()
+            if np.count_nonzero(tracer.labels[words]) != count
+        }
+        if joins := tracer.joins[seen:]:
+            order = np.argsort(joins)
+            places, serials = np.take(joins, order).tolist(), (seen + order).tolist()
+            for site, found in self.sites.items():
+                low, high = found.looked_at
+                first, last = bisect.bisect_left(places, low), bisect.bisect(places, high)
+                if first < last and any(serials[n] >= found.joins for n in range(first, last)):
+                    stale.add(site)
+        self._joins_seen += len(joins)
+        tracer.indirect += stale
+        return bool(tracer.indirect)
 
     def _resolve(self, site: int, evaluator: Evaluator) -> None:
-        sweep = self._code.sweep
-        edges: list[Edge] = []
-        complete, values = True, self._given.get(site) or evaluator.destination(site)
+        values = self._given.get(site) or evaluator.destination(site)
         if not any(value.table for value in values):
             values = self._table_after(site, evaluator) or values
-        for value in values:
-            found = self._edges(site, value)
-            # A ladder's last rung need not be a branch, so only a bound shows that it is whole.
-            complete &= bool(found) and (
-                value.table is not None or len(found) > 1 or not value.stride
-            )
-            edges += found
-        if len(values) > 1 and any(edge.table for edge in edges):  # one table, several bounds
-            edges.sort(key=lambda edge: edge.table.entries if edge.table else 0)
-            longest = {edge.table.table: edge.table for edge in edges if edge.table}
-            edges = [e for e in edges if not e.table or e.table is longest[e.table.table]]
+        found = [self._edges(site, value) for value in values]
+        # A ladder's last rung need not be a branch, so only a bound shows that it is whole.
+        complete = all(
+            edges and (value.table or len(edges.targets) > 1 or not value.stride)
+            for value, edges in zip(values, found, strict=True)
+        )
+        ways = _longest([edges for edges in found if edges])
         slots = tuple(value.slot for value in values if value.slot)
-        unique = tuple(dict.fromkeys(edges) if len(values) > 1 else edges)
         returns = all(v.returns for v in values) and self._code.flow[site] != Flow.CALL
-        looked_at = slice(evaluator.low, evaluator.high + 1)
-        self.sites[site] = Site(unique, complete, returns, slots, looked_at, evaluator.joins)
-        self._labels_seen[site] = self._labels_in(self.sites[site])
-        for table in {edge.table for edge in edges if edge.table and edge.size}:
-            first = (table.table - sweep.program.base) >> 1
-            self._tracer.name(first)
-            for entry in range(table.entries):
-                at = first + entry * table.stride // 2
-                self._tracer.cover(at, at + (2 if "long" in table.format else 1), READ)
-        for edge in edges:
-            target = sweep.index(edge.target)
-            if edge.table and self._tracer.mark[target] == INSIDE:
-                # An earlier entry's code covers it, so the table ended before. Read it again.
-                self._read.clear()
-                self._tracer.indirect.append(site)
-                return
-            if target >= 0:
-                rule = Rule.JUMP_TABLE if edge.table else Rule.REGISTER
-                self._tracer.link(site, target, Rule.HINTED_TABLE if site in self._given else rule)
+        looked_at = evaluator.low, evaluator.high
+        self.sites[site] = Site(ways, complete, returns, slots, looked_at, evaluator.joins)
+        self._labels_seen.pop(site, None)
+        if ways and (table := ways[0].table):
+            first = (table.table - self._code.program.base) >> 1
+            # With the word after the table, whose label may have ended it.
+            words = slice(first + 1, first + table.entries * table.stride // 2 + 1)
+            self._labels_seen[site] = words, int(np.count_nonzero(self._tracer.labels[words]))
+        for edges in ways:
+            if edges.table and edges.size:
+                self._cover(edges.table)
+        self._follow(site, ways)
+
+    def _cover(self, table: JumpTable) -> None:
+        first = (table.table - self._code.program.base) >> 1
+        width = 2 if "long" in table.format else 1
+        self._tracer.name(first)
+        if table.stride <= 2 * width:
+            self._tracer.cover(first, first + (table.entries - 1) * table.stride // 2 + width, READ)
+            return
+        for entry in range(table.entries):
+            at = first + entry * table.stride // 2
+            self._tracer.cover(at, at + width, READ)
+
+    def _follow(self, site: int, ways: tuple[Edges, ...]) -> None:
+        tracer = self._tracer
+        for edges in ways:
+            rule = Rule.JUMP_TABLE if edges.table else Rule.REGISTER
+            rule = Rule.HINTED_TABLE if site in self._given else rule
+            for target in map(self._code.sweep.index, dict.fromkeys(edges.targets)):
+                if edges.table and tracer.mark[target] == INSIDE:
+                    # An earlier entry's code covers it, so the table ended before. Read it again.
+                    self._read.clear()
+                    tracer.indirect.append(site)
+                    return
+                if target >= 0:
+                    tracer.link(site, target, rule)
 
     def _table_after(self, site: int, evaluator: Evaluator) -> tuple[Value, ...]:
         """A compiler may load a switch table's address long before, but keeps it after the jump."""
@@ -149,7 +164,7 @@ class Dispatcher:
         places = (spread._replace(base=start, anchored=True, root=-1) for spread in checked[:1])
         return tuple(Value(start, anchored=True, table=Table(p, 2, "data", True)) for p in places)
 
-    def _edges(self, site: int, value: Value) -> list[Edge]:
+    def _edges(self, site: int, value: Value) -> Edges | None:
         if value.table and (
             value.anchored
             or value.table.size == 4
@@ -157,25 +172,26 @@ class Dispatcher:
         ):
             return self._table(site, value, value.table)
         if not value.anchored:
-            return []
+            return None
         if value.stride:
             return self._ladder(site, value)
         # A path that the program never takes can leave a data pointer in the register.
         index = self._code.sweep.index(value.base & BUS_MASK)
-        return [Edge(value.base & BUS_MASK)] if index < 0 or self._tracer.admits(index) else []
+        return Edges((value.base & BUS_MASK,)) if index < 0 or self._tracer.admits(index) else None
 
-    def _table(self, site: int, value: Value, table: Table) -> list[Edge]:
+    def _table(self, site: int, value: Value, table: Table) -> Edges | None:
         place, size, stride = table.place, table.size, table.stride
         most, bound = self._most(place, stride)
         # An interpreter's many jumps share one table.
         key = value._replace(root=-1)
         if key not in self._read:
             sure = bound not in ("mask", "layout")
-            self._read[key] = list(self._entries(value, table, stride, most, sure=sure))
-        found = self._read[key]
-        if not found:
-            return []
-        first, last = found[0][0], found[-1][0]
+            found = dict(self._entries(value, table, stride, most, sure=sure))
+            self._read[key] = array("i", found), array("i", found.values())
+        entries, targets = self._read[key]
+        if not entries:
+            return None
+        first, last = entries[0], entries[-1]
         reached_bound = last == place.base + (most - 1) * stride
         if place.base in self._counts or place.base >= first - stride * _MOST_HOLES:
             index = (place.base - self._code.program.base) >> 1
@@ -191,7 +207,7 @@ class Dispatcher:
             bound=bound if reached_bound else "layout",
         )
         stored = size if value.stride == 1 and (value.anchored or not value.base) else 0
-        return [Edge(target, record, entry, stored) for entry, target in found]
+        return Edges(targets, record, entries, stored)
 
     def _most(self, place: Value, stride: int) -> tuple[int, Bound]:
         if place.base in self._counts:
@@ -206,20 +222,21 @@ class Dispatcher:
         """Each entry's address and target, until something shows that the table has ended."""
         tracer, sweep, program = self._tracer, self._code.sweep, self._code.program
         start, end = table.place.base, program.range.end
+        mark, size = tracer.mark, table.size
         holes, accepted, furthest = 0, 0, 0
-        for entry in range(start, start + most * stride, stride):
-            if entry + table.size > end or holes > (most if sure else _MOST_HOLES):
+        for entry, number in table.entries(program, range(start, start + most * stride, stride)):
+            if entry + size > end or holes > (most if sure else _MOST_HOLES):
                 return
             word = (entry - program.base) >> 1
-            number = program.number(entry, table.size, table.view, signed=table.signed)
             target = (value.base + value.stride * number) & BUS_MASK
-            for guess in range(word, word + (table.size + 1) // 2):  # entries also read as `ori`
-                if tracer.mark[guess] == START and tracer.is_guess(guess):
+            # Entries also read as `ori`.
+            for guess in (word, word + 1) if size == 4 else (word,):
+                if mark[guess] == START and tracer.is_guess(guess):
                     nearest = min(end, target) if target > entry else end
-                    pointer = table.size == 4 and self._heads_a_run(target)
+                    pointer = size == 4 and self._heads_a_run(target)
                     if pointer or self._fills(value, table, entry, nearest):
                         tracer.retract(guess)
-            if tracer.mark[word] in (START, INSIDE):
+            if mark[word] in (START, INSIDE):
                 if accepted or entry - start >= 2 * stride:
                     return
                 continue  # an index that starts at 1 puts the base inside the code before
@@ -237,17 +254,17 @@ class Dispatcher:
                 if (guessed or far) and not self._fills(value, table, entry, end):
                     return
             index = sweep.index(target)
-            if start <= target < entry + table.size or (number in (0, -1) and not value.anchored):
+            if start <= target < entry + size or (number in (0, -1) and not value.anchored):
                 holes += 1
                 continue
-            refused = index < 0 or tracer.mark[index] == DATA or not tracer.admits(index)
+            refused = index < 0 or mark[index] == DATA or not tracer.admits(index)
             if refused and not (accepted and self._fills(value, table, entry, end)):
                 if not sure and (accepted or entry > start):
                     return
                 holes += 1
                 continue
-            if target > entry:  # a table ends where the first thing it leads to begins
-                end = min(end, target)
+            if entry < target < end:  # a table ends where the first thing it leads to begins
+                end = target
             holes, accepted, furthest = 0, accepted + 1, max(furthest, abs(number))
             yield entry, target
 
@@ -257,9 +274,8 @@ class Dispatcher:
         entries = range(entry, end, table.stride)
         if end == program.range.end or len(entries) > _MOST_TO_FILL:
             return False
-        for at in entries:
+        for at, number in table.entries(program, entries):
             word = (at - program.base) >> 1
-            number = program.number(at, table.size, table.view, signed=table.signed)
             target = (value.base + value.stride * number) & BUS_MASK
             index = code.sweep.index(target)
             if index < 0 or entry <= target < end or (tracer.named[word] and at > table.place.base):
@@ -273,13 +289,13 @@ class Dispatcher:
         index = self._code.sweep.index(target)
         return index >= 0 and self._code.score[index] > 0 and self._code.follows_an_end(index)
 
-    def _ladder(self, site: int, value: Value) -> list[Edge]:
+    def _ladder(self, site: int, value: Value) -> Edges | None:
         """A jump into a row of branches, or of other pieces of code of one size."""
         code, sweep = self._code, self._code.sweep
         start = value.base & BUS_MASK
         first = sweep.index(start)
         if first < 0 or not self._tracer.admits(first):
-            return []
+            return None
         branches = code.flow[first] == Flow.JUMP
         rung = 2 * code.length[first]
         stride = value.stride if value.stride >= rung and value.stride % 2 == 0 else rung
@@ -302,9 +318,9 @@ class Dispatcher:
             sweep.address(site), start, len(rungs), "branch_ladder", stride, "opcode", None,
             bound if len(rungs) == most else "layout",
         )  # fmt: skip
-        return [Edge(address, record, start) for address in rungs]
+        return Edges(rungs, record, [start] * len(rungs)) if rungs else None
 
-    def _unrolled(self, site: int, end: int) -> list[Edge]:
+    def _unrolled(self, site: int, end: int) -> Edges:
         """A negative index, counted back from the end of one instruction repeated."""
         code, address = self._code, self._code.sweep.address
         first = end
@@ -312,7 +328,7 @@ class Dispatcher:
             first -= 1
         simple = code.flow[first] == Flow.NEXT and code.length[first] == 1
         if end - first < 2 or not simple or INSIDE in self._tracer.mark[first:end]:
-            return [Edge(address(end))]
+            return Edges((address(end),))
         record = JumpTable(
             address(site),
             address(first),
@@ -323,4 +339,13 @@ class Dispatcher:
             None,
             "layout",
         )
-        return [Edge(address(i), record, address(first)) for i in range(first, end + 1)]
+        rungs = range(address(first), address(end + 1), 2)
+        return Edges(rungs, record, [rungs[0]] * len(rungs))
+
+
+def _longest(found: list[Edges]) -> tuple[Edges, ...]:
+    """Without repeats. Of several bounds on one table, the widest counts."""
+    plain = dict.fromkeys(edges for edges in found if not edges.table)
+    tables = sorted(((e.table, e) for e in found if e.table), key=lambda pair: pair[0].entries)
+    longest = {table.table: edges for table, edges in tables}
+    return (*plain, *(edges for table, edges in tables if edges is longest[table.table]))

@@ -4,7 +4,21 @@ from collections.abc import Iterator
 
 from port.core.address import BUS_MASK
 from port.m68k.decode import SP, Instruction, Operand, signed
-from port.m68k.forms import Access, Flow, Mode
+from port.m68k.forms import (
+    AN,
+    DISP,
+    DN,
+    IMMEDIATE,
+    INDEX,
+    INDIRECT,
+    PC_DISP,
+    PC_INDEX,
+    POSTINC,
+    PREDEC,
+    QUICK,
+    Access,
+    Flow,
+)
 from port.measure.survey.reaching import sources
 from port.measure.survey.tracer import INSIDE, START, Tracer
 from port.measure.survey.values import (
@@ -26,7 +40,7 @@ _MOST_VALUES = 512
 _MOST_ROWS = 64  # of a table of tables
 _MOST_DEPTH = 10
 _TABLE_DEPTH = 2  # a table of tables is read just before the jump
-_NUMBERS = (Mode.IMMEDIATE, Mode.QUICK)
+_NUMBERS = (IMMEDIATE, QUICK)
 # After `cmp limit,x`: does the branch when taken mean x is small, and is the limit included?
 _GUARDS = {
     "bhi": (False, True), "bgt": (False, True), "bcc": (False, False), "bge": (False, False),
@@ -64,7 +78,7 @@ class Evaluator:
         for setter in walk.setters:
             instruction = self._code.at(setter)
             source = instruction.operands[0]
-            copied = copies and instruction.name in ("move", "movea") and source.mode <= Mode.AN
+            copied = copies and instruction.name in ("move", "movea") and source.mode <= AN
             small = 0 < instruction.size < 4 or instruction.name in ("ext", "andi", "and")
             if not (small or (copied and self.narrow(source.register, setter, copies - 1))):
                 return False
@@ -89,7 +103,7 @@ class Evaluator:
         return values
 
     def _gather(self, register: int, start: int) -> Values:
-        subject = Operand(Mode.AN if register >= 8 else Mode.DN, Access.READ, register)
+        subject = Operand(AN if register >= 8 else DN, Access.READ, register)
         self._tracer.junction[start] = True  # so that a later walk stops here, for this answer
         walk = sources(
             self._tracer,
@@ -119,7 +133,7 @@ class Evaluator:
             limit, tested, small, included = tested, limit, not small, not included
         if small != taken or not _same_place(tested, subject):
             return None
-        if limit.mode not in (Mode.IMMEDIATE, Mode.DN, Mode.AN):
+        if limit.mode not in (IMMEDIATE, DN, AN):
             return None
         value, *others = self._read(limit, instruction.size, test)
         number = value.base & ((1 << 8 * instruction.size) - 1)
@@ -131,7 +145,7 @@ class Evaluator:
         name, size, operands = instruction.name, instruction.size, instruction.operands
         source, target = operands[0], operands[-1]
         unknown = (Value(root=i << 4 | register),)
-        if target.mode > Mode.AN or target.register != register:
+        if target.mode > AN or target.register != register:
             return unknown
         if name == "lea":
             return self._address(source, i)
@@ -150,7 +164,7 @@ class Evaluator:
             if source[0::2] == target[0::2]:  # the same register: mode, number and index agree
                 return tuple(times(v, 2) for v in self.register(register, i))
             held = self.register(register, i)
-            nested = source.mode is Mode.INDEX and source.register == register
+            nested = source.mode is INDEX and source.register == register
             return sums(self._bases(held) if nested else held, self._read(source, size, i))
         if name == "ori" and size == 4:  # a base with its low bits clear, and a small index
             held, room = self.register(register, i), source.value & -source.value
@@ -168,7 +182,7 @@ class Evaluator:
     def _just_loaded(self, operand: Operand, i: int) -> int | None:
         """The positive constant that one of the last few instructions put in a data register."""
         tracer = self._tracer
-        for _ in range(3) if operand.mode is Mode.DN else ():
+        for _ in range(3) if operand.mode is DN else ():
             if i in tracer.jumps_to or (before := tracer.previous(i)) is None:
                 break
             if tracer.touches[i := before] >> operand.register & 1:
@@ -193,9 +207,8 @@ class Evaluator:
     def _targets(self, base: int, table: Table) -> Iterator[int]:
         program, tracer, start = self._code.program, self._tracer, table.place.base
         stride, end = table.stride, program.range.end
-        for at in range(
-            start, start + stride * min(table.place.span or _MOST_ROWS, _MOST_ROWS), stride
-        ):
+        most = min(table.place.span or _MOST_ROWS, _MOST_ROWS)
+        for at, number in table.entries(program, range(start, start + stride * most, stride)):
             word = (at - program.base) >> 1
             if (
                 at + table.size > end
@@ -203,7 +216,7 @@ class Evaluator:
                 or (at > start and tracer.labels[word])
             ):
                 return
-            target = base + program.number(at, table.size, table.view, signed=table.signed)
+            target = base + number
             if self._code.sweep.index(target) < 0 or start <= target <= at:
                 return
             end = min(end, target) if target > at else end
@@ -212,19 +225,17 @@ class Evaluator:
 
     def _address(self, operand: Operand, i: int) -> Values:
         mode = operand.mode
-        if mode is Mode.INDIRECT:
+        if mode is INDIRECT:
             return self.register(operand.register, i)
-        if mode in (Mode.POSTINC, Mode.DISP, Mode.INDEX):
+        if mode in (POSTINC, DISP, INDEX):
             offset = constant(operand.value)
             held = self.register(operand.register, i)
-            bases = tuple(
-                add(v, offset) for v in (self._bases(held) if mode is Mode.INDEX else held)
-            )
-        elif mode is Mode.PREDEC:
+            bases = tuple(add(v, offset) for v in (self._bases(held) if mode is INDEX else held))
+        elif mode is PREDEC:
             return (UNKNOWN,)
         else:
             bases = (constant(operand.value, anchored=True),)
-        if mode not in (Mode.INDEX, Mode.PC_INDEX):
+        if mode not in (INDEX, PC_INDEX):
             return bases
         indexes = self.register(operand.index_register, i)
         if operand.index_size == 2:
@@ -233,22 +244,22 @@ class Evaluator:
 
     def _read(self, operand: Operand, size: int, i: int) -> Values:
         mode, program = operand.mode, self._code.program
-        if mode <= Mode.AN:
+        if mode <= AN:
             return self.register(operand.register, i)
-        if mode is Mode.QUICK:
+        if mode is QUICK:
             return (constant(operand.value),)
-        if mode is Mode.IMMEDIATE:
+        if mode is IMMEDIATE:
             plausible = size == 4 and operand.value >= 0x100 and program.holds(operand.value)
             return (constant(signed(operand.value, size), anchored=plausible),)
-        if mode > Mode.IMMEDIATE:
+        if mode > IMMEDIATE:
             return (UNKNOWN,)
-        if mode is Mode.POSTINC and operand.register == SP:
+        if mode is POSTINC and operand.register == SP:
             return (Value(returns=True),)
         if count := self._checked_in_memory(operand, i):
             return (Value(0, 1, count, "check"),)
-        view: View = "opcode" if mode in (Mode.PC_DISP, Mode.PC_INDEX) else "data"
+        view: View = "opcode" if mode in (PC_DISP, PC_INDEX) else "data"
         # A struct's field is rarely in ROM, and looking for its base costs a long walk.
-        places = (UNKNOWN,) if mode is Mode.DISP and size < 4 else self._address(operand, i)
+        places = (UNKNOWN,) if mode is DISP and size < 4 else self._address(operand, i)
         found = []
         for place in places:
             address = place.base & BUS_MASK

@@ -18,6 +18,15 @@ from port.measure.survey.uses import How, Use, uses_of
 from port.measure.survey.values import Slot
 
 _HANDLER, _HANDLER_ANYWHERE = -4, 10  # bits
+_NOT_ROUTINES = (
+    Rule.BRANCH,
+    Rule.RETURN,
+    Rule.INLINE_DATA,
+    Rule.JUMP_TABLE,
+    Rule.REGISTER,
+    Rule.HINTED_TABLE,
+    Rule.EXECUTED,
+)
 
 
 class Explorer:
@@ -37,6 +46,17 @@ class Explorer:
 
     def starts(self) -> Ints:
         return np.flatnonzero(np.frombuffer(self.tracer.mark, np.uint8) == START)
+
+    def functions(self) -> Ints:
+        tracer = self.tracer
+        entries = set(tracer.calls_to)
+        for run, (rule, _) in tracer.causes.items():
+            if rule not in _NOT_ROUTINES:
+                # A guess may have entered a routine in the middle, before its real start was found.
+                led_to = run in tracer.jumps_to or tracer.before[run]
+                if rule <= Rule.DECLARED_ENTRY or not led_to:
+                    entries.add(run)
+        return np.array(sorted(e for e in entries if tracer.mark[e] == START), dtype=np.int64)
 
     def settle(self) -> None:
         while True:

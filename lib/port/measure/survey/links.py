@@ -1,6 +1,9 @@
 """References that no operand spells out: table entries, vectors, and declared pointers."""
 
+from array import array
 from collections.abc import Iterator
+
+import numpy as np
 
 from port.core.address import BUS_MASK
 from port.games.hints import Hints
@@ -9,6 +12,7 @@ from port.measure.survey.explore import Explorer
 from port.measure.survey.model import (
     Form,
     Kind,
+    References,
     Seen,
 )
 from port.measure.survey.rules import Rule
@@ -19,24 +23,34 @@ from port.rom.image import View
 
 Row = tuple[int, ...]
 _SEEN = {"data": Seen.DATA, "opcode": Seen.OPCODE}
+_POINTERS = {2: Form.SHORT, 4: Form.LONG}
 _OFFSETS = {1: Form.BYTE_OFFSET, 2: Form.WORD_OFFSET, 4: Form.LONG_OFFSET}
 
 
-def dispatched(explorer: Explorer) -> Iterator[Row]:
-    code = explorer.code
+def dispatched(explorer: Explorer) -> References:
+    """In narrow columns, since tables can have millions of entries."""
+    code, rows = explorer.code, []
+    targets, operands, origins = array("i"), array("i"), array("i")
     for site, found in explorer.dispatcher.sites.items():
         source = code.sweep.address(site)
         kind = Kind.CALL if code.flow[site] == Flow.CALL else Kind.JUMP
-        for target, table, entry, size in found.edges:
-            head = source, target, kind, Seen.OPCODE, 0
-            if table is None:
-                yield *head, Form.IMPLIED, source, Seen.OPCODE, target, Rule.REGISTER
-                continue
-            origin = table.table if table.relative_to is None else table.relative_to
-            form = _OFFSETS.get(size, Form.IMPLIED)
-            if table.format.endswith("pointer"):  # with no size, it is jumped to at an offset
-                form, origin = {2: Form.SHORT, 4: Form.LONG}.get(size, Form.IMPLIED), target
-            yield *head, form, entry, _SEEN[table.view], origin, Rule.JUMP_TABLE
+        for leads_to, table, entries, size in found.edges:
+            counted_from, form = leads_to, Form.IMPLIED
+            if table and table.format.endswith("pointer"):
+                form = _POINTERS.get(size, form)  # with no size, it is jumped to at an offset
+            elif table:
+                origin = table.table if table.relative_to is None else table.relative_to
+                counted_from, form = [origin] * len(entries), _OFFSETS.get(size, form)
+            stored_in = _SEEN[table.view] if table else Seen.OPCODE
+            rule = Rule.JUMP_TABLE if table else Rule.REGISTER
+            rows.append((len(leads_to), source, kind, Seen.OPCODE, 0, form, stored_in, rule))
+            targets.extend(leads_to)
+            operands.extend(entries if table else (source,))
+            origins.extend(counted_from)
+    counts, sources, *small = np.array(rows, dtype=np.int32).reshape(-1, 8).T
+    kinds, views, sizes, forms, stored, rules = (c.astype(np.int8).repeat(counts) for c in small)
+    columns = sources.repeat(counts), targets, kinds, views, sizes, forms, operands, stored
+    return References(*map(np.asarray, (*columns, origins, rules)))
 
 
 def given(explorer: Explorer, walk: Walk, hints: Hints) -> Iterator[Row]:

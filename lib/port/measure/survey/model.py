@@ -95,12 +95,12 @@ class References:
 
     @staticmethod
     def joined(*parts: "References") -> "References":
+        order = np.argsort(np.concatenate([part.source for part in parts]), kind="stable")
         columns = zip(*(attrs.astuple(part, recurse=False) for part in parts), strict=True)
-        whole = References(*map(np.concatenate, columns))
-        return whole.where(np.argsort(whole.source, kind="stable"))
+        return References(*(np.concatenate(column, dtype=np.int64)[order] for column in columns))
 
 
-@attrs.frozen(cache_hash=True)  # each of its edges holds it, and edges are kept in sets
+@attrs.frozen
 class JumpTable:
     site: Address  # the jump or call
     table: Address

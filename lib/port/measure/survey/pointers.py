@@ -186,14 +186,15 @@ def _from_rows(at: Ints, values: Ints, bits: Scores, count: int) -> Scores:
     margin = max(STRIDES)
     row = np.full(count + 2 * margin, len(at), dtype=np.int32)
     row[at + margin] = np.arange(len(at))
-    belief = np.append(np.clip((bits + 2) / (SURE + 2), 0, 1), 0)
-    padded = np.append(values, 0)
-    best = np.zeros(len(at))
+    likely = np.flatnonzero(bits > -2)
+    belief = np.minimum((bits[likely] + 2) / (SURE + 2), 1)
+    places, own, padded = at[likely] + margin, values[likely], np.append(values, 0)
+    best = np.zeros(len(padded))
     for stride in STRIDES:
-        support = np.zeros(len(at))
+        support = np.zeros(len(padded))
         for steps, weight in ((-2, 1), (-1, 2), (1, 2), (2, 1)):
-            other = row[at + margin + steps * stride // 2]
-            apart = np.abs(padded[other] - values)
-            support += belief[other] * weight * np.where((apart > 2) & (apart < 0x4000), 2, 1)
-        best = np.maximum(best, support)
-    return best
+            other = row.take(places - steps * stride // 2)
+            apart = np.abs(padded.take(other) - own)
+            support[other] += belief * weight * np.where((apart > 2) & (apart < 0x4000), 2, 1)
+        np.maximum(best, support, out=best)
+    return best[:-1]

@@ -1,6 +1,9 @@
 """The survey from start to finish."""
 
+from collections.abc import Iterable
+
 from port.core.collector import collector_paused
+from port.core.masks import Ints
 from port.core.progress import stage
 from port.games.hints import Hints
 from port.games.records import Game
@@ -10,9 +13,10 @@ from port.measure.survey.collect import collect
 from port.measure.survey.explore import Explorer
 from port.measure.survey.infer import infer
 from port.measure.survey.model import Survey
-from port.measure.survey.proof import prove, unclaimed_handlers
+from port.measure.survey.proof import handlers_in_code, handlers_in_records, prove
 from port.measure.survey.rules import Rule
 from port.measure.survey.sweep import sweep
+from port.measure.survey.usage import Usage
 from port.measure.walk import Walk, walk_game
 from port.rom.image import Program
 
@@ -35,14 +39,30 @@ def run_survey(program: Program, game: Game | None = None, hints: Hints | None =
     seeds.enter_used_vectors(explorer)
     reached = explorer.starts()
     for rounds_left in reversed(range(_MOST_ROUNDS)):
+        usage = _claim_the_rest(explorer, reached)
+        stage("collecting references")
+        proof = prove(explorer, usage, walk, hints)
+        if not (rounds_left and _enter(explorer, handlers_in_records(explorer, proof.records))):
+            break
+    return collect(explorer, proof, walk, hints)
+
+
+def _claim_the_rest(explorer: Explorer, reached: Ints) -> Usage:
+    """Find all the code that can be found without the proof, which takes far longer."""
+    for rounds_left in reversed(range(_MOST_ROUNDS)):
         infer(explorer)
         seeds.enter_used_vectors(explorer)
         explorer.drop_guessed_labels()
-        stage("collecting references")
-        proof = prove(explorer, reached, walk, hints)
-        if not rounds_left or not (handlers := list(unclaimed_handlers(explorer, proof))):
+        usage = Usage(explorer, reached)
+        if not (rounds_left and _enter(explorer, handlers_in_code(explorer, usage))):
             break
-        for handler, holder in handlers:
+    return usage
+
+
+def _enter(explorer: Explorer, handlers: Iterable[tuple[int, int]]) -> bool:
+    """Claim the handlers, and say whether there were any."""
+    if found := list(handlers):
+        for handler, holder in found:
             explorer.tracer.trace(handler, Rule.STORED_HANDLER, holder)
         explorer.settle()
-    return collect(explorer, proof, walk, hints)
+    return bool(found)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from port.core import masks
 from port.core.address import BUS_MASK, hex_address
 from port.core.errors import ArgumentError
 from port.core.ranges import Range, without
@@ -49,8 +50,10 @@ def _past_the_vectors(program: Program) -> list[Range]:
 
 def enter(explorer: Explorer, walk: Walk, hints: Hints) -> None:
     tracer, sweep = explorer.tracer, explorer.code.sweep
+    whole = sweep.program.range
+    data = masks.from_ranges(hints.data, whole)
     for entry in hints.entries:
-        if any(entry in span for span in hints.data):
+        if entry in whole and data[entry - whole.start]:
             raise ArgumentError(
                 f"{hex_address(entry)} is given as an entry and as data", "Drop one of the hints."
             )

@@ -17,7 +17,7 @@ def data_tables(
 ) -> tuple[DataTable, ...]:
     """`refs` are the operands of the claimed instructions."""
     program = explorer.code.program
-    found = {table for table in _tables(explorer, evaluator, refs) if program.holds(table.address)}
+    found = dict.fromkeys(t for t in _tables(explorer, evaluator, refs) if program.holds(t.address))
     return tuple(sorted(found, key=lambda table: (table.address, table.reader, table.size)))
 
 

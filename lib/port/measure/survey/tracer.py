@@ -42,6 +42,7 @@ class Tracer:
         self.no_return: set[int] = set()  # calls that the next word does not follow
         self.inline: dict[int, int] = {}  # where data after a call starts, and its words
         self.stops: dict[int, Stop] = {}
+        self._linked: set[int] = set()
         # Logs that the other passes work through.
         self.indirect: list[int] = []  # jumps and calls through a register
         self.ends: list[int] = []  # the word after each run that does not go on
@@ -99,7 +100,8 @@ class Tracer:
         edges = self.calls_to if self.code.flow[source] == _CALL else self.jumps_to
         if self.mark[source] != START:  # a table that was given without its jump
             self.trace(target, rule, source)
-        elif source not in edges[target]:
+        elif source << 32 | target not in self._linked:
+            self._linked.add(source << 32 | target)
             edges[target].append(source)
             self.junction[target] = True
             if self.mark[target] == START:

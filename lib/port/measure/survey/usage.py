@@ -7,6 +7,7 @@ A field therefore proves something only if all its readers and writers agree.
 import bisect
 import enum
 from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -17,10 +18,12 @@ from port.m68k.forms import Access, Flow, Mode
 from port.m68k.table import table
 from port.measure.survey.evaluate import Evaluator
 from port.measure.survey.explore import Explorer
+from port.measure.survey.globals import global_references
 from port.measure.survey.landscape import LOWEST
 from port.measure.survey.model import References
 from port.measure.survey.reaching import sources
 from port.measure.survey.seeds import vectors
+from port.measure.survey.stack import stack_effects
 from port.measure.survey.sweep import operand_addresses
 from port.measure.survey.uses import COMPARES, SOURCE, Added, Holder, How, Use, Walk, listed
 
@@ -64,16 +67,24 @@ class _Local(NamedTuple):
 class Usage:
     """For a finished exploration. All positions are word indexes."""
 
-    def __init__(self, explorer: Explorer, functions: Ints, variables: References) -> None:
+    def __init__(self, explorer: Explorer, reached: Ints) -> None:
+        """`reached` are the instructions that a path from an entry reaches."""
         self._explorer, self._tracer, self._code = explorer, explorer.tracer, explorer.code
         self.evaluator = Evaluator(explorer.tracer)
-        self._functions: list[int] = functions.tolist()
-        program, index = explorer.code.program, explorer.code.sweep.index
+        sweep = explorer.code.sweep
+        self.starts, self.functions = explorer.starts(), explorer.functions()
+        self.inferred = ~np.isin(self.starts, reached)
+        self.variables = global_references(sweep, self.starts, self.inferred, self.functions)
+        self.stack = stack_effects(sweep, self.starts)
+        self._functions: list[int] = self.functions.tolist()
+        program, index = sweep.program, sweep.index
         self._handlers = {at - program.base: index(to) for at, _, to in vectors(program)}
         self._uses: dict[Holder, list[Use]] = {}
         self._locals: dict[Holder | int, _Local] = {}
         self._fates: dict[Holder | int, Fate] = {}
-        self._index_places(explorer.starts(), functions, variables)
+        self._bases: dict[Added, bool] = {}
+        self._targets: dict[int, Sequence[int]] = {}
+        self._index_places(self.starts, self.functions, self.variables)
 
     def of_source(self, site: int) -> Fate:
         """The fate of the first operand of an instruction: its constant, or what it reads."""
@@ -151,15 +162,24 @@ class Usage:
         """Of two things added, the one that is scaled, bounded or narrow is not the base."""
         if added.narrow or added.register == SP:
             return added.narrow
-        other = self.evaluator.spread(added.register, added.site)
-        return other.stride > 1 or bool(other.span) or self.evaluator.narrow(*added[:2])
+        if added not in self._bases:
+            other = self.evaluator.spread(added.register, added.site)
+            scaled = other.stride > 1 or bool(other.span)
+            self._bases[added] = scaled or self.evaluator.narrow(added.register, added.site)
+        return self._bases[added]
 
     def targets(self, jump: int) -> Sequence[int]:
+        if jump not in self._targets:
+            self._targets[jump] = self._find_targets(jump)
+        return self._targets[jump]
+
+    def _find_targets(self, jump: int) -> Sequence[int]:
         if self._code.flow[jump] == Flow.TRAP:
             handler = self._handlers.get(0x80 + 4 * (self._code.words[jump] & 15), -1)
             return (handler,) if handler >= 0 else ()
         site, index = self._explorer.dispatcher.sites.get(jump), self._code.sweep.index
-        found = {index(edge.target) for edge in site.edges[:_MOST_WAYS]} if site else ()
+        ways = chain.from_iterable(edges.targets for edges in site.edges) if site else ()
+        found = set(map(index, islice(ways, _MOST_WAYS)))
         return sorted(at for at in found if at >= 0)
 
     def return_sites(self, rts: int, register: int) -> Sequence[int]:

@@ -6,21 +6,35 @@ from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from port.m68k.decode import SP, Instruction, Operand, signed
-from port.m68k.forms import Access, Flow, Mode
+from port.m68k.forms import (
+    AN,
+    DISP,
+    IMMEDIATE,
+    INDEX,
+    INDIRECT,
+    LIST,
+    PC_INDEX,
+    POSTINC,
+    PREDEC,
+    QUICK,
+    Access,
+    Flow,
+)
+from port.measure.survey.stack import StackEffects
 from port.measure.survey.tracer import START, Tracer
 from port.measure.survey.values import Slot, slot_of
 
 SOURCE = -1  # in place of a register: the first operand of the instruction itself
-_BRANCH, _CALL, _JUMP, _RETURN = map(int, (Flow.BRANCH, Flow.CALL, Flow.JUMP, Flow.RETURN))
+_CALL, _TRAP, _JUMP, _RETURN = map(int, (Flow.CALL, Flow.TRAP, Flow.JUMP, Flow.RETURN))
 _COPIES = ("move", "movea")
 _ADDS = ("add", "adda", "addi", "addq")
 _SUBTRACTS = ("sub", "suba", "subi", "subq")
 COMPARES = ("cmp", "cmpa", "cmpi", "cmpm", "tst", "btst")
 _BUS_MASKS = (0xFFFFFF, 0xFFFFFE)
-_PUSHING = (0x48, 0x4E)  # high bytes of pea and link, which do not name the stack pointer
 _LONGEST_ROUTINE = 3000  # instructions
 _MOST_ARGUMENTS = 32  # bytes
-_ON_STACK = (Mode.INDIRECT, Mode.POSTINC, Mode.DISP)
+_PUSH = Operand(PREDEC, Access.WRITE, SP)
+_ON_STACK = (INDIRECT, POSTINC, DISP)
 
 
 class How(enum.Enum):
@@ -51,6 +65,16 @@ class Holder(NamedTuple):
     offset: int = 0
     added: Added | None = None
 
+    def moved(self, at: int, register: int, depth: int | None) -> "Holder":
+        return Holder(at, register, depth, self.returns, self.offset, self.added)
+
+    def plus(self, offset: int, added: Added | None) -> "Holder":
+        return Holder(self.at, self.register, self.depth, self.returns, self.offset + offset, added)
+
+
+# A holder's fields in a plain tuple, which is several times quicker to make.
+_State = tuple[int, int, int | None, tuple[int, ...], int, Added | None]
+
 
 class Use(NamedTuple):
     how: How
@@ -69,6 +93,8 @@ class Use(NamedTuple):
 
 class WholeProgram(Protocol):
     """What a walk can know once all code is claimed. All positions are word indexes."""
+
+    stack: StackEffects
 
     def targets(self, jump: int) -> Sequence[int]: ...
 
@@ -89,13 +115,15 @@ class Walk:
     def __init__(self, tracer: Tracer, whole: WholeProgram | None) -> None:
         self._tracer, self._whole = tracer, whole
         self._found: list[Use] = []
-        self._todo: deque[Holder] = deque()
+        self._todo: deque[_State] = deque()
 
     def run(self, start: Holder, *, until_used: bool = False) -> list[Use]:
         """`until_used` walks much further, but only to the first use as an address."""
         tracer, code, whole = self._tracer, self._tracer.code, self._whole
         words, flows, lengths, mentions = code.words, code.flow, code.length, code.may_mention
         found, todo, mark, junction = self._found, self._todo, tracer.mark, tracer.junction
+        targets = code.target
+        pushed, firsts, seconds, loads = whole.stack if whole else ((),) * 4
         most_steps, most_uses = (300, 64) if whole else (150, 12)
         if start.register == SOURCE:
             self._load(code.at(start.at), start)
@@ -103,65 +131,73 @@ class Walk:
             todo.append(start)
         steps, seen = 0, dict[int, int]()  # the offset with which each junction was passed
         while todo and len(found) < most_uses:
-            holder = todo.pop()
-            i, register = holder.at, holder.register
+            i, register, depth, returns, offset, added = todo.pop()
             # A compiler keeps a constant in a register for a whole routine.
-            if steps >= (_LONGEST_ROUTINE if until_used and not holder.returns else most_steps):
+            if steps >= (_LONGEST_ROUTINE if until_used and not returns else most_steps):
                 break
             first, bit = i, 1 << register
             while mark[i] == START:
                 if junction[i] or i == first:
-                    key = (i << 4 | register) + ((holder.depth or 0) << 32)
+                    key = i << 4 | register | depth << 32 if depth else i << 4 | register
                     if key in seen:
-                        if whole and seen[key] != holder.offset:  # a loop that steps it
-                            self._change(holder._replace(at=i), i)
+                        if whole and seen[key] != offset:  # a loop that steps it
+                            self._change(Holder(i, register, depth, returns, offset, added), i)
                         break
-                    seen[key] = holder.offset
+                    seen[key] = offset
                 steps += 1
-                if mentions[words[i]] & bit or (register == SP and words[i] >> 8 in _PUSHING):
-                    kept = self._step(code.at(i), i, holder)
+                if (
+                    mentions[words[i]] & bit
+                    if depth is None
+                    else depth == firsts[i] or depth == seconds[i] or loads[i] & bit
+                ):
+                    kept = self._step(i, Holder(i, register, depth, returns, offset, added))
                     if until_used and found and found[-1].is_address:
                         return found
                     if kept is None:
                         break
-                    holder = kept
-                if flows[i] and not self._leave(i, holder):
-                    break
+                    depth, offset = kept.depth, kept.offset
+                if depth is not None and register == SP and pushed[i]:
+                    depth += pushed[i]
+                    if depth < 0:
+                        break
+                if flow := flows[i]:
+                    if flow != _CALL and targets[i] >= 0:
+                        todo.append((targets[i], register, depth, returns, offset, added))
+                    elif not self._leave((i, register, depth, returns, offset, added)):
+                        break
+                    if flow >= _JUMP:
+                        break
                 i += lengths[i]
         return found
 
-    def _leave(self, i: int, holder: Holder) -> bool:
-        """Queue where a jump, call or return takes the value. Is it still held afterwards?"""
+    def _leave(self, state: _State) -> bool:
+        """Queue where a call, return or indirect jump takes the value. Is it held afterwards?"""
         tracer, code, whole, todo = self._tracer, self._tracer.code, self._whole, self._todo
-        flow, goes, (_, register, depth, returns, offset, added) = (
-            code.flow[i],
-            code.target[i],
-            holder,
-        )
+        i, register, depth, returns, offset, added = state
+        flow, goes = code.flow[i], code.target[i]
         if flow == _RETURN:
             if whole and depth is None:
                 for back in returns[-1:] or whole.return_sites(i, register):
-                    todo.appendleft(holder._replace(at=back, returns=returns[:-1]))
+                    todo.appendleft((back, register, depth, returns[:-1], offset, added))
             return False
         targets = (goes,) if goes >= 0 else whole.targets(i) if whole else ()
         if flow != _CALL:
-            for at in targets if depth is None or flow != Flow.TRAP else ():
-                todo.append(Holder(at, register, depth, returns, offset, added))
-            return flow < _JUMP
+            for at in targets if depth is None or flow != _TRAP else ():
+                todo.append((at, register, depth, returns, offset, added))
+            return True
         argument = register == SP and (depth or 0) < _MOST_ARGUMENTS
         if len(returns) < (4 if whole else 2) and (depth is None or argument):
-            inner = None if depth is None else depth + 4, (*returns, i + code.length[i])
+            inner, nested = None if depth is None else depth + 4, (*returns, i + code.length[i])
+            queue = todo.appendleft if whole else todo.append
             for at in targets:
-                (todo.appendleft if whole else todo.append)(
-                    Holder(at, register, *inner, offset, added)
-                )
-        changed = depth is None and tracer.routines.called_by(i).changes >> register & 1
+                queue((at, register, inner, nested, offset, added))
+        changed = depth is None and tracer.touches[i] >> register & 1
         return not changed and i not in tracer.no_return
 
     def _change(self, holder: Holder, site: int) -> None:
         """Go on with a value that arithmetic has changed."""
         if self._whole:
-            then = holder._replace(offset=0, added=None)
+            then = holder.plus(-holder.offset, None)
             self._found.append(Use(How.CHANGED, site, holder.offset, added=holder.added, then=then))
         else:
             self._todo.append(holder)
@@ -169,14 +205,15 @@ class Walk:
     def _load(self, instruction: Instruction, start: Holder) -> None:
         source, i = instruction.operands[0], start.at
         if instruction.name in ("lea", "pea"):
-            if source.mode is Mode.PC_INDEX:
-                start = start._replace(added=_index(source, i))
+            if source.mode is PC_INDEX:
+                start = start.plus(0, _index(source, i))
             self._take_address(instruction, i, start)
         else:
             self._take(instruction, i, start)
 
-    def _step(self, instruction: Instruction, i: int, holder: Holder) -> Holder | None:
+    def _step(self, i: int, holder: Holder) -> Holder | None:
         """Note what one instruction does with the holder, and return what is held then."""
+        instruction = self._tracer.code.at(i)
         operands = instruction.operands
         if not operands:
             if instruction.name == "rts" and holder.depth == 0:
@@ -184,33 +221,19 @@ class Walk:
             return holder
         if holder.depth is not None:
             return self._step_on_stack(instruction, i, holder, holder.depth)
-        name, source, target, register = (
-            instruction.name,
-            operands[0],
-            operands[-1],
-            holder.register,
-        )
-        kept = holder
+        name, source, target = instruction.name, operands[0], operands[-1]
+        register, kept = holder.register, holder
         for operand in operands:
-            if (through := _through(operand, i, holder)) is None:
-                continue
-            if operand.access is Access.ADDRESS:
-                self._take_address(instruction, i, through)
-            elif operand.access is Access.GOTO:
-                self._found.append(Use(How.GOTO, i, through.offset, added=through.added))
-            else:
-                size = _bytes_moved(instruction)
-                step = {Mode.POSTINC: size, Mode.PREDEC: -size}.get(operand.mode, 0)
-                offset = through.offset + min(step, 0)
-                self._found.append(Use(How.ACCESS, i, offset, size, through.added, bool(step)))
-                kept = kept._replace(offset=kept.offset + step)
-        if target.mode is Mode.LIST:
+            in_memory = INDIRECT <= operand.mode <= INDEX
+            if in_memory and (step := self._through(instruction, operand, holder)):
+                kept = kept.plus(step, kept.added)
+        if target.mode is LIST:
             return None if target.value >> register & 1 else kept
-        is_source = source is not target and source.mode <= Mode.AN and source.register == register
-        is_target = target.mode <= Mode.AN and target.register == register
+        is_source = source is not target and source.mode <= AN and source.register == register
+        is_target = target.mode <= AN and target.register == register
         if name == "exg" and (is_source or is_target):
             other = target if is_source else source
-            self._todo.append(holder._replace(at=i + 1, register=other.register))
+            self._todo.append(holder.moved(i + 1, other.register, None))
             return None
         if name == "link" and is_source:
             return None
@@ -223,22 +246,42 @@ class Walk:
                 return None
         return self._modify(instruction, i, kept) if is_target else kept
 
+    def _through(self, instruction: Instruction, operand: Operand, holder: Holder) -> int:
+        """Note the address that an operand forms from the holder, if any. Returns its step."""
+        i, added, mode, access = holder.at, holder.added, operand.mode, operand.access
+        if operand.register == holder.register:
+            added = _index(operand, i) if mode is INDEX else added
+        elif operand.index_size == 4 and operand.index_register == holder.register:
+            added = Added(operand.register, i)
+        else:
+            return 0
+        offset = holder.offset + operand.value
+        if access is Access.ADDRESS:
+            self._take_address(instruction, i, holder.plus(operand.value, added))
+        elif access is Access.GOTO:
+            self._found.append(Use(How.GOTO, i, offset, added=added))
+        else:
+            size = _bytes_moved(instruction)
+            step = size if mode is POSTINC else -size if mode is PREDEC else 0
+            self._found.append(Use(How.ACCESS, i, offset + min(step, 0), size, added, bool(step)))
+            return step
+        return 0
+
     def _step_on_stack(
         self, instruction: Instruction, i: int, holder: Holder, depth: int
     ) -> Holder | None:
         name, operands, register = instruction.name, instruction.operands, holder.register
         source, target, after = operands[0], operands[-1], i + instruction.length // 2
         if name == "link" and register == SP:
-            self._todo.append(holder._replace(at=after, register=source.register, depth=depth + 4))
+            self._todo.append(holder.moved(after, source.register, depth + 4))
             return None
         if name in ("link", "unlk"):
             return None
-        if target.mode is Mode.AN and target.register == register and name not in COMPARES:
+        if target.mode is AN and target.register == register and name not in COMPARES:
             amount = _constant_step(instruction, register)
             if amount is None or register != SP or depth < amount:
                 return None
-            return holder._replace(depth=depth - amount)
-        size, pushed = max(_bytes_moved(instruction), 2), 4 * (name == "pea")
+            return holder.moved(i, SP, depth - amount)
         for operand in operands:
             if operand.register != register:
                 continue
@@ -249,19 +292,16 @@ class Walk:
                     self._take(instruction, i, holder)
                 elif self._modify(instruction, i, holder) is None:
                     return None
-            elif operand.mode in _ON_STACK and target.mode is Mode.LIST and instruction.size == 4:
+            elif operand.mode in _ON_STACK and target.mode is LIST and instruction.size == 4:
                 for place, loaded in enumerate(listed(target)):
                     if operand.value + 4 * place == depth:
-                        self._todo.append(holder._replace(at=after, register=loaded, depth=None))
-            pushed += {Mode.POSTINC: -size, Mode.PREDEC: size}.get(operand.mode, 0)
-        if register != SP or not pushed:
-            return holder
-        return holder._replace(depth=depth + pushed) if depth + pushed >= 0 else None
+                        self._todo.append(holder.moved(after, loaded, None))
+        return holder
 
     def _take_address(self, instruction: Instruction, i: int, address: Holder) -> None:
         """`lea` or `pea` forms an address from the value."""
         pushed = instruction.name == "pea"
-        target = Operand(Mode.PREDEC, Access.WRITE, SP) if pushed else instruction.operands[1]
+        target = _PUSH if pushed else instruction.operands[1]
         stepped = target.register == address.register and bool(address.offset)
         self._put(target, i, address, changed=stepped or bool(address.added))
 
@@ -274,20 +314,20 @@ class Walk:
             self._number(i, holder)
         elif name in _COPIES:
             self._put(target, i, holder, changed=False)
-        elif target.mode > Mode.AN and self._on_stack(target, i) is None:
+        elif target.mode > AN and self._on_stack(target, i) is None:
             self._found.append(Use(How.ADDED, i, slot=slot_of(target)))
         elif name in _ADDS or self._whole:
-            other = target.register if target.mode <= Mode.AN and name in _ADDS else SP
-            self._put(target, i, holder._replace(added=Added(other, i)), changed=True)
+            other = target.register if target.mode <= AN and name in _ADDS else SP
+            self._put(target, i, holder.plus(0, Added(other, i)), changed=True)
 
     def _put(self, target: Operand, i: int, holder: Holder, *, changed: bool) -> None:
         depth = self._on_stack(target, i)
-        if target.mode > Mode.AN and depth is None:
+        if target.mode > AN and depth is None:
             slot = slot_of(target)
             self._found.append(Use(How.STORED, i, holder.offset, added=holder.added, slot=slot))
         elif target.register != SP or depth is not None:
             after = i + self._tracer.code.length[i]
-            moved = holder._replace(at=after, register=target.register, depth=depth)
+            moved = holder.moved(after, target.register, depth)
             if changed:
                 self._change(moved, i)
             else:
@@ -295,9 +335,9 @@ class Walk:
 
     def _on_stack(self, operand: Operand, i: int) -> int | None:
         """The displacement of an operand that is an argument or a local variable."""
-        if self._whole is None or not Mode.INDIRECT <= operand.mode <= Mode.DISP:
+        if self._whole is None or not INDIRECT <= operand.mode <= DISP:
             return None
-        framed = operand.mode is Mode.DISP and self._whole.is_frame_pointer(operand.register, i)
+        framed = operand.mode is DISP and self._whole.is_frame_pointer(operand.register, i)
         return operand.value if framed or operand.register == SP else None
 
     def _modify(self, instruction: Instruction, i: int, holder: Holder) -> Holder | None:
@@ -306,19 +346,22 @@ class Walk:
         access, after = instruction.operands[-1].access, i + instruction.length // 2
         if name in COMPARES:
             self._found.append(Use(How.COMPARED, i, holder.offset, added=holder.added))
-        masks = name in ("and", "andi") and source.mode is Mode.IMMEDIATE
+        masks = name in ("and", "andi") and source.mode is IMMEDIATE
         if access is Access.READ or (masks and source.value in _BUS_MASKS):
             return holder
+        if access is not Access.MODIFY:
+            return None
+        holder = holder.moved(after, holder.register, holder.depth)
         if name in _ADDS or name in _SUBTRACTS:
             if (amount := _constant_step(instruction, holder.register)) is not None:
-                self._change(holder._replace(at=after, offset=holder.offset + amount), i)
+                self._change(holder.plus(amount, holder.added), i)
             else:
-                other = source.register if source.mode <= Mode.AN and name in _ADDS else SP
+                other = source.register if source.mode <= AN and name in _ADDS else SP
                 added = Added(other, i, instruction.size < 4)
-                self._change(holder._replace(at=after, added=added), i)
+                self._change(holder.plus(0, added), i)
         elif name in ("neg", "asr") and instruction.size == 4 and self._whole:
-            self._change(holder._replace(at=after, added=Added(SP, i)), i)
-        elif access is Access.MODIFY:
+            self._change(holder.plus(0, Added(SP, i)), i)
+        else:
             self._number(i, holder)
         return None
 
@@ -336,8 +379,8 @@ def _constant_step(instruction: Instruction, register: int) -> int | None:
     """What the instruction adds to its last operand, if that is a constant."""
     name, source = instruction.name, instruction.operands[0]
     if name == "lea":
-        return source.value if source.mode is Mode.DISP and source.register == register else None
-    if source.mode not in (Mode.QUICK, Mode.IMMEDIATE) or name not in (*_ADDS, *_SUBTRACTS):
+        return source.value if source.mode is DISP and source.register == register else None
+    if source.mode not in (QUICK, IMMEDIATE) or name not in (*_ADDS, *_SUBTRACTS):
         return None
     amount = signed(source.value, max(instruction.size, 2))
     return amount if name in _ADDS else -amount
@@ -347,23 +390,9 @@ def _index(operand: Operand, i: int) -> Added:
     return Added(operand.index_register, i, operand.index_size == 2)
 
 
-def _through(operand: Operand, i: int, holder: Holder) -> Holder | None:
-    """The address that `operand` forms from the holder, if it does."""
-    if not Mode.INDIRECT <= operand.mode <= Mode.INDEX:
-        return None
-    added = holder.added
-    if operand.mode is Mode.INDEX:
-        if operand.register == holder.register:
-            added = _index(operand, i)
-        elif operand.index_register == holder.register and operand.index_size == 4:
-            added = Added(operand.register, i)
-        else:
-            return None
-    elif operand.register != holder.register:
-        return None
-    return Holder(i, holder.register, None, holder.returns, holder.offset + operand.value, added)
-
-
 def _bytes_moved(instruction: Instruction) -> int:
-    lists = [o.value.bit_count() for o in instruction.operands if o.mode is Mode.LIST]
-    return instruction.size * (lists[0] if lists else 1)
+    if instruction.name != "movem":
+        return instruction.size
+    return instruction.size * sum(
+        o.value.bit_count() for o in instruction.operands if o.mode is LIST
+    )

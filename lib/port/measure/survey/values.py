@@ -2,12 +2,17 @@
 
 import bisect
 import math
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from port.m68k.decode import SP, Operand
-from port.m68k.forms import Mode
+from port.m68k.forms import (
+    DISP,
+    LONG,
+    SHORT,
+)
 from port.measure.survey.model import Bound
-from port.rom.image import View
+from port.rom.image import Program, View
 
 # A place outside the program: an absolute address, or an offset in some struct.
 Slot = tuple[Literal["address", "field"], int]
@@ -38,6 +43,14 @@ class Table(NamedTuple):
         """An index may be scaled already where it is stored, as the Marvel games' even ids are."""
         return self.place.stride if self.place.stride % self.size == 0 else self.size
 
+    def entries(self, program: Program, addresses: range) -> Iterator[tuple[int, int]]:
+        """Each address with the number that is stored there, as far as the program goes."""
+        data, base, size, signed = program.view(self.view), program.base, self.size, self.signed
+        for at in range(
+            addresses.start, min(addresses.stop, base + len(data) - size + 1), addresses.step
+        ):
+            yield at, int.from_bytes(data[at - base : at - base + size], signed=signed)
+
 
 Values = tuple[Value, ...]
 UNKNOWN = Value()
@@ -45,9 +58,9 @@ _FEW = 4
 
 
 def slot_of(operand: Operand) -> Slot | None:
-    if operand.mode in (Mode.SHORT, Mode.LONG):
+    if operand.mode in (SHORT, LONG):
         return "address", operand.value
-    if operand.mode is Mode.DISP and operand.register != SP:
+    if operand.mode is DISP and operand.register != SP:
         return "field", operand.value
     return None
 
