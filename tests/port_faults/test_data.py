@@ -252,3 +252,18 @@ def test_a_variable_that_the_host_lacks_needs_free_ram(pair):
     assert games.port('map."0xffd000" = "0xff3270"').codes == ["twin_suspect"]
     claims = games.port('map."0xffd000" = "0xff5000"').result.result.claims
     assert [(c.start, c.end) for c in claims if c.space == "ram"] == [(0xFF5000, 0xFF5002)]
+
+
+COLOURS = "colours: .fill 16,2,0x4141; .fill 0xc000,2,0x4242"
+
+
+def test_a_counted_loop_ends_data_that_nothing_else_ends(pair):
+    copy = "lea colours:l,a0; moveq #15,d7; 1: move.w (a0)+,d0; add.w d0,0x10(a6); dbra d7,1b; rts"
+    games = pair(with_c(copy, data=COLOURS))
+    plays_right(games, port := games.port())
+    assert sum(len(edit.data) for edit in port.result.result.edits) < 0x800
+
+
+def test_data_that_runs_on_for_long_is_named_as_the_cause(pair):
+    scan = "lea colours:l,a0; 1: move.w (a0)+,d0; add.w d0,0x10(a6); btst #0,d0; bne.s 1b; rts"
+    assert "data_unexplained" in pair(with_c(scan, data=COLOURS)).port().codes

@@ -20,6 +20,7 @@ from port.measure.walk import Extent, Root, Walk, walk
 from port.measure.walk.tables import bank_word_of
 from port.rom.image import View
 
+_SPARE = 0x400  # bytes kept past the reach of all known readers, where nothing else ends the data
 _NOWHERE: Source = frozenset()
 
 
@@ -197,6 +198,8 @@ class _Tracer:
         if self._as_declared(address, layout):
             return
         span = self._terrain.extent(address)
+        if layout.reach is not None and span.size > layout.reach + _SPARE:
+            span = Range(address, address + max(layout.reach, 0) + _SPARE)
         after = bisect.bisect(self._targets, address)
         own = Range(address, min([span.end, *self._targets[after : after + 1]]))
         columns = Columns(self._rom.survey, self.layouts, layout, own)

@@ -57,7 +57,7 @@ class Needs:
 
     def _whose(self, address: int) -> Whose:
         if (piece := self._ownership.at(address)) is None:
-            return "unknown"
+            return "own" if self._is_own(address) else "unknown"
         return "engine" if piece.engine else "own" if self._is_own(address) else "shared"
 
     def _references(self) -> Iterator[tuple[int, str, int]]:

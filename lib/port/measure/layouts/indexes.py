@@ -1,4 +1,4 @@
-"""The values that an index register can have, found by walking backward."""
+"""The values that an index register or a loop counter can have, found by walking backward."""
 
 from math import gcd
 from typing import NamedTuple
@@ -8,6 +8,7 @@ from port.m68k.forms import Flow, Mode
 from port.measure.discovery.graph import Graph
 
 _MOST_STEPS = 200
+_LONGEST_LOOP = 16  # instructions
 _LITERAL = (Mode.IMMEDIATE, Mode.QUICK)
 
 
@@ -21,7 +22,8 @@ class Spread(NamedTuple):
 _Trail = tuple[int, int, int]  # before this instruction, this register, times this factor
 
 
-def spread(graph: Graph, at: int, register: int) -> Spread:
+def spread(graph: Graph, at: int, register: int, entering_past: int | None = None) -> Spread:
+    """`entering_past` is a loop's closing branch, which is left out of the ways to `at`."""
     queue: list[_Trail] = [(at, register, 1)]
     seen, found = set(queue), list[Spread]()
     for address, held, factor in queue:
@@ -30,7 +32,7 @@ def spread(graph: Graph, at: int, register: int) -> Spread:
             found.append(Spread(factor))
             continue
         steps: list[_Trail | Spread] = [(call, held, factor) for call in calls]
-        for before in inner:
+        for before in (before for before in inner if before != entering_past):
             instruction = graph.at(before)
             is_call = instruction.flow is Flow.CALL
             changed = (graph.effect_of_call if is_call else graph.registers)(before)[1]
@@ -74,3 +76,19 @@ def _defined(instruction: Instruction, register: int, factor: int) -> list[_Trai
         if name in ("add", "sub", "or"):  # bounded by neither part's bound
             return [(at, register, factor), (at, source.register, factor), Spread(0)]
     return [Spread(factor)]
+
+
+def counted_loop(graph: Graph, at: int) -> tuple[int, int] | None:
+    """If `at` lies in a straight loop that a `dbra` closes: its most repeats, and its exit."""
+    close: int | None = at
+    for _ in range(_LONGEST_LOOP):
+        if close is None or graph.at(close).flow is not Flow.NEXT:
+            break
+        close = graph.after(close)
+    if close is None or (dbra := graph.at(close)).name[:2] != "db":
+        return None
+    counter, head = dbra.operands[0].register, dbra.operands[1].value
+    if not close - 10 * _LONGEST_LOOP <= head <= at or head not in graph.starts:
+        return None
+    most = spread(graph, head, counter, entering_past=close).most
+    return None if most is None or most < 0 else (most, close + dbra.length)

@@ -13,8 +13,8 @@ from port.measure.discovery.flow import Follower
 from port.measure.discovery.graph import Graph
 from port.measure.discovery.run import discover, discover_tables, knows_id_field
 from port.measure.layouts.flow import Shift, ValueFlow
-from port.measure.layouts.indexes import Spread, spread
-from port.measure.layouts.model import Entry, Layout, Offsets, Read, Source
+from port.measure.layouts.indexes import Spread, counted_loop, spread
+from port.measure.layouts.model import WORD_REACH, Entry, Layout, Offsets, Read, Source
 from port.measure.layouts.transfer import ADDRESS_OF, VALUE_OF, How, Start, Use
 from port.measure.rom import Rom
 from port.measure.survey.model import References
@@ -181,9 +181,21 @@ class Layouts:
             if use.how is How.READ and use.then and not (is_sum and use.site in cuts):
                 (offset, stride), most = reach.after(use, self._index(use) if is_sum else None)
                 operand = self._graph.at(use.at).operands[use.slot]
+                if use.stride and not is_sum and reach.most is not None:
+                    most = self._stepped(use, operand.register, reach.most)
                 last = None if most is None else offset + most
                 view: View = "opcode" if operand.mode in _PC_RELATIVE else "data"
                 yield Read(use.at, offset, stride, use.size, view, use.then, last)
+
+    def _stepped(self, use: Use, register: int, start: int) -> int | None:
+        """How far a counted loop takes a read, if nothing reads on from where it stops."""
+        if (loop := counted_loop(self._graph, use.at)) is None:
+            return None
+        repeats, done = loop
+        goes_on = any(
+            later.how is not How.NUMBER for later in self._flow.uses(Start(done, register))
+        )
+        return None if goes_on else start + repeats * use.stride
 
     def _is_sum(self, use: Use) -> bool:
         """Does it add a variable to the address? A use without a scale has had that done."""
@@ -194,10 +206,13 @@ class Layouts:
 
     def _index(self, use: Use) -> Spread:
         operands = self._graph.at(use.at).operands
-        if operands[use.slot].index_size:
-            return spread(self._graph, use.at, operands[use.slot].index_register)
-        other = operands[use.how is How.ADDED]
-        return spread(self._graph, use.at, other.register) if other.mode <= Mode.AN else Spread()
+        index, other = operands[use.slot], operands[use.how is How.ADDED]
+        size = index.index_size or self._graph.at(use.at).size
+        found = Spread()
+        if index.index_size or other.mode <= Mode.AN:
+            register = index.index_register if index.index_size else other.register
+            found = spread(self._graph, use.at, register)
+        return found._replace(most=WORD_REACH) if found.most is None and size == 2 else found
 
     def _loads_after(self, store: Use, width: int) -> tuple[Start, ...] | None:
         """The operands that may read what is stored here. None if they cannot be listed."""

@@ -7,6 +7,7 @@ import attrs
 from port.measure.layouts.transfer import Start, Use
 from port.rom.image import View
 
+WORD_REACH = 0x7FFF  # of an index that is a word
 Meaning = Literal["address", "number", "unknown"]
 
 
@@ -62,6 +63,12 @@ class Layout:
     def is_whole(self) -> bool:
         """Were all its uses seen?"""
         return self.lost is None and self.passed is None
+
+    @property
+    def reach(self) -> int | None:
+        """The offset past the last byte that can be read, if every read is bounded."""
+        ends = [read.last + read.size for read in self.reads if read.last is not None]
+        return max(ends) if self.is_whole and ends and len(ends) == len(self.reads) else None
 
     @property
     def meaning(self) -> Meaning:

@@ -12,6 +12,8 @@ from port.measure.layouts.model import Layout
 from port.measure.rom import Rom
 from port.plan.fighter.model import Doubt
 
+_LONGEST = 0x10000  # bytes; longer data of no format has likely run on into something else
+
 
 def data_doubts(donor: Rom, contents: Contents, *, fields_move: bool) -> Iterator[Doubt]:
     layouts = layouts_of(donor)
@@ -25,6 +27,11 @@ def data_doubts(donor: Rom, contents: Contents, *, fields_move: bool) -> Iterato
         message += "to by offsets, are not known"
         advice = 'Read what uses it, and take in all of it with bring = ["START:END"]'
         yield Doubt("data_unexplained", start, message, advice)
+    for data in dict.fromkeys(data for data, _ in contents.read_as if data.size > _LONGEST):
+        message = f"Nothing shows where this data ends, so all {data.size:,} bytes up to "
+        message += f"{hex_address(data.end)} would come along"
+        advice = "Declare its format, or give the donor a label at its end in hints.labels"
+        yield Doubt("data_unexplained", data.start, message, advice)
     for start, target in contents.apart.items():
         span = f"{hex_address(min(start, target))}:{hex_address(max(start, target) + 2)}"
         message = f"An offset in this data leads to {hex_address(target)}, across or into code"

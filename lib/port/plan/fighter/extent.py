@@ -8,6 +8,7 @@ from port.core.errors import ArgumentError
 from port.core.ranges import Range, merged, without
 from port.measure.contents.pieces import seeds_of
 from port.measure.contents.trace import Contents, trace_contents
+from port.measure.layouts.model import WORD_REACH
 from port.measure.match.run import EngineMatch
 from port.measure.ownership import Material, Ownership
 from port.measure.ownership.terrain import Terrain
@@ -73,7 +74,8 @@ def _slack(ownership: Ownership, contents: Contents) -> Iterator[Range]:
         if unowned and not terrain.is_named(end) and not terrain.padding_at(end):
             yield terrain.data_within(end, Range(end, min(end + _SLACK, terrain.extent(end).end)))
     for span, layout in contents.read_as:
-        reach = [span.start + r.last + r.size for r in layout.reads if r.stride and r.last]
+        masked = (r for r in layout.reads if r.stride and r.last and r.last < WORD_REACH)
+        reach = [span.start + (read.last or 0) + read.size for read in masked]
         if reach and max(reach) > span.end:
             yield terrain.data_within(span.start, Range(span.start, max(reach)))
 
