@@ -1,8 +1,10 @@
 """What a fighter's instructions assume of their game, besides addresses."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+import attrs
 
 from port.core.ranges import Range
 from port.m68k.decode import Instruction
@@ -14,6 +16,7 @@ from port.measure.discovery.model import IdUse
 from port.measure.discovery.run import discover, knows_id_field
 from port.measure.discovery.structs import points_at_struct
 from port.measure.fit.engine import field_twins
+from port.measure.match.model import FieldTwin
 from port.measure.match.run import EngineMatch
 from port.measure.rom import Rom
 from port.plan.fighter.low_words import low_words
@@ -52,13 +55,37 @@ class Assumptions:
         ids = tuple(rom.game.id_offset if rom.game else None for rom in (self._donor, host))
         for offset, sites in sorted(found.items()):
             twins = field_twins(match, offset, [at for at, _, _ in sites])
-            for site, (_, twin) in zip(sites, twins, strict=True):
+            for site, twin in zip(sites, self._agreed(match, offset, twins), strict=True):
                 declared = twin.confidence == "likely" and (offset, twin.host) == ids
                 confidence = "sure" if declared else twin.confidence
                 instruction = self._code[site[0]]
                 size = 0 if instruction.name in ("lea", "pea") else instruction.size
                 is_id = ids[0] in (offset, offset - 1)
                 yield FieldSite(*site, offset, twin.host, confidence, size, is_id)
+
+    def _agreed(
+        self, match: EngineMatch, offset: int, twins: Iterable[tuple[int, FieldTwin]]
+    ) -> list[FieldTwin]:
+        """Unsure operands on one register get one guess, so that the field is one question."""
+        sites = [(self._bases(at, offset), twin) for at, twin in twins]
+        votes = Counter(twin.host for _, twin in sites if twin.host is not None)
+        if (anywhere := match.field(offset)).settled is not None:
+            votes[anywhere.host] += len(sites)
+        if not votes:
+            return [twin for _, twin in sites]
+        [(host, _)] = votes.most_common(1)
+        alike = {base for bases, twin in sites if twin.host == host for base in bases}
+        return [
+            attrs.evolve(twin, host=host, confidence="ambiguous")
+            if twin.host != host and twin.confidence != "sure" and alike & bases
+            else twin
+            for bases, twin in sites
+        ]
+
+    def _bases(self, at: int, offset: int) -> set[int]:
+        return {
+            o.register for o in self._code[at].operands if o.mode in _WIDTHS and o.value == offset
+        }
 
     def ids(self) -> Iterator[IdSite]:
         if not knows_id_field(self._donor):

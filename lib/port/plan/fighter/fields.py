@@ -72,7 +72,9 @@ def _ask_for(unsettled: list[FieldSite], voice: Voice) -> None:
     for site in unsettled:
         open_sites[site.offset, site.host].append(site)
     for (offset, host), sites in open_sites.items():
-        split = sum(other == offset for other, _ in open_sites) > 1
+        # The commonest guess gets the bare line. Operands of another struct need their own.
+        rivals = [each for (other, _), each in open_sites.items() if other == offset]
+        split = sites is not max(rivals, key=len)
         for group in [[site] for site in sites] if split else [sites]:
             key = _offset(offset) + f"@{hex_address(group[0].at)}" * split
             guess = "HOST_OFFSET" if host is None else _offset(host)
