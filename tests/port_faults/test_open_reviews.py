@@ -44,7 +44,7 @@ def test_a_mistyped_twin_does_not_replace_the_good_set(pair, capsys):
 
 
 def test_a_review_with_no_line_of_its_own_offers_one_that_covers_only_its_place():
-    first, later = (Finding("odd", "review", f"patches.{n}", "Odd.", "Look.") for n in "ab")
+    first, later = (Finding("odd", "review", "code.x", f"At +{n}.", "Look.") for n in (2, 8))
     [asked] = accept_reviews([first], [])
     item = re.search(r'add "(.+)" to accept', asked.next)[1]
     assert [f.severity for f in accept_reviews([first, later], [item])] == ["note", "review"]

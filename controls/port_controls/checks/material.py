@@ -46,8 +46,10 @@ def _link(objects: tuple[tuple[str, bytes], ...]) -> tuple[Plan, dict[str, int]]
     host = attrs.evolve(host, hints=attrs.evolve(host.hints, labels=labels))
     config = "".join(f'[code.{name}]\nfile = "{name}.o"\n' for name, _ in objects)
     files = {f"{name}.o": data for name, data in objects}
-    top = 'grow_to = 0x20000\naccept = ["not_68000@code.fields"]\n'  # they are no instructions
-    return planned(host, top + config, files), labels
+    # The fields under test are no instructions.
+    return planned(
+        host, f"grow_to = 0x20000\n{config}", files, accept="not_68000@code.fields"
+    ), labels
 
 
 @control(

@@ -2,6 +2,7 @@
 
 import json
 import re
+import zlib
 from collections.abc import Sequence
 
 import attrs
@@ -9,6 +10,7 @@ import attrs
 from port.core.result import Finding
 from port.plan.fighter.voice import accepted, unused_line
 
+_ADDRESS = re.compile(r"0x[0-9a-f]{6}\b")
 _OFFERS_A_LINE = re.compile(r"\S = [\"\[{]")
 
 
@@ -23,7 +25,12 @@ def accept_reviews(findings: Sequence[Finding], accept: Sequence[str]) -> list[F
 
 
 def _key(finding: Finding) -> str:
-    return f"{finding.code}@{finding.place}"
+    """A place such as `code.helper` holds many sites, which only the message tells apart."""
+    key = f"{finding.code}@{finding.place}"
+    if _ADDRESS.search(finding.place):
+        return key
+    unplaced = _ADDRESS.sub("", finding.message)  # so that the line outlives a move
+    return f"{key}#{zlib.crc32(unplaced.encode()) & 0xFFFFFF:06x}"
 
 
 def _judged(review: Finding, accept: Sequence[str]) -> Finding:

@@ -27,8 +27,12 @@ def planned(
     config: str,
     files: Mapping[str, bytes] | None = None,
     hacks: Mapping[str, Rom] | None = None,
+    accept: str = "",
 ) -> Plan:
-    """As `build` plans it. `config` needs no format and no host."""
+    """As `build` plans it, with the offered lines that start as `accept` taken.
+
+    `config` needs no format and no host.
+    """
     roms = {"host": host, **(hacks or {})}
     sets = {name: SetEntry(name, base=None if name == "host" else "host") for name in roms}
     with tempfile.TemporaryDirectory(prefix="portkernel-material-") as scratch:
@@ -37,7 +41,13 @@ def planned(
         workspace = Workspace(Path(scratch), sets, loader=roms.__getitem__)
         text = Snapshot("control.toml", f'format = 1\nhost = "host"\n{config}'.encode())
         inputs = load_inputs(workspace, "control", text)
-        return make_plan(attrs.evolve(inputs, objects=objects_for(workspace, inputs.config))).result
+        inputs = attrs.evolve(inputs, objects=objects_for(workspace, inputs.config))
+        made = make_plan(inputs)
+        if accept:
+            offered = re.findall(f'"({accept}[^"]*)"', " ".join(f.next for f in made.findings))
+            accepting = attrs.evolve(inputs.config, accept=tuple(offered))
+            made = make_plan(attrs.evolve(inputs, config=accepting))
+        return made.result
 
 
 def zlib_objects() -> dict[str, bytes]:
