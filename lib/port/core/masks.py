@@ -33,8 +33,9 @@ def from_ranges(ranges: Iterable[Range], within: Range) -> Mask:
 
 def from_spans(starts: NDArray[Any], ends: NDArray[Any], within: Range) -> Mask:
     """As `from_ranges`, for many spans held in arrays."""
-    steps = np.zeros(within.size + 1, dtype=np.int32)
-    for edges, step in ((starts, 1), (ends, -1)):
-        at = np.clip(edges.astype(np.int64) - within.start, 0, within.size)
-        np.add.at(steps, at, np.int32(step))
-    return np.cumsum(steps[:-1], dtype=np.int32) > 0
+    order = np.argsort(starts, kind="stable")
+    edges = np.stack([starts[order], ends[order]], axis=1, dtype=np.int64).ravel() - within.start
+    # Where spans overlap, each starts no earlier than the last has ended.
+    edges = np.maximum.accumulate(np.clip(edges, 0, within.size))
+    lengths = np.diff(edges, prepend=0, append=within.size)
+    return np.repeat(np.arange(len(lengths)) & 1 == 1, lengths)

@@ -13,6 +13,7 @@ from port.m68k.table import table
 from port.measure.survey.sweep import DEAD_END, Sweep
 
 NOP, RTS = 0x4E71, 0x4E75
+ORDERED = ("bhi", "bls", "bcc", "bcs", "bge", "blt", "bgt", "ble")  # branches on an order
 _LONGEST_RUN = 1024
 _NOT_POINTER = 0x100  # the first words of a row of pointers repeat too
 _UNROLLED = 3  # repeats of one instruction
@@ -45,7 +46,7 @@ class Code:
     def touches(self) -> MutableSequence[int]:
         """For each word, the registers that it may write or, as a branch, put a bound on."""
         known, words = table(), self.sweep.words
-        ordered = known.named("bhi", "bls", "bcc", "bcs", "bge", "blt", "bgt", "ble")
+        ordered = known.named(*ORDERED)
         compared = np.where(known.named("cmp", "cmpa", "cmpi"), known.mentions, np.uint16(0))
         touched = np.asarray(self.may_write, np.uint16).take(words)
         branches = np.flatnonzero(ordered.take(words))

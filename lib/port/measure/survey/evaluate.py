@@ -55,6 +55,7 @@ class Evaluator:
         self._tracer = tracer
         self._code = tracer.code
         self._known: dict[int, tuple[Values, int, int]] = {}
+        self._spreads: dict[int, Value] = {}
         self._depth = 0
         self.joins = len(tracer.joins)
         self.low = self.high = 0
@@ -69,12 +70,14 @@ class Evaluator:
 
     def spread(self, register: int, i: int) -> Value:
         """The values that `register` can have as an index at `i`."""
-        values = self.register(register, i)
-        return as_index(tuple(v._replace(table=None, anchored=False) for v in values))[0]
+        if (key := i << 4 | register) not in self._spreads:
+            plain = (v._replace(table=None, anchored=False) for v in self.register(register, i))
+            self._spreads[key] = as_index(tuple(plain))[0]
+        return self._spreads[key]
 
     def narrow(self, register: int, i: int, copies: int = 2) -> bool:
         """Was it last loaded with a word or a byte, and so is an index and no address?"""
-        walk = sources(self._tracer, register, i, (), lambda at, taken: None)
+        walk = sources(self._tracer, register, i)
         for setter in walk.setters:
             instruction = self._code.at(setter)
             source = instruction.operands[0]
@@ -112,7 +115,7 @@ class Evaluator:
             self._known,
             lambda at, taken: self._guard(at, taken, subject),
         )
-        self.low, self.high = min(self.low, walk.low), max(self.high, walk.high)
+        self.low, self.high = min(self.low, *walk.passed), max(self.high, *walk.passed)
         found = [Value(root=at << 4 | register) for at in walk.unknown]
         found += (Value(0, 1, count, "check", root=at << 4 | register) for at, count in walk.guards)
         for at in walk.asked:

@@ -83,37 +83,43 @@ class Landscape:
         """Note that these addresses are proven to be named as well."""
         at = addresses - self.sweep.program.base
         at = at[(at >= 0) & (at < len(self.named))]
+        self._counts["named"] += len(np.unique(at[~self.named[at]]))
         self.named[at] = self.stands_out[at] = self.known[at[~self.code[at]]] = True
 
     def worth(self, values: Ints, stored_at: Ints) -> Scores:
         """How much likelier each value, which lies in the program, is as an address."""
         program = self.sweep.program
         at, bits = values - program.base, value_worth(program, values, stored_at)
-        size = _size(program)
-
-        def rarity(kind: Mask) -> float:
-            # About a third of pointers lead to each kind of place. Few numbers do, if it is rare.
-            return min(float(np.log2(size / 3 / max(int(np.count_nonzero(kind)), 1))), 9.0)
-
         blank, after_blank = self.padding
+        rare = {kind: self._rarity(count) for kind, count in self._counts.items()}
         verdicts = (
-            (self.entry[at], rarity(self.entry)),
+            (self.entry[at], rare["entry"]),
             (self.head[at], 0),
             (self.after_call[at], 1),
             (self.start[at], -7),
             (self.code[at], -14),
-            (self.named[at], rarity(self.named)),
-            (self.text[at], rarity(self.text)),
-            (after_blank[at], rarity(after_blank)),
+            (self.named[at], rare["named"]),
+            (self.text[at], rare["text"]),
+            (after_blank[at], rare["after_blank"]),
             (blank[at], -5),
             (at & 1 == 1, -2),
         )
         bits += np.select(
             [is_it for is_it, _ in verdicts],
             [worth for _, worth in verdicts],
-            np.clip(rarity(~self.code), 0, 2),
+            np.clip(rare["data"], 0, 2),
         )
         return bits
+
+    def _rarity(self, count: int) -> float:
+        """About a third of pointers lead to each kind of place. Few numbers do, if it is rare."""
+        return min(float(np.log2(_size(self.sweep.program) / 3 / max(count, 1))), 9.0)
+
+    @functools.cached_property
+    def _counts(self) -> dict[str, int]:
+        kinds = {"entry": self.entry, "text": self.text, "after_blank": self.padding[1]}
+        kinds |= {"named": self.named, "data": ~self.code}
+        return {kind: int(np.count_nonzero(mask)) for kind, mask in kinds.items()}
 
     @functools.cached_property
     def inside(self) -> Mask:
@@ -141,7 +147,8 @@ class Landscape:
         """The starts and terminators of the `text` that runs to one."""
         data = np.frombuffer(self.sweep.program.data + bytes(1), np.uint8)
         starts = np.flatnonzero(self.text)
-        ends = np.flatnonzero(~likeness.printable(data)) if len(starts) else starts
+        letters = likeness.printable(data)
+        ends = np.flatnonzero(letters[:-1] & ~letters[1:]) + 1
         ends = ends[ends.searchsorted(starts)]
         return starts[data[ends] == 0], ends[data[ends] == 0]
 

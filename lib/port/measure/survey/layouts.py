@@ -1,5 +1,6 @@
 """The layout of the record that a pointer leads to, as the code that has the pointer reads it."""
 
+import functools
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -60,7 +61,11 @@ class Layout:
     tables: tuple[Rows, ...] = ()
     offsets: tuple[Offsets, ...] = ()
 
-    @property
+    @functools.cached_property
+    def holders(self) -> frozenset[Holder]:
+        return frozenset(cell.holder for cell in self.pointers)
+
+    @functools.cached_property
     def extent(self) -> int:
         """From the first byte that is read to the last."""
         longs = (Span(at, 4) for at in (*self.longs, *(cell.offset for cell in self.pointers)))
@@ -72,6 +77,7 @@ class Layouts:
     def __init__(self, tracer: Tracer, usage: Usage) -> None:
         self._tracer, self._code, self._usage = tracer, tracer.code, usage
         self._known: dict[Carrier, Layout] = {}
+        self._loaders: dict[Added, int | None] = {}
         self._repeats: dict[Carrier, bool] = {}
 
     def of(self, carrier: Layout | Carrier) -> Layout:
@@ -180,9 +186,14 @@ class Layouts:
 
     def loader(self, added: Added) -> int | None:
         """The one instruction that fetches the amount, if it is added as it was fetched."""
+        if added not in self._loaders:
+            self._loaders[added] = self._find_loader(added)
+        return self._loaders[added]
+
+    def _find_loader(self, added: Added) -> int | None:
         if added.register == SP:
             return added.site if self._code.at(added.site).name == "adda" else None
-        walk = sources(self._tracer, added.register, added.site, (), lambda at, taken: None)
+        walk = sources(self._tracer, added.register, added.site)
         if len(set(walk.setters)) != 1 or walk.unknown:
             return None
         return walk.setters[0] if self._code.at(walk.setters[0]).name in ("move", "movea") else None

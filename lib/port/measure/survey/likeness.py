@@ -126,8 +126,8 @@ def run_scores(gain: Bits, floor: Bits, following: Index, rounds: int = 32) -> B
     Each round joins a stretch of instructions to the next stretch, so lengths double. Runs are
     cut short after 2**rounds instructions.
     """
-    gain, floor, following = gain.copy(), floor.copy(), following.copy()
-    active = np.flatnonzero(following >= 0).astype(np.int32)
+    gain, floor, following = gain.copy(), floor.copy(), following.astype(np.intp)
+    active = np.flatnonzero(following >= 0)
     for _ in range(rounds):
         after, own = following.take(active), gain.take(active)
         floor[active] = np.maximum(floor.take(active), own + floor.take(after))

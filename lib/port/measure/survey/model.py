@@ -3,6 +3,7 @@
 import enum
 import functools
 from collections.abc import Iterable, Mapping
+from itertools import chain
 from typing import Literal
 
 import attrs
@@ -91,7 +92,7 @@ class References:
     def of(rows: Iterable[tuple[int, ...]]) -> "References":
         """From rows that hold a value for each column."""
         columns = len(attrs.fields(References))
-        return References(*np.array(list(rows), dtype=np.int64).reshape(-1, columns).T)
+        return References(*np.fromiter(chain.from_iterable(rows), np.int64).reshape(-1, columns).T)
 
     @staticmethod
     def joined(*parts: "References") -> "References":

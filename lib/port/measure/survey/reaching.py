@@ -18,16 +18,15 @@ class Sources(NamedTuple):
     guards: list[tuple[int, int]]  # branches that bound it, and to how many values
     asked: list[int]  # places whose answer is already known
     unknown: list[int]  # places before which it could be anything
-    low: int  # the stretch of code that was walked
-    high: int
+    passed: set[int]  # places on the way
 
 
 def sources(
     tracer: Tracer,
     register: int,
     start: int,
-    answered: Container[int],
-    guard: Callable[[int, bool], int | None],
+    answered: Container[int] = (),
+    guard: Callable[[int, bool], int | None] = lambda at, taken: None,
 ) -> Sources:
     """`answered` holds `position << 4 | register`; `guard` is asked of a branch, taken or not."""
     code, before, junction = tracer.code, tracer.before, tracer.junction
@@ -73,4 +72,4 @@ def sources(
                 todo.append(way)
     if todo:
         unknown.append(start)
-    return Sources(setters, guards, asked, unknown, min(seen), max(start, *seen))
+    return Sources(setters, guards, asked, unknown, seen)

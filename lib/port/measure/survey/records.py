@@ -130,19 +130,19 @@ class Records:
 
     def _visit(self, visit: _Visit) -> frozenset[Holder] | None:
         """Read one record. Returns what to expect of the next, or None if the list has ended."""
-        layout, address, _, expected, sure, since, stepped = visit
+        layout, address, view, expected, sure, since, stepped = visit
         at = address - self._program.base
         if not 0 <= at < len(self._declared) or self._declared[at] or self._land.code[at]:
             return None
-        values = [(cell, self._long(address + cell.offset, visit.view)) for cell in layout.pointers]
-        found = [
-            (cell, value)
-            for cell, value in values
-            if self._could_point(cell, value) and (not cell.disputed or self._suits(cell, value))
-        ]
-        good = frozenset(cell.holder for cell, _ in found)
-        if expected := expected.intersection(cell.holder for cell, _ in values):
-            blank = (cell.holder for cell, value in values if self._is_blank(value))
+        found, blank = [], []
+        for cell in layout.pointers:
+            value = self._long(address + cell.offset, view)
+            if self._could_point(cell, value) and (not cell.disputed or self._suits(cell, value)):
+                found.append((cell, value))
+            elif self._is_blank(value):
+                blank.append(cell.holder)
+        good = frozenset([cell.holder for cell, _ in found])
+        if expected := expected & layout.holders:
             ended = not (expected := expected & good.union(blank))
         else:
             ended, expected = False, good
@@ -159,7 +159,9 @@ class Records:
                     claim = Claim.JUMPED
                 self._take(visit, cell, value, claim)
             if not ended:
-                self._go_on(visit._replace(expected=expected, since=0 if good else since))
+                self._go_on(
+                    _Visit(layout, address, view, expected, sure, 0 if good else since, stepped)
+                )
         return None if ended else expected
 
     def _take(self, visit: _Visit, cell: Cell, target: int, claim: Claim) -> None:
@@ -216,7 +218,7 @@ class Records:
                     first._replace(address=row) for row in rows[: None if bounded else 1]
                 )
             return
-        expected, last, known = frozenset(cell.holder for cell in layout.pointers), start, 0
+        expected, last, known = layout.holders, start, 0
         for row in range(start, end, stride):
             values = [self._long(row + cell.offset, first.view) for cell in layout.pointers]
             targets = [value for value in values if self._program.holds(value)]
@@ -275,10 +277,11 @@ class Records:
                 self.offsets[at] = Offset(target, origin, view, whole or bool(known and known.sure))
 
     def _mark(self, layout: Layout, at: int) -> None:
-        read = self._read
+        read, number = self._read, Read.NUMBER
         for offset, size in layout.numbers:
             for byte in range(max(at + offset, 0), min(at + offset + size, len(read))):
-                read[byte] = max(read[byte], Read.NUMBER)
+                if read[byte] < number:
+                    read[byte] = number
         for offset in layout.longs:
             if 0 <= at + offset < len(read):
                 read[at + offset] = Read.LONG
@@ -307,7 +310,8 @@ class Records:
         program = self._program
         if address & 1 or not program.holds(address, 4) or self._land.code[address - program.base]:
             return -1
-        return program.number(address, 4, "opcode" if view else "data")
+        data, at = program.opcodes if view else program.data, address - program.base
+        return int.from_bytes(data[at : at + 4])
 
     def _is_blank(self, value: int) -> bool:
         return value in _NULLS or value in self._program.ram or value >= 0xFFFF0000

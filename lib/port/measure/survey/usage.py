@@ -119,7 +119,7 @@ class Usage:
         fate = Fate.NOTHING
         if self._code.at(site).name in COMPARES:
             fate = self.of(Holder(site, other.register))
-        setters = sources(self._tracer, other.register, site, (), lambda at, taken: None).setters
+        setters = sources(self._tracer, other.register, site).setters
         for setter in setters[:_MOST_WAYS]:
             instruction = self._code.at(setter)
             if instruction.name in ("move", "movea", "lea") and instruction.size in (0, 4):

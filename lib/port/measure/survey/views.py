@@ -1,7 +1,6 @@
 """Which bytes the program reads decrypted."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from port.core import masks
 from port.core.masks import Mask
@@ -9,15 +8,20 @@ from port.core.ranges import Range
 from port.measure.survey import likeness
 from port.measure.survey.likeness import Words
 from port.measure.survey.model import DataTable, JumpTable, Kind, References, Seen
+from port.measure.survey.prior import Bits
 from port.measure.survey.sweep import Sweep
 from port.measure.walk import Walk
 
 _DOUBT = 6  # bits: most data is stored plain, so the opcode view has to be clearly better
+_MARGIN = 8  # words: the cost of a word depends on its neighbours
 
 
-def _orderly(words: Words) -> NDArray[np.float64]:
-    """Bits saved where a word repeats another, or like a colour keeps the top of the last."""
-    return np.asarray(8.0 * likeness.echoes(words) + 4.0 * (words >> 12 == np.roll(words, 1) >> 12))
+def _disorder(words: Words) -> Bits:
+    """Bits as data. Some are saved where a word repeats another, or keeps the top of the last."""
+    bits, top = likeness.bits_as_data(words), words >> 12
+    bits -= np.float32(8) * likeness.echoes(words)
+    bits[1:] -= np.float32(4) * (top[1:] == top[:-1])  # as colours do
+    return bits
 
 
 def opcode_view(
@@ -38,27 +42,30 @@ def opcode_view(
     labels = dict.fromkeys(reads.target[reads.view == Seen.DATA].tolist(), False)
     labels |= dict.fromkeys(reads.target[reads.view == Seen.OPCODE].tolist(), True)
     labels |= {table.address: table.view == "opcode" for table in tables}
-    exact = [(t.range, t.view) for t in jump_tables] + [(r.range, r.view) for r in walk.records]
+    spans = [(t.table, t.range.end, t.view == "opcode") for t in jump_tables]
+    spans += [(r.start, r.end, r.view == "opcode") for r in walk.records]
+    starts, ends, fetched = np.array(spans, dtype=np.int64).reshape(-1, 3).T
 
     decrypted = code.copy()
     limit = min(program.limit or whole.end, whole.end)
     points = np.array(sorted(address for address in labels if address in whole), dtype=np.int64)
     edges = np.flatnonzero(np.diff(code[: limit - whole.start], prepend=True, append=True))
-    ends = np.array([end for r, _ in exact for end in (r.start, r.end)], dtype=np.int64)
-    cuts = np.concatenate([points, edges + whole.start, ends])
+    cuts = np.concatenate([points, edges + whole.start, starts, ends])
     bounds = np.unique(np.clip(cuts, whole.start, limit))
-    saving = np.zeros(len(sweep.words) + 1)
+    saving = np.zeros(min((limit - whole.start) // 2 + _MARGIN, len(sweep.words)) + 1)
     if sweep.words is not sweep.stored:
-        both = (likeness.bits_as_data(words) for words in (sweep.stored, sweep.words))
-        order = _orderly(sweep.words) - _orderly(sweep.stored)
-        np.cumsum(np.subtract(*both) + order, out=saving[1:])
+        stored, opcodes = (
+            _disorder(view[: len(saving) - 1]) for view in (sweep.stored, sweep.words)
+        )
+        np.cumsum(stored - opcodes, dtype=np.float64, out=saving[1:])
     for start, end in zip(bounds[:-1].tolist(), bounds[1:].tolist(), strict=True):
         first, last = start - whole.start, end - whole.start
         if not code[first] and labels.get(start, saving[last >> 1] > saving[first >> 1] + _DOUBT):
             decrypted[first:last] = True
-    decrypted &= ~masks.from_ranges((r for r, view in exact if view == "data"), whole) | code
-    reset = [Range(0, 8)] if program.has_vectors else []
-    decrypted |= masks.from_ranges([*reset, *(r for r, v in exact if v == "opcode")], whole)
+    decrypted &= ~masks.from_spans(starts[fetched == 0], ends[fetched == 0], whole) | code
+    decrypted |= masks.from_spans(starts[fetched == 1], ends[fetched == 1], whole)
+    if program.has_vectors:
+        decrypted |= masks.from_ranges([Range(0, 8)], whole)
     # The cipher works on words, so the byte that pads a table shares the view of its last entry.
     decrypted[1::2] = decrypted[: whole.size & ~1 : 2]
     return decrypted
