@@ -76,6 +76,15 @@ def test_a_constant_is_what_it_is_used_as(build, name):
 
 
 @pytest.mark.toolchain
+def test_an_offset_from_the_frame_pointer_is_no_address_in_ram(build):
+    made = build(
+        "start: link a6,#-0x210; move.l a6,d0; s: addi.l #-0x210,d0; movea.l d0,a0; clr.w (a0);"
+        "unlk a6; rts"
+    )
+    assert made.at["s"] not in made.rom.survey.references.source
+
+
+@pytest.mark.toolchain
 def test_unread_speeds_are_one_review(build):
     speeds = [round((2.1 + 0.05 * n) * 0x10000) for n in range(6)]
     made = build(

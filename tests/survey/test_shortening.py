@@ -97,6 +97,23 @@ def test_a_used_vector_is_followed_however_it_scores(build, vector, body, main):
     assert not rom.survey.is_inferred(at["call"])
 
 
+@pytest.mark.parametrize(
+    ("handler", "comes_back"),
+    [
+        ("addq.l #6,sp; bra.w start", False),
+        ("clr.b (a6); bra.w on; on: lea 0xff8000,sp; bra.w start", False),
+        ("move.l sp,0x10(a6); lea 0xff8000,sp; bra.w start", True),
+        ("move.w (sp)+,2(a6); move.l (sp)+,4(a6); lea 0xff8000,sp; bra.w start", True),
+        ("tst.w d0; beq.s on; addq.l #6,sp; bra.w start; on: rte", True),
+        ("addq.l #2,sp; rts", True),
+    ],
+)
+def test_a_trap_ends_the_path_if_its_handler_drops_the_return_address(build, handler, comes_back):
+    rom, at = with_vector(build, 0x84, handler, "trap #1; after: move.b -(a0),d0")
+    reached = rom.survey.starts[~rom.survey.inferred]
+    assert (at["after"] in reached) == comes_back
+
+
 @pytest.mark.parametrize(("vector", "body"), [(0x8C, ODD_CODE), (0x78, "nop; .word 0x4afb;")])
 def test_a_vector_that_is_not_followed_is_a_finding(build, vector, body):
     rom, at = with_vector(build, vector, f"{body} bsr.w callee; rte")

@@ -7,6 +7,7 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from port.core.address import BUS_MASK
 from port.m68k.decode import Instruction, decode
 from port.m68k.forms import Flow, Mode
 from port.m68k.table import table
@@ -97,6 +98,15 @@ class Code:
     def is_placed(self, index: int, load: int) -> bool:
         """Is this where code whose address is loaded at `load` would be, and a number would not?"""
         return abs(index - load) < 0x80 or self.follows_an_end(index)
+
+    def trap_handler(self, trap: int) -> int | None:
+        """Where the vector of this `trap` leads, if that is in the program."""
+        program = self.program
+        vector = program.base + 0x80 + 4 * (self.words[trap] & 15)
+        if not (program.has_vectors and program.holds(vector, 4)):
+            return None
+        handler = self.sweep.index(program.number(vector, 4, "data") & BUS_MASK)
+        return handler if handler >= 4 else None  # unused vectors are often zero
 
     def writes(self, index: int) -> int:
         """A bit for each register that the instruction changes."""

@@ -83,6 +83,7 @@ class Evaluator:
             source = instruction.operands[0]
             copied = copies and instruction.name in ("move", "movea") and source.mode <= AN
             small = 0 < instruction.size < 4 or instruction.name in ("ext", "andi", "and")
+            small &= instruction.name != "link"  # its word is a frame's size
             if not (small or (copied and self.narrow(source.register, setter, copies - 1))):
                 return False
         return register != SP and bool(walk.setters) and not walk.unknown

@@ -6,12 +6,15 @@ from port.m68k.decode import SP, Instruction
 from port.m68k.forms import Access, Flow, Mode
 from port.measure.survey.code import Code
 from port.measure.survey.model import SCRATCH
+from port.measure.survey.stack import constant_step
 
 _MOST_STEPS = 300
 _MOST_NESTING = 12
+_MOST_BEFORE_DROP = 16  # instructions
 # move.l Rn,-(sp), and movem.l to -(sp)
 _PUSH, _PUSH_LIST = 0x2F00, 0x48E7
-_BRANCH, _CALL, _JUMP, _RETURN = map(int, (Flow.BRANCH, Flow.CALL, Flow.JUMP, Flow.RETURN))
+_BRANCH, _CALL, _TRAP, _JUMP, _RETURN = range(Flow.BRANCH, Flow.RETURN + 1)
+_EXCEPTION_FRAME = 6  # bytes
 
 Inline = int | Literal["text", "unknown"]
 
@@ -20,6 +23,9 @@ class Routine(NamedTuple):
     returns: bool = True
     changes: int = SCRATCH
     inline: Inline = 0  # bytes of data that follow each call
+
+
+_UNKNOWN = Routine()
 
 
 class Routines:
@@ -32,9 +38,11 @@ class Routines:
         entry = self._code.target[call]
         if entry in self._known:
             return self._known[entry]
+        if self._code.flow[call] == _TRAP and _drops_frame(self._code, call):
+            return Routine(returns=False)
         if entry < 0 or nesting > _MOST_NESTING:
-            return Routine()
-        self._known[entry] = Routine()  # what a recursive call sees
+            return _UNKNOWN
+        self._known[entry] = _UNKNOWN  # what a recursive call sees
         returns, changes = self._explore(entry, nesting)
         self._known[entry] = Routine(returns, changes, _inline_data(self._code, entry, self.exits))
         return self._known[entry]
@@ -65,6 +73,8 @@ class Routines:
                     returns |= callee.inline != 0
                     if not callee.returns or callee.inline != 0:
                         break
+                elif flow == _TRAP and not self.called_by(i).returns:
+                    break
                 elif flow in (_BRANCH, _JUMP) and code.target[i] >= 0:
                     todo.append(code.target[i])
                 elif flow >= _JUMP:  # a return, or something that cannot be followed
@@ -76,6 +86,29 @@ class Routines:
             if len(seen) > _MOST_STEPS:
                 return True, (changes | SCRATCH) & ~saved
         return returns, changes & ~saved
+
+
+def _drops_frame(code: Code, trap: int) -> bool:
+    """Does the trap's handler discard its return address unread, as one that ends a task does?"""
+    if (i := code.trap_handler(trap)) is None:
+        return False
+    for _ in range(_MOST_BEFORE_DROP):
+        if code.flow[i] == _JUMP and code.target[i] >= 0:
+            i = code.target[i]
+            continue
+        if code.flow[i] != Flow.NEXT:
+            return False
+        instruction = code.at(i)
+        operands = instruction.operands
+        named = [o for o in operands if SP in (o.register, o.index_register)]
+        if named and named[-1] is operands[-1] and named[-1].mode is Mode.AN:
+            if (step := constant_step(instruction, SP)) is not None:
+                return step >= _EXCEPTION_FRAME
+            return len(named) == 1 and instruction.name in ("lea", "movea")
+        if named or instruction.name in ("pea", "link", "unlk", "movem"):
+            return False
+        i += code.length[i]
+    return False
 
 
 def _inline_data(code: Code, entry: int, exits: set[int]) -> Inline:

@@ -1,4 +1,4 @@
-"""What each claimed instruction does to the stack, so that a walk need not decode most of them."""
+"""What instructions do to the stack pointer, and to the values on the stack."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,17 +6,19 @@ from typing import NamedTuple
 import numpy as np
 
 from port.core.masks import Ints
-from port.m68k.decode import SP
+from port.m68k.decode import SP, Instruction, signed
 from port.m68k.forms import Access, Mode
 from port.m68k.table import table
 from port.measure.survey.code import as_ints
 from port.measure.survey.sweep import Sweep
 
+ADDS = ("add", "adda", "addi", "addq")
+SUBTRACTS = ("sub", "suba", "subi", "subq")
 _NO_DISPLACEMENT = -0x8000
 
 
 class StackEffects(NamedTuple):
-    """By word index."""
+    """By word index, so that a walk need not decode most instructions."""
 
     pushed: Sequence[int]  # bytes, by `pea` and the modes -(sp) and (sp)+; negative if popped
     # The displacement of each operand that is (An), (An)+ or d(An). `rts` reads (sp)+.
@@ -47,3 +49,14 @@ def stack_effects(sweep: Sweep, starts: Ints) -> StackEffects:
         at = starts[known.mode[slot].take(words) == Mode.DISP]
         found[at] = sweep.words.take(at + known.at[slot].take(sweep.words.take(at)) // 2)
     return StackEffects(*map(as_ints, (pushed, *displacements, loads)))
+
+
+def constant_step(instruction: Instruction, register: int) -> int | None:
+    """What the instruction adds to its last operand, if that is a constant."""
+    name, source = instruction.name, instruction.operands[0]
+    if name == "lea":
+        return source.value if source.mode is Mode.DISP and source.register == register else None
+    if source.mode not in (Mode.QUICK, Mode.IMMEDIATE) or name not in (*ADDS, *SUBTRACTS):
+        return None
+    amount = signed(source.value, max(instruction.size, 2))
+    return amount if name in ADDS else -amount

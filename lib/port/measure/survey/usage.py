@@ -22,7 +22,6 @@ from port.measure.survey.globals import global_references
 from port.measure.survey.landscape import LOWEST
 from port.measure.survey.model import References
 from port.measure.survey.reaching import sources
-from port.measure.survey.seeds import vectors
 from port.measure.survey.stack import stack_effects
 from port.measure.survey.sweep import operand_addresses
 from port.measure.survey.uses import COMPARES, SOURCE, Added, Holder, How, Use, Walk, listed
@@ -77,8 +76,6 @@ class Usage:
         self.variables = global_references(sweep, self.starts, self.inferred, self.functions)
         self.stack = stack_effects(sweep, self.starts)
         self._functions: list[int] = self.functions.tolist()
-        program, index = sweep.program, sweep.index
-        self._handlers = {at - program.base: index(to) for at, _, to in vectors(program)}
         self._uses: dict[Holder, list[Use]] = {}
         self._locals: dict[Holder | int, _Local] = {}
         self._fates: dict[Holder | int, Fate] = {}
@@ -175,8 +172,8 @@ class Usage:
 
     def _find_targets(self, jump: int) -> Sequence[int]:
         if self._code.flow[jump] == Flow.TRAP:
-            handler = self._handlers.get(0x80 + 4 * (self._code.words[jump] & 15), -1)
-            return (handler,) if handler >= 0 else ()
+            handler = self._code.trap_handler(jump)
+            return () if handler is None else (handler,)
         site, index = self._explorer.dispatcher.sites.get(jump), self._code.sweep.index
         ways = chain.from_iterable(edges.targets for edges in site.edges) if site else ()
         found = set(map(index, islice(ways, _MOST_WAYS)))

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
-from port.m68k.decode import SP, Instruction, Operand, signed
+from port.m68k.decode import SP, Instruction, Operand
 from port.m68k.forms import (
     AN,
     DISP,
@@ -16,19 +16,16 @@ from port.m68k.forms import (
     PC_INDEX,
     POSTINC,
     PREDEC,
-    QUICK,
     Access,
     Flow,
 )
-from port.measure.survey.stack import StackEffects
+from port.measure.survey.stack import ADDS, SUBTRACTS, StackEffects, constant_step
 from port.measure.survey.tracer import START, Tracer
 from port.measure.survey.values import Slot, slot_of
 
 SOURCE = -1  # in place of a register: the first operand of the instruction itself
 _CALL, _TRAP, _JUMP, _RETURN = map(int, (Flow.CALL, Flow.TRAP, Flow.JUMP, Flow.RETURN))
 _COPIES = ("move", "movea")
-_ADDS = ("add", "adda", "addi", "addq")
-_SUBTRACTS = ("sub", "suba", "subi", "subq")
 COMPARES = ("cmp", "cmpa", "cmpi", "cmpm", "tst", "btst")
 _BUS_MASKS = (0xFFFFFF, 0xFFFFFE)
 _LONGEST_ROUTINE = 3000  # instructions
@@ -237,7 +234,7 @@ class Walk:
             return None
         if name == "link" and is_source:
             return None
-        if is_source and is_target and name in _ADDS:
+        if is_source and is_target and name in ADDS:
             self._number(i, holder)
             return None
         if is_source:
@@ -278,7 +275,7 @@ class Walk:
         if name in ("link", "unlk"):
             return None
         if target.mode is AN and target.register == register and name not in COMPARES:
-            amount = _constant_step(instruction, register)
+            amount = constant_step(instruction, register)
             if amount is None or register != SP or depth < amount:
                 return None
             return holder.moved(i, SP, depth - amount)
@@ -310,14 +307,14 @@ class Walk:
         name, target = instruction.name, instruction.operands[-1]
         if name in COMPARES:
             self._found.append(Use(How.COMPARED, i, holder.offset, added=holder.added))
-        elif instruction.size != 4 or name not in (*_COPIES, *_ADDS, *_SUBTRACTS):
+        elif instruction.size != 4 or name not in (*_COPIES, *ADDS, *SUBTRACTS):
             self._number(i, holder)
         elif name in _COPIES:
             self._put(target, i, holder, changed=False)
         elif target.mode > AN and self._on_stack(target, i) is None:
             self._found.append(Use(How.ADDED, i, slot=slot_of(target)))
-        elif name in _ADDS or self._whole:
-            other = target.register if target.mode <= AN and name in _ADDS else SP
+        elif name in ADDS or self._whole:
+            other = target.register if target.mode <= AN and name in ADDS else SP
             self._put(target, i, holder.plus(0, Added(other, i)), changed=True)
 
     def _put(self, target: Operand, i: int, holder: Holder, *, changed: bool) -> None:
@@ -352,11 +349,11 @@ class Walk:
         if access is not Access.MODIFY:
             return None
         holder = holder.moved(after, holder.register, holder.depth)
-        if name in _ADDS or name in _SUBTRACTS:
-            if (amount := _constant_step(instruction, holder.register)) is not None:
+        if name in ADDS or name in SUBTRACTS:
+            if (amount := constant_step(instruction, holder.register)) is not None:
                 self._change(holder.plus(amount, holder.added), i)
             else:
-                other = source.register if source.mode <= AN and name in _ADDS else SP
+                other = source.register if source.mode <= AN and name in ADDS else SP
                 added = Added(other, i, instruction.size < 4)
                 self._change(holder.plus(0, added), i)
         elif name in ("neg", "asr") and instruction.size == 4 and self._whole:
@@ -373,17 +370,6 @@ class Walk:
 def listed(operand: Operand) -> list[int]:
     """The registers of a list, in the order in which memory holds them."""
     return [register for register in range(16) if operand.value >> register & 1]
-
-
-def _constant_step(instruction: Instruction, register: int) -> int | None:
-    """What the instruction adds to its last operand, if that is a constant."""
-    name, source = instruction.name, instruction.operands[0]
-    if name == "lea":
-        return source.value if source.mode is DISP and source.register == register else None
-    if source.mode not in (QUICK, IMMEDIATE) or name not in (*_ADDS, *_SUBTRACTS):
-        return None
-    amount = signed(source.value, max(instruction.size, 2))
-    return amount if name in _ADDS else -amount
 
 
 def _index(operand: Operand, i: int) -> Added:
