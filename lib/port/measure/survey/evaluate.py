@@ -20,6 +20,7 @@ from port.m68k.forms import (
     Flow,
 )
 from port.measure.survey.reaching import sources
+from port.measure.survey.stack import ADDS, SUBTRACTS
 from port.measure.survey.tracer import INSIDE, START, Tracer
 from port.measure.survey.values import (
     UNKNOWN,
@@ -40,6 +41,7 @@ _MOST_VALUES = 512
 _MOST_ROWS = 64  # of a table of tables
 _MOST_DEPTH = 10
 _TABLE_DEPTH = 2  # a table of tables is read just before the jump
+_REGISTERS = [Operand(AN if n >= 8 else DN, Access.READ, n) for n in range(16)]
 _NUMBERS = (IMMEDIATE, QUICK)
 # After `cmp limit,x`: does the branch when taken mean x is small, and is the limit included?
 _GUARDS = {
@@ -107,7 +109,7 @@ class Evaluator:
         return values
 
     def _gather(self, register: int, start: int) -> Values:
-        subject = Operand(AN if register >= 8 else DN, Access.READ, register)
+        subject = _REGISTERS[register]
         self._tracer.junction[start] = True  # so that a later walk stops here, for this answer
         walk = sources(
             self._tracer,
@@ -116,13 +118,14 @@ class Evaluator:
             self._known,
             lambda at, taken: self._guard(at, taken, subject),
         )
-        self.low, self.high = min(self.low, *walk.passed), max(self.high, *walk.passed)
+        self.low, self.high = min(self.low, min(walk.passed)), max(self.high, max(walk.passed))
         found = [Value(root=at << 4 | register) for at in walk.unknown]
-        found += (Value(0, 1, count, "check", root=at << 4 | register) for at, count in walk.guards)
+        for at, count in walk.guards:
+            found.append(Value(0, 1, count, "check", root=at << 4 | register))
         for at in walk.asked:
             found += self.register(register, at)
         for setter in dict.fromkeys(walk.setters):
-            found += self._result(register, setter)
+            found += self._result(register, setter) or (Value(root=setter << 4 | register),)
         values = fewer(tuple(dict.fromkeys(found)))
         return values if 0 < len(values) <= _MOST_VALUES else (*values[:_MOST_VALUES], UNKNOWN)
 
@@ -144,18 +147,17 @@ class Evaluator:
         return None if others or value.stride or number > 0x7FFF else number + included
 
     def _result(self, register: int, i: int) -> Values:
-        """What the instruction at `i` leaves in `register`."""
+        """What the instruction at `i` leaves in `register`; empty if nothing is known."""
         instruction = self._code.at(i)
         name, size, operands = instruction.name, instruction.size, instruction.operands
         source, target = operands[0], operands[-1]
-        unknown = (Value(root=i << 4 | register),)
+        root = i << 4 | register
         if target.mode > AN or target.register != register:
-            return unknown
+            return ()
         if name == "lea":
             return self._address(source, i)
         if name in ("move", "movea", "moveq"):
             loaded = self._read(source, size, i)
-            root = unknown[0].root
             return tuple(v._replace(root=root) if v.stride and v.root == -1 else v for v in loaded)
         if name == "clr":
             return (constant(0),)
@@ -164,7 +166,7 @@ class Evaluator:
                 v._replace(table=v.table._replace(signed=True)) if v.table and size == 2 else v
                 for v in self.register(register, i)
             )
-        if name in ("add", "adda", "addi", "addq"):
+        if name in ADDS:
             if source[0::2] == target[0::2]:  # the same register: mode, number and index agree
                 return tuple(times(v, 2) for v in self.register(register, i))
             held = self.register(register, i)
@@ -175,13 +177,41 @@ class Evaluator:
             if all(v.span and v.base >= 0 and v.base + v.stride * v.span <= room for v in held):
                 return sums(self._read(source, size, i), held)
         if source.mode in _NUMBERS:
-            return _with_constant(instruction, source.value, self.register(register, i)) or unknown
+            return self._with_constant(instruction, source.value, target, i)
         if name == "and":  # either side may be the mask
             for side, other in ((source, target), (target, source)):
                 if mask := self._just_loaded(side, i):
-                    held = self._read(other, size, i) if mask == 0xFF else unknown
-                    return _with_constant(instruction, mask, held)
-        return unknown
+                    if mask == 0xFF:
+                        return self._with_constant(instruction, mask, other, i)
+                    return (_masked(instruction, mask),)
+        return ()
+
+    def _with_constant(
+        self, instruction: Instruction, number: int, other: Operand, i: int
+    ) -> Values:
+        """`other` after an operation with `number`; empty if that leaves nothing known."""
+        name, size = instruction.name, instruction.size
+        if name in SUBTRACTS:
+            return tuple(
+                add(v, constant(-signed(number, size))) for v in self._read(other, size, i)
+            )
+        if name in ("lsl", "asl", "mulu", "muls"):
+            factor = number if "mul" in name else 1 << number
+            return tuple(times(v, factor) for v in self._read(other, size, i))
+        if name in ("lsr", "asr"):
+            values = self._read(other, size, i)
+            if all(v.stride % (1 << number) == 0 for v in values):
+                return tuple(
+                    v._replace(base=v.base >> number, stride=v.stride >> number, anchored=False)
+                    for v in values
+                )
+        if name not in ("and", "andi") or not number:
+            return ()
+        if number in (0xFF, 0xFFFF):
+            values = self._read(other, size, i)
+            if all(v.table or v.bound == "check" for v in values):
+                return values  # only clears the upper part
+        return (_masked(instruction, number),)
 
     def _just_loaded(self, operand: Operand, i: int) -> int | None:
         """The positive constant that one of the last few instructions put in a data register."""
@@ -289,24 +319,9 @@ class Evaluator:
         return None
 
 
-def _with_constant(instruction: Instruction, number: int, values: Values) -> Values:
-    """`values` after an operation with `number`; empty if that leaves nothing known."""
-    name = instruction.name
-    if name in ("sub", "suba", "subi", "subq"):
-        return tuple(add(v, constant(-signed(number, instruction.size))) for v in values)
-    if name in ("lsl", "asl", "mulu", "muls"):
-        return tuple(times(v, number if "mul" in name else 1 << number) for v in values)
-    if name in ("lsr", "asr") and all(v.stride % (1 << number) == 0 for v in values):
-        return tuple(
-            v._replace(base=v.base >> number, stride=v.stride >> number, anchored=False)
-            for v in values
-        )
-    if name not in ("and", "andi") or not number:
-        return ()
-    if number in (0xFF, 0xFFFF) and all(v.table or v.bound == "check" for v in values):
-        return values  # only clears the upper part
+def _masked(instruction: Instruction, number: int) -> Value:
     step = number & -number
-    return (Value(0, step, number // step + 1, "mask", root=instruction.address << 8),)
+    return Value(0, step, number // step + 1, "mask", root=instruction.address << 8)
 
 
 def _same_place(a: Operand, b: Operand) -> bool:

@@ -80,7 +80,8 @@ def add(a: Value, b: Value) -> Value:
 
 
 def times(value: Value, factor: int) -> Value:
-    return value._replace(base=value.base * factor, stride=value.stride * factor, anchored=False)
+    base, stride, span, bound, _, table, returns, slot, root = value
+    return Value(base * factor, stride * factor, span, bound, False, table, returns, slot, root)
 
 
 def as_index(values: Values) -> Values:
@@ -106,6 +107,8 @@ def as_index(values: Values) -> Values:
 
 def fewer(values: Values) -> Values:
     """Merge a long list of plain numbers, which would multiply at every sum."""
+    if len(values) <= _FEW:
+        return values
     plain = tuple(v for v in values if not (v.anchored or v.table or v.slot or v.returns))
     if len(plain) <= _FEW:
         return values

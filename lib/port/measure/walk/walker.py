@@ -67,6 +67,12 @@ class Walker:
         self._borrows = borrowed_names(game.records)
         self._switches = {name: _switches(record) for name, record in game.records.items()}
         self._flat = {name for name, record in game.records.items() if _is_flat(record)}
+        self._fields = {
+            name: [
+                (field, FIELD_SIZES.get(field.type), is_number(field)) for field in record.fields
+            ]
+            for name, record in game.records.items()
+        }
         self._seen: set[_Task] = set()
         self._queue: deque[tuple[_Task, int | None]] = deque()
         self._spent = 0
@@ -127,18 +133,16 @@ class Walker:
         if not self.program.holds(task.address, record.size):
             raise _Stuck("outside")
         ways: list[tuple[Field, range]] = []
-        for field in record.fields:
+        for field, size, numeric in self._fields[task.format]:
             if field.when and not _holds(field.when, scope):
                 continue
             if field.unless and _holds(field.unless, scope):
                 continue
             places = self._places(task, field, scope)
-            size = FIELD_SIZES.get(field.type)
-            if places and size:
-                end = max(end, places[-1] + size)
-            elif places:  # what lies before an inline record is this one's, declared or not
-                end = max(end, places[0])
-            if size and is_number(field):
+            # What lies before an inline record is this one's, declared or not.
+            if places and (reach := places[-1] + size if size else places[0]) > end:
+                end = reach
+            if size and numeric:
                 value = self._read(places[0], size, task.view, field.type == "s16")
                 scope[field.name] = _Number(value, places[0], size)
             elif field.type in ("pointer", "offset", "inline"):
