@@ -15,7 +15,6 @@ from port.measure.survey.explore import Explorer
 from port.measure.survey.model import (
     WIDTHS,
     DataTable,
-    JumpTable,
     Kind,
     References,
     Seen,
@@ -40,9 +39,9 @@ def collect(explorer: Explorer, proof: Proof, walk: Walk, hints: Hints) -> Surve
     at, inferred, functions, land = usage.starts, usage.inferred, usage.functions, proof.land
     starts, lengths, code = base + 2 * at, 2 * sweep.length[at].astype(np.int64), land.code[:-1]
 
-    operands, jump_tables = proof.operands, _jump_tables(explorer)
+    operands, jump_tables = proof.operands, explorer.dispatcher.tables()
     jumped = {(table.table, table.view) for table in jump_tables}
-    tables = data_tables(explorer, usage.evaluator, operands)
+    tables = data_tables(explorer, usage.evaluator, proof.to_data)
     tables = tuple(t for t in tables if (t.address, t.view) not in jumped)
     certain = links.dispatched(explorer), proof.given, usage.variables
 
@@ -121,11 +120,6 @@ def _bounded(tables: tuple[DataTable, ...], whole: Range) -> Mask:
     )
 
 
-def _jump_tables(explorer: Explorer) -> tuple[JumpTable, ...]:
-    found = [e.table for site in explorer.dispatcher.sites.values() for e in site.edges if e.table]
-    return tuple(sorted(found, key=lambda table: (table.site, table.table)))
-
-
 def _is_open(explorer: Explorer, site: int) -> bool:
     found = explorer.dispatcher.sites[site]
     if found.complete or site in explorer.tracer.routines.exits:
@@ -147,4 +141,4 @@ def _with_views(refs: References, start: Mask, whole: Range) -> References:
     inside = (refs.target >= whole.start) & (refs.target < whole.end)
     taken = np.isin(refs.kind, (Kind.ADDRESS, Kind.IMMEDIATE_ADDRESS, Kind.POINTER)) & inside
     taken[taken] = start[refs.target[taken] - whole.start]
-    return attrs.evolve(refs, view=np.where(taken, Seen.OPCODE, refs.view))
+    return attrs.evolve(refs, view=np.where(taken, np.int8(Seen.OPCODE), refs.view))

@@ -76,6 +76,10 @@ class Dispatcher:
             for site in tracked("resolving jumps", batch):
                 self._resolve(site, evaluator)
 
+    def tables(self) -> tuple[JumpTable, ...]:
+        found = [edges.table for site in self.sites.values() for edges in site.edges if edges.table]
+        return tuple(sorted(found, key=lambda table: (table.site, table.table)))
+
     def requeue_stale(self) -> bool:
         """Queue the sites whose code has gained a way in, or whose table a label."""
         self._read.clear()
@@ -101,13 +105,14 @@ class Dispatcher:
         values = self._given.get(site) or evaluator.destination(site)
         if not any(value.table for value in values):
             values = self._table_after(site, evaluator) or values
-        found = [self._edges(site, value) for value in values]
-        # A ladder's last rung need not be a branch, so only a bound shows that it is whole.
-        complete = all(
-            edges and (value.table or len(edges.targets) > 1 or not value.stride)
-            for value, edges in zip(values, found, strict=True)
-        )
-        ways = _longest([edges for edges in found if edges])
+        found, complete = [], True
+        for value in values:
+            if edges := self._edges(site, value):
+                found.append(edges)
+            # A ladder's last rung need not be a branch, so only a bound shows that it is whole.
+            if not (edges and (value.table or len(edges.targets) > 1 or not value.stride)):
+                complete = False
+        ways = _longest(found) if len(found) > 1 else tuple(found)
         slots = tuple(value.slot for value in values if value.slot)
         returns = all(v.returns for v in values) and self._code.flow[site] != Flow.CALL
         looked_at = evaluator.low, evaluator.high

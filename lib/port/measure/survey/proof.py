@@ -24,6 +24,7 @@ from port.measure.walk import Walk
 @attrs.frozen(eq=False)
 class Proof:
     operands: References  # without the numbers
+    to_data: References  # those that do not only read a jump table
     given: References
     declared: Mask  # the bytes of records that have a format
     land: Landscape
@@ -41,14 +42,17 @@ def prove(explorer: Explorer, usage: Usage, walk: Walk, hints: Hints) -> Proof:
     operands, numbers = judge_constants(land, operands, explorer, usage, hints)
     operands = operands.where(~numbers)
     land.name(operands.target[operands.proven])
-    declared = masks.from_ranges((record.range for record in walk.records if record.format), whole)
+    spans = [(record.start, record.end) for record in walk.records if record.format]
+    starts, ends = np.array(spans, dtype=np.int64).reshape(-1, 2).T
+    declared = masks.from_spans(starts, ends, whole)
     records = Records(explorer, usage, land, declared)
-    records.follow(operands.where(operands.proven))
+    to_data = operands.where(~_reads_jump_table(explorer, land, operands))
+    records.follow(to_data.where(to_data.proven))
     # A hint at a doubted offset is about that word, and not a long.
     given = given.where(
         (given.rule != Rule.HINTED_POINTER) | ~np.isin(given.operand, list(records.offsets))
     )
-    return Proof(operands, given, declared, land, usage, records)
+    return Proof(operands, to_data, given, declared, land, usage, records)
 
 
 def handlers_in_records(explorer: Explorer, records: Records) -> Iterator[tuple[int, int]]:
@@ -67,6 +71,18 @@ def handlers_in_code(explorer: Explorer, usage: Usage) -> Iterator[tuple[int, in
             fate = usage.of_source(load)
             if fate.is_address and Fate.ACCESSED not in fate:
                 yield at, load
+
+
+def _reads_jump_table(explorer: Explorer, land: Landscape, refs: References) -> Mask:
+    """Only tables of words that code follows: after any other, there may be more to read."""
+    base = explorer.code.program.base
+    tables = [
+        table.table
+        for table in explorer.dispatcher.tables()
+        if (table.format, table.view, table.stride) == ("word_offset", "opcode", 2)
+        and land.code[table.range.end - base]
+    ]
+    return (refs.kind == Kind.TABLE) & (refs.size == 2) & np.isin(refs.target, tables)
 
 
 def _operands(explorer: Explorer, at: Ints) -> References:

@@ -13,7 +13,7 @@ from port.measure.survey.model import Stop
 from port.measure.survey.rules import Rule
 from port.measure.survey.sweep import Sweep
 from port.measure.survey.tracer import DATA, INSIDE, PLAUSIBLE, READ, START, Tracer
-from port.measure.walk import Walk
+from port.measure.walk import Extent, Walk
 from port.rom.image import Program, View
 
 _INTERRUPTS = range(0x64, 0x80, 4)
@@ -32,9 +32,9 @@ def vectors(program: Program) -> Iterator[tuple[int, View, int]]:
 
 def mark_data(tracer: Tracer, walk: Walk, hints: Hints) -> None:
     program = tracer.code.program
-    read = (
+    read: tuple[Range | Extent, ...] = (
         *without(program.reserved, _past_the_vectors(program)),
-        *(record.range for record in walk.records),
+        *walk.records,
     )
     for known, mark in (hints.data, DATA), (read, READ):
         for span in known:
