@@ -18,6 +18,12 @@ def runs(mask: Mask) -> tuple[Ints, Ints]:
     return edges[::2], edges[1::2]
 
 
+def distinct(values: Ints) -> Ints:
+    """As `np.unique`, which since numpy 2.3 hashes, and takes up to thirty times as long."""
+    values = np.sort(values)
+    return np.append(values[:1], values[1:][values[1:] != values[:-1]])
+
+
 def to_ranges(mask: Mask, base: int = 0) -> tuple[Range, ...]:
     starts, ends = runs(mask)
     return tuple(map(Range, (starts + base).tolist(), (ends + base).tolist()))

@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from port.core import masks
-from port.core.masks import Mask
+from port.core.masks import Mask, distinct
 from port.games.hints import Hints
 from port.m68k.forms import Mode
 from port.m68k.table import table
@@ -16,9 +16,10 @@ from port.measure.survey.landscape import HOPELESS, LOWEST, SURE, Landscape, Sco
 from port.measure.survey.model import Form, Kind, References
 from port.measure.survey.rows import in_pointer_groups
 from port.measure.survey.rules import Rule
+from port.measure.survey.stack import ADDS, SUBTRACTS
 from port.measure.survey.sweep import Sweep
 from port.measure.survey.usage import Fate, Usage
-from port.measure.survey.uses import How
+from port.measure.survey.uses import Added, How
 
 _POOL_GAP = 32  # bytes between the strings of one pool
 _LARGEST_STRUCT = 0x20000  # below this, a constant that is added to something may be an offset
@@ -118,7 +119,7 @@ def _weigh(land: Landscape, ops: _Operands, near: _Nearby) -> Scores:
     bits[asked] = land.worth(target[asked], ops.refs.source[asked])
     bits += np.select([ops.short & ops.named("pea"), ops.short, ops.loads], [-9, -4, 2], -1)
     # Members of an enumeration lie close together, and most of them point at nothing.
-    numbers = np.unique(target[asked & immediate & (bits < 2 * HOPELESS)])
+    numbers = distinct(target[asked & immediate & (bits < 2 * HOPELESS)])
     crowded = numbers.searchsorted(target + 8) - numbers.searchsorted(target - 8) > 2
     bits[asked] -= 6 * (crowded[asked] & (land.code & ~land.entry)[target[asked] - base])
     # Pointers are tested for equality; an ordered comparison is mostly with a size.
@@ -176,13 +177,18 @@ def _follow_loaded(
     number: Mask,
 ) -> None:
     """Revise `used` and `number` by the fate of each constant."""
-    program, subtracts = land.sweep.program, ops.named("sub", "suba", "subi")
-    in_register = table().mode[1][land.sweep.words[ops.site]] <= Mode.AN
-    in_register &= ~ops.named("move", "movea")
+    program, subtracts = land.sweep.program, ops.named(*SUBTRACTS)
+    first = land.sweep.words[ops.site]
+    in_register = (table().mode[1][first] <= Mode.AN) & ~ops.named("move", "movea")
+    adds, register = in_register & ops.named(*ADDS), table().register[1][first]
     for row in np.flatnonzero(rows).tolist():
         site, target = ops.site.item(row), ops.target.item(row)
         at = target - program.base if program.holds(target) else None
         if at is not None and land.inside[at] and bits[row] < 2 * HOPELESS:
+            continue
+        # What is added to anything but an index is no address, so no walk is needed to say so.
+        settled = number[row] and (at is None or not _could_hide(land, at, Fate.NOTHING))
+        if settled and adds[row] and not usage.is_base(Added(register.item(row), site)):
             continue
         fate = usage.of_constant(site)
         if subtracts[row] and not fate.is_address:

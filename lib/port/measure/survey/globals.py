@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from port.core.address import BUS_MASK
-from port.core.masks import Ints, Mask
+from port.core.masks import Ints, Mask, distinct
 from port.m68k.forms import Access, Mode
 from port.m68k.table import table
 from port.measure.survey.model import Form, Kind, References, Seen
@@ -86,9 +86,9 @@ def _base(
         candidates, counts = np.unique(values[loads], return_counts=True)
         base = int(candidates[counts.argmax()])
     pops = (modes == Mode.POSTINC) & (known.register[0][words[writes]] == 15)
-    borrowers = np.unique(routine[writes][(values != base) & ~pops])
+    borrowers = distinct(routine[writes][(values != base) & ~pops])
 
-    users = np.unique(routine[_based(register).any(axis=0).take(words)])
+    users = distinct(routine[_based(register).any(axis=0).take(words)])
     # A routine that changes it for good, as in walking a list, shows that it is no fixed base.
     lists = known.mode[1].take(words) == Mode.LIST
     lists[lists] = sweep.words[starts[lists] + 1] >> register & 1 == 1

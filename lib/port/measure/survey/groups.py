@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from port.core.address import hex_address
+from port.core.masks import distinct
 from port.m68k.decode import SP, decode
 from port.m68k.forms import Mode
 from port.measure.survey.model import Survey
@@ -22,7 +23,7 @@ class Group(NamedTuple):
 def grouped(survey: Survey, operands: Iterable[int]) -> list[Group]:
     """In order of address. A table runs from one proven label or instruction to the next."""
     refs = survey.references
-    labels = np.unique(np.concatenate([refs.target[refs.proven], survey.starts]))
+    labels = distinct(np.concatenate([refs.target[refs.proven], survey.starts]))
     groups: dict[str, list[int]] = defaultdict(list)
     what, label, last = "", -1, 0
     for operand in sorted(set(operands)):

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from port.core import masks
-from port.core.masks import Ints, Mask
+from port.core.masks import Ints, Mask, distinct
 from port.core.ranges import Range
 from port.m68k.forms import Flow
 from port.measure.survey import likeness, prior
@@ -83,7 +83,7 @@ class Landscape:
         """Note that these addresses are proven to be named as well."""
         at = addresses - self.sweep.program.base
         at = at[(at >= 0) & (at < len(self.named))]
-        self._counts["named"] += len(np.unique(at[~self.named[at]]))
+        self._counts["named"] += len(distinct(at[~self.named[at]]))
         self.named[at] = self.stands_out[at] = self.known[at[~self.code[at]]] = True
 
     def worth(self, values: Ints, stored_at: Ints) -> Scores:

@@ -86,6 +86,8 @@ class References:
         return self.rule < Rule.POINTER_LIKE
 
     def where(self, chosen: Mask | Ints) -> "References":
+        if chosen.dtype == np.bool_:
+            chosen = np.flatnonzero(chosen)  # once, and not for each column
         return References(*(column[chosen] for column in attrs.astuple(self, recurse=False)))
 
     @staticmethod

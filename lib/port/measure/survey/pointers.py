@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from port.core import masks
-from port.core.masks import Ints, Mask
+from port.core.masks import Ints, Mask, distinct
 from port.measure.survey import likeness, prior
 from port.measure.survey.landscape import HOPELESS, LOWEST, SURE, Landscape, Scores
 from port.measure.survey.likeness import Words
@@ -120,7 +120,7 @@ def _scan(
     at, values = at[inside], values[inside]
 
     bits = land.worth(values, program.base + 2 * at) - 5  # most longs are not pointers
-    used = np.isin(program.base + 2 * at, list(records.pointers))
+    used = np.isin(program.base + 2 * at, np.fromiter(records.pointers, int), kind="table")
     read = np.stack([records.read[2 * at + n] for n in range(4)])
     how = np.where(read[0] == Read.LONG, Read.LONG, read.min(axis=0))
     heard = np.where(used, _AS_ADDRESS, _BY_READ[how])
@@ -132,7 +132,7 @@ def _scan(
     orphan &= values > program.base
     bits += 4 * orphan
     # A low word that goes with many different high words is a field of its own.
-    company = np.bincount(np.unique(values) & 0xFFFF, minlength=0x10000)
+    company = np.bincount(distinct(values) & 0xFFFF, minlength=0x10000)
     bits -= 3 * np.log2(np.maximum(company[values & 0xFFFF] / (1 + company.mean()), 1))
     # Where neighbours of the same shape point into the middle of instructions, none is a pointer.
     refuted = at[land.inside[values - program.base] & (bits > -12)]

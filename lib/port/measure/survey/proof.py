@@ -7,6 +7,7 @@ import numpy as np
 
 from port.core import masks
 from port.core.masks import Ints, Mask
+from port.core.progress import stage
 from port.games.hints import Hints
 from port.measure.survey import links
 from port.measure.survey.constants import judge_constants
@@ -33,6 +34,7 @@ class Proof:
 
 
 def prove(explorer: Explorer, usage: Usage, walk: Walk, hints: Hints) -> Proof:
+    stage("collecting references")
     sweep, at, whole = explorer.code.sweep, usage.starts, explorer.code.program.range
     code = masks.from_spans(whole.start + 2 * at, whole.start + 2 * (at + sweep.length[at]), whole)
     operands, given = _operands(explorer, at), References.of(links.given(explorer, walk, hints))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from port.core.masks import Ints, Mask
+from port.core.masks import Ints, Mask, distinct
 from port.measure.survey.likeness import Words
 
 STRIDES = (4, 6, 8, 10, 12, 14, 16, 20, 24, 32)
@@ -38,7 +38,7 @@ def in_pointer_tables(
             null = (words.take(between, mode="clip") | words.take(between + 1, mode="clip")) == 0
             joined &= null | (gap <= skipped * step)
         run = np.append(0, np.cumsum(~joined))
-        objects = np.unique((run << 32 | values[rows])[known[rows]]) >> 32
+        objects = distinct((run << 32 | values[rows])[known[rows]]) >> 32
         objects = np.bincount(objects, minlength=run[-1] + 1)
         beside = others[places - step] | others[places + step]
         pair = ((stride == 4) | (np.bincount(run) >= _AMONG_OTHERS)) & (
@@ -54,7 +54,7 @@ def in_pointer_groups(groups: Ints, values: Ints, known: Mask) -> Mask:
     """The same for the constants that code stores in one field, or that lead into one pool."""
     names, group = np.unique(groups, return_inverse=True)
     every, objects = (
-        np.bincount(np.unique(keys) >> 32, minlength=len(names))
+        np.bincount(distinct(keys) >> 32, minlength=len(names))
         for keys in (group << 32 | values, (group << 32 | values)[known])
     )
     tables = (objects >= _ALONE) & (objects >= _SHARE_OF_GROUP * every) & (names >= 0)

@@ -38,13 +38,13 @@ def run_survey(program: Program, game: Game | None = None, hints: Hints | None =
     explorer.settle()
     seeds.enter_used_vectors(explorer)
     reached = explorer.starts()
-    for rounds_left in reversed(range(_MOST_ROUNDS)):
-        usage = _claim_the_rest(explorer, reached)
-        stage("collecting references")
-        proof = prove(explorer, usage, walk, hints)
+    rounds_left = _MOST_ROUNDS
+    while True:
+        proof = prove(explorer, _claim_the_rest(explorer, reached), walk, hints)
+        rounds_left -= 1
         if not (rounds_left and _enter(explorer, handlers_in_records(explorer, proof.records))):
-            break
-    return collect(explorer, proof, walk, hints)
+            return collect(explorer, proof, walk, hints)
+        del proof  # before the next is made
 
 
 def _claim_the_rest(explorer: Explorer, reached: Ints) -> Usage:

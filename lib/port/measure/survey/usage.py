@@ -72,7 +72,7 @@ class Usage:
         self.evaluator = Evaluator(explorer.tracer)
         sweep = explorer.code.sweep
         self.starts, self.functions = explorer.starts(), explorer.functions()
-        self.inferred = ~np.isin(self.starts, reached)
+        self.inferred = ~np.isin(self.starts, reached, kind="table")
         self.variables = global_references(sweep, self.starts, self.inferred, self.functions)
         self.stack = stack_effects(sweep, self.starts)
         self._functions: list[int] = self.functions.tolist()

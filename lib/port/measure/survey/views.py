@@ -3,7 +3,7 @@
 import numpy as np
 
 from port.core import masks
-from port.core.masks import Mask
+from port.core.masks import Mask, distinct
 from port.core.ranges import Range
 from port.measure.survey import likeness
 from port.measure.survey.likeness import Words
@@ -51,7 +51,7 @@ def opcode_view(
     points = np.array(sorted(address for address in labels if address in whole), dtype=np.int64)
     edges = np.flatnonzero(np.diff(code[: limit - whole.start], prepend=True, append=True))
     cuts = np.concatenate([points, edges + whole.start, starts, ends])
-    bounds = np.unique(np.clip(cuts, whole.start, limit))
+    bounds = distinct(np.clip(cuts, whole.start, limit))
     saving = np.zeros(min((limit - whole.start) // 2 + _MARGIN, len(sweep.words)) + 1)
     if sweep.words is not sweep.stored:
         stored, opcodes = (
