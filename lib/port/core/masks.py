@@ -40,7 +40,7 @@ def from_ranges(ranges: Iterable[Range], within: Range) -> Mask:
 def from_spans(starts: NDArray[Any], ends: NDArray[Any], within: Range) -> Mask:
     """As `from_ranges`, for many spans held in arrays."""
     order = np.argsort(starts, kind="stable")
-    edges = np.stack([starts[order], ends[order]], axis=1, dtype=np.int64).ravel() - within.start
+    edges = np.stack([starts[order], ends[order]], axis=1).astype(np.int64).ravel() - within.start
     # Where spans overlap, each starts no earlier than the last has ended.
     edges = np.maximum.accumulate(np.clip(edges, 0, within.size))
     lengths = np.diff(edges, prepend=0, append=within.size)

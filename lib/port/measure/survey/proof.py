@@ -84,7 +84,8 @@ def _reads_jump_table(explorer: Explorer, land: Landscape, refs: References) -> 
         if (table.format, table.view, table.stride) == ("word_offset", "opcode", 2)
         and land.code[table.range.end - base]
     ]
-    return (refs.kind == Kind.TABLE) & (refs.size == 2) & np.isin(refs.target, tables)
+    words: Mask = (refs.kind == Kind.TABLE) & (refs.size == 2)
+    return words & np.isin(refs.target, tables)
 
 
 def _operands(explorer: Explorer, at: Ints) -> References:

@@ -47,7 +47,7 @@ def opcode_view(
     starts, ends, fetched = np.array(spans, dtype=np.int64).reshape(-1, 3).T
 
     decrypted = code.copy()
-    limit = min(program.limit or whole.end, whole.end)
+    limit = max(min(program.limit or whole.end, whole.end), whole.start)
     points = np.array(sorted(address for address in labels if address in whole), dtype=np.int64)
     edges = np.flatnonzero(np.diff(code[: limit - whole.start], prepend=True, append=True))
     cuts = np.concatenate([points, edges + whole.start, starts, ends])
