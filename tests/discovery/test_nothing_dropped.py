@@ -6,7 +6,7 @@ import attrs
 import pytest
 
 from port.measure.discovery.draft import draft_plugin
-from port.measure.discovery.report import report_tables
+from port.measure.discovery.report import lost_uses, report_tables
 from port.measure.discovery.run import with_discovered
 from port.measure.idsafety.run import check_id_safety
 
@@ -118,3 +118,17 @@ def test_a_matchup_table_is_declared_once(program):
     assert len(with_discovered(installed).game.tables) == 3
     hazards = check_id_safety(installed, 8).result.hazards
     assert sum(h.kind == "overrun" and h.address == built.at["both"] for h in hazards) == 2
+
+
+def test_a_wider_field_of_another_struct_is_not_the_id(program):
+    readers = "\n".join(f"r_{n}: tst.b 0x102(a6); clr.w 0x20(a6); rts" for n in range(8))
+    built = program(
+        f"""{PLAIN}{readers}
+        r_other: clr.l 4(a2); move.l 0x100(a2),d0; clr.l 8(a2); clr.l 12(a2); rts
+        r_alone: move.l 0x100(a1),(a0); rts
+        r_usual: nop; usual: move.l 0x100(a6),(a0); rts
+        r_shares: clr.w 0x20(a3); shares: move.l 0x100(a3),(a0); rts
+        """,
+        **BYTE,
+    )
+    assert {built.name(use.address) for use in lost_uses(built.found)} == {"usual", "shares"}

@@ -55,10 +55,12 @@ moon:   addq.w  #2, 0x10(a6)
         rts
 cog:    addq.w  #3, 0x10(a6)
         rts
+{more}
 end:    .org    0x4000, 0xff
 """
 PARTS = {
     "engine": "",
+    "more": "",
     "ann": "moveq #1, d0; jsr (spawn).l",
     "bob": "moveq #2, d0; jsr (spawn).l",
     "health": 0x210,

@@ -1,6 +1,7 @@
 import pytest
 
 import port
+from port.measure.ownership.numbers import numbers_of
 
 
 def measured(game, fighter="Ann"):
@@ -89,3 +90,15 @@ def test_data_with_no_format_at_all_is_only_a_lower_bound(build):
     engine += "; bra.s 3f; 1: .long 2f, 2f+4, 2f+8; 2: .word 2, 7, 2, 8, 2, 9; 3:"
     gaps = measured(build(engine=engine)).coverage.not_examined
     assert [gap.needed for gap in gaps if gap.what.startswith("what offsets lead to")] == [True]
+
+
+@pytest.mark.parametrize("link", ["", "bsr.w wound", "tst.w 0xff5060"])
+def test_a_store_in_unrelated_code_is_not_seen(build, link):
+    body = ".rept 200; addq.l #1, d1; move.l d1, 8(a0); add.w d1, d2; .endr"
+    other = f"link a6, #0; movea.l 8(a6), a0; store: move.b #1, 2(a0); {body}; {link}; unlk a6; rts"
+    game = build(more=f".long other, other; other: {other}")
+    assert game.rom.survey.is_inferred(game.store)
+    (switch,) = numbers_of(game.rom).switches(
+        each for each in game.rom.survey.jump_tables if each.table == game.types
+    )
+    assert (game.store in {store.at for store in switch.stores}) == bool(link)

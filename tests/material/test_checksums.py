@@ -107,3 +107,13 @@ def test_a_cartridge_gets_the_header_sum_that_its_own_loop_wants(plan, host, end
     planned = plan(rom, PATCH.replace("0x1500", hex(at))).plan
     [built] = compose(rom.image, "megadrive", planned.edits, ()).files.values()
     assert planned.complete and call(0x200, {0: built}).registers[7] == 0xFF
+
+
+def test_a_loop_that_fills_a_buffer_of_bits_is_no_checksum(plan, host):
+    loop = (
+        "moveq #0,%d0; moveq #0,%d3; 1: moveq #0,%d1; move.b (%a0)+,%d1; lsl.l %d3,%d1;"
+        "add.l %d1,%d0; addq.l #8,%d3; cmpi.w #16,%d3; bcs.s 1b; cmpi.w #0x8b1f,%d0; seq %d7; rts"
+    )
+    assert codes(plan(host(assemble(loop, 0x1000)), PATCH)) == []
+    summed = assemble(loop.replace("lsl.l %d3,%d1;", ""), 0x1000)
+    assert codes(plan(host(summed), PATCH)) == ["checksum_wrong"]

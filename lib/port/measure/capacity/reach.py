@@ -26,7 +26,7 @@ _SAME = exactly(0)
 _MOVES = ("move", "movea")
 _KEEPS = ("ext", "andi", "ori", "bclr")  # as in aligning a pointer
 _MOST_STEPS = 600  # from a push to its pop
-_MOST_NODES = 3000  # from one start; a pointer that gets further may reach anything
+_MOST_NODES = 30_000  # from one start; a pointer that gets further may reach anything
 
 
 class Edge(NamedTuple):

@@ -118,6 +118,8 @@ class _Finder:
             pointer = holds.get(source.register) if source.mode is Mode.DN else _walker(source)
             if pointer is not None and instruction.name == "move":
                 holds[total] = pointer
+            elif instruction.name in ("lsl", "asl") and source.mode is Mode.DN:
+                holds.pop(total, None)  # it is packed into a buffer of bits, and not summed
             elif pointer is not None and instruction.name in _MIXES:
                 writers = (i for i in body if self._changes(i, total))
                 if not any(i.name in _LOADS for i in writers):

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from port.core.masks import Mask
 from port.m68k.decode import SP
 from port.m68k.forms import FORMS, Access, Mode
 from port.m68k.table import table
@@ -35,11 +36,13 @@ class Touch(NamedTuple):
 
 
 class Accesses:
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, ignored: Mask | None = None) -> None:
+        """The instructions that `ignored` marks are left out."""
         self._graph = graph
         survey, known = graph.survey, table()
         program, refs, starts = survey.program, survey.references, survey.starts
         words = np.frombuffer(program.opcodes, ">u2", len(program.opcodes) // 2)
+        self.listed = starts = starts if ignored is None else starts[~ignored]
         index = (starts - program.base) >> 1
         first = words[index]
         named = refs.where(np.isin(refs.kind, (Kind.READ, Kind.WRITE, Kind.ADDRESS)))
@@ -71,6 +74,11 @@ class Accesses:
             columns += [2 * starts[field] + slot, 2 * starts[mine] + slot]
         order = np.argsort(np.concatenate(keys), kind="stable")
         self._keys, self._sites = np.concatenate(keys)[order], np.concatenate(columns)[order]
+
+    def lists(self, address: int) -> bool:
+        """Is there an instruction here that is not left out?"""
+        index = int(self.listed.searchsorted(address))
+        return index < len(self.listed) and self.listed.item(index) == address
 
     def variable(self, address: int, slot: int) -> int | None:
         """The address outside the program that this operand names."""

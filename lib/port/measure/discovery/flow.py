@@ -5,6 +5,7 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from port.core.masks import Mask
 from port.core.progress import stage
 from port.m68k.decode import SP, Instruction
 from port.m68k.forms import CONDITIONS, Flow, Mode
@@ -59,9 +60,9 @@ def keeps_flags(instruction: Instruction) -> bool:
 
 
 class Follower:
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, ignored: Mask | None = None) -> None:
         self.graph = graph
-        self.accesses = Accesses(graph)
+        self.accesses = Accesses(graph, ignored)
         self.origins = Origins(graph, self.accesses)
         self.liveness = Liveness(graph)
 

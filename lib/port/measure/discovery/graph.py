@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from port.core.address import BUS_MASK
-from port.core.masks import Ints
+from port.core.masks import Ints, Mask
 from port.m68k.decode import SP, Instruction, decode
 from port.m68k.forms import Access, Flow, Mode
 from port.m68k.table import table
@@ -123,6 +123,11 @@ class Graph:
             assert found is not None
             self._decoded[address] = found
         return found
+
+    @property
+    def runs_on(self) -> Mask:
+        """For each instruction: can it go on to the next?"""
+        return self._edges.after >= 0
 
     def flow(self, address: int) -> int:
         return self._flow[self._rows[address]]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from port.core.address import BUS_MASK
 from port.core.progress import tracked
-from port.m68k.decode import SP
+from port.m68k.decode import SP, Operand
 from port.m68k.forms import Access, Flow, Mode
 from port.measure.discovery.accesses import Place, Touch
 from port.measure.discovery.curves import Curve
@@ -18,6 +18,7 @@ from port.measure.discovery.values import Notes, Number
 _NEAR = 24  # instructions around a read in which its struct's other fields are looked for
 _MOST_COPIES = 3  # copies of copies
 _MOST_MIXED_READS = 100
+_ENOUGH_READERS = 8  # to know the fields of the id's struct by
 TOO_MIXED = "which holds too much else to be followed"
 
 
@@ -25,6 +26,9 @@ class Grade(NamedTuple):
     confidence: Confidence
     why: str
     mixed: bool = False  # the only doubt is that a copy's place holds other things too
+
+
+_FOREIGN = Grade("possible", "another struct has a wider field there")
 
 
 class Read(NamedTuple):
@@ -54,6 +58,7 @@ def follow_reads(follower: Follower, field: IdField) -> Reads:
     home = Place(True, field.offset, field.size)
     touches = list(follower.accesses.touching(home))
     grades, structs = _grade(follower, touches, home)
+    plain = [touch for touch in touches if grades[touch].confidence != "possible"]
     homes = {home}
     for struct in structs:
         homes.add(place := Place(False, struct + field.offset, field.size))
@@ -69,6 +74,8 @@ def follow_reads(follower: Follower, field: IdField) -> Reads:
         found = list(sidelong_reads(follower, place))
         if place.is_field:
             graded = _grade(follower, [*touches, *(each.named for each in found)], home)[0]
+            foreign = _in_other_structs(follower, [each.named for each in found], plain, structs)
+            graded |= dict.fromkeys(foreign, _FOREIGN)
         else:
             why = f"names the id of the struct at {place.at - field.offset:#08x}"
             graded = {each.named: Grade("sure", why) for each in found}
@@ -76,7 +83,7 @@ def follow_reads(follower: Follower, field: IdField) -> Reads:
     stores = [item for item in grades.items() if item[0].access is Access.WRITE]
     # A copy into the low half of a home is no new place.
     homes |= {Place(p.is_field, p.at + p.size - 1, 1) for p in homes}
-    copies = _follow_copies(follower, reads, homes)
+    copies = _follow_copies(follower, reads, homes, plain)
     reads += _before_the_field(follower, stores, homes | copies.keys())
     return Reads(reads, structs, stores, copies)
 
@@ -170,7 +177,9 @@ def stored_constant(follower: Follower, touch: Touch) -> int | None:
     return None if value is None else value & ((1 << 8 * touch.size) - 1)
 
 
-def _follow_copies(follower: Follower, reads: list[Read], homes: set[Place]) -> dict[Place, str]:
+def _follow_copies(
+    follower: Follower, reads: list[Read], homes: set[Place], plain: list[Touch]
+) -> dict[Place, str]:
     """Adds the reads of each place that the id is copied to."""
     verdicts: dict[Place, str] = {}
     copying: set[int] = set()
@@ -199,6 +208,10 @@ def _follow_copies(follower: Follower, reads: list[Read], homes: set[Place]) -> 
             verdicts[place] = "which also holds other things" if mixed else ""
             others = _other_pools(follower, touches, copying) if place.is_field else set()
             apart = [t for t in readers if others and set() < _structs(follower, t) <= others]
+            wide = list(sidelong_reads(follower, place))
+            named = [each.named for each in wide] if place.is_field else []
+            copiers = [touch for touch in touches if touch.address in copying]
+            foreign = _in_other_structs(follower, named, [*plain, *copiers], [])
             for number, source in list(places[place].items())[:4]:
                 why = f"reads a copy in {place}{', which also holds other things' * mixed}"
                 grade = Grade("possible" if mixed else source.confidence, why, mixed)
@@ -208,8 +221,10 @@ def _follow_copies(follower: Follower, reads: list[Read], homes: set[Place]) -> 
                     for touch in readers
                 ]
                 fresh += [
-                    _sidelong(follower, found, number, grade, on_copy=True)
-                    for found in sidelong_reads(follower, place)
+                    _sidelong(
+                        follower, s, number, _FOREIGN if s.named in foreign else grade, on_copy=True
+                    )
+                    for s in wide
                 ]
         reads += fresh
     for read in fresh:
@@ -249,7 +264,7 @@ def _grade(
         elif shared or usual:
             how = "shares fields with other readers" if shared else "is in the usual register"
             grade = Grade("sure", f"its struct {how}")
-        elif len(others) >= 3 and len(touches) >= 8:
+        elif len(others) >= 3 and len(touches) >= _ENOUGH_READERS:
             grade = Grade("possible", "its struct shares no field with any other reader's", True)
         else:
             grade = Grade("likely", "nothing else is known of its struct")
@@ -257,6 +272,34 @@ def _grade(
         if grade.confidence != "possible":
             structs.update(base for base in bases if base in graph.program.ram)
     return grades, sorted(structs)
+
+
+def _in_other_structs(
+    follower: Follower, wide: list[Touch], plain: list[Touch], structs: list[int]
+) -> list[Touch]:
+    """Of the accesses that cover the id's offset, those of another struct's wider field.
+
+    Some routine must use such a field among several others that no reader of the id uses.
+    """
+
+    def operand(touch: Touch) -> Operand:
+        return follower.graph.at(touch.address).operands[touch.slot]
+
+    if len(plain) < _ENOUGH_READERS:
+        return []
+    known = {field for touch in plain for field in _neighbours(follower, touch)[0]}
+    registers = Counter(operand(touch).register for touch in plain)
+    unsupported, foreign = {}, set()
+    for touch in wide:
+        own = operand(touch).value, touch.size
+        others = _neighbours(follower, touch)[0] - {own}
+        usual = 4 * registers[operand(touch).register] >= len(plain)
+        shares = 2 * len(others & known) >= len(others) > 0
+        if not (usual or shares or _structs(follower, touch).intersection(structs)):
+            unsupported[touch] = own
+            if len(others) >= 3 and others.isdisjoint(known):
+                foreign.add(own)
+    return [touch for touch, own in unsupported.items() if own in foreign]
 
 
 def _straddled(fields: Iterable[tuple[int, int]], home: Place) -> bool:

@@ -9,8 +9,8 @@ import numpy as np
 from port.core import masks
 from port.core.ranges import Range
 from port.m68k.forms import Access, Mode
+from port.measure.discovery.components import follower_of
 from port.measure.discovery.flow import Follower
-from port.measure.discovery.graph import Graph
 from port.measure.discovery.structs import points_at_struct
 from port.measure.footprint.model import FieldUse, Need, NumberUse, Whose
 from port.measure.ownership import Ownership
@@ -79,7 +79,7 @@ class Needs:
     def fields(self) -> list[FieldUse]:
         """Offsets from address registers, other than the stack's and those into the program."""
         survey = self._rom.survey
-        follower = Follower(Graph(survey))
+        follower = follower_of(self._rom)
         found: dict[int, list[tuple[int, Access, int]]] = defaultdict(list)
         for at in survey.starts[self._own[survey.starts - survey.program.base]].tolist():
             instruction = follower.graph.at(at)

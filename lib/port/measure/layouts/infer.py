@@ -9,8 +9,7 @@ import numpy as np
 from port.core.address import BUS_MASK
 from port.m68k.forms import Access, Mode
 from port.measure.discovery.accesses import Place
-from port.measure.discovery.flow import Follower
-from port.measure.discovery.graph import Graph
+from port.measure.discovery.components import follower_of
 from port.measure.discovery.run import discover, discover_tables, knows_id_field
 from port.measure.layouts.flow import Shift, ValueFlow
 from port.measure.layouts.indexes import Spread, counted_loop, spread
@@ -54,7 +53,7 @@ class Layouts:
 
     def __init__(self, rom: Rom) -> None:
         self._rom = rom
-        self.follower = rom.once("follower", lambda: Follower(Graph(rom.survey)))
+        self.follower = follower_of(rom)
         self._graph, self._flow = self.follower.graph, ValueFlow(self.follower)
         self.structs = discover(rom).structs if knows_id_field(rom) else ()
         refs = References.joined(rom.survey.references, rom.survey.doubts)

@@ -16,14 +16,15 @@ from port.m68k.decode import SP
 from port.m68k.forms import Access, Mode
 from port.m68k.table import table
 from port.measure.discovery.accesses import Place, Touch
+from port.measure.discovery.components import follower_of
 from port.measure.discovery.curves import Curve
 from port.measure.discovery.flow import Follower
-from port.measure.discovery.graph import Graph, jump_targets
+from port.measure.discovery.graph import jump_targets
 from port.measure.discovery.origins import UNKNOWN
 from port.measure.discovery.values import Number
 from port.measure.ownership.pools import Pool, Pools, Where, stepped_by
 from port.measure.rom import Rom
-from port.measure.survey.model import JumpTable, Survey
+from port.measure.survey.model import JumpTable
 
 _BEFORE_JUMP = 10  # instructions in which the index is looked for
 _MOST_CALLERS_UP = 2
@@ -240,8 +241,8 @@ class _Shared:
 
 
 class Numbers:
-    def __init__(self, survey: Survey) -> None:
-        self.follower = Follower(Graph(survey))
+    def __init__(self, follower: Follower) -> None:
+        self.follower = follower
         self.pools = Pools(self.follower)
         self._index = functools.cache(self._find_index)
         self.stores = functools.cache(self._find_stores)
@@ -250,7 +251,7 @@ class Numbers:
         shared = functools.cache(functools.partial(_Shared, self))
         found = []
         for jumps in tables:
-            if index := self._index(jumps):
+            if self.follower.accesses.lists(jumps.site) and (index := self._index(jumps)):
                 handlers = tuple(jump_targets(self.follower.graph.survey, jumps))
                 found.append(Switch(jumps, *index, handlers, shared(index.place)))
                 shared(index.place).tables[jumps.table].append(found[-1])
@@ -287,12 +288,11 @@ class Numbers:
     @functools.cached_property
     def _postincs(self) -> list[int]:
         """The stores of a constant or a data register through `(An)+`."""
-        survey, known = self.follower.graph.survey, table()
-        program = survey.program
+        program, starts, known = self.follower.graph.program, self.follower.accesses.listed, table()
         words = np.frombuffer(program.opcodes, ">u2", len(program.opcodes) // 2)
-        first = words[(survey.starts - program.base) >> 1]
+        first = words[(starts - program.base) >> 1]
         plain = np.isin(known.mode[0][first], (Mode.IMMEDIATE, Mode.DN))
-        found: list[int] = survey.starts[plain & (known.mode[1][first] == Mode.POSTINC)].tolist()
+        found: list[int] = starts[plain & (known.mode[1][first] == Mode.POSTINC)].tolist()
         return [at for at in found if self.follower.graph.at(at).name == "move"]
 
     def runs(self, place: Place) -> Iterator[Write]:
@@ -353,4 +353,4 @@ class Numbers:
 
 
 def numbers_of(rom: Rom) -> Numbers:
-    return rom.once("numbers", lambda: Numbers(rom.survey))
+    return rom.once("numbers", lambda: Numbers(follower_of(rom)))

@@ -32,6 +32,7 @@ class Selections:
             jumps
             for jumps in rom.survey.jump_tables
             if jumps.table not in ownership.terrain.tables
+            and self.numbers.follower.accesses.lists(jumps.site)
             and not (self.is_own(jumps.site) or self.is_anothers(jumps.site))
         ]
         self.switches = {each.jumps: each for each in self.numbers.switches(self.tables)}

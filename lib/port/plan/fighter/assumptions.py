@@ -10,8 +10,7 @@ from port.core.ranges import Range
 from port.m68k.decode import Instruction
 from port.m68k.forms import Access, Flow, Mode
 from port.m68k.table import table
-from port.measure.discovery.flow import Follower
-from port.measure.discovery.graph import Graph
+from port.measure.discovery.components import follower_of
 from port.measure.discovery.model import IdUse
 from port.measure.discovery.run import discover, knows_id_field
 from port.measure.discovery.structs import points_at_struct
@@ -31,7 +30,7 @@ _LOOK_AHEAD = 12  # instructions of a sound routine in which it takes up its num
 class Assumptions:
     def __init__(self, donor: Rom, blocks: Sequence[Range]) -> None:
         self._donor, starts = donor, donor.survey.starts
-        self._follower = donor.once("follower", lambda: Follower(Graph(donor.survey)))
+        self._follower = follower_of(donor)
         self._graph = self._follower.graph
         spans = (slice(*starts.searchsorted([span.start, span.end])) for span in blocks)
         self._code = {at: self._graph.at(at) for span in spans for at in starts[span].tolist()}
