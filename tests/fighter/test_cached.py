@@ -139,5 +139,5 @@ def test_a_second_process_leaves_the_entries_that_the_planner_would(first, tmp_p
     assert started[0].returncode  # it does not outlive the plan
     work(port.Cache(tmp_path), wait=True)
     left = list(tmp_path.iterdir())
-    assert len(left) == 4  # two surveys, the host's space and her art
+    assert sorted(path.suffix for path in left) == [".analysis"] * 5 + [".survey"] * 2
     assert all(path.read_bytes() == (first[0] / path.name).read_bytes() for path in left)

@@ -1,3 +1,4 @@
+import attrs
 import pytest
 
 import port
@@ -96,9 +97,9 @@ def test_data_with_no_format_at_all_is_only_a_lower_bound(build):
 def test_a_store_in_unrelated_code_is_not_seen(build, link):
     body = ".rept 200; addq.l #1, d1; move.l d1, 8(a0); add.w d1, d2; .endr"
     other = f"link a6, #0; movea.l 8(a6), a0; store: move.b #1, 2(a0); {body}; {link}; unlk a6; rts"
-    game = build(more=f".long other, other; other: {other}")
-    assert game.rom.survey.is_inferred(game.store)
-    (switch,) = numbers_of(game.rom).switches(
-        each for each in game.rom.survey.jump_tables if each.table == game.types
-    )
+    game = build(more=f"other: {other}")
+    rom = attrs.evolve(game.rom, hints=port.Hints(entries=(game.other,)))
+    survey = attrs.evolve(rom.survey, inferred=rom.survey.starts >= game.other)
+    tables = (each for each in survey.jump_tables if each.table == game.types)
+    (switch,) = numbers_of(rom.derived("inferred", rom.game, survey)).switches(tables)
     assert (game.store in {store.at for store in switch.stores}) == bool(link)

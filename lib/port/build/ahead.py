@@ -58,12 +58,14 @@ def _arguments(root: Path, config: BuildConfig, host: Rom) -> list[str]:
 def _analyse(root: str, folder: str, limit: str, host_id: str, *ported: str) -> None:
     """In the order in which the planner asks."""
     from port.measure.fighters import fighter_id
+    from port.measure.tiles.census import declared_sprites
     from port.plan.graphics.art import art_of
     from port.plan.space import space_of
 
     workspace, cache = open_workspace(root), Cache(Path(folder), int(limit))
     host = workspace.rom(host_id, cache=cache)
     space_of(host)
+    declared_sprites(host)
     for donor_id, fighter in zip(ported[::2], ported[1::2], strict=True):
         donor = workspace.rom(donor_id, cache=cache)
         art_of(donor, fighter_id(donor, fighter), host)

@@ -44,6 +44,8 @@ class Rom(Displayed):
     hint_files: Mapping[str, str] = attrs.field(factory=dict, kw_only=True)
     # The id tables whose place or shape is the user's word, and no plugin's.
     hinted_tables: frozenset[str] = attrs.field(default=frozenset(), kw_only=True)
+    # The declarations under which its survey was made, and what was changed since. See `derived`.
+    origin: tuple[object, ...] = attrs.field(default=(), kw_only=True, repr=False)
     _kept: dict[str, tuple[object, Any]] = attrs.field(factory=dict, init=False, repr=False)
 
     @property
@@ -65,6 +67,12 @@ class Rom(Displayed):
     def survey(self) -> "Survey":
         return self.cache.survey(self, self._run_survey) if self.cache else self._run_survey()
 
+    def derived(self, how: object, game: Game | None, survey: "Survey | None" = None) -> "Rom":
+        """Under other declarations, with no new survey. `how` tells it apart in the cache."""
+        other = attrs.evolve(self, game=game, origin=(*self.origin, self.game, how))
+        object.__setattr__(other, "survey", survey or self.survey)
+        return other
+
     def once(self, name: str, make: Callable[[], T], given: object = None) -> T:
         """What `make` derives from this ROM and `given`.
 
@@ -78,7 +86,7 @@ class Rom(Displayed):
     def analysis(self, name: str, kind: type[T], make: Callable[[], T], *given: object) -> T:
         """As `once`, and kept in the cache too, so `kind` must be a plain record.
 
-        `make` may read programs, keys, game facts and hints, but no graphics or other files.
+        `make` may read programs, keys, game facts and hints. Graphics must be among `given`.
         """
 
         def cached() -> T:

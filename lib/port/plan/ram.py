@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 from port.core.address import hex_address
 from port.core.ranges import Range, without
 from port.measure.capacity.model import Region
+from port.measure.capacity.ram import ram_census
 from port.plan import seats
 from port.plan.model import Blocked
-from port.plan.space import ram_of
 
 if TYPE_CHECKING:
     from port.plan.draft import Draft
@@ -25,7 +25,7 @@ def ram_in_use(draft: "Draft", span: Range) -> Region | None:
     """The surest use that the host, with its merged hacks, makes or may make of `span`."""
     used = (
         region
-        for region in ram_of(draft.base).regions
+        for region in ram_census(draft.base).regions
         if region.class_ not in ("seatable", "unknown")
         and span.overlaps(Range(region.start, region.end))
     )
@@ -74,7 +74,7 @@ def allocate_ram(draft: "Draft", purpose: str, size: int, align: int) -> int:
 
 
 def _free(draft: "Draft") -> tuple[Range, ...]:
-    return without(ram_of(draft.base).seatable, draft.claims.taken("ram"))
+    return without(ram_census(draft.base).seatable, draft.claims.taken("ram"))
 
 
 def _offer(draft: "Draft", purpose: str, size: int, align: int) -> int | None:
@@ -84,7 +84,7 @@ def _offer(draft: "Draft", purpose: str, size: int, align: int) -> int | None:
     for old in draft.claims.earlier("ram", purpose):
         if old.start % align == 0 and not without([Range(old.start, old.start + size)], spare):
             return old.start
-    runs = sorted(ram_of(draft.base).seatable, key=lambda run: -run.size)
+    runs = sorted(ram_census(draft.base).seatable, key=lambda run: -run.size)
     halves = [Range((run.start + run.end) // 2, run.end) for run in runs[:1]]
     places = (
         seats.snuggest(seats.clipped(pool, window), size, align, 0)

@@ -5,8 +5,6 @@ import attrs
 from port.core.ranges import Range
 from port.core.result import Finding, Gap
 from port.measure.capacity.census import program_census
-from port.measure.capacity.model import Region
-from port.measure.capacity.ram import ram_census
 from port.measure.capacity.sums import Checksum, find_checksums
 from port.measure.rom import Rom
 
@@ -16,12 +14,6 @@ class Space:
     seatable: tuple[Range, ...]
     findings: tuple[Finding, ...]
     gaps: tuple[Gap, ...]
-
-
-@attrs.frozen
-class Ram:
-    seatable: tuple[Range, ...]
-    regions: tuple[Region, ...]
 
 
 @attrs.frozen
@@ -35,14 +27,6 @@ def space_of(host: Rom) -> Space:
         return Space(census.seatable, census.findings, census.gaps)
 
     return host.analysis("space", Space, measure)
-
-
-def ram_of(host: Rom) -> Ram:
-    def measure() -> Ram:
-        census = ram_census(host)
-        return Ram(census.seatable, tuple(census.regions))
-
-    return host.analysis("ram", Ram, measure)
 
 
 def checksums_of(host: Rom) -> tuple[Checksum, ...]:

@@ -88,7 +88,9 @@ def key_of(rom: Rom) -> str:
 
     from port.records.columns import fingerprint
 
-    given = rom.once("fingerprint", lambda: fingerprint([rom.program, rom.game, rom.hints]))
+    given = rom.once(
+        "fingerprint", lambda: fingerprint([rom.program, rom.game, rom.hints, rom.origin])
+    )
     return fingerprint([given, source_digest(), np.__version__])
 
 
@@ -96,8 +98,8 @@ def analysis_key(name: str, given: tuple[object, ...]) -> str:
     from port.records.columns import fingerprint
 
     def known_by(rom: Rom) -> object:
-        # Messages give the image's name, and the key holds the watchdog's instruction.
-        return key_of(rom), rom.image.name, rom.image.board, rom.image.key
+        # Answers name their inputs, and the key holds the watchdog's instruction.
+        return key_of(rom), rom.inputs, sorted(rom.hinted_tables), rom.image.board, rom.image.key
 
     parts = [known_by(part) if isinstance(part, Rom) else part for part in given]
     return fingerprint([name, parts, source_digest(PLANNER_SOURCES)])
@@ -113,7 +115,7 @@ def entry(name: str, record: object, shared: object) -> bytes:
     """The contents of the cache file `name`. `shared`, a survey's program, is left out."""
     from port.records.columns import pack
 
-    body = pack(record, shared)
+    body = pack(record, shared, with_bytes=name.endswith(ANALYSIS))
     return _seal(name, body) + body
 
 

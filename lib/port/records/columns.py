@@ -16,19 +16,21 @@ from typing import Any, TypeVar
 import attrs
 import numpy as np
 
+from port.core.result import Listing
+
 T = TypeVar("T")
 _SCALARS = {int, str, bool, float, type(None)}
 _COLLECTIONS = {kind.__name__: kind for kind in (tuple, list, frozenset, set)}
 _WIDEST_ROW = 8
 
 
-def pack(record: object, shared: object) -> bytes:
+def pack(record: object, shared: object, *, with_bytes: bool = False) -> bytes:
     """`shared` is left out wherever it occurs, and given again to `unpack`."""
-    return _Packer(shared).whole(record)
+    return _Packer(shared, with_bytes).whole(record)
 
 
 def fingerprint(value: object) -> str:
-    """A hash that changes with any field of `value`. Unlike `pack`, it accepts bytes."""
+    """A hash that changes with any field of `value`. It accepts bytes of any length."""
     return hashlib.sha256(_Hasher(object()).whole(value)).hexdigest()
 
 
@@ -36,7 +38,7 @@ def unpack(data: memoryview, kind: type[T], shared: object) -> T:
     end = 8 + int.from_bytes(data[:8])
     classes = {_name(found): found for found in _classes_in(kind, set())}
     (record,) = _Unpacker(data[end:], classes, shared).column(json.loads(bytes(data[8:end])))
-    if not isinstance(record, kind):
+    if not isinstance(record, typing.get_origin(kind) or kind):
         raise TypeError(f"not a {kind.__name__}")
     return record
 
@@ -51,11 +53,11 @@ def _named(kind: type) -> tuple[str, ...]:
 
 
 def _classes_in(hint: Any, seen: set[type]) -> Iterator[type]:
-    inner: Sequence[Any] = typing.get_args(hint)
+    inner, hint = list(typing.get_args(hint)), typing.get_origin(hint) or hint
     if isinstance(hint, type) and hint not in seen:
         seen.add(hint)
         if record := attrs.has(hint) or _named(hint):
-            inner = list(typing.get_type_hints(hint).values())
+            inner += typing.get_type_hints(hint).values()
         if record or issubclass(hint, enum.Enum):
             yield hint
     for each in inner:
@@ -63,8 +65,8 @@ def _classes_in(hint: Any, seen: set[type]) -> Iterator[type]:
 
 
 class _Packer:
-    def __init__(self, shared: object) -> None:
-        self._shared = shared
+    def __init__(self, shared: object, with_bytes: bool = False) -> None:
+        self._shared, self._with_bytes = shared, with_bytes
         self._arrays: list[bytes] = []
 
     def whole(self, value: object) -> bytes:
@@ -87,6 +89,10 @@ class _Packer:
             return ["members", _name(kind), [value._name_ for value in values]]
         if issubclass(kind, np.number | np.bool_):
             return ["scalars", [value.item() for value in values]]
+        if kind is bytes and self._with_bytes:
+            return ["bytes", [value.hex() for value in values]]
+        if kind is Listing:
+            return ["listings", self.column([list(value) for value in values])]
         if kind is np.ndarray:
             return ["arrays", [self._array(value) for value in values]]
         if attrs.has(kind):
@@ -147,8 +153,14 @@ class _Unpacker:
                 return list(map(dict(self._classes[name].__members__).__getitem__, members))
             case ["arrays", arrays]:
                 return [self._array(*array) for array in arrays]
+            case ["bytes", values]:
+                return list(map(bytes.fromhex, values))
+            case ["listings", lists]:
+                return list(map(Listing.of, self.column(lists)))
             case ["records", name, fields]:
                 rows = zip(*map(self.column, fields.values()), strict=True)
+                if _named(self._classes[name]):
+                    return list(map(self._classes[name]._make, rows))
                 return [self._classes[name](**dict(zip(fields, r, strict=True))) for r in rows]
             case ["mappings", keys, values]:
                 pairs = zip(self.column(keys), self.column(values), strict=True)

@@ -1,5 +1,7 @@
 """Hardware sprites: the entries of object RAM, and the tiles that each one covers."""
 
+import functools
+import itertools
 import struct
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -96,11 +98,8 @@ class Block:
 
     def tiles(self) -> set[int]:
         """What any implementation may draw. The game flips sprites, so both rules count."""
-        cells = [(column, row) for row in range(self.height) for column in range(self.width)]
-        found = {self.carried(*cell) for cell in cells}
-        if self.crosses_column:
-            found |= {self.wrapped(*cell) for cell in cells}
-        return found
+        column = self.tile % SHEET_WIDTH
+        return {self.tile - column + tile for tile in _tiles(column, self.attributes & 0xFF00)}
 
     def in_mame(self, region_tiles: int) -> tuple[int, ...]:
         """The tile that MAME draws in each cell of the screen, left to right and top to bottom."""
@@ -108,3 +107,11 @@ class Block:
         columns = range(self.width)[:: -1 if self.flip_x else 1]
         rows = range(self.height)[:: -1 if self.flip_y else 1]
         return tuple(rule(column, row) % region_tiles for row in rows for column in columns)
+
+
+@functools.cache
+def _tiles(column: int, shape: int) -> set[int]:
+    """Of a block that starts in the sheet's first row."""
+    block = Block(column, shape)
+    cells = list(itertools.product(range(block.width), range(block.height)))
+    return {rule(*cell) for rule in (block.carried, block.wrapped) for cell in cells}

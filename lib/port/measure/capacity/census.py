@@ -14,12 +14,13 @@ from port.games.layout import extent
 from port.games.records import Game
 from port.measure.capacity.blanks import iter_runs, padding_rule
 from port.measure.capacity.model import Class, ProgramSpace, Region
-from port.measure.capacity.rule_map import RuleMap
+from port.measure.capacity.rule_map import Regions, RuleMap
 from port.measure.capacity.rules import Mark, Rule
 from port.measure.capacity.strays import Strays
 from port.measure.capacity.uses import Uses
 from port.measure.rom import Rom
 from port.measure.walk import Walk, walk_game
+from port.measure.walk.tables import root_walks
 from port.rom.image import Program
 
 _LAST_ID = 0xFF  # an id is one byte
@@ -28,17 +29,27 @@ _LAST_ID = 0xFF  # an id is one byte
 @attrs.frozen(eq=False)
 class Census:
     space: ProgramSpace
-    regions: Listing[Region]
+    columns: Regions
     seatable: tuple[Range, ...]
     findings: tuple[Finding, ...]
     examined: tuple[str, ...]
     gaps: tuple[Gap, ...]
 
+    @property
+    def regions(self) -> Listing[Region]:
+        return self.columns.listing
+
 
 def program_census(rom: Rom) -> Census:
+    return rom.analysis("program census", Census, lambda: _count(rom))
+
+
+def _count(rom: Rom) -> Census:
     program, survey, hints = rom.program, rom.survey, rom.hints
     whole = program.range
-    walked = walk_game(program, rom.game, sprites=False) if rom.game else Walk()
+    walked = (
+        walk_game(program, rom.game, sprites=False, known=root_walks(rom)) if rom.game else Walk()
+    )
     records = [record.range for record in walked.records]
     records += [extent(rom.game, table) for table in rom.game.tables] if rom.game else []
     declared = masks.from_ranges(records, whole)

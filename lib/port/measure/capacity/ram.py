@@ -7,7 +7,7 @@ from port.core.result import Gap, Listing
 from port.measure.capacity.intervals import exactly
 from port.measure.capacity.model import RamSpace, Region
 from port.measure.capacity.ram_bases import RamUses
-from port.measure.capacity.rule_map import RuleMap
+from port.measure.capacity.rule_map import Regions, RuleMap
 from port.measure.capacity.rules import ROOM, Rule
 from port.measure.rom import Rom
 
@@ -21,12 +21,20 @@ _UNSEEN = Gap(
 @attrs.frozen(eq=False)
 class RamCensus:
     space: RamSpace
-    regions: Listing[Region]
+    columns: Regions
     seatable: tuple[Range, ...]
     gaps: tuple[Gap, ...]
 
+    @property
+    def regions(self) -> Listing[Region]:
+        return self.columns.listing
+
 
 def ram_census(rom: Rom) -> RamCensus:
+    return rom.analysis("RAM census", RamCensus, lambda: _count(rom))
+
+
+def _count(rom: Rom) -> RamCensus:
     ram, uses = rom.program.ram, RamUses(rom.survey)
     marks = dict.fromkeys(uses.marks())
     labelled = (uses.base(at, exactly(0), None) for at in rom.labels.values() if at in ram)

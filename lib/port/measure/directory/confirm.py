@@ -37,4 +37,4 @@ def unconfirmed(
 def _is_named(terrain: Terrain, table: IdTable) -> bool:
     # Tables that share a stride may be read from the start of their common row.
     starts = range(table.address - max(table.stride - table.row_size, 0), table.address + 1)
-    return any(edge.direct and edge.target in starts for edge in terrain.edges)
+    return any(edge.direct for start in starts for edge in terrain.entering(start))

@@ -15,7 +15,7 @@ from port.measure.directory.model import DirectoryRow, Verdict
 from port.measure.discovery.model import IDS, DiscoveredTable
 from port.measure.ownership import Ownership
 from port.measure.ownership.cast import is_link
-from port.measure.walk import Row, row, walk_rows
+from port.measure.walk import Row, row
 
 
 class _Ruling(NamedTuple):
@@ -163,7 +163,7 @@ def _same_pointer(ownership: Ownership, found: Row, target: int, rivals: list[in
     cast, names = ownership.cast, ownership.cast.names(rivals)
     named_by_engine = any(
         edge.direct and ownership.is_engine(edge.source)
-        for edge in ownership.terrain.entering.get(target, ())
+        for edge in ownership.terrain.entering(target)
     )
     engines = ownership.is_engine(target) or named_by_engine
     if engines and len(cast.owners(cast.holders(found))) > 1:
@@ -211,7 +211,7 @@ def _borrows(ownership: Ownership, found: Row) -> _Ruling | None:
     cast = ownership.cast
     if found.table.record is None or found.table.name in ownership.hosts:
         return None
-    walk = walk_rows(ownership.terrain.program, cast.game, [found])
+    walk = ownership.walk((found,))
     for link in walk.links:
         piece = ownership.at(link.target)
         if piece and len(piece.owners) == 1 and piece.owners != (found.id,):

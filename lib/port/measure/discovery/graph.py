@@ -51,11 +51,11 @@ def _register_bits(survey: Survey) -> tuple[Ints, Ints]:
 
 def _grouped(keys: Ints, values: Ints) -> dict[int, list[int]]:
     """The different values of each key, sorted."""
-    found: dict[int, list[int]] = {}
-    keys, values = np.divmod(np.unique(keys << 32 | values), 1 << 32)
-    for key, value in zip(keys.tolist(), values.tolist(), strict=True):
-        found.setdefault(key, []).append(value)
-    return found
+    pairs = np.sort(keys << 32 | values)
+    keys, values = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], 1 << 32)
+    firsts, listed = np.flatnonzero(np.diff(keys, prepend=-1)), values.tolist()
+    groups = (listed[a:b] for a, b in itertools.pairwise([*firsts.tolist(), len(listed)]))
+    return dict(zip(keys[firsts].tolist(), groups, strict=True))
 
 
 class _Edges:
@@ -130,7 +130,8 @@ class Graph:
         return self._edges.after >= 0
 
     def flow(self, address: int) -> int:
-        return self._flow[self._rows[address]]
+        flow: int = self._flow[self._rows[address]]
+        return flow
 
     def after(self, address: int) -> int | None:
         """The next instruction, if this one can go on to it."""

@@ -15,6 +15,7 @@ from port.measure.discovery.reads import field_size, follow_reads
 from port.measure.discovery.tables import build_tables
 from port.measure.discovery.uses import id_uses, indirect_tables
 from port.measure.rom import Rom
+from port.measure.walk.tables import ROOT_WALKS, root_walks
 
 GIVE_THE_FIELD = (
     f"{NAME_THE_BASE} Otherwise give --id-offset, or declare id_offset in the plugin or the "
@@ -28,7 +29,7 @@ def knows_id_field(rom: Rom) -> bool:
 
 
 def discover(rom: Rom) -> Discovery:
-    return rom.once(_DISCOVERY, lambda: _follow_id(rom))
+    return rom.analysis(_DISCOVERY, Discovery, lambda: _follow_id(rom))
 
 
 def _follow_id(rom: Rom, id_size: int | None = None) -> Discovery:
@@ -73,8 +74,9 @@ def _widened(rom: Rom) -> Rom | None:
     new = [t.declared() for t in discover_tables(rom) if t.regular and t.name not in held]
     if rom.game is None or not new:
         return None
-    wider = with_game(rom, attrs.evolve(rom.game, tables=(*rom.game.tables, *new)))
-    wider.once(_DISCOVERY, lambda: discover(rom))
+    wider = rom.derived("discovered", attrs.evolve(rom.game, tables=(*rom.game.tables, *new)))
+    wider.once(_DISCOVERY, lambda: discover(rom), ())
+    wider.once(ROOT_WALKS, lambda: root_walks(rom), ())  # no discovered table has a format
     return wider
 
 
@@ -94,8 +96,9 @@ def with_field(
             f"the ids of {game.name} are declared to be {game.id_step} apart", "Leave the step out."
         )
     offset = game.id_offset if offset is None else offset
-    given = with_game(rom, attrs.evolve(game, id_offset=offset, id_step=step or game.id_step))
-    tables = given.once(_DISCOVERY, lambda: _follow_id(given, size)).tables
+    game = attrs.evolve(game, id_offset=offset, id_step=step or game.id_step)
+    given = rom.derived(("id size", size), game)
+    tables = given.analysis(_DISCOVERY, Discovery, lambda: _follow_id(given, size)).tables
     # Longs that seem to lie two bytes apart are indexed by even ids.
     # A column of a wide row fills its stride under a wrong step too, so a tie goes to the larger.
     cells = (t for t in tables if t.kind != "record" and t.size >= t.stride and t.room > 1)
@@ -108,6 +111,4 @@ def with_field(
 
 def with_game(rom: Rom, game: Game) -> Rom:
     """`rom` under other declarations, without surveying it again."""
-    other = attrs.evolve(rom, game=game)
-    object.__setattr__(other, "survey", rom.survey)
-    return other
+    return rom.derived("game", game)

@@ -47,6 +47,23 @@ def measure_port(
     mapping: Mapping[int, int] | None = None,
 ) -> Result[PortFit]:
     """Measure the move of the donor's `fighter` to the id `host_id` of the host."""
+    graphics = host.image.graphics() if host.image.graphics and has_sprites(donor.game) else None
+
+    def measure() -> Result[PortFit]:
+        return _measure(donor, host, fighter, host_id, board, mapping)
+
+    asked = host, graphics, fighter, host_id, board, dict(mapping or {})
+    return donor.analysis("port", Result[PortFit], measure, *asked)
+
+
+def _measure(
+    donor: Rom,
+    host: Rom,
+    fighter: int,
+    host_id: int | None,
+    board: str | None,
+    mapping: Mapping[int, int] | None,
+) -> Result[PortFit]:
     stage("finding the fighter")
     own = find_material(donor, fighter)
     footprint = describe(donor, own)
@@ -154,9 +171,7 @@ def with_lengths(rom: Rom) -> Rom:
         else table
         for table in rom.survey.data_tables
     )
-    told = attrs.evolve(rom)
-    object.__setattr__(told, "survey", attrs.evolve(rom.survey, data_tables=tables))
-    return told
+    return rom.derived("lengths", rom.game, attrs.evolve(rom.survey, data_tables=tables))
 
 
 def _blocks(donor: Rom, own: Material) -> Iterator[Range]:

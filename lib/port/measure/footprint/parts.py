@@ -8,11 +8,14 @@ from typing import NamedTuple
 
 import attrs
 
+from port.core import masks
 from port.core.ranges import Range
 from port.games.layout import extent
 from port.measure.footprint.model import Part, Role, TileRun, Total
 from port.measure.ownership import Ownership, Piece
-from port.measure.tiles.demand import block_of, covered
+from port.measure.ownership.cast import Cast
+from port.measure.rom import Rom
+from port.measure.tiles.demand import tiles_by_id
 
 
 class _Known(NamedTuple):
@@ -79,20 +82,19 @@ def totals(found: Sequence[Part]) -> tuple[Total, ...]:
     return tuple(Total(name, sizes[name, False], sizes[name, True]) for name in names)
 
 
-def tile_runs(ownership: Ownership, id: int, tiles: Sequence[Range]) -> Iterator[TileRun]:
-    """`tiles`, cut by who else draws them. A sprite of unknown bank proves no sharing."""
-    drawn = {other: _banked(ownership, other) for other in ownership.walks if other != id}
-
-    def others(tile: int) -> tuple[int, ...]:
-        users = [id, *(other for other, theirs in drawn.items() if tile in theirs)]
-        return tuple(owner for owner in ownership.cast.owners(users) if owner != id)
-
+def tile_runs(rom: Rom, cast: Cast, id: int, tiles: Sequence[Range]) -> Iterator[TileRun]:
+    """`tiles`, cut by who else draws them. An id that copies another's rows only borrows."""
+    drawn = tiles_by_id(rom, cast.owners(cast.ids)) if tiles else {}
+    whole = Range(0, tiles[-1].end if tiles else 0)
+    others = {other: masks.from_ranges(own, whole) for other, own in drawn.items() if other != id}
+    own_tiles = masks.from_ranges(tiles, whole)
+    shared = {other: own for other, own in others.items() if (own & own_tiles).any()}
     for span in tiles:
-        for users, group in itertools.groupby(range(span.start, span.end), others):
-            run = list(group)
-            yield TileRun(run[0], run[-1] + 1, users)
-
-
-def _banked(ownership: Ownership, id: int) -> set[int]:
-    blocks = (block_of(use) for use in ownership.walks[id].sprites if use.bank is not None)
-    return {tile for span in covered(blocks) for tile in range(span.start, span.end)}
+        marks = {other: own[span.start : span.end] for other, own in shared.items()}
+        cuts = {0, span.size}
+        cuts.update(
+            at for own in marks.values() for ends in masks.runs(own) for at in ends.tolist()
+        )
+        for low, high in itertools.pairwise(sorted(cuts)):
+            users = tuple(other for other, own in marks.items() if own[low])
+            yield TileRun(span.start + low, span.start + high, users)

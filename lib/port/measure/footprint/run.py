@@ -66,7 +66,7 @@ def describe(rom: Rom, own: Material) -> Result[Footprint]:
         tile_count=drawn.count if drawn and drawn.sprites else None,
         totals=totals(pieces),
         pieces=Listing.of(pieces),
-        tiles=Listing.of(tile_runs(ownership, id, drawn.ranges) if drawn else ()),
+        tiles=Listing.of(tile_runs(rom, ownership.cast, id, drawn.ranges) if drawn else ()),
         rows=Listing.of(rows),
         routines=Listing.of(needs.routines),
         tables=Listing.of(needs.tables),

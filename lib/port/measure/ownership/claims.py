@@ -2,6 +2,7 @@
 
 import bisect
 import functools
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
@@ -11,7 +12,7 @@ import attrs
 from port.core.address import FighterId
 from port.core.ranges import Range, merged, without
 from port.core.result import Evidence
-from port.games.layout import extent
+from port.games.layout import extent, known_rows
 from port.games.records import Game, IdTable
 from port.measure.ownership.cast import Cast
 from port.measure.ownership.engine import Engine, anchors, open_ends, readers
@@ -19,7 +20,9 @@ from port.measure.ownership.numbers import Switch, numbers_of
 from port.measure.ownership.stretches import blocks_in, stretches
 from port.measure.ownership.terrain import Reach, Terrain
 from port.measure.rom import Rom
+from port.measure.survey.model import JumpTable
 from port.measure.walk import Row, Walk, walk_rows
+from port.measure.walk.tables import root_walks
 from port.rom.image import View
 
 ENGINE = -1
@@ -34,6 +37,7 @@ _RULES: dict[str, Evidence] = {
     "stretch": "inferred",  # it lies among the fighter's code, and only tables lead to it
 }
 Rule = Literal["flow", "record", "read", "number", "row", "pointed_at", "stretch"]
+_Choice = tuple[int, int, int]  # a store, the handler that it selects, and its slot in the table
 
 
 @attrs.frozen
@@ -64,7 +68,13 @@ class Ownership:
     pieces: tuple[Piece, ...]  # sorted, and never overlapping
     walks: Mapping[int, Walk]
     hosts: Mapping[str, int]  # the tables that lie in a fighter's code, and that fighter
-    switches: tuple[Switch, ...] = ()  # the engine's jump tables that a stored number indexes
+    walk: Callable[[tuple[Row, ...]], Walk]  # from any rows
+    _switches: Callable[[], list[Switch]]
+
+    @property
+    def switches(self) -> list[Switch]:
+        """The engine's jump tables that a stored number indexes."""
+        return self._switches()
 
     @functools.cached_property
     def _starts(self) -> list[int]:
@@ -83,18 +93,25 @@ def find_ownership(
     rom: Rom, game: Game, also: Iterable[int] = (), new: Iterable[int] = ()
 ) -> Ownership:
     """Follow the rows of every known id, and of `also` and `new`. A `new` id only borrows."""
-    ids = tuple(also), tuple(new)
+    new = tuple(new)
+    # Of `also`, only the highest counts, and only if it lengthens a table.
+    rows = min((known_rows(game, t) for t in game.tables if t.count is None), default=math.inf)
+    last = max(also, default=0)
+    ids = (last,) if last // game.id_step >= rows else (), new
     return rom.once("ownership", lambda: _follow_rows(rom, game, *ids), given=(game, ids))
 
 
 def _follow_rows(rom: Rom, game: Game, also: Iterable[int], new: Iterable[int]) -> Ownership:
     cast = Cast(rom.program, game, also, new)
-    walk = functools.cache(functools.partial(walk_rows, rom.program, game))
+    known = root_walks(rom) if game == rom.game else None
+    walk = functools.cache(functools.partial(walk_rows, rom.program, game, known=known))
     walks = _walks(cast, walk, {}, ())
     terrain = Terrain(rom, (row for id in cast.ids for row in cast.rows_of(id)), walks.values())
     engine = Engine(cast, terrain, walks)
-    switches = _switches(rom, terrain, engine.reach())
-    handlers = terrain.reroute(switch.certain() for switch in switches if switch.is_by_type)
+    tables = _engine_tables(terrain, engine.reach())
+    switches = functools.cache(lambda: numbers_of(rom).switches(tables) if tables else [])
+    choices = rom.analysis("type choices", list[_Choice], lambda: _choices(switches()), tables)
+    handlers = terrain.reroute(choices)
     if handlers:
         engine = Engine(cast, terrain, walks)
         if common := _common(cast, terrain, engine, walks, handlers):
@@ -106,20 +123,35 @@ def _follow_rows(rom: Rom, game: Game, also: Iterable[int], new: Iterable[int]) 
     blocks = engine.reach().blocks
     unread = [t.name for t in game.tables if not blocks.intersection(_readers(terrain, t))]
     partial = _walks(cast, walk, {}, unread) if 0 < len(unread) < len(game.tables) else walks
-    found = _settle(cast, terrain, engine, partial, {}, handlers)
+
+    def settled(walks: dict[int, Walk], hosts: dict[str, int]) -> Ownership:
+        pieces = _settle(cast, terrain, engine, walks, hosts, handlers)
+        return Ownership(cast, terrain, pieces, walks, hosts, walk, switches)
+
+    found = settled(partial, {})
     hosts = {t.name: host for t in game.tables if (host := _host(found, t)) is not None}
     if hosts or partial is not walks:
-        found = _settle(cast, terrain, engine, _walks(cast, walk, hosts, ()), hosts, handlers)
-    return attrs.evolve(found, switches=tuple(switches))
+        found = settled(_walks(cast, walk, hosts, ()), hosts)
+    return found
 
 
-def _switches(rom: Rom, terrain: Terrain, engine: Reach) -> list[Switch]:
-    tables = [
+def _engine_tables(terrain: Terrain, engine: Reach) -> list[JumpTable]:
+    return [
         jumps
         for jumps in terrain.survey.jump_tables
         if jumps.table not in terrain.tables and terrain.block_at(jumps.site) in engine.blocks
     ]
-    return numbers_of(rom).switches(tables) if tables else []
+
+
+def _choices(switches: Iterable[Switch]) -> list[_Choice]:
+    """The stores of a type that are surely meant for their table."""
+    return [
+        (choice.at, choice.handler, switch.jumps.table + choice.entry * switch.jumps.stride)
+        for switch in switches
+        if switch.is_by_type
+        for choice in switch.choices
+        if choice.sure
+    ]
 
 
 def _common(
@@ -166,7 +198,7 @@ def _settle(
     walks: dict[int, Walk],
     hosts: dict[str, int],
     handlers: set[int],
-) -> Ownership:
+) -> tuple[Piece, ...]:
     spans = stretches(terrain, anchors(cast, terrain, walks))
     adopted = {id: [b for s in own for b in blocks_in(terrain, s)] for id, own in spans.items()}
     engine = whole.reach(set().union(*adopted.values()))
@@ -195,7 +227,7 @@ def _settle(
     for table in cast.game.tables:
         claim = _Claim(hosts.get(table.name, ENGINE), False, table.view, "record")
         claims[claim].append(extent(cast.game, table))
-    return Ownership(cast, terrain, tuple(_sweep(cast, claims)), walks, hosts)
+    return tuple(_sweep(cast, claims))
 
 
 def _claim(

@@ -34,7 +34,7 @@ def anchors(cast: Cast, terrain: Terrain, walks: Mapping[int, Walk]) -> dict[int
 
 def readers(terrain: Terrain, address: int, declared: int | None) -> list[int]:
     """The blocks that name a table."""
-    sources = [edge.source for edge in terrain.entering.get(address, ())]
+    sources = [edge.source for edge in terrain.entering(address)]
     sources += [] if declared is None else [declared]
     return [block for block in map(terrain.block_at, sources) if block is not None]
 
@@ -46,6 +46,7 @@ class Engine:
         self._cast, self._terrain, self._walks = cast, terrain, walks
         self._unreached: set[int] = set()
         self._fence: set[int] = set()
+        self._whole: Reach | None = None
         self._rooted = rooted = terrain.engine()
         if not terrain.program.has_vectors:
             return
@@ -61,13 +62,18 @@ class Engine:
         self._unreached = unreached - self._fence
         if called := (self.reach().blocks - self._rooted.blocks) & followed:
             self._fence |= self._private(called, rooted.blocks)
+            self._whole = None
 
     def reach(self, avoid: Iterable[int] = ()) -> Reach:
-        avoid = set(avoid)
+        if not (avoid := set(avoid)) and self._whole:
+            return self._whole
         found = self._terrain.engine(avoid) if avoid else self._rooted
-        starts = ((block, None) for block in self._unreached)
-        more = self._terrain.reach(starts, avoid | self._fence | found.blocks)
-        return Reach(found.blocks | more.blocks, found.data | more.data)
+        if own := self._unreached - avoid - self._fence - found.blocks:
+            blocks = found.blocks | own
+            more = self._terrain.reach(self._terrain.exits(own), blocks | avoid | self._fence)
+            found = Reach(blocks | more.blocks, found.data | more.data)
+        self._whole = self._whole if avoid else found
+        return found
 
     def _dispatchers(self, unreached: set[int]) -> set[int]:
         """Code that jumps by id into several fighters is the engine's, wherever it lies."""

@@ -76,7 +76,6 @@ class Switch:
     offsets: list[int]  # into the table, for each number
     handlers: tuple[int, ...]
     _shared: "_Shared"
-    _sure_only: bool = False
 
     @property
     def alone(self) -> bool:
@@ -151,8 +150,7 @@ class Switch:
 
     @functools.cached_property
     def choices(self) -> tuple[Choice, ...]:
-        found = set(filter(None, map(self.choice, self.stores)))
-        return tuple(sorted(each for each in found if each.sure or not self._sure_only))
+        return tuple(sorted(set(filter(None, map(self.choice, self.stores)))))
 
     @property
     def is_by_type(self) -> bool:
@@ -164,10 +162,6 @@ class Switch:
         if self.is_one_of_many or form == "branch_ladder" or self.stepped:
             return False
         return form == "long_pointer" or not self.open
-
-    def certain(self) -> "Switch":
-        """With only the choices that are surely meant for this table."""
-        return attrs.evolve(self, sure_only=True)
 
 
 class _Shared:

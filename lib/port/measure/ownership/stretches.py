@@ -63,7 +63,7 @@ def _closed(terrain: Terrain, span: Range, elsewhere: list[Range]) -> Range:
 
 def _entered(terrain: Terrain, span: Range, elsewhere: list[Range]) -> Iterator[int]:
     for block in blocks_in(terrain, span):
-        edges = [edge for edge in terrain.entering.get(block, ()) if edge.runs]
+        edges = [edge for edge in terrain.entering(block) if edge.runs]
         outside = [
             edge
             for edge in edges

@@ -1,18 +1,17 @@
 """A surveyed program as a graph: blocks of code, stretches of data, and what leads where."""
 
 import bisect
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from port.core import masks
 from port.core.address import BUS_MASK
+from port.core.masks import Ints, Mask
 from port.core.ranges import Range
 from port.m68k.forms import Flow
 from port.m68k.table import table as first_words
-from port.measure.ownership.numbers import Switch
 from port.measure.rom import Rom
 from port.measure.survey.model import Kind, Seen
 from port.measure.walk import Row, Walk
@@ -21,6 +20,8 @@ from port.rom.image import View
 PADDING = 256  # this many equal bytes of 0x00 or 0xFF end whatever came before them
 _GAP = 0x1000  # padding this long is surely no part of a table
 _GOES = (Kind.CALL, Kind.JUMP, Kind.BRANCH)
+_READS = (Kind.READ, Kind.WRITE, Kind.TABLE)
+_VIEWS: tuple[View, ...] = ("data", "opcode")  # by `Seen`
 Place = tuple[int, View | None]  # code has no view
 
 
@@ -35,6 +36,22 @@ class Edge(NamedTuple):
     proven: bool = True  # else it may be a number
 
 
+_SOURCE, _TARGET, _OPERAND, _PROVEN = map(
+    Edge._fields.index, ("source", "target", "operand", "proven")
+)
+
+
+def _rows(*columns: Ints | Mask | int) -> Ints:
+    return np.stack(np.broadcast_arrays(*columns), axis=1).astype(np.int64)
+
+
+def _as_edges(rows: Ints) -> list[Edge]:
+    return [
+        Edge(source, target, _VIEWS[view], size, bool(runs), bool(direct), operand, bool(proven))
+        for source, target, view, size, runs, direct, operand, proven in rows.tolist()
+    ]
+
+
 class Reach(NamedTuple):
     blocks: set[int]  # by their first address
     data: set[tuple[int, View]]  # by where it starts
@@ -46,19 +63,21 @@ class Terrain:
     def __init__(self, rom: Rom, rows: Iterable[Row], walks: Iterable[Walk]) -> None:
         self.program, self.survey = rom.program, rom.survey
         self.tables = {table.address for table in (rom.game.tables if rom.game else ())}
-        self._connect(self._edges([row.range for row in rows]))
+        self._connect(self._find_edges([row.range for row in rows]))
 
+        source, target, proven = self._edges[:, [_SOURCE, _TARGET, _PROVEN]].T
+        from_code = self.survey.code[source - self.program.base]
         self.vectors = frozenset(self._vectors() if self.program.has_vectors else ())
         self.roots = set(self.vectors)  # all that they reach is the engine's
         marks = {
             *self.vectors,
-            *(edge.target for edge in self.edges if edge.proven and self.is_code(edge.source)),
+            *target[from_code & (proven == 1)].tolist(),
             *self.tables,
             *rom.labels.values(),
             *rom.hints.entries,
         }
         marks.update(end for span in rom.hints.data for end in (span.start, span.end))
-        guesses = set(self.entering)
+        guesses = set(self._targets)
         for walk in walks:
             marks.update(link.target for link in walk.links)
             marks.update(record.start for record in walk.records)
@@ -74,31 +93,35 @@ class Terrain:
         self._marks = self._sorted(marks.union(guesses, (s.start for s in self.padding)))
 
     def _sorted(self, marks: set[int]) -> list[int]:
-        return sorted({*filter(self.program.holds, marks), self.program.range.end})
+        at, whole = np.sort(np.fromiter(marks, np.int64, len(marks))), self.program.range
+        held = (at >= whole.start) & (at < whole.end)
+        for hole in self.program.holes:
+            held &= (at < hole.start) | (at >= hole.end)
+        return [*at[held].tolist(), whole.end]
 
-    def _connect(self, edges: Iterable[Edge]) -> None:
-        self.edges = sorted(edges)
+    def _connect(self, edges: Ints) -> None:
+        """`edges` has a row for each edge, with the fields of `Edge`."""
+        self._edges = edges = edges[np.lexsort(edges.T[::-1])]
         self._onward: dict[Place, list[Place]] = {}
-        self._sources = [edge.source for edge in self.edges]
-        self.entering: dict[int, list[Edge]] = defaultdict(list)
-        for edge in self.edges:
-            self.entering[edge.target].append(edge)
+        self._sources: list[int] = edges[:, _SOURCE].tolist()
+        self._by_target = np.argsort(edges[:, _TARGET], kind="stable")
+        self._targets: list[int] = edges[self._by_target, _TARGET].tolist()
 
-    def reroute(self, switches: Iterable[Switch]) -> set[int]:
-        """Lead to each chosen handler from the code that stores its number, not from its table."""
-        slots, added = set(), []
-        for switch in switches:
-            for choice in switch.choices:
-                slots.add(switch.jumps.table + choice.entry * switch.jumps.stride)
-                added.append(Edge(choice.at, choice.handler, "opcode", 0, True, True))
-        if added:
-            self._connect([*(edge for edge in self.edges if edge.operand not in slots), *added])
-        return {edge.target for edge in added}
+    def reroute(self, choices: Iterable[tuple[int, int, int]]) -> set[int]:
+        """Lead to each chosen handler from the code that stores its number, not from its table.
+
+        A choice is that code, the handler, and the handler's slot in the table.
+        """
+        at, handlers, slots = np.array(list(choices), np.int64).reshape(-1, 3).T
+        if len(at):
+            kept = self._edges[~np.isin(self._edges[:, _OPERAND], slots)]
+            self._connect(np.concatenate([kept, _rows(at, handlers, Seen.OPCODE, 0, 1, 1, 0, 1)]))
+        return set(handlers.tolist())
 
     def runs_on(self, block: int) -> bool:
         return block in self._runs_on
 
-    def _edges(self, rows: list[Range]) -> Iterator[Edge]:
+    def _find_edges(self, rows: list[Range]) -> Ints:
         whole, refs = self.program.range, self.survey.references
         jumps = self.survey.jump_tables
         rows = rows + [table.range for table in jumps if table.table in self.tables]
@@ -106,28 +129,25 @@ class Terrain:
         inside = (refs.target >= whole.start) & (refs.target < whole.end)
         refs = refs.where(inside & (refs.kind != Kind.ANCHOR))
         refs = refs.where(~in_row[np.clip(refs.operand - whole.start, 0, whole.size - 1)])
-        sites: dict[int, list[int]] = defaultdict(list)
-        for table in jumps:
-            for slot in range(table.table, table.range.end, table.stride):
-                if table.format != "branch_ladder":
-                    sites[slot].append(table.site)
-            if table.format != "branch_ladder":
-                yield Edge(table.site, table.table, table.view, table.range.size, False, True)
-        dispatches = {table.site for table in jumps}
-        at_code = np.isin(refs.target, self.survey.starts)
-        columns = refs.source, refs.target, refs.kind, refs.view, refs.size, refs.operand, at_code
-        for source, target, kind, seen, size, operand, is_code, proven in zip(
-            *(column.tolist() for column in (*columns, refs.proven)), strict=True
-        ):
-            view: View = "opcode" if seen == Seen.OPCODE else "data"
-            # Taking a routine's address is as good as calling it. Reading it is not.
-            runs = is_code and kind not in (Kind.READ, Kind.WRITE, Kind.TABLE)
-            if not runs and kind in _GOES:
-                continue
-            direct = kind != Kind.POINTER and source not in dispatches and operand not in sites
-            for start in sites.get(source, (source,)):
-                known = size if kind == Kind.READ else 0
-                yield Edge(start, target, view, known, runs, direct, operand, proven)
+        # Taking a routine's address is as good as calling it. Reading it is not.
+        runs = np.isin(refs.target, self.survey.starts) & ~np.isin(refs.kind, _READS)
+        listed = [table for table in jumps if table.format != "branch_ladder"]
+        slots = [(at, t.site) for t in listed for at in range(t.table, t.range.end, t.stride)]
+        slot, site = np.array(sorted(slots), np.int64).reshape(-1, 2).T
+        direct = (refs.kind != Kind.POINTER) & ~np.isin(refs.operand, slot)
+        direct &= ~np.isin(refs.source, [table.site for table in jumps])
+        size = refs.size * (refs.kind == Kind.READ)
+        columns = refs.source, refs.target, refs.view, size, runs, direct, refs.operand, refs.proven
+        edges = _rows(*columns)[runs | ~np.isin(refs.kind, _GOES)]
+        # What a jump table's slot leads to is reached from each jump that uses the table.
+        low, high = (slot.searchsorted(edges[:, _SOURCE], side) for side in ("left", "right"))
+        count = high - low
+        through = np.repeat(edges, count, axis=0)
+        through[:, _SOURCE] = site[np.repeat(high - count.cumsum(), count) + np.arange(count.sum())]
+        reads = [(t.site, t.table, _VIEWS.index(t.view), t.range.size, 0, 1, 0, 1) for t in listed]
+        return np.concatenate(
+            [edges[count == 0], through, np.array(reads, np.int64).reshape(-1, 8)]
+        )
 
     def _make_blocks(self, marks: set[int]) -> None:
         starts, ends = self.survey.starts, self.survey.starts + self.survey.lengths
@@ -196,7 +216,28 @@ class Terrain:
 
     def leaving(self, start: int, end: int) -> list[Edge]:
         first = bisect.bisect_left(self._sources, start)
-        return self.edges[first : bisect.bisect_left(self._sources, end, first)]
+        last = bisect.bisect_left(self._sources, end, first)
+        return _as_edges(self._edges[first:last]) if last > first else []
+
+    def entering(self, address: int) -> list[Edge]:
+        first = bisect.bisect_left(self._targets, address)
+        last = bisect.bisect(self._targets, address, first)
+        return _as_edges(self._edges[self._by_target[first:last]]) if last > first else []
+
+    def exits(self, blocks: set[int]) -> set[Place]:
+        """All that these blocks lead to in one step, other than each other."""
+        starts = np.array(self.starts)
+        own = np.isin(starts, np.fromiter(blocks, np.int64, len(blocks)))
+        source, target, view, _, runs = self._edges.T[:5]
+        chosen = own[starts.searchsorted(source, "right") - 1]
+        chosen &= self.survey.code[source - self.program.base]
+        chosen &= (runs == 0) | ~np.isin(target, starts[own])
+        columns = (column[chosen].tolist() for column in (target, view, runs))
+        found = {
+            (to, None if goes else _VIEWS[seen]) for to, seen, goes in zip(*columns, strict=True)
+        }
+        ends = set(map(self.ends.__getitem__, self._runs_on & blocks)) - blocks
+        return found.union((end, None) for end in ends)
 
     def _vectors(self) -> list[int]:
         slots = range(
@@ -249,4 +290,4 @@ class Terrain:
 
     def bytes_read(self, address: int) -> int:
         """How many bytes here some instruction is known to read."""
-        return max((edge.size for edge in self.entering.get(address, ())), default=0)
+        return max((edge.size for edge in self.entering(address)), default=0)

@@ -2,6 +2,7 @@
 
 import enum
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import attrs
 import numpy as np
@@ -23,8 +24,13 @@ from port.measure.tiles.model import TileClass, TileRegion, TileSpace
 from port.measure.walk import walk_game
 
 SHORTEST_RUN = 64  # tiles: four rows of the sheet
-# The tiles that declared sprites draw, and what that leaves open.
-Drawn = tuple[tuple[Range, ...], tuple[Gap, ...]]
+
+
+class Drawn(NamedTuple):
+    """The tiles that declared sprites draw, and what that leaves open."""
+
+    tiles: tuple[Range, ...]
+    gaps: tuple[Gap, ...]
 
 
 class Rule(enum.IntEnum):
@@ -75,12 +81,12 @@ def graphics_of(rom: Rom) -> bytes:
     return rom.image.graphics()
 
 
-def tile_census(rom: Rom, board: Profile | None = None, drawn: Drawn | None = None) -> TileCensus:
-    """The tiles of `rom` on `board`, by default its own. `drawn` saves walking its sprites."""
+def tile_census(rom: Rom, board: Profile | None = None) -> TileCensus:
+    """The tiles of `rom` on `board`, by default its own."""
     words = np.frombuffer(graphics_of(rom), np.uint64).reshape(-1, TILE_SIZE // 8)
     blank = np.bitwise_and.reduce(words, axis=1) == np.iinfo(np.uint64).max
     whole = Range(0, len(blank))
-    sprites, gaps = drawn or declared_sprites(rom)
+    sprites, gaps = declared_sprites(rom)
     in_sprites = masks.from_ranges(sprites, whole)
     hinted = masks.from_ranges(rom.hints.free_tiles, whole)
     starts, ends = masks.runs(blank)
@@ -110,9 +116,13 @@ def tile_census(rom: Rom, board: Profile | None = None, drawn: Drawn | None = No
 
 
 def declared_sprites(rom: Rom) -> Drawn:
+    return rom.analysis("declared sprites", Drawn, lambda: _walk_sprites(rom))
+
+
+def _walk_sprites(rom: Rom) -> Drawn:
     what = "blank tiles drawn by sprites that no declared record describes"
     if rom.game is None or not has_sprites(rom.game):
-        return (), (Gap(what, "no sprite format is declared for this game", needed=False),)
+        return Drawn((), (Gap(what, "no sprite format is declared for this game", needed=False),))
     found = walk_game(rom.program, rom.game)
     why = f"{counted(len(found.sprites), 'declared sprite was', 'declared sprites were')} followed"
     if found.stops:
@@ -123,7 +133,7 @@ def declared_sprites(rom: Rom) -> Drawn:
         # A sprite of unknown bank could be in any.
         for bank in (range(STOCK_TILES // BANK_TILES) if use.bank is None else [use.bank])
     )
-    return covered(blocks), (Gap(what, why, needed=False),)
+    return Drawn(covered(blocks), (Gap(what, why, needed=False),))
 
 
 def _rows_near(art: Mask) -> Mask:

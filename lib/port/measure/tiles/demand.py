@@ -1,5 +1,6 @@
 """The tiles that a question is about, however they were given."""
 
+import functools
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
@@ -68,10 +69,22 @@ def block_of(use: SpriteUse) -> Block:
 
 
 def covered(blocks: Iterable[Block]) -> tuple[Range, ...]:
-    tiles = [tile for block in set(blocks) for tile in block.tiles()]
+    tiles = [tile for block in blocks for tile in block.tiles()]
     used = np.zeros(max(tiles, default=0) + 1, np.bool_)
     used[tiles] = True
     return masks.to_ranges(used)
+
+
+def tiles_by_id(rom: Rom, ids: Iterable[int]) -> dict[int, tuple[Range, ...]]:
+    """What each id's rows draw. A sprite of unknown bank is left out."""
+
+    def drawn(id: int) -> tuple[Range, ...]:
+        sprites = walk_fighter(rom.program, rom.game, id).sprites if rom.game else ()
+        return covered(block_of(use) for use in sprites if use.bank is not None)
+
+    wanted = sorted(ids)
+    kind = dict[int, tuple[Range, ...]]
+    return rom.analysis("tiles by id", kind, lambda: {id: drawn(id) for id in wanted}, wanted)
 
 
 def read_demand(
@@ -90,7 +103,8 @@ def read_demand(
             "Give one of: a fighter, a count, ranges, a dump of object RAM.",
         )
     if fighter is not None:
-        return _of_fighter(rom, fighter)
+        make = functools.partial(_of_fighter, rom, fighter)
+        return rom.once("demand", make, given=fighter) if rom else make()
     if object_ram is not None:
         return _of_dump(object_ram, profile(encoding), swapped)
     if count is not None:

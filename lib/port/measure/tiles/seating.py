@@ -1,8 +1,9 @@
 """Finding room for tiles. Moves are multiples of 16, so every tile keeps its column."""
 
 import bisect
+import functools
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import attrs
 import numpy as np
@@ -11,7 +12,7 @@ from port.boards.cps2.profiles import PROFILES, STOCK, Profile
 from port.boards.cps2.sprites import BANK_TILES, SHEET_WIDTH, STOCK_TILES
 from port.core import masks
 from port.core.masks import Ints, Mask
-from port.core.ranges import Range, total
+from port.core.ranges import Range, merged, total
 from port.core.result import Finding
 from port.core.words import counted
 from port.measure.tiles.demand import Demand, spell
@@ -50,6 +51,21 @@ class Piece:
         return Piece(row, tuple(sheet_rows(used).tolist()), tuple(ranges))
 
 
+@attrs.frozen(eq=False)
+class _Group:
+    """The sets of tiles that must each move together, and that start in one bank."""
+
+    parts: list[tuple[Range, ...]]
+
+    @functools.cached_property
+    def whole(self) -> Piece:
+        return Piece.of(merged(tiles for part in self.parts for tiles in part))
+
+    @functools.cached_property
+    def pieces(self) -> list[Piece]:
+        return list(map(Piece.of, self.parts))
+
+
 def moved(moves: Sequence[TileMove], tile: int) -> int:
     move = moves[bisect.bisect(moves, tile, key=lambda move: move.start) - 1]
     return move.to + tile - move.start
@@ -78,7 +94,9 @@ def room_on(board: Profile, seatable: Mask) -> Mask:
     return room
 
 
-def seat(demand: Demand, seatable: Mask, board: Profile) -> Seating:
+def _seat(
+    demand: Demand, seatable: Mask, board: Profile, groups: Callable[[], list[_Group]]
+) -> Seating:
     room = room_on(board, seatable)
     needed, free = demand.count, int(room.sum())
 
@@ -92,12 +110,11 @@ def seat(demand: Demand, seatable: Mask, board: Profile) -> Seating:
         return answer("no", f"{needed:,} are needed and {free:,} seatable: {needed - free:,} short")
     if not needed:
         return answer("unknown", "no tiles were found to seat")
-    by_bank = _pieces_by_bank(demand)
-    if (moves := _seat_by_bank(by_bank, sheet_rows(room))) is not None:
+    if (moves := _seat_by_bank(groups(), sheet_rows(room))) is not None:
         return answer("yes", f"they go from {spell(min(move.to for move in moves))}", moves)
     if demand.source == "count":
         return answer("yes", "as single tiles, in several runs", _scatter(needed, room), split=True)
-    pieces = [piece for group in by_bank for piece in group]
+    pieces = [piece for group in groups() for piece in group.pieces]
     if why := _obstacle(pieces, room):
         return answer("no", why)
     if (moves := seat_pieces(pieces, sheet_rows(room), range(0, len(room) // SHEET_WIDTH))) is None:
@@ -109,7 +126,8 @@ def seat(demand: Demand, seatable: Mask, board: Profile) -> Seating:
 
 def seat_everywhere(demand: Demand, seatable: Mask) -> dict[str, Seating]:
     """By board name."""
-    return {board.name: seat(demand, seatable, board) for board in PROFILES}
+    groups = functools.cache(lambda: _groups_by_bank(demand))
+    return {board.name: _seat(demand, seatable, board, groups) for board in PROFILES}
 
 
 def fit_findings(demand: Demand, seatings: dict[str, Seating], board: Profile) -> Iterator[Finding]:
@@ -142,7 +160,7 @@ def sheet_rows(tiles: Mask) -> Ints:
     return np.asarray(sheet @ _COLUMN_BITS, np.int64)
 
 
-def _pieces_by_bank(demand: Demand) -> list[list[Piece]]:
+def _groups_by_bank(demand: Demand) -> list[_Group]:
     """Blocks that share a tile are one piece. So is a range, whose blocks are not known."""
     if demand.sprites:
         groups = joined_blocks(
@@ -150,39 +168,45 @@ def _pieces_by_bank(demand: Demand) -> list[list[Piece]]:
         )
     else:
         groups = [(tiles,) for tiles in cut(demand.ranges, BANK_TILES)]
-    banks: dict[int, list[Piece]] = {}
-    for ranges in sorted(groups):
-        banks.setdefault(ranges[0].start // BANK_TILES, []).append(Piece.of(ranges))
-    return sorted(banks.values(), key=lambda group: -sum(total(p.ranges) for p in group))
+    banks = itertools.groupby(groups, lambda ranges: ranges[0].start // BANK_TILES)
+    found = (_Group(list(parts)) for _, parts in banks)
+    return sorted(found, key=lambda group: -total(group.whole.ranges))
 
 
 def joined_blocks(blocks: Iterable[set[int]]) -> list[tuple[Range, ...]]:
+    """Blocks that share a tile are joined. The result is sorted."""
     owner: dict[int, set[int]] = {}
     for tiles in blocks:
+        if owner.keys().isdisjoint(tiles):
+            owner.update(zip(tiles, itertools.repeat(set(tiles))))
+            continue
         touched = {id(owner[tile]): owner[tile] for tile in tiles if tile in owner}
-        largest = max(touched.values(), key=len, default=set[int]())
+        largest = max(touched.values(), key=len)
         for group in (tiles, *touched.values()):
             if group is not largest:
                 largest |= group
                 owner.update(dict.fromkeys(group, largest))
     groups = {id(group): group for group in owner.values()}.values()
-    return [_as_ranges(sorted(group)) for group in groups]
+    return list(map(_as_ranges, sorted(map(sorted, groups))))
 
 
 def _as_ranges(tiles: list[int]) -> tuple[Range, ...]:
+    if tiles[-1] - tiles[0] < len(tiles):
+        return (Range(tiles[0], tiles[-1] + 1),)
     runs = (list(run) for _, run in itertools.groupby(enumerate(tiles), lambda n: n[1] - n[0]))
     return tuple(Range(run[0][1], run[-1][1] + 1) for run in runs)
 
 
-def _seat_by_bank(groups: list[list[Piece]], free: Ints) -> list[TileMove] | None:
+def _seat_by_bank(groups: list[_Group], free: Ints) -> list[TileMove] | None:
     """What shared a bank still does, since one word of the engine chooses it for all."""
     moves = []
     banks = [range(row, row + BANK_ROWS) for row in range(0, len(free), BANK_ROWS)]
-    for pieces in groups:
+    for group in groups:
         # One shift for everything is the easiest to build, so each bank is tried that way first.
-        as_one = Piece.of(sorted(tiles for piece in pieces for tiles in piece.ranges))
-        ways = [[as_one], pieces] if len(pieces) > 1 else [pieces]
-        for bank, way in itertools.product(banks, ways):
+        for bank, apart in itertools.product(banks, (False, True)[: len(group.parts)]):
+            if not _has_room([group.whole], free[bank.start : bank.stop]):
+                continue
+            way = group.pieces if apart else [group.whole]
             if (found := seat_pieces(way, free, bank)) is not None:
                 moves += found
                 break
@@ -194,7 +218,7 @@ def _seat_by_bank(groups: list[list[Piece]], free: Ints) -> list[TileMove] | Non
 def seat_pieces(pieces: Sequence[Piece], free: Ints, rows: range) -> list[TileMove] | None:
     """Largest first, each at the first row with room. `free` changes only if all are seated."""
     left = free[rows.start : rows.stop].copy()
-    if np.bitwise_count(left).sum() < sum(total(piece.ranges) for piece in pieces):
+    if not _has_room(pieces, left):
         return None
     moves = []
     for piece in sorted(pieces, key=lambda piece: (-len(piece.columns), -total(piece.ranges))):
@@ -205,6 +229,10 @@ def seat_pieces(pieces: Sequence[Piece], free: Ints, rows: range) -> list[TileMo
         moves += [TileMove(tiles.start, tiles.end, tiles.start + shift) for tiles in piece.ranges]
     free[rows.start : rows.stop] = left
     return _fewest(moves)
+
+
+def _has_room(pieces: Sequence[Piece], free: Ints) -> bool:
+    return int(np.bitwise_count(free).sum()) >= sum(total(piece.ranges) for piece in pieces)
 
 
 def _first_row(piece: Piece, free: Ints) -> int | None:

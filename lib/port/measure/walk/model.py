@@ -1,6 +1,6 @@
 """What a walk starts from and what it finds."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import attrs
 
@@ -44,8 +44,7 @@ class Root:
     bank_word: Offset | None = None  # for the sprites whose format fixes no bank
 
 
-@attrs.frozen
-class Extent:
+class Extent(NamedTuple):
     """One record, or a packed list of records that lead nowhere. A table's row has no format."""
 
     start: Address
@@ -58,8 +57,7 @@ class Extent:
         return Range(self.start, self.end)
 
 
-@attrs.frozen
-class Link:
+class Link(NamedTuple):
     """A stored pointer or offset. A pointer's top byte is not part of the address."""
 
     operand: Address
@@ -75,15 +73,14 @@ class Link:
         return 4 if self.origin is None else 2
 
 
-@attrs.frozen
-class SpriteUse:
+class SpriteUse(NamedTuple):
     address: Address  # of the tile word
     view: View
     tile: Tile  # the 16-bit code, with the bias added
     attributes: Offset
     bank: int | None  # in units of 0x10000 tiles; None if nothing declares it
     bank_word: Offset | None  # the bank table's row that gave `bank`, as bits of the Y word
-    format: str = attrs.field(default="", eq=False)  # the one that marks it as a sprite
+    format: str = ""  # the one that marks it as a sprite
 
 
 @attrs.frozen

@@ -1,7 +1,7 @@
 """The interpreter of record formats."""
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from port.core.address import BUS_MASK
@@ -58,7 +58,15 @@ def walk(program: Program, game: Game, roots: Iterable[Root]) -> Walk:
 class Walker:
     """One walk under way. Its dictionaries serve as ordered sets."""
 
-    def __init__(self, program: Program, game: Game, *, sprites: bool = True) -> None:
+    def __init__(
+        self,
+        program: Program,
+        game: Game,
+        *,
+        sprites: bool = True,
+        known: Mapping[Root, Walk] | None = None,
+    ) -> None:
+        self._known = None if sprites else known
         self.program, self.game, self._wants_sprites = program, game, sprites
         self.records: dict[Extent, None] = {}
         self.links: dict[Link, None] = {}
@@ -75,7 +83,7 @@ class Walker:
         }
         self._seen: set[_Task] = set()
         self._queue: deque[tuple[_Task, int | None]] = deque()
-        self._spent = 0
+        self.spent = 0
         self._budget = ROOT_BUDGET + len(program.data) // 2
 
     def result(self) -> Walk:
@@ -99,11 +107,15 @@ class Walker:
         if root.format not in self.game.records:
             known = ", ".join(self.game.records) or "none"
             raise ArgumentError(f"no record format is named {root.format!r}", f"Declared: {known}.")
+        if self._known and (walked := self._known.get(Root(root.address, root.format, root.view))):
+            self.records.update(dict.fromkeys(walked.records))
+            self.links.update(dict.fromkeys(walked.links))
+            return
         view = root.view or self.view_of(root.format)
         self._add(root.address, root.format, view, {}, root.bank_word, source)
-        limit = min(self._spent + ROOT_BUDGET, self._budget)
+        limit = min(self.spent + ROOT_BUDGET, self._budget)
         while self._queue:
-            if self._spent > limit:
+            if self.spent > limit:
                 self.stops[Stop(root.address, root.format, "budget", source)] = None
                 self._seen.difference_update(task for task, _ in self._queue)
                 self._queue.clear()
@@ -129,7 +141,7 @@ class Walker:
         names = self._borrows[task.format]
         scope = {name: number for name, number in zip(names, task.borrowed, strict=True) if number}
         end = task.address + record.size
-        self._spent += 1
+        self.spent += 1
         if not self.program.holds(task.address, record.size):
             raise _Stuck("outside")
         ways: list[tuple[Field, range]] = []
@@ -190,7 +202,7 @@ class Walker:
                 return count
             if not self.program.holds(at, size):
                 raise _Stuck("outside")
-            self._spent += 1
+            self.spent += 1
             target = self._target(task, field, at)
             if target is not None and target > first:
                 nearest = min(nearest, target)
@@ -205,7 +217,7 @@ class Walker:
         return (task.address + offset) & BUS_MASK if offset else None
 
     def _follow(self, task: _Task, field: Field, places: range, scope: _Scope) -> None:
-        self._spent += len(places)
+        self.spent += len(places)
         to, view = field.to, self.view_of(field.to)
         origin = task.address if field.type == "offset" else None
         if field.type == "inline" and to in self._flat and self._flat_list(task, to, places, scope):

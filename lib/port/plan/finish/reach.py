@@ -15,6 +15,7 @@ from port.measure.rom import Rom
 from port.measure.survey.model import Kind
 from port.measure.survey.rules import Rule
 from port.measure.walk import row, walk_rows
+from port.measure.walk.tables import root_walks
 
 
 @attrs.frozen
@@ -41,7 +42,8 @@ def _measure(host: Rom) -> Reach:
     fighters = {}
     for id in game.fighters:
         tables = (table for table in game.tables if id // game.id_step < known_rows(game, table))
-        found = walk_rows(program, game, filter(None, (row(program, game, t, id) for t in tables)))
+        rows = filter(None, (row(program, game, table, id) for table in tables))
+        found = walk_rows(program, game, rows, root_walks(host))
         starts = (Range(k.target, k.target + 1) for k in found.links if program.holds(k.target))
         fighters[id] = merged((*(record.range for record in found.records), *starts))
     reached, refs = ~survey.inferred, survey.references

@@ -12,7 +12,7 @@ from port.core.result import Finding
 from port.games.formats import has_sprites
 from port.games.records import Game, IdTable
 from port.measure.rom import Rom
-from port.measure.tiles.census import graphics_of
+from port.measure.tiles.census import declared_sprites, graphics_of
 from port.measure.tiles.demand import block_of, spell
 from port.measure.walk import Root, SpriteUse, walk
 from port.measure.walk.tables import bank_word_of
@@ -32,13 +32,11 @@ _BLANK = b"\xff" * TILE_SIZE
 
 def overdrawn(context: Context) -> Iterator[Finding]:
     """No tile may be copied over one that the host's declared sprites draw."""
-    draft, ported = context.draft, [each for each in context.newcomers if each.moves]
+    draft = context.draft
     edits = [edit for edit in draft.tile_edits if edit.purpose.startswith(UNASKED)]
-    art = art_of(ported[0].donor, ported[0].donor_id, draft.host) if edits else None
-    drawn = art.host_drawn[0] if art and art.host_drawn else ()
     for edit in edits:
         tiles = Range(edit.tile, edit.tile + len(edit.data) // TILE_SIZE)
-        for used in overlapping(drawn, tiles)[:1]:
+        for used in overlapping(declared_sprites(draft.host).tiles, tiles)[:1]:
             message = f"It writes tile {spell(max(used.start, tiles.start))}, which the host draws."
             remedy = "Give it other tiles, or check hints.free_tiles in port.toml."
             yield Finding("cast_changed", "blocker", entry_of(edit.purpose), message, remedy)

@@ -11,7 +11,6 @@ from port.boards.cps2.sprites import BANK_TILES, SHEET_WIDTH, Block
 from port.core.ranges import Range, merged
 from port.games.records import FIELD_SIZES, Game
 from port.measure.rom import Rom
-from port.measure.tiles.census import Drawn, declared_sprites
 from port.measure.tiles.seating import Piece, joined_blocks
 from port.measure.walk import Root, SpriteUse, Stop, Walk, row, walk_fighter
 from port.plan.graphics.banks import BankField, bank_field
@@ -56,7 +55,6 @@ class Art:
     differences: tuple[Difference, ...] = ()
     donor_field: BankField | None = None
     host_field: BankField | None = None
-    host_drawn: Drawn | None = attrs.field(default=None, repr=False)
 
 
 def art_of(donor: Rom, id: int, host: Rom, roots: tuple[Root, ...] = ()) -> Art:
@@ -66,7 +64,7 @@ def art_of(donor: Rom, id: int, host: Rom, roots: tuple[Root, ...] = ()) -> Art:
 def study_art(donor: Rom, id: int, host: Rom, roots: tuple[Root, ...] = ()) -> Art:
     host_field = bank_field_of(host)
     if (game := donor.game) is None:
-        return Art(host_field=host_field, host_drawn=drawn_by(host))
+        return Art(host_field=host_field)
     found = walk_fighter(donor.program, game, id, roots)
     declared = any(record.sprite for record in game.records.values())
     colours = (r.range for r in found.records if r.format and game.records[r.format].palettes)
@@ -79,16 +77,11 @@ def study_art(donor: Rom, id: int, host: Rom, roots: tuple[Root, ...] = ()) -> A
         differences=tuple(differences(found, game, host.game)),
         donor_field=bank_field_of(donor),
         host_field=host_field,
-        host_drawn=drawn_by(host),
     )
 
 
 def bank_field_of(rom: Rom) -> BankField | None:
     return rom.once("bank_field", lambda: bank_field(rom))
-
-
-def drawn_by(rom: Rom) -> Drawn:
-    return rom.once("declared_sprites", lambda: declared_sprites(rom))
 
 
 def _bank_word(donor: Rom, game: Game, id: int) -> int | None:
@@ -118,7 +111,7 @@ def _sprites(
     # The hardware takes the low word of a longer code.
     words = tuple(Word(use.address + max(size - 2, 0), use.tile, use.attributes) for use in uses)
     blocks = {Block(word.code, word.attributes & 0xFF00) for word in words}
-    pieces = map(Piece.of, sorted(joined_blocks(block.tiles() for block in blocks)))
+    pieces = map(Piece.of, joined_blocks(block.tiles() for block in blocks))
     return Sprites(
         name, bank, sprite.bias, size == 1, in_host.bias, in_host.bank, words, tuple(pieces)
     )

@@ -13,7 +13,7 @@ from port.core import masks
 from port.core.masks import Ints, Mask
 from port.core.ranges import Range, merged, total
 from port.core.result import Finding
-from port.measure.tiles.census import Drawn, tile_census
+from port.measure.tiles.census import tile_census
 from port.measure.tiles.demand import spell
 from port.measure.tiles.model import TileMove
 from port.measure.tiles.seating import (
@@ -25,7 +25,6 @@ from port.measure.tiles.seating import (
     sheet_rows,
 )
 from port.plan.draft import Draft
-from port.plan.graphics.art import drawn_by
 from port.plan.graphics.config import BANKS
 
 T = TypeVar("T")
@@ -38,9 +37,9 @@ class Room:
     seatable: Mask  # in the host, on any board
 
     @staticmethod
-    def of(draft: Draft, purpose: str, drawn: Drawn | None = None) -> "Room":
+    def of(draft: Draft, purpose: str) -> "Room":
         host = draft.host
-        census = host.once("tile_census", lambda: tile_census(host, None, drawn or drawn_by(host)))
+        census = host.once("tile_census", lambda: tile_census(host))
         for finding in census.findings:
             draft.report(finding)
         draft.gaps += census.gaps

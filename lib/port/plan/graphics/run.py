@@ -45,7 +45,7 @@ def _move(draft: Draft, newcomer: Newcomer, art: Art) -> None:
     groups = _by_host_bank(group for group in drawn if group not in staying)
     shares = [Share(bank, _pieces(newcomer, members)) for bank, members in groups.items()]
     shares += _given(newcomer, art)
-    room = Room.of(draft, f"{key}.tiles", art.host_drawn)
+    room = Room.of(draft, f"{key}.tiles")
     banks = None if entry.host_bank is None else [entry.host_bank]
     seated = room.choose(lambda free: seat_shares(shares, free, banks))
     if seated is None:
@@ -106,7 +106,7 @@ def _pieces(newcomer: Newcomer, groups: Sequence[Sprites]) -> tuple[Piece, ...]:
         return tuple(pieces)
     # Records of several formats may draw the same tiles.
     tiles = ({t for r in piece.ranges for t in range(r.start, r.end)} for piece in pieces)
-    return tuple(map(Piece.of, sorted(joined_blocks(tiles))))
+    return tuple(map(Piece.of, joined_blocks(tiles)))
 
 
 def _given(newcomer: Newcomer, art: Art) -> Iterator[Share]:

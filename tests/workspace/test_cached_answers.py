@@ -1,0 +1,61 @@
+"""An answer from the cache equals a fresh one, and any change of its inputs makes a new one."""
+
+import attrs
+import pytest
+
+import port
+from port.measure.discovery import run as discovering
+from port.measure.fit import run as fitting
+from port.measure.fit.run import with_lengths
+from port.records.cache import analysis_key
+from port_controls.samples import DONOR, HOST
+
+QUESTIONS = {
+    "measure": lambda d, h: port.measure_port(donor=d, host=h, fighter="Vesper", host_id=8),
+    "footprint": lambda d, h: port.footprint(d, fighter="Basalt"),
+    "rows": lambda d, h: port.rows(h, fighter=10),
+    "idsafety": lambda d, h: port.idsafety(h, id=10),
+    "capacity": lambda d, h: port.capacity(h, tiles=True, ram=True),
+}
+
+
+@pytest.fixture(scope="module")
+def games(sample_zip):
+    loaded = [port.load(sample_zip(sample)) for sample in (DONOR, HOST)]
+    return lambda cache: [attrs.evolve(rom, cache=cache) for rom in loaded]
+
+
+@pytest.fixture(scope="module")
+def cache(games, tmp_path_factory):
+    filled = port.Cache(tmp_path_factory.mktemp("cache"))
+    roms = games(filled)
+    for ask in QUESTIONS.values():
+        ask(*roms)
+    return filled
+
+
+def test_cached_answers_equal_fresh_ones_and_repeat_no_analysis(games, cache, monkeypatch):
+    roms = games(None)
+    fresh = {name: ask(*roms) for name, ask in QUESTIONS.items()}
+    monkeypatch.delattr(discovering, "_follow_id")
+    monkeypatch.delattr(fitting, "_measure")
+    for name in ("capacity.census._count", "capacity.ram._count", "ownership.claims._choices"):
+        monkeypatch.delattr(f"port.measure.{name}")
+    for name, ask in QUESTIONS.items():
+        assert ask(*games(cache)) == fresh[name], name
+
+
+def test_a_port_is_measured_anew_when_the_hosts_graphics_change(games, cache):
+    donor, host = games(cache)
+    full = bytes(len(host.image.graphics()))
+    other = attrs.evolve(host, image=attrs.evolve(host.image, graphics=lambda: full))
+    fits = [QUESTIONS["measure"](donor, each).result.tiles.fits for each in (host, other)]
+    assert fits == ["yes", "no"]
+
+
+def test_a_derived_rom_shares_no_entry_with_one_that_was_declared_so(games, cache):
+    _, host = games(cache)
+    wide = discovering.with_discovered(host)
+    sized = (discovering.with_field(host, size=size) for size in (1, 2))
+    roms = [host, wide, attrs.evolve(host, game=wide.game), with_lengths(host), *sized]
+    assert len({analysis_key("a", (rom,)) for rom in roms}) == len(roms)
