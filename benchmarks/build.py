@@ -22,10 +22,12 @@ from port_controls.samples import DONOR, HOST
 
 FIRST, AGAIN = 15, 3  # seconds
 BRING = 'bring = ["0x01fb7e"]\nnot_pointers = ["0x01fb9a"]\n'  # the routine that ends her throw
+# The linker confirms the two twins. The table holds her rival, and these games are not played.
+ACCEPTED = ["twin_suspect@0xff5060", "field_suspect@0x02004a", "row_copied_as_is@0x0248a2"]
 
 
-def vesper():
-    """The demo's config. Amid so much other code, the match is unsure of a few more twins."""
+def vesper(*, old=False):
+    """The demo's config, for 0.1.0 if `old`. Amid so much other code, more twins are unsure."""
     text = (Path(samples.__file__).with_name("builds") / "vesper.toml").read_text(encoding="utf-8")
     donor, host = samples.truth(DONOR), samples.truth(HOST)
     twins = (
@@ -38,6 +40,7 @@ def vesper():
     ]
     fields.append(tuple(truth.globals["specials"] - 0xFF8000 for truth in (donor, host)))
     text += "".join(f'map."{old:#x}" = "{new:#x}"\n' for old, new in twins)
+    text += "" if old else f"accept = {json.dumps(ACCEPTED)}\n"
     return text + "".join(f'fields."{old:#x}" = "{new:#x}"\n' for old, new in fields)
 
 

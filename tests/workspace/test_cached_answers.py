@@ -5,11 +5,17 @@ import pytest
 
 import port
 from port.measure.discovery import run as discovering
-from port.measure.fit import run as fitting
 from port.measure.fit.run import with_lengths
 from port.records.cache import analysis_key
 from port_controls.samples import DONOR, HOST
 
+COSTLY = (
+    "discovery.run._follow_id",
+    "fit.run._measure",
+    "capacity.census._count",
+    "capacity.ram._count",
+    "ownership.claims._settled",
+)
 QUESTIONS = {
     "measure": lambda d, h: port.measure_port(donor=d, host=h, fighter="Vesper", host_id=8),
     "footprint": lambda d, h: port.footprint(d, fighter="Basalt"),
@@ -37,10 +43,8 @@ def cache(games, tmp_path_factory):
 def test_cached_answers_equal_fresh_ones_and_repeat_no_analysis(games, cache, monkeypatch):
     roms = games(None)
     fresh = {name: ask(*roms) for name, ask in QUESTIONS.items()}
-    monkeypatch.delattr(discovering, "_follow_id")
-    monkeypatch.delattr(fitting, "_measure")
-    for name in ("capacity.census._count", "capacity.ram._count", "ownership.claims._choices"):
-        monkeypatch.delattr(f"port.measure.{name}")
+    for name in COSTLY:
+        monkeypatch.setattr(f"port.measure.{name}", lambda *_, name=name: pytest.fail(name))
     for name, ask in QUESTIONS.items():
         assert ask(*games(cache)) == fresh[name], name
 

@@ -153,7 +153,7 @@ class Strays:
                 & ~_two_numbers(others)
             )
             far = plausible & (np.abs(others - targets[:, None]) >= _NEIGHBOURHOOD)
-            plausible[far] = np.isin(others[far], self._named)
+            plausible[far] = np.isin(others[far], self._named, kind="table")
             pairs = plausible[:, :-1] & plausible[:, 1:] & (others[:, :-1] != others[:, 1:])
             found |= pairs.any(axis=1)
         found &= (targets % 2 == 0) & (~_two_numbers(targets) | (targets & 0xFFFF == 0))

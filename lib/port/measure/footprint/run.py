@@ -32,7 +32,7 @@ def footprint(rom: Rom, id: int) -> Result[Footprint]:
     return describe(rom, find_material(rom, id))
 
 
-def describe(rom: Rom, own: Material) -> Result[Footprint]:
+def describe(rom: Rom, own: Material, *, list_tiles: bool = True) -> Result[Footprint]:
     id, ownership = own.id, own.ownership
     name = rom.game.fighters.get(id) if rom.game else None
     if ownership is None or rom.game is None:
@@ -66,7 +66,9 @@ def describe(rom: Rom, own: Material) -> Result[Footprint]:
         tile_count=drawn.count if drawn and drawn.sprites else None,
         totals=totals(pieces),
         pieces=Listing.of(pieces),
-        tiles=Listing.of(tile_runs(rom, ownership.cast, id, drawn.ranges) if drawn else ()),
+        tiles=Listing.of(
+            tile_runs(rom, ownership.cast, id, drawn.ranges) if drawn and list_tiles else ()
+        ),
         rows=Listing.of(rows),
         routines=Listing.of(needs.routines),
         tables=Listing.of(needs.tables),

@@ -1,6 +1,7 @@
 """Who reaches each byte."""
 
 import bisect
+import copy
 import functools
 import math
 from collections import Counter, defaultdict
@@ -37,6 +38,7 @@ _RULES: dict[str, Evidence] = {
     "stretch": "inferred",  # it lies among the fighter's code, and only tables lead to it
 }
 Rule = Literal["flow", "record", "read", "number", "row", "pointed_at", "stretch"]
+_Walker = Callable[[tuple[Row, ...]], Walk]
 _Choice = tuple[int, int, int]  # a store, the handler that it selects, and its slot in the table
 
 
@@ -68,7 +70,7 @@ class Ownership:
     pieces: tuple[Piece, ...]  # sorted, and never overlapping
     walks: Mapping[int, Walk]
     hosts: Mapping[str, int]  # the tables that lie in a fighter's code, and that fighter
-    walk: Callable[[tuple[Row, ...]], Walk]  # from any rows
+    walk: _Walker  # from any rows
     _switches: Callable[[], list[Switch]]
 
     @property
@@ -101,18 +103,33 @@ def find_ownership(
     return rom.once("ownership", lambda: _follow_rows(rom, game, *ids), given=(game, ids))
 
 
-def _follow_rows(rom: Rom, game: Game, also: Iterable[int], new: Iterable[int]) -> Ownership:
+class _Settled(NamedTuple):
+    pieces: tuple[Piece, ...]
+    hosts: dict[str, int]
+    roots: set[int]
+    tables: list[JumpTable]  # the engine's
+
+
+def _follow_rows(rom: Rom, game: Game, also: tuple[int, ...], new: tuple[int, ...]) -> Ownership:
     cast = Cast(rom.program, game, also, new)
     known = root_walks(rom) if game == rom.game else None
     walk = functools.cache(functools.partial(walk_rows, rom.program, game, known=known))
-    walks = _walks(cast, walk, {}, ())
-    terrain = Terrain(rom, (row for id in cast.ids for row in cast.rows_of(id)), walks.values())
+    rows = (row for id in cast.ids for row in cast.rows_of(id))
+    terrain = Terrain(rom, rows, _walks(cast, walk, {}, ()).values())
+    settle = functools.partial(_settled, rom, cast, terrain, walk)
+    found = rom.analysis("pieces", _Settled, settle, game, also, new)
+    terrain.roots = found.roots
+    terrain.reroute(_type_choices(rom, found.tables))
+    switches = functools.cache(lambda: _switches(rom, found.tables))
+    walks = _walks(cast, walk, found.hosts, ())
+    return Ownership(cast, terrain, found.pieces, walks, found.hosts, walk, switches)
+
+
+def _settled(rom: Rom, cast: Cast, plain: Terrain, walk: _Walker) -> _Settled:
+    game, walks, terrain = cast.game, _walks(cast, walk, {}, ()), copy.copy(plain)
     engine = Engine(cast, terrain, walks)
     tables = _engine_tables(terrain, engine.reach())
-    switches = functools.cache(lambda: numbers_of(rom).switches(tables) if tables else [])
-    choices = rom.analysis("type choices", list[_Choice], lambda: _choices(switches()), tables)
-    handlers = terrain.reroute(choices)
-    if handlers:
+    if handlers := terrain.reroute(_type_choices(rom, tables)):
         engine = Engine(cast, terrain, walks)
         if common := _common(cast, terrain, engine, walks, handlers):
             terrain.roots |= common
@@ -123,16 +140,12 @@ def _follow_rows(rom: Rom, game: Game, also: Iterable[int], new: Iterable[int]) 
     blocks = engine.reach().blocks
     unread = [t.name for t in game.tables if not blocks.intersection(_readers(terrain, t))]
     partial = _walks(cast, walk, {}, unread) if 0 < len(unread) < len(game.tables) else walks
-
-    def settled(walks: dict[int, Walk], hosts: dict[str, int]) -> Ownership:
-        pieces = _settle(cast, terrain, engine, walks, hosts, handlers)
-        return Ownership(cast, terrain, pieces, walks, hosts, walk, switches)
-
-    found = settled(partial, {})
-    hosts = {t.name: host for t in game.tables if (host := _host(found, t)) is not None}
+    pieces = _settle(cast, terrain, engine, partial, {}, handlers)
+    trial = Ownership(cast, terrain, pieces, partial, {}, walk, list)
+    hosts = {t.name: host for t in game.tables if (host := _host(trial, t)) is not None}
     if hosts or partial is not walks:
-        found = settled(_walks(cast, walk, hosts, ()), hosts)
-    return found
+        pieces = _settle(cast, terrain, engine, _walks(cast, walk, hosts, ()), hosts, handlers)
+    return _Settled(pieces, hosts, terrain.roots, tables)
 
 
 def _engine_tables(terrain: Terrain, engine: Reach) -> list[JumpTable]:
@@ -143,15 +156,23 @@ def _engine_tables(terrain: Terrain, engine: Reach) -> list[JumpTable]:
     ]
 
 
-def _choices(switches: Iterable[Switch]) -> list[_Choice]:
+def _switches(rom: Rom, tables: list[JumpTable]) -> list[Switch]:
+    return numbers_of(rom).switches(tables) if tables else []
+
+
+def _type_choices(rom: Rom, tables: list[JumpTable]) -> list[_Choice]:
     """The stores of a type that are surely meant for their table."""
-    return [
-        (choice.at, choice.handler, switch.jumps.table + choice.entry * switch.jumps.stride)
-        for switch in switches
-        if switch.is_by_type
-        for choice in switch.choices
-        if choice.sure
-    ]
+
+    def find() -> list[_Choice]:
+        return [
+            (choice.at, choice.handler, switch.jumps.table + choice.entry * switch.jumps.stride)
+            for switch in _switches(rom, tables)
+            if switch.is_by_type
+            for choice in switch.choices
+            if choice.sure
+        ]
+
+    return rom.analysis("type choices", list[_Choice], find, tables)
 
 
 def _common(
@@ -169,7 +190,7 @@ def _common(
 
 def _walks(
     cast: Cast,
-    walk: Callable[[tuple[Row, ...]], Walk],
+    walk: _Walker,
     hosts: Mapping[str, int],
     skip: Sequence[str],
 ) -> dict[int, Walk]:

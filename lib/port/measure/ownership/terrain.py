@@ -130,7 +130,7 @@ class Terrain:
         refs = refs.where(inside & (refs.kind != Kind.ANCHOR))
         refs = refs.where(~in_row[np.clip(refs.operand - whole.start, 0, whole.size - 1)])
         # Taking a routine's address is as good as calling it. Reading it is not.
-        runs = np.isin(refs.target, self.survey.starts) & ~np.isin(refs.kind, _READS)
+        runs = np.isin(refs.target, self.survey.starts, kind="table") & ~np.isin(refs.kind, _READS)
         listed = [table for table in jumps if table.format != "branch_ladder"]
         slots = [(at, t.site) for t in listed for at in range(t.table, t.range.end, t.stride)]
         slot, site = np.array(sorted(slots), np.int64).reshape(-1, 2).T
@@ -153,14 +153,18 @@ class Terrain:
         starts, ends = self.survey.starts, self.survey.starts + self.survey.lengths
         code, at = np.frombuffer(self.program.opcodes, np.uint8), starts - self.program.base
         goes_on = first_words().flow[code[at].astype(np.int64) << 8 | code[at + 1]] <= Flow.TRAP
-        goes_on &= np.isin(ends, starts) & ~np.isin(starts, list(self.survey.never_return))
-        first = np.isin(starts, list(marks))
+        goes_on &= np.isin(ends, starts, kind="table") & ~np.isin(
+            starts, list(self.survey.never_return)
+        )
+        first = np.isin(starts, np.fromiter(marks, np.int64, len(marks)), kind="table")
         first[1:] |= ~goes_on[:-1] | (ends[:-1] != starts[1:])
         first[:1] = True
         last = np.roll(first, -1)
-        self.starts: list[int] = starts[first].tolist()
+        self._starts = starts[first]
+        self._fallthroughs = self._starts[goes_on[last]], ends[last][goes_on[last]]
+        self.starts: list[int] = self._starts.tolist()
         self.ends: dict[int, int] = dict(zip(self.starts, ends[last].tolist(), strict=True))
-        self._runs_on: set[int] = set(starts[first][goes_on[last]].tolist())
+        self._runs_on: set[int] = set(self._fallthroughs[0].tolist())
 
     def _padding(self) -> list[Range]:
         found: list[Range] = []
@@ -226,18 +230,18 @@ class Terrain:
 
     def exits(self, blocks: set[int]) -> set[Place]:
         """All that these blocks lead to in one step, other than each other."""
-        starts = np.array(self.starts)
-        own = np.isin(starts, np.fromiter(blocks, np.int64, len(blocks)))
+        own = np.fromiter(blocks, np.int64, len(blocks))
         source, target, view, _, runs = self._edges.T[:5]
-        chosen = own[starts.searchsorted(source, "right") - 1]
-        chosen &= self.survey.code[source - self.program.base]
-        chosen &= (runs == 0) | ~np.isin(target, starts[own])
+        block = self._starts[self._starts.searchsorted(source, "right") - 1]
+        chosen = np.isin(block, own, kind="table") & self.survey.code[source - self.program.base]
+        chosen &= (runs == 0) | ~np.isin(target, own, kind="table")
         columns = (column[chosen].tolist() for column in (target, view, runs))
         found = {
             (to, None if goes else _VIEWS[seen]) for to, seen, goes in zip(*columns, strict=True)
         }
-        ends = set(map(self.ends.__getitem__, self._runs_on & blocks)) - blocks
-        return found.union((end, None) for end in ends)
+        before, after = self._fallthroughs
+        leaves = np.isin(before, own, kind="table") & ~np.isin(after, own, kind="table")
+        return found.union((end, None) for end in after[leaves].tolist())
 
     def _vectors(self) -> list[int]:
         slots = range(

@@ -1,7 +1,7 @@
 """The interpreter of record formats."""
 
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from port.core.address import BUS_MASK
@@ -161,7 +161,8 @@ class Walker:
                 ways.append((field, places))
         if self._wants_sprites and (sprite := record.sprite):
             attributes = _number(sprite.attributes, scope).value if sprite.attributes else 0
-            self._sprite(task, task.format, sprite, _number(sprite.tile, scope), attributes)
+            tile, at, _ = _number(sprite.tile, scope)
+            self._sprites(task, task.format, sprite, [(at, tile, attributes)])
         if end > task.address:
             self.records[Extent(task.address, end, task.format, task.view)] = None
         for field, places in ways:
@@ -236,36 +237,40 @@ class Walker:
         if not places or places.step != record.size or (places.start | places.step) % 2:
             return False
         if self._wants_sprites and (sprite := record.sprite):
-            tiles = self._column(task, record, sprite.tile, places, scope)
-            attributes = [0] * len(places)
+            ats, tiles = self._column(task, record, sprite.tile, places, scope)
+            words = [0] * len(places)
             if sprite.attributes:
-                words = self._column(task, record, sprite.attributes, places, scope)
-                attributes = [word.value for word in words]
-            for tile, word in zip(tiles, attributes, strict=True):
-                self._sprite(task, name, sprite, tile, word)
+                words = self._column(task, record, sprite.attributes, places, scope)[1]
+            self._sprites(task, name, sprite, zip(ats, tiles, words, strict=True))
         self.records[Extent(places.start, places[-1] + record.size, name, task.view)] = None
         return True
 
     def _column(
         self, task: _Task, record: RecordFormat, name: str, places: range, scope: _Scope
-    ) -> list[_Number]:
+    ) -> tuple[Sequence[int], list[int]]:
+        """The address and the value of one field in each record."""
         for field in record.fields:
             if field.name == name:
-                size = FIELD_SIZES[field.type]
+                size, data = FIELD_SIZES[field.type], self.program.view(task.view)
                 ats = range(places.start + field.at, places.stop + field.at, places.step)
-                return [_Number(self._read(at, size, task.view), at, size) for at in ats]
-        return [_number(name, scope)] * len(places)
+                base = self.program.base
+                return ats, [int.from_bytes(data[at - base : at - base + size]) for at in ats]
+        value, address, _ = _number(name, scope)
+        return [address] * len(places), [value] * len(places)
 
-    def _sprite(
-        self, task: _Task, name: str, sprite: Sprite, tile: _Number, attributes: int
+    def _sprites(
+        self, task: _Task, name: str, sprite: Sprite, found: Iterable[tuple[int, int, int]]
     ) -> None:
+        """Each is the address of a tile number, that number, and the attributes."""
         bank, word = sprite.bank, None
         if bank is None and (word := task.bank_word) is not None:
             # Bits 13 and 14 are the stock bank. Enlarged boards take a third from bit 12 or 15.
             bank = (word >> 13 & 3) | (4 if word & 0x9000 else 0)
-        code = (tile.value + sprite.bias) & 0xFFFF
-        use = SpriteUse(tile.address, task.view, code, attributes & 0xFFFF, bank, word, name)
-        self.sprites[use] = None
+        for at, tile, attributes in found:
+            code = (tile + sprite.bias) & 0xFFFF
+            self.sprites[SpriteUse(at, task.view, code, attributes & 0xFFFF, bank, word, name)] = (
+                None
+            )
 
 
 def _number(name: str, scope: _Scope) -> _Number:

@@ -38,7 +38,7 @@ def study_fighter(
     """In `bring`, an empty range names the start of a routine or of data."""
     stage("finding the fighter's bytes")
     own = find_material(donor, id)
-    footprint = describe(donor, own)
+    footprint = describe(donor, own, list_tiles=False)
     name = footprint.result.name or f"id {id:#04x}"
     if (ownership := own.ownership) is None:
         raise ArgumentError("no id table of the donor is declared or found", GIVE_THE_FIELD)
