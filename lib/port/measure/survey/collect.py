@@ -74,7 +74,7 @@ def collect(explorer: Explorer, proof: Proof, walk: Walk, hints: Hints) -> Surve
         lengths=lengths,
         inferred=inferred,
         functions=base + 2 * functions,
-        references=References.joined(*(part.where(part.rule < Rule.LOOKALIKE) for part in parts)),
+        references=References.joined(*map(_without_doubts, parts)),
         doubts=References.joined(*(part.where(part.rule >= Rule.LOOKALIKE) for part in parts)),
         jump_tables=jump_tables,
         data_tables=tables,
@@ -95,6 +95,11 @@ def collect(explorer: Explorer, proof: Proof, walk: Walk, hints: Hints) -> Surve
         odd_accesses=tuple(sorted({at for part in parts for at in _odd_accesses(part)})),
         displaced=np.array(sorted(set(_displaced(explorer, operands))), np.int64).reshape(-1, 2),
     )
+
+
+def _without_doubts(refs: References) -> References:
+    kept = refs.rule < Rule.LOOKALIKE
+    return refs if kept.all() else refs.where(kept)  # jump tables can be too large to copy
 
 
 def _odd_accesses(refs: References) -> list[int]:
