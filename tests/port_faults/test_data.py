@@ -267,3 +267,61 @@ def test_a_counted_loop_ends_data_that_nothing_else_ends(pair):
 def test_data_that_runs_on_for_long_is_named_as_the_cause(pair):
     scan = "lea colours:l,a0; 1: move.w (a0)+,d0; add.w d0,0x10(a6); btst #0,d0; bne.s 1b; rts"
     assert "data_unexplained" in pair(with_c(scan, data=COLOURS)).port().codes
+
+
+def test_a_flag_in_a_pointer_s_top_byte_is_kept(pair):
+    read = "lea own:l,a0; move.b (a0),0x10(a6); movea.l (a0),a1; move.w (a1),0x12(a6); rts"
+    games = pair(with_c(read, data="own: .long far+0x84000000; far: .word 0x4141"))
+    plays_right(games, games.port())
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        "move.w 0x94(a6),d0; andi.w #7,d0; subq.w #4,d0; add.w d0,d0; move.w (a0,d0.w),0x10(a6)",
+        "moveq #3,d1; 1: move.w -(a0),d0; add.w d0,0x10(a6); dbra d1,1b",
+    ],
+)
+def test_rows_before_the_label_come_along(pair, read):
+    data = ".word 0x4141,0x4242,0x4343,0x4444; middle: .word 5,6,7,8"
+    games = pair(with_c(f"lea middle:l,a0; {read}; rts", data=data))
+    plays_right(games, games.port())
+
+
+def test_a_record_that_is_copied_by_words_may_hold_pointers(pair):
+    copy = (
+        "lea own:l,a0; lea 0x30(a6),a1; moveq #1,d0; 1: move.w (a0)+,(a1)+; dbra d0,1b;"
+        "movea.l 0x30(a6),a1; move.w (a1),0x10(a6); clr.l 0x30(a6); rts"
+    )
+    games = pair(with_c(copy, data="own: .long far; far: .word 0x4141"))
+    assert games.port().codes == ["pointer_or_number"]
+    plays_right(games, games.port(f'pointers = ["{games.donor.at["own"]:#x}"]'))
+
+
+def test_an_address_that_is_shifted_out_of_data_blocks(pair):
+    read = "lea own:l,a0; move.l (a0),d0; lsr.l #8,d0; movea.l d0,a1; move.w (a1),0x10(a6); rts"
+    games = pair(with_c(read, data="own: .long 0x1234407; .word 0x4141"))
+    assert games.port().codes == ["address_computed"]
+
+
+JUMPS = (
+    "run: move.w (a2)+,d0; move.w t(pc,d0.w),d0; jmp t(pc,d0.w); done: rts;"
+    "t: .word (done-t)&0xffff,(skip-t)&0xffff,(goto-t)&0xffff,(poke-t)&0xffff;"
+    "skip: move.w (a2)+,d0; adda.w d0,a2; bra.s run; goto: movea.l (a2),a2; bra.s run;"
+    "poke: movea.w (a2)+,a0; move.w (a2)+,(a0); addq.w #1,SHAKE; not.w 0x62(a6); bra.s run"
+)
+
+
+def test_a_script_with_relative_jumps_and_short_addresses_is_asked_about(pair):
+    script = (
+        ".word 2,2,0,4; jump_at: .long rest; .word 0; rest: .word 6; short_at: .word SHAKE,0x4141,0"
+    )
+    moved = ".if DONOR; SHAKE = -0x7000; .else; SHAKE = -0x6f00; .endif;"
+    games = pair(moved + scripted(JUMPS, script))
+    at = games.donor.at
+    asked = " ".join(f.place + f.message for f in games.port().open)
+    assert all(f"{at[name]:#08x}" in asked for name in ("jump_at", "short_at"))
+    lines = f'pointers = ["{at["jump_at"]:#x}", "{at["short_at"]:#x}"]\n'
+    port = games.port(lines + 'not_pointers = ["0x12340:0x12400"]\nmap."0xff9000" = "0xff9100"')
+    assert port.open == []
+    assert [port.built.run("start", 3)[0xFF9100 + n] for n in (0, 1)] == [0x41, 0x42]

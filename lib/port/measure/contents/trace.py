@@ -14,6 +14,7 @@ from port.measure.layouts.declared import Declared
 from port.measure.layouts.infer import layouts_of
 from port.measure.layouts.model import Entry, Layout, Read, Source
 from port.measure.layouts.struct_offsets import struct_offsets
+from port.measure.layouts.unexplained import computed_address, is_copied
 from port.measure.ownership import Ownership
 from port.measure.rom import Rom
 from port.measure.walk import Extent, Root, Walk, walk
@@ -35,7 +36,9 @@ class Contents:
     read_as: tuple[tuple[Range, Layout], ...]  # its data of no format, and what reads each
     unsure: Mapping[int, tuple[int, ...]]  # longs that may be addresses, by their data's start
     lost: Mapping[int, int]  # data whose address could not be followed, and past which instruction
-    apart: Mapping[int, int]  # data with an offset that leads past code, and that offset's target
+    computed: Mapping[int, int]  # data from which an address is worked out, and where that is used
+    short: frozenset[int]  # those of `unsure` that are words
+    apart: Mapping[int, int]  # data with an offset that may lead out of what moves, and its target
     struct_offsets: Mapping[int, int]  # where a value becomes an offset, and data that may hold it
     readers: Mapping[str, Sequence[Layout]]  # of each declared format
 
@@ -89,6 +92,9 @@ class _Tracer:
         self._roots: list[Root] = []
         self._unsure: dict[int, set[int]] = defaultdict(set)
         self._lost: dict[int, int] = {}
+        self._computed: dict[int, int] = {}
+        self._short: set[int] = set()
+        self._distant: list[tuple[int, int]] = []  # data, and where a distance in it may lead
         self._apart: dict[int, int] = {}
         self._offsets: dict[int, int] = {}
         self._in_records: set[int] = set()  # the places of declared pointers and offsets
@@ -116,6 +122,13 @@ class _Tracer:
             self._ranges = merged([*self._ranges, *fresh])
             for span in fresh:
                 self._scan(span, given)
+        for address, target in self._distant:
+            taken = self._ranges[bisect.bisect(self._ranges, address, key=lambda r: r.start) - 1]
+            is_data = not (self._terrain.is_code(target) or self._terrain.padding_at(target))
+            # Any small word could be a jump ahead, so there it counts only if something starts.
+            ahead = target > taken.end and self._terrain.is_named(target)
+            if is_data and (target < taken.start or ahead):
+                self._apart.setdefault(address, target)
         declared = merged(self._declared_spans)
         settled = {*self._rom.hints.not_pointers, *self._rom.hints.pointers, *self._in_records}
         settled |= {at + near for at in self._pointers for near in (-2, 0, 2)}
@@ -131,6 +144,8 @@ class _Tracer:
             readers=self._declared.readers,
             unsure={start: own for start, own in sorted(unsure.items()) if own},
             lost=self._lost,
+            computed=self._computed,
+            short=frozenset(self._short),
             apart=self._apart,
             struct_offsets=self._offsets,
         )
@@ -152,6 +167,8 @@ class _Tracer:
         for at in (at for at in given if at in span):
             view: View = "opcode" if self._rom.survey.decrypted[at - self._program.base] else "data"
             target = self._program.number(at, 4, view) & BUS_MASK
+            if at in self._short:
+                continue
             if self._terrain.is_code(target):
                 self._take_code(target)
             else:
@@ -213,12 +230,17 @@ class _Tracer:
         for pointer in columns.pointers:
             self._follow_pointer(pointer)
         unknown = not layout.is_whole or (by_address and not layout.reads)
+        unknown |= is_copied(self.layouts, layout)
         possible = columns.possible_pointers() if unknown else columns.unread_links()
         # Where readers differ, a value that names a known object may still be a number.
         self._unsure[address].update(columns.unsure, filter(self._is_unproven, possible))
         # Code that a script calls may read on in the script, but that shows nothing of other data.
         if lost := layout.lost or (None if layout.reads else layout.passed):
             self._lost[address] = lost
+        if at := computed_address(self.layouts, layout):
+            self._computed[address] = at
+        self._short.update(columns.short)
+        self._distant += ((address, target) for target in columns.relative_targets())
         self._read_as.append((own, layout))
 
     def _follow_offset(self, address: int, target: int, source: Source) -> None:

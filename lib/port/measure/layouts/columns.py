@@ -13,6 +13,7 @@ from port.measure.survey.landscape import LOWEST
 from port.measure.survey.model import Survey
 from port.rom.image import View
 
+_NEAR = 0x400  # a variable may be a field of a struct that starts this far away
 _BLANK = b"\xff" * 32
 
 
@@ -34,6 +35,7 @@ class Columns:
         self.pointers: list[Pointer] = []
         self.offsets: list[tuple[int, Source]] = []  # what they lead to
         self.unsure: list[int] = []
+        self.short: list[int] = []  # those of `unsure` that are words
         for offsets in layout.offsets:
             self.offsets += self._offset_targets(offsets)
         for read in layout.reads:
@@ -41,7 +43,11 @@ class Columns:
             if meaning == "address":
                 self._addresses(read)
             elif meaning == "unknown" and read.size == 4:
-                self.unsure += (at for at in self._places(read) if self._may_point(at, read.view))
+                used = layouts.value(read).reads or layouts.value(read).runs
+                for at in self._places(read):
+                    value = self._program.number(at, 4, read.view)
+                    flagged = used and self._may_be_flagged(read, at, value)
+                    self.unsure += [at] * bool(flagged or self._may_point(at, read.view))
 
     def possible_pointers(self) -> list[int]:
         """Each long that could be an address, for data whose readers are not all known."""
@@ -71,14 +77,23 @@ class Columns:
                 yield at
 
     def _offset_targets(self, offsets: Offsets) -> Iterator[tuple[int, Source]]:
-        read, end = offsets.read, self.end
+        read = offsets.read
         for at in self._places(read):
             value = self._program.number(at, read.size, read.view, signed=True)
-            if value and self._program.holds(target := self._start + offsets.base + value):
-                self._cut(at, target)
+            origin = (at - read.offset if offsets.moving else self._start) + offsets.base
+            if value and self._program.holds(target := origin + value):
+                # A header says nothing of where its other fields end.
+                if read.stride and not self._is_contested(read, at - self._start):
+                    self._cut(at, target)
                 yield target, offsets.target
-        if not read.stride:  # a header says nothing of where its other fields end
-            self.end = end
+
+    def relative_targets(self) -> Iterator[int]:
+        """Where a distance may lead, if each word that could be one is."""
+        for read in self._layout.relative:
+            for at in self._places(read):
+                value = self._program.number(at, read.size, read.view, signed=True)
+                if not value % 2 and self._program.holds(at + value):
+                    yield at + value + read.size * (value < 0)
 
     def _addresses(self, read: Read) -> None:
         source, runs = frozenset([Entry(read.value)]), self._layouts.value(read).runs
@@ -94,8 +109,22 @@ class Columns:
                 self.pointers.append(Pointer(at, read.size, target, runs, source))
                 if read.stride:
                     self._cut(at, target)
-            elif read.size == 4 and self._may_point(at, read.view):
+            elif read.size == 4 and self._may_be_flagged(read, at, value):
                 self.unsure.append(at)
+            elif read.size == 2 and target in self._program.ram and self._is_named(target):
+                self.unsure.append(at)
+                self.short.append(at)
+
+    def _may_be_flagged(self, read: Read, at: int, value: int) -> bool:
+        """In a script, every word and a half would pass for a pointer with a flag byte."""
+        in_rows = not 0 < read.stride < 4
+        return self._may_point(at, read.view) or (
+            in_rows and may_point(self._survey, value & BUS_MASK)
+        )
+
+    def _is_named(self, variable: int) -> bool:
+        targets = self._survey.references.target
+        return bool((np.abs(targets - variable) < _NEAR).any())
 
     def _cut(self, at: int, target: int) -> None:
         """A list ends where the nearest thing that it leads to begins."""
@@ -105,8 +134,10 @@ class Columns:
     def _is_contested(self, read: Read, offset: int) -> bool:
         """May another instruction read these bytes as something else?"""
         return any(
-            other.covers(offset) or other.covers(offset + read.size - 1)
+            # A pointer's top byte may hold flags.
+            any(map(other.covers, range(offset + (read.size == 4), offset + read.size)))
             for other in self._layout.reads
+            if other.at != read.at
             if other.size != read.size
             or (other.offset - read.offset) % (other.stride or read.size)
             or self._layouts.value(other).meaning == "unknown"

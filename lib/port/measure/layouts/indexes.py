@@ -17,6 +17,7 @@ class Spread(NamedTuple):
 
     stride: int = 1
     most: int | None = None
+    signed: bool = False  # it may be negative
 
 
 _Trail = tuple[int, int, int]  # before this instruction, this register, times this factor
@@ -48,34 +49,43 @@ def spread(graph: Graph, at: int, register: int, entering_past: int | None = Non
                 queue.append(step)
     mosts = [each.most for each in found if each.most is not None]
     bounded = found and len(mosts) == len(found)
-    return Spread(gcd(*(each.stride for each in found)), max(mosts) if bounded else None)
+    return Spread(
+        gcd(*(each.stride for each in found)),
+        max(mosts) if bounded else None,
+        any(each.signed for each in found),
+    )
 
 
 def _defined(instruction: Instruction, register: int, factor: int) -> list[_Trail | Spread]:
     name, at, source = instruction.name, instruction.address, instruction.operands[0]
     if name == "ext":
-        return [(at, register, factor)]
+        return [(at, register, factor), Spread(0, 0, signed=True)]
     if name == "clr":
         return [Spread(0, 0)]
     if source.mode in _LITERAL:
         value = signed(source.value, instruction.size)
         if name in ("move", "moveq", "movea"):
-            return [Spread(abs(value) * factor, value * factor)]
+            return [Spread(abs(value) * factor, value * factor, signed=value < 0)]
         if name in ("lsl", "asl", "mulu", "muls"):
             return [(at, register, factor * (abs(value) if name[0] == "m" else 1 << value))]
         if name in ("and", "andi"):
             mask = source.value
             return [Spread((mask & -mask) * factor, mask * factor)]
         if name in ("addq", "addi", "add", "subq", "subi", "sub"):
-            return [(at, register, factor), Spread(abs(value) * factor)]
+            down = (name[0] == "s") == (value > 0)
+            return [(at, register, factor), Spread(abs(value) * factor, signed=down)]
     elif source.mode <= Mode.AN and len(instruction.operands) == 2:
         if name in ("move", "movea"):
             return [(at, source.register, factor)]
         if name == "add" and source.register == register:
             return [(at, register, 2 * factor)]
         if name in ("add", "sub", "or"):  # bounded by neither part's bound
-            return [(at, register, factor), (at, source.register, factor), Spread(0)]
-    return [Spread(factor)]
+            return [
+                (at, register, factor),
+                (at, source.register, factor),
+                Spread(0, signed=name == "sub"),
+            ]
+    return [Spread(factor, signed=name in ("neg", "asr", "sub", "muls", "divs"))]
 
 
 def counted_loop(graph: Graph, at: int) -> tuple[int, int] | None:

@@ -23,6 +23,7 @@ _NAMING = (Mode.SHORT, Mode.LONG, Mode.PC_DISP, Mode.PC_INDEX)
 _PC_RELATIVE = (Mode.PC_DISP, Mode.PC_INDEX)
 _MOST_STARTS = 1500
 _MOST_READS = 400  # more are of many objects, which share a field
+_MOST_SHIFTS = 3
 _FEW_LOADS, _MOST_LOADS = 16, 400  # of one field or variable
 _STRUCT = 0x400  # a variable this near after a player's struct may be one of its fields
 _Sum = tuple[int, int]  # an instruction, and the slot of the operand that holds the sum
@@ -37,15 +38,19 @@ class _Reach(NamedTuple):
 
     shift: Shift = Shift()
     most: int | None = 0
+    below: bool = False
 
     def after(self, use: Use, index: Spread | None = None) -> "_Reach":
-        stride, most = index or (0, 0)
+        stride, most, signed = index or (0, 0, False)
         shift = self.shift.plus(use.offset, use.stride).plus(0, stride)
         unbounded = use.stride or most is None or self.most is None
-        return _Reach(shift, None if unbounded else (self.most or 0) + (most or 0))
+        return _Reach(
+            shift, None if unbounded else (self.most or 0) + (most or 0), self.below or signed
+        )
 
     def joined(self, other: "_Reach") -> "_Reach":
-        return self if other == self else _Reach(self.shift.joined(other.shift), None)
+        below = self.below or other.below
+        return self if other == self else _Reach(self.shift.joined(other.shift), None, below)
 
 
 class Layouts:
@@ -114,20 +119,31 @@ class Layouts:
             reads = tuple(dict.fromkeys(self._reads(uses, cuts)))
             if len(reads) > _MOST_READS:
                 return Layout(reads[:1], lost=reads[0].at)
-            sums = {use.site for use, _ in uses if self._is_sum(use)}
+            sums = {use.site: use for use, _ in uses if self._is_sum(use)}
             found = (
-                index.site
+                (index.site, read)
                 for read in reads
                 if sums and read.size > 1
                 for index in self.indexes(read)
                 if index.site in sums and index.site not in cuts and index.scale == 1
             )
             # One at a time and nearest first: later reads may be of what the first leads to.
-            if (first := next(found, None)) is None:
+            relative = list[Read]()
+            for site, read in found:
+                onward = self._gather(_sum(sums[site]), width, {*cuts, site})
+                if not any(use.at == read.at for use, _ in onward):
+                    cuts.add(site)
+                    break
+                relative.append(read)
+            else:
                 break
-            cuts.add(first)
         offsets = (
-            Offsets(read, reach.shift.offset + use.offset, _sum(use))
+            Offsets(
+                read,
+                reach.shift.offset + use.offset,
+                _sum(use),
+                bool(reach.shift.stride or use.stride),
+            )
             for use, reach in uses
             if use.site in cuts and self._is_sum(use)
             for read in reads
@@ -141,6 +157,7 @@ class Layouts:
             written=How.WRITE in hows,
             counted=How.NUMBER in hows,
             summed=How.ADDED in hows,
+            relative=tuple(dict.fromkeys(relative)),
             passed=next((use.at for use, _ in uses if use.how is How.PASSED), None),
             lost=next((use.at for use, _ in uses if use.how is How.LOST), None),
         )
@@ -178,13 +195,16 @@ class Layouts:
         for use, reach in uses:
             is_sum = self._is_sum(use)
             if use.how is How.READ and use.then and not (is_sum and use.site in cuts):
-                (offset, stride), most = reach.after(use, self._index(use) if is_sum else None)
+                (offset, stride), most, below = reach.after(
+                    use, self._index(use) if is_sum else None
+                )
                 operand = self._graph.at(use.at).operands[use.slot]
                 if use.stride and not is_sum and reach.most is not None:
                     most = self._stepped(use, operand.register, reach.most)
                 last = None if most is None else offset + most
                 view: View = "opcode" if operand.mode in _PC_RELATIVE else "data"
-                yield Read(use.at, offset, stride, use.size, view, use.then, last)
+                below |= bool(stride) and offset < 0
+                yield Read(use.at, offset, stride, use.size, view, use.then, last, below)
 
     def _stepped(self, use: Use, register: int, start: int) -> int | None:
         """How far a counted loop takes a read, if nothing reads on from where it stops."""
@@ -249,6 +269,16 @@ class Layouts:
             else:
                 found.append(Start(touch.address, VALUE_OF + touch.slot))
         return tuple(found)
+
+    def forms_address(self, start: Start, width: int, depth: int = 0) -> int | None:
+        """Where memory is reached through this value after its bits were shifted or swapped."""
+        for use in self._flow.uses(start, width):
+            if depth and use.how in (How.READ, How.WRITE, How.GOTO):
+                return use.at
+            shifted = use.then if use.how is How.SHIFTED and depth < _MOST_SHIFTS else None
+            if shifted and (found := self.forms_address(shifted, 4, depth + 1)):
+                return found
+        return None
 
     def outputs(self, read: Read) -> set[int]:
         """The hardware addresses from which on the value that is read is written."""

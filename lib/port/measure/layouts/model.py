@@ -21,6 +21,7 @@ class Read(NamedTuple):
     view: View
     value: Start  # where the value is, once read
     last: int | None  # the highest offset that it can read at, if that is known
+    below: bool = False  # it may read before `offset` too
 
     def covers(self, offset: int) -> bool:
         """May it read the byte at this offset?"""
@@ -36,6 +37,7 @@ class Offsets(NamedTuple):
     read: Read
     base: int
     target: "Source"
+    moving: bool = False  # the base is that of each row
 
 
 class Entry(NamedTuple):
@@ -56,6 +58,7 @@ class Layout:
     written: bool = False  # so it is RAM
     counted: bool = False  # it is used as a number
     summed: bool = False  # it is added to another long, and either may be the address
+    relative: tuple[Read, ...] = ()  # they read distances for jumps within a script
     passed: int | None = None  # a jump or call that hands it to unknown code
     lost: int | None = None  # an instruction past which it could not be followed
 

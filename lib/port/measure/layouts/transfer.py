@@ -16,6 +16,7 @@ _ADDS = ("add", "adda", "addi", "addq")
 _SUBTRACTS = ("sub", "suba", "subi", "subq")
 _TESTS = ("cmp", "cmpa", "cmpi", "cmpm", "tst", "btst", "chk")
 _MASKS = ("and", "andi", "bclr")
+_SHIFTS = ("lsl", "lsr", "asl", "asr", "rol", "ror", "swap")
 _LITERAL = (Mode.IMMEDIATE, Mode.QUICK)
 _BUS = 0xFFFFFE  # a mask that keeps these bits keeps an address
 
@@ -26,6 +27,7 @@ class How(enum.Enum):
     GOTO = enum.auto()
     INDEXED = enum.auto()  # something variable is added to it
     ADDED = enum.auto()  # it is added to another long, and either may be the address
+    SHIFTED = enum.auto()  # its bits are moved, and it goes on as another value
     INDEX = enum.auto()  # it is added to an address
     STORED = enum.auto()
     NUMBER = enum.auto()
@@ -194,6 +196,12 @@ class _Step:
             self._kept = None
         elif name in (*_ADDS, *_SUBTRACTS):
             self._summed(source, target)
+        elif name in _SHIFTS and self._it.size + 2 * (name == "swap") == 4 and self._holder >= 0:
+            self._use(How.NUMBER)
+            self._use(How.SHIFTED, then=Start(self._next, self._holder))
+            self._kept = self._kept if self._width < 4 and name in ("lsl", "asl") else None
+            if self._kept and source.mode in _LITERAL:
+                self._scale(1 << source.value)
         elif name in ("lsl", "asl", "mulu", "muls") and source.mode in _LITERAL:
             self._scale(source.value if name[0] == "m" else 1 << source.value)
         elif not self._survives(source):

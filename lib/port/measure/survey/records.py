@@ -134,6 +134,9 @@ class Records:
         at = address - self._program.base
         if not 0 <= at < len(self._declared) or self._declared[at] or self._land.code[at]:
             return None
+        # Else a relative jump in a script leads, by way of any odd word, through all the padding.
+        if address & 1 and any(size > 1 and not offset & 1 for offset, size in layout.numbers):
+            return None
         found, blank = [], []
         for cell in layout.pointers:
             value = self._long(address + cell.offset, view)

@@ -69,7 +69,7 @@ class Assumptions:
         sites = [(self._bases(at, offset), twin) for at, twin in twins]
         votes = Counter(twin.host for _, twin in sites if twin.host is not None)
         if (anywhere := match.field(offset)).settled is not None:
-            votes[anywhere.host] += len(sites)
+            votes[anywhere.settled] += len(sites)
         if not votes:
             return [twin for _, twin in sites]
         [(host, _)] = votes.most_common(1)

@@ -27,6 +27,10 @@ def data_doubts(donor: Rom, contents: Contents, *, fields_move: bool) -> Iterato
         message += "to by offsets, are not known"
         advice = 'Read what uses it, and take in all of it with bring = ["START:END"]'
         yield Doubt("data_unexplained", start, message, advice)
+    for start, at in contents.computed.items():
+        message = f"{told(at)} uses an address that is worked out from a value of this data, and "
+        message += "such a value is not rewritten"
+        yield Doubt("address_computed", start, message, "Correct each such value with a patch")
     for data in dict.fromkeys(data for data, _ in contents.read_as if data.size > _LONGEST):
         message = f"Nothing shows where this data ends, so all {data.size:,} bytes up to "
         message += f"{hex_address(data.end)} would come along"
@@ -34,7 +38,7 @@ def data_doubts(donor: Rom, contents: Contents, *, fields_move: bool) -> Iterato
         yield Doubt("data_unexplained", data.start, message, advice)
     for start, target in contents.apart.items():
         span = f"{hex_address(min(start, target))}:{hex_address(max(start, target) + 2)}"
-        message = f"An offset in this data leads to {hex_address(target)}, across or into code"
+        message = f"An offset in this data may lead to {hex_address(target)}, outside its block"
         yield Doubt("offset_leaves", start, message, f'Keep the distance with bring = ["{span}"]')
     for at, start in contents.struct_offsets.items() if fields_move else ():
         message = f"{told(at)} takes a struct's offset from data such as that at "

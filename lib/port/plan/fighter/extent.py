@@ -16,6 +16,7 @@ from port.measure.rom import Rom
 from port.plan.fighter.model import Link
 
 _PADDING = 8  # a smaller gap between two pieces moves with them
+_BELOW = 0x400  # comes too, before data whose index may be negative
 _SLACK = 0x100  # a declared size is only a least size, so this much of what follows comes too
 
 
@@ -66,7 +67,7 @@ def idle(
 
 
 def _slack(ownership: Ownership, contents: Contents) -> Iterator[Range]:
-    """What no one is known to own after a declared record, and all that a masked index reaches."""
+    """What no one is known to own after a declared record, and all that an index may reach."""
     terrain = ownership.terrain
     ends = {record.end for record in (*contents.records.records, *contents.declared)}
     for end in (span.end for span in contents.ranges if span.end in ends):
@@ -74,6 +75,8 @@ def _slack(ownership: Ownership, contents: Contents) -> Iterator[Range]:
         if unowned and not terrain.is_named(end) and not terrain.padding_at(end):
             yield terrain.data_within(end, Range(end, min(end + _SLACK, terrain.extent(end).end)))
     for span, layout in contents.read_as:
+        if any(read.below for read in layout.reads) and not terrain.padding_at(span.start - 1):
+            yield terrain.data_within(span.start, Range(max(span.start - _BELOW, 0), span.start))
         masked = (r for r in layout.reads if r.stride and r.last and r.last < WORD_REACH)
         reach = [span.start + (read.last or 0) + read.size for read in masked]
         if reach and max(reach) > span.end:

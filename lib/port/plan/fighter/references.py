@@ -94,7 +94,8 @@ class References:
             found += (link for link in more if link.operand not in sure)
             sure |= {link.operand for link in found if not link.doubt}
         listed = {link.operand for link in found}
-        found += (self._stored(at) for at in given if at not in listed and self.holds(at + 3))
+        asked = sorted({*given, *self._contents.short} - listed)
+        found += (self._stored(at) for at in asked if self.holds(at + 3))
         found += (
             Link(site.address, site.address, 0, "falls", site.target, "go")
             for site in self._edges
@@ -153,6 +154,9 @@ class References:
 
     def _stored(self, at: int) -> Link:
         view: View = "opcode" if self._mask[at - self._program.base] else "data"
+        if at in self._contents.short:
+            target = self._program.number(at, 2, view, signed=True) & BUS_MASK
+            return Link(at, at, 2, "short", target, doubt=True)
         return Link(at, at, 4, "long", self._program.number(at, 4, view) & BUS_MASK, doubt=True)
 
     def unsure(self, links: Sequence[Link]) -> Iterator[Unsure]:

@@ -74,8 +74,12 @@ def study_fighter(
         if f.code in _UNCERTAIN
     )
     gaps = [gap for gap in footprint.coverage.not_examined if gap.needed]
-    if is_lower_bound(donor, own, footprint.result):
-        why = " ".join(f"Not examined: {gap.what}. {gap.why}" for gap in gaps).rstrip(".")
+    unread = any(s.start in row_starts and not how.reads for s, how in taken.contents.read_as)
+    missing = [gap for gap in own.gaps if gap.needed]
+    if missing or (unread and is_lower_bound(donor, own, footprint.result)):
+        why = " ".join(f"Not examined: {gap.what}. {gap.why}" for gap in missing or gaps).rstrip(
+            "."
+        )
         message = f"{name} may have bytes that were not found. {why}"
         advice = "Declare what is missing in the donor's plugin or in port.toml"
         doubts.append(Doubt("fighter_incomplete", blocks[0].start, message, advice))
