@@ -8,8 +8,8 @@ import attrs
 from port.core.address import BUS_MASK
 from port.m68k.decode import signed
 from port.measure.discovery.accesses import Place
-from port.measure.discovery.model import IDS, Reader
-from port.measure.discovery.origins import Origin
+from port.measure.discovery.model import IDS, Reader, SecondIndex
+from port.measure.discovery.origins import Origin, Origins
 from port.measure.discovery.reads import Grade, Read
 from port.measure.discovery.values import Site
 from port.rom.image import Program, View
@@ -36,7 +36,7 @@ class Column:
 
 
 def find_columns(
-    program: Program, reads: Iterable[Read], step: int
+    program: Program, origins: Origins, reads: Iterable[Read], step: int
 ) -> tuple[list[Column], list[tuple[Read, Site, Origin, int]]]:
     """Columns in the program, and each other base that is indexed, with the stride."""
     columns: dict[tuple[int, int, int, View], Column] = {}
@@ -58,6 +58,11 @@ def find_columns(
             first_row = max(
                 min(row for row in rows[::step] if row is not None), -(first // stride), 0
             )
+            seconds = {
+                SecondIndex(addend.address, its_line[1], addend.register)
+                for addend in (*site.index.loose, *read.notes.addends.get(site, ()))
+                if (its_line := addend.curve.line(step, alive))
+            }
             for base in sorted(site.bases):
                 start = (base.value + first) & BUS_MASK
                 if base.kind != "constant" or not program.holds(start):
@@ -65,7 +70,16 @@ def find_columns(
                     elsewhere.append((read, site, where, stride))
                     continue
                 holders = tuple(sorted(b.at for b in site.bases if b.value == base.value))
-                reader = Reader(site.address, read.address, site.pc_relative, holders, rows)
+                added = {
+                    SecondIndex(at, stride, register)
+                    for b in site.bases
+                    if b.loose and b.value == base.value
+                    for at, register in origins.addends(site.address, b)
+                }
+                if site.address in origins.cut_short:
+                    added.add(SecondIndex(site.address, 1, None))
+                second = tuple(sorted(seconds | added))
+                reader = Reader(site.address, read.address, site.pc_relative, holders, rows, second)
                 used = parts[site] or [(0, 0, "data", set())]
                 lowest = min(offset for offset, *_ in used)
                 for offset, size, view, uses in used:

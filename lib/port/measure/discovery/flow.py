@@ -66,10 +66,14 @@ class Follower:
         self.origins = Origins(graph, self.accesses)
         self.liveness = Liveness(graph)
 
-    def follow(self, read: Touch, number: Number, *, doubtful: bool = False) -> Notes:
+    def follow(
+        self, read: Touch, number: Number, *, doubtful: bool = False, into: int | None = None
+    ) -> Notes:
+        """If `read` is a `movem`, `into` is the register that gets the number."""
         stage("following the id")
         graph, notes = self.graph, Notes()
         machine = Machine(graph, self.accesses, self.origins, notes)
+        machine.into = into
         frame = graph.frame_register(read.address), FRAME
         start = _State(read.address, (), STACK, frame, (), read.address, 0, None)
         queue = deque([(start, self._guarded(read, number), 0)])

@@ -27,7 +27,7 @@ class Machine(Operands):
     def run(self, instruction: Instruction) -> None:
         self._instruction, self.flags = instruction, None
         name, operands, size = instruction.name, instruction.operands, instruction.size
-        if name in ("move", "movea"):
+        if name in ("move", "movea", "moveq"):
             value = self._read(0)
             if isinstance(value, Number):
                 value = value._replace(curve=value.curve.apply("keep", 0, size))
@@ -100,7 +100,7 @@ class Machine(Operands):
             result = self._widened(first, second, self._instruction.size)
         elif isinstance(first, Number) and isinstance(second, Number) and operation[:2] != "ro":
             curve = first.curve.apply(operation, second.curve, self._size(operation))
-            result = Number(curve, first.loose or second.loose)
+            result = Number(curve, first.loose | second.loose)
         elif first is not None or second is not None:
             mine = int(first is not None)
             value = first if first is not None else second
@@ -115,6 +115,8 @@ class Machine(Operands):
             elif isinstance(value, RowAddress) and operation == "add":
                 if (amount_added := self._constant(1 - mine)) is None:
                     self.notes.whole.add(value)
+                    addend = self._addend(self._instruction.operands[1 - mine], value.site.index)
+                    self.notes.addends[value.site].add(addend)
                 else:
                     result = value._replace(offset=value.offset + amount_added)
             elif isinstance(value, Cell):
@@ -142,7 +144,7 @@ class Machine(Operands):
                 return self._row(value._replace(curve=curve), bases, 0)
         if constant is None:
             if operation in ("add", "or"):
-                return value._replace(loose=True)
+                return value._replace(loose=value.loose | {self._addend(other, value)})
             self._lose(value, _ODD)
             return None
         operation = "from" if operation == "sub" and not mine else operation
@@ -209,7 +211,9 @@ class Machine(Operands):
             self.notes.whole.add(row)
         for index, register in enumerate(registers):
             last = None if position is None else position + size * (index + 1) - 1
-            if loads:
+            if loads and self.given and register == self.into:
+                self._keep(register, self.given[1])
+            elif loads:
                 self._keep(register, None if last is None else self.held.get(last))
             elif last is not None:
                 self._keep(last, self.held.get(register), size)

@@ -31,6 +31,15 @@ UseKind = Literal[
 ]
 
 
+@attrs.frozen(order=True)
+class SecondIndex:
+    """An instruction that adds a variable to the id, or to the address of its row."""
+
+    address: Address
+    step: int  # how far apart two fighters are in what it adds to
+    register: int | None = attrs.field(order=False)  # of the variable; None if it is in memory
+
+
 @attrs.frozen
 class Reader:
     """An instruction that reads an id's row, or takes its address."""
@@ -41,6 +50,7 @@ class Reader:
     names_table: tuple[Address, ...]  # the instructions that hold the table's address
     # For each id, the row that it reads; None if a test keeps that id away.
     rows: tuple[int | None, ...] = attrs.field(repr=False)
+    second_indexes: tuple[SecondIndex, ...] = ()
 
 
 @attrs.frozen

@@ -7,6 +7,7 @@ from port.measure.discovery.graph import Graph
 from port.measure.discovery.model import UseKind
 from port.measure.discovery.origins import UNKNOWN, Origin, Origins
 from port.measure.discovery.values import (
+    Addend,
     Cell,
     Event,
     Flags,
@@ -37,6 +38,7 @@ class Operands:
         self.alive = 0  # the ids that can get here
         self.flags: Flags | None = None
         self.given: tuple[int, Number] | None = None  # the operand that is the id
+        self.into: int | None = None  # the register that gets it, if that operand is a block
 
     def note(self, kind: UseKind, value: Number, constant: int | None, holds: int = 0) -> None:
         in_memory = kind == "mask" and self.given and self.given[0] == 1
@@ -78,6 +80,10 @@ class Operands:
             return frozenset([UNKNOWN])
         return self._origins.of(self._instruction.address, operand.register, self.calls)
 
+    def _addend(self, operand: Operand, to: Number) -> Addend:
+        register = operand.register if operand.mode <= Mode.AN else None
+        return Addend(self._instruction.address, register, to.curve)
+
     def _row(self, index: Number, bases: frozenset[Origin], offset: int) -> RowAddress:
         relative = any(o.mode is Mode.PC_INDEX for o in self._instruction.operands)
         site = Site(self._instruction.address, index, bases, relative)
@@ -89,7 +95,7 @@ class Operands:
         index = row.site.index
         curve = index.curve.apply("add", more.curve.apply("extend", size, 4), 4)
         self.notes.widened.add(row.site)
-        return self._row(Number(curve, index.loose or more.loose), row.site.bases, row.offset)
+        return self._row(Number(curve, index.loose | more.loose), row.site.bases, row.offset)
 
     def _address(self, slot: int) -> Value | None:
         """The operand's effective address, if it comes from the id."""
@@ -106,6 +112,9 @@ class Operands:
         if isinstance(base, RowAddress):
             if operand.mode in (Mode.POSTINC, Mode.INDEX):
                 self.notes.whole.add(base)
+            if operand.index_size:
+                addend = Addend(here, operand.index_register, base.site.index.curve)
+                self.notes.addends[base.site].add(addend)
             if operand.mode is Mode.POSTINC:
                 stepped = base._replace(offset=base.offset + self._instruction.size)
                 self.held[operand.register] = stepped
@@ -192,6 +201,8 @@ class Operands:
             place = Place(False, variable, instruction.size)
         elif operand.mode is Mode.DISP:
             place = Place(True, operand.value, instruction.size)
+        elif isinstance(value, Cell) and operand.mode in (Mode.INDIRECT, Mode.POSTINC):
+            place = self._accesses.pointed_at(instruction.address, slot)
         if isinstance(value, RowAddress):
             self.notes.whole.add(value)
         elif isinstance(value, Number) and place:

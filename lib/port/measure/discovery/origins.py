@@ -40,6 +40,7 @@ class Origins:
         self._graph, self._accesses = graph, accesses
         self._known: dict[_Trail, frozenset[Origin]] = {}
         self._from_callers: set[_Trail] = set()
+        self.cut_short: set[int] = set()  # instructions at which there are more sums than are given
 
     def of(
         self, address: int, register: int, calls: tuple[int, ...] = (), nesting: int = 0
@@ -64,7 +65,36 @@ class Origins:
         self.of(address, register, calls)
         return _Trail(address, register, calls) in self._from_callers
 
-    def _search(self, start: _Trail, nesting: int) -> set[Origin]:
+    def addends(self, address: int, base: Origin) -> set[tuple[int, int | None]]:
+        """What makes a base that is used at `address` loose: instructions, each with the register
+        that it adds, or None for memory.
+        """
+        named = (o for o in self._graph.at(address).operands if o.mode <= Mode.INDEX)
+        registers = {r for o in named for r in (o.register, o.index_register) if r >= 0}
+        starts = (_Trail(address, register, ()) for register in registers)
+        found = set[tuple[int, int | None]]()
+        for start in starts:
+            passed: list[_Trail] = []
+            if base not in self._search(start, 0, passed):
+                continue
+            for trail in passed:
+                step = self._graph.at(trail.address)
+                source = step.operands[0] if step.operands else None
+                if not source or (step.operands[-1].mode, step.operands[-1].register) != (
+                    Mode.AN,
+                    trail.register,
+                ):
+                    continue
+                if step.name == "lea" and source.index_size:
+                    found.add((step.address, source.index_register))
+                elif step.name == "adda" and source.mode is not Mode.IMMEDIATE:
+                    found.add((step.address, source.register if source.mode <= Mode.AN else None))
+        return found or {(address, None)}
+
+    def _search(
+        self, start: _Trail, nesting: int, passed: list[_Trail] | None = None
+    ) -> set[Origin]:
+        """`passed` gets each instruction on the way."""
         graph, found = self._graph, set[Origin]()
         queue, seen = [start], defaultdict[object, set[int]](set)
         for trail in queue:
@@ -80,13 +110,17 @@ class Origins:
                 trail._replace(address=call, calls=trail.calls[:-1]) for call in calls
             ]
             for before in inner:
-                steps += self._across(_Trail(before, *trail[1:]), nesting)
+                steps += self._across(crossing := _Trail(before, *trail[1:]), nesting)
+                if passed is not None:
+                    passed.append(crossing)
             for step in steps:
                 if isinstance(step, Origin):
                     found.add(step)
                 elif step.added not in (sums := seen[step[:3]]) and len(sums) < _MOST_SUMS:
                     sums.add(step.added)
                     queue.append(step)
+                elif step.added not in sums:
+                    self.cut_short.add(start.address)
         return found or {UNKNOWN}
 
     def _across(self, trail: _Trail, nesting: int) -> list[_Trail | Origin]:

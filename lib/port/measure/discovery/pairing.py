@@ -60,11 +60,14 @@ def pair_tables(
 
     match = match or lazy_match(donor, host)
     shapes = {table.name: _shapes(host, table) for table in theirs}
+    our_parts, their_parts = _parts(ours), _parts(theirs)
     scores: dict[tuple[int, int], float] = {}
     for i, table in enumerate(ours):
         own = _shapes(donor, table)
         for j, other in enumerate(theirs):
             strangers = len(whose(i, j) - {None}) > 1
+            (part, parts), (its_part, its_parts) = our_parts[i], their_parts[j]
+            strangers |= parts == its_parts and part != its_part
             if (table.kind, table.stride) == (other.kind, other.stride) and not strangers:
                 best = likeness(own, shapes[other.name])
                 if best >= _LEAST_LIKENESS:
@@ -118,6 +121,22 @@ def pair_tables(
     left = (table for table in theirs if table.address not in offered)
     why = "no reader in the donor is like its"
     return (*pairs, *(_pair(None, table, "unmatched", [], why) for table in left))
+
+
+def _parts(tables: tuple[DiscoveredTable, ...]) -> list[tuple[int, int]]:
+    """For each table: its rank among those that a reader reaches from one base, and their number.
+
+    They are the halves of a table, or the columns of its rows. Their code is the same.
+    """
+    sharing: dict[tuple[int, tuple[int, ...]], set[int]] = defaultdict(set)
+    for table in tables:
+        for reader in table.readers:
+            sharing[reader.address, reader.names_table].add(table.address)
+    found = []
+    for table in tables:
+        group = sorted({at for r in table.readers for at in sharing[r.address, r.names_table]})
+        found.append((group.index(table.address), len(group)))
+    return found
 
 
 def table_owners(rom: Rom, also: Iterable[int] = ()) -> dict[str, str]:

@@ -159,7 +159,9 @@ def _sidelong(
     read = Read(found.named.address, grade, on_copy, Notes())
     if found.read:
         number = number._replace(curve=number.curve.apply("left", found.shift, 4))
-        read = _read(follower, found.read, number, grade, on_copy=on_copy)
+        doubtful = grade.confidence == "possible"
+        notes = follower.follow(found.read, number, doubtful=doubtful, into=found.into)
+        read = Read(found.read.address, grade, on_copy, notes)
     if found.lost:
         read.notes.lose(found.named.address, found.lost)
     return read

@@ -41,7 +41,7 @@ def _follow_id(rom: Rom, id_size: int | None = None) -> Discovery:
     size = id_size or field_size(follower, game.id_offset)
     field = IdField(game.id_offset, size, game.id_step)
     reads = follow_reads(follower, field)
-    columns, elsewhere = find_columns(rom.program, reads.reads, field.step)
+    columns, elsewhere = find_columns(rom.program, follower.origins, reads.reads, field.step)
     tables, rows_for_cast = build_tables(follower, game, columns)
     believed = (table for table in tables if table.confidence != "possible")
     indirect = indirect_tables(follower, elsewhere, {t.address: t.count or 0 for t in believed})

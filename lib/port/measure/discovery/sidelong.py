@@ -10,6 +10,7 @@ from port.measure.discovery.flow import Follower
 from port.measure.discovery.graph import Graph
 
 _MOST_STEPS = 12
+_LARGEST_BLOCK = 64  # bytes that one `movem` moves
 _ADDRESS_TAKEN = "its address is taken"
 _WITH_NEIGHBOURS = "used together with the bytes beside it"
 
@@ -19,12 +20,18 @@ class Sidelong(NamedTuple):
     read: Touch | None  # the one to follow from, if that is understood
     shift: int = 0  # how many bits up in its operand the id lies
     lost: str = ""
+    into: int | None = None  # the register that a `movem` loads it into
 
 
 def sidelong_reads(follower: Follower, place: Place) -> Iterator[Sidelong]:
     graph, accesses = follower.graph, follower.accesses
     for touch in accesses.pointing(place):
-        yield _through_address(follower, touch, place.size)
+        if graph.at(touch.address).name != "movem":
+            yield _through_address(follower, touch, place.size)
+    for at in range(place.at & ~1, place.at - _LARGEST_BLOCK, -2):
+        for touch in accesses.pointing(place._replace(at=at)):
+            if graph.at(touch.address).name == "movem":
+                yield from _in_block(graph.at(touch.address), touch, place.at - at, place.size)
     for size in (2, 4):
         for at in range(place.at + place.size - size, place.at + 1):
             if size == place.size or at % 2:
@@ -37,6 +44,21 @@ def sidelong_reads(follower: Follower, place: Place) -> Iterator[Sidelong]:
                         yield Sidelong(touch, None, lost="stored with the bytes beside it")
                 elif touch.access in (Access.READ, Access.MODIFY):
                     yield from _with_neighbours(graph, touch, place.size, shift)
+
+
+def _in_block(movem: Instruction, touch: Touch, offset: int, size: int) -> Iterator[Sidelong]:
+    """The id lies `offset` bytes after the address that a `movem` names."""
+    listed = movem.operands[1 - touch.slot].value
+    registers = [register for register in range(16) if listed >> register & 1]
+    index, within = divmod(offset, movem.size)
+    if index >= len(registers):
+        return
+    if touch.slot:
+        yield Sidelong(touch, None, lost="overwritten as part of a block")
+    elif within or size != movem.size:
+        yield Sidelong(touch, None, lost=_WITH_NEIGHBOURS)
+    else:
+        yield Sidelong(touch, touch, into=registers[index])
 
 
 def _next_uses(graph: Graph, address: int, register: int) -> Iterator[Instruction]:

@@ -12,11 +12,19 @@ from port.measure.discovery.origins import Origin
 from port.rom.image import View
 
 
+class Addend(NamedTuple):
+    """The instruction at `address` adds something unknown to `curve`."""
+
+    address: int
+    register: int | None  # that holds it; None if it is in memory
+    curve: Curve
+
+
 class Number(NamedTuple):
     """The id, or something computed from it."""
 
     curve: Curve
-    loose: bool = False  # something unknown was added
+    loose: frozenset[Addend] = frozenset()
 
 
 class Site(NamedTuple):
@@ -79,6 +87,8 @@ class Notes:
     # What is done with a cell: "jump", "follow", "number", a base it is added to, or where it goes.
     cells: dict[Cell, set[str | int | Place]] = attrs.field(factory=lambda: defaultdict(set))
     whole: set[RowAddress] = attrs.field(factory=set)  # kept, stepped through or indexed again
+    # What is added to the address of a row.
+    addends: dict[Site, set[Addend]] = attrs.field(factory=lambda: defaultdict(set))
     widened: set[Site] = attrs.field(factory=set)  # only half of a sum
     ladders: set[RowAddress] = attrs.field(factory=set)  # jumped to
     copies: dict[tuple[int, Place], Number] = attrs.field(factory=dict)

@@ -1,5 +1,6 @@
 """Where the index of a jump table comes from: backward through arithmetic, fields and calls."""
 
+import itertools
 import operator
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from port.rom.image import View
 _MOST_STEPS = 4000
 _MOST_OPERATIONS = 10
 _BEFORE_JUMP = 6
+_SPACINGS = (1, 2, 4, 6, 8)
 _LITERAL = (Mode.IMMEDIATE, Mode.QUICK)
 _COPIES = ("move", "movea", "moveq")
 _OPERATIONS: dict[str, Callable[[int, int], int]] = {
@@ -41,6 +43,8 @@ class Pick(NamedTuple):
     value: int
     at: int  # the instruction that holds it, or its address in data
     datum: Datum | None
+    steps: _Steps = ()
+    spacing: int | None = None  # how far apart the values for two neighbouring entries are
 
 
 class Feed(NamedTuple):
@@ -77,7 +81,8 @@ class Feeds:
                 if isinstance(found, int):
                     lost.add(found)
                 elif (entry := _entry(jumps, through, found.entry)) is not None:
-                    picks.add(found._replace(entry=entry))
+                    spacing = _spacing(jumps, through, found, entry)
+                    picks.add(found._replace(entry=entry, steps=(), spacing=spacing))
         if not (read or index):
             lost.add(jumps.site)
         return Feed(tuple(sorted(picks, key=lambda pick: pick[:3])), min(lost, default=None))
@@ -148,7 +153,7 @@ class Feeds:
                 yield (
                     at
                     if steps is None
-                    else Pick(_result(source.value, steps), source.value, at, None)
+                    else Pick(_result(source.value, steps), source.value, at, None, steps)
                 )
         else:
             data = list(self._data(at))
@@ -157,7 +162,7 @@ class Feeds:
                 yield (
                     at
                     if steps is None
-                    else Pick(_result(value, steps), value, datum.address, datum)
+                    else Pick(_result(value, steps), value, datum.address, datum, steps)
                 )
             if place := self._place(instruction):
                 yield from self._stores(
@@ -238,6 +243,14 @@ def _result(value: int, steps: Iterable[tuple[str, int]]) -> int:
     for name, amount in steps:
         value = _OPERATIONS[name](value, amount)
     return value
+
+
+def _spacing(jumps: JumpTable, switch: Switch | None, pick: Pick, entry: int) -> int | None:
+    for spacing, way in itertools.product(_SPACINGS, (1, -1)):
+        result = _result(pick.value + way * spacing, pick.steps or ())
+        if _entry(jumps, switch, result) == entry + way:
+            return spacing
+    return None
 
 
 def _entry(jumps: JumpTable, switch: Switch | None, result: int) -> int | None:

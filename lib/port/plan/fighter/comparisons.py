@@ -57,6 +57,7 @@ def rewrite_ids(
             voice.say("id_of_another", "blocker", site.at, message, voice.add(*lines))
         elif known.get(site.fighter) != site.fighter:
             new = f"{known[site.fighter]:#04x}" if site.fighter in known else NOBODY
+            new = "HOST_FIGHTER" if new == NOBODY and site.stores else new
             line = voice.add(f'ids."{who}@{hex_address(site.at)}" = "{new}"')
             advice = f"If what it reads is the plain id, {line}"
             voice.ask("id_unsure", "blocker", site.at, f"Perhaps {what}", advice)
@@ -68,7 +69,9 @@ def _put_id(site: IdSite, new: int, what: str, copy: Copy, voice: Voice) -> None
     """-1 fills the operand with ones, which is no fighter's id."""
     if new == site.fighter:
         return
-    if site.operand and new < 1 << 8 * site.operand.size and not (site.stores and new < 0):
+    is_signed = site.text.startswith("moveq")
+    fits = site.operand and new < 1 << 8 * site.operand.size - is_signed
+    if site.operand and fits and not (site.stores and new < 0):
         copy.put(site.operand.start, new.to_bytes(site.operand.size, signed=new < 0))
     else:
         message = f"{what}, in a form that cannot hold the new id"

@@ -19,6 +19,7 @@ from port.plan.engines import engine_match
 from port.plan.fighter.assumptions import Assumptions
 from port.plan.fighter.data_doubts import data_doubts
 from port.plan.fighter.extent import find_extent, idle
+from port.plan.fighter.id_constants import id_constants
 from port.plan.fighter.model import Doubt, HostStruct, Link, Need, Study
 from port.plan.fighter.references import References
 
@@ -101,7 +102,7 @@ def study_fighter(
         needs=tuple(_needs(donor, match, sorted(outside))),
         fields=tuple(code.fields(match, host)),
         host_struct=_host_struct(host, match),
-        ids=tuple(code.ids()),
+        ids=(*code.ids(), *id_constants(donor, blocks, id)),
         watchdogs=tuple(code.watchdogs()),
         sounds=code.sounds(),
         host_tables={table.name: table.range for table in discover_tables(host)},

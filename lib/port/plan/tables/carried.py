@@ -10,6 +10,7 @@ from port.core.ranges import Range
 from port.m68k.forms import Mode
 from port.plan import seats
 from port.plan.fighter.newcomer import Newcomer
+from port.plan.model import Blocked
 from port.plan.tables import bend, opcodes
 from port.plan.tables.cells import Cell
 from port.plan.tables.checks import by_address
@@ -82,6 +83,10 @@ class Carried:
             return
         newcomer.used.add(("opponents",))
         skip = f'rows."{key}" = {{ skip = true }}'
+        remedy = f"{add_line(newcomer, skip)} Then put its rows in order with a patch or hook."
+        for table in (table for table in tables if table.matrix):
+            message = f"Its table at the donor's {hex_address(table.address)} {table.matrix}."
+            raise Blocked("table_is_matrix", f'{newcomer.key}.rows."{key}"', message, remedy)
         if None in self._counts_as.values():
             what = f"Its table at the donor's {hex_address(tables[0].address)}"
             context.ask_for_opponents(newcomer, what, skip)
@@ -89,7 +94,6 @@ class Carried:
         filler = Filler(context, newcomer, carried=True)
         cells = {self._in_build(table): dict(self._cells(filler, table)) for table in tables}
         known = max(game_of(newcomer).fighters, default=0) // self._step + 1
-        remedy = f"{add_line(newcomer, skip)} Then put its rows in order with a patch or hook."
         put_rows(context, cells, known, remedy)
 
     def _in_build(self, table: Table) -> Table:
@@ -99,8 +103,6 @@ class Carried:
         if count and table.row(count - 1).end > whole.end:  # the rest did not come along
             count = max((whole.end - table.address - table.size) // table.stride + 1, 1)
         routes = moved_routes(self._newcomer, table.routes)
-        if table.matrix:
-            routes = Routes(stuck="it has a column for each id")
         extent = table.extent and next(iter(seats.clipped([table.extent], whole)), None)
         return attrs.evolve(
             table,

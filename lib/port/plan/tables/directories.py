@@ -55,7 +55,9 @@ def _name(array: int) -> str:
 def _readings(code: Code, found: Discovery) -> dict[int, _Reading]:
     step, reads = found.field.step, follow_reads(code.follower, found.field).reads
     readings: dict[int, _Reading] = defaultdict(_Reading)
-    for read, site, base, stride in find_columns(code.program, reads, step)[1]:
+    for read, site, base, stride in find_columns(code.program, code.follower.origins, reads, step)[
+        1
+    ]:
         if base.kind != "directory":
             continue
         reading, line = readings[base.value], site.index.curve.line(step, read.notes.sites[site])

@@ -33,8 +33,7 @@ class Filler:
         """`is_there` if the table is known either to have the row or to lack it."""
         newcomer, entry = self._newcomer, self._newcomer.entry.rows.get(table.name)
         if table.matrix:
-            why = "has a row for each id and a column for each opponent, which is not filled"
-            raise self._blocked("table_is_matrix", table, why)
+            raise self._blocked("table_is_matrix", table, table.matrix)
         if table.name == self._context.game.bank_table and (entry or is_there):
             return Cell()  # the graphics step knows the bank
         if entry:
@@ -78,6 +77,8 @@ class Filler:
         rows = program.range.end if self._carried else twin.count or twin.room
         if row is None or not twin.first_row <= row < rows or twin.row(row).end > program.range.end:
             return f"is the donor's {twin.name}, which has no row for {name_of(donor, id)}"
+        if twin.matrix and not self._carried:
+            return f"differs from the donor's {twin.name}, which {twin.matrix}"
         if twin.kind in LINKS and table.kind in LINKS and _is_code(twin) == _is_code(table):
             return None
         if twin.kind in LINKS or table.kind in LINKS or twin.size != table.size or twin.obscure:

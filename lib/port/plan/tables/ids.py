@@ -29,6 +29,9 @@ from port.plan.tables.extents import Extents
 from port.plan.tables.model import LINKS, Check, Ids, Indexed, Lookup, Routes, Spot, Table
 from port.plan.tables.opcodes import JUMP_SIZE
 from port.plan.tables.routes import Code, code_of
+from port.plan.tables.second_index import repeated_rows
+
+_BY_OPPONENT = "has a row for each id and a column for each opponent"
 
 
 def ids_of(rom: Rom) -> Ids:
@@ -48,10 +51,13 @@ def _ids(rom: Rom) -> Ids:
     refs = rom.survey.references
     stored = refs.where((refs.form != Form.IMPLIED) & _outside_code(rom, refs))
     stored = stored.where(np.argsort(stored.operand, kind="stable"))
-    whole = []
+    whole, cast_rows = [], max(game.cast, default=0) // game.id_step + 1
     for table, columns in _with_columns(tables):
         own = tuple(r for each in (table, *columns) for r in readers.get(each.name, ()))
         table = attrs.evolve(table, routes=code.routes(table, own, users))
+        if not table.matrix:
+            is_open = table.count is None and table.room >= 2 * cast_rows
+            table = attrs.evolve(table, matrix=repeated_rows(code, table, own, is_open=is_open))
         if table.kind not in LINKS:
             table = _with_contents(_joined(table, columns), stored)
             table = _with_ids(code, found, table, own)
@@ -65,7 +71,6 @@ def _ids(rom: Rom) -> Ids:
         if not {array.start for array in arrays} & {table.start for table in whole}:
             listed.append(directory)
             whole += [a if a.kind in LINKS else _with_contents(a, stored) for a in arrays]
-    cast_rows = max(game.cast, default=0) // game.id_step + 1
     extents = Extents(rom.survey, layout, whole, cast_rows)
     counted = {table.name for table in game.tables if table.count}
     uses = [use for use in found.uses if use.kind not in ("lost", "copy")]
@@ -144,7 +149,7 @@ def _tables(rom: Rom, game: Game) -> Iterator[Table]:
             seen.first_row if seen else 0,
             _lookups(seen, masked) if seen else (),
             pointers=_measured_pointers(shape, seen, count or room),
-            matrix=shape.address in matrices,
+            matrix=_BY_OPPONENT if shape.address in matrices else None,
             added_to=seen.added_to if seen else (),
         )
 

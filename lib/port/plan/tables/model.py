@@ -77,7 +77,7 @@ class Table:
     pointers: tuple[Address, ...] = ()  # inside its values or records
     lookalikes: tuple[Address, ...] = ()  # inside its records; they may be pointers
     obscure: str | None = None  # why a row of it cannot be taken to another game
-    matrix: bool = False  # a second id picks the column
+    matrix: str | None = None  # how a second index gives each id several rows, if one does
     hops: int = 0  # pointers between where a row leads and its data
     proven: int | None = None  # rows that are surely its own, if fewer than the count
     added_to: tuple[Address, ...] = ()  # what its values are offsets from

@@ -31,6 +31,11 @@ def handlers_to_bring(newcomer: Newcomer, host: Rom) -> Iterator[int]:
                 yield handler
 
 
+def _fits(site: Site, number: int) -> bool:
+    """The reader may take it as signed."""
+    return number <= _MOST_FOR_MOVEQ and number * site.scale < 1 << 8 * site.size - 1
+
+
 class Types:
     def __init__(self, context: Context) -> None:
         self._context = context
@@ -225,7 +230,7 @@ class _Numbers:
         if number == use.number:
             return
         sites = self._sites(use)
-        fixed = [site for site in sites if site.byte is None or number > _MOST_FOR_MOVEQ]
+        fixed = [site for site in sites if site.byte is None or not _fits(site, number)]
         if fixed or not sites or not use.alike >> number & 1:
             self._ask.unwritable(use, number, fixed)
         elif (lost := self._pairs[use.donor].lost) and self.newcomer.moved(use.handler):
@@ -233,9 +238,11 @@ class _Numbers:
         for site in sites:
             at = self.newcomer.moved(site.byte or -1)
             if at is not None and site not in fixed and site.at not in self._written:
-                self._context.draft.patch(
-                    f"{self.newcomer.key}.types", at, bytes([number]), site.view
+                data, purpose = (
+                    (number * site.scale).to_bytes(site.size),
+                    f"{self.newcomer.key}.types",
                 )
+                self._context.draft.patch(purpose, at + 1 - site.size, data, site.view)
                 self._written[site.at] = number, use
         self._ask.renumbered(use, number)
 

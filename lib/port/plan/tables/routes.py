@@ -104,7 +104,7 @@ class Code:
             elif not own and alone(reader.address) and self._can_shift(reader.address, table):
                 sharers.add(reader.address)
             else:
-                stuck.append(f"its reader at {hex_address(reader.address)} reads other things too")
+                stuck.append(_shared(table, reader, users or {}))
             if table.kind == "data_offset":
                 adders.update(found := self._adders(reader.address))
                 bases = {at for adder in found for at in self._bases(adder)}
@@ -208,6 +208,19 @@ class Code:
             return [adder]
         origins = self.follower.origins.of(adder, base.register)
         return [origin.at if origin.kind == "constant" else -1 for origin in origins]
+
+
+def _shared(table: Table, reader: Reader, users: Mapping[int, Collection[int]]) -> str:
+    """Why this reader cannot be led to a copy of the table."""
+    place = hex_address(reader.address)
+    starts = [set(users.get(at, ())) for at in (reader.address, *reader.names_table)]
+    if others := set.intersection(*starts) - {table.start}:
+        other = min(others)
+        return (
+            f"its reader at {place} gets to it and to the table at {hex_address(other)} from one "
+            f"address, so they must stay {abs(other - table.start):#x} bytes apart"
+        )
+    return f"its reader at {place} reads other things too"
 
 
 def shifted_register(reader: Instruction) -> int | None:

@@ -126,15 +126,19 @@ class _Study:
             return None
         feed = self._own.feed(jumps)
         for pick in feed.picks:
-            sites[pick.entry].add(self._picked(pick, numbers[pick.entry]))
+            sites[pick.entry].add(self._picked(pick, numbers))
         return feed.lost
 
-    def _picked(self, pick: Pick, number: int | None) -> Site:
+    def _picked(self, pick: Pick, numbers: tuple[int | None, ...]) -> Site:
+        number, (first, second) = numbers[pick.entry], numbers[:2]
+        step = 1 if first is None or second is None else second - first
+        scale, rest = divmod(pick.spacing or step, step)
+        plain = number is not None and not rest and pick.value == number * scale
         if pick.datum is None:
-            byte = self._byte(self._graph.at(pick.at), 0, number) if pick.value == number else None
-            return Site(pick.at, byte, "opcode", False, "store")
-        byte = pick.at + pick.datum.size - 1 if pick.value == number else None
-        return Site(pick.at, byte, pick.datum.view, False, "data")
+            byte = self._byte(self._graph.at(pick.at), 0, pick.value) if plain else None
+            return Site(pick.at, byte, "opcode", False, "store", scale)
+        byte = pick.at + pick.datum.size - 1 if plain else None
+        return Site(pick.at, byte, pick.datum.view, False, "data", scale, pick.datum.size)
 
     def _byte(self, instruction: Instruction, below: int, number: int | None) -> int | None:
         """The byte of its constant that holds the number."""

@@ -18,6 +18,8 @@ class Site:
     view: View
     sure: bool  # it is meant for this table
     role: Literal["store", "test", "data"]
+    scale: int = 1  # it holds the number times this, as an offset into the table
+    size: int = 1  # bytes that may be written, up to and including `byte`
 
 
 @attrs.frozen

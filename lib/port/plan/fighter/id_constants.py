@@ -1,0 +1,138 @@
+"""Constants in a fighter's code that go on to be used as an id, as in `moveq #6,d0; jsr lookup`."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from port.core.ranges import Range
+from port.m68k.decode import Instruction
+from port.m68k.forms import Access, Mode
+from port.m68k.text import text
+from port.measure.discovery.accesses import Place, Touch
+from port.measure.discovery.columns import find_columns
+from port.measure.discovery.components import follower_of
+from port.measure.discovery.curves import Curve
+from port.measure.discovery.model import IDS
+from port.measure.discovery.reads import Grade, Read
+from port.measure.discovery.run import discover, discover_tables, knows_id_field
+from port.measure.discovery.values import Notes, Number
+from port.measure.rom import Rom
+from port.plan.fighter.model import IdSite
+
+_MOST_COPIES = 2  # fields or variables that a constant is followed through
+_MOST_LOADS = 100  # of one of them; more are of many structs, which share its offset
+
+
+class _Use(NamedTuple):
+    fighter: int | None  # None for a use that is not known to be of an id
+    sure: bool = False
+    scaled: bool = False  # the constant is an offset into the table, and not the id itself
+
+
+def id_constants(donor: Rom, blocks: Sequence[Range], own: int) -> Iterator[IdSite]:
+    """A site is sure if the constant is used as that id, and as nothing else."""
+    if not knows_id_field(donor):
+        return
+    search, starts = _Search(donor, blocks), donor.survey.starts
+    for span in blocks:
+        for at in starts[slice(*starts.searchsorted([span.start, span.end]))].tolist():
+            if site := search.site(at, own):
+                yield site
+
+
+class _Search:
+    def __init__(self, donor: Rom, blocks: Sequence[Range]) -> None:
+        found, self._blocks = discover(donor), blocks
+        self._follower, self._field, self._cast = follower_of(donor), found.field, found.cast
+        self._tables = [table for table in discover_tables(donor) if table.regular]
+        self._indirect = {t.reader for t in found.indirect if t.confidence != "possible"}
+        self._stores = {use.address for use in found.uses if use.kind == "stored"}
+        self._id_ends = {
+            base + found.field.offset + found.field.size for base in (0, *found.structs)
+        }
+        self._identity = Number(Curve.identity())
+        self._loads: dict[tuple[Place, Curve], list[Notes]] = {}
+
+    def site(self, at: int, own: int) -> IdSite | None:
+        instruction = self._follower.graph.at(at)
+        if instruction.name not in ("move", "movea", "moveq") or at in self._stores:
+            return None
+        source = instruction.operands[0]
+        if source.mode not in (Mode.IMMEDIATE, Mode.QUICK) or not 0 <= source.value < IDS:
+            return None
+        touch, value = Touch(at, 0, instruction.size, Access.READ), source.value
+        notes = self._follower.follow(touch, self._identity, doubtful=True)
+        # Zero is stored everywhere, and mostly means "none".
+        uses = set(self._uses(notes, value, _MOST_COPIES if value or not own else 0))
+        fighter = next((id for id in self._cast if any(use.fighter == id for use in uses)), None)
+        if fighter is None:
+            return None
+        is_plain = fighter == value and not any(use.scaled for use in uses)
+        operand = _operand(instruction) if is_plain else None
+        sure = all(use.sure and use.fighter == fighter for use in uses)
+        return IdSite(at, text(instruction), fighter, operand, True, sure)
+
+    def _uses(self, notes: Notes, value: int, copies_left: int) -> Iterator[_Use]:
+        if notes.sites:
+            yield from self._rows(notes, value)
+        for (at, place), number in notes.copies.items():
+            if place.at + place.size in self._id_ends and not number.loose:
+                if not (at in self._stores and self._is_own(at)):  # that store is a site itself
+                    yield _Use(number.curve.values.item(value), True)
+                continue
+            yield _Use(None)  # other structs have a field at that offset too
+            if copies_left and not number.loose:
+                for later in self._after(place, number):
+                    yield from self._uses(later, value, copies_left - 1)
+        for at, slot in notes.compared:
+            is_id = not self._is_own(at) and self._names_id(at, 1 - slot)
+            yield _Use(value if is_id else None)
+        if any(event.kind != "mask" for event in notes.events):
+            yield _Use(None)
+
+    def _rows(self, notes: Notes, value: int) -> Iterator[_Use]:
+        """Whose rows the constant picks."""
+        follower, step = self._follower, self._field.step
+        read = Read(0, Grade("possible", ""), False, notes)
+        columns, elsewhere = find_columns(follower.graph.program, follower.origins, [read], step)
+        for _, site, *_ in elsewhere:
+            yield _Use(value if site.address in self._indirect else None)
+        for column in columns:
+            table = next(
+                (t for t in self._tables if 0 <= column.address - t.address < t.stride), None
+            )
+            for reader in column.readers:
+                if (row := reader.rows[value]) is None:
+                    continue
+                if table is None or row * column.stride % table.stride:
+                    yield _Use(None)
+                    continue
+                fighter = row * column.stride // table.stride * step
+                yield _Use(fighter, not reader.second_indexes, column.stride != table.stride)
+
+    def _after(self, place: Place, number: Number) -> list[Notes]:
+        """What becomes of a number that is stored here."""
+        if (key := (place, number.curve)) not in self._loads:
+            touches = self._follower.accesses.touching(place)
+            loads = [touch for touch in touches if touch.access is Access.READ]
+            self._loads[key] = [
+                self._follower.follow(touch, number, doubtful=True)
+                for touch in (loads if len(loads) <= _MOST_LOADS else ())
+            ]
+        return self._loads[key]
+
+    def _names_id(self, at: int, slot: int) -> bool:
+        instruction = self._follower.graph.at(at)
+        operand, variable = instruction.operands[slot], self._follower.accesses.variable(at, slot)
+        named = variable is not None or operand.mode is Mode.DISP
+        return named and (variable or operand.value) + instruction.size in self._id_ends
+
+    def _is_own(self, at: int) -> bool:
+        return any(at in span for span in self._blocks)
+
+
+def _operand(instruction: Instruction) -> Range:
+    at, size = instruction.address, instruction.size
+    if instruction.name == "moveq":
+        return Range(at + 1, at + 2)
+    end = at + 2 + max(size, 2)
+    return Range(end - size, end)
