@@ -1,6 +1,6 @@
 """The jobs of a port on games of full size, against release 0.1.0, in CPU time and memory.
 
-Each job is a new process, and the releases take turns. Exits 1 on a miss.
+Each job is a new process on one core, and the releases take turns. Exits 1 on a miss.
 """
 
 import argparse
@@ -65,6 +65,7 @@ def main():
     parser.add_argument("--games", type=Path, help="a workspace that _games.py has written")
     args = parser.parse_args()
     met = []
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     with tempfile.TemporaryDirectory() as scratch:
         old, new = Path(scratch, "old"), Path(scratch, "new")
         if args.games:

@@ -38,12 +38,19 @@ def working_ahead(root: Path, config: BuildConfig, host: Rom) -> Iterator[None]:
             process.wait()
 
 
+def _cores() -> int:
+    """That this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
 def _arguments(root: Path, config: BuildConfig, host: Rom) -> list[str]:
     """Empty where a second process would gain nothing."""
     cache, ported = host.cache, [entry for entry in config.fighters.values() if entry.donor]
     if not ported or config.grow_to or not isinstance(cache, Cache):
         return []
-    if (os.cpu_count() or 1) < 2 or not sys.executable or hasattr(sys, "frozen"):
+    if _cores() < 2 or not sys.executable or hasattr(sys, "frozen"):
         return []
     if cache.has_survey(host) or host.program.opcodes.count(_RTS) < _MANY_ROUTINES:
         return []

@@ -73,16 +73,18 @@ class _Edges:
         self.flow = table().flow[self._first]
         self.named, self.changed = _register_bits(survey)
         goes_on = (self.flow <= Flow.TRAP) & ~np.isin(starts, list(survey.never_return))
-        self.after = np.where(goes_on & np.isin(ends, starts), ends, -1)
+        self.after = np.where(goes_on & np.isin(ends, starts, kind="table"), ends, -1)
         self.before = np.full(len(starts), -1)
         self.before[starts.searchsorted(ends[self.after >= 0])] = starts[self.after >= 0]
-        flowing = refs.where((refs.kind <= Kind.BRANCH) & np.isin(refs.source, starts))
+        flowing = refs.where(
+            (refs.kind <= Kind.BRANCH) & np.isin(refs.source, starts, kind="table")
+        )
         cases = [(j.site, to) for j in survey.jump_tables for to in jump_targets(survey, j)]
         pairs = np.array(cases, np.int64).reshape(-1, 2).T, [flowing.source, flowing.target]
         edges = np.concatenate(pairs, axis=1)
-        source, target = edges[:, np.isin(edges[1], starts)]
+        source, target = edges[:, np.isin(edges[1], starts, kind="table")]
         self.targets, self.sources = _grouped(source, target), _grouped(target, source)
-        self._entered = np.isin(starts, target)
+        self._entered = np.isin(starts, target, kind="table")
         self.decoded: dict[int, Instruction] = {}
         self.ahead: dict[int, Sequence[int]] = {}  # by register
         self.behind: dict[int, Sequence[int]] = {}

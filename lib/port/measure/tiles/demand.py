@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ import attrs
 import numpy as np
 
 from port.boards.cps2.profiles import PROFILES, STOCK, Y_BIT_12, Y_BIT_15, Profile, profile
-from port.boards.cps2.sprites import BANK_TILES, Block, Entry
+from port.boards.cps2.sprites import BANK_TILES, SHEET_WIDTH, Block, Entry
 from port.core import masks
 from port.core.address import hex_address
 from port.core.errors import ArgumentError
@@ -69,8 +70,15 @@ def block_of(use: SpriteUse) -> Block:
 
 
 def covered(blocks: Iterable[Block]) -> tuple[Range, ...]:
-    tiles = [tile for block in blocks for tile in block.tiles()]
-    used = np.zeros(max(tiles, default=0) + 1, np.bool_)
+    starts = defaultdict(list)  # of blocks that cover the same tiles, rows apart
+    for block in blocks:
+        starts[block.tile % SHEET_WIDTH, block.attributes & 0xFF00].append(block.tile)
+    groups = (
+        np.add.outer(np.unique(own) - column, list(Block(column, shape).tiles())).ravel()
+        for (column, shape), own in starts.items()
+    )
+    tiles = np.concatenate([np.zeros(0, np.int64), *groups])
+    used = np.zeros(tiles.max(initial=0) + 1, np.bool_)
     used[tiles] = True
     return masks.to_ranges(used)
 
