@@ -33,7 +33,7 @@ def test_row_12_the_view_comes_from_the_survey(plan, keyed):
         ({"at": 0x100C, "bytes": "0000", "view": "data"}, "wrong_view"),
         ({"at": 0x100C, "bytes": "0000", "expect": "2222"}, "unexpected_bytes"),
         ({"at": 0x100E, "value": 0x10000, "size": 2}, "out_of_reach"),
-        ({"at": 0x1001, "value": 1, "size": 2}, "odd_address"),
+        ({"at": 0x1001, "value": 0x3A00, "size": 2}, "odd_address"),
         ({"at": 0x1FFF, "bytes": "0000"}, "bad_argument"),
         ({"at": "nowhere", "bytes": "00"}, "unknown_label"),
         ({"table": "t", "id": 0, "bytes": "00"}, "unknown_table"),

@@ -64,6 +64,7 @@ class Draft:
         self.abandoned: list[Abandoned] = []
         self.copies: list[Copy] = []
         self.links: list[Link] = []  # fields that a step wrote, and that may lead into the host
+        self.calls: list[tuple[str, int]] = []  # each routine that a line names, with its key
         self.last_steps: list[Step] = []  # checks that must see every edit
 
     def rom(self, name: str) -> Rom:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from port.core.address import hex_address
 from port.core.ranges import Range
-from port.core.result import Finding, Gap
+from port.core.result import Gap
 from port.core.words import counted
 from port.m68k.decode import Instruction
 from port.m68k.forms import Flow
@@ -17,7 +17,7 @@ from port.plan.material import fields, sites
 from port.plan.material.config import FLAGS, SAVED, HookEntry
 from port.plan.material.displace import Constant, last_call, long_form, moved
 from port.plan.material.names import Names
-from port.plan.material.views import certain_view, has_two_views
+from port.plan.material.views import has_two_views
 from port.plan.model import Blocked, Source
 from port.plan.tables.opcodes import JUMP_SIZE, NOP, words
 
@@ -41,7 +41,7 @@ def add_hook(draft: Draft, names: Names, key: str, entry: HookEntry) -> None:
     _report_doubts(draft, key, code)
     routine = names.find(key, entry.call)
     if routine is not None:
-        _check_routine(draft, key, routine)
+        draft.calls.append((key, routine))
     size = sum(len(piece.data) for piece in _trampoline(draft, key, entry, code, 0, 0))
     if routine is None:
         return
@@ -118,16 +118,6 @@ def _call(routine: int, changes: tuple[str, ...]) -> bytes:
         push, pop = sum(0x8000 >> n for n in kept), sum(1 << n for n in kept)
         code = words(0x48E7, push) + code + words(0x4CDF, pop)
     return code if FLAGS in changes else words(0x40E7) + code + words(0x44DF)
-
-
-def _check_routine(draft: Draft, key: str, routine: int) -> None:
-    if routine % 2:
-        message = f"It calls the odd address {hex_address(routine)}."
-        raise Blocked("odd_address", key, message, "Align the routine with .even.")
-    if certain_view(draft, Range(routine, routine + 2)) == "data":
-        message = f"It calls {hex_address(routine)}, which is stored for the data view."
-        remedy = 'Code needs a section marked "ax", or a binary with view = "opcode".'
-        draft.report(Finding("wrong_view", "review", key, message, remedy))
 
 
 def _report_doubts(draft: Draft, key: str, code: list[Instruction]) -> None:

@@ -11,6 +11,7 @@ from port.m68k.forms import Access, Flow, Mode
 from port.m68k.text import text
 from port.measure.rom import Rom
 from port.plan.draft import Draft
+from port.plan.material.flow import Linked
 from port.plan.material.names import Names
 from port.plan.material.objects import Section
 from port.plan.material.own_tables import short_tables
@@ -26,7 +27,10 @@ _TOUCHES = (Access.READ, Access.WRITE, Access.MODIFY, Access.GOTO)
 _WRITES = (Access.WRITE, Access.MODIFY)
 
 
-def lint(draft: Draft, names: Names, unit: Unit, linked: Mapping[int, bytes]) -> Iterator[Finding]:
+def lint(
+    draft: Draft, names: Names, unit: Unit, linked: Mapping[int, bytes], surveyed: list[Linked]
+) -> Iterator[Finding]:
+    """Each code section is added to `surveyed`."""
     for index, data in linked.items():
         section, address = unit.object.sections[index], unit.address_of(index)
         if section.kind != "code" or address is None:
@@ -45,7 +49,11 @@ def lint(draft: Draft, names: Names, unit: Unit, linked: Mapping[int, bytes]) ->
             if field.size == 2 and not field.relative
             and 0x8000 <= (names.known(field.symbol.name) or 0) + field.addend <= 0xFFFF
         }  # fmt: skip
-        for instruction, operand, target in _accesses(code):
+        accesses = list(_accesses(code))
+        loaded = (Mode.INDIRECT, Mode.DISP)
+        jumps = [(i, to) for i, o, to in accesses if o.access is Access.GOTO and o.mode in loaded]
+        surveyed.append(Linked(survey, frozenset(hints.entries), jumps))
+        for instruction, operand, target in accesses:
             where = f"{section.name}+{instruction.address - address:#x}"
             said = f"`{text(instruction)}` at {where} ({hex_address(instruction.address)})"
             yield from _judge(draft, unit.key, said, instruction, operand, target)

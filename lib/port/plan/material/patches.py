@@ -8,7 +8,7 @@ from port.core.ranges import Range, without
 from port.core.result import Finding
 from port.core.words import some
 from port.games.layout import known_rows
-from port.games.records import LINK_SIZES, Game, IdTable
+from port.games.records import Game, IdTable
 from port.measure.walk.tables import check_id
 from port.plan.draft import Draft
 from port.plan.finish.model import Link
@@ -56,6 +56,7 @@ def add_patch(draft: Draft, names: Names, key: str, entry: PatchEntry) -> None:
         return
     span = target.span
     draft.read(span.start, span.size, "data")  # refuses what lies outside the program
+    _check_width(draft, key, entry, target)
     view = _view(draft, key, entry, target)
     draft.patch(key, span.start, b"", view, expect=entry.expect)
     data = entry.bytes_ or _value(draft, names, key, entry, target)
@@ -159,8 +160,6 @@ def _value(
         draft.report(Finding("odd_address", "review", key, message, remedy))
     if isinstance(given, str):
         names.used[value] = key
-    if target.table and target.table.kind in LINK_SIZES and isinstance(given, str):
-        _check_row_target(draft, key, target.table, value)
     if origin is not None:
         data = fields.spelled(value - origin, span.size, signed=True)
     elif isinstance(given, str):
@@ -174,16 +173,26 @@ def _value(
     return data
 
 
-def _check_row_target(draft: Draft, key: str, table: IdTable, address: int) -> None:
-    game, is_code = draft.host.game, table.kind.startswith("code")
-    record = game.records.get(table.record or "") if game else None
-    view = "opcode" if is_code else record.view if record else None
-    if is_code and address % 2:
-        message = f"{table.name} leads to code, and {hex_address(address)} is odd."
-        raise Blocked("odd_address", key, message, "Align the routine with .even.")
-    if view and (stored := certain_view(draft, Range(address, address + 1))) not in (None, view):
-        message = (
-            f"What {table.name} leads to is read in the {view} view, and {hex_address(address)} "
-            f"is stored for the {stored} view."
-        )
-        draft.report(Finding("wrong_view", "review", key, message, f"Store it as {view}."))
+def _check_width(draft: Draft, key: str, entry: PatchEntry, target: _Target) -> None:
+    """A number that does not end where its row ends is read as another number."""
+    game, span = draft.host.game, target.span
+    if game is None or (target.table is None and entry.value is None):
+        return
+    for table in [target.table] if target.table else game.tables:
+        if table.kind == "record" or table.row_size not in (2, 4):
+            continue
+        for start in {table.address, draft.labels[table.name]}:
+            row, into = divmod(span.start - start, table.stride)
+            id = row * game.id_step
+            is_added = start == draft.labels[table.name] and any(
+                id in ids for ids in draft.claims.taken("ids")
+            )
+            is_row = into < table.row_size and (0 <= row < known_rows(game, table) or is_added)
+            if is_row and into + span.size != table.row_size:
+                message = (
+                    f"A row of {table.name} has {table.row_size} bytes, and it writes "
+                    f"{span.size} from its byte {into} on, so the row reads as another number."
+                )
+                if target.table and entry.value is not None:
+                    raise Blocked("row_size", key, message, "Drop size, to write the whole row.")
+                draft.report(Finding("row_size", "review", key, message, "Write the whole row."))

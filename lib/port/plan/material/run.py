@@ -14,6 +14,7 @@ from port.plan.draft import Draft
 from port.plan.material.checksums import keep_checksums
 from port.plan.material.config import BinaryEntry, CodeEntry
 from port.plan.material.fields import Pull
+from port.plan.material.flow import Linked, check_flow
 from port.plan.material.hooks import add_hook
 from port.plan.material.link import Linker
 from port.plan.material.lint import lint
@@ -72,7 +73,8 @@ class Material:
 
     def fill(self, draft: Draft) -> None:
         config, names, linked = draft.config, self._names, {}
-        draft.last_steps.append(_finish)
+        surveyed: list[Linked] = []
+        draft.last_steps += [lambda _: check_flow(draft, self._units, surveyed), _finish]
         names.catch_up()
         for unit in self._units:
             with draft.step(unit.key):
@@ -92,7 +94,7 @@ class Material:
             with draft.step(f"hooks.{name}"):
                 add_hook(draft, names, f"hooks.{name}", hook)
         for unit, sections in linked.items():
-            for finding in lint(draft, names, unit, sections):
+            for finding in lint(draft, names, unit, sections, surveyed):
                 draft.report(finding)
         if code := [unit for unit in linked if isinstance(unit.entry, CodeEntry)]:
             objects = counted(len(code), "object")

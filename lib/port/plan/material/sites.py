@@ -37,7 +37,7 @@ def displaced(
         if edits := draft.edits.under(Range(end, end + 2)):
             raise _edited(key, end, edits[0].purpose)
         instruction = decode(program.opcodes, end, program.base)
-        if instruction is None or not _starts(survey, end):
+        if instruction is None or not starts(survey, end):
             raise _no_instruction(draft, key, end)
         found.append(instruction)
         end += instruction.length
@@ -54,7 +54,7 @@ def displaced(
 def comes_back(survey: Survey, instruction: Instruction) -> bool:
     """Can execution go on with the bytes that follow?"""
     if instruction.flow in (Flow.CALL, Flow.TRAP):
-        follows = _starts(survey, instruction.address + instruction.length)
+        follows = starts(survey, instruction.address + instruction.length)
         return follows and instruction.address not in survey.never_return
     return instruction.flow < Flow.CALL
 
@@ -97,7 +97,7 @@ def _open_jumps(survey: Survey, code: list[Instruction]) -> Iterator[int]:
             yield at
 
 
-def _starts(survey: Survey, address: int) -> bool:
+def starts(survey: Survey, address: int) -> bool:
     index = int(survey.starts.searchsorted(address))
     return index < len(survey.starts) and survey.starts.item(index) == address
 
@@ -119,7 +119,7 @@ def _intruders(draft: Draft, span: Range, used: Mapping[int, str]) -> Iterator[s
         if address in used:
             yield f"{used[address]} refers to {hex_address(address)}"
     # What earlier steps wrote has no survey, so any long with such a value counts.
-    needles = {address.to_bytes(4): address for address in inside if _starts(survey, address)}
+    needles = {address.to_bytes(4): address for address in inside if starts(survey, address)}
     for edit in draft.edits:
         for needle in needles if edit.view == "opcode" else ():
             if (found := edit.data.find(needle)) >= 0 and (edit.address + found) % 2 == 0:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from port.core.address import hex_address
 from port.core.result import Severity
 from port.plan.fighter.newcomer import Newcomer
-from port.plan.landmarks import misfit_as_code, misfit_as_data
+from port.plan.landmarks import misfit_as_row
 from port.plan.model import Blocked
 from port.plan.tables.cells import target_of
 from port.plan.tables.checks import by_address
@@ -76,14 +76,12 @@ def doubt_donor_table(context: Context, newcomer: Newcomer, table: Table, given:
 
 def doubt_target(context: Context, newcomer: Newcomer, table: Table, target: int) -> None:
     draft = context.draft
-    if table.kind.startswith("data"):
-        rows = range(table.first_row, table.count or table.first_row + 1)
-        data = ((row, draft.read(table.row(row).start, table.size, table.view)) for row in rows)
-        odd = any((target_of(table, *each) or 0) % 2 for each in data)
-        misfit = misfit_as_data(draft, target, even=not odd)
-    else:
-        misfit = misfit_as_code(draft, target)
+    rows = range(table.first_row, table.count or table.first_row + 1)
+    data = ((row, draft.read(table.row(row).start, table.size, table.view)) for row in rows)
+    misfit = misfit_as_row(draft, table.kind, target, (target_of(table, *each) for each in data))
     if misfit is None:
+        if not table.kind.startswith("data"):
+            draft.calls.append((f"{newcomer.key}.rows.{table.name}", target))
         return
     message = f"The row leads to {hex_address(target)}, {misfit.why}"
     if misfit.certain:
