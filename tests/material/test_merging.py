@@ -82,3 +82,11 @@ def test_what_cannot_be_taken_is_refused(plan, host, data, code):
     program = Program.plain(rom.program.data + data if data else bytes(range(256)) * 16, 0x1000)
     hack = Rom(attrs.evolve(rom.image, program=program))
     assert plan(rom, 'merge = ["one"]', hacks={"one": hack}).codes == [code]
+
+
+def test_a_hook_may_not_call_the_middle_of_a_hacks_instruction(plan, host):
+    rom = host("7001 7202 7403 6100 0004 4e75 4e71 4e71 4e75", free=[(0x1800, 0x1900)])
+    hacks = {"one": hacked(rom, {0x100C: "303c 0001"})}
+    config = 'merge = ["one"]\n[hooks.h]\nat = 0x1000\ncall = '
+    assert plan(rom, f"{config}0x100c", hacks=hacks).plan.complete
+    assert plan(rom, f"{config}0x100e", hacks=hacks).codes == ["not_code"]

@@ -129,7 +129,7 @@ class _Walk:
 
     def _enter(self, entry: Entry) -> None:
         finding = judge_entry(self._draft, entry)
-        if finding is None and self._owner(entry.target) and self._is_operand(entry.target):
+        if finding is None and self._is_operand(entry.target):
             message = f"{entry.said} {hex_address(entry.target)}, the middle of an instruction."
             finding = Finding("not_code", self._severity, entry.key, message, "Correct it.")
         if finding is None:
