@@ -30,7 +30,7 @@ from port.plan.load import find_config, load_inputs
 from port.plan.model import Plan, SoundCall
 from port.plan.run import make_plan
 from port.records import builds
-from port.records.allocations import LEDGERS, Ledger, ledger_path, read_ledger
+from port.records.allocations import LEDGERS, Ledger, claims_sha256, ledger_path, read_ledger
 from port.records.builds import BuildReceipt, BuiltFile, Companion
 from port.records.files import Files
 from port.records.given import checked
@@ -211,7 +211,7 @@ def _write(job: _Job, planned: Result[Plan], ledger: Ledger) -> Result[Built]:
             plan_sha256=plan_sha256(plan),
             ports=provenance.ports_read(workspace, plan.config),
             ledger=plan.config.ledger_name,
-            claims_sha256=builds.claims_sha256(plan.claims),
+            claims_sha256=claims_sha256(plan.claims),
             kernel=builds.kernel_sha256(),
             step_files=job.steps.files(root, [*read, *(root / path for path in written)]),
             unpinned_steps=job.steps.unpinned,

@@ -57,6 +57,12 @@ class Claims:
 
     def _remedy(self, other: Claim) -> str:
         release = f"portkernel ledger {self._name} --release {other.owner}"
+        if other.by_hand and other.owner == self.owner:
+            return (
+                "That was claimed by hand, or by a build whose receipt is gone. To give it up, "
+                f"run `{release} --purpose {shlex.quote(other.purpose)}`. Without --purpose, all "
+                f"of {other.owner}'s claims go."
+            )
         if other.by_hand:
             purpose = shlex.quote(other.purpose)
             return f"That was claimed by hand. To give it up, run `{release} --purpose {purpose}`."

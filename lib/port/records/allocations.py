@@ -1,8 +1,11 @@
 """The allocation ledger: who owns which program space, RAM, tiles and ids of a host."""
 
+import hashlib
+import itertools
+import json
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Literal
 
@@ -20,7 +23,8 @@ LEDGER_FORMAT = 2  # format 1 had no RAM and no `by_hand`
 LEDGERS = "ledgers"
 Space = Literal["program", "ram", "tiles", "ids"]
 _DIGITS = {"program": 6, "ram": 6, "tiles": 5, "ids": 2}
-_KEYS_OF_FORMAT_1 = re.compile(r"(fighters|tables|sheets|binaries|code|hooks|patches|merge)\.\S")
+_MOST_SUBSETS = 2000  # of one owner's claims, that are tried against its receipt
+_CONFIG_KEY = re.compile(r"(fighters|tables|sheets|binaries|code|hooks|patches|merge)\.\S")
 
 
 @attrs.frozen(order=True)
@@ -81,13 +85,16 @@ def read_ledger(root: Path, name: str) -> Ledger:
     """A ledger that was never written is empty."""
     if not os.path.lexists(root / (path := ledger_path(ledger_id(root, name)))):
         return Ledger()
-    ledger = parse_ledger(read_inside(root, path), lambda owner: _had_steps(root, owner))
+    ledger = parse_ledger(read_inside(root, path), lambda claims: _built(root, name, claims))
     builds = {build.lower(): build for build in toml_ids(root / BUILDS)}
     claims = (attrs.evolve(c, owner=builds.get(c.owner.lower(), c.owner)) for c in ledger.claims)
     return attrs.evolve(ledger, claims=tuple(claims))
 
 
-def parse_ledger(file: Snapshot, had_steps: Callable[[str], bool] = lambda _: False) -> Ledger:
+def parse_ledger(
+    file: Snapshot, built: Callable[[Sequence[Claim]], Iterable[Claim]] = lambda _: ()
+) -> Ledger:
+    """`built` picks those of one owner's claims that its build made, which format 1 needs."""
     data = file.toml()
     check_format(data, LEDGER_FORMAT, file.name)
     ledger = structure(data, Ledger, file.name)
@@ -95,18 +102,40 @@ def parse_ledger(file: Snapshot, had_steps: Callable[[str], bool] = lambda _: Fa
     if empty:
         raise FormatError(f"{file.name}: {', '.join(empty)}: must end after it starts")
     claims = ledger.claims
-    if ledger.format == 1:  # a build's purposes were keys of its config, or a step's own
-        made = (_KEYS_OF_FORMAT_1.match(c.purpose) or had_steps(c.owner) for c in claims)
-        claims = tuple(attrs.evolve(c, by_hand=not m) for c, m in zip(claims, made, strict=True))
+    if ledger.format == 1:
+        owners = {claim.owner for claim in claims}
+        made = {one for owner in owners for one in built([c for c in claims if c.owner == owner])}
+        claims = tuple(attrs.evolve(claim, by_hand=claim not in made) for claim in claims)
     return Ledger(LEDGER_FORMAT, ledger.host and ledger.host.lower(), claims)
 
 
-def _had_steps(root: Path, build: str) -> bool:
+def claims_sha256(claims: Iterable[Claim]) -> str:
+    held = sorted({(c.space, c.start, c.end, c.purpose) for c in claims})
+    return hashlib.sha256(json.dumps(held).encode()).hexdigest()
+
+
+def _built(root: Path, ledger: str, claims: Sequence[Claim]) -> Iterable[Claim]:
+    """Those of one owner's claims that its build receipt vouches for."""
     try:
-        receipt = read_inside(root, f"{BUILD_RECEIPTS}/{build}.json").json()
+        receipt = read_inside(root, f"{BUILD_RECEIPTS}/{claims[0].owner}.json").json()
     except PortError:
-        return False
-    return isinstance(receipt, dict) and bool(receipt.get("steps"))
+        return ()
+    if not isinstance(receipt, dict) or "candidate_sha256" not in receipt:
+        return ()
+    if str(receipt.get("ledger") or receipt.get("host")).lower() != ledger.lower():
+        return ()
+    if sha256 := receipt.get("claims_sha256"):
+        return _with_hash(claims, sha256)
+    return [claim for claim in claims if _CONFIG_KEY.match(claim.purpose)]  # the earliest receipts
+
+
+def _with_hash(claims: Sequence[Claim], sha256: object) -> set[Claim]:
+    """The subset that a receipt describes, or none. The rest were claimed by hand since."""
+    unlike_keys = [claim for claim in claims if not _CONFIG_KEY.match(claim.purpose)]
+    few = (left for n in range(len(claims)) for left in itertools.combinations(claims, n))
+    rests = (rest for left in few for rest in (left, (*left, *unlike_keys)))
+    subsets = (set(claims).difference(rest) for rest in itertools.islice(rests, _MOST_SUBSETS))
+    return next((subset for subset in subsets if claims_sha256(subset) == sha256), set())
 
 
 def clash_findings(name: str, claims: Iterable[Claim]) -> Iterator[Finding]:

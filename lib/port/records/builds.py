@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 import json
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Literal
 
 import attrs
@@ -16,7 +16,7 @@ from port.core.paths import leaves, located
 from port.core.read import Snapshot, open_given, stream_sha256
 from port.core.result import Finding, Gap
 from port.measure.rom import Rom
-from port.records.allocations import Claim, ledger_path, read_ledger
+from port.records.allocations import claims_sha256, ledger_path, read_ledger
 from port.records.cache import PLANNER_SOURCES, SOURCES, source_digest
 from port.records.files import Files
 from port.records.names import BUILD_RECEIPTS as BUILD_RECEIPTS
@@ -184,10 +184,6 @@ def facts_sha256(rom: Rom) -> str:
 
 def kernel_sha256() -> str:
     return source_digest((*SOURCES, *PLANNER_SOURCES))
-
-
-def claims_sha256(claims: Iterable[Claim]) -> str:
-    return _sha256(sorted({(c.space, c.start, c.end, c.purpose) for c in claims}))
 
 
 def file_crcs(rom: Rom) -> dict[str, int]:
