@@ -82,8 +82,14 @@ def _cut(fault: str) -> str:
 def check_format(data: Any, newest: int, source: str) -> None:
     """Refuse a stored file whose `format` number this version does not know."""
     number = data.get("format") if isinstance(data, dict) else None
-    if type(number) is not int or number < 1:
+    if number is None:
         raise FormatError(f"{source} has no format number", f"Add format = {newest} at the top.")
+    if type(number) is not int or number < 1:
+        meant = next((n for n in range(1, newest) if str(number) in (f"{n}", f"{n}.0")), newest)
+        raise FormatError(
+            f"{source}: format is {repr(number)[:80]}, which is not a whole number from 1",
+            f"Write format = {meant}{', without quotes' * isinstance(number, str)}.",
+        )
     if number > newest:
         raise LaterFormatError(
             f"{source} has format {number}; this version reads up to {newest}",
@@ -103,8 +109,24 @@ def _describe(error: "jsonschema.ValidationError", top: Collection[str]) -> str:
     while error.context:
         error = error.context[0]
     path = error.json_path.removeprefix("$").removeprefix(".")
-    message = error.message + _meant(error, top)
+    message = _wrong_brackets(error, path) or error.message + _meant(error, top)
     return f"{path}: {message}" if path else message
+
+
+def _wrong_brackets(error: "jsonschema.ValidationError", path: str) -> str:
+    """For [[x]] where TOML needs [x] or [x.NAME], and for [x] where it needs [[x]]."""
+    if error.validator != "type" or not path or not isinstance(error.schema, dict):
+        return ""
+    given, items = error.instance, error.schema.get("items", {})
+    if error.validator_value == "array" and isinstance(given, dict) and "properties" in items:
+        return f"is one table, and must be a list of them: in TOML, [[{path}]], not [{path}]"
+    if error.validator_value != "object" or not isinstance(given, list):
+        return ""
+    if not (given and all(isinstance(item, dict) for item in given)):
+        return ""
+    if "properties" in error.schema:
+        return f"is a list, and must be one table: in TOML, [{path}], not [[{path}]]"
+    return f"is a list, and each entry needs a name: in TOML, [{path}.NAME], not [[{path}]]"
 
 
 def _meant(error: "jsonschema.ValidationError", top: Collection[str]) -> str:

@@ -21,7 +21,7 @@ from port.plan.material.config import BinaryEntry, CodeEntry, HookEntry, PatchEn
 from port.records.allocations import ledger_id
 from port.records.names import BUILDS as BUILDS
 from port.records.names import case_faults, is_id, spelled
-from port.records.workspace import Workspace
+from port.records.workspace import Workspace, no_set
 
 CONFIG_FORMAT = 1
 
@@ -136,7 +136,7 @@ def _faults(config: BuildConfig, workspace: Workspace) -> Iterator[str]:
     named |= {f"fighters.{name}.donor": e.donor for name, e in config.fighters.items() if e.donor}
     for key, name in named.items():
         if name not in workspace.sets and name not in workspace.unlisted:
-            yield f"{key}: no set has the id {name[:80]!r}"
+            yield f"{key}: {no_set(name, workspace.sets)}"
     for name, fighter in config.fighters.items():
         for fault in fighter_faults(fighter, config.host, workspace.ports):
             yield f"fighters.{name}.{fault}"

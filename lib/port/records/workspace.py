@@ -220,16 +220,26 @@ def _faults(workspace: Workspace) -> Iterator[str]:
         if entry.sha256 is not None and not is_sha256(entry.sha256.lower()):
             yield f"sets.{name}.sha256: is not 64 hex digits"
         if entry.base is not None and entry.base not in workspace.sets:
-            yield f"sets.{name}.base: no set has the id {entry.base!r} (an address is base_address)"
+            fault = no_set(entry.base, workspace.sets)
+            yield f"sets.{name}.base: {fault} (an address is base_address)"
         elif (last := workspace.sets.get(workspace.lineage(name)[-1])) and last.base == name:
             yield f"sets.{name}.base: leads back to {name}"
     for name, port in workspace.ports.items():
         for role, named in (("donor", port.donor), ("host", port.host)):
             if named not in workspace.sets:
-                yield f"ports.{name}.{role}: no set has the id {named!r}"
+                yield f"ports.{name}.{role}: {no_set(named, workspace.sets)}"
+
+
+def no_set(name: str, known: Collection[str]) -> str:
+    offered = ", ".join(_offered(name, known))
+    return f"no set has the id {name[:80]!r}" + (f", try {offered}" if offered else "")
+
+
+def _offered(name: str, known: Collection[str]) -> list[str]:
+    return list(known) if len(known) <= 12 else difflib.get_close_matches(name, known)
 
 
 def _unknown(kind: str, name: str, known: Collection[str]) -> ArgumentError:
-    offered = list(known) if len(known) <= 12 else difflib.get_close_matches(name, known)
+    offered = _offered(name, known)
     remedy = f"Try {', '.join(offered)}." if offered else f"Add [{kind}s.ID] to {WORKSPACE_FILE}."
     return ArgumentError(f"no {kind} has the id {name[:80]!r}", remedy)

@@ -129,7 +129,8 @@ class Checks:
                     members[id] = bend.is_member(check, like)
                 else:
                     why = f"tests the set {use.constant:#x}, and the donor has no such set"
-                    self._ask(newcomer, check, why, like=True)
+                    also = f' Or one line, like = "{context.example}", settles all such sets.'
+                    self._ask(newcomer, check, why, like=True, also=also)
         if first and not bend.set_members(context.code, check, members):
             self._ask(first, check, "tests a set that cannot be rewritten")
 
@@ -189,10 +190,12 @@ class Checks:
         why = f"is not needed for id {newcomer.host_id:#04x}"
         self._context.voice(newcomer).unused(key, hex_address(check.use.address), why)
 
-    def _ask(self, newcomer: Newcomer, check: Check, why: str, *, like: bool = False) -> None:
+    def _ask(
+        self, newcomer: Newcomer, check: Check, why: str, *, like: bool = False, also: str = ""
+    ) -> None:
         answers = (LEAVE, self._context.example)[: 1 + like]
         lines = (f'tests."{hex_address(check.use.address)}" = "{answer}"' for answer in answers)
-        self._block(f"id_{check.use.kind}", newcomer, check, why, add_line(newcomer, *lines))
+        self._block(f"id_{check.use.kind}", newcomer, check, why, add_line(newcomer, *lines) + also)
 
     def _block(self, code: str, newcomer: Newcomer, check: Check, why: str, remedy: str) -> None:
         use = check.use
