@@ -10,6 +10,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
+from port.boards.cps2.graphics import TILE_SIZE
 from port.boards.cps2.regions import join_region
 from port.boards.load import load_image
 from port.build.borrowed import (
@@ -18,7 +19,6 @@ from port.build.borrowed import (
     Sample,
     Search,
     files_of,
-    views_of,
     workspace_games,
 )
 from port.core.errors import PatchError, PortError
@@ -58,13 +58,21 @@ def audit(
 ) -> Iterator[Finding]:
     """Blockers for a game's bytes. `places` are paths whose workspaces' sets are searched too."""
     before, after = _loaded(old), _loaded(new)
-    spans = [span for c in changes for span in _spans("files", c.old, c.new, c.spelled)]
     decoded = list(_decoded(before, after, changes))
+    # A graphics file interleaves distant tiles, so its runs match by chance. Search the tiles.
+    parts = after.layout.parts("graphics") if before and after and after.layout else ()
+    spans = [
+        span
+        for c in changes
+        if c.name not in {part.name for part in parts}
+        for span in _spans("files", c.old, c.new, c.spelled, any_order=not decoded)
+    ]
+    if not (before and after):  # the files may be dumps of graphics
+        spans += (span for c in changes for span in _tile_spans("tiles", c.old, c.new, c.spelled))
     if not (spans := spans + decoded):
         return
     search, place = Search([span.sample for span in spans]), new.name
-    own = (*(change.old for change in changes), *(views_of(before) if before else ()))
-    moved = search.marks(Haystack(old.name, own))
+    moved = search.marks(Haystack.of(old.name, before, [change.old for change in changes]))
     is_game = bool(before and before.identity)
     searched = bool(donors)
     if after and after.identity and after.identity().match == "exact":
@@ -76,18 +84,20 @@ def audit(
             yield _foreign(place, f"The patch holds at least {size:,} bytes of {game.name}.")
 
     for donor in donors:
-        yield from judged(Haystack("the donor" + f" {donor.name}" * (len(donors) > 1), _all(donor)))
+        name, container = "the donor" + f" {donor.name}" * (len(donors) > 1), Container(donor)
+        yield from judged(Haystack.of(name, _loaded(donor), [*container.read(container.members)]))
     for workspace in _workspaces(places):
         yield from _unsearchable(workspace, changes, decoded=bool(decoded))
         try:
             for name, image in workspace_games(workspace):
-                regions = (*views_of(image), *files_of(image))
+                is_hack, files = bool(workspace.sets[name].base), files_of(image)
+                game = Haystack.of(f"the set {name}", image, files, named=False, is_hack=is_hack)
                 path = real_path(workspace.recipe(name).path)
-                if path == real_path(old) or all(c.old in regions for c in changes):
+                if path == real_path(old) or all(c.old in game.regions for c in changes):
                     is_game = True
-                elif path != real_path(new) and not all(c.new in regions for c in changes):
-                    searched, is_hack = True, bool(workspace.sets[name].base)
-                    yield from judged(Haystack(f"the set {name}", regions, False, is_hack))
+                elif path != real_path(new) and not all(c.new in game.regions for c in changes):
+                    searched = True
+                    yield from judged(game)
         except PatchError as error:
             remedy = error.remedy.removeprefix("Nothing was written. ")
             yield Finding("set_not_searched", "blocker", place, f"{error.cause}.", remedy)
@@ -114,23 +124,34 @@ def _own_bytes(old: Path, size: int, *, is_game: bool) -> Iterator[Finding]:
             "patch_holds_game_bytes",
             "blocker" if is_game and size >= _MANY else "warning",
             old.name,
-            f"The patch holds {size:,} bytes that moved within {old.name}. IPS cannot copy, and "
-            "BPS copies only what is stored unchanged in the same file.",
+            f"The patch holds {size:,} bytes that moved or were redrawn within {old.name}. IPS "
+            "cannot copy, and BPS copies only what is stored unchanged in the same file.",
             f"Make a BPS patch if this was IPS. {PACKAGE}",
         )
 
 
 def _count(spans: Sequence[_Span], marks: Sequence[_Marks]) -> int:
-    sizes = dict.fromkeys(("files", "data", "opcode", "gfx"), 0)
+    sizes = dict.fromkeys(("files", "tiles", "data", "opcode", "gfx"), 0)
     for span, marked in zip(spans, marks, strict=True):
         sizes[span.form] += int((marked & span.spelled).sum())
-    return max(sizes["files"], max(sizes["data"], sizes["opcode"]) + sizes["gfx"])
+    return max(sizes["files"], sizes["tiles"], max(sizes["data"], sizes["opcode"]) + sizes["gfx"])
 
 
-def _spans(form: str, old: bytes, new: bytes, spelled: _Marks) -> Iterator[_Span]:
+def _spans(
+    form: str, old: bytes, new: bytes, spelled: _Marks, *, any_order: bool = True
+) -> Iterator[_Span]:
     for start, end in changed_runs(old, new, gap=4 * RUN):
         if end - start >= RUN and spelled[start:end].any():
-            yield _Span(Sample(new[start:end], start), spelled[start:end], form)
+            sample = Sample(new[start:end], start, any_order=any_order)
+            yield _Span(sample, spelled[start:end], form)
+
+
+def _tile_spans(form: str, old: bytes, new: bytes, spelled: _Marks) -> Iterator[_Span]:
+    for first, last in changed_runs(old, new, gap=2 * TILE_SIZE):
+        start = first - first % TILE_SIZE
+        end = min(last + -last % TILE_SIZE, len(new) - len(new) % TILE_SIZE)
+        if (held := spelled[start:end]).any():
+            yield _Span(Sample(new[start:end], start, held), held, form)
 
 
 def _decoded(old: Image | None, new: Image | None, changes: Sequence[Change]) -> Iterator[_Span]:
@@ -148,7 +169,8 @@ def _decoded(old: Image | None, new: Image | None, changes: Sequence[Change]) ->
         marks = {p.name: held.get(p.name) or bytes(p.size) for p in layout.parts(region)}
         spelled = np.frombuffer(join_region(layout, region, marks), np.uint8) == 1
         for view in views:
-            yield from _spans(view, old.dump(view), new.dump(view), spelled)
+            cut = _tile_spans if view == "gfx" else _spans
+            yield from cut(view, old.dump(view), new.dump(view), spelled)
 
 
 def _unsearchable(
@@ -169,11 +191,6 @@ def _loaded(path: Path) -> Image | None:
     with contextlib.suppress(PortError):
         return load_image(path)
     return None
-
-
-def _all(path: Path) -> tuple[bytes, ...]:
-    container, image = Container(path), _loaded(path)
-    return (*container.read(container.members), *(views_of(image) if image else ()))
 
 
 def _workspaces(places: Iterable[Path]) -> Iterator[Workspace]:

@@ -26,6 +26,9 @@ def add(commands: Commands) -> None:
     add_config(create)
     add_root(create)
     add_no_cache(create)
+    create.add_argument(
+        "--allow-game-bytes", action="store_true", help="Write it although it holds a game's bytes."
+    )
     apply = add_command(actions, "apply", run_apply, (_APPLY,))
     apply.add_argument("package", type=Path, metavar="PACKAGE", help="The package file.")
     apply.add_argument("roms", type=Path, nargs="*", metavar="ROM", help="Your sets, in any order.")
@@ -39,7 +42,13 @@ def run_create(args: argparse.Namespace) -> int:
     from port.build.package.create import create_package
 
     with stdout_kept_clean():
-        result = create_package(workspace_of_config(args), args.config, args.out, force=args.force)
+        result = create_package(
+            workspace_of_config(args),
+            args.config,
+            args.out,
+            allow_game_bytes=args.allow_game_bytes,
+            force=args.force,
+        )
     return emit(args, result)
 
 

@@ -2,10 +2,12 @@
 
 import itertools
 import os
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import attrs
+import numpy as np
 
 from port.build.borrowed import RUN, Haystack, Sample, Search, files_of, views_of, workspace_games
 from port.build.compose import compose
@@ -24,11 +26,12 @@ from port.build.steps import steps_left_out
 from port.core.errors import PatchError
 from port.core.result import Finding, Result, conclude
 from port.core.version import VERSION
+from port.core.words import some
 from port.ops.check import CONTROLS
 from port.ops.declare import noting, vouched
 from port.plan.draft import Step
 from port.plan.load import find_config, load_inputs
-from port.plan.model import Plan
+from port.plan.model import Plan, TileEdit
 from port.plan.run import make_plan
 from port.records.builds import last_receipt
 from port.records.given import checked
@@ -38,6 +41,8 @@ from port.rom.containers import Container
 from port.rom.image import Image
 from port.rom.patches.files import holds_patches
 from port.store.outputs import write_output
+
+_ALLOW = "For a package that you will not publish, add --allow-game-bytes."
 
 
 @attrs.frozen
@@ -58,6 +63,36 @@ class Packaged:
     needs: tuple[NeededSet, ...] = ()
 
 
+@attrs.frozen
+class _Taken:
+    """A game's bytes that the package would hold."""
+
+    purpose: str
+    sets: tuple[str, ...]  # the one with most comes first
+    size: int
+    is_art: bool
+
+    @property
+    def cause(self) -> str:
+        how = "cut anew, flipped or recoloured" if self.is_art else "from a file or reordered"
+        whose = " or ".join(f"the set {name}" for name in self.sets)
+        return (
+            f"{self.purpose} holds at least {self.size:,} bytes of {whose}, {how}, "
+            "which a package cannot copy"
+        )
+
+    @property
+    def remedy(self) -> str:
+        if self.is_art:
+            return (
+                "It can copy only tiles that are unchanged, so port the fighter or draw your own."
+            )
+        return (
+            "It can copy from the program and the graphics as `portkernel dump` writes them, so "
+            "cut the bytes from a dump and keep their order."
+        )
+
+
 @checked
 def create_package(
     workspace: Workspace,
@@ -65,11 +100,13 @@ def create_package(
     out: str | os.PathLike[str],
     *,
     steps: Iterable[Step] = (),
+    allow_game_bytes: bool = False,
     force: bool = False,
 ) -> Result[Packaged]:
     """Write what `build_set` would build as a package, which holds no bytes of the games.
 
     Args:
+        allow_game_bytes: Write it although it holds some, for private use.
         force: Replace a file at `out` that portkernel did not write.
     """
     spare_workspaces(Path(out), workspace.root)
@@ -82,20 +119,32 @@ def create_package(
     if left_out := steps_left_out(last_receipt(workspace.files(), build), steps):
         findings = (left_out, *findings)
     elif plan.complete:
-        package = _package(workspace, plan)
+        games, writes, taken = _described(workspace, plan)
+        if taken and not allow_game_bytes:
+            others = [one.purpose for one in taken[1:]]
+            cause = taken[0].cause + (f", and so for {some(others)}" if others else "")
+            raise PatchError(cause, f"Nothing was written. {taken[0].remedy} {_ALLOW}")
+        package = _package(workspace, plan, games, writes)
         read = [path for rom in plan.sets.values() for path in rom.image.sources]
         read += (workspace.root / name for name in (file.name, *planned.meta.inputs))
-        write_output(Path(out), package_text(package).encode(), read, force=force, shareable=True)
+        write_output(
+            Path(out), package_text(package).encode(), read, force=force, shareable=not taken
+        )
         record, scope = _record(package, Path(out)), f"packaging {build} as it was planned"
         said, gaps = as_written(planned)
         said += map(_also_needs, sorted(package.sets.keys() - plan.sets.keys()))
+        said += (
+            Finding("package_holds_game_bytes", "warning", t.purpose, f"{t.cause}.", t.remedy)
+            for t in taken
+        )
         findings, coverage = tuple(said), attrs.evolve(coverage, not_examined=tuple(gaps))
     result = conclude(record, findings, attrs.evolve(coverage, scope=scope), planned.meta.inputs)
     return vouched(result, CONTROLS)
 
 
-def _package(workspace: Workspace, plan: Plan) -> Package:
-    games, writes = _described(workspace, plan)
+def _package(
+    workspace: Workspace, plan: Plan, games: dict[str, Image], writes: tuple[Write, ...]
+) -> Package:
     made = compose(plan.host.image, plan.board, *replay(writes, games))
     if made.files != compose(plan.host.image, plan.board, plan.edits, plan.tile_edits).files:
         raise PatchError(f"the package would not rebuild {plan.build}", "Report this fault.")
@@ -118,35 +167,60 @@ def _package(workspace: Workspace, plan: Plan) -> Package:
     )
 
 
-def _described(workspace: Workspace, plan: Plan) -> tuple[dict[str, Image], tuple[Write, ...]]:
-    """New material is searched in every set of the workspace, and what one has becomes a copy."""
+def _described(
+    workspace: Workspace, plan: Plan
+) -> tuple[dict[str, Image], tuple[Write, ...], list[_Taken]]:
+    """New material is searched in every set of the workspace, and what one has becomes a copy.
+
+    What cannot become one is listed, once for each purpose.
+    """
     games = {name: rom.image for name, rom in plan.sets.items()}
     named, base = dict(games), plan.host.program.base
+    sheets = plan.config.sheets.items()
+    repaints = {f"sheets.{name}.tiles" for name, sheet in sheets if sheet.replace is not None}
 
     def describe() -> tuple[Write, ...]:
         describer = Describer(games, every_view=True)
-        return tuple(describer.write(e) for edits in (plan.edits, plan.tile_edits) for e in edits)
+        return (
+            *map(describer.write, plan.edits),
+            *(
+                describer.write(edit, plan.config.host if edit.purpose in repaints else None)
+                for edit in plan.tile_edits
+            ),
+        )
 
-    def holders(game: Haystack) -> list[str]:
-        new = list(_new_material(writes, base))
-        marks = Search([sample for _, sample in new]).marks(game)
-        return [purpose for (purpose, _), marked in zip(new, marks, strict=True) if marked.any()]
+    def has_new_bytes(game: Haystack) -> bool:
+        search = Search([sample for _, sample in _new_material(writes, base)])
+        return any(marked.any() for marked in search.runs(game))
 
-    writes = describe()
-    if not any(_new_material(writes, base)):
-        return games, writes
+    writes, taken = describe(), list[_Taken]()
+    if not any(_new_material(writes, base)) and not any(_new_tiles(writes, plan.tile_edits)):
+        return games, writes, []
     for name, image in itertools.chain(named.items(), workspace_games(workspace, without=named)):
         is_hack = name not in named and bool(workspace.sets[name].base)
-        if name not in named and holders(Haystack(name, views_of(image), False, is_hack)):
+        if name not in named and has_new_bytes(Haystack(name, views_of(image), False, is_hack)):
             games[name] = workspace.rom(name).image
             writes = describe()
-        if cut := holders(Haystack(name, files_of(image), name in named, is_hack)):
-            raise PatchError(
-                f"{cut[0]} holds bytes of a file of the set {name}, which a package cannot copy",
-                "Nothing was written. It can copy from the program and the graphics as "
-                "`portkernel dump` writes them, so cut the bytes from a dump.",
-            )
-    return games, writes
+    for name, image in itertools.chain(named.items(), workspace_games(workspace, without=named)):
+        is_hack = name not in named and bool(workspace.sets[name].base)
+        game = Haystack.of(name, image, files_of(image), named=name in named, is_hack=is_hack)
+        taken += _taken(game, writes, plan)
+    joined: dict[str, _Taken] = {}
+    for one in sorted(taken, key=lambda one: -one.size):
+        first = joined.get(one.purpose, one)
+        joined[one.purpose] = attrs.evolve(first, sets=(*dict.fromkeys(first.sets + one.sets),))
+    return games, writes, list(joined.values())
+
+
+def _taken(game: Haystack, writes: Sequence[Write], plan: Plan) -> Iterator[_Taken]:
+    new = list(_new_material(writes, plan.host.program.base))
+    tiles = list(_new_tiles(writes, plan.tile_edits))
+    for is_art, samples in ((False, new), (True, tiles)):
+        search, sizes = Search([sample for _, sample in samples]), Counter[str]()
+        marks = search.pixels(game) if is_art else search.marks(game)
+        for (purpose, _), marked in zip(samples, marks, strict=True):
+            sizes[purpose] += int(marked.sum())
+        yield from (_Taken(purpose, (game.name,), n, is_art) for purpose, n in sizes.items() if n)
 
 
 def _new_material(writes: Iterable[Write], base: int) -> Iterator[tuple[str, Sample]]:
@@ -154,8 +228,22 @@ def _new_material(writes: Iterable[Write], base: int) -> Iterator[tuple[str, Sam
         offset = write.at - (0 if write.view == "gfx" else base)
         for part in write.parts:
             if part.new and len(part.new) >= RUN:
-                yield write.purpose, Sample(part.new, offset)
+                yield write.purpose, Sample(part.new, offset, any_order=write.view != "gfx")
             offset += part.copy.size if part.copy else len(part.new or b"")
+
+
+def _new_tiles(writes: Iterable[Write], edits: Iterable[TileEdit]) -> Iterator[tuple[str, Sample]]:
+    """The edits' tiles, each with the bytes that the package spells out."""
+    for write, edit in zip((w for w in writes if w.view == "gfx"), edits, strict=True):
+        held, at = np.ones(len(edit.data), np.bool_), 0
+        for part in write.parts:
+            if part.copy:
+                held[at : at + part.copy.size] = False
+                for offset, change in part.copy.changes.items():
+                    held[at + offset : at + offset + len(change)] = True
+            at += part.copy.size if part.copy else len(part.new or b"")
+        if held.any():
+            yield write.purpose, Sample(edit.data, write.at, held)
 
 
 def _also_needs(name: str) -> Finding:

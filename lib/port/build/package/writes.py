@@ -24,12 +24,15 @@ class Describer:
         self._games, self._every_view = games, every_view
         self._index = functools.cache(lambda name, view: Index(games[name].dump(view)))
 
-    def write(self, edit: Edit | TileEdit) -> Write:
+    def write(self, edit: Edit | TileEdit, over: str | None = None) -> Write:
+        """`over` is the set whose tiles the edit repaints, so that what it keeps is a copy."""
         source = edit.source
         view: Region
         if isinstance(edit, TileEdit):
             copy = source and Copy(source.set, "gfx", source.start * TILE_SIZE, len(edit.data))
             at, view = edit.tile * TILE_SIZE, "gfx"
+            if over and not copy:
+                copy = Copy(over, "gfx", at, len(edit.data))
         else:
             copy = source and Copy(source.set, source.view, source.start, len(edit.data))
             at, view = edit.address, edit.view
