@@ -60,6 +60,7 @@ class Layouts:
         self._rom = rom
         self.follower = follower_of(rom)
         self._graph, self._flow = self.follower.graph, ValueFlow(self.follower)
+        self.uses = self._flow.uses
         self.structs = discover(rom).structs if knows_id_field(rom) else ()
         refs = References.joined(rom.survey.references, rom.survey.doubts)
         refs = refs.where(np.isin(refs.source, rom.survey.starts))

@@ -15,6 +15,8 @@ from port.measure.discovery.model import IdUse
 from port.measure.discovery.run import discover, knows_id_field
 from port.measure.discovery.structs import points_at_struct
 from port.measure.fit.engine import field_twins
+from port.measure.layouts.infer import layouts_of
+from port.measure.layouts.struct_offsets import is_player
 from port.measure.match.model import FieldTwin
 from port.measure.match.run import EngineMatch
 from port.measure.rom import Rom
@@ -33,12 +35,12 @@ class Assumptions:
         self._follower = follower_of(donor)
         self._graph = self._follower.graph
         spans = (slice(*starts.searchsorted([span.start, span.end])) for span in blocks)
-        self._code = {at: self._graph.at(at) for span in spans for at in starts[span].tolist()}
+        self.code = {at: self._graph.at(at) for span in spans for at in starts[span].tolist()}
 
     def fields(self, match: EngineMatch, host: Rom) -> Iterator[FieldSite]:
         """Those that differ in the host, or may."""
         found: dict[int, list[tuple[int, int, int]]] = defaultdict(list)
-        for at, instruction in self._code.items():
+        for at, instruction in self.code.items():
             for slot, operand in enumerate(instruction.operands):
                 width = _WIDTHS.get(operand.mode)
                 # `(a0,d0.w)` is an array's start, wherever a0 came from.
@@ -55,12 +57,19 @@ class Assumptions:
         for offset, sites in sorted(found.items()):
             twins = field_twins(match, offset, [at for at, _, _ in sites])
             for site, twin in zip(sites, self._agreed(match, offset, twins), strict=True):
-                declared = twin.confidence == "likely" and (offset, twin.host) == ids
-                confidence = "sure" if declared else twin.confidence
-                instruction = self._code[site[0]]
+                there, confidence = twin.host, twin.confidence
+                if offset == ids[0] and ids[1] is not None and confidence != "sure":
+                    agrees = (confidence, there) == ("likely", ids[1])
+                    if agrees or self._is_of_player(site[0], offset):
+                        there, confidence = ids[1], "sure"
+                instruction = self.code[site[0]]
                 size = 0 if instruction.name in ("lea", "pea") else instruction.size
                 is_id = ids[0] in (offset, offset - 1)
-                yield FieldSite(*site, offset, twin.host, confidence, size, is_id)
+                yield FieldSite(*site, offset, there, confidence, size, is_id)
+
+    def _is_of_player(self, at: int, offset: int) -> bool:
+        layouts = layouts_of(self._donor)
+        return all(is_player(layouts, at, register) for register in self._bases(at, offset))
 
     def _agreed(
         self, match: EngineMatch, offset: int, twins: Iterable[tuple[int, FieldTwin]]
@@ -83,7 +92,7 @@ class Assumptions:
 
     def _bases(self, at: int, offset: int) -> set[int]:
         return {
-            o.register for o in self._code[at].operands if o.mode in _WIDTHS and o.value == offset
+            o.register for o in self.code[at].operands if o.mode in _WIDTHS and o.value == offset
         }
 
     def ids(self) -> Iterator[IdSite]:
@@ -91,14 +100,14 @@ class Assumptions:
             return
         found = discover(self._donor)
         for use in found.uses:
-            if use.kind in ("comparison", "stored") and use.address in self._code:
+            if use.kind in ("comparison", "stored") and use.address in self.code:
                 met = [id for id in found.field.ids if use.outcomes[id]]
                 fighter = use.constant if use.constant in met else min(met, default=None)
                 if fighter is not None:
                     yield self._id_site(use, fighter)
 
     def _id_site(self, use: IdUse, fighter: int) -> IdSite:
-        instruction, operand = self._code[use.address], None
+        instruction, operand = self.code[use.address], None
         first = instruction.operands[0]
         if first.mode is Mode.IMMEDIATE and first.value == fighter:
             start = self._extension(instruction, 0) + (instruction.size == 1)
@@ -108,13 +117,13 @@ class Assumptions:
         return IdSite(use.address, use.instruction, fighter, operand, use.kind == "stored", sure)
 
     def low_words(self) -> Iterator[Link]:
-        return low_words(self._donor, self._code.values())
+        return low_words(self._donor, self.code.values())
 
     def watchdogs(self) -> Iterator[int]:
         program, words = self._donor.program, watchdog_of(self._donor)
         if words:
             yield from (
-                at for at in self._code if program.opcodes.startswith(words, at - program.base)
+                at for at in self.code if program.opcodes.startswith(words, at - program.base)
             )
 
     def sounds(self) -> tuple[SoundSite, ...] | None:
@@ -125,7 +134,7 @@ class Assumptions:
             return None
         return tuple(
             SoundSite(at, self._constant(at, takes[to]))
-            for at in self._code
+            for at in self.code
             for to in self._graph.targets.get(at, ())
             if to in takes
         )

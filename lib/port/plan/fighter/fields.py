@@ -8,7 +8,7 @@ from port.core.result import Severity
 from port.core.words import some
 from port.plan.fighter.config import parse_offset
 from port.plan.fighter.copy import Copy
-from port.plan.fighter.model import FieldSite, HostStruct, Study
+from port.plan.fighter.model import FieldSite, HostStruct, Run, Study
 from port.plan.fighter.newcomer import Newcomer
 from port.plan.fighter.voice import Voice
 
@@ -40,11 +40,36 @@ def rewrite_fields(newcomer: Newcomer, study: Study, copy: Copy, voice: Voice) -
             settled[site] = new
             _put(site, new, copy, voice)
     _ask_for([site for site in study.fields if site not in settled], voice)
+    bare = {offset: line for (offset, at), line in given.items() if at is None}
+    shifts = {site.operand: new - site.offset for site, new in settled.items()}
+    for run in study.runs:
+        _check_run(run, shifts, {offset: new for offset, (_, new) in bare.items()}, voice)
+        for each in run.reached:
+            if each.offset in bare and not each.sure:
+                used.setdefault(bare[each.offset][0], [])
     for key in newcomer.entry.fields:
         if key not in used:
             voice.unused("fields", key, "names no operand")
-        elif sites := used[key]:
+        elif sites := [site for site in used[key] if not site.note]:
             _doubt(max(sites, key=lambda site: site.size), settled, study.host_struct, voice)
+
+
+def _check_run(run: Run, shifts: Mapping[int, int], lines: Mapping[int, int], voice: Voice) -> None:
+    """`shifts` are by operand. A run with an operand that is not settled waits for that."""
+    shift = run.host - run.start if run.operand is None else shifts.get(run.operand)
+    for each in run.reached:
+        more = 0 if each.via is None else shifts.get(each.via)
+        host = each.host if each.sure else lines.get(each.offset, each.host)
+        if shift is None or more is None or host in (None, each.offset + shift + more):
+            continue
+        message = f"An access goes on from {_offset(run.start)} to {_offset(each.offset)}. In the "
+        message += f"host it would reach {_offset(each.offset + shift + more)}, but that field is "
+        message += f"at {_offset(host or 0)}"
+        advice = "Replace it with a hook that names each field"
+        if each.via is not None:
+            advice = "Correct the displacement that it adds in `fields`"
+        voice.ask("fields_apart", "blocker", run.at, message, advice)
+        return
 
 
 def _in_data(copy: Copy, offset: int, at: int) -> FieldSite | None:
@@ -58,8 +83,8 @@ def _in_data(copy: Copy, offset: int, at: int) -> FieldSite | None:
 def _put(site: FieldSite, new: int, copy: Copy, voice: Voice) -> None:
     if new == site.offset:
         return
-    if site.width and -(1 << 8 * site.width - 1) <= new < 1 << 8 * site.width - 1:
-        copy.put(site.operand, new.to_bytes(site.width, signed=True))
+    if site.width and -(1 << 8 * site.width - 1) <= new * site.sign < 1 << 8 * site.width - 1:
+        copy.put(site.operand, (new * site.sign).to_bytes(site.width, signed=True))
     else:
         message = (
             f"Field {_offset(site.offset)} becomes {_offset(new)}, which this form cannot hold"
@@ -81,6 +106,7 @@ def _ask_for(unsettled: list[FieldSite], voice: Voice) -> None:
             verdict = f"may be the host's {guess} ({group[0].confidence})"
             message = f"Field {_offset(offset)}, at {some([hex_address(s.at) for s in group], 4)}, "
             message += "has no known twin" if host is None else verdict
+            message += f". {group[0].note}" * bool(group[0].note)
             line = voice.add(f'fields."{key}" = "{guess}"')
             remedy = f"read how the host uses it, or find it a free offset. Then, {line}"
             voice.say("field_unsure", "blocker", group[0].at, message, remedy)

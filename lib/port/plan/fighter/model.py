@@ -57,12 +57,35 @@ class Need:
 class FieldSite:
     at: Address
     operand: Address
-    width: int  # 0 for `(a0)`, which holds no offset
+    width: int  # 0 if it cannot be rewritten, as `(a0)`, which holds no offset
     offset: int  # may be negative
     host: int | None
     confidence: Confidence
     size: int  # of the access; 0 if only its address is taken
     is_id: bool
+    sign: int = 1  # -1 if the instruction subtracts what it holds
+    note: str = ""  # what the value is, if it is no plain offset
+
+
+@attrs.frozen
+class Reached:
+    """A byte that a run covers: an offset in a struct, or a variable."""
+
+    offset: int
+    host: int | None
+    sure: bool
+    via: Address | None  # the operand of a `FieldSite` that is added on the way
+
+
+@attrs.frozen
+class Run:
+    """Accesses that start at one field or variable, and go on from there."""
+
+    at: Address
+    operand: Address | None  # of the `FieldSite` that it starts at
+    start: int
+    host: int  # where it starts in the host, if no site says so
+    reached: tuple[Reached, ...]
 
 
 @attrs.frozen
@@ -125,6 +148,7 @@ class Study:
     row_targets: Mapping[str, Address]  # by table, for rows that lead outside the blocks
     needs: tuple[Need, ...]
     fields: tuple[FieldSite, ...]
+    runs: tuple[Run, ...]
     host_struct: HostStruct
     ids: tuple[IdSite, ...]
     watchdogs: tuple[Address, ...]

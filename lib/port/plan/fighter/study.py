@@ -12,16 +12,21 @@ from port.measure.contents.run import find_material
 from port.measure.discovery.run import GIVE_THE_FIELD, discover, discover_tables, knows_id_field
 from port.measure.fit.run import with_lengths
 from port.measure.footprint.run import describe, is_lower_bound
+from port.measure.layouts.infer import layouts_of
 from port.measure.match.model import Difference
 from port.measure.match.run import EngineMatch
 from port.measure.rom import Rom
 from port.plan.engines import engine_match
+from port.plan.fighter.among_code import Arguments, missed_code
 from port.plan.fighter.assumptions import Assumptions
 from port.plan.fighter.data_doubts import data_doubts
 from port.plan.fighter.extent import find_extent, idle
 from port.plan.fighter.id_constants import id_constants
+from port.plan.fighter.low_words import moved_low_words
 from port.plan.fighter.model import Doubt, HostStruct, Link, Need, Study
+from port.plan.fighter.offsets import Offsets
 from port.plan.fighter.references import References
+from port.plan.fighter.runs import Runs
 
 _UNCERTAIN = ("no_known_row", "fighter_is_an_alias")
 
@@ -54,6 +59,19 @@ def study_fighter(
     known = {link.operand for link in links if not link.doubt}
     words = {link.operand: link for link in code.low_words() if link.operand not in known}
     links = [*(link for link in links if link.operand not in words), *words.values()]
+    layouts = layouts_of(donor)
+    arguments, offsets = Arguments(layouts, code.code), Offsets(layouts, match)
+    links += (link for link in arguments.short_addresses() if link.operand not in known)
+    halves = list(moved_low_words(donor, code.code.values(), blocks, links))
+    links += (half for half in halves if isinstance(half, Link))
+    constants = [*offsets.sites(code.code.values(), links), *arguments.fields(offsets)]
+    # The survey takes a long that is added to an unknown register for an address.
+    numbers = {site.operand for site in constants if site.width == 4}
+    links = [link for link in links if link.operand not in numbers]
+    fields = [*code.fields(match, host), *constants]
+    unsure = list(refs.unsure(links))
+    linked = (link.operand for link in links if not link.doubt)
+    unsure += arguments.unsure([*linked, *(at for group in unsure for at in group.operands)])
 
     def is_plain(link: Link) -> bool:
         return link.form == "long" and not link.doubt and refs.holds(link.target)
@@ -66,7 +84,9 @@ def study_fighter(
     }
     outside = {link.target for link in links if not refs.holds(link.target)} | {*rows.values()}
     doubts = [*refs.doubts(), *_overlaps(links)]
-    doubts += data_doubts(donor, taken.contents, fields_move=_fields_move(match))
+    doubts += data_doubts(donor, taken.contents, fields_move=offsets.fields_move)
+    doubts += (half for half in halves if isinstance(half, Doubt))
+    doubts += missed_code(donor.survey, taken.contents)
     anyway = find_extent(donor, own, ownership, match, (), pointers).blocks if bring else ()
     row_starts = [row.target for row in ownership.cast.rows_of(id) if row.target is not None]
     doubts += (
@@ -95,12 +115,13 @@ def study_fighter(
         blocks=blocks,
         decrypted=refs.decrypted(),
         pointers=tuple(link.operand for link in links if is_plain(link)),
-        unsure=tuple(refs.unsure(links)),
+        unsure=tuple(unsure),
         roots=taken.contents.roots,
         links=tuple(link for link in links if not is_plain(link)),
         row_targets=rows,
         needs=tuple(_needs(donor, match, sorted(outside))),
-        fields=tuple(code.fields(match, host)),
+        fields=tuple(dict.fromkeys(fields)),
+        runs=tuple(Runs(layouts, match, offsets, code.code, fields).all()),
         host_struct=_host_struct(host, match),
         ids=(*code.ids(), *id_constants(donor, blocks, id)),
         watchdogs=tuple(code.watchdogs()),
@@ -119,10 +140,6 @@ def _overlaps(links: Iterable[Link]) -> Iterator[Doubt]:
             message = f"This address or offset overlaps another at {hex_address(second)}"
             advice = "Correct the record format that declares them"
             yield Doubt("pointers_overlap", first, message, advice)
-
-
-def _fields_move(match: EngineMatch) -> bool:
-    return any(twin.settled not in (None, twin.donor) for twin in match.fields)
 
 
 def _host_struct(host: Rom, match: EngineMatch) -> HostStruct:
