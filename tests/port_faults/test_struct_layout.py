@@ -29,7 +29,7 @@ set_inline: movea.l (sp)+,a0; move.l (a0)+,A(a6); movea.l (a0)+,a1; move.w (a1),
 poke_inline: movea.l (sp)+,a0; movea.w (a0)+,a1; addq.w #5,(a1); jmp (a0)
 ROWS code; PLAIN
 """
-TWINS = {0x60: 0x6C, 0x64: 0x70, 0x68: 0x78, 0x90: 0xA0, 0x80: 0xA0, 0x0C00: 0x0E00}
+TWINS = {0x60: 0x6C, 0x64: 0x70, 0x68: 0x78, 0x66: 0x72, 0x90: 0xA0, 0x80: 0xA0, 0x0C00: 0x0E00}
 
 
 @pytest.fixture
@@ -90,6 +90,7 @@ def test_a_constant_or_run_follows_the_hosts_layout(fighter, code):
         "lea C(a6),a0; move.w #1,(a0); move.l #2,-(a0)",
         "movea.l a6,a0; adda.w #B,a0; clr.l (a0); addq.l #4,a0; clr.w (a0)",
         "movem.l d0-d1,B(a6)",
+        "clr.l C-2(a6)",
         "lea A(a6),a0; moveq #4,d0; 1: addq.w #1,(a0)+; dbra d0,1b",
         "moveq #9,d0; 1: clr.b A(a6,d0.w); dbra d0,1b",
         "move.w STAYS(a6),d0; andi.w #4,d0; addq.w #1,B(a6,d0.w)",

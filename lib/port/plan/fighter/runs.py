@@ -136,8 +136,8 @@ class Runs:
         operand = it.operands[slot]
         if not operand.index_size or operand.register == SP:
             return [0]
-        stride, most = spread(self._graph, it.address, operand.index_register)
-        most = self._counted(it.address, operand.index_register) or most
+        found = spread(self._graph, it.address, operand.index_register)
+        stride, most = found.stride, self._counted(it.address, operand.index_register) or found.most
         return range(0, most + 1, stride) if stride and most and 0 < most < 0xFF else [0]
 
     def _counted(self, at: int, register: int) -> int | None:
