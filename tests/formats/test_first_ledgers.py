@@ -27,3 +27,9 @@ def test_a_receipt_of_other_claims_shows_nothing(root, change):
     path.write_text(json.dumps(json.loads(path.read_text()) | change))
     claims = read_ledger(root / "release-0.1.0", "host").claims
     assert [claim.by_hand for claim in claims if claim.owner == "plain"] == [True]
+
+
+def test_without_its_receipt_a_config_still_owns_the_claims_of_its_entries(root):
+    root /= "release-0.1.0"
+    (root / "receipts/builds/plain.json").unlink()
+    assert port.build_set(port.open_workspace(root), "plain", force=True).result.written

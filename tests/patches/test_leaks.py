@@ -127,7 +127,7 @@ def test_bytes_of_a_file_that_a_package_cannot_copy_are_refused(run):
     ("name", "record"),
     [
         ("mvc.07", "280100 0002 1234"),  # an offset in the joined program
-        ("mvsc.key", "000000 0008 0102030405060708"),
+        ("mvsc.key", "00000c 0008 0102030405060708"),  # the master key
     ],
 )
 def test_a_patch_after_which_the_set_does_not_load_is_refused(run, name, record):

@@ -119,7 +119,7 @@ def _built(root: Path, ledger: str, claims: Sequence[Claim]) -> Iterable[Claim]:
     try:
         receipt = read_inside(root, f"{BUILD_RECEIPTS}/{claims[0].owner}.json").json()
     except PortError:
-        return ()
+        return _of_config(root, claims)
     if not isinstance(receipt, dict) or "candidate_sha256" not in receipt:
         return ()
     if str(receipt.get("ledger") or receipt.get("host")).lower() != ledger.lower():
@@ -127,6 +127,18 @@ def _built(root: Path, ledger: str, claims: Sequence[Claim]) -> Iterable[Claim]:
     if sha256 := receipt.get("claims_sha256"):
         return _with_hash(claims, sha256)
     return [claim for claim in claims if _CONFIG_KEY.match(claim.purpose)]  # the earliest receipts
+
+
+def _of_config(root: Path, claims: Sequence[Claim]) -> list[Claim]:
+    """With no receipt, as in a fresh clone: those for an entry that the owner's config has."""
+    try:
+        config = read_inside(root, f"{BUILDS}/{claims[0].owner}.toml").toml()
+    except PortError:
+        return []
+    sections = {key: names for key, names in config.items() if isinstance(names, dict)}
+    entries = [f"{key}.{name}." for key, names in sections.items() for name in names]
+    entries += ["tables."] * ("fighters" in sections) + ["merge."] * ("merge" in config)
+    return [claim for claim in claims if f"{claim.purpose}.".startswith(tuple(entries))]
 
 
 def _with_hash(claims: Sequence[Claim], sha256: object) -> set[Claim]:
