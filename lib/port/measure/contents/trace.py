@@ -9,7 +9,7 @@ import attrs
 from port.core.address import BUS_MASK
 from port.core.ranges import Range, merged, without
 from port.games.records import CODE
-from port.measure.layouts.columns import Columns, Pointer, may_point, places
+from port.measure.layouts.columns import Columns, Pointer, may_be_short, may_point, places
 from port.measure.layouts.declared import Declared
 from port.measure.layouts.infer import layouts_of
 from port.measure.layouts.model import Entry, Layout, Read, Source
@@ -292,17 +292,22 @@ class _Tracer:
         for name, spans in by_format.items():
             for layout in self._declared.readers.get(name, ()):
                 self._check_offsets(layout, spans[0].start)
-            for read in self._declared.omitted_pointers(name):
-                for at in filter(self._may_point, (span.start + read.offset for span in spans)):
-                    self._unsure[spans[0].start].add(at)
-                    self._omitted[at].add(Entry(read.value))
+            for layout, read in self._declared.omitted_pointers(name):
+                for span in spans:
+                    self._ask_omitted(layout, read, span, spans[0].start)
+
+    def _ask_omitted(self, layout: Layout, read: Read, record: Range, group: int) -> None:
+        for at in places(layout, read, record) or [record.start + read.offset]:
+            if not self._program.holds(at, read.size):
+                continue
+            value = self._program.number(at, read.size, "data")
+            if (may_point if read.size == 4 else may_be_short)(self._rom.survey, value):
+                self._unsure[group].add(at)
+                self._omitted[at].add(Entry(read.value))
+                self._short.update([at] * (read.size == 2))
 
     def _is_unproven(self, at: int) -> bool:
         return self._proven.isdisjoint((at - 2, at, at + 2))
-
-    def _may_point(self, at: int) -> bool:
-        value = self._program.number(at, 4, "data") if self._program.holds(at, 4) else 0
-        return may_point(self._rom.survey, value)
 
     def _check_offsets(self, layout: Layout, address: int) -> None:
         if layout not in self._checked:

@@ -111,7 +111,7 @@ class Columns:
                     self._cut(at, target)
             elif read.size == 4 and self._may_be_flagged(read, at, value):
                 self.unsure.append(at)
-            elif read.size == 2 and target in self._program.ram and self._is_named(target):
+            elif read.size == 2 and may_be_short(self._survey, value & 0xFFFF):
                 self.unsure.append(at)
                 self.short.append(at)
 
@@ -121,10 +121,6 @@ class Columns:
         return self._may_point(at, read.view) or (
             in_rows and may_point(self._survey, value & BUS_MASK)
         )
-
-    def _is_named(self, variable: int) -> bool:
-        targets = self._survey.references.target
-        return bool((np.abs(targets - variable) < _NEAR).any())
 
     def _cut(self, at: int, target: int) -> None:
         """A list ends where the nearest thing that it leads to begins."""
@@ -175,3 +171,9 @@ def may_point(survey: Survey, value: int) -> bool:
         return False
     at = int(survey.starts.searchsorted(value))
     return not survey.code[value - program.base] or survey.starts[at : at + 1].tolist() == [value]
+
+
+def may_be_short(survey: Survey, word: int) -> bool:
+    """Could this word be the short address of a variable that the program names?"""
+    near = np.abs(survey.references.target - (0xFF0000 | word)) < _NEAR
+    return word >= 0x8000 and bool(near.any())

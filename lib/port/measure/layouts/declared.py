@@ -46,14 +46,15 @@ class Declared:
         ]
         return found[0] if len(found) == 1 else None
 
-    def omitted_pointers(self, name: str) -> list[Read]:
+    def omitted_pointers(self, name: str) -> list[tuple[Layout, Read]]:
         """Where the code reads an address, and the format declares none."""
         declared = [at for _, at, field in self._links(name) if field.type == "pointer"]
         return [
-            read
+            (layout, read)
             for layout in self.readers.get(name, ())
             for read in layout.reads
-            if read.size == 4 and not any(_falls_on(read, at) for at in declared)
+            if read.size == 2
+            or (read.size == 4 and not any(_falls_on(read, at) for at in declared))
             if self._layouts.value(read).meaning == "address"
         ]
 
