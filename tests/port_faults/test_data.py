@@ -150,7 +150,11 @@ def test_a_call_in_a_script_is_asked_about_with_every_other_long_of_it(pair):
     named = {int(n, 16) for n in re.findall(r"0x\w{6}\b", asked.place + " " + asked.message)}
     assert {at["call_at"], at["speed_at"]} <= named
     rest = re.search(r'"0x\w+:0x\w+"', asked.next)[0]
-    plays_right(games, games.port(f'pointers = ["{at["call_at"]:#x}"]\nnot_pointers = [{rest}]'))
+    lines = f'pointers = ["{at["call_at"]:#x}"]\nnot_pointers = [{rest}]'
+    assert games.port(lines).codes == ["may_be_code"]  # the survey has the hook as data
+    with (games.root / "port.toml").open("a") as file:
+        file.write(f"[sets.donor.hints]\nentries = [{at['C_hook']}]\n")
+    plays_right(games, games.port(lines))
 
 
 MOVED = ".if DONOR; LIFE = 0x210; .else; LIFE = 0x270; .endif;"
