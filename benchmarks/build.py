@@ -61,10 +61,11 @@ def build(root, config):
 def main(runs):
     config = vesper()
     edited = config.replace('like = "Ember"', 'like = "Quill"')
+    brought = edited.replace("accept = [", 'accept = ["twin_differs@0x01fb9e", ') + BRING
     jobs = {
         "first build, with an empty cache": (config, FIRST),
         "after changing `like`": (edited, AGAIN),
-        "after adding to `bring`": (edited + BRING, None),
+        "after adding to `bring`": (brought, None),
     }
     times = {name: [] for name in jobs}
     with tempfile.TemporaryDirectory() as scratch:
