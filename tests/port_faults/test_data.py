@@ -154,7 +154,7 @@ def test_a_call_in_a_script_is_asked_about_with_every_other_long_of_it(pair):
     assert games.port(lines).codes == ["may_be_code"]  # the survey has the hook as data
     with (games.root / "port.toml").open("a") as file:
         file.write(f"[sets.donor.hints]\nentries = [{at['C_hook']}]\n")
-    plays_right(games, games.port(lines))
+    plays_right(games, games.port(f"{lines}\nbring = [{at['C_hook']}]"))
 
 
 MOVED = ".if DONOR; LIFE = 0x210; .else; LIFE = 0x270; .endif;"
