@@ -151,7 +151,7 @@ def test_any_tangle_of_pointer_code_gets_an_answer(seed):
 
 
 def test_a_pointer_that_is_followed_too_far_may_reach_anything(monkeypatch):
-    rom = game(f"lea 0xff4000,a0; {'tst.b (a0);' * 50} clr.b 0x3e10(a0)")
-    assert any(0xFFB000 in run for run in offered(rom))
+    frame = f"lea 0xff4000,a0; {'tst.b (a0);' * 50} clr.b 0x3e10(a0)"
+    assert any(0xFFB000 in run for run in offered(game(frame)))
     monkeypatch.setattr("port.measure.capacity.reach._MOST_NODES", 20)
-    assert not any(at in run for run in offered(rom) for at in (0xFF7E10, 0xFFB000))
+    assert not any(at in run for run in offered(game(frame)) for at in (0xFF7E10, 0xFFB000))
