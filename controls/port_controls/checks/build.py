@@ -38,7 +38,8 @@ _STOCK_TILES = 0x40000
 _VESPER = ported.demo_config("vesper")
 _PAIR = entry("tock", HOST.spare) + entry("juniper", HOST.spare + 2)
 # She also brings the routine that ends her throw, with its speeds.
-_IN_PLACE = entry("vesper") + 'bring = ["0x01fb7e"]\nnot_pointers = ["0x01fb9a"]\n'
+_IN_PLACE = entry("vesper") + 'bring = ["0x01fb7e"]\n'
+_IN_PLACE += 'accept = ["twin_differs@0x01fb9e"]\n'  # it plays another sound
 
 
 @functools.cache
@@ -63,6 +64,7 @@ def _vesper() -> Recorded:
 def _spoiled() -> Recorded:
     """Three twins share one run, since MAME is slow to start."""
     config = _IN_PLACE.replace('"0x10" = "0x10"', '"0x10" = "0x0c"')
+    config = config.replace("accept = [", 'accept = ["field_suspect@0x01fff0", ')
     game = ported.in_memory(ported.whole(config))
     return record(game, HOST, turns=1, fights=[(1, 1)], frames=_SHORT)
 
