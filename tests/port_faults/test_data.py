@@ -329,3 +329,7 @@ def test_a_script_with_relative_jumps_and_short_addresses_is_asked_about(pair):
     port = games.port(lines + 'not_pointers = ["0x12340:0x12400"]\nmap."0xff9000" = "0xff9100"')
     assert port.open == []
     assert [port.built.run("start", 3)[0xFF9100 + n] for n in (0, 1)] == [0x41, 0x42]
+
+
+def test_code_that_draws_its_own_sprites_blocks(pair):
+    assert pair(with_c("move.w #0x123,0x708004; rts")).port().codes == ["sprites_undeclared"]

@@ -4,23 +4,27 @@ import functools
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 
+from port.boards.cps2.sprites import OBJECT_RAM
 from port.core.address import hex_address
 from port.core.errors import ArgumentError
 from port.core.progress import stage
 from port.core.ranges import Range
+from port.core.result import Result
 from port.measure.contents.run import find_material
 from port.measure.discovery.run import GIVE_THE_FIELD, discover, discover_tables, knows_id_field
 from port.measure.fit.run import with_lengths
+from port.measure.footprint.model import Footprint
 from port.measure.footprint.run import describe, is_lower_bound
 from port.measure.layouts.infer import layouts_of
 from port.measure.match.model import Difference
 from port.measure.match.run import EngineMatch
+from port.measure.ownership import Material
 from port.measure.rom import Rom
 from port.plan.engines import engine_match
 from port.plan.fighter.among_code import Arguments, missed_code
 from port.plan.fighter.assumptions import Assumptions
 from port.plan.fighter.data_doubts import data_doubts
-from port.plan.fighter.extent import find_extent, idle
+from port.plan.fighter.extent import Extent, find_extent, idle
 from port.plan.fighter.id_constants import id_constants
 from port.plan.fighter.low_words import moved_low_words
 from port.plan.fighter.model import Doubt, HostStruct, Link, Need, Study
@@ -89,26 +93,8 @@ def study_fighter(
     doubts += missed_code(donor.survey, taken.contents)
     anyway = find_extent(donor, own, ownership, match, (), pointers).blocks if bring else ()
     row_starts = [row.target for row in ownership.cast.rows_of(id) if row.target is not None]
-    doubts += (
-        Doubt(f.code, blocks[0].start, f"{f.place}: {f.message}", f.next.rstrip("."), False)
-        for f in footprint.findings
-        if f.code in _UNCERTAIN
-    )
-    gaps = [gap for gap in footprint.coverage.not_examined if gap.needed]
-    unread = any(s.start in row_starts and not how.reads for s, how in taken.contents.read_as)
-    missing = [gap for gap in own.gaps if gap.needed]
-    if missing or (unread and is_lower_bound(donor, own, footprint.result)):
-        why = " ".join(f"Not examined: {gap.what}. {gap.why}" for gap in missing or gaps).rstrip(
-            "."
-        )
-        message = f"{name} may have bytes that were not found. {why}"
-        advice = "Declare what is missing in the donor's plugin or in port.toml"
-        doubts.append(Doubt("fighter_incomplete", blocks[0].start, message, advice))
-    if not knows_id_field(donor):
-        message = f"The id field is not known, so no test of an id in {name}'s code was found"
-        doubts.append(
-            Doubt("id_field_unknown", blocks[0].start, message, GIVE_THE_FIELD.rstrip("."))
-        )
+    doubts += _incomplete(donor, own, footprint, taken, row_starts)
+    doubts += _draws_itself(links)
     return Study(
         fighter=id,
         name=name,
@@ -129,8 +115,39 @@ def study_fighter(
         host_tables={table.name: table.range for table in discover_tables(host)},
         idle=tuple(idle(ownership.terrain, match, bring, anyway, blocks, links, row_starts)),
         doubts=tuple(dict.fromkeys(doubts)),
-        gaps=tuple(gaps),
+        gaps=tuple(gap for gap in footprint.coverage.not_examined if gap.needed),
     )
+
+
+def _incomplete(
+    donor: Rom, own: Material, footprint: Result[Footprint], taken: Extent, rows: Sequence[int]
+) -> Iterator[Doubt]:
+    """Why the fighter may have more bytes, or more tests of an id, than were found."""
+    at, name = taken.blocks[0].start, footprint.result.name or f"id {own.id:#04x}"
+    for found in (found for found in footprint.findings if found.code in _UNCERTAIN):
+        yield Doubt(
+            found.code, at, f"{found.place}: {found.message}", found.next.rstrip("."), False
+        )
+    gaps = [gap for gap in own.gaps if gap.needed]
+    unread = any(span.start in rows and not how.reads for span, how in taken.contents.read_as)
+    if not gaps and unread and is_lower_bound(donor, own, footprint.result):
+        gaps = [gap for gap in footprint.coverage.not_examined if gap.needed]
+    if gaps:
+        why = " ".join(f"Not examined: {gap.what}. {gap.why}" for gap in gaps).rstrip(".")
+        advice = "Declare what is missing in the donor's plugin or in port.toml"
+        yield Doubt(
+            "fighter_incomplete", at, f"{name} may have bytes that were not found. {why}", advice
+        )
+    if not knows_id_field(donor):
+        message = f"The id field is not known, so no test of an id in {name}'s code was found"
+        yield Doubt("id_field_unknown", at, message, GIVE_THE_FIELD.rstrip("."))
+
+
+def _draws_itself(links: Iterable[Link]) -> Iterator[Doubt]:
+    for link in (link for link in links if link.target in OBJECT_RAM and not link.doubt):
+        message = "Its code names object RAM, and the tiles that it draws there are not moved"
+        advice = 'List them as tiles = ["START:END"]'
+        yield Doubt("sprites_undeclared", link.source, message, advice)
 
 
 def _overlaps(links: Iterable[Link]) -> Iterator[Doubt]:
