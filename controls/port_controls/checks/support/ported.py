@@ -35,7 +35,8 @@ _OWN = {
     "vesper": _COUNTER + 'watchdog = "host"\n',
     "tock": _COUNTER,
     "juniper": _COUNTER,
-    "basalt": 'fields."0x84" = "0x8e"\nopponents.others = "Tock"\ntests."donor:0x01f8ec" = "leave"\n',
+    "basalt": 'fields."0x84" = "0x8e"\nopponents.others = "Tock"\n'
+    'tests."donor:0x01f8ec" = "leave"\n',
 }
 
 
