@@ -72,8 +72,7 @@ def _record_differs(built: Built, table: Table, old: int, new: int) -> bool:
 def overwritten(context: Context, built: Built, reach: Reach) -> Iterator[Finding]:
     """Nothing that a fighter joins by may lie over what the host is proven to use."""
     draft, game = context.draft, context.game
-    # A ladder's rows are code. And code may read a replaced fighter's row by its address, and
-    # then means whoever has that id.
+    # A ladder's rows are code, and `read_by_address` asks about a replaced fighter's rows.
     taken = [
         table.row(each.host_id // game.id_step)
         for each in context.newcomers
@@ -92,6 +91,21 @@ def overwritten(context: Context, built: Built, reach: Reach) -> Iterator[Findin
             if (at := _first_change(built, edit, spans)) is not None:
                 found.setdefault(edit.purpose, f"It writes {hex_address(at)}, over {whose}")
     yield from (_finding(context, entry_of(purpose), what) for purpose, what in found.items())
+
+
+def read_by_address(context: Context, built: Built, reach: Reach) -> Iterator[Finding]:
+    """Code that names a replaced fighter's row may mean whoever has that id, or the old value."""
+    for newcomer in (each for each in context.newcomers if each.replaces):
+        for table in context.any_study.host.tables:
+            row = table.row(newcomer.host_id // context.game.id_step)
+            edits = (edit for edit in context.draft.edits.under(row) if row.covers(edit.range))
+            if any(_first_change(built, edit, reach.read) is not None for edit in edits):
+                message = f"The host's code reads this row of {table.name} by its address, for "
+                message += "any fighter, and now gets the newcomer's value."
+                remedy = "Patch that code if it needs the old value."
+                yield Finding(
+                    "row_read_directly", "review", hex_address(row.start), message, remedy
+                )
 
 
 def _first_change(built: Built, edit: Edit, spans: Sequence[Range]) -> int | None:

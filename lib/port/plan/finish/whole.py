@@ -9,7 +9,7 @@ from port.plan.draft import Draft
 from port.plan.fighter.newcomer import Newcomer
 from port.plan.finish import rows, tiles
 from port.plan.finish.built import Built
-from port.plan.finish.cast import changed_rows, overwritten
+from port.plan.finish.cast import changed_rows, overwritten, read_by_address
 from port.plan.finish.reach import reach_of
 from port.plan.tables.context import Context
 from port.plan.tables.model import Check
@@ -39,7 +39,7 @@ def _check(
     built, reach = Built(draft), reach_of(draft.base)
     is_whole = not draft.unplanned and all(f.severity != "blocker" for f in draft.findings)
     changes = *changed_rows(context, built), *overwritten(context, built, reach)
-    for finding in (*changes, *tiles.overdrawn(context)):
+    for finding in (*changes, *read_by_address(context, built, reach), *tiles.overdrawn(context)):
         draft.report(finding)
     for newcomer in context.newcomers:
         newcomer.used.difference_update(held[newcomer.name])
