@@ -126,12 +126,28 @@ def reads(
             path = path << 24 | address
             if fetch[path] == nil then fetch[path] = address == pc.value end
             if fetch[path] then return end"""
-    lua = f"""
-        local lanes, fetch, path, pc = {{}}, {{}}, 0, cpu.state["PC"]
+    probe = tapped(f"""
+        local fetch, path, pc = {{}}, 0, cpu.state["PC"]
         taps[output] = space("{space}"):install_read_tap({start & ~1}, {(end - 1) | 1}, output,
           function(address, _, mask) {"" if fetches else skip_fetches}
             lanes[address] = (lanes[address] or 0) | mask
-          end)
+          end)""")
+
+    def read(path: Path) -> Addresses:
+        found = probe.read(path)
+        return found[(found >= start) & (found < end)]
+
+    return Probe(probe.lua, read)
+
+
+def tapped(install: str, *, last_frame: int = 0) -> Probe[Addresses]:
+    """The sorted address of every byte that bus taps saw.
+
+    `install` is Lua whose taps OR each access's mask into `lanes[address]`.
+    """
+    lua = f"""
+        local lanes = {{}}
+        {install}
         finally(function()
           local bytes = {{}}
           for address, mask in pairs(lanes) do
@@ -140,12 +156,7 @@ def reads(
           end
           save(output, table.concat(bytes))
         end)"""
-
-    def read(path: Path) -> Addresses:
-        found = np.sort(np.fromfile(path, "<u4")).astype(np.int64)
-        return found[(found >= start) & (found < end)]
-
-    return Probe(lua, read)
+    return Probe(lua, lambda path: np.sort(np.fromfile(path, "<u4")).astype(np.int64), last_frame)
 
 
 def _screens(frames: Iterable[int], keep: Callable[[Picture], T_co]) -> Probe[dict[int, T_co]]:

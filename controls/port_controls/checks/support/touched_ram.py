@@ -1,13 +1,10 @@
 """The RAM that a game touches in MAME, once it has booted."""
 
 from collections.abc import Sequence
-from pathlib import Path
-
-import numpy as np
 
 from port.core.masks import Ints
 from port.core.ranges import Range
-from port.rig.probes import Probe
+from port.rig.probes import Probe, tapped
 
 BOOT_FRAMES = 20
 
@@ -17,24 +14,12 @@ def touched(written: Range, read: Sequence[Range]) -> Probe[Ints]:
     taps = [("write", written), *(("read", span) for span in read)]
     rows = ",".join(f'{{"{kind}",{r.start & ~1},{(r.end - 1) | 1}}}' for kind, r in taps)
     lua = f"""
-        local lanes, bus = {{}}, space("program")
+        local bus = space("program")
         local function note(address, _, mask) lanes[address] = (lanes[address] or 0) | mask end
         at({BOOT_FRAMES}, function()
           for number, tap in ipairs({{{rows}}}) do
             local name = output .. number
             taps[name] = bus["install_" .. tap[1] .. "_tap"](bus, tap[2], tap[3], name, note)
           end
-        end)
-        finally(function()
-          local bytes = {{}}
-          for address, mask in pairs(lanes) do
-            if mask & 0xff00 ~= 0 then bytes[#bytes + 1] = string.pack("<I4", address) end
-            if mask & 0x00ff ~= 0 then bytes[#bytes + 1] = string.pack("<I4", address + 1) end
-          end
-          save(output, table.concat(bytes))
         end)"""
-
-    def addresses(path: Path) -> Ints:
-        return np.sort(np.fromfile(path, "<u4")).astype(np.int64)
-
-    return Probe(lua, addresses, BOOT_FRAMES)
+    return tapped(lua, last_frame=BOOT_FRAMES)
