@@ -13,6 +13,7 @@ from port.build.pixels import Quarters
 from port.core.errors import PatchError, PortError
 from port.core.paths import real_path
 from port.records.builds import readable_receipts
+from port.records.load import recipe_image
 from port.records.workspace import Workspace
 from port.rom.image import Image
 from port.rom.patches.matches import Index, Wanted
@@ -196,17 +197,8 @@ def workspace_games(
 
 def _unpinned(workspace: Workspace, name: str) -> Image:
     """Its bytes count whatever its hash, hints and facts are."""
-    from port.boards.load import load_image
-    from port.boards.patched import load_patched
-
     image = None
     for recipe in map(workspace.recipe, reversed(workspace.lineage(name))):
-        image = load_patched(recipe.path, image) or load_image(
-            recipe.path,
-            board=recipe.board,
-            base=recipe.base_address,
-            set=recipe.set,
-            layout=recipe.layout,
-        )
+        image = recipe_image(recipe, image)
     assert image is not None
     return image

@@ -19,6 +19,7 @@ from port.measure.rom import Rom, SurveyCache
 from port.records.given import checked
 from port.records.hints.files import gather
 from port.records.retail import failure_findings, retail_standing
+from port.rom.image import Image
 from port.rom.layout import Layout
 
 _Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
@@ -103,11 +104,11 @@ def _paths(given: _Paths) -> tuple[Path, ...]:
     return (Path(given),) if isinstance(given, str | os.PathLike) else tuple(map(Path, given))
 
 
-def load_rom(recipe: Recipe, plugins: Plugins | None = None) -> Rom:
+def recipe_image(recipe: Recipe, original: Image | None) -> Image:
+    """The bytes alone, with no facts or hints. A patch is applied to `original`."""
     from port.boards.patched import load_patched
 
-    original = recipe.hack_of.image if recipe.hack_of else None
-    image = load_patched(recipe.path, original) or load_image(
+    return load_patched(recipe.path, original) or load_image(
         recipe.path,
         board=recipe.board,
         base=recipe.base_address,
@@ -115,6 +116,10 @@ def load_rom(recipe: Recipe, plugins: Plugins | None = None) -> Rom:
         layout=recipe.layout,
         allow_missing=recipe.allow_missing,
     )
+
+
+def load_rom(recipe: Recipe, plugins: Plugins | None = None) -> Rom:
+    image = recipe_image(recipe, recipe.hack_of.image if recipe.hack_of else None)
     if not image.program.data:
         return Rom(image)
     plugins, base = plugins or load_plugins(), recipe.hack_of
