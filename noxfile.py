@@ -190,7 +190,7 @@ def not_shipped(wheel: Path) -> list[str]:
 
 RECEIPTS_HOLD = """
 import sys
-from port.records.gate import standing
+from port.workspace.gate import standing
 from port_controls.checks import MODULES
 faults = [f"{module}: {why}" for module in MODULES if (why := standing(module).why_not)]
 print(f"{len(MODULES) - len(faults)} of {len(MODULES)} installed receipts hold")

@@ -14,9 +14,9 @@ from pathlib import Path
 
 from _games import write_workspace
 
-from port.records.cache import FOLDER_VARIABLE
-from port.records.workspace import open_workspace
 from port.store.cache import Cache
+from port.workspace.cache import FOLDER_VARIABLE
+from port.workspace.port_toml import open_workspace
 from port_controls import samples
 from port_controls.samples import DONOR, HOST
 

@@ -9,8 +9,8 @@ import time
 
 from _programs import big_program
 
-from port.measure.discovery.run import discover, with_field
-from port.measure.rom import Rom
+from port.analysis.rom import Rom
+from port.fighters.discovery.run import discover, with_field
 from port.rom.image import Image
 
 GROWTH = 1.5

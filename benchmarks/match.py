@@ -14,9 +14,9 @@ from pathlib import Path
 
 from _programs import DISTINCT, joined
 
-from port.measure.match.report import match_report
-from port.measure.match.run import match_engines
-from port.measure.rom import Rom
+from port.analysis.match.report import match_report
+from port.analysis.match.run import match_engines
+from port.analysis.rom import Rom
 from port.rom.image import Image, Program
 from port_controls.inputs import compiled
 from port_controls.inputs.lua_sibling import sibling

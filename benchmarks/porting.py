@@ -14,7 +14,7 @@ from pathlib import Path
 from _games import write_workspace
 from build import vesper
 
-from port.records.cache import FOLDER_VARIABLE
+from port.workspace.cache import FOLDER_VARIABLE
 
 RELEASE = "d1c530f"
 MOST_MEGABYTES = 500

@@ -7,11 +7,11 @@ from pathlib import Path
 import attrs
 import numpy as np
 
-from port.measure.capacity.model import Region
-from port.records.workspace import Workspace
+from port.space.model import Region
 from port.views.report.gather import gather
 from port.views.report.page import render
 from port.views.report.space import map_of
+from port.workspace.port_toml import Workspace
 from port_controls.browser import chromium
 
 SIZE, RANGES = 0x400000, 500_000

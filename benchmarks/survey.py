@@ -18,10 +18,10 @@ import capstone
 import libr
 from _programs import big_program, joined
 
+from port.analysis.survey.run import run_survey
 from port.core.ranges import Range
 from port.games.hints import Hints
 from port.m68k import decode
-from port.measure.survey.run import run_survey
 from port.rom.image import Program
 from port_controls.inputs import compiled
 
@@ -29,7 +29,7 @@ BASE = 0x1000
 # A process of its own, so that the peak is the survey's. ru_maxrss would carry over from this one.
 PEAK = """
 import pickle, re, sys
-from port.measure.survey.run import run_survey
+from port.analysis.survey.run import run_survey
 run_survey(*pickle.load(sys.stdin.buffer))
 print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status", encoding="utf-8").read())[1])
 """

@@ -9,7 +9,7 @@ from random import Random
 from typing import Any
 
 from fuzz.target import Blind, Mutator
-from port.records.sealed import ID_DIGITS, seal_of
+from port.workspace.sealed import ID_DIGITS, seal_of
 
 _EDGES = [2**bits + near for bits in (7, 8, 15, 16, 24, 31, 32, 63) for near in (-2, -1, 0, 1)]
 _NUMBERS = [*range(-2, 6), 16, -0x8000, -(2**31), 2**64 - 1, 2**64, 10**400, *_EDGES]

@@ -12,11 +12,11 @@ import port
 from fuzz import game
 from fuzz.packed import zipped
 from fuzz.target import Mutator, Target, blindly
+from port.evidence.facts.model import Probe
 from port.games.manager import load_plugins
-from port.records.facts.model import Probe
-from port.records.workspace import Workspace
-from port.server.shelf import Shelf
+from port.server.rom_cache import Shelf
 from port.store.facts import add_fact
+from port.workspace.port_toml import Workspace
 from port_controls.checks.support.ledgers import Project
 
 

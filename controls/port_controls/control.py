@@ -50,8 +50,8 @@ from attrs import define, field, frozen
 from numpy.typing import NDArray
 
 from port.core.errors import PortError
-from port.records.receipts import Figure, Input, Outcome, Target, Tier, Twin, Verdict
 from port.rig.programs import MissingProgram
+from port.workspace.receipts import Figure, Input, Outcome, Target, Tier, Twin, Verdict
 
 __all__ = [
     "Control",

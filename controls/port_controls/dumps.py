@@ -15,14 +15,14 @@ from port.core.errors import FileError, PortError
 from port.core.result import Coverage, Finding, Gap, Result, conclude
 from port.core.version import VERSION
 from port.core.words import some
+from port.dump_checks.dump import check_dump
+from port.dump_checks.model import DumpReport, Verdict
 from port.games.choose import choose_game
 from port.games.manager import Plugins, load_plugins
-from port.measure.retail.dump import check_dump
-from port.measure.retail.model import DumpReport, Verdict
-from port.records.discover import find_sets
-from port.records.retail import FOLDER, RETAIL_FORMAT, RetailReceipt, next_path, read_receipts
 from port.rom.image import Image
 from port.store.atomic import writing
+from port.workspace.find_sets import find_sets
+from port.workspace.retail import FOLDER, RETAIL_FORMAT, RetailReceipt, next_path, read_receipts
 
 MANY_SETS = 40  # beyond this a folder is a collection, of which only the plugins' games are opened
 _REMEDIES = {

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from port.core.read import TEXT_LIMIT, read_given
-from port.records.gate import receipt_path
-from port.records.receipts import Figure, Outcome, Receipt, parse_receipt
 from port.store.atomic import write_bytes
+from port.workspace.gate import receipt_path
+from port.workspace.receipts import Figure, Outcome, Receipt, parse_receipt
 from port_controls.checks import MODULES
 
 MARKER = "<!-- The rest of this page is written from the receipts by `nox -s receipts`. -->\n"

@@ -14,10 +14,10 @@ from port.core.codec import plain
 from port.core.errors import ArgumentError, PortError
 from port.core.read import TEXT_LIMIT, read_given
 from port.core.result import Coverage, Finding, Gap, Result, Severity, conclude
-from port.records.gate import RECEIPT_FORMAT, digest, receipt_path
-from port.records.receipts import Outcome, Receipt, Tier, Verdict, highest_tier, parse_receipt
-from port.records.sources import sources_of
 from port.store.atomic import write_bytes
+from port.workspace.gate import RECEIPT_FORMAT, digest, receipt_path
+from port.workspace.receipts import Outcome, Receipt, Tier, Verdict, highest_tier, parse_receipt
+from port.workspace.source_files import sources_of
 from port_controls.checks import MODULES
 from port_controls.worker import outcomes_of
 

@@ -10,8 +10,8 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 
 from port.core.read import TEXT_LIMIT, read_given
-from port.records.gate import receipt_path
-from port.records.receipts import parse_receipt
+from port.workspace.gate import receipt_path
+from port.workspace.receipts import parse_receipt
 from port_controls.control import Trial, passes
 
 # Each group shares a process, and with it the surveys.

@@ -10,7 +10,7 @@ from pathlib import Path
 from port.core.codec import plain, structure
 from port.core.errors import PortError
 from port.core.read import read_inside
-from port.records.receipts import Outcome
+from port.workspace.receipts import Outcome
 
 PATIENCE = 1800  # seconds: far more than any module needs, first downloads included
 

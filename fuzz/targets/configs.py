@@ -8,9 +8,9 @@ from fuzz import game, packed, trees
 from fuzz.target import Target
 from fuzz.world import BUILDS, World, text_seed
 from port.games.hints import Hints
-from port.records.hints.files import gather
-from port.records.inventory import list_workspace
-from port.server.shelf import Shelf
+from port.server.rom_cache import Shelf
+from port.workspace.hints.files import gather
+from port.workspace.inventory import list_workspace
 
 _HINTS = b"""
 entries = [0x400]

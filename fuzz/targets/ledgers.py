@@ -10,12 +10,12 @@ from fuzz import packed, trees
 from fuzz.target import Blind, Mutator, Target
 from fuzz.world import World
 from port.core.read import Snapshot
-from port.records.builds import read_build_receipt, stale_inputs, stale_outputs
-from port.records.gate import receipt_path
-from port.records.receipts import parse_receipt
-from port.records.sealed import sealed_json
 from port.rig import request as requests
 from port.rig.inp import parse_input
+from port.workspace.builds import read_build_receipt, stale_inputs, stale_outputs
+from port.workspace.gate import receipt_path
+from port.workspace.receipts import parse_receipt
+from port.workspace.sealed import sealed_json
 
 _CONTRACT = b"""
 format = 1

@@ -8,6 +8,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from port.analysis.rom import Rom
     from port.build.package.create import create_package
     from port.build.package.rebuild import apply_package
     from port.build.patching import apply_patch, create_patch
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
     from port.games.hooks import API_VERSION, hookimpl
     from port.games.read import read_game
     from port.games.records import Condition, Field, Game, IdTable, RecordFormat, Sprite
-    from port.measure.rom import Rom
     from port.ops.acceptance import acceptance
     from port.ops.capacity import capacity
     from port.ops.check import check, plan_build
@@ -37,26 +37,26 @@ if TYPE_CHECKING:
         topic_brief,
         topic_list,
     )
-    from port.ops.directory import rows
-    from port.ops.discovery import discover
+    from port.ops.discover import discover
     from port.ops.facts import facts
-    from port.ops.fit import measure_port
     from port.ops.footprint import footprint
-    from port.ops.games import identify
+    from port.ops.identify import identify
     from port.ops.idsafety import idsafety
     from port.ops.idtables import idtables
     from port.ops.ledger import ledger
     from port.ops.match import match
+    from port.ops.measure import measure_port
     from port.ops.merge import merge
     from port.ops.read import read
     from port.ops.rebase import rebase
+    from port.ops.rows import rows
     from port.ops.survey import survey
     from port.ops.tiles import tiles
     from port.plan.draft import Draft
-    from port.records.load import load
-    from port.records.workspace import Workspace, open_workspace
     from port.store.cache import Cache
     from port.views.draw import picture
+    from port.workspace.load import load
+    from port.workspace.port_toml import Workspace, open_workspace
 
 __all__ = [
     "API_VERSION",
@@ -135,7 +135,7 @@ _HOMES = {
     "games.hooks": ("API_VERSION", "hookimpl"),
     "games.read": ("read_game",),
     "games.records": ("Condition", "Field", "Game", "IdTable", "RecordFormat", "Sprite"),
-    "measure.rom": ("Rom",),
+    "analysis.rom": ("Rom",),
     "ops.acceptance": ("acceptance",),
     "ops.capacity": ("capacity",),
     "ops.check": ("check", "plan_build"),
@@ -152,12 +152,12 @@ _HOMES = {
         "topic_brief",
         "topic_list",
     ),
-    "ops.directory": ("rows",),
-    "ops.discovery": ("discover",),
+    "ops.rows": ("rows",),
+    "ops.discover": ("discover",),
     "ops.facts": ("facts",),
-    "ops.fit": ("measure_port",),
+    "ops.measure": ("measure_port",),
     "ops.footprint": ("footprint",),
-    "ops.games": ("identify",),
+    "ops.identify": ("identify",),
     "ops.idsafety": ("idsafety",),
     "ops.idtables": ("idtables",),
     "ops.ledger": ("ledger",),
@@ -168,8 +168,8 @@ _HOMES = {
     "ops.survey": ("survey",),
     "ops.tiles": ("tiles",),
     "plan.draft": ("Draft",),
-    "records.load": ("load",),
-    "records.workspace": ("Workspace", "open_workspace"),
+    "workspace.load": ("load",),
+    "workspace.port_toml": ("Workspace", "open_workspace"),
     "store.cache": ("Cache",),
     "views.draw": ("picture",),
 }

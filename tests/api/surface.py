@@ -33,25 +33,25 @@ PINNED = Path(__file__).with_name("surface.txt")
 MANUAL = Path(__file__).parents[2] / "docs/python.md"
 # The records that no operation declares: by command, by function, or by their place in a reply.
 RECORDS = {
-    "acceptance": "port.records.acceptance.model:Acceptance",
-    "acceptance (all)": "port.records.acceptance.model:Overview",
+    "acceptance": "port.evidence.acceptance.model:Acceptance",
+    "acceptance (all)": "port.evidence.acceptance.model:Overview",
     "build": "port.build.run:Built",
     "controls": "port_controls.runner:ControlsRun",
     "controls --roms": "port_controls.dumps:DumpsRun",
     "dump": "port.cli.dump:Dump",
     "export": "port.cli.agent_files:Exported",
     "facts recheck": "port.store.rechecks:Rechecks",
-    "identify (all)": "port.records.inventory:Inventory",
-    "init": "port.cli.enlist:Enlisted",
+    "identify (all)": "port.workspace.inventory:Inventory",
+    "init": "port.cli.add_sets:Enlisted",
     "init --host": "port.cli.host_config:HostConfig",
     "labels": "port.cli.labels:Labels",
-    "measure": "port.measure.fit:PortFit",
+    "measure": "port.study.fit:PortFit",
     "measure (all)": "port.cli.measure:Ports",
     "package apply": "port.build.package.rebuild:Rebuilt",
     "package create": "port.build.package.create:Packaged",
     "patch create": "port.build.patching:Patching",
     "picture": "port.cli.picture:Picture",
-    "plugins": "port.records.inventory:InstalledPlugins",
+    "plugins": "port.workspace.inventory:InstalledPlugins",
     "port.picture": "port.views.draw:Picture",
     "report": "port.cli.report:Page",
     "rig authorise": "port.rig.request:Authorisation",
@@ -72,11 +72,11 @@ SAME_RECORD = {
     "status": "blocker_summary",
 }
 CONFIGS = {
-    "port.toml": "port.records.workspace:_Stored",
+    "port.toml": "port.workspace.port_toml:_Stored",
     "game.toml": "port:Game",
-    "builds/ID.toml": "port.plan.config:BuildConfig",
-    "contracts/ID.toml": "port.records.acceptance.model:Contract",
-    "ledgers/ID.toml": "port.records.allocations:Ledger",
+    "builds/ID.toml": "port.plan.config.build:BuildConfig",
+    "contracts/ID.toml": "port.evidence.acceptance.model:Contract",
+    "ledgers/ID.toml": "port.workspace.allocations:Ledger",
 }
 
 

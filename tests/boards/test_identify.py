@@ -3,11 +3,11 @@ import zlib
 import attrs
 import pytest
 
+from port.analysis.identify import identify
+from port.analysis.rom import Rom
 from port.boards.load import load_image
 from port.core.codec import plain
 from port.games.records import Game
-from port.measure.identify import identify
-from port.measure.rom import Rom
 
 
 def identified(path, **options):

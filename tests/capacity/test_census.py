@@ -8,19 +8,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from port.analysis.rom import Rom
 from port.boards.cps2.cipher import decrypt, store
 from port.boards.cps2.key import Key
 from port.core.errors import ArgumentError
 from port.core.ranges import Range, merged, total, without
 from port.games.hints import Hints
 from port.games.records import Game, IdTable
-from port.measure.capacity.model import Block
-from port.measure.capacity.rules import Rule
-from port.measure.capacity.run import capacity
-from port.measure.rom import Rom
-from port.measure.tiles.census import Rule as TileRule
+from port.graphics.census import Rule as TileRule
 from port.rig.toolchain import assemble
 from port.rom.image import Image, Program
+from port.space.model import Block
+from port.space.rules import Rule
+from port.space.run import capacity
 from port_controls.checks.support.loaded import sample_rom
 from port_controls.samples import HOST
 

@@ -2,7 +2,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from port.core.ranges import Range, merged, total, without
-from port.measure.capacity.packing import Item, pack
+from port.space.packing import Item, pack
 
 ANYWHERE = 1 << 24
 

@@ -5,13 +5,13 @@ import random
 
 import pytest
 
+from port.analysis.rom import Rom
 from port.core.ranges import Range, merged, total
 from port.games.hints import Hints
-from port.measure.capacity.run import capacity
-from port.measure.capacity.sums import find_checksums
-from port.measure.rom import Rom
 from port.rig.toolchain import assemble
 from port.rom.image import Image, Program
+from port.space.checksum_loops import find_checksums
+from port.space.run import capacity
 
 pytestmark = pytest.mark.toolchain
 CLEAR = "lea 0xff0000,a0; move.w #0x3fff,d7; 9: clr.l (a0)+; dbra d7,9b"
@@ -153,5 +153,5 @@ def test_any_tangle_of_pointer_code_gets_an_answer(seed):
 def test_a_pointer_that_is_followed_too_far_may_reach_anything(monkeypatch):
     frame = f"lea 0xff4000,a0; {'tst.b (a0);' * 50} clr.b 0x3e10(a0)"
     assert any(0xFFB000 in run for run in offered(game(frame)))
-    monkeypatch.setattr("port.measure.capacity.reach._MOST_NODES", 20)
+    monkeypatch.setattr("port.space.pointer_reach._MOST_NODES", 20)
     assert not any(at in run for run in offered(game(frame)) for at in (0xFF7E10, 0xFFB000))

@@ -12,8 +12,8 @@ import pytest
 import port
 from port.cli.main import build_parser
 from port.core.codec import structure
-from port.plan.config import BuildConfig
-from port.records.allocations import read_ledger
+from port.plan.config.build import BuildConfig
+from port.workspace.allocations import read_ledger
 
 ROOT = Path(__file__).parents[2]
 PAGES = {path.name: path for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}

@@ -19,7 +19,7 @@ SLOW = """
 import select, signal, sys, threading
 from port.cli import main, progress
 from port.core.progress import stage
-from port.measure.survey import run
+from port.analysis.survey import run
 
 def held(*given, survey=run.run_survey):
     stage("tracing \\x1b[2J", 1, 4)

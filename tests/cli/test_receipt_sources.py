@@ -11,10 +11,10 @@ from pathlib import Path
 
 import port
 from port.cli import main
-from port.measure.rebase import apply
 from port.ops.context.tools import CONTEXT_OPERATIONS
-from port.records.gate import PACKAGE
-from port.records.sources import sources_of
+from port.relocate.rebase import apply
+from port.workspace.gate import PACKAGE
+from port.workspace.source_files import sources_of
 from port_controls.checks import MODULES, rebase
 from port_controls.control import Trial, passes
 
@@ -108,4 +108,4 @@ def test_a_control_fails_if_moved_blocks_are_zeros(monkeypatch):
 
     monkeypatch.setattr(rebase, "moved_blocks", zeros)
     assert not passes(next(iter(rebase.amiga_programs.check(Trial(damaged=False)))))
-    assert "measure/rebase/apply.py" in listed("rebase")
+    assert "relocate/rebase/apply.py" in listed("rebase")

@@ -4,8 +4,8 @@ import json
 import pytest
 
 import port
-from port.records.index import scan
 from port.server import watch
+from port.workspace.index import scan
 
 REPORT = "runs/accepted-once/report.json"
 

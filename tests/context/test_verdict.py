@@ -5,7 +5,7 @@ import os
 import pytest
 
 import port
-from port.records.index import scan
+from port.workspace.index import scan
 
 CONFIG, CONTRACT = "builds/vesper.toml", "contracts/vesper.toml"
 PORT = '[ports.vesper]\ndonor = "donor"\nhost = "host"\nfighter = 4\n'
@@ -67,7 +67,7 @@ def test_naming_a_copy_of_the_output_does_not_shake_the_build_off(project):
 
 
 def test_a_plan_that_gives_other_bytes_today_makes_the_build_stale(project, monkeypatch):
-    monkeypatch.setattr("port.ops.context.making.plan_sha256", lambda plan: "0" * 64)
+    monkeypatch.setattr("port.ops.context.build_state.plan_sha256", lambda plan: "0" * 64)
     [blocker] = port.blocker_summary(project.workspace).result.blockers
     assert "gives other bytes" in blocker.message
 

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from port.records.gate import receipt_path, standing
-from port.records.receipts import Outcome, Twin
-from port.records.sources import sources_of
+from port.workspace.gate import receipt_path, standing
+from port.workspace.receipts import Outcome, Twin
+from port.workspace.source_files import sources_of
 from port_controls.runner import make_receipt, write_receipt
 
 TREE = {

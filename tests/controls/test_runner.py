@@ -5,8 +5,8 @@ import pytest
 
 from port.core.errors import ArgumentError
 from port.ops.registry import OPERATIONS
-from port.records.receipts import Figure, Outcome, Twin
-from port.records.sources import sources_of
+from port.workspace.receipts import Figure, Outcome, Twin
+from port.workspace.source_files import sources_of
 from port_controls import checks
 from port_controls.figures import describe, with_figures
 from port_controls.runner import make_receipt, run_controls, settle, write_receipt
@@ -112,7 +112,7 @@ def test_a_receipt_covers_each_operation_that_relies_on_it():
 
 def test_editing_the_tile_checks_leaves_the_survey_validated():
     survey, tiles = (sources_of(checks.MODULES[name]) for name in ("survey", "tiles"))
-    own = {name for name in tiles if name.startswith(("measure/tiles", "ops/tiles"))}
+    own = {name for name in tiles if name.startswith(("graphics", "ops/tiles"))}
     assert own
     assert not own & set(survey)
     assert {"boards/cps2/cipher.py", "boards/cps2/cipher_tables.json", "m68k/table.py"} < set(

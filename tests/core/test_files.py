@@ -3,9 +3,9 @@ import pytest
 from port.core.errors import FileError, FormatError
 from port.core.read import Snapshot, read_given, read_inside
 from port.core.result import Coverage, Finding, Gap, conclude
-from port.records.workspace import open_workspace
 from port.rig.keep import Keeper
 from port.store.atomic import write_bytes, writing
+from port.workspace.port_toml import open_workspace
 
 
 def test_links_are_followed_only_where_the_operator_gave_them(tmp_path):

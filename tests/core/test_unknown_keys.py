@@ -2,9 +2,9 @@ import pytest
 
 from port.core.codec import structure
 from port.core.errors import FormatError
-from port.plan.config import BuildConfig
-from port.records.acceptance.model import Contract
-from port.records.workspace import SetEntry
+from port.evidence.acceptance.model import Contract
+from port.plan.config.build import BuildConfig
+from port.workspace.port_toml import SetEntry
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,8 @@ from pathlib import Path
 import attrs
 import pytest
 
+from port.fighters.discovery.run import discover
 from port.games.records import Game
-from port.measure.discovery.run import discover
 
 build = runpy.run_path(str(Path(__file__).parents[1] / "survey/conftest.py"))["build"]
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from port.measure.idtables import diff_tables
+from port.fighters.table_diff import diff_tables
 
 pytestmark = pytest.mark.toolchain
 

@@ -3,8 +3,8 @@
 import attrs
 import pytest
 
-from port.measure.discovery.run import discover_tables, with_field
-from port.measure.idsafety.run import check_id_safety
+from port.fighters.discovery.run import discover_tables, with_field
+from port.fighters.id_safety.run import check_id_safety
 
 pytestmark = pytest.mark.toolchain
 

@@ -2,11 +2,11 @@
 
 import pytest
 
+from port.analysis.cfg import jump_targets
+from port.analysis.rom import Rom
 from port.core.errors import ArgumentError
-from port.measure.discovery.graph import jump_targets
-from port.measure.discovery.pairing import pair_tables
-from port.measure.discovery.run import discover, discover_tables, with_discovered, with_field
-from port.measure.rom import Rom
+from port.fighters.discovery.pairing import pair_tables
+from port.fighters.discovery.run import discover, discover_tables, with_discovered, with_field
 
 pytestmark = pytest.mark.toolchain
 

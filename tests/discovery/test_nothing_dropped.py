@@ -5,10 +5,10 @@ import tomllib
 import attrs
 import pytest
 
-from port.measure.discovery.draft import draft_plugin
-from port.measure.discovery.report import lost_uses, report_tables
-from port.measure.discovery.run import with_discovered
-from port.measure.idsafety.run import check_id_safety
+from port.fighters.discovery.plugin_draft import draft_plugin
+from port.fighters.discovery.report import lost_uses, report_tables
+from port.fighters.discovery.run import with_discovered
+from port.fighters.id_safety.run import check_id_safety
 
 pytestmark = pytest.mark.toolchain
 

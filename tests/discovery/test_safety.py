@@ -1,15 +1,15 @@
 import attrs
 import pytest
 
+from port.analysis.match.report import match_report
+from port.analysis.match.run import match_engines
 from port.core.errors import ArgumentError
-from port.measure.discovery.report import report_tables
-from port.measure.fit import measure_port
-from port.measure.idsafety.run import check_id_safety
-from port.measure.idtables import diff_tables
-from port.measure.match.report import match_report
-from port.measure.match.run import match_engines
-from port.measure.rebase.model import Move
-from port.measure.rebase.plan import plan_rebase
+from port.fighters.discovery.report import report_tables
+from port.fighters.id_safety.run import check_id_safety
+from port.fighters.table_diff import diff_tables
+from port.relocate.rebase.model import Move
+from port.relocate.rebase.plan import plan_rebase
+from port.study.fit import measure_port
 
 pytestmark = pytest.mark.toolchain
 

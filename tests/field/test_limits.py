@@ -11,14 +11,14 @@ from port.core import read, toml
 from port.ops.context.notes import NOTE_BYTES
 from port.plan.graphics import png
 from port.plan.load import MATERIAL_LIMIT
-from port.records.hints.files import SYMBOLS_LIMIT
-from port.records.hints.symbols import LINE_LIMIT
-from port.records.index import MOST_FILES
 from port.rig.inp import INP_LIMIT
 from port.rom import archives, containers
 from port.rom.layout import REGION_LIMIT
 from port.rom.patches import files, ips
 from port.views import sprites
+from port.workspace.hints.files import SYMBOLS_LIMIT
+from port.workspace.hints.symbols import LINE_LIMIT
+from port.workspace.index import MOST_FILES
 
 ROOT = Path(__file__).parents[2]
 LIMITS = {

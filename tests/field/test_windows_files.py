@@ -4,10 +4,10 @@ import pytest
 
 import port
 from port.build.assemble import objects_for
-from port.plan.config import BuildConfig
-from port.plan.material.config import CodeEntry
-from port.records.discover import find_sets
-from port.records.index import scan
+from port.plan.config.build import BuildConfig
+from port.plan.config.material import CodeEntry
+from port.workspace.find_sets import find_sets
+from port.workspace.index import scan
 
 P1 = (bytes(0x100) + b"NEO-GEO\0").ljust(0x8000, b"\0")
 SYMBOLS = "start = $200\r\n"

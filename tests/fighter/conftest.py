@@ -7,20 +7,20 @@ from types import SimpleNamespace
 
 import pytest
 
+from port.analysis.rom import Rom
 from port.boards.cps2.key import Key, encode_key
 from port.core.ranges import Range
 from port.core.read import Snapshot
 from port.games.hints import Hints
 from port.games.records import Game
-from port.measure.rom import Rom
-from port.plan.config import parse_config
+from port.plan.config.build import parse_config
 from port.plan.draft import Draft
 from port.plan.fighter.run import place_fighters
 from port.plan.finish.run import finish
 from port.plan.inputs import Inputs
 from port.plan.material.run import Material
-from port.records.workspace import SetEntry, Workspace
 from port.rom.image import Image, Program
+from port.workspace.port_toml import SetEntry, Workspace
 from port_controls.checks.support.running import call
 from port_controls.inputs.snippets import link_snippet
 

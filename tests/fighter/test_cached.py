@@ -9,18 +9,18 @@ import attrs
 import pytest
 
 import port
-from port.build import ahead
+from port.analysis.survey import run as surveying
+from port.build import background_analysis
 from port.core.read import Snapshot
-from port.measure.survey import run as surveying
 from port.plan import space
 from port.plan.fighter import study as fighter
 from port.plan.graphics import art
 from port.plan.load import load_inputs
 from port.plan.run import make_plan
 from port.plan.tables import study as tables
-from port.records import cache as reading
-from port.records.gate import PACKAGE
-from port.records.sources import sources_of
+from port.workspace import cache as reading
+from port.workspace.gate import PACKAGE
+from port.workspace.source_files import sources_of
 from port_controls.checks.support import ported
 from port_controls.samples import HOST
 
@@ -123,15 +123,17 @@ def test_a_second_process_leaves_the_entries_that_the_planner_would(first, tmp_p
     monkeypatch.setattr(
         subprocess, "Popen", lambda *a, **k: started.append(real(*a, **k)) or started[-1]
     )
-    monkeypatch.setattr(ahead, "_cores", lambda: 2)
+    monkeypatch.setattr(background_analysis, "_cores", lambda: 2)
 
     def work(cache, *, wait=False):
         given = inputs(cache)
-        with ahead.working_ahead(ported.workspace().root, given.config, given.rom("host")):
+        with background_analysis.working_ahead(
+            ported.workspace().root, given.config, given.rom("host")
+        ):
             assert not wait or started[-1].wait(120) == 0
 
     work(port.Cache(tmp_path))  # the sample is too small to be worth it
-    monkeypatch.setattr(ahead, "_MANY_ROUTINES", 0)
+    monkeypatch.setattr(background_analysis, "_MANY_ROUTINES", 0)
     for cache in (None, reading.CacheReader(tmp_path), port.Cache(first[0])):
         work(cache)
     assert not started

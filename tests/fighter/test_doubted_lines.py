@@ -5,7 +5,7 @@ import pytest
 
 from port.plan.fighter.unused import report_unused_lines
 from port.plan.fighter.watchdog import swap_watchdogs
-from port.records.workspace import PortEntry
+from port.workspace.port_toml import PortEntry
 
 pytestmark = pytest.mark.toolchain
 

@@ -6,8 +6,8 @@ import pytest
 
 from port.core.errors import FormatError
 from port.core.read import Snapshot
-from port.plan.config import parse_config
-from port.records.workspace import PortEntry, SetEntry, Workspace
+from port.plan.config.build import parse_config
+from port.workspace.port_toml import PortEntry, SetEntry, Workspace
 
 PORTS = {
     "ann": PortEntry("d", "h", "Ann", "0x08", map={"0x10": "0x20", "0x30": "0x40"}),

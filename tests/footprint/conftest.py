@@ -5,8 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from port.analysis.rom import Rom
 from port.games.records import Game
-from port.measure.rom import Rom
 from port.rom.image import Image, Program
 from port_controls.inputs.snippets import link_snippet
 

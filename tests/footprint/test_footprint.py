@@ -2,7 +2,7 @@ import attrs
 import pytest
 
 import port
-from port.measure.ownership.numbers import numbers_of
+from port.fighters.ownership.type_numbers import numbers_of
 
 
 def measured(game, fighter="Ann"):

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import port
-from port.records.allocations import read_ledger
+from port.workspace.allocations import read_ledger
 
 
 @pytest.mark.parametrize("owner", ["storm", "plain", "stepped"])

@@ -4,8 +4,8 @@ import pytest
 
 import port
 from port.core.read import read_inside
-from port.records.allocations import parse_ledger, read_ledger
-from port.records.builds import parse_build_receipt
+from port.workspace.allocations import parse_ledger, read_ledger
+from port.workspace.builds import parse_build_receipt
 
 
 @pytest.fixture

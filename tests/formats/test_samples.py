@@ -11,15 +11,15 @@ from port.build.package.format import Copy, Part, Write, read_package
 from port.cli import demo_files
 from port.cli.marked import with_block
 from port.core.read import read_inside
-from port.plan.config import parse_config
-from port.records.acceptance import read as acceptance
-from port.records.allocations import Claim, read_ledger
-from port.records.builds import read_build_receipt, stale_inputs, stale_outputs
-from port.records.facts.read import read_registry
-from port.records.files import Files
-from port.records.receipts import Figure, Input, Target, parse_receipt
-from port.records.retail import read_receipts
+from port.evidence.acceptance import read as acceptance
+from port.evidence.facts.read import read_registry
+from port.plan.config.build import parse_config
 from port.rig.request import read_authorisation, read_request
+from port.workspace.allocations import Claim, read_ledger
+from port.workspace.builds import read_build_receipt, stale_inputs, stale_outputs
+from port.workspace.files import Files
+from port.workspace.receipts import Figure, Input, Target, parse_receipt
+from port.workspace.retail import read_receipts
 
 PROGRAM = "a983c2637d4702ff57a35cf33527305f5b9b5c44323cb9ab558dfbe747038299"
 CANDIDATE = "b634449ef746c35c1a02271d74ad61999130335a904d4889883a5ddfe755bcd2"

@@ -10,11 +10,11 @@ from port.build.package.format import read_package
 from port.cli.demo_files import write_demo
 from port.cli.marked import with_block
 from port.core.read import read_inside
-from port.records.allocations import read_ledger
-from port.records.builds import parse_build_receipt
-from port.records.receipts import parse_receipt
-from port.records.retail import read_receipts
 from port.rig.request import read_authorisation, read_request
+from port.workspace.allocations import read_ledger
+from port.workspace.builds import parse_build_receipt
+from port.workspace.receipts import parse_receipt
+from port.workspace.retail import read_receipts
 
 LIB = Path(port.__file__).parent
 NUMBER = re.compile(r'(format"?(?:=| = |: ))(\d+)')
@@ -41,29 +41,29 @@ SAMPLES = {
     "cli/demo_files.py _FORMAT": {".portkernel-demo.json": lambda root, _: write_demo(root)},
     "cli/marked.py FORMAT": {"notes.md": parsed(lambda file: with_block(file.data, "", "notes"))},
     "games/read.py FORMAT": {"game.toml": lambda root, _: port.read_game(root)},
-    "plan/config.py CONFIG_FORMAT": {"builds/toy.toml": said(lambda w: port.check(w, "toy"))},
-    "records/acceptance/model.py CONTRACT_FORMAT": {"contracts/toy.toml": judged},
-    "records/acceptance/model.py LEDGER_FORMAT": {
+    "plan/config/build.py CONFIG_FORMAT": {"builds/toy.toml": said(lambda w: port.check(w, "toy"))},
+    "evidence/acceptance/model.py CONTRACT_FORMAT": {"contracts/toy.toml": judged},
+    "evidence/acceptance/model.py LEDGER_FORMAT": {
         "acceptance/toy.jsonl": judged,
         "receipts/objections/toy/18de229fe646.json": None,  # only its name is read
     },
-    "records/acceptance/model.py RUN_FORMAT": {"receipts/runs/first.json": judged},
-    "records/allocations.py LEDGER_FORMAT": {
+    "evidence/acceptance/model.py RUN_FORMAT": {"receipts/runs/first.json": judged},
+    "workspace/allocations.py LEDGER_FORMAT": {
         "ledgers/line.toml": lambda root, _: read_ledger(root, "line"),
         "ledgers/variables.toml": lambda root, _: read_ledger(root, "variables"),
     },
-    "records/builds.py BUILD_FORMAT": {
+    "workspace/builds.py BUILD_FORMAT": {
         "receipts/builds/toy.json": parsed(parse_build_receipt),
         "build-receipt-2.json": parsed(parse_build_receipt),
     },
-    "records/facts/model.py FACTS_FORMAT": {"facts.jsonl": said(port.facts)},
-    "records/gate.py RECEIPT_FORMAT": {"control.json": parsed(parse_receipt)},
-    "records/retail.py RETAIL_FORMAT": {
+    "evidence/facts/model.py FACTS_FORMAT": {"facts.jsonl": said(port.facts)},
+    "workspace/gate.py RECEIPT_FORMAT": {"control.json": parsed(parse_receipt)},
+    "workspace/retail.py RETAIL_FORMAT": {
         "receipts/retail/toy-a983c2637d4702ff-1.json": lambda root, _: [
             str(receipt) for _, receipt in read_receipts(root, PROGRAM)
         ]
     },
-    "records/workspace.py WORKSPACE_FORMAT": {
+    "workspace/port_toml.py WORKSPACE_FORMAT": {
         "port.toml": lambda root, _: port.open_workspace(root)
     },
     "rig/evidence.py _REPORT_FORMAT": {"runs/first/report.json": None},

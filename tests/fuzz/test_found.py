@@ -11,7 +11,7 @@ from fuzz.world import text_seed
 import port
 from port.core.read import Snapshot
 from port.plan.graphics.png import read_png
-from port.records.sealed import sealed_json
+from port.workspace.sealed import sealed_json
 
 LONG = "x" * 300
 NO_NAME = "cannot be the name of a file"

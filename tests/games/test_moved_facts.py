@@ -5,10 +5,10 @@ import functools
 import attrs
 import pytest
 
+from port.analysis.rom import Rom
+from port.fighters.discovery.shapes import likeness, paths_of
 from port.games.inherit import inherit
 from port.games.records import Game, IdTable
-from port.measure.discovery.shapes import likeness, paths_of
-from port.measure.rom import Rom
 from port.rom.image import Image, Program
 from port_controls.inputs.snippets import link_snippet
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from port.fighters.discovery.plugin_draft import _PROJECT
 from port.games import hooks
 from port.games.manager import load_plugins
-from port.measure.discovery.draft import _PROJECT
 
 DOCS = (Path(__file__).parents[2] / "docs" / "plugins.md").read_text()
 HEAD = "from port.games.hooks import hookimpl\nfrom port.games.records import *\n"

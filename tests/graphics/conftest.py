@@ -10,20 +10,20 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from port.analysis.record_walk import walk_fighter
 from port.boards.cps2.graphics import colour, decode_tiles
 from port.core.codec import structure
 from port.core.ranges import merged
 from port.core.read import Snapshot
-from port.measure.rebase.model import Move
-from port.measure.walk import walk_fighter
-from port.plan.config import BuildConfig
+from port.plan.config.build import BuildConfig
 from port.plan.draft import Draft
-from port.plan.fighter.newcomer import Newcomer
 from port.plan.graphics.run import plan_graphics
 from port.plan.graphics.sheets import add_early_sheets, add_sheets
 from port.plan.inputs import Inputs
 from port.plan.model import Edit, Source
-from port.records.allocations import Ledger
+from port.plan.newcomer import Newcomer
+from port.relocate.rebase.model import Move
+from port.workspace.allocations import Ledger
 from port_controls.checks.support.loaded import sample_rom
 from port_controls.samples import DONOR, HOST
 

@@ -8,14 +8,14 @@ import attrs
 import numpy as np
 import pytest
 
+from port.analysis.record_walk import walk_fighter
 from port.boards.cps2.graphics import decode_tiles
 from port.core.ranges import Range, total, without
 from port.games.hints import Hints
 from port.games.records import Field
-from port.measure.walk import walk_fighter
-from port.plan.fighter.config import FighterEntry
-from port.plan.graphics.config import fighter_faults
-from port.records.allocations import Claim
+from port.plan.config.fighter import FighterEntry
+from port.plan.config.sheets import fighter_faults
+from port.workspace.allocations import Claim
 from port_controls.samples import DONOR, HOST
 from port_controls.samples.art.sheets import fighter_sheet
 

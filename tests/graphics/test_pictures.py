@@ -9,13 +9,13 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from port.analysis.record_walk import walk_fighter
 from port.boards.cps2.graphics import colour
 from port.build.compose import compose
 from port.cli import picture as command
 from port.cli.main import main
 from port.core.ranges import Range
-from port.measure.tiles.frames import palettes_in
-from port.measure.walk import walk_fighter
+from port.graphics.frames import palettes_in
 from port.plan.apply import graphics_with
 from port.rig import mame, probes
 from port.views import draw, subjects

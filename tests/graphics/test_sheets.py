@@ -15,7 +15,7 @@ from port.boards.cps2.graphics import colour
 from port.core.errors import PortError
 from port.core.ranges import without
 from port.core.read import Snapshot
-from port.plan.graphics.config import SheetEntry, sheet_faults
+from port.plan.config.sheets import SheetEntry, sheet_faults
 from port.plan.graphics.png import colour_word, read_png
 from port_controls.samples import HOST
 

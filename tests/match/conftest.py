@@ -5,9 +5,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from port.analysis.match.run import match_engines
+from port.analysis.rom import Rom
 from port.games.hints import Hints
-from port.measure.match.run import match_engines
-from port.measure.rom import Rom
 from port.rom.image import Image, Program
 from port_controls.inputs.snippets import link_snippet
 

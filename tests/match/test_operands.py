@@ -3,8 +3,8 @@ from types import SimpleNamespace
 import pytest
 
 from port import PortError
-from port.measure.fit.engine import Engine
-from port.measure.match.report import match_report
+from port.analysis.match.report import match_report
+from port.study.fit.engine import Engine
 
 pytestmark = pytest.mark.toolchain
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import port
-from port.measure.match.align import common
+from port.analysis.match.align import common
 from port.ops.lists import Request, to_json
 from port.rom.image import Image, Program
 from port_controls.checks.support.loaded import sample_rom

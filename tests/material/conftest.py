@@ -6,18 +6,18 @@ from types import SimpleNamespace
 import attrs
 import pytest
 
+from port.analysis.rom import Rom
 from port.boards.cps2.cipher import decrypt, store
 from port.boards.cps2.key import decode_key
 from port.build.assemble import objects_for
 from port.core.ranges import Range
 from port.core.read import Snapshot
 from port.games.hints import Hints
-from port.measure.rom import Rom
 from port.plan.apply import stored_program
 from port.plan.load import load_inputs
 from port.plan.run import make_plan
-from port.records.workspace import SetEntry, Workspace
 from port.rom.image import Image, Program
+from port.workspace.port_toml import SetEntry, Workspace
 from port_controls.checks.support.running import call
 
 KEY = bytes.fromhex("ff000240000a39ca39ca39cbb99aa88b31122003")  # field case 13: limit 0x4000

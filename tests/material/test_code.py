@@ -6,9 +6,9 @@ import attrs
 import pytest
 
 from port.core.errors import FileError, FormatError
-from port.records.allocations import Ledger
 from port.rig.programs import MissingProgram
 from port.rig.toolchain import run_tool
+from port.workspace.allocations import Ledger
 
 pytestmark = pytest.mark.toolchain
 FREE = [(0x1800, 0x2000)]

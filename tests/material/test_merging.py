@@ -3,7 +3,7 @@
 import attrs
 import pytest
 
-from port.measure.rom import Rom
+from port.analysis.rom import Rom
 from port.rom.image import Program
 
 POINTER = "207a 0006 4e75 ffff 0002 1000"  # movea.l 0x1008(pc),a0

@@ -2,7 +2,7 @@
 
 import pytest
 
-from port.build.misread import misreadings
+from port.build.assembler_pitfalls import misreadings
 from port.cli.output import print_error
 from port.core.errors import SourceError
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import attrs
 
-from port.plan.config import BuildConfig
+from port.plan.config.build import BuildConfig
 
 PAGE = Path(__file__).parents[2] / "docs/build-config.md"
 

@@ -5,10 +5,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from port.analysis.rom import Rom
 from port.core.ranges import Range
 from port.games.hints import Hints
 from port.games.records import Game, IdTable
-from port.measure.rom import Rom
 from port.rom.image import Image, Program
 from port_controls.checks.support.running import call
 from port_controls.inputs.snippets import link_snippet

@@ -4,7 +4,7 @@ import attrs
 import pytest
 
 from port.core.ranges import Range
-from port.records.allocations import Claim, Ledger
+from port.workspace.allocations import Claim, Ledger
 from port_controls.checks.support.loaded import sample_rom
 from port_controls.samples import HOST, truth
 

@@ -3,7 +3,7 @@ import random
 import pytest
 
 import port
-from port.measure.merge.run import compare, sides_of
+from port.hacks.run import compare, sides_of
 
 # Calls two routines. The first reads a table of words, the second one of pointers.
 BASE = {

@@ -15,7 +15,7 @@ from port.ops.registry import OPERATIONS
 from port.server.calls import Calls
 from port.server.gate import Gate
 from port.server.progress import Reporter
-from port.server.shelf import Shelf
+from port.server.rom_cache import Shelf
 from port.server.tools import Tool
 from port.server.watch import Watch
 from port_controls.samples import HOST

@@ -13,17 +13,17 @@ import attrs
 import pytest
 from m68000_python import M68000CPU
 
+from port.analysis.rom import Rom
 from port.core.codec import structure
 from port.core.ranges import Range
 from port.games.records import Game
-from port.measure.rebase.model import Move
-from port.measure.rom import Rom
-from port.plan.config import BuildConfig
+from port.plan.config.build import BuildConfig
+from port.plan.config.fighter import FighterEntry
 from port.plan.draft import Draft
-from port.plan.fighter.config import FighterEntry
-from port.plan.fighter.newcomer import Newcomer
 from port.plan.inputs import Inputs
+from port.plan.newcomer import Newcomer
 from port.plan.tables.run import plan_tables
+from port.relocate.rebase.model import Move
 from port.rom.image import Image, Program
 from port_controls.inputs.snippets import link_snippet
 

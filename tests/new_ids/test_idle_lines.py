@@ -6,11 +6,11 @@ import tomllib
 import attrs
 import pytest
 
+from port.analysis.rom import Rom
 from port.boards.cps2.graphics import TILE_SIZE
 from port.core.codec import structure
 from port.core.ranges import Range
-from port.measure.rom import Rom
-from port.plan.config import BuildConfig
+from port.plan.config.build import BuildConfig
 from port.plan.draft import Draft
 from port.plan.fighter.run import port_fighters
 from port.plan.inputs import Inputs

@@ -5,10 +5,10 @@ import re
 import attrs
 import pytest
 
+from port.analysis.rom import Rom
 from port.core.ranges import Range
 from port.games.inherit import inherit
 from port.games.records import IdTable
-from port.measure.rom import Rom
 from port.rom.image import Image, Program
 
 pytestmark = pytest.mark.toolchain

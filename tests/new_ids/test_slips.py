@@ -6,9 +6,9 @@ import pytest
 
 from port.core.codec import structure
 from port.core.ranges import Range
-from port.plan.config import BuildConfig
-from port.plan.fighter.config import FighterEntry
-from port.plan.tables.config import faults
+from port.plan.config.build import BuildConfig
+from port.plan.config.fighter import FighterEntry
+from port.plan.config.ids import faults
 
 pytestmark = pytest.mark.toolchain
 

@@ -5,8 +5,8 @@ import re
 import attrs
 import pytest
 
+from port.analysis.rom import Rom
 from port.games.records import IdTable
-from port.measure.rom import Rom
 
 pytestmark = pytest.mark.toolchain
 

@@ -13,7 +13,7 @@ from IPython.core.formatters import DisplayFormatter
 from PIL import Image
 
 import port
-from port.measure.survey.items import InstructionItem
+from port.analysis.survey.items import InstructionItem
 from port.ops.lists import Request, item_types, to_json
 from port_controls.samples import DONOR, HOST
 
@@ -161,7 +161,7 @@ def test_rows_hold_hex_or_numbers(tmp_path):
 
 
 def test_a_rom_and_a_workspace_show_without_measuring(project, monkeypatch):
-    monkeypatch.setattr("port.measure.survey.run.run_survey", pytest.fail)
+    monkeypatch.setattr("port.analysis.survey.run.run_survey", pytest.fail)
     workspace = project.workspace
     rom = workspace.rom("host")
     text, page = shown(rom)

@@ -15,9 +15,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import port
+from port.analysis.listing.annotations import Note
 from port.cli import main
 from port.core.result import conclude
-from port.measure.read.notes import Note
 from port.views.labels import script
 from port.views.rows import write_csv
 from port.views.words import printable_config

@@ -7,10 +7,10 @@ import pytest
 
 import port
 from port.boards.cps2.profiles import PROFILES
-from port.measure.fighters import fighter_id
+from port.fighters.lookup import fighter_id
 from port.ops.arguments import CPS2_BOARDS, parse_count
 from port.ops.registry import OPERATIONS
-from port.records.sources import sources_of
+from port.workspace.source_files import sources_of
 from port_controls.checks import MODULES
 
 

@@ -16,7 +16,7 @@ from port.boards.words import swapped
 from port.build.sets import write_zip
 from port.core.ranges import Range
 from port.games.manager import load_plugins
-from port.records.workspace import load_set
+from port.workspace.port_toml import load_set
 
 plugins = functools.cache(load_plugins)  # loading them is half of a small build's time
 KEY = Key(0x0123456789ABCDEF, 0x4000)

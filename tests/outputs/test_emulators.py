@@ -10,7 +10,7 @@ import pytest
 
 from port.boards.cps2.catalogue import known_set
 from port.boards.words import swapped
-from port.build.made import Made
+from port.build.built_set import Made
 from port.build.targets import fbneo, mame, mister
 from port.build.targets.common import Names, Unsupported
 

@@ -12,9 +12,9 @@ import attrs
 import pytest
 
 import port
-from port.records.allocations import read_ledger
-from port.records.builds import read_build_receipt, stale_outputs
-from port.records.files import Files
+from port.workspace.allocations import read_ledger
+from port.workspace.builds import read_build_receipt, stale_outputs
+from port.workspace.files import Files
 
 LEDGER, RECEIPT = "ledgers/host.toml", "receipts/builds/hack.json"
 REFUSED = 2

@@ -10,7 +10,7 @@ import pytest
 
 import port
 from port.cli.main import main
-from port.records.allocations import read_ledger
+from port.workspace.allocations import read_ledger
 
 PATCH = '[patches.one]\nat = "0x4801"\nview = "data"\nbytes = "5a"'
 SCRIPT = """

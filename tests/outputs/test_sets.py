@@ -11,14 +11,14 @@ import port
 from port.boards.cps2.catalogue import known_set
 from port.boards.load import load_image
 from port.build import compose, run
+from port.build.built_set import Made
 from port.build.enlarge import enlarged
-from port.build.made import Made
 from port.build.sets import write_zip
 from port.build.targets.mame import refuse_rivals
 from port.cli.main import main
-from port.records.builds import read_build_receipt, stale_inputs, stale_outputs
-from port.records.files import Files
 from port.rom.layout import Part
+from port.workspace.builds import read_build_receipt, stale_inputs, stale_outputs
+from port.workspace.files import Files
 
 TILE = bytes(range(128))
 

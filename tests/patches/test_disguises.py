@@ -11,7 +11,7 @@ from PIL import Image
 
 import port
 from port.boards.cps2.graphics import decode_tiles, encode_tiles
-from port.build.borrowed import Haystack, Sample, Search
+from port.build.leak_search import Haystack, Sample, Search
 from port.build.pixels import Quarters
 from port.cli.main import main
 from port.plan.graphics.cutting import tiles_of

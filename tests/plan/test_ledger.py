@@ -15,8 +15,8 @@ from port.core.errors import ArgumentError, FormatError
 from port.core.read import Snapshot
 from port.plan.load import load_inputs
 from port.plan.run import make_plan
-from port.records.allocations import Claim, Ledger, parse_ledger, read_ledger
 from port.store.allocations import ledger_text, write_ledger
+from port.workspace.allocations import Claim, Ledger, parse_ledger, read_ledger
 
 
 def workspace_with(folder, pool="0x1000:0x1020", reserved=()):

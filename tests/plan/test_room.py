@@ -6,15 +6,15 @@ import random
 import attrs
 
 import port
+from port.analysis.rom import Rom
 from port.core.ranges import Range, merged, total, without
 from port.games.hints import Hints
-from port.measure.rom import Rom
-from port.plan.config import BuildConfig
+from port.plan.config.build import BuildConfig
 from port.plan.inputs import Inputs
 from port.plan.load import no_files
 from port.plan.run import make_plan
-from port.records.allocations import Ledger
 from port.rom.image import Image, Program
+from port.workspace.allocations import Ledger
 
 FREE = (Range(0x100, 0x164), Range(0x200, 0x264), Range(0x300, 0x350))
 DATA = bytearray(b"Nu" + b"\x55\xaa" * 0x1FF)

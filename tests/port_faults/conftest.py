@@ -18,7 +18,7 @@ from m68000_python import M68000CPU
 from port.plan.apply import stored_program
 from port.plan.load import load_inputs
 from port.plan.run import make_plan
-from port.records.workspace import open_workspace
+from port.workspace.port_toml import open_workspace
 from port_controls.inputs.snippets import link_snippet
 
 SIZE, ID, GLOBALS, PLAYER, OPPONENT = 0x40000, 0x382, 0xFF8000, 0xFF8400, 0xFF8800

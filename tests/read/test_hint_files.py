@@ -7,7 +7,7 @@ import pytest
 
 import port
 from port.games.manager import load_plugins
-from port.server.shelf import Shelf
+from port.server.rom_cache import Shelf
 
 TRACE = """\
 021000: lea     $2103c.l, A0
@@ -112,7 +112,7 @@ def test_an_object_file_has_no_addresses(built):
     "data", [TRACE, gzip.compress(TRACE.encode()), TRACE.replace("\n", "\r\n").encode("utf-16")]
 )
 def test_a_trace(load, data, monkeypatch):
-    monkeypatch.setattr("port.records.hints.traces._CHUNK", 50)
+    monkeypatch.setattr("port.workspace.hints.traces._CHUNK", 50)
     rom = load("traces", data)
     assert rom.hints.executed == (0x21000, 0x21006, 0x21010, 0x21014)
     (note,) = rom.findings

@@ -6,7 +6,7 @@ from unittest.mock import MagicMock
 
 import pytest
 
-from port.measure.read.notes import Note
+from port.analysis.listing.annotations import Note
 from port.views.labels import script
 
 AWKWARD = 'a";quit\n`id` $(id) @ 0 | > x //\\ \u202e'

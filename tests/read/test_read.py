@@ -17,7 +17,7 @@ def rom_of(data, opcodes=None, **more):
 
 @pytest.fixture
 def no_survey(monkeypatch):
-    monkeypatch.setattr("port.measure.survey.run.run_survey", lambda *_: pytest.fail("surveyed"))
+    monkeypatch.setattr("port.analysis.survey.run.run_survey", lambda *_: pytest.fail("surveyed"))
 
 
 def test_a_listing_shows_code_tables_pointers_and_data(built):

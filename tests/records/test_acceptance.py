@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 import port
-from port.records.acceptance.judge import judge
-from port.records.builds import BUILD_FORMAT, BuildReceipt, receipt_text
-from port.records.files import Files, candidate_sha256
+from port.evidence.acceptance.judge import judge
+from port.workspace.builds import BUILD_FORMAT, BuildReceipt, receipt_text
+from port.workspace.files import Files, candidate_sha256
 from port_controls.checks.support.ledgers import Project
 
 REVIEW = ("acceptance", "review", "first", "--by", "Ana", "--saw", "both sides")
@@ -125,7 +125,7 @@ def test_a_candidate_that_is_gone_ambiguous_or_unhashed_closes_nothing(accepted)
 
 
 def test_a_reader_that_is_kept_sees_every_change(accepted, monkeypatch):
-    monkeypatch.setattr("port.records.files._TICK", 0)  # as if the files were old
+    monkeypatch.setattr("port.workspace.files._TICK", 0)  # as if the files were old
     files = Files(accepted.root)
     assert judge(accepted.workspace, "first", files).status == "pass"
     accepted.retain("good", "input", "longer than before")

@@ -7,12 +7,12 @@ import attrs
 import pytest
 
 from port.core.errors import PortError
-from port.records.acceptance.model import LEDGER_FORMAT, Conditions, Pin
-from port.records.acceptance.read import read_ledger
-from port.records.files import Files
-from port.records.sealed import journal_line
+from port.evidence.acceptance.model import LEDGER_FORMAT, Conditions, Pin
+from port.evidence.acceptance.read import read_ledger
 from port.store.reviews import withdraw_review
 from port.store.runs import write_run_receipt
+from port.workspace.files import Files
+from port.workspace.sealed import journal_line
 from port_controls.checks.support.ledgers import ALL_MET, Project
 
 LIVE = ("mvsc", "-record", "input.inp")

@@ -7,9 +7,9 @@ import attrs
 import pytest
 
 from port.cli.demo_files import write_demo
-from port.records.workspace import open_workspace
 from port.store.reviews import record_review
 from port.views.report.gather import gather
+from port.workspace.port_toml import open_workspace
 from port_controls.checks.support.ledgers import Project
 
 PLACES = ("title", "game", "name", "mission", "expect", "saw", "owner", "purpose")

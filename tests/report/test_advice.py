@@ -3,7 +3,7 @@
 import attrs
 
 import port
-from port.ops.context.makeup import chosen_ports
+from port.ops.context.port_parts import chosen_ports
 from port.ops.context.state import state_of
 from port.ops.context.tools import at_desk
 from port.views.report.missing import Missing

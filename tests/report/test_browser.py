@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from port.measure.capacity.model import Region
 from port.ops.capacity import capacity
+from port.space.model import Region
 from port.views.report.page import render
 from port.views.report.space import map_of
 from port_controls.browser import chromium

@@ -8,14 +8,14 @@ import attrs
 import numpy as np
 from PIL import Image
 
-from port.measure.tiles.model import TileRegion
-from port.records.allocations import Claim
+from port.graphics.model import TileRegion
 from port.views import subjects
 from port.views.report import grid
 from port.views.report.gallery import gallery_of
 from port.views.report.gather import Tiles
 from port.views.report.page import render
 from port.views.report.space import banks_of, map_of
+from port.workspace.allocations import Claim
 
 
 class Parsed(HTMLParser):

@@ -12,9 +12,9 @@ from port.build.sets import write_folder
 from port.cli.main import main
 from port.core.errors import FileError, RomError
 from port.games.records import PublishedTable
-from port.records.load import Recipe, load_rom
-from port.server.shelf import Shelf
+from port.server.rom_cache import Shelf
 from port.store.atomic import writing
+from port.workspace.load import Recipe, load_rom
 from port_controls import samples, standin
 from port_controls.dumps import run_dumps
 from port_plugins import sample_host

@@ -9,6 +9,7 @@ import attrs
 import pytest
 
 import port
+from port.analysis.record_walk import walk_fighter
 from port.boards.cps2.catalogue import catalogue
 from port.build.sets import write_folder
 from port.core.codec import plain
@@ -19,7 +20,6 @@ from port.games.doubts import published_findings, published_gaps
 from port.games.manager import load_plugins
 from port.games.published import TableCheck, claim_of, for_sets
 from port.games.read import to_game
-from port.measure.walk import walk_fighter
 from port.rom.image import Program
 from port_controls import samples, standin
 

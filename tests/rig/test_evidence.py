@@ -10,10 +10,10 @@ import time
 
 import pytest
 
-from port.records.acceptance.judge import judge
-from port.records.workspace import open_workspace
+from port.evidence.acceptance.judge import judge
 from port.rig import emulator, evidence, session
 from port.rig.programs import MAME, find_program
+from port.workspace.port_toml import open_workspace
 from port_controls import samples
 
 pytestmark = pytest.mark.mame

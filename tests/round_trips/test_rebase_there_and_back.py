@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from port import Hints, Range, Rom
 from port.boards.cps2.cipher import decrypt, store
 from port.boards.cps2.key import Key, encode_key
-from port.measure.rebase.apply import stored_program
-from port.measure.rebase.model import Move
-from port.measure.rebase.plan import plan_rebase
+from port.relocate.rebase.apply import stored_program
+from port.relocate.rebase.model import Move
+from port.relocate.rebase.plan import plan_rebase
 from port.rom.image import Image, Program
 
 BASE, SIZE, HELPER, ROW = 0x21000, 0x1000, 0x21040, 0x21080

@@ -21,10 +21,10 @@ from port.boards.load import load_image
 from port.build.sets import write_folder, write_zip
 from port.core.codec import structure
 from port.core.read import Snapshot
+from port.evidence.acceptance.model import Review
 from port.plan.graphics.png import colour_word
-from port.records.acceptance.model import Review
-from port.records.sealed import journal_line, parse_journal
 from port.rom.layout import STEPS, Layout, Part
+from port.workspace.sealed import journal_line, parse_journal
 
 few = settings(max_examples=10)
 seeds = st.integers(0, 1 << 32)

@@ -12,7 +12,7 @@ from port.server.calls import Calls
 from port.server.forms import by_name
 from port.server.gate import Gate
 from port.server.plugins import InstalledPlugins
-from port.server.shelf import Shelf
+from port.server.rom_cache import Shelf
 from port.server.watch import Watch
 from port_controls.checks.support.misleading import Misleading
 

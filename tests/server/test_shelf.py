@@ -33,7 +33,7 @@ def odd(kernel, tmp_path_factory, add_set, new_root):
     """The second test that uses it ends it."""
     home = tmp_path_factory.mktemp("odd")
     copy = kernel.copied_to(home / "kernel")
-    copy.append("measure/survey/run.py", ODD_SURVEY)
+    copy.append("analysis/survey/run.py", ODD_SURVEY)
     root = new_root(home / "root")
     for name, words in ODD_SETS.items():
         add_set(root, name, RTS * words)

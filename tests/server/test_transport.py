@@ -5,7 +5,7 @@ import pytest
 
 from port.core.errors import PortError
 from port.games.manager import load_plugins
-from port.server.shelf import Shelf
+from port.server.rom_cache import Shelf
 
 CALL = (
     '{"jsonrpc":"2.0","id":7,"method":"tools/call","params":{"name":"port_games","arguments":%s}}'

@@ -6,11 +6,11 @@ from types import SimpleNamespace
 import attrs
 import pytest
 
+from port.analysis.rom import Rom
 from port.boards.cps2.cipher import decrypt, store
 from port.boards.cps2.key import encode_key
 from port.core.ranges import Range
 from port.games.hints import Hints
-from port.measure.rom import Rom
 from port.rom.image import Image, Program
 from port_controls.inputs.snippets import link_snippet
 from port_controls.samples import HOST

@@ -2,11 +2,11 @@
 
 import pytest
 
+from port.analysis.survey.model import Form
+from port.analysis.survey.rules import Rule
 from port.core.errors import ArgumentError
 from port.core.ranges import Range
 from port.games.hints import TableHint
-from port.measure.survey.model import Form
-from port.measure.survey.rules import Rule
 
 pytestmark = pytest.mark.toolchain
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from port.core.ranges import Range
-from port.measure.rebase.model import Move
-from port.measure.rebase.plan import plan_rebase
+from port.relocate.rebase.model import Move
+from port.relocate.rebase.plan import plan_rebase
 from port_controls.checks.support.loaded import raw_rom
 
 CASES = json.loads(Path(__file__).with_name("handwritten.json").read_text())["cases"]

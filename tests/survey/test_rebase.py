@@ -5,9 +5,9 @@ import pytest
 
 from port.core.errors import ArgumentError
 from port.core.ranges import Range
-from port.measure.rebase.apply import moved_blocks, rewritten
-from port.measure.rebase.model import Move
-from port.measure.rebase.plan import plan_rebase
+from port.relocate.rebase.apply import moved_blocks, rewritten
+from port.relocate.rebase.model import Move
+from port.relocate.rebase.plan import plan_rebase
 
 pytestmark = pytest.mark.toolchain
 

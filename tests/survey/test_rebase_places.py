@@ -3,11 +3,11 @@
 import attrs
 import pytest
 
+from port.analysis.rom import Rom
 from port.core.ranges import Range
 from port.games.hints import Hints
-from port.measure.rebase.model import Move
-from port.measure.rebase.plan import plan_rebase
-from port.measure.rom import Rom
+from port.relocate.rebase.model import Move
+from port.relocate.rebase.plan import plan_rebase
 from port.rom.image import Image, Program
 
 # rts; then bytes that nothing reads at 0x100 and 0x200, in blank space.

@@ -4,11 +4,11 @@ import pytest
 
 from port.core.errors import ArgumentError
 from port.core.ranges import Range
-from port.measure.rebase.apply import moved_blocks
-from port.measure.rebase.model import Move
-from port.measure.rebase.plan import plan_rebase
-from port.measure.rebase.sibling import Sibling
 from port.ops.rebase import rebase
+from port.relocate.rebase.apply import moved_blocks
+from port.relocate.rebase.model import Move
+from port.relocate.rebase.plan import plan_rebase
+from port.relocate.rebase.sibling import Sibling
 
 pytestmark = pytest.mark.toolchain
 

@@ -5,13 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from port.analysis.rom import Rom
+from port.analysis.survey.report import survey_report
+from port.analysis.survey.rules import Rule
 from port.core.errors import ArgumentError
 from port.core.ranges import Range
 from port.games.hints import Hints
-from port.measure.rebase.model import Why
-from port.measure.rom import Rom
-from port.measure.survey.report import survey_report
-from port.measure.survey.rules import Rule
+from port.relocate.rebase.model import Why
 from port.rom.image import Image, Program
 
 SOURCE = """

@@ -3,12 +3,12 @@
 import attrs
 import pytest
 
+from port.analysis.rom import Rom
+from port.analysis.survey.report import survey_report
+from port.analysis.survey.rules import Rule
 from port.core.ranges import Range
-from port.measure.rebase.model import Move
-from port.measure.rebase.plan import plan_rebase
-from port.measure.rom import Rom
-from port.measure.survey.report import survey_report
-from port.measure.survey.rules import Rule
+from port.relocate.rebase.model import Move
+from port.relocate.rebase.plan import plan_rebase
 
 pytestmark = pytest.mark.toolchain
 

@@ -4,8 +4,8 @@ import hashlib
 
 import pytest
 
+from port.analysis.rom import Rom
 from port.games.declare import overlay
-from port.measure.rom import Rom
 from port.rom.image import Image, Program
 
 PIECES = {

@@ -2,8 +2,8 @@ import attrs
 import pytest
 
 from port.core.errors import ArgumentError
+from port.fighters.table_diff import diff_tables
 from port.games.declare import declare_tables
-from port.measure.idtables import diff_tables
 from port.ops.lists import Request, to_json
 
 

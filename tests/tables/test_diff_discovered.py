@@ -3,7 +3,7 @@
 import attrs
 import pytest
 
-from port.measure.idtables import diff_tables
+from port.fighters.table_diff import diff_tables
 from port_controls.checks.support.table_inputs import _linked_sample, patched
 from port_controls.samples import HOST, REVISED_ROWS, truth
 

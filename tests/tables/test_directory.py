@@ -1,8 +1,8 @@
 import pytest
 
 from port.core.errors import ArgumentError
+from port.fighters.rows import directory_rows
 from port.games.declare import declare_tables
-from port.measure.directory import directory_rows
 from port.ops.lists import to_json
 
 

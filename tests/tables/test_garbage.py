@@ -5,10 +5,10 @@ import typing
 
 import pytest
 
+from port.fighters.ownership import material
+from port.fighters.rows import directory_rows
+from port.fighters.table_diff import diff_tables
 from port.games.records import LINK_SIZES, RowKind
-from port.measure.directory import directory_rows
-from port.measure.idtables import diff_tables
-from port.measure.ownership import material
 
 
 def damaged(build, rng, tables):

@@ -2,8 +2,8 @@ import pytest
 
 from port.core.errors import ArgumentError
 from port.core.ranges import Range
-from port.measure.directory import directory_rows
-from port.measure.ownership import find_ownership, material
+from port.fighters.ownership import find_ownership, material
+from port.fighters.rows import directory_rows
 
 
 def described(pieces):

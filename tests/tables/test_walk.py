@@ -3,11 +3,11 @@ from pathlib import Path
 
 import pytest
 
+from port.analysis.record_walk import Root, rows, walk, walk_fighter, walk_game, walker
 from port.core.errors import ArgumentError
 from port.core.ranges import Range, merged
 from port.games.declare import overlay
 from port.games.read import read_game
-from port.measure.walk import Root, rows, walk, walk_fighter, walk_game, walker
 from port.rom.image import Program
 
 GAME = read_game(Path(__file__).with_name("published.toml"))

@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image
 
 from port.core.ranges import Range
-from port.measure.tiles.model import TileRegion
+from port.graphics.model import TileRegion
 from port.views import pictures
 
 # Four bit planes for each eight pixels: the top left pixel has pen 5, and all others pen 0.

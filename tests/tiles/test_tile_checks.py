@@ -5,15 +5,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from port.analysis.rom import Rom
 from port.boards.cps2.sprites import Block
 from port.core.errors import ArgumentError
 from port.core.ranges import Range
 from port.games.hints import Hints
 from port.games.records import Field, Game, IdTable, RecordFormat, Sprite
-from port.measure.capacity.run import capacity
-from port.measure.rom import Rom
-from port.measure.tiles.check import check_tiles
+from port.graphics.check import check_tiles
 from port.rom.image import Image, Program
+from port.space.run import capacity
 
 END = (0x8000, 0x8000, 0, 0)
 RECORDS = {

@@ -10,15 +10,15 @@ import numpy as np
 import pytest
 
 import port
+from port.analysis.survey import run
 from port.cli.main import main
 from port.games.manager import load_plugins
-from port.measure.survey import run
-from port.records import cache as reading
-from port.records.columns import pack, unpack
-from port.records.gate import PACKAGE
-from port.records.sources import sources_of
 from port.rom.image import Image, Program
-from port.server.shelf import Shelf
+from port.server.rom_cache import Shelf
+from port.workspace import cache as reading
+from port.workspace.cache_codec import pack, unpack
+from port.workspace.gate import PACKAGE
+from port.workspace.source_files import sources_of
 from port_controls.samples import HOST
 
 CODE = bytes.fromhex("6100 0004 4e75 7001 4e75") + bytes(0x100)
@@ -96,7 +96,7 @@ def test_all_that_a_survey_is_made_from_is_in_its_key(monkeypatch):
 
 def test_the_digest_covers_what_the_survey_imports():
     covered = {path for pattern in reading.SOURCES for path in PACKAGE.glob(pattern)}
-    assert {PACKAGE / name for name in sources_of(["port.measure.survey.run"])} <= covered
+    assert {PACKAGE / name for name in sources_of(["port.analysis.survey.run"])} <= covered
 
 
 @pytest.mark.parametrize(

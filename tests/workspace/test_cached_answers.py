@@ -4,17 +4,17 @@ import attrs
 import pytest
 
 import port
-from port.measure.discovery import run as discovering
-from port.measure.fit.run import with_lengths
-from port.records.cache import analysis_key
+from port.fighters.discovery import run as discovering
+from port.study.fit.run import with_lengths
+from port.workspace.cache import analysis_key
 from port_controls.samples import DONOR, HOST
 
 COSTLY = (
-    "discovery.run._follow_id",
-    "fit.run._measure",
-    "capacity.census._count",
-    "capacity.ram._count",
-    "ownership.claims._settled",
+    "fighters.discovery.run._follow_id",
+    "study.fit.run._measure",
+    "space.census._count",
+    "space.ram._count",
+    "fighters.ownership.claims._settled",
 )
 QUESTIONS = {
     "measure": lambda d, h: port.measure_port(donor=d, host=h, fighter="Vesper", host_id=8),
@@ -44,7 +44,7 @@ def test_cached_answers_equal_fresh_ones_and_repeat_no_analysis(games, cache, mo
     roms = games(None)
     fresh = {name: ask(*roms) for name, ask in QUESTIONS.items()}
     for name in COSTLY:
-        monkeypatch.setattr(f"port.measure.{name}", lambda *_, name=name: pytest.fail(name))
+        monkeypatch.setattr(f"port.{name}", lambda *_, name=name: pytest.fail(name))
     for name, ask in QUESTIONS.items():
         assert ask(*games(cache)) == fresh[name], name
 

@@ -3,7 +3,7 @@ import hashlib
 import pytest
 
 import port
-from port.records.discover import find_sets, with_ids
+from port.workspace.find_sets import find_sets, with_ids
 
 # rts; then a table of two pointers at 0x1010, and what they point at
 PROGRAM = bytes.fromhex("4e75") + bytes(14) + bytes.fromhex("00001018 0000101c 11111111 22222222")

@@ -8,22 +8,22 @@ What these files draw on is in `support`.
 
 # What every answer passes through, and no operation imports: loading, and the front ends.
 _FRONT = (
-    *("port.__init__", "port.records.load", "port.server"),
-    *("port.cli.main", "port.cli.operations", "port.cli.progress", "port.records.spared"),
+    *("port.__init__", "port.workspace.load", "port.server"),
+    *("port.cli.main", "port.cli.operations", "port.cli.progress", "port.store.protected_paths"),
 )
 
 MODULES: dict[str, tuple[str, ...]] = {
-    "games": ("port.ops.games", "port.cli.dump", "port.cli.plugins", *_FRONT),
+    "games": ("port.ops.identify", "port.cli.dump", "port.cli.plugins", *_FRONT),
     "decoder": ("port.m68k",),
     "survey": ("port.ops.survey", *_FRONT),
-    "read": ("port.ops.read", "port.measure.read", "port.cli.labels", *_FRONT),
+    "read": ("port.ops.read", "port.analysis.listing", "port.cli.labels", *_FRONT),
     "capacity": ("port.ops.capacity", "port.views.pictures", *_FRONT),
     "rebase": ("port.ops.rebase", "port.cli.rebase", *_FRONT),
-    "directory": ("port.ops.directory", *_FRONT),
+    "directory": ("port.ops.rows", *_FRONT),
     "idtables": ("port.ops.idtables", *_FRONT),
-    "discovery": ("port.ops.discovery", *_FRONT),
+    "discovery": ("port.ops.discover", *_FRONT),
     "idsafety": ("port.ops.idsafety", *_FRONT),
-    "footprint": ("port.ops.footprint", "port.ops.fit", "port.cli.measure", *_FRONT),
+    "footprint": ("port.ops.footprint", "port.ops.measure", "port.cli.measure", *_FRONT),
     "tiles": ("port.ops.tiles", "port.cli.picture", *_FRONT),
     "match": ("port.ops.match", *_FRONT),
     "merge": ("port.ops.merge", *_FRONT),
@@ -57,11 +57,11 @@ MODULES: dict[str, tuple[str, ...]] = {
     "material": ("port.plan.material", "port.build.assemble", *_FRONT),
     "samples": ("port.boards.cps2",),
     "retail": (
-        "port.measure.retail",
-        "port.records.retail",
+        "port.dump_checks",
+        "port.workspace.retail",
         "port.cli.retail",
         "port.cli.controls",
         *_FRONT,
     ),
-    "gate": ("port.records.gate", "port.records.sources", "port.server.gate"),
+    "gate": ("port.workspace.gate", "port.workspace.source_files", "port.server.gate"),
 }

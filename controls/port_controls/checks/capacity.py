@@ -9,15 +9,15 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import attrs
 import numpy as np
 
+from port.analysis.rom import Rom
 from port.boards.cps2.graphics import TILE_SIZE
 from port.core import masks
 from port.core.masks import Ints, Mask
 from port.core.ranges import Range, merged, total, without
 from port.games.hints import Hints
-from port.measure.capacity.model import Block, Capacity
-from port.measure.capacity.run import capacity
-from port.measure.rom import Rom
 from port.rig import mame, probes
+from port.space.model import Block, Capacity
+from port.space.run import capacity
 from port_controls import samples
 from port_controls.checks.second_engine.capacity import second_engine
 from port_controls.checks.support import planted

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import attrs
 
+from port.analysis.rom import Rom
 from port.core import masks
 from port.core.ranges import Range
-from port.measure.directory import directory_rows
-from port.measure.directory.verdicts import judge
-from port.measure.ownership import find_ownership, material
-from port.measure.rom import Rom
+from port.fighters.ownership import find_ownership, material
+from port.fighters.rows import directory_rows
+from port.fighters.rows.verdicts import judge
 from port_controls.checks.support.table_inputs import linked_sample, lua_pointers, lua_rom, patched
 from port_controls.control import Figure, Trial, control, holds, none_of, same, share
 from port_controls.inputs.compiled import HIGH, LOW

@@ -3,11 +3,11 @@
 import functools
 from collections.abc import Iterator
 
+from port.analysis.rom import Rom
+from port.fighters.discovery.model import DiscoveredTable
+from port.fighters.discovery.pairing import pair_tables
+from port.fighters.discovery.run import discover_tables, with_field
 from port.games.records import Game
-from port.measure.discovery.model import DiscoveredTable
-from port.measure.discovery.pairing import pair_tables
-from port.measure.discovery.run import discover_tables, with_field
-from port.measure.rom import Rom
 from port.rom.image import Image, Program, View
 from port_controls.checks.second_engine.discovery import second_engine
 from port_controls.checks.support.table_inputs import linked_sample, patched

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from port.core.ranges import Range
+from port.evidence.facts.model import REGISTRY, Probe
+from port.evidence.facts.read import BYTES, bytes_value
 from port.ops.declare import noting
 from port.ops.facts import facts
-from port.records.facts.model import REGISTRY, Probe
-from port.records.facts.read import BYTES, bytes_value
-from port.records.workspace import Workspace, open_workspace
 from port.store.facts import add_fact
 from port.store.rechecks import recheck
+from port.workspace.port_toml import Workspace, open_workspace
 from port_controls.control import Figure, Trial, control, holds, same
 from port_controls.inputs import compiled
 

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 
 import attrs
 
-from port.measure.discovery.run import with_game
-from port.measure.fit import PortFit, measure_port
-from port.measure.footprint.model import Footprint, Need
-from port.measure.footprint.run import footprint
-from port.measure.ownership import find_ownership
-from port.measure.rom import Rom
+from port.analysis.rom import Rom
+from port.fighters.discovery.run import with_game
+from port.fighters.footprint.model import Footprint, Need
+from port.fighters.footprint.run import footprint
+from port.fighters.ownership import find_ownership
+from port.study.fit import PortFit, measure_port
 from port_controls.checks.second_engine.footprint import (
     second_engine_footprints,
     second_engine_port,

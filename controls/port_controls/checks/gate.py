@@ -115,7 +115,7 @@ def edit_withholds_tool(trial: Trial) -> Iterator[Figure]:
         copy = Watched.made_in(Path(scratch))
         (copy.root / "port.toml").write_text("format = 1\n", encoding="utf-8")
         if trial.damaged:
-            copy.append("records/gate.py", _BLIND_GATE)
+            copy.append("workspace/gate.py", _BLIND_GATE)
         copy.vouch(*MODULES)
         with copy.serving() as server:
             yield from _edit_and_rerun(trial, copy, server)

@@ -3,8 +3,8 @@
 import functools
 from collections.abc import Iterator
 
-from port.measure.idtables import RowDiff, diff_tables
-from port.measure.rom import Rom
+from port.analysis.rom import Rom
+from port.fighters.table_diff import RowDiff, diff_tables
 from port.rom.image import View
 from port_controls.checks.second_engine.idtables import second_engine
 from port_controls.checks.support.table_inputs import linked_sample, lua_pointers, lua_rom, patched

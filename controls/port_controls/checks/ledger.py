@@ -9,14 +9,14 @@ from pathlib import Path
 
 import attrs
 
+from port.analysis.rom import Rom
 from port.build import claims
 from port.core.errors import ArgumentError
 from port.core.ranges import Range
-from port.measure.rom import Rom
 from port.ops.ledger import ledger
 from port.plan.space import space_of
-from port.records.allocations import Claim
-from port.records.workspace import SetEntry, Workspace
+from port.workspace.allocations import Claim
+from port.workspace.port_toml import SetEntry, Workspace
 from port_controls import samples
 from port_controls.checks.support.loaded import sample_rom
 from port_controls.control import Figure, Trial, control, none_of, share

@@ -9,13 +9,13 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from port.analysis.match.carry import carry, workspace_lines
+from port.analysis.match.model import LIKELY, SURE
+from port.analysis.match.run import EngineMatch, match_engines
+from port.analysis.rom import Rom
 from port.games.declare import overlay
 from port.m68k.decode import SP, Operand, decode
 from port.m68k.forms import Mode
-from port.measure.match.carry import carry, workspace_lines
-from port.measure.match.model import LIKELY, SURE
-from port.measure.match.run import EngineMatch, match_engines
-from port.measure.rom import Rom
 from port_controls.checks.second_engine.match import second_engine
 from port_controls.checks.support.loaded import raw_rom
 from port_controls.checks.support.table_inputs import linked_sample, patched

@@ -5,12 +5,12 @@ import itertools
 import random
 from collections.abc import Callable, Iterator, Mapping
 
-from port.measure.merge.model import Merge
-from port.measure.merge.run import classify
-from port.measure.rebase.apply import moved_blocks
-from port.measure.rebase.model import Move
-from port.measure.rebase.plan import plan_rebase
-from port.measure.rom import Rom
+from port.analysis.rom import Rom
+from port.hacks.model import Merge
+from port.hacks.run import classify
+from port.relocate.rebase.apply import moved_blocks
+from port.relocate.rebase.model import Move
+from port.relocate.rebase.plan import plan_rebase
 from port.rom.patches.files import read_patch
 from port_controls.checks.support import merge_cases, merge_samples
 from port_controls.checks.support.loaded import load_file, raw_rom

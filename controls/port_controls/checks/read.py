@@ -9,16 +9,16 @@ from xml.etree import ElementTree
 
 import attrs
 
+from port.analysis.listing.annotations import notes
+from port.analysis.rom import Rom
 from port.core.address import parse_address
 from port.core.ranges import Range
 from port.games.hints import Hints
-from port.measure.read.notes import notes
-from port.measure.rom import Rom
 from port.ops.read import read
-from port.records.hints.files import gather
 from port.rig import mame, probes
 from port.rig.toolchain import run_tool
 from port.views.labels import script
+from port.workspace.hints.files import gather
 from port_controls import samples
 from port_controls.checks.support.loaded import raw_rom, sample_rom
 from port_controls.control import Figure, Trial, control, holds, same, share

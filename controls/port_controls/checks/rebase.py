@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from port.measure.rebase.apply import moved_blocks
-from port.measure.rebase.model import Move, RebasePlan
-from port.measure.rebase.plan import plan_rebase
-from port.measure.rom import Rom
+from port.analysis.rom import Rom
+from port.relocate.rebase.apply import moved_blocks
+from port.relocate.rebase.model import Move, RebasePlan
+from port.relocate.rebase.plan import plan_rebase
 from port_controls.checks.second_engine.rebase import second_engine
 from port_controls.checks.support import cases, moved_programs, relinks
 from port_controls.checks.support.loaded import raw_rom

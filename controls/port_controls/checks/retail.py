@@ -7,13 +7,13 @@ from pathlib import Path
 
 import attrs
 
+from port.analysis.rom import Rom
 from port.boards.cps2.key import encode_key
 from port.build.sets import write_folder
 from port.core.errors import RomError
+from port.dump_checks.model import DumpReport
 from port.games.records import PublishedTable
-from port.measure.retail.model import DumpReport
-from port.measure.rom import Rom
-from port.server.shelf import Shelf
+from port.server.rom_cache import Shelf
 from port_controls import samples, standin
 from port_controls.control import Figure, Trial, control, holds, share
 from port_controls.dumps import run_dumps

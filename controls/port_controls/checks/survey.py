@@ -6,13 +6,13 @@ from collections.abc import Iterator
 import attrs
 import numpy as np
 
+from port.analysis.rom import Rom
+from port.analysis.survey.model import Survey
+from port.analysis.survey.report import survey_report
 from port.boards.cps2.cipher import decrypt, encrypt
 from port.boards.cps2.key import decode_key
 from port.core import masks
 from port.core.ranges import Range
-from port.measure.rom import Rom
-from port.measure.survey.model import Survey
-from port.measure.survey.report import survey_report
 from port_controls import samples
 from port_controls.checks.second_engine.survey import second_engine
 from port_controls.checks.support import cases

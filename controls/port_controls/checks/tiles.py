@@ -8,13 +8,13 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
+from port.analysis.rom import Rom
 from port.boards.cps2.catalogue import known_set
 from port.boards.cps2.graphics import TILE_SIZE, colour, encode_tiles
 from port.boards.cps2.key import DEAD_KEY
 from port.core.masks import Ints
 from port.core.ranges import Range
-from port.measure.rom import Rom
-from port.measure.tiles.check import check_tiles
+from port.graphics.check import check_tiles
 from port.rig import mame, probes
 from port.rom.image import Program
 from port_controls import samples

@@ -8,9 +8,9 @@ import zipfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from port.records.receipts import Input
 from port.rig import mame, probes
 from port.rig.probes import Addresses, Probe
+from port.workspace.receipts import Input
 from port_controls.inputs import plays, registries, trace
 from port_controls.inputs.cache import Binary, cached
 

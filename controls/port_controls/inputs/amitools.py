@@ -14,7 +14,7 @@ from typing import Any
 
 from attrs import field, frozen
 
-from port.records.receipts import Input
+from port.workspace.receipts import Input
 from port_controls.inputs import registries
 from port_controls.inputs.cache import cached
 

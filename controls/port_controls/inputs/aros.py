@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from port.records.receipts import Input
 from port.rig import mame, probes
 from port.rig.probes import Addresses
+from port.workspace.receipts import Input
 from port_controls.inputs import registries, trace
 from port_controls.inputs.cache import Binary, cached
 

@@ -4,7 +4,7 @@ import functools
 import tarfile
 from pathlib import Path
 
-from port.records.receipts import Input
+from port.workspace.receipts import Input
 from port_controls.inputs import amitools
 from port_controls.inputs.cache import Binary, cached
 

@@ -11,8 +11,8 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 from port.core.ranges import Range
-from port.records.receipts import Input
 from port.store.atomic import write_bytes
+from port.workspace.receipts import Input
 from port_controls.control import Unavailable
 
 FOLDER_VARIABLE = "PORTKERNEL_INPUTS"

@@ -16,9 +16,9 @@ from typing import Literal
 
 from attrs import field, frozen
 
-from port.records.receipts import Input
 from port.rig.programs import CROSS, MissingProgram, ProgramFailed
 from port.rig.toolchain import run_tool
+from port.workspace.receipts import Input
 from port_controls.inputs import elf, registries
 from port_controls.inputs.cache import Binary, cached
 

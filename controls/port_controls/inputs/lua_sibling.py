@@ -12,8 +12,8 @@ from pathlib import Path
 
 from attrs import frozen
 
-from port.records.receipts import Input
 from port.rig.toolchain import run_tool
+from port.workspace.receipts import Input
 from port_controls.inputs.cache import cached
 from port_controls.inputs.compiled import (
     FLAGS,

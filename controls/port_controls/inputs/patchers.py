@@ -14,7 +14,7 @@ import zipfile
 from pathlib import Path
 from types import ModuleType
 
-from port.records.receipts import Input
+from port.workspace.receipts import Input
 from port_controls.inputs import registries
 from port_controls.inputs.cache import cached
 

@@ -16,8 +16,8 @@ from pathlib import Path
 from attrs import field, frozen
 
 from port.core.ranges import Range
-from port.records.receipts import Input
 from port.rig.toolchain import run_tool
+from port.workspace.receipts import Input
 from port_controls.inputs import elf
 from port_controls.inputs.cache import Binary, cached
 from port_controls.inputs.compiled import FLAGS, SOURCES, Name, recipe, unpack

@@ -5,16 +5,16 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
-from port.build.misread import misreadings
+from port.build.assembler_pitfalls import misreadings
 from port.core.errors import FileError, SourceError
 from port.core.paths import path_inside
 from port.core.read import read_inside
-from port.plan.config import BuildConfig
+from port.plan.config.build import BuildConfig
 from port.plan.load import MATERIAL_LIMIT
 from port.plan.material.objects import MAGIC
 from port.plan.material.units import INCLUDED
-from port.records.workspace import Workspace
 from port.rig.toolchain import AssemblyFailed, assemble_object
+from port.workspace.port_toml import Workspace
 
 _MOST_LINES = 40
 _INCLUDE = re.compile(r'(?i)\.include\s*"([^"\n]+)"')

@@ -10,7 +10,7 @@ from port.boards.megadrive import (
     right_checksum,
     stated_end,
 )
-from port.build.made import Made
+from port.build.built_set import Made
 from port.core.address import hex_address
 from port.core.ranges import Range
 from port.core.result import Finding

@@ -5,15 +5,15 @@ import attrs
 from port.core.errors import ArgumentError
 from port.core.ranges import Range
 from port.core.words import some
-from port.plan.config import CONFIG_FORMAT, BuildConfig
+from port.plan.config.build import CONFIG_FORMAT, BuildConfig
 from port.plan.draft import Draft
 from port.plan.inputs import Inputs
 from port.plan.load import build_ids, no_files
 from port.plan.model import Blocked
-from port.records.allocations import Claim, Ledger, Space, ledger_id, ledger_names, read_ledger
-from port.records.names import check_id
-from port.records.workspace import Workspace
 from port.store.allocations import ledger_lock, write_ledger
+from port.workspace.allocations import Claim, Ledger, Space, ledger_id, ledger_names, read_ledger
+from port.workspace.names import check_id
+from port.workspace.port_toml import Workspace
 
 
 def claim(

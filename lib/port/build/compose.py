@@ -9,9 +9,9 @@ from port.boards.cps2.catalogue import known_set
 from port.boards.cps2.graphics import SHUFFLE_BLOCK, TILE_SIZE, unshuffle
 from port.boards.cps2.regions import split_regions
 from port.boards.load import SET_BOARDS
+from port.build.built_set import Made
 from port.build.cartridge import with_checksum
 from port.build.enlarge import enlarged
-from port.build.made import Made
 from port.core.errors import ArgumentError
 from port.plan.apply import stored_program
 from port.plan.model import Edit, TileEdit

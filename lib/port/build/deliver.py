@@ -8,11 +8,10 @@ from pathlib import Path
 
 import attrs
 
+from port.build.built_set import Made
 from port.build.compose import compose
-from port.build.made import Made
 from port.build.packing import in_threads, zip_pieces
 from port.build.sets import check_names
-from port.build.staging import Staging, together
 from port.build.targets import fbneo, mame, mister
 from port.build.targets.common import Described, Names, Unsupported
 from port.build.verify import verify
@@ -20,10 +19,11 @@ from port.core.errors import ArgumentError, FileError, RomError
 from port.core.progress import stage
 from port.core.result import Finding, Gap
 from port.plan.model import Edit, TileEdit
-from port.records.builds import BuiltFile, Companion, CompanionKind
-from port.records.gate import digest
 from port.rom.image import Image
 from port.store.outputs import check_output, is_ours
+from port.store.transaction import Staging, together
+from port.workspace.builds import BuiltFile, Companion, CompanionKind
+from port.workspace.gate import digest
 
 
 @attrs.frozen

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from port.boards.cps2.graphics import TILE_SIZE
 from port.boards.cps2.regions import join_region
 from port.boards.load import load_image
-from port.build.borrowed import (
+from port.build.leak_search import (
     RUN,
     Haystack,
     Sample,
@@ -24,14 +24,14 @@ from port.build.borrowed import (
 from port.core.errors import PatchError, PortError
 from port.core.paths import real_path
 from port.core.result import Finding
-from port.records.builds import readable_receipts
-from port.records.names import WORKSPACE_FILE
-from port.records.workspace import Workspace, open_workspace
 from port.rom.containers import Container
 from port.rom.image import Image, View
 from port.rom.layout import Region
 from port.rom.patches.matches import changed_runs
 from port.store.ignore import workspace_around
+from port.workspace.builds import readable_receipts
+from port.workspace.names import WORKSPACE_FILE
+from port.workspace.port_toml import Workspace, open_workspace
 
 PACKAGE = "Share a port package: `portkernel package create`."
 _MANY = 256  # bytes. A hook or a longer table repeats fewer of the patched game's own.

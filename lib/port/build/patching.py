@@ -22,7 +22,6 @@ from port.core.paths import real_path
 from port.core.read import read_given
 from port.core.result import Coverage, Finding, Gap, Result, conclude
 from port.core.words import counted, some
-from port.records.files import candidate_sha256
 from port.rom.containers import Container
 from port.rom.identity import FileState
 from port.rom.image import Image
@@ -32,6 +31,7 @@ from port.rom.patches.bps import Bps
 from port.rom.patches.make import make_bps, make_ips
 from port.rom.patches.matches import Piece, pieces
 from port.store.outputs import write_output
+from port.workspace.files import candidate_sha256
 
 Format = Literal["ips", "bps"]
 _ALLOW = "For a patch that you will not publish, add --allow-game-bytes."

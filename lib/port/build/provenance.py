@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Mapping
 from pathlib import PurePath
 
+from port.analysis.rom import Rom
 from port.core.errors import RomError
 from port.core.result import Finding
 from port.core.words import some
-from port.measure.rom import Rom
-from port.plan.config import BuildConfig
-from port.records import builds
-from port.records.builds import BuildReceipt, SetRead
-from port.records.workspace import Workspace
+from port.plan.config.build import BuildConfig
+from port.workspace import builds
+from port.workspace.builds import BuildReceipt, SetRead
+from port.workspace.port_toml import Workspace
 
 
 def sets_read(workspace: Workspace, sets: Mapping[str, Rom], host: str) -> dict[str, SetRead]:

@@ -8,12 +8,11 @@ from pathlib import Path
 import attrs
 
 from port.build import provenance
-from port.build.ahead import working_ahead
+from port.build.background_analysis import working_ahead
 from port.build.compose import compose, output_name
 from port.build.deliver import Delivery, stage_set
+from port.build.destination import output_path, refuse_namesake, spare_other_builds
 from port.build.packing import in_threads
-from port.build.place import output_path, refuse_namesake, spare_other_builds
-from port.build.staging import sweep, together
 from port.build.steps import OwnSteps, steps_left_out
 from port.core.collector import collector_paused
 from port.core.paths import path_inside
@@ -29,14 +28,15 @@ from port.plan.inputs import Inputs
 from port.plan.load import find_config, load_inputs
 from port.plan.model import Plan, SoundCall
 from port.plan.run import make_plan
-from port.records import builds
-from port.records.allocations import LEDGERS, Ledger, claims_sha256, ledger_path, read_ledger
-from port.records.builds import BuildReceipt, BuiltFile, Companion
-from port.records.files import Files
-from port.records.given import checked
-from port.records.workspace import Workspace
 from port.store.allocations import ledger_lock, updated_text
 from port.store.lock import locked
+from port.store.transaction import sweep, together
+from port.workspace import builds
+from port.workspace.allocations import LEDGERS, Ledger, claims_sha256, ledger_path, read_ledger
+from port.workspace.argument_checks import checked
+from port.workspace.builds import BuildReceipt, BuiltFile, Companion
+from port.workspace.files import Files
+from port.workspace.port_toml import Workspace
 
 _PATIENCE = 300.0  # seconds
 

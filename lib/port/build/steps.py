@@ -19,9 +19,9 @@ from port.core.read import open_given, stream_sha256
 from port.core.result import Finding
 from port.core.words import some
 from port.plan.draft import Draft, Step
-from port.records.builds import BuildReceipt
-from port.records.cache import ANALYSIS, ENDING
-from port.records.gate import PACKAGE
+from port.workspace.builds import BuildReceipt
+from port.workspace.cache import ANALYSIS, ENDING
+from port.workspace.gate import PACKAGE
 
 _OURS = re.compile(r"port(_\w+)?")
 _READS = re.compile(r"open|read\w*|load\w*|fromfile")

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from port.boards.cps2.graphics import TILE_SIZE
 from port.boards.cps2.regions import join_region
 from port.boards.load import load_image
-from port.build.made import Made
+from port.build.built_set import Made
 from port.core.address import hex_address
 from port.core.errors import PortError, RomError
 from port.core.words import some

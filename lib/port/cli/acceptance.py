@@ -54,12 +54,12 @@ def _show(args: argparse.Namespace) -> int:
 
     `structure` says whether its records are well formed, and `acceptance` whether it is done.
     """
+    from port.evidence.acceptance.model import Acceptance, Overview
     from port.ops.context.accepting import overview
     from port.ops.context.tools import at_desk
-    from port.records.acceptance.model import Acceptance, Overview
-    from port.records.workspace import open_workspace
     from port.views.acceptance import show_acceptance
     from port.views.screen import Screen
+    from port.workspace.port_toml import open_workspace
 
     request = request_of(args, Overview if args.port is None else Acceptance)
     workspace = open_workspace(args.root)
@@ -77,12 +77,12 @@ def _draft(args: argparse.Namespace) -> int:
     from port.cli.contract import draft_contract
     from port.core.paths import path_inside
     from port.core.read import Snapshot
-    from port.records.acceptance.model import contract_path
-    from port.records.acceptance.read import check_port, parse_contract
-    from port.records.files import Files
-    from port.records.names import check_id
-    from port.records.workspace import open_workspace
+    from port.evidence.acceptance.model import contract_path
+    from port.evidence.acceptance.read import check_port, parse_contract
     from port.store.atomic import write_new
+    from port.workspace.files import Files
+    from port.workspace.names import check_id
+    from port.workspace.port_toml import open_workspace
 
     workspace = open_workspace(args.root)
     if args.candidate is None:  # with one, any hack can have a contract
@@ -104,8 +104,8 @@ def _review(args: argparse.Namespace) -> int:
     This is a person's word: an agent must not run it on its own. Only an evidence run can be
     accepted. Any run of the candidate can be rejected, and that outweighs every acceptance.
     """
-    from port.records.workspace import open_workspace
     from port.store.reviews import record_review
+    from port.workspace.port_toml import open_workspace
 
     workspace, words = open_workspace(args.root), {"reviewer": args.by, "saw": args.saw}
     ids = record_review(workspace, args.port, args.run_id, args.lane, accept=args.accept, **words)
@@ -114,8 +114,8 @@ def _review(args: argparse.Namespace) -> int:
 
 def _withdraw(args: argparse.Namespace) -> int:
     """Take back a review. It stays in the ledger, with your reason."""
-    from port.records.workspace import open_workspace
     from port.store.reviews import withdraw_review
+    from port.workspace.port_toml import open_workspace
 
     withdraw_review(open_workspace(args.root), args.port, args.review, by=args.by, why=args.why)
     return _done(args, f"Withdrew {args.review}.")
@@ -123,10 +123,10 @@ def _withdraw(args: argparse.Namespace) -> int:
 
 def _done(args: argparse.Namespace, message: str) -> int:
     """The write succeeded, so the status is 0 although the port may still be blocked."""
-    from port.records.workspace import open_workspace
     from port.views.acceptance import verdicts
     from port.views.result import show_findings
     from port.views.screen import Screen
+    from port.workspace.port_toml import open_workspace
 
     result = acceptance(open_workspace(args.root), args.port)
     if args.json:

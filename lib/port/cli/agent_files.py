@@ -14,11 +14,11 @@ from port.core.errors import FileError
 from port.core.read import read_inside
 from port.core.result import Finding, Result, conclude
 from port.ops.context.tools import at_desk, blocker_summary, harness_snapshot, topic_list
-from port.records.desk import desk_of
-from port.records.names import AGENT_FILES
-from port.records.workspace import Workspace
 from port.store.atomic import writing
 from port.views.briefing import briefing
+from port.workspace.memo import desk_of
+from port.workspace.names import AGENT_FILES
+from port.workspace.port_toml import Workspace
 
 Action = Literal["created", "updated", "unchanged"]
 

@@ -10,7 +10,7 @@ from port.cli.parser import Commands, Parser, add_command
 from port.core.errors import PortError
 from port.core.read import read_inside
 from port.ops.arguments import CPS2_BOARDS
-from port.records.names import BUILDS, WORKSPACE_FILE, is_id, toml_ids
+from port.workspace.names import BUILDS, WORKSPACE_FILE, is_id, toml_ids
 
 ASKED = "_ARGCOMPLETE"  # the variable that the shell sets
 # What an argument may be, by how --help spells it.

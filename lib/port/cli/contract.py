@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from port.cli.workspace_text import quoted
 from port.core.errors import PortError
 from port.core.read import Snapshot
-from port.records.acceptance.model import CONTRACT_FORMAT
-from port.records.files import Files
-from port.records.names import BUILDS, new_id
-from port.records.workspace import Workspace
+from port.evidence.acceptance.model import CONTRACT_FORMAT
+from port.workspace.files import Files
+from port.workspace.names import BUILDS, new_id
+from port.workspace.port_toml import Workspace
 
 _LANES = {
     "boot": "The set boots from clean NVRAM and reaches the attract loop.",

@@ -19,7 +19,7 @@ from port.ops.lists import to_json
 
 if TYPE_CHECKING:
     from port.build.run import Built
-    from port.measure.fit import PortFit
+    from port.study.fit import PortFit
     from port.views.screen import Screen
 
 _IN_THE_SUMMARY = ("unmapped", "fields_shift", "row_alias", "row_equal", "id_bit_set")
@@ -45,8 +45,8 @@ def run(args: argparse.Namespace) -> int:
     """
     from port.build.run import build_set
     from port.cli.demo_files import BUILDS, write_demo
-    from port.records.workspace import open_workspace
     from port.views.screen import Screen
+    from port.workspace.port_toml import open_workspace
 
     screen = Screen()
     with stdout_kept_clean():

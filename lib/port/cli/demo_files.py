@@ -16,8 +16,8 @@ from port.cli.git_files import write_git_files
 from port.core.codec import check_format, plain, structure
 from port.core.errors import FileError
 from port.core.read import read_inside
-from port.records.names import WORKSPACE_FILE
 from port.store.atomic import write_bytes
+from port.workspace.names import WORKSPACE_FILE
 from port_controls import samples
 
 SETS = {f"roms/{sample.name}/{sample.set_name}.zip": sample for sample in samples.SAMPLES}

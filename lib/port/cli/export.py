@@ -8,7 +8,7 @@ from port.cli.roms import add_no_cache, workspace_of
 from port.core.errors import ArgumentError
 from port.core.words import counted
 from port.ops.lists import to_json
-from port.records.names import AGENT_FILES
+from port.workspace.names import AGENT_FILES
 
 
 def add(commands: Commands) -> None:

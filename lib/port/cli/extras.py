@@ -35,7 +35,7 @@ def _write_blocks(args: argparse.Namespace, plan: Any, values: Mapping[str, Any]
 
 
 def _check_object_ram(data: bytes, file: str) -> None:
-    from port.measure.tiles.object_ram import read_dump
+    from port.graphics.object_ram import read_dump
 
     read_dump(data, file)
 

@@ -7,14 +7,14 @@ from port.cli.output import emit
 from port.cli.parser import Commands, Parser, add_action
 from port.cli.roms import add_no_cache, workspace_of
 from port.core.errors import ArgumentError
+from port.evidence.facts.model import Tier
 from port.ops.declare import noting
 from port.ops.facts import facts
 from port.ops.lists import Request
-from port.records.facts.model import Tier
 
 if TYPE_CHECKING:
-    from port.records.facts.model import Probe
-    from port.records.workspace import Workspace
+    from port.evidence.facts.model import Probe
+    from port.workspace.port_toml import Workspace
 
 
 def add(commands: Commands) -> None:
@@ -60,8 +60,8 @@ def _add(args: argparse.Namespace) -> int:
 
 def _supersede(args: argparse.Namespace) -> int:
     """Record a fact in place of an old one, which stays in the history."""
-    from port.records.facts.read import facts_of, read_registry
-    from port.records.files import Files
+    from port.evidence.facts.read import facts_of, read_registry
+    from port.workspace.files import Files
 
     workspace = _workspace(args)
     registry = read_registry(Files(workspace.root))
@@ -98,7 +98,7 @@ def _record(
 def _probe(args: argparse.Namespace, workspace: "Workspace", rom: str) -> "Probe | None":
     from port.cli.probes import probe_of
     from port.core.ranges import parse_range
-    from port.records.facts.read import BYTES
+    from port.evidence.facts.read import BYTES
 
     if (args.measure is None) != (args.field is None):
         raise ArgumentError("--measure and --field go together", "As in --field /result/board.")

@@ -8,10 +8,10 @@ from pathlib import Path
 from port.core.errors import PortError
 from port.core.paths import real_path
 from port.core.result import Finding, Severity
-from port.records.builds import readable_receipts
-from port.records.files import Files
 from port.rom.layout import file_number
 from port.store.ignore import IGNORE, RUN_FOLDERS, append_lines, keep_out_of_git, read_lines
+from port.workspace.builds import readable_receipts
+from port.workspace.files import Files
 
 # Receipts hold the hashes of these files' bytes, so git must change no line ending in them.
 _HASHED = ("runs/**", "requests/**", "builds/**", "src/**", "*.s", "*.asm", "*.inc")

@@ -21,8 +21,8 @@ from port.core.errors import FileError, FormatError, PortError
 from port.core.paths import path_inside
 from port.core.read import read_inside
 from port.core.result import Coverage, Finding, Result, conclude
-from port.records.workspace import Workspace
 from port.store.atomic import writing
+from port.workspace.port_toml import Workspace
 
 Action = Literal["created", "updated", "unchanged", "printed"]
 _VARIABLE = re.compile(r"\$[{A-Za-z_]|\{(env|file):")

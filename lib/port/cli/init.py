@@ -65,8 +65,8 @@ def run(args: argparse.Namespace) -> int:
 def _configure(args: argparse.Namespace, sets: dict[str, Any] | None) -> tuple[dict[str, Any], int]:
     """Only the entry goes to stdout, so that it can be piped."""
     from port.cli.host_config import configure_host
-    from port.records.workspace import open_workspace
     from port.views.words import printable, printable_config
+    from port.workspace.port_toml import open_workspace
 
     result = configure_host(open_workspace(args.root), args.host, args.roms, write=not args.print)
     data, made = to_json(result), result.result
@@ -86,7 +86,7 @@ def _configure(args: argparse.Namespace, sets: dict[str, Any] | None) -> tuple[d
 
 
 def _enlist(args: argparse.Namespace) -> dict[str, Any]:
-    from port.cli.enlist import enlist
+    from port.cli.add_sets import enlist
 
     with stdout_kept_clean():
         result = enlist(args.root, args.folders)

@@ -34,8 +34,8 @@ def add(commands: Commands) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Write labels and comments as a script for MAME's debugger, Ghidra or radare2."""
-    from port.measure.read.notes import notes
-    from port.measure.survey.findings import key_findings
+    from port.analysis.listing.annotations import notes
+    from port.analysis.survey.findings import key_findings
     from port.store.outputs import write_output
     from port.views.labels import script
 

@@ -9,7 +9,7 @@ from port.core.ranges import parse_range
 from port.ops.arguments import parse_count
 
 if TYPE_CHECKING:
-    from port.records.workspace import Workspace
+    from port.workspace.port_toml import Workspace
 
 
 def add_changes(parser: Parser) -> None:

@@ -134,7 +134,7 @@ def _run(words: list[str]) -> int:
 def _spare_workspaces(args: argparse.Namespace) -> None:
     """Here, so that no command with an --out can forget it."""
     if given := getattr(args, "out", None):
-        from port.records.spared import spare_workspaces
+        from port.store.protected_paths import spare_workspaces
 
         for out in given if isinstance(given, list) else [given]:
             spare_workspaces(out, getattr(args, "root", None))

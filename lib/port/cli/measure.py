@@ -22,14 +22,14 @@ from port.cli.roms import add_no_cache, cache_of, load_argument
 from port.core.errors import ArgumentError, PortError
 from port.core.result import Coverage, Result, conclude
 from port.ops.declare import vouched
-from port.ops.fit import measure_port
 from port.ops.lists import Json, to_json
+from port.ops.measure import measure_port
 from port.ops.signature import describe, record_of
 
 if TYPE_CHECKING:
-    from port.measure.fit import PortFit
-    from port.measure.rom import SurveyCache
-    from port.records.workspace import Workspace
+    from port.analysis.rom import SurveyCache
+    from port.study.fit import PortFit
+    from port.workspace.port_toml import Workspace
 
 _OPERATION = describe(measure_port)
 _USAGE = "Name a port of the workspace, nothing for all of them, or give a donor, host and fighter."
@@ -54,7 +54,7 @@ def add(commands: Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from port.records.workspace import open_workspace
+    from port.workspace.port_toml import open_workspace
 
     request = request_of(args, record_of(measure_port))
     names = (parameter.name for parameter in _OPERATION.parameters)

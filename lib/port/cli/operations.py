@@ -21,7 +21,7 @@ from port.ops.arguments import CPS2_BOARDS, FILE, ROM, TEXT_FILE
 from port.ops.declare import vouched
 from port.ops.registry import OPERATIONS
 from port.ops.signature import Operation, Parameter, record_of
-from port.records.given import WORKSPACE
+from port.workspace.argument_checks import WORKSPACE
 
 _FILE_LIMIT = 1 << 20
 # The loading options that other ROMs share with the first.
@@ -86,7 +86,7 @@ def _run(operation: Operation, extras: Extras, args: argparse.Namespace) -> int:
         request = request_of(args, record)
         if overview:
             from port.games.manager import load_plugins
-            from port.records.workspace import open_workspace
+            from port.workspace.port_toml import open_workspace
 
             result = overview(open_workspace(args.root), load_plugins(), lambda _: True)
             result = vouched(result, operation.declared.controls)

@@ -9,7 +9,7 @@ from port.cli.parser import Commands, add_command
 from port.cli.roms import FORMS, add_rom_options, load_argument, rom_options
 from port.core.errors import ArgumentError, FileError
 from port.core.words import counted
-from port.ops.discovery import discover
+from port.ops.discover import discover
 from port.ops.id_field import with_fields
 from port.ops.signature import describe
 from port.views.words import printable
@@ -43,9 +43,9 @@ def _check_free(name: str, taken: set[str]) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Draft an installable plugin from the id tables that discovery finds."""
+    from port.fighters.discovery.plugin_draft import check_name, draft_plugin
+    from port.fighters.discovery.run import discover_tables
     from port.games.manager import load_plugins
-    from port.measure.discovery.draft import check_name, draft_plugin
-    from port.measure.discovery.run import discover_tables
     from port.store.atomic import write_new
 
     check_name(args.name)

@@ -14,7 +14,7 @@ def run(args: argparse.Namespace) -> int:
     """List the installed game plugins, and name the broken ones."""
     from port.games.manager import load_plugins
     from port.ops.declare import vouched
-    from port.records.inventory import list_plugins
+    from port.workspace.inventory import list_plugins
 
     with stdout_kept_clean():
         result = list_plugins(load_plugins())

@@ -10,14 +10,14 @@ from port.cli.output import stdout_kept_clean
 from port.cli.parser import Parser
 from port.core.errors import ArgumentError
 from port.core.pointer import follow
+from port.evidence.facts.model import Probe
+from port.evidence.facts.read import BYTES, bytes_value
 from port.ops.arguments import FILE, ROM, TEXT_FILE
 from port.ops.lists import Request, to_json
 from port.ops.registry import OPERATIONS
 from port.ops.signature import Operation
-from port.records.facts.model import Probe
-from port.records.facts.read import BYTES, bytes_value
-from port.records.workspace import Workspace
 from port.store.journal import LONGEST_TEXT
+from port.workspace.port_toml import Workspace
 
 _HASHED = "sha256:"
 _LONGEST_READ = 64  # characters. More are hashed, so that a registry holds no piece of a game.

@@ -5,15 +5,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from port.analysis.rom import Rom
 from port.cli.parser import Parser, add_force, option
 from port.core.address import parse_address
 from port.core.errors import ArgumentError
 from port.core.paths import real_path
 from port.core.ranges import parse_range
-from port.measure.rom import Rom
 
 if TYPE_CHECKING:
-    from port.measure.rebase.model import RebasePlan
+    from port.relocate.rebase.model import RebasePlan
 
 
 def add_files(parser: Parser) -> None:
@@ -51,7 +51,7 @@ def outputs(args: argparse.Namespace) -> list[Path]:
 def write_blocks(
     files: Sequence[Path], plan: "RebasePlan", values: Mapping[str, Any], *, force: bool
 ) -> None:
-    from port.measure.rebase.apply import moved_blocks
+    from port.relocate.rebase.apply import moved_blocks
     from port.store.outputs import write_outputs
 
     rom: Rom = values["rom"]

@@ -11,7 +11,7 @@ from port.core.errors import FileError
 from port.core.result import Result
 from port.ops.declare import vouched
 from port.ops.lists import to_json
-from port.records.workspace import find_root
+from port.workspace.port_toml import find_root
 from port_controls.dumps import DumpRun, DumpsRun, run_dumps
 
 

@@ -58,8 +58,8 @@ def add(commands: Commands) -> None:
 
 def request(args: argparse.Namespace) -> int:
     """Ask for an evidence run, pinning the candidate, the contract, MAME and the QSound image."""
-    from port.records.workspace import open_workspace
     from port.rig.request import make_request
+    from port.workspace.port_toml import open_workspace
 
     result = make_request(
         open_workspace(args.root),
@@ -77,8 +77,8 @@ def request(args: argparse.Namespace) -> int:
 
 def authorise(args: argparse.Namespace) -> int:
     """Allow one run of a request, after reading it."""
-    from port.records.workspace import open_workspace
     from port.rig.request import authorise
+    from port.workspace.port_toml import open_workspace
 
     root = open_workspace(args.root).root
     confirmation = _ask(root, args.request) if args.confirm is None else args.confirm
@@ -91,8 +91,8 @@ def run(args: argparse.Namespace) -> int:
 
     Esc ends a live run and F12 takes a snapshot. MAME's other keys are switched off.
     """
-    from port.records.workspace import open_workspace
     from port.rig.evidence import is_isolated, run_evidence
+    from port.workspace.port_toml import open_workspace
 
     if not is_isolated():
         return _run_isolated(args)

@@ -168,8 +168,8 @@ def _subject(args: argparse.Namespace, text: str, hack_of: "Subject | None" = No
 
 
 def _keeper(args: argparse.Namespace) -> "Keeper":
-    from port.records.workspace import find_root, open_workspace
     from port.rig.keep import Keeper
+    from port.workspace.port_toml import find_root, open_workspace
 
     return Keeper(open_workspace(args.root).root if args.root else find_root(), args.out)
 

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import attrs
 
+from port.analysis.rom import Rom, SurveyCache
 from port.cli.parser import Parser, add_root, option
 from port.core.address import parse_address
 from port.core.errors import FileError, PortError
-from port.measure.rom import Rom, SurveyCache
 from port.ops.arguments import CPS2_BOARDS
-from port.records.names import WORKSPACE_FILE, is_id
+from port.workspace.names import WORKSPACE_FILE, is_id
 
 if TYPE_CHECKING:
-    from port.records.workspace import Workspace
+    from port.workspace.port_toml import Workspace
 
 FORMS = "A zip, a 7z, a folder, a file or a workspace id."
 _TABLE = "NAME=ADDR,KIND,VIEW[,stride=N][,count=N][,id_step=N]"
@@ -67,7 +67,7 @@ def cache_of(args: argparse.Namespace) -> SurveyCache | None:
 
 def workspace_of(args: argparse.Namespace) -> "Workspace":
     """The workspace of --root, whose sets use the survey cache unless --no-cache is given."""
-    from port.records.workspace import open_workspace
+    from port.workspace.port_toml import open_workspace
 
     workspace, cache = open_workspace(args.root), cache_of(args)
     return attrs.evolve(workspace, loader=lambda name: workspace.rom(name, cache=cache))
@@ -128,8 +128,8 @@ def load_argument(
     Where --board is also the board asked about, a workspace's set keeps the one it has.
     `hack_of` is the base of a ROM that is named by its path.
     """
-    from port.records.load import Recipe, load_rom
-    from port.records.workspace import find_root, load_set, open_workspace
+    from port.workspace.load import Recipe, load_rom
+    from port.workspace.port_toml import find_root, load_set, open_workspace
 
     if is_id(text):
         exists = os.path.lexists(text)

@@ -40,8 +40,8 @@ def run(args: argparse.Namespace) -> int:
 
     Exit status: 0 when stdin closes, 3 for a bad folder or port.toml, 4 if stdout breaks.
     """
-    from port.records.cache import CacheReader
     from port.server.app import serve
+    from port.workspace.cache import CacheReader
 
     try:
         serve(args.root, args.roms, None if args.no_cache else CacheReader())

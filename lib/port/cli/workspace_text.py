@@ -5,8 +5,8 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from port.records.workspace import WORKSPACE_FORMAT
 from port.views.words import printable
+from port.workspace.port_toml import WORKSPACE_FORMAT
 
 HEADER = f"""\
 # A portkernel workspace. Commands take a set's id in place of a path.

@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING
 
 from port.core.result import Result
 from port.ops.declare import vouched
-from port.records.given import checked
+from port.workspace.argument_checks import checked
 
 if TYPE_CHECKING:
-    from port.records.acceptance.model import Acceptance
-    from port.records.workspace import Workspace
+    from port.evidence.acceptance.model import Acceptance
+    from port.workspace.port_toml import Workspace
 
 CONTROLS = ("acceptance",)
 

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from port.analysis.rom import Rom
 from port.core.ranges import parse_range
 from port.core.result import Result
-from port.measure.fighters import fighter_id
-from port.measure.rom import Rom
+from port.fighters.lookup import fighter_id
 from port.ops.arguments import Board, ByteOrder, Contents, Count, Fighter, Span, several
 from port.ops.declare import operation
 
 if TYPE_CHECKING:
-    import port.measure.capacity.model
+    import port.space.model
 
 
 @operation(
@@ -43,7 +43,7 @@ def capacity(
     fighter: Fighter | None = None,
     board: Board | None = None,
     ram: bool = False,
-) -> "Result[port.measure.capacity.model.Capacity]":
+) -> "Result[port.space.model.Capacity]":
     """Count the space that can be allocated, and say whether blocks and tiles fit in it.
 
     Blank is not free: only regions of class seatable may be allocated.
@@ -65,8 +65,8 @@ def capacity(
         board: Seat the tiles for this board. Default: the host's own.
         ram: Count work RAM too.
     """
-    from port.measure.capacity.model import Block
-    from port.measure.capacity.run import capacity
+    from port.space.model import Block
+    from port.space.run import capacity
 
     return capacity(
         rom,

@@ -11,13 +11,13 @@ from port.core.read import Snapshot
 from port.core.result import Finding, Result
 from port.ops.arguments import Document
 from port.ops.declare import operation, vouched
-from port.records.given import checked
+from port.workspace.argument_checks import checked
 
 if TYPE_CHECKING:
     import port.plan.report
     from port.plan.draft import Step
     from port.plan.inputs import Inputs
-    from port.records.workspace import Workspace
+    from port.workspace.port_toml import Workspace
 
 CONTROLS = ("build", "material", "ledger")
 _UNNAMED = "unnamed"

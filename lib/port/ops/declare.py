@@ -12,14 +12,14 @@ from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 import attrs
 
+from port.analysis.rom import Rom
 from port.boards.cps2.reset import RESET_VECTOR, WRONG_KEY
 from port.core.result import Finding, Result, Validation, conclude
-from port.measure.rom import Rom
-from port.records.gate import RETAIL, standing
-from port.records.given import WORKSPACE, checked
+from port.workspace.argument_checks import WORKSPACE, checked
+from port.workspace.gate import RETAIL, standing
 
 if TYPE_CHECKING:
-    from port.records.workspace import Workspace
+    from port.workspace.port_toml import Workspace
 
 P = ParamSpec("P")
 T = TypeVar("T")

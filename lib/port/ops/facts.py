@@ -6,8 +6,8 @@ from port.core.result import Result
 from port.ops.declare import operation
 
 if TYPE_CHECKING:
-    import port.records.facts.model
-    from port.records.workspace import Workspace
+    import port.evidence.facts.model
+    from port.workspace.port_toml import Workspace
 
 
 @operation(
@@ -24,7 +24,7 @@ def facts(
     game: str | None = None,
     text: str | None = None,
     history: bool = False,
-) -> "Result[port.records.facts.model.Facts]":
+) -> "Result[port.evidence.facts.model.Facts]":
     """List what is already known, with each fact's source and tier.
 
     Read this before measuring. Rely only on `current` facts; those about another ROM are `stale`.
@@ -35,6 +35,6 @@ def facts(
         text: Only those with all these words.
         history: Superseded ones too.
     """
-    from port.records.facts.query import list_facts
+    from port.evidence.facts.query import list_facts
 
     return list_facts(workspace, rom=rom, game=game, text=text, history=history)

@@ -2,14 +2,14 @@
 
 from typing import TYPE_CHECKING
 
+from port.analysis.rom import Rom
 from port.core.result import Result
-from port.measure.fighters import fighter_id
-from port.measure.rom import Rom
+from port.fighters.lookup import fighter_id
 from port.ops.arguments import Fighter
 from port.ops.declare import operation
 
 if TYPE_CHECKING:
-    import port.measure.footprint.model
+    import port.fighters.footprint.model
 
 
 @operation(
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
         "xmvsf.zip --fighter 0x06 --list routines",
     ),
 )
-def footprint(rom: Rom, *, fighter: Fighter) -> "Result[port.measure.footprint.model.Footprint]":
+def footprint(rom: Rom, *, fighter: Fighter) -> "Result[port.fighters.footprint.model.Footprint]":
     """List all that a fighter's rows reach, and all that it needs from the engine.
 
     Code, records and tiles, each private or shared; then the routines, tables, variables, struct
@@ -32,6 +32,6 @@ def footprint(rom: Rom, *, fighter: Fighter) -> "Result[port.measure.footprint.m
         rom: The game.
         fighter: An id, such as 0x06, or a fighter's name.
     """
-    from port.measure.footprint.run import footprint
+    from port.fighters.footprint.run import footprint
 
     return footprint(rom, fighter_id(rom, fighter))

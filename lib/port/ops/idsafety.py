@@ -2,15 +2,15 @@
 
 from typing import TYPE_CHECKING
 
+from port.analysis.rom import Rom
 from port.core.result import Result
-from port.measure.fighters import fighter_id
-from port.measure.rom import Rom
+from port.fighters.lookup import fighter_id
 from port.ops.arguments import Count, Fighter, Place
 from port.ops.declare import operation
 from port.ops.id_field import with_fields
 
 if TYPE_CHECKING:
-    import port.measure.idsafety.model
+    import port.fighters.id_safety.model
 
 
 @operation(
@@ -29,7 +29,7 @@ def idsafety(
     id_offset: Place | None = None,
     id_step: Count | None = None,
     id_size: Count | None = None,
-) -> "Result[port.measure.idsafety.model.IdSafety]":
+) -> "Result[port.fighters.id_safety.model.IdSafety]":
     """Is this id safe for a newcomer? Lists the masks, tests, bit sets and short tables it meets.
 
     Counts are lower bounds.
@@ -44,7 +44,7 @@ def idsafety(
         id_step: The distance between ids. Default: the plugin's, or what the readers imply.
         id_size: 1 for a byte or 2 for a word. Default: what most readers take.
     """
-    from port.measure.idsafety.run import check_id_safety
+    from port.fighters.id_safety.run import check_id_safety
 
     rom, donor = with_fields(rom, donor, id_offset, id_step, id_size)
     ported = None if fighter is None else fighter_id(donor, fighter) if donor else 0

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 
 import attrs
 
+from port.analysis.rom import Rom
 from port.core.result import Finding, Result
-from port.measure.rom import Rom
 from port.ops.arguments import several
 from port.ops.declare import operation, with_findings
 
 if TYPE_CHECKING:
-    import port.measure.idtables.model
+    import port.fighters.table_diff.model
 
 
 @operation(
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 )
 def idtables(
     old: Rom, new: Rom, *, only: Sequence[str] = ()
-) -> "Result[port.measure.idtables.model.TablesDiff]":
+) -> "Result[port.fighters.table_diff.model.TablesDiff]":
     """Compare two builds' id tables: each row is same, relocated, changed, added or missing.
 
     Discovered tables are compared too. If nothing is declared for the new build, it is taken for a
@@ -33,8 +33,8 @@ def idtables(
         new: The later build.
         only: Compare just this table.
     """
+    from port.fighters.table_diff.diff import diff_tables
     from port.games.inherit import inherit
-    from port.measure.idtables.diff import diff_tables
 
     doubts: tuple[Finding, ...] = ()
     if old.game and new.game is None:

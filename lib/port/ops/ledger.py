@@ -8,9 +8,9 @@ from port.ops.arguments import Id, Place, TileNumber
 from port.ops.declare import operation
 
 if TYPE_CHECKING:
-    import port.records.owners
-    from port.records.allocations import Space
-    from port.records.workspace import Workspace
+    import port.workspace.owners
+    from port.workspace.allocations import Space
+    from port.workspace.port_toml import Workspace
 
 
 @operation(
@@ -32,7 +32,7 @@ def ledger(
     at: Place | None = None,
     tile: TileNumber | None = None,
     id: Id | None = None,
-) -> "Result[port.records.owners.Allocations]":
+) -> "Result[port.workspace.owners.Allocations]":
     """Say who has claimed which program space, RAM, tiles and ids, and check for overlaps.
 
     Args:
@@ -42,7 +42,7 @@ def ledger(
         tile: Only the claim on this tile.
         id: Only the claim on this id.
     """
-    from port.records.owners import allocations
+    from port.workspace.owners import allocations
 
     places: dict[Space, int] = {}
     if at is not None:

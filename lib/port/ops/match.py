@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
 
+from port.analysis.rom import Rom
 from port.core.address import parse_address, parse_hex
 from port.core.result import Result
-from port.measure.rom import Rom
 from port.ops.arguments import Place, Spelling, several
 from port.ops.declare import operation
 
 if TYPE_CHECKING:
-    import port.measure.match.model
+    import port.analysis.match.model
 
 FieldUse = Annotated[
     int | str,
@@ -40,7 +40,7 @@ def match(
     at: Sequence[Place] = (),
     fields: Sequence[FieldUse] = (),
     carry: bool = False,
-) -> "Result[port.measure.match.model.MatchReport]":
+) -> "Result[port.analysis.match.model.MatchReport]":
     """Find the host's twin of each routine, table, variable and struct field of the donor.
 
     Each is sure, likely or ambiguous, with its evidence and rivals. Twins that differ in a constant
@@ -53,8 +53,8 @@ def match(
         fields: Find the twin of this struct offset; after @, as that instruction means it.
         carry: Carry the donor's declared tables and labels over, as TOML for a workspace.
     """
-    from port.measure.match.report import match_report
-    from port.measure.match.run import match_engines
+    from port.analysis.match.report import match_report
+    from port.analysis.match.run import match_engines
 
     addresses = [parse_address(place, donor.labels) for place in several(at)]
     uses = [_read_field(given, donor) for given in several(fields)]

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from port.analysis.rom import Rom
 from port.core.errors import ArgumentError
 from port.core.result import Result
-from port.measure.rom import Rom
 from port.ops.declare import operation, with_findings
 
 if TYPE_CHECKING:
-    import port.measure.merge.model
+    import port.hacks.model
 
 _ABOUT_INHERITED_FACTS = (
     "facts_inherited",
@@ -28,7 +28,7 @@ _ABOUT_INHERITED_FACTS = (
 )
 def merge(
     original: Rom, hacks: Sequence[Rom], *, tiles: bool = False
-) -> "Result[port.measure.merge.model.Merge]":
+) -> "Result[port.hacks.model.Merge]":
     """Say whether hacks of one base can be combined, and which conflicts a rebase would settle.
 
     Each edit is one hack's only, identical, or a conflict. The hacks are lettered from A.
@@ -38,7 +38,7 @@ def merge(
         hacks: Two or more hacks of it, as sets or as IPS or BPS patches.
         tiles: Need every graphics file, and decode them even if none differs from the base's.
     """
-    from port.measure.merge.run import classify
+    from port.hacks.run import classify
 
     if isinstance(hacks, Rom | str) or not all(isinstance(hack, Rom) for hack in hacks):
         raise ArgumentError(

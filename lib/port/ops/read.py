@@ -3,17 +3,17 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated, Literal, get_args
 
+from port.analysis.rom import Rom
 from port.core.address import parse_address
 from port.core.errors import ArgumentError
 from port.core.ranges import Range, parse_range
 from port.core.result import Result
-from port.measure.rom import Rom
 from port.ops.arguments import Count, Place, Span, Spelling, parse_count
 from port.ops.declare import operation
 from port.rom.image import View
 
 if TYPE_CHECKING:
-    import port.measure.read.model
+    import port.analysis.listing.model
 
 Type = Literal[
     "listing", "code", "bytes", "u8", "s8", "u16", "s16", "u32", "s32", "pointer", "text"
@@ -52,7 +52,7 @@ def read(
     references: bool = False,
     find: Pattern | None = None,
     no_survey: bool = False,
-) -> "Result[port.measure.read.model.Reading]":
+) -> "Result[port.analysis.listing.model.Reading]":
     """Disassemble, read bytes or values, list the references to a place, or search for bytes.
 
     Args:
@@ -66,7 +66,7 @@ def read(
         find: Search for hex bytes, with ? for any digit, or for "TEXT" in double quotes.
         no_survey: Do not wait for a survey. Labels are fewer, and hits are not classed.
     """
-    from port.measure.read import report
+    from port.analysis.listing import report
 
     for name, value, known in (("type", type, Type), ("view", view, View)):
         if value not in (None, *get_args(known)):

@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from port.analysis.rom import Rom
 from port.core.address import parse_address
 from port.core.errors import ArgumentError
 from port.core.ranges import parse_range
 from port.core.result import Result
-from port.measure.rom import Rom
 from port.ops.arguments import Place, Span, Twins, several
 from port.ops.declare import operation
 from port.ops.twins import read_twins
 
 if TYPE_CHECKING:
-    import port.measure.rebase.model
+    import port.relocate.rebase.model
 
 
 @operation(
@@ -37,7 +37,7 @@ def rebase(
     sibling: Rom | None = None,
     sibling_at: Sequence[Place] = (),
     repair: bool = False,
-) -> "Result[port.measure.rebase.model.RebasePlan]":
+) -> "Result[port.relocate.rebase.model.RebasePlan]":
     """List every site to rewrite when blocks move, within a game or to another.
 
     A site has its old and new bytes. One that cannot be decided or rewritten is for review.
@@ -52,9 +52,9 @@ def rebase(
         sibling_at: Where each range starts in the sibling, or in the game itself if none is given.
         repair: Add stubs and copies of data, so that what no longer reaches can be rewritten.
     """
-    from port.measure.rebase.model import Move
-    from port.measure.rebase.plan import plan_rebase
-    from port.measure.rebase.sibling import Sibling
+    from port.relocate.rebase.model import Move
+    from port.relocate.rebase.plan import plan_rebase
+    from port.relocate.rebase.sibling import Sibling
 
     there = host or rom
     spans = [parse_range(span, rom.labels) for span in several(ranges)]

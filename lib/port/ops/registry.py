@@ -2,11 +2,10 @@
 
 from port.ops.capacity import capacity
 from port.ops.check import check
-from port.ops.directory import rows
-from port.ops.discovery import discover
+from port.ops.discover import discover
 from port.ops.facts import facts
 from port.ops.footprint import footprint
-from port.ops.games import identify
+from port.ops.identify import identify
 from port.ops.idsafety import idsafety
 from port.ops.idtables import idtables
 from port.ops.ledger import ledger
@@ -14,6 +13,7 @@ from port.ops.match import match
 from port.ops.merge import merge
 from port.ops.read import read
 from port.ops.rebase import rebase
+from port.ops.rows import rows
 from port.ops.signature import Function, describe
 from port.ops.survey import survey
 from port.ops.tiles import tiles

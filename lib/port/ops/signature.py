@@ -11,11 +11,11 @@ from typing import Annotated, Any, Literal
 
 import attrs
 
+from port.analysis.rom import Rom
 from port.core.result import Result
-from port.measure.rom import Rom
 from port.ops.arguments import PLAIN, ROM, Spelling
 from port.ops.declare import Declaration
-from port.records.given import WORKSPACE
+from port.workspace.argument_checks import WORKSPACE
 
 Function = Callable[..., Result[Any]]
 

@@ -2,15 +2,15 @@
 
 from typing import TYPE_CHECKING
 
+from port.analysis.rom import Rom
 from port.core.address import parse_address
 from port.core.ranges import parse_range
 from port.core.result import Result
-from port.measure.rom import Rom
 from port.ops.arguments import Place, Span
 from port.ops.declare import operation
 
 if TYPE_CHECKING:
-    import port.measure.survey.items
+    import port.analysis.survey.items
 
 
 @operation(
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 )
 def survey(
     rom: Rom, *, range: Span | None = None, why: Place | None = None
-) -> "Result[port.measure.survey.items.SurveyReport]":
+) -> "Result[port.analysis.survey.items.SurveyReport]":
     """Find the instructions, functions, jump tables and references.
 
     For a range, it also says what enters it, what leaves it, and whether it is self-contained.
@@ -36,7 +36,7 @@ def survey(
         range: Report only on this range.
         why: Show the evidence for what this address was taken to be.
     """
-    from port.measure.survey.report import survey_report
+    from port.analysis.survey.report import survey_report
 
     return survey_report(
         rom,

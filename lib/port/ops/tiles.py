@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from port.analysis.rom import Rom
 from port.core.address import parse_hex
 from port.core.ranges import parse_range
 from port.core.result import Result
-from port.measure.fighters import fighter_id
-from port.measure.rom import Rom
+from port.fighters.lookup import fighter_id
 from port.ops.arguments import Board, ByteOrder, Contents, Count, Fighter, Span, TileNumber, several
 from port.ops.declare import operation
 
 if TYPE_CHECKING:
-    import port.measure.tiles.model
+    import port.graphics.model
 
 
 @operation(
@@ -38,7 +38,7 @@ def tiles(
     host: Rom | None = None,
     to: TileNumber | None = None,
     board: Board | None = None,
-) -> "Result[port.measure.tiles.model.TileCheck]":
+) -> "Result[port.graphics.model.TileCheck]":
     """Say which boards can draw some tiles, and what stock MAME would draw in their place.
 
     Give the tiles in one way: a fighter, a count, ranges, or a dump of object RAM.
@@ -55,7 +55,7 @@ def tiles(
         to: Move the tiles to this tile number, and check them there.
         board: The board that the verdict is about. Default: the host's own.
     """
-    from port.measure.tiles.check import check_tiles
+    from port.graphics.check import check_tiles
 
     return check_tiles(
         rom,

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
+from port.analysis.rom import Rom
 from port.core.address import hex_address, parse_address
 from port.core.errors import ArgumentError
-from port.measure.rom import Rom
 from port.ops.arguments import Twins, several
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from port.core.ranges import Range, without
 from port.plan.model import Blocked
-from port.records.allocations import Claim, Ledger, Space
+from port.workspace.allocations import Claim, Ledger, Space
 
 
 class Claims:

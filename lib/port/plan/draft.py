@@ -5,6 +5,7 @@ import functools
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
+from port.analysis.rom import Rom
 from port.boards.cps2.graphics import TILE_SIZE
 from port.core.address import hex_address, parse_address
 from port.core.errors import ArgumentError, FileError, FormatError
@@ -12,21 +13,20 @@ from port.core.numbers import plain_numbers
 from port.core.ranges import Range, merged, without
 from port.core.read import Snapshot
 from port.core.result import Finding, Gap
-from port.measure.rom import Rom
 from port.plan import seats
 from port.plan.claims import Claims
 from port.plan.edits import Edits
-from port.plan.finish.model import Abandoned, Copy, Link
+from port.plan.growth import grown
 from port.plan.inputs import Inputs
-from port.plan.material.growth import grown
 from port.plan.model import Blocked, Edit, SoundCall, Source, TileEdit, Waiting
 from port.plan.placing import Places, Wish, choose
 from port.plan.space import space_of
-from port.records.allocations import clash_findings, ledger_path
+from port.plan.step_notes import Abandoned, Copy, Link
 from port.rom.image import View
+from port.workspace.allocations import clash_findings, ledger_path
 
 if TYPE_CHECKING:
-    from port.measure.merge.side import Side
+    from port.hacks.hack import Side
 
 
 class Draft:

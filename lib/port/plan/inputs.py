@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping
 
 import attrs
 
+from port.analysis.rom import Rom
 from port.core.read import Snapshot
-from port.measure.rom import Rom
-from port.plan.config import BuildConfig
-from port.records.allocations import Ledger
+from port.plan.config.build import BuildConfig
+from port.workspace.allocations import Ledger
 
 
 @attrs.frozen

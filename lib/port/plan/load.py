@@ -7,15 +7,15 @@ from pathlib import Path
 
 import attrs
 
+from port.analysis.rom import Rom
 from port.core.errors import ArgumentError, FileError
 from port.core.paths import path_from, path_inside, real_path
 from port.core.read import TEXT_LIMIT, Snapshot, read_given, read_inside
-from port.measure.rom import Rom
-from port.plan.config import BUILDS, parse_config
+from port.plan.config.build import BUILDS, parse_config
 from port.plan.inputs import Inputs
-from port.records.allocations import read_ledger
-from port.records.names import is_id, spelled, toml_ids
-from port.records.workspace import Workspace
+from port.workspace.allocations import read_ledger
+from port.workspace.names import is_id, spelled, toml_ids
+from port.workspace.port_toml import Workspace
 
 MATERIAL_LIMIT = 128 << 20
 

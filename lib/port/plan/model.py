@@ -4,13 +4,13 @@ from collections.abc import Mapping
 
 import attrs
 
+from port.analysis.rom import Rom
 from port.core.address import Address, Tile
 from port.core.ranges import Range
 from port.core.result import Finding
-from port.measure.rom import Rom
-from port.plan.config import BuildConfig
-from port.records.allocations import Claim
+from port.plan.config.build import BuildConfig
 from port.rom.image import View
+from port.workspace.allocations import Claim
 
 
 @attrs.frozen

@@ -9,9 +9,9 @@ import attrs
 from port.core.address import hex_address
 from port.core.ranges import Range, total, without
 from port.core.result import Finding
-from port.measure.capacity.packing import Item, pack
 from port.plan import seats
 from port.plan.model import Blocked
+from port.space.packing import Item, pack
 
 if TYPE_CHECKING:
     from port.plan.draft import Draft

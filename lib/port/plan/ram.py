@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING
 
 from port.core.address import hex_address
 from port.core.ranges import Range, without
-from port.measure.capacity.model import Region
-from port.measure.capacity.ram import ram_census
 from port.plan import seats
 from port.plan.model import Blocked
+from port.space.model import Region
+from port.space.ram import ram_census
 
 if TYPE_CHECKING:
     from port.plan.draft import Draft

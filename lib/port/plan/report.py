@@ -5,10 +5,10 @@ import attrs
 from port.boards.cps2.graphics import TILE_SIZE
 from port.core.address import Address, Tile, hex_address
 from port.core.result import Listing
-from port.plan.finish.model import entry_of
 from port.plan.model import Edit, Plan, SoundCall, Source, TileEdit
-from port.records.allocations import Claim
+from port.plan.step_notes import entry_of
 from port.rom.image import View
+from port.workspace.allocations import Claim
 
 
 @attrs.frozen

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import attrs
 
 from port.core.result import Finding
-from port.plan.fighter.voice import accepted, unused_line
+from port.plan.fighter.findings import accepted, unused_line
 
 _ADDRESS = re.compile(r"0x[0-9a-f]{6}\b")
 _OFFERS_A_LINE = re.compile(r"\S = [\"\[{]")

@@ -2,11 +2,11 @@
 
 import attrs
 
+from port.analysis.rom import Rom
 from port.core.ranges import Range
 from port.core.result import Finding, Gap
-from port.measure.capacity.census import program_census
-from port.measure.capacity.sums import Checksum, find_checksums
-from port.measure.rom import Rom
+from port.space.census import program_census
+from port.space.checksum_loops import Checksum, find_checksums
 
 
 @attrs.frozen

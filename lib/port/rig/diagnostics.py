@@ -10,12 +10,12 @@ from PIL import Image
 from port.core.errors import ArgumentError
 from port.core.result import Coverage, Finding, Gap, Result, conclude
 from port.core.words import counted, some
-from port.records.hints.traces import parse_trace
 from port.rig import probes
 from port.rig.keep import NO_CREDIT, Keeper, Kept
 from port.rig.probes import Picture, Probe
 from port.rig.subject import Play, Subject, inputs_of, watch
 from port.views import pictures
+from port.workspace.hints.traces import parse_trace
 
 MOST_SNAPSHOTS = 1000
 TRACE = "executed.tr"

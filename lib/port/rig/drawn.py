@@ -15,7 +15,7 @@ from port.core.errors import ArgumentError
 from port.core.ranges import Range, merged, total
 from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
 from port.core.words import counted
-from port.measure.tiles.demand import covered, spell_range
+from port.graphics.demand import covered, spell_range
 from port.rig.keep import NO_CREDIT, Artifact, Keeper, Kept
 from port.rig.probes import Probe
 from port.rig.subject import Play, Subject, inputs_of, watch

@@ -14,12 +14,10 @@ from port.core.paths import path_inside
 from port.core.read import read_inside
 from port.core.result import Coverage, Finding, Gap, Result, conclude
 from port.core.version import VERSION
-from port.records.acceptance import model
-from port.records.acceptance.candidate import candidate_path
-from port.records.acceptance.model import Conditions, Pin, RunReceipt
-from port.records.acceptance.read import read_contract
-from port.records.files import Files, candidate_sha256
-from port.records.workspace import Workspace
+from port.evidence.acceptance import model
+from port.evidence.acceptance.candidate import candidate_path
+from port.evidence.acceptance.model import Conditions, Pin, RunReceipt
+from port.evidence.acceptance.read import read_contract
 from port.rig import conditions, material
 from port.rig.conditions import Fault, Observed
 from port.rig.controller import controller_file
@@ -39,6 +37,8 @@ from port.rig.request import (
 from port.rig.session import RigRefused, Session, check_desktop, running
 from port.store.journal import now
 from port.store.runs import write_run_receipt
+from port.workspace.files import Files, candidate_sha256
+from port.workspace.port_toml import Workspace
 
 IRREGULAR = f"{model.DIAGNOSTIC}irregular"
 _REPORT_FORMAT = 1

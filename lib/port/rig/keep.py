@@ -11,7 +11,7 @@ from port.core.errors import ArgumentError, FileError
 from port.core.paths import nameable, path_inside
 from port.core.result import Finding, Gap
 from port.core.version import VERSION
-from port.records.acceptance.model import (
+from port.evidence.acceptance.model import (
     CRASH_ROLE,
     DIAGNOSTIC,
     RUN_FORMAT,
@@ -19,15 +19,15 @@ from port.records.acceptance.model import (
     RunReceipt,
     run_folder,
 )
-from port.records.acceptance.read import pin_of
-from port.records.files import Files
-from port.records.sealed import sealed_json
+from port.evidence.acceptance.read import pin_of
 from port.rig.inp import PLAYED
 from port.rig.subject import Play, Subject
 from port.store.atomic import write_bytes, writing
 from port.store.ignore import keep_out_of_git
 from port.store.journal import now
 from port.store.runs import write_run_receipt
+from port.workspace.files import Files
+from port.workspace.sealed import sealed_json
 
 NO_CREDIT = Gap("any lane", "a diagnostic run earns no credit", needed=False)
 Artifact = tuple[str, str, bytes | Path]  # role, name, and the content or a file that holds it

@@ -12,13 +12,9 @@ from port.core.paths import path_inside
 from port.core.read import Snapshot, read_given, read_named
 from port.core.result import Coverage, Finding, Gap, Result, conclude
 from port.core.words import some
-from port.records.acceptance.candidate import build_findings, candidate_path, find_candidate
-from port.records.acceptance.model import REQUESTS, ClosingClass, Contract, Lane, contract_path
-from port.records.acceptance.read import port_ids, read_contract
-from port.records.files import Files, candidate_sha256
-from port.records.names import is_id, spelled
-from port.records.sealed import parse_sealed, sealed_json
-from port.records.workspace import Workspace
+from port.evidence.acceptance.candidate import build_findings, candidate_path, find_candidate
+from port.evidence.acceptance.model import REQUESTS, ClosingClass, Contract, Lane, contract_path
+from port.evidence.acceptance.read import port_ids, read_contract
 from port.rig import material
 from port.rig.emulator import binary_sha256, describe, find_mame
 from port.rig.inp import INP_LIMIT, parse_input
@@ -26,6 +22,10 @@ from port.rig.keep import stamp
 from port.rig.session import RigRefused, seconds_for
 from port.store.atomic import write_new
 from port.store.journal import now
+from port.workspace.files import Files, candidate_sha256
+from port.workspace.names import is_id, spelled
+from port.workspace.port_toml import Workspace
+from port.workspace.sealed import parse_sealed, sealed_json
 
 T = TypeVar("T")
 FORMAT = 1

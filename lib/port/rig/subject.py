@@ -6,12 +6,11 @@ from pathlib import Path
 
 import attrs
 
+from port.analysis.rom import Rom
 from port.core.errors import ArgumentError
 from port.core.ranges import Range
 from port.core.read import Snapshot, read_given
 from port.core.result import Finding
-from port.measure.rom import Rom
-from port.records.files import candidate_sha256
 from port.rig import mame, probes
 from port.rig.crashes import CRASH, crash_findings
 from port.rig.emulator import find_mame, is_system_name
@@ -19,6 +18,7 @@ from port.rig.inp import INP_LIMIT, PLAYED, parse_input
 from port.rig.mame import Recording
 from port.rig.probes import Probe
 from port.rig.programs import ProgramFailed
+from port.workspace.files import candidate_sha256
 
 DEFAULT_FRAMES = 600
 MOST_FRAMES = 216_000  # an hour

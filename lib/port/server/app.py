@@ -10,13 +10,13 @@ import anyio
 from mcp.server import Server
 
 from port.core.version import VERSION
-from port.records.cache import CacheReader
 from port.server.audit import forbid_side_effects
 from port.server.handlers import Handlers
 from port.server.lifecycle import Lifecycle
 from port.server.plugins import InstalledPlugins
-from port.server.shelf import Shelf
+from port.server.rom_cache import Shelf
 from port.server.transport import carry, take_stdio
+from port.workspace.cache import CacheReader
 
 _INSTRUCTIONS = """\
 Measures ROMs for porting a fighter between Capcom CPS-2 games. It cannot change anything.

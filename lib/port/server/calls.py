@@ -7,25 +7,25 @@ from typing import Any, NamedTuple
 
 import attrs
 
+from port.analysis.rom import Rom
 from port.core.errors import ArgumentError, FileError, PortError
 from port.core.progress import Listener, listening, stage
 from port.core.result import Result
-from port.measure.rom import Rom
 from port.ops.arguments import ROM
 from port.ops.declare import vouched
 from port.ops.lists import Json
 from port.ops.signature import record_of
-from port.records.given import WORKSPACE
-from port.records.index import Index
 from port.server.gate import Gate
-from port.server.lending import Lender
 from port.server.limits import KEPT_RESULTS, LISTED_ROMS
 from port.server.pictures import PAINTERS, PICTURE, Picture
 from port.server.reply import fitted, stamped
-from port.server.shelf import Shelf
+from port.server.rom_cache import Shelf
 from port.server.tools import Tool
 from port.server.watch import Watch
 from port.server.wording import result_for
+from port.server.workspace_session import Lender
+from port.workspace.argument_checks import WORKSPACE
+from port.workspace.index import Index
 
 _ATTEMPTS = 3
 _Key = tuple[Tool, int | None, tuple[tuple[str, Any], ...]]  # with the workspace's edition

@@ -6,9 +6,9 @@ from typing import get_args
 import attrs
 
 from port.core.result import Validation
-from port.records.gate import PACKAGE, receipt_path, standing
-from port.records.receipts import Tier
 from port.server.watch import Watch
+from port.workspace.gate import PACKAGE, receipt_path, standing
+from port.workspace.receipts import Tier
 
 _JUDGES_BUILDS = "context"  # it says what the installed code would build, so it must be that code
 

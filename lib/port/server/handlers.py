@@ -22,7 +22,7 @@ from port.server.gate import Gate
 from port.server.manifest import MANIFEST_DESCRIPTION, MANIFEST_TOOL, Manifest, manifest
 from port.server.progress import Reporter
 from port.server.reply import as_text, encodable, fitted, stamped, stamped_schema
-from port.server.shelf import Shelf
+from port.server.rom_cache import Shelf
 from port.server.tools import check_arguments, page_asked, taking
 from port.server.watch import Watch
 from port.server.wording import error_for

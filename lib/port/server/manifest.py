@@ -8,7 +8,7 @@ import attrs
 from port.core.result import Coverage, Finding, Result, Validation, conclude
 from port.core.version import VERSION
 from port.server import limits
-from port.server.shelf import Shelf
+from port.server.rom_cache import Shelf
 from port.server.watch import Watch
 
 MANIFEST_TOOL = "server_manifest"

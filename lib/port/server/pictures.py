@@ -8,8 +8,8 @@ import attrs
 from port.core.errors import ArgumentError
 
 if TYPE_CHECKING:
-    from port.measure.capacity.model import Capacity
-    from port.measure.tiles.model import TileCheck
+    from port.graphics.model import TileCheck
+    from port.space.model import Capacity
 
 PICTURE = "picture"
 
@@ -27,7 +27,7 @@ class Painter:
 
 
 def _tiles(check: "TileCheck", given: Mapping[str, Any]) -> Picture:
-    from port.measure.tiles.census import graphics_of
+    from port.graphics.census import graphics_of
     from port.views.pictures import checked_tiles, png
 
     if "rom" not in given or not check.ranges:

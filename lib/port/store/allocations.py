@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from port.core.read import read_inside
-from port.records.allocations import Claim, Ledger, ledger_path
 from port.store.atomic import write_bytes
 from port.store.lock import locked
+from port.workspace.allocations import Claim, Ledger, ledger_path
 
 _PATIENCE = 300.0  # seconds: the holder may be in the middle of a whole build
 _HEADER = "# Written by `portkernel build` and `portkernel ledger`"

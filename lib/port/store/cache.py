@@ -9,9 +9,9 @@ from pathlib import Path
 import attrs
 
 from port.core.errors import FileError
-from port.records.cache import ANALYSIS, ENDING, SIZE_LIMIT, CacheReader, entry
 from port.store.atomic import write_bytes
 from port.store.ignore import IGNORE, append_lines, read_lines, workspace_around
+from port.workspace.cache import ANALYSIS, ENDING, SIZE_LIMIT, CacheReader, entry
 
 # The folder may be one that the user keeps other things in. Only these names are ever removed.
 _ENTRY = re.compile(rf"[0-9a-f]{{64}}({re.escape(ENDING)}|{re.escape(ANALYSIS)})")

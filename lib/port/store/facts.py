@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import attrs
 
 from port.core.errors import ArgumentError
-from port.records.facts.model import FACTS_FORMAT, REGISTRY, Fact, Probe, Recheck, Tier
-from port.records.facts.query import game_of
-from port.records.facts.read import Registry, facts_of, faults, parse_registry, successors
-from port.records.facts.terms import terms_sha256
-from port.records.workspace import Workspace
+from port.evidence.facts.model import FACTS_FORMAT, REGISTRY, Fact, Probe, Recheck, Tier
+from port.evidence.facts.query import game_of
+from port.evidence.facts.read import Registry, facts_of, faults, parse_registry, successors
+from port.evidence.facts.terms import terms_sha256
 from port.store.journal import append, check_length, now
+from port.workspace.port_toml import Workspace
 
 
 def add_fact(

@@ -9,7 +9,7 @@ from pathlib import Path, PurePath
 from port.core.errors import FileError, PortError
 from port.core.paths import real_path
 from port.core.read import read_inside
-from port.records.names import WORKSPACE_FILE
+from port.workspace.names import WORKSPACE_FILE
 
 IGNORE = ".gitignore"
 RUN_FOLDERS = "/runs/*/"

@@ -8,9 +8,9 @@ from typing import TypeVar
 from port.core.errors import ArgumentError, FileError, FormatError
 from port.core.paths import path_inside
 from port.core.read import TEXT_LIMIT, Snapshot, read_named
-from port.records.sealed import Journal, journal_line
 from port.store.atomic import write_bytes
 from port.store.lock import locked
+from port.workspace.sealed import Journal, journal_line
 
 T = TypeVar("T")
 LONGEST_TEXT = 1000  # so that any one entry fits in a default reply

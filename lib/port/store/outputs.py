@@ -13,11 +13,11 @@ from pathlib import Path
 from port.core.errors import FileError, PortError
 from port.core.paths import is_link, nameable
 from port.core.read import open_given, stream_sha256
-from port.records.cache import cache_folder
-from port.records.spared import spare_workspaces
 from port.store.atomic import spare_inputs, write_bytes
 from port.store.ignore import is_tracked, keep_out_of_git, resolved, workspace_around
 from port.store.lock import make_ignored
+from port.store.protected_paths import spare_workspaces
+from port.workspace.cache import cache_folder
 
 MARKERS = ".portkernel"
 _MOST_MARKERS = 4096
@@ -124,8 +124,8 @@ def _markers(path: Path, sha256: str) -> Iterator[Path]:
 
 def _in_receipt(path: Path, sha256: str) -> bool:
     """A build's receipt names its outputs by hash, in every clone of the workspace."""
-    from port.records.builds import readable_receipts
-    from port.records.files import Files
+    from port.workspace.builds import readable_receipts
+    from port.workspace.files import Files
 
     if (root := workspace_around(path)) is None:
         return False

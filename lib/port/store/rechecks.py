@@ -8,14 +8,14 @@ import attrs
 from port.core.errors import ArgumentError, PortError
 from port.core.result import Coverage, Finding, Gap, Result, conclude
 from port.core.words import counted
-from port.records.facts.model import FACTS_FORMAT, REGISTRY, Fact, Probe, Recheck
-from port.records.facts.query import is_about
-from port.records.facts.read import Registry, facts_of, parse_registry, read_registry, successors
-from port.records.facts.standing import rechecks_of
-from port.records.facts.terms import terms_sha256
-from port.records.files import Files
-from port.records.workspace import Workspace
+from port.evidence.facts.model import FACTS_FORMAT, REGISTRY, Fact, Probe, Recheck
+from port.evidence.facts.query import is_about
+from port.evidence.facts.read import Registry, facts_of, parse_registry, read_registry, successors
+from port.evidence.facts.standing import rechecks_of
+from port.evidence.facts.terms import terms_sha256
 from port.store.journal import append, now
+from port.workspace.files import Files
+from port.workspace.port_toml import Workspace
 
 Prober = Callable[[Workspace, str, Probe], str]
 Outcome = Literal["holds", "contradicted", "carried_over", "differs"]

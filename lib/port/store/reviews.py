@@ -8,11 +8,11 @@ import attrs
 from port.core.errors import ArgumentError
 from port.core.paths import path_inside
 from port.core.words import some
-from port.records.acceptance import read
-from port.records.acceptance.candidate import find_candidate
-from port.records.acceptance.credit import Examiner, Subject
-from port.records.acceptance.lanes import rejects, standing_reviews
-from port.records.acceptance.model import (
+from port.evidence.acceptance import read
+from port.evidence.acceptance.candidate import find_candidate
+from port.evidence.acceptance.credit import Examiner, Subject
+from port.evidence.acceptance.lanes import rejects, standing_reviews
+from port.evidence.acceptance.model import (
     LEDGER_FORMAT,
     RUN_RECEIPTS,
     Review,
@@ -20,12 +20,12 @@ from port.records.acceptance.model import (
     ledger_path,
     objections_folder,
 )
-from port.records.files import Files
-from port.records.names import spelled
-from port.records.sealed import Journal
-from port.records.workspace import Workspace
 from port.store.atomic import write_bytes
 from port.store.journal import append, check_length, now
+from port.workspace.files import Files
+from port.workspace.names import spelled
+from port.workspace.port_toml import Workspace
+from port.workspace.sealed import Journal
 
 _NOTHING = "Nothing was recorded."
 

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from port.core.paths import path_inside
-from port.records.acceptance.model import RunReceipt, receipt_path
-from port.records.names import check_id
-from port.records.sealed import sealed_json
+from port.evidence.acceptance.model import RunReceipt, receipt_path
 from port.store.atomic import write_new
+from port.workspace.names import check_id
+from port.workspace.sealed import sealed_json
 
 
 def write_run_receipt(root: Path, receipt: RunReceipt) -> Path:

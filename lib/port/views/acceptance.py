@@ -2,7 +2,7 @@
 
 from port.core.result import Result
 from port.core.words import counted
-from port.records.acceptance.model import Acceptance
+from port.evidence.acceptance.model import Acceptance
 from port.views.result import show_findings, show_verdict
 from port.views.screen import Screen
 

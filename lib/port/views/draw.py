@@ -4,19 +4,19 @@ import hashlib
 
 import attrs
 
+from port.analysis.rom import Rom
 from port.core.address import parse_address
 from port.core.errors import ArgumentError
 from port.core.ranges import Range, parse_range
 from port.core.result import Coverage, Finding, Result, conclude
-from port.measure.fighters import fighter_id
-from port.measure.rom import Rom
-from port.measure.tiles.frames import PALETTE_SIZE, Palette, palettes_in
+from port.fighters.lookup import fighter_id
+from port.graphics.frames import PALETTE_SIZE, Palette, palettes_in
 from port.ops.declare import vouched
-from port.records.given import checked
 from port.rom.dumps import dump_bytes
 from port.views import subjects
 from port.views.pictures import png
 from port.views.sprites import check_size
+from port.workspace.argument_checks import checked
 
 _MOST_COLOURS = 64 * 0x400  # bytes: 64 pages of 32 palettes
 _ZOOMS = range(1, 9)

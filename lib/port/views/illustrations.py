@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from typing import Any
 
+from port.analysis.rom import Rom
 from port.core.errors import PortError
 from port.core.result import Gap, Result
-from port.measure.capacity.model import Capacity
-from port.measure.fighters import fighter_id
-from port.measure.fit import PortFit
-from port.measure.footprint.model import Footprint
-from port.measure.rom import Rom
-from port.measure.tiles.census import graphics_of
-from port.measure.tiles.model import TileCheck
+from port.fighters.footprint.model import Footprint
+from port.fighters.lookup import fighter_id
+from port.graphics.census import graphics_of
+from port.graphics.model import TileCheck
+from port.space.model import Capacity
+from port.study.fit import PortFit
 from port.views import pictures
 from port.views.draw import Picture
 from port.views.subjects import borrowed_art, draw_fighter

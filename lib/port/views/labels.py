@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from port.measure.read.notes import Note
+    from port.analysis.listing.annotations import Note
 
 _LONGEST_NAME, _LONGEST_COMMENT = 100, 300
 # Python 2 and 3, for Jython and PyGhidra. Jython cannot compile a large list or a long string, so

@@ -3,21 +3,21 @@
 from collections.abc import Sequence
 from typing import Any
 
+from port.analysis.listing.model import Reading
+from port.analysis.rom import Rom
 from port.core.codec import plain
 from port.core.ranges import Range
 from port.core.result import Finding, Gap, Listing, Result
 from port.core.words import counted
-from port.measure.fit import PortFit
-from port.measure.read.model import Reading
-from port.measure.rom import Rom
 from port.ops.lists import Request, item_types, items_of, to_json
-from port.records.workspace import Workspace
+from port.study.fit import PortFit
 from port.views.illustrations import illustrate
 from port.views.pages import HtmlPage, TextPage
 from port.views.port import show_port
 from port.views.read import show_reading
 from port.views.result import say_verdict, show_findings, show_record
 from port.views.rows import to_rows
+from port.workspace.port_toml import Workspace
 
 __all__ = ["bundle", "to_rows"]
 

@@ -9,7 +9,7 @@ from PIL import Image
 from port.boards.cps2.graphics import FALSE_COLOURS, TILE_SIZE, decode_tiles
 from port.boards.cps2.sprites import SHEET_WIDTH, Block
 from port.core.ranges import Range
-from port.measure.tiles.model import TileCheck, TileClass, TileRegion
+from port.graphics.model import TileCheck, TileClass, TileRegion
 
 Colour = tuple[int, int, int]
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from port.core.words import counted
-from port.measure.fit import PortFit
+from port.study.fit import PortFit
 from port.views.screen import Screen
 from port.views.words import label
 

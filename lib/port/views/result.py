@@ -6,11 +6,11 @@ from typing import Any, get_args
 
 from port.core.result import Finding, Result, Validation
 from port.core.words import counted
-from port.records.receipts import Tier
 from port.views.facts import show_facts
 from port.views.read import show_reading
 from port.views.screen import Screen, colour, verdict
 from port.views.words import label, sentence
+from port.workspace.receipts import Tier
 
 _ROWS = 80
 _LONG_VALUE = 12  # items of a list that is shown on one line

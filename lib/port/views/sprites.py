@@ -21,8 +21,8 @@ from port.boards.cps2.profiles import STOCK, Profile
 from port.boards.cps2.sprites import SHEET_WIDTH, STOCK_TILES, Block, Entry
 from port.core.errors import ArgumentError
 from port.core.ranges import Range
-from port.measure.tiles.frames import Palette, Placed
-from port.measure.tiles.stock import stock_draws
+from port.graphics.frames import Palette, Placed
+from port.graphics.stock import stock_draws
 from port.views.pictures import SIDE, Colour
 
 Canvas = NDArray[np.uint16]

@@ -7,6 +7,8 @@ import attrs
 import numpy as np
 from PIL import Image
 
+from port.analysis.record_walk import walk_rows
+from port.analysis.rom import Rom
 from port.boards.cps2.graphics import TILE_SIZE
 from port.boards.cps2.profiles import STOCK, profile
 from port.boards.cps2.sprites import LIST_SIZE, SHEET_WIDTH, Block, iter_entries
@@ -14,13 +16,11 @@ from port.core.errors import ArgumentError
 from port.core.ranges import Range
 from port.core.result import Finding, Gap
 from port.core.words import counted, some
-from port.measure.ownership.cast import Cast
-from port.measure.rom import Rom
-from port.measure.tiles import hazards, object_ram
-from port.measure.tiles.census import graphics_of
-from port.measure.tiles.demand import spell, spell_range
-from port.measure.tiles.frames import Frames, Palette, Placed, fighter_frames
-from port.measure.walk import walk_rows
+from port.fighters.ownership.cast import Cast
+from port.graphics import hazards, object_ram
+from port.graphics.census import graphics_of
+from port.graphics.demand import spell, spell_range
+from port.graphics.frames import Frames, Palette, Placed, fighter_frames
 from port.views import sprites
 from port.views.sprites import Canvas
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import attrs
 
+from port.analysis.rom import Rom
 from port.core.ranges import Range
-from port.measure.rom import Rom
 from port_controls.control import Trial
 from port_controls.second_engine.generator.games import Game
 from port_controls.second_engine.generator.recipe import EASY, FEATURES, Recipe

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import attrs
 
 import port
-from port.measure.discovery.run import with_game
-from port.measure.rom import Rom
+from port.analysis.rom import Rom
+from port.fighters.discovery.run import with_game
 from port_controls.checks.second_engine.games import loaded
 from port_controls.control import Figure, Trial, control, holds, share
 from port_controls.second_engine.generator.cast import NEWCOMERS

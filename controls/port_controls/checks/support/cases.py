@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from port.analysis.rom import Rom
+from port.analysis.survey.report import survey_report
 from port.core.ranges import Range
-from port.measure.rebase.model import Move
-from port.measure.rebase.plan import plan_rebase
-from port.measure.rom import Rom
-from port.measure.survey.report import survey_report
+from port.relocate.rebase.model import Move
+from port.relocate.rebase.plan import plan_rebase
 from port_controls.checks.support.loaded import raw_rom
 from port_controls.control import Figure, Trial, holds
 

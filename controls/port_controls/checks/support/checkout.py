@@ -8,9 +8,9 @@ from typing import Literal, Self
 
 from attrs import frozen
 
-from port.records.gate import PACKAGE, receipt_path
-from port.records.receipts import Outcome, Twin
-from port.records.sources import sources_of
+from port.workspace.gate import PACKAGE, receipt_path
+from port.workspace.receipts import Outcome, Twin
+from port.workspace.source_files import sources_of
 from port_controls.checks import MODULES
 from port_controls.runner import make_receipt, write_receipt
 

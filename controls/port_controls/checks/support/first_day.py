@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator, Mapping, Set
 
 import attrs
 
+from port.analysis.rom import Rom
 from port.core.ranges import Range, total, without
+from port.fighters.discovery.run import discover_tables
+from port.fighters.footprint.run import footprint
 from port.games.records import Game
-from port.measure.discovery.run import discover_tables
-from port.measure.fit import PortFit, measure_port
-from port.measure.footprint.run import footprint
-from port.measure.rom import Rom
+from port.study.fit import PortFit, measure_port
 from port_controls.checks.support.table_inputs import linked_sample
 from port_controls.control import Figure, Trial, control, holds, none_of, same, share
 from port_controls.samples import DONOR, HOST, SAMPLES, truth

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from port.analysis.rom import Rom
 from port.m68k.decode import decode
 from port.m68k.forms import Flow, Mode
-from port.measure.rom import Rom
 from port.plan.model import Plan
 from port.rig import probes
 from port.rig.probes import Picture

@@ -9,14 +9,14 @@ from typing import Any
 import attrs
 
 from port.core.result import Result
-from port.records.acceptance.credit import REQUESTED
-from port.records.acceptance.judge import judge
-from port.records.acceptance.model import RUN_FORMAT, Acceptance, Conditions, Pin, RunReceipt
-from port.records.acceptance.read import pin_of, read_contract
-from port.records.files import Files
-from port.records.workspace import Workspace, open_workspace
+from port.evidence.acceptance.credit import REQUESTED
+from port.evidence.acceptance.judge import judge
+from port.evidence.acceptance.model import RUN_FORMAT, Acceptance, Conditions, Pin, RunReceipt
+from port.evidence.acceptance.read import pin_of, read_contract
 from port.store.reviews import record_review
 from port.store.runs import write_run_receipt
+from port.workspace.files import Files
+from port.workspace.port_toml import Workspace, open_workspace
 
 ALL_MET = Conditions(**dict.fromkeys(attrs.fields_dict(Conditions), True))
 

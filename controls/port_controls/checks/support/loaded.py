@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from port.analysis.rom import Rom
 from port.boards.cps2.catalogue import known_set
 from port.boards.cps2.key import Key, encode_key
 from port.boards.cps2.regions import split_regions
@@ -13,7 +14,6 @@ from port.build.sets import write_folder
 from port.games.choose import choose_game
 from port.games.hints import Hints
 from port.games.manager import load_plugins
-from port.measure.rom import Rom
 from port.rom.image import Image
 from port_controls import samples
 from port_controls.samples import Sample

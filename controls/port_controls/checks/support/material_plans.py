@@ -8,14 +8,14 @@ from pathlib import Path
 
 import attrs
 
+from port.analysis.rom import Rom
 from port.build.assemble import objects_for
 from port.core.read import Snapshot
-from port.measure.rom import Rom
 from port.plan.load import load_inputs
 from port.plan.model import Plan
 from port.plan.run import make_plan
-from port.records.workspace import SetEntry, Workspace
 from port.rig.toolchain import run_tool
+from port.workspace.port_toml import SetEntry, Workspace
 from port_controls.inputs import compiled
 from port_controls.inputs.cache import cached
 

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 import attrs
 
+from port.analysis.rom import Rom
 from port.core.ranges import Range, total, without
+from port.fighters.discovery.run import with_game
 from port.games.hints import Hints
 from port.games.records import Game
-from port.measure.discovery.run import with_game
-from port.measure.fit import measure_port
-from port.measure.rom import Rom
+from port.study.fit import measure_port
 from port_controls.checks.support.loaded import load_file
 from port_controls.checks.support.table_inputs import lua_rom
 from port_controls.control import Figure, Trial, control, none_of, share

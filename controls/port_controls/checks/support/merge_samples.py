@@ -6,12 +6,12 @@ from collections.abc import Callable, Mapping
 
 import attrs
 
+from port.analysis.record_walk import walk_fighter
+from port.analysis.rom import Rom
 from port.boards.cps2.cipher import decrypt, store
 from port.boards.cps2.graphics import TILE_SIZE
 from port.boards.cps2.key import DEAD_KEY, Key, encode_key
 from port.core.ranges import Range
-from port.measure.rom import Rom
-from port.measure.walk import walk_fighter
 from port_controls.checks.support.loaded import sample_rom
 from port_controls.samples import HOST, assemble, truth
 

@@ -11,10 +11,10 @@ import re
 from pathlib import Path
 
 from port.build.run import build_set
-from port.records.acceptance.model import Pin
-from port.records.acceptance.read import pin_of
-from port.records.files import Files
+from port.evidence.acceptance.model import Pin
+from port.evidence.acceptance.read import pin_of
 from port.store.facts import add_fact
+from port.workspace.files import Files
 from port_controls.checks.support.ledgers import Project
 
 PORT = "vesper"

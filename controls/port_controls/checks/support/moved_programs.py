@@ -7,11 +7,11 @@ from collections.abc import Iterator
 
 import attrs
 
+from port.analysis.rom import Rom
 from port.core.ranges import Range
-from port.measure.rebase.apply import moved_blocks, rewritten, stored_program
-from port.measure.rebase.model import Move, RebasePlan
-from port.measure.rebase.plan import plan_rebase
-from port.measure.rom import Rom
+from port.relocate.rebase.apply import moved_blocks, rewritten, stored_program
+from port.relocate.rebase.model import Move, RebasePlan
+from port.relocate.rebase.plan import plan_rebase
 from port.rig import mame, probes
 from port_controls import samples
 from port_controls.checks.support import running

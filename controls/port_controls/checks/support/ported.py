@@ -19,8 +19,8 @@ from port.plan.apply import stored_program
 from port.plan.load import load_inputs
 from port.plan.model import Plan
 from port.plan.run import make_plan
-from port.records.workspace import Workspace, open_workspace
 from port.rig import mame
+from port.workspace.port_toml import Workspace, open_workspace
 from port_controls import samples
 from port_controls.samples import HOST, SAMPLES
 

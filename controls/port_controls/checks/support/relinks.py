@@ -6,15 +6,15 @@ from collections.abc import Iterator, Sequence
 import attrs
 import numpy as np
 
+from port.analysis.rom import Rom
 from port.boards.cps2.cipher import decrypt
 from port.core import masks
 from port.core.ranges import Range
 from port.core.result import Listing
-from port.measure.rebase.apply import moved_blocks, rewritten
-from port.measure.rebase.model import Move, RebasePlan
-from port.measure.rebase.plan import plan_rebase
-from port.measure.rebase.sibling import Sibling
-from port.measure.rom import Rom
+from port.relocate.rebase.apply import moved_blocks, rewritten
+from port.relocate.rebase.model import Move, RebasePlan
+from port.relocate.rebase.plan import plan_rebase
+from port.relocate.rebase.sibling import Sibling
 from port_controls import samples
 from port_controls.checks.support.loaded import raw_rom, sample_rom
 from port_controls.control import Figure, Trial, control, same, share

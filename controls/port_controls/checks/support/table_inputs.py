@@ -7,11 +7,11 @@ from collections.abc import Iterator, Mapping
 
 import attrs
 
+from port.analysis.rom import Rom
 from port.boards.cps2.cipher import decrypt, encrypt
 from port.games.hints import Hints
 from port.games.read import read_game
 from port.games.records import Game, IdTable
-from port.measure.rom import Rom
 from port.rom.image import Image, Program, View
 from port_controls import samples
 from port_controls.control import Trial

@@ -7,8 +7,8 @@ from pathlib import Path
 import attrs
 import jinja2
 
-from port.records.workspace import Workspace, open_workspace
 from port.store.atomic import write_bytes
+from port.workspace.port_toml import Workspace, open_workspace
 from port_controls.second_engine.generator.games import Game
 from port_controls.second_engine.pair import Pair
 

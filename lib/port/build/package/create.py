@@ -9,8 +9,16 @@ from pathlib import Path
 import attrs
 import numpy as np
 
-from port.build.borrowed import RUN, Haystack, Sample, Search, files_of, views_of, workspace_games
 from port.build.compose import compose
+from port.build.leak_search import (
+    RUN,
+    Haystack,
+    Sample,
+    Search,
+    files_of,
+    views_of,
+    workspace_games,
+)
 from port.build.package.format import (
     KIND,
     PACKAGE_FORMAT,
@@ -33,14 +41,14 @@ from port.plan.draft import Step
 from port.plan.load import find_config, load_inputs
 from port.plan.model import Plan, TileEdit
 from port.plan.run import make_plan
-from port.records.builds import last_receipt
-from port.records.given import checked
-from port.records.spared import spare_workspaces
-from port.records.workspace import Workspace
 from port.rom.containers import Container
 from port.rom.image import Image
 from port.rom.patches.files import holds_patches
 from port.store.outputs import write_output
+from port.store.protected_paths import spare_workspaces
+from port.workspace.argument_checks import checked
+from port.workspace.builds import last_receipt
+from port.workspace.port_toml import Workspace
 
 _ALLOW = "For a package that you will not publish, add --allow-game-bytes."
 

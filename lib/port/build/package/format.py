@@ -8,14 +8,14 @@ from typing import Any, Literal
 
 import attrs
 
-from port.build.made import Made
+from port.build.built_set import Made
 from port.core.address import Address, Offset
 from port.core.codec import check_format, plain, structure
 from port.core.errors import FormatError
 from port.core.read import read_given
 from port.core.version import VERSION
-from port.records.files import candidate_sha256
 from port.rom.layout import Crc, Layout
+from port.workspace.files import candidate_sha256
 
 PACKAGE_FORMAT = 1
 KIND = "portkernel port package"

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import attrs
 
+from port.analysis.rom import Rom
 from port.build.compose import compose
 from port.build.deliver import write_set
 from port.build.package.format import Needed, Package, content_sha256, read_package
@@ -13,14 +14,13 @@ from port.build.package.writes import replay
 from port.core.errors import FormatError, PortError, RomError
 from port.core.result import Coverage, Result, conclude
 from port.core.words import some
-from port.measure.rom import Rom
 from port.ops.declare import vouched
-from port.plan.material.growth import grown
-from port.records.builds import BuiltFile, Companion
-from port.records.given import checked
-from port.records.load import Recipe, load_rom
-from port.records.names import is_id
-from port.records.spared import spare_workspaces
+from port.plan.growth import grown
+from port.store.protected_paths import spare_workspaces
+from port.workspace.argument_checks import checked
+from port.workspace.builds import BuiltFile, Companion
+from port.workspace.load import Recipe, load_rom
+from port.workspace.names import is_id
 
 
 @attrs.frozen

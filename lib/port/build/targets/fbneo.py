@@ -7,7 +7,7 @@ src/burn/drv/capcom/cps.cpp.
 import zlib
 from collections.abc import Iterator, Mapping
 
-from port.build.made import Made
+from port.build.built_set import Made
 from port.build.targets.common import MARK, Described, Names, Unsupported, groups
 from port.rom.layout import Layout, Load, Part, Region
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from port.boards.cps2.qsound import QSOUND_NAME
 from port.boards.cps2.regions import region_size
-from port.build.made import Made
+from port.build.built_set import Made
 from port.build.targets.common import MARK, Described, Names, Unsupported
 from port.core.errors import FileError, RomError
 from port.core.result import Finding, Gap

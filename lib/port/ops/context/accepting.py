@@ -6,14 +6,14 @@ import attrs
 
 from port.core.result import Coverage, Finding, Gap, Result, Status, conclude
 from port.core.words import counted
+from port.evidence.acceptance.judge import BEYOND, judge
+from port.evidence.acceptance.model import Acceptance, Accepted, Overview, PortStanding
+from port.evidence.acceptance.read import port_ids
 from port.ops.context.state import state_of
 from port.ops.context.verdict import as_finding, gaps_of
 from port.ops.declare import vouched
-from port.records.acceptance.judge import BEYOND, judge
-from port.records.acceptance.model import Acceptance, Accepted, Overview, PortStanding
-from port.records.acceptance.read import port_ids
-from port.records.desk import desk_of
-from port.records.workspace import Workspace
+from port.workspace.memo import desk_of
+from port.workspace.port_toml import Workspace
 
 _VERDICTS: Mapping[Status, Accepted] = {
     "pass": "PASS",

@@ -8,19 +8,19 @@ from port.core.errors import ArgumentError, PortError
 from port.core.progress import tracked
 from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
 from port.core.words import counted
+from port.evidence.acceptance import model
+from port.evidence.acceptance.candidate import find_candidate
+from port.evidence.acceptance.read import read_runs
 from port.ops.context.model import Artifact, ArtifactLine, Lookup, Pinning, PinState
 from port.ops.context.notes import is_note
 from port.ops.context.state import states_of
 from port.ops.context.text import clip, file_id
 from port.ops.context.verdict import not_done
-from port.records import builds
-from port.records.acceptance import model
-from port.records.acceptance.candidate import find_candidate
-from port.records.acceptance.read import read_runs
-from port.records.desk import Desk, desk_of
-from port.records.names import is_id
-from port.records.sealed import RESTORE
-from port.records.workspace import Workspace
+from port.workspace import builds
+from port.workspace.memo import Desk, desk_of
+from port.workspace.names import is_id
+from port.workspace.port_toml import Workspace
+from port.workspace.sealed import RESTORE
 
 _SEAL = "seal"  # the role under which a run's receipt pins itself
 _MOST_PINS = 4  # shown; all are compared

@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 from port.core.progress import tracked
 from port.core.words import some
+from port.evidence.facts.query import list_facts
 from port.ops.context.artifacts import catalogue_of
 from port.ops.context.model import Blocker, Hit
 from port.ops.context.notes import Note, notes_of
 from port.ops.context.state import PortState, states_of
 from port.ops.context.text import clip, terms
 from port.ops.context.verdict import port_line
-from port.records.desk import desk_of
-from port.records.facts.query import list_facts
-from port.records.workspace import Workspace
+from port.workspace.memo import desk_of
+from port.workspace.port_toml import Workspace
 
 HIT_BYTES = 260
 

@@ -14,8 +14,8 @@ from port.ops.context.model import JsonField, JsonType, Part
 from port.ops.context.state import states_of
 from port.ops.context.text import slices
 from port.ops.context.verdict import not_done
-from port.records.desk import desk_of
-from port.records.workspace import Workspace
+from port.workspace.memo import desk_of
+from port.workspace.port_toml import Workspace
 
 _WHOLE_BYTES, _PART_BYTES = 1500, 300
 _DEEPEST = 32  # levels of a value that is given whole

@@ -16,7 +16,7 @@ from port.ops.context.state import PortState, states_of
 from port.ops.context.text import clip, file_id
 from port.ops.context.topics import note_named
 from port.ops.context.verdict import about_ports, port_line
-from port.records.workspace import Workspace
+from port.workspace.port_toml import Workspace
 
 
 def packet(workspace: Workspace, role: str, port: str | None, topic: str | None) -> Result[Packet]:

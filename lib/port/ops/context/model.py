@@ -6,7 +6,7 @@ from typing import Any, Literal
 import attrs
 
 from port.core.result import Listing, Status
-from port.records.acceptance.model import Accepted, Candidate, EvidenceLine, LaneState
+from port.evidence.acceptance.model import Accepted, Candidate, EvidenceLine, LaneState
 
 # What it takes to clear a blocker, the least first. It is also the order to work in: a build
 # needs its pins and its config, and a new build reopens the lanes.

@@ -9,14 +9,14 @@ import attrs
 from port.core.errors import FormatError, PortError
 from port.core.progress import tracked
 from port.core.words import counted
+from port.evidence.acceptance.model import RUNS, Run
+from port.evidence.acceptance.read import read_runs
 from port.ops.context.model import Prose
 from port.ops.context.prose import Text, parse_note, spaced
 from port.ops.context.state import PortState, by_code, states_of
 from port.ops.context.text import file_id
-from port.records.acceptance.model import RUNS, Run
-from port.records.acceptance.read import read_runs
-from port.records.desk import desk_of
-from port.records.workspace import Workspace
+from port.workspace.memo import desk_of
+from port.workspace.port_toml import Workspace
 
 NOTE_BYTES = 1 << 20
 

@@ -6,10 +6,10 @@ from port.core.errors import PinError, PortError
 from port.core.paths import leaves, located, path_inside
 from port.ops.context.model import PinLine
 from port.ops.context.text import clip
-from port.records.builds import source_sha256
-from port.records.desk import desk_of
-from port.records.names import WORKSPACE_FILE
-from port.records.workspace import Workspace
+from port.workspace.builds import source_sha256
+from port.workspace.memo import desk_of
+from port.workspace.names import WORKSPACE_FILE
+from port.workspace.port_toml import Workspace
 
 FAILED = ("altered", "missing", "unreadable")
 

@@ -11,18 +11,18 @@ from port.core.errors import PortError
 from port.core.progress import tracked
 from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
 from port.core.words import counted, some
-from port.ops.context.makeup import Makeup, chosen_ports, makeup_of
+from port.evidence.acceptance import model
+from port.evidence.acceptance.candidate import find_candidate
+from port.evidence.acceptance.read import read_runs
 from port.ops.context.model import PinLine, PinState, Preflight
 from port.ops.context.pins import file_pin, set_pin
+from port.ops.context.port_parts import Makeup, chosen_ports, makeup_of
 from port.ops.context.state import PortState, states_of
 from port.ops.context.text import clip
 from port.ops.context.verdict import as_finding, not_done, shortened
-from port.records import builds
-from port.records.acceptance import model
-from port.records.acceptance.candidate import find_candidate
-from port.records.acceptance.read import read_runs
-from port.records.desk import desk_of
-from port.records.workspace import Workspace
+from port.workspace import builds
+from port.workspace.memo import desk_of
+from port.workspace.port_toml import Workspace
 
 _REMEDIES = {
     "altered": "Put the pinned file back; if the change is meant, build or pin again.",

@@ -16,7 +16,7 @@ from port.ops.context.state import states_of
 from port.ops.context.text import clip, terms
 from port.ops.context.topics import prose_gaps
 from port.ops.context.verdict import blocked, unsettled
-from port.records.workspace import Workspace
+from port.workspace.port_toml import Workspace
 
 _MOST_TERMS = 32
 _LEADING = 3  # ports, and then blockers, that stand before everything else

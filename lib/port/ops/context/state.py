@@ -8,15 +8,15 @@ import attrs
 
 from port.core.progress import tracked
 from port.core.result import Coverage, Finding, Gap, Result, Status, conclude
-from port.ops.context.makeup import Makeup, chosen_ports, makeup_of
-from port.ops.context.making import Making
+from port.evidence.acceptance.judge import PUT_BACK, judge
+from port.evidence.acceptance.model import Acceptance
+from port.ops.context.build_state import Making
 from port.ops.context.model import Blocker, BuildState, Effort
 from port.ops.context.pins import FAILED, set_pin
+from port.ops.context.port_parts import Makeup, chosen_ports, makeup_of
 from port.ops.context.text import clip
-from port.records.acceptance.judge import PUT_BACK, judge
-from port.records.acceptance.model import Acceptance
-from port.records.desk import desk_of
-from port.records.workspace import Workspace
+from port.workspace.memo import desk_of
+from port.workspace.port_toml import Workspace
 
 _PLACES_BYTES = 700  # of one blocker; the rest go in another
 _EFFORTS: dict[str, Effort] = {  # of what judging the lanes finds

@@ -13,11 +13,11 @@ import attrs
 from port.core.result import Result
 from port.ops.declare import Declaration, vouched
 from port.ops.signature import Function, describe
-from port.records.given import checked
+from port.workspace.argument_checks import checked
 
 if TYPE_CHECKING:
     import port.ops.context.model
-    from port.records.workspace import Workspace
+    from port.workspace.port_toml import Workspace
 
 _KEPT_SETS = 4
 _CONTROLS = ("context",)
@@ -48,7 +48,7 @@ def _tool(
 
 def at_desk(workspace: "Workspace") -> "Workspace":
     """`workspace`, working nothing out twice. It must not be kept past an edit."""
-    from port.records.desk import desk_of
+    from port.workspace.memo import desk_of
 
     if workspace.desk:
         return workspace

@@ -11,7 +11,7 @@ from port.ops.context.notes import Note, notes_of, unread_notes
 from port.ops.context.state import state_of, states_of
 from port.ops.context.text import clip, terms
 from port.ops.context.verdict import blocked, unsettled
-from port.records.workspace import Workspace
+from port.workspace.port_toml import Workspace
 
 _UNPROVEN = "whether the notes are true", "prose is not evidence"
 

@@ -6,23 +6,23 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import attrs
 
+from port.analysis.components import follower_of
+from port.analysis.layouts.infer import layouts_of
+from port.analysis.layouts.struct_offsets import is_player
+from port.analysis.match.model import FieldTwin
+from port.analysis.match.run import EngineMatch
+from port.analysis.rom import Rom
+from port.analysis.struct_operands import points_at_struct
 from port.core.ranges import Range
+from port.fighters.discovery.model import IdUse
+from port.fighters.discovery.run import discover, knows_id_field
 from port.m68k.decode import Instruction
 from port.m68k.forms import Access, Flow, Mode
 from port.m68k.table import table
-from port.measure.discovery.components import follower_of
-from port.measure.discovery.model import IdUse
-from port.measure.discovery.run import discover, knows_id_field
-from port.measure.discovery.structs import points_at_struct
-from port.measure.fit.engine import field_twins
-from port.measure.layouts.infer import layouts_of
-from port.measure.layouts.struct_offsets import is_player
-from port.measure.match.model import FieldTwin
-from port.measure.match.run import EngineMatch
-from port.measure.rom import Rom
 from port.plan.fighter.low_words import low_words
 from port.plan.fighter.model import FieldSite, IdSite, Link, SoundSite
 from port.plan.fighter.watchdog import watchdog_of
+from port.study.fit.engine import field_twins
 
 _WIDTHS = {Mode.INDIRECT: 0, Mode.INDEX: 1, Mode.DISP: 2}
 _SOUND = re.compile("sound", re.IGNORECASE)

@@ -11,10 +11,10 @@ import attrs
 from port.core.ranges import Range
 from port.m68k.decode import Instruction, decode, signed
 from port.m68k.forms import Flow, Mode
-from port.measure.rebase import widen
 from port.plan.fighter.copy import Copy
 from port.plan.fighter.model import Link
 from port.plan.fighter.targets import Targets
+from port.relocate.rebase import widen
 from port.rom.image import Program
 
 JUMP_SIZE = 6

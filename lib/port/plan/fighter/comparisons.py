@@ -2,14 +2,14 @@
 
 from collections.abc import Collection
 
+from port.analysis.rom import Rom
 from port.core.address import hex_address
-from port.measure.fighters import fighter_id
-from port.measure.rom import Rom
-from port.plan.fighter.config import NOBODY
+from port.fighters.lookup import fighter_id
+from port.plan.config.fighter import NOBODY
 from port.plan.fighter.copy import Copy
+from port.plan.fighter.findings import Voice
 from port.plan.fighter.model import IdSite, Study
-from port.plan.fighter.newcomer import Newcomer
-from port.plan.fighter.voice import Voice
+from port.plan.newcomer import Newcomer
 
 
 def rewrite_ids(

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
+from port.analysis.layouts.infer import layouts_of
+from port.analysis.layouts.model import Layout
+from port.analysis.rom import Rom
 from port.boards.cps2.sprites import OBJECT_RAM
 from port.core.address import hex_address
+from port.fighters.contents.trace import Contents
 from port.games.formats import has_sprites
 from port.m68k.text import text
-from port.measure.contents.trace import Contents
-from port.measure.layouts.infer import layouts_of
-from port.measure.layouts.model import Layout
-from port.measure.rom import Rom
 from port.plan.fighter.model import Doubt
 
 _LONGEST = 0x10000  # bytes; longer data of no format has likely run on into something else

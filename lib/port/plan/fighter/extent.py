@@ -3,16 +3,16 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from port.analysis.layouts.model import WORD_REACH
+from port.analysis.match.run import EngineMatch
+from port.analysis.rom import Rom
 from port.core.address import hex_address
 from port.core.errors import ArgumentError
 from port.core.ranges import Range, merged, without
-from port.measure.contents.pieces import seeds_of
-from port.measure.contents.trace import Contents, trace_contents
-from port.measure.layouts.model import WORD_REACH
-from port.measure.match.run import EngineMatch
-from port.measure.ownership import Material, Ownership
-from port.measure.ownership.terrain import Terrain
-from port.measure.rom import Rom
+from port.fighters.contents.pieces import seeds_of
+from port.fighters.contents.trace import Contents, trace_contents
+from port.fighters.ownership import Material, Ownership
+from port.fighters.ownership.reachability import Terrain
 from port.plan.fighter.model import Link
 
 _PADDING = 8  # a smaller gap between two pieces moves with them

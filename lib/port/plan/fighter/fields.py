@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping
 from port.core.address import hex_address
 from port.core.result import Severity
 from port.core.words import some
-from port.plan.fighter.config import parse_offset
+from port.plan.config.fighter import parse_offset
 from port.plan.fighter.copy import Copy
+from port.plan.fighter.findings import Voice
 from port.plan.fighter.model import FieldSite, HostStruct, Run, Study
-from port.plan.fighter.newcomer import Newcomer
-from port.plan.fighter.voice import Voice
+from port.plan.newcomer import Newcomer
 
 
 def rewrite_fields(newcomer: Newcomer, study: Study, copy: Copy, voice: Voice) -> None:

@@ -3,19 +3,19 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from port.analysis.components import follower_of
+from port.analysis.field_accesses import Place, Touch
+from port.analysis.rom import Rom
 from port.core.ranges import Range
+from port.fighters.discovery.columns import find_columns
+from port.fighters.discovery.model import IDS
+from port.fighters.discovery.per_id_values import Curve
+from port.fighters.discovery.reads import Grade, Read
+from port.fighters.discovery.run import discover, discover_tables, knows_id_field
+from port.fighters.discovery.values import Notes, Number
 from port.m68k.decode import Instruction
 from port.m68k.forms import Access, Mode
 from port.m68k.text import text
-from port.measure.discovery.accesses import Place, Touch
-from port.measure.discovery.columns import find_columns
-from port.measure.discovery.components import follower_of
-from port.measure.discovery.curves import Curve
-from port.measure.discovery.model import IDS
-from port.measure.discovery.reads import Grade, Read
-from port.measure.discovery.run import discover, discover_tables, knows_id_field
-from port.measure.discovery.values import Notes, Number
-from port.measure.rom import Rom
 from port.plan.fighter.model import IdSite
 
 _MOST_COPIES = 2  # fields or variables that a constant is followed through

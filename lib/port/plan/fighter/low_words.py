@@ -4,15 +4,15 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
+from port.analysis.field_accesses import Place
+from port.analysis.layouts.infer import Layouts, layouts_of
+from port.analysis.layouts.model import Entry
+from port.analysis.layouts.transfer import VALUE_OF, Start
+from port.analysis.rom import Rom
 from port.core.address import hex_address
 from port.core.ranges import Range
 from port.m68k.decode import Instruction, Operand
 from port.m68k.forms import Access, Flow, Mode
-from port.measure.discovery.accesses import Place
-from port.measure.layouts.infer import Layouts, layouts_of
-from port.measure.layouts.model import Entry
-from port.measure.layouts.transfer import VALUE_OF, Start
-from port.measure.rom import Rom
 from port.plan.fighter.model import Doubt, Link
 
 _HIGH = 0xFF0000

@@ -5,11 +5,11 @@ from typing import Literal
 
 import attrs
 
+from port.analysis.match.model import Confidence
+from port.analysis.record_walk import Root
 from port.core.address import Address, FighterId
 from port.core.ranges import Range
 from port.core.result import Gap
-from port.measure.match.model import Confidence
-from port.measure.walk import Root
 
 LinkForm = Literal[
     "long",

@@ -6,16 +6,16 @@ from typing import Any, TypeVar
 
 import attrs
 
+from port.analysis.rom import Rom
 from port.core.address import parse_address, parse_hex
 from port.core.errors import ArgumentError
 from port.core.ranges import Range, parse_range
-from port.measure.fighters import fighter_id
-from port.measure.rom import Rom
+from port.fighters.lookup import fighter_id
+from port.plan.config.fighter import NOBODY, FighterEntry, own_map, parse_offset, with_own_map
+from port.plan.config.ids import IN_DONOR, LEAVE, OTHERS
 from port.plan.draft import Draft
-from port.plan.fighter.config import NOBODY, FighterEntry, own_map, parse_offset, with_own_map
-from port.plan.fighter.voice import unused_line
+from port.plan.fighter.findings import unused_line
 from port.plan.model import Waiting
-from port.plan.tables.config import IN_DONOR, LEAVE, OTHERS
 
 T = TypeVar("T")
 _Lookup = Callable[[Any], Hashable]

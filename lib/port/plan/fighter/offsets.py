@@ -6,15 +6,15 @@ from collections.abc import Iterable, Iterator
 
 import attrs
 
+from port.analysis.field_accesses import Place
+from port.analysis.layouts.infer import Layouts
+from port.analysis.layouts.model import Read
+from port.analysis.layouts.struct_offsets import is_into_struct, is_player, ram_bases
+from port.analysis.layouts.transfer import VALUE_OF, How, Start, Use
+from port.analysis.match.model import FieldTwin
+from port.analysis.match.run import EngineMatch
 from port.m68k.decode import SP, Instruction, signed
 from port.m68k.forms import Mode
-from port.measure.discovery.accesses import Place
-from port.measure.layouts.infer import Layouts
-from port.measure.layouts.model import Read
-from port.measure.layouts.struct_offsets import is_into_struct, is_player, ram_bases
-from port.measure.layouts.transfer import VALUE_OF, How, Start, Use
-from port.measure.match.model import FieldTwin
-from port.measure.match.run import EngineMatch
 from port.plan.fighter.model import FieldSite, Link
 
 _LOADS = ("move", "moveq")

@@ -6,10 +6,10 @@ from port.core.address import hex_address, parse_address
 from port.core.ranges import Range
 from port.core.words import counted, some
 from port.plan.fighter.copy import Copy
+from port.plan.fighter.findings import Voice
 from port.plan.fighter.model import Link, Study, Unsure
 from port.plan.fighter.names import to_bring
-from port.plan.fighter.newcomer import Newcomer
-from port.plan.fighter.voice import Voice
+from port.plan.newcomer import Newcomer
 
 _LISTED = 12
 

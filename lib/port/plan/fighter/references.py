@@ -5,26 +5,26 @@ from typing import Literal
 
 import numpy as np
 
+from port.analysis.rom import Rom
+from port.analysis.survey.groups import grouped
+from port.analysis.survey.model import Form, Kind, Seen
+from port.analysis.survey.rules import Rule
 from port.core import masks
 from port.core.address import BUS_MASK, hex_address
 from port.core.ranges import Range
+from port.fighters.ownership import Material, Ownership
 from port.games.layout import extent
 from port.games.records import CODE
-from port.measure.ownership import Material, Ownership
-from port.measure.rebase import bases, views
-from port.measure.rebase.blanks import filled
-from port.measure.rebase.edges import edge_sites
-from port.measure.rebase.longs import candidates
-from port.measure.rebase.model import Move
-from port.measure.rebase.moves import Moves
-from port.measure.rebase.operands import Reference, each, reach
-from port.measure.rebase.plan import global_bases
-from port.measure.rom import Rom
-from port.measure.survey.groups import grouped
-from port.measure.survey.model import Form, Kind, Seen
-from port.measure.survey.rules import Rule
 from port.plan.fighter.extent import Extent
 from port.plan.fighter.model import Doubt, Link, LinkForm, Unsure
+from port.relocate.rebase import bases, views
+from port.relocate.rebase.address_map import Moves
+from port.relocate.rebase.blanks import filled
+from port.relocate.rebase.edges import edge_sites
+from port.relocate.rebase.longs import candidates
+from port.relocate.rebase.model import Move
+from port.relocate.rebase.operands import Reference, each, reach
+from port.relocate.rebase.plan import global_bases
 from port.rom.image import View
 
 _MIDDLE = 0x800000  # of the bus, from where no offset is cut short

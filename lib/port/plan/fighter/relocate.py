@@ -6,16 +6,16 @@ from collections.abc import Mapping, Sequence
 from port.core.address import BUS_MASK, hex_address
 from port.core.words import counted
 from port.m68k.decode import signed
-from port.measure.rebase import widen
 from port.plan.draft import Draft
 from port.plan.fighter.bridges import Bridge, detour_code, fits_short, instruction_at
 from port.plan.fighter.copy import Copy
+from port.plan.fighter.findings import Voice
 from port.plan.fighter.layout import Layout
 from port.plan.fighter.model import Link
-from port.plan.fighter.newcomer import Newcomer
 from port.plan.fighter.targets import Targets
-from port.plan.fighter.voice import Voice
-from port.plan.finish.model import Link as Field
+from port.plan.newcomer import Newcomer
+from port.plan.step_notes import Link as Field
+from port.relocate.rebase import widen
 
 _TO_PC_RELATIVE = 0b010  # turns the mode of `jsr (x).w` into that of `jsr x(pc)`
 _WORD = range(-0x8000, 0x8000)

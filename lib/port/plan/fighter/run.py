@@ -10,26 +10,26 @@ from port.core.progress import tracked
 from port.core.ranges import total
 from port.core.result import Gap, Severity
 from port.core.words import counted
-from port.measure.fighters import fighter_id
-from port.measure.rebase.model import Move
+from port.fighters.lookup import fighter_id
+from port.plan.config.fighter import FighterEntry
 from port.plan.draft import Draft
 from port.plan.fighter.bridges import plan_bridges
 from port.plan.fighter.comparisons import rewrite_ids
-from port.plan.fighter.config import FighterEntry
 from port.plan.fighter.copy import Copy
 from port.plan.fighter.fields import rewrite_fields
+from port.plan.fighter.findings import Voice
 from port.plan.fighter.layout import lay_out
 from port.plan.fighter.model import Study
 from port.plan.fighter.names import looked_up, to_bring
-from port.plan.fighter.newcomer import Newcomer
 from port.plan.fighter.relocate import Relocation
 from port.plan.fighter.study import study_of
 from port.plan.fighter.targets import settle_targets
 from port.plan.fighter.unused import report_unused_lines
-from port.plan.fighter.voice import Voice
 from port.plan.fighter.watchdog import feed_host, swap_watchdogs
 from port.plan.material.stand_ins import from_host, lend_banks, standing_in
 from port.plan.model import Blocked, SoundCall
+from port.plan.newcomer import Newcomer
+from port.relocate.rebase.model import Move
 
 _LEFT_OUT = {
     "sound": ("sound", "No sample or sound number is moved, so the host's of that number plays."),

@@ -4,33 +4,33 @@ import functools
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 
+from port.analysis.layouts.infer import layouts_of
+from port.analysis.match.model import Difference
+from port.analysis.match.run import EngineMatch
+from port.analysis.rom import Rom
 from port.boards.cps2.sprites import OBJECT_RAM
 from port.core.address import hex_address
 from port.core.errors import ArgumentError
 from port.core.progress import stage
 from port.core.ranges import Range
 from port.core.result import Result
-from port.measure.contents.run import find_material
-from port.measure.discovery.run import GIVE_THE_FIELD, discover, discover_tables, knows_id_field
-from port.measure.fit.run import with_lengths
-from port.measure.footprint.model import Footprint
-from port.measure.footprint.run import describe, is_lower_bound
-from port.measure.layouts.infer import layouts_of
-from port.measure.match.model import Difference
-from port.measure.match.run import EngineMatch
-from port.measure.ownership import Material
-from port.measure.rom import Rom
-from port.plan.engines import engine_match
-from port.plan.fighter.among_code import Arguments, missed_code
+from port.fighters.contents.run import find_material
+from port.fighters.discovery.run import GIVE_THE_FIELD, discover, discover_tables, knows_id_field
+from port.fighters.footprint.model import Footprint
+from port.fighters.footprint.run import describe, is_lower_bound
+from port.fighters.ownership import Material
+from port.plan.engine_match import engine_match
 from port.plan.fighter.assumptions import Assumptions
 from port.plan.fighter.data_doubts import data_doubts
 from port.plan.fighter.extent import Extent, find_extent, idle
+from port.plan.fighter.field_spans import Runs
 from port.plan.fighter.id_constants import id_constants
+from port.plan.fighter.inline_data import Arguments, missed_code
 from port.plan.fighter.low_words import moved_low_words
 from port.plan.fighter.model import Doubt, HostStruct, Link, Need, Study
 from port.plan.fighter.offsets import Offsets
 from port.plan.fighter.references import References
-from port.plan.fighter.runs import Runs
+from port.study.fit.run import with_lengths
 
 _UNCERTAIN = ("no_known_row", "fighter_is_an_alias")
 

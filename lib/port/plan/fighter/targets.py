@@ -8,13 +8,13 @@ import attrs
 from port.core.address import hex_address, parse_address
 from port.core.ranges import Range
 from port.core.words import some
+from port.plan.address_kinds import Misfit, is_new, misfit_as_code, misfit_as_data
 from port.plan.draft import Draft
 from port.plan.fighter.copy import Copy
+from port.plan.fighter.findings import Voice
 from port.plan.fighter.model import Link, Need, Study
-from port.plan.fighter.newcomer import Newcomer
 from port.plan.fighter.pointers import settle_pointers
-from port.plan.fighter.voice import Voice
-from port.plan.landmarks import Misfit, is_new, misfit_as_code, misfit_as_data
+from port.plan.newcomer import Newcomer
 from port.plan.ram import ram_in_use
 
 

@@ -2,9 +2,9 @@
 
 import attrs
 
-from port.plan.fighter.config import FighterEntry, own_map
-from port.plan.fighter.newcomer import Newcomer
-from port.plan.fighter.voice import Voice
+from port.plan.config.fighter import FighterEntry, own_map
+from port.plan.fighter.findings import Voice
+from port.plan.newcomer import Newcomer
 
 # They are about the bytes and tiles that come from a donor.
 _OF_A_DONOR = (

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 
+from port.analysis.rom import Rom
 from port.boards.cps2.key import decode_key
 from port.core.ranges import Range
 from port.m68k.decode import decode
 from port.m68k.forms import Mode
 from port.m68k.text import text
-from port.measure.rom import Rom
 from port.plan.draft import Draft
+from port.plan.fighter.findings import Voice
 from port.plan.fighter.model import Study
-from port.plan.fighter.newcomer import Newcomer
-from port.plan.fighter.voice import Voice
 from port.plan.model import Source
+from port.plan.newcomer import Newcomer
 from port.plan.tables.opcodes import NOP
 
 _ONLY_FLAGS = ("cmp", "cmpi", "cmpa", "tst", "btst")

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from port.analysis.survey.model import Kind, Survey
 from port.core.ranges import Range
 from port.m68k.decode import decode
 from port.m68k.forms import Flow
-from port.measure.survey.model import Kind, Survey
 
 
 def left_dead(survey: Survey, start: int, size: int) -> Range | None:

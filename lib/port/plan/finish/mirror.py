@@ -6,8 +6,8 @@ from port.core.address import hex_address
 from port.core.ranges import Range, without
 from port.plan import seats
 from port.plan.draft import Draft
-from port.plan.finish.model import Copy, entry_of
 from port.plan.model import Blocked, Edit
+from port.plan.step_notes import Copy, entry_of
 
 
 def mirror(draft: Draft, first: int = 0) -> None:

@@ -6,16 +6,16 @@ from collections.abc import Mapping, Sequence
 import attrs
 import numpy as np
 
+from port.analysis.record_walk import row, walk_rows
+from port.analysis.record_walk.tables import root_walks
+from port.analysis.rom import Rom
+from port.analysis.survey.model import Kind
+from port.analysis.survey.rules import Rule
 from port.core import masks
 from port.core.address import FighterId
 from port.core.ranges import Range, merged
+from port.fighters.discovery.run import with_discovered
 from port.games.layout import known_rows
-from port.measure.discovery.run import with_discovered
-from port.measure.rom import Rom
-from port.measure.survey.model import Kind
-from port.measure.survey.rules import Rule
-from port.measure.walk import row, walk_rows
-from port.measure.walk.tables import root_walks
 
 
 @attrs.frozen

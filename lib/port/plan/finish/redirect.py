@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from port.analysis.survey.model import WIDTHS, Form, Kind, References, Seen
+from port.analysis.survey.rules import Rule
 from port.core.address import hex_address
 from port.core.ranges import Range
 from port.core.result import Finding
 from port.core.words import counted
-from port.measure.survey.model import WIDTHS, Form, Kind, References, Seen
-from port.measure.survey.rules import Rule
 from port.plan.draft import Draft
-from port.plan.finish.model import Abandoned, Link, entry_of
 from port.plan.material import fields
 from port.plan.model import Blocked
+from port.plan.step_notes import Abandoned, Link, entry_of
 
 
 class Site(NamedTuple):

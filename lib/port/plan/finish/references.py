@@ -11,8 +11,8 @@ from port.m68k.decode import Instruction, decode, signed
 from port.m68k.forms import Access, Mode
 from port.m68k.table import table
 from port.plan.draft import Draft
-from port.plan.finish.model import GENERATED, Link, entry_of
 from port.plan.model import Edit
+from port.plan.step_notes import GENERATED, Link, entry_of
 
 _LONGEST = 10  # bytes of an instruction
 _ABSOLUTE = {Mode.LONG: 4, Mode.SHORT: 2}

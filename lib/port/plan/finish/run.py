@@ -8,9 +8,9 @@ from port.core.result import Finding, Severity
 from port.core.words import counted, some
 from port.plan.draft import Draft
 from port.plan.finish.mirror import mirror
-from port.plan.finish.model import GENERATED, Abandoned, Link, entry_of
 from port.plan.finish.redirect import aim, redirect_host
 from port.plan.finish.references import Reference, written_references
+from port.plan.step_notes import GENERATED, Abandoned, Link, entry_of
 
 
 def finish(draft: Draft) -> None:

@@ -4,6 +4,9 @@ from collections.abc import Collection, Iterator
 
 import attrs
 
+from port.analysis.record_walk import Root, SpriteUse, walk
+from port.analysis.record_walk.tables import bank_word_of
+from port.analysis.rom import Rom
 from port.boards.cps2.graphics import TILE_SIZE
 from port.boards.cps2.sprites import Block
 from port.core.address import hex_address
@@ -11,17 +14,14 @@ from port.core.ranges import Range
 from port.core.result import Finding
 from port.games.formats import has_sprites
 from port.games.records import Game, IdTable
-from port.measure.rom import Rom
-from port.measure.tiles.census import declared_sprites, graphics_of
-from port.measure.tiles.demand import block_of, spell
-from port.measure.walk import Root, SpriteUse, walk
-from port.measure.walk.tables import bank_word_of
+from port.graphics.census import declared_sprites, graphics_of
+from port.graphics.demand import block_of, spell
 from port.plan.draft import Draft
-from port.plan.fighter.newcomer import Newcomer
 from port.plan.finish.built import UNASKED, Built
-from port.plan.finish.model import entry_of
 from port.plan.finish.reach import overlapping
 from port.plan.graphics.art import art_of
+from port.plan.newcomer import Newcomer
+from port.plan.step_notes import entry_of
 from port.plan.tables.context import Context, name_of
 from port.plan.tables.model import Table
 from port.plan.tables.records import target_for

@@ -6,11 +6,11 @@ from collections.abc import Collection, Mapping
 from port.core.address import hex_address
 from port.core.words import counted
 from port.plan.draft import Draft
-from port.plan.fighter.newcomer import Newcomer
 from port.plan.finish import rows, tiles
 from port.plan.finish.built import Built
 from port.plan.finish.cast import changed_rows, overwritten, read_by_address
 from port.plan.finish.reach import reach_of
+from port.plan.newcomer import Newcomer
 from port.plan.tables.context import Context
 from port.plan.tables.model import Check
 

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import attrs
 
+from port.analysis.record_walk import Root, SpriteUse, Stop, Walk, row, walk_fighter
+from port.analysis.rom import Rom
 from port.boards.cps2.sprites import BANK_TILES, SHEET_WIDTH, Block
 from port.core.ranges import Range, merged
 from port.games.records import FIELD_SIZES, Game
-from port.measure.rom import Rom
-from port.measure.tiles.seating import Piece, joined_blocks
-from port.measure.walk import Root, SpriteUse, Stop, Walk, row, walk_fighter
+from port.graphics.seating import Piece, joined_blocks
 from port.plan.graphics.banks import BankField, bank_field
 from port.plan.graphics.formats import Difference, differences
 

@@ -10,11 +10,11 @@ from typing import Literal
 import attrs
 import numpy as np
 
+from port.analysis.rom import Rom
 from port.core.address import Address
 from port.m68k.decode import Instruction, Operand, decode
 from port.m68k.forms import Access, Flow, Mode
 from port.m68k.text import text
-from port.measure.rom import Rom
 
 STOCK_BITS = 0x6000
 _REACH = 24  # instructions

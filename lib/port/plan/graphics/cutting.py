@@ -9,9 +9,9 @@ from port.boards.cps2.graphics import TRANSPARENT_PEN, Bytes, encode_tiles
 from port.boards.cps2.sprites import ENTRY_SIZE, LIST_SIZE, SHEET_WIDTH, Block
 from port.core.errors import FormatError
 from port.core.ranges import Range, merged
-from port.measure.tiles.frames import Placed
-from port.measure.tiles.seating import Piece
-from port.plan.graphics.config import SheetEntry
+from port.graphics.frames import Placed
+from port.graphics.seating import Piece
+from port.plan.config.sheets import SheetEntry
 
 SIDE = 16  # pixels of a tile
 MOST_SPRITES = LIST_SIZE // ENTRY_SIZE

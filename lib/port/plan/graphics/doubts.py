@@ -8,14 +8,14 @@ from port.core.address import hex_address
 from port.core.ranges import merged, total, without
 from port.core.result import Finding, Gap
 from port.core.words import counted, some
-from port.measure.tiles.census import graphics_of
-from port.measure.tiles.demand import Sprite, spell_range
-from port.measure.tiles.hazards import of_blocks
-from port.plan.fighter.newcomer import Newcomer
-from port.plan.fighter.voice import unused_line
+from port.graphics.census import graphics_of
+from port.graphics.demand import Sprite, spell_range
+from port.graphics.hazards import of_blocks
+from port.plan.fighter.findings import unused_line
 from port.plan.graphics.art import Art
 from port.plan.graphics.banks import Store
 from port.plan.model import Blocked
+from port.plan.newcomer import Newcomer
 
 _PALETTE_BITS = 0x1F
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import attrs
 
+from port.analysis.record_walk import Walk
 from port.games.records import Field, Game, RecordFormat
-from port.measure.walk import Walk
 
 _LINKS = ("pointer", "offset", "inline")
 

@@ -8,7 +8,7 @@ from port.core.errors import ArgumentError
 from port.core.words import some
 from port.games.formats import is_number
 from port.games.records import FIELD_SIZES, Field, Game, RecordFormat, Sprite
-from port.measure.tiles.frames import Placed
+from port.graphics.frames import Placed
 
 _WORDS = (
     Field("x", 0, "s16"),

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 import attrs
 import numpy as np
 
+from port.analysis.rom import Rom
 from port.boards.cps2.graphics import FALSE_COLOURS, TRANSPARENT_PEN, Bytes, colour
 from port.core.errors import FormatError
-from port.measure.rom import Rom
-from port.measure.tiles.frames import game_palettes
+from port.graphics.frames import game_palettes
 from port.plan.graphics.png import PENS, Colour, Indexed, as_pens
 
 Colours = tuple[Colour, ...]  # by pen

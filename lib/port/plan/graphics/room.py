@@ -13,10 +13,10 @@ from port.core import masks
 from port.core.masks import Ints, Mask
 from port.core.ranges import Range, merged, total
 from port.core.result import Finding
-from port.measure.tiles.census import tile_census
-from port.measure.tiles.demand import spell
-from port.measure.tiles.model import TileMove
-from port.measure.tiles.seating import (
+from port.graphics.census import tile_census
+from port.graphics.demand import spell
+from port.graphics.model import TileMove
+from port.graphics.seating import (
     BANK_ROWS,
     Piece,
     destinations,
@@ -24,8 +24,8 @@ from port.measure.tiles.seating import (
     seat_pieces,
     sheet_rows,
 )
+from port.plan.config.sheets import BANKS
 from port.plan.draft import Draft
-from port.plan.graphics.config import BANKS
 
 T = TypeVar("T")
 

@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from port.analysis.rom import Rom
 from port.boards.cps2.graphics import TILE_SIZE
 from port.boards.cps2.sprites import BANK_TILES, STOCK_TILES, Block
 from port.core.address import hex_address
@@ -10,18 +11,17 @@ from port.core.ranges import Range, merged
 from port.core.result import Finding
 from port.core.words import counted
 from port.games.records import IdTable
-from port.measure.rom import Rom
-from port.measure.tiles.census import graphics_of
-from port.measure.tiles.demand import spell, spell_range
-from port.measure.tiles.model import TileMove
-from port.measure.tiles.seating import Piece, cut, destinations, joined_blocks, moved
+from port.graphics.census import graphics_of
+from port.graphics.demand import spell, spell_range
+from port.graphics.model import TileMove
+from port.graphics.seating import Piece, cut, destinations, joined_blocks, moved
 from port.plan.draft import Draft
-from port.plan.fighter.newcomer import Newcomer
 from port.plan.graphics import doubts, enlarged
 from port.plan.graphics.art import Art, Sprites, art_of, in_bank
 from port.plan.graphics.room import Room
 from port.plan.graphics.seat import Seated, Share, no_room, seat_shares
 from port.plan.model import Blocked, Source, TileEdit
+from port.plan.newcomer import Newcomer
 
 _BANK_BITS = 0xF000  # of a Y word, on any board
 

@@ -9,9 +9,9 @@ from port.boards.cps2.sprites import BANK_TILES, SCROLL_TILES, STOCK_TILES
 from port.core.masks import Mask
 from port.core.ranges import Range, total
 from port.core.words import counted
-from port.measure.tiles.demand import spell_range
-from port.measure.tiles.model import TileMove
-from port.measure.tiles.seating import Piece
+from port.graphics.demand import spell_range
+from port.graphics.model import TileMove
+from port.graphics.seating import Piece
 from port.plan.graphics.room import Room, banks_in, free_in, seat_in_bank, size_of
 from port.plan.model import Blocked
 

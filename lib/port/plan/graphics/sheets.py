@@ -12,15 +12,15 @@ from port.core import masks
 from port.core.errors import ArgumentError, FormatError
 from port.core.result import Finding
 from port.core.words import counted
-from port.measure.tiles.census import graphics_of
-from port.measure.tiles.demand import spell
-from port.measure.tiles.frames import Placed
-from port.measure.tiles.model import TileMove
-from port.measure.tiles.seating import moved
+from port.graphics.census import graphics_of
+from port.graphics.demand import spell
+from port.graphics.frames import Placed
+from port.graphics.model import TileMove
+from port.graphics.seating import moved
+from port.plan.config.sheets import SheetEntry, is_label_of, symbol
 from port.plan.draft import Draft
 from port.plan.graphics import enlarged, pens
 from port.plan.graphics.art import bank_field_of
-from port.plan.graphics.config import SheetEntry, is_label_of, symbol
 from port.plan.graphics.cutting import SIDE, Cut, cut_sheet, tiles_of
 from port.plan.graphics.lists import ListFormat, list_format
 from port.plan.graphics.png import PENS, Indexed, Painted, as_pens, read_png, with_palettes

@@ -6,11 +6,11 @@ from port.boards import megadrive
 from port.core.address import hex_address
 from port.core.ranges import Range
 from port.core.result import Finding
-from port.measure.capacity.sums import Checksum, Stored
 from port.plan.apply import stored_program
 from port.plan.draft import Draft
 from port.plan.model import Blocked
 from port.plan.space import checksums_of
+from port.space.checksum_loops import Checksum, Stored
 
 _HEADER = Stored(megadrive.CHECKSUM.start, 2, "data")
 

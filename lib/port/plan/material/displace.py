@@ -8,8 +8,8 @@ from port.m68k.decode import SP, Instruction, Operand
 from port.m68k.forms import Access, Flow, Mode
 from port.m68k.table import table
 from port.m68k.text import text
-from port.measure.rebase.widen import jump, widened
 from port.plan.tables.opcodes import words
+from port.relocate.rebase.widen import jump, widened
 
 _FAR = 1 << 20  # further than any branch reaches, so that a length never depends on the address
 _RTS = 0x4E75

@@ -6,19 +6,19 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from port.analysis.survey.model import Kind, Survey
 from port.core.address import hex_address
 from port.core.ranges import Range, merged
 from port.core.result import Finding, Severity
 from port.m68k.decode import Instruction, decode
 from port.m68k.forms import Access, Flow, Mode
 from port.m68k.text import text
-from port.measure.survey.model import Kind, Survey
 from port.plan.draft import Draft
-from port.plan.finish.model import entry_of
 from port.plan.material import sites
 from port.plan.material.pointers import check_pointers, own_patches, writer
 from port.plan.material.targets import Entry, judge_entry
 from port.plan.material.units import Unit
+from port.plan.step_notes import entry_of
 
 _LONGEST = 10  # bytes of an instruction
 _DIRECT = (Mode.SHORT, Mode.LONG, Mode.PC_DISP, Mode.BRANCH8, Mode.BRANCH16)

@@ -10,16 +10,16 @@ from port.core.words import counted
 from port.m68k.decode import Instruction
 from port.m68k.forms import Flow
 from port.m68k.text import text
-from port.measure.rebase.widen import branch_away, jump
+from port.plan.config.material import FLAGS, SAVED, HookEntry
 from port.plan.draft import Draft
-from port.plan.finish.model import Abandoned, Copy
 from port.plan.material import fields, sites
-from port.plan.material.config import FLAGS, SAVED, HookEntry
 from port.plan.material.displace import Constant, last_call, long_form, moved
 from port.plan.material.names import Names
 from port.plan.material.views import has_two_views
 from port.plan.model import Blocked, Source
+from port.plan.step_notes import Abandoned, Copy
 from port.plan.tables.opcodes import JUMP_SIZE, NOP, words
+from port.relocate.rebase.widen import branch_away, jump
 
 _BRANCH_SIZE = 4
 

@@ -7,7 +7,6 @@ from port.core.address import hex_address
 from port.core.ranges import Range, without
 from port.plan import seats
 from port.plan.draft import Draft
-from port.plan.finish.model import Link
 from port.plan.material import fields
 from port.plan.material.fields import Pull
 from port.plan.material.names import Names
@@ -15,6 +14,7 @@ from port.plan.material.objects import ABSOLUTE, Relocation, Section, Symbol
 from port.plan.material.units import Block, Unit
 from port.plan.model import Blocked
 from port.plan.placing import spoken_for
+from port.plan.step_notes import Link
 
 
 class _Spot(NamedTuple):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from port.analysis.rom import Rom
 from port.core.address import BUS_MASK, hex_address
 from port.core.ranges import Range
 from port.core.result import Finding
@@ -9,7 +10,6 @@ from port.games.hints import Hints
 from port.m68k.decode import Instruction, Operand, decode, signed
 from port.m68k.forms import Access, Flow, Mode
 from port.m68k.text import text
-from port.measure.rom import Rom
 from port.plan.draft import Draft
 from port.plan.material.flow import Linked
 from port.plan.material.names import Names

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 import attrs
 import numpy as np
 
+from port.analysis.rom import Rom
 from port.boards.cps2.graphics import TILE_SIZE
 from port.boards.cps2.profiles import profile
 from port.core import masks
@@ -13,18 +14,17 @@ from port.core.address import hex_address
 from port.core.ranges import Range, total, without
 from port.core.result import Finding, Result
 from port.core.words import counted, some
-from port.measure.capacity.census import program_census
-from port.measure.merge.graphics import newly_drawn
-from port.measure.merge.model import Merge
-from port.measure.merge.run import compare, sides_of
-from port.measure.merge.side import Side
-from port.measure.rebase.views import decrypted
-from port.measure.rom import Rom
+from port.hacks.graphics import newly_drawn
+from port.hacks.hack import Side
+from port.hacks.model import Merge
+from port.hacks.run import compare, sides_of
 from port.plan.draft import Draft
-from port.plan.material.hacked import abandoned_by, with_hacks
+from port.plan.material.merged_host import abandoned_by, with_hacks
 from port.plan.material.views import has_two_views
 from port.plan.model import Blocked, Source
+from port.relocate.rebase.views import decrypted
 from port.rom.image import View
+from port.space.census import program_census
 
 _TERMINATOR = 4  # bytes
 _CHECKSUM = slice(0x18E, 0x190)  # of a Mega Drive cartridge

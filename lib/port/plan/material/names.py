@@ -5,8 +5,8 @@ import re
 
 from port.core.address import parse_address
 from port.core.errors import ArgumentError
+from port.plan.config.sheets import is_label_of
 from port.plan.draft import Draft
-from port.plan.graphics.config import is_label_of
 from port.plan.model import Blocked
 
 

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import attrs
 
+from port.analysis.rom import Rom
 from port.core.address import hex_address
 from port.core.result import Finding, Gap
+from port.fighters.discovery.model import IDS
 from port.m68k.decode import Instruction
 from port.m68k.forms import Mode
-from port.measure.discovery.model import IDS
-from port.measure.rom import Rom
 from port.plan.draft import Draft
 
 
@@ -24,7 +24,7 @@ def short_tables(
     field = (game.id_offset, game.id_offset + 1)
     if not any(o.mode is Mode.DISP and o.value in field for i in code for o in i.operands):
         return
-    from port.measure.discovery.run import discover_tables, with_game
+    from port.fighters.discovery.run import discover_tables, with_game
 
     why = "Its masks and tests, and its tables in other sections, are yours to keep right."
     draft.gaps.append(Gap(f"what {key} does with a new id", why, needed=False))

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from port.analysis.record_walk.tables import check_id
 from port.core.address import hex_address, parse_hex
 from port.core.errors import ArgumentError
 from port.core.ranges import Range, without
@@ -9,15 +10,14 @@ from port.core.result import Finding
 from port.core.words import some
 from port.games.layout import known_rows
 from port.games.records import Game, IdTable
-from port.measure.walk.tables import check_id
+from port.plan.config.material import PatchEntry
 from port.plan.draft import Draft
-from port.plan.finish.model import Link
 from port.plan.material import fields
-from port.plan.material.config import PatchEntry
 from port.plan.material.fields import Pull
 from port.plan.material.names import Names, stem
 from port.plan.material.views import certain_view, has_two_views
 from port.plan.model import Blocked
+from port.plan.step_notes import Link
 from port.rom.image import View
 
 _SHOWN = 8  # bytes of each view

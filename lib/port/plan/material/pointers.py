@@ -5,18 +5,18 @@ from collections.abc import Iterator
 import attrs
 import numpy as np
 
+from port.analysis.survey.model import WIDTHS, Form, Kind, Seen
 from port.core.address import BUS_MASK, hex_address
 from port.core.ranges import Range
 from port.core.result import Finding, Severity
 from port.games.layout import known_rows
 from port.games.records import LINK_SIZES, Game, IdTable
-from port.measure.survey.model import WIDTHS, Form, Kind, Seen
+from port.plan.address_kinds import Misfit, misfit_as_data, misfit_as_row
 from port.plan.draft import Draft
-from port.plan.finish.model import GENERATED, entry_of
-from port.plan.landmarks import Misfit, misfit_as_data, misfit_as_row
 from port.plan.material.targets import Entry
 from port.plan.material.views import certain_view
 from port.plan.model import Edit
+from port.plan.step_notes import GENERATED, entry_of
 from port.plan.tables.cells import target_of
 from port.plan.tables.model import Table
 from port.rom.image import View

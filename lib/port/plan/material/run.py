@@ -10,9 +10,9 @@ from port.core.ranges import Range, without
 from port.core.result import Finding
 from port.core.words import counted
 from port.plan import seats
+from port.plan.config.material import BinaryEntry, CodeEntry
 from port.plan.draft import Draft
 from port.plan.material.checksums import keep_checksums
-from port.plan.material.config import BinaryEntry, CodeEntry
 from port.plan.material.fields import Pull
 from port.plan.material.flow import Linked, check_flow
 from port.plan.material.hooks import add_hook

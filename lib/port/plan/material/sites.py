@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from port.analysis.survey.model import Kind, Survey
 from port.core.address import hex_address
 from port.core.ranges import Range
 from port.core.result import Finding
 from port.m68k.decode import Instruction, decode
 from port.m68k.forms import Flow, Mode
 from port.m68k.text import text
-from port.measure.survey.model import Kind, Survey
 from port.plan.draft import Draft
 from port.plan.model import Blocked
 

@@ -6,15 +6,15 @@ import attrs
 
 from port.core.errors import ArgumentError
 from port.core.result import Finding
+from port.fighters.lookup import fighter_id
 from port.games.layout import row_address
 from port.games.records import Game, IdTable
-from port.measure.fighters import fighter_id
+from port.plan.config.fighter import FighterEntry
+from port.plan.config.ids import RowEntry
+from port.plan.config.sheets import is_label_of, symbol
 from port.plan.draft import Draft
-from port.plan.fighter.config import FighterEntry
-from port.plan.fighter.newcomer import Newcomer
-from port.plan.graphics.config import is_label_of, symbol
 from port.plan.model import Source
-from port.plan.tables.config import RowEntry
+from port.plan.newcomer import Newcomer
 from port.plan.tables.rewrite import origin
 
 

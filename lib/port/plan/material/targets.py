@@ -4,15 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from port.analysis.rom import Rom
+from port.analysis.survey.model import Kind
 from port.core.address import hex_address
 from port.core.ranges import Range
 from port.core.result import Finding, Severity
 from port.m68k.decode import decode
 from port.m68k.forms import Flow
-from port.measure.rom import Rom
-from port.measure.survey.model import Kind
+from port.plan.address_kinds import MID_ROUTINE, UNSURVEYED, Misfit, is_new, misfit_as_code
 from port.plan.draft import Draft
-from port.plan.landmarks import MID_ROUTINE, UNSURVEYED, Misfit, is_new, misfit_as_code
 from port.plan.material.views import certain_view
 
 _RTS = b"\x4e\x75"

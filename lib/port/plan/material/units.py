@@ -8,8 +8,8 @@ from port.core.errors import FormatError
 from port.m68k.decode import decode
 from port.m68k.forms import Access, Mode
 from port.m68k.table import table
+from port.plan.config.material import BinaryEntry, CodeEntry
 from port.plan.draft import Draft
-from port.plan.material.config import BinaryEntry, CodeEntry
 from port.plan.material.objects import MAGIC, Object, Relocation, Section, Symbol, read_object
 from port.plan.model import Blocked
 from port.rom.image import View

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from port.core.ranges import Range
+from port.plan.config.material import CodeEntry
 from port.plan.draft import Draft
-from port.plan.material.config import CodeEntry
 from port.plan.material.units import Unit, needed_alignment
 from port.plan.ram import allocate_ram, check_ram, claim_ram
 

@@ -9,18 +9,18 @@ from port.core.address import hex_address
 from port.core.ranges import Range
 from port.m68k.forms import Mode
 from port.plan import seats
-from port.plan.fighter.newcomer import Newcomer
+from port.plan.config.ids import IN_DONOR, LEAVE
 from port.plan.model import Blocked
-from port.plan.tables import bend, opcodes
+from port.plan.newcomer import Newcomer
+from port.plan.tables import opcodes, patch_id_checks
 from port.plan.tables.cells import Cell
 from port.plan.tables.checks import by_address
-from port.plan.tables.config import IN_DONOR, LEAVE
+from port.plan.tables.config_checks import doubt_own_skip
 from port.plan.tables.context import Context, add_line, game_of
 from port.plan.tables.filler import Filler
 from port.plan.tables.lists import put_rows
 from port.plan.tables.model import Check, Routes, Spot, Table
 from port.plan.tables.rows import row_read, rows_needed
-from port.plan.tables.slips import doubt_own_skip
 
 
 def moved_spot(newcomer: Newcomer, spot: Spot | None) -> Spot | None:
@@ -141,9 +141,13 @@ class Carried:
             if said and not folded:
                 context.voice(newcomer).unused("masks", place, "changes no id of this build")
             done = not folded or said == LEAVE
-            if not done and said and (done := bend.widen(context.code, check, folded, self._step)):
+            if (
+                not done
+                and said
+                and (done := patch_id_checks.widen(context.code, check, folded, self._step))
+            ):
                 self._opened.append(check)
-            can = not said and bend.can_widen(context.code, check, folded, self._step)
+            can = not said and patch_id_checks.can_widen(context.code, check, folded, self._step)
             lines += [f'masks."{place}" = "widen"'] * can
         elif use.kind == "stored":
             done = self._store(check)
@@ -169,11 +173,11 @@ class Carried:
         self._newcomer.used.add(("opponents",))
         pairs = {id: other for id, other in self._counts_as.items() if other is not None}
         if check.use.kind == "bit_set":
-            members = {id: bend.is_member(check, other) for id, other in pairs.items()}
-            return bend.set_members(code, check, members)
+            members = {id: patch_id_checks.is_member(check, other) for id, other in pairs.items()}
+            return patch_id_checks.set_members(code, check, members)
         differing = {id: other for id, other in pairs.items() if outcomes[id] != outcomes[other]}
         self._opened += [check] if differing else []
-        return bend.treat_as(code, check, differing, self._step)
+        return patch_id_checks.treat_as(code, check, differing, self._step)
 
     def _store(self, check: Check) -> bool:
         context, stored = self._context, check.use.constant or 0
@@ -194,7 +198,11 @@ class Carried:
             return False
         if use.kind == "bit_set":
             paired = use.address in self._study.twins.values()
-            return use.instruction[:4] == "btst" and bend.is_member(check, id) and not paired
+            return (
+                use.instruction[:4] == "btst"
+                and patch_id_checks.is_member(check, id)
+                and not paired
+            )
         if use.kind in ("range_check", "bit_test"):
             cast = [use.outcomes[other] for other in game_of(self._newcomer).fighters]
             return 2 * cast.count(use.outcomes[id]) < len(cast)

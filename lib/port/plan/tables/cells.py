@@ -8,12 +8,12 @@ from port.core.address import BUS_MASK
 from port.core.ranges import Range
 from port.m68k.decode import decode
 from port.m68k.forms import Flow, Mode
-from port.measure.rebase.widen import jump
 from port.plan.model import Source
 from port.plan.tables import opcodes
 from port.plan.tables.model import RELATIVE, Table
 from port.plan.tables.opcodes import JUMP_SIZE
 from port.plan.tables.rewrite import around
+from port.relocate.rebase.widen import jump
 
 
 @attrs.frozen

@@ -5,10 +5,10 @@ from typing import TypeVar
 
 from port.core.address import hex_address, parse_address
 from port.core.result import Severity
+from port.plan.config.ids import IN_DONOR, LEAVE
 from port.plan.fighter.names import fighter_in
-from port.plan.fighter.newcomer import Newcomer
-from port.plan.tables import bend
-from port.plan.tables.config import IN_DONOR, LEAVE
+from port.plan.newcomer import Newcomer
+from port.plan.tables import patch_id_checks
 from port.plan.tables.context import Context, add_line, name_of
 from port.plan.tables.model import Check
 
@@ -77,12 +77,12 @@ class Checks:
         elif not said:
             taken = name_of(context.game, use.outcomes[first.host_id] or 0)
             why = f"takes id {first.host_id:#04x} for {taken}{self._fed(check, first.host_id)}"
-            can = not changed and bend.can_widen(context.code, check, ids, self._step)
+            can = not changed and patch_id_checks.can_widen(context.code, check, ids, self._step)
             self._block("id_mask", first, check, why, add_line(first, *[widen] * can, leave))
         elif changed:
             why = f"cannot be widened: that would change {name_of(context.game, changed[0])} too"
             self._block("id_mask", first, check, why, add_line(first, leave))
-        elif bend.widen(context.code, check, ids, self._step):
+        elif patch_id_checks.widen(context.code, check, ids, self._step):
             for id in ids:
                 self.opened[id].append(check)
         else:
@@ -122,16 +122,18 @@ class Checks:
                 twin = self._twin(newcomer, check) if said is None else None
                 first = first or newcomer
                 if twin and twin.use.kind == "bit_set" and twin.use.constant is not None:
-                    members[id] = bend.is_member(twin, newcomer.donor_id)
+                    members[id] = patch_id_checks.is_member(twin, newcomer.donor_id)
                 elif said is not None:
-                    members[id] = bend.is_member(check, fighter_in(context.draft.host, said))
+                    members[id] = patch_id_checks.is_member(
+                        check, fighter_in(context.draft.host, said)
+                    )
                 elif (like := context.like(newcomer)) is not None:
-                    members[id] = bend.is_member(check, like)
+                    members[id] = patch_id_checks.is_member(check, like)
                 else:
                     why = f"tests the set {use.constant:#x}, and the donor has no such set"
                     also = f' Or one line, like = "{context.example}", settles all such sets.'
                     self._ask(newcomer, check, why, like=True, also=also)
-        if first and not bend.set_members(context.code, check, members):
+        if first and not patch_id_checks.set_members(context.code, check, members):
             self._ask(first, check, "tests a set that cannot be rewritten")
 
     def _twin(self, newcomer: Newcomer, check: Check) -> Check | None:
@@ -148,7 +150,7 @@ class Checks:
                 if not (self._is_behind_change(check, id) or self._trouble(newcomer, check)):
                     self._unused(newcomer, "tests", check)
                 continue
-            possible = use.kind in ("comparison", "range_check") and bend.can_treat_as(
+            possible = use.kind in ("comparison", "range_check") and patch_id_checks.can_treat_as(
                 context.code, check, self._step
             )
             if said is not None and possible:
@@ -159,7 +161,7 @@ class Checks:
                 self._ask(newcomer, check, "is no plain comparison, so it cannot be rewritten")
             elif not self._unknown(newcomer, check) and (why := self._trouble(newcomer, check)):
                 self._ask(newcomer, check, why, like=possible)
-        bend.treat_as(context.code, check, taken_for, self._step)
+        patch_id_checks.treat_as(context.code, check, taken_for, self._step)
 
     def _unknown(self, newcomer: Newcomer, check: Check) -> bool:
         if behind := self._is_behind_change(check, newcomer.host_id):

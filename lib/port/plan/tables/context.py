@@ -6,11 +6,11 @@ import attrs
 
 from port.core.result import Finding, Severity
 from port.games.records import Game
+from port.plan.config.ids import OTHERS
 from port.plan.draft import Draft
+from port.plan.fighter.findings import Voice
 from port.plan.fighter.names import fighter_in
-from port.plan.fighter.newcomer import Newcomer
-from port.plan.fighter.voice import Voice
-from port.plan.tables.config import OTHERS
+from port.plan.newcomer import Newcomer
 from port.plan.tables.model import Study
 from port.plan.tables.rewrite import Rewriter
 

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 
 import attrs
 
+from port.analysis.survey.model import Kind
 from port.core.address import BUS_MASK, hex_address
+from port.fighters.discovery.bounds import Layout
+from port.fighters.discovery.columns import find_columns
+from port.fighters.discovery.model import IDS, Discovery, IndirectTable
+from port.fighters.discovery.reads import follow_reads
 from port.games.records import IdTable
-from port.measure.discovery.bounds import Layout
-from port.measure.discovery.columns import find_columns
-from port.measure.discovery.model import IDS, Discovery, IndirectTable
-from port.measure.discovery.reads import follow_reads
-from port.measure.survey.model import Kind
 from port.plan.tables.model import Directory, Routes, Table
 from port.plan.tables.routes import Code
 from port.rom.image import View

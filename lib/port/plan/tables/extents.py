@@ -8,13 +8,13 @@ from collections.abc import Sequence
 import attrs
 import numpy as np
 
+from port.analysis.survey.model import Kind, Survey
+from port.analysis.survey.rules import Rule
 from port.core.address import BUS_MASK
 from port.core.masks import Ints
 from port.core.ranges import Range
+from port.fighters.discovery.bounds import PADDING, Layout
 from port.games.records import LINK_SIZES, IdTable
-from port.measure.discovery.bounds import PADDING, Layout
-from port.measure.survey.model import Kind, Survey
-from port.measure.survey.rules import Rule
 from port.plan.tables.cells import target_of
 from port.plan.tables.model import Table
 

@@ -4,18 +4,18 @@ from collections.abc import Iterator
 
 from port.core.address import BUS_MASK, hex_address, parse_hex
 from port.core.errors import ArgumentError
+from port.plan.config.ids import IN_DONOR, RowEntry
 from port.plan.fighter.names import fighter_in
-from port.plan.fighter.newcomer import Newcomer
 from port.plan.model import Blocked
+from port.plan.newcomer import Newcomer
 from port.plan.tables import opcodes
 from port.plan.tables.cells import Cell, target_of
-from port.plan.tables.config import IN_DONOR, RowEntry
+from port.plan.tables.config_checks import doubt_donor_table, doubt_id, doubt_target
 from port.plan.tables.context import Context, add_line, game_of, name_of
 from port.plan.tables.model import LINKS, Table
 from port.plan.tables.records import Records
 from port.plan.tables.rewrite import origin
 from port.plan.tables.rows import row_read
-from port.plan.tables.slips import doubt_donor_table, doubt_id, doubt_target
 
 
 class Filler:

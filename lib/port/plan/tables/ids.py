@@ -8,22 +8,22 @@ from typing import Literal
 import attrs
 import numpy as np
 
+from port.analysis.field_accesses import Touch
+from port.analysis.rom import Rom
+from port.analysis.survey.model import Form, Kind, References
+from port.analysis.survey.rules import Rule
 from port.core.address import hex_address
 from port.core.masks import Mask
 from port.core.ranges import Range
+from port.fighters.discovery.bounds import Layout
+from port.fighters.discovery.model import IDS, DiscoveredTable, Discovery, IdUse, Reader
+from port.fighters.discovery.per_id_values import Curve
+from port.fighters.discovery.report import doubted_declarations, lost_uses
+from port.fighters.discovery.run import discover, discover_tables
+from port.fighters.discovery.values import Number
 from port.games.layout import known_rows, rows_of_room
 from port.games.records import Game, IdTable
 from port.m68k.forms import Access, Mode
-from port.measure.discovery.accesses import Touch
-from port.measure.discovery.bounds import Layout
-from port.measure.discovery.curves import Curve
-from port.measure.discovery.model import IDS, DiscoveredTable, Discovery, IdUse, Reader
-from port.measure.discovery.report import doubted_declarations, lost_uses
-from port.measure.discovery.run import discover, discover_tables
-from port.measure.discovery.values import Number
-from port.measure.rom import Rom
-from port.measure.survey.model import Form, Kind, References
-from port.measure.survey.rules import Rule
 from port.plan.tables.directories import directories
 from port.plan.tables.extents import Extents
 from port.plan.tables.model import LINKS, Check, Ids, Indexed, Lookup, Routes, Spot, Table

@@ -10,8 +10,8 @@ from port.core.address import hex_address
 from port.core.ranges import Range, without
 from port.plan import seats
 from port.plan.draft import Draft
-from port.plan.finish.model import Abandoned, Copy
 from port.plan.model import Blocked
+from port.plan.step_notes import Abandoned, Copy
 from port.plan.tables import opcodes
 from port.plan.tables.cells import Cell, Cells, link, target_of
 from port.plan.tables.context import Context

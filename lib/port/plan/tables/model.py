@@ -8,8 +8,8 @@ import attrs
 from port.core.address import Address, FighterId
 from port.core.ranges import Range
 from port.core.result import Finding
+from port.fighters.discovery.model import IdUse, IndirectTable
 from port.games.records import RowKind
-from port.measure.discovery.model import IdUse, IndirectTable
 from port.rom.image import View
 
 Kind = RowKind | Literal["ladder"]  # a ladder's rows are branches

@@ -6,8 +6,8 @@ from port.core.address import hex_address
 from port.core.ranges import Range, without
 from port.core.result import Finding
 from port.plan.draft import Draft
-from port.plan.finish.model import Abandoned, Copy, Link
 from port.plan.model import Blocked
+from port.plan.step_notes import Abandoned, Copy, Link
 from port.plan.tables.cells import Cells
 from port.plan.tables.model import RELATIVE, Table
 

@@ -4,7 +4,7 @@ from port.core.address import BUS_MASK
 from port.m68k.decode import Instruction, Operand
 from port.m68k.forms import Access, Mode
 from port.m68k.table import table
-from port.measure.rebase.widen import widened
+from port.relocate.rebase.widen import widened
 
 NOP = b"\x4e\x71"
 JUMP_SIZE = 6

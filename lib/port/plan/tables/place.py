@@ -7,10 +7,9 @@ from port.core.ranges import Range, without
 from port.core.result import Finding
 from port.core.words import some
 from port.m68k.forms import Access, Mode
-from port.measure.rebase.widen import jump
 from port.plan.draft import Draft
-from port.plan.finish.model import Link
 from port.plan.model import Blocked, Source
+from port.plan.step_notes import Link
 from port.plan.tables import opcodes
 from port.plan.tables.cells import Cell, Cells, link, reach, target_of
 from port.plan.tables.model import RELATIVE, Routes, Spot, Table
@@ -18,6 +17,7 @@ from port.plan.tables.notes import note_move, note_rows, refuse_replaced, report
 from port.plan.tables.opcodes import JUMP_SIZE
 from port.plan.tables.rewrite import Gate, Rewriter, origin, room_near
 from port.plan.tables.routes import shifted_register
+from port.relocate.rebase.widen import jump
 from port.rom.image import View
 
 _VIEWS: tuple[View, ...] = ("data", "opcode")

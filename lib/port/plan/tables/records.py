@@ -2,7 +2,7 @@
 
 from port.core.address import BUS_MASK
 from port.m68k.decode import signed
-from port.plan.fighter.newcomer import Newcomer
+from port.plan.newcomer import Newcomer
 from port.plan.tables.cells import target_of
 from port.plan.tables.context import Context, game_of
 from port.plan.tables.model import LINKS, Study, Table

@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from port.analysis.rom import Rom
 from port.core.address import hex_address, parse_hex
 from port.core.errors import ArgumentError
-from port.measure.rom import Rom
-from port.plan.fighter.newcomer import Newcomer
+from port.plan.config.ids import LEAVE, given_types
 from port.plan.model import Blocked
+from port.plan.newcomer import Newcomer
 from port.plan.tables.cells import Cell
-from port.plan.tables.config import LEAVE, given_types
 from port.plan.tables.context import Context
 from port.plan.tables.model import Table
 from port.plan.tables.place import Array

@@ -13,14 +13,14 @@ from port.core.address import hex_address
 from port.core.ranges import Range
 from port.m68k.decode import SP, Instruction, decode
 from port.m68k.forms import Flow, Mode
-from port.measure.rebase.widen import jump
 from port.plan import seats
 from port.plan.draft import Draft
-from port.plan.finish.model import Abandoned
 from port.plan.model import Blocked, Source
+from port.plan.step_notes import Abandoned
 from port.plan.tables import opcodes
 from port.plan.tables.model import Spot
 from port.plan.tables.opcodes import JUMP_SIZE, NOP
+from port.relocate.rebase.widen import jump
 from port.rom.image import View
 
 _LONGEST = 10

@@ -2,11 +2,11 @@
 
 import attrs
 
+from port.analysis.rom import Rom
 from port.core.address import hex_address
 from port.games.roster import ROSTER, is_of_fighters, listed_ids
-from port.measure.rom import Rom
-from port.plan.fighter.newcomer import Newcomer
 from port.plan.model import Blocked
+from port.plan.newcomer import Newcomer
 from port.plan.tables.cells import Cell
 from port.plan.tables.context import Context, add_line
 from port.plan.tables.model import Roster, Table

@@ -6,17 +6,17 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
 
+from port.analysis.cfg import Graph
+from port.analysis.rom import Rom
+from port.analysis.survey.model import Form, Kind, Seen
+from port.analysis.survey.rules import Rule
 from port.core.address import hex_address
 from port.core.ranges import Range
+from port.fighters.discovery.flow import Follower
+from port.fighters.discovery.model import Reader
+from port.fighters.discovery.shapes import paths_of
 from port.m68k.decode import SP, Instruction, decode
 from port.m68k.forms import Access, Flow, Mode
-from port.measure.discovery.flow import Follower
-from port.measure.discovery.graph import Graph
-from port.measure.discovery.model import Reader
-from port.measure.discovery.shapes import paths_of
-from port.measure.rom import Rom
-from port.measure.survey.model import Form, Kind, Seen
-from port.measure.survey.rules import Rule
 from port.plan.tables.model import RELATIVE, Routes, Spot, Table
 from port.plan.tables.opcodes import NOP, address_operand, load_through, slot_of
 

@@ -10,14 +10,15 @@ from port.core.errors import ArgumentError
 from port.core.ranges import Range
 from port.core.result import Gap
 from port.core.words import counted
-from port.measure.discovery.model import IDS
+from port.fighters.discovery.model import IDS
 from port.plan.draft import Draft
-from port.plan.fighter.newcomer import Newcomer
 from port.plan.finish.whole import check_last
 from port.plan.model import Blocked
+from port.plan.newcomer import Newcomer
 from port.plan.tables.carried import Carried, moved_routes
 from port.plan.tables.cells import Cell, Cells
 from port.plan.tables.checks import Checks
+from port.plan.tables.config_checks import doubt_skip, report_strays
 from port.plan.tables.context import Context, add_line, name_of
 from port.plan.tables.filler import Filler
 from port.plan.tables.lists import put_rows
@@ -27,7 +28,6 @@ from port.plan.tables.renumber import Types
 from port.plan.tables.rewrite import Rewriter
 from port.plan.tables.roster import enlist
 from port.plan.tables.rows import row_read, rows_needed
-from port.plan.tables.slips import doubt_skip, report_strays
 from port.plan.tables.study import tables_of
 from port.plan.tables.unknowns import report_unknowns
 from port.plan.tables.vacancy import doubt_free_id

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
+from port.analysis.layouts.indexes import Spread, spread
 from port.core.address import hex_address
+from port.fighters.discovery.model import Reader
 from port.m68k.decode import Operand
 from port.m68k.forms import Access, Mode
-from port.measure.discovery.model import Reader
-from port.measure.layouts.indexes import Spread, spread
 from port.plan.tables.model import Table
 from port.plan.tables.routes import Code
 

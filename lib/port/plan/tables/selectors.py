@@ -7,27 +7,27 @@ from typing import TYPE_CHECKING
 
 import attrs
 
+from port.analysis.cfg import jump_targets
+from port.analysis.rom import Rom
+from port.analysis.survey.model import JumpTable
 from port.core.ranges import Range
+from port.fighters.discovery.per_id_values import EVERY_ID, Curve
+from port.fighters.discovery.run import with_discovered
+from port.fighters.discovery.shapes import likeness, paths_of
+from port.fighters.discovery.values import Notes, Number
+from port.fighters.footprint.selections import selections_of
+from port.fighters.ownership.index_sources import Pick
+from port.fighters.ownership.selections import Selections
+from port.fighters.ownership.type_numbers import Store, Switch, Write, numbers_of
 from port.m68k.decode import Instruction
 from port.m68k.forms import Access, Mode
-from port.measure.discovery.curves import EVERY_ID, Curve
-from port.measure.discovery.graph import jump_targets
-from port.measure.discovery.run import with_discovered
-from port.measure.discovery.shapes import likeness, paths_of
-from port.measure.discovery.values import Notes, Number
-from port.measure.footprint.selections import selections_of
-from port.measure.ownership.feeds import Pick
-from port.measure.ownership.numbers import Store, Switch, Write, numbers_of
-from port.measure.ownership.selections import Selections
-from port.measure.rom import Rom
-from port.measure.survey.model import JumpTable
-from port.plan.engines import engine_match
+from port.plan.engine_match import engine_match
 from port.plan.tables.model import Kind, Routes, Table
 from port.plan.tables.routes import code_of
 from port.plan.tables.type_model import Site, TypeNumber, TypePair, TypeStudy, TypeTable
 
 if TYPE_CHECKING:
-    from port.measure.match.run import EngineMatch
+    from port.analysis.match.run import EngineMatch
 
 _ALIKE, _LEAD = 0.7, 0.2
 _NUMBERS = 0x100

@@ -2,9 +2,9 @@
 
 import functools
 
+from port.analysis.rom import Rom
 from port.games.roster import ROSTER
-from port.measure.rom import Rom
-from port.plan.engines import engine_match
+from port.plan.engine_match import engine_match
 from port.plan.tables.ids import ids_of
 from port.plan.tables.model import Study
 from port.plan.tables.roster import read_roster

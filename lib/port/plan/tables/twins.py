@@ -4,15 +4,15 @@ import itertools
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
+from port.analysis.match.run import EngineMatch
+from port.analysis.rom import Rom
+from port.fighters.discovery.pairing import common_cast, pair_tables, table_owners
+from port.fighters.discovery.run import with_discovered
+from port.fighters.ownership import Ownership, find_ownership
 from port.games.records import Game
-from port.measure.discovery.pairing import common_cast, pair_tables, table_owners
-from port.measure.discovery.run import with_discovered
-from port.measure.match.run import EngineMatch
-from port.measure.ownership import Ownership, find_ownership
-from port.measure.rom import Rom
-from port.plan.tables.bend import is_member
 from port.plan.tables.ids import ids_of
 from port.plan.tables.model import Check, Directory, Table
+from port.plan.tables.patch_id_checks import is_member
 
 _TELLING = 8  # fighters on whom two sets must agree
 

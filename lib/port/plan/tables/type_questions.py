@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from port.core.address import hex_address
 from port.core.result import Severity
 from port.core.words import some
-from port.plan.fighter.newcomer import Newcomer
-from port.plan.tables.config import LEAVE
+from port.plan.config.ids import LEAVE
+from port.plan.newcomer import Newcomer
 from port.plan.tables.context import Context, add_line
 from port.plan.tables.type_model import Site, TypeNumber, TypePair, TypeTable
 

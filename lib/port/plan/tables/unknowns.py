@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 
 from port.core.address import hex_address
-from port.measure.discovery.model import IdUse
-from port.plan.fighter.newcomer import Newcomer
+from port.fighters.discovery.model import IdUse
+from port.plan.config.ids import IN_DONOR, LEAVE
+from port.plan.newcomer import Newcomer
 from port.plan.tables.checks import by_address
-from port.plan.tables.config import IN_DONOR, LEAVE
 from port.plan.tables.context import Context, add_line
 from port.plan.tables.model import Table
 

@@ -1,7 +1,7 @@
 """Is an id that no declared fighter has really free? A hack or the game itself may use it."""
 
 from port.core.words import some
-from port.plan.fighter.newcomer import Newcomer
+from port.plan.newcomer import Newcomer
 from port.plan.tables.cells import target_of
 from port.plan.tables.context import Context
 from port.plan.tables.model import Table

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 import attrs
 
 from port.core.result import Result
-from port.measure.fighters import fighter_id
-from port.measure.fit import PortFit
-from port.ops.fit import measure_port
-from port.plan.config import BuildConfig
-from port.records.workspace import PortEntry, Workspace
+from port.fighters.lookup import fighter_id
+from port.ops.measure import measure_port
+from port.plan.config.build import BuildConfig
+from port.study.fit import PortFit
 from port.views.report.missing import Missing, attempt
+from port.workspace.port_toml import PortEntry, Workspace
 
 
 @attrs.frozen

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import attrs
 from PIL import Image
 
-from port.measure.rom import Rom
-from port.measure.tiles.census import graphics_of
+from port.analysis.rom import Rom
+from port.graphics.census import graphics_of
 from port.views import sprites, subjects
 from port.views.pictures import png
 from port.views.report.missing import Missing

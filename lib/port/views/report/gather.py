@@ -6,21 +6,19 @@ from pathlib import Path
 
 import attrs
 
+from port.analysis.rom import Rom
 from port.boards.cps2.sprites import STOCK_TILES
 from port.core.errors import PortError
-from port.measure.fighters import fighter_id
-from port.measure.rom import Rom
+from port.fighters.lookup import fighter_id
 from port.ops.capacity import capacity
 from port.ops.check import plan_build
-from port.ops.context.makeup import chosen_ports
+from port.ops.context.port_parts import chosen_ports
 from port.ops.context.state import PortState, state_of
 from port.ops.context.tools import at_desk
 from port.ops.context.verdict import about_ports
 from port.ops.declare import noting
-from port.plan.config import BuildConfig
+from port.plan.config.build import BuildConfig
 from port.plan.report import BuildCheck
-from port.records.allocations import Claim, read_ledger
-from port.records.workspace import Workspace
 from port.views.report.fighters import Fighter, donor_id, fighters_of, title_of
 from port.views.report.gallery import Gallery, gallery_of
 from port.views.report.grid import Grid, grid_of
@@ -29,6 +27,8 @@ from port.views.report.sites import Review, review_of
 from port.views.report.space import Bank, Map, banks_of, map_of
 from port.views.report.stages import Stage, stages_of
 from port.views.result import evidence
+from port.workspace.allocations import Claim, read_ledger
+from port.workspace.port_toml import Workspace
 
 
 @attrs.frozen

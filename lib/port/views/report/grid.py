@@ -4,12 +4,12 @@ from collections.abc import Collection, Mapping, Sequence
 
 import attrs
 
+from port.analysis.rom import Rom
 from port.core.address import hex_address
 from port.core.progress import tracked
 from port.core.ranges import Range
-from port.measure.directory.model import DirectoryRow
-from port.measure.rom import Rom
-from port.ops.directory import rows
+from port.fighters.rows.model import DirectoryRow
+from port.ops.rows import rows
 from port.plan.report import BuildCheck
 from port.views.report.missing import Missing
 

@@ -14,7 +14,7 @@ from port.boards.cps2.sprites import BANK_TILES, STOCK_TILES
 from port.core.address import hex_address
 from port.core.version import VERSION
 from port.core.words import counted
-from port.measure.tiles.demand import spell
+from port.graphics.demand import spell
 from port.views.report.gather import Report
 from port.views.report.missing import Missing
 from port.views.report.space import CLASSES

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import attrs
 
 from port.core.result import Finding, Result
-from port.measure.fit import PortFit
-from port.measure.rebase.model import Site
+from port.relocate.rebase.model import Site
+from port.study.fit import PortFit
 from port.views.report.missing import Missing
 
 MOST_SITES = 200  # of one cause

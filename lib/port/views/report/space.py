@@ -10,9 +10,9 @@ import attrs
 import numpy as np
 
 from port.boards.cps2.sprites import BANK_TILES, STOCK_TILES
-from port.measure.capacity.model import Region
-from port.measure.tiles.model import TileClass, TileRegion
-from port.records.allocations import Claim
+from port.graphics.model import TileClass, TileRegion
+from port.space.model import Region
+from port.workspace.allocations import Claim
 
 OURS, THEIRS, ABSENT = "claimed", "other", "absent"
 # In the legend's order: the name shown, and what it means.

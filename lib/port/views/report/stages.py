@@ -7,7 +7,7 @@ import attrs
 
 from port.core.result import Coverage, Finding, Gap, Result, Status, conclude
 from port.core.words import counted, some
-from port.ops.context.making import as_blocker
+from port.ops.context.build_state import as_blocker
 from port.ops.context.state import PortState
 from port.plan.report import BuildCheck
 from port.views.port import summary

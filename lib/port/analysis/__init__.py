@@ -1,0 +1,1 @@
+"""Analyses of one program that know nothing of fighters."""

@@ -1,0 +1,1 @@
+"""Dataflow over the control-flow graph."""

@@ -1,0 +1,302 @@
+"""Gathers every read that is made through an address, across struct fields and variables."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from port.analysis.components import follower_of
+from port.analysis.field_accesses import Place
+from port.analysis.layouts.flow import Shift, ValueFlow
+from port.analysis.layouts.indexes import Spread, counted_loop, spread
+from port.analysis.layouts.model import WORD_REACH, Entry, Layout, Offsets, Read, Source
+from port.analysis.layouts.transfer import ADDRESS_OF, VALUE_OF, How, Start, Use
+from port.analysis.rom import Rom
+from port.analysis.survey.model import References
+from port.core.address import BUS_MASK
+from port.fighters.discovery.run import discover, discover_tables, knows_id_field
+from port.m68k.forms import Access, Mode
+from port.rom.image import View
+
+_NAMING = (Mode.SHORT, Mode.LONG, Mode.PC_DISP, Mode.PC_INDEX)
+_PC_RELATIVE = (Mode.PC_DISP, Mode.PC_INDEX)
+_MOST_STARTS = 1500
+_MOST_READS = 400  # more are of many objects, which share a field
+_MOST_SHIFTS = 3
+_FEW_LOADS, _MOST_LOADS = 16, 400  # of one field or variable
+_STRUCT = 0x400  # a variable this near after a player's struct may be one of its fields
+_Sum = tuple[int, int]  # an instruction, and the slot of the operand that holds the sum
+
+
+def layouts_of(rom: Rom) -> "Layouts":
+    return rom.once("layouts", lambda: Layouts(rom))
+
+
+class _Reach(NamedTuple):
+    """The first address, plus `shift`. Indexes add no more than `most` to its offset."""
+
+    shift: Shift = Shift()
+    most: int | None = 0
+    below: bool = False
+
+    def after(self, use: Use, index: Spread | None = None) -> "_Reach":
+        stride, most, signed = index or (0, 0, False)
+        shift = self.shift.plus(use.offset, use.stride).plus(0, stride)
+        unbounded = use.stride or most is None or self.most is None
+        return _Reach(
+            shift, None if unbounded else (self.most or 0) + (most or 0), self.below or signed
+        )
+
+    def joined(self, other: "_Reach") -> "_Reach":
+        below = self.below or other.below
+        return self if other == self else _Reach(self.shift.joined(other.shift), None, below)
+
+
+class Layouts:
+    """A field is known by its offset alone, so structs that share one share its loads."""
+
+    def __init__(self, rom: Rom) -> None:
+        self._rom = rom
+        self.follower = follower_of(rom)
+        self._graph, self._flow = self.follower.graph, ValueFlow(self.follower)
+        self.uses = self._flow.uses
+        self.structs = discover(rom).structs if knows_id_field(rom) else ()
+        refs = References.joined(rom.survey.references, rom.survey.doubts)
+        refs = refs.where(np.isin(refs.source, rom.survey.starts))
+        order = np.argsort(refs.target, kind="stable")
+        self._targets, self._sources = refs.target[order], refs.source[order]
+        self._layouts: dict[tuple[Source, int], Layout] = {}
+        self._loads: dict[Place, tuple[Start, ...] | None] = {}
+        self._indexes: dict[Start, frozenset[Use]] = {}
+
+    def naming(self, address: int) -> Source:
+        """The operands that name this address."""
+        low, high = self._targets.searchsorted((address, address + 1))
+        return frozenset(
+            Entry(Start(at, (ADDRESS_OF if operand.mode in _NAMING else VALUE_OF) + slot))
+            for at in self._sources[low:high].tolist()
+            for slot, operand in enumerate(self._graph.at(at).operands)
+            if operand.mode in (*_NAMING, Mode.IMMEDIATE) and operand.value & BUS_MASK == address
+        )
+
+    def rows(self, table: int, stride: int) -> Source:
+        """What the pointers or offsets in an id table lead to."""
+        layout = self.of(self.naming(table))
+        found = {Entry(r.value) for r in layout.reads if r.size == 4 and not r.offset % stride}
+        found.update(entry for offsets in layout.offsets for entry in offsets.target)
+        # Tables that share one base are named by no instruction of their own.
+        readers = (r for t in discover_tables(self._rom) if t.address == table for r in t.readers)
+        for read in (self._graph.at(reader.address) for reader in readers):
+            if read.size == 4 and read.name in ("move", "movea"):
+                found.add(Entry(Start(read.address, VALUE_OF)))
+        return frozenset(found)
+
+    def value(self, read: Read) -> Layout:
+        """What becomes of the value that is read. A word may be a short address."""
+        return self.of(frozenset([Entry(read.value)]), read.size)
+
+    def of(self, source: Source, width: int = 4) -> Layout:
+        if (source, width) not in self._layouts:
+            self._layouts[source, width] = self._infer(source, width)
+        return self._layouts[source, width]
+
+    def indexes(self, read: Read) -> frozenset[Use]:
+        """Where the value that is read is added to an address, at once or out of one field."""
+        if read.value not in self._indexes:
+            uses = list(self._flow.uses(read.value, read.size))
+            for store in [use for use in uses if use.how is How.STORED]:
+                for load in self._loads_after(store, read.size) or ():
+                    later = self._flow.uses(load, read.size)
+                    uses += (use._replace(scale=use.scale * store.scale) for use in later)
+            self._indexes[read.value] = frozenset(use for use in uses if use.how is How.INDEX)
+        return self._indexes[read.value]
+
+    def _infer(self, source: Source, width: int) -> Layout:
+        """Sums with an offset that the data itself holds lead to other data, and end the search."""
+        cuts: set[_Sum] = set()
+        while True:
+            uses = self._gather(source, width, cuts)
+            reads = tuple(dict.fromkeys(self._reads(uses, cuts)))
+            if len(reads) > _MOST_READS:
+                return Layout(reads[:1], lost=reads[0].at)
+            sums = {use.site: use for use, _ in uses if self._is_sum(use)}
+            found = (
+                (index.site, read)
+                for read in reads
+                if sums and read.size > 1
+                for index in self.indexes(read)
+                if index.site in sums and index.site not in cuts and index.scale == 1
+            )
+            # One at a time and nearest first: later reads may be of what the first leads to.
+            relative = list[Read]()
+            for site, read in found:
+                onward = self._gather(_sum(sums[site]), width, {*cuts, site})
+                if not any(use.at == read.at for use, _ in onward):
+                    cuts.add(site)
+                    break
+                relative.append(read)
+            else:
+                break
+        offsets = (
+            Offsets(
+                read,
+                reach.shift.offset + use.offset,
+                _sum(use),
+                bool(reach.shift.stride or use.stride),
+            )
+            for use, reach in uses
+            if use.site in cuts and self._is_sum(use)
+            for read in reads
+            if read.size > 1 and any(index.site == use.site for index in self.indexes(read))
+        )
+        hows = {use.how for use, _ in uses if use.site not in cuts}
+        return Layout(
+            reads,
+            tuple(dict.fromkeys(offsets)),
+            runs=How.GOTO in hows,
+            written=How.WRITE in hows,
+            counted=How.NUMBER in hows,
+            summed=How.ADDED in hows,
+            relative=tuple(dict.fromkeys(relative)),
+            passed=next((use.at for use, _ in uses if use.how is How.PASSED), None),
+            lost=next((use.at for use, _ in uses if use.how is How.LOST), None),
+        )
+
+    def _gather(self, source: Source, width: int, cuts: set[_Sum]) -> list[tuple[Use, _Reach]]:
+        reaches = {entry: _Reach() for entry in sorted(source, key=lambda entry: entry.start)}
+        found: dict[Entry, list[Use]] = {}
+        queue, readers = deque(reaches), set[int]()
+        while queue and len(reaches) < _MOST_STARTS:
+            entry = queue.popleft()
+            uses = [entry.only] if entry.only else list(self._flow.uses(entry.start, width))
+            found[entry] = uses
+            readers.update(u.at for u in uses if u.how is How.READ and u.site not in cuts)
+            if len(readers) > _MOST_READS:
+                break
+            for use in tuple(uses):
+                starts: Iterable[Start] | None = ()
+                index = None
+                if use.how is How.STORED and (width == 4 or entry in source):
+                    starts = self._loads_after(use, width)
+                elif use.how in (How.INDEXED, How.ADDED) and use.then and use.site not in cuts:
+                    starts, index = [use.then], self._index(use)
+                if starts is None:
+                    uses.append(Use(How.LOST, use.at))
+                new = reaches[entry].after(use, index)
+                for onward in map(Entry, starts or ()):
+                    joined = reaches[onward].joined(new) if onward in reaches else new
+                    if joined != reaches.get(onward):
+                        reaches[onward] = joined
+                        queue.append(onward)
+        gathered = [(use, reaches[entry]) for entry, uses in found.items() for use in uses]
+        return [*gathered, (Use(How.LOST, queue[0].start.at), _Reach())] if queue else gathered
+
+    def _reads(self, uses: list[tuple[Use, _Reach]], cuts: set[_Sum]) -> Iterator[Read]:
+        for use, reach in uses:
+            is_sum = self._is_sum(use)
+            if use.how is How.READ and use.then and not (is_sum and use.site in cuts):
+                (offset, stride), most, below = reach.after(
+                    use, self._index(use) if is_sum else None
+                )
+                operand = self._graph.at(use.at).operands[use.slot]
+                if use.stride and not is_sum and reach.most is not None:
+                    most = self._stepped(use, operand.register, reach.most)
+                last = None if most is None else offset + most
+                view: View = "opcode" if operand.mode in _PC_RELATIVE else "data"
+                below |= bool(stride) and offset < 0
+                yield Read(use.at, offset, stride, use.size, view, use.then, last, below)
+
+    def _stepped(self, use: Use, register: int, start: int) -> int | None:
+        """How far a counted loop takes a read, if nothing reads on from where it stops."""
+        if (loop := counted_loop(self._graph, use.at)) is None:
+            return None
+        repeats, done = loop
+        goes_on = any(
+            later.how is not How.NUMBER for later in self._flow.uses(Start(done, register))
+        )
+        return None if goes_on else start + repeats * use.stride
+
+    def _is_sum(self, use: Use) -> bool:
+        """Does it add a variable to the address? A use without a scale has had that done."""
+        if use.how in (How.READ, How.GOTO) and use.scale:
+            operands = self._graph.at(use.at).operands  # a return has none
+            return bool(operands and operands[use.slot].index_size)
+        return use.how is How.INDEXED
+
+    def _index(self, use: Use) -> Spread:
+        operands = self._graph.at(use.at).operands
+        index, other = operands[use.slot], operands[use.how is How.ADDED]
+        size = index.index_size or self._graph.at(use.at).size
+        found = Spread()
+        if index.index_size or other.mode <= Mode.AN:
+            register = index.index_register if index.index_size else other.register
+            found = spread(self._graph, use.at, register)
+        return found._replace(most=WORD_REACH) if found.most is None and size == 2 else found
+
+    def _loads_after(self, store: Use, width: int) -> tuple[Start, ...] | None:
+        """The operands that may read what is stored here. None if they cannot be listed."""
+        operand = self._graph.at(store.at).operands[store.slot]
+        variable = self.follower.accesses.variable(store.at, store.slot)
+        if variable is not None:
+            places = [Place(False, variable, width)]
+            inside = (variable - struct for struct in self.structs)
+            places += (Place(True, offset, width) for offset in inside if 0 <= offset < _STRUCT)
+        elif operand.mode in (Mode.DISP, Mode.INDIRECT):
+            places = [Place(True, operand.value, width)]
+            places += (Place(False, struct + operand.value, width) for struct in self.structs)
+        else:
+            return () if self._hardware(store) else None
+        for place in places:
+            if place not in self._loads:
+                self._loads[place] = self._loads_of(place)
+        loads = [self._loads[place] for place in places]
+        return None if None in loads else tuple(start for each in loads for start in each or ())
+
+    def _loads_of(self, place: Place) -> tuple[Start, ...] | None:
+        follower, survey, found = self.follower, self._rom.survey, list[Start]()
+        touches = [*follower.accesses.exactly(place), *follower.accesses.pointing(place)]
+        touches = [touch for touch in touches if touch.access is not Access.WRITE]
+        # Many structs share a small offset. Code that no path reaches has its own.
+        reached = [touch for touch in touches if not survey.is_inferred(touch.address)]
+        touches = reached if reached and len(touches) > _FEW_LOADS else touches
+        if len(touches) > _MOST_LOADS:
+            return None
+        for touch in touches:
+            if touch.access is Access.ADDRESS:
+                start = Start(touch.address, ADDRESS_OF + touch.slot)
+                reads = (use for use in self._flow.uses(start) if use.how is How.READ)
+                found += (r.then for r in reads if r.then and (r.offset, r.size) == (0, place.size))
+            else:
+                found.append(Start(touch.address, VALUE_OF + touch.slot))
+        return tuple(found)
+
+    def forms_address(self, start: Start, width: int, depth: int = 0) -> int | None:
+        """Where memory is reached through this value after its bits were shifted or swapped."""
+        for use in self._flow.uses(start, width):
+            if depth and use.how in (How.READ, How.WRITE, How.GOTO):
+                return use.at
+            shifted = use.then if use.how is How.SHIFTED and depth < _MOST_SHIFTS else None
+            if shifted and (found := self.forms_address(shifted, 4, depth + 1)):
+                return found
+        return None
+
+    def outputs(self, read: Read) -> set[int]:
+        """The hardware addresses from which on the value that is read is written."""
+        stores = (use for use in self._flow.uses(read.value, read.size) if use.how is How.STORED)
+        return {address for store in stores for address in self._hardware(store)}
+
+    def _hardware(self, store: Use) -> list[int]:
+        """Where the store's register points, if that is hardware. A loop hides its origin."""
+        operand = self._graph.at(store.at).operands[store.slot]
+        origins = self.follower.origins.of(store.at, operand.register)
+        known = [origin.value & BUS_MASK for origin in origins if origin.kind == "constant"]
+        known = known if operand.mode <= Mode.INDEX else [operand.value]
+        return [] if any(address in self._rom.program.ram for address in known) else known
+
+
+def _sum(use: Use) -> Source:
+    """Where the address that this use forms is, or is used."""
+    if use.how is How.INDEXED and use.then:
+        return frozenset([Entry(use.then)])
+    return frozenset([Entry(Start(use.at, 0), use._replace(offset=0, stride=0, scale=0))])

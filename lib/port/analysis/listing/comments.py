@@ -1,0 +1,83 @@
+"""What the survey knows about a place, as a comment."""
+
+from collections.abc import Collection, Iterator
+
+import numpy as np
+
+from port.analysis.listing.names import Names
+from port.analysis.survey.model import DataTable, Form, JumpTable, Kind, References, Survey
+from port.analysis.survey.rules import Rule
+from port.core.words import counted
+
+_FEW = 3
+
+
+class Remarks:
+    def __init__(self, survey: Survey, names: Names) -> None:
+        self._survey, self._names = survey, names
+        refs = survey.references
+        order = np.argsort(refs.target, kind="stable")
+        self._targets, self._sources = refs.target[order], refs.source[order]
+        self._unresolved = frozenset(survey.unresolved)
+        self._stops = {stop.at: stop.reason for stop in survey.stops}
+        self._jumps = {table.table: table for table in survey.jump_tables}
+        self._tables = {table.address: table for table in survey.data_tables}
+
+    def about(self, start: int, end: int, shown: Collection[int] = ()) -> str:
+        """`shown` are the addresses that the line's text has already."""
+        said = (
+            *self._leading_to(start, end, shown),
+            *self.place(start),
+            *self.arriving(start, end),
+        )
+        return "; ".join(said)
+
+    def place(self, address: int) -> Iterator[str]:
+        if address in self._jumps:
+            yield _jump_table(self._jumps[address])
+        elif address in self._tables:
+            yield _data_table(self._tables[address])
+        if address in self._unresolved:
+            yield "unresolved: not all of its targets are known"
+        if address in self._survey.never_return:
+            yield "does not return"
+        if address in self._stops:
+            yield f"a path stops here ({self._stops[address]})"
+
+    def arriving(self, start: int, end: int) -> Iterator[str]:
+        first, last = self._targets.searchsorted((start, end)).tolist()
+        if sources := list(dict.fromkeys(self._sources[first:last].tolist())):
+            yield f"from {_some([f'${at:x}' for at in sources[:_FEW]], len(sources))}"
+
+    def _leading_to(self, start: int, end: int, shown: Collection[int]) -> Iterator[str]:
+        refs = _from(self._survey.references, start, end)
+        hidden = (refs.kind != Kind.ANCHOR) & (
+            (refs.kind != Kind.POINTER) | (refs.form != Form.LONG)
+        )
+        if targets := [t for t in dict.fromkeys(refs.target[hidden].tolist()) if t not in shown]:
+            yield f"to {_some([self._names.spell(t) for t in targets[:_FEW]], len(targets))}"
+        if (refs.rule == Rule.POINTER_LIKE).any():
+            yield "inferred to be an address"
+        doubts = _from(self._survey.doubts, start, end)
+        for at, target in zip(doubts.operand.tolist(), doubts.target.tolist(), strict=True):
+            yield f"doubt: ${at:x} may point at {self._names.spell(target)}"
+
+
+def _from(refs: References, start: int, end: int) -> References:
+    return refs.where(np.arange(*refs.source.searchsorted((start, end)).tolist()))
+
+
+def _some(first: list[str], total: int) -> str:
+    return ", ".join(first) + (f" and {total - len(first)} more" if total > len(first) else "")
+
+
+def _jump_table(table: JumpTable) -> str:
+    return (
+        f"jump table of {table.entries} ({table.format}, {table.view} view, bound: {table.bound})"
+    )
+
+
+def _data_table(table: DataTable) -> str:
+    rows = f"at most {counted(table.count, 'row')}" if table.count else "length unknown"
+    stride = table.stride or "unknown"
+    return f"table read at ${table.reader:x} (stride {stride}, {table.view} view, {rows})"

@@ -1,0 +1,116 @@
+"""The tables and strings that code names: how far each goes, what it holds, where its rows lead."""
+
+import bisect
+import itertools
+import re
+import zlib
+
+import numpy as np
+
+from port.analysis.match.model import MOST_RIVALS
+from port.analysis.match.tokens import Role, Tokens
+from port.analysis.survey.model import WIDTHS, Form, Survey
+from port.analysis.survey.rules import Rule
+from port.core import masks
+from port.core.masks import Ints
+
+_TEXT = re.compile(rb"[\t\n\r -~]{2,}\0")
+_WHOLE, _HEAD = 64, 8  # bytes that a fingerprint covers
+_WIDEST_ROW = 32
+_MOST_ROWS = 2048
+
+
+class Data:
+    def __init__(self, survey: Survey, tokens: Tokens) -> None:
+        program, refs = survey.program, survey.references
+        self._program = program
+        self._code = survey.code
+        plain, decrypted = (np.frombuffer(v, np.uint8) for v in (program.data, program.opcodes))
+        seen = np.where(survey.decrypted, decrypted, plain)
+        self._seen = seen.tobytes()
+
+        offset = np.clip(refs.operand - program.base, 0, len(seen) - 1)
+        stored = refs.where(~survey.code[offset] & (refs.form != Form.IMPLIED))
+        self._slots, first = np.unique(stored.operand, return_index=True)
+        self._targets = stored.target[first]
+        ends = stored.operand + WIDTHS[stored.form]
+        pointers = masks.from_spans(stored.operand, ends, program.range)
+        self._blanked = np.where(pointers, np.uint8(0), seen).tobytes()
+        doubts = survey.doubts.operand
+        self._movable = pointers | masks.from_spans(doubts, doubts + 4, program.range)
+
+        self._jumps = {jumps.table: jumps for jumps in survey.jump_tables}
+        labels = (
+            tokens.value[tokens.role == Role.DATA],
+            tokens.starts[np.roll(tokens.ends, 1)],
+            refs.target[refs.rule == Rule.DECLARED_POINTER],
+            np.array([*self._jumps, program.range.end]),
+        )
+        self._labels: list[int] = np.unique(np.concatenate(labels)).tolist()
+        self._prints: dict[int, tuple[int, int]] = {}
+
+    def extent(self, address: int) -> int:
+        """Bytes from `address` to the next thing that has a name of its own."""
+        if address in self._jumps:
+            return self._jumps[address].range.size
+        if not self._program.holds(address) or self._code[address - self._program.base]:
+            return 0
+        return self._labels[bisect.bisect(self._labels, address)] - address
+
+    def text(self, address: int) -> bytes | None:
+        at = address - self._program.base
+        found = _TEXT.match(self._seen, at, at + 256) if self._program.holds(address) else None
+        return found[0] if found else None
+
+    def read(self, address: int, size: int) -> bytes:
+        """In the view that its readers see."""
+        return self._cut(self._seen, address, size)
+
+    def differs(self, address: int, other: "Data", there: int, size: int) -> masks.Mask:
+        """For each byte: is it unequal, and no part of what either side takes for a pointer?"""
+        sides = (self, address), (other, there)
+        ours, theirs = (np.frombuffer(data.read(at, size), np.uint8) for data, at in sides)
+        movable = (data._movable[at - data._program.base :][:size] for data, at in sides)
+        return np.asarray((ours != theirs) & ~next(movable) & ~next(movable))
+
+    def search(self, window: bytes) -> list[int]:
+        """The first few addresses that hold these bytes."""
+        found = itertools.islice(re.finditer(re.escape(window), self._seen), MOST_RIVALS + 1)
+        return [self._program.base + hit.start() for hit in found]
+
+    def fingerprints(self, address: int) -> tuple[int, int]:
+        """Of the contents without their pointers, and of just the first bytes.
+
+        Where a table ends is a guess, and so is what is a pointer; the second needs neither.
+        """
+        if address not in self._prints:
+            size = 0 if address in self._jumps else self.extent(address)
+            text = self.text(address) if size else None
+            whole = text or self._cut(self._blanked, address, min(size, _WHOLE)).rstrip(b"\0\xff")
+            if not text:  # a list of names is known by its first
+                whole += b"".join(self.text(row) or b"" for row in self.rows(address)[:2])
+            head = text or self.read(address, min(size, _HEAD))
+            self._prints[address] = zlib.crc32(whole), zlib.crc32(head)
+        return self._prints[address]
+
+    def rows(self, address: int) -> list[int]:
+        """Where the pointers or offsets of the table at `address` lead."""
+        jumps = self._jumps.get(address)
+        if jumps and jumps.format == "branch_ladder":
+            return list(range(address, jumps.range.end, jumps.stride))
+        first, last = self._slots.searchsorted((address, address + self.extent(address))).tolist()
+        if first == last:
+            return []
+        slots = self._slots[first : min(last, first + _MOST_ROWS)]
+        breaks = np.flatnonzero(np.diff(slots, prepend=address) > _WIDEST_ROW)
+        count = breaks[0] if len(breaks) else len(slots)
+        return list(self._targets[first : first + count].tolist())
+
+    def have_rows(self, addresses: Ints) -> masks.Mask:
+        """A quick test that lets through every table for which `rows` finds any."""
+        near = self._slots.searchsorted(addresses + _WIDEST_ROW + 1)
+        return np.asarray(near > self._slots.searchsorted(addresses))
+
+    def _cut(self, contents: bytes, address: int, size: int) -> bytes:
+        at = address - self._program.base
+        return contents[at : at + size]

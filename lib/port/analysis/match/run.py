@@ -1,0 +1,280 @@
+"""The engine match from start to finish, and the questions that it can then answer.
+
+match = match_engines(donor, host)
+match.twin(0x1A40)                # a routine, an instruction, a table or a variable
+match.field(0x210, at=0x26510)    # a struct's field, as that instruction means it
+match.twin(0x1A40).settled        # the host's address if it is sure or likely, else None
+"""
+
+import functools
+
+import numpy as np
+
+from port.analysis.match import keys
+from port.analysis.match.bases import Bases
+from port.analysis.match.differences import Place, describe, places
+from port.analysis.match.grades import grade
+from port.analysis.match.instructions import place_instructions
+from port.analysis.match.model import (
+    AMBIGUOUS,
+    CONFIDENCES,
+    LIKELY,
+    SURE,
+    UNMATCHED,
+    Difference,
+    FieldRival,
+    FieldTwin,
+    Kind,
+    Rival,
+    Twin,
+)
+from port.analysis.match.pairs import Pairs
+from port.analysis.match.routines import Routines
+from port.analysis.match.search import search
+from port.analysis.match.sides import sides
+from port.analysis.match.tokens import Role
+from port.analysis.match.votes import Ballots
+from port.analysis.rom import Rom
+from port.core.address import hex_address
+from port.core.errors import ArgumentError
+from port.core.masks import Ints
+from port.core.progress import stage
+from port.core.result import Listing
+
+_WINDOWS = (32, 128)  # bytes of unreferenced data that are looked for in the host
+_VARIED = 6  # different bytes that such a window must hold
+_BETWEEN = "its close neighbours on both sides moved alike"
+
+
+def match_engines(donor: Rom, host: Rom) -> "EngineMatch":
+    for rom in (donor, host):
+        if not len(rom.survey.starts):
+            raise ArgumentError(
+                f"no code was found in {rom.image.name}, so there is nothing to match",
+                "Check its key, board and base address, or give an entry.",
+            )
+    stage("comparing instructions")
+    return EngineMatch(search(*sides(donor, host)))
+
+
+class EngineMatch:
+    def __init__(self, pairs: Pairs) -> None:
+        self.pairs, self.donor, self.host = pairs, pairs.donor.rom, pairs.host.rom
+        stage("grading pairs")
+        grades = grade(pairs)
+        # By donor instruction: the host's, or -1, and how far that can be trusted.
+        self.placed, self.grade = place_instructions(pairs, grades)
+        self.routines = Routines(pairs, grades, self.placed, self.grade)
+
+    def twin(self, address: int) -> Twin:
+        """The host's counterpart of any address: of code, of data, in RAM or in hardware."""
+        program, side = self.donor.program, self.pairs.donor
+        if not program.holds(address):
+            kind: Kind = "variable" if address in program.ram else "hardware"
+            return self._voted(self._variables, address, kind) or self._near(address, kind)
+        if not self.donor.survey.code[address - program.base]:
+            return self._voted(self._tables, address, "table") or self._in_data(address)
+        index = int(side.tokens.starts.searchsorted(address, "right")) - 1
+        routine = self.routines.twin(side.routine.item(index))
+        return routine if address == routine.donor else self._in_code(address, index, routine)
+
+    def field(
+        self, offset: int, *, at: int | None = None, register: int | None = None
+    ) -> FieldTwin:
+        """The host's counterpart of an offset in a struct.
+
+        One offset can belong to several structs. `at`, a donor instruction that uses it, says which
+        is meant; so, more weakly, does the `register` that points at it (8-15 for a0-a7).
+        """
+        ballots, basis, cap = self._fields.on(offset), "", SURE
+        if at is not None:
+            index, slot = self._field_operand(offset, at)
+            register = self.pairs.donor.tokens.register.item(slot, index)
+            own = (ballots.voter == index) & (ballots.register == register)
+            if own.any():
+                ballots, basis = ballots.where(own), "its own twin in the host"
+            elif len(ballots.host):
+                ballots, shared = self._like(ballots, index, register)
+                cap, basis = LIKELY, "routines that use most nearly the same fields"
+                if shared < 2 and self.same_struct(offset, at) is False:
+                    cap, basis = AMBIGUOUS, "its base register is loaded from somewhere else"
+        elif register is not None and (ballots.register == register).any():
+            ballots, basis = ballots.where(ballots.register == register), f"through a{register - 8}"
+        if (outcome := ballots.decide()) is None:
+            host = self._fields.between(offset)
+            if host is None:
+                return FieldTwin(offset, None, "unmatched")
+            return FieldTwin(offset, host, "likely", (_BETWEEN,))
+        winner, *others = outcome.ranked
+        starts = self.pairs.donor.tokens.starts
+        rivals = tuple(FieldRival(c.host, c.votes, starts.item(c.example)) for c in others)
+        confidence = CONFIDENCES[min(outcome.grade, cap)]
+        evidence = (outcome.evidence, basis) if basis else (outcome.evidence,)
+        return FieldTwin(offset, winner.host, confidence, evidence, winner.votes, rivals)
+
+    def same_struct(self, offset: int, at: int) -> bool | None:
+        """Does the instruction at `at` get its base register as the sure voters on `offset` do?"""
+        index, slot = self._field_operand(offset, at)
+        ballots = self._fields.on(offset)
+        ballots = ballots.where(ballots.grade == SURE)
+        register = self.pairs.donor.tokens.register.item(slot, index)
+        return self._bases.alike(index, register, ballots.voter, ballots.register)
+
+    @functools.cached_property
+    def _bases(self) -> Bases:
+        return Bases(self.pairs.donor, self.routines.grade == SURE)
+
+    @functools.cached_property
+    def functions(self) -> Listing[Twin]:
+        return self._listed(np.flatnonzero(self.routines.grade > UNMATCHED))
+
+    @functools.cached_property
+    def unmatched(self) -> Listing[Twin]:
+        return self._listed(np.flatnonzero(self.routines.grade == UNMATCHED))
+
+    @functools.cached_property
+    def tables(self) -> Listing[Twin]:
+        addresses = np.unique(self._tables.donor)
+        return Listing(len(addresses), lambda k: self.twin(addresses.item(k)))
+
+    @functools.cached_property
+    def variables(self) -> Listing[Twin]:
+        addresses = np.unique(self._variables.donor)
+        return Listing(len(addresses), lambda k: self.twin(addresses.item(k)))
+
+    @functools.cached_property
+    def fields(self) -> Listing[FieldTwin]:
+        offsets = np.unique(self._fields.donor)
+        return Listing(len(offsets), lambda k: self.field(offsets.item(k)))
+
+    @functools.cached_property
+    def differences(self) -> Listing[Difference]:
+        found = self._places
+        return Listing(len(found), lambda k: describe(self, found[k]))
+
+    def differences_in(self, address: int) -> tuple[Difference, ...]:
+        """Of the routine that has an instruction at `address`."""
+        side = self.pairs.donor
+        if (index := side.tokens.at(address)) < 0:
+            return ()
+        span = side.span(side.routine.item(index))
+        inside = (place for place in self._places if span.start <= place.donor < span.stop)
+        return tuple(describe(self, place) for place in inside)
+
+    @functools.cached_property
+    def _places(self) -> list[Place]:
+        return places(self)
+
+    def _listed(self, routines: Ints) -> Listing[Twin]:
+        return Listing(len(routines), lambda k: self.routines.twin(routines.item(k)))
+
+    def _ballots(self, role: Role) -> list[Ints]:
+        slot, i, ours, theirs = keys.operand_pairs(self.pairs, self.placed, role)
+        return [
+            ours,
+            theirs,
+            self.grade[i],
+            i,
+            self.pairs.donor.tokens.register[slot, i].astype(np.int64),
+        ]
+
+    @functools.cached_property
+    def _variables(self) -> Ballots:
+        return Ballots.of(*self._ballots(Role.VARIABLE))
+
+    @functools.cached_property
+    def _fields(self) -> Ballots:
+        ours, theirs, grades, voter, register = self._ballots(Role.FIELD)
+        # `lea 32(a0),a0` more often steps to the next record than to a field.
+        word = self.pairs.donor.tokens.word[voter]
+        steps = (word & 0xF1F8 == 0x41E8) & (word >> 9 & 7 == word & 7)
+        return Ballots.of(ours, theirs, np.minimum(grades, SURE - steps), voter, register)
+
+    @functools.cached_property
+    def _tables(self) -> Ballots:
+        """The operands' votes, and those of the rows of tables that are in step."""
+        heads, grades = self.pairs.donor.bounds, self.routines.grade.tolist()
+        rows = [
+            (link.donor, link.host, min(grades[source], LIKELY), heads[source], 0)
+            for source, leads in self.pairs.leads.items()
+            for link in leads.data
+            if link.firm
+        ]
+        stored = np.array(rows, dtype=np.int64).reshape(-1, 5).T
+        return Ballots.of(*np.hstack([np.stack(self._ballots(Role.DATA)), stored]))
+
+    def _voted(self, ballots: Ballots, address: int, kind: Kind) -> Twin | None:
+        if (outcome := ballots.on(address).decide()) is None:
+            return None
+        winner, *others = outcome.ranked
+        rivals = tuple(Rival(count.host, count.votes) for count in others)
+        confidence = CONFIDENCES[outcome.grade]
+        return Twin(
+            address, winner.host, kind, confidence, (outcome.evidence,), winner.votes, rivals
+        )
+
+    def _near(self, address: int, kind: Kind) -> Twin:
+        if (host := self._variables.between(address)) is None:
+            return Twin(address, None, kind, "unmatched")
+        return Twin(address, host, kind, "likely", (_BETWEEN,))
+
+    def _in_code(self, address: int, index: int, routine: Twin) -> Twin:
+        inside = f"in the routine at {hex_address(routine.donor)}"
+        other, into = self.placed.item(index), address - self.donor.survey.starts.item(index)
+        if other < 0 or (
+            into and self.donor.survey.lengths[index] != self.host.survey.lengths[other]
+        ):
+            return Twin(address, None, "instruction", "unmatched", (inside,))
+        host, confidence = (
+            self.host.survey.starts.item(other) + into,
+            CONFIDENCES[self.grade[index]],
+        )
+        return Twin(address, host, "instruction", confidence, (inside, *routine.evidence))
+
+    def _in_data(self, address: int) -> Twin:
+        """Data that no matched code names: part of a table that is named, or found by its bytes."""
+        ours, theirs = self.pairs.donor.data, self.pairs.host.data
+        before = int(self._tables.donor.searchsorted(address)) - 1
+        if (
+            before >= 0
+            and (table := self.twin(self._tables.donor.item(before))).settled is not None
+        ):
+            into, start = address - table.donor, table.host or 0
+            size = min(into + 2, ours.extent(table.donor), theirs.extent(start))
+            if into < size and not ours.differs(table.donor, theirs, start, size).any():
+                evidence = f"{into:#x} bytes into equal data at {hex_address(table.donor)}"
+                return Twin(address, start + into, "table", "likely", (evidence,))
+        for size in _WINDOWS:
+            window = ours.read(address, size)
+            if len(set(window)) >= _VARIED and (found := theirs.search(window)):
+                alone = len(found) == 1 and len(ours.search(window)) == 1
+                if alone or size == _WINDOWS[-1]:
+                    confidence = CONFIDENCES[LIKELY if alone else AMBIGUOUS]
+                    evidence = f"the same {len(window)} bytes"
+                    rivals = tuple(map(Rival, found[1:]))
+                    return Twin(address, found[0], "table", confidence, (evidence,), 0, rivals)
+        return Twin(address, None, "unknown", "unmatched")
+
+    def _field_operand(self, offset: int, at: int) -> tuple[int, int]:
+        tokens = self.pairs.donor.tokens
+        index = tokens.at(at)
+        uses = (tokens.role[:, index] == Role.FIELD) & (tokens.value[:, index] == offset)
+        if index < 0 or not uses.any():
+            raise ArgumentError(
+                f"no instruction at {hex_address(at)} uses the field {offset:#x}",
+                "Give the address of one that does, or leave it out.",
+            )
+        return index, int(uses.argmax())
+
+    def _like(self, ballots: Ballots, index: int, register: int) -> tuple[Ballots, int]:
+        """The votes of the routines that share most offsets of one register, and how many."""
+        side = self.pairs.donor
+        tokens, span = side.tokens, side.span(side.routine.item(index))
+        own = (tokens.role[:, span] == Role.FIELD) & (tokens.register[:, span] == register)
+        fields = self._fields.where(np.isin(self._fields.donor, tokens.value[:, span][own]))
+        users = side.routine[fields.voter] * 16 + fields.register
+        users = np.sort(np.unique(users << 17 | fields.donor & 0xFFFF) >> 17)
+        voters = side.routine[ballots.voter] * 16 + ballots.register
+        shared = users.searchsorted(voters, "right") - users.searchsorted(voters)
+        score = 2 * shared + (ballots.register == register)
+        return ballots.where(score >= score.max() - (score.max() > 4)), int(shared.max())

@@ -1,0 +1,201 @@
+"""A program's instructions as arrays of tokens that do not change when things move."""
+
+import enum
+import functools
+from typing import Any
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from port.analysis.survey.model import Kind, Survey
+from port.analysis.survey.rules import Rule
+from port.analysis.survey.sweep import DIRECT_MODES, operand_addresses, words_of
+from port.core.address import BUS_MASK
+from port.core.masks import Ints, Mask
+from port.m68k.decode import SP
+from port.m68k.forms import FORMS, Access, Flow, Mode
+from port.m68k.table import table
+
+# An assembler picks among these by the size of a number or a distance.
+_SYNONYMS = {"bsr": "jsr", "bra": "jmp", "moveq": "move", "addq": "addi", "subq": "subi"}
+_SMALL = 0x100  # a word nearer to zero is a number, however it is loaded
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+
+
+class Role(enum.IntEnum):
+    """What an operand's value is."""
+
+    NONE = 0
+    CONSTANT = 1
+    STACK = 2  # a place in the stack frame, its size, or a list of registers
+    FIELD = 3  # an offset from an address register
+    VARIABLE = 4  # an address outside the program
+    CODE = 5
+    DATA = 6
+
+
+@attrs.frozen(eq=False)
+class Tokens:
+    """Indexed by instruction. Arrays of two rows describe the first and second operand."""
+
+    starts: Ints
+    word: Ints  # the first
+    loose: Ints  # the operation and its addressing modes
+    shape: Ints  # and its registers
+    exact: Ints  # and its constants; never an address or a field's offset
+    role: NDArray[np.uint8]
+    value: Ints
+    register: NDArray[np.uint8]
+    goes: Ints  # the instruction that an operand names, or -1
+    ends: Mask  # execution does not go on to the next one
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def at(self, address: int) -> int:
+        """The instruction that starts at `address`, or -1."""
+        index = int(self.starts.searchsorted(address))
+        return index if index < len(self) and self.starts.item(index) == address else -1
+
+
+def mix(*columns: NDArray[Any]) -> Ints:
+    """A 64-bit hash of each row."""
+    state = np.zeros(columns[0].shape, dtype=np.uint64)
+    for column in columns:
+        state = (state + column.astype(np.uint64) + np.uint64(1)) * _ODD
+        state ^= state >> np.uint64(29)
+        state *= _ODD
+        state ^= state >> np.uint64(32)
+    return state.view(np.int64)
+
+
+def find(ordered: Ints, wanted: Ints) -> Ints:
+    """The index of each of `wanted` in `ordered`, or -1."""
+    if not len(ordered):
+        return np.full(wanted.shape, -1)
+    index = np.minimum(ordered.searchsorted(wanted), len(ordered) - 1)
+    return np.where(ordered[index] == wanted, index, -1)
+
+
+def unique_in_both(left: tuple[Ints, Ints], right: tuple[Ints, Ints]) -> tuple[Ints, Ints]:
+    """Given each side's owners and their keys: the owners of the keys that have one on each."""
+    (ours, our_keys), (theirs, their_keys) = _sole_owners(*left), _sole_owners(*right)
+    found = find(their_keys, our_keys)
+    return ours[found >= 0], theirs[found[found >= 0]]
+
+
+def _sole_owners(owners: Ints, keys: Ints) -> tuple[Ints, Ints]:
+    order = np.argsort(keys)
+    owners, keys = owners[order], keys[order]
+    first = np.flatnonzero(np.diff(keys, prepend=keys[:1] ^ 1))
+    sole = first[np.minimum.reduceat(owners, first) == np.maximum.reduceat(owners, first)]
+    return owners[sole], keys[sole]
+
+
+def occurrences(keys: Ints, among: Ints) -> Ints:
+    """How often each of `keys` occurs in `among`."""
+    ordered = np.sort(among)
+    return ordered.searchsorted(keys, "right") - ordered.searchsorted(keys)
+
+
+@functools.cache
+def _by_word() -> tuple[Ints, Ints, Ints]:
+    """For each first word: its loose token, its shape, and the number inside it."""
+    known, words = table(), np.arange(0x10000)
+    names = [_SYNONYMS.get(form.name, form.name) for form in FORMS]
+    name = np.unique(names, return_inverse=True)[1][known.form]
+    mode = np.where(np.isin(known.mode, DIRECT_MODES), Mode.LONG, known.mode)
+    mode[mode == Mode.INDIRECT] = Mode.DISP
+    mode[mode == Mode.QUICK] = Mode.IMMEDIATE
+    register = np.where(known.mode <= Mode.INDEX, known.register, 0)
+    loose = mix(name, known.size, *mode, *(register == SP))
+    quick = np.select(
+        [known.named("moveq"), known.named("trap")],
+        [words.astype(np.int8).astype(np.int64) & 0xFFFFFFFF, words & 15],
+        ((words >> 9) - 1 & 7) + 1,
+    )
+    return loose, mix(loose, *register), quick
+
+
+def tokenise(survey: Survey) -> Tokens:
+    program, starts, known = survey.program, survey.starts, table()
+    words, at = words_of(program.opcodes), (starts - program.base) >> 1
+    word = words[at].astype(np.int64)
+    (first_role, first), (second_role, second) = (_operand(survey, words, at, s) for s in (0, 1))
+    role, value = np.stack([first_role, second_role]), np.stack([first, second])
+
+    targets = np.where(role == Role.DATA, find(starts, value), -1)
+    role[targets >= 0] = Role.CODE
+    loose, shape, _ = (column[word] for column in _by_word())
+    kept = np.where((role == Role.CONSTANT) | (role == Role.STACK), value, 0)
+    ends = (known.flow[word] >= Flow.JUMP) | np.isin(starts, list(survey.never_return))
+    ends[:-1] |= (starts + survey.lengths)[:-1] != starts[1:]
+    ends[-1:] = True
+    register = known.register[:, word]
+    return Tokens(
+        starts, word, loose, shape, mix(shape, *kept), role, value, register, targets.max(0), ends
+    )
+
+
+def _operand(
+    survey: Survey, words: NDArray[np.uint16], at: Ints, slot: int
+) -> tuple[NDArray[np.uint8], Ints]:
+    known, program, first = table(), survey.program, words[at]
+    mode, register, size = known.mode[slot][first], known.register[slot][first], known.size[first]
+    place = at + (known.at[slot][first] >> 1)
+    word = words[place].astype(np.int64)
+    short = word.astype(np.int16).astype(np.int64)
+    address = operand_addresses(words, program.base, at, slot)
+    number = np.select([size == 4, size == 1], [word << 16 | words[place + 1], word & 0xFF], word)
+
+    named = np.isin(mode, (*DIRECT_MODES, Mode.PC_INDEX))
+    immediate = mode == Mode.IMMEDIATE
+    named |= immediate & (size == 4) & _is_address(survey, program.base + 2 * place, number)
+    # movea.w #$8000,a0 reaches the top of RAM.
+    high = immediate & (size == 2) & known.named("movea")[first] & (short <= -_SMALL)
+    address[high] = short[high] & BUS_MASK
+    refs = survey.references
+    based = refs.where(refs.rule == Rule.GLOBAL_BASE)
+    order = np.argsort(based.operand)
+    found = np.where(mode == Mode.DISP, find(based.operand[order], program.base + 2 * place), -1)
+    address[found >= 0] = based.target[order][found[found >= 0]]
+    named |= high | (found >= 0)
+
+    inside = (address >= program.base) & (address < program.range.end)
+    # Compilers push and load numbers with pea and lea.
+    in_ram = (address >= program.ram.start) & (address < program.ram.end)
+    taken = np.isin(mode, (Mode.SHORT, Mode.LONG)) & (known.access[slot][first] == Access.ADDRESS)
+    counted = taken & (mode == Mode.SHORT) & (np.abs(short) < _SMALL)
+    counted |= taken & known.named("pea")[first] & ~inside & ~in_ram
+    offset = np.isin(mode, (Mode.INDIRECT, Mode.DISP, Mode.INDEX))
+    literal = immediate | (mode == Mode.QUICK)
+    moves_stack = (known.mode[1][first] == Mode.AN) & (known.register[1][first] == SP)
+    stack = offset & ((register == SP) | (register == _frame_register(survey, first)))
+    stack |= (mode == Mode.LIST) | (literal & (moves_stack | known.named("link")[first]))
+    role = np.select(
+        [counted, named & inside, named, stack, offset, literal],
+        [Role.CONSTANT, Role.DATA, Role.VARIABLE, Role.STACK, Role.FIELD, Role.CONSTANT],
+    )
+    value = np.select(
+        [named, mode == Mode.DISP, mode == Mode.INDEX, mode == Mode.LIST, mode == Mode.QUICK],
+        [address, short, word.astype(np.int8), word, _by_word()[2][first]],
+        np.where(immediate, number, 0),
+    )
+    return role.astype(np.uint8), value
+
+
+def _is_address(survey: Survey, operand: Ints, number: Ints) -> Mask:
+    """Of long constants. Both sides must decide alike, so a doubt goes by the value alone."""
+    refs, ram = survey.references, survey.program.ram
+    judged = np.isin(operand, refs.operand[refs.kind == Kind.IMMEDIATE_ADDRESS])
+    doubted = np.isin(operand, survey.doubts.operand) & ((number + 1) & 0xFF > 1)
+    return np.asarray(judged | doubted | ((number >= ram.start) & (number < ram.end)))
+
+
+def _frame_register(survey: Survey, first: NDArray[np.uint16]) -> Ints:
+    """For each instruction, the register that its routine has made a frame pointer, or -1."""
+    links = first & 0xFFF8 == 0x4E50
+    marks = np.where(links | np.isin(survey.starts, survey.functions), np.arange(len(first)), 0)
+    latest = np.maximum.accumulate(marks)
+    return np.where(links[latest], 8 + (first[latest] & 7).astype(np.int64), -1)

@@ -1,0 +1,128 @@
+"""The rows of id tables, and the walks that start from them."""
+
+from collections.abc import Iterable, Mapping
+
+from port.analysis.record_walk.model import Extent, Link, Root, Row, Stop, Walk
+from port.analysis.record_walk.walker import Walker
+from port.analysis.rom import Rom
+from port.core.address import BUS_MASK
+from port.core.errors import ArgumentError
+from port.games.layout import known_rows, row_address, rows_of_room
+from port.games.records import CODE, Game, IdTable
+from port.rom.image import Program
+
+ROOT_WALKS = "record walks"
+
+
+def check_id(game: Game, id: int) -> None:
+    if not 0 <= id <= 0xFFFF:
+        raise ArgumentError(f"{id:#x} is not a fighter id", "Give one from 0x00 to 0xffff.")
+    if id % game.id_step:
+        raise ArgumentError(
+            f"{id:#04x} is not an id of {game.name}", f"Its ids are multiples of {game.id_step}."
+        )
+
+
+def row(program: Program, game: Game, table: IdTable, id: int) -> Row | None:
+    """What the game would read for `id`, even past the table's end. None outside the program."""
+    address = row_address(game, table, id)
+    if not program.holds(address, table.row_size):
+        return None
+    content = program.read(address, table.row_size, table.view)
+    target = None
+    if table.kind in ("code_pointer", "data_pointer"):
+        target = int.from_bytes(content) & BUS_MASK or None
+    elif table.kind in ("code_offset", "data_offset") and any(content):
+        target = (table.address + int.from_bytes(content, signed=True)) & BUS_MASK
+    return Row(table, id, address, content, target)
+
+
+def rows(program: Program, game: Game, table: IdTable) -> tuple[Row, ...]:
+    """The rows that the table is known to have, as far as they lie in the program."""
+    ids = range(0, known_rows(game, table) * game.id_step, game.id_step)
+    return tuple(filter(None, (row(program, game, table, id) for id in ids)))
+
+
+def walk_rows(
+    program: Program, game: Game, starts: Iterable[Row], known: Mapping[Root, Walk] | None = None
+) -> Walk:
+    """The rows themselves, and all that they lead to. Sprites are not listed.
+
+    `known` has walks from some roots, which are not made again.
+    """
+    walker = Walker(program, game, sprites=False, known=known)
+    return _walk_ids(walker, ((start.table, start.id) for start in starts))
+
+
+def root_walks(rom: Rom) -> dict[Root, Walk]:
+    """From the target of each known row that has a format, for `walk_rows`. Only whole ones."""
+
+    def walks() -> dict[Root, Walk]:
+        found: dict[Root, Walk] = {}
+        program, game, spent = rom.program, rom.game, 0
+        assert game
+        for table in game.tables:
+            for target in (each.target for each in rows(program, game, table)):
+                root = Root(target or 0, table.record or "")
+                if target and table.record and root not in found and spent < len(program.data) // 2:
+                    walker = Walker(program, game, sprites=False)
+                    walker.start(root)
+                    found[root], spent = walker.result(), spent + walker.spent
+        return {root: walk for root, walk in found.items() if not walk.stops}
+
+    return rom.analysis(ROOT_WALKS, dict[Root, Walk], walks)
+
+
+def walk_fighter(program: Program, game: Game, id: int, roots: Iterable[Root] = ()) -> Walk:
+    """Walk from `roots`, and the id's row in each table that is not known to be too short."""
+    check_id(game, id)
+    tables = [
+        t for t in game.tables if id // game.id_step < (t.count or rows_of_room(game, t) or id + 1)
+    ]
+    walker = Walker(program, game)
+    for root in roots:
+        walker.start(root)
+    return _walk_ids(walker, ((table, id) for table in tables))
+
+
+def walk_game(
+    program: Program, game: Game, *, sprites: bool = True, known: Mapping[Root, Walk] | None = None
+) -> Walk:
+    """Walk from every known row of every table. Listing the sprites takes most of the time."""
+    places = (
+        (table, index * game.id_step)
+        for table in game.tables
+        for index in range(known_rows(game, table))
+    )
+    return _walk_ids(Walker(program, game, sprites=sprites, known=known), places)
+
+
+def _walk_ids(walker: Walker, places: Iterable[tuple[IdTable, int]]) -> Walk:
+    program, game = walker.program, walker.game
+    for table, id in places:
+        found = row(program, game, table, id)
+        if found is None:
+            walker.stops[Stop(row_address(game, table, id), table.record, "outside")] = None
+            continue
+        walker.records[Extent(found.address, found.range.end, None, table.view)] = None
+        bank_word = bank_word_of(program, game, id)
+        if table.kind == "record" and table.record:
+            walker.start(Root(found.address, table.record, table.view, bank_word))
+        elif found.target is not None:
+            to = CODE if table.kind.startswith("code") else table.record
+            origin = table.address if table.kind.endswith("offset") else None
+            view = walker.view_of(to)
+            link = Link(found.address, table.view, found.target, origin, to, view, bool(origin))
+            if walker.link(link) and table.record:
+                walker.start(Root(found.target, table.record, None, bank_word), found.address)
+    return walker.result()
+
+
+def bank_word_of(program: Program, game: Game, id: int) -> int | None:
+    """The id's row of the bank table, as a word."""
+    for table in game.tables:
+        if table.name == game.bank_table:
+            within = table.count is None or id // game.id_step < table.count
+            found = row(program, game, table, id) if within else None
+            return int.from_bytes(found.content.ljust(2, b"\0")) if found else None
+    return None

@@ -1,0 +1,116 @@
+"""The sweep as the instruction-by-instruction passes need it: plain integers, quickly."""
+
+from collections.abc import MutableSequence, Sequence
+from itertools import pairwise
+from typing import Any, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from port.analysis.survey.sweep import DEAD_END, Sweep
+from port.core.address import BUS_MASK
+from port.m68k.decode import Instruction, decode
+from port.m68k.forms import Flow, Mode
+from port.m68k.table import table
+
+NOP, RTS = 0x4E71, 0x4E75
+ORDERED = ("bhi", "bls", "bcc", "bcs", "bge", "blt", "bgt", "ble")  # branches on an order
+_LONGEST_RUN = 1024
+_NOT_POINTER = 0x100  # the first words of a row of pointers repeat too
+_UNROLLED = 3  # repeats of one instruction
+
+
+def as_ints(array: NDArray[Any]) -> Sequence[int]:
+    # Indexing a memoryview is several times quicker than indexing an array, and copies nothing.
+    return cast(Sequence[int], array.data)
+
+
+class Code:
+    def __init__(self, sweep: Sweep) -> None:
+        known = table()
+        self.sweep = sweep
+        self.program = sweep.program
+        self.words = as_ints(sweep.words)
+        self.length = as_ints(sweep.length)
+        self.flow = as_ints(sweep.flow)
+        self.target = as_ints(sweep.target)
+        self.score = cast(Sequence[float], sweep.score.data)
+        # By first word. Where an extension word names registers, every bit is set: decode to know.
+        listed, indexed = known.mode == Mode.LIST, known.mode == Mode.INDEX
+        self.may_write = as_ints(known.writes | listed[1] * known.writes.dtype.type(0xFFFF))
+        self.may_mention = as_ints(
+            known.mentions | (listed[1] | indexed.any(axis=0)) * known.mentions.dtype.type(0xFFFF)
+        )
+        self._writes = as_ints(known.writes)
+        self._decoded: dict[int, Instruction] = {}
+
+    def touches(self) -> MutableSequence[int]:
+        """For each word, the registers that it may write or, as a branch, put a bound on."""
+        known, words = table(), self.sweep.words
+        ordered = known.named(*ORDERED)
+        compared = np.where(known.named("cmp", "cmpa", "cmpi"), known.mentions, np.uint16(0))
+        touched = np.asarray(self.may_write, np.uint16).take(words)
+        branches = np.flatnonzero(ordered.take(words))
+        for distance in (1, 2, 3):
+            touched[branches] |= compared.take(words.take(branches - distance))
+        return cast(MutableSequence[int], touched.data)
+
+    def at(self, index: int) -> Instruction:
+        """The instruction at a word that is known to start one."""
+        if (found := self._decoded.get(index)) is None:
+            found = decode(self.program.opcodes, self.program.base + 2 * index, self.program.base)
+            assert found is not None
+            self._decoded[index] = found
+        return found
+
+    def run(self, index: int) -> list[int]:
+        """The instructions from here to the first call, jump or return; none if one is invalid."""
+        run = [index]
+        while self.flow[index] < Flow.CALL and len(run) < _LONGEST_RUN:
+            run.append(index := index + self.length[index])
+        return run if Flow.CALL <= self.flow[index] < Flow.INVALID else []
+
+    def scores_over(self, index: int, least: float) -> bool:
+        """Does the run score over `least`, if the repeats of an unrolled loop cost nothing?"""
+        score, words = self.score, self.words
+        if score[index] > least:
+            return True
+        run = self.run(index) if words[index] else []
+        repeats = [(a, b) for a, b in pairwise(run) if words[a] == words[b] >= _NOT_POINTER]
+        refund = sum(max(score[b] - score[a], 0) for a, b in repeats)
+        return len(repeats) >= _UNROLLED and max(score[index], DEAD_END) + refund > least
+
+    def reads_as_numbers(self, index: int) -> bool:
+        """Small words and pointers read as `ori.b`, which real code rarely repeats."""
+        return self.words[index] < 8 and self.words[index + 2] < _NOT_POINTER
+
+    def follows_an_end(self, index: int) -> bool:
+        """Does a likely jump or return come just before, alignment aside?"""
+        while self.words[index - 1] == NOP:
+            index -= 1
+        return any(
+            self.flow[i] in (Flow.JUMP, Flow.RETURN)
+            and i + self.length[i] == index
+            and self.score[i] > 0
+            for i in range(max(index - 3, 0), index)
+        )
+
+    def is_placed(self, index: int, load: int) -> bool:
+        """Is this where code whose address is loaded at `load` would be, and a number would not?"""
+        return abs(index - load) < 0x80 or self.follows_an_end(index)
+
+    def trap_handler(self, trap: int) -> int | None:
+        """Where the vector of this `trap` leads, if that is in the program."""
+        program = self.program
+        vector = program.base + 0x80 + 4 * (self.words[trap] & 15)
+        if not (program.has_vectors and program.holds(vector, 4)):
+            return None
+        handler = self.sweep.index(program.number(vector, 4, "data") & BUS_MASK)
+        return handler if handler >= 4 else None  # unused vectors are often zero
+
+    def writes(self, index: int) -> int:
+        """A bit for each register that the instruction changes."""
+        word = self.words[index]
+        if self.may_write[word] == 0xFFFF:
+            return self._writes[word] | self.words[index + 1]
+        return self._writes[word]

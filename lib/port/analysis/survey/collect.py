@@ -1,0 +1,149 @@
+"""Turns what the explorer claimed into a `Survey`."""
+
+from collections.abc import Iterator
+
+import attrs
+import numpy as np
+
+from port.analysis.record_walk import Walk
+from port.analysis.survey import links
+from port.analysis.survey.explore import Explorer
+from port.analysis.survey.model import (
+    WIDTHS,
+    DataTable,
+    Kind,
+    References,
+    Seen,
+    Survey,
+)
+from port.analysis.survey.pointers import pointers_in_guesses, stored_pointers
+from port.analysis.survey.proof import Proof
+from port.analysis.survey.rules import Rule
+from port.analysis.survey.seeds import vector_stops
+from port.analysis.survey.tables import data_tables
+from port.analysis.survey.tracer import READ, START
+from port.analysis.survey.uses import How
+from port.analysis.survey.views import opcode_view
+from port.analysis.survey.word_addresses import word_constants
+from port.core import masks
+from port.core.masks import Mask
+from port.core.ranges import Range
+from port.games.hints import Hints
+from port.m68k.forms import Flow
+
+
+def collect(explorer: Explorer, proof: Proof, walk: Walk, hints: Hints) -> Survey:
+    tracer, sweep, sites = explorer.tracer, explorer.code.sweep, explorer.dispatcher.sites
+    program, whole, base = sweep.program, sweep.program.range, sweep.program.base
+    usage = proof.usage
+    at, inferred, functions, land = usage.starts, usage.inferred, usage.functions, proof.land
+    starts, lengths, code = base + 2 * at, 2 * sweep.length[at].astype(np.int64), land.code[:-1]
+
+    operands, jump_tables = proof.operands, explorer.dispatcher.tables()
+    jumped = {(table.table, table.view) for table in jump_tables}
+    tables = data_tables(explorer, usage.evaluator, proof.to_data)
+    tables = tuple(t for t in tables if (t.address, t.view) not in jumped)
+    certain = links.dispatched(explorer), proof.given, usage.variables
+
+    # Bytes whose meaning is known are not searched for pointers.
+    settled = code | proof.declared
+    for part in certain:
+        settled |= masks.from_spans(part.operand, part.operand + WIDTHS[part.form], whole)
+    reserved = masks.from_ranges(program.reserved, whole)
+    marks = np.repeat(np.frombuffer(tracer.mark, np.uint8), 2)[: whole.size]
+    data = (settled | (((marks >= READ) | _bounded(tables, whole)) & ~reserved)) & ~code
+    settled |= reserved | masks.from_ranges(
+        (Range(a, a + (2 if a in proof.records.offsets else 4)) for a in hints.not_pointers), whole
+    )
+
+    decrypted = opcode_view(sweep, code, operands, jump_tables, tables, walk)
+    stored = stored_pointers(land, settled, tables, proof.records, decrypted)
+    for targets in stored.target[stored.rule < Rule.LOOKALIKE], *(part.target for part in certain):
+        land.name(targets)
+    words = References.of(word_constants(land, usage, at))
+    found = References.joined(stored, words, pointers_in_guesses(land, at[inferred]))
+    found = found.where(~np.isin(found.operand, hints.not_pointers))
+    rule = np.where(np.isin(found.operand, hints.pointers), Rule.HINTED_POINTER, found.rule)
+    parts = [
+        _with_views(part, land.start, whole)
+        for part in (operands, *certain, attrs.evolve(found, rule=rule))
+    ]
+    return Survey(
+        program=program,
+        starts=starts,
+        lengths=lengths,
+        inferred=inferred,
+        functions=base + 2 * functions,
+        references=References.joined(*map(_without_doubts, parts)),
+        doubts=References.joined(*(part.where(part.rule >= Rule.LOOKALIKE) for part in parts)),
+        jump_tables=jump_tables,
+        data_tables=tables,
+        data=data,
+        decrypted=decrypted,
+        unresolved=tuple(sorted(sweep.address(s) for s in sites if _is_open(explorer, s))),
+        handlers=dict(_handlers(explorer)),
+        causes={
+            base + 2 * run: (rule, base + 2 * source if source >= 0 else None)
+            for run, (rule, source) in tracer.causes.items()
+        },
+        never_return=frozenset(
+            sweep.address(call)
+            for call in tracer.no_return
+            if call + sweep.length.item(call) not in tracer.inline
+        ),
+        stops=tuple(sorted({*tracer.stops.values(), *vector_stops(explorer)}, key=attrs.astuple)),
+        odd_accesses=tuple(sorted({at for part in parts for at in _odd_accesses(part)})),
+        displaced=np.array(sorted(set(_displaced(explorer, operands))), np.int64).reshape(-1, 2),
+    )
+
+
+def _without_doubts(refs: References) -> References:
+    kept = refs.rule < Rule.LOOKALIKE
+    return refs if kept.all() else refs.where(kept)  # jump tables can be too large to copy
+
+
+def _odd_accesses(refs: References) -> list[int]:
+    odd = (refs.target & 1 == 1) & ((refs.kind <= Kind.BRANCH) | (refs.size > 1))
+    return list(refs.source[odd & (refs.kind != Kind.TABLE)].tolist())
+
+
+def _displaced(explorer: Explorer, operands: References) -> Iterator[tuple[int, int]]:
+    sweep = explorer.code.sweep
+    loads = operands.where(np.isin(operands.kind, (Kind.ADDRESS, Kind.IMMEDIATE_ADDRESS)))
+    for source, target in zip(loads.source.tolist(), loads.target.tolist(), strict=True):
+        for use in explorer.uses.get(sweep.index(source), ()):
+            if use.offset and use.how is How.ACCESS:
+                yield source, target + use.offset
+
+
+def _bounded(tables: tuple[DataTable, ...], whole: Range) -> Mask:
+    """A mask only limits a table. A comparison shows that every row below it is meant."""
+    rows = [(t, (t.count or 1) if t.bound == "check" else 1) for t in tables]
+    return masks.from_ranges(
+        (Range(t.address, t.address + (n - 1) * (t.stride or t.size) + t.size) for t, n in rows),
+        whole,
+    )
+
+
+def _is_open(explorer: Explorer, site: int) -> bool:
+    found = explorer.dispatcher.sites[site]
+    if found.complete or site in explorer.tracer.routines.exits:
+        return False
+    # A routine that jumps through its own return address is only returning.
+    return not found.returns and (explorer.code.flow[site] != Flow.RETURN or bool(found.edges))
+
+
+def _handlers(explorer: Explorer) -> Iterator[tuple[int, tuple[int, ...]]]:
+    sweep, mark = explorer.code.sweep, explorer.tracer.mark
+    for site, found in explorer.dispatcher.sites.items():
+        stored = {target for slot in found.slots for target, _ in explorer.stored.get(slot, ())}
+        if targets := sorted(sweep.address(t) for t in stored if mark[t] == START):
+            yield sweep.address(site), tuple(targets)
+
+
+def _with_views(refs: References, start: Mask, whole: Range) -> References:
+    """The address of an instruction is taken in order to run it."""
+    inside = (refs.target >= whole.start) & (refs.target < whole.end)
+    taken = np.isin(refs.kind, (Kind.ADDRESS, Kind.IMMEDIATE_ADDRESS, Kind.POINTER)) & inside
+    taken[taken] = start[refs.target[taken] - whole.start]
+    return attrs.evolve(refs, view=np.where(taken, np.int8(Seen.OPCODE), refs.view))

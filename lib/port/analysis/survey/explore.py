@@ -1,0 +1,120 @@
+"""Takes claimed code as far as it leads: through jump tables, registers and stored handlers."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from port.analysis.survey.code import Code
+from port.analysis.survey.jump_tables import Dispatcher
+from port.analysis.survey.model import Kind
+from port.analysis.survey.operands import operand_references
+from port.analysis.survey.rules import Rule
+from port.analysis.survey.tracer import READ, START, Tracer
+from port.analysis.survey.uses import How, Use, uses_of
+from port.analysis.survey.values import Slot
+from port.core.masks import Ints
+from port.core.progress import stage
+from port.games.hints import TableHint
+
+_HANDLER, _HANDLER_ANYWHERE = -4, 10  # bits
+_NOT_ROUTINES = (
+    Rule.BRANCH,
+    Rule.RETURN,
+    Rule.INLINE_DATA,
+    Rule.JUMP_TABLE,
+    Rule.REGISTER,
+    Rule.HINTED_TABLE,
+    Rule.EXECUTED,
+)
+
+
+class Explorer:
+    """All positions are word indexes."""
+
+    def __init__(
+        self, code: Code, declared_counts: Mapping[int, int], hinted: Sequence[TableHint]
+    ) -> None:
+        self.code = code
+        self.tracer = Tracer(code)
+        self.dispatcher = Dispatcher(self.tracer, declared_counts, hinted)
+        self.uses: dict[int, list[Use]] = {}  # by the instruction that loads the constant
+        self.stored: dict[Slot, list[tuple[int, int]]] = defaultdict(list)  # target, and load
+        self.taken: list[tuple[int, int]] = []  # the same, for addresses not seen used as data
+        self.passed_on: list[tuple[int, int]] = []  # all that were ever in `taken`
+        self._examined = np.zeros(len(code.words), dtype=np.bool_)
+
+    def starts(self) -> Ints:
+        return np.flatnonzero(np.frombuffer(self.tracer.mark, np.uint8) == START)
+
+    def functions(self) -> Ints:
+        tracer = self.tracer
+        entries = set(tracer.calls_to)
+        for run, (rule, _) in tracer.causes.items():
+            if rule not in _NOT_ROUTINES:
+                # A guess may have entered a routine in the middle, before its real start was found.
+                led_to = run in tracer.jumps_to or tracer.before[run]
+                if rule <= Rule.DECLARED_ENTRY or not led_to:
+                    entries.add(run)
+        return np.array(sorted(e for e in entries if tracer.mark[e] == START), dtype=np.int64)
+
+    def settle(self) -> None:
+        while True:
+            stage("tracing code")
+            self.dispatcher.resolve_new()
+            if self.dispatcher.requeue_stale():
+                continue
+            starts = self.starts()
+            fresh = starts[~self._examined[starts]]
+            if not len(fresh):
+                return
+            self._examined[fresh] = True
+            self._examine(fresh)
+            self._enter_handlers()
+
+    def drop_guessed_labels(self) -> None:
+        """Once all code is claimed, only what it names may end a table."""
+        self.tracer.labels &= self.tracer.named
+        self.settle()
+
+    def _examine(self, starts: Ints) -> None:
+        """Mark what these instructions read, and follow the addresses that they load."""
+        tracer, program = self.tracer, self.code.program
+        refs = operand_references(self.code.sweep, starts)
+        refs = refs.where((refs.target >= program.base) & (refs.target <= program.range.end))
+        offsets = refs.target - program.base
+        tracer.name(offsets[refs.kind != Kind.IMMEDIATE_ADDRESS] >> 1)
+        # An indexed base may lie before its table, inside code that is not yet claimed.
+        for offset, size in set(
+            zip(offsets.tolist(), (refs.size * (refs.kind != Kind.TABLE)).tolist(), strict=True)
+        ):
+            if size:
+                tracer.cover(offset >> 1, (offset + size + 1) >> 1, READ)
+        loads = (refs.kind == Kind.ADDRESS) | (refs.kind == Kind.IMMEDIATE_ADDRESS)
+        loads |= (refs.kind == Kind.TABLE) & (refs.size == 0) & (refs.view == 0)
+        sources = (refs.source[loads] - program.base) >> 1
+        for load, offset in zip(sources.tolist(), offsets[loads].tolist(), strict=True):
+            if offset >> 1 in tracer.calls_to and not offset & 1:
+                continue  # a routine's address, which needs no further proof
+            self.uses[load] = uses = uses_of(tracer, load)
+            if any(use.how in (How.ACCESS, How.GOTO) for use in uses):
+                tracer.name(offset >> 1)
+            for use in uses:
+                if use.how is How.ACCESS and not use.added:
+                    at = offset + use.offset
+                    tracer.cover(at >> 1, (at + use.size + 1) >> 1, READ)
+                elif use.slot and not offset & 1 and not use.offset:
+                    self.stored[use.slot].append((offset >> 1, load))
+            if not offset & 1 and all(use.how in (How.STORED, How.GOTO) for use in uses):
+                self.taken.append((offset >> 1, load))
+                self.passed_on.append((offset >> 1, load))
+
+    def _enter_handlers(self) -> None:
+        slots = {slot for site in self.dispatcher.sites.values() for slot in site.slots}
+        for slot in sorted(slots):
+            for target, load in self.stored.get(slot, ()):
+                # Any struct can have a field at this offset, and any number can be stored in it.
+                least = _HANDLER if self.code.is_placed(target, load) else _HANDLER_ANYWHERE
+                likely = self.code.score[target] > least and not self.code.reads_as_numbers(target)
+                if likely and self.tracer.admits(target):
+                    self.tracer.trace(target, Rule.STORED_HANDLER, load)

@@ -1,0 +1,257 @@
+"""Pointer or number? The constants in instructions, judged by what is done with them."""
+
+from typing import NamedTuple
+
+import attrs
+import numpy as np
+
+from port.analysis.survey.code import ORDERED
+from port.analysis.survey.explore import Explorer
+from port.analysis.survey.model import Form, Kind, References
+from port.analysis.survey.pointer_score import HOPELESS, LOWEST, SURE, Landscape, Scores
+from port.analysis.survey.pointer_tables import in_pointer_groups
+from port.analysis.survey.rules import Rule
+from port.analysis.survey.stack import ADDS, SUBTRACTS
+from port.analysis.survey.sweep import Sweep
+from port.analysis.survey.usage import Fate, Usage
+from port.analysis.survey.uses import Added, How
+from port.core import masks
+from port.core.masks import Mask, distinct
+from port.games.hints import Hints
+from port.m68k.forms import Mode
+from port.m68k.table import table
+
+_POOL_GAP = 32  # bytes between the strings of one pool
+_LARGEST_STRUCT = 0x20000  # below this, a constant that is added to something may be an offset
+
+
+class _Operands:
+    """What its instruction and its value say of each operand. Each array has a row for each."""
+
+    def __init__(self, sweep: Sweep, refs: References) -> None:
+        program, self._sweep = sweep.program, sweep
+        self.refs, self.target = refs, refs.target
+        self.site = (refs.source - program.base) >> 1
+        self.immediate = immediate = refs.kind == Kind.IMMEDIATE_ADDRESS
+        # Compilers load and push small numbers with `lea 8.w` and `pea 8.w`.
+        self.short = (
+            (refs.kind == Kind.ADDRESS) & (refs.form == Form.SHORT) & (refs.target < 0x8000)
+        )
+        taken = (refs.kind == Kind.ADDRESS) & (refs.form == Form.LONG)
+        high = np.where(immediate | taken, sweep.words[(refs.operand - program.base) >> 1] >> 8, 0)
+        self.plain, marked = high == 0, (high != 0) & (high != 0xFF)  # by the top byte
+        in_range = (refs.target >= max(program.base, LOWEST)) & (refs.target <= program.range.end)
+        inside, self.flagged = in_range & self.plain, in_range & marked
+        self.command = taken & marked  # `lea` also loads numbers
+        self.doubted = immediate | self.short | self.command
+        self.loads, self.compares = self.named("movea"), self.named("cmp", "cmpa", "cmpi")
+        logical = ~self.named("move", "add", "adda", "addi", "sub", "suba", "subi")
+        logical &= immediate & ~self.loads & ~self.compares
+        self.asked = (immediate | self.short) & inside & ~logical
+        self.outside = immediate & ~inside & (refs.target >= 0x10000) & ~marked
+        self.in_ram = self.outside & ~logical & (refs.target >= program.ram.start)
+        self.in_ram &= refs.target < program.ram.end
+
+    def named(self, *names: str) -> Mask:
+        return table().named(*names).take(self._sweep.words.take(self.site))
+
+
+def judge_constants(
+    land: Landscape, refs: References, explorer: Explorer, usage: Usage, hints: Hints
+) -> tuple[References, Mask]:
+    """Give each operand that could be a number its rule, and say which are numbers for sure."""
+    ops = _Operands(land.sweep, refs)
+    near = _nearby_uses(ops, explorer, usage)
+    bits = _weigh(land, ops, near)
+    used = near.used | (ops.loads & ops.outside & (refs.target < 0xFFFF00))
+    likely = bits >= SURE
+    rule = np.select(
+        [likely & ops.compares & ops.immediate, likely, ops.doubted],
+        [Rule.COMPARED, Rule.POINTER_LIKE, Rule.LOOKALIKE],
+        refs.rule,
+    )
+    # With its top byte set, a RAM address is more often a negative number.
+    number = ops.doubted & (bits <= HOPELESS) & ~(ops.in_ram & ops.plain) & ~ops.command
+    moved = ops.asked & ops.immediate & ops.named("move", "movea")
+    pooled = moved & likely & _in_string_pools(land, refs, moved)
+
+    undecided = (ops.asked | ops.in_ram | ops.command) & ~used & ~pooled
+    _follow_compared(land, usage, ops, bits, undecided & ops.compares, used, number)
+    _follow_loaded(land, usage, ops, bits, undecided & ~ops.compares, used, number)
+
+    rule[pooled | _in_fields(land, usage, refs, moved, likely)] = Rule.POINTER_TABLE
+    rule[used] = Rule.USED_AS_ADDRESS
+    hinted = np.isin(refs.operand, hints.pointers) & ops.doubted
+    rule[hinted] = Rule.HINTED_POINTER
+    number = (number & ~used & ~hinted) | np.isin(refs.operand, hints.not_pointers)
+    return attrs.evolve(refs, rule=rule), number
+
+
+class _Nearby(NamedTuple):
+    """What the instructions just after each load do with its constant."""
+
+    used: Mask  # as an address
+    base: Mask  # an index is added to it
+    offset: Mask  # it is added to a base
+    counted: Mask
+
+
+def _nearby_uses(ops: _Operands, explorer: Explorer, usage: Usage) -> _Nearby:
+    near = _Nearby(*np.zeros((4, len(ops.refs)), dtype=np.bool_))
+    for row in np.flatnonzero(ops.asked | ops.flagged).tolist():
+        if not (found := explorer.uses.get(ops.site.item(row))):
+            continue
+        near.used[row] = any(u.how in (How.ACCESS, How.GOTO) and not u.added for u in found)
+        hows = [use.how for use in found]
+        if sums := [use.added for use in found if use.added]:
+            near.base[row] = any(map(usage.is_base, sums[:2]))
+            near.offset[row] = not near.base[row] and ops.target[row] < _LARGEST_STRUCT
+        else:
+            near.counted[row] = (How.NUMBER in hows or How.ADDED in hows) and How.ACCESS not in hows
+    return near
+
+
+def _weigh(land: Landscape, ops: _Operands, near: _Nearby) -> Scores:
+    """How much likelier each is as an address, by its looks and by the other constants."""
+    sweep, target, asked, immediate = land.sweep, ops.target, ops.asked, ops.immediate
+    base = sweep.program.base
+    bits = np.full(len(target), -np.inf)
+    bits[asked] = land.worth(target[asked], ops.refs.source[asked])
+    bits += np.select([ops.short & ops.named("pea"), ops.short, ops.loads], [-9, -4, 2], -1)
+    # Members of an enumeration lie close together, and most of them point at nothing.
+    numbers = distinct(target[asked & immediate & (bits < 2 * HOPELESS)])
+    crowded = numbers.searchsorted(target + 8) - numbers.searchsorted(target - 8) > 2
+    bits[asked] -= 6 * (crowded[asked] & (land.code & ~land.entry)[target[asked] - base])
+    # Pointers are tested for equality; an ordered comparison is mostly with a size.
+    then = sweep.words[ops.site + sweep.length[ops.site]]
+    ordered = ops.compares & table().named(*ORDERED)[then]
+    bits -= 3 * ordered + 2 * ops.named("add", "addi", "sub", "subi")
+    bits += 7 * near.base - 4 * near.counted
+    ordered |= near.counted
+    # The fields of one large struct lie close together, and each is used again and again.
+    fields = np.sort(target[near.offset])
+    company = fields.searchsorted(target + 32) - fields.searchsorted(target - 32)
+    bits -= near.offset * np.minimum(5 + company, 12)
+    # An address that is loaded often is read through, or named, somewhere.
+    values, counts = np.unique(target[asked & immediate], return_counts=True)
+    common = values[(counts > 3) & ~land.stands_out[values - base]]
+    bits -= 3 * np.isin(target, np.setdiff1d(common, target[near.used]))
+    # What is a number in one place is likely one in the others.
+    bits -= 4 * np.isin(target, target[ordered & asked])
+    # A routine's address is tested for equality, if the program keeps it somewhere.
+    tested = asked & ops.compares & immediate & ~ordered
+    tested[tested] = (land.entry | land.after_call)[target[tested] - base]
+    bits[tested] = np.maximum(bits[tested], SURE)
+    return bits
+
+
+def _follow_compared(
+    land: Landscape,
+    usage: Usage,
+    ops: _Operands,
+    bits: Scores,
+    rows: Mask,
+    used: Mask,
+    number: Mask,
+) -> None:
+    """Revise `used` and `number` by what each constant is compared with."""
+    program = land.sweep.program
+    # No walk is made whose answer could change neither.
+    matters = ops.in_ram | (bits > 0) | (number & (bits > 2 * HOPELESS))
+    for row in np.flatnonzero(rows & (matters | (ops.target == program.range.end))).tolist():
+        fate, target = usage.of_counterpart(ops.site.item(row)), ops.target.item(row)
+        if fate.is_address:
+            at = target - program.base
+            used[row] = not program.holds(target) or (bits[row] > 0 and _fits(land, at, fate))
+            number[row] &= bits[row] <= 2 * HOPELESS
+    number &= ~(rows & ops.in_ram & ops.named("cmpa"))
+
+
+def _follow_loaded(
+    land: Landscape,
+    usage: Usage,
+    ops: _Operands,
+    bits: Scores,
+    rows: Mask,
+    used: Mask,
+    number: Mask,
+) -> None:
+    """Revise `used` and `number` by the fate of each constant."""
+    program, subtracts = land.sweep.program, ops.named(*SUBTRACTS)
+    first = land.sweep.words[ops.site]
+    in_register = (table().mode[1][first] <= Mode.AN) & ~ops.named("move", "movea")
+    adds, register = in_register & ops.named(*ADDS), table().register[1][first]
+    for row in np.flatnonzero(rows).tolist():
+        site, target = ops.site.item(row), ops.target.item(row)
+        at = target - program.base if program.holds(target) else None
+        if at is not None and land.inside[at] and bits[row] < 2 * HOPELESS:
+            continue
+        # What is added to anything but an index is no address, so no walk is needed to say so.
+        settled = number[row] and (at is None or not _could_hide(land, at, Fate.NOTHING))
+        if settled and adds[row] and not usage.is_base(Added(register.item(row), site)):
+            continue
+        fate = usage.of_constant(site)
+        if subtracts[row] and not fate.is_address:
+            fate |= usage.of_counterpart(site) & Fate.ADDRESS and Fate.INDEXED
+        if at is None:
+            used[row] = fate.is_address
+            number[row] = fate.is_number or (number[row] and not fate & Fate.ADDRESS)
+        else:
+            used[row] = _is_address(land, at, fate, bits.item(row))
+            hidden = _could_hide(land, at, fate) and not ops.flagged[row]
+            # A sum in a register may be a base and an offset, whatever becomes of it.
+            counted = fate.is_number and not (in_register[row] and bits[row] > HOPELESS)
+            number[row] = counted or (number[row] and not hidden)
+
+
+def _in_fields(land: Landscape, usage: Usage, refs: References, moved: Mask, likely: Mask) -> Mask:
+    """Constants that are stored in one field, and each name a known object."""
+    base, found = land.sweep.program.base, np.zeros_like(moved)
+    at, sites = refs.target[moved] - base, (refs.source[moved] - base) >> 1
+    fields = np.array([usage.place(site, 1) or -1 for site in sites.tolist()], dtype=np.int64)
+    found[moved] = in_pointer_groups(fields, at, land.known[at] & likely[moved])
+    return found
+
+
+def _in_string_pools(land: Landscape, refs: References, moved: Mask) -> Mask:
+    """Addresses in one pool of strings, that each name the start of one."""
+    whole, found = land.sweep.program.range, np.zeros_like(moved)
+    inside = (refs.target >= whole.start) & (refs.target < whole.end)
+    rows = np.flatnonzero(moved | (inside & (refs.kind == Kind.ADDRESS)))
+    at = refs.target[rows] - whole.start
+    starts, ends = masks.runs(land.in_string)
+    pools = starts[starts - np.append(-_POOL_GAP - 1, ends[:-1]) > _POOL_GAP]
+    pool = np.where(land.in_string[at], pools.searchsorted(at, side="right"), -1)
+    found[rows] = in_pointer_groups(pool, at, land.known[at])
+    return found
+
+
+def _fits(land: Landscape, at: int, fate: Fate) -> bool:
+    """Is the target the kind of thing that the value is used to reach?"""
+    if land.code[at]:
+        return Fate.JUMPED in fate and bool(land.start[at])
+    return Fate.ACCESSED in fate
+
+
+def _is_address(land: Landscape, at: int, fate: Fate, bits: float) -> bool:
+    if Fate.DIRECTLY in fate:
+        return bits > HOPELESS
+    if fate.is_address:  # by a field, which may be another struct's
+        return _fits(land, at, fate) and bits > HOPELESS
+    if bits < SURE or not fate & (Fate.ADDRESS | Fate.INDEXED):
+        return False
+    # It is one term of an address, or only some uses of its field are as an address.
+    if Fate.ADDED in fate:
+        return bool(land.string[at])
+    large = land.sweep.program.base + at >= _LARGEST_STRUCT
+    base = Fate.INDEXED in fate and not fate & (Fate.ADDRESS | Fate.SCALED) and large
+    return bool(land.known[at] or base) and (not land.code[at] or Fate.JUMPED in fate)
+
+
+def _could_hide(land: Landscape, at: int, fate: Fate) -> bool:
+    """Might it be an address, though it looks like a number?"""
+    if fate.is_address:
+        return _fits(land, at, fate) or Fate.DIRECTLY in fate
+    # A chip that reads the program is given its address in parts, or halved.
+    large = land.sweep.program.base + at > 0xFFFF
+    return large and bool(land.after_code[at] or land.known[at]) and Fate.ADDED not in fate

@@ -1,0 +1,188 @@
+"""Pointer or number? What a value's size and its target say, in bits."""
+
+import functools
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from port.analysis.survey import code_score, word_costs
+from port.analysis.survey.sweep import Sweep
+from port.core import masks
+from port.core.masks import Ints, Mask, distinct
+from port.core.ranges import Range
+from port.m68k.forms import Flow
+from port.rom.image import Program
+
+Scores = NDArray[np.float64]
+
+SURE, HOPELESS = 3.0, -4.0  # between these, a person has to look
+_LONG_STRING, _NEAR_STRING = 4, 64  # bytes
+LOWEST = 0x40  # smaller values are numbers, even where the program starts at 0
+
+
+def _size(program: Program) -> float:
+    return float(max(len(program.data), 0x4000))
+
+
+def value_worth(program: Program, values: Ints, stored_at: Ints) -> Scores:
+    """How much likelier each value is as an address, whatever is there."""
+    odds, low = word_costs.number_odds(), values & 0xFFFF
+    # Half of all pointers lead somewhere near, at any scale of nearness.
+    size = _size(program)
+    as_pointer = 0.5 / size + 0.5 / (2 * np.log(size) * (np.abs(values - stored_at) + 32))
+    # As two words, or as one long. Only a word has its negative numbers just below 0x10000.
+    as_words, as_long = odds[values >> 16] * odds[low], 0.02 / (values + 2)
+    as_number = np.where(
+        (values < 0x10000) & (low < 0xFFFE), np.minimum(as_words, 8 * as_long), as_words
+    )
+    bits: Scores = np.log2(as_pointer / as_number)
+    bits -= 2 * ((low & 0xFF == 0xFF) | (values % 1000 == 0))
+    bits -= 3 * (np.bitwise_count(values + (values & 1)) <= 2)
+    return bits
+
+
+@attrs.frozen(eq=False)
+class Landscape:
+    """What is known of each byte of the program, and of the one after its last."""
+
+    sweep: Sweep
+    code: Mask
+    start: Mask  # of an instruction
+    head: Mask  # of an instruction that nothing runs into
+    after_call: Mask  # a push that follows a call: an entry, if that call never returns
+    entry: Mask  # of a routine
+    named: Mask  # an instruction or a declared record refers to it
+
+    @staticmethod
+    def of(sweep: Sweep, at: Ints, code: Mask, functions: Ints, named: Ints) -> "Landscape":
+        """`at` and `functions` are word indexes, `named` addresses."""
+        whole = sweep.program.range
+
+        def points(offsets: Ints) -> Mask:
+            mask = np.zeros(whole.size + 1, dtype=np.bool_)
+            mask[offsets[(offsets >= 0) & (offsets <= whole.size)]] = True
+            return mask
+
+        # A routine after a call that never returns seems to be run into, but opens like a routine.
+        first = sweep.words[at]
+        opens = (first & 0xFFF8 == 0x4E50) | (first == 0x48E7)  # link, movem.l to -(sp)
+        return Landscape(
+            sweep,
+            code=np.append(code, False),
+            start=points(2 * at),
+            head=points(2 * at[np.roll(sweep.flow[at] >= Flow.JUMP, 1)]),
+            after_call=points(
+                2 * at[np.roll(sweep.flow[at] == Flow.CALL, 1) & (first & 0xFFF0 == 0x2F00)]
+            ),
+            entry=points(2 * np.concatenate([functions, at[opens]])),
+            named=points(named - whole.start),
+        )
+
+    def name(self, addresses: Ints) -> None:
+        """Note that these addresses are proven to be named as well."""
+        at = addresses - self.sweep.program.base
+        at = at[(at >= 0) & (at < len(self.named))]
+        self._counts["named"] += len(distinct(at[~self.named[at]]))
+        self.named[at] = self.stands_out[at] = self.known[at[~self.code[at]]] = True
+
+    def worth(self, values: Ints, stored_at: Ints) -> Scores:
+        """How much likelier each value, which lies in the program, is as an address."""
+        program = self.sweep.program
+        at, bits = values - program.base, value_worth(program, values, stored_at)
+        blank, after_blank = self.padding
+        rare = {kind: self._rarity(count) for kind, count in self._counts.items()}
+        verdicts = (
+            (self.entry[at], rare["entry"]),
+            (self.head[at], 0),
+            (self.after_call[at], 1),
+            (self.start[at], -7),
+            (self.code[at], -14),
+            (self.named[at], rare["named"]),
+            (self.text[at], rare["text"]),
+            (after_blank[at], rare["after_blank"]),
+            (blank[at], -5),
+            (at & 1 == 1, -2),
+        )
+        bits += np.select(
+            [is_it for is_it, _ in verdicts],
+            [worth for _, worth in verdicts],
+            np.clip(rare["data"], 0, 2),
+        )
+        return bits
+
+    def _rarity(self, count: int) -> float:
+        """About a third of pointers lead to each kind of place. Few numbers do, if it is rare."""
+        return min(float(np.log2(_size(self.sweep.program) / 3 / max(count, 1))), 9.0)
+
+    @functools.cached_property
+    def _counts(self) -> dict[str, int]:
+        kinds = {"entry": self.entry, "text": self.text, "after_blank": self.padding[1]}
+        kinds |= {"named": self.named, "data": ~self.code}
+        return {kind: int(np.count_nonzero(mask)) for kind, mask in kinds.items()}
+
+    @functools.cached_property
+    def inside(self) -> Mask:
+        """The middle of an instruction."""
+        return self.code & ~self.start
+
+    @functools.cached_property
+    def stands_out(self) -> Mask:
+        return self.entry | self.named | self.text
+
+    @functools.cached_property
+    def known(self) -> Mask:
+        """The start of a routine, of a string, or of data that something is proven to name."""
+        starts = self.entry | self.head
+        # In a row of `rts`, any even number names one.
+        starts &= self.named | ~(np.roll(starts, 2) & np.roll(starts, -2))
+        return starts | self.string | (self.named & ~self.code)
+
+    @functools.cached_property
+    def after_code(self) -> Mask:
+        return np.roll(self.code, 1) & ~self.code
+
+    @functools.cached_property
+    def _strings(self) -> tuple[Ints, Ints]:
+        """The starts and terminators of the `text` that runs to one."""
+        data = np.frombuffer(self.sweep.program.data + bytes(1), np.uint8)
+        starts = np.flatnonzero(self.text)
+        letters = code_score.printable(data)
+        ends = np.flatnonzero(letters[:-1] & ~letters[1:]) + 1
+        ends = ends[ends.searchsorted(starts)]
+        return starts[data[ends] == 0], ends[data[ends] == 0]
+
+    @functools.cached_property
+    def string(self) -> Mask:
+        """Where a string starts. A long can read as a short one, so those need longer company."""
+        (starts, ends), found = self._strings, np.zeros_like(self.code)
+        long = ends - starts >= _LONG_STRING
+        after = ends[long].searchsorted(starts - _NEAR_STRING)
+        found[starts[starts[long].searchsorted(ends + _NEAR_STRING) > after]] = True
+        return found
+
+    @functools.cached_property
+    def in_string(self) -> Mask:
+        """A linker lets strings share their ends, and puts short ones between them."""
+        starts, ends = self._strings
+        long = ends - starts >= _LONG_STRING
+        return masks.from_spans(starts[long], ends[long] + 2, Range(0, len(self.code)))
+
+    @functools.cached_property
+    def padding(self) -> tuple[Mask, Mask]:
+        """Long runs of 0xFF, and the byte after each."""
+        starts, ends = masks.runs(np.frombuffer(self.sweep.program.data, np.uint8) == 0xFF)
+        long = ends - starts >= 64
+        blank, after = np.zeros_like(self.code), np.zeros_like(self.code)
+        for start, end in zip(starts[long].tolist(), ends[long].tolist(), strict=True):
+            blank[start + 4 : end], after[end] = True, end < len(after) - 1
+        return blank, after
+
+    @functools.cached_property
+    def text(self) -> Mask:
+        """Where a string starts."""
+        data = np.frombuffer(b"\0" + self.sweep.program.data + bytes(4), np.uint8)
+        letter, null, size = code_score.printable(data), data == 0, len(self.code)
+        first = letter[1 : size + 1] & (null[:size] | np.roll(self.code, 1))
+        second, third = letter[2 : size + 2], letter[3 : size + 3] | null[3 : size + 3]
+        return np.asarray(first & second & third & ~self.code)

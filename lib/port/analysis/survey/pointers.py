@@ -1,0 +1,200 @@
+"""Pointer or number? The longs in data, judged by their readers and their neighbours."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from port.analysis.survey import code_score, word_costs
+from port.analysis.survey.code_score import Words
+from port.analysis.survey.model import WIDTHS, DataTable, Form, Kind, References, Seen
+from port.analysis.survey.pointer_score import HOPELESS, LOWEST, SURE, Landscape, Scores
+from port.analysis.survey.pointer_tables import STRIDES, in_pointer_tables
+from port.analysis.survey.records import Claim, Read, Records
+from port.analysis.survey.rules import Rule
+from port.core import masks
+from port.core.masks import Ints, Mask, distinct
+
+_LONGEST_TABLE = 0x800  # how far a reader speaks for a table of unknown length
+_ORI_WORD = 0x40  # first words below this are ori.b
+_AS_ADDRESS = 12  # bits
+_BY_READ = np.array([0, -2, -12, -12, 5])  # bits, by Read
+
+
+def stored_pointers(
+    land: Landscape,
+    settled: Mask,
+    tables: tuple[DataTable, ...],
+    records: Records,
+    opcode_view: Mask,
+) -> References:
+    """Longs outside `settled` that are, or may be, addresses in the program, and offsets."""
+    sweep, whole = land.sweep, land.sweep.program.range
+    used = References.of(_used(land, settled, records))
+    sure = used.where(used.proven)
+    settled = settled | masks.from_spans(sure.operand, sure.operand + WIDTHS[sure.form], whole)
+    land.name(sure.target)
+    found = [used, References.of(_flagged(land, settled, tables))]
+    if sweep.words is sweep.stored:
+        found.append(_scan(land, sweep.stored, Seen.DATA, settled, records))
+    else:
+        found.append(_scan(land, sweep.stored, Seen.DATA, settled | opcode_view, records))
+        found.append(_scan(land, sweep.words, Seen.OPCODE, settled | ~opcode_view, records))
+    return References.joined(*found)
+
+
+def pointers_in_guesses(land: Landscape, guessed: Ints) -> References:
+    """A pointer reads as `ori.b` with a stray high byte, so guessed code may hide some."""
+    sweep, program = land.sweep, land.sweep.program
+    at = guessed[sweep.words.take(guessed) < _ORI_WORD]
+    stray = sweep.words.take(at + 1)
+    at = at[(stray > 0xFF) & (stray < 0xFF00)]
+    source = program.base + 2 * at
+    target = sweep.words.take(at).astype(np.int64) << 16 | sweep.words.take(at + 1)
+    kept = (target >= program.base) & (target < program.range.end)
+    kept[kept] = land.worth(target[kept], source[kept]) >= SURE
+    return References.of(
+        (a, to, Kind.POINTER, Seen.DATA, 0, Form.LONG, a, Seen.OPCODE, a, Rule.LOOKALIKE)
+        for a, to in zip(source[kept].tolist(), target[kept].tolist(), strict=True)
+    )
+
+
+def _used(land: Landscape, settled: Mask, records: Records) -> Iterator[tuple[int, ...]]:
+    """What code reads and uses as an address. A weaker claim needs a fitting target."""
+    base, rule = land.sweep.program.base, Rule.USED_AS_ADDRESS
+    at = np.array(sorted(records.pointers), dtype=np.int64)
+    target, view, claim = np.array([records.pointers[a] for a in at.tolist()], int).reshape(-1, 3).T
+    read = np.stack([records.read[at - base + n] for n in (1, 2, 3)])
+    starts = np.isin(target, list(records.starts))
+    known = land.known[target - base] | starts
+    # A small value is also two small words, or a count.
+    likely = (target > 0xFFFF) | (land.worth(target, at) > 0)
+    agreed = ((read == Read.UNSEEN) | (read == Read.LONG)).all(axis=0)
+    proven = (claim == Claim.SURE) & agreed & (likely | known)
+    proven |= (claim == Claim.CLOSES) & starts
+    proven |= (claim == Claim.JUMPED) & known & likely
+    overlapping = np.flatnonzero(np.diff(at[proven]) < 4)
+    proven[np.flatnonzero(proven)[np.append(overlapping, overlapping + 1)]] = False
+    proven &= ~settled[at - base] & ~settled[at - base + 3]
+    for a, to, seen in zip(*(c[proven].tolist() for c in (at, target, view)), strict=True):
+        yield a, to, Kind.POINTER, Seen.DATA, 0, Form.LONG, a, seen, a, rule
+    for a, (to, origin, seen, sure) in records.offsets.items():
+        if not (settled[a - base] or a in records.pointers or a - 2 in records.pointers):
+            grade = rule if sure else Rule.LOOKALIKE
+            yield a, to, Kind.POINTER, Seen.DATA, 0, Form.WORD_OFFSET, a, seen, origin, grade
+
+
+def _flagged(
+    land: Landscape, settled: Mask, tables: tuple[DataTable, ...]
+) -> Iterator[tuple[int, ...]]:
+    """The bus ignores a pointer's top byte, so tables of longs may keep a number there."""
+    program = land.sweep.program
+    for start, stride, view in sorted(
+        {(t.address, t.stride or 4, t.view) for t in tables if t.size == 4}
+    ):
+        for at in range(start, start + _LONGEST_TABLE, stride):
+            if not program.holds(at, 4) or settled[at - program.base]:
+                break
+            top, target = divmod(program.number(at, 4, view), 1 << 24)
+            if top in (0, 0xFF) or not program.holds(target) or target & 1:
+                break
+            if land.worth(np.array([target]), np.array([at]))[0] < 2 * SURE:
+                break
+            seen = Seen.OPCODE if view == "opcode" else Seen.DATA
+            yield at, target, Kind.POINTER, Seen.DATA, 0, Form.LONG, at, seen, at, Rule.LOOKALIKE
+
+
+def _scan(
+    land: Landscape,
+    words: Words,
+    view: Seen,
+    skip: Mask,
+    records: Records,
+) -> References:
+    program, count = land.sweep.program, land.sweep.count
+    high = words[: max(count - 1, 0)]
+    free = ~skip[: 2 * count : 2]
+    near = (high >= program.base >> 16) & (high <= program.range.end >> 16)
+    at = np.flatnonzero(near & free[:-1] & free[1:])
+    values = words[at].astype(np.int64) << 16 | words[at + 1]
+    inside = (values >= max(program.base, LOWEST)) & (values <= program.range.end)
+    at, values = at[inside], values[inside]
+
+    bits = land.worth(values, program.base + 2 * at) - 5  # most longs are not pointers
+    used = np.isin(program.base + 2 * at, np.fromiter(records.pointers, int), kind="table")
+    read = np.stack([records.read[2 * at + n] for n in range(4)])
+    how = np.where(read[0] == Read.LONG, Read.LONG, read.min(axis=0))
+    heard = np.where(used, _AS_ADDRESS, _BY_READ[how])
+    bits += _from_surroundings(words, at) + heard
+    possible = ~land.inside[values - program.base]
+    np.maximum(bits, HOPELESS + 1, out=bits, where=possible & (heard > 0))
+    # Something must lead to a routine that no instruction names.
+    orphan = land.entry[values - program.base] & ~land.named[values - program.base]
+    orphan &= values > program.base
+    bits += 4 * orphan
+    # A low word that goes with many different high words is a field of its own.
+    company = np.bincount(distinct(values) & 0xFFFF, minlength=0x10000)
+    bits -= 3 * np.log2(np.maximum(company[values & 0xFFFF] / (1 + company.mean()), 1))
+    # Where neighbours of the same shape point into the middle of instructions, none is a pointer.
+    refuted = at[land.inside[values - program.base] & (bits > -12)]
+    beside = refuted.searchsorted(at + 12) - refuted.searchsorted(at - 12)
+    bits -= 5 * np.minimum(beside, 2) * (heard <= 0) * ~land.stands_out[values - program.base]
+    # Twice, because a pointer that its neighbours vouch for can vouch for the next.
+    bits += _from_rows(at, values, bits + _from_rows(at, values, bits, count), count)
+    # Of two longs that share a word, only the likelier can be a pointer.
+    touching = np.flatnonzero(np.diff(at) == 1)
+    loser = np.where(bits[touching] < bits[touching + 1], touching, touching + 1)
+    beaten = np.maximum(bits[touching], bits[touching + 1]) >= SURE
+    bits[loser[beaten]] = HOPELESS
+
+    known = land.known[values - program.base]
+    # What is read as a number is one, unless nothing else would lead to a routine.
+    numbers = (how == Read.NUMBER) | (how == Read.MAYBE_NUMBER)
+    bits[numbers] = HOPELESS
+    np.maximum(bits, HOPELESS + 1, out=bits, where=used | (numbers & orphan))
+    kept = bits > HOPELESS
+    members = (known & (bits > 2 * HOPELESS)) | (land.in_string[values - program.base] & (bits > 0))
+    members &= (read.max(axis=0) != Read.NUMBER) & (how != Read.MAYBE_NUMBER)
+    members &= ~(land.named[2 * at + 1] | land.named[2 * at + 2] | land.string[2 * at + 2])
+    likely = (bits > 0) & (values & 0xFFF != 0)
+    tabled = in_pointer_tables(words, at, values, members, known, likely)
+    kept |= tabled
+    at, values, bits, tabled = at[kept], values[kept], bits[kept], tabled[kept]
+    # In megabytes of data, so many longs are in range that a few pass any modest test.
+    sure = SURE + max(np.log2(count / 0x40000), 0) if count else SURE
+    source, target = program.base + 2 * at, values
+    rule = np.select(
+        [tabled, bits >= sure], [Rule.POINTER_TABLE, Rule.POINTER_LIKE], Rule.LOOKALIKE
+    )
+    constants = (Kind.POINTER, Seen.DATA, 0, Form.LONG, view)
+    kind, seen, size, form, stored_in = (np.full(len(source), int(c)) for c in constants)
+    return References(source, target, kind, seen, size, form, source, stored_in, source, rule)
+
+
+def _from_surroundings(words: Words, at: Ints) -> Scores:
+    """Text, noise and runs of small words hold lookalikes, not pointers."""
+    around = words.take(at[:, None] + np.array([-3, -2, -1, 0, 1, 2, 3, 4]), mode="clip")
+    letters = code_score.printable(around.view(np.uint8)).view(np.uint16) == 0x0101
+    text_after = letters[:, 4] & (around[:, 5] >> 8 >= 0x20) & (around[:, 5] >> 8 < 0x7F)
+    text_before = letters[:, 2] & letters[:, 1] & (around[:, 3] == 0)
+    others = around[:, [0, 1, 2, 5, 6, 7]]
+    noise = (word_costs.data_bits()[others] >= 15).all(axis=1) & ~letters[:, :3].all(axis=1)
+    return np.asarray(-9.0 * noise - 5 * text_after - 3 * (text_before & letters[:, 4]))
+
+
+def _from_rows(at: Ints, values: Ints, bits: Scores, count: int) -> Scores:
+    """Pointers come in rows and records, and neighbours lead to different places nearby."""
+    margin = max(STRIDES)
+    row = np.full(count + 2 * margin, len(at), dtype=np.int32)
+    row[at + margin] = np.arange(len(at))
+    likely = np.flatnonzero(bits > -2)
+    belief = np.minimum((bits[likely] + 2) / (SURE + 2), 1)
+    places, own, padded = at[likely] + margin, values[likely], np.append(values, 0)
+    best = np.zeros(len(padded))
+    for stride in STRIDES:
+        support = np.zeros(len(padded))
+        for steps, weight in ((-2, 1), (-1, 2), (1, 2), (2, 1)):
+            other = row.take(places - steps * stride // 2)
+            apart = np.abs(padded.take(other) - own)
+            support[other] += belief * weight * np.where((apart > 2) & (apart < 0x4000), 2, 1)
+        np.maximum(best, support, out=best)
+    return best[:-1]

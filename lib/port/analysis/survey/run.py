@@ -1,0 +1,68 @@
+"""The survey from start to finish."""
+
+from collections.abc import Iterable
+
+from port.analysis.record_walk import Walk, walk_game
+from port.analysis.survey import seeds
+from port.analysis.survey.code import Code
+from port.analysis.survey.collect import collect
+from port.analysis.survey.explore import Explorer
+from port.analysis.survey.model import Survey
+from port.analysis.survey.proof import handlers_in_code, handlers_in_records, prove
+from port.analysis.survey.rules import Rule
+from port.analysis.survey.sweep import sweep
+from port.analysis.survey.unreached_code import infer
+from port.analysis.survey.usage import Usage
+from port.core.collector import collector_paused
+from port.core.masks import Ints
+from port.core.progress import stage
+from port.games.hints import Hints
+from port.games.records import Game
+from port.rom.image import Program
+
+_MOST_ROUNDS = 3  # of finding code through the pointers that known code jumps through
+
+
+@collector_paused()
+def run_survey(program: Program, game: Game | None = None, hints: Hints | None = None) -> Survey:
+    hints = hints or Hints()
+    stage("decoding")
+    walk = walk_game(program, game, sprites=False) if game else Walk()
+    counts = {table.address: table.count for table in game.tables if table.count} if game else {}
+    explorer = Explorer(Code(sweep(program)), counts, hints.tables)
+    seeds.mark_data(explorer.tracer, walk, hints)
+    seeds.enter(explorer, walk, hints)
+    explorer.settle()
+    # After the entries, so that what a path reaches is explained by that path.
+    seeds.enter_known_code(explorer.tracer, hints)
+    explorer.settle()
+    seeds.enter_used_vectors(explorer)
+    reached = explorer.starts()
+    rounds_left = _MOST_ROUNDS
+    while True:
+        proof = prove(explorer, _claim_the_rest(explorer, reached), walk, hints)
+        rounds_left -= 1
+        if not (rounds_left and _enter(explorer, handlers_in_records(explorer, proof.records))):
+            return collect(explorer, proof, walk, hints)
+        del proof  # before the next is made
+
+
+def _claim_the_rest(explorer: Explorer, reached: Ints) -> Usage:
+    """Find all the code that can be found without the proof, which takes far longer."""
+    for rounds_left in reversed(range(_MOST_ROUNDS)):
+        infer(explorer)
+        seeds.enter_used_vectors(explorer)
+        explorer.drop_guessed_labels()
+        usage = Usage(explorer, reached)
+        if not (rounds_left and _enter(explorer, handlers_in_code(explorer, usage))):
+            break
+    return usage
+
+
+def _enter(explorer: Explorer, handlers: Iterable[tuple[int, int]]) -> bool:
+    """Claim the handlers, and say whether there were any."""
+    if found := list(handlers):
+        for handler, holder in found:
+            explorer.tracer.trace(handler, Rule.STORED_HANDLER, holder)
+        explorer.settle()
+    return bool(found)

@@ -1,0 +1,146 @@
+"""What would happen if execution started at each even offset. Indexed by word, not by address."""
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from port.analysis.survey import code_score
+from port.analysis.survey.code_score import Index, Words
+from port.analysis.survey.word_costs import Bits
+from port.core.address import BUS_MASK
+from port.core.masks import Ints, Mask
+from port.m68k.forms import Access, Flow, Mode
+from port.m68k.table import Bytes, table
+from port.rom.image import Program
+
+INDIRECT, ELSEWHERE = -1, -2  # targets that are in a register, and odd or outside the program
+DEAD_END = -40.0  # the score of running into a word that is no instruction
+_GIVE_UP_AFTER_CALL = 12  # the routine may never return, or take data from after the call
+_DISPATCH = 40  # so that a jump table is claimed before the code after it can spill into it
+_SLACK = 5  # zero words after the end, so that no extension word is out of bounds
+JUMP_INDEXED = 0x4EFB  # jmp d(pc,Xn)
+DIRECT_MODES = (Mode.SHORT, Mode.LONG, Mode.PC_DISP, Mode.BRANCH8, Mode.BRANCH16)
+
+
+@attrs.frozen(eq=False)
+class Sweep:
+    program: Program
+    count: int  # words in the program
+    words: Words  # the opcode view
+    stored: Words  # the data view
+    length: Bytes  # in words
+    flow: Bytes
+    target: Index  # of a branch, jump or call
+    score: Bits  # of the straight run from here to its jump or return
+    # Likely code refers to this word: as data, by an address or a long constant, as a place to go.
+    read: Mask
+    taken: Mask
+    loaded: Mask  # taken into an address register, or by an addressing mode
+    entered: Mask
+
+    def address(self, index: int) -> int:
+        return self.program.base + 2 * index
+
+    def index(self, address: int) -> int:
+        """The word at `address`, or ELSEWHERE."""
+        offset = address - self.program.base
+        return offset >> 1 if 0 <= offset < 2 * self.count and not offset & 1 else ELSEWHERE
+
+
+def words_of(view: bytes) -> Words:
+    words = np.zeros(len(view) // 2 + _SLACK, dtype=np.uint16)
+    words[: len(view) // 2] = np.frombuffer(view, ">u2", len(view) // 2)
+    return words
+
+
+def operand_addresses(words: Words, base: int, at: NDArray[np.integer], slot: int) -> Ints:
+    """The address in the absolute, pc-relative, branch or long immediate operand of each `at`."""
+    known, first = table(), words.take(at)
+    mode = known.mode[slot].take(first)
+    extension = at.astype(np.int64) + (known.at[slot].take(first) >> 1)
+    word = np.where(mode == Mode.BRANCH8, first, words.take(extension))
+    narrow = (mode == Mode.BRANCH8) | (mode == Mode.PC_INDEX)
+    value = np.where(narrow, word.astype(np.int8), word.astype(np.int16)).astype(np.int64)
+    value += np.where(mode == Mode.SHORT, 0, base + 2 * extension)
+    wide = (mode == Mode.LONG) | (mode == Mode.IMMEDIATE)
+    return np.where(wide, word.astype(np.int64) << 16 | words.take(extension + 1), value) & BUS_MASK
+
+
+def sweep(program: Program) -> Sweep:
+    known, count = table(), len(program.opcodes) // 2
+    words = words_of(program.opcodes)
+    stored = words if program.data is program.opcodes else words_of(program.data)
+    length, flow = (known.length // 2).astype(np.uint8).take(words), known.flow.take(words)
+    flow[count:] = Flow.INVALID
+    for last in range(max(count - _SLACK, 0), count):
+        if last + int(length[last]) > count:
+            flow[last] = Flow.INVALID
+
+    target = np.full(len(words), INDIRECT, dtype=np.int32)
+    for slot in (0, 1):
+        goes = (known.access[slot] == Access.GOTO) & np.isin(known.mode[slot], DIRECT_MODES)
+        at = np.flatnonzero(goes.take(words[:count]))
+        offset = operand_addresses(words, program.base, at, slot) - program.base
+        inside = (offset >= 0) & (offset < 2 * count) & (offset & 1 == 0)
+        target[at] = np.where(inside, offset >> 1, ELSEWHERE)
+
+    banks = range(program.base >> 16, (program.range.end >> 16) + 1)
+    score = _scores(words, stored, length, flow, target, banks)
+    labels = _labels(words, program.base, count, score)
+    return Sweep(program, count, words, stored, length, flow, target, score, *labels)
+
+
+def _scores(
+    words: Words, stored: Words, length: Bytes, flow: Bytes, target: Index, banks: range
+) -> Bits:
+    # A zero word is `ori.b #n,d0`. Blank space is full of them; real code has 0 < n < 256.
+    blank = (words == 0) & (np.roll(words, -1) - np.uint16(1) >= 0xFF)
+    at = np.flatnonzero((flow != Flow.INVALID) & ~blank).astype(np.int32)
+    slot = np.full(len(words), -1, dtype=np.int32)
+    slot[at] = np.arange(len(at), dtype=np.int32)
+    flows = flow.take(at)
+    following = np.where(flows <= Flow.TRAP, slot.take(at + length.take(at)), np.int32(-1))
+    calls = (flows == Flow.CALL) | (flows == Flow.TRAP)
+    give_up = np.where(calls, np.float32(-_GIVE_UP_AFTER_CALL), np.float32(DEAD_END))
+    ending = np.where((flows <= Flow.TRAP) & (following < 0), give_up, np.float32(0))
+    gain = code_score.gains(words, stored, at, banks)
+    gain[slot[dispatches(words)]] += _DISPATCH
+    score = np.full(len(words), DEAD_END, dtype=np.float32)
+    score[at] = code_score.run_scores(gain + ending, gain + give_up, following, rounds=3)
+
+    # Real branches lead to real code. Near code a stray one often does too, so that earns little.
+    leads = target.take(at)
+    direct = np.flatnonzero(leads >= 0)
+    gain[direct] += np.clip(score.take(leads[direct]) / 2, -16, 3)
+    away = np.flatnonzero(leads == ELSEWHERE)
+    absolute = table().mode[0].take(words.take(at[away])) <= Mode.LONG  # RAM, or another ROM
+    gain[away] -= np.where(absolute & (flows[away] != Flow.BRANCH), 2, 25)
+    score[at] = code_score.run_scores(gain + ending, gain + give_up, following)
+    return score
+
+
+def dispatches(words: Words) -> Ints:
+    """Where `jmp table(pc,Xn)` follows a load from the same table."""
+    at = np.flatnonzero(words[2 : -_SLACK - 1] == JUMP_INDEXED) + 2
+    loads = (words[at - 2] & 0xF1BF == 0x303B) & (words[at - 1] & 0x7FF == 6)
+    return np.asarray(at[loads & (words[at + 1] & 0x7FF == 2)])
+
+
+def _labels(words: Words, base: int, count: int, score: Bits) -> tuple[Mask, Mask, Mask, Mask]:
+    known = table()
+    likely = np.flatnonzero(score > 12)
+    first = words.take(likely)
+    read, taken, loaded, entered = (np.zeros(len(words), dtype=np.bool_) for _ in range(4))
+    for slot in (0, 1):
+        mode = known.mode[slot].take(first)
+        constant = (mode == Mode.IMMEDIATE) & (known.size.take(first) == 4)
+        # An extension word often passes for a short branch or address, so those are left out.
+        named = np.isin(mode, (Mode.LONG, Mode.PC_DISP, Mode.PC_INDEX, Mode.BRANCH16)) | constant
+        index = (operand_addresses(words, base, likely[named], slot) - base) >> 1
+        access = np.where(constant, Access.ADDRESS, known.access[slot].take(first))[named]
+        inside = (index >= 0) & (index < count)
+        for labels, use in ((read, Access.READ), (taken, Access.ADDRESS), (entered, Access.GOTO)):
+            labels[index[inside & (access == use)]] = True
+        plain = (constant & (known.mode[1].take(first) != Mode.AN))[named]
+        loaded[index[inside & (access == Access.ADDRESS) & ~plain]] = True
+    return read, taken, loaded, entered

@@ -1,0 +1,54 @@
+"""The data that code indexes or steps through: its readers, stride, view and bounds."""
+
+from collections.abc import Iterator
+
+from port.analysis.survey.evaluate import Evaluator
+from port.analysis.survey.explore import Explorer
+from port.analysis.survey.model import DataTable, Kind, References, Seen
+from port.analysis.survey.uses import How
+from port.analysis.survey.values import UNKNOWN, Value
+from port.m68k.decode import SP
+from port.m68k.forms import Mode
+from port.rom.image import View
+
+
+def data_tables(
+    explorer: Explorer, evaluator: Evaluator, refs: References
+) -> tuple[DataTable, ...]:
+    """`refs` are the operands of the claimed instructions."""
+    program = explorer.code.program
+    found = dict.fromkeys(t for t in _tables(explorer, evaluator, refs) if program.holds(t.address))
+    return tuple(sorted(found, key=lambda table: (table.address, table.reader, table.size)))
+
+
+def _tables(explorer: Explorer, evaluator: Evaluator, refs: References) -> Iterator[DataTable]:
+    sweep = explorer.code.sweep
+    direct = refs.where((refs.kind == Kind.TABLE) & (refs.size > 0))
+    for reader, target in zip(direct.source.tolist(), direct.target.tolist(), strict=True):
+        instruction = explorer.code.at(sweep.index(reader))
+        operand = next(o for o in instruction.operands if o.mode is Mode.PC_INDEX)
+        index = evaluator.spread(operand.index_register, sweep.index(reader))
+        yield _table(target, reader, instruction.size, index, "opcode")
+
+    loads = refs.where((refs.size == 0) & (refs.view == Seen.DATA))
+    for load, target in zip(loads.source.tolist(), loads.target.tolist(), strict=True):
+        stepping = False
+        for use in explorer.uses.get(sweep.index(load), ()):
+            if use.how is not How.ACCESS:
+                continue
+            address, reader = target + use.offset, sweep.address(use.site)
+            if use.added:
+                index = UNKNOWN if use.added.register == SP else evaluator.spread(*use.added[:2])
+                yield _table(address, reader, use.size, index, "data")
+            elif use.stepped and not stepping:
+                stepping = True
+                yield DataTable(address, reader, use.size, None, "data", None, "unknown")
+
+
+def _table(address: int, reader: int, size: int, index: Value, view: View) -> DataTable:
+    # An index that is scaled where it is stored shows no stride here, or only part of it.
+    stride = index.stride if index.stride % size == 0 else None
+    if index.span is None or index.bound not in ("check", "mask"):
+        return DataTable(address, reader, size, stride, view, None, "unknown")
+    count = (index.span - 1) * index.stride // (stride or size) + 1
+    return DataTable(address + index.base, reader, size, stride, view, count, index.bound)

@@ -1,0 +1,189 @@
+"""Follows execution from a starting point and claims the instructions on the way."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from port.analysis.survey.code import Code
+from port.analysis.survey.model import Stop
+from port.analysis.survey.routines import Routines
+from port.analysis.survey.rules import Rule
+from port.analysis.survey.sweep import INDIRECT
+from port.core.masks import Ints
+from port.m68k.forms import Flow
+
+# What a word is. READ is data as far as anyone has seen, which only a real path can overrule.
+FREE, START, INSIDE, READ, DATA = range(5)
+PLAUSIBLE = -14  # a run that scores less is not entered on a guess
+_HOPELESS = -36  # nor this, even after a call in reached code
+_MARKS = [bytes([START] + [INSIDE] * (length - 1)) for length in range(6)]
+_BRANCH, _CALL, _TRAP, _JUMP, _RETURN, _HALT, _INVALID = range(Flow.BRANCH, Flow.INVALID + 1)
+
+
+class Tracer:
+    """All positions are word indexes."""
+
+    def __init__(self, code: Code) -> None:
+        self.code = code
+        self.routines = Routines(code)
+        self.mark = bytearray(len(code.words))
+        # Words that something refers to, so that no table of unknown length runs over them.
+        # `labels` starts with what likely code names. `named` has only what claimed code names.
+        self.labels = code.sweep.read | code.sweep.loaded | code.sweep.entered
+        self.named = np.zeros_like(self.labels)
+        self.before = bytearray(len(code.words))  # the length of the instruction that runs into it
+        self.junction = bytearray(len(code.words))  # there may be other ways in
+        # A bit for each register that an instruction, or the routine it calls, may change or bound.
+        self.touches = code.touches()
+        self.guessing = False
+        self.causes: dict[int, tuple[Rule, int]] = {}  # why each run was entered, and from where
+        self.jumps_to: dict[int, list[int]] = defaultdict(list)
+        self.calls_to: dict[int, list[int]] = defaultdict(list)
+        self.no_return: set[int] = set()  # calls that the next word does not follow
+        self.inline: dict[int, int] = {}  # where data after a call starts, and its words
+        self.stops: dict[int, Stop] = {}
+        self._linked: set[int] = set()
+        # Logs that the other passes work through.
+        self.indirect: list[int] = []  # jumps and calls through a register
+        self.ends: list[int] = []  # the word after each run that does not go on
+        self.joins: list[int] = []  # claimed instructions that gained a way in
+
+    def cover(self, start: int, end: int, mark: int) -> None:
+        """Mark the free words of a range as data."""
+        start, end = max(start, 0), min(end, self.code.sweep.count)
+        self.mark[start:end] = self.mark[start:end].replace(b"\0", bytes([mark]))
+
+    def name(self, words: Ints | int) -> None:
+        """Note that claimed code uses the addresses of these words."""
+        self.labels[words] = self.named[words] = True
+
+    def is_guess(self, i: int) -> bool:
+        """Does a run start here that was only guessed, with an instruction that leads nowhere?"""
+        rule = self.causes.get(i, (Rule.VECTOR,))[0]
+        led_to = i in self.jumps_to or i in self.calls_to or self.before[i]
+        return rule.evidence == "inferred" and not led_to and not self.code.flow[i]
+
+    def retract(self, i: int) -> None:
+        """Give up the first instruction of a guessed run."""
+        after, cause = i + self.code.length[i], self.causes.pop(i)
+        self.mark[i:after], self.before[after] = bytes(after - i), 0
+        if self.mark[after] == START:
+            self.causes.setdefault(after, cause)
+
+    def previous(self, i: int) -> int | None:
+        """The instruction that runs on into `i`."""
+        return i - self.before[i] if self.before[i] else None
+
+    def run_end(self, start: int) -> int | None:
+        """Where the run from `start` ends or meets claimed code; None if it overlaps anything."""
+        mark, flows, lengths, i = self.mark, self.code.flow, self.code.length, start
+        while not mark[i] and flows[i] < _CALL:
+            i += lengths[i]
+        if mark[i] != START and flows[i] != _INVALID:
+            i += lengths[i]
+        return i if mark.count(FREE, start, i) == i - start else None
+
+    def admits(self, i: int) -> bool:
+        """Could code start here?"""
+        if self.mark[i] == START:
+            return True
+        return self.code.scores_over(i, PLAUSIBLE) and self.run_end(i) is not None
+
+    def decodes(self, i: int) -> bool:
+        """Is there a valid run here that overlaps nothing, however it scores?"""
+        code = self.code
+        valid = not code.reads_as_numbers(i) and code.words[i] and code.run(i)
+        return bool(valid) and self.run_end(i) is not None
+
+    def link(self, source: int, target: int, rule: Rule) -> None:
+        """Record a jump or call that had to be worked out, and follow it."""
+        edges = self.calls_to if self.code.flow[source] == _CALL else self.jumps_to
+        if self.mark[source] != START:  # a table that was given without its jump
+            self.trace(target, rule, source)
+        elif source << 32 | target not in self._linked:
+            self._linked.add(source << 32 | target)
+            edges[target].append(source)
+            self.junction[target] = True
+            if self.mark[target] == START:
+                self.joins.append(target)
+            else:
+                self.trace(target, rule, source)
+
+    def trace(self, start: int, rule: Rule, source: int = -1) -> None:
+        code, mark, before = self.code, self.mark, self.before
+        flows, lengths, targets = code.flow, code.length, code.target
+        todo, by_call, by_branch = [(start, rule, source)], Rule.CALL, Rule.BRANCH
+        while todo:
+            i, rule, source = todo.pop()
+            if mark[i] != START:
+                if self.guessing and not self.admits(i):
+                    continue
+                self.causes[i] = rule, source
+            while (here := mark[i]) != START:
+                flow, after = flows[i], i + lengths[i]
+                if flow == _INVALID or here == DATA:
+                    self._stop(i)
+                    break
+                if after == i + 1:
+                    mark[i] = START
+                elif here or (not self.guessing and START in mark[i:after]):
+                    mark[i] = START  # overlapping instructions: rare, but real
+                    self.cover(i + 1, after, INSIDE)
+                else:
+                    mark[i:after] = _MARKS[after - i]
+                if flow:
+                    target = targets[i]
+                    if flow in (_CALL, _TRAP):
+                        self._resume(i, after, todo)
+                    if target >= 0:
+                        (self.calls_to if flow == _CALL else self.jumps_to)[target].append(i)
+                        self.junction[target] = True
+                        todo.append((target, by_call if flow == _CALL else by_branch, i))
+                    elif target == INDIRECT and self._is_indirect(i):
+                        self.indirect.append(i)
+                    if flow >= _JUMP:
+                        self.ends.append(after)
+                    if flow != _BRANCH:
+                        break
+                before[after] = after - i
+                i = after
+            else:
+                self.joins.append(i)
+
+    def _is_indirect(self, i: int) -> bool:
+        if self.code.flow[i] != _RETURN:
+            return self.code.flow[i] in (_CALL, _JUMP)
+        # `move.l X,-(sp)` and `rts` jump to X, unless X is only the return address put back.
+        before = self.previous(i)
+        return before is not None and 0x2F10 <= self.code.words[before] <= 0x2F3C
+
+    def _resume(self, call: int, after: int, todo: list[tuple[int, Rule, int]]) -> None:
+        """Queue the place that a call returns to, if it does."""
+        callee, back = self.routines.called_by(call), after
+        self.touches[call] = callee.changes
+        if callee.inline == "text":
+            end = self.code.program.data.find(0, 2 * after)
+            back = end // 2 + 1 if end >= 0 else -1
+        elif callee.inline:
+            back = -1 if callee.inline == "unknown" else after + (callee.inline + 1) // 2
+        if after < back <= self.code.sweep.count:
+            self.inline[after] = back - after
+            self.cover(after, back, READ)
+        if callee.returns and after <= back <= self.code.sweep.count:
+            if self.mark[back] == START or self.code.scores_over(back, _HOPELESS):
+                todo.append((back, Rule.RETURN if back == after else Rule.INLINE_DATA, call))
+                if back == after:
+                    self.before[after] = after - call
+                    return
+            elif back == after and self.code.flow[call] == _CALL:  # a trap may end the task
+                self._stop(after)
+        self.no_return.add(call)
+        self.ends.append(after)
+
+    def _stop(self, i: int) -> None:
+        sweep = self.code.sweep
+        if i + self.code.length[i] > sweep.count:
+            self.stops[i] = Stop(sweep.address(i), "truncated")
+        else:
+            illegal = self.code.flow[i] == Flow.INVALID and self.mark[i] != DATA
+            self.stops[i] = Stop(sweep.address(i), "illegal" if illegal else "data")

@@ -1,0 +1,235 @@
+"""Finds the code that no path reaches. The surest guesses go first, and may rule out the rest."""
+
+import numpy as np
+
+from port.analysis.survey.code import NOP, RTS
+from port.analysis.survey.explore import Explorer
+from port.analysis.survey.pointer_score import value_worth
+from port.analysis.survey.rules import Rule
+from port.analysis.survey.sweep import dispatches
+from port.analysis.survey.tracer import FREE, INSIDE, PLAUSIBLE, READ, START
+from port.core.masks import Ints
+from port.core.progress import tracked
+from port.m68k.decode import signed
+from port.m68k.forms import Flow
+
+# Bits by which a run must be likelier as code. Noise reaches n bits at one offset in 2**n.
+_ALONE = (64, 32)
+_ADDRESS_TAKEN, _ADDRESS_TAKEN_ANYWHERE = 5, 20
+_POINTER_ROW = 5
+_POINTED_AT, _AMONG_CODE = 3, 18
+_NEAR = 0x100  # words: what lies among code has some within this distance
+_LIKELY_POINTER = 6
+_INLINE_CALL = 20  # undoes the cost of the data after such a call, and credits the call
+_AFTER_CODE = 7
+_BETWEEN_CODE = -2
+_MOST_FOR_PLACE = 18
+_ORI = 0x40  # first words below this are ori.b
+_LONGEST_TABLE = 128  # words
+
+
+def infer(explorer: Explorer) -> None:
+    explorer.tracer.guessing = True
+    _reserve_tables(explorer)
+    guesser = _Guesser(explorer)
+    for least in tracked("inferring code", _ALONE):
+        guesser.code_like(least)
+    while True:
+        explorer.settle()
+        claimed = len(explorer.tracer.causes)
+        guesser.address_taken()
+        guesser.pointer_rows()
+        guesser.after_code()
+        if len(explorer.tracer.causes) == claimed:
+            guesser.among_code()
+        if len(explorer.tracer.causes) == claimed:
+            return
+
+
+def _reserve_tables(explorer: Explorer) -> None:
+    """Small offsets read as `ori.b`. Keep guesses off a table until its jump is claimed."""
+    code = explorer.code
+    for jump in dispatches(code.sweep.words).tolist():
+        first = at = jump + 2
+        end = first + _LONGEST_TABLE  # a table ends where the nearest thing it leads to begins
+        while at < min(end, code.sweep.count) and not code.words[at] & 1:
+            if code.words[at] < 0x8000:
+                end = min(end, first + code.words[at] // 2)
+            at += 1
+        targets = (first + signed(code.words[i], 2) // 2 for i in range(first, at))
+        if at == end < first + _LONGEST_TABLE and all(
+            to == end or (0 <= to < code.sweep.count and code.follows_an_end(to)) for to in targets
+        ):
+            explorer.tracer.cover(first, end, READ)
+
+
+def _long_targets(explorer: Explorer) -> tuple[Ints, Ints]:
+    """Every long that points at something that could be code, and its target."""
+    sweep = explorer.code.sweep
+    program, places, targets = sweep.program, [], []
+    for words in (sweep.stored,) if sweep.stored is sweep.words else (sweep.stored, sweep.words):
+        high = words[: sweep.count - 1]
+        at = np.flatnonzero((high >= program.base >> 16) & (high <= program.range.end >> 16))
+        offset = (words[at].astype(np.int64) << 16 | words[at + 1]) - program.base
+        fits = (
+            (offset + program.base >= 0x100)
+            & (offset >= 0)
+            & (offset < 2 * sweep.count)
+            & (offset & 1 == 0)
+        )
+        fits[fits] = sweep.score[offset[fits] >> 1] >= _POINTED_AT
+        places.append(at[fits])
+        targets.append(offset[fits] >> 1)
+    return np.concatenate(places), np.concatenate(targets)
+
+
+class _Guesser:
+    def __init__(self, explorer: Explorer) -> None:
+        self._explorer = explorer
+        self._tracer = explorer.tracer
+        self._code = explorer.code
+        self._marks = np.frombuffer(self._tracer.mark, np.uint8)
+        self._places, self._targets = _long_targets(explorer)
+        program = self._code.program
+        addresses = (program.base + 2 * words for words in (self._targets, self._places))
+        self._likely = value_worth(program, *addresses) >= _LIKELY_POINTER
+        self._pointed = set(self._targets[self._likely].tolist())
+
+    def _claim(self, start: int, rule: Rule, source: int = -1) -> None:
+        self._tracer.trace(start, rule, source)
+        self._explorer.dispatcher.resolve_new()
+
+    def _own_score(self, start: int) -> float:
+        """A run's score without that of any claimed code it runs into."""
+        tracer, code, i = self._tracer, self._code, start
+        if tracer.mark[start] != FREE or tracer.run_end(start) is None:
+            return -np.inf
+        mark, flows, lengths, last = tracer.mark, code.flow, code.length, int(Flow.TRAP)
+        while not mark[i] and flows[i] <= last:
+            i += lengths[i]
+        return code.score[start] - (max(code.score[i], 0) if tracer.mark[i] == START else 0)
+
+    def code_like(self, least: float) -> None:
+        mark, sweep = self._tracer.mark, self._code.sweep
+        for i in np.flatnonzero((sweep.score >= least) & (self._marks == FREE)).tolist():
+            while mark[i] == FREE and self._own_score(i) >= least:
+                start = i
+                while (better := self._best_start(start)) != start:
+                    start = better
+                self._claim(start, Rule.CODE_LIKE)
+                if (
+                    mark[start] == FREE
+                    or self._code.words[i] == NOP
+                    or self._tracer.run_end(i) == start
+                ):
+                    break  # what lies before the best start is left to the weaker rules
+
+    def _best_start(self, first: int) -> int:
+        """The data before a routine may decode into it. Choose where the code really begins."""
+        code, sweep, mark = self._code, self._code.sweep, self._tracer.mark
+        best, best_score, i = first, -np.inf, first
+        for start in range(first, min(first + 24, sweep.count)):
+            if start == i:
+                called = code.flow[i] == Flow.CALL and code.words[best] >= _ORI
+                if code.flow[i] > Flow.TRAP or called:
+                    break
+                i += code.length[i]
+            if mark[start] != FREE:
+                break
+            labelled = bool(sweep.entered[start] or sweep.taken[start] or start in self._pointed)
+            if code.words[start] == NOP and not labelled:
+                continue  # alignment
+            if code.score[start] + _MOST_FOR_PLACE <= best_score:
+                continue
+            place = 10 * labelled + 8 * code.follows_an_end(start) - 12 * bool(sweep.read[start])
+            place -= 10 * self._ends_text(start)
+            place -= 30 * (code.words[start] < _ORI and not labelled)  # small numbers read as it
+            place += 6 * (start == first and mark[start - 1] != FREE)
+            hopeful = code.score[start] + place > best_score
+            if hopeful and (score := self._own_score(start) + place) > best_score:
+                best, best_score = start, score
+        return best
+
+    def _ends_text(self, i: int) -> bool:
+        """A string's last letter and its terminator read as a `move`."""
+        tail = self._code.program.data[max(2 * i - 5, 0) : 2 * i + 2]
+        return tail[-1] == 0 and all(0x20 <= letter < 0x7F for letter in tail[:-1])
+
+    def address_taken(self) -> None:
+        taken = self._explorer.taken
+        while taken:
+            target, load = taken.pop()
+            if self._tracer.mark[target] or self._code.score[target] <= PLAUSIBLE:
+                continue
+            least = (
+                _ADDRESS_TAKEN if self._code.is_placed(target, load) else _ADDRESS_TAKEN_ANYWHERE
+            )
+            if self._with_inline_data(target) >= least:
+                self._claim(target, Rule.ADDRESS_TAKEN, load)
+
+    def pointer_rows(self) -> None:
+        marks, sweep, places, targets = self._marks, self._code.sweep, self._places, self._targets
+        outside = ~np.isin(marks[places], (START, INSIDE))
+        places, targets = places[outside], targets[outside]
+        # A routine's first word comes after a return or a jump, or after something claimed.
+        heads = (marks[targets - 1] != FREE) | (sweep.words[targets - 1] == RTS)
+        good = np.zeros(len(marks) + 16, dtype=np.bool_)
+        good[places[heads & (marks[targets] != INSIDE)]] = True
+        in_row = np.zeros(len(places), dtype=np.bool_)
+        for step in (2, 4, 6, 8):
+            in_row |= good[places - step] | good[places + step]
+        chosen = in_row & (marks[targets] == FREE) & (heads | (sweep.score[targets] > 16))
+        for place, target in zip(places[chosen].tolist(), targets[chosen].tolist(), strict=True):
+            if self._own_score(target) >= _POINTER_ROW:
+                self._claim(target, Rule.POINTER_ROW, place)
+
+    def among_code(self) -> None:
+        """Code keeps company with code, so less evidence will do there."""
+        marks, sweep = self._marks, self._code.sweep
+        pages = np.add.reduceat(marks == START, np.arange(0, len(marks), _NEAR), dtype=np.int32) > 0
+        pages = np.convolve(pages, [1, 1, 1], "full")[1:-1] > 0
+        open_ = np.repeat(pages, _NEAR)[: len(marks)] & (marks == FREE) & ~sweep.read
+        chosen = (
+            self._likely & open_[self._targets] & ~np.isin(marks[self._places], (START, INSIDE))
+        )
+        for place, target in zip(
+            self._places[chosen].tolist(), self._targets[chosen].tolist(), strict=True
+        ):
+            if self._own_score(target) >= _POINTED_AT and self._ends_well(target):
+                self._claim(target, Rule.POINTED_AT, place)
+        for i in np.flatnonzero(open_ & (sweep.score >= _AMONG_CODE)).tolist():
+            if self._own_score(i) >= _AMONG_CODE and self._ends_well(i):
+                self._claim(self._best_start(i), Rule.AMONG_CODE)
+
+    def _ends_well(self, i: int) -> bool:
+        """Does the run end in a jump or return of its own?"""
+        code, mark = self._code, self._tracer.mark
+        while not mark[i] and code.flow[i] < Flow.TRAP:
+            i += code.length[i]
+        return not mark[i] and code.flow[i] <= Flow.RETURN
+
+    def _with_inline_data(self, start: int) -> float:
+        """The score of a run whose first call may be followed by its arguments."""
+        code, i = self._code, start
+        while code.flow[i] <= Flow.BRANCH and i < start + 16:
+            i += code.length[i]
+        calls = code.flow[i] == Flow.CALL and code.target[i] >= 0
+        inline = calls and self._tracer.routines.called_by(i).inline not in (0, "unknown")
+        return self._own_score(start) + _INLINE_CALL * inline
+
+    def after_code(self) -> None:
+        tracer, code, sweep = self._tracer, self._code, self._code.sweep
+        while tracer.ends:
+            i = end = tracer.ends.pop()
+            while (
+                tracer.mark[i] == FREE
+                and code.words[i] in (0, 0xFFFF, NOP)
+                and i < min(end + 8, sweep.count)
+            ):
+                i += 1  # alignment
+            if tracer.mark[i] != FREE or sweep.read[i]:
+                continue
+            after = tracer.run_end(i)
+            fills = after is not None and tracer.mark[after] == START and not sweep.taken[i]
+            if self._own_score(i) >= (_BETWEEN_CODE if fills and i == end else _AFTER_CODE):
+                self._claim(i, Rule.AFTER_CODE)

@@ -1,0 +1,40 @@
+"""Addresses in word constants, which reach the first 32 KiB and the top of RAM."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from port.analysis.survey.model import Form, Kind, Seen
+from port.analysis.survey.pointer_score import Landscape
+from port.analysis.survey.rules import Rule
+from port.analysis.survey.usage import Fate, Usage
+from port.analysis.survey.uses import Holder
+from port.core.address import BUS_MASK
+from port.core.masks import Ints
+from port.m68k.forms import Mode
+from port.m68k.table import table
+
+_LOWEST = 0x400  # smaller words are counts and offsets
+
+
+def word_constants(land: Landscape, usage: Usage, starts: Ints) -> Iterator[tuple[int, ...]]:
+    """Rows of `References`. `starts` are word indexes."""
+    known, sweep, program = table(), land.sweep, land.sweep.program
+    moves = known.named("move", "movea") & (known.mode[0] == Mode.IMMEDIATE) & (known.size == 2)
+    at = starts[moves.take(sweep.words.take(starts))]
+    loads = known.mode[1].take(sweep.words.take(at)) == Mode.AN
+    targets = sweep.words.take(at + 1).astype(np.int16).astype(np.int64) & BUS_MASK
+    inside = (targets >= max(program.base, _LOWEST)) & (targets < program.range.end)
+    in_ram = (targets >= program.ram.start) & (targets < program.ram.end)
+    # Something must lead to a routine, or to the bytes after one, that nothing else names.
+    orphan = inside.copy()
+    orphan[inside] = ((land.entry | land.after_code) & ~land.named)[targets[inside] - program.base]
+    chosen = np.flatnonzero(orphan | (loads & (inside | in_ram))).tolist()
+    for row in chosen:
+        site, source = at.item(row), sweep.address(at.item(row))
+        register = known.register.item(1, sweep.words.item(site))
+        used = loads[row] and Fate.DIRECTLY in usage.of(Holder(site + 2, register))
+        if used or orphan[row]:
+            rule = Rule.USED_AS_ADDRESS if used else Rule.LOOKALIKE
+            what = Kind.IMMEDIATE_ADDRESS, Seen.DATA, 0, Form.SHORT
+            yield source, targets.item(row), *what, source + 2, Seen.OPCODE, source + 2, rule

@@ -1,0 +1,82 @@
+"""Analysing the host on a second core, while the planner is busy with the donor.
+
+The second process only fills the cache. Nothing waits for it, so if it is slow or fails, the
+planner does that work itself.
+"""
+
+import contextlib
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from port.analysis.rom import Rom
+from port.core.collector import collector_paused
+from port.plan.config.build import BuildConfig
+from port.store.cache import Cache
+from port.workspace.cache import cache_folder
+from port.workspace.port_toml import open_workspace
+
+_RTS = bytes.fromhex("4e75")
+_MANY_ROUTINES = 1000  # with fewer, the survey is done before another Python has started
+
+
+@contextlib.contextmanager
+def working_ahead(root: Path, config: BuildConfig, host: Rom) -> Iterator[None]:
+    process = None
+    with contextlib.suppress(OSError, RuntimeError):  # no process, or no home for the cache
+        if words := _arguments(root, config, host):
+            quiet = subprocess.DEVNULL
+            command = [sys.executable, "-P", "-m", __name__, *words]
+            process = subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet)
+    try:
+        yield
+    finally:
+        if process:
+            process.kill()
+            process.wait()
+
+
+def _cores() -> int:
+    """That this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def _arguments(root: Path, config: BuildConfig, host: Rom) -> list[str]:
+    """Empty where a second process would gain nothing."""
+    cache, ported = host.cache, [entry for entry in config.fighters.values() if entry.donor]
+    if not ported or config.grow_to or not isinstance(cache, Cache):
+        return []
+    if _cores() < 2 or not sys.executable or hasattr(sys, "frozen"):
+        return []
+    if cache.has_survey(host) or host.program.opcodes.count(_RTS) < _MANY_ROUTINES:
+        return []
+    words = [str(root), str(cache.folder or cache_folder()), str(cache.limit), config.host]
+    for entry in ported:
+        fighter = entry.fighter
+        words += entry.donor, fighter if isinstance(fighter, str) else hex(fighter)
+    return words
+
+
+@collector_paused()
+def _analyse(root: str, folder: str, limit: str, host_id: str, *ported: str) -> None:
+    """In the order in which the planner asks."""
+    from port.fighters.lookup import fighter_id
+    from port.graphics.census import declared_sprites
+    from port.plan.graphics.art import art_of
+    from port.plan.space import space_of
+
+    workspace, cache = open_workspace(root), Cache(Path(folder), int(limit))
+    host = workspace.rom(host_id, cache=cache)
+    space_of(host)
+    declared_sprites(host)
+    for donor_id, fighter in zip(ported[::2], ported[1::2], strict=True):
+        donor = workspace.rom(donor_id, cache=cache)
+        art_of(donor, fighter_id(donor, fighter), host)
+
+
+if __name__ == "__main__":
+    _analyse(*sys.argv[1:])

@@ -1,0 +1,93 @@
+"""How a fact reads today, given the ROMs that the workspace has now."""
+
+from collections.abc import Iterator
+
+import attrs
+
+from port.analysis.rom import Rom
+from port.core.errors import PortError
+from port.evidence.facts.model import Fact, Recheck, State
+from port.evidence.facts.read import BYTES, Registry, bytes_value
+from port.evidence.facts.terms import terms_sha256
+from port.workspace.port_toml import Workspace
+
+
+@attrs.frozen
+class Standing:
+    state: State
+    set: str | None = None  # where it holds, or else where it was recorded
+    why: str | None = None
+
+
+class Sets:
+    """Loads a set once, and only if its pin leaves a question open."""
+
+    def __init__(self, workspace: Workspace, hashing: bool) -> None:
+        self.workspace, self._hashing = workspace, hashing
+        self.loaded: dict[str, Rom | PortError] = {}
+
+    def rom(self, name: str) -> Rom | PortError:
+        if not self._hashing:
+            return PortError("hashing is off")
+        if name not in self.loaded:
+            try:
+                self.loaded[name] = self.workspace.rom(name)
+            except PortError as error:
+                self.loaded[name] = error
+        return self.loaded[name]
+
+    def maybe(self, hashes: set[str], own: str | None) -> Iterator[str]:
+        """The sets that may have one of these hashes, a fact's own first."""
+        sets = self.workspace.sets
+        for name in sorted(sets, key=lambda name: name != own):
+            pin = sets[name].sha256
+            if pin.lower() in hashes if pin else name == own:
+                yield name
+
+
+def rechecks_of(registry: Registry) -> dict[str, dict[str, Recheck]]:
+    """The last of each fact on each ROM, by the file's order: clocks differ."""
+    found: dict[str, dict[str, Recheck]] = {}
+    for one in (entry.record for entry in registry.entries):
+        if isinstance(one, Recheck):
+            found.setdefault(one.fact, {})[one.rom_sha256] = one
+    return found
+
+
+def standing(fact: Fact, rechecks: dict[str, Recheck], sets: Sets, only: str | None) -> Standing:
+    """In the set `only`, or else in whichever set of the workspace has the fact's ROM."""
+    names = [only] if only else sets.maybe({fact.rom_sha256, *rechecks}, fact.set)
+    found = [_in_set(fact, rechecks, name, sets) for name in names]
+    order = ("contradicted", "current", "unchecked", "stale")
+    nowhere = Standing("stale", fact.set, f"no set here has its ROM, {fact.rom_sha256[:12]}")
+    return min(found, key=lambda one: order.index(one.state), default=nowhere)
+
+
+def _in_set(fact: Fact, rechecks: dict[str, Recheck], name: str, sets: Sets) -> Standing:
+    if isinstance(rom := sets.rom(name), PortError):
+        return Standing("unchecked", name, f"{name} was not loaded: {rom.cause[:300]}")
+    sha256 = rom.image.sha256
+    last, same_rom = rechecks.get(sha256), sha256 == fact.rom_sha256
+    value = last.value if last else None
+    if fact.probe and fact.probe.command == BYTES:  # it costs nothing, so it is always run
+        try:
+            value = bytes_value(rom, fact.probe.arguments)
+        except PortError as error:
+            value = f"an error ({error.cause})"
+    agrees = fact.probe is not None and value == fact.probe.value
+    if value is not None and not agrees:
+        where = "the same ROM" if same_rom else f"{name}, which is another ROM,"
+        return Standing("contradicted" if same_rom else "stale", name, f"{where} gives {value}")
+    terms = terms_sha256(sets.workspace, name, rom, fact.probe)
+    if fact.probe is None:
+        if same_rom and fact.terms not in (None, terms):  # 0.1.0 recorded no terms for these
+            return Standing("stale", name, f"the graphics, sound or key of {name} have changed")
+    elif (last or same_rom) and terms != (last or fact).terms:
+        why = f"the hints, files or sets behind {name} have changed; `facts recheck` measures again"
+        return Standing("unchecked", name, why)
+    if last and agrees:
+        return Standing("current", name, f"rechecked on {sha256[:12]} at {last.recorded}")
+    if same_rom:
+        return Standing("current", name)
+    hint = "; its bytes are the same there, so a recheck would carry it over" * agrees
+    return Standing("stale", name, f"{name} is another ROM, {sha256[:12]}{hint}")

@@ -1,0 +1,1 @@
+"""What a game holds for each fighter: tables, rows, code and data."""

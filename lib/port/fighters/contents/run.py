@@ -1,0 +1,28 @@
+"""A fighter's bytes: what its rows reach, and what its data is read to lead to."""
+
+from port.analysis.record_walk import Root
+from port.analysis.rom import Rom
+from port.fighters.contents.pieces import seeds_of, with_contents
+from port.fighters.contents.trace import Contents, trace_contents
+from port.fighters.discovery.run import with_discovered
+from port.fighters.ownership import Material, Ownership, material
+
+
+def find_material(rom: Rom, id: int) -> Material:
+    own = material(with_discovered(rom), id)
+    if own.ownership is None:
+        return own
+    return with_contents(own, own.ownership, contents_of(rom, own, own.ownership))
+
+
+def contents_of(rom: Rom, own: Material, ownership: Ownership) -> Contents:
+    def trace() -> Contents:
+        return trace_contents(rom, ownership, own.id, seeds_of(own))
+
+    return rom.once("contents", trace, given=(ownership, own.id))
+
+
+def named_records(rom: Rom, id: int) -> tuple[Root, ...]:
+    """Records of a declared format that the fighter's code names, and no row leads to."""
+    own = material(with_discovered(rom), id)
+    return contents_of(rom, own, own.ownership).roots if own.ownership else ()

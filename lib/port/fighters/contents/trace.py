@@ -1,0 +1,333 @@
+"""Follows a fighter's code and rows into its data, by what the readers of that data do."""
+
+import bisect
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+import attrs
+
+from port.analysis.layouts.columns import Columns, Pointer, may_be_short, may_point, places
+from port.analysis.layouts.declared import Declared
+from port.analysis.layouts.infer import layouts_of
+from port.analysis.layouts.model import Entry, Layout, Read, Source
+from port.analysis.layouts.struct_offsets import struct_offsets
+from port.analysis.layouts.unexplained import computed_address, is_copied
+from port.analysis.record_walk import Extent, Root, Walk, walk
+from port.analysis.record_walk.tables import bank_word_of
+from port.analysis.rom import Rom
+from port.core.address import BUS_MASK
+from port.core.ranges import Range, merged, without
+from port.fighters.ownership import Ownership
+from port.games.records import CODE
+from port.rom.image import View
+
+_SPARE = 0x400  # bytes kept past the reach of all known readers, where nothing else ends the data
+_NOWHERE: Source = frozenset()
+
+
+@attrs.frozen
+class Contents:
+    ranges: tuple[Range, ...]  # the seeds, and all that they lead to outside the engine
+    judged: tuple[Range, ...]  # data in which a long that is not listed here is no address
+    pointers: tuple[Pointer, ...]
+    roots: tuple[Root, ...]  # data that is read by the readers of a declared format
+    records: Walk  # from those roots
+    declared: tuple[Extent, ...]  # the records that its rows lead to
+    read_as: tuple[tuple[Range, Layout], ...]  # its data of no format, and what reads each
+    unsure: Mapping[int, tuple[int, ...]]  # longs that may be addresses, by their data's start
+    lost: Mapping[int, int]  # data whose address could not be followed, and past which instruction
+    computed: Mapping[int, int]  # data from which an address is worked out, and where that is used
+    short: frozenset[int]  # those of `unsure` that are words
+    apart: Mapping[int, int]  # data with an offset that may lead out of what moves, and its target
+    struct_offsets: Mapping[int, int]  # where a value becomes an offset, and data that may hold it
+    readers: Mapping[str, Sequence[Layout]]  # of each declared format
+
+    def reads(self) -> Iterator[tuple[Read, Sequence[int]]]:
+        """Each read of the fighter's data, with the addresses at which it may read."""
+        for span, layout in self.read_as:
+            for read in layout.reads:
+                yield read, places(layout, read, span)
+        starts = defaultdict(list)
+        for record in (*self.declared, *self.records.records):
+            starts[record.format].append(record.range)
+        for name, layouts in self.readers.items():
+            for layout, read in ((each, read) for each in layouts for read in each.reads):
+                yield read, [at for span in starts[name] for at in places(layout, read, span)]
+
+
+def trace_contents(
+    rom: Rom,
+    ownership: Ownership,
+    id: int,
+    seeds: Iterable[Range],
+    data: Iterable[int] = (),
+    pointers: Iterable[int] = (),
+) -> Contents:
+    """`seeds` are taken whole. `data` are starts of more, and `pointers` hold addresses."""
+    tracer = _Tracer(rom, ownership, id)
+    tracer.follow_rows()
+    tracer.take(seeds)
+    for address in data:
+        tracer.todo.append((address, tracer.layouts.naming(address), True))
+    return tracer.finish(frozenset(pointers))
+
+
+class _Tracer:
+    def __init__(self, rom: Rom, ownership: Ownership, id: int) -> None:
+        self._rom, self._program, self._id = rom, rom.program, id
+        self._ownership, self._terrain = ownership, ownership.terrain
+        self._game, self.layouts = ownership.cast.game, layouts_of(rom)
+        self._declared = Declared(self.layouts, self._game)
+        self._jump_tables = {table.table: table.range for table in rom.survey.jump_tables}
+        refs = rom.survey.references
+        self._proven = frozenset(refs.operand[refs.proven].tolist())
+        self.todo: deque[tuple[int, Source, bool]] = deque()  # false: reached by an offset
+        self._unscanned: list[Range] = []
+        self._ranges: tuple[Range, ...] = ()
+        self._visited: set[tuple[int, Layout]] = set()
+        self._targets: list[int] = []  # sorted starts of the data that is known so far
+        self._judged: list[Range] = []
+        self._declared_spans: list[Range] = []
+        self._pointers: dict[int, Pointer] = {}
+        self._roots: list[Root] = []
+        self._unsure: dict[int, set[int]] = defaultdict(set)
+        self._lost: dict[int, int] = {}
+        self._computed: dict[int, int] = {}
+        self._short: set[int] = set()
+        self._distant: list[tuple[int, int]] = []  # data, and where a distance in it may lead
+        self._apart: dict[int, int] = {}
+        self._offsets: dict[int, int] = {}
+        self._in_records: set[int] = set()  # the places of declared pointers and offsets
+        self._read_as: list[tuple[Range, Layout]] = []
+        self._omitted: dict[int, set[Entry]] = defaultdict(set)  # by place: where its value goes
+        self._checked: set[Layout] = set()
+
+    def follow_rows(self) -> None:
+        cast = self._ownership.cast
+        rows = {row.address: row.table for rows in cast.rows.values() for row in rows.values()}
+        found = self._ownership.walks[self._id]
+        for link in found.links:
+            if link.to is None and (table := rows.get(link.operand)):
+                self._queue(link.target, self.layouts.rows(table.address, table.stride))
+        self._follow_records(found, rows)
+
+    def take(self, spans: Iterable[Range]) -> None:
+        self._unscanned += spans
+
+    def finish(self, given: frozenset[int]) -> Contents:
+        while self.todo or self._unscanned:
+            while self.todo:
+                self._visit(*self.todo.popleft())
+            fresh, self._unscanned = without(self._unscanned, self._ranges), []
+            self._ranges = merged([*self._ranges, *fresh])
+            for span in fresh:
+                self._scan(span, given)
+        for address, target in self._distant:
+            taken = self._ranges[bisect.bisect(self._ranges, address, key=lambda r: r.start) - 1]
+            is_data = not (self._terrain.is_code(target) or self._terrain.padding_at(target))
+            # Any small word could be a jump ahead, so there it counts only if something starts.
+            ahead = target > taken.end and self._terrain.is_named(target)
+            if is_data and (target < taken.start or ahead):
+                self._apart.setdefault(address, target)
+        declared = merged(self._declared_spans)
+        settled = {*self._rom.hints.not_pointers, *self._rom.hints.pointers, *self._in_records}
+        settled |= {at + near for at in self._pointers for near in (-2, 0, 2)}
+        unsure = {start: tuple(sorted(own - settled)) for start, own in self._unsure.items()}
+        return Contents(
+            ranges=self._ranges,
+            judged=merged([*self._judged, *declared]),
+            pointers=tuple(self._pointers.values()),
+            roots=tuple(self._roots),
+            records=walk(self._program, self._game, self._roots),
+            declared=tuple(r for r in self._ownership.walks[self._id].records if r.format),
+            read_as=tuple(self._read_as),
+            readers=self._declared.readers,
+            unsure={start: own for start, own in sorted(unsure.items()) if own},
+            lost=self._lost,
+            computed=self._computed,
+            short=frozenset(self._short),
+            apart=self._apart,
+            struct_offsets=self._offsets,
+        )
+
+    def _scan(self, span: Range, given: frozenset[int]) -> None:
+        """What the survey has proved, and the porter said, of newly taken bytes."""
+        for edge in self._terrain.leaving(span.start, span.end):
+            in_code = self._terrain.is_code(edge.source)
+            if (
+                not edge.proven
+                or edge.operand in self._pointers
+                or edge.operand in self._in_records
+            ):
+                continue
+            if not edge.runs:
+                self._queue(edge.target, self.layouts.naming(edge.target) if in_code else _NOWHERE)
+            elif not in_code:
+                self._take_code(edge.target)
+        for at in (at for at in given if at in span):
+            view: View = "opcode" if self._rom.survey.decrypted[at - self._program.base] else "data"
+            target = self._program.number(at, 4, view) & BUS_MASK
+            if at in self._short:
+                continue
+            if self._terrain.is_code(target):
+                self._take_code(target)
+            else:
+                self._queue(target, self.layouts.naming(target) | self._readers_of(at))
+
+    def _queue(self, address: int, source: Source, by_address: bool = True) -> None:
+        """The engine's own data stays: the host has its twin."""
+        terrain = self._terrain
+        if (
+            not self._program.holds(address)
+            or terrain.is_code(address)
+            or address in terrain.tables
+        ):
+            return
+        if by_address and self._ownership.is_engine(address) and terrain.is_named(address):
+            return
+        at = bisect.bisect_left(self._targets, address)
+        if self._targets[at : at + 1] != [address]:
+            self._targets.insert(at, address)
+        elif not source:  # its readers are known by another way to it
+            return
+        self.todo.append((address, source, by_address))
+
+    def _take_code(self, target: int) -> None:
+        """A routine that only data leads to is the fighter's, unless another is known to run it."""
+        terrain = self._terrain
+
+        def is_free(block: int) -> bool:
+            piece = self._ownership.at(block)
+            return piece is None or (not piece.engine and piece.owners == (self._id,))
+
+        if target in terrain.ends and is_free(target):
+            others = {block for block in terrain.starts if not is_free(block)}
+            self.take(terrain.spans(terrain.reach([(target, None)], others).blocks))
+
+    def _visit(self, address: int, source: Source, by_address: bool) -> None:
+        layout = self.layouts.of(source)
+        if (address, layout) in self._visited:
+            return
+        self._visited.add((address, layout))
+        if address in self._jump_tables:
+            self.take([self._jump_tables[address]])
+            return
+        if self._as_declared(address, layout):
+            return
+        span = self._terrain.extent(address)
+        if layout.reach is not None and span.size > layout.reach + _SPARE:
+            span = Range(address, address + max(layout.reach, 0) + _SPARE)
+        after = bisect.bisect(self._targets, address)
+        own = Range(address, min([span.end, *self._targets[after : after + 1]]))
+        columns = Columns(self._rom.survey, self.layouts, layout, own)
+        exact = [address + r.offset + n for r in layout.reads if not r.stride for n in (0, r.size)]
+        read = Range(min([address, *exact]), max([span.end, *exact]))
+        self.take([self._terrain.data_within(address, read)])
+        self._judged.append(span)
+        self._check_offsets(layout, address)
+        for target, onward in columns.offsets:
+            self._follow_offset(address, target, onward)
+        for pointer in columns.pointers:
+            self._follow_pointer(pointer)
+        unknown = not layout.is_whole or (by_address and not layout.reads)
+        unknown |= is_copied(self.layouts, layout)
+        possible = columns.possible_pointers() if unknown else columns.unread_links()
+        # Where readers differ, a value that names a known object may still be a number.
+        self._unsure[address].update(columns.unsure, filter(self._is_unproven, possible))
+        # Code that a script calls may read on in the script, but that shows nothing of other data.
+        if lost := layout.lost or (None if layout.reads else layout.passed):
+            self._lost[address] = lost
+        if at := computed_address(self.layouts, layout):
+            self._computed[address] = at
+        self._short.update(columns.short)
+        self._distant += ((address, target) for target in columns.relative_targets())
+        self._read_as.append((own, layout))
+
+    def _follow_offset(self, address: int, target: int, source: Source) -> None:
+        """An offset is not rewritten, so all between its two ends comes along."""
+        low, high = sorted((address, target))
+        base = self._program.base
+        if self._rom.survey.code[low - base : high + 1 - base].any():
+            self._apart.setdefault(address, target)
+        else:
+            self._judged.append(Range(low, high))
+            self.take([Range(low, high)])
+            self._queue(target, source, by_address=False)
+
+    def _follow_pointer(self, pointer: Pointer) -> None:
+        self._pointers[pointer.operand] = pointer
+        if pointer.runs:
+            self._take_code(pointer.target)
+        else:
+            self._queue(pointer.target, pointer.source)
+
+    def _as_declared(self, address: int, layout: Layout) -> bool:
+        if (name := self._declared.format_of(layout)) is None:
+            return False
+        root = Root(address, name, None, bank_word_of(self._program, self._game, self._id))
+        found = walk(self._program, self._game, [root])
+        if found.stops:
+            return False
+        self._roots.append(root)
+        self.take(record.range for record in found.records)
+        self._follow_records(found, {})
+        for link in found.links:
+            if link.to == CODE:
+                self._take_code(link.target)
+        return True
+
+    def _follow_records(self, found: Walk, rows: Mapping[int, object]) -> None:
+        """Where declared records lead to data of no format, and what their formats leave out."""
+        records = sorted((r for r in found.records if r.format), key=lambda record: record.start)
+        self._declared_spans += (record.range for record in records)
+        self._in_records.update(link.operand for link in found.links)
+        for link in found.links:
+            if link.to is None and link.operand not in rows:
+                holders = _holding(records, link.operand)
+                sources = (self._declared.unformatted.get(name, _NOWHERE) for name in holders)
+                self._queue(link.target, _NOWHERE.union(*sources))
+        by_format: dict[str, list[Range]] = defaultdict(list)
+        for record in records:
+            by_format[record.format or ""].append(record.range)
+        for name, spans in by_format.items():
+            for layout in self._declared.readers.get(name, ()):
+                self._check_offsets(layout, spans[0].start)
+            for layout, read in self._declared.omitted_pointers(name):
+                for span in spans:
+                    self._ask_omitted(layout, read, span, spans[0].start)
+
+    def _ask_omitted(self, layout: Layout, read: Read, record: Range, group: int) -> None:
+        for at in places(layout, read, record) or [record.start + read.offset]:
+            if not self._program.holds(at, read.size):
+                continue
+            value = self._program.number(at, read.size, "data")
+            if (may_point if read.size == 4 else may_be_short)(self._rom.survey, value):
+                self._unsure[group].add(at)
+                self._omitted[at].add(Entry(read.value))
+                self._short.update([at] * (read.size == 2))
+
+    def _is_unproven(self, at: int) -> bool:
+        return self._proven.isdisjoint((at - 2, at, at + 2))
+
+    def _check_offsets(self, layout: Layout, address: int) -> None:
+        if layout not in self._checked:
+            self._checked.add(layout)
+            for at in struct_offsets(self.layouts, layout):
+                self._offsets.setdefault(at, address)
+
+    def _readers_of(self, at: int) -> Source:
+        """Where the long at this place goes, if known instructions read it as an address."""
+        return frozenset(self._omitted.get(at, ())).union(
+            Entry(read.value)
+            for span, layout in self._read_as
+            if at in span
+            for read in layout.reads
+            if read.size == 4 and read.covers(at - span.start)
+            if self.layouts.value(read).meaning != "number"
+        )
+
+
+def _holding(records: Sequence[Extent], at: int) -> list[str]:
+    """The formats of the records that start last before `at`."""
+    last = bisect.bisect(records, at, key=lambda record: record.start)
+    return [record.format or "" for record in records[max(last - 4, 0) : last] if at < record.end]

@@ -1,0 +1,61 @@
+"""What a table's rows are, judged by what is done with them."""
+
+import attrs
+import numpy as np
+
+from port.analysis.field_accesses import Place
+from port.analysis.survey.model import Kind
+from port.fighters.discovery.bounds import Layout
+from port.fighters.discovery.columns import Column
+from port.fighters.discovery.flow import Follower
+from port.games.records import IdTable, RowKind
+from port.m68k.forms import Access
+
+_SAMPLED_ROWS = 4
+
+
+class Kinds:
+    def __init__(self, follower: Follower, layout: Layout) -> None:
+        self._follower, self._layout = follower, layout
+        refs = follower.graph.survey.references
+        stored = np.isin(refs.kind, (Kind.CALL, Kind.JUMP, Kind.POINTER))
+        self._pointer_sites = frozenset(refs.operand[stored].tolist())
+        self._functions = frozenset(follower.graph.functions)
+        self._fates: dict[Place, set[str]] = {}
+
+    def of(self, column: Column) -> RowKind:
+        uses = column.uses
+        if not column.size or ("loose" in uses and column.size < column.stride):
+            return "record"
+        if column.size == 2 and column.start in uses:
+            return "code_offset" if "jump" in uses else "data_offset"
+        if column.size != 4:
+            return "value"
+        if "jump" in uses:
+            return "code_pointer"
+        table = IdTable("", column.start, column.stride, "data_pointer", column.view)
+        rows = range(_SAMPLED_ROWS)
+        targets = [target for row in rows if (target := self._layout.target(table, row))]
+        if "follow" not in uses:
+            fates = uses.union(*(self._fate(use) for use in uses if isinstance(use, Place)))
+            known = sum(column.start + row * column.stride in self._pointer_sites for row in rows)
+            sound = sum(self._layout.is_sound(table, row) for row in rows)
+            seems = "follow" in fates or ("number" not in fates and 2 * known > len(targets))
+            if not (targets and seems and 2 * sound >= len(rows)):
+                return "value"
+        code = attrs.evolve(table, kind="code_pointer")
+        entries = sum(t in self._functions for t in targets)
+        leads_to_code = sum(self._layout.is_sound(code, row) for row in rows) >= len(targets)
+        return "code_pointer" if leads_to_code and 2 * entries > len(targets) else "data_pointer"
+
+    def _fate(self, place: Place) -> set[str]:
+        """What readers do with the field or variable that a row is stored in."""
+        if place not in self._fates:
+            names = {
+                self._follower.graph.at(touch.address).name
+                for touch in self._follower.accesses.exactly(place)
+                if touch.access is not Access.WRITE
+            }
+            fates = {"follow"} if "movea" in names else set()
+            self._fates[place] = fates | ({"number"} if names & {"add", "sub", "neg"} else set())
+        return self._fates[place]

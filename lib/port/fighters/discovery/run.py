@@ -1,0 +1,114 @@
+"""Discovery from start to finish."""
+
+from collections import Counter
+
+import attrs
+
+from port.analysis.cfg import Graph
+from port.analysis.record_walk.tables import ROOT_WALKS, root_walks
+from port.analysis.rom import Rom
+from port.core.errors import ArgumentError
+from port.fighters.discovery.columns import find_columns
+from port.fighters.discovery.flow import Follower
+from port.fighters.discovery.model import DiscoveredTable, Discovery, IdField
+from port.fighters.discovery.reads import field_size, follow_reads
+from port.fighters.discovery.tables import build_tables
+from port.fighters.discovery.uses import id_uses, indirect_tables
+from port.games.doubts import NAME_THE_BASE
+from port.games.records import Game
+
+GIVE_THE_FIELD = (
+    f"{NAME_THE_BASE} Otherwise give --id-offset, or declare id_offset in the plugin or the "
+    "workspace."
+)
+_DISCOVERY = "discovery"
+
+
+def knows_id_field(rom: Rom) -> bool:
+    return rom.game is not None and rom.game.id_offset is not None
+
+
+def discover(rom: Rom) -> Discovery:
+    return rom.analysis(_DISCOVERY, Discovery, lambda: _follow_id(rom))
+
+
+def _follow_id(rom: Rom, id_size: int | None = None) -> Discovery:
+    """Follow the id from the game's `id_offset`. Without `id_size`, its readers tell that."""
+    game = rom.game
+    if game is None or game.id_offset is None:
+        raise ArgumentError(f"the id field of {rom.image.name} is not known", GIVE_THE_FIELD)
+    follower = Follower(Graph(rom.survey))
+    size = id_size or field_size(follower, game.id_offset)
+    field = IdField(game.id_offset, size, game.id_step)
+    reads = follow_reads(follower, field)
+    columns, elsewhere = find_columns(rom.program, follower.origins, reads.reads, field.step)
+    tables, rows_for_cast = build_tables(follower, game, columns)
+    believed = (table for table in tables if table.confidence != "possible")
+    indirect = indirect_tables(follower, elsewhere, {t.address: t.count or 0 for t in believed})
+    return Discovery(
+        field,
+        tuple(reads.structs),
+        len({read.address for read in reads.reads}),
+        tuple(sorted(game.cast)),
+        tuple(tables),
+        tuple(indirect),
+        tuple(id_uses(follower, reads, field.step)),
+        rows_for_cast,
+    )
+
+
+def discover_tables(rom: Rom) -> tuple[DiscoveredTable, ...]:
+    """The tables that are sure or likely, in address order. Empty if the id field is unknown."""
+    if not knows_id_field(rom):
+        return ()
+    return tuple(table for table in discover(rom).tables if table.confidence != "possible")
+
+
+def with_discovered(rom: Rom) -> Rom:
+    """`rom`, with the discovered tables that its game does not declare after those that it does."""
+    return rom.once("with_discovered", lambda: _widened(rom)) or rom
+
+
+def _widened(rom: Rom) -> Rom | None:
+    held = {table.name for table in rom.game.tables} if rom.game else set()
+    new = [t.declared() for t in discover_tables(rom) if t.regular and t.name not in held]
+    if rom.game is None or not new:
+        return None
+    wider = rom.derived("discovered", attrs.evolve(rom.game, tables=(*rom.game.tables, *new)))
+    wider.once(_DISCOVERY, lambda: discover(rom), ())
+    wider.once(ROOT_WALKS, lambda: root_walks(rom), ())  # no discovered table has a format
+    return wider
+
+
+def with_field(
+    rom: Rom, offset: int | None = None, step: int | None = None, size: int | None = None
+) -> Rom:
+    """`rom` with its id field as given here. Where no game says the step, the readers do."""
+    if (offset, step, size) == (None, None, None):
+        return rom
+    if offset is not None and offset > 0x7FFF:
+        raise ArgumentError(f"{offset:#x} is no offset in a struct", "Give one below 0x8000.")
+    if step not in (None, 1, 2, 4, 8) or size not in (None, 1, 2):
+        raise ArgumentError("no id has that step or size", "Steps are 1, 2, 4 or 8; sizes 1 or 2.")
+    game = rom.game or Game("declared", "Declared by the user")
+    if step not in (None, game.id_step) and (game.fighters or game.tables):
+        raise ArgumentError(
+            f"the ids of {game.name} are declared to be {game.id_step} apart", "Leave the step out."
+        )
+    offset = game.id_offset if offset is None else offset
+    game = attrs.evolve(game, id_offset=offset, id_step=step or game.id_step)
+    given = rom.derived(("id size", size), game)
+    tables = given.analysis(_DISCOVERY, Discovery, lambda: _follow_id(given, size)).tables
+    # Longs that seem to lie two bytes apart are indexed by even ids.
+    # A column of a wide row fills its stride under a wrong step too, so a tie goes to the larger.
+    cells = (t for t in tables if t.kind != "record" and t.size >= t.stride and t.room > 1)
+    steps = Counter(table.size // table.stride for table in cells)
+    likeliest = max(steps, key=lambda each: (steps[each], each), default=1)
+    if step is None and rom.game is None and likeliest > 1:
+        return with_field(rom, offset, likeliest, size)
+    return given
+
+
+def with_game(rom: Rom, game: Game) -> Rom:
+    """`rom` under other declarations, without surveying it again."""
+    return rom.derived("game", game)

@@ -1,0 +1,262 @@
+"""Where the index of a jump table comes from: backward through arithmetic, fields and calls."""
+
+import itertools
+import operator
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from port.analysis.field_accesses import Place
+from port.analysis.survey.model import JumpTable
+from port.fighters.ownership.type_numbers import Numbers, Switch, Write
+from port.m68k.decode import SP, Instruction, signed
+from port.m68k.forms import Access, Flow, Mode
+from port.rom.image import View
+
+_MOST_STEPS = 4000
+_MOST_OPERATIONS = 10
+_BEFORE_JUMP = 6
+_SPACINGS = (1, 2, 4, 6, 8)
+_LITERAL = (Mode.IMMEDIATE, Mode.QUICK)
+_COPIES = ("move", "movea", "moveq")
+_OPERATIONS: dict[str, Callable[[int, int], int]] = {
+    **dict.fromkeys(("add", "adda", "addi", "addq"), operator.add),
+    **dict.fromkeys(("sub", "suba", "subi", "subq"), operator.sub),
+    **dict.fromkeys(("and", "andi"), operator.and_),
+    **dict.fromkeys(("mulu", "muls"), operator.mul),
+    **dict.fromkeys(("lsl", "asl"), operator.lshift),
+    **dict.fromkeys(("lsr", "asr"), operator.rshift),
+}
+# What is done to a value on its way to the table, in order. None if that cannot be worked out.
+_Steps = tuple[tuple[str, int], ...] | None
+
+
+class Datum(NamedTuple):
+    address: int
+    size: int
+    view: View
+
+
+class Pick(NamedTuple):
+    """A value of the fighter's that selects an entry."""
+
+    entry: int
+    value: int
+    at: int  # the instruction that holds it, or its address in data
+    datum: Datum | None
+    steps: _Steps = ()
+    spacing: int | None = None  # how far apart the values for two neighbouring entries are
+
+
+class Feed(NamedTuple):
+    picks: tuple[Pick, ...] = ()
+    lost: int | None = None  # an instruction whose value may be the fighter's, and is not known
+
+
+class _Trail(NamedTuple):
+    at: int
+    register: int | None  # what it holds before `at`; None for the instruction's source operand
+    steps: _Steps
+
+
+class Feeds:
+    """`data` gives the places in the fighter that an instruction may read."""
+
+    def __init__(
+        self,
+        numbers: Numbers,
+        is_own: Callable[[int], bool],
+        runs: Callable[[int], bool],
+        data: Callable[[int], Iterable[Datum]],
+    ) -> None:
+        """`runs` is false for code that stays behind with another fighter."""
+        self._numbers, self._graph = numbers, numbers.follower.graph
+        self._is_own, self._runs, self._data = is_own, runs, data
+
+    def of(self, jumps: JumpTable, switch: Switch | None) -> Feed:
+        """Other ways may lead to the jump than by the switch's read, as a second entry does."""
+        read = _Trail(switch.read, None, ()) if switch else None
+        index, picks, lost = self._index(jumps), set[Pick](), set[int]()
+        for start, through in ((read, switch), (index, None)):
+            for found in self._search(start, through, read) if start else ():
+                if isinstance(found, int):
+                    lost.add(found)
+                elif (entry := _entry(jumps, through, found.entry)) is not None:
+                    spacing = _spacing(jumps, through, found, entry)
+                    picks.add(found._replace(entry=entry, steps=(), spacing=spacing))
+        if not (read or index):
+            lost.add(jumps.site)
+        return Feed(tuple(sorted(picks, key=lambda pick: pick[:3])), min(lost, default=None))
+
+    def _search(
+        self, start: _Trail, switch: Switch | None, done: _Trail | None
+    ) -> Iterator[Pick | int]:
+        queue, seen = [start], {start}
+        for trail in queue:
+            if len(queue) > _MOST_STEPS:
+                yield start.at
+                return
+            for found in self._step(trail, switch):
+                if not isinstance(found, _Trail):
+                    yield found
+                elif found not in seen and self._runs(found.at):
+                    seen.add(found)
+                    queue += [] if done and found[:2] == done[:2] else [found]
+
+    def _index(self, jumps: JumpTable) -> _Trail | None:
+        """The register that holds an offset into the table."""
+        graph, at = self._graph, jumps.site
+        for _ in range(_BEFORE_JUMP):
+            instruction = graph.at(at)
+            if instruction.operands and (at != jumps.site or jumps.relative_to is None):
+                source = instruction.operands[0]
+                if source.index_size:
+                    return _Trail(at, source.index_register, ())
+                if instruction.name == "adda" and source.mode is Mode.DN and not jumps.relative_to:
+                    return _Trail(at, source.register, ())
+            if len(before := graph.predecessors(at)[0]) != 1:
+                break
+            at = before[0]
+        return None
+
+    def _step(self, trail: _Trail, switch: Switch | None) -> Iterator[_Trail | Pick | int]:
+        """Trails to follow, values (with the result as `entry`), and places where it is lost."""
+        graph = self._graph
+        if trail.register is None:
+            yield from self._source(graph.at(trail.at), trail.steps, switch)
+            return
+        inner, calls = graph.predecessors(trail.at)
+        if not (inner or calls):
+            yield trail.at
+        yield from (trail._replace(at=call) for call in calls)
+        for before in inner:
+            instruction = graph.at(before)
+            is_call = instruction.flow is Flow.CALL
+            changed = (graph.effect_of_call if is_call else graph.registers)(before)[1]
+            if not changed >> trail.register & 1:
+                yield trail._replace(at=before)
+            elif not is_call:
+                yield from _written(instruction, trail.register, trail.steps)
+            else:
+                ends = [self._numbers.pools.ends(to) for to in graph.targets.get(before, ())]
+                yield from (trail._replace(at=end) for each in ends for end in each)
+                yield from () if ends and all(ends) else (before,)
+
+    def _source(
+        self, instruction: Instruction, steps: _Steps, switch: Switch | None
+    ) -> Iterator[_Trail | Pick | int]:
+        at, source, program = instruction.address, instruction.operands[0], self._graph.program
+        steps = _after(("and", (1 << 8 * (instruction.size or 4)) - 1), steps)
+        if source.mode <= Mode.AN:
+            yield _Trail(at, source.register, steps)
+        elif source.mode in _LITERAL:
+            if self._is_own(at):
+                yield (
+                    at
+                    if steps is None
+                    else Pick(_result(source.value, steps), source.value, at, None, steps)
+                )
+        else:
+            data = list(self._data(at))
+            for datum in data:
+                value = program.number(*datum)
+                yield (
+                    at
+                    if steps is None
+                    else Pick(_result(value, steps), value, datum.address, datum, steps)
+                )
+            if place := self._place(instruction):
+                yield from self._stores(
+                    place, steps, switch if switch and at == switch.read else None
+                )
+            elif not data and not self._reads_the_engine(instruction):
+                yield at
+
+    def _place(self, instruction: Instruction) -> Place | None:
+        """The variable or field that it reads, if that is known to be in RAM."""
+        at, source = instruction.address, instruction.operands[0]
+        if (variable := self._numbers.follower.accesses.variable(at, 0)) is not None:
+            return Place(False, variable, instruction.size)
+        if source.mode not in (Mode.INDIRECT, Mode.DISP) or source.register == SP:
+            return None
+        pools = self._numbers.pools.where(at, source.register)
+        in_ram = any(pool and pool.first in self._graph.program.ram for pool in pools)
+        return Place(True, source.value, instruction.size) if in_ram else None
+
+    def _reads_the_engine(self, instruction: Instruction) -> bool:
+        """The host has its own version of the engine's data."""
+        source, program = instruction.operands[0], self._graph.program
+        bases: list[int | None] = [source.value]
+        if source.mode <= Mode.INDEX:
+            pools = self._numbers.pools.where(instruction.address, source.register)
+            bases = [pool.first if pool else None for pool in pools]
+        return all(at is not None and program.holds(at) and not self._is_own(at) for at in bases)
+
+    def _stores(self, place: Place, steps: _Steps, switch: Switch | None) -> Iterator[_Trail | int]:
+        for write in switch.writes if switch else self._numbers.writes(place):
+            at = write.touch.address
+            instruction = self._graph.at(at)
+            if not self._runs(at) or instruction.name == "clr" or not _lands(write, switch):
+                continue
+            if instruction.name == "move":
+                yield _Trail(at, None, _after(("lsr", 8 * write.below), steps))
+            elif write.touch.size <= place.size and self._is_own(at):
+                yield at
+            elif write.touch.size <= place.size and len(instruction.operands) == 2:
+                yield _Trail(at, None, None)
+
+
+def _lands(write: Write, switch: Switch | None) -> bool:
+    """Any struct is written at its start, so a wide write counts only if its pool is known."""
+    if switch is None:
+        return True
+    verdict = switch.reads(write)
+    return verdict == "yes" or (verdict == "maybe" and write.touch.size <= switch.place.size)
+
+
+def _written(instruction: Instruction, register: int, steps: _Steps) -> Iterator[_Trail | int]:
+    at, name, operands = instruction.address, instruction.name, instruction.operands
+    source, target = operands[0], operands[-1]
+    if target.mode > Mode.AN or target.register != register or name in ("exg", "lea"):
+        yield at
+    elif name in _COPIES:
+        yield _Trail(at, None, steps)
+    elif name == "ext":
+        yield _Trail(at, register, steps)
+    elif name in _OPERATIONS and source.mode in _LITERAL:
+        amount = source.value if name[:3] == "and" else signed(source.value, instruction.size)
+        yield _Trail(at, register, _after((name, amount), steps))
+    elif name == "add" and source[0::2] == target[0::2]:
+        yield _Trail(at, register, _after(("lsl", 1), steps))
+    elif target.access is Access.MODIFY:
+        yield _Trail(at, register, None)
+        if len(operands) == 2:
+            yield _Trail(at, None, None)
+
+
+def _after(step: tuple[str, int], steps: _Steps) -> _Steps:
+    if steps is not None and (step == ("lsr", 0) or (steps[:1] == (step,) and step[0] == "and")):
+        return steps
+    return None if steps is None or len(steps) == _MOST_OPERATIONS else (step, *steps)
+
+
+def _result(value: int, steps: Iterable[tuple[str, int]]) -> int:
+    for name, amount in steps:
+        value = _OPERATIONS[name](value, amount)
+    return value
+
+
+def _spacing(jumps: JumpTable, switch: Switch | None, pick: Pick, entry: int) -> int | None:
+    for spacing, way in itertools.product(_SPACINGS, (1, -1)):
+        result = _result(pick.value + way * spacing, pick.steps or ())
+        if _entry(jumps, switch, result) == entry + way:
+            return spacing
+    return None
+
+
+def _entry(jumps: JumpTable, switch: Switch | None, result: int) -> int | None:
+    if result < 0:
+        return None
+    if switch:
+        return switch.entry(result)
+    entry, astride = divmod(result & 0xFFFF, jumps.stride)
+    return entry if not astride and entry < jumps.entries else None

@@ -1,0 +1,99 @@
+"""The jump tables that stay behind when a fighter moves, and which entries the fighter selects."""
+
+import functools
+from collections.abc import Callable, Iterable, Sequence
+
+from port.analysis.rom import Rom
+from port.analysis.survey.model import JumpTable
+from port.core import masks
+from port.core.ranges import Range
+from port.fighters.ownership.claims import Ownership
+from port.fighters.ownership.index_sources import Datum, Feed, Feeds
+from port.fighters.ownership.type_numbers import Choice, numbers_of
+from port.fighters.ownership.unlinked_code import blocks_in
+
+
+class Selections:
+    """`own` is what moves. `data` gives the places in it that an instruction may read."""
+
+    def __init__(
+        self,
+        rom: Rom,
+        ownership: Ownership,
+        id: int,
+        own: Sequence[Range],
+        data: Callable[[int], Iterable[Datum]],
+    ) -> None:
+        self._ownership, self._id, self._spans = ownership, id, own
+        self._program, self._own = rom.program, masks.from_ranges(own, rom.program.range)
+        self.numbers = numbers_of(rom)
+        self._feeds = Feeds(self.numbers, self.is_own, self._runs, data)
+        self.tables = [
+            jumps
+            for jumps in rom.survey.jump_tables
+            if jumps.table not in ownership.terrain.tables
+            and self.numbers.follower.accesses.lists(jumps.site)
+            and not (self.is_own(jumps.site) or self.is_anothers(jumps.site))
+        ]
+        self.switches = {each.jumps: each for each in self.numbers.switches(self.tables)}
+
+    def is_own(self, address: int) -> bool:
+        return self._program.holds(address) and bool(self._own[address - self._program.base])
+
+    def is_anothers(self, address: int) -> bool:
+        """Is it private to another fighter?"""
+        piece = self._ownership.at(address)
+        return piece is not None and len(piece.owners) == 1 and piece.owners != (self._id,)
+
+    def is_nearby(self, address: int) -> bool:
+        """Is it the fighter's only because it lies among its code?"""
+        piece = self._ownership.at(address)
+        return piece is not None and piece.rule == "stretch" and piece.owners == (self._id,)
+
+    def _runs(self, address: int) -> bool:
+        return self.is_own(address) or not self.is_anothers(address)
+
+    def choices(self, jumps: JumpTable) -> list[Choice]:
+        """The constants that the fighter stores for it."""
+        if (switch := self.switches.get(jumps)) is None or not self.concerns(jumps):
+            return []
+        found = (switch.choice(store) for store in switch.stores if self.is_own(store.at))
+        return sorted(set(filter(None, found)))
+
+    def feed(self, jumps: JumpTable) -> Feed:
+        """The fighter's other values that reach it: from data, in registers or through copies."""
+        if not self.concerns(jumps):
+            return Feed()
+        switch = self.switches.get(jumps)
+        found = self._feeds.of(jumps, switch)
+        stored = {store.at for store in switch.stores if store.number is not None} if switch else ()
+        picks = tuple(pick for pick in found.picks if pick.datum or pick.at not in stored)
+        return Feed(picks, found.lost)
+
+    def unexplained(self, jumps: JumpTable, first: int) -> int | None:
+        """The read of a type, if nobody is seen to choose some entry from `first` on.
+
+        Someone chooses it in a way that is not followed, and that may be the fighter.
+        """
+        switch = self.switches.get(jumps)
+        if switch is None or not switch.is_by_type or not switch.choices:
+            return None
+        known = {*switch.handlers[:first], *(choice.handler for choice in switch.choices)}
+        left = set(switch.handlers[first:]) - known
+        return switch.read if not all(map(self.is_anothers, left)) else None
+
+    def concerns(self, jumps: JumpTable) -> bool:
+        """False if it serves only types of object that the fighter does not make."""
+        switch = self.switches.get(jumps)
+        gates = switch.gates if switch else frozenset()
+        return not (gates and gates <= self._unchosen)
+
+    @functools.cached_property
+    def _unchosen(self) -> set[int]:
+        """Handlers of types that neither the fighter nor what it calls is seen to store."""
+        terrain = self._ownership.terrain
+        starts = [(block, None) for span in self._spans for block in blocks_in(terrain, span)]
+        reached = terrain.reach(starts, set()).blocks
+        types = [switch for switch in self._ownership.switches if switch.is_by_type]
+        chosen = (c for s in types for c in s.choices if terrain.block_at(c.at) in reached)
+        return {to for s in types for to in s.handlers} - reached - {c.handler for c in chosen}

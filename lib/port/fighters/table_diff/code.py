@@ -1,0 +1,93 @@
+"""Comparing two routines in step, with their addresses blanked."""
+
+from port.fighters.ownership import Ownership
+from port.fighters.ownership.reachability import Terrain
+from port.fighters.table_diff.pairs import Pair, Step
+from port.m68k.decode import Instruction, Operand, decode
+from port.m68k.forms import Access, Flow, Mode
+from port.rom.image import View
+
+_NEAR = (Mode.BRANCH8, Mode.BRANCH16)
+_ADDRESSES = (Mode.SHORT, Mode.LONG, Mode.PC_DISP, Mode.PC_INDEX, *_NEAR)
+
+
+def compare_code(old: Ownership, new: Ownership, start: Pair) -> Step:
+    """Follow branches and jump tables. What is called or read is left as further pairs."""
+    step, todo, seen = Step(), [(start.old, start.new)], set()
+    in_engine = new.is_engine(start.new)
+    while todo:
+        a, b = todo.pop()
+        if (a, b) in seen:
+            continue
+        seen.add((a, b))
+        if new.is_engine(b) and not in_engine:
+            step.pairs.append(Pair(a, b, None))
+            continue
+        x, y = _decode(old.terrain, a), _decode(new.terrain, b)
+        if x is None or y is None:
+            step.undecided(b)
+            continue
+        if (x.name, x.size, x.length) != (y.name, y.size, y.length):
+            return step.differs(b)
+        for p, q in zip(x.operands, y.operands, strict=True):
+            if p._replace(value=0) != q._replace(value=0):
+                return step.differs(b)
+            if q.mode in _NEAR and y.flow is not Flow.CALL:
+                todo.append((p.value, q.value))
+            elif q.mode in _ADDRESSES:
+                if (q.mode, q.access) != (Mode.PC_INDEX, Access.GOTO):
+                    step.pairs.append(_pair(new.terrain, p, q))
+            elif p.value != q.value:
+                if q.mode is not Mode.IMMEDIATE or y.size != 4:
+                    return step.differs(b)
+                step.pairs.append(_pair(new.terrain, p, q)._replace(guessed=True))
+            elif q.mode is Mode.IMMEDIATE and _names(new.terrain, y, q.value):
+                step.pairs.append(_pair(new.terrain, p, q))
+        if y.flow in (Flow.JUMP, Flow.CALL):
+            cases = _cases(old.terrain, x), _cases(new.terrain, y)
+            computed = y.operands[0].mode in (Mode.PC_INDEX, Mode.INDEX)
+            lost = computed and not cases[1] and b in new.terrain.survey.unresolved
+            if lost or len(cases[0]) != len(cases[1]):
+                step.undecided(b)
+            else:
+                todo += zip(*cases, strict=True)
+        if y.flow <= Flow.TRAP and _goes_on(old.terrain, x) | _goes_on(new.terrain, y):
+            todo.append((a + x.length, b + y.length))
+    return step
+
+
+def _decode(terrain: Terrain, address: int) -> Instruction | None:
+    return None if address % 2 else decode(terrain.program.opcodes, address, terrain.program.base)
+
+
+def _goes_on(terrain: Terrain, instruction: Instruction) -> bool:
+    """A call that never returns can be followed by data."""
+    return instruction.flow is not Flow.CALL or terrain.is_code(
+        instruction.address + instruction.length
+    )
+
+
+def _names(terrain: Terrain, instruction: Instruction, target: int) -> bool:
+    edges = terrain.leaving(instruction.address, instruction.address + 1)
+    return any(edge.target == target for edge in edges)
+
+
+def _pair(terrain: Terrain, p: Operand, q: Operand) -> Pair:
+    view: View | None = "data"
+    if q.access is Access.GOTO:
+        view = None
+    elif q.mode in (Mode.PC_DISP, Mode.PC_INDEX) and q.access is not Access.ADDRESS:
+        view = "opcode"
+    elif q.value in terrain.ends:
+        view = None
+    return Pair(p.value, q.value, view)
+
+
+def _cases(terrain: Terrain, instruction: Instruction) -> list[int]:
+    """Where a dispatch leads, in the order of its table. An id table's rows are compared apart."""
+    edges = terrain.leaving(instruction.address, instruction.address + 1)
+    return [
+        e.target
+        for e in sorted(edges, key=lambda e: (e.operand, e.target))
+        if e.runs and not e.direct
+    ]

@@ -1,0 +1,281 @@
+"""Finding room for tiles. Moves are multiples of 16, so every tile keeps its column."""
+
+import bisect
+import functools
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+import attrs
+import numpy as np
+
+from port.boards.cps2.profiles import PROFILES, STOCK, Profile
+from port.boards.cps2.sprites import BANK_TILES, SHEET_WIDTH, STOCK_TILES
+from port.core import masks
+from port.core.masks import Ints, Mask
+from port.core.ranges import Range, merged, total
+from port.core.result import Finding
+from port.core.words import counted
+from port.graphics.demand import Demand, spell
+from port.graphics.model import Answer, TileFit, TileMove
+
+BANK_ROWS = BANK_TILES // SHEET_WIDTH
+_COLUMN_BITS = 1 << np.arange(SHEET_WIDTH)
+
+
+@attrs.frozen
+class Seating:
+    fit: TileFit
+    moves: tuple[TileMove, ...] = ()  # sorted; none unless it fits
+    split: bool = False  # it fits only in more parts than it came in
+
+
+@attrs.frozen(eq=False)
+class Piece:
+    """Tiles that must move together, as a set of columns for each row of the sheet."""
+
+    row: int
+    columns: tuple[int, ...]
+    ranges: tuple[Range, ...]
+
+    @staticmethod
+    def of(ranges: Sequence[Range]) -> "Piece":
+        row = ranges[0].start // SHEET_WIDTH
+        if max(tiles.end for tiles in ranges) == ranges[-1].end <= (row + 16) * SHEET_WIDTH:
+            # One sprite's, and a fighter has thousands: integers are quicker here than arrays.
+            bits = 0
+            for tiles in ranges:
+                bits |= (1 << tiles.size) - 1 << tiles.start - row * SHEET_WIDTH
+            rows = range(0, ranges[-1].end - row * SHEET_WIDTH, SHEET_WIDTH)
+            return Piece(row, tuple(bits >> n & (1 << SHEET_WIDTH) - 1 for n in rows), (*ranges,))
+        used = masks.from_ranges(ranges, Range(row * SHEET_WIDTH, ranges[-1].end))
+        return Piece(row, tuple(sheet_rows(used).tolist()), tuple(ranges))
+
+
+@attrs.frozen(eq=False)
+class _Group:
+    """The sets of tiles that must each move together, and that start in one bank."""
+
+    parts: list[tuple[Range, ...]]
+
+    @functools.cached_property
+    def whole(self) -> Piece:
+        return Piece.of(merged(tiles for part in self.parts for tiles in part))
+
+    @functools.cached_property
+    def pieces(self) -> list[Piece]:
+        return list(map(Piece.of, self.parts))
+
+
+def moved(moves: Sequence[TileMove], tile: int) -> int:
+    move = moves[bisect.bisect(moves, tile, key=lambda move: move.start) - 1]
+    return move.to + tile - move.start
+
+
+def destinations(moves: Iterable[TileMove]) -> list[Range]:
+    return [Range(move.to, move.to + move.end - move.start) for move in moves]
+
+
+def banks_of(ranges: Iterable[Range]) -> set[int]:
+    return {piece.start // BANK_TILES for piece in cut(ranges, BANK_TILES)}
+
+
+def cut(ranges: Iterable[Range], step: int) -> Iterator[Range]:
+    """The same tiles, in ranges that cross no multiple of `step`."""
+    for tiles in ranges:
+        inner = range(tiles.start - tiles.start % step + step, tiles.end, step)
+        yield from itertools.starmap(Range, itertools.pairwise([tiles.start, *inner, tiles.end]))
+
+
+def room_on(board: Profile, seatable: Mask) -> Mask:
+    """The host's seatable tiles that `board` can address, and the new ones that it adds."""
+    room = np.zeros(board.tiles, np.bool_)
+    room[: len(seatable)] = seatable[: board.tiles]
+    room[max(len(seatable), STOCK_TILES) :] = True
+    return room
+
+
+def _seat(
+    demand: Demand, seatable: Mask, board: Profile, groups: Callable[[], list[_Group]]
+) -> Seating:
+    room = room_on(board, seatable)
+    needed, free = demand.count, int(room.sum())
+
+    def answer(
+        fits: Answer, why: str, moves: Iterable[TileMove] = (), *, split: bool = False
+    ) -> Seating:
+        fit = TileFit(board.name, needed, free, max(needed - free, 0), fits, why)
+        return Seating(fit, tuple(sorted(moves, key=lambda move: move.start)), split)
+
+    if needed > free:
+        return answer("no", f"{needed:,} are needed and {free:,} seatable: {needed - free:,} short")
+    if not needed:
+        return answer("unknown", "no tiles were found to seat")
+    if (moves := _seat_by_bank(groups(), sheet_rows(room))) is not None:
+        return answer("yes", f"they go from {spell(min(move.to for move in moves))}", moves)
+    if demand.source == "count":
+        return answer("yes", "as single tiles, in several runs", _scatter(needed, room), split=True)
+    pieces = [piece for group in groups() for piece in group.pieces]
+    if why := _obstacle(pieces, room):
+        return answer("no", why)
+    if (moves := seat_pieces(pieces, sheet_rows(room), range(0, len(room) // SHEET_WIDTH))) is None:
+        return answer("unknown", "enough are seatable, but no arrangement of the blocks was found")
+    if demand.source == "fighter":
+        return answer("unknown", "they fit only across more banks than the fighter now uses")
+    return answer("yes", "across more banks than they now use", moves, split=True)
+
+
+def seat_everywhere(demand: Demand, seatable: Mask) -> dict[str, Seating]:
+    """By board name."""
+    groups = functools.cache(lambda: _groups_by_bank(demand))
+    return {board.name: _seat(demand, seatable, board, groups) for board in PROFILES}
+
+
+def fit_findings(demand: Demand, seatings: dict[str, Seating], board: Profile) -> Iterator[Finding]:
+    fit, moves = seatings[board.name].fit, seatings[board.name].moves
+    others = ", ".join(name for name, seating in seatings.items() if seating.fit.fits == "yes")
+    step = "Free more tiles with a hint, or draw fewer."
+    if others:
+        step = f"Use a board that has room ({others}), or free more tiles with a hint."
+    if fit.fits == "no":
+        message = f"The tiles do not fit on a {board.title} board: {fit.why}."
+        if board is STOCK and others:
+            message += f" They need numbers from {spell(STOCK_TILES)}, which it cannot draw."
+        yield Finding("tiles_do_not_fit", "blocker", board.name, message, step)
+    elif fit.fits == "unknown":
+        message = f"It is not known whether the tiles fit: {fit.why}."
+        yield Finding("tile_fit_unknown", "review", board.name, message, step)
+    elif seatings[board.name].split:
+        yield Finding(
+            "tiles_split",
+            "warning",
+            board.name,
+            f"The tiles fit only {fit.why} (banks {sorted(banks_of(destinations(moves)))}).",
+            "Blocks need whole rectangles, and a fighter one bank: check the sprites themselves.",
+        )
+
+
+def sheet_rows(tiles: Mask) -> Ints:
+    """A bit for each column, for each row of the sheet."""
+    sheet = np.pad(tiles, (0, -len(tiles) % SHEET_WIDTH)).reshape(-1, SHEET_WIDTH)
+    return np.asarray(sheet @ _COLUMN_BITS, np.int64)
+
+
+def _groups_by_bank(demand: Demand) -> list[_Group]:
+    """Blocks that share a tile are one piece. So is a range, whose blocks are not known."""
+    if demand.sprites:
+        groups = joined_blocks(
+            block.tiles() for block in {sprite.block for sprite in demand.sprites}
+        )
+    else:
+        groups = [(tiles,) for tiles in cut(demand.ranges, BANK_TILES)]
+    banks = itertools.groupby(groups, lambda ranges: ranges[0].start // BANK_TILES)
+    found = (_Group(list(parts)) for _, parts in banks)
+    return sorted(found, key=lambda group: -total(group.whole.ranges))
+
+
+def joined_blocks(blocks: Iterable[set[int]]) -> list[tuple[Range, ...]]:
+    """Blocks that share a tile are joined. The result is sorted."""
+    owner: dict[int, set[int]] = {}
+    for tiles in blocks:
+        if owner.keys().isdisjoint(tiles):
+            owner.update(zip(tiles, itertools.repeat(set(tiles))))
+            continue
+        touched = {id(owner[tile]): owner[tile] for tile in tiles if tile in owner}
+        largest = max(touched.values(), key=len)
+        for group in (tiles, *touched.values()):
+            if group is not largest:
+                largest |= group
+                owner.update(dict.fromkeys(group, largest))
+    groups = {id(group): group for group in owner.values()}.values()
+    return list(map(_as_ranges, sorted(map(sorted, groups))))
+
+
+def _as_ranges(tiles: list[int]) -> tuple[Range, ...]:
+    if tiles[-1] - tiles[0] < len(tiles):
+        return (Range(tiles[0], tiles[-1] + 1),)
+    runs = (list(run) for _, run in itertools.groupby(enumerate(tiles), lambda n: n[1] - n[0]))
+    return tuple(Range(run[0][1], run[-1][1] + 1) for run in runs)
+
+
+def _seat_by_bank(groups: list[_Group], free: Ints) -> list[TileMove] | None:
+    """What shared a bank still does, since one word of the engine chooses it for all."""
+    moves = []
+    banks = [range(row, row + BANK_ROWS) for row in range(0, len(free), BANK_ROWS)]
+    for group in groups:
+        # One shift for everything is the easiest to build, so each bank is tried that way first.
+        for bank, apart in itertools.product(banks, (False, True)[: len(group.parts)]):
+            if not _has_room([group.whole], free[bank.start : bank.stop]):
+                continue
+            way = group.pieces if apart else [group.whole]
+            if (found := seat_pieces(way, free, bank)) is not None:
+                moves += found
+                break
+        else:
+            return None
+    return moves
+
+
+def seat_pieces(pieces: Sequence[Piece], free: Ints, rows: range) -> list[TileMove] | None:
+    """Largest first, each at the first row with room. `free` changes only if all are seated."""
+    left = free[rows.start : rows.stop].copy()
+    if not _has_room(pieces, left):
+        return None
+    moves = []
+    for piece in sorted(pieces, key=lambda piece: (-len(piece.columns), -total(piece.ranges))):
+        if (row := _first_row(piece, left)) is None:
+            return None
+        left[row : row + len(piece.columns)] &= ~np.array(piece.columns)
+        shift = (rows.start + row - piece.row) * SHEET_WIDTH
+        moves += [TileMove(tiles.start, tiles.end, tiles.start + shift) for tiles in piece.ranges]
+    free[rows.start : rows.stop] = left
+    return _fewest(moves)
+
+
+def _has_room(pieces: Sequence[Piece], free: Ints) -> bool:
+    return int(np.bitwise_count(free).sum()) >= sum(total(piece.ranges) for piece in pieces)
+
+
+def _first_row(piece: Piece, free: Ints) -> int | None:
+    """`free` starts at the start of a bank."""
+    first, height = piece.columns[0], len(piece.columns)
+    rows = np.flatnonzero(free & first == first)
+    rows = rows[rows % BANK_ROWS + height <= BANK_ROWS]
+    for down, columns in enumerate(piece.columns):
+        if not len(rows := rows[free[rows + down] & columns == columns]):
+            return None
+    return int(rows[0])
+
+
+def _fewest(moves: Iterable[TileMove]) -> list[TileMove]:
+    joined: list[TileMove] = []
+    for move in sorted(moves, key=lambda move: move.start):
+        last = joined[-1] if joined else None
+        if last and last.end == move.start and last.to - last.start == move.to - move.start:
+            joined[-1] = TileMove(last.start, move.end, last.to)
+        else:
+            joined.append(move)
+    return joined
+
+
+def _obstacle(pieces: Sequence[Piece], room: Mask) -> str:
+    """A proof that no arrangement exists, or nothing."""
+    wanted = np.array([columns for piece in pieces for columns in piece.columns])
+    supply = room.reshape(-1, SHEET_WIDTH).sum(axis=0).tolist()
+    for column, free in enumerate(supply):
+        if (needed := int((wanted >> column & 1).sum())) > free:
+            tiles = counted(needed, "tile")
+            return f"column {column} of the sheet needs {tiles} and has {free:,} seatable"
+    rows = sheet_rows(room)
+    for piece in {piece.columns: piece for piece in pieces}.values():
+        if _first_row(piece, rows) is None:
+            size, start = total(piece.ranges), spell(piece.ranges[0].start)
+            return f"no gap has the shape of the {size:,} tiles from {start}, which move together"
+    return ""
+
+
+def _scatter(count: int, room: Mask) -> Iterator[TileMove]:
+    done = 0
+    for run in sorted(cut(masks.to_ranges(room), BANK_TILES), key=lambda run: -run.size):
+        if done < count:
+            yield TileMove(done, min(done + run.size, count), run.start)
+        done += run.size

@@ -1,0 +1,106 @@
+"""Following what a hack moved: by the references that it redirected, and by content."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from port.analysis.survey.model import WIDTHS, Form, Kind, Seen
+from port.core.address import BUS_MASK
+from port.core.masks import Mask
+from port.hacks.base import Ground
+from port.m68k.decode import decode, signed
+from port.m68k.forms import Flow
+from port.rom.image import Program, View
+
+_PROBE = 32  # bytes that are looked for
+_FEWEST_VALUES = 5  # different bytes among them; fewer would be found anywhere
+_ROUTINE_PROBE = 8  # the shortest routine that can be told from others
+
+
+class Redirect(NamedTuple):
+    old: int
+    new: int
+    by_reader: bool  # an instruction reads data there, or takes its address
+
+
+def redirects(ground: Ground, hack: Program, changed: Mask) -> Iterator[Redirect]:
+    """The base's references that now lead elsewhere, in instructions that are otherwise kept."""
+    frame, base, refs = ground.frame, ground.rom.program, ground.survey.references
+    widths = WIDTHS[refs.form]
+    hit = np.any([frame.each(changed, refs.operand + n) & (n < widths) for n in range(4)], axis=0)
+    refs = refs.where(hit)
+    columns = (refs.source, refs.target, refs.kind, refs.form, refs.operand, refs.operand_view)
+    for source, old, kind, form, operand, seen in np.array(columns).T.tolist():
+        width, view = WIDTHS.item(form), _view(seen)
+        in_code = frame.has(ground.code, operand)
+        if not hack.holds(operand, width):
+            continue
+        if in_code and frame.within(changed, source, min(operand, source + 2)).any():
+            continue
+        was, now = (program.number(operand, width, view) for program in (base, hack))
+        new = old + signed(now, width) - signed(was, width) if form != Form.LONG else now
+        if (new := new & BUS_MASK) != old and hack.holds(new) and base.holds(old):
+            yield Redirect(old, new, in_code and kind > Kind.BRANCH)
+
+
+def copied_length(ground: Ground, hack: Program, old: int, new: int, most: int) -> int:
+    """How much of what starts at `old` stands at `new`, allowing for edits. 0 if it is no copy."""
+    base = ground.rom.program
+    size = min(most, base.range.end - old, hack.range.end - new)
+    if size <= 0:
+        return 0
+    was = np.frombuffer(base.read(old, size, view_at(ground, old)), np.uint8)
+    # The copy may be stored for the other view, as when a pc-relative table goes out of reach.
+    equal = max(
+        (was == np.frombuffer(hack.read(new, size, view), np.uint8) for view in map(_view, Seen)),
+        key=np.count_nonzero,
+    )
+    # Zeros agree by chance, so they count for neither side.
+    score = np.cumsum(np.where(equal, was != 0, -1))
+    return int(size - score[::-1].argmax()) if score.max() >= min(4, (size + 1) // 2) else 0
+
+
+def find_copy(ground: Ground, hack: Program, changed: Mask, old: int) -> int | None:
+    """Where the hack put the bytes that start at `old`, apart from the addresses in them."""
+    frame, base, refs = ground.frame, ground.rom.program, ground.survey.references
+    end = _probe_end(ground, old)
+    view = view_at(ground, old)
+    cells: list[int | None] = list(base.read(old, end - old, view))
+    inside = refs.where((refs.operand >= old) & (refs.operand < end))
+    for operand, width in zip(inside.operand.tolist(), WIDTHS[inside.form].tolist(), strict=True):
+        for index in range(operand - old, min(operand + width, end) - old):
+            cells[index] = None
+    if len(set(cells)) < _FEWEST_VALUES or len(cells) < _ROUTINE_PROBE:
+        return None
+    parts = (b"." if cell is None else re.escape(bytes([cell])) for cell in cells)
+    pattern = re.compile(b"".join(parts), re.DOTALL)
+    for match in pattern.finditer(hack.view(view)):
+        at = hack.base + match.start()
+        was_there = pattern.match(base.view(view), match.start())
+        written = np.count_nonzero(frame.within(changed, at, at + len(cells)))
+        if not was_there and 2 * written > len(cells):
+            return at
+    return None
+
+
+def _probe_end(ground: Ground, start: int) -> int:
+    """Short of the next routine, which need not have moved along."""
+    base, at = ground.rom.program, start
+    end = min(start + _PROBE, base.range.end)
+    while at < end and ground.frame.has(ground.code, at):
+        if (instruction := decode(base.opcodes, at, base.base)) is None:
+            break
+        at += instruction.length
+        if instruction.flow > Flow.TRAP and at - start >= _ROUTINE_PROBE:
+            return at
+    return min([end, *(span.end for span in ground.tables if start in span)])
+
+
+def view_at(ground: Ground, address: int) -> View:
+    return "opcode" if ground.frame.has(ground.decrypted, address) else "data"
+
+
+def _view(seen: int) -> View:
+    return "opcode" if seen == Seen.OPCODE else "data"

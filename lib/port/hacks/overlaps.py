@@ -1,0 +1,166 @@
+"""Where two hacks change the same unit, or what may be one."""
+
+from collections.abc import Iterator
+
+import attrs
+import numpy as np
+
+from port.analysis.survey import model as survey
+from port.core.address import BUS_MASK, hex_address
+from port.core.masks import Mask
+from port.core.ranges import Range, merged
+from port.core.words import counted
+from port.hacks.copies import view_at
+from port.hacks.hack import Side, holders
+from port.hacks.model import Conflict, Kind
+from port.hacks.units import Unit
+from port.m68k.decode import decode
+from port.m68k.text import text
+
+_SHOWN = 8  # bytes of each side
+_TERMINATOR = 4  # bytes
+_KINDS: dict[Unit, Kind] = {
+    Unit.BYTES: "same_bytes",
+    Unit.VALUE: "same_value",
+    Unit.POINTER: "same_pointer",
+    Unit.INSTRUCTION: "same_instruction",
+    Unit.ROW: "same_row",
+}
+
+
+@attrs.frozen(eq=False)
+class Overlap:
+    shared: Mask  # both make the same edit
+    conflicts: tuple[Conflict, ...]
+
+
+def overlap(one: Side, other: Side) -> Overlap:
+    ground, frame = one.ground, one.ground.frame
+    both = one.claimed & other.claimed
+    if not both.any():
+        return Overlap(both, ())
+    units, programs = one.units + other.units, (one.given.program, other.given.program)
+    decrypted = ground.decrypted | frame.widened(one.rom.survey.decrypted)
+    differs = frame.differences(*programs, decrypted, frame.widened(one.rom.survey.code))
+    differs |= frame.mask([Range(*sorted(program.range.end for program in programs))])
+    clashing = units.around(frame, differs & units.around(frame, both)) & both
+
+    # New material is compared as a block: two routines do not half agree by opening alike.
+    blocks = frame.ranges(both & ground.blank)
+    contested = [r for r in blocks if frame.within(clashing, r.start, r.end).any()]
+    in_blocks = frame.mask(contested)
+    clashing &= ~in_blocks
+    conflicts = [_same_space(one, other, run) for run in contested]
+    conflicts += (_same_unit(one, other, run) for run in frame.ranges(clashing))
+
+    # One hook in both hacks is no agreement if it leads to different code.
+    shared, refs = both & ~clashing & ~in_blocks, one.references
+    leads_apart = frame.each(shared, holders(refs)) & frame.each(in_blocks, refs.target)
+    false = units.around(frame, frame.mask(Range(a, a + 1) for a in holders(refs)[leads_apart]))
+    for run in frame.ranges(false):
+        detail = f"both edit {ground.what(run.start)} alike, but to lead to different new material"
+        conflicts.append(attrs.evolve(_same_unit(one, other, run), detail=detail))
+    return Overlap(shared & ~false, tuple(conflicts))
+
+
+def _same_space(one: Side, other: Side, run: Range) -> Conflict:
+    detail = f"both put new material in the same {counted(run.size, 'blank byte')}"
+    return Conflict("same_space", (one.letter, other.letter), "program", run.start, run.end, detail)
+
+
+def _same_unit(one: Side, other: Side, run: Range) -> Conflict:
+    ground = one.ground
+    unit = Unit(int(ground.frame.within(ground.kinds, run.start, run.end).max()))
+    sides = "; ".join(f"{side.letter} has {_shown(side, run)}" for side in (one, other))
+    detail = f"both edit {ground.what(run.start)}: {sides}"
+    return Conflict(_KINDS[unit], (one.letter, other.letter), "program", run.start, run.end, detail)
+
+
+def _shown(side: Side, run: Range) -> str:
+    program, found = side.given.program, side.rom.survey
+    if not program.holds(run.start, min(run.size, _SHOWN)):
+        return "nothing"
+    if found.code[run.start - program.base]:
+        start = found.starts.item(int(found.starts.searchsorted(run.start, "right")) - 1)
+        if instruction := decode(program.opcodes, start, program.base):
+            return " ".join(text(instruction).split())
+    shown = program.read(run.start, min(run.size, _SHOWN), view_at(side.ground, run.start))
+    return shown.hex() + "..." * (run.size > _SHOWN)
+
+
+def near_misses(one: Side, other: Side) -> Iterator[Conflict]:
+    """Edits to different bytes of a word of unknown format, or of a long that may be a pointer."""
+    ground, frame = one.ground, one.ground.frame
+    ours, theirs = (
+        (side.changed & ~rival.claimed & ground.formless).view(np.uint16) > 0
+        for side, rival in ((one, other), (other, one))
+    )
+    words = frame.whole.start + 2 * np.flatnonzero(ours & theirs)
+    longs = frame.whole.start + 2 * np.flatnonzero(ours[:-1] & theirs[1:] | theirs[:-1] & ours[1:])
+    programs = (ground.rom.program, one.given.program, other.given.program)
+
+    def may_point(at: int) -> bool:
+        view = view_at(ground, at)
+        return all(p.holds(at, 4) and p.number(at, 4, view) <= BUS_MASK for p in programs)
+
+    spans = [Range(at, at + 2) for at in words.tolist()]
+    spans += (Range(at, at + 4) for at in longs.tolist() if may_point(at))
+    for run in merged(spans):
+        sides = "; ".join(f"{side.letter} has {_shown(side, run)}" for side in (one, other))
+        detail = f"they edit different bytes of what may be one number or pointer: {sides}"
+        hacks = (one.letter, other.letter)
+        yield Conflict("may_be_one_value", hacks, "program", run.start, run.end, detail, False)
+
+
+def abutments(one: Side, other: Side) -> Iterator[Conflict]:
+    """New data may go on in bytes that equal the padding, such as a terminator of 0xFF."""
+    ground, frame = one.ground, one.ground.frame
+
+    def open_ended(side: Side, edge: int) -> bool:
+        return not side.rom.survey.code[edge - frame.whole.start :][:1].any()
+
+    for low, high in ((one, other), (other, one)):
+        for run in frame.ranges(low.claimed & ground.blank):
+            beyond = frame.within(high.claimed, run.end, run.end + _TERMINATOR)
+            if not beyond.any() or frame.has(high.claimed, run.end - 1):
+                continue
+            if frame.has(low.written_fill, run.end - 1):  # its patch says where it ends
+                continue
+            start = run.end + int(beyond.argmax())
+            if frame.has(low.claimed, start) or not frame.has(ground.blank, start):
+                continue
+            if open_ended(low, run.end - 1):
+                owner, rival, verb = low, high, "end"
+            elif open_ended(high, start) and start not in high.references.target:
+                owner, rival, verb = high, low, "begin"
+            else:
+                continue
+            detail = (
+                f"{owner.letter}'s new data may {verb} in bytes that look like padding, such as a "
+                f"terminator, and {rival.letter}'s new material lies right beside it"
+            )
+            hacks = (rival.letter, owner.letter)
+            yield Conflict(
+                "may_share_space", hacks, "program", run.end - 1, start + 1, detail, False
+            )
+
+
+def same_variables(one: Side, other: Side, shared: Mask) -> Iterator[Conflict]:
+    """RAM that the base never names, and that both hacks write to."""
+    ground, written = one.ground, []
+    for side in (one, other):
+        refs = side.new_references
+        refs = refs.where(
+            (refs.kind == survey.Kind.WRITE) & ~ground.frame.each(shared, refs.source)
+        )
+        sizes = zip(refs.target.tolist(), np.maximum(refs.size, 1).tolist(), strict=True)
+        written.append({at + n for at, size in sizes for n in range(size)})
+    common = (at for at in sorted(written[0] & written[1]) if at in ground.rom.program.ram)
+    used = ground.by_target
+    for run in merged(Range(at, at + 1) for at in common):
+        if not (
+            (used.target < run.end) & (used.target + np.maximum(used.size, 1) > run.start)
+        ).any():
+            detail = f"both write to {hex_address(run.start)}, RAM that the base never names"
+            hacks = (one.letter, other.letter)
+            yield Conflict("same_variable", hacks, "program", run.start, run.end, detail, False)

@@ -1,6 +1,0 @@
-"""What each fighter's rows reach, and whose it is."""
-
-from port.measure.ownership.claims import Ownership, Piece, find_ownership
-from port.measure.ownership.sizing import Material, material
-
-__all__ = ["Material", "Ownership", "Piece", "find_ownership", "material"]

@@ -1,0 +1,186 @@
+"""A port's build, held against the files and against a fresh plan of its config."""
+
+from collections.abc import Iterator
+
+import attrs
+
+from port.core.errors import PortError
+from port.core.progress import stage
+from port.core.result import Finding, Gap
+from port.core.words import some
+from port.evidence.acceptance.model import contract_path
+from port.ops.context.config_match import departures
+from port.ops.context.model import BuildState, Effort
+from port.ops.context.port_parts import Makeup
+from port.plan.config.build import BUILDS, BuildConfig
+from port.plan.digest import plan_sha256
+from port.plan.load import load_inputs
+from port.plan.run import make_plan
+from port.workspace import builds
+from port.workspace.allocations import ledger_path, read_ledger
+from port.workspace.memo import desk_of
+from port.workspace.port_toml import Workspace
+from port.workspace.sealed import RESTORE
+
+
+@attrs.frozen
+class _Planned:
+    """Without the plan, which holds its ROMs in memory."""
+
+    findings: tuple[Finding, ...]
+    gaps: tuple[Gap, ...]
+    sha256: str | None  # None unless it is whole
+
+
+class Making:
+    """`loadable` says whether every set of the port can be loaded."""
+
+    def __init__(self, workspace: Workspace, makeup: Makeup, loadable: bool) -> None:
+        self._workspace, self._files, self._makeup = workspace, desk_of(workspace).files, makeup
+        self.state: BuildState = "none"
+        self.blockers: list[tuple[Effort, Finding]] = []
+        self.of_the_plan: list[Finding] = []  # its blockers, and then its open reviews
+        self.gaps: list[Gap] = []
+        if (build := makeup.build) is None:
+            self._without_build()
+            return
+        planned, receipt = self._plan(build, loadable), self._receipt(build)
+        if receipt:
+            self.state = self._compare(build, receipt, planned, loadable)
+        if planned:
+            self._left_open(planned, receipt if self.state == "current" else None)
+
+    def _say(self, effort: Effort, code: str, place: str, message: str, remedy: str) -> None:
+        self.blockers.append((effort, Finding(code, "blocker", place, message, remedy)))
+
+    def _without_build(self) -> None:
+        makeup, port = self._makeup, self._makeup.port
+        declared = port in self._workspace.ports
+        if makeup.rivals:
+            message = f"{some(makeup.rivals)} could each be its build, and none is named."
+            remedy = f'Put candidate = "BUILD" in {contract_path(port)}.'
+            self._say("edit", "build_ambiguous", port, message, remedy)
+        elif makeup.contract and makeup.contract.candidate:
+            why = "no build of this workspace wrote it"
+            why += f", so nothing shows that it has the fighter of [ports.{port}]" * declared
+            self.gaps.append(Gap(f"how the candidate of {port} was made", why, needed=declared))
+        else:
+            remedy = "Write it."
+            remedy += f" `portkernel measure {port}` says what it will have to settle." * declared
+            path = f"{BUILDS}/{port}.toml"
+            self._say("edit", "config_missing", path, "It has no build config.", remedy)
+
+    def _plan(self, build: str, loadable: bool) -> _Planned | None:
+        workspace, config, path = self._workspace, self._makeup.config, f"{BUILDS}/{build}.toml"
+        if config is None:
+            message = f"{build} was built, but its config is not there."
+            remedy = f"Put it there. If it was renamed, delete {builds.receipt_path(build)}."
+            self._say("edit", "config_missing", path, message, remedy)
+            return None
+        if isinstance(config, BuildConfig):
+            try:
+                read_ledger(workspace.root, config.ledger_name)
+            except PortError as error:
+                place = str(ledger_path(config.ledger_name))
+                self._say("restore", "claims_unreadable", place, error.cause, RESTORE)
+                return None
+            if not loadable:
+                self.gaps.append(Gap(f"the plan of {build}", "one of its sets cannot be loaded"))
+                return None
+        stage(f"planning {build}")
+        try:
+            planned = desk_of(workspace).once(("plan", build), lambda: _planned(workspace, build))
+        except PortError as error:
+            self._say("edit", "config_invalid", path, error.cause, error.remedy or "Correct it.")
+            return None
+        self.of_the_plan += (one for one in planned.findings if one.severity == "blocker")
+        if isinstance(config, BuildConfig):
+            found = departures(workspace, self._makeup.port, build, config)
+            self.blockers += (("edit", finding) for finding in found)
+        return planned
+
+    def _receipt(self, build: str) -> builds.BuildReceipt | None:
+        receipt, why = None, "It has never been built."
+        try:
+            receipt = builds.read_build_receipt(self._files, build)
+        except PortError as error:
+            why = error.cause
+        if receipt is None:
+            self.state = "missing"
+            self._say("build", "build_missing", build, why, f"Run `portkernel build {build}`.")
+        return receipt
+
+    def _compare(
+        self, build: str, receipt: builds.BuildReceipt, planned: _Planned | None, loadable: bool
+    ) -> BuildState:
+        altered = list(self._altered_sets(receipt)) if loadable else []
+        self.blockers += (("restore", finding) for finding in altered)
+        outputs = builds.stale_outputs(self._files, receipt)
+        changes = [*builds.stale_inputs(self._workspace, self._files, receipt), *outputs]
+        if planned and not (changes or altered):
+            changes += self._replanned(receipt, planned)
+        for path in builds.unreadable_sources(self._workspace, receipt):
+            self.gaps.append(Gap(f"{path}, which {build} read", "the server may not read it"))
+        if changes:
+            remedy = receipt.rebuild
+            if any("symbolic link" in change for change in changes):
+                remedy = "Put the real file or folder there: a build follows no link."
+            message = f"Since it was built: {some(list(dict.fromkeys(changes)))}."
+            self._say("build", "build_stale", build, message, remedy)
+        return "stale" if changes or altered else "current"
+
+    def _altered_sets(self, receipt: builds.BuildReceipt) -> Iterator[Finding]:
+        """The pin covers the program alone, and the receipt every file."""
+        for name in filter(receipt.sets.__contains__, self._makeup.sets):
+            if changes := builds.changed_files(self._workspace.rom(name), receipt.sets[name]):
+                message = f"It is not the set that {receipt.build} was built from: {some(changes)}."
+                remedy = f"Put that set back, or `portkernel build {receipt.build} --accept-sets`."
+                yield Finding("set_altered", "blocker", name, message, remedy)
+
+    def _replanned(self, receipt: builds.BuildReceipt, planned: _Planned) -> list[str]:
+        """What no pin foresaw, such as another plugin or another version of portkernel."""
+        if receipt.steps or (receipt.objects and planned.sha256 is None):
+            return self._unrepeatable(receipt)
+        if planned.sha256 is None:
+            return ["its config can no longer be built"]
+        return ["planning its config gives other bytes"] * (planned.sha256 != receipt.plan_sha256)
+
+    def _unrepeatable(self, receipt: builds.BuildReceipt) -> list[str]:
+        """Only a build assembles source and runs steps, so all else that it used must be equal."""
+        if receipt.kernel != builds.kernel_sha256():
+            return [f"portkernel has changed (it was {receipt.version})"]
+        what = f"whether {receipt.build} would be built the same today"
+        if receipt.unpinned_steps:
+            why = f"no file holds {some(receipt.unpinned_steps)} as it ran; build from a script"
+            self.gaps.append(Gap(what, why))
+        else:
+            part = "runs your own steps" if receipt.steps else "assembles its source"
+            why = f"only a build {part}; the files that it read were compared"
+            self.gaps.append(Gap(what, why, needed=False))
+        return [
+            f"the plugin's facts or the hints for {name} have changed"
+            for name, read in receipt.sets.items()
+            if builds.facts_sha256(self._workspace.rom(name)) != read.facts
+        ]
+
+    def _left_open(self, planned: _Planned, current: builds.BuildReceipt | None) -> None:
+        reviews = [finding for finding in planned.findings if finding.severity == "review"]
+        gaps = [gap for gap in planned.gaps if gap.needed]
+        if current and (current.objects or current.steps):
+            # It planned more than can be planned here, so it settled some things and met others.
+            reviews = []
+            gaps = [gap for gap in gaps if gap.what in current.left_open]
+            told, why = {gap.what for gap in gaps}, f"building {current.build} left it open"
+            gaps += (Gap(what, why) for what in current.left_open if what not in told)
+        self.of_the_plan += map(as_blocker, reviews)
+        self.gaps += gaps
+
+
+def as_blocker(review: Finding) -> Finding:
+    return attrs.evolve(review, severity="blocker", message=f"Open review: {review.message}")
+
+
+def _planned(workspace: Workspace, build: str) -> _Planned:
+    made = make_plan(load_inputs(workspace, build))
+    sha256 = plan_sha256(made.result) if made.result.complete else None
+    return _Planned(made.findings, made.coverage.not_examined, sha256)

@@ -1,0 +1,85 @@
+"""Make one mask, bit set or comparison give other answers. Each returns False if it cannot."""
+
+from collections.abc import Collection, Mapping
+
+from port.fighters.discovery.model import IDS
+from port.plan.tables import opcodes
+from port.plan.tables.model import Check
+from port.plan.tables.rewrite import Rewriter
+
+
+def widen(code: Rewriter, check: Check, ids: Collection[int], step: int) -> bool:
+    """Add bits at the top of a mask that keeps an id's low bits, until it keeps all of `ids`."""
+    mask = _widened(check, ids, step)
+    return mask is not None and _set_constant(code, check, mask)
+
+
+def can_widen(code: Rewriter, check: Check, ids: Collection[int], step: int) -> bool:
+    mask = _widened(check, ids, step)
+    return mask is not None and _with_constant(code, check, mask) is not None
+
+
+def _widened(check: Check, ids: Collection[int], step: int) -> int | None:
+    mask, outcomes = check.use.constant or 0, check.use.outcomes
+    period = next((id for id in range(step, IDS, step) if outcomes[id] not in (None, id)), 0)
+    if not mask or not ids or period.bit_count() != 1:
+        return None
+    if any(outcomes[id] not in (None, id % period) for id in range(0, IDS, step)):
+        return None
+    more = max(ids).bit_length() - (period - 1).bit_length()
+    return mask | ((1 << more) - 1) << mask.bit_length()
+
+
+def is_member(check: Check, id: int) -> bool:
+    return bool((check.use.constant or 0) >> (check.use.outcomes[id] or 0) % check.use.width & 1)
+
+
+def set_members(code: Rewriter, check: Check, members: Mapping[int, bool]) -> bool:
+    use = check.use
+    bits = use.constant or 0
+    for id, member in members.items():
+        if (bit := use.outcomes[id]) is not None:
+            if bit >= use.width and member != is_member(check, id):
+                return False
+            bits = bits & ~(1 << bit) | (member and bit < use.width) << bit
+    return bits == use.constant or (
+        use.instruction[:4] == "btst" and _set_constant(code, check, bits)
+    )
+
+
+def can_treat_as(code: Rewriter, check: Check, step: int) -> bool:
+    """Is it the id itself that is compared, and with a constant in the instruction?"""
+    use, constant = check.use, check.use.constant
+    if constant is None or opcodes.comparing(*code.at(check.spot.address), 0) is None:
+        return False
+    alive = [id for id in range(0, IDS // 2, step) if use.outcomes[id] is not None]
+    tests = (constant.__eq__, constant.__lt__, constant.__le__)
+    return any(len({test(id) == use.outcomes[id] for id in alive}) == 1 for test in tests)
+
+
+def treat_as(code: Rewriter, check: Check, taken_for: Mapping[int, int], step: int) -> bool:
+    """For each of these ids, the comparison leaves the flags that it would for the other."""
+    if not taken_for:
+        return True
+    if not can_treat_as(code, check, step):
+        return False
+    instruction, original = code.at(check.spot.address)
+    before = b""
+    for id, other in taken_for.items():
+        flags = opcodes.flags_of_comparing(other, check.use.constant or 0, instruction.size)
+        flags += opcodes.words(0x6000, 2 + len(before) + len(original))
+        test = opcodes.comparing(instruction, original, id) or b""
+        before = test + opcodes.words(0x6600 | len(flags)) + flags + before
+    code.change(check.spot).before = before
+    return True
+
+
+def _with_constant(code: Rewriter, check: Check, value: int) -> bytes | None:
+    return opcodes.with_constant(*code.at(check.holder.address), value) if check.holder else None
+
+
+def _set_constant(code: Rewriter, check: Check, value: int) -> bool:
+    new = _with_constant(code, check, value)
+    if check.holder and new:
+        code.change(check.holder).code = new
+    return bool(new)

@@ -1,0 +1,1 @@
+"""Moving code and data: relocations, trampolines and allocation."""

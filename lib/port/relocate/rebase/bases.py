@@ -1,0 +1,100 @@
+"""Addresses that lie on one side of a block's edge and may serve what is on the other."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from port.analysis.survey import blocks
+from port.analysis.survey.model import Form, Kind, References, Survey
+from port.analysis.survey.rules import Rule
+from port.core.masks import Ints, Mask
+from port.relocate.rebase.address_map import Moves
+from port.relocate.rebase.operands import TAKES_ADDRESS
+
+REACH = 0x8000  # a base may lie this far from what it serves
+BIAS = 8  # or this far, where there is anything else that it could mean
+
+
+def homes(survey: Survey, refs: References) -> dict[int, int]:
+    """Bases that lie outside the program, and an address in it that each moves with."""
+    whole = survey.program.range
+    based = (refs.rule == Rule.GLOBAL_BASE) & blocks.inside(refs.target, [whole])
+    found = {
+        base: int(refs.target[based & (refs.origin == base)].min())
+        for base in np.unique(refs.origin[based]).tolist()
+        if base not in whole
+    }
+    if not survey.program.has_vectors:  # on a board, hardware may start where the program ends
+        found[whole.end] = whole.end - 1
+    return found
+
+
+def at_home(addresses: Ints, homes: Mapping[int, int]) -> Ints:
+    """The address that each moves with."""
+    moved = addresses.copy()
+    for base, home in homes.items():
+        moved[addresses == base] = home
+    return moved
+
+
+def astride(survey: Survey, refs: References, moves: Moves) -> Ints:
+    """For each reference, an address across an edge that it may belong with, or -1."""
+    whole, other = survey.program.range, np.full(len(refs), -1)
+    takes = np.flatnonzero(np.isin(refs.kind, TAKES_ADDRESS) & refs.proven)
+    takers = refs.where(takes)
+    for seam in moves.seams():
+        if seam == whole.start:
+            other[takes[_beyond(survey, takers, max(seam - REACH, REACH), seam)]] = seam
+        elif seam == whole.end:
+            past = _beyond(survey, takers, seam, seam + REACH + 1) | (takers.target == seam)
+            other[takes[past]] = seam - 1
+        elif not survey.code[seam - whole.start]:
+            other[takes[_ends(survey, takers, moves, seam)]] = seam - 1
+            other[takes[_biased(survey, takers, seam)]] = seam
+    loads = np.flatnonzero(
+        (takers.kind != Kind.POINTER) & np.isin(takers.source, survey.displaced[:, 0])
+    )
+    rows = dict(zip(takers.source[loads].tolist(), takes[loads].tolist(), strict=True))
+    used = survey.displaced[np.isin(survey.displaced[:, 0], list(rows))]
+    loaded, reached = np.array([rows[at] for at in used[:, 0].tolist()], np.int64), used[:, 1]
+    parted = moves.shift(reached) != moves.shift(refs.target[loaded])
+    parted &= blocks.inside(reached, [whole]) & (other[loaded] < 0)
+    other[loaded[parted]] = reached[parted]
+    return other
+
+
+def _beyond(survey: Survey, refs: References, start: int, end: int) -> Mask:
+    """Beyond a bare image there is nothing else that an address could mean."""
+    bare = not survey.program.has_vectors
+    return np.asarray(
+        (refs.form == Form.LONG) & (refs.target >= start) & (refs.target < end) & bare
+    )
+
+
+def _ends(survey: Survey, refs: References, moves: Moves, seam: int) -> Mask:
+    """Addresses of the seam that may be meant as the end of what comes before it."""
+    named: Mask = (refs.target == seam) & (refs.size == 0)
+    if not named.any():
+        return named
+    before = moves.block(np.array([seam - 1]))[0]
+    everything = survey.references.where(survey.references.proven)
+    if before >= 0 and (moves.block(everything.operand[everything.target == seam]) == before).all():
+        return named  # only that block knows it
+    # A routine that walks to an end has the address of the last thing before it, too.
+    last = everything.target[everything.target < seam].max(initial=-1)
+    if last < survey.program.base or survey.code[last - survey.program.base]:
+        return np.zeros_like(named)
+    users = everything.source[(everything.target == last) & (everything.kind != Kind.POINTER)]
+    ours, theirs = (survey.functions.searchsorted(at, side="right") for at in (refs.source, users))
+    return np.asarray(named & (refs.kind != Kind.POINTER) & np.isin(ours, theirs))
+
+
+def _biased(survey: Survey, refs: References, seam: int) -> Mask:
+    """A table's base inside the code before it."""
+    base = survey.program.base
+    near: Mask = (refs.target < seam) & (refs.target >= max(seam - BIAS, base))
+    near[near] = [
+        survey.code[target - base] and target not in survey.functions
+        for target in refs.target[near].tolist()
+    ]
+    return near

@@ -1,0 +1,86 @@
+"""What breaks at the blocks' edges, and inside them, though no operand shows it."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from port.analysis.survey import blocks
+from port.analysis.survey.model import WIDTHS, Kind, Survey
+from port.analysis.survey.rules import Rule
+from port.core.masks import Ints
+from port.relocate.rebase.address_map import Moves
+from port.relocate.rebase.model import Site, Why
+from port.relocate.rebase.operands import TAKES_ADDRESS
+
+_INDEX_REACH = 0x10000
+_FIRST_ENTRIES = 16
+_Break = tuple[int, Why, int]  # the place, the cause and the target
+
+
+def edge_sites(survey: Survey, moves: Moves) -> Iterator[Site]:
+    whole = survey.program.range
+    seams = [seam for seam in moves.seams() if whole.start < seam < whole.end]
+    found = [each for seam in seams for each in _at_seam(survey, seam)]
+    if seams:
+        found += _indirect(survey, moves)
+    for at, why, target in found:
+        yield Site.remark(at, why, target, inside=moves.holding(at) is not None)
+
+
+def _at_seam(survey: Survey, seam: int) -> Iterator[_Break]:
+    refs = survey.references
+    reads = (refs.target < seam) & (refs.target + refs.size > seam)
+    stored = (refs.operand < seam) & (refs.operand + WIDTHS[refs.form] > seam)
+    if cut := blocks.cut_by(survey, seam):
+        yield cut[1].start, "cut", seam
+    elif (reads | stored).any():
+        yield int(refs.source[reads | stored][0]), "cut", seam
+    elif (source := blocks.runs_into(survey, seam)) is not None:
+        yield source, "falls_through", seam
+    elif not survey.code[seam - survey.program.base]:
+        yield from _tables(survey, seam)
+
+
+def _tables(survey: Survey, seam: int) -> Iterator[_Break]:
+    """A table of unknown length is taken to end at the next code, or the next thing named."""
+    targets = survey.references.target[survey.references.proven]
+    last = int(np.searchsorted(survey.starts, seam)) - 1
+    last_code = int(survey.starts[last]) if last >= 0 else -1
+    last_named = int(targets[targets <= seam].max(initial=-1))
+    first_named = max(last_code + 1, last_named, seam - _INDEX_REACH)
+    told = set()  # one site for a table, however many read it
+    for table in survey.data_tables:
+        end = table.address + (table.count or 0) * (table.stride or table.size)
+        if table.address < seam < end and table.bound == "check":
+            yield table.reader, "cut", seam
+        elif (
+            first_named <= table.address < seam
+            and table.address not in told
+            and not table.address < end <= seam
+        ):
+            told.add(table.address)
+            yield table.reader, "open_table", table.address
+
+
+def _indirect(survey: Survey, moves: Moves) -> Iterator[_Break]:
+    refs = survey.references
+    unread = (refs.kind == Kind.TABLE) & np.isin(refs.source, survey.unresolved)
+    for source, table in zip(
+        refs.source[unread].tolist(), refs.target[unread].tolist(), strict=True
+    ):
+        if moves.holding(source) or moves.moved(_as_offsets(survey, table)).any():
+            yield source, "unresolved_table", table
+    # A jump through a register is mended where the register is loaded, if that names its target.
+    loaded = refs.target[np.isin(refs.kind, TAKES_ADDRESS)]
+    through = refs.where((refs.rule == Rule.REGISTER) & ~np.isin(refs.target, loaded))
+    parted = through.where(moves.shift(through.source) != moves.shift(through.target))
+    for source, target in zip(parted.source.tolist(), parted.target.tolist(), strict=True):
+        yield source, "computed_target", target
+
+
+def _as_offsets(survey: Survey, table: int) -> Ints:
+    """A table that could not be read, and where its first words would lead as offsets."""
+    program = survey.program
+    words = (at for at in range(table, table + 2 * _FIRST_ENTRIES, 2) if program.holds(at, 2))
+    offsets = [program.number(at, 2, "opcode", signed=True) for at in words]
+    return table + np.array([0, *(offset for offset in offsets if not offset & 1)], np.int64)

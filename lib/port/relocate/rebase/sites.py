@@ -1,0 +1,147 @@
+"""What a move does to each reference."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+import attrs
+import numpy as np
+
+from port.analysis.survey.model import Form, Survey
+from port.analysis.survey.rules import Rule
+from port.core.result import Evidence
+from port.relocate.rebase import bases
+from port.relocate.rebase.address_map import Moves
+from port.relocate.rebase.model import Site, Why
+from port.relocate.rebase.operands import Reference, each, encode
+from port.relocate.rebase.sibling_verdicts import Testimony
+
+
+class Change(NamedTuple):
+    """A site, and what a repair needs to know of it."""
+
+    site: Site
+    ref: Reference
+    origin: int  # after the move
+
+
+class _Fate(NamedTuple):
+    """A reference's parts after the blocks move, before any mapping."""
+
+    operand_moves: bool
+    target_moves: bool
+    origin_moves: bool
+    target: int
+    origin: int
+    other_side: int  # an address across an edge that the target may belong with, or -1
+
+
+@attrs.frozen
+class Planner:
+    survey: Survey
+    known: Testimony
+    moves: Moves
+    mapping: Mapping[int, int]
+    to_host: bool
+
+    def changes(self) -> Iterator[Change]:
+        moves = self.moves
+        # The instruction that loads the register is the site of a jump through it.
+        refs = self.known.references.where(self.known.references.rule != Rule.REGISTER)
+        homes = bases.homes(self.survey, refs)
+        target, origin = bases.at_home(refs.target, homes), bases.at_home(refs.origin, homes)
+        origin = np.where(refs.rule == Rule.OPERAND, refs.source, origin)  # see `origin_home`
+        across = np.isin(refs.operand, list(self.known.homes))
+        target[across] = [self.known.homes[operand] for operand in refs.operand[across].tolist()]
+        inside, relative = moves.moved(refs.operand), refs.form > Form.SHORT
+        other_side = np.where(target == refs.target, bases.astride(self.survey, refs, moves), -1)
+        # Most references are untouched, so only these are looked at one by one.
+        chosen = (moves.shift(target) != moves.shift(origin) * relative) | (other_side >= 0)
+        chosen |= inside & np.isin(refs.target, list(self.mapping))
+        if self.to_host:
+            chosen |= (inside != moves.moved(target)) | (inside & relative & ~moves.moved(origin))
+        columns = (
+            inside,
+            moves.moved(target),
+            moves.moved(origin),
+            refs.target + moves.shift(target),
+            refs.origin + moves.shift(origin),
+            other_side,
+        )
+        fates = map(_Fate._make, zip(*(c[chosen].tolist() for c in columns), strict=True))
+        for ref, fate in zip(each(refs.where(chosen)), fates, strict=True):
+            if change := self._change(ref, fate):
+                yield change
+
+    def _change(self, ref: Reference, fate: _Fate) -> Change | None:
+        program = self.survey.program
+        why, target = self._destiny(ref, fate)
+        origin = fate.origin
+        if fate.operand_moves and not fate.origin_moves and not ref.is_absolute:
+            origin = self.mapping.get(ref.origin, origin)
+            stranded = self.to_host and ref.origin not in self.mapping
+            if stranded and target is not None and ref.rule != Rule.GLOBAL_BASE:
+                ref, why, target = ref._replace(target=ref.origin), "unmapped", None
+        if why == "unmapped" and ref.target not in program.range and ref.target not in program.ram:
+            return None  # a hardware register, which is in the same place in every game
+        old = program.read(ref.operand, ref.width, ref.stored_in)
+        new = None if target is None else encode(program, ref, target, origin)
+        if ref.is_doubt:
+            why = "pointer_or_number"
+        elif why in ("moved", "mapped") and new is None:
+            why = "fixed_distance" if ref.form == Form.IMPLIED else "out_of_reach"
+        if new == old and why not in ("host_needs_entry", "just_outside"):
+            return None
+        site = Site(
+            address=ref.operand,
+            action="rewrite" if why in ("moved", "mapped") else "review",
+            why=why,
+            inside=fate.operand_moves,
+            source=ref.source,
+            target=ref.target,
+            new_target=target,
+            old=old,
+            new=new,
+            view=ref.stored_in,
+            evidence=self._evidence(ref),
+        )
+        return Change(site, ref, origin)
+
+    def _destiny(self, ref: Reference, fate: _Fate) -> tuple[Why, int | None]:
+        """Why a reference is a site, and its new target if that is known."""
+        leaves = fate.operand_moves and not fate.target_moves
+        if leaves and ref.target in self.mapping:
+            return "mapped", self.mapping[ref.target]
+        if fate.other_side >= 0 and not self.known.parts(ref.operand, fate.other_side):
+            # If it belongs across the edge, it moves with what is there.
+            return "just_outside", ref.target + self.moves.after(fate.other_side) - fate.other_side
+        if self.to_host and leaves:
+            return "unmapped", None
+        if self.to_host and not fate.operand_moves and fate.target_moves:
+            return "host_needs_entry", fate.target
+        return "moved", fate.target
+
+    def _evidence(self, ref: Reference) -> Evidence:
+        evidence = self.survey.evidence(Rule(ref.rule), ref.source)
+        witnessed = self.known.shifts.get(ref.operand) and not ref.is_doubt
+        return "measured" if witnessed and evidence == "inferred" else evidence
+
+
+def settled(sites: Iterable[Site]) -> list[Site]:
+    """In order, each once. Rewrites that want different things of one byte become conflicts."""
+    # Several jumps can share one table.
+    unique = {(s.address, s.why, s.target, s.new): s for s in reversed(list(sites))}
+    ordered = sorted(unique.values(), key=lambda site: site.address)
+    rewrites = [site for site in ordered if site.action == "rewrite"]
+    clashing = {
+        site
+        for one, other in itertools.pairwise(rewrites)
+        if other.address < one.address + len(one.old)
+        and (one.address, one.new) != (other.address, other.new)
+        for site in (one, other)
+    }
+    if not clashing:
+        return ordered
+    return [
+        attrs.evolve(s, action="review", why="conflict") if s in clashing else s for s in ordered
+    ]

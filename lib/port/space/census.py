@@ -1,0 +1,158 @@
+"""The census of a program: a class and a named rule for every byte."""
+
+from collections.abc import Iterable, Iterator
+
+import attrs
+
+from port.analysis.record_walk import Walk, walk_game
+from port.analysis.record_walk.tables import root_walks
+from port.analysis.rom import Rom
+from port.core import masks
+from port.core.address import hex_address
+from port.core.ranges import Range, total, without
+from port.core.result import Finding, Gap, Listing
+from port.core.words import counted
+from port.games.doubts import published_gaps
+from port.games.layout import extent
+from port.games.records import Game
+from port.rom.image import Program
+from port.space.blanks import iter_runs, padding_rule
+from port.space.model import Class, ProgramSpace, Region
+from port.space.possible_pointers import Strays
+from port.space.rule_map import Regions, RuleMap
+from port.space.rules import Mark, Rule
+from port.space.uses import Uses
+
+_LAST_ID = 0xFF  # an id is one byte
+
+
+@attrs.frozen(eq=False)
+class Census:
+    space: ProgramSpace
+    columns: Regions
+    seatable: tuple[Range, ...]
+    findings: tuple[Finding, ...]
+    examined: tuple[str, ...]
+    gaps: tuple[Gap, ...]
+
+    @property
+    def regions(self) -> Listing[Region]:
+        return self.columns.listing
+
+
+def program_census(rom: Rom) -> Census:
+    return rom.analysis("program census", Census, lambda: _count(rom))
+
+
+def _count(rom: Rom) -> Census:
+    program, survey, hints = rom.program, rom.survey, rom.hints
+    whole = program.range
+    walked = (
+        walk_game(program, rom.game, sprites=False, known=root_walks(rom)) if rom.game else Walk()
+    )
+    records = [record.range for record in walked.records]
+    records += [extent(rom.game, table) for table in rom.game.tables] if rom.game else []
+    declared = masks.from_ranges(records, whole)
+    jump_tables = (table.range for table in survey.jump_tables)
+    sized = declared | masks.from_ranges([*hints.data, *jump_tables], whole)
+    uses = Uses(survey, sized)
+
+    map_ = RuleMap(whole)
+    map_.cover(Rule.READ_DATA, survey.data)
+    map_.cover(Rule.RECORD, declared)
+    map_.cover(Rule.INFERRED_CODE, survey.code)
+    map_.cover(Rule.REACHED_CODE, uses.reached)
+    map_.cover(Rule.HINTED_DATA, hints.data)
+    map_.cover(Rule.BOARD_RESERVED, program.reserved)
+    map_.cover(Rule.GAME_RESERVED, rom.game.reserved if rom.game else ())
+    map_.cover(Rule.HINTED_RESERVED, hints.reserved)
+    if program.limit is not None:
+        map_.cover(Rule.LIMIT_WORD, [Range(program.limit, program.limit + 2)])
+
+    anywhere = [Mark(Rule.HINTED_FREE, hint.start, hint.end) for hint in hints.free]
+    anywhere += _table_room(rom.game) if rom.game else []
+    strays = None
+    for run in iter_runs(program, hints.free):
+        padding = padding_rule(run, program, between_code=uses.between_code(run))
+        marks = [Mark(padding, run.start, run.end), *uses.marks(run, padding), *anywhere]
+        if padding is not Rule.ENCLOSED:
+            strays = strays or Strays(survey, survey.code | declared, hints.not_pointers)
+            marks += strays.marks(run, padding, uses.open_from(run))
+        for mark in marks:
+            map_.mark(mark, run.start, run.end)
+
+    regions, sizes, seatable = map_.regions()
+    space = _space(program, sizes, seatable)
+    examined = (
+        f"{whole.size:,} program bytes",
+        f"{counted(len(survey.references), 'reference')} "
+        f"from {counted(len(survey.starts), 'instruction')}",
+        *([counted(len(walked.records), "declared record")] if walked.records else []),
+    )
+    gaps = tuple(_gaps(rom, space, walked, strays.ignored if strays else 0))
+    # The census weighs every pointer-like value, so it answers without those formats.
+    gaps += tuple(attrs.evolve(gap, needed=False) for gap in published_gaps(rom.game))
+    in_rom = (hint for hint in hints.free if not program.ram.covers(hint))
+    return Census(space, regions, seatable, tuple(_refused(in_rom, seatable)), examined, gaps)
+
+
+def _table_room(game: Game) -> Iterator[Mark]:
+    """A table of unknown count may have a row for any id."""
+    for table in game.tables:
+        if table.count is None:
+            rows = max(_LAST_ID, *game.fighters, 0) // game.id_step + 1
+            yield Mark(
+                Rule.TABLE_ROOM, table.address, table.address + rows * table.stride, table.address
+            )
+
+
+def _space(program: Program, sizes: dict[Class, int], seatable: tuple[Range, ...]) -> ProgramSpace:
+    largest = max(seatable, key=lambda run: run.size, default=None)
+    above = None if program.limit is None else total(without(seatable, [Range(0, program.limit)]))
+    return ProgramSpace(
+        size=len(program.data),
+        code=sizes["code"],
+        data=sizes["data"],
+        unknown=sizes["unknown"],
+        seatable=sizes["seatable"],
+        referenced=sizes["referenced"],
+        reserved=sizes["reserved"],
+        doubtful=sizes["doubtful"],
+        largest_run=largest.size if largest else 0,
+        largest_run_at=largest,
+        limit=program.limit,
+        seatable_below_limit=None if above is None else sizes["seatable"] - above,
+        seatable_above_limit=above,
+    )
+
+
+def _refused(hints: Iterable[Range], seatable: tuple[Range, ...]) -> Iterator[Finding]:
+    for hint in hints:
+        if refused := without([hint], seatable):
+            yield Finding(
+                "free_hint_refused",
+                "warning",
+                str(refused[0]),
+                f"{total(refused):,} bytes of the free hint {hint} are not blank, "
+                "or are referenced or reserved.",
+                "List the regions there. If a table ends sooner, give its length as a data hint.",
+            )
+
+
+def _gaps(rom: Rom, space: ProgramSpace, walked: Walk, strays: int) -> Iterator[Gap]:
+    survey = rom.survey
+    if survey.inferred.all():
+        yield Gap("what the program reads", "no code was reached: give an entry, or check the key")
+    if space.unknown:
+        what = f"{counted(space.unknown, 'unknown byte')} ({space.unknown / space.size:.1%})"
+        why = "they may hold code or pointers that use padding"
+        if strays:
+            why += f"; {strays:,} isolated longs that point into it were taken for chance"
+        yield Gap(what, why, needed=False)
+    if survey.unresolved:
+        what = f"the targets of unresolved jumps ({len(survey.unresolved):,})"
+        yield Gap(what, f"the first is at {hex_address(survey.unresolved[0])}", needed=False)
+    if walked.stops:
+        first = walked.stops[0]
+        why = f"the first, at {hex_address(first.at)}, stopped the walk ({first.reason})"
+        yield Gap(counted(len(walked.stops), "declared record"), why, needed=False)

@@ -1,0 +1,238 @@
+"""The least and greatest value of a register or variable, found by walking backward."""
+
+from collections.abc import Container, Iterable, Iterator
+from typing import NamedTuple
+
+from port.analysis.cfg import Graph
+from port.analysis.field_accesses import Accesses, Place
+from port.m68k.decode import SP, Instruction, Operand, signed
+from port.m68k.forms import Access, Flow, Mode
+from port.rom.image import View
+
+_MOST_STEPS = 400
+_MOST_DEPTH = 14
+_NUMBERS = (Mode.IMMEDIATE, Mode.QUICK)
+_BELOW_IF_TAKEN = {"bcs": True, "bls": True, "bcc": False, "bhi": False}
+ADDS, SUBTRACTS = ("add", "adda", "addi", "addq"), ("sub", "suba", "subi", "subq")
+
+
+class Interval(NamedTuple):
+    low: int
+    high: int  # included
+
+    def plus(self, other: "Interval") -> "Interval":
+        return Interval(self.low + other.low, self.high + other.high)
+
+    def times(self, factor: int) -> "Interval":
+        return Interval(*sorted((self.low * factor, self.high * factor)))
+
+    @property
+    def value(self) -> int | None:
+        return self.low if self.low == self.high else None
+
+
+def exactly(value: int) -> Interval:
+    return Interval(value, value)
+
+
+def is_on_stack(operand: Operand, mode: Mode) -> bool:
+    return operand.mode is mode and operand.register == SP
+
+
+def hull(intervals: Iterable[Interval | None]) -> Interval | None:
+    """None if there are none, or one is unknown."""
+    found = None
+    for each in intervals:
+        if each is None:
+            return None
+        found = Interval(min(each.low, found.low), max(each.high, found.high)) if found else each
+    return found
+
+
+class Intervals:
+    """An answer of None means that nothing bounds the value."""
+
+    def __init__(self, graph: Graph, accesses: Accesses) -> None:
+        self._graph, self._accesses = graph, accesses
+        self._known: dict[tuple[int, int], Interval | None] = {}
+        self._held: dict[tuple[Place, int], Interval | None] = {}
+        self._depth = 0
+
+    def register(
+        self, at: int, register: int, size: int, *, loops: Container[int] = ()
+    ) -> Interval | None:
+        """Its low `size` bytes before `at`, leaving out the ways back from the branches `loops`."""
+        return hull(self._ways(at, register, size, loops, -1))
+
+    def operand(self, at: int, slot: int, size: int) -> Interval | None:
+        instruction, program = self._graph.at(at), self._graph.program
+        operand = instruction.operands[slot]
+        if operand.mode in _NUMBERS:
+            return exactly(signed(operand.value, max(size, 2)))
+        if operand.mode <= Mode.AN:
+            return self.register(at, operand.register, size)
+        if Mode.SHORT <= operand.mode <= Mode.PC_DISP and program.holds(operand.value, size):
+            view: View = "opcode" if operand.mode is Mode.PC_DISP else "data"
+            return exactly(program.number(operand.value, size, view, signed=size > 1))
+        return self._stored(self.place(at, slot, size), -1)
+
+    def place(self, at: int, slot: int, size: int) -> Place | None:
+        """The variable or struct field that an operand names."""
+        operand = self._graph.at(at).operands[slot]
+        if (address := self._accesses.variable(at, slot)) is not None:
+            return Place(False, address, size)
+        is_field = operand.mode in (Mode.INDIRECT, Mode.DISP) and operand.register != SP
+        return Place(True, operand.value, size) if is_field else None
+
+    def counter(self, branch: int) -> Instruction | None:
+        """The instruction that counts down for this backward branch, which may be itself."""
+        graph, instruction = self._graph, self._graph.at(branch)
+        if instruction.flow is not Flow.BRANCH or instruction.operands[-1].value > branch:
+            return None
+        if instruction.name.startswith("db"):
+            return instruction
+        inner, _ = graph.predecessors(branch)
+        if instruction.name not in ("bne", "bpl", "bcc", "bge", "bgt", "bhi") or len(inner) != 1:
+            return None
+        step = graph.at(inner[0])
+        return step if step.name in ("subq", "subi") and step.operands[0].value else None
+
+    def trips(self, branch: int) -> Interval | None:
+        """How often the body of the loop that `branch` closes runs, each time it is entered."""
+        if (step := self.counter(branch)) is None:
+            return None
+        graph, is_db = self._graph, step.address == branch
+        held, by = (step.operands[0], 1) if is_db else (step.operands[1], step.operands[0].value)
+        if held.mode <= Mode.AN:
+            start = hull(self._ways(step.address, held.register, step.size, (), step.address))
+        elif is_on_stack(held, Mode.INDIRECT):
+            head = graph.at(branch).operands[-1].value
+            start = hull(self._pushed(at) for at in graph.predecessors(head)[0] if at != branch)
+        else:
+            start = self._stored(self.place(step.address, 1, step.size), step.address)
+        if start is None:
+            return None
+        if is_db:
+            start = exactly(start.low & 0xFFFF) if start.value is not None else start
+        once_more = is_db or graph.at(branch).name in ("bpl", "bcc", "bge")
+        counts = (end // by + 1 if once_more else -(-end // by) for end in start)
+        return Interval(*counts) if start.low >= 0 and (once_more or start.high) else None
+
+    def _pushed(self, at: int) -> Interval | None:
+        push = self._graph.at(at)
+        is_push = push.name == "move" and is_on_stack(push.operands[1], Mode.PREDEC)
+        return self.operand(at, 0, push.size) if is_push else None
+
+    def _stored(self, place: Place | None, counter: int) -> Interval | None:
+        if place is None:
+            return None
+        if (place, counter) in self._held:
+            return self._held[place, counter]
+        writes = (t for t in self._accesses.exactly(place) if t.access is not Access.READ)
+        found = hull(self._result(t.address, place.size) for t in writes if t.address != counter)
+        if found or not self._depth:  # deeper down, None may only mean that the search ended
+            self._held[place, counter] = found
+        return found
+
+    def _ways(
+        self, start: int, register: int, size: int, loops: Container[int], counter: int
+    ) -> Iterator[Interval | None]:
+        """What each path brings. The instruction `counter` only lowers it, and is passed over."""
+        graph, queue, seen = self._graph, [start], {start}
+        for at in queue:
+            inner, calls = graph.predecessors(at)
+            if len(queue) > _MOST_STEPS or not (inner or calls):
+                yield None
+                return
+            onward = list(calls)
+            for way in (way for way in inner if way not in loops):
+                instruction = graph.at(way)
+                falls = way + instruction.length == at
+                if instruction.flow is Flow.CALL and graph.effect_of_call(way)[1] >> register & 1:
+                    yield None
+                elif way == counter and falls and instruction.flow is Flow.BRANCH:
+                    yield None  # it ran out, and is used again
+                elif way != counter and graph.registers(way)[1] >> register & 1:
+                    yield self._written(instruction, register, size)
+                elif guard := self._guard(instruction, register, size, taken=not falls):
+                    yield guard
+                else:
+                    onward.append(way)
+            queue += [way for way in onward if way not in seen]
+            seen.update(onward)
+
+    def _guard(
+        self, branch: Instruction, register: int, size: int, *, taken: bool
+    ) -> Interval | None:
+        if _BELOW_IF_TAKEN.get(branch.name) != taken:
+            return None
+        inner, _ = self._graph.predecessors(branch.address)
+        test = self._graph.at(inner[0]) if len(inner) == 1 else branch
+        if test.name not in ("cmp", "cmpi") or test.size < size:
+            return None
+        limit, tested = test.operands
+        bounds = limit.mode is Mode.IMMEDIATE and (tested.mode, tested.register) == (0, register)
+        return Interval(0, limit.value) if bounds else None
+
+    def _written(self, instruction: Instruction, register: int, size: int) -> Interval | None:
+        at, last = instruction.address, instruction.operands[-1]
+        if instruction.name == "dbra":
+            return self._result(at, 2)
+        if last.mode > Mode.AN or last.register != register or instruction.name == "exg":
+            return None
+        width = 4 if register >= 8 or instruction.name.startswith("mul") else instruction.size
+        found = self._result(at, min(size, width))
+        if width >= size:
+            return found
+        # The rest of the register keeps what it had.
+        whole = Interval(0, (1 << 8 * width) - 1)
+        rest = self._result(at, -size)
+        if rest is None or hull([rest, whole]) != whole:
+            return None
+        return found if found and hull([found, whole]) == whole else whole
+
+    def _result(self, at: int, size: int) -> Interval | None:
+        """What the instruction leaves in its last operand; with `-size`, what it found there."""
+        if (at, size) not in self._known and self._depth < _MOST_DEPTH:
+            self._known[at, size] = None  # what a cycle sees
+            self._depth += 1
+            if size < 0:
+                found = self.register(at, self._graph.at(at).operands[-1].register, -size)
+            else:
+                found = self._computed(self._graph.at(at), size)
+            if size == 1 and (found is None or found.low < 0 or found.high > 0xFF):
+                found = Interval(0, 0xFF)
+            self._known[at, size] = found
+            self._depth -= 1
+        return self._known.get((at, size))
+
+    def _computed(self, instruction: Instruction, size: int) -> Interval | None:
+        at, name, source = instruction.address, instruction.name, instruction.operands[0]
+        width, number = instruction.size, source.value if source.mode in _NUMBERS else None
+        if name == "dbra":
+            trips = self.trips(at)
+            return trips and Interval(0, trips.high - 1)
+        if name == "clr":
+            return exactly(0)
+        if name == "lea":
+            return exactly(source.value) if Mode.SHORT <= source.mode <= Mode.PC_DISP else None
+        if name in ("move", "movea", "moveq"):
+            return self.operand(at, 0, min(size, width) if source.mode <= Mode.AN else width)
+        if name in ("and", "andi"):
+            return None if number is None else Interval(0, number & (1 << 8 * size) - 1)
+        if name == "ext":
+            half = 1 << 4 * width - 1
+            inner = self.operand(at, 0, width // 2)
+            return inner if inner and inner.high < half else Interval(-half, half - 1)
+        if len(instruction.operands) < 2:
+            return None
+        old = self.operand(at, 1, min(size, width))
+        if name in (*ADDS, *SUBTRACTS):
+            change = old and self.operand(at, 0, min(size, width))
+            return old and change and old.plus(change.times(1 if name in ADDS else -1))
+        if number is not None and name == "lsr":
+            top = old.high if old and old.low >= 0 and size >= width else (1 << 8 * width) - 1
+            return Interval(0, top >> number)
+        if number is not None and old and name in ("lsl", "asl", "mulu", "muls"):
+            return old.times(number if name[0] == "m" else 1 << number)
+        return None

@@ -1,0 +1,109 @@
+"""The places in a program where an object of unstated length starts."""
+
+import enum
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from port.analysis.survey.model import Kind, References, Survey
+from port.analysis.survey.rules import Rule as Reason
+from port.core.masks import Mask
+from port.m68k.decode import decode
+from port.m68k.forms import Flow, Mode
+from port.space.rules import LONG_REACH, REACH, ROOM
+
+_TAKES_ADDRESS = (Kind.ADDRESS, Kind.IMMEDIATE_ADDRESS, Kind.POINTER)
+_LOOP_LENGTH = 12  # instructions
+
+
+class Access(enum.IntEnum):
+    POINTED = 0
+    INDEXED = 1  # or copied by a loop that counts
+    BOUNDED = 2  # indexed, and the code keeps the index within `reach`
+
+
+class Base(NamedTuple):
+    address: int
+    access: Access
+    reach: int
+    sure: bool  # not a guess of the survey's
+    source: int
+    proven: bool = True  # it is used as an address, though perhaps only by inferred code
+    found_in_data: bool = False  # a stored pointer that no plugin or hint declares
+
+
+def guessed(survey: Survey, refs: References) -> Mask:
+    """Which of `refs` come from inferred code, or only look like addresses."""
+    unproven: Mask = np.isin(refs.source, survey.starts[survey.inferred], kind="table")
+    unproven |= refs.rule >= Reason.POINTER_LIKE
+    return unproven
+
+
+def stored_guesses(refs: References) -> Mask:
+    """Longs in data that the survey takes for pointers by their looks alone."""
+    return np.asarray((refs.kind == Kind.POINTER) & (refs.rule >= Reason.POINTER_LIKE))
+
+
+def find_bases(survey: Survey, sized: Mask) -> list[Base]:
+    """Sorted, one for each way of reaching an address. `sized` marks objects of known length."""
+    whole = survey.program.range
+    found = {
+        (*base[:4], base.found_in_data): base
+        for base in (*_pointed(survey), *_tables(survey))
+        if base.address in whole and not sized[base.address - whole.start]
+    }
+    return sorted(found.values())
+
+
+def _pointed(survey: Survey) -> Iterator[Base]:
+    refs, whole = survey.references, survey.program.range
+    refs = refs.where(np.isin(refs.kind, _TAKES_ADDRESS) & ~stored_guesses(refs))
+    refs = refs.where((refs.target >= whole.start) & (refs.target < whole.end))
+    refs = refs.where(~survey.code[refs.target - whole.start])
+    columns = refs.target.tolist(), (~guessed(survey, refs)).tolist(), refs.source.tolist()
+    given = np.isin(refs.rule, (Reason.DECLARED_POINTER, Reason.HINTED_POINTER))
+    flags = refs.proven.tolist(), ((refs.kind == Kind.POINTER) & ~given).tolist()
+    for address, sure, source, proven, in_data in zip(*columns, *flags, strict=True):
+        yield Base(address, Access.POINTED, REACH, sure, source, proven, in_data)
+
+
+def _tables(survey: Survey) -> Iterator[Base]:
+    program, refs = survey.program, survey.references
+    unbounded = []
+    for table in survey.data_tables:
+        if table.count is None or table.count > REACH:  # widening a word is no bound
+            unbounded.append((table.address, table.reader))
+        else:
+            reach = (table.count - 1) * (table.stride or table.size) + table.size
+            sure = not survey.is_inferred(table.reader)
+            yield Base(table.address, Access.BOUNDED, reach, sure, table.reader)
+    # These only work out an address, as `lea table(pc,d0.w),a0` does.
+    refs = refs.where((refs.kind == Kind.TABLE) & (refs.size == 0))
+    unbounded += zip(refs.target.tolist(), refs.source.tolist(), strict=True)
+    for address, reader in unbounded:
+        instruction = decode(program.opcodes, reader, program.base)
+        operands = instruction.operands if instruction else ()
+        widest = max((operand.index_size for operand in operands), default=0)
+        stepped = not widest and any(o.mode in (Mode.POSTINC, Mode.PREDEC) for o in operands[:1])
+        if program.holds(address):
+            # A base inside code is biased, as in `table-2*first(pc,d0)`: the rows come after it.
+            address += int(survey.code[address - program.base :][:ROOM].argmin())
+        access = Access.POINTED if stepped and _tests_items(survey, reader) else Access.INDEXED
+        reach = LONG_REACH if widest == 4 else REACH
+        yield Base(address, access, reach, not survey.is_inferred(reader), reader)
+
+
+def _tests_items(survey: Survey, reader: int) -> bool:
+    """Does the loop stop at a terminator, as opposed to counting its way through blank items?"""
+    program, at = survey.program, reader
+    for _ in range(_LOOP_LENGTH):
+        step = decode(program.opcodes, at, program.base)
+        if step is None or step.flow > Flow.TRAP:
+            break
+        if step.name.startswith(("db", "subq", "cmpa")):
+            return False
+        if step.flow is Flow.BRANCH and step.operands[-1].value <= reader:
+            break
+        at += step.length
+    return True

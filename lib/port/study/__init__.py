@@ -1,0 +1,1 @@
+"""The study of one port, from donor to host."""

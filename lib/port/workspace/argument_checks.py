@@ -1,0 +1,87 @@
+"""What Python callers pass to a public function: made plain, or refused with the cause."""
+
+import functools
+import inspect
+import os
+import typing
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, ParamSpec, TypeVar
+
+import attrs
+
+from port.analysis.rom import Rom
+from port.core.errors import ArgumentError
+from port.core.numbers import plain_number
+from port.games.hints import Hints, TableHint
+
+P = ParamSpec("P")
+T = TypeVar("T")
+WORKSPACE = "workspace"  # known by its name, since operations import its type late
+_WHOLE = str | bytes | bytearray | memoryview
+
+
+def checked(function: Callable[P, T]) -> Callable[P, T]:
+    """Each argument is held to its parameter's annotation."""
+    signature = inspect.signature(function)
+
+    @functools.wraps(function)
+    def run(*args: P.args, **kwargs: P.kwargs) -> T:
+        call = signature.bind(*args, **kwargs)
+        for name, value in call.arguments.items():
+            call.arguments[name] = _argument(signature.parameters[name], value)
+        return function(*call.args, **call.kwargs)
+
+    return run
+
+
+def _argument(parameter: inspect.Parameter, value: Any) -> Any:
+    name, kind = parameter.name, parameter.annotation
+    if value is None and _allows(kind, type(None)):
+        return None
+    if name == WORKSPACE:
+        from port.workspace.port_toml import Workspace
+
+        if not isinstance(value, Workspace):
+            raise _wrong(name, "a Workspace", value, "Open one with port.open_workspace(FOLDER).")
+    elif _allows(kind, Rom):
+        if several := _allows(kind, Sequence):
+            value = tuple(value) if _is_several(value) else (value,)
+        for one in value if several else (value,):
+            if not isinstance(one, Rom):
+                raise _wrong(
+                    name, "a Rom", one, "Get one from port.load(PATH) or workspace.rom(ID)."
+                )
+    elif _allows(kind, os.PathLike):
+        if several := _allows(kind, Iterable):
+            value = tuple(value) if _is_several(value) else (value,)
+        for one in value if several else (value,):
+            if not isinstance(one, str | os.PathLike):
+                raise _wrong(name, "a path", one, "Give a str or a Path.")
+    elif not _allows(kind, bytes):
+        return _plain(value)
+    return value
+
+
+def _allows(annotation: Any, kind: object) -> bool:
+    if kind in (annotation, typing.get_origin(annotation)):
+        return True
+    return any(_allows(inner, kind) for inner in typing.get_args(annotation))
+
+
+def _is_several(value: object) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, _WHOLE)
+
+
+def _wrong(name: str, wanted: str, value: object, remedy: str) -> ArgumentError:
+    return ArgumentError(f"`{name}` takes {wanted}, and was given a {type(value).__name__}", remedy)
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "dtype") and hasattr(value, "tolist"):  # numpy's and pandas' own conversion
+        value = value.tolist()
+    if isinstance(value, Hints | TableHint):
+        fields = attrs.asdict(value, recurse=False)
+        return attrs.evolve(value, **{name: _plain(held) for name, held in fields.items()})
+    if isinstance(value, Mapping):
+        return {_plain(key): _plain(item) for key, item in value.items()}
+    return tuple(map(_plain, value)) if _is_several(value) else plain_number(value)

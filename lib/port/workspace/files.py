@@ -1,0 +1,105 @@
+"""A workspace's files, each parsed or hashed again only when it has changed."""
+
+import hashlib
+import os
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from port.core.errors import FileError, RomError
+from port.core.paths import path_inside
+from port.core.read import Snapshot, open_given, read_named, stamp_of, stream_sha256
+from port.workspace.gate import digest
+
+T = TypeVar("T")
+_TICK = 50_000_000  # ns; a file system's clock is coarser than it looks
+_WHOLE_SECONDS_TICK = 2_000_000_000  # as on FAT
+
+
+def candidate_sha256(files: Mapping[str, bytes]) -> str:
+    """Names a set by all its files: the SHA-256 of `sha256sum`'s listing of them, by name."""
+    return digest({name.lower(): hashlib.sha256(data).hexdigest() for name, data in files.items()})
+
+
+class Files:
+    """Keep one to answer again quickly. Paths are from the root, with forward slashes."""
+
+    def __init__(self, root: Path, may_read: Callable[[Path], bool] = lambda _: True) -> None:
+        self.root = root
+        self._may_read = may_read  # asked of sets, which may lie outside the root
+        self._kept: dict[tuple[object, object], tuple[object, Any]] = {}
+
+    def exists(self, path: str) -> bool:
+        return os.path.lexists(self.root / path)
+
+    def stems(self, folder: str, ending: str) -> list[str]:
+        """The names in a folder that have this ending, without it, in order."""
+        if not self.exists(folder):
+            return []
+        try:
+            names = os.listdir(path_inside(self.root, folder))  # noqa: PTH208
+        except OSError as error:
+            raise FileError(f"cannot list {folder}: {error.strerror}", "Check it.") from None
+        return sorted(n.removesuffix(ending) for n in names if n.endswith(ending) and n[0] != ".")
+
+    def parsed(self, path: str, parse: Callable[[Snapshot], T]) -> T:
+        """`parse` must be the same function each time. Its snapshot is named `path`."""
+        inside = path_inside(self.root, path)
+        return self._once((path, parse), [inside], lambda: parse(read_named(self.root, path)))
+
+    def sha256(self, path: str) -> str:
+        """Of a file of any size."""
+        inside = path_inside(self.root, path)
+
+        def hashed() -> str:
+            with open_given(inside) as file:
+                return stream_sha256(file)
+
+        return self._once((path, "file"), [inside], hashed)
+
+    def set_sha256(self, path: Path) -> str:
+        """`candidate_sha256` of a zip, a 7z or a folder, from its bytes and not its directory."""
+        if not self._may_read(path):
+            raise FileError(
+                f"{path} leads outside the folders that may be read",
+                "The operator can allow its folder with --roms.",
+            )
+        inner = sorted(path.rglob("*")) if path.is_dir() else []
+        return self._once((path, "set"), [path, *inner], lambda: _hash_set(path))
+
+    def _once(self, key: tuple[object, object], paths: list[Path], make: Callable[[], T]) -> T:
+        identity = _identity(paths)
+        if identity is not None and (kept := self._kept.get(key)) and kept[0] == identity:
+            return cast(T, kept[1])
+        value = make()
+        self._kept[key] = identity, value
+        return value
+
+
+def _identity(paths: list[Path]) -> object:
+    """None while a file is so new that a second change could leave the same times."""
+    try:
+        found = [path.stat() for path in paths]
+    except (OSError, ValueError):
+        return None
+    now = time.time_ns()
+    for status in found:
+        tick = _TICK if status.st_ctime_ns % 10**9 else _WHOLE_SECONDS_TICK
+        if min(abs(now - status.st_ctime_ns), abs(now - status.st_mtime_ns)) < tick:
+            return None
+    return paths, [(stamp_of(status), status.st_ctime_ns) for status in found]
+
+
+def _hash_set(path: Path) -> str:
+    from port.rom.containers import Container
+
+    container = Container(path)
+    if container.links:
+        raise RomError(f"{path} holds a link, {container.links[0]}", "Put the real file there.")
+    names = ["/".join((*member.folders, member.name)) for member in container.members]
+    if not names or len(set(names)) < len(names):
+        fault = "two files of one name" if names else "no files"
+        raise RomError(f"{path} holds {fault}", "Build it again.")
+    contents = container.read(container.members)
+    return digest({n: hashlib.sha256(d).hexdigest() for n, d in zip(names, contents, strict=True)})

@@ -1,0 +1,94 @@
+"""Adding what symbol files and traces say to a user's hints."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+import attrs
+
+from port.core.read import open_given, read_given, stream_sha256
+from port.core.result import Finding
+from port.games.hints import Hints
+from port.rom.image import Program
+from port.workspace.hints.check import check_hints
+from port.workspace.hints.numbers import is_marked, on_bus
+from port.workspace.hints.symbol import Symbol
+from port.workspace.hints.symbols import parse_symbols
+from port.workspace.hints.traces import parse_trace
+
+SYMBOLS_LIMIT = 128 << 20
+_SMALL = 0x100  # a constant this near to zero is an offset or a count
+
+
+@attrs.frozen
+class Gathered:
+    hints: Hints
+    hashes: Mapping[str, str]
+    findings: tuple[Finding, ...]
+
+
+def gather(
+    hints: Hints, symbols: Sequence[Path], traces: Sequence[Path], program: Program
+) -> Gathered:
+    """A label in `hints` wins over a file's symbol of that name."""
+    check_hints(hints, program)
+    hashes: dict[str, str] = {}
+    findings: list[Finding] = []
+    kept: list[Symbol] = []
+    executed = set(hints.executed)
+
+    def record(path: Path, sha256: str, took: str, skipped: Mapping[str, int]) -> None:
+        name = str(path) if path.name in hashes else path.name
+        hashes[name] = sha256
+        if left := ", ".join(f"{what} ({n:,})" for what, n in skipped.items() if n):
+            message = f"{took}; skipped: {left}"
+            findings.append(Finding("hints_skipped", "note", name, message, ""))
+
+    for path in dict.fromkeys(symbols):
+        file = read_given(path, SYMBOLS_LIMIT)
+        judged = [(s, _why_not(s, program)) for s in dict.fromkeys(parse_symbols(file))]
+        usable = [symbol for symbol, why in judged if why is None]
+        kept += usable
+        skipped = Counter(why for _, why in judged if why)
+        record(path, file.sha256, f"symbols taken: {len(usable):,}", skipped)
+    for path in dict.fromkeys(traces):
+        with open_given(path) as stream:
+            trace = parse_trace(str(path), stream, program)
+            sha256 = stream_sha256(stream)
+        executed |= trace.executed
+        record(path, sha256, f"instructions taken: {len(trace.executed):,}", trace.skipped)
+
+    starts = {on_bus(symbol.value) for symbol in kept if symbol.kind == "function"}
+    entries = sorted(at for at in starts if at is not None and not at & 1 and program.holds(at, 2))
+    named = {name: at for name, at in _labels(kept) if name not in hints.labels}
+    hints = attrs.evolve(
+        hints,
+        entries=(*hints.entries, *entries),
+        executed=tuple(sorted(executed)),
+        labels={**hints.labels, **named},
+    )
+    return Gathered(hints, hashes, tuple(findings))
+
+
+def _why_not(symbol: Symbol, program: Program) -> str | None:
+    if symbol.kind == "expression":
+        return "expressions"
+    if is_marked(symbol.name) or symbol.name.isdecimal():
+        return "names that read as numbers"
+    if (address := on_bus(symbol.value)) is None:
+        return "values beyond 24 bits"
+    small = symbol.value < _SMALL or -symbol.value & 0xFFFFFFFF < _SMALL
+    if symbol.kind == "local_constant" and program.holds(address):
+        return "constants"
+    return "constants" if small and symbol.kind in ("constant", "local_constant") else None
+
+
+def _labels(symbols: Sequence[Symbol]) -> Iterator[tuple[str, int]]:
+    """The best name for a place comes first. A name with several places gets each one's address."""
+    places: dict[str, set[int]] = defaultdict(set)
+    order = ("function", "place", "constant", "local_constant")
+    for symbol in sorted(symbols, key=lambda s: (order.index(s.kind), s.name)):
+        places[symbol.name].add(on_bus(symbol.value) or 0)
+    for name, addresses in places.items():
+        for address in sorted(addresses):
+            yield (name if len(addresses) == 1 else f"{name}_{address:06x}"), address

@@ -1,0 +1,40 @@
+"""What has been worked out about a workspace as it stands. The server keeps one between calls."""
+
+from collections.abc import Callable, Hashable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+from port.workspace.files import Files
+from port.workspace.index import Index, scan
+
+if TYPE_CHECKING:
+    from port.workspace.port_toml import Workspace
+
+T = TypeVar("T")
+
+
+class Desk:
+    def __init__(self, root: Path, may_read: Callable[[Path], bool]) -> None:
+        self.files = Files(root, may_read)  # outlives `clear`: it knows when each file changes
+        self._index: Index | None = None
+        self._kept: dict[Hashable, Any] = {}
+
+    @property
+    def index(self) -> Index:
+        if self._index is None:
+            self._index = scan(self.files.root)
+        return self._index
+
+    def once(self, key: Hashable, make: Callable[[], T]) -> T:
+        if key not in self._kept:
+            self._kept[key] = make()
+        return cast(T, self._kept[key])
+
+    def clear(self, index: Index) -> None:
+        """Something has changed, and this is how the workspace stands now."""
+        self._index = index
+        self._kept.clear()
+
+
+def desk_of(workspace: "Workspace") -> Desk:
+    return workspace.desk or Desk(workspace.root, workspace.may_read)

@@ -1,0 +1,84 @@
+"""The format of a receipt: what one module's controls measured, and on which source."""
+
+from collections.abc import Iterable, Mapping
+from typing import Literal, get_args
+
+from attrs import frozen
+
+from port.core.codec import check_format, structure
+from port.core.read import Snapshot
+from port.workspace.gate import RECEIPT_FORMAT
+
+Tier = Literal["synthetic", "sample", "third_party", "retail"]  # weakest first
+Verdict = Literal["pass", "fail", "not_run"]
+
+
+@frozen
+class Input:
+    """An input by hash. A compiled one has the hash of its source, and its `flags`."""
+
+    name: str
+    sha256: str
+    flags: str = ""
+
+
+@frozen
+class Target:
+    share: float
+    outcome: Literal["met", "short"]
+
+
+@frozen
+class Figure:
+    """`count` right answers out of `of`. The share must reach `floor`, and may miss `target`."""
+
+    name: str
+    count: int
+    of: int
+    floor: float
+    target: Target | None = None
+    note: str = ""
+
+
+@frozen
+class Twin:
+    """The same check on a damaged input, and the figure that fell below its floor there."""
+
+    damage: str
+    caught_by: Figure | None
+
+
+@frozen
+class Outcome:
+    """One control's run. `reason` says why it did not pass."""
+
+    name: str
+    tier: Tier
+    truth: str
+    verdict: Verdict
+    reason: str
+    inputs: tuple[Input, ...]
+    figures: tuple[Figure, ...]
+    twin: Twin
+
+
+@frozen
+class Receipt:
+    format: int
+    module: str
+    verdict: Verdict
+    tier: Tier | None
+    digest: str
+    controls: tuple[Outcome, ...]
+    sources: Mapping[str, str]  # path inside the package -> SHA-256
+
+
+def highest_tier(outcomes: Iterable[Outcome]) -> Tier | None:
+    passed: list[Tier] = [outcome.tier for outcome in outcomes if outcome.verdict == "pass"]
+    return max(passed, key=get_args(Tier).index, default=None)
+
+
+def parse_receipt(file: Snapshot) -> Receipt:
+    data = file.json()
+    check_format(data, RECEIPT_FORMAT, file.name)
+    return structure(data, Receipt, file.name)
