@@ -12,12 +12,12 @@ import port
 from port.analysis.survey import run as surveying
 from port.build import background_analysis
 from port.core.read import Snapshot
-from port.plan import space
-from port.plan.fighter import study as fighter
-from port.plan.graphics import art
 from port.plan.load import load_inputs
 from port.plan.run import make_plan
-from port.plan.tables import study as tables
+from port.study import host_space as space
+from port.study.fighter import run as fighter
+from port.study.graphics import art
+from port.study.tables import run as tables
 from port.workspace import cache as reading
 from port.workspace.gate import PACKAGE
 from port.workspace.source_files import sources_of

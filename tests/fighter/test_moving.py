@@ -6,7 +6,7 @@ import re
 import pytest
 
 from port.core.codec import plain, structure
-from port.plan.fighter.model import Study
+from port.study.fighter.model import Study
 
 pytestmark = pytest.mark.toolchain
 

@@ -6,8 +6,8 @@ import pytest
 
 from port.core.codec import plain, structure
 from port.core.ranges import Range
-from port.plan.tables.model import Study
-from port.plan.tables.study import tables_of
+from port.study.tables.model import Study
+from port.study.tables.run import tables_of
 
 # A register that held a table's address is cleared, as it rightly differs. That sets no flag.
 SHAPES = """

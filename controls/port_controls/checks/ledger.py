@@ -14,7 +14,7 @@ from port.build import claims
 from port.core.errors import ArgumentError
 from port.core.ranges import Range
 from port.ops.ledger import ledger
-from port.plan.space import space_of
+from port.study.host_space import space_of
 from port.workspace.allocations import Claim
 from port.workspace.port_toml import SetEntry, Workspace
 from port_controls import samples

@@ -66,8 +66,8 @@ def _analyse(root: str, folder: str, limit: str, host_id: str, *ported: str) -> 
     """In the order in which the planner asks."""
     from port.fighters.lookup import fighter_id
     from port.graphics.census import declared_sprites
-    from port.plan.graphics.art import art_of
-    from port.plan.space import space_of
+    from port.study.graphics.art import art_of
+    from port.study.host_space import space_of
 
     workspace, cache = open_workspace(root), Cache(Path(folder), int(limit))
     host = workspace.rom(host_id, cache=cache)

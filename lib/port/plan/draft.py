@@ -20,9 +20,9 @@ from port.plan.growth import grown
 from port.plan.inputs import Inputs
 from port.plan.model import Blocked, Edit, SoundCall, Source, TileEdit, Waiting
 from port.plan.placing import Places, Wish, choose
-from port.plan.space import space_of
 from port.plan.step_notes import Abandoned, Copy, Link
 from port.rom.image import View
+from port.study.host_space import space_of
 from port.workspace.allocations import clash_findings, ledger_path
 
 if TYPE_CHECKING:

@@ -12,10 +12,10 @@ from port.core.ranges import Range
 from port.m68k.decode import Instruction, decode, signed
 from port.m68k.forms import Flow, Mode
 from port.plan.fighter.copy import Copy
-from port.plan.fighter.model import Link
 from port.plan.fighter.targets import Targets
 from port.relocate.rebase import widen
 from port.rom.image import Program
+from port.study.fighter.model import Link
 
 JUMP_SIZE = 6
 _PC_RELATIVE = (Mode.PC_DISP, Mode.PC_INDEX)

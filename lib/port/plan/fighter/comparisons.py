@@ -8,8 +8,8 @@ from port.fighters.lookup import fighter_id
 from port.plan.config.fighter import NOBODY
 from port.plan.fighter.copy import Copy
 from port.plan.fighter.findings import Voice
-from port.plan.fighter.model import IdSite, Study
 from port.plan.newcomer import Newcomer
+from port.study.fighter.model import IdSite, Study
 
 
 def rewrite_ids(

@@ -4,8 +4,8 @@ import bisect
 from collections.abc import Iterator
 
 from port.core.ranges import Range, merged, without
-from port.plan.fighter.model import Study
 from port.rom.image import Program, View
+from port.study.fighter.model import Study
 
 
 class Copy:

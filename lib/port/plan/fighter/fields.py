@@ -9,8 +9,8 @@ from port.core.words import some
 from port.plan.config.fighter import parse_offset
 from port.plan.fighter.copy import Copy
 from port.plan.fighter.findings import Voice
-from port.plan.fighter.model import FieldSite, HostStruct, Run, Study
 from port.plan.newcomer import Newcomer
+from port.study.fighter.model import FieldSite, HostStruct, Run, Study
 
 
 def rewrite_fields(newcomer: Newcomer, study: Study, copy: Copy, voice: Voice) -> None:

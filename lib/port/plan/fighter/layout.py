@@ -8,7 +8,7 @@ import attrs
 from port.plan.draft import Draft
 from port.plan.fighter.bridges import Bridge
 from port.plan.fighter.copy import Copy
-from port.plan.fighter.model import Link
+from port.study.fighter.model import Link
 
 _SPACER = 2  # a short branch cannot name the word after itself
 

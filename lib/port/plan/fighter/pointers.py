@@ -7,9 +7,9 @@ from port.core.ranges import Range
 from port.core.words import counted, some
 from port.plan.fighter.copy import Copy
 from port.plan.fighter.findings import Voice
-from port.plan.fighter.model import Link, Study, Unsure
 from port.plan.fighter.names import to_bring
 from port.plan.newcomer import Newcomer
+from port.study.fighter.model import Link, Study, Unsure
 
 _LISTED = 12
 

@@ -11,11 +11,11 @@ from port.plan.fighter.bridges import Bridge, detour_code, fits_short, instructi
 from port.plan.fighter.copy import Copy
 from port.plan.fighter.findings import Voice
 from port.plan.fighter.layout import Layout
-from port.plan.fighter.model import Link
 from port.plan.fighter.targets import Targets
 from port.plan.newcomer import Newcomer
 from port.plan.step_notes import Link as Field
 from port.relocate.rebase import widen
+from port.study.fighter.model import Link
 
 _TO_PC_RELATIVE = 0b010  # turns the mode of `jsr (x).w` into that of `jsr x(pc)`
 _WORD = range(-0x8000, 0x8000)

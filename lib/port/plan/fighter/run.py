@@ -19,10 +19,8 @@ from port.plan.fighter.copy import Copy
 from port.plan.fighter.fields import rewrite_fields
 from port.plan.fighter.findings import Voice
 from port.plan.fighter.layout import lay_out
-from port.plan.fighter.model import Study
 from port.plan.fighter.names import looked_up, to_bring
 from port.plan.fighter.relocate import Relocation
-from port.plan.fighter.study import study_of
 from port.plan.fighter.targets import settle_targets
 from port.plan.fighter.unused import report_unused_lines
 from port.plan.fighter.watchdog import feed_host, swap_watchdogs
@@ -30,6 +28,8 @@ from port.plan.material.stand_ins import from_host, lend_banks, standing_in
 from port.plan.model import Blocked, SoundCall
 from port.plan.newcomer import Newcomer
 from port.relocate.rebase.model import Move
+from port.study.fighter.model import Study
+from port.study.fighter.run import study_of
 
 _LEFT_OUT = {
     "sound": ("sound", "No sample or sound number is moved, so the host's of that number plays."),

@@ -3,27 +3,19 @@
 from collections.abc import Iterator
 
 from port.analysis.rom import Rom
-from port.boards.cps2.key import decode_key
 from port.core.ranges import Range
 from port.m68k.decode import decode
 from port.m68k.forms import Mode
 from port.m68k.text import text
 from port.plan.draft import Draft
 from port.plan.fighter.findings import Voice
-from port.plan.fighter.model import Study
 from port.plan.model import Source
 from port.plan.newcomer import Newcomer
-from port.plan.tables.opcodes import NOP
+from port.relocate.opcodes import NOP
+from port.study.fighter.model import Study
+from port.study.fighter.watchdog import watchdog_of
 
 _ONLY_FLAGS = ("cmp", "cmpi", "cmpa", "tst", "btst")
-
-
-def watchdog_of(rom: Rom) -> bytes:
-    """The instruction that the key names, or nothing. Unused words are 0xFFFF."""
-    words = list(decode_key(rom.image.key).watchdog) if rom.image.key else []
-    while words and words[-1] == 0xFFFF:
-        words.pop()
-    return b"".join(word.to_bytes(2) for word in words)
 
 
 def swap_watchdogs(newcomer: Newcomer, host: Rom, study: Study, voice: Voice) -> Iterator[Range]:

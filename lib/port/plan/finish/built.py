@@ -7,10 +7,10 @@ import attrs
 from port.core.address import BUS_MASK
 from port.core.ranges import Range
 from port.plan.draft import Draft
-from port.plan.tables.cells import target_of
-from port.plan.tables.model import LINKS, Table
 from port.relocate.rebase.widen import jump
 from port.rom.image import Program
+from port.study.tables.model import LINKS, Table
+from port.study.tables.rows import target_of
 
 # The purposes of what a build writes because a fighter joins, and not because a line asks for it.
 UNASKED = ("tables.", "fighters.")

@@ -7,12 +7,12 @@ from port.core.ranges import Range
 from port.core.result import Finding
 from port.core.words import some
 from port.plan.finish.built import UNASKED, Built
-from port.plan.finish.reach import Reach, overlapping
 from port.plan.model import Edit
 from port.plan.step_notes import entry_of
-from port.plan.tables.cells import target_of
 from port.plan.tables.context import Context, add_line, name_of
-from port.plan.tables.model import LINKS, Table
+from port.study.tables.model import LINKS, Table
+from port.study.tables.reach import Reach, overlapping
+from port.study.tables.rows import target_of
 
 
 def changed_rows(context: Context, built: Built) -> Iterator[Finding]:

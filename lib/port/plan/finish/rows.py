@@ -6,12 +6,12 @@ from port.core.address import BUS_MASK, hex_address
 from port.core.ranges import Range
 from port.core.words import some
 from port.plan.finish.built import Built
-from port.plan.finish.reach import Reach, overlapping
 from port.plan.newcomer import Newcomer
 from port.plan.tables.context import Context, name_of
-from port.plan.tables.model import LINKS, Check, Table
 from port.plan.tables.records import fields_of, own_targets
-from port.plan.tables.rows import rows_read
+from port.study.tables.model import LINKS, Check, Table
+from port.study.tables.reach import Reach, overlapping
+from port.study.tables.rows import rows_read
 
 CODES = ("row_alias", "row_empty")
 

@@ -18,13 +18,13 @@ from port.graphics.census import declared_sprites, graphics_of
 from port.graphics.demand import block_of, spell
 from port.plan.draft import Draft
 from port.plan.finish.built import UNASKED, Built
-from port.plan.finish.reach import overlapping
-from port.plan.graphics.art import art_of
 from port.plan.newcomer import Newcomer
 from port.plan.step_notes import entry_of
 from port.plan.tables.context import Context, name_of
-from port.plan.tables.model import Table
 from port.plan.tables.records import target_for
+from port.study.graphics.art import art_of
+from port.study.tables.model import Table
+from port.study.tables.reach import overlapping
 
 CODES = ("tiles_misdrawn",)
 _BLANK = b"\xff" * TILE_SIZE

@@ -9,10 +9,10 @@ from port.plan.draft import Draft
 from port.plan.finish import rows, tiles
 from port.plan.finish.built import Built
 from port.plan.finish.cast import changed_rows, overwritten, read_by_address
-from port.plan.finish.reach import reach_of
 from port.plan.newcomer import Newcomer
 from port.plan.tables.context import Context
-from port.plan.tables.model import Check
+from port.study.tables.model import Check
+from port.study.tables.reach import reach_of
 
 Opened = Mapping[int, Collection[Check]]  # by id: the masks and tests that now let it pass
 

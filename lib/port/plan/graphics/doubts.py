@@ -12,10 +12,10 @@ from port.graphics.census import graphics_of
 from port.graphics.demand import Sprite, spell_range
 from port.graphics.hazards import of_blocks
 from port.plan.fighter.findings import unused_line
-from port.plan.graphics.art import Art
-from port.plan.graphics.banks import Store
 from port.plan.model import Blocked
 from port.plan.newcomer import Newcomer
+from port.study.graphics.art import Art
+from port.study.graphics.banks import Store
 
 _PALETTE_BITS = 0x1F
 

@@ -10,7 +10,7 @@ from port.core.ranges import Range
 from port.core.result import Finding, Gap
 from port.core.words import some
 from port.plan.draft import Draft
-from port.plan.graphics.banks import STOCK_BITS, BankField
+from port.study.graphics.banks import STOCK_BITS, BankField
 
 
 def needs_its_board(key: str, board: Profile) -> Finding:

@@ -17,11 +17,11 @@ from port.graphics.model import TileMove
 from port.graphics.seating import Piece, cut, destinations, joined_blocks, moved
 from port.plan.draft import Draft
 from port.plan.graphics import doubts, enlarged
-from port.plan.graphics.art import Art, Sprites, art_of, in_bank
 from port.plan.graphics.room import Room
 from port.plan.graphics.seat import Seated, Share, no_room, seat_shares
 from port.plan.model import Blocked, Source, TileEdit
 from port.plan.newcomer import Newcomer
+from port.study.graphics.art import Art, Sprites, art_of, in_bank
 
 _BANK_BITS = 0xF000  # of a Y word, on any board
 

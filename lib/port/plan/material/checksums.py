@@ -9,8 +9,8 @@ from port.core.result import Finding
 from port.plan.apply import stored_program
 from port.plan.draft import Draft
 from port.plan.model import Blocked
-from port.plan.space import checksums_of
 from port.space.checksum_loops import Checksum, Stored
+from port.study.host_space import checksums_of
 
 _HEADER = Stored(megadrive.CHECKSUM.start, 2, "data")
 

@@ -8,7 +8,7 @@ from port.m68k.decode import SP, Instruction, Operand
 from port.m68k.forms import Access, Flow, Mode
 from port.m68k.table import table
 from port.m68k.text import text
-from port.plan.tables.opcodes import words
+from port.relocate.opcodes import words
 from port.relocate.rebase.widen import jump, widened
 
 _FAR = 1 << 20  # further than any branch reaches, so that a length never depends on the address

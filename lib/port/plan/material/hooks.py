@@ -18,7 +18,7 @@ from port.plan.material.names import Names
 from port.plan.material.views import has_two_views
 from port.plan.model import Blocked, Source
 from port.plan.step_notes import Abandoned, Copy
-from port.plan.tables.opcodes import JUMP_SIZE, NOP, words
+from port.relocate.opcodes import JUMP_SIZE, NOP, words
 from port.relocate.rebase.widen import branch_away, jump
 
 _BRANCH_SIZE = 4

@@ -17,9 +17,9 @@ from port.plan.material.targets import Entry
 from port.plan.material.views import certain_view
 from port.plan.model import Edit
 from port.plan.step_notes import GENERATED, entry_of
-from port.plan.tables.cells import target_of
-from port.plan.tables.model import Table
 from port.rom.image import View
+from port.study.tables.model import Table
+from port.study.tables.rows import target_of
 
 
 def own_patches(draft: Draft) -> list[Edit]:

@@ -12,15 +12,16 @@ from port.plan import seats
 from port.plan.config.ids import IN_DONOR, LEAVE
 from port.plan.model import Blocked
 from port.plan.newcomer import Newcomer
-from port.plan.tables import opcodes, patch_id_checks
+from port.plan.tables import patch_id_checks
 from port.plan.tables.cells import Cell
 from port.plan.tables.checks import by_address
 from port.plan.tables.config_checks import doubt_own_skip
 from port.plan.tables.context import Context, add_line, game_of
 from port.plan.tables.filler import Filler
 from port.plan.tables.lists import put_rows
-from port.plan.tables.model import Check, Routes, Spot, Table
-from port.plan.tables.rows import row_read, rows_needed
+from port.relocate import opcodes
+from port.study.tables.model import Check, Routes, Spot, Table, is_member
+from port.study.tables.rows import row_read, rows_needed
 
 
 def moved_spot(newcomer: Newcomer, spot: Spot | None) -> Spot | None:
@@ -173,7 +174,7 @@ class Carried:
         self._newcomer.used.add(("opponents",))
         pairs = {id: other for id, other in self._counts_as.items() if other is not None}
         if check.use.kind == "bit_set":
-            members = {id: patch_id_checks.is_member(check, other) for id, other in pairs.items()}
+            members = {id: is_member(check, other) for id, other in pairs.items()}
             return patch_id_checks.set_members(code, check, members)
         differing = {id: other for id, other in pairs.items() if outcomes[id] != outcomes[other]}
         self._opened += [check] if differing else []
@@ -198,11 +199,7 @@ class Carried:
             return False
         if use.kind == "bit_set":
             paired = use.address in self._study.twins.values()
-            return (
-                use.instruction[:4] == "btst"
-                and patch_id_checks.is_member(check, id)
-                and not paired
-            )
+            return use.instruction[:4] == "btst" and is_member(check, id) and not paired
         if use.kind in ("range_check", "bit_test"):
             cast = [use.outcomes[other] for other in game_of(self._newcomer).fighters]
             return 2 * cast.count(use.outcomes[id]) < len(cast)

@@ -4,16 +4,13 @@ from collections.abc import Mapping
 
 import attrs
 
-from port.core.address import BUS_MASK
 from port.core.ranges import Range
-from port.m68k.decode import decode
-from port.m68k.forms import Flow, Mode
 from port.plan.model import Source
-from port.plan.tables import opcodes
-from port.plan.tables.model import RELATIVE, Table
-from port.plan.tables.opcodes import JUMP_SIZE
 from port.plan.tables.rewrite import around
+from port.relocate import opcodes
+from port.relocate.opcodes import JUMP_SIZE
 from port.relocate.rebase.widen import jump
+from port.study.tables.model import RELATIVE, Table
 
 
 @attrs.frozen
@@ -27,19 +24,6 @@ class Cell:
 
 
 Cells = Mapping[Table, Mapping[int, Cell]]
-
-
-def target_of(table: Table, row: int, data: bytes) -> int | None:
-    """Where a row of a table of links leads. None if it is null."""
-    at = table.row(row).start
-    if table.kind == "ladder":
-        first = decode(data, at, at)
-        direct = (Mode.BRANCH8, Mode.BRANCH16, Mode.SHORT, Mode.LONG, Mode.PC_DISP)
-        leaves = first and first.flow is Flow.JUMP and first.operands[0].mode in direct
-        return first.operands[0].value if first and leaves else at
-    if table.kind in RELATIVE and any(data):
-        return (table.address + int.from_bytes(data, signed=True)) & BUS_MASK
-    return int.from_bytes(data) & BUS_MASK or None
 
 
 def reach(table: Table, rows: int) -> Range:

@@ -10,7 +10,7 @@ from port.plan.fighter.names import fighter_in
 from port.plan.newcomer import Newcomer
 from port.plan.tables import patch_id_checks
 from port.plan.tables.context import Context, add_line, name_of
-from port.plan.tables.model import Check
+from port.study.tables.model import Check, is_member
 
 T = TypeVar("T")
 
@@ -122,13 +122,11 @@ class Checks:
                 twin = self._twin(newcomer, check) if said is None else None
                 first = first or newcomer
                 if twin and twin.use.kind == "bit_set" and twin.use.constant is not None:
-                    members[id] = patch_id_checks.is_member(twin, newcomer.donor_id)
+                    members[id] = is_member(twin, newcomer.donor_id)
                 elif said is not None:
-                    members[id] = patch_id_checks.is_member(
-                        check, fighter_in(context.draft.host, said)
-                    )
+                    members[id] = is_member(check, fighter_in(context.draft.host, said))
                 elif (like := context.like(newcomer)) is not None:
-                    members[id] = patch_id_checks.is_member(check, like)
+                    members[id] = is_member(check, like)
                 else:
                     why = f"tests the set {use.constant:#x}, and the donor has no such set"
                     also = f' Or one line, like = "{context.example}", settles all such sets.'

@@ -8,10 +8,10 @@ from port.plan.address_kinds import misfit_as_row
 from port.plan.config.ids import IN_DONOR, LEAVE
 from port.plan.model import Blocked
 from port.plan.newcomer import Newcomer
-from port.plan.tables.cells import target_of
 from port.plan.tables.checks import by_address
 from port.plan.tables.context import Context
-from port.plan.tables.model import Table
+from port.study.tables.model import Table
+from port.study.tables.rows import target_of
 
 
 def report_strays(context: Context, newcomer: Newcomer) -> None:

@@ -11,8 +11,8 @@ from port.plan.draft import Draft
 from port.plan.fighter.findings import Voice
 from port.plan.fighter.names import fighter_in
 from port.plan.newcomer import Newcomer
-from port.plan.tables.model import Study
 from port.plan.tables.rewrite import Rewriter
+from port.study.tables.model import Study
 
 
 def name_of(game: Game, id: int) -> str:

@@ -8,14 +8,14 @@ from port.plan.config.ids import IN_DONOR, RowEntry
 from port.plan.fighter.names import fighter_in
 from port.plan.model import Blocked
 from port.plan.newcomer import Newcomer
-from port.plan.tables import opcodes
-from port.plan.tables.cells import Cell, target_of
+from port.plan.tables.cells import Cell
 from port.plan.tables.config_checks import doubt_donor_table, doubt_id, doubt_target
 from port.plan.tables.context import Context, add_line, game_of, name_of
-from port.plan.tables.model import LINKS, Table
 from port.plan.tables.records import Records
 from port.plan.tables.rewrite import origin
-from port.plan.tables.rows import row_read
+from port.relocate import opcodes
+from port.study.tables.model import LINKS, Table
+from port.study.tables.rows import row_read, target_of
 
 
 class Filler:

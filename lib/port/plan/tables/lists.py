@@ -12,13 +12,14 @@ from port.plan import seats
 from port.plan.draft import Draft
 from port.plan.model import Blocked
 from port.plan.step_notes import Abandoned, Copy
-from port.plan.tables import opcodes
-from port.plan.tables.cells import Cell, Cells, link, target_of
+from port.plan.tables.cells import Cell, Cells, link
 from port.plan.tables.context import Context
-from port.plan.tables.model import Table
 from port.plan.tables.notes import note_rows, refuse_replaced, report_move
 from port.plan.tables.place import Array, put, redirect_pointers
 from port.plan.tables.rewrite import origin
+from port.relocate import opcodes
+from port.study.tables.model import Table
+from port.study.tables.rows import target_of
 
 _REACH = 0x7FFE
 

@@ -9,7 +9,7 @@ from port.plan.draft import Draft
 from port.plan.model import Blocked
 from port.plan.step_notes import Abandoned, Copy, Link
 from port.plan.tables.cells import Cells
-from port.plan.tables.model import RELATIVE, Table
+from port.study.tables.model import RELATIVE, Table
 
 
 def refuse_replaced(draft: Draft, purpose: str, rows: Range, remedy: str) -> None:

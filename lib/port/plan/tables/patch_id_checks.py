@@ -3,9 +3,9 @@
 from collections.abc import Collection, Mapping
 
 from port.fighters.discovery.model import IDS
-from port.plan.tables import opcodes
-from port.plan.tables.model import Check
 from port.plan.tables.rewrite import Rewriter
+from port.relocate import opcodes
+from port.study.tables.model import Check, is_member
 
 
 def widen(code: Rewriter, check: Check, ids: Collection[int], step: int) -> bool:
@@ -28,10 +28,6 @@ def _widened(check: Check, ids: Collection[int], step: int) -> int | None:
         return None
     more = max(ids).bit_length() - (period - 1).bit_length()
     return mask | ((1 << more) - 1) << mask.bit_length()
-
-
-def is_member(check: Check, id: int) -> bool:
-    return bool((check.use.constant or 0) >> (check.use.outcomes[id] or 0) % check.use.width & 1)
 
 
 def set_members(code: Rewriter, check: Check, members: Mapping[int, bool]) -> bool:

@@ -10,15 +10,16 @@ from port.m68k.forms import Access, Mode
 from port.plan.draft import Draft
 from port.plan.model import Blocked, Source
 from port.plan.step_notes import Link
-from port.plan.tables import opcodes
-from port.plan.tables.cells import Cell, Cells, link, reach, target_of
-from port.plan.tables.model import RELATIVE, Routes, Spot, Table
+from port.plan.tables.cells import Cell, Cells, link, reach
 from port.plan.tables.notes import note_move, note_rows, refuse_replaced, report_move
-from port.plan.tables.opcodes import JUMP_SIZE
 from port.plan.tables.rewrite import Gate, Rewriter, origin, room_near
-from port.plan.tables.routes import shifted_register
+from port.relocate import opcodes
+from port.relocate.opcodes import JUMP_SIZE
 from port.relocate.rebase.widen import jump
 from port.rom.image import View
+from port.study.tables.model import RELATIVE, Routes, Spot, Table
+from port.study.tables.routes import shifted_register
+from port.study.tables.rows import target_of
 
 _VIEWS: tuple[View, ...] = ("data", "opcode")
 

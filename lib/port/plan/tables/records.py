@@ -3,11 +3,10 @@
 from port.core.address import BUS_MASK
 from port.m68k.decode import signed
 from port.plan.newcomer import Newcomer
-from port.plan.tables.cells import target_of
 from port.plan.tables.context import Context, game_of
-from port.plan.tables.model import LINKS, Study, Table
-from port.plan.tables.rows import row_read
 from port.rom.image import Program
+from port.study.tables.model import LINKS, Study, Table
+from port.study.tables.rows import row_read, target_of
 
 _VECTORS = 0x100
 

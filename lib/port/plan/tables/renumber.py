@@ -11,11 +11,11 @@ from port.plan.model import Blocked
 from port.plan.newcomer import Newcomer
 from port.plan.tables.cells import Cell
 from port.plan.tables.context import Context
-from port.plan.tables.model import Table
 from port.plan.tables.place import Array
-from port.plan.tables.selectors import handler_for_new_entry, types_of
-from port.plan.tables.type_model import Site, TypeNumber, TypePair, TypeTable
 from port.plan.tables.type_questions import Questions
+from port.study.tables.model import Table
+from port.study.tables.selectors import handler_for_new_entry, types_of
+from port.study.tables.type_model import Site, TypeNumber, TypePair, TypeTable
 
 _MOST_FOR_MOVEQ = 0x7F
 _Cells = dict[Table, dict[int, Cell]]

@@ -17,11 +17,11 @@ from port.plan import seats
 from port.plan.draft import Draft
 from port.plan.model import Blocked, Source
 from port.plan.step_notes import Abandoned
-from port.plan.tables import opcodes
-from port.plan.tables.model import Spot
-from port.plan.tables.opcodes import JUMP_SIZE, NOP
+from port.relocate import opcodes
+from port.relocate.opcodes import JUMP_SIZE, NOP
 from port.relocate.rebase.widen import jump
 from port.rom.image import View
+from port.study.tables.model import Spot
 
 _LONGEST = 10
 _SHORT_ADDRESSES = Range(0, 0x8000)

@@ -1,37 +1,15 @@
 """The list of ids that the host offers: bytes or words, ended by a negative one."""
 
-import attrs
-
-from port.analysis.rom import Rom
 from port.core.address import hex_address
-from port.games.roster import ROSTER, is_of_fighters, listed_ids
+from port.games.roster import ROSTER
 from port.plan.model import Blocked
 from port.plan.newcomer import Newcomer
 from port.plan.tables.cells import Cell
 from port.plan.tables.context import Context, add_line
-from port.plan.tables.model import Roster, Table
 from port.plan.tables.place import Array
-from port.plan.tables.routes import code_of
-from port.rom.image import View
+from port.study.tables.roster import read_roster
 
 _ANOTHER, _LEFT_OUT = f'{ROSTER} = "ADDRESS"', f"{ROSTER} = false"
-
-
-def read_roster(host: Rom, address: int, size: int) -> Roster | None:
-    """None if no such list starts at `address`."""
-    assert host.game
-    program, survey = host.program, host.survey
-    if not program.holds(address):
-        return None
-    view: View = "opcode" if survey.decrypted[address - program.base] else "data"
-    for width in (size, 3 - size):
-        ids = listed_ids(program, address, width, view)
-        if ids and is_of_fighters(ids, width, host.game.fighters):
-            name = ROSTER if host.labels.get(ROSTER) == address else f"{ROSTER}_{address:06x}"
-            rows = len(ids) + 1
-            table = Table(name, address, width, width, "value", view, rows, rows, address)
-            return Roster(attrs.evolve(table, routes=code_of(host).routes(table)), ids)
-    return None
 
 
 def enlist(context: Context) -> None:

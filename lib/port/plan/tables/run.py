@@ -22,15 +22,15 @@ from port.plan.tables.config_checks import doubt_skip, report_strays
 from port.plan.tables.context import Context, add_line, name_of
 from port.plan.tables.filler import Filler
 from port.plan.tables.lists import put_rows
-from port.plan.tables.model import Spot, Study, Table
-from port.plan.tables.opcodes import address_operand
 from port.plan.tables.renumber import Types
 from port.plan.tables.rewrite import Rewriter
 from port.plan.tables.roster import enlist
-from port.plan.tables.rows import row_read, rows_needed
-from port.plan.tables.study import tables_of
 from port.plan.tables.unknowns import report_unknowns
 from port.plan.tables.vacancy import doubt_free_id
+from port.relocate.opcodes import address_operand
+from port.study.tables.model import Spot, Study, Table
+from port.study.tables.rows import row_read, rows_needed
+from port.study.tables.run import tables_of
 
 
 def plan_tables(

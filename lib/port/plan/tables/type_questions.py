@@ -8,7 +8,7 @@ from port.core.words import some
 from port.plan.config.ids import LEAVE
 from port.plan.newcomer import Newcomer
 from port.plan.tables.context import Context, add_line
-from port.plan.tables.type_model import Site, TypeNumber, TypePair, TypeTable
+from port.study.tables.type_model import Site, TypeNumber, TypePair, TypeTable
 
 
 class Questions:

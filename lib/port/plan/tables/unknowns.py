@@ -8,7 +8,7 @@ from port.plan.config.ids import IN_DONOR, LEAVE
 from port.plan.newcomer import Newcomer
 from port.plan.tables.checks import by_address
 from port.plan.tables.context import Context, add_line
-from port.plan.tables.model import Table
+from port.study.tables.model import Table
 
 
 def report_unknowns(context: Context) -> None:

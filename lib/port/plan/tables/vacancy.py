@@ -2,10 +2,9 @@
 
 from port.core.words import some
 from port.plan.newcomer import Newcomer
-from port.plan.tables.cells import target_of
 from port.plan.tables.context import Context
-from port.plan.tables.model import Table
-from port.plan.tables.rows import row_read
+from port.study.tables.model import Table
+from port.study.tables.rows import row_read, target_of
 
 _TELLING = 2  # rows of its own. One alone may be a placeholder.
 

@@ -4,11 +4,11 @@ import functools
 
 from port.analysis.rom import Rom
 from port.games.roster import ROSTER
-from port.plan.engine_match import engine_match
-from port.plan.tables.ids import ids_of
-from port.plan.tables.model import Study
-from port.plan.tables.roster import read_roster
-from port.plan.tables.twins import Twins
+from port.study.engine_match import engine_match
+from port.study.tables.ids import ids_of
+from port.study.tables.model import Study
+from port.study.tables.roster import read_roster
+from port.study.tables.twins import Twins
 
 
 def tables_of(donor: Rom, id: int, host: Rom) -> Study:

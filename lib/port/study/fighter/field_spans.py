@@ -9,8 +9,8 @@ from port.analysis.layouts.transfer import ADDRESS_OF, How, Start, Use, register
 from port.analysis.match.run import EngineMatch
 from port.m68k.decode import SP, Instruction
 from port.m68k.forms import Access, Mode
-from port.plan.fighter.model import FieldSite, Reached, Run
-from port.plan.fighter.offsets import Offsets
+from port.study.fighter.model import FieldSite, Reached, Run
+from port.study.fighter.offsets import Offsets
 
 _FARTHEST = 0x400  # bytes that a loop of unknown length is taken to cover
 _LONGEST_STEP = 0x20  # a longer one leads to the next struct

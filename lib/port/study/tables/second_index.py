@@ -7,8 +7,8 @@ from port.core.address import hex_address
 from port.fighters.discovery.model import Reader
 from port.m68k.decode import Operand
 from port.m68k.forms import Access, Mode
-from port.plan.tables.model import Table
-from port.plan.tables.routes import Code
+from port.study.tables.model import Table
+from port.study.tables.routes import Code
 
 
 def repeated_rows(

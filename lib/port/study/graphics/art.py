@@ -13,8 +13,8 @@ from port.boards.cps2.sprites import BANK_TILES, SHEET_WIDTH, Block
 from port.core.ranges import Range, merged
 from port.games.records import FIELD_SIZES, Game
 from port.graphics.seating import Piece, joined_blocks
-from port.plan.graphics.banks import BankField, bank_field
-from port.plan.graphics.formats import Difference, differences
+from port.study.graphics.banks import BankField, bank_field
+from port.study.graphics.formats import Difference, differences
 
 
 class Word(NamedTuple):

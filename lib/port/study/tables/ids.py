@@ -24,12 +24,12 @@ from port.fighters.discovery.values import Number
 from port.games.layout import known_rows, rows_of_room
 from port.games.records import Game, IdTable
 from port.m68k.forms import Access, Mode
-from port.plan.tables.directories import directories
-from port.plan.tables.extents import Extents
-from port.plan.tables.model import LINKS, Check, Ids, Indexed, Lookup, Routes, Spot, Table
-from port.plan.tables.opcodes import JUMP_SIZE
-from port.plan.tables.routes import Code, code_of
-from port.plan.tables.second_index import repeated_rows
+from port.relocate.opcodes import JUMP_SIZE
+from port.study.tables.directories import directories
+from port.study.tables.extents import Extents
+from port.study.tables.model import LINKS, Check, Ids, Indexed, Lookup, Routes, Spot, Table
+from port.study.tables.routes import Code, code_of
+from port.study.tables.second_index import repeated_rows
 
 _BY_OPPONENT = "has a row for each id and a column for each opponent"
 

@@ -16,7 +16,7 @@ from port.fighters.discovery.values import Notes, Number
 from port.m68k.decode import Instruction
 from port.m68k.forms import Access, Mode
 from port.m68k.text import text
-from port.plan.fighter.model import IdSite
+from port.study.fighter.model import IdSite
 
 _MOST_COPIES = 2  # fields or variables that a constant is followed through
 _MOST_LOADS = 100  # of one of them; more are of many structs, which share its offset

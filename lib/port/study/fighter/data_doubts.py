@@ -10,7 +10,7 @@ from port.core.address import hex_address
 from port.fighters.contents.trace import Contents
 from port.games.formats import has_sprites
 from port.m68k.text import text
-from port.plan.fighter.model import Doubt
+from port.study.fighter.model import Doubt
 
 _LONGEST = 0x10000  # bytes; longer data of no format has likely run on into something else
 

@@ -2,7 +2,10 @@
 
 from collections.abc import Collection
 
-from port.plan.tables.model import Check, Lookup, Table
+from port.core.address import BUS_MASK
+from port.m68k.decode import decode
+from port.m68k.forms import Flow, Mode
+from port.study.tables.model import RELATIVE, Check, Lookup, Table
 
 
 def row_read(table: Table, id: int, step: int) -> int | None:
@@ -44,3 +47,16 @@ def _opens(check: Check, lookup: Lookup, id: int) -> bool:
         return row is None
     folds_alike = row is not None and row == lookup.rows[use.outcomes[id] or 0]
     return folds_alike and (use.id_read == lookup.id_read or not lookup.masked)
+
+
+def target_of(table: Table, row: int, data: bytes) -> int | None:
+    """Where a row of a table of links leads. None if it is null."""
+    at = table.row(row).start
+    if table.kind == "ladder":
+        first = decode(data, at, at)
+        direct = (Mode.BRANCH8, Mode.BRANCH16, Mode.SHORT, Mode.LONG, Mode.PC_DISP)
+        leaves = first and first.flow is Flow.JUMP and first.operands[0].mode in direct
+        return first.operands[0].value if first and leaves else at
+    if table.kind in RELATIVE and any(data):
+        return (table.address + int.from_bytes(data, signed=True)) & BUS_MASK
+    return int.from_bytes(data) & BUS_MASK or None

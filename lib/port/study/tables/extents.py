@@ -15,8 +15,8 @@ from port.core.masks import Ints
 from port.core.ranges import Range
 from port.fighters.discovery.bounds import PADDING, Layout
 from port.games.records import LINK_SIZES, IdTable
-from port.plan.tables.cells import target_of
-from port.plan.tables.model import Table
+from port.study.tables.model import Table
+from port.study.tables.rows import target_of
 
 _LONG_RECORD = 0x4000
 

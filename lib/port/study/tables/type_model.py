@@ -5,8 +5,8 @@ from typing import Literal
 import attrs
 
 from port.core.address import Address, hex_address
-from port.plan.tables.model import Table
 from port.rom.image import View
+from port.study.tables.model import Table
 
 
 @attrs.frozen

@@ -10,9 +10,8 @@ from port.fighters.discovery.pairing import common_cast, pair_tables, table_owne
 from port.fighters.discovery.run import with_discovered
 from port.fighters.ownership import Ownership, find_ownership
 from port.games.records import Game
-from port.plan.tables.ids import ids_of
-from port.plan.tables.model import Check, Directory, Table
-from port.plan.tables.patch_id_checks import is_member
+from port.study.tables.ids import ids_of
+from port.study.tables.model import Check, Directory, Table, is_member
 
 _TELLING = 8  # fighters on whom two sets must agree
 

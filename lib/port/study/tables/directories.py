@@ -13,9 +13,9 @@ from port.fighters.discovery.columns import find_columns
 from port.fighters.discovery.model import IDS, Discovery, IndirectTable
 from port.fighters.discovery.reads import follow_reads
 from port.games.records import IdTable
-from port.plan.tables.model import Directory, Routes, Table
-from port.plan.tables.routes import Code
 from port.rom.image import View
+from port.study.tables.model import Directory, Routes, Table
+from port.study.tables.routes import Code
 
 
 @attrs.define

@@ -19,17 +19,17 @@ from port.fighters.discovery.run import GIVE_THE_FIELD, discover, discover_table
 from port.fighters.footprint.model import Footprint
 from port.fighters.footprint.run import describe, is_lower_bound
 from port.fighters.ownership import Material
-from port.plan.engine_match import engine_match
-from port.plan.fighter.assumptions import Assumptions
-from port.plan.fighter.data_doubts import data_doubts
-from port.plan.fighter.extent import Extent, find_extent, idle
-from port.plan.fighter.field_spans import Runs
-from port.plan.fighter.id_constants import id_constants
-from port.plan.fighter.inline_data import Arguments, missed_code
-from port.plan.fighter.low_words import moved_low_words
-from port.plan.fighter.model import Doubt, HostStruct, Link, Need, Study
-from port.plan.fighter.offsets import Offsets
-from port.plan.fighter.references import References
+from port.study.engine_match import engine_match
+from port.study.fighter.assumptions import Assumptions
+from port.study.fighter.data_doubts import data_doubts
+from port.study.fighter.extent import Extent, find_extent, idle
+from port.study.fighter.field_spans import Runs
+from port.study.fighter.id_constants import id_constants
+from port.study.fighter.inline_data import Arguments, missed_code
+from port.study.fighter.low_words import moved_low_words
+from port.study.fighter.model import Doubt, HostStruct, Link, Need, Study
+from port.study.fighter.offsets import Offsets
+from port.study.fighter.references import References
 from port.study.fit.run import with_lengths
 
 _UNCERTAIN = ("no_known_row", "fighter_is_an_alias")

@@ -15,7 +15,7 @@ from port.analysis.match.model import FieldTwin
 from port.analysis.match.run import EngineMatch
 from port.m68k.decode import SP, Instruction, signed
 from port.m68k.forms import Mode
-from port.plan.fighter.model import FieldSite, Link
+from port.study.fighter.model import FieldSite, Link
 
 _LOADS = ("move", "moveq")
 _SUMS = ("add", "adda", "addi", "addq", "sub", "suba", "subi", "subq")

@@ -141,3 +141,7 @@ class Study:
     twins: Mapping[Address, Address]  # the donor's check for each of the host's that has one
     absent: tuple[Address, ...]  # the donor's checks in the code of fighters whom the host lacks
     roster: Roster | None  # at the host's label `roster`
+
+
+def is_member(check: Check, id: int) -> bool:
+    return bool((check.use.constant or 0) >> (check.use.outcomes[id] or 0) % check.use.width & 1)

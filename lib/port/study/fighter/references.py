@@ -15,8 +15,6 @@ from port.core.ranges import Range
 from port.fighters.ownership import Material, Ownership
 from port.games.layout import extent
 from port.games.records import CODE
-from port.plan.fighter.extent import Extent
-from port.plan.fighter.model import Doubt, Link, LinkForm, Unsure
 from port.relocate.rebase import bases, views
 from port.relocate.rebase.address_map import Moves
 from port.relocate.rebase.blanks import filled
@@ -26,6 +24,8 @@ from port.relocate.rebase.model import Move
 from port.relocate.rebase.operands import Reference, each, reach
 from port.relocate.rebase.plan import global_bases
 from port.rom.image import View
+from port.study.fighter.extent import Extent
+from port.study.fighter.model import Doubt, Link, LinkForm, Unsure
 
 _MIDDLE = 0x800000  # of the bus, from where no offset is cut short
 _FORMS: dict[int, LinkForm] = {Form.LONG: "long", Form.SHORT: "short", Form.IMPLIED: "fixed"}

@@ -13,7 +13,7 @@ from port.core.address import hex_address
 from port.core.ranges import Range
 from port.m68k.decode import Instruction, Operand
 from port.m68k.forms import Access, Flow, Mode
-from port.plan.fighter.model import Doubt, Link
+from port.study.fighter.model import Doubt, Link
 
 _HIGH = 0xFF0000
 _COMPARES = ("cmp", "cmpi", "cmpa")

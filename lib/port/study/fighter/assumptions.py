@@ -19,9 +19,9 @@ from port.fighters.discovery.run import discover, knows_id_field
 from port.m68k.decode import Instruction
 from port.m68k.forms import Access, Flow, Mode
 from port.m68k.table import table
-from port.plan.fighter.low_words import low_words
-from port.plan.fighter.model import FieldSite, IdSite, Link, SoundSite
-from port.plan.fighter.watchdog import watchdog_of
+from port.study.fighter.low_words import low_words
+from port.study.fighter.model import FieldSite, IdSite, Link, SoundSite
+from port.study.fighter.watchdog import watchdog_of
 from port.study.fit.engine import field_twins
 
 _WIDTHS = {Mode.INDIRECT: 0, Mode.INDEX: 1, Mode.DISP: 2}

@@ -21,10 +21,10 @@ from port.fighters.ownership.selections import Selections
 from port.fighters.ownership.type_numbers import Store, Switch, Write, numbers_of
 from port.m68k.decode import Instruction
 from port.m68k.forms import Access, Mode
-from port.plan.engine_match import engine_match
-from port.plan.tables.model import Kind, Routes, Table
-from port.plan.tables.routes import code_of
-from port.plan.tables.type_model import Site, TypeNumber, TypePair, TypeStudy, TypeTable
+from port.study.engine_match import engine_match
+from port.study.tables.model import Kind, Routes, Table
+from port.study.tables.routes import code_of
+from port.study.tables.type_model import Site, TypeNumber, TypePair, TypeStudy, TypeTable
 
 if TYPE_CHECKING:
     from port.analysis.match.run import EngineMatch

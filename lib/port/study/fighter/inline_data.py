@@ -13,8 +13,8 @@ from port.core.ranges import Range
 from port.fighters.contents.trace import Contents
 from port.m68k.decode import Instruction, decode
 from port.m68k.forms import Flow, Mode
-from port.plan.fighter.model import Doubt, FieldSite, Link, Unsure
-from port.plan.fighter.offsets import Offsets
+from port.study.fighter.model import Doubt, FieldSite, Link, Unsure
+from port.study.fighter.offsets import Offsets
 
 _MOST_INSTRUCTIONS = 200
 
