@@ -5,7 +5,7 @@ A test anywhere that is named `test_row_NN_...` holds the input and the answer o
 
 import pytest
 
-from port.analysis.survey.report import survey_report
+from port.analysis.survey_report.report import survey_report
 from port.m68k.decode import decode
 from port_controls.checks.support.loaded import raw_rom
 

@@ -13,7 +13,7 @@ from IPython.core.formatters import DisplayFormatter
 from PIL import Image
 
 import port
-from port.analysis.survey.items import InstructionItem
+from port.analysis.survey_report.items import InstructionItem
 from port.ops.lists import Request, item_types, to_json
 from port_controls.samples import DONOR, HOST
 

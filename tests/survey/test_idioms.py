@@ -2,8 +2,8 @@
 
 import pytest
 
-from port.analysis.survey.model import Form
-from port.analysis.survey.rules import Rule
+from port.analysis.results.rules import Rule
+from port.analysis.results.survey import Form
 from port.core.errors import ArgumentError
 from port.core.ranges import Range
 from port.games.hints import TableHint

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from port.analysis.results.rules import Rule
 from port.analysis.rom import Rom
-from port.analysis.survey.report import survey_report
-from port.analysis.survey.rules import Rule
+from port.analysis.survey_report.report import survey_report
 from port.core.errors import ArgumentError
 from port.core.ranges import Range
 from port.games.hints import Hints

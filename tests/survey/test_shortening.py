@@ -3,9 +3,9 @@
 import attrs
 import pytest
 
+from port.analysis.results.rules import Rule
 from port.analysis.rom import Rom
-from port.analysis.survey.report import survey_report
-from port.analysis.survey.rules import Rule
+from port.analysis.survey_report.report import survey_report
 from port.core.ranges import Range
 from port.relocate.rebase.model import Move
 from port.relocate.rebase.plan import plan_rebase

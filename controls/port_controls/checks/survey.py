@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import attrs
 import numpy as np
 
+from port.analysis.results.survey import Survey
 from port.analysis.rom import Rom
-from port.analysis.survey.model import Survey
-from port.analysis.survey.report import survey_report
+from port.analysis.survey_report.report import survey_report
 from port.boards.cps2.cipher import decrypt, encrypt
 from port.boards.cps2.key import decode_key
 from port.core import masks

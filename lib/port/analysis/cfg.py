@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from port.analysis.survey.model import SCRATCH, JumpTable, Kind, Survey
+from port.analysis.results.survey import SCRATCH, JumpTable, Kind, Survey
 from port.core.address import BUS_MASK
 from port.core.masks import Ints, Mask
 from port.m68k.decode import SP, Instruction, decode

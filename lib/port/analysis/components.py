@@ -9,8 +9,8 @@ import numpy as np
 
 from port.analysis.cfg import Graph
 from port.analysis.record_walk.tables import rows
+from port.analysis.results.survey import Kind, Survey
 from port.analysis.rom import Rom
-from port.analysis.survey.model import Kind, Survey
 from port.core.masks import Ints, Mask
 from port.fighters.discovery.flow import Follower
 from port.fighters.discovery.run import discover_tables, with_discovered

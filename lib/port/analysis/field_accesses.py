@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from port.analysis.cfg import Graph
-from port.analysis.survey.model import Kind
-from port.analysis.survey.rules import Rule
+from port.analysis.results.rules import Rule
+from port.analysis.results.survey import Kind
 from port.core.masks import Mask
 from port.m68k.decode import SP
 from port.m68k.forms import FORMS, Access, Flow, Mode

@@ -13,7 +13,7 @@ from port.games.records import Game
 from port.rom.image import Image, Program
 
 if TYPE_CHECKING:
-    from port.analysis.survey.model import Survey
+    from port.analysis.results.survey import Survey
 
 T = TypeVar("T")
 

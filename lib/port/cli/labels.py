@@ -35,7 +35,7 @@ def add(commands: Commands) -> None:
 def run(args: argparse.Namespace) -> int:
     """Write labels and comments as a script for MAME's debugger, Ghidra or radare2."""
     from port.analysis.listing.annotations import notes
-    from port.analysis.survey.findings import key_findings
+    from port.analysis.survey_report.findings import key_findings
     from port.store.outputs import write_output
     from port.views.labels import script
 

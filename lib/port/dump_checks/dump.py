@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from port.analysis.results.survey import Survey
 from port.analysis.rom import Rom
-from port.analysis.survey.model import Survey
 from port.boards.cps2.catalogue import catalogue
 from port.core.address import BUS_MASK
 from port.core.words import counted, some

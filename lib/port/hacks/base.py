@@ -6,9 +6,9 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
+from port.analysis.results.rules import Rule
+from port.analysis.results.survey import Kind, References, Survey
 from port.analysis.rom import Rom
-from port.analysis.survey.model import Kind, References, Survey
-from port.analysis.survey.rules import Rule
 from port.core.masks import Mask
 from port.core.ranges import Range
 from port.games.layout import extent

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 import attrs
 import numpy as np
 
+from port.analysis.results.survey import Form, References
 from port.analysis.rom import Rom
-from port.analysis.survey.model import Form, References
 from port.core.masks import Mask
 from port.core.ranges import Range
 from port.games.hints import Hints

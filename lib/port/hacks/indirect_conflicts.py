@@ -7,8 +7,8 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
+from port.analysis.results import survey
 from port.analysis.rom import Rom
-from port.analysis.survey import model as survey
 from port.core.address import hex_address
 from port.core.masks import Mask
 from port.core.ranges import Range

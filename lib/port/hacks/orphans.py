@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import attrs
 import numpy as np
 
-from port.analysis.survey.model import Survey
+from port.analysis.results.survey import Survey
 from port.core import masks
 from port.core.masks import Ints, Mask
 from port.core.ranges import Range

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import attrs
 import numpy as np
 
-from port.analysis.survey import model as survey
+from port.analysis.results import survey
 from port.core.address import BUS_MASK, hex_address
 from port.core.masks import Mask
 from port.core.ranges import Range, merged

@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 
 from port.analysis.rom import Rom
-from port.analysis.survey.findings import key_findings
+from port.analysis.survey_report.findings import key_findings
 from port.core.errors import ArgumentError
 from port.core.progress import tracked
 from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import attrs
 import numpy as np
 
+from port.analysis.results.survey import WIDTHS, Form, Kind
 from port.analysis.rom import Rom
-from port.analysis.survey.model import WIDTHS, Form, Kind
 from port.core import masks
 from port.core.masks import Ints, Mask
 from port.core.ranges import Range

@@ -10,7 +10,7 @@ from port.ops.arguments import Place, Span
 from port.ops.declare import operation
 
 if TYPE_CHECKING:
-    import port.analysis.survey.items
+    import port.analysis.survey_report.items
 
 
 @operation(
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 )
 def survey(
     rom: Rom, *, range: Span | None = None, why: Place | None = None
-) -> "Result[port.analysis.survey.items.SurveyReport]":
+) -> "Result[port.analysis.survey_report.items.SurveyReport]":
     """Find the instructions, functions, jump tables and references.
 
     For a range, it also says what enters it, what leaves it, and whether it is self-contained.
@@ -36,7 +36,7 @@ def survey(
         range: Report only on this range.
         why: Show the evidence for what this address was taken to be.
     """
-    from port.analysis.survey.report import survey_report
+    from port.analysis.survey_report.report import survey_report
 
     return survey_report(
         rom,

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from port.analysis.survey.model import Kind, References, Survey
-from port.analysis.survey.rules import Rule as Reason
+from port.analysis.results.rules import Rule as Reason
+from port.analysis.results.survey import Kind, References, Survey
 from port.core.masks import Mask
 from port.m68k.decode import decode
 from port.m68k.forms import Flow, Mode

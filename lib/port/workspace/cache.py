@@ -15,7 +15,7 @@ from port.core.read import read_inside
 from port.workspace.gate import PACKAGE, digest, hash_source
 
 if TYPE_CHECKING:
-    from port.analysis.survey.model import Survey
+    from port.analysis.results.survey import Survey
 
 T = TypeVar("T")
 FOLDER_VARIABLE = "PORTKERNEL_CACHE"
@@ -46,7 +46,7 @@ class CacheReader:
     folder: Path | None = attrs.field(default=None, converter=attrs.converters.optional(Path))
 
     def survey(self, rom: Rom, run: Callable[[], "Survey"]) -> "Survey":
-        from port.analysis.survey.model import Survey
+        from port.analysis.results.survey import Survey
 
         return self._recall(lambda: key_of(rom) + ENDING, Survey, rom.program, run)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from port.analysis.rom import Rom
-from port.analysis.survey.report import survey_report
+from port.analysis.survey_report.report import survey_report
 from port.core.ranges import Range
 from port.relocate.rebase.model import Move
 from port.relocate.rebase.plan import plan_rebase

@@ -7,8 +7,8 @@ import numpy as np
 
 from port.analysis.layouts.infer import Layouts
 from port.analysis.layouts.model import Entry, Layout, Offsets, Read, Source
-from port.analysis.survey.model import Survey
-from port.analysis.survey.pointer_score import LOWEST
+from port.analysis.results.survey import Survey
+from port.analysis.xrefs.pointer_score import LOWEST
 from port.core.address import BUS_MASK
 from port.core.ranges import Range
 from port.rom.image import View

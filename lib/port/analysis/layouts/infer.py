@@ -12,8 +12,8 @@ from port.analysis.layouts.flow import Shift, ValueFlow
 from port.analysis.layouts.indexes import Spread, counted_loop, spread
 from port.analysis.layouts.model import WORD_REACH, Entry, Layout, Offsets, Read, Source
 from port.analysis.layouts.transfer import ADDRESS_OF, VALUE_OF, How, Start, Use
+from port.analysis.results.survey import References
 from port.analysis.rom import Rom
-from port.analysis.survey.model import References
 from port.core.address import BUS_MASK
 from port.fighters.discovery.run import discover, discover_tables, knows_id_field
 from port.m68k.forms import Access, Mode

@@ -7,8 +7,8 @@ import attrs
 
 from port.analysis.listing.comments import Remarks
 from port.analysis.listing.names import Names
+from port.analysis.results.rules import MEANINGS
 from port.analysis.rom import Rom
-from port.analysis.survey.rules import MEANINGS
 from port.core.words import counted
 from port.games.records import IdTable
 

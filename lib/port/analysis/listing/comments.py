@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator
 import numpy as np
 
 from port.analysis.listing.names import Names
-from port.analysis.survey.model import DataTable, Form, JumpTable, Kind, References, Survey
-from port.analysis.survey.rules import Rule
+from port.analysis.results.rules import Rule
+from port.analysis.results.survey import DataTable, Form, JumpTable, Kind, References, Survey
 from port.core.words import counted
 
 _FEW = 3

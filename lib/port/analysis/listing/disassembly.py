@@ -9,8 +9,8 @@ from port.analysis.listing.model import Line, LineClass
 from port.analysis.listing.names import Names, addresses_in
 from port.analysis.listing.source import Source, edges, pieces
 from port.analysis.listing.values import dotted
-from port.analysis.survey.model import WIDTHS, Form, Kind, References, Seen, Survey
-from port.analysis.survey.rules import Rule
+from port.analysis.results.rules import Rule
+from port.analysis.results.survey import WIDTHS, Form, Kind, References, Seen, Survey
 from port.core import masks
 from port.core.address import BUS_MASK
 from port.core.ranges import Range

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import attrs
 
-from port.analysis.survey.items import ReferenceKind
+from port.analysis.survey_report.items import ReferenceKind
 from port.core.address import Address
 from port.core.ranges import Range
 from port.core.result import Evidence, Listing

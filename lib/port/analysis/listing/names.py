@@ -4,8 +4,8 @@ import functools
 
 import numpy as np
 
+from port.analysis.results.survey import Kind, Survey
 from port.analysis.rom import Rom
-from port.analysis.survey.model import Kind, Survey
 from port.core.address import LABEL_STEMS, hex_address
 from port.core.masks import Ints
 from port.m68k.decode import Instruction, decode

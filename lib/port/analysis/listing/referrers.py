@@ -5,8 +5,8 @@ import numpy as np
 
 from port.analysis.listing.model import Referrer
 from port.analysis.listing.names import Names
-from port.analysis.survey.model import Form, Kind, References, Survey
-from port.analysis.survey.report import reference_items
+from port.analysis.results.survey import Form, Kind, References, Survey
+from port.analysis.survey_report.report import reference_items
 from port.core.ranges import Range
 from port.core.result import Listing
 

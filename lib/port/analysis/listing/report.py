@@ -9,9 +9,9 @@ from port.analysis.listing.model import Line, Reading, Value
 from port.analysis.listing.names import Names
 from port.analysis.listing.referrers import references_to, referrers
 from port.analysis.listing.source import Source, views_agree
+from port.analysis.results.survey import Survey
 from port.analysis.rom import Rom
-from port.analysis.survey.findings import key_findings
-from port.analysis.survey.model import Survey
+from port.analysis.survey_report.findings import key_findings
 from port.core.address import hex_address
 from port.core.errors import ArgumentError
 from port.core.ranges import Range, without

@@ -7,7 +7,7 @@ import numpy as np
 
 from port.analysis.listing.model import Hit, HitClass, ShownView
 from port.analysis.listing.names import Names
-from port.analysis.survey.model import Survey
+from port.analysis.results.survey import Survey
 from port.core.errors import ArgumentError
 from port.core.masks import Ints
 from port.core.ranges import Range

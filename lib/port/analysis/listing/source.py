@@ -3,7 +3,7 @@
 import numpy as np
 
 from port.analysis.listing.model import ShownView
-from port.analysis.survey.model import Survey
+from port.analysis.results.survey import Survey
 from port.core.masks import Ints, Mask
 from port.core.ranges import Range
 from port.rom.image import Program, View

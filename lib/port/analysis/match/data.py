@@ -9,8 +9,8 @@ import numpy as np
 
 from port.analysis.match.model import MOST_RIVALS
 from port.analysis.match.tokens import Role, Tokens
-from port.analysis.survey.model import WIDTHS, Form, Survey
-from port.analysis.survey.rules import Rule
+from port.analysis.results.rules import Rule
+from port.analysis.results.survey import WIDTHS, Form, Survey
 from port.core import masks
 from port.core.masks import Ints
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from port.analysis.match.data import Data
 from port.analysis.match.tokens import Role, Tokens, find, mix, tokenise, unique_in_both
+from port.analysis.results.survey import Kind, Survey
 from port.analysis.rom import Rom
-from port.analysis.survey.model import Kind, Survey
 from port.core import masks
 from port.core.masks import Ints, Mask
 from port.core.ranges import Range

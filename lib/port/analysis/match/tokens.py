@@ -8,9 +8,9 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from port.analysis.survey.model import Kind, Survey
-from port.analysis.survey.rules import Rule
-from port.analysis.survey.sweep import DIRECT_MODES, operand_addresses, words_of
+from port.analysis.results.rules import Rule
+from port.analysis.results.survey import Kind, Survey
+from port.analysis.superset.sweep import DIRECT_MODES, operand_addresses, words_of
 from port.core.address import BUS_MASK
 from port.core.masks import Ints, Mask
 from port.m68k.decode import SP

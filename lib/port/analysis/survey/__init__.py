@@ -1,1 +1,1 @@
-"""The codeblock survey: what is code, and who refers to what."""
+"""The survey: runs disassembly and cross-referencing, and collects their results."""

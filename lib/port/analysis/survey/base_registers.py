@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from port.analysis.survey.model import Form, Kind, References, Seen
-from port.analysis.survey.rules import Rule
-from port.analysis.survey.sweep import Sweep, operand_addresses
+from port.analysis.results.rules import Rule
+from port.analysis.results.survey import Form, Kind, References, Seen
+from port.analysis.superset.sweep import Sweep, operand_addresses
 from port.core.address import BUS_MASK
 from port.core.masks import Ints, Mask, distinct
 from port.m68k.forms import Access, Mode

@@ -7,7 +7,7 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from port.analysis.survey.sweep import DEAD_END, Sweep
+from port.analysis.superset.sweep import DEAD_END, Sweep
 from port.core.address import BUS_MASK
 from port.m68k.decode import Instruction, decode
 from port.m68k.forms import Flow, Mode

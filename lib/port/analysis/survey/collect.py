@@ -5,10 +5,12 @@ from collections.abc import Iterator
 import attrs
 import numpy as np
 
+from port.analysis.disassembly.explore import Explorer
+from port.analysis.disassembly.seeds import vector_stops
+from port.analysis.disassembly.tracer import READ, START
 from port.analysis.record_walk import Walk
-from port.analysis.survey import links
-from port.analysis.survey.explore import Explorer
-from port.analysis.survey.model import (
+from port.analysis.results.rules import Rule
+from port.analysis.results.survey import (
     WIDTHS,
     DataTable,
     Kind,
@@ -16,15 +18,13 @@ from port.analysis.survey.model import (
     Seen,
     Survey,
 )
-from port.analysis.survey.pointers import pointers_in_guesses, stored_pointers
+from port.analysis.survey.data_tables import data_tables
+from port.analysis.survey.opcode_view import opcode_view
 from port.analysis.survey.proof import Proof
-from port.analysis.survey.rules import Rule
-from port.analysis.survey.seeds import vector_stops
-from port.analysis.survey.tables import data_tables
-from port.analysis.survey.tracer import READ, START
 from port.analysis.survey.uses import How
-from port.analysis.survey.views import opcode_view
-from port.analysis.survey.word_addresses import word_constants
+from port.analysis.xrefs import table_entries
+from port.analysis.xrefs.pointers import pointers_in_guesses, stored_pointers
+from port.analysis.xrefs.word_addresses import word_constants
 from port.core import masks
 from port.core.masks import Mask
 from port.core.ranges import Range
@@ -43,7 +43,7 @@ def collect(explorer: Explorer, proof: Proof, walk: Walk, hints: Hints) -> Surve
     jumped = {(table.table, table.view) for table in jump_tables}
     tables = data_tables(explorer, usage.evaluator, proof.to_data)
     tables = tuple(t for t in tables if (t.address, t.view) not in jumped)
-    certain = links.dispatched(explorer), proof.given, usage.variables
+    certain = table_entries.dispatched(explorer), proof.given, usage.variables
 
     # Bytes whose meaning is known are not searched for pointers.
     settled = code | proof.declared

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from port.analysis.disassembly.tracer import INSIDE, START, Tracer
 from port.analysis.survey.reaching import sources
 from port.analysis.survey.stack import ADDS, SUBTRACTS
-from port.analysis.survey.tracer import INSIDE, START, Tracer
 from port.analysis.survey.values import (
     UNKNOWN,
     Table,

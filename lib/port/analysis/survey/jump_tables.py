@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from port.analysis.disassembly.tracer import DATA, INSIDE, READ, START, Tracer
+from port.analysis.results.rules import Rule
+from port.analysis.results.survey import Bound, JumpTable, TableFormat
+from port.analysis.superset.sweep import JUMP_INDEXED
 from port.analysis.survey.code import NOP
 from port.analysis.survey.evaluate import Evaluator
-from port.analysis.survey.model import Bound, JumpTable, TableFormat
-from port.analysis.survey.rules import Rule
-from port.analysis.survey.sweep import JUMP_INDEXED
-from port.analysis.survey.tracer import DATA, INSIDE, READ, START, Tracer
 from port.analysis.survey.values import Slot, Table, Value
 from port.core.address import BUS_MASK
 from port.core.progress import tracked

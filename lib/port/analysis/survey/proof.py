@@ -5,17 +5,17 @@ from collections.abc import Iterator
 import attrs
 import numpy as np
 
+from port.analysis.disassembly.explore import Explorer
+from port.analysis.disassembly.tracer import FREE
 from port.analysis.record_walk import Walk
-from port.analysis.survey import links
-from port.analysis.survey.explore import Explorer
-from port.analysis.survey.immediates import judge_constants
-from port.analysis.survey.model import Form, Kind, References
-from port.analysis.survey.operands import operand_references
-from port.analysis.survey.pointer_score import Landscape
+from port.analysis.results.rules import Rule
+from port.analysis.results.survey import Form, Kind, References
 from port.analysis.survey.records import Records
-from port.analysis.survey.rules import Rule
-from port.analysis.survey.tracer import FREE
 from port.analysis.survey.usage import Fate, Usage
+from port.analysis.xrefs import table_entries
+from port.analysis.xrefs.immediates import judge_constants
+from port.analysis.xrefs.operands import operand_references
+from port.analysis.xrefs.pointer_score import Landscape
 from port.core import masks
 from port.core.masks import Ints, Mask
 from port.core.progress import stage
@@ -37,7 +37,10 @@ def prove(explorer: Explorer, usage: Usage, walk: Walk, hints: Hints) -> Proof:
     stage("collecting references")
     sweep, at, whole = explorer.code.sweep, usage.starts, explorer.code.program.range
     code = masks.from_spans(whole.start + 2 * at, whole.start + 2 * (at + sweep.length[at]), whole)
-    operands, given = _operands(explorer, at), References.of(links.given(explorer, walk, hints))
+    operands, given = (
+        _operands(explorer, at),
+        References.of(table_entries.given(explorer, walk, hints)),
+    )
     addresses = (operands.kind != Kind.IMMEDIATE_ADDRESS) & (operands.form != Form.SHORT)
     named = np.concatenate([operands.target[addresses], given.target[given.proven]])
     land = Landscape.of(sweep, at, code, usage.functions, named)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Container
 from typing import NamedTuple
 
-from port.analysis.survey.tracer import Tracer
+from port.analysis.disassembly.tracer import Tracer
 from port.m68k.forms import Flow
 
 # Junctions to pass before giving up. An address is often kept for a whole routine; an index is not.

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from port.analysis.survey.explore import Explorer
+from port.analysis.disassembly.explore import Explorer
+from port.analysis.results.survey import Kind, References, Seen
 from port.analysis.survey.layouts import Cell, Layout, Layouts, Offsets, Rows, Span
-from port.analysis.survey.model import Kind, References, Seen
-from port.analysis.survey.pointer_score import LOWEST, Landscape
 from port.analysis.survey.usage import Fate, Usage
 from port.analysis.survey.uses import SOURCE, Added, Holder, How, Use
+from port.analysis.xrefs.pointer_score import LOWEST, Landscape
 from port.core.masks import Ints, Mask
 from port.m68k.decode import SP
 from port.m68k.forms import Mode

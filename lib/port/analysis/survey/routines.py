@@ -2,8 +2,8 @@
 
 from typing import Literal, NamedTuple
 
+from port.analysis.results.survey import SCRATCH
 from port.analysis.survey.code import Code
-from port.analysis.survey.model import SCRATCH
 from port.analysis.survey.stack import constant_step
 from port.m68k.decode import SP, Instruction
 from port.m68k.forms import Access, Flow, Mode

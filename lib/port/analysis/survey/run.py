@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable
 
+from port.analysis.disassembly import seeds
+from port.analysis.disassembly.explore import Explorer
+from port.analysis.disassembly.unreached_code import infer
 from port.analysis.record_walk import Walk, walk_game
-from port.analysis.survey import seeds
+from port.analysis.results.rules import Rule
+from port.analysis.results.survey import Survey
+from port.analysis.superset.sweep import sweep
 from port.analysis.survey.code import Code
 from port.analysis.survey.collect import collect
-from port.analysis.survey.explore import Explorer
-from port.analysis.survey.model import Survey
 from port.analysis.survey.proof import handlers_in_code, handlers_in_records, prove
-from port.analysis.survey.rules import Rule
-from port.analysis.survey.sweep import sweep
-from port.analysis.survey.unreached_code import infer
 from port.analysis.survey.usage import Usage
 from port.core.collector import collector_paused
 from port.core.masks import Ints

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from port.analysis.superset.sweep import Sweep
 from port.analysis.survey.code import as_ints
-from port.analysis.survey.sweep import Sweep
 from port.core.masks import Ints
 from port.m68k.decode import SP, Instruction, signed
 from port.m68k.forms import Access, Mode

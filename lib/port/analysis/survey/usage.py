@@ -12,15 +12,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from port.analysis.disassembly.explore import Explorer
+from port.analysis.results.survey import References
+from port.analysis.superset.sweep import operand_addresses
 from port.analysis.survey.base_registers import global_references
 from port.analysis.survey.evaluate import Evaluator
-from port.analysis.survey.explore import Explorer
-from port.analysis.survey.model import References
-from port.analysis.survey.pointer_score import LOWEST
 from port.analysis.survey.reaching import sources
 from port.analysis.survey.stack import stack_effects
-from port.analysis.survey.sweep import operand_addresses
 from port.analysis.survey.uses import COMPARES, SOURCE, Added, Holder, How, Use, Walk, listed
+from port.analysis.xrefs.pointer_score import LOWEST
 from port.core.masks import Ints
 from port.m68k.decode import SP
 from port.m68k.forms import Access, Flow, Mode

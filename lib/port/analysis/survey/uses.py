@@ -5,8 +5,8 @@ from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
+from port.analysis.disassembly.tracer import START, Tracer
 from port.analysis.survey.stack import ADDS, SUBTRACTS, StackEffects, constant_step
-from port.analysis.survey.tracer import START, Tracer
 from port.analysis.survey.values import Slot, slot_of
 from port.m68k.decode import SP, Instruction, Operand
 from port.m68k.forms import (

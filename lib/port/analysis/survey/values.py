@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from port.analysis.survey.model import Bound
+from port.analysis.results.survey import Bound
 from port.m68k.decode import SP, Operand
 from port.m68k.forms import (
     DISP,

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from port.analysis.cfg import Graph
-from port.analysis.survey.model import Kind, Survey
-from port.analysis.survey.rules import Rule
+from port.analysis.results.rules import Rule
+from port.analysis.results.survey import Kind, Survey
 from port.core.address import BUS_MASK
 from port.core.masks import Ints
 from port.fighters.discovery.model import IDS, Bound

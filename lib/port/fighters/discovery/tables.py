@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import attrs
 
-from port.analysis.survey.model import Survey
+from port.analysis.results.survey import Survey
 from port.core.progress import tracked
 from port.fighters.discovery.bounds import Layout, Room
 from port.fighters.discovery.columns import Column, rows_of

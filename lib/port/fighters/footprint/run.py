@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from port.analysis.rom import Rom
-from port.analysis.survey.findings import key_findings
+from port.analysis.survey_report.findings import key_findings
 from port.core.address import hex_address
 from port.core.ranges import total
 from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude

@@ -12,8 +12,8 @@ import attrs
 
 from port.analysis.record_walk import Row, Walk, walk_rows
 from port.analysis.record_walk.tables import root_walks
+from port.analysis.results.survey import JumpTable
 from port.analysis.rom import Rom
-from port.analysis.survey.model import JumpTable
 from port.core.address import FighterId
 from port.core.ranges import Range, merged, without
 from port.core.result import Evidence

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from port.analysis.field_accesses import Place
-from port.analysis.survey.model import JumpTable
+from port.analysis.results.survey import JumpTable
 from port.fighters.ownership.type_numbers import Numbers, Switch, Write
 from port.m68k.decode import SP, Instruction, signed
 from port.m68k.forms import Access, Flow, Mode

@@ -3,8 +3,8 @@
 import functools
 from collections.abc import Callable, Iterable, Sequence
 
+from port.analysis.results.survey import JumpTable
 from port.analysis.rom import Rom
-from port.analysis.survey.model import JumpTable
 from port.core import masks
 from port.core.ranges import Range
 from port.fighters.ownership.claims import Ownership

@@ -16,8 +16,8 @@ from port.analysis.cfg import jump_targets
 from port.analysis.components import follower_of
 from port.analysis.dataflow.constants import UNKNOWN
 from port.analysis.field_accesses import Place, Touch
+from port.analysis.results.survey import JumpTable
 from port.analysis.rom import Rom
-from port.analysis.survey.model import JumpTable
 from port.fighters.discovery.flow import Follower
 from port.fighters.discovery.per_id_values import Curve
 from port.fighters.discovery.values import Number

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from port.analysis.survey.model import WIDTHS, Form, Kind, References, Seen
-from port.analysis.survey.rules import Rule
+from port.analysis.results.rules import Rule
+from port.analysis.results.survey import WIDTHS, Form, Kind, References, Seen
 from port.core.address import hex_address
 from port.core.ranges import Range
 from port.core.result import Finding

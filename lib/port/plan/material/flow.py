@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from port.analysis.survey.model import Kind, Survey
+from port.analysis.results.survey import Kind, Survey
 from port.core.address import hex_address
 from port.core.ranges import Range, merged
 from port.core.result import Finding, Severity

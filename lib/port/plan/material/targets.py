@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from port.analysis.results.survey import Kind
 from port.analysis.rom import Rom
-from port.analysis.survey.model import Kind
 from port.core.address import hex_address
 from port.core.ranges import Range
 from port.core.result import Finding, Severity

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from port.analysis.results.rules import Rule
+from port.analysis.results.survey import Form, Kind, References, Survey
 from port.analysis.survey import blocks
-from port.analysis.survey.model import Form, Kind, References, Survey
-from port.analysis.survey.rules import Rule
 from port.core.masks import Ints, Mask
 from port.relocate.rebase.address_map import Moves
 from port.relocate.rebase.operands import TAKES_ADDRESS

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from port.analysis.results.rules import Rule
+from port.analysis.results.survey import WIDTHS, Kind, Survey
 from port.analysis.survey import blocks
-from port.analysis.survey.model import WIDTHS, Kind, Survey
-from port.analysis.survey.rules import Rule
 from port.core.masks import Ints
 from port.relocate.rebase.address_map import Moves
 from port.relocate.rebase.model import Site, Why

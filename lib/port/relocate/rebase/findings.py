@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from port.analysis.results.survey import Survey
 from port.analysis.rom import Rom
 from port.analysis.survey import blocks
-from port.analysis.survey.groups import grouped
-from port.analysis.survey.model import Survey
+from port.analysis.xrefs.groups import grouped
 from port.boards.space import rom_space
 from port.core import masks
 from port.core.address import hex_address

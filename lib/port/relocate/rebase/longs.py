@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from port.analysis.results.rules import Rule
+from port.analysis.results.survey import WIDTHS, Form, Kind, References, Seen
 from port.analysis.rom import Rom
-from port.analysis.survey.model import WIDTHS, Form, Kind, References, Seen
-from port.analysis.survey.rules import Rule
 from port.core import masks
 from port.core.address import BUS_MASK
 from port.core.masks import Ints, Mask

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import attrs
 
-from port.analysis.survey.model import WIDTHS, Form, Kind, References
-from port.analysis.survey.rules import Rule
+from port.analysis.results.rules import Rule
+from port.analysis.results.survey import WIDTHS, Form, Kind, References
 from port.core.address import BUS_MASK
 from port.core.ranges import Range
 from port.m68k.decode import decode, signed

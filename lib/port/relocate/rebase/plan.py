@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from port.analysis.results.rules import Rule
+from port.analysis.results.survey import Survey
 from port.analysis.rom import Rom, inputs_of
-from port.analysis.survey.findings import key_findings
-from port.analysis.survey.model import Survey
-from port.analysis.survey.rules import Rule
+from port.analysis.survey_report.findings import key_findings
 from port.core.progress import stage
 from port.core.result import Listing, Result, conclude
 from port.relocate.rebase import findings, views

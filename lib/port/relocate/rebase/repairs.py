@@ -7,8 +7,8 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from port.analysis.survey.model import WIDTHS, Form, Kind, Seen
-from port.analysis.survey.rules import Rule
+from port.analysis.results.rules import Rule
+from port.analysis.results.survey import WIDTHS, Form, Kind, Seen
 from port.core.address import BUS_MASK
 from port.core.ranges import Range
 from port.m68k.decode import Instruction, decode

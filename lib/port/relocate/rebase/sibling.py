@@ -6,8 +6,8 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
+from port.analysis.results.survey import Survey
 from port.analysis.rom import Rom
-from port.analysis.survey.model import Survey
 from port.core import masks
 from port.core.errors import ArgumentError
 from port.core.masks import Mask

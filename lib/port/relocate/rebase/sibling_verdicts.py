@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import attrs
 
+from port.analysis.results.survey import References
 from port.analysis.rom import Rom
-from port.analysis.survey.model import References
 from port.core.masks import Mask
 from port.core.ranges import Range
 from port.relocate.rebase import views

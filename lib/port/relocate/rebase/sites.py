@@ -7,8 +7,8 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from port.analysis.survey.model import Form, Survey
-from port.analysis.survey.rules import Rule
+from port.analysis.results.rules import Rule
+from port.analysis.results.survey import Form, Survey
 from port.core.result import Evidence
 from port.relocate.rebase import bases
 from port.relocate.rebase.address_map import Moves

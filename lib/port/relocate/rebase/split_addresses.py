@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from port.analysis.survey.model import Kind, Survey
+from port.analysis.results.survey import Kind, Survey
 from port.core.masks import Ints, Mask
 from port.m68k.forms import Mode
 from port.m68k.table import table

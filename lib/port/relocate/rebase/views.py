@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from port.analysis.survey.model import References, Seen, Survey
+from port.analysis.results.survey import References, Seen, Survey
 from port.core import masks
 from port.core.masks import Mask
 from port.core.ranges import Range, without

@@ -6,8 +6,8 @@ from port.analysis.layouts.columns import may_point
 from port.analysis.layouts.infer import Layouts
 from port.analysis.layouts.model import Read
 from port.analysis.layouts.transfer import STACK, How, Start
-from port.analysis.survey.model import Survey
-from port.analysis.survey.rules import Rule
+from port.analysis.results.rules import Rule
+from port.analysis.results.survey import Survey
 from port.core.address import BUS_MASK, hex_address
 from port.core.ranges import Range
 from port.fighters.contents.trace import Contents

@@ -5,10 +5,10 @@ from typing import Literal
 
 import numpy as np
 
+from port.analysis.results.rules import Rule
+from port.analysis.results.survey import Form, Kind, Seen
 from port.analysis.rom import Rom
-from port.analysis.survey.groups import grouped
-from port.analysis.survey.model import Form, Kind, Seen
-from port.analysis.survey.rules import Rule
+from port.analysis.xrefs.groups import grouped
 from port.core import masks
 from port.core.address import BUS_MASK, hex_address
 from port.core.ranges import Range

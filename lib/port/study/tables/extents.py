@@ -8,8 +8,8 @@ from collections.abc import Sequence
 import attrs
 import numpy as np
 
-from port.analysis.survey.model import Kind, Survey
-from port.analysis.survey.rules import Rule
+from port.analysis.results.rules import Rule
+from port.analysis.results.survey import Kind, Survey
 from port.core.address import BUS_MASK
 from port.core.masks import Ints
 from port.core.ranges import Range

@@ -9,9 +9,9 @@ import attrs
 import numpy as np
 
 from port.analysis.field_accesses import Touch
+from port.analysis.results.rules import Rule
+from port.analysis.results.survey import Form, Kind, References
 from port.analysis.rom import Rom
-from port.analysis.survey.model import Form, Kind, References
-from port.analysis.survey.rules import Rule
 from port.core.address import hex_address
 from port.core.masks import Mask
 from port.core.ranges import Range

@@ -8,9 +8,9 @@ import numpy as np
 
 from port.analysis.record_walk import row, walk_rows
 from port.analysis.record_walk.tables import root_walks
+from port.analysis.results.rules import Rule
+from port.analysis.results.survey import Kind
 from port.analysis.rom import Rom
-from port.analysis.survey.model import Kind
-from port.analysis.survey.rules import Rule
 from port.core import masks
 from port.core.address import FighterId
 from port.core.ranges import Range, merged

@@ -7,9 +7,9 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 import numpy as np
 
 from port.analysis.cfg import Graph
+from port.analysis.results.rules import Rule
+from port.analysis.results.survey import Form, Kind, Seen
 from port.analysis.rom import Rom
-from port.analysis.survey.model import Form, Kind, Seen
-from port.analysis.survey.rules import Rule
 from port.core.address import hex_address
 from port.core.ranges import Range
 from port.fighters.discovery.flow import Follower

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import attrs
 
 from port.analysis.cfg import jump_targets
+from port.analysis.results.survey import JumpTable
 from port.analysis.rom import Rom
-from port.analysis.survey.model import JumpTable
 from port.core.ranges import Range
 from port.fighters.discovery.per_id_values import EVERY_ID, Curve
 from port.fighters.discovery.run import with_discovered

@@ -5,16 +5,16 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
+from port.analysis.disassembly.explore import Explorer
+from port.analysis.results.rules import Rule
+from port.analysis.results.survey import Form, Kind, References
+from port.analysis.superset.sweep import Sweep
 from port.analysis.survey.code import ORDERED
-from port.analysis.survey.explore import Explorer
-from port.analysis.survey.model import Form, Kind, References
-from port.analysis.survey.pointer_score import HOPELESS, LOWEST, SURE, Landscape, Scores
-from port.analysis.survey.pointer_tables import in_pointer_groups
-from port.analysis.survey.rules import Rule
 from port.analysis.survey.stack import ADDS, SUBTRACTS
-from port.analysis.survey.sweep import Sweep
 from port.analysis.survey.usage import Fate, Usage
 from port.analysis.survey.uses import Added, How
+from port.analysis.xrefs.pointer_score import HOPELESS, LOWEST, SURE, Landscape, Scores
+from port.analysis.xrefs.pointer_tables import in_pointer_groups
 from port.core import masks
 from port.core.masks import Mask, distinct
 from port.games.hints import Hints

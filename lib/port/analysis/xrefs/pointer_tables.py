@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from port.analysis.survey.code_score import Words
+from port.analysis.superset.code_score import Words
 from port.core.masks import Ints, Mask, distinct
 
 STRIDES = (4, 6, 8, 10, 12, 14, 16, 20, 24, 32)

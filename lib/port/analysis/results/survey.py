@@ -9,7 +9,7 @@ from typing import Literal
 import attrs
 import numpy as np
 
-from port.analysis.survey.rules import Rule
+from port.analysis.results.rules import Rule
 from port.core import masks
 from port.core.address import Address
 from port.core.masks import Ints, Mask

@@ -5,14 +5,14 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from port.analysis.disassembly.tracer import READ, START, Tracer
+from port.analysis.results.rules import Rule
+from port.analysis.results.survey import Kind
 from port.analysis.survey.code import Code
 from port.analysis.survey.jump_tables import Dispatcher
-from port.analysis.survey.model import Kind
-from port.analysis.survey.operands import operand_references
-from port.analysis.survey.rules import Rule
-from port.analysis.survey.tracer import READ, START, Tracer
 from port.analysis.survey.uses import How, Use, uses_of
 from port.analysis.survey.values import Slot
+from port.analysis.xrefs.operands import operand_references
 from port.core.masks import Ints
 from port.core.progress import stage
 from port.games.hints import TableHint

@@ -6,8 +6,8 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from port.analysis.survey import code_score, word_costs
-from port.analysis.survey.sweep import Sweep
+from port.analysis.superset import code_score, word_costs
+from port.analysis.superset.sweep import Sweep
 from port.core import masks
 from port.core.masks import Ints, Mask, distinct
 from port.core.ranges import Range

@@ -3,11 +3,11 @@
 import numpy as np
 
 from port.analysis.record_walk import Walk
-from port.analysis.survey import code_score
-from port.analysis.survey.code_score import Words
-from port.analysis.survey.model import DataTable, JumpTable, Kind, References, Seen
-from port.analysis.survey.sweep import Sweep
-from port.analysis.survey.word_costs import Bits
+from port.analysis.results.survey import DataTable, JumpTable, Kind, References, Seen
+from port.analysis.superset import code_score
+from port.analysis.superset.code_score import Words
+from port.analysis.superset.sweep import Sweep
+from port.analysis.superset.word_costs import Bits
 from port.core import masks
 from port.core.masks import Mask, distinct
 from port.core.ranges import Range

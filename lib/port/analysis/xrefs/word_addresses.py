@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from port.analysis.survey.model import Form, Kind, Seen
-from port.analysis.survey.pointer_score import Landscape
-from port.analysis.survey.rules import Rule
+from port.analysis.results.rules import Rule
+from port.analysis.results.survey import Form, Kind, Seen
 from port.analysis.survey.usage import Fate, Usage
 from port.analysis.survey.uses import Holder
+from port.analysis.xrefs.pointer_score import Landscape
 from port.core.address import BUS_MASK
 from port.core.masks import Ints
 from port.m68k.forms import Mode

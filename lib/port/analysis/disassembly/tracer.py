@@ -4,11 +4,11 @@ from collections import defaultdict
 
 import numpy as np
 
+from port.analysis.results.rules import Rule
+from port.analysis.results.survey import Stop
+from port.analysis.superset.sweep import INDIRECT
 from port.analysis.survey.code import Code
-from port.analysis.survey.model import Stop
 from port.analysis.survey.routines import Routines
-from port.analysis.survey.rules import Rule
-from port.analysis.survey.sweep import INDIRECT
 from port.core.masks import Ints
 from port.m68k.forms import Flow
 

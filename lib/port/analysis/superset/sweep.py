@@ -4,9 +4,9 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from port.analysis.survey import code_score
-from port.analysis.survey.code_score import Index, Words
-from port.analysis.survey.word_costs import Bits
+from port.analysis.superset import code_score
+from port.analysis.superset.code_score import Index, Words
+from port.analysis.superset.word_costs import Bits
 from port.core.address import BUS_MASK
 from port.core.masks import Ints, Mask
 from port.m68k.forms import Access, Flow, Mode

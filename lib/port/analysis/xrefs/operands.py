@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from port.analysis.survey.model import Form, Kind, References, Seen
-from port.analysis.survey.rules import Rule
-from port.analysis.survey.sweep import DIRECT_MODES, Sweep, operand_addresses
+from port.analysis.results.rules import Rule
+from port.analysis.results.survey import Form, Kind, References, Seen
+from port.analysis.superset.sweep import DIRECT_MODES, Sweep, operand_addresses
 from port.core.masks import Ints
 from port.m68k.forms import Access, Flow, Mode
 from port.m68k.table import table

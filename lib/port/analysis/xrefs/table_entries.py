@@ -5,17 +5,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from port.analysis.disassembly.explore import Explorer
+from port.analysis.disassembly.seeds import vectors
+from port.analysis.disassembly.tracer import INSIDE, START
 from port.analysis.record_walk import Walk
-from port.analysis.survey.explore import Explorer
-from port.analysis.survey.model import (
+from port.analysis.results.rules import Rule
+from port.analysis.results.survey import (
     Form,
     Kind,
     References,
     Seen,
 )
-from port.analysis.survey.rules import Rule
-from port.analysis.survey.seeds import vectors
-from port.analysis.survey.tracer import INSIDE, START
 from port.core.address import BUS_MASK
 from port.games.hints import Hints
 from port.m68k.forms import Flow

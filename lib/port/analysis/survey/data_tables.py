@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from port.analysis.disassembly.explore import Explorer
+from port.analysis.results.survey import DataTable, Kind, References, Seen
 from port.analysis.survey.evaluate import Evaluator
-from port.analysis.survey.explore import Explorer
-from port.analysis.survey.model import DataTable, Kind, References, Seen
 from port.analysis.survey.uses import How
 from port.analysis.survey.values import UNKNOWN, Value
 from port.m68k.decode import SP

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from port.analysis.disassembly.explore import Explorer
+from port.analysis.disassembly.tracer import DATA, INSIDE, PLAUSIBLE, READ, START, Tracer
 from port.analysis.record_walk import Extent, Walk
-from port.analysis.survey.explore import Explorer
-from port.analysis.survey.model import Stop
-from port.analysis.survey.rules import Rule
-from port.analysis.survey.sweep import Sweep
-from port.analysis.survey.tracer import DATA, INSIDE, PLAUSIBLE, READ, START, Tracer
+from port.analysis.results.rules import Rule
+from port.analysis.results.survey import Stop
+from port.analysis.superset.sweep import Sweep
 from port.core import masks
 from port.core.address import BUS_MASK, hex_address
 from port.core.errors import ArgumentError

@@ -4,7 +4,7 @@ from typing import Literal
 
 import attrs
 
-from port.analysis.survey.model import DataTable, JumpTable, Stop
+from port.analysis.results.survey import DataTable, JumpTable, Stop
 from port.core.address import Address
 from port.core.ranges import Range
 from port.core.result import Evidence, Listing

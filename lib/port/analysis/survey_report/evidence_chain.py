@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from port.analysis.survey.items import Reason
-from port.analysis.survey.model import WIDTHS, Form, Survey
-from port.analysis.survey.rules import MEANINGS, Rule
+from port.analysis.results.rules import MEANINGS, Rule
+from port.analysis.results.survey import WIDTHS, Form, Survey
+from port.analysis.survey_report.items import Reason
 from port.core.address import hex_address
 
 _LONGEST = 40

@@ -5,8 +5,8 @@ import functools
 import numpy as np
 from numpy.typing import NDArray
 
-from port.analysis.survey import word_costs
-from port.analysis.survey.word_costs import Bits
+from port.analysis.superset import word_costs
+from port.analysis.superset.word_costs import Bits
 from port.core.masks import Mask
 from port.m68k.forms import Access, Mode
 from port.m68k.table import table

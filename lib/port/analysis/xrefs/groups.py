@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from port.analysis.survey.model import Survey
+from port.analysis.results.survey import Survey
 from port.core.address import hex_address
 from port.core.masks import distinct
 from port.m68k.decode import SP, decode

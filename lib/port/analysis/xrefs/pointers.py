@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from port.analysis.survey import code_score, word_costs
-from port.analysis.survey.code_score import Words
-from port.analysis.survey.model import WIDTHS, DataTable, Form, Kind, References, Seen
-from port.analysis.survey.pointer_score import HOPELESS, LOWEST, SURE, Landscape, Scores
-from port.analysis.survey.pointer_tables import STRIDES, in_pointer_tables
+from port.analysis.results.rules import Rule
+from port.analysis.results.survey import WIDTHS, DataTable, Form, Kind, References, Seen
+from port.analysis.superset import code_score, word_costs
+from port.analysis.superset.code_score import Words
 from port.analysis.survey.records import Claim, Read, Records
-from port.analysis.survey.rules import Rule
+from port.analysis.xrefs.pointer_score import HOPELESS, LOWEST, SURE, Landscape, Scores
+from port.analysis.xrefs.pointer_tables import STRIDES, in_pointer_tables
 from port.core import masks
 from port.core.masks import Ints, Mask, distinct
 

@@ -4,12 +4,13 @@ from typing import cast
 
 import numpy as np
 
+from port.analysis.results.rules import Rule
+from port.analysis.results.survey import Kind, References, Survey
 from port.analysis.rom import Rom
-from port.analysis.survey import blocks, findings, items
-from port.analysis.survey.evidence_chain import why as explain
-from port.analysis.survey.items import Found, ReferenceItem, ReferenceKind, SurveyReport
-from port.analysis.survey.model import Kind, References, Survey
-from port.analysis.survey.rules import Rule
+from port.analysis.survey import blocks
+from port.analysis.survey_report import findings, items
+from port.analysis.survey_report.evidence_chain import why as explain
+from port.analysis.survey_report.items import Found, ReferenceItem, ReferenceKind, SurveyReport
 from port.core.address import hex_address
 from port.core.errors import ArgumentError
 from port.core.masks import Ints

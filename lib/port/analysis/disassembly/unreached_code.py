@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from port.analysis.disassembly.explore import Explorer
+from port.analysis.disassembly.tracer import FREE, INSIDE, PLAUSIBLE, READ, START
+from port.analysis.results.rules import Rule
+from port.analysis.superset.sweep import dispatches
 from port.analysis.survey.code import NOP, RTS
-from port.analysis.survey.explore import Explorer
-from port.analysis.survey.pointer_score import value_worth
-from port.analysis.survey.rules import Rule
-from port.analysis.survey.sweep import dispatches
-from port.analysis.survey.tracer import FREE, INSIDE, PLAUSIBLE, READ, START
+from port.analysis.xrefs.pointer_score import value_worth
 from port.core.masks import Ints
 from port.core.progress import tracked
 from port.m68k.decode import signed

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from port.analysis.survey.items import SurveyReport
-from port.analysis.survey.model import Survey
+from port.analysis.results.survey import Survey
+from port.analysis.survey_report.items import SurveyReport
 from port.boards.cps2.reset import RESET_VECTOR, WRONG_KEY
 from port.core.address import BUS_MASK, hex_address
 from port.core.result import Finding, Severity

@@ -1,0 +1,1 @@
+"""Recursive disassembly: which of the candidate instructions are code."""

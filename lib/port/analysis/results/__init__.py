@@ -1,0 +1,1 @@
+"""The records that a survey produces and every later analysis reads."""

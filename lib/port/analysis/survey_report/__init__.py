@@ -1,0 +1,1 @@
+"""The answer of the `survey` command: counts, lists, findings and explanations."""
