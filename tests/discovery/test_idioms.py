@@ -5,8 +5,8 @@ import pytest
 from port.analysis.cfg import jump_targets
 from port.analysis.rom import Rom
 from port.core.errors import ArgumentError
-from port.fighters.discovery.pairing import pair_tables
 from port.fighters.discovery.run import discover, discover_tables, with_discovered, with_field
+from port.fighters.table_pairing import pair_tables
 
 pytestmark = pytest.mark.toolchain
 

@@ -4,7 +4,7 @@ import pytest
 from port.analysis.match.report import match_report
 from port.analysis.match.run import match_engines
 from port.core.errors import ArgumentError
-from port.fighters.discovery.report import report_tables
+from port.fighters.discovery_report import report_tables
 from port.fighters.id_safety.run import check_id_safety
 from port.fighters.table_diff import diff_tables
 from port.relocate.rebase.model import Move

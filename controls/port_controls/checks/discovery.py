@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from port.analysis.rom import Rom
 from port.fighters.discovery.model import DiscoveredTable
-from port.fighters.discovery.pairing import pair_tables
 from port.fighters.discovery.run import discover_tables, with_field
+from port.fighters.table_pairing import pair_tables
 from port.games.records import Game
 from port.rom.image import Image, Program, View
 from port_controls.checks.second_engine.discovery import second_engine

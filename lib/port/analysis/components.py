@@ -3,43 +3,23 @@
 A field is known by its offset alone, so such code would seem to use the fields of the game's.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 
 import numpy as np
 
 from port.analysis.cfg import Graph
-from port.analysis.record_walk.tables import rows
 from port.analysis.results.survey import Kind, Survey
-from port.analysis.rom import Rom
 from port.core.masks import Ints, Mask
-from port.fighters.discovery.flow import Follower
-from port.fighters.discovery.run import discover_tables, with_discovered
 
 _SMALLEST = 500  # instructions; a smaller component may be a handler whose caller was not found
 _VECTORS = 0x100  # unrelated code names these addresses through a null pointer
 
 
-def follower_of(rom: Rom) -> Follower:
-    """One that sees no access to a field or variable in unrelated code."""
-    wide = with_discovered(rom)
-    return wide.once("follower", lambda: Follower(Graph(rom.survey), _unrelated(wide)))
-
-
-def _unrelated(rom: Rom) -> Mask:
-    """For each instruction: is it in a large component with no vector, id table or fighter?"""
-    survey = rom.survey
-    labels, anchors = _components(survey), np.isin(survey.starts, list(_anchors(rom)))
+def unrelated_code(survey: Survey, known: Iterable[int]) -> Mask:
+    """For each instruction: is it in a large component with no vector and no `known` one?"""
+    labels, anchors = _components(survey), np.isin(survey.starts, list(known))
     related = np.isin(labels, labels[anchors | ~survey.inferred]) | ~anchors.any()
     return np.asarray(~related & (np.bincount(labels)[labels] >= _SMALLEST))
-
-
-def _anchors(rom: Rom) -> Iterator[int]:
-    yield from (reader.address for table in discover_tables(rom) for reader in table.readers)
-    if game := rom.game:
-        refs = rom.survey.references
-        yield from refs.source[np.isin(refs.target, [t.address for t in game.tables])].tolist()
-        for table in (table for table in game.tables if table.kind.startswith("code")):
-            yield from filter(None, (row.target for row in rows(rom.program, game, table)))
 
 
 def _components(survey: Survey) -> Ints:

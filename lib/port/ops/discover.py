@@ -9,7 +9,7 @@ from port.ops.declare import operation
 from port.ops.id_field import with_fields
 
 if TYPE_CHECKING:
-    import port.fighters.discovery.report
+    import port.fighters.discovery_report
 
 
 @operation(
@@ -29,7 +29,7 @@ def discover(
     id_offset: Place | None = None,
     id_step: Count | None = None,
     id_size: Count | None = None,
-) -> "Result[port.fighters.discovery.report.FoundTables]":
+) -> "Result[port.fighters.discovery_report.FoundTables]":
     """Find the tables that are indexed by id, by following every read and copy of the id field.
 
     Args:
@@ -39,6 +39,6 @@ def discover(
         id_step: The distance between ids. Default: the plugin's, or what the readers imply.
         id_size: 1 for a byte or 2 for a word. Default: what most readers take.
     """
-    from port.fighters.discovery.report import report_tables
+    from port.fighters.discovery_report import report_tables
 
     return report_tables(*with_fields(rom, donor, id_offset, id_step, id_size))

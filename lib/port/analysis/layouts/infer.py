@@ -1,21 +1,19 @@
 """Gathers every read that is made through an address, across struct fields and variables."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from port.analysis.components import follower_of
+from port.analysis.dataflow.analyses import Analyses
+from port.analysis.dataflow.forward import Shift
+from port.analysis.dataflow.forward_transfer import ADDRESS_OF, VALUE_OF, How, Start, Use
 from port.analysis.field_accesses import Place
-from port.analysis.layouts.flow import Shift, ValueFlow
 from port.analysis.layouts.indexes import Spread, counted_loop, spread
 from port.analysis.layouts.model import WORD_REACH, Entry, Layout, Offsets, Read, Source
-from port.analysis.layouts.transfer import ADDRESS_OF, VALUE_OF, How, Start, Use
 from port.analysis.results.survey import References
-from port.analysis.rom import Rom
 from port.core.address import BUS_MASK
-from port.fighters.discovery.run import discover, discover_tables, knows_id_field
 from port.m68k.forms import Access, Mode
 from port.rom.image import View
 
@@ -27,10 +25,6 @@ _MOST_SHIFTS = 3
 _FEW_LOADS, _MOST_LOADS = 16, 400  # of one field or variable
 _STRUCT = 0x400  # a variable this near after a player's struct may be one of its fields
 _Sum = tuple[int, int]  # an instruction, and the slot of the operand that holds the sum
-
-
-def layouts_of(rom: Rom) -> "Layouts":
-    return rom.once("layouts", lambda: Layouts(rom))
 
 
 class _Reach(NamedTuple):
@@ -56,14 +50,15 @@ class _Reach(NamedTuple):
 class Layouts:
     """A field is known by its offset alone, so structs that share one share its loads."""
 
-    def __init__(self, rom: Rom) -> None:
-        self._rom = rom
-        self.follower = follower_of(rom)
-        self._graph, self._flow = self.follower.graph, ValueFlow(self.follower)
+    def __init__(
+        self, analyses: Analyses, structs: Sequence[int], row_readers: Sequence[tuple[int, int]]
+    ) -> None:
+        """`structs` are the players'. `row_readers` pairs id tables with what reads their rows."""
+        self.follower, self.structs, self._row_readers = analyses, structs, row_readers
+        self._graph, self._flow, survey = analyses.graph, analyses.values, analyses.graph.survey
         self.uses = self._flow.uses
-        self.structs = discover(rom).structs if knows_id_field(rom) else ()
-        refs = References.joined(rom.survey.references, rom.survey.doubts)
-        refs = refs.where(np.isin(refs.source, rom.survey.starts))
+        refs = References.joined(survey.references, survey.doubts)
+        refs = refs.where(np.isin(refs.source, survey.starts))
         order = np.argsort(refs.target, kind="stable")
         self._targets, self._sources = refs.target[order], refs.source[order]
         self._layouts: dict[tuple[Source, int], Layout] = {}
@@ -86,8 +81,8 @@ class Layouts:
         found = {Entry(r.value) for r in layout.reads if r.size == 4 and not r.offset % stride}
         found.update(entry for offsets in layout.offsets for entry in offsets.target)
         # Tables that share one base are named by no instruction of their own.
-        readers = (r for t in discover_tables(self._rom) if t.address == table for r in t.readers)
-        for read in (self._graph.at(reader.address) for reader in readers):
+        readers = (reader for start, reader in self._row_readers if start == table)
+        for read in map(self._graph.at, readers):
             if read.size == 4 and read.name in ("move", "movea"):
                 found.add(Entry(Start(read.address, VALUE_OF)))
         return frozenset(found)
@@ -254,7 +249,7 @@ class Layouts:
         return None if None in loads else tuple(start for each in loads for start in each or ())
 
     def _loads_of(self, place: Place) -> tuple[Start, ...] | None:
-        follower, survey, found = self.follower, self._rom.survey, list[Start]()
+        follower, survey, found = self.follower, self._graph.survey, list[Start]()
         touches = [*follower.accesses.exactly(place), *follower.accesses.pointing(place)]
         touches = [touch for touch in touches if touch.access is not Access.WRITE]
         # Many structs share a small offset. Code that no path reaches has its own.
@@ -292,7 +287,7 @@ class Layouts:
         origins = self.follower.origins.of(store.at, operand.register)
         known = [origin.value & BUS_MASK for origin in origins if origin.kind == "constant"]
         known = known if operand.mode <= Mode.INDEX else [operand.value]
-        return [] if any(address in self._rom.program.ram for address in known) else known
+        return [] if any(address in self._graph.program.ram for address in known) else known
 
 
 def _sum(use: Use) -> Source:

@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 import attrs
 
-from port.analysis.layouts.transfer import Start, Use
+from port.analysis.dataflow.forward_transfer import Start, Use
 from port.rom.image import View
 
 WORD_REACH = 0x7FFF  # of an index that is a word

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from port.analysis.cfg import Graph
 from port.analysis.dataflow.constants import UNKNOWN
+from port.analysis.dataflow.forward_transfer import Use
 from port.analysis.field_accesses import Place
 from port.analysis.layouts.infer import Layouts
 from port.analysis.layouts.model import Layout
-from port.analysis.layouts.transfer import Use
 from port.core.address import BUS_MASK
 from port.m68k.decode import SP, Instruction
 from port.m68k.forms import Access, Flow, Mode

@@ -8,7 +8,6 @@ import attrs
 
 from port.analysis.layouts.columns import Columns, Pointer, may_be_short, may_point, places
 from port.analysis.layouts.declared import Declared
-from port.analysis.layouts.infer import layouts_of
 from port.analysis.layouts.model import Entry, Layout, Read, Source
 from port.analysis.layouts.struct_offsets import struct_offsets
 from port.analysis.layouts.unexplained import computed_address, is_copied
@@ -17,6 +16,7 @@ from port.analysis.record_walk.tables import bank_word_of
 from port.analysis.rom import Rom
 from port.core.address import BUS_MASK
 from port.core.ranges import Range, merged, without
+from port.fighters.dataflow import layouts_of
 from port.fighters.ownership import Ownership
 from port.games.records import CODE
 from port.rom.image import View

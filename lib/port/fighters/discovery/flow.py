@@ -5,11 +5,8 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from port.analysis.cfg import Graph
-from port.analysis.dataflow.constants import Origins
-from port.analysis.dataflow.liveness import Liveness
-from port.analysis.field_accesses import Accesses, Touch
-from port.core.masks import Mask
+from port.analysis.dataflow.analyses import Analyses
+from port.analysis.field_accesses import Touch
 from port.core.progress import stage
 from port.fighters.discovery.model import UseKind
 from port.fighters.discovery.operands import FRAME, STACK
@@ -59,13 +56,7 @@ def keeps_flags(instruction: Instruction) -> bool:
     return name in _KEEPS_FLAGS or name[:2] == "db" or condition_of(instruction) is not None
 
 
-class Follower:
-    def __init__(self, graph: Graph, ignored: Mask | None = None) -> None:
-        self.graph = graph
-        self.accesses = Accesses(graph, ignored)
-        self.origins = Origins(graph, self.accesses)
-        self.liveness = Liveness(graph)
-
+class Follower(Analyses):
     def follow(
         self, read: Touch, number: Number, *, doubtful: bool = False, into: int | None = None
     ) -> Notes:

@@ -6,12 +6,12 @@ from typing import TypeVar
 
 import numpy as np
 
-from port.analysis.components import follower_of
 from port.analysis.results.survey import Kind
 from port.analysis.rom import Rom
 from port.analysis.struct_operands import points_at_struct
 from port.core import masks
 from port.core.ranges import Range
+from port.fighters.dataflow import follower_of
 from port.fighters.discovery.flow import Follower
 from port.fighters.footprint.model import FieldUse, Need, NumberUse, Whose
 from port.fighters.ownership import Ownership

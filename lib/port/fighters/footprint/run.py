@@ -10,13 +10,13 @@ from port.core.ranges import total
 from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
 from port.core.words import counted, some
 from port.fighters.contents.run import find_material
-from port.fighters.discovery.report import discovery_gaps
 from port.fighters.discovery.run import (
     GIVE_THE_FIELD,
     discover,
     discover_tables,
     knows_id_field,
 )
+from port.fighters.discovery_report import discovery_gaps
 from port.fighters.footprint.model import Footprint, NumberUse, OwnRow, Part
 from port.fighters.footprint.needs import Needs
 from port.fighters.footprint.parts import parts, tile_runs, totals

@@ -8,12 +8,12 @@ from port.analysis.rom import Rom
 from port.core.address import hex_address
 from port.core.result import Severity
 from port.fighters.discovery.model import IDS, IdUse
-from port.fighters.discovery.pairing import lazy_match, pair_tables
 from port.fighters.discovery.run import discover, with_discovered
 from port.fighters.footprint.selections import selections_of
 from port.fighters.id_safety.model import Hazard, NumberedTable
 from port.fighters.ownership import find_ownership
 from port.fighters.ownership.index_sources import Feed
+from port.fighters.table_pairing import lazy_match, pair_tables
 
 if TYPE_CHECKING:
     from port.analysis.match.run import EngineMatch

@@ -10,8 +10,8 @@ from port.core.errors import ArgumentError
 from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
 from port.core.words import counted
 from port.fighters.discovery.model import IDS
-from port.fighters.discovery.report import cast_findings, discovery_gaps, lost_findings, no_reads
 from port.fighters.discovery.run import discover, discover_tables
+from port.fighters.discovery_report import cast_findings, discovery_gaps, lost_findings, no_reads
 from port.fighters.id_safety.code import code_hazards
 from port.fighters.id_safety.donor import Donor, numbered_hazard
 from port.fighters.id_safety.model import Hazard, HazardKind, IdSafety, NumberedTable

@@ -13,11 +13,11 @@ import attrs
 import numpy as np
 
 from port.analysis.cfg import jump_targets
-from port.analysis.components import follower_of
 from port.analysis.dataflow.constants import UNKNOWN
 from port.analysis.field_accesses import Place, Touch
 from port.analysis.results.survey import JumpTable
 from port.analysis.rom import Rom
+from port.fighters.dataflow import follower_of
 from port.fighters.discovery.flow import Follower
 from port.fighters.discovery.per_id_values import Curve
 from port.fighters.discovery.values import Number

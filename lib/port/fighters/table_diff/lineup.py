@@ -7,8 +7,8 @@ import attrs
 from port.analysis.rom import Rom
 from port.core.result import Gap
 from port.fighters.discovery.model import DiscoveredTable
-from port.fighters.discovery.pairing import pair_tables
 from port.fighters.discovery.run import discover_tables, knows_id_field, with_game
+from port.fighters.table_pairing import pair_tables
 from port.games.records import Game, IdTable
 
 _INSTRUCTION = 6  # bytes: enough to hold a table's address

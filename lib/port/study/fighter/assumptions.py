@@ -6,14 +6,13 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import attrs
 
-from port.analysis.components import follower_of
-from port.analysis.layouts.infer import layouts_of
 from port.analysis.layouts.struct_offsets import is_player
 from port.analysis.match.model import FieldTwin
 from port.analysis.match.run import EngineMatch
 from port.analysis.rom import Rom
 from port.analysis.struct_operands import points_at_struct
 from port.core.ranges import Range
+from port.fighters.dataflow import follower_of, layouts_of
 from port.fighters.discovery.model import IdUse
 from port.fighters.discovery.run import discover, knows_id_field
 from port.m68k.decode import Instruction

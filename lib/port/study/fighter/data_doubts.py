@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from port.analysis.layouts.infer import layouts_of
 from port.analysis.layouts.model import Layout
 from port.analysis.rom import Rom
 from port.boards.cps2.sprites import OBJECT_RAM
 from port.core.address import hex_address
 from port.fighters.contents.trace import Contents
+from port.fighters.dataflow import layouts_of
 from port.games.formats import has_sprites
 from port.m68k.text import text
 from port.study.fighter.model import Doubt

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from port.analysis.dataflow.forward_transfer import ADDRESS_OF, How, Start, Use, registers_in
 from port.analysis.layouts.indexes import counted_loop, spread
 from port.analysis.layouts.infer import Layouts
 from port.analysis.layouts.struct_offsets import is_player, ram_bases
-from port.analysis.layouts.transfer import ADDRESS_OF, How, Start, Use, registers_in
 from port.analysis.match.run import EngineMatch
 from port.m68k.decode import SP, Instruction
 from port.m68k.forms import Access, Mode

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from port.analysis.components import follower_of
 from port.analysis.field_accesses import Place, Touch
 from port.analysis.rom import Rom
 from port.core.ranges import Range
+from port.fighters.dataflow import follower_of
 from port.fighters.discovery.columns import find_columns
 from port.fighters.discovery.model import IDS
 from port.fighters.discovery.per_id_values import Curve

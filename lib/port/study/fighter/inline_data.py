@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
+from port.analysis.dataflow.forward_transfer import STACK, How, Start
 from port.analysis.layouts.columns import may_point
 from port.analysis.layouts.infer import Layouts
 from port.analysis.layouts.model import Read
-from port.analysis.layouts.transfer import STACK, How, Start
 from port.analysis.results.rules import Rule
 from port.analysis.results.survey import Survey
 from port.core.address import BUS_MASK, hex_address

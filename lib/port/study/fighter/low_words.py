@@ -4,13 +4,14 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
+from port.analysis.dataflow.forward_transfer import VALUE_OF, Start
 from port.analysis.field_accesses import Place
-from port.analysis.layouts.infer import Layouts, layouts_of
+from port.analysis.layouts.infer import Layouts
 from port.analysis.layouts.model import Entry
-from port.analysis.layouts.transfer import VALUE_OF, Start
 from port.analysis.rom import Rom
 from port.core.address import hex_address
 from port.core.ranges import Range
+from port.fighters.dataflow import layouts_of
 from port.m68k.decode import Instruction, Operand
 from port.m68k.forms import Access, Flow, Mode
 from port.study.fighter.model import Doubt, Link

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 
 import attrs
 
+from port.analysis.dataflow.forward_transfer import VALUE_OF, How, Start, Use
 from port.analysis.field_accesses import Place
 from port.analysis.layouts.infer import Layouts
 from port.analysis.layouts.model import Read
 from port.analysis.layouts.struct_offsets import is_into_struct, is_player, ram_bases
-from port.analysis.layouts.transfer import VALUE_OF, How, Start, Use
 from port.analysis.match.model import FieldTwin
 from port.analysis.match.run import EngineMatch
 from port.m68k.decode import SP, Instruction, signed

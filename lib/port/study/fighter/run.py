@@ -4,7 +4,6 @@ import functools
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 
-from port.analysis.layouts.infer import layouts_of
 from port.analysis.match.model import Difference
 from port.analysis.match.run import EngineMatch
 from port.analysis.rom import Rom
@@ -15,6 +14,7 @@ from port.core.progress import stage
 from port.core.ranges import Range
 from port.core.result import Result
 from port.fighters.contents.run import find_material
+from port.fighters.dataflow import layouts_of
 from port.fighters.discovery.run import GIVE_THE_FIELD, discover, discover_tables, knows_id_field
 from port.fighters.footprint.model import Footprint
 from port.fighters.footprint.run import describe, is_lower_bound

@@ -18,9 +18,9 @@ from port.core.ranges import Range
 from port.fighters.discovery.bounds import Layout
 from port.fighters.discovery.model import IDS, DiscoveredTable, Discovery, IdUse, Reader
 from port.fighters.discovery.per_id_values import Curve
-from port.fighters.discovery.report import doubted_declarations, lost_uses
 from port.fighters.discovery.run import discover, discover_tables
 from port.fighters.discovery.values import Number
+from port.fighters.discovery_report import doubted_declarations, lost_uses
 from port.games.layout import known_rows, rows_of_room
 from port.games.records import Game, IdTable
 from port.m68k.forms import Access, Mode

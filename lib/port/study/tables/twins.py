@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 
 from port.analysis.match.run import EngineMatch
 from port.analysis.rom import Rom
-from port.fighters.discovery.pairing import common_cast, pair_tables, table_owners
 from port.fighters.discovery.run import with_discovered
 from port.fighters.ownership import Ownership, find_ownership
+from port.fighters.table_pairing import common_cast, pair_tables, table_owners
 from port.games.records import Game
 from port.study.tables.ids import ids_of
 from port.study.tables.model import Check, Directory, Table, is_member

@@ -18,9 +18,9 @@ from port.fighters.discovery.model import (
     IndirectTable,
     UseKind,
 )
-from port.fighters.discovery.pairing import TablePair, pair_tables, table_owners
 from port.fighters.discovery.reads import TOO_MIXED
 from port.fighters.discovery.run import discover
+from port.fighters.table_pairing import TablePair, pair_tables, table_owners
 from port.games.records import LINK_SIZES, Game, IdTable, RowKind
 from port.rom.image import View
 

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 from math import gcd
 from typing import NamedTuple
 
-from port.analysis.layouts.transfer import STACK, Held, How, Start, Use, transfer
-from port.fighters.discovery.flow import Follower
+from port.analysis.cfg import Graph
+from port.analysis.dataflow.forward_transfer import STACK, Held, How, Start, Use, transfer
+from port.analysis.dataflow.liveness import Liveness
 from port.m68k.decode import SP
 from port.m68k.forms import Flow
 
@@ -46,8 +47,8 @@ _Place = tuple[int, int, int]  # an instruction, a holder and a scale
 class ValueFlow:
     """Each routine is summarised once for each register that it is handed."""
 
-    def __init__(self, follower: Follower) -> None:
-        self._graph, self._liveness = follower.graph, follower.liveness
+    def __init__(self, graph: Graph, liveness: Liveness) -> None:
+        self._graph, self._liveness = graph, liveness
         self._unresolved = frozenset(self._graph.survey.unresolved)
         self._summaries: dict[tuple[Start, int], _Summary] = {}
         self._uses: dict[tuple[Start, int, int], tuple[Use, ...]] = {}

@@ -12,6 +12,7 @@ from port.core.address import Address
 from port.fighters.discovery.model import IDS, DiscoveredTable
 from port.fighters.discovery.run import discover_tables, with_discovered
 from port.fighters.discovery.shapes import Shape, likeness, paths_of
+from port.fighters.ownership import find_ownership
 
 if TYPE_CHECKING:
     from port.analysis.match.run import EngineMatch
@@ -141,8 +142,6 @@ def _parts(tables: tuple[DiscoveredTable, ...]) -> list[tuple[int, int]]:
 
 def table_owners(rom: Rom, also: Iterable[int] = ()) -> dict[str, str]:
     """The fighter whose response to each opponent a table holds, by the table's name."""
-    from port.fighters.ownership import find_ownership
-
     wide = with_discovered(rom)
     if not (wide.game and wide.game.fighters):
         return {}

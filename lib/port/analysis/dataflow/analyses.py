@@ -1,0 +1,18 @@
+"""The dataflow analyses of one surveyed program, which share their results."""
+
+from port.analysis.cfg import Graph
+from port.analysis.dataflow.constants import Origins
+from port.analysis.dataflow.forward import ValueFlow
+from port.analysis.dataflow.liveness import Liveness
+from port.analysis.field_accesses import Accesses
+from port.core.masks import Mask
+
+
+class Analyses:
+    def __init__(self, graph: Graph, ignored: Mask | None = None) -> None:
+        """No field or variable is seen to be used by the instructions that `ignored` marks."""
+        self.graph = graph
+        self.accesses = Accesses(graph, ignored)
+        self.origins = Origins(graph, self.accesses)
+        self.liveness = Liveness(graph)
+        self.values = ValueFlow(graph, self.liveness)
