@@ -52,7 +52,7 @@ CASES = {
     "a new reader of the old table": (
         MOVES_SPEEDS,
         {0x1008: "00001900", 0x1900: "303900001100 4ef900001040"},
-        ["points_into_moved"],
+        ["points_into_moved", "may_share_space?"],  # nothing bounds the moved table
     ),
     "a new reader of an edited table": (
         {0x1100: "0999"},
@@ -74,9 +74,25 @@ CASES = {
         {0x1124: "00001804", 0x1804: "33334444"},
         ["may_share_space?"],
     ),
-    "data with room for one": (
+    "data of unknown length, which may end in blank rows": (
         {0x1120: "00001800", 0x1800: "11112222 ffffffff"},
-        {0x1124: "00001808", 0x1808: "33334444"},
+        {0x1124: "00001840", 0x1840: "33334444"},
+        ["may_share_space?"],
+    ),
+    # andi.w #$1e,d0; lea $1820,a0; move.w (a0,d0.w),d0: sixteen words, of which two are written.
+    "a masked table whose blank rows the other fills": (
+        {0x1002: "00001800", 0x1800: "0240001e 41f900001820 30300000 4e75", 0x1820: "11112222"},
+        {0x1008: "0000183c", 0x183C: "7606 4ef900001040"},
+        ["may_share_space?"],
+    ),
+    "a masked table that ends before the other begins": (
+        {0x1002: "00001800", 0x1800: "0240001e 41f900001820 30300000 4e75", 0x1820: "11112222"},
+        {0x1008: "00001840", 0x1840: "7606 4ef900001040"},
+        [],
+    ),
+    "a constant with room for a terminator": (
+        {0x1002: "00001800", 0x1800: "303900001820 4ef900001020", 0x1820: "1111"},
+        {0x1008: "00001826", 0x1826: "7606 4ef900001040"},
         [],
     ),
     "data behind a replaced routine": (

@@ -19,6 +19,7 @@ from port.m68k.text import text
 
 _SHOWN = 8  # bytes of each side
 _TERMINATOR = 4  # bytes
+_BLANK_TAIL = 0x1000  # bytes of blank rows that data of unknown length may end in
 _KINDS: dict[Unit, Kind] = {
     Unit.BYTES: "same_bytes",
     Unit.VALUE: "same_value",
@@ -121,13 +122,17 @@ def abutments(one: Side, other: Side) -> Iterator[Conflict]:
 
     for low, high in ((one, other), (other, one)):
         for run in frame.ranges(low.claimed & ground.blank):
-            beyond = frame.within(high.claimed, run.end, run.end + _TERMINATOR)
+            reach = _possible_end(low, run) if open_ended(low, run.end - 1) else 0
+            beyond = frame.within(high.claimed, run.end, max(reach, run.end + _TERMINATOR))
             if not beyond.any() or frame.has(high.claimed, run.end - 1):
                 continue
             if frame.has(low.written_fill, run.end - 1):  # its patch says where it ends
                 continue
             start = run.end + int(beyond.argmax())
-            if frame.has(low.claimed, start) or not frame.has(ground.blank, start):
+            between = run.end, start + 1
+            if frame.within(low.claimed, *between).any():
+                continue
+            if not frame.within(ground.blank, *between).all():
                 continue
             if open_ended(low, run.end - 1):
                 owner, rival, verb = low, high, "end"
@@ -137,12 +142,25 @@ def abutments(one: Side, other: Side) -> Iterator[Conflict]:
                 continue
             detail = (
                 f"{owner.letter}'s new data may {verb} in bytes that look like padding, such as a "
-                f"terminator, and {rival.letter}'s new material lies right beside it"
+                f"terminator or blank rows, and {rival.letter}'s new material lies there"
             )
             hacks = (rival.letter, owner.letter)
             yield Conflict(
                 "may_share_space", hacks, "program", run.end - 1, start + 1, detail, False
             )
+
+
+def _possible_end(side: Side, run: Range) -> int:
+    """How far the last object of a run of new data may go, by the instructions that read it."""
+    refs = side.references
+    refs = refs.where((refs.target >= run.start) & (refs.target < run.end))
+    last = int(refs.target.max(initial=-1))
+    tables = [table for table in side.rom.survey.data_tables if table.address in run]
+    ends = [t.address + t.count * (t.stride or t.size) for t in tables if t.count]
+    counts = [table.count for table in tables if table.address == last]
+    is_scalar = last >= 0 and (refs.kind[refs.target == last] == survey.Kind.READ).all()
+    is_bounded = all(counts) if counts else is_scalar
+    return max([run.end if is_bounded else run.end + _BLANK_TAIL, *ends])
 
 
 def same_variables(one: Side, other: Side, shared: Mask) -> Iterator[Conflict]:
