@@ -98,6 +98,13 @@ def test_what_is_left_out_is_said(folder):
     assert [f.code for f in load_image(banked / "a-p1.p1").findings] == ["files_left_out"]
 
 
+def test_a_p1_that_calls_into_the_window_needs_its_p2(folder):
+    calls = P1[:0x200] + bytes.fromhex("4eb900200100 41f900234560 4ef900200400") + P1[0x212:]
+    assert [f.code for f in load_image(folder({"a.p1": calls})).findings] == ["files_left_out"]
+    assert load_image(folder({"a.p1": calls, "a.p2": P2}, "whole")).findings == ()
+    assert load_image(folder({"a.p1": P1}, "small")).findings == ()
+
+
 @pytest.mark.parametrize(
     ("files", "message"),
     [

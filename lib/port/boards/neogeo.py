@@ -27,6 +27,9 @@ _JUMP_SIZES = {0x4EF9: 6, 0x4EF8: 4, 0x4EFA: 4, 0x6000: 4, 0x4E75: 2}  # jmp, br
 _POINTERS = (0x116, 0x11A, 0x11E, 0x182)  # to each region's settings, and to the security code
 _FILLER = b"\xff"
 _NUMBER = re.compile(r"(?:^|[-_.])(?:e?p|sp(?!1))(\d+)")  # .sp1 is the BIOS
+# jsr, jmp or lea with an absolute address in the window
+_INTO_WINDOW = re.compile(rb"(?:\x4e[\xb9\xf9]|[\x41\x43\x45\x47\x49\x4b\x4d]\xf9)\x00[\x20-\x2e]")
+_BY_CHANCE = 2  # matches in a MiB of data
 _MOST_FILES = 8  # more than this are searched by name only, unless the board was named
 
 
@@ -59,7 +62,7 @@ def load(container: Container, request: Request) -> Image | None:
     program = _program(rom, gap)
     digest = hashlib.sha256(program.data + rom[2 * _MIB :]).hexdigest()
     sources = tuple(dict.fromkeys([container.path, *(m.container.path for m in first.members)]))
-    findings = tuple(_findings(container, first, len(rom)))
+    findings = tuple(_findings(container, first, rom))
     moved = program.data != first.members[0].read()
     return Image(
         container.name, "neogeo", program, digest, sources, findings=findings, rearranged=moved
@@ -152,8 +155,8 @@ def _program(rom: bytes, gap: Range) -> Program:
     )
 
 
-def _findings(container: Container, first: _First, size: int) -> Iterator[Finding]:
-    if size > 2 * _MIB:
+def _findings(container: Container, first: _First, rom: bytes) -> Iterator[Finding]:
+    if (size := len(rom)) > 2 * _MIB:
         yield Finding(
             "banks_left_out",
             "review",
@@ -173,3 +176,14 @@ def _findings(container: Container, first: _First, size: int) -> Iterator[Findin
                 f"{some(more)} lies beside it, and is not loaded.",
                 "If it is part of this program, give the folder or archive that holds both.",
             )
+            return
+    uses = [found.start() for found in _INTO_WINDOW.finditer(rom) if found.start() % 2 == 0]
+    if size <= _MIB and len(uses) > _BY_CHANCE:
+        yield Finding(
+            "files_left_out",
+            "review",
+            container.name,
+            f"The program names addresses in {WINDOW} {len(uses):,} times, first at "
+            f"{uses[0]:#08x}, and no file is loaded there. What that file refers to is not known.",
+            "Add the set's P2 file.",
+        )
