@@ -142,3 +142,13 @@ def test_a_patch_may_enlarge_a_set_for_a_board_that_is_named(run):
     assert run("patch apply host mvc.10.ips --out o.zip --board cps2-wide")[0] == 0
     with zipfile.ZipFile("o.zip") as made:
         assert len(made.read("mvc.10")) == 1 << 20
+
+
+def test_new_bytes_in_a_known_game_need_a_donor_or_the_authors_word(run):
+    build(idle)
+    Path("port.toml").unlink()
+    status, answer = run("patch create host out/mvsc.zip --out p.bps.zip")
+    assert (status, blockers(answer)) == (1, ["patch_may_hold_donor_bytes"])
+    assert not Path("p.bps.zip").exists()
+    assert run("patch create host out/mvsc.zip --out p.bps.zip --own-work")[0] == 0
+    assert run("patch create host out/mvsc.zip --out q.bps.zip --donor donor")[0] == 0

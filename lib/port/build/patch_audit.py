@@ -54,7 +54,13 @@ class _Span:
 
 
 def audit(
-    old: Path, new: Path, changes: Sequence[Change], donors: Sequence[Path], places: Iterable[Path]
+    old: Path,
+    new: Path,
+    changes: Sequence[Change],
+    donors: Sequence[Path],
+    places: Iterable[Path],
+    *,
+    own_work: bool,
 ) -> Iterator[Finding]:
     """Blockers for a game's bytes. `places` are paths whose workspaces' sets are searched too."""
     before, after = _loaded(old), _loaded(new)
@@ -103,13 +109,13 @@ def audit(
             yield Finding("set_not_searched", "blocker", place, f"{error.cause}.", remedy)
     yield from _own_bytes(old, _count(spans, moved), is_game=is_game)
     fresh = _count(spans, [~marks for marks in moved])
-    if fresh >= _MANY and not searched:
+    if fresh >= _MANY and not searched and not own_work:
         yield Finding(
             "patch_may_hold_donor_bytes",
-            "warning",
+            "blocker" if is_game else "warning",
             place,
             f"The patch holds {fresh:,} new bytes, and no other game is known to search for them.",
-            f"If any came from one, name it with --donor. {PACKAGE}",
+            f"If any came from one, name it with --donor. If none did, add --own-work. {PACKAGE}",
         )
 
 

@@ -72,6 +72,7 @@ def create(
     member: str | None = None,
     donors: Sequence[Path] = (),
     *,
+    own_work: bool = False,
     allow_game_bytes: bool = False,
     force: bool = False,
 ) -> Result[Patching]:
@@ -96,7 +97,7 @@ def create(
             raise PatchError(f"the patch for {name} does not rebuild it", "Report this fault.")
         made[f"{name}.{format}"] = patch
         changes.append(Change(name, source, target, _spelled(target, parts, format)))
-    findings = list(audit(old, new, changes, donors, (Path(), old, new, out)))
+    findings = list(audit(old, new, changes, donors, (Path(), old, new, out), own_work=own_work))
     hashes = {"old": candidate_sha256(before), "new": candidate_sha256(after)}
     blockers = [finding for finding in findings if finding.severity == "blocker"]
     if blockers and not allow_game_bytes:

@@ -27,6 +27,9 @@ def add(commands: Commands) -> None:
         help="Search this file or set for the patch's bytes, as the workspace's are. Repeatable.",
     )
     create.add_argument(
+        "--own-work", action="store_true", help="None of the new bytes came from another game."
+    )
+    create.add_argument(
         "--allow-game-bytes", action="store_true", help="Write it although it holds a game's bytes."
     )
     examples = ("game.bin hack.bps --out hack.bin", "mvsc.zip hack.bps.zip --out hack/mvsc.zip")
@@ -54,6 +57,7 @@ def run_create(args: argparse.Namespace) -> int:
         args.out,
         args.member,
         args.donor,
+        own_work=args.own_work,
         allow_game_bytes=args.allow_game_bytes,
         force=args.force,
     )
