@@ -190,8 +190,9 @@ def not_shipped(wheel: Path) -> list[str]:
 
 RECEIPTS_HOLD = """
 import sys
-from port.workspace.gate import standing
+from port.workspace.gate import ReceiptCheck
 from port_controls.checks import MODULES
+standing = ReceiptCheck().standing
 faults = [f"{module}: {why}" for module in MODULES if (why := standing(module).why_not)]
 print(f"{len(MODULES) - len(faults)} of {len(MODULES)} installed receipts hold")
 sys.exit("\\n".join(faults) or None)
@@ -200,10 +201,10 @@ sys.exit("\\n".join(faults) or None)
 
 @nox.session(default=False)
 def receipts(session: nox.Session) -> None:
-    """Rewrite the receipts, and their figures in the manual. Arguments name modules."""
+    """Rewrite the receipts, and their page of figures. Arguments name modules."""
     system_packages(session)
     session.run(tool("portkernel"), "controls", "--update", *session.posargs)
-    session.run(python(), "-m", "port_controls.figures", "docs/figures.md")
+    session.run(python(), "-m", "port_controls.figures", "receipts/figures.md")
 
 
 @nox.session(default=False)

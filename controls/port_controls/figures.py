@@ -1,4 +1,4 @@
-"""`python -m port_controls.figures PAGE` writes the figures of the receipts into the manual."""
+"""`python -m port_controls.figures PAGE` writes the figures of the receipts into PAGE."""
 
 import sys
 from collections.abc import Iterator

@@ -1,8 +1,10 @@
-"""Run the controls, and hold what they find against the receipts."""
+"""Run the controls, and compare what they find with the receipts."""
 
+import contextlib
 import importlib.util
 import json
 import os
+import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
@@ -12,15 +14,17 @@ from attrs import frozen
 
 from port.core.codec import plain
 from port.core.errors import ArgumentError, PortError
-from port.core.read import TEXT_LIMIT, read_given
 from port.core.result import Coverage, Finding, Gap, Result, Severity, conclude
 from port.store.atomic import write_bytes
-from port.workspace.gate import RECEIPT_FORMAT, digest, receipt_path
-from port.workspace.receipts import Outcome, Receipt, Tier, Verdict, highest_tier, parse_receipt
+from port.workspace.code_hash import code_hash, text_hash
+from port.workspace.gate import PACKAGE, RECEIPT_FORMAT, receipt_path
+from port.workspace.receipts import Outcome, Receipt, Tier, Verdict, highest_tier, read_receipt
 from port.workspace.source_files import sources_of
+from port.workspace.source_index import INDEX_NAME, SourceIndex, digest, read_index
 from port_controls.checks import MODULES
 from port_controls.worker import outcomes_of
 
+_WRITING = threading.Lock()  # the modules share one source index
 _EXTRA = ("elftools", "m68000_python")
 _RETAIL = Gap("retail controls", "not_run: they need your own dumps, in --roms DIR", needed=False)
 
@@ -89,11 +93,32 @@ def make_receipt(module: str, outcomes: Sequence[Outcome], sources: Mapping[str,
     elif "not_run" in verdicts:
         verdict = "not_run"
     tier = highest_tier(kept)
-    return Receipt(RECEIPT_FORMAT, module, verdict, tier, digest(sources), kept, sources)
+    return Receipt(RECEIPT_FORMAT, module, verdict, tier, kept, digest(sources), sources)
 
 
-def write_receipt(path: Path, receipt: Receipt) -> None:
-    write_bytes(path, f"{json.dumps(plain(receipt), indent=1)}\n".encode())
+def write_receipt(path: Path, receipt: Receipt, package: Path = PACKAGE) -> None:
+    """Write the receipt, and record its sources in the index beside it."""
+    stored = {
+        key: value for key, value in plain(receipt).items() if key not in ("digest", "sources")
+    }
+    data = f"{json.dumps(stored, indent=1)}\n".encode()
+    texts = dict(_text_hashes(receipt.sources, package))
+    with _WRITING:
+        try:
+            index = read_index(path.parent)
+        except PortError:  # a merge conflict, say: every module must then be run again
+            index = SourceIndex()
+        index = index.with_module(receipt.module, text_hash(data), receipt.sources, texts)
+        write_bytes(path, data)
+        write_bytes(path.with_name(INDEX_NAME), index.text().encode())
+
+
+def _text_hashes(sources: Mapping[str, str], package: Path) -> Iterator[tuple[str, str]]:
+    """Of the files that still have the code that the controls ran."""
+    for name, code in sources.items():
+        with contextlib.suppress(OSError):
+            if code_hash(name, data := (package / name).read_bytes()) == code:
+                yield name, text_hash(data)
 
 
 def settle(
@@ -150,7 +175,7 @@ def _run_module(module: str, update: bool) -> tuple[ModuleRun, list[Finding]]:
 
 def _stored(path: Path) -> Receipt | None:
     try:
-        return parse_receipt(read_given(path, TEXT_LIMIT))
+        return read_receipt(path)
     except PortError:
         return None
 
@@ -169,6 +194,8 @@ def _failures(fresh: Receipt, strict: bool) -> Iterator[Finding]:
 
 
 def _difference(fresh: Receipt, stored: Receipt) -> str:
+    if not stored.sources:
+        return f"The receipt is not the one that {INDEX_NAME} records."
     if fresh.digest != stored.digest or fresh.sources != stored.sources:
         changed = {name for name, _ in fresh.sources.items() ^ stored.sources.items()}
         return f"The receipt is about other source. Changed: {', '.join(sorted(changed))}."

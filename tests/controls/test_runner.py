@@ -1,11 +1,12 @@
 import importlib
 from pathlib import Path
 
+import attrs
 import pytest
 
 from port.core.errors import ArgumentError
 from port.ops.registry import OPERATIONS
-from port.workspace.receipts import Figure, Outcome, Twin
+from port.workspace.receipts import Figure, Outcome, Twin, read_receipt
 from port.workspace.source_files import sources_of
 from port_controls import checks
 from port_controls.figures import describe, with_figures
@@ -63,15 +64,25 @@ def test_a_plain_run_compares_and_never_writes(path, fresh, strict, blockers):
     ],
 )
 def test_update_writes_only_a_complete_run(path, outcomes, state):
-    before = path.read_bytes()
+    before = read_receipt(path)
     run, _ = settle(receipt(*outcomes, source="2"), path, update=True, strict=False)
     assert run.receipt == state
-    assert (path.read_bytes() != before) == (state == "written")
+    assert (read_receipt(path) != before) == (state == "written")
 
 
 def test_a_missing_receipt_blocks(tmp_path):
     run, [finding] = settle(receipt(outcome()), tmp_path / "none.json", update=False, strict=False)
     assert (run.receipt, finding.severity) == ("missing", "blocker")
+
+
+def test_a_receipt_of_the_first_format_keeps_its_floors_and_can_be_renewed(tmp_path):
+    path = tmp_path / "toy.json"
+    path.write_bytes((Path(__file__).parents[1] / "formats/samples/control.json").read_bytes())
+    for floor, state in ((0.97, "stale"), (0.98, "written")):
+        kept = attrs.evolve(outcome(name="lengths"), figures=(Figure("lengths", 99, 100, floor),))
+        fresh = make_receipt("toy", [kept], {"core/toy.py": "1"})
+        assert settle(fresh, path, update=True, strict=True)[0].receipt == state
+    assert read_receipt(path) == fresh
 
 
 def test_a_dying_process_is_reported(tmp_path, monkeypatch):
@@ -127,6 +138,6 @@ def test_a_share_is_never_rounded_up_to_perfection():
     assert "99,999 of 100,000 (99.99%)" in list(describe(nearly))[-1]
 
 
-def test_the_manual_shows_the_figures_of_the_receipts():
-    page = (Path(__file__).parents[2] / "docs/figures.md").read_text(encoding="utf-8")
-    assert page == with_figures(page), "run `python -m port_controls.figures docs/figures.md`"
+def test_the_page_shows_the_figures_of_the_receipts():
+    page = (Path(__file__).parents[2] / "receipts/figures.md").read_text(encoding="utf-8")
+    assert page == with_figures(page), "run `python -m port_controls.figures receipts/figures.md`"

@@ -4,6 +4,7 @@ import hashlib
 import json
 
 import attrs
+import pytest
 
 import port
 from port import Range, TableHint
@@ -18,7 +19,7 @@ from port.rig.request import read_authorisation, read_request
 from port.workspace.allocations import Claim, read_ledger
 from port.workspace.builds import read_build_receipt, stale_inputs, stale_outputs
 from port.workspace.files import Files
-from port.workspace.receipts import Figure, Input, Target, parse_receipt
+from port.workspace.receipts import Figure, Input, Target, read_receipt
 from port.workspace.retail import read_receipts
 
 PROGRAM = "a983c2637d4702ff57a35cf33527305f5b9b5c44323cb9ab558dfbe747038299"
@@ -185,8 +186,10 @@ def test_run_receipt_and_report(root):
     assert json.loads((root / report.path).read_bytes())["observed"]["audio_peak"] == 1200
 
 
-def test_control_receipt(root):
-    receipt = parse_receipt(read_inside(root, "control.json"))
+@pytest.mark.parametrize("name", ["control.json", "controls-2/toy.json"])
+def test_control_receipt(root, name):
+    receipt = read_receipt(root / name)
+    has(receipt, digest="22ec40a22d91a1316206825c161874a72de48a2f71c3f9613be6e3e33ac36d90")
     has(receipt, module="toy", verdict="pass", sources={"core/toy.py": "b" * 64})
     figure = Figure("lengths", 99, 100, 0.98, Target(1.0, "short"), "one is disputed")
     [control] = receipt.controls

@@ -15,6 +15,7 @@ from port.workspace.allocations import read_ledger
 from port.workspace.builds import parse_build_receipt
 from port.workspace.receipts import parse_receipt
 from port.workspace.retail import read_receipts
+from port.workspace.source_index import parse_index
 
 LIB = Path(port.__file__).parent
 NUMBER = re.compile(r'(format"?(?:=| = |: ))(\d+)')
@@ -57,7 +58,11 @@ SAMPLES = {
         "build-receipt-2.json": parsed(parse_build_receipt),
     },
     "evidence/facts/model.py FACTS_FORMAT": {"facts.jsonl": said(port.facts)},
-    "workspace/gate.py RECEIPT_FORMAT": {"control.json": parsed(parse_receipt)},
+    "workspace/gate.py RECEIPT_FORMAT": {
+        "control.json": parsed(parse_receipt),
+        "controls-2/toy.json": parsed(parse_receipt),
+    },
+    "workspace/source_index.py SOURCES_FORMAT": {"controls-2/sources.json": parsed(parse_index)},
     "workspace/retail.py RETAIL_FORMAT": {
         "receipts/retail/toy-a983c2637d4702ff-1.json": lambda root, _: [
             str(receipt) for _, receipt in read_receipts(root, PROGRAM)

@@ -11,15 +11,15 @@ def test_a_tool_is_offered_only_while_a_receipt_vouches_for_the_running_code(
     kernel, root, tmp_path
 ):
     own = kernel.copied_to(tmp_path / "kernel")
-    own.append("ops/merge.py", "# broken\n")
+    own.append("ops/merge.py", "broken = True\n")
     with own.serve("--root", root) as server:
         before = set(server.tools())
         assert withheld(server).keys() == {"port_merge_classify"}
-        own.append("ops/merge.py", "# mended\n")
+        own.append("ops/merge.py", "mended = True\n")
         own.vouch("merge")  # of code that this server never loaded
         assert "restart" in withheld(server)["port_merge_classify"]
 
-        own.append("ops/capacity.py", "# edited\n")
+        own.append("ops/capacity.py", "edited = True\n")
         assert set(server.tools()) == before - {"port_capacity"}
         assert "capacity.py changed" in withheld(server)["port_capacity"]
         refusal = server.ask("tools/call", name="port_capacity", arguments={"rom": "small"})
@@ -29,7 +29,7 @@ def test_a_tool_is_offered_only_while_a_receipt_vouches_for_the_running_code(
         own.vouch("capacity")
         assert set(server.tools()) == before
 
-        own.append("ops/context/search.py", "# edited\n")
+        own.append("ops/context/search.py", "edited = True\n")
         assert set(server.tools()) == before - CONTEXT
         assert "search.py changed" in withheld(server)["blocker_summary"]
         assert server.ask("prompts/list")["result"]["prompts"] == []

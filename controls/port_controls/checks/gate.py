@@ -47,8 +47,9 @@ TOOLS = {
 }
 MODULE, TOOL, FILE = "tiles", "port_tiles", "ops/tiles.py"  # its controls are the quickest
 
+_COMMENT = "\n# A comment.\n"
 _EDIT = "\nEDITED = True\n"
-_BLIND_GATE = "\ndef _matches(path, expected):\n    return True\n"
+_BLIND_GATE = "\ndef _matches(package, file):\n    return True\n"
 _PATIENCE = 600  # seconds
 
 
@@ -124,6 +125,9 @@ def edit_withholds_tool(trial: Trial) -> Iterator[Figure]:
 def _edit_and_rerun(trial: Trial, copy: Watched, server: subprocess.Popen[str]) -> Iterator[Figure]:
     before, _, _ = _tools(server)
     yield same("tools listed before the edit", sorted(before & TOOLS), sorted(TOOLS))
+
+    copy.append(FILE, _COMMENT)
+    yield same("tools listed after a comment is added", sorted(_tools(server)[0]), sorted(before))
 
     trial.uses_bytes(f"the edit to {FILE}", _EDIT.encode())
     copy.append(FILE, _EDIT)

@@ -23,7 +23,7 @@ from port.rom.image import Image
 from port.store.outputs import check_output, is_ours
 from port.store.transaction import Staging, together
 from port.workspace.builds import BuiltFile, Companion, CompanionKind
-from port.workspace.gate import digest
+from port.workspace.source_index import digest
 
 
 @attrs.frozen

@@ -16,7 +16,7 @@ from port.analysis.rom import Rom
 from port.boards.cps2.reset import RESET_VECTOR, WRONG_KEY
 from port.core.result import Finding, Result, Validation, conclude
 from port.workspace.argument_checks import WORKSPACE, checked
-from port.workspace.gate import RETAIL, standing
+from port.workspace.gate import RETAIL, ReceiptCheck
 
 if TYPE_CHECKING:
     from port.workspace.port_toml import Workspace
@@ -91,9 +91,10 @@ def vouched(
     result: Result[T],
     controls: tuple[str, ...],
     dumps: Iterable[Validation] = (),
-    standing: Callable[[str], Validation] = standing,
+    standing: Callable[[str], Validation] | None = None,
 ) -> Result[T]:
     """`result`, with the standing of each module and dump behind it in `meta.controls`."""
+    standing = standing or ReceiptCheck().standing
     held = [one for one in result.meta.controls if one.module.startswith(RETAIL)]
     # An answer that is put together from others' rests on their modules too.
     inner = (one.module for one in result.meta.controls if one not in held)

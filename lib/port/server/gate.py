@@ -1,14 +1,16 @@
-"""Which tools the server offers: those whose receipts vouch for the code that is running."""
+"""Decide which tools the server offers: those whose receipts cover the running code."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import get_args
 
 import attrs
 
 from port.core.result import Validation
 from port.server.watch import Watch
-from port.workspace.gate import PACKAGE, receipt_path, standing
+from port.workspace.gate import PACKAGE, ReceiptCheck, receipt_path, receipts_folder
 from port.workspace.receipts import Tier
+from port.workspace.source_index import INDEX_NAME
 
 _JUDGES_BUILDS = "context"  # it says what the installed code would build, so it must be that code
 
@@ -17,13 +19,20 @@ class Gate:
     def __init__(self, modules: Iterable[str]) -> None:
         self._source = Watch(PACKAGE)
         self._source_at_start = self._source_now = self._source.index().snapshot
-        self._known: dict[str, tuple[object, Validation]] = {}
+        self._index = _contents(receipts_folder() / INDEX_NAME)
+        self._check = ReceiptCheck()
+        self._known: dict[str, tuple[bytes | None, Validation]] = {}
         # The digest of each module's source as it was imported, if a receipt vouched for that.
-        self._at_start = {one.module: one.digest for one in map(standing, modules) if one.validated}
+        standings = map(self._check.standing, modules)
+        self._at_start = {one.module: one.digest for one in standings if one.validated}
 
     def look_again(self) -> None:
         """Once for each request: without file events, it lists the whole package."""
-        self._source_now = self._source.index().snapshot
+        now = self._source.index().snapshot, _contents(receipts_folder() / INDEX_NAME)
+        if now != (self._source_now, self._index):
+            self._source_now, self._index = now
+            self._check = ReceiptCheck()
+            self._known.clear()
 
     def weakest(self, modules: Iterable[str]) -> Validation:
         """A tool is offered only while every operation behind it is vouched for."""
@@ -35,15 +44,14 @@ class Gate:
 
     def standing(self, module: str) -> Validation:
         """An edit, or a rerun of the controls, shows without a restart."""
-        source = self._source_now
-        state = source, _receipt(module)
+        state = _contents(receipt_path(module))
         if (known := self._known.get(module)) and known[0] == state:
             return known[1]
-        now = standing(module)
+        now = self._check.standing(module)
         # A mended file and its new receipt say nothing of the code that this process imported.
         upgraded = module == _JUDGES_BUILDS and now.digest != self._at_start.get(module)
         if now.validated and (module not in self._at_start or upgraded):
-            if source == self._source_at_start:
+            if self._source_now == self._source_at_start:
                 self._at_start[module] = now.digest
             else:
                 why = "the source changed after this server started; restart it"
@@ -52,8 +60,8 @@ class Gate:
         return now
 
 
-def _receipt(module: str) -> bytes | None:
+def _contents(path: Path) -> bytes | None:
     try:
-        return receipt_path(module).read_bytes()
+        return path.read_bytes()
     except OSError:
         return None

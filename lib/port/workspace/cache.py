@@ -12,7 +12,8 @@ import attrs
 
 from port.analysis.rom import Rom
 from port.core.read import read_inside
-from port.workspace.gate import PACKAGE, digest, hash_source
+from port.workspace.gate import PACKAGE, hash_source
+from port.workspace.source_index import digest
 
 if TYPE_CHECKING:
     from port.analysis.results.survey import Survey

@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast
 from port.core.errors import FileError, RomError
 from port.core.paths import path_inside
 from port.core.read import Snapshot, open_given, read_named, stamp_of, stream_sha256
-from port.workspace.gate import digest
+from port.workspace.source_index import digest
 
 T = TypeVar("T")
 _TICK = 50_000_000  # ns; a file system's clock is coarser than it looks

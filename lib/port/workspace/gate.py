@@ -1,75 +1,93 @@
-"""Does a module's receipt pass, and is it about the source that is installed?
+"""Check that a module's receipt passes, and is about the source that is installed.
 
-Every answer carries this, so it only hashes the files that the receipt lists. No import can be
-added without changing one of them.
+Every answer carries this, so it only hashes the files that are listed for the receipt, and parses
+only those whose text has changed. No import can be added without changing one of them.
 """
 
-import hashlib
-from collections.abc import Mapping
+import functools
 from pathlib import Path
 
 from port.core.codec import check_format
 from port.core.errors import FormatError, PortError
-from port.core.read import TEXT_LIMIT, read_given
+from port.core.read import TEXT_LIMIT, Snapshot, read_given
 from port.core.result import Validation
+from port.workspace.code_hash import code_hash, text_hash
+from port.workspace.source_index import INDEX_NAME, SourceFile, SourceIndex, digest, read_index
 
-RECEIPT_FORMAT = 1
+RECEIPT_FORMAT = 2
 RETAIL = "retail:"  # before a set's name, where `meta.controls` names a dump and not a module
 PACKAGE = Path(__file__).parent.parent
 
 
-def receipt_path(module: str, package: Path = PACKAGE) -> Path:
+def receipts_folder(package: Path = PACKAGE) -> Path:
     """A wheel ships its receipts beside the package; a checkout reads its own."""
     shipped = package.parent / "port_receipts"
-    return (shipped if shipped.is_dir() else package.parents[1] / "receipts") / f"{module}.json"
+    return shipped if shipped.is_dir() else package.parents[1] / "receipts"
+
+
+def receipt_path(module: str, package: Path = PACKAGE) -> Path:
+    return receipts_folder(package) / f"{module}.json"
 
 
 def hash_source(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()
-
-
-def digest(sources: Mapping[str, str]) -> str:
-    """One hash for a set of files, given each one's hash by path."""
-    listing = "".join(f"{sources[name]}  {name}\n" for name in sorted(sources))
-    return hashlib.sha256(listing.encode()).hexdigest()
+    return text_hash(path.read_bytes())
 
 
 def standing(module: str, package: Path = PACKAGE) -> Validation:
     """Whether `module` is validated and at which tier, or why not. Never raises."""
-
-    def refuse(why: str) -> Validation:
-        remedy = f"`portkernel controls {module} --update` reruns its controls"
-        return Validation(module, False, why_not=f"{why}; {remedy}")
-
-    path = receipt_path(module, package)
-    if not path.exists():
-        return refuse("it has no receipt")
-    try:
-        verdict, tier, sources = _read_claim(path, module)
-    except PortError as error:
-        return refuse(f"its receipt is unreadable ({error.cause})")
-    if verdict != "pass":
-        return refuse("its controls failed")
-    if changed := [name for name in sources if not _matches(package / name, sources[name])]:
-        more = f" and {len(changed) - 1} more" if changed[1:] else ""
-        return refuse(f"port/{changed[0]}{more} changed after its controls ran")
-    return Validation(module, True, tier, digest(sources))
+    return ReceiptCheck(package).standing(module)
 
 
-def _read_claim(path: Path, module: str) -> tuple[str, str, Mapping[str, str]]:
+class ReceiptCheck:
+    """Checks any number of modules, and reads each source file once."""
+
+    def __init__(self, package: Path = PACKAGE) -> None:
+        self._package = package
+        self._matches = functools.cache(functools.partial(_matches, package))
+
+    @functools.cached_property
+    def _index(self) -> SourceIndex:
+        return read_index(receipts_folder(self._package))
+
+    def standing(self, module: str) -> Validation:
+        def refuse(why: str) -> Validation:
+            remedy = f"`portkernel controls {module} --update` reruns its controls"
+            return Validation(module, False, why_not=f"{why}; {remedy}")
+
+        path = receipt_path(module, self._package)
+        if not path.exists():
+            return refuse("it has no receipt")
+        try:
+            receipt = read_given(path, TEXT_LIMIT)
+            verdict, tier = _verdict_and_tier(receipt, module)
+            sources = self._index.sources_of(module, text_hash(receipt.data))
+        except PortError as error:
+            return refuse(f"its receipt is unreadable ({error.cause})")
+        if verdict != "pass":
+            return refuse("its controls failed")
+        if not sources:
+            return refuse(f"its receipt is not the one that {INDEX_NAME} records")
+        for file in self._index.files_of(module):
+            if not self._matches(file):
+                return refuse(f"port/{file.path} changed after its controls ran")
+        return Validation(module, True, tier, digest(sources))
+
+
+def _verdict_and_tier(receipt: Snapshot, module: str) -> tuple[str, str]:
     # Not receipts.parse_receipt: importing its validator would add 0.1 s to every command.
-    data = read_given(path, TEXT_LIMIT).json()
-    check_format(data, RECEIPT_FORMAT, path.name)
+    data = receipt.json()
+    check_format(data, RECEIPT_FORMAT, f"{module}.json")
     match data:
-        case {"verdict": str(verdict), "tier": str() | None as tier, "sources": dict(sources)} if (
-            sources and data.get("module") == module and data.get("digest") == digest(sources)
+        case {"verdict": str(verdict), "tier": str() | None as tier} if (
+            data.get("module") == module
         ):
-            return verdict, str(tier), sources
-    raise FormatError(f"{path.name} is incomplete or was edited")
+            return verdict, str(tier)
+    raise FormatError(f"{module}.json is incomplete or was edited")
 
 
-def _matches(path: Path, expected: str) -> bool:
+def _matches(package: Path, file: SourceFile) -> bool:
     try:
-        return hash_source(path) == expected
+        data = (package / file.path).read_bytes()
     except (OSError, ValueError):
         return False
+    return text_hash(data) == file.text or code_hash(file.path, data) == file.code

@@ -1,13 +1,18 @@
-"""The format of a receipt: what one module's controls measured, and on which source."""
+"""The format of a receipt: what one module's controls measured."""
 
+import contextlib
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Literal, get_args
 
-from attrs import frozen
+from attrs import evolve, field, frozen
 
 from port.core.codec import check_format, structure
-from port.core.read import Snapshot
+from port.core.errors import PortError
+from port.core.read import TEXT_LIMIT, Snapshot, read_given
+from port.workspace.code_hash import text_hash
 from port.workspace.gate import RECEIPT_FORMAT
+from port.workspace.source_index import digest, read_index
 
 Tier = Literal["synthetic", "sample", "third_party", "retail"]  # weakest first
 Verdict = Literal["pass", "fail", "not_run"]
@@ -68,9 +73,10 @@ class Receipt:
     module: str
     verdict: Verdict
     tier: Tier | None
-    digest: str
     controls: tuple[Outcome, ...]
-    sources: Mapping[str, str]  # path inside the package -> SHA-256
+    # Format 1 stores these two. Since format 2 they are in the source index.
+    digest: str = ""
+    sources: Mapping[str, str] = field(factory=dict)  # path inside the package -> hash
 
 
 def highest_tier(outcomes: Iterable[Outcome]) -> Tier | None:
@@ -82,3 +88,13 @@ def parse_receipt(file: Snapshot) -> Receipt:
     data = file.json()
     check_format(data, RECEIPT_FORMAT, file.name)
     return structure(data, Receipt, file.name)
+
+
+def read_receipt(path: Path) -> Receipt:
+    """A receipt with its sources, if the index beside it records them."""
+    file = read_given(path, TEXT_LIMIT)
+    receipt = parse_receipt(file)
+    with contextlib.suppress(PortError):  # its floors still count
+        if sources := read_index(path.parent).sources_of(receipt.module, text_hash(file.data)):
+            return evolve(receipt, digest=digest(sources), sources=sources)
+    return receipt

@@ -1,4 +1,4 @@
-"""Which of the kernel's files a module depends on, found without running it."""
+"""List the kernel's files that a module depends on, by following imports without running it."""
 
 import ast
 import functools
@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from port.core.errors import FileError
-from port.workspace.gate import PACKAGE, hash_source
+from port.workspace.code_hash import code_hash
+from port.workspace.gate import PACKAGE
 
 # These import every command or tool, so each module names the ones that it uses.
 _DISPATCHERS = {
@@ -19,7 +20,7 @@ _NOT_DATA = {".py", ".pyc", ".typed", ".orig", ".rej"}
 
 
 def sources_of(roots: Iterable[str], package: Path = PACKAGE) -> dict[str, str]:
-    """The hash, by path, of these modules, all they import (late too) and the data beside them.
+    """The code hash, by path, of these modules, all they import and the data beside them.
 
     A root that is a package stands for everything in it; `port.__init__` is that file alone.
     """
@@ -45,7 +46,7 @@ def sources_of(roots: Iterable[str], package: Path = PACKAGE) -> dict[str, str]:
     for folder in {file.parent for file in used}:
         used.update(_data_in(folder))
     paths = sorted(file.relative_to(package).as_posix() for file in used)
-    return {path: hash_source(package / path) for path in paths}
+    return {path: code_hash(path, (package / path).read_bytes()) for path in paths}
 
 
 def _followed(file: Path, package: Path) -> frozenset[str]:
@@ -68,10 +69,11 @@ def _file_of(module: str, package: Path) -> Path | None:
 
 @functools.lru_cache(2048)  # most files are behind every module
 def _imported_by(source: bytes, name: str) -> frozenset[str]:
-    return frozenset(_imports(ast.parse(source, name)))
+    in_calls = b"import_module" in source or b"files(" in source
+    return frozenset(_imports(ast.parse(source, name), in_calls))
 
 
-def _imports(node: ast.AST) -> Iterator[str]:
+def _imports(node: ast.AST, in_calls: bool) -> Iterator[str]:
     """Every name that may be a module which `node` imports when it runs."""
     children: Iterable[ast.AST] = ast.iter_child_nodes(node)
     match node:
@@ -88,7 +90,8 @@ def _imports(node: ast.AST) -> Iterator[str]:
         case ast.If(test=ast.Name(id="TYPE_CHECKING"), orelse=at_run_time):
             children = at_run_time
     for child in children:
-        yield from _imports(child)
+        if in_calls or not isinstance(child, ast.expr):
+            yield from _imports(child, in_calls)
 
 
 def _data_in(folder: Path) -> Iterator[Path]:

@@ -46,5 +46,5 @@ class Checkout:
         outcome = Outcome("stand_in", "sample", "none", verdict, "", (), (), Twin("none", None))
         for module in modules:
             receipt = make_receipt(module, [outcome], sources_of(MODULES[module], self.package))
-            write_receipt(receipt_path(module, self.package), receipt)
+            write_receipt(receipt_path(module, self.package), receipt, self.package)
         return self

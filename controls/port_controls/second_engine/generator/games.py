@@ -12,8 +12,9 @@ import numpy as np
 from attrs import field, frozen
 
 from port.build.sets import write_zip
-from port.workspace.gate import digest, hash_source
+from port.workspace.gate import hash_source
 from port.workspace.receipts import Input
+from port.workspace.source_index import digest
 from port_controls.inputs.cache import cached
 from port_controls.second_engine.generator import sets
 from port_controls.second_engine.generator.cast import DONOR, HOST, Side

@@ -27,7 +27,7 @@ Role = Literal["parity_analysis", "artifact_audit", "topic_facilitation", "publi
 Kind = Literal["blocker", "lane", "fact", "artifact", "note"]
 
 
-def _tool(
+def context_tool(
     main_list: str | None = None,
 ) -> Callable[[Callable[P, Result[T]]], Callable[P, Result[T]]]:
     """As `operation`, less its keeping of each set for the whole call: `at_desk` keeps a few."""
@@ -56,7 +56,7 @@ def at_desk(workspace: "Workspace") -> "Workspace":
     return attrs.evolve(workspace, desk=desk_of(workspace), loader=loader)
 
 
-@_tool("ports")
+@context_tool("ports")
 def harness_snapshot(workspace: "Workspace") -> "Result[port.ops.context.model.Harness]":
     """Every port's state now, a line each. Start here."""
     from port.ops.context.ports import harness
@@ -64,7 +64,7 @@ def harness_snapshot(workspace: "Workspace") -> "Result[port.ops.context.model.H
     return harness(at_desk(workspace))
 
 
-@_tool("blockers")
+@context_tool("blockers")
 def blocker_summary(
     workspace: "Workspace", port: str | None = None
 ) -> "Result[port.ops.context.model.Blockers]":
@@ -78,7 +78,7 @@ def blocker_summary(
     return blockers(at_desk(workspace), port)
 
 
-@_tool()
+@context_tool()
 def port_brief(workspace: "Workspace", port: str) -> "Result[port.ops.context.model.Brief]":
     """What a port's candidate is, what people saw of it, and what blocks it."""
     from port.ops.context.ports import brief
@@ -86,7 +86,7 @@ def port_brief(workspace: "Workspace", port: str) -> "Result[port.ops.context.mo
     return brief(at_desk(workspace), port)
 
 
-@_tool("lanes")
+@context_tool("lanes")
 def evidence_matrix(
     workspace: "Workspace", port: str, *, lane: str | None = None
 ) -> "Result[port.ops.context.model.Matrix]":
@@ -96,7 +96,7 @@ def evidence_matrix(
     return matrix(at_desk(workspace), port, lane)
 
 
-@_tool("pins")
+@context_tool("pins")
 def preflight_status(
     workspace: "Workspace", port: str | None = None, *, hashing: bool = True
 ) -> "Result[port.ops.context.model.Preflight]":
@@ -111,7 +111,7 @@ def preflight_status(
     return preflight(at_desk(workspace), port, hashing)
 
 
-@_tool("hits")
+@context_tool("hits")
 def context_search(
     workspace: "Workspace", query: str, *, kind: Kind | None = None
 ) -> "Result[port.ops.context.model.Search]":
@@ -121,7 +121,7 @@ def context_search(
     return search(at_desk(workspace), query, kind)
 
 
-@_tool("matches")
+@context_tool("matches")
 def artifact_lookup(
     workspace: "Workspace", artifact: str | None = None, *, query: str | None = None
 ) -> "Result[port.ops.context.model.Lookup]":
@@ -136,7 +136,7 @@ def artifact_lookup(
     return lookup(at_desk(workspace), artifact, query)
 
 
-@_tool("parts")
+@context_tool("parts")
 def artifact_read_json(
     workspace: "Workspace", artifact: str, pointer: str = ""
 ) -> "Result[port.ops.context.model.JsonField]":
@@ -151,7 +151,7 @@ def artifact_read_json(
     return read_field(at_desk(workspace), artifact, pointer)
 
 
-@_tool()
+@context_tool()
 def handoff_packet(
     workspace: "Workspace", role: Role, *, port: str | None = None, topic: str | None = None
 ) -> "Result[port.ops.context.model.Packet]":
@@ -161,7 +161,7 @@ def handoff_packet(
     return packet(at_desk(workspace), role, port, topic)
 
 
-@_tool("topics")
+@context_tool("topics")
 def topic_list(workspace: "Workspace") -> "Result[port.ops.context.model.Topics]":
     """The workspace's notes, and which are stale."""
     from port.ops.context.topics import topics
@@ -169,7 +169,7 @@ def topic_list(workspace: "Workspace") -> "Result[port.ops.context.model.Topics]
     return topics(at_desk(workspace))
 
 
-@_tool("passages")
+@context_tool("passages")
 def topic_brief(
     workspace: "Workspace", topic: str, *, query: str | None = None
 ) -> "Result[port.ops.context.model.Topic]":
