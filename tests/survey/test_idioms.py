@@ -3,7 +3,7 @@
 import pytest
 
 from port.analysis.results.rules import Rule
-from port.analysis.results.survey import Form
+from port.analysis.results.xrefs import Form
 from port.core.errors import ArgumentError
 from port.core.ranges import Range
 from port.games.hints import TableHint

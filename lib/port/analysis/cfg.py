@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from port.analysis.results.survey import SCRATCH, JumpTable, Kind, Survey
+from port.analysis.results.survey import SCRATCH, JumpTable, Survey
+from port.analysis.results.xrefs import Kind
 from port.core.address import BUS_MASK
 from port.core.masks import Ints, Mask
 from port.m68k.decode import SP, Instruction, decode

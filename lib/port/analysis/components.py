@@ -8,7 +8,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from port.analysis.cfg import Graph
-from port.analysis.results.survey import Kind, Survey
+from port.analysis.results.survey import Survey
+from port.analysis.results.xrefs import Kind
 from port.core.masks import Ints, Mask
 
 _SMALLEST = 500  # instructions; a smaller component may be a handler whose caller was not found

@@ -7,7 +7,7 @@ import numpy as np
 
 from port.analysis.cfg import Graph
 from port.analysis.results.rules import Rule
-from port.analysis.results.survey import Kind
+from port.analysis.results.xrefs import Kind
 from port.core.masks import Mask
 from port.m68k.decode import SP
 from port.m68k.forms import FORMS, Access, Flow, Mode

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from port.analysis.results.rules import Rule
-from port.analysis.results.survey import Kind, References, Survey
+from port.analysis.results.survey import Survey
+from port.analysis.results.xrefs import Kind, Xrefs
 from port.analysis.rom import Rom
 from port.core.masks import Mask
 from port.core.ranges import Range
@@ -19,7 +20,7 @@ from port.space.blanks import iter_runs
 _LIVE_FILL = 0x100  # bytes of fill that count as data after a place that code reads or indexes
 
 
-def stated(survey: Survey) -> References:
+def stated(survey: Survey) -> Xrefs:
     """Without jumps through a register: the instruction that loads it holds the address."""
     return survey.references.where(survey.references.rule != Rule.REGISTER)
 
@@ -86,11 +87,11 @@ class Ground:
         return formless
 
     @functools.cached_property
-    def by_target(self) -> References:
+    def by_target(self) -> Xrefs:
         refs = stated(self.survey)
         return refs.where(np.argsort(refs.target, kind="stable"))
 
-    def references_to(self, address: int) -> References:
+    def references_to(self, address: int) -> Xrefs:
         first, last = self.by_target.target.searchsorted([address, address + 1])
         return self.by_target.where(np.arange(first, last))
 

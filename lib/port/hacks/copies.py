@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from port.analysis.results.survey import WIDTHS, Form, Kind, Seen
+from port.analysis.results.xrefs import WIDTHS, Form, Kind, Seen
 from port.core.address import BUS_MASK
 from port.core.masks import Mask
 from port.hacks.base import Ground

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import attrs
 import numpy as np
 
-from port.analysis.results.survey import Form, References
+from port.analysis.results.xrefs import Form, Xrefs
 from port.analysis.rom import Rom
 from port.core.masks import Mask
 from port.core.ranges import Range
@@ -134,15 +134,15 @@ class Side:
         return self.ground.frame.ranges(self.claimed)
 
     @functools.cached_property
-    def references(self) -> References:
+    def references(self) -> Xrefs:
         """Those that its changes hold."""
         if not self.changed.any():
-            return References.of(())
+            return Xrefs.of(())
         refs = stated(self.rom.survey)
         return refs.where(self.ground.frame.each(self.claimed, holders(refs)))
 
     @functools.cached_property
-    def new_references(self) -> References:
+    def new_references(self) -> Xrefs:
         """Those of `references` that the base does not have in the same place."""
         refs, old = self.references, self.ground.survey.references
         old = old.where(self.ground.frame.each(self.claimed, holders(old)))
@@ -150,6 +150,6 @@ class Side:
         return refs.where(~np.isin(now, before))
 
 
-def holders(refs: References) -> np.typing.NDArray[np.int64]:
+def holders(refs: Xrefs) -> np.typing.NDArray[np.int64]:
     """The byte whose change would change each reference."""
     return np.where(refs.form == Form.IMPLIED, refs.source, refs.operand)

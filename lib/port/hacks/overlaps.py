@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import attrs
 import numpy as np
 
-from port.analysis.results import survey
+from port.analysis.results.xrefs import Kind
 from port.core.address import BUS_MASK, hex_address
 from port.core.masks import Mask
 from port.core.ranges import Range, merged
@@ -168,9 +168,7 @@ def same_variables(one: Side, other: Side, shared: Mask) -> Iterator[Conflict]:
     ground, written = one.ground, []
     for side in (one, other):
         refs = side.new_references
-        refs = refs.where(
-            (refs.kind == survey.Kind.WRITE) & ~ground.frame.each(shared, refs.source)
-        )
+        refs = refs.where((refs.kind == Kind.WRITE) & ~ground.frame.each(shared, refs.source))
         sizes = zip(refs.target.tolist(), np.maximum(refs.size, 1).tolist(), strict=True)
         written.append({at + n for at, size in sizes for n in range(size)})
     common = (at for at in sorted(written[0] & written[1]) if at in ground.rom.program.ram)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import attrs
 import numpy as np
 
-from port.analysis.results.survey import WIDTHS, Form, Kind
+from port.analysis.results.xrefs import WIDTHS, Form, Kind
 from port.analysis.rom import Rom
 from port.core import masks
 from port.core.masks import Ints, Mask

@@ -9,7 +9,8 @@ import numpy as np
 from port.analysis.cfg import Graph
 from port.analysis.dataflow.constants import Origins
 from port.analysis.field_accesses import Accesses
-from port.analysis.results.survey import Kind, Survey
+from port.analysis.results.survey import Survey
+from port.analysis.results.xrefs import Kind
 from port.core.address import BUS_MASK, Address
 from port.core.ranges import Range
 from port.m68k.decode import SP, Instruction, Operand

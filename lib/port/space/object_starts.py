@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from port.analysis.results.rules import Rule as Reason
-from port.analysis.results.survey import Kind, References, Survey
+from port.analysis.results.survey import Survey
+from port.analysis.results.xrefs import Kind, Xrefs
 from port.core.masks import Mask
 from port.m68k.decode import decode
 from port.m68k.forms import Flow, Mode
@@ -33,14 +34,14 @@ class Base(NamedTuple):
     found_in_data: bool = False  # a stored pointer that no plugin or hint declares
 
 
-def guessed(survey: Survey, refs: References) -> Mask:
+def guessed(survey: Survey, refs: Xrefs) -> Mask:
     """Which of `refs` come from inferred code, or only look like addresses."""
     unproven: Mask = np.isin(refs.source, survey.starts[survey.inferred], kind="table")
     unproven |= refs.rule >= Reason.POINTER_LIKE
     return unproven
 
 
-def stored_guesses(refs: References) -> Mask:
+def stored_guesses(refs: Xrefs) -> Mask:
     """Longs in data that the survey takes for pointers by their looks alone."""
     return np.asarray((refs.kind == Kind.POINTER) & (refs.rule >= Reason.POINTER_LIKE))
 

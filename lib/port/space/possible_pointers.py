@@ -8,7 +8,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from port.analysis.results.survey import Kind, Seen, Survey
+from port.analysis.results.survey import Survey
+from port.analysis.results.xrefs import Kind, Seen
 from port.core.masks import Ints, Mask
 from port.m68k.forms import Flow, Mode
 from port.m68k.table import table

@@ -6,7 +6,8 @@ import numpy as np
 
 from port.analysis.cfg import Graph
 from port.analysis.field_accesses import Accesses
-from port.analysis.results.survey import Kind, Survey
+from port.analysis.results.survey import Survey
+from port.analysis.results.xrefs import Kind
 from port.core.address import BUS_MASK
 from port.core.masks import Ints
 from port.core.ranges import Range, without

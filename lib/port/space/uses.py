@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from port.analysis.results.survey import Kind, Survey
+from port.analysis.results.survey import Survey
+from port.analysis.results.xrefs import Kind
 from port.core import masks
 from port.core.masks import Ints, Mask
 from port.space.blanks import Run

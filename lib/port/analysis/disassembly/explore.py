@@ -7,7 +7,7 @@ import numpy as np
 
 from port.analysis.disassembly.tracer import READ, START, Tracer
 from port.analysis.results.rules import Rule
-from port.analysis.results.survey import Kind
+from port.analysis.results.xrefs import Kind
 from port.analysis.survey.code import Code
 from port.analysis.survey.jump_tables import Dispatcher
 from port.analysis.survey.uses import How, Use, uses_of

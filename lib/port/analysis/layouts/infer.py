@@ -12,7 +12,7 @@ from port.analysis.dataflow.forward_transfer import ADDRESS_OF, VALUE_OF, How, S
 from port.analysis.field_accesses import Place
 from port.analysis.layouts.indexes import Spread, counted_loop, spread
 from port.analysis.layouts.model import WORD_REACH, Entry, Layout, Offsets, Read, Source
-from port.analysis.results.survey import References
+from port.analysis.results.xrefs import Xrefs
 from port.core.address import BUS_MASK
 from port.m68k.forms import Access, Mode
 from port.rom.image import View
@@ -57,7 +57,7 @@ class Layouts:
         self.follower, self.structs, self._row_readers = analyses, structs, row_readers
         self._graph, self._flow, survey = analyses.graph, analyses.values, analyses.graph.survey
         self.uses = self._flow.uses
-        refs = References.joined(survey.references, survey.doubts)
+        refs = Xrefs.joined(survey.references, survey.doubts)
         refs = refs.where(np.isin(refs.source, survey.starts))
         order = np.argsort(refs.target, kind="stable")
         self._targets, self._sources = refs.target[order], refs.source[order]

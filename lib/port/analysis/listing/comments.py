@@ -6,7 +6,8 @@ import numpy as np
 
 from port.analysis.listing.names import Names
 from port.analysis.results.rules import Rule
-from port.analysis.results.survey import DataTable, Form, JumpTable, Kind, References, Survey
+from port.analysis.results.survey import DataTable, JumpTable, Survey
+from port.analysis.results.xrefs import Form, Kind, Xrefs
 from port.core.words import counted
 
 _FEW = 3
@@ -63,7 +64,7 @@ class Remarks:
             yield f"doubt: ${at:x} may point at {self._names.spell(target)}"
 
 
-def _from(refs: References, start: int, end: int) -> References:
+def _from(refs: Xrefs, start: int, end: int) -> Xrefs:
     return refs.where(np.arange(*refs.source.searchsorted((start, end)).tolist()))
 
 

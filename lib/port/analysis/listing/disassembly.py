@@ -10,7 +10,8 @@ from port.analysis.listing.names import Names, addresses_in
 from port.analysis.listing.source import Source, edges, pieces
 from port.analysis.listing.values import dotted
 from port.analysis.results.rules import Rule
-from port.analysis.results.survey import WIDTHS, Form, Kind, References, Seen, Survey
+from port.analysis.results.survey import Survey
+from port.analysis.results.xrefs import WIDTHS, Form, Kind, Seen, Xrefs
 from port.core import masks
 from port.core.address import BUS_MASK
 from port.core.ranges import Range
@@ -26,7 +27,7 @@ _DIRECTIVES = {1: "dc.b", 2: "dc.w", 4: "dc.l"}
 class _Stored(NamedTuple):
     """Pointers and jump-table entries outside instructions, sorted by where they are."""
 
-    refs: References
+    refs: Xrefs
     ends: masks.Ints
 
 
@@ -95,7 +96,7 @@ class Lister:
         text = self._names.text(instruction)
         return Line(at, data, view, class_, self._names.at(at), text, comment)
 
-    def _pointer(self, at: int, size: int, refs: References, row: int) -> Line:
+    def _pointer(self, at: int, size: int, refs: Xrefs, row: int) -> Line:
         decrypted = refs.operand_view[row] == Seen.OPCODE
         data, view = self._source.read(at, size, "opcode" if decrypted else "data")
         target, origin = refs.target.item(row), refs.origin.item(row)

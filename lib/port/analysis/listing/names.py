@@ -4,7 +4,8 @@ import functools
 
 import numpy as np
 
-from port.analysis.results.survey import Kind, Survey
+from port.analysis.results.survey import Survey
+from port.analysis.results.xrefs import Kind
 from port.analysis.rom import Rom
 from port.core.address import LABEL_STEMS, hex_address
 from port.core.masks import Ints

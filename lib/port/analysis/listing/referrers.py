@@ -5,16 +5,17 @@ import numpy as np
 
 from port.analysis.listing.model import Referrer
 from port.analysis.listing.names import Names
-from port.analysis.results.survey import Form, Kind, References, Survey
+from port.analysis.results.survey import Survey
+from port.analysis.results.xrefs import Form, Kind, Xrefs
 from port.analysis.survey_report.report import reference_items
 from port.core.ranges import Range
 from port.core.result import Listing
 
 
-def references_to(survey: Survey, span: Range) -> tuple[References, References]:
+def references_to(survey: Survey, span: Range) -> tuple[Xrefs, Xrefs]:
     """The certain ones and the doubts. An access that starts before `span` may reach into it."""
 
-    def reaching(refs: References) -> References:
+    def reaching(refs: Xrefs) -> Xrefs:
         end = refs.target + np.maximum(refs.size, 1)
         return refs.where((refs.target < span.end) & (end > span.start))
 
@@ -23,9 +24,7 @@ def references_to(survey: Survey, span: Range) -> tuple[References, References]:
     return sure, reaching(survey.doubts)
 
 
-def referrers(
-    survey: Survey, names: Names, sure: References, doubts: References
-) -> Listing[Referrer]:
+def referrers(survey: Survey, names: Names, sure: Xrefs, doubts: Xrefs) -> Listing[Referrer]:
     """Doubts come last."""
     certain, doubtful = reference_items(survey, sure), reference_items(survey, doubts)
 

@@ -10,7 +10,8 @@ import numpy as np
 from port.analysis.match.model import MOST_RIVALS
 from port.analysis.match.tokens import Role, Tokens
 from port.analysis.results.rules import Rule
-from port.analysis.results.survey import WIDTHS, Form, Survey
+from port.analysis.results.survey import Survey
+from port.analysis.results.xrefs import WIDTHS, Form
 from port.core import masks
 from port.core.masks import Ints
 

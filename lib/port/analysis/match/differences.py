@@ -9,7 +9,7 @@ from port.analysis.match import keys
 from port.analysis.match.model import CONFIDENCES, LIKELY, Difference
 from port.analysis.match.sides import Side
 from port.analysis.match.tokens import Role, find
-from port.analysis.results.survey import Kind
+from port.analysis.results.xrefs import Kind
 from port.core import masks
 from port.core.address import hex_address
 from port.m68k.decode import decode

@@ -4,7 +4,8 @@ import numpy as np
 
 from port.analysis.match.data import Data
 from port.analysis.match.tokens import Role, Tokens, find, mix, tokenise, unique_in_both
-from port.analysis.results.survey import Kind, Survey
+from port.analysis.results.survey import Survey
+from port.analysis.results.xrefs import Kind
 from port.analysis.rom import Rom
 from port.core import masks
 from port.core.masks import Ints, Mask

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from port.analysis.results.rules import Rule
-from port.analysis.results.survey import Kind, Survey
+from port.analysis.results.survey import Survey
+from port.analysis.results.xrefs import Kind
 from port.analysis.superset.sweep import DIRECT_MODES, operand_addresses, words_of
 from port.core.address import BUS_MASK
 from port.core.masks import Ints, Mask

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from port.analysis.results.rules import Rule
-from port.analysis.results.survey import Form, Kind, References, Seen
+from port.analysis.results.xrefs import Form, Kind, Seen, Xrefs
 from port.analysis.superset.sweep import Sweep, operand_addresses
 from port.core.address import BUS_MASK
 from port.core.masks import Ints, Mask, distinct
@@ -32,11 +32,11 @@ class _Base(NamedTuple):
         return few and self.for_good <= _MOST_UNEXPLAINED * self.users
 
 
-def global_references(sweep: Sweep, starts: Ints, inferred: Mask, functions: Ints) -> References:
+def global_references(sweep: Sweep, starts: Ints, inferred: Mask, functions: Ints) -> Xrefs:
     """`starts` and `functions` are word indexes."""
     # Inferred code is never part of a reached routine.
     routine = 2 * np.searchsorted(functions, starts, side="right") + inferred
-    parts = [References.of(())]
+    parts = [Xrefs.of(())]
     for register in _BASES:
         base = _base(sweep, starts, routine, register)
         if base and not base.is_fixed:
@@ -44,7 +44,7 @@ def global_references(sweep: Sweep, starts: Ints, inferred: Mask, functions: Int
         if base:
             kept = starts[~np.isin(routine, base.borrowers)]
             parts.append(_through(sweep, kept, register, base.address))
-    return References.joined(*parts)
+    return Xrefs.joined(*parts)
 
 
 def _shown_by_reached_code(
@@ -98,7 +98,7 @@ def _base(
     return _Base(base, borrowers, len(users), len(np.setdiff1d(borrowers, restorers)))
 
 
-def _through(sweep: Sweep, starts: Ints, register: int, base: int) -> References:
+def _through(sweep: Sweep, starts: Ints, register: int, base: int) -> Xrefs:
     known, words, based = table(), sweep.words.take(starts), _based(register)
     parts = []
     for slot in (0, 1):
@@ -112,8 +112,8 @@ def _through(sweep: Sweep, starts: Ints, register: int, base: int) -> References
         view, form, stored_in, origin, rule = (np.full(len(at), int(c)) for c in constants)
         target = (base + offset) & BUS_MASK
         parts.append(
-            References(
+            Xrefs(
                 source, target, _KINDS[access], view, size, form, operand, stored_in, origin, rule
             )
         )
-    return References.joined(*parts)
+    return Xrefs.joined(*parts)

@@ -10,14 +10,8 @@ from port.analysis.disassembly.seeds import vector_stops
 from port.analysis.disassembly.tracer import READ, START
 from port.analysis.record_walk import Walk
 from port.analysis.results.rules import Rule
-from port.analysis.results.survey import (
-    WIDTHS,
-    DataTable,
-    Kind,
-    References,
-    Seen,
-    Survey,
-)
+from port.analysis.results.survey import DataTable, Survey
+from port.analysis.results.xrefs import WIDTHS, Kind, Seen, Xrefs
 from port.analysis.survey.data_tables import data_tables
 from port.analysis.survey.opcode_view import opcode_view
 from port.analysis.survey.proof import Proof
@@ -60,8 +54,8 @@ def collect(explorer: Explorer, proof: Proof, walk: Walk, hints: Hints) -> Surve
     stored = stored_pointers(land, settled, tables, proof.records, decrypted)
     for targets in stored.target[stored.rule < Rule.LOOKALIKE], *(part.target for part in certain):
         land.name(targets)
-    words = References.of(word_constants(land, usage, at))
-    found = References.joined(stored, words, pointers_in_guesses(land, at[inferred]))
+    words = Xrefs.of(word_constants(land, usage, at))
+    found = Xrefs.joined(stored, words, pointers_in_guesses(land, at[inferred]))
     found = found.where(~np.isin(found.operand, hints.not_pointers))
     rule = np.where(np.isin(found.operand, hints.pointers), Rule.HINTED_POINTER, found.rule)
     parts = [
@@ -74,8 +68,8 @@ def collect(explorer: Explorer, proof: Proof, walk: Walk, hints: Hints) -> Surve
         lengths=lengths,
         inferred=inferred,
         functions=base + 2 * functions,
-        references=References.joined(*map(_without_doubts, parts)),
-        doubts=References.joined(*(part.where(part.rule >= Rule.LOOKALIKE) for part in parts)),
+        references=Xrefs.joined(*map(_without_doubts, parts)),
+        doubts=Xrefs.joined(*(part.where(part.rule >= Rule.LOOKALIKE) for part in parts)),
         jump_tables=jump_tables,
         data_tables=tables,
         data=data,
@@ -97,17 +91,17 @@ def collect(explorer: Explorer, proof: Proof, walk: Walk, hints: Hints) -> Surve
     )
 
 
-def _without_doubts(refs: References) -> References:
+def _without_doubts(refs: Xrefs) -> Xrefs:
     kept = refs.rule < Rule.LOOKALIKE
     return refs if kept.all() else refs.where(kept)  # jump tables can be too large to copy
 
 
-def _odd_accesses(refs: References) -> list[int]:
+def _odd_accesses(refs: Xrefs) -> list[int]:
     odd = (refs.target & 1 == 1) & ((refs.kind <= Kind.BRANCH) | (refs.size > 1))
     return list(refs.source[odd & (refs.kind != Kind.TABLE)].tolist())
 
 
-def _displaced(explorer: Explorer, operands: References) -> Iterator[tuple[int, int]]:
+def _displaced(explorer: Explorer, operands: Xrefs) -> Iterator[tuple[int, int]]:
     sweep = explorer.code.sweep
     loads = operands.where(np.isin(operands.kind, (Kind.ADDRESS, Kind.IMMEDIATE_ADDRESS)))
     for source, target in zip(loads.source.tolist(), loads.target.tolist(), strict=True):
@@ -141,7 +135,7 @@ def _handlers(explorer: Explorer) -> Iterator[tuple[int, tuple[int, ...]]]:
             yield sweep.address(site), tuple(targets)
 
 
-def _with_views(refs: References, start: Mask, whole: Range) -> References:
+def _with_views(refs: Xrefs, start: Mask, whole: Range) -> Xrefs:
     """The address of an instruction is taken in order to run it."""
     inside = (refs.target >= whole.start) & (refs.target < whole.end)
     taken = np.isin(refs.kind, (Kind.ADDRESS, Kind.IMMEDIATE_ADDRESS, Kind.POINTER)) & inside

@@ -3,7 +3,8 @@
 import numpy as np
 
 from port.analysis.record_walk import Walk
-from port.analysis.results.survey import DataTable, JumpTable, Kind, References, Seen
+from port.analysis.results.survey import DataTable, JumpTable
+from port.analysis.results.xrefs import Kind, Seen, Xrefs
 from port.analysis.superset import code_score
 from port.analysis.superset.code_score import Words
 from port.analysis.superset.sweep import Sweep
@@ -27,7 +28,7 @@ def _disorder(words: Words) -> Bits:
 def opcode_view(
     sweep: Sweep,
     code: Mask,
-    operands: References,
+    operands: Xrefs,
     jump_tables: tuple[JumpTable, ...],
     tables: tuple[DataTable, ...],
     walk: Walk,

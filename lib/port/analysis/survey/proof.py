@@ -9,7 +9,7 @@ from port.analysis.disassembly.explore import Explorer
 from port.analysis.disassembly.tracer import FREE
 from port.analysis.record_walk import Walk
 from port.analysis.results.rules import Rule
-from port.analysis.results.survey import Form, Kind, References
+from port.analysis.results.xrefs import Form, Kind, Xrefs
 from port.analysis.survey.records import Records
 from port.analysis.survey.usage import Fate, Usage
 from port.analysis.xrefs import table_entries
@@ -24,9 +24,9 @@ from port.games.hints import Hints
 
 @attrs.frozen(eq=False)
 class Proof:
-    operands: References  # without the numbers
-    to_data: References  # those that do not only read a jump table
-    given: References
+    operands: Xrefs  # without the numbers
+    to_data: Xrefs  # those that do not only read a jump table
+    given: Xrefs
     declared: Mask  # the bytes of records that have a format
     land: Landscape
     usage: Usage
@@ -39,7 +39,7 @@ def prove(explorer: Explorer, usage: Usage, walk: Walk, hints: Hints) -> Proof:
     code = masks.from_spans(whole.start + 2 * at, whole.start + 2 * (at + sweep.length[at]), whole)
     operands, given = (
         _operands(explorer, at),
-        References.of(table_entries.given(explorer, walk, hints)),
+        Xrefs.of(table_entries.given(explorer, walk, hints)),
     )
     addresses = (operands.kind != Kind.IMMEDIATE_ADDRESS) & (operands.form != Form.SHORT)
     named = np.concatenate([operands.target[addresses], given.target[given.proven]])
@@ -78,7 +78,7 @@ def handlers_in_code(explorer: Explorer, usage: Usage) -> Iterator[tuple[int, in
                 yield at, load
 
 
-def _reads_jump_table(explorer: Explorer, land: Landscape, refs: References) -> Mask:
+def _reads_jump_table(explorer: Explorer, land: Landscape, refs: Xrefs) -> Mask:
     """Only tables of words that code follows: after any other, there may be more to read."""
     base = explorer.code.program.base
     tables = [
@@ -91,7 +91,7 @@ def _reads_jump_table(explorer: Explorer, land: Landscape, refs: References) -> 
     return words & np.isin(refs.target, tables)
 
 
-def _operands(explorer: Explorer, at: Ints) -> References:
+def _operands(explorer: Explorer, at: Ints) -> Xrefs:
     sweep, sites = explorer.code.sweep, explorer.dispatcher.sites
     operands = operand_references(sweep, at)
     resolved = [sweep.address(site) for site, found in sites.items() if found.edges]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from port.analysis.disassembly.explore import Explorer
-from port.analysis.results.survey import Kind, References, Seen
+from port.analysis.results.xrefs import Kind, Seen, Xrefs
 from port.analysis.survey.layouts import Cell, Layout, Layouts, Offsets, Rows, Span
 from port.analysis.survey.usage import Fate, Usage
 from port.analysis.survey.uses import SOURCE, Added, Holder, How, Use
@@ -86,7 +86,7 @@ class Records:
         self.read = np.zeros(len(land.code) + 4, dtype=np.uint8)
         self._read = self.read.data
 
-    def follow(self, operands: References) -> None:
+    def follow(self, operands: Xrefs) -> None:
         """From the proven operands of instructions."""
         code, land, base = self._explorer.code, self._land, self._program.base
         refs = operands.where(

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from port.analysis.disassembly.explore import Explorer
-from port.analysis.results.survey import References
+from port.analysis.results.xrefs import Xrefs
 from port.analysis.superset.sweep import operand_addresses
 from port.analysis.survey.base_registers import global_references
 from port.analysis.survey.evaluate import Evaluator
@@ -288,7 +288,7 @@ class Usage:
         summed = Fate.ADDED in kept or any(further for _, further in stores)
         return Fate.ADDED if summed else kept & Fate.SCALED | Fate.ESCAPES
 
-    def _index_places(self, starts: Ints, functions: Ints, variables: References) -> None:
+    def _index_places(self, starts: Ints, functions: Ints, variables: Xrefs) -> None:
         known, sweep = table(), self._code.sweep
         base, words = sweep.program.base, sweep.words.take(starts)
         links = starts[words & 0xFFF8 == _LINK]

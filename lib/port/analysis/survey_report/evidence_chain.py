@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from port.analysis.results.rules import MEANINGS, Rule
-from port.analysis.results.survey import WIDTHS, Form, Survey
+from port.analysis.results.survey import Survey
+from port.analysis.results.xrefs import WIDTHS, Form
 from port.analysis.survey_report.items import Reason
 from port.core.address import hex_address
 

@@ -5,7 +5,8 @@ from typing import cast
 import numpy as np
 
 from port.analysis.results.rules import Rule
-from port.analysis.results.survey import Kind, References, Survey
+from port.analysis.results.survey import Survey
+from port.analysis.results.xrefs import Kind, Xrefs
 from port.analysis.rom import Rom
 from port.analysis.survey import blocks
 from port.analysis.survey_report import findings, items
@@ -52,9 +53,7 @@ def survey_report(
     return conclude(report, found, coverage, rom.inputs)
 
 
-def reference_items(
-    survey: Survey, refs: References, *more: ReferenceItem
-) -> Listing[ReferenceItem]:
+def reference_items(survey: Survey, refs: Xrefs, *more: ReferenceItem) -> Listing[ReferenceItem]:
     def make(row: int) -> ReferenceItem:
         if row >= len(refs):
             return more[row - len(refs)]
@@ -109,7 +108,7 @@ def _report(survey: Survey, span: Range, labels: dict[int, str], why: int | None
     unresolved = [at for at in survey.unresolved if at in span]
     runs_in, runs_out = (_falls_through(survey, edge) for edge in (span.start, span.end))
 
-    def elsewhere(some: References) -> bool:
+    def elsewhere(some: Xrefs) -> bool:
         in_program = blocks.inside(some.target, [program.range])
         return bool((in_program & ~blocks.inside(some.target, [span])).any())
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from port.analysis.disassembly.explore import Explorer
 from port.analysis.results.rules import Rule
-from port.analysis.results.survey import Form, Kind, References
+from port.analysis.results.xrefs import Form, Kind, Xrefs
 from port.analysis.superset.sweep import Sweep
 from port.analysis.survey.code import ORDERED
 from port.analysis.survey.stack import ADDS, SUBTRACTS
@@ -28,7 +28,7 @@ _LARGEST_STRUCT = 0x20000  # below this, a constant that is added to something m
 class _Operands:
     """What its instruction and its value say of each operand. Each array has a row for each."""
 
-    def __init__(self, sweep: Sweep, refs: References) -> None:
+    def __init__(self, sweep: Sweep, refs: Xrefs) -> None:
         program, self._sweep = sweep.program, sweep
         self.refs, self.target = refs, refs.target
         self.site = (refs.source - program.base) >> 1
@@ -57,8 +57,8 @@ class _Operands:
 
 
 def judge_constants(
-    land: Landscape, refs: References, explorer: Explorer, usage: Usage, hints: Hints
-) -> tuple[References, Mask]:
+    land: Landscape, refs: Xrefs, explorer: Explorer, usage: Usage, hints: Hints
+) -> tuple[Xrefs, Mask]:
     """Give each operand that could be a number its rule, and say which are numbers for sure."""
     ops = _Operands(land.sweep, refs)
     near = _nearby_uses(ops, explorer, usage)
@@ -204,7 +204,7 @@ def _follow_loaded(
             number[row] = counted or (number[row] and not hidden)
 
 
-def _in_fields(land: Landscape, usage: Usage, refs: References, moved: Mask, likely: Mask) -> Mask:
+def _in_fields(land: Landscape, usage: Usage, refs: Xrefs, moved: Mask, likely: Mask) -> Mask:
     """Constants that are stored in one field, and each name a known object."""
     base, found = land.sweep.program.base, np.zeros_like(moved)
     at, sites = refs.target[moved] - base, (refs.source[moved] - base) >> 1
@@ -213,7 +213,7 @@ def _in_fields(land: Landscape, usage: Usage, refs: References, moved: Mask, lik
     return found
 
 
-def _in_string_pools(land: Landscape, refs: References, moved: Mask) -> Mask:
+def _in_string_pools(land: Landscape, refs: Xrefs, moved: Mask) -> Mask:
     """Addresses in one pool of strings, that each name the start of one."""
     whole, found = land.sweep.program.range, np.zeros_like(moved)
     inside = (refs.target >= whole.start) & (refs.target < whole.end)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from port.analysis.results.rules import Rule
-from port.analysis.results.survey import Form, Kind, References, Seen
+from port.analysis.results.xrefs import Form, Kind, Seen, Xrefs
 from port.analysis.superset.sweep import DIRECT_MODES, Sweep, operand_addresses
 from port.core.masks import Ints
 from port.m68k.forms import Access, Flow, Mode
@@ -14,15 +14,15 @@ _FORMS[[Mode.SHORT, Mode.PC_DISP, Mode.BRANCH16]] = Form.SHORT, Form.WORD_OFFSET
 _FORMS[[Mode.PC_INDEX, Mode.BRANCH8]] = Form.BYTE_OFFSET
 
 
-def operand_references(sweep: Sweep, starts: Ints) -> References:
+def operand_references(sweep: Sweep, starts: Ints) -> Xrefs:
     """A row for each such operand of the instructions at the word indexes `starts`.
 
     Long immediates have the kind IMMEDIATE_ADDRESS; whether they are addresses is judged later.
     """
-    return References.joined(_in_slot(sweep, starts, 0), _in_slot(sweep, starts, 1))
+    return Xrefs.joined(_in_slot(sweep, starts, 0), _in_slot(sweep, starts, 1))
 
 
-def _in_slot(sweep: Sweep, starts: Ints, slot: int) -> References:
+def _in_slot(sweep: Sweep, starts: Ints, slot: int) -> Xrefs:
     known, base = table(), sweep.program.base
     constant = (known.mode[slot] == Mode.IMMEDIATE) & (known.size == 4)
     wanted = np.isin(known.mode[slot], (*DIRECT_MODES, Mode.PC_INDEX)) | constant
@@ -61,6 +61,4 @@ def _in_slot(sweep: Sweep, starts: Ints, slot: int) -> References:
     view = np.where(goes | (relative & touches), Seen.OPCODE, Seen.DATA)
     target = operand_addresses(sweep.words, base, at, slot)
     stored_in, rule = np.full(len(at), Seen.OPCODE), np.full(len(at), Rule.OPERAND)
-    return References(
-        source, target, kind, view, size, _FORMS[mode], operand, stored_in, origin, rule
-    )
+    return Xrefs(source, target, kind, view, size, _FORMS[mode], operand, stored_in, origin, rule)

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from port.analysis.results.rules import Rule
-from port.analysis.results.survey import WIDTHS, DataTable, Form, Kind, References, Seen
+from port.analysis.results.survey import DataTable
+from port.analysis.results.xrefs import WIDTHS, Form, Kind, Seen, Xrefs
 from port.analysis.superset import code_score, word_costs
 from port.analysis.superset.code_score import Words
 from port.analysis.survey.records import Claim, Read, Records
@@ -26,23 +27,23 @@ def stored_pointers(
     tables: tuple[DataTable, ...],
     records: Records,
     opcode_view: Mask,
-) -> References:
+) -> Xrefs:
     """Longs outside `settled` that are, or may be, addresses in the program, and offsets."""
     sweep, whole = land.sweep, land.sweep.program.range
-    used = References.of(_used(land, settled, records))
+    used = Xrefs.of(_used(land, settled, records))
     sure = used.where(used.proven)
     settled = settled | masks.from_spans(sure.operand, sure.operand + WIDTHS[sure.form], whole)
     land.name(sure.target)
-    found = [used, References.of(_flagged(land, settled, tables))]
+    found = [used, Xrefs.of(_flagged(land, settled, tables))]
     if sweep.words is sweep.stored:
         found.append(_scan(land, sweep.stored, Seen.DATA, settled, records))
     else:
         found.append(_scan(land, sweep.stored, Seen.DATA, settled | opcode_view, records))
         found.append(_scan(land, sweep.words, Seen.OPCODE, settled | ~opcode_view, records))
-    return References.joined(*found)
+    return Xrefs.joined(*found)
 
 
-def pointers_in_guesses(land: Landscape, guessed: Ints) -> References:
+def pointers_in_guesses(land: Landscape, guessed: Ints) -> Xrefs:
     """A pointer reads as `ori.b` with a stray high byte, so guessed code may hide some."""
     sweep, program = land.sweep, land.sweep.program
     at = guessed[sweep.words.take(guessed) < _ORI_WORD]
@@ -52,7 +53,7 @@ def pointers_in_guesses(land: Landscape, guessed: Ints) -> References:
     target = sweep.words.take(at).astype(np.int64) << 16 | sweep.words.take(at + 1)
     kept = (target >= program.base) & (target < program.range.end)
     kept[kept] = land.worth(target[kept], source[kept]) >= SURE
-    return References.of(
+    return Xrefs.of(
         (a, to, Kind.POINTER, Seen.DATA, 0, Form.LONG, a, Seen.OPCODE, a, Rule.LOOKALIKE)
         for a, to in zip(source[kept].tolist(), target[kept].tolist(), strict=True)
     )
@@ -109,7 +110,7 @@ def _scan(
     view: Seen,
     skip: Mask,
     records: Records,
-) -> References:
+) -> Xrefs:
     program, count = land.sweep.program, land.sweep.count
     high = words[: max(count - 1, 0)]
     free = ~skip[: 2 * count : 2]
@@ -167,7 +168,7 @@ def _scan(
     )
     constants = (Kind.POINTER, Seen.DATA, 0, Form.LONG, view)
     kind, seen, size, form, stored_in = (np.full(len(source), int(c)) for c in constants)
-    return References(source, target, kind, seen, size, form, source, stored_in, source, rule)
+    return Xrefs(source, target, kind, seen, size, form, source, stored_in, source, rule)
 
 
 def _from_surroundings(words: Words, at: Ints) -> Scores:

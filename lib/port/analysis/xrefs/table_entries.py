@@ -10,12 +10,7 @@ from port.analysis.disassembly.seeds import vectors
 from port.analysis.disassembly.tracer import INSIDE, START
 from port.analysis.record_walk import Walk
 from port.analysis.results.rules import Rule
-from port.analysis.results.survey import (
-    Form,
-    Kind,
-    References,
-    Seen,
-)
+from port.analysis.results.xrefs import Form, Kind, Seen, Xrefs
 from port.core.address import BUS_MASK
 from port.games.hints import Hints
 from port.m68k.forms import Flow
@@ -27,7 +22,7 @@ _POINTERS = {2: Form.SHORT, 4: Form.LONG}
 _OFFSETS = {1: Form.BYTE_OFFSET, 2: Form.WORD_OFFSET, 4: Form.LONG_OFFSET}
 
 
-def dispatched(explorer: Explorer) -> References:
+def dispatched(explorer: Explorer) -> Xrefs:
     """In narrow columns, since tables can have millions of entries."""
     code, rows = explorer.code, []
     targets, operands, origins = array("i"), array("i"), array("i")
@@ -50,7 +45,7 @@ def dispatched(explorer: Explorer) -> References:
     counts, sources, *small = np.array(rows, dtype=np.int32).reshape(-1, 8).T
     kinds, views, sizes, forms, stored, rules = (c.astype(np.int8).repeat(counts) for c in small)
     columns = sources.repeat(counts), targets, kinds, views, sizes, forms, operands, stored
-    return References(*map(np.asarray, (*columns, origins, rules)))
+    return Xrefs(*map(np.asarray, (*columns, origins, rules)))
 
 
 def given(explorer: Explorer, walk: Walk, hints: Hints) -> Iterator[Row]:

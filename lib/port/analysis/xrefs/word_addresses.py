@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from port.analysis.results.rules import Rule
-from port.analysis.results.survey import Form, Kind, Seen
+from port.analysis.results.xrefs import Form, Kind, Seen
 from port.analysis.survey.usage import Fate, Usage
 from port.analysis.survey.uses import Holder
 from port.analysis.xrefs.pointer_score import Landscape

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from port.analysis.cfg import Graph
-from port.analysis.results.rules import Rule
-from port.analysis.results.survey import Kind, Survey
+from port.analysis.results.survey import Survey
+from port.analysis.results.xrefs import Kind
 from port.core.address import BUS_MASK
 from port.core.masks import Ints
 from port.fighters.discovery.model import IDS, Bound
@@ -37,7 +37,7 @@ def _marks(survey: Survey, tables: Iterable[int], *, guessed: bool) -> _Marks:
     refs, code = survey.references, survey.starts
     if not guessed:
         code = code[~survey.inferred]
-        refs = refs.where((refs.rule < Rule.POINTER_LIKE) & np.isin(refs.source, code))
+        refs = refs.where(refs.proven & np.isin(refs.source, code))
     named = np.unique(refs.target[(refs.kind >= Kind.READ) & (refs.kind <= Kind.IMMEDIATE_ADDRESS)])
     jumps = (j.table for j in survey.jump_tables if guessed or not survey.is_inferred(j.site))
     # `lea table+8,a0` may take one fighter's row. Only what is indexed starts something new.

@@ -4,7 +4,7 @@ import attrs
 import numpy as np
 
 from port.analysis.field_accesses import Place
-from port.analysis.results.survey import Kind
+from port.analysis.results.xrefs import Kind
 from port.fighters.discovery.bounds import Layout
 from port.fighters.discovery.columns import Column
 from port.fighters.discovery.flow import Follower

@@ -9,7 +9,8 @@ from collections.abc import Hashable, Iterable, Iterator
 import numpy as np
 
 from port.analysis.results.rules import Rule
-from port.analysis.results.survey import Kind, Survey
+from port.analysis.results.survey import Survey
+from port.analysis.results.xrefs import Kind
 from port.analysis.rom import Rom
 from port.m68k.decode import Instruction, decode
 from port.m68k.forms import Flow, Mode

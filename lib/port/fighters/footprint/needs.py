@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from port.analysis.results.survey import Kind
+from port.analysis.results.xrefs import Kind
 from port.analysis.rom import Rom
 from port.analysis.struct_operands import points_at_struct
 from port.core import masks

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from port.analysis.record_walk import Row, Walk
-from port.analysis.results.survey import Kind, Seen
+from port.analysis.results.xrefs import Kind, Seen
 from port.analysis.rom import Rom
 from port.core import masks
 from port.core.address import BUS_MASK

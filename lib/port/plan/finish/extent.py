@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from port.analysis.results.survey import Kind, Survey
+from port.analysis.results.survey import Survey
+from port.analysis.results.xrefs import Kind
 from port.core.ranges import Range
 from port.m68k.decode import decode
 from port.m68k.forms import Flow

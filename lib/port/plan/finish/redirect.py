@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from port.analysis.results.rules import Rule
-from port.analysis.results.survey import WIDTHS, Form, Kind, References, Seen
+from port.analysis.results.xrefs import WIDTHS, Form, Kind, Seen, Xrefs
 from port.core.address import hex_address
 from port.core.ranges import Range
 from port.core.result import Finding
@@ -24,7 +24,7 @@ class Site(NamedTuple):
     reads: bool  # it is no jump, call or address, but reads there
 
 
-def from_outside(refs: References, span: Range) -> References:
+def from_outside(refs: Xrefs, span: Range) -> Xrefs:
     inside = (refs.source >= span.start) & (refs.source < span.end)
     return refs.where((refs.target >= span.start) & (refs.target < span.end) & ~inside)
 
@@ -33,7 +33,7 @@ def sites_of(draft: Draft, span: Range) -> list[Site]:
     """The sure references of the host and its hacks."""
     refs = from_outside(draft.base.survey.references, span)
     # A jump through a register follows the instruction that loads it.
-    refs = refs.where((refs.rule != Rule.REGISTER) & (refs.rule < Rule.POINTER_LIKE))
+    refs = refs.where((refs.rule != Rule.REGISTER) & refs.proven)
     columns = (refs.source, refs.target, refs.kind, refs.operand, refs.operand_view, refs.form)
     rows = np.stack([*columns, refs.origin], axis=1).tolist()
     found = {}
@@ -113,8 +113,8 @@ def _is_live(draft: Draft, place: Abandoned, site: Site) -> bool:
 
 def _doubts(draft: Draft, place: Abandoned) -> Iterator[Finding]:
     survey = draft.base.survey
-    guessed = survey.references.where(survey.references.rule >= Rule.POINTER_LIKE)
-    refs = from_outside(References.joined(guessed, survey.doubts), place.span)
+    guessed = survey.references.where(~survey.references.proven)
+    refs = from_outside(Xrefs.joined(guessed, survey.doubts), place.span)
     for operand in dict.fromkeys(refs.operand.tolist()):
         at = hex_address(operand)
         yield Finding(

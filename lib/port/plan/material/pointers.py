@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import attrs
 import numpy as np
 
-from port.analysis.results.survey import WIDTHS, Form, Kind, Seen
+from port.analysis.results.xrefs import WIDTHS, Form, Kind, Seen
 from port.core.address import BUS_MASK, hex_address
 from port.core.ranges import Range
 from port.core.result import Finding, Severity

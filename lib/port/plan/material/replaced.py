@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from port.analysis.results.survey import Seen
+from port.analysis.results.xrefs import Seen
 from port.core.address import hex_address, parse_address
 from port.core.ranges import Range, parse_range
 from port.core.result import Finding

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from port.analysis.results.survey import Kind
+from port.analysis.results.xrefs import Kind
 from port.analysis.rom import Rom
 from port.core.address import hex_address
 from port.core.ranges import Range

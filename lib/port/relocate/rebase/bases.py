@@ -5,17 +5,17 @@ from collections.abc import Mapping
 import numpy as np
 
 from port.analysis.results.rules import Rule
-from port.analysis.results.survey import Form, Kind, References, Survey
+from port.analysis.results.survey import Survey
+from port.analysis.results.xrefs import TAKES_ADDRESS, Form, Kind, Xrefs
 from port.analysis.survey import blocks
 from port.core.masks import Ints, Mask
 from port.relocate.rebase.address_map import Moves
-from port.relocate.rebase.operands import TAKES_ADDRESS
 
 REACH = 0x8000  # a base may lie this far from what it serves
 BIAS = 8  # or this far, where there is anything else that it could mean
 
 
-def homes(survey: Survey, refs: References) -> dict[int, int]:
+def homes(survey: Survey, refs: Xrefs) -> dict[int, int]:
     """Bases that lie outside the program, and an address in it that each moves with."""
     whole = survey.program.range
     based = (refs.rule == Rule.GLOBAL_BASE) & blocks.inside(refs.target, [whole])
@@ -37,7 +37,7 @@ def at_home(addresses: Ints, homes: Mapping[int, int]) -> Ints:
     return moved
 
 
-def astride(survey: Survey, refs: References, moves: Moves) -> Ints:
+def astride(survey: Survey, refs: Xrefs, moves: Moves) -> Ints:
     """For each reference, an address across an edge that it may belong with, or -1."""
     whole, other = survey.program.range, np.full(len(refs), -1)
     takes = np.flatnonzero(np.isin(refs.kind, TAKES_ADDRESS) & refs.proven)
@@ -63,7 +63,7 @@ def astride(survey: Survey, refs: References, moves: Moves) -> Ints:
     return other
 
 
-def _beyond(survey: Survey, refs: References, start: int, end: int) -> Mask:
+def _beyond(survey: Survey, refs: Xrefs, start: int, end: int) -> Mask:
     """Beyond a bare image there is nothing else that an address could mean."""
     bare = not survey.program.has_vectors
     return np.asarray(
@@ -71,7 +71,7 @@ def _beyond(survey: Survey, refs: References, start: int, end: int) -> Mask:
     )
 
 
-def _ends(survey: Survey, refs: References, moves: Moves, seam: int) -> Mask:
+def _ends(survey: Survey, refs: Xrefs, moves: Moves, seam: int) -> Mask:
     """Addresses of the seam that may be meant as the end of what comes before it."""
     named: Mask = (refs.target == seam) & (refs.size == 0)
     if not named.any():
@@ -89,7 +89,7 @@ def _ends(survey: Survey, refs: References, moves: Moves, seam: int) -> Mask:
     return np.asarray(named & (refs.kind != Kind.POINTER) & np.isin(ours, theirs))
 
 
-def _biased(survey: Survey, refs: References, seam: int) -> Mask:
+def _biased(survey: Survey, refs: Xrefs, seam: int) -> Mask:
     """A table's base inside the code before it."""
     base = survey.program.base
     near: Mask = (refs.target < seam) & (refs.target >= max(seam - BIAS, base))

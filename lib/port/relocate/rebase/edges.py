@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from port.analysis.results.rules import Rule
-from port.analysis.results.survey import WIDTHS, Kind, Survey
+from port.analysis.results.survey import Survey
+from port.analysis.results.xrefs import TAKES_ADDRESS, WIDTHS, Kind
 from port.analysis.survey import blocks
 from port.core.masks import Ints
 from port.relocate.rebase.address_map import Moves
 from port.relocate.rebase.model import Site, Why
-from port.relocate.rebase.operands import TAKES_ADDRESS
 
 _INDEX_REACH = 0x10000
 _FIRST_ENTRIES = 16

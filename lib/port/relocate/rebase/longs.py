@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from port.analysis.results.rules import Rule
-from port.analysis.results.survey import WIDTHS, Form, Kind, References, Seen
+from port.analysis.results.xrefs import WIDTHS, Form, Kind, Seen, Xrefs
 from port.analysis.rom import Rom
 from port.core import masks
 from port.core.address import BUS_MASK
@@ -13,14 +13,14 @@ from port.relocate.rebase.address_map import Moves
 from port.rom.image import Program
 
 
-def candidates(rom: Rom, moves: Moves) -> References:
+def candidates(rom: Rom, moves: Moves) -> Xrefs:
     """The survey's references and doubts, and a doubt for each long that names a bare start.
 
     Something must lead to a block's start. If nothing known does, its pointer was passed over,
     as one with a round value is.
     """
     survey, program = rom.survey, rom.program
-    refs = References.joined(survey.references, survey.doubts)
+    refs = Xrefs.joined(survey.references, survey.doubts)
     starts = np.array([seam for seam in moves.seams() if moves.holding(seam)])
     starts = starts[~np.isin(starts, refs.target) & (starts != program.base)]
     if not len(starts):
@@ -32,7 +32,7 @@ def candidates(rom: Rom, moves: Moves) -> References:
         at = at[~np.isin(program.base + at, rom.hints.not_pointers)]
         taken = held(program, refs.where(refs.proven))
         found.append(stored(program, at[~taken[at] & ~taken[at + 3]], view, Rule.LOOKALIKE))
-    return References.joined(*found)
+    return Xrefs.joined(*found)
 
 
 def longs(program: Program, view: Seen) -> Ints:
@@ -46,15 +46,15 @@ def long_at(data: NDArray[np.uint8], offsets: Ints) -> Ints:
     return sum((data[offsets + n].astype(np.int64) << 24 - 8 * n for n in range(4)), 0 * offsets)
 
 
-def held(program: Program, refs: References) -> Mask:
+def held(program: Program, refs: Xrefs) -> Mask:
     """For each byte: is it part of an operand or a pointer?"""
     return masks.from_spans(refs.operand, refs.operand + WIDTHS[refs.form], program.range)
 
 
-def stored(program: Program, offsets: Ints, view: Seen, rule: Rule) -> References:
+def stored(program: Program, offsets: Ints, view: Seen, rule: Rule) -> Xrefs:
     """The longs at these offsets, as pointers."""
     data = np.frombuffer(program.opcodes if view == Seen.OPCODE else program.data, np.uint8)
     target, at = long_at(data, offsets) & BUS_MASK, program.base + offsets
     constants = (Kind.POINTER, Seen.DATA, 0, Form.LONG, view, rule)
     kind, seen, size, form, stored_in, why = (np.full(len(at), int(c)) for c in constants)
-    return References(at, target, kind, seen, size, form, at, stored_in, at, why)
+    return Xrefs(at, target, kind, seen, size, form, at, stored_in, at, why)

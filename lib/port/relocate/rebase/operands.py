@@ -1,63 +1,16 @@
 """How a reference names its target, and which targets it can name."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
-
-import attrs
-
 from port.analysis.results.rules import Rule
-from port.analysis.results.survey import WIDTHS, Form, Kind, References
+from port.analysis.results.xrefs import Form, Kind, Xref
 from port.core.address import BUS_MASK
 from port.core.ranges import Range
 from port.m68k.decode import decode, signed
-from port.rom.image import Program, View
+from port.rom.image import Program
 
-TAKES_ADDRESS = (Kind.ADDRESS, Kind.IMMEDIATE_ADDRESS, Kind.POINTER, Kind.TABLE)
 _SHORT_REACH = 0x8000
 
 
-class Reference(NamedTuple):
-    """One row of `References`."""
-
-    source: int
-    target: int
-    kind: int
-    view: int
-    size: int
-    form: int
-    operand: int
-    operand_view: int
-    origin: int
-    rule: int
-
-    @property
-    def width(self) -> int:
-        return int(WIDTHS[self.form])
-
-    @property
-    def stored_in(self) -> View:
-        return "opcode" if self.operand_view else "data"
-
-    @property
-    def is_absolute(self) -> bool:
-        return self.form <= Form.SHORT
-
-    @property
-    def origin_home(self) -> int:
-        """A short branch counts from the word after it, but that distance moves with the branch."""
-        return self.source if self.rule == Rule.OPERAND else self.origin
-
-    @property
-    def is_doubt(self) -> bool:
-        return self.rule >= Rule.POINTER_LIKE
-
-
-def each(refs: References) -> Iterator[Reference]:
-    columns = (column.tolist() for column in attrs.astuple(refs, recurse=False))
-    return map(Reference._make, zip(*columns, strict=True))
-
-
-def encode(program: Program, ref: Reference, target: int, origin: int) -> bytes | None:
+def encode(program: Program, ref: Xref, target: int, origin: int) -> bytes | None:
     """The operand that names `target` from `origin` in the same form, or None if none can."""
     old = program.read(ref.operand, ref.width, ref.stored_in)
     if ref.form == Form.LONG:
@@ -72,7 +25,7 @@ def encode(program: Program, ref: Reference, target: int, origin: int) -> bytes 
     return (offset % (1 << 8 * ref.width)).to_bytes(ref.width)
 
 
-def reach(program: Program, ref: Reference, origin: int) -> Range:
+def reach(program: Program, ref: Xref, origin: int) -> Range:
     """The addresses at the foot of the bus, or around `origin`, that a short operand can name."""
     if ref.form == Form.SHORT:
         return Range(0, _SHORT_REACH)
@@ -80,7 +33,7 @@ def reach(program: Program, ref: Reference, origin: int) -> Range:
     return Range(*(min(max(origin + edge, 0), BUS_MASK + 1) for edge in (low, high)))
 
 
-def target_of(ref: Reference, operand: bytes, origin: int) -> int:
+def target_of(ref: Xref, operand: bytes, origin: int) -> int:
     """What `ref` would name if its operand were this."""
     if ref.is_absolute:
         return int.from_bytes(operand, signed=True) & BUS_MASK
@@ -88,7 +41,7 @@ def target_of(ref: Reference, operand: bytes, origin: int) -> int:
     return (origin + int.from_bytes(operand, signed=not unsigned)) & BUS_MASK
 
 
-def _offsets(program: Program, ref: Reference) -> tuple[int, int]:
+def _offsets(program: Program, ref: Xref) -> tuple[int, int]:
     was = signed(ref.target - ref.origin, 3)
     if ref.form == Form.IMPLIED:
         return was, was + 1
@@ -99,7 +52,7 @@ def _offsets(program: Program, ref: Reference) -> tuple[int, int]:
     return 0, 2 * half if was >= half else half
 
 
-def _is_signed(program: Program, ref: Reference) -> bool:
+def _is_signed(program: Program, ref: Xref) -> bool:
     if ref.rule != Rule.JUMP_TABLE:
         return ref.kind != Kind.POINTER or ref.width == 4
     if ref.width != 2:

@@ -8,14 +8,14 @@ import attrs
 import numpy as np
 
 from port.analysis.results.rules import Rule
-from port.analysis.results.survey import WIDTHS, Form, Kind, Seen
+from port.analysis.results.xrefs import WIDTHS, Form, Kind, Seen, Xref
 from port.core.address import BUS_MASK
 from port.core.ranges import Range
 from port.m68k.decode import Instruction, decode
 from port.m68k.forms import Flow, Mode
 from port.relocate.rebase import views, widen
 from port.relocate.rebase.model import Repair, Site
-from port.relocate.rebase.operands import Reference, reach
+from port.relocate.rebase.operands import reach
 from port.relocate.rebase.sites import Change, Planner
 from port.rom.image import Program
 
@@ -103,7 +103,7 @@ class Mender:
     def _reach(self, change: Change) -> Range:
         return reach(self.planner.survey.program, change.ref, change.origin)
 
-    def _instruction(self, ref: Reference) -> Instruction | None:
+    def _instruction(self, ref: Xref) -> Instruction | None:
         """The instruction that holds the operand, if one does."""
         if ref.rule in (Rule.JUMP_TABLE, Rule.GLOBAL_BASE) or ref.kind == Kind.POINTER:
             return None
@@ -116,7 +116,7 @@ class Mender:
         open_sites = (other for other in self._within(span) if other.action == "review")
         return None if any(other != site for other in open_sites) else self._rewritten(span)
 
-    def _constant(self, ref: Reference) -> bytes | None:
+    def _constant(self, ref: Xref) -> bytes | None:
         """All that the reference can read, if that is known and a copy would serve as well."""
         survey, size = self.planner.survey, ref.size
         if ref.kind == Kind.TABLE:
@@ -156,5 +156,5 @@ class Mender:
         return [site for site in self.sites[first:last] if site.range.overlaps(span)]
 
 
-def _reads_decrypted(ref: Reference) -> bool:
+def _reads_decrypted(ref: Xref) -> bool:
     return ref.rule == Rule.OPERAND and ref.size > 0 and ref.view == Seen.OPCODE

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from port.analysis.results.rules import Rule
-from port.analysis.results.survey import WIDTHS, Form, References, Seen
+from port.analysis.results.xrefs import TAKES_ADDRESS, WIDTHS, Form, Seen, Xref, Xrefs
 from port.analysis.rom import Rom
 from port.core import masks
 from port.core.address import BUS_MASK
@@ -19,7 +19,7 @@ from port.relocate.rebase import longs
 from port.relocate.rebase.address_map import Moves
 from port.relocate.rebase.bases import BIAS, REACH
 from port.relocate.rebase.model import Witnessed
-from port.relocate.rebase.operands import TAKES_ADDRESS, Reference, each, target_of
+from port.relocate.rebase.operands import target_of
 from port.relocate.rebase.sibling import Sibling, side_by_side
 from port.rom.image import View
 
@@ -42,15 +42,15 @@ class Hearing:
         self._numbers = rom.hints.not_pointers
         self._open = self.sides.ours != self.sides.theirs  # differs, and is not explained yet
         self._taken = np.zeros_like(self._open)  # belongs to a pointer
-        self._pointers: list[Reference] = []
+        self._pointers: list[Xref] = []
         self._said: dict[int, Literal["pointer", "doubt"]] = {}  # by the survey, of each operand
 
-    def settle(self, refs: References) -> References:
+    def settle(self, refs: Xrefs) -> Xrefs:
         """`refs` without the numbers, with the pointers that it lacked, and with fewer doubts."""
         block = self.places.block(refs.operand)
         last = self.places.block(refs.operand + WIDTHS[refs.form] - 1)
         compared = (block >= 0) & (block == last) & (refs.form != Form.IMPLIED)
-        known = list(each(refs.where(compared)))
+        known = list(refs.where(compared))
         self._said = {ref.operand: "doubt" if ref.is_doubt else "pointer" for ref in known}
         differing = [ref for ref in known if self._differs(ref)]
         for ref in differing:
@@ -63,11 +63,11 @@ class Hearing:
         self._accept_by_neighbours([ref for ref in differing if self._differs(ref)])
         kept = [left for ref in known if (left := self._left_of(ref))]
         self.witnessed += self._unexplained()
-        return References.joined(
-            self._outside(refs.where(~compared)), References.of([*kept, *self._pointers])
+        return Xrefs.joined(
+            self._outside(refs.where(~compared)), Xrefs.of([*kept, *self._pointers])
         )
 
-    def strangers(self, refs: References | None = None) -> tuple[Range, ...]:
+    def strangers(self, refs: Xrefs | None = None) -> tuple[Range, ...]:
         """The ranges that are not the same material in the sibling.
 
         Before `settle`, give its `refs`, to learn quickly which it could not possibly explain.
@@ -84,7 +84,7 @@ class Hearing:
             > max(_MOST_UNEXPLAINED * span.size, 4)
         )
 
-    def _accept_into_ranges(self, ref: Reference) -> None:
+    def _accept_into_ranges(self, ref: Xref) -> None:
         """A pointer into the compared material, or to its end, that differs by its shift."""
         whole, target, shift = self.program.range, ref.target, self._shift(ref)
         homes = [target, target - 1, target + BIAS]
@@ -99,7 +99,7 @@ class Hearing:
                     self.homes[ref.operand] = home
                 return
 
-    def _accept_by_neighbours(self, differing: list[Reference]) -> None:
+    def _accept_by_neighbours(self, differing: list[Xref]) -> None:
         """Elsewhere, a shift is known from the nearest target on either side, or by agreement."""
         ram = self.program.ram
         edges = {(at, p.shift) for p in self.places.all for at in (p.range.start, p.range.end - 1)}
@@ -117,7 +117,7 @@ class Hearing:
             if shift in near or (len(targets[shift]) >= _AGREEING and ref.target > 0xFFFF):
                 self._accept(ref)
 
-    def _accept(self, ref: Reference) -> bool:
+    def _accept(self, ref: Xref) -> bool:
         span, shift = self._bytes(ref), self._shift(ref)
         shared = ref.rule == Rule.JUMP_TABLE and ref.operand in self.shifts  # one table, two jumps
         flags_differ = ref.form == Form.LONG and self._open[span.start]
@@ -128,7 +128,7 @@ class Hearing:
         self._record(ref, self.sides.theirs[span].tobytes(), shift)
         return True
 
-    def _left_of(self, ref: Reference) -> Reference | None:
+    def _left_of(self, ref: Xref) -> Xref | None:
         """What remains of one of the survey's references, besides those that were accepted."""
         span = self._bytes(ref)
         inferred = Rule(ref.rule).evidence == "inferred" or self.survey.is_inferred(ref.source)
@@ -149,7 +149,7 @@ class Hearing:
             return None
         return ref
 
-    def _outside(self, refs: References) -> References:
+    def _outside(self, refs: Xrefs) -> Xrefs:
         """Outside the ranges, a long is a pointer if the sibling has it there too, shifted."""
         program = self.program
         if program.base != self.theirs.base:
@@ -166,11 +166,11 @@ class Hearing:
             found.append(
                 longs.stored(program, at[self.sides.decrypted[at] == view], view, Rule.WITNESSED)
             )
-        pointers = References.joined(*found)
-        for ref in each(pointers):
+        pointers = Xrefs.joined(*found)
+        for ref in pointers:
             self.shifts[ref.operand] = shift = self.places.after(ref.target) - ref.target
             self._record(ref, self.theirs.read(ref.operand, 4, ref.stored_in), shift)
-        return References.joined(refs.where(~np.isin(refs.operand, pointers.operand)), pointers)
+        return Xrefs.joined(refs.where(~np.isin(refs.operand, pointers.operand)), pointers)
 
     def _possible_longs(self) -> Ints:
         """The offsets of longs that differ in their low 24 bits only, as some pointer might."""
@@ -181,7 +181,7 @@ class Hearing:
         shifted = np.isin(theirs - ours, [place.shift for place in self.places.all])
         return np.extract(plain | shifted, at)
 
-    def _unknown_longs(self) -> Iterator[Reference]:
+    def _unknown_longs(self) -> Iterator[Xref]:
         """Each long whose low 24 bits hold an unexplained byte. Those at even addresses first."""
         base = self.program.base
         at = self._possible_longs()
@@ -194,7 +194,7 @@ class Hearing:
             longs.stored(self.program, at[self.sides.decrypted[at] == view], view, Rule.WITNESSED)
             for view in Seen
         )
-        ordered = sorted(each(References.joined(*views)), key=lambda ref: ref.operand & 1)
+        ordered = sorted(Xrefs.joined(*views), key=lambda ref: ref.operand & 1)
         return filter(self._differs, ordered)
 
     def _unexplained(self) -> Iterator[Witnessed]:
@@ -204,7 +204,7 @@ class Hearing:
             view: View = "opcode" if self.sides.decrypted[span.start] else "data"
             yield Witnessed(at, self.places.after(at), "unexplained", "nothing", ours, theirs, view)
 
-    def _record(self, ref: Reference, theirs: bytes, shift: int | None) -> None:
+    def _record(self, ref: Xref, theirs: bytes, shift: int | None) -> None:
         """A pointer, or with no shift a number."""
         self.witnessed.append(
             Witnessed(
@@ -221,26 +221,26 @@ class Hearing:
             )
         )
 
-    def _bytes(self, ref: Reference) -> slice:
+    def _bytes(self, ref: Xref) -> slice:
         return slice(ref.operand - self.program.base, ref.operand - self.program.base + ref.width)
 
-    def _differs(self, ref: Reference) -> bool:
+    def _differs(self, ref: Xref) -> bool:
         return bool(self._open[self._bytes(ref)].any())
 
-    def _shift(self, ref: Reference) -> int:
+    def _shift(self, ref: Xref) -> int:
         """How far its target is from the one that the sibling's operand names."""
         theirs = self.sides.theirs[self._bytes(ref)].tobytes()
         origin = ref.origin + self.places.after(ref.origin_home) - ref.origin_home
         shift = target_of(ref, theirs, origin) - ref.target
         return shift if ref.form == Form.LONG else signed(shift, 3)
 
-    def _is_plain_long(self, ref: Reference) -> bool:
+    def _is_plain_long(self, ref: Xref) -> bool:
         top = self.sides.ours[ref.operand - self.program.base]
         return ref.operand % 2 == 0 and (
             top == 0 or (top == 0xFF and ref.target in self.program.ram)
         )
 
-    def _leads_elsewhere(self, ref: Reference) -> bool:
+    def _leads_elsewhere(self, ref: Xref) -> bool:
         """To the rest of the program in both games, or to RAM in both."""
         theirs = ref.target + self._shift(ref)
         if ref.target in self.program.ram:

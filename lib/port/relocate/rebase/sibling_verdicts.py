@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import attrs
 
-from port.analysis.results.survey import References
+from port.analysis.results.xrefs import Xrefs
 from port.analysis.rom import Rom
 from port.core.masks import Mask
 from port.core.ranges import Range
@@ -19,7 +19,7 @@ from port.relocate.rebase.sibling_diff import Hearing
 class Testimony:
     """The survey's references and doubts, as far as a sibling settles them."""
 
-    references: References
+    references: Xrefs
     decrypted: Mask
     witnessed: tuple[Witnessed, ...] = ()
     shifts: Mapping[int, int] = attrs.field(factory=dict)  # of each operand's target, by operand
@@ -34,7 +34,7 @@ class Testimony:
         return place is not None and self.shifts.get(operand, place.shift) != place.shift
 
 
-def testimony(rom: Rom, refs: References, sibling: Sibling | None) -> Testimony:
+def testimony(rom: Rom, refs: Xrefs, sibling: Sibling | None) -> Testimony:
     decrypted = views.decrypted(rom.survey)
     if sibling is None or not sibling.places:
         return Testimony(refs, decrypted)

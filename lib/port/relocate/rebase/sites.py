@@ -8,12 +8,13 @@ import attrs
 import numpy as np
 
 from port.analysis.results.rules import Rule
-from port.analysis.results.survey import Form, Survey
+from port.analysis.results.survey import Survey
+from port.analysis.results.xrefs import Form, Xref
 from port.core.result import Evidence
 from port.relocate.rebase import bases
 from port.relocate.rebase.address_map import Moves
 from port.relocate.rebase.model import Site, Why
-from port.relocate.rebase.operands import Reference, each, encode
+from port.relocate.rebase.operands import encode
 from port.relocate.rebase.sibling_verdicts import Testimony
 
 
@@ -21,7 +22,7 @@ class Change(NamedTuple):
     """A site, and what a repair needs to know of it."""
 
     site: Site
-    ref: Reference
+    ref: Xref
     origin: int  # after the move
 
 
@@ -69,11 +70,11 @@ class Planner:
             other_side,
         )
         fates = map(_Fate._make, zip(*(c[chosen].tolist() for c in columns), strict=True))
-        for ref, fate in zip(each(refs.where(chosen)), fates, strict=True):
+        for ref, fate in zip(refs.where(chosen), fates, strict=True):
             if change := self._change(ref, fate):
                 yield change
 
-    def _change(self, ref: Reference, fate: _Fate) -> Change | None:
+    def _change(self, ref: Xref, fate: _Fate) -> Change | None:
         program = self.survey.program
         why, target = self._destiny(ref, fate)
         origin = fate.origin
@@ -107,7 +108,7 @@ class Planner:
         )
         return Change(site, ref, origin)
 
-    def _destiny(self, ref: Reference, fate: _Fate) -> tuple[Why, int | None]:
+    def _destiny(self, ref: Xref, fate: _Fate) -> tuple[Why, int | None]:
         """Why a reference is a site, and its new target if that is known."""
         leaves = fate.operand_moves and not fate.target_moves
         if leaves and ref.target in self.mapping:
@@ -121,7 +122,7 @@ class Planner:
             return "host_needs_entry", fate.target
         return "moved", fate.target
 
-    def _evidence(self, ref: Reference) -> Evidence:
+    def _evidence(self, ref: Xref) -> Evidence:
         evidence = self.survey.evidence(Rule(ref.rule), ref.source)
         witnessed = self.known.shifts.get(ref.operand) and not ref.is_doubt
         return "measured" if witnessed and evidence == "inferred" else evidence

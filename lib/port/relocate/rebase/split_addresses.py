@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from port.analysis.results.survey import Kind, Survey
+from port.analysis.results.survey import Survey
+from port.analysis.results.xrefs import Kind
 from port.core.masks import Ints, Mask
 from port.m68k.forms import Mode
 from port.m68k.table import table

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from port.analysis.results.survey import References, Seen, Survey
+from port.analysis.results.survey import Survey
+from port.analysis.results.xrefs import Seen, Xrefs
 from port.core import masks
 from port.core.masks import Mask
 from port.core.ranges import Range, without
@@ -73,7 +74,7 @@ def _below_limit(program: Program, span: Range) -> int:
     return 0 if program.limit is None else min(max(program.limit + 2 - span.start, 0), span.size)
 
 
-def _reads(survey: Survey, view: Seen) -> References:
+def _reads(survey: Survey, view: Seen) -> Xrefs:
     refs, whole = survey.references, survey.program.range
     within = (refs.target >= whole.start) & (refs.target < whole.end)
     return refs.where((refs.size > 0) & (refs.view == view) & within)

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from port.analysis.results.rules import Rule
-from port.analysis.results.survey import Form, Kind, Seen
+from port.analysis.results.xrefs import Form, Kind, Seen, Xref
 from port.analysis.rom import Rom
 from port.analysis.xrefs.groups import grouped
 from port.core import masks
@@ -21,7 +21,7 @@ from port.relocate.rebase.blanks import filled
 from port.relocate.rebase.edges import edge_sites
 from port.relocate.rebase.longs import candidates
 from port.relocate.rebase.model import Move
-from port.relocate.rebase.operands import Reference, each, reach
+from port.relocate.rebase.operands import reach
 from port.relocate.rebase.plan import global_bases
 from port.rom.image import View
 from port.study.fighter.extent import Extent
@@ -86,8 +86,8 @@ class References:
         base = self._host_bases()
         found = [
             self._link(ref, base)
-            for ref in each(self._held)
-            if ref.rule < Rule.POINTER_LIKE or not any(ref.operand in span for span in values)
+            for ref in self._held
+            if not ref.is_doubt or not any(ref.operand in span for span in values)
         ]
         sure = {link.operand for link in found if not link.doubt}
         for more in (self._walked(), self._read()):
@@ -111,7 +111,7 @@ class References:
         theirs = np.unique(refs.origin[refs.rule == Rule.GLOBAL_BASE]).tolist()
         return {base: base for base in theirs} | global_bases(self._survey, self._host.survey)
 
-    def _link(self, ref: Reference, host_bases: dict[int, int]) -> Link:
+    def _link(self, ref: Xref, host_bases: dict[int, int]) -> Link:
         use: Literal["go", "fetch", "other"] = "other"
         to_code = ref.rule == Rule.DECLARED_POINTER and ref.target in self._survey.starts
         if ref.kind <= Kind.BRANCH or to_code:
@@ -191,7 +191,7 @@ class References:
                 message += "also read decrypted, and will be encrypted anew"
                 yield Doubt("both_views", site.address, message, "Hook it to read a plain copy")
         other = bases.astride(self._survey, self._held, self._moves)
-        for ref in each(self._held.where(other >= 0)):
+        for ref in self._held.where(other >= 0):
             message = f"{hex_address(ref.target)} may be meant as the end or the base of what "
             message += "lies across the edge of a block"
             yield Doubt("just_outside", ref.source, message, _WIDER)
@@ -205,7 +205,7 @@ class References:
         tables += (row.range for row in self._ownership.cast.rows_of(self._own.id))
         refs = self._all.where(self._moves.moved(self._all.target))
         refs = refs.where(~self._moves.moved(refs.operand) & (refs.rule != Rule.JUMP_TABLE))
-        for ref in each(refs.where(refs.proven)):
+        for ref in refs.where(refs.proven):
             filled_in = any(ref.operand in span for span in tables)
             leads_in = any(ref.target in span for span in private)
             if leads_in and not filled_in and self._ownership.is_engine(ref.operand):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import attrs
 
-from port.analysis.results.survey import Kind
+from port.analysis.results.xrefs import Kind
 from port.core.address import BUS_MASK, hex_address
 from port.fighters.discovery.bounds import Layout
 from port.fighters.discovery.columns import find_columns

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 import attrs
 import numpy as np
 
-from port.analysis.results.rules import Rule
-from port.analysis.results.survey import Kind, Survey
+from port.analysis.results.survey import Survey
+from port.analysis.results.xrefs import Kind
 from port.core.address import BUS_MASK
 from port.core.masks import Ints
 from port.core.ranges import Range
@@ -89,7 +89,7 @@ class Extents:
     def _named(self) -> Ints:
         """What an instruction or a proven pointer leads to."""
         refs = self._survey.references
-        sure = (refs.rule < Rule.POINTER_LIKE) & (refs.kind != Kind.ANCHOR)
+        sure = refs.proven & (refs.kind != Kind.ANCHOR)
         return np.unique(refs.target[sure])
 
     @functools.cached_property

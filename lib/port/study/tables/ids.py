@@ -9,8 +9,7 @@ import attrs
 import numpy as np
 
 from port.analysis.field_accesses import Touch
-from port.analysis.results.rules import Rule
-from port.analysis.results.survey import Form, Kind, References
+from port.analysis.results.xrefs import Form, Kind, Xrefs
 from port.analysis.rom import Rom
 from port.core.address import hex_address
 from port.core.masks import Mask
@@ -118,7 +117,7 @@ def _joined(table: Table, columns: list[Table]) -> Table:
     )
 
 
-def _outside_code(rom: Rom, refs: References) -> Mask:
+def _outside_code(rom: Rom, refs: Xrefs) -> Mask:
     offsets = np.clip(refs.operand - rom.program.base, 0, len(rom.program.data) - 1)
     return ~rom.survey.code[offsets]
 
@@ -176,11 +175,11 @@ def _in_arrays(tables: list[Table]) -> Iterator[Table]:
         yield attrs.evolve(table, start=starts[key])
 
 
-def _with_contents(table: Table, stored: References) -> Table:
+def _with_contents(table: Table, stored: Xrefs) -> Table:
     span = Range(table.address, table.row((table.count or table.room) - 1).end)
     refs = stored.where(np.arange(*stored.operand.searchsorted((span.start, span.end))))
     refs = refs.where((refs.operand - table.address) % table.stride < table.size)
-    whole, sure = refs.form == Form.LONG, refs.rule < Rule.POINTER_LIKE
+    whole, sure = refs.form == Form.LONG, refs.proven
     obscure, stuck = table.obscure, table.routes.stuck
     odd = refs.where(~whole & (refs.kind != Kind.ANCHOR))
     if len(odd):

@@ -8,8 +8,7 @@ import numpy as np
 
 from port.analysis.record_walk import row, walk_rows
 from port.analysis.record_walk.tables import root_walks
-from port.analysis.results.rules import Rule
-from port.analysis.results.survey import Kind
+from port.analysis.results.xrefs import Kind
 from port.analysis.rom import Rom
 from port.core import masks
 from port.core.address import FighterId
@@ -48,7 +47,7 @@ def _measure(host: Rom) -> Reach:
         fighters[id] = merged((*(record.range for record in found.records), *starts))
     reached, refs = ~survey.inferred, survey.references
     code = survey.starts[reached]
-    reads = (refs.kind == Kind.READ) & (refs.rule < Rule.POINTER_LIKE) & np.isin(refs.source, code)
+    reads = (refs.kind == Kind.READ) & refs.proven & np.isin(refs.source, code)
     refs = refs.where(reads & (refs.target >= program.base) & (refs.target < program.range.end))
     return Reach(
         fighters,

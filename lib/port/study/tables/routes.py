@@ -7,8 +7,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 import numpy as np
 
 from port.analysis.cfg import Graph
-from port.analysis.results.rules import Rule
-from port.analysis.results.survey import Form, Kind, Seen
+from port.analysis.results.xrefs import Form, Kind, Seen
 from port.analysis.rom import Rom
 from port.core.address import hex_address
 from port.core.ranges import Range
@@ -142,7 +141,7 @@ class Code:
         stored = refs.kind == Kind.POINTER
         # An instruction that only takes an address from elsewhere does not hold it.
         held = ~stored & (refs.form != Form.IMPLIED)
-        sure = stored & (refs.form == Form.LONG) & (refs.rule < Rule.POINTER_LIKE)
+        sure = stored & (refs.form == Form.LONG) & refs.proven
         pointers = tuple(
             tuple(sorted(set(refs.operand[sure & (refs.operand_view == view)].tolist())))
             for view in Seen
