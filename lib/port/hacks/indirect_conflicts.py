@@ -7,7 +7,7 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from port.analysis.results.xrefs import WIDTHS, Kind
+from port.analysis.results import xrefs
 from port.analysis.rom import Rom
 from port.core.address import hex_address
 from port.core.masks import Mask
@@ -84,7 +84,7 @@ def _dead_edits(side: Side, user: Side, left: Leavings) -> Iterator[Conflict]:
 def _dead_references(side: Side, user: Side, left: Leavings, shared: Mask) -> Iterator[Conflict]:
     frame, refs = side.ground.frame, user.new_references
     refs = refs.where(
-        (refs.kind != Kind.ANCHOR)
+        (refs.kind != xrefs.Kind.ANCHOR)
         & ~frame.each(shared, holders(refs))
         & ~frame.each(user.claimed, refs.target)
     )
@@ -92,15 +92,15 @@ def _dead_references(side: Side, user: Side, left: Leavings, shared: Mask) -> It
     fates = {target: judge.fate(target) for target in np.unique(refs.target).tolist()}
     refs = refs.where(np.isin(refs.target, [at for at, fate in fates.items() if fate]))
     starts, lengths = user.rom.survey.starts, user.rom.survey.lengths
-    columns = (holders(refs), refs.target, refs.kind, WIDTHS[refs.form])
+    columns = (holders(refs), refs.target, refs.kind, xrefs.WIDTHS[refs.form])
     for at, target, kind, width in dict.fromkeys(map(tuple, np.array(columns).T.tolist())):
-        is_address = kind >= Kind.ADDRESS
+        is_address = kind >= xrefs.Kind.ADDRESS
         if is_address and all(frame.has(m, target - 1) for m in (side.ground.blank, user.claimed)):
             continue  # the end of its own block
         place, index = Range(at, at + max(width, 1)), int(starts.searchsorted(at, "right")) - 1
         if index >= 0 and at < (end := starts.item(index) + lengths.item(index)):
             place = Range(starts.item(index), end)
-        verb = {Kind.CALL: "calls", Kind.READ: "reads"}.get(kind, "refers to")
+        verb = {xrefs.Kind.CALL: "calls", xrefs.Kind.READ: "reads"}.get(kind, "refers to")
         if fate := fates[target]:
             yield _conflict(side, user, place, f"{verb} {hex_address(target)}", fate)
 

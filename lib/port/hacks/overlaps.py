@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import attrs
 import numpy as np
 
-from port.analysis.results.xrefs import Kind
+from port.analysis.results import xrefs
 from port.core.address import BUS_MASK, hex_address
 from port.core.masks import Mask
 from port.core.ranges import Range, merged
@@ -158,7 +158,7 @@ def _possible_end(side: Side, run: Range) -> int:
     tables = [table for table in side.rom.survey.data_tables if table.address in run]
     ends = [t.address + t.count * (t.stride or t.size) for t in tables if t.count]
     counts = [table.count for table in tables if table.address == last]
-    is_scalar = last >= 0 and (refs.kind[refs.target == last] == survey.Kind.READ).all()
+    is_scalar = last >= 0 and (refs.kind[refs.target == last] == xrefs.Kind.READ).all()
     is_bounded = all(counts) if counts else is_scalar
     return max([run.end if is_bounded else run.end + _BLANK_TAIL, *ends])
 
@@ -168,7 +168,7 @@ def same_variables(one: Side, other: Side, shared: Mask) -> Iterator[Conflict]:
     ground, written = one.ground, []
     for side in (one, other):
         refs = side.new_references
-        refs = refs.where((refs.kind == Kind.WRITE) & ~ground.frame.each(shared, refs.source))
+        refs = refs.where((refs.kind == xrefs.Kind.WRITE) & ~ground.frame.each(shared, refs.source))
         sizes = zip(refs.target.tolist(), np.maximum(refs.size, 1).tolist(), strict=True)
         written.append({at + n for at, size in sizes for n in range(size)})
     common = (at for at in sorted(written[0] & written[1]) if at in ground.rom.program.ram)
