@@ -10,6 +10,7 @@ from port.m68k.decode import Instruction, decode
 from port.m68k.forms import Mode
 from port.m68k.text import text
 from port_controls.checks.support import cases
+from port_controls.checks.support.instruction_effects import effect_figures
 from port_controls.control import Figure, Trial, Unavailable, control, same, share
 from port_controls.inputs import compiled
 
@@ -90,6 +91,15 @@ def every_first_word(trial: Trial) -> Iterator[Figure]:
 
 
 @control(
+    tier="synthetic",
+    truth="m68000-python, which runs each instruction twice",
+    twin="the core runs each first word with one bit flipped",
+)
+def every_effect(trial: Trial) -> Iterator[Figure]:
+    yield from effect_figures(range(0, 0x10000, 17 if trial.damaged else 1), damaged=trial.damaged)
+
+
+@control(
     tier="third_party",
     truth="the label that the build puts on each of the compiler's instructions",
     twin="the image is decoded with its first word missing",
@@ -119,4 +129,4 @@ def known_cases(trial: Trial) -> Iterator[Figure]:
             yield cases.relocated(case, rom)
 
 
-CONTROLS = [every_first_word, compiled_lengths, known_cases]
+CONTROLS = [every_first_word, every_effect, compiled_lengths, known_cases]

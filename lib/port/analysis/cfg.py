@@ -1,174 +1,217 @@
-"""The survey's instructions as a graph that can be walked both ways."""
+"""The control-flow graph of a survey, in arrays with a row for each instruction."""
 
 import bisect
-import itertools
-import weakref
-from collections.abc import Iterator, Sequence
+import functools
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
-from port.analysis.results.survey import SCRATCH, JumpTable, Survey
+from port.analysis import calls
+from port.analysis.calls import LINK, SCRATCH, Instructions
+from port.analysis.results.survey import JumpTable, Survey
 from port.analysis.results.xrefs import Kind
 from port.core.address import BUS_MASK
-from port.core.masks import Ints, Mask
-from port.m68k.decode import SP, Instruction, decode
-from port.m68k.forms import Access, Flow, Mode
+from port.core.masks import Ints, Mask, as_ints, distinct
+from port.m68k.decode import Instruction, decode
+from port.m68k.effects import EffectArrays, Registers, effects_at
+from port.m68k.forms import Flow, Mode
 from port.m68k.table import table
+from port.rom.image import Program
 
 _MOST_STEPS = 600
-_MOST_DEPTH = 6
-_CALL, _JUMP = int(Flow.CALL), int(Flow.JUMP)
+_CALL = int(Flow.CALL)
+_NO_ROW = np.iinfo(np.int32).max  # so that a question about no instruction raises IndexError
+_ENTRY_SIZES = {"byte_offset": 1, "word_offset": 2, "word_pointer": 2, "branch_ladder": 0}
 
 
-def jump_targets(survey: Survey, jumps: JumpTable) -> Iterator[int]:
+def graph_of(survey: Survey) -> "Graph":
+    return survey.derived(Graph, lambda: Graph(survey))
+
+
+def jump_targets(survey: Survey, jumps: JumpTable) -> list[int]:
     """Where each entry leads."""
-    size = {"byte_offset": 1, "word_offset": 2, "word_pointer": 2}.get(jumps.format, 4)
-    for at in range(jumps.table, jumps.range.end, jumps.stride):
-        if jumps.format == "branch_ladder":
-            yield at
-        elif survey.program.holds(at, size):
-            entry = survey.program.number(at, size, jumps.view, signed=size > 1)
-            yield (entry + (jumps.relative_to or 0)) & BUS_MASK
+    return list(_cases(survey.program, [jumps])[1].tolist())
 
 
-def _register_bits(survey: Survey) -> tuple[Ints, Ints]:
-    """For each instruction, a bit for each register that it names, and for each that it changes."""
-    program, known = survey.program, table()
-    words = np.frombuffer(program.opcodes, ">u2", len(program.opcodes) // 2)
-    index = (survey.starts - program.base) >> 1
-    first = words[index]
-    named, changed = known.mentions[first].astype(np.int64), known.writes[first].astype(np.int64)
-    for slot in (0, 1):
-        mode = known.mode[slot][first]
-        rows = np.flatnonzero((mode == Mode.INDEX) | (mode == Mode.PC_INDEX) | (mode == Mode.LIST))
-        word = words[index[rows] + known.at[slot][first[rows]] // 2].astype(np.int64)
-        backwards = sum((word >> bit & 1) << 15 - bit for bit in range(16))
-        listed = np.where(known.mode[1][first[rows]] == Mode.PREDEC, backwards, word)
-        is_list = mode[rows] == Mode.LIST
-        named[rows] |= np.where(is_list, listed, 1 << (word >> 12))
-        changed[rows] |= listed * (is_list & (known.access[slot][first[rows]] == Access.WRITE))
-    return named, changed
+def _cases(program: Program, tables: Sequence[JumpTable]) -> tuple[Ints, Ints]:
+    """For each entry of the tables: the jump, and where it leads."""
+    rows = [
+        (t.entries, t.site, t.table, t.stride, _ENTRY_SIZES.get(t.format, 4), t.relative_to or 0,
+         t.view == "opcode")
+        for t in tables
+    ]  # fmt: skip
+    counts, *columns = np.array(rows, np.int32).reshape(-1, 7).T
+    site, start, stride, size, origin, fetched = (column.repeat(counts) for column in columns)
+    at = start + stride * (np.arange(len(start)) - (counts.cumsum() - counts).repeat(counts))
+    opcodes, data = (np.frombuffer(view, np.uint8) for view in (program.opcodes, program.data))
+    entry = np.zeros(len(at), np.int32)
+    for n in range(4):
+        offset = at - program.base + n
+        byte = np.where(fetched, opcodes.take(offset, mode="clip"), data.take(offset, mode="clip"))
+        entry = np.where(n < size, entry << 8 | byte, entry)
+    entry = np.where(size == 2, entry.astype(np.int16), entry)
+    held = (size == 0) | (at >= program.base) & (at + size <= program.range.end)
+    return site[held], np.where(size == 0, at, entry + origin & BUS_MASK)[held]
 
 
-def _grouped(keys: Ints, values: Ints) -> dict[int, list[int]]:
-    """The different values of each key, sorted."""
-    pairs = np.sort(keys << 32 | values)
-    keys, values = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], 1 << 32)
-    firsts, listed = np.flatnonzero(np.diff(keys, prepend=-1)), values.tolist()
-    groups = (listed[a:b] for a, b in itertools.pairwise([*firsts.tolist(), len(listed)]))
-    return dict(zip(keys[firsts].tolist(), groups, strict=True))
+class _Starts:
+    """The addresses of the instructions, as a set."""
+
+    def __init__(self, rows: Sequence[int], base: int) -> None:
+        self._rows, self._base, self._size = rows, base, 2 * len(rows)
+
+    def __contains__(self, address: int) -> bool:
+        offset = address - self._base
+        return 0 <= offset < self._size and not offset & 1 and self._rows[offset >> 1] != _NO_ROW
 
 
-class _Edges:
-    """What does not depend on the order of questions, so that all graphs of a survey share it.
+class _Ways(Mapping[int, list[int]]):
+    """For each instruction that has any, the sorted addresses at the far ends of its edges."""
 
-    Its columns have a row for each instruction.
-    """
+    def __init__(self, graph: "Graph", near: Ints, far: Ints) -> None:
+        self._graph, starts = graph, graph.survey.starts
+        self.ends = starts[far[np.argsort(near, kind="stable")]].astype(np.int32).data
+        counts = np.bincount(near + 1, minlength=len(starts) + 1)
+        self.first = as_ints(counts.cumsum(dtype=np.int32))
+        self._having = starts[counts[1:] > 0]
 
-    def __init__(self, survey: Survey) -> None:
-        program, starts, refs = survey.program, survey.starts, survey.references
-        self._starts, ends = starts, starts + survey.lengths
-        self.rows = dict(zip(starts.tolist(), itertools.count()))
-        code, at = np.frombuffer(program.opcodes, np.uint8), starts - program.base
-        self._first = code[at].astype(np.int64) << 8 | code[at + 1]
-        self.flow = table().flow[self._first]
-        self.named, self.changed = _register_bits(survey)
-        goes_on = (self.flow <= Flow.TRAP) & ~np.isin(starts, list(survey.never_return))
-        self.after = np.where(goes_on & np.isin(ends, starts, kind="table"), ends, -1)
-        self.before = np.full(len(starts), -1)
-        self.before[starts.searchsorted(ends[self.after >= 0])] = starts[self.after >= 0]
-        flowing = refs.where(
-            (refs.kind <= Kind.BRANCH) & np.isin(refs.source, starts, kind="table")
-        )
-        cases = [(j.site, to) for j in survey.jump_tables for to in jump_targets(survey, j)]
-        pairs = np.array(cases, np.int64).reshape(-1, 2).T, [flowing.source, flowing.target]
-        edges = np.concatenate(pairs, axis=1)
-        source, target = edges[:, np.isin(edges[1], starts, kind="table")]
-        self.targets, self.sources = _grouped(source, target), _grouped(target, source)
-        self._entered = np.isin(starts, target, kind="table")
-        self.decoded: dict[int, Instruction] = {}
-        self.ahead: dict[int, Sequence[int]] = {}  # by register
-        self.behind: dict[int, Sequence[int]] = {}
+    def get(self, address: int, default: Any = None) -> Any:
+        if address not in self._graph.starts:
+            return default
+        row = self._graph.row(address)
+        return self.ends[self.first[row] : self.first[row + 1]].tolist() or default
 
-    def stops_ahead(self, register: int) -> Sequence[int]:
-        passed = (self.flow == Flow.NEXT) & (self.after == np.roll(self._starts, -1))
-        passed &= self.named >> register & 1 == 0
-        if register == SP:
-            passed &= ~table().named("pea", "link", "unlk")[self._first]
-        stops = np.where(passed, BUS_MASK, self._starts)
-        return np.minimum.accumulate(stops[::-1])[::-1].astype(np.int32).data
+    def __getitem__(self, address: int) -> list[int]:
+        if (found := self.get(address)) is None:
+            raise KeyError(address)
+        return list(found)
 
-    def stops_behind(self, register: int) -> Sequence[int]:
-        keeps = (self.flow != Flow.CALL) & (self.changed >> register & 1 == 0)
-        passed = np.roll(keeps, 1) & (self.before == np.roll(self._starts, 1)) & ~self._entered
-        return np.maximum.accumulate(np.where(passed, 0, self._starts)).astype(np.int32).data
+    def __contains__(self, address: Any) -> bool:
+        if address not in self._graph.starts:
+            return False
+        row = self._graph.row(address)
+        return self.first[row] < self.first[row + 1]
 
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._having.tolist())
 
-_EDGES = weakref.WeakKeyDictionary[Survey, _Edges]()
+    def __len__(self) -> int:
+        return len(self._having)
 
 
 class Graph:
+    """Get it from `graph_of`. Each part is made when it is first asked for."""
+
     def __init__(self, survey: Survey) -> None:
         self.survey, self.program = survey, survey.program
-        self._edges = edges = _EDGES.get(survey) or _EDGES.setdefault(survey, _Edges(survey))
-        self.starts, self.targets = edges.rows.keys(), edges.targets
-        self._rows, self._sources, self._decoded = edges.rows, edges.sources, edges.decoded
-        self._flow, self._after, self._before = edges.flow.data, edges.after.data, edges.before.data
-        self._named, self._changed = edges.named.data, edges.changed.data
-        self.functions: list[int] = survey.functions.tolist()
-        self._summaries: dict[int, tuple[int, int]] = {}
+        starts, opcodes, self._base = survey.starts, survey.program.opcodes, survey.program.base
+        self._words = np.frombuffer(opcodes, ">u2", len(opcodes) // 2)
+        self._row_of = np.full(len(self._words) + 1, _NO_ROW, np.int32)  # by word
+        self._row_of[starts - self._base >> 1] = np.arange(len(starts))
+        self._rows = as_ints(self._row_of)
+        self.starts = _Starts(self._rows, self._base)
+        self.opcodes: Registers = self._words.take(starts - self._base >> 1).astype(np.uint16)
+        self.flows = table().flow.take(self.opcodes)
+        # Can it go on with the bytes that follow? After a call, these may be data that it skips.
+        self.falls: Mask = self.flows <= Flow.TRAP
+        last_calls = self.rows(np.fromiter(survey.never_return, np.int64))
+        self.falls[last_calls[last_calls >= 0]] = False
+        self._next = np.where(self.falls, self.rows(starts + survey.lengths), -1)
+        self.runs_on: Mask = self._next >= 0  # and is an instruction there?
+        self.onward: Mask = self._next == np.arange(1, len(starts) + 1)  # and is it the next row?
+        self._flow = as_ints(self.flows)
+        self._after = as_ints(np.where(self.runs_on, starts + survey.lengths, -1).astype(np.int32))
+        self._decoded: dict[int, Instruction] = {}
+        self._ahead: dict[int, Sequence[int]] = {}  # by register
+        self._behind: dict[int, Sequence[int]] = {}
         self._callers: dict[int, tuple[int, ...]] = {}
-        self._frames: dict[int, int | None] = {}
+
+    def row(self, address: int) -> int:
+        return self._rows[address - self._base >> 1]
+
+    def rows(self, addresses: Ints) -> Ints:
+        """The row of the instruction at each address, or -1."""
+        offsets = addresses - self._base
+        rows = self._row_of.take(offsets >> 1, mode="clip")
+        return np.where((offsets >= 0) & (offsets & 1 == 0) & (rows != _NO_ROW), rows, -1)
 
     def at(self, address: int) -> Instruction:
         if (found := self._decoded.get(address)) is None:
-            found = decode(self.program.opcodes, address, self.program.base)
+            found = decode(self.program.opcodes, address, self._base)
             assert found is not None
             self._decoded[address] = found
         return found
 
-    @property
-    def runs_on(self) -> Mask:
-        """For each instruction: can it go on to the next?"""
-        return self._edges.after >= 0
-
     def flow(self, address: int) -> int:
-        flow: int = self._flow[self._rows[address]]
-        return flow
+        return self._flow[self._rows[address - self._base >> 1]]
+
+    def falls_through(self, address: int) -> bool:
+        """Can this instruction go on with the bytes that follow it?"""
+        return bool(self.falls[self.row(address)])
 
     def after(self, address: int) -> int | None:
         """The next instruction, if this one can go on to it."""
-        after = self._after[self._rows[address]]
+        after = self._after[self._rows[address - self._base >> 1]]
         return None if after < 0 else after
+
+    def runs_into(self, address: int) -> int | None:
+        """The instruction that ends at `address` and falls through to whatever is there."""
+        starts, row = self.survey.starts, int(self.survey.starts.searchsorted(address)) - 1
+        if row < 0 or starts[row] + self.survey.lengths[row] != address or not self.falls[row]:
+            return None
+        return int(starts[row])
 
     def successors(self, address: int) -> list[int]:
         """Within the routine: a call is stepped over."""
-        row = self._rows[address]
+        row, ways = self._rows[address - self._base >> 1], self.targets
         found = [] if (after := self._after[row]) < 0 else [after]
-        if address in self.targets and self._flow[row] != _CALL:
-            found += self.targets[address]
+        if (flow := self._flow[row]) and flow != _CALL:
+            found += ways.ends[ways.first[row] : ways.first[row + 1]]
         return found
 
     def predecessors(self, address: int) -> tuple[list[int], list[int]]:
         """The instructions that run or jump into this one, and those that call it."""
-        row = self._rows.get(address)
-        inner = [] if row is None or (before := self._before[row]) < 0 else [before]
-        calls: list[int] = []
-        for source in self._sources.get(address, ()):
-            (calls if self._flow[self._rows[source]] == _CALL else inner).append(source)
-        return inner, calls
+        if address not in self.starts:
+            return [], []
+        row, (before, jumps, calls) = self._rows[address - self._base >> 1], self._entrances
+        inner = jumps.ends[jumps.first[row] : jumps.first[row + 1]].tolist()
+        if before[row] >= 0:
+            inner.insert(0, before[row])
+        return inner, calls.ends[calls.first[row] : calls.first[row + 1]].tolist()
+
+    def blocks(self, leaders: Ints | None = None) -> tuple[Ints, Ints]:
+        """The first and last row of each basic block. A call that returns ends no block.
+
+        With `leaders`, blocks start only at those addresses and where nothing runs on.
+        """
+        first = ~np.roll(self.onward, 1)
+        if leaders is None:
+            leaders = self.survey.functions
+            first |= self.entered | np.roll(self.flows == Flow.BRANCH, 1)
+        rows = self.rows(leaders)
+        first[rows[rows >= 0]] = True
+        return np.flatnonzero(first), np.flatnonzero(np.roll(first, -1))
 
     def skip_ahead(self, address: int, register: int) -> int:
         """The first instruction from here on that uses the register, or does not just run on."""
-        if register not in (known := self._edges.ahead):
-            known[register] = self._edges.stops_ahead(register)
-        return known[register][self._rows[address]]
+        if register not in self._ahead:
+            touched = (self.effects.used | self.effects.defined) >> register & 1 == 1
+            passed = (self.flows == Flow.NEXT) & self.onward & ~touched
+            stops = np.where(passed, BUS_MASK, self.survey.starts).astype(np.int32)
+            self._ahead[register] = as_ints(np.minimum.accumulate(stops[::-1])[::-1].copy())
+        return self._ahead[register][self._rows[address - self._base >> 1]]
 
     def skip_back(self, address: int, register: int) -> int:
-        """As far back as one way leads, with no call and no change of the register on it."""
-        if register not in (known := self._edges.behind):
-            known[register] = self._edges.stops_behind(register)
-        return known[register][self._rows[address]] if address in self._rows else address
+        """As far back as one way leads, with nothing on it that clobbers the register."""
+        if register not in self._behind:
+            keeps = self.onward & (self.clobbered >> register & 1 == 0)
+            passed = np.roll(keeps, 1) & ~self.entered
+            passed[self._next[self.runs_on & ~self.onward]] = False
+            stops = np.where(passed, 0, self.survey.starts).astype(np.int32)
+            self._behind[register] = as_ints(np.maximum.accumulate(stops))
+        row = self._rows[address - self._base >> 1]
+        return address if row == _NO_ROW else self._behind[register][row]
 
     def callers(self, address: int) -> tuple[int, ...]:
         """The calls that a return after this instruction goes back to."""
@@ -189,54 +232,101 @@ class Graph:
         return self.functions[index - 1] if index else address
 
     def frame_register(self, address: int) -> int | None:
-        entry = self.routine(address)
-        entry = entry if entry in self._rows else address
-        if entry not in self._frames:
-            first = self.at(entry)
-            self._frames[entry] = first.operands[0].register if first.name == "link" else None
-        return self._frames[entry]
+        """The register that the routine's first instruction, if it is `link`, makes its frame."""
+        return self._frames[self.row(address)] or None
 
     def registers(self, address: int) -> tuple[int, int]:
-        """A bit for each register that the instruction names, and for each that it changes."""
-        row = self._rows[address]
-        return self._named[row], self._changed[row]
+        """A bit for each register that the instruction names, and for each that it defines."""
+        row, (named, defined) = self._rows[address - self._base >> 1], self._registers
+        return named[row], defined[row]
 
-    def effect_of_call(self, call: int, depth: int = 0) -> tuple[int, int]:
-        """The registers that the routines called here name, and those that they leave changed."""
-        named, changed = 0, 0 if call in self.targets else SCRATCH
-        for entry in self.targets.get(call, ()):
-            if entry not in self._summaries and depth < _MOST_DEPTH:
-                self._summaries[entry] = 0xFFFF, SCRATCH  # what a recursive call sees
-                self._summaries[entry] = self._summarise(entry, depth)
-            names, changes = self._summaries.get(entry, (0xFFFF, SCRATCH))
-            named, changed = named | names, changed | changes
-        return named, changed
+    def clobbers(self, address: int) -> int:
+        """The registers that the instruction, or what it calls, may leave changed."""
+        return self._clobbered[self._rows[address - self._base >> 1]]
 
-    def _summarise(self, entry: int, depth: int) -> tuple[int, int]:
-        queue, seen = [entry], {entry}
-        named = changed = saved = restored = 0
-        stacks = SP, self.frame_register(entry)
-        stack_bits = sum({1 << register for register in stacks if register is not None})
-        for at in queue:
-            flow, (names, changes) = self.flow(at), self.registers(at)
-            if flow == _CALL:
-                inner, changes = self.effect_of_call(at, depth + 1)
-                names |= inner
-            elif flow == _JUMP and at not in self.targets:
-                changes = SCRATCH
-            elif changes >> 8 and self.at(at).name == "link":
-                saved, restored = saved | changes, restored | changes
-            elif names & stack_bits and self.at(at).name in ("move", "movea", "movem"):
-                source, to = self.at(at).operands
-                if to.register == SP and to.mode in (Mode.PREDEC, Mode.INDIRECT):
-                    saved |= names & ~changed
-                elif source.register in stacks and source.mode > Mode.AN:
-                    restored |= changes
-            named, changed = named | names, changed | changes
-            if len(queue) < _MOST_STEPS:
-                new = [to for to in self.successors(at) if to not in seen]
-                seen.update(new)
-                queue += new
-            else:
-                named, changed = 0xFFFF, changed | SCRATCH
-        return named, changed & ~(saved & restored) & ~(1 << SP)
+    def effect_of_call(self, call: int) -> tuple[int, int]:
+        """The registers that the routines called here name, and those that they clobber."""
+        return self._named_by_callees[self.row(call)], self.clobbers(call)
+
+    @functools.cached_property
+    def functions(self) -> list[int]:
+        return list(self.survey.functions.tolist())
+
+    @functools.cached_property
+    def effects(self) -> EffectArrays:
+        return effects_at(self._words, self.survey.starts - self._base >> 1)
+
+    @functools.cached_property
+    def edges(self) -> tuple[Ints, Ints]:
+        """The rows at both ends of every branch, jump and call, sorted."""
+        refs = self.survey.references
+        flowing = refs.kind <= Kind.BRANCH
+        stated = refs.source[flowing], refs.target[flowing]
+        ends = zip(stated, _cases(self.program, self.survey.jump_tables), strict=True)
+        source, target = (self.rows(np.concatenate(end)).astype(np.int64) for end in ends)
+        pairs = distinct((source << 32 | target)[(source >= 0) & (target >= 0)])
+        return pairs >> 32, pairs & 0xFFFFFFFF
+
+    @functools.cached_property
+    def targets(self) -> _Ways:
+        return _Ways(self, *self.edges)
+
+    @functools.cached_property
+    def entered(self) -> Mask:
+        """For each instruction: does a branch, jump or call lead to it?"""
+        return np.bincount(self.edges[1], minlength=len(self.flows)) > 0
+
+    @functools.cached_property
+    def instructions(self) -> Instructions:
+        (source, target), flows = self.edges, self.flows
+        is_call, leaps = flows[source] == Flow.CALL, np.flatnonzero(self.runs_on & ~self.onward)
+        jumps = np.append(source[~is_call], leaps), np.append(target[~is_call], self._next[leaps])
+        unknown = (flows >= Flow.CALL) & (flows <= Flow.JUMP)
+        unknown[source] = False
+        unresolved = self.rows(np.array(self.survey.unresolved, np.int64))
+        unknown[unresolved[unresolved >= 0]] = True
+        known, at = table(), self.survey.starts - self._base >> 1
+        in_frame = known.mode[0].take(self.opcodes) == Mode.DISP
+        in_frame &= known.register[0].take(self.opcodes) == np.asarray(self._frames)
+        offset = at[in_frame] + known.at[0].take(self.opcodes[in_frame]) // 2
+        in_frame[in_frame] = self._words.take(offset) >= 0x8000
+        called = source[is_call], target[is_call]
+        return Instructions(
+            self.opcodes, self.effects, self.onward, jumps, called, unknown, in_frame
+        )
+
+    @functools.cached_property
+    def clobbered(self) -> Registers:
+        """`clobbers` for each instruction. A call leaves the stack pointer as it was."""
+        code = self.instructions
+        foreign = code.unknown * np.uint16(SCRATCH)
+        by_callees = code.of_callees(calls.clobbered_from(code, foreign)) | foreign
+        is_call = (self.flows == Flow.CALL) | (self.flows == Flow.TRAP)
+        return np.where(is_call, by_callees, self.effects.defined)
+
+    @functools.cached_property
+    def _clobbered(self) -> Sequence[int]:
+        return as_ints(self.clobbered)
+
+    @functools.cached_property
+    def _named_by_callees(self) -> Sequence[int]:
+        return as_ints(calls.named_by_callees(self.instructions))
+
+    @functools.cached_property
+    def _registers(self) -> tuple[Sequence[int], Sequence[int]]:
+        return as_ints(self.effects.named), as_ints(self.effects.defined)
+
+    @functools.cached_property
+    def _entrances(self) -> tuple[Sequence[int], _Ways, _Ways]:
+        (source, target), before = self.edges, np.full(len(self.flows), -1, np.int32)
+        before[self._next[self.runs_on]] = self.survey.starts[self.runs_on]
+        is_call = self.flows[source] == Flow.CALL
+        jumps, calls = (_Ways(self, target[each], source[each]) for each in (~is_call, is_call))
+        return as_ints(before), jumps, calls
+
+    @functools.cached_property
+    def _frames(self) -> Sequence[int]:
+        entries, own = self.rows(self.survey.functions), np.zeros(len(self.flows), np.int32)
+        own[entries[entries >= 0]] = entries[entries >= 0]
+        first = self.opcodes[np.maximum.accumulate(own)]
+        return as_ints(np.where(first & 0xFFF8 == LINK, 8 | first & 7, 0).astype(np.uint8))

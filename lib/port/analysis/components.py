@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from port.analysis.cfg import Graph
+from port.analysis.cfg import graph_of
 from port.analysis.results.survey import Survey
 from port.analysis.results.xrefs import Kind
 from port.core.masks import Ints, Mask
@@ -29,7 +29,7 @@ def _components(survey: Survey) -> Ints:
     stored = (refs.target >= program.base + _VECTORS) & (refs.target < program.range.end)
     variable = (refs.target >= program.ram.start) & (refs.size > 0)
     refs = refs.where(refs.proven & (stored | variable) & (refs.kind != Kind.ANCHOR))
-    runs_on = Graph(survey).runs_on
+    runs_on = graph_of(survey).runs_on
     ends = starts[~np.roll(runs_on, 1)], (starts + survey.lengths)[~runs_on]
     is_code = survey.code.take(refs.target - program.base, mode="clip")
     # A node is a run of code, or data from one address that is named to the next.

@@ -1,7 +1,7 @@
 """Ranges to boolean arrays and back."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,18 @@ from port.core.ranges import Range
 
 Mask = NDArray[np.bool_]
 Ints = NDArray[np.int64]
+
+
+def as_ints(array: NDArray[Any]) -> Sequence[int]:
+    """For single items: a memoryview is several times quicker than an array, and copies nothing."""
+    return cast(Sequence[int], array.data)
+
+
+def inside(addresses: Ints, ranges: Iterable[Range]) -> Mask:
+    found = np.zeros(len(addresses), dtype=np.bool_)
+    for r in ranges:
+        found |= (addresses >= r.start) & (addresses < r.end)
+    return found
 
 
 def runs(mask: Mask) -> tuple[Ints, Ints]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from port.analysis.cfg import Graph
+from port.analysis.cfg import graph_of
 from port.analysis.components import unrelated_code
 from port.analysis.layouts.infer import Layouts
 from port.analysis.record_walk.tables import rows
@@ -18,7 +18,7 @@ def follower_of(rom: Rom) -> Follower:
     wide = with_discovered(rom)
 
     def make() -> Follower:
-        return Follower(Graph(rom.survey), unrelated_code(rom.survey, _anchors(wide)))
+        return Follower(graph_of(rom.survey), unrelated_code(rom.survey, _anchors(wide)))
 
     return wide.once("follower", make)
 

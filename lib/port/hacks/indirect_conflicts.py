@@ -7,6 +7,7 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
+from port.analysis.cfg import graph_of
 from port.analysis.results import xrefs
 from port.analysis.rom import Rom
 from port.core.address import hex_address
@@ -163,10 +164,7 @@ class _Judge:
 
     def _repurposed(self, target: int) -> bool:
         """The hack newly leads here, and not to resume code that used to run on to here."""
-        base = self.side.ground.rom
-        index = int(base.survey.starts.searchsorted(target)) - 1
-        before = _instruction(base, base.survey.starts.item(index)) if index >= 0 else None
-        if before and before.address + before.length == target and before.flow <= Flow.TRAP:
+        if graph_of(self.side.ground.rom.survey).runs_into(target) is not None:
             return False
         return bool((self.side.new_references.target == target).any())
 

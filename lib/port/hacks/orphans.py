@@ -10,6 +10,7 @@ from collections.abc import Iterator
 import attrs
 import numpy as np
 
+from port.analysis.cfg import graph_of
 from port.analysis.results.survey import Survey
 from port.core import masks
 from port.core.masks import Ints, Mask
@@ -17,8 +18,6 @@ from port.core.ranges import Range
 from port.hacks.base import stated
 from port.hacks.copies import copied_length
 from port.hacks.hack import Side, holders
-from port.m68k.forms import Flow
-from port.m68k.table import table
 
 _REACH = 0x1000  # of data of unknown length, from the place that is referred to
 _LONGEST_COPY = 0x10000
@@ -71,13 +70,10 @@ def leavings(side: Side, shared: Mask) -> Leavings:
 
 def _edges(survey: Survey, whole: Range) -> Ints:
     """From and to: references, each jump to its table, and code that runs on."""
-    refs, program = stated(survey), survey.program
-    words = np.frombuffer(program.opcodes, ">u2", len(program.opcodes) // 2)
-    runs_on = table().flow[words[(survey.starts - program.base) >> 1]] <= Flow.TRAP
+    refs, runs_on = stated(survey), graph_of(survey).falls
     following = survey.starts + survey.lengths
     # After a call with inline data, the next instruction is where it comes back.
     following[:-1] = np.where(np.diff(survey.starts) < 0x100, survey.starts[1:], following[:-1])
-    runs_on &= ~np.isin(survey.starts, list(survey.never_return))
     # A jump table that nothing names lies at a distance from its jump, or in a larger record.
     ways = [
         (t.table - 1 if t.format == "long_pointer" else t.site, t.table) for t in survey.jump_tables

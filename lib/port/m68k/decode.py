@@ -1,4 +1,4 @@
-"""One instruction at a time, with its operands worked out."""
+"""Decode one instruction, with its operands."""
 
 import functools
 from typing import NamedTuple
@@ -29,6 +29,11 @@ class Instruction(NamedTuple):
     size: int
     flow: Flow
     operands: tuple[Operand, ...]
+    opcode: int  # the first word
+
+    def extension(self, slot: int) -> int:
+        """Where the operand's extension words start, counted from the first word."""
+        return int(table().at.item(slot, self.opcode))
 
 
 def signed(value: int, size: int) -> int:
@@ -71,11 +76,11 @@ def decode(code: bytes, address: int, base: int = 0) -> Instruction | None:
     start = address - base
     if not 0 <= start < len(code) - 1:
         return None
-    form, length, relative, _ = _shape(code[start] << 8 | code[start + 1])
+    form, length, relative, _ = _shape(opcode := code[start] << 8 | code[start + 1])
     if not length or start + length > len(code):
         return None
     operands = _operands(bytes(code[start : start + length]), address if relative else 0)
-    return Instruction(address, length, form.name, form.size, form.flow, operands)
+    return Instruction(address, length, form.name, form.size, form.flow, operands, opcode)
 
 
 @functools.lru_cache(1 << 15)  # most of a program's instructions are repeats

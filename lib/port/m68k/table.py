@@ -1,4 +1,4 @@
-"""Everything that an instruction's first word decides, for all 65,536 words."""
+"""The opcode table: what an instruction's first word decides, for all 65,536 words."""
 
 import functools
 from typing import Any
@@ -48,9 +48,6 @@ class Table:
     register: Bytes  # 0-7 are d0-d7, 8-15 a0-a7
     access: Bytes
     at: Bytes  # where the operand's extension words start, counted from the first word
-    # A bit for each register. Registers named in extension words (lists, indexes) are left out.
-    writes: NDArray[np.uint16]
-    mentions: NDArray[np.uint16]
 
     def named(self, *names: str) -> NDArray[np.bool_]:
         return np.array([form.name in names for form in FORMS]).take(self.form)
@@ -106,12 +103,5 @@ def table() -> Table:
     at = np.stack([np.full(0x10000, 2, dtype=np.uint8), 2 + extension[0]])
     at[:, mode[1] == Mode.LIST] = [[4], [2]]  # a register list always comes first
 
-    bit = np.where(mode <= Mode.INDEX, 1 << register.astype(np.uint16), 0).astype(np.uint16)
-    stored = (mode <= Mode.AN) & ((access == Access.WRITE) | (access == Access.MODIFY))
-    written = bit * (stored | (mode == Mode.POSTINC) | (mode == Mode.PREDEC))
     length = np.where(flow == Flow.INVALID, 2, 2 + extension[0] + extension[1]).astype(np.uint8)
-    return Table(
-        index, length, flow, size, mode, register, access, at,
-        writes=written[0] | written[1],
-        mentions=bit[0] | bit[1],
-    )  # fmt: skip
+    return Table(index, length, flow, size, mode, register, access, at)

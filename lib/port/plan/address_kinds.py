@@ -81,14 +81,12 @@ def is_new(draft: Draft, address: int) -> bool:
 
 
 def measure_landmarks(host: Rom) -> Landmarks:
-    from port.m68k.forms import Flow
-    from port.m68k.table import table
+    from port.analysis.cfg import graph_of
 
     survey, program = host.survey, host.program
     words = np.where(survey.code[::2], _Word.OPERAND, survey.data[::2]).astype(np.uint8)
     starts = (survey.starts - program.base) // 2
-    first_words = np.frombuffer(program.opcodes, ">u2", len(program.opcodes) // 2)[starts]
-    onward = (survey.starts + survey.lengths)[table().flow[first_words] < Flow.JUMP]
+    onward = (survey.starts + survey.lengths)[graph_of(survey).falls]
     named = np.concatenate((survey.functions, survey.references.target))
     entered = np.isin(survey.starts, named) | ~np.isin(survey.starts, onward)
     words[starts] = np.where(entered, _Word.ENTRY, _Word.INSTRUCTION)

@@ -6,7 +6,7 @@ from typing import Literal
 import attrs
 import numpy as np
 
-from port.analysis.cfg import Graph
+from port.analysis.cfg import Graph, graph_of
 from port.analysis.dataflow.constants import Origins
 from port.analysis.field_accesses import Accesses
 from port.analysis.results.survey import Survey
@@ -81,7 +81,7 @@ def find_checksums(survey: Survey) -> tuple[Checksum, ...]:
     candidates = list(_candidates(survey))
     if not candidates:
         return ()
-    finder = _Finder(Graph(survey))
+    finder = _Finder(graph_of(survey))
     loops = {loop.head: loop for span in candidates[::-1] if (loop := finder.loop(*span))}
     return tuple(filter(None, (finder.checksum(loops[head]) for head in sorted(loops))))
 

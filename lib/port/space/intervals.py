@@ -6,6 +6,7 @@ from typing import NamedTuple
 from port.analysis.cfg import Graph
 from port.analysis.field_accesses import Accesses, Place
 from port.m68k.decode import SP, Instruction, Operand, signed
+from port.m68k.effects import ADDS, SUBTRACTS
 from port.m68k.forms import Access, Flow, Mode
 from port.rom.image import View
 
@@ -13,7 +14,6 @@ _MOST_STEPS = 400
 _MOST_DEPTH = 14
 _NUMBERS = (Mode.IMMEDIATE, Mode.QUICK)
 _BELOW_IF_TAKEN = {"bcs": True, "bls": True, "bcc": False, "bhi": False}
-ADDS, SUBTRACTS = ("add", "adda", "addi", "addq"), ("sub", "suba", "subi", "subq")
 
 
 class Interval(NamedTuple):

@@ -7,10 +7,9 @@ from typing import NamedTuple
 from port.analysis.cfg import Graph
 from port.analysis.field_accesses import Accesses, Place
 from port.m68k.decode import SP, Instruction, Operand
+from port.m68k.effects import ADDS, SUBTRACTS
 from port.m68k.forms import Access, Flow, Mode
 from port.space.intervals import (
-    ADDS,
-    SUBTRACTS,
     Interval,
     Intervals,
     exactly,

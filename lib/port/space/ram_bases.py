@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from port.analysis.cfg import Graph
+from port.analysis.cfg import graph_of
 from port.analysis.field_accesses import Accesses
 from port.analysis.results.survey import Survey
 from port.analysis.results.xrefs import Kind
@@ -28,7 +28,7 @@ _MOST_TO_A_LOOP = 20  # instructions from loading a pointer to the end of its lo
 class RamUses:
     def __init__(self, survey: Survey) -> None:
         self._survey, self._program, self._ram = survey, survey.program, survey.program.ram
-        self._graph = Graph(survey)
+        self._graph = graph_of(survey)
         accesses = Accesses(self._graph)
         self._reach, self._globals = Reach(self._graph, accesses), dict(accesses.bases)
         opcodes = self._program.opcodes
@@ -165,7 +165,7 @@ class RamUses:
     def _naming(self, register: int) -> Ints:
         """The instructions that do, but for those whose variable the survey has."""
         refs, starts = self._survey.references, self._survey.starts
-        named = table().mentions[self._first] >> register & 1 == 1
+        named = self._graph.effects.named >> register & 1 == 1
         indexed = (table().mode[:, self._first] == Mode.INDEX).any(axis=0)
         resolved = refs.source[refs.origin == self._globals.get(register, -1)]
         return np.asarray(starts[named & (indexed | ~np.isin(starts, resolved))], np.int64)

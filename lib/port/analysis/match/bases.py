@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from port.analysis.cfg import graph_of
 from port.analysis.match.sides import Side
 from port.analysis.match.tokens import Role
 from port.core.masks import Ints, Mask
@@ -30,8 +31,7 @@ class Bases:
     def __init__(self, side: Side, engine: Mask) -> None:
         self._side, self._engine = side, engine
         tokens, known = side.tokens, table()
-        loads_list = (known.mode[1] == Mode.LIST)[tokens.word]
-        self._writes = np.where(loads_list, tokens.value[1], 0) | known.writes[tokens.word]
+        self._writes = graph_of(side.rom.survey).effects.defined
         self._pops = tokens.word & 0xF03F == 0x201F  # move.l (sp)+,...
         self._pops |= tokens.word == 0x4CDF  # movem.l (sp)+,...
         self._calls = known.flow[tokens.word] == Flow.CALL

@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
+from port.analysis.cfg import graph_of
 from port.analysis.results.rules import Rule
 from port.analysis.results.survey import Survey
 from port.analysis.results.xrefs import Kind
@@ -15,7 +16,7 @@ from port.analysis.superset.sweep import DIRECT_MODES, operand_addresses, words_
 from port.core.address import BUS_MASK
 from port.core.masks import Ints, Mask
 from port.m68k.decode import SP
-from port.m68k.forms import FORMS, Access, Flow, Mode
+from port.m68k.forms import FORMS, Access, Mode
 from port.m68k.table import table
 
 # An assembler picks among these by the size of a number or a distance.
@@ -130,9 +131,7 @@ def tokenise(survey: Survey) -> Tokens:
     role[targets >= 0] = Role.CODE
     loose, shape, _ = (column[word] for column in _by_word())
     kept = np.where((role == Role.CONSTANT) | (role == Role.STACK), value, 0)
-    ends = (known.flow[word] >= Flow.JUMP) | np.isin(starts, list(survey.never_return))
-    ends[:-1] |= (starts + survey.lengths)[:-1] != starts[1:]
-    ends[-1:] = True
+    ends = ~graph_of(survey).onward
     register = known.register[:, word]
     return Tokens(
         starts, word, loose, shape, mix(shape, *kept), role, value, register, targets.max(0), ends

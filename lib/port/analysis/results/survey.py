@@ -1,8 +1,8 @@
 """The result of a survey: instructions, routines, tables and cross-references."""
 
 import functools
-from collections.abc import Mapping
-from typing import Literal
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any, Literal, TypeVar, cast
 
 import attrs
 
@@ -15,7 +15,7 @@ from port.core.ranges import Range
 from port.core.result import Evidence
 from port.rom.image import Program, View
 
-SCRATCH = 0x0303  # d0, d1, a0 and a1: what an unknown routine is taken to change
+T = TypeVar("T")
 
 
 TableFormat = Literal[
@@ -95,6 +95,16 @@ class Survey:
         """What is measured in inferred code is itself only inferred."""
         guessed = rule.evidence == "measured" and self.is_inferred(source)
         return "inferred" if guessed else rule.evidence
+
+    def derived(self, key: Hashable, make: Callable[[], T]) -> T:
+        """What `make` works out from this survey alone, once."""
+        if key not in self._derived:
+            self._derived[key] = make()
+        return cast(T, self._derived[key])
+
+    @functools.cached_property
+    def _derived(self) -> dict[Hashable, Any]:
+        return {}
 
     @functools.cached_property
     def unproven(self) -> Xrefs:

@@ -9,6 +9,7 @@ from port.analysis.results.xrefs import Form, Kind, Seen, Xrefs
 from port.analysis.superset.sweep import Sweep, operand_addresses
 from port.core.address import BUS_MASK
 from port.core.masks import Ints, Mask, distinct
+from port.m68k.effects import by_opcode
 from port.m68k.forms import Access, Mode
 from port.m68k.table import table
 
@@ -68,7 +69,7 @@ def _base(
 ) -> _Base | None:
     """`base`, or the address that is loaded most often, and how well the register keeps it."""
     known, words = table(), sweep.words.take(starts)
-    writes: Ints = np.flatnonzero(known.writes.take(words) >> register & 1)
+    writes: Ints = np.flatnonzero(by_opcode().defined.take(words) >> register & 1)
     modes = known.mode[0].take(words[writes])
     loads = known.named("lea")[words[writes]] & np.isin(
         modes, (Mode.SHORT, Mode.LONG, Mode.PC_DISP)

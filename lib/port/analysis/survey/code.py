@@ -2,14 +2,15 @@
 
 from collections.abc import MutableSequence, Sequence
 from itertools import pairwise
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
-from numpy.typing import NDArray
 
 from port.analysis.superset.sweep import DEAD_END, Sweep
 from port.core.address import BUS_MASK
+from port.core.masks import as_ints
 from port.m68k.decode import Instruction, decode
+from port.m68k.effects import by_opcode
 from port.m68k.forms import Flow, Mode
 from port.m68k.table import table
 
@@ -18,11 +19,6 @@ ORDERED = ("bhi", "bls", "bcc", "bcs", "bge", "blt", "bgt", "ble")  # branches o
 _LONGEST_RUN = 1024
 _NOT_POINTER = 0x100  # the first words of a row of pointers repeat too
 _UNROLLED = 3  # repeats of one instruction
-
-
-def as_ints(array: NDArray[Any]) -> Sequence[int]:
-    # Indexing a memoryview is several times quicker than indexing an array, and copies nothing.
-    return cast(Sequence[int], array.data)
 
 
 class Code:
@@ -36,19 +32,20 @@ class Code:
         self.target = as_ints(sweep.target)
         self.score = cast(Sequence[float], sweep.score.data)
         # By first word. Where an extension word names registers, every bit is set: decode to know.
+        effects = by_opcode()
         listed, indexed = known.mode == Mode.LIST, known.mode == Mode.INDEX
-        self.may_write = as_ints(known.writes | listed[1] * known.writes.dtype.type(0xFFFF))
+        self.may_write = as_ints(effects.defined | listed[1] * np.uint16(0xFFFF))
         self.may_mention = as_ints(
-            known.mentions | (listed[1] | indexed.any(axis=0)) * known.mentions.dtype.type(0xFFFF)
+            effects.named | (listed[1] | indexed.any(axis=0)) * np.uint16(0xFFFF)
         )
-        self._writes = as_ints(known.writes)
+        self._writes = as_ints(effects.defined)
         self._decoded: dict[int, Instruction] = {}
 
     def touches(self) -> MutableSequence[int]:
         """For each word, the registers that it may write or, as a branch, put a bound on."""
         known, words = table(), self.sweep.words
         ordered = known.named(*ORDERED)
-        compared = np.where(known.named("cmp", "cmpa", "cmpi"), known.mentions, np.uint16(0))
+        compared = np.where(known.named("cmp", "cmpa", "cmpi"), by_opcode().named, np.uint16(0))
         touched = np.asarray(self.may_write, np.uint16).take(words)
         branches = np.flatnonzero(ordered.take(words))
         for distance in (1, 2, 3):

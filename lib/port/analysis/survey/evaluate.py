@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from port.analysis.disassembly.tracer import INSIDE, START, Tracer
 from port.analysis.survey.reaching import sources
-from port.analysis.survey.stack import ADDS, SUBTRACTS
 from port.analysis.survey.values import (
     UNKNOWN,
     Table,
@@ -20,6 +19,7 @@ from port.analysis.survey.values import (
 )
 from port.core.address import BUS_MASK
 from port.m68k.decode import SP, Instruction, Operand, signed
+from port.m68k.effects import ADDS, SUBTRACTS
 from port.m68k.forms import (
     AN,
     DISP,

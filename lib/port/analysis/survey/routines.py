@@ -2,10 +2,10 @@
 
 from typing import Literal, NamedTuple
 
-from port.analysis.results.survey import SCRATCH
+from port.analysis.calls import SCRATCH
 from port.analysis.survey.code import Code
-from port.analysis.survey.stack import constant_step
 from port.m68k.decode import SP, Instruction
+from port.m68k.effects import constant_step
 from port.m68k.forms import Access, Flow, Mode
 
 _MOST_STEPS = 300

@@ -6,14 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from port.analysis.superset.sweep import Sweep
-from port.analysis.survey.code import as_ints
-from port.core.masks import Ints
-from port.m68k.decode import SP, Instruction, signed
+from port.core.masks import Ints, as_ints
+from port.m68k.decode import SP
 from port.m68k.forms import Access, Mode
 from port.m68k.table import table
 
-ADDS = ("add", "adda", "addi", "addq")
-SUBTRACTS = ("sub", "suba", "subi", "subq")
 _NO_DISPLACEMENT = -0x8000
 
 
@@ -49,14 +46,3 @@ def stack_effects(sweep: Sweep, starts: Ints) -> StackEffects:
         at = starts[known.mode[slot].take(words) == Mode.DISP]
         found[at] = sweep.words.take(at + known.at[slot].take(sweep.words.take(at)) // 2)
     return StackEffects(*map(as_ints, (pushed, *displacements, loads)))
-
-
-def constant_step(instruction: Instruction, register: int) -> int | None:
-    """What the instruction adds to its last operand, if that is a constant."""
-    name, source = instruction.name, instruction.operands[0]
-    if name == "lea":
-        return source.value if source.mode is Mode.DISP and source.register == register else None
-    if source.mode not in (Mode.QUICK, Mode.IMMEDIATE) or name not in (*ADDS, *SUBTRACTS):
-        return None
-    amount = signed(source.value, max(instruction.size, 2))
-    return amount if name in ADDS else -amount

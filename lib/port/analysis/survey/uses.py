@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from port.analysis.disassembly.tracer import START, Tracer
-from port.analysis.survey.stack import ADDS, SUBTRACTS, StackEffects, constant_step
+from port.analysis.survey.stack import StackEffects
 from port.analysis.survey.values import Slot, slot_of
 from port.m68k.decode import SP, Instruction, Operand
+from port.m68k.effects import ADDS, SUBTRACTS, constant_step
 from port.m68k.forms import (
     AN,
     DISP,

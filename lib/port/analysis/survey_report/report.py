@@ -4,14 +4,16 @@ from typing import cast
 
 import numpy as np
 
+from port.analysis.cfg import graph_of
+from port.analysis.range_edges import byte_counts, cut_by
 from port.analysis.results.rules import Rule
 from port.analysis.results.survey import Survey
 from port.analysis.results.xrefs import Kind, Xrefs
 from port.analysis.rom import Rom
-from port.analysis.survey import blocks
 from port.analysis.survey_report import findings, items
 from port.analysis.survey_report.evidence_chain import why as explain
 from port.analysis.survey_report.items import Found, ReferenceItem, ReferenceKind, SurveyReport
+from port.core import masks
 from port.core.address import hex_address
 from port.core.errors import ArgumentError
 from port.core.masks import Ints
@@ -34,7 +36,7 @@ def survey_report(
     report = _report(survey, span, {address: name for name, address in rom.labels.items()}, why)
     found = [*findings.key_findings(survey), *findings.open_findings(survey, report)]
     for edge in (span.start, span.end) if within else ():
-        if cut := blocks.cut_by(survey, edge):
+        if cut := cut_by(survey, edge):
             message = f"the range's edge cuts the {cut[0]} at {cut[1]}"
             found.append(Finding("cut", "warning", hex_address(edge), message, "Widen the range."))
     unknown = Gap(
@@ -81,7 +83,7 @@ def _report(survey: Survey, span: Range, labels: dict[int, str], why: int | None
         return text(instruction, labels) if instruction else ""
 
     def within(addresses: Ints) -> Ints:
-        return np.flatnonzero(blocks.inside(addresses, [span]))
+        return np.flatnonzero(masks.inside(addresses, [span]))
 
     def instruction(n: int) -> items.InstructionItem:
         at = starts.item(index := chosen.item(n))
@@ -98,27 +100,27 @@ def _report(survey: Survey, span: Range, labels: dict[int, str], why: int | None
         return items.FunctionItem(at, labels.get(at), callers, found(int(starts.searchsorted(at))))
 
     chosen = within(starts)
-    heads, tails = blocks.basic_blocks(survey)
+    heads, tails = graph_of(survey).blocks()
     chosen_blocks, functions = within(starts[heads]), survey.functions[within(survey.functions)]
     refs = survey.references.where(survey.references.kind != Kind.ANCHOR)
     called = np.sort(refs.target[refs.kind == Kind.CALL])
-    from_here, to_here = blocks.inside(refs.source, [span]), blocks.inside(refs.target, [span])
+    from_here, to_here = masks.inside(refs.source, [span]), masks.inside(refs.target, [span])
     leaving = refs.where(from_here & ~to_here)
     doubts = survey.unproven.where(within(survey.unproven.source))
     unresolved = [at for at in survey.unresolved if at in span]
     runs_in, runs_out = (_falls_through(survey, edge) for edge in (span.start, span.end))
 
     def elsewhere(some: Xrefs) -> bool:
-        in_program = blocks.inside(some.target, [program.range])
-        return bool((in_program & ~blocks.inside(some.target, [span])).any())
+        in_program = masks.inside(some.target, [program.range])
+        return bool((in_program & ~masks.inside(some.target, [span])).any())
 
-    counts = blocks.byte_counts(survey, span)
+    counts = byte_counts(survey, span)
     # Bytes of unknown format may hold offsets, or code that was missed.
     contained: bool | None = None if unresolved or elsewhere(doubts) or counts[2] else True
     if (
         elsewhere(leaving.where(leaving.proven))
         or runs_out
-        or any(blocks.cut_by(survey, e) for e in (span.start, span.end))
+        or any(cut_by(survey, e) for e in (span.start, span.end))
     ):
         contained = False
     inferred = int(survey.inferred[chosen].sum())
@@ -149,6 +151,6 @@ def _report(survey: Survey, span: Range, labels: dict[int, str], why: int | None
 
 
 def _falls_through(survey: Survey, edge: int) -> tuple[ReferenceItem, ...]:
-    if (source := blocks.runs_into(survey, edge)) is None:
+    if (source := graph_of(survey).runs_into(edge)) is None:
         return ()
     return (ReferenceItem(source, edge, "falls_through", "opcode", "measured", "flow"),)

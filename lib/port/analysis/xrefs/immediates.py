@@ -10,7 +10,6 @@ from port.analysis.results.rules import Rule
 from port.analysis.results.xrefs import Form, Kind, Xrefs
 from port.analysis.superset.sweep import Sweep
 from port.analysis.survey.code import ORDERED
-from port.analysis.survey.stack import ADDS, SUBTRACTS
 from port.analysis.survey.usage import Fate, Usage
 from port.analysis.survey.uses import Added, How
 from port.analysis.xrefs.pointer_score import HOPELESS, LOWEST, SURE, Landscape, Scores
@@ -18,6 +17,7 @@ from port.analysis.xrefs.pointer_tables import in_pointer_groups
 from port.core import masks
 from port.core.masks import Mask, distinct
 from port.games.hints import Hints
+from port.m68k.effects import ADDS, SUBTRACTS
 from port.m68k.forms import Mode
 from port.m68k.table import table
 

@@ -4,7 +4,7 @@ from collections import Counter
 
 import attrs
 
-from port.analysis.cfg import Graph
+from port.analysis.cfg import graph_of
 from port.analysis.record_walk.tables import ROOT_WALKS, root_walks
 from port.analysis.rom import Rom
 from port.core.errors import ArgumentError
@@ -37,7 +37,7 @@ def _follow_id(rom: Rom, id_size: int | None = None) -> Discovery:
     game = rom.game
     if game is None or game.id_offset is None:
         raise ArgumentError(f"the id field of {rom.image.name} is not known", GIVE_THE_FIELD)
-    follower = Follower(Graph(rom.survey))
+    follower = Follower(graph_of(rom.survey))
     size = id_size or field_size(follower, game.id_offset)
     field = IdField(game.id_offset, size, game.id_step)
     reads = follow_reads(follower, field)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from port.analysis.cfg import graph_of
 from port.analysis.record_walk import Row, Walk
 from port.analysis.results.xrefs import Kind, Seen
 from port.analysis.rom import Rom
@@ -13,8 +14,6 @@ from port.core import masks
 from port.core.address import BUS_MASK
 from port.core.masks import Ints, Mask
 from port.core.ranges import Range
-from port.m68k.forms import Flow
-from port.m68k.table import table as first_words
 from port.rom.image import View
 
 PADDING = 256  # this many equal bytes of 0x00 or 0xFF end whatever came before them
@@ -151,15 +150,8 @@ class Terrain:
 
     def _make_blocks(self, marks: set[int]) -> None:
         starts, ends = self.survey.starts, self.survey.starts + self.survey.lengths
-        code, at = np.frombuffer(self.program.opcodes, np.uint8), starts - self.program.base
-        goes_on = first_words().flow[code[at].astype(np.int64) << 8 | code[at + 1]] <= Flow.TRAP
-        goes_on &= np.isin(ends, starts, kind="table") & ~np.isin(
-            starts, list(self.survey.never_return)
-        )
-        first = np.isin(starts, np.fromiter(marks, np.int64, len(marks)), kind="table")
-        first[1:] |= ~goes_on[:-1] | (ends[:-1] != starts[1:])
-        first[:1] = True
-        last = np.roll(first, -1)
+        graph = graph_of(self.survey)
+        goes_on, (first, last) = graph.runs_on, graph.blocks(np.fromiter(marks, np.int64))
         self._starts = starts[first]
         self._fallthroughs = self._starts[goes_on[last]], ends[last][goes_on[last]]
         self.starts: list[int] = self._starts.tolist()

@@ -2,11 +2,10 @@
 
 import numpy as np
 
+from port.analysis.cfg import graph_of
 from port.analysis.results.survey import Survey
 from port.analysis.results.xrefs import Kind
 from port.core.ranges import Range
-from port.m68k.decode import decode
-from port.m68k.forms import Flow
 
 
 def left_dead(survey: Survey, start: int, size: int) -> Range | None:
@@ -15,20 +14,12 @@ def left_dead(survey: Survey, start: int, size: int) -> Range | None:
     if not survey.code[start - program.base]:
         return Range(start, int(refs.target[refs.target > start].min(initial=start + size)))
     index = int(survey.starts.searchsorted(start))
-    if index and _runs_on(survey, index - 1, start):
+    if graph_of(survey).runs_into(start) is not None:
         return None
     end = _routine_end(survey, index, start)
     outside = (refs.source < start) | (refs.source >= end)
     entered = outside & (refs.target > start) & (refs.kind != Kind.ANCHOR)
     return Range(start, int(refs.target[entered].min(initial=end)))
-
-
-def _runs_on(survey: Survey, index: int, to: int) -> bool:
-    at, program = survey.starts.item(index), survey.program
-    instruction = decode(program.opcodes, at, program.base)
-    if instruction is None or at + instruction.length != to:
-        return False
-    return instruction.flow <= Flow.TRAP and at not in survey.never_return
 
 
 def _routine_end(survey: Survey, index: int, start: int) -> int:
@@ -40,7 +31,7 @@ def _routine_end(survey: Survey, index: int, start: int) -> int:
             survey.starts.item(at) + survey.lengths.item(at),
             survey.starts.item(at + 1),
         )
-        if _runs_on(survey, at, following):
+        if graph_of(survey).onward[at]:
             continue
         if following in survey.functions or following not in onward.target[onward.source < end]:
             return end

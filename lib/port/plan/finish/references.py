@@ -9,7 +9,6 @@ from port.core.address import BUS_MASK
 from port.core.ranges import Range, merged
 from port.m68k.decode import Instruction, decode, signed
 from port.m68k.forms import Access, Mode
-from port.m68k.table import table
 from port.plan.draft import Draft
 from port.plan.model import Edit
 from port.plan.step_notes import GENERATED, Link, entry_of
@@ -77,14 +76,14 @@ def _lookalikes(draft: Draft, edit: Edit, places: tuple[Range, ...]) -> Iterator
 
 def _operands(draft: Draft, edit: Edit) -> Iterator[Reference]:
     is_stub = edit.purpose.startswith(_STUBS)
-    for instruction, first in _instructions(draft, edit):
+    for instruction in _instructions(draft, edit):
         for slot, operand in enumerate(instruction.operands):
             size = _ABSOLUTE.get(operand.mode)
             if operand.mode is Mode.IMMEDIATE and (instruction.name, instruction.size) == _LOADS:
                 size = 4
             if size is None and (is_stub or operand.mode not in _RELATIVE):
                 continue
-            at = instruction.address + table().at.item(slot, first)
+            at = instruction.address + instruction.extension(slot)
             if at >= edit.range.end or at + (size or 2) <= edit.address:
                 continue
             yield Reference(
@@ -96,8 +95,8 @@ def _operands(draft: Draft, edit: Edit) -> Iterator[Reference]:
             )
 
 
-def _instructions(draft: Draft, edit: Edit) -> Iterator[tuple[Instruction, int]]:
-    """With the first word of each. A patch may start inside an instruction of the host."""
+def _instructions(draft: Draft, edit: Edit) -> Iterator[Instruction]:
+    """A patch may start inside an instruction of the host."""
     program, start = draft.host.program, edit.address & ~1
     is_code = edit.view == "opcode"
     if not edit.purpose.startswith(_STUBS) and not any(start in run for run in draft.seatable):
@@ -111,5 +110,5 @@ def _instructions(draft: Draft, edit: Edit) -> Iterator[tuple[Instruction, int]]
     code, at = draft.read(start, end - start, "opcode"), start
     while at < edit.range.end:
         if instruction := decode(code, at, start):
-            yield instruction, int.from_bytes(code[at - start : at - start + 2])
+            yield instruction
         at += instruction.length if instruction else 2

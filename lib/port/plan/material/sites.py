@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from port.analysis.cfg import graph_of
 from port.analysis.results.survey import Survey
 from port.analysis.results.xrefs import Kind
 from port.core.address import hex_address
@@ -54,9 +55,11 @@ def displaced(
 
 def comes_back(survey: Survey, instruction: Instruction) -> bool:
     """Can execution go on with the bytes that follow?"""
-    if instruction.flow in (Flow.CALL, Flow.TRAP):
-        follows = starts(survey, instruction.address + instruction.length)
-        return follows and instruction.address not in survey.never_return
+    if instruction.flow in (Flow.CALL, Flow.TRAP):  # data may follow
+        graph, at = graph_of(survey), instruction.address
+        if at in graph.starts:
+            return graph.after(at) is not None
+        return at + instruction.length in graph.starts
     return instruction.flow < Flow.CALL
 
 

@@ -7,7 +7,6 @@ import attrs
 from port.core.errors import FormatError
 from port.m68k.decode import decode
 from port.m68k.forms import Access, Mode
-from port.m68k.table import table
 from port.plan.config.material import BinaryEntry, CodeEntry
 from port.plan.draft import Draft
 from port.plan.material.objects import MAGIC, Object, Relocation, Section, Symbol, read_object
@@ -127,10 +126,9 @@ def _is_relative_read(section: Section, relocation: Relocation) -> bool:
     for start in (word - 2, word - 4):  # a register list or a bit number may come between
         if (instruction := decode(section.data, start)) is None:
             continue
-        first = int.from_bytes(section.data[start : start + 2])
         for slot, operand in enumerate(instruction.operands):
             is_relative = operand.mode in (Mode.PC_DISP, Mode.PC_INDEX)
-            if is_relative and start + table().at.item(slot, first) == word:
+            if is_relative and start + instruction.extension(slot) == word:
                 return operand.access is Access.READ
     return False
 

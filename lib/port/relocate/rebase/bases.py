@@ -7,7 +7,7 @@ import numpy as np
 from port.analysis.results.rules import Rule
 from port.analysis.results.survey import Survey
 from port.analysis.results.xrefs import TAKES_ADDRESS, Form, Kind, Xrefs
-from port.analysis.survey import blocks
+from port.core import masks
 from port.core.masks import Ints, Mask
 from port.relocate.rebase.address_map import Moves
 
@@ -18,7 +18,7 @@ BIAS = 8  # or this far, where there is anything else that it could mean
 def homes(survey: Survey, refs: Xrefs) -> dict[int, int]:
     """Bases that lie outside the program, and an address in it that each moves with."""
     whole = survey.program.range
-    based = (refs.rule == Rule.GLOBAL_BASE) & blocks.inside(refs.target, [whole])
+    based = (refs.rule == Rule.GLOBAL_BASE) & masks.inside(refs.target, [whole])
     found = {
         base: int(refs.target[based & (refs.origin == base)].min())
         for base in np.unique(refs.origin[based]).tolist()
@@ -58,7 +58,7 @@ def astride(survey: Survey, refs: Xrefs, moves: Moves) -> Ints:
     used = survey.displaced[np.isin(survey.displaced[:, 0], list(rows))]
     loaded, reached = np.array([rows[at] for at in used[:, 0].tolist()], np.int64), used[:, 1]
     parted = moves.shift(reached) != moves.shift(refs.target[loaded])
-    parted &= blocks.inside(reached, [whole]) & (other[loaded] < 0)
+    parted &= masks.inside(reached, [whole]) & (other[loaded] < 0)
     other[loaded[parted]] = reached[parted]
     return other
 

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from port.analysis.cfg import graph_of
+from port.analysis.range_edges import cut_by
 from port.analysis.results.rules import Rule
 from port.analysis.results.survey import Survey
 from port.analysis.results.xrefs import TAKES_ADDRESS, WIDTHS, Kind
-from port.analysis.survey import blocks
 from port.core.masks import Ints
 from port.relocate.rebase.address_map import Moves
 from port.relocate.rebase.model import Site, Why
@@ -31,11 +32,11 @@ def _at_seam(survey: Survey, seam: int) -> Iterator[_Break]:
     refs = survey.references
     reads = (refs.target < seam) & (refs.target + refs.size > seam)
     stored = (refs.operand < seam) & (refs.operand + WIDTHS[refs.form] > seam)
-    if cut := blocks.cut_by(survey, seam):
+    if cut := cut_by(survey, seam):
         yield cut[1].start, "cut", seam
     elif (reads | stored).any():
         yield int(refs.source[reads | stored][0]), "cut", seam
-    elif (source := blocks.runs_into(survey, seam)) is not None:
+    elif (source := graph_of(survey).runs_into(seam)) is not None:
         yield source, "falls_through", seam
     elif not survey.code[seam - survey.program.base]:
         yield from _tables(survey, seam)

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from port.analysis.range_edges import byte_counts
 from port.analysis.results.survey import Survey
 from port.analysis.rom import Rom
-from port.analysis.survey import blocks
 from port.analysis.xrefs.groups import grouped
 from port.boards.space import rom_space
 from port.core import masks
@@ -235,10 +235,10 @@ def place_findings(rom: Rom, host: Rom | None, plan: RebasePlan) -> Iterator[Fin
 def coverage(survey: Survey, moves: Moves, host: Rom | None, known: Testimony) -> Coverage:
     spans = [move.range for move in moves.all]
     gaps = [Gap("whether the destination is free", "capacity answers that", needed=False)]
-    if open_jumps := int(blocks.inside(np.array(survey.unresolved, np.int64), spans).sum()):
+    if open_jumps := int(masks.inside(np.array(survey.unresolved, np.int64), spans).sum()):
         why = "their targets are not all known; they are right if what they read was rewritten"
         gaps.append(Gap(f"{counted(open_jumps, 'unresolved jump')} in the blocks", why))
-    if unknown := blocks.byte_counts(survey, survey.program.range)[2]:
+    if unknown := byte_counts(survey, survey.program.range)[2]:
         why = "searched for long pointers, but offsets and 24-bit pointers there would go unseen"
         gaps.append(Gap(f"{counted(unknown, 'byte')} of unknown format", why, needed=False))
     if known.places:

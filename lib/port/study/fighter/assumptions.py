@@ -15,9 +15,7 @@ from port.core.ranges import Range
 from port.fighters.dataflow import follower_of, layouts_of
 from port.fighters.discovery.model import IdUse
 from port.fighters.discovery.run import discover, knows_id_field
-from port.m68k.decode import Instruction
 from port.m68k.forms import Access, Flow, Mode
-from port.m68k.table import table
 from port.study.fighter.low_words import low_words
 from port.study.fighter.model import FieldSite, IdSite, Link, SoundSite
 from port.study.fighter.watchdog import watchdog_of
@@ -50,7 +48,7 @@ class Assumptions:
                 ):
                     continue
                 if points_at_struct(self._follower, at, slot):
-                    place = self._extension(instruction, slot) + (width == 1) if width else at
+                    place = at + instruction.extension(slot) + (width == 1) if width else at
                     found[operand.value].append((at, place, width))
         ids = tuple(rom.game.id_offset if rom.game else None for rom in (self._donor, host))
         for offset, sites in sorted(found.items()):
@@ -109,7 +107,7 @@ class Assumptions:
         instruction, operand = self.code[use.address], None
         first = instruction.operands[0]
         if first.mode is Mode.IMMEDIATE and first.value == fighter:
-            start = self._extension(instruction, 0) + (instruction.size == 1)
+            start = instruction.address + instruction.extension(0) + (instruction.size == 1)
             operand = Range(start, start + instruction.size)
         # Zero is id 0 however the id was scaled on its way to a register.
         sure = use.confidence != "possible" and (fighter != 0 or use.address == use.id_read)
@@ -155,7 +153,3 @@ class Assumptions:
     def _constant(self, at: int, register: int | None) -> int | None:
         value = None if register is None else self._follower.origins.constant(at, register)
         return None if value is None else value & 0xFFFF if value < 0 else value
-
-    def _extension(self, instruction: Instruction, slot: int) -> int:
-        first = self._donor.program.number(instruction.address, 2, "opcode")
-        return instruction.address + int(table().at[slot][first])

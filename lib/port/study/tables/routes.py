@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from port.analysis.cfg import Graph
+from port.analysis.cfg import graph_of
 from port.analysis.results.xrefs import Form, Kind, Seen
 from port.analysis.rom import Rom
 from port.core.address import hex_address
@@ -36,7 +36,7 @@ class Code:
 
     @functools.cached_property
     def follower(self) -> Follower:
-        return Follower(Graph(self.survey))
+        return Follower(graph_of(self.survey))
 
     def at(self, address: int) -> Instruction | None:
         starts = self.survey.starts
