@@ -12,15 +12,16 @@ from port.analysis.record_walk import walk_game
 from port.analysis.rom import Rom
 from port.boards.cps2.graphics import TILE_SIZE
 from port.boards.cps2.profiles import Profile, profile
-from port.boards.cps2.sprites import BANK_TILES, SCROLL_TILES, SHEET_WIDTH, STOCK_TILES, Block
+from port.boards.cps2.sprites import BANK_TILES, SCROLL_TILES, SHEET_WIDTH, STOCK_TILES
 from port.core import masks
 from port.core.errors import ArgumentError
 from port.core.masks import Mask
 from port.core.ranges import Range
 from port.core.result import Evidence, Finding, Gap, Listing
 from port.core.words import counted
+from port.fighters.tiles import tiles_of
 from port.games.formats import has_sprites
-from port.graphics.demand import covered, spell_range
+from port.graphics.demand import spell_range
 from port.graphics.model import TileClass, TileRegion, TileSpace
 
 SHORTEST_RUN = 64  # tiles: four rows of the sheet
@@ -124,16 +125,12 @@ def _walk_sprites(rom: Rom) -> Drawn:
     if rom.game is None or not has_sprites(rom.game):
         return Drawn((), (Gap(what, "no sprite format is declared for this game", needed=False),))
     found = walk_game(rom.program, rom.game)
-    why = f"{counted(len(found.sprites), 'declared sprite was', 'declared sprites were')} followed"
+    count = sum(len(one.tiles) for one in found.sprite_lists)
+    why = f"{counted(count, 'declared sprite was', 'declared sprites were')} followed"
     if found.stops:
         why += f", and {counted(len(found.stops), 'record')} could not be read"
-    blocks = (
-        Block(bank * BANK_TILES + use.tile, use.attributes)
-        for use in found.sprites
-        # A sprite of unknown bank could be in any.
-        for bank in (range(STOCK_TILES // BANK_TILES) if use.bank is None else [use.bank])
-    )
-    return Drawn(covered(blocks), (Gap(what, why, needed=False),))
+    any_bank = range(STOCK_TILES // BANK_TILES)
+    return Drawn(tiles_of(found.sprite_lists, any_bank), (Gap(what, why, needed=False),))
 
 
 def _rows_near(art: Mask) -> Mask:

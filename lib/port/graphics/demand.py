@@ -2,25 +2,23 @@
 
 import functools
 import hashlib
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import attrs
-import numpy as np
 
-from port.analysis.record_walk import SpriteUse, walk_fighter
+from port.analysis.record_walk import SpriteUse
 from port.analysis.rom import Rom
+from port.boards.cps2.coverage import covered
 from port.boards.cps2.profiles import PROFILES, STOCK, Y_BIT_12, Y_BIT_15, Profile, profile
-from port.boards.cps2.sprites import BANK_TILES, SHEET_WIDTH, Block, Entry
-from port.core import masks
+from port.boards.cps2.sprites import BANK_TILES, Block, Entry
 from port.core.address import hex_address
 from port.core.errors import ArgumentError
 from port.core.ranges import Range, merged, total
 from port.core.result import Finding, Gap
 from port.core.words import counted
-from port.fighters.contents.run import named_records
-from port.games.doubts import NAME_THE_BASE, published_gaps
+from port.fighters.tiles import OTHER_WAYS, fighter_tiles
+from port.games.doubts import NAME_THE_BASE
 from port.games.formats import has_sprites
 from port.graphics import object_ram as dumps
 from port.graphics.model import Source
@@ -69,32 +67,6 @@ def block_of(use: SpriteUse) -> Block:
     return Block((use.bank or 0) * BANK_TILES + use.tile, use.attributes)
 
 
-def covered(blocks: Iterable[Block]) -> tuple[Range, ...]:
-    starts = defaultdict(list)  # of blocks that cover the same tiles, rows apart
-    for block in blocks:
-        starts[block.tile % SHEET_WIDTH, block.attributes & 0xFF00].append(block.tile)
-    groups = (
-        np.add.outer(np.unique(own) - column, list(Block(column, shape).tiles())).ravel()
-        for (column, shape), own in starts.items()
-    )
-    tiles = np.concatenate([np.zeros(0, np.int64), *groups])
-    used = np.zeros(tiles.max(initial=0) + 1, np.bool_)
-    used[tiles] = True
-    return masks.to_ranges(used)
-
-
-def tiles_by_id(rom: Rom, ids: Iterable[int]) -> dict[int, tuple[Range, ...]]:
-    """What each id's rows draw. A sprite of unknown bank is left out."""
-
-    def drawn(id: int) -> tuple[Range, ...]:
-        sprites = walk_fighter(rom.program, rom.game, id).sprites if rom.game else ()
-        return covered(block_of(use) for use in sprites if use.bank is not None)
-
-    wanted = sorted(ids)
-    kind = dict[int, tuple[Range, ...]]
-    return rom.analysis("tiles by id", kind, lambda: {id: drawn(id) for id in wanted}, wanted)
-
-
 def read_demand(
     rom: Rom | None,
     fighter: int | None,
@@ -129,40 +101,21 @@ def read_demand(
 
 
 def _of_fighter(rom: Rom | None, fighter: int) -> Demand:
-    other_ways = "or give a tile count, tile ranges or a dump of object RAM instead."
     if rom is None:
         raise ArgumentError(
-            "a fighter's tiles are read from its ROM", f"Name the ROM, {other_ways}"
+            "a fighter's tiles are read from its ROM", f"Name the ROM, {OTHER_WAYS}"
         )
-    drawn = has_sprites(rom.game)
     # That nobody has published a game's sprite format is an answer, not a mistake of the caller's.
-    if rom.game is None or not (drawn or rom.game.published):
+    if rom.game is None or not (has_sprites(rom.game) or rom.game.published):
         declare = "Declare" if rom.game else f"{NAME_THE_BASE} Otherwise declare"
         raise ArgumentError(
             f"no sprite format is declared for {rom.image.name}",
-            f"{declare} one in a plugin or the workspace, {other_ways}",
+            f"{declare} one in a plugin or the workspace, {OTHER_WAYS}",
         )
-    found = walk_fighter(rom.program, rom.game, fighter)
-    if found.sprites and (roots := named_records(rom, fighter)):
-        found = walk_fighter(rom.program, rom.game, fighter, roots)
-    name = f"{rom.game.fighters.get(fighter, 'fighter')} ({fighter:#04x})"
-    sprites = tuple(Sprite(block_of(use), use.address) for use in found.sprites)
-    gaps = [Gap("sprites drawn by code", "only declared records were followed", needed=False)]
-    if not sprites:
-        unpublished = f"no sprite format is published: declare one, {other_ways}"
-        why = "its rows lead to no sprite record" if drawn else unpublished
-        gaps.append(Gap(f"the tiles of {name}", why))
-    gaps += published_gaps(rom.game)
-    if unbanked := sum(use.bank is None for use in found.sprites):
-        why = "no bank table has a row for this id, so bank 0 stands in"
-        gaps.append(Gap(f"the bank of {counted(unbanked, 'sprite')}", why))
-    if found.stops:
-        first = found.stops[0]
-        why = f"the first, at {hex_address(first.at)}, stopped the walk ({first.reason})"
-        gaps.append(Gap(f"{counted(len(found.stops), 'record')} that could not be read", why))
-    tiles = covered(sprite.block for sprite in sprites)
+    name, walk, tiles, gaps = fighter_tiles(rom, rom.game, fighter)
+    sprites = tuple(Sprite(block_of(use), use.address) for use in walk.sprites)
     subject = f"the {total(tiles):,} tiles of {name}"
-    return Demand("fighter", subject, tiles, sprites, gaps=tuple(gaps), inputs=rom.inputs)
+    return Demand("fighter", subject, tiles, sprites, gaps=gaps, inputs=rom.inputs)
 
 
 def _of_dump(dump: bytes, board: Profile, swapped: bool | None) -> Demand:

@@ -68,9 +68,7 @@ def game_palettes(rom: Rom) -> tuple[Palette, ...]:
     if (game := rom.game) is None or not any(each.palettes for each in game.records.values()):
         return ()
     program = rom.program
-    return rom.once(
-        "palettes", lambda: _palettes(program, game, walk_game(program, game, sprites=False))
-    )
+    return rom.once("palettes", lambda: _palettes(program, game, walk_game(program, game)))
 
 
 def _place(program: Program, game: Game, use: SpriteUse) -> tuple[int, int] | None:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from port.analysis.record_walk import SpriteUse, walk_game
 from port.analysis.rom import Rom
+from port.boards.cps2.coverage import covered
 from port.boards.cps2.graphics import TILE_SIZE
 from port.boards.cps2.sprites import BANK_TILES, SHEET_WIDTH
 from port.core import masks
@@ -19,7 +20,7 @@ from port.core.result import Gap
 from port.core.words import counted
 from port.games.formats import has_sprites
 from port.graphics.census import tile_census
-from port.graphics.demand import block_of, covered, spell_range
+from port.graphics.demand import block_of, spell_range
 from port.hacks.common_arrays import closed
 from port.hacks.files import changed_files
 from port.hacks.hack import Side

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import attrs
 
+from port.boards.cps2.coverage import covered
 from port.boards.cps2.profiles import Y_BIT_15, profile
 from port.boards.cps2.sprites import END_ATTRIBUTES, ENTRY_SIZE, LIST_SIZE, SCROLL_TILES, Entry
 from port.core.address import Tile
@@ -15,7 +16,7 @@ from port.core.errors import ArgumentError
 from port.core.ranges import Range, merged, total
 from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
 from port.core.words import counted
-from port.graphics.demand import covered, spell_range
+from port.graphics.demand import spell_range
 from port.rig.keep import NO_CREDIT, Artifact, Keeper, Kept
 from port.rig.probes import Probe
 from port.rig.subject import Play, Subject, inputs_of, watch

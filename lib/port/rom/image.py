@@ -1,9 +1,10 @@
 """A loaded ROM, whatever its board and container."""
 
-from collections.abc import Callable, Mapping, Sequence
+import functools
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from operator import index
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, TypeVar, cast
 
 import attrs
 
@@ -15,6 +16,7 @@ from port.rom.identity import Identity
 from port.rom.layout import Layout, Part
 
 View = Literal["opcode", "data"]
+T = TypeVar("T")
 
 
 @attrs.frozen
@@ -47,6 +49,16 @@ class Program:
     @property
     def range(self) -> Range:
         return Range(self.base, self.base + len(self.data))
+
+    @functools.cached_property
+    def _derived(self) -> dict[Hashable, Any]:
+        return {}
+
+    def derived(self, key: Hashable, make: Callable[[], T]) -> T:
+        """What `make` computes from this program and `key` alone, made once."""
+        if key not in self._derived:
+            self._derived[key] = make()
+        return cast(T, self._derived[key])
 
     def view(self, view: View) -> bytes:
         return self.opcodes if view == "opcode" else self.data

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 import attrs
 
 from port.analysis.record_walk import Walk, walk_game
-from port.analysis.record_walk.tables import root_walks
 from port.analysis.rom import Rom
 from port.core import masks
 from port.core.address import hex_address
@@ -47,9 +46,7 @@ def program_census(rom: Rom) -> Census:
 def _count(rom: Rom) -> Census:
     program, survey, hints = rom.program, rom.survey, rom.hints
     whole = program.range
-    walked = (
-        walk_game(program, rom.game, sprites=False, known=root_walks(rom)) if rom.game else Walk()
-    )
+    walked = walk_game(program, rom.game) if rom.game else Walk()
     records = [record.range for record in walked.records]
     records += [extent(rom.game, table) for table in rom.game.tables] if rom.game else []
     declared = masks.from_ranges(records, whole)

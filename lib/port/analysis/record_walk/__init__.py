@@ -1,6 +1,15 @@
 """Reading id tables and following record formats. It needs no survey."""
 
-from port.analysis.record_walk.model import Extent, Link, Root, Row, SpriteUse, Stop, Walk
+from port.analysis.record_walk.model import (
+    Extent,
+    Link,
+    Root,
+    Row,
+    SpriteList,
+    SpriteUse,
+    Stop,
+    Walk,
+)
 from port.analysis.record_walk.tables import row, rows, walk_fighter, walk_game, walk_rows
 from port.analysis.record_walk.walker import walk
 
@@ -9,6 +18,7 @@ __all__ = [
     "Link",
     "Root",
     "Row",
+    "SpriteList",
     "SpriteUse",
     "Stop",
     "Walk",

@@ -1,5 +1,7 @@
 """What a walk starts from and what it finds."""
 
+import functools
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import attrs
@@ -83,6 +85,25 @@ class SpriteUse(NamedTuple):
     format: str = ""  # the one that marks it as a sprite
 
 
+class SpriteList(NamedTuple):
+    """Sprites that one record holds, as columns. The fields are those of `SpriteUse`."""
+
+    addresses: Sequence[Address]
+    view: View
+    tiles: tuple[Tile, ...]
+    attributes: tuple[Offset, ...]
+    fixed_bank: int | None  # the format's own, which the bank table cannot change
+    bank_word: Offset | None
+    format: str
+
+    @property
+    def bank(self) -> int | None:
+        if (word := self.bank_word) is None:
+            return self.fixed_bank
+        # Bits 13 and 14 are the stock bank. Enlarged boards take a third from bit 12 or 15.
+        return (word >> 13 & 3) | (4 if word & 0x9000 else 0)
+
+
 @attrs.frozen
 class Stop:
     """A place where the walk could not go on."""
@@ -99,5 +120,14 @@ class Walk:
 
     records: tuple[Extent, ...] = ()
     links: tuple[Link, ...] = ()
-    sprites: tuple[SpriteUse, ...] = ()
+    sprite_lists: tuple[SpriteList, ...] = ()
     stops: tuple[Stop, ...] = ()
+
+    @functools.cached_property
+    def sprites(self) -> tuple[SpriteUse, ...]:
+        found: list[SpriteUse] = []
+        for one in self.sprite_lists:
+            view, rest = one.view, (one.bank, one.bank_word, one.format)
+            columns = zip(one.addresses, one.tiles, one.attributes, strict=True)
+            found += [SpriteUse(at, view, tile, word, *rest) for at, tile, word in columns]
+        return tuple(dict.fromkeys(found))

@@ -1,17 +1,14 @@
 """The rows of id tables, and the walks that start from them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from port.analysis.record_walk.model import Extent, Link, Root, Row, Stop, Walk
 from port.analysis.record_walk.walker import Walker
-from port.analysis.rom import Rom
 from port.core.address import BUS_MASK
 from port.core.errors import ArgumentError
 from port.games.layout import known_rows, row_address, rows_of_room
 from port.games.records import CODE, Game, IdTable
 from port.rom.image import Program
-
-ROOT_WALKS = "record walks"
 
 
 def check_id(game: Game, id: int) -> None:
@@ -43,34 +40,9 @@ def rows(program: Program, game: Game, table: IdTable) -> tuple[Row, ...]:
     return tuple(filter(None, (row(program, game, table, id) for id in ids)))
 
 
-def walk_rows(
-    program: Program, game: Game, starts: Iterable[Row], known: Mapping[Root, Walk] | None = None
-) -> Walk:
-    """The rows themselves, and all that they lead to. Sprites are not listed.
-
-    `known` has walks from some roots, which are not made again.
-    """
-    walker = Walker(program, game, sprites=False, known=known)
-    return _walk_ids(walker, ((start.table, start.id) for start in starts))
-
-
-def root_walks(rom: Rom) -> dict[Root, Walk]:
-    """From the target of each known row that has a format, for `walk_rows`. Only whole ones."""
-
-    def walks() -> dict[Root, Walk]:
-        found: dict[Root, Walk] = {}
-        program, game, spent = rom.program, rom.game, 0
-        assert game
-        for table in game.tables:
-            for target in (each.target for each in rows(program, game, table)):
-                root = Root(target or 0, table.record or "")
-                if target and table.record and root not in found and spent < len(program.data) // 2:
-                    walker = Walker(program, game, sprites=False)
-                    walker.start(root)
-                    found[root], spent = walker.result(), spent + walker.spent
-        return {root: walk for root, walk in found.items() if not walk.stops}
-
-    return rom.analysis(ROOT_WALKS, dict[Root, Walk], walks)
+def walk_rows(program: Program, game: Game, starts: Iterable[Row]) -> Walk:
+    """The rows themselves, and all that they lead to."""
+    return _walk_ids(Walker(program, game), ((start.table, start.id) for start in starts))
 
 
 def walk_fighter(program: Program, game: Game, id: int, roots: Iterable[Root] = ()) -> Walk:
@@ -85,16 +57,14 @@ def walk_fighter(program: Program, game: Game, id: int, roots: Iterable[Root] = 
     return _walk_ids(walker, ((table, id) for table in tables))
 
 
-def walk_game(
-    program: Program, game: Game, *, sprites: bool = True, known: Mapping[Root, Walk] | None = None
-) -> Walk:
-    """Walk from every known row of every table. Listing the sprites takes most of the time."""
+def walk_game(program: Program, game: Game) -> Walk:
+    """Walk from every known row of every table."""
     places = (
         (table, index * game.id_step)
         for table in game.tables
         for index in range(known_rows(game, table))
     )
-    return _walk_ids(Walker(program, game, sprites=sprites, known=known), places)
+    return _walk_ids(Walker(program, game), places)
 
 
 def _walk_ids(walker: Walker, places: Iterable[tuple[IdTable, int]]) -> Walk:

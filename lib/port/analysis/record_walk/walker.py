@@ -1,10 +1,11 @@
-"""The interpreter of record formats."""
+"""Walk a program's data by the record formats that its game declares."""
 
+import struct
 from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from port.analysis.record_walk.model import Extent, Link, Root, SpriteUse, Stop, StopReason, Walk
+from port.analysis.record_walk.model import Extent, Link, Root, SpriteList, Stop, StopReason, Walk
 from port.core.address import BUS_MASK
 from port.core.errors import ArgumentError
 from port.games.formats import borrowed_names, is_number
@@ -23,6 +24,7 @@ from port.rom.image import Program, View
 MAX_ITEMS = 4096  # in a list whose length the data gives; the hardware draws 1,024 sprites
 ROOT_BUDGET = 200_000  # records and links from one root, so that one bad row spoils no other
 _WHOLE = 0xFFFFFFFF
+_CODES = {1: "B", 2: "H", 4: "I"}  # of `struct`, by size
 
 
 class _Number(NamedTuple):
@@ -55,36 +57,36 @@ def walk(program: Program, game: Game, roots: Iterable[Root]) -> Walk:
     return walker.result()
 
 
+class _Formats:
+    """A game's formats, prepared for one program, with the walks that were made from each root."""
+
+    def __init__(self, records: Mapping[str, RecordFormat]) -> None:
+        self.borrows = borrowed_names(records)
+        self.switches = {name: _switches(record) for name, record in records.items()}
+        self.flat = {name for name, record in records.items() if _is_flat(record)}
+        self.fields = {
+            name: [(f, FIELD_SIZES.get(f.type), is_number(f)) for f in record.fields]
+            for name, record in records.items()
+        }
+        self.walks: dict[tuple[int, str, View], tuple[Walk, int]] = {}  # each with its cost
+
+
 class Walker:
     """One walk under way. Its dictionaries serve as ordered sets."""
 
-    def __init__(
-        self,
-        program: Program,
-        game: Game,
-        *,
-        sprites: bool = True,
-        known: Mapping[Root, Walk] | None = None,
-    ) -> None:
-        self._known = None if sprites else known
-        self.program, self.game, self._wants_sprites = program, game, sprites
+    def __init__(self, program: Program, game: Game) -> None:
+        self.program, self.game = program, game
         self.records: dict[Extent, None] = {}
         self.links: dict[Link, None] = {}
-        self.sprites: dict[SpriteUse, None] = {}
+        self.sprites: dict[SpriteList, None] = {}
         self.stops: dict[Stop, None] = {}
-        self._borrows = borrowed_names(game.records)
-        self._switches = {name: _switches(record) for name, record in game.records.items()}
-        self._flat = {name for name, record in game.records.items() if _is_flat(record)}
-        self._fields = {
-            name: [
-                (field, FIELD_SIZES.get(field.type), is_number(field)) for field in record.fields
-            ]
-            for name, record in game.records.items()
-        }
+        self._formats = program.derived(tuple(game.records.items()), lambda: _Formats(game.records))
         self._seen: set[_Task] = set()
         self._queue: deque[tuple[_Task, int | None]] = deque()
-        self.spent = 0
         self._budget = ROOT_BUDGET + len(program.data) // 2
+        self._spent = 0
+        self._joined: set[Root] = set()
+        self._joined_cost = 0
 
     def result(self) -> Walk:
         return Walk(tuple(self.records), tuple(self.links), tuple(self.sprites), tuple(self.stops))
@@ -107,15 +109,39 @@ class Walker:
         if root.format not in self.game.records:
             known = ", ".join(self.game.records) or "none"
             raise ArgumentError(f"no record format is named {root.format!r}", f"Declared: {known}.")
-        if self._known and (walked := self._known.get(Root(root.address, root.format, root.view))):
-            self.records.update(dict.fromkeys(walked.records))
-            self.links.update(dict.fromkeys(walked.links))
-            return
+        if root not in self._joined and not self._join(root):
+            self._walk_from(root, source)
+
+    def _join(self, root: Root) -> bool:
+        """Add the root's own walk, which is made once for a program, unless that one stops.
+
+        Roots that share records each walk them, so past the budget they are walked together.
+        """
+        if self._joined_cost > self._budget:
+            return False
+        key = root.address, root.format, root.view or self.view_of(root.format)
+        if key not in self._formats.walks:
+            alone = Walker(self.program, self.game)
+            alone._walk_from(Root(*key), None)
+            self._formats.walks[key] = alone.result(), alone._spent
+        walk, cost = self._formats.walks[key]
+        self._joined_cost += cost
+        if walk.stops:
+            return False
+        self._joined.add(root)
+        self.records.update(dict.fromkeys(walk.records))
+        self.links.update(dict.fromkeys(walk.links))
+        for one in walk.sprite_lists:
+            takes_bank = one.fixed_bank is None and root.bank_word is not None
+            self.sprites[one._replace(bank_word=root.bank_word) if takes_bank else one] = None
+        return True
+
+    def _walk_from(self, root: Root, source: int | None) -> None:
         view = root.view or self.view_of(root.format)
         self._add(root.address, root.format, view, {}, root.bank_word, source)
-        limit = min(self.spent + ROOT_BUDGET, self._budget)
+        limit = min(self._spent + ROOT_BUDGET, self._budget)
         while self._queue:
-            if self.spent > limit:
+            if self._spent > limit:
                 self.stops[Stop(root.address, root.format, "budget", source)] = None
                 self._seen.difference_update(task for task, _ in self._queue)
                 self._queue.clear()
@@ -130,7 +156,7 @@ class Walker:
         self, at: int, name: str, view: View, scope: _Scope, bank: int | None, source: int | None
     ) -> None:
         # The same bytes mean something else under another count or bank, so those are in the key.
-        task = _Task(at, name, view, tuple(map(scope.get, self._borrows[name])), bank)
+        task = _Task(at, name, view, tuple(map(scope.get, self._formats.borrows[name])), bank)
         if task not in self._seen:
             self._seen.add(task)
             self._queue.append((task, source))
@@ -138,14 +164,14 @@ class Walker:
     def _visit(self, task: _Task) -> None:
         """Read one record. If it cannot be read whole, nothing of it is reported."""
         record = self.game.records[task.format]
-        names = self._borrows[task.format]
+        names = self._formats.borrows[task.format]
         scope = {name: number for name, number in zip(names, task.borrowed, strict=True) if number}
         end = task.address + record.size
-        self.spent += 1
+        self._spent += 1
         if not self.program.holds(task.address, record.size):
             raise _Stuck("outside")
         ways: list[tuple[Field, range]] = []
-        for field, size, numeric in self._fields[task.format]:
+        for field, size, numeric in self._formats.fields[task.format]:
             if field.when and not _holds(field.when, scope):
                 continue
             if field.unless and _holds(field.unless, scope):
@@ -159,15 +185,15 @@ class Walker:
                 scope[field.name] = _Number(value, places[0], size)
             elif field.type in ("pointer", "offset", "inline"):
                 ways.append((field, places))
-        if self._wants_sprites and (sprite := record.sprite):
+        if sprite := record.sprite:
             attributes = _number(sprite.attributes, scope).value if sprite.attributes else 0
             tile, at, _ = _number(sprite.tile, scope)
-            self._sprites(task, task.format, sprite, [(at, tile, attributes)])
+            self._sprites(task, task.format, sprite, (at,), [tile], [attributes])
         if end > task.address:
             self.records[Extent(task.address, end, task.format, task.view)] = None
         for field, places in ways:
             self._follow(task, field, places, scope)
-        for cases in self._switches[task.format]:
+        for cases in self._formats.switches[task.format]:
             if cases[0].field in scope and not any(_holds(case, scope) for case in cases):
                 raise _Stuck("no_case")
 
@@ -203,7 +229,7 @@ class Walker:
                 return count
             if not self.program.holds(at, size):
                 raise _Stuck("outside")
-            self.spent += 1
+            self._spent += 1
             target = self._target(task, field, at)
             if target is not None and target > first:
                 nearest = min(nearest, target)
@@ -218,10 +244,14 @@ class Walker:
         return (task.address + offset) & BUS_MASK if offset else None
 
     def _follow(self, task: _Task, field: Field, places: range, scope: _Scope) -> None:
-        self.spent += len(places)
+        self._spent += len(places)
         to, view = field.to, self.view_of(field.to)
         origin = task.address if field.type == "offset" else None
-        if field.type == "inline" and to in self._flat and self._flat_list(task, to, places, scope):
+        if (
+            field.type == "inline"
+            and to in self._formats.flat
+            and self._flat_list(task, to, places, scope)
+        ):
             return
         for at in places:
             if field.type == "inline":
@@ -236,12 +266,12 @@ class Walker:
         record = self.game.records[name]
         if not places or places.step != record.size or (places.start | places.step) % 2:
             return False
-        if self._wants_sprites and (sprite := record.sprite):
+        if sprite := record.sprite:
             ats, tiles = self._column(task, record, sprite.tile, places, scope)
             words = [0] * len(places)
             if sprite.attributes:
                 words = self._column(task, record, sprite.attributes, places, scope)[1]
-            self._sprites(task, name, sprite, zip(ats, tiles, words, strict=True))
+            self._sprites(task, name, sprite, ats, tiles, words)
         self.records[Extent(places.start, places[-1] + record.size, name, task.view)] = None
         return True
 
@@ -251,26 +281,28 @@ class Walker:
         """The address and the value of one field in each record."""
         for field in record.fields:
             if field.name == name:
-                size, data = FIELD_SIZES[field.type], self.program.view(task.view)
+                size, start = FIELD_SIZES[field.type], places.start - self.program.base
+                packed = self.program.view(task.view)[start : start + len(places) * record.size]
+                layout = f"{field.at}x{_CODES[size]}{record.size - field.at - size}x"
                 ats = range(places.start + field.at, places.stop + field.at, places.step)
-                base = self.program.base
-                return ats, [int.from_bytes(data[at - base : at - base + size]) for at in ats]
+                return ats, list(struct.unpack(">" + layout * len(places), packed))
         value, address, _ = _number(name, scope)
-        return [address] * len(places), [value] * len(places)
+        return (address,) * len(places), [value] * len(places)
 
     def _sprites(
-        self, task: _Task, name: str, sprite: Sprite, found: Iterable[tuple[int, int, int]]
+        self,
+        task: _Task,
+        name: str,
+        sprite: Sprite,
+        addresses: Sequence[int],
+        tiles: list[int],
+        attributes: list[int],
     ) -> None:
-        """Each is the address of a tile number, that number, and the attributes."""
-        bank, word = sprite.bank, None
-        if bank is None and (word := task.bank_word) is not None:
-            # Bits 13 and 14 are the stock bank. Enlarged boards take a third from bit 12 or 15.
-            bank = (word >> 13 & 3) | (4 if word & 0x9000 else 0)
-        for at, tile, attributes in found:
-            code = (tile + sprite.bias) & 0xFFFF
-            self.sprites[SpriteUse(at, task.view, code, attributes & 0xFFFF, bank, word, name)] = (
-                None
-            )
+        codes = tuple([(tile + sprite.bias) & 0xFFFF for tile in tiles])
+        words = tuple([word & 0xFFFF for word in attributes])
+        bank_word = task.bank_word if sprite.bank is None else None
+        found = SpriteList(addresses, task.view, codes, words, sprite.bank, bank_word, name)
+        self.sprites[found] = None
 
 
 def _number(name: str, scope: _Scope) -> _Number:

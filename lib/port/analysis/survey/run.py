@@ -27,7 +27,7 @@ _MOST_ROUNDS = 3  # of finding code through the pointers that known code jumps t
 def run_survey(program: Program, game: Game | None = None, hints: Hints | None = None) -> Survey:
     hints = hints or Hints()
     stage("decoding")
-    walk = walk_game(program, game, sprites=False) if game else Walk()
+    walk = walk_game(program, game) if game else Walk()
     counts = {table.address: table.count for table in game.tables if table.count} if game else {}
     explorer = Explorer(Code(sweep(program)), counts, hints.tables)
     seeds.mark_data(explorer.tracer, walk, hints)

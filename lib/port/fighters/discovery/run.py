@@ -5,7 +5,6 @@ from collections import Counter
 import attrs
 
 from port.analysis.cfg import graph_of
-from port.analysis.record_walk.tables import ROOT_WALKS, root_walks
 from port.analysis.rom import Rom
 from port.core.errors import ArgumentError
 from port.fighters.discovery.columns import find_columns
@@ -76,7 +75,6 @@ def _widened(rom: Rom) -> Rom | None:
         return None
     wider = rom.derived("discovered", attrs.evolve(rom.game, tables=(*rom.game.tables, *new)))
     wider.once(_DISCOVERY, lambda: discover(rom), ())
-    wider.once(ROOT_WALKS, lambda: root_walks(rom), ())  # no discovered table has a format
     return wider
 
 

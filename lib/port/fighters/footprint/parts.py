@@ -14,8 +14,8 @@ from port.core.ranges import Range
 from port.fighters.footprint.model import Part, Role, TileRun, Total
 from port.fighters.ownership import Ownership, Piece
 from port.fighters.ownership.cast import Cast
+from port.fighters.tiles import tiles_by_id
 from port.games.layout import extent
-from port.graphics.demand import tiles_by_id
 
 
 class _Known(NamedTuple):

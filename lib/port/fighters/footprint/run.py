@@ -22,9 +22,9 @@ from port.fighters.footprint.needs import Needs
 from port.fighters.footprint.parts import parts, tile_runs, totals
 from port.fighters.ownership import Material, Ownership
 from port.fighters.rows.report import no_tables
+from port.fighters.tiles import fighter_tiles
 from port.games.formats import has_sprites
 from port.games.layout import known_rows
-from port.graphics.demand import read_demand
 
 
 def footprint(rom: Rom, id: int) -> Result[Footprint]:
@@ -43,7 +43,7 @@ def describe(rom: Rom, own: Material, *, list_tiles: bool = True) -> Result[Foot
     pieces = parts(ownership, id, own.private + own.shared)
     needs = Needs(rom, ownership, own.ranges)
     numbers = needs.numbers()
-    drawn = read_demand(rom, id, None, (), None, "cps2", None) if has_sprites(rom.game) else None
+    drawn = fighter_tiles(rom, rom.game, id) if has_sprites(rom.game) else None
     declared = {table.name for table in rom.game.tables}
     rows = [
         OwnRow(
@@ -63,11 +63,11 @@ def describe(rom: Rom, own: Material, *, list_tiles: bool = True) -> Result[Foot
         code_bytes=code,
         data_bytes=own.size - code,
         shared_bytes=total(piece.range for piece in own.shared),
-        tile_count=drawn.count if drawn and drawn.sprites else None,
+        tile_count=total(drawn.tiles) if drawn and drawn.tiles else None,
         totals=totals(pieces),
         pieces=Listing.of(pieces),
         tiles=Listing.of(
-            tile_runs(rom, ownership.cast, id, drawn.ranges) if drawn and list_tiles else ()
+            tile_runs(rom, ownership.cast, id, drawn.tiles) if drawn and list_tiles else ()
         ),
         rows=Listing.of(rows),
         routines=Listing.of(needs.routines),

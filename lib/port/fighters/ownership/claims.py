@@ -11,7 +11,6 @@ from typing import Literal, NamedTuple
 import attrs
 
 from port.analysis.record_walk import Row, Walk, walk_rows
-from port.analysis.record_walk.tables import root_walks
 from port.analysis.results.survey import JumpTable
 from port.analysis.rom import Rom
 from port.core.address import FighterId
@@ -112,8 +111,7 @@ class _Settled(NamedTuple):
 
 def _follow_rows(rom: Rom, game: Game, also: tuple[int, ...], new: tuple[int, ...]) -> Ownership:
     cast = Cast(rom.program, game, also, new)
-    known = root_walks(rom) if game == rom.game else None
-    walk = functools.cache(functools.partial(walk_rows, rom.program, game, known=known))
+    walk = functools.cache(functools.partial(walk_rows, rom.program, game))
     rows = (row for id in cast.ids for row in cast.rows_of(id))
     terrain = Terrain(rom, rows, _walks(cast, walk, {}, ()).values())
     settle = functools.partial(_settled, rom, cast, terrain, walk)

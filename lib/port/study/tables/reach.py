@@ -7,7 +7,6 @@ import attrs
 import numpy as np
 
 from port.analysis.record_walk import row, walk_rows
-from port.analysis.record_walk.tables import root_walks
 from port.analysis.results.xrefs import Kind
 from port.analysis.rom import Rom
 from port.core import masks
@@ -42,7 +41,7 @@ def _measure(host: Rom) -> Reach:
     for id in game.fighters:
         tables = (table for table in game.tables if id // game.id_step < known_rows(game, table))
         rows = filter(None, (row(program, game, table, id) for table in tables))
-        found = walk_rows(program, game, rows, root_walks(host))
+        found = walk_rows(program, game, rows)
         starts = (Range(k.target, k.target + 1) for k in found.links if program.holds(k.target))
         fighters[id] = merged((*(record.range for record in found.records), *starts))
     reached, refs = ~survey.inferred, survey.references
