@@ -125,7 +125,8 @@ def port():
             material.fill(draft)
             finish(draft)
         for each in placed:
-            each.voice.finish()
+            draft.accepts.planned(each.newcomer)
+        draft.findings = draft.accepts.settle(draft.findings)
 
         def run(opponent=0):
             assert not found("blocker")

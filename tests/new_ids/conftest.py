@@ -20,6 +20,7 @@ from port.games.records import Game
 from port.plan.config.build import BuildConfig
 from port.plan.config.fighter import FighterEntry
 from port.plan.draft import Draft
+from port.plan.finish.whole import check_last
 from port.plan.inputs import Inputs
 from port.plan.newcomer import Newcomer
 from port.plan.tables.run import plan_tables
@@ -96,7 +97,8 @@ class Siblings:
         draft.seatable = (*free, FAR)
         if earlier:
             earlier(draft)
-        plan_tables(draft, newcomers)
+        if tables := plan_tables(draft, newcomers):
+            check_last(draft, tables)
         for step in (*filter(None, [later]), *draft.last_steps):
             step(draft)
         views = {view: bytearray(self.host.program.data) for view in ("data", "opcode")}

@@ -57,7 +57,7 @@ def plan(siblings):
         draft = Draft(Inputs("test", config, roms.__getitem__, None))
         draft.seatable = (Range(0x14000, 0x15000),)
         port_fighters(draft)
-        return draft.findings
+        return draft.accepts.settle(draft.findings)
 
     return planned
 

@@ -7,7 +7,7 @@ import pytest
 import port
 from port.cli.main import main
 from port.core.result import Finding
-from port.plan.reviews import accept_reviews
+from port.plan.accepts import Accepts
 
 pytestmark = pytest.mark.toolchain
 
@@ -45,7 +45,7 @@ def test_a_mistyped_twin_does_not_replace_the_good_set(pair, capsys):
 
 def test_a_review_with_no_line_of_its_own_offers_one_that_covers_only_its_place():
     first, later = (Finding("odd", "review", "code.x", f"At +{n}.", "Look.") for n in (2, 8))
-    [asked] = accept_reviews([first], [])
+    [asked] = Accepts([]).settle([first])
     item = re.search(r'add "(.+)" to accept', asked.next)[1]
-    assert [f.severity for f in accept_reviews([first, later], [item])] == ["note", "review"]
-    assert [f.code for f in accept_reviews([later], [item])] == ["odd", "setting_unused"]
+    assert [f.severity for f in Accepts([item]).settle([first, later])] == ["note", "review"]
+    assert [f.code for f in Accepts([item]).settle([later])] == ["odd", "setting_unused"]

@@ -12,9 +12,16 @@ from port.analysis.rom import Rom
 from port.core.ranges import Range
 from port.games.layout import extent
 from port.plan.draft import Draft
+from port.plan.owner import OwnerKind
 
 # These store code for the opcode view even where nothing is encrypted.
-_KEEP_VIEWS = ("code.", "fighters.", "sheets.", "tables.")
+_KEEP_VIEWS = (
+    OwnerKind.CODE,
+    OwnerKind.FIGHTER,
+    OwnerKind.SHEET,
+    OwnerKind.TABLE,
+    OwnerKind.HOST_CODE,
+)
 
 
 class _Word(enum.IntEnum):
@@ -110,7 +117,7 @@ def _word(draft: Draft, address: int) -> _Word | None:
         return _Word.DATA
     if is_new(draft, address):
         edits = draft.edits.under(Range(address, address + 1))
-        is_data = any(e.view == "data" and e.purpose.startswith(_KEEP_VIEWS) for e in edits)
+        is_data = any(e.view == "data" and e.owner.kind in _KEEP_VIEWS for e in edits)
         return _Word.DATA if is_data and edits[0] not in draft.edits.patches else None
     found = host.analysis("landmarks", Landmarks, lambda: measure_landmarks(host))
     return _Word(found.words[(address - host.program.base) // 2])

@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from port.analysis.rom import Rom
@@ -14,11 +14,13 @@ from port.core.ranges import Range, merged, without
 from port.core.read import Snapshot
 from port.core.result import Finding, Gap
 from port.plan import seats
+from port.plan.accepts import Accepts
 from port.plan.claims import Claims
 from port.plan.edits import Edits
 from port.plan.growth import grown
 from port.plan.inputs import Inputs
 from port.plan.model import Blocked, Edit, SoundCall, Source, TileEdit, Waiting
+from port.plan.owner import Owner, OwnerKind, owner_of
 from port.plan.placing import Places, Wish, choose
 from port.plan.step_notes import Abandoned, Copy, Link
 from port.rom.image import View
@@ -55,6 +57,8 @@ class Draft:
         self.new_labels: dict[str, int] = {}
         self.sound_calls: list[SoundCall] = []
         self.findings: list[Finding] = []
+        self.accepts = Accepts(inputs.config.accept)
+        self.is_porters_turn = False  # a Python step of the porter's is running
         self.examined: list[str] = []
         self.gaps: list[Gap] = []
         self.unplanned = False
@@ -210,7 +214,7 @@ class Draft:
         source: Source | None = None,
     ) -> None:
         """Fill space that was allocated for `purpose`."""
-        edit = Edit(address, bytes(data), view, purpose, source)
+        edit = Edit(address, bytes(data), view, self._owner(purpose), source)
         if outside := without([edit.range], self.claims.held("program", purpose)):
             held = ", ".join(map(str, merged(self.claims.held("program", purpose)))) or "nothing"
             raise Blocked(
@@ -240,7 +244,7 @@ class Draft:
         source: Source | None = None,
     ) -> None:
         """Replace bytes of the host, or of a block that this build wrote. No byte twice."""
-        edit = Edit(address, bytes(data), view, purpose, source)
+        edit = Edit(address, bytes(data), view, self._owner(purpose), source)
         self.read(address, len(data), view)  # refuses what lies outside the program
         if expect is not None and (found := self.read(address, len(expect), view)) != expect:
             raise Blocked(
@@ -255,16 +259,16 @@ class Draft:
 
     def revise(
         self,
-        purpose: str,
+        purpose: str | Owner,
         address: int,
         data: bytes,
         view: View,
         *,
         source: Source | None = None,
-        over: str = "",
+        over: Collection[OwnerKind] = tuple(OwnerKind),
     ) -> None:
-        """As `patch`, for a step that carries along what the purposes `over...` wrote there."""
-        edit = Edit(address, data, view, purpose, source)
+        """As `patch`, for a step that carries along what owners of the kinds `over` wrote there."""
+        edit = Edit(address, data, view, self._owner(purpose), source)
         self.edits.check_patch(edit, over)
         self._claim_and_patch(edit)
 
@@ -276,7 +280,11 @@ class Draft:
     ) -> None:
         """Claim whole tiles and fill them. The caller has found them free."""
         self.claims.add("tiles", Range(tile, tile + len(data) // TILE_SIZE), purpose)
-        self.tile_edits.append(TileEdit(tile, bytes(data), purpose, source))
+        self.tile_edits.append(TileEdit(tile, bytes(data), self._owner(purpose), source))
+
+    def _owner(self, purpose: str | Owner) -> Owner:
+        """A porter's bytes are checked as such, even under a purpose like the kernel's."""
+        return Owner(OwnerKind.PORTER, str(purpose)) if self.is_porters_turn else owner_of(purpose)
 
     def _claim_and_patch(self, edit: Edit) -> None:
         self.claims.add_rest("program", [edit.range], edit.purpose)

@@ -1,7 +1,7 @@
 """The edits to a program so far. No byte is written twice, and no word in both views."""
 
 import bisect
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 import attrs
 
@@ -9,6 +9,7 @@ from port.core.address import hex_address
 from port.core.errors import ArgumentError
 from port.core.ranges import Range, without
 from port.plan.model import Blocked, Edit
+from port.plan.owner import OwnerKind
 from port.rom.image import Program, View
 
 
@@ -30,7 +31,7 @@ class Edits:
         return bytes(data)
 
     def under(self, span: Range) -> list[Edit]:
-        first = bisect.bisect_right(self._edits, span.start, key=lambda edit: edit.range.end)
+        first = bisect.bisect_right(self._edits, span.start, key=_end)
         return self._edits[first : bisect.bisect_left(self._edits, span.end, key=_address)]
 
     def add(self, edit: Edit) -> None:
@@ -56,10 +57,10 @@ class Edits:
         for index, block in changed.items():
             self._edits[index] = attrs.evolve(self._edits[index], data=bytes(block))
 
-    def check_patch(self, patch: Edit, over: str | None = None) -> None:
-        """It may lie over the earlier patches whose purposes start with `over`."""
-        for other in self.patches if over != "" else ():
-            if other.range.overlaps(patch.range) and not (over and other.purpose.startswith(over)):
+    def check_patch(self, patch: Edit, over: Collection[OwnerKind] = ()) -> None:
+        """It may lie over earlier patches of these kinds."""
+        for other in self.patches:
+            if other.range.overlaps(patch.range) and other.owner.kind not in over:
                 raise _twice(patch, other)
         self._check_views(patch)
 
@@ -101,6 +102,10 @@ class Edits:
 
 def _address(edit: Edit) -> int:
     return edit.address
+
+
+def _end(edit: Edit) -> int:
+    return edit.address + len(edit.data)
 
 
 def _twice(edit: Edit, other: Edit) -> Blocked:

@@ -9,6 +9,7 @@ from port.core.address import Address, Tile
 from port.core.ranges import Range
 from port.core.result import Finding
 from port.plan.config.build import BuildConfig
+from port.plan.owner import Owner, owner_of
 from port.rom.image import View
 from port.workspace.allocations import Claim
 
@@ -32,8 +33,12 @@ class Edit:
     address: Address
     data: bytes = attrs.field(repr=False)
     view: View
-    purpose: str
+    owner: Owner = attrs.field(converter=owner_of)
     source: Source | None = None
+
+    @property
+    def purpose(self) -> str:
+        return self.owner.purpose
 
     @property
     def range(self) -> Range:
@@ -52,8 +57,12 @@ class TileEdit:
 
     tile: Tile
     data: bytes = attrs.field(repr=False)
-    purpose: str
+    owner: Owner = attrs.field(converter=owner_of)
     source: Source | None = None
+
+    @property
+    def purpose(self) -> str:
+        return self.owner.purpose
 
 
 @attrs.frozen
@@ -91,3 +100,9 @@ class Blocked(Exception):
     def __init__(self, code: str, place: str, message: str, remedy: str) -> None:
         super().__init__(message)
         self.finding = Finding(code, "blocker", place, message, remedy)
+
+
+def unused_line(place: str, key: str, item: str, why: str) -> Finding:
+    return Finding(
+        "setting_unused", "warning", place, f"In {key}, {item} {why}.", "Check or drop it."
+    )

@@ -6,7 +6,6 @@ from port.boards.cps2.graphics import TILE_SIZE
 from port.core.address import Address, Tile, hex_address
 from port.core.result import Listing
 from port.plan.model import Edit, Plan, SoundCall, Source, TileEdit
-from port.plan.step_notes import entry_of
 from port.rom.image import View
 from port.workspace.allocations import Claim
 
@@ -63,9 +62,9 @@ class BuildCheck:
 def summarise(plan: Plan) -> BuildCheck:
     shares: dict[str, list[int]] = {}
     for edit in plan.edits:
-        shares.setdefault(entry_of(edit.purpose), [0, 0])[0] += len(edit.data)
+        shares.setdefault(edit.owner.entry, [0, 0])[0] += len(edit.data)
     for tiles in plan.tile_edits:
-        shares.setdefault(entry_of(tiles.purpose), [0, 0])[1] += len(tiles.data) // TILE_SIZE
+        shares.setdefault(tiles.owner.entry, [0, 0])[1] += len(tiles.data) // TILE_SIZE
     entries = tuple(Share(name, *sizes) for name, sizes in sorted(shares.items()))
     return BuildCheck(
         build=plan.build,

@@ -12,7 +12,6 @@ from port.plan.finish.run import finish
 from port.plan.inputs import Inputs
 from port.plan.model import Plan
 from port.plan.placing import with_room
-from port.plan.reviews import accept_reviews
 
 
 @collector_paused()
@@ -21,7 +20,7 @@ def make_plan(inputs: Inputs, steps: Sequence[Step] = ()) -> Result[Plan]:
     draft = with_room(lambda places: _drafted(Draft(inputs, places), steps))
     read = [_loaded(draft, finding) for rom in draft.sets.values() for finding in rom.findings]
     found = list(dict.fromkeys((*read, *draft.findings, *_code_above_limit(draft))))
-    findings = accept_reviews(found, inputs.config.accept)
+    findings = draft.accepts.settle(found)
     is_open = any(finding.severity in ("blocker", "review") for finding in findings)
     plan = Plan(
         build=inputs.build,
@@ -47,12 +46,20 @@ def make_plan(inputs: Inputs, steps: Sequence[Step] = ()) -> Result[Plan]:
 
 
 def _drafted(draft: Draft, steps: Sequence[Step]) -> Draft:
-    for step in (Draft.check_ledger, *_own_steps(), *steps, finish):
-        with draft.step(getattr(step, "__name__", "step")):
-            step(draft)
+    _run(draft, (Draft.check_ledger, *_own_steps()))
+    draft.is_porters_turn = True
+    _run(draft, steps)
+    draft.is_porters_turn = False
+    _run(draft, (finish,))
     for check in draft.last_steps:
         check(draft)
     return draft
+
+
+def _run(draft: Draft, steps: Sequence[Step]) -> None:
+    for step in steps:
+        with draft.step(getattr(step, "__name__", "step")):
+            step(draft)
 
 
 def _loaded(draft: Draft, finding: Finding) -> Finding:

@@ -5,15 +5,8 @@ from typing import Literal
 import attrs
 
 from port.core.ranges import Range
+from port.plan.owner import Owner, owner_of
 from port.rom.image import View
-
-# All that the kernel's own steps wrote begins with one of these. The rest is the porter's.
-GENERATED = ("merge.", "fighters.", "tables.", "sheets.", "hooks.")
-
-
-def entry_of(purpose: str) -> str:
-    """The entry of the config, such as `fighters.vesper`, or the name of a porter's step."""
-    return ".".join(purpose.split(".")[:2])
 
 
 @attrs.frozen
@@ -37,7 +30,7 @@ class Abandoned:
     """
 
     how: Literal["moved", "replaced", "hacked", "displaced"]
-    owner: str  # the purpose that did it
+    owner: Owner = attrs.field(converter=owner_of)
     span: Range  # what a reference to it leads into
     new: int  # where the start of `span` is now
     size: int | None = None  # of what lies there, if that may be shorter

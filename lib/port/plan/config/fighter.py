@@ -6,12 +6,12 @@ from typing import Literal
 
 import attrs
 
+from port.boards.cps2.sprites import BANK_TILES, SHEET_WIDTH
 from port.core.address import Address, Tile, parse_hex
 from port.core.errors import ArgumentError
 from port.core.ranges import Range
-from port.plan.config import ids as tables
-from port.plan.config import sheets as graphics
-from port.plan.config.ids import RowEntry
+from port.plan.config.ids import IN_DONOR, LEAVE, RowEntry
+from port.plan.config.sheets import BANKS
 from port.workspace.port_toml import PortEntry
 
 NOBODY = "nobody"
@@ -113,5 +113,36 @@ def faults(entry: FighterEntry, host: str, ports: Mapping[str, PortEntry]) -> It
             yield f'fields."{key}": {error.cause}'
     for place in set(entry.pointers) & set(entry.not_pointers):
         yield f"not_pointers: {place} is among the pointers too"
-    yield from tables.faults(entry)
-    yield from graphics.fighter_faults(entry)
+    yield from _id_faults(entry)
+    yield from _tile_faults(entry)
+
+
+def _id_faults(entry: FighterEntry) -> Iterator[str]:
+    for name, row in entry.rows.items():
+        if sum(v is not None and v is not False for v in attrs.astuple(row)) != 1:
+            yield f"rows.{name}: give exactly one of like, donor, value, data and skip = true"
+    for key, said in entry.tests.items():
+        if key.startswith(IN_DONOR) and said != LEAVE:
+            yield f'tests."{key}": can only be "{LEAVE}"; `opponents` says who counts as whom'
+    for key in entry.types:
+        try:
+            _, _ = map(parse_hex, key.split(":"))
+        except (ArgumentError, ValueError):
+            yield f'types."{key}": write the donor\'s table and number, as in "0x01fd1a:0x06"'
+
+
+def given_types(entry: FighterEntry) -> dict[tuple[int, ...], int | str]:
+    return {tuple(map(parse_hex, k.split(":"))): v for k, v in entry.types.items()}
+
+
+def _tile_faults(entry: FighterEntry) -> Iterator[str]:
+    for key, bank in (("donor_bank", entry.donor_bank), ("host_bank", entry.host_bank)):
+        if bank is not None and not 0 <= bank < BANKS:
+            yield f"{key}: must be from 0 to {BANKS - 1}"
+    for index, tiles in enumerate(entry.tiles or ()):
+        if not tiles.size or tiles.end > BANKS * BANK_TILES:
+            yield f"tiles[{index}]: must hold tiles, all below {BANKS * BANK_TILES:#x}"
+    if entry.tile_shift % SHEET_WIDTH or entry.tile_shift >= BANK_TILES:
+        yield "tile_shift: must be a multiple of 0x10 below 0x10000, so that blocks stay whole"
+    elif entry.tile_shift and not entry.tiles:
+        yield "tile_shift: moves only the ranges in tiles, and there are none"

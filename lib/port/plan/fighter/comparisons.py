@@ -7,8 +7,8 @@ from port.core.address import hex_address
 from port.fighters.lookup import fighter_id
 from port.plan.config.fighter import NOBODY
 from port.plan.fighter.copy import Copy
-from port.plan.fighter.findings import Voice
 from port.plan.newcomer import Newcomer
+from port.plan.reporter import Voice
 from port.study.fighter.model import IdSite, Study
 
 

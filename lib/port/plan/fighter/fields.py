@@ -8,8 +8,8 @@ from port.core.result import Severity
 from port.core.words import some
 from port.plan.config.fighter import parse_offset
 from port.plan.fighter.copy import Copy
-from port.plan.fighter.findings import Voice
 from port.plan.newcomer import Newcomer
+from port.plan.reporter import Voice
 from port.study.fighter.model import FieldSite, HostStruct, Run, Study
 
 

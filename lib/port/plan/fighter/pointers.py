@@ -6,9 +6,9 @@ from port.core.address import hex_address, parse_address
 from port.core.ranges import Range
 from port.core.words import counted, some
 from port.plan.fighter.copy import Copy
-from port.plan.fighter.findings import Voice
-from port.plan.fighter.names import to_bring
+from port.plan.lookups import to_bring
 from port.plan.newcomer import Newcomer
+from port.plan.reporter import Voice
 from port.study.fighter.model import Link, Study, Unsure
 
 _LISTED = 12

@@ -9,10 +9,10 @@ from port.m68k.decode import signed
 from port.plan.draft import Draft
 from port.plan.fighter.bridges import Bridge, detour_code, fits_short, instruction_at
 from port.plan.fighter.copy import Copy
-from port.plan.fighter.findings import Voice
 from port.plan.fighter.layout import Layout
 from port.plan.fighter.targets import Targets
 from port.plan.newcomer import Newcomer
+from port.plan.reporter import Voice
 from port.plan.step_notes import Link as Field
 from port.relocate.rebase import widen
 from port.study.fighter.model import Link

@@ -17,16 +17,16 @@ from port.plan.fighter.bridges import plan_bridges
 from port.plan.fighter.comparisons import rewrite_ids
 from port.plan.fighter.copy import Copy
 from port.plan.fighter.fields import rewrite_fields
-from port.plan.fighter.findings import Voice
 from port.plan.fighter.layout import lay_out
-from port.plan.fighter.names import looked_up, to_bring
 from port.plan.fighter.relocate import Relocation
+from port.plan.fighter.stand_ins import from_host, lend_banks, standing_in
 from port.plan.fighter.targets import settle_targets
 from port.plan.fighter.unused import report_unused_lines
 from port.plan.fighter.watchdog import feed_host, swap_watchdogs
-from port.plan.material.stand_ins import from_host, lend_banks, standing_in
+from port.plan.lookups import looked_up, to_bring
 from port.plan.model import Blocked, SoundCall
 from port.plan.newcomer import Newcomer
+from port.plan.reporter import Voice
 from port.relocate.rebase.model import Move
 from port.study.fighter.model import Study
 from port.study.fighter.run import study_of
@@ -54,19 +54,20 @@ def port_fighters(draft: Draft) -> None:
                     own.append(standing_in(draft, _named(draft, name, from_host(draft, sound))))
     if not placed and not own:
         return
+    from port.plan.finish.whole import check_last
     from port.plan.graphics.run import plan_graphics
     from port.plan.tables.run import plan_tables
 
-    newcomers, first = [each.newcomer for each in placed], len(draft.findings)
+    newcomers = [each.newcomer for each in placed]
     with draft.step("fighters"):
-        plan_tables(draft, [*newcomers, *own])
+        if tables := plan_tables(draft, [*newcomers, *own]):
+            check_last(draft, tables)
     lend_banks(draft, own)
     with draft.step("fighters"):
         plan_graphics(draft, newcomers)
     for newcomer in (*newcomers, *own):
-        voice = Voice(draft, newcomer)
-        draft.findings[first:] = voice.accepting(draft.findings[first:])
-        report_unused_lines(newcomer, voice, has_donor=newcomer in newcomers)
+        draft.accepts.planned(newcomer)
+        report_unused_lines(newcomer, Voice(draft, newcomer), has_donor=newcomer in newcomers)
 
 
 def place_fighters(draft: Draft) -> list[Placed]:

@@ -11,10 +11,10 @@ from port.core.words import some
 from port.plan.address_kinds import Misfit, is_new, misfit_as_code, misfit_as_data
 from port.plan.draft import Draft
 from port.plan.fighter.copy import Copy
-from port.plan.fighter.findings import Voice
 from port.plan.fighter.pointers import settle_pointers
 from port.plan.newcomer import Newcomer
 from port.plan.ram import ram_in_use
+from port.plan.reporter import Voice
 from port.study.fighter.model import Link, Need, Study
 
 

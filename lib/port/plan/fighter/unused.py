@@ -3,8 +3,8 @@
 import attrs
 
 from port.plan.config.fighter import FighterEntry, own_map
-from port.plan.fighter.findings import Voice
 from port.plan.newcomer import Newcomer
+from port.plan.reporter import Voice
 
 # They are about the bytes and tiles that come from a donor.
 _OF_A_DONOR = (
@@ -29,4 +29,3 @@ def report_unused_lines(newcomer: Newcomer, voice: Voice, *, has_donor: bool) ->
         voice.unused("opponents", "every line", "is idle: the fighter does nothing by opponent")
     if newcomer.replaces and entry.roster is not True:
         voice.unused("roster", str(entry.roster).lower(), "does nothing for a replaced fighter")
-    voice.finish()

@@ -8,9 +8,9 @@ from port.m68k.decode import decode
 from port.m68k.forms import Mode
 from port.m68k.text import text
 from port.plan.draft import Draft
-from port.plan.fighter.findings import Voice
 from port.plan.model import Source
 from port.plan.newcomer import Newcomer
+from port.plan.reporter import Voice
 from port.relocate.opcodes import NOP
 from port.study.fighter.model import Study
 from port.study.fighter.watchdog import watchdog_of

@@ -7,13 +7,12 @@ import attrs
 from port.core.address import BUS_MASK
 from port.core.ranges import Range
 from port.plan.draft import Draft
+from port.plan.owner import OwnerKind
 from port.relocate.rebase.widen import jump
 from port.rom.image import Program
 from port.study.tables.model import LINKS, Table
 from port.study.tables.rows import target_of
 
-# The purposes of what a build writes because a fighter joins, and not because a line asks for it.
-UNASKED = ("tables.", "fighters.")
 _JUMP = jump(0x10000)[:2]
 
 
@@ -58,9 +57,9 @@ class Built:
         draft = self.draft
         edits = (edit for span in spans for edit in draft.edits.under(span))
         gone = (place.span for place in draft.abandoned if place.how == "replaced")
-        return any(not e.purpose.startswith((*UNASKED, "merge.")) for e in edits) or any(
-            place.overlaps(span) for place in gone for span in spans
-        )
+        return any(
+            not e.owner.is_unasked and e.owner.kind is not OwnerKind.MERGE for e in edits
+        ) or any(place.overlaps(span) for place in gone for span in spans)
 
     def row(self, table: Table, row: int) -> bytes:
         at = self.table(table).row(row).start
@@ -83,5 +82,5 @@ class Built:
         return self.draft.read(address, 2, "opcode") == _JUMP
 
     def _is_added(self, address: int) -> bool:
-        purposes = (edit.purpose for edit in self.draft.edits.under(Range(address, address + 1)))
-        return any(p.startswith("tables.") and not p.startswith("tables.code@") for p in purposes)
+        edits = self.draft.edits.under(Range(address, address + 1))
+        return any(edit.owner.kind is OwnerKind.TABLE for edit in edits)

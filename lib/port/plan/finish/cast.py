@@ -6,9 +6,9 @@ from port.core.address import BUS_MASK, hex_address
 from port.core.ranges import Range
 from port.core.result import Finding
 from port.core.words import some
-from port.plan.finish.built import UNASKED, Built
+from port.plan.finish.built import Built
 from port.plan.model import Edit
-from port.plan.step_notes import entry_of
+from port.plan.owner import Owner, OwnerKind
 from port.plan.tables.context import Context, add_line, name_of
 from port.study.tables.model import LINKS, Table
 from port.study.tables.reach import Reach, overlapping
@@ -81,16 +81,16 @@ def overwritten(context: Context, built: Built, reach: Reach) -> Iterator[Findin
     ]
     cast = {f"what {name_of(game, id)} reads": reach.fighters[id] for id in context.veterans}
     engine = {"the host's code": reach.code, "what the host's code reads": reach.read}
-    found: dict[str, str] = {}
+    found: dict[Owner, str] = {}
     for edit in draft.edits:
         # Rewritten readers and tests are meant to change the host's code.
-        if not edit.purpose.startswith(UNASKED) or edit.purpose.startswith("tables.code@"):
+        if not edit.owner.is_unasked or edit.owner.kind is OwnerKind.HOST_CODE:
             continue
         used = cast if any(row.covers(edit.range) for row in taken) else cast | engine
         for whose, spans in used.items():
             if (at := _first_change(built, edit, spans)) is not None:
-                found.setdefault(edit.purpose, f"It writes {hex_address(at)}, over {whose}")
-    yield from (_finding(context, entry_of(purpose), what) for purpose, what in found.items())
+                found.setdefault(edit.owner, f"It writes {hex_address(at)}, over {whose}")
+    yield from (_finding(context, owner.entry, what) for owner, what in found.items())
 
 
 def read_by_address(context: Context, built: Built, reach: Reach) -> Iterator[Finding]:

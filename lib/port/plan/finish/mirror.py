@@ -7,14 +7,15 @@ from port.core.ranges import Range, without
 from port.plan import seats
 from port.plan.draft import Draft
 from port.plan.model import Blocked, Edit
-from port.plan.step_notes import Copy, entry_of
+from port.plan.owner import OwnerKind
+from port.plan.step_notes import Copy
 
 
 def mirror(draft: Draft, first: int = 0) -> None:
     """The patches from number `first` on."""
     for copy in draft.copies:
         later = draft.edits.patches[max(first, copy.since) :]
-        later = [p for p in later if entry_of(p.purpose) not in draft.config.keep_old]
+        later = [p for p in later if p.owner.entry not in draft.config.keep_old]
         for patch in later:
             with draft.step(patch.purpose):
                 for span, shift in _twice(copy, patch):
@@ -45,13 +46,13 @@ def _repeat(draft: Draft, copy: Copy, part: Edit, shift: int, later: Iterable[Ed
                 f"{copy.owner} makes one a copy of the other."
             )
             raise Blocked("written_twice", part.purpose, message, "Drop one of the two.")
-    draft.revise(part.purpose, there.start, part.data, copy.view, source=part.source)
+    draft.revise(part.owner, there.start, part.data, copy.view, source=part.source)
 
 
 def _check_kept(copy: Copy, patch: Edit) -> None:
     """Offsets are spelled anew in a copy, and a list's end makes way for the newcomers."""
     lost = seats.clipped(without([copy.rows], copy.same), patch.range) if copy.rows else []
-    if lost and not patch.purpose.startswith("tables."):
+    if lost and patch.owner.kind not in (OwnerKind.TABLE, OwnerKind.HOST_CODE):
         raise Blocked(
             "edits_moved",
             patch.purpose,

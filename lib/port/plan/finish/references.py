@@ -11,17 +11,17 @@ from port.m68k.decode import Instruction, decode, signed
 from port.m68k.forms import Access, Mode
 from port.plan.draft import Draft
 from port.plan.model import Edit
-from port.plan.step_notes import GENERATED, Link, entry_of
+from port.plan.owner import Owner, OwnerKind
+from port.plan.step_notes import Link
 
 _LONGEST = 10  # bytes of an instruction
 _ABSOLUTE = {Mode.LONG: 4, Mode.SHORT: 2}
 _RELATIVE = (Mode.PC_DISP, Mode.PC_INDEX, Mode.BRANCH8, Mode.BRANCH16)
 _LOADS = ("movea", 4)  # the one instruction whose constant is surely an address
-_STUBS = ("hooks.", "tables.code@")
 
 
 class Reference(NamedTuple):
-    entry: str  # of the config, whose bytes hold it
+    owner: Owner  # of the bytes that hold it
     at: int
     target: int
     # noted: a step said so. lookalike: a long of the porter's that has such a value.
@@ -34,8 +34,8 @@ def written_references(draft: Draft) -> list[Reference]:
     places = merged(
         span for place in draft.abandoned for span in (place.span, place.dead) if span is not None
     )
-    own = [edit for edit in draft.edits if not edit.purpose.startswith(GENERATED)]
-    stubs = [edit for edit in draft.edits if edit.purpose.startswith(_STUBS)]
+    own = [edit for edit in draft.edits if not edit.owner.is_generated]
+    stubs = [edit for edit in draft.edits if edit.owner.is_stub]
     every = (
         *(found for edit in own for found in _lookalikes(draft, edit, places)),
         *(found for edit in (*own, *stubs) for found in _operands(draft, edit)),
@@ -55,10 +55,9 @@ def _noted(draft: Draft) -> Iterator[Reference]:
         # The last byte tells whose it is now, since a patch may lie over it.
         last = link.address + link.size - 1
         for edit in draft.edits.under(Range(last, last + 1)):
-            if not edit.purpose.startswith("merge."):
-                field = link if edit.purpose.startswith(GENERATED) else None
-                entry = entry_of(edit.purpose)
-                yield Reference(entry, link.address, _target(draft, link), "noted", field)
+            if edit.owner.kind is not OwnerKind.MERGE:
+                field = link if edit.owner.is_generated else None
+                yield Reference(edit.owner, link.address, _target(draft, link), "noted", field)
 
 
 def _lookalikes(draft: Draft, edit: Edit, places: tuple[Range, ...]) -> Iterator[Reference]:
@@ -71,11 +70,11 @@ def _lookalikes(draft: Draft, edit: Edit, places: tuple[Range, ...]) -> Iterator
     for span in places:
         for index in np.flatnonzero((longs >= span.start) & (longs < span.end)).tolist():
             at = start + 2 * index
-            yield Reference(entry_of(edit.purpose), at, longs.item(index), "lookalike")
+            yield Reference(edit.owner, at, longs.item(index), "lookalike")
 
 
 def _operands(draft: Draft, edit: Edit) -> Iterator[Reference]:
-    is_stub = edit.purpose.startswith(_STUBS)
+    is_stub = edit.owner.is_stub
     for instruction in _instructions(draft, edit):
         for slot, operand in enumerate(instruction.operands):
             size = _ABSOLUTE.get(operand.mode)
@@ -87,7 +86,7 @@ def _operands(draft: Draft, edit: Edit) -> Iterator[Reference]:
             if at >= edit.range.end or at + (size or 2) <= edit.address:
                 continue
             yield Reference(
-                entry_of(edit.purpose),
+                edit.owner,
                 at,
                 operand.value & BUS_MASK,
                 "jump" if operand.access is Access.GOTO else "operand",
@@ -99,7 +98,7 @@ def _instructions(draft: Draft, edit: Edit) -> Iterator[Instruction]:
     """A patch may start inside an instruction of the host."""
     program, start = draft.host.program, edit.address & ~1
     is_code = edit.view == "opcode"
-    if not edit.purpose.startswith(_STUBS) and not any(start in run for run in draft.seatable):
+    if not edit.owner.is_stub and not any(start in run for run in draft.seatable):
         survey = draft.base.survey
         if survey.code[start - program.base]:  # where nothing is encrypted, the view says nothing
             index = int(survey.starts.searchsorted(start, "right")) - 1

@@ -8,9 +8,10 @@ from port.core.result import Finding, Severity
 from port.core.words import counted, some
 from port.plan.draft import Draft
 from port.plan.finish.mirror import mirror
-from port.plan.finish.redirect import aim, redirect_host
 from port.plan.finish.references import Reference, written_references
-from port.plan.step_notes import GENERATED, Abandoned, Link, entry_of
+from port.plan.material.redirect import aim, redirect_host
+from port.plan.owner import OwnerKind
+from port.plan.step_notes import Abandoned, Link
 
 
 def finish(draft: Draft) -> None:
@@ -23,7 +24,7 @@ def finish(draft: Draft) -> None:
         _check_edits(draft, place, references)
     for place in draft.abandoned:
         if place.how == "replaced":
-            with draft.step(place.owner):
+            with draft.step(place.owner.purpose):
                 redirect_host(draft, place)
         references = _settle(draft, place, references)
     mirror(draft, mirrored)
@@ -38,13 +39,13 @@ def _settle(draft: Draft, place: Abandoned, references: Sequence[Reference]) -> 
     for reference in references:
         if _is_stale(draft, place, reference):
             if link := _to_follow(place, reference):
-                with draft.step(place.owner):
+                with draft.step(place.owner.purpose):
                     aim(draft, place, link, reference.target, reference.at)
                 reference = reference._replace(
                     target=reference.target - place.span.start + place.new
                 )
             else:
-                stale.setdefault(reference.entry, []).append(reference)
+                stale.setdefault(reference.owner.entry, []).append(reference)
         settled.append(reference)
     for entry, found in stale.items():
         draft.report(_names_old(place, entry, found))
@@ -52,23 +53,23 @@ def _settle(draft: Draft, place: Abandoned, references: Sequence[Reference]) -> 
 
 
 def _is_stale(draft: Draft, place: Abandoned, reference: Reference) -> bool:
-    entry = reference.entry
+    entry = reference.owner.entry
     if reference.target not in place.span or _may_keep(draft, place, entry):
         return False
     if place.how == "displaced":
-        is_own = not entry.startswith(GENERATED)
+        is_own = not reference.owner.is_generated
         return reference.found == "noted" or (reference.found == "jump" and is_own)
     if reference.link and reference.found != "noted":
         # A stub does what the host did: it reads an old table only where that is right, and it
         # returns to the code that it came from.
-        came_from = (entry_of(edit.purpose) for edit in draft.edits.under(place.dead or place.span))
+        came_from = (edit.owner.entry for edit in draft.edits.under(place.dead or place.span))
         return place.how != "moved" and entry not in came_from
     return True
 
 
 def _may_keep(draft: Draft, place: Abandoned, entry: str) -> bool:
     """A replacement may call what it replaces."""
-    return entry == entry_of(place.owner) or entry in draft.config.keep_old
+    return entry == place.owner.entry or entry in draft.config.keep_old
 
 
 def _to_follow(place: Abandoned, reference: Reference) -> Link | None:
@@ -83,7 +84,7 @@ def _names_old(place: Abandoned, entry: str, found: Sequence[Reference]) -> Find
     remedy = f"Name {new} instead."
     if place.how == "displaced":
         remedy = "Jump to another instruction."
-    elif entry.startswith("fighters."):
+    elif found[0].owner.kind is OwnerKind.FIGHTER:
         remedy = f"Under [{entry}], write {new} on the right side of its `map` line, or add one."
     message = f"At {holders}, it {verb} {hex_address(found[0].target)}, {_fate(place)}."
     return Finding("names_old_place", "blocker", entry, message, f"{remedy} {_keep(entry)}")
@@ -95,15 +96,16 @@ def _check_edits(draft: Draft, place: Abandoned, references: Sequence[Reference]
     if dead is None or any(_keeps_alive(draft, place, dead, each) for each in references):
         return
     for edit in draft.edits.under(dead):
-        entry, at = entry_of(edit.purpose), hex_address(max(edit.address, dead.start))
-        if _may_keep(draft, place, entry) or (place.how == "hacked" and entry.startswith("merge.")):
+        entry, at = edit.owner.entry, hex_address(max(edit.address, dead.start))
+        is_hack = edit.owner.kind is OwnerKind.MERGE
+        if _may_keep(draft, place, entry) or (place.how == "hacked" and is_hack):
             continue
         severity: Severity = "blocker"
         remedy = f"Make the change in {place.label or hex_address(place.new)}. {_keep(entry)}"
-        if entry.startswith("tables.code@"):
+        if edit.owner.kind is OwnerKind.HOST_CODE:
             severity, remedy = "review", f"Check that {place.owner} is right for the new ids."
         elif place.how == "hacked":
-            remedy += f' Or write host = "{place.owner.removeprefix("merge.")}", and build on it.'
+            remedy += f' Or write host = "{place.owner.name}", and build on it.'
         code = "edits_replaced" if place.how == "replaced" else "edits_moved"
         message = f"It edits {at}, in {dead}, {_fate(place)}."
         draft.report(Finding(code, severity, entry, message, remedy))
@@ -111,7 +113,7 @@ def _check_edits(draft: Draft, place: Abandoned, references: Sequence[Reference]
 
 def _keeps_alive(draft: Draft, place: Abandoned, dead: Range, reference: Reference) -> bool:
     is_sure = reference.found != "lookalike" and reference.target in dead
-    return is_sure and _may_keep(draft, place, reference.entry) and reference.at not in dead
+    return is_sure and _may_keep(draft, place, reference.owner.entry) and reference.at not in dead
 
 
 def _fate(place: Abandoned) -> str:
@@ -119,7 +121,7 @@ def _fate(place: Abandoned) -> str:
         "moved": f"which this build moves to {hex_address(place.new)}",
         "replaced": f"which {place.owner} replaces",
         "hacked": f"whose users {place.owner} sends to {hex_address(place.new)}",
-        "displaced": f"which {entry_of(place.owner)} displaces",
+        "displaced": f"which {place.owner.entry} displaces",
     }[place.how]
 
 
@@ -130,7 +132,7 @@ def _keep(entry: str) -> str:
 def _check_keep_old(draft: Draft) -> None:
     if not draft.config.keep_old or draft.unplanned:
         return
-    entries = sorted({entry_of(edit.purpose) for edit in draft.edits})
+    entries = sorted({edit.owner.entry for edit in draft.edits})
     for entry in draft.config.keep_old:
         if entry not in entries:
             message = f"{entry[:80]!r} writes nothing in this build."

@@ -17,9 +17,8 @@ from port.games.records import Game, IdTable
 from port.graphics.census import declared_sprites, graphics_of
 from port.graphics.demand import block_of, spell
 from port.plan.draft import Draft
-from port.plan.finish.built import UNASKED, Built
+from port.plan.finish.built import Built
 from port.plan.newcomer import Newcomer
-from port.plan.step_notes import entry_of
 from port.plan.tables.context import Context, name_of
 from port.plan.tables.records import target_for
 from port.study.graphics.art import art_of
@@ -33,13 +32,13 @@ _BLANK = b"\xff" * TILE_SIZE
 def overdrawn(context: Context) -> Iterator[Finding]:
     """No tile may be copied over one that the host's declared sprites draw."""
     draft = context.draft
-    edits = [edit for edit in draft.tile_edits if edit.purpose.startswith(UNASKED)]
+    edits = [edit for edit in draft.tile_edits if edit.owner.is_unasked]
     for edit in edits:
         tiles = Range(edit.tile, edit.tile + len(edit.data) // TILE_SIZE)
         for used in overlapping(declared_sprites(draft.host).tiles, tiles)[:1]:
             message = f"It writes tile {spell(max(used.start, tiles.start))}, which the host draws."
             remedy = "Give it other tiles, or check hints.free_tiles in port.toml."
-            yield Finding("cast_changed", "blocker", entry_of(edit.purpose), message, remedy)
+            yield Finding("cast_changed", "blocker", edit.owner.entry, message, remedy)
 
 
 class Sprites:

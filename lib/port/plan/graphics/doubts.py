@@ -11,8 +11,7 @@ from port.core.words import counted, some
 from port.graphics.census import graphics_of
 from port.graphics.demand import Sprite, spell_range
 from port.graphics.hazards import of_blocks
-from port.plan.fighter.findings import unused_line
-from port.plan.model import Blocked
+from port.plan.model import Blocked, unused_line
 from port.plan.newcomer import Newcomer
 from port.study.graphics.art import Art
 from port.study.graphics.banks import Store

@@ -14,12 +14,13 @@ from port.core.result import Finding, Severity
 from port.m68k.decode import Instruction, decode
 from port.m68k.forms import Access, Flow, Mode
 from port.m68k.text import text
+from port.plan.config.material import CodeEntry
 from port.plan.draft import Draft
 from port.plan.material import sites
 from port.plan.material.pointers import check_pointers, own_patches, writer
 from port.plan.material.targets import Entry, judge_entry
 from port.plan.material.units import Unit
-from port.plan.step_notes import entry_of
+from port.plan.owner import OwnerKind
 
 _LONGEST = 10  # bytes of an instruction
 _DIRECT = (Mode.SHORT, Mode.LONG, Mode.PC_DISP, Mode.BRANCH8, Mode.BRANCH16)
@@ -46,13 +47,14 @@ def check_flow(draft: Draft, units: Sequence[Unit], sections: Sequence[Linked]) 
 class _Walk:
     def __init__(self, draft: Draft, units: Sequence[Unit], sections: Sequence[Linked]) -> None:
         self._draft, self._sections = draft, sections
+        self._linted = {unit.key for unit in units if isinstance(unit.entry, CodeEntry)}
         blocks = (block for unit in units for block in unit.blocks[unit.entry.at is not None :])
         self._placed = [Range(b.address, b.address + b.size) for b in blocks if b.address]
         # A call of a weak symbol that nothing defines is guarded by a test.
         used = (r.symbol for u in units for s in u.object.sections for r in s.relocations)
         self._may_call_null = any(s.scope == "weak" and s.section is None for s in used)
         self._patched = {
-            word: entry_of(edit.purpose)
+            word: edit.owner.entry
             for edit in own_patches(draft)
             for word in range(edit.address & ~1, edit.range.end, 2)
         }
@@ -115,7 +117,8 @@ class _Walk:
                 onward = at + old.length if old and sites.comes_back(survey, old) else None
 
     def _owner(self, at: int) -> str | None:
-        return writer(self._draft, Range(at, at + 2))
+        owner = writer(self._draft, Range(at, at + 2))
+        return owner.entry if owner else None
 
     def _section(self, at: int) -> Linked | None:
         return next((s for s in self._sections if s.survey.program.holds(at)), None)
@@ -135,7 +138,7 @@ class _Walk:
             finding = Finding("not_code", self._severity, entry.key, message, "Correct it.")
         if finding is None:
             self._go(entry.target)
-        elif finding.code != "wrong_view" or not entry.key.startswith("code."):  # it is linted
+        elif finding.code != "wrong_view" or entry.key not in self._linted:  # it is linted
             self._draft.report(finding)
 
     def _go(self, at: int) -> None:
@@ -218,8 +221,8 @@ class _Walk:
             return False  # its neighbour is a matter of chance
         if self._section(to) or to in self._patched:
             return True
-        if (owner := self._owner(to)) is not None:
-            return not owner.startswith("code.")  # a section of data
+        if owner := writer(self._draft, Range(to, to + 2)):
+            return owner.kind is not OwnerKind.CODE  # a section of data
         return self._before(to)[1] is not None
 
     def _half(self, key: str, message: str) -> None:

@@ -14,8 +14,8 @@ from port.games.layout import extent
 from port.hacks.hack import Side
 from port.plan.apply import stored_program
 from port.plan.draft import Draft
-from port.plan.finish.extent import left_dead
-from port.plan.finish.redirect import from_outside
+from port.plan.material.extent import left_dead
+from port.plan.material.redirect import from_outside
 from port.plan.step_notes import Abandoned
 
 

@@ -22,6 +22,7 @@ from port.plan.draft import Draft
 from port.plan.material.merged_host import abandoned_by, with_hacks
 from port.plan.material.views import has_two_views
 from port.plan.model import Blocked, Source
+from port.plan.owner import owner_of
 from port.relocate.rebase.views import decrypted
 from port.rom.image import View
 from port.space.census import program_census
@@ -144,7 +145,7 @@ def _report_guesses(draft: Draft, key: str, side: Side, taken: masks.Mask) -> No
             f"It has another key, and nothing shows how {counted(total(runs), 'byte')} of it are "
             f"read, from {hex_address(runs[0].start)} on. Their view is a guess."
         )
-        remedy = f"Add its code to hints.entries under [sets.{key.removeprefix('merge.')}]."
+        remedy = f"Add its code to hints.entries under [sets.{owner_of(key).name}]."
         draft.report(Finding("view_guessed", "review", key, message, remedy))
 
 

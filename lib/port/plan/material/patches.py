@@ -17,12 +17,13 @@ from port.plan.material.fields import Pull
 from port.plan.material.names import Names, stem
 from port.plan.material.views import certain_view, has_two_views
 from port.plan.model import Blocked
+from port.plan.owner import OwnerKind
 from port.plan.step_notes import Link
 from port.rom.image import View
 
 _SHOWN = 8  # bytes of each view
 # What these wrote was asked for byte by byte. Anything else in a row is only a default.
-_DELIBERATE = ("patches.", "merge.", "binaries.", "code.")
+_DELIBERATE = (OwnerKind.PATCH, OwnerKind.MERGE, OwnerKind.BINARY, OwnerKind.CODE)
 
 
 class _Target(NamedTuple):
@@ -63,7 +64,7 @@ def add_patch(draft: Draft, names: Names, key: str, entry: PatchEntry) -> None:
     if data is None:
         return
     under = draft.edits.under(span)
-    is_default = not any(edit.purpose.startswith(_DELIBERATE) for edit in under)
+    is_default = not any(edit.owner.kind in _DELIBERATE for edit in under)
     if target.table and is_default and not without([span], (edit.range for edit in under)):
         draft.revise(key, span.start, data, view)
     else:

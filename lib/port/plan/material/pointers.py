@@ -16,14 +16,14 @@ from port.plan.draft import Draft
 from port.plan.material.targets import Entry
 from port.plan.material.views import certain_view
 from port.plan.model import Edit
-from port.plan.step_notes import GENERATED, entry_of
+from port.plan.owner import Owner
 from port.rom.image import View
 from port.study.tables.model import Table
 from port.study.tables.rows import target_of
 
 
 def own_patches(draft: Draft) -> list[Edit]:
-    return [edit for edit in draft.edits.patches if not edit.purpose.startswith(GENERATED)]
+    return [edit for edit in draft.edits.patches if not edit.owner.is_generated]
 
 
 def check_pointers(draft: Draft) -> Iterator[Entry]:
@@ -37,10 +37,10 @@ def check_pointers(draft: Draft) -> Iterator[Entry]:
     yield from _check_stored(draft, rows)
 
 
-def writer(draft: Draft, span: Range) -> str | None:
+def writer(draft: Draft, span: Range) -> Owner | None:
     """The porter's entry or step that writes there."""
-    purposes = (edit.purpose for edit in draft.edits.under(span))
-    return next((entry_of(p) for p in purposes if not p.startswith(GENERATED)), None)
+    owners = (edit.owner for edit in draft.edits.under(span))
+    return next((owner for owner in owners if not owner.is_generated), None)
 
 
 def _check_rows(draft: Draft, game: Game, declared: IdTable, judged: set[int]) -> Iterator[Entry]:
@@ -55,8 +55,9 @@ def _check_rows(draft: Draft, game: Game, declared: IdTable, judged: set[int]) -
     places = [(old, row) for row in held]
     places += [(new, row) for row in sorted({*held, *(id // game.id_step for id in added)})]
     for table, row in dict.fromkeys(places):
-        if (key := writer(draft, span := table.row(row))) is None:
+        if (owner := writer(draft, span := table.row(row))) is None:
             continue
+        key = owner.entry
         judged.add(span.start)
         if (target := target_of(table, row, draft.read(span.start, size, view))) in usual:
             continue
@@ -86,7 +87,8 @@ def _check_stored(draft: Draft, judged: set[int]) -> Iterator[Entry]:
     refs = refs.where(np.isin(refs.form, (Form.LONG, Form.WORD_OFFSET, Form.LONG_OFFSET)))
     for row, at in enumerate(refs.operand.tolist()):
         size, old = WIDTHS.item(refs.form.item(row)), refs.target.item(row)
-        key = writer(draft, Range(at, at + size))
+        owner = writer(draft, Range(at, at + size))
+        key = owner.entry if owner else None
         if key is None or at in judged or survey.code[at - base]:
             continue
         view: View = "opcode" if refs.operand_view.item(row) == Seen.OPCODE else "data"

@@ -8,10 +8,10 @@ from port.core.address import hex_address, parse_address
 from port.core.ranges import Range, parse_range
 from port.core.result import Finding
 from port.plan.draft import Draft
-from port.plan.finish.extent import left_dead
-from port.plan.finish.redirect import from_outside, sites_of
 from port.plan.material import fields
+from port.plan.material.extent import left_dead
 from port.plan.material.fields import Pull
+from port.plan.material.redirect import from_outside, sites_of
 from port.plan.material.views import certain_view
 from port.plan.model import Blocked
 from port.plan.step_notes import Abandoned

@@ -24,6 +24,7 @@ from port.plan.material.replaced import Replaced
 from port.plan.material.units import Unit, binary_unit, code_unit, given_bytes, needed_alignment
 from port.plan.material.variables import place_variables
 from port.plan.model import Blocked
+from port.plan.owner import OwnerKind
 
 
 def reserve_fixed(draft: Draft) -> None:
@@ -160,7 +161,7 @@ def _check_mapper(draft: Draft) -> None:
 def _check_limit(draft: Draft) -> None:
     """For new code that `at` or a patch put above the key's limit, where nothing is allocated."""
     outside = (e for e in draft.edits if not draft.window(code=True).covers(e.range))
-    for edit in (e for e in outside if e.view == "opcode" and not e.purpose.startswith("merge.")):
+    for edit in (e for e in outside if e.view == "opcode" and e.owner.kind is not OwnerKind.MERGE):
         beyond = without(draft.seatable, [draft.window(code=True)])
         if above := seats.clipped(beyond, edit.range):
             raise Blocked(

@@ -6,7 +6,7 @@ from typing import TypeVar
 from port.core.address import hex_address, parse_address
 from port.core.result import Severity
 from port.plan.config.ids import IN_DONOR, LEAVE
-from port.plan.fighter.names import fighter_in
+from port.plan.lookups import fighter_in
 from port.plan.newcomer import Newcomer
 from port.plan.tables import patch_id_checks
 from port.plan.tables.context import Context, add_line, name_of

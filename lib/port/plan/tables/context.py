@@ -8,9 +8,9 @@ from port.core.result import Finding, Severity
 from port.games.records import Game
 from port.plan.config.ids import OTHERS
 from port.plan.draft import Draft
-from port.plan.fighter.findings import Voice
-from port.plan.fighter.names import fighter_in
+from port.plan.lookups import fighter_in
 from port.plan.newcomer import Newcomer
+from port.plan.reporter import Voice
 from port.plan.tables.rewrite import Rewriter
 from port.study.tables.model import Study
 

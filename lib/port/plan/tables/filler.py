@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from port.core.address import BUS_MASK, hex_address, parse_hex
 from port.core.errors import ArgumentError
 from port.plan.config.ids import IN_DONOR, RowEntry
-from port.plan.fighter.names import fighter_in
+from port.plan.lookups import fighter_in
 from port.plan.model import Blocked
 from port.plan.newcomer import Newcomer
 from port.plan.tables.cells import Cell

@@ -9,6 +9,7 @@ from port.core.words import some
 from port.m68k.forms import Access, Mode
 from port.plan.draft import Draft
 from port.plan.model import Blocked, Source
+from port.plan.owner import OwnerKind
 from port.plan.step_notes import Link
 from port.plan.tables.cells import Cell, Cells, link, reach
 from port.plan.tables.notes import note_move, note_rows, refuse_replaced, report_move
@@ -250,7 +251,7 @@ def put(
     # Where nothing is encrypted, two tables can be the same bytes read in two ways.
     if data and draft.read(at, len(data), table.view) != data:
         if any(at in run for run in draft.seatable):  # it may be a hack's own table
-            draft.revise(purpose, at, data, table.view, source=source, over="merge.")
+            draft.revise(purpose, at, data, table.view, source=source, over=[OwnerKind.MERGE])
         else:
             draft.patch(purpose, at, data, table.view, source=source)
 
@@ -265,10 +266,11 @@ def redirect_pointers(draft: Draft, purpose: str, routes: Iterable[Routes], shif
     for at, view in sorted(stored):
         # A newcomer's row may have taken the pointer's place. The last step sees to that one.
         if not any(
-            edit.purpose.startswith("tables.") for edit in draft.edits.under(Range(at, at + 4))
+            edit.owner.kind in (OwnerKind.TABLE, OwnerKind.HOST_CODE)
+            for edit in draft.edits.under(Range(at, at + 4))
         ):
             pointer = int.from_bytes(draft.read(at, 4, view)) + shift
-            draft.revise(purpose, at, opcodes.long(pointer), view, over="merge.")
+            draft.revise(purpose, at, opcodes.long(pointer), view, over=[OwnerKind.MERGE])
 
 
 def _once(spots: Iterable[Spot]) -> list[Spot]:

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from port.analysis.rom import Rom
 from port.core.address import hex_address, parse_hex
 from port.core.errors import ArgumentError
-from port.plan.config.ids import LEAVE, given_types
+from port.plan.config.fighter import given_types
+from port.plan.config.ids import LEAVE
 from port.plan.model import Blocked
 from port.plan.newcomer import Newcomer
 from port.plan.tables.cells import Cell

@@ -16,6 +16,7 @@ from port.m68k.forms import Flow, Mode
 from port.plan import seats
 from port.plan.draft import Draft
 from port.plan.model import Blocked, Source
+from port.plan.owner import OwnerKind
 from port.plan.step_notes import Abandoned
 from port.relocate import opcodes
 from port.relocate.opcodes import JUMP_SIZE, NOP
@@ -255,7 +256,9 @@ class Rewriter:
 
     def _patch(self, address: int, code: bytes, source: Source | None, size: int = 0) -> None:
         code += NOP * (((size or self.at(address)[0].length) - len(code)) // 2)
-        self._draft.revise(_purpose(address), address, code, "opcode", source=source, over="merge.")
+        self._draft.revise(
+            _purpose(address), address, code, "opcode", source=source, over=[OwnerKind.MERGE]
+        )
 
 
 def _is_gated(part: _Piece | Change) -> bool:

@@ -1,7 +1,7 @@
 """The table step: teach the host every newcomer's id. It reads only studies and program bytes."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import attrs
 
@@ -12,7 +12,6 @@ from port.core.result import Gap
 from port.core.words import counted
 from port.fighters.discovery.model import IDS
 from port.plan.draft import Draft
-from port.plan.finish.whole import check_last
 from port.plan.model import Blocked
 from port.plan.newcomer import Newcomer
 from port.plan.tables.carried import Carried, moved_routes
@@ -28,16 +27,25 @@ from port.plan.tables.roster import enlist
 from port.plan.tables.unknowns import report_unknowns
 from port.plan.tables.vacancy import doubt_free_id
 from port.relocate.opcodes import address_operand
-from port.study.tables.model import Spot, Study, Table
+from port.study.tables.model import Check, Spot, Study, Table
 from port.study.tables.rows import row_read, rows_needed
 from port.study.tables.run import tables_of
+
+
+@attrs.frozen
+class PlannedTables:
+    """What the check of the finished build needs of this step."""
+
+    context: Context
+    opened: Mapping[int, Collection[Check]]  # by id: the masks and tests that now let it pass
+    has_rows: bool  # every row could be made
 
 
 def plan_tables(
     draft: Draft,
     newcomers: Sequence[Newcomer],
     studies: Mapping[str, Study] | None = None,
-) -> None:
+) -> PlannedTables | None:
     """Once, for all newcomers, after their code and data have been written.
 
     `studies` go by a newcomer's name. Any that is missing is made here.
@@ -49,7 +57,7 @@ def plan_tables(
     context = Context(draft, Rewriter(draft), newcomers, known)
     context = attrs.evolve(context, newcomers=[n for n in newcomers if _is_sound(context, n)])
     if not context.newcomers:
-        return
+        return None
     checks, first = Checks(context), len(draft.findings)
     checks.settle()
     _host_tables(context, checks)
@@ -60,9 +68,9 @@ def plan_tables(
     enlist(context)
     context.code.finish()
     has_rows = all(finding.severity != "blocker" for finding in draft.findings[first:])
-    check_last(context, checks.opened, has_rows=has_rows)
     report_unknowns(context)
     _coverage(context)
+    return PlannedTables(context, checks.opened, has_rows)
 
 
 def _is_sound(context: Context, newcomer: Newcomer) -> bool:

@@ -14,8 +14,7 @@ from port.fighters.lookup import fighter_id
 from port.plan.config.fighter import NOBODY, FighterEntry, own_map, parse_offset, with_own_map
 from port.plan.config.ids import IN_DONOR, LEAVE, OTHERS
 from port.plan.draft import Draft
-from port.plan.fighter.findings import unused_line
-from port.plan.model import Waiting
+from port.plan.model import Waiting, unused_line
 
 T = TypeVar("T")
 _Lookup = Callable[[Any], Hashable]

@@ -14,7 +14,8 @@ from port.core.words import counted
 from port.plan.draft import Draft
 from port.plan.material import fields
 from port.plan.model import Blocked
-from port.plan.step_notes import Abandoned, Link, entry_of
+from port.plan.owner import OwnerKind
+from port.plan.step_notes import Abandoned, Link
 
 
 class Site(NamedTuple):
@@ -54,9 +55,9 @@ def redirect_host(draft: Draft, place: Abandoned) -> None:
     if not (sites := sites_of(draft, place.span)):
         message = f"Nothing is known to refer to {hex_address(place.span.start)}."
         remedy = "Check the address with `portkernel read`, or patch its users one by one."
-        raise Blocked("nothing_to_redirect", place.owner, message, remedy)
+        raise Blocked("nothing_to_redirect", place.owner.purpose, message, remedy)
     for site in sites:
-        with draft.step(place.owner):
+        with draft.step(place.owner.purpose):
             if _is_live(draft, place, site):
                 aim(draft, place, site.link, site.target, site.holder)
     draft.examined.append(f"{counted(len(sites), 'reference')} redirected to {place.owner}")
@@ -64,7 +65,7 @@ def redirect_host(draft: Draft, place: Abandoned) -> None:
 
 def aim(draft: Draft, place: Abandoned, link: Link, old: int, holder: int) -> None:
     """Make `link`, which leads to `old`, lead to the same byte of the new place."""
-    offset, key = old - place.span.start, place.owner
+    offset, key = old - place.span.start, place.owner.purpose
     target = place.new + offset
     if place.size is not None and offset >= place.size:
         message = (
@@ -95,18 +96,18 @@ def _is_live(draft: Draft, place: Abandoned, site: Site) -> bool:
         if copy.rows and link.address in copy.rows and not copy.same:
             return False
     for edit in draft.edits.under(Range(link.address, link.address + max(link.size, 1))):
-        entry = entry_of(edit.purpose)
+        entry = edit.owner.entry
         if entry in draft.config.keep_old:
             return False
-        if entry.startswith("merge."):
+        if edit.owner.kind is OwnerKind.MERGE:
             continue
-        if site.reads and link.origin is not None and entry.startswith(("hooks.", "tables.code@")):
+        if site.reads and link.origin is not None and edit.owner.is_stub:
             message = (
                 f"{entry} displaces {hex_address(site.holder)}, which reads what it replaces "
                 "pc-relatively."
             )
             remedy = "Hook another instruction, or patch the old bytes and drop replaces."
-            raise Blocked("hook_over_edit", place.owner, message, remedy)
+            raise Blocked("hook_over_edit", place.owner.purpose, message, remedy)
         return False
     return True
 
@@ -120,7 +121,7 @@ def _doubts(draft: Draft, place: Abandoned) -> Iterator[Finding]:
         yield Finding(
             "pointer_or_number",
             "blocker",
-            place.owner,
+            place.owner.purpose,
             f"The value at {at} may be the address of what it replaces, or a number.",
             f"Add {at} to hints.pointers or hints.not_pointers under "
             f"[sets.{draft.config.host}] in port.toml.",
