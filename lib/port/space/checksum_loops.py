@@ -8,6 +8,7 @@ import numpy as np
 
 from port.analysis.cfg import Graph, graph_of
 from port.analysis.dataflow.constants import Origins
+from port.analysis.dataflow.intervals import Intervals, exactly
 from port.analysis.field_accesses import Accesses
 from port.analysis.results.survey import Survey
 from port.analysis.results.xrefs import Kind
@@ -17,7 +18,6 @@ from port.m68k.decode import SP, Instruction, Operand
 from port.m68k.forms import Flow, Mode
 from port.m68k.table import table
 from port.rom.image import View
-from port.space.intervals import Intervals, exactly
 
 _LONGEST_LOOP = 0x80  # bytes
 _MOST_TO_THE_TEST = 16  # instructions from a loop's end

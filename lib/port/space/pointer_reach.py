@@ -5,17 +5,17 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from port.analysis.cfg import Graph
-from port.analysis.field_accesses import Accesses, Place
-from port.m68k.decode import SP, Instruction, Operand
-from port.m68k.effects import ADDS, SUBTRACTS
-from port.m68k.forms import Access, Flow, Mode
-from port.space.intervals import (
+from port.analysis.dataflow.intervals import (
     Interval,
     Intervals,
     exactly,
     hull,
     is_on_stack,
 )
+from port.analysis.field_accesses import Accesses, Place
+from port.m68k.decode import SP, Instruction, Operand
+from port.m68k.effects import ADDS, SUBTRACTS
+from port.m68k.forms import Access, Flow, Mode
 from port.space.rules import REACH, ROOM, STACK_DEPTH
 
 # A register before the instruction at an address, or a variable or field.

@@ -2,10 +2,10 @@
 
 import attrs
 
+from port.analysis.dataflow.intervals import exactly
 from port.analysis.rom import Rom
 from port.core.ranges import Range
 from port.core.result import Gap, Listing
-from port.space.intervals import exactly
 from port.space.model import RamSpace, Region
 from port.space.ram_bases import RamUses
 from port.space.rule_map import Regions, RuleMap

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from port.analysis.cfg import graph_of
+from port.analysis.dataflow.intervals import Interval, exactly
 from port.analysis.field_accesses import Accesses
 from port.analysis.results.survey import Survey
 from port.analysis.results.xrefs import Kind
@@ -15,7 +16,6 @@ from port.m68k.decode import SP, Instruction, Operand, signed
 from port.m68k.forms import Flow, Mode
 from port.m68k.table import table
 from port.rom.image import View
-from port.space.intervals import Interval, exactly
 from port.space.pointer_reach import Reach
 from port.space.rules import ROOM, SHORT_REACH, STACK_DEPTH, Mark, Rule
 

@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from port.analysis.dataflow.strided_values import Slot
+from port.analysis.disassembly.jump_tables import Dispatcher
 from port.analysis.disassembly.tracer import READ, START, Tracer
 from port.analysis.results.rules import Rule
 from port.analysis.results.xrefs import Kind
-from port.analysis.survey.code import Code
-from port.analysis.survey.jump_tables import Dispatcher
+from port.analysis.superset.code import Code
 from port.analysis.survey.uses import How, Use, uses_of
-from port.analysis.survey.values import Slot
 from port.analysis.xrefs.operands import operand_references
 from port.core.masks import Ints
 from port.core.progress import stage

@@ -4,11 +4,11 @@ from collections import defaultdict
 
 import numpy as np
 
+from port.analysis.disassembly.routines import Routines
 from port.analysis.results.rules import Rule
 from port.analysis.results.survey import Stop
+from port.analysis.superset.code import Code
 from port.analysis.superset.sweep import INDIRECT
-from port.analysis.survey.code import Code
-from port.analysis.survey.routines import Routines
 from port.core.masks import Ints
 from port.m68k.forms import Flow
 

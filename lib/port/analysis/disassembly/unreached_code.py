@@ -5,8 +5,8 @@ import numpy as np
 from port.analysis.disassembly.explore import Explorer
 from port.analysis.disassembly.tracer import FREE, INSIDE, PLAUSIBLE, READ, START
 from port.analysis.results.rules import Rule
+from port.analysis.superset.code import NOP, RTS
 from port.analysis.superset.sweep import dispatches
-from port.analysis.survey.code import NOP, RTS
 from port.analysis.xrefs.pointer_score import value_worth
 from port.core.masks import Ints
 from port.core.progress import tracked

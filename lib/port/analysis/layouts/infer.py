@@ -9,8 +9,8 @@ import numpy as np
 from port.analysis.dataflow.analyses import Analyses
 from port.analysis.dataflow.forward import Shift
 from port.analysis.dataflow.forward_transfer import ADDRESS_OF, VALUE_OF, How, Start, Use
+from port.analysis.dataflow.index_ranges import Spread, counted_loop, spread
 from port.analysis.field_accesses import Place
-from port.analysis.layouts.indexes import Spread, counted_loop, spread
 from port.analysis.layouts.model import WORD_REACH, Entry, Layout, Offsets, Read, Source
 from port.analysis.results.xrefs import Xrefs
 from port.core.address import BUS_MASK

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from port.analysis.dataflow.strided import Evaluator
+from port.analysis.dataflow.strided_values import UNKNOWN, Value
 from port.analysis.disassembly.explore import Explorer
 from port.analysis.results.survey import DataTable
 from port.analysis.results.xrefs import Kind, Seen, Xrefs
-from port.analysis.survey.evaluate import Evaluator
 from port.analysis.survey.uses import How
-from port.analysis.survey.values import UNKNOWN, Value
 from port.m68k.decode import SP
 from port.m68k.forms import Mode
 from port.rom.image import View

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import attrs
 
+from port.analysis.dataflow.reaching import sources
 from port.analysis.disassembly.tracer import Tracer
-from port.analysis.survey.reaching import sources
 from port.analysis.survey.usage import Fate, Usage
 from port.analysis.survey.uses import COMPARES, Added, Holder, How, Use
 from port.m68k.decode import SP

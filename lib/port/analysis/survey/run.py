@@ -8,8 +8,8 @@ from port.analysis.disassembly.unreached_code import infer
 from port.analysis.record_walk import Walk, walk_game
 from port.analysis.results.rules import Rule
 from port.analysis.results.survey import Survey
+from port.analysis.superset.code import Code
 from port.analysis.superset.sweep import sweep
-from port.analysis.survey.code import Code
 from port.analysis.survey.collect import collect
 from port.analysis.survey.proof import handlers_in_code, handlers_in_records, prove
 from port.analysis.survey.usage import Usage

@@ -12,14 +12,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from port.analysis.dataflow.reaching import sources
+from port.analysis.dataflow.strided import Evaluator
 from port.analysis.disassembly.explore import Explorer
 from port.analysis.results.xrefs import Xrefs
 from port.analysis.superset.sweep import operand_addresses
-from port.analysis.survey.base_registers import global_references
-from port.analysis.survey.evaluate import Evaluator
-from port.analysis.survey.reaching import sources
 from port.analysis.survey.stack import stack_effects
 from port.analysis.survey.uses import COMPARES, SOURCE, Added, Holder, How, Use, Walk, listed
+from port.analysis.xrefs.base_registers import global_references
 from port.analysis.xrefs.pointer_score import LOWEST
 from port.core.masks import Ints
 from port.m68k.decode import SP

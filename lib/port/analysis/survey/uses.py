@@ -5,9 +5,9 @@ from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
+from port.analysis.dataflow.strided_values import Slot, slot_of
 from port.analysis.disassembly.tracer import START, Tracer
 from port.analysis.survey.stack import StackEffects
-from port.analysis.survey.values import Slot, slot_of
 from port.m68k.decode import SP, Instruction, Operand
 from port.m68k.effects import ADDS, SUBTRACTS, constant_step
 from port.m68k.forms import (

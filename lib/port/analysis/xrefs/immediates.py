@@ -8,8 +8,8 @@ import numpy as np
 from port.analysis.disassembly.explore import Explorer
 from port.analysis.results.rules import Rule
 from port.analysis.results.xrefs import Form, Kind, Xrefs
+from port.analysis.superset.code import ORDERED
 from port.analysis.superset.sweep import Sweep
-from port.analysis.survey.code import ORDERED
 from port.analysis.survey.usage import Fate, Usage
 from port.analysis.survey.uses import Added, How
 from port.analysis.xrefs.pointer_score import HOPELESS, LOWEST, SURE, Landscape, Scores

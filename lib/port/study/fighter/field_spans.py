@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from port.analysis.dataflow.forward_transfer import ADDRESS_OF, How, Start, Use, registers_in
-from port.analysis.layouts.indexes import counted_loop, spread
+from port.analysis.dataflow.index_ranges import counted_loop, spread
 from port.analysis.layouts.infer import Layouts
 from port.analysis.layouts.struct_offsets import is_player, ram_bases
 from port.analysis.match.run import EngineMatch

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from port.analysis.layouts.indexes import Spread, spread
+from port.analysis.dataflow.index_ranges import Spread, spread
 from port.core.address import hex_address
 from port.fighters.discovery.model import Reader
 from port.m68k.decode import Operand

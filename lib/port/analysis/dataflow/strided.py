@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from port.analysis.disassembly.tracer import INSIDE, START, Tracer
-from port.analysis.survey.reaching import sources
-from port.analysis.survey.values import (
+from port.analysis.dataflow.reaching import sources
+from port.analysis.dataflow.strided_values import (
     UNKNOWN,
     Table,
     Value,
@@ -17,6 +16,7 @@ from port.analysis.survey.values import (
     sums,
     times,
 )
+from port.analysis.disassembly.tracer import INSIDE, START, Tracer
 from port.core.address import BUS_MASK
 from port.m68k.decode import SP, Instruction, Operand, signed
 from port.m68k.effects import ADDS, SUBTRACTS

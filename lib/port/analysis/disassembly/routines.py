@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 from port.analysis.calls import SCRATCH
-from port.analysis.survey.code import Code
+from port.analysis.superset.code import Code
 from port.m68k.decode import SP, Instruction
 from port.m68k.effects import constant_step
 from port.m68k.forms import Access, Flow, Mode

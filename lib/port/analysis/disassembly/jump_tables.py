@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from port.analysis.dataflow.strided import Evaluator
+from port.analysis.dataflow.strided_values import Slot, Table, Value
 from port.analysis.disassembly.tracer import DATA, INSIDE, READ, START, Tracer
 from port.analysis.results.rules import Rule
 from port.analysis.results.survey import Bound, JumpTable, TableFormat
+from port.analysis.superset.code import NOP
 from port.analysis.superset.sweep import JUMP_INDEXED
-from port.analysis.survey.code import NOP
-from port.analysis.survey.evaluate import Evaluator
-from port.analysis.survey.values import Slot, Table, Value
 from port.core.address import BUS_MASK
 from port.core.progress import tracked
 from port.games.hints import TableHint
