@@ -18,7 +18,7 @@ from pathlib import Path
 
 from port.cli.demo_files import write_demo
 from port.ops.context.text import file_id
-from port.workspace.index import scan
+from port.workspace.file_index import scan
 from port_controls.checks import MODULES
 from port_controls.checks.support.checkout import Checkout
 from port_controls.checks.support.misleading import PORT, Misleading

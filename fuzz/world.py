@@ -14,7 +14,7 @@ from fuzz.packed import zipped
 from fuzz.target import Mutator, Target, blindly
 from port.evidence.facts.model import Probe
 from port.games.manager import load_plugins
-from port.server.rom_cache import Shelf
+from port.server.rom_cache import RomCache
 from port.store.facts import add_fact
 from port.workspace.port_toml import Workspace
 from port_controls.checks.support.ledgers import Project
@@ -44,13 +44,13 @@ class World:
         for name, data in files.items():
             self.write(name, data)
         # As the server has it, so that no path in an input leads out of this folder.
-        self.shelf = Shelf(self.root, (), load_plugins())
-        self.workspace = self.confined(self.shelf, keep=True)
+        self.rom_cache = RomCache(self.root, (), load_plugins())
+        self.workspace = self.confined(self.rom_cache, keep=True)
 
     @staticmethod
-    def confined(shelf: Shelf, *, keep: bool = False) -> Workspace:
-        loader = functools.cache(shelf.rom) if keep else shelf.rom
-        return attrs.evolve(shelf.described(), loader=loader, may_read=shelf.may_read)
+    def confined(rom_cache: RomCache, *, keep: bool = False) -> Workspace:
+        loader = functools.cache(rom_cache.rom) if keep else rom_cache.rom
+        return attrs.evolve(rom_cache.described(), loader=loader, may_read=rom_cache.may_read)
 
     def write(self, name: str, data: bytes) -> Path:
         (path := self.root / name).parent.mkdir(parents=True, exist_ok=True)

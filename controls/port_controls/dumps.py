@@ -22,7 +22,13 @@ from port.games.manager import Plugins, load_plugins
 from port.rom.image import Image
 from port.store.atomic import writing
 from port.workspace.find_sets import find_sets
-from port.workspace.retail import FOLDER, RETAIL_FORMAT, RetailReceipt, next_path, read_receipts
+from port.workspace.retail_receipts import (
+    FOLDER,
+    RETAIL_FORMAT,
+    RetailReceipt,
+    next_path,
+    read_receipts,
+)
 
 MANY_SETS = 40  # beyond this a folder is a collection, of which only the plugins' games are opened
 _REMEDIES = {

@@ -8,7 +8,7 @@ from fuzz import game, packed, trees
 from fuzz.target import Target
 from fuzz.world import BUILDS, World, text_seed
 from port.games.hints import Hints
-from port.server.rom_cache import Shelf
+from port.server.rom_cache import RomCache
 from port.workspace.hints.files import gather
 from port.workspace.inventory import list_workspace
 
@@ -39,9 +39,9 @@ _TRACE = b"000400: lea $ff8400.l, A6\n   (loops for 2 instructions)\nD0=0 000406
 
 def workspace(world: World) -> Target:
     def load_all() -> None:
-        opened = world.confined(Shelf(world.root, (), world.shelf.plugins))
+        opened = world.confined(RomCache(world.root, (), world.rom_cache.plugins))
         port.preflight_status(opened, hashing=False)
-        list_workspace(opened, world.shelf.plugins, opened.may_read)
+        list_workspace(opened, world.rom_cache.plugins, opened.may_read)
         for name in list(opened.sets)[:4]:
             rom = opened.rom(name)
             for fighter in list(rom.game.fighters)[:1] if rom.game else ():
@@ -56,7 +56,7 @@ def hints(world: World) -> Target:
 
     def run(data: bytes) -> None:
         with world.holding("port.toml", head + b"[sets.a.hints]\n" + data):
-            port.capacity(Shelf(world.root, (), world.shelf.plugins).rom("a"))
+            port.capacity(RomCache(world.root, (), world.rom_cache.plugins).rom("a"))
 
     return Target([_HINTS], run, trees.toml_trees([_HINTS]))
 

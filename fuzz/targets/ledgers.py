@@ -12,7 +12,7 @@ from fuzz.world import World
 from port.core.read import Snapshot
 from port.rig import request as requests
 from port.rig.inp import parse_input
-from port.workspace.builds import read_build_receipt, stale_inputs, stale_outputs
+from port.workspace.build_receipts import read_build_receipt, stale_inputs, stale_outputs
 from port.workspace.gate import receipt_path
 from port.workspace.receipts import parse_receipt
 from port.workspace.sealed import sealed_json

@@ -61,7 +61,7 @@ def _vouching() -> contextlib.AbstractContextManager[object]:
 def lines(world: World) -> Target:
     _ = world.records
     with _vouching():
-        handlers = Handlers(world.shelf)
+        handlers = Handlers(world.rom_cache)
     client = {"name": "fuzz", "version": "0"}
     before = _line("initialize", "hello", **_HELLO, clientInfo=client)
     before += _line("notifications/initialized", None)

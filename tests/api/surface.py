@@ -21,13 +21,13 @@ from port.core import errors
 from port.core.schema import fields_of, hex_of
 from port.games import hooks
 from port.ops.context.tools import CONTEXT_OPERATIONS
-from port.ops.errors import error_json
 from port.ops.registry import OPERATIONS
-from port.ops.signature import record_of
+from port.ops.support.errors import error_json
+from port.ops.support.signature import record_of
 from port.server import prompts
-from port.server.forms import by_name
 from port.server.manifest import MANIFEST_TOOL, Manifest
 from port.server.reply import stamped_schema
+from port.server.tool_groups import by_name
 
 PINNED = Path(__file__).with_name("surface.txt")
 MANUAL = Path(__file__).parents[2] / "docs/python.md"
@@ -62,7 +62,7 @@ RECORDS = {
     "rig snapshot": "port.rig.diagnostics:Snapshots",
     "rig tiles": "port.rig.drawn:Drawn",
     "rig trace": "port.rig.diagnostics:Traced",
-    "(any) page": "port.ops.lists:Page",
+    "(any) page": "port.ops.support.paging:Page",
 }
 SAME_RECORD = {
     **dict.fromkeys(("acceptance draft", "acceptance review", "acceptance withdraw"), "acceptance"),

@@ -10,9 +10,9 @@ import jsonschema
 import pytest
 
 import port
-from port.ops.lists import item_types, result_schema
 from port.ops.registry import OPERATIONS
-from port.ops.signature import record_of
+from port.ops.support.paging import item_types, result_schema
+from port.ops.support.signature import record_of
 from port.views.result import evidence
 from port_controls import samples
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from port.workspace.index import scan
+from port.workspace.file_index import scan
 from port_controls.checks.support.ledgers import Project
 
 AGENTS, CLAUDE = Path("AGENTS.md"), Path("CLAUDE.md")

@@ -6,8 +6,8 @@ import shlex
 import subprocess
 import sys
 
+from port.cli.help_overview import JOBS
 from port.cli.main import build_parser
-from port.cli.overview import JOBS
 
 TOP = build_parser()
 # Before it has anything to do, the program needs nothing from outside Python but attrs.

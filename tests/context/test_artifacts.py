@@ -5,7 +5,7 @@ import pytest
 
 import port
 from port.server import watch
-from port.workspace.index import scan
+from port.workspace.file_index import scan
 
 REPORT = "runs/accepted-once/report.json"
 

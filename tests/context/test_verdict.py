@@ -5,7 +5,7 @@ import os
 import pytest
 
 import port
-from port.workspace.index import scan
+from port.workspace.file_index import scan
 
 CONFIG, CONTRACT = "builds/vesper.toml", "contracts/vesper.toml"
 PORT = '[ports.vesper]\ndonor = "donor"\nhost = "host"\nfighter = 4\n'

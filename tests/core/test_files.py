@@ -3,7 +3,7 @@ import pytest
 from port.core.errors import FileError, FormatError
 from port.core.read import Snapshot, read_given, read_inside
 from port.core.result import Coverage, Finding, Gap, conclude
-from port.rig.keep import Keeper
+from port.rig.diagnostic_files import Keeper
 from port.store.atomic import write_bytes, writing
 from port.workspace.port_toml import open_workspace
 

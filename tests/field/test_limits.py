@@ -16,9 +16,9 @@ from port.rom import archives, containers
 from port.rom.layout import REGION_LIMIT
 from port.rom.patches import files, ips
 from port.views import sprites
+from port.workspace.file_index import MOST_FILES
 from port.workspace.hints.files import SYMBOLS_LIMIT
 from port.workspace.hints.symbols import LINE_LIMIT
-from port.workspace.index import MOST_FILES
 
 ROOT = Path(__file__).parents[2]
 LIMITS = {

@@ -6,8 +6,8 @@ import port
 from port.build.assemble import objects_for
 from port.plan.config.build import BuildConfig
 from port.plan.config.material import CodeEntry
+from port.workspace.file_index import scan
 from port.workspace.find_sets import find_sets
-from port.workspace.index import scan
 
 P1 = (bytes(0x100) + b"NEO-GEO\0").ljust(0x8000, b"\0")
 SYMBOLS = "start = $200\r\n"

@@ -5,7 +5,7 @@ import pytest
 import port
 from port.core.read import read_inside
 from port.workspace.allocations import parse_ledger, read_ledger
-from port.workspace.builds import parse_build_receipt
+from port.workspace.build_receipts import parse_build_receipt
 
 
 @pytest.fixture

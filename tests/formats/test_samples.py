@@ -10,17 +10,17 @@ import port
 from port import Range, TableHint
 from port.build.package.format import Copy, Part, Write, read_package
 from port.cli import demo_files
-from port.cli.marked import with_block
+from port.cli.managed_block import with_block
 from port.core.read import read_inside
 from port.evidence.acceptance import read as acceptance
 from port.evidence.facts.read import read_registry
 from port.plan.config.build import parse_config
 from port.rig.request import read_authorisation, read_request
 from port.workspace.allocations import Claim, read_ledger
-from port.workspace.builds import read_build_receipt, stale_inputs, stale_outputs
+from port.workspace.build_receipts import read_build_receipt, stale_inputs, stale_outputs
 from port.workspace.files import Files
 from port.workspace.receipts import Figure, Input, Target, read_receipt
-from port.workspace.retail import read_receipts
+from port.workspace.retail_receipts import read_receipts
 
 PROGRAM = "a983c2637d4702ff57a35cf33527305f5b9b5c44323cb9ab558dfbe747038299"
 CANDIDATE = "b634449ef746c35c1a02271d74ad61999130335a904d4889883a5ddfe755bcd2"

@@ -8,13 +8,13 @@ import pytest
 import port
 from port.build.package.format import read_package
 from port.cli.demo_files import write_demo
-from port.cli.marked import with_block
+from port.cli.managed_block import with_block
 from port.core.read import read_inside
 from port.rig.request import read_authorisation, read_request
 from port.workspace.allocations import read_ledger
-from port.workspace.builds import parse_build_receipt
+from port.workspace.build_receipts import parse_build_receipt
 from port.workspace.receipts import parse_receipt
-from port.workspace.retail import read_receipts
+from port.workspace.retail_receipts import read_receipts
 from port.workspace.source_index import parse_index
 
 LIB = Path(port.__file__).parent
@@ -40,7 +40,9 @@ SAMPLES = {
         "toy.package.json": lambda root, name: read_package(root / name)
     },
     "cli/demo_files.py _FORMAT": {".portkernel-demo.json": lambda root, _: write_demo(root)},
-    "cli/marked.py FORMAT": {"notes.md": parsed(lambda file: with_block(file.data, "", "notes"))},
+    "cli/managed_block.py FORMAT": {
+        "notes.md": parsed(lambda file: with_block(file.data, "", "notes"))
+    },
     "games/read.py FORMAT": {"game.toml": lambda root, _: port.read_game(root)},
     "plan/config/build.py CONFIG_FORMAT": {"builds/toy.toml": said(lambda w: port.check(w, "toy"))},
     "evidence/acceptance/model.py CONTRACT_FORMAT": {"contracts/toy.toml": judged},
@@ -53,7 +55,7 @@ SAMPLES = {
         "ledgers/line.toml": lambda root, _: read_ledger(root, "line"),
         "ledgers/variables.toml": lambda root, _: read_ledger(root, "variables"),
     },
-    "workspace/builds.py BUILD_FORMAT": {
+    "workspace/build_receipts.py BUILD_FORMAT": {
         "receipts/builds/toy.json": parsed(parse_build_receipt),
         "build-receipt-2.json": parsed(parse_build_receipt),
     },
@@ -63,7 +65,7 @@ SAMPLES = {
         "controls-2/toy.json": parsed(parse_receipt),
     },
     "workspace/source_index.py SOURCES_FORMAT": {"controls-2/sources.json": parsed(parse_index)},
-    "workspace/retail.py RETAIL_FORMAT": {
+    "workspace/retail_receipts.py RETAIL_FORMAT": {
         "receipts/retail/toy-a983c2637d4702ff-1.json": lambda root, _: [
             str(receipt) for _, receipt in read_receipts(root, PROGRAM)
         ]

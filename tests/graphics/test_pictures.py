@@ -18,7 +18,7 @@ from port.core.ranges import Range
 from port.graphics.frames import palettes_in
 from port.plan.apply import graphics_with
 from port.rig import mame, probes
-from port.views import draw, subjects
+from port.views import draw, picture_kinds
 from port.views.pictures import png
 from port_controls import samples
 from port_controls.samples import DONOR, HOST
@@ -44,7 +44,7 @@ def halves(drawing, width, height):
 
 
 def test_a_fighters_frames_are_its_paintings_in_its_colours(donor):
-    drawing = subjects.draw_fighter(donor, DONOR.ordinary)
+    drawing = picture_kinds.draw_fighter(donor, DONOR.ordinary)
     width, height = json.loads(drawing.sheet.split(", origin")[0].removeprefix("cell = "))
     pixels = rgba(Image.open(io.BytesIO(png(drawing.image))))
     cells = pixels.reshape(-1, height, pixels.shape[1] // width, width, 4).swapaxes(1, 2)
@@ -55,11 +55,11 @@ def test_a_fighters_frames_are_its_paintings_in_its_colours(donor):
 
 
 def test_exported_frames_import_to_the_same_picture(plan, donor, frame):
-    drawing = subjects.draw_fighter(donor, DONOR.ordinary)
+    drawing = picture_kinds.draw_fighter(donor, DONOR.ordinary)
     keys = drawing.sheet.replace("], ", "]\n")
     draft = plan(f"{SHEET}{keys}\nblock = [4, 4]", files={"art.png": png(drawing.image)})
     assert draft.findings == []
-    assert draft.labels["art_count"] == len(subjects.frames_of(donor, DONOR.ordinary).frames)
+    assert draft.labels["art_count"] == len(picture_kinds.frames_of(donor, DONOR.ordinary).frames)
     entry, pixels = draft.config.sheets["art"], rgba(drawing.image)
     width, height = entry.cell
     for number in range(draft.labels["art_count"]):
@@ -69,7 +69,7 @@ def test_exported_frames_import_to_the_same_picture(plan, donor, frame):
 
 
 def test_exported_tiles_import_to_the_same_tiles(plan, donor, host):
-    drawing = subjects.draw_tiles(donor, Range(0x35003, 0x35040))
+    drawing = picture_kinds.draw_tiles(donor, Range(0x35003, 0x35040))
     assert drawing.sheet == 'replace = "0x35000"'
     draft = plan(SHEET + drawing.sheet, files={"art.png": png(drawing.image)})
     [edit] = draft.tile_edits
@@ -77,7 +77,7 @@ def test_exported_tiles_import_to_the_same_tiles(plan, donor, host):
         0x35000,
         donor.image.graphics()[0x35000 * 128 : 0x35040 * 128],
     )
-    own = subjects.draw_tiles(host, Range(0x3000, 0x3040))
+    own = picture_kinds.draw_tiles(host, Range(0x3000, 0x3040))
     assert list(plan(SHEET + own.sheet, files={"art.png": png(own.image)}).said) == [
         "sheet_unchanged"
     ]
@@ -90,11 +90,11 @@ def test_a_stock_board_shows_other_tiles_or_none(host):
     graphics = host.image.graphics() + bytes(range(128)) * 16
     for board, shown in (("cps2-wide", graphics[: 16 * 128]), ("cps2x", b"\xff" * 16 * 128)):
         image = attrs.evolve(host.image, board=board, graphics=lambda: graphics)
-        drawing = subjects.draw_tiles(
+        drawing = picture_kinds.draw_tiles(
             attrs.evolve(host, image=image), Range(0x40000, 0x40010), stock=True
         )
         image = attrs.evolve(host.image, graphics=lambda shown=shown: shown)
-        plain = subjects.draw_tiles(attrs.evolve(host, image=image), Range(0, 16), stock=True)
+        plain = picture_kinds.draw_tiles(attrs.evolve(host, image=image), Range(0, 16), stock=True)
         assert (plain.differing, drawing.differing > 0) == (0, True)
         assert np.array_equal(halves(drawing, 256, 16)[1], halves(plain, 256, 16)[0])
 
@@ -110,7 +110,7 @@ def test_a_difference_from_a_stock_board_is_a_warning(host):
 def test_without_coordinates_each_sprite_is_shown_alone(donor, altered):
     block = donor.game.records["block"]
     block = attrs.evolve(block, sprite=attrs.evolve(block.sprite, x=None, y=None))
-    drawing = subjects.draw_fighter(
+    drawing = picture_kinds.draw_fighter(
         altered(donor, records={**donor.game.records, "block": block}), 2
     )
     count = len(fighter_sheet(DONOR.fighter(2)).blocks)
@@ -194,7 +194,7 @@ def test_mame_shows_a_sheet_and_what_the_export_says_a_stock_board_draws(plan, h
         board="cps2-wide",
         graphics=lambda: graphics_with(host.image.graphics(), draft.tile_edits),
     )
-    drawing = subjects.draw_screen(
+    drawing = picture_kinds.draw_screen(
         attrs.evolve(host, image=wide), seen[objects], palettes_in(seen[palettes]), stock=True
     )
     meant, stock = halves(drawing, 384, 224)

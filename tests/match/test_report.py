@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import port
 from port.analysis.match.align import common
-from port.ops.lists import Request, to_json
+from port.ops.support.paging import Request, to_json
 from port.rom.image import Image, Program
 from port_controls.checks.support.loaded import sample_rom
 from port_controls.samples import DONOR, HOST

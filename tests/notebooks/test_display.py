@@ -14,7 +14,7 @@ from PIL import Image
 
 import port
 from port.analysis.survey_report.items import InstructionItem
-from port.ops.lists import Request, item_types, to_json
+from port.ops.support.paging import Request, item_types, to_json
 from port_controls.samples import DONOR, HOST
 
 TAGS = {"div", "span", "table", "tr", "td", "th", "details", "summary", "img"}

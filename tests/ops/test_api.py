@@ -8,8 +8,8 @@ import pytest
 import port
 from port.boards.cps2.profiles import PROFILES
 from port.fighters.lookup import fighter_id
-from port.ops.arguments import CPS2_BOARDS, parse_count
 from port.ops.registry import OPERATIONS
+from port.ops.support.arguments import CPS2_BOARDS, parse_count
 from port.workspace.source_files import sources_of
 from port_controls.checks import MODULES
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from port import Coverage, Finding, Listing, PortError, Range
 from port.core.address import Address
 from port.core.result import conclude
-from port.ops.lists import Request, result_schema, to_json
+from port.ops.support.paging import Request, result_schema, to_json
 from port.server.reply import fitted
 
 

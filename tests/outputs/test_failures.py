@@ -13,7 +13,7 @@ import pytest
 
 import port
 from port.workspace.allocations import read_ledger
-from port.workspace.builds import read_build_receipt, stale_outputs
+from port.workspace.build_receipts import read_build_receipt, stale_outputs
 from port.workspace.files import Files
 
 LEDGER, RECEIPT = "ledgers/host.toml", "receipts/builds/hack.json"

@@ -17,7 +17,7 @@ from port.build.sets import write_zip
 from port.build.targets.mame import refuse_rivals
 from port.cli.main import main
 from port.rom.layout import Part
-from port.workspace.builds import read_build_receipt, stale_inputs, stale_outputs
+from port.workspace.build_receipts import read_build_receipt, stale_inputs, stale_outputs
 from port.workspace.files import Files
 
 TILE = bytes(range(128))

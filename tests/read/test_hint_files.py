@@ -7,7 +7,7 @@ import pytest
 
 import port
 from port.games.manager import load_plugins
-from port.server.rom_cache import Shelf
+from port.server.rom_cache import RomCache
 
 TRACE = """\
 021000: lea     $2103c.l, A0
@@ -150,15 +150,15 @@ def test_the_server_notices_edits_and_stays_in_its_root(built, tmp_path):
         f"format = 1\n[sets.a]\npath = '{built.folder / 'a.bin'}'\nboard = 'raw'\n"
         "base_address = 0x21000\nsymbols = ['a.sym']\n"
     )
-    shelf = Shelf(root, [built.folder], load_plugins())
+    rom_cache = RomCache(root, [built.folder], load_plugins())
     for name in ("one", "another"):
         symbols.write_text(f"{name} = $21000")
-        assert shelf.rom("a").labels == {name: 0x21000}
-    assert shelf.rom("a") is shelf.rom("a")
+        assert rom_cache.rom("a").labels == {name: 0x21000}
+    assert rom_cache.rom("a") is rom_cache.rom("a")
     symbols.unlink()
     symbols.symlink_to(built.folder / "a.nm")
     with pytest.raises(port.PortError, match="outside the server's root"):
-        shelf.rom("a")
+        rom_cache.rom("a")
     assert "helper" in port.open_workspace(root).rom("a").labels
 
 

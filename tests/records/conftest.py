@@ -14,7 +14,7 @@ _PARSER, _PLUGINS = functools.cache(main.build_parser), functools.cache(load_plu
 def quick(monkeypatch):
     """Neither changes between these tests, and they would take most of the time."""
     monkeypatch.setattr(main, "build_parser", _PARSER)
-    monkeypatch.setattr("port.workspace.load.load_plugins", _PLUGINS)
+    monkeypatch.setattr("port.workspace.recipe.load_plugins", _PLUGINS)
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ import pytest
 
 import port
 from port.evidence.acceptance.judge import judge
-from port.workspace.builds import BUILD_FORMAT, BuildReceipt, receipt_text
+from port.workspace.build_receipts import BUILD_FORMAT, BuildReceipt, receipt_text
 from port.workspace.files import Files, candidate_sha256
 from port_controls.checks.support.ledgers import Project
 

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from port.graphics.model import TileRegion
-from port.views import subjects
+from port.views import picture_kinds
 from port.views.report import grid
 from port.views.report.gallery import gallery_of
 from port.views.report.gather import Tiles
@@ -114,7 +114,7 @@ def test_the_frames_have_the_pixels_and_colours_of_the_exported_sheet(workspace,
         frame.url.partition(",")[2] for _, frame in report_of("vesper").portraits[0].gallery.frames
     )
     shown = np.concatenate([pixels(Image.open(io.BytesIO(base64.b64decode(f)))) for f in files])
-    sheet = pixels(subjects.draw_fighter(workspace.rom("donor"), 0x02).image)
+    sheet = pixels(picture_kinds.draw_fighter(workspace.rom("donor"), 0x02).image)
     assert np.array_equal(np.sort(shown), np.sort(sheet))
 
 

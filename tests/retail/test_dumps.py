@@ -12,9 +12,9 @@ from port.build.sets import write_folder
 from port.cli.main import main
 from port.core.errors import FileError, RomError
 from port.games.records import PublishedTable
-from port.server.rom_cache import Shelf
+from port.server.rom_cache import RomCache
 from port.store.atomic import writing
-from port.workspace.load import Recipe, load_rom
+from port.workspace.recipe import Recipe, load_rom
 from port_controls import samples, standin
 from port_controls.dumps import run_dumps
 from port_plugins import sample_host
@@ -72,7 +72,7 @@ def test_wrong_facts_are_marked_one_by_one_and_refuse_nothing(tmp_path):
     verdicts = [table.verdict for table in run.report.tables]
     assert verdicts == ["confirmed", "contradicted", "contradicted", "unconfirmed"]
 
-    rom = Shelf(tmp_path, [], PLUGINS).rom("standin")
+    rom = RomCache(tmp_path, [], PLUGINS).rom("standin")
     assert rom.game.tables[0] == attrs.evolve(DECLARED["tile_banks"], count=None)
     assert [table.name for table in rom.game.tables] == ["tile_banks", "palettes"]
     answer = port.identify(rom)
@@ -90,25 +90,25 @@ def test_wrong_facts_are_marked_one_by_one_and_refuse_nothing(tmp_path):
 
 def test_a_wrong_key_is_refused_until_it_is_replaced(tmp_path):
     folder = dump(tmp_path, key=encode_key(samples.DONOR.key))
-    shelf = Shelf(tmp_path, [], PLUGINS)
-    shelf.rom("standin")
+    rom_cache = RomCache(tmp_path, [], PLUGINS)
+    rom_cache.rom("standin")
     result = check(tmp_path)
     assert result.status == "blocked"
     assert {"reset_vector", "code"} & set(failed(result))
     with pytest.raises(RomError, match="standin is refused: its retail control"):
-        shelf.rom("standin")
-    answer = port.identify(shelf.rom("standin", allow_missing=True))
+        rom_cache.rom("standin")
+    answer = port.identify(rom_cache.rom("standin", allow_missing=True))
     assert (answer.status, answer.meta.controls[-1].validated) == ("blocked", False)
 
     assert check(tmp_path).result == result.result
     (receipt,) = (tmp_path / "receipts/retail").iterdir()
     assert json.loads(receipt.read_text())["format"] == 1
     (folder / "standin.key").write_bytes(FILES["standin.key"])
-    assert shelf.rom("standin").controls == ()
+    assert rom_cache.rom("standin").controls == ()
 
     receipt.write_text("{")
     with pytest.raises(RomError, match="receipt is unreadable"):
-        Shelf(tmp_path, [], PLUGINS).rom("standin")
+        RomCache(tmp_path, [], PLUGINS).rom("standin")
 
 
 def test_a_damaged_file_refuses_that_copy_alone(tmp_path):

@@ -8,7 +8,7 @@ import pytest
 
 from port.core.errors import FormatError, RomError
 from port.core.read import Snapshot
-from port.rig import conditions, mame, material
+from port.rig import conditions, mame, staged_files
 from port.rig.emulator import Listed, System
 from port.rig.inp import parse_input
 from port.rig.observe import Look, Observer
@@ -91,7 +91,7 @@ def test_a_candidate_must_be_what_mame_would_load(tmp_path):
         return Listed(len(data), f"{zlib.crc32(data):08x}", hashlib.sha1(data).hexdigest())
 
     system = System("mvsc", "0.251", {"a.03": listed(b"old")}, listed(b"dsp"))
-    material.check_loadable(tmp_path, {"a.03": b"new", "dl-1425.bin": b""}, system)
+    staged_files.check_loadable(tmp_path, {"a.03": b"new", "dl-1425.bin": b""}, system)
     for files, why in (
         ({}, "lacks a.03"),
         ({"a.03": b"longer"}, "another size"),
@@ -99,11 +99,11 @@ def test_a_candidate_must_be_what_mame_would_load(tmp_path):
         ({"a.03": b"new", "a.bak": b"old"}, "in place of the patched file"),
     ):
         with pytest.raises(RomError, match=why):
-            material.check_loadable(tmp_path, files, system)
-    assert material.is_known(b"dsp", system)
-    assert not material.is_known(b"\0\0\0", system)
+            staged_files.check_loadable(tmp_path, files, system)
+    assert staged_files.is_known(b"dsp", system)
+    assert not staged_files.is_known(b"\0\0\0", system)
 
 
 def test_the_qsound_image_is_found_beside_the_candidate(tmp_path):
     mame.stage(tmp_path, {"qsound_hle/dl-1425.bin": b"dsp"})
-    assert material.qsound_image(None, tmp_path / "mvsc.zip", {}) == b"dsp"
+    assert staged_files.qsound_image(None, tmp_path / "mvsc.zip", {}) == b"dsp"

@@ -10,9 +10,9 @@ from port.boards.cps2.catalogue import known_set
 from port.boards.cps2.regions import split_regions
 from port.build.sets import write_folder
 from port.rig import crashes
+from port.rig.diagnostic_input import Play, watch_files
 from port.rig.emulator import find_mame
 from port.rig.probes import Probe
-from port.rig.subject import Play, watch_files
 from port.rig.toolchain import assemble
 
 pytestmark = [pytest.mark.mame, pytest.mark.toolchain]
@@ -90,7 +90,7 @@ def run(monkeypatch):
     """With less patience than the rig has, to be quick."""
     lua = crashes.CRASH.lua.replace(str(crashes.PATIENCE), "240", 1)
     probe = Probe(lua, crashes.CRASH.read, overtime=240)
-    monkeypatch.setattr("port.rig.subject.CRASH", probe)
+    monkeypatch.setattr("port.rig.diagnostic_input.CRASH", probe)
     return lambda *how: watch_files(find_mame(None), SYSTEM, game(*how), Play(40))[probe]
 
 

@@ -9,10 +9,10 @@ import pytest
 import port
 from port.ops.context.tools import CONTEXT_OPERATIONS
 from port.server.calls import Calls
-from port.server.forms import by_name
 from port.server.gate import Gate
 from port.server.plugins import InstalledPlugins
-from port.server.rom_cache import Shelf
+from port.server.rom_cache import RomCache
+from port.server.tool_groups import by_name
 from port.server.watch import Watch
 from port_controls.checks.support.misleading import Misleading
 
@@ -32,7 +32,7 @@ def project(tmp_path):
 
 
 def asker(project):
-    calls = Calls(Shelf(project.root, (), InstalledPlugins()), Watch(project.root), Gate(()))
+    calls = Calls(RomCache(project.root, (), InstalledPlugins()), Watch(project.root), Gate(()))
 
     def ask(name, listener=lambda *_: None, **arguments):
         tool = by_name(CONTEXT_OPERATIONS)[name].choose(arguments)

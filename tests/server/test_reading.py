@@ -3,7 +3,7 @@
 import jsonschema
 import pytest
 
-from port.server.wording import reworded
+from port.server.advice import reworded
 
 
 def test_a_listing_comes_unasked_and_fits(server):

@@ -4,7 +4,7 @@ import attrs
 import pytest
 
 from port.core.result import Coverage, Finding, Gap, conclude
-from port.ops.lists import Request
+from port.ops.support.paging import Request
 from port.server.reply import fitted, wire_size
 
 

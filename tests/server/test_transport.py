@@ -5,7 +5,7 @@ import pytest
 
 from port.core.errors import PortError
 from port.games.manager import load_plugins
-from port.server.rom_cache import Shelf
+from port.server.rom_cache import RomCache
 
 CALL = (
     '{"jsonrpc":"2.0","id":7,"method":"tools/call","params":{"name":"port_games","arguments":%s}}'
@@ -90,7 +90,7 @@ def test_a_bad_configuration_exits_3(kernel, root):
         ("--roms", (root, [root / "absent"])),
     ):
         with pytest.raises(PortError, match=fault):
-            Shelf(*folders, load_plugins())
+            RomCache(*folders, load_plugins())
     (root / "port.toml").write_text("format = ")
     command = kernel.command("serve", "--root", root)
     done = subprocess.run(command, env=kernel.env, input="", capture_output=True, text=True)

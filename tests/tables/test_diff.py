@@ -4,7 +4,7 @@ import pytest
 from port.core.errors import ArgumentError
 from port.fighters.table_diff import diff_tables
 from port.games.declare import declare_tables
-from port.ops.lists import Request, to_json
+from port.ops.support.paging import Request, to_json
 
 
 def differences(answer):

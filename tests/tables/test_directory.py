@@ -3,7 +3,7 @@ import pytest
 from port.core.errors import ArgumentError
 from port.fighters.rows import directory_rows
 from port.games.declare import declare_tables
-from port.ops.lists import to_json
+from port.ops.support.paging import to_json
 
 
 def verdicts(answer):

@@ -14,7 +14,7 @@ from port.analysis.survey import run
 from port.cli.main import main
 from port.games.manager import load_plugins
 from port.rom.image import Image, Program
-from port.server.rom_cache import Shelf
+from port.server.rom_cache import RomCache
 from port.workspace import cache as reading
 from port.workspace.cache_codec import pack, unpack
 from port.workspace.gate import PACKAGE
@@ -166,7 +166,7 @@ def test_commands_write_it_and_the_server_only_reads(tmp_path, monkeypatch, caps
         return json.loads(capsys.readouterr().out)["result"]
 
     def served():
-        return Shelf(tmp_path, (), load_plugins(), reading.CacheReader()).rom("a").survey
+        return RomCache(tmp_path, (), load_plugins(), reading.CacheReader()).rom("a").survey
 
     uncached, fresh = command("survey", "--no-cache"), served()
     assert len(runs) == 2 and not folder.exists()

@@ -9,13 +9,13 @@ import pytest
 import port
 from port.build.claims import claim, release
 from port.cli.add_sets import enlist
-from port.cli.workspace_text import table
+from port.cli.port_toml_text import table
 from port.core.read import Snapshot, read_inside
 from port.evidence.acceptance.judge import judge
 from port.evidence.facts.query import list_facts
 from port.store.facts import add_fact
 from port.workspace.allocations import ledger_names, read_ledger
-from port.workspace.owners import allocations
+from port.workspace.ledger_report import allocations
 
 PROGRAM = bytes.fromhex("4e75").ljust(0x100, b"\x55")
 DIGEST = hashlib.sha256(PROGRAM).hexdigest()

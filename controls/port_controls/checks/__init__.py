@@ -58,7 +58,7 @@ MODULES: dict[str, tuple[str, ...]] = {
     "samples": ("port.boards.cps2",),
     "retail": (
         "port.dump_checks",
-        "port.workspace.retail",
+        "port.workspace.retail_receipts",
         "port.cli.retail",
         "port.cli.controls",
         *_FRONT,

@@ -44,7 +44,7 @@ def blocker_recall(trial: Trial) -> Iterator[Figure]:
         if trial.damaged:
             reviews = project.ledger.read_text(encoding="utf-8").splitlines(keepends=True)
             project.write(project.ledger, "".join(reviews[:-1]))
-        workspace, planted = tools.at_desk(project.workspace), project.planted
+        workspace, planted = tools.memoised(project.workspace), project.planted
 
         blockers = tools.blocker_summary(workspace, PORT).result.blockers
         named = {(one.code, place) for one in blockers for place in one.places}
@@ -75,7 +75,7 @@ def blockers_outrank_prose(trial: Trial) -> Iterator[Figure]:
         if not trial.damaged:
             project.move_on()
         project.write(_CANDID, "# Cape\n\nVesper is not done: her cape flickers.\n")
-        workspace = tools.at_desk(project.workspace)
+        workspace = tools.memoised(project.workspace)
 
         listed = tools.topic_list(workspace).result.topics
         briefs = [tools.topic_brief(workspace, line.id) for line in listed]
@@ -103,7 +103,7 @@ def pins_hold(trial: Trial) -> Iterator[Figure]:
         sha256 = hashlib.sha256((project.root / _REPORT).read_bytes()).hexdigest()
         if trial.damaged:
             project.append(_REPORT, "\n")
-        workspace = tools.at_desk(project.workspace)
+        workspace = tools.memoised(project.workspace)
         report = tools.artifact_lookup(workspace, query=_REPORT).result.artifact
         assert report
         yield holds("an artifact has its pin", (report.state, report.sha256) == ("intact", sha256))

@@ -8,8 +8,8 @@ from pathlib import Path
 from port.core.ranges import Range
 from port.evidence.facts.model import REGISTRY, Probe
 from port.evidence.facts.read import BYTES, bytes_value
-from port.ops.declare import noting
 from port.ops.facts import facts
+from port.ops.support.declare import noting
 from port.store.facts import add_fact
 from port.store.rechecks import recheck
 from port.workspace.port_toml import Workspace, open_workspace

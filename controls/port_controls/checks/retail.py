@@ -13,7 +13,7 @@ from port.build.sets import write_folder
 from port.core.errors import RomError
 from port.dump_checks.model import DumpReport
 from port.games.records import PublishedTable
-from port.server.rom_cache import Shelf
+from port.server.rom_cache import RomCache
 from port_controls import samples, standin
 from port_controls.control import Figure, Trial, control, holds, share
 from port_controls.dumps import run_dumps
@@ -45,7 +45,7 @@ def _check(changed: Mapping[str, bytes], tables: tuple[PublishedTable, ...]) -> 
         write_folder(root / "roms" / standin.NAME, {**_genuine(), **changed})
         (run,) = run_dumps([root / "roms"], root, plugins=plugins).result.dumps
         try:
-            served = Shelf(root, [], plugins).rom(standin.NAME)
+            served = RomCache(root, [], plugins).rom(standin.NAME)
         except RomError as error:
             if "is refused" not in error.cause:
                 raise

@@ -22,7 +22,7 @@ from port.plan.model import Edit, TileEdit
 from port.rom.image import Image
 from port.store.outputs import check_output, is_ours
 from port.store.transaction import Staging, together
-from port.workspace.builds import BuiltFile, Companion, CompanionKind
+from port.workspace.build_receipts import BuiltFile, Companion, CompanionKind
 from port.workspace.source_index import digest
 
 

@@ -9,7 +9,7 @@ from port.build.compose import output_name
 from port.core.errors import ArgumentError, FileError, PortError
 from port.core.paths import located, path_inside
 from port.plan.model import Plan
-from port.workspace.builds import BuildReceipt
+from port.workspace.build_receipts import BuildReceipt
 from port.workspace.files import Files
 from port.workspace.names import BUILDS
 from port.workspace.port_toml import Workspace

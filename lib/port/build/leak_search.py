@@ -15,9 +15,9 @@ from port.core.paths import real_path
 from port.rom.image import Image
 from port.rom.patches.matches import Index, Wanted
 from port.rom.patches.quotes import quotes
-from port.workspace.builds import readable_receipts
-from port.workspace.load import recipe_image
+from port.workspace.build_receipts import readable_receipts
 from port.workspace.port_toml import Workspace
+from port.workspace.recipe import recipe_image
 
 RUN = 15  # bytes: the shortest run that is always found
 _UNRELATED_RUN = 24  # among many games, shorter runs of common instructions match by chance

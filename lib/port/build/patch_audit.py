@@ -29,7 +29,7 @@ from port.rom.image import Image, View
 from port.rom.layout import Region
 from port.rom.patches.matches import changed_runs
 from port.store.ignore import workspace_around
-from port.workspace.builds import readable_receipts
+from port.workspace.build_receipts import readable_receipts
 from port.workspace.names import WORKSPACE_FILE
 from port.workspace.port_toml import Workspace, open_workspace
 

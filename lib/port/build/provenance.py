@@ -8,8 +8,8 @@ from port.core.errors import RomError
 from port.core.result import Finding
 from port.core.words import some
 from port.plan.config.build import BuildConfig
-from port.workspace import builds
-from port.workspace.builds import BuildReceipt, SetRead
+from port.workspace import build_receipts
+from port.workspace.build_receipts import BuildReceipt, SetRead
 from port.workspace.port_toml import Workspace
 
 
@@ -17,11 +17,11 @@ def sets_read(workspace: Workspace, sets: Mapping[str, Rom], host: str) -> dict[
     return {
         name: SetRead(
             sets[name].image.sha256,
-            builds.entry_sha256(workspace, name),
-            builds.file_crcs(sets[name]),
-            builds.twins_sha256(workspace, name, host),
-            builds.facts_sha256(sets[name]),
-            builds.content_sha256(sets[name]),
+            build_receipts.entry_sha256(workspace, name),
+            build_receipts.file_crcs(sets[name]),
+            build_receipts.twins_sha256(workspace, name, host),
+            build_receipts.facts_sha256(sets[name]),
+            build_receipts.content_sha256(sets[name]),
         )
         for name in sorted(sets)
     }
@@ -29,7 +29,7 @@ def sets_read(workspace: Workspace, sets: Mapping[str, Rom], host: str) -> dict[
 
 def ports_read(workspace: Workspace, config: BuildConfig) -> dict[str, str]:
     named = {entry.port for entry in config.fighters.values() if entry.port}
-    return {name: builds.port_sha256(workspace, name) for name in sorted(named)}
+    return {name: build_receipts.port_sha256(workspace, name) for name in sorted(named)}
 
 
 def other_boards(workspace: Workspace, config: BuildConfig, board: str) -> Iterator[Finding]:
@@ -47,7 +47,7 @@ def refuse_changed(workspace: Workspace, sets: Mapping[str, Rom], last: BuildRec
         then, entry, now = last.sets.get(name), workspace.sets.get(name), rom.image.sha256
         if then is None or (entry and entry.sha256 and now != then.sha256):
             continue
-        changes = builds.changed_files(rom, then)
+        changes = build_receipts.changed_files(rom, then)
         if now != then.sha256:
             changes.append(f"its program has SHA-256 {now}, and had {then.sha256}")
         if changes:

@@ -21,7 +21,7 @@ from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
 from port.core.version import VERSION
 from port.core.words import counted
 from port.ops.check import CONTROLS
-from port.ops.declare import noting, vouched
+from port.ops.support.declare import noting, vouched
 from port.plan.digest import plan_sha256
 from port.plan.draft import Step
 from port.plan.inputs import Inputs
@@ -31,10 +31,10 @@ from port.plan.run import make_plan
 from port.store.allocations import ledger_lock, updated_text
 from port.store.lock import locked
 from port.store.transaction import sweep, together
-from port.workspace import builds
+from port.workspace import build_receipts
 from port.workspace.allocations import LEDGERS, Ledger, claims_sha256, ledger_path, read_ledger
 from port.workspace.argument_checks import checked
-from port.workspace.builds import BuildReceipt, BuiltFile, Companion
+from port.workspace.build_receipts import BuildReceipt, BuiltFile, Companion
 from port.workspace.files import Files
 from port.workspace.port_toml import Workspace
 
@@ -91,7 +91,7 @@ def build_set(
     """
     workspace = noting(workspace, [])
     build, file = find_config(workspace, config)
-    last = builds.last_receipt(Files(workspace.root), build)
+    last = build_receipts.last_receipt(Files(workspace.root), build)
     refuse_namesake(workspace.root, build, file.name, last)
     inputs = load_inputs(workspace, build, file)
     host = workspace.rom(inputs.config.host).image
@@ -102,7 +102,9 @@ def build_set(
     # Planned before locking, so that a refusal leaves no trace and a long analysis blocks nobody.
     with working_ahead(workspace.root, inputs.config, workspace.rom(inputs.config.host)):
         planned = make_plan(inputs, job.steps.watched)
-    in_threads(builds.content_sha256, planned.result.sets.values())  # each set keeps its own
+    in_threads(
+        build_receipts.content_sha256, planned.result.sets.values()
+    )  # each set keeps its own
     if not accept_sets:
         provenance.refuse_bad_dumps(workspace, planned.result.sets, last)
     if last and not accept_sets:
@@ -117,7 +119,9 @@ def build_set(
         if not planned.result.complete:
             return _refused(planned)
         # Builds with different ledgers may still share an output.
-        with locked(path_inside(workspace.root, builds.BUILD_RECEIPTS) / "outputs", _PATIENCE):
+        with locked(
+            path_inside(workspace.root, build_receipts.BUILD_RECEIPTS) / "outputs", _PATIENCE
+        ):
             return _write(job, planned, ledger)
 
 
@@ -147,7 +151,7 @@ def _refused(planned: Result[Plan], *more: Finding) -> Result[Built]:
 
 def _write(job: _Job, planned: Result[Plan], ledger: Ledger) -> Result[Built]:
     workspace, root, plan = job.workspace, job.workspace.root, planned.result
-    host, receipts = plan.host.image, builds.readable_receipts(Files(workspace.root))
+    host, receipts = plan.host.image, build_receipts.readable_receipts(Files(workspace.root))
     material = _material(workspace, planned)
     read = [path for rom in plan.sets.values() for path in rom.image.sources]
     read += (root / path for path in (job.config.name, *material))
@@ -157,7 +161,10 @@ def _write(job: _Job, planned: Result[Plan], ledger: Ledger) -> Result[Built]:
         spare_other_builds(root, plan.build, out, receipts)
     made = compose(host, plan.board, plan.edits, plan.tile_edits, out.name)
     ledger = attrs.evolve(ledger.replacing(plan.build, plan.claims), host=host.sha256)
-    ledger_at, receipt_at = ledger_path(plan.config.ledger_name), builds.receipt_path(plan.build)
+    ledger_at, receipt_at = (
+        ledger_path(plan.config.ledger_name),
+        build_receipts.receipt_path(plan.build),
+    )
     for path in (out, ledger_at, receipt_at):
         sweep(path_inside(root, path).parent)
 
@@ -182,11 +189,11 @@ def _write(job: _Job, planned: Result[Plan], ledger: Ledger) -> Result[Built]:
         written = [
             str(out),
             LEDGERS,
-            builds.BUILD_RECEIPTS,
+            build_receipts.BUILD_RECEIPTS,
             *(one.path for one in delivery.companions),
         ]
         receipt = BuildReceipt(
-            format=builds.BUILD_FORMAT,
+            format=build_receipts.BUILD_FORMAT,
             build=plan.build,
             version=VERSION,
             config=job.config.name,
@@ -212,11 +219,11 @@ def _write(job: _Job, planned: Result[Plan], ledger: Ledger) -> Result[Built]:
             ports=provenance.ports_read(workspace, plan.config),
             ledger=plan.config.ledger_name,
             claims_sha256=claims_sha256(plan.claims),
-            kernel=builds.kernel_sha256(),
+            kernel=build_receipts.kernel_sha256(),
             step_files=job.steps.files(root, [*read, *(root / path for path in written)]),
             unpinned_steps=job.steps.unpinned,
         )
-        staging.write(root / receipt_at, builds.receipt_text(receipt).encode())
+        staging.write(root / receipt_at, build_receipts.receipt_text(receipt).encode())
     built = Built(
         build=plan.build,
         board=plan.board,

@@ -13,13 +13,13 @@ from pathlib import Path
 from types import CodeType
 
 from port.core.errors import FileError
-from port.core.opened import on_open
+from port.core.open_hook import on_open
 from port.core.paths import path_from, real_path
 from port.core.read import open_given, stream_sha256
 from port.core.result import Finding
 from port.core.words import some
 from port.plan.draft import Draft, Step
-from port.workspace.builds import BuildReceipt
+from port.workspace.build_receipts import BuildReceipt
 from port.workspace.cache import ANALYSIS, ENDING
 from port.workspace.gate import PACKAGE
 

@@ -6,7 +6,7 @@ from port.cli.output import add_output_options, emit, exit_status, request_of
 from port.cli.parser import Commands, Parser, add_action, add_command, add_root
 from port.core.errors import FileError
 from port.ops.acceptance import CONTROLS, acceptance
-from port.ops.declare import vouched
+from port.ops.support.declare import vouched
 
 _PORT = "A port's or a build's id."
 
@@ -55,8 +55,8 @@ def _show(args: argparse.Namespace) -> int:
     `structure` says whether its records are well formed, and `acceptance` whether it is done.
     """
     from port.evidence.acceptance.model import Acceptance, Overview
-    from port.ops.context.accepting import overview
-    from port.ops.context.tools import at_desk
+    from port.ops.context.acceptance import overview
+    from port.ops.context.tools import memoised
     from port.views.acceptance import show_acceptance
     from port.views.screen import Screen
     from port.workspace.port_toml import open_workspace
@@ -64,7 +64,7 @@ def _show(args: argparse.Namespace) -> int:
     request = request_of(args, Overview if args.port is None else Acceptance)
     workspace = open_workspace(args.root)
     if args.port is None:
-        return emit(args, vouched(overview(at_desk(workspace)), CONTROLS), request)
+        return emit(args, vouched(overview(memoised(workspace)), CONTROLS), request)
     result = acceptance(workspace, args.port)
     if args.json or args.list:
         return emit(args, result, request)
@@ -74,7 +74,7 @@ def _show(args: argparse.Namespace) -> int:
 
 def _draft(args: argparse.Namespace) -> int:
     """Write a contract with the usual lanes, for you to edit."""
-    from port.cli.contract import draft_contract
+    from port.cli.contract_draft import draft_contract
     from port.core.paths import path_inside
     from port.core.read import Snapshot
     from port.evidence.acceptance.model import contract_path

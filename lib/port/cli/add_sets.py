@@ -13,7 +13,7 @@ import attrs
 from port.analysis.identify import identify
 from port.boards.cps2.catalogue import catalogue
 from port.boards.cps2.reset import reset_findings
-from port.cli import workspace_text
+from port.cli import port_toml_text as workspace_text
 from port.cli.git_files import rom_files, write_git_files
 from port.core.errors import FileError, FormatError, PortError, RomError
 from port.core.read import Snapshot, read_inside
@@ -24,9 +24,9 @@ from port.rom.containers import Container
 from port.rom.patches.files import holds_patches
 from port.store.atomic import write_bytes
 from port.workspace.find_sets import find_sets, with_ids
-from port.workspace.load import Recipe, load_rom
 from port.workspace.names import WORKSPACE_FILE
 from port.workspace.port_toml import Workspace, parse_workspace
+from port.workspace.recipe import Recipe, load_rom
 
 # Beyond this a folder is a whole MAME collection, where opening every archive takes minutes.
 MANY_SETS = 200

@@ -9,16 +9,15 @@ from typing import Literal
 
 import attrs
 
-from port.cli.marked import block, has_block, with_block
+from port.cli.managed_block import block, has_block, with_block
 from port.core.errors import FileError
 from port.core.read import read_inside
 from port.core.result import Finding, Result, conclude
-from port.ops.context.tools import at_desk, blocker_summary, harness_snapshot, topic_list
+from port.ops.context.tools import blocker_summary, harness_snapshot, memoised, topic_list
 from port.store.atomic import writing
 from port.views.briefing import briefing
-from port.workspace.memo import desk_of
 from port.workspace.names import AGENT_FILES
-from port.workspace.port_toml import Workspace
+from port.workspace.port_toml import Workspace, memo_of
 
 Action = Literal["created", "updated", "unchanged"]
 
@@ -33,8 +32,8 @@ class Exported:
 
 def export(workspace: Workspace, names: Sequence[str], *, write: bool) -> Result[Exported]:
     """With the status of the ports themselves."""
-    workspace = at_desk(workspace)
-    snapshot = desk_of(workspace).index.snapshot  # first, so that an edit meanwhile outdates it
+    workspace = memoised(workspace)
+    snapshot = memo_of(workspace).index.snapshot  # first, so that an edit meanwhile outdates it
     found = blocker_summary(workspace)
     text = briefing(snapshot, found, harness_snapshot(workspace), topic_list(workspace))
     files = _write(workspace.root, names or _usual(workspace.root), text) if write else {}

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from port.cli.output import add_output_options, emit, exit_status, request_of, stdout_kept_clean
 from port.cli.parser import Commands, add_command, add_config, add_root
-from port.cli.roms import add_no_cache, workspace_of_config
+from port.cli.rom_options import add_no_cache, workspace_of_config
 from port.core.words import counted
 
 if TYPE_CHECKING:

@@ -4,9 +4,9 @@ import argparse
 
 from port.cli.output import add_output_options, emit, request_of, stdout_kept_clean
 from port.cli.parser import Commands, add_command, add_config, add_root
-from port.cli.roms import add_no_cache, workspace_of_config
+from port.cli.rom_options import add_no_cache, workspace_of_config
 from port.ops.check import check, plan_build
-from port.ops.signature import describe, record_of
+from port.ops.support.signature import describe, record_of
 
 
 def add(commands: Commands) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 from port.cli.parser import Commands, Parser, add_command
 from port.core.errors import PortError
 from port.core.read import read_inside
-from port.ops.arguments import CPS2_BOARDS
+from port.ops.support.arguments import CPS2_BOARDS
 from port.workspace.names import BUILDS, WORKSPACE_FILE, is_id, toml_ids
 
 ASKED = "_ARGCOMPLETE"  # the variable that the shell sets

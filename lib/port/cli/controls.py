@@ -9,7 +9,7 @@ from port.cli.output import exit_status, print_json
 from port.cli.parser import Commands, add_command, add_json, add_root
 from port.core.errors import ArgumentError
 from port.core.result import Result
-from port.ops.lists import to_json
+from port.ops.support.paging import to_json
 
 if TYPE_CHECKING:
     from port_controls.runner import ControlsRun, ModuleRun

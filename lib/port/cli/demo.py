@@ -15,7 +15,7 @@ from port.cli.parser import Commands, add_command, add_force, add_json
 from port.core.errors import PortError
 from port.core.result import Result
 from port.core.words import counted
-from port.ops.lists import to_json
+from port.ops.support.paging import to_json
 
 if TYPE_CHECKING:
     from port.build.run import Built

@@ -11,7 +11,7 @@ from pathlib import Path
 import attrs
 
 from port.build.sets import write_zip
-from port.cli import workspace_text
+from port.cli import port_toml_text as workspace_text
 from port.cli.git_files import write_git_files
 from port.core.codec import check_format, plain, structure
 from port.core.errors import FileError

@@ -8,9 +8,9 @@ import attrs
 from port.boards.cps2.reset import reset_findings
 from port.cli.output import emit, stdout_kept_clean
 from port.cli.parser import Commands, add_command, add_json, add_out
-from port.cli.roms import FORMS, add_rom_options, load_argument, rom_options
+from port.cli.rom_options import FORMS, add_rom_options, load_argument, rom_options
 from port.core.result import Coverage, conclude
-from port.ops.declare import vouched
+from port.ops.support.declare import vouched
 
 
 @attrs.frozen

@@ -4,10 +4,10 @@ import argparse
 
 from port.cli.output import print_json, stdout_kept_clean
 from port.cli.parser import Commands, add_command, add_json, add_root
-from port.cli.roms import add_no_cache, workspace_of
+from port.cli.rom_options import add_no_cache, workspace_of
 from port.core.errors import ArgumentError
 from port.core.words import counted
-from port.ops.lists import to_json
+from port.ops.support.paging import to_json
 from port.workspace.names import AGENT_FILES
 
 

@@ -8,7 +8,7 @@ import attrs
 
 from port.cli import ledger, rebase
 from port.cli.parser import Parser
-from port.cli.roms import workspace_of
+from port.cli.rom_options import workspace_of
 
 
 def _nothing(*_: Any) -> None:

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, get_args
 
 from port.cli.output import emit
 from port.cli.parser import Commands, Parser, add_action
-from port.cli.roms import add_no_cache, workspace_of
+from port.cli.rom_options import add_no_cache, workspace_of
 from port.core.errors import ArgumentError
 from port.evidence.facts.model import Tier
-from port.ops.declare import noting
 from port.ops.facts import facts
-from port.ops.lists import Request
+from port.ops.support.declare import noting
+from port.ops.support.paging import Request
 
 if TYPE_CHECKING:
     from port.evidence.facts.model import Probe
@@ -117,7 +117,7 @@ def _recheck(args: argparse.Namespace) -> int:
     another value on the same ROM is contradicted.
     """
     from port.cli.probes import run_probe
-    from port.ops.declare import vouched
+    from port.ops.support.declare import vouched
     from port.store.rechecks import recheck
 
     result = recheck(_workspace(args), args.ids, args.rom, run_probe)

@@ -10,7 +10,7 @@ from port.core.paths import real_path
 from port.core.result import Finding, Severity
 from port.rom.layout import file_number
 from port.store.ignore import IGNORE, RUN_FOLDERS, append_lines, keep_out_of_git, read_lines
-from port.workspace.builds import readable_receipts
+from port.workspace.build_receipts import readable_receipts
 from port.workspace.files import Files
 
 # Receipts hold the hashes of these files' bytes, so git must change no line ending in them.

@@ -9,7 +9,7 @@ from port.cli.hosts import HOSTS
 from port.cli.output import exit_status, print_json, stdout_kept_clean
 from port.cli.parser import Commands, add_command, add_json
 from port.core.errors import ArgumentError
-from port.ops.lists import to_json
+from port.ops.support.paging import to_json
 
 
 def add(commands: Commands) -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from port.cli.parser import Parser, option
 from port.core.errors import ArgumentError
 from port.core.ranges import parse_range
-from port.ops.arguments import parse_count
+from port.ops.support.arguments import parse_count
 
 if TYPE_CHECKING:
     from port.workspace.port_toml import Workspace

@@ -33,12 +33,12 @@ from port.cli import (
     serve,
     status,
 )
+from port.cli.help_overview import overview
 from port.cli.output import print_error
-from port.cli.overview import overview
 from port.cli.parser import BAD_INPUT, Parser
 from port.core.errors import FileError, PortError
 from port.core.version import VERSION
-from port.ops.errors import error_json
+from port.ops.support.errors import error_json
 
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141  # what a shell reports for SIGPIPE

@@ -18,13 +18,13 @@ from port.cli.output import (
     stdout_kept_clean,
 )
 from port.cli.parser import Commands, add_command, add_root
-from port.cli.roms import add_no_cache, cache_of, load_argument
+from port.cli.rom_options import add_no_cache, cache_of, load_argument
 from port.core.errors import ArgumentError, PortError
 from port.core.result import Coverage, Result, conclude
-from port.ops.declare import vouched
-from port.ops.lists import Json, to_json
 from port.ops.measure import measure_port
-from port.ops.signature import describe, record_of
+from port.ops.support.declare import vouched
+from port.ops.support.paging import Json, to_json
+from port.ops.support.signature import describe, record_of
 
 if TYPE_CHECKING:
     from port.analysis.rom import SurveyCache

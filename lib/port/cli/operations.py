@@ -8,7 +8,7 @@ from typing import Any
 from port.cli.extras import EXTRAS, FILE_CHECKS, Extras
 from port.cli.output import add_output_options, emit, request_of, stdout_kept_clean
 from port.cli.parser import Commands, Parser, add_command, add_root, option
-from port.cli.roms import (
+from port.cli.rom_options import (
     FORMS,
     add_no_cache,
     add_rom_options,
@@ -17,10 +17,10 @@ from port.cli.roms import (
     workspace_of,
 )
 from port.core.read import read_given
-from port.ops.arguments import CPS2_BOARDS, FILE, ROM, TEXT_FILE
-from port.ops.declare import vouched
 from port.ops.registry import OPERATIONS
-from port.ops.signature import Operation, Parameter, record_of
+from port.ops.support.arguments import CPS2_BOARDS, FILE, ROM, TEXT_FILE
+from port.ops.support.declare import vouched
+from port.ops.support.signature import Operation, Parameter, record_of
 from port.workspace.argument_checks import WORKSPACE
 
 _FILE_LIMIT = 1 << 20

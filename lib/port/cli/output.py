@@ -11,8 +11,8 @@ import attrs
 from port.cli.parser import Parser, add_json, option
 from port.core.errors import ArgumentError, PortError, SourceError
 from port.core.result import Result
-from port.ops.arguments import parse_count
-from port.ops.lists import DEFAULT_LIMIT, Request, item_types, to_json
+from port.ops.support.arguments import parse_count
+from port.ops.support.paging import DEFAULT_LIMIT, Request, item_types, to_json
 from port.views.words import printable
 
 

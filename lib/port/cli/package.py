@@ -13,7 +13,7 @@ from port.cli.parser import (
     add_out,
     add_root,
 )
-from port.cli.roms import add_no_cache, workspace_of_config
+from port.cli.rom_options import add_no_cache, workspace_of_config
 
 _CREATE = "vesper --out vesper.port.json"
 _APPLY = "vesper.port.json xmvsf.zip mvsc.zip --out vesper/mvsc.zip"

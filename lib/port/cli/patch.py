@@ -5,8 +5,8 @@ from pathlib import Path
 
 from port.cli.output import emit
 from port.cli.parser import Commands, add_command, add_group, add_json, add_out
-from port.ops.arguments import CPS2_BOARDS
-from port.ops.declare import vouched
+from port.ops.support.arguments import CPS2_BOARDS
+from port.ops.support.declare import vouched
 
 _SET = "A file, or a set as a zip, a 7z or a folder."
 

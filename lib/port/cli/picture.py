@@ -7,12 +7,12 @@ import attrs
 
 from port.cli.output import emit, stdout_kept_clean
 from port.cli.parser import Commands, add_command, add_force, add_json, option
-from port.cli.roms import FORMS, add_rom_options, load_argument, rom_options
+from port.cli.rom_options import FORMS, add_rom_options, load_argument, rom_options
 from port.core.errors import ArgumentError
 from port.core.ranges import parse_range
 from port.core.read import read_given
 from port.core.result import Result
-from port.ops.arguments import parse_count
+from port.ops.support.arguments import parse_count
 
 _DUMP_LIMIT = 1 << 20
 _DUMPS = ("object_ram", "palette_ram")

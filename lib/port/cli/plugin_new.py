@@ -6,12 +6,12 @@ from pathlib import Path
 from port.cli.operations import add_parameter
 from port.cli.output import stdout_kept_clean
 from port.cli.parser import Commands, add_command
-from port.cli.roms import FORMS, add_rom_options, load_argument, rom_options
+from port.cli.rom_options import FORMS, add_rom_options, load_argument, rom_options
 from port.core.errors import ArgumentError, FileError
 from port.core.words import counted
 from port.ops.discover import discover
-from port.ops.id_field import with_fields
-from port.ops.signature import describe
+from port.ops.support.id_options import with_fields
+from port.ops.support.signature import describe
 from port.views.words import printable
 
 

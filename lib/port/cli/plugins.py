@@ -13,7 +13,7 @@ def add(commands: Commands) -> None:
 def run(args: argparse.Namespace) -> int:
     """List the installed game plugins, and name the broken ones."""
     from port.games.manager import load_plugins
-    from port.ops.declare import vouched
+    from port.ops.support.declare import vouched
     from port.workspace.inventory import list_plugins
 
     with stdout_kept_clean():

@@ -12,10 +12,10 @@ from port.core.errors import ArgumentError
 from port.core.pointer import follow
 from port.evidence.facts.model import Probe
 from port.evidence.facts.read import BYTES, bytes_value
-from port.ops.arguments import FILE, ROM, TEXT_FILE
-from port.ops.lists import Request, to_json
 from port.ops.registry import OPERATIONS
-from port.ops.signature import Operation
+from port.ops.support.arguments import FILE, ROM, TEXT_FILE
+from port.ops.support.paging import Request, to_json
+from port.ops.support.signature import Operation
 from port.store.journal import LONGEST_TEXT
 from port.workspace.port_toml import Workspace
 

@@ -9,8 +9,8 @@ from port.cli.output import exit_status, print_json
 from port.core.codec import plain
 from port.core.errors import FileError
 from port.core.result import Result
-from port.ops.declare import vouched
-from port.ops.lists import to_json
+from port.ops.support.declare import vouched
+from port.ops.support.paging import to_json
 from port.workspace.port_toml import find_root
 from port_controls.dumps import DumpRun, DumpsRun, run_dumps
 

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 from port.cli.output import add_output_options, emit, request_of, stdout_kept_clean
 from port.cli.parser import Commands, Parser, add_command, option
 from port.cli.rig_options import add_keymap, add_mame, add_window
-from port.cli.roms import FORMS, add_rom_options, load_argument, rom_options
+from port.cli.rom_options import FORMS, add_rom_options, load_argument, rom_options
 from port.core.errors import ArgumentError
 from port.core.ranges import Range, parse_range
-from port.ops.arguments import parse_count
+from port.ops.support.arguments import parse_count
 
 if TYPE_CHECKING:
-    from port.rig.keep import Keeper
-    from port.rig.subject import Subject
+    from port.rig.diagnostic_files import Keeper
+    from port.rig.diagnostic_input import Subject
 
 _COUNT = option(parse_count)
 
@@ -104,8 +104,8 @@ def play(args: argparse.Namespace) -> int:
 
 def snapshot(args: argparse.Namespace) -> int:
     """Save the picture at some frames; by default, at the last."""
+    from port.rig.diagnostic_input import play_of
     from port.rig.diagnostics import Snapshots, snapshots
-    from port.rig.subject import play_of
 
     request, keeper, subject = request_of(args, Snapshots), _keeper(args), _subject(args, args.rom)
     length = args.frames
@@ -121,8 +121,8 @@ def snapshot(args: argparse.Namespace) -> int:
 
 def trace(args: argparse.Namespace) -> int:
     """List every instruction that runs, as a trace for the survey."""
+    from port.rig.diagnostic_input import play_of
     from port.rig.diagnostics import Traced, trace
-    from port.rig.subject import play_of
 
     request, keeper, subject = request_of(args, Traced), _keeper(args), _subject(args, args.rom)
     played = play_of(subject, args.frames, args.replay, args.hold)
@@ -135,8 +135,8 @@ def tiles(args: argparse.Namespace) -> int:
     Give object-ram.bin to `tiles` or `capacity` with --object-ram. hints.toml keeps the
     census from offering any of the tiles.
     """
+    from port.rig.diagnostic_input import play_of
     from port.rig.drawn import Drawn, drawn_tiles
-    from port.rig.subject import play_of
 
     request, keeper, subject = request_of(args, Drawn), _keeper(args), _subject(args, args.rom)
     played = play_of(subject, args.frames, args.replay, args.hold)
@@ -146,7 +146,7 @@ def tiles(args: argparse.Namespace) -> int:
 def diff(args: argparse.Namespace) -> int:
     """Find the first frame at which two builds differ, in the picture and in RAM."""
     from port.rig.compare import Divergence, first_difference
-    from port.rig.subject import play_of
+    from port.rig.diagnostic_input import play_of
 
     request, keeper = request_of(args, Divergence), _keeper(args)
     old = _subject(args, args.old)
@@ -159,7 +159,7 @@ def diff(args: argparse.Namespace) -> int:
 
 
 def _subject(args: argparse.Namespace, text: str, hack_of: "Subject | None" = None) -> "Subject":
-    from port.rig.subject import subject_of
+    from port.rig.diagnostic_input import subject_of
 
     with stdout_kept_clean():
         base = hack_of.rom if hack_of else None
@@ -168,7 +168,7 @@ def _subject(args: argparse.Namespace, text: str, hack_of: "Subject | None" = No
 
 
 def _keeper(args: argparse.Namespace) -> "Keeper":
-    from port.rig.keep import Keeper
+    from port.rig.diagnostic_files import Keeper
     from port.workspace.port_toml import find_root, open_workspace
 
     return Keeper(open_workspace(args.root).root if args.root else find_root(), args.out)

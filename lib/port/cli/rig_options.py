@@ -4,7 +4,7 @@ from pathlib import Path
 
 from port.boards.cps2.qsound import QSOUND_NAME
 from port.cli.parser import Parser, option
-from port.ops.arguments import parse_count
+from port.ops.support.arguments import parse_count
 
 
 def add_mame(parser: Parser) -> None:

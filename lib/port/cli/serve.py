@@ -7,7 +7,7 @@ from pathlib import Path
 
 from port.cli.output import print_error
 from port.cli.parser import Commands, add_command
-from port.cli.roms import add_no_cache
+from port.cli.rom_options import add_no_cache
 from port.core.errors import PortError
 
 BAD_CONFIGURATION = 3

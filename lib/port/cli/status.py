@@ -4,9 +4,9 @@ import argparse
 
 from port.cli.output import add_output_options, emit, exit_status, request_of, stdout_kept_clean
 from port.cli.parser import Commands, add_command, add_root
-from port.cli.roms import add_no_cache, workspace_of
-from port.ops.context.tools import at_desk, blocker_summary
-from port.ops.signature import record_of
+from port.cli.rom_options import add_no_cache, workspace_of
+from port.ops.context.tools import blocker_summary, memoised
+from port.ops.support.signature import record_of
 
 
 def add(commands: Commands) -> None:
@@ -32,7 +32,7 @@ def run(args: argparse.Namespace) -> int:
     args.list, args.limit = args.list or "blockers", args.limit or 0
     request = request_of(args, record_of(blocker_summary))
     with stdout_kept_clean():
-        workspace = at_desk(workspace_of(args))
+        workspace = memoised(workspace_of(args))
         result = blocker_summary(workspace, args.port)
     if args.json or paged:
         return emit(args, result, request)

@@ -62,3 +62,7 @@ class PatchError(PortError):
     """A patch is damaged, or is not for this ROM."""
 
     code = "bad_patch"
+
+
+def wrong_type(name: str, wanted: str, value: object, remedy: str) -> ArgumentError:
+    return ArgumentError(f"`{name}` takes {wanted}, and was given a {type(value).__name__}", remedy)

@@ -6,9 +6,15 @@ import stat
 import unicodedata
 from pathlib import Path, PurePath
 
-from port.core.errors import FileError
+from port.core.errors import FileError, wrong_type
 
 _JUNCTION = 0xA0000003  # the reparse tag of Windows' other kind of link
+
+
+def check_path(name: str, value: object) -> None:
+    """Refuse a Python caller's argument that is no path."""
+    if not isinstance(value, str | os.PathLike):
+        raise wrong_type(name, "a path", value, "Give a str or a Path.")
 
 
 def path_inside(root: Path, relative: str | PurePath) -> Path:

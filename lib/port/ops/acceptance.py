@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from port.core.result import Result
-from port.ops.declare import vouched
+from port.ops.support.declare import vouched
 from port.workspace.argument_checks import checked
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ def acceptance(workspace: "Workspace", port: str) -> "Result[Acceptance]":
 
     It passes only if `blocker_summary` would.
     """
-    from port.ops.context.accepting import accept
-    from port.ops.context.tools import at_desk
+    from port.ops.context.acceptance import accept
+    from port.ops.context.tools import memoised
 
-    return vouched(accept(at_desk(workspace), port), CONTROLS)
+    return vouched(accept(memoised(workspace), port), CONTROLS)

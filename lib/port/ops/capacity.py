@@ -7,8 +7,8 @@ from port.analysis.rom import Rom
 from port.core.ranges import parse_range
 from port.core.result import Result
 from port.fighters.lookup import fighter_id
-from port.ops.arguments import Board, ByteOrder, Contents, Count, Fighter, Span, several
-from port.ops.declare import operation
+from port.ops.support.arguments import Board, ByteOrder, Contents, Count, Fighter, Span, several
+from port.ops.support.declare import operation
 
 if TYPE_CHECKING:
     import port.space.model

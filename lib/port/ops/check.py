@@ -9,8 +9,8 @@ import attrs
 from port.core.errors import ArgumentError
 from port.core.read import Snapshot
 from port.core.result import Finding, Result
-from port.ops.arguments import Document
-from port.ops.declare import operation, vouched
+from port.ops.support.arguments import Document
+from port.ops.support.declare import operation, vouched
 from port.workspace.argument_checks import checked
 
 if TYPE_CHECKING:

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 from port.analysis.rom import Rom
 from port.core.result import Result
-from port.ops.arguments import Count, Place
-from port.ops.declare import operation
-from port.ops.id_field import with_fields
+from port.ops.support.arguments import Count, Place
+from port.ops.support.declare import operation
+from port.ops.support.id_options import with_fields
 
 if TYPE_CHECKING:
     import port.fighters.discovery_report

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from port.core.result import Result
-from port.ops.declare import operation
+from port.ops.support.declare import operation
 
 if TYPE_CHECKING:
     import port.evidence.facts.model

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 from port.analysis.rom import Rom
 from port.core.result import Result
 from port.fighters.lookup import fighter_id
-from port.ops.arguments import Fighter
-from port.ops.declare import operation
+from port.ops.support.arguments import Fighter
+from port.ops.support.declare import operation
 
 if TYPE_CHECKING:
     import port.fighters.footprint.model

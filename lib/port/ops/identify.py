@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from port.analysis.rom import Rom
 from port.core.result import Result
-from port.ops.declare import operation
+from port.ops.support.declare import operation
 
 if TYPE_CHECKING:
     import port.analysis.identify

@@ -7,8 +7,8 @@ import attrs
 
 from port.analysis.rom import Rom
 from port.core.result import Finding, Result
-from port.ops.arguments import several
-from port.ops.declare import operation, with_findings
+from port.ops.support.arguments import several
+from port.ops.support.declare import operation, with_findings
 
 if TYPE_CHECKING:
     import port.fighters.table_diff.model

@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING
 
 from port.core.address import parse_address, parse_hex
 from port.core.result import Result
-from port.ops.arguments import Id, Place, TileNumber
-from port.ops.declare import operation
+from port.ops.support.arguments import Id, Place, TileNumber
+from port.ops.support.declare import operation
 
 if TYPE_CHECKING:
-    import port.workspace.owners
+    import port.workspace.ledger_report
     from port.workspace.allocations import Space
     from port.workspace.port_toml import Workspace
 
@@ -32,7 +32,7 @@ def ledger(
     at: Place | None = None,
     tile: TileNumber | None = None,
     id: Id | None = None,
-) -> "Result[port.workspace.owners.Allocations]":
+) -> "Result[port.workspace.ledger_report.Allocations]":
     """Say who has claimed which program space, RAM, tiles and ids, and check for overlaps.
 
     Args:
@@ -42,7 +42,7 @@ def ledger(
         tile: Only the claim on this tile.
         id: Only the claim on this id.
     """
-    from port.workspace.owners import allocations
+    from port.workspace.ledger_report import allocations
 
     places: dict[Space, int] = {}
     if at is not None:

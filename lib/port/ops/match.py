@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 from port.analysis.rom import Rom
 from port.core.address import parse_address, parse_hex
 from port.core.result import Result
-from port.ops.arguments import Place, Spelling, several
-from port.ops.declare import operation
+from port.ops.support.arguments import Place, Spelling, several
+from port.ops.support.declare import operation
 
 if TYPE_CHECKING:
     import port.analysis.match.model

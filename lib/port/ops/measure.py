@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 from port.analysis.rom import Rom
 from port.core.result import Result
 from port.fighters.lookup import fighter_id
-from port.ops.arguments import Board, Fighter, Twins
-from port.ops.declare import operation
-from port.ops.twins import read_twins
+from port.ops.support.arguments import Board, Fighter, Twins
+from port.ops.support.declare import operation
+from port.ops.support.map_option import read_twins
 
 if TYPE_CHECKING:
     import port.study.fit

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from port.analysis.rom import Rom
 from port.core.errors import ArgumentError
 from port.core.result import Result
-from port.ops.declare import operation, with_findings
+from port.ops.support.declare import operation, with_findings
 
 if TYPE_CHECKING:
     import port.hacks.model

@@ -8,8 +8,8 @@ from port.core.address import parse_address
 from port.core.errors import ArgumentError
 from port.core.ranges import Range, parse_range
 from port.core.result import Result
-from port.ops.arguments import Count, Place, Span, Spelling, parse_count
-from port.ops.declare import operation
+from port.ops.support.arguments import Count, Place, Span, Spelling, parse_count
+from port.ops.support.declare import operation
 from port.rom.image import View
 
 if TYPE_CHECKING:

@@ -8,9 +8,9 @@ from port.core.address import parse_address
 from port.core.errors import ArgumentError
 from port.core.ranges import parse_range
 from port.core.result import Result
-from port.ops.arguments import Place, Span, Twins, several
-from port.ops.declare import operation
-from port.ops.twins import read_twins
+from port.ops.support.arguments import Place, Span, Twins, several
+from port.ops.support.declare import operation
+from port.ops.support.map_option import read_twins
 
 if TYPE_CHECKING:
     import port.relocate.rebase.model

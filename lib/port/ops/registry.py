@@ -14,7 +14,7 @@ from port.ops.merge import merge
 from port.ops.read import read
 from port.ops.rebase import rebase
 from port.ops.rows import rows
-from port.ops.signature import Function, describe
+from port.ops.support.signature import Function, describe
 from port.ops.survey import survey
 from port.ops.tiles import tiles
 

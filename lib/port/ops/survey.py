@@ -6,8 +6,8 @@ from port.analysis.rom import Rom
 from port.core.address import parse_address
 from port.core.ranges import parse_range
 from port.core.result import Result
-from port.ops.arguments import Place, Span
-from port.ops.declare import operation
+from port.ops.support.arguments import Place, Span
+from port.ops.support.declare import operation
 
 if TYPE_CHECKING:
     import port.analysis.survey_report.items

@@ -8,8 +8,17 @@ from port.core.address import parse_hex
 from port.core.ranges import parse_range
 from port.core.result import Result
 from port.fighters.lookup import fighter_id
-from port.ops.arguments import Board, ByteOrder, Contents, Count, Fighter, Span, TileNumber, several
-from port.ops.declare import operation
+from port.ops.support.arguments import (
+    Board,
+    ByteOrder,
+    Contents,
+    Count,
+    Fighter,
+    Span,
+    TileNumber,
+    several,
+)
+from port.ops.support.declare import operation
 
 if TYPE_CHECKING:
     import port.graphics.model

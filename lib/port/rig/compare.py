@@ -14,12 +14,12 @@ from port.core.ranges import Range, merged, without
 from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
 from port.core.words import counted
 from port.rig import probes
+from port.rig.diagnostic_files import NO_CREDIT, Artifact, Keeper, Kept
+from port.rig.diagnostic_input import Play, Subject, watch
 from port.rig.diagnostics import png
-from port.rig.keep import NO_CREDIT, Artifact, Keeper, Kept
 from port.rig.mame import Recording
 from port.rig.probes import Picture, Probe
 from port.rig.programs import ProgramFailed
-from port.rig.subject import Play, Subject, watch
 
 WORK_RAM = Range(0xFF0000, 0x1000000)
 _READABLE = (WORK_RAM, Range(0x900000, 0x930000), Range(0x708000, 0x70A000))

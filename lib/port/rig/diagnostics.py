@@ -11,9 +11,9 @@ from port.core.errors import ArgumentError
 from port.core.result import Coverage, Finding, Gap, Result, conclude
 from port.core.words import counted, some
 from port.rig import probes
-from port.rig.keep import NO_CREDIT, Keeper, Kept
+from port.rig.diagnostic_files import NO_CREDIT, Keeper, Kept
+from port.rig.diagnostic_input import Play, Subject, inputs_of, watch
 from port.rig.probes import Picture, Probe
-from port.rig.subject import Play, Subject, inputs_of, watch
 from port.views import pictures
 from port.workspace.hints.traces import parse_trace
 

@@ -17,9 +17,9 @@ from port.core.ranges import Range, merged, total
 from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
 from port.core.words import counted
 from port.graphics.demand import spell_range
-from port.rig.keep import NO_CREDIT, Artifact, Keeper, Kept
+from port.rig.diagnostic_files import NO_CREDIT, Artifact, Keeper, Kept
+from port.rig.diagnostic_input import Play, Subject, inputs_of, watch
 from port.rig.probes import Probe
-from port.rig.subject import Play, Subject, inputs_of, watch
 
 OBJECT_RAM, HINTS = "object-ram.bin", "hints.toml"
 _PALETTES = 32

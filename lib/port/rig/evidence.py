@@ -18,12 +18,12 @@ from port.evidence.acceptance import model
 from port.evidence.acceptance.candidate import candidate_path
 from port.evidence.acceptance.model import Conditions, Pin, RunReceipt
 from port.evidence.acceptance.read import read_contract
-from port.rig import conditions, material
+from port.rig import conditions, staged_files
 from port.rig.conditions import Fault, Observed
 from port.rig.controller import controller_file
+from port.rig.diagnostic_files import Kept, crash_report, retain
 from port.rig.emulator import binary_sha256, find_mame
 from port.rig.inp import INP_LIMIT
-from port.rig.keep import Kept, crash_report, retain
 from port.rig.observe import identity
 from port.rig.replay import replay_for_crashes
 from port.rig.request import (
@@ -151,9 +151,9 @@ def _pinned_session(
         playback = read_inside(root, request_path(request.id, "inp"), INP_LIMIT)
         check("recording", playback.sha256)
     path = candidate_path(workspace, files, request.port)
-    roms = material.candidate_files(path)
+    roms = staged_files.candidate_files(path)
     check("candidate", candidate_sha256(roms))
-    image = material.qsound_image(root / request.qsound if request.qsound else None, path, roms)
+    image = staged_files.qsound_image(root / request.qsound if request.qsound else None, path, roms)
     check("QSound image", hashlib.sha256(image).hexdigest())
     mame = find_mame(root / request.mame if request.mame else None)
     binary = identity(mame)

@@ -10,13 +10,13 @@ from port.core.result import Coverage, Finding, Result, conclude
 from port.rig import conditions
 from port.rig.conditions import Observed
 from port.rig.controller import controller_file
+from port.rig.diagnostic_files import NO_CREDIT, Keeper, Kept
+from port.rig.diagnostic_input import Play, Subject, inputs_of, play_of
 from port.rig.inp import parse_input
-from port.rig.keep import NO_CREDIT, Keeper, Kept
-from port.rig.material import qsound_image
 from port.rig.observe import identity
 from port.rig.replay import replay_for_crashes
 from port.rig.session import Session, check_desktop, running, seconds_for
-from port.rig.subject import Play, Subject, inputs_of, play_of
+from port.rig.staged_files import qsound_image
 
 
 @attrs.frozen

@@ -7,9 +7,9 @@ from port.core.read import Snapshot
 from port.core.result import Finding
 from port.rig.conditions import Fault, Observed
 from port.rig.crashes import CRASH, crash_findings
+from port.rig.diagnostic_input import Play, watch_files
 from port.rig.inp import RECORDED
 from port.rig.session import Ended, Session
-from port.rig.subject import Play, watch_files
 
 
 def replay_for_crashes(

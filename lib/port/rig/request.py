@@ -15,10 +15,10 @@ from port.core.words import some
 from port.evidence.acceptance.candidate import build_findings, candidate_path, find_candidate
 from port.evidence.acceptance.model import REQUESTS, ClosingClass, Contract, Lane, contract_path
 from port.evidence.acceptance.read import port_ids, read_contract
-from port.rig import material
+from port.rig import staged_files
+from port.rig.diagnostic_files import stamp
 from port.rig.emulator import binary_sha256, describe, find_mame
 from port.rig.inp import INP_LIMIT, parse_input
-from port.rig.keep import stamp
 from port.rig.session import RigRefused, seconds_for
 from port.store.atomic import write_new
 from port.store.journal import now
@@ -95,12 +95,12 @@ def make_request(
             f"A live run takes {_SECONDS[0]} to {_SECONDS[-1]:,}; a replay, its recording's time.",
         )
     path, binary = candidate_path(workspace, files, port), find_mame(mame)
-    roms = material.candidate_files(path)
-    image = material.qsound_image(qsound, path, roms)
+    roms = staged_files.candidate_files(path)
+    image = staged_files.qsound_image(qsound, path, roms)
     mame_sha256 = binary_sha256(binary)
-    listed = describe(binary, [system] if system else material.system_names(path))
-    material.check_loadable(path, roms, listed)
-    if not (known_image := material.is_known(image, listed)):
+    listed = describe(binary, [system] if system else staged_files.system_names(path))
+    staged_files.check_loadable(path, roms, listed)
+    if not (known_image := staged_files.is_known(image, listed)):
         chosen = _without_sound(chosen, asked=bool(lanes))
     recording = read_given(replay, INP_LIMIT) if replay else None
     if recording:

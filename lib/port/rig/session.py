@@ -13,8 +13,8 @@ from pathlib import Path
 import attrs
 
 from port.core.errors import PortError
+from port.rig.diagnostic_files import Artifact
 from port.rig.inp import PLAYED, RECORDED, Input
-from port.rig.keep import Artifact
 from port.rig.mame import stage
 from port.rig.observe import SAMPLE_RATE, Observer, display_answers
 from port.rig.programs import XDOTOOL, find_program

@@ -14,7 +14,7 @@ from port.server.audit import forbid_side_effects
 from port.server.handlers import Handlers
 from port.server.lifecycle import Lifecycle
 from port.server.plugins import InstalledPlugins
-from port.server.rom_cache import Shelf
+from port.server.rom_cache import RomCache
 from port.server.transport import carry, take_stdio
 from port.workspace.cache import CacheReader
 
@@ -51,7 +51,7 @@ def make_server(handlers: Handlers) -> Server[Any]:
 def serve(root: Path, roms: Sequence[Path], cache: CacheReader | None = None) -> None:
     """Serve on stdio until stdin closes. Raises PortError if the configuration is bad."""
     wire = take_stdio()
-    server = make_server(Handlers(Shelf(root, roms, InstalledPlugins(), cache)))
+    server = make_server(Handlers(RomCache(root, roms, InstalledPlugins(), cache)))
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # or it would wait for stdin to close
     importlib.import_module("py7zr")  # it loads native libraries, which the hook forbids
 

@@ -11,21 +11,21 @@ from port.analysis.rom import Rom
 from port.core.errors import ArgumentError, FileError, PortError
 from port.core.progress import Listener, listening, stage
 from port.core.result import Result
-from port.ops.arguments import ROM
-from port.ops.declare import vouched
-from port.ops.lists import Json
-from port.ops.signature import record_of
+from port.ops.support.arguments import ROM
+from port.ops.support.declare import vouched
+from port.ops.support.paging import Json
+from port.ops.support.signature import record_of
+from port.server.advice import result_for
 from port.server.gate import Gate
 from port.server.limits import KEPT_RESULTS, LISTED_ROMS
 from port.server.pictures import PAINTERS, PICTURE, Picture
 from port.server.reply import fitted, stamped
-from port.server.rom_cache import Shelf
+from port.server.rom_cache import RomCache
 from port.server.tools import Tool
 from port.server.watch import Watch
-from port.server.wording import result_for
-from port.server.workspace_session import Lender
+from port.server.workspace_session import WorkspaceSession
 from port.workspace.argument_checks import WORKSPACE
-from port.workspace.index import Index
+from port.workspace.file_index import Index
 
 _ATTEMPTS = 3
 _Key = tuple[Tool, int | None, tuple[tuple[str, Any], ...]]  # with the workspace's edition
@@ -37,9 +37,9 @@ class Answer(NamedTuple):
 
 
 class Calls:
-    def __init__(self, shelf: Shelf, watch: Watch, gate: Gate) -> None:
-        self._shelf, self._watch, self._gate = shelf, watch, gate
-        self._lender = Lender(shelf)
+    def __init__(self, rom_cache: RomCache, watch: Watch, gate: Gate) -> None:
+        self._rom_cache, self._watch, self._gate = rom_cache, watch, gate
+        self._session = WorkspaceSession(rom_cache)
         self._results: dict[_Key, Result[Any]] = {}
         self._busy = threading.Lock()
 
@@ -55,7 +55,7 @@ class Calls:
                     outcome = error
                 before, index = index, self._watch.index()
                 lent = tool.operation.takes_workspace and isinstance(outcome, Answer)
-                if index.snapshot == before.snapshot and (not lent or self._lender.holds()):
+                if index.snapshot == before.snapshot and (not lent or self._session.holds()):
                     if isinstance(outcome, PortError):
                         raise outcome
                     return outcome
@@ -66,8 +66,8 @@ class Calls:
         operation, declared = tool.operation, tool.operation.declared
         roms = [p.name for p in operation.parameters if p.spelling is ROM and p.name in values]
         if declared.overview and not roms:
-            shelf = self._shelf
-            result = declared.overview(shelf.workspace(), shelf.plugins, shelf.may_read)
+            rom_cache = self._rom_cache
+            result = declared.overview(rom_cache.workspace(), rom_cache.plugins, rom_cache.may_read)
         else:
             request.check(record_of(operation.function))
             values |= {name: self._load(values[name], declared.allow_missing) for name in roms}
@@ -94,21 +94,21 @@ class Calls:
 
     def _load(self, ids: str | tuple[str, ...], allow_missing: bool) -> Rom | tuple[Rom, ...]:
         if isinstance(ids, str):
-            return self._shelf.rom(ids, allow_missing)
+            return self._rom_cache.rom(ids, allow_missing)
         if len(ids) > LISTED_ROMS:
             raise ArgumentError(f"{len(ids)} sets are named", f"Name at most {LISTED_ROMS}.")
-        return tuple(self._shelf.rom(name, allow_missing) for name in ids)
+        return tuple(self._rom_cache.rom(name, allow_missing) for name in ids)
 
     def _measure(self, tool: Tool, values: dict[str, Any], index: Index) -> Result[Any]:
         """Kept, so that the next page costs nothing. A Rom equals only itself, so a changed
-        set, which the shelf loads anew, misses."""
+        set, which the rom_cache loads anew, misses."""
         edition, supplied = None, {}
         if tool.operation.takes_workspace:
-            supplied[WORKSPACE], edition = self._lender.lend(index)
+            supplied[WORKSPACE], edition = self._session.workspace(index)
         for key in list(self._results):
             given = (one for _, v in key[2] for one in (v if isinstance(v, tuple) else (v,)))
             outdated = edition is not None and key[1] not in (None, edition)
-            if outdated or not all(self._shelf.holds(v) for v in given if isinstance(v, Rom)):
+            if outdated or not all(self._rom_cache.holds(v) for v in given if isinstance(v, Rom)):
                 del self._results[key]
         key = (tool, edition, tuple(values.items()))
         result = self._results.pop(key, None) or tool.operation.function(**supplied, **values)

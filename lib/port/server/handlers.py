@@ -12,20 +12,20 @@ from mcp.server.context import ServerRequestContext
 from port.core.errors import FileError, PortError
 from port.core.schema import Schema
 from port.ops.context.tools import CONTEXT_OPERATIONS
-from port.ops.errors import error_json
-from port.ops.lists import Json
 from port.ops.registry import OPERATIONS
+from port.ops.support.errors import error_json
+from port.ops.support.paging import Json
 from port.server import prompts
+from port.server.advice import error_for
 from port.server.calls import Answer, Calls
-from port.server.forms import by_name
 from port.server.gate import Gate
 from port.server.manifest import MANIFEST_DESCRIPTION, MANIFEST_TOOL, Manifest, manifest
 from port.server.progress import Reporter
 from port.server.reply import as_text, encodable, fitted, stamped, stamped_schema
-from port.server.rom_cache import Shelf
+from port.server.rom_cache import RomCache
+from port.server.tool_groups import by_name
 from port.server.tools import check_arguments, page_asked, taking
 from port.server.watch import Watch
-from port.server.wording import error_for
 
 _READ_ONLY = t.ToolAnnotations(
     read_only_hint=True, destructive_hint=False, idempotent_hint=True, open_world_hint=False
@@ -39,14 +39,14 @@ class InternalError(PortError):
 
 
 class Handlers:
-    def __init__(self, shelf: Shelf) -> None:
-        self._shelf, self._watch = shelf, Watch(shelf.root)
+    def __init__(self, rom_cache: RomCache) -> None:
+        self._rom_cache, self._watch = rom_cache, Watch(rom_cache.root)
         operations = (*CONTEXT_OPERATIONS, *OPERATIONS)
         self._tools = by_name(operations)
         for tool in self._tools.values():
             _ = tool.records  # imports each measurement before the gate looks at its source
         self._gate = Gate({module for each in operations for module in each.declared.controls})
-        self._calls = Calls(shelf, self._watch, self._gate)
+        self._calls = Calls(rom_cache, self._watch, self._gate)
 
     async def list_tools(self, _: Context, __: object) -> t.ListToolsResult:
         self._gate.look_again()
@@ -118,7 +118,7 @@ class Handlers:
         check_arguments(arguments, _manifest_takes())
         (request := page_asked(arguments)).check(Manifest)
         standings = {name: self._gate.weakest(tool.modules) for name, tool in self._tools.items()}
-        result = manifest(self._shelf, self._watch, standings)
+        result = manifest(self._rom_cache, self._watch, standings)
         data = fitted(result, request, whole_page="limit" in arguments)
         return Answer(stamped(data, result.result.snapshot))
 

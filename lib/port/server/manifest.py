@@ -8,7 +8,7 @@ import attrs
 from port.core.result import Coverage, Finding, Result, Validation, conclude
 from port.core.version import VERSION
 from port.server import limits
-from port.server.rom_cache import Shelf
+from port.server.rom_cache import RomCache
 from port.server.watch import Watch
 
 MANIFEST_TOOL = "server_manifest"
@@ -52,11 +52,13 @@ class Manifest:
     withheld: tuple[Withheld, ...]
 
 
-def manifest(shelf: Shelf, watch: Watch, standings: Mapping[str, Validation]) -> Result[Manifest]:
+def manifest(
+    rom_cache: RomCache, watch: Watch, standings: Mapping[str, Validation]
+) -> Result[Manifest]:
     """`standings` are by tool."""
     offered = [Offered(tool, s.tier) for tool, s in standings.items() if s.validated]
     withheld = [Withheld(tool, s.why_not or "") for tool, s in standings.items() if not s.validated]
-    findings = [fault.finding for fault in shelf.plugins.faults]
+    findings = [fault.finding for fault in rom_cache.plugins.faults]
     if withheld:
         message = f"{len(withheld)} of {len(standings)} tools have no passing, matching receipt."
         remedy = "The operator reruns the controls that result.withheld names."
@@ -68,8 +70,8 @@ def manifest(shelf: Shelf, watch: Watch, standings: Mapping[str, Validation]) ->
     record = Manifest(
         version=VERSION,
         read_only=True,
-        root=str(shelf.root),
-        roms=tuple(map(str, shelf.roms)),
+        root=str(rom_cache.root),
+        roms=tuple(map(str, rom_cache.roms)),
         snapshot=index.snapshot,
         files=len(index.files),
         watching="events" if watch.notified else "every_call",

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from importlib import metadata
 from pathlib import Path
 
-from port.core.opened import on_open
+from port.core.open_hook import on_open
 from port.core.read import stamp_of
 from port.games import hooks
 from port.games.manager import Plugins, load_plugins

@@ -6,7 +6,7 @@ import mcp.types as t
 
 from port.core.errors import ArgumentError
 from port.ops.context.roles import ROLES
-from port.ops.lists import Json
+from port.ops.support.paging import Json
 from port.server.reply import as_text
 
 TOOL = "handoff_packet"

@@ -12,7 +12,7 @@ from port.core.codec import plain
 from port.core.errors import ArgumentError
 from port.core.result import Finding, Result
 from port.core.schema import Schema
-from port.ops.lists import Json, Request, item_types, result_schema, to_json
+from port.ops.support.paging import Json, Request, item_types, result_schema, to_json
 from port.server.limits import DEFAULT_REPLY_BYTES, REPLY_BYTES
 
 _ENVELOPE_BYTES = 600  # with the snapshot id

@@ -16,10 +16,10 @@ from port.server.limits import KEPT_ROMS
 from port.server.plugins import InstalledPlugins
 from port.workspace.cache import CacheReader
 from port.workspace.find_sets import find_sets, with_ids
-from port.workspace.load import Recipe
 from port.workspace.names import WORKSPACE_FILE, is_id
 from port.workspace.port_toml import SetEntry, Workspace, load_set, parse_workspace
-from port.workspace.retail import receipt_names
+from port.workspace.recipe import Recipe
+from port.workspace.retail_receipts import receipt_names
 
 _Described = list[tuple[Recipe, SetEntry | None]]  # a set and its bases
 
@@ -37,7 +37,7 @@ class _Kept:
         return same and self.files == identities(self.rom.image.sources)
 
 
-class Shelf:
+class RomCache:
     """Not thread-safe: the server runs one call at a time."""
 
     def __init__(

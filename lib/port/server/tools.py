@@ -9,8 +9,8 @@ import jsonschema
 
 from port.core.errors import ArgumentError
 from port.core.schema import Schema
-from port.ops.lists import DEFAULT_LIMIT, Json, Request, item_types
-from port.ops.signature import Operation, Parameter, record_of
+from port.ops.support.paging import DEFAULT_LIMIT, Json, Request, item_types
+from port.ops.support.signature import Operation, Parameter, record_of
 from port.server.limits import PAGE_ITEMS
 from port.server.pictures import PAINTERS, PICTURE
 

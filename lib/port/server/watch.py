@@ -13,7 +13,7 @@ import threading
 import time
 from pathlib import Path
 
-from port.workspace.index import ROOT, Index, scan
+from port.workspace.file_index import ROOT, Index, scan
 
 # Modify, attrib, close after writing, moved from and to, create, delete, delete and move self.
 _EVENTS = 0x2 | 0x4 | 0x8 | 0x40 | 0x80 | 0x100 | 0x200 | 0x400 | 0x800

@@ -5,49 +5,49 @@ from pathlib import Path
 import attrs
 
 from port.analysis.rom import Rom
-from port.server.rom_cache import Shelf, identities
-from port.workspace.index import Index
-from port.workspace.memo import Desk
+from port.server.rom_cache import RomCache, identities
+from port.workspace.file_index import Index
+from port.workspace.memo import Memo
 from port.workspace.port_toml import Workspace
 
 
-class Lender:
+class WorkspaceSession:
     """The snapshot id covers the root. Sets may lie elsewhere, so each one used is noted."""
 
-    def __init__(self, shelf: Shelf) -> None:
-        self._shelf = shelf
-        self._desk = Desk(shelf.root, self._may_read)
+    def __init__(self, rom_cache: RomCache) -> None:
+        self._rom_cache = rom_cache
+        self._memo = Memo(rom_cache.root, self._may_read)
         self._snapshot: str | None = None
         self._used: dict[Path, list[object]] = {}
-        self._plugins = shelf.plugins
+        self._plugins = rom_cache.plugins
         self._edition = 0
 
-    def lend(self, index: Index) -> tuple[Workspace, int]:
+    def workspace(self, index: Index) -> tuple[Workspace, int]:
         """With a number that changes whenever earlier answers may no longer hold."""
         if index.snapshot != self._snapshot or index.cut_short or not self.holds():
-            self._snapshot, self._used, self._plugins = index.snapshot, {}, self._shelf.plugins
-            self._desk.clear(index)
+            self._snapshot, self._used, self._plugins = index.snapshot, {}, self._rom_cache.plugins
+            self._memo.clear(index)
             self._edition += 1
         lent = attrs.evolve(
-            self._shelf.described(), loader=self._rom, may_read=self._may_read, desk=self._desk
+            self._rom_cache.described(), loader=self._rom, may_read=self._may_read, memo=self._memo
         )
         return lent, self._edition
 
     def holds(self) -> bool:
         """Whether what the snapshot id leaves out is as it was when it was used."""
         sets = all(identities([path]) == was for path, was in self._used.items())
-        return sets and self._plugins is self._shelf.plugins
+        return sets and self._plugins is self._rom_cache.plugins
 
     def _may_read(self, path: Path) -> bool:
-        if (allowed := self._shelf.may_read(path)) and path not in self._used:
+        if (allowed := self._rom_cache.may_read(path)) and path not in self._used:
             self._used[path] = identities([path])
         return allowed
 
     def _rom(self, name: str) -> Rom:
-        workspace = self._shelf.knowing(name)
+        workspace = self._rom_cache.knowing(name)
         for each in workspace.lineage(name):  # first, since loading may fail
             self._may_read(workspace.recipe(each).path)
-        rom = self._shelf.rom(name)
+        rom = self._rom_cache.rom(name)
         for path in rom.image.sources:
             self._may_read(path)
         return rom

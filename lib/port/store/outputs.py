@@ -124,7 +124,7 @@ def _markers(path: Path, sha256: str) -> Iterator[Path]:
 
 def _in_receipt(path: Path, sha256: str) -> bool:
     """A build's receipt names its outputs by hash, in every clone of the workspace."""
-    from port.workspace.builds import readable_receipts
+    from port.workspace.build_receipts import readable_receipts
     from port.workspace.files import Files
 
     if (root := workspace_around(path)) is None:

@@ -11,9 +11,9 @@ from port.core.ranges import Range, parse_range
 from port.core.result import Coverage, Finding, Result, conclude
 from port.fighters.lookup import fighter_id
 from port.graphics.frames import PALETTE_SIZE, Palette, palettes_in
-from port.ops.declare import vouched
+from port.ops.support.declare import vouched
 from port.rom.dumps import dump_bytes
-from port.views import subjects
+from port.views import picture_kinds
 from port.views.pictures import png
 from port.views.sprites import check_size
 from port.workspace.argument_checks import checked
@@ -77,25 +77,25 @@ def picture(
     if swatches:
         if stock:
             raise ArgumentError("palettes look the same on every board", "Leave --stock out.")
-        drawing = subjects.draw_palettes(palettes)
+        drawing = picture_kinds.draw_palettes(palettes)
     elif range is not None:
-        drawing = subjects.draw_tiles(rom, parse_range(range), palettes, stock=stock)
+        drawing = picture_kinds.draw_tiles(rom, parse_range(range), palettes, stock=stock)
     elif object_ram is not None:
-        drawing = subjects.draw_screen(rom, object_ram, palettes, stock=stock)
+        drawing = picture_kinds.draw_screen(rom, object_ram, palettes, stock=stock)
     elif id is not None:
-        drawing = subjects.draw_fighter(rom, id, palettes, stock=stock)
+        drawing = picture_kinds.draw_fighter(rom, id, palettes, stock=stock)
     else:
         raise ArgumentError(
             "nothing to draw", "Give --fighter, --range, --object-ram or --swatches."
         )
     if id is not None:
-        findings = (*subjects.borrowed_art(rom, id), *drawing.findings)
+        findings = (*picture_kinds.borrowed_art(rom, id), *drawing.findings)
         drawing = attrs.evolve(drawing, findings=findings)
     return _result(rom, drawing, zoom, from_program=id is not None or colours is not None)
 
 
 def _result(
-    rom: Rom, drawing: subjects.Drawing, zoom: int, *, from_program: bool
+    rom: Rom, drawing: picture_kinds.Drawing, zoom: int, *, from_program: bool
 ) -> Result[Picture]:
     width, height = (side * zoom for side in drawing.image.size)
     check_size(width, height)
@@ -121,7 +121,7 @@ def _palettes(
     elif colours is not None:
         data = rom.program.read(parse_address(colours, rom.labels), PALETTE_SIZE, "data")
     elif data is None:
-        return () if id is None else subjects.frames_of(rom, id).palettes
+        return () if id is None else picture_kinds.frames_of(rom, id).palettes
     else:
         data = dump_bytes(data, "the palette RAM")
     if not data or len(data) % PALETTE_SIZE or len(data) > _MOST_COLOURS:

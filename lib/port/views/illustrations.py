@@ -14,7 +14,7 @@ from port.space.model import Capacity
 from port.study.fit import PortFit
 from port.views import pictures
 from port.views.draw import Picture
-from port.views.subjects import borrowed_art, draw_fighter
+from port.views.picture_kinds import borrowed_art, draw_fighter
 from port.views.words import sentence
 
 _FRAMES = 9  # a retail fighter has hundreds, and the picture is saved with the notebook

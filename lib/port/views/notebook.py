@@ -9,10 +9,10 @@ from port.core.codec import plain
 from port.core.ranges import Range
 from port.core.result import Finding, Gap, Listing, Result
 from port.core.words import counted
-from port.ops.lists import Request, item_types, items_of, to_json
+from port.ops.support.paging import Request, item_types, items_of, to_json
 from port.study.fit import PortFit
 from port.views.illustrations import illustrate
-from port.views.pages import HtmlPage, TextPage
+from port.views.notebook_screens import HtmlPage, TextPage
 from port.views.port import show_port
 from port.views.read import show_reading
 from port.views.result import say_verdict, show_findings, show_record

@@ -14,7 +14,7 @@ from port.core.codec import plain
 from port.core.display import Row
 from port.core.result import Listing, Result
 from port.core.schema import fields_of, hex_of
-from port.ops.lists import Request, item_types, items_of, present
+from port.ops.support.paging import Request, item_types, items_of, present
 from port.views.words import printable
 
 _Column = tuple[str, tuple[str, ...], Callable[[Any], Any]]  # its name, its path, how to write it

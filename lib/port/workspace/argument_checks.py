@@ -10,8 +10,9 @@ from typing import Any, ParamSpec, TypeVar
 import attrs
 
 from port.analysis.rom import Rom
-from port.core.errors import ArgumentError
+from port.core.errors import wrong_type
 from port.core.numbers import plain_number
+from port.core.paths import check_path
 from port.games.hints import Hints, TableHint
 
 P = ParamSpec("P")
@@ -42,21 +43,22 @@ def _argument(parameter: inspect.Parameter, value: Any) -> Any:
         from port.workspace.port_toml import Workspace
 
         if not isinstance(value, Workspace):
-            raise _wrong(name, "a Workspace", value, "Open one with port.open_workspace(FOLDER).")
+            raise wrong_type(
+                name, "a Workspace", value, "Open one with port.open_workspace(FOLDER)."
+            )
     elif _allows(kind, Rom):
         if several := _allows(kind, Sequence):
             value = tuple(value) if _is_several(value) else (value,)
         for one in value if several else (value,):
             if not isinstance(one, Rom):
-                raise _wrong(
+                raise wrong_type(
                     name, "a Rom", one, "Get one from port.load(PATH) or workspace.rom(ID)."
                 )
     elif _allows(kind, os.PathLike):
         if several := _allows(kind, Iterable):
             value = tuple(value) if _is_several(value) else (value,)
         for one in value if several else (value,):
-            if not isinstance(one, str | os.PathLike):
-                raise _wrong(name, "a path", one, "Give a str or a Path.")
+            check_path(name, one)
     elif not _allows(kind, bytes):
         return _plain(value)
     return value
@@ -70,10 +72,6 @@ def _allows(annotation: Any, kind: object) -> bool:
 
 def _is_several(value: object) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, _WHOLE)
-
-
-def _wrong(name: str, wanted: str, value: object, remedy: str) -> ArgumentError:
-    return ArgumentError(f"`{name}` takes {wanted}, and was given a {type(value).__name__}", remedy)
 
 
 def _plain(value: Any) -> Any:

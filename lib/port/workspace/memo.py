@@ -1,19 +1,16 @@
-"""What has been worked out about a workspace as it stands. The server keeps one between calls."""
+"""Memoise what is worked out about a workspace until it changes. The server keeps one memo."""
 
 from collections.abc import Callable, Hashable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import Any, TypeVar, cast
 
+from port.workspace.file_index import Index, scan
 from port.workspace.files import Files
-from port.workspace.index import Index, scan
-
-if TYPE_CHECKING:
-    from port.workspace.port_toml import Workspace
 
 T = TypeVar("T")
 
 
-class Desk:
+class Memo:
     def __init__(self, root: Path, may_read: Callable[[Path], bool]) -> None:
         self.files = Files(root, may_read)  # outlives `clear`: it knows when each file changes
         self._index: Index | None = None
@@ -34,7 +31,3 @@ class Desk:
         """Something has changed, and this is how the workspace stands now."""
         self._index = index
         self._kept.clear()
-
-
-def desk_of(workspace: "Workspace") -> Desk:
-    return workspace.desk or Desk(workspace.root, workspace.may_read)

@@ -13,16 +13,15 @@ from port.core.address import Address
 from port.core.codec import check_format, structure
 from port.core.display import Displayed
 from port.core.errors import ArgumentError, FileError, FormatError, PinError
-from port.core.paths import located, real_path
+from port.core.paths import check_path, located, real_path
 from port.core.read import Snapshot, read_inside
 from port.core.result import Finding
 from port.games.hints import Hints
 from port.rom.layout import Layout
-from port.workspace.argument_checks import checked
 from port.workspace.files import Files
-from port.workspace.load import Recipe, load_rom
-from port.workspace.memo import Desk
+from port.workspace.memo import Memo
 from port.workspace.names import ID_RULE, WORKSPACE_FILE, case_faults, is_id, spelled
+from port.workspace.recipe import Recipe, load_rom
 from port.workspace.sealed import is_sha256
 
 if TYPE_CHECKING:
@@ -76,7 +75,7 @@ class Workspace(Displayed):
     loader: Callable[[str], Rom] | None = attrs.field(default=None, repr=False, eq=False)
     # Ask before opening any path but with `read_inside`. The server allows only its folders.
     may_read: Callable[[Path], bool] = attrs.field(default=lambda _: True, repr=False, eq=False)
-    desk: Desk | None = attrs.field(default=None, repr=False, eq=False)  # the server's memory
+    memo: Memo | None = attrs.field(default=None, repr=False, eq=False)  # the server's
 
     def set_id(self, name: str) -> str:
         """As the workspace spells it, or unchanged if it has no such set."""
@@ -90,8 +89,8 @@ class Workspace(Displayed):
         return load_set(self, name, attrs.evolve(self.recipe(name), cache=cache))
 
     def files(self) -> Files:
-        """The server's, which remember what they have read, or else fresh ones."""
-        return self.desk.files if self.desk else Files(self.root, self.may_read)
+        """Its memo's files, which are read again only when they change."""
+        return memo_of(self).files
 
     def port(self, name: str) -> PortEntry:
         if (name := spelled(name, self.ports, "port")) not in self.ports:
@@ -125,6 +124,11 @@ class Workspace(Displayed):
         while (entry := self.sets.get(names[-1])) and entry.base and entry.base not in names:
             names.append(entry.base)
         return names
+
+
+def memo_of(workspace: Workspace) -> Memo:
+    """The one that the workspace carries, or else an empty one."""
+    return workspace.memo or Memo(workspace.root, workspace.may_read)
 
 
 def load_set(
@@ -166,9 +170,10 @@ def load_set(
     return rom
 
 
-@checked
 def open_workspace(folder: str | os.PathLike[str] | None = None) -> Workspace:
     """Read `port.toml` in `folder`, or the nearest one from the current folder upward."""
+    if folder is not None:
+        check_path("folder", folder)
     root = find_root() if folder is None else real_path(Path(folder))
     if root is None or not os.path.lexists(root / WORKSPACE_FILE):
         where = f"{Path.cwd()} or above it" if root is None else root

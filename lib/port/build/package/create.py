@@ -36,7 +36,7 @@ from port.core.result import Finding, Result, conclude
 from port.core.version import VERSION
 from port.core.words import some
 from port.ops.check import CONTROLS
-from port.ops.declare import noting, vouched
+from port.ops.support.declare import noting, vouched
 from port.plan.draft import Step
 from port.plan.load import find_config, load_inputs
 from port.plan.model import Plan, TileEdit
@@ -47,7 +47,7 @@ from port.rom.patches.files import holds_patches
 from port.store.outputs import write_output
 from port.store.protected_paths import spare_workspaces
 from port.workspace.argument_checks import checked
-from port.workspace.builds import last_receipt
+from port.workspace.build_receipts import last_receipt
 from port.workspace.port_toml import Workspace
 
 _ALLOW = "For a package that you will not publish, add --allow-game-bytes."

@@ -14,13 +14,13 @@ from port.build.package.writes import replay
 from port.core.errors import FormatError, PortError, RomError
 from port.core.result import Coverage, Result, conclude
 from port.core.words import some
-from port.ops.declare import vouched
+from port.ops.support.declare import vouched
 from port.plan.growth import grown
 from port.store.protected_paths import spare_workspaces
 from port.workspace.argument_checks import checked
-from port.workspace.builds import BuiltFile, Companion
-from port.workspace.load import Recipe, load_rom
+from port.workspace.build_receipts import BuiltFile, Companion
 from port.workspace.names import is_id
+from port.workspace.recipe import Recipe, load_rom
 
 
 @attrs.frozen

@@ -10,7 +10,7 @@ from port.core.words import some
 from port.evidence.acceptance.model import Candidate, contract_path
 from port.evidence.acceptance.origin import origin_of
 from port.evidence.acceptance.read import read_contract
-from port.workspace.builds import BuildReceipt, read_build_receipt, stale_inputs
+from port.workspace.build_receipts import BuildReceipt, read_build_receipt, stale_inputs
 from port.workspace.files import Files
 from port.workspace.port_toml import Workspace
 

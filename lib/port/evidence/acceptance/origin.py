@@ -9,7 +9,7 @@ import attrs
 from port.core.errors import PortError
 from port.core.paths import located
 from port.core.read import Snapshot
-from port.workspace.builds import BuildReceipt, readable_receipts
+from port.workspace.build_receipts import BuildReceipt, readable_receipts
 from port.workspace.files import Files
 from port.workspace.names import BUILDS, is_id, spelled
 from port.workspace.port_toml import Workspace

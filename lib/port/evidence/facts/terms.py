@@ -5,7 +5,7 @@ import re
 from port.analysis.rom import Rom
 from port.evidence.facts.model import Probe
 from port.evidence.facts.read import BYTES
-from port.workspace.builds import entry_sha256, file_crcs
+from port.workspace.build_receipts import entry_sha256, file_crcs
 from port.workspace.port_toml import Workspace
 from port.workspace.sealed import seal_of
 

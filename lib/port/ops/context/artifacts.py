@@ -16,10 +16,10 @@ from port.ops.context.notes import is_note
 from port.ops.context.state import states_of
 from port.ops.context.text import clip, file_id
 from port.ops.context.verdict import not_done
-from port.workspace import builds
-from port.workspace.memo import Desk, desk_of
+from port.workspace import build_receipts
+from port.workspace.memo import Memo
 from port.workspace.names import is_id
-from port.workspace.port_toml import Workspace
+from port.workspace.port_toml import Workspace, memo_of
 from port.workspace.sealed import RESTORE
 
 _SEAL = "seal"  # the role under which a run's receipt pins itself
@@ -34,18 +34,18 @@ class Catalogue:
 
 
 def catalogue_of(workspace: Workspace) -> Catalogue:
-    desk = desk_of(workspace)
-    return desk.once("artifacts", lambda: _catalogue(desk))
+    memo = memo_of(workspace)
+    return memo.once("artifacts", lambda: _catalogue(memo))
 
 
-def _catalogue(desk: Desk) -> Catalogue:
+def _catalogue(memo: Memo) -> Catalogue:
     """What is pinned, and whatever else lies in a folder. The root itself holds settings."""
     pins: dict[str, list[Pinning]] = {}
     broken: dict[str, str] = {}
-    for path, pin in _pinnings(desk, broken):
+    for path, pin in _pinnings(memo, broken):
         if "\0" not in path:
             pins.setdefault(path, []).append(pin)
-    files = desk.index.files
+    files = memo.index.files
     loose = (path for path, s in files.items() if s.regular and "/" in path and not is_note(path))
     lines = (
         ArtifactLine(file_id(path), path, files[path].size if path in files else None, path in pins)
@@ -54,8 +54,8 @@ def _catalogue(desk: Desk) -> Catalogue:
     return Catalogue({line.id: line for line in lines}, pins, broken)
 
 
-def _pinnings(desk: Desk, broken: dict[str, str]) -> Iterator[tuple[str, Pinning]]:
-    for name, run in tracked("listing artifacts", list(read_runs(desk.files).items())):
+def _pinnings(memo: Memo, broken: dict[str, str]) -> Iterator[tuple[str, Pinning]]:
+    for name, run in tracked("listing artifacts", list(read_runs(memo.files).items())):
         path = model.receipt_path(name)
         if isinstance(run, PortError):
             broken[path] = run.cause
@@ -65,10 +65,10 @@ def _pinnings(desk: Desk, broken: dict[str, str]) -> Iterator[tuple[str, Pinning
         yield path, Pinning(file_id(path), _SEAL, run.seal, *about)
         for pin in filter(None, (one.request, one.authorisation, *one.artifacts)):
             yield pin.path, Pinning(file_id(path), clip(pin.role, 40), pin.sha256, *about)
-    for name in builds.built_ids(desk.files):
-        path = builds.receipt_path(name)
+    for name in build_receipts.built_ids(memo.files):
+        path = build_receipts.receipt_path(name)
         try:
-            built = desk.files.parsed(path, builds.parse_build_receipt)
+            built = memo.files.parsed(path, build_receipts.parse_build_receipt)
         except PortError as error:
             broken[path] = error.cause
             continue
@@ -120,7 +120,7 @@ def line_named(workspace: Workspace, name: str) -> ArtifactLine:
 
 def examine(workspace: Workspace, line: ArtifactLine) -> Result[Artifact]:
     """A pass says that the file is the pinned one, and nothing of what it holds."""
-    catalogue, files = catalogue_of(workspace), desk_of(workspace).files
+    catalogue, files = catalogue_of(workspace), workspace.files()
     pins, path = catalogue.pins.get(line.path, []), clip(line.path, 200)
     state: PinState = "intact" if pins else "unpinned"
     sha256, fault = None, catalogue.broken.get(line.path)
@@ -154,7 +154,7 @@ def _limits(workspace: Workspace, pin: Pinning, path: str) -> Iterator[Finding]:
         message = f"It is from a run of the class {pin.evidence_class}, which closes nothing."
         yield Finding("not_evidence", "warning", path, message, remedy)
     if pin.port and pin.candidate_sha256:
-        now = find_candidate(workspace, desk_of(workspace).files, pin.port)
+        now = find_candidate(workspace, workspace.files(), pin.port)
         if now.sha256 != pin.candidate_sha256:
             message = f"It is of {pin.candidate_sha256[:12]}, not the candidate of {pin.port}."
             yield Finding("other_candidate", "warning", path, message, remedy)

@@ -16,10 +16,9 @@ from port.plan.config.build import BUILDS, BuildConfig
 from port.plan.digest import plan_sha256
 from port.plan.load import load_inputs
 from port.plan.run import make_plan
-from port.workspace import builds
+from port.workspace import build_receipts
 from port.workspace.allocations import ledger_path, read_ledger
-from port.workspace.memo import desk_of
-from port.workspace.port_toml import Workspace
+from port.workspace.port_toml import Workspace, memo_of
 from port.workspace.sealed import RESTORE
 
 
@@ -36,7 +35,7 @@ class Making:
     """`loadable` says whether every set of the port can be loaded."""
 
     def __init__(self, workspace: Workspace, makeup: Makeup, loadable: bool) -> None:
-        self._workspace, self._files, self._makeup = workspace, desk_of(workspace).files, makeup
+        self._workspace, self._files, self._makeup = workspace, workspace.files(), makeup
         self.state: BuildState = "none"
         self.blockers: list[tuple[Effort, Finding]] = []
         self.of_the_plan: list[Finding] = []  # its blockers, and then its open reviews
@@ -74,7 +73,9 @@ class Making:
         workspace, config, path = self._workspace, self._makeup.config, f"{BUILDS}/{build}.toml"
         if config is None:
             message = f"{build} was built, but its config is not there."
-            remedy = f"Put it there. If it was renamed, delete {builds.receipt_path(build)}."
+            remedy = (
+                f"Put it there. If it was renamed, delete {build_receipts.receipt_path(build)}."
+            )
             self._say("edit", "config_missing", path, message, remedy)
             return None
         if isinstance(config, BuildConfig):
@@ -89,7 +90,7 @@ class Making:
                 return None
         stage(f"planning {build}")
         try:
-            planned = desk_of(workspace).once(("plan", build), lambda: _planned(workspace, build))
+            planned = memo_of(workspace).once(("plan", build), lambda: _planned(workspace, build))
         except PortError as error:
             self._say("edit", "config_invalid", path, error.cause, error.remedy or "Correct it.")
             return None
@@ -99,10 +100,10 @@ class Making:
             self.blockers += (("edit", finding) for finding in found)
         return planned
 
-    def _receipt(self, build: str) -> builds.BuildReceipt | None:
+    def _receipt(self, build: str) -> build_receipts.BuildReceipt | None:
         receipt, why = None, "It has never been built."
         try:
-            receipt = builds.read_build_receipt(self._files, build)
+            receipt = build_receipts.read_build_receipt(self._files, build)
         except PortError as error:
             why = error.cause
         if receipt is None:
@@ -111,15 +112,19 @@ class Making:
         return receipt
 
     def _compare(
-        self, build: str, receipt: builds.BuildReceipt, planned: _Planned | None, loadable: bool
+        self,
+        build: str,
+        receipt: build_receipts.BuildReceipt,
+        planned: _Planned | None,
+        loadable: bool,
     ) -> BuildState:
         altered = list(self._altered_sets(receipt)) if loadable else []
         self.blockers += (("restore", finding) for finding in altered)
-        outputs = builds.stale_outputs(self._files, receipt)
-        changes = [*builds.stale_inputs(self._workspace, self._files, receipt), *outputs]
+        outputs = build_receipts.stale_outputs(self._files, receipt)
+        changes = [*build_receipts.stale_inputs(self._workspace, self._files, receipt), *outputs]
         if planned and not (changes or altered):
             changes += self._replanned(receipt, planned)
-        for path in builds.unreadable_sources(self._workspace, receipt):
+        for path in build_receipts.unreadable_sources(self._workspace, receipt):
             self.gaps.append(Gap(f"{path}, which {build} read", "the server may not read it"))
         if changes:
             remedy = receipt.rebuild
@@ -129,15 +134,17 @@ class Making:
             self._say("build", "build_stale", build, message, remedy)
         return "stale" if changes or altered else "current"
 
-    def _altered_sets(self, receipt: builds.BuildReceipt) -> Iterator[Finding]:
+    def _altered_sets(self, receipt: build_receipts.BuildReceipt) -> Iterator[Finding]:
         """The pin covers the program alone, and the receipt every file."""
         for name in filter(receipt.sets.__contains__, self._makeup.sets):
-            if changes := builds.changed_files(self._workspace.rom(name), receipt.sets[name]):
+            if changes := build_receipts.changed_files(
+                self._workspace.rom(name), receipt.sets[name]
+            ):
                 message = f"It is not the set that {receipt.build} was built from: {some(changes)}."
                 remedy = f"Put that set back, or `portkernel build {receipt.build} --accept-sets`."
                 yield Finding("set_altered", "blocker", name, message, remedy)
 
-    def _replanned(self, receipt: builds.BuildReceipt, planned: _Planned) -> list[str]:
+    def _replanned(self, receipt: build_receipts.BuildReceipt, planned: _Planned) -> list[str]:
         """What no pin foresaw, such as another plugin or another version of portkernel."""
         if receipt.steps or (receipt.objects and planned.sha256 is None):
             return self._unrepeatable(receipt)
@@ -145,9 +152,9 @@ class Making:
             return ["its config can no longer be built"]
         return ["planning its config gives other bytes"] * (planned.sha256 != receipt.plan_sha256)
 
-    def _unrepeatable(self, receipt: builds.BuildReceipt) -> list[str]:
+    def _unrepeatable(self, receipt: build_receipts.BuildReceipt) -> list[str]:
         """Only a build assembles source and runs steps, so all else that it used must be equal."""
-        if receipt.kernel != builds.kernel_sha256():
+        if receipt.kernel != build_receipts.kernel_sha256():
             return [f"portkernel has changed (it was {receipt.version})"]
         what = f"whether {receipt.build} would be built the same today"
         if receipt.unpinned_steps:
@@ -160,10 +167,10 @@ class Making:
         return [
             f"the plugin's facts or the hints for {name} have changed"
             for name, read in receipt.sets.items()
-            if builds.facts_sha256(self._workspace.rom(name)) != read.facts
+            if build_receipts.facts_sha256(self._workspace.rom(name)) != read.facts
         ]
 
-    def _left_open(self, planned: _Planned, current: builds.BuildReceipt | None) -> None:
+    def _left_open(self, planned: _Planned, current: build_receipts.BuildReceipt | None) -> None:
         reviews = [finding for finding in planned.findings if finding.severity == "review"]
         gaps = [gap for gap in planned.gaps if gap.needed]
         if current and (current.objects or current.steps):

@@ -6,12 +6,12 @@ import attrs
 
 from port.core.errors import ArgumentError
 from port.core.result import Result
-from port.ops.context.corpus import HIT_BYTES, blocker_hit, fact_hits, note_hit
 from port.ops.context.model import Hit, Packet
 from port.ops.context.notes import Note, notes_of
 from port.ops.context.ports import observed
 from port.ops.context.preflight import preflight
 from port.ops.context.roles import AUTHORITY, ROLES
+from port.ops.context.search_corpus import HIT_BYTES, blocker_hit, fact_hits, note_hit
 from port.ops.context.state import PortState, states_of
 from port.ops.context.text import clip, file_id
 from port.ops.context.topics import note_named

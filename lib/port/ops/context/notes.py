@@ -12,11 +12,10 @@ from port.core.words import counted
 from port.evidence.acceptance.model import RUNS, Run
 from port.evidence.acceptance.read import read_runs
 from port.ops.context.model import Prose
-from port.ops.context.prose import Text, parse_note, spaced
+from port.ops.context.note_parser import Text, parse_note, spaced
 from port.ops.context.state import PortState, by_code, states_of
 from port.ops.context.text import file_id
-from port.workspace.memo import desk_of
-from port.workspace.port_toml import Workspace
+from port.workspace.port_toml import Workspace, memo_of
 
 NOTE_BYTES = 1 << 20
 
@@ -52,20 +51,20 @@ def unread_notes(workspace: Workspace) -> Sequence[str]:
 
 
 def _read(workspace: Workspace) -> tuple[dict[str, Note], list[str]]:
-    return desk_of(workspace).once("notes", lambda: _read_all(workspace))
+    return memo_of(workspace).once("notes", lambda: _read_all(workspace))
 
 
 def _read_all(workspace: Workspace) -> tuple[dict[str, Note], list[str]]:
-    desk = desk_of(workspace)
+    memo = memo_of(workspace)
     states = states_of(workspace)
     histories = [_History(workspace, state) for state in states]
     notes, unread = {}, []
-    for path in tracked("reading notes", list(filter(is_note, desk.index.files))):
-        stamp = desk.index.files[path]
+    for path in tracked("reading notes", list(filter(is_note, memo.index.files))):
+        stamp = memo.index.files[path]
         try:
             if stamp.size > NOTE_BYTES:
                 raise FormatError("too large")
-            text = desk.files.parsed(path, parse_note)
+            text = memo.files.parsed(path, parse_note)
         except PortError:  # a link, or a Mega Drive ROM: they end in .md too
             unread.append(path)
             continue
@@ -84,7 +83,7 @@ class _History:
     def __init__(self, workspace: Workspace, state: PortState) -> None:
         self.state = state
         self._names = [spaced(name) for name in state.makeup.names]
-        runs = read_runs(desk_of(workspace).files).values()
+        runs = read_runs(workspace.files()).values()
         own = [r.receipt for r in runs if isinstance(r, Run) and r.receipt.port == state.port]
         self._present = (state.judged.result.candidate.sha256 or "")[:8]
         self._former = {run.candidate_sha256[:8] for run in own} - {self._present}

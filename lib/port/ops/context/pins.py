@@ -6,16 +6,15 @@ from port.core.errors import PinError, PortError
 from port.core.paths import leaves, located, path_inside
 from port.ops.context.model import PinLine
 from port.ops.context.text import clip
-from port.workspace.builds import source_sha256
-from port.workspace.memo import desk_of
+from port.workspace.build_receipts import source_sha256
 from port.workspace.names import WORKSPACE_FILE
-from port.workspace.port_toml import Workspace
+from port.workspace.port_toml import Workspace, memo_of
 
 FAILED = ("altered", "missing", "unreadable")
 
 
 def set_pin(workspace: Workspace, name: str, *, hashing: bool = True) -> PinLine:
-    return desk_of(workspace).once(
+    return memo_of(workspace).once(
         ("pin", name, hashing), lambda: _set_pin(workspace, name, hashing)
     )
 
@@ -44,7 +43,7 @@ def _set_pin(workspace: Workspace, name: str, hashing: bool) -> PinLine:
 
 def file_pin(workspace: Workspace, line: PinLine, sha256: str, *, hashing: bool) -> PinLine:
     """`line`, with the state of the file that it names. A candidate is hashed as a set."""
-    files, path = desk_of(workspace).files, line.name
+    files, path = workspace.files(), line.name
     try:
         outside = line.kind == "source" and leaves(path)
         found_at = located(workspace.root, path) if outside else path_inside(workspace.root, path)

@@ -8,9 +8,8 @@ from port.evidence.acceptance.origin import Origin, origin_of
 from port.evidence.acceptance.read import check_port, port_ids, read_contract
 from port.plan.config.build import BUILDS, BuildConfig, parse_config
 from port.plan.load import read_config
-from port.workspace.memo import desk_of
 from port.workspace.names import is_id
-from port.workspace.port_toml import Workspace
+from port.workspace.port_toml import Workspace, memo_of
 
 
 @attrs.frozen
@@ -26,27 +25,27 @@ class Makeup:
 
 
 def chosen_ports(workspace: Workspace, port: str | None) -> list[str]:
-    files = desk_of(workspace).files
+    files = workspace.files()
     if port is None:
         return port_ids(workspace, files)
     return [check_port(workspace, files, port)]
 
 
 def makeup_of(workspace: Workspace, port: str) -> Makeup:
-    return desk_of(workspace).once(("makeup", port), lambda: _makeup(workspace, port))
+    return memo_of(workspace).once(("makeup", port), lambda: _makeup(workspace, port))
 
 
 def _makeup(workspace: Workspace, port: str) -> Makeup:
-    desk = desk_of(workspace)
-    configs = desk.once("configs", lambda: _configs(workspace))
+    memo = memo_of(workspace)
+    configs = memo.once("configs", lambda: _configs(workspace))
     try:
-        contract = read_contract(desk.files, port)
+        contract = read_contract(memo.files, port)
     except PortError:  # judging the port reports it
         contract = None
     named = contract.candidate if contract else None
     named = named and workspace.set_id(named)
     try:
-        origin = origin_of(workspace, desk.files, port, named)
+        origin = origin_of(workspace, memo.files, port, named)
     except PortError:  # two ids differ only in case, which judging the port reports
         origin = Origin(named, None)
     build = origin.build
@@ -75,7 +74,7 @@ def _makeup(workspace: Workspace, port: str) -> Makeup:
 
 def _configs(workspace: Workspace) -> dict[str, BuildConfig | PortError]:
     found: dict[str, BuildConfig | PortError] = {}
-    for build in filter(is_id, desk_of(workspace).files.stems(BUILDS, ".toml")):
+    for build in filter(is_id, workspace.files().stems(BUILDS, ".toml")):
         try:
             found[build] = parse_config(read_config(workspace, build), workspace)
         except PortError as error:

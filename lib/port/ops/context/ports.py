@@ -8,14 +8,14 @@ from port.core.errors import ArgumentError
 from port.core.result import Finding, Listing, Result, conclude
 from port.core.words import counted, some
 from port.evidence.acceptance.model import EvidenceLine, LaneLine
-from port.ops.context.accepting import accept
+from port.ops.context.acceptance import accept
 from port.ops.context.model import Blockers, Brief, Harness, LaneRow, Matrix, Observation
 from port.ops.context.notes import notes_of
 from port.ops.context.port_parts import chosen_ports
 from port.ops.context.state import PortState, by_code, smallest_first, state_of, states_of
 from port.ops.context.text import clip
 from port.ops.context.verdict import about_ports, port_line, shortened
-from port.ops.declare import vouched
+from port.ops.support.declare import vouched
 from port.workspace.names import spelled
 from port.workspace.port_toml import Workspace
 

@@ -20,8 +20,7 @@ from port.ops.context.port_parts import Makeup, chosen_ports, makeup_of
 from port.ops.context.state import PortState, states_of
 from port.ops.context.text import clip
 from port.ops.context.verdict import as_finding, not_done, shortened
-from port.workspace import builds
-from port.workspace.memo import desk_of
+from port.workspace import build_receipts
 from port.workspace.port_toml import Workspace
 
 _REMEDIES = {
@@ -86,9 +85,9 @@ def _of_build(workspace: Workspace, makeup: Makeup, hashing: bool) -> Iterator[P
     if makeup.build is None:
         return
     try:
-        receipt = builds.read_build_receipt(desk_of(workspace).files, makeup.build)
+        receipt = build_receipts.read_build_receipt(workspace.files(), makeup.build)
     except PortError as error:
-        path = builds.receipt_path(makeup.build)
+        path = build_receipts.receipt_path(makeup.build)
         yield PinLine("output", path, "unreadable", clip(error.cause, 400))
         return
     if receipt is None:
@@ -107,7 +106,7 @@ def _of_build(workspace: Workspace, makeup: Makeup, hashing: bool) -> Iterator[P
 
 def _of_runs(workspace: Workspace, makeup: Makeup, hashing: bool) -> Iterator[PinLine]:
     """Those that could close a lane. Without hashing, the candidate is taken to be the newest's."""
-    files = desk_of(workspace).files
+    files = workspace.files()
     runs = (run.receipt for run in read_runs(files).values() if isinstance(run, model.Run))
     own = [r for r in runs if r.port == makeup.port and r.evidence_class in model.CLOSING]
     candidate = find_candidate(workspace, files, makeup.port, hashing)

@@ -10,8 +10,8 @@ import attrs
 from port.core.errors import ArgumentError
 from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
 from port.core.words import counted, some
-from port.ops.context.corpus import HIT_BYTES, Document, corpus_of, port_hit
 from port.ops.context.model import Hit, Kind, Search
+from port.ops.context.search_corpus import HIT_BYTES, Document, corpus_of, port_hit
 from port.ops.context.state import states_of
 from port.ops.context.text import clip, terms
 from port.ops.context.topics import prose_gaps

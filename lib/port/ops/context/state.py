@@ -15,8 +15,7 @@ from port.ops.context.model import Blocker, BuildState, Effort
 from port.ops.context.pins import FAILED, set_pin
 from port.ops.context.port_parts import Makeup, chosen_ports, makeup_of
 from port.ops.context.text import clip
-from port.workspace.memo import desk_of
-from port.workspace.port_toml import Workspace
+from port.workspace.port_toml import Workspace, memo_of
 
 _PLACES_BYTES = 700  # of one blocker; the rest go in another
 _EFFORTS: dict[str, Effort] = {  # of what judging the lanes finds
@@ -69,13 +68,13 @@ def states_of(workspace: Workspace, port: str | None = None) -> list[PortState]:
 
 
 def state_of(workspace: Workspace, port: str) -> PortState:
-    return desk_of(workspace).once(("state", port), lambda: _Inquiry(workspace, port).state())
+    return memo_of(workspace).once(("state", port), lambda: _Inquiry(workspace, port).state())
 
 
 class _Inquiry:
     def __init__(self, workspace: Workspace, port: str) -> None:
         self._workspace = workspace
-        self._judged = judge(workspace, port, desk_of(workspace).files)
+        self._judged = judge(workspace, port, workspace.files())
         self._makeup = makeup_of(workspace, port)
         self._blockers: list[Blocker] = []
         self._doubts: list[Finding] = []

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Literal, ParamSpec, TypeVar
 import attrs
 
 from port.core.result import Result
-from port.ops.declare import Declaration, vouched
-from port.ops.signature import Function, describe
+from port.ops.support.declare import Declaration, vouched
+from port.ops.support.signature import Function, describe
 from port.workspace.argument_checks import checked
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ Kind = Literal["blocker", "lane", "fact", "artifact", "note"]
 def context_tool(
     main_list: str | None = None,
 ) -> Callable[[Callable[P, Result[T]]], Callable[P, Result[T]]]:
-    """As `operation`, less its keeping of each set for the whole call: `at_desk` keeps a few."""
+    """As `operation`, less its keeping of each set for the whole call: `memoised` keeps a few."""
 
     def declare(function: Callable[P, Result[T]]) -> Callable[P, Result[T]]:
         @checked
@@ -46,14 +46,14 @@ def context_tool(
     return declare
 
 
-def at_desk(workspace: "Workspace") -> "Workspace":
+def memoised(workspace: "Workspace") -> "Workspace":
     """`workspace`, working nothing out twice. It must not be kept past an edit."""
-    from port.workspace.memo import desk_of
+    from port.workspace.port_toml import memo_of
 
-    if workspace.desk:
+    if workspace.memo:
         return workspace
     loader = functools.lru_cache(_KEPT_SETS)(workspace.rom)
-    return attrs.evolve(workspace, desk=desk_of(workspace), loader=loader)
+    return attrs.evolve(workspace, memo=memo_of(workspace), loader=loader)
 
 
 @context_tool("ports")
@@ -61,7 +61,7 @@ def harness_snapshot(workspace: "Workspace") -> "Result[port.ops.context.model.H
     """Every port's state now, a line each. Start here."""
     from port.ops.context.ports import harness
 
-    return harness(at_desk(workspace))
+    return harness(memoised(workspace))
 
 
 @context_tool("blockers")
@@ -75,7 +75,7 @@ def blocker_summary(
     """
     from port.ops.context.ports import blockers
 
-    return blockers(at_desk(workspace), port)
+    return blockers(memoised(workspace), port)
 
 
 @context_tool()
@@ -83,7 +83,7 @@ def port_brief(workspace: "Workspace", port: str) -> "Result[port.ops.context.mo
     """What a port's candidate is, what people saw of it, and what blocks it."""
     from port.ops.context.ports import brief
 
-    return brief(at_desk(workspace), port)
+    return brief(memoised(workspace), port)
 
 
 @context_tool("lanes")
@@ -93,7 +93,7 @@ def evidence_matrix(
     """Each lane of a port's contract. The list `evidence` says why each run counts or not."""
     from port.ops.context.ports import matrix
 
-    return matrix(at_desk(workspace), port, lane)
+    return matrix(memoised(workspace), port, lane)
 
 
 @context_tool("pins")
@@ -108,7 +108,7 @@ def preflight_status(
     """
     from port.ops.context.preflight import preflight
 
-    return preflight(at_desk(workspace), port, hashing)
+    return preflight(memoised(workspace), port, hashing)
 
 
 @context_tool("hits")
@@ -118,7 +118,7 @@ def context_search(
     """Search the workspace by words. Current blockers come first; stale text is labelled."""
     from port.ops.context.search import search
 
-    return search(at_desk(workspace), query, kind)
+    return search(memoised(workspace), query, kind)
 
 
 @context_tool("matches")
@@ -133,7 +133,7 @@ def artifact_lookup(
     """
     from port.ops.context.artifacts import lookup
 
-    return lookup(at_desk(workspace), artifact, query)
+    return lookup(memoised(workspace), artifact, query)
 
 
 @context_tool("parts")
@@ -146,9 +146,9 @@ def artifact_read_json(
         artifact: An id from artifact_lookup.
         pointer: A JSON pointer, as /files/0/name.
     """
-    from port.ops.context.fields import read_field
+    from port.ops.context.json_fields import read_field
 
-    return read_field(at_desk(workspace), artifact, pointer)
+    return read_field(memoised(workspace), artifact, pointer)
 
 
 @context_tool()
@@ -158,7 +158,7 @@ def handoff_packet(
     """A role's mission, constraints, next tools and compact context. It carries no authority."""
     from port.ops.context.handoff import packet
 
-    return packet(at_desk(workspace), role, port, topic)
+    return packet(memoised(workspace), role, port, topic)
 
 
 @context_tool("topics")
@@ -166,7 +166,7 @@ def topic_list(workspace: "Workspace") -> "Result[port.ops.context.model.Topics]
     """The workspace's notes, and which are stale."""
     from port.ops.context.topics import topics
 
-    return topics(at_desk(workspace))
+    return topics(memoised(workspace))
 
 
 @context_tool("passages")
@@ -181,7 +181,7 @@ def topic_brief(
     """
     from port.ops.context import topics
 
-    return topics.topic(at_desk(workspace), topic, query)
+    return topics.topic(memoised(workspace), topic, query)
 
 
 _FUNCTIONS: tuple[Function, ...] = (

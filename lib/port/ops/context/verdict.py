@@ -8,7 +8,7 @@ from port.core.words import counted, some
 from port.ops.context.model import Blocker, PortLine
 from port.ops.context.state import PortState, by_code
 from port.ops.context.text import clip
-from port.ops.declare import vouched
+from port.ops.support.declare import vouched
 
 T = TypeVar("T")
 _MOST_GAPS = 3

@@ -8,7 +8,7 @@ from PIL import Image
 
 from port.analysis.rom import Rom
 from port.graphics.census import graphics_of
-from port.views import sprites, subjects
+from port.views import picture_kinds, sprites
 from port.views.pictures import png
 from port.views.report.missing import Missing
 
@@ -32,7 +32,7 @@ class Gallery:
 
 
 def gallery_of(donor: Rom, id: int) -> Gallery | Missing:
-    found, graphics = subjects.frames_of(donor, id), graphics_of(donor)
+    found, graphics = picture_kinds.frames_of(donor, id), graphics_of(donor)
     if not (total := len(found.frames)):
         return Missing(
             f"The rows of id {id:#04x} in {donor.image.name} lead to no sprite record.",
@@ -46,9 +46,9 @@ def gallery_of(donor: Rom, id: int) -> Gallery | Missing:
     blocks = {sprite.block for frame in found.frames for sprite in frame}
     slots = {sprites.slot_of(block) for block in blocks}
     palettes = dict(enumerate(found.palettes, min(slots)))
-    findings = (*subjects.borrowed_art(donor, id), *subjects.absent_tiles(donor, blocks))
+    findings = (*picture_kinds.borrowed_art(donor, id), *picture_kinds.absent_tiles(donor, blocks))
     caveats = [finding.message for finding in findings]
-    caveats += [f"Not known: {gap.what}; {gap.why}." for gap in subjects.frame_gaps(found)]
+    caveats += [f"Not known: {gap.what}; {gap.why}." for gap in picture_kinds.frame_gaps(found)]
     if slots - palettes.keys():
         caveats.append("False colours stand in where no palette is declared.")
     swatches = found.palettes[:_MOST_PALETTES]

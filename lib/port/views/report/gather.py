@@ -14,9 +14,9 @@ from port.ops.capacity import capacity
 from port.ops.check import plan_build
 from port.ops.context.port_parts import chosen_ports
 from port.ops.context.state import PortState, state_of
-from port.ops.context.tools import at_desk
+from port.ops.context.tools import memoised
 from port.ops.context.verdict import about_ports
-from port.ops.declare import noting
+from port.ops.support.declare import noting
 from port.plan.config.build import BuildConfig
 from port.plan.report import BuildCheck
 from port.views.report.fighters import Fighter, donor_id, fighters_of, title_of
@@ -69,7 +69,7 @@ class Report:
 def gather(workspace: Workspace, port: str) -> Report:
     """Only a port that does not exist is an error."""
     roms: list[Rom] = []
-    workspace = at_desk(noting(workspace, roms))
+    workspace = memoised(noting(workspace, roms))
     state = state_of(workspace, *chosen_ports(workspace, port))
     build, entry = state.makeup.build, workspace.ports.get(state.port)
     config = state.makeup.config if isinstance(state.makeup.config, BuildConfig) else None

@@ -7,8 +7,8 @@ import attrs
 
 from port.core.errors import ArgumentError
 from port.core.schema import Schema
-from port.ops.lists import Json
-from port.ops.signature import Operation
+from port.ops.support.paging import Json
+from port.ops.support.signature import Operation
 from port.server.reply import stamped_schema
 from port.server.tools import Tool, check_arguments
 

@@ -13,8 +13,7 @@ from port.ops.context.notes import Note, notes_of
 from port.ops.context.state import PortState, states_of
 from port.ops.context.text import clip, terms
 from port.ops.context.verdict import port_line
-from port.workspace.memo import desk_of
-from port.workspace.port_toml import Workspace
+from port.workspace.port_toml import Workspace, memo_of
 
 HIT_BYTES = 260
 
@@ -26,7 +25,7 @@ class Document(NamedTuple):
 
 
 def corpus_of(workspace: Workspace) -> list[Document]:
-    return desk_of(workspace).once("corpus", lambda: list(_documents(workspace)))
+    return memo_of(workspace).once("corpus", lambda: list(_documents(workspace)))
 
 
 def _document(hit: Hit, ports: tuple[str, ...], more: str = "") -> Document:
@@ -81,8 +80,8 @@ def note_hit(note: Note, text: str) -> Hit:
 
 def fact_hits(workspace: Workspace) -> Iterator[Hit]:
     """The current ones first."""
-    desk = desk_of(workspace)
-    listed = desk.once("facts", lambda: list_facts(workspace, desk.files, history=True))
+    memo = memo_of(workspace)
+    listed = memo.once("facts", lambda: list_facts(workspace, memo.files, history=True))
     for fact in listed.result.facts:
         text = f"{fact.game}, {fact.tier}: {fact.statement}"
         if fact.state == "current":

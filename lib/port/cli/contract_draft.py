@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from port.cli.workspace_text import quoted
+from port.cli.port_toml_text import quoted
 from port.core.errors import PortError
 from port.core.read import Snapshot
 from port.evidence.acceptance.model import CONTRACT_FORMAT

@@ -11,7 +11,7 @@ from port.analysis.rom import Rom, SurveyCache
 from port.cli.parser import Parser, add_root, option
 from port.core.address import parse_address
 from port.core.errors import FileError, PortError
-from port.ops.arguments import CPS2_BOARDS
+from port.ops.support.arguments import CPS2_BOARDS
 from port.workspace.names import WORKSPACE_FILE, is_id
 
 if TYPE_CHECKING:
@@ -128,8 +128,8 @@ def load_argument(
     Where --board is also the board asked about, a workspace's set keeps the one it has.
     `hack_of` is the base of a ROM that is named by its path.
     """
-    from port.workspace.load import Recipe, load_rom
     from port.workspace.port_toml import find_root, load_set, open_workspace
+    from port.workspace.recipe import Recipe, load_rom
 
     if is_id(text):
         exists = os.path.lexists(text)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from port.analysis.rom import Rom
 from port.core.address import hex_address, parse_address
 from port.core.errors import ArgumentError
-from port.ops.arguments import Twins, several
+from port.ops.support.arguments import Twins, several
 
 
 def read_twins(pairs: Iterable[Twins], before: Rom, after: Rom) -> dict[int, int]:

@@ -20,8 +20,8 @@ from port.evidence.acceptance.model import (
     run_folder,
 )
 from port.evidence.acceptance.read import pin_of
+from port.rig.diagnostic_input import Play, Subject
 from port.rig.inp import PLAYED
-from port.rig.subject import Play, Subject
 from port.store.atomic import write_bytes, writing
 from port.store.ignore import keep_out_of_git
 from port.store.journal import now

@@ -11,8 +11,7 @@ from port.evidence.acceptance.model import Acceptance, Accepted, Overview, PortS
 from port.evidence.acceptance.read import port_ids
 from port.ops.context.state import state_of
 from port.ops.context.verdict import as_finding, gaps_of
-from port.ops.declare import vouched
-from port.workspace.memo import desk_of
+from port.ops.support.declare import vouched
 from port.workspace.port_toml import Workspace
 
 _VERDICTS: Mapping[Status, Accepted] = {
@@ -25,7 +24,7 @@ _LATER = Gap("the sets and the plan", "`portkernel status` checks them", needed=
 
 def accept(workspace: Workspace, port: str) -> Result[Acceptance]:
     """While the records block it, no ROM is loaded and nothing is planned."""
-    judged = judge(workspace, port, desk_of(workspace).files)
+    judged = judge(workspace, port, workspace.files())
     gaps = judged.coverage.not_examined
     if judged.status == "blocked":
         coverage = attrs.evolve(judged.coverage, not_examined=(*gaps, _LATER))
@@ -39,7 +38,7 @@ def accept(workspace: Workspace, port: str) -> Result[Acceptance]:
 
 
 def overview(workspace: Workspace) -> Result[Overview]:
-    results = [accept(workspace, port) for port in port_ids(workspace, desk_of(workspace).files)]
+    results = [accept(workspace, port) for port in port_ids(workspace, workspace.files())]
     lines, findings = [], []
     gaps = [] if results else [Gap("acceptance", "the workspace has no port, build or contract")]
     for result in results:

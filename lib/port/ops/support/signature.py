@@ -13,8 +13,8 @@ import attrs
 
 from port.analysis.rom import Rom
 from port.core.result import Result
-from port.ops.arguments import PLAIN, ROM, Spelling
-from port.ops.declare import Declaration
+from port.ops.support.arguments import PLAIN, ROM, Spelling
+from port.ops.support.declare import Declaration
 from port.workspace.argument_checks import WORKSPACE
 
 Function = Callable[..., Result[Any]]

@@ -14,8 +14,7 @@ from port.ops.context.model import JsonField, JsonType, Part
 from port.ops.context.state import states_of
 from port.ops.context.text import slices
 from port.ops.context.verdict import not_done
-from port.workspace.memo import desk_of
-from port.workspace.port_toml import Workspace
+from port.workspace.port_toml import Workspace, memo_of
 
 _WHOLE_BYTES, _PART_BYTES = 1500, 300
 _DEEPEST = 32  # levels of a value that is given whole
@@ -34,7 +33,7 @@ def read_field(workspace: Workspace, artifact: str, pointer: str) -> Result[Json
     line = line_named(workspace, artifact)
     if not line.path.lower().endswith(".json"):
         raise ArgumentError(f"{line.path} is not a .json file", "artifact_lookup gives its pin.")
-    if line.path not in desk_of(workspace).index.files:  # a receipt cannot open a hidden file
+    if line.path not in memo_of(workspace).index.files:  # a receipt cannot open a hidden file
         raise FileError(f"{line.path} is not among the workspace's files", "Put it back.")
     checked, file = examine(workspace, line), read_inside(workspace.root, line.path)
     if checked.result.sha256 != file.sha256:
