@@ -7,8 +7,7 @@ import pytest
 from port.core.codec import structure
 from port.core.ranges import Range
 from port.plan.config.build import BuildConfig
-from port.plan.config.fighter import FighterEntry
-from port.plan.config.ids import faults
+from port.plan.config.fighter import FighterEntry, faults
 
 pytestmark = pytest.mark.toolchain
 
@@ -177,7 +176,7 @@ def test_every_key_that_names_nothing_is_reported_at_once(port):
 
 def test_a_test_of_the_donors_can_only_be_left():
     def said(answer):
-        return list(faults(FighterEntry(tests={"donor:0x10": answer})))
+        return list(faults(FighterEntry(id=8, like=0, tests={"donor:0x10": answer}), "", {}))
 
     assert said("leave") == []
     assert [fault.partition(": ")[0] for fault in said("Ada")] == ['tests."donor:0x10"']
