@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import attrs
 import pytest
 
@@ -101,5 +103,8 @@ def test_a_store_in_unrelated_code_is_not_seen(build, link):
     rom = attrs.evolve(game.rom, hints=port.Hints(entries=(game.other,)))
     survey = attrs.evolve(rom.survey, inferred=rom.survey.starts >= game.other)
     tables = (each for each in survey.jump_tables if each.table == game.types)
-    (switch,) = numbers_of(rom.derived("inferred", rom.game, survey)).switches(tables)
+    guessed = attrs.evolve(
+        rom, surveyed=SimpleNamespace(image=rom.image, hints=rom.hints, survey=survey)
+    )
+    (switch,) = numbers_of(guessed).switches(tables)
     assert (game.store in {store.at for store in switch.stores}) == bool(link)

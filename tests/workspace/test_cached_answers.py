@@ -5,7 +5,6 @@ import pytest
 
 import port
 from port.fighters.discovery import run as discovering
-from port.study.fit.run import with_lengths
 from port.workspace.cache import analysis_key
 from port_controls.samples import DONOR, HOST
 
@@ -61,5 +60,5 @@ def test_a_derived_rom_shares_no_entry_with_one_that_was_declared_so(games, cach
     _, host = games(cache)
     wide = discovering.with_discovered(host)
     sized = (discovering.with_field(host, size=size) for size in (1, 2))
-    roms = [host, wide, attrs.evolve(host, game=wide.game), with_lengths(host), *sized]
+    roms = [host, wide, attrs.evolve(host, game=wide.game), *sized]
     assert len({analysis_key("a", (rom,)) for rom in roms}) == len(roms)

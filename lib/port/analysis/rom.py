@@ -1,4 +1,4 @@
-"""What every measurement starts from."""
+"""A ROM under analysis: its image, declarations and hints, and the analyses made of it so far."""
 
 import functools
 from collections.abc import Callable, Mapping
@@ -44,7 +44,8 @@ class Rom(Displayed):
     hint_files: Mapping[str, str] = attrs.field(factory=dict, kw_only=True)
     # The id tables whose place or shape is the user's word, and no plugin's.
     hinted_tables: frozenset[str] = attrs.field(default=frozenset(), kw_only=True)
-    # The declarations under which its survey was made, and what was changed since. See `derived`.
+    # The ROM whose survey this one shares, and how it was redeclared since. See `redeclared`.
+    surveyed: "Rom | None" = attrs.field(default=None, kw_only=True, repr=False)
     origin: tuple[object, ...] = attrs.field(default=(), kw_only=True, repr=False)
     _kept: dict[str, tuple[object, Any]] = attrs.field(factory=dict, init=False, repr=False)
 
@@ -65,13 +66,16 @@ class Rom(Displayed):
 
     @functools.cached_property
     def survey(self) -> "Survey":
+        # A copy of a redeclared ROM may have been given another image or other hints.
+        shared = self.surveyed
+        if shared and shared.image is self.image and shared.hints is self.hints:
+            return shared.survey
         return self.cache.survey(self, self._run_survey) if self.cache else self._run_survey()
 
-    def derived(self, how: object, game: Game | None, survey: "Survey | None" = None) -> "Rom":
-        """Under other declarations, with no new survey. `how` tells it apart in the cache."""
-        other = attrs.evolve(self, game=game, origin=(*self.origin, self.game, how))
-        object.__setattr__(other, "survey", survey or self.survey)
-        return other
+    def redeclared(self, how: object, game: Game | None) -> "Rom":
+        """Under other declarations, with the same survey. `how` tells it apart in the cache."""
+        origin = (*self.origin, self.game, how)
+        return attrs.evolve(self, game=game, surveyed=self.surveyed or self, origin=origin)
 
     def once(self, name: str, make: Callable[[], T], given: object = None) -> T:
         """What `make` derives from this ROM and `given`.

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator, Mapping
 
 import attrs
 
+from port.analysis.extents.boundaries import EndReason
 from port.analysis.rom import Rom, inputs_of
 from port.core.address import Address, Offset, hex_address
 from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
 from port.core.words import counted, some
 from port.fighters.discovery.model import (
-    Bound,
     Confidence,
     DiscoveredTable,
     Discovery,
@@ -40,7 +40,7 @@ class FoundTable:
     kind: RowKind
     view: View
     count: int | None  # None if it is unknown
-    bound: Bound
+    bound: EndReason
     confidence: Confidence
     room: int
     first_row: int

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Literal
 
 import attrs
 
+from port.analysis.extents.id_tables import IDS
 from port.analysis.rom import Rom
 from port.core.address import Address
-from port.fighters.discovery.model import IDS, DiscoveredTable
+from port.fighters.discovery.model import DiscoveredTable
 from port.fighters.discovery.run import discover_tables, with_discovered
 from port.fighters.discovery.shapes import Shape, likeness, paths_of
 from port.fighters.ownership import find_ownership

@@ -1,11 +1,19 @@
 """Where the rows of an id table lie."""
 
+from port.core.address import BUS_MASK
 from port.core.ranges import Range
 from port.games.records import Game, IdTable
 
 
 def row_address(game: Game, table: IdTable, id: int) -> int:
     return table.address + table.stride * (id // game.id_step)
+
+
+def row_target(content: bytes, origin: int | None) -> int | None:
+    """Where a row leads that holds a pointer, or an offset from `origin`. None if it is null."""
+    if origin is None:
+        return int.from_bytes(content) & BUS_MASK or None
+    return (origin + int.from_bytes(content, signed=True)) & BUS_MASK if any(content) else None
 
 
 def known_rows(game: Game, table: IdTable) -> int:

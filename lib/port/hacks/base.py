@@ -6,6 +6,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
+from port.analysis.padding import Shortest, fill_runs
 from port.analysis.results.rules import Rule
 from port.analysis.results.survey import Survey
 from port.analysis.results.xrefs import Kind, Xrefs
@@ -15,7 +16,6 @@ from port.core.ranges import Range
 from port.games.layout import extent
 from port.hacks.common_arrays import Frame
 from port.hacks.units import Unit, Units
-from port.space.blanks import iter_runs
 
 _LIVE_FILL = 0x100  # bytes of fill that count as data after a place that code reads or indexes
 
@@ -61,7 +61,7 @@ class Ground:
     def blank(self) -> Mask:
         """Where a hack's bytes are new material. Whether it was really free is not judged here."""
         frame, program, refs = self.frame, self.rom.program, self.survey.references
-        fill = frame.mask(Range(run.start, run.end) for run in iter_runs(program, ()))
+        fill = frame.mask(Range(run.start, run.end) for run in fill_runs(program, Shortest.RUN))
         read = refs.target[np.isin(refs.kind, (Kind.READ, Kind.TABLE, Kind.ADDRESS))]
         live = frame.mask(
             Range(at, at + _LIVE_FILL) for at in read[frame.each(fill, read)].tolist()

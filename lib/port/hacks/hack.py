@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import attrs
 import numpy as np
 
+from port.analysis.padding import Shortest, fill_runs
 from port.analysis.results.xrefs import Form, Xrefs
 from port.analysis.rom import Rom
 from port.core.masks import Mask
@@ -16,7 +17,6 @@ from port.hacks.base import Ground, stated
 from port.hacks.common_arrays import closed
 from port.hacks.copies import Redirect, find_copy, redirects
 from port.hacks.units import Units
-from port.space.blanks import iter_runs
 
 _HOLE = 16  # bytes inside new material that may equal the fill that they replaced
 _INNER_FILL = 0x1000  # bytes of another fill between two pieces of new material
@@ -41,7 +41,7 @@ class Side:
         else:
             differs |= tail
         if (differs & ground.blank).any():  # nor is padding that only got another fill
-            fill = frame.mask(Range(run.start, run.end) for run in iter_runs(hack, ()))
+            fill = frame.mask(Range(run.start, run.end) for run in fill_runs(hack, Shortest.RUN))
             differs &= ~(fill & ground.blank & ~self._between(differs & ~fill))
         return differs
 

@@ -1,71 +1,46 @@
-"""Runs of one fill byte, and what their shape and place say about their being padding."""
+"""Free-space candidates: what the length and place of a run of fill say about its being unused."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
-import numpy as np
-
-from port.core import masks
+from port.analysis.padding import FillRun, Shortest, fill_runs
 from port.core.ranges import Range
 from port.rom.image import Program
-from port.space.rules import GUARD, SHORTEST_RUN, Rule
+from port.space.rules import GUARD, Rule
 
-SHORTEST_HINTED_RUN = 8
-LONG_RUN = 0x1000
-SHORTEST_PLACED_RUN = 0x100  # of 0xFF, to a boundary or between routines
-FOOTER = 0x100
-BOUNDARY = {0xFF: 0x1000, 0x00: 0x10000}  # by fill byte
+_FOOTER = 0x100
+_ALIGNMENT = {0xFF: 0x1000, 0x00: 0x10000}  # by fill byte
 
 
-class Run(NamedTuple):
-    start: int
-    end: int
-    fill: int
-
-    @property
-    def size(self) -> int:
-        return self.end - self.start
-
-    @property
-    def boundary(self) -> int | None:
-        """The round address it stops at. What starts there may begin with a few fill bytes."""
-        past = self.end % BOUNDARY[self.fill]
-        return self.end - past if past <= GUARD and past < self.size else None
+def round_end(run: FillRun) -> int | None:
+    """The round address it stops at. What starts there may begin with a few fill bytes."""
+    past = run.end % _ALIGNMENT[run.fill]
+    return run.end - past if past <= GUARD and past < run.size else None
 
 
-def iter_runs(program: Program, hinted: Sequence[Range]) -> Iterator[Run]:
-    """Runs in the stored bytes, and those that are blank only once decrypted."""
-    views = [program.data]
-    if program.limit is not None:
-        views.append(program.opcodes[: max(program.limit - program.base, 0)])
-    for view in views:
-        cells = np.frombuffer(view, np.uint8)
-        for fill in BOUNDARY:
-            starts, ends = (edge + program.base for edge in masks.runs(cells == fill))
-            wanted = ends - starts >= SHORTEST_RUN
-            for hint in hinted:
-                shared = np.minimum(ends, hint.end) - np.maximum(starts, hint.start)
-                wanted |= shared >= SHORTEST_HINTED_RUN
-            for start, end in zip(starts[wanted].tolist(), ends[wanted].tolist(), strict=True):
-                yield Run(start, end, fill)
+def candidate_runs(program: Program, hinted: Sequence[Range]) -> Iterator[FillRun]:
+    """The long runs, and the short ones that a hint calls free."""
+    for run in fill_runs(program, Shortest.BLANK if hinted else Shortest.RUN):
+        shared = (min(run.end, hint.end) - max(run.start, hint.start) for hint in hinted)
+        if run.size >= Shortest.RUN or any(size >= Shortest.BLANK for size in shared):
+            yield run
 
 
-def padding_rule(run: Run, program: Program, *, between_code: bool) -> Rule:
+def padding_rule(run: FillRun, program: Program, *, between_code: bool) -> Rule:
     """Why the run is taken for padding, or ENCLOSED if there is no reason to."""
     # Some images close with a footer of checksums or vectors.
-    at_end = program.range.end - run.end <= (FOOTER if run.size >= LONG_RUN else 0)
-    if run.size < SHORTEST_RUN:
+    at_end = program.range.end - run.end <= (_FOOTER if run.size >= Shortest.GAP else 0)
+    if run.size < Shortest.RUN:
         return Rule.ENCLOSED
     if run.fill == 0x00:
         # A linker's image can end in zeros too, but hardly at a round size.
-        round_end = 0 in (program.range.end % LONG_RUN, len(program.data) % LONG_RUN)
-        if run.size >= LONG_RUN and at_end and round_end:
+        round_size = 0 in (program.range.end % Shortest.GAP, len(program.data) % Shortest.GAP)
+        if run.size >= Shortest.GAP and at_end and round_size:
             return Rule.END_OF_IMAGE
-        return Rule.TO_BOUNDARY if run.size >= LONG_RUN and run.boundary else Rule.ENCLOSED
+        return Rule.TO_BOUNDARY if run.size >= Shortest.GAP and round_end(run) else Rule.ENCLOSED
     if at_end:
         return Rule.END_OF_IMAGE
-    if run.size >= SHORTEST_PLACED_RUN and run.boundary:
+    if run.size >= Shortest.PADDING and round_end(run):
         return Rule.TO_BOUNDARY
-    if run.size >= SHORTEST_PLACED_RUN and between_code:
+    if run.size >= Shortest.PADDING and between_code:
         return Rule.BETWEEN_CODE
-    return Rule.LONG_RUN if run.size >= LONG_RUN else Rule.ENCLOSED
+    return Rule.LONG_RUN if run.size >= Shortest.GAP else Rule.ENCLOSED

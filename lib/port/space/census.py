@@ -15,7 +15,7 @@ from port.games.doubts import published_gaps
 from port.games.layout import extent
 from port.games.records import Game
 from port.rom.image import Program
-from port.space.blanks import iter_runs, padding_rule
+from port.space.blanks import candidate_runs, padding_rule
 from port.space.model import Class, ProgramSpace, Region
 from port.space.possible_pointers import Strays
 from port.space.rule_map import Regions, RuleMap
@@ -69,7 +69,7 @@ def _count(rom: Rom) -> Census:
     anywhere = [Mark(Rule.HINTED_FREE, hint.start, hint.end) for hint in hints.free]
     anywhere += _table_room(rom.game) if rom.game else []
     strays = None
-    for run in iter_runs(program, hints.free):
+    for run in candidate_runs(program, hints.free):
         padding = padding_rule(run, program, between_code=uses.between_code(run))
         marks = [Mark(padding, run.start, run.end), *uses.marks(run, padding), *anywhere]
         if padding is not Rule.ENCLOSED:

@@ -8,12 +8,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from port.analysis.padding import FillRun, Shortest
 from port.analysis.results.survey import Survey
 from port.analysis.results.xrefs import Kind, Seen
 from port.core.masks import Ints, Mask
 from port.m68k.forms import Flow, Mode
 from port.m68k.table import table
-from port.space.blanks import LONG_RUN, Run
 from port.space.object_starts import Access, Base, guessed, stored_guesses
 from port.space.rules import LONG_REACH, REACH, ROOM, SHORT_REACH, Mark, Rule
 from port.space.uses import tail
@@ -59,7 +59,7 @@ class Strays:
                 self._links = program.base + 2 * linked, longs[linked].astype(np.int64)
             self._views.append((longs, places, longs[places].astype(np.int64), read))
 
-    def marks(self, run: Run, padding: Rule, open_from: int) -> Iterator[Mark]:
+    def marks(self, run: FillRun, padding: Rule, open_from: int) -> Iterator[Mark]:
         """`open_from` is where an object that ends in the run can start."""
         yield from self._weighed(run, padding, open_from, *self._constants)
         yield from self._weighed(run, padding, open_from, *self._links)
@@ -69,14 +69,14 @@ class Strays:
             inside = (targets >= run.start) & (targets < run.end) & ~read
             places, targets = places[inside], targets[inside]
             weighty = (targets <= run.start + _AT_START) | self._in_a_row(longs, places, run)
-            weighty |= run.size < LONG_RUN  # few hit so small a run, and little is lost
+            weighty |= run.size < Shortest.GAP  # few hit so small a run, and little is lost
             self.ignored += int(np.count_nonzero(~weighty))
             sources = self.whole.start + 2 * places[weighty]
             for target, source in _distinct(targets[weighty], sources):
                 yield _possible(run, padding, target, source)
 
     def _weighed(
-        self, run: Run, padding: Rule, open_from: int, sources: Ints, targets: Ints
+        self, run: FillRun, padding: Rule, open_from: int, sources: Ints, targets: Ints
     ) -> Iterator[Mark]:
         """For values that code handles: its constants, and the longs that it reads or is led to."""
         near = (targets >= max(open_from, run.start - REACH)) & (targets < run.end)
@@ -139,7 +139,7 @@ class Strays:
             starts = targets[found]
         return linked
 
-    def _in_a_row(self, longs: Longs, places: Ints, run: Run) -> Mask:
+    def _in_a_row(self, longs: Longs, places: Ints, run: FillRun) -> Mask:
         """Is each long one of three, evenly spaced, of which the others point outside the run?"""
         targets = longs[places].astype(np.int64)
         found = np.zeros(len(places), np.bool_)
@@ -206,7 +206,7 @@ def _constants(survey: Survey, settled: Ints) -> tuple[Ints, Ints]:
     return survey.starts[chosen][could_be], values[could_be]
 
 
-def _possible(run: Run, padding: Rule, target: int, source: int) -> Mark:
+def _possible(run: FillRun, padding: Rule, target: int, source: int) -> Mark:
     # With only its length to show that it is padding, the run may be one object.
     whole = padding is Rule.LONG_RUN and target <= run.start + _AT_START
     return Mark(

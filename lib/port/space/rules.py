@@ -6,7 +6,6 @@ from typing import NamedTuple
 from port.core.result import Evidence
 from port.space.model import Class
 
-SHORTEST_RUN = 64  # fewer equal bytes are ordinary data
 GUARD = 32  # spared beside data of unknown length: a terminator, or a last record
 PREFETCH = 4  # the 68000 reads this far past its last instruction
 ROOM = 0x400  # beneath a table, for negative indexes; around a lone read

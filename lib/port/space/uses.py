@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from port.analysis.padding import FillRun
 from port.analysis.results.survey import Survey
 from port.analysis.results.xrefs import Kind
 from port.core import masks
 from port.core.masks import Ints, Mask
-from port.space.blanks import Run
+from port.space.blanks import round_end
 from port.space.object_starts import Access, Base, find_bases
 from port.space.rules import (
     GUARD,
@@ -48,10 +49,10 @@ class Uses:
         spans = [(base.address, base.address + base.reach) for base in self._bounded]
         self._bounded_spans = np.array(spans, np.int64).reshape(-1, 2)
 
-    def between_code(self, run: Run) -> bool:
+    def between_code(self, run: FillRun) -> bool:
         return self._is(self.reached, run.start - 1) and self._is(self.reached, run.end)
 
-    def open_from(self, run: Run) -> int:
+    def open_from(self, run: FillRun) -> int:
         """The lowest address at which an object that has the run for its tail can start."""
         if self._ends_cleanly(run):
             return run.start
@@ -59,7 +60,7 @@ class Uses:
         last = _last_below(self._starts, run.start) - GUARD
         return max(last, _last_below(self._fences, run.start + 1))
 
-    def marks(self, run: Run, padding: Rule) -> Iterator[Mark]:
+    def marks(self, run: FillRun, padding: Rule) -> Iterator[Mark]:
         yield from self._guards(run)
         yield from self._direct(run)
         for address in self._displaced[_between(self._displaced, run.start, run.end)].tolist():
@@ -78,13 +79,13 @@ class Uses:
     def _is(self, mask: Mask, address: int) -> bool:
         return address in self.whole and bool(mask[address - self.whole.start])
 
-    def _ends_cleanly(self, run: Run) -> bool:
+    def _ends_cleanly(self, run: FillRun) -> bool:
         """Is the byte before the run the end of a routine, or part of a record of known length?"""
         stopped = _between(self._stops, run.start - 1, run.start + PREFETCH)
         routine = self._is(self.reached, run.start - 1) and stopped.start == stopped.stop
         return routine or self._is(self.sized, run.start - 1)
 
-    def _guards(self, run: Run) -> Iterator[Mark]:
+    def _guards(self, run: FillRun) -> Iterator[Mark]:
         if not self._ends_cleanly(run):
             yield Mark(Rule.GUARD, run.start, run.start + (GUARD if run.fill else ZERO_GUARD))
         ends = self._code_ends[_between(self._code_ends, run.start - PREFETCH, run.end)]
@@ -93,10 +94,10 @@ class Uses:
         if run.end < self.whole.end:
             if not (self._is(self.reached, run.end) or self._is(self.sized, run.end)):
                 yield Mark(Rule.GUARD, run.end - GUARD, run.end)
-            if run.boundary:
-                yield Mark(Rule.GUARD, run.boundary, run.end)
+            if boundary := round_end(run):
+                yield Mark(Rule.GUARD, boundary, run.end)
 
-    def _direct(self, run: Run) -> Iterator[Mark]:
+    def _direct(self, run: FillRun) -> Iterator[Mark]:
         reads = self._reads
         chosen = _between(reads.target, run.start - _WIDEST_READ, run.end)
         columns = (c[chosen].tolist() for c in (reads.target, reads.size, reads.kind, reads.source))
@@ -115,7 +116,7 @@ class Uses:
                 yield Mark(Rule.ZEROS_IN_USE, run.start, run.end, source)
 
 
-def _inside(run: Run, base: Base) -> Iterator[Mark]:
+def _inside(run: FillRun, base: Base) -> Iterator[Mark]:
     """For a base in the run, or so soon after it that a negative index comes back."""
     follows_run = base.found_in_data and base.address >= run.end
     if base.access is not Access.BOUNDED and not follows_run:
@@ -132,7 +133,7 @@ def _inside(run: Run, base: Base) -> Iterator[Mark]:
         yield Mark(Rule.AFTER_POINTER, end, run.end, base.source)
 
 
-def tail(run: Run, base: Base, padding: Rule) -> Mark:
+def tail(run: FillRun, base: Base, padding: Rule) -> Mark:
     """For an object that starts before the run, and whose final elements may be blank."""
     end = base.address + (min(base.reach, REACH) if run.fill else base.reach)
     if base.access >= Access.INDEXED:

@@ -7,6 +7,7 @@ import numpy as np
 
 from port.analysis.layouts.infer import Layouts
 from port.analysis.layouts.model import Entry, Layout, Offsets, Read, Source
+from port.analysis.padding import is_unused
 from port.analysis.results.survey import Survey
 from port.analysis.xrefs.pointer_score import LOWEST
 from port.core.address import BUS_MASK
@@ -14,7 +15,6 @@ from port.core.ranges import Range
 from port.rom.image import View
 
 _NEAR = 0x400  # a variable may be a field of a struct that starts this far away
-_BLANK = b"\xff" * 32
 
 
 class Pointer(NamedTuple):
@@ -167,7 +167,7 @@ def may_point(survey: Survey, value: int) -> bool:
         return value >> 24 == 0 or 0xFFFF8000 <= value < 0xFFFFFF00  # not a small negative number
     if value < LOWEST or not program.holds(value):
         return False
-    if program.data.startswith(_BLANK, value - program.base):
+    if is_unused(program, value):
         return False
     at = int(survey.starts.searchsorted(value))
     return not survey.code[value - program.base] or survey.starts[at : at + 1].tolist() == [value]

@@ -4,10 +4,9 @@ from collections.abc import Iterable
 
 from port.analysis.record_walk.model import Extent, Link, Root, Row, Stop, Walk
 from port.analysis.record_walk.walker import Walker
-from port.core.address import BUS_MASK
 from port.core.errors import ArgumentError
-from port.games.layout import known_rows, row_address, rows_of_room
-from port.games.records import CODE, Game, IdTable
+from port.games.layout import known_rows, row_address, row_target, rows_of_room
+from port.games.records import CODE, LINK_SIZES, Game, IdTable
 from port.rom.image import Program
 
 
@@ -27,10 +26,8 @@ def row(program: Program, game: Game, table: IdTable, id: int) -> Row | None:
         return None
     content = program.read(address, table.row_size, table.view)
     target = None
-    if table.kind in ("code_pointer", "data_pointer"):
-        target = int.from_bytes(content) & BUS_MASK or None
-    elif table.kind in ("code_offset", "data_offset") and any(content):
-        target = (table.address + int.from_bytes(content, signed=True)) & BUS_MASK
+    if table.kind in LINK_SIZES:
+        target = row_target(content, table.address if table.kind.endswith("offset") else None)
     return Row(table, id, address, content, target)
 
 

@@ -85,6 +85,10 @@ class Survey:
     # Rows of an instruction that loads an address, and another address that is reached from it.
     displaced: Ints
 
+    def is_instruction(self, address: int) -> bool:
+        index = int(self.starts.searchsorted(address))
+        return index < len(self.starts) and self.starts.item(index) == address
+
     def is_inferred(self, address: int) -> bool:
         """Does an instruction that no path reaches start here?"""
         index = int(self.starts.searchsorted(address))

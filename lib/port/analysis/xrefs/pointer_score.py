@@ -6,6 +6,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
+from port.analysis.padding import ERASED, Shortest, fill_spans
 from port.analysis.superset import code_score, word_costs
 from port.analysis.superset.sweep import Sweep
 from port.core import masks
@@ -171,10 +172,9 @@ class Landscape:
     @functools.cached_property
     def padding(self) -> tuple[Mask, Mask]:
         """Long runs of 0xFF, and the byte after each."""
-        starts, ends = masks.runs(np.frombuffer(self.sweep.program.data, np.uint8) == 0xFF)
-        long = ends - starts >= 64
+        starts, ends = fill_spans(self.sweep.program.data, ERASED, Shortest.RUN)
         blank, after = np.zeros_like(self.code), np.zeros_like(self.code)
-        for start, end in zip(starts[long].tolist(), ends[long].tolist(), strict=True):
+        for start, end in zip(starts.tolist(), ends.tolist(), strict=True):
             blank[start + 4 : end], after[end] = True, end < len(after) - 1
         return blank, after
 

@@ -124,9 +124,9 @@ class _Tracer:
                 self._scan(span, given)
         for address, target in self._distant:
             taken = self._ranges[bisect.bisect(self._ranges, address, key=lambda r: r.start) - 1]
-            is_data = not (self._terrain.is_code(target) or self._terrain.padding_at(target))
+            is_data = not (self._terrain.is_code(target) or self._terrain.padding.at(target))
             # Any small word could be a jump ahead, so there it counts only if something starts.
-            ahead = target > taken.end and self._terrain.is_named(target)
+            ahead = target > taken.end and self._terrain.boundaries.starts_object(target)
             if is_data and (target < taken.start or ahead):
                 self._apart.setdefault(address, target)
         declared = merged(self._declared_spans)
@@ -183,7 +183,11 @@ class _Tracer:
             or address in terrain.tables
         ):
             return
-        if by_address and self._ownership.is_engine(address) and terrain.is_named(address):
+        if (
+            by_address
+            and self._ownership.is_engine(address)
+            and terrain.boundaries.starts_object(address)
+        ):
             return
         at = bisect.bisect_left(self._targets, address)
         if self._targets[at : at + 1] != [address]:
@@ -214,7 +218,7 @@ class _Tracer:
             return
         if self._as_declared(address, layout):
             return
-        span = self._terrain.extent(address)
+        span = self._terrain.boundaries.safe_span(address)
         if layout.reach is not None and span.size > layout.reach + _SPARE:
             span = Range(address, address + max(layout.reach, 0) + _SPARE)
         after = bisect.bisect(self._targets, address)

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator
 import attrs
 
 from port.analysis.dataflow.constants import Origin, Origins
+from port.analysis.extents.id_tables import IDS
 from port.analysis.field_accesses import Place
 from port.core.address import BUS_MASK
-from port.fighters.discovery.model import IDS, Reader, SecondIndex
+from port.fighters.discovery.model import Reader, SecondIndex
 from port.fighters.discovery.reads import Grade, Read
 from port.fighters.discovery.values import Site
 from port.m68k.decode import signed

@@ -3,9 +3,9 @@
 import attrs
 import numpy as np
 
+from port.analysis.extents.id_tables import IdTableExtents
 from port.analysis.field_accesses import Place
 from port.analysis.results.xrefs import Kind
-from port.fighters.discovery.bounds import Layout
 from port.fighters.discovery.columns import Column
 from port.fighters.discovery.flow import Follower
 from port.games.records import IdTable, RowKind
@@ -15,7 +15,7 @@ _SAMPLED_ROWS = 4
 
 
 class Kinds:
-    def __init__(self, follower: Follower, layout: Layout) -> None:
+    def __init__(self, follower: Follower, layout: IdTableExtents) -> None:
         self._follower, self._layout = follower, layout
         refs = follower.graph.survey.references
         stored = np.isin(refs.kind, (Kind.CALL, Kind.JUMP, Kind.POINTER))

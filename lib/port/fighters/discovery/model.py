@@ -4,28 +4,16 @@ from typing import Literal
 
 import attrs
 
+from port.analysis.extents.boundaries import EndReason
+from port.analysis.extents.id_tables import IDS
 from port.core.address import Address, FighterId, Offset
 from port.core.ranges import Range
 from port.games.records import LINK_SIZES, IdTable, RowKind
 from port.rom.image import View
 
-IDS = 256  # ids are followed from 0x00 to 0xff
 # `possible` means that something speaks against it. Nothing is built on what is only possible.
 Confidence = Literal["sure", "likely", "possible"]
 CONFIDENCES: tuple[Confidence, ...] = ("sure", "likely", "possible")
-Bound = Literal[
-    "declared",
-    "next_table",
-    "next_code",
-    "next_data",  # something else that an instruction names
-    "first_target",  # the nearest place that its own rows lead to
-    "bad_row",  # a row that is no pointer
-    "padding",
-    "program_end",
-    "mask",
-    "check",
-    "unknown",
-]
 UseKind = Literal[
     "mask", "range_check", "comparison", "bit_set", "bit_test", "stored", "changed", "copy", "lost"
 ]
@@ -62,9 +50,9 @@ class DiscoveredTable:
     view: View
     size: int  # bytes of each row that are this table's
     count: int | None
-    bound: Bound  # what fixed the count
+    bound: EndReason  # what fixed the count
     room: int  # rows before the next thing known; the count is at most this
-    followed_by: Bound  # what that thing is
+    followed_by: EndReason  # what that thing is
     confidence: Confidence
     evidence: str
     readers: tuple[Reader, ...]

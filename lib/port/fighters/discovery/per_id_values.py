@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from port.analysis.extents.id_tables import IDS
 from port.core.masks import Ints, Mask
-from port.fighters.discovery.model import IDS
 
 EVERY_ID = (1 << IDS) - 1  # sets of ids are kept as bits
 _OPERATIONS: dict[str, Callable[[Ints, Ints], Ints]] = {

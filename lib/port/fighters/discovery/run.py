@@ -14,7 +14,7 @@ from port.fighters.discovery.reads import field_size, follow_reads
 from port.fighters.discovery.tables import build_tables
 from port.fighters.discovery.uses import id_uses, indirect_tables
 from port.games.doubts import NAME_THE_BASE
-from port.games.records import Game
+from port.games.records import Game, IdTable
 
 GIVE_THE_FIELD = (
     f"{NAME_THE_BASE} Otherwise give --id-offset, or declare id_offset in the plugin or the "
@@ -63,6 +63,12 @@ def discover_tables(rom: Rom) -> tuple[DiscoveredTable, ...]:
     return tuple(table for table in discover(rom).tables if table.confidence != "possible")
 
 
+def id_tables(rom: Rom) -> tuple[IdTable, ...]:
+    """The declared tables, and the discovered ones."""
+    game = with_discovered(rom).game
+    return game.tables if game else ()
+
+
 def with_discovered(rom: Rom) -> Rom:
     """`rom`, with the discovered tables that its game does not declare after those that it does."""
     return rom.once("with_discovered", lambda: _widened(rom)) or rom
@@ -73,7 +79,7 @@ def _widened(rom: Rom) -> Rom | None:
     new = [t.declared() for t in discover_tables(rom) if t.regular and t.name not in held]
     if rom.game is None or not new:
         return None
-    wider = rom.derived("discovered", attrs.evolve(rom.game, tables=(*rom.game.tables, *new)))
+    wider = rom.redeclared("discovered", attrs.evolve(rom.game, tables=(*rom.game.tables, *new)))
     wider.once(_DISCOVERY, lambda: discover(rom), ())
     return wider
 
@@ -95,7 +101,7 @@ def with_field(
         )
     offset = game.id_offset if offset is None else offset
     game = attrs.evolve(game, id_offset=offset, id_step=step or game.id_step)
-    given = rom.derived(("id size", size), game)
+    given = rom.redeclared(("id size", size), game)
     tables = given.analysis(_DISCOVERY, Discovery, lambda: _follow_id(given, size)).tables
     # Longs that seem to lie two bytes apart are indexed by even ids.
     # A column of a wide row fills its stride under a wrong step too, so a tie goes to the larger.
@@ -109,4 +115,4 @@ def with_field(
 
 def with_game(rom: Rom, game: Game) -> Rom:
     """`rom` under other declarations, without surveying it again."""
-    return rom.derived("game", game)
+    return rom.redeclared("game", game)

@@ -7,20 +7,14 @@ from typing import NamedTuple
 
 import attrs
 
+from port.analysis.extents.boundaries import EndReason
+from port.analysis.extents.id_tables import IDS, IdTableExtents, Room
 from port.analysis.results.survey import Survey
 from port.core.progress import tracked
-from port.fighters.discovery.bounds import Layout, Room
 from port.fighters.discovery.columns import Column, rows_of
 from port.fighters.discovery.flow import Follower
 from port.fighters.discovery.kinds import Kinds
-from port.fighters.discovery.model import (
-    CONFIDENCES,
-    IDS,
-    Bound,
-    Confidence,
-    DiscoveredTable,
-    Reader,
-)
+from port.fighters.discovery.model import CONFIDENCES, Confidence, DiscoveredTable, Reader
 from port.fighters.discovery.reads import Grade
 from port.games.records import LINK_SIZES, Game, IdTable
 
@@ -34,7 +28,7 @@ class _Draft(NamedTuple):
     grade: Grade
     room: Room
     reached: frozenset[int]  # the rows that some id reads
-    limit: Bound | None  # what keeps the high ids from reading on
+    limit: EndReason | None  # what keeps the high ids from reading on
     loose: bool
     first: int
     proven: Room  # `room`, if no guess may end the table
@@ -51,7 +45,9 @@ def build_tables(
         for group in groups
         if any(grade.confidence != "possible" for c in group for grade in c.readers.values())
     ]
-    layout = Layout(follower.graph, [*believed, *(table.address for table in game.tables)])
+    layout = IdTableExtents(
+        follower.graph.survey, [*believed, *(table.address for table in game.tables)]
+    )
     kinds = Kinds(follower, layout)
     cast_rows = max(game.cast, default=0) // game.id_step + 1
     shapes = [
@@ -122,7 +118,7 @@ def _split(kinds: Kinds, group: list[Column]) -> Iterator[tuple[IdTable, list[Co
 
 
 def _draft(
-    layout: Layout,
+    layout: IdTableExtents,
     survey: Survey,
     table: IdTable,
     parts: Sequence[Column],
@@ -137,7 +133,7 @@ def _draft(
         key=lambda reader: (reader.address, reader.id_read),
     )
     reached = frozenset(row for r in readers for row in r.rows[::step] if row is not None)
-    limit: Bound | None = None
+    limit: EndReason | None = None
     if max(reached) < IDS // step // 2 - 1:  # more than the sign of a byte would keep out
         ids = sum(row is not None for row in readers[0].rows[::step])
         limit = "mask" if ids > len(reached) else "check"
@@ -170,7 +166,7 @@ def _by_proof(draft: _Draft, usual: int | None, cast_rows: int) -> _Draft:
     return draft._replace(room=Room(draft.proven.rows, "unknown"))
 
 
-def _count(draft: _Draft, usual: int | None, cast_rows: int) -> tuple[int | None, Bound]:
+def _count(draft: _Draft, usual: int | None, cast_rows: int) -> tuple[int | None, EndReason]:
     """The room is only an upper bound, so it is a count only where something else agrees."""
     table, (rows, bound, blank) = draft.table, draft.room
     reach = max(draft.reached) + 1

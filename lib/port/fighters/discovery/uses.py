@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator, Mapping
 
 from port.analysis.dataflow.constants import Origin
+from port.analysis.extents.id_tables import IDS, IdTableExtents
 from port.core.address import BUS_MASK
-from port.fighters.discovery.bounds import Layout
 from port.fighters.discovery.columns import MOST_STRIDE
 from port.fighters.discovery.flow import Follower
-from port.fighters.discovery.model import CONFIDENCES, IDS, IdUse, IndirectTable
+from port.fighters.discovery.model import CONFIDENCES, IdUse, IndirectTable
 from port.fighters.discovery.reads import Read, Reads, stored_constant
 from port.fighters.discovery.values import Event, Site
 from port.games.records import IdTable
@@ -109,7 +109,7 @@ def indirect_tables(
     follower: Follower, found: Iterable[tuple[Read, Site, Origin, int]], tables: Mapping[int, int]
 ) -> list[IndirectTable]:
     """`tables` has the rows of each id table, by its address. A directory may be one."""
-    graph, layout = follower.graph, Layout(follower.graph, tables)
+    graph, layout = follower.graph, IdTableExtents(follower.graph.survey, tables)
     best: dict[tuple[int, int], IndirectTable] = {}
     for read, site, base, stride in sorted(
         found, key=lambda item: CONFIDENCES.index(item[0].grade.confidence)

@@ -56,7 +56,7 @@ def _layers(ownership: Ownership, id: int) -> Iterator[list[_Known]]:
     yield [
         _Known(
             link.target,
-            terrain.bound(link.target).end,
+            terrain.boundaries.likely_span(link.target).end,
             "data",
             via=rows.get(link.operand) or _at([records], link.operand).format,
         )

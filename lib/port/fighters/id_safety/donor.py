@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from port.analysis.cfg import jump_targets
+from port.analysis.extents.id_tables import IDS
 from port.analysis.rom import Rom
 from port.core.address import hex_address
 from port.core.result import Severity
-from port.fighters.discovery.model import IDS, IdUse
+from port.fighters.discovery.model import IdUse
 from port.fighters.discovery.run import discover, with_discovered
 from port.fighters.footprint.selections import selections_of
 from port.fighters.id_safety.model import Hazard, NumberedTable

@@ -5,9 +5,10 @@ from typing import Literal
 
 import attrs
 
+from port.analysis.extents.boundaries import EndReason
 from port.core.address import Address, FighterId
 from port.core.result import Listing, Severity
-from port.fighters.discovery.model import Bound, Confidence
+from port.fighters.discovery.model import Confidence
 from port.fighters.rows.model import DirectoryRow
 
 HazardKind = Literal[
@@ -51,7 +52,7 @@ class Growth:
     address: Address
     count: int | None
     has_row: bool | None  # for this id; None if that is unknown
-    followed_by: Bound
+    followed_by: EndReason
     in_place: bool | None  # padding follows it; None if it is not known what does
     # How far from its readers it can move without rewriting them; None for anywhere.
     reach: int | None

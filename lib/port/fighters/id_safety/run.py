@@ -3,13 +3,13 @@
 from collections import Counter
 from typing import TYPE_CHECKING
 
+from port.analysis.extents.id_tables import IDS
 from port.analysis.record_walk.tables import check_id
 from port.analysis.rom import Rom, inputs_of
 from port.core.address import hex_address
 from port.core.errors import ArgumentError
 from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
 from port.core.words import counted
-from port.fighters.discovery.model import IDS
 from port.fighters.discovery.run import discover, discover_tables
 from port.fighters.discovery_report import cast_findings, discovery_gaps, lost_findings, no_reads
 from port.fighters.id_safety.code import code_hazards

@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from port.analysis.extents.boundaries import EndReason
 from port.core.address import hex_address
 from port.core.result import Severity
-from port.fighters.discovery.model import Bound, DiscoveredTable, Discovery
+from port.fighters.discovery.model import DiscoveredTable, Discovery
 from port.fighters.id_safety.model import Growth, Hazard, HazardKind
 from port.fighters.lookup import who
 from port.fighters.rows.model import DirectoryRow
@@ -14,7 +15,7 @@ from port.m68k.decode import decode
 from port.m68k.forms import Mode
 from port.rom.image import Program
 
-_FOLLOWERS: dict[Bound, str] = {
+_FOLLOWERS: dict[EndReason, str] = {
     "next_table": "another table",
     "next_code": "code",
     "next_data": "other data",

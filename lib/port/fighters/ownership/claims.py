@@ -259,9 +259,8 @@ def _claim(
 ) -> None:
     claims[_Claim(who, True, "opcode", code_rule)] += terrain.spans(reach.blocks)
     for start, view in reach.data:
-        span, size = terrain.bound(start), terrain.bytes_read(start)
-        if terrain.padding_at(span.end):  # a terminator looks like the padding after it
-            span = Range(start, min(span.end + 4 + span.end % 2, terrain.bound(span.end).end))
+        span = terrain.boundaries.with_terminator(terrain.boundaries.likely_span(start))
+        size = terrain.bytes_read(start)
         claims[_Claim(who, False, view, "row" if start in from_rows else "pointed_at")].append(span)
         if code_rule != "stretch" and size and terrain.program.holds(start, size):
             claims[_Claim(who, False, view, "read")].append(Range(start, start + size))

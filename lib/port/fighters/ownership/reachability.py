@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from port.analysis.cfg import graph_of
+from port.analysis.extents.boundaries import Boundaries, Boundary, Trust
 from port.analysis.record_walk import Row, Walk
 from port.analysis.results.xrefs import Kind, Seen
 from port.analysis.rom import Rom
@@ -16,8 +17,6 @@ from port.core.masks import Ints, Mask
 from port.core.ranges import Range
 from port.rom.image import View
 
-PADDING = 256  # this many equal bytes of 0x00 or 0xFF end whatever came before them
-_GAP = 0x1000  # padding this long is surely no part of a table
 _GOES = (Kind.CALL, Kind.JUMP, Kind.BRANCH)
 _READS = (Kind.READ, Kind.WRITE, Kind.TABLE)
 _VIEWS: tuple[View, ...] = ("data", "opcode")  # by `Seen`
@@ -64,39 +63,18 @@ class Terrain:
         self.tables = {table.address for table in (rom.game.tables if rom.game else ())}
         self._connect(self._find_edges([row.range for row in rows]))
 
-        source, target, proven = self._edges[:, [_SOURCE, _TARGET, _PROVEN]].T
-        from_code = self.survey.code[source - self.program.base]
         self.vectors = frozenset(self._vectors() if self.program.has_vectors else ())
         self.roots = set(self.vectors)  # all that they reach is the engine's
-        marks = {
-            *self.vectors,
-            *target[from_code & (proven == 1)].tolist(),
-            *self.tables,
-            *rom.labels.values(),
-            *rom.hints.entries,
-        }
-        marks.update(end for span in rom.hints.data for end in (span.start, span.end))
-        guesses = set(self._targets)
+        declared = {*self.vectors, *rom.labels.values(), *rom.hints.entries}
+        declared.update(end for span in rom.hints.data for end in (span.start, span.end))
+        record_ends: set[int] = set()
         for walk in walks:
-            marks.update(link.target for link in walk.links)
-            marks.update(record.start for record in walk.records)
-            guesses.update(record.end for record in walk.records)  # a declared size is a least size
-        self._make_blocks(marks | guesses)
-        marks.update(self.ends)
-        marks.update(end for t in self.survey.jump_tables for end in (t.table, t.range.end))
-        self.padding = self._padding()
-        self._named = frozenset(marks)
-        # Short padding before unnamed bytes may be a table's empty rows.
-        marks.update(s.start for s in self.padding if s.size >= _GAP or s.end in self._named)
-        self._proven_marks = self._sorted(marks)
-        self._marks = self._sorted(marks.union(guesses, (s.start for s in self.padding)))
-
-    def _sorted(self, marks: set[int]) -> list[int]:
-        at, whole = np.sort(np.fromiter(marks, np.int64, len(marks))), self.program.range
-        held = (at >= whole.start) & (at < whole.end)
-        for hole in self.program.holes:
-            held &= (at < hole.start) | (at >= hole.end)
-        return [*at[held].tolist(), whole.end]
+            declared.update(link.target for link in walk.links)
+            declared.update(record.start for record in walk.records)
+            record_ends.update(record.end for record in walk.records)
+        self.boundaries = Boundaries(self.survey, self.tables, declared, record_ends)
+        self.padding = self.boundaries.padding
+        self._make_blocks(np.asarray(self.boundaries.addresses(Boundary.ENTRY, Trust.GUESSED)))
 
     def _connect(self, edges: Ints) -> None:
         """`edges` has a row for each edge, with the fields of `Edge`."""
@@ -148,29 +126,15 @@ class Terrain:
             [edges[count == 0], through, np.array(reads, np.int64).reshape(-1, 8)]
         )
 
-    def _make_blocks(self, marks: set[int]) -> None:
+    def _make_blocks(self, marks: Ints) -> None:
         starts, ends = self.survey.starts, self.survey.starts + self.survey.lengths
         graph = graph_of(self.survey)
-        goes_on, (first, last) = graph.runs_on, graph.blocks(np.fromiter(marks, np.int64))
+        goes_on, (first, last) = graph.runs_on, graph.blocks(marks)
         self._starts = starts[first]
         self._fallthroughs = self._starts[goes_on[last]], ends[last][goes_on[last]]
         self.starts: list[int] = self._starts.tolist()
         self.ends: dict[int, int] = dict(zip(self.starts, ends[last].tolist(), strict=True))
         self._runs_on: set[int] = set(self._fallthroughs[0].tolist())
-
-    def _padding(self) -> list[Range]:
-        found: list[Range] = []
-        for view in {self.program.data, self.program.opcodes}:
-            for fill in (0x00, 0xFF):
-                starts, ends = masks.runs(np.frombuffer(view, np.uint8) == fill)
-                long = ends - starts >= PADDING
-                spans = (edge[long] + self.program.base for edge in (starts, ends))
-                found += map(Range, *(edge.tolist() for edge in spans))
-        return sorted(found)
-
-    def padding_at(self, address: int) -> Range | None:
-        index = bisect.bisect(self.padding, address, key=lambda span: span.start) - 1
-        return self.padding[index] if index >= 0 and address in self.padding[index] else None
 
     def is_code(self, address: int) -> bool:
         return self.program.holds(address) and bool(self.survey.code[address - self.program.base])
@@ -180,26 +144,6 @@ class Terrain:
         return (
             self.starts[index] if index >= 0 and address < self.ends[self.starts[index]] else None
         )
-
-    def bound(self, address: int) -> Range:
-        """Data that is only pointed at has no measured end: take the next thing that is known."""
-        end = self._marks[bisect.bisect(self._marks, address)]
-        if self.padding_at(address):
-            end = min(end, address + PADDING)
-        return Range(address, end)
-
-    def extent(self, address: int) -> Range:
-        """As `bound`, but no pointer in data ends it, since that may lead into the same object."""
-        end = self._proven_marks[bisect.bisect(self._proven_marks, address)]
-        if padding := self.padding_at(address):
-            end = min(end, address + PADDING) if padding.size >= _GAP else end
-        elif self.padding_at(end):  # a terminator looks like the padding after it
-            end = min(end + 4 + end % 2, self.bound(end).end)
-        return Range(address, end)
-
-    def is_named(self, address: int) -> bool:
-        """Does an instruction, a row, a declared record or a label start something here?"""
-        return address in self._named
 
     def data_within(self, address: int, span: Range) -> Range:
         """The part of `span` around `address` that lies in the program and holds no code."""
@@ -271,7 +215,7 @@ class Terrain:
 
     def _leads_to(self, place: Place) -> list[Place]:
         at, view = place
-        end = self.bound(at).end if view else self.ends[at]
+        end = self.boundaries.likely_span(at).end if view else self.ends[at]
         onward = [(e.target, None if e.runs else e.view) for e in self.leaving(at, end)]
         if view is None and at in self._runs_on:
             onward.append((end, None))

@@ -44,7 +44,7 @@ def blocks_in(terrain: Terrain, span: Range) -> list[int]:
 
 def _rough(terrain: Terrain, start: int, limit: int) -> Range:
     """From `start` to the last code before `limit`, padding or a long run of data."""
-    limit = min([limit, *(span.start for span in terrain.padding if span.start > start)])
+    limit = min([limit, *(span.start for span in terrain.padding.spans if span.start > start)])
     end = start
     for block in blocks_in(terrain, Range(start, limit)):
         if block - end > MAX_GAP:

@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import attrs
 
+from port.analysis.extents.id_tables import IDS
 from port.analysis.record_walk import Row, row
 from port.core.address import BUS_MASK
 from port.core.ranges import Range
 from port.core.result import Evidence
 from port.core.words import counted
-from port.fighters.discovery.model import IDS, DiscoveredTable
+from port.fighters.discovery.model import DiscoveredTable
 from port.fighters.ownership import Ownership
 from port.fighters.ownership.cast import is_link
 from port.fighters.rows.model import DirectoryRow, Verdict
@@ -102,7 +103,7 @@ def _past_end(ownership: Ownership, found: Row) -> _Ruling | None:
     there = "instructions" if in_code else "whatever follows"
     if piece and piece.owners:
         there = f"{piece.kind} of {cast.names(piece.owners)}"
-    elif ownership.terrain.padding_at(found.address):
+    elif ownership.terrain.padding.at(found.address):
         there = "padding"
     return _Ruling(
         "past_end", f"{why}; it would read {there}", piece.owners if piece else (), evidence
@@ -150,7 +151,7 @@ def _invalid(ownership: Ownership, found: Row, target: int) -> _Ruling | None:
         return None if usual else _Ruling("invalid", "points outside the program")
     if code and target % 2:
         return _Ruling("invalid", "points at code at an odd address")
-    padding = terrain.padding_at(target)
+    padding = terrain.padding.at(target)
     # Data may begin with zeros, or end in them and be followed by padding.
     if padding and padding.covers(Range(target, target + 32)):
         return _Ruling("empty", "points into padding", (), "inferred")
@@ -196,7 +197,7 @@ def _elsewhere(ownership: Ownership, found: Row, target: int) -> _Ruling | None:
         if peer.target is not None and peer.target != target and peer.id not in cast.new
         if ownership.terrain.program.holds(peer.target)
     }
-    spans = [ownership.terrain.bound(start) for start in starts]
+    spans = [ownership.terrain.boundaries.likely_span(start) for start in starts]
     least = min((span.size for span in spans if span.end != target), default=0)
     for span in spans:
         if span.end == target and span.size < least:

@@ -58,7 +58,7 @@ class Comparison:
         if not (old.program.holds(a) and new.program.holds(b)):
             same = a == b or (a, b) == (old.program.range.end, new.program.range.end)
             return Step() if same else Step().differs(b)
-        if pair.guessed and (old.padding_at(a) or new.padding_at(b)):
+        if pair.guessed and (old.padding.at(a) or new.padding.at(b)):
             return Step().differs(b)  # two numbers, which any padding would make alike
         if pair.view is None:
             step = compare_code(self.old, self.new, pair)

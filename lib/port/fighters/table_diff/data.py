@@ -52,7 +52,7 @@ def _order(walk: Walk) -> dict[tuple[int, str | None], int]:
 def compare_bytes(old: Terrain, new: Terrain, a: int, b: int, view: View) -> Step:
     """Compare up to the next thing known. Longs that differ may be pointers that moved."""
     step = Step(inferred=True)
-    sizes = old.bound(a).size, new.bound(b).size
+    sizes = old.boundaries.likely_span(a).size, new.boundaries.likely_span(b).size
     # The builds may disagree on the end. Only what lies within both ends can show a difference.
     sure, size = min(sizes), min(max(sizes), old.program.range.end - a, new.program.range.end - b)
     left, right = old.program.read(a, size, view), new.program.read(b, size, view)

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
+from port.analysis.extents.id_tables import IDS
 from port.analysis.record_walk import Row, row
 from port.analysis.rom import Rom
-from port.fighters.discovery.model import IDS, DiscoveredTable
+from port.fighters.discovery.model import DiscoveredTable
 from port.fighters.discovery.run import discover, discover_tables
 from port.fighters.ownership import Ownership
 from port.fighters.ownership.cast import is_link

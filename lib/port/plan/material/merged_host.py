@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import attrs
 
+from port.analysis.extents.dead_code import left_dead
 from port.analysis.rom import Rom
 from port.boards.cps2.cipher import decrypt
 from port.boards.cps2.key import decode_key
@@ -14,7 +15,6 @@ from port.games.layout import extent
 from port.hacks.hack import Side
 from port.plan.apply import stored_program
 from port.plan.draft import Draft
-from port.plan.material.extent import left_dead
 from port.plan.material.redirect import from_outside
 from port.plan.step_notes import Abandoned
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import attrs
 
+from port.analysis.extents.id_tables import IDS
 from port.analysis.rom import Rom
 from port.core.address import hex_address
 from port.core.result import Finding, Gap
-from port.fighters.discovery.model import IDS
 from port.m68k.decode import Instruction
 from port.m68k.forms import Mode
 from port.plan.draft import Draft

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator
 
+from port.analysis.extents.dead_code import left_dead
 from port.analysis.results.xrefs import Seen
 from port.core.address import hex_address, parse_address
 from port.core.ranges import Range, parse_range
 from port.core.result import Finding
 from port.plan.draft import Draft
 from port.plan.material import fields
-from port.plan.material.extent import left_dead
 from port.plan.material.fields import Pull
 from port.plan.material.redirect import from_outside, sites_of
 from port.plan.material.views import certain_view

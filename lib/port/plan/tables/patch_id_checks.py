@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 
-from port.fighters.discovery.model import IDS
+from port.analysis.extents.id_tables import IDS
 from port.plan.tables.rewrite import Rewriter
 from port.relocate import opcodes
 from port.study.tables.model import Check, is_member

@@ -5,12 +5,12 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import attrs
 
+from port.analysis.extents.id_tables import IDS
 from port.core.address import hex_address
 from port.core.errors import ArgumentError
 from port.core.ranges import Range
 from port.core.result import Gap
 from port.core.words import counted
-from port.fighters.discovery.model import IDS
 from port.plan.draft import Draft
 from port.plan.model import Blocked
 from port.plan.newcomer import Newcomer

@@ -1,34 +1,36 @@
 """What breaks at the blocks' edges, and inside them, though no operand shows it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from port.analysis.cfg import graph_of
+from port.analysis.extents.data_tables import DataTableExtents
 from port.analysis.range_edges import cut_by
 from port.analysis.results.rules import Rule
 from port.analysis.results.survey import Survey
 from port.analysis.results.xrefs import TAKES_ADDRESS, WIDTHS, Kind
 from port.core.masks import Ints
+from port.games.records import IdTable
 from port.relocate.rebase.address_map import Moves
 from port.relocate.rebase.model import Site, Why
 
-_INDEX_REACH = 0x10000
 _FIRST_ENTRIES = 16
 _Break = tuple[int, Why, int]  # the place, the cause and the target
 
 
-def edge_sites(survey: Survey, moves: Moves) -> Iterator[Site]:
-    whole = survey.program.range
+def edge_sites(survey: Survey, moves: Moves, lengths: Iterable[IdTable] = ()) -> Iterator[Site]:
+    """`lengths` are the id tables, whose counts show where they end."""
+    whole, tables = survey.program.range, DataTableExtents(survey, lengths)
     seams = [seam for seam in moves.seams() if whole.start < seam < whole.end]
-    found = [each for seam in seams for each in _at_seam(survey, seam)]
+    found = [each for seam in seams for each in _at_seam(survey, tables, seam)]
     if seams:
         found += _indirect(survey, moves)
     for at, why, target in found:
         yield Site.remark(at, why, target, inside=moves.holding(at) is not None)
 
 
-def _at_seam(survey: Survey, seam: int) -> Iterator[_Break]:
+def _at_seam(survey: Survey, tables: DataTableExtents, seam: int) -> Iterator[_Break]:
     refs = survey.references
     reads = (refs.target < seam) & (refs.target + refs.size > seam)
     stored = (refs.operand < seam) & (refs.operand + WIDTHS[refs.form] > seam)
@@ -39,28 +41,11 @@ def _at_seam(survey: Survey, seam: int) -> Iterator[_Break]:
     elif (source := graph_of(survey).runs_into(seam)) is not None:
         yield source, "falls_through", seam
     elif not survey.code[seam - survey.program.base]:
-        yield from _tables(survey, seam)
-
-
-def _tables(survey: Survey, seam: int) -> Iterator[_Break]:
-    """A table of unknown length is taken to end at the next code, or the next thing named."""
-    targets = survey.references.target[survey.references.proven]
-    last = int(np.searchsorted(survey.starts, seam)) - 1
-    last_code = int(survey.starts[last]) if last >= 0 else -1
-    last_named = int(targets[targets <= seam].max(initial=-1))
-    first_named = max(last_code + 1, last_named, seam - _INDEX_REACH)
-    told = set()  # one site for a table, however many read it
-    for table in survey.data_tables:
-        end = table.address + (table.count or 0) * (table.stride or table.size)
-        if table.address < seam < end and table.bound == "check":
-            yield table.reader, "cut", seam
-        elif (
-            first_named <= table.address < seam
-            and table.address not in told
-            and not table.address < end <= seam
-        ):
-            told.add(table.address)
-            yield table.reader, "open_table", table.address
+        yield from ((table.reader, "cut", seam) for table in tables.cut_at(seam))
+        readers: dict[int, int] = {}  # one site for a table, however many read it
+        for table in tables.open_at(seam):
+            readers.setdefault(table.address, table.reader)
+        yield from ((reader, "open_table", address) for address, reader in readers.items())
 
 
 def _indirect(survey: Survey, moves: Moves) -> Iterator[_Break]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from port.analysis.padding import not_blank
 from port.analysis.range_edges import byte_counts
 from port.analysis.results.survey import Survey
 from port.analysis.rom import Rom
@@ -17,7 +18,6 @@ from port.core.ranges import Range, without
 from port.core.result import Coverage, Finding, Gap, Severity
 from port.core.words import counted
 from port.relocate.rebase.address_map import Moves
-from port.relocate.rebase.blanks import filled
 from port.relocate.rebase.model import BLOCKERS, RebasePlan, Site, Why
 from port.relocate.rebase.sibling_verdicts import Testimony
 
@@ -215,7 +215,7 @@ def place_findings(rom: Rom, host: Rom | None, plan: RebasePlan) -> Iterator[Fin
         elif any(map(landed.overlaps, kept)):
             message = "part of this place is reserved by the board, the game's facts or a hint"
             yield Finding("place_in_use", "blocker", place, message, "Ask capacity for a place.")
-        elif unknown := int(np.count_nonzero(filled(there.program, landing))):
+        elif unknown := int(np.count_nonzero(not_blank(there.program, landing))):
             message = (
                 f"the move would overwrite {counted(unknown, 'byte')} of unknown use, not blank"
             )

@@ -11,6 +11,7 @@ from port.analysis.rom import Rom, inputs_of
 from port.analysis.survey_report.findings import key_findings
 from port.core.progress import stage
 from port.core.result import Listing, Result, conclude
+from port.games.records import IdTable
 from port.relocate.rebase import findings, views
 from port.relocate.rebase.address_map import Moves
 from port.relocate.rebase.edges import edge_sites
@@ -32,11 +33,13 @@ def plan_rebase(
     mapping: Mapping[int, int] | None = None,
     sibling: Sibling | None = None,
     repair: bool = False,
+    lengths: Sequence[IdTable] = (),
 ) -> Result[RebasePlan]:
     """Every site that changes when blocks move within `rom`, or from it to `host`.
 
     `mapping` gives the new place of things outside the blocks that they refer to. A `sibling`
     settles which values are pointers. `repair` places the stubs and copies that a far move needs.
+    `lengths` are id tables, whose counts show where they end.
     """
     planned, survey, there = Moves(rom.program, moves), rom.survey, (host or rom).program
     mapped = {**(global_bases(survey, host.survey) if host else {}), **(mapping or {})}
@@ -48,7 +51,7 @@ def plan_rebase(
     found = settled(
         [
             *(change.site for change in changes),
-            *edge_sites(survey, planned),
+            *edge_sites(survey, planned, lengths),
             *part_sites(survey, planned, rom.hints.not_pointers),
             *views.clashes(survey, known.decrypted, planned, there),
             *_unexplained(known, planned),

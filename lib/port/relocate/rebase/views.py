@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from port.analysis.padding import not_blank
 from port.analysis.results.survey import Survey
 from port.analysis.results.xrefs import Seen, Xrefs
 from port.core import masks
 from port.core.masks import Mask
 from port.core.ranges import Range, without
 from port.relocate.rebase.address_map import Moves
-from port.relocate.rebase.blanks import filled
 from port.relocate.rebase.model import Site, Stretch
 from port.rom.image import Program
 
@@ -66,7 +66,7 @@ def guessed(survey: Survey, moves: Moves, there: Program, witnessed: Moves | Non
         spans += without([Range(move.range.start, move.range.start + leaving)], shown)
         spans.append(Range(move.range.start + leaving, move.range.start + max(leaving, arriving)))
     chosen = masks.from_ranges((span for span in spans if span.size), program.range)
-    return filled(program, chosen & ~survey.code & ~survey.data)
+    return not_blank(program, chosen & ~survey.code & ~survey.data)
 
 
 def _below_limit(program: Program, span: Range) -> int:

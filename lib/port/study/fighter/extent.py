@@ -61,7 +61,10 @@ def idle(
         block = next((block for block in blocks if asked.start in block), asked)
         targets = (link.target for link in links if link.operand not in block)
         named = any(target in block for target in (*rows, *targets))
-        spans = (s if s.size else terrain.extent(s.start) for s in _brought(terrain, match, asked))
+        spans = (
+            s if s.size else terrain.boundaries.safe_span(s.start)
+            for s in _brought(terrain, match, asked)
+        )
         if not without(spans, anyway) or not (named or any(map(block.overlaps, anyway))):
             yield asked.start
 
@@ -72,10 +75,12 @@ def _slack(ownership: Ownership, contents: Contents) -> Iterator[Range]:
     ends = {record.end for record in (*contents.records.records, *contents.declared)}
     for end in (span.end for span in contents.ranges if span.end in ends):
         unowned = terrain.program.holds(end) and not ownership.at(end)
-        if unowned and not terrain.is_named(end) and not terrain.padding_at(end):
-            yield terrain.data_within(end, Range(end, min(end + _SLACK, terrain.extent(end).end)))
+        if unowned and not terrain.boundaries.starts_object(end) and not terrain.padding.at(end):
+            yield terrain.data_within(
+                end, Range(end, min(end + _SLACK, terrain.boundaries.safe_span(end).end))
+            )
     for span, layout in contents.read_as:
-        if any(read.below for read in layout.reads) and not terrain.padding_at(span.start - 1):
+        if any(read.below for read in layout.reads) and not terrain.padding.at(span.start - 1):
             yield terrain.data_within(span.start, Range(max(span.start - _BELOW, 0), span.start))
         masked = (r for r in layout.reads if r.stride and r.last and r.last < WORD_REACH)
         reach = [span.start + (read.last or 0) + read.size for read in masked]

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from port.analysis.extents.id_tables import IDS
 from port.analysis.field_accesses import Place, Touch
 from port.analysis.rom import Rom
 from port.core.ranges import Range
 from port.fighters.dataflow import follower_of
 from port.fighters.discovery.columns import find_columns
-from port.fighters.discovery.model import IDS
 from port.fighters.discovery.per_id_values import Curve
 from port.fighters.discovery.reads import Grade, Read
 from port.fighters.discovery.run import discover, discover_tables, knows_id_field

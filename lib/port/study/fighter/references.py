@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from port.analysis.padding import not_blank
 from port.analysis.results.rules import Rule
 from port.analysis.results.xrefs import Form, Kind, Seen, Xref
 from port.analysis.rom import Rom
@@ -12,12 +13,12 @@ from port.analysis.xrefs.groups import grouped
 from port.core import masks
 from port.core.address import BUS_MASK, hex_address
 from port.core.ranges import Range
+from port.fighters.discovery.run import id_tables
 from port.fighters.ownership import Material, Ownership
 from port.games.layout import extent
 from port.games.records import CODE
 from port.relocate.rebase import bases, views
 from port.relocate.rebase.address_map import Moves
-from port.relocate.rebase.blanks import filled
 from port.relocate.rebase.edges import edge_sites
 from port.relocate.rebase.longs import candidates
 from port.relocate.rebase.model import Move
@@ -62,7 +63,7 @@ class References:
         loose = {edge for span in taken.slack for edge in (span.start, span.end)}
         self._edges = [
             site
-            for site in edge_sites(self._survey, self._moves)
+            for site in edge_sites(self._survey, self._moves, id_tables(donor))
             if not (site.why == "cut" and site.target in loose)
         ]
         self._mask = views.decrypted(self._survey)
@@ -216,7 +217,7 @@ class References:
     def _unread(self) -> Iterator[Doubt]:
         near = (p.range for p in self._own.private if p.rule == "stretch" and p.kind == "data")
         chosen = masks.from_ranges(near, self._program.range) & ~self._survey.data
-        for span in masks.to_ranges(filled(self._program, chosen), self._program.base):
+        for span in masks.to_ranges(not_blank(self._program, chosen), self._program.base):
             message = f"Nothing is known to read {span}, so whether to encrypt it is a guess"
             advice = "Give the code that reads it as hints.entries of the donor in port.toml"
             yield Doubt("view_guessed", span.start, message, advice, blocks=False)

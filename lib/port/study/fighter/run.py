@@ -30,7 +30,6 @@ from port.study.fighter.low_words import moved_low_words
 from port.study.fighter.model import Doubt, HostStruct, Link, Need, Study
 from port.study.fighter.offsets import Offsets
 from port.study.fighter.references import References
-from port.study.fit.run import with_lengths
 
 _UNCERTAIN = ("no_known_row", "fighter_is_an_alias")
 
@@ -57,7 +56,7 @@ def study_fighter(
     if not (blocks := taken.blocks):
         raise ArgumentError(f"the rows of {name} lead to nothing but the engine", "Check the id.")
     stage("reading the fighter's references")
-    refs = References(with_lengths(donor), host, own, ownership, taken)
+    refs = References(donor, host, own, ownership, taken)
     code = Assumptions(donor, blocks)
     links = refs.links(pointers)
     known = {link.operand for link in links if not link.doubt}

@@ -11,7 +11,7 @@ from port.core.progress import stage
 from port.core.ranges import Range, total
 from port.core.result import Coverage, Gap, Listing, Result, conclude
 from port.fighters.contents.run import find_material
-from port.fighters.discovery.run import GIVE_THE_FIELD, knows_id_field, with_discovered
+from port.fighters.discovery.run import GIVE_THE_FIELD, id_tables, knows_id_field
 from port.fighters.footprint.run import describe, is_lower_bound
 from port.fighters.id_safety.model import IdSafety
 from port.fighters.id_safety.run import check_id_safety
@@ -83,7 +83,7 @@ def _measure(
         parts.append(seats := capacity(host, blocks=blocks))
         if len(placements := seats.result.placements) == len(spans):
             moves = [Move(span, seat.start) for span, seat in zip(spans, placements, strict=True)]
-            plan = plan_rebase(with_lengths(donor), moves, host=host, mapping=mapping)
+            plan = plan_rebase(donor, moves, host=host, mapping=mapping, lengths=id_tables(donor))
             parts.append(plan)
         else:
             gaps.append(Gap("the references", "The fighter's blocks have no place in the host."))
@@ -159,19 +159,6 @@ def _id_safety(
         safety = check_id_safety(host, host_id, new=True)
     told = {f"id_{kind}" for kind in _TOLD_BY_ROWS}
     return attrs.evolve(safety, findings=tuple(f for f in safety.findings if f.code not in told))
-
-
-def with_lengths(rom: Rom) -> Rom:
-    """`rom`, with its survey told how long the id tables are."""
-    game = with_discovered(rom).game
-    known = {table.address: table for table in (game.tables if game else ()) if table.count}
-    tables = tuple(
-        attrs.evolve(table, count=own.count, stride=own.stride)
-        if table.bound != "check" and (own := known.get(table.address))
-        else table
-        for table in rom.survey.data_tables
-    )
-    return rom.derived("lengths", rom.game, attrs.evolve(rom.survey, data_tables=tables))
 
 
 def _blocks(donor: Rom, own: Material) -> Iterator[Range]:

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 
 import attrs
 
+from port.analysis.extents.id_tables import IDS, IdTableExtents
 from port.analysis.results.xrefs import Kind
 from port.core.address import BUS_MASK, hex_address
-from port.fighters.discovery.bounds import Layout
 from port.fighters.discovery.columns import find_columns
-from port.fighters.discovery.model import IDS, Discovery, IndirectTable
+from port.fighters.discovery.model import Discovery, IndirectTable
 from port.fighters.discovery.reads import follow_reads
 from port.games.records import IdTable
 from port.rom.image import View
@@ -29,7 +29,7 @@ class _Reading:
 
 
 def directories(
-    code: Code, layout: Layout, found: Discovery
+    code: Code, layout: IdTableExtents, found: Discovery
 ) -> Iterator[tuple[Directory, list[Table]]]:
     """Each array is a table like any other, which only the directory names."""
     known = [t for t in found.indirect if t.arrays and t.confidence != "possible"]
@@ -102,7 +102,9 @@ def _arrays(
         yield Table(*shape, "record", "data", count, room, start, routes=routes, listed=True)
 
 
-def _shaped(code: Code, layout: Layout, array: Table, directory: int, reading: _Reading) -> Table:
+def _shaped(
+    code: Code, layout: IdTableExtents, array: Table, directory: int, reading: _Reading
+) -> Table:
     """With the kind that its readers give it."""
     whole = reading.uses.get((0, array.stride), set())
     added = {part for part, uses in reading.uses.items() if any(isinstance(u, int) for u in uses)}
@@ -124,7 +126,7 @@ def _shaped(code: Code, layout: Layout, array: Table, directory: int, reading: _
 
 
 def _offset_list(
-    code: Code, layout: Layout, array: Table, directory: int, reading: _Reading
+    code: Code, layout: IdTableExtents, array: Table, directory: int, reading: _Reading
 ) -> Table:
     """It ends where its first record begins."""
     shape = IdTable("", array.address, 2, "data_offset", "data")

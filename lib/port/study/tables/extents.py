@@ -8,12 +8,13 @@ from collections.abc import Sequence
 import attrs
 import numpy as np
 
+from port.analysis.extents.id_tables import IdTableExtents
+from port.analysis.padding import Shortest, first_unused
 from port.analysis.results.survey import Survey
 from port.analysis.results.xrefs import Kind
 from port.core.address import BUS_MASK
 from port.core.masks import Ints
 from port.core.ranges import Range
-from port.fighters.discovery.bounds import PADDING, Layout
 from port.games.records import LINK_SIZES, IdTable
 from port.study.tables.model import Table
 from port.study.tables.rows import target_of
@@ -23,7 +24,7 @@ _LONG_RECORD = 0x4000
 
 class Extents:
     def __init__(
-        self, survey: Survey, layout: Layout, tables: Sequence[Table], cast_rows: int
+        self, survey: Survey, layout: IdTableExtents, tables: Sequence[Table], cast_rows: int
     ) -> None:
         self._survey, self._program, self._layout = survey, survey.program, layout
         self._tables, self._cast_rows = tables, cast_rows
@@ -123,9 +124,8 @@ class Extents:
         size = gaps[0] if len(gaps) > 1 and len(set(gaps)) == 1 else None
         least = min(targets[-1] + (size or 1), program.range.end)
         end = int(self._starts[self._starts >= least].min(initial=self._layout.next_start(least)))
-        blank = program.data.find(PADDING, least - program.base, end - program.base)
-        if blank >= 0:
-            end = program.base + blank + len(PADDING)
+        if (unused := first_unused(program, least, end)) is not None:
+            end = unused + Shortest.UNUSED
         if size and end - targets[-1] > _LONG_RECORD:
             end = least
         whole = table.row(rows.stop - 1).end

@@ -8,14 +8,14 @@ from typing import Literal
 import attrs
 import numpy as np
 
+from port.analysis.extents.id_tables import IDS, IdTableExtents
 from port.analysis.field_accesses import Touch
 from port.analysis.results.xrefs import Form, Kind, Xrefs
 from port.analysis.rom import Rom
 from port.core.address import hex_address
 from port.core.masks import Mask
 from port.core.ranges import Range
-from port.fighters.discovery.bounds import Layout
-from port.fighters.discovery.model import IDS, DiscoveredTable, Discovery, IdUse, Reader
+from port.fighters.discovery.model import DiscoveredTable, Discovery, IdUse, Reader
 from port.fighters.discovery.per_id_values import Curve
 from port.fighters.discovery.run import discover, discover_tables
 from port.fighters.discovery.values import Number
@@ -64,7 +64,10 @@ def _ids(rom: Rom) -> Ids:
         elif table.kind == "data_offset":
             table = attrs.evolve(table, hops=_hops(code, table))
         whole.append(attrs.evolve(table, used=_used(code, found, table)))
-    listed, layout = [], Layout(code.follower.graph, (table.start for table in whole))
+    listed, layout = (
+        [],
+        IdTableExtents(code.follower.graph.survey, (table.start for table in whole)),
+    )
     for directory, arrays in directories(code, layout, found):
         # An array that is read directly too has readers of its own to redirect.
         if not {array.start for array in arrays} & {table.start for table in whole}:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from port.core.address import BUS_MASK
+from port.games.layout import row_target
 from port.m68k.decode import decode
 from port.m68k.forms import Flow, Mode
 from port.study.tables.model import RELATIVE, Check, Lookup, Table
@@ -57,6 +57,4 @@ def target_of(table: Table, row: int, data: bytes) -> int | None:
         direct = (Mode.BRANCH8, Mode.BRANCH16, Mode.SHORT, Mode.LONG, Mode.PC_DISP)
         leaves = first and first.flow is Flow.JUMP and first.operands[0].mode in direct
         return first.operands[0].value if first and leaves else at
-    if table.kind in RELATIVE and any(data):
-        return (table.address + int.from_bytes(data, signed=True)) & BUS_MASK
-    return int.from_bytes(data) & BUS_MASK or None
+    return row_target(data, table.address if table.kind in RELATIVE else None)

@@ -1,8 +1,9 @@
-"""How much of the host goes out of use when nothing leads to an address any more."""
+"""Dead code and data: how much goes out of use when nothing leads to an address any more."""
 
 import numpy as np
 
 from port.analysis.cfg import graph_of
+from port.analysis.extents.boundaries import Boundaries, Boundary, Trust
 from port.analysis.results.survey import Survey
 from port.analysis.results.xrefs import Kind
 from port.core.ranges import Range
@@ -12,7 +13,8 @@ def left_dead(survey: Survey, start: int, size: int) -> Range | None:
     """The routine at `start`, or at most `size` bytes of data, as far as nothing else enters."""
     refs, program = survey.references, survey.program
     if not survey.code[start - program.base]:
-        return Range(start, int(refs.target[refs.target > start].min(initial=start + size)))
+        following = Boundaries(survey).first(Boundary.REFERENCED, Trust.GUESSED, start + 1)
+        return Range(start, min(following.address, start + size))
     index = int(survey.starts.searchsorted(start))
     if graph_of(survey).runs_into(start) is not None:
         return None

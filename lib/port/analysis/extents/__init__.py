@@ -1,0 +1,1 @@
+"""Extents: where a table, a datum or a routine ends, and why."""
