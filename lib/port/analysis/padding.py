@@ -91,6 +91,11 @@ class Padding:
     def __init__(self, program: Program) -> None:
         self.spans = sorted(Range(r.start, r.end) for r in fill_runs(program, Shortest.PADDING))
         self._starts = [span.start for span in self.spans]
+        self._edges = np.array([(-1, -1), *((span.start, span.end) for span in self.spans)]).T
+
+    def has(self, addresses: Ints) -> Mask:
+        starts, ends = self._edges
+        return np.asarray(addresses < ends[starts.searchsorted(addresses, "right") - 1])
 
     def at(self, address: int) -> Range | None:
         index = bisect.bisect(self._starts, address) - 1

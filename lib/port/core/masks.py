@@ -36,6 +36,15 @@ def distinct(values: Ints) -> Ints:
     return np.append(values[:1], values[1:][values[1:] != values[:-1]])
 
 
+def joined(starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
+    """As `ranges.merged`, for many spans held in arrays."""
+    order = np.flatnonzero(ends > starts)
+    order = order[np.argsort(starts[order])]
+    starts, ends = starts[order], np.maximum.accumulate(ends[order])
+    first = starts > np.append(-1, ends[:-1])
+    return starts[first], ends[np.roll(first, -1)]
+
+
 def to_ranges(mask: Mask, base: int = 0) -> tuple[Range, ...]:
     starts, ends = runs(mask)
     return tuple(map(Range, (starts + base).tolist(), (ends + base).tolist()))

@@ -88,7 +88,7 @@ class Boundaries:
 
     @functools.cached_property
     def padding(self) -> Padding:
-        return Padding(self.program)
+        return self.program.derived(Padding, lambda: Padding(self.program))
 
     def addresses(self, kinds: Boundary, trust: Trust) -> Sequence[int]:
         """In order, and then the end of the program."""
@@ -120,25 +120,25 @@ class Boundaries:
 
     def likely_span(self, address: int) -> Range:
         """Data that is only pointed at has no measured end: take the next thing that is known."""
-        end = self._next(Boundary.ANY, Trust.GUESSED, address + 1)
-        if end > address + Shortest.PADDING and self.padding.at(address):
-            end = address + Shortest.PADDING
-        return Range(address, end)
+        return Range(address, self.likely_ends(np.array([address])).item())
+
+    def likely_ends(self, starts: Ints) -> Ints:
+        known = np.asarray(self.addresses(Boundary.ANY, Trust.GUESSED))
+        ends = known.take(known.searchsorted(starts.astype(known.dtype), "right"), mode="clip")
+        return np.where(self.padding.has(starts), np.minimum(ends, starts + Shortest.PADDING), ends)
 
     def safe_span(self, address: int) -> Range:
         """What must be copied. No stored pointer ends it: that may lead into the same object."""
         end = self._next(Boundary.OBJECT | Boundary.PADDING, Trust.UNREACHED, address + 1)
         if not (padding := self.padding.at(address)):
-            return self.with_terminator(Range(address, end))
+            return Range(address, self.with_terminators(np.array([end])).item())
         is_gap = padding.size >= Shortest.GAP
         return Range(address, min(end, address + Shortest.PADDING) if is_gap else end)
 
-    def with_terminator(self, span: Range) -> Range:
+    def with_terminators(self, ends: Ints) -> Ints:
         """A terminator looks like the padding after it."""
-        if not self.padding.at(span.end):
-            return span
-        end = span.end + _TERMINATOR + span.end % 2
-        return Range(span.start, min(end, self.likely_span(span.end).end))
+        longer = np.minimum(ends + _TERMINATOR + ends % 2, self.likely_ends(ends))
+        return np.where(self.padding.has(ends), longer, ends)
 
     def _next(self, kinds: Boundary, trust: Trust, least: int) -> int:
         addresses = self.addresses(kinds, trust)

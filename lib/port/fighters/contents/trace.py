@@ -105,7 +105,7 @@ class _Tracer:
     def follow_rows(self) -> None:
         cast = self._ownership.cast
         rows = {row.address: row.table for rows in cast.rows.values() for row in rows.values()}
-        found = self._ownership.walks[self._id]
+        found = self._ownership.walk_of(self._id)
         for link in found.links:
             if link.to is None and (table := rows.get(link.operand)):
                 self._queue(link.target, self.layouts.rows(table.address, table.stride))
@@ -139,7 +139,7 @@ class _Tracer:
             pointers=tuple(self._pointers.values()),
             roots=tuple(self._roots),
             records=walk(self._program, self._game, self._roots),
-            declared=tuple(r for r in self._ownership.walks[self._id].records if r.format),
+            declared=tuple(r for r in self._ownership.walk_of(self._id).records if r.format),
             read_as=tuple(self._read_as),
             readers=self._declared.readers,
             unsure={start: own for start, own in sorted(unsure.items()) if own},

@@ -46,7 +46,7 @@ def parts(ownership: Ownership, id: int, pieces: Iterable[Piece]) -> list[Part]:
 
 def _layers(ownership: Ownership, id: int) -> Iterator[list[_Known]]:
     """What is known of data, the most telling first."""
-    terrain, game, walk = ownership.terrain, ownership.cast.game, ownership.walks[id]
+    terrain, game, walk = ownership.terrain, ownership.cast.game, ownership.walk_of(id)
     tables = [(extent(game, table), table.name) for table in game.tables]
     yield [_Known(span.start, span.end, "id_table", None, name) for span, name in tables]
     records = sorted(_Known(r.start, r.end, "record", r.format) for r in walk.records if r.format)

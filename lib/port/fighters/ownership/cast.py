@@ -18,7 +18,7 @@ class Cast:
     def __init__(
         self, program: Program, game: Game, also: Iterable[int] = (), new: Iterable[int] = ()
     ) -> None:
-        self.game = game
+        self.program, self.game = program, game
         self.new = frozenset(new)
         self.originals = game.cast - self.new
         last = max((*also, *self.new, *game.newcomers), default=-1) // game.id_step

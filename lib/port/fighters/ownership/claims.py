@@ -1,24 +1,28 @@
 """Who reaches each byte."""
 
 import bisect
-import copy
 import functools
+import itertools
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import attrs
+import numpy as np
 
 from port.analysis.record_walk import Row, Walk, walk_rows
 from port.analysis.results.survey import JumpTable
 from port.analysis.rom import Rom
+from port.core import masks
 from port.core.address import FighterId
-from port.core.ranges import Range, merged, without
+from port.core.masks import Ints, Mask
+from port.core.ranges import Range, without
 from port.core.result import Evidence
 from port.fighters.ownership.cast import Cast
-from port.fighters.ownership.engine import Engine, anchors, open_ends, readers
-from port.fighters.ownership.reachability import Reach, Terrain
+from port.fighters.ownership.engine import Engine, anchors, readers
+from port.fighters.ownership.reachability import Reach, Terrain, data_places
+from port.fighters.ownership.row_data import VIEWS, RowData, RowWalks
 from port.fighters.ownership.type_numbers import Switch, numbers_of
 from port.fighters.ownership.unlinked_code import blocks_in, stretches
 from port.games.layout import extent, known_rows
@@ -37,7 +41,7 @@ _RULES: dict[str, Evidence] = {
     "stretch": "inferred",  # it lies among the fighter's code, and only tables lead to it
 }
 Rule = Literal["flow", "record", "read", "number", "row", "pointed_at", "stretch"]
-_Walker = Callable[[tuple[Row, ...]], Walk]
+_Spans = tuple[Ints, Ints]
 _Choice = tuple[int, int, int]  # a store, the handler that it selects, and its slot in the table
 
 
@@ -65,17 +69,30 @@ class _Claim(NamedTuple):
 @attrs.frozen(eq=False)
 class Ownership:
     cast: Cast
-    terrain: Terrain
     pieces: tuple[Piece, ...]  # sorted, and never overlapping
-    walks: Mapping[int, Walk]
     hosts: Mapping[str, int]  # the tables that lie in a fighter's code, and that fighter
-    walk: _Walker  # from any rows
+    _terrain: Callable[[], Terrain]
     _switches: Callable[[], list[Switch]]
+
+    @property
+    def terrain(self) -> Terrain:
+        return self._terrain()
 
     @property
     def switches(self) -> list[Switch]:
         """The engine's jump tables that a stored number indexes."""
         return self._switches()
+
+    @functools.cached_property
+    def _walks(self) -> dict[int, Walk]:
+        return {}
+
+    def walk_of(self, id: int) -> Walk:
+        """From the id's rows, and from all rows of the tables that lie in its code."""
+        if id not in self._walks:
+            rows = _rows_by_id(self.cast, self.hosts, ())[id]
+            self._walks[id] = walk_rows(self.cast.program, self.cast.game, rows)
+        return self._walks[id]
 
     @functools.cached_property
     def _starts(self) -> list[int]:
@@ -111,20 +128,30 @@ class _Settled(NamedTuple):
 
 def _follow_rows(rom: Rom, game: Game, also: tuple[int, ...], new: tuple[int, ...]) -> Ownership:
     cast = Cast(rom.program, game, also, new)
-    walk = functools.cache(functools.partial(walk_rows, rom.program, game))
-    rows = (row for id in cast.ids for row in cast.rows_of(id))
-    terrain = Terrain(rom, rows, _walks(cast, walk, {}, ()).values())
-    settle = functools.partial(_settled, rom, cast, terrain, walk)
+    walker = functools.cache(lambda: RowWalks(rom, game))
+
+    @functools.cache
+    def whole() -> Terrain:
+        rows = (row for id in cast.ids for row in cast.rows_of(id))
+        return Terrain(rom, rows, [*_walks(cast, walker(), {}, ()).values()])
+
+    def settle() -> _Settled:
+        return _settled(rom, cast, whole(), walker())
+
+    @functools.cache
+    def terrain() -> Terrain:
+        if not whole.cache_info().currsize:  # else settling has done this
+            whole().roots = found.roots
+            whole().reroute(_type_choices(rom, found.tables))
+        return whole()
+
     found = rom.analysis("pieces", _Settled, settle, game, also, new)
-    terrain.roots = found.roots
-    terrain.reroute(_type_choices(rom, found.tables))
     switches = functools.cache(lambda: _switches(rom, found.tables))
-    walks = _walks(cast, walk, found.hosts, ())
-    return Ownership(cast, terrain, found.pieces, walks, found.hosts, walk, switches)
+    return Ownership(cast, found.pieces, found.hosts, terrain, switches)
 
 
-def _settled(rom: Rom, cast: Cast, plain: Terrain, walk: _Walker) -> _Settled:
-    game, walks, terrain = cast.game, _walks(cast, walk, {}, ()), copy.copy(plain)
+def _settled(rom: Rom, cast: Cast, terrain: Terrain, walk: RowWalks) -> _Settled:
+    game, walks = cast.game, _walks(cast, walk, {}, ())
     engine = Engine(cast, terrain, walks)
     tables = _engine_tables(terrain, engine.reach())
     if handlers := terrain.reroute(_type_choices(rom, tables)):
@@ -139,7 +166,7 @@ def _settled(rom: Rom, cast: Cast, plain: Terrain, walk: _Walker) -> _Settled:
     unread = [t.name for t in game.tables if not blocks.intersection(_readers(terrain, t))]
     partial = _walks(cast, walk, {}, unread) if 0 < len(unread) < len(game.tables) else walks
     pieces = _settle(cast, terrain, engine, partial, {}, handlers)
-    trial = Ownership(cast, terrain, pieces, partial, {}, walk, list)
+    trial = Ownership(cast, pieces, {}, lambda: terrain, list)
     hosts = {t.name: host for t in game.tables if (host := _host(trial, t)) is not None}
     if hosts or partial is not walks:
         pieces = _settle(cast, terrain, engine, _walks(cast, walk, hosts, ()), hosts, handlers)
@@ -174,30 +201,31 @@ def _type_choices(rom: Rom, tables: list[JumpTable]) -> list[_Choice]:
 
 
 def _common(
-    cast: Cast, terrain: Terrain, engine: Engine, walks: dict[int, Walk], handlers: set[int]
+    cast: Cast, terrain: Terrain, engine: Engine, walks: dict[int, RowData], handlers: set[int]
 ) -> set[int]:
     """A handler that most of the cast choose is a service of the engine, as a hit state is."""
     blocks, voters = engine.reach().blocks, cast.owners(walks)
     votes = Counter(
         handler
         for id in voters
-        for handler in handlers & terrain.reach(open_ends(walks[id]), blocks).blocks
+        for handler in handlers & terrain.reach(walks[id].open_ends, blocks).blocks
     )
     return {handler for handler, n in votes.items() if n > 1 and 2 * n > len(voters)}
 
 
-def _walks(
-    cast: Cast,
-    walk: _Walker,
-    hosts: Mapping[str, int],
-    skip: Sequence[str],
-) -> dict[int, Walk]:
-    rows = defaultdict(list)
+def _rows_by_id(cast: Cast, hosts: Mapping[str, int], skip: Sequence[str]) -> dict[int, list[Row]]:
+    rows: dict[int, list[Row]] = {id: [] for id in cast.ids}
     for name, table in cast.rows.items():
         for id, row in table.items():
             if name not in skip:
                 rows[hosts.get(name, id)].append(row)
-    return {id: walk(tuple(rows[id])) for id in cast.ids}
+    return rows
+
+
+def _walks(
+    cast: Cast, walk: RowWalks, hosts: Mapping[str, int], skip: Sequence[str]
+) -> dict[int, RowData]:
+    return {id: walk.of(rows) for id, rows in _rows_by_id(cast, hosts, skip).items()}
 
 
 def _readers(terrain: Terrain, table: IdTable) -> list[int]:
@@ -214,7 +242,7 @@ def _settle(
     cast: Cast,
     terrain: Terrain,
     whole: Engine,
-    walks: dict[int, Walk],
+    walks: dict[int, RowData],
     hosts: dict[str, int],
     handlers: set[int],
 ) -> tuple[Piece, ...]:
@@ -222,16 +250,17 @@ def _settle(
     adopted = {id: [b for s in own for b in blocks_in(terrain, s)] for id, own in spans.items()}
     engine = whole.reach(set().union(*adopted.values()))
 
-    claims: dict[_Claim, list[Range]] = defaultdict(list)
+    claims: dict[_Claim, list[_Spans]] = defaultdict(list)
     _claim(claims, terrain, ENGINE, engine, set())
     tables = [extent(cast.game, table) for table in cast.game.tables if table.name not in hosts]
-    reaches = {id: terrain.reach(open_ends(walk), engine.blocks) for id, walk in walks.items()}
+    reaches = {id: terrain.reach(walk.open_ends, engine.blocks) for id, walk in walks.items()}
     followed = set().union(*(reach.blocks for reach in reaches.values()))
     for id, walk in walks.items():
-        for view in ("data", "opcode"):
-            records = (r.range for r in walk.records if r.format and r.view == view)
-            claims[_Claim(id, False, view, "record")] += without(records, tables)
-        ends = open_ends(walk)
+        for seen, view in enumerate(VIEWS):
+            starts, stops = masks.joined(*(c[walk.views == seen] for c in (walk.starts, walk.ends)))
+            records = without(map(Range, starts.tolist(), stops.tolist()), tables)
+            claims[_Claim(id, False, view, "record")].append(_spans(records))
+        ends = walk.open_ends
         targets = {target for target, _ in ends}
         reached = reaches[id]
         if chosen := handlers & reached.blocks - targets:
@@ -242,36 +271,47 @@ def _settle(
         near = ((block, None) for block in adopted.get(id, ()) if block not in followed)
         more = terrain.reach(near, engine.blocks | reached.blocks)
         _claim(claims, terrain, id, more, set(), "stretch")
-        claims[_Claim(id, False, "data", "stretch")] += spans.get(id, ())
+        claims[_Claim(id, False, "data", "stretch")].append(_spans(spans.get(id, ())))
     for table in cast.game.tables:
         claim = _Claim(hosts.get(table.name, ENGINE), False, table.view, "record")
-        claims[claim].append(extent(cast.game, table))
+        claims[claim].append(_spans([extent(cast.game, table)]))
     return tuple(_sweep(cast, claims))
 
 
 def _claim(
-    claims: dict[_Claim, list[Range]],
+    claims: dict[_Claim, list[_Spans]],
     terrain: Terrain,
     who: int,
     reach: Reach,
     from_rows: set[int],
     code_rule: Rule = "flow",
 ) -> None:
-    claims[_Claim(who, True, "opcode", code_rule)] += terrain.spans(reach.blocks)
-    for start, view in reach.data:
-        span = terrain.boundaries.with_terminator(terrain.boundaries.likely_span(start))
-        size = terrain.bytes_read(start)
-        claims[_Claim(who, False, view, "row" if start in from_rows else "pointed_at")].append(span)
-        if code_rule != "stretch" and size and terrain.program.holds(start, size):
-            claims[_Claim(who, False, view, "read")].append(Range(start, start + size))
+    claims[_Claim(who, True, "opcode", code_rule)].append(terrain.block_spans(reach.blocks))
+    if not reach.data:
+        return
+    (starts, views), program = data_places(reach.data), terrain.program
+    ends = terrain.boundaries.with_terminators(terrain.boundaries.likely_ends(starts))
+    read = starts + terrain.bytes_read(starts)
+    is_read = (read <= program.range.end) & ~masks.inside(read - 1, program.holes)
+    by_row = np.isin(starts, np.fromiter(from_rows, np.int64))
+    rules: list[tuple[Rule, Mask, Ints]] = [("row", by_row, ends), ("pointed_at", ~by_row, ends)]
+    rules += [("read", is_read, read)] if code_rule != "stretch" else []
+    for (seen, view), (rule, holds, stops) in itertools.product(enumerate(VIEWS), rules):
+        these = holds & (views == seen)
+        claims[_Claim(who, False, view, rule)].append((starts[these], stops[these]))
 
 
-def _sweep(cast: Cast, claims: Mapping[_Claim, list[Range]]) -> Iterator[Piece]:
+def _spans(ranges: Iterable[Range]) -> _Spans:
+    starts, ends = np.array([(r.start, r.end) for r in ranges], np.int64).reshape(-1, 2).T
+    return starts, ends
+
+
+def _sweep(cast: Cast, claims: Mapping[_Claim, list[_Spans]]) -> Iterator[Piece]:
     changes: dict[int, set[_Claim]] = defaultdict(set)
     for claim, spans in claims.items():
-        for span in merged(spans):
-            changes[span.start].add(claim)
-            changes[span.end].add(claim)
+        for edges in masks.joined(*map(np.concatenate, zip(*spans, strict=True))):
+            for address in edges.tolist():
+                changes[address].add(claim)
     judge = functools.cache(functools.partial(_judge, cast))
     active: frozenset[_Claim] = frozenset()
     start, held = 0, None

@@ -7,25 +7,19 @@ import bisect
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
-from port.analysis.record_walk import Walk
 from port.fighters.ownership.cast import Cast
-from port.fighters.ownership.reachability import Place, Reach, Terrain
+from port.fighters.ownership.reachability import Reach, Terrain
+from port.fighters.ownership.row_data import RowData
 from port.fighters.ownership.unlinked_code import blocks_in, stretches
-from port.games.records import CODE
 
 
-def open_ends(walk: Walk) -> list[Place]:
-    """Where a walk leads to code, or to data of no format."""
-    return [(k.target, None if k.to else k.target_view) for k in walk.links if k.to in (None, CODE)]
-
-
-def anchors(cast: Cast, terrain: Terrain, walks: Mapping[int, Walk]) -> dict[int, int | None]:
+def anchors(cast: Cast, terrain: Terrain, walks: Mapping[int, RowData]) -> dict[int, int | None]:
     """The owner of each block that a row points at; None if it has several."""
     pointers: dict[int, set[int]] = defaultdict(set)
     for id, walk in walks.items():
-        for link in walk.links:
-            if link.to == CODE and link.target in terrain.ends:
-                pointers[link.target].add(id)
+        for target in walk.code:
+            if target in terrain.ends:
+                pointers[target].add(id)
     return {
         target: owners[0] if len(owners := cast.owners(ids)) == 1 else None
         for target, ids in pointers.items()
@@ -42,7 +36,7 @@ def readers(terrain: Terrain, address: int, declared: int | None) -> list[int]:
 class Engine:
     """What the vectors reach, and the code that no row reaches and that is among no fighter's."""
 
-    def __init__(self, cast: Cast, terrain: Terrain, walks: Mapping[int, Walk]) -> None:
+    def __init__(self, cast: Cast, terrain: Terrain, walks: Mapping[int, RowData]) -> None:
         self._cast, self._terrain, self._walks = cast, terrain, walks
         self._unreached: set[int] = set()
         self._fence: set[int] = set()
@@ -50,7 +44,7 @@ class Engine:
         self._rooted = rooted = terrain.engine()
         if not terrain.program.has_vectors:
             return
-        ends = [end for walk in walks.values() for end in open_ends(walk)]
+        ends = [end for walk in walks.values() for end in walk.open_ends]
         followed = terrain.reach(ends, rooted.blocks).blocks
         if not (unreached := set(terrain.starts) - rooted.blocks - followed):
             return
@@ -93,7 +87,7 @@ class Engine:
         """A guess does not take from a fighter what lies in its code, and only it reaches."""
         users = defaultdict(list)
         for id, walk in self._walks.items():
-            for block in blocks & self._terrain.reach(open_ends(walk), engine).blocks:
+            for block in blocks & self._terrain.reach(walk.open_ends, engine).blocks:
                 users[block].append(id)
         places = sorted(self._anchors)
         return {

@@ -1,26 +1,27 @@
-"""A surveyed program as a graph: blocks of code, stretches of data, and what leads where."""
+"""Reachability over a program's blocks of code and its data, along cross-references."""
 
 import bisect
-from collections.abc import Iterable
+import functools
+from collections.abc import Iterable, Sequence
+from collections.abc import Set as AbstractSet
 from typing import NamedTuple
 
 import numpy as np
 
 from port.analysis.cfg import graph_of
 from port.analysis.extents.boundaries import Boundaries, Boundary, Trust
-from port.analysis.record_walk import Row, Walk
+from port.analysis.record_walk import Row
 from port.analysis.results.xrefs import Kind, Seen
 from port.analysis.rom import Rom
 from port.core import masks
 from port.core.address import BUS_MASK
 from port.core.masks import Ints, Mask
 from port.core.ranges import Range
+from port.fighters.ownership.row_data import VIEWS, Place, RowData
 from port.rom.image import View
 
 _GOES = (Kind.CALL, Kind.JUMP, Kind.BRANCH)
 _READS = (Kind.READ, Kind.WRITE, Kind.TABLE)
-_VIEWS: tuple[View, ...] = ("data", "opcode")  # by `Seen`
-Place = tuple[int, View | None]  # code has no view
 
 
 class Edge(NamedTuple):
@@ -34,55 +35,65 @@ class Edge(NamedTuple):
     proven: bool = True  # else it may be a number
 
 
-_SOURCE, _TARGET, _OPERAND, _PROVEN = map(
-    Edge._fields.index, ("source", "target", "operand", "proven")
-)
+_SOURCE, _TARGET, _VIEW, _SIZE, _RUNS, _DIRECT, _OPERAND, _PROVEN = range(len(Edge._fields))
 
 
 def _rows(*columns: Ints | Mask | int) -> Ints:
-    return np.stack(np.broadcast_arrays(*columns), axis=1).astype(np.int64)
+    return np.stack(np.broadcast_arrays(*columns), axis=1, dtype=np.int32, casting="unsafe")
 
 
 def _as_edges(rows: Ints) -> list[Edge]:
     return [
-        Edge(source, target, _VIEWS[view], size, bool(runs), bool(direct), operand, bool(proven))
+        Edge(source, target, VIEWS[view], size, bool(runs), bool(direct), operand, bool(proven))
         for source, target, view, size, runs, direct, operand, proven in rows.tolist()
     ]
 
 
 class Reach(NamedTuple):
     blocks: set[int]  # by their first address
-    data: set[tuple[int, View]]  # by where it starts
+    data: set[int]  # as nodes; see `data_places`
+
+
+def data_places(nodes: AbstractSet[int]) -> tuple[Ints, Ints]:
+    """The address and the `Seen` of each. A block's node is its address, and data's is negative."""
+    keys = ~np.fromiter(nodes, np.int64, len(nodes))
+    return keys >> 1, keys & 1
+
+
+class _Adjacency(NamedTuple):
+    row: dict[int, int]  # by node
+    first: Sequence[int]
+    last: Sequence[int]
+    sources: Sequence[int]
+    targets: list[int]  # nodes
 
 
 class Terrain:
     """No edge passes through a row of a declared table."""
 
-    def __init__(self, rom: Rom, rows: Iterable[Row], walks: Iterable[Walk]) -> None:
+    def __init__(self, rom: Rom, rows: Iterable[Row], walks: Sequence[RowData]) -> None:
         self.program, self.survey = rom.program, rom.survey
         self.tables = {table.address for table in (rom.game.tables if rom.game else ())}
         self._connect(self._find_edges([row.range for row in rows]))
-
         self.vectors = frozenset(self._vectors() if self.program.has_vectors else ())
         self.roots = set(self.vectors)  # all that they reach is the engine's
-        declared = {*self.vectors, *rom.labels.values(), *rom.hints.entries}
-        declared.update(end for span in rom.hints.data for end in (span.start, span.end))
-        record_ends: set[int] = set()
-        for walk in walks:
-            declared.update(link.target for link in walk.links)
-            declared.update(record.start for record in walk.records)
-            record_ends.update(record.end for record in walk.records)
+
+        declared = [*self.vectors, *rom.labels.values(), *rom.hints.entries]
+        declared += (end for span in rom.hints.data for end in (span.start, span.end))
+        declared += (at for walk in walks for at in (*walk.targets.tolist(), *walk.starts.tolist()))
+        record_ends = [end for walk in walks for end in walk.ends.tolist()]
         self.boundaries = Boundaries(self.survey, self.tables, declared, record_ends)
         self.padding = self.boundaries.padding
         self._make_blocks(np.asarray(self.boundaries.addresses(Boundary.ENTRY, Trust.GUESSED)))
 
     def _connect(self, edges: Ints) -> None:
         """`edges` has a row for each edge, with the fields of `Edge`."""
-        self._edges = edges = edges[np.lexsort(edges.T[::-1])]
-        self._onward: dict[Place, list[Place]] = {}
-        self._sources: list[int] = edges[:, _SOURCE].tolist()
+        ends = edges[:, _SOURCE].astype(np.int64) << 32 | edges[:, _TARGET]
+        self._edges = edges = edges[np.argsort(ends, kind="stable")]
+        self._sources = masks.as_ints(edges[:, _SOURCE].copy())
         self._by_target = np.argsort(edges[:, _TARGET], kind="stable")
-        self._targets: list[int] = edges[self._by_target, _TARGET].tolist()
+        self._targets = masks.as_ints(edges[self._by_target, _TARGET])
+        self._adjacency = functools.cache(self._find_adjacency)
 
     def reroute(self, choices: Iterable[tuple[int, int, int]]) -> set[int]:
         """Lead to each chosen handler from the code that stores its number, not from its table.
@@ -96,7 +107,7 @@ class Terrain:
         return set(handlers.tolist())
 
     def runs_on(self, block: int) -> bool:
-        return block in self._runs_on
+        return block in self.ends and bool(self._runs_on[bisect.bisect_left(self.starts, block)])
 
     def _find_edges(self, rows: list[Range]) -> Ints:
         whole, refs = self.program.range, self.survey.references
@@ -121,20 +132,35 @@ class Terrain:
         count = high - low
         through = np.repeat(edges, count, axis=0)
         through[:, _SOURCE] = site[np.repeat(high - count.cumsum(), count) + np.arange(count.sum())]
-        reads = [(t.site, t.table, _VIEWS.index(t.view), t.range.size, 0, 1, 0, 1) for t in listed]
+        reads = [(t.site, t.table, VIEWS.index(t.view), t.range.size, 0, 1, 0, 1) for t in listed]
         return np.concatenate(
-            [edges[count == 0], through, np.array(reads, np.int64).reshape(-1, 8)]
+            [edges[count == 0], through, np.array(reads, np.int32).reshape(-1, 8)]
         )
 
-    def _make_blocks(self, marks: Ints) -> None:
-        starts, ends = self.survey.starts, self.survey.starts + self.survey.lengths
+    def _make_blocks(self, leaders: Ints) -> None:
         graph = graph_of(self.survey)
-        goes_on, (first, last) = graph.runs_on, graph.blocks(marks)
-        self._starts = starts[first]
-        self._fallthroughs = self._starts[goes_on[last]], ends[last][goes_on[last]]
+        first, last = graph.blocks(leaders)
+        self._starts = self.survey.starts[first]
+        self._ends = self.survey.starts[last] + self.survey.lengths[last]
+        self._runs_on = graph.runs_on[last]
         self.starts: list[int] = self._starts.tolist()
-        self.ends: dict[int, int] = dict(zip(self.starts, ends[last].tolist(), strict=True))
-        self._runs_on: set[int] = set(self._fallthroughs[0].tolist())
+        self.ends: dict[int, int] = dict(zip(self.starts, self._ends.tolist(), strict=True))
+
+    def _find_adjacency(self) -> _Adjacency:
+        source, target, view, _, runs = self._edges.T[:5]
+        is_data = (runs == 0) & ~self.survey.code[target - self.program.base]
+        is_data &= ~masks.inside(target, self.program.holes)
+        held = (runs == 1) & np.isin(target, self._starts, kind="table") | is_data
+        nodes = np.where(is_data, ~(target << 1 | view), target)
+        data = masks.distinct(nodes[is_data])
+        source = np.concatenate([source[held], self._starts[self._runs_on]])
+        nodes = np.concatenate([nodes[held], self._ends[self._runs_on]])
+        order = np.argsort(source, kind="stable")
+        source, starts = source[order], np.concatenate([self._starts, ~data >> 1])
+        ends = np.concatenate([self._ends, self.boundaries.likely_ends(~data >> 1)])
+        rows = dict(zip([*self.starts, *data.tolist()], range(len(starts)), strict=True))
+        first, last = (masks.as_ints(source.searchsorted(edge)) for edge in (starts, ends))
+        return _Adjacency(rows, first, last, masks.as_ints(source), nodes[order].tolist())
 
     def is_code(self, address: int) -> bool:
         return self.program.holds(address) and bool(self.survey.code[address - self.program.base])
@@ -173,9 +199,9 @@ class Terrain:
         chosen &= (runs == 0) | ~np.isin(target, own, kind="table")
         columns = (column[chosen].tolist() for column in (target, view, runs))
         found = {
-            (to, None if goes else _VIEWS[seen]) for to, seen, goes in zip(*columns, strict=True)
+            (to, None if goes else VIEWS[seen]) for to, seen, goes in zip(*columns, strict=True)
         }
-        before, after = self._fallthroughs
+        before, after = self._starts[self._runs_on], self._ends[self._runs_on]
         leaves = np.isin(before, own, kind="table") & ~np.isin(after, own, kind="table")
         return found.union((end, None) for end in after[leaves].tolist())
 
@@ -193,41 +219,44 @@ class Terrain:
     def engine(self, avoid: Iterable[int] = ()) -> Reach:
         return self.reach(((root, None) for root in self.roots), set(avoid))
 
-    def reach(self, starts: Iterable[Place], avoid: set[int]) -> Reach:
+    def reach(self, starts: Iterable[Place], avoid: AbstractSet[int]) -> Reach:
         """All that `starts` lead to without entering a block of `avoid`."""
-        seen: set[Place] = set()
-        found = Reach(set(), set())
-        todo = set(starts)
+        rows, first, last, sources, targets = self._adjacency()
+        todo = {
+            at if view is None else ~(at << 1 | VIEWS.index(view))
+            for at, view in starts
+            if (at in self.ends and at not in avoid if view is None else self._is_data(at))
+        }
+        seen: set[int] = set()
         while todo:
             seen |= todo
-            onward: set[Place] = set()
-            for place in todo:
-                at, view = place
-                if view is None and at in self.ends and at not in avoid:
-                    found.blocks.add(at)
-                elif view is not None and self.program.holds(at) and not self.is_code(at):
-                    found.data.add((at, view))
-                else:
-                    continue
-                onward.update(self._onward.get(place) or self._leads_to(place))
-            todo = onward - seen
-        return found
+            onward: list[int] = []
+            for node in todo:
+                if (row := rows.get(node)) is not None:
+                    onward += targets[first[row] : last[row]]
+                else:  # data that only a row or a record leads to
+                    span = self.boundaries.likely_span(~node >> 1)
+                    low, high = (bisect.bisect_left(sources, at) for at in (span.start, span.end))
+                    onward += targets[low:high]
+            todo = set(onward) - seen - avoid
+        blocks = {node for node in seen if node >= 0}
+        return Reach(blocks, seen - blocks)
 
-    def _leads_to(self, place: Place) -> list[Place]:
-        at, view = place
-        end = self.boundaries.likely_span(at).end if view else self.ends[at]
-        onward = [(e.target, None if e.runs else e.view) for e in self.leaving(at, end)]
-        if view is None and at in self._runs_on:
-            onward.append((end, None))
-        self._onward[place] = onward
-        return onward
+    def _is_data(self, address: int) -> bool:
+        return self.program.holds(address) and not self.is_code(address)
+
+    def block_spans(self, blocks: AbstractSet[int]) -> tuple[Ints, Ints]:
+        rows = self._starts.searchsorted(np.fromiter(blocks, np.int64, len(blocks)))
+        return self._starts[rows], self._ends[rows]
 
     def spans(self, blocks: Iterable[int]) -> list[Range]:
         """The blocks' bytes, joined where they touch."""
-        starts = set(blocks)
-        ends = set(map(self.ends.__getitem__, starts))
-        return list(map(Range, sorted(starts - ends), sorted(ends - starts)))
+        starts, ends = masks.joined(*self.block_spans(set(blocks)))
+        return list(map(Range, starts.tolist(), ends.tolist()))
 
-    def bytes_read(self, address: int) -> int:
-        """How many bytes here some instruction is known to read."""
-        return max((edge.size for edge in self.entering(address)), default=0)
+    def bytes_read(self, addresses: Ints) -> Ints:
+        """How many bytes at each some instruction is known to read."""
+        reads = self._edges[self._edges[:, _SIZE] > 0]
+        keys = np.sort(np.append(-1, reads[:, _TARGET].astype(np.int64) << 32 | reads[:, _SIZE]))
+        widest = keys[keys.searchsorted(addresses + 1 << 32) - 1]
+        return np.where(widest >> 32 == addresses, widest & 0xFFFFFFFF, 0)

@@ -52,7 +52,7 @@ def material(rom: Rom, id: int) -> Material:
         gap = Gap("the fighter's code and data", f"No id table is declared. {DECLARE}")
         return Material(id, (), (), None, (), (), (gap,))
     ownership = find_ownership(rom, game, also=[id])
-    if id not in ownership.walks:
+    if id not in ownership.cast.ids:
         known = ", ".join(map(ownership.cast.name, sorted(game.fighters))) or "none is named"
         raise ArgumentError(f"no table has a row for id {id:#04x}", f"The fighters: {known}.")
     reached = [p for p in ownership.pieces if not p.engine and id in p.owners + p.borrowers]
@@ -63,7 +63,7 @@ def material(rom: Rom, id: int) -> Material:
         private,
         tuple(piece for piece in reached if piece.owners != (id,)),
         ownership.cast.elders.get(id),
-        ownership.walks[id].stops,
+        ownership.walk_of(id).stops,
         tuple(at for at in rom.survey.unresolved if ownership.at(at) in owned),
         (),
         ownership,
@@ -89,6 +89,6 @@ def _gaps(ownership: Ownership, found: Material) -> Iterator[Gap]:
     if inferred := total(piece.range for piece in found.private if piece.evidence == "inferred"):
         why = "They are data with no format, or code that no row or call leads to."
         yield Gap(f"the bounds of {counted(inferred, 'inferred byte')}", why, needed=False)
-    if not ownership.terrain.program.has_vectors:
+    if not ownership.cast.program.has_vectors:
         why = "The program has no vectors, so all that the rows reach counts as fighters'."
         yield Gap("which code is the engine's", why, needed=False)

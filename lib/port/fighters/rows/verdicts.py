@@ -6,7 +6,7 @@ from typing import NamedTuple
 import attrs
 
 from port.analysis.extents.id_tables import IDS
-from port.analysis.record_walk import Row, row
+from port.analysis.record_walk import Row, row, walk_rows
 from port.core.address import BUS_MASK
 from port.core.ranges import Range
 from port.core.result import Evidence
@@ -212,7 +212,7 @@ def _borrows(ownership: Ownership, found: Row) -> _Ruling | None:
     cast = ownership.cast
     if found.table.record is None or found.table.name in ownership.hosts:
         return None
-    walk = ownership.walk((found,))
+    walk = walk_rows(ownership.cast.program, ownership.cast.game, [found])
     for link in walk.links:
         piece = ownership.at(link.target)
         if piece and len(piece.owners) == 1 and piece.owners != (found.id,):

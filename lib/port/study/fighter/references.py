@@ -132,7 +132,7 @@ class References:
 
     def _walked(self) -> Iterator[Link]:
         """The rows of a discovered table in the fighter's own bytes are unknown to the survey."""
-        for link in (*self._ownership.walks[self._own.id].links, *self._contents.records.links):
+        for link in (*self._ownership.walk_of(self._own.id).links, *self._contents.records.links):
             if not self.holds(link.operand):
                 continue
             use: Literal["go", "other"] = "go" if link.to == CODE else "other"
