@@ -107,6 +107,10 @@ def _patched_set(base: Image, patches: Sequence[Patch]) -> Image:
     def graphics() -> bytes:
         return join_region(layout, "graphics", read(layout.parts("graphics")))
 
+    def file_hashes() -> dict[str, str]:
+        patched = {name: hashlib.sha256(data).hexdigest() for name, data in made.items()}
+        return {**base.file_hashes(), **patched}
+
     states = tuple(
         attrs.evolve(file, state="modified", crc32=zlib.crc32(made[file.name]), hashed="computed")
         if file.name in made and made[file.name] != sources[file.name]
@@ -128,6 +132,7 @@ def _patched_set(base: Image, patches: Sequence[Patch]) -> Image:
         graphics=functools.cache(graphics) if repainted else base.graphics,
         identity=lambda: identity,
         files=lambda: {**every(), **made},
+        file_hashes=functools.cache(file_hashes),
         read_parts=read,
         written=_marked(join_region(layout, "program", marks), base.program.base),
     )

@@ -12,7 +12,6 @@ from port.build.background_analysis import working_ahead
 from port.build.compose import compose, output_name
 from port.build.deliver import Delivery, stage_set
 from port.build.destination import output_path, refuse_namesake, spare_other_builds
-from port.build.packing import in_threads
 from port.build.steps import OwnSteps, steps_left_out
 from port.core.collector import collector_paused
 from port.core.paths import path_inside
@@ -102,9 +101,6 @@ def build_set(
     # Planned before locking, so that a refusal leaves no trace and a long analysis blocks nobody.
     with working_ahead(workspace.root, inputs.config, workspace.rom(inputs.config.host)):
         planned = make_plan(inputs, job.steps.watched)
-    in_threads(
-        build_receipts.content_sha256, planned.result.sets.values()
-    )  # each set keeps its own
     if not accept_sets:
         provenance.refuse_bad_dumps(workspace, planned.result.sets, last)
     if last and not accept_sets:

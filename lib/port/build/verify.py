@@ -35,7 +35,7 @@ def verify(
     faults = [*_file_faults(made, image.layout, files, tiles=bool(tile_edits))]
     faults += _program_faults(host.program, image.program, made, edits)
     if tile_edits and host.layout and image.layout:
-        faults += _tile_faults(host.layout, made.before, image.layout, files, tile_edits)
+        faults += _tile_faults(host.layout, host.dump("gfx"), image.layout, files, tile_edits)
     if faults:
         raise _failed(path, faults)
     return image, files
@@ -93,7 +93,7 @@ def _program_faults(old: Program, new: Program, made: Made, edits: Sequence[Edit
 
 def _tile_faults(
     old: Layout,
-    before: Mapping[str, bytes],
+    before: bytes,
     new: Layout,
     files: Mapping[str, bytes],
     edits: Sequence[TileEdit],
@@ -102,7 +102,7 @@ def _tile_faults(
     for edit in edits:
         if not graphics.startswith(edit.data, edit.tile * TILE_SIZE):
             yield f"the graphics lack {edit.purpose} at tile {edit.tile:#07x}"
-    found, earlier = _tiles(graphics), _tiles(join_region(old, "graphics", before))
+    found, earlier = _tiles(graphics), _tiles(before)
     kept = len(earlier)
     if new.files != old.files:  # they start where the host's files end
         kept = max((part.end for part in old.parts("graphics")), default=0) // TILE_SIZE

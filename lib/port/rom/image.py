@@ -101,6 +101,8 @@ class Image:
     files: Callable[[], Mapping[str, bytes]] | None = attrs.field(
         default=None, repr=False, eq=False
     )
+    # The SHA-256 of each of those files, by name. Graphics that are loaded are not read again.
+    file_hashes: Callable[[], Mapping[str, str]] = attrs.field(default=dict, repr=False, eq=False)
     # Reads just these files of the layout.
     read_parts: Callable[[Sequence[Part]], Mapping[str, bytes]] | None = attrs.field(
         default=None, repr=False, eq=False

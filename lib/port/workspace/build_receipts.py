@@ -194,12 +194,8 @@ def file_crcs(rom: Rom) -> dict[str, int]:
 
 def content_sha256(rom: Rom) -> str | None:
     """Of all the files of a set, since a hack may keep their CRC-32s to please an emulator."""
-
-    def hashed() -> str | None:
-        files = rom.image.files().values() if rom.image.files else ()
-        return _sha256(sorted(hashlib.sha256(one).hexdigest() for one in files)) if files else None
-
-    return rom.once("content", hashed)
+    hashes = rom.image.file_hashes()
+    return _sha256(sorted(hashes.values())) if hashes else None
 
 
 def changed_files(rom: Rom, then: SetRead) -> list[str]:

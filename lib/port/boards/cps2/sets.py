@@ -2,7 +2,8 @@
 
 import functools
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
 
 import attrs
 
@@ -67,10 +68,23 @@ def load(container: Container, request: Request) -> Image | None:
         key = decode_key(key_file, needed[-1].name)
         program = program_of(join_region(layout, "program", files), key, layout)
 
+    hashes: dict[str, str] = {}
+
+    def stream(parts: Sequence[Part]) -> Iterator[bytes]:
+        for part, data in zip(parts, found.stream(parts), strict=True):
+            hashes[part.name] = hashlib.sha256(data).hexdigest()
+            yield data
+
+    def file_hashes() -> dict[str, str]:
+        deque(stream([part for part in layout.files if part.name not in hashes]), maxlen=0)
+        if carried := qsound_member(container):
+            hashes[QSOUND_NAME] = hashlib.sha256(carried.read()).hexdigest()
+        return hashes
+
     def graphics() -> bytes:
         if not layout.parts("graphics"):
             raise RomError(f"{container.given} has no graphics files", f"Add them, or {DECLARE}.")
-        return join_in_order(layout, "graphics", found.stream(layout.parts("graphics")))
+        return join_in_order(layout, "graphics", stream(layout.parts("graphics")))
 
     def every_file() -> dict[str, bytes]:
         carried = qsound_member(container)
@@ -92,6 +106,7 @@ def load(container: Container, request: Request) -> Image | None:
         key=key_file,
         identity=functools.cache(found.identity),
         files=every_file,
+        file_hashes=functools.cache(file_hashes),
         read_parts=read_parts,
     )
 
