@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 import attrs
 
-from port.core.address import Address, hex_address, parse_address
+from port.core.address import BUS_MASK, Address, hex_address, parse_address
 from port.core.errors import ArgumentError
 
 
@@ -34,6 +34,9 @@ class Range:
 
     def covers(self, other: "Range") -> bool:
         return self.start <= other.start and other.end <= self.end
+
+
+ANYWHERE = Range(0, BUS_MASK + 1)
 
 
 def parse_range(value: Range | str, labels: Mapping[str, int] | None = None) -> Range:
@@ -73,6 +76,12 @@ def without(ranges: Iterable[Range], holes: Iterable[Range]) -> tuple[Range, ...
         if at < whole.end:
             left.append(Range(at, whole.end))
     return tuple(left)
+
+
+def clipped(ranges: Iterable[Range], window: Range) -> list[Range]:
+    """The parts of `ranges` that lie in `window`."""
+    parts = ((max(r.start, window.start), min(r.end, window.end)) for r in ranges)
+    return [Range(start, end) for start, end in parts if start < end]
 
 
 def total(ranges: Iterable[Range]) -> int:

@@ -8,10 +8,11 @@ import numpy as np
 
 from port.core.address import BUS_MASK
 from port.core.masks import Mask
-from port.core.ranges import Range
+from port.core.ranges import ANYWHERE, Range
 from port.hacks.base import Ground
 from port.hacks.hack import Side
 from port.hacks.model import Conflict, Rebase
+from port.relocate.allocator import Request, place
 from port.relocate.rebase.model import Move, Site
 from port.relocate.rebase.plan import plan_rebase
 from port.space.census import program_census
@@ -89,12 +90,6 @@ class Settler:
         if self.ground.is_one_file:  # so it can grow
             end = max([frame.whole.end, *(given.end for given in self._given)])
             free.append(Range(end, max(end, BUS_MASK + 1 - 0x10000)))
-        places = []
-        for run in free:
-            first, last = run.start + _MARGIN, run.end - _MARGIN - block.size
-            at = min(max(block.start, first + 1), last - 1)
-            at += (at - block.start) % 2
-            below = limit is None or block.start >= limit or at + block.size <= limit
-            if first <= at <= last and below:
-                places.append(at)
-        return min(places, key=lambda at: abs(at - block.start), default=None)
+        free = [Range(r.start + _MARGIN, r.end - _MARGIN) for r in free if r.size > 2 * _MARGIN]
+        within = Range(0, limit) if limit is not None and block.start < limit else ANYWHERE
+        return place(Request(block.size, 2, within, block.start % 2, near=block.start), free)

@@ -24,9 +24,10 @@ class Claims:
         """What the last build held for this purpose."""
         return [c.range for c in self._earlier if (c.space, c.purpose) == (space, purpose)]
 
-    def promised(self, space: Space, purpose: str) -> list[Range]:
+    def promised(self, space: Space, *purposes: str) -> list[Range]:
         """What the last build held for other purposes, which stay put if it is left alone."""
-        return [c.range for c in self._earlier if c.space == space and c.purpose != purpose]
+        own = set(purposes)
+        return [c.range for c in self._earlier if c.space == space and c.purpose not in own]
 
     def held(self, space: Space, purpose: str) -> Iterator[Range]:
         return (c.range for c in self.made if (c.space, c.purpose) == (space, purpose))

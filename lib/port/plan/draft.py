@@ -10,10 +10,9 @@ from port.boards.cps2.graphics import TILE_SIZE
 from port.core.address import hex_address, parse_address
 from port.core.errors import ArgumentError, FileError, FormatError
 from port.core.numbers import plain_numbers
-from port.core.ranges import Range, merged, without
+from port.core.ranges import ANYWHERE, Range, merged, without
 from port.core.read import Snapshot
 from port.core.result import Finding, Gap
-from port.plan import seats
 from port.plan.accepts import Accepts
 from port.plan.claims import Claims
 from port.plan.edits import Edits
@@ -21,7 +20,7 @@ from port.plan.growth import grown
 from port.plan.inputs import Inputs
 from port.plan.model import Blocked, Edit, SoundCall, Source, TileEdit, Waiting
 from port.plan.owner import Owner, OwnerKind, owner_of
-from port.plan.placing import Places, Wish, choose
+from port.plan.placement import Placer, Places, Wish
 from port.plan.step_notes import Abandoned, Copy, Link
 from port.rom.image import View
 from port.study.host_space import space_of
@@ -49,9 +48,10 @@ class Draft:
         self.base = self.host  # with the merged hacks, once they are in
         self.board = inputs.config.board or self.host.image.board
         self.claims = Claims(inputs.build, inputs.config.ledger_name, inputs.ledger)
-        self.places = places or {}  # where the blocks of an earlier attempt were packed
-        self.wishes: dict[str, Wish] = {}  # each block that was given no address, by purpose
-        self.lacks_room = False
+        self.placer = Placer(
+            self.host, self.config, self.claims, lambda: self.seatable, places or {}
+        )
+        self.free, self.window = self.placer.free, self.placer.window
         self.edits = Edits(self.host.program)
         self.tile_edits: list[TileEdit] = []
         self.new_labels: dict[str, int] = {}
@@ -151,17 +151,6 @@ class Draft:
         self.gaps += census.gaps
         return tuple(without(census.seatable, self._limit_word))
 
-    def free(self, *, code: bool = False) -> list[Range]:
-        """Seatable space that nobody has claimed."""
-        runs = without(self.seatable, self.claims.taken("program"))
-        return seats.clipped(runs, self.window(code=code))
-
-    def window(self, *, code: bool) -> Range:
-        """Where a block may lie. Code stays below the key's limit, unless the config frees it."""
-        limit = self.host.program.limit
-        confined = code and not self.config.code_above_limit
-        return Range(0, limit) if confined and limit else seats.ANYWHERE
-
     @plain_numbers
     def allocate(
         self,
@@ -184,15 +173,22 @@ class Draft:
         if next(self.claims.held("program", purpose), None):
             raise ArgumentError(f"{purpose} is allocated twice", "Give each block its own name.")
         if at is None:
-            at = choose(self, Wish(purpose, size, code, align, phase, within or seats.ANYWHERE))
-        elif (at - phase) % align:
+            wish = Wish(size, code, align, phase, within or ANYWHERE)
+            starts, findings = self.placer.place({purpose: wish})
+            if not starts:
+                (stop,) = findings
+                raise Blocked(stop.code, purpose, stop.message, stop.next)
+            for note in findings:
+                self.report(note)
+            return starts[purpose]
+        if (at - phase) % align:
             raise Blocked(
                 "misaligned",
                 purpose,
                 f"{hex_address(at)} is not a multiple of {align}.",
                 "Give an aligned address, or none.",
             )
-        elif used := without([Range(at, at + size)], self.seatable):
+        if used := without([Range(at, at + size)], self.seatable):
             raise Blocked(
                 "not_seatable",
                 purpose,

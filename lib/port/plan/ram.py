@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 from port.core.address import hex_address
 from port.core.ranges import Range, without
-from port.plan import seats
 from port.plan.model import Blocked
+from port.relocate.allocator import Request, largest, place
 from port.space.model import Region
 from port.space.ram import ram_census
 
@@ -61,12 +61,12 @@ def check_ram(draft: "Draft", purpose: str, span: Range) -> None:
 def allocate_ram(draft: "Draft", purpose: str, size: int, align: int) -> int:
     """Claim free RAM, where the last build had it if it still fits there."""
     if (at := _offer(draft, purpose, size, align)) is None:
-        largest = seats.largest(_free(draft), align, 0)
+        most = largest(_free(draft), align)
         raise Blocked(
             "ram_needed",
             purpose,
             f"It has {size:,} bytes of variables, and the largest run of RAM that is known to be "
-            f"free has {largest:,}.",
+            f"free has {most:,}.",
             f'Add RAM that you know to be free, as "START:END", to {_hints(draft)}.',
         )
     draft.claims.add("ram", Range(at, at + size), purpose)
@@ -79,19 +79,11 @@ def _free(draft: "Draft") -> tuple[Range, ...]:
 
 def _offer(draft: "Draft", purpose: str, size: int, align: int) -> int | None:
     """New variables go in the middle of the largest run, as far as can be from the host's."""
-    free = _free(draft)
-    spare = without(free, draft.claims.promised("ram", purpose))
-    for old in draft.claims.earlier("ram", purpose):
-        if old.start % align == 0 and not without([Range(old.start, old.start + size)], spare):
-            return old.start
     runs = sorted(ram_census(draft.base).seatable, key=lambda run: -run.size)
     halves = [Range((run.start + run.end) // 2, run.end) for run in runs[:1]]
-    places = (
-        seats.snuggest(seats.clipped(pool, window), size, align, 0)
-        for pool in (spare, free)
-        for window in (*halves, *runs)
-    )
-    return next((at for at in places if at is not None), None)
+    held = tuple(draft.claims.earlier("ram", purpose))
+    request = Request(size, align, held=held, prefer=(*halves, *runs))
+    return place(request, _free(draft), draft.claims.promised("ram", purpose))
 
 
 def _elsewhere(draft: "Draft", purpose: str, size: int) -> str:

@@ -11,13 +11,14 @@ from port.plan.draft import Draft, Step
 from port.plan.finish.run import finish
 from port.plan.inputs import Inputs
 from port.plan.model import Plan
-from port.plan.placing import with_room
+
+_MOST_ATTEMPTS = 32  # each shows the blocks that waited on those that had no room before
 
 
 @collector_paused()
 def make_plan(inputs: Inputs, steps: Sequence[Step] = ()) -> Result[Plan]:
     """`steps` are a porter's own. They see every label, and are checked like the kernel's."""
-    draft = with_room(lambda places: _drafted(Draft(inputs, places), steps))
+    draft = _drafted_with_room(inputs, steps)
     read = [_loaded(draft, finding) for rom in draft.sets.values() for finding in rom.findings]
     found = list(dict.fromkeys((*read, *draft.findings, *_code_above_limit(draft))))
     findings = draft.accepts.settle(found)
@@ -43,6 +44,17 @@ def make_plan(inputs: Inputs, steps: Sequence[Step] = ()) -> Result[Plan]:
     scope = f"the plan of {inputs.build}"
     coverage = Coverage(scope, tuple(draft.examined), tuple(dict.fromkeys(draft.gaps)))
     return conclude(plan, findings, coverage, hashes)
+
+
+def _drafted_with_room(inputs: Inputs, steps: Sequence[Step]) -> Draft:
+    """While a block has no room, pack the blocks of all steps at once and plan again."""
+    draft = _drafted(Draft(inputs), steps)
+    for _ in range(_MOST_ATTEMPTS):
+        places = draft.placer.repacked() if draft.placer.lacks_room else None
+        if places in (None, draft.placer.packed):
+            break
+        draft = _drafted(Draft(inputs, places), steps)
+    return draft
 
 
 def _drafted(draft: Draft, steps: Sequence[Step]) -> Draft:

@@ -6,6 +6,7 @@ import attrs
 
 from port.core.ranges import Range
 from port.plan.owner import Owner, owner_of
+from port.relocate.relocation import Relocation
 from port.rom.image import View
 
 
@@ -17,6 +18,12 @@ class Link:
     view: View
     size: int = 4
     origin: int | None = None
+
+    def relocation(self, target: int) -> Relocation:
+        """The field, which now leads to `target`."""
+        field = Relocation.field(self.address, self.size, self.origin)
+        form = field.form if self.origin is not None else "long" if self.size == 4 else "short"
+        return attrs.evolve(field, form=form, target=target)
 
 
 @attrs.frozen

@@ -63,6 +63,10 @@ class Program:
     def view(self, view: View) -> bytes:
         return self.opcodes if view == "opcode" else self.data
 
+    def has_two_views(self, address: int) -> bool:
+        """May a fetch and a data read of this byte differ? The word at the limit counts."""
+        return self.limit is not None and address < self.limit + 2 and self.holds(address)
+
     def holds(self, address: int, size: int = 1) -> bool:
         if self.holes and any(h.start - max(size, 1) < address < h.end for h in self.holes):
             return False

@@ -4,22 +4,21 @@ from collections.abc import Iterator, Sequence
 
 from port.analysis.rom import Rom
 from port.boards.cps2.profiles import STOCK, profile
-from port.core.address import BUS_MASK, hex_address
+from port.core.address import hex_address
 from port.core.errors import ArgumentError
-from port.core.ranges import Range
+from port.core.ranges import ANYWHERE, Range
 from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
 from port.core.words import counted
 from port.graphics import census as graphics
 from port.graphics.check import ENLARGED_UNCONFIRMED
 from port.graphics.demand import read_demand
 from port.graphics.seating import fit_findings, seat_everywhere
+from port.relocate.allocator import Request, allocate
 from port.space.census import Census, program_census
 from port.space.model import Block, Capacity, Fit, Placement
-from port.space.packing import Item, pack
 from port.space.ram import ram_census
 
 MAX_BLOCKS = 4096
-_ANYWHERE = BUS_MASK + 1
 
 
 def capacity(
@@ -121,18 +120,19 @@ def _fit(
     blocks: Sequence[Block], align: int, census: Census, code_above_limit: bool
 ) -> tuple[Fit, list[Placement]]:
     limit = census.space.limit
-    code_end = _ANYWHERE if limit is None or code_above_limit else limit
-    items = [
-        Item(block.size, max(block.align or align, 2), code_end)
+    for_code = ANYWHERE if limit is None or code_above_limit else Range(0, limit)
+    requests = [
+        Request(block.size, max(block.align or align, 2), for_code, near=0)
         if block.code
-        else Item(block.size, block.align or align, _ANYWHERE)
+        else Request(block.size, block.align or align, near=0)
         for block in blocks
     ]
-    packing = pack(items, census.seatable)
+    packing = allocate(requests, census.seatable)
     needed, free = sum(block.size for block in blocks), census.space.seatable
     placements = [
         Placement(block.name or f"block {number}", start, start + block.size, block.code)
-        for number, (block, start) in enumerate(zip(blocks, packing.starts, strict=False), 1)
+        for number, (block, start) in enumerate(zip(blocks, packing.starts, strict=True), 1)
+        if start is not None and packing.fits == "yes"
     ]
     return Fit(needed, free, max(needed - free, 0), packing.fits, packing.why), placements
 

@@ -6,9 +6,9 @@ from port.analysis.rom import Rom
 from port.core.address import hex_address
 from port.fighters.lookup import fighter_id
 from port.plan.config.fighter import NOBODY
-from port.plan.fighter.copy import Copy
 from port.plan.newcomer import Newcomer
 from port.plan.reporter import Voice
+from port.relocate.blocks import BlockCopy
 from port.study.fighter.model import IdSite, Study
 
 
@@ -17,7 +17,7 @@ def rewrite_ids(
     host: Rom,
     everyone: Collection[Newcomer],
     study: Study,
-    copy: Copy,
+    copy: BlockCopy,
     voice: Voice,
 ) -> None:
     along = {n.donor_id: n.host_id for n in everyone if n.entry.donor == newcomer.entry.donor}
@@ -65,7 +65,7 @@ def rewrite_ids(
         voice.unused("ids", key, "names no comparison")
 
 
-def _put_id(site: IdSite, new: int, what: str, copy: Copy, voice: Voice) -> None:
+def _put_id(site: IdSite, new: int, what: str, copy: BlockCopy, voice: Voice) -> None:
     """-1 fills the operand with ones, which is no fighter's id."""
     if new == site.fighter:
         return

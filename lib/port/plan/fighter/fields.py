@@ -7,13 +7,13 @@ from port.core.address import hex_address
 from port.core.result import Severity
 from port.core.words import some
 from port.plan.config.fighter import parse_offset
-from port.plan.fighter.copy import Copy
 from port.plan.newcomer import Newcomer
 from port.plan.reporter import Voice
+from port.relocate.blocks import BlockCopy
 from port.study.fighter.model import FieldSite, HostStruct, Run, Study
 
 
-def rewrite_fields(newcomer: Newcomer, study: Study, copy: Copy, voice: Voice) -> None:
+def rewrite_fields(newcomer: Newcomer, study: Study, copy: BlockCopy, voice: Voice) -> None:
     """A bare offset settles the operands that are not sure. With an address it overrules."""
     given = {
         (parse_offset(offset), newcomer.site(at)): (key, parse_offset(new))
@@ -72,7 +72,7 @@ def _check_run(run: Run, shifts: Mapping[int, int], lines: Mapping[int, int], vo
         return
 
 
-def _in_data(copy: Copy, offset: int, at: int) -> FieldSite | None:
+def _in_data(copy: BlockCopy, offset: int, at: int) -> FieldSite | None:
     """A word or byte of a script that holds this offset."""
     for width in (2, 1):
         if copy.covers(at, width) and int.from_bytes(copy.get(at, width), signed=True) == offset:
@@ -80,7 +80,7 @@ def _in_data(copy: Copy, offset: int, at: int) -> FieldSite | None:
     return None
 
 
-def _put(site: FieldSite, new: int, copy: Copy, voice: Voice) -> None:
+def _put(site: FieldSite, new: int, copy: BlockCopy, voice: Voice) -> None:
     if new == site.offset:
         return
     if site.width and -(1 << 8 * site.width - 1) <= new * site.sign < 1 << 8 * site.width - 1:

@@ -5,18 +5,19 @@ from collections.abc import Iterable, Sequence
 from port.core.address import hex_address, parse_address
 from port.core.ranges import Range
 from port.core.words import counted, some
-from port.plan.fighter.copy import Copy
 from port.plan.lookups import to_bring
 from port.plan.newcomer import Newcomer
 from port.plan.reporter import Voice
-from port.study.fighter.model import Link, Study, Unsure
+from port.relocate.blocks import BlockCopy
+from port.relocate.relocation import Relocation
+from port.study.fighter.model import Study, Unsure
 
 _LISTED = 12
 
 
 def settle_pointers(
-    newcomer: Newcomer, study: Study, copy: Copy, voice: Voice
-) -> tuple[list[int], list[Link]]:
+    newcomer: Newcomer, study: Study, copy: BlockCopy, voice: Voice
+) -> tuple[list[int], list[Relocation]]:
     """The longs that lead into the blocks, and the other references."""
 
     def inside(key: str, places: Iterable[int]) -> set[int]:
@@ -39,7 +40,7 @@ def settle_pointers(
 
 
 def _ask(
-    study: Study, settled: set[int], numbers: Sequence[Range], copy: Copy, voice: Voice
+    study: Study, settled: set[int], numbers: Sequence[Range], copy: BlockCopy, voice: Voice
 ) -> None:
     """A range in `not_pointers` settles only what is in doubt."""
     for span in numbers:

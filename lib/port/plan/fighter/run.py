@@ -13,12 +13,9 @@ from port.core.words import counted
 from port.fighters.lookup import fighter_id
 from port.plan.config.fighter import FighterEntry
 from port.plan.draft import Draft
-from port.plan.fighter.bridges import plan_bridges
 from port.plan.fighter.comparisons import rewrite_ids
-from port.plan.fighter.copy import Copy
 from port.plan.fighter.fields import rewrite_fields
-from port.plan.fighter.layout import lay_out
-from port.plan.fighter.relocate import Relocation
+from port.plan.fighter.relocate import host_places, relocate_fighter
 from port.plan.fighter.stand_ins import from_host, lend_banks, standing_in
 from port.plan.fighter.targets import settle_targets
 from port.plan.fighter.unused import report_unused_lines
@@ -27,7 +24,8 @@ from port.plan.lookups import looked_up, to_bring
 from port.plan.model import Blocked, SoundCall
 from port.plan.newcomer import Newcomer
 from port.plan.reporter import Voice
-from port.relocate.rebase.model import Move
+from port.relocate.blocks import BlockCopy
+from port.relocate.layout import lay_out
 from port.study.fighter.model import Study
 from port.study.fighter.run import study_of
 
@@ -119,7 +117,7 @@ def _place(draft: Draft, newcomer: Newcomer, everyone: Sequence[Newcomer]) -> Pl
         severity: Severity = "blocker" if doubt.blocks else "review"
         voice.ask(doubt.code, severity, doubt.at, doubt.message, doubt.advice)
 
-    copy = Copy(donor.program, study)
+    copy = BlockCopy(donor.program, study.blocks, study.decrypted)
     swapped = list(swap_watchdogs(newcomer, host, study, voice))
     links = (k for k in study.links if not any(k.operand in span for span in swapped))
     targets = settle_targets(draft, newcomer, attrs.evolve(study, links=tuple(links)), copy, voice)
@@ -128,15 +126,11 @@ def _place(draft: Draft, newcomer: Newcomer, everyone: Sequence[Newcomer]) -> Pl
     for at in (at for at in study.idle if at not in handlers):
         voice.unused("bring", hex_address(at), "adds nothing that the fighter names")
 
-    tables = [*study.host_tables.values(), *(place.span for place in draft.abandoned)]
-    bridges = plan_bridges(copy, targets, host.program, lambda at: any(at in t for t in tables))
-    if (layout := lay_out(draft, newcomer.key, copy, targets.links, bridges)) is None:
+    places = host_places(draft, targets.twins, list(study.host_tables.values()))
+    layout = lay_out(copy, targets.links, places)
+    if (linked := relocate_fighter(draft, newcomer, layout, targets.pointers, voice)) is None:
         return None
-    moves = tuple(Move(block, layout.starts[n]) for n, block in enumerate(study.blocks))
-    newcomer = attrs.evolve(newcomer, moves=moves, twins=targets.twins, roots=study.roots)
-    relocation = Relocation(copy, targets, bridges, layout, voice)
-    relocation.rewrite()
-    relocation.write(draft, newcomer)
+    newcomer = attrs.evolve(newcomer, moves=linked.moves, twins=targets.twins, roots=study.roots)
     for span in swapped:
         feed_host(draft, newcomer, span)
     _account(draft, newcomer, study, len(targets.pointers) + len(targets.links))

@@ -15,7 +15,7 @@ from port.plan.config.sheets import is_label_of, symbol
 from port.plan.draft import Draft
 from port.plan.model import Source
 from port.plan.newcomer import Newcomer
-from port.plan.tables.rewrite import origin
+from port.plan.stubs import source_at
 
 
 class _InPlace(Mapping[int, int]):
@@ -87,4 +87,4 @@ def _bank_row(
     lender = newcomer.donor_id if row.like is None else fighter_id(draft.host, row.like)
     lent = row_address(game, table, lender)
     data = draft.base.program.read(lent, table.row_size, table.view)
-    return data, origin(draft, lent, table.view)
+    return data, source_at(draft, lent, table.view)

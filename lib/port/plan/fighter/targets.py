@@ -10,23 +10,24 @@ from port.core.ranges import Range
 from port.core.words import some
 from port.plan.address_kinds import Misfit, is_new, misfit_as_code, misfit_as_data
 from port.plan.draft import Draft
-from port.plan.fighter.copy import Copy
 from port.plan.fighter.pointers import settle_pointers
 from port.plan.newcomer import Newcomer
 from port.plan.ram import ram_in_use
 from port.plan.reporter import Voice
-from port.study.fighter.model import Link, Need, Study
+from port.relocate.blocks import BlockCopy
+from port.relocate.relocation import Relocation
+from port.study.fighter.model import Need, Study
 
 
 @attrs.frozen
 class Targets:
     pointers: tuple[int, ...]
-    links: tuple[Link, ...]  # each leads into the blocks, or to a key of `twins`
+    links: tuple[Relocation, ...]  # each leads into the blocks, or to a key of `twins`
     twins: dict[int, int]
 
 
 def settle_targets(
-    draft: Draft, newcomer: Newcomer, study: Study, copy: Copy, voice: Voice
+    draft: Draft, newcomer: Newcomer, study: Study, copy: BlockCopy, voice: Voice
 ) -> Targets:
     pointers, links = settle_pointers(newcomer, study, copy, voice)
     needs = {need.address: need for need in study.needs}

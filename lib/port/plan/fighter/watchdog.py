@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from port.analysis.rom import Rom
 from port.core.ranges import Range
 from port.m68k.decode import decode
+from port.m68k.encode import padded
 from port.m68k.forms import Mode
 from port.m68k.text import text
 from port.plan.draft import Draft
 from port.plan.model import Source
 from port.plan.newcomer import Newcomer
 from port.plan.reporter import Voice
-from port.relocate.opcodes import NOP
 from port.study.fighter.model import Study
 from port.study.fighter.watchdog import watchdog_of
 
@@ -54,7 +54,7 @@ def feed_host(draft: Draft, newcomer: Newcomer, span: Range) -> None:
     program, code = draft.host.program, watchdog_of(draft.host)
     found = program.opcodes.find(code) if code else -1
     source = Source(draft.config.host, program.base + found, "opcode") if found >= 0 else None
-    code += NOP * ((span.size - len(code)) // 2)
+    code = padded(code, span.size)
     at = newcomer.moved(span.start)
     assert at is not None
     draft.patch(f"{newcomer.key}.watchdog", at, code, "opcode", source=source)

@@ -6,14 +6,12 @@ import attrs
 
 from port.core.address import BUS_MASK
 from port.core.ranges import Range
+from port.m68k.encode import JMP
 from port.plan.draft import Draft
 from port.plan.owner import OwnerKind
-from port.relocate.rebase.widen import jump
 from port.rom.image import Program
 from port.study.tables.model import LINKS, Table
 from port.study.tables.rows import target_of
-
-_JUMP = jump(0x10000)[:2]
 
 
 class Built:
@@ -79,7 +77,7 @@ class Built:
         return way
 
     def _jumps(self, address: int) -> bool:
-        return self.draft.read(address, 2, "opcode") == _JUMP
+        return self.draft.read(address, 2, "opcode") == JMP
 
     def _is_added(self, address: int) -> bool:
         edits = self.draft.edits.under(Range(address, address + 1))

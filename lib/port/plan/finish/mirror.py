@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from port.core.address import hex_address
-from port.core.ranges import Range, without
-from port.plan import seats
+from port.core.ranges import Range, clipped, without
 from port.plan.draft import Draft
 from port.plan.model import Blocked, Edit
 from port.plan.owner import OwnerKind
@@ -26,12 +25,12 @@ def mirror(draft: Draft, first: int = 0) -> None:
 
 def _twice(copy: Copy, patch: Edit) -> Iterator[tuple[Range, int]]:
     """The parts of `patch` that have a second place, and how far away that is."""
-    for span in seats.clipped(copy.same, patch.range):
+    for span in clipped(copy.same, patch.range):
         yield span, copy.shift
     # What reads one fighter's row by its address still reads the old table.
-    for old in seats.clipped(copy.same, copy.rows) if copy.rows else ():
+    for old in clipped(copy.same, copy.rows) if copy.rows else ():
         new = Range(old.start + copy.shift, old.end + copy.shift)
-        for span in seats.clipped([new], patch.range):
+        for span in clipped([new], patch.range):
             yield span, -copy.shift
 
 
@@ -51,7 +50,7 @@ def _repeat(draft: Draft, copy: Copy, part: Edit, shift: int, later: Iterable[Ed
 
 def _check_kept(copy: Copy, patch: Edit) -> None:
     """Offsets are spelled anew in a copy, and a list's end makes way for the newcomers."""
-    lost = seats.clipped(without([copy.rows], copy.same), patch.range) if copy.rows else []
+    lost = clipped(without([copy.rows], copy.same), patch.range) if copy.rows else []
     if lost and patch.owner.kind not in (OwnerKind.TABLE, OwnerKind.HOST_CODE):
         raise Blocked(
             "edits_moved",

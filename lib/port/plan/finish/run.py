@@ -40,7 +40,7 @@ def _settle(draft: Draft, place: Abandoned, references: Sequence[Reference]) -> 
         if _is_stale(draft, place, reference):
             if link := _to_follow(place, reference):
                 with draft.step(place.owner.purpose):
-                    aim(draft, place, link, reference.target, reference.at)
+                    aim(draft, place, link.relocation(reference.target), link.view)
                 reference = reference._replace(
                     target=reference.target - place.span.start + place.new
                 )

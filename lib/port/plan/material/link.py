@@ -1,20 +1,27 @@
-"""The linker: give every block a place within reach of what it names, then fill in the fields."""
+"""Link new material: place each block within reach of what it names, then apply relocations."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from port.core.address import hex_address
-from port.core.ranges import Range, without
-from port.plan import seats
+from port.core.ranges import ANYWHERE, Range, clipped, without
+from port.m68k.decode import signed
 from port.plan.draft import Draft
-from port.plan.material import fields
-from port.plan.material.fields import Pull
 from port.plan.material.names import Names
-from port.plan.material.objects import ABSOLUTE, Relocation, Section, Symbol
+from port.plan.material.objects import ABSOLUTE, ElfRelocation, Section, Symbol
 from port.plan.material.units import Block, Unit
 from port.plan.model import Blocked
-from port.plan.placing import spoken_for
 from port.plan.step_notes import Link
+from port.relocate.allocator import Request, largest, place
+from port.relocate.relocation import Relocation
+
+
+class Pull(NamedTuple):
+    """A short field outside the new material needs `label`, plus `offset`, to lie `within`."""
+
+    label: str
+    offset: int
+    within: Range
 
 
 class _Spot(NamedTuple):
@@ -114,9 +121,11 @@ class Linker:
                     target = _Spot(target.block, target.offset + field.addend)
                     if field.relative:
                         origin = _Spot(start.block, start.offset + field.offset)
-                        yield _Tie(origin, target, fields.around(0, field.size))
+                        yield _Tie(
+                            origin, target, Range(*Relocation.field(0, field.size, 0).offsets)
+                        )
                     else:
-                        yield _Tie(_Spot(None, 0), target, fields.short_addresses(field.size))
+                        yield _Tie(_Spot(None, 0), target, Relocation.field(0, field.size).reach())
 
     def _pulled(self, pulls: Sequence[Pull]) -> Iterator[_Tie]:
         for pull in pulls:
@@ -126,12 +135,12 @@ class Linker:
 
     def _allocate(self, block: Block, window: Range, ties: Sequence[_Tie]) -> int:
         draft = self._draft
-        runs = seats.clipped(draft.free(code=block.is_code), window)
-        fits = seats.largest(runs, block.align, 0) >= block.size
+        runs = clipped(draft.free(code=block.is_code), window)
+        fits = largest(runs, block.align) >= block.size
         if not fits:
             # Wherever it goes, each field that falls short is then reported by name.
-            window = seats.ANYWHERE
-        elif not (draft.claims.earlier("program", block.purpose) or block.purpose in draft.places):
+            window = ANYWHERE
+        elif not draft.placer.held(block.purpose):
             window = self._room_for(_company(block, ties), runs) or window
         return draft.allocate(
             block.purpose, block.size, code=block.is_code, align=block.align, within=window
@@ -144,12 +153,12 @@ class Linker:
         size = sum(block.size + block.align - 1 for block in company)
         if any(block.is_code for block in company):
             runs = without(runs, without(runs, self._draft.free(code=True)))
-        runs = without(runs, spoken_for(self._draft, company[0].purpose))
-        start = seats.snuggest(runs, size, 1, 0)
+        runs = without(runs, self._draft.placer.promised(company[0].purpose))
+        start = place(Request(size, 1), runs)
         return None if start is None else Range(start, start + size)
 
     def _field(
-        self, unit: Unit, section: Section, address: int | None, relocation: Relocation
+        self, unit: Unit, section: Section, address: int | None, relocation: ElfRelocation
     ) -> bytes | None:
         symbol, size = relocation.symbol, relocation.size
         spot = self._spot(unit, symbol)
@@ -162,11 +171,11 @@ class Linker:
         if relocation.relative:
             # A byte counts from its extension word, or from the end of a branch.
             self._names.used[value + (size == 1) * (1 if is_branch else -1)] = unit.key
-            field = fields.spelled(value - site, size, signed=True)
+            field = Relocation.field(site, size, site).encode(value)
         else:
             if size == 4:
                 self._names.used[value] = unit.key
-            field = fields.absolute(value % (1 << 32) if size == 4 else _signed(value), size)
+            field = Relocation.field(site, size).encode(signed(value, 4))
         if field is not None and not (is_branch and field == b"\0"):  # 0 means a word follows
             return field
         name = symbol.name or unit.object.sections[symbol.section or 0].name
@@ -184,11 +193,7 @@ class Linker:
         )
 
 
-def _signed(value: int) -> int:
-    return (value + (1 << 31)) % (1 << 32) - (1 << 31)
-
-
-def _is_short_branch(section: Section, relocation: Relocation) -> bool:
+def _is_short_branch(section: Section, relocation: ElfRelocation) -> bool:
     """An index word of d6 starts with the same digit, but its addend counts from before it."""
     at = relocation.offset
     is_byte = section.kind == "code" and relocation.relative and relocation.size == 1 == at % 2
@@ -207,7 +212,7 @@ def _own(unit: Unit, symbol: Symbol) -> _Spot | None:
 
 def _window(block: Block, ties: Sequence[_Tie]) -> Range:
     """Where the whole block can lie, given all that has an address by now."""
-    first, last = 0, seats.ANYWHERE.end - block.size  # of its start
+    first, last = 0, ANYWHERE.end - block.size  # of its start
     for origin, target, reach in ties:
         if target.block is block and (there := origin.address) is not None:
             low = there + reach.start - target.offset

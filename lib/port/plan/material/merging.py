@@ -20,7 +20,6 @@ from port.hacks.model import Merge
 from port.hacks.run import compare, sides_of
 from port.plan.draft import Draft
 from port.plan.material.merged_host import abandoned_by, with_hacks
-from port.plan.material.views import has_two_views
 from port.plan.model import Blocked, Source
 from port.plan.owner import owner_of
 from port.relocate.rebase.views import decrypted
@@ -140,7 +139,7 @@ def _report_guesses(draft: Draft, key: str, side: Side, taken: masks.Mask) -> No
     survey, frame = side.rom.survey, side.ground.frame
     unknown = frame.ranges(taken & ~frame.widened(survey.code | survey.data))
     programs = (draft.host.program, side.given.program)
-    if runs := [run for run in unknown if any(has_two_views(p, run.start) for p in programs)]:
+    if runs := [run for run in unknown if any(p.has_two_views(run.start) for p in programs)]:
         message = (
             f"It has another key, and nothing shows how {counted(total(runs), 'byte')} of it are "
             f"read, from {hex_address(runs[0].start)} on. Their view is a guess."

@@ -30,7 +30,7 @@ class Symbol:
 
 
 @attrs.frozen
-class Relocation:
+class ElfRelocation:
     offset: int
     size: int
     relative: bool  # to the field's own address
@@ -45,7 +45,7 @@ class Section:
     size: int
     align: int
     kind: Literal["code", "data", "ram"]
-    relocations: tuple[Relocation, ...] = ()
+    relocations: tuple[ElfRelocation, ...] = ()
 
 
 @attrs.frozen
@@ -96,7 +96,7 @@ class _Reader:
                 self._sections[index] = attrs.evolve(section, relocations=found)
         named = [s for s in self._symbols if isinstance(s, Symbol) and s.name]
         if self._slots or any(symbol.name == GOT for symbol in named):
-            slots = tuple(Relocation(at, 4, False, s, 0) for s, at in self._slots.items())
+            slots = tuple(ElfRelocation(at, 4, False, s, 0) for s, at in self._slots.items())
             size = 4 * len(slots)
             self._sections.append(Section(".got", bytes(size), size, 2, "data", slots))
         return Object(tuple(self._sections), tuple(s for s in named if s.section is not None))
@@ -137,7 +137,7 @@ class _Reader:
             raise error
         return error
 
-    def _relocations(self, table: Any, section: Section) -> Iterator[Relocation]:
+    def _relocations(self, table: Any, section: Section) -> Iterator[ElfRelocation]:
         for entry in table.iter_relocations():
             kind, offset = entry["r_info_type"], entry["r_offset"]
             if kind in _IGNORED:
@@ -162,7 +162,7 @@ class _Reader:
                 symbol = Symbol(symbol.name, self._got, self._slot(symbol))
             elif family == "got_offset":
                 symbol = Symbol(symbol.name, ABSOLUTE, self._slot(symbol))
-            yield Relocation(offset, size, family in ("relative", "got"), symbol, addend)
+            yield ElfRelocation(offset, size, family in ("relative", "got"), symbol, addend)
 
     def _slot(self, symbol: Symbol) -> int:
         return self._slots.setdefault(symbol, 4 * len(self._slots))

@@ -10,15 +10,16 @@ from port.core.result import Finding
 from port.core.words import some
 from port.games.layout import known_rows
 from port.games.records import Game, IdTable
+from port.m68k.encode import number
 from port.plan.config.material import PatchEntry
 from port.plan.draft import Draft
-from port.plan.material import fields
-from port.plan.material.fields import Pull
+from port.plan.material.link import Pull
 from port.plan.material.names import Names, stem
-from port.plan.material.views import certain_view, has_two_views
+from port.plan.material.views import certain_view
 from port.plan.model import Blocked
 from port.plan.owner import OwnerKind
 from port.plan.step_notes import Link
+from port.relocate.relocation import Relocation
 from port.rom.image import View
 
 _SHOWN = 8  # bytes of each view
@@ -49,7 +50,7 @@ def patch_pull(draft: Draft, names: Names, key: str, entry: PatchEntry) -> Pull 
     if size > 2 or (origin is None and entry.relative_to is not None):
         return None
     offset = parse_hex(entry.value.partition("+")[2] or 0)
-    return Pull(stem(entry.value), offset, fields.reach(origin, size))
+    return Pull(stem(entry.value), offset, Relocation.field(0, size, origin).reach())
 
 
 def add_patch(draft: Draft, names: Names, key: str, entry: PatchEntry) -> None:
@@ -125,7 +126,7 @@ def _id(draft: Draft, game: Game, given: int | str) -> int:
 
 def _view(draft: Draft, key: str, entry: PatchEntry, target: _Target) -> View:
     span = target.span
-    if not has_two_views(draft.host.program, span.start):
+    if not draft.host.program.has_two_views(span.start):
         return "data"
     known = certain_view(draft, span, inferred=entry.view is not None)
     known = known or (target.table.view if target.table else None)
@@ -161,12 +162,10 @@ def _value(
         draft.report(Finding("odd_address", "review", key, message, remedy))
     if isinstance(given, str):
         names.used[value] = key
-    if origin is not None:
-        data = fields.spelled(value - origin, span.size, signed=True)
-    elif isinstance(given, str):
-        data = fields.absolute(value, span.size)
+    if origin is not None or isinstance(given, str):
+        data = Relocation.field(span.start, span.size, origin).encode(value)
     else:
-        data = fields.spelled(value, span.size, signed=False)
+        data = number(value, span.size, signed=False)
     if data is None:
         what = f"{value:#x}" if origin is None else f"The distance {value - origin:+,}"
         message = f"{what} does not fit in {8 * span.size} bits."

@@ -1,28 +1,19 @@
-"""`replaces`: aim all that the host and its hacks refer to a place with at new material."""
+"""Redirect the references of the host and its hacks to the material that `replaces` a place."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
-
-import numpy as np
 
 from port.analysis.results.rules import Rule
-from port.analysis.results.xrefs import WIDTHS, Form, Kind, Seen, Xrefs
+from port.analysis.results.xrefs import Kind, Xref, Xrefs
 from port.core.address import hex_address
 from port.core.ranges import Range
 from port.core.result import Finding
 from port.core.words import counted
 from port.plan.draft import Draft
-from port.plan.material import fields
 from port.plan.model import Blocked
 from port.plan.owner import OwnerKind
-from port.plan.step_notes import Abandoned, Link
-
-
-class Site(NamedTuple):
-    holder: int  # the instruction, or the stored pointer
-    target: int
-    link: Link
-    reads: bool  # it is no jump, call or address, but reads there
+from port.plan.step_notes import Abandoned
+from port.relocate.relocation import Relocation
+from port.rom.image import View
 
 
 def from_outside(refs: Xrefs, span: Range) -> Xrefs:
@@ -30,42 +21,32 @@ def from_outside(refs: Xrefs, span: Range) -> Xrefs:
     return refs.where((refs.target >= span.start) & (refs.target < span.end) & ~inside)
 
 
-def sites_of(draft: Draft, span: Range) -> list[Site]:
-    """The sure references of the host and its hacks."""
+def references_to(draft: Draft, span: Range) -> list[Xref]:
+    """The proven references of the host and its hacks, one for each operand."""
     refs = from_outside(draft.base.survey.references, span)
     # A jump through a register follows the instruction that loads it.
     refs = refs.where((refs.rule != Rule.REGISTER) & refs.proven)
-    columns = (refs.source, refs.target, refs.kind, refs.operand, refs.operand_view, refs.form)
-    rows = np.stack([*columns, refs.origin], axis=1).tolist()
-    found = {}
-    for source, target, kind, operand, seen, form, origin in rows:
-        link = Link(
-            operand,
-            "opcode" if seen == Seen.OPCODE else "data",
-            int(WIDTHS[form]),
-            None if form in (Form.LONG, Form.SHORT) else origin,
-        )
-        found[operand, form] = Site(source, target, link, kind in (Kind.READ, Kind.TABLE))
-    return list(found.values())
+    return list({(ref.operand, ref.form): ref for ref in refs}.values())
 
 
 def redirect_host(draft: Draft, place: Abandoned) -> None:
     for finding in _doubts(draft, place):
         draft.report(finding)
-    if not (sites := sites_of(draft, place.span)):
+    if not (sites := references_to(draft, place.span)):
         message = f"Nothing is known to refer to {hex_address(place.span.start)}."
         remedy = "Check the address with `portkernel read`, or patch its users one by one."
         raise Blocked("nothing_to_redirect", place.owner.purpose, message, remedy)
     for site in sites:
         with draft.step(place.owner.purpose):
             if _is_live(draft, place, site):
-                aim(draft, place, site.link, site.target, site.holder)
+                aim(draft, place, Relocation.of(draft.base.survey, site), site.stored_in)
     draft.examined.append(f"{counted(len(sites), 'reference')} redirected to {place.owner}")
 
 
-def aim(draft: Draft, place: Abandoned, link: Link, old: int, holder: int) -> None:
-    """Make `link`, which leads to `old`, lead to the same byte of the new place."""
-    offset, key = old - place.span.start, place.owner.purpose
+def aim(draft: Draft, place: Abandoned, relocation: Relocation, view: View) -> None:
+    """Make a reference into the old place lead to the same byte of the new one."""
+    offset, key = relocation.target - place.span.start, place.owner.purpose
+    holder = relocation.source
     target = place.new + offset
     if place.size is not None and offset >= place.size:
         message = (
@@ -73,12 +54,8 @@ def aim(draft: Draft, place: Abandoned, link: Link, old: int, holder: int) -> No
             "bytes."
         )
         raise Blocked("replacement_too_short", key, message, "Lengthen it.")
-    if (link.size, link.origin) == (4, None):  # the top byte may hold a flag
-        draft.revise(key, link.address + 1, target.to_bytes(3), link.view)
-        return
-    value = target - (link.origin or 0)
-    field = fields.spelled(value, link.size, signed=True) if link.size and value else None
-    if field is None:
+    field = relocation.encode(target)
+    if field is None or target == relocation.origin:  # an offset of 0 may mean "none"
         raise Blocked(
             "out_of_reach",
             key,
@@ -86,24 +63,24 @@ def aim(draft: Draft, place: Abandoned, link: Link, old: int, holder: int) -> No
             f"Add free space near it to hints.free under [sets.{draft.config.host}] in "
             "port.toml, or drop replaces and hook that instruction.",
         )
-    draft.revise(key, link.address, field, link.view)
+    kept = relocation.form == "long"  # the top byte may hold a flag
+    draft.revise(key, relocation.operand + kept, field[kept:], view)
 
 
-def _is_live(draft: Draft, place: Abandoned, site: Site) -> bool:
+def _is_live(draft: Draft, place: Abandoned, site: Xref) -> bool:
     """False where the build wrote over it or moved it. What it wrote is looked at on its own."""
-    link = site.link
     for copy in draft.copies:
-        if copy.rows and link.address in copy.rows and not copy.same:
+        if copy.rows and site.operand in copy.rows and not copy.same:
             return False
-    for edit in draft.edits.under(Range(link.address, link.address + max(link.size, 1))):
+    for edit in draft.edits.under(Range(site.operand, site.operand + max(site.width, 1))):
         entry = edit.owner.entry
         if entry in draft.config.keep_old:
             return False
         if edit.owner.kind is OwnerKind.MERGE:
             continue
-        if site.reads and link.origin is not None and edit.owner.is_stub:
+        if site.kind in (Kind.READ, Kind.TABLE) and not site.is_absolute and edit.owner.is_stub:
             message = (
-                f"{entry} displaces {hex_address(site.holder)}, which reads what it replaces "
+                f"{entry} displaces {hex_address(site.source)}, which reads what it replaces "
                 "pc-relatively."
             )
             remedy = "Hook another instruction, or patch the old bytes and drop replaces."

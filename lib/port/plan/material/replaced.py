@@ -9,12 +9,12 @@ from port.core.address import hex_address, parse_address
 from port.core.ranges import Range, parse_range
 from port.core.result import Finding
 from port.plan.draft import Draft
-from port.plan.material import fields
-from port.plan.material.fields import Pull
-from port.plan.material.redirect import from_outside, sites_of
+from port.plan.material.link import Pull
+from port.plan.material.redirect import from_outside, references_to
 from port.plan.material.views import certain_view
 from port.plan.model import Blocked
 from port.plan.step_notes import Abandoned
+from port.relocate.relocation import Relocation
 from port.rom.image import View
 
 
@@ -40,10 +40,10 @@ class Replaced:
         return None if len(views) != 1 else "opcode" if views == {Seen.OPCODE} else "data"
 
     def pulls(self, label: str) -> Iterator[Pull]:
-        for _, target, link, _ in sites_of(self._draft, self._span):
-            if link.size in (1, 2):
-                reach = fields.reach(link.origin, link.size)
-                yield Pull(label, target - self._span.start, reach)
+        for ref in references_to(self._draft, self._span):
+            if ref.width in (1, 2):
+                reach = Relocation.of(self._draft.base.survey, ref).reach()
+                yield Pull(label, ref.target - self._span.start, reach)
 
     def abandon(self, label: str, address: int, size: int) -> None:
         """For the block of `size` bytes at `address`."""

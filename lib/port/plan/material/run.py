@@ -6,17 +6,15 @@ from collections.abc import Iterator
 from port.boards.megadrive import UNMAPPED_END
 from port.core.address import parse_address
 from port.core.errors import ArgumentError, PortError
-from port.core.ranges import Range, without
+from port.core.ranges import Range, clipped, without
 from port.core.result import Finding
 from port.core.words import counted
-from port.plan import seats
 from port.plan.config.material import BinaryEntry, CodeEntry
 from port.plan.draft import Draft
 from port.plan.material.checksums import keep_checksums
-from port.plan.material.fields import Pull
 from port.plan.material.flow import Linked, check_flow
 from port.plan.material.hooks import add_hook
-from port.plan.material.link import Linker
+from port.plan.material.link import Linker, Pull
 from port.plan.material.lint import lint
 from port.plan.material.names import Names
 from port.plan.material.patches import add_patch, patch_pull, patch_size
@@ -42,7 +40,7 @@ def reserve_fixed(draft: Draft) -> None:
         with draft.step(f"patches.{name}"), contextlib.suppress(ArgumentError):
             if patch.at is not None:
                 at = parse_address(patch.at, draft.host.labels)
-                free = seats.clipped(draft.seatable, Range(at, at + patch_size(patch)))
+                free = clipped(draft.seatable, Range(at, at + patch_size(patch)))
                 draft.claims.add_rest("program", free, f"patches.{name}")
 
 
@@ -152,7 +150,7 @@ def _finish(draft: Draft) -> None:
 
 def _check_mapper(draft: Draft) -> None:
     cartridge = draft.host.image.board == "megadrive"
-    for purpose in draft.wishes if cartridge else ():
+    for purpose in draft.placer.wishes if cartridge else ():
         if any(span.end > UNMAPPED_END for span in draft.claims.held("program", purpose)):
             message = "It lies past 4 MiB, which a console reads only through a mapper."
             draft.report(Finding("needs_mapper", "review", purpose, message, "Place it with at."))
@@ -163,7 +161,7 @@ def _check_limit(draft: Draft) -> None:
     outside = (e for e in draft.edits if not draft.window(code=True).covers(e.range))
     for edit in (e for e in outside if e.view == "opcode" and e.owner.kind is not OwnerKind.MERGE):
         beyond = without(draft.seatable, [draft.window(code=True)])
-        if above := seats.clipped(beyond, edit.range):
+        if above := clipped(beyond, edit.range):
             raise Blocked(
                 "code_above_limit",
                 edit.purpose,

@@ -10,12 +10,12 @@ from port.core.address import hex_address
 from port.core.ranges import Range
 from port.core.result import Finding, Severity
 from port.m68k.decode import decode
+from port.m68k.encode import RTS
 from port.m68k.forms import Flow
 from port.plan.address_kinds import MID_ROUTINE, UNSURVEYED, Misfit, is_new, misfit_as_code
 from port.plan.draft import Draft
 from port.plan.material.views import certain_view
 
-_RTS = b"\x4e\x75"
 _PARTIAL = ("neogeo", "raw")  # boards whose image is not all the ROM that the 68000 sees
 
 
@@ -58,7 +58,7 @@ def _misfit(draft: Draft, entry: Entry) -> Misfit | None:
         return None
     is_named = target in host.labels.values() or target in host.hints.entries
     if misfit is MID_ROUTINE:
-        does_nothing = host.program.read(target, 2, "opcode") == _RTS
+        does_nothing = host.program.read(target, 2, "opcode") == RTS
         return misfit if entry.is_call and not (is_named or does_nothing) else None
     if misfit is UNSURVEYED:
         if any(target in run for run in draft.seatable):

@@ -9,7 +9,7 @@ from port.m68k.decode import decode
 from port.m68k.forms import Access, Mode
 from port.plan.config.material import BinaryEntry, CodeEntry
 from port.plan.draft import Draft
-from port.plan.material.objects import MAGIC, Object, Relocation, Section, Symbol, read_object
+from port.plan.material.objects import MAGIC, Object, ElfRelocation, Section, Symbol, read_object
 from port.plan.model import Blocked
 from port.rom.image import View
 
@@ -119,7 +119,7 @@ def _view_read_in(found: Object, index: int) -> View:
     return "opcode" if found.sections[index].kind == "code" or (uses and all(uses)) else "data"
 
 
-def _is_relative_read(section: Section, relocation: Relocation) -> bool:
+def _is_relative_read(section: Section, relocation: ElfRelocation) -> bool:
     if section.kind != "code" or not relocation.relative or relocation.size == 4:
         return False
     word = relocation.offset & ~1

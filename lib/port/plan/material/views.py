@@ -3,13 +3,9 @@
 from port.core.ranges import Range
 from port.games.layout import extent
 from port.plan.draft import Draft
-from port.rom.image import Program, View
+from port.rom.image import View
 
 _RESET = Range(0, 8)  # the only vectors that the 68000 reads as it fetches
-
-
-def has_two_views(program: Program, address: int) -> bool:
-    return program.limit is not None and address < program.limit + 2 and program.holds(address)
 
 
 def certain_view(draft: Draft, span: Range, *, inferred: bool = True) -> View | None:
@@ -19,7 +15,7 @@ def certain_view(draft: Draft, span: Range, *, inferred: bool = True) -> View | 
     """
     program = draft.host.program
     words = range(span.start & ~1, span.end, 2)
-    views = {_view_at(draft, word, inferred) for word in words if has_two_views(program, word)}
+    views = {_view_at(draft, word, inferred) for word in words if program.has_two_views(word)}
     return views.pop() if len(views) == 1 else None
 
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 import attrs
 
 from port.core.address import hex_address
-from port.core.ranges import Range
+from port.core.ranges import Range, clipped
+from port.m68k import encode
 from port.m68k.forms import Mode
-from port.plan import seats
 from port.plan.config.ids import IN_DONOR, LEAVE
 from port.plan.model import Blocked
 from port.plan.newcomer import Newcomer
@@ -19,7 +19,6 @@ from port.plan.tables.config_checks import doubt_own_skip
 from port.plan.tables.context import Context, add_line, game_of
 from port.plan.tables.filler import Filler
 from port.plan.tables.lists import put_rows
-from port.relocate import opcodes
 from port.study.tables.model import Check, Routes, Spot, Table, is_member
 from port.study.tables.rows import row_read, rows_needed
 
@@ -104,7 +103,7 @@ class Carried:
         if count and table.row(count - 1).end > whole.end:  # the rest did not come along
             count = max((whole.end - table.address - table.size) // table.stride + 1, 1)
         routes = moved_routes(self._newcomer, table.routes)
-        extent = table.extent and next(iter(seats.clipped([table.extent], whole)), None)
+        extent = table.extent and next(iter(clipped([table.extent], whole)), None)
         return attrs.evolve(
             table,
             name=f"{self._newcomer.name}_{table.name}",
@@ -188,7 +187,7 @@ class Carried:
         instruction, code = context.code.at(check.spot.address)
         if id is None or instruction.operands[0].mode is not Mode.IMMEDIATE:
             return False
-        context.code.change(check.spot).code = new = opcodes.with_constant(instruction, code, id)
+        context.code.change(check.spot).code = new = encode.with_constant(instruction, code, id)
         return new is not None
 
     def _singles_out(self, check: Check) -> bool:

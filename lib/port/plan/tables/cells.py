@@ -1,15 +1,14 @@
-"""What a row holds, and how a row leads somewhere."""
+"""The contents of a table's rows: plain bytes, or a pointer, offset or branch to a target."""
 
 from collections.abc import Mapping
 
 import attrs
 
 from port.core.ranges import Range
+from port.m68k import encode
+from port.m68k.encode import JUMP_SIZE, jump
 from port.plan.model import Source
-from port.plan.tables.rewrite import around
-from port.relocate import opcodes
-from port.relocate.opcodes import JUMP_SIZE
-from port.relocate.rebase.widen import jump
+from port.relocate.relocation import Relocation, around
 from port.study.tables.model import RELATIVE, Table
 
 
@@ -33,15 +32,14 @@ def reach(table: Table, rows: int) -> Range:
 
 def link(table: Table, row: int, shift: int, target: int) -> bytes | None:
     """The row that leads to `target` once the table has moved by `shift`, if one can."""
+    at = table.row(row).start + shift
     if table.kind == "ladder":
-        distance = target - (table.row(row).start + shift + 2)
         if table.size >= JUMP_SIZE:
             return jump(target)
-        if table.size >= 4:
-            return opcodes.words(0x6000, distance) if opcodes.reaches(distance) else None
-        short = opcodes.reaches(distance, 1)
-        return opcodes.words(0x6000 | distance & 0xFF if distance else 0x4E71) if short else None
+        is_word = table.size >= encode.BRANCH_SIZE
+        if target not in Relocation.field(at, 1 + is_word, at + 2).reach():
+            return None
+        return (encode.branch if is_word else encode.short_branch)(target - at - 2)
     if table.kind in RELATIVE:
-        distance = target - table.address - shift
-        return opcodes.words(distance) if opcodes.reaches(distance) else None
-    return opcodes.long(target)
+        return Relocation.field(at, 2, table.address + shift).encode(target)
+    return Relocation.field(at, 4).encode(target)

@@ -4,16 +4,16 @@ from collections.abc import Iterator
 
 from port.core.address import BUS_MASK, hex_address, parse_hex
 from port.core.errors import ArgumentError
+from port.m68k import encode
 from port.plan.config.ids import IN_DONOR, RowEntry
 from port.plan.lookups import fighter_in
 from port.plan.model import Blocked
 from port.plan.newcomer import Newcomer
+from port.plan.stubs import source_at
 from port.plan.tables.cells import Cell
 from port.plan.tables.config_checks import doubt_donor_table, doubt_id, doubt_target
 from port.plan.tables.context import Context, add_line, game_of, name_of
 from port.plan.tables.records import Records
-from port.plan.tables.rewrite import origin
-from port.relocate import opcodes
 from port.study.tables.model import LINKS, Table
 from port.study.tables.rows import row_read, target_of
 
@@ -125,7 +125,7 @@ class Filler:
         patched = bytearray(data)
         for offset in (at - span.start for at in twin.pointers if at in span):
             if pointer := int.from_bytes(data[offset + 1 : offset + 4]):
-                patched[offset + 1 : offset + 4] = opcodes.long(self._resolved(table, pointer))[1:]
+                patched[offset + 1 : offset + 4] = encode.long(self._resolved(table, pointer))[1:]
         return Cell(bytes(patched), newcomer.source(span.start, twin.view))
 
     def _left(self, table: Table, twin: Table, target: int) -> Cell | None:
@@ -154,7 +154,7 @@ class Filler:
         target = self._resolved(table, target)
         for hop in range(table.hops - twin.hops):
             purpose = f"{newcomer.key}.rows.{table.name}.pointer{hop}"
-            target = self._context.draft.add(purpose, opcodes.long(target))
+            target = self._context.draft.add(purpose, encode.long(target))
         return target
 
     def _resolved(self, table: Table, target: int) -> int:
@@ -231,7 +231,7 @@ class Filler:
         data = draft.read(at, table.size, table.view)
         if table.kind in LINKS:
             return Cell(bytes(table.size), target=target_of(table, row, data))
-        return Cell(data, origin(draft, at, table.view))
+        return Cell(data, source_at(draft, at, table.view))
 
     def _row_of(self, table: Table, id: int) -> int | None:
         """The row that the newcomer can take from a fighter of the host."""

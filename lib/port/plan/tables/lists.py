@@ -7,17 +7,17 @@ rows or records is copied together with the records that it has.
 from collections.abc import Mapping
 
 from port.core.address import hex_address
-from port.core.ranges import Range, without
-from port.plan import seats
+from port.core.ranges import ANYWHERE, Range, without
+from port.m68k import encode
 from port.plan.draft import Draft
 from port.plan.model import Blocked
 from port.plan.step_notes import Abandoned, Copy
+from port.plan.stubs import source_at
 from port.plan.tables.cells import Cell, Cells, link
 from port.plan.tables.context import Context
 from port.plan.tables.notes import note_rows, refuse_replaced, report_move
 from port.plan.tables.place import Array, put, redirect_pointers
-from port.plan.tables.rewrite import origin
-from port.relocate import opcodes
+from port.relocate.relocation import Relocation
 from port.study.tables.model import Table
 from port.study.tables.rows import target_of
 
@@ -81,19 +81,19 @@ class OffsetList:
             if cell.record:
                 target = at + places[cell.record]
             elif cell.target is None:
-                return opcodes.words(table.address + shift - at - base)
+                return encode.words(table.address + shift - at - base)
             else:
                 target = cell.target + shift * (cell.target in old)
-            if not opcodes.reaches(target - at - base):
+            if (data := Relocation.field(at + base + 2 * row, 2, at + base).encode(target)) is None:
                 raise self._stuck(f"row {row} cannot reach its record")
-            return opcodes.words(target - at - base)
+            return data
 
         fresh = range(self._needs) if grows else [*self._cells, *self._leaving(old)]
         for row, data in {row: offset(row) for row in fresh}.items():
             draft.write(purpose, at + base + 2 * row, data)
         same = tuple(without([old], [] if grows else map(table.row, fresh)))
         for span in same:
-            data, source = draft.read(span.start, span.size), origin(draft, span.start, "data")
+            data, source = draft.read(span.start, span.size), source_at(draft, span.start, "data")
             draft.write(purpose, span.start + shift, data, source=source)
         for record, source in records.items():
             draft.write(purpose, at + places[record], record, source=source)
@@ -121,7 +121,7 @@ class OffsetList:
         """Where the copy reaches what the new rows lead to and it does not hold."""
         far = [c.target for c in self._cells.values() if c.target and c.target not in old]
         if not far:
-            return seats.ANYWHERE
+            return ANYWHERE
         return Range(max(max(far) - _REACH, 0), max(min(far) + _REACH, max(far) - _REACH + size))
 
     def _stuck(self, why: str) -> Blocked:

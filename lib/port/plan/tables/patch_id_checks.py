@@ -1,10 +1,10 @@
-"""Make one mask, bit set or comparison give other answers. Each returns False if it cannot."""
+"""Patch a mask, bit set or comparison of the id. Each function returns False if it cannot."""
 
 from collections.abc import Collection, Mapping
 
 from port.analysis.extents.id_tables import IDS
+from port.m68k import encode
 from port.plan.tables.rewrite import Rewriter
-from port.relocate import opcodes
 from port.study.tables.model import Check, is_member
 
 
@@ -46,7 +46,7 @@ def set_members(code: Rewriter, check: Check, members: Mapping[int, bool]) -> bo
 def can_treat_as(code: Rewriter, check: Check, step: int) -> bool:
     """Is it the id itself that is compared, and with a constant in the instruction?"""
     use, constant = check.use, check.use.constant
-    if constant is None or opcodes.comparing(*code.at(check.spot.address), 0) is None:
+    if constant is None or encode.comparing(*code.at(check.spot.address), 0) is None:
         return False
     alive = [id for id in range(0, IDS // 2, step) if use.outcomes[id] is not None]
     tests = (constant.__eq__, constant.__lt__, constant.__le__)
@@ -62,16 +62,16 @@ def treat_as(code: Rewriter, check: Check, taken_for: Mapping[int, int], step: i
     instruction, original = code.at(check.spot.address)
     before = b""
     for id, other in taken_for.items():
-        flags = opcodes.flags_of_comparing(other, check.use.constant or 0, instruction.size)
-        flags += opcodes.words(0x6000, 2 + len(before) + len(original))
-        test = opcodes.comparing(instruction, original, id) or b""
-        before = test + opcodes.words(0x6600 | len(flags)) + flags + before
-    code.change(check.spot).before = before
+        flags = encode.flags_of_comparing(other, check.use.constant or 0, instruction.size)
+        flags += encode.branch(2 + len(before) + len(original))
+        test = encode.comparing(instruction, original, id) or b""
+        before = test + encode.skip_unless_equal(len(flags)) + flags + before
+    code.change(check.spot).guard = before
     return True
 
 
 def _with_constant(code: Rewriter, check: Check, value: int) -> bytes | None:
-    return opcodes.with_constant(*code.at(check.holder.address), value) if check.holder else None
+    return encode.with_constant(*code.at(check.holder.address), value) if check.holder else None
 
 
 def _set_constant(code: Rewriter, check: Check, value: int) -> bool:

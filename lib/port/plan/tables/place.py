@@ -6,17 +6,17 @@ from port.core.address import BUS_MASK, hex_address
 from port.core.ranges import Range, without
 from port.core.result import Finding
 from port.core.words import some
+from port.m68k import encode
+from port.m68k.encode import JUMP_SIZE, jump
 from port.m68k.forms import Access, Mode
 from port.plan.draft import Draft
 from port.plan.model import Blocked, Source
 from port.plan.owner import OwnerKind
 from port.plan.step_notes import Link
+from port.plan.stubs import has_room, source_at
 from port.plan.tables.cells import Cell, Cells, link, reach
 from port.plan.tables.notes import note_move, note_rows, refuse_replaced, report_move
-from port.plan.tables.rewrite import Gate, Rewriter, origin, room_near
-from port.relocate import opcodes
-from port.relocate.opcodes import JUMP_SIZE
-from port.relocate.rebase.widen import jump
+from port.plan.tables.rewrite import Gate, Rewriter
 from port.rom.image import View
 from port.study.tables.model import RELATIVE, Routes, Spot, Table
 from port.study.tables.routes import shifted_register
@@ -79,7 +79,7 @@ class Array:
             if far and (table.kind == "data_offset" or (table.kind, table.size) == ("ladder", 2)):
                 return False
             spare = JUMP_SIZE * len(far) + self._rows(0, max(self._needs - self._has, 0)).size
-            if far and not room_near(self._draft, spare, reach(table, self._needs)):
+            if far and not has_room(self._draft, spare, reach(table, self._needs)):
                 return False
         return True
 
@@ -103,7 +103,7 @@ class Array:
 
     def _copy(self, purpose: str, span: Range, shift: int) -> None:
         draft, view = self._draft, self._first.view
-        data, source = draft.read(span.start, span.size, view), origin(draft, span.start, view)
+        data, source = draft.read(span.start, span.size, view), source_at(draft, span.start, view)
         draft.write(purpose, span.start + shift, data, view, source=source)
 
     def _fill(self, purpose: str, shift: int, first: int, holes: Iterable[Range]) -> None:
@@ -187,7 +187,7 @@ class Array:
         places = {hop: at + rows + JUMP_SIZE * number for number, hop in enumerate(hops)}
         for is_data in (False, True):
             # Each takes the room of a jump.
-            made = [opcodes.long(to) + bytes(2) if is_data else jump(to) for to in targets[is_data]]
+            made = [encode.long(to) + bytes(2) if is_data else jump(to) for to in targets[is_data]]
             if made:
                 start = places[is_data, targets[is_data][0]]
                 draft.write(purpose, start, b"".join(made), "data" if is_data else "opcode")
@@ -211,7 +211,7 @@ class Array:
         return found | dict(self._cells[table])
 
     def _operand(self, holder: Spot) -> tuple[Mode, int]:
-        operand = opcodes.address_operand(self._code.at(holder.address)[0])
+        operand = encode.address_operand(self._code.at(holder.address)[0])
         if operand is None:
             raise self._stuck(f"its reader at {hex_address(holder.address)} has been rewritten")
         return operand.mode, operand.value
@@ -220,18 +220,18 @@ class Array:
         routes = [table.routes for table in self._cells]
         for spot in holders:
             target = (self._operand(spot)[1] + shift) & BUS_MASK
-            self._code.change(spot).code = opcodes.naming(*self._code.at(spot.address), target)
+            self._code.change(spot).code = encode.with_address(*self._code.at(spot.address), target)
         for spot in _once(spot for each in routes for spot in each.sharers):
             reader, change = self._code.at(spot.address)[0], self._code.change(spot)
             if (register := shifted_register(reader)) is None:
                 raise self._stuck(f"its reader at {hex_address(spot.address)} has been rewritten")
-            change.before, last = opcodes.add_to(register, shift), reader.operands[-1]
+            change.before, last = encode.add_to(register, shift), reader.operands[-1]
             if (last.mode, last.register) != (Mode.AN, register) or last.access is Access.READ:
-                change.after = opcodes.add_to(register, -shift)
+                change.after = encode.add_to(register, -shift)
         # The offsets of a moved table lead to the addresses of their data.
         for spot in _once(spot for each in routes for spot in each.adders):
             register = self._code.at(spot.address)[0].operands[1].register
-            self._code.change(spot).after = opcodes.load_through(register)
+            self._code.change(spot).after = encode.load_through(register)
         redirect_pointers(self._draft, self._purpose, routes, shift)
 
     def _stuck(self, why: str) -> Blocked:
@@ -270,7 +270,7 @@ def redirect_pointers(draft: Draft, purpose: str, routes: Iterable[Routes], shif
             for edit in draft.edits.under(Range(at, at + 4))
         ):
             pointer = int.from_bytes(draft.read(at, 4, view)) + shift
-            draft.revise(purpose, at, opcodes.long(pointer), view, over=[OwnerKind.MERGE])
+            draft.revise(purpose, at, encode.long(pointer), view, over=[OwnerKind.MERGE])
 
 
 def _once(spots: Iterable[Spot]) -> list[Spot]:

@@ -1,32 +1,31 @@
-"""Change instructions. One that outgrows its place gives way to a jump, with its neighbours.
+"""Rewrite instructions of the host. One that outgrows its place moves to a trampoline.
 
-Nothing written here alters a register, a flag or the stack, or the view that a read sees.
+The rewriting itself alters no register, flag or stack, nor the view that a read sees.
 """
 
 import functools
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import attrs
 
 from port.core.address import hex_address
 from port.core.ranges import Range
-from port.m68k.decode import SP, Instruction, decode
+from port.m68k import encode
+from port.m68k.decode import Instruction, decode
+from port.m68k.encode import BRANCH_SIZE, JUMP_SIZE
 from port.m68k.forms import Flow, Mode
-from port.plan import seats
 from port.plan.draft import Draft
 from port.plan.model import Blocked, Source
 from port.plan.owner import OwnerKind
 from port.plan.step_notes import Abandoned
-from port.relocate import opcodes
-from port.relocate.opcodes import JUMP_SIZE, NOP
-from port.relocate.rebase.widen import jump
-from port.rom.image import View
+from port.plan.stubs import has_room, move_into, source_at, write_stub
+from port.relocate import trampoline
+from port.relocate.relocation import Relocation, around
+from port.relocate.trampoline import CannotDisplace, Piece, Trampoline
 from port.study.tables.model import Spot
 
-_LONGEST = 10
-_SHORT_ADDRESSES = Range(0, 0x8000)
-_Piece = tuple[bytes, Source | None]
+_LONGEST = 10  # bytes of an instruction
 
 
 @attrs.frozen
@@ -39,35 +38,21 @@ class Gate:
 
 
 @attrs.define
-class Change:
+class Rewrite:
+    """What runs in an instruction's place. All of it must run at any address."""
+
     spot: Spot
     before: bytes = b""
-    code: bytes | None = None  # in the instruction's place; it must run at any address
+    guard: bytes = b""  # runs after `before`, and may branch over the instruction as it stands
+    code: bytes | None = None
     after: bytes = b""
     gate: Gate | None = None
-
-
-def origin(draft: Draft, address: int, view: View) -> Source | None:
-    """Where this byte of the build came from."""
-    for edit in draft.edits.under(Range(address, address + 1)):
-        skip = address - edit.address
-        return edit.source and attrs.evolve(edit.source, start=edit.source.start + skip)
-    return Source(draft.config.host, address, view)
-
-
-def room_near(draft: Draft, size: int, window: Range) -> bool:
-    return seats.largest(seats.clipped(draft.free(code=True), window), 2, 0) >= size
-
-
-def around(address: int) -> Range:
-    """What a word displacement reaches from here."""
-    return Range(max(address - 0x8000, 0), address + 0x8000)
 
 
 class Rewriter:
     def __init__(self, draft: Draft) -> None:
         self._draft = draft
-        self._changes: dict[int, Change] = {}
+        self._changes: dict[int, Rewrite] = {}
         self.remedies: dict[int, str] = {}  # by instruction: the line that leaves it as it is
         self.at = functools.cache(self._decode)
 
@@ -84,8 +69,8 @@ class Rewriter:
             )
         return instruction, code[: instruction.length]
 
-    def change(self, spot: Spot) -> Change:
-        return self._changes.setdefault(spot.address, Change(spot))
+    def change(self, spot: Spot) -> Rewrite:
+        return self._changes.setdefault(spot.address, Rewrite(spot))
 
     def gate_size(self, spot: Spot) -> int:
         instruction, _ = self.at(spot.address)
@@ -106,15 +91,15 @@ class Rewriter:
         for address, change in sorted(self._changes.items()):
             if change.code and address not in displaced and self._fits(change):
                 with self._draft.step(_purpose(address)):
-                    self._patch(address, change.code, origin(self._draft, address, "opcode"))
+                    self._patch(address, change.code, source_at(self._draft, address, "opcode"))
 
-    def _fits(self, change: Change) -> bool:
+    def _fits(self, change: Rewrite) -> bool:
         length = self.at(change.spot.address)[0].length
         grows = change.code is not None and len(change.code) > length
-        return not (change.before or change.after or change.gate or grows)
+        return not (change.before or change.guard or change.after or change.gate or grows)
 
     def _open(self, spot: Spot, windows: list[list[int]]) -> None:
-        """Choose the instructions that give way: the fewest that make room for a jump."""
+        """Choose the instructions to displace: the cheapest that make room for a jump."""
         run, here = spot.run, spot.run.index(spot.address)
         taken = windows[-1][-1] if windows else -1
         if here and run[here - 1] == taken and self._can_move([taken, spot.address]):
@@ -122,115 +107,112 @@ class Rewriter:
             return
         spans = itertools.product(range(here + 1), range(here + 1, len(run) + 1))
         options = [run[i:j] for i, j in spans if run[i] > taken and self._can_move(run[i:j])]
-        options = [option for option in options if self._span(option).size >= 4]
+        options = [option for option in options if self._span(option).size >= BRANCH_SIZE]
         if not options:
             raise self._no_detour(
                 spot.address, "it and its neighbours are too short, or cannot move"
             )
+        windows.append(list(min(options, key=self._cost)))
 
-        def cost(option: Sequence[int]) -> tuple[bool, int, int]:
-            leaving = sum(self.at(at)[0].flow is not Flow.NEXT for at in option)
-            return self._span(option).size < JUMP_SIZE, len(option), leaving
+    def _cost(self, window: Sequence[int]) -> tuple[int, ...]:
+        span, code = self._span(window), [self.at(address)[0] for address in window]
+        is_short = span.size < JUMP_SIZE
+        reached = (has_room(self._draft, JUMP_SIZE, w) for w in trampoline.entry_windows(span))
+        plain = (each for each in code if not self._change_at(each.address).gate)
+        costly = sum(trampoline.is_costly(each) for each in plain)
+        leaving = sum(each.flow is not Flow.NEXT for each in code)
+        return is_short and not any(reached), costly, is_short, len(window), leaving
 
-        windows.append(list(min(options, key=cost)))
+    def _change_at(self, address: int) -> Rewrite:
+        return self._changes.get(address) or Rewrite(Spot(address, ()))
 
     def _span(self, window: Sequence[int]) -> Range:
         return Range(window[0], window[-1] + self.at(window[-1])[0].length)
 
     def _can_move(self, window: Sequence[int]) -> bool:
+        """Nobody asked for this detour, so no call or trap may get another return address."""
         for address, following in itertools.zip_longest(window, window[1:]):
-            instruction, _ = self.at(address)
+            instruction, change = self.at(address)[0], self._change_at(address)
             if following not in (None, address + instruction.length):
                 return False
-            if following and instruction.flow > Flow.BRANCH:
+            if (following or change.after) and instruction.flow > Flow.BRANCH:
                 return False
-            stacked = any(
-                SP in (o.register, o.index_register)
-                for o in instruction.operands
-                if o.mode < Mode.IMMEDIATE
-            )
-            if instruction.flow is Flow.TRAP or (instruction.flow is Flow.CALL and stacked):
+            calls = instruction.flow in (Flow.CALL, Flow.TRAP)
+            if calls and not trampoline.can_return_in_place(instruction):
                 return False
-            change = self._changes.get(address)
-            if not (change and change.gate) and self._body(address) is None:
+            if change.guard and change.code and len(change.code) != instruction.length:
+                return False
+            try:
+                if not change.gate:
+                    self._move(Trampoline(), change)
+            except CannotDisplace:
                 return False
         return True
 
-    def _body(self, address: int) -> bytes | None:
-        change = self._changes.get(address)
-        return change.code if change and change.code else opcodes.anywhere(*self.at(address))
+    def _move(self, stub: Trampoline, change: Rewrite) -> None:
+        address = change.spot.address
+        instruction, code = self.at(address)
+        if change.code:
+            stub.add(change.code, address)
+        else:
+            move_into(self._draft, stub, instruction, code, is_last=True)
 
     def _detour(self, window: Sequence[int]) -> None:
-        span = self._span(window)
-        parts = [part for address in window for part in self._parts(address, span.end)]
-        stages = [(gated, list(group)) for gated, group in itertools.groupby(parts, _is_gated)]
+        span, stub = self._span(window), Trampoline()
+        stages: list[Trampoline | Rewrite] = []  # stubs, and between them the gates
+        for change in map(self._change_at, window):
+            stub.add(change.before + change.guard)
+            if change.gate:
+                stages += [stub, change] if stub else [change]
+                stub = Trampoline()
+            else:
+                self._move(stub, change)
+            stub.add(change.after)
+        stages += [stub] if stub else []
+        # Gates in a row count as one stage, in the names that ledgers hold.
+        runs = enumerate(itertools.groupby(stages, type))
+        numbered = [(number, stage) for number, (_, run) in runs for stage in run]
         # Each stage ends with a jump to the next, so the last is placed first.
         onward = span.end
-        for number, (gated, stage) in reversed(list(enumerate(stages))):
-            for part in reversed(stage) if gated else ():
-                assert isinstance(part, Change)
-                onward = self._fill_gate(part, onward)
-            if not gated:
-                pieces = [part for part in stage if not isinstance(part, Change)]
+        for number, stage in reversed(numbered):
+            if isinstance(stage, Rewrite):
+                onward = self._fill_gate(stage, onward)
+            else:
                 name = f"{_purpose(span.start)}.stub{number or ''}"
-                onward = self._add(name, [*pieces, (jump(onward), None)])
+                onward = self._add(name, stage.finish(onward))
         self._patch(span.start, self._way_in(span, onward), None, span.size)
         gone = Range(span.start + 2, span.end)
         self._draft.abandoned.append(Abandoned("displaced", _purpose(span.start), gone, onward))
 
-    def _parts(self, address: int, back: int) -> Iterator[_Piece | Change]:
-        change = self._changes.get(address) or Change(Spot(address, ()))
-        source = origin(self._draft, address, "opcode")
-        if change.before:
-            yield change.before, None
-        if change.gate:
-            yield change
-        elif (body := self._body(address)) and self.at(address)[0].flow is Flow.CALL:
-            call = opcodes.call_returning_to(body, back)
-            yield from ((call[:JUMP_SIZE], None), (call[JUMP_SIZE:], source))
-        elif body:
-            yield body, source
-        if change.after:
-            yield change.after, None
-
-    def _fill_gate(self, change: Change, onward: int) -> int:
+    def _fill_gate(self, change: Rewrite, onward: int) -> int:
         gate, address = change.gate, change.spot.address
         assert gate
         instruction, code = self.at(address)
-        offset = opcodes.extension(code, opcodes.slot_of(instruction, Mode.PC_INDEX) or 0)
-        calls = instruction.flow is Flow.CALL
-        distance = gate.target - (gate.address + JUMP_SIZE * calls + offset)
-        if not opcodes.reaches(distance, 1):
+        offset = instruction.extension(encode.slot_of(instruction, Mode.PC_INDEX) or 0)
+        push = encode.push_address(onward) if instruction.flow is Flow.CALL else b""
+        pc = gate.address + len(push) + offset
+        if (distance := Relocation.field(pc + 1, 1, pc).encode(gate.target)) is None:
             raise self._no_detour(address, "too much lies between it and the row that it reads")
-        code = code[: offset + 1] + distance.to_bytes(1, signed=True) + code[offset + 2 :]
-        source = origin(self._draft, address, "opcode")
-        # Gates that run into each other can give way together, if a later build moves the table.
+        code = code[: offset + 1] + distance + code[offset + 2 :]
+        # Gates that run into each other can be displaced together, if the table moves again.
         adjoins = onward == gate.address + len(code) + JUMP_SIZE
-        way_on = NOP * (JUMP_SIZE // 2) if adjoins else jump(onward)
-        pieces: list[_Piece] = [(code, source), (way_on, None)]
-        if calls:
-            call = opcodes.call_returning_to(code, onward)
-            pieces = [(call[:JUMP_SIZE], None), (call[JUMP_SIZE:], source)]
-        self._write(gate.purpose, gate.address, pieces)
+        way_on = encode.padded(b"", JUMP_SIZE) if adjoins else encode.jump(onward)
+        pieces = [Piece(code, address), Piece(way_on)]
+        if push:
+            pieces = [Piece(push), Piece(encode.as_jump(code), address)]
+        write_stub(self._draft, gate.purpose, gate.address, pieces)
         return gate.address
 
     def _way_in(self, span: Range, stub: int) -> bytes:
-        if span.size >= JUMP_SIZE:
-            return jump(stub)
-        for window in (around(span.start + 2), _SHORT_ADDRESSES):
-            if stub not in window and room_near(self._draft, JUMP_SIZE, window):
-                stub = self._add(f"{_purpose(span.start)}.hop", [(jump(stub), None)], window)
-            if stub in window:
-                short = window is _SHORT_ADDRESSES
-                return (
-                    opcodes.words(0x4EF8, stub)
-                    if short
-                    else opcodes.words(0x6000, stub - span.start - 2)
-                )
+        for window in trampoline.entry_windows(span):
+            if stub not in window and has_room(self._draft, JUMP_SIZE, window):
+                stub = self._add(f"{_purpose(span.start)}.hop", [Piece(encode.jump(stub))], window)
+            if code := trampoline.entry_jump(span, stub):
+                return code
         raise Blocked(
             "id_reader_stuck",
             hex_address(span.start),
-            "Only four bytes can give way here, and so short a jump reaches no free space.",
+            "Only four bytes can be replaced here, and so short a jump reaches no free space.",
             f"Add six bytes that you know to be free, within {around(span.start + 2)}, to "
             f"hints.free under [sets.{self._draft.config.host}] in port.toml.",
         )
@@ -243,26 +225,17 @@ class Rewriter:
             self.remedies.get(address, "Rewrite it with a hook."),
         )
 
-    def _add(self, purpose: str, pieces: list[_Piece], within: Range | None = None) -> int:
-        size = sum(len(data) for data, _ in pieces)
+    def _add(self, purpose: str, pieces: list[Piece], within: Range | None = None) -> int:
+        size = trampoline.size_of(pieces)
         address = self._draft.allocate(purpose, size, code=True, within=within)
-        self._write(purpose, address, pieces)
+        write_stub(self._draft, purpose, address, pieces)
         return address
 
-    def _write(self, purpose: str, address: int, pieces: list[_Piece]) -> None:
-        for data, source in pieces:
-            self._draft.write(purpose, address, data, "opcode", source=source)
-            address += len(data)
-
     def _patch(self, address: int, code: bytes, source: Source | None, size: int = 0) -> None:
-        code += NOP * (((size or self.at(address)[0].length) - len(code)) // 2)
+        code = encode.padded(code, size or self.at(address)[0].length)
         self._draft.revise(
             _purpose(address), address, code, "opcode", source=source, over=[OwnerKind.MERGE]
         )
-
-
-def _is_gated(part: _Piece | Change) -> bool:
-    return isinstance(part, Change)
 
 
 def _purpose(address: int) -> str:

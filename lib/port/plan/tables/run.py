@@ -11,6 +11,7 @@ from port.core.errors import ArgumentError
 from port.core.ranges import Range
 from port.core.result import Gap
 from port.core.words import counted
+from port.m68k.encode import address_operand
 from port.plan.draft import Draft
 from port.plan.model import Blocked
 from port.plan.newcomer import Newcomer
@@ -26,7 +27,6 @@ from port.plan.tables.rewrite import Rewriter
 from port.plan.tables.roster import enlist
 from port.plan.tables.unknowns import report_unknowns
 from port.plan.tables.vacancy import doubt_free_id
-from port.relocate.opcodes import address_operand
 from port.study.tables.model import Check, Spot, Study, Table
 from port.study.tables.rows import row_read, rows_needed
 from port.study.tables.run import tables_of

@@ -14,11 +14,11 @@ from port.core.result import Listing, Result, conclude
 from port.games.records import IdTable
 from port.relocate.rebase import findings, views
 from port.relocate.rebase.address_map import Moves
+from port.relocate.rebase.apply_repairs import repaired
 from port.relocate.rebase.edges import edge_sites
 from port.relocate.rebase.longs import candidates
 from port.relocate.rebase.model import BLOCKERS, Move, RebasePlan, Site, Stretch, Unmapped
-from port.relocate.rebase.placing import repaired
-from port.relocate.rebase.repairs import Mender
+from port.relocate.rebase.repairs import Repairer
 from port.relocate.rebase.sibling import Sibling
 from port.relocate.rebase.sibling_verdicts import Testimony, testimony
 from port.relocate.rebase.sites import Planner, settled
@@ -57,7 +57,9 @@ def plan_rebase(
             *_unexplained(known, planned),
         ]
     )
-    sites, repairs, additions = repaired(Mender(planner, found, there), changes, apply=repair)
+    sites, repairs, additions = repaired(
+        Repairer(planner, found, host or rom), changes, apply=repair
+    )
     rewrites = sum(site.action == "rewrite" for site in sites)
     added = (Stretch(a.address + a.address % 2, a.range.end, "opcode") for a in additions)
     plan = RebasePlan(

@@ -1,4 +1,4 @@
-"""Ways to mend a reference that no longer reaches."""
+"""Propose repairs for a reference that no longer reaches: stubs, detours and copies of data."""
 
 import bisect
 from collections.abc import Iterator, Sequence
@@ -8,18 +8,17 @@ import attrs
 import numpy as np
 
 from port.analysis.results.rules import Rule
-from port.analysis.results.xrefs import WIDTHS, Form, Kind, Seen, Xref
-from port.core.address import BUS_MASK
+from port.analysis.results.xrefs import WIDTHS, Kind, Seen, Xref
+from port.analysis.rom import Rom
 from port.core.ranges import Range
+from port.m68k import encode
 from port.m68k.decode import Instruction, decode
-from port.m68k.forms import Flow, Mode
-from port.relocate.rebase import views, widen
+from port.m68k.forms import Mode
+from port.relocate import trampoline
+from port.relocate.rebase import views
 from port.relocate.rebase.model import Repair, Site
-from port.relocate.rebase.operands import reach
 from port.relocate.rebase.sites import Change, Planner
-from port.rom.image import Program
-
-_PC_RELATIVE = (Mode.PC_DISP, Mode.PC_INDEX)
+from port.relocate.relocation import around
 
 
 class Proposal(NamedTuple):
@@ -27,94 +26,119 @@ class Proposal(NamedTuple):
     safe: bool = False  # it does what the original did, and nothing else has to move
 
 
+class _Moved(NamedTuple):
+    """An instruction as rewritten so far, decoded at its new address."""
+
+    instruction: Instruction
+    code: bytes
+    targets: dict[int, int]  # by slot, for its operands that do not reach
+
+    @property
+    def span(self) -> Range:
+        return Range(self.instruction.address, self.instruction.address + len(self.code))
+
+
 @attrs.frozen
-class Mender:
+class Repairer:
     planner: Planner
     sites: Sequence[Site]  # in order
-    there: Program
+    there: Rom
 
     def proposals(self, change: Change) -> list[Proposal]:
         """Best first. Empty if the site needs none, or if only a mapping can help."""
-        site, ref, _ = change
-        if site.why == "unmapped" and _reads_decrypted(ref):
+        site = change.site
+        if site.why == "unmapped" and _reads_decrypted(change.ref):
             return list(self._carried(change))
         if site.why != "out_of_reach" or site.new_target is None:
             return []
-        found = [*self._stub(change), *self._carried(change), *self._widened(change)]
-        return found or [
-            Proposal(Repair(site.address, "move_along", None, self._reach(change), 0, False))
-        ]
+        found = [*self._stubs(change), *self._carried(change), *self._widened(change)]
+        move_along = Repair(site.address, "move_along", None, change.reach, 0, False)
+        return found or [Proposal(move_along)]
 
-    def _stub(self, change: Change) -> Iterator[Proposal]:
-        site, ref, _ = change
-        to_code = ref.rule == Rule.DECLARED_POINTER and ref.target in self.planner.survey.starts
-        if (ref.kind <= Kind.BRANCH or to_code) and site.new_target is not None:
-            new = widen.jump(site.new_target)
-            yield Proposal(
-                Repair(site.address, "stub", new, self._reach(change), len(new), False), True
-            )
+    def _stubs(self, change: Change) -> Iterator[Proposal]:
+        site, relocation = change.site, change.relocation
+        if relocation.use != "go" or site.new_target is None:
+            return
+        windows, new = [change.reach], encode.jump(site.new_target)
+        if relocation.form == "short" and relocation.takes_stub:  # as `jsr stub(pc)`
+            windows.append(around(self.planner.moves.after(site.address)))
+        for window in windows:
+            yield Proposal(Repair(site.address, "stub", new, window, len(new), False), True)
 
     def _carried(self, change: Change) -> Iterator[Proposal]:
         """A copy of what is read pc-relatively, in reach of its reader or of a copy of that."""
-        site, ref, _ = change
+        site, ref = change.site, change.ref
         mapped = ref.target in self.planner.mapping and site.inside
         if mapped or not _reads_decrypted(ref) or (data := self._constant(ref)) is None:
             return
         data += bytes(len(data) % 2)
-        yield Proposal(
-            Repair(site.address, "carry", data, self._reach(change), len(data), False), True
-        )
-        instruction = self._instruction(ref)
-        if instruction and ref.form == Form.BYTE_OFFSET and (code := self._code(instruction, site)):
-            moved = bytearray(code + self._way_back(instruction))
-            moved[ref.operand - ref.source] = len(moved) - (ref.origin - ref.source)
-            yield Proposal(self._detour(site, bytes(moved) + data, changes_view=False), True)
+        yield Proposal(Repair(site.address, "carry", data, change.reach, len(data), False), True)
+        moved = self._moved(change)
+        if moved and ref.width == 1 and len(moved.targets) == 1 and self._is_settled(change, moved):
+            (slot,) = moved.targets
+            literal = trampoline.Piece(data, moved.instruction.operands[slot].value)
+            if new := trampoline.detour(moved.instruction, moved.code, literal=literal):
+                yield Proposal(_detour(site, moved, new, changes_view=False), True)
 
     def _widened(self, change: Change) -> Iterator[Proposal]:
-        site, ref, _ = change
-        instruction = self._instruction(ref)
-        if instruction is None or site.new_target is None:
+        site = change.site
+        if (moved := self._moved(change)) is None:
             return
-        whole = Range(ref.source, ref.source + instruction.length)
-        at, offset = self.planner.moves.after(ref.source), ref.operand - ref.source
-        new = widen.widened(instruction, self._rewritten(whole), offset, site.new_target, at)
-        if new is None:
+        instruction, code, targets = moved
+        fetches = trampoline.fetching_slot(instruction) is not None
+        if not change.relocation.takes_stub and self._is_settled(change, moved):
+            keep_view = self._needs_view(change, moved)
+            if new := trampoline.detour(
+                instruction, code, targets=targets, keep_view=bool(keep_view)
+            ):
+                repair = _detour(site, moved, new, changes_view=fetches and not keep_view)
+                yield Proposal(repair, keep_view is not None)
+        try:
+            new = trampoline.displace(instruction, code, targets=targets, keep_view=False)
+        except trampoline.CannotDisplace:
             return
-        changes_view = _reads_decrypted(ref)
-        other_relative = ref.form == Form.SHORT and instruction.operands[0].mode in _PC_RELATIVE
-        if instruction.flow is Flow.NEXT and not other_relative and self._code(instruction, site):
-            detour = self._detour(
-                site, new + self._way_back(instruction), changes_view=changes_view
-            )
-            read = Range(site.new_target, site.new_target + ref.size)
-            yield Proposal(detour, not (changes_view and views.is_encrypted(self.there, read)))
-        yield Proposal(
-            Repair(site.address, "widen", new, None, len(new) - whole.size, changes_view)
-        )
+        if encode.slot_of(instruction, Mode.BRANCH8) == 0 and targets[0] in around(moved.span.end):
+            new = encode.as_word_branch(code, targets[0] - moved.span.end)
+        yield Proposal(Repair(site.address, "widen", new, None, len(new) - len(code), fetches))
 
-    def _detour(self, site: Site, new: bytes, *, changes_view: bool) -> Repair:
-        origin = self.planner.moves.after(site.source) + 2
-        window = Range(max(origin - 0x8000, 0), min(origin + 0x8000, BUS_MASK + 1))
-        return Repair(site.address, "detour", new, window, len(new), changes_view)
+    def _needs_view(self, change: Change, moved: _Moved) -> bool | None:
+        """Must its pc-relative read stay one? None if the view of a mapped place is not known."""
+        if (slot := trampoline.fetching_slot(moved.instruction)) is None:
+            return False
+        target = moved.targets.get(slot, moved.instruction.operands[slot].value)
+        program = self.there.program
+        if not views.is_encrypted(program, Range(target, target + 1)):
+            return False
+        if change.ref.target not in self.planner.mapping or not _reads_decrypted(change.ref):
+            return True
+        is_fetched = program.holds(target) and self.there.survey.decrypted[target - program.base]
+        return True if is_fetched else None
 
-    def _way_back(self, instruction: Instruction) -> bytes:
-        return widen.jump(self.planner.moves.after(instruction.address) + instruction.length)
-
-    def _reach(self, change: Change) -> Range:
-        return reach(self.planner.survey.program, change.ref, change.origin)
-
-    def _instruction(self, ref: Xref) -> Instruction | None:
-        """The instruction that holds the operand, if one does."""
-        if ref.rule in (Rule.JUMP_TABLE, Rule.GLOBAL_BASE) or ref.kind == Kind.POINTER:
+    def _moved(self, change: Change) -> _Moved | None:
+        """The instruction that holds the operand, if one does and it has a longer form."""
+        ref, program = change.ref, self.planner.survey.program
+        old = decode(program.opcodes, ref.source, program.base)
+        if old is None or not change.relocation.in_code or ref.rule == Rule.GLOBAL_BASE:
             return None
-        program = self.planner.survey.program
-        return decode(program.opcodes, ref.source, program.base)
+        span, here = (
+            Range(ref.source, ref.source + old.length),
+            self.planner.moves.after(ref.source),
+        )
+        code = self._rewritten(span)
+        far = [site for site in self._within(span) if site.why == "out_of_reach"]
+        targets = {}
+        for site in (*far, change.site):
+            if (slot := trampoline.slot_at(old, site.address - ref.source)) is None:
+                return None
+            targets[slot] = site.new_target or 0
+        instruction = decode(code, here, here)
+        return instruction and _Moved(instruction, code, targets)
 
-    def _code(self, instruction: Instruction, site: Site) -> bytes | None:
-        """The instruction, if it can run somewhere else: nothing else in it is in question."""
-        span = Range(instruction.address, instruction.address + instruction.length)
-        open_sites = (other for other in self._within(span) if other.action == "review")
-        return None if any(other != site for other in open_sites) else self._rewritten(span)
+    def _is_settled(self, change: Change, moved: _Moved) -> bool:
+        """Can it run somewhere else? Not while anything else in it is in question."""
+        span = Range(change.ref.source, change.ref.source + len(moved.code))
+        others = (site for site in self._within(span) if site != change.site)
+        return all(site.action == "rewrite" or site.why == "out_of_reach" for site in others)
 
     def _constant(self, ref: Xref) -> bytes | None:
         """All that the reference can read, if that is known and a copy would serve as well."""
@@ -154,6 +178,11 @@ class Mender:
             for edge in (span.start - 3, span.end)
         )
         return [site for site in self.sites[first:last] if site.range.overlaps(span)]
+
+
+def _detour(site: Site, moved: _Moved, new: bytes, *, changes_view: bool) -> Repair:
+    window = trampoline.entry_windows(moved.span)[0]
+    return Repair(site.address, "detour", new, window, len(new), changes_view)
 
 
 def _reads_decrypted(ref: Xref) -> bool:

@@ -19,8 +19,8 @@ from port.relocate.rebase import longs
 from port.relocate.rebase.address_map import Moves
 from port.relocate.rebase.bases import BIAS, REACH
 from port.relocate.rebase.model import Witnessed
-from port.relocate.rebase.operands import target_of
 from port.relocate.rebase.sibling import Sibling, side_by_side
+from port.relocate.relocation import Relocation
 from port.rom.image import View
 
 _MOST_UNEXPLAINED = 0.25  # of a range; beyond this it is not the same material
@@ -231,7 +231,7 @@ class Hearing:
         """How far its target is from the one that the sibling's operand names."""
         theirs = self.sides.theirs[self._bytes(ref)].tobytes()
         origin = ref.origin + self.places.after(ref.origin_home) - ref.origin_home
-        shift = target_of(ref, theirs, origin) - ref.target
+        shift = Relocation.of(self.survey, ref).decode(theirs, origin) - ref.target
         return shift if ref.form == Form.LONG else signed(shift, 3)
 
     def _is_plain_long(self, ref: Xref) -> bool:

@@ -10,12 +10,13 @@ import numpy as np
 from port.analysis.results.rules import Rule
 from port.analysis.results.survey import Survey
 from port.analysis.results.xrefs import Form, Xref
+from port.core.ranges import Range
 from port.core.result import Evidence
 from port.relocate.rebase import bases
 from port.relocate.rebase.address_map import Moves
 from port.relocate.rebase.model import Site, Why
-from port.relocate.rebase.operands import encode
 from port.relocate.rebase.sibling_verdicts import Testimony
+from port.relocate.relocation import Relocation
 
 
 class Change(NamedTuple):
@@ -23,7 +24,12 @@ class Change(NamedTuple):
 
     site: Site
     ref: Xref
+    relocation: Relocation
     origin: int  # after the move
+
+    @property
+    def reach(self) -> Range:
+        return self.relocation.reach(self.origin)
 
 
 class _Fate(NamedTuple):
@@ -76,6 +82,7 @@ class Planner:
 
     def _change(self, ref: Xref, fate: _Fate) -> Change | None:
         program = self.survey.program
+        relocation = Relocation.of(self.survey, ref)
         why, target = self._destiny(ref, fate)
         origin = fate.origin
         if fate.operand_moves and not fate.origin_moves and not ref.is_absolute:
@@ -86,7 +93,7 @@ class Planner:
         if why == "unmapped" and ref.target not in program.range and ref.target not in program.ram:
             return None  # a hardware register, which is in the same place in every game
         old = program.read(ref.operand, ref.width, ref.stored_in)
-        new = None if target is None else encode(program, ref, target, origin)
+        new = None if target is None else relocation.encode(target, origin, old)
         if ref.is_doubt:
             why = "pointer_or_number"
         elif why in ("moved", "mapped") and new is None:
@@ -106,7 +113,7 @@ class Planner:
             view=ref.stored_in,
             evidence=self._evidence(ref),
         )
-        return Change(site, ref, origin)
+        return Change(site, ref, relocation, origin)
 
     def _destiny(self, ref: Xref, fate: _Fate) -> tuple[Why, int | None]:
         """Why a reference is a site, and its new target if that is known."""

@@ -16,8 +16,9 @@ from port.fighters.dataflow import follower_of, layouts_of
 from port.fighters.discovery.model import IdUse
 from port.fighters.discovery.run import discover, knows_id_field
 from port.m68k.forms import Access, Flow, Mode
+from port.relocate.relocation import Relocation
 from port.study.fighter.low_words import low_words
-from port.study.fighter.model import FieldSite, IdSite, Link, SoundSite
+from port.study.fighter.model import FieldSite, IdSite, SoundSite
 from port.study.fighter.watchdog import watchdog_of
 from port.study.fit.engine import field_twins
 
@@ -113,7 +114,7 @@ class Assumptions:
         sure = use.confidence != "possible" and (fighter != 0 or use.address == use.id_read)
         return IdSite(use.address, use.instruction, fighter, operand, use.kind == "stored", sure)
 
-    def low_words(self) -> Iterator[Link]:
+    def low_words(self) -> Iterator[Relocation]:
         return low_words(self._donor, self.code.values())
 
     def watchdogs(self) -> Iterator[int]:

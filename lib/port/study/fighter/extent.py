@@ -13,7 +13,7 @@ from port.fighters.contents.pieces import seeds_of
 from port.fighters.contents.trace import Contents, trace_contents
 from port.fighters.ownership import Material, Ownership
 from port.fighters.ownership.reachability import Terrain
-from port.study.fighter.model import Link
+from port.relocate.relocation import Relocation
 
 _PADDING = 8  # a smaller gap between two pieces moves with them
 _BELOW = 0x400  # comes too, before data whose index may be negative
@@ -53,7 +53,7 @@ def idle(
     bring: Sequence[Range],
     anyway: Sequence[Range],
     blocks: Sequence[Range],
-    links: Sequence[Link],
+    links: Sequence[Relocation],
     rows: Sequence[int],
 ) -> Iterator[int]:
     """The starts in `bring` of what would come `anyway`, or makes a block that nothing leads to."""

@@ -13,7 +13,8 @@ from port.core.ranges import Range
 from port.fighters.contents.trace import Contents
 from port.m68k.decode import Instruction, decode
 from port.m68k.forms import Flow, Mode
-from port.study.fighter.model import Doubt, FieldSite, Link, Unsure
+from port.relocate.relocation import Relocation
+from port.study.fighter.model import Doubt, FieldSite, Unsure
 from port.study.fighter.offsets import Offsets
 
 _MOST_INSTRUCTIONS = 200
@@ -48,12 +49,12 @@ class Arguments:
                 width = read.size if twin.donor == value else 0
                 yield FieldSite(at, at, width, twin.donor, twin.host, twin.confidence, 0, False)
 
-    def short_addresses(self) -> Iterator[Link]:
+    def short_addresses(self) -> Iterator[Relocation]:
         for at, read in (each for call in self._spans for each in self._reads(call)):
             if read.size == 2 and self._layouts.value(read).meaning == "address":
                 target = self._program.number(at, 2, "data", signed=True) & BUS_MASK
                 if target in self._program.ram:
-                    yield Link(at, at, 2, "short", target)
+                    yield Relocation(at, at, 2, "short", target)
 
     def unsure(self, known: Iterable[int]) -> Iterator[Unsure]:
         """Longs that may be addresses, other than at the `known` places."""

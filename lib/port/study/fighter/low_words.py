@@ -14,7 +14,8 @@ from port.core.ranges import Range
 from port.fighters.dataflow import layouts_of
 from port.m68k.decode import Instruction, Operand
 from port.m68k.forms import Access, Flow, Mode
-from port.study.fighter.model import Doubt, Link
+from port.relocate.relocation import Relocation
+from port.study.fighter.model import Doubt
 
 _HIGH = 0xFF0000
 _COMPARES = ("cmp", "cmpi", "cmpa")
@@ -22,7 +23,7 @@ _ARITHMETIC = ("sub", "subi", "suba", "eori")  # these test for equality too, or
 _LOOK_BACK = 8
 
 
-def low_words(donor: Rom, code: Iterable[Instruction]) -> Iterator[Link]:
+def low_words(donor: Rom, code: Iterable[Instruction]) -> Iterator[Relocation]:
     """Only the address of something that the program names counts: a struct, or a pool's end."""
     layouts, targets = layouts_of(donor), donor.survey.references.target
     named = {*np.unique(targets[targets >= _HIGH]).tolist(), *layouts.structs}
@@ -46,12 +47,12 @@ def low_words(donor: Rom, code: Iterable[Instruction]) -> Iterator[Link]:
         if is_address:
             # Only a data register keeps the word from being sign-extended to an address.
             extended = instruction.name in ("move", "movea") or other.mode is Mode.AN
-            yield Link(at, at + 2, 2, "short" if extended else "low_word", target)
+            yield Relocation(at, at + 2, 2, "short" if extended else "low_word", target)
 
 
 def moved_low_words(
-    donor: Rom, code: Iterable[Instruction], blocks: Sequence[Range], links: Sequence[Link]
-) -> Iterator[Link | Doubt]:
+    donor: Rom, code: Iterable[Instruction], blocks: Sequence[Range], links: Sequence[Relocation]
+) -> Iterator[Relocation | Doubt]:
     """Tests of a pointer's low word against that of an address in the blocks.
 
     The address is sure if the same code stores a pointer into its block in the same place.
@@ -84,7 +85,7 @@ def moved_low_words(
             if any(place == other and to in block for place, to in stored) and target in block
         ]
         if len(near) == 1:
-            yield Link(it.address, it.address + 2, 2, "low_word", near[0])
+            yield Relocation(it.address, it.address + 2, 2, "low_word", near[0])
         else:
             message = f"It tests a pointer's low word for that of {hex_address(found[0][0])}, "
             message += "which moves"

@@ -10,34 +10,7 @@ from port.analysis.record_walk import Root
 from port.core.address import Address, FighterId
 from port.core.ranges import Range
 from port.core.result import Gap
-
-LinkForm = Literal[
-    "long",
-    "short",
-    "low_word",  # of an address in RAM, never sign-extended
-    "offset",  # from `origin`, which moves with the byte at `home`
-    "global",  # from the register that holds the variables' base; `origin` is the host's base
-    "fixed",  # an offset that is stored nowhere
-    "falls",  # code runs on into `target`
-]
-
-
-@attrs.frozen
-class Link:
-    """A reference that the fighter's bytes hold."""
-
-    source: Address  # the instruction, or the stored pointer
-    operand: Address
-    width: int
-    form: LinkForm
-    target: Address
-    # `go`: it may lead to a jump instead. `fetch`: it is read in the opcode view.
-    use: Literal["go", "fetch", "other"] = "other"
-    in_code: bool = False  # an operand of the instruction at `source`
-    doubt: bool = False  # it may be a number
-    origin: Address | None = None
-    home: Address | None = None
-    reach: tuple[int, ...] = (0, 0)  # the offsets that it can hold, as for `range`
+from port.relocate.relocation import Relocation
 
 
 @attrs.frozen
@@ -144,7 +117,7 @@ class Study:
     pointers: tuple[Address, ...]  # longs that lead into the blocks; most references are these
     unsure: tuple[Unsure, ...]  # values that may be addresses, and that no line has settled
     roots: tuple[Root, ...]  # data that its code names, and that has a declared format
-    links: tuple[Link, ...]  # the other references that a move can change
+    links: tuple[Relocation, ...]  # the other references that a move can change
     row_targets: Mapping[str, Address]  # by table, for rows that lead outside the blocks
     needs: tuple[Need, ...]
     fields: tuple[FieldSite, ...]

@@ -15,7 +15,8 @@ from port.analysis.match.model import FieldTwin
 from port.analysis.match.run import EngineMatch
 from port.m68k.decode import SP, Instruction, signed
 from port.m68k.forms import Mode
-from port.study.fighter.model import FieldSite, Link
+from port.relocate.relocation import Relocation
+from port.study.fighter.model import FieldSite
 
 _LOADS = ("move", "moveq")
 _SUMS = ("add", "adda", "addi", "addq", "sub", "suba", "subi", "subq")
@@ -52,7 +53,9 @@ class Offsets:
                 return twin
         return attrs.evolve(twin, confidence="likely")
 
-    def sites(self, code: Iterable[Instruction], links: Iterable[Link]) -> Iterator[FieldSite]:
+    def sites(
+        self, code: Iterable[Instruction], links: Iterable[Relocation]
+    ) -> Iterator[FieldSite]:
         """A constant that `links` has as an address in RAM is left to that."""
         in_ram = {link.operand for link in links if link.target in self._graph.program.ram}
         for it in code:

@@ -3,11 +3,12 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import Literal
 
+import attrs
 import numpy as np
 
 from port.analysis.padding import not_blank
 from port.analysis.results.rules import Rule
-from port.analysis.results.xrefs import Form, Kind, Seen, Xref
+from port.analysis.results.xrefs import Xref
 from port.analysis.rom import Rom
 from port.analysis.xrefs.groups import grouped
 from port.core import masks
@@ -22,14 +23,12 @@ from port.relocate.rebase.address_map import Moves
 from port.relocate.rebase.edges import edge_sites
 from port.relocate.rebase.longs import candidates
 from port.relocate.rebase.model import Move
-from port.relocate.rebase.operands import reach
 from port.relocate.rebase.plan import global_bases
+from port.relocate.relocation import Relocation
 from port.rom.image import View
 from port.study.fighter.extent import Extent
-from port.study.fighter.model import Doubt, Link, LinkForm, Unsure
+from port.study.fighter.model import Doubt, Unsure
 
-_MIDDLE = 0x800000  # of the bus, from where no offset is cut short
-_FORMS: dict[int, LinkForm] = {Form.LONG: "long", Form.SHORT: "short", Form.IMPLIED: "fixed"}
 _WIDER = 'Take in all of it with bring = ["START:END"]'
 _HINT = "Give its targets as hints.entries or hints.tables of the donor in port.toml"
 _EDGES = {
@@ -80,7 +79,7 @@ class References:
             for span in masks.to_ranges(self._mask & self._inside, self._program.base)
         )
 
-    def links(self, given: Collection[int]) -> list[Link]:
+    def links(self, given: Collection[int]) -> list[Relocation]:
         """All but the offsets within one block. The porter has `given` some places as pointers."""
         game = self._ownership.cast.game
         values = [extent(game, table) for table in game.tables if table.kind == "value"]
@@ -98,7 +97,7 @@ class References:
         asked = sorted({*given, *self._contents.short} - listed)
         found += (self._stored(at) for at in asked if self.holds(at + 3))
         found += (
-            Link(site.address, site.address, 0, "falls", site.target, "go")
+            Relocation(site.address, site.address, 0, "falls", site.target, "go")
             for site in self._edges
             if site.why == "falls_through" and site.inside
         )
@@ -112,25 +111,12 @@ class References:
         theirs = np.unique(refs.origin[refs.rule == Rule.GLOBAL_BASE]).tolist()
         return {base: base for base in theirs} | global_bases(self._survey, self._host.survey)
 
-    def _link(self, ref: Xref, host_bases: dict[int, int]) -> Link:
-        use: Literal["go", "fetch", "other"] = "other"
-        to_code = ref.rule == Rule.DECLARED_POINTER and ref.target in self._survey.starts
-        if ref.kind <= Kind.BRANCH or to_code:
-            use = "go"
-        elif ref.size and ref.view == Seen.OPCODE:
-            use = "fetch"
-        in_code = ref.rule != Rule.JUMP_TABLE and ref.kind != Kind.POINTER
-        form = "global" if ref.rule == Rule.GLOBAL_BASE else _FORMS.get(ref.form, "offset")
-        what = ref.source, ref.operand, ref.width, form, ref.target, use, in_code, ref.is_doubt
-        if ref.is_absolute:
-            return Link(*what)
-        span = reach(self._program, ref, _MIDDLE)
-        offsets = span.start - _MIDDLE, span.end - _MIDDLE
-        if form == "global":
-            return Link(*what, host_bases.get(ref.origin), None, offsets)
-        return Link(*what, ref.origin, ref.origin_home, offsets)
+    def _link(self, ref: Xref, host_bases: dict[int, int]) -> Relocation:
+        found = Relocation.of(self._survey, ref)
+        is_global = found.form == "global"
+        return attrs.evolve(found, origin=host_bases.get(ref.origin)) if is_global else found
 
-    def _walked(self) -> Iterator[Link]:
+    def _walked(self) -> Iterator[Relocation]:
         """The rows of a discovered table in the fighter's own bytes are unknown to the survey."""
         for link in (*self._ownership.walk_of(self._own.id).links, *self._contents.records.links):
             if not self.holds(link.operand):
@@ -138,29 +124,31 @@ class References:
             use: Literal["go", "other"] = "go" if link.to == CODE else "other"
             at, origin = link.operand, link.origin
             if origin is None:
-                yield Link(at, at, 4, "long", link.target, use)
+                yield Relocation(at, at, 4, "long", link.target, use)
             else:
                 low = -0x8000 if link.signed else 0
                 offsets = low, low + 0x10000
-                yield Link(
+                yield Relocation(
                     at, at, 2, "offset", link.target, use, False, False, origin, origin, offsets
                 )
 
-    def _read(self) -> Iterator[Link]:
+    def _read(self) -> Iterator[Relocation]:
         """The addresses in data of no format."""
         for at, size, target, runs, _ in self._contents.pointers:
-            yield Link(
+            yield Relocation(
                 at, at, size, "long" if size == 4 else "short", target, "go" if runs else "other"
             )
 
-    def _stored(self, at: int) -> Link:
+    def _stored(self, at: int) -> Relocation:
         view: View = "opcode" if self._mask[at - self._program.base] else "data"
         if at in self._contents.short:
             target = self._program.number(at, 2, view, signed=True) & BUS_MASK
-            return Link(at, at, 2, "short", target, doubt=True)
-        return Link(at, at, 4, "long", self._program.number(at, 4, view) & BUS_MASK, doubt=True)
+            return Relocation(at, at, 2, "short", target, doubt=True)
+        return Relocation(
+            at, at, 4, "long", self._program.number(at, 4, view) & BUS_MASK, doubt=True
+        )
 
-    def unsure(self, links: Sequence[Link]) -> Iterator[Unsure]:
+    def unsure(self, links: Sequence[Relocation]) -> Iterator[Unsure]:
         """One for each table or field."""
         proven = {link.operand for link in links if not link.doubt}
         for start, operands in self._contents.unsure.items():
@@ -171,7 +159,7 @@ class References:
         for what, operands in grouped(self._survey, doubted):
             yield Unsure(what, operands, not self._ownership.terrain.is_code(operands[0]))
 
-    def _is_local(self, link: Link) -> bool:
+    def _is_local(self, link: Relocation) -> bool:
         if link.home is None:
             return False
         block = self._moves.holding(link.home)

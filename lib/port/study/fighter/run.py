@@ -19,6 +19,7 @@ from port.fighters.discovery.run import GIVE_THE_FIELD, discover, discover_table
 from port.fighters.footprint.model import Footprint
 from port.fighters.footprint.run import describe, is_lower_bound
 from port.fighters.ownership import Material
+from port.relocate.relocation import Relocation
 from port.study.engine_match import engine_match
 from port.study.fighter.assumptions import Assumptions
 from port.study.fighter.data_doubts import data_doubts
@@ -27,7 +28,7 @@ from port.study.fighter.field_spans import Runs
 from port.study.fighter.id_constants import id_constants
 from port.study.fighter.inline_data import Arguments, missed_code
 from port.study.fighter.low_words import moved_low_words
-from port.study.fighter.model import Doubt, HostStruct, Link, Need, Study
+from port.study.fighter.model import Doubt, HostStruct, Need, Study
 from port.study.fighter.offsets import Offsets
 from port.study.fighter.references import References
 
@@ -66,7 +67,7 @@ def study_fighter(
     arguments, offsets = Arguments(layouts, code.code), Offsets(layouts, match)
     links += (link for link in arguments.short_addresses() if link.operand not in known)
     halves = list(moved_low_words(donor, code.code.values(), blocks, links))
-    links += (half for half in halves if isinstance(half, Link))
+    links += (half for half in halves if isinstance(half, Relocation))
     constants = [*offsets.sites(code.code.values(), links), *arguments.fields(offsets)]
     # The survey takes a long that is added to an unknown register for an address.
     numbers = {site.operand for site in constants if site.width == 4}
@@ -76,7 +77,7 @@ def study_fighter(
     linked = (link.operand for link in links if not link.doubt)
     unsure += arguments.unsure([*linked, *(at for group in unsure for at in group.operands)])
 
-    def is_plain(link: Link) -> bool:
+    def is_plain(link: Relocation) -> bool:
         return link.form == "long" and not link.doubt and refs.holds(link.target)
 
     rows = {
@@ -142,14 +143,14 @@ def _incomplete(
         yield Doubt("id_field_unknown", at, message, GIVE_THE_FIELD.rstrip("."))
 
 
-def _draws_itself(links: Iterable[Link]) -> Iterator[Doubt]:
+def _draws_itself(links: Iterable[Relocation]) -> Iterator[Doubt]:
     for link in (link for link in links if link.target in OBJECT_RAM and not link.doubt):
         message = "Its code names object RAM, and the tiles that it draws there are not moved"
         advice = 'List them as tiles = ["START:END"]'
         yield Doubt("sprites_undeclared", link.source, message, advice)
 
 
-def _overlaps(links: Iterable[Link]) -> Iterator[Doubt]:
+def _overlaps(links: Iterable[Relocation]) -> Iterator[Doubt]:
     spans = sorted({(link.operand, link.width) for link in links if link.width and not link.doubt})
     for (first, width), (second, _) in itertools.pairwise(spans):
         if second < first + width:

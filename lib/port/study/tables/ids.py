@@ -22,8 +22,8 @@ from port.fighters.discovery.values import Number
 from port.fighters.discovery_report import doubted_declarations, lost_uses
 from port.games.layout import known_rows, rows_of_room
 from port.games.records import Game, IdTable
+from port.m68k.encode import JUMP_SIZE
 from port.m68k.forms import Access, Mode
-from port.relocate.opcodes import JUMP_SIZE
 from port.study.tables.directories import directories
 from port.study.tables.extents import Extents
 from port.study.tables.model import LINKS, Check, Ids, Indexed, Lookup, Routes, Spot, Table

@@ -15,8 +15,8 @@ from port.fighters.discovery.flow import Follower
 from port.fighters.discovery.model import Reader
 from port.fighters.discovery.shapes import paths_of
 from port.m68k.decode import SP, Instruction, decode
+from port.m68k.encode import NOP, address_operand, load_through, slot_of
 from port.m68k.forms import Access, Flow, Mode
-from port.relocate.opcodes import NOP, address_operand, load_through, slot_of
 from port.study.tables.model import RELATIVE, Routes, Spot, Table
 
 _AROUND = 3  # instructions on each side, which make at least six bytes

@@ -1,19 +1,19 @@
-"""Applying repairs: stubs and carried data go after a moved block, or where one used to be."""
+"""Apply repairs. Stubs and carried data go after a moved block, or where one used to be."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import attrs
 
-from port.core.address import BUS_MASK
-from port.core.ranges import Range, without
+from port.core.ranges import ANYWHERE, Range, without
+from port.m68k import encode
 from port.m68k.decode import decode
-from port.relocate.rebase import widen
+from port.relocate.allocator import Request, place
 from port.relocate.rebase.address_map import Moves
 from port.relocate.rebase.model import Addition, Repair, Site
-from port.relocate.rebase.operands import encode
-from port.relocate.rebase.repairs import Mender
+from port.relocate.rebase.repairs import Repairer
 from port.relocate.rebase.sites import Change, Planner, settled
+from port.relocate.trampoline import entry_jump
 from port.rom.image import Program
 
 
@@ -23,36 +23,36 @@ class Repaired(NamedTuple):
     additions: list[Addition]
 
 
-def repaired(mender: Mender, changes: Sequence[Change], *, apply: bool) -> Repaired:
+def repaired(repairer: Repairer, changes: Sequence[Change], *, apply: bool) -> Repaired:
     """Every proposal. With `apply`, each site's first that is safe and finds room is made."""
-    planner = mender.planner
-    room = _Room(planner.moves, mender.there, to_host=planner.to_host)
-    listed = set(mender.sites)
+    planner = repairer.planner
+    room = _Room(planner.moves, repairer.there.program, to_host=planner.to_host)
+    listed = set(repairer.sites)
     needy = [c for c in changes if c.site.action == "review" and c.site in listed]
-    proposed = [(c, mender.proposals(c)) for c in {c.site: c for c in needy}.values()]
+    proposed = [(c, repairer.proposals(c)) for c in {c.site: c for c in needy}.values()]
     # The shortest reaches choose first.
     proposed.sort(key=lambda pair: pair[0].ref.width)
     repairs: list[Repair] = []
-    mended: list[Site] = []
+    fixed: list[Site] = []
     for change, proposals in proposed:
         site = None
         for repair, safe in proposals:
             at = room.place(repair, change) if apply and safe and not site else None
             if at is not None:
                 site = _redirected(planner, change, repair, at)
-                mended.append(site)
+                fixed.append(site)
             repairs.append(attrs.evolve(repair, placed_at=at))
-    covered = {address for site in mended for address in range(site.address, site.range.end)}
+    covered = {address for site in fixed for address in range(site.address, site.range.end)}
     # A repair replaces its own site, and a detour every rewrite in its instruction.
-    done = {(site.source, site.target) for site in mended}
+    done = {(site.source, site.target) for site in fixed}
     sites = [
         site
-        for site in mender.sites
+        for site in repairer.sites
         if site.address not in covered
         or not (site.action == "rewrite" or (site.source, site.target) in done)
     ]
     return Repaired(
-        settled([*sites, *mended]) if mended else sites,
+        settled([*sites, *fixed]) if fixed else sites,
         sorted(repairs, key=lambda repair: repair.address),
         sorted(room.additions(), key=lambda addition: addition.address),
     )
@@ -61,15 +61,17 @@ def repaired(mender: Mender, changes: Sequence[Change], *, apply: bool) -> Repai
 def _redirected(planner: Planner, change: Change, repair: Repair, at: int) -> Site:
     program = planner.survey.program
     site = attrs.evolve(change.site, action="rewrite", why="repaired", new_target=at)
-    if repair.kind != "detour":
-        return attrs.evolve(site, new=encode(program, change.ref, at, change.origin))
+    if repair.kind != "detour" and at in change.reach:
+        return attrs.evolve(site, new=change.relocation.encode(at, change.origin, site.old))
     instruction = decode(program.opcodes, site.source, program.base)
-    assert instruction is not None  # the detour was made from it
+    assert instruction is not None  # the repair was made from it
     here = planner.moves.after(site.source)
     old = program.read(site.source, instruction.length, "opcode")
-    return attrs.evolve(
-        site, address=site.source, old=old, new=widen.branch_away(here, at, len(old))
-    )
+    if repair.kind == "detour":
+        new = entry_jump(Range(here, here + len(old)), at)
+    else:  # `jsr (x).w` becomes `jsr stub(pc)`
+        new = encode.with_pc_offset(old, 0, at - here - 2)
+    return attrs.evolve(site, address=site.source, old=old, new=new)
 
 
 class _Room:
@@ -88,13 +90,16 @@ class _Room:
         if new is None or window is None:
             return None
         # A short branch cannot name the word after itself.
-        barred = change.origin if change.ref.width == 1 and repair.kind == "stub" else None
+        is_short = change.ref.width == 1 and repair.kind == "stub"
+        barred = [Range(change.origin, change.origin + 1)] * is_short
         shared = self._placed.setdefault(new, [])
-        if (at := next((a for a in shared if a in window and a != barred), None)) is not None:
+        usable = (a for a in shared if a in window and not (is_short and a == change.origin))
+        if (at := next(usable, None)) is not None:
             return at
+        within = Range(window.start, window.end - 1 + len(new))  # only its start must be reached
         finders = (self._in_tail, self._in_vacated)
         for find in finders if site.inside else reversed(finders):
-            if (at := find(new, window, site, barred)) is not None:
+            if (at := find(new, within, site, barred)) is not None:
                 self._taken.append(Range(at, at + len(new)))
                 shared.append(at)
                 return at
@@ -106,27 +111,25 @@ class _Room:
             if tail:
                 yield Addition(move.destination.end, tail, move.range.start)
 
-    def _in_tail(self, new: bytes, window: Range, site: Site, barred: int | None) -> int | None:
+    def _in_tail(self, new: bytes, within: Range, site: Site, barred: list[Range]) -> int | None:
         for move in sorted(self._moves.all, key=lambda move: site.address not in move.range):
             end = move.destination.end + len(self._tails[move])
-            at = end + end % 2
-            at += 2 * (at == barred)
-            span = Range(end, at + len(new))
-            free = span.end <= BUS_MASK + 1 and not any(map(span.overlaps, self._taken))
-            if free and at in window:
+            # A tail has no gap but for the padding of a word or two.
+            free = without([Range(end, min(end + len(new) + 3, ANYWHERE.end))], self._taken)
+            if not free or free[0].start != end:
+                continue
+            at = place(Request(len(new), within=within, near=end), without(free[:1], barred))
+            if at is not None:
                 self._tails[move] += bytes(at - end) + new
-                self._taken.append(span)
+                self._taken.append(Range(end, at + len(new)))
                 return at
         return None
 
-    def _in_vacated(self, new: bytes, window: Range, site: Site, barred: int | None) -> int | None:
-        free = without(self._vacated, self._taken)
+    def _in_vacated(self, new: bytes, within: Range, site: Site, barred: list[Range]) -> int | None:
         # At the old target, a stub also serves whatever the survey did not see.
-        starts = [site.target, *(max(span.start, window.start) for span in free)]
-        for start in starts:
-            at = start + start % 2
-            at += 2 * (at == barred)
-            if at in window and any(span.covers(Range(at, at + len(new))) for span in free):
-                self._left.append(Addition(at, new, None))
-                return at
-        return None
+        old_target = Range(site.target, site.target + len(new) + 3)
+        request = Request(len(new), within=within, prefer=(old_target,), near=0)
+        at = place(request, without(self._vacated, [*self._taken, *barred]))
+        if at is not None:
+            self._left.append(Addition(at, new, None))
+        return at
