@@ -75,7 +75,7 @@ def test_a_read_is_never_moved_to_the_other_view_unsaid(build, encrypted):
     repairs = far(encrypted(build(source, BASE), None), repair=True).result.repairs
     assert [(r.kind, r.changes_view, r.placed_at is not None) for r in repairs] == [
         ("carry", False, True),
-        ("detour", True, False),
+        ("detour", False, False),
         ("widen", True, False),
     ]
 
@@ -87,8 +87,18 @@ def test_a_variable_is_not_copied(build):
     assert "view_changed" in [finding.code for finding in answer.findings]
 
 
-def test_a_table_of_unknown_length_must_move_along(build):
-    made = build("start: jmp block:l; rows: .word 1, 2; block: move.w rows(pc,d0.w),d0; rts; end:")
+def test_a_table_of_unknown_length_is_read_where_it_is(build, encrypted):
+    source = """start: move.w 0x7000:w,d0; addq.w #2,d0; jmp block:l; rows: .word 0x4afc, 0x1234
+        block: move.w rows(pc,d0.w),d1; rts; end: .org 0x11200, 0xff"""
+    made = encrypted(build(source, BASE), None)
+    plan = far(made, repair=True).result
+    assert [(r.kind, r.changes_view) for r in plan.repairs if r.placed_at] == [("detour", False)]
+    assert outcome(stored_program(made.rom, plan)) == outcome(made.rom.program.data)
+    assert outcome(made.rom.program.data)[1] == 0x1234
+
+
+def test_a_table_that_no_detour_can_read_must_move_along(build):
+    made = build("start: jmp block:l; t: .word 1, 2; block: move.l t(pc,d0.w),-(sp); rts; end:")
     answer = far(made, 0x80000, repair=True)
     assert (answer.status, [r.kind for r in answer.result.repairs]) == ("blocked", ["move_along"])
 
