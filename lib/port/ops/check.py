@@ -1,4 +1,4 @@
-"""Would this build config work?"""
+"""The `check` operation: plan a build config without writing anything."""
 
 import os
 from collections.abc import Iterable
@@ -74,12 +74,7 @@ def plan_build(
 def _planned(
     inputs: "Inputs", steps: "Iterable[Step]" = ()
 ) -> "Result[port.plan.report.BuildCheck]":
-    from port.plan.report import summarise
+    from port.plan.report import checked_plan
     from port.plan.run import make_plan
 
-    planned = make_plan(inputs, tuple(steps))
-    dumps = (one for rom in planned.result.sets.values() for one in rom.controls)
-    meta = attrs.evolve(planned.meta, controls=tuple(dumps))
-    return Result(
-        planned.status, planned.findings, planned.coverage, meta, summarise(planned.result)
-    )
+    return checked_plan(make_plan(inputs, tuple(steps)))

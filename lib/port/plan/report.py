@@ -1,10 +1,10 @@
-"""A plan as people and agents read it: what goes where, without the bytes."""
+"""Summarise a plan for `check`: what goes where, without the bytes."""
 
 import attrs
 
 from port.boards.cps2.graphics import TILE_SIZE
 from port.core.address import Address, Tile, hex_address
-from port.core.result import Listing
+from port.core.result import Listing, Result
 from port.plan.model import Edit, Plan, SoundCall, Source, TileEdit
 from port.rom.image import View
 from port.workspace.allocations import Claim
@@ -59,7 +59,15 @@ class BuildCheck:
     sound_calls: Listing[SoundCall]
 
 
-def summarise(plan: Plan) -> BuildCheck:
+def checked_plan(planned: Result[Plan]) -> Result[BuildCheck]:
+    """The answer of `check`. It holds neither the plan's bytes nor its ROMs."""
+    dumps = (one for rom in planned.result.sets.values() for one in rom.controls)
+    meta = attrs.evolve(planned.meta, controls=tuple(dumps))
+    summary = _summary(planned.result)
+    return Result(planned.status, planned.findings, planned.coverage, meta, summary)
+
+
+def _summary(plan: Plan) -> BuildCheck:
     shares: dict[str, list[int]] = {}
     for edit in plan.edits:
         shares.setdefault(edit.owner.entry, [0, 0])[0] += len(edit.data)
@@ -75,8 +83,8 @@ def summarise(plan: Plan) -> BuildCheck:
         bytes_written=sum(share.bytes_ for share in entries),
         tiles_written=sum(share.tiles for share in entries),
         entries=entries,
-        edits=Listing(len(plan.edits), lambda n: _edit(plan.edits[n])),
-        tile_edits=Listing(len(plan.tile_edits), lambda n: _tiles(plan.tile_edits[n])),
+        edits=Listing.of(map(_edit, plan.edits)),
+        tile_edits=Listing.of(map(_tiles, plan.tile_edits)),
         claims=Listing.of(plan.claims),
         labels=Listing.of(Label(*pair) for pair in sorted(plan.labels.items())),
         sound_calls=Listing.of(plan.sound_calls),

@@ -6,7 +6,7 @@ import attrs
 
 from port.core.errors import PortError
 from port.core.progress import stage
-from port.core.result import Finding, Gap
+from port.core.result import Finding, Gap, Result
 from port.core.words import some
 from port.evidence.acceptance.model import contract_path
 from port.ops.context.config_match import departures
@@ -15,6 +15,7 @@ from port.ops.context.port_parts import Makeup
 from port.plan.config.build import BUILDS, BuildConfig
 from port.plan.digest import plan_sha256
 from port.plan.load import load_inputs
+from port.plan.report import BuildCheck, checked_plan
 from port.plan.run import make_plan
 from port.workspace import build_receipts
 from port.workspace.allocations import ledger_path, read_ledger
@@ -23,11 +24,10 @@ from port.workspace.sealed import RESTORE
 
 
 @attrs.frozen
-class _Planned:
+class PlanSummary:
     """Without the plan, which holds its ROMs in memory."""
 
-    findings: tuple[Finding, ...]
-    gaps: tuple[Gap, ...]
+    check: Result[BuildCheck]
     sha256: str | None  # None unless it is whole
 
 
@@ -69,7 +69,7 @@ class Making:
             path = f"{BUILDS}/{port}.toml"
             self._say("edit", "config_missing", path, "It has no build config.", remedy)
 
-    def _plan(self, build: str, loadable: bool) -> _Planned | None:
+    def _plan(self, build: str, loadable: bool) -> PlanSummary | None:
         workspace, config, path = self._workspace, self._makeup.config, f"{BUILDS}/{build}.toml"
         if config is None:
             message = f"{build} was built, but its config is not there."
@@ -90,11 +90,11 @@ class Making:
                 return None
         stage(f"planning {build}")
         try:
-            planned = memo_of(workspace).once(("plan", build), lambda: _planned(workspace, build))
+            planned = plan_of(workspace, build)
         except PortError as error:
             self._say("edit", "config_invalid", path, error.cause, error.remedy or "Correct it.")
             return None
-        self.of_the_plan += (one for one in planned.findings if one.severity == "blocker")
+        self.of_the_plan += (one for one in planned.check.findings if one.severity == "blocker")
         if isinstance(config, BuildConfig):
             found = departures(workspace, self._makeup.port, build, config)
             self.blockers += (("edit", finding) for finding in found)
@@ -115,7 +115,7 @@ class Making:
         self,
         build: str,
         receipt: build_receipts.BuildReceipt,
-        planned: _Planned | None,
+        planned: PlanSummary | None,
         loadable: bool,
     ) -> BuildState:
         altered = list(self._altered_sets(receipt)) if loadable else []
@@ -144,7 +144,7 @@ class Making:
                 remedy = f"Put that set back, or `portkernel build {receipt.build} --accept-sets`."
                 yield Finding("set_altered", "blocker", name, message, remedy)
 
-    def _replanned(self, receipt: build_receipts.BuildReceipt, planned: _Planned) -> list[str]:
+    def _replanned(self, receipt: build_receipts.BuildReceipt, planned: PlanSummary) -> list[str]:
         """What no pin foresaw, such as another plugin or another version of portkernel."""
         if receipt.steps or (receipt.objects and planned.sha256 is None):
             return self._unrepeatable(receipt)
@@ -170,9 +170,9 @@ class Making:
             if build_receipts.facts_sha256(self._workspace.rom(name)) != read.facts
         ]
 
-    def _left_open(self, planned: _Planned, current: build_receipts.BuildReceipt | None) -> None:
-        reviews = [finding for finding in planned.findings if finding.severity == "review"]
-        gaps = [gap for gap in planned.gaps if gap.needed]
+    def _left_open(self, planned: PlanSummary, current: build_receipts.BuildReceipt | None) -> None:
+        reviews = [finding for finding in planned.check.findings if finding.severity == "review"]
+        gaps = [gap for gap in planned.check.coverage.not_examined if gap.needed]
         if current and (current.objects or current.steps):
             # It planned more than can be planned here, so it settled some things and met others.
             reviews = []
@@ -187,7 +187,13 @@ def as_blocker(review: Finding) -> Finding:
     return attrs.evolve(review, severity="blocker", message=f"Open review: {review.message}")
 
 
-def _planned(workspace: Workspace, build: str) -> _Planned:
-    made = make_plan(load_inputs(workspace, build))
-    sha256 = plan_sha256(made.result) if made.result.complete else None
-    return _Planned(made.findings, made.coverage.not_examined, sha256)
+def plan_of(workspace: Workspace, build: str) -> PlanSummary:
+    """Made once for a workspace as it stands."""
+
+    def plan() -> PlanSummary:
+        made = make_plan(load_inputs(workspace, build))
+        return PlanSummary(
+            checked_plan(made), plan_sha256(made.result) if made.result.complete else None
+        )
+
+    return memo_of(workspace).once(("plan", build), plan)

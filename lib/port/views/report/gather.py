@@ -1,4 +1,4 @@
-"""Ask each operation about a port. Nothing is measured here."""
+"""Gather a report's contents from the operations. Nothing is measured here."""
 
 import functools
 from collections.abc import Mapping, Sequence
@@ -11,12 +11,13 @@ from port.boards.cps2.sprites import STOCK_TILES
 from port.core.errors import PortError
 from port.fighters.lookup import fighter_id
 from port.ops.capacity import capacity
-from port.ops.check import plan_build
+from port.ops.check import CONTROLS
+from port.ops.context.build_state import plan_of
 from port.ops.context.port_parts import chosen_ports
 from port.ops.context.state import PortState, state_of
 from port.ops.context.tools import memoised
 from port.ops.context.verdict import about_ports
-from port.ops.support.declare import noting
+from port.ops.support.declare import noting, vouched
 from port.plan.config.build import BuildConfig
 from port.plan.report import BuildCheck
 from port.views.report.fighters import Fighter, donor_id, fighters_of, title_of
@@ -74,7 +75,7 @@ def gather(workspace: Workspace, port: str) -> Report:
     build, entry = state.makeup.build, workspace.ports.get(state.port)
     config = state.makeup.config if isinstance(state.makeup.config, BuildConfig) else None
     plan = (
-        attempt(lambda: plan_build(workspace, build))
+        attempt(lambda: vouched(plan_of(workspace, build).check, CONTROLS))
         if build
         else Missing("The port has no build config.")
     )
