@@ -6,7 +6,7 @@ import re
 import pytest
 
 from port.core.codec import plain, structure
-from port.study.fighter.model import Study
+from port.study.fighter.model import FighterStudy
 
 pytestmark = pytest.mark.toolchain
 
@@ -145,7 +145,7 @@ def test_every_byte_but_the_stubs_names_its_source(port):
 
 def test_a_study_survives_being_stored(port):
     study = port(SOUNDS).placed[0].study
-    assert structure(json.loads(json.dumps(plain(study))), Study, "study") == study
+    assert structure(json.loads(json.dumps(plain(study))), FighterStudy, "study") == study
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pytest
 
 from port.core.codec import plain, structure
 from port.core.ranges import Range
-from port.study.tables.model import Study
+from port.study.tables.model import TableStudy
 from port.study.tables.run import tables_of
 
 # A register that held a table's address is cleared, as it rightly differs. That sets no flag.
@@ -118,7 +118,7 @@ def test_bytes_from_a_game_name_their_source(siblings):
 def test_a_study_survives_the_codec(siblings):
     games = siblings(SHAPES)
     study = tables_of(games.donor, 2, games.host)
-    assert structure(plain(study), Study, "study") == study
+    assert structure(plain(study), TableStudy, "study") == study
 
 
 CRAMPED = """

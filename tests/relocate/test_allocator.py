@@ -4,7 +4,6 @@ from hypothesis import strategies as st
 from port.core.ranges import Range, merged, total, without
 from port.relocate.allocator import Request, allocate, place
 
-
 SPANS = st.builds(lambda at, size: Range(at, at + size), st.integers(0, 40), st.integers(1, 11))
 
 

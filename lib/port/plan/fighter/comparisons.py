@@ -9,14 +9,14 @@ from port.plan.config.fighter import NOBODY
 from port.plan.newcomer import Newcomer
 from port.plan.reporter import Voice
 from port.relocate.blocks import BlockCopy
-from port.study.fighter.model import IdSite, Study
+from port.study.fighter.model import FighterStudy, IdSite
 
 
 def rewrite_ids(
     newcomer: Newcomer,
     host: Rom,
     everyone: Collection[Newcomer],
-    study: Study,
+    study: FighterStudy,
     copy: BlockCopy,
     voice: Voice,
 ) -> None:

@@ -10,10 +10,10 @@ from port.plan.config.fighter import parse_offset
 from port.plan.newcomer import Newcomer
 from port.plan.reporter import Voice
 from port.relocate.blocks import BlockCopy
-from port.study.fighter.model import FieldSite, HostStruct, Run, Study
+from port.study.fighter.model import FieldSite, FighterStudy, HostStruct, Run
 
 
-def rewrite_fields(newcomer: Newcomer, study: Study, copy: BlockCopy, voice: Voice) -> None:
+def rewrite_fields(newcomer: Newcomer, study: FighterStudy, copy: BlockCopy, voice: Voice) -> None:
     """A bare offset settles the operands that are not sure. With an address it overrules."""
     given = {
         (parse_offset(offset), newcomer.site(at)): (key, parse_offset(new))

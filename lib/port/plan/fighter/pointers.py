@@ -10,13 +10,13 @@ from port.plan.newcomer import Newcomer
 from port.plan.reporter import Voice
 from port.relocate.blocks import BlockCopy
 from port.relocate.relocation import Relocation
-from port.study.fighter.model import Study, Unsure
+from port.study.fighter.model import FighterStudy, Unsure
 
 _LISTED = 12
 
 
 def settle_pointers(
-    newcomer: Newcomer, study: Study, copy: BlockCopy, voice: Voice
+    newcomer: Newcomer, study: FighterStudy, copy: BlockCopy, voice: Voice
 ) -> tuple[list[int], list[Relocation]]:
     """The longs that lead into the blocks, and the other references."""
 
@@ -40,7 +40,7 @@ def settle_pointers(
 
 
 def _ask(
-    study: Study, settled: set[int], numbers: Sequence[Range], copy: BlockCopy, voice: Voice
+    study: FighterStudy, settled: set[int], numbers: Sequence[Range], copy: BlockCopy, voice: Voice
 ) -> None:
     """A range in `not_pointers` settles only what is in doubt."""
     for span in numbers:
@@ -73,7 +73,7 @@ def _question(group: Unsure, left: Sequence[int], value: str, voice: Voice) -> t
     return message, remedy
 
 
-def _doubt_lists(study: Study, yes: set[int], no: set[int], voice: Voice) -> None:
+def _doubt_lists(study: FighterStudy, yes: set[int], no: set[int], voice: Voice) -> None:
     """`yes` and `no` are the places in `pointers` and `not_pointers`."""
     absolute = (k for k in study.links if k.form in ("long", "short", "low_word") and not k.doubt)
     sure = {*study.pointers, *(link.operand for link in absolute)}

@@ -26,7 +26,7 @@ from port.plan.newcomer import Newcomer
 from port.plan.reporter import Voice
 from port.relocate.blocks import BlockCopy
 from port.relocate.layout import lay_out
-from port.study.fighter.model import Study
+from port.study.fighter.model import FighterStudy
 from port.study.fighter.run import study_of
 
 _LEFT_OUT = {
@@ -39,7 +39,7 @@ _LEFT_OUT = {
 @attrs.frozen
 class Placed:
     newcomer: Newcomer
-    study: Study
+    study: FighterStudy
     voice: Voice
 
 
@@ -143,7 +143,7 @@ def _handlers(draft: Draft, newcomer: Newcomer) -> set[int]:
     return set(handlers_to_bring(newcomer, draft.base))
 
 
-def _account(draft: Draft, newcomer: Newcomer, study: Study, references: int) -> None:
+def _account(draft: Draft, newcomer: Newcomer, study: FighterStudy, references: int) -> None:
     """Say what was done, and what a port needs that no build does."""
     key, name = newcomer.key, study.name
     draft.examined.append(

@@ -16,7 +16,7 @@ from port.plan.ram import ram_in_use
 from port.plan.reporter import Voice
 from port.relocate.blocks import BlockCopy
 from port.relocate.relocation import Relocation
-from port.study.fighter.model import Need, Study
+from port.study.fighter.model import FighterStudy, Need
 
 
 @attrs.frozen
@@ -27,7 +27,7 @@ class Targets:
 
 
 def settle_targets(
-    draft: Draft, newcomer: Newcomer, study: Study, copy: BlockCopy, voice: Voice
+    draft: Draft, newcomer: Newcomer, study: FighterStudy, copy: BlockCopy, voice: Voice
 ) -> Targets:
     pointers, links = settle_pointers(newcomer, study, copy, voice)
     needs = {need.address: need for need in study.needs}

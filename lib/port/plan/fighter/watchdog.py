@@ -12,13 +12,15 @@ from port.plan.draft import Draft
 from port.plan.model import Source
 from port.plan.newcomer import Newcomer
 from port.plan.reporter import Voice
-from port.study.fighter.model import Study
+from port.study.fighter.model import FighterStudy
 from port.study.fighter.watchdog import watchdog_of
 
 _ONLY_FLAGS = ("cmp", "cmpi", "cmpa", "tst", "btst")
 
 
-def swap_watchdogs(newcomer: Newcomer, host: Rom, study: Study, voice: Voice) -> Iterator[Range]:
+def swap_watchdogs(
+    newcomer: Newcomer, host: Rom, study: FighterStudy, voice: Voice
+) -> Iterator[Range]:
     """The donor's watchdog instructions that are to give way to the host's."""
     ours, theirs = watchdog_of(newcomer.donor), watchdog_of(host)
     harmless = len(theirs) <= len(ours) and all(map(_sets_only_flags, (ours, theirs or ours)))

@@ -9,7 +9,7 @@ from port.m68k.decode import decode
 from port.m68k.forms import Access, Mode
 from port.plan.config.material import BinaryEntry, CodeEntry
 from port.plan.draft import Draft
-from port.plan.material.objects import MAGIC, Object, ElfRelocation, Section, Symbol, read_object
+from port.plan.material.objects import MAGIC, ElfRelocation, Object, Section, Symbol, read_object
 from port.plan.model import Blocked
 from port.rom.image import View
 

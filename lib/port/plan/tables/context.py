@@ -12,7 +12,7 @@ from port.plan.lookups import fighter_in
 from port.plan.newcomer import Newcomer
 from port.plan.reporter import Voice
 from port.plan.tables.rewrite import Rewriter
-from port.study.tables.model import Study
+from port.study.tables.model import TableStudy
 
 
 def name_of(game: Game, id: int) -> str:
@@ -34,7 +34,7 @@ class Context:
     draft: Draft
     code: Rewriter
     newcomers: Sequence[Newcomer]
-    studies: Mapping[str, Study]
+    studies: Mapping[str, TableStudy]
 
     @property
     def game(self) -> Game:
@@ -42,7 +42,7 @@ class Context:
         return self.draft.base.game
 
     @property
-    def any_study(self) -> Study:
+    def any_study(self) -> TableStudy:
         """For what it says of the host, which is the same in all."""
         return self.studies[self.newcomers[0].name]
 

@@ -5,7 +5,7 @@ from port.m68k.decode import signed
 from port.plan.newcomer import Newcomer
 from port.plan.tables.context import Context, game_of
 from port.rom.image import Program
-from port.study.tables.model import LINKS, Study, Table
+from port.study.tables.model import LINKS, Table, TableStudy
 from port.study.tables.rows import row_read, target_of
 
 _VECTORS = 0x100
@@ -21,7 +21,7 @@ def target_for(program: Program, table: Table, id: int, step: int) -> int | None
     return target_of(table, row, program.read(at, table.size, table.view)) if there else None
 
 
-def own_targets(newcomer: Newcomer, study: Study, table: Table) -> dict[int, int]:
+def own_targets(newcomer: Newcomer, study: TableStudy, table: Table) -> dict[int, int]:
     """What the donor has for the newcomer alone in the host's table, by the place in its row."""
     name, donor, program = study.pairs.get(table.name), game_of(newcomer), newcomer.donor.program
     twin = next((each for each in study.donor.tables if each.name == name), None)

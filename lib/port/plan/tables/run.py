@@ -27,7 +27,7 @@ from port.plan.tables.rewrite import Rewriter
 from port.plan.tables.roster import enlist
 from port.plan.tables.unknowns import report_unknowns
 from port.plan.tables.vacancy import doubt_free_id
-from port.study.tables.model import Check, Spot, Study, Table
+from port.study.tables.model import Check, Spot, Table, TableStudy
 from port.study.tables.rows import row_read, rows_needed
 from port.study.tables.run import tables_of
 
@@ -44,7 +44,7 @@ class PlannedTables:
 def plan_tables(
     draft: Draft,
     newcomers: Sequence[Newcomer],
-    studies: Mapping[str, Study] | None = None,
+    studies: Mapping[str, TableStudy] | None = None,
 ) -> PlannedTables | None:
     """Once, for all newcomers, after their code and data have been written.
 

@@ -109,7 +109,7 @@ class Unsure:
 
 
 @attrs.frozen
-class Study:
+class FighterStudy:
     fighter: FighterId
     name: str
     blocks: tuple[Range, ...]  # sorted, on even addresses, and apart

@@ -28,7 +28,7 @@ from port.study.fighter.field_spans import Runs
 from port.study.fighter.id_constants import id_constants
 from port.study.fighter.inline_data import Arguments, missed_code
 from port.study.fighter.low_words import moved_low_words
-from port.study.fighter.model import Doubt, HostStruct, Need, Study
+from port.study.fighter.model import Doubt, FighterStudy, HostStruct, Need
 from port.study.fighter.offsets import Offsets
 from port.study.fighter.references import References
 
@@ -37,14 +37,14 @@ _UNCERTAIN = ("no_known_row", "fighter_is_an_alias")
 
 def study_of(
     donor: Rom, id: int, host: Rom, bring: tuple[Range, ...] = (), pointers: tuple[int, ...] = ()
-) -> Study:
+) -> FighterStudy:
     study = functools.partial(study_fighter, donor, id, host, bring, pointers)
-    return donor.analysis(f"fighter {id}", Study, study, host, bring, pointers)
+    return donor.analysis(f"fighter {id}", FighterStudy, study, host, bring, pointers)
 
 
 def study_fighter(
     donor: Rom, id: int, host: Rom, bring: Sequence[Range] = (), pointers: Sequence[int] = ()
-) -> Study:
+) -> FighterStudy:
     """In `bring`, an empty range names the start of a routine or of data."""
     stage("finding the fighter's bytes")
     own = find_material(donor, id)
@@ -95,7 +95,7 @@ def study_fighter(
     row_starts = [row.target for row in ownership.cast.rows_of(id) if row.target is not None]
     doubts += _incomplete(donor, own, footprint, taken, row_starts)
     doubts += _draws_itself(links)
-    return Study(
+    return FighterStudy(
         fighter=id,
         name=name,
         blocks=blocks,

@@ -132,7 +132,7 @@ class Roster:
 
 
 @attrs.frozen
-class Study:
+class TableStudy:
     host: Ids
     donor: Ids
     pairs: Mapping[str, str]  # the donor's table for each of the host's that has one

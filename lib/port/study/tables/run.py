@@ -6,19 +6,19 @@ from port.analysis.rom import Rom
 from port.games.roster import ROSTER
 from port.study.engine_match import engine_match
 from port.study.tables.ids import ids_of
-from port.study.tables.model import Study
+from port.study.tables.model import TableStudy
 from port.study.tables.roster import read_roster
 from port.study.tables.twins import Twins
 
 
-def tables_of(donor: Rom, id: int, host: Rom) -> Study:
-    return donor.analysis(f"tables {id}", Study, lambda: study_tables(donor, id, host), host)
+def tables_of(donor: Rom, id: int, host: Rom) -> TableStudy:
+    return donor.analysis(f"tables {id}", TableStudy, lambda: study_tables(donor, id, host), host)
 
 
-def study_tables(donor: Rom, id: int, host: Rom) -> Study:
+def study_tables(donor: Rom, id: int, host: Rom) -> TableStudy:
     match = functools.partial(engine_match, donor, host)
     theirs, twins = ids_of(host), Twins(donor, id, host, match)
-    return Study(
+    return TableStudy(
         theirs,
         ids_of(donor),
         twins.pairs,
