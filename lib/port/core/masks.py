@@ -6,7 +6,7 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from port.core.ranges import Range
+from port.core.ranges import Range, merged
 
 Mask = NDArray[np.bool_]
 Ints = NDArray[np.int64]
@@ -56,6 +56,19 @@ def from_ranges(ranges: Iterable[Range], within: Range) -> Mask:
     for r in ranges:
         mask[max(r.start - within.start, 0) : max(r.end - within.start, 0)] = True
     return mask
+
+
+def at_points(addresses: Ints, within: Range) -> Mask:
+    """One value for each address of `within`: is it one of `addresses`?"""
+    mask = np.zeros(within.size, dtype=np.bool_)
+    mask[addresses[(addresses >= within.start) & (addresses < within.end)] - within.start] = True
+    return mask
+
+
+def within(addresses: Ints, ranges: Iterable[Range]) -> Mask:
+    """For each of `addresses`: is it in one of `ranges`?"""
+    edges = np.array([(r.start, r.end) for r in merged(ranges)], np.int64).ravel()
+    return np.asarray(edges.searchsorted(addresses, "right") & 1 == 1)
 
 
 def from_spans(starts: NDArray[Any], ends: NDArray[Any], within: Range) -> Mask:

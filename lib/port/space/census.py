@@ -1,4 +1,4 @@
-"""The census of a program: a class and a named rule for every byte."""
+"""The free-space census of a program: a class and a named rule for every byte."""
 
 from collections.abc import Iterable, Iterator
 
@@ -17,7 +17,7 @@ from port.games.records import Game
 from port.rom.image import Program
 from port.space.blanks import candidate_runs, padding_rule
 from port.space.model import Class, ProgramSpace, Region
-from port.space.possible_pointers import Strays
+from port.space.possible_pointers import PossiblePointers
 from port.space.rule_map import Regions, RuleMap
 from port.space.rules import Mark, Rule
 from port.space.uses import Uses
@@ -68,13 +68,16 @@ def _count(rom: Rom) -> Census:
 
     anywhere = [Mark(Rule.HINTED_FREE, hint.start, hint.end) for hint in hints.free]
     anywhere += _table_room(rom.game) if rom.game else []
-    strays = None
-    for run in candidate_runs(program, hints.free):
-        padding = padding_rule(run, program, between_code=uses.between_code(run))
+    runs = {
+        run: padding_rule(run, program, between_code=uses.between_code(run))
+        for run in candidate_runs(program, hints.free)
+    }
+    unused = [run for run, padding in runs.items() if padding is not Rule.ENCLOSED]
+    possible = PossiblePointers(survey, unused, survey.code | declared, hints.not_pointers)
+    for run, padding in runs.items():
         marks = [Mark(padding, run.start, run.end), *uses.marks(run, padding), *anywhere]
         if padding is not Rule.ENCLOSED:
-            strays = strays or Strays(survey, survey.code | declared, hints.not_pointers)
-            marks += strays.marks(run, padding, uses.open_from(run))
+            marks += possible.marks(run, padding, uses.open_from(run))
         for mark in marks:
             map_.mark(mark, run.start, run.end)
 
@@ -86,7 +89,7 @@ def _count(rom: Rom) -> Census:
         f"from {counted(len(survey.starts), 'instruction')}",
         *([counted(len(walked.records), "declared record")] if walked.records else []),
     )
-    gaps = tuple(_gaps(rom, space, walked, strays.ignored if strays else 0))
+    gaps = tuple(_gaps(rom, space, walked, possible.ignored))
     # The census weighs every pointer-like value, so it answers without those formats.
     gaps += tuple(attrs.evolve(gap, needed=False) for gap in published_gaps(rom.game))
     in_rom = (hint for hint in hints.free if not program.ram.covers(hint))
@@ -136,15 +139,15 @@ def _refused(hints: Iterable[Range], seatable: tuple[Range, ...]) -> Iterator[Fi
             )
 
 
-def _gaps(rom: Rom, space: ProgramSpace, walked: Walk, strays: int) -> Iterator[Gap]:
+def _gaps(rom: Rom, space: ProgramSpace, walked: Walk, ignored: int) -> Iterator[Gap]:
     survey = rom.survey
     if survey.inferred.all():
         yield Gap("what the program reads", "no code was reached: give an entry, or check the key")
     if space.unknown:
         what = f"{counted(space.unknown, 'unknown byte')} ({space.unknown / space.size:.1%})"
         why = "they may hold code or pointers that use padding"
-        if strays:
-            why += f"; {strays:,} isolated longs that point into it were taken for chance"
+        if ignored:
+            why += f"; {ignored:,} isolated longs that point into it were taken for chance"
         yield Gap(what, why, needed=False)
     if survey.unresolved:
         what = f"the targets of unresolved jumps ({len(survey.unresolved):,})"

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from port.analysis.results.rules import Rule as Reason
+from port.analysis.results.rules import Rule as XrefRule
 from port.analysis.results.survey import Survey
-from port.analysis.results.xrefs import Kind, Xrefs
+from port.analysis.results.xrefs import Kind
 from port.core.masks import Mask
 from port.m68k.decode import decode
 from port.m68k.forms import Flow, Mode
@@ -18,15 +18,15 @@ _TAKES_ADDRESS = (Kind.ADDRESS, Kind.IMMEDIATE_ADDRESS, Kind.POINTER)
 _LOOP_LENGTH = 12  # instructions
 
 
-class Access(enum.IntEnum):
+class Reached(enum.IntEnum):
     POINTED = 0
     INDEXED = 1  # or copied by a loop that counts
     BOUNDED = 2  # indexed, and the code keeps the index within `reach`
 
 
-class Base(NamedTuple):
+class ObjectStart(NamedTuple):
     address: int
-    access: Access
+    access: Reached
     reach: int
     sure: bool  # not a guess of the survey's
     source: int
@@ -34,19 +34,7 @@ class Base(NamedTuple):
     found_in_data: bool = False  # a stored pointer that no plugin or hint declares
 
 
-def guessed(survey: Survey, refs: Xrefs) -> Mask:
-    """Which of `refs` come from inferred code, or only look like addresses."""
-    unproven: Mask = np.isin(refs.source, survey.starts[survey.inferred], kind="table")
-    unproven |= refs.rule >= Reason.POINTER_LIKE
-    return unproven
-
-
-def stored_guesses(refs: Xrefs) -> Mask:
-    """Longs in data that the survey takes for pointers by their looks alone."""
-    return np.asarray((refs.kind == Kind.POINTER) & (refs.rule >= Reason.POINTER_LIKE))
-
-
-def find_bases(survey: Survey, sized: Mask) -> list[Base]:
+def object_starts(survey: Survey, sized: Mask) -> list[ObjectStart]:
     """Sorted, one for each way of reaching an address. `sized` marks objects of known length."""
     whole = survey.program.range
     found = {
@@ -57,19 +45,25 @@ def find_bases(survey: Survey, sized: Mask) -> list[Base]:
     return sorted(found.values())
 
 
-def _pointed(survey: Survey) -> Iterator[Base]:
+def _pointed(survey: Survey) -> Iterator[ObjectStart]:
     refs, whole = survey.references, survey.program.range
-    refs = refs.where(np.isin(refs.kind, _TAKES_ADDRESS) & ~stored_guesses(refs))
+    refs = refs.where(
+        np.isin(refs.kind, _TAKES_ADDRESS) & (refs.proven | (refs.kind != Kind.POINTER))
+    )
     refs = refs.where((refs.target >= whole.start) & (refs.target < whole.end))
     refs = refs.where(~survey.code[refs.target - whole.start])
-    columns = refs.target.tolist(), (~guessed(survey, refs)).tolist(), refs.source.tolist()
-    given = np.isin(refs.rule, (Reason.DECLARED_POINTER, Reason.HINTED_POINTER))
+    columns = (
+        refs.target.tolist(),
+        (refs.proven & ~survey.from_inferred_code(refs)).tolist(),
+        refs.source.tolist(),
+    )
+    given = np.isin(refs.rule, (XrefRule.DECLARED_POINTER, XrefRule.HINTED_POINTER))
     flags = refs.proven.tolist(), ((refs.kind == Kind.POINTER) & ~given).tolist()
     for address, sure, source, proven, in_data in zip(*columns, *flags, strict=True):
-        yield Base(address, Access.POINTED, REACH, sure, source, proven, in_data)
+        yield ObjectStart(address, Reached.POINTED, REACH, sure, source, proven, in_data)
 
 
-def _tables(survey: Survey) -> Iterator[Base]:
+def _tables(survey: Survey) -> Iterator[ObjectStart]:
     program, refs = survey.program, survey.references
     unbounded = []
     for table in survey.data_tables:
@@ -78,7 +72,7 @@ def _tables(survey: Survey) -> Iterator[Base]:
         else:
             reach = (table.count - 1) * (table.stride or table.size) + table.size
             sure = not survey.is_inferred(table.reader)
-            yield Base(table.address, Access.BOUNDED, reach, sure, table.reader)
+            yield ObjectStart(table.address, Reached.BOUNDED, reach, sure, table.reader)
     # These only work out an address, as `lea table(pc,d0.w),a0` does.
     refs = refs.where((refs.kind == Kind.TABLE) & (refs.size == 0))
     unbounded += zip(refs.target.tolist(), refs.source.tolist(), strict=True)
@@ -90,9 +84,9 @@ def _tables(survey: Survey) -> Iterator[Base]:
         if program.holds(address):
             # A base inside code is biased, as in `table-2*first(pc,d0)`: the rows come after it.
             address += int(survey.code[address - program.base :][:ROOM].argmin())
-        access = Access.POINTED if stepped and _tests_items(survey, reader) else Access.INDEXED
+        access = Reached.POINTED if stepped and _tests_items(survey, reader) else Reached.INDEXED
         reach = LONG_REACH if widest == 4 else REACH
-        yield Base(address, access, reach, not survey.is_inferred(reader), reader)
+        yield ObjectStart(address, access, reach, not survey.is_inferred(reader), reader)
 
 
 def _tests_items(survey: Survey, reader: int) -> bool:

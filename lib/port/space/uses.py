@@ -10,7 +10,7 @@ from port.analysis.results.xrefs import Kind
 from port.core import masks
 from port.core.masks import Ints, Mask
 from port.space.blanks import round_end
-from port.space.object_starts import Access, Base, find_bases
+from port.space.object_starts import ObjectStart, Reached, object_starts
 from port.space.rules import (
     GUARD,
     LONG_REACH,
@@ -31,21 +31,20 @@ class Uses:
         """`sized` marks the bytes of tables and records whose length is known."""
         self.survey, self.sized = survey, sized
         self.whole = whole = survey.program.range
-        starts, lengths = survey.starts[~survey.inferred], survey.lengths[~survey.inferred]
-        self.reached = masks.from_spans(starts, starts + lengths, whole)
+        self.reached = survey.reached_code
         self._stops = np.array(sorted(stop.at for stop in survey.stops), np.int64)
         self._code_ends = masks.runs(self.reached)[1] + whole.start
         self._fences = masks.runs(self.reached | sized)[1] + whole.start
 
         reads = survey.references.where(survey.references.kind <= Kind.WRITE)
         self._reads = reads.where(np.argsort(reads.target, kind="stable"))
-        self._bases = find_bases(survey, sized)
+        self._bases = object_starts(survey, sized)
         self._starts = np.array([base.address for base in self._bases], np.int64)
         # Reads that no operand names: through a register that the survey knows, plus an offset.
         read = masks.runs(survey.data & ~sized)[0] + whole.start
         named = np.concatenate([self._starts, reads.target, survey.references.operand])
         self._displaced = read[~np.isin(read, named, kind="table")]
-        self._bounded = [base for base in self._bases if base.access is Access.BOUNDED]
+        self._bounded = [base for base in self._bases if base.access is Reached.BOUNDED]
         spans = [(base.address, base.address + base.reach) for base in self._bounded]
         self._bounded_spans = np.array(spans, np.int64).reshape(-1, 2)
 
@@ -116,16 +115,16 @@ class Uses:
                 yield Mark(Rule.ZEROS_IN_USE, run.start, run.end, source)
 
 
-def _inside(run: FillRun, base: Base) -> Iterator[Mark]:
+def _inside(run: FillRun, base: ObjectStart) -> Iterator[Mark]:
     """For a base in the run, or so soon after it that a negative index comes back."""
     follows_run = base.found_in_data and base.address >= run.end
-    if base.access is not Access.BOUNDED and not follows_run:
+    if base.access is not Reached.BOUNDED and not follows_run:
         yield Mark(Rule.BENEATH_TABLE, base.address - ROOM, base.address, base.source)
     if base.address >= run.end:
         return
     if not run.fill:
         yield Mark(Rule.ZEROS_IN_USE, run.start, run.end, base.source)
-    indexed, end = base.access >= Access.INDEXED, base.address + base.reach
+    indexed, end = base.access >= Reached.INDEXED, base.address + base.reach
     rule = Rule.INDEXED if indexed else Rule.POINTED_INTO
     yield Mark(rule if base.sure else Rule.POSSIBLE_POINTER, base.address, end, base.source)
     if base.proven and (not indexed or base.reach == LONG_REACH):
@@ -133,10 +132,10 @@ def _inside(run: FillRun, base: Base) -> Iterator[Mark]:
         yield Mark(Rule.AFTER_POINTER, end, run.end, base.source)
 
 
-def tail(run: FillRun, base: Base, padding: Rule) -> Mark:
+def tail(run: FillRun, base: ObjectStart, padding: Rule) -> Mark:
     """For an object that starts before the run, and whose final elements may be blank."""
     end = base.address + (min(base.reach, REACH) if run.fill else base.reach)
-    if base.access >= Access.INDEXED:
+    if base.access >= Reached.INDEXED:
         return Mark(Rule.TABLE_TAIL, run.start, end, base.source)
     if run.fill and padding in (Rule.END_OF_IMAGE, Rule.TO_BOUNDARY):
         end = min(end, run.start + min(run.size // 4, SHORT_REACH))  # the rest is surely padding

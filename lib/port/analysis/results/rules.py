@@ -1,4 +1,4 @@
-"""Every reason the survey has for calling something code or a pointer."""
+"""The named rules: every reason that the survey has for calling something code or a pointer."""
 
 import enum
 
@@ -38,6 +38,12 @@ class Rule(enum.IntEnum):
     POINTER_LIKE = enum.auto()
     LOOKALIKE = enum.auto()
     COMPARED = enum.auto()
+    # What still speaks for a value that was taken for a number.
+    MOVED_CONSTANT = enum.auto()
+    READ_AS_LONG = enum.auto()
+    CHAINED = enum.auto()
+    IN_A_ROW = enum.auto()
+    IN_RANGE = enum.auto()
 
     @property
     def evidence(self) -> Evidence:
@@ -79,4 +85,9 @@ MEANINGS = {
     Rule.POINTER_LIKE: "far likelier as a pointer, but nothing proves it",
     Rule.LOOKALIKE: "could be an address or a number",
     Rule.COMPARED: "only compared with, which an address and a number both can be",
+    Rule.MOVED_CONSTANT: "taken for a number, but code moves it or adds it",
+    Rule.READ_AS_LONG: "taken for a number, but code reads it as a long",
+    Rule.CHAINED: "taken for a number, but pointers lead to it from an address that code names",
+    Rule.IN_A_ROW: "taken for a number, but its evenly spaced neighbours look like pointers",
+    Rule.IN_RANGE: "taken for a number, though it lies in the program",
 }

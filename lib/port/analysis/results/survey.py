@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Mapping
 from typing import Any, Literal, TypeVar, cast
 
 import attrs
+import numpy as np
 
 from port.analysis.results.rules import Rule
 from port.analysis.results.xrefs import Xrefs
@@ -95,6 +96,9 @@ class Survey:
         found = index < len(self.starts) and self.starts.item(index) == address
         return found and bool(self.inferred[index])
 
+    def from_inferred_code(self, refs: Xrefs) -> Mask:
+        return np.isin(refs.source, self.starts[self.inferred], kind="table")
+
     def evidence(self, rule: Rule, source: int) -> Evidence:
         """What is measured in inferred code is itself only inferred."""
         guessed = rule.evidence == "measured" and self.is_inferred(source)
@@ -119,3 +123,9 @@ class Survey:
     def code(self) -> Mask:
         """For each byte of the program: is it part of an instruction?"""
         return masks.from_spans(self.starts, self.starts + self.lengths, self.program.range)
+
+    @functools.cached_property
+    def reached_code(self) -> Mask:
+        """The same for the instructions that a path from an entry reaches."""
+        starts, lengths = self.starts[~self.inferred], self.lengths[~self.inferred]
+        return masks.from_spans(starts, starts + lengths, self.program.range)

@@ -9,7 +9,9 @@ import attrs
 import numpy as np
 
 from port.analysis.results.rules import Rule
+from port.core import masks
 from port.core.masks import Ints, Mask
+from port.core.ranges import Range
 from port.rom.image import View
 
 
@@ -67,6 +69,11 @@ _UNPROVEN = {
     Rule.POINTER_LIKE: XrefConfidence.LIKELY,
     Rule.LOOKALIKE: XrefConfidence.POSSIBLE,
     Rule.COMPARED: XrefConfidence.POSSIBLE,
+    Rule.MOVED_CONSTANT: XrefConfidence.WEAK,
+    Rule.READ_AS_LONG: XrefConfidence.WEAK,
+    Rule.CHAINED: XrefConfidence.WEAK,
+    Rule.IN_A_ROW: XrefConfidence.WEAK,
+    Rule.IN_RANGE: XrefConfidence.CHANCE,
 }
 _BY_RULE = np.full(max(Rule) + 1, XrefConfidence.PROVEN, np.int8)
 _BY_RULE[list(_UNPROVEN)] = list(_UNPROVEN.values())
@@ -134,12 +141,20 @@ class Xrefs:
         columns = (column.tolist() for column in attrs.astuple(self, recurse=False))
         return map(Xref._make, zip(*columns, strict=True))
 
+    @property
+    def confidence(self) -> Ints:
+        return np.asarray(_BY_RULE.take(self.rule))
+
     def at_least(self, confidence: XrefConfidence) -> Mask:
         return np.asarray((confidence <= _BY_RULE).take(self.rule))
 
     @property
     def proven(self) -> Mask:
         return self.at_least(XrefConfidence.PROVEN)
+
+    def stored_bytes(self, whole: Range) -> Mask:
+        """For each byte: is it part of one of these operands or pointers?"""
+        return masks.from_spans(self.operand, self.operand + WIDTHS[self.form], whole)
 
     def where(self, chosen: Mask | Ints) -> "Xrefs":
         if chosen.dtype == np.bool_:
@@ -151,6 +166,13 @@ class Xrefs:
         """From rows that hold a value for each column."""
         columns = len(attrs.fields(Xrefs))
         return Xrefs(*np.fromiter(chain.from_iterable(rows), np.int64).reshape(-1, columns).T)
+
+    @staticmethod
+    def of_longs(at: Ints, targets: Ints, stored_in: Seen, rule: Rule | Ints) -> "Xrefs":
+        """Pointers that are stored outside any instruction."""
+        constants = (Kind.POINTER, Seen.DATA, 0, Form.LONG, stored_in, rule)
+        kind, view, size, form, seen, why = (np.full(len(at), c, np.int64) for c in constants)
+        return Xrefs(at, targets, kind, view, size, form, at, seen, at, why)
 
     @staticmethod
     def joined(*parts: "Xrefs") -> "Xrefs":

@@ -11,7 +11,7 @@ from port.analysis.disassembly.tracer import READ, START
 from port.analysis.record_walk import Walk
 from port.analysis.results.rules import Rule
 from port.analysis.results.survey import DataTable, Survey
-from port.analysis.results.xrefs import WIDTHS, Kind, Seen, Xrefs
+from port.analysis.results.xrefs import Kind, Seen, XrefConfidence, Xrefs
 from port.analysis.survey.data_tables import data_tables
 from port.analysis.survey.opcode_view import opcode_view
 from port.analysis.survey.proof import Proof
@@ -24,6 +24,8 @@ from port.core.masks import Mask
 from port.core.ranges import Range
 from port.games.hints import Hints
 from port.m68k.forms import Flow
+
+_LIKELY = XrefConfidence.LIKELY
 
 
 def collect(explorer: Explorer, proof: Proof, walk: Walk, hints: Hints) -> Survey:
@@ -42,7 +44,7 @@ def collect(explorer: Explorer, proof: Proof, walk: Walk, hints: Hints) -> Surve
     # Bytes whose meaning is known are not searched for pointers.
     settled = code | proof.declared
     for part in certain:
-        settled |= masks.from_spans(part.operand, part.operand + WIDTHS[part.form], whole)
+        settled |= part.stored_bytes(whole)
     reserved = masks.from_ranges(program.reserved, whole)
     marks = np.repeat(np.frombuffer(tracer.mark, np.uint8), 2)[: whole.size]
     data = (settled | (((marks >= READ) | _bounded(tables, whole)) & ~reserved)) & ~code
@@ -52,7 +54,7 @@ def collect(explorer: Explorer, proof: Proof, walk: Walk, hints: Hints) -> Surve
 
     decrypted = opcode_view(sweep, code, operands, jump_tables, tables, walk)
     stored = stored_pointers(land, settled, tables, proof.records, decrypted)
-    for targets in stored.target[stored.rule < Rule.LOOKALIKE], *(part.target for part in certain):
+    for targets in stored.target[stored.at_least(_LIKELY)], *(part.target for part in certain):
         land.name(targets)
     words = Xrefs.of(word_constants(land, usage, at))
     found = Xrefs.joined(stored, words, pointers_in_guesses(land, at[inferred]))
@@ -69,7 +71,7 @@ def collect(explorer: Explorer, proof: Proof, walk: Walk, hints: Hints) -> Surve
         inferred=inferred,
         functions=base + 2 * functions,
         references=Xrefs.joined(*map(_without_doubts, parts)),
-        doubts=Xrefs.joined(*(part.where(part.rule >= Rule.LOOKALIKE) for part in parts)),
+        doubts=Xrefs.joined(*(part.where(~part.at_least(_LIKELY)) for part in parts)),
         jump_tables=jump_tables,
         data_tables=tables,
         data=data,
@@ -92,7 +94,7 @@ def collect(explorer: Explorer, proof: Proof, walk: Walk, hints: Hints) -> Surve
 
 
 def _without_doubts(refs: Xrefs) -> Xrefs:
-    kept = refs.rule < Rule.LOOKALIKE
+    kept = refs.at_least(_LIKELY)
     return refs if kept.all() else refs.where(kept)  # jump tables can be too large to copy
 
 

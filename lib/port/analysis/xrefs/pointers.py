@@ -6,13 +6,12 @@ import numpy as np
 
 from port.analysis.results.rules import Rule
 from port.analysis.results.survey import DataTable
-from port.analysis.results.xrefs import WIDTHS, Form, Kind, Seen, Xrefs
+from port.analysis.results.xrefs import Form, Kind, Seen, Xrefs
 from port.analysis.superset import code_score, word_costs
 from port.analysis.superset.code_score import Words
 from port.analysis.survey.records import Claim, Read, Records
 from port.analysis.xrefs.pointer_score import HOPELESS, LOWEST, SURE, Landscape, Scores
 from port.analysis.xrefs.pointer_tables import STRIDES, in_pointer_tables
-from port.core import masks
 from port.core.masks import Ints, Mask, distinct
 
 _LONGEST_TABLE = 0x800  # how far a reader speaks for a table of unknown length
@@ -32,7 +31,7 @@ def stored_pointers(
     sweep, whole = land.sweep, land.sweep.program.range
     used = Xrefs.of(_used(land, settled, records))
     sure = used.where(used.proven)
-    settled = settled | masks.from_spans(sure.operand, sure.operand + WIDTHS[sure.form], whole)
+    settled = settled | sure.stored_bytes(whole)
     land.name(sure.target)
     found = [used, Xrefs.of(_flagged(land, settled, tables))]
     if sweep.words is sweep.stored:
@@ -166,9 +165,7 @@ def _scan(
     rule = np.select(
         [tabled, bits >= sure], [Rule.POINTER_TABLE, Rule.POINTER_LIKE], Rule.LOOKALIKE
     )
-    constants = (Kind.POINTER, Seen.DATA, 0, Form.LONG, view)
-    kind, seen, size, form, stored_in = (np.full(len(source), int(c)) for c in constants)
-    return Xrefs(source, target, kind, seen, size, form, source, stored_in, source, rule)
+    return Xrefs.of_longs(source, target, view, rule)
 
 
 def _from_surroundings(words: Words, at: Ints) -> Scores:

@@ -1,6 +1,8 @@
-"""Comparing data: by its format, or for want of one by its bytes."""
+"""Compare two games' data, record by record if it has a format, and else byte by byte."""
 
 from port.analysis.record_walk import Walk
+from port.analysis.results.xrefs import XrefConfidence
+from port.analysis.xrefs.query import confidence_at
 from port.fighters.ownership.reachability import Terrain
 from port.fighters.table_diff.pairs import Pair, Step
 from port.games.records import CODE
@@ -64,8 +66,10 @@ def compare_bytes(old: Terrain, new: Terrain, a: int, b: int, view: View) -> Ste
         word = i - (b + i) % 2
         for at in (word - 2, word):
             x, y = int.from_bytes(left[at : at + 4]), int.from_bytes(right[at : at + 4])
-            if 0 <= at <= size - 4 and old.program.holds(x) and new.program.holds(y):
-                step.pairs.append(Pair(x, y, None if y in new.ends else "data", guessed=True))
+            sides = confidence_at(old.survey, a + at, x), confidence_at(new.survey, b + at, y)
+            if 0 <= at <= size - 4 and None not in sides:
+                guessed = set(sides) != {XrefConfidence.PROVEN}
+                step.pairs.append(Pair(x, y, None if y in new.ends else "data", guessed))
                 i = at + 4
                 break
         else:

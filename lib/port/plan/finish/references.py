@@ -1,10 +1,9 @@
-"""What the bytes that a build wrote refer to. A merged hack has a survey, and is left out."""
+"""Cross-references from the bytes that a build wrote. A merged hack has its own survey."""
 
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-import numpy as np
-
+from port.analysis.superset.longs import longs_into
 from port.core.address import BUS_MASK
 from port.core.ranges import Range, merged
 from port.m68k.decode import Instruction, decode, signed
@@ -20,7 +19,7 @@ _RELATIVE = (Mode.PC_DISP, Mode.PC_INDEX, Mode.BRANCH8, Mode.BRANCH16)
 _LOADS = ("movea", 4)  # the one instruction whose constant is surely an address
 
 
-class Reference(NamedTuple):
+class WrittenXref(NamedTuple):
     owner: Owner  # of the bytes that hold it
     at: int
     target: int
@@ -29,7 +28,7 @@ class Reference(NamedTuple):
     link: Link | None = None  # the field, if the kernel wrote it and may change it
 
 
-def written_references(draft: Draft) -> list[Reference]:
+def written_references(draft: Draft) -> list[WrittenXref]:
     """Those that lead into something abandoned. One for each place and target."""
     places = merged(
         span for place in draft.abandoned for span in (place.span, place.dead) if span is not None
@@ -50,30 +49,27 @@ def _target(draft: Draft, link: Link) -> int:
     return (value + (link.origin or 0)) & BUS_MASK
 
 
-def _noted(draft: Draft) -> Iterator[Reference]:
+def _noted(draft: Draft) -> Iterator[WrittenXref]:
     for link in draft.links:
         # The last byte tells whose it is now, since a patch may lie over it.
         last = link.address + link.size - 1
         for edit in draft.edits.under(Range(last, last + 1)):
             if edit.owner.kind is not OwnerKind.MERGE:
                 field = link if edit.owner.is_generated else None
-                yield Reference(edit.owner, link.address, _target(draft, link), "noted", field)
+                yield WrittenXref(edit.owner, link.address, _target(draft, link), "noted", field)
 
 
-def _lookalikes(draft: Draft, edit: Edit, places: tuple[Range, ...]) -> Iterator[Reference]:
+def _lookalikes(draft: Draft, edit: Edit, places: tuple[Range, ...]) -> Iterator[WrittenXref]:
     """With a word on each side, since a patch may be half of a pointer."""
     whole = draft.host.program.range
     start = max((edit.address & ~1) - 2, whole.start)
     end = min(((edit.range.end + 1) & ~1) + 2, whole.end & ~1)
-    words = np.frombuffer(draft.read(start, end - start, edit.view), ">u2").astype(np.int64)
-    longs = words[:-1] << 16 | words[1:]
-    for span in places:
-        for index in np.flatnonzero((longs >= span.start) & (longs < span.end)).tolist():
-            at = start + 2 * index
-            yield Reference(edit.owner, at, longs.item(index), "lookalike")
+    words, targets = longs_into(draft.read(start, end - start, edit.view), places)
+    for word, target in zip(words.tolist(), targets.tolist(), strict=True):
+        yield WrittenXref(edit.owner, start + 2 * word, target, "lookalike")
 
 
-def _operands(draft: Draft, edit: Edit) -> Iterator[Reference]:
+def _operands(draft: Draft, edit: Edit) -> Iterator[WrittenXref]:
     is_stub = edit.owner.is_stub
     for instruction in _instructions(draft, edit):
         for slot, operand in enumerate(instruction.operands):
@@ -85,7 +81,7 @@ def _operands(draft: Draft, edit: Edit) -> Iterator[Reference]:
             at = instruction.address + instruction.extension(slot)
             if at >= edit.range.end or at + (size or 2) <= edit.address:
                 continue
-            yield Reference(
+            yield WrittenXref(
                 edit.owner,
                 at,
                 operand.value & BUS_MASK,

@@ -8,7 +8,7 @@ from port.core.result import Finding, Severity
 from port.core.words import counted, some
 from port.plan.draft import Draft
 from port.plan.finish.mirror import mirror
-from port.plan.finish.references import Reference, written_references
+from port.plan.finish.references import WrittenXref, written_references
 from port.plan.material.redirect import aim, redirect_host
 from port.plan.owner import OwnerKind
 from port.plan.step_notes import Abandoned, Link
@@ -33,9 +33,9 @@ def finish(draft: Draft) -> None:
         draft.examined.append(f"what the build writes in, and refers to, {what}")
 
 
-def _settle(draft: Draft, place: Abandoned, references: Sequence[Reference]) -> list[Reference]:
+def _settle(draft: Draft, place: Abandoned, references: Sequence[WrittenXref]) -> list[WrittenXref]:
     """Returns the references as they are afterwards, since a table may move twice."""
-    settled, stale = [], dict[str, list[Reference]]()
+    settled, stale = [], dict[str, list[WrittenXref]]()
     for reference in references:
         if _is_stale(draft, place, reference):
             if link := _to_follow(place, reference):
@@ -52,7 +52,7 @@ def _settle(draft: Draft, place: Abandoned, references: Sequence[Reference]) -> 
     return settled
 
 
-def _is_stale(draft: Draft, place: Abandoned, reference: Reference) -> bool:
+def _is_stale(draft: Draft, place: Abandoned, reference: WrittenXref) -> bool:
     entry = reference.owner.entry
     if reference.target not in place.span or _may_keep(draft, place, entry):
         return False
@@ -72,12 +72,12 @@ def _may_keep(draft: Draft, place: Abandoned, entry: str) -> bool:
     return entry == place.owner.entry or entry in draft.config.keep_old
 
 
-def _to_follow(place: Abandoned, reference: Reference) -> Link | None:
+def _to_follow(place: Abandoned, reference: WrittenXref) -> Link | None:
     """What a hack put in a place's stead need not serve anyone else, unless it is a known table."""
     return reference.link if place.label else None
 
 
-def _names_old(place: Abandoned, entry: str, found: Sequence[Reference]) -> Finding:
+def _names_old(place: Abandoned, entry: str, found: Sequence[WrittenXref]) -> Finding:
     verb = "may name" if all(each.found == "lookalike" for each in found) else "names"
     holders = some([hex_address(each.at) for each in found], 4)
     new = place.label or hex_address(place.new)
@@ -90,7 +90,7 @@ def _names_old(place: Abandoned, entry: str, found: Sequence[Reference]) -> Find
     return Finding("names_old_place", "blocker", entry, message, f"{remedy} {_keep(entry)}")
 
 
-def _check_edits(draft: Draft, place: Abandoned, references: Sequence[Reference]) -> None:
+def _check_edits(draft: Draft, place: Abandoned, references: Sequence[WrittenXref]) -> None:
     """Edits are lost where nothing leads any more."""
     dead = place.dead
     if dead is None or any(_keeps_alive(draft, place, dead, each) for each in references):
@@ -111,7 +111,7 @@ def _check_edits(draft: Draft, place: Abandoned, references: Sequence[Reference]
         draft.report(Finding(code, severity, entry, message, remedy))
 
 
-def _keeps_alive(draft: Draft, place: Abandoned, dead: Range, reference: Reference) -> bool:
+def _keeps_alive(draft: Draft, place: Abandoned, dead: Range, reference: WrittenXref) -> bool:
     is_sure = reference.found != "lookalike" and reference.target in dead
     return is_sure and _may_keep(draft, place, reference.owner.entry) and reference.at not in dead
 

@@ -15,8 +15,8 @@ from port.games.records import IdTable
 from port.relocate.rebase import findings, views
 from port.relocate.rebase.address_map import Moves
 from port.relocate.rebase.apply_repairs import repaired
+from port.relocate.rebase.candidates import candidates
 from port.relocate.rebase.edges import edge_sites
-from port.relocate.rebase.longs import candidates
 from port.relocate.rebase.model import BLOCKERS, Move, RebasePlan, Site, Stretch, Unmapped
 from port.relocate.rebase.repairs import Repairer
 from port.relocate.rebase.sibling import Sibling

@@ -8,14 +8,22 @@ from typing import Literal
 import numpy as np
 
 from port.analysis.results.rules import Rule
-from port.analysis.results.xrefs import TAKES_ADDRESS, WIDTHS, Form, Seen, Xref, Xrefs
+from port.analysis.results.xrefs import (
+    TAKES_ADDRESS,
+    WIDTHS,
+    Form,
+    Seen,
+    Xref,
+    XrefConfidence,
+    Xrefs,
+)
 from port.analysis.rom import Rom
+from port.analysis.superset.longs import long_at, longs_of
 from port.core import masks
 from port.core.address import BUS_MASK
 from port.core.masks import Ints, Mask
 from port.core.ranges import Range
 from port.m68k.decode import signed
-from port.relocate.rebase import longs
 from port.relocate.rebase.address_map import Moves
 from port.relocate.rebase.bases import BIAS, REACH
 from port.relocate.rebase.model import Witnessed
@@ -75,7 +83,7 @@ class Hearing:
         base, left = self.program.base, self._open
         if refs is not None:
             at = base + self._possible_longs()
-            left = left & ~longs.held(self.program, refs)
+            left = left & ~refs.stored_bytes(self.program.range)
             left &= ~masks.from_spans(at, at + 4, self.program.range)
         return tuple(
             span
@@ -142,7 +150,7 @@ class Hearing:
         place = self.places.holding(ref.target)
         if not (ref.is_absolute and place and place.shift) or ref.rule in _VOUCHED:
             return ref
-        if ref.rule < Rule.LOOKALIKE and self._same_game:
+        if ref.confidence >= XrefConfidence.LIKELY and self._same_game:
             return doubted  # the original is still there, and a copy may share its code and data
         if guessed or ref.kind in TAKES_ADDRESS:
             self._record(ref, self.sides.theirs[span].tobytes(), None)
@@ -155,28 +163,36 @@ class Hearing:
         if program.base != self.theirs.base:
             return refs
         sure = refs.where(refs.proven)
-        barred = longs.held(program, sure) | self.sides.compared
+        barred = sure.stored_bytes(program.range) | self.sides.compared
         self._said |= dict.fromkeys(refs.operand[~refs.proven].tolist(), "doubt")
         found = []
         for view in Seen:
-            ours, theirs = longs.longs(program, view), longs.longs(self.theirs, view)
+            ours, theirs = (
+                longs_of(p.opcodes if view else p.data).astype(np.int64)
+                for p in (program, self.theirs)
+            )
             at = np.flatnonzero(ours[: len(theirs)] != theirs[: len(ours)])
             at = 2 * at[theirs[at] - ours[at] == self.places.shift(ours[at] & BUS_MASK)]
             at = at[~barred[at] & ~barred[at + 3] & ~np.isin(program.base + at, self._numbers)]
-            found.append(
-                longs.stored(program, at[self.sides.decrypted[at] == view], view, Rule.WITNESSED)
-            )
+            found.append(self._stored(at, view))
         pointers = Xrefs.joined(*found)
         for ref in pointers:
             self.shifts[ref.operand] = shift = self.places.after(ref.target) - ref.target
             self._record(ref, self.theirs.read(ref.operand, 4, ref.stored_in), shift)
         return Xrefs.joined(refs.where(~np.isin(refs.operand, pointers.operand)), pointers)
 
+    def _stored(self, offsets: Ints, view: Seen) -> Xrefs:
+        """Those of the longs at these offsets that are read in `view`, as witnessed pointers."""
+        program, offsets = self.program, offsets[self.sides.decrypted[offsets] == view]
+        data = np.frombuffer(program.opcodes if view else program.data, np.uint8)
+        targets = long_at(data, offsets) & BUS_MASK
+        return Xrefs.of_longs(program.base + offsets, targets, view, Rule.WITNESSED)
+
     def _possible_longs(self) -> Ints:
         """The offsets of longs that differ in their low 24 bits only, as some pointer might."""
         differs, base = self._open, self.program.base
         at = np.flatnonzero(~differs[:-3] & (differs[1:-2] | differs[2:-1] | differs[3:]))
-        ours, theirs = (longs.long_at(side, at) for side in (self.sides.ours, self.sides.theirs))
+        ours, theirs = (long_at(side, at) for side in (self.sides.ours, self.sides.theirs))
         plain = ((base + at) % 2 == 0) & np.isin(ours >> 24, (0, 0xFF))
         shifted = np.isin(theirs - ours, [place.shift for place in self.places.all])
         return np.extract(plain | shifted, at)
@@ -190,10 +206,7 @@ class Hearing:
         reached = self.survey.starts[~self.survey.inferred] - base  # no pointer holds an opcode
         at = at[reached.searchsorted(at - 1) == reached.searchsorted(at + 4)]
         at = at[~np.isin(base + at, self._numbers)]
-        views = (
-            longs.stored(self.program, at[self.sides.decrypted[at] == view], view, Rule.WITNESSED)
-            for view in Seen
-        )
+        views = (self._stored(at, view) for view in Seen)
         ordered = sorted(Xrefs.joined(*views), key=lambda ref: ref.operand & 1)
         return filter(self._differs, ordered)
 

@@ -20,8 +20,8 @@ from port.games.layout import extent
 from port.games.records import CODE
 from port.relocate.rebase import bases, views
 from port.relocate.rebase.address_map import Moves
+from port.relocate.rebase.candidates import candidates
 from port.relocate.rebase.edges import edge_sites
-from port.relocate.rebase.longs import candidates
 from port.relocate.rebase.model import Move
 from port.relocate.rebase.plan import global_bases
 from port.relocate.relocation import Relocation

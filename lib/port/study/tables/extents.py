@@ -1,4 +1,4 @@
-"""Which rows are proven to be a table's own, and how far the records of its offsets reach."""
+"""Table extents for a move: which rows are surely a table's own, and where its records end."""
 
 import functools
 import itertools
@@ -11,9 +11,10 @@ import numpy as np
 from port.analysis.extents.id_tables import IdTableExtents
 from port.analysis.padding import Shortest, first_unused
 from port.analysis.results.survey import Survey
-from port.analysis.results.xrefs import Kind
+from port.analysis.results.xrefs import Kind, XrefConfidence
+from port.analysis.xrefs.query import find_xrefs
 from port.core.address import BUS_MASK
-from port.core.masks import Ints
+from port.core.masks import Ints, distinct
 from port.core.ranges import Range
 from port.games.records import LINK_SIZES, IdTable
 from port.study.tables.model import Table
@@ -22,7 +23,7 @@ from port.study.tables.rows import target_of
 _LONG_RECORD = 0x4000
 
 
-class Extents:
+class OwnRows:
     def __init__(
         self, survey: Survey, layout: IdTableExtents, tables: Sequence[Table], cast_rows: int
     ) -> None:
@@ -89,21 +90,18 @@ class Extents:
     @functools.cached_property
     def _named(self) -> Ints:
         """What an instruction or a proven pointer leads to."""
-        refs = self._survey.references
-        sure = refs.proven & (refs.kind != Kind.ANCHOR)
-        return np.unique(refs.target[sure])
+        return self._targets_among_tables(XrefConfidence.PROVEN)
 
     @functools.cached_property
     def _longs(self) -> Ints:
-        """Every long of the program that could be an address among the tables."""
-        low = min(table.start for table in self._tables)
-        high = max(table.row(table.count or 0).end for table in self._tables)
-        found = []
-        for view in {self._program.data, self._program.opcodes}:
-            for skip in (0, 2):
-                longs = np.frombuffer(view, ">u4", (len(view) - skip) // 4, skip)
-                found.append(longs[(longs >= low) & (longs < high)].astype(np.int64))
-        return np.unique(np.concatenate(found))
+        """What any long of the program could lead to."""
+        return self._targets_among_tables(XrefConfidence.CHANCE)
+
+    def _targets_among_tables(self, least: XrefConfidence) -> Ints:
+        survey, tables = self._survey, self._tables
+        spans = [Range(t.start, t.start + (t.count or 0) * t.stride) for t in tables]
+        refs = find_xrefs(survey, least, spans, no_pointers=survey.reached_code)
+        return distinct(refs.target[refs.kind != Kind.ANCHOR])
 
     @functools.cached_property
     def _starts(self) -> Ints:

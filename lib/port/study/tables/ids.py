@@ -25,7 +25,7 @@ from port.games.records import Game, IdTable
 from port.m68k.encode import JUMP_SIZE
 from port.m68k.forms import Access, Mode
 from port.study.tables.directories import directories
-from port.study.tables.extents import Extents
+from port.study.tables.extents import OwnRows
 from port.study.tables.model import LINKS, Check, Ids, Indexed, Lookup, Routes, Spot, Table
 from port.study.tables.routes import Code, code_of
 from port.study.tables.second_index import repeated_rows
@@ -73,7 +73,7 @@ def _ids(rom: Rom) -> Ids:
         if not {array.start for array in arrays} & {table.start for table in whole}:
             listed.append(directory)
             whole += [a if a.kind in LINKS else _with_contents(a, stored) for a in arrays]
-    extents = Extents(rom.survey, layout, whole, cast_rows)
+    extents = OwnRows(rom.survey, layout, whole, cast_rows)
     counted = {table.name for table in game.tables if table.count}
     uses = [use for use in found.uses if use.kind not in ("lost", "copy")]
     return Ids(
