@@ -88,7 +88,7 @@ def test_a_variable_is_not_copied(build):
 
 
 def test_a_table_of_unknown_length_is_read_where_it_is(build, encrypted):
-    source = """start: move.w 0x7000:w,d0; addq.w #2,d0; jmp block:l; rows: .word 0x4afc, 0x1234
+    source = """start: move.w 0xff7000,d0; addq.w #2,d0; jmp block:l; rows: .word 0x4afc, 0x1234
         block: move.w rows(pc,d0.w),d1; rts; end: .org 0x11200, 0xff"""
     made = encrypted(build(source, BASE), None)
     plan = far(made, repair=True).result
