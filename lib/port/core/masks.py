@@ -1,7 +1,7 @@
 """Ranges to boolean arrays and back."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,9 @@ from port.core.ranges import Range, merged
 
 Mask = NDArray[np.bool_]
 Ints = NDArray[np.int64]
+T = TypeVar("T", bound=np.generic)
+
+_BLOCK = 0x8000  # keys that fit in the processor's cache
 
 
 def as_ints(array: NDArray[Any]) -> Sequence[int]:
@@ -69,6 +72,23 @@ def within(addresses: Ints, ranges: Iterable[Range]) -> Mask:
     """For each of `addresses`: is it in one of `ranges`?"""
     edges = np.array([(r.start, r.end) for r in merged(ranges)], np.int64).ravel()
     return np.asarray(edges.searchsorted(addresses, "right") & 1 == 1)
+
+
+def spread(starts: Ints, ends: Ints) -> Ints:
+    """Each index that lies in one of these spans, once and in order."""
+    order = np.argsort(starts, kind="stable")
+    ends = np.maximum.accumulate(np.maximum(ends, starts)[order])
+    starts = np.maximum(starts[order], np.append(starts[order[:1]], ends[:-1]))
+    counts = ends - starts
+    return np.asarray(np.repeat(ends - counts.cumsum(), counts) + np.arange(counts.sum()))
+
+
+def look_up(table: NDArray[T], keys: NDArray[Any]) -> NDArray[T]:
+    """As `table.take(keys)`, which first copies millions of narrow keys into 64 bits."""
+    found = np.empty(len(keys), table.dtype)
+    for start in range(0, len(keys), _BLOCK):
+        found[start : start + _BLOCK] = table.take(keys[start : start + _BLOCK])
+    return found
 
 
 def from_spans(starts: NDArray[Any], ends: NDArray[Any], within: Range) -> Mask:

@@ -1,4 +1,4 @@
-"""Takes claimed code as far as it leads: through jump tables, registers and stored handlers."""
+"""Resolve indirect flow: follow claimed code through jump tables, registers and stored handlers."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -13,12 +13,12 @@ from port.analysis.results.xrefs import Kind
 from port.analysis.superset.code import Code
 from port.analysis.survey.uses import How, Use, uses_of
 from port.analysis.xrefs.operands import operand_references
-from port.core.masks import Ints
+from port.core.masks import Ints, distinct
 from port.core.progress import stage
 from port.games.hints import TableHint
 
 _HANDLER, _HANDLER_ANYWHERE = -4, 10  # bits
-_NOT_ROUTINES = (
+_NOT_ROUTINES = {
     Rule.BRANCH,
     Rule.RETURN,
     Rule.INLINE_DATA,
@@ -26,7 +26,7 @@ _NOT_ROUTINES = (
     Rule.REGISTER,
     Rule.HINTED_TABLE,
     Rule.EXECUTED,
-)
+}
 
 
 class Explorer:
@@ -42,21 +42,23 @@ class Explorer:
         self.stored: dict[Slot, list[tuple[int, int]]] = defaultdict(list)  # target, and load
         self.taken: list[tuple[int, int]] = []  # the same, for addresses not seen used as data
         self.passed_on: list[tuple[int, int]] = []  # all that were ever in `taken`
+        self._marks = np.frombuffer(self.tracer.mark, np.uint8)
         self._examined = np.zeros(len(code.words), dtype=np.bool_)
 
     def starts(self) -> Ints:
-        return np.flatnonzero(np.frombuffer(self.tracer.mark, np.uint8) == START)
+        return np.flatnonzero(self._marks == START)
 
     def functions(self) -> Ints:
         tracer = self.tracer
-        entries = set(tracer.calls_to)
-        for run, (rule, _) in tracer.causes.items():
-            if rule not in _NOT_ROUTINES:
-                # A guess may have entered a routine in the middle, before its real start was found.
-                led_to = run in tracer.jumps_to or tracer.before[run]
-                if rule <= Rule.DECLARED_ENTRY or not led_to:
-                    entries.add(run)
-        return np.array(sorted(e for e in entries if tracer.mark[e] == START), dtype=np.int64)
+        # A guess may have entered a routine in the middle, before its real start was found.
+        entered = [
+            run
+            for run, (rule, _) in tracer.causes.items()
+            if rule not in _NOT_ROUTINES
+            and (rule <= Rule.DECLARED_ENTRY or not (run in tracer.jumps_to or tracer.before[run]))
+        ]
+        entries = distinct(np.array([*tracer.calls_to, *entered], dtype=np.int64))
+        return entries[self._marks[entries] == START]
 
     def settle(self) -> None:
         while True:
@@ -64,8 +66,7 @@ class Explorer:
             self.dispatcher.resolve_new()
             if self.dispatcher.requeue_stale():
                 continue
-            starts = self.starts()
-            fresh = starts[~self._examined[starts]]
+            fresh = np.flatnonzero((self._marks == START) > self._examined)
             if not len(fresh):
                 return
             self._examined[fresh] = True
@@ -85,11 +86,8 @@ class Explorer:
         offsets = refs.target - program.base
         tracer.name(offsets[refs.kind != Kind.IMMEDIATE_ADDRESS] >> 1)
         # An indexed base may lie before its table, inside code that is not yet claimed.
-        for offset, size in set(
-            zip(offsets.tolist(), (refs.size * (refs.kind != Kind.TABLE)).tolist(), strict=True)
-        ):
-            if size:
-                tracer.cover(offset >> 1, (offset + size + 1) >> 1, READ)
+        read = (refs.size > 0) & (refs.kind != Kind.TABLE)
+        tracer.cover_all(offsets[read] >> 1, (offsets + refs.size + 1)[read] >> 1, READ)
         loads = (refs.kind == Kind.ADDRESS) | (refs.kind == Kind.IMMEDIATE_ADDRESS)
         loads |= (refs.kind == Kind.TABLE) & (refs.size == 0) & (refs.view == 0)
         sources = (refs.source[loads] - program.base) >> 1

@@ -1,6 +1,8 @@
-"""What the survey starts from: the board's entry points, a plugin's facts and the user's hints."""
+"""Disassembly seeds: the board's entry points, a plugin's facts and the user's hints."""
 
 from collections.abc import Iterator
+
+import numpy as np
 
 from port.analysis.disassembly.explore import Explorer
 from port.analysis.disassembly.tracer import DATA, INSIDE, PLAUSIBLE, READ, START, Tracer
@@ -37,8 +39,11 @@ def mark_data(tracer: Tracer, walk: Walk, hints: Hints) -> None:
         *walk.records,
     )
     for known, mark in (hints.data, DATA), (read, READ):
-        for span in known:
-            tracer.cover((span.start - program.base) >> 1, (span.end - program.base + 1) >> 1, mark)
+        starts, ends = (
+            np.array([getattr(span, edge) for span in known], np.int64) - program.base
+            for edge in ("start", "end")
+        )
+        tracer.cover_all(starts >> 1, (ends + 1) >> 1, mark)
 
 
 def _past_the_vectors(program: Program) -> list[Range]:

@@ -1,4 +1,4 @@
-"""Follows execution from a starting point and claims the instructions on the way."""
+"""Recursive traversal: follow execution from a start, and claim the instructions on the way."""
 
 from collections import defaultdict
 
@@ -9,6 +9,7 @@ from port.analysis.results.rules import Rule
 from port.analysis.results.survey import Stop
 from port.analysis.superset.code import Code
 from port.analysis.superset.sweep import INDIRECT
+from port.core import masks
 from port.core.masks import Ints
 from port.m68k.forms import Flow
 
@@ -16,7 +17,9 @@ from port.m68k.forms import Flow
 FREE, START, INSIDE, READ, DATA = range(5)
 PLAUSIBLE = -14  # a run that scores less is not entered on a guess
 _HOPELESS = -36  # nor this, even after a call in reached code
-_MARKS = [bytes([START] + [INSIDE] * (length - 1)) for length in range(6)]
+_INSIDE = bytes([INSIDE])
+# Looking up a member of an enum takes as long as claiming an instruction.
+_BY_CALL, _BY_BRANCH, _BY_RETURN = Rule.CALL, Rule.BRANCH, Rule.RETURN
 _BRANCH, _CALL, _TRAP, _JUMP, _RETURN, _HALT, _INVALID = range(Flow.BRANCH, Flow.INVALID + 1)
 
 
@@ -52,6 +55,13 @@ class Tracer:
         """Mark the free words of a range as data."""
         start, end = max(start, 0), min(end, self.code.sweep.count)
         self.mark[start:end] = self.mark[start:end].replace(b"\0", bytes([mark]))
+
+    def cover_all(self, starts: Ints, ends: Ints, mark: int) -> None:
+        """The same for many ranges."""
+        starts, ends = np.maximum(starts, 0), np.minimum(ends, self.code.sweep.count)
+        marks = np.frombuffer(self.mark, np.uint8)
+        words = masks.spread(starts, ends)
+        marks[words[marks[words] == FREE]] = mark
 
     def name(self, words: Ints | int) -> None:
         """Note that claimed code uses the addresses of these words."""
@@ -110,45 +120,64 @@ class Tracer:
                 self.trace(target, rule, source)
 
     def trace(self, start: int, rule: Rule, source: int = -1) -> None:
-        code, mark, before = self.code, self.mark, self.before
-        flows, lengths, targets = code.flow, code.length, code.target
-        todo, by_call, by_branch = [(start, rule, source)], Rule.CALL, Rule.BRANCH
+        """Claim the run from `start`, and every run that it leads to."""
+        code, mark, before, junction = self.code, self.mark, self.before, self.junction
+        flows, lengths, targets, scores = code.flow, code.length, code.target, code.score
+        jumps_to, calls_to, joins, run_end = self.jumps_to, self.calls_to, self.joins, self.run_end
+        todo, guessing, causes = [(start, rule, source)], self.guessing, self.causes
         while todo:
             i, rule, source = todo.pop()
-            if mark[i] != START:
-                if self.guessing and not self.admits(i):
-                    continue
-                self.causes[i] = rule, source
-            while (here := mark[i]) != START:
-                flow, after = flows[i], i + lengths[i]
-                if flow == _INVALID or here == DATA:
-                    self._stop(i)
-                    break
-                if after == i + 1:
-                    mark[i] = START
-                elif here or (not self.guessing and START in mark[i:after]):
-                    mark[i] = START  # overlapping instructions: rare, but real
-                    self.cover(i + 1, after, INSIDE)
-                else:
-                    mark[i:after] = _MARKS[after - i]
-                if flow:
-                    target = targets[i]
-                    if flow in (_CALL, _TRAP):
-                        self._resume(i, after, todo)
-                    if target >= 0:
-                        (self.calls_to if flow == _CALL else self.jumps_to)[target].append(i)
-                        self.junction[target] = True
-                        todo.append((target, by_call if flow == _CALL else by_branch, i))
+            if mark[i] == START:
+                joins.append(i)
+                continue
+            if guessing and scores[i] <= PLAUSIBLE and not code.scores_over(i, PLAUSIBLE):
+                continue
+            if (end := run_end(i)) is not None:
+                mark[i:end] = _INSIDE * (end - i)
+            elif guessing:
+                continue
+            else:
+                end = self._overlay(i)
+            causes[i] = rule, source
+            while i < end:
+                mark[i], length = START, lengths[i]
+                if flow := flows[i]:
+                    if _CALL <= flow <= _TRAP:
+                        self._resume(i, i + length, todo)
+                    elif flow >= _JUMP:
+                        self.ends.append(i + length)
+                    if (target := targets[i]) >= 0:
+                        (calls_to if flow == _CALL else jumps_to)[target].append(i)
+                        junction[target] = True
+                        if mark[target] == START:
+                            joins.append(target)
+                        else:
+                            todo.append((target, _BY_CALL if flow == _CALL else _BY_BRANCH, i))
                     elif target == INDIRECT and self._is_indirect(i):
                         self.indirect.append(i)
-                    if flow >= _JUMP:
-                        self.ends.append(after)
                     if flow != _BRANCH:
                         break
-                before[after] = after - i
-                i = after
+                i += length
+                before[i] = length
             else:
-                self.joins.append(i)
+                if mark[i] == START:
+                    joins.append(i)
+                else:
+                    self._stop(i)
+
+    def _overlay(self, i: int) -> int:
+        """Mark the extension words of a real run that crosses claimed words, and return its end."""
+        mark, flows, lengths = self.mark, self.code.flow, self.code.length
+        while mark[i] not in (START, DATA) and flows[i] != _INVALID:
+            after = i + lengths[i]
+            if mark[i] or START in mark[i:after]:
+                self.cover(i + 1, after, INSIDE)  # overlapping instructions: rare, but real
+            else:
+                mark[i + 1 : after] = _INSIDE * (after - i - 1)
+            if flows[i] >= _CALL:
+                return after
+            i = after
+        return i
 
     def _is_indirect(self, i: int) -> bool:
         if self.code.flow[i] != _RETURN:
@@ -161,6 +190,10 @@ class Tracer:
         """Queue the place that a call returns to, if it does."""
         callee, back = self.routines.called_by(call), after
         self.touches[call] = callee.changes
+        if callee.returns and not callee.inline and self.code.score[after] > _HOPELESS:
+            todo.append((after, _BY_RETURN, call))
+            self.before[after] = after - call
+            return
         if callee.inline == "text":
             end = self.code.program.data.find(0, 2 * after)
             back = end // 2 + 1 if end >= 0 else -1

@@ -1,4 +1,4 @@
-"""Finds the code that no path reaches. The surest guesses go first, and may rule out the rest."""
+"""Speculative disassembly of code that no path reaches. The surest guesses go first."""
 
 import numpy as np
 
@@ -6,10 +6,12 @@ from port.analysis.disassembly.explore import Explorer
 from port.analysis.disassembly.tracer import FREE, INSIDE, PLAUSIBLE, READ, START
 from port.analysis.results.rules import Rule
 from port.analysis.superset.code import NOP, RTS
+from port.analysis.superset.longs import longs_into
 from port.analysis.superset.sweep import dispatches
 from port.analysis.xrefs.pointer_score import value_worth
 from port.core.masks import Ints
 from port.core.progress import tracked
+from port.core.ranges import Range
 from port.m68k.decode import signed
 from port.m68k.forms import Flow
 
@@ -23,8 +25,9 @@ _LIKELY_POINTER = 6
 _INLINE_CALL = 20  # undoes the cost of the data after such a call, and credits the call
 _AFTER_CODE = 7
 _BETWEEN_CODE = -2
-_MOST_FOR_PLACE = 18
+_MOST_FOR_PLACE, _AFTER_END = 18, 8
 _ORI = 0x40  # first words below this are ori.b
+_CALL, _TRAP = int(Flow.CALL), int(Flow.TRAP)
 _LONGEST_TABLE = 128  # words
 
 
@@ -67,17 +70,11 @@ def _long_targets(explorer: Explorer) -> tuple[Ints, Ints]:
     """Every long that points at something that could be code, and its target."""
     sweep = explorer.code.sweep
     program, places, targets = sweep.program, [], []
-    for words in (sweep.stored,) if sweep.stored is sweep.words else (sweep.stored, sweep.words):
-        high = words[: sweep.count - 1]
-        at = np.flatnonzero((high >= program.base >> 16) & (high <= program.range.end >> 16))
-        offset = (words[at].astype(np.int64) << 16 | words[at + 1]) - program.base
-        fits = (
-            (offset + program.base >= 0x100)
-            & (offset >= 0)
-            & (offset < 2 * sweep.count)
-            & (offset & 1 == 0)
-        )
-        fits[fits] = sweep.score[offset[fits] >> 1] >= _POINTED_AT
+    inside = [Range(max(program.base, 0x100), max(program.base + 2 * sweep.count, 0x100))]
+    for view in (program.data,) if sweep.stored is sweep.words else (program.data, program.opcodes):
+        at, values = longs_into(view, inside)
+        offset = values - program.base
+        fits = (offset & 1 == 0) & (sweep.score.take(offset >> 1) >= _POINTED_AT)
         places.append(at[fits])
         targets.append(offset[fits] >> 1)
     return np.concatenate(places), np.concatenate(targets)
@@ -93,19 +90,22 @@ class _Guesser:
         program = self._code.program
         addresses = (program.base + 2 * words for words in (self._targets, self._places))
         self._likely = value_worth(program, *addresses) >= _LIKELY_POINTER
-        self._pointed = set(self._targets[self._likely].tolist())
+        labelled = self._code.sweep.entered | self._code.sweep.taken
+        labelled[self._targets[self._likely]] = True
+        self._labelled, self._read = labelled.data, self._code.sweep.read.data
 
     def _claim(self, start: int, rule: Rule, source: int = -1) -> None:
         self._tracer.trace(start, rule, source)
-        self._explorer.dispatcher.resolve_new()
+        if self._tracer.indirect:
+            self._explorer.dispatcher.resolve_new()
 
     def _own_score(self, start: int) -> float:
         """A run's score without that of any claimed code it runs into."""
         tracer, code, i = self._tracer, self._code, start
         if tracer.mark[start] != FREE or tracer.run_end(start) is None:
             return -np.inf
-        mark, flows, lengths, last = tracer.mark, code.flow, code.length, int(Flow.TRAP)
-        while not mark[i] and flows[i] <= last:
+        mark, flows, lengths = tracer.mark, code.flow, code.length
+        while not mark[i] and flows[i] <= _TRAP:
             i += lengths[i]
         return code.score[start] - (max(code.score[i], 0) if tracer.mark[i] == START else 0)
 
@@ -126,26 +126,28 @@ class _Guesser:
 
     def _best_start(self, first: int) -> int:
         """The data before a routine may decode into it. Choose where the code really begins."""
-        code, sweep, mark = self._code, self._code.sweep, self._tracer.mark
+        code, mark = self._code, self._tracer.mark
+        words, flows, scores = code.words, code.flow, code.score
         best, best_score, i = first, -np.inf, first
-        for start in range(first, min(first + 24, sweep.count)):
+        for start in range(first, min(first + 24, code.sweep.count)):
             if start == i:
-                called = code.flow[i] == Flow.CALL and code.words[best] >= _ORI
-                if code.flow[i] > Flow.TRAP or called:
+                if flows[i] > _TRAP or (flows[i] == _CALL and words[best] >= _ORI):
                     break
                 i += code.length[i]
             if mark[start] != FREE:
                 break
-            labelled = bool(sweep.entered[start] or sweep.taken[start] or start in self._pointed)
-            if code.words[start] == NOP and not labelled:
-                continue  # alignment
-            if code.score[start] + _MOST_FOR_PLACE <= best_score:
+            if scores[start] + _MOST_FOR_PLACE <= best_score:
                 continue
-            place = 10 * labelled + 8 * code.follows_an_end(start) - 12 * bool(sweep.read[start])
-            place -= 10 * self._ends_text(start)
-            place -= 30 * (code.words[start] < _ORI and not labelled)  # small numbers read as it
+            labelled = self._labelled[start]
+            if words[start] == NOP and not labelled:
+                continue  # alignment
+            place = 10 * labelled - 12 * self._read[start]
+            place -= 30 * (words[start] < _ORI and not labelled)  # small numbers read as it
             place += 6 * (start == first and mark[start - 1] != FREE)
-            hopeful = code.score[start] + place > best_score
+            if scores[start] + place + _AFTER_END <= best_score:
+                continue
+            place += _AFTER_END * code.follows_an_end(start) - 10 * self._ends_text(start)
+            hopeful = scores[start] + place > best_score
             if hopeful and (score := self._own_score(start) + place) > best_score:
                 best, best_score = start, score
         return best
@@ -186,7 +188,7 @@ class _Guesser:
     def among_code(self) -> None:
         """Code keeps company with code, so less evidence will do there."""
         marks, sweep = self._marks, self._code.sweep
-        pages = np.add.reduceat(marks == START, np.arange(0, len(marks), _NEAR), dtype=np.int32) > 0
+        pages = np.logical_or.reduceat(marks == START, np.arange(0, len(marks), _NEAR))
         pages = np.convolve(pages, [1, 1, 1], "full")[1:-1] > 0
         open_ = np.repeat(pages, _NEAR)[: len(marks)] & (marks == FREE) & ~sweep.read
         chosen = (

@@ -8,7 +8,7 @@ import numpy as np
 
 from port.analysis.superset.sweep import DEAD_END, Sweep
 from port.core.address import BUS_MASK
-from port.core.masks import as_ints
+from port.core.masks import as_ints, look_up
 from port.m68k.decode import Instruction, decode
 from port.m68k.effects import by_opcode
 from port.m68k.forms import Flow, Mode
@@ -16,6 +16,7 @@ from port.m68k.table import table
 
 NOP, RTS = 0x4E71, 0x4E75
 ORDERED = ("bhi", "bls", "bcc", "bcs", "bge", "blt", "bgt", "ble")  # branches on an order
+_ENDS = (int(Flow.JUMP), int(Flow.RETURN))
 _LONGEST_RUN = 1024
 _NOT_POINTER = 0x100  # the first words of a row of pointers repeat too
 _UNROLLED = 3  # repeats of one instruction
@@ -27,8 +28,8 @@ class Code:
         self.sweep = sweep
         self.program = sweep.program
         self.words = as_ints(sweep.words)
-        self.length = as_ints(sweep.length)
-        self.flow = as_ints(sweep.flow)
+        self.length = sweep.length.tobytes()  # quicker still to index
+        self.flow = sweep.flow.tobytes()
         self.target = as_ints(sweep.target)
         self.score = cast(Sequence[float], sweep.score.data)
         # By first word. Where an extension word names registers, every bit is set: decode to know.
@@ -46,8 +47,8 @@ class Code:
         known, words = table(), self.sweep.words
         ordered = known.named(*ORDERED)
         compared = np.where(known.named("cmp", "cmpa", "cmpi"), by_opcode().named, np.uint16(0))
-        touched = np.asarray(self.may_write, np.uint16).take(words)
-        branches = np.flatnonzero(ordered.take(words))
+        touched = look_up(np.asarray(self.may_write, np.uint16), words)
+        branches = np.flatnonzero(look_up(ordered, words))
         for distance in (1, 2, 3):
             touched[branches] |= compared.take(words.take(branches - distance))
         return cast(MutableSequence[int], touched.data)
@@ -85,12 +86,10 @@ class Code:
         """Does a likely jump or return come just before, alignment aside?"""
         while self.words[index - 1] == NOP:
             index -= 1
-        return any(
-            self.flow[i] in (Flow.JUMP, Flow.RETURN)
-            and i + self.length[i] == index
-            and self.score[i] > 0
-            for i in range(max(index - 3, 0), index)
-        )
+        for i in range(max(index - 3, 0), index):
+            if self.flow[i] in _ENDS and i + self.length[i] == index and self.score[i] > 0:
+                return True
+        return False
 
     def is_placed(self, index: int, load: int) -> bool:
         """Is this where code whose address is loaded at `load` would be, and a number would not?"""

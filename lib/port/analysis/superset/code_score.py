@@ -1,4 +1,4 @@
-"""How much more like code than data each even offset looks, in bits."""
+"""Code or data? How much more like code each even offset looks, in bits."""
 
 import functools
 
@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from port.analysis.superset import word_costs
 from port.analysis.superset.word_costs import Bits
-from port.core.masks import Mask
+from port.core.masks import Ints, Mask
 from port.m68k.forms import Access, Mode
 from port.m68k.table import table
 
@@ -19,6 +19,7 @@ _MONOTONOUS = 24  # echoes among 32 words; code has about 8
 _TEXT_BITS = 10
 _ARBITRARY, _PER_ARBITRARY_NEIGHBOUR = 15, 2.5
 _MOST_FOR_EXTENSION = 3  # an operand says little; the first word has to carry the verdict
+_MOST_FOR_FIRST = np.array([np.inf, 0], dtype=np.float32)  # if it is new, and if it repeats
 
 
 def printable(values: NDArray[np.uint8]) -> Mask:
@@ -33,7 +34,7 @@ def bits_as_data(words: Words) -> Bits:
     text = np.zeros(len(words), dtype=np.bool_)
     for shift in range(5):
         text[shift : len(run) + shift] |= run
-    bits[text] = _TEXT_BITS
+    np.copyto(bits, np.float32(_TEXT_BITS), where=text)
     # Numbers come in company. One between two arbitrary words is more likely an operand.
     arbitrary = (bits > _ARBITRARY).astype(np.float32)
     bits[1:-1] += _PER_ARBITRARY_NEIGHBOUR * (arbitrary[:-2] + arbitrary[2:])
@@ -90,11 +91,17 @@ def _roles() -> tuple[NDArray[np.uint8], Bits]:
     return roles, np.concatenate([np.zeros(0x10000, dtype=np.float32), *costs.values()])
 
 
-def gains(words: Words, stored: Words, at: Index, banks: range) -> Bits:
+def extension_costs(banks: range) -> Bits:
+    """By role and word. `banks` are the high words of the program's own addresses."""
+    costs, first = _roles()[1].copy(), (1 + list(word_costs.extension_bits()).index("bank")) << 16
+    costs[first + banks.start : first + banks.stop] = 1 + np.log2(len(banks))
+    return costs
+
+
+def gains(words: Words, stored: Words, at: Ints, costs: Bits) -> Bits:
     """Bits saved by reading the words from each of `at` as one instruction rather than as data.
 
     `stored` is the data view. Where that is orderly, the opcode view is noise, not code.
-    `banks` are the high words of the program's own addresses.
     """
     as_data, repeated = bits_as_data(words), echoes(words)
     if stored is not words:
@@ -102,21 +109,19 @@ def gains(words: Words, stored: Words, at: Index, banks: range) -> Bits:
         repeated |= echoes(stored)
     dull = _monotonous(repeated)
     repeated |= dull
-    first = words.take(at)
+    first = words.take(at).astype(np.intp)
     gain = as_data.take(at) - word_costs.opcode_bits().take(first)
-    np.minimum(gain, 0, out=gain, where=repeated.take(at))
+    gain = np.minimum(gain, _MOST_FOR_FIRST.take(repeated.view(np.uint8).take(at)))
     gain -= dull.take(at) * np.float32(0.5)
-    roles, costs = _roles()
-    costs, first_bank = costs.copy(), (1 + list(word_costs.extension_bits()).index("bank")) << 16
-    costs[first_bank + banks.start : first_bank + banks.stop] = 1 + np.log2(len(banks))
-    longer = np.arange(len(at), dtype=np.int32)
+    roles, longer = _roles()[0], np.arange(len(at))
     for position in range(4):
-        role = roles[position].take(first.take(longer))
-        longer, role = longer[role > 0], role[role > 0]
-        where = at.take(longer) + np.int32(position + 1)
-        saved = as_data.take(where) - costs.take(role.astype(np.int32) << 16 | words.take(where))
-        most = np.where(repeated.take(where), np.float32(0), np.float32(_MOST_FOR_EXTENSION))
-        gain[longer] += np.minimum(saved, most)
+        role = roles[position].take(first)
+        kept = np.flatnonzero(role > 0)
+        longer, first = longer.take(kept), first.take(kept)
+        where = at.take(longer) + (position + 1)
+        cost = costs.take(role.take(kept).astype(np.intp) << 16 | words.take(where))
+        most = ~repeated.take(where) * np.float32(_MOST_FOR_EXTENSION)
+        gain[longer] += np.minimum(as_data.take(where) - cost, most)
     return gain
 
 
@@ -126,13 +131,14 @@ def run_scores(gain: Bits, floor: Bits, following: Index, rounds: int = 32) -> B
     Each round joins a stretch of instructions to the next stretch, so lengths double. Runs are
     cut short after 2**rounds instructions.
     """
-    gain, floor, following = gain.copy(), floor.copy(), following.astype(np.intp)
-    active = np.flatnonzero(following >= 0)
+    # A last row that gains nothing and follows itself, so that no round has to leave any out.
+    gain, floor = np.append(gain, np.float32(0)), np.append(floor, np.float32(-np.inf))
+    after = np.append(following, -1).astype(np.intp)
+    after[after < 0] = last = len(following)
     for _ in range(rounds):
-        after, own = following.take(active), gain.take(active)
-        floor[active] = np.maximum(floor.take(active), own + floor.take(after))
-        gain[active] = own + gain.take(after)
-        after = following.take(after)
-        following[active] = after
-        active = active[after >= 0]
-    return np.maximum(gain, floor)
+        if after.min() == last:
+            break
+        np.maximum(floor, gain + floor.take(after), out=floor)
+        gain += gain.take(after)
+        after = after.take(after)
+    return np.asarray(np.maximum(gain, floor)[:-1])
