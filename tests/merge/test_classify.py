@@ -3,7 +3,7 @@ import random
 import pytest
 
 import port
-from port.hacks.run import compare, sides_of
+from port.hacks.run import compare, diff_hacks
 
 # Calls two routines. The first reads a table of words, the second one of pointers.
 BASE = {
@@ -197,7 +197,7 @@ def test_a_build_may_merge_a_single_hack(tmp_path):
     for name, code in (("base", "7001 4e75"), ("hack", "7002 4e75")):
         (tmp_path / name).write_bytes(bytes.fromhex(code))
         roms.append(port.load(tmp_path / name, board="raw", base=0x1000, entries=[0x1000]))
-    assert compare(sides_of(roms[0], roms[1:])).coverage.scope == "combining 1 hack of base"
+    assert compare(diff_hacks(roms[0], roms[1:])).coverage.scope == "combining 1 hack of base"
 
 
 def test_one_hack_is_too_few(merged):

@@ -26,7 +26,7 @@ from port_controls.inputs.snippets import link_snippet
 pytestmark = pytest.mark.toolchain
 BASE, SIZE, CASES = 0x9000, 0x40000, 240
 NEAR, FAR = Range(0x8000, BASE), Range(0x20000, SIZE)
-# `5f` is data that stays, `6f` the table, and `9f` a way out. d0 and d7 hold the id, and a0 the table.
+# `5f` is data that stays, `6f` the table and `9f` a way out. d0 and d7 hold the id, a0 the table.
 NEIGHBOURS = (
     *("moveq #-3,d2", "addx.w d3,d4", "seq d5", "move.l a4,-(sp)", "cmpi.w #7,d6", "nop"),
     *("beq.s 9f", "bcs.w 9f", "dbmi d6,9f", "lea 5f(pc),a2", "pea 5f(pc)", "move.w 5f(pc),d3"),

@@ -1,1 +1,1 @@
-"""The merge classifier. `run.classify` is the way in; docs/merge.md states the rules."""
+"""The merge classifier: can these hacks be combined? Start at `run.classify`."""

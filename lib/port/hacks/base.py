@@ -1,4 +1,4 @@
-"""The base, as every hack is measured against it."""
+"""The base game's code, data, padding and references, as masks to compare hacks with."""
 
 import functools
 
@@ -15,18 +15,18 @@ from port.core.masks import Mask
 from port.core.ranges import Range
 from port.games.layout import extent
 from port.hacks.common_arrays import Frame
-from port.hacks.units import Unit, Units
+from port.hacks.units import EditUnit, EditUnits
 
 _LIVE_FILL = 0x100  # bytes of fill that count as data after a place that code reads or indexes
 
 
-def stated(survey: Survey) -> Xrefs:
-    """Without jumps through a register: the instruction that loads it holds the address."""
+def direct_references(survey: Survey) -> Xrefs:
+    """All but jumps through a register, whose address is in the instruction that loads it."""
     return survey.references.where(survey.references.rule != Rule.REGISTER)
 
 
 @attrs.frozen(eq=False)
-class Ground:
+class Baseline:
     rom: Rom
     frame: Frame
 
@@ -71,32 +71,32 @@ class Ground:
         return blank
 
     @functools.cached_property
-    def units(self) -> Units:
-        return Units.of(self.rom)
+    def units(self) -> EditUnits:
+        return EditUnits.of(self.rom)
 
     @functools.cached_property
     def kinds(self) -> NDArray[np.uint8]:
         return self.units.kinds_by_byte(self.frame)
 
     @functools.cached_property
-    def formless(self) -> Mask:
-        """Data in which nothing shows where one value ends and the next begins."""
+    def unformatted(self) -> Mask:
+        """Data of unknown format: nothing shows where one value ends and the next begins."""
         tables = (t for t in self.survey.data_tables if t.size == 1 == t.stride and t.count)
         bytewise = self.frame.mask(Range(t.address, t.address + (t.count or 0)) for t in tables)
-        formless: Mask = (self.kinds == Unit.BYTES) & ~self.blank & ~bytewise
-        return formless
+        unformatted: Mask = (self.kinds == EditUnit.BYTES) & ~self.blank & ~bytewise
+        return unformatted
 
     @functools.cached_property
     def by_target(self) -> Xrefs:
-        refs = stated(self.survey)
+        refs = direct_references(self.survey)
         return refs.where(np.argsort(refs.target, kind="stable"))
 
     def references_to(self, address: int) -> Xrefs:
         first, last = self.by_target.target.searchsorted([address, address + 1])
         return self.by_target.where(np.arange(first, last))
 
-    def unit(self, address: int) -> Unit:
-        return Unit(self.kinds.item(address - self.frame.whole.start))
+    def unit(self, address: int) -> EditUnit:
+        return EditUnit(self.kinds.item(address - self.frame.whole.start))
 
     def row(self, address: int) -> str | None:
         game = self.rom.game
@@ -110,13 +110,13 @@ class Ground:
         if self.frame.has(self.blank, address):
             return "blank space"
         unit = self.unit(address)
-        return (unit is Unit.ROW and self.row(address)) or _WORDS[unit]
+        return (unit is EditUnit.ROW and self.row(address)) or _WORDS[unit]
 
 
 _WORDS = {
-    Unit.BYTES: "data",
-    Unit.VALUE: "a value",
-    Unit.POINTER: "a pointer",
-    Unit.INSTRUCTION: "code",
-    Unit.ROW: "a row",
+    EditUnit.BYTES: "data",
+    EditUnit.VALUE: "a value",
+    EditUnit.POINTER: "a pointer",
+    EditUnit.INSTRUCTION: "code",
+    EditUnit.ROW: "a row",
 }

@@ -1,4 +1,4 @@
-"""One set of arrays for programs of different sizes and keys, and how two of them differ."""
+"""Byte masks over one address range, for programs of different sizes and keys."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -68,7 +68,7 @@ class Frame:
         return self.widened(np.frombuffer(one, "u1", size) != np.frombuffer(other, "u1", size))
 
 
-def closed(mask: Mask, gap: int, only: Mask) -> Mask:
+def close_gaps(mask: Mask, gap: int, only: Mask) -> Mask:
     """`mask` with its gaps of up to `gap` values filled, where `only` allows."""
     starts, ends = masks.runs(mask)
     short = starts[1:] - ends[:-1] <= gap

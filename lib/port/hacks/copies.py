@@ -1,4 +1,4 @@
-"""Following what a hack moved: by the references that it redirected, and by content."""
+"""Find what a hack moved, by the references that it redirected and by content."""
 
 import re
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ import numpy as np
 from port.analysis.results.xrefs import WIDTHS, Form, Kind, Seen
 from port.core.address import BUS_MASK
 from port.core.masks import Mask
-from port.hacks.base import Ground
+from port.hacks.base import Baseline
 from port.m68k.decode import decode, signed
 from port.m68k.forms import Flow
 from port.rom.image import Program, View
@@ -25,16 +25,16 @@ class Redirect(NamedTuple):
     by_reader: bool  # an instruction reads data there, or takes its address
 
 
-def redirects(ground: Ground, hack: Program, changed: Mask) -> Iterator[Redirect]:
+def redirects(baseline: Baseline, hack: Program, changed: Mask) -> Iterator[Redirect]:
     """The base's references that now lead elsewhere, in instructions that are otherwise kept."""
-    frame, base, refs = ground.frame, ground.rom.program, ground.survey.references
+    frame, base, refs = baseline.frame, baseline.rom.program, baseline.survey.references
     widths = WIDTHS[refs.form]
     hit = np.any([frame.each(changed, refs.operand + n) & (n < widths) for n in range(4)], axis=0)
     refs = refs.where(hit)
     columns = (refs.source, refs.target, refs.kind, refs.form, refs.operand, refs.operand_view)
     for source, old, kind, form, operand, seen in np.array(columns).T.tolist():
         width, view = WIDTHS.item(form), _view(seen)
-        in_code = frame.has(ground.code, operand)
+        in_code = frame.has(baseline.code, operand)
         if not hack.holds(operand, width):
             continue
         if in_code and frame.within(changed, source, min(operand, source + 2)).any():
@@ -45,28 +45,28 @@ def redirects(ground: Ground, hack: Program, changed: Mask) -> Iterator[Redirect
             yield Redirect(old, new, in_code and kind > Kind.BRANCH)
 
 
-def copied_length(ground: Ground, hack: Program, old: int, new: int, most: int) -> int:
+def copied_length(baseline: Baseline, hack: Program, old: int, new: int, most: int) -> int:
     """How much of what starts at `old` stands at `new`, allowing for edits. 0 if it is no copy."""
-    base = ground.rom.program
+    base = baseline.rom.program
     size = min(most, base.range.end - old, hack.range.end - new)
     if size <= 0:
         return 0
-    was = np.frombuffer(base.read(old, size, view_at(ground, old)), np.uint8)
+    was = np.frombuffer(base.read(old, size, view_at(baseline, old)), np.uint8)
     # The copy may be stored for the other view, as when a pc-relative table goes out of reach.
     equal = max(
         (was == np.frombuffer(hack.read(new, size, view), np.uint8) for view in map(_view, Seen)),
         key=np.count_nonzero,
     )
-    # Zeros agree by chance, so they count for neither side.
+    # Zeros agree by chance, so they count for neither.
     score = np.cumsum(np.where(equal, was != 0, -1))
     return int(size - score[::-1].argmax()) if score.max() >= min(4, (size + 1) // 2) else 0
 
 
-def find_copy(ground: Ground, hack: Program, changed: Mask, old: int) -> int | None:
+def find_copy(baseline: Baseline, hack: Program, changed: Mask, old: int) -> int | None:
     """Where the hack put the bytes that start at `old`, apart from the addresses in them."""
-    frame, base, refs = ground.frame, ground.rom.program, ground.survey.references
-    end = _probe_end(ground, old)
-    view = view_at(ground, old)
+    frame, base, refs = baseline.frame, baseline.rom.program, baseline.survey.references
+    end = _probe_end(baseline, old)
+    view = view_at(baseline, old)
     cells: list[int | None] = list(base.read(old, end - old, view))
     inside = refs.where((refs.operand >= old) & (refs.operand < end))
     for operand, width in zip(inside.operand.tolist(), WIDTHS[inside.form].tolist(), strict=True):
@@ -85,21 +85,21 @@ def find_copy(ground: Ground, hack: Program, changed: Mask, old: int) -> int | N
     return None
 
 
-def _probe_end(ground: Ground, start: int) -> int:
+def _probe_end(baseline: Baseline, start: int) -> int:
     """Short of the next routine, which need not have moved along."""
-    base, at = ground.rom.program, start
+    base, at = baseline.rom.program, start
     end = min(start + _PROBE, base.range.end)
-    while at < end and ground.frame.has(ground.code, at):
+    while at < end and baseline.frame.has(baseline.code, at):
         if (instruction := decode(base.opcodes, at, base.base)) is None:
             break
         at += instruction.length
         if instruction.flow > Flow.TRAP and at - start >= _ROUTINE_PROBE:
             return at
-    return min([end, *(span.end for span in ground.tables if start in span)])
+    return min([end, *(span.end for span in baseline.tables if start in span)])
 
 
-def view_at(ground: Ground, address: int) -> View:
-    return "opcode" if ground.frame.has(ground.decrypted, address) else "data"
+def view_at(baseline: Baseline, address: int) -> View:
+    return "opcode" if baseline.frame.has(baseline.decrypted, address) else "data"
 
 
 def _view(seen: int) -> View:

@@ -1,12 +1,12 @@
-"""A set's files apart from its program, compared by contents, since a CRC-32 can be forged."""
+"""Compare a set's sound and graphics files by their hashes, since a CRC-32 can be forged."""
 
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 
 from port.analysis.rom import Rom
 from port.core.result import Gap
-from port.hacks.hack import Side
-from port.hacks.model import Conflict, Edit
+from port.hacks.hack import HackDiff
+from port.hacks.model import Conflict, HackEdit
 from port.rom.image import Image
 from port.rom.layout import Part, Region
 
@@ -44,12 +44,12 @@ def changed_files(
 class Sound:
     """Sound has no declared format, so files are compared whole."""
 
-    def __init__(self, base: Rom, sides: Sequence[Side]) -> None:
+    def __init__(self, base: Rom, diffs: Sequence[HackDiff]) -> None:
         self._base = base
         self._changed: Mapping[str, Mapping[Place, tuple[Part, str | None]]] = {
-            side.letter: changed_files(base, side.given, SOUND) for side in sides
+            diff.letter: changed_files(base, diff.given, SOUND) for diff in diffs
         }
-        self._hacks = {side.letter: side.given for side in sides}
+        self._hacks = {diff.letter: diff.given for diff in diffs}
 
     def conflicts(self, one: str, other: str) -> Iterator[Conflict]:
         """Even different files may clash: the Z80 program says where each sample lies."""
@@ -60,18 +60,18 @@ class Sound:
             part, detail = parts[one][0], f"both change the sound: {'; '.join(names)}"
             yield Conflict("same_sound", (one, other), "sound", part.start, part.end, detail, False)
 
-    def edits(self, undecided: set[str]) -> Iterator[Edit]:
+    def edits(self, undecided: set[str]) -> Iterator[HackEdit]:
         for place in sorted({at for files in self._changed.values() for at in files}):
             files = {hack: own[place] for hack, own in self._changed.items() if place in own}
             (part, _), *_ = files.values()
             agreed = len({digest for _, digest in files.values()}) == 1
             hacks = tuple(files)
             if not agreed or (len(hacks) == 1 and hacks[0] in undecided):
-                yield Edit("sound", part.start, part.end, "undecided", hacks, part.name)
+                yield HackEdit("sound", part.start, part.end, "undecided", hacks, part.name)
             elif len(hacks) == 1:
-                yield Edit("sound", part.start, part.end, "only", hacks, part.name)
+                yield HackEdit("sound", part.start, part.end, "only", hacks, part.name)
             else:
-                yield Edit("sound", part.start, part.end, "identical", hacks, part.name)
+                yield HackEdit("sound", part.start, part.end, "identical", hacks, part.name)
 
     def gaps(self) -> Iterator[Gap]:
         if digests(self._base, SOUND):

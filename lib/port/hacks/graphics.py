@@ -1,4 +1,4 @@
-"""Graphics by whole tile. They are decoded only for hacks whose files differ from the base's."""
+"""Find conflicts in graphics, tile by tile. Tiles are read only where the files differ."""
 
 import functools
 from collections.abc import Iterator, Sequence
@@ -21,9 +21,9 @@ from port.core.words import counted
 from port.games.formats import has_sprites
 from port.graphics.census import tile_census
 from port.graphics.demand import block_of, spell_range
-from port.hacks.common_arrays import closed
+from port.hacks.common_arrays import close_gaps
 from port.hacks.files import changed_files
-from port.hacks.hack import Side
+from port.hacks.hack import HackDiff
 from port.hacks.model import Conflict, Rebase
 
 Tiles = NDArray[np.uint64]
@@ -37,23 +37,23 @@ def _tiles(rom: Rom) -> Tiles:
 
 
 class Graphics:
-    def __init__(self, base: Rom, sides: Sequence[Side], *, always: bool) -> None:
-        self._base, self._sides = base, {side.letter: side for side in sides}
+    def __init__(self, base: Rom, diffs: Sequence[HackDiff], *, always: bool) -> None:
+        self._base, self._sides = base, {diff.letter: diff for diff in diffs}
         self._tiles: dict[str, Tiles] = {}
         self._given: list[Range] = []
         self._uses: dict[str, tuple[list[SpriteUse], bool]] = {}
         self.gaps: list[Gap] = []
         self.unread: set[str] = set()
-        for side in sides if base.image.graphics else ():
-            if base.image.graphics is side.given.image.graphics:
+        for diff in diffs if base.image.graphics else ():
+            if base.image.graphics is diff.given.image.graphics:
                 continue
             try:
-                if always or changed_files(base, side.given, ["graphics"]):
+                if always or changed_files(base, diff.given, ["graphics"]):
                     _tiles(base)
-                    self._tiles[side.letter] = _tiles(side.given)
+                    self._tiles[diff.letter] = _tiles(diff.given)
             except RomError as error:
-                self.unread.add(side.letter)
-                self.gaps.append(Gap(f"{side.letter}'s graphics", error.cause))
+                self.unread.add(diff.letter)
+                self.gaps.append(Gap(f"{diff.letter}'s graphics", error.cause))
         old = _tiles(base) if self._tiles else np.zeros((0, _WORDS), np.uint64)
         self.whole = Range(0, max(map(len, [old, *self._tiles.values()])))
         self.blank = np.ones(self.whole.size, np.bool_)
@@ -68,7 +68,7 @@ class Graphics:
         differs[common : len(longer)] = ~_is_fill(longer[common:])
         return differs
 
-    def conflicts(self, one: Side, other: Side) -> Iterator[Conflict]:
+    def conflicts(self, one: HackDiff, other: HackDiff) -> Iterator[Conflict]:
         hacks = (one.letter, other.letter)
         if all(hack in self.changed for hack in hacks):
             both = self.changed[one.letter] & self.changed[other.letter]
@@ -76,14 +76,14 @@ class Graphics:
             for run in masks.to_ranges(clashing & ~self.blank):
                 detail = f"both redraw {counted(run.size, 'tile')}, each in its own way"
                 yield Conflict("same_tile", hacks, "tiles", run.start, run.end, detail)
-            for run in masks.to_ranges(closed(clashing & self.blank, SHEET_WIDTH, self.blank)):
+            for run in masks.to_ranges(close_gaps(clashing & self.blank, SHEET_WIDTH, self.blank)):
                 detail = f"both put new art in the blank tiles {spell_range(run)}"
                 found = Conflict("same_space", hacks, "tiles", run.start, run.end, detail)
                 yield self._settled(found, one, other)
         yield from self._drawn_over(one, other)
         yield from self._drawn_over(other, one)
 
-    def _drawn_over(self, painter: Side, user: Side) -> Iterator[Conflict]:
+    def _drawn_over(self, painter: HackDiff, user: HackDiff) -> Iterator[Conflict]:
         """Tiles that `user` newly draws and leaves as they were, as with a block's clear corner."""
         if painter.letter not in self.changed:
             return
@@ -98,27 +98,27 @@ class Graphics:
                     "draws_overwritten", hacks, "tiles", run.start, run.end, detail, was_blank
                 )
 
-    def _new_uses(self, side: Side) -> tuple[list[SpriteUse], bool]:
-        if side.letter not in self._uses:
-            self._uses[side.letter] = _new_uses(side)
-        return self._uses[side.letter]
+    def _new_uses(self, diff: HackDiff) -> tuple[list[SpriteUse], bool]:
+        if diff.letter not in self._uses:
+            self._uses[diff.letter] = _new_uses(diff)
+        return self._uses[diff.letter]
 
-    def _newly_drawn(self, side: Side) -> Mask:
-        return masks.from_ranges(_drawn_by(self._new_uses(side)[0]), self.whole)
+    def _newly_drawn(self, diff: HackDiff) -> Mask:
+        return masks.from_ranges(_drawn_by(self._new_uses(diff)[0]), self.whole)
 
-    def _settled(self, conflict: Conflict, one: Side, other: Side) -> Conflict:
-        moves = (self._move(side, conflict.start) for side in (other, one))
+    def _settled(self, conflict: Conflict, one: HackDiff, other: HackDiff) -> Conflict:
+        moves = (self._move(diff, conflict.start) for diff in (other, one))
         if move := next(filter(None, moves), None):
             return attrs.evolve(conflict, rebase_settles="yes", rebase=move)
         why = "neither's are all drawn by declared sprites and have room in their bank"
         return attrs.evolve(conflict, rebase_settles="unknown", detail=f"{conflict.detail}; {why}")
 
-    def _move(self, side: Side, tile: int) -> Rebase | None:
+    def _move(self, diff: HackDiff, tile: int) -> Rebase | None:
         """Within its bank and by whole rows of the sheet, so that only tile codes change."""
-        drawn, changed = self._newly_drawn(side), self.changed[side.letter]
-        runs = masks.to_ranges(closed(changed | drawn, SHEET_WIDTH, self.blank) & self.blank)
+        drawn, changed = self._newly_drawn(diff), self.changed[diff.letter]
+        runs = masks.to_ranges(close_gaps(changed | drawn, SHEET_WIDTH, self.blank) & self.blank)
         block = next(run for run in runs if tile in run)
-        uses, whole = self._new_uses(side)
+        uses, whole = self._new_uses(diff)
         if not whole or (changed & ~drawn)[block.start : block.end].any():
             return None
         spans = [covered([block_of(use)]) for use in uses]
@@ -131,7 +131,7 @@ class Graphics:
             to = run.start + (block.start - run.start) % SHEET_WIDTH
             if to + block.size <= run.end:
                 self._given.append(Range(to, to + block.size))
-                return Rebase(side.letter, block, to, len(inside))
+                return Rebase(diff.letter, block, to, len(inside))
         return None
 
     @functools.cached_property
@@ -142,25 +142,25 @@ class Graphics:
         return free
 
 
-def newly_drawn(side: Side) -> Sequence[Range]:
+def newly_drawn(diff: HackDiff) -> Sequence[Range]:
     """The tiles of the declared sprites that the base lacks."""
-    return _drawn_by(_new_uses(side)[0])
+    return _drawn_by(_new_uses(diff)[0])
 
 
 def _drawn_by(uses: Sequence[SpriteUse]) -> Sequence[Range]:
     return covered(block_of(use) for use in uses if use.bank is not None)
 
 
-def _new_uses(side: Side) -> tuple[list[SpriteUse], bool]:
+def _new_uses(diff: HackDiff) -> tuple[list[SpriteUse], bool]:
     """The declared sprites that the base lacks, and whether every record could be read."""
-    base, game = side.ground.rom, side.rom.game
-    if not (game and side.changed.any() and has_sprites(game)):
+    base, game = diff.baseline.rom, diff.rom.game
+    if not (game and diff.changed.any() and has_sprites(game)):
         return [], False
 
     def drawings() -> set[tuple[int | None, int, int]]:
         return set(map(_drawing, walk_game(base.program, base.game).sprites if base.game else ()))
 
-    old, walk = base.once("drawings", drawings), walk_game(side.given.program, game)
+    old, walk = base.once("drawings", drawings), walk_game(diff.given.program, game)
     uses = [use for use in walk.sprites if _drawing(use) not in old]
     return uses, not walk.stops and all(use.bank is not None for use in uses)
 

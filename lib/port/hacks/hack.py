@@ -1,4 +1,4 @@
-"""One hack, measured against the base."""
+"""Diff one hack against the base: its changed bytes, moved tables and new references."""
 
 import functools
 from collections.abc import Mapping
@@ -13,10 +13,10 @@ from port.core.masks import Mask
 from port.core.ranges import Range
 from port.games.hints import Hints
 from port.games.records import Game, IdTable
-from port.hacks.base import Ground, stated
-from port.hacks.common_arrays import closed
+from port.hacks.base import Baseline, direct_references
+from port.hacks.common_arrays import close_gaps
 from port.hacks.copies import Redirect, find_copy, redirects
-from port.hacks.units import Units
+from port.hacks.units import EditUnits
 
 _HOLE = 16  # bytes inside new material that may equal the fill that they replaced
 _INNER_FILL = 0x1000  # bytes of another fill between two pieces of new material
@@ -24,58 +24,60 @@ _PADDING = 0x1000  # bytes of written fill that only pad an image
 
 
 @attrs.frozen(eq=False)
-class Side:
+class HackDiff:
+    """`given` is the hack as it was loaded, and `letter` its name in the results."""
+
     letter: str
-    ground: Ground
+    baseline: Baseline
     given: Rom
 
     @functools.cached_property
     def changed(self) -> Mask:
         """The bytes that differ from the base. Added or dropped padding is no edit."""
-        ground, frame = self.ground, self.ground.frame
-        base, hack = ground.rom.program, self.given.program
-        differs = frame.differences(base, hack, ground.decrypted, ground.code)
+        baseline, frame = self.baseline, self.baseline.frame
+        base, hack = baseline.rom.program, self.given.program
+        differs = frame.differences(base, hack, baseline.decrypted, baseline.code)
         tail = frame.mask([Range(*sorted((base.range.end, hack.range.end)))])
         if hack.range.end <= base.range.end:
-            differs |= tail & ~ground.blank
+            differs |= tail & ~baseline.blank
         else:
             differs |= tail
-        if (differs & ground.blank).any():  # nor is padding that only got another fill
+        if (differs & baseline.blank).any():  # nor is padding that only got another fill
             fill = frame.mask(Range(run.start, run.end) for run in fill_runs(hack, Shortest.RUN))
-            differs &= ~(fill & ground.blank & ~self._between(differs & ~fill))
+            differs &= ~(fill & baseline.blank & ~self._between(differs & ~fill))
         return differs
 
     def _between(self, material: Mask) -> Mask:
         """Fill that was written inside new material, such as a table of zeros, belongs to it."""
-        return closed(material, _INNER_FILL, self.ground.blank)
+        return close_gaps(material, _INNER_FILL, self.baseline.blank)
 
     @functools.cached_property
     def redirects(self) -> tuple[Redirect, ...]:
-        return tuple(dict.fromkeys(redirects(self.ground, self.given.program, self.changed)))
+        return tuple(dict.fromkeys(redirects(self.baseline, self.given.program, self.changed)))
 
     @functools.cached_property
     def tables(self) -> Mapping[str, IdTable]:
         """The base's id tables, each where this hack has it."""
-        game = self.ground.rom.game
+        game = self.baseline.rom.game
         return {t.name: self._placed(t) for t in game.tables} if game else {}
 
     def _placed(self, table: IdTable) -> IdTable:
-        ground, own = self.ground, self.given.game
+        baseline, own = self.baseline, self.given.game
         for declared in own.tables if own else ():
             if declared.name == table.name and declared.address != table.address:
                 return declared
         new = next((r.new for r in self.redirects if r.old == table.address), None)
-        readers = ground.references_to(table.address).source
+        readers = baseline.references_to(table.address).source
         if new is None and len(readers):
-            touched = [ground.frame.within(self.changed, at, at + 4).any() for at in readers]
+            touched = [baseline.frame.within(self.changed, at, at + 4).any() for at in readers]
             if all(touched):  # hooked or moved, so only its content shows where it went
-                new = find_copy(ground, self.given.program, self.changed, table.address)
+                new = find_copy(baseline, self.given.program, self.changed, table.address)
         return table if new is None else attrs.evolve(table, address=new, reader=None)
 
     @functools.cached_property
     def rom(self) -> Rom:
         """The hack with the base's facts, so that the two surveys differ only where they do."""
-        base = self.ground.rom
+        base = self.baseline.rom
         if self.given.program == base.program:
             return attrs.evolve(base, image=self.given.image)
         game: Game | None = self.given.game
@@ -87,7 +89,7 @@ class Side:
         return attrs.evolve(self.given, game=game, hints=hints)
 
     def _hints(self, inherited: Hints) -> Hints:
-        frame, own = self.ground.frame, self.given.hints
+        frame, own = self.baseline.frame, self.given.hints
 
         def intact(start: int, end: int) -> bool:
             holds = self.given.program.holds(start)
@@ -103,49 +105,49 @@ class Side:
         )
 
     @functools.cached_property
-    def units(self) -> Units:
+    def units(self) -> EditUnits:
         """The base's and the hack's own, where the hack changes them."""
-        frame, units = self.ground.frame, self.ground.units
+        frame, units = self.baseline.frame, self.baseline.units
         if self.changed.any():
-            units += Units.of(self.rom)
+            units += EditUnits.of(self.rom)
         return units.touched(frame, self.changed)
 
     @functools.cached_property
     def claimed(self) -> Mask:
         """Its changes, widened to whole units and whole blocks of new material."""
-        ground = self.ground
-        changed = self.units.around(ground.frame, self.changed)
-        return closed(changed | self.written_fill, _HOLE, ground.blank)
+        baseline = self.baseline
+        changed = self.units.around(baseline.frame, self.changed)
+        return close_gaps(changed | self.written_fill, _HOLE, baseline.blank)
 
     @functools.cached_property
     def written_fill(self) -> Mask:
         """Bytes beside its changes that its patch writes, though they equal the padding."""
-        frame = self.ground.frame
+        frame = self.baseline.frame
         if not (written := self.given.image.written):
             return frame.empty()
         return frame.mask(
             run
-            for run in frame.ranges(frame.mask(written) & self.ground.blank & ~self.changed)
+            for run in frame.ranges(frame.mask(written) & self.baseline.blank & ~self.changed)
             if run.size < _PADDING and frame.within(self.changed, run.start - 1, run.end + 1).any()
         )
 
     @functools.cached_property
     def runs(self) -> tuple[Range, ...]:
-        return self.ground.frame.ranges(self.claimed)
+        return self.baseline.frame.ranges(self.claimed)
 
     @functools.cached_property
     def references(self) -> Xrefs:
-        """Those that its changes hold."""
+        """The references whose operands lie in its changes."""
         if not self.changed.any():
             return Xrefs.of(())
-        refs = stated(self.rom.survey)
-        return refs.where(self.ground.frame.each(self.claimed, holders(refs)))
+        refs = direct_references(self.rom.survey)
+        return refs.where(self.baseline.frame.each(self.claimed, holders(refs)))
 
     @functools.cached_property
     def new_references(self) -> Xrefs:
         """Those of `references` that the base does not have in the same place."""
-        refs, old = self.references, self.ground.survey.references
-        old = old.where(self.ground.frame.each(self.claimed, holders(old)))
+        refs, old = self.references, self.baseline.survey.references
+        old = old.where(self.baseline.frame.each(self.claimed, holders(old)))
         now, before = (holders(r) << 24 | r.target for r in (refs, old))
         return refs.where(~np.isin(now, before))
 

@@ -1,4 +1,4 @@
-"""The records of a merge."""
+"""The result records of the merge classifier."""
 
 from typing import Literal
 
@@ -18,7 +18,7 @@ Kind = Literal[
     "same_bytes",
     "same_tile",
     "same_space",
-    # No byte need overlap. In the directed kinds, the first hack spoils what the second does.
+    # No byte need overlap. In the directed kinds, the first hack breaks what the second does.
     "same_id",
     "edits_moved",
     "edits_abandoned",
@@ -62,7 +62,7 @@ class Conflict:
 
 
 @attrs.frozen
-class Edit:
+class HackEdit:
     """A run of whole instructions, pointers, rows or tiles with one verdict."""
 
     space: Space
@@ -86,7 +86,7 @@ class Hack:
 
 
 @attrs.frozen
-class Pair:
+class HackPair:
     hacks: tuple[str, ...]
     verdict: Verdict
     conflicts: int
@@ -105,7 +105,7 @@ class Counts:
 class Merge:
     verdict: Verdict
     hacks: tuple[Hack, ...]
-    pairs: tuple[Pair, ...]
+    pairs: tuple[HackPair, ...]
     edit_counts: Counts
-    edits: Listing[Edit]
+    edits: Listing[HackEdit]
     conflicts: Listing[Conflict]

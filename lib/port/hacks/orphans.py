@@ -1,7 +1,7 @@
-"""What a hack leaves behind: bytes that it did not touch, but that nothing leads to any more.
+"""Find orphans: code and data that a hack left unchanged, but made unreachable.
 
-The program is cut into pieces at every place that something refers to. Whatever lay downstream of
-a reference that the hack removed is suspect, and is cleared if anything else still leads to it.
+The program is cut into pieces at every place that something refers to. A piece is an orphan if a
+reference that the hack removed led to it, directly or not, and nothing else still does.
 """
 
 import bisect
@@ -15,26 +15,26 @@ from port.analysis.results.survey import Survey
 from port.core import masks
 from port.core.masks import Ints, Mask
 from port.core.ranges import Range
-from port.hacks.base import stated
+from port.hacks.base import direct_references
 from port.hacks.copies import copied_length
-from port.hacks.hack import Side, holders
+from port.hacks.hack import HackDiff, holders
 
 _REACH = 0x1000  # of data of unknown length, from the place that is referred to
 _LONGEST_COPY = 0x10000
 
 
 @attrs.frozen(order=True)
-class Copy:
+class CopiedRange:
     range: Range
     to: int
     by_reader: bool
 
 
 @attrs.frozen(eq=False)
-class Leavings:
+class Orphans:
     abandoned: Mask
     sure: Mask  # the part of it that is not merely the possible tail of some data
-    copies: tuple[Copy, ...]  # what the hack copied, and redirected a reference to
+    copies: tuple[CopiedRange, ...]  # what the hack copied, and redirected a reference to
 
     def moved_to(self, address: int) -> int | None:
         index = bisect.bisect(self.copies, address, key=lambda copy: copy.range.start)
@@ -43,34 +43,34 @@ class Leavings:
         return None
 
 
-def leavings(side: Side, shared: Mask) -> Leavings:
-    """`shared` holds edits that the other hack makes too, and so knows about."""
-    ground, frame = side.ground, side.ground.frame
-    if not (side.claimed & ~ground.blank & ~shared).any():
-        return Leavings(frame.empty(), frame.empty(), ())
-    old, new = _edges(ground.survey, frame.whole), _edges(side.rom.survey, frame.whole)
-    edited = frame.each(side.claimed, old[0])
-    new = new[:, frame.each(side.claimed & ~_remnants(side, old, new), new[0])]
-    cuts = _cuts(side, old, new)
+def find_orphans(diff: HackDiff, shared: Mask) -> Orphans:
+    """`shared` holds edits that the other hack makes too, which orphan nothing of its."""
+    baseline, frame = diff.baseline, diff.baseline.frame
+    if not (diff.claimed & ~baseline.blank & ~shared).any():
+        return Orphans(frame.empty(), frame.empty(), ())
+    old, new = _edges(baseline.survey, frame.whole), _edges(diff.rom.survey, frame.whole)
+    edited = frame.each(diff.claimed, old[0])
+    new = new[:, frame.each(diff.claimed & ~_dead_tails(diff, old, new), new[0])]
+    cuts = _cuts(diff, old, new)
     old_pieces, new_pieces = (cuts.searchsorted(edges, "right") - 1 for edges in (old, new))
 
     lost = old_pieces[1, edited & ~frame.each(shared, old[0])]
     suspect = _downstream(old_pieces, lost, np.ones(len(cuts), np.bool_))
-    suspect &= ~frame.each(side.claimed, cuts)  # what it wrote, it is taken to use
+    suspect &= ~frame.each(diff.claimed, cuts)  # what the hack wrote counts as reachable
     now = np.hstack([old_pieces[:, ~edited], new_pieces])
     dead = suspect & ~_downstream(now, now[1, ~suspect[now[0]]], suspect)
 
     starts, ends = cuts[dead], np.append(cuts[1:], frame.whole.end)[dead]
-    abandoned = masks.from_spans(starts, ends, frame.whole) & ~ground.blank
-    copies = tuple(sorted(_copies(side, cuts)))
-    sure = abandoned & (ground.known | frame.mask(copy.range for copy in copies))
+    abandoned = masks.from_spans(starts, ends, frame.whole) & ~baseline.blank
+    copies = tuple(sorted(_copies(diff, cuts)))
+    sure = abandoned & (baseline.known | frame.mask(copy.range for copy in copies))
     near = masks.from_spans(starts, starts + _REACH, frame.whole)
-    return Leavings(sure | (abandoned & near), sure, copies)
+    return Orphans(sure | (abandoned & near), sure, copies)
 
 
 def _edges(survey: Survey, whole: Range) -> Ints:
-    """From and to: references, each jump to its table, and code that runs on."""
-    refs, runs_on = stated(survey), graph_of(survey).falls
+    """The graph's edges, as two rows: references, each jump to its table, and code that runs on."""
+    refs, runs_on = direct_references(survey), graph_of(survey).falls
     following = survey.starts + survey.lengths
     # After a call with inline data, the next instruction is where it comes back.
     following[:-1] = np.where(np.diff(survey.starts) < 0x100, survey.starts[1:], following[:-1])
@@ -86,29 +86,29 @@ def _edges(survey: Survey, whole: Range) -> Ints:
     return edges[:, ((edges >= whole.start) & (edges < whole.end)).all(axis=0)]
 
 
-def _remnants(side: Side, old: Ints, new: Ints) -> Mask:
+def _dead_tails(diff: HackDiff, old: Ints, new: Ints) -> Mask:
     """What follows a return or jump that was written into old code, with nothing leading to it.
 
     The rest of a cut instruction, or nops that pad it, can read as code that runs on.
     """
-    ground, frame, survey = side.ground, side.ground.frame, side.rom.survey
+    baseline, frame, survey = diff.baseline, diff.baseline.frame, diff.rom.survey
     starts = survey.starts
-    ran_on = np.isin(new[0], starts) & ~np.isin(new[0], holders(stated(survey)))
-    entries = np.setdiff1d(ground.survey.starts, old[1])
-    kept = old[1, ~frame.each(side.claimed, old[0])]
-    named = np.concatenate([new[1, ~ran_on], kept, entries, side.rom.hints.entries])
+    ran_on = np.isin(new[0], starts) & ~np.isin(new[0], holders(direct_references(survey)))
+    entries = np.setdiff1d(baseline.survey.starts, old[1])
+    kept = old[1, ~frame.each(diff.claimed, old[0])]
+    named = np.concatenate([new[1, ~ran_on], kept, entries, diff.rom.hints.entries])
     run_into, dead = np.isin(starts, new[1, ran_on]), np.zeros(len(starts), np.bool_)
-    suspects = frame.each(side.claimed & ground.code, starts) & ~np.isin(starts, named)
+    suspects = frame.each(diff.claimed & baseline.code, starts) & ~np.isin(starts, named)
     for k in np.flatnonzero(suspects).tolist():
         dead[k] = not run_into[k] or dead[k - 1]
     return masks.from_spans(starts[dead], (starts + survey.lengths)[dead], frame.whole)
 
 
-def _cuts(side: Side, old: Ints, new: Ints) -> Ints:
+def _cuts(diff: HackDiff, old: Ints, new: Ints) -> Ints:
     """A table of known length stays whole, though code may name a column or a row of it."""
-    ground, frame, survey = side.ground, side.ground.frame, side.ground.survey
-    whole = [*ground.tables, *(jumps.range for jumps in survey.jump_tables)]
-    inner = frame.mask(Range(r.start + 1, r.end) for r in whole if r.size) & ~ground.code
+    baseline, frame, survey = diff.baseline, diff.baseline.frame, diff.baseline.survey
+    whole = [*baseline.tables, *(jumps.range for jumps in survey.jump_tables)]
+    inner = frame.mask(Range(r.start + 1, r.end) for r in whole if r.size) & ~baseline.code
 
     def marked(*addresses: Ints) -> Mask:
         mask, at = frame.empty(), np.concatenate(addresses) - frame.whole.start
@@ -119,7 +119,7 @@ def _cuts(side: Side, old: Ints, new: Ints) -> Ints:
     starts = marked(survey.starts)
     run_into = marked(old[1, frame.each(starts, old[0])])
     cuts = (marked(survey.references.target, new[1]) | (starts & ~run_into)) & ~inner
-    for mask in (ground.code, ground.blank, side.claimed):
+    for mask in (baseline.code, baseline.blank, diff.claimed):
         cuts[1:] |= mask[1:] != mask[:-1]
     cuts |= marked(np.array([frame.whole.start, *(at for r in whole for at in (r.start, r.end))]))
     return frame.whole.start + np.flatnonzero(cuts)
@@ -139,19 +139,19 @@ def _downstream(edges: Ints, seeds: Ints, allowed: Mask) -> Mask:
     return allowed & ~np.array(is_open, np.bool_)
 
 
-def _copies(side: Side, cuts: Ints) -> Iterator[Copy]:
-    ground, hack = side.ground, side.given.program
-    game = ground.rom.game
+def _copies(diff: HackDiff, cuts: Ints) -> Iterator[CopiedRange]:
+    baseline, hack = diff.baseline, diff.given.program
+    game = baseline.rom.game
     declared = set()
-    for was, span in zip(game.tables if game else (), ground.tables, strict=True):
-        if (to := side.tables[was.name].address) != was.address:
+    for was, span in zip(game.tables if game else (), baseline.tables, strict=True):
+        if (to := diff.tables[was.name].address) != was.address:
             declared.add(was.address)
-            yield Copy(span, to, by_reader=True)
-    for old, new, by_reader in side.redirects:
-        if old not in declared and ground.frame.has(side.claimed, new):
-            ends = ground.survey.functions if ground.frame.has(ground.code, old) else cuts
-            if size := copied_length(ground, hack, old, new, _to_next(ends, old)):
-                yield Copy(Range(old, old + size), new, by_reader)
+            yield CopiedRange(span, to, by_reader=True)
+    for old, new, by_reader in diff.redirects:
+        if old not in declared and baseline.frame.has(diff.claimed, new):
+            ends = baseline.survey.functions if baseline.frame.has(baseline.code, old) else cuts
+            if size := copied_length(baseline, hack, old, new, _to_next(ends, old)):
+                yield CopiedRange(Range(old, old + size), new, by_reader)
 
 
 def _to_next(places: Ints, start: int) -> int:

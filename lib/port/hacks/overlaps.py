@@ -1,4 +1,4 @@
-"""Where two hacks change the same unit, or what may be one."""
+"""Find direct conflicts: two hacks change the same unit, blank space or variable."""
 
 from collections.abc import Iterator
 
@@ -11,21 +11,21 @@ from port.core.masks import Mask
 from port.core.ranges import Range, merged
 from port.core.words import counted
 from port.hacks.copies import view_at
-from port.hacks.hack import Side, holders
+from port.hacks.hack import HackDiff, holders
 from port.hacks.model import Conflict, Kind
-from port.hacks.units import Unit
+from port.hacks.units import EditUnit
 from port.m68k.decode import decode
 from port.m68k.text import text
 
-_SHOWN = 8  # bytes of each side
+_SHOWN = 8  # bytes of each hack
 _TERMINATOR = 4  # bytes
 _BLANK_TAIL = 0x1000  # bytes of blank rows that data of unknown length may end in
-_KINDS: dict[Unit, Kind] = {
-    Unit.BYTES: "same_bytes",
-    Unit.VALUE: "same_value",
-    Unit.POINTER: "same_pointer",
-    Unit.INSTRUCTION: "same_instruction",
-    Unit.ROW: "same_row",
+_KINDS: dict[EditUnit, Kind] = {
+    EditUnit.BYTES: "same_bytes",
+    EditUnit.VALUE: "same_value",
+    EditUnit.POINTER: "same_pointer",
+    EditUnit.INSTRUCTION: "same_instruction",
+    EditUnit.ROW: "same_row",
 }
 
 
@@ -35,93 +35,95 @@ class Overlap:
     conflicts: tuple[Conflict, ...]
 
 
-def overlap(one: Side, other: Side) -> Overlap:
-    ground, frame = one.ground, one.ground.frame
+def overlap(one: HackDiff, other: HackDiff) -> Overlap:
+    baseline, frame = one.baseline, one.baseline.frame
     both = one.claimed & other.claimed
     if not both.any():
         return Overlap(both, ())
     units, programs = one.units + other.units, (one.given.program, other.given.program)
-    decrypted = ground.decrypted | frame.widened(one.rom.survey.decrypted)
+    decrypted = baseline.decrypted | frame.widened(one.rom.survey.decrypted)
     differs = frame.differences(*programs, decrypted, frame.widened(one.rom.survey.code))
     differs |= frame.mask([Range(*sorted(program.range.end for program in programs))])
     clashing = units.around(frame, differs & units.around(frame, both)) & both
 
-    # New material is compared as a block: two routines do not half agree by opening alike.
-    blocks = frame.ranges(both & ground.blank)
+    # New material is compared as whole blocks, since different routines may start alike.
+    blocks = frame.ranges(both & baseline.blank)
     contested = [r for r in blocks if frame.within(clashing, r.start, r.end).any()]
     in_blocks = frame.mask(contested)
     clashing &= ~in_blocks
     conflicts = [_same_space(one, other, run) for run in contested]
     conflicts += (_same_unit(one, other, run) for run in frame.ranges(clashing))
 
-    # One hook in both hacks is no agreement if it leads to different code.
+    # The same hook in both hacks is a conflict if it leads to different code.
     shared, refs = both & ~clashing & ~in_blocks, one.references
     leads_apart = frame.each(shared, holders(refs)) & frame.each(in_blocks, refs.target)
     false = units.around(frame, frame.mask(Range(a, a + 1) for a in holders(refs)[leads_apart]))
     for run in frame.ranges(false):
-        detail = f"both edit {ground.what(run.start)} alike, but to lead to different new material"
+        detail = (
+            f"both edit {baseline.what(run.start)} alike, but to lead to different new material"
+        )
         conflicts.append(attrs.evolve(_same_unit(one, other, run), detail=detail))
     return Overlap(shared & ~false, tuple(conflicts))
 
 
-def _same_space(one: Side, other: Side, run: Range) -> Conflict:
+def _same_space(one: HackDiff, other: HackDiff, run: Range) -> Conflict:
     detail = f"both put new material in the same {counted(run.size, 'blank byte')}"
     return Conflict("same_space", (one.letter, other.letter), "program", run.start, run.end, detail)
 
 
-def _same_unit(one: Side, other: Side, run: Range) -> Conflict:
-    ground = one.ground
-    unit = Unit(int(ground.frame.within(ground.kinds, run.start, run.end).max()))
-    sides = "; ".join(f"{side.letter} has {_shown(side, run)}" for side in (one, other))
-    detail = f"both edit {ground.what(run.start)}: {sides}"
+def _same_unit(one: HackDiff, other: HackDiff, run: Range) -> Conflict:
+    baseline = one.baseline
+    unit = EditUnit(int(baseline.frame.within(baseline.kinds, run.start, run.end).max()))
+    shown = "; ".join(f"{diff.letter} has {_shown(diff, run)}" for diff in (one, other))
+    detail = f"both edit {baseline.what(run.start)}: {shown}"
     return Conflict(_KINDS[unit], (one.letter, other.letter), "program", run.start, run.end, detail)
 
 
-def _shown(side: Side, run: Range) -> str:
-    program, found = side.given.program, side.rom.survey
+def _shown(diff: HackDiff, run: Range) -> str:
+    program, found = diff.given.program, diff.rom.survey
     if not program.holds(run.start, min(run.size, _SHOWN)):
         return "nothing"
     if found.code[run.start - program.base]:
         start = found.starts.item(int(found.starts.searchsorted(run.start, "right")) - 1)
         if instruction := decode(program.opcodes, start, program.base):
             return " ".join(text(instruction).split())
-    shown = program.read(run.start, min(run.size, _SHOWN), view_at(side.ground, run.start))
+    shown = program.read(run.start, min(run.size, _SHOWN), view_at(diff.baseline, run.start))
     return shown.hex() + "..." * (run.size > _SHOWN)
 
 
-def near_misses(one: Side, other: Side) -> Iterator[Conflict]:
+def split_values(one: HackDiff, other: HackDiff) -> Iterator[Conflict]:
     """Edits to different bytes of a word of unknown format, or of a long that may be a pointer."""
-    ground, frame = one.ground, one.ground.frame
+    baseline, frame = one.baseline, one.baseline.frame
     ours, theirs = (
-        (side.changed & ~rival.claimed & ground.formless).view(np.uint16) > 0
-        for side, rival in ((one, other), (other, one))
+        (diff.changed & ~rival.claimed & baseline.unformatted).view(np.uint16) > 0
+        for diff, rival in ((one, other), (other, one))
     )
     words = frame.whole.start + 2 * np.flatnonzero(ours & theirs)
     longs = frame.whole.start + 2 * np.flatnonzero(ours[:-1] & theirs[1:] | theirs[:-1] & ours[1:])
-    programs = (ground.rom.program, one.given.program, other.given.program)
+    programs = (baseline.rom.program, one.given.program, other.given.program)
 
     def may_point(at: int) -> bool:
-        view = view_at(ground, at)
+        view = view_at(baseline, at)
         return all(p.holds(at, 4) and p.number(at, 4, view) <= BUS_MASK for p in programs)
 
     spans = [Range(at, at + 2) for at in words.tolist()]
     spans += (Range(at, at + 4) for at in longs.tolist() if may_point(at))
     for run in merged(spans):
-        sides = "; ".join(f"{side.letter} has {_shown(side, run)}" for side in (one, other))
-        detail = f"they edit different bytes of what may be one number or pointer: {sides}"
+        shown = "; ".join(f"{diff.letter} has {_shown(diff, run)}" for diff in (one, other))
+        detail = f"they edit different bytes of what may be one number or pointer: {shown}"
         hacks = (one.letter, other.letter)
         yield Conflict("may_be_one_value", hacks, "program", run.start, run.end, detail, False)
 
 
-def abutments(one: Side, other: Side) -> Iterator[Conflict]:
+def touching_data(one: HackDiff, other: HackDiff) -> Iterator[Conflict]:
     """New data may go on in bytes that equal the padding, such as a terminator of 0xFF."""
-    ground, frame = one.ground, one.ground.frame
+    baseline, frame = one.baseline, one.baseline.frame
 
-    def open_ended(side: Side, edge: int) -> bool:
-        return not side.rom.survey.code[edge - frame.whole.start :][:1].any()
+    def open_ended(diff: HackDiff, edge: int) -> bool:
+        return not diff.rom.survey.code[edge - frame.whole.start :][:1].any()
 
     for low, high in ((one, other), (other, one)):
-        for run in frame.ranges(low.claimed & ground.blank):
+        for run in frame.ranges(low.claimed & baseline.blank):
             reach = _possible_end(low, run) if open_ended(low, run.end - 1) else 0
             beyond = frame.within(high.claimed, run.end, max(reach, run.end + _TERMINATOR))
             if not beyond.any() or frame.has(high.claimed, run.end - 1):
@@ -132,7 +134,7 @@ def abutments(one: Side, other: Side) -> Iterator[Conflict]:
             between = run.end, start + 1
             if frame.within(low.claimed, *between).any():
                 continue
-            if not frame.within(ground.blank, *between).all():
+            if not frame.within(baseline.blank, *between).all():
                 continue
             if open_ended(low, run.end - 1):
                 owner, rival, verb = low, high, "end"
@@ -150,12 +152,12 @@ def abutments(one: Side, other: Side) -> Iterator[Conflict]:
             )
 
 
-def _possible_end(side: Side, run: Range) -> int:
+def _possible_end(diff: HackDiff, run: Range) -> int:
     """How far the last object of a run of new data may go, by the instructions that read it."""
-    refs = side.references
+    refs = diff.references
     refs = refs.where((refs.target >= run.start) & (refs.target < run.end))
     last = int(refs.target.max(initial=-1))
-    tables = [table for table in side.rom.survey.data_tables if table.address in run]
+    tables = [table for table in diff.rom.survey.data_tables if table.address in run]
     ends = [t.address + t.count * (t.stride or t.size) for t in tables if t.count]
     counts = [table.count for table in tables if table.address == last]
     is_scalar = last >= 0 and (refs.kind[refs.target == last] == xrefs.Kind.READ).all()
@@ -163,16 +165,18 @@ def _possible_end(side: Side, run: Range) -> int:
     return max([run.end if is_bounded else run.end + _BLANK_TAIL, *ends])
 
 
-def same_variables(one: Side, other: Side, shared: Mask) -> Iterator[Conflict]:
+def same_variables(one: HackDiff, other: HackDiff, shared: Mask) -> Iterator[Conflict]:
     """RAM that the base never names, and that both hacks write to."""
-    ground, written = one.ground, []
-    for side in (one, other):
-        refs = side.new_references
-        refs = refs.where((refs.kind == xrefs.Kind.WRITE) & ~ground.frame.each(shared, refs.source))
+    baseline, written = one.baseline, []
+    for diff in (one, other):
+        refs = diff.new_references
+        refs = refs.where(
+            (refs.kind == xrefs.Kind.WRITE) & ~baseline.frame.each(shared, refs.source)
+        )
         sizes = zip(refs.target.tolist(), np.maximum(refs.size, 1).tolist(), strict=True)
         written.append({at + n for at, size in sizes for n in range(size)})
-    common = (at for at in sorted(written[0] & written[1]) if at in ground.rom.program.ram)
-    used = ground.by_target
+    common = (at for at in sorted(written[0] & written[1]) if at in baseline.rom.program.ram)
+    used = baseline.by_target
     for run in merged(Range(at, at + 1) for at in common):
         if not (
             (used.target < run.end) & (used.target + np.maximum(used.size, 1) > run.start)

@@ -1,4 +1,4 @@
-"""Edits, verdicts and findings from what the pairs of hacks turned up."""
+"""Turn the conflicts between hacks into edits, verdicts and findings."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -13,7 +13,7 @@ from port.core.ranges import Range
 from port.core.result import Finding
 from port.core.words import counted
 from port.graphics.demand import spell, spell_range
-from port.hacks.model import Conflict, Edit, Kind, Space, Verdict
+from port.hacks.model import Conflict, HackEdit, Kind, Space, Verdict
 
 _EACH = 20  # findings of one kind
 _CHOOSE = "Choose one hack's edit, or write one that does both."
@@ -50,7 +50,7 @@ def edits(
     claims: Mapping[str, Mask],
     conflicts: Sequence[Conflict],
     what: Callable[[int], str],
-) -> Iterator[Edit]:
+) -> Iterator[HackEdit]:
     """The runs of `claims` that have the same hacks and the same verdict."""
     if not claims:
         return
@@ -67,7 +67,7 @@ def edits(
         verdicts: tuple[Literal["only", "identical", "conflict", "undecided"], ...]
         verdicts = ("only" if len(hacks) == 1 else "identical", "undecided", "conflict")
         start, end = whole.start + at.item(first), whole.start + at.item(after - 1) + 1
-        yield Edit(space, start, end, verdicts[trouble.item(first)], hacks, what(start))
+        yield HackEdit(space, start, end, verdicts[trouble.item(first)], hacks, what(start))
 
 
 def verdict_of(conflicts: Sequence[Conflict], *, checked: bool) -> Verdict:

@@ -1,4 +1,4 @@
-"""What must be changed as a whole: instructions, pointers, rows and the values that code reads."""
+"""Edit units: the instructions, pointers, rows and values that must change as a whole."""
 
 import enum
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ from port.hacks.common_arrays import Frame
 _LONGEST_TABLE = 0x400  # rows of an undeclared table whose index is known to reach them
 
 
-class Unit(enum.IntEnum):
+class EditUnit(enum.IntEnum):
     """Where several hold a byte, the later one names it."""
 
     BYTES = 0
@@ -28,7 +28,7 @@ class Unit(enum.IntEnum):
 
 
 @attrs.frozen(eq=False)
-class Units:
+class EditUnits:
     """Columns of equal length. Units may overlap."""
 
     starts: Ints
@@ -36,19 +36,19 @@ class Units:
     kinds: Ints
 
     @staticmethod
-    def of(rom: Rom) -> "Units":
+    def of(rom: Rom) -> "EditUnits":
         parts = [(at, at + size, np.full(len(at), kind)) for kind, at, size in _units(rom)]
-        return Units(*(np.concatenate(c).astype(np.int64) for c in zip(*parts, strict=True)))
+        return EditUnits(*(np.concatenate(c).astype(np.int64) for c in zip(*parts, strict=True)))
 
-    def touched(self, frame: Frame, mask: Mask) -> "Units":
+    def touched(self, frame: Frame, mask: Mask) -> "EditUnits":
         """Those that hold a byte of `mask`."""
         marked = np.flatnonzero(mask) + frame.whole.start
         hit = marked.searchsorted(self.starts) < marked.searchsorted(self.ends)
-        return Units(self.starts[hit], self.ends[hit], self.kinds[hit])
+        return EditUnits(self.starts[hit], self.ends[hit], self.kinds[hit])
 
-    def __add__(self, other: "Units") -> "Units":
+    def __add__(self, other: "EditUnits") -> "EditUnits":
         columns = zip(*(attrs.astuple(u, recurse=False) for u in (self, other)), strict=True)
-        return Units(*map(np.concatenate, columns))
+        return EditUnits(*map(np.concatenate, columns))
 
     def around(self, frame: Frame, mask: Mask) -> Mask:
         """`mask`, widened to whole units."""
@@ -57,25 +57,29 @@ class Units:
 
     def kinds_by_byte(self, frame: Frame) -> np.typing.NDArray[np.uint8]:
         found = np.zeros(frame.whole.size, np.uint8)
-        for kind in Unit:
+        for kind in EditUnit:
             if (these := self.kinds == kind).any():
                 found[masks.from_spans(self.starts[these], self.ends[these], frame.whole)] = kind
         return found
 
 
-def _units(rom: Rom) -> Iterator[tuple[Unit, Ints, Ints | int]]:
+def _units(rom: Rom) -> Iterator[tuple[EditUnit, Ints, Ints | int]]:
     survey, whole = rom.survey, rom.program.range
     refs = survey.references
-    yield Unit.INSTRUCTION, survey.starts, survey.lengths
+    yield EditUnit.INSTRUCTION, survey.starts, survey.lengths
     stored = refs.where(refs.form != Form.IMPLIED)
     stored = stored.where(~survey.code[np.clip(stored.operand - whole.start, 0, whole.size - 1)])
-    yield Unit.POINTER, stored.operand, WIDTHS[stored.form]
+    yield EditUnit.POINTER, stored.operand, WIDTHS[stored.form]
     read = refs.where((refs.kind == Kind.READ) & (refs.size > 1) & (refs.size <= 4))
-    yield Unit.VALUE, read.target, read.size
+    yield EditUnit.VALUE, read.target, read.size
     for found in survey.data_tables:
         if found.stride and 1 < found.size <= 4 and 0 < (found.count or 0) <= _LONGEST_TABLE:
-            yield Unit.VALUE, found.address + found.stride * np.arange(found.count or 0), found.size
+            yield (
+                EditUnit.VALUE,
+                found.address + found.stride * np.arange(found.count or 0),
+                found.size,
+            )
     if game := rom.game:
         for table in game.tables:
             rows = np.arange(known_rows(game, table))
-            yield Unit.ROW, table.address + table.stride * rows, table.row_size
+            yield EditUnit.ROW, table.address + table.stride * rows, table.row_size

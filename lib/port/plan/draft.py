@@ -27,7 +27,7 @@ from port.study.host_space import space_of
 from port.workspace.allocations import clash_findings, ledger_path
 
 if TYPE_CHECKING:
-    from port.hacks.hack import Side
+    from port.hacks.hack import HackDiff
 
 
 class Draft:
@@ -63,7 +63,9 @@ class Draft:
         self.gaps: list[Gap] = []
         self.unplanned = False
         self.awaits: Callable[[int | str], bool] = lambda _: False  # labels that may yet come
-        self.merged: tuple[Side, ...] = ()  # the hacks of `config.merge`, unless they were refused
+        self.merged: tuple[
+            HackDiff, ...
+        ] = ()  # the hacks of `config.merge`, unless they were refused
         # For the last step, which sees to it that no step has missed what another one did.
         self.abandoned: list[Abandoned] = []
         self.copies: list[Copy] = []

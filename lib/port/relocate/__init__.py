@@ -1,1 +1,1 @@
-"""Moving code and data: relocations, trampolines and allocation."""
+"""Move 68000 code and data: relocations, trampolines, the allocator, the linker and `rebase`."""

@@ -1,4 +1,4 @@
-"""The instruction that a game's key names, and that must run now and then on a real board."""
+"""Swap the donor's watchdog instruction, which a real board needs now and then, for the host's."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""An edit of something that was copied goes to the original and to the copy alike."""
+"""Repeat each patch of something that was copied, in the original and in the copy."""
 
 from collections.abc import Iterable, Iterator
 

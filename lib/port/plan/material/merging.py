@@ -15,9 +15,9 @@ from port.core.ranges import Range, total, without
 from port.core.result import Finding, Result
 from port.core.words import counted, some
 from port.hacks.graphics import newly_drawn
-from port.hacks.hack import Side
+from port.hacks.hack import HackDiff
 from port.hacks.model import Merge
-from port.hacks.run import compare, sides_of
+from port.hacks.run import compare, diff_hacks
 from port.plan.draft import Draft
 from port.plan.material.merged_host import abandoned_by, with_hacks
 from port.plan.model import Blocked, Source
@@ -34,8 +34,8 @@ def merge_hacks(draft: Draft) -> None:
     names = draft.config.merge
     if not names:
         return
-    sides = sides_of(draft.host, [_comparable(draft.host, draft.rom(name)) for name in names])
-    outcome = compare(sides, read_tiles=True)  # a hack may be padded back to the CRC-32 of its base
+    diffs = diff_hacks(draft.host, [_comparable(draft.host, draft.rom(name)) for name in names])
+    outcome = compare(diffs, read_tiles=True)  # a hack may be padded back to the CRC-32 of its base
     findings = list(_findings(outcome, names))
     for finding in findings:
         draft.report(finding)
@@ -43,21 +43,21 @@ def merge_hacks(draft: Draft) -> None:
     draft.gaps += outcome.coverage.not_examined
     if any(finding.severity == "blocker" for finding in findings):
         return
-    draft.merged = tuple(sides)
-    named = list(zip(names, sides, outcome.result.hacks, strict=True))
-    for name, side, hack in named:
+    draft.merged = tuple(diffs)
+    named = list(zip(names, diffs, outcome.result.hacks, strict=True))
+    for name, diff, hack in named:
         with draft.step(f"merge.{name}"):
-            _check_fits(draft, name, side, outcome.result)
-            _take_program(draft, name, side)
-            _take_tiles(draft, name, side, outcome.result)
+            _check_fits(draft, name, diff, outcome.result)
+            _take_program(draft, name, diff)
+            _take_tiles(draft, name, diff, outcome.result)
             ids = [Range(id, id + 1) for id in hack.ids_taken]
             draft.claims.add_rest("ids", ids, f"merge.{name}")
-    for name, side, _ in named:  # afterwards, since one may lie in the margin of another
+    for name, diff, _ in named:  # afterwards, since one may lie in the margin of another
         with draft.step(f"merge.{name}"):
-            draft.claims.add_rest("program", _no_longer_free(draft, side), f"merge.{name}")
-            draft.claims.add_rest("tiles", newly_drawn(side), f"merge.{name}")
-            draft.abandoned += abandoned_by(draft.host, f"merge.{name}", side)
-    draft.base = with_hacks(draft, sides)
+            draft.claims.add_rest("program", _no_longer_free(draft, diff), f"merge.{name}")
+            draft.claims.add_rest("tiles", newly_drawn(diff), f"merge.{name}")
+            draft.abandoned += abandoned_by(draft.host, f"merge.{name}", diff)
+    draft.base = with_hacks(draft, diffs)
 
 
 def _comparable(host: Rom, hack: Rom) -> Rom:
@@ -95,32 +95,32 @@ def _findings(outcome: Result[Merge], names: Sequence[str]) -> Iterator[Finding]
             yield Finding("merge_not_checked", "blocker", "merge", message, "Supply what it lacks.")
 
 
-def _check_fits(draft: Draft, name: str, side: Side, merge: Merge) -> None:
+def _check_fits(draft: Draft, name: str, diff: HackDiff, merge: Merge) -> None:
     key, as_host = f"merge.{name}", f'Write host = "{name}", and build on it.'
-    if sound := [e.what for e in merge.edits if e.space == "sound" and side.letter in e.hacks]:
+    if sound := [e.what for e in merge.edits if e.space == "sound" and diff.letter in e.hacks]:
         message = f"It changes {some(sound)}, and a build takes its sound from the host."
         raise Blocked("hack_changes_sound", key, message, as_host)
-    host, hack = draft.host.program.range, side.given.program.range
-    if without(side.runs, [Range(host.start, min(host.end, hack.end))]):
+    host, hack = draft.host.program.range, diff.given.program.range
+    if without(diff.runs, [Range(host.start, min(host.end, hack.end))]):
         message = f"Its program spans {hack}, and a build keeps the host's, {host}."
-        can_grow = side.ground.is_one_file and hack.end > host.end
+        can_grow = diff.baseline.is_one_file and hack.end > host.end
         grow = f"Add grow_to = {hack.end + hack.end % 2:#x} at the top of the config."
         raise Blocked("hack_resizes_program", key, message, grow if can_grow else as_host)
 
 
-def _take_program(draft: Draft, name: str, side: Side) -> None:
+def _take_program(draft: Draft, name: str, diff: HackDiff) -> None:
     """Bytes that an earlier hack wrote are the same in this one, or it would have been refused."""
-    if not side.runs:
+    if not diff.runs:
         return
-    key, hack, frame = f"merge.{name}", side.given.program, side.ground.frame
-    fetched, taken = frame.empty(), side.claimed.copy()
+    key, hack, frame = f"merge.{name}", diff.given.program, diff.baseline.frame
+    fetched, taken = frame.empty(), diff.claimed.copy()
     if draft.host.program.limit is not None:
-        fetched = frame.widened(decrypted(side.rom.survey))
+        fetched = frame.widened(decrypted(diff.rom.survey))
         fetched = np.repeat(fetched[::2] | fetched[1::2], 2)
         fetched[max(draft.host.program.limit - frame.whole.start, 0) :] = False
         # The byte beside an edit stays the host's only if the word stays in the host's view.
-        taken |= np.repeat(taken[::2] | taken[1::2], 2) & (fetched != side.ground.decrypted)
-        _report_guesses(draft, key, side, taken)
+        taken |= np.repeat(taken[::2] | taken[1::2], 2) & (fetched != diff.baseline.decrypted)
+        _report_guesses(draft, key, diff, taken)
     for view, mask in _by_view(taken, fetched):
         for run in frame.ranges(mask):
             for span in without([run], (edit.range for edit in draft.edits.under(run))):
@@ -132,13 +132,13 @@ def _by_view(taken: masks.Mask, fetched: masks.Mask) -> list[tuple[View, masks.M
     return [("opcode", taken & fetched), ("data", taken & ~fetched)]
 
 
-def _report_guesses(draft: Draft, key: str, side: Side, taken: masks.Mask) -> None:
+def _report_guesses(draft: Draft, key: str, diff: HackDiff, taken: masks.Mask) -> None:
     """Under the host's key a wrong guess stores the same bytes. Under another it does not."""
-    if side.given.image.key == draft.host.image.key:
+    if diff.given.image.key == draft.host.image.key:
         return
-    survey, frame = side.rom.survey, side.ground.frame
+    survey, frame = diff.rom.survey, diff.baseline.frame
     unknown = frame.ranges(taken & ~frame.widened(survey.code | survey.data))
-    programs = (draft.host.program, side.given.program)
+    programs = (draft.host.program, diff.given.program)
     if runs := [run for run in unknown if any(p.has_two_views(run.start) for p in programs)]:
         message = (
             f"It has another key, and nothing shows how {counted(total(runs), 'byte')} of it are "
@@ -148,15 +148,15 @@ def _report_guesses(draft: Draft, key: str, side: Side, taken: masks.Mask) -> No
         draft.report(Finding("view_guessed", "review", key, message, remedy))
 
 
-def _take_tiles(draft: Draft, name: str, side: Side, merge: Merge) -> None:
+def _take_tiles(draft: Draft, name: str, diff: HackDiff, merge: Merge) -> None:
     runs = [
         Range(e.start, e.end)
         for e in merge.edits
-        if e.space == "tiles" and e.hacks[0] == side.letter
+        if e.space == "tiles" and e.hacks[0] == diff.letter
     ]
     if not runs:
         return
-    tiles, board = side.given.image.dump("gfx"), side.given.image.board
+    tiles, board = diff.given.image.dump("gfx"), diff.given.image.board
     if runs[-1].end > profile(draft.board).tiles:
         message = f"It has tiles up to {runs[-1].end - 1:#x}, beyond a {draft.board} board."
         remedy = f'Add board = "{board}" at the top of the config.'
@@ -167,12 +167,12 @@ def _take_tiles(draft: Draft, name: str, side: Side, merge: Merge) -> None:
         draft.write_tiles(f"merge.{name}", run.start, data, Source(name, run.start))
 
 
-def _no_longer_free(draft: Draft, side: Side) -> Sequence[Range]:
+def _no_longer_free(draft: Draft, diff: HackDiff) -> Sequence[Range]:
     """A hack also uses bytes that it does not change, such as a terminator that equals the fill."""
-    if not side.runs:
+    if not diff.runs:
         return ()
-    whole = side.given.program.range
+    whole = diff.given.program.range
     dropped = Range(min(whole.end, draft.host.program.range.end), draft.host.program.range.end)
-    still = (*program_census(side.rom).seatable, *draft.host.hints.free, dropped)
-    margins = (Range(run.end, run.end + _TERMINATOR) for run in side.runs)
+    still = (*program_census(diff.rom).seatable, *draft.host.hints.free, dropped)
+    margins = (Range(run.end, run.end + _TERMINATOR) for run in diff.runs)
     return without(draft.seatable, without(still, margins))

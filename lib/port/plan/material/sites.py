@@ -1,4 +1,4 @@
-"""Which instructions a hook displaces, and whether anything else needs them where they are."""
+"""Choose the instructions that a hook displaces, and check that nothing else enters them."""
 
 from collections.abc import Iterator, Mapping
 
@@ -108,7 +108,7 @@ def starts(survey: Survey, address: int) -> bool:
 
 def _intruders(draft: Draft, span: Range, used: Mapping[int, str]) -> Iterator[str]:
     survey, inside = draft.host.survey, range(span.start + 1, span.end)
-    added = (side.new_references for side in draft.merged)
+    added = (diff.new_references for diff in draft.merged)
     for refs in (survey.references, *added):
         reads = (refs.kind == Kind.READ) & (refs.target + refs.size > span.start)
         enters = (refs.target > span.start) & ~np.isin(refs.kind, _BASES)

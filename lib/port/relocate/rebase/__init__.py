@@ -1,1 +1,1 @@
-"""The rebase planner: what must change when blocks move."""
+"""The rebase planner: list what must change when address ranges move to given places."""

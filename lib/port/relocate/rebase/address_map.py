@@ -1,4 +1,4 @@
-"""Where each address ends up."""
+"""Map old addresses to new ones, for a set of moved ranges."""
 
 import itertools
 from collections.abc import Sequence
@@ -41,11 +41,11 @@ class Moves:
         return self.all[index] if index >= 0 and address in self.all[index].range else None
 
     def seams(self) -> list[int]:
-        """The addresses at which the bytes on either side part company."""
+        """The edges whose two sides move by different distances."""
         edges = np.unique([e for move in self.all for e in (move.range.start, move.range.end)])
-        return [int(edge) for edge in edges if self._fate(edge - 1) != self._fate(edge)]
+        return [int(edge) for edge in edges if self._shift_at(edge - 1) != self._shift_at(edge)]
 
-    def _fate(self, address: int) -> int | None:
+    def _shift_at(self, address: int) -> int | None:
         move = self.holding(address)
         return move.shift if move else None
 

@@ -1,4 +1,4 @@
-"""The bytes that a plan leads to."""
+"""Apply a rebase plan: the moved blocks, or the whole program, as bytes."""
 
 from collections.abc import Iterator
 

@@ -12,7 +12,7 @@ from port.relocate.allocator import Request, place
 from port.relocate.rebase.address_map import Moves
 from port.relocate.rebase.model import Addition, Repair, Site
 from port.relocate.rebase.repairs import Repairer
-from port.relocate.rebase.sites import Change, Planner, settled
+from port.relocate.rebase.sites import SiteChange, SiteFinder, deduplicated
 from port.relocate.trampoline import entry_jump
 from port.rom.image import Program
 
@@ -23,10 +23,10 @@ class Repaired(NamedTuple):
     additions: list[Addition]
 
 
-def repaired(repairer: Repairer, changes: Sequence[Change], *, apply: bool) -> Repaired:
+def repaired(repairer: Repairer, changes: Sequence[SiteChange], *, apply: bool) -> Repaired:
     """Every proposal. With `apply`, each site's first that is safe and finds room is made."""
-    planner = repairer.planner
-    room = _Room(planner.moves, repairer.there.program, to_host=planner.to_host)
+    finder = repairer.finder
+    room = _RepairSpace(finder.moves, repairer.there.program, to_host=finder.to_host)
     listed = set(repairer.sites)
     needy = [c for c in changes if c.site.action == "review" and c.site in listed]
     proposed = [(c, repairer.proposals(c)) for c in {c.site: c for c in needy}.values()]
@@ -39,7 +39,7 @@ def repaired(repairer: Repairer, changes: Sequence[Change], *, apply: bool) -> R
         for repair, safe in proposals:
             at = room.place(repair, change) if apply and safe and not site else None
             if at is not None:
-                site = _redirected(planner, change, repair, at)
+                site = _redirected(finder, change, repair, at)
                 fixed.append(site)
             repairs.append(attrs.evolve(repair, placed_at=at))
     covered = {address for site in fixed for address in range(site.address, site.range.end)}
@@ -52,20 +52,20 @@ def repaired(repairer: Repairer, changes: Sequence[Change], *, apply: bool) -> R
         or not (site.action == "rewrite" or (site.source, site.target) in done)
     ]
     return Repaired(
-        settled([*sites, *fixed]) if fixed else sites,
+        deduplicated([*sites, *fixed]) if fixed else sites,
         sorted(repairs, key=lambda repair: repair.address),
         sorted(room.additions(), key=lambda addition: addition.address),
     )
 
 
-def _redirected(planner: Planner, change: Change, repair: Repair, at: int) -> Site:
-    program = planner.survey.program
+def _redirected(finder: SiteFinder, change: SiteChange, repair: Repair, at: int) -> Site:
+    program = finder.survey.program
     site = attrs.evolve(change.site, action="rewrite", why="repaired", new_target=at)
     if repair.kind != "detour" and at in change.reach:
         return attrs.evolve(site, new=change.relocation.encode(at, change.origin, site.old))
     instruction = decode(program.opcodes, site.source, program.base)
     assert instruction is not None  # the repair was made from it
-    here = planner.moves.after(site.source)
+    here = finder.moves.after(site.source)
     old = program.read(site.source, instruction.length, "opcode")
     if repair.kind == "detour":
         new = entry_jump(Range(here, here + len(old)), at)
@@ -74,7 +74,7 @@ def _redirected(planner: Planner, change: Change, repair: Repair, at: int) -> Si
     return attrs.evolve(site, address=site.source, old=old, new=new)
 
 
-class _Room:
+class _RepairSpace:
     """The space after each block, and in its own game the space that the blocks leave."""
 
     def __init__(self, moves: Moves, there: Program, *, to_host: bool) -> None:
@@ -85,7 +85,7 @@ class _Room:
         self._left: list[Addition] = []
         self._placed: dict[bytes, list[int]] = {}
 
-    def place(self, repair: Repair, change: Change) -> int | None:
+    def place(self, repair: Repair, change: SiteChange) -> int | None:
         new, window, site = repair.new, repair.window, change.site
         if new is None or window is None:
             return None

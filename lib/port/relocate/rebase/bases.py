@@ -1,4 +1,4 @@
-"""Addresses that lie on one side of a block's edge and may serve what is on the other."""
+"""Find end and base pointers: addresses on one side of an edge that serve the other."""
 
 from collections.abc import Mapping
 
@@ -37,7 +37,7 @@ def at_home(addresses: Ints, homes: Mapping[int, int]) -> Ints:
     return moved
 
 
-def astride(survey: Survey, refs: Xrefs, moves: Moves) -> Ints:
+def across_edges(survey: Survey, refs: Xrefs, moves: Moves) -> Ints:
     """For each reference, an address across an edge that it may belong with, or -1."""
     whole, other = survey.program.range, np.full(len(refs), -1)
     takes = np.flatnonzero(np.isin(refs.kind, TAKES_ADDRESS) & refs.proven)

@@ -1,4 +1,4 @@
-"""What breaks at the blocks' edges, and inside them, though no operand shows it."""
+"""Find what a block's edge cuts: instructions, tables, fall-through and computed jumps."""
 
 from collections.abc import Iterable, Iterator
 
@@ -56,7 +56,7 @@ def _indirect(survey: Survey, moves: Moves) -> Iterator[_Break]:
     ):
         if moves.holding(source) or moves.moved(_as_offsets(survey, table)).any():
             yield source, "unresolved_table", table
-    # A jump through a register is mended where the register is loaded, if that names its target.
+    # A jump through a register is rewritten where the register is loaded, if that names its target.
     loaded = refs.target[np.isin(refs.kind, TAKES_ADDRESS)]
     through = refs.where((refs.rule == Rule.REGISTER) & ~np.isin(refs.target, loaded))
     parted = through.where(moves.shift(through.source) != moves.shift(through.target))

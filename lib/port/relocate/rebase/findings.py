@@ -1,4 +1,4 @@
-"""What a plan has to tell, and what it did not examine."""
+"""The findings and coverage of a rebase plan."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -19,7 +19,7 @@ from port.core.result import Coverage, Finding, Gap, Severity
 from port.core.words import counted
 from port.relocate.rebase.address_map import Moves
 from port.relocate.rebase.model import BLOCKERS, RebasePlan, Site, Why
-from port.relocate.rebase.sibling_verdicts import Testimony
+from port.relocate.rebase.sibling_verdicts import SettledReferences
 
 NOT_ADDRESSES = Gap(
     "struct fields, and id, type, sound and tile numbers",
@@ -135,7 +135,7 @@ def stop_findings(survey: Survey) -> Iterator[Finding]:
         )
 
 
-def witness_findings(known: Testimony) -> Iterator[Finding]:
+def witness_findings(known: SettledReferences) -> Iterator[Finding]:
     for span in known.rejected:
         message = "over a quarter of this range differs in the sibling, which was not used for it"
         yield Finding("not_a_sibling", "review", str(span), message, "Check --sibling-at.")
@@ -232,7 +232,7 @@ def place_findings(rom: Rom, host: Rom | None, plan: RebasePlan) -> Iterator[Fin
         yield Finding("above_limit", "warning", str(above[0]), message, "Keep code below it.")
 
 
-def coverage(survey: Survey, moves: Moves, host: Rom | None, known: Testimony) -> Coverage:
+def coverage(survey: Survey, moves: Moves, host: Rom | None, known: SettledReferences) -> Coverage:
     spans = [move.range for move in moves.all]
     gaps = [Gap("whether the destination is free", "capacity answers that", needed=False)]
     if open_jumps := int(masks.inside(np.array(survey.unresolved, np.int64), spans).sum()):

@@ -1,4 +1,4 @@
-"""The records of a rebase."""
+"""The result records of a rebase."""
 
 from typing import Literal
 
@@ -126,7 +126,7 @@ class Witnessed:
 
 @attrs.frozen
 class Repair:
-    """One way to mend a site that does not reach. A site may have several."""
+    """One way to repair a site that does not reach. A site may have several."""
 
     address: Address  # of the site
     kind: Literal["stub", "detour", "carry", "widen", "move_along"]

@@ -1,4 +1,4 @@
-"""The rebase planner."""
+"""Plan a rebase: find the sites, repair those out of reach, and report."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -20,8 +20,8 @@ from port.relocate.rebase.edges import edge_sites
 from port.relocate.rebase.model import BLOCKERS, Move, RebasePlan, Site, Stretch, Unmapped
 from port.relocate.rebase.repairs import Repairer
 from port.relocate.rebase.sibling import Sibling
-from port.relocate.rebase.sibling_verdicts import Testimony, testimony
-from port.relocate.rebase.sites import Planner, settled
+from port.relocate.rebase.sibling_verdicts import SettledReferences, settle_references
+from port.relocate.rebase.sites import SiteFinder, deduplicated
 from port.relocate.rebase.split_addresses import part_sites
 
 
@@ -44,11 +44,11 @@ def plan_rebase(
     planned, survey, there = Moves(rom.program, moves), rom.survey, (host or rom).program
     mapped = {**(global_bases(survey, host.survey) if host else {}), **(mapping or {})}
     stage("finding references")
-    known = testimony(rom, candidates(rom, planned), sibling)
-    planner = Planner(survey, known, planned, mapped, to_host=host is not None)
+    known = settle_references(rom, candidates(rom, planned), sibling)
+    finder = SiteFinder(survey, known, planned, mapped, to_host=host is not None)
     stage("planning rewrites")
-    changes = list(planner.changes())
-    found = settled(
+    changes = list(finder.changes())
+    found = deduplicated(
         [
             *(change.site for change in changes),
             *edge_sites(survey, planned, lengths),
@@ -58,7 +58,7 @@ def plan_rebase(
         ]
     )
     sites, repairs, additions = repaired(
-        Repairer(planner, found, host or rom), changes, apply=repair
+        Repairer(finder, found, host or rom), changes, apply=repair
     )
     rewrites = sum(site.action == "rewrite" for site in sites)
     added = (Stretch(a.address + a.address % 2, a.range.end, "opcode") for a in additions)
@@ -97,7 +97,7 @@ def _inputs(rom: Rom, host: Rom | None, sibling: Sibling | None) -> dict[str, st
     return inputs
 
 
-def _unexplained(known: Testimony, moves: Moves) -> Iterator[Site]:
+def _unexplained(known: SettledReferences, moves: Moves) -> Iterator[Site]:
     for seen in known.witnessed:
         if seen.verdict == "unexplained":
             at, inside = seen.address, moves.holding(seen.address) is not None

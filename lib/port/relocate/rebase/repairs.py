@@ -17,7 +17,7 @@ from port.m68k.forms import Mode
 from port.relocate import trampoline
 from port.relocate.rebase import views
 from port.relocate.rebase.model import Repair, Site
-from port.relocate.rebase.sites import Change, Planner
+from port.relocate.rebase.sites import SiteChange, SiteFinder
 from port.relocate.relocation import around
 
 
@@ -40,11 +40,11 @@ class _Moved(NamedTuple):
 
 @attrs.frozen
 class Repairer:
-    planner: Planner
+    finder: SiteFinder
     sites: Sequence[Site]  # in order
     there: Rom
 
-    def proposals(self, change: Change) -> list[Proposal]:
+    def proposals(self, change: SiteChange) -> list[Proposal]:
         """Best first. Empty if the site needs none, or if only a mapping can help."""
         site = change.site
         if site.why == "unmapped" and _reads_decrypted(change.ref):
@@ -55,20 +55,20 @@ class Repairer:
         move_along = Repair(site.address, "move_along", None, change.reach, 0, False)
         return found or [Proposal(move_along)]
 
-    def _stubs(self, change: Change) -> Iterator[Proposal]:
+    def _stubs(self, change: SiteChange) -> Iterator[Proposal]:
         site, relocation = change.site, change.relocation
         if relocation.use != "go" or site.new_target is None:
             return
         windows, new = [change.reach], encode.jump(site.new_target)
         if relocation.form == "short" and relocation.takes_stub:  # as `jsr stub(pc)`
-            windows.append(around(self.planner.moves.after(site.address)))
+            windows.append(around(self.finder.moves.after(site.address)))
         for window in windows:
             yield Proposal(Repair(site.address, "stub", new, window, len(new), False), True)
 
-    def _carried(self, change: Change) -> Iterator[Proposal]:
+    def _carried(self, change: SiteChange) -> Iterator[Proposal]:
         """A copy of what is read pc-relatively, in reach of its reader or of a copy of that."""
         site, ref = change.site, change.ref
-        mapped = ref.target in self.planner.mapping and site.inside
+        mapped = ref.target in self.finder.mapping and site.inside
         if mapped or not _reads_decrypted(ref) or (data := self._constant(ref)) is None:
             return
         data += bytes(len(data) % 2)
@@ -80,7 +80,7 @@ class Repairer:
             if new := trampoline.detour(moved.instruction, moved.code, literal=literal):
                 yield Proposal(_detour(site, moved, new, changes_view=False), True)
 
-    def _widened(self, change: Change) -> Iterator[Proposal]:
+    def _widened(self, change: SiteChange) -> Iterator[Proposal]:
         site = change.site
         if (moved := self._moved(change)) is None:
             return
@@ -101,7 +101,7 @@ class Repairer:
             new = encode.as_word_branch(code, targets[0] - moved.span.end)
         yield Proposal(Repair(site.address, "widen", new, None, len(new) - len(code), fetches))
 
-    def _needs_view(self, change: Change, moved: _Moved) -> bool | None:
+    def _needs_view(self, change: SiteChange, moved: _Moved) -> bool | None:
         """Must its pc-relative read stay one? None if the view of a mapped place is not known."""
         if (slot := trampoline.fetching_slot(moved.instruction)) is None:
             return False
@@ -109,20 +109,20 @@ class Repairer:
         program = self.there.program
         if not views.is_encrypted(program, Range(target, target + 1)):
             return False
-        if change.ref.target not in self.planner.mapping or not _reads_decrypted(change.ref):
+        if change.ref.target not in self.finder.mapping or not _reads_decrypted(change.ref):
             return True
         is_fetched = program.holds(target) and self.there.survey.decrypted[target - program.base]
         return True if is_fetched else None
 
-    def _moved(self, change: Change) -> _Moved | None:
+    def _moved(self, change: SiteChange) -> _Moved | None:
         """The instruction that holds the operand, if one does and it has a longer form."""
-        ref, program = change.ref, self.planner.survey.program
+        ref, program = change.ref, self.finder.survey.program
         old = decode(program.opcodes, ref.source, program.base)
         if old is None or not change.relocation.in_code or ref.rule == Rule.GLOBAL_BASE:
             return None
         span, here = (
             Range(ref.source, ref.source + old.length),
-            self.planner.moves.after(ref.source),
+            self.finder.moves.after(ref.source),
         )
         code = self._rewritten(span)
         far = [site for site in self._within(span) if site.why == "out_of_reach"]
@@ -134,7 +134,7 @@ class Repairer:
         instruction = decode(code, here, here)
         return instruction and _Moved(instruction, code, targets)
 
-    def _is_settled(self, change: Change, moved: _Moved) -> bool:
+    def _is_settled(self, change: SiteChange, moved: _Moved) -> bool:
         """Can it run somewhere else? Not while anything else in it is in question."""
         span = Range(change.ref.source, change.ref.source + len(moved.code))
         others = (site for site in self._within(span) if site != change.site)
@@ -142,13 +142,13 @@ class Repairer:
 
     def _constant(self, ref: Xref) -> bytes | None:
         """All that the reference can read, if that is known and a copy would serve as well."""
-        survey, size = self.planner.survey, ref.size
+        survey, size = self.finder.survey, ref.size
         if ref.kind == Kind.TABLE:
             table = next((t for t in survey.data_tables if t.reader == ref.source), None)
             if table is None or table.address != ref.target or not (table.count and table.stride):
                 return None
             size += (table.count - 1) * table.stride
-        span, refs = Range(ref.target, ref.target + size), self.planner.known.references
+        span, refs = Range(ref.target, ref.target + size), self.finder.known.references
         if not survey.program.range.covers(span):
             return None
         stored = (refs.operand + WIDTHS[refs.form] > span.start) & (refs.operand < span.end)
@@ -159,12 +159,12 @@ class Repairer:
         touched &= (refs.target + np.maximum(refs.size, 1) > span.start) & (refs.target < span.end)
         variable = not survey.program.has_vectors and touched.any()
         in_question = any(site.action == "review" for site in self._within(span))
-        if variable or in_question or (self.planner.to_host and stored.any()):
+        if variable or in_question or (self.finder.to_host and stored.any()):
             return None
         return self._rewritten(span)
 
     def _rewritten(self, span: Range) -> bytes:
-        data = bytearray(self.planner.survey.program.read(span.start, span.size, "opcode"))
+        data = bytearray(self.finder.survey.program.read(span.start, span.size, "opcode"))
         for site in self._within(span):
             if site.action == "rewrite":
                 for address, byte in enumerate(site.new or b"", site.address):

@@ -1,4 +1,4 @@
-"""The same material at another address, laid beside ours byte for byte."""
+"""Align a sibling, a copy of the blocks at other addresses, with them byte for byte."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""What differs in a sibling by a known shift is a pointer, and what would have to is not."""
+"""Find pointers by comparing two copies of a block at different addresses."""
 
 import bisect
 from collections import defaultdict
@@ -33,11 +33,13 @@ from port.rom.image import View
 
 _MOST_UNEXPLAINED = 0.25  # of a range; beyond this it is not the same material
 _AGREEING = 3  # this many different targets make a shift known with no instruction behind it
-_VOUCHED = (Rule.DECLARED_POINTER, Rule.HINTED_POINTER, Rule.VECTOR)
+_DECLARED = (Rule.DECLARED_POINTER, Rule.HINTED_POINTER, Rule.VECTOR)
 
 
-class Hearing:
-    """Explains the differing bytes, surest explanations first."""
+class SiblingDiff:
+    """A value that differs by its target's shift is a pointer. One that would have to differ, and
+    does not, is a number. The surest explanations of the differing bytes are tried first.
+    """
 
     def __init__(self, rom: Rom, decrypted: Mask, sibling: Sibling) -> None:
         self.survey, self.program, self.theirs = rom.survey, rom.program, sibling.rom.program
@@ -48,10 +50,14 @@ class Hearing:
         self.witnessed: list[Witnessed] = []
         self._same_game = self.theirs.data == self.program.data
         self._numbers = rom.hints.not_pointers
-        self._open = self.sides.ours != self.sides.theirs  # differs, and is not explained yet
-        self._taken = np.zeros_like(self._open)  # belongs to a pointer
+        self._unexplained_bytes = (
+            self.sides.ours != self.sides.theirs
+        )  # differs, and is not explained yet
+        self._taken = np.zeros_like(self._unexplained_bytes)  # belongs to a pointer
         self._pointers: list[Xref] = []
-        self._said: dict[int, Literal["pointer", "doubt"]] = {}  # by the survey, of each operand
+        self._surveyed: dict[
+            int, Literal["pointer", "doubt"]
+        ] = {}  # by the survey, of each operand
 
     def settle(self, refs: Xrefs) -> Xrefs:
         """`refs` without the numbers, with the pointers that it lacked, and with fewer doubts."""
@@ -59,7 +65,7 @@ class Hearing:
         last = self.places.block(refs.operand + WIDTHS[refs.form] - 1)
         compared = (block >= 0) & (block == last) & (refs.form != Form.IMPLIED)
         known = list(refs.where(compared))
-        self._said = {ref.operand: "doubt" if ref.is_doubt else "pointer" for ref in known}
+        self._surveyed = {ref.operand: "doubt" if ref.is_doubt else "pointer" for ref in known}
         differing = [ref for ref in known if self._differs(ref)]
         for ref in differing:
             self._accept_into_ranges(ref)
@@ -75,12 +81,12 @@ class Hearing:
             self._outside(refs.where(~compared)), Xrefs.of([*kept, *self._pointers])
         )
 
-    def strangers(self, refs: Xrefs | None = None) -> tuple[Range, ...]:
+    def mismatches(self, refs: Xrefs | None = None) -> tuple[Range, ...]:
         """The ranges that are not the same material in the sibling.
 
         Before `settle`, give its `refs`, to learn quickly which it could not possibly explain.
         """
-        base, left = self.program.base, self._open
+        base, left = self.program.base, self._unexplained_bytes
         if refs is not None:
             at = base + self._possible_longs()
             left = left & ~refs.stored_bytes(self.program.range)
@@ -128,10 +134,14 @@ class Hearing:
     def _accept(self, ref: Xref) -> bool:
         span, shift = self._bytes(ref), self._shift(ref)
         shared = ref.rule == Rule.JUMP_TABLE and ref.operand in self.shifts  # one table, two jumps
-        flags_differ = ref.form == Form.LONG and self._open[span.start]
+        flags_differ = ref.form == Form.LONG and self._unexplained_bytes[span.start]
         if (self._taken[span].any() and not shared) or flags_differ:
             return False
-        self._open[span], self._taken[span], self.shifts[ref.operand] = False, True, shift
+        self._unexplained_bytes[span], self._taken[span], self.shifts[ref.operand] = (
+            False,
+            True,
+            shift,
+        )
         self._pointers.append(ref._replace(rule=Rule.WITNESSED) if ref.is_doubt else ref)
         self._record(ref, self.sides.theirs[span].tobytes(), shift)
         return True
@@ -140,7 +150,7 @@ class Hearing:
         """What remains of one of the survey's references, besides those that were accepted."""
         span = self._bytes(ref)
         inferred = Rule(ref.rule).evidence == "inferred" or self.survey.is_inferred(ref.source)
-        guessed = inferred and ref.rule not in _VOUCHED
+        guessed = inferred and ref.rule not in _DECLARED
         doubted = ref._replace(rule=Rule.LOOKALIKE) if ref.rule == Rule.POINTER_TABLE else ref
         if self._taken[span].any():  # by itself, or by a pointer that overlaps it
             return None if ref.operand in self.shifts or guessed else ref
@@ -148,7 +158,7 @@ class Hearing:
             return doubted
         self.shifts[ref.operand] = self._shift(ref)
         place = self.places.holding(ref.target)
-        if not (ref.is_absolute and place and place.shift) or ref.rule in _VOUCHED:
+        if not (ref.is_absolute and place and place.shift) or ref.rule in _DECLARED:
             return ref
         if ref.confidence >= XrefConfidence.LIKELY and self._same_game:
             return doubted  # the original is still there, and a copy may share its code and data
@@ -164,7 +174,7 @@ class Hearing:
             return refs
         sure = refs.where(refs.proven)
         barred = sure.stored_bytes(program.range) | self.sides.compared
-        self._said |= dict.fromkeys(refs.operand[~refs.proven].tolist(), "doubt")
+        self._surveyed |= dict.fromkeys(refs.operand[~refs.proven].tolist(), "doubt")
         found = []
         for view in Seen:
             ours, theirs = (
@@ -190,7 +200,7 @@ class Hearing:
 
     def _possible_longs(self) -> Ints:
         """The offsets of longs that differ in their low 24 bits only, as some pointer might."""
-        differs, base = self._open, self.program.base
+        differs, base = self._unexplained_bytes, self.program.base
         at = np.flatnonzero(~differs[:-3] & (differs[1:-2] | differs[2:-1] | differs[3:]))
         ours, theirs = (long_at(side, at) for side in (self.sides.ours, self.sides.theirs))
         plain = ((base + at) % 2 == 0) & np.isin(ours >> 24, (0, 0xFF))
@@ -211,7 +221,7 @@ class Hearing:
         return filter(self._differs, ordered)
 
     def _unexplained(self) -> Iterator[Witnessed]:
-        for span in masks.to_ranges(self._open):
+        for span in masks.to_ranges(self._unexplained_bytes):
             at, part = self.program.base + span.start, slice(span.start, span.end)
             ours, theirs = self.sides.ours[part].tobytes(), self.sides.theirs[part].tobytes()
             view: View = "opcode" if self.sides.decrypted[span.start] else "data"
@@ -224,7 +234,7 @@ class Hearing:
                 address=ref.operand,
                 sibling_address=self.places.after(ref.operand),
                 verdict="number" if shift is None else "pointer",
-                survey=self._said.get(ref.operand, "nothing"),
+                survey=self._surveyed.get(ref.operand, "nothing"),
                 ours=self.program.read(ref.operand, ref.width, ref.stored_in),
                 theirs=theirs,
                 view=ref.stored_in,
@@ -238,7 +248,7 @@ class Hearing:
         return slice(ref.operand - self.program.base, ref.operand - self.program.base + ref.width)
 
     def _differs(self, ref: Xref) -> bool:
-        return bool(self._open[self._bytes(ref)].any())
+        return bool(self._unexplained_bytes[self._bytes(ref)].any())
 
     def _shift(self, ref: Xref) -> int:
         """How far its target is from the one that the sibling's operand names."""

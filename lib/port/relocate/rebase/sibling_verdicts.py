@@ -1,4 +1,4 @@
-"""A sibling as witness: what it settles about the references and doubts."""
+"""Settle the survey's references and doubts with a sibling, where one is given."""
 
 from collections.abc import Mapping
 
@@ -12,11 +12,11 @@ from port.relocate.rebase import views
 from port.relocate.rebase.address_map import Moves
 from port.relocate.rebase.model import Witnessed
 from port.relocate.rebase.sibling import Sibling
-from port.relocate.rebase.sibling_diff import Hearing
+from port.relocate.rebase.sibling_diff import SiblingDiff
 
 
 @attrs.frozen(eq=False)
-class Testimony:
+class SettledReferences:
     """The survey's references and doubts, as far as a sibling settles them."""
 
     references: Xrefs
@@ -28,24 +28,24 @@ class Testimony:
     rejected: tuple[Range, ...] = ()  # ranges that are not the same material in the sibling
     places: Moves | None = None
 
-    def parts(self, operand: int, address: int) -> bool:
-        """Does this operand's target go one way in the sibling, and `address` another?"""
+    def moves_apart(self, operand: int, address: int) -> bool:
+        """Do this operand's target and `address` have different shifts in the sibling?"""
         place = self.places.holding(address) if self.places else None
         return place is not None and self.shifts.get(operand, place.shift) != place.shift
 
 
-def testimony(rom: Rom, refs: Xrefs, sibling: Sibling | None) -> Testimony:
+def settle_references(rom: Rom, refs: Xrefs, sibling: Sibling | None) -> SettledReferences:
     decrypted = views.decrypted(rom.survey)
     if sibling is None or not sibling.places:
-        return Testimony(refs, decrypted)
-    heard = Hearing(rom, decrypted, sibling)
-    strangers = heard.strangers(refs)
-    settled = refs if strangers else heard.settle(refs)
-    if strangers := strangers or heard.strangers():
-        rest = [place for place in sibling.places if place.range not in strangers]
-        found = testimony(rom, refs, attrs.evolve(sibling, places=rest))
-        return attrs.evolve(found, rejected=(*strangers, *found.rejected))
-    witnessed = tuple(sorted(dict.fromkeys(heard.witnessed), key=lambda seen: seen.address))
-    return Testimony(
-        settled, heard.sides.decrypted, witnessed, heard.shifts, heard.homes, (), heard.places
+        return SettledReferences(refs, decrypted)
+    diff = SiblingDiff(rom, decrypted, sibling)
+    mismatches = diff.mismatches(refs)
+    settled = refs if mismatches else diff.settle(refs)
+    if mismatches := mismatches or diff.mismatches():
+        rest = [place for place in sibling.places if place.range not in mismatches]
+        found = settle_references(rom, refs, attrs.evolve(sibling, places=rest))
+        return attrs.evolve(found, rejected=(*mismatches, *found.rejected))
+    witnessed = tuple(sorted(dict.fromkeys(diff.witnessed), key=lambda seen: seen.address))
+    return SettledReferences(
+        settled, diff.sides.decrypted, witnessed, diff.shifts, diff.homes, (), diff.places
     )

@@ -1,4 +1,4 @@
-"""What a move does to each reference."""
+"""Find a rebase's sites: the references whose bytes a move changes."""
 
 import itertools
 from collections.abc import Iterable, Iterator, Mapping
@@ -15,11 +15,11 @@ from port.core.result import Evidence
 from port.relocate.rebase import bases
 from port.relocate.rebase.address_map import Moves
 from port.relocate.rebase.model import Site, Why
-from port.relocate.rebase.sibling_verdicts import Testimony
+from port.relocate.rebase.sibling_verdicts import SettledReferences
 from port.relocate.relocation import Relocation
 
 
-class Change(NamedTuple):
+class SiteChange(NamedTuple):
     """A site, and what a repair needs to know of it."""
 
     site: Site
@@ -32,7 +32,7 @@ class Change(NamedTuple):
         return self.relocation.reach(self.origin)
 
 
-class _Fate(NamedTuple):
+class _MovedParts(NamedTuple):
     """A reference's parts after the blocks move, before any mapping."""
 
     operand_moves: bool
@@ -44,14 +44,14 @@ class _Fate(NamedTuple):
 
 
 @attrs.frozen
-class Planner:
+class SiteFinder:
     survey: Survey
-    known: Testimony
+    known: SettledReferences
     moves: Moves
     mapping: Mapping[int, int]
     to_host: bool
 
-    def changes(self) -> Iterator[Change]:
+    def changes(self) -> Iterator[SiteChange]:
         moves = self.moves
         # The instruction that loads the register is the site of a jump through it.
         refs = self.known.references.where(self.known.references.rule != Rule.REGISTER)
@@ -61,7 +61,9 @@ class Planner:
         across = np.isin(refs.operand, list(self.known.homes))
         target[across] = [self.known.homes[operand] for operand in refs.operand[across].tolist()]
         inside, relative = moves.moved(refs.operand), refs.form > Form.SHORT
-        other_side = np.where(target == refs.target, bases.astride(self.survey, refs, moves), -1)
+        other_side = np.where(
+            target == refs.target, bases.across_edges(self.survey, refs, moves), -1
+        )
         # Most references are untouched, so only these are looked at one by one.
         chosen = (moves.shift(target) != moves.shift(origin) * relative) | (other_side >= 0)
         chosen |= inside & np.isin(refs.target, list(self.mapping))
@@ -75,17 +77,17 @@ class Planner:
             refs.origin + moves.shift(origin),
             other_side,
         )
-        fates = map(_Fate._make, zip(*(c[chosen].tolist() for c in columns), strict=True))
-        for ref, fate in zip(refs.where(chosen), fates, strict=True):
-            if change := self._change(ref, fate):
+        moved = map(_MovedParts._make, zip(*(c[chosen].tolist() for c in columns), strict=True))
+        for ref, parts in zip(refs.where(chosen), moved, strict=True):
+            if change := self._change(ref, parts):
                 yield change
 
-    def _change(self, ref: Xref, fate: _Fate) -> Change | None:
+    def _change(self, ref: Xref, parts: _MovedParts) -> SiteChange | None:
         program = self.survey.program
         relocation = Relocation.of(self.survey, ref)
-        why, target = self._destiny(ref, fate)
-        origin = fate.origin
-        if fate.operand_moves and not fate.origin_moves and not ref.is_absolute:
+        why, target = self._new_target(ref, parts)
+        origin = parts.origin
+        if parts.operand_moves and not parts.origin_moves and not ref.is_absolute:
             origin = self.mapping.get(ref.origin, origin)
             stranded = self.to_host and ref.origin not in self.mapping
             if stranded and target is not None and ref.rule != Rule.GLOBAL_BASE:
@@ -104,7 +106,7 @@ class Planner:
             address=ref.operand,
             action="rewrite" if why in ("moved", "mapped") else "review",
             why=why,
-            inside=fate.operand_moves,
+            inside=parts.operand_moves,
             source=ref.source,
             target=ref.target,
             new_target=target,
@@ -113,21 +115,23 @@ class Planner:
             view=ref.stored_in,
             evidence=self._evidence(ref),
         )
-        return Change(site, ref, relocation, origin)
+        return SiteChange(site, ref, relocation, origin)
 
-    def _destiny(self, ref: Xref, fate: _Fate) -> tuple[Why, int | None]:
+    def _new_target(self, ref: Xref, parts: _MovedParts) -> tuple[Why, int | None]:
         """Why a reference is a site, and its new target if that is known."""
-        leaves = fate.operand_moves and not fate.target_moves
+        leaves = parts.operand_moves and not parts.target_moves
         if leaves and ref.target in self.mapping:
             return "mapped", self.mapping[ref.target]
-        if fate.other_side >= 0 and not self.known.parts(ref.operand, fate.other_side):
+        if parts.other_side >= 0 and not self.known.moves_apart(ref.operand, parts.other_side):
             # If it belongs across the edge, it moves with what is there.
-            return "just_outside", ref.target + self.moves.after(fate.other_side) - fate.other_side
+            return "just_outside", ref.target + self.moves.after(
+                parts.other_side
+            ) - parts.other_side
         if self.to_host and leaves:
             return "unmapped", None
-        if self.to_host and not fate.operand_moves and fate.target_moves:
-            return "host_needs_entry", fate.target
-        return "moved", fate.target
+        if self.to_host and not parts.operand_moves and parts.target_moves:
+            return "host_needs_entry", parts.target
+        return "moved", parts.target
 
     def _evidence(self, ref: Xref) -> Evidence:
         evidence = self.survey.evidence(Rule(ref.rule), ref.source)
@@ -135,7 +139,7 @@ class Planner:
         return "measured" if witnessed and evidence == "inferred" else evidence
 
 
-def settled(sites: Iterable[Site]) -> list[Site]:
+def deduplicated(sites: Iterable[Site]) -> list[Site]:
     """In order, each once. Rewrites that want different things of one byte become conflicts."""
     # Several jumps can share one table.
     unique = {(s.address, s.why, s.target, s.new): s for s in reversed(list(sites))}

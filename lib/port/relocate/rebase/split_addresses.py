@@ -1,4 +1,4 @@
-"""Addresses that are stored in parts, for a chip that reads the program. They are only reviewed."""
+"""Find addresses that are stored in parts, as for a DMA chip. They are only reviewed."""
 
 from collections.abc import Callable, Iterator, Sequence
 

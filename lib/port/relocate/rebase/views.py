@@ -1,4 +1,4 @@
-"""The view for which each moved byte must be stored."""
+"""Decide which moved bytes are stored for the opcode view, and which for the data view."""
 
 import itertools
 from collections.abc import Iterator
@@ -55,7 +55,7 @@ def clashes(survey: Survey, mask: Mask, moves: Moves, there: Program) -> Iterato
 
 
 def guessed(survey: Survey, moves: Moves, there: Program, witnessed: Moves | None) -> Mask:
-    """Moved bytes whose view matters, and that no reader or sibling tells."""
+    """Moved bytes whose view matters, and that no reader or sibling shows."""
     program = survey.program
     shown = [move.range for move in witnessed.all] if witnessed else []
     spans: list[Range] = []

@@ -179,7 +179,7 @@ class References:
                 message = f"It reads the stored bytes at {hex_address(site.target)}, which are "
                 message += "also read decrypted, and will be encrypted anew"
                 yield Doubt("both_views", site.address, message, "Hook it to read a plain copy")
-        other = bases.astride(self._survey, self._held, self._moves)
+        other = bases.across_edges(self._survey, self._held, self._moves)
         for ref in self._held.where(other >= 0):
             message = f"{hex_address(ref.target)} may be meant as the end or the base of what "
             message += "lies across the edge of a block"
