@@ -7,9 +7,9 @@ from port.core.errors import ArgumentError
 from port.fighters.discovery_report import report_tables
 from port.fighters.id_safety.run import check_id_safety
 from port.fighters.table_diff import diff_tables
+from port.ops.measure import measure_port
 from port.relocate.rebase.model import Move
 from port.relocate.rebase.plan import plan_rebase
-from port.study.fit import measure_port
 
 pytestmark = pytest.mark.toolchain
 
@@ -99,7 +99,7 @@ def test_no_table_is_no_pass_and_bad_ids_are_refused(program):
     [
         lambda donor, host: report_tables(host, donor),
         lambda donor, host: check_id_safety(host, 2, donor=donor, fighter=0),
-        lambda donor, host: measure_port(donor, host, 0),
+        lambda donor, host: measure_port(donor=donor, host=host, fighter=0),
         lambda donor, host: plan_rebase(donor, [Move(donor.program.range, 0x40000)], host=host),
         lambda donor, host: match_report(match_engines(donor, host)),
         diff_tables,

@@ -1,10 +1,8 @@
-from types import SimpleNamespace
-
 import pytest
 
 from port import PortError
 from port.analysis.match.report import match_report
-from port.study.fit.engine import Engine
+from port.study.fighter.field_twins import field_twins
 
 pytestmark = pytest.mark.toolchain
 
@@ -97,10 +95,8 @@ def test_a_rewrite_is_sure_only_through_the_voters_kind_of_base(siblings, lead, 
 
     own = {"own": f"{lead}; site: move.w 0x50({register}),d4; rts"}
     made = siblings(game(0x50) | own, game(0x54))
-    use = SimpleNamespace(offset=0x50, sites=[made.old["site"]])
-    needs = SimpleNamespace(routines=(), tables=(), variables=(), fields=[use])
-    [change] = Engine(made.match, needs, {}).changes
-    assert (change.in_host, change.confidence) == ("+0x54", grade)
+    [(_, twin)] = field_twins(made.match, 0x50, [made.old["site"]])
+    assert (twin.host, twin.confidence) == (0x54, grade)
 
 
 def test_what_was_asked_for_leads_its_list(siblings):

@@ -10,7 +10,7 @@ from port_controls.samples import DONOR, HOST
 
 COSTLY = (
     "fighters.discovery.run._follow_id",
-    "study.fit.run._measure",
+    "study.fit.run.port_fit",
     "space.census._count",
     "space.ram._count",
     "fighters.ownership.claims._settled",

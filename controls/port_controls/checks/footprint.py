@@ -11,7 +11,8 @@ from port.fighters.discovery.run import with_game
 from port.fighters.footprint.model import Footprint, Need
 from port.fighters.footprint.run import footprint
 from port.fighters.ownership import find_ownership
-from port.study.fit import PortFit, measure_port
+from port.ops.measure import measure_port
+from port.study.fit import PortFit
 from port_controls.checks.second_engine.footprint import (
     second_engine_footprints,
     second_engine_port,
@@ -167,7 +168,7 @@ def _port(donor: Rom, host: Rom, fighter: int) -> PortFit:
     assert donor.game
     records = {name: attrs.evolve(r, sprite=None) for name, r in donor.game.records.items()}
     bare = with_game(donor, attrs.evolve(donor.game, records=records))
-    return measure_port(bare, host, fighter).result
+    return measure_port(donor=bare, host=host, fighter=fighter).result
 
 
 @functools.cache

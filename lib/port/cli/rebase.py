@@ -41,7 +41,13 @@ def loading(name: str, args: argparse.Namespace) -> dict[str, int]:
 
 def outputs(args: argparse.Namespace) -> list[Path]:
     files: list[Path] = args.out or []
-    if files and not len(files) == len({real_path(file) for file in files}) == len(args.ranges):
+    if files and args.fighter is not None:
+        raise ArgumentError(
+            "a fighter's blocks are not whole without its fields, ids and tiles",
+            "Drop --out, and write them with `portkernel build`.",
+        )
+    ranges = args.ranges or ()
+    if files and not len(files) == len({real_path(file) for file in files}) == len(ranges):
         raise ArgumentError(
             "each range needs a file of its own", "Give one --out for each --range."
         )

@@ -1,4 +1,4 @@
-"""What must change when this moves?"""
+"""The `rebase` operation: list what must change when blocks or a fighter move."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -8,8 +8,9 @@ from port.core.address import parse_address
 from port.core.errors import ArgumentError
 from port.core.ranges import parse_range
 from port.core.result import Result
-from port.ops.support.arguments import Place, Span, Twins, several
-from port.ops.support.declare import operation
+from port.fighters.lookup import fighter_id
+from port.ops.support.arguments import Fighter, Place, Span, Twins, several
+from port.ops.support.declare import operation, vouched
 from port.ops.support.map_option import read_twins
 
 if TYPE_CHECKING:
@@ -24,14 +25,16 @@ if TYPE_CHECKING:
         "mvsc.zip --range 0x1000:0x1200 --to 0xf0000 --list sites --out moved.bin",
         "donor --range 0x1000:0x1200 --to 0xf0000 --host host --map sound_voice=sound_voice",
         "vsav2.zip --range 0x1000:0x1200 --to 0xf0000 --sibling vhunt2.zip --sibling-at 0x1036",
+        "donor --fighter Vesper --host host --list sites",
         "mvsc.zip --range 0x1000:0x1200 --to 0xf0000 --repair --list repairs",
     ),
 )
 def rebase(
     rom: Rom,
     *,
-    ranges: Sequence[Span],
-    to: Sequence[Place],
+    ranges: Sequence[Span] = (),
+    to: Sequence[Place] = (),
+    fighter: Fighter | None = None,
     host: Rom | None = None,
     maps: Sequence[Twins] = (),
     sibling: Rom | None = None,
@@ -46,12 +49,26 @@ def rebase(
         rom: The game that holds the blocks.
         ranges: A block to move.
         to: Where it goes: one for each range, in the same order.
+        fighter: Move this fighter to the host, in the blocks and places that a build gives it.
         host: The game that the blocks move to. Default: they stay in their own.
         maps: The new place of something outside the blocks that they refer to.
         sibling: A game with the same material at another address, which shows what is a pointer.
         sibling_at: Where each range starts in the sibling, or in the game itself if none is given.
         repair: Add stubs and copies of data, so that what no longer reaches can be rewritten.
     """
+    if fighter is not None:
+        if host is None or several(ranges) or several(to) or sibling or several(sibling_at):
+            raise ArgumentError(
+                "a fighter moves to a host, in blocks and to places that are worked out",
+                "Give --host, and no --range, --to or --sibling.",
+            )
+        from port.plan.dry_run import rebase_fighter
+
+        moved = rebase_fighter(rom, host, fighter_id(rom, fighter), read_twins(maps, rom, host))
+        return vouched(moved, ("rebase", "footprint", "match"))
+    if not several(ranges):
+        raise ArgumentError("nothing is to move", "Give --range and --to, or --fighter and --host.")
+
     from port.relocate.rebase.model import Move
     from port.relocate.rebase.plan import plan_rebase
     from port.relocate.rebase.sibling import Sibling

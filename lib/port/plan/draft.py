@@ -28,6 +28,7 @@ from port.workspace.allocations import clash_findings, ledger_path
 
 if TYPE_CHECKING:
     from port.hacks.hack import HackDiff
+    from port.study.fighter.relocated import Relocated
 
 
 class Draft:
@@ -56,6 +57,7 @@ class Draft:
         self.tile_edits: list[TileEdit] = []
         self.new_labels: dict[str, int] = {}
         self.sound_calls: list[SoundCall] = []
+        self.relocated: dict[str, Relocated] = {}  # each donor's fighter, by its entry's name
         self.findings: list[Finding] = []
         self.accepts = Accepts(inputs.config.accept)
         self.is_porters_turn = False  # a Python step of the porter's is running

@@ -18,7 +18,7 @@ _MOST_ATTEMPTS = 32  # each shows the blocks that waited on those that had no ro
 @collector_paused()
 def make_plan(inputs: Inputs, steps: Sequence[Step] = ()) -> Result[Plan]:
     """`steps` are a porter's own. They see every label, and are checked like the kernel's."""
-    draft = _drafted_with_room(inputs, steps)
+    draft = draft_plan(inputs, steps)
     read = [_loaded(draft, finding) for rom in draft.sets.values() for finding in rom.findings]
     found = list(dict.fromkeys((*read, *draft.findings, *_code_above_limit(draft))))
     findings = draft.accepts.settle(found)
@@ -46,8 +46,8 @@ def make_plan(inputs: Inputs, steps: Sequence[Step] = ()) -> Result[Plan]:
     return conclude(plan, findings, coverage, hashes)
 
 
-def _drafted_with_room(inputs: Inputs, steps: Sequence[Step]) -> Draft:
-    """While a block has no room, pack the blocks of all steps at once and plan again."""
+def draft_plan(inputs: Inputs, steps: Sequence[Step] = ()) -> Draft:
+    """Run every step. While a block has no room, pack all blocks at once and run again."""
     draft = _drafted(Draft(inputs), steps)
     for _ in range(_MOST_ATTEMPTS):
         places = draft.placer.repacked() if draft.placer.lacks_room else None

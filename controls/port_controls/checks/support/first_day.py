@@ -10,7 +10,8 @@ from port.core.ranges import Range, total, without
 from port.fighters.discovery.run import discover_tables
 from port.fighters.footprint.run import footprint
 from port.games.records import Game
-from port.study.fit import PortFit, measure_port
+from port.ops.measure import measure_port
+from port.study.fit import PortFit
 from port_controls.checks.support.table_inputs import linked_sample
 from port_controls.control import Figure, Trial, control, holds, none_of, same, share
 from port_controls.samples import DONOR, HOST, SAMPLES, truth
@@ -90,7 +91,7 @@ def first_day(trial: Trial) -> Iterator[Figure]:
         yield share(f"{sample.name}: fighters' bytes found", len(ours & theirs), len(theirs))
         right = len(ours & theirs)
         yield share(f"{sample.name}: bytes found that are theirs", right, len(ours), floor=0.999)
-    answer = measure_port(donor, host, DONOR.ordinary, host_id=HOST.spare)
+    answer = measure_port(donor=donor, host=host, fighter=DONOR.ordinary, host_id=HOST.spare)
     fit = answer.result
     yield from twins_right({DONOR.ordinary: fit})
     yield from _id_and_space(fit)

@@ -10,7 +10,7 @@ from port.core.ranges import Range, total, without
 from port.fighters.discovery.run import with_game
 from port.games.hints import Hints
 from port.games.records import Game
-from port.study.fit import measure_port
+from port.ops.measure import measure_port
 from port_controls.checks.support.loaded import load_file
 from port_controls.checks.support.table_inputs import lua_rom
 from port_controls.control import Figure, Trial, control, none_of, share
@@ -45,7 +45,7 @@ def lua_port(trial: Trial) -> Iterator[Figure]:
     shift = 2 * trial.damaged
     entries = tuple(symbol.address + shift for symbol in new.truth.functions)
     host = Rom(load_file(_padded(new.data), "raw", new.base + shift), hints=Hints(entries=entries))
-    fit = measure_port(donor, host, _FORMAT).result
+    fit = measure_port(donor=donor, host=host, fighter=_FORMAT).result
     names = {symbol.address: symbol.name for symbol in old.functions}
     in_host = {(symbol.name, symbol.address) for symbol in new.truth.functions}
     twins = [twin for twin in fit.twins if twin.donor in names]
@@ -70,7 +70,8 @@ def lua_into_airstriker(trial: Trial) -> Iterator[Figure]:
     donor = with_strlib(lua_rom(trial, compiled.LOW))
     data = trial.uses(airstriker.rom()).data
     data = data[:0x200].ljust(0x10000, b"\xff") if trial.damaged else _padded(data)
-    fit = measure_port(donor, Rom(load_file(data, "megadrive")), _FORMAT).result
+    host = Rom(load_file(data, "megadrive"))
+    fit = measure_port(donor=donor, host=host, fighter=_FORMAT).result
     seats = [Range(seat.start, seat.end) for seat in fit.placements]
     clear = without(seats, [Range(0, int(airstriker.bytes_read().max()) + 1)])
     yield share("bytes seated after all that the game reads", total(clear), total(seats))

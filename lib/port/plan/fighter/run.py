@@ -1,4 +1,4 @@
-"""The step that ports `[fighters.NAME]` entries. It reads studies and program bytes, no survey."""
+"""The step that ports `[fighters.NAME]` entries: it applies the config to each one's study."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,6 @@ import attrs
 from port.core.address import hex_address, parse_address
 from port.core.errors import ArgumentError
 from port.core.progress import tracked
-from port.core.ranges import total
 from port.core.result import Gap, Severity
 from port.core.words import counted
 from port.fighters.lookup import fighter_id
@@ -27,6 +26,7 @@ from port.plan.reporter import Voice
 from port.relocate.blocks import BlockCopy
 from port.relocate.layout import lay_out
 from port.study.fighter.model import FighterStudy
+from port.study.fighter.relocated import Relocated
 from port.study.fighter.run import study_of
 
 _LEFT_OUT = {
@@ -78,7 +78,7 @@ def place_fighters(draft: Draft) -> list[Placed]:
                     named.append(_named(draft, name, sound))
     for newcomer in tracked("placing fighters", named):
         with draft.step(newcomer.key):
-            if found := _place(draft, newcomer, named):
+            if found := place_fighter(draft, newcomer, named):
                 placed.append(found)
     return placed
 
@@ -107,7 +107,7 @@ def _named(draft: Draft, name: str, entry: FighterEntry) -> Newcomer:
     return newcomer
 
 
-def _place(draft: Draft, newcomer: Newcomer, everyone: Sequence[Newcomer]) -> Placed | None:
+def place_fighter(draft: Draft, newcomer: Newcomer, everyone: Sequence[Newcomer]) -> Placed | None:
     donor, host, voice = newcomer.donor, draft.host, Voice(draft, newcomer)
     handlers = _handlers(draft, newcomer)
     bring = sorted({to_bring(donor, item) for item in (*newcomer.entry.bring, *handlers)})
@@ -128,12 +128,14 @@ def _place(draft: Draft, newcomer: Newcomer, everyone: Sequence[Newcomer]) -> Pl
 
     places = host_places(draft, targets.twins, list(study.host_tables.values()))
     layout = lay_out(copy, targets.links, places)
-    if (linked := relocate_fighter(draft, newcomer, layout, targets.pointers, voice)) is None:
+    linked = relocate_fighter(draft, newcomer, layout, targets.pointers, voice)
+    draft.relocated[newcomer.name] = Relocated(donor, study, targets.twins, layout, linked)
+    if linked is None:
         return None
     newcomer = attrs.evolve(newcomer, moves=linked.moves, twins=targets.twins, roots=study.roots)
     for span in swapped:
         feed_host(draft, newcomer, span)
-    _account(draft, newcomer, study, len(targets.pointers) + len(targets.links))
+    _account(draft, newcomer, study, layout.size, len(targets.pointers) + len(targets.links))
     return Placed(newcomer, study, voice)
 
 
@@ -143,11 +145,13 @@ def _handlers(draft: Draft, newcomer: Newcomer) -> set[int]:
     return set(handlers_to_bring(newcomer, draft.base))
 
 
-def _account(draft: Draft, newcomer: Newcomer, study: FighterStudy, references: int) -> None:
+def _account(
+    draft: Draft, newcomer: Newcomer, study: FighterStudy, size: int, references: int
+) -> None:
     """Say what was done, and what a port needs that no build does."""
     key, name = newcomer.key, study.name
     draft.examined.append(
-        f"{key}: {total(study.blocks):,} bytes of {name} in {counted(len(study.blocks), 'block')}, "
+        f"{key}: {size:,} bytes of {name} in {counted(len(study.blocks), 'block')}, "
         f"with {counted(references, 'reference')} and {counted(len(study.fields), 'field operand')}"
     )
     draft.gaps += study.gaps

@@ -108,18 +108,26 @@ def site_findings(survey: Survey, sites: Sequence[Site]) -> Iterator[Finding]:
                 message = f"{what}: {counted(len(operands), one, several)}"
                 yield Finding(why, "review", hex_address(operands[0]), message, then)
         elif these:
-            severity: Severity = "blocker" if why in BLOCKERS else "review"
-            place = hex_address(these[0].address)
-            yield Finding(why, severity, place, counted(len(these), one, several), then)
+            yield cause_finding(these)
     if guesses := [s for s in sites if s.action == "rewrite" and s.evidence == "inferred"]:
-        yield Finding(
+        yield cause_finding(guesses)
+
+
+def cause_finding(sites: Sequence[Site]) -> Finding:
+    """For reviews that share a `why`, or else for rewrites that are inferred."""
+    why, place = sites[0].why, hex_address(sites[0].address)
+    if sites[0].action == "rewrite":
+        return Finding(
             "inferred_rewrites",
             "note",
-            hex_address(guesses[0].address),
-            f"{counted(len(guesses), 'rewrite rests', 'rewrites rest')} "
+            place,
+            f"{counted(len(sites), 'rewrite rests', 'rewrites rest')} "
             "on inferred code, or on a table whose values each name a known object",
             "survey --why ADDRESS shows the evidence for each.",
         )
+    one, several, then = _ADVICE[why]
+    severity: Severity = "blocker" if why in BLOCKERS else "review"
+    return Finding(why, severity, place, counted(len(sites), one, several), then)
 
 
 def stop_findings(survey: Survey) -> Iterator[Finding]:

@@ -17,10 +17,10 @@ from port.fighters.discovery.model import IdUse
 from port.fighters.discovery.run import discover, knows_id_field
 from port.m68k.forms import Access, Flow, Mode
 from port.relocate.relocation import Relocation
+from port.study.fighter.field_twins import field_twins
 from port.study.fighter.low_words import low_words
 from port.study.fighter.model import FieldSite, IdSite, SoundSite
 from port.study.fighter.watchdog import watchdog_of
-from port.study.fit.engine import field_twins
 
 _WIDTHS = {Mode.INDIRECT: 0, Mode.INDEX: 1, Mode.DISP: 2}
 _SOUND = re.compile("sound", re.IGNORECASE)

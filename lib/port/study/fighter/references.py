@@ -1,4 +1,4 @@
-"""The references that a fighter's blocks hold, and what is in doubt at their edges."""
+"""Find the relocations in a fighter's blocks, and what is in doubt at their edges."""
 
 from collections.abc import Collection, Iterator, Sequence
 from typing import Literal
@@ -14,6 +14,7 @@ from port.analysis.xrefs.groups import grouped
 from port.core import masks
 from port.core.address import BUS_MASK, hex_address
 from port.core.ranges import Range
+from port.core.result import Evidence
 from port.fighters.discovery.run import id_tables
 from port.fighters.ownership import Material, Ownership
 from port.games.layout import extent
@@ -22,7 +23,7 @@ from port.relocate.rebase import bases, views
 from port.relocate.rebase.address_map import Moves
 from port.relocate.rebase.candidates import candidates
 from port.relocate.rebase.edges import edge_sites
-from port.relocate.rebase.model import Move
+from port.relocate.rebase.model import Move, Site
 from port.relocate.rebase.plan import global_bases
 from port.relocate.relocation import Relocation
 from port.rom.image import View
@@ -147,6 +148,26 @@ class References:
         return Relocation(
             at, at, 4, "long", self._program.number(at, 4, view) & BUS_MASK, doubt=True
         )
+
+    def evidence(self) -> dict[int, Evidence]:
+        """By operand, for the references that are not measured."""
+        found: dict[int, Evidence] = {link.operand: "declared" for link in self._walked()}
+        for ref in self._held.where(self._held.proven):
+            found[ref.operand] = self._survey.evidence(Rule(ref.rule), ref.source)
+        return {at: evidence for at, evidence in found.items() if evidence != "measured"}
+
+    def rows_into_blocks(self) -> Iterator[Site]:
+        """The fighter's rows of the engine's tables that lead to its blocks."""
+        for row in self._ownership.cast.rows_of(self._own.id):
+            if row.target is not None and self.holds(row.target) and not self.holds(row.address):
+                yield Site.remark(
+                    row.address,
+                    "host_needs_entry",
+                    row.target,
+                    inside=False,
+                    old=row.content,
+                    view=row.table.view,
+                )
 
     def unsure(self, links: Sequence[Relocation]) -> Iterator[Unsure]:
         """One for each table or field."""

@@ -1,4 +1,4 @@
-"""The costly half of a port. It depends only on two ROMs, their hints and the fighter."""
+"""Study a fighter for a host. It depends only on the two ROMs, their hints and the fighter."""
 
 import functools
 import itertools
@@ -105,6 +105,8 @@ def study_fighter(
         roots=taken.contents.roots,
         links=tuple(link for link in links if not is_plain(link)),
         row_targets=rows,
+        rows_into_blocks=tuple(refs.rows_into_blocks()),
+        evidence=refs.evidence(),
         needs=tuple(_needs(donor, match, sorted(outside))),
         fields=tuple(dict.fromkeys(fields)),
         runs=tuple(Runs(layouts, match, offsets, code.code, fields).all()),

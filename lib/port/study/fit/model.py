@@ -1,12 +1,14 @@
-"""What a measured port holds."""
+"""The records of `measure`."""
 
-from typing import Literal
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Literal
 
 import attrs
 
 from port.analysis.match.model import Confidence
+from port.analysis.rom import Rom
 from port.core.address import Address, FighterId
-from port.core.result import Listing
+from port.core.result import Finding, Listing
 from port.fighters.footprint.model import NumberUse
 from port.fighters.id_safety.model import Hazard
 from port.fighters.ownership import Piece
@@ -14,6 +16,29 @@ from port.fighters.rows.model import DirectoryRow
 from port.graphics.model import BoardVerdict, TileFit
 from port.relocate.rebase.model import Site, Unmapped
 from port.space.model import Fit, Placement
+
+if TYPE_CHECKING:
+    from port.study.fighter.relocated import Relocated
+
+
+@attrs.frozen
+class PortQuestion:
+    """The move of the donor's `fighter` to the id `host_id` of the host."""
+
+    donor: Rom
+    host: Rom
+    fighter: int
+    host_id: int | None = None
+    board: str | None = None
+    mapping: Mapping[int, int] = attrs.field(factory=dict)  # twins that the porter gives
+
+
+@attrs.frozen
+class DryRun:
+    """What the planner makes of a port that has no config."""
+
+    relocated: "Relocated | None"  # None if the fighter could not be studied
+    findings: tuple[Finding, ...]
 
 
 @attrs.frozen

@@ -1,16 +1,17 @@
-"""The references that a measurement could not rewrite by itself, by cause."""
+"""Group a measurement's sites for review by their cause."""
 
 from collections.abc import Sequence
+from typing import get_args
 
 import attrs
 
-from port.core.result import Finding, Result
+from port.core.result import Finding, Result, Severity
+from port.relocate.rebase.findings import cause_finding
 from port.relocate.rebase.model import Site
 from port.study.fit import PortFit
 from port.views.report.missing import Missing
 
 MOST_SITES = 200  # of one cause
-_INFERRED = "inferred_rewrites"
 
 
 @attrs.frozen
@@ -38,9 +39,9 @@ def review_of(measured: Result[PortFit] | Missing) -> Review | Missing:
     groups: dict[str, list[Site]] = {}
     for site in measured.result.sites:
         if site.action == "review" or site.evidence == "inferred":
-            groups.setdefault(site.why if site.action == "review" else _INFERRED, []).append(site)
-    # The measurement has one finding for each cause, under the cause's name.
-    findings = {f.code: f for f in measured.findings if f.code in groups}
-    findings |= {why: Finding(why, "review", "", why, "") for why in groups if why not in findings}
-    causes = [Cause(f, groups[why][:MOST_SITES], len(groups[why])) for why, f in findings.items()]
+            groups.setdefault(site.why if site.action == "review" else "", []).append(site)
+    causes = [
+        Cause(cause_finding(sites), sites[:MOST_SITES], len(sites)) for sites in groups.values()
+    ]
+    causes.sort(key=lambda cause: get_args(Severity).index(cause.finding.severity))
     return Review(references.rewrite, causes)

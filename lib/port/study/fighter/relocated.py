@@ -1,0 +1,102 @@
+"""A study applied to a host: the fighter's blocks laid out and linked, and each site listed."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import get_args
+
+import attrs
+
+from port.analysis.rom import Rom
+from port.core.result import Listing
+from port.relocate.layout import Layout
+from port.relocate.linker import Linked
+from port.relocate.rebase.model import (
+    BLOCKERS,
+    Addition,
+    RebasePlan,
+    Site,
+    Stretch,
+    Unmapped,
+    Why,
+)
+from port.study.fighter.model import FighterStudy
+
+_WHYS: dict[str, Why] = {why: why for why in get_args(Why)}
+
+
+@attrs.frozen
+class Relocated:
+    donor: Rom
+    study: FighterStudy
+    twins: Mapping[int, int]  # the host's place for what stays behind
+    layout: Layout
+    linked: Linked | None  # None if the host has no room
+
+    def rebase_plan(self) -> RebasePlan | None:
+        """As `rebase` and `measure` list it, for a config that settles nothing but twins."""
+        if (linked := self.linked) is None:
+            return None
+        sites = [*map(self._with_evidence, linked.sites()), *self._open_sites()]
+        sites += self._remarks(linked)
+        sites.sort(key=lambda site: site.address)
+        rewrites = sum(site.action == "rewrite" for site in sites)
+        chunks = list(linked.chunks())
+        landed = [move.destination for move in linked.moves]
+        veneers = (c for c in chunks if not any(c.address in span for span in landed))
+        return RebasePlan(
+            moves=linked.moves,
+            rewrites=rewrites,
+            reviews=len(sites) - rewrites,
+            blockers=sum(site.why in BLOCKERS for site in sites),
+            sites=Listing.of(sites),
+            unmapped=Listing.of(self._unmapped(sites)),
+            views=Listing.of(Stretch(c.address, c.address + len(c.data), c.view) for c in chunks),
+            witnessed=Listing.of(()),
+            repairs=Listing.of(()),
+            additions=Listing.of(Addition(chunk.address, chunk.data, None) for chunk in veneers),
+            to_host=True,
+        )
+
+    def _open_sites(self) -> Iterator[Site]:
+        """What the linker was not given: references with no twin, and values in doubt."""
+        study, copy = self.study, self.layout.copy
+        for link in study.links:
+            leaves = copy.block_at(link.target) is None
+            if leaves and not link.doubt and link.target not in self.twins:
+                site = self._site(link.operand, link.width, "unmapped", link.target)
+                yield self._with_evidence(attrs.evolve(site, source=link.source))
+        doubted = {link.operand: link for link in study.links if link.doubt}
+        for at in (at for group in study.unsure for at in group.operands):
+            if link := doubted.get(at):
+                site = self._site(at, link.width, "pointer_or_number", link.target)
+                yield attrs.evolve(site, source=link.source, evidence="inferred")
+            else:
+                site = self._site(at, 4, "pointer_or_number", int.from_bytes(copy.get(at + 1, 3)))
+                yield attrs.evolve(site, evidence="inferred")
+
+    def _site(self, at: int, width: int, why: Why, target: int) -> Site:
+        copy = self.layout.copy
+        return Site.remark(
+            at, why, target, inside=True, old=copy.get(at, width), view=copy.view(at)
+        )
+
+    def _remarks(self, linked: Linked) -> Iterator[Site]:
+        copy = self.layout.copy
+        for doubt in self.study.doubts:
+            if why := _WHYS.get(doubt.code):
+                inside = copy.block_at(doubt.at) is not None
+                yield Site.remark(doubt.at, why, doubt.at, inside=inside)
+        for row in self.study.rows_into_blocks:
+            yield attrs.evolve(row, new_target=linked.place(row.target))
+
+    def _with_evidence(self, site: Site) -> Site:
+        evidence = self.study.evidence.get(site.address)
+        return attrs.evolve(site, evidence=evidence) if evidence else site
+
+    def _unmapped(self, sites: Sequence[Site]) -> Iterator[Unmapped]:
+        labels = {need.address: need.label for need in self.study.needs}
+        counts = Counter(site.target for site in sites if site.why == "unmapped")
+        counts.update(at for at in self.study.row_targets.values() if at not in self.twins)
+        for at, count in sorted(counts.items()):
+            space = "program" if self.donor.program.holds(at) else "ram"
+            yield Unmapped(at, space, labels.get(at), count)
