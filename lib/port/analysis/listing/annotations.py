@@ -42,8 +42,8 @@ def notes(rom: Rom) -> tuple[Note, ...]:
     def comments(address: int, kind: NoteKind) -> Iterator[str]:
         if kind == "function":
             how = "inferred" if survey.is_inferred(address) else "reached"
-            cause = survey.causes.get(address)
-            yield f"function, {how}" + (f": {MEANINGS[cause[0]]}" if cause else "")
+            run, rule, _ = survey.causes.of(address)
+            yield f"function, {how}" + (f": {MEANINGS[rule]}" if run == address else "")
         elif kind == "label":
             yield "hinted label" if address in hinted else "declared label"
         if address in id_tables:

@@ -64,6 +64,24 @@ class Stop:
 
 
 @attrs.frozen(eq=False)
+class Causes:
+    """Why each run of instructions was entered. Columns, sorted by `start`."""
+
+    start: Ints
+    rule: Ints
+    source: Ints  # what led there; -1 if nothing did
+
+    def __len__(self) -> int:
+        return len(self.start)
+
+    def of(self, address: int) -> tuple[int, Rule, int | None]:
+        """The row of the last run that starts at or before `address`."""
+        row = int(self.start.searchsorted(address, "right")) - 1
+        source = self.source.item(row)
+        return self.start.item(row), Rule(self.rule.item(row)), source if source >= 0 else None
+
+
+@attrs.frozen(eq=False)
 class Survey:
     program: Program
     starts: Ints  # of instructions, sorted
@@ -79,7 +97,7 @@ class Survey:
     decrypted: Mask  # for each byte: is it read in the opcode view?
     unresolved: tuple[int, ...]  # jumps and calls whose targets are not all known
     handlers: Mapping[int, tuple[int, ...]]  # code stored where an unresolved jump looks for it
-    causes: Mapping[int, tuple[Rule, int | None]]  # why each run was entered, and from where
+    causes: Causes
     never_return: frozenset[int]  # calls that do not come back
     stops: tuple[Stop, ...]
     odd_accesses: tuple[int, ...]  # instructions that would raise an address error

@@ -75,6 +75,7 @@ _UNPROVEN = {
     Rule.IN_A_ROW: XrefConfidence.WEAK,
     Rule.IN_RANGE: XrefConfidence.CHANCE,
 }
+_ENUMS = ("kind", "view", "form", "operand_view", "rule")  # columns that are kept in bytes
 _BY_RULE = np.full(max(Rule) + 1, XrefConfidence.PROVEN, np.int8)
 _BY_RULE[list(_UNPROVEN)] = list(_UNPROVEN.values())
 
@@ -178,4 +179,9 @@ class Xrefs:
     def joined(*parts: "Xrefs") -> "Xrefs":
         order = np.argsort(np.concatenate([part.source for part in parts]), kind="stable")
         columns = zip(*(attrs.astuple(part, recurse=False) for part in parts), strict=True)
-        return Xrefs(*(np.concatenate(column, dtype=np.int64)[order] for column in columns))
+        return Xrefs(
+            *(
+                np.concatenate(column, dtype=np.int8 if name in _ENUMS else np.int64).take(order)
+                for name, column in zip(Xref._fields, columns, strict=True)
+            )
+        )

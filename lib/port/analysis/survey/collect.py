@@ -1,16 +1,17 @@
-"""Turns what the explorer claimed into a `Survey`."""
+"""Collect the claimed code, its tables and its cross-references into a `Survey`."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 import attrs
 import numpy as np
 
 from port.analysis.disassembly.explore import Explorer
 from port.analysis.disassembly.seeds import vector_stops
-from port.analysis.disassembly.tracer import READ, START
+from port.analysis.disassembly.tracer import READ, START, Tracer
 from port.analysis.record_walk import Walk
 from port.analysis.results.rules import Rule
-from port.analysis.results.survey import DataTable, Survey
+from port.analysis.results.survey import Causes, DataTable, Survey
 from port.analysis.results.xrefs import Kind, Seen, XrefConfidence, Xrefs
 from port.analysis.survey.data_tables import data_tables
 from port.analysis.survey.opcode_view import opcode_view
@@ -46,8 +47,10 @@ def collect(explorer: Explorer, proof: Proof, walk: Walk, hints: Hints) -> Surve
     for part in certain:
         settled |= part.stored_bytes(whole)
     reserved = masks.from_ranges(program.reserved, whole)
-    marks = np.repeat(np.frombuffer(tracer.mark, np.uint8), 2)[: whole.size]
-    data = (settled | (((marks >= READ) | _bounded(tables, whole)) & ~reserved)) & ~code
+    read = ((np.frombuffer(tracer.mark, np.uint8) >= READ) * np.uint16(0x101)).view(
+        np.bool_
+    )  # by byte
+    data = (settled | ((read[: whole.size] | _bounded(tables, whole)) & ~reserved)) & ~code
     settled |= reserved | masks.from_ranges(
         (Range(a, a + (2 if a in proof.records.offsets else 4)) for a in hints.not_pointers), whole
     )
@@ -78,10 +81,7 @@ def collect(explorer: Explorer, proof: Proof, walk: Walk, hints: Hints) -> Surve
         decrypted=decrypted,
         unresolved=tuple(sorted(sweep.address(s) for s in sites if _is_open(explorer, s))),
         handlers=dict(_handlers(explorer)),
-        causes={
-            base + 2 * run: (rule, base + 2 * source if source >= 0 else None)
-            for run, (rule, source) in tracer.causes.items()
-        },
+        causes=_causes(tracer),
         never_return=frozenset(
             sweep.address(call)
             for call in tracer.no_return
@@ -91,6 +91,15 @@ def collect(explorer: Explorer, proof: Proof, walk: Walk, hints: Hints) -> Surve
         odd_accesses=tuple(sorted({at for part in parts for at in _odd_accesses(part)})),
         displaced=np.array(sorted(set(_displaced(explorer, operands))), np.int64).reshape(-1, 2),
     )
+
+
+def _causes(tracer: Tracer) -> Causes:
+    base, count = tracer.code.program.base, len(tracer.causes)
+    runs = np.fromiter(tracer.causes, np.int64, count)
+    rows = np.fromiter(chain.from_iterable(tracer.causes.values()), np.int64, 2 * count)
+    order = np.argsort(runs)
+    rule, source = rows.reshape(-1, 2)[order].T
+    return Causes(base + 2 * runs[order], rule.copy(), np.where(source < 0, -1, base + 2 * source))
 
 
 def _without_doubts(refs: Xrefs) -> Xrefs:

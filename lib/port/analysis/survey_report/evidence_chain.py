@@ -16,15 +16,13 @@ _LONGEST = 40
 def why(survey: Survey, address: int) -> tuple[Reason, ...]:
     """From `address` back to an entry point or a guess."""
     chain = list(_stored_here(survey, address))
-    runs = np.array(sorted(survey.causes), dtype=np.int64)
     at: int | None = address
     visited: set[int] = set()
     if not survey.code[address - survey.program.base]:
         chain.append(_not_code(survey, address))
         at = chain[-1].source
     while at is not None and survey.code[at - survey.program.base]:
-        run = int(runs[np.searchsorted(runs, at, side="right") - 1])
-        rule, at = survey.causes[run]
+        run, rule, at = survey.causes.of(at)
         if run in visited:  # overlapping instructions can make runs seem to cause each other
             break
         visited.add(run)

@@ -146,11 +146,11 @@ class Landscape:
     @functools.cached_property
     def _strings(self) -> tuple[Ints, Ints]:
         """The starts and terminators of the `text` that runs to one."""
-        data = np.frombuffer(self.sweep.program.data + bytes(1), np.uint8)
+        data, letters = self._letters
         starts = np.flatnonzero(self.text)
-        letters = code_score.printable(data)
-        ends = np.flatnonzero(letters[:-1] & ~letters[1:]) + 1
-        ends = ends[ends.searchsorted(starts)]
+        # Only where two letters come before: single ones are most of the letters in noise.
+        ends = np.flatnonzero((letters[:-2] & letters[1:-1]) > letters[2:]) + 2
+        ends = ends[ends.searchsorted(starts, "right")]
         return starts[data[ends] == 0], ends[data[ends] == 0]
 
     @functools.cached_property
@@ -181,8 +181,14 @@ class Landscape:
     @functools.cached_property
     def text(self) -> Mask:
         """Where a string starts."""
-        data = np.frombuffer(b"\0" + self.sweep.program.data + bytes(4), np.uint8)
-        letter, null, size = code_score.printable(data), data == 0, len(self.code)
-        first = letter[1 : size + 1] & (null[:size] | np.roll(self.code, 1))
-        second, third = letter[2 : size + 2], letter[3 : size + 3] | null[3 : size + 3]
-        return np.asarray(first & second & third & ~self.code)
+        (data, letters), found = self._letters, np.zeros_like(self.code)
+        follows_an_end = np.roll((data[:-1] == 0) | self.code, 1)
+        at = np.flatnonzero(follows_an_end & letters[:-1] & letters[1:] & ~self.code)
+        found[at[letters[at + 2] | (data[at + 2] == 0)]] = True
+        return found
+
+    @functools.cached_property
+    def _letters(self) -> tuple[NDArray[np.uint8], Mask]:
+        """The program and two zeros, and which of those are printable."""
+        data = np.frombuffer(self.sweep.program.data + bytes(2), np.uint8)
+        return data, code_score.printable(data)

@@ -26,10 +26,11 @@ class Arguments:
     def __init__(self, layouts: Layouts, code: Mapping[int, Instruction]) -> None:
         self._layouts, self._graph = layouts, layouts.follower.graph
         self._program = self._graph.program
+        causes = self._graph.survey.causes
+        inline = causes.rule == Rule.INLINE_DATA
+        calls = zip(causes.source[inline].tolist(), causes.start[inline].tolist(), strict=True)
         self._spans = {
-            call: Range(call + code[call].length, back)
-            for back, (rule, call) in self._graph.survey.causes.items()
-            if rule is Rule.INLINE_DATA and call is not None and call in code
+            call: Range(call + code[call].length, back) for call, back in calls if call in code
         }
 
     def _reads(self, call: int) -> Iterator[tuple[int, Read]]:
