@@ -15,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import port
-from port.analysis.listing.annotations import Note
+from port.analysis.listing.annotations import Annotation
 from port.cli import main
 from port.core.result import conclude
 from port.views.labels import script
@@ -111,8 +111,8 @@ TEXT = st.text(st.sampled_from("\"'`$@;|#/\\\n\r\0{}<>!~ a1\u202e") | st.charact
 @given(TEXT, TEXT)
 def test_in_scripts_it_adds_no_command(name, comment):
     """Each script has the lines that it would have for plain words, and nothing else in them."""
-    odd = [Note(0x1000, "function", f"{name}x", f"{comment}x")]
-    plain = [Note(0x1000, "function", "NAME", "WORDS")]
+    odd = [Annotation(0x1000, "function", f"{name}x", f"{comment}x")]
+    plain = [Annotation(0x1000, "function", "NAME", "WORDS")]
     words = "[A-Za-z0-9 _.,:;$()'-]+"
     encoded = re.escape(base64.b64encode(b"WORDS").decode())
     for format in ("mame", "ghidra", "radare2"):

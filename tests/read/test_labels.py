@@ -6,7 +6,7 @@ from unittest.mock import MagicMock
 
 import pytest
 
-from port.analysis.listing.annotations import Note
+from port.analysis.listing.annotations import Annotation
 from port.views.labels import script
 
 AWKWARD = 'a";quit\n`id` $(id) @ 0 | > x //\\ \u202e'
@@ -30,14 +30,19 @@ def run_in_ghidra(path):
 
 @pytest.mark.parametrize("format", LINES)
 def test_text_stays_text(format):
-    notes = [Note(0x1000, "function", AWKWARD, AWKWARD), Note(0x1002, "label", AWKWARD, "")]
+    notes = [
+        Annotation(0x1000, "function", AWKWARD, AWKWARD),
+        Annotation(0x1002, "label", AWKWARD, ""),
+    ]
     text = script(format, notes)
     assert all(re.fullmatch(LINES[format], line, re.ASCII) for line in text.splitlines())
     assert len(set(re.findall(r"a__quit\w+", text))) == 2
 
 
 def test_text_stays_text_in_ghidra(tmp_path):
-    (tmp_path / "a.py").write_text(script("ghidra", [Note(0x1000, "label", AWKWARD, AWKWARD)]))
+    (tmp_path / "a.py").write_text(
+        script("ghidra", [Annotation(0x1000, "label", AWKWARD, AWKWARD)])
+    )
     [((address, name, _), _)] = run_in_ghidra(tmp_path / "a.py").createLabel.call_args_list
     assert (address, name.isidentifier()) == (0x1000, True)
 

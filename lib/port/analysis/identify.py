@@ -1,4 +1,4 @@
-"""Which game and revision a ROM is, file by file."""
+"""Identify a ROM: which game and revision it is, file by file."""
 
 from collections.abc import Iterator, Sequence
 from typing import Literal

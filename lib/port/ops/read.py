@@ -52,7 +52,7 @@ def read(
     references: bool = False,
     find: Pattern | None = None,
     no_survey: bool = False,
-) -> "Result[port.analysis.listing.model.Reading]":
+) -> "Result[port.analysis.listing.model.ReadReport]":
     """Disassemble, read bytes or values, list the references to a place, or search for bytes.
 
     Args:

@@ -20,7 +20,7 @@ from port.space.model import Class, ProgramSpace, Region
 from port.space.possible_pointers import PossiblePointers
 from port.space.rule_map import Regions, RuleMap
 from port.space.rules import Mark, Rule
-from port.space.uses import Uses
+from port.space.run_uses import RunUses
 
 _LAST_ID = 0xFF  # an id is one byte
 
@@ -52,7 +52,7 @@ def _count(rom: Rom) -> Census:
     declared = masks.from_ranges(records, whole)
     jump_tables = (table.range for table in survey.jump_tables)
     sized = declared | masks.from_ranges([*hints.data, *jump_tables], whole)
-    uses = Uses(survey, sized)
+    uses = RunUses(survey, sized)
 
     map_ = RuleMap(whole)
     map_.cover(Rule.READ_DATA, survey.data)

@@ -1,4 +1,4 @@
-"""The places in a program where an object of unstated length starts."""
+"""Find where objects of unknown length start, and how far an access from there may reach."""
 
 import enum
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ _TAKES_ADDRESS = (Kind.ADDRESS, Kind.IMMEDIATE_ADDRESS, Kind.POINTER)
 _LOOP_LENGTH = 12  # instructions
 
 
-class Reached(enum.IntEnum):
+class ReachedBy(enum.IntEnum):
     POINTED = 0
     INDEXED = 1  # or copied by a loop that counts
     BOUNDED = 2  # indexed, and the code keeps the index within `reach`
@@ -26,7 +26,7 @@ class Reached(enum.IntEnum):
 
 class ObjectStart(NamedTuple):
     address: int
-    access: Reached
+    access: ReachedBy
     reach: int
     sure: bool  # not a guess of the survey's
     source: int
@@ -60,7 +60,7 @@ def _pointed(survey: Survey) -> Iterator[ObjectStart]:
     given = np.isin(refs.rule, (XrefRule.DECLARED_POINTER, XrefRule.HINTED_POINTER))
     flags = refs.proven.tolist(), ((refs.kind == Kind.POINTER) & ~given).tolist()
     for address, sure, source, proven, in_data in zip(*columns, *flags, strict=True):
-        yield ObjectStart(address, Reached.POINTED, REACH, sure, source, proven, in_data)
+        yield ObjectStart(address, ReachedBy.POINTED, REACH, sure, source, proven, in_data)
 
 
 def _tables(survey: Survey) -> Iterator[ObjectStart]:
@@ -72,7 +72,7 @@ def _tables(survey: Survey) -> Iterator[ObjectStart]:
         else:
             reach = (table.count - 1) * (table.stride or table.size) + table.size
             sure = not survey.is_inferred(table.reader)
-            yield ObjectStart(table.address, Reached.BOUNDED, reach, sure, table.reader)
+            yield ObjectStart(table.address, ReachedBy.BOUNDED, reach, sure, table.reader)
     # These only work out an address, as `lea table(pc,d0.w),a0` does.
     refs = refs.where((refs.kind == Kind.TABLE) & (refs.size == 0))
     unbounded += zip(refs.target.tolist(), refs.source.tolist(), strict=True)
@@ -84,7 +84,9 @@ def _tables(survey: Survey) -> Iterator[ObjectStart]:
         if program.holds(address):
             # A base inside code is biased, as in `table-2*first(pc,d0)`: the rows come after it.
             address += int(survey.code[address - program.base :][:ROOM].argmin())
-        access = Reached.POINTED if stepped and _tests_items(survey, reader) else Reached.INDEXED
+        access = (
+            ReachedBy.POINTED if stepped and _tests_items(survey, reader) else ReachedBy.INDEXED
+        )
         reach = LONG_REACH if widest == 4 else REACH
         yield ObjectStart(address, access, reach, not survey.is_inferred(reader), reader)
 

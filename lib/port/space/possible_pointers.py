@@ -15,9 +15,9 @@ from port.analysis.xrefs.query import find_xrefs
 from port.analysis.xrefs.weak_pointers import is_word_pair
 from port.core.masks import Mask
 from port.core.ranges import Range
-from port.space.object_starts import ObjectStart, Reached
+from port.space.object_starts import ObjectStart, ReachedBy
 from port.space.rules import LONG_REACH, REACH, ROOM, SHORT_REACH, Mark, Rule
-from port.space.uses import tail
+from port.space.run_uses import tail
 
 _AT_START = 4  # the run may have swallowed the last long of what comes before it
 _BY_PLACE = (XrefRule.IN_A_ROW, XrefRule.IN_RANGE)  # no code is seen to handle these
@@ -46,7 +46,7 @@ class PossiblePointers:
             numeric = source not in self._likely and (target % 0x100 == 0 or is_word_pair(target))
             if target < run.start:
                 if not numeric:
-                    start = ObjectStart(target, Reached.POINTED, REACH, False, source)
+                    start = ObjectStart(target, ReachedBy.POINTED, REACH, False, source)
                     yield tail(run, start, padding)
             elif numeric and target > run.start + _AT_START:
                 yield Mark(Rule.POSSIBLE_POINTER, target, target + SHORT_REACH, source)

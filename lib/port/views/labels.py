@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from port.analysis.listing.annotations import Note
+    from port.analysis.listing.annotations import Annotation
 
 _LONGEST_NAME, _LONGEST_COMMENT = 100, 300
 # Python 2 and 3, for Jython and PyGhidra. Jython cannot compile a large list or a long string, so
@@ -37,12 +37,12 @@ for place, kind, name, comment in rows:
 """
 
 
-def script(format: str, notes: Sequence["Note"]) -> str:
+def script(format: str, notes: Sequence["Annotation"]) -> str:
     write = {"mame": _mame, "ghidra": _ghidra, "radare2": _radare2}[format]
     return "".join(f"{line}\n" for line in write(notes, _identifiers(notes)))
 
 
-def _mame(notes: Sequence["Note"], names: dict[int, str]) -> Iterator[str]:
+def _mame(notes: Sequence["Annotation"], names: dict[int, str]) -> Iterator[str]:
     """Its debugger has no labels, so the name opens the comment."""
     yield "// Comments from portkernel, for MAME's debugger: source FILE, or -debugscript FILE"
     for note in notes:
@@ -50,14 +50,14 @@ def _mame(notes: Sequence["Note"], names: dict[int, str]) -> Iterator[str]:
         yield f'comadd 0x{note.address:06x},"{text}"'
 
 
-def _ghidra(notes: Sequence["Note"], names: dict[int, str]) -> Iterator[str]:
+def _ghidra(notes: Sequence["Annotation"], names: dict[int, str]) -> Iterator[str]:
     yield _GHIDRA
     for note in notes:
         name = names.get(note.address, "")
         yield f"#|0x{note.address:06x}|{note.kind}|{name}|{_harmless(note.comment)}"
 
 
-def _radare2(notes: Sequence["Note"], names: dict[int, str]) -> Iterator[str]:
+def _radare2(notes: Sequence["Annotation"], names: dict[int, str]) -> Iterator[str]:
     yield "# Labels and comments from portkernel, for radare2: r2 -i FILE"
     yield from ("e asm.arch=m68k", "e asm.bits=32", "e cfg.bigendian=true", "fs portkernel")
     yield "e anal.in=io.maps"  # a bare image may be mapped as not executable
@@ -73,7 +73,7 @@ def _radare2(notes: Sequence["Note"], names: dict[int, str]) -> Iterator[str]:
     yield "fs *"
 
 
-def _identifiers(notes: Sequence["Note"]) -> dict[int, str]:
+def _identifiers(notes: Sequence["Annotation"]) -> dict[int, str]:
     """Names that become alike, or that are cut short, stay apart."""
     names: dict[int, str] = {}
     taken: set[str] = set()

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from port.analysis.listing.model import Reading
+from port.analysis.listing.model import ReadReport
 from port.analysis.rom import Rom
 from port.core.codec import plain
 from port.core.ranges import Range
@@ -83,7 +83,7 @@ def _show_summary(page: TextPage, result: Result[Any]) -> set[str]:
     if isinstance(record, PortFit):
         show_port(page, "", record)
         return {"findings", "tables_lacking"}
-    if isinstance(record, Reading) and record.type and (record.lines or record.values):
+    if isinstance(record, ReadReport) and record.type and (record.lines or record.values):
         name = "lines" if record.lines else "values"
         page.heading(f"Reading {record.range}")
         show_reading(page, _first(result, name, _LINES), record.type)

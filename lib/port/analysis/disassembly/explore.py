@@ -11,8 +11,8 @@ from port.analysis.disassembly.tracer import READ, START, Tracer
 from port.analysis.results.rules import Rule
 from port.analysis.results.xrefs import Kind
 from port.analysis.superset.code import Code
+from port.analysis.superset.operands import operand_references
 from port.analysis.survey.uses import How, Use, uses_of
-from port.analysis.xrefs.operands import operand_references
 from port.core.masks import Ints, distinct
 from port.core.progress import stage
 from port.games.hints import TableHint
@@ -58,7 +58,7 @@ class Explorer:
             and (rule <= Rule.DECLARED_ENTRY or not (run in tracer.jumps_to or tracer.before[run]))
         ]
         entries = distinct(np.array([*tracer.calls_to, *entered], dtype=np.int64))
-        return entries[self._marks[entries] == START]
+        return np.extract(self._marks[entries] == START, entries)
 
     def settle(self) -> None:
         while True:

@@ -6,7 +6,7 @@ import numpy as np
 
 from port.analysis.disassembly.explore import Explorer
 from port.analysis.disassembly.tracer import DATA, INSIDE, PLAUSIBLE, READ, START, Tracer
-from port.analysis.record_walk import Extent, Walk
+from port.analysis.record_walk import RecordSpan, Walk
 from port.analysis.results.rules import Rule
 from port.analysis.results.survey import Stop
 from port.analysis.superset.sweep import Sweep
@@ -34,7 +34,7 @@ def vectors(program: Program) -> Iterator[tuple[int, View, int]]:
 
 def mark_data(tracer: Tracer, walk: Walk, hints: Hints) -> None:
     program = tracer.code.program
-    read: tuple[Range | Extent, ...] = (
+    read: tuple[Range | RecordSpan, ...] = (
         *without(program.reserved, _past_the_vectors(program)),
         *walk.records,
     )

@@ -8,7 +8,7 @@ from port.analysis.results.rules import Rule
 from port.analysis.superset.code import NOP, RTS
 from port.analysis.superset.longs import longs_into
 from port.analysis.superset.sweep import dispatches
-from port.analysis.xrefs.pointer_score import value_worth
+from port.analysis.superset.value_score import value_worth
 from port.core.masks import Ints
 from port.core.progress import tracked
 from port.core.ranges import Range

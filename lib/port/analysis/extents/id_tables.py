@@ -13,7 +13,7 @@ from port.games.records import LINK_SIZES, IdTable
 IDS = 256  # ids go from 0x00 to 0xff
 
 
-class Room(NamedTuple):
+class TableRoom(NamedTuple):
     rows: int
     bound: EndReason
     blank: int = 0  # of its last rows, those that may just as well be the padding
@@ -54,14 +54,16 @@ class IdTableExtents:
             return self._survey.is_instruction(target)
         return program.holds(target) or (target in program.ram and target != BUS_MASK)
 
-    def room(self, table: IdTable, start: int, cast_rows: int, *, guessed: bool = False) -> Room:
+    def room(
+        self, table: IdTable, start: int, cast_rows: int, *, guessed: bool = False
+    ) -> TableRoom:
         """`start` is that of the first whole row. The cast's rows are expected to be there.
 
         Only with `guessed` can unreached code or a doubted value end the table.
         """
         stride, trust = table.stride, Trust.GUESSED if guessed else Trust.PROVEN
         if table.address in self._ladders:
-            return Room(self._ladders[table.address], "next_code")
+            return TableRoom(self._ladders[table.address], "next_code")
         following = (
             (Boundary.TABLE, start + stride),
             (Boundary.INSTRUCTION, start + 1),
@@ -76,29 +78,29 @@ class IdTableExtents:
             if is_unused(self._program, table.address + row * stride):
                 return self._before_padding(table, row)
         if table.kind in LINK_SIZES:
-            return self._by_content(table, Room(rows, bound))
-        return Room(rows, bound)
+            return self._by_content(table, TableRoom(rows, bound))
+        return TableRoom(rows, bound)
 
-    def _before_padding(self, table: IdTable, rows: int) -> Room:
+    def _before_padding(self, table: IdTable, rows: int) -> TableRoom:
         """The padding may begin among the rows that the cast was expected to have."""
         at = table.address - self._program.base
         written = len(self._program.data[at : at + rows * table.stride].rstrip(bytes([ERASED])))
         filled = -(-written // table.stride)
         if table.kind in LINK_SIZES:  # 0xFF leads nowhere, but it is a value like any other
-            return Room(filled, "padding")
-        return Room(rows, "padding", rows - filled)
+            return TableRoom(filled, "padding")
+        return TableRoom(rows, "padding", rows - filled)
 
-    def _by_content(self, table: IdTable, room: Room) -> Room:
+    def _by_content(self, table: IdTable, room: TableRoom) -> TableRoom:
         nearest, bad = self._program.range.end, []
         for row in range(room.rows):
             at = table.address + row * table.stride
             if at + table.row_size > nearest:
-                room = Room(row, "first_target")
+                room = TableRoom(row, "first_target")
                 break
             if not self.is_sound(table, row):
                 bad.append(row)
                 if bad[-2:] == [row - 1, row]:  # one alone may be a placeholder
-                    return Room(row - 1, "bad_row")
+                    return TableRoom(row - 1, "bad_row")
             elif at < (target := self.target(table, row) or 0):
                 nearest = min(nearest, target)
-        return Room(room.rows - 1, "bad_row") if bad[-1:] == [room.rows - 1] else room
+        return TableRoom(room.rows - 1, "bad_row") if bad[-1:] == [room.rows - 1] else room

@@ -1,1 +1,1 @@
-"""What is at an address, what refers to it, and where some bytes occur."""
+"""The `read` command: disassembly listings, cross-reference lists and byte search."""

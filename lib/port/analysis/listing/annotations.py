@@ -1,4 +1,4 @@
-"""Names and comments to hand to a debugger or a disassembler."""
+"""Export labels and comments for a debugger or a disassembler."""
 
 from collections.abc import Iterator
 from typing import Literal
@@ -6,7 +6,7 @@ from typing import Literal
 import attrs
 
 from port.analysis.listing.comments import Remarks
-from port.analysis.listing.names import Names
+from port.analysis.listing.names import PlaceNames
 from port.analysis.results.rules import MEANINGS
 from port.analysis.rom import Rom
 from port.core.words import counted
@@ -16,17 +16,17 @@ NoteKind = Literal["function", "jump_table", "id_table", "table", "label", "comm
 
 
 @attrs.frozen
-class Note:
+class Annotation:
     address: int
     kind: NoteKind
     name: str | None
     comment: str
 
 
-def notes(rom: Rom) -> tuple[Note, ...]:
+def notes(rom: Rom) -> tuple[Annotation, ...]:
     """One for each place, in order. Branch targets are left out: every tool finds those itself."""
     survey = rom.survey
-    names = Names(rom, survey)
+    names = PlaceNames(rom, survey)
     remarks = Remarks(survey, names)
     id_tables = {table.address: table for table in rom.game.tables} if rom.game else {}
     hinted = set(rom.hints.labels.values())
@@ -52,7 +52,9 @@ def notes(rom: Rom) -> tuple[Note, ...]:
         yield from remarks.arriving(address, address + 1)
 
     return tuple(
-        Note(at, kind, None if kind == "comment" else names.at(at), "; ".join(comments(at, kind)))
+        Annotation(
+            at, kind, None if kind == "comment" else names.at(at), "; ".join(comments(at, kind))
+        )
         for at, kind in sorted(kinds.items())
     )
 

@@ -1,10 +1,10 @@
-"""What the survey knows about a place, as a comment."""
+"""Listing comments: what the survey knows about an address."""
 
 from collections.abc import Collection, Iterator
 
 import numpy as np
 
-from port.analysis.listing.names import Names
+from port.analysis.listing.names import PlaceNames
 from port.analysis.results.rules import Rule
 from port.analysis.results.survey import DataTable, JumpTable, Survey
 from port.analysis.results.xrefs import Form, Kind, Xrefs
@@ -14,7 +14,7 @@ _FEW = 3
 
 
 class Remarks:
-    def __init__(self, survey: Survey, names: Names) -> None:
+    def __init__(self, survey: Survey, names: PlaceNames) -> None:
         self._survey, self._names = survey, names
         refs = survey.references
         order = np.argsort(refs.target, kind="stable")

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from port.analysis.listing.byte_source import ByteSource, edges, pieces
 from port.analysis.listing.comments import Remarks
-from port.analysis.listing.model import Line, LineClass
-from port.analysis.listing.names import Names, addresses_in
-from port.analysis.listing.source import Source, edges, pieces
+from port.analysis.listing.model import LineClass, ListingLine
+from port.analysis.listing.names import PlaceNames, addresses_in
 from port.analysis.listing.values import dotted
 from port.analysis.results.rules import Rule
 from port.analysis.results.survey import Survey
@@ -32,11 +32,11 @@ class _Stored(NamedTuple):
 
 
 class Lister:
-    def __init__(self, source: Source, names: Names, survey: Survey | None) -> None:
+    def __init__(self, source: ByteSource, names: PlaceNames, survey: Survey | None) -> None:
         self._source, self._names, self._survey = source, names, survey
         self._remarks = Remarks(survey, names) if survey else None
 
-    def surveyed(self, survey: Survey, span: Range) -> Listing[Line]:
+    def surveyed(self, survey: Survey, span: Range) -> Listing[ListingLine]:
         """A line that the range cuts is shown whole, unless it is plain data."""
         whole, stored = survey.program.range, _stored(survey)
         firsts = np.concatenate([survey.starts, stored.refs.operand])
@@ -55,7 +55,7 @@ class Lister:
         widest = np.where(whole_lines, end - start, _DATA_LINE)
         bounds = pieces(cuts[start:end], widest) + whole.start + start
 
-        def make(index: int) -> Line:
+        def make(index: int) -> ListingLine:
             at, size = bounds.item(index), bounds.item(index + 1) - bounds.item(index)
             if survey.code[at - whole.start]:
                 return self._instruction(at, size)
@@ -66,7 +66,7 @@ class Lister:
 
         return Listing(len(bounds) - 1, make)
 
-    def forced(self, span: Range, room: Range) -> Listing[Line]:
+    def forced(self, span: Range, room: Range) -> Listing[ListingLine]:
         """One instruction after another from the start of `span`. The last may run on in `room`."""
         data = self._source.array(span).tobytes()
         lengths = table().length[np.frombuffer(data + b"\0", ">u2", (len(data) + 1) // 2)].tobytes()
@@ -76,16 +76,18 @@ class Lister:
             offset += lengths[offset >> 1]
         starts.append(min(offset, room.end - span.start))
 
-        def make(index: int) -> Line:
+        def make(index: int) -> ListingLine:
             return self._instruction(span.start + starts[index], starts[index + 1] - starts[index])
 
         return Listing(len(starts) - 1, make)
 
-    def _instruction(self, at: int, size: int) -> Line:
+    def _instruction(self, at: int, size: int) -> ListingLine:
         data, view = self._source.read(at, size, "opcode")
         if (instruction := decode(data, at, at)) is None:
             said = "not a 68000 instruction"
-            return Line(at, data, view, "unknown", self._names.at(at), _constants(at, data), said)
+            return ListingLine(
+                at, data, view, "unknown", self._names.at(at), _constants(at, data), said
+            )
         class_: LineClass = "forced"
         comment, survey = "", self._survey
         if survey and self._remarks and view != "data":
@@ -94,9 +96,9 @@ class Lister:
                 class_ = "inferred" if survey.inferred[index] else "code"
                 comment = self._remarks.about(at, at + size, addresses_in(instruction))
         text = self._names.text(instruction)
-        return Line(at, data, view, class_, self._names.at(at), text, comment)
+        return ListingLine(at, data, view, class_, self._names.at(at), text, comment)
 
-    def _pointer(self, at: int, size: int, refs: Xrefs, row: int) -> Line:
+    def _pointer(self, at: int, size: int, refs: Xrefs, row: int) -> ListingLine:
         decrypted = refs.operand_view[row] == Seen.OPCODE
         data, view = self._source.read(at, size, "opcode" if decrypted else "data")
         target, origin = refs.target.item(row), refs.origin.item(row)
@@ -114,14 +116,16 @@ class Lister:
             text = _constants(at, data)
             comment = f"to {self._names.spell(target)}; {comment}".removesuffix("; ")
         class_: LineClass = "pointer" if refs.kind[row] == Kind.POINTER else "jump_table"
-        return Line(at, data, view, class_, self._names.at(at), text, comment)
+        return ListingLine(at, data, view, class_, self._names.at(at), text, comment)
 
-    def _data(self, at: int, size: int, class_: LineClass) -> Line:
+    def _data(self, at: int, size: int, class_: LineClass) -> ListingLine:
         data, view = self._source.read(at, size)
         comment = self._remarks.about(at, at + size) if self._remarks else ""
         if size > 3 and all(0x20 <= byte < 0x7F for byte in data.rstrip(b"\0") or b"\0"):
             comment = f"|{dotted(data)}| {comment}".rstrip()
-        return Line(at, data, view, class_, self._names.at(at), _constants(at, data), comment)
+        return ListingLine(
+            at, data, view, class_, self._names.at(at), _constants(at, data), comment
+        )
 
 
 def _stored(survey: Survey) -> _Stored:

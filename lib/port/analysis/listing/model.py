@@ -1,4 +1,4 @@
-"""The records of a reading."""
+"""The records that `read` answers with."""
 
 from typing import Any, Literal
 
@@ -16,7 +16,7 @@ HitClass = Literal["code", "operand", "straddling", "data", "unknown", "other_vi
 
 
 @attrs.frozen
-class Line:
+class ListingLine:
     """An instruction, a table's entry, a stored pointer, or a few bytes of anything else."""
 
     address: Address
@@ -29,7 +29,7 @@ class Line:
 
 
 @attrs.frozen
-class Value:
+class DataValue:
     address: Address
     bytes_: bytes
     view: ShownView
@@ -52,7 +52,7 @@ class Referrer:
 
 
 @attrs.frozen
-class Hit:
+class SearchHit:
     address: Address
     bytes_: bytes
     view: ShownView
@@ -66,14 +66,14 @@ def _nothing() -> Listing[Any]:
 
 
 @attrs.frozen
-class Reading:
+class ReadReport:
     """One of the lists holds the answer, and the others are empty."""
 
     range: Range
     type: str | None  # None for references and hits
     # Who chose the view. `same`: nobody had to. None for references, and for a search of both.
     view_from: Literal["given", "survey", "same"] | None
-    lines: Listing[Line] = attrs.field(factory=_nothing)
-    values: Listing[Value] = attrs.field(factory=_nothing)
+    lines: Listing[ListingLine] = attrs.field(factory=_nothing)
+    values: Listing[DataValue] = attrs.field(factory=_nothing)
     references: Listing[Referrer] = attrs.field(factory=_nothing)
-    hits: Listing[Hit] = attrs.field(factory=_nothing)
+    hits: Listing[SearchHit] = attrs.field(factory=_nothing)

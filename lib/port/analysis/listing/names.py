@@ -1,4 +1,4 @@
-"""A name for each place: the one that it was given, or one made from its address."""
+"""Labels: the name that an address was given, or one made from the address."""
 
 import functools
 
@@ -16,7 +16,7 @@ from port.m68k.text import text
 _ADDRESSING = (Mode.SHORT, Mode.LONG, Mode.PC_DISP, Mode.PC_INDEX, Mode.BRANCH8, Mode.BRANCH16)
 
 
-class Names:
+class PlaceNames:
     """Without a survey, there are only the given names."""
 
     def __init__(self, rom: Rom, survey: Survey | None) -> None:

@@ -1,10 +1,10 @@
-"""What refers to a place."""
+"""List the cross-references to an address."""
 
 import attrs
 import numpy as np
 
 from port.analysis.listing.model import Referrer
-from port.analysis.listing.names import Names
+from port.analysis.listing.names import PlaceNames
 from port.analysis.results.survey import Survey
 from port.analysis.results.xrefs import Form, Kind, Xrefs
 from port.analysis.survey_report.report import reference_items
@@ -24,7 +24,7 @@ def references_to(survey: Survey, span: Range) -> tuple[Xrefs, Xrefs]:
     return sure, reaching(survey.doubts)
 
 
-def referrers(survey: Survey, names: Names, sure: Xrefs, doubts: Xrefs) -> Listing[Referrer]:
+def referrers(survey: Survey, names: PlaceNames, sure: Xrefs, doubts: Xrefs) -> Listing[Referrer]:
     """Doubts come last."""
     certain, doubtful = reference_items(survey, sure), reference_items(survey, doubts)
 

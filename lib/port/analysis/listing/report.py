@@ -1,14 +1,14 @@
-"""The three questions of `read`, as answers."""
+"""The answers of `read`: a listing, the references to an address, or search hits."""
 
 from collections.abc import Iterator
 from typing import Literal, TypeVar
 
 from port.analysis.listing import search, values
+from port.analysis.listing.byte_source import ByteSource, views_agree
 from port.analysis.listing.disassembly import LONGEST_LINE, Lister
-from port.analysis.listing.model import Line, Reading, Value
-from port.analysis.listing.names import Names
+from port.analysis.listing.model import DataValue, ListingLine, ReadReport
+from port.analysis.listing.names import PlaceNames
 from port.analysis.listing.referrers import references_to, referrers
-from port.analysis.listing.source import Source, views_agree
 from port.analysis.results.survey import Survey
 from port.analysis.rom import Rom
 from port.analysis.survey_report.findings import key_findings
@@ -18,7 +18,7 @@ from port.core.ranges import Range, without
 from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
 from port.rom.image import Program, View
 
-Item = TypeVar("Item", Line, Value)
+Item = TypeVar("Item", ListingLine, DataValue)
 
 
 def read_lines(
@@ -29,11 +29,11 @@ def read_lines(
     count: int | None = None,
     view: View | None = None,
     surveyed: bool = True,
-) -> Result[Reading]:
+) -> Result[ReadReport]:
     span, room = _extent(rom.program, place, count and count * LONGEST_LINE)
     survey = rom.survey if surveyed else None
-    source = Source(rom.program, view or ("opcode" if forced else None), survey)
-    lister = Lister(source, Names(rom, survey), survey)
+    source = ByteSource(rom.program, view or ("opcode" if forced else None), survey)
+    lister = Lister(source, PlaceNames(rom, survey), survey)
     if forced and span.start & 1:
         raise ArgumentError(f"{hex_address(span.start)} is odd", "Code is at even addresses.")
     if forced:
@@ -49,7 +49,7 @@ def read_lines(
         remedy = "--type code decodes from exactly this address."
         findings.append(Finding("inside", "note", hex_address(span.start), message, remedy))
     chooser = "given" if forced else _chooser(rom.program, shown, view)
-    reading = Reading(shown, "code" if forced else "listing", chooser, lines=lines)
+    reading = ReadReport(shown, "code" if forced else "listing", chooser, lines=lines)
     scope = f"{shown} as instructions" if forced else f"the listing of {shown}"
     return conclude(reading, findings, Coverage(scope), rom.inputs)
 
@@ -62,7 +62,7 @@ def read_values(
     count: int | None = None,
     view: View | None = None,
     surveyed: bool = True,
-) -> Result[Reading]:
+) -> Result[ReadReport]:
     """The survey is asked only to choose between views that differ."""
     size = values.SIZES[type]
     span, _ = _extent(rom.program, place, count and count * size)
@@ -74,7 +74,7 @@ def read_values(
         raise ArgumentError(f"the two views of {span} differ", "Give --view, or drop --no-survey.")
     survey = rom.survey if chooser == "survey" else None
     lister = values.runs if type in values.RUNS else values.numbers
-    items = lister(Source(rom.program, view, survey), Names(rom, None), span, type)
+    items = lister(ByteSource(rom.program, view, survey), PlaceNames(rom, None), span, type)
     items, shown = _counted(items, count)
     findings = list(_view_findings(survey, span.start)) if survey else []
     if span.start & 1 and type not in values.RUNS and size > 1:
@@ -86,10 +86,10 @@ def read_values(
         "same": "which are the same in both views",
     }
     coverage = Coverage(f"the {type} items of {shown}, {how[chooser]}")
-    return conclude(Reading(shown, type, chooser, values=items), findings, coverage, rom.inputs)
+    return conclude(ReadReport(shown, type, chooser, values=items), findings, coverage, rom.inputs)
 
 
-def read_references(rom: Rom, place: int | Range) -> Result[Reading]:
+def read_references(rom: Rom, place: int | Range) -> Result[ReadReport]:
     span = place if isinstance(place, Range) else Range(place, place + 1)
     survey = rom.survey
     sure, doubts = references_to(survey, span)
@@ -104,14 +104,14 @@ def read_references(rom: Rom, place: int | Range) -> Result[Reading]:
         first, last = survey.starts.searchsorted((span.start, span.end))
         what = f"unresolved jumps ({len(survey.unresolved):,})"
         gaps.append(Gap(what, "their targets are not all known", needed=bool(last > first)))
-    found = referrers(survey, Names(rom, survey), sure, doubts)
-    reading = Reading(span, None, None, references=found)
+    found = referrers(survey, PlaceNames(rom, survey), sure, doubts)
+    reading = ReadReport(span, None, None, references=found)
     return conclude(reading, findings, Coverage(f"references to {span}", (), (*gaps,)), rom.inputs)
 
 
 def read_hits(
     rom: Rom, place: int | Range | None, find: str, *, view: View | None, surveyed: bool = True
-) -> Result[Reading]:
+) -> Result[ReadReport]:
     """The survey is asked only to class what was found."""
     pattern, span = search.parse_pattern(find), rom.program.range
     if isinstance(place, int):
@@ -120,12 +120,12 @@ def read_hits(
         raise _outside(rom.program, str(place))
     found, views = search.search(rom.program, pattern, span, view)
     survey = rom.survey if surveyed and len(found) else None
-    hits = search.hits(found, views, len(pattern.value), Names(rom, survey), survey)
+    hits = search.hits(found, views, len(pattern.value), PlaceNames(rom, survey), survey)
     where = f"the {view} view" if view else "both views"
     coverage = Coverage(f"the search of {span} in {where} for {find.strip()[:80]}")
     findings = key_findings(survey) if survey else ()
     return conclude(
-        Reading(span, None, view and "given", hits=hits), findings, coverage, rom.inputs
+        ReadReport(span, None, view and "given", hits=hits), findings, coverage, rom.inputs
     )
 
 

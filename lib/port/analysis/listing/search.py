@@ -5,8 +5,8 @@ import re
 import attrs
 import numpy as np
 
-from port.analysis.listing.model import Hit, HitClass, ShownView
-from port.analysis.listing.names import Names
+from port.analysis.listing.model import HitClass, SearchHit, ShownView
+from port.analysis.listing.names import PlaceNames
 from port.analysis.results.survey import Survey
 from port.core.errors import ArgumentError
 from port.core.masks import Ints
@@ -72,10 +72,12 @@ def _matches(data: bytes, pattern: Pattern) -> Ints:
     return found
 
 
-def hits(found: Ints, views: Ints, size: int, names: Names, survey: Survey | None) -> Listing[Hit]:
+def hits(
+    found: Ints, views: Ints, size: int, names: PlaceNames, survey: Survey | None
+) -> Listing[SearchHit]:
     program = names.program
 
-    def make(index: int) -> Hit:
+    def make(index: int) -> SearchHit:
         address, view = found.item(index), _VIEWS[views.item(index)]
         opcodes, stored = (program.read(address, size, each) for each in ("opcode", "data"))
         if opcodes == stored:
@@ -85,7 +87,7 @@ def hits(found: Ints, views: Ints, size: int, names: Names, survey: Survey | Non
         class_, start = _classify(survey, address, size, view) if survey else (None, None)
         text = "" if start is None else names.instruction(start)
         data = opcodes if view == "opcode" else stored
-        return Hit(address, data, view, class_, names.within(address), text)
+        return SearchHit(address, data, view, class_, names.within(address), text)
 
     return Listing(len(found), make)
 

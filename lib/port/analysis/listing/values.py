@@ -1,8 +1,8 @@
-"""Bytes, numbers, pointers and strings."""
+"""Read data as bytes, numbers, pointers or strings."""
 
-from port.analysis.listing.model import Value
-from port.analysis.listing.names import Names
-from port.analysis.listing.source import Source, pieces
+from port.analysis.listing.byte_source import ByteSource, pieces
+from port.analysis.listing.model import DataValue
+from port.analysis.listing.names import PlaceNames
 from port.core.address import BUS_MASK, hex_address
 from port.core.ranges import Range
 from port.core.result import Listing
@@ -15,10 +15,10 @@ SIZES = {
 RUNS = ("bytes", "text")
 
 
-def numbers(source: Source, names: Names, span: Range, type: str) -> Listing[Value]:
+def numbers(source: ByteSource, names: PlaceNames, span: Range, type: str) -> Listing[DataValue]:
     size = SIZES[type]
 
-    def make(index: int) -> Value:
+    def make(index: int) -> DataValue:
         address = span.start + index * size
         data, view = source.read(address, size)
         value = int.from_bytes(data, signed=type.startswith("s"))
@@ -26,23 +26,23 @@ def numbers(source: Source, names: Names, span: Range, type: str) -> Listing[Val
         if type == "pointer":
             value &= BUS_MASK
             text = f"{hex_address(value)} {names.at(value) or ''}".rstrip()
-        return Value(address, data, view, names.at(address), value, text)
+        return DataValue(address, data, view, names.at(address), value, text)
 
     return Listing(span.size // size, make)
 
 
-def runs(source: Source, names: Names, span: Range, type: str) -> Listing[Value]:
+def runs(source: ByteSource, names: PlaceNames, span: Range, type: str) -> Listing[DataValue]:
     """Rows of bytes, or strings that end in a zero. Neither crosses from one view to the other."""
     cuts = source.changes(span)
     if type == "text":
         cuts[1:] |= source.array(span)[:-1] == 0
     bounds = pieces(cuts, SIZES[type]) + span.start
 
-    def make(index: int) -> Value:
+    def make(index: int) -> DataValue:
         address = bounds.item(index)
         data, view = source.read(address, bounds.item(index + 1) - address)
         text = _escaped(data.removesuffix(b"\0")) if type == "text" else dotted(data)
-        return Value(address, data, view, names.at(address), None, text)
+        return DataValue(address, data, view, names.at(address), None, text)
 
     return Listing(len(bounds) - 1, make)
 

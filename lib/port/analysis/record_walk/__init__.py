@@ -1,27 +1,27 @@
-"""Reading id tables and following record formats. It needs no survey."""
+"""The record walker: read id tables and follow declared record formats, with no survey."""
 
 from port.analysis.record_walk.model import (
-    Extent,
-    Link,
+    RecordLink,
+    RecordSpan,
     Root,
     Row,
     SpriteList,
     SpriteUse,
-    Stop,
     Walk,
+    WalkStop,
 )
 from port.analysis.record_walk.tables import row, rows, walk_fighter, walk_game, walk_rows
 from port.analysis.record_walk.walker import walk
 
 __all__ = [
-    "Extent",
-    "Link",
+    "RecordLink",
+    "RecordSpan",
     "Root",
     "Row",
     "SpriteList",
     "SpriteUse",
-    "Stop",
     "Walk",
+    "WalkStop",
     "row",
     "rows",
     "walk",

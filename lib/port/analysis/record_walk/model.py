@@ -1,4 +1,4 @@
-"""What a walk starts from and what it finds."""
+"""The roots that a record walk starts from, and the records and links that it finds."""
 
 import functools
 from collections.abc import Sequence
@@ -46,7 +46,7 @@ class Root:
     bank_word: Offset | None = None  # for the sprites whose format fixes no bank
 
 
-class Extent(NamedTuple):
+class RecordSpan(NamedTuple):
     """One record, or a packed list of records that lead nowhere. A table's row has no format."""
 
     start: Address
@@ -59,7 +59,7 @@ class Extent(NamedTuple):
         return Range(self.start, self.end)
 
 
-class Link(NamedTuple):
+class RecordLink(NamedTuple):
     """A stored pointer or offset. A pointer's top byte is not part of the address."""
 
     operand: Address
@@ -105,7 +105,7 @@ class SpriteList(NamedTuple):
 
 
 @attrs.frozen
-class Stop:
+class WalkStop:
     """A place where the walk could not go on."""
 
     at: Address
@@ -118,10 +118,10 @@ class Stop:
 class Walk:
     """Each list is free of repeats, in an order that depends on structure and not on addresses."""
 
-    records: tuple[Extent, ...] = ()
-    links: tuple[Link, ...] = ()
+    records: tuple[RecordSpan, ...] = ()
+    links: tuple[RecordLink, ...] = ()
     sprite_lists: tuple[SpriteList, ...] = ()
-    stops: tuple[Stop, ...] = ()
+    stops: tuple[WalkStop, ...] = ()
 
     @functools.cached_property
     def sprites(self) -> tuple[SpriteUse, ...]:

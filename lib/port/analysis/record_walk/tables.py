@@ -1,8 +1,8 @@
-"""The rows of id tables, and the walks that start from them."""
+"""Read the rows of id tables, and walk the records that they lead to."""
 
 from collections.abc import Iterable
 
-from port.analysis.record_walk.model import Extent, Link, Root, Row, Stop, Walk
+from port.analysis.record_walk.model import RecordLink, RecordSpan, Root, Row, Walk, WalkStop
 from port.analysis.record_walk.walker import Walker
 from port.core.errors import ArgumentError
 from port.games.layout import known_rows, row_address, row_target, rows_of_room
@@ -69,9 +69,9 @@ def _walk_ids(walker: Walker, places: Iterable[tuple[IdTable, int]]) -> Walk:
     for table, id in places:
         found = row(program, game, table, id)
         if found is None:
-            walker.stops[Stop(row_address(game, table, id), table.record, "outside")] = None
+            walker.stops[WalkStop(row_address(game, table, id), table.record, "outside")] = None
             continue
-        walker.records[Extent(found.address, found.range.end, None, table.view)] = None
+        walker.records[RecordSpan(found.address, found.range.end, None, table.view)] = None
         bank_word = bank_word_of(program, game, id)
         if table.kind == "record" and table.record:
             walker.start(Root(found.address, table.record, table.view, bank_word))
@@ -79,7 +79,9 @@ def _walk_ids(walker: Walker, places: Iterable[tuple[IdTable, int]]) -> Walk:
             to = CODE if table.kind.startswith("code") else table.record
             origin = table.address if table.kind.endswith("offset") else None
             view = walker.view_of(to)
-            link = Link(found.address, table.view, found.target, origin, to, view, bool(origin))
+            link = RecordLink(
+                found.address, table.view, found.target, origin, to, view, bool(origin)
+            )
             if walker.link(link) and table.record:
                 walker.start(Root(found.target, table.record, None, bank_word), found.address)
     return walker.result()

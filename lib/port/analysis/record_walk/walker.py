@@ -5,7 +5,15 @@ from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from port.analysis.record_walk.model import Extent, Link, Root, SpriteList, Stop, StopReason, Walk
+from port.analysis.record_walk.model import (
+    RecordLink,
+    RecordSpan,
+    Root,
+    SpriteList,
+    StopReason,
+    Walk,
+    WalkStop,
+)
 from port.core.address import BUS_MASK
 from port.core.errors import ArgumentError
 from port.games.formats import borrowed_names, is_number
@@ -76,10 +84,10 @@ class Walker:
 
     def __init__(self, program: Program, game: Game) -> None:
         self.program, self.game = program, game
-        self.records: dict[Extent, None] = {}
-        self.links: dict[Link, None] = {}
+        self.records: dict[RecordSpan, None] = {}
+        self.links: dict[RecordLink, None] = {}
         self.sprites: dict[SpriteList, None] = {}
-        self.stops: dict[Stop, None] = {}
+        self.stops: dict[WalkStop, None] = {}
         self._formats = program.derived(tuple(game.records.items()), lambda: _Formats(game.records))
         self._seen: set[_Task] = set()
         self._queue: deque[tuple[_Task, int | None]] = deque()
@@ -94,15 +102,15 @@ class Walker:
     def view_of(self, to: str | None) -> View:
         return "opcode" if to == CODE else self.game.records[to].view if to else "data"
 
-    def link(self, link: Link) -> bool:
+    def link(self, link: RecordLink) -> bool:
         """Record a link, and say whether it can be followed."""
         self.links[link] = None
         if not self.program.holds(link.target):
             if link.to is not None:  # with no format to read, a pointer to RAM is no obstacle
-                self.stops[Stop(link.target, link.to, "outside", link.operand)] = None
+                self.stops[WalkStop(link.target, link.to, "outside", link.operand)] = None
             return False
         if link.to == CODE and link.target % 2:
-            self.stops[Stop(link.target, CODE, "odd", link.operand)] = None
+            self.stops[WalkStop(link.target, CODE, "odd", link.operand)] = None
         return link.to not in (None, CODE)
 
     def start(self, root: Root, source: int | None = None) -> None:
@@ -142,7 +150,7 @@ class Walker:
         limit = min(self._spent + ROOT_BUDGET, self._budget)
         while self._queue:
             if self._spent > limit:
-                self.stops[Stop(root.address, root.format, "budget", source)] = None
+                self.stops[WalkStop(root.address, root.format, "budget", source)] = None
                 self._seen.difference_update(task for task, _ in self._queue)
                 self._queue.clear()
                 break
@@ -150,7 +158,7 @@ class Walker:
             try:
                 self._visit(task)
             except _Stuck as stuck:
-                self.stops[Stop(task.address, task.format, stuck.reason, came_from)] = None
+                self.stops[WalkStop(task.address, task.format, stuck.reason, came_from)] = None
 
     def _add(
         self, at: int, name: str, view: View, scope: _Scope, bank: int | None, source: int | None
@@ -190,7 +198,7 @@ class Walker:
             tile, at, _ = _number(sprite.tile, scope)
             self._sprites(task, task.format, sprite, (at,), [tile], [attributes])
         if end > task.address:
-            self.records[Extent(task.address, end, task.format, task.view)] = None
+            self.records[RecordSpan(task.address, end, task.format, task.view)] = None
         for field, places in ways:
             self._follow(task, field, places, scope)
         for cases in self._formats.switches[task.format]:
@@ -257,7 +265,7 @@ class Walker:
             if field.type == "inline":
                 self._add(at, to or "", task.view, scope, task.bank_word, task.address)
             elif (target := self._target(task, field, at)) is not None:
-                link = Link(at, task.view, target, origin, to, view, field.signed)
+                link = RecordLink(at, task.view, target, origin, to, view, field.signed)
                 if self.link(link):
                     self._add(target, to or "", view, scope, task.bank_word, at)
 
@@ -272,7 +280,7 @@ class Walker:
             if sprite.attributes:
                 words = self._column(task, record, sprite.attributes, places, scope)[1]
             self._sprites(task, name, sprite, ats, tiles, words)
-        self.records[Extent(places.start, places[-1] + record.size, name, task.view)] = None
+        self.records[RecordSpan(places.start, places[-1] + record.size, name, task.view)] = None
         return True
 
     def _column(

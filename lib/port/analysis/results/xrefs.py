@@ -3,7 +3,7 @@
 import enum
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
@@ -179,9 +179,6 @@ class Xrefs:
     def joined(*parts: "Xrefs") -> "Xrefs":
         order = np.argsort(np.concatenate([part.source for part in parts]), kind="stable")
         columns = zip(*(attrs.astuple(part, recurse=False) for part in parts), strict=True)
-        return Xrefs(
-            *(
-                np.concatenate(column, dtype=np.int8 if name in _ENUMS else np.int64).take(order)
-                for name, column in zip(Xref._fields, columns, strict=True)
-            )
-        )
+        types: list[Any] = [np.int8 if name in _ENUMS else np.int64 for name in Xref._fields]
+        whole = (np.concatenate(c, dtype=kind) for c, kind in zip(columns, types, strict=True))
+        return Xrefs(*(column.take(order) for column in whole))

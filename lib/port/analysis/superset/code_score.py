@@ -122,7 +122,7 @@ def gains(words: Words, stored: Words, at: Ints, costs: Bits) -> Bits:
         cost = costs.take(role.take(kept).astype(np.intp) << 16 | words.take(where))
         most = ~repeated.take(where) * np.float32(_MOST_FOR_EXTENSION)
         gain[longer] += np.minimum(as_data.take(where) - cost, most)
-    return gain
+    return np.asarray(gain)
 
 
 def run_scores(gain: Bits, floor: Bits, following: Index, rounds: int = 32) -> Bits:

@@ -18,7 +18,7 @@ from port.analysis.survey.opcode_view import opcode_view
 from port.analysis.survey.proof import Proof
 from port.analysis.survey.uses import How
 from port.analysis.xrefs import table_entries
-from port.analysis.xrefs.pointers import pointers_in_guesses, stored_pointers
+from port.analysis.xrefs.stored_pointers import pointers_in_guesses, stored_pointers
 from port.analysis.xrefs.word_addresses import word_constants
 from port.core import masks
 from port.core.masks import Mask

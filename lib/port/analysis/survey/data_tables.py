@@ -1,4 +1,4 @@
-"""The data that code indexes or steps through: its readers, stride, view and bounds."""
+"""Find data tables: what code indexes or steps through, with its readers, stride and bounds."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""Which bytes the program reads decrypted."""
+"""Decide which bytes the program reads decrypted, in the opcode view."""
 
 import numpy as np
 

@@ -10,11 +10,11 @@ from port.analysis.disassembly.tracer import FREE
 from port.analysis.record_walk import Walk
 from port.analysis.results.rules import Rule
 from port.analysis.results.xrefs import Form, Kind, Xrefs
+from port.analysis.superset.operands import operand_references
 from port.analysis.survey.records import Records
 from port.analysis.survey.usage import Fate, Usage
 from port.analysis.xrefs import table_entries
 from port.analysis.xrefs.immediates import judge_constants
-from port.analysis.xrefs.operands import operand_references
 from port.analysis.xrefs.pointer_score import Landscape
 from port.core import masks
 from port.core.masks import Ints, Mask

@@ -1,4 +1,4 @@
-"""The survey from start to finish."""
+"""Run the survey: decode, trace, infer unreached code, prove pointers, and collect."""
 
 from collections.abc import Iterable
 

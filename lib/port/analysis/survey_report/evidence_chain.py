@@ -1,4 +1,4 @@
-"""The chain of evidence behind what the survey says of an address."""
+"""`survey --why`: the chain of rules that leads from an entry to an address."""
 
 from collections.abc import Iterator
 

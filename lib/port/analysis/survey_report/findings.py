@@ -1,4 +1,4 @@
-"""What a survey leaves open, in words."""
+"""The survey's findings: a wrong key, unresolved jumps, doubts and paths that stop."""
 
 from collections.abc import Iterator, Sequence
 

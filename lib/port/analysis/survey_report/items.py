@@ -1,4 +1,4 @@
-"""The records of a survey's answer."""
+"""The records that `survey` answers with."""
 
 from typing import Literal
 

@@ -1,4 +1,4 @@
-"""Doubted values by the table or field that they belong to, so that each is asked about once."""
+"""Group doubts by the table or field that they belong to, so that each is asked about once."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -15,12 +15,12 @@ from port.m68k.forms import Mode
 _WIDEST_GAP = 0x400  # between two values of one table
 
 
-class Group(NamedTuple):
+class DoubtGroup(NamedTuple):
     what: str  # "the field +0x40", "the data at 0x012340"
     operands: tuple[int, ...]
 
 
-def grouped(survey: Survey, operands: Iterable[int]) -> list[Group]:
+def grouped(survey: Survey, operands: Iterable[int]) -> list[DoubtGroup]:
     """In order of address. A table runs from one proven label or instruction to the next."""
     refs = survey.references
     labels = distinct(np.concatenate([refs.target[refs.proven], survey.starts]))
@@ -34,7 +34,7 @@ def grouped(survey: Survey, operands: Iterable[int]) -> list[Group]:
         if after != label or operand - last > _WIDEST_GAP:
             what, label = f"the data at {hex_address(operand)}", after
         groups[what].append(last := operand)
-    return [Group(what, tuple(found)) for what, found in groups.items()]
+    return [DoubtGroup(what, tuple(found)) for what, found in groups.items()]
 
 
 def _use(survey: Survey, operand: int) -> str:

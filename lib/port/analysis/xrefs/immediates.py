@@ -10,9 +10,10 @@ from port.analysis.results.rules import Rule
 from port.analysis.results.xrefs import Form, Kind, Xrefs
 from port.analysis.superset.code import ORDERED
 from port.analysis.superset.sweep import Sweep
+from port.analysis.superset.value_score import Scores
 from port.analysis.survey.usage import Fate, Usage
 from port.analysis.survey.uses import Added, How
-from port.analysis.xrefs.pointer_score import HOPELESS, LOWEST, SURE, Landscape, Scores
+from port.analysis.xrefs.pointer_score import HOPELESS, LOWEST, SURE, Landscape
 from port.analysis.xrefs.pointer_tables import in_pointer_groups
 from port.core import masks
 from port.core.masks import Mask, distinct

@@ -1,4 +1,4 @@
-"""Pointer or number? What a value's size and its target say, in bits."""
+"""Pointer or number? What lies at the target says, in bits, added to the value's own score."""
 
 import functools
 
@@ -7,40 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from port.analysis.padding import ERASED, Shortest, fill_spans
-from port.analysis.superset import code_score, word_costs
+from port.analysis.superset import code_score
 from port.analysis.superset.sweep import Sweep
+from port.analysis.superset.value_score import Scores, scale, value_worth
 from port.core import masks
 from port.core.masks import Ints, Mask, distinct
 from port.core.ranges import Range
 from port.m68k.forms import Flow
-from port.rom.image import Program
-
-Scores = NDArray[np.float64]
 
 SURE, HOPELESS = 3.0, -4.0  # between these, a person has to look
 _LONG_STRING, _NEAR_STRING = 4, 64  # bytes
 LOWEST = 0x40  # smaller values are numbers, even where the program starts at 0
-
-
-def _size(program: Program) -> float:
-    return float(max(len(program.data), 0x4000))
-
-
-def value_worth(program: Program, values: Ints, stored_at: Ints) -> Scores:
-    """How much likelier each value is as an address, whatever is there."""
-    odds, low = word_costs.number_odds(), values & 0xFFFF
-    # Half of all pointers lead somewhere near, at any scale of nearness.
-    size = _size(program)
-    as_pointer = 0.5 / size + 0.5 / (2 * np.log(size) * (np.abs(values - stored_at) + 32))
-    # As two words, or as one long. Only a word has its negative numbers just below 0x10000.
-    as_words, as_long = odds[values >> 16] * odds[low], 0.02 / (values + 2)
-    as_number = np.where(
-        (values < 0x10000) & (low < 0xFFFE), np.minimum(as_words, 8 * as_long), as_words
-    )
-    bits: Scores = np.log2(as_pointer / as_number)
-    bits -= 2 * ((low & 0xFF == 0xFF) | (values % 1000 == 0))
-    bits -= 3 * (np.bitwise_count(values + (values & 1)) <= 2)
-    return bits
 
 
 @attrs.frozen(eq=False)
@@ -114,7 +91,7 @@ class Landscape:
 
     def _rarity(self, count: int) -> float:
         """About a third of pointers lead to each kind of place. Few numbers do, if it is rare."""
-        return min(float(np.log2(_size(self.sweep.program) / 3 / max(count, 1))), 9.0)
+        return min(float(np.log2(scale(self.sweep.program) / 3 / max(count, 1))), 9.0)
 
     @functools.cached_property
     def _counts(self) -> dict[str, int]:

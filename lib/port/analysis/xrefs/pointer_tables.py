@@ -1,4 +1,4 @@
-"""Tables of longs that each name the start of a known object, which numbers do not."""
+"""Recognise pointer tables: rows of longs that each name the start of a known object."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""References that no operand spells out: table entries, vectors, and declared pointers."""
+"""Cross-references outside instructions: jump table entries, vectors and declared pointers."""
 
 from array import array
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Addresses in word constants, which reach the first 32 KiB and the top of RAM."""
+"""Short addresses in word constants, which reach the first 32 KiB and the top of RAM."""
 
 from collections.abc import Iterator
 

@@ -11,7 +11,7 @@ from port.analysis.layouts.declared import Declared
 from port.analysis.layouts.model import Entry, Layout, Read, Source
 from port.analysis.layouts.struct_offsets import struct_offsets
 from port.analysis.layouts.unexplained import computed_address, is_copied
-from port.analysis.record_walk import Extent, Root, Walk, walk
+from port.analysis.record_walk import RecordSpan, Root, Walk, walk
 from port.analysis.record_walk.tables import bank_word_of
 from port.analysis.rom import Rom
 from port.core.address import BUS_MASK
@@ -32,7 +32,7 @@ class Contents:
     pointers: tuple[Pointer, ...]
     roots: tuple[Root, ...]  # data that is read by the readers of a declared format
     records: Walk  # from those roots
-    declared: tuple[Extent, ...]  # the records that its rows lead to
+    declared: tuple[RecordSpan, ...]  # the records that its rows lead to
     read_as: tuple[tuple[Range, Layout], ...]  # its data of no format, and what reads each
     unsure: Mapping[int, tuple[int, ...]]  # longs that may be addresses, by their data's start
     lost: Mapping[int, int]  # data whose address could not be followed, and past which instruction
@@ -331,7 +331,7 @@ class _Tracer:
         )
 
 
-def _holding(records: Sequence[Extent], at: int) -> list[str]:
+def _holding(records: Sequence[RecordSpan], at: int) -> list[str]:
     """The formats of the records that start last before `at`."""
     last = bisect.bisect(records, at, key=lambda record: record.start)
     return [record.format or "" for record in records[max(last - 4, 0) : last] if at < record.end]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import attrs
 
 from port.analysis.extents.boundaries import EndReason
-from port.analysis.extents.id_tables import IDS, IdTableExtents, Room
+from port.analysis.extents.id_tables import IDS, IdTableExtents, TableRoom
 from port.analysis.results.survey import Survey
 from port.core.progress import tracked
 from port.fighters.discovery.columns import Column, rows_of
@@ -26,12 +26,12 @@ class _Draft(NamedTuple):
     table: IdTable
     readers: tuple[Reader, ...]
     grade: Grade
-    room: Room
+    room: TableRoom
     reached: frozenset[int]  # the rows that some id reads
     limit: EndReason | None  # what keeps the high ids from reading on
     loose: bool
     first: int
-    proven: Room  # `room`, if no guess may end the table
+    proven: TableRoom  # `room`, if no guess may end the table
     added_to: tuple[int, ...]
 
 
@@ -141,7 +141,7 @@ def _draft(
     skipped = first * table.stride
     there = attrs.evolve(table, address=table.address + skipped)
 
-    def room(guessed: bool) -> Room:
+    def room(guessed: bool) -> TableRoom:
         found = layout.room(there, start + skipped, cast_rows - first, guessed=guessed)
         return found._replace(rows=found.rows + first)
 
@@ -163,7 +163,7 @@ def _by_proof(draft: _Draft, usual: int | None, cast_rows: int) -> _Draft:
         return draft
     if draft.table.kind in LINK_SIZES:
         return draft._replace(room=draft.proven)
-    return draft._replace(room=Room(draft.proven.rows, "unknown"))
+    return draft._replace(room=TableRoom(draft.proven.rows, "unknown"))
 
 
 def _count(draft: _Draft, usual: int | None, cast_rows: int) -> tuple[int | None, EndReason]:

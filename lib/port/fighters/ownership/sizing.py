@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import attrs
 
-from port.analysis.record_walk import Stop
+from port.analysis.record_walk import WalkStop
 from port.analysis.record_walk.tables import check_id
 from port.analysis.rom import Rom
 from port.core.address import Address, FighterId
@@ -30,7 +30,7 @@ class Material:
     private: tuple[Piece, ...]
     shared: tuple[Piece, ...]  # with other fighters, or borrowed from them: see their `owners`
     alias_of: FighterId | None  # the fighter that most of this id's pointers are copied from
-    stops: tuple[Stop, ...]  # where its records could not be followed
+    stops: tuple[WalkStop, ...]  # where its records could not be followed
     unresolved: tuple[Address, ...]  # jumps and calls in its code whose targets are not known
     gaps: tuple[Gap, ...]  # why there may be more, for the coverage of an answer that uses this
     ownership: Ownership | None = attrs.field(default=None, eq=False, repr=False)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import attrs
 
-from port.analysis.record_walk import Root, SpriteUse, Stop, Walk, row, walk_fighter
+from port.analysis.record_walk import Root, SpriteUse, Walk, WalkStop, row, walk_fighter
 from port.analysis.rom import Rom
 from port.boards.cps2.sprites import BANK_TILES, SHEET_WIDTH, Block
 from port.core.ranges import Range, merged
@@ -51,7 +51,7 @@ class Art:
     sprites: tuple[Sprites, ...] = ()
     palettes: tuple[Range, ...] = ()  # in the donor's program
     bank_word: int | None = None  # the fighter's row of the donor's bank table
-    stops: tuple[Stop, ...] = ()
+    stops: tuple[WalkStop, ...] = ()
     differences: tuple[Difference, ...] = ()
     donor_field: BankField | None = None
     host_field: BankField | None = None

@@ -1,4 +1,4 @@
-"""What the survey's references mean for a blank run in, or just after, the place they name."""
+"""Mark the parts of a blank run that references into it, or just before it, may use."""
 
 from collections.abc import Iterator
 
@@ -10,7 +10,7 @@ from port.analysis.results.xrefs import Kind
 from port.core import masks
 from port.core.masks import Ints, Mask
 from port.space.blanks import round_end
-from port.space.object_starts import ObjectStart, Reached, object_starts
+from port.space.object_starts import ObjectStart, ReachedBy, object_starts
 from port.space.rules import (
     GUARD,
     LONG_REACH,
@@ -26,7 +26,7 @@ from port.space.rules import (
 _WIDEST_READ = 64  # a movem of every register
 
 
-class Uses:
+class RunUses:
     def __init__(self, survey: Survey, sized: Mask) -> None:
         """`sized` marks the bytes of tables and records whose length is known."""
         self.survey, self.sized = survey, sized
@@ -44,7 +44,7 @@ class Uses:
         read = masks.runs(survey.data & ~sized)[0] + whole.start
         named = np.concatenate([self._starts, reads.target, survey.references.operand])
         self._displaced = read[~np.isin(read, named, kind="table")]
-        self._bounded = [base for base in self._bases if base.access is Reached.BOUNDED]
+        self._bounded = [base for base in self._bases if base.access is ReachedBy.BOUNDED]
         spans = [(base.address, base.address + base.reach) for base in self._bounded]
         self._bounded_spans = np.array(spans, np.int64).reshape(-1, 2)
 
@@ -118,13 +118,13 @@ class Uses:
 def _inside(run: FillRun, base: ObjectStart) -> Iterator[Mark]:
     """For a base in the run, or so soon after it that a negative index comes back."""
     follows_run = base.found_in_data and base.address >= run.end
-    if base.access is not Reached.BOUNDED and not follows_run:
+    if base.access is not ReachedBy.BOUNDED and not follows_run:
         yield Mark(Rule.BENEATH_TABLE, base.address - ROOM, base.address, base.source)
     if base.address >= run.end:
         return
     if not run.fill:
         yield Mark(Rule.ZEROS_IN_USE, run.start, run.end, base.source)
-    indexed, end = base.access >= Reached.INDEXED, base.address + base.reach
+    indexed, end = base.access >= ReachedBy.INDEXED, base.address + base.reach
     rule = Rule.INDEXED if indexed else Rule.POINTED_INTO
     yield Mark(rule if base.sure else Rule.POSSIBLE_POINTER, base.address, end, base.source)
     if base.proven and (not indexed or base.reach == LONG_REACH):
@@ -135,7 +135,7 @@ def _inside(run: FillRun, base: ObjectStart) -> Iterator[Mark]:
 def tail(run: FillRun, base: ObjectStart, padding: Rule) -> Mark:
     """For an object that starts before the run, and whose final elements may be blank."""
     end = base.address + (min(base.reach, REACH) if run.fill else base.reach)
-    if base.access >= Reached.INDEXED:
+    if base.access >= ReachedBy.INDEXED:
         return Mark(Rule.TABLE_TAIL, run.start, end, base.source)
     if run.fill and padding in (Rule.END_OF_IMAGE, Rule.TO_BOUNDARY):
         end = min(end, run.start + min(run.size // 4, SHORT_REACH))  # the rest is surely padding

@@ -1,4 +1,4 @@
-"""The bytes to show: in the view that was asked for, or the one that the program reads."""
+"""Choose the bytes to show: in the view that was asked for, or the one that the program reads."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from port.core.ranges import Range
 from port.rom.image import Program, View
 
 
-class Source:
+class ByteSource:
     def __init__(self, program: Program, view: View | None, survey: Survey | None) -> None:
         self.program = program
         self._view = view

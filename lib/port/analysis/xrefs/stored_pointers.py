@@ -9,8 +9,9 @@ from port.analysis.results.survey import DataTable
 from port.analysis.results.xrefs import Form, Kind, Seen, Xrefs
 from port.analysis.superset import code_score, word_costs
 from port.analysis.superset.code_score import Words
+from port.analysis.superset.value_score import Scores
 from port.analysis.survey.records import Claim, Read, Records
-from port.analysis.xrefs.pointer_score import HOPELESS, LOWEST, SURE, Landscape, Scores
+from port.analysis.xrefs.pointer_score import HOPELESS, LOWEST, SURE, Landscape
 from port.analysis.xrefs.pointer_tables import STRIDES, in_pointer_tables
 from port.core.masks import Ints, Mask, distinct
 

@@ -1,4 +1,4 @@
-"""The addresses and long constants written into instructions, for many instructions at once."""
+"""Operand cross-references: the addresses and long constants in many instructions at once."""
 
 import numpy as np
 
