@@ -27,9 +27,12 @@ bump: addq.w #1,(a6,d0.w); rts
 bump_inline: movea.l (sp),a0; move.w (a0),d0; addq.l #2,(sp); addq.w #2,(a6,d0.w); rts
 set_inline: movea.l (sp)+,a0; move.l (a0)+,A(a6); movea.l (a0)+,a1; move.w (a1),C(a6); jmp (a0)
 poke_inline: movea.l (sp)+,a0; movea.w (a0)+,a1; addq.w #5,(a1); jmp (a0)
+clear: clr.l (a0)+; dbra d0,clear; rts
 ROWS code; PLAIN
 """
+C_FROM_A = 0x08
 TWINS = {0x60: 0x6C, 0x64: 0x70, 0x68: 0x78, 0x66: 0x72, 0x90: 0xA0, 0x80: 0xA0, 0x0C00: 0x0E00}
+TWINS |= {0x100: 0x140, C_FROM_A: 0x0C}
 
 
 @pytest.fixture
@@ -178,3 +181,127 @@ def test_a_low_word_with_no_sure_address_is_refused(fighter):
 def test_the_declared_id_offset_of_the_opponent_is_no_question(fighter):
     games, _ = fighter("movea.w OPP(a6),a1; tst.b 0x382(a1)")
     assert not [f for f in games.plan().open if f.message.startswith("Field 0x382")]
+
+
+POOL, NUMBER = "lea 0x1000(a5),a0;", "move.w STAYS(a6),d0; addq.w #1,d0;"
+UNKNOWN = "move.l a6,usp; move.l usp,a1;"  # nothing shows where A1 comes from
+FOLLOWED = [
+    f"{NUMBER} mulu #SLOT,d0; add.w 0x32(a6),d0; sub.w 0x32(a6),d0; {POOL} addq.b #1,(a0,d0.w)",
+    f"{POOL} move.w #2*SLOT,d0; addq.b #1,(a0,d0.w)",
+    f"{UNKNOWN} moveq #C,d0; move.w (a1,d0.w),d1; add.w d1,A(a6)",
+    f"{UNKNOWN} adda.w #C,a1; move.w (a1),d1; add.w d1,A(a6)",
+    "movea.w #C,a1; move.l a6,d0; addq.w #1,(a1,d0.l)",
+    "moveq #C,d0; add.l a6,d0; movea.l d0,a0; addq.w #1,(a0)",
+    "moveq #C-A,d0; addq.w #1,A(a6,d0.w)",
+    "moveq #4,d0; lea players:l,a0; movea.l (a0,d0.w),a1; addq.w #1,C(a1)",
+    # The rest each count a comparison that holds.
+    "moveq #C,d0; tst.w (a6,d0.w); cmpi.w #C,d0; COUNT",
+    "moveq #C,d0; tst.w (a6,d0.w); moveq #C,d1; cmp.w d1,d0; COUNT",
+    "lea C(a6),a0; move.l a0,d0; sub.l a6,d0; cmpi.w #C,d0; COUNT",
+    "move.w #P2&0xffff,d0; cmp.w OPP(a6),d0; COUNT",
+    "move.w #P2&0xffff,B(a6); move.w OPP(a6),d0; cmp.w B(a6),d0; COUNT",
+    "lea second:l,a1; movea.w OPP(a6),a0; cmpa.w (a1),a0; COUNT",
+    "lea pointer:l,a1; lea script:l,a0; tst.w (a0); cmpa.l (a1),a0; COUNT",
+]
+
+
+def test_offsets_strides_and_low_words_in_other_forms_follow_the_host(fighter):
+    code = ";".join(["addq.w #1,C(a6)", *FOLLOWED])
+    games, wanted = fighter(
+        code.replace("COUNT", "bne.s 1f; addq.w #1,A+2(a6); 1:"),
+        f"players: .long 0xff8400,0x1000000+P2; second: .word P2; pointer: .long script; {SCRIPT}",
+    )
+    port = answered(games, 'fields."0x62" = "0x6e"')
+    assert port.open == []
+    assert wanted[0xFF846F] == code.count("COUNT")
+    assert port.built.run("start", 3) == wanted
+
+
+READ = "movea.l d0,a0; move.w (a0),C(a6)"
+REFUSED = {
+    "field_out_of_reach": [
+        f"{NUMBER} move.w d0,d1; lsl.w #8,d0; lsl.w #7,d1; sub.w d1,d0; {POOL} st (a0,d0.w)",
+        f"{NUMBER} {POOL} lsl.w #6,d0; adda.w d0,a0; adda.w d0,a0; st (a0)",
+        f"{NUMBER} ext.l d0; lsl.l #8,d0; lsr.l #1,d0; addi.l #0xff9000,d0; movea.l d0,a0; st (a0)",
+        f"move.w STAYS(a6),d0; andi.w #0x180,d0; {POOL} st (a0,d0.w)",
+    ],
+    "low_word_unsure": [
+        "cmpi.w #1,SCRIPT(a6)",
+        "lea script:l,a0; tst.w (a0); move.l a0,d0; swap d0",
+        "move.w #0x2344,SCRIPT+2(a6)",
+        "addq.w #4,SCRIPT+2(a6)",
+        "move.w #0x2340,B(a6); lea script:l,a0; move.w a0,d0; cmp.w B(a6),d0",
+        "btst #3,OPP(a6)",
+        "move.l a6,d0; divu #SLOT,d0",
+    ],
+    "address_computed": [
+        f"move.w #1,d0; swap d0; move.w #0x2340,d0; {READ}",
+        f"moveq #1,d0; swap d0; ori.w #0x2340,d0; {READ}",
+        "move.w #0x2340,-(sp); move.w #1,-(sp); movea.l (sp)+,a0; move.w (a0),C(a6)",
+    ],
+    "offsets_in_data": [
+        f"{UNKNOWN} lea offset:l,a0; move.w (a0),d0; move.w (a1,d0.w),A(a6)",
+        "lea distance:l,a0; move.w (a0),d0; st A(a6,d0.w)",
+        f"lea slot:l,a1; move.w (a1),d0; {POOL} st (a0,d0.w)",
+    ],
+    "fields_apart": [
+        "move.w STAYS(a6),d0; st B(a6,d0.w)",
+        "lea B(a6),a0; adda.w STAYS(a6),a0; st (a0)",
+        "move.w STAYS(a6),d0; lea 0x100(a5),a0; st (a0,d0.w)",
+        f"{POOL} moveq #0,d0; 1: st (a0,d0.w); addi.w #SLOT,d0; cmpi.w #3*SLOT,d0; bne.s 1b",
+        f"{POOL} moveq #SLOT/4-1,d0; 1: clr.l (a0)+; dbra d0,1b",
+        f"{UNKNOWN} moveq #SLOT/4-1,d0; 1: clr.l (a1)+; dbra d0,1b",
+        f"{POOL} moveq #SLOT/4-1,d0; jsr clear:l",
+        "movep.l d0,B(a6)",
+    ],
+}
+
+
+def test_what_cannot_follow_the_host_is_refused_where_it_stands(fighter):
+    cases = [(code, case) for code, own in REFUSED.items() for case in own]
+    source = "".join(f"case{n}: {case};" for n, (_, case) in enumerate(cases))
+    games, _ = fighter(
+        f"{source} case{len(cases)}:",
+        f"{SCRIPT}; offset: .word C; distance: .word C-A; slot: .word SLOT",
+    )
+    found = [(f.code, int(f.place.split()[-1], 16)) for f in answered(games).open]
+    at = games.donor.at
+    for n, (code, case) in enumerate(cases):
+        own = range(at[f"case{n}"], at[f"case{n + 1}"])
+        assert code in {each for each, place in found if place in own}, case
+
+
+def test_the_same_idioms_raise_no_question_where_the_games_agree(pair):
+    cases = [*REFUSED["field_out_of_reach"], *REFUSED["fields_apart"], "btst #3,OPP(a6)"]
+    same = LAYOUT.replace(".if DONOR", ".if 1")
+    games = pair(f"{same}{ENGINE}.if DONOR; C_code: {';'.join(cases)}; rts; .endif")
+    assert not {*games.port().codes} & {*REFUSED}
+
+
+def test_a_run_into_a_field_with_no_twin_is_asked_about(pair):
+    """The games use LONE in routines that do not match, and the host keeps it elsewhere."""
+    lone = ".if DONOR; lone: not.w C+4(a6); .else; lone: moveq #1,d0; add.w d0,0x200(a6); .endif"
+    engine = ENGINE.replace("player: ", f"{lone}; rts; player: bsr.w lone;")
+    own = "C_code: lea C+2(a6),a0; move.l #0x01020304,(a0); rts"
+    games = pair(f"{LAYOUT}{engine}.if DONOR; {own}; .endif")
+    assert [f.message[:10] for f in games.plan().open if "goes on" in f.message] == ["Field 0x6c"]
+    assert games.port('fields."0x6c" = "0x200"').codes == ["fields_apart"]
+
+
+def test_a_run_of_variables_is_checked_against_the_porters_lines(fighter):
+    games, _ = fighter("lea 0x3000(a5),a0; clr.w (a0)+; move.w #2,(a0); addq.w #1,0x3002(a5)")
+    lines = 'map."0xffb000" = "0xffc000"\nmap."0xffb002" = "%#x"'
+    assert "fields_apart" in games.port(lines % 0xFFC010).codes
+    assert "fields_apart" not in games.port(lines % 0xFFC002).codes
+
+
+def test_a_field_of_another_kind_of_struct_does_not_take_the_players_shift(pair):
+    """A6 holds a player, and then each object. Only a player's +0x68 moves."""
+    objects = """objects: ROW shots; movea.l a0,a2; move.l a6,-(sp); lea 0x2000(a5),a6; moveq #1,d7
+      1: tst.w 0x66(a6); tst.w 0x6e(a6); jsr (a2); lea 0x100(a6),a6; dbra d7,1b; movea.l (sp)+,a6
+      rts; ROWS shots; A_shots: not.w 0x10(a6); rts; B_shots: neg.w 0x12(a6); rts"""
+    engine = ENGINE.replace("player: ", f"{objects}; player: bsr.w objects;")
+    own = "C_code: addq.w #1,C(a6); rts; C_shots: addq.w #2,0x68(a6); rts"
+    games = pair(f"{LAYOUT}{engine}.if DONOR; {own}; .endif")
+    written = games.port().built.run("start", 3)
+    assert (written[0xFF8479], written[0xFFA069]) == (1, 2)

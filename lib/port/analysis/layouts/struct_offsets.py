@@ -1,51 +1,85 @@
 """Which registers point at a struct in RAM, and which values are offsets into one."""
 
+import itertools
 from collections.abc import Iterator
 
 from port.analysis.cfg import Graph
 from port.analysis.dataflow.constants import UNKNOWN
 from port.analysis.dataflow.forward_transfer import Use
+from port.analysis.dataflow.linear import definitions
 from port.analysis.field_accesses import Place
 from port.analysis.layouts.infer import Layouts
 from port.analysis.layouts.model import Layout
 from port.core.address import BUS_MASK
 from port.m68k.decode import SP, Instruction
-from port.m68k.forms import Access, Flow, Mode
+from port.m68k.forms import Access, Mode
 
 _MOST_STEPS = 40
 _MOST_STORES = 16
+_MOST_ENTRIES = 16
+_MOST_LOADS = 3  # of a pointer through a pointer
 
 
 def struct_offsets(layouts: Layouts, layout: Layout) -> Iterator[int]:
     """The instructions that add a value of this data to the start of a struct."""
+    within = {*layout.relative, *(offsets.read for offsets in layout.offsets)}
     for read in layout.reads:
-        if read.size < 4:
-            yield from (use.at for use in layouts.indexes(read) if is_into_struct(layouts, use))
+        for use in layouts.indexes(read) if read.size < 4 else ():
+            if is_into_struct(layouts, use, may_be_unknown=read not in within):
+                yield use.at
 
 
-def is_into_struct(layouts: Layouts, use: Use) -> bool:
-    """Is this index added to the start of a struct?"""
+def is_into_struct(layouts: Layouts, use: Use, *, may_be_unknown: bool = True) -> bool:
+    """Is this index added to the start of a struct?
+
+    A pointer of unknown origin counts, unless there is a sign that it leads into the program.
+    """
     follower = layouts.follower
     graph, ram = follower.graph, follower.graph.program.ram
     operand = graph.at(use.at).operands[use.slot]
     if operand.mode not in (Mode.AN, Mode.INDEX) or operand.value:  # else an array in a struct
         return False
-    writes = operand.access in (Access.WRITE, Access.MODIFY)
-    for origin in follower.origins.of(use.at, operand.register):
+    if _is_at_field(layouts, use.at, operand.register):
+        return False
+    origins = follower.origins.of(use.at, operand.register)
+    for origin in origins:
         address = origin.value & BUS_MASK
         if origin.kind == "constant" and address in ram:
             # An array is named where it is used. A struct is handed from routine to routine.
             handed = graph.routine(origin.at) != graph.routine(use.at)
             if handed or address in (*layouts.structs, *follower.accesses.bases.values()):
                 return True
-        elif origin.kind == "unknown" and operand.mode is Mode.INDEX and writes:
-            return True
-    return bool(_loaded(layouts, use.at, operand.register))
+    if _loaded(layouts, use.at, operand.register) or any(listed(layouts, use.at, operand.register)):
+        return True
+    if UNKNOWN not in origins or operand.register == SP:
+        return False
+    if operand.mode is Mode.INDEX and operand.access in (Access.WRITE, Access.MODIFY):
+        return True
+    named = any(origin.kind == "constant" for origin in origins)
+    return may_be_unknown and not named and may_be_ram(layouts, use.at, operand.register)
 
 
-def ram_bases(layouts: Layouts, at: int, register: int) -> set[int | None]:
+def _is_at_field(layouts: Layouts, at: int, register: int) -> bool:
+    """Does it point at an array in a struct?"""
+    found = definitions(layouts.follower.graph, at, register)[0]
+    return bool(found) and all(
+        it.name == "lea"
+        and it.operands[0].mode is Mode.DISP
+        and it.operands[0].register != register
+        and layouts.follower.accesses.variable(it.address, 0) is None
+        for it in found
+    )
+
+
+def ram_bases(
+    layouts: Layouts, at: int, register: int, calls: tuple[int, ...] = ()
+) -> set[int | None]:
     """The places in RAM that a register may point at. None stands for one that is not known."""
-    return {*_constants(layouts, at, register), *_loaded(layouts, at, register)}
+    return {
+        *_constants(layouts, at, register, calls),
+        *listed(layouts, at, register),
+        *_loaded(layouts, at, register),
+    }
 
 
 def is_player(layouts: Layouts, at: int, register: int) -> bool:
@@ -54,50 +88,99 @@ def is_player(layouts: Layouts, at: int, register: int) -> bool:
     return bool(known) and known <= set(layouts.structs)
 
 
+def may_be_ram(layouts: Layouts, at: int, register: int) -> bool:
+    """Is it seen to point into RAM, or else not seen to point anywhere? The stack is left out."""
+    if register in (SP, layouts.follower.graph.frame_register(at)):
+        return False
+    return bool(ram_bases(layouts, at, register)) or not _leaves_ram(layouts, at, register)
+
+
+def listed(layouts: Layouts, at: int, register: int) -> Iterator[int]:
+    """The addresses in RAM at the start of a table that the register is loaded from."""
+    graph = layouts.follower.graph
+    for origin in layouts.follower.origins.of(at, register):
+        if origin.kind == "directory":
+            encrypted = graph.at(origin.at).operands[0].mode is Mode.PC_INDEX
+            entries = (
+                graph.program.number(entry, 4, "opcode" if encrypted else "data") & BUS_MASK
+                for entry in range(origin.value, origin.value + 4 * _MOST_ENTRIES, 4)
+                if graph.program.holds(entry, 4)
+            )
+            yield from itertools.takewhile(
+                lambda to: to in graph.program.ram and to != BUS_MASK, filter(None, entries)
+            )
+
+
 def copied_from(graph: Graph, at: int, register: int) -> Iterator[Instruction]:
     """The moves from memory that give a register its value, at once or through other registers."""
     queue = [(at, register)]
     for address, held in queue:
-        inner, calls = graph.predecessors(graph.skip_back(address, held))
-        steps = [(call, held) for call in calls]
-        for before in map(graph.at, inner):
-            effect = graph.effect_of_call if before.flow is Flow.CALL else graph.registers
-            if not effect(before.address)[1] >> held & 1:
-                steps.append((before.address, held))
-            elif before.name in ("move", "movea") and before.operands[1].mode <= Mode.AN:
-                source, target = before.operands
-                if source.mode <= Mode.AN:
-                    steps.append((before.address, source.register))
-                elif target.register == held and source.mode is not Mode.IMMEDIATE:
-                    yield before
-        queue += [step for step in steps if step not in queue and len(queue) < _MOST_STEPS]
+        for it in definitions(graph, address, held)[0]:
+            if it.name not in ("move", "movea"):
+                continue
+            source, target = it.operands
+            if target.mode > Mode.AN or target.register != held or source.mode is Mode.IMMEDIATE:
+                continue
+            if source.mode > Mode.AN:
+                yield it
+            elif (step := (it.address, source.register)) not in queue and len(queue) < _MOST_STEPS:
+                queue.append(step)
 
 
-def _constants(layouts: Layouts, at: int, register: int) -> Iterator[int | None]:
+def _constants(
+    layouts: Layouts, at: int, register: int, calls: tuple[int, ...] = ()
+) -> Iterator[int | None]:
     ram = layouts.follower.graph.program.ram
-    for origin in layouts.follower.origins.of(at, register):
+    for origin in layouts.follower.origins.of(at, register, calls):
         if origin.kind == "constant" and origin.value & BUS_MASK in ram:
             yield None if origin.loose else origin.value & BUS_MASK
 
 
 def _loaded(layouts: Layouts, at: int, register: int) -> set[int | None]:
     """What is stored in the field or variable that the register is loaded from."""
-    follower, found = layouts.follower, set[int | None]()
-    graph = follower.graph
-    if UNKNOWN not in follower.origins.of(at, register):
+    graph, found = layouts.follower.graph, set[int | None]()
+    if UNKNOWN not in layouts.follower.origins.of(at, register):
         return found
     for load in copied_from(graph, at, register):
-        source, variable = load.operands[0], follower.accesses.variable(load.address, 0)
-        if variable is None and (source.mode is not Mode.DISP or source.register == SP):
-            continue
-        if (load.name, load.size) == ("movea", 2):  # a short pointer
-            found.add(None)
-        place = Place(variable is None, source.value if variable is None else variable, load.size)
-        stores = [t for t in follower.accesses.exactly(place) if t.access is Access.WRITE]
-        for store in stores[:_MOST_STORES]:
-            value = graph.at(store.address).operands[0]
+        if (load.name, load.size) == ("movea", 2) and load.operands[0].register != SP:
+            found.add(None)  # a short pointer
+        for store in _stores(layouts, load):
+            value = store.operands[0]
             if value.mode is Mode.AN:
                 found.update(_constants(layouts, store.address, value.register))
             elif value.mode is Mode.IMMEDIATE and value.value & BUS_MASK in graph.program.ram:
                 found.add(value.value & BUS_MASK)
     return found
+
+
+def _stores(layouts: Layouts, load: Instruction) -> list[Instruction]:
+    """The moves to the field or variable that `load` reads."""
+    graph, accesses = layouts.follower.graph, layouts.follower.accesses
+    source, variable = load.operands[0], accesses.variable(load.address, 0)
+    if variable is None and (source.mode is not Mode.DISP or source.register == SP):
+        return []
+    place = Place(variable is None, source.value if variable is None else variable, load.size)
+    touches = (graph.at(t.address) for t in accesses.exactly(place) if t.access is Access.WRITE)
+    return list(itertools.islice((it for it in touches if it.name == "move"), _MOST_STORES))
+
+
+def _leaves_ram(layouts: Layouts, at: int, register: int, depth: int = _MOST_LOADS) -> bool:
+    """Is there a sign that it points at the program or hardware, or is loaded from there?"""
+    graph = layouts.follower.graph
+    for origin in layouts.follower.origins.of(at, register):
+        if origin.kind == "directory" and not any(listed(layouts, at, register)):
+            return True
+        address = origin.value & BUS_MASK  # null is no sign
+        if origin.kind == "constant" and address and address not in graph.program.ram:
+            return True
+    for load in copied_from(graph, at, register) if depth else ():
+        for it in (load, *_stores(layouts, load)):
+            value = it.operands[0]
+            if value.mode > Mode.INDEX:
+                if value.value and graph.program.holds(value.value):
+                    return True
+            elif value.register != SP and _leaves_ram(
+                layouts, it.address, value.register, depth - 1
+            ):
+                return True
+    return False

@@ -13,7 +13,9 @@ from port.relocate.blocks import BlockCopy
 from port.study.fighter.model import FieldSite, FighterStudy, HostStruct, Run
 
 
-def rewrite_fields(newcomer: Newcomer, study: FighterStudy, copy: BlockCopy, voice: Voice) -> None:
+def rewrite_fields(
+    newcomer: Newcomer, study: FighterStudy, twins: Mapping[int, int], copy: BlockCopy, voice: Voice
+) -> None:
     """A bare offset settles the operands that are not sure. With an address it overrules."""
     given = {
         (parse_offset(offset), newcomer.site(at)): (key, parse_offset(new))
@@ -39,14 +41,22 @@ def rewrite_fields(newcomer: Newcomer, study: FighterStudy, copy: BlockCopy, voi
         if new is not None:
             settled[site] = new
             _put(site, new, copy, voice)
-    _ask_for([site for site in study.fields if site not in settled], voice)
+    unsettled = [site for site in study.fields if site not in settled]
     bare = {offset: line for (offset, at), line in given.items() if at is None}
     shifts = {site.operand: new - site.offset for site, new in settled.items()}
+    lines = {offset: new for offset, (_, new) in bare.items()}
+    lines |= {old: new for old, new in twins.items() if old in newcomer.donor.program.ram}
+    asked = {site.offset for site in unsettled}
     for run in study.runs:
-        _check_run(run, shifts, {offset: new for offset, (_, new) in bare.items()}, voice)
+        needed = [
+            site for site in _check_run(run, shifts, lines, voice) if site.offset not in asked
+        ]
+        unsettled += needed
+        asked.update(site.offset for site in needed)
         for each in run.reached:
             if each.offset in bare and not each.sure:
                 used.setdefault(bare[each.offset][0], [])
+    _ask_for(unsettled, voice)
     for key in newcomer.entry.fields:
         if key not in used:
             voice.unused("fields", key, "names no operand")
@@ -54,13 +64,24 @@ def rewrite_fields(newcomer: Newcomer, study: FighterStudy, copy: BlockCopy, voi
             _doubt(max(sites, key=lambda site: site.size), settled, study.host_struct, voice)
 
 
-def _check_run(run: Run, shifts: Mapping[int, int], lines: Mapping[int, int], voice: Voice) -> None:
-    """`shifts` are by operand. A run with an operand that is not settled waits for that."""
-    shift = run.host - run.start if run.operand is None else shifts.get(run.operand)
+def _check_run(
+    run: Run, shifts: Mapping[int, int], lines: Mapping[int, int], voice: Voice
+) -> list[FieldSite]:
+    """Returns the fields that it needs a line for. A run that is not settled waits for that.
+
+    `shifts` are by operand. `lines` give the host's offset or address for the donor's.
+    """
+    if run.operand is not None:
+        shift = shifts.get(run.operand)
+    else:
+        start = lines.get(run.start, run.host) if run.start else 0
+        shift = None if start is None else start - run.start
+    if shift is None:
+        return []
     for each in run.reached:
         more = 0 if each.via is None else shifts.get(each.via)
         host = each.host if each.sure else lines.get(each.offset, each.host)
-        if shift is None or more is None or host in (None, each.offset + shift + more):
+        if more is None or host in (None, each.offset + shift + more):
             continue
         message = f"An access goes on from {_offset(run.start)} to {_offset(each.offset)}. In the "
         message += f"host it would reach {_offset(each.offset + shift + more)}, but that field is "
@@ -69,7 +90,13 @@ def _check_run(run: Run, shifts: Mapping[int, int], lines: Mapping[int, int], vo
         if each.via is not None:
             advice = "Correct the displacement that it adds in `fields`"
         voice.ask("fields_apart", "blocker", run.at, message, advice)
-        return
+        return []
+    note = f"An access goes on to it from {_offset(run.start)}"
+    return [
+        FieldSite(run.at, run.at, 0, each.offset, None, "unmatched", 0, False, note=note)
+        for each in run.reached
+        if each.ask and each.offset not in lines
+    ]
 
 
 def _in_data(copy: BlockCopy, offset: int, at: int) -> FieldSite | None:

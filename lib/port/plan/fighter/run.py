@@ -121,7 +121,7 @@ def place_fighter(draft: Draft, newcomer: Newcomer, everyone: Sequence[Newcomer]
     swapped = list(swap_watchdogs(newcomer, host, study, voice))
     links = (k for k in study.links if not any(k.operand in span for span in swapped))
     targets = settle_targets(draft, newcomer, attrs.evolve(study, links=tuple(links)), copy, voice)
-    rewrite_fields(newcomer, study, copy, voice)
+    rewrite_fields(newcomer, study, targets.twins, copy, voice)
     rewrite_ids(newcomer, host, everyone, study, copy, voice)
     for at in (at for at in study.idle if at not in handlers):
         voice.unused("bring", hex_address(at), "adds nothing that the fighter names")

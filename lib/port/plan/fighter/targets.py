@@ -42,12 +42,16 @@ def settle_targets(
             users[link.target].append(hex_address(link.source))
     for table, target in study.row_targets.items():
         users[target].append(f"its row of {table}")
+    ends: dict[int, int] = {}  # of what is accessed from each variable
+    for run in study.runs:
+        ends[run.start] = max(ends.get(run.start, 0), run.reached[-1].offset + 1)
     for target, named_by in sorted(users.items()):
         need = needs.get(target) or Need(target, "table", None, None, "unmatched")
         newcomer.used.add(("map", target))
+        size = ends.get(target, 0) - target
         if target not in twins:
             _ask_for_twin(need, named_by, voice)
-        elif target in needs and (misfit := _misfit(draft, newcomer.key, need, twins, users)):
+        elif target in needs and (misfit := _misfit(draft, newcomer.key, need, size, twins, users)):
             message = f"{_what(need)} is mapped to {hex_address(twins[target])}, {misfit.why}"
             if misfit.certain:
                 del twins[target]
@@ -78,7 +82,7 @@ def _ask_for_twin(need: Need, named_by: list[str], voice: Voice) -> None:
 
 
 def _misfit(
-    draft: Draft, key: str, need: Need, twins: Mapping[int, int], named: Iterable[int]
+    draft: Draft, key: str, need: Need, size: int, twins: Mapping[int, int], named: Iterable[int]
 ) -> Misfit | None:
     """What speaks against a twin that is not the match's own. `named` are all that are in use."""
     program, twin = draft.host.program, twins[need.address]
@@ -96,7 +100,7 @@ def _misfit(
     else:
         found = None
     if not found and need.kind == "variable" and need.host is None:
-        found = _as_new_variable(draft, key, Range(twin, twin + 2 - twin % 2))
+        found = _as_new_variable(draft, key, Range(twin, twin + max(size, 2 - twin % 2)))
     if found or is_new(draft, twin) or twin in need.rivals:
         return found
     if need.host is not None and need.confidence in ("sure", "likely"):

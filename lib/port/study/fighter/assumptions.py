@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import attrs
 
-from port.analysis.layouts.struct_offsets import is_player
+from port.analysis.layouts.struct_offsets import is_player, listed
 from port.analysis.match.model import FieldTwin
 from port.analysis.match.run import EngineMatch
 from port.analysis.rom import Rom
@@ -16,10 +16,9 @@ from port.fighters.dataflow import follower_of, layouts_of
 from port.fighters.discovery.model import IdUse
 from port.fighters.discovery.run import discover, knows_id_field
 from port.m68k.forms import Access, Flow, Mode
-from port.relocate.relocation import Relocation
 from port.study.fighter.field_twins import field_twins
-from port.study.fighter.low_words import low_words
 from port.study.fighter.model import FieldSite, IdSite, SoundSite
+from port.study.fighter.ram_layout import RamLayout
 from port.study.fighter.watchdog import watchdog_of
 
 _WIDTHS = {Mode.INDIRECT: 0, Mode.INDEX: 1, Mode.DISP: 2}
@@ -35,8 +34,9 @@ class Assumptions:
         spans = (slice(*starts.searchsorted([span.start, span.end])) for span in blocks)
         self.code = {at: self._graph.at(at) for span in spans for at in starts[span].tolist()}
 
-    def fields(self, match: EngineMatch, host: Rom) -> Iterator[FieldSite]:
+    def fields(self, ram: RamLayout, host: Rom) -> Iterator[FieldSite]:
         """Those that differ in the host, or may."""
+        match = ram.match
         found: dict[int, list[tuple[int, int, int]]] = defaultdict(list)
         for at, instruction in self.code.items():
             for slot, operand in enumerate(instruction.operands):
@@ -48,7 +48,9 @@ class Assumptions:
                     or (width, operand.value) == (1, 0)
                 ):
                     continue
-                if points_at_struct(self._follower, at, slot):
+                if points_at_struct(self._follower, at, slot) or any(
+                    listed(ram.layouts, at, operand.register)
+                ):
                     place = at + instruction.extension(slot) + (width == 1) if width else at
                     found[operand.value].append((at, place, width))
         ids = tuple(rom.game.id_offset if rom.game else None for rom in (self._donor, host))
@@ -56,6 +58,11 @@ class Assumptions:
             twins = field_twins(match, offset, [at for at, _, _ in sites])
             for site, twin in zip(sites, self._agreed(match, offset, twins), strict=True):
                 there, confidence = twin.host, twin.confidence
+                if confidence == "sure" and there is not None and offset:
+                    bases = sorted(self._bases(site[0], offset))
+                    kinds = (ram.kinds(site[0], register) for register in bases)
+                    if any(ram.is_doubted(offset, there, own) for own in kinds):
+                        there, confidence = None, "unmatched"
                 if offset == ids[0] and ids[1] is not None and confidence != "sure":
                     agrees = (confidence, there) == ("likely", ids[1])
                     if agrees or self._is_of_player(site[0], offset):
@@ -113,9 +120,6 @@ class Assumptions:
         # Zero is id 0 however the id was scaled on its way to a register.
         sure = use.confidence != "possible" and (fighter != 0 or use.address == use.id_read)
         return IdSite(use.address, use.instruction, fighter, operand, use.kind == "stored", sure)
-
-    def low_words(self) -> Iterator[Relocation]:
-        return low_words(self._donor, self.code.values())
 
     def watchdogs(self) -> Iterator[int]:
         program, words = self._donor.program, watchdog_of(self._donor)

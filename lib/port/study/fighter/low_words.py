@@ -1,130 +1,342 @@
-"""Word constants that stand for an address, as in a test for "is this player 1?"."""
+"""Parts of addresses: a low word that stands for one, as in "is this player 1?", and other bits."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import functools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from port.analysis.dataflow.forward_transfer import VALUE_OF, Start
+from port.analysis.dataflow.forward_transfer import VALUE_OF, How, Start
+from port.analysis.dataflow.linear import LITERAL, Linear, Term, definitions
 from port.analysis.field_accesses import Place
-from port.analysis.layouts.infer import Layouts
 from port.analysis.layouts.model import Entry
-from port.analysis.rom import Rom
-from port.core.address import hex_address
+from port.analysis.layouts.struct_offsets import may_be_ram, ram_bases
+from port.core.address import BUS_MASK, hex_address
 from port.core.ranges import Range
-from port.fighters.dataflow import layouts_of
-from port.m68k.decode import Instruction, Operand
-from port.m68k.forms import Access, Flow, Mode
-from port.relocate.relocation import Relocation
+from port.fighters.contents.trace import Contents
+from port.m68k.decode import SP, Instruction
+from port.m68k.effects import ADDS, COMPARES, SUBTRACTS
+from port.m68k.forms import Access, Mode
+from port.m68k.text import text
+from port.relocate.relocation import Relocation, RelocationForm
 from port.study.fighter.model import Doubt
+from port.study.fighter.offsets import Offsets
 
 _HIGH = 0xFF0000
-_COMPARES = ("cmp", "cmpi", "cmpa")
 _ARITHMETIC = ("sub", "subi", "suba", "eori")  # these test for equality too, or give an index
-_LOOK_BACK = 8
+_ON_BITS = (
+    *("and", "andi", "or", "ori", "eor", "eori", "not", "btst", "bchg", "bclr", "bset", "swap"),
+    *("lsl", "lsr", "asl", "asr", "rol", "ror", "mulu", "muls", "divu", "divs"),
+)
+_PLACE_BITS = 0xFFFFFC  # those of an address that a move changes
+_THROUGH = (How.READ, How.WRITE, How.GOTO)
+_MOST_WITNESSES = 64
+_LAST_SCRATCH = 11  # a3; the registers above it mostly hold a struct
+_HOOK = "Replace it with a hook that uses the whole address"
 
 
-def low_words(donor: Rom, code: Iterable[Instruction]) -> Iterator[Relocation]:
-    """Only the address of something that the program names counts: a struct, or a pool's end."""
-    layouts, targets = layouts_of(donor), donor.survey.references.target
-    named = {*np.unique(targets[targets >= _HIGH]).tolist(), *layouts.structs}
-    for instruction in code:
-        if instruction.size != 2 or len(instruction.operands) != 2:
-            continue
-        constant, other = instruction.operands
-        at, target = instruction.address, _HIGH | constant.value
-        if (
-            constant.mode is not Mode.IMMEDIATE
-            or not constant.value
-            or target not in donor.program.ram
-        ):
-            continue
-        if instruction.name in ("move", "movea"):
-            value = layouts.of(frozenset([Entry(Start(at, VALUE_OF))]), 2)
-            is_address = constant.value >= 0x8000 and value.meaning == "address"
-        else:
-            tests = instruction.name in (*_COMPARES, *_ARITHMETIC) and target in named
-            is_address = tests and _holds_address(layouts, at, other, instruction.name)
-        if is_address:
-            # Only a data register keeps the word from being sign-extended to an address.
-            extended = instruction.name in ("move", "movea") or other.mode is Mode.AN
-            yield Relocation(at, at + 2, 2, "short" if extended else "low_word", target)
+class AddressParts:
+    def __init__(self, offsets: Offsets, code: Mapping[int, Instruction], contents: Contents):
+        self._offsets, self._code, self._contents = offsets, code, contents
+        self._ram, self._forms, self._layouts = offsets.ram, offsets.forms, offsets.ram.layouts
+        self._graph, self._accesses = self._layouts.follower.graph, self._layouts.follower.accesses
+        self._linked = set[int]()  # instructions that hold an address that is rewritten
+        self._holders = functools.cache(self._pointer_holders)
 
+    def short_addresses(self) -> Iterator[Relocation]:
+        """Words that are the low half of an address in RAM."""
+        for it in self._code.values():
+            if it.size != 2 or len(it.operands) != 2:
+                continue
+            constant = it.operands[0]
+            at, target = it.address, _HIGH | constant.value
+            if it.name in ("move", "movea") and constant.mode is Mode.IMMEDIATE:
+                start = Start(at, VALUE_OF)
+                if constant.value >= 0x8000 and target in self._graph.program.ram:
+                    value = self._layouts.of(frozenset([Entry(start)]), 2)
+                    if value.meaning == "address":
+                        yield Relocation(at, at + 2, 2, "short", target)
+                    elif self._is_named(target) and self._is_kept_as_pointer(start):
+                        yield Relocation(at, at + 2, 2, "low_word", target)
+            elif it.name in (*COMPARES, *_ARITHMETIC):
+                yield from self._tested(it)
 
-def moved_low_words(
-    donor: Rom, code: Iterable[Instruction], blocks: Sequence[Range], links: Sequence[Relocation]
-) -> Iterator[Relocation | Doubt]:
-    """Tests of a pointer's low word against that of an address in the blocks.
+    def _tested(self, it: Instruction) -> Iterator[Relocation]:
+        for slot in (0, 1) if it.name in (*COMPARES, "sub") else (0,):
+            other = it.operands[1 - slot]
+            if other.mode is Mode.AN and it.name == "suba":
+                continue
+            for load in self._offsets.constants_in(it, slot):
+                target = _HIGH | load.operands[0].value
+                if load.size == 2 and self._is_named(target) and self._is_address(it, 1 - slot):
+                    # Only a data register keeps the word from being sign-extended to an address.
+                    form: RelocationForm = "short" if it.operands[1].mode is Mode.AN else "low_word"
+                    yield Relocation(load.address, load.address + 2, 2, form, target)
 
-    The address is sure if the same code stores a pointer into its block in the same place.
-    """
-    layouts, known = layouts_of(donor), {link.operand for link in links if not link.doubt}
-    graph = layouts.follower.graph
-    moves = ((graph.at(k.source), k.target) for k in links if k.in_code and not k.doubt)
-    stored = [
-        (it.operands[1]._replace(value=it.operands[1].value + 2, access=Access.READ), target)
-        for it, target in moves
-        if it.name == "move" and it.operands[0].mode is Mode.IMMEDIATE
-    ]
-    for it in code:
-        if it.name not in (*_COMPARES, "sub", "subi") or it.size != 2 or it.address + 2 in known:
-            continue
-        constant, other = it.operands
-        if constant.mode is not Mode.IMMEDIATE or not constant.value or other.mode is Mode.AN:
-            continue
-        found = [
-            (target, block)
-            for block in blocks
-            for first in [block.start + (constant.value - block.start) % 0x10000]
-            for target in range(first, block.end + 1, 0x10000)
-        ]
-        if not found or not _holds_address(layouts, it.address, other, it.name, sizes=(4,)):
-            continue
-        near = [
-            target
-            for target, block in found
-            if any(place == other and to in block for place, to in stored) and target in block
-        ]
-        if len(near) == 1:
-            yield Relocation(it.address, it.address + 2, 2, "low_word", near[0])
-        else:
-            message = f"It tests a pointer's low word for that of {hex_address(found[0][0])}, "
-            message += "which moves"
-            advice = "Replace it with a hook that tests the whole pointer"
-            yield Doubt("low_word_unsure", it.address, message, advice)
-
-
-def _holds_address(
-    layouts: Layouts, at: int, operand: Operand, name: str, sizes: Sequence[int] = (2, 4)
-) -> bool:
-    graph = layouts.follower.graph
-    if operand.mode is Mode.AN:
-        return name in _COMPARES
-    if operand.mode is not Mode.DN:
-        return _is_pointer_place(layouts, at, 1, sizes)
-    for _ in range(_LOOK_BACK):
-        before, _calls = graph.predecessors(at)
-        if len(before) != 1 or graph.at(at := before[0]).flow is Flow.CALL:
+    def _is_named(self, target: int) -> bool:
+        """Is it something that the program names, or a struct of a pool?"""
+        if target == _HIGH or target not in self._graph.program.ram:
             return False
-        if graph.registers(at)[1] >> operand.register & 1:
-            source = graph.at(at).operands[0]
-            if graph.at(at).name != "move" or source.mode is Mode.IMMEDIATE:
+        return target in self._named or self._ram.kind_of(target) in self._ram.pools
+
+    @functools.cached_property
+    def _named(self) -> set[int]:
+        targets = self._graph.survey.references.target
+        return {*np.unique(targets[targets >= _HIGH]).tolist(), *self._layouts.structs}
+
+    def _is_kept_as_pointer(self, start: Start) -> bool:
+        stores = (use for use in self._layouts.uses(start, 2) if use.how is How.STORED)
+        return any(self._pointer_at(self._graph.at(use.at), use.slot) for use in stores)
+
+    def in_data(self) -> Iterator[Relocation]:
+        """Addresses that the fighter's data holds only to be compared with a pointer.
+
+        One is in doubt if another instruction may read its bytes as something else.
+        """
+        program, reads = self._graph.program, list(self._contents.reads())
+        compared = {r for r, _ in reads if r.size > 1 and self._is_compared(r.value, r.size)}
+        others = {at for r, places in reads if compared and r not in compared for at in places}
+        for read, places in (each for each in reads if each[0] in compared):
+            for at in (at for at in places if not at % 2):
+                target = program.number(at, read.size, read.view, signed=True) & BUS_MASK
+                moves = read.size == 4 and any(target in span for span in self._contents.ranges)
+                if moves or self._is_named(target):
+                    form: RelocationForm = "long" if read.size == 4 else "short"
+                    doubt = not others.isdisjoint(range(at - 2, at + read.size))
+                    yield Relocation(at, at, read.size, form, target, doubt=doubt)
+
+    def _is_compared(self, start: Start, size: int) -> bool:
+        it = self._graph.at(start.at)
+        if it.name in COMPARES:
+            return self._is_address(it, 1)
+        if it.name not in ("move", "movea"):
+            return False
+        return (size == 2 and self._is_kept_as_pointer(start)) or it.address in self._compared_loads
+
+    @functools.cached_property
+    def _compared_loads(self) -> set[int]:
+        """The instructions whose source the fighter's code compares with an address."""
+        return {
+            term.at
+            for it in self._code.values()
+            if it.name in ("cmp", "cmpa")
+            for slot in (0, 1)
+            if it.operands[slot].mode <= Mode.AN and self._is_address(it, 1 - slot)
+            for term in self._forms.value(it, slot).terms.values()
+        }
+
+    def moved_low_words(
+        self, blocks: Sequence[Range], links: Sequence[Relocation]
+    ) -> Iterator[Relocation]:
+        """Tests of a pointer's low word, where the same code stores a pointer into that block."""
+        moves = ((self._graph.at(k.source), k.target) for k in links if k.in_code and not k.doubt)
+        stored = [
+            (it.operands[1]._replace(value=it.operands[1].value + 2, access=Access.READ), target)
+            for it, target in moves
+            if it.name == "move" and it.operands[0].mode is Mode.IMMEDIATE
+        ]
+        known = {link.operand for link in links if not link.doubt}
+        for it in self._code.values():
+            if it.name not in COMPARES or it.size != 2 or it.address + 2 in known:
+                continue
+            constant, other = it.operands
+            near = [
+                target
+                for block in blocks
+                if constant.mode is Mode.IMMEDIATE and constant.value
+                if any(place == other and to in block for place, to in stored)
+                for first in [block.start + (constant.value - block.start) % 0x10000]
+                for target in range(first, block.end, 0x10000)
+            ]
+            if len(near) == 1 and self._is_address(it, 1):
+                yield Relocation(it.address, it.address + 2, 2, "low_word", near[0])
+
+    def doubts(self, links: Iterable[Relocation], settled: Iterable[int]) -> Iterator[Doubt]:
+        """`settled` are instructions whose constant is rewritten, as those of `links` are."""
+        self._linked = {link.source for link in links if link.in_code or link.form != "long"}
+        done = {*self._linked, *settled}
+        for it in self._code.values():
+            if not it.operands or it.address in done:
+                continue
+            told = f"`{text(it)}`"
+            if self._takes_part(it, done):
+                done.add(it.address)
+                message = f"{told} tests or sets a part of an address, which differs in the host"
+                yield Doubt("low_word_unsure", it.address, message, _HOOK)
+            elif at := self._is_put_together(it, done):
+                message = f"{told} makes an address from parts, and they are not rewritten. "
+                message += f"It is used at {hex_address(at)}"
+                yield Doubt("address_computed", it.address, message, _HOOK)
+
+    def _takes_part(self, it: Instruction, done: set[int]) -> bool:
+        slot, source, target = len(it.operands) - 1, it.operands[0], it.operands[-1]
+        literal = source.value if source.mode in LITERAL and slot else None
+        if literal == 0 and it.name[0] != "b":
+            return False
+        if target.mode is Mode.DN and it.name in _ON_BITS:
+            if it.name == "eor" and done & self._forms.value(it, 0).steps:
                 return False
-            if source.mode is not Mode.DN:
-                return source.mode is Mode.AN or _is_pointer_place(layouts, at, 0, sizes)
-            operand = source
-    return False
+            if it.name == "eor" and self._is_address(it, 0):  # a test for the same
+                return False
+            if literal is not None and not _depends_on_place(it, literal):
+                return False
+            return self._differs(it, slot)
+        if it.name in (*COMPARES, "sub", "subi") and it.size < 4 and target.mode is not Mode.AN:
+            for own in (0, 1):
+                loads = self._offsets.constants_in(it, own)
+                left = [k for k in loads if k.address not in done and k.operands[0].value]
+                if it.name[0] == "s" and all(abs(k.operands[0].value) < 0x100 for k in left):
+                    continue  # a step
+                if left and self._is_top_byte(it, 1 - own) is False and self._differs(it, 1 - own):
+                    return True
+        if target.mode <= Mode.AN or it.size == 4 or it.name in ("clr", "tst", *COMPARES):
+            return False
+        pointer = self._pointer_at(it, slot)
+        if not pointer or pointer[1] == it.size or self._is_top_byte(it, slot):
+            return False
+        if it.name == "move" and literal is None and self._is_address(it, 0):
+            return False  # a pointer is copied in halves
+        is_step = it.name[:3] in ("add", "sub") and pointer[2]  # RAM lies in one 64 KiB
+        return not is_step and self._differs(it, slot)
+
+    def _is_top_byte(self, it: Instruction, slot: int) -> bool:
+        """That of a long pointer may hold flags."""
+        pointer = self._pointer_at(it, slot)
+        return it.size == 1 and pointer is not None and pointer[:2] == (0, 4)
+
+    def _is_put_together(self, it: Instruction, done: set[int]) -> int | None:
+        """Where memory is reached by a value that has no whole address among its sources."""
+        source, target = it.operands[0], it.operands[-1]
+        if it.name not in ("move", "movea"):
+            return None
+        if (it.size, source.mode, target.register) == (2, Mode.IMMEDIATE, SP):  # a half is pushed
+            later = self._layouts.uses(Start(it.address, VALUE_OF), 2)
+            return next((u.at for u in later if u.how in _THROUGH and u.scale == 1), None)
+        if it.size != 4 or source.mode is not Mode.DN or target.mode is Mode.DN:
+            return None
+        form = self._forms.value(it, 0)
+        last = definitions(self._graph, it.address, source.register)[0]
+        halves = [
+            s
+            for s in last
+            if s.address in self._code and s.size < 4 and s.name in ("move", *ADDS, *SUBTRACTS)
+        ]
+        if any(self._stays_in_ram(step) for step in halves):
+            return None
+        if not halves and (form.steps & done or any(map(self._may_be_whole, form.terms.values()))):
+            return None
+        if not form.terms and len(form.steps) < 2 and not halves:
+            return None
+        value = self._layouts.of(frozenset([Entry(Start(it.address, VALUE_OF))]))
+        uses = [u.at for u in self._layouts.uses(Start(it.address, VALUE_OF)) if u.how in _THROUGH]
+        uses += (read.at for read in value.reads)
+        if not uses or set(uses) & set(self._contents.computed.values()):
+            return None
+        return uses[0]
+
+    def _stays_in_ram(self, step: Instruction) -> bool:
+        """Is a low word that is no constant put under the high word of RAM?"""
+        bases = ram_bases(self._layouts, step.address, step.operands[-1].register)
+        rewritten = step.address in self._linked or step.operands[0].mode not in LITERAL
+        return bool(bases) and (rewritten or step.name != "move")
+
+    def _may_be_whole(self, term: Term) -> bool:
+        it = self._graph.at(term.at)
+        if term.operand is None:
+            return it.name not in _ON_BITS or (it.name[0] == "b" and it.size == 4)
+        return term.operand.mode <= Mode.AN or it.size == 4 or it.name == "movea"
+
+    def _is_address(self, it: Instruction, slot: int) -> bool:
+        """Does the operand hold an address, or a part of one?"""
+        operand = it.operands[slot]
+        if operand.mode is Mode.DN:
+            return bool(self._addresses(self._forms.value(it, slot)))
+        return operand.mode is Mode.AN or self._pointer_at(it, slot) is not None
+
+    def _differs(self, it: Instruction, slot: int) -> bool:
+        """Does it hold an address that may be another in the host?"""
+        if it.operands[slot].mode is Mode.DN:
+            in_ram = self._addresses(self._forms.value(it, slot))
+        else:
+            in_ram = [pointer[2]] if (pointer := self._pointer_at(it, slot)) else []
+        return bool(in_ram) and (not all(in_ram) or self._ram.structs_move)
+
+    def _addresses(self, form: Linear) -> list[bool]:
+        """For each address in the sum: is it a struct's? Empty if they cancel out."""
+        found: list[tuple[int, bool]] = []
+        for term in form.terms.values():
+            it, operand = self._graph.at(term.at), term.operand
+            if operand is None or operand.mode is Mode.DN:
+                continue
+            if operand.mode is Mode.AN:
+                bases = ram_bases(self._layouts, term.at, operand.register)
+                if bases or not may_be_ram(self._layouts, term.at, operand.register):
+                    found.append((term.factor, bool(bases)))
+                elif operand.register != SP:
+                    found.append((term.factor, True))
+            elif operand.access is Access.ADDRESS:
+                found.append((term.factor, False))
+            elif not self._is_top_byte(it, slot := it.operands.index(operand)):
+                pointer = self._pointer_at(it, slot)
+                found += [(term.factor, pointer[2])] if pointer else []
+        total = sum(factor for factor, _ in found)
+        return [in_ram for _, in_ram in found] if total in (1, -1) else []
+
+    def _pointer_at(self, it: Instruction, slot: int) -> tuple[int, int, bool] | None:
+        """If the operand lies in a pointer: how far in, its size, and whether it leads to RAM."""
+        operand, variable = it.operands[slot], self._accesses.variable(it.address, slot)
+        if variable is None and (operand.mode is not Mode.DISP or operand.register == SP):
+            return None
+        start = operand.value if variable is None else variable
+        for size in (2, 4):
+            for into in range(size - it.size + 1):
+                place = Place(variable is None, start - into, size)
+                for at, base, in_ram in self._holders(place):
+                    if variable is not None or self._alike(
+                        (at, base), (it.address, operand.register)
+                    ):
+                        return into, size, in_ram
+        return None
+
+    def _alike(self, witness: tuple[int, int], user: tuple[int, int]) -> bool:
+        """May two registers, each at its instruction, point at the same kind of struct?"""
+        first, second = self._ram.kinds(*witness), self._ram.kinds(*user)
+        if first and second:
+            return bool(first & second)
+        # Records in the program have pointers at small offsets too.
+        in_ram = ram_bases(self._layouts, *witness) or witness[1] == user[1] > _LAST_SCRATCH
+        return bool(in_ram) and may_be_ram(self._layouts, *user)
+
+    def _pointer_holders(self, place: Place) -> list[tuple[int, int, bool]]:
+        """The instructions that take this place for a pointer.
+
+        Each comes with its base register, and with whether the pointer leads to RAM.
+        """
+        found = []
+        for touch in self._accesses.exactly(place) if not place.at % 2 else ():
+            it = self._graph.at(touch.address)
+            if (
+                it.name not in ("move", "movea", "cmpa")
+                or it.operands[1 - touch.slot].mode != Mode.AN
+            ):
+                continue
+            at, register = it.address, it.operands[1 - touch.slot].register
+            if it.name == "movea":
+                at += it.length
+            in_ram = at in self._graph.starts and bool(ram_bases(self._layouts, at, register))
+            if place.size == 2 and it.name == "movea":  # it may only extend a number's sign
+                in_ram = any(u.how in _THROUGH for u in self._layouts.uses(Start(at, register)))
+            if in_ram or place.size == 4:
+                found.append((it.address, it.operands[touch.slot].register, in_ram))
+            if len(found) == _MOST_WITNESSES:
+                break
+        return found
 
 
-def _is_pointer_place(layouts: Layouts, at: int, slot: int, sizes: Sequence[int]) -> bool:
-    """Is this field or variable ever loaded into, or stored from, an address register?"""
-    graph, accesses = layouts.follower.graph, layouts.follower.accesses
-    operand, variable = graph.at(at).operands[slot], accesses.variable(at, slot)
-    if variable is None and operand.mode is not Mode.DISP:
-        return False
-    start = operand.value if variable is None else variable
-    for size in sizes:
-        for touch in accesses.exactly(Place(variable is None, start + 2 - size, size)):
-            copy = graph.at(touch.address)
-            if copy.name in ("move", "movea") and copy.operands[1 - touch.slot].mode is Mode.AN:
-                return True
-    return False
+def _depends_on_place(it: Instruction, literal: int) -> bool:
+    """Does the instruction do more than handle a pointer's flag bits?"""
+    if it.name[0] == "b":
+        return bool(1 << literal % 32 & _PLACE_BITS)
+    bits = _PLACE_BITS & (1 << 8 * it.size) - 1
+    if it.name[:3] == "and":
+        return literal & bits not in (0, bits)
+    return bool(literal & bits) if it.name[:2] in ("or", "eo") else True

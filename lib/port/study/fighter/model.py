@@ -49,6 +49,7 @@ class Reached:
     host: int | None
     sure: bool
     via: Address | None  # the operand of a `FieldSite` that is added on the way
+    ask: bool = False  # it has no twin, and may not move with the run
 
 
 @attrs.frozen
@@ -58,7 +59,7 @@ class Run:
     at: Address
     operand: Address | None  # of the `FieldSite` that it starts at
     start: int
-    host: int  # where it starts in the host, if no site says so
+    host: int | None  # where it starts in the host, if no site says so
     reached: tuple[Reached, ...]
 
 

@@ -2,159 +2,332 @@
 
 import functools
 import itertools
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 import attrs
 
 from port.analysis.dataflow.forward_transfer import VALUE_OF, How, Start, Use
+from port.analysis.dataflow.linear import LITERAL, LinearForms, definitions
 from port.analysis.field_accesses import Place
-from port.analysis.layouts.infer import Layouts
 from port.analysis.layouts.model import Read
-from port.analysis.layouts.struct_offsets import is_into_struct, is_player, ram_bases
-from port.analysis.match.model import FieldTwin
-from port.analysis.match.run import EngineMatch
+from port.analysis.layouts.struct_offsets import (
+    copied_from,
+    is_into_struct,
+    is_player,
+    may_be_ram,
+    ram_bases,
+)
+from port.analysis.match.model import FieldTwin, Twin
+from port.fighters.contents.trace import Contents
 from port.m68k.decode import SP, Instruction, signed
-from port.m68k.forms import Mode
+from port.m68k.effects import ADDS, COMPARES, COPIES, SUBTRACTS
+from port.m68k.forms import Access, Mode
+from port.m68k.text import text
 from port.relocate.relocation import Relocation
-from port.study.fighter.model import FieldSite
+from port.study.fighter.model import Doubt, FieldSite
+from port.study.fighter.ram_layout import Kinds, RamLayout
+from port.study.fighter.strides import pool_strides
 
-_LOADS = ("move", "moveq")
-_SUMS = ("add", "adda", "addi", "addq", "sub", "suba", "subi", "subq")
-_PRODUCTS = ("mulu", "muls", "lsl", "asl")
-_LEAST_STRIDE = 0x10  # a smaller factor is the size of an array's element
+_SUMS = (*ADDS, *SUBTRACTS)
+
 _FARTHEST = 0x4000  # a larger constant is an address
-_WITNESSES = 16
 
 
 class Offsets:
-    def __init__(self, layouts: Layouts, match: EngineMatch) -> None:
-        self._layouts, self._match = layouts, match
-        self._graph, self._accesses = layouts.follower.graph, layouts.follower.accesses
-        self.twin = functools.cache(self._twin)
+    def __init__(self, ram: RamLayout, code: Mapping[int, Instruction], contents: Contents) -> None:
+        self.ram, self._code, self._contents = ram, code, contents
+        self._layouts, self._match = ram.layouts, ram.match
+        follower = ram.layouts.follower
+        self._graph, self._accesses = follower.graph, follower.accesses
+        self.forms = LinearForms(self._graph, code)
+        # The instructions whose index is made of offsets or strides that are seen to.
+        self.translated = set(contents.struct_offsets)
 
-    @functools.cached_property
-    def fields_move(self) -> bool:
-        return any(twin.settled not in (None, twin.donor) for twin in self._match.fields)
-
-    def _twin(self, offset: int, of_player: bool) -> FieldTwin:
-        """A move is sure only if matched code makes it in the same struct."""
-        twin = self._match.field(offset)
-        if twin.confidence != "sure" or twin.host == offset:
-            return twin
-        places = (Place(True, offset, size) for size in (1, 2, 4) if of_player)
-        touches = (touch for place in places for touch in self._accesses.exactly(place))
-        for at, slot, *_ in itertools.islice(touches, _WITNESSES):
-            operand = self._graph.at(at).operands[slot]
-            if (
-                self._accesses.variable(at, slot) is None
-                and is_player(self._layouts, at, operand.register)
-                and self._match.twin(at).confidence == "sure"
-            ):
-                return twin
-        return attrs.evolve(twin, confidence="likely")
-
-    def sites(
-        self, code: Iterable[Instruction], links: Iterable[Relocation]
-    ) -> Iterator[FieldSite]:
+    def sites(self, links: Iterable[Relocation]) -> Iterator[FieldSite]:
         """A constant that `links` has as an address in RAM is left to that."""
         in_ram = {link.operand for link in links if link.target in self._graph.program.ram}
-        for it in code:
-            if len(it.operands) != 2 or it.operands[0].mode not in (Mode.IMMEDIATE, Mode.QUICK):
+        found: dict[int, FieldSite] = {}
+        for it in self._code.values():
+            if len(it.operands) != 2 or it.operands[0].mode not in LITERAL:
                 continue
             is_address = it.operands[0].mode is Mode.IMMEDIATE and it.address + 2 in in_ram
-            if not it.operands[0].value or is_address:
+            if is_address or not it.operands[0].value:
                 continue
             if site := self._of_players(it) or self._site(it):
-                yield site
+                found[it.address] = site
+        if self.ram.fields_move:
+            strides = list(pool_strides(self.ram, self.forms, self._code))
+            self.translated.update(at for _, users in strides for at in users)
+            for site in (*(site for site, _ in strides), *self._added(), *self._compared()):
+                found.setdefault(site.at, site)
+        return iter(found.values())
 
     def _site(self, it: Instruction) -> FieldSite | None:
         target, value = it.operands[1], _value(it)
         if abs(value) >= _FARTHEST or (target.mode, target.register) == (Mode.AN, SP):
             return None
-        if it.name in _PRODUCTS:
-            return self._stride(it) if target.mode is Mode.DN and self.fields_move else None
         if it.name in _SUMS and target.mode <= Mode.AN:
+            kinds = self.ram.kinds(it.address, target.register)
             if is_player(self._layouts, it.address, target.register):
-                return _site(it, self.twin(value, True))
+                return _site(
+                    it, self.ram.stride(value, kinds, sure=False) or self.ram.twin(value, kinds)
+                )
             if it.name[-1] == "q":  # a step within a run of fields
                 return None
+            if self.ram.fields_move and self._is_struct(it, value):
+                return _site(it, self.ram.stride(value, kinds) or self.ram.guess(value))
             if target.mode is Mode.AN:
-                moves = self.fields_move and self._is_ram(it)
-                return _site(it, self._step(value, it.address, target.register)) if moves else None
+                return None
             if self._layouts.follower.origins.constant(it.address, target.register) is not None:
                 return None
-        elif it.name not in _LOADS:
+        elif it.name not in COPIES:
             return None
         if (twin := self.as_index(value, _result(it), 2)) is None:
             return None
         site = _site(it, twin)
         return site if twin.donor == value else attrs.evolve(site, width=0)
 
+    def _is_struct(self, it: Instruction, value: int) -> bool:
+        """Does the register that it adds to point at one?"""
+        at, target = it.address, it.operands[1]
+        if target.mode is Mode.DN and not self._struct_in(it, 1):
+            return False
+        if ram_bases(self._layouts, at, target.register) or any(
+            use.how is How.WRITE for use in self._layouts.uses(_result(it))
+        ):
+            return True
+        step = self.ram.stride(value, frozenset())
+        moves = step or self._match.field(value).settled not in (None, value)
+        return bool(moves) and may_be_ram(self._layouts, at, target.register)
+
+    def _struct_in(self, it: Instruction, slot: int) -> tuple[int, int] | None:
+        """The address register that this operand is a copy of, and where, if it may lead to RAM."""
+        at, operand = it.address, it.operands[slot]
+        if operand.mode is Mode.DN or operand.index_size:
+            register = operand.index_register if operand.index_size else operand.register
+            terms = [*self.forms.before(at, register).terms.values()]
+            if len(terms) != 1 or terms[0].factor != 1 or terms[0].operand is None:
+                return None
+            at, operand = terms[0].at, terms[0].operand
+        is_struct = operand.mode is Mode.AN and may_be_ram(self._layouts, at, operand.register)
+        return (at, operand.register) if is_struct else None
+
+    def _added(self) -> Iterator[FieldSite]:
+        """Constants to which a struct's address is added, in place of the other way round."""
+        for it in self._code.values():
+            sums = [(n, n) for n, operand in enumerate(it.operands) if operand.mode is Mode.INDEX]
+            if it.name in ("add", "adda") and it.operands[1].mode <= Mode.AN:
+                sums.append((1, 0))
+            for own, other in sums:
+                if struct := self._struct_in(it, other):
+                    for load in self._loads(it.address, it.operands[own].register):
+                        if 0 < abs(value := _value(load)) < _FARTHEST:
+                            self.translated.add(it.address)
+                            yield _site(load, self.ram.twin(value, self.ram.kinds(*struct)))
+
     def as_index(self, value: int, start: Start, size: int) -> FieldTwin | None:
         """The field that a value names, once scaled, if it is added to a struct's start."""
         if not (uses := self._indexes(start, size)):
-            return None
+            return self._within(value, start, size)
+        self.translated.update(use.at for use in uses)
         offset = value * max(1, *(use.scale for use in uses))
         bases = {base for use in uses for base in ram_bases(self._layouts, use.at, self._base(use))}
         if bases & {*self._accesses.bases.values()} - {*self._layouts.structs}:
             return FieldTwin(offset, None, "unmatched")  # it names a variable
-        twin = self.twin(offset, self.of_player(uses))
+        kinds = self.kinds(uses)
+        twin = self.ram.stride(offset, kinds, sure=False) or self.ram.twin(offset, kinds)
+        if not bases and twin.settled in (None, offset) and not self._is_written(uses):
+            return None  # it may as well index a table
         direct = self._layouts.uses(start, size)
         others = (u for u in direct if u not in uses and u.how not in (How.PASSED, How.LOST))
         if twin.settled not in (None, offset) and (any(others) or not set(uses) <= set(direct)):
             return attrs.evolve(twin, confidence="likely")  # it may be meant as a number
         return twin
 
+    def _is_written(self, uses: Iterable[Use]) -> bool:
+        operands = (self._graph.at(use.at).operands[use.slot] for use in uses)
+        return any(o.mode is Mode.INDEX and o.access is not Access.READ for o in operands)
+
+    def _within(self, value: int, start: Start, size: int) -> FieldTwin | None:
+        """The distance between two fields or variables, if it is added to the first."""
+        origins = self._layouts.follower.origins
+        for use in self._all_indexes(start, size) if self.ram.fields_move else ():
+            operand = self._graph.at(use.at).operands[use.slot]
+            # In the fighter's own code, an index that varies is part of a run.
+            varies = use.at in self._code and (
+                not operand.index_size or origins.constant(use.at, operand.index_register) is None
+            )
+            for distance in () if varies else self._distances(use, [value * use.scale]):
+                self.translated.add(use.at)
+                return FieldTwin(value * use.scale, distance, "likely")
+        return None
+
+    def _distances(self, use: Use, indexes: Iterable[int]) -> Iterator[int]:
+        """What each index would have to be in the host, where that is another value."""
+        operand = self._graph.at(use.at).operands[use.slot]
+        if operand.mode > Mode.INDEX:
+            return
+        for base in ram_bases(self._layouts, use.at, operand.register):
+            inside = None if base is None else self.ram.locate(base + operand.value)
+            twin: Callable[[int], FieldTwin | Twin] = self._match.field
+            if base is None or inside:
+                start = inside[1] if inside else operand.value
+            else:
+                start, twin = base + operand.value, self._match.twin
+            if (first := twin(start).settled if start else 0) is None:
+                continue
+            for index in indexes:
+                step = self.ram.stride(index, frozenset(inside[:1])) if inside else None
+                last = first + step.host if step and step.host else twin(start + index).settled
+                if last not in (None, first + index):
+                    yield (last or 0) - first
+
+    def _parts(self, use: Use, indexes: Iterable[int]) -> bool:
+        operand = self._graph.at(use.at).operands[use.slot]
+        if operand.mode > Mode.INDEX or not ram_bases(self._layouts, use.at, operand.register):
+            return False
+        return next(self._distances(use, set(indexes)), None) is not None
+
+    def in_data(self) -> Iterator[Doubt]:
+        """Indexes in the fighter's data that lead from one field to another, which moves apart."""
+        contents, ram = self._contents, self._graph.program.ram
+        sources = (pointer.source for pointer in contents.pointers if pointer.target in ram)
+        through_data = {read.at for source in sources for read in self._layouts.of(source).reads}
+        done = set(contents.struct_offsets)
+        for read, places in contents.reads() if self.ram.fields_move else ():
+            for use in sorted(self._layouts.indexes(read), key=lambda use: use.site):
+                if use.at in done or not use.scale:
+                    continue
+                program, signed = self._graph.program, read.size > 1
+                values = (program.number(at, read.size, read.view, signed=signed) for at in places)
+                indexes = (v * use.scale for v in values if abs(v * use.scale) < _FARTHEST)
+                if use.at in through_data or self._parts(use, indexes):
+                    done.add(use.at)
+                    message = f"`{text(self._graph.at(use.at))}` takes an index from the fighter's "
+                    message += "data, and the host keeps what that leads to at another distance"
+                    advice = 'Give each such word or byte as fields."INDEX@ADDRESS" = "HOST_INDEX"'
+                    yield Doubt("offsets_in_data", use.at, message, advice)
+        self.translated |= done
+
+    def reads_data(self, at: int) -> bool:
+        """Is this instruction seen to read the fighter's data?"""
+        return at in self._readers
+
+    @functools.cached_property
+    def _readers(self) -> dict[int, bool]:
+        """For each reader of the fighter's data: is an offset read from the same bytes?"""
+        found: dict[int, bool] = {}
+        formats = (each for own in self._contents.readers.values() for each in own)
+        for layout in {*(layout for _, layout in self._contents.read_as), *formats}:
+            offsets = [read for read in layout.reads if self._indexes(read.value, read.size)]
+            for read in layout.reads:
+                shared = (o.covers(read.offset) or read.covers(o.offset) for o in offsets)
+                found[read.at] = found.get(read.at, False) or any(shared)
+        return found
+
     def indexes(self, it: Instruction) -> list[Use]:
         """Where the constant that this instruction loads or adds is added to a struct's start."""
-        return self._indexes(_result(it), 2)
+        return [] if it.name in COMPARES else self._indexes(_result(it), 2)
+
+    def _all_indexes(self, start: Start, size: int) -> list[Use]:
+        found = self._layouts.indexes(Read(start.at, 0, 0, size, "opcode", start, None))
+        return sorted(found, key=lambda use: use.site)
 
     def _indexes(self, start: Start, size: int) -> list[Use]:
-        found = self._layouts.indexes(Read(start.at, 0, 0, size, "opcode", start, None))
-        return [use for use in found if is_into_struct(self._layouts, use)]
+        return [use for use in self._all_indexes(start, size) if is_into_struct(self._layouts, use)]
 
-    def of_player(self, uses: Iterable[Use]) -> bool:
-        return all(is_player(self._layouts, use.at, self._base(use)) for use in uses)
+    def kinds(self, uses: Iterable[Use]) -> Kinds:
+        """Of the structs that are indexed. Empty if one is not known."""
+        each = [self.ram.kinds(use.at, self._base(use)) for use in uses]
+        return frozenset().union(*each) if all(each) else frozenset()
 
     def _base(self, use: Use) -> int:
         return self._graph.at(use.at).operands[use.slot].register
 
-    def _is_ram(self, it: Instruction) -> bool:
-        """Of the address register that it changes."""
-        return bool(ram_bases(self._layouts, it.address, it.operands[1].register)) or any(
-            use.how is How.WRITE for use in self._layouts.uses(_result(it))
+    def _compared(self) -> Iterator[FieldSite]:
+        """Constants that an offset is compared with. One may be a loop's end, so none is sure."""
+        for it in self._code.values():
+            if (
+                it.name not in (*COMPARES, "sub", "subi", "subq", "eori")
+                or it.operands[-1].mode > Mode.LONG
+            ):
+                continue
+            for slot in (0, 1) if it.name in COMPARES else (0,):
+                twins = [(k, self._if_moved(k)) for k in self.constants_in(it, slot)]
+                if any(twin for _, twin in twins) and self._is_offset(it, 1 - slot):
+                    for site in (_site(load, twin) for load, twin in twins if twin):
+                        yield attrs.evolve(site, sign=1, note="An offset is compared with it")
+
+    def _if_moved(self, load: Instruction) -> FieldTwin | None:
+        value = -_value(load) if load.name in SUBTRACTS else _value(load)
+        if not 0 < value < _FARTHEST:
+            return None
+        twin = self.ram.stride(value, frozenset()) or self._match.field(value)
+        if twin.host is None:
+            return twin if any(self.ram.neighbours(value, frozenset())) else None
+        return None if twin.host == value else attrs.evolve(twin, confidence="likely")
+
+    def constants_in(self, it: Instruction, slot: int) -> Iterator[Instruction]:
+        """The fighter's instructions that hold the value of this operand as it is."""
+        operand = it.operands[slot]
+        if operand.mode in LITERAL:
+            yield it
+        elif operand.mode <= Mode.AN:
+            yield from self._loads(it.address, operand.register)
+            for load in copied_from(self._graph, it.address, operand.register):
+                yield from self.constants_in(load, 0)
+        else:
+            yield from self._stores.get(self._place(it, slot), ())
+
+    def _loads(self, at: int, register: int) -> Iterator[Instruction]:
+        for found in definitions(self._graph, at, register)[0]:
+            is_own_move = found.address in self._code and found.name in COPIES
+            if is_own_move and found.operands[0].mode in LITERAL:
+                yield found
+
+    @functools.cached_property
+    def _stores(self) -> dict[Place | None, list[Instruction]]:
+        """The fighter's moves of a constant to each field or variable."""
+        found = defaultdict(list)
+        for it in self._code.values():
+            if it.name == "move" and it.operands[0].mode is Mode.IMMEDIATE:
+                found[self._place(it, 1)].append(it)
+        found.pop(None, None)
+        return found
+
+    def _place(self, it: Instruction, slot: int) -> Place | None:
+        operand = it.operands[slot]
+        if (variable := self._accesses.variable(it.address, slot)) is not None:
+            return Place(False, variable, it.size)
+        is_field = operand.mode is Mode.DISP and operand.register != SP
+        return Place(True, operand.value, it.size) if is_field else None
+
+    def _is_offset(self, it: Instruction, slot: int) -> bool:
+        """Is the operand added to a struct's start, before or after? Or a distance from one?"""
+        at, operand = it.address, it.operands[slot]
+        if operand.mode in LITERAL:
+            return False
+        loads = [(it, slot)]
+        starts = []
+        if operand.mode <= Mode.AN:
+            steps = map(self._graph.at, self.forms.before(at, operand.register).steps)
+            if any(step.name in ("sub", "suba") and self._struct_in(step, 0) for step in steps):
+                return True
+            loads = [(load, 0) for load in copied_from(self._graph, at, operand.register)]
+            starts += [_result(load) for load in self.constants_in(it, slot)]
+            starts += [Start(at, operand.register)] * (it.name in COMPARES)
+        for load, own in loads:
+            if self._readers.get(load.address):
+                return True
+            starts.append(Start(load.address, VALUE_OF + own))
+            if place := self._place(load, own):
+                reads = (t for t in self._accesses.exactly(place) if t.access is Access.READ)
+                starts += (Start(t.address, VALUE_OF + t.slot) for t in itertools.islice(reads, 16))
+        uses = (use for start in starts for use in self._indexes(start, 2) if use.scale == 1)
+        return any(
+            ram_bases(self._layouts, u.at, self._base(u)) or self._is_written([u]) for u in uses
         )
-
-    def _stride(self, it: Instruction) -> FieldSite | None:
-        """A factor that turns a number into the offset of a struct in a pool."""
-        shifts = it.name[0] != "m"
-        factor = 1 << it.operands[0].value if shifts else _value(it)
-        for use in self._layouts.uses(_result(it), 2):
-            if use.how is not How.INDEX or factor * use.scale < _LEAST_STRIDE:
-                continue
-            operand = self._graph.at(use.at).operands[use.slot]
-            if operand.mode <= Mode.INDEX and ram_bases(self._layouts, use.at, operand.register):
-                site = _site(it, self._step(factor * use.scale, use.at, operand.register))
-                width = 0 if shifts or use.scale > 1 else 2
-                note = "It is the distance from one struct or row in RAM to the next"
-                return attrs.evolve(site, width=width, note=note)
-        return None
-
-    def _step(self, distance: int, at: int, register: int) -> FieldTwin:
-        """By the engine's own step through the same pool, if it has one."""
-        bases = ram_bases(self._layouts, at, register) - {None}
-        for touch in self._accesses.pointing(Place(True, distance, 4)):
-            step = self._graph.at(touch.address)
-            if step.name != "lea" or self._accesses.variable(step.address, 0) is not None:
-                continue
-            source, target = step.operands
-            theirs = ram_bases(self._layouts, step.address, source.register)
-            matched = self._match.twin(step.address).confidence == "sure"
-            if source.register == target.register and bases & theirs and matched:
-                twin = self._match.field(distance, at=step.address)
-                return attrs.evolve(twin, confidence="sure") if twin.settled == distance else twin
-        twin = self._match.field(distance)
-        return twin if twin.host is None else attrs.evolve(twin, confidence="ambiguous")
 
     def _of_players(self, it: Instruction) -> FieldSite | None:
         """The sum or exclusive or of two players' addresses, which leads from one to the other."""

@@ -1,4 +1,4 @@
-"""Study a fighter for a host. It depends only on the two ROMs, their hints and the fighter."""
+"""FighterStudy a fighter for a host. It depends only on the two ROMs, their hints and the fighter."""
 
 import functools
 import itertools
@@ -27,9 +27,10 @@ from port.study.fighter.extent import Extent, find_extent, idle
 from port.study.fighter.field_spans import Runs
 from port.study.fighter.id_constants import id_constants
 from port.study.fighter.inline_data import Arguments, missed_code
-from port.study.fighter.low_words import moved_low_words
-from port.study.fighter.model import Doubt, FighterStudy, HostStruct, Need
+from port.study.fighter.low_words import AddressParts
+from port.study.fighter.model import Doubt, FighterStudy, HostStruct, Need, Unsure
 from port.study.fighter.offsets import Offsets
+from port.study.fighter.ram_layout import RamLayout
 from port.study.fighter.references import References
 
 _UNCERTAIN = ("no_known_row", "fighter_is_an_alias")
@@ -61,20 +62,24 @@ def study_fighter(
     code = Assumptions(donor, blocks)
     links = refs.links(pointers)
     known = {link.operand for link in links if not link.doubt}
-    words = {link.operand: link for link in code.low_words() if link.operand not in known}
-    links = [*(link for link in links if link.operand not in words), *words.values()]
     layouts = layouts_of(donor)
-    arguments, offsets = Arguments(layouts, code.code), Offsets(layouts, match)
+    ram = RamLayout(layouts, match)
+    arguments, offsets = Arguments(layouts, code.code), Offsets(ram, code.code, taken.contents)
+    parts = AddressParts(offsets, code.code, taken.contents)
+    short = (*parts.in_data(), *parts.short_addresses())
+    words = {link.operand: link for link in short if link.operand not in known}
+    links = [*(link for link in links if link.operand not in words), *words.values()]
     links += (link for link in arguments.short_addresses() if link.operand not in known)
-    halves = list(moved_low_words(donor, code.code.values(), blocks, links))
-    links += (half for half in halves if isinstance(half, Relocation))
-    constants = [*offsets.sites(code.code.values(), links), *arguments.fields(offsets)]
+    links += parts.moved_low_words(blocks, tuple(links))
+    constants = [*offsets.sites(links), *arguments.fields(offsets)]
     # The survey takes a long that is added to an unknown register for an address.
     numbers = {site.operand for site in constants if site.width == 4}
     links = [link for link in links if link.operand not in numbers]
-    fields = [*code.fields(match, host), *constants]
+    fields = [*code.fields(ram, host), *constants]
     unsure = list(refs.unsure(links))
     linked = (link.operand for link in links if not link.doubt)
+    if compared := tuple(link.operand for link in words.values() if link.doubt):
+        unsure.append(Unsure("the data that pointers are compared with", compared))
     unsure += arguments.unsure([*linked, *(at for group in unsure for at in group.operands)])
 
     def is_plain(link: Relocation) -> bool:
@@ -88,8 +93,10 @@ def study_fighter(
     }
     outside = {link.target for link in links if not refs.holds(link.target)} | {*rows.values()}
     doubts = [*refs.doubts(), *_overlaps(links)]
-    doubts += data_doubts(donor, taken.contents, fields_move=offsets.fields_move)
-    doubts += (half for half in halves if isinstance(half, Doubt))
+    doubts += data_doubts(donor, taken.contents, fields_move=ram.fields_move)
+    doubts += (*offsets.in_data(), *parts.doubts(links, (site.at for site in constants)))
+    runs = Runs(offsets, code.code, fields)
+    doubts += runs.doubts
     doubts += missed_code(donor.survey, taken.contents)
     anyway = find_extent(donor, own, ownership, match, (), pointers).blocks if bring else ()
     row_starts = [row.target for row in ownership.cast.rows_of(id) if row.target is not None]
@@ -109,7 +116,7 @@ def study_fighter(
         evidence=refs.evidence(),
         needs=tuple(_needs(donor, match, sorted(outside))),
         fields=tuple(dict.fromkeys(fields)),
-        runs=tuple(Runs(layouts, match, offsets, code.code, fields).all()),
+        runs=runs.runs,
         host_struct=_host_struct(host, match),
         ids=(*code.ids(), *id_constants(donor, blocks, id)),
         watchdogs=tuple(code.watchdogs()),

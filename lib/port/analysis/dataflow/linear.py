@@ -1,0 +1,140 @@
+"""Linear forms: a register's value as a constant plus multiples of values that are not known."""
+
+from collections.abc import Container, Hashable, Mapping
+from typing import NamedTuple
+
+from port.analysis.cfg import Graph
+from port.m68k.decode import Instruction, Operand, signed
+from port.m68k.forms import Access, Flow, Mode
+
+LITERAL = (Mode.IMMEDIATE, Mode.QUICK)
+_SIGNS = {"add": 1, "adda": 1, "addi": 1, "addq": 1, "sub": -1, "suba": -1, "subi": -1, "subq": -1}
+_BUS = 0xFFFFFE  # a mask that keeps these bits keeps an address
+_MOST_DEPTH = 40
+_MOST_STEPS = 40
+
+
+def definitions(graph: Graph, at: int, register: int) -> tuple[list[Instruction], bool]:
+    queue, found, unknown = [at], [], False
+    for address in queue:
+        inner, steps = graph.predecessors(graph.skip_back(address, register))
+        unknown |= not (inner or steps) or len(queue) >= _MOST_STEPS
+        for before in map(graph.at, inner):
+            effect = graph.effect_of_call if before.flow is Flow.CALL else graph.registers
+            if not effect(before.address)[1] >> register & 1:
+                steps.append(before.address)
+            elif before not in found:
+                found.append(before)
+        queue += [step for step in steps if step not in queue and len(queue) < _MOST_STEPS]
+    return found, unknown
+
+
+class Term(NamedTuple):
+    """`factor` times an operand of the instruction `at`, or times its result if there is none."""
+
+    factor: int
+    at: int
+    operand: Operand | None
+    scaled_by: tuple[int, ...] = ()  # the instructions that make up the factor
+
+
+class Linear(NamedTuple):
+    terms: Mapping[Hashable, Term]
+    constant: int = 0
+    steps: frozenset[int] = frozenset()  # the instructions that work it out
+
+    def plus(self, other: "Linear") -> "Linear":
+        terms = dict(self.terms)
+        for key, term in other.terms.items():
+            if same := terms.get(key):
+                scaled_by = (*same.scaled_by, *term.scaled_by, term.at)
+                term = term._replace(factor=same.factor + term.factor, scaled_by=scaled_by)
+            terms[key] = term
+        left = {key: term for key, term in terms.items() if term.factor}
+        return Linear(left, self.constant + other.constant, self.steps | other.steps)
+
+    def times(self, factor: int, at: int | None = None, divisor: int = 1) -> "Linear":
+        by = () if at is None else (at,)
+        terms = {
+            key: t._replace(factor=t.factor * factor // divisor, scaled_by=t.scaled_by + by)
+            for key, t in self.terms.items()
+        }
+        return Linear(terms, self.constant * factor // divisor, self.steps)
+
+
+class LinearForms:
+    """Only the instructions in `code` are evaluated. Operand sizes and overflow are ignored."""
+
+    def __init__(self, graph: Graph, code: Container[int]) -> None:
+        self._graph, self._code = graph, code
+        self._results: dict[int, Linear] = {}
+        self._depth = 0
+
+    def before(self, at: int, register: int) -> Linear:
+        found, unknown = definitions(self._graph, at, register)
+        if len(found) == 1 and not unknown and found[0].address in self._code:
+            it = found[0]
+            to = it.operands[-1] if it.operands and it.flow is Flow.NEXT else None
+            if to and to.mode <= Mode.AN and to.register == register and it.name != "exg":
+                return self.result(it)
+        operand = Operand(Mode.AN if register >= 8 else Mode.DN, Access.READ, register)
+        return Linear({(register, *(it.address for it in found)): Term(1, at, operand)})
+
+    def result(self, it: Instruction) -> Linear:
+        """What the instruction leaves in the register that is its last operand."""
+        if it.address not in self._results:
+            self._results[it.address] = opaque = Linear({it.address: Term(1, it.address, None)})
+            self._depth += 1
+            found = (self._depth < _MOST_DEPTH and self._evaluate(it)) or opaque
+            self._depth -= 1
+            self._results[it.address] = found._replace(steps=found.steps | {it.address})
+        return self._results[it.address]
+
+    def value(self, it: Instruction, slot: int) -> Linear:
+        operand = it.operands[slot]
+        if operand.mode <= Mode.AN:
+            return self.before(it.address, operand.register)
+        if operand.mode in LITERAL:
+            quick = operand.mode is Mode.QUICK
+            return Linear({}, operand.value if quick else signed(operand.value, it.size))
+        if operand.access is Access.ADDRESS and operand.mode <= Mode.INDEX:
+            return self.address(it, slot)
+        key = it.address if operand.mode in (Mode.POSTINC, Mode.PREDEC) else (operand, it.size)
+        return Linear({key: Term(1, it.address, operand)})
+
+    def address(self, it: Instruction, slot: int) -> Linear:
+        """Of an operand with a base register."""
+        operand = it.operands[slot]
+        found = self.before(it.address, operand.register).plus(Linear({}, operand.value))
+        if operand.index_size:
+            return found.plus(self.before(it.address, operand.index_register))
+        return found
+
+    def _evaluate(self, it: Instruction) -> Linear | None:
+        name, at, source = it.name, it.address, it.operands[0]
+        if name in ("move", "movea", "moveq", "lea", "ext"):
+            return self.value(it, 0)
+        if name == "clr":
+            return Linear({})
+        if name == "neg":
+            return self.value(it, 0).times(-1)
+        if name in _SIGNS:
+            return self.value(it, 1).plus(self.value(it, 0).times(_SIGNS[name]))
+        if name in ("mulu", "muls"):
+            for slot in (0, 1):
+                if not (factor := self.value(it, slot)).terms:
+                    return self.value(it, 1 - slot).times(factor.constant, at)
+        if source.mode not in LITERAL:
+            return None
+        if name in ("lsl", "asl", "rol"):
+            return self.value(it, 1).times(1 << source.value, at)
+        if name in ("lsr", "asr"):
+            old, divisor = self.value(it, 1), 1 << source.value
+            exact = not any(term.factor % divisor for term in old.terms.values())
+            return old.times(1, at, divisor) if exact else None
+        if name in ("and", "andi"):
+            old, lowest = self.value(it, 1), source.value & -source.value
+            if source.value & _BUS == _BUS:
+                return old
+            return Linear({at: Term(lowest, at, None, (at,))}, 0, old.steps)
+        return None

@@ -1,0 +1,95 @@
+"""Strides: factors that turn a number into the offset of a struct in a pool."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from port.analysis.dataflow.forward_transfer import Start
+from port.analysis.dataflow.linear import Linear, LinearForms
+from port.analysis.layouts.model import Read
+from port.analysis.layouts.struct_offsets import may_be_ram, ram_bases
+from port.core.address import BUS_MASK
+from port.m68k.decode import Instruction
+from port.m68k.forms import Access, Mode
+from port.study.fighter.model import FieldSite
+from port.study.fighter.ram_layout import LEAST_STRUCT, RamLayout
+
+_ARITHMETIC = (
+    *("mulu", "muls", "lsl", "asl", "rol", "lsr", "asr", "and", "andi", "neg"),
+    *("add", "sub", "adda", "suba", "movea", "lea"),
+)
+_NOTE = "It is the distance from one struct or row in RAM to the next"
+
+
+class _Sum(NamedTuple):
+    """An address in RAM with a scaled term."""
+
+    at: int  # where it is formed
+    form: Linear
+    bases: set[int | None]
+
+
+def pool_strides(
+    ram: RamLayout, forms: LinearForms, code: Mapping[int, Instruction]
+) -> Iterator[tuple[FieldSite, set[int]]]:
+    """Each with the instructions that form its address. Only a multiplication is rewritten."""
+    sums = [each for it in code.values() for each in _sums(ram, forms, it)]
+    for at, form, bases in sums:
+        if any(form.steps < other.form.steps for other in sums):
+            continue  # it is a part of another
+        starts = [base for base in bases if base is not None]
+        kinds = frozenset((ram.locate(start) or [ram.kind_of(start)])[0] for start in starts)
+        for term in form.terms.values():
+            if (factor := abs(term.factor)) < LEAST_STRUCT:
+                continue
+            if twin := ram.stride(factor, kinds) or (ram.guess(factor) if bases else None):
+                last = code[max(term.scaled_by or form.steps)]
+                alone = len(term.scaled_by) == 1 and last.name in ("mulu", "muls")
+                holds = alone and (last.operands[0].mode, last.operands[0].value) == (
+                    Mode.IMMEDIATE,
+                    factor,
+                )
+                place = last.address, last.address + 2, 2 * holds
+                site = FieldSite(*place, factor, twin.host, twin.confidence, 0, False, note=_NOTE)
+                yield site, {at, *form.steps}
+
+
+def _sums(ram: RamLayout, forms: LinearForms, it: Instruction) -> Iterator[_Sum]:
+    layouts, graph = ram.layouts, ram.layouts.follower.graph
+    if it.name not in _ARITHMETIC or (target := it.operands[-1]).mode > Mode.AN:
+        return
+    form, after = forms.result(it), it.address + it.length
+    if all(abs(term.factor) == 1 for term in form.terms.values()) or after not in graph.starts:
+        return
+    if target.mode is Mode.AN:
+        if may_be_ram(layouts, after, target.register):
+            yield _Sum(
+                it.address, form, _bases(ram, form) or ram_bases(layouts, after, target.register)
+            )
+        return
+    start = Start(after, target.register)
+    for use in sorted(
+        layouts.indexes(Read(after, 0, 0, 2, "opcode", start, None)), key=lambda use: use.site
+    ):
+        operand = graph.at(use.at).operands[use.slot]
+        if (
+            use.scale
+            and operand.mode <= Mode.INDEX
+            and may_be_ram(layouts, use.at, operand.register)
+        ):
+            whole = form.times(use.scale).plus(forms.before(use.at, operand.register))
+            yield _Sum(
+                use.at, whole, _bases(ram, whole) or ram_bases(layouts, use.at, operand.register)
+            )
+
+
+def _bases(ram: RamLayout, form: Linear) -> set[int | None]:
+    """The addresses in RAM that the sum starts from."""
+    graph = ram.layouts.follower.graph
+    found = [form.constant]
+    for term in form.terms.values():
+        if term.operand and term.operand.mode is Mode.AN:
+            bases = ram_bases(ram.layouts, term.at, term.operand.register)
+            found += (base + form.constant for base in bases if base is not None)
+        elif term.operand and term.operand.access is Access.ADDRESS:
+            found.append(term.operand.value + form.constant)
+    return {base & BUS_MASK for base in found if base & BUS_MASK in graph.program.ram}
