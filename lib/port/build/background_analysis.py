@@ -1,4 +1,4 @@
-"""Analysing the host on a second core, while the planner is busy with the donor.
+"""Analyse the host on a second core, while the planner is busy with the donor.
 
 The second process only fills the cache. Nothing waits for it, so if it is slow or fails, the
 planner does that work itself.

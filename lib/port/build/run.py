@@ -1,4 +1,4 @@
-"""From a config to a set, with its ledger and its receipt."""
+"""Build a config: plan it, then write its set, ledger and receipt together."""
 
 import hashlib
 import os

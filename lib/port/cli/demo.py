@@ -22,7 +22,14 @@ if TYPE_CHECKING:
     from port.study.fit import PortFit
     from port.views.screen import Screen
 
-_IN_THE_SUMMARY = ("unmapped", "fields_shift", "row_alias", "row_equal", "id_bit_set")
+_IN_THE_SUMMARY = (
+    "fields_shift",
+    "row_alias",
+    "row_equal",
+    "id_bit_set",
+    "id_range_check",
+    "opponents_needed",
+)
 
 
 def add(commands: Commands) -> None:

@@ -1,1 +1,1 @@
-"""A build config becomes edits and findings. Nothing here writes or starts a process."""
+"""The build planner: it turns a config into edits and findings, and writes nothing."""

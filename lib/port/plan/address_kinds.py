@@ -1,4 +1,4 @@
-"""What the survey takes each word of the host for, so that a config's addresses can be doubted."""
+"""Check that an address in a config is code or data, as its use requires."""
 
 import enum
 from collections.abc import Iterable
@@ -33,7 +33,7 @@ class _Word(enum.IntEnum):
 
 
 @attrs.frozen(eq=False)
-class Landmarks:
+class WordKinds:
     words: NDArray[np.uint8]
 
 
@@ -87,7 +87,7 @@ def is_new(draft: Draft, address: int) -> bool:
     return any(claim.space == "program" and address in claim.range for claim in draft.claims.made)
 
 
-def measure_landmarks(host: Rom) -> Landmarks:
+def _word_kinds(host: Rom) -> WordKinds:
     from port.analysis.cfg import graph_of
 
     survey, program = host.survey, host.program
@@ -97,7 +97,7 @@ def measure_landmarks(host: Rom) -> Landmarks:
     named = np.concatenate((survey.functions, survey.references.target))
     entered = np.isin(survey.starts, named) | ~np.isin(survey.starts, onward)
     words[starts] = np.where(entered, _Word.ENTRY, _Word.INSTRUCTION)
-    return Landmarks(words)
+    return WordKinds(words)
 
 
 def _is_in_table(draft: Draft, address: int) -> bool:
@@ -119,5 +119,5 @@ def _word(draft: Draft, address: int) -> _Word | None:
         edits = draft.edits.under(Range(address, address + 1))
         is_data = any(e.view == "data" and e.owner.kind in _KEEP_VIEWS for e in edits)
         return _Word.DATA if is_data and edits[0] not in draft.edits.patches else None
-    found = host.analysis("landmarks", Landmarks, lambda: measure_landmarks(host))
+    found = host.analysis("word kinds", WordKinds, lambda: _word_kinds(host))
     return _Word(found.words[(address - host.program.base) // 2])

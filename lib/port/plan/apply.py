@@ -1,4 +1,4 @@
-"""The program and graphics that edits lead to."""
+"""Apply a plan's edits to the host's program and graphics."""
 
 from collections.abc import Iterable, Sequence
 

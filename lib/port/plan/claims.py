@@ -1,4 +1,4 @@
-"""The claims of one build, beside those that its ledger already holds."""
+"""Track the space that a build claims, and refuse overlaps with its ledger's other claims."""
 
 import shlex
 from collections.abc import Iterable, Iterator

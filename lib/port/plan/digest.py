@@ -1,4 +1,4 @@
-"""One hash for all that a plan writes. A receipt keeps it, to be held against a new plan."""
+"""Hash all that a plan writes, so that a receipt can be compared with a new plan."""
 
 import hashlib
 

@@ -1,4 +1,4 @@
-"""A plan in the making. Each step of a build takes the draft and adds to it."""
+"""The draft: a plan under construction, which each step of a build adds to."""
 
 import contextlib
 import functools

@@ -1,4 +1,4 @@
-"""`grow_to`: a longer image, for a host that is one file and has no room of its own."""
+"""Lengthen a one-file host for `grow_to`."""
 
 import attrs
 

@@ -1,4 +1,4 @@
-"""All that the planner may read."""
+"""The planner's inputs: a config, its ledger, and loaders for ROMs and files."""
 
 from collections.abc import Callable, Mapping
 

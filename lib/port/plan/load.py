@@ -1,4 +1,4 @@
-"""From a workspace and a config to the planner's inputs."""
+"""Load the planner's inputs from a workspace and a config."""
 
 import functools
 import os

@@ -1,4 +1,4 @@
-"""Look up every name and place in a fighter's entry, so that one slip hides no other."""
+"""Resolve every name and address in a fighter's entry, and report all that fail at once."""
 
 import functools
 from collections.abc import Callable, Hashable, Mapping

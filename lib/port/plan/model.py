@@ -1,4 +1,4 @@
-"""What a plan is made of."""
+"""The records of a plan: its edits and their sources, and the exceptions that end a step."""
 
 from collections.abc import Mapping
 

@@ -1,4 +1,4 @@
-"""A fighter once its bytes have a place: what the table and graphics steps are given."""
+"""A newcomer: a fighter that a build adds, with its config entry and its new addresses."""
 
 from collections.abc import Mapping
 

@@ -1,4 +1,4 @@
-"""Claims on the host's work RAM."""
+"""Allocate the host's work RAM for new variables."""
 
 from typing import TYPE_CHECKING
 

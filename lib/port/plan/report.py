@@ -34,7 +34,7 @@ class Label:
 
 
 @attrs.frozen
-class Share:
+class EntrySize:
     """What one entry of the config comes to."""
 
     entry: str
@@ -51,7 +51,7 @@ class BuildCheck:
     buildable: bool  # nothing blocks it, and nothing was left unplanned
     bytes_written: int
     tiles_written: int
-    entries: tuple[Share, ...]
+    entries: tuple[EntrySize, ...]
     edits: Listing[PlannedEdit]
     tile_edits: Listing[PlannedTiles]
     claims: Listing[Claim]
@@ -73,7 +73,7 @@ def _summary(plan: Plan) -> BuildCheck:
         shares.setdefault(edit.owner.entry, [0, 0])[0] += len(edit.data)
     for tiles in plan.tile_edits:
         shares.setdefault(tiles.owner.entry, [0, 0])[1] += len(tiles.data) // TILE_SIZE
-    entries = tuple(Share(name, *sizes) for name, sizes in sorted(shares.items()))
+    entries = tuple(EntrySize(name, *sizes) for name, sizes in sorted(shares.items()))
     return BuildCheck(
         build=plan.build,
         host=plan.config.host,

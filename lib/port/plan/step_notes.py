@@ -1,4 +1,4 @@
-"""What the steps of a plan note down for the last one."""
+"""Records of what a step moved, copied or pointed at, which the last step checks."""
 
 from typing import Literal
 

@@ -1,4 +1,4 @@
-"""Writing the cache. Entries appear whole and never change, so no lock is needed."""
+"""Write the cache. Entries appear whole and never change, so no lock is needed."""
 
 import contextlib
 import os

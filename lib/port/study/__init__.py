@@ -1,1 +1,1 @@
-"""The study of one port, from donor to host."""
+"""Measure one port from its two ROMs. `measure` reports the study, and the planner applies it."""

@@ -1,4 +1,4 @@
-"""What a plan needs of the host's censuses, as records that the cache can hold."""
+"""Cache the host's free space and checksum loops, in the form that the planner reads."""
 
 import attrs
 

@@ -1,4 +1,4 @@
-"""A measured port, as the few answers that a porter wants."""
+"""Print the summary of `measure`."""
 
 from collections import Counter
 from collections.abc import Iterator

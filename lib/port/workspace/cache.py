@@ -1,4 +1,4 @@
-"""Reading the cache of surveys and analyses. Whatever is wrong with it only costs time."""
+"""Read the cache of surveys and analyses. A damaged or missing entry only costs time."""
 
 import contextlib
 import functools

@@ -1,4 +1,4 @@
-"""Records to bytes and back, by their attrs fields, so that no field can be left out.
+"""Serialise records for the cache by their attrs fields, so that no field can be left out.
 
 Everything is stored as a column of values of one type, which keeps a hundred thousand small
 records quick. A value of any type not named here raises TypeError. Unpacking builds only the

@@ -1,4 +1,4 @@
-"""Rewriting the ids that a fighter's code tests for or stores."""
+"""Rewrite the fighter ids that a ported fighter's code tests for or stores."""
 
 from collections.abc import Collection
 

@@ -1,4 +1,4 @@
-"""Which values are addresses: what is proven, and what `pointers` and `not_pointers` say."""
+"""Apply `pointers` and `not_pointers` to a study, and ask about the values left in doubt."""
 
 from collections.abc import Iterable, Sequence
 

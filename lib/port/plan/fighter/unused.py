@@ -1,4 +1,4 @@
-"""The lines of a fighter's entry that several steps may use, and that none has."""
+"""Report the lines of a fighter's entry that no step has used."""
 
 import attrs
 

@@ -1,4 +1,4 @@
-"""What the parts of the table step share."""
+"""The state and lookups that the parts of the table step share."""
 
 from collections.abc import Mapping, Sequence
 

@@ -1,4 +1,4 @@
-"""What the table step tells the plan's last step, and what it must know of the steps before."""
+"""Record moved tables for the plan's last step, and refuse rows in replaced ones."""
 
 from collections.abc import Iterable
 

@@ -1,4 +1,4 @@
-"""The table step: teach the host every newcomer's id. It reads only studies and program bytes."""
+"""The table step: give each newcomer its rows, and make the host's code accept its id."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""Which of the donor's bytes come along."""
+"""Find the blocks of the donor that move with a fighter."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple

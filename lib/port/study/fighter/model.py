@@ -1,4 +1,4 @@
-"""All that placing a fighter needs to know of two games. Addresses are the donor's."""
+"""The records of a fighter's study. Addresses are the donor's."""
 
 from collections.abc import Mapping
 from typing import Literal

@@ -8,7 +8,7 @@ from port.analysis.match.run import EngineMatch
 from port.core.result import Finding
 from port.core.words import counted, some
 from port.study.fighter.model import FighterStudy
-from port.study.fit.model import Change, Counterpart, EngineCounts
+from port.study.fit.model import Counterpart, EngineChange, EngineCounts
 
 
 class EngineNeeds:
@@ -19,13 +19,15 @@ class EngineNeeds:
         self._shifted = [site for site in sure if site.host not in (None, site.offset)]
         self.changes = [*self._field_changes(), *self._differences()]
 
-    def _field_changes(self) -> Iterator[Change]:
+    def _field_changes(self) -> Iterator[EngineChange]:
         for site in self._study.fields:
             if site.host != site.offset or site.confidence != "sure":
                 there = None if site.host is None else _offset(site.host)
-                yield Change("field", site.at, None, _offset(site.offset), there, site.confidence)
+                yield EngineChange(
+                    "field", site.at, None, _offset(site.offset), there, site.confidence
+                )
 
-    def _differences(self) -> Iterator[Change]:
+    def _differences(self) -> Iterator[EngineChange]:
         """In the routines that the fighter calls, where the match's own twin is the one used."""
         differing = {need.address: need.host for need in self._study.needs if need.differences}
         found = dict.fromkeys(
@@ -35,7 +37,7 @@ class EngineNeeds:
             for difference in self._match.differences_in(twin.donor)
         )
         for d in found:
-            yield Change(d.kind, d.donor, d.routine, d.in_donor, d.in_host, d.confidence)
+            yield EngineChange(d.kind, d.donor, d.routine, d.in_donor, d.in_host, d.confidence)
 
     @property
     def counts(self) -> EngineCounts:

@@ -56,7 +56,7 @@ class Counterpart:
 
 
 @attrs.frozen
-class Change:
+class EngineChange:
     """Something other than an address that the host does differently."""
 
     kind: Literal["field", "constant", "table", "target", "variable", "code"]
@@ -114,7 +114,7 @@ class PortFit:
     sites: Listing[Site]
     unmapped: Listing[Unmapped]
     twins: Listing[Counterpart]
-    changes: Listing[Change]
+    changes: Listing[EngineChange]
     numbers: Listing[NumberUse]
     rows: Listing[DirectoryRow]
     hazards: Listing[Hazard]

@@ -1,4 +1,4 @@
-"""Arrays that a directory points at, such as push boxes stored by box first and fighter second."""
+"""Find id tables behind a table of pointers, such as push boxes stored by box, then by fighter."""
 
 import itertools
 from collections import defaultdict

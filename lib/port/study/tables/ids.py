@@ -1,4 +1,4 @@
-"""One game's id tables and checks, with all that it takes to change them."""
+"""Collect one game's id tables and id checks, with the instructions that a change must patch."""
 
 import itertools
 from collections import defaultdict

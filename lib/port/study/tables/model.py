@@ -1,4 +1,4 @@
-"""What is known of two games' ids before any config is read. Plain records, fit for a cache."""
+"""The records of a table study: id tables, their readers, and id checks."""
 
 from collections.abc import Mapping
 from typing import Literal

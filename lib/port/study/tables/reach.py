@@ -1,4 +1,4 @@
-"""What each fighter of the host is proven to read, as a record that the cache can hold."""
+"""Find the bytes that the host's code and each of its fighters are proven to read."""
 
 import bisect
 from collections.abc import Mapping, Sequence

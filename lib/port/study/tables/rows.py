@@ -1,4 +1,4 @@
-"""Which row of a table an id reads."""
+"""Work out which row of a table an id reads."""
 
 from collections.abc import Collection
 

@@ -1,4 +1,4 @@
-"""The costly half of the table step. It depends only on the two ROMs and the fighter."""
+"""Study both games' id tables for one fighter. It depends on no config."""
 
 import functools
 

@@ -1,4 +1,4 @@
-"""Does a second index stay within an id's row, or pick one of several sets of rows?"""
+"""Decide whether a table's second index stays within a row, or picks a set of rows."""
 
 from collections.abc import Iterable
 

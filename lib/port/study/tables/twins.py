@@ -1,4 +1,4 @@
-"""Which of the donor's tables and checks does the job of each of the host's."""
+"""Pair the donor's id tables and id checks with the host's."""
 
 import itertools
 from collections import defaultdict
@@ -16,7 +16,7 @@ from port.study.tables.model import Check, Directory, Table, is_member
 _TELLING = 8  # fighters on whom two sets must agree
 
 
-class Side:
+class _Game:
     """One game's tables and checks, and whose they are."""
 
     def __init__(self, rom: Rom, id: int) -> None:
@@ -49,7 +49,7 @@ class Side:
 class Twins:
     def __init__(self, donor: Rom, id: int, host: Rom, match: Callable[[], EngineMatch]) -> None:
         assert host.game
-        self._donor, self._host = Side(donor, id), Side(host, min(host.game.fighters, default=0))
+        self._donor, self._host = _Game(donor, id), _Game(host, min(host.game.fighters, default=0))
         self._id, self._match, self._common = id, match, common_cast(donor, host)
         self.pairs: dict[str, str] = {}  # the donor's table for each of the host's
         self.rivals: dict[str, str] = {}

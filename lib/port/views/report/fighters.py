@@ -1,4 +1,4 @@
-"""The fighters that a port moves, each with its measurement."""
+"""Measure each fighter that a report is about."""
 
 import functools
 from collections.abc import Iterator

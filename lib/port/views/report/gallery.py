@@ -1,4 +1,4 @@
-"""A fighter's frames, each as a small picture of its own, so that they flow at any width."""
+"""Draw a fighter's frames for the report, each as a picture of its own."""
 
 import base64
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ _MOST_PALETTES = 16
 
 
 @attrs.frozen
-class Picture:
+class Thumbnail:
     url: str
     width: int
     height: int
@@ -25,9 +25,9 @@ class Picture:
 
 @attrs.frozen
 class Gallery:
-    frames: Sequence[tuple[int, Picture]]  # with their numbers
+    frames: Sequence[tuple[int, Thumbnail]]  # with their numbers
     total: int
-    palettes: Picture | None
+    palettes: Thumbnail | None
     caveats: Sequence[str]
 
 
@@ -64,5 +64,5 @@ def _cropped(image: Image.Image) -> Image.Image:
     return image.crop(image.convert("RGBA").getbbox())
 
 
-def _picture(image: Image.Image) -> Picture:
-    return Picture(f"data:image/png;base64,{base64.b64encode(png(image)).decode()}", *image.size)
+def _picture(image: Image.Image) -> Thumbnail:
+    return Thumbnail(f"data:image/png;base64,{base64.b64encode(png(image)).decode()}", *image.size)

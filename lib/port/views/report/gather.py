@@ -22,9 +22,9 @@ from port.plan.config.build import BuildConfig
 from port.plan.report import BuildCheck
 from port.views.report.fighters import Fighter, donor_id, fighters_of, title_of
 from port.views.report.gallery import Gallery, gallery_of
-from port.views.report.grid import Grid, grid_of
+from port.views.report.grid import IdGrid, grid_of
 from port.views.report.missing import Missing, attempt
-from port.views.report.sites import Review, review_of
+from port.views.report.sites import SiteReview, review_of
 from port.views.report.space import Bank, Map, banks_of, map_of
 from port.views.report.stages import Stage, stages_of
 from port.views.result import evidence
@@ -42,7 +42,7 @@ class Tiles:
 class Portrait:
     fighter: Fighter
     gallery: Gallery | Missing
-    review: Review | Missing
+    review: SiteReview | Missing
 
 
 @attrs.frozen
@@ -56,7 +56,7 @@ class Report:
     stages: Sequence[Stage]
     program: Map | Missing
     claims_caveat: str  # what the maps leave out
-    grid: Grid | Missing
+    grid: IdGrid | Missing
     tiles: Tiles | Missing
     portraits: Sequence[Portrait]
     sets: Mapping[str, str]  # the SHA-256 of each program that was read, by set
@@ -91,7 +91,7 @@ def gather(workspace: Workspace, port: str) -> Report:
     claims, caveat = _claims(workspace, ledger, build, check)
     board = check.board if check else config.board if config else entry.board if entry else None
     program: Map | Missing
-    grid: Grid | Missing
+    grid: IdGrid | Missing
     tiles: Tiles | Missing
     if isinstance(host, Missing):
         program = grid = tiles = host

@@ -33,14 +33,14 @@ _MARKS: Mapping[str, tuple[str, str]] = {
 
 
 @attrs.frozen
-class Column:
+class IdColumn:
     id: int
     name: str | None
     ours: bool
 
 
 @attrs.frozen
-class Cell:
+class GridCell:
     value: str
     mark: str
     words: str
@@ -50,18 +50,18 @@ class Cell:
 @attrs.frozen
 class Line:
     first: DirectoryRow  # it names the table, its kind and its view
-    cells: Sequence[Cell]
+    cells: Sequence[GridCell]
     planned: str  # what the plan does to the port's rows
 
 
 @attrs.frozen
-class Grid:
-    columns: Sequence[Column]  # the port's first, so that they show without scrolling
+class IdGrid:
+    columns: Sequence[IdColumn]  # the port's first, so that they show without scrolling
     lines: Sequence[Line]
     left_out: int  # ids
 
 
-def grid_of(host: Rom, ours: Collection[int], plan: BuildCheck | None) -> Grid | Missing:
+def grid_of(host: Rom, ours: Collection[int], plan: BuildCheck | None) -> IdGrid | Missing:
     names = host.game.fighters if host.game else {}
     step = host.game.id_step if host.game else 1
     between = range(0, max([0, *names, *ours]) + 1, step)
@@ -83,10 +83,12 @@ def grid_of(host: Rom, ours: Collection[int], plan: BuildCheck | None) -> Grid |
         own = {id: row for id, row in zip(ids, found, strict=True) if id in ours}
         planned = _planned(own, written, moved.get(found[0].table)) if plan and own else ""
         lines.append(Line(found[0], [_cell(row, names) for row in found], planned))
-    return Grid([Column(id, names.get(id), id in ours) for id in ids], lines, len(every) - len(ids))
+    return IdGrid(
+        [IdColumn(id, names.get(id), id in ours) for id in ids], lines, len(every) - len(ids)
+    )
 
 
-def _cell(row: DirectoryRow, names: Mapping[int, str]) -> Cell:
+def _cell(row: DirectoryRow, names: Mapping[int, str]) -> GridCell:
     mark, words = _MARKS[row.verdict]
     who = ", ".join(names.get(id, f"{id:#04x}") for id in row.whose[:2])
     who += f" +{len(row.whose) - 2}" if row.whose[2:] else ""
@@ -96,7 +98,7 @@ def _cell(row: DirectoryRow, names: Mapping[int, str]) -> Cell:
         value = hex_address(row.target)
     else:
         value = row.value[:_MOST_BYTES].hex() + "…" * (len(row.value) > _MOST_BYTES)
-    return Cell(value, mark, words.format(who=who or "another"), row.detail)
+    return GridCell(value, mark, words.format(who=who or "another"), row.detail)
 
 
 def _planned(own: Mapping[int, DirectoryRow], written: Sequence[Range], moved: int | None) -> str:

@@ -1,4 +1,4 @@
-"""A part of the page that cannot be filled says why, and the rest still appears."""
+"""Stand in for a part of the report that cannot be filled, and say why."""
 
 from collections.abc import Callable
 from typing import TypeVar

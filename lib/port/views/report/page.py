@@ -1,4 +1,4 @@
-"""A report as one HTML file that asks the network for nothing."""
+"""Render a report as one self-contained HTML file."""
 
 import base64
 import functools

@@ -22,12 +22,12 @@ class Cause:
 
 
 @attrs.frozen
-class Review:
+class SiteReview:
     rewrites: int
     causes: Sequence[Cause]  # the gravest first
 
 
-def review_of(measured: Result[PortFit] | Missing) -> Review | Missing:
+def review_of(measured: Result[PortFit] | Missing) -> SiteReview | Missing:
     if isinstance(measured, Missing):
         return measured
     if (references := measured.result.references) is None:
@@ -44,4 +44,4 @@ def review_of(measured: Result[PortFit] | Missing) -> Review | Missing:
         Cause(cause_finding(sites), sites[:MOST_SITES], len(sites)) for sites in groups.values()
     ]
     causes.sort(key=lambda cause: get_args(Severity).index(cause.finding.severity))
-    return Review(references.rewrite, causes)
+    return SiteReview(references.rewrite, causes)

@@ -1,4 +1,4 @@
-"""The host's program and tiles by class, with the claims that lie over them."""
+"""Map the host's program and tiles by class, with the ledger's claims over them."""
 
 import base64
 import zlib

@@ -1,4 +1,4 @@
-"""The steps from a measurement to an accepted port, and what stands in the way at each."""
+"""Summarise a port's stages (measurement, plan, build, acceptance) and their blockers."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
