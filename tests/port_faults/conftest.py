@@ -23,6 +23,7 @@ from port_controls.inputs.snippets import link_snippet
 
 SIZE, ID, GLOBALS, PLAYER, OPPONENT = 0x40000, 0x382, 0xFF8000, 0xFF8400, 0xFF8800
 STACK, HALT = 0xFF1000, 0x100
+STACKED = range(0xFF0000, STACK + 4)
 PRELUDE = r"""
 .macro BARE; .org 0x400,0xff; start: lea 0xff8000,a5; lea 0x400(a5),a6; .endm
 .macro START; BARE; jsr animate:l; .endm
@@ -51,7 +52,6 @@ host = "host"
 [fighters.c]
 donor = "donor"
 fighter = "C"
-roster = false
 tiles = []
 without = ["sound", "portraits", "cpu_opponents"]
 """
@@ -77,7 +77,7 @@ class Game:
         """Run from `label` on an independent 68000, until it returns or comes back to `label`.
 
         A5 is the globals, A6 the player, and the player's word at +0x32 points to the opponent.
-        Returns the bytes of RAM that were written, apart from the stack, by address.
+        Returns the bytes that were written, apart from the stack, by address.
         """
         given = {PLAYER + ID: id, OPPONENT + ID: opponent, PLAYER + 0x32: OPPONENT >> 8 & 0xFF}
         given |= {STACK + 2: HALT >> 8, **(ram or {})}
@@ -102,7 +102,7 @@ class Game:
             cpu.step()
             if cpu.PC in (HALT, self.at[label]):
                 assert cpu.R[15] >= STACK, f"{label} crashed"
-                return {at: byte for at, byte in written.items() if at >= STACK + 4}
+                return {at: byte for at, byte in written.items() if at not in STACKED}
         raise AssertionError(f"{label} did not return")
 
 
@@ -126,10 +126,10 @@ class Pair:
     donor: Game
     host: Game
 
-    def plan(self, lines="", place="id = 3"):
+    def plan(self, lines="", place="id = 3", *, roster=False):
         """Plan exactly this config. `%(label)06x` in `lines` is an address in the host."""
-        lines = lines % self.host.at
-        (self.root / "builds/c.toml").write_text(f"{CONFIG}{place}\n{lines}\n")
+        lines, listed = lines % self.host.at, "" if roster else "roster = false\n"
+        (self.root / "builds/c.toml").write_text(f"{CONFIG}{place}\n{listed}{lines}\n")
         result = make_plan(load_inputs(open_workspace(self.root), "c"))
         plan = result.result
         left = [f for f in result.findings if f.severity in ("blocker", "review")]
@@ -137,11 +137,12 @@ class Pair:
         built = Game(stored_program(plan.host.image, plan.edits), self.host.at) if whole else None
         return Port(result, lines, left, built)
 
-    def port(self, lines="", place="id = 3"):
+    def port(self, lines="", place="id = 3", *, roster=False):
         """As `plan`, after confirming that both games have the same struct and tables."""
-        first = self.plan(lines, place)
+        first = self.plan(lines, place, roster=roster)
         answers = dict.fromkeys(filter(None, map(_confirmation, first.open)))
-        return self.plan("\n".join([*answers, first.lines]), place) if answers else first
+        lines = "\n".join([*answers, first.lines])
+        return self.plan(lines, place, roster=roster) if answers else first
 
 
 def _confirmation(finding):

@@ -100,6 +100,10 @@ STORES = {
     "allocated": "jsr new_shot:l; move.b #2,2(a4)",
     "in_a_long": "jsr new_shot:l; move.l #0x01000207,(a4)",
     "in_a_run": "jsr new_shot:l; move.w #0x101,(a4)+; move.b #2,(a4)+",
+    "indexed": "lea 0x1400(a5),a4; move.w 0x50(a6),d1; lsl.w #7,d1; move.b #2,2(a4,d1.w)",
+    "indexed_from_the_field": "lea 0x1402(a5),a4; move.w 0x50(a6),d1; move.b #2,(a4,d1.w)",
+    "offset_as_index": "jsr new_shot:l; moveq #2,d1; move.b #2,(a4,d1.w)",
+    "through_its_address": "jsr new_shot:l; lea 2(a4),a3; move.b #2,(a3)",
     "passed": "jsr new_shot:l; moveq #2,d0; jsr spawn:l",
     "both_pools": "jsr new_shot:l; move.b #2,2(a4); jsr new_effect:l; move.b #2,2(a4)",
     "tested": "jsr new_shot:l; move.b #2,2(a4); move.b 2(a4),d3; cmpi.b #2,d3; seq 0x51(a6)",
@@ -141,7 +145,7 @@ def test_a_free_list_says_which_pool_it_serves(games, kind):
 
 
 def test_a_type_that_nobody_is_seen_to_choose_is_asked_about(games):
-    both = games(c="jsr new_shot:l; moveq #2,d3; move.b #2,(a4,d3.w)", b="bsr.w spawn")
+    both = games(c="jsr new_shot:l; addq.l #1,a4; move.b #2,1(a4)", b="bsr.w spawn")
     port, (finding,) = answer(both)
     assert finding.code == "short_table"
     assert played(port.built, 3) == played(both.donor, 2)

@@ -101,7 +101,7 @@ class Layouts:
         if read.value not in self._indexes:
             uses = list(self._flow.uses(read.value, read.size))
             for store in [use for use in uses if use.how is How.STORED]:
-                for load in self._loads_after(store, read.size) or ():
+                for load in self.loads_after(store, read.size) or ():
                     later = self._flow.uses(load, read.size)
                     uses += (use._replace(scale=use.scale * store.scale) for use in later)
             self._indexes[read.value] = frozenset(use for use in uses if use.how is How.INDEX)
@@ -173,7 +173,7 @@ class Layouts:
                 starts: Iterable[Start] | None = ()
                 index = None
                 if use.how is How.STORED and (width == 4 or entry in source):
-                    starts = self._loads_after(use, width)
+                    starts = self.loads_after(use, width)
                 elif use.how in (How.INDEXED, How.ADDED) and use.then and use.site not in cuts:
                     starts, index = [use.then], self._index(use)
                 if starts is None:
@@ -229,7 +229,7 @@ class Layouts:
             found = spread(self._graph, use.at, register)
         return found._replace(most=WORD_REACH) if found.most is None and size == 2 else found
 
-    def _loads_after(self, store: Use, width: int) -> tuple[Start, ...] | None:
+    def loads_after(self, store: Use, width: int) -> tuple[Start, ...] | None:
         """The operands that may read what is stored here. None if they cannot be listed."""
         operand = self._graph.at(store.at).operands[store.slot]
         variable = self.follower.accesses.variable(store.at, store.slot)

@@ -7,14 +7,17 @@ from collections.abc import Sequence
 from port.analysis.rom import Rom
 from port.core.ranges import Range
 from port.fighters.contents.run import contents_of
+from port.fighters.contents.trace import Contents
 from port.fighters.discovery.run import with_discovered
 from port.fighters.ownership import material
 from port.fighters.ownership.index_sources import Datum
 from port.fighters.ownership.selections import Selections
 
 
-def selections_of(rom: Rom, id: int, moved: Sequence[Range] | None = None) -> Selections | None:
-    """`moved` is the fighter's private bytes unless it is given. None if no table is known."""
+def selections_of(
+    rom: Rom, id: int, moved: Sequence[Range] | None = None, contents: Contents | None = None
+) -> Selections | None:
+    """`moved` and its `contents` are the fighter's own unless given. None if no table is known."""
     wide = with_discovered(rom)
     own = material(wide, id)
     if (ownership := own.ownership) is None:
@@ -23,7 +26,7 @@ def selections_of(rom: Rom, id: int, moved: Sequence[Range] | None = None) -> Se
     @functools.cache
     def reads() -> dict[int, list[Datum]]:
         found: dict[int, list[Datum]] = defaultdict(list)
-        for read, places in contents_of(rom, own, ownership).reads():
+        for read, places in (contents or contents_of(rom, own, ownership)).reads():
             found[read.at] += (Datum(at, read.size, read.view) for at in places)
         return found
 

@@ -1,12 +1,13 @@
-"""Where the index of a jump table comes from: backward through arithmetic, fields and calls."""
+"""Backward slice of a table's index: through arithmetic, fields and calls, to its values."""
 
 import itertools
 import operator
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from port.analysis.field_accesses import Place
 from port.analysis.results.survey import JumpTable
+from port.fighters.ownership.pools import may_meet
 from port.fighters.ownership.type_numbers import Numbers, Switch, Write
 from port.m68k.decode import SP, Instruction, signed
 from port.m68k.forms import Access, Flow, Mode
@@ -52,6 +53,15 @@ class Feed(NamedTuple):
     lost: int | None = None  # an instruction whose value may be the fighter's, and is not known
 
 
+class Slice(NamedTuple):
+    """All that one value is worked out from."""
+
+    picks: tuple[Pick, ...]  # `entry` is what each has become
+    lost: frozenset[int]  # instructions past which it could not be followed
+    steps: frozenset[int]  # instructions that load or change it
+    places: frozenset[Place]  # fields and variables on the way
+
+
 class _Trail(NamedTuple):
     at: int
     register: int | None  # what it holds before `at`; None for the instruction's source operand
@@ -67,8 +77,13 @@ class Feeds:
         is_own: Callable[[int], bool],
         runs: Callable[[int], bool],
         data: Callable[[int], Iterable[Datum]],
+        makes: Callable[[int, int], bool] = lambda at, register: True,
     ) -> None:
-        """`runs` is false for code that stays behind with another fighter."""
+        """`runs` is false for code that stays behind with another fighter.
+
+        `makes` is false if a register points only at types of object that it never makes.
+        """
+        self._makes = makes
         self._numbers, self._graph = numbers, numbers.follower.graph
         self._is_own, self._runs, self._data = is_own, runs, data
 
@@ -86,6 +101,69 @@ class Feeds:
         if not (read or index):
             lost.add(jumps.site)
         return Feed(tuple(sorted(picks, key=lambda pick: pick[:3])), min(lost, default=None))
+
+    def slice(self, at: int, register: int | None, avoid: Collection[int] = ()) -> Slice:
+        """Of a register before `at`, or else of its source operand. Ways end at `avoid`."""
+        queue, seen = [start := _Trail(at, register, ())], {start}
+        picks, lost, places = set[Pick](), set[int](), set[Place]()
+        for trail in queue:
+            if len(queue) > _MOST_STEPS:
+                lost.add(at)
+                break
+            reader = self._graph.at(trail.at)
+            place = self._any_place(reader) if trail.register is None else None
+            places.update(self._aliases(reader, place) if place else ())
+            for found in self._loaded(reader, place, trail) if place else self._step(trail, None):
+                if isinstance(found, Pick):
+                    picks.add(found._replace(steps=()))
+                elif isinstance(found, int):
+                    lost.add(found)
+                elif found not in seen and found.at not in avoid and self._runs(found.at):
+                    seen.add(found)
+                    queue.append(found)
+        ordered = tuple(sorted(picks, key=lambda pick: pick[:3]))
+        bits = self._graph.registers
+        steps = (t.at for t in queue if t.register is None or bits(t.at)[1] >> t.register & 1)
+        return Slice(ordered, frozenset(lost), frozenset(steps), frozenset(places))
+
+    def _any_place(self, reader: Instruction) -> Place | None:
+        """As `_place`, but an object that is not known may be in RAM too."""
+        source = reader.operands[0]
+        if reader.name == "clr" or any(self._data(reader.address)):
+            return None
+        if place := self._place(reader):
+            return place
+        is_field = source.mode is Mode.DISP and source.register != SP
+        unknown = is_field and None in self._numbers.pools.where(reader.address, source.register)
+        return Place(True, source.value, reader.size) if unknown else None
+
+    def _aliases(self, reader: Instruction, place: Place) -> list[Place]:
+        """A field of an object at a known address is a variable too."""
+        if not place.is_field:
+            return [place]
+        pools = self._numbers.pools.where(reader.address, reader.operands[0].register)
+        return [place, *(Place(False, p.first + place.at, place.size) for p in pools if p)]
+
+    def _loaded(self, reader: Instruction, place: Place, trail: _Trail) -> Iterator[_Trail | int]:
+        """The stores that `reader` may read."""
+        steps = _after(("and", (1 << 8 * (reader.size or 4)) - 1), trail.steps)
+        first, *variables = map(self._numbers.writes, self._aliases(reader, place))
+        writes = [w for w in first if not place.is_field or self._may_read(reader, place, w)]
+        writes += itertools.chain(*variables)
+        yield from self._stores(writes, place, steps, None)
+        clears = (w.touch.address for w in writes if self._is_own(w.touch.address))
+        yield from (_Trail(at, None, steps) for at in clears if self._graph.at(at).name == "clr")
+
+    def _may_read(self, reader: Instruction, field: Place, write: Write) -> bool:
+        at, register = reader.address, reader.operands[0].register
+        if not self._runs(write.touch.address):
+            return False
+        if self._is_own(write.touch.address) and not self._makes(at, register):
+            return False
+        written = self._numbers.objects(write, ())
+        if not field.at:  # any pointer is written through, so there the object must be known
+            written -= {None}
+        return may_meet(self._numbers.pools.where(at, register), written)
 
     def _search(
         self, start: _Trail, switch: Switch | None, done: _Trail | None
@@ -146,15 +224,12 @@ class Feeds:
     ) -> Iterator[_Trail | Pick | int]:
         at, source, program = instruction.address, instruction.operands[0], self._graph.program
         steps = _after(("and", (1 << 8 * (instruction.size or 4)) - 1), steps)
-        if source.mode <= Mode.AN:
-            yield _Trail(at, source.register, steps)
-        elif source.mode in _LITERAL:
+        if instruction.name == "clr" or source.mode in _LITERAL:
+            value = source.value if source.mode in _LITERAL else 0
             if self._is_own(at):
-                yield (
-                    at
-                    if steps is None
-                    else Pick(_result(source.value, steps), source.value, at, None, steps)
-                )
+                yield at if steps is None else Pick(_result(value, steps), value, at, None, steps)
+        elif source.mode <= Mode.AN:
+            yield _Trail(at, source.register, steps)
         else:
             data = list(self._data(at))
             for datum in data:
@@ -165,9 +240,9 @@ class Feeds:
                     else Pick(_result(value, steps), value, datum.address, datum, steps)
                 )
             if place := self._place(instruction):
-                yield from self._stores(
-                    place, steps, switch if switch and at == switch.read else None
-                )
+                switch = switch if switch and at == switch.read else None
+                writes = switch.writes if switch else self._numbers.writes(place)
+                yield from self._stores(writes, place, steps, switch)
             elif not data and not self._reads_the_engine(instruction):
                 yield at
 
@@ -176,7 +251,7 @@ class Feeds:
         at, source = instruction.address, instruction.operands[0]
         if (variable := self._numbers.follower.accesses.variable(at, 0)) is not None:
             return Place(False, variable, instruction.size)
-        if source.mode not in (Mode.INDIRECT, Mode.DISP) or source.register == SP:
+        if source.mode not in (Mode.INDIRECT, Mode.DISP, Mode.INDEX) or source.register == SP:
             return None
         pools = self._numbers.pools.where(at, source.register)
         in_ram = any(pool and pool.first in self._graph.program.ram for pool in pools)
@@ -191,8 +266,10 @@ class Feeds:
             bases = [pool.first if pool else None for pool in pools]
         return all(at is not None and program.holds(at) and not self._is_own(at) for at in bases)
 
-    def _stores(self, place: Place, steps: _Steps, switch: Switch | None) -> Iterator[_Trail | int]:
-        for write in switch.writes if switch else self._numbers.writes(place):
+    def _stores(
+        self, writes: Iterable[Write], place: Place, steps: _Steps, switch: Switch | None
+    ) -> Iterator[_Trail | int]:
+        for write in writes:
             at = write.touch.address
             instruction = self._graph.at(at)
             if not self._runs(at) or instruction.name == "clr" or not _lands(write, switch):
@@ -218,7 +295,7 @@ def _written(instruction: Instruction, register: int, steps: _Steps) -> Iterator
     source, target = operands[0], operands[-1]
     if target.mode > Mode.AN or target.register != register or name in ("exg", "lea"):
         yield at
-    elif name in _COPIES:
+    elif name in (*_COPIES, "clr"):
         yield _Trail(at, None, steps)
     elif name == "ext":
         yield _Trail(at, register, steps)

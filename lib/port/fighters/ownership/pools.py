@@ -27,6 +27,12 @@ class Pool(NamedTuple):
 Where = frozenset[Pool | None]  # None: on some path it is unknown
 
 
+def may_meet(one: Where, other: Where) -> bool:
+    """May an object be among both?"""
+    pairs = ((a, b) for a in one for b in other)
+    return any(not a or not b or a.holds(b.first) or b.holds(a.first) for a, b in pairs)
+
+
 class Pools(Origins):
     """Origins that are also followed into the routines that return them, and through free lists."""
 

@@ -27,7 +27,8 @@ class Selections:
         self._ownership, self._id, self._spans = ownership, id, own
         self._program, self._own = rom.program, masks.from_ranges(own, rom.program.range)
         self.numbers = numbers_of(rom)
-        self._feeds = Feeds(self.numbers, self.is_own, self._runs, data)
+        self.data = data
+        self.feeds = Feeds(self.numbers, self.is_own, self.runs, data, self.makes)
         self.tables = [
             jumps
             for jumps in rom.survey.jump_tables
@@ -50,7 +51,7 @@ class Selections:
         piece = self._ownership.at(address)
         return piece is not None and piece.rule == "stretch" and piece.owners == (self._id,)
 
-    def _runs(self, address: int) -> bool:
+    def runs(self, address: int) -> bool:
         return self.is_own(address) or not self.is_anothers(address)
 
     def choices(self, jumps: JumpTable) -> list[Choice]:
@@ -65,7 +66,7 @@ class Selections:
         if not self.concerns(jumps):
             return Feed()
         switch = self.switches.get(jumps)
-        found = self._feeds.of(jumps, switch)
+        found = self.feeds.of(jumps, switch)
         stored = {store.at for store in switch.stores if store.number is not None} if switch else ()
         picks = tuple(pick for pick in found.picks if pick.datum or pick.at not in stored)
         return Feed(picks, found.lost)
@@ -86,6 +87,10 @@ class Selections:
         """False if it serves only types of object that the fighter does not make."""
         switch = self.switches.get(jumps)
         gates = switch.gates if switch else frozenset()
+        return not (gates and gates <= self._unchosen)
+
+    def makes(self, at: int, register: int) -> bool:
+        gates = self.numbers.pools.gates(at, register)
         return not (gates and gates <= self._unchosen)
 
     @functools.cached_property

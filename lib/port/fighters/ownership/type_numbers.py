@@ -14,15 +14,18 @@ import numpy as np
 
 from port.analysis.cfg import jump_targets
 from port.analysis.dataflow.constants import UNKNOWN
+from port.analysis.dataflow.forward_transfer import ADDRESS_OF, How, Start
+from port.analysis.dataflow.index_ranges import Spread, spread
 from port.analysis.field_accesses import Place, Touch
 from port.analysis.results.survey import JumpTable
 from port.analysis.rom import Rom
+from port.core.address import BUS_MASK
 from port.fighters.dataflow import follower_of
 from port.fighters.discovery.flow import Follower
 from port.fighters.discovery.per_id_values import Curve
 from port.fighters.discovery.values import Number
 from port.fighters.ownership.pools import Pool, Pools, Where, stepped_by
-from port.m68k.decode import SP
+from port.m68k.decode import SP, Instruction, signed
 from port.m68k.forms import Access, Mode
 from port.m68k.table import table
 
@@ -49,6 +52,8 @@ class Write(NamedTuple):
     below: int  # bytes written after the place: one long often fills an object's whole header
     object: int | None = None  # if the operand names it
     run: int | None = None  # the first of several stores through `(An)+` that fill an object
+    via: int | None = None  # the `lea` of the field, if it is written through its address
+    loose: bool = False  # only its index, which is not known, can take it to the place
 
 
 class Store(NamedTuple):
@@ -186,7 +191,9 @@ class _Shared:
         for first in sorted({pool.first for pool in self._pools}):
             direct = writes(Place(False, first + place.at, place.size))
             found += (each._replace(object=first) for each in direct if each.touch not in named)
-        return found
+        known = {write.touch for write in found}
+        loose = self.numbers.loose_writes(place) if place.is_field else ()
+        return [*found, *(write for write in loose if write.touch not in known)]
 
     @functools.cached_property
     def steps(self) -> list[Write]:
@@ -204,9 +211,10 @@ class _Shared:
         read = frozenset().union(*(each.pools for each in self.tables[switch.jumps.table]))
         found = {self._meets(pool, read) for pool in self.numbers.objects(write, calls)}
         verdict = found.pop() if len(found) == 1 else "maybe"
-        if write.run and "yes" not in (verdict, *found):  # any buffer is filled in this way
+        # Any buffer is filled in these ways.
+        if (write.run or write.loose) and "yes" not in (verdict, *found):
             return "no"
-        return "maybe" if verdict == "yes" and switch.is_one_of_many else verdict
+        return "maybe" if verdict == "yes" and (switch.is_one_of_many or write.loose) else verdict
 
     def _meets(self, written: Pool | None, read: Where) -> _Verdict:
         ram = self.numbers.follower.graph.program.ram
@@ -227,6 +235,8 @@ class _Shared:
 
     def is_meant(self, switch: Switch, store: Store) -> bool:
         """Its address says so, or no other table can take the number."""
+        if store.write.loose:
+            return False
         if self.verdict(switch, store.write, store.calls) == "yes":
             return True
         others = (each[0] for at, each in self.tables.items() if at != switch.jumps.table)
@@ -273,20 +283,47 @@ class Numbers:
     def writes(self, place: Place) -> Iterator[Write]:
         accesses = self.follower.accesses
         found = [Write(touch, 0) for touch in accesses.touching(place)]
+        found += (*self._indexed.at(place), *self._through_address(place))
         for size in (2, 4):
             for below in range(size - place.size + 1) if size > place.size else ():
                 wider = Place(place.is_field, place.at + place.size + below - size, size)
                 found += (Write(touch, below) for touch in accesses.exactly(wider))
         return (write for write in found if write.touch.access in (Access.WRITE, Access.MODIFY))
 
+    def _through_address(self, place: Place) -> Iterator[Write]:
+        follower = self.follower
+        for lea in follower.accesses.pointing(place) if place.at else ():
+            start = Start(lea.address, ADDRESS_OF + lea.slot)
+            for use in follower.values.uses(start) if lea.access is Access.ADDRESS else ():
+                if use.how is How.WRITE and (use.offset, use.stride, use.size) == (
+                    0,
+                    0,
+                    place.size,
+                ):
+                    operand = follower.graph.at(use.at).operands[use.slot]
+                    if operand.mode not in (Mode.LIST, Mode.INDEX):
+                        touch = Touch(use.at, use.slot, use.size, operand.access)
+                        yield Write(touch, 0, via=lea.address)
+
+    @functools.cached_property
+    def _indexed(self) -> "_IndexedStores":
+        return _IndexedStores(self, self._moves_to(Mode.INDEX))
+
+    def loose_writes(self, place: Place) -> Iterator[Write]:
+        """Stores of a constant whose index may hold the field's offset as well as the object's."""
+        return self._indexed.reaching(place)
+
     @functools.cached_property
     def _postincs(self) -> list[int]:
-        """The stores of a constant or a data register through `(An)+`."""
+        return self._moves_to(Mode.POSTINC)
+
+    def _moves_to(self, mode: Mode) -> list[int]:
+        """The stores of a constant or a data register through an operand of this mode."""
         program, starts, known = self.follower.graph.program, self.follower.accesses.listed, table()
         words = np.frombuffer(program.opcodes, ">u2", len(program.opcodes) // 2)
         first = words[(starts - program.base) >> 1]
         plain = np.isin(known.mode[0][first], (Mode.IMMEDIATE, Mode.DN))
-        found: list[int] = starts[plain & (known.mode[1][first] == Mode.POSTINC)].tolist()
+        found: list[int] = starts[plain & (known.mode[1][first] == mode)].tolist()
         return [at for at in found if self.follower.graph.at(at).name == "move"]
 
     def runs(self, place: Place) -> Iterator[Write]:
@@ -307,6 +344,10 @@ class Numbers:
     def objects(self, write: Write, calls: tuple[int, ...]) -> Where:
         if write.object is not None:
             return frozenset({Pool(write.object, 0)})
+        if write.via is not None:
+            return self.pools.where(
+                write.via, self.follower.graph.at(write.via).operands[0].register
+            )
         at = write.touch.address
         register = self.follower.graph.at(at).operands[write.touch.slot].register
         return self.pools.where(write.run or at, register, calls)
@@ -344,6 +385,48 @@ class Numbers:
         for origin in sorted(left):
             known = origin.kind == "constant" and not origin.loose
             yield calls, origin.at or outermost, origin.value if known else None
+
+
+class _IndexedStores:
+    """Stores through `d(An,Xn)`. The index picks an object, unless it is a constant."""
+
+    def __init__(self, numbers: Numbers, stores: Iterable[int]) -> None:
+        self._graph, origins = numbers.follower.graph, numbers.follower.origins
+        self._by_end: dict[tuple[bool, int], list[Touch]] = defaultdict(list)
+        self._varying: list[int] = []
+        for at in stores:
+            store = self._graph.at(at)
+            to, touch = store.operands[1], Touch(at, 1, store.size, Access.WRITE)
+            if to.register == SP:
+                continue
+            index = origins.constant(at, to.index_register)
+            end = to.value + signed(index or 0, to.index_size) + store.size
+            self._by_end[True, end].append(touch)
+            if (base := origins.constant(at, to.register)) is not None:
+                self._by_end[False, base + end & BUS_MASK].append(touch)
+            source = store.operands[0]
+            if index is None and (
+                source.mode is Mode.IMMEDIATE or UNKNOWN not in origins.of(at, source.register)
+            ):
+                self._varying.append(at)
+
+    def at(self, place: Place) -> Iterator[Write]:
+        for below in range(4):
+            for touch in self._by_end.get((place.is_field, place.at + place.size + below), ()):
+                if not below or touch.size >= place.size + below:
+                    yield Write(touch, below)
+
+    @functools.cached_property
+    def _spreads(self) -> list[tuple[Instruction, Spread]]:
+        stores = map(self._graph.at, self._varying)
+        return [(s, spread(self._graph, s.address, s.operands[1].index_register)) for s in stores]
+
+    def reaching(self, place: Place) -> Iterator[Write]:
+        for store, (stride, most, _) in self._spreads:
+            rest = place.at + place.size - store.size - store.operands[1].value
+            in_reach = 0 < rest <= (rest if most is None else most) and not rest % (stride or 1)
+            if in_reach and store.size <= place.size:
+                yield Write(Touch(store.address, 1, store.size, Access.WRITE), 0, loose=True)
 
 
 def numbers_of(rom: Rom) -> Numbers:

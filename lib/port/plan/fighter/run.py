@@ -167,5 +167,3 @@ def _account(
         if needed := part not in newcomer.entry.without:
             why += f' To do without, add "{part}" to without = [...] under [{key}].'
         draft.gaps.append(Gap(f"{name}'s {what}", why, needed))
-    what = "animation numbers and the like, and what the engine's routines call in turn"
-    draft.gaps.append(Gap(what, "They are taken to mean the same in both games.", needed=False))

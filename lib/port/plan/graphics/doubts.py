@@ -16,8 +16,6 @@ from port.plan.newcomer import Newcomer
 from port.study.graphics.art import Art
 from port.study.graphics.banks import Store
 
-_PALETTE_BITS = 0x1F
-
 
 def findings(newcomer: Newcomer, art: Art) -> Iterator[Finding]:
     yield from _sources(newcomer, art)
@@ -220,13 +218,3 @@ def _palettes(newcomer: Newcomer, art: Art) -> Iterator[Finding]:
             message = f"Its palettes at {hex_address(left[0].start)} of the donor are the host's."
             step = f"To keep the donor's colours, add them to bring under [{newcomer.key}]."
             yield Finding("palettes_shared", "warning", newcomer.key, message, step)
-    slots = {word.attributes & _PALETTE_BITS for group in art.sprites for word in group.words}
-    if len(slots) > 1:
-        yield Finding(
-            "several_palettes",
-            "note",
-            newcomer.key,
-            f"Its sprites name the palettes {some([str(slot) for slot in sorted(slots)], 8)}. "
-            "Those numbers were kept, and what the host loads into them was not checked.",
-            "Look at its colours in an emulator.",
-        )

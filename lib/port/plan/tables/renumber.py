@@ -306,5 +306,13 @@ class _Numbers:
                 for use in pair.uses
                 if host.handler(use.number) is None and host.entry(use.number) not in cells
             ]
+            displaced = [
+                use
+                for use in pair.uses
+                if not use.sites and use.twin in host.handlers and self._said(use) is None
+                if host.handler(use.number) not in (use.twin, None) and not self._is_left(use)
+            ]
             if lacking := [use for use in lacking if not self._is_left(use)]:
                 self._ask.lost(pair, host, lacking)
+            elif displaced:
+                self._ask.reordered(pair, host, displaced)

@@ -108,6 +108,16 @@ class Questions:
             advice += f". To give them entries, {self._voice.add(' and '.join(lines))}"
         self._voice.ask("short_table", "review", pair.donor, message, advice)
 
+    def reordered(self, pair: TypePair, host: TypeTable, displaced: Sequence[TypeNumber]) -> None:
+        numbers = some([f"{use.number:#04x}" for use in displaced], 4)
+        message = (
+            f"The host's table at {hex_address(host.table.address)} has the handlers of {numbers} "
+            f"under other numbers than the table at {hex_address(pair.donor)}. What the fighter "
+            f"supplies at {hex_address(pair.lost or 0)} could not be read"
+        )
+        advice = "If it uses those, give it the host's numbers in a hook"
+        self._voice.ask("type_suspect", "review", pair.donor, message, advice)
+
     def other_tables(self, use: TypeNumber, host: TypeTable, number: int) -> None:
         """Of a new entry: what else the host looks up by the same number."""
         paired = {pair.host.table.address for pair in self._pairs.values() if pair.host}

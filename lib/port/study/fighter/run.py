@@ -4,7 +4,6 @@ import functools
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 
-from port.analysis.match.model import Difference
 from port.analysis.match.run import EngineMatch
 from port.analysis.rom import Rom
 from port.boards.cps2.sprites import OBJECT_RAM
@@ -23,6 +22,7 @@ from port.relocate.relocation import Relocation
 from port.study.engine_match import engine_match
 from port.study.fighter.assumptions import Assumptions
 from port.study.fighter.data_doubts import data_doubts
+from port.study.fighter.dependencies import Dependencies
 from port.study.fighter.extent import Extent, find_extent, idle
 from port.study.fighter.field_spans import Runs
 from port.study.fighter.id_constants import id_constants
@@ -102,6 +102,8 @@ def study_fighter(
     row_starts = [row.target for row in ownership.cast.rows_of(id) if row.target is not None]
     doubts += _incomplete(donor, own, footprint, taken, row_starts)
     doubts += _draws_itself(links)
+    engine = Dependencies(match, ownership, id, blocks, taken.contents, outside)
+    doubts += engine.doubts
     return FighterStudy(
         fighter=id,
         name=name,
@@ -114,7 +116,7 @@ def study_fighter(
         row_targets=rows,
         rows_into_blocks=tuple(refs.rows_into_blocks()),
         evidence=refs.evidence(),
-        needs=tuple(_needs(donor, match, sorted(outside))),
+        needs=tuple(_needs(donor, match, engine, sorted(outside))),
         fields=tuple(dict.fromkeys(fields)),
         runs=runs.runs,
         host_struct=_host_struct(host, match),
@@ -180,12 +182,11 @@ def _host_struct(host: Rom, match: EngineMatch) -> HostStruct:
     )
 
 
-def _needs(donor: Rom, match: EngineMatch, addresses: Iterable[int]) -> Iterator[Need]:
+def _needs(
+    donor: Rom, match: EngineMatch, engine: Dependencies, addresses: Iterable[int]
+) -> Iterator[Need]:
     program = donor.program
     labels = {address: name for name, address in donor.labels.items()}
-    # Id tables differ because the casts do, and the build gives the fighter its own row.
-    readers = (reader for table in discover_tables(donor) for reader in table.readers)
-    by_id = {at for reader in readers for at in (reader.address, *reader.names_table)}
     for address in addresses:
         label = labels.get(address)
         if not program.holds(address) and address not in program.ram:
@@ -197,15 +198,6 @@ def _needs(donor: Rom, match: EngineMatch, addresses: Iterable[int]) -> Iterator
         if not program.holds(address):
             yield Need(address, "variable", *found)
         elif donor.survey.code[address - program.base]:
-            differences = match.differences_in(address)
-            told = (_told(d) for d in differences if d.kind != "table" or d.donor not in by_id)
-            yield Need(address, "routine", *found, tuple(told))
+            yield Need(address, "routine", *found, tuple(engine.of_routine(address)))
         else:
-            yield Need(address, "table", *found)
-
-
-def _told(difference: Difference) -> str:
-    return (
-        f"`{difference.in_donor}` at {hex_address(difference.donor)} where the host's has "
-        f"`{difference.in_host}`"
-    )
+            yield Need(address, "table", *found, tuple(engine.of_data(address, twin.host)))

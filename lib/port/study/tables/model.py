@@ -129,6 +129,7 @@ class Ids:
 class Roster:
     table: Table  # its last row is the terminator
     ids: tuple[FighterId, ...]
+    lengths: tuple[str, ...] = ()  # the places in the program that depend on its length
 
 
 @attrs.frozen

@@ -6,6 +6,7 @@ from port.analysis.rom import Rom
 from port.games.roster import ROSTER, is_of_fighters, listed_ids
 from port.rom.image import View
 from port.study.tables.model import Roster, Table
+from port.study.tables.roster_length import roster_lengths
 from port.study.tables.routes import code_of
 
 
@@ -22,5 +23,6 @@ def read_roster(host: Rom, address: int, size: int) -> Roster | None:
             name = ROSTER if host.labels.get(ROSTER) == address else f"{ROSTER}_{address:06x}"
             rows = len(ids) + 1
             table = Table(name, address, width, width, "value", view, rows, rows, address)
-            return Roster(attrs.evolve(table, routes=code_of(host).routes(table)), ids)
+            table = attrs.evolve(table, routes=code_of(host).routes(table))
+            return Roster(table, ids, roster_lengths(host, address, width, len(ids)))
     return None

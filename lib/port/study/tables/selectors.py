@@ -93,7 +93,8 @@ class _Study:
         if sites or moved:
             twin = twin or _twin_table(self._match, jumps)
         lacking = range(twin.entries if twin else len(handlers), len(handlers))
-        open_ = {entry for entry in lacking if not own.is_anothers(handlers[entry])}
+        displaced = self._displaced(handlers, twin) if twin and any(lost) else ()
+        open_ = {entry for entry in (*lacking, *displaced) if not own.is_anothers(handlers[entry])}
         lost.append(own.unexplained(jumps, lacking.start))
         first_lost = min(filter(None, lost), default=None)
         if not (entries := {*sites, *moved, *(open_ if first_lost else ())}):
@@ -110,11 +111,15 @@ class _Study:
 
     def _is_unlike(self, handlers: list[int], twin: JumpTable) -> bool:
         """Has the host's table another length, or its handlers in another order?"""
+        return twin.entries != len(handlers) or bool(self._displaced(handlers, twin))
+
+    def _displaced(self, handlers: list[int], twin: JumpTable) -> list[int]:
+        """The entries whose handler the host has under another number."""
         theirs = list(jump_targets(self._host.survey, twin))
-        if len(theirs) != len(handlers):
-            return True
-        found = ((self._match.twin(to), there) for to, there in zip(handlers, theirs, strict=True))
-        return any(t.confidence == "sure" and there != t.host in theirs for t, there in found)
+        found = enumerate(zip(map(self._match.twin, handlers), theirs, strict=False))
+        return [
+            n for n, (t, there) in found if t.confidence == "sure" and there != t.host in theirs
+        ]
 
     def _gather(self, jumps: JumpTable, sites: dict[int, set[Site]], *, follow: bool) -> int | None:
         """Add the sites for each entry. Returns where a value was lost, if one was."""

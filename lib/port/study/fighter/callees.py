@@ -1,0 +1,209 @@
+"""The call graph below the engine's routines that a fighter runs, walked in both games at once."""
+
+import functools
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from port.analysis.cfg import graph_of, jump_targets
+from port.analysis.match.model import LIKELY, Difference
+from port.analysis.match.run import EngineMatch
+from port.analysis.match.sides import Side
+from port.analysis.match.tokens import Role
+from port.analysis.results.survey import JumpTable
+from port.core.address import hex_address
+from port.fighters.discovery.run import discover, knows_id_field
+from port.fighters.ownership.selections import Selections
+from port.m68k.forms import Access, Flow, Mode
+
+
+class Callee(NamedTuple):
+    """A routine of the donor, by its number in the match, and what the host runs in its place."""
+
+    routine: int
+    host: int  # -1 if that is not known
+
+
+class Callees:
+    def __init__(self, match: EngineMatch, own: Selections, named: Iterable[int]) -> None:
+        """`named` are the addresses outside the fighter that it holds."""
+        self._match, self._own, self._named = match, own, set(named)
+        program, code = match.donor.program, match.donor.survey.code
+        entries = (at for at in self._named if program.holds(at) and code[at - program.base])
+        self._donor, self._host = match.pairs.donor, match.pairs.host
+        self._graph = own.numbers.follower.graph
+        self._jumps = {jumps.site: jumps for jumps in own.tables}
+        self._host_jumps = {jumps.site: jumps for jumps in match.host.survey.jump_tables}
+        roots = {at: self.of(at, match.twin(at).host) for at in sorted(entries)}
+        # The fighter also runs the handler of each type that it stores.
+        self.handlers = dict(self._stored_types())
+        # A routine is told of once: under its own name if it has one, or else its first caller's.
+        sure = (root for at, root in roots.items() if match.twin(at).confidence == "sure")
+        told = {root.routine for root in sure}
+        self.below: dict[int, list[Callee]] = {}
+        for at, root in sorted(roots.items(), key=lambda item: item[1].routine not in told):
+            self.below[at] = self._walk(root, told)
+        self.handlers = {at: root for at, root in self.handlers.items() if at not in roots}
+        for at, root in self.handlers.items():
+            self.below[at] = [] if root.routine in told else self._walk(root, told)
+        self._reached = {callee.routine for found in self.below.values() for callee in found}
+
+    def holds(self, at: int) -> bool:
+        """Is this instruction in a routine that the fighter runs?"""
+        index = self._donor.tokens.at(at)
+        return index >= 0 and self._donor.routine.item(index) in self._reached
+
+    def of(self, here: int, there: int | None) -> Callee:
+        index = int(self._donor.tokens.starts.searchsorted(here, "right")) - 1
+        routine, other = self._donor.routine.item(index), self._host.tokens.at(there or -1)
+        if self._match.routines.grade[routine] >= LIKELY:
+            other = self._match.routines.host.item(routine)
+        return Callee(routine, self._host.routine.item(other) if other >= 0 else -1)
+
+    def entry(self, callee: Callee) -> int:
+        return self._donor.entry(callee.routine)
+
+    def _walk(self, root: Callee, told: set[int]) -> list[Callee]:
+        queue = [root]
+        told.add(root.routine)
+        for callee in queue:
+            for here, there in self._onward(callee):
+                stays = self._own.is_own(here) or not self._own.is_anothers(here)
+                if stays and (found := self.of(here, there)).routine not in told:
+                    told.add(found.routine)
+                    queue.append(found)
+        return queue
+
+    def instructions(self, callee: Callee) -> Iterator[tuple[int, int]]:
+        """Each by its index in the match, with the host's or -1."""
+        span = self._donor.span(callee.routine)
+        twins = self._match.placed[span].tolist()
+        if not self._is_matched(callee):
+            start, same = self._host.bounds[callee.host], self._is_same_code(callee)
+            twins = [start + n if same else -1 for n in range(len(twins))]
+        return zip(range(span.start, span.stop), twins, strict=True)
+
+    def _is_matched(self, callee: Callee) -> bool:
+        return bool(self._match.routines.grade[callee.routine] >= LIKELY)
+
+    def _is_same_code(self, callee: Callee) -> bool:
+        ours, theirs = self._donor.exact[callee.routine], self._host.exact[callee.host]
+        return callee.host >= 0 and bool(ours == theirs)
+
+    def _onward(self, callee: Callee) -> Iterator[tuple[int, int | None]]:
+        ours, theirs = self._donor.tokens, self._host.tokens
+        if not (self._is_matched(callee) or self._is_same_code(callee)):
+            return
+        for i, j in self.instructions(callee):
+            at = ours.starts.item(i)
+            if jumps := self._jumps.get(at):
+                twin = self._host_jumps.get(theirs.starts.item(j)) if j >= 0 else None
+                yield from self._cases(jumps, twin, self._taken(jumps))
+            elif (to := ours.goes.item(i)) >= 0:
+                there = theirs.goes.item(j) if j >= 0 else -1
+                yield ours.starts.item(to), theirs.starts.item(there) if there >= 0 else None
+        if (after := self._graph.after(at)) is not None:
+            yield after, theirs.starts.item(j + 1) if 0 <= j < len(theirs) - 1 else None
+
+    def _taken(self, jumps: JumpTable) -> Iterable[int]:
+        """The entries that the fighter may select."""
+        feed, switch = self._own.feed(jumps), self._own.switches.get(jumps)
+        known = {pick.entry for pick in feed.picks} | {c.entry for c in self._own.choices(jumps)}
+        is_state = switch is not None and not switch.is_by_type
+        return sorted(known) if known and not (feed.lost or is_state) else range(jumps.entries)
+
+    def _cases(
+        self, jumps: JumpTable, twin: JumpTable | None, entries: Iterable[int]
+    ) -> Iterator[tuple[int, int | None]]:
+        """A handler that is not matched is held against the host's of the same number."""
+        ours = list(jump_targets(self._match.donor.survey, jumps))
+        theirs = dict(enumerate(jump_targets(self._match.host.survey, twin))) if twin else {}
+        for entry in (entry for entry in entries if entry < len(ours)):
+            if ours[entry] in self._graph.starts and not self._own.is_own(ours[entry]):
+                yield ours[entry], theirs.get(entry)
+
+    def _stored_types(self) -> Iterator[tuple[int, Callee]]:
+        for jumps, switch in self._own.switches.items():
+            if switch.jumps.format != "long_pointer" and switch.is_one_of_many:
+                continue
+            entries = {choice.entry for choice in self._own.choices(jumps) if choice.sure}
+            if entries and switch.is_by_type:
+                twin = self._host_jumps.get(self._match.twin(jumps.site).settled or -1)
+                for here, there in self._cases(jumps, twin, sorted(entries)):
+                    # Without a twin, `type_needed` asks for the handler.
+                    if self._is_matched(root := self.of(here, there)):
+                        yield here, root
+
+    def differences(self, callee: Callee, *, is_named: bool = False) -> Iterator[str]:
+        """In its own instructions. The data that they name is not compared here.
+
+        Unless the fighter names the routine, what cannot matter to it is left out.
+        """
+        if self._is_matched(callee):
+            for found in self._match.differences_in(self.entry(callee)):
+                if found.kind != "table" and (is_named or self._matters(callee, found)):
+                    place = hex_address(found.donor)
+                    yield f"`{found.in_donor}` at {place} where the host's has `{found.in_host}`"
+        elif callee.host >= 0 and not (self._is_same_code(callee) and self._names_alike(callee)):
+            here, there = hex_address(self.entry(callee)), self._host.entry(callee.host)
+            yield f"the code at {here} where the host's has other code, at {hex_address(there)}"
+
+    def _matters(self, callee: Callee, found: Difference) -> bool:
+        if found.kind != "code":
+            return found.kind != "constant" or found.donor not in self._by_id
+        span, other = self._donor.span(callee.routine), self._host.span(callee.host)
+        twins = self._match.pairs.twin[span]
+        extra = np.r_[span][twins < 0], np.setdiff1d(np.r_[other], twins)
+        sides = zip((self._donor, self._host), extra, self._shared_variables, strict=True)
+        return not any(map(len, extra)) or not all(
+            _keeps_books(side, index, shared) for side, each, shared in sides for index in each
+        )
+
+    @functools.cached_property
+    def _by_id(self) -> set[int]:
+        """Instructions that hold an id or a set of ids. The table step deals with those."""
+        donor, origins = self._match.donor, self._own.numbers.follower.origins
+        found = {use.address for use in discover(donor).uses} if knows_id_field(donor) else set()
+        held = (
+            (at, o.register)
+            for at in found
+            for o in self._graph.at(at).operands
+            if o.mode is Mode.DN
+        )
+        return found | {origin.at for each in held for origin in origins.of(*each)}
+
+    @functools.cached_property
+    def _shared_variables(self) -> tuple[set[int], set[int]]:
+        """In each game, those that matched code names, or the fighter."""
+        placed = self._match.placed
+        rows = np.flatnonzero(placed >= 0), placed[placed >= 0]
+        ours, theirs = (
+            set(side.tokens.value[:, each][side.tokens.role[:, each] == Role.VARIABLE].tolist())
+            for side, each in zip((self._donor, self._host), rows, strict=True)
+        )
+        return ours | self._named, theirs
+
+    def _names_alike(self, callee: Callee) -> bool:
+        """Do two routines of the same instructions name the same variables and fields?"""
+        ours, theirs = self._donor.tokens, self._host.tokens
+        span, other = self._donor.span(callee.routine), self._host.span(callee.host)
+        for slot, n in np.argwhere(np.isin(ours.role[:, span], (Role.VARIABLE, Role.FIELD))):
+            value = ours.value.item(slot, span.start + n)
+            is_field = ours.role[slot, span.start + n] == Role.FIELD
+            twin = self._match.field(value) if is_field else self._match.twin(value)
+            if twin.confidence == "sure" and twin.host != theirs.value[slot, other.start + n]:
+                return False
+        return True
+
+
+def _keeps_books(side: Side, index: int, shared: set[int]) -> bool:
+    """Does the instruction only change a variable that the other game lacks?"""
+    graph, at = graph_of(side.rom.survey), side.tokens.starts.item(index)
+    slot = len(graph.at(at).operands) - 1
+    if slot < 0 or graph.flow(at) != Flow.NEXT or graph.registers(at)[1]:
+        return False
+    variable = side.tokens.value.item(slot, index)
+    is_written = graph.at(at).operands[slot].access in (Access.WRITE, Access.MODIFY)
+    in_ram = side.tokens.role[slot, index] == Role.VARIABLE and variable in graph.program.ram
+    return bool(is_written and in_ram and variable not in shared)

@@ -1,0 +1,100 @@
+"""What a fighter depends on in the engine, and how the host's differs: code, tables and colours."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from port.analysis.dataflow.forward_transfer import ADDRESS_OF, VALUE_OF, Start
+from port.analysis.layouts.accesses import Naming
+from port.analysis.match.run import EngineMatch
+from port.analysis.match.tokens import Role
+from port.boards.cps2.sprites import OBJECT_RAM
+from port.core.address import hex_address
+from port.core.ranges import Range
+from port.fighters.contents.trace import Contents
+from port.fighters.dataflow import layouts_of
+from port.fighters.footprint.selections import selections_of
+from port.fighters.ownership import Ownership
+from port.m68k.forms import Mode
+from port.study.fighter.callees import Callee, Callees
+from port.study.fighter.model import Doubt
+from port.study.fighter.palettes import palette_doubts
+from port.study.fighter.table_numbers import TableNumbers
+from port.study.fighter.tile_codes import tile_codes
+
+_PALETTE_BITS = 0x1F
+
+
+class Dependencies:
+    def __init__(
+        self,
+        match: EngineMatch,
+        ownership: Ownership,
+        id: int,
+        blocks: Sequence[Range],
+        contents: Contents,
+        named: Iterable[int],
+    ) -> None:
+        """`blocks` are what moves, and `named` the addresses outside them that they hold."""
+        own = selections_of(match.donor, id, blocks, contents)
+        assert own
+        self._match, self._own, self._contents = match, own, contents
+        self._layouts, self._terrain = layouts_of(match.donor), ownership.terrain
+        self._sprites = [*ownership.walk_of(id).sprites, *contents.records.sprites]
+        self._callees = Callees(match, own, named)
+        self._tables = TableNumbers(match, self._terrain, own, self._callees, id)
+        self.doubts = self._tables.doubts()
+        self.doubts += (*self._handlers(), *self._tile_codes(), *self._palettes())
+
+    def of_routine(self, entry: int) -> Iterator[str]:
+        """How it differs from its twin, with all that it calls."""
+        for n, callee in enumerate(self._callees.below[entry]):
+            where = f", in {hex_address(self._callees.entry(callee))}, which it runs" * bool(n)
+            yield from (text + where for text in self._differences(callee, root=not n))
+
+    def of_data(self, address: int, there: int | None) -> Iterator[str]:
+        """How data that the fighter names differs from its twin, where the fighter reads it."""
+        starts = (entry.start for entry in self._layouts.naming(address))
+        own = [Naming(start, 0, address) for start in sorted(starts) if self._own.is_own(start.at)]
+        for naming in own or [Naming(Start(0, 0), -1, address)]:  # only its data holds the address
+            if found := self._tables.difference(naming, there):
+                yield found
+                return
+
+    def _differences(self, callee: Callee, *, root: bool = False) -> Iterator[str]:
+        ours, theirs = self._match.pairs.donor.tokens, self._match.pairs.host.tokens
+        if not root or self._match.twin(self._callees.entry(callee)).settled is not None:
+            yield from self._callees.differences(callee, is_named=root)
+        for i, j in self._callees.instructions(callee):
+            for slot in (slot for slot in (0, 1) if j >= 0 and ours.role[slot, i] == Role.DATA):
+                at = ours.starts.item(i)
+                is_value = self._layouts.follower.graph.at(at).operands[slot].mode is Mode.IMMEDIATE
+                start = Start(at, (VALUE_OF if is_value else ADDRESS_OF) + slot)
+                naming = Naming(start, slot, ours.value.item(slot, i))
+                if found := self._tables.difference(naming, theirs.value.item(slot, j)):
+                    yield found
+
+    def _handlers(self) -> Iterator[Doubt]:
+        for at in self._callees.handlers:
+            if first := next(self.of_routine(at), None):
+                message = f"The handler {hex_address(at)}, whose type it stores, has {first}"
+                advice = "For the donor's behaviour, give the type a new entry in `types`"
+                yield Doubt("twin_differs", at, message, advice, blocks=False)
+
+    def _tile_codes(self) -> Iterator[Doubt]:
+        words = {sprite.address for sprite in self._sprites}
+        drawn = set[int]()
+        for read, places in self._contents.reads():
+            # Data of no format that goes straight there has a doubt of its own.
+            straight = any(at in OBJECT_RAM for at in self._layouts.outputs(read))
+            if straight or not words.isdisjoint(places):
+                drawn.add(read.at)
+        return tile_codes(self._layouts, self._own, drawn)
+
+    def _palettes(self) -> Iterator[Doubt]:
+        def stays(at: int) -> bool:
+            return not (self._own.is_own(at) or self._own.is_anothers(at))
+
+        def differences(at: int) -> list[str]:
+            return list(self._differences(self._callees.of(at, self._match.twin(at).host)))
+
+        numbers = {sprite.attributes & _PALETTE_BITS for sprite in self._sprites}
+        return palette_doubts(self._match, numbers, stays, differences)

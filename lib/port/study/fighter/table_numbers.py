@@ -1,0 +1,286 @@
+"""The engine's tables of data that a fighter indexes or reads, compared with the host's."""
+
+import bisect
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from port.analysis.dataflow.forward_transfer import How, Start
+from port.analysis.layouts.accesses import Index, Naming, namings, reached
+from port.analysis.layouts.model import Entry, Layout
+from port.analysis.match.run import EngineMatch
+from port.analysis.results.xrefs import TAKES_ADDRESS
+from port.analysis.rom import Rom
+from port.core.address import BUS_MASK, hex_address
+from port.core.ranges import Range, merged
+from port.core.words import some
+from port.fighters.dataflow import layouts_of
+from port.fighters.discovery.run import discover, discover_tables
+from port.fighters.ownership.index_sources import Datum, Feeds, Pick, Slice
+from port.fighters.ownership.reachability import Terrain
+from port.fighters.ownership.selections import Selections
+from port.games.roster import ROSTER
+from port.m68k.decode import signed
+from port.study.fighter.callees import Callees
+from port.study.fighter.model import Doubt
+from port.study.fighter.twin_data import TwinData
+
+_MOST_BIAS = 32  # bytes by which a base may lie before its table, in code
+_MOST_STEPS = 200
+
+
+class _Table(NamedTuple):
+    naming: Naming
+    span: Range
+    there: int | None  # the host's address for the one that is named
+
+
+class TableNumbers:
+    def __init__(
+        self, match: EngineMatch, terrain: Terrain, own: Selections, callees: Callees, id: int
+    ) -> None:
+        self._match, self._terrain, self._own, self._callees = match, terrain, own, callees
+        self._layouts, self._graph = layouts_of(match.donor), own.numbers.follower.graph
+        self.data = TwinData(match, self._layouts, terrain)
+        # Id tables differ because the casts do, and the build gives the fighter its own row.
+        by_id = discover_tables(match.donor)
+        readers = (reader for table in by_id for reader in table.readers)
+        self._by_id = {at for reader in readers for at in (reader.address, *reader.names_table)}
+        jumps = (jumps.range for jumps in match.donor.survey.jump_tables)
+        roster = [Range(at, at + 1) for name, at in match.donor.labels.items() if name == ROSTER]
+        self._elsewhere = merged([*(table.range for table in by_id), *jumps, *roster])
+        self._asked: set[int] = set()
+        self._rows = _row_reads(match.donor, id)
+        self._feeds = Feeds(own.numbers, own.is_own, own.runs, self._data, own.makes)
+
+    def _data(self, at: int) -> list[Datum]:
+        return [*self._own.data(at), *self._rows.get(at, ())]
+
+    def doubts(self) -> list[Doubt]:
+        """One for each table in which a number of the fighter's finds another entry."""
+        found: dict[int, Doubt] = {}
+        for naming in namings(self._layouts, self._graph.program.range, TAKES_ADDRESS):
+            at = naming.start.at
+            in_engine = not (self._own.is_own(at) or self._own.is_anothers(at))
+            if naming.address in found or not in_engine:
+                continue
+            table = self._table(naming) if self._layouts.follower.accesses.lists(at) else None
+            if table and (message := self._judge(table)):
+                advice = "Give the fighter the host's numbers, or the host those entries, in a hook"
+                found[naming.address] = Doubt("entry_differs", naming.address, message, advice)
+        self._asked = set(found)
+        return list(found.values())
+
+    def difference(self, naming: Naming, there: int | None) -> str | None:
+        """Of data that the fighter names, or a routine that it runs. Ask for `doubts` first."""
+        if there is None or naming.address in self._asked:
+            return None
+        if (table := self._table(naming, there)) is None:
+            return None
+        if (entries := self._entries(naming)) is None:
+            found = self._whole(table)
+        else:
+            differences = (self._entry_difference(table, *entry) for entry in entries)
+            found = next(filter(None, differences), None)
+        if found is None:
+            return None
+        here, place = hex_address(naming.address), hex_address(found)
+        return f"data at {here} that differs at {place} from the host's at {hex_address(there)}"
+
+    def _table(self, naming: Naming, there: int | None = None) -> _Table | None:
+        """None if another step deals with it, or it is plainly the same in the host."""
+        address, elsewhere = naming.address, self._elsewhere
+        near = elsewhere[: bisect.bisect(elsewhere, address, key=lambda span: span.start)][-1:]
+        if naming.start.at in self._by_id or address in self._terrain.tables:
+            return None
+        if any(address in span for span in near) or not (span := self._span(address)):
+            return None
+        there = self._there(naming) if there is None else there
+        if there is not None and self.data.is_plainly_same(span, there + span.start - address):
+            return None
+        return _Table(naming, span, there)
+
+    def _span(self, address: int) -> Range | None:
+        """An entry that code reads directly does not end the table."""
+        terrain = self._terrain
+        is_routine = self._graph.routine(address) == address
+        starts = range(address, address + (1 if is_routine else _MOST_BIAS))
+        start = next((at for at in starts if not terrain.is_code(at)), None)
+        if start is None or not terrain.program.holds(start):
+            return None
+        end = terrain.boundaries.safe_span(start).end
+        while terrain.program.holds(end) and not terrain.is_code(end):
+            edges = terrain.entering(end)
+            if not (edges and all(edge.size for edge in edges)):
+                break
+            end = terrain.boundaries.safe_span(end).end
+        return Range(start, end)
+
+    def _there(self, naming: Naming) -> int | None:
+        ours, theirs = self._match.pairs.donor.tokens, self._match.pairs.host.tokens
+        twin = self._match.placed.item(ours.at(naming.start.at))
+        if twin < 0:
+            return self._match.twin(naming.address).host
+        return int(theirs.value.item(naming.slot, twin)) & BUS_MASK
+
+    def _layout(self, naming: Naming) -> Layout:
+        return self._layouts.of(frozenset([Entry(naming.start)])) if naming.slot >= 0 else Layout()
+
+    def _whole(self, table: _Table) -> int | None:
+        assert table.there is not None
+        address, span = table.naming.address, table.span
+        layout = self._layout(table.naming) if span.start == address else Layout()
+        return self.data.difference(span, table.there + span.start - address, layout)
+
+    def _indexes(self, start: Start) -> set[Index]:
+        """A reader that gets its table from a field may serve the fighter's own tables too."""
+        every = [found for found in reached(self._layouts, start) if found.indexes]
+        shared = {f.indexes[0] for f in every if f.stored and any(self._own.data(f.use.at))}
+        return {found.indexes[0] for found in every} - shared
+
+    def _slice(self, feeds: Feeds, naming: Naming, index: Index) -> Slice:
+        return feeds.slice(index.at, index.register, self._other_ways(naming, index))
+
+    def _other_ways(self, naming: Naming, index: Index) -> set[int]:
+        """Ways to a shared reader on which its base register holds another table."""
+        origins, base = self._layouts.follower.origins, index.base
+
+        def leads(at: int) -> bool:
+            return any(each.at == naming.start.at for each in origins.of(at, base or 0))
+
+        if base is None or not leads(index.at):
+            return set()
+        queue, other = [index.at], set[int]()
+        for at in queue:
+            inner, calls = self._graph.predecessors(at)
+            for before in (*inner, *calls) if len(queue) < _MOST_STEPS else ():
+                if before != naming.start.at and before not in queue:
+                    (queue.append if leads(before) else other.add)(before)
+        return other
+
+    def _entries(self, naming: Naming) -> list[tuple[Index, Pick]] | None:
+        """All that is read while the fighter runs. None unless constants or its data decide."""
+
+        def runs(at: int) -> bool:
+            return self._own.is_own(at) or self._callees.holds(at)
+
+        every = list(reached(self._layouts, naming.start)) if naming.slot >= 0 else []
+        if not every or not all(found.indexes for found in every):
+            return None
+        feeds, entries = Feeds(self._own.numbers, runs, runs, self._own.data), []
+        for index in {found.indexes[0] for found in every}:
+            found = self._slice(feeds, naming, index)
+            if found.lost or found.places or not found.picks:
+                return None
+            entries += [(index, pick) for pick in found.picks]
+        return sorted(entries, key=lambda entry: entry[1][:3])
+
+    def _entry(self, table: _Table, index: Index, pick: Pick) -> int:
+        return table.naming.address + index.offset + signed(pick.entry, max(index.size, 2))
+
+    def _entry_difference(self, table: _Table, index: Index, pick: Pick) -> int | None:
+        assert table.there is not None
+        at, address = self._entry(table, index, pick), table.naming.address
+        if not self._graph.program.holds(at):
+            return None
+        use = index.use._replace(offset=0, stride=0, scale=0)
+        is_sum = use.how is not How.READ
+        entry = Entry(use.then) if is_sum and use.then else Entry(Start(use.at, 0), use)
+        layout = self._layouts.of(frozenset([entry]))
+        end = max(table.span.end, at + (layout.reach or 2))
+        if layout.reach is None or layout.reach > table.span.size:
+            end = (
+                min(at + index.stride, end)
+                if index.stride > 2
+                else self._terrain.boundaries.likely_span(at).end
+            )
+        offsets = [(each, address) for each in self._layout(table.naming).offsets]
+        there = table.there + at - address
+        return self.data.difference(Range(at, end), there, layout, offsets)
+
+    def _judge(self, table: _Table) -> str | None:
+        naming, wrong = table.naming, defaultdict[int, list[tuple[Index, Pick]]](list)
+        unknown: list[int] = []
+        for index in sorted(self._indexes(naming.start), key=lambda index: index.at):
+            found = self._slice(self._feeds, naming, index)
+            unknown += filter(self._may_be_own, sorted(found.lost))
+            new_types = self._new_types(found)
+            for pick in (pick for pick in found.picks if pick.at not in new_types):
+                if self._entry(table, index, pick) in table.span:
+                    wrong[pick.entry].append((index, pick))
+            if not (found.picks or unknown):
+                unknown += self._in_inner_tables(naming, index)
+        what = (
+            f"The table at {hex_address(naming.address)}, named at {hex_address(naming.start.at)}"
+        )
+        if table.there is None:
+            picks = [pick for each in wrong.values() for _, pick in each if pick.datum]
+            return f"{what}, has no twin. The fighter has {_told(picks)}" if picks else None
+        what += f", is the host's {hex_address(table.there)}"
+        differing = [
+            each
+            for _, each in sorted(wrong.items())
+            if any(self._entry_difference(table, *first) for first in dict(each).items())
+        ]
+        if differing:
+            picks = [pick for each in differing for _, pick in each]
+            return f"{what}, which has another entry or none for the fighter's {_told(picks)}"
+        if unknown and (at := self._whole(table)):
+            return (
+                f"{what}, which differs at {hex_address(at)}. The number that the fighter supplies "
+                f"at {hex_address(unknown[0])} could not be worked out"
+            )
+        return None
+
+    def _new_types(self, found: Slice) -> set[int]:
+        """Stores of a type whose handler moves. `short_table` asks for the rows of such a type."""
+        fields = {place for place in found.places if place.is_field} or found.places
+        switches = (each for each in self._own.switches.values() if fields == {each.place})
+        choices = (choice for each in switches for choice in self._own.choices(each.jumps))
+        return {c.at for c in choices if c.sure and self._own.is_own(c.handler)}
+
+    def _may_be_own(self, at: int) -> bool:
+        return self._own.is_own(at) or self._callees.holds(at) or any(self._data(at))
+
+    def _in_inner_tables(self, naming: Naming, outer: Index) -> Iterator[int]:
+        """Where the fighter supplies a second index: into the row, or into what it leads to."""
+        every = [f for f in reached(self._layouts, naming.start) if f.indexes[:1] == (outer,)]
+        inner = {index for found in every for index in found.indexes[1:]}
+        for use in (found.use for found in every if found.use.how is How.READ):
+            if use.size == 4 and use.then:
+                onward = reached(self._layouts, use.then)
+                inner.update(f.indexes[0] for f in onward if f.indexes and not f.stored)
+        for index in sorted(inner, key=lambda index: index.at):
+            found = self._feeds.slice(index.at, index.register)
+            yield from (pick.at for pick in found.picks)
+            yield from filter(self._own.is_own, sorted(found.lost))
+
+
+def _row_reads(donor: Rom, id: int) -> dict[int, list[Datum]]:
+    """The places in the fighter's rows that each instruction may read.
+
+    A plain value that no other fighter has is left out: `row_needed` asks for that.
+    """
+    layouts, found, program = layouts_of(donor), defaultdict(list), donor.program
+    for table in (each for each in discover_tables(donor) if each.kind in ("value", "record")):
+        starts = {
+            each: table.address + row * table.stride
+            for each in discover(donor).cast
+            if table.readers and (row := table.readers[0].rows[each]) is not None
+        }
+        if (start := starts.pop(id, None)) is None:
+            continue
+        for read in layouts.of(layouts.naming(table.address)).reads:
+            at = start + read.offset
+            if 0 <= read.offset < table.stride and program.holds(at, read.size):
+                others = {
+                    program.read(o + read.offset, read.size, read.view) for o in starts.values()
+                }
+                if table.kind == "record" or program.read(at, read.size, read.view) in others:
+                    found[read.at].append(Datum(at, read.size, read.view))
+    return found
+
+
+def _told(picks: Sequence[Pick]) -> str:
+    first = {pick.value: pick.at for pick in reversed(picks)}
+    return some([f"{value:#04x} at {hex_address(at)}" for value, at in sorted(first.items())], 4)

@@ -1,0 +1,259 @@
+"""What a fighter depends on in the engine: tables, callees, tile codes and palettes.
+
+A finding must come exactly if the build, with that finding accepted, acts otherwise than the donor
+does on the emulated 68000.
+"""
+
+import re
+
+import pytest
+
+GAME = """
+START; bsr.w frame; bra.s start
+frame: CODE; {frame}; rts
+ROWS code
+{engine}
+.even
+A_code: {a}; addq.w #1,0x50(a6); rts
+B_code: subq.w #2,0x52(a6); rts
+.if DONOR; C_code: {c}; rts; .endif
+"""
+
+
+def accepting(games, lines="", codes=()):
+    """The findings that are left after twins are confirmed, and the port with those accepted."""
+    port = games.port(lines)
+    for finding in (f for f in port.open if f.code in ("twin_unsure", "twin_missing")):
+        key = re.search(r'map\."(\w+)"', finding.next)[1]
+        names = [name for name, at in games.donor.at.items() if at == int(key, 16)]
+        lines += f'\nmap."{key}" = "{games.host.at[names[0]] if names else int(key, 16):#08x}"'
+        port = None
+    port = port or games.port(lines)
+    offers = [re.search(r'"\w+@\w+"', finding.next)[0] for finding in port.open]
+    accepted = games.port(f"{lines}\naccept = [{', '.join(offers)}]") if offers else port
+    assert accepted.open == []
+    return port.open, accepted
+
+
+def judged(pair, **parts):
+    games = pair(GAME.format_map({"frame": "", "a": ""} | parts))
+    found, port = accepting(games)
+    runs = port.built.run("frame", 3), games.donor.run("frame", 2)
+    assert bool(found) == (runs[0] != runs[1]), found
+    return games, found
+
+
+def either(donor, host):
+    return f".if DONOR; {donor}; .else; {host}; .endif"
+
+
+WORDS = "table: .word 11,12;" + either(".word 13,14", ".word 23") + "; .even; after: rts"
+LOOKUP = "look: add.w d0,d0; lea table:l,a0; move.w (a0,d0.w),0x60(a6); rts;"
+BY_FIELD = "use: moveq #0,d0; move.b 0x62(a6),d0; bsr.w look; rts;" + LOOKUP
+POINTERS = "look: lsl.w #2,d0; lea table(pc),a0; movea.l (a0,d0.w),a0; move.l (a0),0x60(a6); rts;"
+RECORDS = "x0: .long 1; x1: .long 2; x2: .long 3+DONOR"
+CALLED = {"a": "moveq #0,d0; jsr look:l", "c": "moveq #{},d0; jsr look:l"}
+STORED = {"frame": "bsr.w use", "a": "move.b #1,0x62(a6)", "engine": BY_FIELD + WORDS}
+TABLES = {
+    "in_a_register": CALLED | {"engine": LOOKUP + WORDS},
+    "in_a_field": STORED | {"c": "move.b #{},0x62(a6)"},
+    "in_its_data": STORED
+    | {"c": "lea 1f(pc),a1; move.b 1(a1),0x62(a6); rts; 1: .byte 0,{}; .even"},
+    "pointers": CALLED
+    | {"engine": POINTERS + "table: .long x0,x1,x2;" + either("", "nop") + ";" + RECORDS},
+    "offsets": CALLED
+    | {
+        "engine": "look: add.w d0,d0; lea table(pc),a0; adda.w (a0,d0.w),a0; move.l (a0),0x60(a6);"
+        "rts; table: .word x0-table,x1-table,x2-table;" + either("", ".word 0") + ";" + RECORDS
+    },
+    "records": CALLED
+    | {
+        "engine": "look: mulu #6,d0; lea table(pc),a0; adda.w d0,a0; move.w (a0)+,0x60(a6);"
+        "move.l (a0),0x64(a6); rts; table: .word 1,2,3,4,5,6,7,8,9+DONOR"
+    },
+    "based_before_its_start": CALLED
+    | {
+        "engine": "look: add.w d0,d0; move.w table-2(pc,d0.w),0x60(a6); rts; table: .word 5,6+DONOR"
+    },
+}
+
+
+@pytest.mark.parametrize("number", [1, 2])
+@pytest.mark.parametrize("form", TABLES)
+def test_a_number_whose_entry_differs_is_refused(pair, form, number):
+    parts = TABLES[form] | {"c": TABLES[form]["c"].format(number)}
+    games, found = judged(pair, **parts)
+    table = games.donor.at["table"] - 2 * (form == "based_before_its_start")
+    assert [(f.code, f.place[-8:]) for f in found] == [("entry_differs", f"{table:#08x}")] * (
+        number == 2
+    )
+
+
+def test_a_number_past_the_hosts_end_is_refused(pair):
+    _, [found] = judged(pair, **STORED, c="move.b #3,0x62(a6)")
+    assert "fighter's 0x03" in found.message
+
+
+def test_a_number_that_is_worked_out_is_refused(pair):
+    _, [found] = judged(pair, **STORED, c="move.b #1,0x62(a6); addq.b #1,0x62(a6)")
+    assert "could not be worked out" in found.message
+
+
+@pytest.mark.parametrize("number", [1, 2])
+def test_a_table_that_its_own_code_reads(pair, number):
+    c = f"moveq #{2 * number},d0; lea table:l,a0; move.w (a0,d0.w),0x66(a6)"
+    _, found = judged(pair, **STORED, c=c)
+    assert len(found) == (number == 2)
+
+
+def test_a_reader_that_two_tables_share_keeps_them_apart(pair):
+    engine = "theirs: lea table:l,a0; look: move.w (a0,d0.w),0x60(a6); rts;" + WORDS
+    c = "lea 1f(pc),a0; moveq #4,d0; jsr look:l; rts; 1: .word 1,2,3"
+    assert judged(pair, engine=engine, a="moveq #0,d0; jsr theirs:l", c=c)[1] == []
+
+
+@pytest.mark.parametrize("number", [1, 2])
+def test_a_number_in_its_row_of_an_id_table(pair, number):
+    engine = f"""use: moveq #0,d0; move.b 0x382(a6),d0; lea classes:l,a0; move.b (a0,d0.w),d0
+    bsr.w look; rts; classes: .byte 1,2,{number},1; {LOOKUP}{WORDS}"""
+    _, found = judged(pair, frame="bsr.w use", engine=engine, c="st 0x50(a6)")
+    assert [f.code for f in found] == ["entry_differs"] * (number == 2)
+
+
+HANDLERS = """use: moveq #0,d0; move.b 0x62(a6),d0; lsl.w #2,d0; movea.l types(pc,d0.w),a0; jmp (a0)
+types: .long h0; {}; h0: addq.w #1,0x70(a6); not.w 0x72(a6); neg.w 0x74(a6); rts
+h1: subq.w #{},0x76(a6); eori.w #5,0x78(a6); st 0x7a(a6); clr.w 0x7c(a6); not.l 0x90(a6); rts
+h2: ori.w #9,0x80(a6); addq.l #3,0x84(a6); not.b 0x88(a6); neg.l 0x8c(a6); st 0x94(a6); rts"""
+
+
+def test_a_handler_that_differs_is_seen_through_its_type(pair):
+    engine = HANDLERS.format(".long h1,h2", "2+DONOR")
+    _, [found] = judged(pair, **STORED | {"engine": engine}, c="move.b #1,0x62(a6)")
+    assert found.code == "twin_differs"
+
+
+def test_a_type_that_is_worked_out_is_refused_if_the_order_differs(pair):
+    engine = HANDLERS.format(either(".long h1,h2", ".long h2,h1"), 2)
+    engine += "; init: jsr h1:l; jsr h2:l; rts"
+    parts = {"frame": "bsr.w use; bsr.w init", "engine": engine}
+    _, [found] = judged(pair, **parts, c="addq.b #1,0x62(a6)")
+    assert found.code == "type_suspect"
+
+
+OUTER = "outer: addq.w #3,0x60(a6); not.w 0x62(a6); {}; rts; .org 0x1000,0xff;"
+MIDDLE = "middle: subq.w #5,0x64(a6); neg.w 0x66(a6); jmp inner:l;"
+INNER = "inner: addq.w #1,0x68(a6); eori.w #9,0x6a(a6); {}; rts;"
+CALLS = {
+    "a_constant": ("jsr middle:l", MIDDLE + INNER.format("addq.w #1+{0},0x6c(a6)")),
+    "other_code": (
+        "jsr inner:l",
+        "inner: .if {0}; not.l 0x6c(a6); .else; st 0x70(a6); .endif; rts",
+    ),
+    "data": ("jsr inner:l", INNER.format("move.w datum(pc),0x6c(a6)") + "datum: .word 4+{0}"),
+    "data_behind_a_pointer": (
+        "jsr inner:l",
+        INNER.format("movea.l datum(pc),a0; move.w (a0),0x6c(a6)")
+        + "datum: .long 1f; 1: .word {0}",
+    ),
+    "a_state": (
+        "move.w 0x6e(a6),d0; move.w 1f(pc,d0.w),d0; jmp 1f(pc,d0.w); 1: .word inner-1b,other-1b",
+        INNER.format("addq.w #1+{0},0x6c(a6)") + "other: clr.w 0x6e(a6); rts",
+    ),
+}
+
+
+@pytest.mark.parametrize("differs", [False, True])
+@pytest.mark.parametrize("kind", CALLS)
+def test_a_difference_is_seen_through_calls(pair, kind, differs):
+    call, inner = CALLS[kind]
+    engine = OUTER.format(call) + inner.format("DONOR" if differs else "0")
+    games, found = judged(pair, engine=engine, a="jsr outer:l", c="jsr outer:l")
+    assert [f.code for f in found] == ["twin_differs"] * differs
+    for finding in found:
+        named = (int(at, 16) for at in re.findall(r"0x\w{6}", finding.message))
+        assert any(0 <= at - games.donor.at["inner"] < 0x20 for at in named)
+
+
+def test_bringing_the_callers_too_gives_the_donors_behaviour(pair):
+    engine = OUTER.format("jsr inner:l") + INNER.format("addq.w #1+DONOR,0x6c(a6)")
+    games = pair(GAME.format(frame="", engine=engine, a="jsr outer:l", c="jsr outer:l"))
+    outer, inner = (f'"{games.donor.at[name]:#08x}"' for name in ("outer", "inner"))
+    assert games.port(f"bring = [{outer}]").codes == ["twin_differs"]
+    port = games.port(f"bring = [{outer}, {inner}]")
+    assert port.built.run("frame", 3) == games.donor.run("frame", 2)
+
+
+DRAW = "draw: lea 0x700000,a1; put: move.w 0x10(a6),(a1)+; move.w 0x14(a6),(a1)+; {}; rts"
+TILES = {
+    "in_a_register": (DRAW.format("move.w d2,(a1)+; clr.w (a1)+"), "move.w #0x1234,d2; jsr draw:l"),
+    "in_a_field": (DRAW.format("move.w 0x60(a6),(a1)+; clr.w (a1)+"), "move.w #0x1234,0x60(a6)"),
+    "in_a_long": (DRAW.format("move.l 0x60(a6),(a1)+"), "move.l #0x12340001,0x60(a6)"),
+    "through_a_variable": (
+        "draw: move.l #0x700000,0x20(a5); bsr.w put; rts; put: movea.l 0x20(a5),a1;"
+        "move.w 0x60(a6),d4; movem.w d2-d5,(a1); addq.l #8,0x20(a5); rts",
+        "move.w #0x1234,0x60(a6)",
+    ),
+    "through_a_buffer": (
+        "draw: lea 0x2000(a5),a1; move.w 0x60(a6),4(a1); lea 0x2000(a5),a0; lea 0x700000,a1;"
+        "moveq #7,d0; 1: move.l (a0)+,(a1)+; dbra d0,1b; rts",
+        "move.w #0x1234,0x60(a6)",
+    ),
+    "a_place": (DRAW.format("move.w 0x60(a6),(a1)+; clr.w (a1)+"), "move.w #0x1234,0x10(a6)"),
+}
+
+
+@pytest.mark.parametrize("form", TILES)
+def test_a_tile_code_in_its_code_is_refused(pair, form):
+    engine, c = TILES[form]
+    frame = "" if "draw" in c else "bsr.w draw"
+    games = pair(GAME.format(frame=frame, engine=engine, a=c.replace("0x1234", "0x77"), c=c))
+    found = [f for f in games.port().open if not f.code.startswith("twin")]
+    written = games.donor.run("frame", 2)
+    is_code = (written.get(0x700004), written.get(0x700005)) == (0x12, 0x34)
+    assert is_code == (form != "a_place")
+    assert [(f.code, "0x1234" in f.message) for f in found] == [
+        ("sprites_undeclared", True)
+    ] * is_code
+
+
+COPY = "copy: move.l (a0)+,(a1)+; dbra d0,copy; rts;"
+FIXED = (
+    "colours: move.w #0x9140,0x80410a; lea fixed:l,a0; lea 0x914000+32*{first},a1;"
+    "moveq #{longs}-1,d0; bsr.w copy; rts;" + COPY + "fixed: .fill 16,2,0xf00; .fill 16,2,{second}"
+)
+OWN = (
+    "colours: move.w #0x9140,0x80410a; ROW own; moveq #4,d0; add.b 0x70(a6),d0; lsl.w #5,d0;"
+    "lea 0x914000,a1; adda.w d0,a1; moveq #{}-1,d0; bra.w copy;" + COPY + "ROWS own;"
+    "A_own: .fill 32,2,1; B_own: .fill 32,2,2; .if DONOR; C_own: .fill 32,2,3; .endif"
+)
+# The engine, the number in the record, and the palette that it then draws with.
+PALETTES = {
+    "the_same": (FIXED.format(first=8, longs=16, second="0xf0+DONOR"), 8, 8),
+    "other_colours": (FIXED.format(first=8, longs=16, second="0xf0+DONOR"), 9, 9),
+    "elsewhere": (FIXED.format(first="(7+DONOR)", longs=16, second="0xf0"), 9, 9),
+    "not_loaded": (FIXED.format(first=8, longs="8+8*DONOR", second="0xf0"), 9, 9),
+    "its_first": (OWN.format("8+8*DONOR"), 0, 4),
+    "its_second": (OWN.format("16"), 1, 5),
+    "its_second_not_loaded": (OWN.format("8+8*DONOR"), 1, 5),
+}
+SPRITE = """records.frame = { size = 2, fields = [] }
+records.sprite = { size = 4, sprite = { tile = "tile", attributes = "attr" }, fields = [
+  { name = "tile", at = 0, type = "u16" }, { name = "attr", at = 2, type = "u16" }] }"""
+SPRITES = (
+    '{ name = "art", address = %(art)d, stride = 4, kind = "data_pointer", view = "data", '
+    'count = 4, record = "sprite" }'
+)
+
+
+@pytest.mark.parametrize("form", PALETTES)
+def test_a_palette_that_the_host_loads_otherwise_is_refused(pair, form):
+    engine, number, palette = PALETTES[form]
+    engine += f"""; draw: ROW art; move.l (a0),0x700004; rts; ROWS art
+    A_art: .word 1,0; B_art: .word 2,0; .if DONOR; C_art: .word 3,{number}; .endif"""
+    source = GAME.format(frame="bsr.w colours; bsr.w draw", engine=engine, a="", c="st 0x50(a6)")
+    games = pair(source, [SPRITES], SPRITE)
+    found, port = accepting(games, 'keep_sprites = ["sprite"]')
+    runs = port.built.run("frame", 3), games.donor.run("frame", 2)
+    ours, theirs = ([run.get(0x914000 + 32 * palette + n) for n in range(32)] for run in runs)
+    assert None not in theirs
+    assert [f.code for f in found] == ["palette_differs"] * (ours != theirs)
