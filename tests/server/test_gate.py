@@ -36,3 +36,13 @@ def test_a_tool_is_offered_only_while_a_receipt_vouches_for_the_running_code(
         assert "withheld" in server.ask("prompts/get", name="artifact_audit")["error"]["message"]
         own.vouch("context")  # as after an upgrade, when a rebuild may give other bytes
         assert "restart" in withheld(server)["blocker_summary"]
+
+
+def test_source_that_changes_between_the_handshake_and_the_imports_is_not_trusted(
+    kernel, root, tmp_path
+):
+    own = kernel.copied_to(tmp_path / "kernel")
+    with own.serve("--root", root) as server:
+        own.append("ops/capacity.py", "edited = True\n")
+        own.vouch("capacity")
+        assert "restart" in withheld(server)["port_capacity"]

@@ -9,6 +9,7 @@ What these files draw on is in `support`.
 # What every answer passes through, and no operation imports: loading, and the front ends.
 _FRONT = (
     *("port.__init__", "port.workspace.load", "port.server"),
+    "port.cli.process",
     *("port.cli.main", "port.cli.operations", "port.cli.progress", "port.store.protected_paths"),
 )
 

@@ -36,6 +36,7 @@ from port.cli import (
 from port.cli.help_overview import overview
 from port.cli.output import print_error
 from port.cli.parser import BAD_INPUT, Parser
+from port.cli.process import tune_process
 from port.core.errors import FileError, PortError
 from port.core.version import VERSION
 from port.ops.support.errors import error_json
@@ -91,6 +92,8 @@ def build_parser() -> Parser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if argv is None:
+        tune_process()
     words = list(sys.argv[1:] if argv is None else argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a file name the terminal cannot show

@@ -40,6 +40,7 @@ def run(args: argparse.Namespace) -> int:
 
     Exit status: 0 when stdin closes, 3 for a bad folder or port.toml, 4 if stdout breaks.
     """
+    _defer_models()
     from port.server.app import serve
     from port.workspace.cache import CacheReader
 
@@ -50,3 +51,10 @@ def run(args: argparse.Namespace) -> int:
         return BAD_CONFIGURATION
     sys.stderr.flush()
     os._exit(0)  # a cancelled call may still be measuring, and Python would wait for it
+
+
+def _defer_models() -> None:
+    """Build each of the SDK's 500 message validators on first use, since few are ever used."""
+    from pydantic import BaseModel
+
+    BaseModel.model_config["defer_build"] = True

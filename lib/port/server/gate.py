@@ -26,6 +26,11 @@ class Gate:
         standings = map(self._check.standing, modules)
         self._at_start = {one.module: one.digest for one in standings if one.validated}
 
+    def code_imported(self) -> None:
+        """Trust no receipt if the source changed during the imports: they may mix two versions."""
+        if self._source.index().snapshot != self._source_at_start:
+            self._at_start.clear()
+
     def look_again(self) -> None:
         """Once for each request: without file events, it lists the whole package."""
         now = self._source.index().snapshot, _contents(receipts_folder() / INDEX_NAME)

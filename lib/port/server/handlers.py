@@ -43,13 +43,21 @@ class Handlers:
         self._rom_cache, self._watch = rom_cache, Watch(rom_cache.root)
         operations = (*CONTEXT_OPERATIONS, *OPERATIONS)
         self._tools = by_name(operations)
-        for tool in self._tools.values():
-            _ = tool.records  # imports each measurement before the gate looks at its source
         self._gate = Gate({module for each in operations for module in each.declared.controls})
         self._calls = Calls(rom_cache, self._watch, self._gate)
+        self._imported = False
+
+    def _check_source(self) -> None:
+        """Before each request. The first imports the measurements; the handshake does not."""
+        if not self._imported:
+            for tool in self._tools.values():
+                _ = tool.records
+            self._gate.code_imported()
+            self._imported = True
+        self._gate.look_again()
 
     async def list_tools(self, _: Context, __: object) -> t.ListToolsResult:
-        self._gate.look_again()
+        self._check_source()
         gives = stamped_schema([Manifest])
         listed = [_tool(MANIFEST_TOOL, MANIFEST_DESCRIPTION, _manifest_takes(), gives)]
         for tool in self._tools.values():
@@ -73,7 +81,7 @@ class Handlers:
         return t.CallToolResult(content=content, structured_content=data, is_error=False)
 
     async def list_prompts(self, _: Context, __: object) -> t.ListPromptsResult:
-        self._gate.look_again()
+        self._check_source()
         offered = self._gate.weakest(self._tools[prompts.TOOL].modules).validated
         return t.ListPromptsResult(prompts=prompts.listed() if offered else [])
 
@@ -104,7 +112,7 @@ class Handlers:
         return Answer(encodable(data), picture)
 
     def _work(self, name: str, arguments: Json, reporter: Reporter) -> Answer:
-        self._gate.look_again()
+        self._check_source()
         if name == MANIFEST_TOOL:
             return self._manifest(arguments)
         if (tool := self._tools.get(name)) is None:

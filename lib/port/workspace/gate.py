@@ -87,7 +87,8 @@ def _verdict_and_tier(receipt: Snapshot, module: str) -> tuple[str, str]:
 
 def _matches(package: Path, file: SourceFile) -> bool:
     try:
-        data = (package / file.path).read_bytes()
+        with open(f"{package}/{file.path}", "rb", 0) as stream:  # noqa: PTH123 (twice as fast)
+            data = stream.read()
     except (OSError, ValueError):
         return False
     return text_hash(data) == file.text or code_hash(file.path, data) == file.code
