@@ -1,26 +1,20 @@
 """The MCP server's memory, speed and economy: `python benchmarks/server.py`.
 
-It serves a large workspace with misleading notes, and then the demo's. It runs a copy of the
-kernel with stand-in receipts, over real pipes, and reads Linux's /proc. Exits 1 on a miss.
+It serves a large workspace with misleading notes. Exits 1 on a miss.
 """
 
-import compileall
-import contextlib
 import json
-import os
 import re
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
-from port.cli.demo_files import write_demo
+from _mcp import serving, validated_kernel
+
 from port.ops.context.text import file_id
 from port.workspace.file_index import scan
-from port_controls.checks import MODULES
-from port_controls.checks.support.checkout import Checkout
 from port_controls.checks.support.misleading import PORT, Misleading
 
 RUNS, EACH, DIARY, REPEATS = 200, 50, 60, 30
@@ -41,21 +35,6 @@ ON_LARGE = {
     "port_facts": {},
     "port_ledger": {},
 }
-ON_DEMO = {
-    "port_games": {"rom": "host"},
-    "port_codeblock_survey": {"rom": "host", "list": "instructions"},
-    "port_read": {"rom": "host", "at": "0x400"},
-    "port_capacity": {"rom": "host", "blocks": [4096], "tiles": True},
-    "port_rebase_plan": {"rom": "host", "ranges": ["$400:$900"], "to": ["$f0000"]},
-    "port_directory_rows": {"rom": "host", "fighter": 8},
-    "port_idtables": {"rom": "host", "id": 8},
-    "port_footprint": {"rom": "donor", "fighter": "Vesper"},
-    "port_tiles": {"rom": "donor", "fighter": "Vesper"},
-    "port_engine_match": {"donor": "donor", "host": "host"},
-    "port_merge_classify": {"original": "host", "hacks": ["host", "donor"]},
-    "port_check": {"build": "vesper"},
-    "harness_snapshot": {},
-}
 RECORDS = (
     "port.toml",
     "builds/*",
@@ -64,48 +43,6 @@ RECORDS = (
     "acceptance/*.jsonl",
     "receipts/*/*",
 )
-
-
-class Client:
-    def __init__(self, process):
-        self.process = process
-        hello = {"capabilities": {}, "clientInfo": {"name": "benchmark", "version": "1"}}
-        self.ask("initialize", protocolVersion="2025-06-18", **hello)
-        self._send(method="notifications/initialized")
-
-    def _send(self, **message):
-        self.process.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
-        self.process.stdin.flush()
-
-    def ask(self, method, **params):
-        start = time.perf_counter()
-        self._send(id=1, method=method, params=params)
-        line = self.process.stdout.readline()
-        self.ms, self.bytes = (time.perf_counter() - start) * 1000, len(line)
-        return json.loads(line)["result"]
-
-    def call(self, tool, **arguments):
-        return self.ask("tools/call", name=tool, arguments=arguments)["structuredContent"]
-
-    def _from_proc(self, name):
-        return Path(f"/proc/{self.process.pid}/{name}").read_text(encoding="utf-8")
-
-    @property
-    def cpu_ms(self):
-        fields = self._from_proc("stat").rpartition(")")[2].split()
-        return (int(fields[11]) + int(fields[12])) * 1000 / os.sysconf("SC_CLK_TCK")
-
-    @property
-    def megabytes(self):
-        return int(re.search(r"VmRSS:\s*(\d+)", self._from_proc("status"))[1]) * 1024 / 1e6
-
-
-@contextlib.contextmanager
-def serving(kernel, root):
-    command = kernel.command("serve", "--root", root, "--no-cache")
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen(command, env=kernel.env, **pipes) as process:
-        yield Client(process)
 
 
 def ask_for_blockers(client):
@@ -141,8 +78,7 @@ def at_rest(client):
     seen = len(json.dumps([(one["name"], one["description"], one["inputSchema"]) for one in tools]))
     files, idle = client.call("server_manifest")["result"]["files"], client.megabytes
     print(f"{len(tools)} tools in {seen:,} bytes; {files:,} files; idle {idle:.0f} MB")
-    targets = {"schemas": seen < SCHEMA_BYTES, "idle memory": idle < IDLE_MB}
-    return targets | {"every tool timed": {one["name"] for one in tools} == {*ON_LARGE, *ON_DEMO}}
+    return {"schemas": seen < SCHEMA_BYTES, "idle memory": idle < IDLE_MB}
 
 
 def recall(client, project):
@@ -161,11 +97,11 @@ def repeating(client, calls):
     targets = {}
     for tool, arguments in calls.items():
         client.call(tool, **arguments)
-        first, before = client.ms, client.cpu_ms
+        first, before = client.ms, client.cpu_seconds() * 1000
         median = statistics.median(
             client.call(tool, **arguments) and client.ms for _ in range(REPEATS)
         )
-        cpu = (client.cpu_ms - before) / REPEATS
+        cpu = (client.cpu_seconds() * 1000 - before) / REPEATS
         print(
             f"{tool}: first {first:,.0f} ms, then {median:.1f} ms ({cpu:.1f} of CPU), "
             f"{client.bytes:,} bytes"
@@ -180,9 +116,9 @@ def rescanning(client, project):
     """A call that listed the workspace could not cost a small part of listing it."""
     start = time.process_time()
     scan(project.root)
-    listing, before = (time.process_time() - start) * 1000, client.cpu_ms
+    listing, before = (time.process_time() - start) * 1000, client.cpu_seconds() * 1000
     snapshots = {client.call("harness_snapshot")["meta"]["snapshot"] for _ in range(REPEATS)}
-    call = (client.cpu_ms - before) / REPEATS
+    call = (client.cpu_seconds() * 1000 - before) / REPEATS
     print(f"CPU to list the workspace once: {listing:.0f} ms; for a call: {call:.1f} ms")
     project.write("runs/diagnostic-7/frame-7.json", "{}")
     snapshots.add(client.call("blocker_summary", port=PORT)["meta"]["snapshot"])
@@ -193,20 +129,14 @@ def rescanning(client, project):
 def main():
     with tempfile.TemporaryDirectory(prefix="portkernel-bench-") as scratch:
         home = Path(scratch).resolve()
-        kernel = Checkout.made_in(home / "kernel").vouch(*MODULES)
-        compileall.compile_dir(kernel.package, quiet=2)  # as installing it does
+        kernel = validated_kernel(home / "kernel")
         project = Misleading(home / "large")
         project.crowd(RUNS, EACH, DIARY)
         project.move_on()
         project.break_config()
-        with serving(kernel, project.root) as client:
+        with serving(kernel, project.root, "--no-cache") as client:
             targets = at_rest(client) | recall(client, project) | repeating(client, ON_LARGE)
             targets |= rescanning(client, project)
-        print("\nthe demo's workspace")
-        (home / "demo").mkdir()
-        write_demo(home / "demo")
-        with serving(kernel, home / "demo") as client:
-            targets |= repeating(client, ON_DEMO)
     for missed in (name for name, met in targets.items() if not met):
         print(f"missed: {missed}")
     return int(not all(targets.values()))

@@ -5,7 +5,7 @@ from collections import defaultdict
 from attrs import field, frozen
 
 from port_controls.second_engine.generator.chance import Stream
-from port_controls.second_engine.generator.design import Design
+from port_controls.second_engine.generator.design import SHEET_TILES, Design
 
 _ROW = 16  # tiles across the sheet
 _FIRST_PORTRAIT = 0x15000
@@ -37,7 +37,8 @@ class Places:
 class Sheet:
     """Hands out blocks of tiles, in rows two tiles high."""
 
-    def __init__(self, first: int) -> None:
+    def __init__(self, first: int, *, wraps: bool = False) -> None:
+        self._wraps = wraps  # when it is full, later pictures share the tiles of earlier ones
         self.first = first
         self.used: list[int] = []  # counted from the first
         self._next = 0
@@ -45,6 +46,8 @@ class Sheet:
     def take(self, across: int, down: int) -> int:
         if self._next % _ROW + across > _ROW:
             self._next += 2 * _ROW - self._next % _ROW
+        if self._wraps and self._next >= SHEET_TILES - 0x120:
+            self._next = 0
         corner = self._next
         self.used += (corner + x + _ROW * y for x in range(across) for y in range(down))
         self._next += across
@@ -69,7 +72,7 @@ class Art:
 
     def lists(self, name: str) -> list[SpriteList]:
         r = self._game.stream(name, "pics")
-        sheet = self.sheets[name] = Sheet(self._game.first_tiles[name])
+        sheet = self.sheets[name] = Sheet(self._game.first_tiles[name], wraps=self._game.growth > 1)
         return [self._list(name, label, r, sheet) for label in self._pictures[name]]
 
     def portrait(self, name: str) -> SpriteList:

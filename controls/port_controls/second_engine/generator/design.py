@@ -6,6 +6,8 @@ from port_controls.second_engine.generator.ram import lay_out
 from port_controls.second_engine.generator.recipe import Recipe
 
 _PLAIN_SHOTS = 4
+_GROWTH = 3  # of a fighter's moves, and of the steps in each
+SHEET_TILES = 0x1200  # for each fighter
 _EVERYONE = [*VETERANS.values(), *NEWCOMERS.values()]
 
 
@@ -15,6 +17,7 @@ class Design:
     def __init__(self, recipe: Recipe, side: Side) -> None:
         self.recipe, self.side = recipe, side
         self.is_donor = side is DONOR
+        self.growth = _GROWTH if recipe.full_size else 1
         self.names = list(side.cast.values())
         self.r = self.stream(side.name)
         self.ram = lay_out(self.r, donor=self.is_donor)
@@ -22,7 +25,7 @@ class Design:
         order = self.names.copy()
         self.r.shuffle(order)
         self.first_tiles = {
-            name: (2 + k % 2) * 0x10000 + 0x4400 + k // 2 * 0x1200 + self.r.randrange(16) * 16
+            name: (2 + k % 2) * 0x10000 + 0x4400 + k // 2 * SHEET_TILES + self.r.randrange(16) * 16
             for k, name in enumerate(order)
         }
 
@@ -45,7 +48,7 @@ class Design:
         return self.first_tiles[name] >> 16 << 13
 
     def move_count(self, name: str) -> int:
-        return self.value(name, "moves", 8, 20)
+        return self.value(name, "moves", 8, 20) * self.growth
 
     def has_quirk(self, name: str) -> bool:
         return name in NEWCOMERS.values() or self.value(name, "quirky", 0, 4) == 0

@@ -38,7 +38,7 @@ class Game:
 @functools.lru_cache(4)
 def generate(recipe: Recipe, side: Side) -> Game:
     """Raises `MissingProgram` if the game is not cached and binutils is not installed."""
-    features = ",".join(sorted(recipe.features))
+    features = ",".join((*sorted(recipe.features), *["full_size"] * recipe.full_size))
     key = hashlib.sha256(f"{_generator()} {np.__version__} {features}".encode()).hexdigest()
     name = f"second-engine/{recipe.seed}-{side.name}-{key[:16]}.zip"
     with zipfile.ZipFile(cached(name, functools.partial(_make, recipe, side))) as kept:

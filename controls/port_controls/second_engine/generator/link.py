@@ -37,7 +37,7 @@ def link(source: Source, ram: Ram, host: Ram | None, folder: Path) -> tuple[byte
             for name, kind, stride, view, count in listing.id_tables
         ),
         tiles={
-            name: tuple(sorted(sheet.first + tile for tile in sheet.used))
+            name: tuple(sorted(sheet.first + tile for tile in set(sheet.used)))
             for name, sheet in source.art.sheets.items()
         },
         translated=_changed_words(plain, ported or plain),

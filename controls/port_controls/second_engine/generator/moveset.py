@@ -60,7 +60,10 @@ class Moveset:
 
         usual = kinds(_WEIGHTS)
         self.moves = [
-            [[r.choice(usual) for _ in range(r.randrange(2, 7))] for _ in range(steps)]
+            [
+                [r.choice(usual) for _ in range(r.randrange(2, 7))]
+                for _ in range(steps * game.growth)
+            ]
             for steps in r.several(game.move_count(name), 3, 6)
         ]
         all_steps = [step for move in self.moves for step in move]

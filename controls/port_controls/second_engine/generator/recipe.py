@@ -1,4 +1,4 @@
-"""What decides a pair of games: a seed, and the features that are switched on."""
+"""What decides a pair of games: a seed, the features that are switched on, and the size."""
 
 from collections.abc import Iterable
 
@@ -32,6 +32,7 @@ EASY = USUAL - HARD
 class Recipe:
     seed: int
     features: frozenset[str] = USUAL
+    full_size: bool = False  # as much code and as many frames as a retail game, for benchmarks
 
 
 def switched(*, on: Iterable[str] = (), off: Iterable[str] = ()) -> frozenset[str]:

@@ -37,7 +37,7 @@ def _graphics(game: Design, art: Art) -> bytes:
     patterns = noise.integers(0, 256, (0x100, TILE_SIZE), np.uint8)
     region[:BACKGROUND_TILES] = np.tile(patterns, (BACKGROUND_TILES // len(patterns), 1))
     for name, sheet in art.sheets.items():
-        for tile in sheet.used:
+        for tile in set(sheet.used):
             two_rows = game.stream(name, tile).randbytes(16)
             region[sheet.first + tile] = np.frombuffer(two_rows * 8, np.uint8)
     return region.tobytes()

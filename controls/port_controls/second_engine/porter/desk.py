@@ -7,6 +7,7 @@ from pathlib import Path
 import attrs
 import jinja2
 
+from port.core.ranges import Range
 from port.store.atomic import write_bytes
 from port.workspace.port_toml import Workspace, open_workspace
 from port_controls.second_engine.generator.games import Game
@@ -24,6 +25,7 @@ class Desk:
     lists: defaultdict[str, list[str]] = attrs.Factory(lambda: defaultdict(list))
     donor_test_hook: bool = False
     table_hints: dict[int, int] = attrs.Factory(dict)  # the donor's jump tables, with their counts
+    free: tuple[Range, ...] = ()  # what is declared free in the host
     _opened: dict[str, Workspace] = attrs.field(init=False, factory=dict)
 
     def save(self) -> Workspace:
