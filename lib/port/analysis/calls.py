@@ -1,5 +1,6 @@
 """Call summaries: which registers a routine names, and which it clobbers."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +13,9 @@ from port.m68k.forms import Flow, Mode
 from port.m68k.table import table
 
 SCRATCH = 0x0303  # d0, d1, a0 and a1: what an unknown routine is taken to clobber
-LINK, _UNLINK, _PUSH_ADDRESS = 0x4E50, 0x4E58, 0x4850  # of a0; the last is `pea (a0)`
+LINK, _PUSH_ADDRESS, _PUSH_LIST = 0x4E50, 0x4850, 0x48E7  # link a0, pea (a0), movem.l to -(sp)
 _ALL, _NONE = np.uint16(ALL_REGISTERS), np.uint16(0)
+_RETURNS = np.uint16(1 << SP)  # that bit is free to say that some way leads to a return
 
 
 class Instructions(NamedTuple):
@@ -24,8 +26,9 @@ class Instructions(NamedTuple):
     onward: Mask  # it can go on to the next row
     jumps: tuple[Ints, Ints]  # from and to: all other ways within a routine
     calls: tuple[Ints, Ints]
+    entries: Mask  # a routine starts here
     unknown: Mask  # it may call or jump to code that is not among these
-    in_frame: Mask  # it names a place below its routine's frame pointer
+    in_frame: Mask  # it names a place below the frame pointer of the last `link` before it
 
     def backward(self, own: Registers, passes: Registers, *more: Edges) -> Registers:
         """Solve within routines. Each row has `own`, and what `passes` lets through from later."""
@@ -52,38 +55,67 @@ def clobbered_from(code: Instructions, foreign: Registers) -> Registers:
 
     `foreign` is what the code that each `unknown` row leads to clobbers. A register is kept if
     each change comes after it is saved on the stack, and is followed by a restore on every path.
+    Paths that never return do not count.
     """
-    count, flows = len(code.opcodes), table().flow.take(code.opcodes)
+    count = len(code.opcodes)
     saves, restores = saves_and_restores(code)
-    returns = np.where(flows == Flow.RETURN, _ALL, _NONE)
-    unrestored = code.backward(returns, ~restores)
-    # A jump that is not followed is a tail call, or a switch that leads to the usual restores.
-    unrestored[code.unknown & (flows == Flow.JUMP)] = _ALL
-    changes = (code.effects.defined | foreign) & ~np.uint16(1 << SP)
+    unrestored = _unrestored(code, restores)
+    changes = (code.effects.defined | foreign) & ~_RETURNS
+    counts = np.where(unrestored & _RETURNS, _ALL, _NONE)
+    changes &= counts
 
     # The first copy of the rows holds changes before any save; the second, after all restores.
     (source, target), (call, entry) = code.jumps, code.calls
     passes = np.concatenate([~saves, np.full(count, _ALL)])
-    anything = np.full(len(call), _ALL)
     found = solve(
         np.concatenate([changes & ~saves, changes & unrestored]),  # `link` saves, then changes
         passes * np.tile(code.onward, 2),
         *(Edges(source + n, target + n, passes[source + n]) for n in (0, count)),
-        *(Edges(call, entry + n, anything) for n in (0, count)),
+        *(Edges(call, entry + n, counts[call]) for n in (0, count)),
         *(Edges(call + count, entry + n, unrestored[call]) for n in (0, count)),
     )
     return found[:count] | found[count:]
 
 
+def _unrestored(code: Instructions, restores: Registers) -> Registers:
+    """For each row, the registers that some way from there to a return does not restore."""
+    flows = table().flow.take(code.opcodes)
+    # A jump that is not followed is a tail call, or a switch that leads to the usual restores.
+    lost = code.unknown & (flows == Flow.JUMP)
+    ends = np.select([flows == Flow.RETURN, lost], [_ALL, _RETURNS], _NONE)
+    # Where the survey could not follow a routine's return, it may still return.
+    returning = code.of_callees(code.backward(ends, np.full(len(ends), _RETURNS))) & _RETURNS
+    ends |= returning * ~code.onward
+    # A call just before another routine most likely never returns.
+    opens = code.entries | prologues().take(code.opcodes)
+    is_last = ((flows == Flow.CALL) | (flows == Flow.TRAP)) & np.roll(opens, -1)
+    return np.where(lost, _ALL, code.backward(ends, ~restores * ~is_last | _RETURNS))
+
+
+@functools.cache
+def prologues() -> Mask:
+    """By first word: does it usually start a routine, or align one?"""
+    return np.asarray(table().named("nop", "link") | (np.arange(0x10000) == _PUSH_LIST))
+
+
+@functools.cache
+def stack_moves() -> tuple[Mask, Mask, Mask]:
+    """By first word: does it save registers on the stack; restore them; or, if d(An) is in the
+    routine's frame, restore them from there?
+    """
+    known, words = table(), np.arange(0x10000)
+    (source, to), (base, other) = known.mode, known.register
+    moves = known.named("move", "movea", "movem")
+    stores = moves & ((source <= Mode.AN) | (source == Mode.LIST))
+    loads = moves & ((to <= Mode.AN) | (to == Mode.LIST))
+    saves = stores & (other == SP) & ((to == Mode.PREDEC) | (to == Mode.INDIRECT))
+    saves |= (words & 0xFFF8 == _PUSH_ADDRESS) | known.named("link")
+    pops = (source == Mode.POSTINC) | (source == Mode.INDIRECT)
+    restores = loads & (base == SP) & (pops | (source == Mode.DISP) & (to == Mode.LIST))
+    return saves, restores | known.named("unlk"), loads & (source == Mode.DISP)
+
+
 def saves_and_restores(code: Instructions) -> tuple[Registers, Registers]:
     """The registers that each instruction puts on the stack, and those that it takes back."""
-    known, opcodes = table(), code.opcodes
-    (source, to), (base, other) = known.mode.take(opcodes, 1), known.register.take(opcodes, 1)
-    moves = known.named("move", "movea", "movem").take(opcodes)
-    pushes = (other == SP) & ((to == Mode.PREDEC) | (to == Mode.INDIRECT))
-    pops = (base == SP) & ((source == Mode.POSTINC) | (source == Mode.INDIRECT))
-    pops |= code.in_frame | (base == SP) & (source == Mode.DISP) & (to == Mode.LIST)
-    pushes = moves & pushes & ((source <= Mode.AN) | (source == Mode.LIST))
-    pushes |= (opcodes & 0xFFF8 == _PUSH_ADDRESS) | (opcodes & 0xFFF8 == LINK)
-    pops = moves & pops & ((to <= Mode.AN) | (to == Mode.LIST)) | (opcodes & 0xFFF8 == _UNLINK)
-    return code.effects.named * pushes, code.effects.defined * pops
+    saves, restores, loads = (each.take(code.opcodes) for each in stack_moves())
+    return code.effects.named * saves, code.effects.defined * (restores | loads & code.in_frame)

@@ -13,8 +13,8 @@ from port.analysis.results.survey import JumpTable, Survey
 from port.analysis.results.xrefs import Kind
 from port.core.address import BUS_MASK
 from port.core.masks import Ints, Mask, as_ints, distinct
-from port.m68k.decode import Instruction, decode
-from port.m68k.effects import EffectArrays, Registers, effects_at
+from port.m68k.decode import SP, Instruction, decode
+from port.m68k.effects import ORDERED, EffectArrays, Operation, Registers, effects_at
 from port.m68k.forms import Flow, Mode
 from port.m68k.table import table
 from port.rom.image import Program
@@ -203,10 +203,9 @@ class Graph:
         return self._ahead[register][self._rows[address - self._base >> 1]]
 
     def skip_back(self, address: int, register: int) -> int:
-        """As far back as one way leads, with nothing on it that clobbers the register."""
+        """As far back as one way leads, with nothing on it that `touches` the register."""
         if register not in self._behind:
-            keeps = self.onward & (self.clobbered >> register & 1 == 0)
-            passed = np.roll(keeps, 1) & ~self.entered
+            passed = np.roll(self.onward & (self._touched >> register & 1 == 0), 1) & ~self.entered
             passed[self._next[self.runs_on & ~self.onward]] = False
             stops = np.where(passed, 0, self.survey.starts).astype(np.int32)
             self._behind[register] = as_ints(np.maximum.accumulate(stops))
@@ -243,6 +242,10 @@ class Graph:
     def clobbers(self, address: int) -> int:
         """The registers that the instruction, or what it calls, may leave changed."""
         return self._clobbered[self._rows[address - self._base >> 1]]
+
+    def touches(self, address: int) -> int:
+        """What it clobbers or, as a branch, bounds; and the stack pointer if it uses that."""
+        return self._touches[self._rows[address - self._base >> 1]]
 
     def effect_of_call(self, call: int) -> tuple[int, int]:
         """The registers that the routines called here name, and those that they clobber."""
@@ -287,12 +290,17 @@ class Graph:
         unknown[unresolved[unresolved >= 0]] = True
         known, at = table(), self.survey.starts - self._base >> 1
         in_frame = known.mode[0].take(self.opcodes) == Mode.DISP
-        in_frame &= known.register[0].take(self.opcodes) == np.asarray(self._frames)
+        links = np.maximum.accumulate(np.arange(len(flows)) * (self.opcodes & 0xFFF8 == LINK))
+        frames = self.opcodes[links] - np.uint16(LINK - 8)
+        in_frame &= known.register[0].take(self.opcodes) == frames
         offset = at[in_frame] + known.at[0].take(self.opcodes[in_frame]) // 2
         in_frame[in_frame] = self._words.take(offset) >= 0x8000
-        called = source[is_call], target[is_call]
+        called, entries = (source[is_call], target[is_call]), np.zeros(len(flows), np.bool_)
+        entries[called[1]] = entries[self._entry_rows] = True
+        # After a call with inline data, the next instruction is where it comes back.
+        onward = self.onward | (flows == Flow.CALL) & self.falls & ~self.runs_on
         return Instructions(
-            self.opcodes, self.effects, self.onward, jumps, called, unknown, in_frame
+            self.opcodes, self.effects, onward, jumps, called, entries, unknown, in_frame
         )
 
     @functools.cached_property
@@ -307,6 +315,17 @@ class Graph:
     @functools.cached_property
     def _clobbered(self) -> Sequence[int]:
         return as_ints(self.clobbered)
+
+    @functools.cached_property
+    def _touched(self) -> Registers:
+        known, effects = table(), self.effects
+        tests = effects.named * ((effects.operation == Operation.COMPARE) & self.onward)
+        bounded = np.roll(tests, 1) * known.named(*ORDERED).take(self.opcodes)
+        return self.clobbered | bounded | (effects.used | effects.named) & np.uint16(1 << SP)
+
+    @functools.cached_property
+    def _touches(self) -> Sequence[int]:
+        return as_ints(self._touched)
 
     @functools.cached_property
     def _named_by_callees(self) -> Sequence[int]:
@@ -325,8 +344,13 @@ class Graph:
         return as_ints(before), jumps, calls
 
     @functools.cached_property
+    def _entry_rows(self) -> Ints:
+        rows = self.rows(self.survey.functions)
+        return rows[rows >= 0]
+
+    @functools.cached_property
     def _frames(self) -> Sequence[int]:
-        entries, own = self.rows(self.survey.functions), np.zeros(len(self.flows), np.int32)
-        own[entries[entries >= 0]] = entries[entries >= 0]
+        own = np.zeros(len(self.flows), np.int32)
+        own[self._entry_rows] = self._entry_rows
         first = self.opcodes[np.maximum.accumulate(own)]
         return as_ints(np.where(first & 0xFFF8 == LINK, 8 | first & 7, 0).astype(np.uint8))

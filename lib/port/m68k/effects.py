@@ -21,6 +21,7 @@ COPIES = ("move", "movea", "moveq")
 ADDS = ("add", "adda", "addi", "addq")
 SUBTRACTS = ("sub", "suba", "subi", "subq")
 COMPARES = ("cmp", "cmpa", "cmpi", "cmpm")
+ORDERED = ("bhi", "bls", "bcc", "bcs", "bge", "blt", "bgt", "ble")  # branches on an order
 VARIES = np.iinfo(np.int32).min  # in an array, a stack change that is no constant
 
 

@@ -1,8 +1,16 @@
-"""What a register can hold at an instruction, worked out from where it was set."""
+"""Strided values: what a register can hold, as jump tables and indexed reads need to know it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable
 
-from port.analysis.dataflow.reaching import sources
+from port.analysis.dataflow.guards import upper_bound
+from port.analysis.dataflow.reaching import (
+    BackwardWalker,
+    Definition,
+    FlowGraph,
+    Limits,
+    Reaching,
+    register_operand,
+)
 from port.analysis.dataflow.strided_values import (
     UNKNOWN,
     Table,
@@ -16,10 +24,9 @@ from port.analysis.dataflow.strided_values import (
     sums,
     times,
 )
-from port.analysis.disassembly.tracer import INSIDE, START, Tracer
 from port.core.address import BUS_MASK
 from port.m68k.decode import SP, Instruction, Operand, signed
-from port.m68k.effects import ADDS, SUBTRACTS
+from port.m68k.effects import ADDS, COPIES, SUBTRACTS
 from port.m68k.forms import (
     AN,
     DISP,
@@ -32,7 +39,6 @@ from port.m68k.forms import (
     POSTINC,
     PREDEC,
     QUICK,
-    Access,
     Flow,
 )
 from port.rom.image import View
@@ -41,34 +47,38 @@ _MOST_VALUES = 512
 _MOST_ROWS = 64  # of a table of tables
 _MOST_DEPTH = 10
 _TABLE_DEPTH = 2  # a table of tables is read just before the jump
-_REGISTERS = [Operand(AN if n >= 8 else DN, Access.READ, n) for n in range(16)]
 _NUMBERS = (IMMEDIATE, QUICK)
-# After `cmp limit,x`: does the branch when taken mean x is small, and is the limit included?
-_GUARDS = {
-    "bhi": (False, True), "bgt": (False, True), "bcc": (False, False), "bge": (False, False),
-    "bls": (True, True), "ble": (True, True), "bcs": (True, False), "blt": (True, False),
-}  # fmt: skip
+# An address is often kept for a whole routine, and handed to others. An index is not.
+_LIMITS = Limits(16, in_callers=0), Limits(1500, in_callers=30)
+
+# The addresses in a table, given what they count from and the most that there can be.
+TableOfBases = Callable[[int, Table, int], Iterable[int]]
 
 
-class Evaluator:
-    """Holds for the code claimed when it was made. `low` and `high` bound what it looked at."""
+class StridedValues:
+    """`low` and `high` bound the positions that the last `destination` rests on."""
 
-    def __init__(self, tracer: Tracer) -> None:
-        self._tracer = tracer
-        self._code = tracer.code
-        self._known: dict[int, tuple[Values, int, int]] = {}
+    def __init__(self, graph: FlowGraph, table_of_bases: TableOfBases) -> None:
+        self._graph, self._table_of_bases = graph, table_of_bases
+        self._walker = BackwardWalker(graph, _LIMITS, self._guards_register, builds_on=True)
+        self._unguarded = BackwardWalker(graph, _LIMITS, builds_on=True)
+        self._known: dict[tuple[int, str], tuple[Values, int, int]] = {}
+        self._limits_sought: list[int] = []  # a limit in a register may have a check of its own
         self._spreads: dict[int, Value] = {}
         self._depth = 0
-        self.joins = len(tracer.joins)
         self.low = self.high = 0
 
     def destination(self, site: int) -> Values:
         """Where the indirect jump, call or pushed return at `site` can go."""
-        self.low = self.high = site
-        if self._code.flow[site] != Flow.RETURN:
-            return self._address(self._code.at(site).operands[0], site)
-        push = self._tracer.previous(site)
-        return (UNKNOWN,) if push is None else self._read(self._code.at(push).operands[0], 4, push)
+        graph, self.low, self.high = self._graph, site, site
+        if (jump := graph.at(site)).flow is not Flow.RETURN:
+            return self._address(jump.operands[0], site)
+        push = graph.runs_into(site)
+        return (UNKNOWN,) if push is None else self._read(graph.at(push).operands[0], 4, push)
+
+    def definitions(self, register: int, i: int) -> Reaching:
+        """With no path cut short by a range check."""
+        return self._unguarded.reaching(i, register)
 
     def spread(self, register: int, i: int) -> Value:
         """The values that `register` can have as an index at `i`."""
@@ -79,76 +89,67 @@ class Evaluator:
 
     def narrow(self, register: int, i: int, copies: int = 2) -> bool:
         """Was it last loaded with a word or a byte, and so is an index and no address?"""
-        walk = sources(self._tracer, register, i)
-        for setter in walk.setters:
-            instruction = self._code.at(setter)
+        found = self.definitions(register, i)
+        for definition in found.definitions:
+            instruction = definition.instruction
             source = instruction.operands[0]
             copied = copies and instruction.name in ("move", "movea") and source.mode <= AN
             small = 0 < instruction.size < 4 or instruction.name in ("ext", "andi", "and")
             small &= instruction.name != "link"  # its word is a frame's size
-            if not (small or (copied and self.narrow(source.register, setter, copies - 1))):
+            if not (small or (copied and self.narrow(source.register, definition.at, copies - 1))):
                 return False
-        return register != SP and bool(walk.setters) and not walk.unknown
+        return register != SP and bool(found.definitions) and found.is_complete
 
     def register(self, register: int, i: int) -> Values:
         """What `register` can hold just before the instruction at `i`."""
-        key = i << 4 | register
-        if key not in self._known:
-            if self._depth > _MOST_DEPTH or register == SP:
+        if register == SP:
+            return (UNKNOWN,)
+        walk = self._walker.reaching(i, register)
+        self.low, self.high = min(self.low, walk.span[0]), max(self.high, walk.span[1], i)
+        if only := walk.only:
+            return self._defined(only)
+        unknown = (*walk.unknown, (i, register)) if walk.gave_up else walk.unknown
+        found = [Value(root=at << 4 | held) for at, held in unknown]
+        found += (Value(0, 1, count, "check", root=at << 4 | r) for at, r, count in walk.guards)
+        for definition in walk.definitions:
+            found += self._defined(definition)
+        return _limited(tuple(dict.fromkeys(found)))
+
+    def _defined(self, definition: Definition) -> Values:
+        at, instruction, register = definition[:3]
+        if (key := (at << 4 | register, instruction.name)) not in self._known:
+            if self._depth > _MOST_DEPTH:
                 return (UNKNOWN,)
             outer = self.low, self.high
-            self.low = self.high = i
-            self._known[key] = (UNKNOWN,), i, i  # what a loop sees
+            self.low = self.high = at
+            self._known[key] = (UNKNOWN,), at, at  # what a loop sees
             self._depth += 1
-            values = self._gather(register, i)
+            values = self._result(instruction, register, at) or (Value(root=key[0]),)
             self._depth -= 1
-            self._known[key] = values, self.low, self.high
+            self._known[key] = _limited(values), self.low, self.high
             self.low, self.high = outer
         values, low, high = self._known[key]
         self.low, self.high = min(self.low, low), max(self.high, high)
         return values
 
-    def _gather(self, register: int, start: int) -> Values:
-        subject = _REGISTERS[register]
-        self._tracer.junction[start] = True  # so that a later walk stops here, for this answer
-        walk = sources(
-            self._tracer,
-            register,
-            start,
-            self._known,
-            lambda at, taken: self._guard(at, taken, subject),
-        )
-        self.low, self.high = min(self.low, min(walk.passed)), max(self.high, max(walk.passed))
-        found = [Value(root=at << 4 | register) for at in walk.unknown]
-        for at, count in walk.guards:
-            found.append(Value(0, 1, count, "check", root=at << 4 | register))
-        for at in walk.asked:
-            found += self.register(register, at)
-        for setter in dict.fromkeys(walk.setters):
-            found += self._result(register, setter) or (Value(root=setter << 4 | register),)
-        values = fewer(tuple(dict.fromkeys(found)))
-        return values if 0 < len(values) <= _MOST_VALUES else (*values[:_MOST_VALUES], UNKNOWN)
+    def _guards_register(self, branch: int, taken: bool, register: int) -> int | None:
+        return self._guard(branch, taken, register_operand(register))
 
     def _guard(self, branch: int, taken: bool, subject: Operand) -> int | None:
         """How many values the comparison before `branch` lets `subject` have on this path."""
-        guard, test = _GUARDS.get(self._code.at(branch).name), self._tracer.previous(branch)
-        if guard is None or test is None or self._code.at(test).name not in ("cmp", "cmpi", "cmpa"):
+        bound = upper_bound(self._graph, branch, taken, subject)
+        if bound is None or bound.limit.mode not in (IMMEDIATE, DN, AN):
             return None
-        (small, included), instruction = guard, self._code.at(test)
-        limit, tested = instruction.operands
-        if _same_place(limit, subject):  # `cmp x,limit` says the opposite
-            limit, tested, small, included = tested, limit, not small, not included
-        if small != taken or not _same_place(tested, subject):
+        if bound.test in self._limits_sought or len(self._limits_sought) > _MOST_DEPTH:
             return None
-        if limit.mode not in (IMMEDIATE, DN, AN):
-            return None
-        value, *others = self._read(limit, instruction.size, test)
-        number = value.base & ((1 << 8 * instruction.size) - 1)
-        return None if others or value.stride or number > 0x7FFF else number + included
+        self._limits_sought.append(bound.test)
+        value, *others = self._read(bound.limit, bound.size, bound.test)
+        self._limits_sought.pop()
+        number = value.base & ((1 << 8 * bound.size) - 1)
+        return None if others or value.stride or number > 0x7FFF else number + bound.included
 
-    def _result(self, register: int, i: int) -> Values:
+    def _result(self, instruction: Instruction, register: int, i: int) -> Values:
         """What the instruction at `i` leaves in `register`; empty if nothing is known."""
-        instruction = self._code.at(i)
         name, size, operands = instruction.name, instruction.size, instruction.operands
         source, target = operands[0], operands[-1]
         root = i << 4 | register
@@ -214,16 +215,13 @@ class Evaluator:
         return (_masked(instruction, number),)
 
     def _just_loaded(self, operand: Operand, i: int) -> int | None:
-        """The positive constant that one of the last few instructions put in a data register."""
-        tracer = self._tracer
-        for _ in range(3) if operand.mode is DN else ():
-            if i in tracer.jumps_to or (before := tracer.previous(i)) is None:
-                break
-            if tracer.touches[i := before] >> operand.register & 1:
-                setter = self._code.at(i)
-                number = setter.name in ("move", "moveq") and setter.operands[0].mode in _NUMBERS
-                return max(setter.operands[0].value, 0) if number else None
-        return None
+        """The positive constant that a data register was loaded with."""
+        load = self.definitions(operand.register, i).only if operand.mode is DN else None
+        if load is None or load.instruction.name not in COPIES:
+            return None
+        self.low, self.high = min(self.low, load.at), max(self.high, load.at)
+        source = load.instruction.operands[0]
+        return max(source.value, 0) if source.mode in _NUMBERS else None
 
     def _bases(self, values: Values) -> Values:
         """Where a base was itself read from a table, each of that table's entries."""
@@ -234,28 +232,11 @@ class Evaluator:
             if far or table is None or value.stride != 1 or not (value.anchored or table.size == 4):
                 found.append(value)
             else:
-                found += (constant(at, anchored=True) for at in self._targets(value.base, table))
+                most = min(table.place.span or _MOST_ROWS, _MOST_ROWS)
+                bases = self._table_of_bases(value.base, table, most)
+                found += (constant(at, anchored=True) for at in bases)
                 found += [] if found else [UNKNOWN]
         return tuple(found)
-
-    def _targets(self, base: int, table: Table) -> Iterator[int]:
-        program, tracer, start = self._code.program, self._tracer, table.place.base
-        stride, end = table.stride, program.range.end
-        most = min(table.place.span or _MOST_ROWS, _MOST_ROWS)
-        for at, number in table.entries(program, range(start, start + stride * most, stride)):
-            word = (at - program.base) >> 1
-            if (
-                at + table.size > end
-                or tracer.mark[word] in (START, INSIDE)
-                or (at > start and tracer.labels[word])
-            ):
-                return
-            target = base + number
-            if self._code.sweep.index(target) < 0 or start <= target <= at:
-                return
-            end = min(end, target) if target > at else end
-            tracer.name(self._code.sweep.index(target))
-            yield target
 
     def _address(self, operand: Operand, i: int) -> Values:
         mode = operand.mode
@@ -277,7 +258,7 @@ class Evaluator:
         return sums(bases, as_index(indexes))
 
     def _read(self, operand: Operand, size: int, i: int) -> Values:
-        mode, program = operand.mode, self._code.program
+        mode, program = operand.mode, self._graph.program
         if mode <= AN:
             return self.register(operand.register, i)
         if mode is QUICK:
@@ -293,7 +274,8 @@ class Evaluator:
             return (Value(0, 1, count, "check"),)
         view: View = "opcode" if mode in (PC_DISP, PC_INDEX) else "data"
         # A struct's field is rarely in ROM, and looking for its base costs a long walk.
-        places = (UNKNOWN,) if mode is DISP and size < 4 else self._address(operand, i)
+        in_ram = mode is DISP and (size < 4 or self._is_frame(operand.register, i))
+        places = (UNKNOWN,) if in_ram else self._address(operand, i)
         found = []
         for place in places:
             address = place.base & BUS_MASK
@@ -307,22 +289,27 @@ class Evaluator:
                 found.append(constant(number, anchored=size == 4))
         return tuple(dict.fromkeys(found))
 
+    def _is_frame(self, register: int, i: int) -> bool:
+        """Any other value that reaches a frame pointer comes along a path that is never taken."""
+        found = () if register == SP else self._walker.reaching(i, register).definitions
+        return any(definition.instruction.name == "link" for definition in found)
+
     def _checked_in_memory(self, operand: Operand, i: int) -> int | None:
         """Unoptimised code compares a variable where it lies, and loads it afterwards."""
-        at: int | None = i
+        graph, at = self._graph, i
         for _ in range(3):
-            if at is None or at in self._tracer.jumps_to:
+            if len(ways := graph.predecessors(at)[0]) != 1 or ways[0] != graph.runs_into(at):
                 break
-            at = self._tracer.previous(at)
-            if at is not None and self._code.flow[at] == Flow.BRANCH:
+            if graph.at(at := ways[0]).flow is Flow.BRANCH:
                 return self._guard(at, False, operand)
         return None
+
+
+def _limited(values: Values) -> Values:
+    values = fewer(values)
+    return values if 0 < len(values) <= _MOST_VALUES else (*values[:_MOST_VALUES], UNKNOWN)
 
 
 def _masked(instruction: Instruction, number: int) -> Value:
     step = number & -number
     return Value(0, step, number // step + 1, "mask", root=instruction.address << 8)
-
-
-def _same_place(a: Operand, b: Operand) -> bool:
-    return a.mode is b.mode and a[2:] == b[2:]

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from port.analysis.dataflow.strided import Evaluator
+from port.analysis.dataflow.strided import StridedValues
 from port.analysis.dataflow.strided_values import Slot, Table, Value
+from port.analysis.disassembly.growing_graph import GrowingGraph
 from port.analysis.disassembly.tracer import DATA, INSIDE, READ, START, Tracer
 from port.analysis.results.rules import Rule
 from port.analysis.results.survey import Bound, JumpTable, TableFormat
@@ -49,7 +50,7 @@ class Dispatcher:
         self, tracer: Tracer, declared_counts: Mapping[int, int], hinted: Sequence[TableHint]
     ) -> None:
         self._tracer = tracer
-        self._code = tracer.code
+        self._code, self._graph = tracer.code, GrowingGraph(tracer)
         self._counts: dict[int, tuple[int, Bound]] = {  # by table address
             **{address: (count, "declared") for address, count in declared_counts.items()},
             **{table.address: (table.count, "hinted") for table in hinted},
@@ -57,7 +58,7 @@ class Dispatcher:
         self._given: dict[int, list[Value]] = {}  # by site
         self._read: dict[Value, tuple[Sequence[int], Sequence[int]]] = {}  # entries and targets
         self._labels_seen: dict[int, tuple[slice, int]] = {}  # by site: its table, and the count
-        self._joins_seen = 0
+        self._joins_seen = self._joins_then = 0
         self.sites: dict[int, Site] = {}
 
     def take(self, hint: TableHint, site: int) -> None:
@@ -69,7 +70,8 @@ class Dispatcher:
         self._tracer.indirect.append(site)
 
     def resolve_new(self) -> None:
-        evaluator, waiting = Evaluator(self._tracer), self._tracer.indirect
+        evaluator, waiting = self._graph.strided_values(), self._tracer.indirect
+        self._joins_then = len(self._tracer.joins)
         while waiting:
             batch = sorted(waiting)  # in address order, one site's answer shortens the next walk
             waiting.clear()
@@ -101,10 +103,12 @@ class Dispatcher:
         tracer.indirect += stale
         return bool(tracer.indirect)
 
-    def _resolve(self, site: int, evaluator: Evaluator) -> None:
+    def _resolve(self, site: int, evaluator: StridedValues) -> None:
         values = self._given.get(site) or evaluator.destination(site)
-        if not any(value.table for value in values):
-            values = self._table_after(site, evaluator) or values
+        if not all(value.table for value in values):
+            after = self._table_after(site, evaluator)
+            if after and all(v.table.place.base == after[0].base for v in values if v.table):
+                values = after
         found, complete = [], True
         for value in values:
             if edges := self._edges(site, value):
@@ -116,7 +120,7 @@ class Dispatcher:
         slots = tuple(value.slot for value in values if value.slot)
         returns = all(v.returns for v in values) and self._code.flow[site] != Flow.CALL
         looked_at = evaluator.low, evaluator.high
-        self.sites[site] = Site(ways, complete, returns, slots, looked_at, evaluator.joins)
+        self.sites[site] = Site(ways, complete, returns, slots, looked_at, self._joins_then)
         self._labels_seen.pop(site, None)
         if ways and (table := ways[0].table):
             first = (table.table - self._code.program.base) >> 1
@@ -153,7 +157,7 @@ class Dispatcher:
                 if target >= 0:
                     tracer.link(site, target, rule)
 
-    def _table_after(self, site: int, evaluator: Evaluator) -> tuple[Value, ...]:
+    def _table_after(self, site: int, evaluator: StridedValues) -> tuple[Value, ...]:
         """A compiler may load a switch table's address long before, but keeps it after the jump."""
         code, load = self._code, self._tracer.previous(site)
         if code.words[site] != JUMP_INDEXED or code.words[site + 1] & 0xFF != 2 or load is None:

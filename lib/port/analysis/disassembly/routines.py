@@ -1,18 +1,22 @@
-"""What a call does to its caller: whether and where it returns, and which registers it changes."""
+"""Calls while code is still being found: whether and where they return, and what they clobber.
+
+The rule for clobbers is that of `analysis.calls`, which needs a whole graph to solve it.
+"""
 
 from typing import Literal, NamedTuple
 
-from port.analysis.calls import SCRATCH
+from port.analysis.calls import LINK, SCRATCH, prologues, stack_moves
 from port.analysis.superset.code import Code
+from port.core.masks import as_ints, look_up
 from port.m68k.decode import SP, Instruction
-from port.m68k.effects import constant_step
+from port.m68k.effects import by_opcode, constant_step, effects
 from port.m68k.forms import Access, Flow, Mode
+from port.m68k.table import table
 
 _MOST_STEPS = 300
 _MOST_NESTING = 12
 _MOST_BEFORE_DROP = 16  # instructions
-# move.l Rn,-(sp), and movem.l to -(sp)
-_PUSH, _PUSH_LIST = 0x2F00, 0x48E7
+_SOURCE, _POP = 0x3F, 0x1F  # in a first word: (sp)+
 _BRANCH, _CALL, _TRAP, _JUMP, _RETURN = range(Flow.BRANCH, Flow.RETURN + 1)
 _EXCEPTION_FRAME = 6  # bytes
 
@@ -25,6 +29,15 @@ class Routine(NamedTuple):
     inline: Inline = 0  # bytes of data that follow each call
 
 
+class _Path(NamedTuple):
+    """Sets of registers."""
+
+    saved: int = 0
+    again: int = 0  # saved twice
+    changed: int = 0  # and not restored
+    lost: int = 0  # changed while not saved
+
+
 _UNKNOWN = Routine()
 
 
@@ -32,6 +45,13 @@ class Routines:
     def __init__(self, code: Code) -> None:
         self._code = code
         self._known: dict[int, Routine] = {}
+        saves, restores, loads = stack_moves()
+        lists, flows = table().mode[1] == Mode.LIST, table().flow != Flow.NEXT
+        self._saves, self._restores, self._loads = map(as_ints, (saves, restores, loads))
+        self._special = as_ints(saves | restores | loads | lists | flows)
+        self._defined = as_ints(by_opcode().defined)
+        sweep = code.sweep
+        self._opens = as_ints(sweep.entered | sweep.taken | look_up(prologues(), sweep.words))
         self.exits: set[int] = set()  # jumps that only return past inline data
 
     def called_by(self, call: int, nesting: int = 0) -> Routine:
@@ -48,44 +68,55 @@ class Routines:
         return self._known[entry]
 
     def _explore(self, entry: int, nesting: int) -> tuple[bool, int]:
-        code = self._code
-        words, flows, lengths, may_write = code.words, code.flow, code.length, code.may_write
+        code, special, defined = self._code, self._special, self._defined
+        words, flows, lengths = code.words, code.flow, code.length
+        frame = None
         seen: set[int] = set()
-        todo, returns, changes, saved = [entry], False, 1, 0  # d0 usually holds a result
-        while todo:
-            i = todo.pop()
+        todo, returns, clobbers = [(entry, _Path())], False, 0
+        while todo and len(seen) <= _MOST_STEPS:
+            i, (saved, again, changed, lost) = todo.pop()
             while i not in seen:
                 seen.add(i)
-                word, flow = words[i], flows[i]
-                if (written := may_write[word]) != 0xFFFF:
-                    changes |= written
-                elif word != 0x4CDF:  # movem.l from (sp)+ only restores
-                    changes |= code.writes(i) & ~saved
-                if word & 0xFFF0 == _PUSH and not changes >> (word & 15) & 1:
-                    saved |= 1 << (word & 15)
-                elif word == _PUSH_LIST and not flow:
-                    saved |= code.at(i).operands[0].value & ~changes
-                elif word & 0xFFF8 == 0x4E50:  # link
-                    saved |= 0x100 << (word & 7)
-                if flow == _CALL:
+                if not special[word := words[i]]:
+                    changed, i = changed | defined[word], i + lengths[i]
+                    continue
+                flow, writes, after = flows[i], code.writes(i), i + lengths[i]
+                if flow in (_CALL, _TRAP):
                     callee = self.called_by(i, nesting + 1)
-                    changes |= callee.changes
-                    returns |= callee.inline != 0
-                    if not callee.returns or callee.inline != 0:
+                    if not callee.returns and not callee.inline:
                         break
-                elif flow == _TRAP and not self.called_by(i).returns:
-                    break
-                elif flow in (_BRANCH, _JUMP) and code.target[i] >= 0:
-                    todo.append(code.target[i])
-                elif flow >= _JUMP:  # a return, or something that cannot be followed
-                    returns |= flow != Flow.HALT
-                    changes |= 0 if flow == _RETURN else SCRATCH
+                    writes = callee.changes
+                if self._saves[word]:
+                    lost, named = lost | changed & ~saved, effects(code.at(i)).named
+                    saved, again = saved | named, again | saved & named
+                    frame = word & 7 if word & 0xFFF8 == LINK else frame
+                changed |= writes
+                lost |= changed & ~saved
+                if self._restores[word] or (self._loads[word] and word & 7 == frame):
+                    changed &= ~writes
+                    if word & _SOURCE == _POP:
+                        saved, again = saved & (again | ~writes), again & ~writes
+                if flow in (_CALL, _TRAP):
+                    if callee.inline:
+                        returns, clobbers = True, clobbers | lost
+                        break
+                    if self._opens[after]:  # another routine, so the call may never return
+                        changed &= ~saved
+                elif flow and code.target[i] >= 0:
+                    todo.append((code.target[i], _Path(saved, again, changed, lost)))
+                elif flow == Flow.INVALID:  # most likely after a call that never returns
+                    returns, clobbers = True, clobbers | SCRATCH
+                elif flow in (_JUMP, _RETURN):
+                    returns = True
+                    clobbers |= lost | (changed if flow == _RETURN else SCRATCH)
                 if flow >= _JUMP:
                     break
-                i += lengths[i]
-            if len(seen) > _MOST_STEPS:
-                return True, (changes | SCRATCH) & ~saved
-        return returns, changes & ~saved
+                i = after
+            else:
+                clobbers |= lost | changed & ~saved
+        for _, path in todo:
+            returns, clobbers = True, clobbers | SCRATCH | path.lost
+        return returns, clobbers & ~(1 << SP)
 
 
 def _drops_frame(code: Code, trap: int) -> bool:
@@ -132,7 +163,7 @@ def _inline_data(code: Code, entry: int, exits: set[int]) -> Inline:
                 return _consumed(
                     code, i + code.length[i], destination.register, depth, popped, exits
                 )
-            elif code.writes(i) >> SP & 1 or instruction.name == "link":
+            elif code.writes(i) >> SP & 1:
                 break
         i += code.length[i]
     return 0

@@ -11,6 +11,7 @@ from port.analysis.superset.code import Code
 from port.analysis.superset.sweep import INDIRECT
 from port.core import masks
 from port.core.masks import Ints
+from port.m68k.decode import SP
 from port.m68k.forms import Flow
 
 # What a word is. READ is data as far as anyone has seen, which only a real path can overrule.
@@ -189,7 +190,7 @@ class Tracer:
     def _resume(self, call: int, after: int, todo: list[tuple[int, Rule, int]]) -> None:
         """Queue the place that a call returns to, if it does."""
         callee, back = self.routines.called_by(call), after
-        self.touches[call] = callee.changes
+        self.touches[call] = callee.changes | 1 << SP
         if callee.returns and not callee.inline and self.code.score[after] > _HOPELESS:
             todo.append((after, _BY_RETURN, call))
             self.before[after] = after - call

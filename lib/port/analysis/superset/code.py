@@ -9,13 +9,12 @@ import numpy as np
 from port.analysis.superset.sweep import DEAD_END, Sweep
 from port.core.address import BUS_MASK
 from port.core.masks import as_ints, look_up
-from port.m68k.decode import Instruction, decode
-from port.m68k.effects import by_opcode
+from port.m68k.decode import SP, Instruction, decode
+from port.m68k.effects import ORDERED, Operation, by_opcode
 from port.m68k.forms import Flow, Mode
 from port.m68k.table import table
 
 NOP, RTS = 0x4E71, 0x4E75
-ORDERED = ("bhi", "bls", "bcc", "bcs", "bge", "blt", "bgt", "ble")  # branches on an order
 _ENDS = (int(Flow.JUMP), int(Flow.RETURN))
 _LONGEST_RUN = 1024
 _NOT_POINTER = 0x100  # the first words of a row of pointers repeat too
@@ -43,12 +42,14 @@ class Code:
         self._decoded: dict[int, Instruction] = {}
 
     def touches(self) -> MutableSequence[int]:
-        """For each word, the registers that it may write or, as a branch, put a bound on."""
-        known, words = table(), self.sweep.words
-        ordered = known.named(*ORDERED)
-        compared = np.where(known.named("cmp", "cmpa", "cmpi"), by_opcode().named, np.uint16(0))
-        touched = look_up(np.asarray(self.may_write, np.uint16), words)
-        branches = np.flatnonzero(look_up(ordered, words))
+        """For each word, as `cfg.Graph.touches`. The tracer adds what each call clobbers."""
+        known, effects, words = table(), by_opcode(), self.sweep.words
+        compared = effects.named * (effects.operation == Operation.COMPARE)
+        stack = (effects.used | effects.named) & np.uint16(1 << SP)
+        touched = look_up(effects.defined | stack, words)
+        lists = np.flatnonzero(look_up(known.mode[1] == Mode.LIST, words[:-1]))
+        touched[lists] |= words.take(lists + 1)
+        branches = np.flatnonzero(look_up(known.named(*ORDERED), words))
         for distance in (1, 2, 3):
             touched[branches] |= compared.take(words.take(branches - distance))
         return cast(MutableSequence[int], touched.data)

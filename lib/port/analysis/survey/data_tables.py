@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from port.analysis.dataflow.strided import Evaluator
+from port.analysis.dataflow.strided import StridedValues
 from port.analysis.dataflow.strided_values import UNKNOWN, Value
 from port.analysis.disassembly.explore import Explorer
 from port.analysis.results.survey import DataTable
@@ -13,14 +13,14 @@ from port.m68k.forms import Mode
 from port.rom.image import View
 
 
-def data_tables(explorer: Explorer, evaluator: Evaluator, refs: Xrefs) -> tuple[DataTable, ...]:
+def data_tables(explorer: Explorer, evaluator: StridedValues, refs: Xrefs) -> tuple[DataTable, ...]:
     """`refs` are the operands of the claimed instructions."""
     program = explorer.code.program
     found = dict.fromkeys(t for t in _tables(explorer, evaluator, refs) if program.holds(t.address))
     return tuple(sorted(found, key=lambda table: (table.address, table.reader, table.size)))
 
 
-def _tables(explorer: Explorer, evaluator: Evaluator, refs: Xrefs) -> Iterator[DataTable]:
+def _tables(explorer: Explorer, evaluator: StridedValues, refs: Xrefs) -> Iterator[DataTable]:
     sweep = explorer.code.sweep
     direct = refs.where((refs.kind == Kind.TABLE) & (refs.size > 0))
     for reader, target in zip(direct.source.tolist(), direct.target.tolist(), strict=True):

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import attrs
 
-from port.analysis.dataflow.reaching import sources
 from port.analysis.disassembly.tracer import Tracer
 from port.analysis.survey.usage import Fate, Usage
 from port.analysis.survey.uses import COMPARES, Added, Holder, How, Use
@@ -193,7 +192,5 @@ class Layouts:
     def _find_loader(self, added: Added) -> int | None:
         if added.register == SP:
             return added.site if self._code.at(added.site).name == "adda" else None
-        walk = sources(self._tracer, added.register, added.site)
-        if len(set(walk.setters)) != 1 or walk.unknown:
-            return None
-        return walk.setters[0] if self._code.at(walk.setters[0]).name in ("move", "movea") else None
+        load = self._usage.evaluator.definitions(added.register, added.site).only
+        return load.at if load and load.instruction.name in ("move", "movea") else None

@@ -12,9 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from port.analysis.dataflow.reaching import sources
-from port.analysis.dataflow.strided import Evaluator
 from port.analysis.disassembly.explore import Explorer
+from port.analysis.disassembly.growing_graph import GrowingGraph
 from port.analysis.results.xrefs import Xrefs
 from port.analysis.superset.sweep import operand_addresses
 from port.analysis.survey.stack import stack_effects
@@ -69,7 +68,7 @@ class Usage:
     def __init__(self, explorer: Explorer, reached: Ints) -> None:
         """`reached` are the instructions that a path from an entry reaches."""
         self._explorer, self._tracer, self._code = explorer, explorer.tracer, explorer.code
-        self.evaluator = Evaluator(explorer.tracer)
+        self.evaluator = GrowingGraph(explorer.tracer).strided_values()
         sweep = explorer.code.sweep
         self.starts, self.functions = explorer.starts(), explorer.functions()
         self.inferred = ~np.isin(self.starts, reached, kind="table")
@@ -116,9 +115,8 @@ class Usage:
         fate = Fate.NOTHING
         if self._code.at(site).name in COMPARES:
             fate = self.of(Holder(site, other.register))
-        setters = sources(self._tracer, other.register, site).setters
-        for setter in setters[:_MOST_WAYS]:
-            instruction = self._code.at(setter)
+        found = self.evaluator.definitions(other.register, site)
+        for setter, instruction, *_ in found.definitions[:_MOST_WAYS]:
             if instruction.name in ("move", "movea", "lea") and instruction.size in (0, 4):
                 fate |= self.of_source(setter)
                 if (place := self.place(setter, 0)) is not None:

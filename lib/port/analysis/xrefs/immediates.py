@@ -8,7 +8,6 @@ import numpy as np
 from port.analysis.disassembly.explore import Explorer
 from port.analysis.results.rules import Rule
 from port.analysis.results.xrefs import Form, Kind, Xrefs
-from port.analysis.superset.code import ORDERED
 from port.analysis.superset.sweep import Sweep
 from port.analysis.superset.value_score import Scores
 from port.analysis.survey.usage import Fate, Usage
@@ -18,7 +17,7 @@ from port.analysis.xrefs.pointer_tables import in_pointer_groups
 from port.core import masks
 from port.core.masks import Mask, distinct
 from port.games.hints import Hints
-from port.m68k.effects import ADDS, SUBTRACTS
+from port.m68k.effects import ADDS, ORDERED, SUBTRACTS
 from port.m68k.forms import Mode
 from port.m68k.table import table
 
