@@ -2,6 +2,7 @@
 
 import bisect
 import enum
+import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -50,29 +51,31 @@ def fill_spans(view: bytes, fill: int, shortest: Shortest) -> tuple[Ints, Ints]:
     return starts[long], ends[long]
 
 
-def _spans(program: Program, shortest: Shortest) -> Iterator[tuple[Ints, Ints, int]]:
-    views = [program.data]
-    if program.opcodes != program.data:
-        limit = program.range.end if program.limit is None else program.limit
-        views.append(program.opcodes[: max(limit - program.base, 0)])
-    for view in views:
-        for fill in FILLS:
-            starts, ends = fill_spans(view, fill, shortest)
-            yield starts + program.base, ends + program.base, fill
+def _runs(program: Program) -> Ints:
+    """A row for each run: the fields of `FillRun`."""
+
+    def find() -> Ints:
+        views, found = [program.data], []
+        if program.opcodes != program.data:
+            limit = program.range.end if program.limit is None else program.limit
+            views.append(program.opcodes[: max(limit - program.base, 0)])
+        for view, fill in itertools.product(views, FILLS):
+            starts, ends = (at + program.base for at in fill_spans(view, fill, Shortest.BLANK))
+            found.append(np.stack([starts, ends, np.full(len(starts), fill)], axis=1))
+        return np.concatenate(found)
+
+    return program.derived(FillRun, find)
 
 
 def fill_runs(program: Program, shortest: Shortest) -> Iterator[FillRun]:
-    for starts, ends, fill in _spans(program, shortest):
-        for start, end in zip(starts.tolist(), ends.tolist(), strict=True):
-            yield FillRun(start, end, fill)
+    runs = _runs(program)
+    return map(FillRun._make, runs[runs[:, 1] - runs[:, 0] >= shortest].tolist())
 
 
 def not_blank(program: Program, chosen: Mask) -> Mask:
     """Those of the `chosen` bytes that hold something."""
-    if not chosen.any():
-        return chosen.copy()
-    starts, ends, _ = zip(*_spans(program, Shortest.BLANK), strict=True)
-    return chosen & ~masks.from_spans(np.concatenate(starts), np.concatenate(ends), program.range)
+    starts, ends, _ = _runs(program).T
+    return chosen & ~masks.from_spans(starts, ends, program.range)
 
 
 def first_unused(program: Program, start: int, end: int) -> int | None:

@@ -1,5 +1,6 @@
 """Free-space candidates: what the length and place of a run of fill say about its being unused."""
 
+import bisect
 from collections.abc import Iterator, Sequence
 
 from port.analysis.padding import FillRun, Shortest, fill_runs
@@ -18,11 +19,17 @@ def round_end(run: FillRun) -> int | None:
 
 
 def candidate_runs(program: Program, hinted: Sequence[Range]) -> Iterator[FillRun]:
-    """The long runs, and the short ones that a hint calls free."""
+    """The long runs, and the short ones that a hint calls free. `hinted` is merged."""
     for run in fill_runs(program, Shortest.BLANK if hinted else Shortest.RUN):
-        shared = (min(run.end, hint.end) - max(run.start, hint.start) for hint in hinted)
+        shared = (min(run.end, at.end) - max(run.start, at.start) for at in touching(hinted, run))
         if run.size >= Shortest.RUN or any(size >= Shortest.BLANK for size in shared):
             yield run
+
+
+def touching(spans: Sequence[Range], run: FillRun) -> Sequence[Range]:
+    """Those of the merged `spans` that share a byte with the run."""
+    first = bisect.bisect(spans, run.start, key=lambda span: span.end)
+    return spans[first : bisect.bisect_left(spans, run.end, first, key=lambda span: span.start)]
 
 
 def padding_rule(run: FillRun, program: Program, *, between_code: bool) -> Rule:

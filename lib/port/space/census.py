@@ -3,19 +3,20 @@
 from collections.abc import Iterable, Iterator
 
 import attrs
+import numpy as np
 
 from port.analysis.record_walk import Walk, walk_game
 from port.analysis.rom import Rom
 from port.core import masks
 from port.core.address import hex_address
-from port.core.ranges import Range, total, without
+from port.core.ranges import Range, merged, total, without
 from port.core.result import Finding, Gap, Listing
 from port.core.words import counted
 from port.games.doubts import published_gaps
 from port.games.layout import extent
 from port.games.records import Game
 from port.rom.image import Program
-from port.space.blanks import candidate_runs, padding_rule
+from port.space.blanks import candidate_runs, padding_rule, touching
 from port.space.model import Class, ProgramSpace, Region
 from port.space.possible_pointers import PossiblePointers
 from port.space.rule_map import Regions, RuleMap
@@ -47,9 +48,10 @@ def _count(rom: Rom) -> Census:
     program, survey, hints = rom.program, rom.survey, rom.hints
     whole = program.range
     walked = walk_game(program, rom.game) if rom.game else Walk()
-    records = [record.range for record in walked.records]
-    records += [extent(rom.game, table) for table in rom.game.tables] if rom.game else []
-    declared = masks.from_ranges(records, whole)
+    records = np.array([record[:2] for record in walked.records], np.int64).reshape(-1, 2)
+    tables = [extent(rom.game, table) for table in rom.game.tables] if rom.game else []
+    declared = masks.from_spans(records[:, 0], records[:, 1], whole)
+    declared |= masks.from_ranges(tables, whole)
     jump_tables = (table.range for table in survey.jump_tables)
     sized = declared | masks.from_ranges([*hints.data, *jump_tables], whole)
     uses = RunUses(survey, sized)
@@ -66,16 +68,16 @@ def _count(rom: Rom) -> Census:
     if program.limit is not None:
         map_.cover(Rule.LIMIT_WORD, [Range(program.limit, program.limit + 2)])
 
-    anywhere = [Mark(Rule.HINTED_FREE, hint.start, hint.end) for hint in hints.free]
-    anywhere += _table_room(rom.game) if rom.game else []
+    free, table_room = merged(hints.free), list(_table_room(rom.game)) if rom.game else []
     runs = {
         run: padding_rule(run, program, between_code=uses.between_code(run))
-        for run in candidate_runs(program, hints.free)
+        for run in candidate_runs(program, free)
     }
     unused = [run for run, padding in runs.items() if padding is not Rule.ENCLOSED]
     possible = PossiblePointers(survey, unused, survey.code | declared, hints.not_pointers)
     for run, padding in runs.items():
-        marks = [Mark(padding, run.start, run.end), *uses.marks(run, padding), *anywhere]
+        marks = [Mark(padding, run.start, run.end), *uses.marks(run, padding), *table_room]
+        marks += (Mark(Rule.HINTED_FREE, hint.start, hint.end) for hint in touching(free, run))
         if padding is not Rule.ENCLOSED:
             marks += possible.marks(run, padding, uses.open_from(run))
         for mark in marks:

@@ -70,7 +70,7 @@ def _tables(survey: Survey) -> Iterator[ObjectStart]:
         if table.count is None or table.count > REACH:  # widening a word is no bound
             unbounded.append((table.address, table.reader))
         else:
-            reach = (table.count - 1) * (table.stride or table.size) + table.size
+            reach = table.reach(table.count)
             sure = not survey.is_inferred(table.reader)
             yield ObjectStart(table.address, ReachedBy.BOUNDED, reach, sure, table.reader)
     # These only work out an address, as `lea table(pc,d0.w),a0` does.

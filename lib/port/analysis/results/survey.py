@@ -54,6 +54,10 @@ class DataTable:
     count: int | None  # the most rows that the index can reach
     bound: Literal["check", "mask", "unknown"]
 
+    def reach(self, rows: int) -> int:
+        """The bytes from its start to the end of the read in the last of so many rows."""
+        return (rows - 1) * (self.stride or self.size) + self.size
+
 
 @attrs.frozen
 class Stop:

@@ -125,7 +125,7 @@ def _bounded(tables: tuple[DataTable, ...], whole: Range) -> Mask:
     """A mask only limits a table. A comparison shows that every row below it is meant."""
     rows = [(t, (t.count or 1) if t.bound == "check" else 1) for t in tables]
     return masks.from_ranges(
-        (Range(t.address, t.address + (n - 1) * (t.stride or t.size) + t.size) for t, n in rows),
+        (Range(t.address, t.address + t.reach(n)) for t, n in rows),
         whole,
     )
 
