@@ -30,7 +30,7 @@ RUN_ELSEWHERE = "demo controls bolt/bolt.toml"
 # The blocks that a test of their own subject runs or loads, by page and language.
 TESTED_ELSEWHERE = {
     (TUTORIAL, "toml"): "cli/test_tutorial.py",
-    ("notebooks.md", "python"): "cli/test_notebooks.py",
+    ("views.md", "python"): "cli/test_notebooks.py",
     ("plugins.md", "python"): "games/test_plugins.py",
     ("plugins.md", "toml"): "games/test_plugins.py",
     ("acceptance.md", "toml"): "records/test_acceptance.py",

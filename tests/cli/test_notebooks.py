@@ -29,7 +29,7 @@ def run(folder, asked):
         dump = f"json.dumps([{expressions}], default=lambda table: table.to_dict('records'))"
         ends.append(nbformat.v4.new_code_cell(f"import json\nprint({dump})\n%reset -f"))
         book.cells += [*read(name).cells, ends[-1]]
-    manual = (FOLDER.parent / "docs/notebooks.md").read_text()
+    manual = (FOLDER.parent / "docs/views.md").read_text()
     example = re.search("(?s)```python\n(.*?)```", manual)[1]
     book.cells.append(
         nbformat.v4.new_code_cell(f"__import__('os').chdir('portkernel-demo')\n{example}")
