@@ -281,7 +281,10 @@ class Graph:
 
     @functools.cached_property
     def instructions(self) -> Instructions:
-        (source, target), flows = self.edges, self.flows
+        """With the ways to stored handlers, which may well be taken."""
+        stored = [(site, to) for site, handlers in self.survey.handlers.items() for to in handlers]
+        ways = self.rows(np.array(stored, np.int64).reshape(-1, 2))
+        (source, target), flows = np.hstack([self.edges, ways[(ways >= 0).all(1)].T]), self.flows
         is_call, leaps = flows[source] == Flow.CALL, np.flatnonzero(self.runs_on & ~self.onward)
         jumps = np.append(source[~is_call], leaps), np.append(target[~is_call], self._next[leaps])
         unknown = (flows >= Flow.CALL) & (flows <= Flow.JUMP)

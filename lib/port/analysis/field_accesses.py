@@ -1,4 +1,4 @@
-"""Who reads and writes a struct field or a variable."""
+"""An index of the instructions that read or write each struct field and variable."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -10,11 +10,10 @@ from port.analysis.results.rules import Rule
 from port.analysis.results.xrefs import Kind
 from port.core.masks import Mask
 from port.m68k.decode import SP
-from port.m68k.forms import FORMS, Access, Flow, Mode
+from port.m68k.forms import FORMS, Access, Mode
 from port.m68k.table import table
 
 _A5 = 13
-_MOST_STEPS = 64
 _POINTING = ("lea", "pea", "movem", "movep")
 
 
@@ -84,31 +83,6 @@ class Accesses:
     def variable(self, address: int, slot: int) -> int | None:
         """The address outside the program that this operand names."""
         return self._variables.get((address, slot))
-
-    def pointed_at(self, address: int, slot: int) -> Place | None:
-        """What `(an)` or `(an)+` names, if straight code leads here from a `lea` of a place."""
-        graph, offset = self._graph, 0
-        size, register = graph.at(address).size, graph.at(address).operands[slot].register
-        for _ in range(_MOST_STEPS):
-            inner, calls = graph.predecessors(address)
-            if calls or len(inner) != 1 or graph.flow(address := inner[0]) == Flow.CALL:
-                break
-            if not graph.registers(address)[1] >> register & 1:
-                continue
-            step = graph.at(address)
-            if step.name == "lea":
-                if (variable := self.variable(address, 0)) is not None:
-                    return Place(False, variable + offset, size)
-                source = step.operands[0]
-                is_field = source.mode is Mode.DISP and source.register not in (SP, register)
-                return Place(True, source.value + offset, size) if is_field else None
-            modes = [
-                o.mode for o in step.operands if o.mode <= Mode.INDEX and o.register == register
-            ]
-            if step.name == "movem" or modes != [Mode.POSTINC]:
-                break
-            offset += step.size
-        return None
 
     def exactly(self, place: Place) -> Iterator[Touch]:
         """Accesses of the place's own address and size. Stack frames are no structs."""

@@ -1,4 +1,4 @@
-"""Loops that sum the program, as a game's test of its own ROM does."""
+"""Find checksum loops, which sum the program as a game's test of its own ROM does."""
 
 from collections.abc import Iterator, Sequence
 from typing import Literal
@@ -9,6 +9,7 @@ import numpy as np
 from port.analysis.cfg import Graph, graph_of
 from port.analysis.dataflow.constants import Origins
 from port.analysis.dataflow.intervals import Intervals, exactly
+from port.analysis.dataflow.reaching import reaching_definitions
 from port.analysis.field_accesses import Accesses
 from port.analysis.results.survey import Survey
 from port.analysis.results.xrefs import Kind
@@ -88,8 +89,7 @@ def find_checksums(survey: Survey) -> tuple[Checksum, ...]:
 
 def _candidates(survey: Survey) -> Iterator[tuple[int, int]]:
     """The head and branch of each short loop that reads through (An)+, and adds to a register."""
-    known, refs, starts, opcodes = table(), survey.references, survey.starts, survey.program.opcodes
-    first = np.frombuffer(opcodes, ">u2", len(opcodes) // 2)[(starts - survey.program.base) // 2]
+    known, refs, starts, first = table(), survey.references, survey.starts, graph_of(survey).opcodes
     into_data = known.mode[1][first] == Mode.DN
     reads = into_data & np.isin(known.mode[0][first], (Mode.POSTINC, Mode.INDIRECT, Mode.INDEX))
     mixes = into_data & known.named(*_MIXES)[first]
@@ -273,29 +273,15 @@ class _Finder:
             if base and base.value is not None:
                 stored = Stored((base.value + operand.value) & BUS_MASK, size, "data")
         elif operand.mode <= Mode.AN:
-            load = self._last_load(at, operand.register)
-            if load is not None and graph.at(load).name in ("move", "movea"):
-                is_whole = graph.at(load).size == size
-                return self._constant(load, 0, size) if is_whole else (None, None)
+            load = reaching_definitions(graph, at, operand.register).only
+            if load and load.at < at and load.instruction.name in ("move", "movea"):
+                is_whole = load.instruction.size == size and graph.at(load.at).name != "movem"
+                return self._constant(load.at, 0, size) if is_whole else (None, None)
             found = self._values.register(at, operand.register, size)
             return None, found and found.value
         if stored is None or not self._program.holds(stored.at, size):
             return None, None
         return stored, self._program.number(stored.at, size, stored.view)
-
-    def _last_load(self, start: int, register: int) -> int | None:
-        """The one instruction that sets the register on every way to `start`."""
-        graph, queue, loads = self._graph, [start], set()
-        for at in queue:
-            inner, calls = graph.predecessors(at)
-            if calls or not inner or len(queue) > _LONGEST_LOOP:
-                return None
-            for way in inner:
-                if graph.at(way).flow is Flow.CALL or self._changes(graph.at(way), register):
-                    loads.add(way)
-                elif way not in queue:
-                    queue.append(way)
-        return loads.pop() if len(loads) == 1 and min(loads) < start else None
 
 
 def _other_than(instruction: Instruction, register: int) -> int | None:

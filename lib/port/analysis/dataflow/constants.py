@@ -1,17 +1,20 @@
-"""What a register holds at an instruction, found by walking backward."""
+"""Constant propagation: the constants and table entries that a register may hold."""
 
 from collections import defaultdict
 from typing import Literal, NamedTuple
 
 from port.analysis.cfg import Graph
+from port.analysis.dataflow.reaching import reaching_definitions
 from port.analysis.field_accesses import Accesses, Place
 from port.core.address import BUS_MASK
-from port.m68k.decode import Instruction, Operand, signed
-from port.m68k.forms import Access, Flow, Mode
+from port.m68k.decode import SP, Instruction, Operand, signed
+from port.m68k.effects import COPIES, constant_step
+from port.m68k.forms import Access, Mode
 
 ABSOLUTE = (Mode.SHORT, Mode.LONG, Mode.PC_DISP)
-_MOST_STEPS = 400  # each passes a straight run of instructions
+_MOST_STEPS = 400  # of all the walks for one question
 _MOST_NESTING = 2
+_MOST_ITEMS = 64  # that a pointer has been stepped over
 _MOST_STORES = 64
 _VECTORS = 0x100
 _MOST_SUMS = 2  # different amounts added on the way; a loop would give ever more
@@ -24,7 +27,7 @@ class Origin(NamedTuple):
     loose: bool = False  # something unknown was added since
 
 
-class _Trail(NamedTuple):
+class Trail(NamedTuple):
     address: int  # what does the register hold before this instruction?
     register: int
     calls: tuple[int, ...]
@@ -38,21 +41,21 @@ UNKNOWN = Origin("unknown")
 class Origins:
     def __init__(self, graph: Graph, accesses: Accesses) -> None:
         self._graph, self._accesses = graph, accesses
-        self._known: dict[_Trail, frozenset[Origin]] = {}
-        self._from_callers: set[_Trail] = set()
+        self._known: dict[tuple[Trail, int], frozenset[Origin]] = {}
+        self._from_callers: set[Trail] = set()
         self.cut_short: set[int] = set()  # instructions at which there are more sums than are given
 
     def of(
         self, address: int, register: int, calls: tuple[int, ...] = (), nesting: int = 0
     ) -> frozenset[Origin]:
         """`calls` are those that led here. Beyond them, every caller counts."""
-        start = _Trail(address, register, calls)
-        if start not in self._known:
+        start = Trail(address, register, calls)
+        if (found := self._known.get((start, nesting))) is None:
             found = frozenset(self._search(start, nesting))
             if UNKNOWN in found and register in self._accesses.bases:
                 found = found - {UNKNOWN} | {Origin("constant", self._accesses.bases[register])}
-            self._known[start] = found
-        return self._known[start]
+            self._known[start, nesting] = found
+        return found
 
     def constant(self, address: int, register: int, calls: tuple[int, ...] = ()) -> int | None:
         """The register's value, if it is the same on every path."""
@@ -63,7 +66,27 @@ class Origins:
     def is_passed(self, address: int, register: int, calls: tuple[int, ...] = ()) -> bool:
         """May the value come from a caller beyond `calls`?"""
         self.of(address, register, calls)
-        return _Trail(address, register, calls) in self._from_callers
+        return Trail(address, register, calls) in self._from_callers
+
+    def pointed_at(self, address: int, slot: int) -> Place | None:
+        """What `(an)` or `(an)+` names, if one `lea` of a place and only such steps lead here."""
+        use, offset = self._graph.at(address), 0
+        register = use.operands[slot].register
+        for _ in range(_MOST_ITEMS):
+            if (found := reaching_definitions(self._graph, address, register).only) is None:
+                break
+            address, step, register = found[:3]
+            if step.name == "lea":
+                if (variable := self._accesses.variable(address, 0)) is not None:
+                    return Place(False, variable + offset, use.size)
+                source = step.operands[0]
+                is_field = source.mode is Mode.DISP and source.register not in (SP, register)
+                return Place(True, source.value + offset, use.size) if is_field else None
+            named = (o for o in step.operands if o.mode <= Mode.INDEX and o.register == register)
+            if step.name == "movem" or [o.mode for o in named] != [Mode.POSTINC]:
+                break
+            offset += step.size
+        return None
 
     def addends(self, address: int, base: Origin) -> set[tuple[int, int | None]]:
         """What makes a base that is used at `address` loose: instructions, each with the register
@@ -71,20 +94,13 @@ class Origins:
         """
         named = (o for o in self._graph.at(address).operands if o.mode <= Mode.INDEX)
         registers = {r for o in named for r in (o.register, o.index_register) if r >= 0}
-        starts = (_Trail(address, register, ()) for register in registers)
         found = set[tuple[int, int | None]]()
-        for start in starts:
-            passed: list[_Trail] = []
-            if base not in self._search(start, 0, passed):
+        for register in registers:
+            passed: list[Instruction] = []
+            if base not in self._search(Trail(address, register, ()), 0, passed):
                 continue
-            for trail in passed:
-                step = self._graph.at(trail.address)
-                source = step.operands[0] if step.operands else None
-                if not source or (step.operands[-1].mode, step.operands[-1].register) != (
-                    Mode.AN,
-                    trail.register,
-                ):
-                    continue
+            for step in (step for step in passed if step.name in ("lea", "adda")):
+                source = step.operands[0]
                 if step.name == "lea" and source.index_size:
                     found.add((step.address, source.index_register))
                 elif step.name == "adda" and source.mode is not Mode.IMMEDIATE:
@@ -92,63 +108,51 @@ class Origins:
         return found or {(address, None)}
 
     def _search(
-        self, start: _Trail, nesting: int, passed: list[_Trail] | None = None
+        self, start: Trail, nesting: int, passed: list[Instruction] | None = None
     ) -> set[Origin]:
-        """`passed` gets each instruction on the way."""
-        graph, found = self._graph, set[Origin]()
+        """`passed` gets each definition on the way."""
+        found, steps = set[Origin](), 0
         queue, seen = [start], defaultdict[object, set[int]](set)
-        for trail in queue:
-            inner, calls = graph.predecessors(graph.skip_back(trail.address, trail.register))
-            if trail.calls:
-                calls = [call for call in calls if call == trail.calls[-1]]
-            elif calls:
-                self._from_callers.add(start)
-            if len(queue) > _MOST_STEPS or not (inner or calls):
+        for address, held, context, added, loose in queue:
+            if steps > _MOST_STEPS:
+                return found | {UNKNOWN}
+            reaching = reaching_definitions(self._graph, address, held, context)
+            steps += reaching.steps
+            if not reaching.is_complete:
                 found.add(UNKNOWN)
-                continue
-            steps: list[_Trail | Origin] = [
-                trail._replace(address=call, calls=trail.calls[:-1]) for call in calls
-            ]
-            for before in inner:
-                steps += self._across(crossing := _Trail(before, *trail[1:]), nesting)
+            if reaching.passed:
+                self._from_callers.add(start)
+            for at, instruction, register, calls, _ in reaching.definitions:
                 if passed is not None:
-                    passed.append(crossing)
-            for step in steps:
-                if isinstance(step, Origin):
-                    found.add(step)
-                elif step.added not in (sums := seen[step[:3]]) and len(sums) < _MOST_SUMS:
-                    sums.add(step.added)
-                    queue.append(step)
-                elif step.added not in sums:
-                    self.cut_short.add(start.address)
+                    passed.append(instruction)
+                trail = Trail(at, register, calls, added, loose)
+                for step in self._across(instruction, trail, nesting):
+                    if isinstance(step, Origin):
+                        found.add(step)
+                    elif step.added in (sums := seen[step[:3], step.loose]):
+                        continue
+                    elif len(sums) < _MOST_SUMS:
+                        sums.add(step.added)
+                        queue.append(step)
+                    else:
+                        self.cut_short.add(start.address)
         return found or {UNKNOWN}
 
-    def _across(self, trail: _Trail, nesting: int) -> list[_Trail | Origin]:
-        if self._graph.flow(trail.address) == Flow.CALL:
-            changed = self._graph.effect_of_call(trail.address)[1]
-        else:
-            changed = self._graph.registers(trail.address)[1]
-        if not changed >> trail.register & 1:
-            return [trail]
-        instruction = self._graph.at(trail.address)
-        operands = instruction.operands
-        if not operands or operands[-1].mode > Mode.AN or instruction.flow is Flow.CALL:
+    def _across(self, instruction: Instruction, trail: Trail, nesting: int) -> list[Trail | Origin]:
+        """Back over a definition of the trail's register."""
+        last = instruction.operands[-1] if instruction.operands else None
+        if last is None or last.mode > Mode.AN or last.register != trail.register:
             return [UNKNOWN]
-        if instruction.name == "exg":
-            other = operands[operands[0].register == trail.register]
-            return [trail._replace(register=other.register)]
-        if operands[-1].register != trail.register:
-            return [UNKNOWN]
-        return self._written(instruction, operands[0], trail, nesting)
+        return self._written(instruction, instruction.operands[0], trail, nesting)
 
     def _written(
-        self, instruction: Instruction, source: Operand, trail: _Trail, nesting: int
-    ) -> list[_Trail | Origin]:
+        self, instruction: Instruction, source: Operand, trail: Trail, nesting: int
+    ) -> list[Trail | Origin]:
         name, mode = instruction.name, source.mode
         literal = mode in (Mode.IMMEDIATE, Mode.QUICK)
         number = signed(source.value, instruction.size or 4)
 
-        def constant(value: int) -> list[_Trail | Origin]:
+        def constant(value: int) -> list[Trail | Origin]:
             return [Origin("constant", value + trail.added, instruction.address, trail.loose)]
 
         if name == "lea":
@@ -163,11 +167,11 @@ class Origins:
             return [trail._replace(register=source.register, added=added, loose=loose)]
         if name == "clr":
             return constant(0)
-        if name in ("adda", "addq", "addi", "suba", "subq", "subi") and literal:
-            return [trail._replace(added=trail.added + (number if name[0] == "a" else -number))]
+        if (step := constant_step(instruction, trail.register)) is not None:
+            return [trail._replace(added=trail.added + step)]
         if name == "adda":
             return [trail._replace(loose=True)]
-        if name not in ("move", "movea", "moveq"):
+        if name not in COPIES:
             return [UNKNOWN]
         if literal:
             return constant(number)
@@ -192,13 +196,13 @@ class Origins:
             ]
         return [UNKNOWN]
 
-    def _stored(self, load: Instruction, trail: _Trail) -> list[_Trail | Origin]:
+    def _stored(self, load: Instruction, trail: Trail) -> list[Trail | Origin]:
         """What a field or variable can hold, if only addresses in the program are stored in it."""
         source, variable = load.operands[0], self._accesses.variable(load.address, 0)
         if load.size != 4 or (variable is None and source.mode is not Mode.DISP):
             return []
         place = Place(variable is None, source.value if variable is None else variable, 4)
-        found: list[_Trail | Origin] = []
+        found: list[Trail | Origin] = []
         for touch in self._accesses.exactly(place):
             store = self._graph.at(touch.address)
             if touch.access is Access.READ or store.name == "clr":

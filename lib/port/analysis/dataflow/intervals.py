@@ -1,19 +1,20 @@
-"""The least and greatest value of a register or variable, found by walking backward."""
+"""Interval analysis: the least and greatest value of a register or variable."""
 
+import functools
 from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
 from port.analysis.cfg import Graph
+from port.analysis.dataflow.guards import upper_bound
+from port.analysis.dataflow.reaching import BackwardWalker, register_operand
 from port.analysis.field_accesses import Accesses, Place
 from port.m68k.decode import SP, Instruction, Operand, signed
-from port.m68k.effects import ADDS, SUBTRACTS
+from port.m68k.effects import ADDS, COPIES, SUBTRACTS
 from port.m68k.forms import Access, Flow, Mode
 from port.rom.image import View
 
-_MOST_STEPS = 400
 _MOST_DEPTH = 14
 _NUMBERS = (Mode.IMMEDIATE, Mode.QUICK)
-_BELOW_IF_TAKEN = {"bcs": True, "bls": True, "bcc": False, "bhi": False}
 
 
 class Interval(NamedTuple):
@@ -54,7 +55,11 @@ class Intervals:
 
     def __init__(self, graph: Graph, accesses: Accesses) -> None:
         self._graph, self._accesses = graph, accesses
-        self._known: dict[tuple[int, int], Interval | None] = {}
+        self._walkers = {
+            size: BackwardWalker(graph, guard=functools.partial(self._guard, size))
+            for size in (1, 2, 4)
+        }
+        self._known: dict[tuple[Instruction, int], Interval | None] = {}
         self._held: dict[tuple[Place, int], Interval | None] = {}
         self._depth = 0
 
@@ -65,8 +70,10 @@ class Intervals:
         return hull(self._ways(at, register, size, loops, -1))
 
     def operand(self, at: int, slot: int, size: int) -> Interval | None:
-        instruction, program = self._graph.at(at), self._graph.program
-        operand = instruction.operands[slot]
+        return self._operand(self._graph.at(at), slot, size)
+
+    def _operand(self, instruction: Instruction, slot: int, size: int) -> Interval | None:
+        at, operand, program = instruction.address, instruction.operands[slot], self._graph.program
         if operand.mode in _NUMBERS:
             return exactly(signed(operand.value, max(size, 2)))
         if operand.mode <= Mode.AN:
@@ -129,7 +136,8 @@ class Intervals:
         if (place, counter) in self._held:
             return self._held[place, counter]
         writes = (t for t in self._accesses.exactly(place) if t.access is not Access.READ)
-        found = hull(self._result(t.address, place.size) for t in writes if t.address != counter)
+        stores = (self._graph.at(t.address) for t in writes if t.address != counter)
+        found = hull(self._result(store, place.size) for store in stores)
         if found or not self._depth:  # deeper down, None may only mean that the search ended
             self._held[place, counter] = found
         return found
@@ -138,73 +146,55 @@ class Intervals:
         self, start: int, register: int, size: int, loops: Container[int], counter: int
     ) -> Iterator[Interval | None]:
         """What each path brings. The instruction `counter` only lowers it, and is passed over."""
-        graph, queue, seen = self._graph, [start], {start}
-        for at in queue:
-            inner, calls = graph.predecessors(at)
-            if len(queue) > _MOST_STEPS or not (inner or calls):
-                yield None
-                return
-            onward = list(calls)
-            for way in (way for way in inner if way not in loops):
-                instruction = graph.at(way)
-                falls = way + instruction.length == at
-                if instruction.flow is Flow.CALL and graph.effect_of_call(way)[1] >> register & 1:
-                    yield None
-                elif way == counter and falls and instruction.flow is Flow.BRANCH:
-                    yield None  # it ran out, and is used again
-                elif way != counter and graph.registers(way)[1] >> register & 1:
-                    yield self._written(instruction, register, size)
-                elif guard := self._guard(instruction, register, size, taken=not falls):
-                    yield guard
-                else:
-                    onward.append(way)
-            queue += [way for way in onward if way not in seen]
-            seen.update(onward)
+        without = loops.__contains__ if loops else None
+        found = self._walkers[size or 4].reaching(start, register, without=without)
+        if not found.is_complete:
+            yield None
+        yield from (Interval(0, count - 1) for _, _, count in found.guards)
+        for at, instruction, held, _, jumps in found.definitions:
+            if at != counter:
+                yield self._written(instruction, held, size)
+            elif instruction.flow is Flow.BRANCH and not jumps:
+                yield None  # it ran out, and is used again
 
-    def _guard(
-        self, branch: Instruction, register: int, size: int, *, taken: bool
-    ) -> Interval | None:
-        if _BELOW_IF_TAKEN.get(branch.name) != taken:
+    def _guard(self, size: int, branch: int, taken: bool, register: int) -> int | None:
+        bound = upper_bound(self._graph, branch, taken, register_operand(register))
+        if bound is None or bound.signed or bound.size < size or register >= 8:
             return None
-        inner, _ = self._graph.predecessors(branch.address)
-        test = self._graph.at(inner[0]) if len(inner) == 1 else branch
-        if test.name not in ("cmp", "cmpi") or test.size < size:
-            return None
-        limit, tested = test.operands
-        bounds = limit.mode is Mode.IMMEDIATE and (tested.mode, tested.register) == (0, register)
-        return Interval(0, limit.value) if bounds else None
+        return bound.limit.value + bound.included if bound.limit.mode is Mode.IMMEDIATE else None
 
     def _written(self, instruction: Instruction, register: int, size: int) -> Interval | None:
         at, last = instruction.address, instruction.operands[-1]
         if instruction.name == "dbra":
-            return self._result(at, 2)
-        if last.mode > Mode.AN or last.register != register or instruction.name == "exg":
+            return self._result(instruction, 2)
+        if last.mode > Mode.AN or last.register != register:
             return None
         width = 4 if register >= 8 or instruction.name.startswith("mul") else instruction.size
-        found = self._result(at, min(size, width))
+        found = self._result(instruction, min(size, width))
         if width >= size:
             return found
         # The rest of the register keeps what it had.
         whole = Interval(0, (1 << 8 * width) - 1)
-        rest = self._result(at, -size)
+        is_popped = instruction is not self._graph.at(at)
+        rest = None if is_popped else self._result(instruction, -size)
         if rest is None or hull([rest, whole]) != whole:
             return None
         return found if found and hull([found, whole]) == whole else whole
 
-    def _result(self, at: int, size: int) -> Interval | None:
+    def _result(self, instruction: Instruction, size: int) -> Interval | None:
         """What the instruction leaves in its last operand; with `-size`, what it found there."""
-        if (at, size) not in self._known and self._depth < _MOST_DEPTH:
-            self._known[at, size] = None  # what a cycle sees
+        if (key := (instruction, size)) not in self._known and self._depth < _MOST_DEPTH:
+            self._known[key] = None  # what a cycle sees
             self._depth += 1
             if size < 0:
-                found = self.register(at, self._graph.at(at).operands[-1].register, -size)
+                found = self.register(instruction.address, instruction.operands[-1].register, -size)
             else:
-                found = self._computed(self._graph.at(at), size)
+                found = self._computed(instruction, size)
             if size == 1 and (found is None or found.low < 0 or found.high > 0xFF):
                 found = Interval(0, 0xFF)
-            self._known[at, size] = found
+            self._known[key] = found
             self._depth -= 1
-        return self._known.get((at, size))
+        return self._known.get(key)
 
     def _computed(self, instruction: Instruction, size: int) -> Interval | None:
         at, name, source = instruction.address, instruction.name, instruction.operands[0]
@@ -216,19 +206,21 @@ class Intervals:
             return exactly(0)
         if name == "lea":
             return exactly(source.value) if Mode.SHORT <= source.mode <= Mode.PC_DISP else None
-        if name in ("move", "movea", "moveq"):
-            return self.operand(at, 0, min(size, width) if source.mode <= Mode.AN else width)
+        if name in COPIES:
+            return self._operand(
+                instruction, 0, min(size, width) if source.mode <= Mode.AN else width
+            )
         if name in ("and", "andi"):
             return None if number is None else Interval(0, number & (1 << 8 * size) - 1)
         if name == "ext":
             half = 1 << 4 * width - 1
-            inner = self.operand(at, 0, width // 2)
+            inner = self._operand(instruction, 0, width // 2)
             return inner if inner and inner.high < half else Interval(-half, half - 1)
         if len(instruction.operands) < 2:
             return None
-        old = self.operand(at, 1, min(size, width))
+        old = self._operand(instruction, 1, min(size, width))
         if name in (*ADDS, *SUBTRACTS):
-            change = old and self.operand(at, 0, min(size, width))
+            change = old and self._operand(instruction, 0, min(size, width))
             return old and change and old.plus(change.times(1 if name in ADDS else -1))
         if number is not None and name == "lsr":
             top = old.high if old and old.low >= 0 and size >= width else (1 << 8 * width) - 1

@@ -4,6 +4,7 @@ from collections.abc import Container, Hashable, Mapping
 from typing import NamedTuple
 
 from port.analysis.cfg import Graph
+from port.analysis.dataflow.reaching import reaching_definitions, register_operand
 from port.m68k.decode import Instruction, Operand, signed
 from port.m68k.forms import Access, Flow, Mode
 
@@ -11,22 +12,6 @@ LITERAL = (Mode.IMMEDIATE, Mode.QUICK)
 _SIGNS = {"add": 1, "adda": 1, "addi": 1, "addq": 1, "sub": -1, "suba": -1, "subi": -1, "subq": -1}
 _BUS = 0xFFFFFE  # a mask that keeps these bits keeps an address
 _MOST_DEPTH = 40
-_MOST_STEPS = 40
-
-
-def definitions(graph: Graph, at: int, register: int) -> tuple[list[Instruction], bool]:
-    queue, found, unknown = [at], [], False
-    for address in queue:
-        inner, steps = graph.predecessors(graph.skip_back(address, register))
-        unknown |= not (inner or steps) or len(queue) >= _MOST_STEPS
-        for before in map(graph.at, inner):
-            effect = graph.effect_of_call if before.flow is Flow.CALL else graph.registers
-            if not effect(before.address)[1] >> register & 1:
-                steps.append(before.address)
-            elif before not in found:
-                found.append(before)
-        queue += [step for step in steps if step not in queue and len(queue) < _MOST_STEPS]
-    return found, unknown
 
 
 class Term(NamedTuple):
@@ -71,14 +56,13 @@ class LinearForms:
         self._depth = 0
 
     def before(self, at: int, register: int) -> Linear:
-        found, unknown = definitions(self._graph, at, register)
-        if len(found) == 1 and not unknown and found[0].address in self._code:
-            it = found[0]
-            to = it.operands[-1] if it.operands and it.flow is Flow.NEXT else None
-            if to and to.mode <= Mode.AN and to.register == register and it.name != "exg":
-                return self.result(it)
-        operand = Operand(Mode.AN if register >= 8 else Mode.DN, Access.READ, register)
-        return Linear({(register, *(it.address for it in found)): Term(1, at, operand)})
+        found = reaching_definitions(self._graph, at, register)
+        if (only := found.only) and only.at in self._code and only.instruction.flow is Flow.NEXT:
+            to = only.instruction.operands[-1]
+            if to.mode <= Mode.AN and to.register == only.register:
+                return self.result(only.instruction)
+        key = register, *sorted(each.at for each in found.definitions)
+        return Linear({key: Term(1, at, register_operand(register))})
 
     def result(self, it: Instruction) -> Linear:
         """What the instruction leaves in the register that is its last operand."""

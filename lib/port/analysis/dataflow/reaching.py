@@ -5,7 +5,7 @@ This is the one backward walk. Constants, strided values and intervals are domai
 
 import itertools
 from collections import deque
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, Protocol
 
 from port.analysis.cfg import Graph
@@ -73,22 +73,23 @@ class Reaching(NamedTuple):
 
 
 class Limits(NamedTuple):
-    """A step passes a straight run of instructions."""
+    """A step passes a straight run of instructions, or just one if some are to be left out."""
 
     steps: int = 400
     in_callers: int = 400  # further steps, besides a few for each caller; 0 keeps to the routine
 
 
 Guard = Callable[[int, bool, int], int | None]  # of a branch, whether it is taken, and a register
+Without = Callable[[int], bool] | None
 _Place = tuple[int, int, tuple[int, ...]]  # before this position, this register, in these calls
 
 
 def reaching_definitions(
-    graph: Graph, at: int, register: int, calls: tuple[int, ...] = ()
+    graph: Graph, at: int, register: int, calls: tuple[int, ...] = (), without: Without = None
 ) -> Reaching:
     """Just before `at`. `calls` are those that led here; beyond them, every caller counts."""
     walker = graph.survey.derived(BackwardWalker, lambda: BackwardWalker(graph))
-    return walker.reaching(at, register, calls)
+    return walker.reaching(at, register, calls, without)
 
 
 class BackwardWalker:
@@ -112,19 +113,21 @@ class BackwardWalker:
         self._earlier = self._known if builds_on else {}
 
     def reaching(
-        self, at: int, register: int, calls: tuple[int, ...] = (), without: Container[int] = ()
+        self, at: int, register: int, calls: tuple[int, ...] = (), without: Without = None
     ) -> Reaching:
-        """The ways from the branches `without` straight to `at` are left out."""
-        start = self._graph.skip_back(at, register), register, calls
+        """Paths through the instructions that `without` accepts are left out."""
         if without:
-            return self._walk(start, without)
+            return self._walk((at, register, calls), without)
+        start = self._graph.skip_back(at, register), register, calls
         if (found := self._known.get(start)) is None:
-            found = self._known[start] = self._walk(start, ())
+            found = self._known[start] = self._walk(start, None)
         return found
 
-    def _walk(self, start: _Place, without: Container[int]) -> Reaching:
+    def _walk(self, start: _Place, without: Without) -> Reaching:
         graph, earlier = self._graph, self._earlier
         skip_back, predecessors, touches = graph.skip_back, graph.predecessors, graph.touches
+        if without:  # it must see every instruction
+            skip_back, earlier = lambda at, register: at, {}
         most, in_callers = self._limits[start[1] >> 3]
         definitions: dict[Definition, None] = {}
         unknown: dict[tuple[int, int], None] = {}
@@ -153,11 +156,13 @@ class BackwardWalker:
                 callers = calls[-1:] if calls[-1] in callers else ()
             if callers and in_callers:
                 passed = passed or not calls
-                later += ((call, register, calls[:-1]) for call in callers)
+                later += (
+                    (c, register, calls[:-1]) for c in callers if not (without and without(c))
+                )
             elif callers or not inner:
                 unknown[at, register] = None
-            if without and place == start:
-                inner = [way for way in inner if way not in without]
+            if without:
+                inner = [way for way in inner if not without(way)]
             for way in inner:
                 if not touches(way) >> register & 1:
                     if (onward := (way, register, calls)) not in queued:
@@ -174,7 +179,7 @@ class BackwardWalker:
         gave_up = gave_up or any((skip_back(*p[:2]), *p[1:]) not in seen for p in (*queue, *later))
         steps, span = len(seen), (min(looked_at), max(looked_at))
         found = Reaching((*definitions,), (*unknown,), (*guards,), gave_up, passed, steps, span)
-        if earlier is self._known and not without and found.only:
+        if earlier is self._known and found.only:
             earlier.update(dict.fromkeys(seen, found))  # no other can reach a place on the way
         return found
 

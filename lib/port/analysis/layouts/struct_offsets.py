@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from port.analysis.cfg import Graph
 from port.analysis.dataflow.constants import UNKNOWN
 from port.analysis.dataflow.forward_transfer import Use
-from port.analysis.dataflow.linear import definitions
+from port.analysis.dataflow.reaching import reaching_definitions
 from port.analysis.field_accesses import Place
 from port.analysis.layouts.infer import Layouts
 from port.analysis.layouts.model import Layout
@@ -61,13 +61,13 @@ def is_into_struct(layouts: Layouts, use: Use, *, may_be_unknown: bool = True) -
 
 def _is_at_field(layouts: Layouts, at: int, register: int) -> bool:
     """Does it point at an array in a struct?"""
-    found = definitions(layouts.follower.graph, at, register)[0]
+    found = reaching_definitions(layouts.follower.graph, at, register).definitions
     return bool(found) and all(
         it.name == "lea"
         and it.operands[0].mode is Mode.DISP
-        and it.operands[0].register != register
+        and it.operands[0].register != held
         and layouts.follower.accesses.variable(it.address, 0) is None
-        for it in found
+        for _, it, held, *_ in found
     )
 
 
@@ -115,11 +115,11 @@ def copied_from(graph: Graph, at: int, register: int) -> Iterator[Instruction]:
     """The moves from memory that give a register its value, at once or through other registers."""
     queue = [(at, register)]
     for address, held in queue:
-        for it in definitions(graph, address, held)[0]:
+        for _, it, written, *_ in reaching_definitions(graph, address, held).definitions:
             if it.name not in ("move", "movea"):
                 continue
             source, target = it.operands
-            if target.mode > Mode.AN or target.register != held or source.mode is Mode.IMMEDIATE:
+            if target.mode > Mode.AN or target.register != written or source.mode is Mode.IMMEDIATE:
                 continue
             if source.mode > Mode.AN:
                 yield it

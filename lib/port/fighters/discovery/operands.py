@@ -202,7 +202,7 @@ class Operands:
         elif operand.mode is Mode.DISP:
             place = Place(True, operand.value, instruction.size)
         elif isinstance(value, Cell) and operand.mode in (Mode.INDIRECT, Mode.POSTINC):
-            place = self._accesses.pointed_at(instruction.address, slot)
+            place = self._origins.pointed_at(instruction.address, slot)
         if isinstance(value, RowAddress):
             self.notes.whole.add(value)
         elif isinstance(value, Number) and place:

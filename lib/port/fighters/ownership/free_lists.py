@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from port.analysis.cfg import Graph
+from port.analysis.dataflow.reaching import reaching_definitions
 from port.analysis.field_accesses import Accesses, Place
 from port.m68k.decode import Instruction
 from port.m68k.forms import Access, Mode
@@ -16,15 +17,14 @@ def listed(graph: Graph, accesses: Accesses, load: Instruction) -> list[tuple[in
     source = load.operands[0]
     if (variable := accesses.variable(load.address, 0)) is not None:
         return list(_linked(graph, accesses, Place(False, variable, load.size)))
-    at = load.address
-    for _ in range(_NEAR) if source.mode in _THROUGH else ():
-        if len(before := graph.predecessors(at)[0]) != 1:
-            break
-        if graph.registers(at := before[0])[1] >> source.register & 1:
-            variable = accesses.variable(at, 0) if graph.at(at).name == "movea" else None
+    if source.mode in _THROUGH:
+        found = reaching_definitions(graph, load.address, source.register).only
+        if found and found.instruction.name == "movea":
+            variable = accesses.variable(found.at, 0)
             if variable is not None:
-                return list(_pushed(graph, accesses, Place(False, variable, graph.at(at).size)))
-            break
+                return list(
+                    _pushed(graph, accesses, Place(False, variable, found.instruction.size))
+                )
     return []
 
 

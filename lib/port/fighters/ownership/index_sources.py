@@ -5,23 +5,25 @@ import operator
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple
 
+from port.analysis.dataflow.reaching import BackwardWalker, Limits, Reaching
 from port.analysis.field_accesses import Place
 from port.analysis.results.survey import JumpTable
 from port.fighters.ownership.pools import may_meet
 from port.fighters.ownership.type_numbers import Numbers, Switch, Write
 from port.m68k.decode import SP, Instruction, signed
+from port.m68k.effects import ADDS, COPIES, SUBTRACTS
 from port.m68k.forms import Access, Flow, Mode
 from port.rom.image import View
 
 _MOST_STEPS = 4000
+_LIMITS = Limits(_MOST_STEPS, _MOST_STEPS)
 _MOST_OPERATIONS = 10
 _BEFORE_JUMP = 6
 _SPACINGS = (1, 2, 4, 6, 8)
 _LITERAL = (Mode.IMMEDIATE, Mode.QUICK)
-_COPIES = ("move", "movea", "moveq")
 _OPERATIONS: dict[str, Callable[[int, int], int]] = {
-    **dict.fromkeys(("add", "adda", "addi", "addq"), operator.add),
-    **dict.fromkeys(("sub", "suba", "subi", "subq"), operator.sub),
+    **dict.fromkeys(ADDS, operator.add),
+    **dict.fromkeys(SUBTRACTS, operator.sub),
     **dict.fromkeys(("and", "andi"), operator.and_),
     **dict.fromkeys(("mulu", "muls"), operator.mul),
     **dict.fromkeys(("lsl", "asl"), operator.lshift),
@@ -84,6 +86,8 @@ class Feeds:
         `makes` is false if a register points only at types of object that it never makes.
         """
         self._makes = makes
+        self._walker = BackwardWalker(numbers.follower.graph, (_LIMITS, _LIMITS))
+        self._reaching: dict[tuple[int, int, frozenset[int]], Reaching] = {}
         self._numbers, self._graph = numbers, numbers.follower.graph
         self._is_own, self._runs, self._data = is_own, runs, data
 
@@ -105,6 +109,7 @@ class Feeds:
     def slice(self, at: int, register: int | None, avoid: Collection[int] = ()) -> Slice:
         """Of a register before `at`, or else of its source operand. Ways end at `avoid`."""
         queue, seen = [start := _Trail(at, register, ())], {start}
+        avoid = frozenset(avoid)
         picks, lost, places = set[Pick](), set[int](), set[Place]()
         for trail in queue:
             if len(queue) > _MOST_STEPS:
@@ -113,7 +118,8 @@ class Feeds:
             reader = self._graph.at(trail.at)
             place = self._any_place(reader) if trail.register is None else None
             places.update(self._aliases(reader, place) if place else ())
-            for found in self._loaded(reader, place, trail) if place else self._step(trail, None):
+            onward = self._loaded(reader, place, trail) if place else self._step(trail, None, avoid)
+            for found in onward:
                 if isinstance(found, Pick):
                     picks.add(found._replace(steps=()))
                 elif isinstance(found, int):
@@ -196,28 +202,31 @@ class Feeds:
             at = before[0]
         return None
 
-    def _step(self, trail: _Trail, switch: Switch | None) -> Iterator[_Trail | Pick | int]:
+    def _step(
+        self, trail: _Trail, switch: Switch | None, avoid: frozenset[int] = frozenset()
+    ) -> Iterator[_Trail | Pick | int]:
         """Trails to follow, values (with the result as `entry`), and places where it is lost."""
         graph = self._graph
         if trail.register is None:
             yield from self._source(graph.at(trail.at), trail.steps, switch)
             return
-        inner, calls = graph.predecessors(trail.at)
-        if not (inner or calls):
-            yield trail.at
-        yield from (trail._replace(at=call) for call in calls)
-        for before in inner:
-            instruction = graph.at(before)
-            is_call = instruction.flow is Flow.CALL
-            changed = (graph.effect_of_call if is_call else graph.registers)(before)[1]
-            if not changed >> trail.register & 1:
-                yield trail._replace(at=before)
-            elif not is_call:
-                yield from _written(instruction, trail.register, trail.steps)
+        key = trail.at, trail.register, avoid
+        if (found := self._reaching.get(key)) is None:
+            found = self._reaching[key] = self._walker.reaching(
+                trail.at, trail.register, without=lambda at: at in avoid or not self._runs(at)
+            )
+        yield from (at for at, _ in found.unknown)
+        yield from (trail.at,) if found.gave_up else ()
+        for at, instruction, register, *_ in found.definitions:
+            if instruction.flow in (Flow.CALL, Flow.TRAP):
+                ends = [self._numbers.pools.ends(to) for to in graph.targets.get(at, ())]
+                yield from (_Trail(end, register, trail.steps) for each in ends for end in each)
+                yield from () if ends and all(ends) else (at,)
+            elif graph.at(at).name == "movem" != instruction.name:  # words, pushed and popped
+                steps = _after(("and", 0xFFFF), trail.steps)
+                yield _Trail(at, instruction.operands[0].register, steps)
             else:
-                ends = [self._numbers.pools.ends(to) for to in graph.targets.get(before, ())]
-                yield from (trail._replace(at=end) for each in ends for end in each)
-                yield from () if ends and all(ends) else (before,)
+                yield from _written(instruction, register, trail.steps)
 
     def _source(
         self, instruction: Instruction, steps: _Steps, switch: Switch | None
@@ -293,9 +302,9 @@ def _lands(write: Write, switch: Switch | None) -> bool:
 def _written(instruction: Instruction, register: int, steps: _Steps) -> Iterator[_Trail | int]:
     at, name, operands = instruction.address, instruction.name, instruction.operands
     source, target = operands[0], operands[-1]
-    if target.mode > Mode.AN or target.register != register or name in ("exg", "lea"):
+    if target.mode > Mode.AN or target.register != register or name == "lea":
         yield at
-    elif name in (*_COPIES, "clr"):
+    elif name in (*COPIES, "clr"):
         yield _Trail(at, None, steps)
     elif name == "ext":
         yield _Trail(at, register, steps)

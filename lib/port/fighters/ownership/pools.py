@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from port.analysis.dataflow.constants import UNKNOWN, Origin, Origins, _Trail
+from port.analysis.dataflow.constants import UNKNOWN, Origin, Origins, Trail
 from port.core.address import BUS_MASK
 from port.fighters.discovery.flow import Follower
 from port.fighters.ownership.free_lists import listed
@@ -82,11 +82,11 @@ class Pools(Origins):
         targets = self._graph.targets.get(source, ())
         return len(targets) > 1 and target in targets
 
-    def _across(self, trail: _Trail, nesting: int) -> list[_Trail | Origin]:
-        graph, steps = self._graph, super()._across(trail, nesting)
+    def _across(self, instruction: Instruction, trail: Trail, nesting: int) -> list[Trail | Origin]:
+        graph, steps = self._graph, super()._across(instruction, trail, nesting)
         if steps != [UNKNOWN]:
             return steps
-        instruction, entries = graph.at(trail.address), graph.targets.get(trail.address, ())
+        entries = graph.targets.get(trail.address, ())
         if moved := stepped_by(instruction, trail.register):
             return [trail._replace(added=trail.added + moved)]
         if instruction.name == "movea" and instruction.operands[1].register == trail.register:

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 import numpy as np
 
 from port.analysis.dataflow.forward_transfer import VALUE_OF, How, Start
-from port.analysis.dataflow.linear import LITERAL, Linear, Term, definitions
+from port.analysis.dataflow.linear import LITERAL, Linear, Term
+from port.analysis.dataflow.reaching import reaching_definitions
 from port.analysis.field_accesses import Place
 from port.analysis.layouts.model import Entry
 from port.analysis.layouts.struct_offsets import may_be_ram, ram_bases
@@ -214,10 +215,10 @@ class AddressParts:
         if it.size != 4 or source.mode is not Mode.DN or target.mode is Mode.DN:
             return None
         form = self._forms.value(it, 0)
-        last = definitions(self._graph, it.address, source.register)[0]
+        last = reaching_definitions(self._graph, it.address, source.register).definitions
         halves = [
             s
-            for s in last
+            for _, s, *_ in last
             if s.address in self._code and s.size < 4 and s.name in ("move", *ADDS, *SUBTRACTS)
         ]
         if any(self._stays_in_ram(step) for step in halves):

@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 import attrs
 
 from port.analysis.dataflow.forward_transfer import VALUE_OF, How, Start, Use
-from port.analysis.dataflow.linear import LITERAL, LinearForms, definitions
+from port.analysis.dataflow.linear import LITERAL, LinearForms
+from port.analysis.dataflow.reaching import reaching_definitions
 from port.analysis.field_accesses import Place
 from port.analysis.layouts.model import Read
 from port.analysis.layouts.struct_offsets import (
@@ -281,7 +282,7 @@ class Offsets:
             yield from self._stores.get(self._place(it, slot), ())
 
     def _loads(self, at: int, register: int) -> Iterator[Instruction]:
-        for found in definitions(self._graph, at, register)[0]:
+        for _, found, *_ in reaching_definitions(self._graph, at, register).definitions:
             is_own_move = found.address in self._code and found.name in COPIES
             if is_own_move and found.operands[0].mode in LITERAL:
                 yield found
