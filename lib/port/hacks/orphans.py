@@ -92,13 +92,18 @@ def _dead_tails(diff: HackDiff, old: Ints, new: Ints) -> Mask:
     The rest of a cut instruction, or nops that pad it, can read as code that runs on.
     """
     baseline, frame, survey = diff.baseline, diff.baseline.frame, diff.rom.survey
-    starts = survey.starts
-    ran_on = np.isin(new[0], starts) & ~np.isin(new[0], holders(direct_references(survey)))
-    entries = np.setdiff1d(baseline.survey.starts, old[1])
+    starts, whole = survey.starts, frame.whole
+
+    def among(addresses: Ints, others: Ints) -> Mask:
+        return frame.each(masks.at_points(others, whole), addresses)
+
+    ran_on = among(new[0], starts) & ~among(new[0], holders(direct_references(survey)))
+    entries = baseline.survey.starts[~among(baseline.survey.starts, old[1])]
     kept = old[1, ~frame.each(diff.claimed, old[0])]
-    named = np.concatenate([new[1, ~ran_on], kept, entries, diff.rom.hints.entries])
-    run_into, dead = np.isin(starts, new[1, ran_on]), np.zeros(len(starts), np.bool_)
-    suspects = frame.each(diff.claimed & baseline.code, starts) & ~np.isin(starts, named)
+    hinted = np.array(diff.rom.hints.entries, np.int64)
+    named = np.concatenate([new[1, ~ran_on], kept, entries, hinted])
+    run_into, dead = among(starts, new[1, ran_on]), np.zeros(len(starts), np.bool_)
+    suspects = frame.each(diff.claimed & baseline.code, starts) & ~among(starts, named)
     for k in np.flatnonzero(suspects).tolist():
         dead[k] = not run_into[k] or dead[k - 1]
     return masks.from_spans(starts[dead], (starts + survey.lengths)[dead], frame.whole)
@@ -111,9 +116,7 @@ def _cuts(diff: HackDiff, old: Ints, new: Ints) -> Ints:
     inner = frame.mask(Range(r.start + 1, r.end) for r in whole if r.size) & ~baseline.code
 
     def marked(*addresses: Ints) -> Mask:
-        mask, at = frame.empty(), np.concatenate(addresses) - frame.whole.start
-        mask[at[(at >= 0) & (at < len(mask))]] = True
-        return mask
+        return masks.at_points(np.concatenate(addresses), frame.whole)
 
     # Straight code is one piece, up to the next instruction that nothing runs into.
     starts = marked(survey.starts)
@@ -131,7 +134,7 @@ def _downstream(edges: Ints, seeds: Ints, allowed: Mask) -> Mask:
     order = np.argsort(edges[0], kind="stable")
     first = edges[0, order].searchsorted(np.arange(len(allowed) + 1)).tolist()
     targets, is_open = edges[1, order].tolist(), allowed.tolist()
-    pending = np.unique(seeds).tolist()
+    pending = masks.distinct(seeds).tolist()
     while pending:
         if is_open[piece := pending.pop()]:
             is_open[piece] = False

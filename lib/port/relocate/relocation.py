@@ -50,7 +50,7 @@ class Relocation:
     def of(survey: Survey, ref: Xref) -> "Relocation":
         use: Use = "other"
         if ref.kind <= Kind.BRANCH or (
-            ref.rule == Rule.DECLARED_POINTER and ref.target in survey.starts
+            ref.rule == Rule.DECLARED_POINTER and survey.is_instruction(ref.target)
         ):
             use = "go"
         elif ref.size and ref.view == Seen.OPCODE:

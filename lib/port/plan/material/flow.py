@@ -127,7 +127,7 @@ class _Walk:
         """The survey of this place, and the instruction that started here before any patch."""
         section = self._section(at)
         survey = section.survey if section else self._draft.base.survey
-        if not sites.starts(survey, at):
+        if not survey.is_instruction(at):
             return survey, None
         return survey, decode(survey.program.opcodes, at, survey.program.base)
 

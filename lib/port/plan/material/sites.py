@@ -39,7 +39,7 @@ def displaced(
         if edits := draft.edits.under(Range(end, end + 2)):
             raise _edited(key, end, edits[0].purpose)
         instruction = decode(program.opcodes, end, program.base)
-        if instruction is None or not starts(survey, end):
+        if instruction is None or not survey.is_instruction(end):
             raise _no_instruction(draft, key, end)
         found.append(instruction)
         end += instruction.length
@@ -54,12 +54,9 @@ def displaced(
 
 
 def comes_back(survey: Survey, instruction: Instruction) -> bool:
-    """Can execution go on with the bytes that follow?"""
-    if instruction.flow in (Flow.CALL, Flow.TRAP):  # data may follow
-        graph, at = graph_of(survey), instruction.address
-        if at in graph.starts:
-            return graph.after(at) is not None
-        return at + instruction.length in graph.starts
+    """Can execution go on with the bytes that follow this surveyed instruction?"""
+    if instruction.flow in (Flow.CALL, Flow.TRAP):
+        return graph_of(survey).after(instruction.address) is not None
     return instruction.flow < Flow.CALL
 
 
@@ -101,11 +98,6 @@ def _open_jumps(survey: Survey, code: list[Instruction]) -> Iterator[int]:
             yield at
 
 
-def starts(survey: Survey, address: int) -> bool:
-    index = int(survey.starts.searchsorted(address))
-    return index < len(survey.starts) and survey.starts.item(index) == address
-
-
 def _intruders(draft: Draft, span: Range, used: Mapping[int, str]) -> Iterator[str]:
     survey, inside = draft.host.survey, range(span.start + 1, span.end)
     added = (diff.new_references for diff in draft.merged)
@@ -123,7 +115,7 @@ def _intruders(draft: Draft, span: Range, used: Mapping[int, str]) -> Iterator[s
         if address in used:
             yield f"{used[address]} refers to {hex_address(address)}"
     # What earlier steps wrote has no survey, so any long with such a value counts.
-    needles = {address.to_bytes(4): address for address in inside if starts(survey, address)}
+    needles = {address.to_bytes(4): address for address in inside if survey.is_instruction(address)}
     for edit in draft.edits:
         for needle in needles if edit.view == "opcode" else ():
             if (found := edit.data.find(needle)) >= 0 and (edit.address + found) % 2 == 0:

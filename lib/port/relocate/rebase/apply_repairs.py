@@ -1,11 +1,14 @@
 """Apply repairs. Stubs and carried data go after a moved block, or where one used to be."""
 
+import bisect
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import attrs
+import numpy as np
 
-from port.core.ranges import ANYWHERE, Range, without
+from port.core import masks
+from port.core.ranges import ANYWHERE, Range, clipped, without
 from port.m68k import encode
 from port.m68k.decode import decode
 from port.relocate.allocator import Request, place
@@ -15,6 +18,8 @@ from port.relocate.rebase.repairs import Repairer
 from port.relocate.rebase.sites import SiteChange, SiteFinder, deduplicated
 from port.relocate.trampoline import entry_jump
 from port.rom.image import Program
+
+_SLACK = 3  # bytes of padding before a repair: to an even address, and past a short branch
 
 
 class Repaired(NamedTuple):
@@ -79,9 +84,11 @@ class _RepairSpace:
 
     def __init__(self, moves: Moves, there: Program, *, to_host: bool) -> None:
         self._moves = moves
-        self._taken = [*(move.destination for move in moves.all), *there.reserved]
-        self._vacated = () if to_host else [move.range for move in moves.all]
-        self._tails = dict.fromkeys(moves.all, b"")
+        taken = [*(move.destination for move in moves.all), *there.reserved]
+        self._taken = masks.from_ranges(taken, ANYWHERE)
+        self._vacated = list(without(() if to_host else (move.range for move in moves.all), taken))
+        self._tails = [b""] * len(moves.all)
+        self._ends = np.array([move.destination.end for move in moves.all])  # with their tails
         self._left: list[Addition] = []
         self._placed: dict[bytes, list[int]] = {}
 
@@ -100,36 +107,45 @@ class _RepairSpace:
         finders = (self._in_tail, self._in_vacated)
         for find in finders if site.inside else reversed(finders):
             if (at := find(new, within, site, barred)) is not None:
-                self._taken.append(Range(at, at + len(new)))
                 shared.append(at)
                 return at
         return None
 
     def additions(self) -> Iterator[Addition]:
         yield from self._left
-        for move, tail in self._tails.items():
+        for move, tail in zip(self._moves.all, self._tails, strict=True):
             if tail:
                 yield Addition(move.destination.end, tail, move.range.start)
 
     def _in_tail(self, new: bytes, within: Range, site: Site, barred: list[Range]) -> int | None:
-        for move in sorted(self._moves.all, key=lambda move: site.address not in move.range):
-            end = move.destination.end + len(self._tails[move])
-            # A tail has no gap but for the padding of a word or two.
-            free = without([Range(end, min(end + len(new) + 3, ANYWHERE.end))], self._taken)
-            if not free or free[0].start != end:
-                continue
-            at = place(Request(len(new), within=within, near=end), without(free[:1], barred))
-            if at is not None:
-                self._tails[move] += bytes(at - end) + new
-                self._taken.append(Range(end, at + len(new)))
+        own = self._moves.block(np.array(site.address))
+        in_reach = (self._ends + _SLACK >= within.start) & (self._ends + len(new) <= within.end)
+        for index in sorted(np.flatnonzero(in_reach).tolist(), key=lambda index: index != own):
+            end = self._ends.item(index)
+            room = without([Range(end, end + len(new) + _SLACK)], barred)
+            at = place(Request(len(new), within=within, near=end), clipped(room, ANYWHERE))
+            if at is not None and not self._taken[end : at + len(new)].any():
+                self._tails[index] += bytes(at - end) + new
+                self._ends[index] = at + len(new)
+                self._take(Range(end, at + len(new)))
                 return at
         return None
 
     def _in_vacated(self, new: bytes, within: Range, site: Site, barred: list[Range]) -> int | None:
         # At the old target, a stub also serves whatever the survey did not see.
-        old_target = Range(site.target, site.target + len(new) + 3)
+        old_target = Range(site.target, site.target + len(new) + _SLACK)
         request = Request(len(new), within=within, prefer=(old_target,), near=0)
-        at = place(request, without(self._vacated, [*self._taken, *barred]))
-        if at is not None:
+        runs = self._vacated[self._vacated_under(within)]
+        if (at := place(request, without(runs, barred) if barred else runs)) is not None:
             self._left.append(Addition(at, new, None))
+            self._take(Range(at, at + len(new)))
         return at
+
+    def _take(self, span: Range) -> None:
+        self._taken[span.start : span.end] = True
+        runs = self._vacated_under(span)
+        self._vacated[runs] = without(self._vacated[runs], [span])
+
+    def _vacated_under(self, span: Range) -> slice:
+        first = bisect.bisect(self._vacated, span.start, key=lambda run: run.end)
+        return slice(first, bisect.bisect_left(self._vacated, span.end, key=lambda run: run.start))

@@ -42,15 +42,22 @@ def across_edges(survey: Survey, refs: Xrefs, moves: Moves) -> Ints:
     whole, other = survey.program.range, np.full(len(refs), -1)
     takes = np.flatnonzero(np.isin(refs.kind, TAKES_ADDRESS) & refs.proven)
     takers = refs.where(takes)
-    for seam in moves.seams():
-        if seam == whole.start:
-            other[takes[_beyond(survey, takers, max(seam - REACH, REACH), seam)]] = seam
-        elif seam == whole.end:
-            past = _beyond(survey, takers, seam, seam + REACH + 1) | (takers.target == seam)
-            other[takes[past]] = seam - 1
-        elif not survey.code[seam - whole.start]:
-            other[takes[_ends(survey, takers, moves, seam)]] = seam - 1
-            other[takes[_biased(survey, takers, seam)]] = seam
+    seams = moves.seams()
+    if whole.start in seams:
+        lowest = max(whole.start - REACH, REACH)
+        other[takes[_beyond(survey, takers, lowest, whole.start)]] = whole.start
+    order = np.argsort(takers.target, kind="stable")
+    targets = takers.target[order]
+    for seam in (
+        s for s in seams if whole.start < s < whole.end and not survey.code[s - whole.start]
+    ):
+        rows = takes[order[slice(*targets.searchsorted([seam - BIAS, seam + 1]))]]
+        if len(near := refs.where(rows)):
+            other[rows[_ends(survey, near, moves, seam)]] = seam - 1
+            other[rows[_biased(survey, near, seam)]] = seam
+    if whole.end in seams:
+        past = _beyond(survey, takers, whole.end, whole.end + REACH + 1)
+        other[takes[past | (takers.target == whole.end)]] = whole.end - 1
     loads = np.flatnonzero(
         (takers.kind != Kind.POINTER) & np.isin(takers.source, survey.displaced[:, 0])
     )
@@ -77,16 +84,31 @@ def _ends(survey: Survey, refs: Xrefs, moves: Moves, seam: int) -> Mask:
     if not named.any():
         return named
     before = moves.block(np.array([seam - 1]))[0]
-    everything = survey.references.where(survey.references.proven)
-    if before >= 0 and (moves.block(everything.operand[everything.target == seam]) == before).all():
+    namers = _references_to(survey, seam)
+    if before >= 0 and (moves.block(namers.operand) == before).all():
         return named  # only that block knows it
     # A routine that walks to an end has the address of the last thing before it, too.
-    last = everything.target[everything.target < seam].max(initial=-1)
+    targets = _by_target(survey).target
+    last = targets.item(index - 1) if (index := int(targets.searchsorted(seam))) else -1
     if last < survey.program.base or survey.code[last - survey.program.base]:
         return np.zeros_like(named)
-    users = everything.source[(everything.target == last) & (everything.kind != Kind.POINTER)]
+    namers = _references_to(survey, last)
+    users = namers.source[namers.kind != Kind.POINTER]
     ours, theirs = (survey.functions.searchsorted(at, side="right") for at in (refs.source, users))
     return np.asarray(named & (refs.kind != Kind.POINTER) & np.isin(ours, theirs))
+
+
+def _by_target(survey: Survey) -> Xrefs:
+    def make() -> Xrefs:
+        proven = survey.references.where(survey.references.proven)
+        return proven.where(np.argsort(proven.target))
+
+    return survey.derived("proven references by target", make)
+
+
+def _references_to(survey: Survey, address: int) -> Xrefs:
+    refs = _by_target(survey)
+    return refs.where(np.arange(*refs.target.searchsorted([address, address + 1])))
 
 
 def _biased(survey: Survey, refs: Xrefs, seam: int) -> Mask:

@@ -196,8 +196,11 @@ def place_findings(rom: Rom, host: Rom | None, plan: RebasePlan) -> Iterator[Fin
     """Whether the blocks can live where they are going."""
     there, base = host or rom, rom.program.base
     whole, limit = there.program.range, there.program.limit
-    vacated = () if host else [move.range for move in plan.moves]
-    in_use = there.survey.code | there.survey.data
+    stays = ~masks.from_ranges(() if host else (move.range for move in plan.moves), whole)
+    in_use, filled = (
+        (there.survey.code | there.survey.data) & stays,
+        not_blank(there.program, stays),
+    )
     kept = [span for span in there.program.reserved if span.start != limit]
     kept += (*there.hints.reserved, *(there.game.reserved if there.game else ()))
     board, space = there.image.board, rom_space(there.image.board)
@@ -210,20 +213,20 @@ def place_findings(rom: Rom, host: Rom | None, plan: RebasePlan) -> Iterator[Fin
             message = "the block moves by an odd distance, so its words land on odd addresses"
             severity: Severity = "blocker" if words else "review"
             yield Finding("odd_move", severity, place, message, "Move it by an even distance.")
-        landing = masks.from_ranges(without([landed], vacated), whole)
+        landing = slice(max(landed.start - whole.start, 0), max(landed.end - whole.start, 0))
         if nowhere := without([landed], space):
             message = f"a {board} board can have no program ROM at {nowhere[0]}"
             then = f"Choose a place in {', '.join(map(str, space))}."
             if board.startswith("cps2"):
                 then += " For an enlarged board, give its --board."
             yield Finding("not_rom", "blocker", place, message, then)
-        elif taken := int(np.count_nonzero(landing & in_use)):
+        elif taken := int(np.count_nonzero(in_use[landing])):
             message = f"{taken:,} bytes of code or data are already there"
             yield Finding("place_in_use", "blocker", place, message, "Ask capacity for a place.")
         elif any(map(landed.overlaps, kept)):
             message = "part of this place is reserved by the board, the game's facts or a hint"
             yield Finding("place_in_use", "blocker", place, message, "Ask capacity for a place.")
-        elif unknown := int(np.count_nonzero(not_blank(there.program, landing))):
+        elif unknown := int(np.count_nonzero(filled[landing])):
             message = (
                 f"the move would overwrite {counted(unknown, 'byte')} of unknown use, not blank"
             )

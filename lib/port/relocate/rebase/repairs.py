@@ -1,6 +1,7 @@
 """Propose repairs for a reference that no longer reaches: stubs, detours and copies of data."""
 
 import bisect
+import functools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -8,8 +9,11 @@ import attrs
 import numpy as np
 
 from port.analysis.results.rules import Rule
-from port.analysis.results.xrefs import WIDTHS, Kind, Seen, Xref
+from port.analysis.results.survey import DataTable
+from port.analysis.results.xrefs import Kind, Seen, Xref
 from port.analysis.rom import Rom
+from port.core import masks
+from port.core.masks import Mask
 from port.core.ranges import Range
 from port.m68k import encode
 from port.m68k.decode import Instruction, decode
@@ -144,24 +148,35 @@ class Repairer:
         """All that the reference can read, if that is known and a copy would serve as well."""
         survey, size = self.finder.survey, ref.size
         if ref.kind == Kind.TABLE:
-            table = next((t for t in survey.data_tables if t.reader == ref.source), None)
+            table = self._tables.get(ref.source)
             if table is None or table.address != ref.target or not (table.count and table.stride):
                 return None
             size += (table.count - 1) * table.stride
-        span, refs = Range(ref.target, ref.target + size), self.finder.known.references
+        span, base = Range(ref.target, ref.target + size), survey.program.base
         if not survey.program.range.covers(span):
             return None
-        stored = (refs.operand + WIDTHS[refs.form] > span.start) & (refs.operand < span.end)
-        # A bare image may be loaded into RAM, and then its data can be variables.
-        touched = np.isin(
-            refs.kind, (Kind.WRITE, Kind.ADDRESS, Kind.IMMEDIATE_ADDRESS, Kind.POINTER)
-        )
-        touched &= (refs.target + np.maximum(refs.size, 1) > span.start) & (refs.target < span.end)
-        variable = not survey.program.has_vectors and touched.any()
         in_question = any(site.action == "review" for site in self._within(span))
-        if variable or in_question or (self.finder.to_host and stored.any()):
+        if in_question or self._not_constant[span.start - base : span.end - base].any():
             return None
         return self._rewritten(span)
+
+    @functools.cached_property
+    def _tables(self) -> dict[int, DataTable]:
+        return {table.reader: table for table in reversed(self.finder.survey.data_tables)}
+
+    @functools.cached_property
+    def _not_constant(self) -> Mask:
+        """Bytes for which a copy will not do."""
+        program, refs = self.finder.survey.program, self.finder.known.references
+        found = np.zeros(program.range.size, np.bool_)
+        if self.finder.to_host:  # a pointer would lead into the donor
+            found |= refs.stored_bytes(program.range)
+        if not program.has_vectors:  # a bare image may be loaded into RAM, and hold variables
+            kinds = (Kind.WRITE, Kind.ADDRESS, Kind.IMMEDIATE_ADDRESS, Kind.POINTER)
+            refs = refs.where(np.isin(refs.kind, kinds))
+            ends = refs.target + np.maximum(refs.size, 1)
+            found |= masks.from_spans(refs.target, ends, program.range)
+        return found
 
     def _rewritten(self, span: Range) -> bytes:
         data = bytearray(self.finder.survey.program.read(span.start, span.size, "opcode"))

@@ -6,6 +6,7 @@ import numpy as np
 
 from port.analysis.results.survey import Survey
 from port.analysis.results.xrefs import Kind
+from port.core import masks
 from port.core.masks import Ints, Mask
 from port.m68k.forms import Mode
 from port.m68k.table import table
@@ -25,7 +26,8 @@ _THREE_BYTES: tuple[Callable[[bytes], int], ...] = (
 
 
 def part_sites(survey: Survey, moves: Moves, numbers: Sequence[int]) -> Iterator[Site]:
-    for at, size, target, view in (*_in_constants(survey), *_in_lists(survey)):
+    parts = survey.derived("split addresses", lambda: (*_in_constants(survey), *_in_lists(survey)))
+    for at, size, target, view in parts:
         if moves.after(target) != target and at not in numbers:
             old, inside = survey.program.read(at, size, view), moves.holding(at) is not None
             yield Site.remark(at, "pointer_or_number", target, inside=inside, old=old, view=view)
@@ -59,7 +61,8 @@ def _starts_data(survey: Survey, targets: Ints) -> Mask:
     found = (targets > max(whole.start, 0xFFFF)) & (targets < whole.end)
     at = targets[found] - whole.start
     found[found] = survey.code[at - 1] & ~survey.code[at]
-    found[found] = ~np.isin(targets[found], survey.references.target)
+    if found.any():
+        found &= ~np.isin(targets, survey.references.target, kind="table")
     return found
 
 
@@ -67,7 +70,9 @@ def _in_lists(survey: Survey) -> Iterator[_Part]:
     """Lists of three-byte addresses, in rising order, that end where their first target begins."""
     program, refs = survey.program, survey.references
     named = refs.target[np.isin(refs.kind, (Kind.ADDRESS, Kind.IMMEDIATE_ADDRESS))]
-    for start in np.unique(named[(named >= program.base) & (named < program.range.end)]).tolist():
+    for start in masks.distinct(
+        named[(named >= program.base) & (named < program.range.end)]
+    ).tolist():
         data = program.data[start - program.base : start - program.base + 3 * _LONGEST_LIST]
         for address in _THREE_BYTES if len(data) >= 3 else ():
             count = (address(data[:3]) - start) // 3  # a terminator or padding may follow

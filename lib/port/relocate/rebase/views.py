@@ -23,13 +23,19 @@ def is_encrypted(program: Program, span: Range) -> bool:
 
 def decrypted(survey: Survey) -> Mask:
     """`Survey.decrypted`, carried on past the key's limit, since a block may move below it."""
-    program, mask = survey.program, survey.decrypted.copy()
-    reads = _reads(survey, Seen.OPCODE)
-    labels = np.unique(np.concatenate([survey.references.target, survey.starts]))
-    above = reads.target[reads.target >= (program.limit or program.range.end)]
+    return survey.derived("decrypted when moved", lambda: _decrypted(survey))
+
+
+def _decrypted(survey: Survey) -> Mask:
+    program, reads = survey.program, _reads(survey, Seen.OPCODE)
+    limit = program.limit or program.range.end
+    labels = np.concatenate([survey.references.target, survey.starts])
+    labels, above = np.sort(labels[labels > limit]), reads.target[reads.target >= limit]
     ends = np.append(labels, program.range.end)[labels.searchsorted(above, side="right")]
     starts, ends = np.append(above, reads.target), np.append(ends, reads.target + reads.size)
-    return mask | masks.from_spans(starts, ends, program.range)
+    mask = survey.decrypted | masks.from_spans(starts, ends, program.range)
+    mask.flags.writeable = False  # it is shared
+    return mask
 
 
 def stretches(program: Program, mask: Mask, moves: Moves) -> Iterator[Stretch]:
@@ -43,6 +49,7 @@ def stretches(program: Program, mask: Mask, moves: Moves) -> Iterator[Stretch]:
 def clashes(survey: Survey, mask: Mask, moves: Moves, there: Program) -> Iterator[Site]:
     """Data-view reads of words stored for the opcode view. A move changes what they get."""
     program, reads = survey.program, _reads(survey, Seen.DATA)
+    reads = reads.where(moves.moved(reads.target))
     found = set(zip(reads.source.tolist(), reads.target.tolist(), reads.size.tolist(), strict=True))
     found |= {(t.reader, t.address, t.size) for t in survey.data_tables if t.view == "data"}
     for reader, target, size in sorted(found):

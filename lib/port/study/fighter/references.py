@@ -66,9 +66,8 @@ class References:
             for site in edge_sites(self._survey, self._moves, id_tables(donor))
             if not (site.why == "cut" and site.target in loose)
         ]
-        self._mask = views.decrypted(self._survey)
         fetched = (piece.range for piece in own.private if piece.view == "opcode")
-        self._mask |= masks.from_ranges(fetched, donor.program.range)
+        self._mask = views.decrypted(self._survey) | masks.from_ranges(fetched, donor.program.range)
 
     def holds(self, address: int) -> bool:
         return self._program.holds(address) and bool(self._inside[address - self._program.base])
