@@ -28,6 +28,8 @@ JOBS = {
     "`footprint` of another fighter": ("footprint donor --fighter Basalt", False, 4),
     "`build`, empty cache": ("build vesper", True, 3),
     "`report`, after the build": ("report vesper", False, 8),
+    "`build` again": ("build vesper", False, 1),
+    "`check` again": ("check vesper", False, 2),
 }
 
 

@@ -4,6 +4,8 @@ import attrs
 import pytest
 
 import port
+from port.cli.demo_files import write_demo
+from port.cli.main import main
 from port.fighters.discovery import run as discovering
 from port.workspace.cache import analysis_key
 from port_controls.samples import DONOR, HOST
@@ -62,3 +64,35 @@ def test_a_derived_rom_shares_no_entry_with_one_that_was_declared_so(games, cach
     sized = (discovering.with_field(host, size=size) for size in (1, 2))
     roms = [host, wide, attrs.evolve(host, game=wide.game), *sized]
     assert len({analysis_key("a", (rom,)) for rom in roms}) == len(roms)
+
+
+def test_a_check_is_cached_until_anything_that_it_read_changes(cache, tmp_path, monkeypatch):
+    write_demo(tmp_path)
+    config, note = tmp_path / "builds/vesper.toml", tmp_path / "note.bin"
+    config.write_text(config.read_text() + '[binaries.note]\nfile = "note.bin"\n')
+    note.write_bytes(b"ab")
+    opened = port.open_workspace(tmp_path)
+    roms = {name: opened.rom(name, cache=cache) for name in ("donor", "host")}
+
+    def check():
+        unused = {name: attrs.evolve(rom) for name, rom in roms.items()}  # with nothing in memory
+        return port.check(attrs.evolve(opened, loader=unused.__getitem__), "vesper")
+
+    def cut_the_donors_graphics():
+        image = attrs.evolve(roms["donor"].image, graphics=lambda: bytes(128))
+        roms["donor"] = attrs.evolve(roms["donor"], image=image)
+
+    seen = [check()]
+    with monkeypatch.context() as patch:
+        patch.setattr("port.plan.run.make_plan", lambda *_: pytest.fail("planned again"))
+        assert check() == seen[0]
+    claim = "--claim", "0x8:0x9", "--space", "ids", "--owner", "notes", "--purpose", "x"
+    for change in (
+        lambda: note.write_bytes(b"abcd"),
+        lambda: config.write_text(config.read_text().replace('watchdog = "host"', "")),
+        cut_the_donors_graphics,
+        lambda: main(["ledger", "host", "--root", str(tmp_path), *claim]),
+    ):
+        change()
+        seen.append(check())
+        assert (seen[-1].findings, seen[-1].result) != (seen[-2].findings, seen[-2].result)

@@ -74,7 +74,11 @@ def plan_build(
 def _planned(
     inputs: "Inputs", steps: "Iterable[Step]" = ()
 ) -> "Result[port.plan.report.BuildCheck]":
+    from port.plan.check import check_config
     from port.plan.report import checked_plan
+
+    if not (own := tuple(steps)):
+        return check_config(inputs).check
     from port.plan.run import make_plan
 
-    return checked_plan(make_plan(inputs, tuple(steps)))
+    return checked_plan(make_plan(inputs, own))

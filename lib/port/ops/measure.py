@@ -1,17 +1,17 @@
 """The `measure` operation: does a fighter fit a host, and what must change?"""
 
-import contextlib
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from port.analysis.rom import Rom
-from port.core.errors import RomError
+from port.core.collector import collector_paused
 from port.core.result import Result
 from port.fighters.lookup import fighter_id
 from port.games.formats import has_sprites
 from port.ops.support.arguments import Board, Fighter, Twins
 from port.ops.support.declare import operation
 from port.ops.support.map_option import read_twins
+from port.workspace.cache import graphics_key
 
 if TYPE_CHECKING:
     import port.study.fit
@@ -52,18 +52,13 @@ def measure_port(
     new_id = None if host_id is None else fighter_id(host, host_id)
     twins = dict(read_twins(maps, donor, host))
 
+    @collector_paused()
     def measure() -> Result[PortFit]:
         from port.plan.dry_run import dry_run
         from port.study.fit.run import port_fit
 
         return port_fit(PortQuestion(donor, host, id, new_id, board, twins), dry_run)
 
-    graphics = [_graphics_key(rom) for rom in (donor, host) if has_sprites(donor.game)]
+    graphics = [graphics_key(rom) for rom in (donor, host) if has_sprites(donor.game)]
     asked = host, graphics, id, new_id, board, twins
     return donor.analysis("port", Result[PortFit], measure, *asked)
-
-
-def _graphics_key(rom: Rom) -> bytes | None:
-    with contextlib.suppress(RomError):
-        return rom.image.graphics() if rom.image.graphics else None
-    return None

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 import attrs
 
 from port.analysis.rom import Rom
+from port.core.errors import RomError
 from port.core.read import read_inside
 from port.workspace.gate import PACKAGE, hash_source
 from port.workspace.source_index import digest
@@ -104,6 +105,14 @@ def analysis_key(name: str, given: tuple[object, ...]) -> str:
 
     parts = [known_by(part) if isinstance(part, Rom) else part for part in given]
     return fingerprint([name, parts, source_digest(PLANNER_SOURCES)])
+
+
+def graphics_key(rom: Rom) -> str | None:
+    """For an analysis that reads tiles. None if there are none, or they cannot be read."""
+    with contextlib.suppress(RomError):
+        if graphics := rom.image.graphics:
+            return rom.once("graphics key", lambda: hashlib.sha256(graphics()).hexdigest())
+    return None
 
 
 @functools.cache

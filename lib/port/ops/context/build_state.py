@@ -6,29 +6,19 @@ import attrs
 
 from port.core.errors import PortError
 from port.core.progress import stage
-from port.core.result import Finding, Gap, Result
+from port.core.result import Finding, Gap
 from port.core.words import some
 from port.evidence.acceptance.model import contract_path
 from port.ops.context.config_match import departures
 from port.ops.context.model import BuildState, Effort
 from port.ops.context.port_parts import Makeup
+from port.plan.check import PlanSummary, check_config
 from port.plan.config.build import BUILDS, BuildConfig
-from port.plan.digest import plan_sha256
 from port.plan.load import load_inputs
-from port.plan.report import BuildCheck, checked_plan
-from port.plan.run import make_plan
 from port.workspace import build_receipts
 from port.workspace.allocations import ledger_path, read_ledger
 from port.workspace.port_toml import Workspace, memo_of
 from port.workspace.sealed import RESTORE
-
-
-@attrs.frozen
-class PlanSummary:
-    """Without the plan, which holds its ROMs in memory."""
-
-    check: Result[BuildCheck]
-    sha256: str | None  # None unless it is whole
 
 
 class Making:
@@ -189,11 +179,6 @@ def as_blocker(review: Finding) -> Finding:
 
 def plan_of(workspace: Workspace, build: str) -> PlanSummary:
     """Made once for a workspace as it stands."""
-
-    def plan() -> PlanSummary:
-        made = make_plan(load_inputs(workspace, build))
-        return PlanSummary(
-            checked_plan(made), plan_sha256(made.result) if made.result.complete else None
-        )
-
-    return memo_of(workspace).once(("plan", build), plan)
+    return memo_of(workspace).once(
+        ("plan", build), lambda: check_config(load_inputs(workspace, build))
+    )

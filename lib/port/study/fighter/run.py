@@ -1,4 +1,4 @@
-"""FighterStudy a fighter for a host. It depends only on the two ROMs, their hints and the fighter."""
+"""Study a fighter for a host. It depends only on the two ROMs and their hints."""
 
 import functools
 import itertools

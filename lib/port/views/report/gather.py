@@ -8,6 +8,7 @@ import attrs
 
 from port.analysis.rom import Rom
 from port.boards.cps2.sprites import STOCK_TILES
+from port.core.collector import collector_paused
 from port.core.errors import PortError
 from port.fighters.lookup import fighter_id
 from port.ops.capacity import capacity
@@ -67,6 +68,7 @@ class Report:
         return any(isinstance(one.gallery, Gallery) for one in self.portraits)
 
 
+@collector_paused()
 def gather(workspace: Workspace, port: str) -> Report:
     """Only a port that does not exist is an error."""
     roms: list[Rom] = []
