@@ -1,4 +1,4 @@
-"""The public surface, a line for each promise. `python tests/api/surface.py` pins the new ones.
+"""The surface, a line for each promise. `python tests/api/surface.py` pins those the manual shows.
 
 What may be added later, such as an optional argument or a choice, has a line of its own. So an
 addition only ever adds lines, and a line that changes is a break. Records appear by the path to
@@ -9,6 +9,7 @@ import argparse
 import inspect
 import pkgutil
 import re
+import runpy
 import types
 import typing
 from pathlib import Path
@@ -30,6 +31,7 @@ from port.server.reply import stamped_schema
 from port.server.tool_groups import by_name
 
 PINNED = Path(__file__).with_name("surface.txt")
+is_documented = runpy.run_path(str(PINNED.with_name("documented.py")))["is_documented"]
 MANUAL = Path(__file__).parents[2] / "docs/python.md"
 # The records that no operation declares: by command, by function, or by their place in a reply.
 RECORDS = {
@@ -275,6 +277,6 @@ def error_codes():
 
 if __name__ == "__main__":
     before = pinned()
-    new = surface() - before
+    new = set(filter(is_documented, surface())) - before
     PINNED.write_text("".join(f"{line}\n" for line in sorted(before | new)), encoding="utf-8")
     print(*sorted(new), f"{len(new):,} lines are new. None was removed.", sep="\n")

@@ -12,8 +12,11 @@ BROKEN = """\
 These lines of tests/api/surface.txt are no longer true, so a user's program would break.
 Put back what they describe. Never edit or remove a line that has been released."""
 NEW = """\
-These would become public. If they are meant to be kept forever, document them, run
-`python tests/api/surface.py`, and commit tests/api/surface.txt. If not, make them private."""
+The manual now shows these, so they would become promises. If they are meant to be kept forever,
+run `python tests/api/surface.py`, and commit tests/api/surface.txt."""
+UNSHOWN = """\
+The manual no longer shows these lines of tests/api/surface.txt. Document them again, or remove
+those that were never released."""
 
 
 @pytest.fixture(scope="module")
@@ -26,9 +29,29 @@ def test_nothing_is_broken(surface):
         pytest.fail("\n".join((BROKEN, *sorted(gone))), pytrace=False)
 
 
-def test_nothing_is_public_by_accident(surface):
-    if new := surface - API["pinned"]():
+def test_all_that_the_manual_shows_is_pinned(surface):
+    if new := set(filter(API["is_documented"], surface)) - API["pinned"]():
         pytest.fail("\n".join((NEW, *sorted(new))), pytrace=False)
+
+
+def test_nothing_else_is_pinned():
+    if unshown := [line for line in API["pinned"]() if not API["is_documented"](line)]:
+        pytest.fail("\n".join((UNSHOWN, *sorted(unshown))), pytrace=False)
+
+
+@pytest.mark.parametrize(
+    ("line", "shown"),
+    [
+        ("result report: holds_art bool", True),
+        ("result survey: holds_art bool", False),
+        ("result report: inner.holds_art bool", False),
+        ("result capacity: regions[].class_ may be seatable", True),
+        ("result capacity: regions[].class_ may be purple", False),
+        ("config port.toml: sets[].colour_scheme str", False),
+    ],
+)
+def test_a_field_is_shown_only_on_a_page_about_its_command(line, shown):
+    assert API["is_documented"](line) == shown
 
 
 def test_the_record_of_every_command_is_pinned():
