@@ -13,7 +13,7 @@ pytestmark = pytest.mark.toolchain
 
 def without_short_forms(source):
     """The host's addresses do not fit them, so its own assembler must not be held to them."""
-    return re.sub(r"\)\.w", ").l", source)
+    return re.sub(r"\)\.w", ").l", source).replace("movea.w #", "movea.l #")
 
 
 @pytest.mark.parametrize(
@@ -26,12 +26,37 @@ def without_short_forms(source):
         "jsr (1f).w; move.w (2f).w, d2; rts; 1: moveq #8, d3; rts; 2: .word 0x4afc",
         "lea speeds(pc), a0; move.w 2(a0), d2; move.w gravity(pc), d3; rts",
         "moveq #2, d0; movea.w 1f(pc,d0.w), a1; jmp 1f(pc,a1.w); 1: .word 2f-1b, wound-1b; 2: rts",
+        "move.w gravity(pc), (HITS).w; move.w (HITS).w, (HITS).w; rts",
+        "move.w 1f(pc), (HITS).w; movea.w #HITS, a0; addq.w #1, (a0); rts; 1: .word 0x4afc",
     ],
-    ids=["long", "branches", "short", "short_to_own", "pc_relative", "jump_table"],
+    ids=[
+        "long",
+        "branches",
+        "short",
+        "short_to_own",
+        "pc_relative",
+        "jump_table",
+        "two",
+        "constant",
+    ],
 )
 def test_each_form_of_reference_reaches_the_host(port, ann):
     done = port(ann, 'id = 5\nmap = {{ speeds = "speeds", gravity = "gravity" }}')
     assert done.run() == done.linked(without_short_forms(ann))
+
+
+def test_an_indexed_read_reaches_the_hosts_table(port):
+    ann = "moveq #2, d0; move.w speeds(pc,d0.w), d2; rts"
+    done = port(ann, 'id = 5\nmap = {{ speeds = "speeds" }}')
+    assert done.run() == done.linked()
+
+
+def test_a_later_step_edits_a_constant_in_its_detour(port):
+    """As for a type number, a bank or an id, in an instruction whose address had to be widened."""
+    done = port("move.w #7, (HITS).w; rts")
+    at = done.placed[0].newcomer.to_edit(done.donor.ann + 3)
+    done.draft.patch("fighters.ann.types", at, b"\x09", "opcode")
+    assert done.run() == done.linked("move.w #9, (HITS).l; rts")
 
 
 def test_code_that_runs_on_into_the_engine_gets_a_jump(port):

@@ -24,6 +24,8 @@ class Newcomer:
     moves: tuple[Move, ...] = ()  # its blocks, by their place in the donor
     # The host's place for what stays behind: sure twins of what it names, and all that was given.
     twins: Mapping[int, int] = attrs.field(factory=dict, repr=False)
+    # The new place of each byte that a later step may edit, in instructions that run in a detour.
+    displaced: Mapping[int, int] = attrs.field(factory=dict, repr=False)
     roots: tuple[Root, ...] = ()  # records that its code names, besides those of its rows
     # The lines of its entry that any step has had a use for: a key, and what tells them apart.
     used: set[tuple[object, ...]] = attrs.field(factory=set, repr=False, eq=False)
@@ -39,6 +41,10 @@ class Newcomer:
     def moved(self, address: int) -> int | None:
         """Where this byte of the donor is in the build, if it came along."""
         return next((address + m.shift for m in self.moves if address in m.range), None)
+
+    def to_edit(self, address: int) -> int | None:
+        """As `moved`, for an instruction or its constant. A detour leaves only a jump behind."""
+        return self.displaced.get(address, self.moved(address))
 
     def resolve(self, address: int) -> int | None:
         """What a pointer to this place of the donor must become."""

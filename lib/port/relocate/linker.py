@@ -8,12 +8,12 @@ import attrs
 from port.core.address import BUS_MASK
 from port.core.ranges import Range
 from port.m68k import encode
-from port.m68k.decode import decode
+from port.m68k.decode import Instruction, decode
 from port.m68k.forms import Mode
+from port.relocate import trampoline
 from port.relocate.layout import Layout
 from port.relocate.rebase.model import Move, Site, Why
 from port.relocate.relocation import Relocation, around
-from port.relocate.trampoline import entry_jump
 from port.relocate.veneers import Veneer, detour_code
 from port.rom.image import View
 
@@ -47,6 +47,8 @@ class Linked:
         self.moves = tuple(Move(span, self._starts[n]) for n, span in enumerate(self._old.blocks))
         self.unreached: list[Relocation] = []  # left as they were
         self.outward: list[tuple[int, View]] = []  # the new places of longs that name the host
+        # Where each byte of a displaced instruction is, up to the first operand that was widened.
+        self.displaced: dict[int, int] = {}
         self._detours: dict[Veneer, bytes] = {}
         self._link()
 
@@ -82,20 +84,20 @@ class Linked:
         self._new.shift_pointers(self._pointers, [move.shift for move in self.moves])
         veneers = self._layout.veneers
         detours = {each: veneer for each, veneer in veneers.items() if veneer.kind == "detour"}
-        displaced = {each.source: set[int]() for each in detours}  # with the twins that each names
+        named = {each.source: set[int]() for each in detours}  # the twins in each detour
         for each in self._layout.relocations:
             is_outward = self._old.block_at(each.target) is None
             if each not in detours and not self._apply(each, veneers.get(each)):
                 self.unreached.append(each)
-            elif is_outward and each.source in displaced:
-                displaced[each.source].add(self.place(each.target))
+            elif is_outward and each.source in named:
+                named[each.source].add(self.place(each.target))
             elif is_outward and each.form == "long":
                 self.outward.append((self.place(each.operand), self._old.view(each.operand)))
         # A detour takes its instruction along, so all else in that must be rewritten first.
         for veneer in dict.fromkeys(veneers.values()):
             if veneer.kind != "detour":
                 self.outward.append((self._starts[veneer] + 2, "opcode"))
-            elif not self._divert(veneer, displaced[veneer.served[0].source]):
+            elif not self._divert(veneer, named[veneer.served[0].source]):
                 self.unreached += veneer.served
 
     def _apply(self, relocation: Relocation, stub: Veneer | None) -> bool:
@@ -120,20 +122,23 @@ class Linked:
     def _divert(self, veneer: Veneer, twins: Collection[int]) -> bool:
         source, there = veneer.served[0].source, self._starts[veneer]
         targets = {each: self.place(each.target) for each in veneer.served}
-        here, span = self.place(source), self._instruction(source)
+        here, instruction = self.place(source), self._instruction(source)
         code = detour_code(self._new, targets, here, keep_view=veneer.keep_view)
-        way_in = entry_jump(Range(here, here + span.size), there)
+        way_in = trampoline.entry_jump(Range(here, here + instruction.length), there)
         if code is None or way_in is None:
             return False
         self._detours[veneer] = code
+        if trampoline.stays_whole(instruction):
+            kept = range(min(each.operand for each in veneer.served) - source)
+            self.displaced |= {source + offset: there + offset for offset in kept}
         self._new.put(source, way_in)
         self.outward += ((there + at, "opcode") for at in _longs_naming(code, twins))
         return True
 
-    def _instruction(self, source: int) -> Range:
+    def _instruction(self, source: int) -> Instruction:
         instruction = decode(self._old.get(source, 10), source, source)
         assert instruction is not None  # it has a veneer
-        return Range(source, source + instruction.length)
+        return instruction
 
     def _site(self, relocation: Relocation, is_stuck: bool) -> Site:
         span = Range(relocation.operand, relocation.operand + relocation.width)
@@ -144,7 +149,8 @@ class Linked:
         elif veneer:
             why, target = "repaired", self._starts[veneer]
             if veneer.kind == "detour" or relocation.form == "short":
-                span = self._instruction(relocation.source)
+                source = relocation.source
+                span = Range(source, source + self._instruction(source).length)
         site = Site.remark(span.start, why, relocation.target, inside=True)
         return attrs.evolve(
             site,

@@ -222,6 +222,12 @@ def is_costly(instruction: Instruction) -> bool:
     return fetching_slot(instruction) is not None or (is_indexed and _borrows(instruction))
 
 
+def stays_whole(instruction: Instruction) -> bool:
+    """Is it still one instruction once displaced, whatever its targets and views?"""
+    relative = encode.slot_of(instruction, *_BRANCHES, Mode.PC_INDEX)
+    return relative is None and instruction.flow is Flow.NEXT and not is_costly(instruction)
+
+
 def can_return_in_place(instruction: Instruction) -> bool:
     """Is it a call that can be a push and a jump? The push would shift an operand on the stack."""
     return instruction.flow is Flow.CALL and not effects(instruction).named >> SP & 1

@@ -133,6 +133,7 @@ def place_fighter(draft: Draft, newcomer: Newcomer, everyone: Sequence[Newcomer]
     if linked is None:
         return None
     newcomer = attrs.evolve(newcomer, moves=linked.moves, twins=targets.twins, roots=study.roots)
+    newcomer = attrs.evolve(newcomer, displaced=linked.displaced)
     for span in swapped:
         feed_host(draft, newcomer, span)
     _account(draft, newcomer, study, layout.size, len(targets.pointers) + len(targets.links))

@@ -172,7 +172,7 @@ def _in_build(newcomer: Newcomer, codes: dict[int, bytes]) -> dict[int, bytes]:
             if not (move := next((m for m in newcomer.moves if address in m.range), None)):
                 raise doubts.left_behind(newcomer, "sprite records", address)
             shift, block = move.shift, move.range
-        placed[address + shift] = codes[address]
+        placed[newcomer.displaced.get(address, address + shift)] = codes[address]
     return placed
 
 

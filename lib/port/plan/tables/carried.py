@@ -25,10 +25,10 @@ from port.study.tables.rows import row_read, rows_needed
 
 def moved_spot(newcomer: Newcomer, spot: Spot | None) -> Spot | None:
     """The spot in the build, if it came along."""
-    if spot is None or (to := newcomer.moved(spot.address)) is None:
+    if spot is None or (to := newcomer.to_edit(spot.address)) is None:
         return None
     shift = to - spot.address
-    run = tuple(at for at in spot.run if newcomer.moved(at) == at + shift)
+    run = tuple(at for at in spot.run if newcomer.to_edit(at) == at + shift)
     return Spot(spot.address, run).shifted(shift)
 
 

@@ -237,7 +237,7 @@ class _Numbers:
         elif (lost := self._pairs[use.donor].lost) and self.newcomer.moved(use.handler):
             self._ask.unread(use, number, lost)
         for site in sites:
-            at = self.newcomer.moved(site.byte or -1)
+            at = self.newcomer.to_edit(site.byte or -1)
             if at is not None and site not in fixed and site.at not in self._written:
                 data, purpose = (
                     (number * site.scale).to_bytes(site.size),
