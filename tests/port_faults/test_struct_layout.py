@@ -233,6 +233,8 @@ REFUSED = {
         "move.w #0x2340,B(a6); lea script:l,a0; move.w a0,d0; cmp.w B(a6),d0",
         "btst #3,OPP(a6)",
         "move.l a6,d0; divu #SLOT,d0",
+        f"{UNKNOWN} {POOL} move.l a1,d0; sub.l a0,d0; lsr.w #7,d0",
+        "move.l a6,d0; ori.w #C,d0",
     ],
     "address_computed": [
         f"move.w #1,d0; swap d0; move.w #0x2340,d0; {READ}",
@@ -305,3 +307,22 @@ def test_a_field_of_another_kind_of_struct_does_not_take_the_players_shift(pair)
     games = pair(f"{LAYOUT}{engine}.if DONOR; {own}; .endif")
     written = games.port().built.run("start", 3)
     assert (written[0xFF8479], written[0xFFA069]) == (1, 2)
+
+
+def test_other_differences_that_the_engine_shows_are_followed_or_refused(pair):
+    """The host has another bit for a flag, another place for palettes, and a shorter pool."""
+    more = """.if DONOR; BIT = 3; PALETTE = 0x90c000; SLOTS = 4; .else; BIT = 5; PALETTE = 0x914000
+      SLOTS = 2; .endif;"""
+    engine = ENGINE.replace("books: ", "books: btst #BIT,STAYS(a6); tst.w PALETTE;")
+    engine = engine.replace("moveq #3,d7", "moveq #SLOTS-1,d7")
+    own = f"""C_code: bset #BIT,STAYS(a6); st PALETTE; cmpa.w #0x8c00,a6; {POOL} moveq #SLOTS-1,d0
+      1: tst.b (a0); step: lea SLOT(a0),a0; dbra d0,1b; rts"""
+    games = pair(f"{LAYOUT}{more}{engine}.if DONOR; {own}; .endif")
+    lines = 'fields."0x03" = "0x05"\nfields."0x80" = "0xa0"\n'
+    assert games.port(lines).codes == ["fields_apart", "twin_missing"]
+    lines += 'map."0xff8c00" = "0xff8e00"\n'
+    lines += f'accept = ["twin_suspect@0xff8c00", "fields_apart@{games.donor.at["step"]:#x}"]'
+    port = games.port(lines)
+    assert port.open == []
+    written = port.built.run("start", 3)
+    assert (written[0xFF8458], written[0x914000]) == (1 << 5, 0xFF)

@@ -120,12 +120,13 @@ def _put(site: FieldSite, new: int, copy: BlockCopy, voice: Voice) -> None:
 
 
 def _ask_for(unsettled: list[FieldSite], voice: Voice) -> None:
-    open_sites: dict[tuple[int, int | None], list[FieldSite]] = defaultdict(list)
+    open_sites: dict[tuple[int, int | None, str], list[FieldSite]] = defaultdict(list)
     for site in unsettled:
-        open_sites[site.offset, site.host].append(site)
-    for (offset, host), sites in open_sites.items():
+        # With no guess to tell them apart, a stride must not share the line of a field.
+        open_sites[site.offset, site.host, site.note * (site.host is None)].append(site)
+    for (offset, host, _), sites in open_sites.items():
         # The commonest guess gets the bare line. Operands of another struct need their own.
-        rivals = [each for (other, _), each in open_sites.items() if other == offset]
+        rivals = [each for (other, *_), each in open_sites.items() if other == offset]
         split = sites is not max(rivals, key=len)
         for group in [[site] for site in sites] if split else [sites]:
             key = _offset(offset) + f"@{hex_address(group[0].at)}" * split

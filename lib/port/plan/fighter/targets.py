@@ -70,7 +70,7 @@ def settle_targets(
 def _ask_for_twin(need: Need, named_by: list[str], voice: Voice) -> None:
     host = "HOST_ADDRESS" if need.host is None else hex_address(need.host)
     lines = [f'map."{hex_address(need.address)}" = "{host}"']
-    lines += [_bring(need.address)] * (need.kind != "variable")
+    lines += [_bring(need.address)] * (need.kind in ("routine", "table"))
     what = f"{_what(need)}, named by {some(named_by, 3)},"
     if need.host is None:
         voice.say("twin_missing", "blocker", need.address, f"{what} has no twin", voice.add(*lines))
@@ -105,7 +105,7 @@ def _misfit(
         return found
     if need.host is not None and need.confidence in ("sure", "likely"):
         return Misfit(f"though its twin is {hex_address(need.host)} ({need.confidence})", "review")
-    if twin == need.address and need.kind != "variable":
+    if twin == need.address and need.kind in ("routine", "table"):
         return Misfit("which is its address in the donor", "review")
     others = [at for at in named if at != need.address and twins.get(at) == twin]
     return Misfit(f"as {hex_address(others[0])} is too", "review") if others else None

@@ -22,12 +22,13 @@ from port.relocate.relocation import Relocation, RelocationForm
 from port.study.fighter.model import Doubt
 from port.study.fighter.offsets import Offsets
 
-_HIGH = 0xFF0000
+_HIGH, _SHORT_RAM = 0xFF0000, 0xFF8000
 _ARITHMETIC = ("sub", "subi", "suba", "eori")  # these test for equality too, or give an index
 _ON_BITS = (
     *("and", "andi", "or", "ori", "eor", "eori", "not", "btst", "bchg", "bclr", "bset", "swap"),
     *("lsl", "lsr", "asl", "asr", "rol", "ror", "mulu", "muls", "divu", "divs"),
 )
+_DIVISIONS = ("lsr", "asr", "divu", "divs")
 _PLACE_BITS = 0xFFFFFC  # those of an address that a move changes
 _THROUGH = (How.READ, How.WRITE, How.GOTO)
 _MOST_WITNESSES = 64
@@ -68,7 +69,11 @@ class AddressParts:
                 continue
             for load in self._offsets.constants_in(it, slot):
                 target = _HIGH | load.operands[0].value
-                if load.size == 2 and self._is_named(target) and self._is_address(it, 1 - slot):
+                # A bound, as in "is it below the pool?", need not be named by anything else.
+                bound = it.name == "cmpa" and not slot and target >= _SHORT_RAM
+                bound = bound and bool(ram_bases(self._layouts, it.address, other.register))
+                named = self._is_named(target) or (bound and self._ram.structs_move)
+                if load.size == 2 and named and self._is_address(it, 1 - slot):
                     # Only a data register keeps the word from being sign-extended to an address.
                     form: RelocationForm = "short" if it.operands[1].mode is Mode.AN else "low_word"
                     yield Relocation(load.address, load.address + 2, 2, form, target)
@@ -180,6 +185,10 @@ class AddressParts:
                 return False
             if literal is not None and not _depends_on_place(it, literal):
                 return False
+            if it.name[:2] == "or" and self._ram.fields_move and self._is_address(it, slot):
+                return True  # it adds an offset
+            if it.name in _DIVISIONS and self._offsets.is_distance(it.address, target.register):
+                return bool(self._ram.resized(frozenset()))
             return self._differs(it, slot)
         if it.name in (*COMPARES, "sub", "subi") and it.size < 4 and target.mode is not Mode.AN:
             for own in (0, 1):

@@ -27,7 +27,7 @@ from port.m68k.forms import Access, Mode
 from port.m68k.text import text
 from port.relocate.relocation import Relocation
 from port.study.fighter.model import Doubt, FieldSite
-from port.study.fighter.ram_layout import Kinds, RamLayout
+from port.study.fighter.ram_layout import BIT_OPERATIONS, Kinds, RamLayout
 from port.study.fighter.strides import pool_strides
 
 _SUMS = (*ADDS, *SUBTRACTS)
@@ -62,7 +62,17 @@ class Offsets:
             self.translated.update(at for _, users in strides for at in users)
             for site in (*(site for site, _ in strides), *self._added(), *self._compared()):
                 found.setdefault(site.at, site)
-        return iter(found.values())
+        return itertools.chain(found.values(), self._flags())
+
+    def _flags(self) -> Iterator[FieldSite]:
+        """Bits of a field or variable that the host numbers otherwise."""
+        for it in (it for it in self._code.values() if it.name in BIT_OPERATIONS):
+            bit, place = it.operands[0], self._place(it, 1)
+            if place and bit.mode is Mode.IMMEDIATE:
+                host = self.ram.moved_bit(place, bit.value)
+                if host is not None:
+                    site = _site(it, FieldTwin(bit.value, host, "likely"))
+                    yield attrs.evolve(site, note=f"It is the number of a bit in {place}")
 
     def _site(self, it: Instruction) -> FieldSite | None:
         target, value = it.operands[1], _value(it)
@@ -70,7 +80,9 @@ class Offsets:
             return None
         if it.name in _SUMS and target.mode <= Mode.AN:
             kinds = self.ram.kinds(it.address, target.register)
-            if is_player(self._layouts, it.address, target.register):
+            if is_player(self._layouts, it.address, target.register) or (
+                kinds and kinds <= self.ram.pools.keys()
+            ):
                 return _site(
                     it, self.ram.stride(value, kinds, sure=False) or self.ram.twin(value, kinds)
                 )
@@ -304,6 +316,11 @@ class Offsets:
         is_field = operand.mode is Mode.DISP and operand.register != SP
         return Place(True, operand.value, it.size) if is_field else None
 
+    def is_distance(self, at: int, register: int) -> bool:
+        """Has a struct's address been subtracted from it?"""
+        steps = map(self._graph.at, self.forms.before(at, register).steps)
+        return any(step.name in ("sub", "suba") and self._struct_in(step, 0) for step in steps)
+
     def _is_offset(self, it: Instruction, slot: int) -> bool:
         """Is the operand added to a struct's start, before or after? Or a distance from one?"""
         at, operand = it.address, it.operands[slot]
@@ -312,8 +329,7 @@ class Offsets:
         loads = [(it, slot)]
         starts = []
         if operand.mode <= Mode.AN:
-            steps = map(self._graph.at, self.forms.before(at, operand.register).steps)
-            if any(step.name in ("sub", "suba") and self._struct_in(step, 0) for step in steps):
+            if self.is_distance(at, operand.register):
                 return True
             loads = [(load, 0) for load in copied_from(self._graph, at, operand.register)]
             starts += [_result(load) for load in self.constants_in(it, slot)]

@@ -13,11 +13,13 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
+from port.analysis.cfg import Graph
 from port.analysis.dataflow.forward_transfer import How, Start, Use
+from port.analysis.dataflow.index_ranges import spread
 from port.analysis.field_accesses import Accesses, Place, Touch
 from port.analysis.layouts.infer import Layouts
 from port.analysis.layouts.struct_offsets import may_be_ram, ram_bases
-from port.analysis.match.model import LIKELY, FieldTwin
+from port.analysis.match.model import LIKELY, FieldTwin, Twin
 from port.analysis.match.run import EngineMatch
 from port.core.masks import Ints
 from port.fighters.dataflow import follower_of
@@ -26,8 +28,10 @@ from port.m68k.table import table
 
 LEAST_STRUCT = 0x10  # a smaller stride is the size of an array's element
 LARGEST_STRUCT = 0x400  # where nothing shows a struct's size
+BIT_OPERATIONS = ("btst", "bset", "bclr", "bchg")
 _WITNESSES = 24  # routines that are asked which kinds have a field
 _MOST_SLOTS = 64
+_NEARBY = 0x10000  # bytes within which hardware addresses may belong to one buffer
 
 Kinds = frozenset[int]  # empty if not known
 
@@ -70,7 +74,7 @@ class RamLayout:
             first, second = (self.match.twin(start).settled for start in players[:2])
             spacing = None if first is None or second is None else second - first
             found[players[0]] = Pool(players[1] - players[0], spacing)
-        for at, size, host in self._steps():
+        for at, size, host in self._steps:
             bases = ram_bases(self.layouts, at, self._graph.at(at).operands[1].register)
             starts = {base for base in bases if base is not None}
             # The second round of the loop shows in the bases. A step to a field has none.
@@ -80,7 +84,30 @@ class RamLayout:
                     found[start] = Pool(size, host if start in players[:1] else None)
         return dict(sorted(found.items()))
 
-    def _steps(self) -> Iterator[list[int]]:
+    def lengths(self, kind: int) -> tuple[int, int] | None:
+        """How many structs a pool has in the donor and in the host, by the engine's loops."""
+        graphs = self._graph, follower_of(self.match.host).graph
+        for at, _, _ in self._steps:
+            if self.kinds(at, self._graph.at(at).operands[1].register) == {kind}:
+                ours, theirs = map(_rounds, graphs, (at, self.match.twin(at).host or 0))
+                if ours and theirs:
+                    return ours, theirs
+        return None
+
+    def hardware_twin(self, address: int) -> Twin:
+        """Games lay out graphics RAM as they like. Elsewhere an address stays as it is."""
+        twin = self.match.twin(address)
+        if twin.host == address or not any(
+            other.kind == "hardware"
+            and abs(other.donor - address) < _NEARBY
+            and other.settled not in (None, other.donor)
+            for other in self.match.variables
+        ):
+            return Twin(address, address, "hardware", "sure")
+        return twin
+
+    @functools.cached_property
+    def _steps(self) -> list[list[int]]:
         """Each matched `lea N(an),an` and `adda #N,an`, with N in both games."""
         match = self.match
         rows = np.flatnonzero((match.placed >= 0) & (match.grade >= LIKELY))
@@ -95,7 +122,7 @@ class RamLayout:
             is_step = is_lea | is_long | (first & 0xF1FF == 0xD0FC)
             sizes.append(words.take(index + 1 + is_long, mode="clip").astype(np.int16) * is_step)
         steps = np.stack([starts[0], *sizes], axis=1)
-        yield from steps[(sizes[0] >= LEAST_STRUCT) & (sizes[1] > 0)].tolist()
+        return list(steps[(sizes[0] >= LEAST_STRUCT) & (sizes[1] > 0)].tolist())
 
     def resized(self, kinds: Kinds) -> list[Pool]:
         """Those of these kinds, or of any, whose size is not surely the same in the host."""
@@ -208,9 +235,22 @@ class RamLayout:
                     break
         return found
 
-    def _host_operand(self, at: int, slot: int) -> int | None:
+    def moved_bit(self, place: Place, bit: int) -> int | None:
+        """The host's number for a flag, if matched code has it at another."""
+        for at, *_ in self._accesses.exactly(place):
+            it = self._graph.at(at)
+            if it.name in BIT_OPERATIONS and (it.operands[0].mode, it.operands[0].value) == (
+                Mode.IMMEDIATE,
+                bit,
+            ):
+                host = self._host_operand(at, 0, ("sure", "likely"))
+                if host not in (None, bit):
+                    return host
+        return None
+
+    def _host_operand(self, at: int, slot: int, trusted: tuple[str, ...] = ("sure",)) -> int | None:
         it, twin = self._graph.at(at), self.match.twin(at)
-        if twin.confidence != "sure" or twin.host is None:
+        if twin.confidence not in trusted or twin.host is None:
             return None
         if it.name == "lea" and it.operands[0].register == it.operands[1].register:
             return None  # a step to the next struct
@@ -262,6 +302,15 @@ class RamLayout:
                 if offset := self._graph.at(at).operands[slot].value:
                     found[offset].append(at)
         return found
+
+
+def _rounds(graph: Graph, step: int) -> int | None:
+    """Of the loop that ends with this step and a `dbra`."""
+    close = graph.after(step) if step in graph.starts else None
+    if close is None or (it := graph.at(close)).name[:2] != "db":
+        return None
+    most = spread(graph, it.operands[1].value, it.operands[0].register, entering_past=close).most
+    return None if most is None else most + 1
 
 
 def _touches(accesses: Accesses, offset: int) -> Iterator[Touch]:

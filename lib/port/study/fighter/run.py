@@ -32,6 +32,7 @@ from port.study.fighter.model import Doubt, FighterStudy, HostStruct, Need, Unsu
 from port.study.fighter.offsets import Offsets
 from port.study.fighter.ram_layout import RamLayout
 from port.study.fighter.references import References
+from port.study.fighter.strides import pool_lengths
 
 _UNCERTAIN = ("no_known_row", "fighter_is_an_alias")
 
@@ -96,7 +97,7 @@ def study_fighter(
     doubts += data_doubts(donor, taken.contents, fields_move=ram.fields_move)
     doubts += (*offsets.in_data(), *parts.doubts(links, (site.at for site in constants)))
     runs = Runs(offsets, code.code, fields)
-    doubts += runs.doubts
+    doubts += (*runs.doubts, *pool_lengths(ram, code.code, outside))
     doubts += missed_code(donor.survey, taken.contents)
     anyway = find_extent(donor, own, ownership, match, (), pointers).blocks if bring else ()
     row_starts = [row.target for row in ownership.cast.rows_of(id) if row.target is not None]
@@ -116,7 +117,7 @@ def study_fighter(
         row_targets=rows,
         rows_into_blocks=tuple(refs.rows_into_blocks()),
         evidence=refs.evidence(),
-        needs=tuple(_needs(donor, match, engine, sorted(outside))),
+        needs=tuple(_needs(donor, ram, engine, sorted(outside))),
         fields=tuple(dict.fromkeys(fields)),
         runs=runs.runs,
         host_struct=_host_struct(host, match),
@@ -183,14 +184,15 @@ def _host_struct(host: Rom, match: EngineMatch) -> HostStruct:
 
 
 def _needs(
-    donor: Rom, match: EngineMatch, engine: Dependencies, addresses: Iterable[int]
+    donor: Rom, ram: RamLayout, engine: Dependencies, addresses: Iterable[int]
 ) -> Iterator[Need]:
-    program = donor.program
+    program, match = donor.program, ram.match
     labels = {address: name for name, address in donor.labels.items()}
     for address in addresses:
         label = labels.get(address)
         if not program.holds(address) and address not in program.ram:
-            yield Need(address, "hardware", label, address, "sure")
+            twin = ram.hardware_twin(address)
+            yield Need(address, "hardware", label, twin.host, twin.confidence)
             continue
         twin = match.twin(address)
         rivals = tuple(rival.host for rival in twin.rivals)

@@ -1,16 +1,16 @@
-"""Strides: factors that turn a number into the offset of a struct in a pool."""
+"""Strides and lengths of pools, as the fighter's code assumes them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from port.analysis.dataflow.forward_transfer import Start
 from port.analysis.dataflow.linear import Linear, LinearForms
 from port.analysis.layouts.model import Read
 from port.analysis.layouts.struct_offsets import may_be_ram, ram_bases
-from port.core.address import BUS_MASK
+from port.core.address import BUS_MASK, hex_address
 from port.m68k.decode import Instruction
 from port.m68k.forms import Access, Mode
-from port.study.fighter.model import FieldSite
+from port.study.fighter.model import Doubt, FieldSite
 from port.study.fighter.ram_layout import LEAST_STRUCT, RamLayout
 
 _ARITHMETIC = (
@@ -93,3 +93,42 @@ def _bases(ram: RamLayout, form: Linear) -> set[int | None]:
         elif term.operand and term.operand.access is Access.ADDRESS:
             found.append(term.operand.value + form.constant)
     return {base & BUS_MASK for base in found if base & BUS_MASK in graph.program.ram}
+
+
+def pool_lengths(
+    ram: RamLayout, code: Mapping[int, Instruction], named: Collection[int]
+) -> Iterator[Doubt]:
+    """One for each pool that the fighter goes through, if the host's ends elsewhere.
+
+    `named` are the addresses that the fighter names.
+    """
+    for kind, (size, host_size) in ram.pools.items():
+        if kind not in named or kind in ram.layouts.structs:
+            continue
+        users = (at for at, it in code.items() if _moves_within(ram, it, kind))
+        if (at := next(users, None)) is None or not (lengths := ram.lengths(kind)):
+            continue
+        ours, theirs = lengths
+        start, end = ram.match.twin(kind).host, kind + ours * size
+        if ours != theirs:
+            why = f"has {ours} structs, and the host's has {theirs}"
+        elif (
+            end in named
+            and start
+            and ram.match.twin(end).host not in (None, start + ours * (host_size or size))
+        ):
+            why = f"ends at {hex_address(end)}, whose twin is not the end of the host's"
+        else:
+            continue
+        message = f"It goes through the pool at {hex_address(kind)}, which {why}"
+        yield Doubt("fields_apart", at, message, "Replace it with a hook that uses the host's end")
+
+
+def _moves_within(ram: RamLayout, it: Instruction, kind: int) -> bool:
+    """Does it index this pool, or step a register through it?"""
+    bases = [o.register for o in it.operands if o.mode is Mode.INDEX]
+    if it.name in ("adda", "suba") or (
+        it.name == "lea" and it.operands[0].register == it.operands[1].register
+    ):
+        bases.append(it.operands[1].register)
+    return any(kind in ram.kinds(it.address, register) for register in bases)
