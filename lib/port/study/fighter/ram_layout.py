@@ -13,7 +13,7 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from port.analysis.cfg import Graph
+from port.analysis.cfg import Graph, graph_of
 from port.analysis.dataflow.forward_transfer import How, Start, Use
 from port.analysis.dataflow.index_ranges import spread
 from port.analysis.field_accesses import Accesses, Place, Touch
@@ -21,7 +21,6 @@ from port.analysis.layouts.infer import Layouts
 from port.analysis.layouts.struct_offsets import may_be_ram, ram_bases
 from port.analysis.match.model import LIKELY, FieldTwin, Twin
 from port.analysis.match.run import EngineMatch
-from port.core.masks import Ints
 from port.fighters.dataflow import follower_of
 from port.m68k.forms import Mode
 from port.m68k.table import table
@@ -86,7 +85,7 @@ class RamLayout:
 
     def lengths(self, kind: int) -> tuple[int, int] | None:
         """How many structs a pool has in the donor and in the host, by the engine's loops."""
-        graphs = self._graph, follower_of(self.match.host).graph
+        graphs = self._graph, graph_of(self.match.host.survey)
         for at, _, _ in self._steps:
             if self.kinds(at, self._graph.at(at).operands[1].register) == {kind}:
                 ours, theirs = map(_rounds, graphs, (at, self.match.twin(at).host or 0))
@@ -254,7 +253,7 @@ class RamLayout:
             return None
         if it.name == "lea" and it.operands[0].register == it.operands[1].register:
             return None  # a step to the next struct
-        operands = follower_of(self.match.host).graph.at(twin.host).operands
+        operands = graph_of(self.match.host.survey).at(twin.host).operands
         return operands[slot].value if slot < len(operands) else None
 
     def may_part(self, offset: int, shift: int, kinds: Kinds) -> bool:
@@ -293,12 +292,10 @@ class RamLayout:
     @functools.cached_property
     def _indexers(self) -> dict[int, list[int]]:
         """Matched instructions with an indexed operand, by its displacement if it has one."""
-        program, found = self._graph.program, defaultdict(list)
-        starts: Ints = self._graph.survey.starts[self.match.placed >= 0]
-        words = np.frombuffer(program.opcodes, ">u2", len(program.opcodes) // 2)
+        graph, found = self._graph, defaultdict(list)
         for slot in (0, 1):
-            modes = table().mode[slot][words[(starts - program.base) >> 1]]
-            for at in starts[modes == Mode.INDEX].tolist():
+            indexed = table().mode[slot].take(graph.opcodes) == Mode.INDEX
+            for at in graph.survey.starts[indexed & (self.match.placed >= 0)].tolist():
                 if offset := self._graph.at(at).operands[slot].value:
                     found[offset].append(at)
         return found
