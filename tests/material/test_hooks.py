@@ -49,6 +49,7 @@ CASES = {
     "branch not taken": "bne.w 1f; moveq #9,d2; nop; 1: rts",
     "loop": "nop; dbra d3,1f; moveq #9,d2; 1: rts",
     "call, then more": "bsr.s 1f; addq.w #1,d2; nop; rts; 1: moveq #9,d2; rts",
+    "callee with a local": "bsr.w 1f; nop; rts; 1: clr.l -(sp); addq.l #1,(sp); move.l (sp)+,d2; rts",
     "last call sees its return address": "nop; bsr.w 1f; rts; 1: move.l (sp),d2; rts",
     "call through a register": "lea 1f(pc),a1; jsr (a1); rts; 1: move.l (sp),d2; rts",
     "jump": "nop; jmp 1f(pc); nop; 1: moveq #9,d2; rts",
@@ -124,6 +125,18 @@ def test_a_branch_serves_where_a_jump_would_be_entered(plan, hosted):
         ("1: nop; nop; nop; move.w 1b(pc),d0; rts", hook(), "hook_entered"),
         ("nop; nop; nop; rts", hook(f"[code.c]\nsource = 'jmp loc_{AT + 2:06x}'"), "hook_entered"),
         ("rts; nop; nop", hook(), "hook_too_short"),
+        *(
+            (
+                f"bsr.w 1f; moveq #9,d2; rts; 1: tst.w d0; bne.s 2f; {use}; 2: rts",
+                hook(),
+                "cannot_displace",
+            )
+            for use in (
+                "addq.l #2,(sp)",
+                "movea.l (sp)+,a0; jmp 2(a0)",
+                "movea.l (sp),a0; tst.w (a0)",
+            )
+        ),
         ("move.l #1,0xff0000; rts", hook(at=AT + 2), "not_an_instruction"),
         ("rts", hook(at=0x1700), "not_an_instruction"),
         ("rts", hook(at=0x9000), "bad_argument"),

@@ -16,6 +16,7 @@ from port.plan.material.names import Names
 from port.plan.model import Blocked
 from port.plan.step_notes import Abandoned
 from port.plan.stubs import has_room, move_into, write_stub
+from port.relocate.return_addresses import uses_return_address
 from port.relocate.trampoline import (
     Piece,
     Trampoline,
@@ -78,8 +79,12 @@ def _trampoline(
             continue
         is_last = step is steps[-1]
         calls = step.flow in (Flow.CALL, Flow.TRAP) and not (is_last and can_return_in_place(step))
-        if calls and not sites.comes_back(survey, step):
-            message = f"`{text(step)}` at {hex_address(step.address)} may read what follows it."
+        if calls and (
+            not sites.comes_back(survey, step) or uses_return_address(survey, step.address)
+        ):
+            message = (
+                f"`{text(step)}` at {hex_address(step.address)} may read or skip what follows it."
+            )
             raise Blocked("cannot_displace", key, message, "Hook another instruction.")
         data = program.read(step.address, step.length, "opcode")
         move_into(draft, stub, step, data, is_last=is_last)
