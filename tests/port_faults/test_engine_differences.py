@@ -94,6 +94,28 @@ def test_a_number_past_the_hosts_end_is_refused(pair):
     assert "fighter's 0x03" in found.message
 
 
+SPAWNS = "new: lea 0x1400(a5),a4; rts; use: lea 0x1400(a5),a6; moveq #0,d0; move.b 3(a6),d0;"
+WAYS = {
+    "a_run": (SPAWNS, "jsr new:l; move.w #0x100,(a4)+; move.w #{},(a4)+"),
+    "a_high_byte": ("use: move.w 0x62(a6),d0; lsr.w #8,d0;", "move.b #{},0x62(a6)"),
+    "a_queue": (
+        "put: movea.l 0x40(a5),a0; move.w d0,(a0)+; move.l a0,0x40(a5); rts;"
+        "use: lea 0x100(a5),a0; move.l a0,0x40(a5); CODE; lea 0x100(a5),a0; move.w (a0)+,d0;",
+        "moveq #{},d0; jsr put:l",
+    ),
+}
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_a_number_is_followed_through_memory(pair, way):
+    engine, store = WAYS[way]
+    engine += f"bsr.w look; rts; {LOOKUP}{WORDS}"
+    _, [found] = judged(
+        pair, frame="bsr.w use", engine=engine, a=store.format(1), c=store.format(2)
+    )
+    assert found.code == "entry_differs"
+
+
 def test_a_number_that_is_worked_out_is_refused(pair):
     _, [found] = judged(pair, **STORED, c="move.b #1,0x62(a6); addq.b #1,0x62(a6)")
     assert "could not be worked out" in found.message
@@ -172,6 +194,13 @@ def test_a_difference_is_seen_through_calls(pair, kind, differs):
     for finding in found:
         named = (int(at, 16) for at in re.findall(r"0x\w{6}", finding.message))
         assert any(0 <= at - games.donor.at["inner"] < 0x20 for at in named)
+
+
+def test_a_callee_that_takes_another_field_is_seen(pair):
+    engine = OUTER.format("tst.w 0x70(a6); clr.w 0x70(a6); jsr inner:l")
+    engine += INNER.format("st 0x74-4*DONOR(a6)")
+    _, [found] = judged(pair, engine=engine, a="jsr outer:l", c="jsr outer:l")
+    assert "the field 0x70" in found.message
 
 
 def test_bringing_the_callers_too_gives_the_donors_behaviour(pair):

@@ -153,7 +153,7 @@ class Feeds:
     def _loaded(self, reader: Instruction, place: Place, trail: _Trail) -> Iterator[_Trail | int]:
         """The stores that `reader` may read."""
         steps = _after(("and", (1 << 8 * (reader.size or 4)) - 1), trail.steps)
-        first, *variables = map(self._numbers.writes, self._aliases(reader, place))
+        first, *variables = map(self._numbers.overlapping, self._aliases(reader, place))
         writes = [w for w in first if not place.is_field or self._may_read(reader, place, w)]
         writes += itertools.chain(*variables)
         yield from self._stores(writes, place, steps, None)
@@ -167,7 +167,7 @@ class Feeds:
         if self._is_own(write.touch.address) and not self._makes(at, register):
             return False
         written = self._numbers.objects(write, ())
-        if not field.at:  # any pointer is written through, so there the object must be known
+        if write.run or not field.at:  # any buffer is written so: the object must be known
             written -= {None}
         return may_meet(self._numbers.pools.where(at, register), written)
 
@@ -284,7 +284,8 @@ class Feeds:
             if not self._runs(at) or instruction.name == "clr" or not _lands(write, switch):
                 continue
             if instruction.name == "move":
-                yield _Trail(at, None, _after(("lsr", 8 * write.below), steps))
+                shift = "lsr" if write.below >= 0 else "lsl", 8 * abs(write.below)
+                yield _Trail(at, None, _after(shift, steps))
             elif write.touch.size <= place.size and self._is_own(at):
                 yield at
             elif write.touch.size <= place.size and len(instruction.operands) == 2:

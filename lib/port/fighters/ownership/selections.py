@@ -41,6 +41,9 @@ class Selections:
     def is_own(self, address: int) -> bool:
         return self._program.holds(address) and bool(self._own[address - self._program.base])
 
+    def are_own(self, addresses: masks.Ints) -> masks.Mask:
+        return self._own[addresses - self._program.base]
+
     def is_anothers(self, address: int) -> bool:
         """Is it private to another fighter?"""
         piece = self._ownership.at(address)

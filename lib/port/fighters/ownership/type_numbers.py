@@ -250,6 +250,7 @@ class Numbers:
         self.pools = Pools(self.follower)
         self._index = functools.cache(self._find_index)
         self.stores = functools.cache(self._find_stores)
+        self.overlapping = functools.cache(self._find_overlapping)
 
     def switches(self, tables: Iterable[JumpTable]) -> list[Switch]:
         shared = functools.cache(functools.partial(_Shared, self))
@@ -289,6 +290,16 @@ class Numbers:
                 wider = Place(place.is_field, place.at + place.size + below - size, size)
                 found += (Write(touch, below) for touch in accesses.exactly(wider))
         return (write for write in found if write.touch.access in (Access.WRITE, Access.MODIFY))
+
+    def _find_overlapping(self, place: Place) -> list[Write]:
+        """As `writes`, with runs and with writes to its upper part, whose `below` is negative."""
+        found = [*self.writes(place), *(self.runs(place) if place.is_field else ())]
+        for size in (1, 2):
+            for into in range(0, place.size - size, size):
+                part = self.follower.accesses.exactly(Place(place.is_field, place.at + into, size))
+                stores = (touch for touch in part if touch.access in (Access.WRITE, Access.MODIFY))
+                found += (Write(touch, into + size - place.size) for touch in stores)
+        return found
 
     def _through_address(self, place: Place) -> Iterator[Write]:
         follower = self.follower

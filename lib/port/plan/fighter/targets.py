@@ -59,8 +59,8 @@ def settle_targets(
             else:
                 voice.ask("twin_suspect", misfit.severity, target, message, "Correct it in `map`")
         elif need.differences and twins[target] == need.host:
-            first, *more = need.differences
-            message = f"{_what(need)} has {first}" + f", and {len(more)} more" * bool(more)
+            shown, more = need.differences[:4], need.differences[4:]
+            message = f"{_what(need)} has {'; '.join(shown)}" + "; and more" * bool(more)
             advice = f"For the donor's behaviour, {voice.add(_bring(target))}"
             voice.ask("twin_differs", "review", target, message, advice)
     known = (k for k in links if k.target in twins or copy.block_at(k.target) is not None)

@@ -1,21 +1,29 @@
 """The call graph below the engine's routines that a fighter runs, walked in both games at once."""
 
 import functools
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from port.analysis.cfg import graph_of, jump_targets
+from port.analysis.layouts.struct_offsets import is_player
+from port.analysis.match.keys import majority, operand_pairs
 from port.analysis.match.model import LIKELY, Difference
 from port.analysis.match.run import EngineMatch
 from port.analysis.match.sides import Side
-from port.analysis.match.tokens import Role
+from port.analysis.match.tokens import Role, find
 from port.analysis.results.survey import JumpTable
 from port.core.address import hex_address
+from port.core.masks import Ints, Mask
+from port.fighters.dataflow import layouts_of
 from port.fighters.discovery.run import discover, knows_id_field
 from port.fighters.ownership.selections import Selections
 from port.m68k.forms import Access, Flow, Mode
+
+_MOST_VOTES = 32
+_PLACES = (Role.VARIABLE, Role.FIELD)
 
 
 class Callee(NamedTuple):
@@ -145,9 +153,38 @@ class Callees:
                 if found.kind != "table" and (is_named or self._matters(callee, found)):
                     place = hex_address(found.donor)
                     yield f"`{found.in_donor}` at {place} where the host's has `{found.in_host}`"
+            yield from self._other_fields(callee)
         elif callee.host >= 0 and not (self._is_same_code(callee) and self._names_alike(callee)):
             here, there = hex_address(self.entry(callee)), self._host.entry(callee.host)
             yield f"the code at {here} where the host's has other code, at {hex_address(there)}"
+
+    def _other_fields(self, callee: Callee) -> Iterator[str]:
+        """Where the host's takes another field of a player than its other code does."""
+        span, (rows, registers, ours, theirs, is_odd) = (
+            self._donor.span(callee.routine),
+            self._fields,
+        )
+        starts, layouts = self._donor.tokens.starts, layouts_of(self._match.donor)
+
+        def of_player(n: int) -> bool:
+            return is_player(layouts, starts.item(rows[n]), registers.item(n))
+
+        for n in np.flatnonzero(is_odd & (rows >= span.start) & (rows < span.stop)).tolist():
+            alike = np.flatnonzero(ours == ours[n])[:_MOST_VOTES].tolist() if of_player(n) else ()
+            votes = Counter(theirs.item(each) for each in alike if of_player(each))
+            if (usual := votes.most_common(1)) and usual[0][1] > max(votes[theirs[n]], 1):
+                place = hex_address(starts.item(rows[n]))
+                yield f"the field {ours[n]:#x} at {place} where the host's has {theirs[n]:#x}, " + (
+                    f"though its twin is {usual[0][0]:#x}"
+                )
+
+    @functools.cached_property
+    def _fields(self) -> tuple[Ints, Ints, Ints, Ints, Mask]:
+        """Matched operands: instruction, register, both offsets, and whether most say otherwise."""
+        slot, rows, ours, theirs = operand_pairs(self._match.pairs, self._match.placed, Role.FIELD)
+        values, usual = majority(ours, theirs)
+        registers = self._donor.tokens.register[slot, rows].astype(np.int64)
+        return rows, registers, ours, theirs, usual[find(values, ours)] != theirs
 
     def _matters(self, callee: Callee, found: Difference) -> bool:
         if found.kind != "code":
@@ -155,7 +192,7 @@ class Callees:
         span, other = self._donor.span(callee.routine), self._host.span(callee.host)
         twins = self._match.pairs.twin[span]
         extra = np.r_[span][twins < 0], np.setdiff1d(np.r_[other], twins)
-        sides = zip((self._donor, self._host), extra, self._shared_variables, strict=True)
+        sides = zip((self._donor, self._host), extra, self._shared_places, strict=True)
         return not any(map(len, extra)) or not all(
             _keeps_books(side, index, shared) for side, each, shared in sides for index in each
         )
@@ -174,13 +211,13 @@ class Callees:
         return found | {origin.at for each in held for origin in origins.of(*each)}
 
     @functools.cached_property
-    def _shared_variables(self) -> tuple[set[int], set[int]]:
-        """In each game, those that matched code names, or the fighter."""
-        placed = self._match.placed
-        rows = np.flatnonzero(placed >= 0), placed[placed >= 0]
+    def _shared_places(self) -> tuple[set[int], set[int]]:
+        """In each game, the variables and fields that matched code names, or the fighter."""
+        placed, starts = self._match.placed, self._donor.tokens.starts
+        rows = (placed >= 0) | self._own.are_own(starts), placed[placed >= 0]
         ours, theirs = (
-            set(side.tokens.value[:, each][side.tokens.role[:, each] == Role.VARIABLE].tolist())
-            for side, each in zip((self._donor, self._host), rows, strict=True)
+            set(np.unique(tokens.value[:, each][np.isin(tokens.role[:, each], _PLACES)]).tolist())
+            for tokens, each in zip((self._donor.tokens, self._host.tokens), rows, strict=True)
         )
         return ours | self._named, theirs
 
@@ -188,7 +225,7 @@ class Callees:
         """Do two routines of the same instructions name the same variables and fields?"""
         ours, theirs = self._donor.tokens, self._host.tokens
         span, other = self._donor.span(callee.routine), self._host.span(callee.host)
-        for slot, n in np.argwhere(np.isin(ours.role[:, span], (Role.VARIABLE, Role.FIELD))):
+        for slot, n in np.argwhere(np.isin(ours.role[:, span], _PLACES)):
             value = ours.value.item(slot, span.start + n)
             is_field = ours.role[slot, span.start + n] == Role.FIELD
             twin = self._match.field(value) if is_field else self._match.twin(value)
@@ -198,12 +235,13 @@ class Callees:
 
 
 def _keeps_books(side: Side, index: int, shared: set[int]) -> bool:
-    """Does the instruction only change a variable that the other game lacks?"""
+    """Does the instruction only change a variable or field that the other game lacks?"""
     graph, at = graph_of(side.rom.survey), side.tokens.starts.item(index)
     slot = len(graph.at(at).operands) - 1
     if slot < 0 or graph.flow(at) != Flow.NEXT or graph.registers(at)[1]:
         return False
     variable = side.tokens.value.item(slot, index)
     is_written = graph.at(at).operands[slot].access in (Access.WRITE, Access.MODIFY)
-    in_ram = side.tokens.role[slot, index] == Role.VARIABLE and variable in graph.program.ram
+    role = side.tokens.role[slot, index]
+    in_ram = role == Role.FIELD or (role == Role.VARIABLE and variable in graph.program.ram)
     return bool(is_written and in_ram and variable not in shared)

@@ -1,5 +1,6 @@
 """What a fighter depends on in the engine, and how the host's differs: code, tables and colours."""
 
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
 
 from port.analysis.dataflow.forward_transfer import ADDRESS_OF, VALUE_OF, Start
@@ -20,6 +21,7 @@ from port.study.fighter.palettes import palette_doubts
 from port.study.fighter.table_numbers import TableNumbers
 from port.study.fighter.tile_codes import tile_codes
 
+_MOST_TOLD = 5
 _PALETTE_BITS = 0x1F
 
 
@@ -45,10 +47,13 @@ class Dependencies:
         self.doubts += (*self._handlers(), *self._tile_codes(), *self._palettes())
 
     def of_routine(self, entry: int) -> Iterator[str]:
-        """How it differs from its twin, with all that it calls."""
-        for n, callee in enumerate(self._callees.below[entry]):
-            where = f", in {hex_address(self._callees.entry(callee))}, which it runs" * bool(n)
-            yield from (text + where for text in self._differences(callee, root=not n))
+        """How it differs from its twin, with all that it calls. Only the nearest are given."""
+        found = (
+            text + f", in {hex_address(self._callees.entry(callee))}, which it runs" * bool(n)
+            for n, callee in enumerate(self._callees.below[entry])
+            for text in self._differences(callee, root=not n)
+        )
+        return itertools.islice(found, _MOST_TOLD)
 
     def of_data(self, address: int, there: int | None) -> Iterator[str]:
         """How data that the fighter names differs from its twin, where the fighter reads it."""

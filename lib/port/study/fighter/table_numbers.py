@@ -21,6 +21,7 @@ from port.fighters.ownership.reachability import Terrain
 from port.fighters.ownership.selections import Selections
 from port.games.roster import ROSTER
 from port.m68k.decode import signed
+from port.m68k.forms import Mode
 from port.study.fighter.callees import Callees
 from port.study.fighter.model import Doubt
 from port.study.fighter.twin_data import TwinData
@@ -204,6 +205,7 @@ class TableNumbers:
         for index in sorted(self._indexes(naming.start), key=lambda index: index.at):
             found = self._slice(self._feeds, naming, index)
             unknown += filter(self._may_be_own, sorted(found.lost))
+            unknown += (at for lost in sorted(found.lost) for at in self._queued(lost))
             new_types = self._new_types(found)
             for pick in (pick for pick in found.picks if pick.at not in new_types):
                 if self._entry(table, index, pick) in table.span:
@@ -238,6 +240,18 @@ class TableNumbers:
         switches = (each for each in self._own.switches.values() if fields == {each.place})
         choices = (choice for each in switches for choice in self._own.choices(each.jumps))
         return {c.at for c in choices if c.sure and self._own.is_own(c.handler)}
+
+    def _queued(self, reader: int) -> Iterator[int]:
+        """If `reader` steps through a buffer in RAM: the fighter's values that are put there."""
+        operands = self._graph.at(reader).operands
+        if not operands or operands[0].mode not in (Mode.POSTINC, Mode.PREDEC, Mode.INDIRECT):
+            return
+        for pool in filter(None, self._own.numbers.pools.where(reader, operands[0].register)):
+            in_ram = pool.first in self._graph.program.ram
+            for naming in namings(self._layouts, Range(pool.first, pool.first + in_ram)):
+                uses = (found.use for found in reached(self._layouts, naming.start))
+                for at in sorted({use.at for use in uses if use.how is How.WRITE}):
+                    yield from (pick.at for pick in self._feeds.slice(at, None).picks if pick.value)
 
     def _may_be_own(self, at: int) -> bool:
         return self._own.is_own(at) or self._callees.holds(at) or any(self._data(at))

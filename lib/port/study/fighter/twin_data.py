@@ -15,6 +15,7 @@ from port.core.ranges import Range
 from port.fighters.ownership.reachability import Terrain
 
 _MOST_OBJECTS = 4000  # in one comparison
+_MOST_PLAIN = 200
 _UNREAD = Layout()
 _Pair = tuple[int, int, Layout]  # the donor's address, the host's, and what reads there
 
@@ -31,9 +32,24 @@ class TwinData:
         self._same: set[_Pair] = set()
 
     def is_plainly_same(self, span: Range, there: int) -> bool:
-        """Equal bytes that hold no pointer. This needs no layout."""
-        same = self._ours.read(span.start, span.size) == self._theirs.read(there, span.size)
-        return same and not _within(self._slots, span)
+        """Equal as far as it can reach, with all that may be a pointer. This needs no layout."""
+        queue, seen = [(span, there)], {(span.start, there)}
+        for each, other in queue:
+            onward = list[_Pair]()
+            slots = _within(self._slots, each)
+            if not slots and self._ours.read(each.start, each.size) == self._theirs.read(
+                other, each.size
+            ):
+                continue
+            if len(queue) > _MOST_PLAIN or self._compare(each, other, _UNREAD, onward) is not None:
+                return False
+            if any(len(set(self._numbers(at, other - each.start, 4))) == 1 for at in slots):
+                return False  # only a layout tells whether that is a pointer
+            for here, target, _ in onward:
+                if (here, target) not in seen:
+                    seen.add((here, target))
+                    queue.append((self._terrain.boundaries.safe_span(here), target))
+        return True
 
     def difference(
         self, span: Range, there: int, layout: Layout, offsets: Sequence[tuple[Offsets, int]] = ()
