@@ -12,7 +12,7 @@ import port
 from fuzz import game
 from fuzz.packed import zipped
 from fuzz.target import Mutator, Target, blindly
-from port.evidence.facts.model import Probe
+from port.evidence.facts.model import FactProbe
 from port.games.manager import load_plugins
 from port.server.rom_cache import RomCache
 from port.store.facts import add_fact
@@ -88,7 +88,7 @@ class World:
         project.review("one", "win", accept=False)
         add = functools.partial(add_fact, self.workspace, "raw", source="a probe")
         first = add("Ann is slow.", tier="inferred")
-        probe = Probe("bytes", ("0x1010:0x1012", "data"), "0003")
+        probe = FactProbe("bytes", ("0x1010:0x1012", "data"), "0003")
         add("Ann's speed is 3.", tier="measured", probe=probe, supersedes=[first])
         return self.root
 

@@ -51,7 +51,15 @@ from numpy.typing import NDArray
 
 from port.core.errors import PortError
 from port.rig.programs import MissingProgram
-from port.workspace.receipts import Figure, Input, Outcome, Target, Tier, Twin, Verdict
+from port.workspace.receipts import (
+    ControlOutcome,
+    Figure,
+    FigureTarget,
+    Input,
+    NegativeTwin,
+    Tier,
+    Verdict,
+)
 
 __all__ = [
     "Control",
@@ -110,7 +118,7 @@ class Control:
     twin: str
     check: Check
 
-    def run(self) -> Outcome:
+    def run(self) -> ControlOutcome:
         """Run the check, then its twin. Whatever goes wrong ends up in the outcome."""
         trial = Trial(damaged=False)
         figures: list[Figure] = []
@@ -128,7 +136,7 @@ class Control:
         else:
             reason = _fault(trial, figures, caught_by)
             verdict = "fail" if reason else "pass"
-        return Outcome(
+        return ControlOutcome(
             name=self.name,
             tier=self.tier,
             truth=self.truth,
@@ -136,7 +144,7 @@ class Control:
             reason=reason,
             inputs=tuple(trial.inputs.values()),
             figures=tuple(figures),
-            twin=Twin(self.twin, caught_by),
+            twin=NegativeTwin(self.twin, caught_by),
         )
 
 
@@ -162,7 +170,7 @@ def share(
     count, of = int(count), int(of)
     aim = None
     if target is not None:
-        aim = Target(float(target), "met" if _reaches(count, of, target) else "short")
+        aim = FigureTarget(float(target), "met" if _reaches(count, of, target) else "short")
     return Figure(name, count, of, float(floor), aim, note)
 
 

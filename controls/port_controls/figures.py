@@ -7,7 +7,7 @@ from pathlib import Path
 from port.core.read import TEXT_LIMIT, read_given
 from port.store.atomic import write_bytes
 from port.workspace.gate import receipt_path
-from port.workspace.receipts import Figure, Outcome, Receipt, parse_receipt
+from port.workspace.receipts import ControlOutcome, Figure, Receipt, parse_receipt
 from port_controls.checks import MODULES
 
 MARKER = "<!-- The rest of this page is written from the receipts by `nox -s receipts`. -->\n"
@@ -29,7 +29,7 @@ def with_figures(page: str) -> str:
     return page[: page.index(MARKER)] + MARKER + "".join(f"{line}\n" for line in lines)
 
 
-def describe(outcome: Outcome) -> Iterator[str]:
+def describe(outcome: ControlOutcome) -> Iterator[str]:
     yield ""
     yield (
         f"**{outcome.name}** (`{outcome.tier}`, {outcome.verdict}). "

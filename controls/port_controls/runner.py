@@ -18,7 +18,14 @@ from port.core.result import Coverage, Finding, Gap, Result, Severity, conclude
 from port.store.atomic import write_bytes
 from port.workspace.code_hash import code_hash, text_hash
 from port.workspace.gate import PACKAGE, RECEIPT_FORMAT, receipt_path
-from port.workspace.receipts import Outcome, Receipt, Tier, Verdict, highest_tier, read_receipt
+from port.workspace.receipts import (
+    ControlOutcome,
+    Receipt,
+    Tier,
+    Verdict,
+    highest_tier,
+    read_receipt,
+)
 from port.workspace.source_files import sources_of
 from port.workspace.source_index import INDEX_NAME, SourceIndex, digest, read_index
 from port_controls.checks import MODULES
@@ -37,7 +44,7 @@ class ModuleRun:
     verdict: Verdict
     tier: Tier | None
     receipt: Literal["current", "written", "stale", "missing"]
-    controls: tuple[Outcome, ...]
+    controls: tuple[ControlOutcome, ...]
 
 
 @frozen
@@ -83,7 +90,9 @@ def in_ci() -> bool:
     return os.environ.get("CI", "").lower() in ("true", "1")
 
 
-def make_receipt(module: str, outcomes: Sequence[Outcome], sources: Mapping[str, str]) -> Receipt:
+def make_receipt(
+    module: str, outcomes: Sequence[ControlOutcome], sources: Mapping[str, str]
+) -> Receipt:
     """Retail outcomes are about one user's dumps, so they stay out of the shipped receipt."""
     kept = tuple(outcome for outcome in outcomes if outcome.tier != "retail")
     verdicts = {outcome.verdict for outcome in kept}

@@ -10,7 +10,7 @@ from pathlib import Path
 from port.core.codec import plain, structure
 from port.core.errors import PortError
 from port.core.read import read_inside
-from port.workspace.receipts import Outcome
+from port.workspace.receipts import ControlOutcome
 
 PATIENCE = 1800  # seconds: far more than any module needs, first downloads included
 
@@ -19,7 +19,7 @@ class WorkerDied(PortError):
     """The controls could not be loaded, or their process ended before they did."""
 
 
-def outcomes_of(checks: str) -> tuple[Outcome, ...]:
+def outcomes_of(checks: str) -> tuple[ControlOutcome, ...]:
     """Run the `CONTROLS` of the Python module named `checks`."""
     with tempfile.TemporaryDirectory(prefix="portkernel-controls-") as scratch:
         report = Path(scratch, "outcomes.json")
@@ -38,7 +38,7 @@ def outcomes_of(checks: str) -> tuple[Outcome, ...]:
             said = done.stderr.decode(errors="replace").strip().splitlines()[-1:]
             raise WorkerDied(" ".join([f"{checks} ended with status {done.returncode}.", *said]))
         outcomes = read_inside(report.parent, report.name).json()
-    return tuple(structure(outcome, Outcome, checks) for outcome in outcomes)
+    return tuple(structure(outcome, ControlOutcome, checks) for outcome in outcomes)
 
 
 def _work(checks: str, report: str) -> None:

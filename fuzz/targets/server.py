@@ -17,7 +17,7 @@ from port.core.json import strict_json
 from port.core.result import Validation
 from port.server.app import make_server
 from port.server.handlers import Handlers
-from port.server.transport import carry
+from port.server.transport import serve_streams
 
 _HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}}
 _HOST, _FIRST = {"rom": "host"}, {"port": "first"}
@@ -72,7 +72,7 @@ def lines(world: World) -> Target:
         # The server answers a fault of its own in good form, and prints it. Here it counts.
         noting = mock.patch("traceback.print_exc", lambda: faults.append(sys.exception()))
         with _vouching(), noting:
-            anyio.run(carry, make_server(handlers), io.BytesIO(before + data + after), out)
+            anyio.run(serve_streams, make_server(handlers), io.BytesIO(before + data + after), out)
         for fault in filter(None, faults):
             raise fault
         replies = list(map(strict_json, out.getvalue().decode().split("\n")[:-1]))

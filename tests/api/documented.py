@@ -65,7 +65,7 @@ def _words_anywhere():
 
 @functools.cache
 def _words_about(command):
-    """On its pages, in its rows of the reference, and as attributes in the programs that call it."""
+    """On its pages, in its rows of the reference, and as attributes in programs."""
     name = command.split()[0].removeprefix("port.")
     pages = (_manual().get(page, "") for page in _PAGES.get(name, _OF_CONTEXT_TOOLS).split())
     programs = [path.read_text("utf-8") for path in ROOT.glob("notebooks/*.ipynb")]

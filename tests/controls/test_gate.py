@@ -3,7 +3,7 @@ import json
 import pytest
 
 from port.workspace.gate import receipt_path, standing
-from port.workspace.receipts import Outcome, Twin
+from port.workspace.receipts import ControlOutcome, NegativeTwin
 from port.workspace.source_files import sources_of
 from port_controls.runner import make_receipt, write_receipt
 
@@ -30,7 +30,7 @@ def survey():
 
 
 def outcome(tier, verdict="pass"):
-    return Outcome(tier, tier, "truth", verdict, "", (), (), Twin("damage", None))
+    return ControlOutcome(tier, tier, "truth", verdict, "", (), (), NegativeTwin("damage", None))
 
 
 def issue(package, *outcomes):

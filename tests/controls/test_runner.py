@@ -6,7 +6,7 @@ import pytest
 
 from port.core.errors import ArgumentError
 from port.ops.registry import OPERATIONS
-from port.workspace.receipts import Figure, Outcome, Twin, read_receipt
+from port.workspace.receipts import ControlOutcome, Figure, NegativeTwin, read_receipt
 from port.workspace.source_files import sources_of
 from port_controls import checks
 from port_controls.figures import describe, with_figures
@@ -16,7 +16,9 @@ from port_controls.worker import WorkerDied, outcomes_of
 
 def outcome(verdict="pass", name="recall", tier="sample", count=99, floor=0.9):
     figures = (Figure("found", count, 100, floor),)
-    return Outcome(name, tier, "the linker", verdict, "", (), figures, Twin("damage", None))
+    return ControlOutcome(
+        name, tier, "the linker", verdict, "", (), figures, NegativeTwin("damage", None)
+    )
 
 
 def receipt(*outcomes, source="1"):
@@ -132,8 +134,15 @@ def test_editing_the_tile_checks_leaves_the_survey_validated():
 
 
 def test_a_share_is_never_rounded_up_to_perfection():
-    nearly = Outcome(
-        "", "sample", "", "pass", "", (), (Figure("", 99_999, 100_000, 0.9),), Twin("", None)
+    nearly = ControlOutcome(
+        "",
+        "sample",
+        "",
+        "pass",
+        "",
+        (),
+        (Figure("", 99_999, 100_000, 0.9),),
+        NegativeTwin("", None),
     )
     assert "99,999 of 100,000 (99.99%)" in list(describe(nearly))[-1]
 

@@ -3,7 +3,7 @@ import pytest
 from port.core.errors import FileError, FormatError
 from port.core.read import Snapshot, read_given, read_inside
 from port.core.result import Coverage, Finding, Gap, conclude
-from port.rig.diagnostic_files import Keeper
+from port.rig.diagnostic_files import DiagnosticWriter
 from port.store.atomic import write_bytes, writing
 from port.workspace.port_toml import open_workspace
 
@@ -28,7 +28,11 @@ def test_refused_reads_name_their_cause(tmp_path, name, cause):
 @pytest.mark.parametrize("name", ["a" * 300, "a\0"], ids=["long", "nul"])
 @pytest.mark.parametrize(
     "use",
-    [lambda path: write_bytes(path, b""), lambda path: Keeper(None, path), open_workspace],
+    [
+        lambda path: write_bytes(path, b""),
+        lambda path: DiagnosticWriter(None, path),
+        open_workspace,
+    ],
     ids=["output", "run", "workspace"],
 )
 def test_a_name_that_no_file_can_have_is_refused(tmp_path, name, use):

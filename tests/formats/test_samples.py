@@ -19,7 +19,7 @@ from port.rig.request import read_authorisation, read_request
 from port.workspace.allocations import Claim, read_ledger
 from port.workspace.build_receipts import read_build_receipt, stale_inputs, stale_outputs
 from port.workspace.files import Files
-from port.workspace.receipts import Figure, Input, Target, read_receipt
+from port.workspace.receipts import Figure, FigureTarget, Input, read_receipt
 from port.workspace.retail_receipts import read_receipts
 
 PROGRAM = "a983c2637d4702ff57a35cf33527305f5b9b5c44323cb9ab558dfbe747038299"
@@ -191,7 +191,7 @@ def test_control_receipt(root, name):
     receipt = read_receipt(root / name)
     has(receipt, digest="22ec40a22d91a1316206825c161874a72de48a2f71c3f9613be6e3e33ac36d90")
     has(receipt, module="toy", verdict="pass", sources={"core/toy.py": "b" * 64})
-    figure = Figure("lengths", 99, 100, 0.98, Target(1.0, "short"), "one is disputed")
+    figure = Figure("lengths", 99, 100, 0.98, FigureTarget(1.0, "short"), "one is disputed")
     [control] = receipt.controls
     has(control, tier="third_party", figures=(figure,), inputs=(Input("zlib", "a" * 64, "-O2"),))
     has(control.twin.caught_by, count=50, of=100)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import port
 from port.analysis.match.align import common
-from port.ops.support.paging import Request, to_json
+from port.ops.support.paging import PageRequest, to_json
 from port.rom.image import Image, Program
 from port_controls.checks.support.loaded import sample_rom
 from port_controls.samples import DONOR, HOST
@@ -42,7 +42,7 @@ def test_any_bytes_get_an_answer_in_every_list(left, right):
     start = bytes.fromhex("7001 6102 4e75")
     result = port.match(raw(start + left), raw(start + right), at=[0x1000, 0x1006], fields=[0])
     for name, total in to_json(result)["result"]["lists"].items():
-        assert len(to_json(result, Request(name, 0))["result"]["items"]) == total
+        assert len(to_json(result, PageRequest(name, 0))["result"]["items"]) == total
 
 
 def test_a_program_without_code_is_refused():

@@ -14,7 +14,7 @@ from PIL import Image
 
 import port
 from port.analysis.survey_report.items import InstructionItem
-from port.ops.support.paging import Request, item_types, to_json
+from port.ops.support.paging import PageRequest, item_types, to_json
 from port_controls.samples import DONOR, HOST
 
 TAGS = {"div", "span", "table", "tr", "td", "th", "details", "summary", "img"}
@@ -127,7 +127,7 @@ def test_every_public_answer_displays_and_gives_rows(games, project, tmp_path, m
         assert summary["status"] == result.status
         for listed in item_types(type(result.result)):
             rows = result.to_rows(listed)
-            assert len(rows) == to_json(result, Request(listed, 1))["result"]["page"]["total"]
+            assert len(rows) == to_json(result, PageRequest(listed, 1))["result"]["page"]["total"]
             assert len({tuple(row) for row in rows}) <= 1, (name, listed)
             kinds = {type(cell) for row in (summary, *rows) for cell in row.values()}
             assert kinds <= {str, int, float, bool, type(None)}, (name, listed)

@@ -4,6 +4,7 @@ import hashlib
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -15,7 +16,7 @@ from port.core.errors import ArgumentError, FormatError
 from port.core.read import Snapshot
 from port.plan.load import load_inputs
 from port.plan.run import make_plan
-from port.store.allocations import ledger_text, write_ledger
+from port.store.allocations import updated_text, write_ledger
 from port.workspace.allocations import Claim, Ledger, parse_ledger, read_ledger
 
 
@@ -146,7 +147,10 @@ def test_a_ledger_reads_back_as_written(rows):
     ledger = Ledger().replacing(
         "a", (Claim(space, at, at + 1, "a", why) for space, at, why in rows)
     )
-    assert parse_ledger(Snapshot("host.toml", ledger_text(ledger).encode())) == ledger
+    assert (
+        parse_ledger(Snapshot("host.toml", updated_text(Path("absent"), "host", ledger).encode()))
+        == ledger
+    )
 
 
 def test_claims_by_hand(roomy, capsys):

@@ -9,9 +9,9 @@ import pytest
 from port.core.errors import FormatError, RomError
 from port.core.read import Snapshot
 from port.rig import conditions, mame, staged_files
-from port.rig.emulator import Listed, System
+from port.rig.emulator import ListedFile, System
 from port.rig.inp import parse_input
-from port.rig.observe import Look, Observer
+from port.rig.observe import Observer, ProcessSample
 from port.rig.session import Ended, Session
 
 BINARY = (1, 2, 3)
@@ -26,7 +26,7 @@ def unmet(tmp_path, recording):
         mame.stage(tmp_path, session.files | left | (files or {}))
         tmp_path.chmod(mode)
         looks = [
-            Look(n, "640x480", 50 * n, BINARY, session.arguments, str(tmp_path), False)
+            ProcessSample(n, "640x480", 50 * n, BINARY, session.arguments, str(tmp_path), False)
             for n in range(1, 5)
         ]
         looks[2] = attrs.evolve(looks[2], **look or {})
@@ -88,7 +88,7 @@ def test_a_recording_is_read_or_refused(recording):
 
 def test_a_candidate_must_be_what_mame_would_load(tmp_path):
     def listed(data):
-        return Listed(len(data), f"{zlib.crc32(data):08x}", hashlib.sha1(data).hexdigest())
+        return ListedFile(len(data), f"{zlib.crc32(data):08x}", hashlib.sha1(data).hexdigest())
 
     system = System("mvsc", "0.251", {"a.03": listed(b"old")}, listed(b"dsp"))
     staged_files.check_loadable(tmp_path, {"a.03": b"new", "dl-1425.bin": b""}, system)

@@ -10,7 +10,7 @@ from port.boards.cps2.catalogue import known_set
 from port.boards.cps2.regions import split_regions
 from port.build.sets import write_folder
 from port.rig import crashes
-from port.rig.diagnostic_input import Play, watch_files
+from port.rig.diagnostic_input import PlayerInput, watch_files
 from port.rig.emulator import find_mame
 from port.rig.probes import Probe
 from port.rig.toolchain import assemble
@@ -91,7 +91,7 @@ def run(monkeypatch):
     lua = crashes.CRASH.lua.replace(str(crashes.PATIENCE), "240", 1)
     probe = Probe(lua, crashes.CRASH.read, overtime=240)
     monkeypatch.setattr("port.rig.diagnostic_input.CRASH", probe)
-    return lambda *how: watch_files(find_mame(None), SYSTEM, game(*how), Play(40))[probe]
+    return lambda *how: watch_files(find_mame(None), SYSTEM, game(*how), PlayerInput(40))[probe]
 
 
 @pytest.mark.parametrize(

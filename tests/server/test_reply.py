@@ -4,7 +4,7 @@ import attrs
 import pytest
 
 from port.core.result import Coverage, Finding, Gap, conclude
-from port.ops.support.paging import Request
+from port.ops.support.paging import PageRequest
 from port.server.reply import fitted, wire_size
 
 
@@ -24,7 +24,7 @@ class Record:
     ids=["text", "finding", "gaps", "inputs"],
 )
 def test_whatever_is_too_long_is_clipped_and_says_so(result):
-    short = fitted(result, Request(), whole_page=False)
+    short = fitted(result, PageRequest(), whole_page=False)
     assert wire_size(short) <= 8000
     assert (short["status"], short["findings"][-1]["code"]) == (result.status, "clipped")
-    assert wire_size(fitted(result, Request(), whole_page=True)) > 8000
+    assert wire_size(fitted(result, PageRequest(), whole_page=True)) > 8000

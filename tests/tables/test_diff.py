@@ -4,7 +4,7 @@ import pytest
 from port.core.errors import ArgumentError
 from port.fighters.table_diff import diff_tables
 from port.games.declare import declare_tables
-from port.ops.support.paging import Request, to_json
+from port.ops.support.paging import PageRequest, to_json
 
 
 def differences(answer):
@@ -15,7 +15,7 @@ def test_a_build_against_itself(build):
     answer = diff_tables(build(), build())
     assert (answer.status, answer.result.verdicts) == ("pass", {"same": 16})
     assert [(a.id, a.of, a.before) for a in answer.result.aliases] == [(3, 0, True)] * 3
-    assert len(to_json(answer, Request("rows"))["result"]["items"]) == 16
+    assert len(to_json(answer, PageRequest("rows"))["result"]["items"]) == 16
 
 
 def test_row_22_a_table_that_grew(build):

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from port.core.ranges import Range
-from port.evidence.facts.model import REGISTRY, Probe
+from port.evidence.facts.model import REGISTRY, FactProbe
 from port.evidence.facts.read import BYTES, bytes_value
 from port.ops.facts import facts
-from port.ops.support.declare import noting
+from port.ops.support.declare import recording_loads
 from port.store.facts import add_fact
 from port.store.rechecks import recheck
 from port.workspace.port_toml import Workspace, open_workspace
@@ -24,10 +24,10 @@ def _install(root: Path, data: bytes) -> Workspace:
     entry = f'path = "zlib.bin"\nboard = "raw"\nsha256 = "{hashlib.sha256(data).hexdigest()}"'
     text = f"format = 1\n[sets.zlib]\n{entry}\nbase_address = 0\n"
     (root / "port.toml").write_text(text, encoding="utf-8")
-    return noting(open_workspace(root), [])  # which loads the set once
+    return recording_loads(open_workspace(root), [])  # which loads the set once
 
 
-def _probe(workspace: Workspace, rom: str, probe: Probe) -> str:
+def _probe(workspace: Workspace, rom: str, probe: FactProbe) -> str:
     return bytes_value(workspace.rom(rom), probe.arguments)
 
 
@@ -54,7 +54,7 @@ def relinked_program(trial: Trial) -> Iterator[Figure]:
         workspace, ids = _install(Path(scratch), old.data), []
         for span in (*touched[:half], *spared[:half]):
             digest = hashlib.sha256(old.data[span.start : span.end]).hexdigest()
-            probe = Probe(BYTES, (str(span), "data"), f"sha256:{digest}")
+            probe = FactProbe(BYTES, (str(span), "data"), f"sha256:{digest}")
             ids.append(
                 add_fact(workspace, "zlib", str(span), source="ld", tier="measured", probe=probe)
             )

@@ -20,7 +20,7 @@ from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
 from port.core.version import VERSION
 from port.core.words import counted
 from port.ops.check import CONTROLS
-from port.ops.support.declare import noting, vouched
+from port.ops.support.declare import recording_loads, with_receipts
 from port.plan.digest import plan_sha256
 from port.plan.draft import Step
 from port.plan.inputs import Inputs
@@ -88,7 +88,7 @@ def build_set(
         drop_steps: Go on with no steps although the last build had some.
         force: Replace another config's set, or a file that portkernel did not write.
     """
-    workspace = noting(workspace, [])
+    workspace = recording_loads(workspace, [])
     build, file = find_config(workspace, config)
     last = build_receipts.last_receipt(Files(workspace.root), build)
     refuse_namesake(workspace.root, build, file.name, last)
@@ -270,4 +270,6 @@ def _hashed(objects: Mapping[str, bytes]) -> dict[str, str]:
 
 
 def _vouched(result: Result[Built], plan: Plan) -> Result[Built]:
-    return vouched(result, CONTROLS, (one for rom in plan.sets.values() for one in rom.controls))
+    return with_receipts(
+        result, CONTROLS, (one for rom in plan.sets.values() for one in rom.controls)
+    )

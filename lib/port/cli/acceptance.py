@@ -1,4 +1,4 @@
-"""`portkernel acceptance`: what blocks a port, and the contract and reviews that decide it."""
+"""`portkernel acceptance`: show a port's acceptance, draft its contract, record reviews."""
 
 import argparse
 
@@ -6,7 +6,7 @@ from port.cli.output import add_output_options, emit, exit_status, request_of
 from port.cli.parser import Commands, Parser, add_action, add_command, add_root
 from port.core.errors import FileError
 from port.ops.acceptance import CONTROLS, acceptance
-from port.ops.support.declare import vouched
+from port.ops.support.declare import with_receipts
 
 _PORT = "A port's or a build's id."
 
@@ -64,7 +64,7 @@ def _show(args: argparse.Namespace) -> int:
     request = request_of(args, Overview if args.port is None else Acceptance)
     workspace = open_workspace(args.root)
     if args.port is None:
-        return emit(args, vouched(overview(memoised(workspace)), CONTROLS), request)
+        return emit(args, with_receipts(overview(memoised(workspace)), CONTROLS), request)
     result = acceptance(workspace, args.port)
     if args.json or args.list:
         return emit(args, result, request)
@@ -122,7 +122,7 @@ def _withdraw(args: argparse.Namespace) -> int:
 
 
 def _done(args: argparse.Namespace, message: str) -> int:
-    """The write succeeded, so the status is 0 although the port may still be blocked."""
+    """Print the acceptance. The write succeeded, so exit 0 even if the port is blocked."""
     from port.views.acceptance import verdicts
     from port.views.result import show_findings
     from port.views.screen import Screen

@@ -1,4 +1,4 @@
-"""Adding the sets in a folder to a workspace."""
+"""Add the ROM sets in a folder to a workspace's port.toml."""
 
 import contextlib
 import os
@@ -34,7 +34,7 @@ _WORTH_SAYING = 20
 
 
 @attrs.frozen
-class Added:
+class AddedSet:
     id: str
     file: str
     title: str
@@ -43,13 +43,13 @@ class Added:
 
 
 @attrs.frozen
-class Enlisted:
+class AddedSets:
     file: str
-    added: tuple[Added, ...]
+    added: tuple[AddedSet, ...]
     kept: int
 
 
-def enlist(root: Path, folders: Sequence[Path]) -> Result[Enlisted]:
+def enlist(root: Path, folders: Sequence[Path]) -> Result[AddedSets]:
     root = Path(os.path.realpath(root))
     file, before = root / WORKSPACE_FILE, _text(root)
     workspace = parse_workspace(
@@ -64,7 +64,7 @@ def enlist(root: Path, folders: Sequence[Path]) -> Result[Enlisted]:
         print(f"Reading {counted(len(paths), 'set')}...", file=sys.stderr, flush=True)
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
         outcomes = list(pool.map(lambda name: _examine(name, paths[name], plugins), paths))
-    added = [one for outcome in outcomes for one in outcome if isinstance(one, Added)]
+    added = [one for outcome in outcomes for one in outcome if isinstance(one, AddedSet)]
     failed = [one for outcome in outcomes for one in outcome if isinstance(one, Finding)]
     if not added and not listed & found.keys():
         raise _nothing_in(folders, failed)
@@ -78,7 +78,7 @@ def enlist(root: Path, folders: Sequence[Path]) -> Result[Enlisted]:
             text = _appended(before, tables)
         _save(root, before, text)
     findings += write_git_files(root, _sets(workspace, paths, added))
-    record = Enlisted(str(file), tuple(added), len(workspace.sets))
+    record = AddedSets(str(file), tuple(added), len(workspace.sets))
     inputs = {one.id: one.sha256 for one in added}
     return conclude(
         record, failed + findings, Coverage(f"{counted(len(added), 'set')} added"), inputs
@@ -86,9 +86,9 @@ def enlist(root: Path, folders: Sequence[Path]) -> Result[Enlisted]:
 
 
 def _sets(
-    workspace: Workspace, found: Mapping[str, Path], added: Sequence[Added]
+    workspace: Workspace, found: Mapping[str, Path], added: Sequence[AddedSet]
 ) -> Iterator[Path]:
-    """All that holds a game's bytes. A lone file that does not load may be the user's own."""
+    """The paths that hold a game's bytes. A lone file that does not load may be the user's own."""
     loaded = {one.id for one in added}
     for name, path in found.items():
         yield from [path] if name in loaded else rom_files(path) if path.is_dir() else ()
@@ -99,8 +99,8 @@ def _sets(
                 yield path
 
 
-def _example_port(added: Sequence[Added]) -> tuple[str, str]:
-    """A donor and a host: the manual's own pair, as far as it is there."""
+def _example_port(added: Sequence[AddedSet]) -> tuple[str, str]:
+    """Choose the donor and host for port.toml's example: the manual's pair, if present."""
     ids = [one.id for one in added]
     hosts = [name for name in ids if name != "xmvsf"] or ids
     host = "mvsc" if "mvsc" in ids else hosts[-1]
@@ -129,7 +129,7 @@ def _candidates(folder: Path, findings: list[Finding]) -> Iterator[Path]:
     yield from paths
 
 
-def _examine(name: str, path: Path, plugins: Plugins) -> list[Added | Finding]:
+def _examine(name: str, path: Path, plugins: Plugins) -> list[AddedSet | Finding]:
     place = str(path)  # sets in different folders often share a name
     try:
         place.encode()
@@ -140,7 +140,7 @@ def _examine(name: str, path: Path, plugins: Plugins) -> list[Added | Finding]:
     except PortError as error:
         return [Finding("not_loaded", "warning", place, error.cause, error.remedy)]
     title = rom.game.title if rom.game else found.description
-    added = Added(name, path.name, title, rom.game.name if rom.game else None, rom.image.sha256)
+    added = AddedSet(name, path.name, title, rom.game.name if rom.game else None, rom.image.sha256)
     # The pin is the program's, so it still holds once the key is replaced.
     wrong = (attrs.evolve(f, severity="warning", place=place) for f in reset_findings(rom.image))
     return [added, *wrong]

@@ -1,4 +1,4 @@
-"""Keeping the workspace's briefing in AGENTS.md and CLAUDE.md."""
+"""Write the workspace's briefing into AGENTS.md and CLAUDE.md."""
 
 import os
 import shutil
@@ -31,7 +31,7 @@ class Exported:
 
 
 def export(workspace: Workspace, names: Sequence[str], *, write: bool) -> Result[Exported]:
-    """With the status of the ports themselves."""
+    """Write the briefing. The result has the status of the ports."""
     workspace = memoised(workspace)
     snapshot = memo_of(workspace).index.snapshot  # first, so that an edit meanwhile outdates it
     found = blocker_summary(workspace)
@@ -43,7 +43,7 @@ def export(workspace: Workspace, names: Sequence[str], *, write: bool) -> Result
 
 
 def _usual(root: Path) -> list[str]:
-    """A block that was left behind would go on telling of an old state."""
+    """The files to write by default: each that has a block, so that none is left out of date."""
     real = (name for name in AGENT_FILES if not (root / name).is_symlink())
     return [name for name in real if has_block(_held(root, name) or b"")] or [AGENT_FILES[0]]
 
@@ -56,13 +56,13 @@ def _held(root: Path, name: str) -> bytes | None:
 
 
 def _check_replaceable(path: Path) -> None:
-    """A new file takes its name, which heeds neither its mode nor its other names."""
+    """Refuse a read-only or hard-linked file, since replacing it would ignore both."""
     status = path.stat()
     if not status.st_mode & stat.S_IWUSR:
         raise FileError(f"{path} is read-only", "Make it writable, or use --print.")
     if status.st_nlink > 1:
         remedy = "Keep one real file, and make the others symbolic links to it. Or use --print."
-        raise FileError(f"{path} is a hard link, and writing would part it from the rest", remedy)
+        raise FileError(f"{path} is a hard link, and writing would break the link", remedy)
 
 
 def _left_out(root: Path, written: Collection[str]) -> Iterator[Finding]:

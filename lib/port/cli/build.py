@@ -1,4 +1,4 @@
-"""`portkernel build`."""
+"""`portkernel build`: build a config into a set, and print what was written."""
 
 import argparse
 import shlex
@@ -72,7 +72,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _near(root: Path, path: str | None) -> str:
-    """As it is typed from the current folder."""
+    """The path as it would be typed from the current folder."""
     whole, here = root / (path or ""), Path.cwd()
     return str(whole.relative_to(here) if whole.is_relative_to(here) else whole)
 

@@ -1,4 +1,4 @@
-"""`portkernel check`, which takes a config's path where the tool takes its text."""
+"""`portkernel check`: plan a build config, given by id or path, without writing."""
 
 import argparse
 

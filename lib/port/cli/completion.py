@@ -1,4 +1,4 @@
-"""`portkernel completion`, and the answers that a shell gets when Tab is pressed."""
+"""`portkernel completion`: print a shell's script, and answer when Tab is pressed."""
 
 import argparse
 import functools
@@ -73,7 +73,7 @@ def _prepare(parser: Parser, words: list[str]) -> None:
 
 
 def _after_a_word(action: Parser) -> Parser:
-    """argcomplete does not know of `Parser.actions`, so the word becomes a positional."""
+    """Make an action word a positional, since argcomplete cannot see `Parser.actions`."""
     word = Parser(add_help=False)
     word.add_argument("action", choices=[action.prog.rpartition(" ")[2]])
     return Parser(parents=[word, action], add_help=False)
@@ -103,7 +103,7 @@ def _offers(
 
 
 def _ids(root: Path, kinds: list[str]) -> list[str]:
-    """Only the keys of port.toml: checking the rest would double the wait."""
+    """Read only the keys of port.toml: validating the rest would double the wait."""
     try:
         data = read_inside(root, WORKSPACE_FILE).toml(paths=("path", "symbols", "traces"))
         data["builds"] = dict.fromkeys(toml_ids(root / BUILDS))

@@ -1,4 +1,4 @@
-"""The first draft of a contract: the lanes that most ports of a fighter must close."""
+"""Draft an acceptance contract with the lanes that most ports of a fighter need."""
 
 from collections.abc import Mapping
 

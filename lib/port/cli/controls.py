@@ -1,4 +1,4 @@
-"""`portkernel controls`."""
+"""`portkernel controls`: run the controls, and compare or write the receipts."""
 
 import argparse
 import sys

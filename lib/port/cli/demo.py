@@ -1,4 +1,4 @@
-"""`portkernel demo`."""
+"""`portkernel demo`: write the sample workspace, then measure and build its ports."""
 
 import argparse
 import functools

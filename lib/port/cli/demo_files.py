@@ -1,4 +1,4 @@
-"""Writing the demo's workspace. A record of what it wrote tells its files from a user's."""
+"""Write the demo's workspace, and record each file's hash so that a rerun keeps edits."""
 
 import functools
 import hashlib

@@ -1,4 +1,4 @@
-"""`portkernel dump`."""
+"""`portkernel dump`: write a ROM's program or graphics to a file."""
 
 import argparse
 import hashlib
@@ -10,7 +10,7 @@ from port.cli.output import emit, stdout_kept_clean
 from port.cli.parser import Commands, add_command, add_json, add_out
 from port.cli.rom_options import FORMS, add_rom_options, load_argument, rom_options
 from port.core.result import Coverage, conclude
-from port.ops.support.declare import vouched
+from port.ops.support.declare import with_receipts
 
 
 @attrs.frozen
@@ -50,4 +50,4 @@ def run(args: argparse.Namespace) -> int:
     notes = list(image.findings)  # the file is written whatever loading left out or assumed
     for wrong in reset_findings(image):  # only the opcode view goes through the key
         notes.append(wrong if args.view == "opcode" else attrs.evolve(wrong, severity="warning"))
-    return emit(args, vouched(conclude(record, notes, coverage, rom.inputs), ("games",)))
+    return emit(args, with_receipts(conclude(record, notes, coverage, rom.inputs), ("games",)))

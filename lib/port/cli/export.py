@@ -1,4 +1,4 @@
-"""`portkernel export`."""
+"""`portkernel export`: write the ports' state into an agent's instruction file."""
 
 import argparse
 

@@ -1,4 +1,4 @@
-"""What a command does beyond its operation, which reads no file by name and writes none."""
+"""Hooks for commands that read or write files, which their operations never do."""
 
 import argparse
 from collections.abc import Callable, Mapping

@@ -1,4 +1,4 @@
-"""`portkernel facts add`, `supersede` and `recheck`. Listing is an operation."""
+"""`portkernel facts add`, `supersede` and `recheck`. Listing is in ops/facts.py."""
 
 import argparse
 from typing import TYPE_CHECKING, get_args
@@ -9,11 +9,11 @@ from port.cli.rom_options import add_no_cache, workspace_of
 from port.core.errors import ArgumentError
 from port.evidence.facts.model import Tier
 from port.ops.facts import facts
-from port.ops.support.declare import noting
-from port.ops.support.paging import Request
+from port.ops.support.declare import recording_loads
+from port.ops.support.paging import PageRequest
 
 if TYPE_CHECKING:
-    from port.evidence.facts.model import Probe
+    from port.evidence.facts.model import FactProbe
     from port.workspace.port_toml import Workspace
 
 
@@ -91,11 +91,11 @@ def _record(
         probe=probe,
         supersedes=supersedes,
     )
-    emit(args, facts(workspace, rom, text=name), Request("facts"))
+    emit(args, facts(workspace, rom, text=name), PageRequest("facts"))
     return 0
 
 
-def _probe(args: argparse.Namespace, workspace: "Workspace", rom: str) -> "Probe | None":
+def _probe(args: argparse.Namespace, workspace: "Workspace", rom: str) -> "FactProbe | None":
     from port.cli.probes import probe_of
     from port.core.ranges import parse_range
     from port.evidence.facts.read import BYTES
@@ -117,12 +117,12 @@ def _recheck(args: argparse.Namespace) -> int:
     another value on the same ROM is contradicted.
     """
     from port.cli.probes import run_probe
-    from port.ops.support.declare import vouched
+    from port.ops.support.declare import with_receipts
     from port.store.rechecks import recheck
 
     result = recheck(_workspace(args), args.ids, args.rom, run_probe)
-    return emit(args, vouched(result, ("facts",)))
+    return emit(args, with_receipts(result, ("facts",)))
 
 
 def _workspace(args: argparse.Namespace) -> "Workspace":
-    return noting(workspace_of(args), [])  # which loads each set once
+    return recording_loads(workspace_of(args), [])  # which loads each set once

@@ -1,4 +1,4 @@
-"""The lines that git needs in a workspace."""
+"""Add the lines that a workspace needs to .gitignore and .gitattributes."""
 
 import contextlib
 import os
@@ -21,7 +21,7 @@ _SMALLEST_CHIP = 0x8000
 
 
 def write_git_files(root: Path, sets: Iterable[Path]) -> Iterator[Finding]:
-    """Only missing lines are added. It is a blocker if a game's bytes stay in git's sight."""
+    """Add the missing lines. It is a blocker if git still sees a game's bytes."""
     exposed = list(_inside(root, (*sets, *_built(root))))
     for name, lines in ((".gitattributes", _ATTRIBUTES), (IGNORE, _IGNORED)):
         try:
@@ -51,7 +51,7 @@ def _inside(root: Path, paths: Iterable[Path]) -> Iterator[Path]:
 
 
 def rom_files(folder: Path) -> Iterator[Path]:
-    """Those with a socket number and a chip's size."""
+    """The files whose names have a socket number and whose size is a ROM chip's."""
     for path in sorted(folder.iterdir()):
         size = path.stat().st_size if path.is_file() else 0
         if file_number(path.name) is not None and size >= _SMALLEST_CHIP and size.bit_count() == 1:

@@ -1,4 +1,4 @@
-"""`portkernel --help`: the commands, by the job that they do."""
+"""Lay out the commands by job, for `portkernel --help`."""
 
 import shutil
 import textwrap

@@ -1,4 +1,4 @@
-"""Putting the MCP server into a host's project file, without losing a byte of what is there."""
+"""Add the MCP server to an agent host's project file, keeping all that is there."""
 
 import json
 import os
@@ -40,7 +40,7 @@ class HostConfig:
 def configure_host(
     workspace: Workspace, name: str, roms: Sequence[Path] = (), *, write: bool = True
 ) -> Result[HostConfig]:
-    """What cannot be merged safely is a blocker, and the entry is there to add by hand."""
+    """Merge the entry in. If that is unsafe, block, and return the entry to add by hand."""
     host, root = HOSTS[name], workspace.root
     command = _command(workspace, roms)
     entry = host.entry(command)
@@ -61,7 +61,7 @@ def configure_host(
 
 
 def _command(workspace: Workspace, roms: Sequence[Path]) -> list[str]:
-    """With full paths: a host has neither this shell's PATH nor its folder."""
+    """The server's command, with full paths: a host has neither our PATH nor our folder."""
     if absent := [folder for folder in roms if not folder.is_dir()]:
         raise FileError(f"{absent[0]} is not a folder", "Give --roms a folder of sets.")
     sets = (Path(os.path.realpath(workspace.recipe(name).path)) for name in workspace.sets)
@@ -77,7 +77,7 @@ def _command(workspace: Workspace, roms: Sequence[Path]) -> list[str]:
 
 
 def _check_literal(command: Sequence[str]) -> None:
-    """A host would put a variable's value there, and serve another folder."""
+    """Refuse a path that looks like a variable, which a host would expand."""
     if odd := [word for word in command if _VARIABLE.search(word)]:
         raise FileError(
             f"a host may read part of {odd[0]} as a variable", "Rename that folder, and try again."
@@ -124,7 +124,7 @@ def _merge(root: Path, file: str, host: Host, entry: Entry) -> Action:
 
 
 def _profiles() -> set[Path]:
-    """Folders in which a project's file would be the one for all of the user's projects."""
+    """Folders whose config file applies to all of the user's projects."""
     home = os.path.expanduser("~")  # noqa: PTH111 (it never raises)
     settings = Path(os.environ.get("XDG_CONFIG_HOME") or Path(home, ".config"))
     moved = filter(None, map(os.environ.get, ("CODEX_HOME", "OPENCODE_CONFIG_DIR")))

@@ -1,4 +1,4 @@
-"""Where each agent host keeps a project's MCP servers, and how it spells one."""
+"""The agent hosts: where each keeps a project's MCP servers, and the form of an entry."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple

@@ -1,4 +1,4 @@
-"""`portkernel init`."""
+"""`portkernel init`: make a workspace from folders of sets, or configure an agent host."""
 
 import argparse
 import sys

@@ -1,4 +1,4 @@
-"""Adding one member to JSON that may have comments, leaving every other character where it is."""
+"""Insert one member into JSON with comments, leaving every other character as it is."""
 
 import json
 import re

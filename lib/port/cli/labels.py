@@ -1,4 +1,4 @@
-"""`portkernel labels`."""
+"""`portkernel labels`: write a label script for MAME's debugger, Ghidra or radare2."""
 
 import argparse
 from collections import Counter
@@ -10,7 +10,7 @@ from port.cli.output import emit, stdout_kept_clean
 from port.cli.parser import Commands, add_command, add_json, add_out
 from port.cli.rom_options import FORMS, add_rom_options, load_argument, rom_options
 from port.core.result import Coverage, conclude
-from port.ops.support.declare import vouched, with_findings
+from port.ops.support.declare import with_findings, with_receipts
 
 
 @attrs.frozen
@@ -50,4 +50,4 @@ def run(args: argparse.Namespace) -> int:
     record = Labels(args.format, str(args.out), dict(Counter(note.kind for note in chosen)))
     coverage = Coverage(f"writing the labels of {rom.image.name}")
     result = conclude(record, key_findings(rom.survey), coverage, rom.inputs)
-    return emit(args, vouched(with_findings(result, rom.findings), ("read",)))
+    return emit(args, with_receipts(with_findings(result, rom.findings), ("read",)))

@@ -1,4 +1,4 @@
-"""The options of `portkernel ledger` that write, which only the command line has."""
+"""The options of `portkernel ledger` that write: --claim, --allocate and --release."""
 
 import argparse
 from typing import TYPE_CHECKING
@@ -33,7 +33,7 @@ def add_changes(parser: Parser) -> None:
 
 
 def change(workspace: "Workspace", args: argparse.Namespace) -> None:
-    """Then the command shows the ledger as it stands."""
+    """Apply --claim, --allocate or --release, before the command lists the ledger."""
     claiming = args.claim is not None or args.allocate is not None
     for flag, given, fits, needs in (
         ("--space", args.space, args.claim is not None, "--claim"),

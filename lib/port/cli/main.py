@@ -1,4 +1,4 @@
-"""The `portkernel` command: choose a subcommand, and turn whatever happens into an exit status."""
+"""The `portkernel` command: run a subcommand, and turn its outcome into an exit status."""
 
 import argparse
 import contextlib
@@ -120,7 +120,7 @@ def _run(words: list[str]) -> int:
         return BAD_INPUT
     try:
         args = parser.parse_args(words)
-        _spare_workspaces(args)
+        _protect_workspaces(args)
         with progress.shown() if args.progress else contextlib.nullcontext():
             return int(args.run(args))
     except SystemExit as done:  # --help, --version
@@ -134,13 +134,13 @@ def _run(words: list[str]) -> int:
         return _report(problem, as_json="--json" in words)
 
 
-def _spare_workspaces(args: argparse.Namespace) -> None:
-    """Here, so that no command with an --out can forget it."""
+def _protect_workspaces(args: argparse.Namespace) -> None:
+    """Refuse an --out that names a workspace's set or record, for every command."""
     if given := getattr(args, "out", None):
-        from port.store.protected_paths import spare_workspaces
+        from port.store.protected_paths import protect_workspaces
 
         for out in given if isinstance(given, list) else [given]:
-            spare_workspaces(out, getattr(args, "root", None))
+            protect_workspaces(out, getattr(args, "root", None))
 
 
 def _report(error: PortError, *, as_json: bool) -> int:

@@ -1,4 +1,4 @@
-"""A block of ours inside a text file of the user's, whose every other byte is kept."""
+"""Keep a marked block inside a user's text file, leaving every other byte as it is."""
 
 import hashlib
 import re
@@ -15,7 +15,7 @@ _MARK = re.compile(
 
 
 def block(text: str) -> str:
-    """The end mark seals the text, so that a user's edit of it is noticed and not lost."""
+    """Wrap text in its marks. The end mark has its hash, so that a user's edit is noticed."""
     return f"{_BEGIN.format(FORMAT)}\n\n{text}\n{_END.format(_seal(text.encode()))}"
 
 
@@ -24,7 +24,7 @@ def has_block(file: bytes) -> bool:
 
 
 def with_block(file: bytes, text: str, name: str) -> bytes:
-    """In place of the block that is there, or else at the end. Bytes, as any encoding may be."""
+    """Replace the file's block, or append one. It works on bytes, for any encoding."""
     if b"\0" in file:
         raise FormatError(f"{name} is UTF-16, or is not text", "Save it as UTF-8.")
     newline = b"\r\n" if b"\r\n" in file else b"\n"
@@ -44,5 +44,5 @@ def with_block(file: bytes, text: str, name: str) -> bytes:
 
 
 def _seal(text: bytes) -> str:
-    """Blind to spacing, which git and Markdown formatters change."""
+    """Hash the text without its spacing, which git and Markdown formatters change."""
     return hashlib.sha256(b"".join(text.split())).hexdigest()[:8]

@@ -1,4 +1,4 @@
-"""`portkernel measure`: a port of the workspace, all of them, or one given by options."""
+"""`portkernel measure`: measure one port of the workspace, all, or one given by options."""
 
 import argparse
 import functools
@@ -22,7 +22,7 @@ from port.cli.rom_options import add_no_cache, cache_of, load_argument
 from port.core.errors import ArgumentError, PortError
 from port.core.result import Coverage, Result, conclude
 from port.ops.measure import measure_port
-from port.ops.support.declare import vouched
+from port.ops.support.declare import with_receipts
 from port.ops.support.paging import Json, to_json
 from port.ops.support.signature import describe, record_of
 
@@ -61,7 +61,7 @@ def run(args: argparse.Namespace) -> int:
     given = {name: getattr(args, name) for name in names if getattr(args, name) is not None}
     games = given.keys() & {"donor", "host"}
     if games and (args.port or not given.keys() >= {"donor", "host", "fighter"}):
-        raise ArgumentError("that does not describe one port", _USAGE)
+        raise ArgumentError("these arguments do not describe one port", _USAGE)
     if request.name and not (games or args.port):
         raise ArgumentError("--list is about one port", "Name it.")
     with stdout_kept_clean():
@@ -134,7 +134,7 @@ def ports_json(results: "Mapping[str, Result[PortFit]]") -> Json:
     coverage = Coverage(f"the ports {', '.join(results)}", scopes, tuple(gaps))
     behind = (control for one in results.values() for control in one.meta.controls)
     joined = conclude(counts, findings, coverage, inputs)
-    whole = vouched(joined, _OPERATION.declared.controls, behind)
+    whole = with_receipts(joined, _OPERATION.declared.controls, behind)
     data = to_json(whole)
     data["result"]["ports"] = {name: to_json(result) for name, result in results.items()}
     return data

@@ -1,4 +1,4 @@
-"""A command for each operation, with options derived from its signature."""
+"""Make a command for each operation, with options derived from its signature."""
 
 import argparse
 import functools
@@ -19,8 +19,8 @@ from port.cli.rom_options import (
 from port.core.read import read_given
 from port.ops.registry import OPERATIONS
 from port.ops.support.arguments import CPS2_BOARDS, FILE, ROM, TEXT_FILE
-from port.ops.support.declare import vouched
-from port.ops.support.signature import Operation, Parameter, record_of
+from port.ops.support.declare import with_receipts
+from port.ops.support.signature import DeclaredOperation, Parameter, record_of
 from port.workspace.argument_checks import WORKSPACE
 
 _FILE_LIMIT = 1 << 20
@@ -75,7 +75,7 @@ def add_parameter(parser: Parser, parameter: Parameter) -> None:
     )
 
 
-def _run(operation: Operation, extras: Extras, args: argparse.Namespace) -> int:
+def _run(operation: DeclaredOperation, extras: Extras, args: argparse.Namespace) -> int:
     named = any(getattr(args, p.name) is not None for p in operation.parameters)
     overview = None if named else operation.declared.overview
     args.list = args.list or operation.main_list(vars(args))
@@ -89,7 +89,7 @@ def _run(operation: Operation, extras: Extras, args: argparse.Namespace) -> int:
             from port.workspace.port_toml import open_workspace
 
             result = overview(open_workspace(args.root), load_plugins(), lambda _: True)
-            result = vouched(result, operation.declared.controls)
+            result = with_receipts(result, operation.declared.controls)
         else:
             values = _values(operation, extras, args) | operation.flags_for(request.name)
             result = operation.function(**values)
@@ -97,7 +97,9 @@ def _run(operation: Operation, extras: Extras, args: argparse.Namespace) -> int:
     return emit(args, result, request)
 
 
-def _values(operation: Operation, extras: Extras, args: argparse.Namespace) -> dict[str, Any]:
+def _values(
+    operation: DeclaredOperation, extras: Extras, args: argparse.Namespace
+) -> dict[str, Any]:
     given = [p for p in operation.parameters if getattr(args, p.name) is not None]
     values = {p.name: getattr(args, p.name) for p in given}
     roms = [p for p in given if p.spelling is ROM]

@@ -1,4 +1,4 @@
-"""How a command prints its result: tables or JSON, with one list paged."""
+"""Print a result as tables, JSON or CSV, with one list paged."""
 
 import argparse
 import contextlib
@@ -12,7 +12,7 @@ from port.cli.parser import Parser, add_json, option
 from port.core.errors import ArgumentError, PortError, SourceError
 from port.core.result import Result
 from port.ops.support.arguments import parse_count
-from port.ops.support.paging import DEFAULT_LIMIT, Request, item_types, to_json
+from port.ops.support.paging import DEFAULT_LIMIT, PageRequest, item_types, to_json
 from port.views.words import printable
 
 
@@ -31,22 +31,22 @@ def add_output_options(parser: Parser) -> None:
     group.add_argument("--cursor", help="Continue where the last page ended.")
 
 
-def request_of(args: argparse.Namespace, record: type) -> Request:
+def request_of(args: argparse.Namespace, record: type) -> PageRequest:
     if args.csv and args.list is None:
         names = ", ".join(item_types(record))
         raise ArgumentError("--csv prints one list", f"Name it with --list: {names}.")
     default = 0 if args.csv else DEFAULT_LIMIT
-    request = Request(args.list, default if args.limit is None else args.limit, args.cursor)
+    request = PageRequest(args.list, default if args.limit is None else args.limit, args.cursor)
     request.check(record)
     return request
 
 
 def stdout_kept_clean() -> contextlib.AbstractContextManager[Any]:
-    """While plugins run. One that prints must not spoil the JSON."""
+    """Send stdout to stderr, so that a plugin's print cannot spoil the JSON."""
     return contextlib.redirect_stdout(sys.stderr)
 
 
-def emit(args: argparse.Namespace, result: Result[Any], request: Request | None = None) -> int:
+def emit(args: argparse.Namespace, result: Result[Any], request: PageRequest | None = None) -> int:
     """Print `result`, and return the exit status that goes with it."""
     if request and getattr(args, "csv", False):
         _print_csv(result, request)
@@ -60,7 +60,7 @@ def emit(args: argparse.Namespace, result: Result[Any], request: Request | None 
     return exit_status(result)
 
 
-def _print_csv(result: Result[Any], request: Request) -> None:
+def _print_csv(result: Result[Any], request: PageRequest) -> None:
     """The verdict goes to stderr, with a word of any rows that were left out."""
     from port.views.result import say_verdict
     from port.views.rows import write_csv

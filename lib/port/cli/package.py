@@ -1,4 +1,4 @@
-"""`portkernel package`."""
+"""`portkernel package`: create or apply a port package."""
 
 import argparse
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""argparse, set up once. It costs no start-up time, and takes options built at run time."""
+"""Helpers for argparse, which starts quickly and takes options built at run time."""
 
 import argparse
 import inspect

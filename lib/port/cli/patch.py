@@ -1,4 +1,4 @@
-"""`portkernel patch`."""
+"""`portkernel patch`: create or apply an IPS or BPS patch."""
 
 import argparse
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 from port.cli.output import emit
 from port.cli.parser import Commands, add_command, add_group, add_json, add_out
 from port.ops.support.arguments import CPS2_BOARDS
-from port.ops.support.declare import vouched
+from port.ops.support.declare import with_receipts
 
 _SET = "A file, or a set as a zip, a 7z or a folder."
 
@@ -61,7 +61,7 @@ def run_create(args: argparse.Namespace) -> int:
         allow_game_bytes=args.allow_game_bytes,
         force=args.force,
     )
-    return emit(args, vouched(result, ("patches",)))
+    return emit(args, with_receipts(result, ("patches",)))
 
 
 def run_apply(args: argparse.Namespace) -> int:
@@ -69,4 +69,4 @@ def run_apply(args: argparse.Namespace) -> int:
     from port.build.patching import apply
 
     result = apply(args.old, args.patch, args.out, args.member, board=args.board, force=args.force)
-    return emit(args, vouched(result, ("patches",)))
+    return emit(args, with_receipts(result, ("patches",)))

@@ -1,4 +1,4 @@
-"""`portkernel picture`."""
+"""`portkernel picture`: write tiles, frames, a screen or palettes as a PNG."""
 
 import argparse
 from pathlib import Path
@@ -20,7 +20,7 @@ _OPTIONS = ("fighter", "range", "swatches", "colours", "palette", "stock", "zoom
 
 
 @attrs.frozen
-class Picture:
+class PictureFile:
     out: str
     width: int
     height: int
@@ -85,5 +85,5 @@ def run(args: argparse.Namespace) -> int:
     drawn = attrs.asdict(result.result)
     inputs = (*rom.image.sources, *files.values())
     write_output(args.out, drawn.pop("png"), inputs, force=args.force)
-    record = Picture(str(args.out), **drawn)
+    record = PictureFile(str(args.out), **drawn)
     return emit(args, Result(result.status, result.findings, result.coverage, result.meta, record))

@@ -1,4 +1,4 @@
-"""`portkernel plugin new`."""
+"""`portkernel plugin new`: draft a game plugin from the discovered id tables."""
 
 import argparse
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`portkernel plugins`."""
+"""`portkernel plugins`: list the installed game plugins."""
 
 import argparse
 
@@ -13,9 +13,9 @@ def add(commands: Commands) -> None:
 def run(args: argparse.Namespace) -> int:
     """List the installed game plugins, and name the broken ones."""
     from port.games.manager import load_plugins
-    from port.ops.support.declare import vouched
+    from port.ops.support.declare import with_receipts
     from port.workspace.inventory import list_plugins
 
     with stdout_kept_clean():
         result = list_plugins(load_plugins())
-    return emit(args, vouched(result, ("games",)))
+    return emit(args, with_receipts(result, ("games",)))

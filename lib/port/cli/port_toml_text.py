@@ -1,4 +1,4 @@
-"""The text of a new `port.toml`. It is only ever appended to, so no entry or comment is lost."""
+"""Make the text of a new `port.toml`, and of the entries that are appended to one."""
 
 import os
 import re
@@ -78,7 +78,7 @@ def next_steps(donor: str, host: str) -> str:
 
 
 def _spelled(path: Path, root: Path) -> str:
-    """So that the workspace still works in another clone, where that is possible."""
+    """A relative path where possible, so that the workspace works in another clone."""
     whole = Path(os.path.abspath(path))  # noqa: PTH100 (a link keeps the name it was given by)
     home = Path(os.path.expanduser("~"))  # noqa: PTH111 (it never raises)
     if whole.is_relative_to(root):

@@ -1,4 +1,4 @@
-"""Running a probe. It can name only a measurement, so a shared registry runs nothing else."""
+"""Run a fact's probe. Only measurements are allowed, so a shared registry can run nothing else."""
 
 import hashlib
 import json
@@ -10,12 +10,12 @@ from port.cli.output import stdout_kept_clean
 from port.cli.parser import Parser
 from port.core.errors import ArgumentError
 from port.core.pointer import follow
-from port.evidence.facts.model import Probe
+from port.evidence.facts.model import FactProbe
 from port.evidence.facts.read import BYTES, bytes_value
 from port.ops.registry import OPERATIONS
 from port.ops.support.arguments import FILE, ROM, TEXT_FILE
-from port.ops.support.paging import Request, to_json
-from port.ops.support.signature import Operation
+from port.ops.support.paging import PageRequest, to_json
+from port.ops.support.signature import DeclaredOperation
 from port.store.journal import LONGEST_TEXT
 from port.workspace.port_toml import Workspace
 
@@ -23,17 +23,17 @@ _HASHED = "sha256:"
 _LONGEST_READ = 64  # characters. More are hashed, so that a registry holds no piece of a game.
 
 
-def probe_of(workspace: Workspace, rom: str, command: str, field: str | None) -> Probe:
+def probe_of(workspace: Workspace, rom: str, command: str, field: str | None) -> FactProbe:
     """Run `command`, which is written as on the command line without its first ROM."""
     try:
         name, *arguments = shlex.split(command) or [""]
     except ValueError as error:
         raise ArgumentError(f"--measure cannot be read: {error}") from None
-    probe = Probe(name, tuple(arguments), "", field)
-    return Probe(name, probe.arguments, run_probe(workspace, rom, probe), field)
+    probe = FactProbe(name, tuple(arguments), "", field)
+    return FactProbe(name, probe.arguments, run_probe(workspace, rom, probe), field)
 
 
-def run_probe(workspace: Workspace, rom: str, probe: Probe) -> str:
+def run_probe(workspace: Workspace, rom: str, probe: FactProbe) -> str:
     if probe.command == BYTES:
         return bytes_value(workspace.rom(rom), probe.arguments)
     operation = _operation(probe.command)
@@ -54,7 +54,7 @@ def run_probe(workspace: Workspace, rom: str, probe: Probe) -> str:
     listed = args.list or operation.main_list(vars(args))
     with stdout_kept_clean():
         result = operation.function(**values, **operation.flags_for(listed))
-        answer = to_json(result, Request(listed, 0))
+        answer = to_json(result, PageRequest(listed, 0))
     text = json.dumps(follow(answer, probe.field or ""), separators=(",", ":"))
     spelled_out = probe.value and not probe.value.startswith(_HASHED)  # by an older version
     if probe.command == "read" and len(text) > _LONGEST_READ and not spelled_out:
@@ -67,7 +67,7 @@ def run_probe(workspace: Workspace, rom: str, probe: Probe) -> str:
     return text
 
 
-def _operation(command: str) -> Operation:
+def _operation(command: str) -> DeclaredOperation:
     offered = {
         one.declared.command: one
         for one in OPERATIONS

@@ -30,7 +30,9 @@ def shown() -> Iterator[None]:
         return
     bar = _Bar(sys.stderr)
     painter = threading.Thread(target=bar.paint, daemon=True)
-    out, err = (cast(TextIO, _GivingWay(stream, bar)) for stream in (sys.stdout, sys.stderr))
+    out, err = (
+        cast(TextIO, _BarClearingStream(stream, bar)) for stream in (sys.stdout, sys.stderr)
+    )
     try:
         with listening(bar.hear), contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
             painter.start()
@@ -84,7 +86,7 @@ class _Bar:
         self._terminal.flush()
 
 
-class _GivingWay:
+class _BarClearingStream:
     """A stream that clears the bar away before anything is printed."""
 
     def __init__(self, stream: TextIO, bar: _Bar) -> None:

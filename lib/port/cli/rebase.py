@@ -1,4 +1,4 @@
-"""The options of `portkernel rebase` that only the command line has, since they concern files."""
+"""The file options of `portkernel rebase`: writing moved blocks, and loading a sibling."""
 
 import argparse
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,4 @@
-"""`portkernel report`."""
+"""`portkernel report`: write one HTML page for a port."""
 
 import argparse
 import hashlib
@@ -14,7 +14,7 @@ from port.ops.support.paging import to_json
 
 
 @attrs.frozen
-class Page:
+class ReportFile:
     port: str
     out: str
     size: int
@@ -53,7 +53,7 @@ def run(args: argparse.Namespace) -> int:
     out, data = args.out or report.root / "out" / f"{report.state.port}.html", render(report)
     write_output(out, data, report.sources, force=args.force)
     digest = hashlib.sha256(data).hexdigest()
-    page = Page(report.state.port, str(out), len(data), digest, report.holds_art)
+    page = ReportFile(report.state.port, str(out), len(data), digest, report.holds_art)
     result = about_ports(page, [report.state])
     if args.json:
         print_json(to_json(result))

@@ -1,4 +1,4 @@
-"""`portkernel controls --roms DIR`."""
+"""`portkernel controls --roms DIR`: check the user's own dumps."""
 
 import argparse
 import os
@@ -9,7 +9,7 @@ from port.cli.output import exit_status, print_json
 from port.core.codec import plain
 from port.core.errors import FileError
 from port.core.result import Result
-from port.ops.support.declare import vouched
+from port.ops.support.declare import with_receipts
 from port.ops.support.paging import to_json
 from port.workspace.port_toml import find_root
 from port_controls.dumps import DumpRun, DumpsRun, run_dumps
@@ -19,7 +19,7 @@ def check_dumps(args: argparse.Namespace) -> int:
     root = find_root() if args.root is None else Path(os.path.realpath(args.root))
     if root is not None and not root.is_dir():
         raise FileError(f"--root {args.root} is not a folder", "Name your workspace.")
-    result = vouched(run_dumps(args.roms, root, progress=_progress), ("retail",))
+    result = with_receipts(run_dumps(args.roms, root, progress=_progress), ("retail",))
     if args.json:
         print_json(to_json(result))
     else:

@@ -1,4 +1,4 @@
-"""`portkernel rig`, and its evidence runs: request, authorise, run."""
+"""`portkernel rig`: request, authorise and carry out an evidence run."""
 
 import argparse
 import os

@@ -1,4 +1,4 @@
-"""The diagnostic runs of `portkernel rig`."""
+"""`portkernel rig play`, `snapshot`, `trace`, `tiles` and `diff`: diagnostic runs."""
 
 import argparse
 from pathlib import Path
@@ -13,8 +13,8 @@ from port.core.ranges import Range, parse_range
 from port.ops.support.arguments import parse_count
 
 if TYPE_CHECKING:
-    from port.rig.diagnostic_files import Keeper
-    from port.rig.diagnostic_input import Subject
+    from port.rig.diagnostic_files import DiagnosticWriter
+    from port.rig.diagnostic_input import DiagnosticSet
 
 _COUNT = option(parse_count)
 
@@ -136,9 +136,9 @@ def tiles(args: argparse.Namespace) -> int:
     census from offering any of the tiles.
     """
     from port.rig.diagnostic_input import play_of
-    from port.rig.drawn import Drawn, drawn_tiles
+    from port.rig.drawn import DrawnTiles, drawn_tiles
 
-    request, keeper, subject = request_of(args, Drawn), _keeper(args), _subject(args, args.rom)
+    request, keeper, subject = request_of(args, DrawnTiles), _keeper(args), _subject(args, args.rom)
     played = play_of(subject, args.frames, args.replay, args.hold)
     return emit(args, drawn_tiles(subject, played, keeper, args.first, args.palette), request)
 
@@ -158,7 +158,9 @@ def diff(args: argparse.Namespace) -> int:
     return emit(args, first_difference(old, new, played, keeper, watched, ignored), request)
 
 
-def _subject(args: argparse.Namespace, text: str, hack_of: "Subject | None" = None) -> "Subject":
+def _subject(
+    args: argparse.Namespace, text: str, hack_of: "DiagnosticSet | None" = None
+) -> "DiagnosticSet":
     from port.rig.diagnostic_input import subject_of
 
     with stdout_kept_clean():
@@ -167,11 +169,11 @@ def _subject(args: argparse.Namespace, text: str, hack_of: "Subject | None" = No
     return subject_of(rom, args.mame, args.system)
 
 
-def _keeper(args: argparse.Namespace) -> "Keeper":
-    from port.rig.diagnostic_files import Keeper
+def _keeper(args: argparse.Namespace) -> "DiagnosticWriter":
+    from port.rig.diagnostic_files import DiagnosticWriter
     from port.workspace.port_toml import find_root, open_workspace
 
-    return Keeper(open_workspace(args.root).root if args.root else find_root(), args.out)
+    return DiagnosticWriter(open_workspace(args.root).root if args.root else find_root(), args.out)
 
 
 def _hold(text: str) -> tuple[str, Range]:

@@ -1,4 +1,4 @@
-"""From a ROM on the command line, and the options beside it, to a loaded `Rom`."""
+"""Load a ROM that is named on the command line, with the loading options."""
 
 import argparse
 import os
@@ -82,7 +82,7 @@ def workspace_of_config(args: argparse.Namespace) -> "Workspace":
 
 
 def rom_options(args: argparse.Namespace) -> dict[str, Any]:
-    """As fields of a `Recipe`. Only those that were given, since they amend a workspace's."""
+    """The loading options that were given, as fields of a `Recipe`."""
     base = None if args.hack_of is None else _load_base(args)
     given = {
         "board": args.board,
@@ -100,7 +100,7 @@ def rom_options(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def _load_base(args: argparse.Namespace) -> Rom:
-    """A hack may have enlarged its CPS-2 board or layout, so its base takes those only in need."""
+    """Load --hack-of. It takes the hack's CPS-2 board and layout only if it fails without."""
 
     def load(**options: Any) -> Rom:
         given = {key: value for key, value in options.items() if value is not None}

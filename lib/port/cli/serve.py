@@ -1,4 +1,4 @@
-"""`portkernel serve`."""
+"""`portkernel serve`: run the MCP server."""
 
 import argparse
 import os

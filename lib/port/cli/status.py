@@ -1,4 +1,4 @@
-"""`portkernel status`."""
+"""`portkernel status`: list what blocks each port."""
 
 import argparse
 

@@ -1,4 +1,4 @@
-"""Addresses and other numbers that people read in hex, and how they are spelled."""
+"""Parse and format addresses and other hex numbers."""
 
 import re
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""Records to plain data (JSON, TOML) and back."""
+"""Convert records to plain data (JSON, TOML) and back, with strict validation."""
 
 import functools
 import itertools

@@ -1,4 +1,4 @@
-"""Pausing Python's cycle collector."""
+"""Pause Python's cycle collector."""
 
 import contextlib
 import gc

@@ -1,4 +1,4 @@
-"""How a record shows itself in a notebook, without knowing the views that lie above it.
+"""Let records display themselves in a notebook without importing the views.
 
 The package's `__init__` stands outside the layers, so it is asked for them.
 """

@@ -1,4 +1,4 @@
-"""JSON that can be read in only one way."""
+"""Parse JSON strictly: no duplicate keys and no non-finite numbers."""
 
 import json
 import math

@@ -1,4 +1,4 @@
-"""What operating systems leave beside a person's files."""
+"""Recognise files that operating systems leave behind, such as .DS_Store."""
 
 _NAMES = {
     *("__macosx", ".ds_store", "thumbs.db", "ehthumbs.db", "desktop.ini"),

@@ -1,4 +1,4 @@
-"""Ranges to boolean arrays and back."""
+"""Convert ranges to boolean arrays and back."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar, cast

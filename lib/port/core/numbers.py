@@ -1,4 +1,4 @@
-"""A notebook's integers are numpy's, which wrap around and are no `int`. These make them plain."""
+"""Turn numpy's integers, which wrap around, into Python's own."""
 
 import functools
 import numbers

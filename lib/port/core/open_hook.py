@@ -1,4 +1,4 @@
-"""Which files other people's code reads, seen through Python's audit events."""
+"""Report the files that plugins and build steps open, through Python's audit events."""
 
 import contextlib
 import functools

@@ -1,4 +1,4 @@
-"""From a path as someone wrote it to the place that it means."""
+"""Resolve the paths that users write, and keep them inside a folder."""
 
 import errno
 import os
@@ -78,7 +78,7 @@ def real_path(path: Path) -> Path:
 
 
 def nameable(path: Path) -> Path:
-    """After this, `exists` and `is_dir` answer for it. They raise for a name that cannot be."""
+    """Refuse a path that no file can have, for which `exists` and `is_dir` would raise."""
     try:
         path.lstat()
     except (OSError, ValueError) as error:

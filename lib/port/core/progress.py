@@ -1,4 +1,4 @@
-"""Checkpoints in long work. They do nothing unless a front end listens.
+"""Report progress from long work. It does nothing unless a front end listens.
 
 A listener may raise `Cancelled`, which unwinds the work from that checkpoint. So never put one
 where an exception would leave something half written or half remembered.

@@ -1,4 +1,4 @@
-"""The read path: a file becomes an immutable snapshot, or a clear error."""
+"""Read a file into an immutable snapshot, or raise a clear error."""
 
 import contextlib
 import hashlib

@@ -1,4 +1,4 @@
-"""The one shape of every answer."""
+"""`Result`, the shape of every answer, with its findings and coverage."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Generic, Literal, TypeVar, overload

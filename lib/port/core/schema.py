@@ -1,4 +1,4 @@
-"""JSON Schema for the kernel's records, derived from their annotations."""
+"""Derive JSON Schema from the annotations of the kernel's records."""
 
 import functools
 import types

@@ -1,4 +1,4 @@
-"""TOML as people type it. What can only mean one thing is mended; other faults name their cause."""
+"""Parse TOML, repairing slips that have only one meaning, and naming the cause of other faults."""
 
 import re
 import tomllib

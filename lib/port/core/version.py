@@ -1,1 +1,3 @@
+"""The version of portkernel."""
+
 VERSION = "0.2.0"

@@ -1,4 +1,4 @@
-"""Wording that messages share."""
+"""Format counts and lists of names for messages."""
 
 from collections.abc import Sequence
 

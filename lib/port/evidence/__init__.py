@@ -1,1 +1,1 @@
-"""Reading what users have recorded: facts, and acceptance runs and reviews."""
+"""Read what users have recorded: facts, and acceptance runs and reviews."""

@@ -1,1 +1,1 @@
-"""Each read-only operation, declared once for every front end."""
+"""The read-only operations, one file for each command. All front ends call these."""

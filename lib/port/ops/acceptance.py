@@ -1,9 +1,9 @@
-"""What still blocks this port?"""
+"""The `acceptance` operation: judge a port's lanes against the built set."""
 
 from typing import TYPE_CHECKING
 
 from port.core.result import Result
-from port.ops.support.declare import vouched
+from port.ops.support.declare import with_receipts
 from port.workspace.argument_checks import checked
 
 if TYPE_CHECKING:
@@ -22,4 +22,4 @@ def acceptance(workspace: "Workspace", port: str) -> "Result[Acceptance]":
     from port.ops.context.acceptance import accept
     from port.ops.context.tools import memoised
 
-    return vouched(accept(memoised(workspace), port), CONTROLS)
+    return with_receipts(accept(memoised(workspace), port), CONTROLS)

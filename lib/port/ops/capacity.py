@@ -1,4 +1,4 @@
-"""Does it fit?"""
+"""The `capacity` operation: count free program space, RAM and tiles, and fit blocks in them."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING

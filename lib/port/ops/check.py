@@ -1,4 +1,4 @@
-"""The `check` operation: plan a build config without writing anything."""
+"""The `check` operation: plan a build config without writing."""
 
 import os
 from collections.abc import Iterable
@@ -10,7 +10,7 @@ from port.core.errors import ArgumentError
 from port.core.read import Snapshot
 from port.core.result import Finding, Result
 from port.ops.support.arguments import Document
-from port.ops.support.declare import operation, vouched
+from port.ops.support.declare import operation, with_receipts
 from port.workspace.argument_checks import checked
 
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ def plan_build(
     from port.plan.load import find_config, load_inputs
 
     inputs = load_inputs(workspace, *find_config(workspace, config))
-    return vouched(_planned(inputs, steps), CONTROLS)
+    return with_receipts(_planned(inputs, steps), CONTROLS)
 
 
 def _planned(

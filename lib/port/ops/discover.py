@@ -1,4 +1,4 @@
-"""Which tables are indexed by id?"""
+"""The `discover` operation: find the tables that are indexed by fighter id."""
 
 from typing import TYPE_CHECKING
 

@@ -1,4 +1,4 @@
-"""What is already known?"""
+"""The `facts` operation: list the recorded facts, and whether each still holds."""
 
 from typing import TYPE_CHECKING
 

@@ -1,4 +1,4 @@
-"""What makes up this fighter, and what does it ask of the engine?"""
+"""The `footprint` operation: list what a fighter is made of, and needs from the engine."""
 
 from typing import TYPE_CHECKING
 

@@ -1,4 +1,4 @@
-"""Which games and revisions are these?"""
+"""The `identify` operation: name a ROM's game and revision."""
 
 from collections.abc import Callable
 from pathlib import Path

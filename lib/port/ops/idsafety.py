@@ -1,4 +1,4 @@
-"""Is this id safe?"""
+"""The `idsafety` operation: list the code and tables that would mishandle a new id."""
 
 from typing import TYPE_CHECKING
 

@@ -1,4 +1,4 @@
-"""How do two builds' id tables differ?"""
+"""The `idtables` operation: compare two builds' id tables row by row."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING

@@ -1,4 +1,4 @@
-"""Who owns this space?"""
+"""The `ledger` operation: list who has claimed which space, tiles and ids."""
 
 from typing import TYPE_CHECKING
 

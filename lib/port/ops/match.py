@@ -1,4 +1,4 @@
-"""Where is the host's twin of this routine, variable or field?"""
+"""The `match` operation: find the host's twin of each routine, variable and field."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated

@@ -1,4 +1,4 @@
-"""The `measure` operation: does a fighter fit a host, and what must change?"""
+"""The `measure` operation: measure a whole port."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING

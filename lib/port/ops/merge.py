@@ -1,4 +1,4 @@
-"""Can these hacks be combined?"""
+"""The `merge` operation: classify the edits of several hacks, and their conflicts."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING

@@ -1,4 +1,4 @@
-"""What is at this address, what refers to it, and where do these bytes occur?"""
+"""The `read` operation: disassemble, read values, list references, or search for bytes."""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated, Literal, get_args

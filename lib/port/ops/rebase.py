@@ -1,4 +1,4 @@
-"""The `rebase` operation: list what must change when blocks or a fighter move."""
+"""The `rebase` operation: list the sites to rewrite when blocks move."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -8,9 +8,10 @@ from port.core.address import parse_address
 from port.core.errors import ArgumentError
 from port.core.ranges import parse_range
 from port.core.result import Result
+from port.core.words import counted
 from port.fighters.lookup import fighter_id
 from port.ops.support.arguments import Fighter, Place, Span, Twins, several
-from port.ops.support.declare import operation, vouched
+from port.ops.support.declare import operation, with_receipts
 from port.ops.support.map_option import read_twins
 
 if TYPE_CHECKING:
@@ -65,7 +66,7 @@ def rebase(
         from port.plan.dry_run import rebase_fighter
 
         moved = rebase_fighter(rom, host, fighter_id(rom, fighter), read_twins(maps, rom, host))
-        return vouched(moved, ("rebase", "footprint", "match"))
+        return with_receipts(moved, ("rebase", "footprint", "match"))
     if not several(ranges):
         raise ArgumentError("nothing is to move", "Give --range and --to, or --fighter and --host.")
 
@@ -78,7 +79,7 @@ def rebase(
     places = [parse_address(place, there.labels) for place in several(to)]
     if len(spans) != len(places):
         raise ArgumentError(
-            f"the ranges number {len(spans)} and their destinations {len(places)}",
+            f"{counted(len(spans), 'range')} and {counted(len(places), 'destination')} were given",
             "Give one destination for each range.",
         )
     moves = list(map(Move, spans, places))
@@ -86,7 +87,7 @@ def rebase(
     if sibling or starts:
         if len(starts) != len(spans):
             raise ArgumentError(
-                f"the ranges number {len(spans)} and their places in the sibling {len(starts)}",
+                f"{counted(len(spans), 'range')} and {counted(len(starts), 'place')} in the sibling",
                 "Give one --sibling-at for each range.",
             )
         other = sibling or rom

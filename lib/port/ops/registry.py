@@ -1,4 +1,4 @@
-"""Every operation. Adding one here gives it a command and, if it names one, an MCP tool."""
+"""The list of operations. Each gets a command and, if it names one, an MCP tool."""
 
 from port.ops.capacity import capacity
 from port.ops.check import check

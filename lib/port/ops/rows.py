@@ -1,4 +1,4 @@
-"""What does each table hold for this id, and whose data is that?"""
+"""The `rows` operation: read an id's row in each table, and say whose data it points at."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING

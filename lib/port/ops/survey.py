@@ -1,4 +1,4 @@
-"""What is code, what is data, and who refers to what?"""
+"""The `survey` operation: find a program's code, data and references."""
 
 from typing import TYPE_CHECKING
 

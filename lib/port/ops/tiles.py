@@ -1,4 +1,4 @@
-"""Can this board draw these tiles?"""
+"""The `tiles` operation: say which boards can draw some tiles."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING

@@ -1,1 +1,1 @@
-"""Starting other programs: MAME and the cross toolchain."""
+"""Run other programs: MAME and the cross toolchain."""

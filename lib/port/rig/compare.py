@@ -1,4 +1,4 @@
-"""The first frame at which two builds differ, given the same input."""
+"""Find the first frame at which two builds differ, given the same input."""
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -14,8 +14,8 @@ from port.core.ranges import Range, merged, without
 from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
 from port.core.words import counted
 from port.rig import probes
-from port.rig.diagnostic_files import NO_CREDIT, Artifact, Keeper, Kept
-from port.rig.diagnostic_input import Play, Subject, watch
+from port.rig.diagnostic_files import NO_CREDIT, Artifact, DiagnosticRun, DiagnosticWriter
+from port.rig.diagnostic_input import DiagnosticSet, PlayerInput, watch
 from port.rig.diagnostics import png
 from port.rig.mame import Recording
 from port.rig.probes import Picture, Probe
@@ -38,7 +38,7 @@ class Pixels:
 
 
 @attrs.frozen
-class Change:
+class MemoryChange:
     range: Range
     old: bytes
     new: bytes
@@ -50,15 +50,15 @@ class Divergence:
     picture_frame: int | None  # None if they never differ
     memory_frame: int | None
     pixels: Pixels | None
-    memory: Listing[Change]
-    run: Kept
+    memory: Listing[MemoryChange]
+    run: DiagnosticRun
 
 
 def first_difference(
-    old: Subject,
-    new: Subject,
-    play: Play,
-    keeper: Keeper,
+    old: DiagnosticSet,
+    new: DiagnosticSet,
+    play: PlayerInput,
+    keeper: DiagnosticWriter,
     watched: Sequence[Range] = (),
     ignored: Sequence[Range] = (),
 ) -> Result[Divergence]:
@@ -100,8 +100,8 @@ def first_difference(
     return conclude(record, findings, coverage, inputs)
 
 
-def _crashed(role: str, subject: Subject, run: Recording) -> list[Finding]:
-    """The two sets often have one name."""
+def _crashed(role: str, subject: DiagnosticSet, run: Recording) -> list[Finding]:
+    """Findings for each set that crashed, told apart even if both have one name."""
     return [attrs.evolve(f, message=f"The {role} {f.message}") for f in subject.crashed(run)]
 
 
@@ -115,7 +115,7 @@ def _ranges(watched: Sequence[Range], ignored: Sequence[Range]) -> tuple[Range, 
 
 
 def _both(
-    old: Subject, new: Subject, play: Play, watching: Sequence[Probe[object]]
+    old: DiagnosticSet, new: DiagnosticSet, play: PlayerInput, watching: Sequence[Probe[object]]
 ) -> list[Recording]:
     with ThreadPoolExecutor(2) as pool:
         return list(pool.map(lambda subject: watch(subject, play, watching), (old, new)))
@@ -151,11 +151,13 @@ def _rows(path: Path) -> NDArray[np.uint64]:
     return np.fromfile(path, np.uint64).reshape(-1, 2)
 
 
-def _check_repeats(subject: Subject, first: NDArray[np.uint64], again: NDArray[np.uint64]) -> None:
+def _check_repeats(
+    subject: DiagnosticSet, first: NDArray[np.uint64], again: NDArray[np.uint64]
+) -> None:
     if (frames := np.flatnonzero((first[: len(again)] != again).any(axis=1))).size:
         raise ProgramFailed(
             f"two runs of {subject.name} differ from each other at frame {frames[0]}",
-            remedy="This MAME does not repeat itself, so it cannot compare builds.",
+            remedy="This MAME is not deterministic, so it cannot compare builds.",
         )
 
 
@@ -172,10 +174,10 @@ def _pictures(old: Picture, new: Picture) -> tuple[Pixels, list[Artifact]]:
     return pixels, [("snapshot", name, png(shot)) for name, shot in shots.items()]
 
 
-def _changes(where: Range, old: bytes, new: bytes) -> list[Change]:
+def _changes(where: Range, old: bytes, new: bytes) -> list[MemoryChange]:
     differs = np.frombuffer(old, np.uint8) != np.frombuffer(new, np.uint8)
     return [
-        Change(
+        MemoryChange(
             Range(where.start + at.start, where.start + at.end),
             old[at.start : at.end][:_SHOWN],
             new[at.start : at.end][:_SHOWN],

@@ -1,4 +1,4 @@
-"""A MAME controller file: the player's own keys, and none that could tamper with a run."""
+"""Make a MAME controller file with the player's keys, and none that could tamper with a run."""
 
 import re
 from pathlib import Path

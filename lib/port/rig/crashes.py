@@ -1,4 +1,4 @@
-"""A crash or a freeze of the game during a headless run. crashes.lua does the watching."""
+"""Detect a crash or a freeze during a headless run. crashes.lua does the watching."""
 
 from collections.abc import Mapping
 from importlib import resources

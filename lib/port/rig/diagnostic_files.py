@@ -1,4 +1,4 @@
-"""Keeping what a diagnostic run made, with a receipt that says that it is no evidence."""
+"""Write a diagnostic run's files, with a receipt that marks it as not evidence."""
 
 import secrets
 import shutil
@@ -20,7 +20,7 @@ from port.evidence.acceptance.model import (
     run_folder,
 )
 from port.evidence.acceptance.read import pin_of
-from port.rig.diagnostic_input import Play, Subject
+from port.rig.diagnostic_input import DiagnosticSet, PlayerInput
 from port.rig.inp import PLAYED
 from port.store.atomic import write_bytes, writing
 from port.store.ignore import keep_out_of_git
@@ -34,7 +34,7 @@ Artifact = tuple[str, str, bytes | Path]  # role, name, and the content or a fil
 
 
 @attrs.frozen
-class Kept:
+class DiagnosticRun:
     id: str
     evidence_class: str
     folder: str
@@ -42,15 +42,15 @@ class Kept:
 
 
 @attrs.frozen
-class Keeper:
-    """Into a workspace's runs/, or else into the folder `out`."""
+class DiagnosticWriter:
+    """Writes into a workspace's runs/, or else into the folder `out`."""
 
     root: Path | None
     out: Path | None = None
     started: str = attrs.field(factory=now)
 
     def __attrs_post_init__(self) -> None:
-        """Found before the run, so that none is wasted."""
+        """Check the destination before the run, so that no run is wasted."""
         if self.out is None and self.root is None:
             raise ArgumentError("there is no workspace to keep the run in", "Give --out DIR.")
         out = self.out and nameable(self.out)
@@ -60,12 +60,12 @@ class Keeper:
     def keep(
         self,
         kind: str,
-        subject: Subject,
-        play: Play,
+        subject: DiagnosticSet,
+        play: PlayerInput,
         arguments: Sequence[str],
         artifacts: Iterable[Artifact],
         crashed: Sequence[Finding],
-    ) -> Kept:
+    ) -> DiagnosticRun:
         name = f"diagnostic-{kind}-{stamp(self.started)}"
         base, prefix = (self.out, "") if self.out else (self.root, f"{run_folder(name)}/")
         assert base is not None
@@ -88,7 +88,7 @@ class Keeper:
         else:
             write_run_receipt(base, receipt)
         files = tuple(pin.path.removeprefix(prefix) for pin in pins)
-        return Kept(name, receipt.evidence_class, str(base / prefix), files)
+        return DiagnosticRun(name, receipt.evidence_class, str(base / prefix), files)
 
 
 def crash_report(crashed: Sequence[Finding]) -> list[Artifact]:
@@ -97,7 +97,7 @@ def crash_report(crashed: Sequence[Finding]) -> list[Artifact]:
 
 
 def stamp(time: str) -> str:
-    """For an id that sorts by time, and that two branches will not share."""
+    """A run id's suffix, which sorts by time and differs between git branches."""
     digits = "".join(filter(str.isdigit, time))
     return f"{digits[:8]}-{digits[8:]}-{secrets.token_hex(2)}"
 

@@ -1,4 +1,4 @@
-"""The set of a diagnostic run, and the input that it gets."""
+"""Prepare a diagnostic run: the set to run, and the players' input."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -27,7 +27,7 @@ _ABOUT_CHECKSUMS = re.compile("WRONG CHECKSUMS|EXPECTED: |FOUND: |might not run 
 
 
 @attrs.frozen
-class Subject:
+class DiagnosticSet:
     rom: Rom
     system: str
     files: Mapping[str, bytes] = attrs.field(repr=False)
@@ -45,7 +45,7 @@ class Subject:
 
 
 @attrs.frozen
-class Play:
+class PlayerInput:
     """What the players do, and for how long."""
 
     frames: int
@@ -57,11 +57,11 @@ class Play:
         return {Path(self.recording.name).name: self.recording.sha256} if self.recording else {}
 
 
-def inputs_of(subject: Subject, play: Play) -> dict[str, str]:
+def inputs_of(subject: DiagnosticSet, play: PlayerInput) -> dict[str, str]:
     return {subject.name: subject.sha256, **play.inputs}
 
 
-def subject_of(rom: Rom, program: Path | None = None, system: str | None = None) -> Subject:
+def subject_of(rom: Rom, program: Path | None = None, system: str | None = None) -> DiagnosticSet:
     image = rom.image
     if not image.board.startswith("cps2") or image.files is None or image.identity is None:
         raise ArgumentError(
@@ -79,15 +79,15 @@ def subject_of(rom: Rom, program: Path | None = None, system: str | None = None)
     files = image.files()
     # Only what would spoil a run: the rest is about measuring.
     findings = tuple(finding for finding in rom.findings if finding.severity == "blocker")
-    return Subject(rom, system, files, find_mame(program), candidate_sha256(files), findings)
+    return DiagnosticSet(rom, system, files, find_mame(program), candidate_sha256(files), findings)
 
 
 def play_of(
-    subject: Subject,
+    subject: DiagnosticSet,
     frames: int | None,
     playback: Path | None,
     holds: Sequence[tuple[str, Range]] = (),
-) -> Play:
+) -> PlayerInput:
     """By default, a run lasts as long as its recording."""
     if playback and holds:
         raise ArgumentError("a recording overrides held inputs", "Give --replay or --hold.")
@@ -96,11 +96,13 @@ def play_of(
     frames = length if frames is None else frames
     if not 0 < frames <= MOST_FRAMES:
         raise ArgumentError(f"cannot run {frames:,} frames", f"Give 1 to {MOST_FRAMES:,}.")
-    return Play(frames, recording, tuple(holds))
+    return PlayerInput(frames, recording, tuple(holds))
 
 
-def watch(subject: Subject, play: Play, watching: Sequence[Probe[object]]) -> Recording:
-    """One headless run. `Subject.crashed` says whether the game survived it."""
+def watch(
+    subject: DiagnosticSet, play: PlayerInput, watching: Sequence[Probe[object]]
+) -> Recording:
+    """One headless run. `DiagnosticSet.crashed` says whether the game survived it."""
     return watch_files(subject.mame, subject.system, subject.files, play, watching)
 
 
@@ -108,7 +110,7 @@ def watch_files(
     program: Path,
     system: str,
     files: Mapping[str, bytes],
-    play: Play,
+    play: PlayerInput,
     watching: Sequence[Probe[object]] = (),
 ) -> Recording:
     """As `watch`, for a set that was not loaded."""

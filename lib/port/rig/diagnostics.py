@@ -1,4 +1,4 @@
-"""Diagnostic runs that look at one set: snapshots, and a trace for the survey."""
+"""Take snapshots of a set, or trace it for the survey."""
 
 import io
 from collections.abc import Sequence
@@ -11,8 +11,8 @@ from port.core.errors import ArgumentError
 from port.core.result import Coverage, Finding, Gap, Result, conclude
 from port.core.words import counted, some
 from port.rig import probes
-from port.rig.diagnostic_files import NO_CREDIT, Keeper, Kept
-from port.rig.diagnostic_input import Play, Subject, inputs_of, watch
+from port.rig.diagnostic_files import NO_CREDIT, DiagnosticRun, DiagnosticWriter
+from port.rig.diagnostic_input import DiagnosticSet, PlayerInput, inputs_of, watch
 from port.rig.probes import Picture, Probe
 from port.views import pictures
 from port.workspace.hints.traces import parse_trace
@@ -24,7 +24,7 @@ TRACE = "executed.tr"
 @attrs.frozen
 class Snapshots:
     frames: tuple[int, ...]
-    run: Kept
+    run: DiagnosticRun
 
 
 @attrs.frozen
@@ -32,11 +32,11 @@ class Traced:
     frames: int
     instructions: int  # distinct ones, inside the program
     hint: str  # the line for port.toml; empty if the game crashed
-    run: Kept
+    run: DiagnosticRun
 
 
 def snapshots(
-    subject: Subject, play: Play, frames: Sequence[int], keeper: Keeper
+    subject: DiagnosticSet, play: PlayerInput, frames: Sequence[int], keeper: DiagnosticWriter
 ) -> Result[Snapshots]:
     wanted = sorted(set(frames))
     if not 0 < len(wanted) <= MOST_SNAPSHOTS or wanted[0] < 1 or wanted[-1] > play.frames:
@@ -59,7 +59,7 @@ def snapshots(
     return conclude(Snapshots(tuple(wanted), run), findings, coverage, inputs_of(subject, play))
 
 
-def trace(subject: Subject, play: Play, keeper: Keeper) -> Result[Traced]:
+def trace(subject: DiagnosticSet, play: PlayerInput, keeper: DiagnosticWriter) -> Result[Traced]:
     lines = _distinct_lines()
     seen = watch(subject, play, [lines])
     gaps = (Gap("code that did not run", "a trace says nothing of it", needed=False), NO_CREDIT)

@@ -1,4 +1,4 @@
-"""The tiles that a run really drew, in the forms that `tiles` and `capacity` take."""
+"""List the tiles that a run drew, in the forms that `tiles` and `capacity` take."""
 
 import struct
 from collections.abc import Collection, Iterable, Sequence
@@ -17,8 +17,8 @@ from port.core.ranges import Range, merged, total
 from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
 from port.core.words import counted
 from port.graphics.demand import spell_range
-from port.rig.diagnostic_files import NO_CREDIT, Artifact, Keeper, Kept
-from port.rig.diagnostic_input import Play, Subject, inputs_of, watch
+from port.rig.diagnostic_files import NO_CREDIT, Artifact, DiagnosticRun, DiagnosticWriter
+from port.rig.diagnostic_input import DiagnosticSet, PlayerInput, inputs_of, watch
 from port.rig.probes import Probe
 
 OBJECT_RAM, HINTS = "object-ram.bin", "hints.toml"
@@ -54,7 +54,7 @@ class DrawnRange:
 
 
 @attrs.frozen
-class Drawn:
+class DrawnTiles:
     first_frame: int
     last_frame: int
     sprite_tiles: int
@@ -62,12 +62,16 @@ class Drawn:
     palettes: tuple[int, ...]  # of the sprites
     sprites: Listing[DrawnSprite]
     ranges: Listing[DrawnRange]
-    run: Kept
+    run: DiagnosticRun
 
 
 def drawn_tiles(
-    subject: Subject, play: Play, keeper: Keeper, first: int = 1, palettes: Collection[int] = ()
-) -> Result[Drawn]:
+    subject: DiagnosticSet,
+    play: PlayerInput,
+    keeper: DiagnosticWriter,
+    first: int = 1,
+    palettes: Collection[int] = (),
+) -> Result[DrawnTiles]:
     """With `palettes`, only the sprites in those: that is how one fighter is picked out."""
     if not 1 <= first <= play.frames:
         raise ArgumentError(f"the run has no frame {first:,}", f"Give 1 to {play.frames:,}.")
@@ -98,7 +102,7 @@ def drawn_tiles(
     for frame, _, entry in sprites:
         block = board.block(entry)
         shapes.setdefault((block.tile, block.width, block.height, _palette(entry)), frame)
-    record = Drawn(
+    record = DrawnTiles(
         first,
         play.frames,
         total(tiles["sprites"]),

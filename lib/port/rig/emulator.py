@@ -1,4 +1,4 @@
-"""One MAME binary: its hash, and what it says that a system needs."""
+"""Find a MAME binary, hash it, and ask it which files a system needs."""
 
 import os
 import shutil
@@ -16,7 +16,7 @@ from port.rig.programs import MAME, ProgramFailed, find_program, run_program
 
 
 @attrs.frozen
-class Listed:
+class ListedFile:
     size: int
     crc32: str | None
     sha1: str | None
@@ -26,8 +26,8 @@ class Listed:
 class System:
     name: str
     mame_version: str
-    files: Mapping[str, Listed]
-    qsound: Listed | None
+    files: Mapping[str, ListedFile]
+    qsound: ListedFile | None
 
 
 def find_mame(given: Path | None) -> Path:
@@ -50,7 +50,7 @@ def binary_sha256(path: Path) -> str:
 
 
 def is_system_name(name: str) -> bool:
-    """MAME would take anything else for a pattern or an option."""
+    """Whether MAME would read this as a name, and not as a pattern or an option."""
     return name.replace("_", "").isalnum()
 
 
@@ -87,5 +87,5 @@ def _listed(mame: Path, name: str) -> System | None:
     )
 
 
-def _file(rom: ElementTree.Element) -> Listed:
-    return Listed(int(rom.attrib["size"]), rom.get("crc"), rom.get("sha1"))
+def _file(rom: ElementTree.Element) -> ListedFile:
+    return ListedFile(int(rom.attrib["size"]), rom.get("crc"), rom.get("sha1"))

@@ -1,4 +1,4 @@
-"""An evidence run: check every pin, run once, and write down what was seen."""
+"""Carry out an evidence run: check every pin, run once, and write the receipt."""
 
 import hashlib
 import json
@@ -19,15 +19,15 @@ from port.evidence.acceptance.candidate import candidate_path
 from port.evidence.acceptance.model import Conditions, Pin, RunReceipt
 from port.evidence.acceptance.read import read_contract
 from port.rig import conditions, staged_files
-from port.rig.conditions import Fault, Observed
+from port.rig.conditions import Observed, UnmetCondition
 from port.rig.controller import controller_file
-from port.rig.diagnostic_files import Kept, crash_report, retain
+from port.rig.diagnostic_files import DiagnosticRun, crash_report, retain
 from port.rig.emulator import binary_sha256, find_mame
 from port.rig.inp import INP_LIMIT
 from port.rig.observe import identity
 from port.rig.replay import replay_for_crashes
 from port.rig.request import (
-    Request,
+    RunRequest,
     pins_of,
     qsound_findings,
     read_authorisation,
@@ -45,11 +45,11 @@ _REPORT_FORMAT = 1
 
 
 @attrs.frozen
-class Witnessed:
+class EvidenceRun:
     port: str
     lanes: tuple[str, ...]
     observed: Observed
-    run: Kept
+    run: DiagnosticRun
 
 
 def is_isolated() -> bool:
@@ -58,8 +58,8 @@ def is_isolated() -> bool:
 
 def run_evidence(
     workspace: Workspace, name: str, controls: Path | None = None
-) -> Result[Witnessed]:
-    """What can be known beforehand is refused. Once MAME starts, the request is used up."""
+) -> Result[EvidenceRun]:
+    """Refuse what is wrong before MAME starts, since starting uses the request up."""
     if not is_isolated():
         raise RigRefused(
             "an evidence run needs an isolated interpreter",
@@ -118,23 +118,23 @@ def run_evidence(
     write_run_receipt(root, receipt)
 
     files = tuple(pin.path.removeprefix(prefix) for pin in pins)
-    kept = Kept(name, receipt.evidence_class, str(root / prefix), files)
+    kept = DiagnosticRun(name, receipt.evidence_class, str(root / prefix), files)
     findings = [
         *crashed,
         *(Finding(f"unmet_{f.condition}", "blocker", name, f.seen, f.remedy) for f in faults),
         *qsound_findings(request),
-        *_thin(name, seen, pins),
+        *_weak_run_findings(name, seen, pins),
     ]
     gap = Gap("what the game showed", "only a person's review closes a lane", needed=False)
     coverage = Coverage(f"the conditions of the evidence run {name}", not_examined=(gap,))
-    record = Witnessed(request.port, request.lanes, seen, kept)
+    record = EvidenceRun(request.port, request.lanes, seen, kept)
     return conclude(record, findings, coverage, pins_of(request))
 
 
 def _pinned_session(
-    workspace: Workspace, request: Request, controls: Path | None
+    workspace: Workspace, request: RunRequest, controls: Path | None
 ) -> tuple[Session, tuple[int, ...]]:
-    """Made of the very bytes that were hashed; and the identity of MAME's file when it was."""
+    """A session made of the bytes that were hashed, and the identity of MAME's file."""
     root, files, pins = workspace.root, Files(workspace.root), pins_of(request)
 
     def check(what: str, found: str) -> None:
@@ -176,13 +176,13 @@ def _used(name: str) -> RigRefused:
     )
 
 
-def _report(seen: Observed, faults: Sequence[Fault]) -> bytes:
+def _report(seen: Observed, faults: Sequence[UnmetCondition]) -> bytes:
     report = {"format": _REPORT_FORMAT, "observed": plain(seen), "faults": plain(faults)}
     return f"{json.dumps(report, indent=2)}\n".encode()
 
 
-def _thin(name: str, seen: Observed, pins: Sequence[Pin]) -> list[Finding]:
-    """What a reviewer should know that the run lacks."""
+def _weak_run_findings(name: str, seen: Observed, pins: Sequence[Pin]) -> list[Finding]:
+    """Tell a reviewer what the run lacks."""
     lacks = {
         "silent": (
             not seen.audio_peak,

@@ -1,4 +1,4 @@
-"""MAME's input recordings: what `-record` writes and `-playback` reads."""
+"""Parse MAME's input recordings, which `-record` writes and `-playback` reads."""
 
 import struct
 import zlib
@@ -20,7 +20,7 @@ _AGAIN = "Record it with `portkernel rig play`, and leave MAME with Esc."
 
 
 @attrs.frozen
-class Input:
+class InputRecording:
     system: str
     recorder: str  # as "MAME 0.251 (unknown)"
     period: float  # seconds from one frame to the next
@@ -41,7 +41,7 @@ class Input:
         return sum(before != after for before, after in pairwise(self.ports))
 
 
-def parse_input(file: Snapshot, system: str) -> Input:
+def parse_input(file: Snapshot, system: str) -> InputRecording:
     """Refuses a recording of another system, and one whose time jumps, as after loading a state."""
     if len(file.data) < _HEADER.size or not file.data.startswith(b"MAMEINP\0"):
         raise FormatError(f"{file.name} is not a MAME input recording", _AGAIN)
@@ -55,7 +55,7 @@ def parse_input(file: Snapshot, system: str) -> Input:
     for size in range(_FRAME.size, min(_LONGEST_FRAME, len(body) // 3) + 1):
         if period := _even_period(body, size):
             ports = (body[at + _FRAME.size : at + size] for at in range(0, len(body), size))
-            return Input(system, recorder, period / _SECOND, tuple(ports))
+            return InputRecording(system, recorder, period / _SECOND, tuple(ports))
     raise FormatError(f"{file.name} is not an unbroken run of frames from power-on", _AGAIN)
 
 
@@ -71,7 +71,7 @@ def _unpacked(file: Snapshot) -> bytes:
 
 
 def _even_period(body: bytes, size: int) -> int | None:
-    """The file does not say how long a frame's record is, but only one length gives a clock."""
+    """Find the size of a frame's record: the only one at which the times rise evenly."""
 
     def time(number: int) -> int:
         seconds, attoseconds = _FRAME.unpack_from(body, number * size)

@@ -1,4 +1,4 @@
-"""Watching a running MAME from outside: the kernel's, the X server's and the clock's word on it."""
+"""Observe a running MAME from outside, through /proc, the X server and the clock."""
 
 import contextlib
 import os
@@ -19,7 +19,7 @@ _LOOK_EVERY = 0.5  # seconds
 
 
 @attrs.frozen
-class Look:
+class ProcessSample:
     """The process at one moment of play."""
 
     emulated: float  # seconds so far
@@ -33,12 +33,12 @@ class Look:
 
 @attrs.define
 class Observer:
-    """MAME mixes sound as it emulates, so the length of its WAV file is its clock."""
+    """Samples the process. The length of MAME's WAV file gives the emulated time."""
 
     pid: int
     wav: Path
     clock: list[tuple[float, float]] = attrs.field(factory=list)  # real and emulated seconds
-    looks: list[Look] = attrs.field(factory=list)
+    looks: list[ProcessSample] = attrs.field(factory=list)
     _next_look: float = 0
 
     def poll(self) -> None:
@@ -63,10 +63,10 @@ class Observer:
         except OSError:
             return 0
 
-    def _look(self) -> Look:
+    def _look(self) -> ProcessSample:
         process = Path("/proc", str(self.pid))
         words = (process / "cmdline").read_bytes().split(b"\0")[1:-1]
-        return Look(
+        return ProcessSample(
             window=_window(self.pid),
             audio_wakeups=sum(map(_audio_wakeups, (process / "task").iterdir())),
             binary=identity(process / "exe"),
@@ -78,7 +78,7 @@ class Observer:
 
 
 def identity(path: Path) -> tuple[int, ...]:
-    """With the time of its last change, which cannot be set back."""
+    """Identify a file, with its ctime, which cannot be set back."""
     status = path.stat()
     return *stamp_of(status), status.st_ctime_ns
 

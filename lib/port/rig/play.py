@@ -1,4 +1,4 @@
-"""Playing a set as an evidence run would, with nobody's leave and for no credit."""
+"""Play a set in a window and record the input, with no authorisation and no credit."""
 
 from pathlib import Path
 
@@ -10,8 +10,8 @@ from port.core.result import Coverage, Finding, Result, conclude
 from port.rig import conditions
 from port.rig.conditions import Observed
 from port.rig.controller import controller_file
-from port.rig.diagnostic_files import NO_CREDIT, Keeper, Kept
-from port.rig.diagnostic_input import Play, Subject, inputs_of, play_of
+from port.rig.diagnostic_files import NO_CREDIT, DiagnosticRun, DiagnosticWriter
+from port.rig.diagnostic_input import DiagnosticSet, PlayerInput, inputs_of, play_of
 from port.rig.inp import parse_input
 from port.rig.observe import identity
 from port.rig.replay import replay_for_crashes
@@ -22,12 +22,12 @@ from port.rig.staged_files import qsound_image
 @attrs.frozen
 class Played:
     observed: Observed
-    run: Kept
+    run: DiagnosticRun
 
 
 def play(
-    subject: Subject,
-    keeper: Keeper,
+    subject: DiagnosticSet,
+    keeper: DiagnosticWriter,
     *,
     playback: Path | None = None,
     seconds: int | None = None,
@@ -52,7 +52,7 @@ def play(
     with running(session) as ended:
         seen = conditions.observed(session, ended)
         faults = conditions.faults(session, ended, binary, seen)
-        lasted = Play(seen.frames or 0)
+        lasted = PlayerInput(seen.frames or 0)
         crashed, unwatched = replay_for_crashes(
             session, ended, seen, subject.name, subject.rom.labels
         )
@@ -70,5 +70,5 @@ def play(
         for fault in faults
     ]
     coverage = Coverage(f"recording a play of {subject.name}", not_examined=(NO_CREDIT,))
-    inputs = inputs_of(subject, Play(0, recording))
+    inputs = inputs_of(subject, PlayerInput(0, recording))
     return conclude(Played(seen, run), [*subject.findings, *crashed, *findings], coverage, inputs)

@@ -1,4 +1,4 @@
-"""Things to watch or do during a MAME run. Pass them to `port.rig.mame.run`."""
+"""Probes that watch or steer a MAME run. Pass them to `port.rig.mame.run`."""
 
 import hashlib
 import json

@@ -1,4 +1,4 @@
-"""Finding and running the outside programs that the rig drives."""
+"""Find and run the external programs that the rig needs."""
 
 import os
 import shutil

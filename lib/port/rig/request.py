@@ -1,4 +1,4 @@
-"""The request for an evidence run, which pins all that it will use, and its authorisation."""
+"""Write and read an evidence run's request, which pins its inputs, and its authorisation."""
 
 import hashlib
 from collections.abc import Sequence
@@ -34,7 +34,7 @@ _SECONDS = range(2, 3601)
 
 
 @attrs.frozen
-class Request:
+class RunRequest:
     format: int
     id: str  # its run's too
     port: str
@@ -82,7 +82,7 @@ def make_request(
     mame: Path | None = None,
     system: str | None = None,
     qsound: Path | None = None,
-) -> Result[Request]:
+) -> Result[RunRequest]:
     """Without `replay`, someone plays. Without `lanes`, it is for all that allow its class."""
     root, files = workspace.root, Files(workspace.root)
     port = spelled(port, port_ids(workspace, files), "port")
@@ -107,7 +107,7 @@ def make_request(
         seconds = max(seconds_for(parse_input(recording, listed.name)), _SECONDS[0])
 
     made = now()
-    request = Request(
+    request = RunRequest(
         FORMAT,
         f"{port[:40]}-{stamp(made)}",
         port,
@@ -157,16 +157,16 @@ def authorise(root: Path, name: str, by: str, confirmation: str) -> Result[Autho
     return conclude(record, qsound_findings(request), coverage, {file.name: file.sha256})
 
 
-def read_request(root: Path, name: str) -> tuple[Request, Snapshot]:
+def read_request(root: Path, name: str) -> tuple[RunRequest, Snapshot]:
     missing = RigRefused(f"there is no request {name}", "`portkernel rig request` makes one.")
-    request, file = _read(root, request_path(name), Request, missing)
+    request, file = _read(root, request_path(name), RunRequest, missing)
     if request.id != name:
         raise RigRefused(f"{file.name} is {request.id[:80]}, renamed", "Make a new request.")
     return request, file
 
 
 def read_authorisation(root: Path, name: str, request: Snapshot) -> Snapshot:
-    how = f"Whoever answers for it runs `portkernel rig authorise {name} --by NAME`."
+    how = f"The person responsible runs `portkernel rig authorise {name} --by NAME`."
     missing = RigRefused(f"{name} has not been authorised", how)
     record, file = _read(root, request_path(name, "authorisation.json"), Authorisation, missing)
     if (record.request, record.request_sha256) != (name, request.sha256):
@@ -174,7 +174,7 @@ def read_authorisation(root: Path, name: str, request: Snapshot) -> Snapshot:
     return file
 
 
-def pins_of(request: Request) -> dict[str, str]:
+def pins_of(request: RunRequest) -> dict[str, str]:
     pins = {
         "candidate": request.candidate_sha256,
         "contract": request.contract_sha256,
@@ -184,7 +184,7 @@ def pins_of(request: Request) -> dict[str, str]:
     return pins | ({"recording": request.playback_sha256} if request.playback_sha256 else {})
 
 
-def qsound_findings(request: Request) -> list[Finding]:
+def qsound_findings(request: RunRequest) -> list[Finding]:
     message = "The pinned QSound image is not the one that MAME lists, so the sound may be wrong."
     remedy = "This run closes no lane about sound. Name the real image with --qsound."
     unknown = Finding("qsound_unknown", "warning", request.id, message, remedy)

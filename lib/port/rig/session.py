@@ -1,4 +1,4 @@
-"""MAME as a player has it: in a window, with sound, at 1x, from clean settings, and recording."""
+"""Run MAME as a player would: in a window, with sound, at 1x, from clean settings."""
 
 import contextlib
 import math
@@ -14,7 +14,7 @@ import attrs
 
 from port.core.errors import PortError
 from port.rig.diagnostic_files import Artifact
-from port.rig.inp import PLAYED, RECORDED, Input
+from port.rig.inp import PLAYED, RECORDED, InputRecording
 from port.rig.mame import stage
 from port.rig.observe import SAMPLE_RATE, Observer, display_answers
 from port.rig.programs import XDOTOOL, find_program
@@ -106,7 +106,7 @@ class Ended:
         ]
 
 
-def seconds_for(recording: Input) -> int:
+def seconds_for(recording: InputRecording) -> int:
     """MAME stops at the first frame past a whole second, and saves a snapshot of it."""
     return math.floor(recording.seconds - recording.period) + 1
 

@@ -1,4 +1,4 @@
-"""What an evidence run stages: exactly the candidate's files, and a QSound image."""
+"""Gather and check the files of an evidence run: the candidate's, and a QSound image."""
 
 import hashlib
 import zlib

@@ -1,4 +1,4 @@
-"""The GNU cross tools for the 68000."""
+"""Run the GNU cross tools for the 68000."""
 
 import codecs
 import re
@@ -76,6 +76,6 @@ def assemble_object(
 
 
 def _prerequisites(rule: str) -> list[str]:
-    """Of a rule for make."""
+    """Parse the prerequisites of a make rule."""
     names = re.findall(r"(?:\\ |\S)+", rule.replace("\\\n", " ").partition("made.o:")[2])
     return [name.replace("\\ ", " ").replace("$$", "$") for name in names]

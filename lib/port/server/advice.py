@@ -1,4 +1,4 @@
-"""Advice names command-line flags. A caller of tools has arguments, and a workspace."""
+"""Reword advice for MCP callers: tool arguments and port.toml keys in place of flags."""
 
 import re
 from typing import Any

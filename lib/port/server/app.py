@@ -1,4 +1,4 @@
-"""The MCP server: each context tool and operation whose receipt stands."""
+"""Set up the MCP server, and run it on stdio."""
 
 import importlib
 import signal
@@ -15,7 +15,7 @@ from port.server.handlers import Handlers
 from port.server.lifecycle import Lifecycle
 from port.server.plugins import InstalledPlugins
 from port.server.rom_cache import RomCache
-from port.server.transport import carry, take_stdio
+from port.server.transport import serve_streams, take_stdio
 from port.workspace.cache import CacheReader
 
 _INSTRUCTIONS = """\
@@ -57,6 +57,6 @@ def serve(root: Path, roms: Sequence[Path], cache: CacheReader | None = None) ->
 
     async def run() -> None:
         forbid_side_effects()  # only now: on Windows the event loop connects to itself
-        await carry(server, *wire)
+        await serve_streams(server, *wire)
 
     anyio.run(run)

@@ -1,4 +1,4 @@
-"""Answering one tool call. This runs in a worker thread."""
+"""Answer one tool call, in a worker thread."""
 
 import contextlib
 import threading
@@ -12,20 +12,20 @@ from port.core.errors import ArgumentError, FileError, PortError
 from port.core.progress import Listener, listening, stage
 from port.core.result import Result
 from port.ops.support.arguments import ROM
-from port.ops.support.declare import vouched
+from port.ops.support.declare import with_receipts
 from port.ops.support.paging import Json
 from port.ops.support.signature import record_of
 from port.server.advice import result_for
-from port.server.gate import Gate
+from port.server.gate import ToolGate
 from port.server.limits import KEPT_RESULTS, LISTED_ROMS
-from port.server.pictures import PAINTERS, PICTURE, Picture
+from port.server.pictures import PAINTERS, PICTURE, ToolPicture
 from port.server.reply import fitted, stamped
 from port.server.rom_cache import RomCache
 from port.server.tools import Tool
 from port.server.watch import Watch
 from port.server.workspace_session import WorkspaceSession
 from port.workspace.argument_checks import WORKSPACE
-from port.workspace.file_index import Index
+from port.workspace.file_index import FileIndex
 
 _ATTEMPTS = 3
 _Key = tuple[Tool, int | None, tuple[tuple[str, Any], ...]]  # with the workspace's edition
@@ -33,18 +33,18 @@ _Key = tuple[Tool, int | None, tuple[tuple[str, Any], ...]]  # with the workspac
 
 class Answer(NamedTuple):
     data: Json
-    picture: Picture | None = None
+    picture: ToolPicture | None = None
 
 
 class Calls:
-    def __init__(self, rom_cache: RomCache, watch: Watch, gate: Gate) -> None:
+    def __init__(self, rom_cache: RomCache, watch: Watch, gate: ToolGate) -> None:
         self._rom_cache, self._watch, self._gate = rom_cache, watch, gate
         self._session = WorkspaceSession(rom_cache)
         self._results: dict[_Key, Result[Any]] = {}
         self._busy = threading.Lock()
 
     def answer(self, tool: Tool, arguments: Json, listener: Listener) -> Answer:
-        """About one state of the workspace: work that an edit overtook is done again."""
+        """Answer about one state of the workspace. An edit during the call restarts it."""
         with listening(listener), self._turn():
             index = self._watch.index()
             for _ in range(_ATTEMPTS):
@@ -61,7 +61,7 @@ class Calls:
                     return outcome
         raise FileError("the workspace kept changing while it was being read", "Ask again.")
 
-    def _attempt(self, tool: Tool, arguments: Json, index: Index) -> Answer:
+    def _attempt(self, tool: Tool, arguments: Json, index: FileIndex) -> Answer:
         values, request = tool.read(arguments)
         operation, declared = tool.operation, tool.operation.declared
         roms = [p.name for p in operation.parameters if p.spelling is ROM and p.name in values]
@@ -72,7 +72,7 @@ class Calls:
             request.check(record_of(operation.function))
             values |= {name: self._load(values[name], declared.allow_missing) for name in roms}
             result = self._measure(tool, values, index)
-        result = vouched(result, declared.controls, standing=self._gate.standing)
+        result = with_receipts(result, declared.controls, standing=self._gate.standing)
         result, picture = result_for(tool.name, result), None
         if arguments.get(PICTURE):
             picture = PAINTERS[tool.name].draw(result.result, values)
@@ -99,9 +99,8 @@ class Calls:
             raise ArgumentError(f"{len(ids)} sets are named", f"Name at most {LISTED_ROMS}.")
         return tuple(self._rom_cache.rom(name, allow_missing) for name in ids)
 
-    def _measure(self, tool: Tool, values: dict[str, Any], index: Index) -> Result[Any]:
-        """Kept, so that the next page costs nothing. A Rom equals only itself, so a changed
-        set, which the rom_cache loads anew, misses."""
+    def _measure(self, tool: Tool, values: dict[str, Any], index: FileIndex) -> Result[Any]:
+        """Run the operation, and keep its result for later pages. A reloaded set misses."""
         edition, supplied = None, {}
         if tool.operation.takes_workspace:
             supplied[WORKSPACE], edition = self._session.workspace(index)

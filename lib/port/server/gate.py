@@ -15,14 +15,14 @@ from port.workspace.source_index import INDEX_NAME
 _JUDGES_BUILDS = "context"  # it says what the installed code would build, so it must be that code
 
 
-class Gate:
+class ToolGate:
     def __init__(self, modules: Iterable[str]) -> None:
         self._source = Watch(PACKAGE)
         self._source_at_start = self._source_now = self._source.index().snapshot
         self._index = _contents(receipts_folder() / INDEX_NAME)
         self._check = ReceiptCheck()
         self._known: dict[str, tuple[bytes | None, Validation]] = {}
-        # The digest of each module's source as it was imported, if a receipt vouched for that.
+        # The digest of each module's source as it was imported, if a receipt covered it.
         standings = map(self._check.standing, modules)
         self._at_start = {one.module: one.digest for one in standings if one.validated}
 
@@ -40,7 +40,7 @@ class Gate:
             self._known.clear()
 
     def weakest(self, modules: Iterable[str]) -> Validation:
-        """A tool is offered only while every operation behind it is vouched for."""
+        """A tool is offered only while every operation behind it is validated."""
         tiers = (*get_args(Tier), None)
         return min(
             map(self.standing, modules),
@@ -53,7 +53,7 @@ class Gate:
         if (known := self._known.get(module)) and known[0] == state:
             return known[1]
         now = self._check.standing(module)
-        # A mended file and its new receipt say nothing of the code that this process imported.
+        # A fixed file and its new receipt say nothing of the code that this process imported.
         upgraded = module == _JUDGES_BUILDS and now.digest != self._at_start.get(module)
         if now.validated and (module not in self._at_start or upgraded):
             if self._source_now == self._source_at_start:

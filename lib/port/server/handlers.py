@@ -1,4 +1,4 @@
-"""The server's answers to the protocol's requests."""
+"""Handle the protocol's requests: list and call tools, list and get prompts."""
 
 import base64
 import functools
@@ -18,13 +18,13 @@ from port.ops.support.paging import Json
 from port.server import prompts
 from port.server.advice import error_for
 from port.server.calls import Answer, Calls
-from port.server.gate import Gate
+from port.server.gate import ToolGate
 from port.server.manifest import MANIFEST_DESCRIPTION, MANIFEST_TOOL, Manifest, manifest
 from port.server.progress import Reporter
 from port.server.reply import as_text, encodable, fitted, stamped, stamped_schema
 from port.server.rom_cache import RomCache
 from port.server.tool_groups import by_name
-from port.server.tools import check_arguments, page_asked, taking
+from port.server.tools import check_arguments, page_asked, paged_input_schema
 from port.server.watch import Watch
 
 _READ_ONLY = t.ToolAnnotations(
@@ -43,7 +43,7 @@ class Handlers:
         self._rom_cache, self._watch = rom_cache, Watch(rom_cache.root)
         operations = (*CONTEXT_OPERATIONS, *OPERATIONS)
         self._tools = by_name(operations)
-        self._gate = Gate({module for each in operations for module in each.declared.controls})
+        self._gate = ToolGate({module for each in operations for module in each.declared.controls})
         self._calls = Calls(rom_cache, self._watch, self._gate)
         self._imported = False
 
@@ -136,7 +136,7 @@ class Handlers:
 
 @functools.cache
 def _manifest_takes() -> Schema:
-    return taking({}, [], [Manifest])
+    return paged_input_schema({}, [], [Manifest])
 
 
 def _tool(name: str, description: str, takes: Schema, gives: Schema) -> t.Tool:

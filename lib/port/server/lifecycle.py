@@ -1,4 +1,4 @@
-"""Middleware for what the SDK lets through: calls out of order, and unknown parameters."""
+"""Refuse calls out of order and unknown parameters, which the SDK lets through."""
 
 from typing import Any
 

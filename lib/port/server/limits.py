@@ -1,4 +1,4 @@
-"""The server's caps. `server_manifest` reports them."""
+"""The server's size limits. `server_manifest` reports them."""
 
 MESSAGE_BYTES = 1 << 20
 REPLY_BYTES = 8 << 20

@@ -1,4 +1,4 @@
-"""What `server_manifest` answers."""
+"""Make the answer of `server_manifest`."""
 
 from collections.abc import Mapping
 from typing import Literal
@@ -31,7 +31,7 @@ class Withheld:
 
 
 @attrs.frozen
-class Limits:
+class ServerLimits:
     message_bytes: int = limits.MESSAGE_BYTES
     reply_bytes: int = limits.REPLY_BYTES
     default_reply_bytes: int = limits.DEFAULT_REPLY_BYTES
@@ -47,7 +47,7 @@ class Manifest:
     snapshot: str
     files: int  # in the workspace
     watching: Literal["events", "every_call"]  # how it learns of an edit
-    limits: Limits
+    limits: ServerLimits
     exposed: tuple[Offered, ...]
     withheld: tuple[Withheld, ...]
 
@@ -75,7 +75,7 @@ def manifest(
         snapshot=index.snapshot,
         files=len(index.files),
         watching="events" if watch.notified else "every_call",
-        limits=Limits(),
+        limits=ServerLimits(),
         exposed=tuple(offered),
         withheld=tuple(withheld),
     )

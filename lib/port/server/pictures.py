@@ -1,4 +1,4 @@
-"""What the tile tools draw when they are given `picture`."""
+"""Draw the PNG that the tile tools add when they are given `picture`."""
 
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 PICTURE = "picture"
 
 
-class Picture(NamedTuple):
+class ToolPicture(NamedTuple):
     png: bytes
     caption: str
 
@@ -22,11 +22,11 @@ class Picture(NamedTuple):
 @attrs.frozen
 class Painter:
     help: str
-    draw: Callable[[Any, Mapping[str, Any]], Picture]  # from the record and the arguments
+    draw: Callable[[Any, Mapping[str, Any]], ToolPicture]  # from the record and the arguments
     implies: Mapping[str, bool] = attrs.field(factory=dict)
 
 
-def _tiles(check: "TileCheck", given: Mapping[str, Any]) -> Picture:
+def _tiles(check: "TileCheck", given: Mapping[str, Any]) -> ToolPicture:
     from port.graphics.census import graphics_of
     from port.views.pictures import checked_tiles, png
 
@@ -38,19 +38,19 @@ def _tiles(check: "TileCheck", given: Mapping[str, Any]) -> Picture:
     rom = given["rom"]
     sheet, count, following = checked_tiles(graphics_of(rom), check)
     rest = "" if following is None else f" The rest start at tile {following:#07x}."
-    return Picture(
+    return ToolPicture(
         png(sheet, zoom=2),
         f"The picture shows {count} from {rom.image.name}, before any move, unflipped and in "
         f"false colours. Magenta is a tile that it lacks.{rest}",
     )
 
 
-def _census(capacity: "Capacity", _: Mapping[str, Any]) -> Picture:
+def _census(capacity: "Capacity", _: Mapping[str, Any]) -> ToolPicture:
     from port.views.pictures import MAP_KEY, png, tile_map
 
     if not capacity.tile_regions:
         raise ArgumentError("this set has no tiles to draw", "Leave `picture` out.")
-    return Picture(png(tile_map(capacity.tile_regions[:])), f"The picture has {MAP_KEY}.")
+    return ToolPicture(png(tile_map(capacity.tile_regions[:])), f"The picture has {MAP_KEY}.")
 
 
 PAINTERS = {

@@ -1,4 +1,4 @@
-"""The installed plugins, loaded again when one is edited, installed or removed."""
+"""Load the installed plugins, and again when one is edited, installed or removed."""
 
 import contextlib
 import importlib

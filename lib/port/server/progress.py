@@ -1,4 +1,4 @@
-"""Between a measurement's checkpoints, in a worker thread, and the client."""
+"""Send a worker thread's progress to the client, and cancel its work."""
 
 import time
 from collections.abc import Callable, Coroutine

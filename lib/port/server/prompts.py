@@ -1,4 +1,4 @@
-"""`handoff_packet` as MCP prompts, one for each role."""
+"""Offer `handoff_packet` as MCP prompts, one for each role."""
 
 from collections.abc import Mapping
 

@@ -1,4 +1,4 @@
-"""Fitting an answer into a reply of bounded size, and saying what was left out."""
+"""Fit an answer into a reply of bounded size, and say what was left out."""
 
 import copy
 import itertools
@@ -12,7 +12,7 @@ from port.core.codec import plain
 from port.core.errors import ArgumentError
 from port.core.result import Finding, Result
 from port.core.schema import Schema
-from port.ops.support.paging import Json, Request, item_types, result_schema, to_json
+from port.ops.support.paging import Json, PageRequest, item_types, result_schema, to_json
 from port.server.limits import DEFAULT_REPLY_BYTES, REPLY_BYTES
 
 _ENVELOPE_BYTES = 600  # with the snapshot id
@@ -52,7 +52,7 @@ def wire_size(data: Json) -> int:
     return len(text) + len(json.dumps(text)) + _ENVELOPE_BYTES
 
 
-def fitted(result: Result[Any], request: Request, *, whole_page: bool) -> Json:
+def fitted(result: Result[Any], request: PageRequest, *, whole_page: bool) -> Json:
     """The answer within the default size; with `whole_page`, its items do not count towards it."""
     if whole_page:
         data = _with_limit(result, request)
@@ -71,9 +71,9 @@ def fitted(result: Result[Any], request: Request, *, whole_page: bool) -> Json:
     return data
 
 
-def _with_limit(result: Result[Any], request: Request) -> Json:
+def _with_limit(result: Result[Any], request: PageRequest) -> Json:
     """With no list named, the limit is that of each list in the reply."""
-    reply = _Reply(result, Request())
+    reply = _Reply(result, PageRequest())
     if request.name is None:
         reply.limit_lists(request.limit)
     else:
@@ -82,8 +82,8 @@ def _with_limit(result: Result[Any], request: Request) -> Json:
     return reply.data
 
 
-def _few(result: Result[Any], request: Request) -> int:
-    """Fewer if they are so long that they would crowd out everything else."""
+def _few(result: Result[Any], request: PageRequest) -> int:
+    """How many items to start with: fewer if they would crowd out everything else."""
     if request.name in _FIRST:
         return _FEW
     items = to_json(result, attrs.evolve(request, limit=_FEW))["result"].get("items", [])
@@ -100,7 +100,7 @@ def _page_of(data: Json) -> Json:
     return {key: data["result"][key] for key in ("page", "items") if key in data["result"]}
 
 
-def _fill(data: Json, result: Result[Any], request: Request) -> None:
+def _fill(data: Json, result: Result[Any], request: PageRequest) -> None:
     """Put in as many items as there is room for."""
     data["result"]["items"] = []
     room = DEFAULT_REPLY_BYTES - wire_size(data)
@@ -114,7 +114,7 @@ def _fill(data: Json, result: Result[Any], request: Request) -> None:
 class _Reply:
     """Each way of shortening stops as soon as the reply fits, and says what it left out."""
 
-    def __init__(self, result: Result[Any], request: Request) -> None:
+    def __init__(self, result: Result[Any], request: PageRequest) -> None:
         self.data = to_json(result, request)
         self._lists = dict(_inline_lists(self.data, type(result.result)))
         self._notes: dict[str, Json] = {}

@@ -1,4 +1,4 @@
-"""The sets that the server may read, and the few that it keeps loaded."""
+"""Load only the sets in the server's folders, and keep the last few in memory."""
 
 import contextlib
 import os
@@ -118,7 +118,7 @@ class RomCache:
         return any(real.is_relative_to(folder) for folder in (self.root, *self.roms))
 
     def knowing(self, name: str) -> Workspace:
-        """The folders are scanned again only for an id that is new or has lost its file."""
+        """The workspace, scanned again if this id is new or has lost its file."""
         if not is_id(name):
             raise ArgumentError(
                 f"{name[:80]!r} is not an id", "Paths are refused. port_games lists the ids."

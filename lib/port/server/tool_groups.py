@@ -1,4 +1,4 @@
-"""One tool name for several operations. The arguments that are given choose among them."""
+"""Group the operations that share one tool name, and choose among them by arguments."""
 
 import functools
 from collections.abc import Iterable
@@ -8,13 +8,13 @@ import attrs
 from port.core.errors import ArgumentError
 from port.core.schema import Schema
 from port.ops.support.paging import Json
-from port.ops.support.signature import Operation
+from port.ops.support.signature import DeclaredOperation
 from port.server.reply import stamped_schema
 from port.server.tools import Tool, check_arguments
 
 
 @attrs.frozen(eq=False)
-class Forms:
+class ToolGroup:
     name: str
     tools: tuple[Tool, ...]
 
@@ -51,7 +51,7 @@ class Forms:
         fitting = [t for t in self.tools if arguments.keys() >= set(t.input_schema["required"])]
         if not fitting:
             choices = "; or ".join(map(_needs, self.tools))
-            raise ArgumentError("these arguments ask no question", f"Give {choices}.")
+            raise ArgumentError("required arguments are missing", f"Give {choices}.")
         return max(fitting, key=lambda tool: len(tool.input_schema["required"]))
 
 
@@ -59,9 +59,9 @@ def _needs(tool: Tool) -> str:
     return " and ".join(tool.input_schema["required"])
 
 
-def by_name(operations: Iterable[Operation]) -> dict[str, Forms]:
+def by_name(operations: Iterable[DeclaredOperation]) -> dict[str, ToolGroup]:
     tools: dict[str, list[Tool]] = {}
     for operation in operations:
         if name := operation.declared.tool:
             tools.setdefault(name, []).append(Tool(name, operation))
-    return {name: Forms(name, tuple(forms)) for name, forms in tools.items()}
+    return {name: ToolGroup(name, tuple(forms)) for name, forms in tools.items()}

@@ -1,4 +1,4 @@
-"""An operation as an MCP tool: its schemas, and its arguments checked and read."""
+"""Make an operation's MCP schemas, and check and read its arguments."""
 
 import functools
 from collections.abc import Sequence
@@ -9,8 +9,8 @@ import jsonschema
 
 from port.core.errors import ArgumentError
 from port.core.schema import Schema
-from port.ops.support.paging import DEFAULT_LIMIT, Json, Request, item_types
-from port.ops.support.signature import Operation, Parameter, record_of
+from port.ops.support.paging import DEFAULT_LIMIT, Json, PageRequest, item_types
+from port.ops.support.signature import DeclaredOperation, Parameter, record_of
 from port.server.limits import PAGE_ITEMS
 from port.server.pictures import PAINTERS, PICTURE
 
@@ -26,7 +26,7 @@ _Validator = jsonschema.validators.extend(  # type: ignore[no-untyped-call]
 @attrs.frozen(eq=False)
 class Tool:
     name: str
-    operation: Operation
+    operation: DeclaredOperation
 
     @property
     def modules(self) -> tuple[str, ...]:
@@ -44,9 +44,11 @@ class Tool:
         properties = {p.name: _property(p) for p in parameters}
         if painter := PAINTERS.get(self.name):
             properties[PICTURE] = {"type": "boolean", "description": painter.help}
-        return taking(properties, [p.name for p in parameters if p.required], self.records)
+        return paged_input_schema(
+            properties, [p.name for p in parameters if p.required], self.records
+        )
 
-    def read(self, arguments: Json) -> tuple[dict[str, Any], Request]:
+    def read(self, arguments: Json) -> tuple[dict[str, Any], PageRequest]:
         """The operation's arguments, with ROMs still as ids, and the page that is asked for."""
         check_arguments(arguments, self.input_schema)
         given = (p for p in self.operation.parameters if p.name in arguments)
@@ -57,7 +59,7 @@ class Tool:
         return values | self.operation.flags_for(request.name), request
 
 
-def taking(properties: Schema, required: list[str], records: Sequence[type]) -> Schema:
+def paged_input_schema(properties: Schema, required: list[str], records: Sequence[type]) -> Schema:
     """With the arguments for paging. The server's instructions explain those once for all."""
     lists = dict.fromkeys(name for record in records for name in item_types(record))
     paging = {
@@ -73,9 +75,9 @@ def taking(properties: Schema, required: list[str], records: Sequence[type]) -> 
     }
 
 
-def page_asked(arguments: Json, main_list: str | None = None) -> Request:
+def page_asked(arguments: Json, main_list: str | None = None) -> PageRequest:
     limit = arguments.get("limit", DEFAULT_LIMIT)
-    return Request(arguments.get("list", main_list), limit, arguments.get("cursor"))
+    return PageRequest(arguments.get("list", main_list), limit, arguments.get("cursor"))
 
 
 def check_arguments(arguments: Json, schema: Schema) -> None:

@@ -23,7 +23,7 @@ _GRACE_SECONDS = 300  # for calls in flight when stdin closes
 Message = t.JSONRPCRequest | t.JSONRPCNotification
 
 
-class Refusal(Exception):
+class BadMessage(Exception):
     def __init__(self, code: int, reason: str, request_id: int | str | None = None) -> None:
         error = t.ErrorData(code=code, message=reason.partition("\n")[0][:200])
         self.reply = t.JSONRPCError(jsonrpc="2.0", id=request_id, error=error)
@@ -38,15 +38,15 @@ def take_stdio() -> tuple[BinaryIO, BinaryIO]:
 
 def decode(line: bytes) -> Message:
     if len(line.rstrip(b"\r\n")) > MESSAGE_BYTES:
-        raise Refusal(t.INVALID_REQUEST, "message over 1 MiB")
+        raise BadMessage(t.INVALID_REQUEST, "message over 1 MiB")
     try:
         text = line.decode()
         # Leniently first, to tell bad syntax from a refused value and to learn the id.
         pairs = json.loads(text, object_pairs_hook=tuple)
     except (ValueError, RecursionError) as error:
-        raise Refusal(t.PARSE_ERROR, f"not JSON: {error}") from None
+        raise BadMessage(t.PARSE_ERROR, f"not JSON: {error}") from None
     if not isinstance(pairs, tuple):
-        raise Refusal(t.INVALID_REQUEST, "a message is one JSON object; batches are refused")
+        raise BadMessage(t.INVALID_REQUEST, "a message is one JSON object; batches are refused")
     ids = [value for key, value in pairs if key == "id"]
     request_id = ids[0] if len(ids) == 1 and _is_id(ids[0]) else None
     try:
@@ -58,7 +58,7 @@ def decode(line: bytes) -> Message:
             raise ValueError("an id is a string or an integer")
         return (t.JSONRPCRequest if ids else t.JSONRPCNotification).model_validate(body)
     except (ValueError, RecursionError) as error:
-        raise Refusal(t.INVALID_REQUEST, str(error), request_id) from None
+        raise BadMessage(t.INVALID_REQUEST, str(error), request_id) from None
 
 
 def _is_id(value: object) -> bool:
@@ -77,7 +77,7 @@ def _read_line(stream: BinaryIO) -> bytes:
     return line
 
 
-async def carry(server: Server[Any], wire_in: BinaryIO, wire_out: BinaryIO) -> None:
+async def serve_streams(server: Server[Any], wire_in: BinaryIO, wire_out: BinaryIO) -> None:
     """Serve until stdin closes and what was already asked is answered."""
     to_sdk, inbox = anyio.create_memory_object_stream[SessionMessage | Exception]()
     outbox, from_sdk = anyio.create_memory_object_stream[SessionMessage]()
@@ -99,7 +99,7 @@ async def carry(server: Server[Any], wire_in: BinaryIO, wire_out: BinaryIO) -> N
                     continue
                 try:
                     message = decode(line)
-                except Refusal as refusal:
+                except BadMessage as refusal:
                     write(refusal.reply)
                     continue
                 if isinstance(message, t.JSONRPCRequest):

@@ -1,4 +1,4 @@
-"""The workspace's index, made again only when something has changed.
+"""Keep the workspace's file index current, listing it again only after a change.
 
 Linux queues an inotify event before the write returns, so an empty queue proves that nothing was
 edited. Where there is no such proof, every call compares the files' sizes and times.
@@ -13,7 +13,7 @@ import threading
 import time
 from pathlib import Path
 
-from port.workspace.file_index import ROOT, Index, scan
+from port.workspace.file_index import ROOT, FileIndex, scan
 
 # Modify, attrib, close after writing, moved from and to, create, delete, delete and move self.
 _EVENTS = 0x2 | 0x4 | 0x8 | 0x40 | 0x80 | 0x100 | 0x200 | 0x400 | 0x800
@@ -37,7 +37,7 @@ class Watch:
     def notified(self) -> bool:
         return self._events is not None
 
-    def index(self) -> Index:
+    def index(self) -> FileIndex:
         with self._lock:
             quiet = self._events is not None and not self._events.came()
             quiet = quiet and self._index.holds(self._root)

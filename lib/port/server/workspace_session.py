@@ -1,4 +1,4 @@
-"""The workspace as operations get it, and whether what they made of it still holds."""
+"""Give operations a memoised workspace, and drop the memo when anything changes."""
 
 from pathlib import Path
 
@@ -6,13 +6,13 @@ import attrs
 
 from port.analysis.rom import Rom
 from port.server.rom_cache import RomCache, identities
-from port.workspace.file_index import Index
+from port.workspace.file_index import FileIndex
 from port.workspace.memo import Memo
 from port.workspace.port_toml import Workspace
 
 
 class WorkspaceSession:
-    """The snapshot id covers the root. Sets may lie elsewhere, so each one used is noted."""
+    """The snapshot id covers only the root, so it also tracks each set that is used."""
 
     def __init__(self, rom_cache: RomCache) -> None:
         self._rom_cache = rom_cache
@@ -22,8 +22,8 @@ class WorkspaceSession:
         self._plugins = rom_cache.plugins
         self._edition = 0
 
-    def workspace(self, index: Index) -> tuple[Workspace, int]:
-        """With a number that changes whenever earlier answers may no longer hold."""
+    def workspace(self, index: FileIndex) -> tuple[Workspace, int]:
+        """The workspace, and an edition number that rises when earlier answers may be stale."""
         if index.snapshot != self._snapshot or index.cut_short or not self.holds():
             self._snapshot, self._used, self._plugins = index.snapshot, {}, self._rom_cache.plugins
             self._memo.clear(index)

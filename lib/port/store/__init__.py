@@ -1,1 +1,1 @@
-"""The write path."""
+"""Write files: atomic outputs, locks, ledgers, journals and the cache."""

@@ -1,4 +1,4 @@
-"""Writing an allocation ledger. Hold `ledger_lock` from reading it to replacing it."""
+"""Write an allocation ledger. Hold `ledger_lock` from reading it to replacing it."""
 
 import contextlib
 import os
@@ -21,13 +21,8 @@ def ledger_lock(root: Path, name: str) -> contextlib.AbstractContextManager[None
     return locked(root / ledger_path(name), _PATIENCE)
 
 
-def ledger_text(ledger: Ledger) -> str:
-    """One claim a line, in order, so that it diffs and merges well."""
-    return "".join(f"{line}\n" for line in _lines(ledger))
-
-
 def updated_text(root: Path, name: str, ledger: Ledger) -> str:
-    """With the comments of the file that it replaces, each above its claim or else at the top."""
+    """One claim a line, in order. The old file's comments stay above their claims, or go on top."""
     path = ledger_path(name)
     comments = _comments(read_inside(root, path).text() if os.path.lexists(root / path) else "")
     header, *lines = _lines(ledger)
@@ -41,7 +36,7 @@ def write_ledger(root: Path, name: str, ledger: Ledger) -> None:
 
 
 def _comments(text: str) -> dict[str, list[str]]:
-    """By the line that each stands on or above."""
+    """The file's comments, by the line that each stands on or above."""
     found: dict[str, list[str]] = {}
     pending: list[str] = []
     for line in text.replace("\r\n", "\n").split("\n"):
@@ -55,7 +50,7 @@ def _comments(text: str) -> dict[str, list[str]]:
 
 
 def _subject(line: str) -> str:
-    """The same after a claim has moved."""
+    """A key for a claim's line that stays the same when the claim moves."""
     return _RANGE.sub("", line)
 
 

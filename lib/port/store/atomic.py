@@ -1,4 +1,4 @@
-"""Outputs appear whole or not at all, and never replace an input."""
+"""Write files atomically, and never over an input."""
 
 import contextlib
 import os
@@ -60,7 +60,7 @@ def _create(draft: Path, path: Path) -> None:
 
 
 def replace(new: Path, path: Path) -> None:
-    """Windows refuses while `path` is open. A scanner or a reader soon lets go; MAME does not."""
+    """Rename over `path`, with retries: Windows refuses while another program has it open."""
     for pause in _PAUSES:
         try:
             new.replace(path)

@@ -1,11 +1,11 @@
-"""Adding to the facts registry."""
+"""Add facts to the facts registry."""
 
 from collections.abc import Sequence
 
 import attrs
 
 from port.core.errors import ArgumentError
-from port.evidence.facts.model import FACTS_FORMAT, REGISTRY, Fact, Probe, Recheck, Tier
+from port.evidence.facts.model import FACTS_FORMAT, REGISTRY, FactProbe, Recheck, RecordedFact, Tier
 from port.evidence.facts.query import game_of
 from port.evidence.facts.read import Registry, facts_of, faults, parse_registry, successors
 from port.evidence.facts.terms import terms_sha256
@@ -20,7 +20,7 @@ def add_fact(
     *,
     source: str,
     tier: Tier,
-    probe: Probe | None = None,
+    probe: FactProbe | None = None,
     supersedes: Sequence[str] = (),
 ) -> str:
     """Record a fact about the set `rom` as it is now, and return its id."""
@@ -28,10 +28,12 @@ def add_fact(
     rom = workspace.set_id(rom)
     loaded = workspace.rom(rom)
     game, sha256 = game_of(loaded, rom), loaded.image.sha256
-    fact = Fact("fact", statement.strip(), game, sha256, source.strip(), tier, now(), rom, probe)
+    fact = RecordedFact(
+        "fact", statement.strip(), game, sha256, source.strip(), tier, now(), rom, probe
+    )
     fact = attrs.evolve(fact, terms=terms_sha256(workspace, rom, loaded, probe))
 
-    def make(registry: Registry) -> list[Fact | Recheck]:
+    def make(registry: Registry) -> list[RecordedFact | Recheck]:
         known = facts_of(registry)
         newer = successors(known)
         old = tuple(dict.fromkeys(registry.entry(start, "fact").id for start in supersedes))
@@ -52,5 +54,5 @@ def add_fact(
     return append(workspace.root, REGISTRY, FACTS_FORMAT, parse_registry, make)[0]
 
 
-def _gist(fact: Fact) -> Fact:
+def _gist(fact: RecordedFact) -> RecordedFact:
     return attrs.evolve(fact, recorded="", terms=None)

@@ -1,4 +1,4 @@
-"""Keeping files that hold a game's bytes or art out of git."""
+"""Add files that hold a game's bytes or art to .gitignore."""
 
 import os
 import re
@@ -106,7 +106,7 @@ def _read(folder: Path, name: str) -> bytes:
 
 
 def _nearest(path: Path) -> Path | None:
-    """The folder whose .gitignore has the last word on `path`."""
+    """The folder whose .gitignore decides whether `path` is ignored."""
     found = None
     for folder in path.parents:
         if os.path.lexists(folder / ".git") or os.path.lexists(folder / WORKSPACE_FILE):

@@ -1,4 +1,4 @@
-"""Appending to the facts registry and to acceptance ledgers."""
+"""Append to a journal: the facts registry or a review ledger."""
 
 import datetime
 from collections.abc import Callable, Sequence

@@ -1,4 +1,4 @@
-"""One writer at a time, so that of two who read, change and write a file neither loses work."""
+"""Lock a file, so that two writers that read, change and write it lose no work."""
 
 import contextlib
 import os

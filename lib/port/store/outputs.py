@@ -1,4 +1,4 @@
-"""Writing to a path that the user chose, without losing a file or leaking a game's bytes.
+"""Write to a path that the user chose, without losing a file or leaking a game's bytes.
 
 Each output leaves an empty marker, named by the hash of its path and content. Markers lie in the
 cache, and in the workspace too, so that they move with it. A lost marker only causes a refusal.
@@ -16,7 +16,7 @@ from port.core.read import open_given, stream_sha256
 from port.store.atomic import spare_inputs, write_bytes
 from port.store.ignore import is_tracked, keep_out_of_git, resolved, workspace_around
 from port.store.lock import make_ignored
-from port.store.protected_paths import spare_workspaces
+from port.store.protected_paths import protect_workspaces
 from port.workspace.cache import cache_folder
 
 MARKERS = ".portkernel"
@@ -31,7 +31,7 @@ def write_output(
     force: bool = False,
     shareable: bool = False,
 ) -> None:
-    """Only a `shareable` output, which holds no bytes or art of a game, is left for git to see."""
+    """Write one output. Git is told to ignore it unless it is `shareable`."""
     write_outputs({path: data}, inputs, force=force, shareable=shareable)
 
 
@@ -46,7 +46,7 @@ def write_outputs(
     inputs = tuple(inputs)
     hashes = {path: hashlib.sha256(data).hexdigest() for path, data in files.items()}
     for path in files:
-        spare_workspaces(path)
+        protect_workspaces(path)
         check_output(path, hashes[path], inputs, force=force, shareable=shareable)
     for path in files:
         claim_output(path, hashes[path], shareable=shareable)
@@ -83,7 +83,7 @@ def check_output(
 
 
 def claim_output(path: Path, sha256: str, *, shareable: bool = False) -> None:
-    """Call it after `check_output`, and before the content takes the name `path`."""
+    """Mark `path` as ours. Call it after `check_output`, and before the rename."""
     if not shareable:
         keep_out_of_git(path)
     for marker in _markers(resolved(path), sha256):

@@ -1,4 +1,4 @@
-"""What an output must not replace, although its command never read it."""
+"""Refuse an output path that names one of a workspace's sets or records."""
 
 import contextlib
 import os
@@ -24,7 +24,7 @@ _RECORDS = (
 )
 
 
-def spare_workspaces(out: Path, root: Path | None = None) -> None:
+def protect_workspaces(out: Path, root: Path | None = None) -> None:
     """Refuse a set or a record of the workspace at `root`, around `out` or around this folder."""
     if not nameable(out).is_file():
         return

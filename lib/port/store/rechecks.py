@@ -1,4 +1,4 @@
-"""Measuring facts again."""
+"""Run measured facts' probes again, and record what is new."""
 
 from collections.abc import Callable, Sequence
 from typing import Literal
@@ -8,7 +8,7 @@ import attrs
 from port.core.errors import ArgumentError, PortError
 from port.core.result import Coverage, Finding, Gap, Result, conclude
 from port.core.words import counted
-from port.evidence.facts.model import FACTS_FORMAT, REGISTRY, Fact, Probe, Recheck
+from port.evidence.facts.model import FACTS_FORMAT, REGISTRY, FactProbe, Recheck, RecordedFact
 from port.evidence.facts.query import is_about
 from port.evidence.facts.read import Registry, facts_of, parse_registry, read_registry, successors
 from port.evidence.facts.standing import rechecks_of
@@ -17,7 +17,7 @@ from port.store.journal import append, now
 from port.workspace.files import Files
 from port.workspace.port_toml import Workspace
 
-Prober = Callable[[Workspace, str, Probe], str]
+Prober = Callable[[Workspace, str, FactProbe], str]
 Outcome = Literal["holds", "contradicted", "carried_over", "differs"]
 # By whether the ROM is the same, and whether the value is.
 _OUTCOMES: dict[tuple[bool, bool], Outcome] = {
@@ -62,7 +62,7 @@ def recheck(
         outcome = _OUTCOMES[sha256 == fact.rom_sha256, value == probe.value]
         lines.append(Rechecked(name, where, outcome, probe.value, value))
 
-    def news(registry: Registry) -> list[Fact | Recheck]:
+    def news(registry: Registry) -> list[RecordedFact | Recheck]:
         """Leaves out what the registry says already, so that a daily recheck adds nothing."""
         said = {(name, f.rom_sha256): (p.value, f.terms) for name, (f, p) in chosen.items()}
         for name, last in rechecks_of(registry).items():
@@ -71,7 +71,7 @@ def recheck(
 
     append(workspace.root, REGISTRY, FACTS_FORMAT, parse_registry, news)
     if not chosen:
-        gaps.append(Gap("facts", "no measured fact is there to recheck"))
+        gaps.append(Gap("facts", "there is no measured fact to recheck"))
     findings = [_finding(line) for line in lines if line.expected != line.found]
     coverage = Coverage(f"the probes of {counted(len(lines), 'fact')}", not_examined=tuple(gaps))
     return conclude(Rechecks(tuple(lines)), findings, coverage, inputs)
@@ -79,7 +79,7 @@ def recheck(
 
 def _chosen(
     workspace: Workspace, registry: Registry, ids: Sequence[str], rom: str | None
-) -> dict[str, tuple[Fact, Probe]]:
+) -> dict[str, tuple[RecordedFact, FactProbe]]:
     facts = facts_of(registry)
     newer = successors(facts)
     measured = {n: (f, f.probe) for n, f in facts.items() if f.probe and n not in newer}
@@ -87,7 +87,9 @@ def _chosen(
     for name in named:
         if name not in measured:
             why = "was superseded" if name in newer else "has no probe"
-            raise ArgumentError(f"{name} {why}", "Only standing, measured facts can be rechecked.")
+            raise ArgumentError(
+                f"{name} {why}", "Only measured facts that are not superseded can be rechecked."
+            )
     if named:
         return {name: measured[name] for name in named}
     if rom is None:
@@ -96,8 +98,8 @@ def _chosen(
     return {name: pair for name, pair in measured.items() if about(pair[0])}
 
 
-def _home(workspace: Workspace, fact: Fact) -> str:
-    """Its set, or the one that pins its ROM if that was renamed."""
+def _home(workspace: Workspace, fact: RecordedFact) -> str:
+    """The fact's set, or the set that pins its ROM if that was renamed."""
     if fact.set and fact.set in workspace.sets:
         return fact.set
     pinning = (n for n, s in workspace.sets.items() if (s.sha256 or "").lower() == fact.rom_sha256)

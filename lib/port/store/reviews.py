@@ -1,4 +1,4 @@
-"""Recording what a person saw. A review that could not count is refused, not stored."""
+"""Record a person's review of a run. One that could not count is refused."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -10,7 +10,7 @@ from port.core.paths import path_inside
 from port.core.words import some
 from port.evidence.acceptance import read
 from port.evidence.acceptance.candidate import find_candidate
-from port.evidence.acceptance.credit import Examiner, Subject
+from port.evidence.acceptance.credit import AcceptanceTarget, CreditChecker
 from port.evidence.acceptance.lanes import rejects, standing_reviews
 from port.evidence.acceptance.model import (
     LEDGER_FORMAT,
@@ -58,10 +58,10 @@ def record_review(
             f"is now {candidate.sha256}",
             f"{_NOTHING} Run the present one.",
         )
-    subject = Subject(port, candidate.sha256, contract.sha256)
+    subject = AcceptanceTarget(port, candidate.sha256, contract.sha256)
     listed = {lane.id: lane for lane in contract.lanes}
     lanes = [spelled(name, listed, "lane") for name in lanes]
-    examiner = Examiner(files, subject)
+    examiner = CreditChecker(files, subject)
     for name in lanes:
         if name not in listed:
             raise ArgumentError(
@@ -95,7 +95,7 @@ def withdraw_review(workspace: Workspace, port: str, review: str, *, by: str, wh
     def make(ledger: Journal[Review]) -> list[Review]:
         old = ledger.entry(review, "review")
         if old not in standing_reviews(ledger.entries):
-            raise ArgumentError(f"the review {old.id} does not count as it is", _NOTHING)
+            raise ArgumentError(f"the review {old.id} is already withdrawn or superseded", _NOTHING)
         taken_back = attrs.evolve(old.record, verdict="withdrawn", supersedes=(old.id,))
         return [attrs.evolve(taken_back, reviewer=by.strip(), saw=why.strip(), recorded=now())]
 

@@ -1,4 +1,4 @@
-"""Writing the receipt of a run."""
+"""Write the receipt of a run."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""Several files that change together: all are written aside, and then all take their names."""
+"""Replace several files together: write them all aside, then rename them all."""
 
 import contextlib
 import os
@@ -143,7 +143,7 @@ def _explained(path: Path) -> Iterator[None]:
 
 @contextlib.contextmanager
 def _signals_held() -> Iterator[None]:
-    """A polite kill waits until the last rename."""
+    """Delay Ctrl-C and SIGTERM until the last rename."""
     polite = [one for one in signal.Signals if one.name in ("SIGINT", "SIGTERM", "SIGHUP")]
     caught: list[int] = []
     try:

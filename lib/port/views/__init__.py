@@ -1,1 +1,1 @@
-"""Results as people read them."""
+"""Format results for people: text, pictures and HTML."""

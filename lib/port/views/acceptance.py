@@ -1,4 +1,4 @@
-"""A port's acceptance, for people. No lane is left out, however many there are."""
+"""Print a port's acceptance, with every lane."""
 
 from port.core.result import Result
 from port.core.words import counted

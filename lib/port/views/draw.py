@@ -1,4 +1,4 @@
-"""`port.picture`: from what a person asks to see, to a PNG."""
+"""`port.picture`: check the options, and draw the PNG."""
 
 import hashlib
 
@@ -11,7 +11,7 @@ from port.core.ranges import Range, parse_range
 from port.core.result import Coverage, Finding, Result, conclude
 from port.fighters.lookup import fighter_id
 from port.graphics.frames import PALETTE_SIZE, Palette, palettes_in
-from port.ops.support.declare import vouched
+from port.ops.support.declare import with_receipts
 from port.rom.dumps import dump_bytes
 from port.views import picture_kinds
 from port.views.pictures import png
@@ -106,10 +106,14 @@ def _result(
     # Doubts about the program do not touch a picture that was drawn from the graphics alone.
     notes = [f if from_program else attrs.evolve(f, severity="warning") for f in rom.findings]
     if drawing.differing:
-        message = f"A stock board draws {drawing.differing:,} pixels otherwise than was meant."
+        message = (
+            f"A stock board draws {drawing.differing:,} pixels differently from what was meant."
+        )
         step = "`portkernel tiles` says which boards can draw them."
         notes.append(Finding("stock_differs", "warning", rom.image.name, message, step))
-    return vouched(conclude(record, (*notes, *drawing.findings), coverage, rom.inputs), ("tiles",))
+    return with_receipts(
+        conclude(record, (*notes, *drawing.findings), coverage, rom.inputs), ("tiles",)
+    )
 
 
 def _palettes(

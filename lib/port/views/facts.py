@@ -1,4 +1,4 @@
-"""Facts, for people: what each says, and under it what it rests on."""
+"""Print facts, each with its source under it."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any

@@ -1,4 +1,4 @@
-"""The picture that goes with a result about tiles or sprites."""
+"""Draw the picture that a notebook shows with a result about tiles or sprites."""
 
 from collections.abc import Sequence
 from typing import Any

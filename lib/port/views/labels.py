@@ -1,4 +1,4 @@
-"""Names and comments as a script for another tool.
+"""Format labels and comments as a script for another tool.
 
 Names come from ROMs, plugins and symbol files, and a script is a program. So a name is cut down to
 letters and digits, and a comment to characters that no command language acts on.

@@ -1,4 +1,4 @@
-"""What a notebook shows of a result, a listing, a ROM or a workspace. See core/display.py."""
+"""Display a result, listing, ROM or workspace in a notebook. See core/display.py."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,7 +9,7 @@ from port.core.codec import plain
 from port.core.ranges import Range
 from port.core.result import Finding, Gap, Listing, Result
 from port.core.words import counted
-from port.ops.support.paging import Request, item_types, items_of, to_json
+from port.ops.support.paging import PageRequest, item_types, items_of, to_json
 from port.study.fit import PortFit
 from port.views.illustrations import illustrate
 from port.views.notebook_screens import HtmlPage, TextPage
@@ -99,7 +99,7 @@ def _show_summary(page: TextPage, result: Result[Any]) -> set[str]:
 
 
 def _first(result: Result[Any], name: str, count: int) -> list[Any]:
-    items: list[Any] = to_json(result, Request(name, count))["result"]["items"]
+    items: list[Any] = to_json(result, PageRequest(name, count))["result"]["items"]
     return items
 
 

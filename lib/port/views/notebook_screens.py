@@ -1,4 +1,4 @@
-"""Screens that keep what is printed on them, as a notebook's plain text and its HTML.
+"""Screens that collect their output as a notebook's plain text or HTML.
 
 The HTML has no script, link or style sheet, and its colours suit light and dark themes.
 """

@@ -1,4 +1,4 @@
-"""What `portkernel picture` draws: each function gives an image, and what is to be said of it."""
+"""Draw each kind of picture: tiles, a fighter's frames, a screen or swatches."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -101,7 +101,7 @@ def draw_fighter(
 
 
 def borrowed_art(rom: Rom, id: int) -> Iterator[Finding]:
-    """Says so if the id's sprites or palettes are reached by another fighter's pointers."""
+    """Warn if the id's sprites or palettes are reached by another fighter's pointers."""
     if (game := rom.game) is None:
         return
     cast, tables = Cast(rom.program, game, also=[id]), defaultdict(list)

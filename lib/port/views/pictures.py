@@ -1,4 +1,4 @@
-"""Tiles as pictures. Each function returns an image, and `png` makes a file's bytes of one."""
+"""Draw tiles and tile maps in false colours, and encode images as PNG."""
 
 import io
 from collections.abc import Iterable, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""Print the summary of `measure`."""
+"""Print the summary of a measured port."""
 
 from collections import Counter
 from collections.abc import Iterator

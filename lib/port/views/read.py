@@ -1,4 +1,4 @@
-"""A page of a reading, laid out as a disassembly or a hex dump."""
+"""Print a page of `read` as a disassembly or a hex dump."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any

@@ -1,4 +1,4 @@
-"""Any result, for people: its record, a page of a list, its findings and its verdict."""
+"""Print any result: its record, a page of a list, its findings and its verdict."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,4 @@
-"""Records as flat rows, for pandas and CSV."""
+"""Flatten records into rows, for pandas and CSV."""
 
 import csv
 import functools
@@ -14,7 +14,7 @@ from port.core.codec import plain
 from port.core.display import Row
 from port.core.result import Listing, Result
 from port.core.schema import fields_of, hex_of
-from port.ops.support.paging import Request, item_types, items_of, present
+from port.ops.support.paging import PageRequest, item_types, items_of, present
 from port.views.words import printable
 
 _Column = tuple[str, tuple[str, ...], Callable[[Any], Any]]  # its name, its path, how to write it
@@ -43,7 +43,7 @@ def write_csv(file: TextIO, result: Result[Any], name: str, page: slice) -> None
 
 def _list_of(result: Result[Any], name: str) -> tuple[Sequence[Any], Any]:
     record = type(result.result)
-    Request(name).check(record)
+    PageRequest(name).check(record)
     return items_of(result, name), item_types(record)[name]
 
 

@@ -1,4 +1,4 @@
-"""The few shapes that commands print. Every string is shown as text, never as markup."""
+"""Print headings, paragraphs and tables. Every string is shown as text, never as markup."""
 
 import shutil
 import sys

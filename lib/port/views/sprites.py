@@ -1,4 +1,4 @@
-"""Sprites, tiles and palettes in true colours, as indexed images that a sheet can import.
+"""Draw sprites, tiles and palettes in true colours, as indexed images.
 
 A canvas holds, for each pixel, its palette's number times 16 plus its pen.
 """

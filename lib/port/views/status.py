@@ -1,4 +1,4 @@
-"""What blocks each port, for people."""
+"""Print what blocks each port."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""Values as text for a terminal. Nothing here needs rich, so errors print quickly."""
+"""Format values as safe terminal text. It imports no rich, so errors print quickly."""
 
 import re
 from typing import Any

@@ -1,1 +1,1 @@
-"""Reading workspaces and receipts."""
+"""Read a workspace: port.toml, ROM sets, hints, ledgers, receipts and the cache."""

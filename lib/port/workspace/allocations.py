@@ -1,4 +1,4 @@
-"""The allocation ledger: who owns which program space, RAM, tiles and ids of a host."""
+"""Read an allocation ledger: who owns which program space, RAM, tiles and ids of a host."""
 
 import hashlib
 import itertools
@@ -115,7 +115,7 @@ def claims_sha256(claims: Iterable[Claim]) -> str:
 
 
 def _built(root: Path, ledger: str, claims: Sequence[Claim]) -> Iterable[Claim]:
-    """Those of one owner's claims that its build receipt vouches for."""
+    """For format 1: those of one owner's claims that its build receipt shows it made."""
     try:
         receipt = read_inside(root, f"{BUILD_RECEIPTS}/{claims[0].owner}.json").json()
     except PortError:

@@ -1,4 +1,4 @@
-"""What Python callers pass to a public function: made plain, or refused with the cause."""
+"""Check a public function's arguments, and turn numpy's values into plain ones."""
 
 import functools
 import inspect
@@ -22,7 +22,7 @@ _WHOLE = str | bytes | bytearray | memoryview
 
 
 def checked(function: Callable[P, T]) -> Callable[P, T]:
-    """Each argument is held to its parameter's annotation."""
+    """Check each argument against its parameter's annotation."""
     signature = inspect.signature(function)
 
     @functools.wraps(function)

@@ -1,4 +1,4 @@
-"""The build receipt: what one build read, and what it wrote. It holds no time and no machine."""
+"""Read a build's receipt, and find which of its inputs and outputs have changed."""
 
 import contextlib
 import hashlib
@@ -155,28 +155,28 @@ def readable_receipts(files: Files) -> dict[str, BuildReceipt]:
 
 
 def entry_sha256(workspace: Workspace, name: str) -> str:
-    """Of what port.toml says about a set and its bases, apart from where they lie."""
+    """Hash what port.toml says about a set and its bases, apart from their paths."""
     said = []
     for recipe in map(workspace.recipe, workspace.lineage(name)):
         keys = ("board", "base_address", "set", "layout", "plugin", "hints", "game")
-        said.append({key: value for key, value in _said(recipe).items() if key in keys})
+        said.append({key: value for key, value in _given_fields(recipe).items() if key in keys})
     return _sha256(said)
 
 
 def port_sha256(workspace: Workspace, name: str) -> str:
-    """Of what a config takes from [ports.NAME]."""
-    return _sha256(_said(attrs.evolve(workspace.ports[name], board=None)))
+    """Hash what a config takes from [ports.NAME]."""
+    return _sha256(_given_fields(attrs.evolve(workspace.ports[name], board=None)))
 
 
 def twins_sha256(workspace: Workspace, donor: str, host: str) -> str | None:
-    """Of the maps of every port between the two, since each fighter inherits them all."""
+    """Hash the maps of every port between the two, since each fighter inherits them all."""
     kin = (port for port in workspace.ports.values() if (port.donor, port.host) == (donor, host))
     pairs = {(old, str(new)) for port in kin for old, new in port.map.items()}
     return _sha256(sorted(pairs)) if pairs else None
 
 
 def facts_sha256(rom: Rom) -> str:
-    """Of all that plugins, port.toml and symbol files say of a set. Compare within one kernel."""
+    """Hash all that plugins, port.toml and symbol files say of a set. It varies by kernel."""
     from port.workspace.cache_codec import fingerprint
 
     return fingerprint([rom.game, rom.hints, sorted(rom.hinted_tables)])
@@ -193,13 +193,13 @@ def file_crcs(rom: Rom) -> dict[str, int]:
 
 
 def content_sha256(rom: Rom) -> str | None:
-    """Of all the files of a set, since a hack may keep their CRC-32s to please an emulator."""
+    """Hash all of a set's files, since a hack may keep their CRC-32s for an emulator."""
     hashes = rom.image.file_hashes()
     return _sha256(sorted(hashes.values())) if hashes else None
 
 
 def changed_files(rom: Rom, then: SetRead) -> list[str]:
-    """A set that is one file may be renamed: its pin covers all of it."""
+    """Describe each file that differs from the receipt's. A one-file set may be renamed."""
     now = file_crcs(rom)
     changes = [
         f"{file} has CRC-32 {now[file]:08x}, and had {crc32:08x}"
@@ -217,8 +217,8 @@ def _sha256(said: object) -> str:
     return hashlib.sha256(json.dumps(said, sort_keys=True, default=str).encode()).hexdigest()
 
 
-def _said(record: attrs.AttrsInstance) -> dict[str, Any]:
-    """Without defaults, so that a key added by a later version makes no receipt stale."""
+def _given_fields(record: attrs.AttrsInstance) -> dict[str, Any]:
+    """The fields that differ from their defaults, so that a new key stales no receipt."""
 
     def is_given(field: "attrs.Attribute[Any]", value: object) -> bool:
         default: Any = field.default

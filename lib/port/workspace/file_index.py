@@ -1,4 +1,4 @@
-"""A workspace's files by name, size and time, and one id for them all. No file is opened."""
+"""List a workspace's files by name, size and time, and hash that into a snapshot id."""
 
 import contextlib
 import hashlib
@@ -22,8 +22,8 @@ _IGNORED = re.compile(
     r"__pycache__|node_modules|\.(git|hg|svn|jj|locks|nox|tox|idea|vscode"
     r"|claude|codex|cursor|qwen|opencode|openclaw|\w+_cache|.*\.(part|sw.))"
 )
-_DECISIVE = re.compile(r"port\.toml$|(builds|contracts|ledgers|acceptance|receipts/builds)/")
-_MOST_DOUBTED = 500  # each costs every call of the server a few microseconds
+_VERDICT_INPUTS = re.compile(r"port\.toml$|(builds|contracts|ledgers|acceptance|receipts/builds)/")
+_MOST_POLLED = 500  # each costs every call of the server a few microseconds
 _VIRTUAL_ENVIRONMENT = "pyvenv.cfg"
 _TICK = 20_000_000  # ns; a file system's clock is coarser than it looks
 
@@ -37,24 +37,24 @@ class Stamp(NamedTuple):
 
 
 @attrs.frozen(eq=False)
-class Index:
+class FileIndex:
     snapshot: str  # changes with any edit
     files: Mapping[str, Stamp]  # by path from the root, with forward slashes, in order; none hidden
     unseen: tuple[str, ...]  # folders that could not be listed, or lay beyond MOST_FILES
     cut_short: bool
-    # What a verdict rests on, and whatever has a second name: a write through a hard link
-    # elsewhere is told to no watcher of these folders.
-    doubted: Mapping[str, Stamp] = attrs.field(factory=dict)
+    # Checked on every call: what a verdict rests on, and hard links, since a write through a
+    # link elsewhere raises no event here.
+    polled: Mapping[str, Stamp] = attrs.field(factory=dict)
 
     def holds(self, root: Path) -> bool:
-        """Whether the doubted files are as they were."""
+        """Whether the polled files are as they were."""
         try:
-            return all(_stamp(os.lstat(f"{root}/{path}")) == s for path, s in self.doubted.items())
+            return all(_stamp(os.lstat(f"{root}/{path}")) == s for path, s in self.polled.items())
         except OSError:
             return False
 
 
-def scan(root: Path, entering: Callable[[str], object] = lambda _: None) -> Index:
+def scan(root: Path, entering: Callable[[str], object] = lambda _: None) -> FileIndex:
     """Links are not followed. A hidden file counts towards the id, since a build may read it.
 
     `entering` is told each folder just before it is listed.
@@ -73,10 +73,10 @@ def scan(root: Path, entering: Callable[[str], object] = lambda _: None) -> Inde
         digest.update(os.fsencode(f"{path}\0{stamp.size} {stamp.modified} {stamp.changed}\0"))
         if "/." not in f"/{path}":
             shown[path] = stamp
-    doubted = [path for path in files if _DECISIVE.match(path)]
-    doubted += (path for path, stamp in files.items() if stamp.linked)
-    kept = {path: files[path] for path in doubted[:_MOST_DOUBTED]}
-    return Index(digest.hexdigest()[:16], shown, tuple(unseen), len(files) >= MOST_FILES, kept)
+    polled = [path for path in files if _VERDICT_INPUTS.match(path)]
+    polled += (path for path, stamp in files.items() if stamp.linked)
+    kept = {path: files[path] for path in polled[:_MOST_POLLED]}
+    return FileIndex(digest.hexdigest()[:16], shown, tuple(unseen), len(files) >= MOST_FILES, kept)
 
 
 def _stamp(s: os.stat_result) -> Stamp:

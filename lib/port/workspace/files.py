@@ -1,4 +1,4 @@
-"""A workspace's files, each parsed or hashed again only when it has changed."""
+"""Read a workspace's files, parsing or hashing each again only when it has changed."""
 
 import hashlib
 import os
@@ -23,7 +23,7 @@ def candidate_sha256(files: Mapping[str, bytes]) -> str:
 
 
 class Files:
-    """Keep one to answer again quickly. Paths are from the root, with forward slashes."""
+    """A cache of parsed and hashed files. Paths are from the root, with forward slashes."""
 
     def __init__(self, root: Path, may_read: Callable[[Path], bool] = lambda _: True) -> None:
         self.root = root
@@ -78,7 +78,7 @@ class Files:
 
 
 def _identity(paths: list[Path]) -> object:
-    """None while a file is so new that a second change could leave the same times."""
+    """The files' stamps, or None while one is so new that another edit could keep its times."""
     try:
         found = [path.stat() for path in paths]
     except (OSError, ValueError):

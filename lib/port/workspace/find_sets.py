@@ -1,4 +1,4 @@
-"""Finding what may be ROM sets in a folder, by name and size alone."""
+"""Find what may be ROM sets in a folder, by name and size alone."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -50,7 +50,7 @@ def with_ids(paths: Iterable[Path], taken: Iterable[str]) -> dict[str, Path]:
 
 
 def _is_set(entries: list[os.DirEntry[str]]) -> bool:
-    """By its numbered files, though dated notes have numbers too, or else by its key's size."""
+    """Whether a folder is one set: it has large numbered files, or large files and a key."""
     large = [entry for entry in entries if not _is_folder(entry) and _is_large(entry)]
     if sum(file_number(entry.name) is not None for entry in entries) >= 2:
         return any(file_number(entry.name) is not None for entry in large)

@@ -1,4 +1,4 @@
-"""What there is to measure: sets, ports and plugins. No ROM is opened."""
+"""List a workspace's sets and ports, and the installed plugins, without opening a ROM."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -24,7 +24,7 @@ class PluginLine:
 
 
 @attrs.frozen
-class InstalledPlugins:
+class PluginList:
     api_version: int
     plugins: tuple[PluginLine, ...]
 
@@ -38,7 +38,7 @@ class SetLine:
 
 
 @attrs.frozen
-class PortLine:
+class InventoryPort:
     id: str
     donor: str
     host: str
@@ -50,17 +50,17 @@ class PortLine:
 @attrs.frozen
 class Inventory:
     sets: tuple[SetLine, ...]
-    ports: tuple[PortLine, ...]
+    ports: tuple[InventoryPort, ...]
     plugins: tuple[PluginLine, ...]
 
 
-def list_plugins(plugins: Plugins) -> Result[InstalledPlugins]:
+def list_plugins(plugins: Plugins) -> Result[PluginList]:
     plugins = plugins.opened()  # a fault in a plugin's data shows only once that is read
     findings = [
         attrs.evolve(f.finding, severity="blocker") if f.refused else f.finding
         for f in plugins.faults
     ]
-    record = InstalledPlugins(API_VERSION, _plugin_lines(plugins))
+    record = PluginList(API_VERSION, _plugin_lines(plugins))
     return conclude(record, findings, Coverage("loading the installed plugins"), {})
 
 
@@ -76,7 +76,7 @@ def list_workspace(
 
     sets = tuple(map(line, (*workspace.sets, *workspace.unlisted)))
     ports = tuple(
-        PortLine(name, p.donor, p.host, _id(p.fighter) or "", _id(p.host_id), p.board)
+        InventoryPort(name, p.donor, p.host, _id(p.fighter) or "", _id(p.host_id), p.board)
         for name, p in workspace.ports.items()
     )
     findings = [fault.finding for fault in plugins.faults]

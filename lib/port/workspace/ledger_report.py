@@ -1,4 +1,4 @@
-"""Who owns what, by a workspace's allocation ledgers."""
+"""Report who owns what in a workspace's allocation ledgers."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -23,7 +23,7 @@ from port.workspace.port_toml import Workspace
 
 
 @attrs.frozen
-class Owner:
+class OwnerTotals:
     ledger: str
     owner: str
     bytes_: int
@@ -33,7 +33,7 @@ class Owner:
 
 
 @attrs.frozen
-class Held:
+class ClaimLine:
     ledger: str
     space: Space
     start: Address
@@ -44,8 +44,8 @@ class Held:
 
 @attrs.frozen
 class Allocations:
-    owners: tuple[Owner, ...]  # of the claims that were asked about
-    claims: Listing[Held]
+    owners: tuple[OwnerTotals, ...]  # of the claims that were asked about
+    claims: Listing[ClaimLine]
 
 
 def allocations(
@@ -60,7 +60,7 @@ def allocations(
     files = {n: read_inside(workspace.root, ledger_path(n)) for n in known if name in (None, n)}
     ledgers = {n: parse_ledger(file) for n, file in files.items()}
     held = [
-        Held(n, claim.space, claim.start, claim.end, claim.owner, claim.purpose)
+        ClaimLine(n, claim.space, claim.start, claim.end, claim.owner, claim.purpose)
         for n, ledger in ledgers.items()
         for claim in sorted(ledger.claims)
         if (owner is None or owner.lower() == claim.owner.lower())
@@ -72,7 +72,7 @@ def allocations(
             claim.end - claim.start
         )
     owners = tuple(
-        Owner(*who, size["program"], size["tiles"], size["ids"], size["ram"])
+        OwnerTotals(*who, size["program"], size["tiles"], size["ids"], size["ram"])
         for who, size in sorted(sizes.items())
     )
     findings = [f for n, ledger in ledgers.items() for f in _faults(workspace, n, ledger)]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from port.workspace.file_index import Index, scan
+from port.workspace.file_index import FileIndex, scan
 from port.workspace.files import Files
 
 T = TypeVar("T")
@@ -13,11 +13,11 @@ T = TypeVar("T")
 class Memo:
     def __init__(self, root: Path, may_read: Callable[[Path], bool]) -> None:
         self.files = Files(root, may_read)  # outlives `clear`: it knows when each file changes
-        self._index: Index | None = None
+        self._index: FileIndex | None = None
         self._kept: dict[Hashable, Any] = {}
 
     @property
-    def index(self) -> Index:
+    def index(self) -> FileIndex:
         if self._index is None:
             self._index = scan(self.files.root)
         return self._index
@@ -27,7 +27,7 @@ class Memo:
             self._kept[key] = make()
         return cast(T, self._kept[key])
 
-    def clear(self, index: Index) -> None:
+    def clear(self, index: FileIndex) -> None:
         """Something has changed, and this is how the workspace stands now."""
         self._index = index
         self._kept.clear()

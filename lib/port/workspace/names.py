@@ -1,4 +1,4 @@
-"""What things are called in a workspace."""
+"""A workspace's file names, and the rules for ids."""
 
 import re
 from collections.abc import Container, Iterable, Iterator

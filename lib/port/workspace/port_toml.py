@@ -1,4 +1,4 @@
-"""A porter's workspace: `port.toml` names ROM sets by id and hash, and the ports between them."""
+"""Read `port.toml` into a `Workspace`: ROM sets by id and hash, and the ports between them."""
 
 import difflib
 import os

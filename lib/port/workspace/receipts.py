@@ -1,4 +1,4 @@
-"""The format of a receipt: what one module's controls measured."""
+"""The format of a control receipt: what one module's controls measured."""
 
 import contextlib
 from collections.abc import Iterable, Mapping
@@ -28,7 +28,7 @@ class Input:
 
 
 @frozen
-class Target:
+class FigureTarget:
     share: float
     outcome: Literal["met", "short"]
 
@@ -41,12 +41,12 @@ class Figure:
     count: int
     of: int
     floor: float
-    target: Target | None = None
+    target: FigureTarget | None = None
     note: str = ""
 
 
 @frozen
-class Twin:
+class NegativeTwin:
     """The same check on a damaged input, and the figure that fell below its floor there."""
 
     damage: str
@@ -54,7 +54,7 @@ class Twin:
 
 
 @frozen
-class Outcome:
+class ControlOutcome:
     """One control's run. `reason` says why it did not pass."""
 
     name: str
@@ -64,7 +64,7 @@ class Outcome:
     reason: str
     inputs: tuple[Input, ...]
     figures: tuple[Figure, ...]
-    twin: Twin
+    twin: NegativeTwin
 
 
 @frozen
@@ -73,13 +73,13 @@ class Receipt:
     module: str
     verdict: Verdict
     tier: Tier | None
-    controls: tuple[Outcome, ...]
+    controls: tuple[ControlOutcome, ...]
     # Format 1 stores these two. Since format 2 they are in the source index.
     digest: str = ""
     sources: Mapping[str, str] = field(factory=dict)  # path inside the package -> hash
 
 
-def highest_tier(outcomes: Iterable[Outcome]) -> Tier | None:
+def highest_tier(outcomes: Iterable[ControlOutcome]) -> Tier | None:
     passed: list[Tier] = [outcome.tier for outcome in outcomes if outcome.verdict == "pass"]
     return max(passed, key=get_args(Tier).index, default=None)
 

@@ -1,4 +1,4 @@
-"""Retail receipts: what the controls found in a user's own dumps, kept in their workspace.
+"""Read retail receipts: what the controls found in a user's own dumps.
 
 They are never replaced. Each run that finds something new adds one, and the newest counts.
 """
@@ -34,7 +34,7 @@ class RetailReceipt:
 
 
 @attrs.frozen
-class Standing:
+class RetailStanding:
     """What the receipts say about one loaded ROM."""
 
     tables: tuple[TableCheck, ...] = ()
@@ -67,10 +67,10 @@ def read_receipts(root: Path, sha256: str) -> Iterator[tuple[str, RetailReceipt 
                 yield name, receipt
 
 
-def retail_standing(root: Path | None, image: Image, *, hack: bool) -> Standing:
-    """A `hack` is meant to differ from the catalogue, so its checksums are not held against it."""
+def retail_standing(root: Path | None, image: Image, *, hack: bool) -> RetailStanding:
+    """What the receipts say of this image. A `hack` is excused its checksums."""
     if root is None or not (stored := list(read_receipts(root, image.sha256))):
-        return Standing()
+        return RetailStanding()
     opcodes = hashlib.sha256(image.program.opcodes).hexdigest()
     dumps: list[DumpReport] = []
     for name, receipt in stored:
@@ -78,23 +78,23 @@ def retail_standing(root: Path | None, image: Image, *, hack: bool) -> Standing:
             dumps += [receipt.dump] if receipt.dump.opcodes_sha256 == opcodes else []
         elif not dumps:  # it may be the one that failed
             why = f"its retail receipt is unreadable ({receipt.cause})"
-            return Standing(controls=_refusal(name.partition("-")[0], why))
+            return RetailStanding(controls=_refusal(name.partition("-")[0], why))
     if not dumps:
-        return Standing()
+        return RetailStanding()
     newest = dumps[0]
     for check in newest.checks:
         if check.verdict == "fail" and check.name != "checksums":
             why = f"its retail control {check.name} failed ({check.detail.rstrip('.')})"
-            return Standing(controls=_refusal(newest.set, why))
+            return RetailStanding(controls=_refusal(newest.set, why))
     # Another copy of the same program can have other graphics, so look at this one's files.
     if not hack and image.identity and (damaged := {n for dump in dumps for n in dump.damaged}):
         files = (file for file in image.identity().files if file.state != "missing")
         if still := [f.name for f in files if f.name in damaged and f.state != "matching"]:
             why = f"{', '.join(still)} failed the retail checksums (for a hack, name its base)"
-            return Standing(newest.tables, _refusal(newest.set, why))
+            return RetailStanding(newest.tables, _refusal(newest.set, why))
     if any(check.verdict != "pass" for check in newest.checks):
-        return Standing(newest.tables)
-    return Standing(newest.tables, (Validation(RETAIL + newest.set, True, "retail"),))
+        return RetailStanding(newest.tables)
+    return RetailStanding(newest.tables, (Validation(RETAIL + newest.set, True, "retail"),))
 
 
 def failure_findings(controls: tuple[Validation, ...], place: str) -> Iterator[Finding]:

@@ -1,4 +1,4 @@
-"""Records that show an edit: each is stored with the SHA-256 of what it says.
+"""Read and write records with a SHA-256 seal, by which an edit shows.
 
 A seal is no signature. It catches a slip or a wishful edit, not someone who computes a new one.
 """
@@ -32,7 +32,7 @@ def is_sha256(text: str | None) -> bool:
 
 
 @attrs.frozen
-class Entry(Generic[T]):
+class JournalEntry(Generic[T]):
     id: str  # the start of its seal, so two branches never give out the same one
     line: int
     record: T
@@ -42,7 +42,7 @@ class Entry(Generic[T]):
 class Journal(Generic[T]):
     """An append-only file with one JSON record on each line."""
 
-    entries: tuple[Entry[T], ...] = ()
+    entries: tuple[JournalEntry[T], ...] = ()
     faults: tuple[tuple[int, str], ...] = ()  # a line, and what is wrong with it
     sha256: str | None = None  # None if there is no file yet
     remedy: str = RESTORE  # for the faults
@@ -52,7 +52,7 @@ class Journal(Generic[T]):
         more = ((e.line, fault) for e in self.entries for fault in faults_of(e.record))
         return attrs.evolve(self, faults=tuple(sorted((*self.faults, *more))))
 
-    def entry(self, start: str, noun: str) -> Entry[T]:
+    def entry(self, start: str, noun: str) -> JournalEntry[T]:
         """By its id, or by four or more digits that start only one."""
         found = [e for e in self.entries if len(start) >= 4 and e.id.startswith(start.lower())]
         if len(found) != 1:
@@ -77,7 +77,7 @@ def journal_line(record: object, newest: int, after: str | None) -> tuple[str, b
 def parse_journal(file: Snapshot, newest: int, read: Callable[[Any], T]) -> Journal[T]:
     """A bad line becomes a fault and the others are still read. Lines may be in any order, or
     repeated, as a merge of two branches leaves them."""
-    entries: dict[str, Entry[T]] = {}
+    entries: dict[str, JournalEntry[T]] = {}
     faults, follows, named, remedy = [], {}, set(), RESTORE
     for number, text in _lines(file):
         try:
@@ -89,7 +89,7 @@ def parse_journal(file: Snapshot, newest: int, read: Callable[[Any], T]) -> Jour
                 raise FormatError("it was edited after it was recorded")
             follows[number] = data.pop("after", None)
             del data["format"]
-            entries.setdefault(name, Entry(name, number, read(data)))
+            entries.setdefault(name, JournalEntry(name, number, read(data)))
         except ValueError as error:
             faults.append((number, f"it is not JSON ({error})"))
         except PortError as error:

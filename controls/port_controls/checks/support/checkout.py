@@ -9,7 +9,7 @@ from typing import Literal, Self
 from attrs import frozen
 
 from port.workspace.gate import PACKAGE, receipt_path
-from port.workspace.receipts import Outcome, Twin
+from port.workspace.receipts import ControlOutcome, NegativeTwin
 from port.workspace.source_files import sources_of
 from port_controls.checks import MODULES
 from port_controls.runner import make_receipt, write_receipt
@@ -43,7 +43,9 @@ class Checkout:
 
     def vouch(self, *modules: str, verdict: Literal["pass", "fail"] = "pass") -> Self:
         """Write stand-in receipts for the copy's source as it is now."""
-        outcome = Outcome("stand_in", "sample", "none", verdict, "", (), (), Twin("none", None))
+        outcome = ControlOutcome(
+            "stand_in", "sample", "none", verdict, "", (), (), NegativeTwin("none", None)
+        )
         for module in modules:
             receipt = make_receipt(module, [outcome], sources_of(MODULES[module], self.package))
             write_receipt(receipt_path(module, self.package), receipt, self.package)

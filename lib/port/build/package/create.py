@@ -36,7 +36,7 @@ from port.core.result import Finding, Result, conclude
 from port.core.version import VERSION
 from port.core.words import some
 from port.ops.check import CONTROLS
-from port.ops.support.declare import noting, vouched
+from port.ops.support.declare import recording_loads, with_receipts
 from port.plan.draft import Step
 from port.plan.load import find_config, load_inputs
 from port.plan.model import Plan, TileEdit
@@ -45,7 +45,7 @@ from port.rom.containers import Container
 from port.rom.image import Image
 from port.rom.patches.files import holds_patches
 from port.store.outputs import write_output
-from port.store.protected_paths import spare_workspaces
+from port.store.protected_paths import protect_workspaces
 from port.workspace.argument_checks import checked
 from port.workspace.build_receipts import last_receipt
 from port.workspace.port_toml import Workspace
@@ -117,8 +117,8 @@ def create_package(
         allow_game_bytes: Write it although it holds some, for private use.
         force: Replace a file at `out` that portkernel did not write.
     """
-    spare_workspaces(Path(out), workspace.root)
-    workspace = noting(workspace, [])
+    protect_workspaces(Path(out), workspace.root)
+    workspace = recording_loads(workspace, [])
     build, file = find_config(workspace, config)
     steps = tuple(steps)
     planned = make_plan(assembled(workspace, load_inputs(workspace, build, file)), steps)
@@ -147,7 +147,7 @@ def create_package(
         )
         findings, coverage = tuple(said), attrs.evolve(coverage, not_examined=tuple(gaps))
     result = conclude(record, findings, attrs.evolve(coverage, scope=scope), planned.meta.inputs)
-    return vouched(result, CONTROLS)
+    return with_receipts(result, CONTROLS)
 
 
 def _package(

@@ -14,9 +14,9 @@ from port.build.package.writes import replay
 from port.core.errors import FormatError, PortError, RomError
 from port.core.result import Coverage, Result, conclude
 from port.core.words import some
-from port.ops.support.declare import vouched
+from port.ops.support.declare import with_receipts
 from port.plan.growth import grown
-from port.store.protected_paths import spare_workspaces
+from port.store.protected_paths import protect_workspaces
 from port.workspace.argument_checks import checked
 from port.workspace.build_receipts import BuiltFile, Companion
 from port.workspace.names import is_id
@@ -48,7 +48,7 @@ def apply_package(
         force: Replace a file at `out` that portkernel did not write.
     """
     source, out = Path(package), Path(out)
-    spare_workspaces(out)
+    protect_workspaces(out)
     described = read_package(source)
     if not is_id(described.build) or described.host not in described.sets:
         raise FormatError(f"{source.name} names no build or no host", "Get it again.")
@@ -83,7 +83,7 @@ def apply_package(
     )
     coverage = Coverage(f"rebuilding {name}, to the hash that {source.name} states", (), made.gaps)
     hashes = {name: image.sha256 for name, image in games.items()}
-    return vouched(conclude(record, made.findings, coverage, hashes), ("build",))
+    return with_receipts(conclude(record, made.findings, coverage, hashes), ("build",))
 
 
 def _find(package: Package, paths: Sequence[Path]) -> dict[str, Rom]:

@@ -1,1 +1,1 @@
-"""Reading contracts, run receipts and reviews, and judging what they close."""
+"""Read contracts, run receipts and reviews, and judge which lanes they close."""

@@ -1,4 +1,4 @@
-"""A port's candidate: the set that lies on disk now, whatever a receipt says was built."""
+"""Find and hash a port's candidate: the built set as it is on disk now."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -37,7 +37,7 @@ def find_candidate(
 def build_findings(
     workspace: Workspace, files: Files, port: str, candidate: Candidate
 ) -> Iterator[Finding]:
-    """A failed rebuild leaves the last set in place, which must not pass for today's sources."""
+    """Block a candidate that was replaced, or is older than its sources."""
     if candidate.sha256 is None or (receipt := _origin(workspace, files, port)[1]) is None:
         return
     remedy = f"{receipt.rebuild} Lanes stay closed if the set is the same."
@@ -53,7 +53,7 @@ def build_findings(
 
 
 def _origin(workspace: Workspace, files: Files, port: str) -> tuple[str, BuildReceipt | None]:
-    """Where it lies, and the build that the workspace expects it from."""
+    """The candidate's path, and the receipt of the build that should have written it."""
     named = read_contract(files, port).candidate if files.exists(contract_path(port)) else None
     origin = origin_of(workspace, files, port, named)
     receipt = read_build_receipt(files, origin.build) if origin.build else None
@@ -65,6 +65,6 @@ def _origin(workspace: Workspace, files: Files, port: str) -> tuple[str, BuildRe
         raise FileError(f"{build} has not been built", f"Run `portkernel build {build}`.")
     remedy = f'Name its build in {contract_path(port)}, as in candidate = "BUILD".'
     if origin.rivals:
-        raise FileError(f"{some(origin.rivals)} all carry {port}", remedy)
+        raise FileError(f"{some(origin.rivals)} all have the fighter of {port}", remedy)
     remedy += " For a set that was made elsewhere, give its path."
-    raise FileError(f"no build has the id {port}, or carries it", remedy)
+    raise FileError(f"no build has the id {port}, or has its fighter", remedy)

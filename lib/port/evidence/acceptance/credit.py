@@ -1,4 +1,4 @@
-"""Whether a run can close a lane. The class that its receipt claims is necessary, never enough."""
+"""Check whether a run can close a lane, by its receipt and its retained files."""
 
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -30,7 +30,7 @@ _EMPTY = hashlib.sha256().hexdigest()
 
 
 @attrs.frozen
-class Subject:
+class AcceptanceTarget:
     """What is being accepted."""
 
     port: str
@@ -39,59 +39,61 @@ class Subject:
 
 
 @attrs.frozen
-class Refusal:
+class NoCredit:
     code: str
     why: str  # completes "the run ..."
 
 
-class Examiner:
-    """For one reading: a run's files are looked at once, however many lanes it was made for."""
+class CreditChecker:
+    """Checks each run's files once, however many lanes it was made for."""
 
-    def __init__(self, files: Files, subject: Subject) -> None:
+    def __init__(self, files: Files, subject: AcceptanceTarget) -> None:
         self.subject = subject
         self._files = files
-        self._on_disk: dict[str, Refusal | None] = {}
+        self._on_disk: dict[str, NoCredit | None] = {}
 
-    def refusal(self, receipt: RunReceipt, lane: Lane) -> Refusal | None:
+    def refusal(self, receipt: RunReceipt, lane: Lane) -> NoCredit | None:
         """The first reason why it earns no credit. Files come last, so old runs cost little."""
-        if refused := next(_on_paper(receipt, self.subject, lane), None):
+        if refused := next(_receipt_faults(receipt, self.subject, lane), None):
             return refused
         if receipt.id not in self._on_disk:
             self._on_disk[receipt.id] = next(_on_disk(self._files, receipt), None)
         return self._on_disk[receipt.id]
 
 
-def _on_paper(receipt: RunReceipt, subject: Subject, lane: Lane) -> Iterator[Refusal]:
+def _receipt_faults(
+    receipt: RunReceipt, subject: AcceptanceTarget, lane: Lane
+) -> Iterator[NoCredit]:
     claimed = receipt.evidence_class
     if receipt.crash and receipt.candidate_sha256 == subject.candidate_sha256:
-        yield Refusal("game_crashed", "ended with the game crashed or frozen")
+        yield NoCredit("game_crashed", "ended with the game crashed or frozen")
     if claimed not in CLOSING:
-        yield Refusal("not_evidence", f"is of the class {claimed[:80]}, which closes nothing")
+        yield NoCredit("not_evidence", f"is of the class {claimed[:80]}, which closes nothing")
     if receipt.port != subject.port:
-        yield Refusal("other_port", f"was made for {receipt.port or 'no port'}")
+        yield NoCredit("other_port", f"was made for {receipt.port or 'no port'}")
     if lane.id not in receipt.lanes:
-        yield Refusal("other_lane", f"was not requested for {lane.id}")
+        yield NoCredit("other_lane", f"was not requested for {lane.id}")
     if subject.candidate_sha256 is None:
-        yield Refusal("candidate_unknown", "cannot be compared with a candidate that has no hash")
+        yield NoCredit("candidate_unknown", "cannot be compared with a candidate that has no hash")
     if receipt.candidate_sha256 != subject.candidate_sha256:
-        yield Refusal(
+        yield NoCredit(
             "other_candidate", f"is of another candidate, {receipt.candidate_sha256[:12]}"
         )
     if receipt.contract_sha256 != subject.contract_sha256:
-        yield Refusal("other_contract", "was made under another version of the contract")
+        yield NoCredit("other_contract", "was made under another version of the contract")
     if claimed not in lane.evidence:
-        yield Refusal("class_not_allowed", f"is {claimed}; the lane needs {some(lane.evidence)}")
+        yield NoCredit("class_not_allowed", f"is {claimed}; the lane needs {some(lane.evidence)}")
     for why in _irregularities(receipt):
-        yield Refusal("irregular_run", why)
+        yield NoCredit("irregular_run", why)
     if receipt.exit_status != 0:
-        yield Refusal("run_failed", f"did not end cleanly (exit status {receipt.exit_status})")
+        yield NoCredit("run_failed", f"did not end cleanly (exit status {receipt.exit_status})")
     roles = {pin.role for pin in receipt.artifacts if pin.sha256 != _EMPTY}
     if lacking := [role for role in ("input", *lane.artifacts) if role not in roles]:
-        yield Refusal("artifact_missing", f"retained no {some(lacking)}")
+        yield NoCredit("artifact_missing", f"retained no {some(lacking)}")
     if lane.about_sound and receipt.audio_peak == 0:
-        yield Refusal("silent_run", "is silent, and the lane is about sound")
+        yield NoCredit("silent_run", "is silent, and the lane is about sound")
     if lane.about_sound and not receipt.qsound_known:
-        yield Refusal("qsound_unknown", "had a stand-in QSound image, and the lane is about sound")
+        yield NoCredit("qsound_unknown", "had a stand-in QSound image, and the lane is about sound")
 
 
 def _irregularities(receipt: RunReceipt) -> Iterator[str]:
@@ -121,36 +123,36 @@ def _options(words: Sequence[str]) -> list[tuple[str, str | None]]:
     return [(word.lstrip("-"), following) for word, following in pairs if word.startswith("-")]
 
 
-def _on_disk(files: Files, receipt: RunReceipt) -> Iterator[Refusal]:
+def _on_disk(files: Files, receipt: RunReceipt) -> Iterator[NoCredit]:
     yield from _unauthorised(files, receipt)
     folder = f"{run_folder(receipt.id)}/"
     if stray := [pin.path for pin in receipt.artifacts if not pin.path.startswith(folder)]:
-        yield Refusal("artifact_foreign", f"claims {stray[0][:200]}, which is not in {folder}")
+        yield NoCredit("artifact_foreign", f"claims {stray[0][:200]}, which is not in {folder}")
     yield from _changed(files, receipt.artifacts)
 
 
-def _unauthorised(files: Files, receipt: RunReceipt) -> Iterator[Refusal]:
+def _unauthorised(files: Files, receipt: RunReceipt) -> Iterator[NoCredit]:
     request, authorisation = receipt.request, receipt.authorisation
     if request is None or authorisation is None or request.path == authorisation.path:
-        yield Refusal("not_authorised", "has no request with a separate authorisation")
+        yield NoCredit("not_authorised", "has no request with a separate authorisation")
         return
     yield from _changed(files, (request, authorisation))
     try:
         asked, allowed = (files.parsed(pin.path, _fields) for pin in (request, authorisation))
     except PortError as error:
-        yield Refusal("not_authorised", f"has an unreadable request: {error.cause[:300]}")
+        yield NoCredit("not_authorised", f"has an unreadable request: {error.cause[:300]}")
         return
     if other := [key for key in REQUESTED if asked.get(key) != plain(getattr(receipt, key))]:
-        yield Refusal("not_authorised", f"differs from its request in {', '.join(other)}")
+        yield NoCredit("not_authorised", f"differs from its request in {', '.join(other)}")
     if allowed.get("request_sha256") != request.sha256:
-        yield Refusal("not_authorised", "carries the authorisation of another request")
+        yield NoCredit("not_authorised", "carries the authorisation of another request")
 
 
 def _fields(file: Snapshot) -> Mapping[str, object]:
     return data if isinstance(data := file.json(), dict) else {}
 
 
-def _changed(files: Files, pins: Sequence[Pin]) -> Iterator[Refusal]:
+def _changed(files: Files, pins: Sequence[Pin]) -> Iterator[NoCredit]:
     for pin in pins:
         if (state := pin_state(files, pin)) != "intact":
             how: str = state
@@ -158,4 +160,4 @@ def _changed(files: Files, pins: Sequence[Pin]) -> Iterator[Refusal]:
                 path_inside(files.root, pin.path)
             except PortError:
                 how = "behind a link, or outside the workspace"
-            yield Refusal(f"artifact_{state}", f"pins {pin.path[:200]}, which is {how}")
+            yield NoCredit(f"artifact_{state}", f"pins {pin.path[:200]}, which is {how}")

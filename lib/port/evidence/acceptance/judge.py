@@ -1,4 +1,4 @@
-"""Two verdicts on a port: are its records well formed, and has every lane been seen working?"""
+"""Judge a port: whether its records are well formed, and every lane was seen working."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -10,7 +10,7 @@ from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
 from port.core.words import counted, some
 from port.evidence.acceptance import read
 from port.evidence.acceptance.candidate import build_findings, find_candidate
-from port.evidence.acceptance.credit import Examiner, Subject
+from port.evidence.acceptance.credit import AcceptanceTarget, CreditChecker
 from port.evidence.acceptance.lanes import Runs, lane_line, rejects, standing_reviews, weigh
 from port.evidence.acceptance.model import (
     RUN_RECEIPTS,
@@ -19,8 +19,8 @@ from port.evidence.acceptance.model import (
     EvidenceLine,
     LaneLine,
     Review,
-    Run,
     RunReceipt,
+    SealedRun,
     contract_path,
     ledger_path,
     objections_folder,
@@ -28,7 +28,7 @@ from port.evidence.acceptance.model import (
 from port.workspace.files import Files
 from port.workspace.names import spelled
 from port.workspace.port_toml import Workspace
-from port.workspace.sealed import RESTORE, Entry, Journal
+from port.workspace.sealed import RESTORE, Journal, JournalEntry
 
 BEYOND = Gap("whatever the contract does not list", "no lane asks for it", needed=False)
 PUT_BACK = (
@@ -60,10 +60,10 @@ def judge(
         findings.append(Finding("candidate_unknown", "blocker", place, message, remedy))
     findings += build_findings(workspace, files, port, candidate)
     if contract and contract_sha256 and sound:
-        subject = Subject(port, candidate.sha256, contract_sha256)
+        subject = AcceptanceTarget(port, candidate.sha256, contract_sha256)
         reviews, runs = standing_reviews(ledger.entries), read.read_runs(files)
         lanes, evidence = _lanes(files, subject, contract, runs, reviews)
-        findings += (*_dropped(contract, subject, reviews), *_doubts(subject, runs, lanes))
+        findings += (*_dropped(contract, subject, reviews), *_run_findings(subject, runs, lanes))
     elif contract:  # what was lost may be a rejection
         lanes = [LaneLine(n.id, "open", n.expect, "the ledger is damaged") for n in contract.lanes]
     lost = {(line.lane, line.run) for line in evidence if _has_lost_a_file(line)}
@@ -71,7 +71,11 @@ def judge(
         finding = _blocker(port, lane)
         if lane.state == "open" and (lane.id, lane.run) in lost:
             finding = attrs.evolve(finding, next=PUT_BACK)
-        findings.append(finding if sound else attrs.evolve(finding, next="Mend the records first."))
+        findings.append(
+            finding
+            if sound
+            else attrs.evolve(finding, next="Fix the contract and the ledger first.")
+        )
     blocked = any(finding.severity == "blocker" for finding in findings)
     record = Acceptance(
         port,
@@ -116,26 +120,30 @@ def _structure(files: Files, port: str) -> tuple[Contract | None, Journal[Review
         message = f"A rejection or withdrawal was removed from the ledger: {some(lost)}."
         findings.append(Finding("ledger_damaged", "blocker", path, message, RESTORE))
     for line, fault in ledger.faults:
-        message = f"This line of the ledger cannot count: {fault}."
+        message = f"This line of the ledger is invalid: {fault}."
         place = f"{path}:{line}"
         findings.append(Finding("ledger_damaged", "blocker", place, message, ledger.remedy))
     return contract, ledger, findings
 
 
 def _lanes(
-    files: Files, subject: Subject, contract: Contract, runs: Runs, reviews: Sequence[Entry[Review]]
+    files: Files,
+    subject: AcceptanceTarget,
+    contract: Contract,
+    runs: Runs,
+    reviews: Sequence[JournalEntry[Review]],
 ) -> tuple[list[LaneLine], list[EvidenceLine]]:
     named: dict[str, set[str]] = defaultdict(set)
     for name, run in runs.items():
-        if isinstance(run, Run) and run.receipt.port == subject.port:
+        if isinstance(run, SealedRun) and run.receipt.port == subject.port:
             for lane_id in run.receipt.lanes:
                 named[lane_id].add(name)
 
     def age(name: str) -> tuple[str, str]:
         run = runs.get(name)
-        return run.receipt.started if isinstance(run, Run) else "", name
+        return run.receipt.started if isinstance(run, SealedRun) else "", name
 
-    lanes, evidence, examiner = [], [], Examiner(files, subject)
+    lanes, evidence, examiner = [], [], CreditChecker(files, subject)
     for lane in contract.lanes:
         own = [entry for entry in reviews if entry.record.lane == lane.id]
         names = sorted(named[lane.id] | {entry.record.run for entry in own}, key=age)
@@ -147,7 +155,7 @@ def _lanes(
 
 
 def _dropped(
-    contract: Contract, subject: Subject, reviews: Sequence[Entry[Review]]
+    contract: Contract, subject: AcceptanceTarget, reviews: Sequence[JournalEntry[Review]]
 ) -> Iterator[Finding]:
     listed = {lane.id for lane in contract.lanes}
     for entry in reviews:
@@ -157,19 +165,21 @@ def _dropped(
                 "blocker",
                 review.lane,
                 f"The contract no longer lists this lane, which {review.reviewer} rejected on "
-                f"this very candidate: {review.saw}",
+                f"this same candidate: {review.saw}",
                 f"Put it back, or `portkernel acceptance withdraw {subject.port} {entry.id}`.",
             )
 
 
-def _doubts(subject: Subject, runs: Runs, lanes: Sequence[LaneLine]) -> Iterator[Finding]:
+def _run_findings(
+    subject: AcceptanceTarget, runs: Runs, lanes: Sequence[LaneLine]
+) -> Iterator[Finding]:
     if bad := [name for name, run in runs.items() if isinstance(run, PortError)]:
-        message = f"{counted(len(bad), 'receipt')} cannot count ({some(bad)}): {runs[bad[0]]}"
+        message = f"{counted(len(bad), 'receipt')} cannot be read ({some(bad)}): {runs[bad[0]]}"
         later = (run.remedy for run in runs.values() if isinstance(run, LaterFormatError))
         remedy = next(later, RESTORE)
         yield Finding("receipt_unreadable", "warning", RUN_RECEIPTS, message[:600], remedy)
     closing = {lane.run for lane in lanes if lane.state == "closed"}
-    for one in (run.receipt for run in runs.values() if isinstance(run, Run)):
+    for one in (run.receipt for run in runs.values() if isinstance(run, SealedRun)):
         ours = (one.port, one.candidate_sha256) == (subject.port, subject.candidate_sha256)
         if ours and one.exit_status != 0:
             message = "A run of this candidate did not end cleanly."
@@ -180,11 +190,11 @@ def _doubts(subject: Subject, runs: Runs, lanes: Sequence[LaneLine]) -> Iterator
             remedy = f"{one.crash.path[:200]} names the cause. Fix it and build again."
             yield Finding("game_crashed", "blocker", one.id, message, remedy)
         if one.id in closing:
-            yield from _lacks(one)
+            yield from _weak_run_findings(one)
 
 
-def _lacks(run: RunReceipt) -> Iterator[Finding]:
-    """Of a run that closes lanes, none of which is about sound."""
+def _weak_run_findings(run: RunReceipt) -> Iterator[Finding]:
+    """Warn of a run that closes lanes with no sound or no input."""
     if run.qsound_known is False:
         message = "It closes lanes, but its QSound image is not the one that MAME lists."
         remedy = "What was heard may not be what a board plays. Judge sound on another run."
@@ -198,7 +208,7 @@ def _lacks(run: RunReceipt) -> Iterator[Finding]:
 
 
 def _has_lost_a_file(line: EvidenceLine) -> bool:
-    """It was reviewed, and so was once whole."""
+    """Whether a run that was reviewed, and so was once whole, now lacks a file."""
     lost = ("artifact_missing", "artifact_altered", "receipt_unreadable")
     return line.review is not None and line.code in lost
 

@@ -1,4 +1,4 @@
-"""What an acceptance ledger is made of, and where it lies. No record here stores a lane's state."""
+"""The records of acceptance (contracts, runs, reviews and verdicts), and their paths."""
 
 import re
 from typing import Literal, get_args
@@ -32,7 +32,7 @@ def ledger_path(port: str) -> str:
 
 
 def objections_folder(port: str) -> str:
-    """Names each rejection and withdrawal again. Nothing in a ledger shows that its end is gone."""
+    """Holds a copy of each rejection's and withdrawal's id, to detect a cut ledger."""
     return f"receipts/objections/{port}"
 
 
@@ -138,7 +138,7 @@ class RunReceipt:
 
 
 @attrs.frozen
-class Run:
+class SealedRun:
     receipt: RunReceipt
     seal: str  # what a review pins
 

@@ -1,4 +1,4 @@
-"""Which build is a port's. Every verdict takes it from here, so that none can judge another."""
+"""Decide which build and path a port's candidate comes from, for every verdict."""
 
 import os
 from collections.abc import Mapping
@@ -16,14 +16,14 @@ from port.workspace.port_toml import Workspace
 
 
 @attrs.frozen
-class Origin:
+class CandidateOrigin:
     path: str | None  # of a candidate that the contract names as a set or a path
     build: str | None  # it has a config, or else a receipt whose config is gone
     rivals: tuple[str, ...] = ()  # if several builds could be the port's, and so none is
 
 
-def origin_of(workspace: Workspace, files: Files, port: str, named: str | None) -> Origin:
-    """`named` is the contract's candidate. Naming a path or a copy does not shake a build off."""
+def origin_of(workspace: Workspace, files: Files, port: str, named: str | None) -> CandidateOrigin:
+    """`named` is the contract's candidate. Even a path is checked against the port's build."""
     configs = list(filter(is_id, files.stems(BUILDS, ".toml")))
     try:
         receipts = readable_receipts(files)
@@ -33,23 +33,27 @@ def origin_of(workspace: Workspace, files: Files, port: str, named: str | None) 
     if named and (entry := workspace.sets.get(workspace.set_id(named))):
         path = entry.path
     elif named and (build := spelled(named, configs or receipts, "build")) in {*configs, *receipts}:
-        return Origin(None, build)
+        return CandidateOrigin(None, build)
     elif named:
         path = named
     writers = [name for name, one in receipts.items() if _is_same(workspace, one.out, path)]
     for builds in (configs, list(receipts)):
         own = [name for name in builds if name == port]
-        carriers = [n for n in builds if _carries(workspace, files, n, receipts.get(n), port)]
+        carriers = [n for n in builds if _has_port(workspace, files, n, receipts.get(n), port)]
         for group in (own, carriers, builds):
             if found := [name for name in group if name in writers]:
                 return _one_of(path, found)
         if found := own or carriers:
             return _one_of(path, found)
-    return Origin(path, None)
+    return CandidateOrigin(path, None)
 
 
-def _one_of(path: str | None, builds: list[str]) -> Origin:
-    return Origin(path, None, tuple(builds)) if builds[1:] else Origin(path, builds[0])
+def _one_of(path: str | None, builds: list[str]) -> CandidateOrigin:
+    return (
+        CandidateOrigin(path, None, tuple(builds))
+        if builds[1:]
+        else CandidateOrigin(path, builds[0])
+    )
 
 
 def _is_same(workspace: Workspace, out: str, path: str | None) -> bool:
@@ -62,10 +66,10 @@ def _is_same(workspace: Workspace, out: str, path: str | None) -> bool:
     return one == other
 
 
-def _carries(
+def _has_port(
     workspace: Workspace, files: Files, build: str, receipt: BuildReceipt | None, port: str
 ) -> bool:
-    """By what its config says, however faulty; or else by what it was last built with."""
+    """Whether the build has the port's fighter, by its config or else its last receipt."""
     try:
         config = files.parsed(f"{BUILDS}/{build}.toml", Snapshot.toml)
     except PortError:

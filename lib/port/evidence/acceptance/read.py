@@ -1,4 +1,4 @@
-"""Reading one contract, run receipt or ledger. Each raises a PortError that names its fault."""
+"""Read one contract, run receipt or review ledger, or raise an error that names its fault."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -10,7 +10,7 @@ from port.core.errors import ArgumentError, FileError, FormatError, PortError
 from port.core.read import Snapshot
 from port.core.words import some
 from port.evidence.acceptance import model
-from port.evidence.acceptance.model import Contract, Pin, Review, Run, RunReceipt
+from port.evidence.acceptance.model import Contract, Pin, Review, RunReceipt, SealedRun
 from port.workspace.files import Files
 from port.workspace.names import BUILDS, ID_RULE, check_id, is_id, spelled
 from port.workspace.port_toml import Workspace
@@ -70,16 +70,16 @@ def _contract_faults(contract: Contract) -> Iterator[str]:
             yield f"lanes[{number}].evidence: allows no class, so it could never close"
 
 
-def read_run(files: Files, run: str) -> Run:
+def read_run(files: Files, run: str) -> SealedRun:
     path = model.receipt_path(check_id(run))
     if not files.exists(path):
         raise FileError(f"the run {run} has no receipt", f"Look in {model.RUN_RECEIPTS}/.")
     return files.parsed(path, _parse_run)
 
 
-def read_runs(files: Files) -> dict[str, Run | PortError]:
+def read_runs(files: Files) -> dict[str, SealedRun | PortError]:
     """Every receipt by its id, or what is wrong with it."""
-    found: dict[str, Run | PortError] = {}
+    found: dict[str, SealedRun | PortError] = {}
     for name in files.stems(model.RUN_RECEIPTS, ".json"):
         try:
             found[name] = read_run(files, name)
@@ -88,13 +88,13 @@ def read_runs(files: Files) -> dict[str, Run | PortError]:
     return found
 
 
-def _parse_run(file: Snapshot) -> Run:
+def _parse_run(file: Snapshot) -> SealedRun:
     receipt, seal = parse_sealed(file, model.RUN_FORMAT, RunReceipt, file.name)
     if receipt.id != PurePosixPath(file.name).stem:
         raise FormatError(
             f"{file.name} is the receipt of {receipt.id[:80]}, renamed", "Give it its name back."
         )
-    return Run(receipt, seal)
+    return SealedRun(receipt, seal)
 
 
 def read_ledger(files: Files, port: str) -> Journal[Review]:

@@ -1,1 +1,1 @@
-"""Reading the facts registry."""
+"""Read the facts registry."""

@@ -1,4 +1,4 @@
-"""The lines of the facts registry, and how they read today."""
+"""The records of the facts registry: facts, probes and rechecks."""
 
 from typing import Literal
 
@@ -15,7 +15,7 @@ Tier = Literal["measured", "observed", "declared", "inferred"]
 
 
 @attrs.frozen
-class Probe:
+class FactProbe:
     """How a fact was measured, and what that gave."""
 
     command: str  # `bytes`, or an operation that takes one ROM
@@ -25,7 +25,7 @@ class Probe:
 
 
 @attrs.frozen
-class Fact:
+class RecordedFact:
     kind: Literal["fact"]
     statement: str
     game: str
@@ -34,7 +34,7 @@ class Fact:
     tier: Tier
     recorded: str  # UTC
     set: str | None = None  # the workspace's id for the ROM, at the time
-    probe: Probe | None = None
+    probe: FactProbe | None = None
     supersedes: tuple[str, ...] = ()
     terms: str | None = None  # `terms_sha256` when it was measured
 

@@ -1,4 +1,4 @@
-"""What is already known, and how far it can be trusted."""
+"""List the recorded facts, each with its state."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -7,9 +7,9 @@ from typing import get_args
 from port.analysis.rom import Rom
 from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
 from port.core.words import counted, some
-from port.evidence.facts.model import REGISTRY, Fact, FactLine, Facts, State, Tier
+from port.evidence.facts.model import REGISTRY, FactLine, Facts, RecordedFact, State, Tier
 from port.evidence.facts.read import Registry, facts_of, in_words, read_registry, successors
-from port.evidence.facts.standing import Sets, Standing, rechecks_of, standing
+from port.evidence.facts.standing import FactStanding, SetLoader, rechecks_of, standing
 from port.workspace.files import Files
 from port.workspace.port_toml import Workspace
 
@@ -28,8 +28,8 @@ def game_of(rom: Rom, name: str) -> str:
     return known or name
 
 
-def is_about(workspace: Workspace, name: str, rom: Rom) -> Callable[[Fact], bool]:
-    """Tells the facts of this set, of its game and of its bases, whatever their hash."""
+def is_about(workspace: Workspace, name: str, rom: Rom) -> Callable[[RecordedFact], bool]:
+    """A test for the facts of this set, of its game and of its bases, whatever their hash."""
     game, family = game_of(rom, name), workspace.lineage(name)
     return lambda f: f.game == game or f.set in family or f.rom_sha256 == rom.image.sha256
 
@@ -46,7 +46,7 @@ def list_facts(
 ) -> Result[Facts]:
     """Without `hashing` no ROM is opened, and no fact reads as current."""
     registry = read_registry(files or workspace.files())
-    facts, rechecks, sets = facts_of(registry), rechecks_of(registry), Sets(workspace, hashing)
+    facts, rechecks, sets = facts_of(registry), rechecks_of(registry), SetLoader(workspace, hashing)
     newer = successors(facts)
     chosen = {name: fact for name, fact in facts.items() if _matches(name, fact, game, text)}
     if rom is not None:
@@ -57,11 +57,11 @@ def list_facts(
     lines = []
     for name, fact in reversed(chosen.items()):
         if name in newer:
-            found = Standing("superseded", fact.set, f"by {some(newer[name])}")
+            found = FactStanding("superseded", fact.set, f"by {some(newer[name])}")
         else:
             found = standing(fact, rechecks.get(name, {}), sets, rom)
         if registry.faults and found.state == "current":
-            found = Standing("unchecked", found.set, "a damaged line may supersede it")
+            found = FactStanding("unchecked", found.set, "a damaged line may supersede it")
         lines.append(_line(name, fact, found))
     lines.sort(key=lambda f: (get_args(State).index(f.state), get_args(Tier).index(f.tier)))
     count = Counter(line.state for line in lines)
@@ -78,13 +78,13 @@ def list_facts(
     return conclude(record, findings, Coverage(scope, not_examined=gaps), inputs)
 
 
-def _matches(name: str, fact: Fact, game: str | None, text: str | None) -> bool:
+def _matches(name: str, fact: RecordedFact, game: str | None, text: str | None) -> bool:
     said = " ".join((name, fact.statement, fact.source, in_words(fact.probe) if fact.probe else ""))
     mentions = all(word in said.casefold() for word in (text or "").casefold().split())
     return mentions and (game is None or game.casefold() == fact.game.casefold())
 
 
-def _line(name: str, fact: Fact, found: Standing) -> FactLine:
+def _line(name: str, fact: RecordedFact, found: FactStanding) -> FactLine:
     return FactLine(
         name,
         found.state,
@@ -102,7 +102,7 @@ def _line(name: str, fact: Fact, found: Standing) -> FactLine:
 
 def _damage(registry: Registry) -> Iterator[Finding]:
     for line, fault in registry.faults:
-        message = f"This line of the registry cannot count: {fault}."
+        message = f"This line of the registry is invalid: {fault}."
         yield Finding("registry_damaged", "blocker", f"{REGISTRY}:{line}", message, registry.remedy)
 
 

@@ -1,4 +1,4 @@
-"""Reading the registry, and the one probe that needs nothing but a loaded ROM."""
+"""Parse the facts registry, and run a `bytes` probe."""
 
 import hashlib
 from collections.abc import Iterator, Mapping
@@ -9,12 +9,12 @@ from port.core.codec import structure
 from port.core.errors import ArgumentError
 from port.core.ranges import parse_range
 from port.core.read import Snapshot
-from port.evidence.facts.model import FACTS_FORMAT, REGISTRY, Fact, Probe, Recheck
+from port.evidence.facts.model import FACTS_FORMAT, REGISTRY, FactProbe, Recheck, RecordedFact
 from port.rom.image import View
 from port.workspace.files import Files
 from port.workspace.sealed import Journal, is_sha256, parse_journal
 
-Registry = Journal[Fact | Recheck]
+Registry = Journal[RecordedFact | Recheck]
 BYTES = "bytes"
 _SPELLED_OUT = 16  # more are hashed, so that a registry never holds a piece of a game
 
@@ -29,17 +29,17 @@ def parse_registry(file: Snapshot) -> Registry:
     return registry.checked(lambda record: faults(record, known))
 
 
-def _record(data: Any) -> Fact | Recheck:
+def _record(data: Any) -> RecordedFact | Recheck:
     if data.get("kind") == "recheck":
         return structure(data, Recheck, "it")
-    return structure(data, Fact, "it")
+    return structure(data, RecordedFact, "it")
 
 
-def facts_of(registry: Registry) -> dict[str, Fact]:
-    return {e.id: e.record for e in registry.entries if isinstance(e.record, Fact)}
+def facts_of(registry: Registry) -> dict[str, RecordedFact]:
+    return {e.id: e.record for e in registry.entries if isinstance(e.record, RecordedFact)}
 
 
-def successors(facts: Mapping[str, Fact]) -> dict[str, list[str]]:
+def successors(facts: Mapping[str, RecordedFact]) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
     for name, fact in facts.items():
         for old in fact.supersedes:
@@ -47,13 +47,13 @@ def successors(facts: Mapping[str, Fact]) -> dict[str, list[str]]:
     return found
 
 
-def faults(record: Fact | Recheck, known: Mapping[str, Fact]) -> Iterator[str]:
+def faults(record: RecordedFact | Recheck, known: Mapping[str, RecordedFact]) -> Iterator[str]:
     if not is_sha256(record.rom_sha256):
         yield "its ROM hash is not a SHA-256"
-    for name in record.supersedes if isinstance(record, Fact) else (record.fact,):
+    for name in record.supersedes if isinstance(record, RecordedFact) else (record.fact,):
         if name not in known:
             yield f"it names {name[:20]}, which is no fact here"
-    if isinstance(record, Fact):
+    if isinstance(record, RecordedFact):
         if not (record.statement.strip() and record.source.strip()):
             yield "a fact needs a statement and a source"
         if (record.tier == "measured") != (record.probe is not None):
@@ -70,6 +70,6 @@ def bytes_value(rom: Rom, arguments: tuple[str, ...]) -> str:
     return data.hex() if len(data) <= _SPELLED_OUT else f"sha256:{hashlib.sha256(data).hexdigest()}"
 
 
-def in_words(probe: Probe) -> str:
+def in_words(probe: FactProbe) -> str:
     words = (probe.command, *probe.arguments, *filter(None, [probe.field]))
     return f"{' '.join(words)} = {probe.value}"

@@ -1,4 +1,4 @@
-"""How a fact reads today, given the ROMs that the workspace has now."""
+"""Decide whether a fact is current, stale or contradicted, by the workspace's ROMs."""
 
 from collections.abc import Iterator
 
@@ -6,21 +6,21 @@ import attrs
 
 from port.analysis.rom import Rom
 from port.core.errors import PortError
-from port.evidence.facts.model import Fact, Recheck, State
+from port.evidence.facts.model import Recheck, RecordedFact, State
 from port.evidence.facts.read import BYTES, Registry, bytes_value
 from port.evidence.facts.terms import terms_sha256
 from port.workspace.port_toml import Workspace
 
 
 @attrs.frozen
-class Standing:
+class FactStanding:
     state: State
     set: str | None = None  # where it holds, or else where it was recorded
     why: str | None = None
 
 
-class Sets:
-    """Loads a set once, and only if its pin leaves a question open."""
+class SetLoader:
+    """Loads each set at most once, and only when its pinned hash does not give the answer."""
 
     def __init__(self, workspace: Workspace, hashing: bool) -> None:
         self.workspace, self._hashing = workspace, hashing
@@ -54,18 +54,22 @@ def rechecks_of(registry: Registry) -> dict[str, dict[str, Recheck]]:
     return found
 
 
-def standing(fact: Fact, rechecks: dict[str, Recheck], sets: Sets, only: str | None) -> Standing:
+def standing(
+    fact: RecordedFact, rechecks: dict[str, Recheck], sets: SetLoader, only: str | None
+) -> FactStanding:
     """In the set `only`, or else in whichever set of the workspace has the fact's ROM."""
     names = [only] if only else sets.maybe({fact.rom_sha256, *rechecks}, fact.set)
     found = [_in_set(fact, rechecks, name, sets) for name in names]
     order = ("contradicted", "current", "unchecked", "stale")
-    nowhere = Standing("stale", fact.set, f"no set here has its ROM, {fact.rom_sha256[:12]}")
+    nowhere = FactStanding("stale", fact.set, f"no set here has its ROM, {fact.rom_sha256[:12]}")
     return min(found, key=lambda one: order.index(one.state), default=nowhere)
 
 
-def _in_set(fact: Fact, rechecks: dict[str, Recheck], name: str, sets: Sets) -> Standing:
+def _in_set(
+    fact: RecordedFact, rechecks: dict[str, Recheck], name: str, sets: SetLoader
+) -> FactStanding:
     if isinstance(rom := sets.rom(name), PortError):
-        return Standing("unchecked", name, f"{name} was not loaded: {rom.cause[:300]}")
+        return FactStanding("unchecked", name, f"{name} was not loaded: {rom.cause[:300]}")
     sha256 = rom.image.sha256
     last, same_rom = rechecks.get(sha256), sha256 == fact.rom_sha256
     value = last.value if last else None
@@ -77,17 +81,17 @@ def _in_set(fact: Fact, rechecks: dict[str, Recheck], name: str, sets: Sets) -> 
     agrees = fact.probe is not None and value == fact.probe.value
     if value is not None and not agrees:
         where = "the same ROM" if same_rom else f"{name}, which is another ROM,"
-        return Standing("contradicted" if same_rom else "stale", name, f"{where} gives {value}")
+        return FactStanding("contradicted" if same_rom else "stale", name, f"{where} gives {value}")
     terms = terms_sha256(sets.workspace, name, rom, fact.probe)
     if fact.probe is None:
         if same_rom and fact.terms not in (None, terms):  # 0.1.0 recorded no terms for these
-            return Standing("stale", name, f"the graphics, sound or key of {name} have changed")
+            return FactStanding("stale", name, f"the graphics, sound or key of {name} have changed")
     elif (last or same_rom) and terms != (last or fact).terms:
         why = f"the hints, files or sets behind {name} have changed; `facts recheck` measures again"
-        return Standing("unchecked", name, why)
+        return FactStanding("unchecked", name, why)
     if last and agrees:
-        return Standing("current", name, f"rechecked on {sha256[:12]} at {last.recorded}")
+        return FactStanding("current", name, f"rechecked on {sha256[:12]} at {last.recorded}")
     if same_rom:
-        return Standing("current", name)
+        return FactStanding("current", name)
     hint = "; its bytes are the same there, so a recheck would carry it over" * agrees
-    return Standing("stale", name, f"{name} is another ROM, {sha256[:12]}{hint}")
+    return FactStanding("stale", name, f"{name} is another ROM, {sha256[:12]}{hint}")

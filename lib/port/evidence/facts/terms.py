@@ -1,16 +1,16 @@
-"""What a measurement rests on, beside the program that its fact names."""
+"""Hash the inputs of a fact's measurement other than the program: hints, files, other sets."""
 
 import re
 
 from port.analysis.rom import Rom
-from port.evidence.facts.model import Probe
+from port.evidence.facts.model import FactProbe
 from port.evidence.facts.read import BYTES
 from port.workspace.build_receipts import entry_sha256, file_crcs
 from port.workspace.port_toml import Workspace
 from port.workspace.sealed import seal_of
 
 
-def terms_sha256(workspace: Workspace, name: str, rom: Rom, probe: Probe | None) -> str | None:
+def terms_sha256(workspace: Workspace, name: str, rom: Rom, probe: FactProbe | None) -> str | None:
     """The set's entry, hint files and other files, and the entries of the sets that it names.
 
     Only the files for a fact that has no probe, and None if its probe runs at every reading.

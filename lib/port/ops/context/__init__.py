@@ -1,1 +1,1 @@
-"""What a workspace's records and notes say of its ports, in small pieces. Nothing here writes."""
+"""The context tools, which summarise a workspace's ports, records and notes."""

@@ -1,4 +1,4 @@
-"""Acceptance, once the lanes allow it, also needs all that leads to the candidate."""
+"""Judge a port's acceptance: its lanes first, then its pins, config and build."""
 
 from collections.abc import Mapping
 
@@ -11,7 +11,7 @@ from port.evidence.acceptance.model import Acceptance, Accepted, Overview, PortS
 from port.evidence.acceptance.read import port_ids
 from port.ops.context.state import state_of
 from port.ops.context.verdict import as_finding, gaps_of
-from port.ops.support.declare import vouched
+from port.ops.support.declare import with_receipts
 from port.workspace.port_toml import Workspace
 
 _VERDICTS: Mapping[Status, Accepted] = {
@@ -23,7 +23,7 @@ _LATER = Gap("the sets and the plan", "`portkernel status` checks them", needed=
 
 
 def accept(workspace: Workspace, port: str) -> Result[Acceptance]:
-    """While the records block it, no ROM is loaded and nothing is planned."""
+    """If the lanes already block it, no ROM is loaded and nothing is planned."""
     judged = judge(workspace, port, workspace.files())
     gaps = judged.coverage.not_examined
     if judged.status == "blocked":
@@ -34,7 +34,7 @@ def accept(workspace: Workspace, port: str) -> Result[Acceptance]:
     coverage = attrs.evolve(judged.coverage, not_examined=(*gaps_of([state]), *gaps))
     record = attrs.evolve(judged.result, acceptance=_VERDICTS[state.status])
     result = conclude(record, (*blockers, *state.doubts), coverage, judged.meta.inputs)
-    return vouched(result, ("acceptance", *("build",) * bool(state.makeup.build)))
+    return with_receipts(result, ("acceptance", *("build",) * bool(state.parts.build)))
 
 
 def overview(workspace: Workspace) -> Result[Overview]:

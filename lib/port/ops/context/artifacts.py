@@ -1,4 +1,4 @@
-"""Retained files and receipts, by id: what pins each, and whether it still has that hash."""
+"""List retained files and receipts by id, and check each against its pinned hash."""
 
 from collections.abc import Iterator, Mapping
 
@@ -11,7 +11,7 @@ from port.core.words import counted
 from port.evidence.acceptance import model
 from port.evidence.acceptance.candidate import find_candidate
 from port.evidence.acceptance.read import read_runs
-from port.ops.context.model import Artifact, ArtifactLine, Lookup, Pinning, PinState
+from port.ops.context.model import Artifact, ArtifactLine, ArtifactLookup, Pinning, PinState
 from port.ops.context.notes import is_note
 from port.ops.context.state import states_of
 from port.ops.context.text import clip, file_id
@@ -27,19 +27,19 @@ _MOST_PINS = 4  # shown; all are compared
 
 
 @attrs.frozen
-class Catalogue:
+class ArtifactCatalogue:
     lines: Mapping[str, ArtifactLine]  # by id
     pins: Mapping[str, list[Pinning]]  # by path
     broken: Mapping[str, str]  # receipts that cannot be read, by path, and why
 
 
-def catalogue_of(workspace: Workspace) -> Catalogue:
+def catalogue_of(workspace: Workspace) -> ArtifactCatalogue:
     memo = memo_of(workspace)
     return memo.once("artifacts", lambda: _catalogue(memo))
 
 
-def _catalogue(memo: Memo) -> Catalogue:
-    """What is pinned, and whatever else lies in a folder. The root itself holds settings."""
+def _catalogue(memo: Memo) -> ArtifactCatalogue:
+    """Every pinned file, and every other in a subfolder. Files in the root are settings."""
     pins: dict[str, list[Pinning]] = {}
     broken: dict[str, str] = {}
     for path, pin in _pinnings(memo, broken):
@@ -51,7 +51,7 @@ def _catalogue(memo: Memo) -> Catalogue:
         ArtifactLine(file_id(path), path, files[path].size if path in files else None, path in pins)
         for path in sorted({*pins, *loose})
     )
-    return Catalogue({line.id: line for line in lines}, pins, broken)
+    return ArtifactCatalogue({line.id: line for line in lines}, pins, broken)
 
 
 def _pinnings(memo: Memo, broken: dict[str, str]) -> Iterator[tuple[str, Pinning]]:
@@ -79,7 +79,7 @@ def _pinnings(memo: Memo, broken: dict[str, str]) -> Iterator[tuple[str, Pinning
         yield from ((c.path, Pinning(by, c.kind, c.sha256)) for c in built.companions)
 
 
-def lookup(workspace: Workspace, artifact: str | None, query: str | None) -> Result[Lookup]:
+def lookup(workspace: Workspace, artifact: str | None, query: str | None) -> Result[ArtifactLookup]:
     if artifact is not None and query is not None:
         raise ArgumentError("both an id and a query were given", "Give one of them.")
     catalogue = catalogue_of(workspace)
@@ -97,9 +97,9 @@ def lookup(workspace: Workspace, artifact: str | None, query: str | None) -> Res
     if len(found) != 1:
         gap = Gap("their hashes", "name one artifact to check it")
         coverage = Coverage(f"the names of {counted(len(found), 'artifact')}", (), (gap,))
-        return conclude(Lookup(None, Listing.of(found)), (), coverage, {})
+        return conclude(ArtifactLookup(None, Listing.of(found)), (), coverage, {})
     checked = examine(workspace, found[0])
-    record = Lookup(checked.result, Listing.of(found))
+    record = ArtifactLookup(checked.result, Listing.of(found))
     findings = (*checked.findings, *not_done(states_of(workspace)))
     return conclude(record, findings, checked.coverage, checked.meta.inputs)
 
@@ -135,7 +135,7 @@ def examine(workspace: Workspace, line: ArtifactLine) -> Result[Artifact]:
     if sha256 and (fault or wrong):
         state = "altered"
         fault = fault or f"It is {sha256[:12]}, and {wrong[0].by} pins {wrong[0].sha256[:12]}."
-    findings = list(_limits(workspace, pins[0], path)) if pins else []
+    findings = list(_evidence_warnings(workspace, pins[0], path)) if pins else []
     if fault:
         built = pins and not any(pin.evidence_class for pin in pins)
         remedy = "If the change is meant, build again." if built else RESTORE
@@ -147,8 +147,8 @@ def examine(workspace: Workspace, line: ArtifactLine) -> Result[Artifact]:
     return conclude(record, findings, coverage, {path: sha256} if sha256 else {})
 
 
-def _limits(workspace: Workspace, pin: Pinning, path: str) -> Iterator[Finding]:
-    """An old report that says PASS is the commonest way to be misled."""
+def _evidence_warnings(workspace: Workspace, pin: Pinning, path: str) -> Iterator[Finding]:
+    """Warn if the file is from a diagnostic run or an older candidate."""
     remedy = "evidence_matrix says what counts."
     if pin.evidence_class and pin.evidence_class not in model.CLOSING:
         message = f"It is from a run of the class {pin.evidence_class}, which closes nothing."

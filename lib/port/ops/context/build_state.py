@@ -1,4 +1,4 @@
-"""A port's build, held against the files and against a fresh plan of its config."""
+"""Check whether a port's build is current, against the files and a fresh plan."""
 
 from collections.abc import Iterator
 
@@ -9,9 +9,9 @@ from port.core.progress import stage
 from port.core.result import Finding, Gap
 from port.core.words import some
 from port.evidence.acceptance.model import contract_path
-from port.ops.context.config_match import departures
+from port.ops.context.config_match import config_mismatches
 from port.ops.context.model import BuildState, Effort
-from port.ops.context.port_parts import Makeup
+from port.ops.context.port_parts import PortParts
 from port.plan.check import PlanSummary, check_config
 from port.plan.config.build import BUILDS, BuildConfig
 from port.plan.load import load_inputs
@@ -21,16 +21,16 @@ from port.workspace.port_toml import Workspace, memo_of
 from port.workspace.sealed import RESTORE
 
 
-class Making:
+class BuildStateCheck:
     """`loadable` says whether every set of the port can be loaded."""
 
-    def __init__(self, workspace: Workspace, makeup: Makeup, loadable: bool) -> None:
-        self._workspace, self._files, self._makeup = workspace, workspace.files(), makeup
+    def __init__(self, workspace: Workspace, parts: PortParts, loadable: bool) -> None:
+        self._workspace, self._files, self._parts = workspace, workspace.files(), parts
         self.state: BuildState = "none"
         self.blockers: list[tuple[Effort, Finding]] = []
         self.of_the_plan: list[Finding] = []  # its blockers, and then its open reviews
         self.gaps: list[Gap] = []
-        if (build := makeup.build) is None:
+        if (build := parts.build) is None:
             self._without_build()
             return
         planned, receipt = self._plan(build, loadable), self._receipt(build)
@@ -43,13 +43,13 @@ class Making:
         self.blockers.append((effort, Finding(code, "blocker", place, message, remedy)))
 
     def _without_build(self) -> None:
-        makeup, port = self._makeup, self._makeup.port
+        parts, port = self._parts, self._parts.port
         declared = port in self._workspace.ports
-        if makeup.rivals:
-            message = f"{some(makeup.rivals)} could each be its build, and none is named."
+        if parts.rivals:
+            message = f"{some(parts.rivals)} could each be its build, and none is named."
             remedy = f'Put candidate = "BUILD" in {contract_path(port)}.'
             self._say("edit", "build_ambiguous", port, message, remedy)
-        elif makeup.contract and makeup.contract.candidate:
+        elif parts.contract and parts.contract.candidate:
             why = "no build of this workspace wrote it"
             why += f", so nothing shows that it has the fighter of [ports.{port}]" * declared
             self.gaps.append(Gap(f"how the candidate of {port} was made", why, needed=declared))
@@ -60,7 +60,7 @@ class Making:
             self._say("edit", "config_missing", path, "It has no build config.", remedy)
 
     def _plan(self, build: str, loadable: bool) -> PlanSummary | None:
-        workspace, config, path = self._workspace, self._makeup.config, f"{BUILDS}/{build}.toml"
+        workspace, config, path = self._workspace, self._parts.config, f"{BUILDS}/{build}.toml"
         if config is None:
             message = f"{build} was built, but its config is not there."
             remedy = (
@@ -86,7 +86,7 @@ class Making:
             return None
         self.of_the_plan += (one for one in planned.check.findings if one.severity == "blocker")
         if isinstance(config, BuildConfig):
-            found = departures(workspace, self._makeup.port, build, config)
+            found = config_mismatches(workspace, self._parts.port, build, config)
             self.blockers += (("edit", finding) for finding in found)
         return planned
 
@@ -125,8 +125,8 @@ class Making:
         return "stale" if changes or altered else "current"
 
     def _altered_sets(self, receipt: build_receipts.BuildReceipt) -> Iterator[Finding]:
-        """The pin covers the program alone, and the receipt every file."""
-        for name in filter(receipt.sets.__contains__, self._makeup.sets):
+        """Find sets whose files differ from the receipt's. A pin covers only the program."""
+        for name in filter(receipt.sets.__contains__, self._parts.sets):
             if changes := build_receipts.changed_files(
                 self._workspace.rom(name), receipt.sets[name]
             ):
@@ -135,7 +135,7 @@ class Making:
                 yield Finding("set_altered", "blocker", name, message, remedy)
 
     def _replanned(self, receipt: build_receipts.BuildReceipt, planned: PlanSummary) -> list[str]:
-        """What no pin foresaw, such as another plugin or another version of portkernel."""
+        """Find changes that no pin shows, such as another plugin or version of portkernel."""
         if receipt.steps or (receipt.objects and planned.sha256 is None):
             return self._unrepeatable(receipt)
         if planned.sha256 is None:
@@ -143,7 +143,7 @@ class Making:
         return ["planning its config gives other bytes"] * (planned.sha256 != receipt.plan_sha256)
 
     def _unrepeatable(self, receipt: build_receipts.BuildReceipt) -> list[str]:
-        """Only a build assembles source and runs steps, so all else that it used must be equal."""
+        """For a build with source or steps, which cannot be replanned: compare its inputs."""
         if receipt.kernel != build_receipts.kernel_sha256():
             return [f"portkernel has changed (it was {receipt.version})"]
         what = f"whether {receipt.build} would be built the same today"

@@ -1,4 +1,4 @@
-"""Does a port's build config do what the port's entry in port.toml says?"""
+"""Check that a port's build config agrees with its entry in port.toml."""
 
 from collections.abc import Iterator
 
@@ -10,7 +10,7 @@ from port.plan.config.fighter import FighterEntry
 from port.workspace.port_toml import Workspace
 
 
-def departures(
+def config_mismatches(
     workspace: Workspace, port: str, build: str, config: BuildConfig
 ) -> Iterator[Finding]:
     """It loads the sets, since a fighter may be named in one place and numbered in the other."""

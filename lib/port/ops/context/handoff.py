@@ -1,4 +1,4 @@
-"""What someone needs to take over one job on a workspace."""
+"""Make the packet that hands one role's job on a workspace to someone else."""
 
 from collections.abc import Iterator, Sequence
 
@@ -23,7 +23,7 @@ def packet(workspace: Workspace, role: str, port: str | None, topic: str | None)
     if role not in ROLES:
         raise ArgumentError(f"there is no role {role[:80]!r}", f"They are: {', '.join(ROLES)}.")
     states = states_of(workspace, port)
-    port = port and states[0].makeup.port
+    port = port and states[0].parts.port
     note = None if topic is None else note_named(workspace, topic)
     context = [note_hit(note, one.text) for one in note.text.passages[:3]] if note else []
     if role == "parity_analysis":
@@ -34,7 +34,7 @@ def packet(workspace: Workspace, role: str, port: str | None, topic: str | None)
         context += (*_notes(workspace, port, note, stale_first=True), *_closed(states))
     else:
         context += _notes(workspace, port, note, stale_first=False)
-    contract = states[0].makeup.contract if len(states) == 1 else None
+    contract = states[0].parts.contract if len(states) == 1 else None
     terms = (contract.mission, *contract.constraints) if contract else ()
     record = Packet(
         role=role,

@@ -1,4 +1,4 @@
-"""One field of a JSON artifact. What is too large for a reply comes in parts."""
+"""Read one field of a JSON artifact, in parts if it is too large for a reply."""
 
 import json
 from typing import Any
@@ -10,7 +10,7 @@ from port.core.pointer import follow
 from port.core.read import read_inside
 from port.core.result import Gap, Listing, Result, conclude
 from port.ops.context.artifacts import examine, line_named
-from port.ops.context.model import JsonField, JsonType, Part
+from port.ops.context.model import JsonField, JsonPart, JsonType
 from port.ops.context.state import states_of
 from port.ops.context.text import slices
 from port.ops.context.verdict import not_done
@@ -40,7 +40,7 @@ def read_field(workspace: Workspace, artifact: str, pointer: str) -> Result[Json
         raise FileError(f"{line.path} changed while it was being read", "Try again.")
     value = follow(file.json(), pointer)
     whole = _fits(value, _WHOLE_BYTES)
-    parts = Listing[Part].of(()) if whole else _parts(pointer, value)
+    parts = Listing[JsonPart].of(()) if whole else _parts(pointer, value)
     shown = _TYPES[type(value)], whole, value if whole else None
     record = JsonField(line.id, checked.result.state, pointer, *shown, parts)
     # An intact report of some other run may say PASS. This answer must not say it too.
@@ -51,17 +51,17 @@ def read_field(workspace: Workspace, artifact: str, pointer: str) -> Result[Json
     return conclude(record, findings, coverage, checked.meta.inputs)
 
 
-def _parts(pointer: str, value: Any) -> Listing[Part]:
+def _parts(pointer: str, value: Any) -> Listing[JsonPart]:
     if not isinstance(value, dict | list):  # a number may be that long too
         pieces = slices(str(value), _WHOLE_BYTES)
-        return Listing.of(Part(pointer, _TYPES[type(value)], True, piece) for piece in pieces)
+        return Listing.of(JsonPart(pointer, _TYPES[type(value)], True, piece) for piece in pieces)
     keys: list[Any] | range = list(value) if isinstance(value, dict) else range(len(value))
 
-    def part(index: int) -> Part:
+    def part(index: int) -> JsonPart:
         member = value[keys[index]]
         step = str(keys[index]).replace("~", "~0").replace("/", "~1")
         whole = _fits(member, _PART_BYTES)
-        return Part(f"{pointer}/{step}", _TYPES[type(member)], whole, member if whole else None)
+        return JsonPart(f"{pointer}/{step}", _TYPES[type(member)], whole, member if whole else None)
 
     return Listing(len(keys), part)
 

@@ -1,4 +1,4 @@
-"""What the context tools answer."""
+"""The records that the context tools return."""
 
 from collections.abc import Mapping
 from typing import Any, Literal
@@ -144,7 +144,7 @@ class Artifact:
 
 
 @attrs.frozen
-class Lookup:
+class ArtifactLookup:
     artifact: Artifact | None  # if one was named, or only one matches
     matches: Listing[ArtifactLine]
 
@@ -153,7 +153,7 @@ JsonType = Literal["object", "array", "string", "number", "boolean", "null"]
 
 
 @attrs.frozen
-class Part:
+class JsonPart:
     """A member of an object or array, or a slice of a long string."""
 
     pointer: str
@@ -170,7 +170,7 @@ class JsonField:
     type: JsonType
     whole: bool  # if not, `value` is null and `parts` has it in pieces
     value: Any
-    parts: Listing[Part]
+    parts: Listing[JsonPart]
 
 
 @attrs.frozen
@@ -218,7 +218,7 @@ class Hit:
 
 
 @attrs.frozen
-class Search:
+class SearchHits:
     by_kind: Mapping[str, int]
     hits: Listing[Hit]
 

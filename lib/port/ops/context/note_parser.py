@@ -1,4 +1,4 @@
-"""What a note says: its passages, its date, and whether it calls something finished."""
+"""Parse a note: its passages, its date, and any claim that something is finished."""
 
 import re
 from collections.abc import Iterator
@@ -28,7 +28,7 @@ _DENIED = re.compile(r"\b(?:not|never|until|once|when|if|before|unless)\b|n't", 
 
 
 @attrs.frozen
-class Text:
+class NoteText:
     """What a note says, which is kept until its file changes."""
 
     title: str
@@ -39,7 +39,7 @@ class Text:
     words: str  # its name and text in lower case, each word between spaces
 
 
-def parse_note(file: Snapshot) -> Text:
+def parse_note(file: Snapshot) -> NoteText:
     text = file.text().replace("\r\n", "\n")
     if "\0" in text:
         raise FormatError(f"{file.name} is not text")
@@ -48,7 +48,9 @@ def parse_note(file: Snapshot) -> Text:
     dates = _DATE.findall(" ".join((file.name, *text.split("\n", 5)[:5])))
     hashes = frozenset(re.findall(r"\b([0-9a-f]{8})[0-9a-f]*\b", text.lower()))
     words = spaced(f"{file.name} {text}")
-    return Text(clip(title, 100), passages, max(dates, default=None), _claim(text), hashes, words)
+    return NoteText(
+        clip(title, 100), passages, max(dates, default=None), _claim(text), hashes, words
+    )
 
 
 def spaced(text: str) -> str:
@@ -56,7 +58,7 @@ def spaced(text: str) -> str:
 
 
 def _claim(text: str) -> str | None:
-    """The first that its sentence does not deny or make conditional."""
+    """The first claim of being finished that its sentence does not deny or make conditional."""
     for sentence in re.split(r"[.!?;]\s|\n\s*\n|\n(?=\s*[-*#|])", text):
         plain = " ".join(sentence.replace("*", "").split())
         if (found := _FINISHED.search(plain)) and not _DENIED.search(plain[: found.start()]):

@@ -1,4 +1,4 @@
-"""The workspace's prose, and whether its records have overtaken it. No note is ever evidence."""
+"""Read the workspace's notes, and mark those that newer records contradict as stale."""
 
 import datetime
 import re
@@ -9,10 +9,10 @@ import attrs
 from port.core.errors import FormatError, PortError
 from port.core.progress import tracked
 from port.core.words import counted
-from port.evidence.acceptance.model import RUNS, Run
+from port.evidence.acceptance.model import RUNS, SealedRun
 from port.evidence.acceptance.read import read_runs
 from port.ops.context.model import Prose
-from port.ops.context.note_parser import Text, parse_note, spaced
+from port.ops.context.note_parser import NoteText, parse_note, spaced
 from port.ops.context.state import PortState, by_code, states_of
 from port.ops.context.text import file_id
 from port.workspace.port_toml import Workspace, memo_of
@@ -24,7 +24,7 @@ NOTE_BYTES = 1 << 20
 class Note:
     id: str
     path: str
-    text: Text
+    text: NoteText
     ports: tuple[str, ...]  # that it is about
     stale: str | None  # why
 
@@ -78,22 +78,22 @@ def _read_all(workspace: Workspace) -> tuple[dict[str, Note], list[str]]:
 
 
 class _History:
-    """What the records say of a port, to hold a note against."""
+    """A port's candidates and runs, to compare a note with."""
 
     def __init__(self, workspace: Workspace, state: PortState) -> None:
         self.state = state
-        self._names = [spaced(name) for name in state.makeup.names]
+        self._names = [spaced(name) for name in state.parts.names]
         runs = read_runs(workspace.files()).values()
-        own = [r.receipt for r in runs if isinstance(r, Run) and r.receipt.port == state.port]
+        own = [r.receipt for r in runs if isinstance(r, SealedRun) and r.receipt.port == state.port]
         self._present = (state.judged.result.candidate.sha256 or "")[:8]
         self._former = {run.candidate_sha256[:8] for run in own} - {self._present}
         self._last_run = max((run.started[:10] for run in own), default="")
 
-    def is_named(self, text: Text) -> bool:
+    def is_named(self, text: NoteText) -> bool:
         by_hash = text.hashes & {self._present, *self._former}
         return bool(by_hash) or any(name in text.words for name in self._names)
 
-    def overtakes(self, text: Text, modified: int) -> Iterator[str]:
+    def overtakes(self, text: NoteText, modified: int) -> Iterator[str]:
         port = self.state.port
         if text.claim and (total := sum(by_code(self.state.blockers).values())):
             yield f'it says "{text.claim}", but {port} has {counted(total, "blocker")} now'

@@ -1,4 +1,4 @@
-"""Is each pinned input there, and is it the one that was pinned?"""
+"""Check one pinned set or file against its hash."""
 
 import attrs
 

@@ -1,10 +1,10 @@
-"""What a port is made of: its build, its sets and its contract. No ROM is opened."""
+"""Find a port's build, sets and contract, without opening a ROM."""
 
 import attrs
 
 from port.core.errors import PortError
 from port.evidence.acceptance.model import Contract
-from port.evidence.acceptance.origin import Origin, origin_of
+from port.evidence.acceptance.origin import CandidateOrigin, origin_of
 from port.evidence.acceptance.read import check_port, port_ids, read_contract
 from port.plan.config.build import BUILDS, BuildConfig, parse_config
 from port.plan.load import read_config
@@ -13,7 +13,7 @@ from port.workspace.port_toml import Workspace, memo_of
 
 
 @attrs.frozen
-class Makeup:
+class PortParts:
     port: str
     contract: Contract | None  # if it has one that can be read
     build: str | None
@@ -31,11 +31,11 @@ def chosen_ports(workspace: Workspace, port: str | None) -> list[str]:
     return [check_port(workspace, files, port)]
 
 
-def makeup_of(workspace: Workspace, port: str) -> Makeup:
-    return memo_of(workspace).once(("makeup", port), lambda: _makeup(workspace, port))
+def parts_of(workspace: Workspace, port: str) -> PortParts:
+    return memo_of(workspace).once(("parts", port), lambda: _parts(workspace, port))
 
 
-def _makeup(workspace: Workspace, port: str) -> Makeup:
+def _parts(workspace: Workspace, port: str) -> PortParts:
     memo = memo_of(workspace)
     configs = memo.once("configs", lambda: _configs(workspace))
     try:
@@ -47,7 +47,7 @@ def _makeup(workspace: Workspace, port: str) -> Makeup:
     try:
         origin = origin_of(workspace, memo.files, port, named)
     except PortError:  # two ids differ only in case, which judging the port reports
-        origin = Origin(named, None)
+        origin = CandidateOrigin(named, None)
     build = origin.build
     config = configs.get(build or "")
     sets, fighters, host = [], [], None
@@ -60,7 +60,7 @@ def _makeup(workspace: Workspace, port: str) -> Makeup:
     sets += [named] if named and named in workspace.sets else []
     who = ", ".join(f"{_spelled(fighter)} of {donor}" for fighter, donor in fighters)
     what = f"{who} in {host}" if who else f"a hack of {host}" if host else f"the set {named}"
-    return Makeup(
+    return PortParts(
         port,
         contract,
         build,

@@ -1,4 +1,4 @@
-"""How the ports stand: all of them in a line each, or one in more detail."""
+"""Summarise the ports: a line for each, or one port's blockers, brief or lanes."""
 
 from collections import Counter
 
@@ -15,7 +15,7 @@ from port.ops.context.port_parts import chosen_ports
 from port.ops.context.state import PortState, by_code, smallest_first, state_of, states_of
 from port.ops.context.text import clip
 from port.ops.context.verdict import about_ports, port_line, shortened
-from port.ops.support.declare import vouched
+from port.ops.support.declare import with_receipts
 from port.workspace.names import spelled
 from port.workspace.port_toml import Workspace
 
@@ -39,14 +39,14 @@ def blockers(workspace: Workspace, port: str | None) -> Result[Blockers]:
 
 def brief(workspace: Workspace, port: str) -> Result[Brief]:
     state = state_of(workspace, *chosen_ports(workspace, port))
-    makeup, judged, port = state.makeup, state.judged.result, state.makeup.port
+    parts, judged, port = state.parts, state.judged.result, state.parts.port
     stale = (note.id for note in notes_of(workspace).values() if note.stale and port in note.ports)
     why = judged.candidate.why_unknown
     record = Brief(
         port=port,
-        what=clip(makeup.what, 200),
-        mission=clip(makeup.contract.mission, 300) if makeup.contract else "",
-        build=makeup.build,
+        what=clip(parts.what, 200),
+        mission=clip(parts.contract.mission, 300) if parts.contract else "",
+        build=parts.build,
         build_state=state.build,
         candidate=attrs.evolve(judged.candidate, why_unknown=why and clip(why, 200)),
         closed=judged.closed,
@@ -94,7 +94,7 @@ def matrix(workspace: Workspace, port: str, lane: str | None) -> Result[Matrix]:
         message = f"{counted(left, 'lane is', 'lanes are')} not closed."
         findings.append(Finding("lanes_open", "blocker", port, message, "See blocker_summary."))
     answer = conclude(record, findings, result.coverage, {})
-    return vouched(attrs.evolve(answer, meta=result.meta), ("acceptance",))
+    return with_receipts(attrs.evolve(answer, meta=result.meta), ("acceptance",))
 
 
 def _row(lane: LaneLine, evidence: list[EvidenceLine]) -> LaneRow:

@@ -1,4 +1,4 @@
-"""Are the pinned inputs present and right?"""
+"""Check every pinned input of a port, or of the whole workspace."""
 
 import os
 from collections import Counter
@@ -16,7 +16,7 @@ from port.evidence.acceptance.candidate import find_candidate
 from port.evidence.acceptance.read import read_runs
 from port.ops.context.model import PinLine, PinState, Preflight
 from port.ops.context.pins import file_pin, set_pin
-from port.ops.context.port_parts import Makeup, chosen_ports, makeup_of
+from port.ops.context.port_parts import PortParts, chosen_ports, parts_of
 from port.ops.context.state import PortState, states_of
 from port.ops.context.text import clip
 from port.ops.context.verdict import as_finding, not_done, shortened
@@ -36,12 +36,12 @@ _UNCHECKED = {
 
 
 def preflight(workspace: Workspace, port: str | None, hashing: bool) -> Result[Preflight]:
-    makeups = [makeup_of(workspace, name) for name in chosen_ports(workspace, port)]
-    sets = tuple(workspace.sets) if port is None else makeups[0].sets
+    all_parts = [parts_of(workspace, name) for name in chosen_ports(workspace, port)]
+    sets = tuple(workspace.sets) if port is None else all_parts[0].sets
     lines = [set_pin(workspace, name, hashing=hashing) for name in tracked("hashing sets", sets)]
     lines += (line for name in sets for line in _lost_hints(workspace, name))
-    for makeup in makeups:
-        lines += (*_of_build(workspace, makeup, hashing), *_of_runs(workspace, makeup, hashing))
+    for parts in all_parts:
+        lines += (*_of_build(workspace, parts, hashing), *_of_runs(workspace, parts, hashing))
     lines = sorted(dict.fromkeys(lines), key=lambda line: get_args(PinState).index(line.state))
     named = {s: [clip(n.name, 80) for n in lines if n.state == s] for s in get_args(PinState)}
     findings = [
@@ -51,7 +51,7 @@ def preflight(workspace: Workspace, port: str | None, hashing: bool) -> Result[P
     ]
     if hashing:
         states = states_of(workspace, port)
-        findings += () if findings else _unpinned_since(states)
+        findings += () if findings else _receipt_blockers(states)
         findings += not_done(states)
     gaps = [Gap(some(named[state], 3), why) for state, why in _UNCHECKED.items() if named[state]]
     if not hashing:
@@ -66,7 +66,7 @@ def preflight(workspace: Workspace, port: str | None, hashing: bool) -> Result[P
     return conclude(record, findings, Coverage(scope, (), tuple(gaps)), {})
 
 
-def _unpinned_since(states: Sequence[PortState]) -> Iterator[Finding]:
+def _receipt_blockers(states: Sequence[PortState]) -> Iterator[Finding]:
     """A build's receipt pins more than files: its ports, its claims and its plan."""
     blockers = (one for state in states for one in state.blockers if one.code in _OF_RECEIPTS)
     if one := next(blockers, None):
@@ -81,13 +81,13 @@ def _lost_hints(workspace: Workspace, name: str) -> Iterator[PinLine]:
             yield PinLine("hints", os.path.relpath(path, workspace.root), "missing")
 
 
-def _of_build(workspace: Workspace, makeup: Makeup, hashing: bool) -> Iterator[PinLine]:
-    if makeup.build is None:
+def _of_build(workspace: Workspace, parts: PortParts, hashing: bool) -> Iterator[PinLine]:
+    if parts.build is None:
         return
     try:
-        receipt = build_receipts.read_build_receipt(workspace.files(), makeup.build)
+        receipt = build_receipts.read_build_receipt(workspace.files(), parts.build)
     except PortError as error:
-        path = build_receipts.receipt_path(makeup.build)
+        path = build_receipts.receipt_path(parts.build)
         yield PinLine("output", path, "unreadable", clip(error.cause, 400))
         return
     if receipt is None:
@@ -100,16 +100,16 @@ def _of_build(workspace: Workspace, makeup: Makeup, hashing: bool) -> Iterator[P
     for line, sha256 in pinned:
         found = file_pin(workspace, line, sha256, hashing=hashing)
         if found.state == "altered":  # for another build with the same `out` it may be intact
-            found = attrs.evolve(found, why=f"{found.why}, which the build {makeup.build} pins")
+            found = attrs.evolve(found, why=f"{found.why}, which the build {parts.build} pins")
         yield found
 
 
-def _of_runs(workspace: Workspace, makeup: Makeup, hashing: bool) -> Iterator[PinLine]:
-    """Those that could close a lane. Without hashing, the candidate is taken to be the newest's."""
+def _of_runs(workspace: Workspace, parts: PortParts, hashing: bool) -> Iterator[PinLine]:
+    """Check the runs that could close a lane. Without hashing, the newest names the candidate."""
     files = workspace.files()
-    runs = (run.receipt for run in read_runs(files).values() if isinstance(run, model.Run))
-    own = [r for r in runs if r.port == makeup.port and r.evidence_class in model.CLOSING]
-    candidate = find_candidate(workspace, files, makeup.port, hashing)
+    runs = (run.receipt for run in read_runs(files).values() if isinstance(run, model.SealedRun))
+    own = [r for r in runs if r.port == parts.port and r.evidence_class in model.CLOSING]
+    candidate = find_candidate(workspace, files, parts.port, hashing)
     if candidate.path and candidate.build is None and candidate.sha256 is None and hashing:
         yield PinLine(
             "candidate", candidate.path, "unreadable", clip(candidate.why_unknown or "", 400)

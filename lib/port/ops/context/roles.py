@@ -1,4 +1,4 @@
-"""The four jobs that a workspace can be handed over for."""
+"""The four roles of `handoff_packet`, with the mission and constraints of each."""
 
 from collections.abc import Mapping
 
@@ -13,14 +13,14 @@ _PROSE = "Notes are not evidence. Where one disagrees with a blocker, the blocke
 
 
 @attrs.frozen
-class Role:
+class HandoffRole:
     mission: str
     constraints: tuple[str, ...]
     next_tools: tuple[str, ...]
 
 
-ROLES: Mapping[str, Role] = {
-    "parity_analysis": Role(
+ROLES: Mapping[str, HandoffRole] = {
+    "parity_analysis": HandoffRole(
         "Find where the ported fighter differs from the donor's, and the smallest measurement "
         "that would explain each difference.",
         (
@@ -30,19 +30,19 @@ ROLES: Mapping[str, Role] = {
         ),
         ("blocker_summary", "evidence_matrix", "port_facts", "port_engine_match", "port_read"),
     ),
-    "artifact_audit": Role(
+    "artifact_audit": HandoffRole(
         "Check that each pinned input and retained artifact is there, has its hash, and is about "
         "the current candidate.",
         ("A hash that was not computed is not a pass.", "An audit closes no lane.", _SCOPE),
         ("preflight_status", "artifact_lookup", "artifact_read_json", "evidence_matrix"),
     ),
-    "topic_facilitation": Role(
+    "topic_facilitation": HandoffRole(
         "Lead a discussion of one topic: what is settled, what is open, and which measurement "
         "would settle it.",
         ("Take one topic at a time, and quote a note by its id.", _PROSE),
         ("topic_list", "topic_brief", "context_search", "port_facts"),
     ),
-    "publication_editing": Role(
+    "publication_editing": HandoffRole(
         "Edit a write-up so that each claim in it is backed by a closed lane or a current fact.",
         ("Call no port finished while it has a blocker.", _SCOPE, _PROSE),
         ("topic_brief", "port_brief", "evidence_matrix", "port_facts"),

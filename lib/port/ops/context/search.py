@@ -1,4 +1,4 @@
-"""A ranked slice of the workspace. How well a hit matches never lifts stale text over a record."""
+"""Search the workspace by BM25. Blockers come first, and stale text last."""
 
 import math
 import re
@@ -10,7 +10,7 @@ import attrs
 from port.core.errors import ArgumentError
 from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
 from port.core.words import counted, some
-from port.ops.context.model import Hit, Kind, Search
+from port.ops.context.model import Hit, Kind, SearchHits
 from port.ops.context.search_corpus import HIT_BYTES, Document, corpus_of, port_hit
 from port.ops.context.state import states_of
 from port.ops.context.text import clip, terms
@@ -22,10 +22,10 @@ _MOST_TERMS = 32
 _LEADING = 3  # ports, and then blockers, that stand before everything else
 _WEIGHTS = {"blocker": 2, "port": 2, "lane": 1.5, "fact": 1.5, "note": 1, "artifact": 0.5}
 _K, _B = 1.2, 0.5  # BM25's saturation, and how much it holds length against a text
-_NO_MATCH = Gap("whatever is put in other words", "nothing matched, and that shows nothing")
+_NO_MATCH = Gap("text that uses other words", "nothing matched, which proves nothing")
 
 
-def search(workspace: Workspace, query: str, kind: Kind | None) -> Result[Search]:
+def search(workspace: Workspace, query: str, kind: Kind | None) -> Result[SearchHits]:
     wanted = list(dict.fromkeys(terms(query[:1000])))[:_MOST_TERMS]
     if not wanted:
         raise ArgumentError("the query has no word to look for", "Give a few particular words.")
@@ -40,7 +40,7 @@ def search(workspace: Workspace, query: str, kind: Kind | None) -> Result[Search
     leading += [hit for hit in matched if hit.kind == "blocker" and hit not in leading][:_LEADING]
     rest = (hit for hit in matched if hit not in leading)
     hits = [*leading, *sorted(rest, key=lambda hit: hit.standing == "stale")]
-    record = Search(
+    record = SearchHits(
         dict(Counter(hit.kind for hit in hits)),
         Listing(len(hits), lambda number: _excerpt(hits[number], wanted)),
     )

@@ -1,4 +1,4 @@
-"""All that can be searched, each as the hit that it would be."""
+"""Collect the searchable documents: ports, blockers, facts, notes and artifacts."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -49,13 +49,13 @@ def _documents(workspace: Workspace) -> Iterator[Document]:
 
 
 def _of_port(state: PortState) -> Iterator[Document]:
-    ports, makeup = (state.port,), state.makeup
-    mission = makeup.contract.mission if makeup.contract else ""
-    yield _document(port_hit(state), ports, f"port status state {makeup.what} {mission}")
+    ports, parts = (state.port,), state.parts
+    mission = parts.contract.mission if parts.contract else ""
+    yield _document(port_hit(state), ports, f"port status state {parts.what} {mission}")
     lanes = {lane.id: lane for lane in state.judged.result.lanes}
     for one in state.blockers:
         places = (f"{n} {lanes[n].expect}" if n in lanes else n for n in one.places)
-        said = " ".join(("blocker", *makeup.names, one.message, *places))
+        said = " ".join(("blocker", *parts.names, one.message, *places))
         yield _document(blocker_hit(one), ports, said)
     for lane in lanes.values():
         if lane.state == "closed":

@@ -1,4 +1,4 @@
-"""Everything that blocks one port, gathered from its pins, its config, its build and its lanes."""
+"""Collect all that blocks one port, from its pins, config, build and lanes."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,10 +10,10 @@ from port.core.progress import tracked
 from port.core.result import Coverage, Finding, Gap, Result, Status, conclude
 from port.evidence.acceptance.judge import PUT_BACK, judge
 from port.evidence.acceptance.model import Acceptance
-from port.ops.context.build_state import Making
+from port.ops.context.build_state import BuildStateCheck
 from port.ops.context.model import Blocker, BuildState, Effort
 from port.ops.context.pins import FAILED, set_pin
-from port.ops.context.port_parts import Makeup, chosen_ports, makeup_of
+from port.ops.context.port_parts import PortParts, chosen_ports, parts_of
 from port.ops.context.text import clip
 from port.workspace.port_toml import Workspace, memo_of
 
@@ -32,7 +32,7 @@ _EFFORTS: dict[str, Effort] = {  # of what judging the lanes finds
 
 @attrs.frozen
 class PortState:
-    makeup: Makeup
+    parts: PortParts
     build: BuildState
     judged: Result[Acceptance]
     blockers: tuple[Blocker, ...]  # the smallest first
@@ -41,12 +41,12 @@ class PortState:
 
     @property
     def port(self) -> str:
-        return self.makeup.port
+        return self.parts.port
 
     @property
     def checked(self) -> str:
         """What a verdict on it covers, and no more."""
-        return "pins, config, build and reviewed lanes" if self.makeup.build else "reviewed lanes"
+        return "pins, config, build and reviewed lanes" if self.parts.build else "reviewed lanes"
 
     @property
     def status(self) -> Status:
@@ -68,21 +68,23 @@ def states_of(workspace: Workspace, port: str | None = None) -> list[PortState]:
 
 
 def state_of(workspace: Workspace, port: str) -> PortState:
-    return memo_of(workspace).once(("state", port), lambda: _Inquiry(workspace, port).state())
+    return memo_of(workspace).once(
+        ("state", port), lambda: _StateCollector(workspace, port).state()
+    )
 
 
-class _Inquiry:
+class _StateCollector:
     def __init__(self, workspace: Workspace, port: str) -> None:
         self._workspace = workspace
         self._judged = judge(workspace, port, workspace.files())
-        self._makeup = makeup_of(workspace, port)
+        self._parts = parts_of(workspace, port)
         self._blockers: list[Blocker] = []
         self._doubts: list[Finding] = []
         self._gaps: list[Gap] = []
 
     def state(self) -> PortState:
         loadable = self._pins()
-        making = Making(self._workspace, self._makeup, loadable)
+        making = BuildStateCheck(self._workspace, self._parts, loadable)
         for effort, finding in making.blockers:
             self._block(effort, finding)
         for finding in making.of_the_plan:
@@ -90,19 +92,19 @@ class _Inquiry:
         self._gaps += making.gaps
         self._acceptance(making.state)
         found = smallest_first(self._blockers), tuple(self._doubts), tuple(self._gaps)
-        return PortState(self._makeup, making.state, self._judged, *found)
+        return PortState(self._parts, making.state, self._judged, *found)
 
     def _block(self, effort: Effort, finding: Finding, places: Sequence[str] = ()) -> None:
         told = finding.message, finding.next
         for part in _runs_of([clip(place, 200) for place in places or [finding.place]]):
-            self._blockers.append(Blocker(self._makeup.port, effort, finding.code, part, *told))
+            self._blockers.append(Blocker(self._parts.port, effort, finding.code, part, *told))
 
     def _say(self, effort: Effort, code: str, place: str, message: str, remedy: str) -> None:
         self._block(effort, Finding(code, "blocker", place, message, remedy))
 
     def _pins(self) -> bool:
         """Whether every set can be loaded."""
-        pins = [set_pin(self._workspace, name) for name in self._makeup.sets]
+        pins = [set_pin(self._workspace, name) for name in self._parts.sets]
         for pin in pins:
             if pin.state in FAILED:
                 remedy = f"Put the pinned set back, or correct [sets.{pin.name}] in port.toml."

@@ -1,4 +1,4 @@
-"""Workspace text in pieces of a known size, and as words to search."""
+"""Text helpers: clip and slice to a size in bytes, split into search terms, name a file."""
 
 import bisect
 import hashlib

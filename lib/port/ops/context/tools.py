@@ -1,4 +1,4 @@
-"""The context tools, declared as operations are. Each is a library call and an MCP tool.
+"""Declare the context tools. Each is a library call and an MCP tool.
 
 The receipt of the module `context` gates them all. What they take from other modules, they say
 in `meta.controls`.
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Literal, ParamSpec, TypeVar
 import attrs
 
 from port.core.result import Result
-from port.ops.support.declare import Declaration, vouched
+from port.ops.support.declare import Declaration, with_receipts
 from port.ops.support.signature import Function, describe
 from port.workspace.argument_checks import checked
 
@@ -30,13 +30,13 @@ Kind = Literal["blocker", "lane", "fact", "artifact", "note"]
 def context_tool(
     main_list: str | None = None,
 ) -> Callable[[Callable[P, Result[T]]], Callable[P, Result[T]]]:
-    """As `operation`, less its keeping of each set for the whole call: `memoised` keeps a few."""
+    """Like `operation`, but it does not keep every set loaded: `memoised` keeps a few."""
 
     def declare(function: Callable[P, Result[T]]) -> Callable[P, Result[T]]:
         @checked
         @functools.wraps(function)
         def run(*args: P.args, **kwargs: P.kwargs) -> Result[T]:
-            return vouched(function(*args, **kwargs), _CONTROLS)
+            return with_receipts(function(*args, **kwargs), _CONTROLS)
 
         paged = None if main_list is None else lambda **_: main_list
         name = function.__name__
@@ -47,7 +47,7 @@ def context_tool(
 
 
 def memoised(workspace: "Workspace") -> "Workspace":
-    """`workspace`, working nothing out twice. It must not be kept past an edit."""
+    """A copy of `workspace` that works nothing out twice. Do not keep it past an edit."""
     from port.workspace.port_toml import memo_of
 
     if workspace.memo:
@@ -114,7 +114,7 @@ def preflight_status(
 @context_tool("hits")
 def context_search(
     workspace: "Workspace", query: str, *, kind: Kind | None = None
-) -> "Result[port.ops.context.model.Search]":
+) -> "Result[port.ops.context.model.SearchHits]":
     """Search the workspace by words. Current blockers come first; stale text is labelled."""
     from port.ops.context.search import search
 
@@ -124,7 +124,7 @@ def context_search(
 @context_tool("matches")
 def artifact_lookup(
     workspace: "Workspace", artifact: str | None = None, *, query: str | None = None
-) -> "Result[port.ops.context.model.Lookup]":
+) -> "Result[port.ops.context.model.ArtifactLookup]":
     """Check a retained file against its pin, or find its id.
 
     Args:

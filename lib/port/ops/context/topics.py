@@ -1,4 +1,4 @@
-"""The notes as topics, one selection at a time."""
+"""List the notes as topics, and read the passages of one."""
 
 import difflib
 from collections.abc import Iterator
@@ -59,5 +59,5 @@ def note_named(workspace: Workspace, name: str) -> Note:
 
 def _staleness(note: Note) -> Iterator[Finding]:
     if note.stale:
-        message = f"The records have overtaken this note: {note.stale}."
-        yield Finding("stale_note", "warning", note.id, message, "Go by port_brief.")
+        message = f"This note is out of date: {note.stale}."
+        yield Finding("stale_note", "warning", note.id, message, "Use port_brief instead.")

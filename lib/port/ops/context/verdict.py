@@ -1,4 +1,4 @@
-"""The status of a context answer: no answer about a blocked port can be a pass."""
+"""Give a context answer its status, so that no answer about a blocked port passes."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TypeVar
@@ -8,7 +8,7 @@ from port.core.words import counted, some
 from port.ops.context.model import Blocker, PortLine
 from port.ops.context.state import PortState, by_code
 from port.ops.context.text import clip
-from port.ops.support.declare import vouched
+from port.ops.support.declare import with_receipts
 
 T = TypeVar("T")
 _MOST_GAPS = 3
@@ -30,7 +30,7 @@ def port_line(state: PortState) -> PortLine:
 
 
 def blocked(states: Sequence[PortState]) -> Iterator[Finding]:
-    """One finding for them all, so that it leaves room for the answer."""
+    """One finding for all the blocked ports, to leave room for the answer."""
     if stuck := [state for state in states if state.blockers]:
         total = sum(sum(by_code(state.blockers).values()) for state in stuck)
         place, message = some([state.port for state in stuck]), f"{counted(total, 'blocker')} now."
@@ -50,20 +50,20 @@ def gaps_of(states: Sequence[PortState]) -> tuple[Gap, ...]:
 
 
 def unsettled(states: Sequence[PortState]) -> tuple[Gap, ...]:
-    """For an answer that lists no port, and still must not pass over one that does not."""
+    """A gap for the ports that are not checked, so that the answer cannot pass."""
     ports = [state.port for state in states if state.status == "not_checked"]
     return (Gap(f"all of {some(ports)}", "blocker_summary says what is open"),) if ports else ()
 
 
 def not_done(states: Sequence[PortState]) -> Iterator[Finding]:
-    """For an answer about files, whose pass is no verdict on a port."""
+    """Warn that a pass about files is not a pass of the port."""
     if ports := [state.port for state in states if state.status != "pass"]:
         message = "The port is NOT done. This answer is about files alone."
         yield Finding("port_not_done", "warning", some(ports), message, "See blocker_summary.")
 
 
 def about_ports(record: T, states: Sequence[PortState]) -> Result[T]:
-    """With the status of the ports themselves."""
+    """Wrap `record` in a result that has the status of these ports."""
     doubts = dict.fromkeys(doubt for state in states for doubt in state.doubts)
     gaps = gaps_of(states)
     if not states:
@@ -73,9 +73,9 @@ def about_ports(record: T, states: Sequence[PortState]) -> Result[T]:
     checked = alike.pop() if len(alike) == 1 else "reviewed lanes, and what builds there are,"
     coverage = Coverage(f"the {checked} of {named}", (), gaps)
     found = (*blocked(states), *doubts)
-    planned = any(state.makeup.build for state in states)
+    planned = any(state.parts.build for state in states)
     behind = ("acceptance",) * bool(states) + ("build",) * planned
-    return vouched(conclude(record, found, coverage, _candidate(states)), behind)
+    return with_receipts(conclude(record, found, coverage, _candidate(states)), behind)
 
 
 def as_finding(one: Blocker) -> Finding:

@@ -1,4 +1,4 @@
-"""The types of operations' arguments, and how a person or an agent may spell each."""
+"""The types of operations' arguments, with their JSON schemas and parsers."""
 
 import re
 from collections.abc import Callable, Iterable

@@ -1,4 +1,4 @@
-"""Declaring an operation: one function is the library call, the command and the MCP tool.
+"""The `@operation` decorator: one function is the library call, the command and the MCP tool.
 
 Its annotations and the `Args:` section of its docstring become options and schemas. It imports
 its measurement late and spells its record with a full dotted name, so `--help` needs no numpy.
@@ -60,10 +60,10 @@ def operation(
             roms = [given for given in (*args, *kwargs.values()) if isinstance(given, Rom)]
             call = signature.bind(*args, **kwargs)
             if WORKSPACE in call.arguments:
-                call.arguments[WORKSPACE] = noting(call.arguments[WORKSPACE], roms)
+                call.arguments[WORKSPACE] = recording_loads(call.arguments[WORKSPACE], roms)
             result = measure(*call.args, **call.kwargs)
             result = with_findings(result, (finding for rom in roms for finding in rom.findings))
-            result = vouched(result, controls, (one for rom in roms for one in rom.controls))
+            result = with_receipts(result, controls, (one for rom in roms for one in rom.controls))
             # A workspace would keep every set that it has loaded.
             asked = {name: value for name, value in call.arguments.items() if name != WORKSPACE}
             return attrs.evolve(result, asked=asked)
@@ -76,8 +76,8 @@ def operation(
     return declare
 
 
-def noting(workspace: "Workspace", roms: list[Rom]) -> "Workspace":
-    """`workspace`, loading each set once and adding it to `roms`."""
+def recording_loads(workspace: "Workspace", roms: list[Rom]) -> "Workspace":
+    """A copy of `workspace` that loads each set once, and appends it to `roms`."""
 
     @functools.cache
     def load(name: str) -> Rom:
@@ -87,13 +87,13 @@ def noting(workspace: "Workspace", roms: list[Rom]) -> "Workspace":
     return attrs.evolve(workspace, loader=load)
 
 
-def vouched(
+def with_receipts(
     result: Result[T],
     controls: tuple[str, ...],
     dumps: Iterable[Validation] = (),
     standing: Callable[[str], Validation] | None = None,
 ) -> Result[T]:
-    """`result`, with the standing of each module and dump behind it in `meta.controls`."""
+    """Put the validation of each module and dump behind `result` in its `meta.controls`."""
     standing = standing or ReceiptCheck().standing
     held = [one for one in result.meta.controls if one.module.startswith(RETAIL)]
     # An answer that is put together from others' rests on their modules too.
@@ -104,7 +104,7 @@ def vouched(
 
 
 def with_findings(result: Result[T], findings: Iterable[Finding]) -> Result[T]:
-    """`result` with those of `findings` that it lacks, and the status that follows from them."""
+    """Add the findings that `result` lacks, and work out its status again."""
     given, own = dict.fromkeys(findings), result.findings
     if any(finding.code == WRONG_KEY for finding in given):
         # A survey finds the same fault again, and cannot say in which set.

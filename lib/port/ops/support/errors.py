@@ -1,4 +1,4 @@
-"""An error as JSON, the same from the command line and the server."""
+"""Format an error as JSON, for the command line and the server."""
 
 from port.core.errors import PortError
 

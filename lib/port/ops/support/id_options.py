@@ -1,4 +1,4 @@
-"""The id field, as options give it."""
+"""Apply the options --id-offset, --id-step and --id-size."""
 
 from port.analysis.rom import Rom
 from port.core.address import parse_hex

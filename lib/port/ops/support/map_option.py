@@ -1,4 +1,4 @@
-"""Pairs of places that stand for each other, before and after a move."""
+"""Parse --map OLD=NEW: pairs of addresses before and after a move."""
 
 from collections.abc import Iterable
 

@@ -1,4 +1,4 @@
-"""Results as JSON. Long lists are left out and counted, and one of them can be paged."""
+"""Format results as JSON, with long lists counted and one of them paged."""
 
 import functools
 import hashlib
@@ -30,7 +30,7 @@ class Page:
 
 
 @attrs.frozen
-class Request:
+class PageRequest:
     """Which list to put in `result.items`, if any. A `limit` of 0 means all of it."""
 
     name: str | None = None
@@ -55,7 +55,7 @@ def item_types(record: type) -> dict[str, Any]:
     return {**found, "findings": Finding}
 
 
-def to_json(result: Result[Any], request: Request | None = None) -> Json:
+def to_json(result: Result[Any], request: PageRequest | None = None) -> Json:
     record = type(result.result)
     body = _summary(result.result)
     body["lists"] = {

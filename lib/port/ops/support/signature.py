@@ -1,4 +1,4 @@
-"""What the front ends learn from an operation's signature and docstring."""
+"""Read an operation's parameters and help from its signature and docstring."""
 
 import inspect
 import pkgutil
@@ -39,7 +39,7 @@ class Parameter:
 
 
 @attrs.frozen
-class Operation:
+class DeclaredOperation:
     function: Function
     declared: Declaration
     summary: str
@@ -57,7 +57,7 @@ class Operation:
         return {flag: True for name, flag in self.declared.switches.items() if name == listed}
 
 
-def describe(function: Function) -> Operation:
+def describe(function: Function) -> DeclaredOperation:
     declared: Declaration = vars(function)["declaration"]
     prose, _, section = (inspect.getdoc(function) or "").partition("\n\nArgs:\n")
     entries = re.findall(r"^(\w+): (.*(?:\n +.*)*)", textwrap.dedent(section), re.MULTILINE)
@@ -73,7 +73,7 @@ def describe(function: Function) -> Operation:
             Parameter(name, helps.get(name, ""), spelling, many, positional, required)
         )
     summary = prose.partition("\n")[0]
-    return Operation(function, declared, summary, prose, tuple(parameters), takes_workspace)
+    return DeclaredOperation(function, declared, summary, prose, tuple(parameters), takes_workspace)
 
 
 def record_of(function: Function) -> type:

@@ -18,7 +18,7 @@ from port.ops.context.port_parts import chosen_ports
 from port.ops.context.state import PortState, state_of
 from port.ops.context.tools import memoised
 from port.ops.context.verdict import about_ports
-from port.ops.support.declare import noting, vouched
+from port.ops.support.declare import recording_loads, with_receipts
 from port.plan.config.build import BuildConfig
 from port.plan.report import BuildCheck
 from port.views.report.fighters import Fighter, donor_id, fighters_of, title_of
@@ -72,12 +72,12 @@ class Report:
 def gather(workspace: Workspace, port: str) -> Report:
     """Only a port that does not exist is an error."""
     roms: list[Rom] = []
-    workspace = memoised(noting(workspace, roms))
+    workspace = memoised(recording_loads(workspace, roms))
     state = state_of(workspace, *chosen_ports(workspace, port))
-    build, entry = state.makeup.build, workspace.ports.get(state.port)
-    config = state.makeup.config if isinstance(state.makeup.config, BuildConfig) else None
+    build, entry = state.parts.build, workspace.ports.get(state.port)
+    config = state.parts.config if isinstance(state.parts.config, BuildConfig) else None
     plan = (
-        attempt(lambda: vouched(plan_of(workspace, build).check, CONTROLS))
+        attempt(lambda: with_receipts(plan_of(workspace, build).check, CONTROLS))
         if build
         else Missing("The port has no build config.")
     )
@@ -115,7 +115,7 @@ def gather(workspace: Workspace, port: str) -> Report:
         grid=grid,
         tiles=tiles,
         portraits=portraits,
-        sets={name: pin for name in state.makeup.sets if (pin := _hash(workspace, name))},
+        sets={name: pin for name in state.parts.sets if (pin := _hash(workspace, name))},
         sources=tuple(path for rom in roms for path in rom.image.sources),
     )
 

@@ -63,7 +63,7 @@ def stages_of(
 
 def _measurements(fighters: Sequence[Fighter], planned: bool) -> Iterator[Stage]:
     if not fighters:
-        why = "Neither port.toml nor a config that can be read gives it a donor's fighter."
+        why = "Neither port.toml nor a config that can be read names a donor's fighter for it."
         yield _unasked("Measurement", Missing(why))
     for fighter in fighters:
         title = f"Measurement of {fighter.name}" if fighters[1:] else "Measurement"

@@ -1,1 +1,1 @@
-"""Hints that come from files: symbols and traces."""
+"""Read hints from symbol files and traces."""

@@ -1,4 +1,4 @@
-"""Refusing hints that cannot be true, which would otherwise be ignored without a word."""
+"""Refuse hints that cannot be true, which would otherwise be silently ignored."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""The symbols of a linked ELF file."""
+"""Read the symbols of a linked ELF file."""
 
 import io
 from collections.abc import Iterator
@@ -6,12 +6,12 @@ from typing import Any
 
 from port.core.errors import FormatError
 from port.core.read import Snapshot
-from port.workspace.hints.symbol import Symbol, SymbolKind
+from port.workspace.hints.symbol import FileSymbol, SymbolKind
 
 MAGIC = b"\x7fELF"
 
 
-def elf_symbols(file: Snapshot) -> list[Symbol]:
+def elf_symbols(file: Snapshot) -> list[FileSymbol]:
     from elftools.elf.elffile import ELFFile
 
     try:
@@ -27,7 +27,7 @@ def elf_symbols(file: Snapshot) -> list[Symbol]:
     return symbols
 
 
-def _symbols(elf: Any) -> Iterator[Symbol]:
+def _symbols(elf: Any) -> Iterator[FileSymbol]:
     for table in elf.iter_sections("SHT_SYMTAB"):
         for entry in table.iter_symbols():
             info, section = entry["st_info"], entry["st_shndx"]
@@ -35,4 +35,4 @@ def _symbols(elf: Any) -> Iterator[Symbol]:
                 kind: SymbolKind = "function" if info["type"] == "STT_FUNC" else "place"
                 if section == "SHN_ABS" and kind == "place":
                     kind = "local_constant" if info["bind"] == "STB_LOCAL" else "constant"
-                yield Symbol(entry.name, entry["st_value"], kind)
+                yield FileSymbol(entry.name, entry["st_value"], kind)

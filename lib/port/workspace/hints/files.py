@@ -1,4 +1,4 @@
-"""Adding what symbol files and traces say to a user's hints."""
+"""Add the symbols and traces from a user's files to their hints."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,7 +12,7 @@ from port.games.hints import Hints
 from port.rom.image import Program
 from port.workspace.hints.check import check_hints
 from port.workspace.hints.numbers import is_marked, on_bus
-from port.workspace.hints.symbol import Symbol
+from port.workspace.hints.symbol import FileSymbol
 from port.workspace.hints.symbols import parse_symbols
 from port.workspace.hints.traces import parse_trace
 
@@ -34,7 +34,7 @@ def gather(
     check_hints(hints, program)
     hashes: dict[str, str] = {}
     findings: list[Finding] = []
-    kept: list[Symbol] = []
+    kept: list[FileSymbol] = []
     executed = set(hints.executed)
 
     def record(path: Path, sha256: str, took: str, skipped: Mapping[str, int]) -> None:
@@ -70,7 +70,7 @@ def gather(
     return Gathered(hints, hashes, tuple(findings))
 
 
-def _why_not(symbol: Symbol, program: Program) -> str | None:
+def _why_not(symbol: FileSymbol, program: Program) -> str | None:
     if symbol.kind == "expression":
         return "expressions"
     if is_marked(symbol.name) or symbol.name.isdecimal():
@@ -83,7 +83,7 @@ def _why_not(symbol: Symbol, program: Program) -> str | None:
     return "constants" if small and symbol.kind in ("constant", "local_constant") else None
 
 
-def _labels(symbols: Sequence[Symbol]) -> Iterator[tuple[str, int]]:
+def _labels(symbols: Sequence[FileSymbol]) -> Iterator[tuple[str, int]]:
     """The best name for a place comes first. A name with several places gets each one's address."""
     places: dict[str, set[int]] = defaultdict(set)
     order = ("function", "place", "constant", "local_constant")

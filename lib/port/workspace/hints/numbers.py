@@ -1,4 +1,4 @@
-"""Addresses as other tools and people write them."""
+"""Parse hex addresses as other tools and people write them."""
 
 import re
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""What every format of symbol file comes down to."""
+"""The record that every format of symbol file is parsed into."""
 
 from typing import Literal, NamedTuple
 
@@ -11,7 +11,7 @@ SymbolKind = Literal[
 ]
 
 
-class Symbol(NamedTuple):
+class FileSymbol(NamedTuple):
     name: str
     value: int
     kind: SymbolKind

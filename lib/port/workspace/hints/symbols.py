@@ -1,4 +1,4 @@
-"""Symbol files: ELF, GNU ld maps, nm's output, equates, and lists of addresses and names."""
+"""Parse symbol files: ELF, GNU ld maps, nm's output, equates, and lists of addresses."""
 
 import csv
 import re
@@ -16,7 +16,7 @@ from port.workspace.hints.numbers import (
     shows_hex,
     unknown_base,
 )
-from port.workspace.hints.symbol import Symbol, SymbolKind
+from port.workspace.hints.symbol import FileSymbol, SymbolKind
 
 _NAME = r"(?:[^\W\d]|[.@?])[\w.@?$]*"
 _NUMBER = f"{MARKED}|{BARE}"
@@ -47,7 +47,7 @@ _EQUATES = _compiled(
 )
 
 
-def parse_symbols(file: Snapshot) -> list[Symbol]:
+def parse_symbols(file: Snapshot) -> list[FileSymbol]:
     if file.data.startswith(elf.MAGIC):
         symbols = elf.elf_symbols(file)
     else:
@@ -59,15 +59,15 @@ def parse_symbols(file: Snapshot) -> list[Symbol]:
     return symbols
 
 
-def _from_map(lines: list[str]) -> Iterator[Symbol]:
+def _from_map(lines: list[str]) -> Iterator[FileSymbol]:
     for line in lines:
         if (match := _MAP_LINE.fullmatch(line.rstrip())) and match[2] != ".":
-            yield Symbol(match[2], int(match[1], 16), "constant" if match[3] else "place")
+            yield FileSymbol(match[2], int(match[1], 16), "constant" if match[3] else "place")
 
 
-def _from_nm(name: str, value: str, letter: str, type: str = "") -> Symbol:
+def _from_nm(name: str, value: str, letter: str, type: str = "") -> FileSymbol:
     kinds: dict[str, SymbolKind] = {"a": "local_constant", "A": "constant"}
-    return Symbol(
+    return FileSymbol(
         name, int(value, 16), "function" if type == "FUNC" else kinds.get(letter, "place")
     )
 
@@ -81,7 +81,7 @@ class _Text:
         self._known: dict[str, tuple[int, int]] = {}  # each name's value and line
         self._unmarked: dict[str, tuple[int, str]] = {}  # addresses with neither 0x nor $
 
-    def read(self, lines: list[str]) -> Iterator[Symbol]:
+    def read(self, lines: list[str]) -> Iterator[FileSymbol]:
         for self._number, self._line in enumerate(lines, 1):
             if len(self._line) > LINE_LIMIT:
                 raise self._fault(f"has more than {LINE_LIMIT:,} characters", _FORMS)
@@ -90,7 +90,7 @@ class _Text:
         if self._unmarked and not shows_hex(self._unmarked):
             raise unknown_base(self._file, *next(iter(self._unmarked.values())))
 
-    def _rows(self, lines: list[str], head: int, separator: str) -> Iterator[Symbol]:
+    def _rows(self, lines: list[str], head: int, separator: str) -> Iterator[FileSymbol]:
         """A spreadsheet, or Ghidra's symbol table."""
         titles = [title.lower() for title in _cells(lines[head], separator)]
         for self._number, self._line in enumerate(lines[head + 1 :], head + 2):
@@ -104,12 +104,12 @@ class _Text:
             elif any(row.values()):
                 raise self._fault("is not a name and an address", "Mend or remove the row.")
 
-    def _place(self, name: str, value: str, is_function: bool) -> Symbol:
+    def _place(self, name: str, value: str, is_function: bool) -> FileSymbol:
         if not is_marked(value):
             self._unmarked.setdefault(value, (self._number, self._line))
-        return Symbol(name, from_hex(value), "function" if is_function else "place")
+        return FileSymbol(name, from_hex(value), "function" if is_function else "place")
 
-    def _lines(self, lines: list[str]) -> Iterator[Symbol]:
+    def _lines(self, lines: list[str]) -> Iterator[FileSymbol]:
         for self._number, self._line in enumerate(lines, 1):
             line = self._line.replace("\t", " ").replace("\xa0", " ").rstrip()
             if match := _NM.fullmatch(line):  # names may repeat here: each file has its own
@@ -121,26 +121,26 @@ class _Text:
             elif (line := _without_comment(line)) and not _HEADING.fullmatch(line):
                 yield self._once(self._equate(line) or self._pair(line))
 
-    def _equate(self, line: str) -> Symbol | None:
+    def _equate(self, line: str) -> FileSymbol | None:
         match = next(filter(None, (form.fullmatch(line) for form in _EQUATES)), None)
         if match is None:
             return None
         name, value = match["name"], match["value"].strip("() ")
         if is_marked(value):
-            return Symbol(name, from_hex(value), "constant")
+            return FileSymbol(name, from_hex(value), "constant")
         if re.fullmatch("[0-9]{1,12}", value):
             # Decimal to an assembler, but people write notes with = too. Small ones are no places.
             if len(value) > 2 and (value[0] == "0" or match["how"] == "="):
                 raise unknown_base(self._file, self._number, self._line)
-            return Symbol(name, int(value), "constant")
+            return FileSymbol(name, int(value), "constant")
         if (terms := _SUM.fullmatch(value)) and terms[1] in self._known:
             offset = from_hex(terms[3] or "0") * (-1 if terms[2] == "-" else 1)
-            return Symbol(name, self._known[terms[1]][0] + offset, "constant")
+            return FileSymbol(name, self._known[terms[1]][0] + offset, "constant")
         if _IS_NUMBER.fullmatch(value):
             raise self._fault("has hex digits that are not marked", "Write 0x or $ before them.")
-        return Symbol(name, 0, "expression")
+        return FileSymbol(name, 0, "expression")
 
-    def _pair(self, line: str) -> Symbol:
+    def _pair(self, line: str) -> FileSymbol:
         words = [word.strip('"') for word in re.split(r" *[,:] *| +", line) if word]
         # Ghidra's lists end in f for a function or l for a label.
         mark = words.pop().lower() if len(words) == 3 and words[2] in ("f", "l", "F", "L") else ""
@@ -158,7 +158,7 @@ class _Text:
         [(value, name)] = orders
         return self._place(name, value, mark == "f")
 
-    def _once(self, symbol: Symbol) -> Symbol:
+    def _once(self, symbol: FileSymbol) -> FileSymbol:
         if symbol.kind != "expression":
             value, line = self._known.setdefault(symbol.name, (symbol.value, self._number))
             if value != symbol.value:

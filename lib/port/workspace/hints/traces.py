@@ -1,4 +1,4 @@
-"""What ran: the output of MAME's `trace` command, or a plain list of addresses."""
+"""Parse traces: the output of MAME's `trace` command, or a plain list of addresses."""
 
 import gzip
 import io
@@ -141,7 +141,7 @@ class _Reader:
 
 
 def _holds(program: Program, address: int, mnemonic: str) -> bool:
-    """Disassemblers agree on how a mnemonic starts, but not on move and movea, or or and ori."""
+    """Whether that instruction is there. Only a mnemonic's start counts: disassemblers differ."""
     found = None if address & 1 else decode(program.opcodes, address, program.base)
     said = _SPELLINGS.get(mnemonic, mnemonic[:3])
     return found is not None and (found.name.startswith(said) or said.startswith(found.name))
