@@ -16,7 +16,7 @@ from port.core.masks import Ints, Mask, as_ints, distinct
 from port.m68k.decode import SP, Instruction, decode
 from port.m68k.effects import ORDERED, EffectArrays, Operation, Registers, effects_at
 from port.m68k.forms import Flow, Mode
-from port.m68k.table import table
+from port.m68k.table import Bytes, table
 from port.rom.image import Program
 
 _MOST_STEPS = 600
@@ -231,8 +231,7 @@ class Graph:
         return self.functions[index - 1] if index else address
 
     def frame_register(self, address: int) -> int | None:
-        """The register that the routine's first instruction, if it is `link`, makes its frame."""
-        return self._frames[self.row(address)] or None
+        return self.frames.item(self.row(address)) or None
 
     def registers(self, address: int) -> tuple[int, int]:
         """A bit for each register that the instruction names, and for each that it defines."""
@@ -293,9 +292,7 @@ class Graph:
         unknown[unresolved[unresolved >= 0]] = True
         known, at = table(), self.survey.starts - self._base >> 1
         in_frame = known.mode[0].take(self.opcodes) == Mode.DISP
-        links = np.maximum.accumulate(np.arange(len(flows)) * (self.opcodes & 0xFFF8 == LINK))
-        frames = self.opcodes[links] - np.uint16(LINK - 8)
-        in_frame &= known.register[0].take(self.opcodes) == frames
+        in_frame &= known.register[0].take(self.opcodes) == self._linked(self._entry_rows[:0])
         offset = at[in_frame] + known.at[0].take(self.opcodes[in_frame]) // 2
         in_frame[in_frame] = self._words.take(offset) >= 0x8000
         called, entries = (source[is_call], target[is_call]), np.zeros(len(flows), np.bool_)
@@ -352,8 +349,14 @@ class Graph:
         return rows[rows >= 0]
 
     @functools.cached_property
-    def _frames(self) -> Sequence[int]:
-        own = np.zeros(len(self.flows), np.int32)
-        own[self._entry_rows] = self._entry_rows
-        first = self.opcodes[np.maximum.accumulate(own)]
-        return as_ints(np.where(first & 0xFFF8 == LINK, 8 | first & 7, 0).astype(np.uint8))
+    def frames(self) -> Bytes:
+        """For each instruction, the register that its routine has made a frame pointer, or 0."""
+        return self._linked(self._entry_rows)
+
+    def _linked(self, resets: Ints) -> Bytes:
+        """The register of the last `link`, unless one of the rows `resets` comes after that."""
+        links, marks = self.opcodes & 0xFFF8 == LINK, np.zeros(len(self.flows), np.int32)
+        marks[links], marks[resets] = np.flatnonzero(links), resets
+        return np.where(links, 8 | self.opcodes & 7, 0).astype(np.uint8)[
+            np.maximum.accumulate(marks)
+        ]

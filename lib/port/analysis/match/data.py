@@ -1,6 +1,7 @@
 """The tables and strings that code names: how far each goes, what it holds, where its rows lead."""
 
 import bisect
+import functools
 import itertools
 import re
 import zlib
@@ -38,7 +39,7 @@ class Data:
         pointers = masks.from_spans(stored.operand, ends, program.range)
         self._blanked = np.where(pointers, np.uint8(0), seen).tobytes()
         doubts = survey.doubts.operand
-        self._movable = pointers | masks.from_spans(doubts, doubts + 4, program.range)
+        self._spans = np.append(stored.operand, doubts), np.append(ends, doubts + 4)
 
         self._jumps = {jumps.table: jumps for jumps in survey.jump_tables}
         labels = (
@@ -47,8 +48,13 @@ class Data:
             refs.target[refs.rule == Rule.DECLARED_POINTER],
             np.array([*self._jumps, program.range.end]),
         )
-        self._labels: list[int] = np.unique(np.concatenate(labels)).tolist()
+        self._labels: list[int] = masks.distinct(np.concatenate(labels)).tolist()
         self._prints: dict[int, tuple[int, int]] = {}
+        self._rows: dict[int, list[int]] = {}
+
+    @functools.cached_property
+    def _movable(self) -> masks.Mask:
+        return masks.from_spans(*self._spans, self._program.range)
 
     def extent(self, address: int) -> int:
         """Bytes from `address` to the next thing that has a name of its own."""
@@ -96,6 +102,11 @@ class Data:
 
     def rows(self, address: int) -> list[int]:
         """Where the pointers or offsets of the table at `address` lead."""
+        if address not in self._rows:
+            self._rows[address] = self._find_rows(address)
+        return self._rows[address]
+
+    def _find_rows(self, address: int) -> list[int]:
         jumps = self._jumps.get(address)
         if jumps and jumps.format == "branch_ladder":
             return list(range(address, jumps.range.end, jumps.stride))

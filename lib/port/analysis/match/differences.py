@@ -1,12 +1,14 @@
 """What matched routines do differently."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from port.analysis.match import keys
 from port.analysis.match.model import CONFIDENCES, LIKELY, Difference
+from port.analysis.match.pairs import Pairing
+from port.analysis.match.routines import Routines
 from port.analysis.match.sides import Side
 from port.analysis.match.tokens import Role, find
 from port.analysis.results.xrefs import Kind
@@ -15,16 +17,22 @@ from port.core.address import hex_address
 from port.m68k.decode import decode
 from port.m68k.text import text
 
-if TYPE_CHECKING:
-    from port.analysis.match.run import EngineMatch
-
 _LONGEST = 256  # bytes of a table that is trusted to reach the next label
 _START = 16  # bytes compared of any other
 _SHOWN = 8
 _QUOTED = 3  # instructions
 
 
-class Place(NamedTuple):
+class Placement(NamedTuple):
+    """As much of an `EngineMatch` as is needed here."""
+
+    pairs: Pairing
+    placed: masks.Ints
+    grade: masks.Ints
+    routines: Routines
+
+
+class Mismatch(NamedTuple):
     donor: int  # an instruction
     host: int
     kind: Literal["constant", "table", "target", "variable", "code"]
@@ -32,19 +40,19 @@ class Place(NamedTuple):
     in_host: str = ""
 
 
-def places(match: "EngineMatch") -> list[Place]:
+def places(match: Placement) -> list[Mismatch]:
     """In the donor's order."""
     pairs = match.pairs
     ours, theirs = pairs.donor.tokens, pairs.host.tokens
     twin = np.where(match.grade >= LIKELY, match.placed, -1)
     found = [*_tables(match, twin), *_edits(match, twin)]
     _, i, left, right = keys.operand_pairs(pairs, twin, Role.CONSTANT)
-    found += [Place(k, twin.item(k), "constant") for k in np.unique(i[left != right]).tolist()]
+    found += [Mismatch(k, twin.item(k), "constant") for k in np.unique(i[left != right]).tolist()]
 
     _, i, left, right = keys.operand_pairs(pairs, twin, Role.VARIABLE)
     values, usual = keys.majority(left, right)
     odd = np.unique(i[usual[find(values, left)] != right])
-    found += [Place(k, twin.item(k), "variable") for k in odd.tolist()]
+    found += [Mismatch(k, twin.item(k), "variable") for k in odd.tolist()]
 
     i = np.flatnonzero((twin >= 0) & pairs.donor.leaves & (theirs.goes[twin] >= 0))
     target = pairs.donor.routine[ours.goes[i]]
@@ -52,11 +60,11 @@ def places(match: "EngineMatch") -> list[Place]:
     other = theirs.goes[twin[i]]
     crossed = map(pairs.crossed, target.tolist(), pairs.host.routine[other].tolist())
     odd = i[np.where(known, match.routines.host[target] != other, np.fromiter(crossed, np.bool_))]
-    found += [Place(k, twin.item(k), "target") for k in odd.tolist()]
+    found += [Mismatch(k, twin.item(k), "target") for k in odd.tolist()]
     return sorted(found)
 
 
-def describe(match: "EngineMatch", place: Place) -> Difference:
+def describe(match: Placement, place: Mismatch) -> Difference:
     donor, host = match.pairs.donor, match.pairs.host
     routine = donor.routine.item(place.donor)
     grade = match.routines.grade[routine] if place.kind == "code" else match.grade[place.donor]
@@ -77,7 +85,7 @@ def _text(side: Side, index: int) -> str:
     return text(instruction) if instruction else ""
 
 
-def _edits(match: "EngineMatch", twin: masks.Ints) -> Iterator[Place]:
+def _edits(match: Placement, twin: masks.Ints) -> Iterator[Mismatch]:
     """One for each pair with instructions that the other lacks, at the first of them."""
     pairs = match.pairs
     taken = np.zeros(len(pairs.host.tokens), dtype=np.bool_)
@@ -94,7 +102,7 @@ def _edits(match: "EngineMatch", twin: masks.Ints) -> Iterator[Place]:
             alike = min(int(np.append(own, True).argmax()) for own in (ours, theirs))
             i, j = (min(span.start + alike, span.stop - 1) for span in (left, right))
             shown = _own(pairs.donor, np.r_[left][ours]), _own(pairs.host, np.r_[right][theirs])
-            yield Place(i, j, "code", *shown)
+            yield Mismatch(i, j, "code", *shown)
 
 
 def _own(side: Side, indices: masks.Ints) -> str:
@@ -103,7 +111,7 @@ def _own(side: Side, indices: masks.Ints) -> str:
     return f"{shown}; and {more} more" if more > 0 else shown or "nothing"
 
 
-def _tables(match: "EngineMatch", twin: masks.Ints) -> Iterator[Place]:
+def _tables(match: Placement, twin: masks.Ints) -> Iterator[Mismatch]:
     donor, host = match.pairs.donor, match.pairs.host
     refs = donor.rom.survey.references
     reads = refs.where((refs.kind == Kind.READ) & (refs.size > 0))
@@ -116,7 +124,7 @@ def _tables(match: "EngineMatch", twin: masks.Ints) -> Iterator[Place]:
         if (ours, theirs) not in compared:
             compared[ours, theirs] = _compare(donor, host, ours, theirs, sizes.get(ours, 0))
         if shown := compared[ours, theirs]:
-            yield Place(i, twin.item(i), "table", *shown)
+            yield Mismatch(i, twin.item(i), "table", *shown)
 
 
 def _compare(donor: Side, host: Side, ours: int, theirs: int, size: int) -> tuple[str, str] | None:

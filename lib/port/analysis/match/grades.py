@@ -60,7 +60,9 @@ class _Context:
         )
 
     def _distinct(self, source: Ints, target: Ints, chosen: Mask) -> tuple[Ints, Ints]:
-        both = np.unique((source * self._count + target)[chosen & (source != target)])
+        both = np.unique(
+            (source.astype(np.int64) * self._count + target)[chosen & (source != target)]
+        )
         return both // self._count, both % self._count
 
     def inward(self, rows: tuple[Ints, Ints], trusted: Mask) -> Ints:

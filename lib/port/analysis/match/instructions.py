@@ -17,7 +17,7 @@ def place_instructions(pairs: Pairs, grades: Grades) -> tuple[Ints, Ints]:
     loose = np.where(follows | np.roll(follows, -1), LIKELY, AMBIGUOUS)
     grade = np.where(pairs.firm, grade, np.minimum(grade, loose))
     _walk_on(pairs, twin, grade)
-    return twin, grade
+    return twin, grade.astype(np.int8)
 
 
 def _walk_on(pairs: Pairs, twin: Ints, grade: Ints) -> None:

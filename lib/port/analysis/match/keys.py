@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from port.analysis.match.pairs import Pairs
+from port.analysis.match.pairs import Pairing, Pairs
 from port.analysis.match.sides import Side
 from port.analysis.match.tokens import Role, find
 from port.core.masks import Ints, Mask
@@ -10,7 +10,7 @@ from port.core.masks import Ints, Mask
 Keys = tuple[Ints, Ints]  # the donor's and the host's
 
 
-def operand_pairs(pairs: Pairs, twin: Ints, role: Role) -> tuple[Ints, Ints, Ints, Ints]:
+def operand_pairs(pairs: Pairing, twin: Ints, role: Role) -> tuple[Ints, Ints, Ints, Ints]:
     """Of matched operands in this role: the slot, the donor's instruction and both values."""
     ours, theirs = pairs.donor.tokens, pairs.host.tokens
     slot, i = np.nonzero((ours.role == role) & (twin >= 0))
@@ -54,6 +54,8 @@ def _renamed(side: Side, role: Role, old: Ints, new: Ints) -> Ints:
     return np.asarray(names[0] + (names[1] << 26))
 
 
-def digests(pairs: Pairs, *columns: Keys) -> Keys:
+def digests(pairs: Pairs, *columns: Keys, free: bool = False) -> Keys:
+    """With `free`, only of the routines that have no partner yet."""
     ours, theirs = zip(*columns, strict=True)
-    return pairs.donor.digest(*ours), pairs.host.digest(*theirs)
+    only = (pairs.partner < 0, pairs.back < 0) if free else (None, None)
+    return pairs.donor.digest(*ours, only=only[0]), pairs.host.digest(*theirs, only=only[1])

@@ -5,17 +5,21 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from port.analysis.match.align import Alignment, align, common
 from port.analysis.match.sides import Side
 from port.analysis.match.tokens import occurrences
+from port.core.masks import Ints
+
+Shares = NDArray[np.float64]
 
 ALIKE = 0.6
 _IN_STEP = 0.75  # the share of two tables' rows that must agree
 _DEEPEST = 2  # tables that lead to tables
 
 
-class Link(NamedTuple):
+class Lead(NamedTuple):
     """Two places that matched instructions, or the rows of their tables, lead to."""
 
     donor: int
@@ -24,43 +28,25 @@ class Link(NamedTuple):
 
 
 class Rows(NamedTuple):
-    code: list[Link]  # of instructions
-    data: list[Link]  # of addresses
+    code: list[Lead]  # of instructions
+    data: list[Lead]  # of addresses
     adrift: list[int]  # donor routines in rows that have no counterpart
 
 
-class Pairs:
-    def __init__(self, donor: Side, host: Side) -> None:
-        self.donor, self.host = donor, host
-        self.partner = np.full(len(donor), -1)
-        self.back = np.full(len(host), -1)
-        self.likeness = np.zeros(len(donor))
-        self.twin = np.full(len(donor.tokens), -1)  # by instruction
-        self.firm = np.zeros(len(donor.tokens), dtype=np.bool_)
-        self.leads: dict[int, Rows] = {}  # by donor routine
-        # votes[donor routine][host routine]: the donor routines whose references say so
-        self.votes: dict[int, dict[int, set[int]]] = defaultdict(lambda: defaultdict(set))
-        self.touched: set[int] = set()  # routines with votes that have not been looked at
-        self.refused: set[tuple[int, int]] = set()
+class Pairing:
+    """Which routines and instructions correspond. -1 stands for none."""
 
-        # How many routines of its own program have its shape.
-        self.family = occurrences(donor.shape, donor.shape), occurrences(host.shape, host.shape)
+    def __init__(
+        self, donor: Side, host: Side, partner: Ints, likeness: Shares, twin: Ints
+    ) -> None:
+        self.donor, self.host = donor, host
+        self.partner, self.likeness = partner, likeness  # by donor routine
+        self.twin = twin  # by donor instruction
         # Is there a routine in the other program with the same constants and data?
         self.has_copy = (
             np.isin(donor.content, host.content) | np.isin(donor.glance, host.glance),
             np.isin(host.content, donor.content) | np.isin(host.glance, donor.glance),
         )
-        self._alignments: dict[tuple[int, int], Alignment] = {}
-        self._rows: dict[tuple[int, int], Rows] = {}
-        exits = np.flatnonzero(donor.leaves | (donor.tables >= 0))
-        self._exits: list[int] = exits.tolist()
-        self._first_exit: list[int] = exits.searchsorted(donor.bounds).tolist()
-        self._by_id = _tables_of_strangers(donor, host)
-
-    def aligned(self, ours: int, theirs: int) -> Alignment:
-        if (ours, theirs) not in self._alignments:
-            self._alignments[ours, theirs] = align(self.donor, self.host, ours, theirs)
-        return self._alignments[ours, theirs]
 
     def same(self, ours: int, theirs: int) -> bool:
         donor, host = self.donor, self.host
@@ -73,6 +59,35 @@ class Pairs:
         return bool(self.has_copy[0][ours] and self.has_copy[1][theirs]) and not self.same(
             ours, theirs
         )
+
+
+class Pairs(Pairing):
+    """A pairing while it is being searched for."""
+
+    def __init__(self, donor: Side, host: Side) -> None:
+        twin = np.full(len(donor.tokens), -1, np.int32)
+        super().__init__(donor, host, np.full(len(donor), -1), np.zeros(len(donor)), twin)
+        self.back = np.full(len(host), -1)
+        self.firm = np.zeros(len(donor.tokens), dtype=np.bool_)
+        self.leads: dict[int, Rows] = {}  # by donor routine
+        # votes[donor routine][host routine]: the donor routines whose references say so
+        self.votes: dict[int, dict[int, set[int]]] = defaultdict(lambda: defaultdict(set))
+        self.touched: set[int] = set()  # routines with votes that have not been looked at
+        self.refused: set[tuple[int, int]] = set()
+
+        # How many routines of its own program have its shape.
+        self.family = occurrences(donor.shape, donor.shape), occurrences(host.shape, host.shape)
+        self._alignments: dict[tuple[int, int], Alignment] = {}
+        self._rows: dict[tuple[int, int], Rows] = {}
+        exits = np.flatnonzero(donor.leaves | (donor.tables >= 0))
+        self._exits: list[int] = exits.tolist()
+        self._first_exit: list[int] = exits.searchsorted(donor.bounds).tolist()
+        self._by_id = _tables_of_strangers(donor, host)
+
+    def aligned(self, ours: int, theirs: int) -> Alignment:
+        if (ours, theirs) not in self._alignments:
+            self._alignments[ours, theirs] = align(self.donor, self.host, ours, theirs)
+        return self._alignments[ours, theirs]
 
     def open(self, ours: int, theirs: int) -> bool:
         free = self.partner[ours] < 0 and self.back[theirs] < 0
@@ -89,7 +104,7 @@ class Pairs:
                 continue
             firm = self.firm.item(i)
             if donor.leaves[i] and host.tokens.goes[j] >= 0:
-                leads.code.append(Link(donor.tokens.goes.item(i), host.tokens.goes.item(j), firm))
+                leads.code.append(Lead(donor.tokens.goes.item(i), host.tokens.goes.item(j), firm))
             if donor.tables[i] >= 0 and host.tables[j] >= 0:
                 rows = self._table(donor.tables.item(i), host.tables.item(j), _DEEPEST)
                 leads.code.extend(rows.code)
@@ -139,9 +154,9 @@ class Pairs:
                 if firm is None:
                     continue
                 if i >= 0 and (j := self.host.tokens.at(other)) >= 0:
-                    rows.code.append(Link(i, j, firm))
+                    rows.code.append(Lead(i, j, firm))
                 elif i < 0:
-                    rows.data.append(Link(target, other, firm))
+                    rows.data.append(Lead(target, other, firm))
                     if depth > 1 and firm:
                         inner = self._table(target, other, depth - 1)
                         rows.code.extend(inner.code)

@@ -8,12 +8,13 @@ match.twin(0x1A40).settled        # the host's address if it is sure or likely, 
 
 import functools
 
+import attrs
 import numpy as np
 
 from port.analysis.match import keys
 from port.analysis.match.bases import Bases
-from port.analysis.match.differences import Place, describe, places
-from port.analysis.match.grades import grade
+from port.analysis.match.differences import Mismatch, Placement, describe, places
+from port.analysis.match.grades import Grades, grade
 from port.analysis.match.instructions import place_instructions
 from port.analysis.match.model import (
     AMBIGUOUS,
@@ -28,10 +29,10 @@ from port.analysis.match.model import (
     Rival,
     Twin,
 )
-from port.analysis.match.pairs import Pairs
-from port.analysis.match.routines import Routines
+from port.analysis.match.pairs import Pairing, Shares
+from port.analysis.match.routines import Routines, RoutineTwins, place_routines
 from port.analysis.match.search import search
-from port.analysis.match.sides import sides
+from port.analysis.match.sides import Hashes, Side, sides
 from port.analysis.match.tokens import Role
 from port.analysis.match.votes import Ballots
 from port.analysis.rom import Rom
@@ -47,24 +48,71 @@ _BETWEEN = "its close neighbours on both sides moved alike"
 
 
 def match_engines(donor: Rom, host: Rom) -> "EngineMatch":
+    """The search is done once for two ROMs, and is kept in the cache."""
     for rom in (donor, host):
         if not len(rom.survey.starts):
             raise ArgumentError(
                 f"no code was found in {rom.image.name}, so there is nothing to match",
                 "Check its key, board and base address, or give an entry.",
             )
+
+    def match() -> EngineMatch:
+        found = host.analysis("matched", Matched, lambda: _matched(donor, host), donor)
+        return EngineMatch(donor, host, found)
+
+    return host.once("engine_match", match, given=donor)
+
+
+@attrs.frozen(eq=False)
+class Matched:
+    """What the search finds, as a record that the cache can hold."""
+
+    heads: tuple[Ints, Ints]  # the donor's routines, and the host's
+    hashes: tuple[Hashes, Hashes]
+    partner: Ints
+    likeness: Shares
+    twin: Ints
+    grades: Grades
+    placed: Ints
+    grade: Ints
+    routines: RoutineTwins
+    table_votes: Ints  # as the columns of `Ballots`, from the rows of tables that are in step
+
+
+def _matched(donor: Rom, host: Rom) -> Matched:
     stage("comparing instructions")
-    return EngineMatch(search(*sides(donor, host)))
+    pairs = search(*sides(donor, host))
+    stage("grading pairs")
+    grades, ours, theirs = grade(pairs), pairs.donor, pairs.host
+    placed = place_instructions(pairs, grades)
+    routines = place_routines(pairs, grades, *placed)
+    rows = [
+        (lead.donor, lead.host, min(routines.grade.item(source), LIKELY), ours.bounds[source], 0)
+        for source, leads in pairs.leads.items()
+        for lead in leads.data
+        if lead.firm
+    ]
+    return Matched(
+        (ours.heads, theirs.heads),
+        (ours.hashes, theirs.hashes),
+        pairs.partner,
+        pairs.likeness,
+        pairs.twin,
+        grades,
+        *placed,
+        routines,
+        np.array(rows, dtype=np.int64).reshape(-1, 5).T.copy(),
+    )
 
 
 class EngineMatch:
-    def __init__(self, pairs: Pairs) -> None:
-        self.pairs, self.donor, self.host = pairs, pairs.donor.rom, pairs.host.rom
-        stage("grading pairs")
-        grades = grade(pairs)
+    def __init__(self, donor: Rom, host: Rom, found: Matched) -> None:
+        self.donor, self.host, self._table_votes = donor, host, found.table_votes
+        ours, theirs = map(Side, (donor, host), found.heads, found.hashes)
+        self.pairs = Pairing(ours, theirs, found.partner, found.likeness, found.twin)
         # By donor instruction: the host's, or -1, and how far that can be trusted.
-        self.placed, self.grade = place_instructions(pairs, grades)
-        self.routines = Routines(pairs, grades, self.placed, self.grade)
+        self.placed, self.grade = found.placed, found.grade
+        self.routines = Routines(self.pairs, found.grades, found.routines)
 
     def twin(self, address: int) -> Twin:
         """The host's counterpart of any address: of code, of data, in RAM or in hardware."""
@@ -74,7 +122,7 @@ class EngineMatch:
             return self._voted(self._variables, address, kind) or self._near(address, kind)
         if not self.donor.survey.code[address - program.base]:
             return self._voted(self._tables, address, "table") or self._in_data(address)
-        index = int(side.tokens.starts.searchsorted(address, "right")) - 1
+        index = int(self.donor.survey.starts.searchsorted(address, "right")) - 1
         routine = self.routines.twin(side.routine.item(index))
         return routine if address == routine.donor else self._in_code(address, index, routine)
 
@@ -150,7 +198,7 @@ class EngineMatch:
     @functools.cached_property
     def differences(self) -> Listing[Difference]:
         found = self._places
-        return Listing(len(found), lambda k: describe(self, found[k]))
+        return Listing(len(found), lambda k: describe(self._placement, found[k]))
 
     def differences_in(self, address: int) -> tuple[Difference, ...]:
         """Of the routine that has an instruction at `address`."""
@@ -159,11 +207,15 @@ class EngineMatch:
             return ()
         span = side.span(side.routine.item(index))
         inside = (place for place in self._places if span.start <= place.donor < span.stop)
-        return tuple(describe(self, place) for place in inside)
+        return tuple(describe(self._placement, place) for place in inside)
 
     @functools.cached_property
-    def _places(self) -> list[Place]:
-        return places(self)
+    def _placement(self) -> Placement:
+        return Placement(self.pairs, self.placed, self.grade, self.routines)
+
+    @functools.cached_property
+    def _places(self) -> list[Mismatch]:
+        return places(self._placement)
 
     def _listed(self, routines: Ints) -> Listing[Twin]:
         return Listing(len(routines), lambda k: self.routines.twin(routines.item(k)))
@@ -193,15 +245,7 @@ class EngineMatch:
     @functools.cached_property
     def _tables(self) -> Ballots:
         """The operands' votes, and those of the rows of tables that are in step."""
-        heads, grades = self.pairs.donor.bounds, self.routines.grade.tolist()
-        rows = [
-            (link.donor, link.host, min(grades[source], LIKELY), heads[source], 0)
-            for source, leads in self.pairs.leads.items()
-            for link in leads.data
-            if link.firm
-        ]
-        stored = np.array(rows, dtype=np.int64).reshape(-1, 5).T
-        return Ballots.of(*np.hstack([np.stack(self._ballots(Role.DATA)), stored]))
+        return Ballots.of(*np.hstack([np.stack(self._ballots(Role.DATA)), self._table_votes]))
 
     def _voted(self, ballots: Ballots, address: int, kind: Kind) -> Twin | None:
         if (outcome := ballots.on(address).decide()) is None:

@@ -40,12 +40,12 @@ def _by_contents(pairs: Pairs) -> None:
     exact, loaded = (donor.tokens.exact, host.tokens.exact), (donor.loaded, host.loaded)
     known = keys.targets(pairs, paired), keys.operands(pairs, paired, Role.VARIABLE)
     fields = keys.operands(pairs, paired, Role.FIELD)
-    _by_key(pairs, keys.digests(pairs, exact, loaded, *known, fields))
-    _by_key(pairs, keys.digests(pairs, exact, loaded, *known))
+    _by_key(pairs, keys.digests(pairs, exact, loaded, *known, fields, free=True))
+    _by_key(pairs, keys.digests(pairs, exact, loaded, *known, free=True))
     _by_key(pairs, (donor.content, host.content), 3)
     _by_key(pairs, (donor.glance, host.glance), 3)
     shape = donor.tokens.shape, host.tokens.shape
-    _by_key(pairs, keys.digests(pairs, shape, *known), 4)
+    _by_key(pairs, keys.digests(pairs, shape, *known, free=True), 4)
 
 
 def _by_key(pairs: Pairs, key: keys.Keys, least: int = 2) -> None:

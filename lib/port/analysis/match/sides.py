@@ -1,17 +1,21 @@
 """Each program cut into routines, with the hashes by which they are compared."""
 
+import functools
+from typing import NamedTuple
+
 import numpy as np
 
+from port.analysis.cfg import graph_of
 from port.analysis.match.data import Data
-from port.analysis.match.tokens import Role, Tokens, find, mix, tokenise, unique_in_both
+from port.analysis.match.tokens import Role, Tokens, mix, tokens_of, unique_in_both
 from port.analysis.results.survey import Survey
 from port.analysis.results.xrefs import Kind
 from port.analysis.rom import Rom
+from port.analysis.superset.code_score import Words
 from port.core import masks
 from port.core.masks import Ints, Mask
 from port.core.ranges import Range
 from port.m68k.forms import Flow
-from port.m68k.table import table
 
 _NOP, _PUSH_LIST, _LINK, _LOWER_STACK = 0x4E71, 0x48E7, 0x4E50, 0x4FEF
 _NEARLY_ALL = 0.8
@@ -19,59 +23,100 @@ _PASSES = 3
 _TELLING_RUN = 4  # instructions
 
 
+class Hashes(NamedTuple):
+    """By routine."""
+
+    shape: Ints
+    exact: Ints
+    content: Ints  # as `exact`, with the data that it names
+    glance: Ints  # as `content`, by the data's first bytes
+
+
 class Side:
-    """A routine is the instructions from one entry up to the next, and is known by its number."""
+    """A routine is the instructions from one entry up to the next, and is known by its number.
 
-    def __init__(self, rom: Rom, tokens: Tokens, entries: Mask) -> None:
-        self.rom, self.tokens = rom, tokens
-        self.data = Data(rom.survey, tokens)
-        self.heads = np.flatnonzero(entries)
-        self.routine = np.cumsum(entries) - 1  # of each instruction
-        self.sizes = np.diff(self.heads, append=len(tokens))
-        self.bounds: list[int] = [*self.heads.tolist(), len(tokens)]
-        self._position = np.arange(len(tokens)) - self.heads[self.routine]
-        self.leaves = (tokens.goes >= 0) & (self.routine[tokens.goes] != self.routine)
+    Tokens and data are read when they are first needed, which a cached match may never do.
+    """
 
-        named = tokens.role == Role.DATA
-        addresses, which = np.unique(tokens.value[named], return_inverse=True)
-        prints = np.array([self.data.fingerprints(a) for a in addresses.tolist()], dtype=np.int64)
-        whole, head = np.zeros((2, *named.shape), dtype=np.int64)
-        whole[named], head[named] = prints.reshape(-1, 2)[which].T
-        self.loaded: Ints = whole.sum(0)  # by instruction: a fingerprint of the data it names
+    def __init__(self, rom: Rom, heads: Ints, hashes: Hashes | None = None) -> None:
+        self.rom, self.heads, count = rom, heads, len(rom.survey.starts)
+        self.sizes = np.diff(heads, append=count)
+        self.routine = np.arange(len(heads), dtype=np.int32).repeat(
+            self.sizes
+        )  # of each instruction
+        self.bounds: list[int] = [*heads.tolist(), count]
+        self.hashes = hashes or self._hashes()
+        self.shape, self.exact, self.content, self.glance = self.hashes
 
-        self.shape = self.digest(tokens.shape)
-        self.exact = self.digest(tokens.exact)
-        self.content = self.digest(tokens.exact, self.loaded)
-        self.glance = self.digest(tokens.exact, *head)  # as `content`, by the data's first bytes
+    @functools.cached_property
+    def tokens(self) -> Tokens:
+        return tokens_of(self.rom.survey)
 
-        # By instruction, the table of pointers or offsets that it names or jumps through, or -1.
-        listing = named & self.data.have_rows(tokens.value)
-        self.tables = np.where(listing, tokens.value, -1).max(0)
-        for jumps in rom.survey.jump_tables:
+    @functools.cached_property
+    def data(self) -> Data:
+        return self.rom.survey.derived(Data, lambda: Data(self.rom.survey, self.tokens))
+
+    @functools.cached_property
+    def leaves(self) -> Mask:
+        """By instruction: does it name one in another routine?"""
+        goes = self.tokens.goes
+        return np.asarray((goes >= 0) & (self.routine[goes] != self.routine))
+
+    @functools.cached_property
+    def loaded(self) -> Ints:
+        """By instruction: a fingerprint of the data that it names."""
+        return np.asarray(self._fingerprints(0).sum(0))
+
+    @functools.cached_property
+    def tables(self) -> Ints:
+        """By instruction: the table of pointers or offsets that it names or jumps by, or -1."""
+        tokens, found = self.tokens, np.full(len(self.routine), -1, np.int32)
+        slot, named = np.nonzero(tokens.role == Role.DATA)
+        addresses = tokens.value[slot, named]
+        np.maximum.at(found, named, np.where(self.data.have_rows(addresses), addresses, -1))
+        for jumps in self.rom.survey.jump_tables:
             if (site := tokens.at(jumps.site)) >= 0:
-                self.tables[site] = jumps.table
+                found[site] = jumps.table
+        return found
+
+    def _fingerprints(self, which: int) -> Ints:
+        named, found = self.tokens.role == Role.DATA, np.zeros(self.tokens.role.shape, np.int64)
+        addresses, each = np.unique(self.tokens.value[named], return_inverse=True)
+        prints = [self.data.fingerprints(address)[which] for address in addresses.tolist()]
+        found[named] = np.array(prints, np.int64)[each]
+        return found
+
+    def _hashes(self) -> Hashes:
+        shape, exact, head = self.tokens.shape, self.tokens.exact, self._fingerprints(1)
+        columns = (shape,), (exact,), (exact, self.loaded), (exact, *head)
+        return Hashes(*(self.digest(*each) for each in columns))
 
     def __len__(self) -> int:
         return len(self.heads)
 
-    def digest(self, *columns: Ints) -> Ints:
-        """For each routine, a hash of its instructions' values in `columns`."""
-        return np.add.reduceat(mix(self._position, *columns), self.heads)
+    def digest(self, *columns: Ints, only: Mask | None = None) -> Ints:
+        """For each routine, a hash of its instructions' values in `columns`; 0 if not in `only`."""
+        found, only = np.zeros(len(self), np.int64), self.sizes > 0 if only is None else only
+        at, sizes = np.flatnonzero(only.repeat(self.sizes)), self.sizes[only]
+        position = at - self.heads[only].repeat(sizes)
+        mixed = mix(position, *(column[at] for column in columns))
+        found[only] = np.add.reduceat(mixed, sizes.cumsum() - sizes)
+        return found
 
     def span(self, routine: int) -> slice:
         return slice(self.bounds[routine], self.bounds[routine + 1])
 
     def entry(self, routine: int) -> int:
-        return int(self.tokens.starts[self.bounds[routine]])
+        return int(self.rom.survey.starts[self.bounds[routine]])
 
 
 def sides(donor: Rom, host: Rom) -> tuple[Side, Side]:
-    tokens = tokenise(donor.survey), tokenise(host.survey)
+    tokens = tokens_of(donor.survey), tokens_of(host.survey)
     entries = _entries(donor.survey, tokens[0]), _entries(host.survey, tokens[1])
     # An entry that only one program shows, by calling it, is an entry in the other too.
     ours, theirs = unique_in_both(*map(_runs, tokens))
     entries[0][ours] = entries[1][theirs] = entries[0][ours] | entries[1][theirs]
-    return Side(donor, tokens[0], entries[0]), Side(host, tokens[1], entries[1])
+    return Side(donor, np.flatnonzero(entries[0])), Side(host, np.flatnonzero(entries[1]))
 
 
 def _runs(tokens: Tokens) -> tuple[Ints, Ints]:
@@ -86,16 +131,16 @@ def _runs(tokens: Tokens) -> tuple[Ints, Ints]:
 
 def _entries(survey: Survey, tokens: Tokens) -> Mask:
     """The survey's functions, and routines that are only jumped to or pointed at."""
-    refs, word = survey.references, tokens.word
-    source, target = find(tokens.starts, refs.source), find(tokens.starts, refs.target)
+    refs, word, graph = survey.references, tokens.word, graph_of(survey)
+    source, target = graph.rows(refs.source), graph.rows(refs.target)
 
     def reached(*kinds: Kind) -> Mask:
-        return np.isin(np.arange(len(tokens)), target[np.isin(refs.kind, kinds)])
+        return np.bincount(target[np.isin(refs.kind, kinds)] + 1, minlength=len(tokens) + 1)[1:] > 0
 
     entries = np.isin(tokens.starts, survey.functions)
     entries[:1] = True
     opens, landing = np.roll(tokens.ends, 1), reached(Kind.JUMP, Kind.BRANCH)
-    calls = table().flow[word] == Flow.CALL
+    calls = graph.flows == Flow.CALL
     # A call that the survey takes to return may not, and linkers pad with nop.
     paused = np.roll(calls | (word == _NOP), 1) & ~opens & ~landing
     pointed = reached(Kind.IMMEDIATE_ADDRESS, Kind.POINTER) & ~landing
@@ -129,7 +174,7 @@ def _after_last_calls(tokens: Tokens, calls: Mask, entries: Mask, reached: Mask)
     return after
 
 
-def _within_frames(word: Ints, certain: Mask, source: Ints, target: Ints, kind: Ints) -> Mask:
+def _within_frames(word: Words, certain: Mask, source: Ints, target: Ints, kind: Ints) -> Mask:
     """What a routine with a stack frame branches across. Pointers there are to its own labels."""
     owner = np.maximum.accumulate(np.where(certain, np.arange(len(word)), 0))
     first = word[owner]

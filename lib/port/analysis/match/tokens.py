@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from port.analysis.cfg import graph_of
+from port.analysis.cfg import Graph, graph_of
 from port.analysis.results.rules import Rule
 from port.analysis.results.survey import Survey
 from port.analysis.results.xrefs import Kind
@@ -22,6 +22,8 @@ from port.m68k.table import table
 # An assembler picks among these by the size of a number or a distance.
 _SYNONYMS = {"bsr": "jsr", "bra": "jmp", "moveq": "move", "addq": "addi", "subq": "subi"}
 _SMALL = 0x100  # a word nearer to zero is a number, however it is loaded
+_NAMES_ADDRESS = np.isin(list(Mode), (*DIRECT_MODES, Mode.PC_INDEX))
+_HAS_VALUE = np.array([mode == Mode.INDIRECT or Mode.DISP <= mode < Mode.SR for mode in Mode])
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -41,15 +43,16 @@ class Role(enum.IntEnum):
 class Tokens:
     """Indexed by instruction. Arrays of two rows describe the first and second operand."""
 
+    graph: Graph
     starts: Ints
-    word: Ints  # the first
+    word: NDArray[np.uint16]  # the first
     loose: Ints  # the operation and its addressing modes
     shape: Ints  # and its registers
     exact: Ints  # and its constants; never an address or a field's offset
     role: NDArray[np.uint8]
     value: Ints
     register: NDArray[np.uint8]
-    goes: Ints  # the instruction that an operand names, or -1
+    goes: NDArray[np.int32]  # the instruction that an operand names, or -1
     ends: Mask  # execution does not go on to the next one
 
     def __len__(self) -> int:
@@ -57,18 +60,18 @@ class Tokens:
 
     def at(self, address: int) -> int:
         """The instruction that starts at `address`, or -1."""
-        index = int(self.starts.searchsorted(address))
-        return index if index < len(self) and self.starts.item(index) == address else -1
+        return self.graph.row(address) if address in self.graph.starts else -1
 
 
 def mix(*columns: NDArray[Any]) -> Ints:
     """A 64-bit hash of each row."""
     state = np.zeros(columns[0].shape, dtype=np.uint64)
     for column in columns:
-        state = (state + column.astype(np.uint64) + np.uint64(1)) * _ODD
-        state ^= state >> np.uint64(29)
-        state *= _ODD
-        state ^= state >> np.uint64(32)
+        np.add(state, column, out=state, dtype=np.uint64, casting="unsafe")
+        state += np.uint64(1)
+        for shift in (29, 32):
+            state *= _ODD
+            state ^= state >> np.uint64(shift)
     return state.view(np.int64)
 
 
@@ -120,28 +123,34 @@ def _by_word() -> tuple[Ints, Ints, Ints]:
     return loose, mix(loose, *register), quick
 
 
-def tokenise(survey: Survey) -> Tokens:
-    program, starts, known = survey.program, survey.starts, table()
-    words, at = words_of(program.opcodes), (starts - program.base) >> 1
-    word = words[at].astype(np.int64)
-    (first_role, first), (second_role, second) = (_operand(survey, words, at, s) for s in (0, 1))
-    role, value = np.stack([first_role, second_role]), np.stack([first, second])
+def tokens_of(survey: Survey) -> Tokens:
+    return survey.derived(Tokens, lambda: _tokenise(survey))
 
-    targets = np.where(role == Role.DATA, find(starts, value), -1)
-    role[targets >= 0] = Role.CODE
-    loose, shape, _ = (column[word] for column in _by_word())
-    kept = np.where((role == Role.CONSTANT) | (role == Role.STACK), value, 0)
-    ends = ~graph_of(survey).onward
-    register = known.register[:, word]
+
+def _tokenise(survey: Survey) -> Tokens:
+    graph, known, word = graph_of(survey), table(), graph_of(survey).opcodes
+    role, value = np.zeros((2, len(word)), np.uint8), np.zeros((2, len(word)), np.int64)
+    goes, words = np.full(len(word), -1, np.int32), words_of(survey.program.opcodes)
+    for slot in (0, 1):
+        rows = np.flatnonzero(_HAS_VALUE.take(known.mode[slot].take(word)))
+        roles, values = _operand(survey, words, rows, slot)
+        targets = np.where(roles == Role.DATA, graph.rows(values), -1)
+        roles[targets >= 0] = Role.CODE
+        role[slot, rows], value[slot, rows] = roles, values
+        goes[rows] = np.maximum(goes[rows], targets)
+    loose, shape = (column.take(word) for column in _by_word()[:2])
+    exact = mix(shape, *(value * ((role == Role.CONSTANT) | (role == Role.STACK))))
+    register = known.register.take(word, axis=1)
     return Tokens(
-        starts, word, loose, shape, mix(shape, *kept), role, value, register, targets.max(0), ends
+        graph, survey.starts, word, loose, shape, exact, role, value, register, goes, ~graph.onward
     )
 
 
 def _operand(
-    survey: Survey, words: NDArray[np.uint16], at: Ints, slot: int
+    survey: Survey, words: NDArray[np.uint16], rows: Ints, slot: int
 ) -> tuple[NDArray[np.uint8], Ints]:
-    known, program, first = table(), survey.program, words[at]
+    known, program, graph = table(), survey.program, graph_of(survey)
+    at, first = survey.starts[rows] - program.base >> 1, graph.opcodes[rows]
     mode, register, size = known.mode[slot][first], known.register[slot][first], known.size[first]
     place = at + (known.at[slot][first] >> 1)
     word = words[place].astype(np.int64)
@@ -149,9 +158,10 @@ def _operand(
     address = operand_addresses(words, program.base, at, slot)
     number = np.select([size == 4, size == 1], [word << 16 | words[place + 1], word & 0xFF], word)
 
-    named = np.isin(mode, (*DIRECT_MODES, Mode.PC_INDEX))
+    named = _NAMES_ADDRESS.take(mode)
     immediate = mode == Mode.IMMEDIATE
-    named |= immediate & (size == 4) & _is_address(survey, program.base + 2 * place, number)
+    long = np.flatnonzero(immediate & (size == 4))
+    named[long] = _is_address(survey, program.base + 2 * place[long], number[long])
     # movea.w #$8000,a0 reaches the top of RAM.
     high = immediate & (size == 2) & known.named("movea")[first] & (short <= -_SMALL)
     address[high] = short[high] & BUS_MASK
@@ -165,13 +175,15 @@ def _operand(
     inside = (address >= program.base) & (address < program.range.end)
     # Compilers push and load numbers with pea and lea.
     in_ram = (address >= program.ram.start) & (address < program.ram.end)
-    taken = np.isin(mode, (Mode.SHORT, Mode.LONG)) & (known.access[slot][first] == Access.ADDRESS)
+    taken = ((mode == Mode.SHORT) | (mode == Mode.LONG)) & (
+        known.access[slot][first] == Access.ADDRESS
+    )
     counted = taken & (mode == Mode.SHORT) & (np.abs(short) < _SMALL)
     counted |= taken & known.named("pea")[first] & ~inside & ~in_ram
-    offset = np.isin(mode, (Mode.INDIRECT, Mode.DISP, Mode.INDEX))
+    offset = (mode == Mode.INDIRECT) | (mode == Mode.DISP) | (mode == Mode.INDEX)
     literal = immediate | (mode == Mode.QUICK)
     moves_stack = (known.mode[1][first] == Mode.AN) & (known.register[1][first] == SP)
-    stack = offset & ((register == SP) | (register == _frame_register(survey, first)))
+    stack = offset & ((register == SP) | (register == graph.frames[rows]))
     stack |= (mode == Mode.LIST) | (literal & (moves_stack | known.named("link")[first]))
     role = np.select(
         [counted, named & inside, named, stack, offset, literal],
@@ -191,11 +203,3 @@ def _is_address(survey: Survey, operand: Ints, number: Ints) -> Mask:
     judged = np.isin(operand, refs.operand[refs.kind == Kind.IMMEDIATE_ADDRESS])
     doubted = np.isin(operand, survey.doubts.operand) & ((number + 1) & 0xFF > 1)
     return np.asarray(judged | doubted | ((number >= ram.start) & (number < ram.end)))
-
-
-def _frame_register(survey: Survey, first: NDArray[np.uint16]) -> Ints:
-    """For each instruction, the register that its routine has made a frame pointer, or -1."""
-    links = first & 0xFFF8 == 0x4E50
-    marks = np.where(links | np.isin(survey.starts, survey.functions), np.arange(len(first)), 0)
-    latest = np.maximum.accumulate(marks)
-    return np.where(links[latest], 8 + (first[latest] & 7).astype(np.int64), -1)

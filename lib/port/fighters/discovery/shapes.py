@@ -1,4 +1,4 @@
-"""The code around an instruction, in a form that can be compared between games.
+"""Code fingerprints: the instructions around a place, in a form that two games can be compared by.
 
 A hack makes room by jumping out and back, so code is also read as it runs, through such jumps.
 """
@@ -6,13 +6,10 @@ A hack makes room by jumping out and back, so code is also read as it runs, thro
 import itertools
 from collections.abc import Hashable, Iterable, Iterator
 
-import numpy as np
-
-from port.analysis.results.rules import Rule
+from port.analysis.cfg import graph_of
 from port.analysis.results.survey import Survey
-from port.analysis.results.xrefs import Kind
 from port.analysis.rom import Rom
-from port.m68k.decode import Instruction, decode
+from port.m68k.decode import Instruction
 from port.m68k.forms import Flow, Mode
 
 _BEFORE, _AFTER = 7, 10  # instructions around a place
@@ -28,9 +25,7 @@ def likeness(ours: Iterable[Shape], theirs: Iterable[Shape]) -> float:
 
 class Paths:
     def __init__(self, survey: Survey) -> None:
-        self._survey, refs = survey, survey.references
-        jumps = refs.where((refs.kind == Kind.JUMP) & (refs.rule != Rule.JUMP_TABLE))
-        self._jumps = jumps.where(np.argsort(jumps.target, kind="stable"))
+        self._graph = graph_of(survey)
 
     def shape(self, address: int, *, through: bool) -> Shape:
         """With `through`, a plain jump counts for nothing, and does not end the code."""
@@ -44,45 +39,42 @@ class Paths:
 
     def ahead(self, address: int, *, through: bool = True) -> Iterator[Instruction]:
         """From the instruction at `address`, if no branch is taken. A loop has no end."""
-        index, jumps = self._index(address), 0
-        while (instruction := self._at(index)) and jumps < _MOST_JUMPS:
+        instruction, jumps = self._at(address), 0
+        while instruction and jumps < _MOST_JUMPS:
             if through and _is_plain_jump(instruction):
-                index, jumps = self._index(instruction.operands[0].value), jumps + 1
+                instruction, jumps = self._at(instruction.operands[0].value), jumps + 1
                 continue
             yield instruction
-            if instruction.flow >= Flow.JUMP:
+            if not self._graph.falls_through(instruction.address):
                 return
-            index, jumps = index + 1, 0
+            instruction, jumps = self._beside(instruction, 1), 0
 
     def _behind(self, address: int, through: bool) -> Iterator[Instruction]:
-        index, jumps = self._index(address), 0
-        while (here := self._at(index)) and jumps < _MOST_JUMPS:
-            before = self._at(index - 1)
-            runs_in = before and before.flow < Flow.JUMP
+        here, jumps = self._at(address), 0
+        while here and jumps < _MOST_JUMPS:
+            before = self._beside(here, -1)
+            runs_in = before and self._graph.falls_through(before.address)
             if before and runs_in and not (through and _is_left_over(before, here)):
                 yield before
-                index, jumps = index - 1, 0
-            elif through and (jump := self._only_jump_to(here.address)) is not None:
-                index, jumps = self._index(jump), jumps + 1
+                here, jumps = before, 0
+            elif through and (jump := self._only_jump_to(here.address)):
+                here, jumps = jump, jumps + 1
             elif before and before.name == "nop" and before.address + 2 == here.address:
-                index -= 1  # it fills the place of a jump to the very next instruction
+                here = before  # it fills the place of a jump to the very next instruction
             else:
                 return
 
-    def _only_jump_to(self, address: int) -> int | None:
-        low, high = self._jumps.target.searchsorted((address, address + 1))
-        jump = self._at(self._index(self._jumps.source.item(low))) if high - low == 1 else None
-        return jump.address if jump and _is_plain_jump(jump) else None
+    def _only_jump_to(self, address: int) -> Instruction | None:
+        ways = map(self._graph.at, self._graph.predecessors(address)[0])
+        jumps = [way for way in ways if way.flow is Flow.JUMP and not way.operands[0].index_size]
+        return jumps[0] if len(jumps) == 1 and _is_plain_jump(jumps[0]) else None
 
-    def _index(self, address: int) -> int:
-        starts = self._survey.starts
-        index = int(starts.searchsorted(address))
-        return index if index < len(starts) and starts.item(index) == address else -1
+    def _at(self, address: int) -> Instruction | None:
+        return self._graph.at(address) if address in self._graph.starts else None
 
-    def _at(self, index: int) -> Instruction | None:
-        starts, program = self._survey.starts, self._survey.program
-        known = 0 <= index < len(starts)
-        return decode(program.opcodes, starts.item(index), program.base) if known else None
+    def _beside(self, instruction: Instruction, step: int) -> Instruction | None:
+        starts, row = self._graph.survey.starts, self._graph.row(instruction.address) + step
+        return self._graph.at(starts.item(row)) if 0 <= row < len(starts) else None
 
 
 def paths_of(rom: Rom) -> Paths:

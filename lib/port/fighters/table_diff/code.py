@@ -1,5 +1,6 @@
-"""Comparing two routines in step, with their addresses blanked."""
+"""Compare two routines instruction by instruction, with their addresses blanked."""
 
+from port.analysis.cfg import graph_of
 from port.fighters.ownership import Ownership
 from port.fighters.ownership.reachability import Terrain
 from port.fighters.table_diff.pairs import Pair, Step
@@ -51,8 +52,14 @@ def compare_code(old: Ownership, new: Ownership, start: Pair) -> Step:
                 step.undecided(b)
             else:
                 todo += zip(*cases, strict=True)
-        if y.flow <= Flow.TRAP and _goes_on(old.terrain, x) | _goes_on(new.terrain, y):
-            todo.append((a + x.length, b + y.length))
+        ends = a + x.length, b + y.length
+        ours, theirs = _resumes(old.terrain, x), _resumes(new.terrain, y)
+        if ours is not None or theirs is not None:
+            ours, theirs = ours or ends[0], theirs or ends[1]
+            sides = (old.terrain, ends[0], ours), (new.terrain, ends[1], theirs)
+            if len({t.program.read(at, to - at, "data") for t, at, to in sides if to > at}) > 1:
+                step.undecided(b)  # the data after the call may hold addresses
+            todo.append((ours, theirs))
     return step
 
 
@@ -60,11 +67,20 @@ def _decode(terrain: Terrain, address: int) -> Instruction | None:
     return None if address % 2 else decode(terrain.program.opcodes, address, terrain.program.base)
 
 
-def _goes_on(terrain: Terrain, instruction: Instruction) -> bool:
-    """A call that never returns can be followed by data."""
-    return instruction.flow is not Flow.CALL or terrain.is_code(
-        instruction.address + instruction.length
-    )
+def _resumes(terrain: Terrain, instruction: Instruction) -> int | None:
+    """Where execution goes on, if it does. A call may come back after some data."""
+    graph, at = graph_of(terrain.survey), instruction.address
+    end = at + instruction.length
+    if at not in graph.starts:
+        goes_on = (
+            terrain.is_code(end) if instruction.flow is Flow.CALL else instruction.flow < Flow.JUMP
+        )
+        return end if goes_on else None
+    if not graph.falls_through(at):
+        return None
+    skips = instruction.flow is Flow.CALL and graph.after(at) is None
+    following = terrain.survey.starts[graph.row(at) + 1 :][:1].tolist()
+    return following[0] if skips and following else end
 
 
 def _names(terrain: Terrain, instruction: Instruction, target: int) -> bool:

@@ -1,14 +1,16 @@
-"""Faults in linked code that neither an assembler nor a linker sees."""
+"""Lint linked code for faults that neither an assembler nor a linker sees."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from port.analysis.cfg import graph_of
+from port.analysis.operand_targets import operand_targets
 from port.analysis.rom import Rom
-from port.core.address import BUS_MASK, hex_address
+from port.core.address import hex_address
 from port.core.ranges import Range
 from port.core.result import Finding
 from port.games.hints import Hints
-from port.m68k.decode import Instruction, Operand, decode, signed
-from port.m68k.forms import Access, Flow, Mode
+from port.m68k.decode import Instruction, Operand
+from port.m68k.forms import Access, Mode
 from port.m68k.text import text
 from port.plan.draft import Draft
 from port.plan.material.flow import Linked
@@ -20,10 +22,7 @@ from port.plan.material.views import certain_view
 from port.rom.image import Image, Program, View
 
 _FETCHED = (Mode.PC_DISP, Mode.PC_INDEX, Mode.BRANCH8, Mode.BRANCH16)
-_ADDRESSES = (Mode.SHORT, Mode.LONG, *_FETCHED)
-_THROUGH = (Mode.INDIRECT, Mode.POSTINC, Mode.DISP, Mode.INDEX)
 _INDEXED = (Mode.INDEX, Mode.PC_INDEX)
-_TOUCHES = (Access.READ, Access.WRITE, Access.MODIFY, Access.GOTO)
 _WRITES = (Access.WRITE, Access.MODIFY)
 
 
@@ -41,7 +40,7 @@ def lint(
         hints = Hints(tuple(address + at for at in sorted(entries)))
         alone = Rom(Image(unit.key, "raw", program, ""), hints=hints)
         survey = alone.survey
-        code = list(filter(None, (decode(data, at, address) for at in survey.starts.tolist())))
+        code = list(map(graph_of(survey).at, survey.starts.tolist()))
         # Short fields that were given a value that the 68000 reads as negative.
         high = {
             address + field.offset
@@ -49,7 +48,7 @@ def lint(
             if field.size == 2 and not field.relative
             and 0x8000 <= (names.known(field.symbol.name) or 0) + field.addend <= 0xFFFF
         }  # fmt: skip
-        accesses = list(_accesses(code))
+        accesses = list(operand_targets(survey))
         loaded = (Mode.INDIRECT, Mode.DISP)
         jumps = [(i, to) for i, o, to in accesses if o.access is Access.GOTO and o.mode in loaded]
         surveyed.append(Linked(survey, frozenset(hints.entries), jumps))
@@ -71,31 +70,6 @@ def lint(
                     f"{message}{stop.at - address:#x} ({hex_address(stop.at)}).",
                     "Assemble or compile it for the 68000, and keep data out of its path.",
                 )
-
-
-def _accesses(code: Sequence[Instruction]) -> Iterator[tuple[Instruction, Operand, int]]:
-    """Operands with a known address: stated, or loaded into a register earlier in the run."""
-    held: dict[int, int] = {}
-    end = None
-    for instruction in code:
-        if instruction.address != end:
-            held.clear()
-        end, operands = instruction.address + instruction.length, instruction.operands
-        for operand in operands:
-            if operand.access in _TOUCHES and operand.mode in _ADDRESSES:
-                yield instruction, operand, operand.value
-            base = held.get(operand.register)
-            if operand.access in _TOUCHES and operand.mode in _THROUGH and base is not None:
-                yield instruction, operand, (base + operand.value) & BUS_MASK
-            stepped = operand.mode in (Mode.POSTINC, Mode.PREDEC)
-            if stepped or (operand.mode is Mode.AN and operand.access in _WRITES):
-                held.pop(operand.register, None)
-        if instruction.name == "movem" or instruction.flow not in (Flow.NEXT, Flow.BRANCH):
-            held.clear()
-        elif instruction.name == "lea" and operands[0].mode in (*_ADDRESSES[:2], Mode.PC_DISP):
-            held[operands[1].register] = operands[0].value
-        elif instruction.name == "movea" and operands[0].mode is Mode.IMMEDIATE:
-            held[operands[1].register] = signed(operands[0].value, instruction.size) & BUS_MASK
 
 
 def _judge(

@@ -4,7 +4,7 @@ import functools
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 
-from port.analysis.match.run import EngineMatch
+from port.analysis.match.run import EngineMatch, match_engines
 from port.analysis.rom import Rom
 from port.boards.cps2.sprites import OBJECT_RAM
 from port.core.address import hex_address
@@ -19,7 +19,6 @@ from port.fighters.footprint.model import Footprint
 from port.fighters.footprint.run import describe, is_lower_bound
 from port.fighters.ownership import Material
 from port.relocate.relocation import Relocation
-from port.study.engine_match import engine_match
 from port.study.fighter.assumptions import Assumptions
 from port.study.fighter.data_doubts import data_doubts
 from port.study.fighter.dependencies import Dependencies
@@ -54,7 +53,7 @@ def study_fighter(
     name = footprint.result.name or f"id {id:#04x}"
     if (ownership := own.ownership) is None:
         raise ArgumentError("no id table of the donor is declared or found", GIVE_THE_FIELD)
-    match = engine_match(donor, host)
+    match = match_engines(donor, host)
     taken = find_extent(donor, own, ownership, match, bring, pointers)
     if not (blocks := taken.blocks):
         raise ArgumentError(f"the rows of {name} lead to nothing but the engine", "Check the id.")

@@ -5,6 +5,7 @@ from typing import Any
 
 import attrs
 
+from port.analysis.match.run import match_engines
 from port.analysis.rom import Rom, inputs_of
 from port.core.progress import stage
 from port.core.ranges import total, without
@@ -21,7 +22,6 @@ from port.graphics.check import check_tiles
 from port.relocate.rebase.model import RebasePlan
 from port.space.model import Block, Placement
 from port.space.run import capacity
-from port.study.engine_match import engine_match
 from port.study.fighter.relocated import Relocated
 from port.study.fit.engine import EngineNeeds
 from port.study.fit.model import DryRun, PortFit, PortQuestion, ReferenceCounts
@@ -60,7 +60,7 @@ def port_fit(port: PortQuestion, plan: Callable[[PortQuestion], DryRun]) -> Resu
         groups = [Block(group.size, group.is_code) for group in moved.layout.groups]
         parts.append(seats := capacity(host, blocks=groups))
         if has_code:
-            engine = EngineNeeds(moved.study, engine_match(donor, host), port.mapping)
+            engine = EngineNeeds(moved.study, match_engines(donor, host), port.mapping)
             gaps.append(_NUMBERS)
     rebased = moved.rebase_plan() if moved else None
     if moved and not rebased:
@@ -145,7 +145,7 @@ def _id_safety(
         gaps.append(Gap("the host's masks and tests of the id", GIVE_THE_FIELD))
         return None
     if knows_id_field(donor) and own.private and len(host.survey.starts):
-        match = engine_match(donor, host)
+        match = match_engines(donor, host)
         safety = check_id_safety(host, host_id, donor=donor, fighter=own.id, match=match)
     else:
         why = "The fighter has no bytes of its own." if knows_id_field(donor) else GIVE_THE_FIELD

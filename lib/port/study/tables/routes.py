@@ -14,7 +14,7 @@ from port.core.ranges import Range
 from port.fighters.discovery.flow import Follower
 from port.fighters.discovery.model import Reader
 from port.fighters.discovery.shapes import paths_of
-from port.m68k.decode import SP, Instruction, decode
+from port.m68k.decode import SP, Instruction
 from port.m68k.encode import NOP, address_operand, load_through, slot_of
 from port.m68k.forms import Access, Flow, Mode
 from port.study.tables.model import RELATIVE, Routes, Spot, Table
@@ -29,6 +29,7 @@ class Code:
 
     def __init__(self, rom: Rom) -> None:
         self.survey, self.program = rom.survey, rom.program
+        self._graph = graph_of(rom.survey)
         self._paths, refs = paths_of(rom), self.survey.references
         self._entries = np.union1d(refs.target, self.survey.functions)
         naming = refs.where(np.isin(refs.kind, _NAMING))
@@ -36,13 +37,10 @@ class Code:
 
     @functools.cached_property
     def follower(self) -> Follower:
-        return Follower(graph_of(self.survey))
+        return Follower(self._graph)
 
     def at(self, address: int) -> Instruction | None:
-        starts = self.survey.starts
-        index = int(starts.searchsorted(address))
-        known = index < len(starts) and starts.item(index) == address
-        return decode(self.program.opcodes, address, self.program.base) if known else None
+        return self._graph.at(address) if address in self._graph.starts else None
 
     def ahead(self, address: int) -> Iterator[Instruction]:
         """What follows the instruction at `address`, if no branch is taken."""
@@ -70,14 +68,14 @@ class Code:
         return Spot(address, tuple(starts[first : last + 1].tolist()))
 
     def _only_run_into(self, index: int) -> bool:
-        starts, entries = self.survey.starts, self._entries
-        if not 0 < index < len(starts):
+        graph, entries = self._graph, self._entries
+        if not 0 < index < len(graph.flows):
             return False
-        address, before = starts.item(index), self.at(starts.item(index - 1))
+        address = self.survey.starts.item(index)
         entered = address in entries[entries.searchsorted(address) :][:1]
-        if entered or before is None:
-            return False
-        return before.flow <= Flow.BRANCH and before.address + before.length == address
+        return bool(
+            graph.onward[index - 1] and graph.flows[index - 1] <= Flow.BRANCH and not entered
+        )
 
     def routes(
         self,

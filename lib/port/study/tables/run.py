@@ -2,9 +2,9 @@
 
 import functools
 
+from port.analysis.match.run import match_engines
 from port.analysis.rom import Rom
 from port.games.roster import ROSTER
-from port.study.engine_match import engine_match
 from port.study.tables.ids import ids_of
 from port.study.tables.model import TableStudy
 from port.study.tables.roster import read_roster
@@ -16,7 +16,7 @@ def tables_of(donor: Rom, id: int, host: Rom) -> TableStudy:
 
 
 def study_tables(donor: Rom, id: int, host: Rom) -> TableStudy:
-    match = functools.partial(engine_match, donor, host)
+    match = functools.partial(match_engines, donor, host)
     theirs, twins = ids_of(host), Twins(donor, id, host, match)
     return TableStudy(
         theirs,

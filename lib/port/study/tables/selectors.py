@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import attrs
 
 from port.analysis.cfg import jump_targets
+from port.analysis.match.run import match_engines
 from port.analysis.results.survey import JumpTable
 from port.analysis.rom import Rom
 from port.core.ranges import Range
@@ -21,7 +22,6 @@ from port.fighters.ownership.selections import Selections
 from port.fighters.ownership.type_numbers import Store, Switch, Write, numbers_of
 from port.m68k.decode import Instruction
 from port.m68k.forms import Access, Mode
-from port.study.engine_match import engine_match
 from port.study.tables.model import Kind, Routes, Table
 from port.study.tables.routes import code_of
 from port.study.tables.type_model import Site, TypeNumber, TypePair, TypeStudy, TypeTable
@@ -51,7 +51,7 @@ def handler_for_new_entry(donor: Rom, host: Rom, table: int, number: int, given:
 
     def find() -> int:
         for jumps in (each for each in donor.survey.jump_tables if each.table == table):
-            if twin := _twin_table(engine_match(donor, host), jumps):
+            if twin := _twin_table(match_engines(donor, host), jumps):
                 handler = _table(donor, jumps).handler(number)
                 return (handler or 0) if _table(host, twin).is_past_end(given) else 0
         return 0
@@ -67,7 +67,7 @@ class _Study:
 
     @functools.cached_property
     def _match(self) -> "EngineMatch":
-        return engine_match(self._donor, self._host)
+        return match_engines(self._donor, self._host)
 
     def pairs(self) -> Iterator[TypePair]:
         readers = defaultdict(list)
