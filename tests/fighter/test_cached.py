@@ -9,6 +9,7 @@ import attrs
 import pytest
 
 import port
+from port.analysis.match import run as matching
 from port.analysis.survey import run as surveying
 from port.build import background_analysis
 from port.core.read import Snapshot
@@ -143,3 +144,16 @@ def test_a_second_process_leaves_the_entries_that_the_planner_would(first, tmp_p
     left = list(tmp_path.iterdir())
     assert sorted(path.suffix for path in left) == [".analysis"] * 5 + [".survey"] * 2
     assert all(path.read_bytes() == (first[0] / path.name).read_bytes() for path in left)
+
+
+def test_a_cached_match_answers_as_a_fresh_one(first, monkeypatch):
+    def answers(cache):
+        roms = (attrs.evolve(ported.workspace().rom(n), cache=cache) for n in ("donor", "host"))
+        match = matching.match_engines(*roms)
+        lists = match.functions, match.unmatched, match.tables, match.fields, match.differences
+        return [list(each) for each in (*lists, match.variables)]
+
+    fresh = answers(None)
+    monkeypatch.setattr(matching, "search", None)
+    assert answers(port.Cache(first[0])) == fresh
+    assert fresh[0]

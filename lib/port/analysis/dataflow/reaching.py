@@ -202,27 +202,35 @@ class BackwardWalker:
                 (push, move.operands[0].register, calls)
                 if move.size == 4 and move.operands[0].mode <= AN
                 else Definition(push, move, register, calls)
-                for push, move in _pushes(graph, way, register, looked_at)
+                for push, move in _pushes(graph, way, register, looked_at) or ()
             ]
             if steps:
                 return steps
         return (Definition(way, instruction, register, calls),)
 
 
+def may_pop_return_address(graph: FlowGraph, pop: int) -> bool:
+    """Not if the routine is seen to have written what the instruction takes off the stack."""
+    return _pushes(graph, pop, graph.at(pop).operands[-1].register, []) is None
+
+
 def _pushes(
     graph: FlowGraph, pop: int, register: int, looked_at: list[int]
-) -> list[tuple[int, Instruction]]:
-    """Each push of what `pop` loads into the register, as a move to it. Empty if one is unclear."""
-    size, loaded = graph.at(pop).size, graph.at(pop).operands[1]
+) -> list[tuple[int, Instruction]] | None:
+    """Each push of what `pop` loads into the register, as a move to it.
+
+    Empty if the value may have been changed, and None if its place cannot be followed that far.
+    """
+    size, loaded = graph.at(pop).size, graph.at(pop).operands[-1]
     if register == SP or not (loaded.mode <= AN or loaded.mode is LIST):
-        return []
+        return None
     above = (loaded.value & (1 << register) - 1).bit_count() * size
     queue, found = [(pop, above, False)], []  # with where the value lies, and if a call is between
     for at, offset, called in queue:
         looked_at.append(at := graph.skip_back(at, SP))
         inner, callers = graph.predecessors(at)
         if callers or not inner or len(queue) > _MOST_ON_STACK:
-            return []
+            return None
         for way in inner:
             instruction = graph.at(way)
             if instruction.flow in (Flow.CALL, Flow.TRAP):
@@ -236,7 +244,7 @@ def _pushes(
             elif (moved := _passes(instruction, offset, size)) is not None:
                 step = way, offset + moved, called
             else:
-                return []
+                return None if effects(instruction).stack is None else []
             if step not in queue:
                 queue.append(step)
     return found
@@ -246,7 +254,9 @@ def _stored(instruction: Instruction, offset: int, size: int) -> Operand | None:
     """What the instruction puts at `offset` from the stack pointer that it leaves."""
     if instruction.name == "pea":
         source = instruction.operands[0]
-        return source if (offset, size) == (0, 4) and not _is_on_stack(source) else None
+        if (offset, size) != (0, 4) or _is_on_stack(source):
+            return None
+        return register_operand(source.register) if source.mode is INDIRECT else source
     if instruction.name not in _MOVES or instruction.size != size:
         return None
     source, to = instruction.operands
@@ -281,9 +291,12 @@ def _is_on_stack(operand: Operand) -> bool:
 
 
 def _as_move(push: Instruction, source: Operand, register: int) -> Instruction:
-    name = "lea" if push.name == "pea" else "movea" if register >= 8 else "move"
+    name = "movea" if register >= 8 else "move"
+    name = "lea" if source.access is Access.ADDRESS else name
     to = register_operand(register)._replace(access=Access.WRITE)
-    return push._replace(name=name, operands=(source, to))
+    return push._replace(
+        name=name, size=0 if name == "lea" else push.size or 4, operands=(source, to)
+    )
 
 
 def register_operand(register: int) -> Operand:

@@ -9,6 +9,7 @@ from port.analysis.dataflow.reaching import (
     FlowGraph,
     Limits,
     Reaching,
+    may_pop_return_address,
     register_operand,
 )
 from port.analysis.dataflow.strided_values import (
@@ -269,7 +270,7 @@ class StridedValues:
         if mode > IMMEDIATE:
             return (UNKNOWN,)
         if mode is POSTINC and operand.register == SP:
-            return (Value(returns=True),)
+            return (Value(returns=may_pop_return_address(self._graph, i)),)
         if count := self._checked_in_memory(operand, i):
             return (Value(0, 1, count, "check"),)
         view: View = "opcode" if mode in (PC_DISP, PC_INDEX) else "data"

@@ -46,9 +46,9 @@ class Routines:
         self._code = code
         self._known: dict[int, Routine] = {}
         saves, restores, loads = stack_moves()
-        lists, flows = table().mode[1] == Mode.LIST, table().flow != Flow.NEXT
+        lists = table().mode[1] == Mode.LIST
         self._saves, self._restores, self._loads = map(as_ints, (saves, restores, loads))
-        self._special = as_ints(saves | restores | loads | lists | flows)
+        self._special = as_ints(saves | restores | loads | lists)
         self._defined = as_ints(by_opcode().defined)
         sweep = code.sweep
         self._opens = as_ints(sweep.entered | sweep.taken | look_up(prologues(), sweep.words))
@@ -77,7 +77,7 @@ class Routines:
             i, (saved, again, changed, lost) = todo.pop()
             while i not in seen:
                 seen.add(i)
-                if not special[word := words[i]]:
+                if not (special[word := words[i]] or flows[i]):
                     changed, i = changed | defined[word], i + lengths[i]
                     continue
                 flow, writes, after = flows[i], code.writes(i), i + lengths[i]

@@ -60,9 +60,7 @@ class _Context:
         )
 
     def _distinct(self, source: Ints, target: Ints, chosen: Mask) -> tuple[Ints, Ints]:
-        both = np.unique(
-            (source.astype(np.int64) * self._count + target)[chosen & (source != target)]
-        )
+        both = np.unique(keys_[chosen & (source != target)])
         return both // self._count, both % self._count
 
     def inward(self, rows: tuple[Ints, Ints], trusted: Mask) -> Ints:

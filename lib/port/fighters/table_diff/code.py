@@ -72,10 +72,8 @@ def _resumes(terrain: Terrain, instruction: Instruction) -> int | None:
     graph, at = graph_of(terrain.survey), instruction.address
     end = at + instruction.length
     if at not in graph.starts:
-        goes_on = (
-            terrain.is_code(end) if instruction.flow is Flow.CALL else instruction.flow < Flow.JUMP
-        )
-        return end if goes_on else None
+        is_call = instruction.flow is Flow.CALL
+        return end if (terrain.is_code(end) if is_call else instruction.flow < Flow.JUMP) else None
     if not graph.falls_through(at):
         return None
     skips = instruction.flow is Flow.CALL and graph.after(at) is None
