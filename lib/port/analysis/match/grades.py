@@ -60,7 +60,8 @@ class _Context:
         )
 
     def _distinct(self, source: Ints, target: Ints, chosen: Mask) -> tuple[Ints, Ints]:
-        both = np.unique(keys_[chosen & (source != target)])
+        rows = source.astype(np.int64) * self._count + target
+        both = np.unique(rows[chosen & (source != target)])
         return both // self._count, both % self._count
 
     def inward(self, rows: tuple[Ints, Ints], trusted: Mask) -> Ints:
