@@ -49,7 +49,7 @@ CASES = {
     "branch not taken": "bne.w 1f; moveq #9,d2; nop; 1: rts",
     "loop": "nop; dbra d3,1f; moveq #9,d2; 1: rts",
     "call, then more": "bsr.s 1f; addq.w #1,d2; nop; rts; 1: moveq #9,d2; rts",
-    "callee with a local": "bsr.w 1f; nop; rts; 1: clr.l -(sp); addq.l #1,(sp); move.l (sp)+,d2; rts",
+    "local of a callee": "bsr.w 1f; nop; rts; 1: clr.l -(sp); addq.l #1,(sp); move.l (sp)+,d2; rts",
     "last call sees its return address": "nop; bsr.w 1f; rts; 1: move.l (sp),d2; rts",
     "call through a register": "lea 1f(pc),a1; jsr (a1); rts; 1: move.l (sp),d2; rts",
     "jump": "nop; jmp 1f(pc); nop; 1: moveq #9,d2; rts",
