@@ -58,7 +58,7 @@ def rebase(
         repair: Add stubs and copies of data, so that what no longer reaches can be rewritten.
     """
     if fighter is not None:
-        if host is None or several(ranges) or several(to) or sibling or several(sibling_at):
+        if host is None or sibling or [*several(ranges), *several(to), *several(sibling_at)]:
             raise ArgumentError(
                 "a fighter moves to a host, in blocks and to places that are worked out",
                 "Give --host, and no --range, --to or --sibling.",

@@ -22,8 +22,9 @@ def check_config(inputs: Inputs) -> PlanSummary:
     if config.merge or inputs.objects:  # these read more than the key below covers
         return _planned(inputs)
     names = config.host, *(entry.donor for entry in config.fighters.values() if entry.donor)
-    entries = *config.binaries.values(), *config.code.values(), *config.sheets.values()
-    paths = [path for entry in entries if (path := entry.file) is not None]
+    paths = [entry.file for entry in config.code.values() if entry.file is not None]
+    paths += (entry.file for entry in config.binaries.values())
+    paths += (entry.file for entry in config.sheets.values())
     try:
         roms = {name: inputs.rom(name) for name in names}
         files = {path: inputs.file(path) for path in paths}

@@ -19,6 +19,7 @@ from port.relocate.rebase.model import (
     Unmapped,
     Why,
 )
+from port.relocate.relocation import Relocation
 from port.study.fighter.model import FighterStudy
 
 _WHYS: dict[str, Why] = {why: why for why in get_args(Why)}
@@ -63,22 +64,19 @@ class Relocated:
         for link in study.links:
             leaves = copy.block_at(link.target) is None
             if leaves and not link.doubt and link.target not in self.twins:
-                site = self._site(link.operand, link.width, "unmapped", link.target)
-                yield self._with_evidence(attrs.evolve(site, source=link.source))
+                yield self._with_evidence(self._site(link, "unmapped"))
         doubted = {link.operand: link for link in study.links if link.doubt}
         for at in (at for group in study.unsure for at in group.operands):
-            if link := doubted.get(at):
-                site = self._site(at, link.width, "pointer_or_number", link.target)
-                yield attrs.evolve(site, source=link.source, evidence="inferred")
-            else:
-                site = self._site(at, 4, "pointer_or_number", int.from_bytes(copy.get(at + 1, 3)))
-                yield attrs.evolve(site, evidence="inferred")
+            link = doubted.get(at) or Relocation(
+                at, at, 4, "long", int.from_bytes(copy.get(at + 1, 3))
+            )
+            yield attrs.evolve(self._site(link, "pointer_or_number"), evidence="inferred")
 
-    def _site(self, at: int, width: int, why: Why, target: int) -> Site:
-        copy = self.layout.copy
-        return Site.remark(
-            at, why, target, inside=True, old=copy.get(at, width), view=copy.view(at)
-        )
+    def _site(self, link: Relocation, why: Why) -> Site:
+        at, copy = link.operand, self.layout.copy
+        old, view = copy.get(at, link.width), copy.view(at)
+        site = Site.remark(at, why, link.target, inside=True, old=old, view=view)
+        return attrs.evolve(site, source=link.source)
 
     def _remarks(self, linked: Linked) -> Iterator[Site]:
         copy = self.layout.copy
@@ -98,5 +96,5 @@ class Relocated:
         counts = Counter(site.target for site in sites if site.why == "unmapped")
         counts.update(at for at in self.study.row_targets.values() if at not in self.twins)
         for at, count in sorted(counts.items()):
-            space = "program" if self.donor.program.holds(at) else "ram"
-            yield Unmapped(at, space, labels.get(at), count)
+            in_rom = self.donor.program.holds(at)
+            yield Unmapped(at, "program" if in_rom else "ram", labels.get(at), count)
