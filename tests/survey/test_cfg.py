@@ -69,3 +69,11 @@ def test_the_solver_agrees_with_plain_iteration(seed):
     source, target, mask = np.array(edges, np.int64).reshape(-1, 3).T
     given = (np.array(each, np.uint16) for each in (own, onward))
     assert solve(*given, Edges(source, target, mask.astype(np.uint16))).tolist() == expected
+
+
+@pytest.mark.toolchain
+@pytest.mark.parametrize("push", ["link a6,#-4", "pea 2"])
+def test_a_local_on_the_stack_is_not_the_return_address(build, push):
+    leave = "unlk a6" if "link" in push else "addq.l #4,sp"
+    made = build(f"start: bsr routine; nop; rts; routine: {push}; addq.l #1,(sp); {leave}; rts")
+    assert made.rom.survey.starts.tolist() == made.starts

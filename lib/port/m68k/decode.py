@@ -4,7 +4,7 @@ import functools
 from typing import NamedTuple
 
 from port.core.address import BUS_MASK
-from port.m68k.forms import FORMS, Access, Flow, Form, Mode
+from port.m68k.forms import FORMS, Access, Flow, InstructionForm, Mode
 from port.m68k.table import table
 
 SP = 15
@@ -45,7 +45,7 @@ def signed(value: int, size: int) -> int:
 class _Shape(NamedTuple):
     """What a first word decides."""
 
-    form: Form
+    form: InstructionForm
     length: int  # 0 if it is no instruction
     relative: bool  # an operand depends on the instruction's address
     operands: tuple[tuple[Operand, int], ...]  # with where their extensions are, or 0

@@ -57,7 +57,7 @@ class Access(enum.IntEnum):
     GOTO = 5
 
 
-class Form(NamedTuple):
+class InstructionForm(NamedTuple):
     name: str
     size: int  # bytes that the operation handles; 0 if unsized
     bits: str
@@ -216,15 +216,15 @@ def _variants(name: str, size: str, bits: str) -> Iterator[tuple[str, int, str]]
         yield full, width, bits.replace("cccc", f"{code:04b}")
 
 
-def _forms() -> Iterator[Form]:
-    yield Form("invalid", 0, "", (), (), Flow.INVALID)
+def _forms() -> Iterator[InstructionForm]:
+    yield InstructionForm("invalid", 0, "", (), (), Flow.INVALID)
     for row in (*_ROWS.strip().splitlines(), *_shift_rows()):
         stem, sizes, pattern, operands, letters = row.split()
         specs = () if operands == "-" else tuple(operands.split(","))
         access = tuple(_ACCESS[letter] for letter in letters)
         for name, size, bits in _variants(stem, sizes, pattern):
             flow = _FLOW.get(name, Flow.BRANCH if Access.GOTO in access else Flow.NEXT)
-            yield Form(name, size, bits, specs, access, flow)
+            yield InstructionForm(name, size, bits, specs, access, flow)
 
 
 FORMS = tuple(_forms())

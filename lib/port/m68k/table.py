@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from port.core.masks import Ints
-from port.m68k.forms import FORMS, MODES, Access, Flow, Form, Mode
+from port.m68k.forms import FORMS, MODES, Access, Flow, InstructionForm, Mode
 
 Bytes = NDArray[np.uint8]
 
@@ -61,7 +61,7 @@ def _words_matching(bits: str) -> Ints:
     return words
 
 
-def _operand(spec: str, form: Form, words: Ints) -> tuple[Any, Any, Any]:
+def _operand(spec: str, form: InstructionForm, words: Ints) -> tuple[Any, Any, Any]:
     """The operand's mode and register number in each of `words`, and whether that is allowed."""
     if spec in _FIXED_MODES:
         return np.full(len(words), _FIXED_MODES[spec]), words & 0, True

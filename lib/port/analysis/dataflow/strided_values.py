@@ -5,6 +5,8 @@ import math
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from port.analysis.results.survey import Bound
 from port.m68k.decode import SP, Operand
 from port.m68k.forms import (
@@ -46,15 +48,20 @@ class Table(NamedTuple):
     def entries(self, program: Program, addresses: range) -> Iterator[tuple[int, int]]:
         """Each address with the number that is stored there, as far as the program goes."""
         data, base, size, signed = program.view(self.view), program.base, self.size, self.signed
-        for at in range(
+        held = range(
             addresses.start, min(addresses.stop, base + len(data) - size + 1), addresses.step
-        ):
-            yield at, int.from_bytes(data[at - base : at - base + size], signed=signed)
+        )
+        kind = np.dtype(f">{'i' if signed else 'u'}{size}")
+        for first in range(0, len(held), _CHUNK):
+            some = held[first : first + _CHUNK]
+            numbers = np.ndarray(len(some), kind, data, some.start - base, (some.step,))
+            yield from zip(some, numbers.tolist(), strict=True)
 
 
 Values = tuple[Value, ...]
 UNKNOWN = Value()
 _FEW = 4
+_CHUNK = 64  # entries that are read at once; most tables end long before their limit
 
 
 def slot_of(operand: Operand) -> Slot | None:

@@ -1,4 +1,4 @@
-"""Works out where jumps and calls through registers go, and how long their tables are."""
+"""Jump table recovery: where jumps and calls through registers go, and how long tables are."""
 
 import bisect
 from array import array
@@ -16,11 +16,13 @@ from port.analysis.results.survey import Bound, JumpTable, TableFormat
 from port.analysis.superset.code import NOP
 from port.analysis.superset.sweep import JUMP_INDEXED
 from port.core.address import BUS_MASK
+from port.core.masks import as_ints
 from port.core.progress import tracked
 from port.games.hints import TableHint
 from port.m68k.forms import Flow, Mode
 
 _MOST_ENTRIES = 2048
+_CODE = (START, INSIDE)
 _MOST_TO_FILL = 128
 _MOST_HOLES = 8  # null entries in a row
 _POINTERS: dict[int, TableFormat] = {2: "word_pointer", 4: "long_pointer"}
@@ -233,10 +235,16 @@ class Dispatcher:
         start, end = table.place.base, program.range.end
         mark, size = tracer.mark, table.size
         holes, accepted, furthest = 0, 0, 0
+        base, labels, good = program.base, as_ints(tracer.labels), dict[int, int]()
         for entry, number in table.entries(program, range(start, start + most * stride, stride)):
             if entry + size > end or holes > (most if sure else _MOST_HOLES):
                 return
-            word = (entry - program.base) >> 1
+            word = (entry - base) >> 1
+            plain = mark[word] not in _CODE and mark[word + size // 4] != START and not labels[word]
+            if plain and number in good:  # it would be judged as before
+                holes = 0
+                yield entry, good[number]
+                continue
             target = (value.base + value.stride * number) & BUS_MASK
             # Entries also read as `ori`.
             for guess in (word, word + 1) if size == 4 else (word,):
@@ -275,6 +283,8 @@ class Dispatcher:
             if entry < target < end:  # a table ends where the first thing it leads to begins
                 end = target
             holes, accepted, furthest = 0, accepted + 1, max(furthest, abs(number))
+            if not refused and not start - 8 <= target < start:
+                good[number] = target
             yield entry, target
 
     def _fills(self, value: Value, table: Table, entry: int, end: int) -> bool:

@@ -148,22 +148,15 @@ def _inline_data(code: Code, entry: int, exits: set[int]) -> Inline:
     for _ in range(6):
         if code.flow[i] != Flow.NEXT:
             break
-        if code.may_mention[code.words[i]] >> SP & 1:
+        if (by_opcode().used.item(code.words[i]) | code.writes(i)) >> SP:
             instruction = code.at(i)
-            if len(instruction.operands) != 2:
-                break
-            source, destination = instruction.operands
-            if destination.mode is Mode.PREDEC and destination.register == SP:
-                count = source.value.bit_count() if source.mode is Mode.LIST else 1
-                depth += count * max(instruction.size, 2)
-            elif instruction.name in ("addq", "addi") and _on_stack(instruction, 1, depth):
+            source = instruction.operands[0]
+            if instruction.name in ("addq", "addi") and _on_stack(instruction, 1, depth):
                 return source.value
-            elif instruction.name == "movea" and _on_stack(instruction, 0, depth):
-                popped = source.mode is Mode.POSTINC
-                return _consumed(
-                    code, i + code.length[i], destination.register, depth, popped, exits
-                )
-            elif code.writes(i) >> SP & 1:
+            if instruction.name == "movea" and _on_stack(instruction, 0, depth):
+                register, popped = instruction.operands[1].register, source.mode is Mode.POSTINC
+                return _consumed(code, i + code.length[i], register, depth, popped, exits)
+            if (moved := effects(instruction).stack) is None or (depth := depth - moved) < 0:
                 break
         i += code.length[i]
     return 0
