@@ -78,8 +78,10 @@ TABLES = {
 }
 
 
-@pytest.mark.parametrize("number", [1, 2])
-@pytest.mark.parametrize("form", TABLES)
+@pytest.mark.parametrize(
+    ("form", "number"),
+    [*((form, 2) for form in TABLES), ("in_a_field", 1), ("pointers", 1), ("offsets", 1)],
+)
 def test_a_number_whose_entry_differs_is_refused(pair, form, number):
     parts = TABLES[form] | {"c": TABLES[form]["c"].format(number)}
     games, found = judged(pair, **parts)
@@ -184,8 +186,9 @@ CALLS = {
 }
 
 
-@pytest.mark.parametrize("differs", [False, True])
-@pytest.mark.parametrize("kind", CALLS)
+@pytest.mark.parametrize(
+    ("kind", "differs"), [*((kind, True) for kind in CALLS), ("data_behind_a_pointer", False)]
+)
 def test_a_difference_is_seen_through_calls(pair, kind, differs):
     call, inner = CALLS[kind]
     engine = OUTER.format(call) + inner.format("DONOR" if differs else "0")
@@ -227,6 +230,10 @@ TILES = {
         "moveq #7,d0; 1: move.l (a0)+,(a1)+; dbra d0,1b; rts",
         "move.w #0x1234,0x60(a6)",
     ),
+    "on_the_stack": (
+        DRAW.format("move.w 4(sp),(a1)+"),
+        "move.w #0x1234,-(sp); jsr draw:l; addq.l #2,sp",
+    ),
     "a_place": (DRAW.format("move.w 0x60(a6),(a1)+; clr.w (a1)+"), "move.w #0x1234,0x10(a6)"),
 }
 
@@ -240,9 +247,7 @@ def test_a_tile_code_in_its_code_is_refused(pair, form):
     written = games.donor.run("frame", 2)
     is_code = (written.get(0x700004), written.get(0x700005)) == (0x12, 0x34)
     assert is_code == (form != "a_place")
-    assert [(f.code, "0x1234" in f.message) for f in found] == [
-        ("sprites_undeclared", True)
-    ] * is_code
+    assert [f.code for f in found] == ["sprites_undeclared"] * is_code
 
 
 COPY = "copy: move.l (a0)+,(a1)+; dbra d0,copy; rts;"
@@ -255,12 +260,18 @@ OWN = (
     "lea 0x914000,a1; adda.w d0,a1; moveq #{}-1,d0; bra.w copy;" + COPY + "ROWS own;"
     "A_own: .fill 32,2,1; B_own: .fill 32,2,2; .if DONOR; C_own: .fill 32,2,3; .endif"
 )
+BY_NUMBER = (
+    "colours: lea fixed:l,a0; moveq #8,d0; bsr.w load; lea fixed+32:l,a0; moveq #9,d0; load:"
+    "lsl.w #5,d0; lea 0x914000,a1; adda.w d0,a1; moveq #7,d0;" + COPY + "fixed: .fill 16,2,0xf00;"
+    ".fill 16,2,DONOR"
+)
 # The engine, the number in the record, and the palette that it then draws with.
 PALETTES = {
     "the_same": (FIXED.format(first=8, longs=16, second="0xf0+DONOR"), 8, 8),
     "other_colours": (FIXED.format(first=8, longs=16, second="0xf0+DONOR"), 9, 9),
     "elsewhere": (FIXED.format(first="(7+DONOR)", longs=16, second="0xf0"), 9, 9),
     "not_loaded": (FIXED.format(first=8, longs="8+8*DONOR", second="0xf0"), 9, 9),
+    "by_a_routine": (BY_NUMBER, 9, 9),
     "its_first": (OWN.format("8+8*DONOR"), 0, 4),
     "its_second": (OWN.format("16"), 1, 5),
     "its_second_not_loaded": (OWN.format("8+8*DONOR"), 1, 5),

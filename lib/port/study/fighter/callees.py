@@ -48,13 +48,13 @@ class Callees:
         self.handlers = dict(self._stored_types())
         # A routine is told of once: under its own name if it has one, or else its first caller's.
         sure = (root for at, root in roots.items() if match.twin(at).confidence == "sure")
-        told = {root.routine for root in sure}
+        seen = {root.routine for root in sure}
         self.below: dict[int, list[Callee]] = {}
-        for at, root in sorted(roots.items(), key=lambda item: item[1].routine not in told):
-            self.below[at] = self._walk(root, told)
+        for at, root in sorted(roots.items(), key=lambda item: item[1].routine not in seen):
+            self.below[at] = self._walk(root, seen)
         self.handlers = {at: root for at, root in self.handlers.items() if at not in roots}
         for at, root in self.handlers.items():
-            self.below[at] = [] if root.routine in told else self._walk(root, told)
+            self.below[at] = [] if root.routine in seen else self._walk(root, seen)
         self._reached = {callee.routine for found in self.below.values() for callee in found}
 
     def holds(self, at: int) -> bool:
@@ -72,14 +72,14 @@ class Callees:
     def entry(self, callee: Callee) -> int:
         return self._donor.entry(callee.routine)
 
-    def _walk(self, root: Callee, told: set[int]) -> list[Callee]:
+    def _walk(self, root: Callee, seen: set[int]) -> list[Callee]:
         queue = [root]
-        told.add(root.routine)
+        seen.add(root.routine)
         for callee in queue:
             for here, there in self._onward(callee):
                 stays = self._own.is_own(here) or not self._own.is_anothers(here)
-                if stays and (found := self.of(here, there)).routine not in told:
-                    told.add(found.routine)
+                if stays and (found := self.of(here, there)).routine not in seen:
+                    seen.add(found.routine)
                     queue.append(found)
         return queue
 
@@ -151,8 +151,7 @@ class Callees:
         if self._is_matched(callee):
             for found in self._match.differences_in(self.entry(callee)):
                 if found.kind != "table" and (is_named or self._matters(callee, found)):
-                    place = hex_address(found.donor)
-                    yield f"`{found.in_donor}` at {place} where the host's has `{found.in_host}`"
+                    yield told(found)
             yield from self._other_fields(callee)
         elif callee.host >= 0 and not (self._is_same_code(callee) and self._names_alike(callee)):
             here, there = hex_address(self.entry(callee)), self._host.entry(callee.host)
@@ -232,6 +231,11 @@ class Callees:
             if twin.confidence == "sure" and twin.host != theirs.value[slot, other.start + n]:
                 return False
         return True
+
+
+def told(found: Difference) -> str:
+    place = hex_address(found.donor)
+    return f"`{found.in_donor}` at {place} where the host's has `{found.in_host}`"
 
 
 def _keeps_books(side: Side, index: int, shared: set[int]) -> bool:

@@ -15,9 +15,9 @@ from port.fighters.dataflow import layouts_of
 from port.fighters.footprint.selections import selections_of
 from port.fighters.ownership import Ownership
 from port.m68k.forms import Mode
-from port.study.fighter.callees import Callee, Callees
+from port.study.fighter.callees import Callee, Callees, told
 from port.study.fighter.model import Doubt
-from port.study.fighter.palettes import palette_doubts
+from port.study.fighter.palettes import Differences, palette_doubts
 from port.study.fighter.table_numbers import TableNumbers
 from port.study.fighter.tile_codes import tile_codes
 
@@ -65,10 +65,14 @@ class Dependencies:
                 return
 
     def _differences(self, callee: Callee, *, root: bool = False) -> Iterator[str]:
-        ours, theirs = self._match.pairs.donor.tokens, self._match.pairs.host.tokens
         if not root or self._match.twin(self._callees.entry(callee)).settled is not None:
             yield from self._callees.differences(callee, is_named=root)
-        for i, j in self._callees.instructions(callee):
+        yield from self._in_data(self._callees.instructions(callee))
+
+    def _in_data(self, instructions: Iterable[tuple[int, int]]) -> Iterator[str]:
+        """That these name. Each is given by its index in the match, with the host's."""
+        ours, theirs = self._match.pairs.donor.tokens, self._match.pairs.host.tokens
+        for i, j in instructions:
             for slot in (slot for slot in (0, 1) if j >= 0 and ours.role[slot, i] == Role.DATA):
                 at = ours.starts.item(i)
                 is_value = self._layouts.follower.graph.at(at).operands[slot].mode is Mode.IMMEDIATE
@@ -92,14 +96,27 @@ class Dependencies:
             straight = any(at in OBJECT_RAM for at in self._layouts.outputs(read))
             if straight or not words.isdisjoint(places):
                 drawn.add(read.at)
-        return tile_codes(self._layouts, self._own, drawn)
+        return tile_codes(self._layouts, self._own, drawn, self._callees.holds)
 
     def _palettes(self) -> Iterator[Doubt]:
         def stays(at: int) -> bool:
             return not (self._own.is_own(at) or self._own.is_anothers(at))
 
-        def differences(at: int) -> list[str]:
-            return list(self._differences(self._callees.of(at, self._match.twin(at).host)))
+        def routine(at: int) -> Callee:
+            return self._callees.of(at, self._match.twin(at).host)
 
+        def in_instruction(at: int) -> Iterator[str]:
+            index = self._match.pairs.donor.tokens.at(at)
+            if (twin := self._match.placed.item(index)) < 0:
+                yield f"an instruction at {hex_address(at)} that the host's lacks"
+            yield from self._in_data([(index, twin)])
+            found = self._match.differences_in(at)
+            yield from (told(each) for each in found if (each.donor, each.kind) == (at, "constant"))
+
+        differences = Differences(
+            lambda at: self._differences(routine(at)),
+            lambda at: self._in_data(self._callees.instructions(routine(at))),
+            in_instruction,
+        )
         numbers = {sprite.attributes & _PALETTE_BITS for sprite in self._sprites}
         return palette_doubts(self._match, numbers, stays, differences)

@@ -1,10 +1,11 @@
 """Palette check: do both games load the same colours where a fighter's sprites name them?"""
 
+import itertools
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple
 
-from port.analysis.dataflow.forward_transfer import How
+from port.analysis.dataflow.forward_transfer import How, Start
 from port.analysis.dataflow.index_ranges import counted_loop
 from port.analysis.layouts.accesses import Naming, Reached, namings, reached, writes_into
 from port.analysis.match.run import EngineMatch
@@ -25,11 +26,20 @@ _PAGE = _PALETTE * _PALETTES
 _AHEAD = 12  # instructions
 
 
+class Differences(NamedTuple):
+    """Each gives the differences from the host, in words, for the address of an instruction."""
+
+    in_routine: Callable[[int], Iterable[str]]
+    in_its_data: Callable[[int], Iterable[str]]  # that the routine names
+    in_instruction: Callable[[int], Iterable[str]]  # with the data that it names
+
+
 class _Load(NamedTuple):
     """What is written through one address of palette RAM."""
 
     at: int  # the instruction that names it
     writers: frozenset[int]
+    inputs: frozenset[int]  # instructions elsewhere that give it its colours and its place
     start: int  # in the sprites' page
     size: int | None
     shifts: frozenset[int] | None  # what an index may add; None if that is not known
@@ -38,6 +48,11 @@ class _Load(NamedTuple):
     @property
     def is_indexed(self) -> bool:
         return self.shifts != frozenset([0])
+
+    @property
+    def is_a_players(self) -> bool:
+        """Its place varies, and no instruction names its colours."""
+        return self.is_indexed and not self.inputs
 
     def covers(self, palette: int) -> bool:
         starts = (self.start + shift for shift in self.shifts or range(0, _PAGE, _PALETTE))
@@ -48,16 +63,13 @@ def palette_doubts(
     match: EngineMatch,
     numbers: Collection[int],
     stays: Callable[[int], bool],
-    differences: Callable[[int], list[str]],
+    differences: Differences,
 ) -> Iterator[Doubt]:
-    """`numbers` stand in its sprite records. `stays` is true of the engine's code.
-
-    `differences` gives those of the routine at an address. One doubt for each load.
-    """
+    """`numbers` stand in its sprite records, and `stays` is true of the engine's code."""
     ours = [load for load in _loads(match.donor) if stays(load.at)] if numbers else []
     theirs = _loads(match.host) if ours else []
     # The engine may add the number of the player's first palette, or take the number as it is.
-    players = [load for load in ours if load.is_indexed and load.colours is None]
+    players = [load for load in ours if load.is_a_players]
     own = max((load.size or _PALETTE for load in players), default=0) // _PALETTE
     firsts = {
         (load.start + shift) // _PALETTE
@@ -103,7 +115,7 @@ def _loaded_otherwise(
     load: _Load,
     theirs: list[_Load],
     number: int,
-    differences: Callable[[int], list[str]],
+    differences: Differences,
 ) -> str | None:
     """Of a load whose place or colours vary."""
     there = match.twin(load.at).host
@@ -115,9 +127,14 @@ def _loaded_otherwise(
         size = max(other.size or 0 for other in twins)
         if size < min((number + 1) * _PALETTE, load.size):
             return f"The host loads {size} bytes of colours, and the donor {load.size}"
-        if load.is_indexed and load.colours is None and not number:
-            return None  # the fighter's first palette, wherever the host keeps it
-    found = (text for at in sorted({load.at, *load.writers}) for text in differences(at))
+    # The host may keep a player's first palette elsewhere, and load it in its own way.
+    compare = (
+        differences.in_its_data if load.is_a_players and not number else differences.in_routine
+    )
+    found = itertools.chain(
+        *map(compare, sorted({load.at, *load.writers})),
+        *map(differences.in_instruction, sorted(load.inputs)),
+    )
     return next((f"That code has {text}" for text in found), None)
 
 
@@ -129,7 +146,7 @@ def _loads(rom: Rom) -> list[_Load]:
             writes[naming].append(write)
     found = (_load(rom, naming, each) for naming, each in writes.items())
     # Without the base, only a copy of data is taken for a load: the layers lie there too.
-    return [load for load in found if load and (pages or load.size)]
+    return [load for load in found if load and (pages or load.size or load.inputs)]
 
 
 def _bases(rom: Rom) -> set[int]:
@@ -165,12 +182,17 @@ def _load(rom: Rom, naming: Naming, writes: list[Reached]) -> _Load | None:
 
     if store.name == "clr":
         return None
+    inputs = set[int]()
     if Mode.INDIRECT <= source.mode <= Mode.DISP:
-        base = entering(point, source.register)
+        base, known = entering(point, source.register), follower.origins.of(point, source.register)
+        constants = (each for each in known if each.kind == "constant" and not each.loose)
+        inputs = {each.at for each in constants if rom.program.holds(each.value)}
     if base is not None and base & BUS_MASK in rom.program.ram:
         return None
     size: int | None = max(write.offset + write.use.size for write in writes) - first.offset
-    if first.stride and (loop := counted_loop(graph, first.use.at)):
+    loop = counted_loop(graph, first.use.at) if first.stride else None
+    after = follower.values.uses(Start(loop[1], store.operands[-1].register)) if loop else ()
+    if loop and not any(use.how is How.WRITE for use in after):
         counter = graph.at(loop[1] - 4).operands[0].register
         given = entering(store.address, counter, (point,))
         size = ((loop[0] if given is None else given) + 1) * first.stride
@@ -189,9 +211,10 @@ def _load(rom: Rom, naming: Naming, writes: list[Reached]) -> _Load | None:
         known = len(first.indexes) == 1 and not found.lost
         shifts = frozenset(pick.entry & 0xFFFF for pick in found.picks) if known else None
         shifts = shifts if shifts and shifts != {0} else None
+        inputs.update(pick.at for pick in found.picks if inputs)
     start = (naming.address + first.offset) % _PAGE
     writers = frozenset(write.use.at for write in writes)
-    return _Load(naming.start.at, writers, start, size, shifts, colours)
+    return _Load(naming.start.at, writers, frozenset(inputs), start, size, shifts, colours)
 
 
 def _hand_over(rom: Rom, at: int, store: int) -> int:

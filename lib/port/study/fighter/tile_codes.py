@@ -1,9 +1,11 @@
 """Tile codes that a fighter supplies outside its sprite records: as constants, or in other data."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from math import gcd
 
+from port.analysis.cfg import Graph
 from port.analysis.dataflow.forward_transfer import registers_in
+from port.analysis.dataflow.reaching import reaching_definitions
 from port.analysis.layouts.accesses import writes_into
 from port.analysis.layouts.infer import Layouts
 from port.boards.cps2.sprites import ENTRY_SIZE, OBJECT_RAM
@@ -11,23 +13,29 @@ from port.core.address import hex_address
 from port.core.words import some
 from port.fighters.ownership.index_sources import Datum, Feeds
 from port.fighters.ownership.selections import Selections
+from port.m68k.decode import SP
 from port.m68k.forms import Mode
 from port.study.fighter.model import Doubt
 
 _CODE = 4  # its place in an entry of object RAM
 
 
-def tile_codes(layouts: Layouts, own: Selections, drawn: Collection[int]) -> Iterator[Doubt]:
+def tile_codes(
+    layouts: Layouts, own: Selections, drawn: Collection[int], is_called: Callable[[int], bool]
+) -> Iterator[Doubt]:
     """`drawn` are the instructions that read sprite records. One doubt for each store of a code."""
 
     def data(at: int) -> Collection[Datum]:
         return () if at in drawn else list(own.data(at))
 
+    def may_be_own(at: int) -> bool:
+        return own.is_own(at) or (is_called(at) and _reads_argument(layouts.follower.graph, at))
+
     feeds, told = Feeds(own.numbers, own.is_own, own.runs, data), set[int]()
     for at, register, shift in sorted(set(_code_stores(layouts, own)), key=lambda s: s[0]):
         found = feeds.slice(at, register, drawn)
         codes = {p.at: p.entry >> shift & 0xFFFF for p in found.picks if p.value}
-        places = sorted({*codes, *filter(own.is_own, found.lost)} - told)
+        places = sorted({*codes, *filter(may_be_own, found.lost)} - told)
         if places:
             told.update(places)
             shown = {place: f"{code:#06x} " for place, code in codes.items()}
@@ -36,6 +44,18 @@ def tile_codes(layouts: Layouts, own: Selections, drawn: Collection[int]) -> Ite
             message += f"that is in no sprite record ({listed}), so those tiles are not moved"
             advice = 'List them as tiles = ["START:END"]'
             yield Doubt("sprites_undeclared", places[0], message, advice)
+
+
+def _reads_argument(graph: Graph, at: int) -> bool:
+    """From the stack, or from the words after the call."""
+    source = next(iter(graph.at(at).operands), None)
+    if source is None or not Mode.INDIRECT <= source.mode <= Mode.DISP:
+        return False
+    loads = reaching_definitions(graph, at, source.register).definitions
+    bases = (
+        o.register for each in loads for o in each.instruction.operands[:1] if o.mode > Mode.AN
+    )
+    return source.register in (SP, graph.frame_register(at)) or SP in bases
 
 
 def _code_stores(layouts: Layouts, own: Selections) -> Iterator[tuple[int, int | None, int]]:
