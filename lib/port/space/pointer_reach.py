@@ -1,31 +1,29 @@
-"""How far code gets from a pointer: dataflow through registers, calls, variables and fields."""
+"""The offsets that code can access from a pointer: intervals over its def-use chains."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from port.analysis.cfg import Graph
-from port.analysis.dataflow.intervals import (
-    Interval,
-    Intervals,
-    exactly,
-    hull,
-    is_on_stack,
-)
-from port.analysis.field_accesses import Accesses, Place
-from port.m68k.decode import SP, Instruction, Operand
-from port.m68k.effects import ADDS, SUBTRACTS
-from port.m68k.forms import Access, Flow, Mode
+from port.analysis.dataflow.analyses import Analyses
+from port.analysis.dataflow.def_use import Chains
+from port.analysis.dataflow.forward import Held, Limits
+from port.analysis.dataflow.forward_code import BRANCHES, STACK, ControlFlow, base_of
+from port.analysis.dataflow.forward_transfer import VALUE_OF, How, Start, Use
+from port.analysis.dataflow.intervals import Interval, Intervals, exactly, hull
+from port.analysis.field_accesses import Place
+from port.m68k.decode import SP, Instruction
+from port.m68k.effects import ADDS, COPIES, SUBTRACTS
+from port.m68k.forms import Access, Mode
 from port.space.rules import REACH, ROOM, STACK_DEPTH
 
-# A register before the instruction at an address, or a variable or field.
-Node = tuple[int, int] | Place
+Node = Start | Place
 UNBOUNDED = Interval(-ROOM, REACH)
 _SAME = exactly(0)
-_MOVES = ("move", "movea")
 _KEEPS = ("ext", "andi", "ori", "bclr")  # as in aligning a pointer
-_MOST_STEPS = 600  # from a push to its pop
-_MOST_NODES = 30_000  # from one start; a pointer that gets further may reach anything
+_ACCESSES = (How.READ, How.WRITE, How.GOTO)
+_LIMITS = Limits(steps=10_000, found=2000, depth=10, returns=4, callers=1 << 16)
+_LOST_EDGES = 1000  # a chain that gives up has cost about as much as these
+_MOST_EDGES = 16_000  # from one start; a pointer that gets further may reach anything
 
 
 class Edge(NamedTuple):
@@ -33,33 +31,68 @@ class Edge(NamedTuple):
 
     to: Node | None
     change: Interval = _SAME
+    at: int = 0  # the instruction that it passes last
 
 
 class _TooFarError(Exception):
     pass
 
 
+class _Rounds(Chains):
+    """Chains that also end where a counted loop goes round, so that its rounds can be counted."""
+
+    also_watches = BRANCHES
+
+    def __init__(self, code: ControlFlow, values: Intervals) -> None:
+        super().__init__(code, _LIMITS)
+        self._values = values
+
+    def along(self, at: int, to: int, held: Held[None], path: int, found: list[Use]) -> int | None:
+        if to > at or not self._values.counter(at):
+            return path
+        found.append(Use(How.STEPPED, at, 1, path, then=Start(to, held[0][0])))
+        return None
+
+    def lifted(self, found: Sequence[Use], path: int, call: int | None) -> Iterable[Use]:
+        """Of a callee's plain accesses, only the outermost matter."""
+        plain = [use for use in found if use.how in _ACCESSES and not use.added]
+        if len(plain) > 2:
+            found = [use for use in found if use.how not in _ACCESSES or use.added]
+            found += min(plain, key=lambda u: u.offset), max(plain, key=lambda u: u.offset + u.size)
+        return super().lifted([use for use in found if use.how is not How.COMPARED], path, call)
+
+
 class Reach:
     """Each answer is the offsets that may be accessed, or None if nothing is."""
 
-    def __init__(self, graph: Graph, accesses: Accesses) -> None:
-        self._graph, self._accesses = graph, accesses
-        self._values = Intervals(graph, accesses)
+    def __init__(self, analyses: Analyses) -> None:
+        self._graph, self._accesses = analyses.graph, analyses.accesses
+        self._values = Intervals(analyses.graph, analyses.accesses)
+        self._chains = _Rounds(analyses.code, self._values)
         self._edges: dict[Node, list[Edge]] = {}
         self._solved: dict[Node, Interval | None] = {}
-        self._nodes_left = 0
+        self._edges_left = 0
 
-    def of_result(self, at: int) -> Interval | None:
-        """From the value that the instruction loads, stores or pushes."""
-        return self._total(list(self._delivered(self._graph.at(at), _SAME)))
+    def of_source(self, at: int) -> Interval | None:
+        """From the first operand: the value that the instruction loads, adds, stores or pushes."""
+        it = self._graph.at(at)
+        if it.name in ADDS and it.size < 4 and it.operands[1].mode <= Mode.AN:
+            return self._total([Edge(Start(at + it.length, it.operands[1].register))])
+        return self._total([Edge(Start(at, VALUE_OF))])
 
     def of_use(self, at: int, register: int) -> Interval | None:
         """From what this one instruction does with the register."""
-        return self._total(list(self._uses(self._graph.at(at), register)))
+        encoding, uses = self._chains.code.encodings.at(at), list[Use]()
+        after, popped = at + encoding.instruction.length, encoding.stack or 0
+        for ((holder, _),), offset in self._chains.step(at, encoding, ((register, None),), 0, uses):
+            if holder != register:
+                copy = Start(after, holder - popped * (base_of(holder) == base_of(STACK)))
+                uses.append(Use(How.STEPPED, at, 0, offset, then=copy))
+        return self._total([edge for use in uses for edge in self._after(use)])
 
     def _total(self, edges: list[Edge]) -> Interval | None:
         roots = (edge.to for edge in edges if edge.to)
-        self._nodes_left = _MOST_NODES
+        self._edges_left = _MOST_EDGES
         try:
             for component in _components(roots, self._unsolved):
                 self._solve(component)
@@ -71,19 +104,24 @@ class Reach:
         return self._over(edges)
 
     def _over(self, edges: Iterable[Edge]) -> Interval | None:
-        ends = ((self._solved.get(to) if to else _SAME, change) for to, change in edges)
+        ends = ((self._solved.get(to) if to else _SAME, change) for to, change, _ in edges)
         return hull(end.plus(change) for end, change in ends if end)
 
     def _unsolved(self, node: Node) -> list[Node]:
         if node in self._solved:
             return []
         if node not in self._edges:
-            if not self._nodes_left:
+            if self._edges_left < 0:
                 raise _TooFarError
-            self._nodes_left -= 1
-            found = self._loads(node) if isinstance(node, Place) else self._step(*node)
-            self._edges[node] = list(found)
-        return [to for to, _ in self._edges[node] if to and to not in self._solved]
+            if isinstance(node, Place):
+                found = list(self._loads(node))
+            else:
+                chain = self._chains.of(node)
+                found = [edge for use in chain for edge in self._after(use)]
+                self._edges_left -= _LOST_EDGES * any(use.how is How.LOST for use in chain)
+            self._edges[node] = list(dict.fromkeys(found))
+            self._edges_left -= len(found) + 16
+        return [to for to, _, _ in self._edges[node] if to and to not in self._solved]
 
     def _solve(self, component: list[Node]) -> None:
         if component[0] in self._solved:
@@ -97,151 +135,81 @@ class Reach:
     def _growth(self, component: list[Node]) -> Interval:
         """How far the loops of one strongly connected component move the pointer."""
         inside = set(component)
-        steps = [
-            (node, to, change)
-            for node in component
-            for to, change in self._edges[node]
-            if to in inside and change != _SAME
-        ]
-        if not steps:
+        inner = [(node, e) for node in component for e in self._edges[node] if e.to in inside]
+        if not (steps := [(node, edge) for node, edge in inner if edge.change != _SAME]):
             return _SAME
         counted = {
-            (self._graph.at(node[0]).operands[-1].value, node[0]): trips.high
-            for node in component
-            if not isinstance(node, Place) and (trips := self._values.trips(node[0]))
+            (to.at, at): trips.high
+            for _, (to, _, at) in inner
+            if isinstance(to, Start) and to.at < at and (trips := self._values.trips(at))
         }
 
+        def is_counted(edge: Edge) -> bool:
+            return isinstance(edge.to, Start) and (edge.to.at, edge.at) in counted
+
         def uncounted(node: Node) -> list[Node]:
-            ahead = (to for to, _ in self._edges[node] if to and to in inside)
-            return [to for to in ahead if (to[0], node[0]) not in counted]
+            return [
+                e.to for e in self._edges[node] if e.to and e.to in inside and not is_counted(e)
+            ]
 
         loops = enumerate(_components(component, uncounted))
         loop_of: dict[Node | None, int] = {node: n for n, nodes in loops for node in nodes}
-        grown = _SAME
-        for node, to, change in steps:
-            if loop_of[node] == loop_of[to]:
-                step = Interval(-REACH * (change.low < 0), REACH * (change.high > 0))
+        grown = set[tuple[int, Interval]]()  # several chains may end in one step
+        for node, edge in steps:
+            if loop_of[node] == loop_of[edge.to] and not is_counted(edge):
+                step = Interval(-REACH * (edge.change.low < 0), REACH * (edge.change.high > 0))
             else:
-                around = [n for (head, end), n in counted.items() if head <= node[0] <= end]
-                step = change.times(math.prod(around or counted.values()))
-            grown = grown.plus(Interval(min(step.low, 0), max(step.high, 0)))
-        return grown
+                around = [n for (head, end), n in counted.items() if head <= edge.at <= end]
+                step = edge.change.times(math.prod(around or counted.values()))
+            grown.add((edge.at, step))
+        return Interval(sum(min(s.low, 0) for _, s in grown), sum(max(s.high, 0) for _, s in grown))
 
     def _loads(self, place: Place) -> Iterator[Edge]:
-        for touch in self._accesses.exactly(place):
-            instruction = self._graph.at(touch.address)
-            if touch.access is Access.READ and instruction.name in _MOVES:
-                yield from self._delivered(instruction, _SAME)
-            elif touch.access is Access.MODIFY and instruction.name in (*ADDS, *SUBTRACTS):
-                yield Edge(place, self._amount(instruction))
-            elif instruction.name in ADDS and instruction.size == 4:
-                yield from self._delivered(instruction, self._value(instruction, 1))
+        for at, slot, _, access in self._accesses.exactly(place):
+            it = self._graph.at(at)
+            if access is Access.MODIFY and it.name in (*ADDS, *SUBTRACTS):
+                yield Edge(place, self._amount(it), at)
+            elif access is Access.READ and (
+                it.name in COPIES or (it.name in ADDS and it.size == 4)
+            ):
+                yield Edge(Start(at, VALUE_OF + slot), _SAME, at)
 
-    def _step(self, at: int, register: int) -> Iterator[Edge]:
-        if register == SP:
-            yield Edge(None, Interval(-STACK_DEPTH, 0))
-            return
-        graph, flow = self._graph, self._graph.flow(at)
-        named, changed = graph.registers(at)
-        change: Interval | None = _SAME
-        if named >> register & 1:
-            yield from self._uses(graph.at(at), register)
-        if changed >> register & 1:
-            change = self._change(graph.at(at), register)
-        if change is None:
-            return
-        onward = graph.successors(at)
-        if flow == Flow.NEXT:  # a branch keeps its own target, by which its loop is known
-            onward = [graph.skip_ahead(to, register) for to in onward]
-        elif flow == Flow.CALL:
-            onward = [*onward, *graph.targets.get(at, ())]
-        elif flow == Flow.RETURN:
-            calls = (c for c in graph.callers(at) if graph.effect_of_call(c)[1] >> register & 1)
-            onward = [after for call in calls for after in graph.successors(call)]
-        yield from (Edge((to, register), change) for to in onward)
+    def _after(self, use: Use) -> Iterator[Edge]:
+        """Where one use takes the pointer."""
+        how, at, offset = use.how, use.at, exactly(use.offset)
+        if how is How.STEPPED:
+            yield Edge(use.then, offset, at)
+        elif how in _ACCESSES:
+            yield Edge(None, self._indexed(use).plus(Interval(0, max(use.size - 1, 0))))
+        elif how is How.LOST or (how is How.PASSED and use.size):
+            yield Edge(None, offset.plus(UNBOUNDED))
+        elif how is How.STACK_POINTER:
+            yield Edge(None, self._indexed(use).plus(Interval(-STACK_DEPTH, 0)))
+        elif how not in (How.COMPARED, How.PASSED):
+            it = self._graph.at(at)
+            if how is How.INDEXED:
+                is_sum = it.name in (*ADDS, *SUBTRACTS)
+                yield Edge(
+                    use.then, offset.plus(self._amount(it)) if is_sum else self._indexed(use), at
+                )
+            elif how in (How.ADDED, How.ACCUMULATED) and it.name in ADDS:
+                yield from self._to(use, it, offset.plus(self._value(it, 1)))
+            elif how is How.STORED or (how is How.NUMBER and it.name in COPIES and it.size > 1):
+                yield from self._to(use, it, offset)  # RAM is reached by a word too
+            elif how is How.NUMBER and it.name in _KEEPS and use.then:
+                yield Edge(use.then, offset, at)
 
-    def _change(self, instruction: Instruction, register: int) -> Interval | None:
-        """What is added to the register. None if it gets another value."""
-        source, last = instruction.operands[0], instruction.operands[-1]
-        if last.mode <= Mode.AN and last.register == register and last.access is not Access.READ:
-            if instruction.name in (*ADDS, *SUBTRACTS):
-                return self._amount(instruction)
-            return _SAME if instruction.name in _KEEPS else None
-        if last.mode is Mode.LIST and last.value >> register & 1:
-            return None
-        steps = [
-            _width(instruction) * (1 if operand.mode is Mode.POSTINC else -1)
-            for operand in (source, last)[: len(instruction.operands)]
-            if operand.register == register and operand.mode in (Mode.POSTINC, Mode.PREDEC)
-        ]
-        return exactly(sum(steps)) if steps else None
+    def _to(self, use: Use, it: Instruction, change: Interval) -> Iterator[Edge]:
+        if to := use.then or self._values.place(use.at, len(it.operands) - 1, it.size):
+            yield Edge(to, change, use.at)
 
-    def _uses(self, instruction: Instruction, register: int) -> Iterator[Edge]:
-        at, name, operands = instruction.address, instruction.name, instruction.operands
-        for operand in operands:
-            if (offset := self._offset(instruction, operand, register)) is None:
-                continue
-            if operand.access is Access.ADDRESS:
-                yield from self._delivered(instruction, offset)
-            else:
-                yield Edge(None, offset.plus(Interval(0, max(_width(instruction) - 1, 0))))
-        source = operands[0]
-        if name == "exg":
-            other = operands[source.register == register].register
-            yield from (Edge((to, other)) for to in self._graph.successors(at))
-        elif source.mode is Mode.LIST and source.value >> register & 1:
-            yield from (Edge((to, register)) for to, _ in self._pops(at, register))
-        elif source.mode <= Mode.AN and source.register == register and instruction.size > 1:
-            if name in _MOVES:
-                yield from self._delivered(instruction, _SAME)
-            elif name in ADDS and instruction.size == 4:
-                yield from self._delivered(instruction, self._value(instruction, 1))
-
-    def _offset(self, instruction: Instruction, operand: Operand, register: int) -> Interval | None:
-        """Of the address that the operand forms from the register, if it does."""
-        if not Mode.INDIRECT <= operand.mode <= Mode.INDEX:
-            return None
-        offset = exactly(-_width(instruction) if operand.mode is Mode.PREDEC else operand.value)
-        if operand.mode is not Mode.INDEX:
-            return offset if operand.register == register else None
-        if operand.register == register:
-            other = operand.index_register
-        elif (operand.index_register, operand.index_size) == (register, 4):
-            other = operand.register
-        else:
-            return None
-        index = self._values.register(instruction.address, other, operand.index_size)
-        return offset.plus(_bounded(index))
-
-    def _delivered(self, instruction: Instruction, change: Interval) -> Iterator[Edge]:
-        """To where the instruction puts its result."""
-        at, last = instruction.address, instruction.operands[-1]
-        if instruction.name == "pea" or is_on_stack(last, Mode.PREDEC):
-            pops = list(self._pops(at, None))
-            yield from (Edge(pop, change) for pop in pops)
-            if instruction.size != 2 and (instruction.name == "pea" or not pops):
-                yield Edge(None, change.plus(UNBOUNDED))  # an argument, which is not followed
-        elif last.mode <= Mode.AN:
-            yield from (Edge((to, last.register), change) for to in self._graph.successors(at))
-        elif place := self._values.place(at, len(instruction.operands) - 1, instruction.size):
-            yield Edge(place, change)
-
-    def _pops(self, push: int, listed: int | None) -> Iterator[tuple[int, int]]:
-        """The registers that get what was pushed here: alone, or as `listed` in a movem."""
-        graph, queue, seen = self._graph, [push], {push}
-        for at in queue:
-            operands = graph.at(at).operands if graph.registers(at)[1] >> SP & 1 else ()
-            if operands and is_on_stack(operands[0], Mode.POSTINC):
-                last = operands[-1]
-                if listed is None and last.mode <= Mode.AN:
-                    yield from ((to, last.register) for to in graph.successors(at))
-                elif listed is not None and last.mode is Mode.LIST and last.value >> listed & 1:
-                    yield from ((to, listed) for to in graph.successors(at))
-                    continue
-            for after in graph.successors(at) if len(queue) < _MOST_STEPS else ():
-                if (to := graph.skip_ahead(after, SP)) not in seen:
-                    seen.add(to)
-                    queue.append(to)
+    def _indexed(self, use: Use) -> Interval:
+        """The use's offset, with the other term of its operand."""
+        if (added := use.added) is None:
+            return exactly(use.offset)
+        size = 2 if added.narrow else 4
+        other = added.register != SP and self._values.register(use.at, added.register, size)
+        return exactly(use.offset).plus(_bounded(other or None))
 
     def _amount(self, instruction: Instruction) -> Interval:
         return self._value(instruction, 0).times(1 if instruction.name in ADDS else -1)
@@ -253,11 +221,6 @@ class Reach:
 def _bounded(value: Interval | None) -> Interval:
     is_open = value is None or (value.value is None and value.high > REACH)
     return UNBOUNDED if is_open or value is None else value
-
-
-def _width(instruction: Instruction) -> int:
-    lists = (o.value.bit_count() for o in instruction.operands if o.mode is Mode.LIST)
-    return instruction.size * next(lists, 2 if instruction.name == "movep" else 1)
 
 
 def _components(roots: Iterable[Node], ahead: Callable[[Node], list[Node]]) -> Iterator[list[Node]]:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from port.analysis.cfg import graph_of
+from port.analysis.dataflow.analyses import Analyses
 from port.analysis.dataflow.intervals import Interval, exactly
-from port.analysis.field_accesses import Accesses
 from port.analysis.results.survey import Survey
 from port.analysis.results.xrefs import Kind
 from port.core.address import BUS_MASK
@@ -29,8 +29,8 @@ class RamUses:
     def __init__(self, survey: Survey) -> None:
         self._survey, self._program, self._ram = survey, survey.program, survey.program.ram
         self._graph = graph_of(survey)
-        accesses = Accesses(self._graph)
-        self._reach, self._globals = Reach(self._graph, accesses), dict(accesses.bases)
+        analyses = Analyses(self._graph)
+        self._reach, self._globals = Reach(analyses), dict(analyses.accesses.bases)
         opcodes = self._program.opcodes
         self._words = np.frombuffer(opcodes, ">u2", len(opcodes) // 2)
         self._index = (survey.starts - self._program.base) // 2
@@ -92,7 +92,7 @@ class RamUses:
             return
         if register is not None and self._clears_at_boot(at, register):
             return
-        if reach := self._reach.of_result(at) or (exactly(0) if sure else None):
+        if reach := self._reach.of_source(at) or (exactly(0) if sure else None):
             yield self.base(address, Interval(min(reach.low, 0), max(reach.high, 0)), at)
 
     def _value(self, value: int, size: int, at: int) -> Iterator[Mark]:

@@ -2,8 +2,9 @@
 
 from port.analysis.cfg import Graph
 from port.analysis.dataflow.constants import Origins
-from port.analysis.dataflow.forward import ValueFlow
+from port.analysis.dataflow.forward_graph import SurveyedCode
 from port.analysis.dataflow.liveness import Liveness
+from port.analysis.dataflow.value_flow import ValueFlow
 from port.analysis.field_accesses import Accesses
 from port.core.masks import Mask
 
@@ -15,4 +16,5 @@ class Analyses:
         self.accesses = Accesses(graph, ignored)
         self.origins = Origins(graph, self.accesses)
         self.liveness = Liveness(graph)
-        self.values = ValueFlow(graph, self.liveness)
+        self.code = SurveyedCode(graph, self.liveness)
+        self.values = ValueFlow(self.code)

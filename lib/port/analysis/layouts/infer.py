@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from port.analysis.dataflow.analyses import Analyses
-from port.analysis.dataflow.forward import Shift
 from port.analysis.dataflow.forward_transfer import ADDRESS_OF, VALUE_OF, How, Start, Use
 from port.analysis.dataflow.index_ranges import Spread, counted_loop, spread
+from port.analysis.dataflow.value_flow import Shift
 from port.analysis.field_accesses import Place
 from port.analysis.layouts.model import WORD_REACH, Entry, Layout, Offsets, Read, Source
 from port.analysis.results.xrefs import Xrefs
@@ -36,15 +36,20 @@ class _Reach(NamedTuple):
 
     def after(self, use: Use, index: Spread | None = None) -> "_Reach":
         stride, most, signed = index or (0, 0, False)
-        shift = self.shift.plus(use.offset, use.stride).plus(0, stride)
+        shift = self.shift.plus(use.offset, use.stride, use.down).plus(0, stride)
         unbounded = use.stride or most is None or self.most is None
         return _Reach(
             shift, None if unbounded else (self.most or 0) + (most or 0), self.below or signed
         )
 
     def joined(self, other: "_Reach") -> "_Reach":
-        below = self.below or other.below
-        return self if other == self else _Reach(self.shift.joined(other.shift), None, below)
+        if other == self:
+            return self
+        _, stride, _ = self.shift.joined(other.shift)
+        lowest = min(self.shift.offset, other.shift.offset)
+        offset = self.shift.offset if stride == self.shift.stride else lowest  # so a loop ends
+        shift = Shift(offset, stride, self.shift.down or other.shift.down)
+        return _Reach(shift, None, self.below or other.below)
 
 
 class Layouts:
@@ -191,13 +196,15 @@ class Layouts:
         for use, reach in uses:
             is_sum = self._is_sum(use)
             if use.how is How.READ and use.then and not (is_sum and use.site in cuts):
-                (offset, stride), most, below = reach.after(
+                (offset, stride, down), most, below = reach.after(
                     use, self._index(use) if is_sum else None
                 )
                 operand = self._graph.at(use.at).operands[use.slot]
                 if use.stride and not is_sum and reach.most is not None:
                     most = self._stepped(use, operand.register, reach.most)
                 last = None if most is None else offset + most
+                if down and stride:  # it may start at the end, and read any row before
+                    offset, below = min(offset, offset % stride), True
                 view: View = "opcode" if operand.mode in _PC_RELATIVE else "data"
                 below |= bool(stride) and offset < 0
                 yield Read(use.at, offset, stride, use.size, view, use.then, last, below)

@@ -1,21 +1,21 @@
-"""Reads that take the id with its neighbours, or through its address."""
+"""Indirect reads of the id: those that take it with its neighbours, or through its address."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from port.analysis.cfg import Graph
+from port.analysis.dataflow.forward_transfer import ADDRESS_OF, How, Start, registers_in
 from port.analysis.field_accesses import Place, Touch
 from port.fighters.discovery.flow import Follower
 from port.m68k.decode import Instruction
 from port.m68k.forms import Access, Flow, Mode
 
-_MOST_STEPS = 12
 _LARGEST_BLOCK = 64  # bytes that one `movem` moves
 _ADDRESS_TAKEN = "its address is taken"
 _WITH_NEIGHBOURS = "used together with the bytes beside it"
 
 
-class Sidelong(NamedTuple):
+class IndirectRead(NamedTuple):
     named: Touch  # the instruction that names the place
     read: Touch | None  # the one to follow from, if that is understood
     shift: int = 0  # how many bits up in its operand the id lies
@@ -23,11 +23,11 @@ class Sidelong(NamedTuple):
     into: int | None = None  # the register that a `movem` loads it into
 
 
-def sidelong_reads(follower: Follower, place: Place) -> Iterator[Sidelong]:
+def indirect_reads(follower: Follower, place: Place) -> Iterator[IndirectRead]:
     graph, accesses = follower.graph, follower.accesses
     for touch in accesses.pointing(place):
         if graph.at(touch.address).name != "movem":
-            yield _through_address(follower, touch, place.size)
+            yield from _through_address(follower, touch, place.size)
     for at in range(place.at & ~1, place.at - _LARGEST_BLOCK, -2):
         for touch in accesses.pointing(place._replace(at=at)):
             if graph.at(touch.address).name == "movem":
@@ -41,52 +41,53 @@ def sidelong_reads(follower: Follower, place: Place) -> Iterator[Sidelong]:
                 if touch.access is Access.WRITE:
                     source = graph.at(touch.address).operands[0]
                     if source.mode is Mode.IMMEDIATE and source.value >> shift & 0xFF:
-                        yield Sidelong(touch, None, lost="stored with the bytes beside it")
+                        yield IndirectRead(touch, None, lost="stored with the bytes beside it")
                 elif touch.access in (Access.READ, Access.MODIFY):
                     yield from _with_neighbours(graph, touch, place.size, shift)
 
 
-def _in_block(movem: Instruction, touch: Touch, offset: int, size: int) -> Iterator[Sidelong]:
+def _in_block(movem: Instruction, touch: Touch, offset: int, size: int) -> Iterator[IndirectRead]:
     """The id lies `offset` bytes after the address that a `movem` names."""
-    listed = movem.operands[1 - touch.slot].value
-    registers = [register for register in range(16) if listed >> register & 1]
+    registers = registers_in(movem.operands[1 - touch.slot])
     index, within = divmod(offset, movem.size)
     if index >= len(registers):
         return
     if touch.slot:
-        yield Sidelong(touch, None, lost="overwritten as part of a block")
+        yield IndirectRead(touch, None, lost="overwritten as part of a block")
     elif within or size != movem.size:
-        yield Sidelong(touch, None, lost=_WITH_NEIGHBOURS)
+        yield IndirectRead(touch, None, lost=_WITH_NEIGHBOURS)
     else:
-        yield Sidelong(touch, touch, into=registers[index])
+        yield IndirectRead(touch, touch, into=registers[index])
 
 
 def _next_uses(graph: Graph, address: int, register: int) -> Iterator[Instruction]:
     """The instructions that name the register, as far as the code runs straight."""
-    for _ in range(_MOST_STEPS):
-        if (after := graph.after(address)) is None or graph.at(after).flow is not Flow.NEXT:
+    while (after := graph.after(address)) is not None:
+        if graph.flow(address := graph.skip_ahead(after, register)) != Flow.NEXT:
             return
-        address = after
-        if graph.registers(address)[0] >> register & 1:
-            yield graph.at(address)
+        yield graph.at(address)
 
 
-def _through_address(follower: Follower, touch: Touch, size: int) -> Sidelong:
-    graph = follower.graph
-    taking = graph.at(touch.address)
-    register = taking.operands[-1].register
-    if taking.name == "lea" and (user := next(_next_uses(graph, touch.address, register), None)):
-        for slot, operand in enumerate(user.operands):
-            through = operand.mode in (Mode.INDIRECT, Mode.POSTINC) and operand.register == register
-            if through and user.size == size and operand.access in (Access.READ, Access.MODIFY):
-                after = graph.after(user.address)
-                again = after is not None and follower.liveness.is_argument(after, register)
-                read = Touch(user.address, slot, size, operand.access)
-                return Sidelong(touch, read, lost=_ADDRESS_TAKEN * again)
-    return Sidelong(touch, None, lost=_ADDRESS_TAKEN)
+def _through_address(follower: Follower, touch: Touch, size: int) -> Iterator[IndirectRead]:
+    """The id is lost unless its address is only used to read it, or to reach other fields."""
+    uses = follower.values.uses(Start(touch.address, ADDRESS_OF + touch.slot))
+    understood = bool(uses)
+    for use in uses:
+        if use.how not in (How.READ, How.WRITE) or use.stride or use.added:
+            understood = False
+        elif use.offset < size and use.offset + use.size > 0:
+            user = follower.graph.at(use.at)
+            access = user.operands[use.slot].access
+            if (use.offset, use.size) == (0, size) and access is not Access.WRITE:
+                into = use.then.holder if use.then and user.name == "movem" else None
+                yield IndirectRead(touch, Touch(use.at, use.slot, size, access), into=into)
+            else:
+                understood = False
+    if not understood:
+        yield IndirectRead(touch, None, lost=_ADDRESS_TAKEN)
 
 
-def _with_neighbours(graph: Graph, touch: Touch, size: int, shift: int) -> Iterator[Sidelong]:
+def _with_neighbours(graph: Graph, touch: Touch, size: int, shift: int) -> Iterator[IndirectRead]:
     """It can be followed if shifts and masks take the other bytes away before anything else."""
     loading = graph.at(touch.address)
     to = loading.operands[-1]
@@ -100,9 +101,9 @@ def _with_neighbours(graph: Graph, touch: Touch, size: int, shift: int) -> Itera
             if not own:
                 return  # only the neighbours were wanted
             if not other:
-                yield Sidelong(touch, touch, shift)
+                yield IndirectRead(touch, touch, shift)
                 return
-    yield Sidelong(touch, None, lost=_WITH_NEIGHBOURS)
+    yield IndirectRead(touch, None, lost=_WITH_NEIGHBOURS)
 
 
 def _moved(step: Instruction, own: int, other: int) -> tuple[int, int] | None:

@@ -1,8 +1,9 @@
-"""Where the values that come from the id are held, and how an operand reaches them."""
+"""Reads and writes operands for the id's transfer function, and forms the addresses of rows."""
 
-from port.analysis.cfg import Graph
-from port.analysis.dataflow.constants import UNKNOWN, Origin, Origins
-from port.analysis.field_accesses import Accesses, Place
+from port.analysis.dataflow.analyses import Analyses
+from port.analysis.dataflow.constants import UNKNOWN, Origin
+from port.analysis.dataflow.forward_code import base_of, first_byte
+from port.analysis.field_accesses import Place
 from port.fighters.discovery.model import UseKind
 from port.fighters.discovery.values import (
     Addend,
@@ -19,8 +20,6 @@ from port.fighters.discovery.values import (
 from port.m68k.decode import SP, Instruction, Operand, signed
 from port.m68k.forms import Mode
 
-# Values are held by register number, or by the position on the stack of their last byte.
-STACK, FRAME = 1 << 20, 1 << 21
 LITERAL = (Mode.IMMEDIATE, Mode.QUICK)
 
 
@@ -29,16 +28,15 @@ class Operands:
 
     _instruction: Instruction
 
-    def __init__(self, graph: Graph, accesses: Accesses, origins: Origins, notes: Notes) -> None:
-        self._graph, self._accesses, self._origins, self.notes = graph, accesses, origins, notes
+    def __init__(self, analyses: Analyses, notes: Notes, into: int | None) -> None:
+        """`into` is the register that gets the id, if the operand that is given is a block."""
+        self._graph, self._accesses = analyses.graph, analyses.accesses
+        self._origins, self.notes, self.into = analyses.origins, notes, into
         self.held: dict[int, Value] = {}
-        self.sp = STACK
-        self.frame: tuple[int | None, int] = None, FRAME  # the register, and where it points
         self.calls: tuple[int, ...] = ()
         self.alive = 0  # the ids that can get here
         self.flags: Flags | None = None
-        self.given: tuple[int, Number] | None = None  # the operand that is the id
-        self.into: int | None = None  # the register that gets it, if that operand is a block
+        self.given: tuple[int, Value] | None = None  # the operand that is the id
 
     def note(self, kind: UseKind, value: Number, constant: int | None, holds: int = 0) -> None:
         in_memory = kind == "mask" and self.given and self.given[0] == 1
@@ -145,19 +143,11 @@ class Operands:
             index._replace(offset=index.offset + offset) if isinstance(index, RowAddress) else None
         )
 
-    def _position(self, operand: Operand, size: int, again: bool = False) -> int | None:
-        """Where on the stack the operand is. This pushes and pops, unless it is asked `again`."""
-        if not Mode.INDIRECT <= operand.mode <= Mode.DISP:
-            return None
-        if operand.register != SP:
-            return self.frame[1] + operand.value if operand.register == self.frame[0] else None
-        whole = size + size % 2
-        if operand.mode is Mode.POSTINC:
-            self.sp += 0 if again else whole
-            return self.sp - whole
-        if operand.mode is Mode.PREDEC and not again:
-            self.sp -= whole
-        return self.sp + operand.value
+    def _position(self, slot: int) -> int | None:
+        """Where on the stack the operand starts."""
+        frames = (base for base in map(base_of, self.held) if base not in (0, SP))
+        frame = next(frames, self._graph.frame_register(self._instruction.address))
+        return first_byte(self._instruction, slot, frame)
 
     def _read(self, slot: int) -> Value | None:
         operand, size = self._instruction.operands[slot], self._instruction.size
@@ -165,7 +155,7 @@ class Operands:
             return self.given[1]
         if operand.mode <= Mode.AN:
             return self.held.get(operand.register)
-        if (position := self._position(operand, size)) is not None:
+        if (position := self._position(slot)) is not None:
             for within in range(position, position + size - 1):
                 self._lose(self.held.get(within), "read from the stack in another size")
             return self.held.get(position + size - 1)
@@ -184,7 +174,7 @@ class Operands:
             self._keep(operand.register, value)
             if operand.mode is Mode.AN and isinstance(value, Cell) and value.size == 4:
                 self._use(value, "follow")
-        elif (position := self._position(operand, size, again)) is not None:
+        elif (position := self._position(slot)) is not None:
             self._keep(position + size - 1, value, size)
         elif self.given and self.given[0] == slot:
             if isinstance(value, Number) and instruction.name not in ("and", "andi", "bclr"):

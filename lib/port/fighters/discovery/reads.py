@@ -8,7 +8,7 @@ from port.analysis.field_accesses import Place, Touch
 from port.core.address import BUS_MASK
 from port.core.progress import tracked
 from port.fighters.discovery.flow import Follower
-from port.fighters.discovery.indirect_reads import Sidelong, sidelong_reads
+from port.fighters.discovery.indirect_reads import IndirectRead, indirect_reads
 from port.fighters.discovery.model import Confidence, IdField
 from port.fighters.discovery.per_id_values import Curve
 from port.fighters.discovery.values import Notes, Number
@@ -71,7 +71,7 @@ def follow_reads(follower: Follower, field: IdField) -> Reads:
         if touch.access is not Access.WRITE
     ]
     for place in sorted(homes):
-        found = list(sidelong_reads(follower, place))
+        found = list(indirect_reads(follower, place))
         if place.is_field:
             graded = _grade(follower, [*touches, *(each.named for each in found)], home)[0]
             foreign = _in_other_structs(follower, [each.named for each in found], plain, structs)
@@ -79,7 +79,7 @@ def follow_reads(follower: Follower, field: IdField) -> Reads:
         else:
             why = f"names the id of the struct at {place.at - field.offset:#08x}"
             graded = {each.named: Grade("sure", why) for each in found}
-        reads += [_sidelong(follower, s, identity, graded[s.named], on_copy=False) for s in found]
+        reads += [_indirect(follower, s, identity, graded[s.named], on_copy=False) for s in found]
     stores = [item for item in grades.items() if item[0].access is Access.WRITE]
     # A copy into the low half of a home is no new place.
     homes |= {Place(p.is_field, p.at + p.size - 1, 1) for p in homes}
@@ -153,8 +153,8 @@ def _read(follower: Follower, touch: Touch, number: Number, grade: Grade, *, on_
     return Read(touch.address, grade, on_copy, notes)
 
 
-def _sidelong(
-    follower: Follower, found: Sidelong, number: Number, grade: Grade, *, on_copy: bool
+def _indirect(
+    follower: Follower, found: IndirectRead, number: Number, grade: Grade, *, on_copy: bool
 ) -> Read:
     read = Read(found.named.address, grade, on_copy, Notes())
     if found.read:
@@ -210,7 +210,7 @@ def _follow_copies(
             verdicts[place] = "which also holds other things" if mixed else ""
             others = _other_pools(follower, touches, copying) if place.is_field else set()
             apart = [t for t in readers if others and set() < _structs(follower, t) <= others]
-            wide = list(sidelong_reads(follower, place))
+            wide = list(indirect_reads(follower, place))
             named = [each.named for each in wide] if place.is_field else []
             copiers = [touch for touch in touches if touch.address in copying]
             foreign = _in_other_structs(follower, named, [*plain, *copiers], [])
@@ -223,7 +223,7 @@ def _follow_copies(
                     for touch in readers
                 ]
                 fresh += [
-                    _sidelong(
+                    _indirect(
                         follower, s, number, _FOREIGN if s.named in foreign else grade, on_copy=True
                     )
                     for s in wide

@@ -1,6 +1,8 @@
-"""What one instruction does to the values that come from the id."""
+"""The transfer function for the id: what an instruction does to the values that come from it."""
 
-from port.fighters.discovery.operands import FRAME, LITERAL, Operands
+from port.analysis.dataflow.forward_code import STACK
+from port.analysis.dataflow.forward_transfer import VALUE_OF, registers_in
+from port.fighters.discovery.operands import Operands
 from port.fighters.discovery.values import (
     Cell,
     Number,
@@ -8,7 +10,7 @@ from port.fighters.discovery.values import (
     Target,
     Value,
 )
-from port.m68k.decode import SP, Instruction, signed
+from port.m68k.decode import SP, Instruction
 from port.m68k.forms import Access, Mode
 
 _ARITHMETIC = {
@@ -22,10 +24,14 @@ _ODD = "goes into arithmetic that is not followed"
 
 
 class Machine(Operands):
-    """Set its state, then `run` an instruction. It adds to `notes`."""
+    """Runs one instruction on the values in `held`. It sets `flags`, and adds to `notes`."""
 
-    def run(self, instruction: Instruction) -> None:
-        self._instruction, self.flags = instruction, None
+    def run(
+        self, instruction: Instruction, held: dict[int, Value], alive: int, calls: tuple[int, ...]
+    ) -> None:
+        self._instruction, self.flags, self.alive, self.calls = instruction, None, alive, calls
+        self.held, first = held, min(held, default=0)
+        self.given = (first - VALUE_OF, held.pop(first)) if first < 0 else None
         name, operands, size = instruction.name, instruction.operands, instruction.size
         if name in ("move", "movea", "moveq"):
             value = self._read(0)
@@ -35,8 +41,7 @@ class Machine(Operands):
         elif name == "lea":
             self._lea()
         elif name == "pea":
-            self.sp -= 4
-            self._keep(self.sp + 3, self._address(0), 4)
+            self._keep(STACK - 1, self._address(0), 4)
         elif name in _ARITHMETIC and len(operands) == 2:
             self._arithmetic(_ARITHMETIC[name])
         elif name in ("cmp", "cmpa", "cmpi", "tst"):
@@ -62,11 +67,8 @@ class Machine(Operands):
             self._movem()
         elif name in ("jmp", "jsr"):
             self._jump()
-        elif name == "link":
-            self.frame = operands[0].register, self.sp - 4
-            self.sp += signed(operands[1].value, 2) - 4
-        elif name == "unlk":
-            self.sp, self.frame = self.frame[1] + 4, (None, FRAME)
+        elif name in ("link", "unlk"):
+            held.pop(operands[0].register, None)
         else:
             self._other()
 
@@ -81,18 +83,16 @@ class Machine(Operands):
     def _lea(self) -> None:
         source, to = self._instruction.operands
         value = self.held.get(source.register)
-        if to.register == SP == source.register:
-            self.sp += source.value
-        elif isinstance(value, Number) and source.mode is Mode.DISP and abs(source.value) < 0x100:
+        if to.register == SP:
+            return
+        if isinstance(value, Number) and source.mode is Mode.DISP and abs(source.value) < 0x100:
             self._write(1, value._replace(curve=value.curve.apply("add", source.value, 4)))
         else:
             self._write(1, self._address(0))
 
     def _arithmetic(self, operation: str) -> None:
-        source, to = self._instruction.operands
+        to = self._instruction.operands[1]
         if to.mode is Mode.AN and to.register == SP:
-            amount = signed(source.value, self._instruction.size) * (source.mode in LITERAL)
-            self.sp += amount if operation == "add" else -amount
             return
         second, first = self._read(0), self._read(1)
         result: Value | None = None
@@ -204,8 +204,8 @@ class Machine(Operands):
     def _movem(self) -> None:
         operands, size = self._instruction.operands, self._instruction.size
         loads = operands[1].mode is Mode.LIST
-        registers = [r for r in range(16) if operands[loads].value >> r & 1]
-        position = self._position(operands[not loads], size * len(registers))
+        registers = registers_in(operands[loads])
+        position = self._position(int(not loads))
         row = None if position is not None else self._address(int(not loads))
         if isinstance(row, RowAddress):
             self.notes.whole.add(row)

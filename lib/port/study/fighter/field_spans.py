@@ -189,10 +189,7 @@ class Runs:
         loop = counted_loop(self._graph, use.at)
         repeats = self._counts.get(use.at, loop[0] if loop else LARGEST_STRUCT)
         reach = min(LARGEST_STRUCT, (repeats + 1) * use.stride)
-        if self._graph.at(use.at).operands[use.slot].mode is Mode.PREDEC:
-            # Its offset is that of the second round.
-            return range(use.offset and use.stride, use.stride - reach, -use.stride)
-        return range(0, reach, use.stride)
+        return range(0, -reach, -use.stride) if use.down else range(0, reach, use.stride)
 
     def _indexed(self, it: Instruction, slot: int, cover: _Cover, distance: int) -> Sequence[int]:
         """What an index may add. One with no bound in sight is noted in `cover`."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from port.analysis.dataflow.forward_transfer import STACK, How, Start
+from port.analysis.dataflow.forward_transfer import RETURN_ADDRESS, How, Start
 from port.analysis.layouts.columns import may_point
 from port.analysis.layouts.infer import Layouts
 from port.analysis.layouts.model import Read
@@ -36,7 +36,7 @@ class Arguments:
     def _reads(self, call: int) -> Iterator[tuple[int, Read]]:
         span = self._spans[call]
         for entry in self._graph.targets.get(call, ()):
-            for use in self._layouts.uses(Start(entry, STACK)):
+            for use in self._layouts.uses(Start(entry, RETURN_ADDRESS)):
                 if use.how is How.READ and use.then:
                     read = Read(use.at, use.offset, use.stride, use.size, "data", use.then, None)
                     last = span.end - use.size
