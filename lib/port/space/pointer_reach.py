@@ -1,7 +1,7 @@
 """The offsets that code can access from a pointer: intervals over its def-use chains."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from port.analysis.dataflow.analyses import Analyses
@@ -21,7 +21,7 @@ UNBOUNDED = Interval(-ROOM, REACH)
 _SAME = exactly(0)
 _KEEPS = ("ext", "andi", "ori", "bclr")  # as in aligning a pointer
 _ACCESSES = (How.READ, How.WRITE, How.GOTO)
-_LIMITS = Limits(steps=10_000, found=2000, depth=10, returns=4, callers=1 << 16)
+_LIMITS = Limits(steps=4000, beyond=4000, found=2000, depth=10, returns=4, callers=1 << 16)
 _LOST_EDGES = 1000  # a chain that gives up has cost about as much as these
 _MOST_EDGES = 16_000  # from one start; a pointer that gets further may reach anything
 
@@ -53,13 +53,14 @@ class _Rounds(Chains):
         found.append(Use(How.STEPPED, at, 1, path, then=Start(to, held[0][0])))
         return None
 
-    def lifted(self, found: Sequence[Use], path: int, call: int | None) -> Iterable[Use]:
-        """Of a callee's plain accesses, only the outermost matter."""
+    def condensed(self, found: list[Use]) -> list[Use]:
+        """Of the plain accesses, only the outermost matter."""
         plain = [use for use in found if use.how in _ACCESSES and not use.added]
-        if len(plain) > 2:
-            found = [use for use in found if use.how not in _ACCESSES or use.added]
-            found += min(plain, key=lambda u: u.offset), max(plain, key=lambda u: u.offset + u.size)
-        return super().lifted([use for use in found if use.how is not How.COMPARED], path, call)
+        others = (use for use in found if use.how not in _ACCESSES or use.added)
+        kept = [use for use in others if use.how not in (How.COMPARED, How.PASSED) or use.size]
+        if plain:
+            kept += min(plain, key=lambda u: u.offset), max(plain, key=lambda u: u.offset + u.size)
+        return list(dict.fromkeys(kept))
 
 
 class Reach:

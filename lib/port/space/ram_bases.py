@@ -97,6 +97,8 @@ class RamUses:
 
     def _value(self, value: int, size: int, at: int) -> Iterator[Mark]:
         address = signed(value, size) & BUS_MASK
+        if signed(value, size) == -1:  # it stands for "none", and is stored all over a program
+            return
         if address in self._ram:
             yield from self._loaded(address, at, sure=size == 4 and value == address)
         elif address == self._ram.end & BUS_MASK and self._graph.at(at).operands[-1].register == SP:

@@ -6,7 +6,7 @@ is summarised once for each state that enters it. A walk that reaches a limit ca
 
 import abc
 import enum
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
 from port.analysis.dataflow.forward_code import (
@@ -34,6 +34,7 @@ _CALL, _TRAP, _JUMP, _RETURN = map(int, (Flow.CALL, Flow.TRAP, Flow.JUMP, Flow.R
 
 class Limits(NamedTuple):
     steps: int  # in one routine and all that it jumps to: branches, and uses of the values
+    beyond: int  # steps in its callees, or in its callers, after which no more of them are entered
     found: int
     depth: int  # of calls
     returns: int  # to callers, from a routine that the walk did not enter by a call
@@ -68,10 +69,17 @@ class _Holding(Generic[V]):
         self.passed: dict[int, _Holding[V] | None] = {}  # to a callee, by the bytes of arguments
 
 
-class _Summary(NamedTuple):
-    found: Sequence  # type: ignore[type-arg]
-    exits: Sequence  # type: ignore[type-arg]  # a holding and a path for each state at a return
-    height: int  # of the calls that it entered; more than any limit if it was cut short by one
+class _Summary(Generic[V, P, R]):
+    """What a walk from one place gives."""
+
+    __slots__ = ("callees", "cost", "exits", "found", "height")
+
+    def __init__(self) -> None:
+        self.found: list[R] = []
+        self.exits: list[tuple[_Holding[V], P]] = []  # the states at a return
+        self.height = 0  # of the calls that it entered; above any limit if one cut it short
+        self.cost = 0  # steps, with those of other routines
+        self.callees: set[_Summary[V, P, R]] = set()
 
 
 class ForwardWalk(abc.ABC, Generic[V, P, R]):
@@ -82,9 +90,10 @@ class ForwardWalk(abc.ABC, Generic[V, P, R]):
     def __init__(self, code: ControlFlow, limits: Limits) -> None:
         self.code, self._limits = code, limits
         self._holdings: dict[Held[V], _Holding[V]] = {}
-        self._summaries: dict[tuple[int, P] | tuple[int, P, int], _Summary] = {}
-        self._followed: dict[tuple[int, P, tuple[int, ...], int], Sequence[R]] = {}
-        self._returned: dict[tuple[tuple[int, ...], int, P, int], Sequence[R]] = {}
+        self._summaries: dict[tuple[int, P] | tuple[int, P, int], _Summary[V, P, R]] = {}
+        self._followed: dict[tuple[int, P, tuple[int, ...], int], _Summary[V, P, R]] = {}
+        self._returned: dict[tuple[tuple[int, ...], int, P, int], _Summary[V, P, R]] = {}
+        self._new: Callable[[], _Summary[V, P, R]] = _Summary
         self._ways: dict[int, list[int]] = {}
 
     @abc.abstractmethod
@@ -117,9 +126,13 @@ class ForwardWalk(abc.ABC, Generic[V, P, R]):
         """The path on one way out of a branch that `step` has seen, if it can be taken."""
         return path
 
+    def condensed(self, found: list[R]) -> list[R]:
+        """What is worth keeping of one routine's results."""
+        return found
+
     def follow(self, at: int, held: Held[V], path: P, calls: tuple[int, ...] = ()) -> Sequence[R]:
         """`calls` led here, innermost last. Beyond them, a return goes to every caller."""
-        return self._outward(at, self._holding(held), path, calls, self._limits.returns)
+        return self._outward(at, self._holding(held), path, calls, self._limits.returns).found
 
     def within(self, at: int, held: Held[V], path: P) -> Sequence[R]:
         """As `follow`, up to the routine's return."""
@@ -141,47 +154,51 @@ class ForwardWalk(abc.ABC, Generic[V, P, R]):
 
     def _outward(
         self, at: int, holding: _Holding[V], path: P, calls: tuple[int, ...], returns: int
-    ) -> Sequence[R]:
+    ) -> _Summary[V, P, R]:
+        own = self._summary(at, holding, path, self._limits.depth, False)
+        if not (own.exits or calls):
+            return own
         if (key := (holding.key + at, path, calls, returns)) in self._followed:
             return self._followed[key]
-        own, exits, _ = self._summary(at, holding, path, self._limits.depth, False)
+        code, whole = self.code, self._new()
+        whole.found, whole.cost = list(own.found), own.cost
         for call in reversed(calls):
-            own = list(self.lifted(own, self.entered(path, None), call))
-        if not exits:
-            return own
-        code, found = self.code, list(own)
-        for left, so_far in exits:
-            fresh = self.entered(so_far, None)
+            whole.found = list(self.lifted(whole.found, self.entered(path, None), call))
+        for left, so_far in own.exits:
             if not calls:
-                found += self.lifted(self._to_callers(at, left, fresh, returns), so_far, None)
+                outer = self._to_callers(at, left, self.entered(so_far, None), returns)
+                whole.found += self.lifted(outer.found, so_far, None)
+                whole.cost += outer.cost
             elif result := self._part(left, code.clobbers(calls[-1]) | 1 << FLAGS, False):
                 for after in code.successors(calls[-1]):
-                    found += self._outward(after, result, so_far, calls[:-1], returns)
-            if self._is_full(at, holding, found):
+                    whole.found += self._outward(after, result, so_far, calls[:-1], returns).found
+            if self._is_full(at, holding, whole.found):
                 break
-        self._followed[key] = found
-        return found
+        self._followed[key] = whole
+        return whole
 
-    def _to_callers(self, at: int, left: _Holding[V], path: P, returns: int) -> Sequence[R]:
-        code, callers = self.code, self.code.callers(at)
+    def _to_callers(self, at: int, left: _Holding[V], path: P, returns: int) -> _Summary[V, P, R]:
+        code, callers, limits = self.code, self.code.callers(at), self._limits
         if (key := (callers, left.key, path, returns)) in self._returned:
             return self._returned[key]
-        found: list[R] = []
-        further = returns - 1 if len(callers) <= self._limits.callers else 0
+        whole = self._new()
+        further = returns - 1 if len(callers) <= limits.callers else 0
         registers = [holder for holder, _ in left.held if holder < FLAGS]
-        for call in callers:
-            wanted = sum(1 << register for register in registers if code.is_result(call, register))
-            result = self._part(left, wanted | 1 << FLAGS, False)
-            for after in code.successors(call) if result else ():
-                assert result is not None
-                if returns:
-                    found += self._outward(after, result, path, (), further)
-                elif any(code.may_read(after, r) for r in registers if wanted >> r & 1):
-                    self.give_up(after, result.held, Limit.RETURNS, found)
-            if (found and not returns) or self._is_full(at, left, found):
+        for call, after in ((each, to) for each in callers for to in code.successors(each)):
+            wanted = [register for register in registers if code.is_result(call, register)]
+            if not (result := self._part(left, sum(1 << r for r in (*wanted, FLAGS)), False)):
+                continue
+            if returns and whole.cost <= limits.beyond:
+                outer = self._outward(after, result, path, (), further)
+                whole.found += outer.found
+                whole.cost += outer.cost
+                if self._is_full(after, result, whole.found):
+                    break
+            elif any(code.may_read(after, register) for register in wanted):
+                self.give_up(after, result.held, Limit.RETURNS, whole.found)
                 break
-        self._returned[key] = found
-        return found
+        self._returned[key] = whole
+        return whole
 
     def _is_full(self, at: int, holding: _Holding[V], found: list[R]) -> bool:
         """Gives up if so."""
@@ -196,28 +213,38 @@ class ForwardWalk(abc.ABC, Generic[V, P, R]):
 
     def _summary(
         self, at: int, holding: _Holding[V], path: P, depth: int, called: bool
-    ) -> _Summary:
+    ) -> _Summary[V, P, R]:
         start, known = holding.key + at + called, self._summaries
         if (found := known.get((start, path))) is not None and found.height <= depth:
             return found
         if (found := known.get((start, path, depth))) is None:
-            found = self._walk(at, holding, path, depth, called)
+            found = self._new()
+            steps = self._walk(at, holding, path, depth, 0 if called else _ANY_DEPTH, found)
+            found.found, found.cost = self.condensed(found.found), found.cost + steps
             known[(start, path) if found.height <= depth else (start, path, depth)] = found
         return found
 
-    def _walk(self, start: int, first: _Holding[V], path: P, depth: int, called: bool) -> _Summary:
-        """One routine. Positions are word indexes here, which makes the inner loop quick."""
+    def _walk(
+        self,
+        start: int,
+        first: _Holding[V],
+        path: P,
+        depth: int,
+        own: int,
+        summary: _Summary[V, P, R],
+    ) -> int:
+        """Walks one routine, and returns the steps taken. Positions are word indexes here.
+
+        `own` bytes of the stack are this routine's, and may be arguments for its callees.
+        """
         code, encodings, ways = self.code, self.code.encodings, self._ways
         base, words, starts = encodings.base, encodings.words, code.starts
         raw, decoded, (stops, lengths, flows) = encodings.code, encodings.known, encodings.opcodes
-        also, (steps_left, most_found, *_) = self.also_watches, self._limits
-        found: list[R] = []
-        exits: list[tuple[_Holding[V], P]] = []
+        also, (most_steps, _, most_found, *_) = self.also_watches, self._limits
+        found, exits, steps = summary.found, summary.exits, 0
         seen: dict[int, P] = {}
         visits: dict[int, int] = {}
-        height = 0
-        # `own` bytes of the stack are this routine's, and may be arguments for its callees.
-        todo = [(start - base >> 1, first, path, 0 if called else _ANY_DEPTH)]
+        todo = [(start - base >> 1, first, path, own)]
         while todo:
             i, holding, path, own = todo.pop()
             while True:
@@ -255,11 +282,11 @@ class ForwardWalk(abc.ABC, Generic[V, P, R]):
                         break
                 seen[key] = path
                 if len(found) > most_found and self._is_full(at, holding, found):
-                    return _Summary(found, exits, height)
-                if (steps_left := steps_left - 1) < 0:
+                    return steps
+                if (steps := steps + 1) > most_steps:
                     for n, left, _, _ in [(i, holding, path, own), *todo]:
                         self.give_up(base + 2 * n, left.held, Limit.STEPS, found)
-                    return _Summary(found, exits, height)
+                    return steps
                 if not flow:
                     if not touched:
                         i = after
@@ -291,8 +318,7 @@ class ForwardWalk(abc.ABC, Generic[V, P, R]):
                         self.give_up(at, holding.held, Limit.UNKNOWN_CODE, found)
                     if flow in (_CALL, _TRAP):
                         pushed = own if flow == _CALL else None
-                        back, below = self._call(at, holding, path, pushed, depth, found)
-                        height = max(height, below)
+                        back = self._call(at, holding, path, pushed, depth, summary)
                         todo += [(to, *state, own) for state in back for to in ahead]
                         continue
                     for to in ahead:
@@ -300,7 +326,7 @@ class ForwardWalk(abc.ABC, Generic[V, P, R]):
                         if taken is not None:
                             todo.append((to, holding, taken, own))
                 break
-        return _Summary(found, exits, height)
+        return steps
 
     def _call(
         self,
@@ -309,32 +335,35 @@ class ForwardWalk(abc.ABC, Generic[V, P, R]):
         path: P,
         own: int | None,
         depth: int,
-        found: list[R],
-    ) -> tuple[list[tuple[_Holding[V], P]], int]:
-        """The states after a call, and the height of the calls entered. A trap has no `own`."""
-        code, height, states = self.code, 0, []
-        clobbered = code.clobbers(at) | 1 << FLAGS if holding.registers else 0
+        outer: _Summary[V, P, R],
+    ) -> list[tuple[_Holding[V], P]]:
+        """The states after a call, or with no `own`, after a trap."""
+        code, found, states = self.code, outer.found, []
+        clobbered = code.clobbers(at) | 1 << FLAGS
         for entry in code.callees(at):
             if not (passed := self._passed(entry, holding, own or 0)):
                 continue
-            if not depth:
-                self.give_up(at, passed.held, Limit.DEPTH, found)
-                height = _ANY_DEPTH
+            if not depth or outer.cost > self._limits.beyond:
+                self.give_up(at, passed.held, Limit.STEPS if depth else Limit.DEPTH, found)
+                outer.height = outer.height if depth else _ANY_DEPTH
                 continue
             inner = self._summary(entry, passed, self.entered(path, at), depth - 1, True)
-            height = max(height, inner.height + 1)
+            if inner not in outer.callees:
+                outer.callees.add(inner)
+                outer.height = max(outer.height, inner.height + 1)
+                outer.cost += inner.cost
             if inner.found:
                 found += self.lifted(inner.found, path, at)
                 if self._is_full(at, holding, found):
-                    return [], height
+                    return []
             for left, so_far in inner.exits:
                 # What the callee leaves alone goes round it.
-                if result := self._part(left, code.clobbers(at) | 1 << FLAGS, False):
+                if result := self._part(left, clobbered, False):
                     states.append((result, self.returned(path, so_far)))
         # A trap's handler is taken to save what it uses.
         if kept := self._part(holding, ~(1 << FLAGS if own is None else clobbered), True):
             states.append((kept, path))
-        return states, height
+        return states
 
     def _passed(self, entry: int, holding: _Holding[V], own: int) -> _Holding[V] | None:
         """A routine gets the registers that it reads, and what its caller has just pushed."""

@@ -31,9 +31,11 @@ class SurveyedCode:
         return as_ints(starts)
 
     @functools.cached_property
-    def _past_data(self) -> dict[int | None, list[int]]:
-        causes, rule = self._graph.survey.causes.items(), Rule.INLINE_DATA
-        return {call: [back] for back, (why, call) in causes if why is rule}
+    def _past_data(self) -> dict[int, list[int]]:
+        causes = self._graph.survey.causes
+        inline = causes.rule == Rule.INLINE_DATA
+        calls, backs = causes.source[inline].tolist(), causes.start[inline, None].tolist()
+        return dict(zip(calls, backs, strict=True))
 
     def successors(self, at: int) -> Sequence[int]:
         found = self._graph.successors(at)

@@ -10,7 +10,7 @@ from port.analysis.dataflow.forward import Limits
 from port.analysis.dataflow.forward_code import ControlFlow
 from port.analysis.dataflow.forward_transfer import How, Start, Use
 
-THOROUGH = Limits(steps=4000, found=2000, depth=10, returns=2, callers=64)
+THOROUGH = Limits(steps=4000, beyond=8000, found=2000, depth=10, returns=2, callers=64)
 _MOST_USES = 12000
 _LARGEST_SCALE = 0x400
 _NO_USE = (How.STEPPED, How.COMPARED, How.SUBTRACTED)

@@ -19,7 +19,7 @@ from port.m68k.effects import effects
 from port.m68k.forms import CONDITIONS, Flow
 
 # The limits make the whole search linear in the number of reads.
-_THOROUGH = Limits(steps=2500, found=0, depth=6, returns=2, callers=1 << 16)
+_THOROUGH = Limits(steps=2500, beyond=25_000, found=0, depth=6, returns=2, callers=1 << 16)
 _BRIEF = _THOROUGH._replace(steps=150)  # from a read that may not be of the id
 _MOST_VISITS = 12  # of one instruction, with different values: a loop that counts from the id
 _GIVEN_UP = {
