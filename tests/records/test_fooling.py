@@ -242,7 +242,7 @@ def test_a_withdrawn_acceptance_no_longer_counts(accepted):
     review = accepted.judge().result.evidence[0].review
     withdraw_review(accepted.workspace, "first", review, by="Ana", why="the wrong window")
     assert accepted.states() == {"walk": "awaits_review", "throw": "closed"}
-    with pytest.raises(PortError, match="does not count"):
+    with pytest.raises(PortError, match="already withdrawn"):
         withdraw_review(accepted.workspace, "first", review, by="Ana", why="again")
 
 

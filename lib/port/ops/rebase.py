@@ -87,7 +87,7 @@ def rebase(
     if sibling or starts:
         if len(starts) != len(spans):
             raise ArgumentError(
-                f"{counted(len(spans), 'range')} and {counted(len(starts), 'place')} in the sibling",
+                f"{counted(len(spans), 'range')} and {counted(len(starts), 'sibling place')}",
                 "Give one --sibling-at for each range.",
             )
         other = sibling or rom
