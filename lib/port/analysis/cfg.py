@@ -94,7 +94,7 @@ class _Ways(Mapping[int, list[int]]):
         return self.first[row] < self.first[row + 1]
 
     def __iter__(self) -> Iterator[int]:
-        return iter(self._having.tolist())
+        return map(int, self._having)
 
     def __len__(self) -> int:
         return len(self._having)
@@ -321,7 +321,8 @@ class Graph:
         known, effects = table(), self.effects
         tests = effects.named * ((effects.operation == Operation.COMPARE) & self.onward)
         bounded = np.roll(tests, 1) * known.named(*ORDERED).take(self.opcodes)
-        return self.clobbered | bounded | (effects.used | effects.named) & np.uint16(1 << SP)
+        stack = (effects.used | effects.named) & np.uint16(1 << SP)
+        return np.asarray(self.clobbered | bounded | stack)
 
     @functools.cached_property
     def _touches(self) -> Sequence[int]:

@@ -35,7 +35,7 @@ def solve(own: Registers, onward: Registers, *edges: Edges) -> Registers:
     taken = np.zeros(len(lasts), np.uint16)  # what each block's last node takes from elsewhere
     np.bitwise_or.at(taken, block[source], own[target] & mask)
     _spread(taken, block[source], block[target], mask & passes[target])
-    return own | taken[block] & passes
+    return np.asarray(own | taken[block] & passes)
 
 
 def _to_block_ends(own: Registers, onward: Registers, is_last: Mask) -> tuple[Registers, Registers]:

@@ -1,4 +1,4 @@
-"""What the edges of a range cut through, and what lies between them."""
+"""Check a range against the survey: what its edges cut in two, and its bytes by kind."""
 
 import numpy as np
 

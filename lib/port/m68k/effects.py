@@ -134,17 +134,16 @@ def effects(instruction: Instruction) -> Effects:
             else:
                 defined |= operand.value
                 stack = VARIES if operand.value >> SP and not stack else stack
-    if stack == VARIES:
-        stack = constant_step(instruction, SP)
-    elif instruction.name == "link":
+    if instruction.name == "link" and stack != VARIES:
         stack += signed(instruction.operands[1].value, 2)
-    return Effects(named, used, defined, flags, stack, OPERATIONS[instruction.name])
+    moved = constant_step(instruction, SP) if stack == VARIES else stack
+    return Effects(named, used, defined, flags, moved, OPERATIONS[instruction.name])
 
 
 def effects_at(words: NDArray[np.uint16], at: NDArray[np.integer]) -> EffectArrays:
     """For the instructions that start at these indexes of `words`."""
     known, first = table(), words.take(at)
-    found = EffectArrays(*(column.take(first) for column in by_opcode()))
+    found = EffectArrays._make(column.take(first) for column in by_opcode())
     named, used, defined, _, stack, operation = found
     for slot in (0, 1):
         mode = known.mode[slot].take(first)

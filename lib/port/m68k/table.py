@@ -37,7 +37,7 @@ _EXTENSION[Mode.LONG] = 4
 
 
 @attrs.frozen(eq=False)
-class Table:
+class OpcodeTable:
     """Indexed by first word. Arrays of two rows describe the first and second operand."""
 
     form: NDArray[np.uint16]  # index into FORMS; 0 for a word that is no instruction
@@ -77,7 +77,7 @@ def _operand(spec: str, form: InstructionForm, words: Ints) -> tuple[Any, Any, A
 
 
 @functools.cache
-def table() -> Table:
+def table() -> OpcodeTable:
     index = np.zeros(0x10000, dtype=np.uint16)
     mode = np.full((2, 0x10000), Mode.NONE, dtype=np.uint8)
     register = np.zeros_like(mode)
@@ -104,4 +104,4 @@ def table() -> Table:
     at[:, mode[1] == Mode.LIST] = [[4], [2]]  # a register list always comes first
 
     length = np.where(flow == Flow.INVALID, 2, 2 + extension[0] + extension[1]).astype(np.uint8)
-    return Table(index, length, flow, size, mode, register, access, at)
+    return OpcodeTable(index, length, flow, size, mode, register, access, at)

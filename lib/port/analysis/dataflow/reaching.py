@@ -72,7 +72,7 @@ class Reaching(NamedTuple):
         return self.definitions[0] if sole else None
 
 
-class Limits(NamedTuple):
+class SearchLimits(NamedTuple):
     """A step passes a straight run of instructions, or just one if some are to be left out."""
 
     steps: int = 400
@@ -98,7 +98,7 @@ class BackwardWalker:
     def __init__(
         self,
         graph: FlowGraph,
-        limits: tuple[Limits, Limits] = (Limits(), Limits()),
+        limits: tuple[SearchLimits, SearchLimits] = (SearchLimits(), SearchLimits()),
         guard: Guard | None = None,
         *,
         builds_on: bool = False,

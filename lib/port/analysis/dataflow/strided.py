@@ -1,4 +1,4 @@
-"""Strided values: what a register can hold, as jump tables and indexed reads need to know it."""
+"""Strided value analysis: what a register holds at an indirect jump or an indexed read."""
 
 from collections.abc import Callable, Iterable
 
@@ -7,14 +7,14 @@ from port.analysis.dataflow.reaching import (
     BackwardWalker,
     Definition,
     FlowGraph,
-    Limits,
     Reaching,
+    SearchLimits,
     may_pop_return_address,
     register_operand,
 )
 from port.analysis.dataflow.strided_values import (
     UNKNOWN,
-    Table,
+    TableRead,
     Value,
     Values,
     add,
@@ -50,10 +50,10 @@ _MOST_DEPTH = 10
 _TABLE_DEPTH = 2  # a table of tables is read just before the jump
 _NUMBERS = (IMMEDIATE, QUICK)
 # An address is often kept for a whole routine, and handed to others. An index is not.
-_LIMITS = Limits(16, in_callers=0), Limits(1500, in_callers=30)
+_LIMITS = SearchLimits(16, in_callers=0), SearchLimits(1500, in_callers=30)
 
 # The addresses in a table, given what they count from and the most that there can be.
-TableOfBases = Callable[[int, Table, int], Iterable[int]]
+TableOfBases = Callable[[int, TableRead, int], Iterable[int]]
 
 
 class StridedValues:
@@ -284,7 +284,7 @@ class StridedValues:
                 found.append(Value(slot=slot_of(operand)))
             elif place.stride:
                 spread = place._replace(base=address, table=None, root=-1, slot=None)
-                found.append(Value(table=Table(spread, size, view, size > 1)))
+                found.append(Value(table=TableRead(spread, size, view, size > 1)))
             else:
                 number = program.number(address, size, view, signed=size > 1)
                 found.append(constant(number, anchored=size == 4))

@@ -1,4 +1,4 @@
-"""What a register may hold: a constant, an evenly spaced spread, or an entry of a table."""
+"""The strided value domain: constants, evenly spaced ranges and table entries."""
 
 import bisect
 import math
@@ -28,13 +28,13 @@ class Value(NamedTuple):
     span: int | None = None
     bound: Bound = "layout"
     anchored: bool = False  # `base` comes from an address in the code
-    table: "Table | None" = None
+    table: "TableRead | None" = None
     returns: bool = False  # it was taken off the stack, as a return address is
     slot: Slot | None = None  # it was loaded from here
     root: int = -1  # values with one root have the same n
 
 
-class Table(NamedTuple):
+class TableRead(NamedTuple):
     place: Value
     size: int
     view: View

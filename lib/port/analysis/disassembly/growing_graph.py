@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from port.analysis.dataflow.strided import StridedValues
-from port.analysis.dataflow.strided_values import Table
+from port.analysis.dataflow.strided_values import TableRead
 from port.analysis.disassembly.tracer import INSIDE, START, Tracer
 from port.m68k.forms import Flow
 
@@ -42,7 +42,7 @@ class GrowingGraph:
         """They hold for the code that is claimed now."""
         return StridedValues(self, self._table_of_bases)
 
-    def _table_of_bases(self, base: int, table: Table, most: int) -> Iterator[int]:
+    def _table_of_bases(self, base: int, table: TableRead, most: int) -> Iterator[int]:
         """Where each entry leads, as far as nothing shows that the table has ended."""
         program, tracer, start = self.program, self._tracer, table.place.base
         stride, end, index = table.stride, program.range.end, tracer.code.sweep.index

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from port.analysis.dataflow.strided import StridedValues
-from port.analysis.dataflow.strided_values import Slot, Table, Value
+from port.analysis.dataflow.strided_values import Slot, TableRead, Value
 from port.analysis.disassembly.growing_graph import GrowingGraph
 from port.analysis.disassembly.tracer import DATA, INSIDE, READ, START, Tracer
 from port.analysis.results.rules import Rule
@@ -29,7 +29,7 @@ _POINTERS: dict[int, TableFormat] = {2: "word_pointer", 4: "long_pointer"}
 _FORMATS: dict[int, TableFormat] = {1: "byte_offset", 2: "word_offset", 4: "long_offset"}
 
 
-class Edges(NamedTuple):
+class JumpWays(NamedTuple):
     """The ways out of an indirect jump through one table, or one way. Addresses, not indexes."""
 
     targets: Sequence[int]
@@ -38,8 +38,8 @@ class Edges(NamedTuple):
     size: int = 0  # 0 if nothing is stored that could be rewritten
 
 
-class Site(NamedTuple):
-    edges: tuple[Edges, ...]
+class IndirectJump(NamedTuple):
+    edges: tuple[JumpWays, ...]
     complete: bool
     returns: bool  # it only jumps through an address taken off the stack
     slots: tuple[Slot, ...]  # places in RAM that it jumps through
@@ -61,12 +61,12 @@ class Dispatcher:
         self._read: dict[Value, tuple[Sequence[int], Sequence[int]]] = {}  # entries and targets
         self._labels_seen: dict[int, tuple[slice, int]] = {}  # by site: its table, and the count
         self._joins_seen = self._joins_then = 0
-        self.sites: dict[int, Site] = {}
+        self.sites: dict[int, IndirectJump] = {}
 
     def take(self, hint: TableHint, site: int) -> None:
         """Believe that the jump at `site`, or failing that the table itself, uses this table."""
         size = {"byte_offset": 1, "word_offset": 2}.get(hint.format or "", 4)
-        table = Table(Value(hint.address, size, anchored=True), size, hint.view, size > 1)
+        table = TableRead(Value(hint.address, size, anchored=True), size, hint.view, size > 1)
         base = hint.address if size < 4 else 0
         self._given.setdefault(site, []).append(Value(base, anchored=size < 4, table=table))
         self._tracer.indirect.append(site)
@@ -122,7 +122,7 @@ class Dispatcher:
         slots = tuple(value.slot for value in values if value.slot)
         returns = all(v.returns for v in values) and self._code.flow[site] != Flow.CALL
         looked_at = evaluator.low, evaluator.high
-        self.sites[site] = Site(ways, complete, returns, slots, looked_at, self._joins_then)
+        self.sites[site] = IndirectJump(ways, complete, returns, slots, looked_at, self._joins_then)
         self._labels_seen.pop(site, None)
         if ways and (table := ways[0].table):
             first = (table.table - self._code.program.base) >> 1
@@ -145,7 +145,7 @@ class Dispatcher:
             at = first + entry * table.stride // 2
             self._tracer.cover(at, at + width, READ)
 
-    def _follow(self, site: int, ways: tuple[Edges, ...]) -> None:
+    def _follow(self, site: int, ways: tuple[JumpWays, ...]) -> None:
         tracer = self._tracer
         for edges in ways:
             rule = Rule.JUMP_TABLE if edges.table else Rule.REGISTER
@@ -173,9 +173,11 @@ class Dispatcher:
         spreads = [evaluator.spread(r, load) for r in (source.index_register, source.register)]
         checked = [spread for spread in spreads if spread.bound == "check" and not spread.base]
         places = (spread._replace(base=start, anchored=True, root=-1) for spread in checked[:1])
-        return tuple(Value(start, anchored=True, table=Table(p, 2, "data", True)) for p in places)
+        return tuple(
+            Value(start, anchored=True, table=TableRead(p, 2, "data", True)) for p in places
+        )
 
-    def _edges(self, site: int, value: Value) -> Edges | None:
+    def _edges(self, site: int, value: Value) -> JumpWays | None:
         if value.table and (
             value.anchored
             or value.table.size == 4
@@ -188,9 +190,11 @@ class Dispatcher:
             return self._ladder(site, value)
         # A path that the program never takes can leave a data pointer in the register.
         index = self._code.sweep.index(value.base & BUS_MASK)
-        return Edges((value.base & BUS_MASK,)) if index < 0 or self._tracer.admits(index) else None
+        return (
+            JumpWays((value.base & BUS_MASK,)) if index < 0 or self._tracer.admits(index) else None
+        )
 
-    def _table(self, site: int, value: Value, table: Table) -> Edges | None:
+    def _table(self, site: int, value: Value, table: TableRead) -> JumpWays | None:
         place, size, stride = table.place, table.size, table.stride
         most, bound = self._most(place, stride)
         # An interpreter's many jumps share one table.
@@ -218,7 +222,7 @@ class Dispatcher:
             bound=bound if reached_bound else "layout",
         )
         stored = size if value.stride == 1 and (value.anchored or not value.base) else 0
-        return Edges(targets, record, entries, stored)
+        return JumpWays(targets, record, entries, stored)
 
     def _most(self, place: Value, stride: int) -> tuple[int, Bound]:
         if place.base in self._counts:
@@ -228,7 +232,7 @@ class Dispatcher:
         return min((place.span - 1) * place.stride // stride + 1, _MOST_ENTRIES), place.bound
 
     def _entries(
-        self, value: Value, table: Table, stride: int, most: int, *, sure: bool
+        self, value: Value, table: TableRead, stride: int, most: int, *, sure: bool
     ) -> Iterator[tuple[int, int]]:
         """Each entry's address and target, until something shows that the table has ended."""
         tracer, sweep, program = self._tracer, self._code.sweep, self._code.program
@@ -287,7 +291,7 @@ class Dispatcher:
                 good[number] = target
             yield entry, target
 
-    def _fills(self, value: Value, table: Table, entry: int, end: int) -> bool:
+    def _fills(self, value: Value, table: TableRead, entry: int, end: int) -> bool:
         """Do the entries from `entry` up to `end`, the table's nearest target, all lead to code?"""
         tracer, code, program = self._tracer, self._code, self._code.program
         entries = range(entry, end, table.stride)
@@ -308,7 +312,7 @@ class Dispatcher:
         index = self._code.sweep.index(target)
         return index >= 0 and self._code.score[index] > 0 and self._code.follows_an_end(index)
 
-    def _ladder(self, site: int, value: Value) -> Edges | None:
+    def _ladder(self, site: int, value: Value) -> JumpWays | None:
         """A jump into a row of branches, or of other pieces of code of one size."""
         code, sweep = self._code, self._code.sweep
         start = value.base & BUS_MASK
@@ -337,9 +341,9 @@ class Dispatcher:
             sweep.address(site), start, len(rungs), "branch_ladder", stride, "opcode", None,
             bound if len(rungs) == most else "layout",
         )  # fmt: skip
-        return Edges(rungs, record, [start] * len(rungs)) if rungs else None
+        return JumpWays(rungs, record, [start] * len(rungs)) if rungs else None
 
-    def _unrolled(self, site: int, end: int) -> Edges:
+    def _unrolled(self, site: int, end: int) -> JumpWays:
         """A negative index, counted back from the end of one instruction repeated."""
         code, address = self._code, self._code.sweep.address
         first = end
@@ -347,7 +351,7 @@ class Dispatcher:
             first -= 1
         simple = code.flow[first] == Flow.NEXT and code.length[first] == 1
         if end - first < 2 or not simple or INSIDE in self._tracer.mark[first:end]:
-            return Edges((address(end),))
+            return JumpWays((address(end),))
         record = JumpTable(
             address(site),
             address(first),
@@ -359,10 +363,10 @@ class Dispatcher:
             "layout",
         )
         rungs = range(address(first), address(end + 1), 2)
-        return Edges(rungs, record, [rungs[0]] * len(rungs))
+        return JumpWays(rungs, record, [rungs[0]] * len(rungs))
 
 
-def _longest(found: list[Edges]) -> tuple[Edges, ...]:
+def _longest(found: list[JumpWays]) -> tuple[JumpWays, ...]:
     """Without repeats. Of several bounds on one table, the widest counts."""
     plain = dict.fromkeys(edges for edges in found if not edges.table)
     tables = sorted(((e.table, e) for e in found if e.table), key=lambda pair: pair[0].entries)

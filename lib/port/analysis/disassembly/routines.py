@@ -41,7 +41,7 @@ class _Path(NamedTuple):
 _UNKNOWN = Routine()
 
 
-class Routines:
+class CallSummaries:
     def __init__(self, code: Code) -> None:
         self._code = code
         self._known: dict[int, Routine] = {}

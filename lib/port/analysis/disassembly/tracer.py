@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from port.analysis.disassembly.routines import Routines
+from port.analysis.disassembly.routines import CallSummaries
 from port.analysis.results.rules import Rule
 from port.analysis.results.survey import Stop
 from port.analysis.superset.code import Code
@@ -29,7 +29,7 @@ class Tracer:
 
     def __init__(self, code: Code) -> None:
         self.code = code
-        self.routines = Routines(code)
+        self.routines = CallSummaries(code)
         self.mark = bytearray(len(code.words))
         # Words that something refers to, so that no table of unknown length runs over them.
         # `labels` starts with what likely code names. `named` has only what claimed code names.

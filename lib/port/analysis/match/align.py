@@ -1,4 +1,4 @@
-"""Lining up two routines, instruction by instruction."""
+"""Align two routines by the longest common subsequence of their instructions."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

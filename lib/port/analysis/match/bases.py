@@ -9,7 +9,7 @@ import numpy as np
 
 from port.analysis.calls import SCRATCH, saves_and_restores
 from port.analysis.cfg import graph_of
-from port.analysis.dataflow.reaching import BackwardWalker, Limits
+from port.analysis.dataflow.reaching import BackwardWalker, SearchLimits
 from port.analysis.match.sides import Side
 from port.analysis.match.tokens import Role
 from port.core.masks import Ints, Mask, as_ints
@@ -69,7 +69,7 @@ class Bases:
 
     def __init__(self, side: Side, engine: Mask) -> None:
         self._side, self._engine, self._graph = side, engine, graph_of(side.rom.survey)
-        whole = Limits(len(side.routine) * 16, in_callers=0)  # so that it never gives up
+        whole = SearchLimits(len(side.routine) * 16, in_callers=0)  # so that it never gives up
         self._walker = BackwardWalker(_WithinEngine(side, engine), (whole, whole), builds_on=True)
         self._origins = functools.cache(self._trace)
 

@@ -1,4 +1,4 @@
-"""Carrying what is known about one revision of a game to another."""
+"""Translate a game's declared addresses to another revision of it."""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""The tables and strings that code names: how far each goes, what it holds, where its rows lead."""
+"""The tables and strings that code names: their extents, contents and row targets."""
 
 import bisect
 import functools

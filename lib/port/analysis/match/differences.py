@@ -1,4 +1,4 @@
-"""What matched routines do differently."""
+"""Diff matched routines: constants, tables, call targets, variables and edits."""
 
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
@@ -23,7 +23,7 @@ _SHOWN = 8
 _QUOTED = 3  # instructions
 
 
-class Placement(NamedTuple):
+class MatchedCode(NamedTuple):
     """As much of an `EngineMatch` as is needed here."""
 
     pairs: Pairing
@@ -40,7 +40,7 @@ class Mismatch(NamedTuple):
     in_host: str = ""
 
 
-def places(match: Placement) -> list[Mismatch]:
+def places(match: MatchedCode) -> list[Mismatch]:
     """In the donor's order."""
     pairs = match.pairs
     ours, theirs = pairs.donor.tokens, pairs.host.tokens
@@ -64,7 +64,7 @@ def places(match: Placement) -> list[Mismatch]:
     return sorted(found)
 
 
-def describe(match: Placement, place: Mismatch) -> Difference:
+def describe(match: MatchedCode, place: Mismatch) -> Difference:
     donor, host = match.pairs.donor, match.pairs.host
     routine = donor.routine.item(place.donor)
     grade = match.routines.grade[routine] if place.kind == "code" else match.grade[place.donor]
@@ -85,7 +85,7 @@ def _text(side: Side, index: int) -> str:
     return text(instruction) if instruction else ""
 
 
-def _edits(match: Placement, twin: masks.Ints) -> Iterator[Mismatch]:
+def _edits(match: MatchedCode, twin: masks.Ints) -> Iterator[Mismatch]:
     """One for each pair with instructions that the other lacks, at the first of them."""
     pairs = match.pairs
     taken = np.zeros(len(pairs.host.tokens), dtype=np.bool_)
@@ -111,7 +111,7 @@ def _own(side: Side, indices: masks.Ints) -> str:
     return f"{shown}; and {more} more" if more > 0 else shown or "nothing"
 
 
-def _tables(match: Placement, twin: masks.Ints) -> Iterator[Mismatch]:
+def _tables(match: MatchedCode, twin: masks.Ints) -> Iterator[Mismatch]:
     donor, host = match.pairs.donor, match.pairs.host
     refs = donor.rom.survey.references
     reads = refs.where((refs.kind == Kind.READ) & (refs.size > 0))

@@ -1,4 +1,4 @@
-"""How far each pair of routines can be trusted. How it was found plays no part.
+"""Grade the confidence of each pair of routines, whichever way it was found.
 
 Trust starts at routines that are unique on both sides and fit their context, and spreads from
 there, so a group of guesses cannot vouch for itself.
@@ -60,7 +60,7 @@ class _Context:
         )
 
     def _distinct(self, source: Ints, target: Ints, chosen: Mask) -> tuple[Ints, Ints]:
-        rows = source.astype(np.int64) * self._count + target
+        rows = source * self._count + target
         both = np.unique(rows[chosen & (source != target)])
         return both // self._count, both % self._count
 

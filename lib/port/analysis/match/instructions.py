@@ -1,4 +1,4 @@
-"""The twin of each instruction, and how far it can be trusted."""
+"""Map each donor instruction to the host's, with a confidence."""
 
 import numpy as np
 

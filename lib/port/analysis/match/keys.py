@@ -1,4 +1,4 @@
-"""Hashes of routines that also count what they refer to, as far as that has been matched."""
+"""Hash routines together with the matched routines and variables that they refer to."""
 
 import numpy as np
 
@@ -34,8 +34,8 @@ def targets(pairs: Pairs, trusted: Mask) -> Keys:
     theirs = np.zeros(len(host), dtype=np.int64)
     theirs[pairs.partner[trusted]] = pairs.partner[trusted] + 1
     return (
-        donor.leaves * ours[donor.routine[donor.tokens.goes]],
-        host.leaves * theirs[host.routine[host.tokens.goes]],
+        np.where(donor.leaves, ours[donor.routine[donor.tokens.goes]], 0),
+        np.where(host.leaves, theirs[host.routine[host.tokens.goes]], 0),
     )
 
 

@@ -1,4 +1,4 @@
-"""What the engine match answers."""
+"""The records that the engine match returns."""
 
 from typing import Literal
 

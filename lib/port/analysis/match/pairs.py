@@ -1,4 +1,4 @@
-"""The routines paired so far, and what each pair says about the routines it leads to."""
+"""The pairing of routines, and the votes that each pair casts for its callees."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ class Lead(NamedTuple):
     firm: bool
 
 
-class Rows(NamedTuple):
+class Leads(NamedTuple):
     code: list[Lead]  # of instructions
     data: list[Lead]  # of addresses
     adrift: list[int]  # donor routines in rows that have no counterpart
@@ -65,11 +65,11 @@ class Pairs(Pairing):
     """A pairing while it is being searched for."""
 
     def __init__(self, donor: Side, host: Side) -> None:
-        twin = np.full(len(donor.tokens), -1, np.int32)
+        twin = np.full(len(donor.tokens), -1)
         super().__init__(donor, host, np.full(len(donor), -1), np.zeros(len(donor)), twin)
         self.back = np.full(len(host), -1)
         self.firm = np.zeros(len(donor.tokens), dtype=np.bool_)
-        self.leads: dict[int, Rows] = {}  # by donor routine
+        self.leads: dict[int, Leads] = {}  # by donor routine
         # votes[donor routine][host routine]: the donor routines whose references say so
         self.votes: dict[int, dict[int, set[int]]] = defaultdict(lambda: defaultdict(set))
         self.touched: set[int] = set()  # routines with votes that have not been looked at
@@ -78,7 +78,7 @@ class Pairs(Pairing):
         # How many routines of its own program have its shape.
         self.family = occurrences(donor.shape, donor.shape), occurrences(host.shape, host.shape)
         self._alignments: dict[tuple[int, int], Alignment] = {}
-        self._rows: dict[tuple[int, int], Rows] = {}
+        self._rows: dict[tuple[int, int], Leads] = {}
         exits = np.flatnonzero(donor.leaves | (donor.tables >= 0))
         self._exits: list[int] = exits.tolist()
         self._first_exit: list[int] = exits.searchsorted(donor.bounds).tolist()
@@ -98,7 +98,7 @@ class Pairs(Pairing):
         self.partner[ours], self.back[theirs] = theirs, ours
         self.likeness[ours] = lined.likeness
         self.twin[lined.donor], self.firm[lined.donor] = lined.host, lined.firm
-        leads = self.leads[ours] = Rows([], [], [])
+        leads = self.leads[ours] = Leads([], [], [])
         for i in self._exits[self._first_exit[ours] : self._first_exit[ours + 1]]:
             if (j := self.twin.item(i)) < 0:
                 continue
@@ -139,9 +139,9 @@ class Pairs(Pairing):
             if linked:
                 yield list(left.values()), list(right.values()), sorted(linked)
 
-    def _table(self, ours: int, theirs: int, depth: int) -> Rows:
+    def _table(self, ours: int, theirs: int, depth: int) -> Leads:
         if (ours, theirs) not in self._rows:
-            rows = self._rows[ours, theirs] = Rows([], [], [])
+            rows = self._rows[ours, theirs] = Leads([], [], [])
             left, right = self.donor.data.rows(ours), self.host.data.rows(theirs)
             strangers = ours in self._by_id[0] or theirs in self._by_id[1]
             steps = {} if strangers else self._steps(left, right)

@@ -1,4 +1,4 @@
-"""Each routine's twin, with the evidence in words and its rivals."""
+"""Map each donor routine to the host's, with the evidence in words and its rivals."""
 
 from collections import defaultdict
 from collections.abc import Iterator

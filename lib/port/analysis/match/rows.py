@@ -1,4 +1,4 @@
-"""Pairs that stand in the same row of two tables, where another row would fit as well."""
+"""Find rivals for routines that are paired only by their row in two tables."""
 
 import functools
 from collections import Counter, defaultdict

@@ -1,4 +1,4 @@
-"""The engine match from start to finish, and the questions that it can then answer.
+"""Match two engines (binary diffing), and look up the twin of an address or a field.
 
 match = match_engines(donor, host)
 match.twin(0x1A40)                # a routine, an instruction, a table or a variable
@@ -13,7 +13,7 @@ import numpy as np
 
 from port.analysis.match import keys
 from port.analysis.match.bases import Bases
-from port.analysis.match.differences import Mismatch, Placement, describe, places
+from port.analysis.match.differences import MatchedCode, Mismatch, describe, places
 from port.analysis.match.grades import Grades, grade
 from port.analysis.match.instructions import place_instructions
 from port.analysis.match.model import (
@@ -210,8 +210,8 @@ class EngineMatch:
         return tuple(describe(self._placement, place) for place in inside)
 
     @functools.cached_property
-    def _placement(self) -> Placement:
-        return Placement(self.pairs, self.placed, self.grade, self.routines)
+    def _placement(self) -> MatchedCode:
+        return MatchedCode(self.pairs, self.placed, self.grade, self.routines)
 
     @functools.cached_property
     def _places(self) -> list[Mismatch]:

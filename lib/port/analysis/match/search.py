@@ -1,4 +1,4 @@
-"""Finding pairs of routines, from the strongest kind of evidence to the weakest.
+"""Search for pairs of routines, from the strongest kind of evidence to the weakest.
 
 Callers are asked before contents wherever a routine has lookalikes, and can undo a pair.
 """

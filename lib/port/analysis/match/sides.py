@@ -1,4 +1,4 @@
-"""Each program cut into routines, with the hashes by which they are compared."""
+"""Cut a program into routines, and hash each for comparison."""
 
 import functools
 from typing import NamedTuple
@@ -41,9 +41,7 @@ class Side:
     def __init__(self, rom: Rom, heads: Ints, hashes: Hashes | None = None) -> None:
         self.rom, self.heads, count = rom, heads, len(rom.survey.starts)
         self.sizes = np.diff(heads, append=count)
-        self.routine = np.arange(len(heads), dtype=np.int32).repeat(
-            self.sizes
-        )  # of each instruction
+        self.routine: Ints = np.arange(len(heads)).repeat(self.sizes)  # of each instruction
         self.bounds: list[int] = [*heads.tolist(), count]
         self.hashes = hashes or self._hashes()
         self.shape, self.exact, self.content, self.glance = self.hashes
@@ -70,7 +68,7 @@ class Side:
     @functools.cached_property
     def tables(self) -> Ints:
         """By instruction: the table of pointers or offsets that it names or jumps by, or -1."""
-        tokens, found = self.tokens, np.full(len(self.routine), -1, np.int32)
+        tokens, found = self.tokens, np.full(len(self.routine), -1)
         slot, named = np.nonzero(tokens.role == Role.DATA)
         addresses = tokens.value[slot, named]
         np.maximum.at(found, named, np.where(self.data.have_rows(addresses), addresses, -1))

@@ -1,4 +1,4 @@
-"""A program's instructions as arrays of tokens that do not change when things move."""
+"""Normalise instructions to arrays of tokens that do not change when things move."""
 
 import enum
 import functools

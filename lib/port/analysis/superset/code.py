@@ -1,4 +1,4 @@
-"""The sweep as the instruction-by-instruction passes need it: plain integers, quickly."""
+"""The superset disassembly as plain integers, for passes that take one instruction at a time."""
 
 from collections.abc import MutableSequence, Sequence
 from itertools import pairwise

@@ -1,4 +1,4 @@
-"""Variables reached through a register that holds one address throughout, as A5 does on CPS-2."""
+"""Find global base registers, such as A5 on CPS-2, and the variables reached through them."""
 
 from typing import NamedTuple
 

@@ -5,7 +5,7 @@ import operator
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple
 
-from port.analysis.dataflow.reaching import BackwardWalker, Limits, Reaching
+from port.analysis.dataflow.reaching import BackwardWalker, Reaching, SearchLimits
 from port.analysis.field_accesses import Place
 from port.analysis.results.survey import JumpTable
 from port.fighters.ownership.pools import may_meet
@@ -16,7 +16,7 @@ from port.m68k.forms import Access, Flow, Mode
 from port.rom.image import View
 
 _MOST_STEPS = 4000
-_LIMITS = Limits(_MOST_STEPS, _MOST_STEPS)
+_LIMITS = SearchLimits(_MOST_STEPS, _MOST_STEPS)
 _MOST_OPERATIONS = 10
 _BEFORE_JUMP = 6
 _SPACINGS = (1, 2, 4, 6, 8)

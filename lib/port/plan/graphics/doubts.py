@@ -14,7 +14,7 @@ from port.graphics.hazards import of_blocks
 from port.plan.model import Blocked, unused_line
 from port.plan.newcomer import Newcomer
 from port.study.graphics.art import Art
-from port.study.graphics.banks import Store
+from port.study.graphics.banks import BankStore
 
 
 def findings(newcomer: Newcomer, art: Art) -> Iterator[Finding]:
@@ -58,7 +58,7 @@ def own_bank(newcomer: Newcomer, art: Art) -> int:
     return first if entry.donor_bank is None else entry.donor_bank
 
 
-def bank_stores(newcomer: Newcomer, art: Art) -> list[Store]:
+def bank_stores(newcomer: Newcomer, art: Art) -> list[BankStore]:
     stores = art.donor_field.stores if art.donor_field else ()
     return [store for store in stores if newcomer.moved(store.address) is not None]
 

@@ -23,7 +23,7 @@ _MEMORY = range(Mode.INDIRECT, Mode.LONG + 1)
 
 
 @attrs.frozen
-class Path:
+class BankPath:
     """From a read of the bank to where it is stored, or lost from sight."""
 
     read: Address
@@ -33,7 +33,7 @@ class Path:
 
 
 @attrs.frozen
-class Store:
+class BankStore:
     """An instruction that puts a constant in the bank's field."""
 
     address: Address
@@ -44,9 +44,9 @@ class Store:
 
 @attrs.frozen
 class BankField:
-    loads: tuple[Path, ...]  # from the table
-    draws: tuple[Path, ...]  # from the field that those fill
-    stores: tuple[Store, ...]
+    loads: tuple[BankPath, ...]  # from the table
+    draws: tuple[BankPath, ...]  # from the field that those fill
+    stores: tuple[BankStore, ...]
 
 
 def bank_field(rom: Rom) -> BankField | None:
@@ -89,19 +89,19 @@ def _uses(rom: Rom, offset: int) -> Iterator[Instruction]:
             yield found
 
 
-def _constant(use: Instruction) -> Store | None:
+def _constant(use: Instruction) -> BankStore | None:
     if use.name == "clr":
-        return Store(use.address, 0, None, text(use))
+        return BankStore(use.address, 0, None, text(use))
     if use.name != "move" or use.operands[0].mode is not Mode.IMMEDIATE:
         return None
     value = use.operands[0].value << 8 * (2 - use.size)
-    return Store(use.address, value, use.address + 4 - use.size, text(use))
+    return BankStore(use.address, value, use.address + 4 - use.size, text(use))
 
 
-def _follow(rom: Rom, read: Instruction) -> Path:
+def _follow(rom: Rom, read: Instruction) -> BankPath:
     held = read.operands[-1]
     if held.mode in _MEMORY:
-        return Path(read.address, "stored", (), held.value if held.mode is Mode.DISP else None)
+        return BankPath(read.address, "stored", (), held.value if held.mode is Mode.DISP else None)
     # A byte holds the top half of the word.
     shift, masks = 8 * (read.size == 1), list[tuple[int, int, str]]()
     step: Instruction | None = read
@@ -116,7 +116,7 @@ def _follow(rom: Rom, read: Instruction) -> Path:
             if target.register == 15 and target.mode is Mode.PREDEC:
                 continue  # saved on the stack
             field = target.value if target.mode is Mode.DISP else None
-            return Path(read.address, "stored", tuple(masks), field)
+            return BankPath(read.address, "stored", tuple(masks), field)
         if reads_it and target.mode is Mode.DN and step.name in ("move", *_KEEPS_BITS):
             held = target
         elif _names(target, held) and target.access in (Access.WRITE, Access.MODIFY):
@@ -125,7 +125,7 @@ def _follow(rom: Rom, read: Instruction) -> Path:
                 masks.append((step.address, kept << shift & 0xFFFF, text(step)))
             elif step.name not in _KEEPS_BITS:
                 break
-    return Path(read.address, "lost", tuple(masks))
+    return BankPath(read.address, "lost", tuple(masks))
 
 
 def _names(operand: Operand, held: Operand) -> bool:

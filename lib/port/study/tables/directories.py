@@ -15,7 +15,7 @@ from port.fighters.discovery.reads import follow_reads
 from port.games.records import IdTable
 from port.rom.image import View
 from port.study.tables.model import Directory, Routes, Table
-from port.study.tables.routes import Code
+from port.study.tables.routes import TableRouter
 
 
 @attrs.define
@@ -29,7 +29,7 @@ class _Reading:
 
 
 def directories(
-    code: Code, layout: IdTableExtents, found: Discovery
+    code: TableRouter, layout: IdTableExtents, found: Discovery
 ) -> Iterator[tuple[Directory, list[Table]]]:
     """Each array is a table like any other, which only the directory names."""
     known = [t for t in found.indirect if t.arrays and t.confidence != "possible"]
@@ -52,7 +52,7 @@ def _name(array: int) -> str:
     return f"array_{array:06x}"
 
 
-def _readings(code: Code, found: Discovery) -> dict[int, _Reading]:
+def _readings(code: TableRouter, found: Discovery) -> dict[int, _Reading]:
     step, reads = found.field.step, follow_reads(code.follower, found.field).reads
     readings: dict[int, _Reading] = defaultdict(_Reading)
     for read, site, base, stride in find_columns(code.program, code.follower.origins, reads, step)[
@@ -70,11 +70,11 @@ def _readings(code: Code, found: Discovery) -> dict[int, _Reading]:
     return readings
 
 
-def _view(code: Code, address: int) -> View:
+def _view(code: TableRouter, address: int) -> View:
     return "opcode" if code.survey.decrypted[address - code.program.base] else "data"
 
 
-def _entries(code: Code, directory: IndirectTable) -> Iterator[tuple[int, int]]:
+def _entries(code: TableRouter, directory: IndirectTable) -> Iterator[tuple[int, int]]:
     """Where each pointer is, and its array. A null one has none, and keeps its place."""
     start, view = _address(directory), _view(code, _address(directory))
     for at in range(start, start + 4 * IDS, 4):
@@ -86,7 +86,7 @@ def _entries(code: Code, directory: IndirectTable) -> Iterator[tuple[int, int]]:
 
 
 def _arrays(
-    code: Code, found: Discovery, directory: IndirectTable, entries: list[tuple[int, int]]
+    code: TableRouter, found: Discovery, directory: IndirectTable, entries: list[tuple[int, int]]
 ) -> Iterator[Table]:
     """Arrays that lie equally far apart are that long. Of others, the length is unknown."""
     stride, cast_rows = directory.stride, max(found.cast, default=0) // found.field.step + 1
@@ -103,7 +103,7 @@ def _arrays(
 
 
 def _shaped(
-    code: Code, layout: IdTableExtents, array: Table, directory: int, reading: _Reading
+    code: TableRouter, layout: IdTableExtents, array: Table, directory: int, reading: _Reading
 ) -> Table:
     """With the kind that its readers give it."""
     whole = reading.uses.get((0, array.stride), set())
@@ -126,7 +126,7 @@ def _shaped(
 
 
 def _offset_list(
-    code: Code, layout: IdTableExtents, array: Table, directory: int, reading: _Reading
+    code: TableRouter, layout: IdTableExtents, array: Table, directory: int, reading: _Reading
 ) -> Table:
     """It ends where its first record begins."""
     shape = IdTable("", array.address, 2, "data_offset", "data")

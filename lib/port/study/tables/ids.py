@@ -27,7 +27,7 @@ from port.m68k.forms import Access, Mode
 from port.study.tables.directories import directories
 from port.study.tables.extents import OwnRows
 from port.study.tables.model import LINKS, Check, Ids, Indexed, Lookup, Routes, Spot, Table
-from port.study.tables.routes import Code, code_of
+from port.study.tables.routes import TableRouter, code_of
 from port.study.tables.second_index import repeated_rows
 
 _BY_OPPONENT = "has a row for each id and a column for each opponent"
@@ -204,7 +204,7 @@ def _with_contents(table: Table, stored: Xrefs) -> Table:
     )
 
 
-def _hops(code: Code, table: Table) -> int:
+def _hops(code: TableRouter, table: Table) -> int:
     """Its rows lead to bare pointers if they lie close together, and every reader loads through."""
     rows = (table.row(row).start for row in range(table.first_row, table.count or 0))
     offsets = sorted({code.program.number(at, table.size, table.view) for at in rows})
@@ -213,7 +213,7 @@ def _hops(code: Code, table: Table) -> int:
     return min((code.loads_through(spot.address) for spot in table.routes.adders), default=0)
 
 
-def _used(code: Code, found: Discovery, table: Table) -> int:
+def _used(code: TableRouter, found: Discovery, table: Table) -> int:
     stores = (use for use in found.uses if use.kind == "stored" and use.confidence != "possible")
     ids = [use.constant for use in stores if use.constant and use.constant < IDS // 2]
     rows = (lookup.rows[id] or 0 for lookup in table.lookups for id in ids)
@@ -221,7 +221,7 @@ def _used(code: Code, found: Discovery, table: Table) -> int:
     return 0 if table.kind == "ladder" else max(there, default=0)
 
 
-def _indexed(code: Code, table: Table, readers: tuple[Reader, ...]) -> Iterator[Indexed]:
+def _indexed(code: TableRouter, table: Table, readers: tuple[Reader, ...]) -> Iterator[Indexed]:
     """A value may be a class of fighter, which picks a row of another table."""
     if table.kind != "value" or table.size > 2 or table.holds_ids == "yes":
         return
@@ -237,7 +237,9 @@ def _indexed(code: Code, table: Table, readers: tuple[Reader, ...]) -> Iterator[
                 )
 
 
-def _with_ids(code: Code, found: Discovery, table: Table, readers: tuple[Reader, ...]) -> Table:
+def _with_ids(
+    code: TableRouter, found: Discovery, table: Table, readers: tuple[Reader, ...]
+) -> Table:
     """A record may be a list of ids, such as the order of a fighter's opponents."""
     loads = (code.follower.graph.at(reader.address) for reader in readers)
     sizes = {load.size for load in loads if load.name in ("move", "cmp")}
@@ -249,7 +251,7 @@ def _with_ids(code: Code, found: Discovery, table: Table, readers: tuple[Reader,
 
 
 def _holds_ids(
-    code: Code, found: Discovery, table: Table, readers: tuple[Reader, ...], size: int
+    code: TableRouter, found: Discovery, table: Table, readers: tuple[Reader, ...], size: int
 ) -> Literal["yes", "maybe", "no"]:
     """Its values of `size` bytes are ids if one is stored in the id field, or compared with it."""
     rows = [id // found.field.step for id in found.cast]
@@ -290,7 +292,7 @@ def _holds_ids(
     return "maybe" if varied else "no"
 
 
-def _check(code: Code, use: IdUse) -> Check:
+def _check(code: TableRouter, use: IdUse) -> Check:
     instruction = code.at(use.address)
     assert instruction
     holder = None

@@ -1,4 +1,4 @@
-"""Which instructions lead to a table, and how each can be led to a copy of it."""
+"""Find the instructions that lead to a table, and how to redirect each to a copy of it."""
 
 import functools
 import itertools
@@ -24,7 +24,7 @@ _AHEAD = 16
 _NAMING = (Kind.TABLE, Kind.ADDRESS, Kind.IMMEDIATE_ADDRESS, Kind.ANCHOR, Kind.POINTER)
 
 
-class Code:
+class TableRouter:
     """A surveyed program, read instruction by instruction."""
 
     def __init__(self, rom: Rom) -> None:
@@ -237,5 +237,5 @@ def shifted_register(reader: Instruction) -> int | None:
     return None if clash or base.register == SP else base.register
 
 
-def code_of(rom: Rom) -> Code:
-    return rom.once("table_routes", lambda: Code(rom))
+def code_of(rom: Rom) -> TableRouter:
+    return rom.once("table_routes", lambda: TableRouter(rom))

@@ -8,11 +8,11 @@ from port.fighters.discovery.model import Reader
 from port.m68k.decode import Operand
 from port.m68k.forms import Access, Mode
 from port.study.tables.model import Table
-from port.study.tables.routes import Code
+from port.study.tables.routes import TableRouter
 
 
 def repeated_rows(
-    code: Code, table: Table, readers: Iterable[Reader], *, is_open: bool
+    code: TableRouter, table: Table, readers: Iterable[Reader], *, is_open: bool
 ) -> str | None:
     """Why the rows after the cast's may be the cast's too, as in a table by state and then by id.
 
@@ -39,7 +39,7 @@ def repeated_rows(
     return doubt
 
 
-def _size_read(code: Code, address: int) -> int:
+def _size_read(code: TableRouter, address: int) -> int:
     """Of the access at `address`, or of the first one through the address that it forms."""
     forming = code.at(address)
     assert forming
