@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 
 import attrs
-import numpy as np
 
 from port.analysis.record_walk import Walk, walk_game
 from port.analysis.rom import Rom
@@ -48,9 +47,8 @@ def _count(rom: Rom) -> Census:
     program, survey, hints = rom.program, rom.survey, rom.hints
     whole = program.range
     walked = walk_game(program, rom.game) if rom.game else Walk()
-    records = np.array([record[:2] for record in walked.records], np.int64).reshape(-1, 2)
     tables = [extent(rom.game, table) for table in rom.game.tables] if rom.game else []
-    declared = masks.from_spans(records[:, 0], records[:, 1], whole)
+    declared = masks.from_spans(walked.spans[:, 0], walked.spans[:, 1], whole)
     declared |= masks.from_ranges(tables, whole)
     jump_tables = (table.range for table in survey.jump_tables)
     sized = declared | masks.from_ranges([*hints.data, *jump_tables], whole)

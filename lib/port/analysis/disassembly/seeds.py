@@ -6,7 +6,7 @@ import numpy as np
 
 from port.analysis.disassembly.explore import Explorer
 from port.analysis.disassembly.tracer import DATA, INSIDE, PLAUSIBLE, READ, START, Tracer
-from port.analysis.record_walk import RecordSpan, Walk
+from port.analysis.record_walk import Walk
 from port.analysis.results.rules import Rule
 from port.analysis.results.survey import Stop
 from port.analysis.superset.sweep import Sweep
@@ -34,15 +34,13 @@ def vectors(program: Program) -> Iterator[tuple[int, View, int]]:
 
 def mark_data(tracer: Tracer, walk: Walk, hints: Hints) -> None:
     program = tracer.code.program
-    read: tuple[Range | RecordSpan, ...] = (
-        *without(program.reserved, _past_the_vectors(program)),
-        *walk.records,
+    reserved = without(program.reserved, _past_the_vectors(program))
+    data, read = (
+        np.array([(span.start, span.end) for span in spans], np.int64).reshape(-1, 2)
+        for spans in (hints.data, reserved)
     )
-    for known, mark in (hints.data, DATA), (read, READ):
-        starts, ends = (
-            np.array([getattr(span, edge) for span in known], np.int64) - program.base
-            for edge in ("start", "end")
-        )
+    for spans, mark in (data, DATA), (read, READ), (walk.spans, READ):
+        starts, ends = spans[:, :2].T - program.base
         tracer.cover_all(starts >> 1, (ends + 1) >> 1, mark)
 
 

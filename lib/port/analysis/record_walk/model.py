@@ -2,11 +2,14 @@
 
 import functools
 from collections.abc import Sequence
+from itertools import chain
 from typing import Literal, NamedTuple
 
 import attrs
+import numpy as np
 
 from port.core.address import Address, FighterId, Offset, Tile
+from port.core.masks import Ints
 from port.core.ranges import Range
 from port.games.records import IdTable
 from port.rom.image import View
@@ -122,6 +125,12 @@ class Walk:
     links: tuple[RecordLink, ...] = ()
     sprite_lists: tuple[SpriteList, ...] = ()
     stops: tuple[WalkStop, ...] = ()
+
+    @functools.cached_property
+    def spans(self) -> Ints:
+        """A row for each record: start, end, is it in the opcode view, has it a format."""
+        rows = ((start, end, view == "opcode", bool(to)) for start, end, to, view in self.records)
+        return np.fromiter(chain.from_iterable(rows), np.int64).reshape(-1, 4)
 
     @functools.cached_property
     def sprites(self) -> tuple[SpriteUse, ...]:

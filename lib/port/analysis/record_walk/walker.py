@@ -1,10 +1,17 @@
 """Walk a program's data by the record formats that its game declares."""
 
-import struct
 from collections import deque
-from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from itertools import repeat
 
+from port.analysis.record_walk.formats import (
+    PreparedField,
+    PreparedFormat,
+    Test,
+    column_reader,
+    prepare,
+    view_of,
+)
 from port.analysis.record_walk.model import (
     RecordLink,
     RecordSpan,
@@ -16,40 +23,24 @@ from port.analysis.record_walk.model import (
 )
 from port.core.address import BUS_MASK
 from port.core.errors import ArgumentError
-from port.games.formats import borrowed_names, is_number
 from port.games.records import (
     CODE,
-    FIELD_SIZES,
     TO_FIRST_TARGET,
-    Condition,
-    Field,
     Game,
-    RecordFormat,
     Sprite,
 )
 from port.rom.image import Program, View
 
 MAX_ITEMS = 4096  # in a list whose length the data gives; the hardware draws 1,024 sprites
 ROOT_BUDGET = 200_000  # records and links from one root, so that one bad row spoils no other
-_WHOLE = 0xFFFFFFFF
-_CODES = {1: "B", 2: "H", 4: "I"}  # of `struct`, by size
 
-
-class _Number(NamedTuple):
-    value: int
-    address: int
-    size: int
-
-
+# Plain tuples, since a game has a hundred thousand records.
+_Number = tuple[int, int, int]  # a field's value, address and size
 _Scope = dict[str, _Number]
-
-
-class _Task(NamedTuple):
-    address: int
-    format: str
-    view: View
-    borrowed: tuple[_Number | None, ...]
-    bank_word: int | None
+# A record's address, format and view, the numbers that it borrows, and the bank word.
+_Task = tuple[int, PreparedFormat, View, tuple[_Number | None, ...], int | None]
+_RootWalks = dict[tuple[int, str, View], tuple[Walk, int]]  # each with its cost
+_new = tuple.__new__  # a third of the time of a named tuple's own constructor
 
 
 class _Stuck(Exception):
@@ -65,20 +56,6 @@ def walk(program: Program, game: Game, roots: Iterable[Root]) -> Walk:
     return walker.result()
 
 
-class _Formats:
-    """A game's formats, prepared for one program, with the walks that were made from each root."""
-
-    def __init__(self, records: Mapping[str, RecordFormat]) -> None:
-        self.borrows = borrowed_names(records)
-        self.switches = {name: _switches(record) for name, record in records.items()}
-        self.flat = {name for name, record in records.items() if _is_flat(record)}
-        self.fields = {
-            name: [(f, FIELD_SIZES.get(f.type), is_number(f)) for f in record.fields]
-            for name, record in records.items()
-        }
-        self.walks: dict[tuple[int, str, View], tuple[Walk, int]] = {}  # each with its cost
-
-
 class Walker:
     """One walk under way. Its dictionaries serve as ordered sets."""
 
@@ -88,7 +65,11 @@ class Walker:
         self.links: dict[RecordLink, None] = {}
         self.sprites: dict[SpriteList, None] = {}
         self.stops: dict[WalkStop, None] = {}
-        self._formats = program.derived(tuple(game.records.items()), lambda: _Formats(game.records))
+        self._formats, self._walks = program.derived(
+            tuple(game.records.items()), lambda: (prepare(game.records), _RootWalks())
+        )
+        self._views = {"data": program.data, "opcode": program.opcodes}
+        self._base, self._in_program = program.base, program.holds
         self._seen: set[_Task] = set()
         self._queue: deque[tuple[_Task, int | None]] = deque()
         self._budget = ROOT_BUDGET + len(program.data) // 2
@@ -100,18 +81,19 @@ class Walker:
         return Walk(tuple(self.records), tuple(self.links), tuple(self.sprites), tuple(self.stops))
 
     def view_of(self, to: str | None) -> View:
-        return "opcode" if to == CODE else self.game.records[to].view if to else "data"
+        return view_of(self.game.records, to)
 
     def link(self, link: RecordLink) -> bool:
         """Record a link, and say whether it can be followed."""
         self.links[link] = None
-        if not self.program.holds(link.target):
-            if link.to is not None:  # with no format to read, a pointer to RAM is no obstacle
-                self.stops[WalkStop(link.target, link.to, "outside", link.operand)] = None
+        operand, _, target, _, to, _, _ = link
+        if not self._in_program(target):
+            if to is not None:  # with no format to read, a pointer to RAM is no obstacle
+                self.stops[WalkStop(target, to, "outside", operand)] = None
             return False
-        if link.to == CODE and link.target % 2:
-            self.stops[WalkStop(link.target, CODE, "odd", link.operand)] = None
-        return link.to not in (None, CODE)
+        if to == CODE and target % 2:
+            self.stops[WalkStop(target, CODE, "odd", operand)] = None
+        return to not in (None, CODE)
 
     def start(self, root: Root, source: int | None = None) -> None:
         if root.format not in self.game.records:
@@ -128,11 +110,11 @@ class Walker:
         if self._joined_cost > self._budget:
             return False
         key = root.address, root.format, root.view or self.view_of(root.format)
-        if key not in self._formats.walks:
+        if key not in self._walks:
             alone = Walker(self.program, self.game)
             alone._walk_from(Root(*key), None)
-            self._formats.walks[key] = alone.result(), alone._spent
-        walk, cost = self._formats.walks[key]
+            self._walks[key] = alone.result(), alone._spent
+        walk, cost = self._walks[key]
         self._joined_cost += cost
         if walk.stops:
             return False
@@ -158,84 +140,75 @@ class Walker:
             try:
                 self._visit(task)
             except _Stuck as stuck:
-                self.stops[WalkStop(task.address, task.format, stuck.reason, came_from)] = None
+                self.stops[WalkStop(task[0], task[1].name, stuck.reason, came_from)] = None
 
     def _add(
         self, at: int, name: str, view: View, scope: _Scope, bank: int | None, source: int | None
     ) -> None:
         # The same bytes mean something else under another count or bank, so those are in the key.
-        task = _Task(at, name, view, tuple(map(scope.get, self._formats.borrows[name])), bank)
+        form = self._formats[name]
+        task = at, form, view, tuple(map(scope.get, form.borrows)) if form.borrows else (), bank
         if task not in self._seen:
             self._seen.add(task)
             self._queue.append((task, source))
 
     def _visit(self, task: _Task) -> None:
         """Read one record. If it cannot be read whole, nothing of it is reported."""
-        record = self.game.records[task.format]
-        names = self._formats.borrows[task.format]
-        scope = {name: number for name, number in zip(names, task.borrowed, strict=True) if number}
-        end = task.address + record.size
+        address, form, view, borrowed, _ = task
+        scope: _Scope = {}
+        if borrowed:
+            scope = {name: held for name, held in zip(form.borrows, borrowed, strict=True) if held}
+        end, data, ways = address + form.size, self._views[view], []
         self._spent += 1
-        if not self.program.holds(task.address, record.size):
+        if not self._in_program(address, form.size):
             raise _Stuck("outside")
-        ways: list[tuple[Field, range]] = []
-        for field, size, numeric in self._formats.fields[task.format]:
-            if field.when and not _holds(field.when, scope):
+        for field in form.fields:
+            when, unless, at, is_word, count, stride, is_inside, is_kept, leads_on = field[:9]
+            if (when and not _holds(when, scope)) or (unless and _holds(unless, scope)):
                 continue
-            if field.unless and _holds(field.unless, scope):
-                continue
-            places = self._places(task, field, scope)
-            # What lies before an inline record is this one's, declared or not.
-            if places and (reach := places[-1] + size if size else places[0]) > end:
-                end = reach
-            if size and numeric:
-                value = self._read(places[0], size, task.view, field.type == "s16")
-                scope[field.name] = _Number(value, places[0], size)
-            elif field.type in ("pointer", "offset", "inline"):
-                ways.append((field, places))
-        if sprite := record.sprite:
-            attributes = _number(sprite.attributes, scope).value if sprite.attributes else 0
-            tile, at, _ = _number(sprite.tile, scope)
-            self._sprites(task, task.format, sprite, (at,), [tile], [attributes])
-        if end > task.address:
-            self.records[RecordSpan(task.address, end, task.format, task.view)] = None
+            first = address + at
+            if is_word and first & 1:
+                raise _Stuck("odd")
+            if count is None:
+                count = self._count(task, field, scope)
+            if count > 0 and not is_inside:
+                last = first + (count - 1) * stride
+                if not self._in_program(first, last - first + field.size):
+                    raise _Stuck("outside")
+                # What lies before an inline record is this one's, declared or not.
+                end = max(end, last + field.width if field.width else first)
+            if is_kept:
+                value = field.read(data, first - self._base)[0]
+                scope[field.declared.name] = value, first, field.width
+            elif leads_on:
+                ways.append((field, range(first, first + count * stride, stride)))
+        if form.sprite:
+            self._sprites(task, form, form.sprite, None, scope)
+        if end > address:
+            self.records[_new(RecordSpan, (address, end, form.name, view))] = None
         for field, places in ways:
-            self._follow(task, field, places, scope)
-        for cases in self._formats.switches[task.format]:
-            if cases[0].field in scope and not any(_holds(case, scope) for case in cases):
+            self._spent += len(places)
+            (self._follow if field.width else self._inline)(task, field, places, scope)
+        for cases in form.switches:
+            if cases[0][0] in scope and not any(map(_holds, cases, repeat(scope))):
                 raise _Stuck("no_case")
 
-    def _read(self, address: int, size: int, view: View, signed: bool = False) -> int:
-        at = address - self.program.base
-        return int.from_bytes(self.program.view(view)[at : at + size], signed=signed)
+    def _count(self, task: _Task, field: PreparedField, scope: _Scope) -> int:
+        """How many items the data gives a list."""
+        if (name := field.declared.count) == TO_FIRST_TARGET:
+            return self._count_to_first_target(task, field)
+        count = _number(str(name), scope)[0] + field.declared.count_add
+        if not 0 <= count <= MAX_ITEMS:
+            raise _Stuck("count")
+        return count
 
-    def _places(self, task: _Task, field: Field, scope: _Scope) -> range:
-        """The address of each of a field's items."""
-        first = task.address + field.at
-        size = FIELD_SIZES.get(field.type) or self.game.records[field.to or ""].size
-        stride = field.stride or size or 1
-        if first % 2 and field.type not in ("u8", "inline"):
-            raise _Stuck("odd")
-        if isinstance(field.count, int):
-            count = field.count + field.count_add
-        elif field.count == TO_FIRST_TARGET:
-            count = self._count_to_first_target(task, field, stride)
-        else:
-            count = _number(field.count, scope).value + field.count_add
-            if not 0 <= count <= MAX_ITEMS:
-                raise _Stuck("count")
-        if count and not self.program.holds(first, (count - 1) * stride + size):
-            raise _Stuck("outside")
-        return range(first, first + count * stride, stride)
-
-    def _count_to_first_target(self, task: _Task, field: Field, stride: int) -> int:
-        first, size = task.address + field.at, FIELD_SIZES[field.type]
-        nearest = BUS_MASK + 1
+    def _count_to_first_target(self, task: _Task, field: PreparedField) -> int:
+        first, size, nearest = task[0] + field.at, field.width, BUS_MASK + 1
         for count in range(MAX_ITEMS + 1):
-            at = first + count * stride
+            at = first + count * field.stride
             if at + size > nearest:
                 return count
-            if not self.program.holds(at, size):
+            if not self._in_program(at, size):
                 raise _Stuck("outside")
             self._spent += 1
             target = self._target(task, field, at)
@@ -245,72 +218,69 @@ class Walker:
                     break
         raise _Stuck("count")
 
-    def _target(self, task: _Task, field: Field, at: int) -> int | None:
-        if field.type == "pointer":
-            return self._read(at, 4, task.view) & BUS_MASK or None
-        offset = self._read(at, 2, task.view, field.signed)
-        return (task.address + offset) & BUS_MASK if offset else None
+    def _target(self, task: _Task, field: PreparedField, at: int) -> int | None:
+        (stored,) = field.read(self._views[task[2]], at - self._base)
+        if field.width == 4:
+            return stored & BUS_MASK or None
+        return (task[0] + stored) & BUS_MASK if stored else None
 
-    def _follow(self, task: _Task, field: Field, places: range, scope: _Scope) -> None:
-        self._spent += len(places)
-        to, view = field.to, self.view_of(field.to)
-        origin = task.address if field.type == "offset" else None
-        if (
-            field.type == "inline"
-            and to in self._formats.flat
-            and self._flat_list(task, to, places, scope)
-        ):
-            return
+    def _follow(self, task: _Task, field: PreparedField, places: range, scope: _Scope) -> None:
+        """The pointers or offsets at `places`."""
+        address, _, view, _, bank = task
+        to, signed, seen = field.declared.to, field.declared.signed, field.target_view
+        origin = None if field.width == 4 else address
         for at in places:
-            if field.type == "inline":
-                self._add(at, to or "", task.view, scope, task.bank_word, task.address)
-            elif (target := self._target(task, field, at)) is not None:
-                link = RecordLink(at, task.view, target, origin, to, view, field.signed)
-                if self.link(link):
-                    self._add(target, to or "", view, scope, task.bank_word, at)
+            target = self._target(task, field, at)
+            if target is not None and self.link(
+                _new(RecordLink, (at, view, target, origin, to, seen, signed))
+            ):
+                self._add(target, to or "", seen, scope, bank, at)
 
-    def _flat_list(self, task: _Task, name: str, places: range, scope: _Scope) -> bool:
-        """Take a packed list of records that lead nowhere in one step. Most of a game is these."""
-        record = self.game.records[name]
-        if not places or places.step != record.size or (places.start | places.step) % 2:
-            return False
-        if sprite := record.sprite:
-            ats, tiles = self._column(task, record, sprite.tile, places, scope)
-            words = [0] * len(places)
-            if sprite.attributes:
-                words = self._column(task, record, sprite.attributes, places, scope)[1]
-            self._sprites(task, name, sprite, ats, tiles, words)
-        self.records[RecordSpan(places.start, places[-1] + record.size, name, task.view)] = None
-        return True
-
-    def _column(
-        self, task: _Task, record: RecordFormat, name: str, places: range, scope: _Scope
-    ) -> tuple[Sequence[int], list[int]]:
-        """The address and the value of one field in each record."""
-        for field in record.fields:
-            if field.name == name:
-                size, start = FIELD_SIZES[field.type], places.start - self.program.base
-                packed = self.program.view(task.view)[start : start + len(places) * record.size]
-                layout = f"{field.at}x{_CODES[size]}{record.size - field.at - size}x"
-                ats = range(places.start + field.at, places.stop + field.at, places.step)
-                return ats, list(struct.unpack(">" + layout * len(places), packed))
-        value, address, _ = _number(name, scope)
-        return (address,) * len(places), [value] * len(places)
+    def _inline(self, task: _Task, field: PreparedField, places: range, scope: _Scope) -> None:
+        address, _, view, _, bank = task
+        form = self._formats[field.declared.to or ""]
+        is_packed = places and places.step == form.size and not (places.start | places.step) & 1
+        if not (form.is_flat and is_packed):
+            for at in places:
+                self._add(at, form.name, view, scope, bank, address)
+            return
+        # Most of a game is packed lists of records that lead nowhere. Each is taken in one step.
+        if form.sprite:
+            self._sprites(task, form, form.sprite, places, scope)
+        self.records[_new(RecordSpan, (places.start, places.stop, form.name, view))] = None
 
     def _sprites(
+        self, task: _Task, form: PreparedFormat, sprite: Sprite, places: range | None, scope: _Scope
+    ) -> None:
+        """Those of the packed records at `places`, or else the one of the record just read."""
+        addresses, tiles = self._column(task, form, sprite.tile, places, scope, sprite.bias)
+        words: tuple[int, ...] = (0,) * len(tiles)
+        if sprite.attributes:
+            words = self._column(task, form, sprite.attributes, places, scope, 0)[1]
+        bank_word = task[4] if sprite.bank is None else None
+        found = addresses, task[2], tiles, words, sprite.bank, bank_word, form.name
+        self.sprites[_new(SpriteList, found)] = None
+
+    def _column(
         self,
         task: _Task,
+        form: PreparedFormat,
         name: str,
-        sprite: Sprite,
-        addresses: Sequence[int],
-        tiles: list[int],
-        attributes: list[int],
-    ) -> None:
-        codes = tuple([(tile + sprite.bias) & 0xFFFF for tile in tiles])
-        words = tuple([word & 0xFFFF for word in attributes])
-        bank_word = task.bank_word if sprite.bank is None else None
-        found = SpriteList(addresses, task.view, codes, words, sprite.bank, bank_word, name)
-        self.sprites[found] = None
+        places: range | None,
+        scope: _Scope,
+        bias: int,
+    ) -> tuple[Sequence[int], tuple[int, ...]]:
+        """The address of one field in each record, and its value plus `bias`, as a word."""
+        if places is None or name not in form.columns:
+            value, address, _ = _number(name, scope)
+            count = len(places) if places else 1
+            return (address,) * count, ((value + bias) & 0xFFFF,) * count
+        at, width = form.columns[name]
+        read = column_reader(at, width, form.size, len(places))
+        values = read(self._views[task[2]], places.start - self._base)
+        if bias or width > 2:
+            values = tuple([(value + bias) & 0xFFFF for value in values])
+        return range(places.start + at, places.stop + at, places.step), values
 
 
 def _number(name: str, scope: _Scope) -> _Number:
@@ -319,27 +289,7 @@ def _number(name: str, scope: _Scope) -> _Number:
     return scope[name]
 
 
-def _holds(condition: Condition, scope: _Scope) -> bool:
-    value, _, size = _number(condition.field, scope)
-    return value & (1 << 8 * size) - 1 & condition.mask == condition.equals
-
-
-def _is_flat(record: RecordFormat) -> bool:
-    return all(
-        is_number(f) and not (f.when or f.unless) and f.at + FIELD_SIZES[f.type] <= record.size
-        for f in record.fields
-    )
-
-
-def _switches(record: RecordFormat) -> list[list[Condition]]:
-    """Conditions that choose by a type number, of which one must hold. A lone flag is no switch."""
-    groups: dict[tuple[str, int], list[Condition]] = {}
-    for field in record.fields:
-        if field.when:
-            groups.setdefault((field.when.field, field.when.mask), []).append(field.when)
-    defaults = {(f.unless.field, f.unless.mask) for f in record.fields if f.unless}
-    return [
-        cases
-        for key, cases in groups.items()
-        if key not in defaults and (key[1] == _WHOLE or len(set(cases)) > 1)
-    ]
+def _holds(test: Test, scope: _Scope) -> bool:
+    name, mask, equals = test
+    value, _, size = scope.get(name) or _number(name, scope)
+    return value & (1 << 8 * size) - 1 & mask == equals

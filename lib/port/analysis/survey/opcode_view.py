@@ -40,16 +40,18 @@ def opcode_view(
     """
     program, whole = sweep.program, sweep.program.range
     reads = operands.where((operands.size > 0) | (operands.kind == Kind.ADDRESS))
-    labels = dict.fromkeys(reads.target[reads.view == Seen.DATA].tolist(), False)
-    labels |= dict.fromkeys(reads.target[reads.view == Seen.OPCODE].tolist(), True)
+    # The view in which each label is read. A table's reader counts most, then a pc-relative one.
+    labels = dict.fromkeys(distinct(reads.target[reads.view == Seen.DATA]).tolist(), False)
+    labels |= dict.fromkeys(distinct(reads.target[reads.view == Seen.OPCODE]).tolist(), True)
     labels |= {table.address: table.view == "opcode" for table in tables}
-    spans = [(t.table, t.range.end, t.view == "opcode") for t in jump_tables]
-    spans += [(r.start, r.end, r.view == "opcode") for r in walk.records]
-    starts, ends, fetched = np.array(spans, dtype=np.int64).reshape(-1, 3).T
+    jumps = [(t.table, t.range.end, t.view == "opcode") for t in jump_tables]
+    starts, ends, fetched = np.concatenate(
+        [np.array(jumps, np.int64).reshape(-1, 3), walk.spans[:, :3]]
+    ).T
 
     decrypted = code.copy()
     limit = max(min(program.limit or whole.end, whole.end), whole.start)
-    points = np.array(sorted(address for address in labels if address in whole), dtype=np.int64)
+    points = np.fromiter(labels, np.int64, len(labels))
     edges = np.flatnonzero(np.diff(code[: limit - whole.start], prepend=True, append=True))
     cuts = np.concatenate([points, edges + whole.start, starts, ends])
     bounds = distinct(np.clip(cuts, whole.start, limit))

@@ -39,7 +39,7 @@ def prove(explorer: Explorer, usage: Usage, walk: Walk, hints: Hints) -> Proof:
     code = masks.from_spans(whole.start + 2 * at, whole.start + 2 * (at + sweep.length[at]), whole)
     operands, given = (
         _operands(explorer, at),
-        Xrefs.of(table_entries.given(explorer, walk, hints)),
+        table_entries.given(explorer, walk, hints),
     )
     addresses = (operands.kind != Kind.IMMEDIATE_ADDRESS) & (operands.form != Form.SHORT)
     named = np.concatenate([operands.target[addresses], given.target[given.proven]])
@@ -47,8 +47,7 @@ def prove(explorer: Explorer, usage: Usage, walk: Walk, hints: Hints) -> Proof:
     operands, numbers = judge_constants(land, operands, explorer, usage, hints)
     operands = operands.where(~numbers)
     land.name(operands.target[operands.proven])
-    spans = [(record.start, record.end) for record in walk.records if record.format]
-    starts, ends = np.array(spans, dtype=np.int64).reshape(-1, 2).T
+    starts, ends = walk.spans[walk.spans[:, 3] == 1, :2].T
     declared = masks.from_spans(starts, ends, whole)
     records = Records(explorer, usage, land, declared)
     to_data = operands.where(~_reads_jump_table(explorer, land, operands))

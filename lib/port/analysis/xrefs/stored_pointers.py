@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from port.analysis.results.rules import Rule
 from port.analysis.results.survey import DataTable
@@ -13,7 +14,8 @@ from port.analysis.superset.value_score import Scores
 from port.analysis.survey.records import Claim, Read, Records
 from port.analysis.xrefs.pointer_score import HOPELESS, LOWEST, SURE, Landscape
 from port.analysis.xrefs.pointer_tables import STRIDES, in_pointer_tables
-from port.core.masks import Ints, Mask, distinct
+from port.core import masks
+from port.core.masks import Ints, Mask, T, distinct
 
 _LONGEST_TABLE = 0x800  # how far a reader speaks for a table of unknown length
 _ORI_WORD = 0x40  # first words below this are ori.b
@@ -171,13 +173,20 @@ def _scan(
 
 def _from_surroundings(words: Words, at: Ints) -> Scores:
     """Text, noise and runs of small words hold lookalikes, not pointers."""
-    around = words.take(at[:, None] + np.array([-3, -2, -1, 0, 1, 2, 3, 4]), mode="clip")
-    letters = code_score.printable(around.view(np.uint8)).view(np.uint16) == 0x0101
-    text_after = letters[:, 4] & (around[:, 5] >> 8 >= 0x20) & (around[:, 5] >> 8 < 0x7F)
-    text_before = letters[:, 2] & letters[:, 1] & (around[:, 3] == 0)
-    others = around[:, [0, 1, 2, 5, 6, 7]]
-    noise = (word_costs.data_bits()[others] >= 15).all(axis=1) & ~letters[:, :3].all(axis=1)
-    return np.asarray(-9.0 * noise - 5 * text_after - 3 * (text_before & letters[:, 4]))
+    letters = code_score.printable(words.view(np.uint8)).view(np.uint16) == 0x0101
+    arbitrary = masks.look_up(word_costs.data_bits() >= 15, words)
+
+    def near(values: NDArray[T], distance: int) -> NDArray[T]:
+        return values.take(at + distance, mode="clip")
+
+    low_is_text, next_byte = near(letters, 1), near(words, 2) >> 8
+    text_after = low_is_text & (next_byte >= 0x20) & (next_byte < 0x7F)
+    after_text = near(letters, -1) & near(letters, -2)
+    noise = ~(after_text & near(letters, -3))
+    for distance in (-3, -2, -1, 2, 3, 4):
+        noise &= near(arbitrary, distance)
+    text_before = after_text & (near(words, 0) == 0) & low_is_text
+    return np.asarray(-9.0 * noise - 5 * text_after - 3 * text_before)
 
 
 def _from_rows(at: Ints, values: Ints, bits: Scores, count: int) -> Scores:

@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Iterator
 
+import attrs
 import numpy as np
 
 from port.analysis.disassembly.explore import Explorer
@@ -48,15 +49,27 @@ def dispatched(explorer: Explorer) -> Xrefs:
     return Xrefs(*map(np.asarray, (*columns, origins, rules)))
 
 
-def given(explorer: Explorer, walk: Walk, hints: Hints) -> Iterator[Row]:
+def given(explorer: Explorer, walk: Walk, hints: Hints) -> Xrefs:
     """The pointers that the board, the plugin and the user vouch for."""
+    return Xrefs.joined(_declared(walk), Xrefs.of(_vectors_and_hints(explorer, hints)))
+
+
+def _declared(walk: Walk) -> Xrefs:
+    links = walk.links
+    at = np.array([link.operand for link in links], np.int64)
+    target = np.array([link.target for link in links], np.int64)
+    origin = np.array([-1 if link.origin is None else link.origin for link in links], np.int64)
+    return attrs.evolve(
+        Xrefs.of_longs(at, target, Seen.DATA, Rule.DECLARED_POINTER),
+        view=np.array([link.target_view == "opcode" for link in links], np.int64),
+        form=np.where(origin < 0, Form.LONG, Form.WORD_OFFSET),
+        operand_view=np.array([link.view == "opcode" for link in links], np.int64),
+        origin=np.where(origin < 0, at, origin),
+    )
+
+
+def _vectors_and_hints(explorer: Explorer, hints: Hints) -> Iterator[Row]:
     program, tracer = explorer.code.program, explorer.tracer
-    for link in walk.links:
-        form = Form.LONG if link.origin is None else Form.WORD_OFFSET
-        yield (
-            link.operand, link.target, Kind.POINTER, _SEEN[link.target_view], 0, form,
-            link.operand, _SEEN[link.view], link.origin or link.operand, Rule.DECLARED_POINTER,
-        )  # fmt: skip
     found = []
     for at, view, target in vectors(program):
         followed = tracer.mark[(target - program.base) >> 1] == START and not target & 1
@@ -69,8 +82,6 @@ def given(explorer: Explorer, walk: Walk, hints: Hints) -> Iterator[Row]:
         for view, target in sorted(read, key=lambda pair: not program.holds(pair[1]))[:1]:
             found.append((at, view, target, Rule.HINTED_POINTER))
     for at, view, target, rule in found:
-        if tracer.mark[(at - program.base) >> 1] not in (
-            START,
-            INSIDE,
-        ):  # operands are judged apart
+        # Operands are judged apart.
+        if tracer.mark[(at - program.base) >> 1] not in (START, INSIDE):
             yield at, target, Kind.POINTER, Seen.DATA, 0, Form.LONG, at, _SEEN[view], at, rule

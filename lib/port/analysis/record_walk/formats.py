@@ -1,0 +1,136 @@
+"""Record formats prepared for the walker: all that can be worked out before a record is read."""
+
+import functools
+import struct
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+import attrs
+
+from port.games.formats import borrowed_names, is_number
+from port.games.records import CODE, FIELD_SIZES, Condition, Field, RecordFormat, Sprite
+from port.rom.image import View
+
+Read = Callable[[bytes, int], tuple[int, ...]]  # from a view, at an offset
+Test = tuple[str, int, int]  # a condition's field, mask and value
+
+_WHOLE = 0xFFFFFFFF
+_CODES = {1: "B", 2: "H", 4: "I"}  # of `struct`, by size
+
+
+class PreparedField(NamedTuple):
+    when: Test | None
+    unless: Test | None
+    at: int
+    is_word: bool  # or wider, so that its address must be even
+    items: int | None  # None if the data gives it
+    stride: int
+    is_inside: bool  # all its items lie within the record's declared size
+    is_kept: bool  # a number that a condition, a count or a sprite names
+    leads_on: bool  # a pointer, an offset or an inline record
+    declared: Field
+    width: int  # 0 for an inline record
+    size: int  # of one item
+    read: Read
+    target_view: View
+
+
+@attrs.frozen(eq=False)
+class PreparedFormat:
+    name: str
+    size: int
+    fields: tuple[PreparedField, ...]
+    borrows: tuple[str, ...]  # the fields of earlier records that it, or a later one, uses
+    switches: tuple[tuple[Test, ...], ...]  # of each, one test must hold
+    is_flat: bool  # it holds only numbers, and always the same ones
+    sprite: Sprite | None
+    columns: Mapping[str, tuple[int, int]]  # the place and width of each field
+
+
+def prepare(records: Mapping[str, RecordFormat]) -> dict[str, PreparedFormat]:
+    borrows, used = borrowed_names(records), _used_names(records)
+    return {
+        name: PreparedFormat(
+            name,
+            record.size,
+            tuple(_field(field, record, records, used) for field in record.fields),
+            tuple(borrows[name]),
+            _switches(record),
+            _is_flat(record),
+            record.sprite,
+            {f.name: (f.at, FIELD_SIZES.get(f.type, 0)) for f in reversed(record.fields)},
+        )
+        for name, record in records.items()
+    }
+
+
+def view_of(records: Mapping[str, RecordFormat], to: str | None) -> View:
+    return "opcode" if to == CODE else records[to].view if to else "data"
+
+
+@functools.lru_cache(maxsize=1024)
+def column_reader(at: int, width: int, size: int, count: int) -> Read:
+    """Reads one field of each of `count` packed records."""
+    return struct.Struct(">" + f"{at}x{_CODES[width]}{size - at - width}x" * count).unpack_from
+
+
+def _field(
+    field: Field, record: RecordFormat, records: Mapping[str, RecordFormat], used: set[str]
+) -> PreparedField:
+    width = FIELD_SIZES.get(field.type, 0)
+    size = width or records[field.to or ""].size
+    stride = field.stride or size or 1
+    count = field.count + field.count_add if isinstance(field.count, int) else None
+    end = None if count is None else field.at + (count - 1) * stride + size
+    signed = field.type == "s16" or (field.type == "offset" and field.signed)
+    return PreparedField(
+        when=_test(field.when) if field.when else None,
+        unless=_test(field.unless) if field.unless else None,
+        at=field.at,
+        is_word=width > 1,
+        items=count,
+        stride=stride,
+        is_inside=end is not None and field.at >= 0 and end <= record.size,
+        is_kept=bool(width) and is_number(field) and field.name in used,
+        leads_on=field.type in ("pointer", "offset", "inline"),
+        declared=field,
+        width=width,
+        size=size,
+        read=struct.Struct(">h" if signed else ">" + _CODES.get(width, "")).unpack_from,
+        target_view=view_of(records, field.to),
+    )
+
+
+def _test(condition: Condition) -> Test:
+    return condition.field, condition.mask, condition.equals
+
+
+def _used_names(records: Mapping[str, RecordFormat]) -> set[str]:
+    fields = [field for record in records.values() for field in record.fields]
+    sprites = [record.sprite for record in records.values() if record.sprite]
+    return {
+        *(test.field for field in fields for test in (field.when, field.unless) if test),
+        *(field.count for field in fields if isinstance(field.count, str)),
+        *(name for sprite in sprites for name in (sprite.tile, sprite.attributes) if name),
+    }
+
+
+def _is_flat(record: RecordFormat) -> bool:
+    return all(
+        is_number(f) and not (f.when or f.unless) and f.at + FIELD_SIZES[f.type] <= record.size
+        for f in record.fields
+    )
+
+
+def _switches(record: RecordFormat) -> tuple[tuple[Test, ...], ...]:
+    """Conditions that choose by a type number, of which one must hold. A lone flag is no switch."""
+    groups: dict[tuple[str, int], list[Test]] = {}
+    for field in record.fields:
+        if field.when:
+            groups.setdefault((field.when.field, field.when.mask), []).append(_test(field.when))
+    defaults = {(f.unless.field, f.unless.mask) for f in record.fields if f.unless}
+    return tuple(
+        tuple(cases)
+        for key, cases in groups.items()
+        if key not in defaults and (key[1] == _WHOLE or len(set(cases)) > 1)
+    )
