@@ -52,7 +52,7 @@ CASES = {
     "a new reader of the old table": (
         MOVES_SPEEDS,
         {0x1008: "00001900", 0x1900: "303900001100 4ef900001040"},
-        ["points_into_moved", "may_share_space?"],  # nothing bounds the moved table
+        ["points_into_moved"],
     ),
     "a new reader of an edited table": (
         {0x1100: "0999"},
@@ -83,6 +83,11 @@ CASES = {
     "a masked table whose blank rows the other fills": (
         {0x1002: "00001800", 0x1800: "0240001e 41f900001820 30300000 4e75", 0x1820: "11112222"},
         {0x1008: "0000183c", 0x183C: "7606 4ef900001040"},
+        ["may_share_space?"],
+    ),
+    "a new table whose index nothing bounds": (
+        {0x1002: "00001800", 0x1800: "41f900001820 30300000 4e75", 0x1820: "11112222"},
+        {0x1008: "00001a00", 0x1A00: "7606 4ef900001040"},
         ["may_share_space?"],
     ),
     "a masked table that ends before the other begins": (

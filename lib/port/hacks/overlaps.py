@@ -10,6 +10,7 @@ from port.core.address import BUS_MASK, hex_address
 from port.core.masks import Mask
 from port.core.ranges import Range, merged
 from port.core.words import counted
+from port.hacks.blank_tails import TERMINATOR, may_be_data, possible_end
 from port.hacks.copies import view_at
 from port.hacks.hack import HackDiff, holders
 from port.hacks.model import Conflict, Kind
@@ -18,8 +19,6 @@ from port.m68k.decode import decode
 from port.m68k.text import text
 
 _SHOWN = 8  # bytes of each hack
-_TERMINATOR = 4  # bytes
-_BLANK_TAIL = 0x1000  # bytes of blank rows that data of unknown length may end in
 _KINDS: dict[EditUnit, Kind] = {
     EditUnit.BYTES: "same_bytes",
     EditUnit.VALUE: "same_value",
@@ -119,13 +118,11 @@ def touching_data(one: HackDiff, other: HackDiff) -> Iterator[Conflict]:
     """New data may go on in bytes that equal the padding, such as a terminator of 0xFF."""
     baseline, frame = one.baseline, one.baseline.frame
 
-    def open_ended(diff: HackDiff, edge: int) -> bool:
-        return not diff.rom.survey.code[edge - frame.whole.start :][:1].any()
-
     for low, high in ((one, other), (other, one)):
         for run in frame.ranges(low.claimed & baseline.blank):
-            reach = _possible_end(low, run) if open_ended(low, run.end - 1) else 0
-            beyond = frame.within(high.claimed, run.end, max(reach, run.end + _TERMINATOR))
+            beyond = frame.within(
+                high.claimed, run.end, max(possible_end(low, run), run.end + TERMINATOR)
+            )
             if not beyond.any() or frame.has(high.claimed, run.end - 1):
                 continue
             if frame.has(low.written_fill, run.end - 1):  # its patch says where it ends
@@ -136,9 +133,9 @@ def touching_data(one: HackDiff, other: HackDiff) -> Iterator[Conflict]:
                 continue
             if not frame.within(baseline.blank, *between).all():
                 continue
-            if open_ended(low, run.end - 1):
+            if may_be_data(low, run.end - 1):
                 owner, rival, verb = low, high, "end"
-            elif open_ended(high, start) and start not in high.references.target:
+            elif may_be_data(high, start) and start not in high.references.target:
                 owner, rival, verb = high, low, "begin"
             else:
                 continue
@@ -150,19 +147,6 @@ def touching_data(one: HackDiff, other: HackDiff) -> Iterator[Conflict]:
             yield Conflict(
                 "may_share_space", hacks, "program", run.end - 1, start + 1, detail, False
             )
-
-
-def _possible_end(diff: HackDiff, run: Range) -> int:
-    """How far the last object of a run of new data may go, by the instructions that read it."""
-    refs = diff.references
-    refs = refs.where((refs.target >= run.start) & (refs.target < run.end))
-    last = int(refs.target.max(initial=-1))
-    tables = [table for table in diff.rom.survey.data_tables if table.address in run]
-    ends = [t.address + t.count * (t.stride or t.size) for t in tables if t.count]
-    counts = [table.count for table in tables if table.address == last]
-    is_scalar = last >= 0 and (refs.kind[refs.target == last] == xrefs.Kind.READ).all()
-    is_bounded = all(counts) if counts else is_scalar
-    return max([run.end if is_bounded else run.end + _BLANK_TAIL, *ends])
 
 
 def same_variables(one: HackDiff, other: HackDiff, shared: Mask) -> Iterator[Conflict]:

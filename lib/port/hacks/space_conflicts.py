@@ -10,6 +10,7 @@ from port.core.address import BUS_MASK
 from port.core.masks import Mask
 from port.core.ranges import ANYWHERE, Range
 from port.hacks.base import Baseline
+from port.hacks.blank_tails import possible_end
 from port.hacks.hack import HackDiff
 from port.hacks.model import Conflict, Rebase
 from port.relocate.allocator import Request, place
@@ -55,7 +56,8 @@ class SpaceConflicts:
             return "continues the base's own bytes"
         if len(self._moves) >= _PLANS:
             return f"was not tried, after {_PLANS} other blocks"
-        if (to := self._place(diff, block)) is None:
+        size = possible_end(diff, block) - block.start
+        if (to := self._place(diff, block, size)) is None:
             return "has no free place to go"
         plan = plan_rebase(diff.rom, [Move(block, to)]).result
         sites = [site for site in plan.sites if self._matters(diff, site)]
@@ -68,7 +70,7 @@ class SpaceConflicts:
             return "has no known reference to its start"
         if any(frame.has(rival.claimed, site.address) for site in incoming):
             return "is entered from a place that both hacks edit"
-        self._given.append(Range(to - _MARGIN, to + block.size + _MARGIN))
+        self._given.append(Range(to - _MARGIN, to + size + _MARGIN))
         return Rebase(diff.letter, block, to, len(sites))
 
     def _matters(self, diff: HackDiff, site: Site) -> bool:
@@ -83,13 +85,21 @@ class SpaceConflicts:
         free: Mask = frame.mask(program_census(self.baseline.rom).seatable) & ~taken
         return free
 
-    def _place(self, diff: HackDiff, block: Range) -> int | None:
+    @functools.cached_property
+    def _tails(self) -> list[Range]:
+        """Where some hack's new data may go on."""
+        frame, blank = self.baseline.frame, self.baseline.blank
+        runs = ((diff, run) for diff in self.diffs for run in frame.ranges(diff.claimed & blank))
+        return [Range(run.end, possible_end(diff, run)) for diff, run in runs]
+
+    def _place(self, diff: HackDiff, block: Range, size: int) -> int | None:
         """The nearest place, which keeps branches in reach. What is encrypted stays so."""
         frame, limit = self.baseline.frame, diff.given.program.limit
-        free = list(frame.ranges(self._free & ~frame.mask(self._given)))
+        taken = [*self._given, *self._tails]
+        free = list(frame.ranges(self._free & ~frame.mask(taken)))
         if self.baseline.is_one_file:  # so it can grow
-            end = max([frame.whole.end, *(given.end for given in self._given)])
+            end = max([frame.whole.end, *(span.end for span in taken)])
             free.append(Range(end, max(end, BUS_MASK + 1 - 0x10000)))
         free = [Range(r.start + _MARGIN, r.end - _MARGIN) for r in free if r.size > 2 * _MARGIN]
         within = Range(0, limit) if limit is not None and block.start < limit else ANYWHERE
-        return place(Request(block.size, 2, within, block.start % 2, near=block.start), free)
+        return place(Request(size, 2, within, block.start % 2, near=block.start), free)
