@@ -313,7 +313,7 @@ def test_other_differences_that_the_engine_shows_are_followed_or_refused(pair):
     """The host has another bit for a flag, another place for palettes, and a shorter pool."""
     more = """.if DONOR; BIT = 3; PALETTE = 0x90c000; SLOTS = 4; .else; BIT = 5; PALETTE = 0x914000
       SLOTS = 2; .endif;"""
-    engine = ENGINE.replace("books: ", "books: btst #BIT,STAYS(a6); tst.w PALETTE;")
+    engine = ENGINE.replace("books: ", "books: bclr #BIT,STAYS(a6); tst.w PALETTE;")
     engine = engine.replace("moveq #3,d7", "moveq #SLOTS-1,d7")
     own = f"""C_code: bset #BIT,STAYS(a6); st PALETTE; cmpa.w #0x8c00,a6; {POOL} moveq #SLOTS-1,d0
       1: tst.b (a0); step: lea SLOT(a0),a0; dbra d0,1b; rts"""
@@ -326,3 +326,13 @@ def test_other_differences_that_the_engine_shows_are_followed_or_refused(pair):
     assert port.open == []
     written = port.built.run("start", 3)
     assert (written[0xFF8458], written[0x914000]) == (1 << 5, 0xFF)
+
+
+def test_a_stride_that_only_the_engines_arithmetic_shows_is_asked_about(pair):
+    """No field moves, and no loop steps through the rows."""
+    row = f"{NUMBER} mulu #0x50-0x20*DONOR,d0; lea 0x3000(a5),a0;"
+    engine = f"START; bsr.w rows; CODE; bra.w start; rows: {row} tst.w (a0,d0.w); rts"
+    own = f"C_code: {row} st (a0,d0.w); rts"
+    games = pair(f"STAYS = 0x58; {engine}; ROWS code; PLAIN; .if DONOR; {own}; .endif")
+    assert "Field 0x30" in " ".join(finding.message for finding in games.plan().open)
+    assert games.port('fields."0x30" = "0x50"').built.run("start", 3)[0xFFB050] == 0xFF

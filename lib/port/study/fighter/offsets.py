@@ -2,15 +2,12 @@
 
 import functools
 import itertools
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 import attrs
 
 from port.analysis.dataflow.forward_transfer import VALUE_OF, How, Start, Use
 from port.analysis.dataflow.linear import LITERAL, LinearForms
-from port.analysis.dataflow.reaching import reaching_definitions
-from port.analysis.field_accesses import Place
 from port.analysis.layouts.model import Read
 from port.analysis.layouts.struct_offsets import (
     copied_from,
@@ -26,6 +23,7 @@ from port.m68k.effects import ADDS, COMPARES, COPIES, SUBTRACTS
 from port.m68k.forms import Access, Mode
 from port.m68k.text import text
 from port.relocate.relocation import Relocation
+from port.study.fighter.literals import Literals
 from port.study.fighter.model import Doubt, FieldSite
 from port.study.fighter.ram_layout import BIT_OPERATIONS, Kinds, RamLayout
 from port.study.fighter.strides import pool_strides
@@ -41,7 +39,7 @@ class Offsets:
         self._layouts, self._match = ram.layouts, ram.match
         follower = ram.layouts.follower
         self._graph, self._accesses = follower.graph, follower.accesses
-        self.forms = LinearForms(self._graph, code)
+        self.forms, self.literals = LinearForms(self._graph, code), Literals(follower, code)
         # The instructions whose index is made of offsets or strides that are seen to.
         self.translated = set(contents.struct_offsets)
 
@@ -57,17 +55,17 @@ class Offsets:
                 continue
             if site := self._of_players(it) or self._site(it):
                 found[it.address] = site
-        if self.ram.fields_move:
-            strides = list(pool_strides(self.ram, self.forms, self._code))
-            self.translated.update(at for _, users in strides for at in users)
-            for site in (*(site for site, _ in strides), *self._added(), *self._compared()):
-                found.setdefault(site.at, site)
+        for site, users in pool_strides(self.ram, self.forms, self._code):
+            self.translated |= users
+            found.setdefault(site.at, site)
+        for site in (*self._added(), *self._compared()) if self.ram.fields_move else ():
+            found.setdefault(site.at, site)
         return itertools.chain(found.values(), self._flags())
 
     def _flags(self) -> Iterator[FieldSite]:
         """Bits of a field or variable that the host numbers otherwise."""
         for it in (it for it in self._code.values() if it.name in BIT_OPERATIONS):
-            bit, place = it.operands[0], self._place(it, 1)
+            bit, place = it.operands[0], self.literals.place(it, 1)
             if place and bit.mode is Mode.IMMEDIATE:
                 host = self.ram.moved_bit(place, bit.value)
                 if host is not None:
@@ -110,9 +108,7 @@ class Offsets:
             use.how is How.WRITE for use in self._layouts.uses(_result(it))
         ):
             return True
-        step = self.ram.stride(value, frozenset())
-        moves = step or self._match.field(value).settled not in (None, value)
-        return bool(moves) and may_be_ram(self._layouts, at, target.register)
+        return bool(self._if_moved(abs(value))) and may_be_ram(self._layouts, at, target.register)
 
     def _struct_in(self, it: Instruction, slot: int) -> tuple[int, int] | None:
         """The address register that this operand is a copy of, and where, if it may lead to RAM."""
@@ -134,7 +130,7 @@ class Offsets:
                 sums.append((1, 0))
             for own, other in sums:
                 if struct := self._struct_in(it, other):
-                    for load in self._loads(it.address, it.operands[own].register):
+                    for load in self.literals.in_register(it.address, it.operands[own].register):
                         if 0 < abs(value := _value(load)) < _FARTHEST:
                             self.translated.add(it.address)
                             yield _site(load, self.ram.twin(value, self.ram.kinds(*struct)))
@@ -150,7 +146,7 @@ class Offsets:
             return FieldTwin(offset, None, "unmatched")  # it names a variable
         kinds = self.kinds(uses)
         twin = self.ram.stride(offset, kinds, sure=False) or self.ram.twin(offset, kinds)
-        if not bases and twin.settled in (None, offset) and not self._is_written(uses):
+        if not (bases or self._if_moved(offset) or self._is_written(uses)):
             return None  # it may as well index a table
         direct = self._layouts.uses(start, size)
         others = (u for u in direct if u not in uses and u.how not in (How.PASSED, How.LOST))
@@ -267,54 +263,22 @@ class Offsets:
             ):
                 continue
             for slot in (0, 1) if it.name in COMPARES else (0,):
-                twins = [(k, self._if_moved(k)) for k in self.constants_in(it, slot)]
+                twins = [
+                    (k, self._if_moved(-_value(k) if k.name in SUBTRACTS else _value(k)))
+                    for k in self.literals.of(it, slot)
+                ]
                 if any(twin for _, twin in twins) and self._is_offset(it, 1 - slot):
                     for site in (_site(load, twin) for load, twin in twins if twin):
                         yield attrs.evolve(site, sign=1, note="An offset is compared with it")
 
-    def _if_moved(self, load: Instruction) -> FieldTwin | None:
-        value = -_value(load) if load.name in SUBTRACTS else _value(load)
+    def _if_moved(self, value: int) -> FieldTwin | None:
+        """The twin, never sure, of a value that would differ in the host if it were an offset."""
         if not 0 < value < _FARTHEST:
             return None
         twin = self.ram.stride(value, frozenset()) or self._match.field(value)
         if twin.host is None:
             return twin if any(self.ram.neighbours(value, frozenset())) else None
         return None if twin.host == value else attrs.evolve(twin, confidence="likely")
-
-    def constants_in(self, it: Instruction, slot: int) -> Iterator[Instruction]:
-        """The fighter's instructions that hold the value of this operand as it is."""
-        operand = it.operands[slot]
-        if operand.mode in LITERAL:
-            yield it
-        elif operand.mode <= Mode.AN:
-            yield from self._loads(it.address, operand.register)
-            for load in copied_from(self._graph, it.address, operand.register):
-                yield from self.constants_in(load, 0)
-        else:
-            yield from self._stores.get(self._place(it, slot), ())
-
-    def _loads(self, at: int, register: int) -> Iterator[Instruction]:
-        for _, found, *_ in reaching_definitions(self._graph, at, register).definitions:
-            is_own_move = found.address in self._code and found.name in COPIES
-            if is_own_move and found.operands[0].mode in LITERAL:
-                yield found
-
-    @functools.cached_property
-    def _stores(self) -> dict[Place | None, list[Instruction]]:
-        """The fighter's moves of a constant to each field or variable."""
-        found = defaultdict(list)
-        for it in self._code.values():
-            if it.name == "move" and it.operands[0].mode is Mode.IMMEDIATE:
-                found[self._place(it, 1)].append(it)
-        found.pop(None, None)
-        return found
-
-    def _place(self, it: Instruction, slot: int) -> Place | None:
-        operand = it.operands[slot]
-        if (variable := self._accesses.variable(it.address, slot)) is not None:
-            return Place(False, variable, it.size)
-        is_field = operand.mode is Mode.DISP and operand.register != SP
-        return Place(True, operand.value, it.size) if is_field else None
 
     def is_distance(self, at: int, register: int) -> bool:
         """Has a struct's address been subtracted from it?"""
@@ -332,13 +296,13 @@ class Offsets:
             if self.is_distance(at, operand.register):
                 return True
             loads = [(load, 0) for load in copied_from(self._graph, at, operand.register)]
-            starts += [_result(load) for load in self.constants_in(it, slot)]
+            starts += [_result(load) for load in self.literals.of(it, slot)]
             starts += [Start(at, operand.register)] * (it.name in COMPARES)
         for load, own in loads:
             if self._readers.get(load.address):
                 return True
             starts.append(Start(load.address, VALUE_OF + own))
-            if place := self._place(load, own):
+            if place := self.literals.place(load, own):
                 reads = (t for t in self._accesses.exactly(place) if t.access is Access.READ)
                 starts += (Start(t.address, VALUE_OF + t.slot) for t in itertools.islice(reads, 16))
         uses = (use for start in starts for use in self._indexes(start, 2) if use.scale == 1)

@@ -235,21 +235,19 @@ class RamLayout:
         return found
 
     def moved_bit(self, place: Place, bit: int) -> int | None:
-        """The host's number for a flag, if matched code has it at another."""
-        for at, *_ in self._accesses.exactly(place):
-            it = self._graph.at(at)
-            if it.name in BIT_OPERATIONS and (it.operands[0].mode, it.operands[0].value) == (
-                Mode.IMMEDIATE,
-                bit,
-            ):
-                host = self._host_operand(at, 0, ("sure", "likely"))
-                if host not in (None, bit):
-                    return host
-        return None
+        """The host's number for a flag, if all surely matched code has it at one other."""
+        users = [self._graph.at(touch.address) for touch in self._accesses.exactly(place)]
+        users = [it for it in users if it.name in BIT_OPERATIONS]
+        if all(it.name == "btst" for it in users):
+            return None  # it is a number, such as a count of frames
+        own = (it for it in users if it.operands[0].mode is Mode.IMMEDIATE)
+        hosts = {self._host_operand(it.address, 0) for it in own if it.operands[0].value == bit}
+        hosts.discard(None)
+        return hosts.pop() if len(hosts) == 1 and bit not in hosts else None
 
-    def _host_operand(self, at: int, slot: int, trusted: tuple[str, ...] = ("sure",)) -> int | None:
+    def _host_operand(self, at: int, slot: int) -> int | None:
         it, twin = self._graph.at(at), self.match.twin(at)
-        if twin.confidence not in trusted or twin.host is None:
+        if twin.confidence != "sure" or twin.host is None:
             return None
         if it.name == "lea" and it.operands[0].register == it.operands[1].register:
             return None  # a step to the next struct
@@ -285,6 +283,11 @@ class RamLayout:
             self.match.twin(user).confidence == "sure" and not self.match.differences_in(user)
             for user in users
         )
+
+    def is_used_otherwise(self, variable: int) -> bool:
+        """Does a routine that differs in the host take this variable's address?"""
+        users = (touch.address for touch in self._accesses.pointing(Place(False, variable, 4)))
+        return any(self.match.differences_in(at) for at in users)
 
     def _has_index(self, use: Use) -> bool:
         return any(operand.index_size for operand in self._graph.at(use.at).operands)

@@ -19,6 +19,7 @@ from port.fighters.footprint.model import Footprint
 from port.fighters.footprint.run import describe, is_lower_bound
 from port.fighters.ownership import Material
 from port.relocate.relocation import Relocation
+from port.study.fighter.address_parts import AddressParts
 from port.study.fighter.assumptions import Assumptions
 from port.study.fighter.data_doubts import data_doubts
 from port.study.fighter.dependencies import Dependencies
@@ -26,7 +27,6 @@ from port.study.fighter.extent import Extent, find_extent, idle
 from port.study.fighter.field_spans import Runs
 from port.study.fighter.id_constants import id_constants
 from port.study.fighter.inline_data import Arguments, missed_code
-from port.study.fighter.low_words import AddressParts
 from port.study.fighter.model import Doubt, FighterStudy, HostStruct, Need, Unsure
 from port.study.fighter.offsets import Offsets
 from port.study.fighter.ram_layout import RamLayout

@@ -41,7 +41,8 @@ def pool_strides(
         for term in form.terms.values():
             if (factor := abs(term.factor)) < LEAST_STRUCT:
                 continue
-            if twin := ram.stride(factor, kinds) or (ram.guess(factor) if bases else None):
+            may_differ = bases and (ram.fields_move or any(map(ram.is_used_otherwise, starts)))
+            if twin := ram.stride(factor, kinds) or (ram.guess(factor) if may_differ else None):
                 last = code[max(term.scaled_by or form.steps)]
                 alone = len(term.scaled_by) == 1 and last.name in ("mulu", "muls")
                 holds = alone and (last.operands[0].mode, last.operands[0].value) == (
@@ -85,6 +86,9 @@ def _sums(ram: RamLayout, forms: LinearForms, it: Instruction) -> Iterator[_Sum]
 def _bases(ram: RamLayout, form: Linear) -> set[int | None]:
     """The addresses in RAM that the sum starts from."""
     graph = ram.layouts.follower.graph
+    taken = (at for at in form.steps if graph.at(at).name == "lea")
+    if named := {ram.layouts.follower.accesses.variable(at, 0) for at in taken} - {None}:
+        return {base for base in named if base and base in graph.program.ram}
     found = [form.constant]
     for term in form.terms.values():
         if term.operand and term.operand.mode is Mode.AN:

@@ -67,7 +67,7 @@ class AddressParts:
             other = it.operands[1 - slot]
             if other.mode is Mode.AN and it.name == "suba":
                 continue
-            for load in self._offsets.constants_in(it, slot):
+            for load in self._offsets.literals.of(it, slot):
                 target = _HIGH | load.operands[0].value
                 # A bound, as in "is it below the pool?", need not be named by anything else.
                 bound = it.name == "cmpa" and not slot and target >= _SHORT_RAM
@@ -192,7 +192,7 @@ class AddressParts:
             return self._differs(it, slot)
         if it.name in (*COMPARES, "sub", "subi") and it.size < 4 and target.mode is not Mode.AN:
             for own in (0, 1):
-                loads = self._offsets.constants_in(it, own)
+                loads = self._offsets.literals.of(it, own)
                 left = [k for k in loads if k.address not in done and k.operands[0].value]
                 if it.name[0] == "s" and all(abs(k.operands[0].value) < 0x100 for k in left):
                     continue  # a step
