@@ -125,12 +125,12 @@ def port():
             material.fill(draft)
             finish(draft)
         for each in placed:
-            draft.accepts.planned(each.newcomer)
+            draft.accepts.planned(each)
         draft.findings = draft.accepts.settle(draft.findings)
 
         def run(opponent=0):
             assert not found("blocker")
-            entry = placed[0].newcomer.moved(games["donor"].ann)
+            entry = placed[0].moved(games["donor"].ann)
             return outcome(draft.read(0, FREE.end), entry, opponent)
 
         def linked(source=ann, opponent=0, **changes):

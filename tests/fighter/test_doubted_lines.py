@@ -5,6 +5,7 @@ import pytest
 
 from port.plan.fighter.unused import report_unused_lines
 from port.plan.fighter.watchdog import swap_watchdogs
+from port.plan.reporter import Voice
 from port.workspace.port_toml import PortEntry
 
 pytestmark = pytest.mark.toolchain
@@ -47,7 +48,7 @@ def changed(port):
         text = text.replace("<other>", f"{other:#x}")
         done = port(DONORS, text, **SHARED, host=HOST, **more)
         for each in done.placed:
-            report_unused_lines(each.newcomer, each.voice, has_donor=True)
+            report_unused_lines(each, Voice(done.draft, each), has_donor=True)
         done.said = [f for f in done.draft.findings if f.severity != "note"]
         done.codes = [(f.code, f.severity) for f in done.said]
         return done
@@ -152,13 +153,14 @@ def test_one_misspelt_name_hides_no_other(changed):
 def test_a_kept_watchdog_stays(changed):
     done = changed('watchdog = "keep"')
     assert done.said == [] and "donor_watchdog" in done.found("note")
-    at = done.placed[0].newcomer.moved(done.donor.feed)
+    at = done.placed[0].moved(done.donor.feed)
     assert done.draft.read(at, 6) == done.donor.rom.program.read(done.donor.feed, 6, "opcode")
 
 
 def test_a_longer_watchdog_cannot_be_swapped_in(changed):
     done = changed()
-    newcomer, study, voice = attrs.astuple(done.placed[0], recurse=False)
+    [newcomer], study = done.placed, done.draft.relocated["ann"].study
+    voice = Voice(done.draft, newcomer)
     # The games trade keys, so that six bytes would have to fit into two.
     short = attrs.evolve(done.donor.rom, image=done.host.rom.image)
     assert not list(

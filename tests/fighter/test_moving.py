@@ -54,7 +54,7 @@ def test_an_indexed_read_reaches_the_hosts_table(port):
 def test_a_later_step_edits_a_constant_in_its_detour(port):
     """As for a type number, a bank or an id, in an instruction whose address had to be widened."""
     done = port("move.w #7, (HITS).w; rts")
-    at = done.placed[0].newcomer.to_edit(done.donor.ann + 3)
+    at = done.placed[0].to_edit(done.donor.ann + 3)
     done.draft.patch("fighters.ann.types", at, b"\x09", "opcode")
     assert done.run() == done.linked("move.w #9, (HITS).l; rts")
 
@@ -79,7 +79,7 @@ def test_a_twin_that_differs_is_reported_and_can_be_brought(port):
     assert mapped.run() == mapped.linked()
     brought = port(ann, 'id = 5\nbring = ["wound"]', host=host)
     assert brought.run() == brought.linked(freeze=3) != mapped.run()
-    assert brought.placed[0].newcomer.moved(brought.donor.count) is None
+    assert brought.placed[0].moved(brought.donor.count) is None
     accepted = port(ann, 'id = 5\naccept = ["twin_differs@wound"]', host=host)
     assert "twin_differs" in accepted.found("note")
 
@@ -136,7 +136,7 @@ def test_the_watchdog_is_flagged_and_can_be_swapped(port):
     ann = "cmpi.l #0x12345679, d0; rts"
     assert "donor_watchdog" in port(ann).found("review")
     done = port(ann, 'id = 5\nwatchdog = "host"')
-    at = done.placed[0].newcomer.moved(done.donor.ann)
+    at = done.placed[0].moved(done.donor.ann)
     assert done.draft.read(at, 8).hex() == "b2404e714e714e75"
     assert not done.found("review")
 
@@ -147,7 +147,7 @@ def test_a_doubt_blocks_until_it_is_called_one_or_the_other(port):
     for key, game in (("pointers", "host"), ("not_pointers", "donor")):
         done = port(ann, f'id = 5\n{key} = ["{{ann}}+2"]')
         assert not done.found("blocker")
-        at = done.placed[0].newcomer.moved(done.donor.ann)
+        at = done.placed[0].moved(done.donor.ann)
         assert int.from_bytes(done.draft.read(at + 2, 4)) == getattr(done, game).wound
 
 
@@ -169,7 +169,7 @@ def test_every_byte_but_the_stubs_names_its_source(port):
 
 
 def test_a_study_survives_being_stored(port):
-    study = port(SOUNDS).placed[0].study
+    study = port(SOUNDS).draft.relocated["ann"].study
     assert structure(json.loads(json.dumps(plain(study))), FighterStudy, "study") == study
 
 

@@ -16,11 +16,11 @@ from port.cli import picture as command
 from port.cli.main import main
 from port.core.ranges import Range
 from port.graphics.frames import palettes_in
-from port.plan.apply import graphics_with
 from port.rig import mame, probes
 from port.views import draw, picture_kinds
 from port.views.pictures import png
 from port_controls import samples
+from port_controls.checks.support.tile_edits import graphics_with
 from port_controls.samples import DONOR, HOST
 from port_controls.samples.art.looks import LOOKS
 from port_controls.samples.art.sheets import fighter_sheet

@@ -14,7 +14,7 @@ from port.build import claims
 from port.core.errors import ArgumentError
 from port.core.ranges import Range
 from port.ops.ledger import ledger
-from port.study.host_space import space_of
+from port.space.census import program_census
 from port.workspace.allocations import Claim
 from port.workspace.port_toml import SetEntry, Workspace
 from port_controls import samples
@@ -37,8 +37,8 @@ def _ask(workspace: Workspace, number: int) -> Claim | None:
 
 def _misled(rom: Rom, spans: list[Range]) -> Rom:
     """A host whose census believes these ranges to be all that is free."""
-    census, other = attrs.evolve(space_of(rom), seatable=tuple(spans)), attrs.evolve(rom)
-    other.once("space", lambda: census, given=())
+    census, other = attrs.evolve(program_census(rom), seatable=tuple(spans)), attrs.evolve(rom)
+    other.once("program census", lambda: census, given=())
     return other
 
 

@@ -9,13 +9,14 @@ import numpy as np
 
 from port.boards.cps2.graphics import TILE_SIZE
 from port.build.compose import compose
-from port.plan.apply import graphics_with, stored_program
+from port.plan.apply import stored_program
 from port.plan.model import Plan
 from port.rig.probes import Picture
 from port.rig.toolchain import assemble_object
 from port_controls.checks.support import hooked_game, material_plans, merge_samples
 from port_controls.checks.support.loaded import raw_rom
 from port_controls.checks.support.material_plans import planned
+from port_controls.checks.support.tile_edits import graphics_with
 from port_controls.control import Figure, Input, Trial, control, exactly, holds, same, share
 from port_controls.inputs import airstriker, compiled
 from port_controls.samples import HOST, assemble, truth

@@ -66,12 +66,12 @@ def _analyse(root: str, folder: str, limit: str, host_id: str, *ported: str) -> 
     """In the order in which the planner asks."""
     from port.fighters.lookup import fighter_id
     from port.graphics.census import declared_sprites
+    from port.space.census import program_census
     from port.study.graphics.art import art_of
-    from port.study.host_space import space_of
 
     workspace, cache = open_workspace(root), Cache(Path(folder), int(limit))
     host = workspace.rom(host_id, cache=cache)
-    space_of(host)
+    program_census(host)
     declared_sprites(host)
     for donor_id, fighter in zip(ported[::2], ported[1::2], strict=True):
         donor = workspace.rom(donor_id, cache=cache)

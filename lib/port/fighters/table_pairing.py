@@ -1,22 +1,19 @@
 """Which of the host's tables does the job of each of the donor's?"""
 
-import functools
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Literal
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Literal
 
 import attrs
 
 from port.analysis.extents.id_tables import IDS
+from port.analysis.match.run import match_engines
 from port.analysis.rom import Rom
 from port.core.address import Address
 from port.fighters.discovery.model import DiscoveredTable
 from port.fighters.discovery.run import discover_tables, with_discovered
 from port.fighters.discovery.shapes import Shape, likeness, paths_of
 from port.fighters.ownership import find_ownership
-
-if TYPE_CHECKING:
-    from port.analysis.match.run import EngineMatch
 
 _MOST_READERS = 6
 _LEAST_LIKENESS = 0.25
@@ -37,17 +34,9 @@ class TablePair:
     evidence: str
 
 
-def lazy_match(donor: Rom, host: Rom) -> "Callable[[], EngineMatch]":
-    """Matching two engines takes seconds, so it is done once, and only if it is needed."""
-    from port.analysis.match.run import match_engines
-
-    return functools.cache(lambda: match_engines(donor, host))
-
-
 def pair_tables(
     donor: Rom,
     host: Rom,
-    match: "Callable[[], EngineMatch] | None" = None,
     owners: tuple[Mapping[str, str], Mapping[str, str]] = ({}, {}),
 ) -> tuple[TablePair, ...]:
     """The donor's tables in order, then the host's that are left over.
@@ -60,7 +49,6 @@ def pair_tables(
     def whose(i: int, j: int) -> set[str | None]:
         return {owners[0].get(ours[i].name), owners[1].get(theirs[j].name)}
 
-    match = match or lazy_match(donor, host)
     shapes = {table.name: _shapes(host, table) for table in theirs}
     our_parts, their_parts = _parts(ours), _parts(theirs)
     scores: dict[tuple[int, int], float] = {}
@@ -101,7 +89,7 @@ def pair_tables(
         if j >= 0 and j not in taken and clear(i, j) and scores[i, j] >= 0.5:
             evidence = f"its reader is {scores[i, j]:.0%} alike, and no other comes close"
             chosen[i] = j, "sure" if scores[i, j] >= 0.7 else "likely", evidence
-        elif (j := _matched(match(), table, theirs)) >= 0 and j not in taken:
+        elif (j := _matched(donor, host, table, theirs)) >= 0 and j not in taken:
             chosen[i] = j, "likely", "the engine match pairs their readers"
         if i in chosen and len(whose(i, j)) > 1:
             del chosen[i]
@@ -194,9 +182,10 @@ def _pair(
 
 
 def _matched(
-    match: "EngineMatch", table: DiscoveredTable, theirs: tuple[DiscoveredTable, ...]
+    donor: Rom, host: Rom, table: DiscoveredTable, theirs: tuple[DiscoveredTable, ...]
 ) -> int:
     """The one table of the same kind that the twins of this one's readers read, or -1."""
+    match = match_engines(donor, host)
     twins = {match.twin(reader.address).settled for reader in table.readers}
     found = [
         j

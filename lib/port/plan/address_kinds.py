@@ -4,11 +4,7 @@ import enum
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-import attrs
-import numpy as np
-from numpy.typing import NDArray
-
-from port.analysis.rom import Rom
+from port.analysis.cfg import graph_of
 from port.core.ranges import Range
 from port.games.layout import extent
 from port.plan.draft import Draft
@@ -30,11 +26,6 @@ class _Word(enum.IntEnum):
     OPERAND = 2
     INSTRUCTION = 3
     ENTRY = 4  # something names it, or nothing runs into it
-
-
-@attrs.frozen(eq=False)
-class WordKinds:
-    words: NDArray[np.uint8]
 
 
 class Misfit(NamedTuple):
@@ -87,19 +78,6 @@ def is_new(draft: Draft, address: int) -> bool:
     return any(claim.space == "program" and address in claim.range for claim in draft.claims.made)
 
 
-def _word_kinds(host: Rom) -> WordKinds:
-    from port.analysis.cfg import graph_of
-
-    survey, program = host.survey, host.program
-    words = np.where(survey.code[::2], _Word.OPERAND, survey.data[::2]).astype(np.uint8)
-    starts = (survey.starts - program.base) // 2
-    onward = (survey.starts + survey.lengths)[graph_of(survey).falls]
-    named = np.concatenate((survey.functions, survey.references.target))
-    entered = np.isin(survey.starts, named) | ~np.isin(survey.starts, onward)
-    words[starts] = np.where(entered, _Word.ENTRY, _Word.INSTRUCTION)
-    return WordKinds(words)
-
-
 def _is_in_table(draft: Draft, address: int) -> bool:
     """Of those that are declared, where the host has it or where this build moves it."""
     game = draft.host.game
@@ -119,5 +97,11 @@ def _word(draft: Draft, address: int) -> _Word | None:
         edits = draft.edits.under(Range(address, address + 1))
         is_data = any(e.view == "data" and e.owner.kind in _KEEP_VIEWS for e in edits)
         return _Word.DATA if is_data and edits[0] not in draft.edits.patches else None
-    found = host.analysis("word kinds", WordKinds, lambda: _word_kinds(host))
-    return _Word(found.words[(address - host.program.base) // 2])
+    survey, offset = host.survey, (address & ~1) - host.program.base
+    if not survey.code[offset]:
+        return _Word.DATA if survey.data[offset] else _Word.UNKNOWN
+    if (address := address & ~1) not in survey.starts:
+        return _Word.OPERAND
+    is_named = address in survey.functions or address in survey.references.target
+    is_entry = is_named or graph_of(survey).runs_into(address) is None
+    return _Word.ENTRY if is_entry else _Word.INSTRUCTION

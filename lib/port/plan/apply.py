@@ -1,12 +1,11 @@
-"""Apply a plan's edits to the host's program and graphics."""
+"""Apply a plan's edits to the host's program."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from port.boards.cps2.cipher import store
-from port.boards.cps2.graphics import TILE_SIZE
 from port.boards.cps2.key import decode_key
 from port.core.ranges import Range, merged
-from port.plan.model import Edit, TileEdit
+from port.plan.model import Edit
 from port.rom.image import Image
 
 
@@ -27,13 +26,3 @@ def stored_program(image: Image, edits: Sequence[Edit]) -> bytes:
     if image.key is None or not words:
         return bytes(plain)
     return store(bytes(plain), decode_key(image.key), words, base)
-
-
-def graphics_with(graphics: bytes, edits: Iterable[TileEdit]) -> bytes:
-    """Unshuffled. Tiles past the end lengthen it, with blank tiles before them."""
-    tiles = bytearray(graphics)
-    for edit in edits:
-        start = edit.tile * TILE_SIZE
-        tiles.extend(b"\xff" * (start - len(tiles)))
-        tiles[start : start + len(edit.data)] = edit.data
-    return bytes(tiles)

@@ -23,7 +23,7 @@ from port.plan.owner import Owner, OwnerKind, owner_of
 from port.plan.placement import Placer, Places, Wish
 from port.plan.step_notes import Abandoned, Copy, Link
 from port.rom.image import View
-from port.study.host_space import space_of
+from port.space.census import program_census
 from port.workspace.allocations import clash_findings, ledger_path
 
 if TYPE_CHECKING:
@@ -149,7 +149,7 @@ class Draft:
 
     @functools.cached_property
     def seatable(self) -> tuple[Range, ...]:
-        census = space_of(self.host)
+        census = program_census(self.host)
         for finding in census.findings:
             self.report(finding)
         self.gaps += census.gaps

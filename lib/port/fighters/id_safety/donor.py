@@ -1,10 +1,11 @@
 """What the donor's engine does for one fighter that the host's does not."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING
+import functools
+from collections.abc import Iterator, Sequence
 
 from port.analysis.cfg import jump_targets
 from port.analysis.extents.id_tables import IDS
+from port.analysis.match.run import match_engines
 from port.analysis.rom import Rom
 from port.core.address import hex_address
 from port.core.result import Severity
@@ -14,19 +15,16 @@ from port.fighters.footprint.selections import selections_of
 from port.fighters.id_safety.model import Hazard, NumberedTable
 from port.fighters.ownership import find_ownership
 from port.fighters.ownership.index_sources import Feed
-from port.fighters.table_pairing import lazy_match, pair_tables
-
-if TYPE_CHECKING:
-    from port.analysis.match.run import EngineMatch
+from port.fighters.table_pairing import pair_tables
 
 
 class Donor:
-    def __init__(self, rom: Rom, fighter: int, host: Rom, match: "EngineMatch | None") -> None:
+    def __init__(self, rom: Rom, fighter: int, host: Rom) -> None:
         self._rom, self._fighter, self._host = rom, fighter, host
         self._found, wide = discover(rom), with_discovered(rom)
         assert wide.game
         self._ownership = find_ownership(wide, wide.game, also=[fighter])
-        self._match: Callable[[], EngineMatch] = (lambda: match) if match else lazy_match(rom, host)
+        self._match = functools.partial(match_engines, rom, host)
 
     def _owners(self, address: int) -> tuple[int, ...]:
         """Empty for the engine, and for what nobody is known to reach."""
@@ -73,7 +71,7 @@ class Donor:
 
     def unpaired(self) -> Iterator[Hazard]:
         """Id tables of the engine that have no settled place for the fighter's row in the host."""
-        for pair in pair_tables(self._rom, self._host, self._match):
+        for pair in pair_tables(self._rom, self._host):
             settled = pair.confidence in ("sure", "likely")
             if pair.donor is None or settled:
                 continue

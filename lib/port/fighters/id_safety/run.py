@@ -1,7 +1,6 @@
 """Id safety from start to finish."""
 
 from collections import Counter
-from typing import TYPE_CHECKING
 
 from port.analysis.extents.id_tables import IDS
 from port.analysis.record_walk.tables import check_id
@@ -18,9 +17,6 @@ from port.fighters.id_safety.model import Hazard, HazardKind, IdSafety, Numbered
 from port.fighters.id_safety.tables import growth, growth_hazard, indirect_hazards, row_hazards
 from port.fighters.lookup import who
 from port.fighters.rows.report import directory_rows
-
-if TYPE_CHECKING:
-    from port.analysis.match.run import EngineMatch
 
 _SEVERITIES = ("blocker", "review", "warning", "note")
 _REMEDIES: dict[HazardKind, str] = {
@@ -49,12 +45,8 @@ def check_id_safety(
     new: bool = False,
     donor: Rom | None = None,
     fighter: int | None = None,
-    match: "EngineMatch | None" = None,
 ) -> Result[IdSafety]:
-    """An id outside the cast is judged as `new`, and so is one that a donor's fighter takes.
-
-    `match` is that of `donor` with `rom`, if the caller has it already.
-    """
+    """An id outside the cast is judged as `new`, and so is one that a donor's fighter takes."""
     if (donor is None) != (fighter is None):
         raise ArgumentError("a donor and its fighter go together", "Give both, or neither.")
     found = discover(rom)
@@ -76,7 +68,7 @@ def check_id_safety(
     gaps = list(discovery_gaps(found))
     numbered: list[NumberedTable] = []
     if donor and fighter is not None:
-        source = Donor(donor, fighter, rom, match)
+        source = Donor(donor, fighter, rom)
         numbered = source.numbered()
         hazards += [*source.tests(id), *source.unpaired(), *source.carried()]
         hazards += [hazard for table in numbered for hazard in numbered_hazard(table)]

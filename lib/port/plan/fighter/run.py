@@ -36,27 +36,19 @@ _LEFT_OUT = {
 }
 
 
-@attrs.frozen
-class Placed:
-    newcomer: Newcomer
-    study: FighterStudy
-    voice: Voice
-
-
 def port_fighters(draft: Draft) -> None:
-    placed, own = place_fighters(draft), list[Newcomer]()
+    newcomers, own = place_fighters(draft), list[Newcomer]()
     for name, entry in draft.config.fighters.items():
         if not entry.donor:
             with draft.step(f"fighters.{name}"):
                 if sound := looked_up(draft, f"fighters.{name}", entry):
                     own.append(standing_in(draft, _named(draft, name, from_host(draft, sound))))
-    if not placed and not own:
+    if not newcomers and not own:
         return
     from port.plan.finish.whole import check_last
     from port.plan.graphics.run import plan_graphics
     from port.plan.tables.run import plan_tables
 
-    newcomers = [each.newcomer for each in placed]
     with draft.step("fighters"):
         if tables := plan_tables(draft, [*newcomers, *own]):
             check_last(draft, tables)
@@ -68,9 +60,9 @@ def port_fighters(draft: Draft) -> None:
         report_unused_lines(newcomer, Voice(draft, newcomer), has_donor=newcomer in newcomers)
 
 
-def place_fighters(draft: Draft) -> list[Placed]:
+def place_fighters(draft: Draft) -> list[Newcomer]:
     """Move each fighter's own bytes. The host does not know of them yet."""
-    named, placed = list[Newcomer](), list[Placed]()
+    named, placed = list[Newcomer](), list[Newcomer]()
     for name, entry in draft.config.fighters.items():
         if entry.donor:
             with draft.step(f"fighters.{name}"):
@@ -107,7 +99,9 @@ def _named(draft: Draft, name: str, entry: FighterEntry) -> Newcomer:
     return newcomer
 
 
-def place_fighter(draft: Draft, newcomer: Newcomer, everyone: Sequence[Newcomer]) -> Placed | None:
+def place_fighter(
+    draft: Draft, newcomer: Newcomer, everyone: Sequence[Newcomer]
+) -> Newcomer | None:
     donor, host, voice = newcomer.donor, draft.host, Voice(draft, newcomer)
     handlers = _handlers(draft, newcomer)
     bring = sorted({to_bring(donor, item) for item in (*newcomer.entry.bring, *handlers)})
@@ -137,7 +131,7 @@ def place_fighter(draft: Draft, newcomer: Newcomer, everyone: Sequence[Newcomer]
     for span in swapped:
         feed_host(draft, newcomer, span)
     _account(draft, newcomer, study, layout.size, len(targets.pointers) + len(targets.links))
-    return Placed(newcomer, study, voice)
+    return newcomer
 
 
 def _handlers(draft: Draft, newcomer: Newcomer) -> set[int]:

@@ -9,8 +9,7 @@ from port.core.result import Finding
 from port.plan.apply import stored_program
 from port.plan.draft import Draft
 from port.plan.model import Blocked
-from port.space.checksum_loops import Checksum, Stored
-from port.study.host_space import checksums_of
+from port.space.checksum_loops import Checksum, Stored, find_checksums
 
 _HEADER = Stored(megadrive.CHECKSUM.start, 2, "data")
 
@@ -19,7 +18,8 @@ def keep_checksums(draft: Draft) -> None:
     """The last step that writes. What it cannot put right is a review."""
     if not any(draft.edits):
         return
-    sums = checksums_of(draft.host)
+    host = draft.host
+    sums = host.analysis("checksums", tuple[Checksum, ...], lambda: find_checksums(host.survey))
     if draft.host.image.board == "megadrive":
         sums = _beside_header(draft, sums)
     for found in sums:

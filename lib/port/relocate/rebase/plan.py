@@ -11,7 +11,6 @@ from port.analysis.rom import Rom, inputs_of
 from port.analysis.survey_report.findings import key_findings
 from port.core.progress import stage
 from port.core.result import Listing, Result, conclude
-from port.games.records import IdTable
 from port.relocate.rebase import findings, views
 from port.relocate.rebase.address_map import Moves
 from port.relocate.rebase.apply_repairs import repaired
@@ -33,13 +32,11 @@ def plan_rebase(
     mapping: Mapping[int, int] | None = None,
     sibling: Sibling | None = None,
     repair: bool = False,
-    lengths: Sequence[IdTable] = (),
 ) -> Result[RebasePlan]:
     """Every site that changes when blocks move within `rom`, or from it to `host`.
 
     `mapping` gives the new place of things outside the blocks that they refer to. A `sibling`
     settles which values are pointers. `repair` places the stubs and copies that a far move needs.
-    `lengths` are id tables, whose counts show where they end.
     """
     planned, survey, there = Moves(rom.program, moves), rom.survey, (host or rom).program
     mapped = {**(global_bases(survey, host.survey) if host else {}), **(mapping or {})}
@@ -51,7 +48,7 @@ def plan_rebase(
     found = deduplicated(
         [
             *(change.site for change in changes),
-            *edge_sites(survey, planned, lengths),
+            *edge_sites(survey, planned),
             *part_sites(survey, planned, rom.hints.not_pointers),
             *views.clashes(survey, known.decrypted, planned, there),
             *_unexplained(known, planned),

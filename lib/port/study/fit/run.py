@@ -29,10 +29,7 @@ from port.study.fit.model import DryRun, PortFit, PortQuestion, ReferenceCounts
 _OWN = ("own", "default")
 _TOLD_BY_ROWS = ("alias",)  # hazards that the directory's findings tell already
 _MAY_BE_MORE = "the bytes found have room, but the fighter may have many more"
-_NUMBERS = Gap(
-    "sound and animation numbers, and what the engine's routines call in turn",
-    "They may differ between the games. Only addresses, fields, ids and types were compared.",
-)
+_SOUND = Gap("sound numbers, portraits and the CPU's lists of opponents", "No build ports them.")
 
 
 def port_fit(port: PortQuestion, plan: Callable[[PortQuestion], DryRun]) -> Result[PortFit]:
@@ -42,9 +39,6 @@ def port_fit(port: PortQuestion, plan: Callable[[PortQuestion], DryRun]) -> Resu
     own = find_material(donor, port.fighter)
     footprint = describe(donor, own, list_tiles=False)
     gaps, parts = list[Gap](), list[Result[Any]]([footprint])
-    has_code = bool(len(donor.survey.starts) and len(host.survey.starts))
-    if own.ranges and not has_code:
-        gaps.append(Gap("the host's twins", "No code was found in one game. Check its key."))
 
     directory = safety = seats = engine = drawn = None
     if host_id is None:
@@ -59,9 +53,8 @@ def port_fit(port: PortQuestion, plan: Callable[[PortQuestion], DryRun]) -> Resu
     if moved := planned.relocated:
         groups = [Block(group.size, group.is_code) for group in moved.layout.groups]
         parts.append(seats := capacity(host, blocks=groups))
-        if has_code:
-            engine = EngineNeeds(moved.study, match_engines(donor, host), port.mapping)
-            gaps.append(_NUMBERS)
+        engine = EngineNeeds(moved.study, match_engines(donor, host), port.mapping)
+        gaps.append(_SOUND)
     rebased = moved.rebase_plan() if moved else None
     if moved and not rebased:
         gaps.append(Gap("the references", "The fighter's blocks have no place in the host."))
@@ -145,8 +138,7 @@ def _id_safety(
         gaps.append(Gap("the host's masks and tests of the id", GIVE_THE_FIELD))
         return None
     if knows_id_field(donor) and own.private and len(host.survey.starts):
-        match = match_engines(donor, host)
-        safety = check_id_safety(host, host_id, donor=donor, fighter=own.id, match=match)
+        safety = check_id_safety(host, host_id, donor=donor, fighter=own.id)
     else:
         why = "The fighter has no bytes of its own." if knows_id_field(donor) else GIVE_THE_FIELD
         gaps.append(Gap("the donor's tests of the id, and its numbered tables", why))

@@ -1,8 +1,5 @@
 """Study both games' id tables for one fighter. It depends on no config."""
 
-import functools
-
-from port.analysis.match.run import match_engines
 from port.analysis.rom import Rom
 from port.games.roster import ROSTER
 from port.study.tables.ids import ids_of
@@ -16,8 +13,7 @@ def tables_of(donor: Rom, id: int, host: Rom) -> TableStudy:
 
 
 def study_tables(donor: Rom, id: int, host: Rom) -> TableStudy:
-    match = functools.partial(match_engines, donor, host)
-    theirs, twins = ids_of(host), Twins(donor, id, host, match)
+    theirs, twins = ids_of(host), Twins(donor, id, host)
     return TableStudy(
         theirs,
         ids_of(donor),

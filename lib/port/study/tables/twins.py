@@ -1,10 +1,11 @@
 """Pair the donor's id tables and id checks with the host's."""
 
+import functools
 import itertools
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
-from port.analysis.match.run import EngineMatch
+from port.analysis.match.run import match_engines
 from port.analysis.rom import Rom
 from port.fighters.discovery.run import with_discovered
 from port.fighters.ownership import Ownership, find_ownership
@@ -47,10 +48,11 @@ class _Game:
 
 
 class Twins:
-    def __init__(self, donor: Rom, id: int, host: Rom, match: Callable[[], EngineMatch]) -> None:
+    def __init__(self, donor: Rom, id: int, host: Rom) -> None:
         assert host.game
         self._donor, self._host = _Game(donor, id), _Game(host, min(host.game.fighters, default=0))
-        self._id, self._match, self._common = id, match, common_cast(donor, host)
+        self._id, self._common = id, common_cast(donor, host)
+        self._match = functools.partial(match_engines, donor, host)
         self.pairs: dict[str, str] = {}  # the donor's table for each of the host's
         self.rivals: dict[str, str] = {}
         self._pair_tables()
@@ -64,7 +66,7 @@ class Twins:
         declared = {table.name for table in donor.game.tables}
         self.pairs |= {t.name: t.name for t in host.game.tables if t.name in declared}
         owners = donor.table_owners, host.table_owners
-        for pair in pair_tables(donor.rom, host.rom, self._match, owners):
+        for pair in pair_tables(donor.rom, host.rom, owners):
             if pair.donor_name and pair.host_name and pair.host_name not in self.pairs:
                 settled = pair.confidence in ("sure", "likely")
                 (self.pairs if settled else self.rivals)[pair.host_name] = pair.donor_name
