@@ -14,7 +14,7 @@ from port.core.ranges import Range, total, without
 from port.games.hints import Hints
 from port.games.records import Field
 from port.plan.config.fighter import FighterEntry
-from port.plan.config.sheets import fighter_faults
+from port.plan.config.fighter import faults as fighter_faults
 from port.workspace.allocations import Claim
 from port_controls.samples import DONOR, HOST
 from port_controls.samples.art.sheets import fighter_sheet
@@ -254,5 +254,5 @@ def test_reserved_tiles_are_left_alone(plan, host, altered):
 
 def test_the_faults_of_an_entry():
     wrong = FighterEntry("donor", 0, tiles=(Range(5, 5),), tile_shift=8, host_bank=8)
-    keys = [fault.partition(":")[0] for fault in fighter_faults(wrong)]
+    keys = [fault.partition(":")[0] for fault in fighter_faults(wrong, "host", {})]
     assert keys == ["host_bank", "tiles[0]", "tile_shift"]

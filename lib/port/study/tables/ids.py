@@ -26,6 +26,7 @@ from port.m68k.encode import JUMP_SIZE
 from port.m68k.forms import Access, Mode
 from port.study.tables.directories import directories
 from port.study.tables.extents import OwnRows
+from port.study.tables.hidden_reads import hidden_reads
 from port.study.tables.model import LINKS, Check, Ids, Indexed, Lookup, Routes, Spot, Table
 from port.study.tables.routes import TableRouter, code_of
 from port.study.tables.second_index import repeated_rows
@@ -81,7 +82,7 @@ def _ids(rom: Rom) -> Ids:
         tuple(_check(code, use) for use in uses),
         tuple(listed),
         tuple(t for t in found.indirect if all(t.address != each.address for each in listed)),
-        tuple(lost_uses(found)),
+        (*lost_uses(found), *hidden_reads(rom, found)),
         tuple(_possible(table) for table in found.tables if table.confidence == "possible"),
         found.field.size,
         tuple(doubted_declarations(game, found, rom.program.limit)),
