@@ -20,6 +20,7 @@ ROOT = Path(__file__).resolve().parent
 LOCK = ROOT / "requirements.lock"
 ENVIRONMENT = ROOT / ".nox" / "environment"
 PIP = ("-m", "pip", "-qq", "--disable-pip-version-check")
+STATIC = ("lint", "types", "imports")
 DEBIAN_PACKAGES = {  # by a program, or a file under /usr, that each one brings
     "mame": "mame",
     "m68k-linux-gnu-as": "binutils-m68k-linux-gnu",
@@ -58,10 +59,25 @@ def python() -> str:
     return interpreter
 
 
+def run_all(command: list[str]) -> int:
+    """The default sessions. Those that use one core each run side by side."""
+    with tempfile.TemporaryFile("w+") as log:
+        static = [*command, "-s", *STATIC]
+        with subprocess.Popen(static, cwd=ROOT, stdout=log, stderr=log) as beside:
+            packaged = subprocess.call([*command, "-s", "package"], cwd=ROOT)
+        log.seek(0)
+        print(log.read(), end="", flush=True)
+    rest = subprocess.call([*command, "-s", "tests", "controls"], cwd=ROOT)
+    if earlier := beside.returncode or packaged:
+        print(f"One of {', '.join(STATIC)} and package failed: see further up.")
+    return earlier or rest
+
+
 if __name__ == "__main__":
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("portkernel needs Python 3.11 or newer.")
-    sys.exit(subprocess.call([python(), "-m", "nox", *sys.argv[1:]], cwd=ROOT))
+    NOX = [python(), "-m", "nox"]
+    sys.exit(subprocess.call([*NOX, *sys.argv[1:]], cwd=ROOT) if sys.argv[1:] else run_all(NOX))
 
 import nox  # noqa: E402  # only now, so that the lines above can install it
 
@@ -112,7 +128,7 @@ def types(session: nox.Session) -> None:
 
 @nox.session
 def imports(session: nox.Session) -> None:
-    """Check that imports follow the layers."""
+    """Check that imports follow the layers, and form no cycle."""
     session.run(tool("lint-imports"))
 
 

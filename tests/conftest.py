@@ -8,6 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from port.build.sets import write_zip
+from port.cli.process import tune_process
 from port.rig.programs import CROSS, MAME, MissingProgram, find_program
 from port_controls import samples
 from port_controls.control import Unavailable
@@ -28,6 +29,7 @@ PROGRAMS = {"mame": MAME, "toolchain": f"{CROSS}gcc"}
 
 
 def pytest_configure(config):
+    tune_process()  # as for a command
     for marker, program in PROGRAMS.items():
         config.addinivalue_line("markers", f"{marker}: needs {program}; only CI insists on it")
 

@@ -32,6 +32,7 @@ from port_controls.checks import MODULES
 from port_controls.worker import outcomes_of
 
 _WRITING = threading.Lock()  # the modules share one source index
+_SLOWEST = {"build", "rebase", "survey", "footprint", "capacity"}  # they start first
 _EXTRA = ("elftools", "m68000_python")
 _RETAIL = Gap("retail controls", "not_run: they need your own dumps, in --roms DIR", needed=False)
 
@@ -67,11 +68,12 @@ def run_controls(
     names = _chosen(modules)
     pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 4))
     try:
-        jobs = [pool.submit(_run_module, name, update) for name in names]
-        for job in as_completed(jobs):
+        order = sorted(names, key=lambda name: name not in _SLOWEST)
+        jobs = {name: pool.submit(_run_module, name, update) for name in order}
+        for job in as_completed(jobs.values()):
             if progress:
                 progress(job.result()[0])
-        runs, findings = zip(*(job.result() for job in jobs), strict=True)
+        runs, findings = zip(*(jobs[name].result() for name in names), strict=True)
     finally:
         pool.shutdown(cancel_futures=True)
     outcomes = [(f"{run.module}: {one.name}", one) for run in runs for one in run.controls]

@@ -7,6 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from port.cli.process import tune_process
 from port.core.codec import plain, structure
 from port.core.errors import PortError
 from port.core.read import read_inside
@@ -50,4 +51,5 @@ def _work(checks: str, report: str) -> None:
 
 
 if __name__ == "__main__":
+    tune_process()
     _work(*sys.argv[1:])

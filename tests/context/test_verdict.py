@@ -67,7 +67,7 @@ def test_naming_a_copy_of_the_output_does_not_shake_the_build_off(project):
 
 
 def test_a_plan_that_gives_other_bytes_today_makes_the_build_stale(project, monkeypatch):
-    monkeypatch.setattr("port.ops.context.build_state.plan_sha256", lambda plan: "0" * 64)
+    monkeypatch.setattr("port.plan.check.plan_sha256", lambda plan: "0" * 64)
     [blocker] = port.blocker_summary(project.workspace).result.blockers
     assert "gives other bytes" in blocker.message
 

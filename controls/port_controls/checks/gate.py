@@ -45,7 +45,7 @@ TOOLS = {
     "port_ledger",
     "port_check",
 }
-MODULE, TOOL, FILE = "tiles", "port_tiles", "ops/tiles.py"  # its controls are the quickest
+MODULE, TOOL, FILE = "facts", "port_facts", "ops/facts.py"  # its controls are the quickest
 
 _COMMENT = "\n# A comment.\n"
 _EDIT = "\nEDITED = True\n"

@@ -16,7 +16,7 @@ _DISPATCHERS = {
     *("server/handlers.py", "server/pictures.py", "server/prompts.py"),
 }
 _INDEX = "port.ops.registry"  # only lists the operations
-_NOT_DATA = {".py", ".pyc", ".typed", ".orig", ".rej"}
+_NOT_DATA = {".pyc", ".typed", ".orig", ".rej"}
 
 
 def sources_of(roots: Iterable[str], package: Path = PACKAGE) -> dict[str, str]:
@@ -24,47 +24,45 @@ def sources_of(roots: Iterable[str], package: Path = PACKAGE) -> dict[str, str]:
 
     A root that is a package stands for everything in it; `port.__init__` is that file alone.
     """
-    pending: list[Path] = []
+    files = _modules_in(package)
+    pending: list[str] = []
     for root in roots:
-        if (file := _file_of(root, package)) is None:
+        if (path := files.get(root)) is None:
             raise FileError(f"there is no module {root} in {package}")
-        is_package = file.name == "__init__.py" and not root.endswith("__init__")
-        pending += file.parent.rglob("*.py") if is_package else [file]
-    used: set[Path] = set()
-    looked_up = {_INDEX}
+        is_package = path.endswith("/__init__.py") and not root.endswith("__init__")
+        inside = (name for name in files if is_package and name.startswith(f"{root}."))
+        pending += (root, *inside)
+    used: set[str] = set()
     while pending:
-        if (file := pending.pop()) in used:
-            continue
-        used.add(file)
-        names = _followed(file, package) - looked_up
-        looked_up |= names
-        pending += filter(None, (_file_of(name, package) for name in names))
-        # Importing a module runs its packages too. The top one only re-exports the public API.
-        depth = len(file.parts) - len(package.parts) - 1
-        inits = (folder / "__init__.py" for folder in file.parents[:depth])
-        pending += filter(Path.exists, inits)
-    for folder in {file.parent for file in used}:
-        used.update(_data_in(folder))
-    paths = sorted(file.relative_to(package).as_posix() for file in used)
-    return {path: code_hash(path, (package / path).read_bytes()) for path in paths}
+        name = pending.pop()
+        if (path := files.get(name)) and path not in used:
+            used.add(path)
+            # Importing a module runs its package too. The top one only re-exports the public API.
+            pending += (*_followed(path, package) - {_INDEX}, name.rpartition(".")[0])
+    for folder in {path.rpartition("/")[0] for path in used}:
+        used.update(file.relative_to(package).as_posix() for file in _data_in(package / folder))
+    return {path: code_hash(path, (package / path).read_bytes()) for path in sorted(used)}
 
 
-def _followed(file: Path, package: Path) -> frozenset[str]:
-    path = file.relative_to(package).as_posix()
-    names = frozenset() if path in _DISPATCHERS else _imported_by(file.read_bytes(), file.name)
+def _modules_in(package: Path) -> dict[str, str]:
+    """Each module's path by its name. A package also has the name `PACKAGE.__init__`."""
+    found = {}
+    for folder, _, names in os.walk(package):
+        parts = Path(folder).relative_to(package).parts
+        for name in (name for name in names if name.endswith(".py")):
+            found[".".join(("port", *parts, name[:-3]))] = path = "/".join((*parts, name))
+            if parts and name == "__init__.py":
+                found[".".join(("port", *parts))] = path
+    return found
+
+
+def _followed(path: str, package: Path) -> frozenset[str]:
+    if path in _DISPATCHERS:
+        return frozenset()
+    names = _imported_by((package / path).read_bytes(), path)
     if path.startswith("core/"):  # a record's notebook display is no part of its answer
         return frozenset(name for name in names if not f"{name}.".startswith("port.views."))
     return names
-
-
-def _file_of(module: str, package: Path) -> Path | None:
-    top, *parts = module.split(".")
-    if top != "port" or not parts:
-        return None
-    path = package.joinpath(*parts)
-    # By listing, since on some systems `Survey.py` exists whenever `survey.py` does.
-    files = filter(Path.is_file, (path / "__init__.py", path.with_suffix(".py")))
-    return next((f for f in files if f.name in os.listdir(f.parent)), None)  # noqa: PTH208
 
 
 @functools.lru_cache(2048)  # most files are behind every module
@@ -96,7 +94,7 @@ def _imports(node: ast.AST, in_calls: bool) -> Iterator[str]:
 
 def _data_in(folder: Path) -> Iterator[Path]:
     for path in folder.iterdir():
-        if path.name.startswith((".", "__")) or path.name.endswith("~"):
+        if path.name.startswith((".", "__")) or path.name.endswith(("~", ".py")):
             continue
         if path.is_dir():
             if not (path / "__init__.py").exists():
