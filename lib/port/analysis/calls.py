@@ -1,4 +1,4 @@
-"""Call summaries: which registers a routine names, and which it clobbers."""
+"""Call summaries: which registers a routine reads, and which it clobbers."""
 
 import functools
 from typing import NamedTuple
@@ -14,6 +14,7 @@ from port.m68k.table import table
 
 SCRATCH = 0x0303  # d0, d1, a0 and a1: what an unknown routine is taken to clobber
 LINK, _PUSH_ADDRESS, _PUSH_LIST = 0x4E50, 0x4850, 0x48E7  # link a0, pea (a0), movem.l to -(sp)
+_PROLOGUE = ("link", "lea", "subq", "move", "movem")  # when they name a6 or the stack pointer
 _ALL, _NONE = np.uint16(ALL_REGISTERS), np.uint16(0)
 _RETURNS = np.uint16(1 << SP)  # that bit is free to say that some way leads to a return
 
@@ -45,9 +46,22 @@ class Instructions(NamedTuple):
         return found
 
 
-def named_by_callees(code: Instructions) -> Registers:
-    everything = np.full(len(code.opcodes), _ALL)
-    return code.of_callees(code.backward(code.effects.named, everything, code.into_callees()))
+def read_from(code: Instructions, clobbered: Registers) -> Registers:
+    """For each row, what a routine that starts there may read, other than to save it."""
+    known, opcodes, rows = table(), code.opcodes, np.arange(len(code.opcodes))
+    opening = known.named(*_PROLOGUE).take(opcodes) & (code.effects.named >> 14 != 0)
+    last_entry, last_other = (
+        np.maximum.accumulate(np.where(chosen, rows, -1)) for chosen in (code.entries, ~opening)
+    )
+    # Any other push of one register may be of an argument.
+    saves = (last_entry > last_other) & (known.size.take(opcodes) == 4)
+    saves = stack_moves()[0].take(opcodes) & (saves | known.named("movem", "link").take(opcodes))
+    return code.backward(code.effects.used * ~saves, kept(code, clobbered), code.into_callees())
+
+
+def kept(code: Instructions, clobbered: Registers) -> Registers:
+    """The registers whose values may outlive each row. A trap may switch tasks, and keep all."""
+    return np.where(table().flow.take(code.opcodes) == Flow.TRAP, _ALL, ~clobbered)
 
 
 def clobbered_from(code: Instructions, foreign: Registers) -> Registers:

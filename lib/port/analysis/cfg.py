@@ -246,10 +246,6 @@ class Graph:
         """What it clobbers or, as a branch, bounds; and the stack pointer if it uses that."""
         return self._touches[self._rows[address - self._base >> 1]]
 
-    def effect_of_call(self, call: int) -> tuple[int, int]:
-        """The registers that the routines called here name, and those that they clobber."""
-        return self._named_by_callees[self.row(call)], self.clobbers(call)
-
     @functools.cached_property
     def functions(self) -> list[int]:
         return list(self.survey.functions.tolist())
@@ -329,8 +325,9 @@ class Graph:
         return as_ints(self._touched)
 
     @functools.cached_property
-    def _named_by_callees(self) -> Sequence[int]:
-        return as_ints(calls.named_by_callees(self.instructions))
+    def arguments(self) -> Registers:
+        """For each instruction, the registers that a routine which starts there may read."""
+        return calls.read_from(self.instructions, self.clobbered)
 
     @functools.cached_property
     def _registers(self) -> tuple[Sequence[int], Sequence[int]]:

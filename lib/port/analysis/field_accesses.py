@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from port.analysis.cfg import Graph
+from port.analysis.cfg import Graph, graph_of
 from port.analysis.results.rules import Rule
+from port.analysis.results.survey import Survey
 from port.analysis.results.xrefs import Kind
 from port.core.masks import Mask
 from port.m68k.decode import SP
@@ -33,6 +34,11 @@ class Touch(NamedTuple):
     slot: int  # which operand
     size: int
     access: Access
+
+
+def accesses_of(survey: Survey) -> "Accesses":
+    """With no instruction left out."""
+    return survey.derived(Accesses, lambda: Accesses(graph_of(survey)))
 
 
 class Accesses:

@@ -10,7 +10,7 @@ from port.analysis.cfg import Graph, graph_of
 from port.analysis.dataflow.constants import Origins
 from port.analysis.dataflow.intervals import Intervals, exactly
 from port.analysis.dataflow.reaching import reaching_definitions
-from port.analysis.field_accesses import Accesses
+from port.analysis.field_accesses import accesses_of
 from port.analysis.results.survey import Survey
 from port.analysis.results.xrefs import Kind
 from port.core.address import BUS_MASK, Address
@@ -103,7 +103,7 @@ def _candidates(survey: Survey) -> Iterator[tuple[int, int]]:
 
 class _Finder:
     def __init__(self, graph: Graph) -> None:
-        accesses = Accesses(graph)
+        accesses = accesses_of(graph.survey)
         self._graph, self._program = graph, graph.program
         self._values, self._origins = Intervals(graph, accesses), Origins(graph, accesses)
 

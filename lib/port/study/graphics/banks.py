@@ -1,24 +1,32 @@
-"""How a game's code takes a bank from its bank table to a sprite's Y word.
+"""Follow a tile bank from a game's bank table to a sprite's Y word, and note the masks on the way.
 
-It follows one register through straight code. That finds the usual masks; it proves nothing
-about other paths, so the best verdict is that no mask was seen.
+That finds the usual masks. The bank may take other ways through memory, so the best verdict is
+that no mask was seen.
 """
 
 from collections.abc import Iterator
 from typing import Literal
 
 import attrs
-import numpy as np
 
+from port.analysis.cfg import Graph, graph_of
+from port.analysis.dataflow.def_use import Chains
+from port.analysis.dataflow.forward_graph import SurveyedCode
+from port.analysis.dataflow.forward_transfer import VALUE_OF, How, Start
+from port.analysis.dataflow.liveness import Liveness
+from port.analysis.dataflow.value_flow import THOROUGH
+from port.analysis.field_accesses import Place, accesses_of
 from port.analysis.rom import Rom
 from port.core.address import Address
-from port.m68k.decode import Instruction, Operand, decode
-from port.m68k.forms import Access, Flow, Mode
+from port.m68k.decode import Instruction, Operand
+from port.m68k.forms import Access, Mode
 from port.m68k.text import text
 
 STOCK_BITS = 0x6000
-_REACH = 24  # instructions
-_KEEPS_BITS = ("or", "ori", "add", "addi", "addq", "sub", "subi", "subq", "eor", "eori")
+_MOST_STEPS = 64  # changes of the value
+_KEEPS_BITS = ("move", "or", "ori", "eor", "eori", "add", "addi", "addq", "sub", "subi", "subq")
+_CARRIES = (How.NUMBER, How.STORED, How.ACCUMULATED, How.STEPPED, How.INDEXED, How.ADDED)
+_Masks = tuple[tuple[Address, int, str], ...]  # each `and`: place, bits kept, text
 _MEMORY = range(Mode.INDIRECT, Mode.LONG + 1)
 
 
@@ -28,7 +36,7 @@ class BankPath:
 
     read: Address
     end: Literal["stored", "lost"]
-    masks: tuple[tuple[Address, int, str], ...] = ()  # each `and`: place, bits kept, text
+    masks: _Masks = ()
     field: int | None = None  # if it is stored in a struct, the offset
 
 
@@ -56,37 +64,30 @@ def bank_field(rom: Rom) -> BankField | None:
     if table is None:
         return None
     readers = {t.reader for t in rom.survey.data_tables if t.address == table.address}
-    reads = (_at(rom, address) for address in sorted(readers or {table.reader or -1}))
-    loads = tuple(_follow(rom, read) for read in reads if read and len(read.operands) == 2)
-    draws, stores = [], []
+    graph = graph_of(rom.survey)
+    chains = Chains(SurveyedCode(graph, Liveness(graph)), THOROUGH)
+    reads = (graph.at(at) for at in sorted(readers or {table.reader or -1}) if at in graph.starts)
+    loads = tuple(p for r in reads if len(r.operands) == 2 for p in _follow(graph, chains, r))
+    draws, stores = list[BankPath](), []
     for offset in sorted({path.field for path in loads if path.field is not None}):
-        for use in _uses(rom, offset):
+        for use in _uses(graph, offset):
             first, last = use.operands[0], use.operands[-1]
             if _is_field(first, offset) and last.mode is Mode.DN and use.name != "cmp":
-                draws.append(_follow(rom, use))
+                draws += _follow(graph, chains, use)
             elif _is_field(last, offset) and (store := _constant(use)):
                 stores.append(store)
     return BankField(loads, tuple(draws), tuple(stores))
-
-
-def _at(rom: Rom, address: int) -> Instruction | None:
-    return decode(rom.program.opcodes, address, rom.program.base)
 
 
 def _is_field(operand: Operand, offset: int) -> bool:
     return operand.mode is Mode.DISP and operand.value == offset and operand.register != 15
 
 
-def _uses(rom: Rom, offset: int) -> Iterator[Instruction]:
+def _uses(graph: Graph, offset: int) -> Iterator[Instruction]:
     """Byte and word instructions that name this displacement."""
-    code, starts = rom.program.opcodes, rom.survey.starts
-    words = np.frombuffer(code, ">u2", len(code) // 2)
-    first = (starts - rom.program.base) // 2
-    near = np.minimum(first[:, None] + np.arange(1, 4), len(words) - 1)
-    for address in starts[(words[near] == offset & 0xFFFF).any(axis=1)].tolist():
-        found = _at(rom, address)
-        if found and found.size in (1, 2) and any(_is_field(o, offset) for o in found.operands):
-            yield found
+    places = Place(True, offset, 1), Place(True, offset, 2)
+    touches = (touch for place in places for touch in accesses_of(graph.survey).exactly(place))
+    return map(graph.at, sorted({touch.address for touch in touches}))
 
 
 def _constant(use: Instruction) -> BankStore | None:
@@ -98,37 +99,34 @@ def _constant(use: Instruction) -> BankStore | None:
     return BankStore(use.address, value, use.address + 4 - use.size, text(use))
 
 
-def _follow(rom: Rom, read: Instruction) -> BankPath:
-    held = read.operands[-1]
-    if held.mode in _MEMORY:
-        return BankPath(read.address, "stored", (), held.value if held.mode is Mode.DISP else None)
-    # A byte holds the top half of the word.
-    shift, masks = 8 * (read.size == 1), list[tuple[int, int, str]]()
-    step: Instruction | None = read
-    for _ in range(_REACH):
-        if step is None or step.flow not in (Flow.NEXT, Flow.BRANCH):
-            break
-        if (step := _at(rom, step.address + step.length)) is None or not step.operands:
-            continue
-        source, target = step.operands[0], step.operands[-1]
-        reads_it = len(step.operands) == 2 and _names(source, held)
-        if reads_it and target.mode in _MEMORY and target.access is not Access.READ:
-            if target.register == 15 and target.mode is Mode.PREDEC:
-                continue  # saved on the stack
-            field = target.value if target.mode is Mode.DISP else None
-            return BankPath(read.address, "stored", tuple(masks), field)
-        if reads_it and target.mode is Mode.DN and step.name in ("move", *_KEEPS_BITS):
-            held = target
-        elif _names(target, held) and target.access in (Access.WRITE, Access.MODIFY):
-            if step.name in ("and", "andi") and source.mode is Mode.IMMEDIATE:
-                kept = source.value | (0xFF00 if step.size == 1 and not shift else 0)
-                masks.append((step.address, kept << shift & 0xFFFF, text(step)))
-            elif step.name not in _KEEPS_BITS:
-                break
-    return BankPath(read.address, "lost", tuple(masks))
+def _follow(graph: Graph, chains: Chains, read: Instruction) -> list[BankPath]:
+    """One for each store that it gets to, and one if it is lost from sight."""
+    shift = 8 * (read.size == 1)  # a byte holds the top half of the word
+    queue: list[tuple[Start, _Masks]] = [(Start(read.address, VALUE_OF), ())]
+    stored, is_lost = list[BankPath](), False
+    for start, masks in queue:
+        for use in chains.of(start):
+            step, onward = graph.at(use.at), masks
+            if use.how is How.LOST or len(queue) > _MOST_STEPS:
+                is_lost = True
+            elif use.how not in _CARRIES:
+                continue
+            elif use.then is None:
+                if (to := step.operands[-1]).mode in _MEMORY and to.access is not Access.READ:
+                    field = to.value if to.mode is Mode.DISP else None
+                    stored.append(BankPath(read.address, "stored", masks, field))
+            elif step is read or use.how is How.STEPPED or _keeps_bits(step):
+                if step.name in ("and", "andi") and step is not read:
+                    kept = step.operands[0].value | (0xFF00 if step.size == 1 and not shift else 0)
+                    onward = (*masks, (step.address, kept << shift & 0xFFFF, text(step)))
+                if (entry := (use.then, tuple(dict.fromkeys(onward)))) not in queue:
+                    queue.append(entry)
+    seen = tuple(dict.fromkeys(mask for _, masks in queue for mask in masks))
+    lost = [BankPath(read.address, "lost", seen)] if is_lost or not stored else []
+    return [*dict.fromkeys(stored), *lost]
 
 
-def _names(operand: Operand, held: Operand) -> bool:
-    if operand.mode is Mode.LIST:
-        return bool(operand.value >> held.register & 1)
-    return operand.mode in (Mode.DN, Mode.AN) and operand.register == held.register
+def _keeps_bits(step: Instruction) -> bool:
+    """Or masks them with a constant."""
+    is_mask = step.name in ("and", "andi") and step.operands[0].mode is Mode.IMMEDIATE
+    return is_mask or step.name in _KEEPS_BITS

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 import numpy as np
 
 from port.analysis.cfg import graph_of
+from port.analysis.dataflow.forward_transfer import How, Start, Use
 from port.analysis.results.xrefs import Form, Kind, Seen
 from port.analysis.rom import Rom
 from port.core.address import hex_address
@@ -15,6 +16,7 @@ from port.fighters.discovery.flow import Follower
 from port.fighters.discovery.model import Reader
 from port.fighters.discovery.shapes import paths_of
 from port.m68k.decode import SP, Instruction
+from port.m68k.effects import effects
 from port.m68k.encode import NOP, address_operand, load_through, slot_of
 from port.m68k.forms import Access, Flow, Mode
 from port.study.tables.model import RELATIVE, Routes, Spot, Table
@@ -157,17 +159,16 @@ class TableRouter:
             return instruction.name[:3] != "cmp" or operand.mode is Mode.PC_INDEX
         if operand.mode is Mode.PC_INDEX:
             return True
-        for later in self.ahead(address):
-            for used in (o for o in later.operands if o.register == to.register):
-                if used.mode is Mode.AN and (
-                    later.name == "cmpa" or used.access is not Access.READ
-                ):
-                    return later.name != "cmpa"
-                through = used.mode in (Mode.INDIRECT, Mode.DISP, Mode.INDEX)
-                outside = through and operand.value + used.value not in span
-                if used.mode is Mode.PREDEC or (outside and later.address not in readers):
-                    return False
+        for use in self._uses(address, to.register):
+            outside = operand.value + use.offset not in span and use.at not in readers
+            if use.how is How.COMPARED or (outside and use.how not in (How.LOST, How.PASSED)):
+                return False
         return True
+
+    def _uses(self, address: int, register: int) -> Sequence[Use]:
+        """Of what the instruction leaves in the register, until its routine returns."""
+        after, chains = self._graph.after(address), self.follower.values.chains[4]
+        return () if after is None else chains.before_return(Start(after, register))
 
     def _can_shift(self, address: int, table: Table) -> bool:
         reader = self.at(address)
@@ -184,17 +185,25 @@ class TableRouter:
             return [reader.address]
         if not reader or reader.name != "move" or reader.operands[1].mode is not Mode.DN:
             return []
-        register, found = reader.operands[1].register, list[int]()
-        for later in self.ahead(reader.address):
-            direct = [o for o in later.operands if o.mode is Mode.DN and o.register == register]
-            indexes = any(o.index_size and o.index_register == register for o in later.operands)
-            if (later.name, bool(direct), indexes) in (("adda", True, False), ("lea", False, True)):
-                found.append(later.address)
-            elif indexes or (later.flow is Flow.BRANCH and later.name != "beq" and not found):
+        queue, found = [reader], list[int]()
+        for step in queue:
+            if not self._only_tests_zero(step.address):
                 return []
-            elif direct and later.name not in ("tst", "ext"):
-                return found if direct[0].access is Access.WRITE else []
-        return found
+            uses = self._uses(step.address, step.operands[-1].register)
+            for use in uses if step.name != "tst" else ():
+                later = self._graph.at(use.at)
+                if use.how is not How.LOST and later.name in ("adda", "lea"):
+                    found.append(use.at)
+                elif use.how is How.LOST or later.name not in ("tst", "ext"):
+                    return []
+                elif later not in queue:
+                    queue.append(later)
+        return sorted(set(found))
+
+    def _only_tests_zero(self, address: int) -> bool:
+        """Is `beq` the only branch on the flags that this instruction sets?"""
+        kept = itertools.takewhile(lambda later: not effects(later).flags, self.ahead(address))
+        return all(later.flow is not Flow.BRANCH or later.name == "beq" for later in kept)
 
     def _bases(self, adder: int) -> list[int]:
         """The instructions that hold what the offset is added to."""
