@@ -43,7 +43,7 @@ def _check_masks(key: str, board: Profile, field: BankField | None, draft: Draft
     bit = f"Y bit {board.bit_18.bit_length() - 1}"
     what = f"{key}: whether the host's sprite code carries {bit}"
     paths = (*field.loads, *field.draws) if field else ()
-    found = list(_dropped(key, bit, board, field, draft)) if field else []
+    found = list(dict.fromkeys(_dropped(key, bit, board, field, draft))) if field else []
     for finding in found:
         draft.report(finding)
     if not field or not field.draws:
@@ -51,11 +51,11 @@ def _check_masks(key: str, board: Profile, field: BankField | None, draft: Draft
     elif lost := [hex_address(path.read) for path in paths if path.end == "lost"]:
         draft.gaps.append(Gap(what, f"the bank was lost from sight after {some(lost)}"))
     elif not found:
-        reads = some([hex_address(path.read) for path in paths])
+        reads = some(list(dict.fromkeys(hex_address(path.read) for path in paths)))
         draft.examined.append(
             f"{key}: no mask drops {bit} between the reads at {reads} and a store"
         )
-        why = "only straight code from the bank's reads was followed, and nothing was run"
+        why = "the bank was followed only as far as its first stores, and nothing was run"
         draft.gaps.append(Gap(f"{what} on other paths", why, needed=False))
 
 

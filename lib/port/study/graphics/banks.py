@@ -121,6 +121,8 @@ def _follow(graph: Graph, chains: Chains, read: Instruction) -> list[BankPath]:
                     onward = (*masks, (step.address, kept << shift & 0xFFFF, text(step)))
                 if (entry := (use.then, tuple(dict.fromkeys(onward)))) not in queue:
                     queue.append(entry)
+            elif step.name == "and":  # with a mask that is not known
+                is_lost = True
     seen = tuple(dict.fromkeys(mask for _, masks in queue for mask in masks))
     lost = [BankPath(read.address, "lost", seen)] if is_lost or not stored else []
     return [*dict.fromkeys(stored), *lost]
