@@ -107,7 +107,9 @@ def _follow(graph: Graph, chains: Chains, read: Instruction) -> list[BankPath]:
     for start, masks in queue:
         for use in chains.of(start):
             step, onward = graph.at(use.at), masks
-            if use.how is How.LOST or len(queue) > _MOST_STEPS:
+            if step.name == "movem" and step.operands[1].mode in _MEMORY:
+                stored.append(BankPath(read.address, "stored", masks))
+            elif use.how is How.LOST or len(queue) > _MOST_STEPS:
                 is_lost = True
             elif use.how not in _CARRIES:
                 continue
