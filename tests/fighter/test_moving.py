@@ -6,6 +6,8 @@ import re
 import pytest
 
 from port.core.codec import plain, structure
+from port.relocate.rebase.apply import moved_blocks
+from port.relocate.rebase.plan import plan_rebase
 from port.study.fighter.model import FighterStudy
 
 pytestmark = pytest.mark.toolchain
@@ -43,6 +45,16 @@ def without_short_forms(source):
 def test_each_form_of_reference_reaches_the_host(port, ann):
     done = port(ann, 'id = 5\nmap = {{ speeds = "speeds", gravity = "gravity" }}')
     assert done.run() == done.linked(without_short_forms(ann))
+
+
+def test_a_rebase_of_the_same_ranges_writes_the_same_bytes(port):
+    ann = "jsr (wound).l; lea (1f).l, a0; move.w 1f(pc), d2; tst.w SHAKE-0xff8000(a5); rts; 1: nop"
+    done = port(ann)
+    newcomer = done.placed[0]
+    plan = plan_rebase(done.donor.rom, newcomer.moves, host=done.host.rom, mapping=newcomer.twins)
+    assert plan.result.rewrites == 3
+    built = [done.draft.read(move.to, move.range.size) for move in newcomer.moves]
+    assert list(moved_blocks(done.donor.rom, plan.result)) == built
 
 
 def test_an_indexed_read_reaches_the_hosts_table(port):

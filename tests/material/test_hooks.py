@@ -118,6 +118,15 @@ def test_a_branch_serves_where_a_jump_would_be_entered(plan, hosted):
     assert f"{AT + 6:#08x} leads to {AT + 4:#08x}" in refusal.message
 
 
+def test_a_short_jump_serves_where_no_branch_reaches(plan, hosted):
+    source = "jmp (2f).l; .org 0x1000, 0xff; .fill 0x4000, 2, 0x4afc\n"
+    source += "2: moveq #1,d1; nop; 1: addq.w #1,d2; dbra d1,1b; rts"
+    rom = hosted(source, free=[(0x1800, 0x1A00)], size=0x9000)
+    made = plan(rom, hook(at=0xA000))
+    assert made.program.read(0xA000, 2, "opcode") == b"\x4e\xf8"
+    assert made.run().registers == before(rom).registers
+
+
 @pytest.mark.parametrize(
     ("source", "config", "code"),
     [

@@ -2,7 +2,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from port.core.ranges import Range, merged, total, without
-from port.relocate.allocator import Request, allocate, place
+from port.relocate.allocator import BlockRequest, allocate, place
 
 SPANS = st.builds(lambda at, size: Range(at, at + size), st.integers(0, 40), st.integers(1, 11))
 
@@ -21,7 +21,7 @@ def exists(items, free):
 @given(
     st.lists(
         st.builds(
-            Request,
+            BlockRequest,
             st.integers(1, 7),
             st.sampled_from([1, 2, 3, 4]),
             st.builds(Range, st.sampled_from([0, 9]), st.sampled_from([20, 64])),
@@ -51,34 +51,42 @@ def test_the_answer_equals_brute_force(items, spans, promised):
 
 
 def test_the_search_finds_what_both_greedy_orders_miss():
-    items = [Request(size, 1) for size in (5, 4, 3, 3, 3, 2)]
+    items = [BlockRequest(size, 1) for size in (5, 4, 3, 3, 3, 2)]
     runs = [Range(0, 10), Range(20, 30)]
     assert allocate(items, runs, budget=0).fits == "unknown"
     assert allocate(items, runs).fits == "yes"
 
 
 def test_the_search_proves_what_no_bound_shows():
-    packing = allocate([Request(size, 1) for size in (8, 6, 4, 4)], [Range(0, 11), Range(20, 31)])
+    packing = allocate(
+        [BlockRequest(size, 1) for size in (8, 6, 4, 4)], [Range(0, 11), Range(20, 31)]
+    )
     assert packing.fits == "no"
     assert "no arrangement" in packing.why
 
 
 def test_a_block_that_has_grown_moves_and_evicts_none():
-    grown, same = Request(12, held=(Range(0, 8),)), Request(8, held=(Range(8, 16),))
+    grown, same = BlockRequest(12, held=(Range(0, 8),)), BlockRequest(8, held=(Range(8, 16),))
     assert allocate([grown, same], [Range(0, 40)]).starts == (16, 8)
 
 
 def test_promised_space_is_taken_only_in_need():
     runs = [Range(0, 8), Range(20, 40)]
-    assert place(Request(8), runs) == 0
-    assert place(Request(8), runs, [Range(0, 8)]) == 20
-    assert place(Request(8), runs, [Range(0, 8), Range(24, 36)]) == 0
+    assert place(BlockRequest(8), runs) == 0
+    assert place(BlockRequest(8), runs, [Range(0, 8)]) == 20
+    assert place(BlockRequest(8), runs, [Range(0, 8), Range(24, 36)]) == 0
 
 
 def test_the_nearest_place_may_be_on_either_side():
     runs = [Range(0, 10), Range(20, 40)]
-    assert [place(Request(4, near=at), runs) for at in (0, 12, 14, 24, 50)] == [0, 6, 20, 24, 36]
+    assert [place(BlockRequest(4, near=at), runs) for at in (0, 12, 14, 24, 50)] == [
+        0,
+        6,
+        20,
+        24,
+        36,
+    ]
 
 
 def test_those_that_fit_get_places_when_not_all_do():
-    assert allocate([Request(30), Request(4)], [Range(0, 10)])[::2] == ("no", (None, 0))
+    assert allocate([BlockRequest(30), BlockRequest(4)], [Range(0, 10)])[::2] == ("no", (None, 0))

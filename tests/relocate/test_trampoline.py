@@ -12,7 +12,7 @@ from port.m68k.forms import Access, Flow, Mode
 from port.m68k.table import table
 from port.m68k.text import text
 from port.relocate import trampoline
-from port.relocate.trampoline import CannotDisplace, Piece, Trampoline
+from port.relocate.trampoline import CannotDisplace, StubPart, Trampoline
 
 HERE, FAR, ELSEWHERE = 0x9000, 0x340000, 0x5A0000
 RELATIVE = (Mode.PC_DISP, Mode.PC_INDEX, Mode.BRANCH8, Mode.BRANCH16)
@@ -56,7 +56,7 @@ def test_a_stub_does_what_the_instruction_did(run, way):
         data = chance.randbytes(words.size) if words else b""
         constant = [(words.start, data)] * bool(data) if words else []
         stub = Trampoline(FAR if way == "at one address" else None)
-        literal = Piece(data, words.start) if words and way == "with a literal" else None
+        literal = StubPart(data, words.start) if words and way == "with a literal" else None
         try:
             stub.move(instruction, code, keep_view=way != "one view", literal=literal, is_last=True)
         except CannotDisplace:

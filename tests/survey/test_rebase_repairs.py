@@ -97,6 +97,19 @@ def test_a_table_of_unknown_length_is_read_where_it_is(build, encrypted):
     assert outcome(made.rom.program.data)[1] == 0x1234
 
 
+def test_short_addresses_that_all_move_far_are_repaired(build):
+    """No stub fits in the first 32 KiB, and one instruction has two operands to widen."""
+    source = """start: jmp caller:l; block: addq.w #1,d1; rts; one: .word 5; two: .word 0; end:
+        caller: jsr block:w; move.w one:w,two:w; add.w two:l,d1; rts; stop:"""
+    made = build(source, BASE)
+    spans = Range(made.at["block"], made.at["end"]), Range(made.at["caller"], made.at["stop"])
+    plan = plan_rebase(made.rom, list(map(Move, spans, (FAR, 2 * FAR))), host=made.rom, repair=True)
+    blocks = dict(zip((FAR, 2 * FAR), moved_blocks(made.rom, plan.result), strict=True))
+    assert plan.result.blockers == 0
+    assert call(2 * FAR, blocks).registers == call(BASE, {BASE: made.data}).registers
+    assert call(2 * FAR, blocks).registers[1] == 6
+
+
 def test_a_table_that_no_detour_can_read_must_move_along(build):
     made = build("start: jmp block:l; t: .word 1, 2; block: move.l t(pc,d0.w),-(sp); rts; end:")
     answer = far(made, 0x80000, repair=True)

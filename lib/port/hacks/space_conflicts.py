@@ -13,8 +13,8 @@ from port.hacks.base import Baseline
 from port.hacks.blank_tails import possible_end
 from port.hacks.hack import HackDiff
 from port.hacks.model import Conflict, Rebase
-from port.relocate.allocator import Request, place
-from port.relocate.rebase.model import Move, Site
+from port.relocate.allocator import BlockRequest, place
+from port.relocate.rebase.model import Move, RebaseSite
 from port.relocate.rebase.plan import plan_rebase
 from port.space.census import program_census
 
@@ -73,7 +73,7 @@ class SpaceConflicts:
         self._given.append(Range(to - _MARGIN, to + size + _MARGIN))
         return Rebase(diff.letter, block, to, len(sites))
 
-    def _matters(self, diff: HackDiff, site: Site) -> bool:
+    def _matters(self, diff: HackDiff, site: RebaseSite) -> bool:
         """A guessed pointer in the base's bytes cannot mean a block that the hack added."""
         if site.why == "open_table":  # the block is bounded by padding, so its tables are whole
             return False
@@ -102,4 +102,4 @@ class SpaceConflicts:
             free.append(Range(end, max(end, BUS_MASK + 1 - 0x10000)))
         free = [Range(r.start + _MARGIN, r.end - _MARGIN) for r in free if r.size > 2 * _MARGIN]
         within = Range(0, limit) if limit is not None and block.start < limit else ANYWHERE
-        return place(Request(size, 2, within, block.start % 2, near=block.start), free)
+        return place(BlockRequest(size, 2, within, block.start % 2, near=block.start), free)

@@ -9,7 +9,7 @@ from port.core.ranges import ANYWHERE, Range, clipped, total, without
 from port.core.result import Finding
 from port.plan.claims import Claims
 from port.plan.config.build import BuildConfig
-from port.relocate.allocator import Request, allocate, largest
+from port.relocate.allocator import BlockRequest, allocate, largest
 
 Places = Mapping[str, Range]  # by purpose
 
@@ -87,12 +87,12 @@ class Placer:
         places = {p: Range(at, at + wish.size) for (p, wish), at in starts if at is not None}
         return places if packing.fits == "yes" else None
 
-    def _request(self, wish: Wish, held: tuple[Range, ...]) -> Request:
+    def _request(self, wish: Wish, held: tuple[Range, ...]) -> BlockRequest:
         """Code prefers the encrypted range, and data leaves that range to it."""
         limit = self._host.program.limit or 0
         within = clipped([wish.within], self.window(code=wish.code)) or [Range(0, 0)]
         prefer = Range(0, limit) if wish.code else Range(limit, ANYWHERE.end)
-        return Request(wish.size, wish.align, within[0], wish.phase, held, (prefer,))
+        return BlockRequest(wish.size, wish.align, within[0], wish.phase, held, (prefer,))
 
     def _moves(self, starts: Mapping[str, int]) -> Iterator[Finding]:
         for purpose, at in starts.items():

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from port.core.address import hex_address
 from port.core.ranges import Range, without
 from port.plan.model import Blocked
-from port.relocate.allocator import Request, largest, place
+from port.relocate.allocator import BlockRequest, largest, place
 from port.space.model import Region
 from port.space.ram import ram_census
 
@@ -82,7 +82,7 @@ def _offer(draft: "Draft", purpose: str, size: int, align: int) -> int | None:
     runs = sorted(ram_census(draft.base).seatable, key=lambda run: -run.size)
     halves = [Range((run.start + run.end) // 2, run.end) for run in runs[:1]]
     held = tuple(draft.claims.earlier("ram", purpose))
-    request = Request(size, align, held=held, prefer=(*halves, *runs))
+    request = BlockRequest(size, align, held=held, prefer=(*halves, *runs))
     return place(request, _free(draft), draft.claims.promised("ram", purpose))
 
 

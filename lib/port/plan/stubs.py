@@ -10,7 +10,7 @@ from port.plan.draft import Draft
 from port.plan.model import Source
 from port.plan.step_notes import Copy
 from port.relocate.allocator import largest
-from port.relocate.trampoline import Piece, Trampoline, fetched_words
+from port.relocate.trampoline import StubPart, Trampoline, fetched_words
 from port.rom.image import View
 
 
@@ -34,13 +34,13 @@ def move_into(
     program, literal = draft.host.program, None
     words = fetched_words(instruction)
     if words and program.has_two_views(words.start):
-        literal = Piece(draft.read(words.start, words.size, "opcode"), words.start)
+        literal = StubPart(draft.read(words.start, words.size, "opcode"), words.start)
     # An index may lead anywhere, whatever its base is.
     keep_view = slot_of(instruction, Mode.PC_INDEX) is not None
     stub.move(instruction, code, keep_view=keep_view, literal=literal, is_last=is_last)
 
 
-def write_stub(draft: Draft, purpose: str, at: int, pieces: list[Piece]) -> None:
+def write_stub(draft: Draft, purpose: str, at: int, pieces: list[StubPart]) -> None:
     """Call this before the displaced instructions are patched over."""
     for data, origin, is_literal in pieces:
         source = None if origin is None else source_at(draft, origin, "opcode")

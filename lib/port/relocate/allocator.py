@@ -15,7 +15,7 @@ _PLACED = "every block has a place"
 _Hole = tuple[int, int]  # as a `Range`, which takes much longer to make
 
 
-class Request(NamedTuple):
+class BlockRequest(NamedTuple):
     """A block. The first four fields bind; the others choose among the places that they allow."""
 
     size: int
@@ -40,7 +40,7 @@ class Allocation(NamedTuple):
 
 
 def allocate(
-    requests: Sequence[Request],
+    requests: Sequence[BlockRequest],
     free: Sequence[Range],
     promised: Sequence[Range] = (),
     budget: int = BUDGET,
@@ -67,7 +67,9 @@ def allocate(
     return packed if packed.fits == "yes" else packed._replace(starts=starts)
 
 
-def place(request: Request, free: Sequence[Range], promised: Sequence[Range] = ()) -> int | None:
+def place(
+    request: BlockRequest, free: Sequence[Range], promised: Sequence[Range] = ()
+) -> int | None:
     """`allocate` for one block."""
     return allocate([request], free, promised).starts[0]
 
@@ -81,7 +83,7 @@ def _holes(runs: Iterable[Range]) -> list[_Hole]:
     return [(run.start, run.end) for run in runs]
 
 
-def _keep(requests: Sequence[Request], pools: Sequence[list[_Hole]]) -> dict[int, int]:
+def _keep(requests: Sequence[BlockRequest], pools: Sequence[list[_Hole]]) -> dict[int, int]:
     """The starts of blocks that stay. Those that have grown come last, and so evict none."""
     kept: dict[int, int] = {}
     spare, places = pools[0], [(n, at) for n, each in enumerate(requests) for at in each.held]
@@ -96,7 +98,7 @@ def _keep(requests: Sequence[Request], pools: Sequence[list[_Hole]]) -> dict[int
 
 
 def _greedy(
-    requests: Sequence[Request],
+    requests: Sequence[BlockRequest],
     order: Iterable[int],
     pools: Sequence[list[_Hole]],
     kept: dict[int, int],
@@ -113,7 +115,7 @@ def _greedy(
     return tuple(starts)
 
 
-def _best(request: Request, holes: Iterable[_Hole], window: Range) -> int | None:
+def _best(request: BlockRequest, holes: Iterable[_Hole], window: Range) -> int | None:
     low, high = max(window.start, request.within.start), min(window.end, request.within.end)
     size, align, phase, near = request.size, request.align, request.phase, request.near
     options = []
@@ -142,9 +144,9 @@ def _take(pools: Iterable[list[_Hole]], start: int, end: int) -> None:
             holes[first:last] = [hole for hole in rest if hole[0] < hole[1]]
 
 
-def _pack(requests: Sequence[Request], runs: Sequence[Range], budget: int) -> Allocation:
+def _pack(requests: Sequence[BlockRequest], runs: Sequence[Range], budget: int) -> Allocation:
     """Bin packing, with no regard for preferences."""
-    items = [Request(*request[:4]) for request in requests]
+    items = [BlockRequest(*request[:4]) for request in requests]
     if why := _obstacle(items, runs):
         return Allocation("no", why)
     given = range(len(items))
@@ -155,7 +157,7 @@ def _pack(requests: Sequence[Request], runs: Sequence[Range], budget: int) -> Al
     return _Search(items, runs).run(budget)
 
 
-def _obstacle(items: Sequence[Request], runs: Sequence[Range]) -> str:
+def _obstacle(items: Sequence[BlockRequest], runs: Sequence[Range]) -> str:
     """A quick proof that there is no packing, or an empty string."""
     limits = sorted({item.within.end for item in items}, reverse=True)
     for limit in limits:
@@ -192,7 +194,7 @@ class _State(NamedTuple):
 class _Search:
     """Depth-first search. It fills each run from its start, since any packing can be slid there."""
 
-    def __init__(self, items: Sequence[Request], runs: Sequence[Range]) -> None:
+    def __init__(self, items: Sequence[BlockRequest], runs: Sequence[Range]) -> None:
         self.items = items
         self.counts = Counter(
             sorted(items, key=lambda item: (item.within.end, -item.size, item.align))
@@ -250,7 +252,7 @@ class _Search:
             yield _State(state.run + 1, self.runs[state.run + 1].start, state.left)
 
     def _starts(self, states: Sequence[_State]) -> tuple[int, ...]:
-        places: dict[Request, list[int]] = {kind: [] for kind in self.kinds}
+        places: dict[BlockRequest, list[int]] = {kind: [] for kind in self.kinds}
         for before, after in itertools.pairwise(states):
             for kind, was, now in zip(self.kinds, before.left, after.left, strict=True):
                 if was != now:

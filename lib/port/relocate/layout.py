@@ -26,7 +26,7 @@ class Group:
 
 
 @attrs.frozen
-class Layout:
+class BlockLayout:
     copy: BlockCopy
     relocations: Sequence[Relocation]
     twins: Mapping[int, int]
@@ -38,7 +38,7 @@ class Layout:
         return sum(group.size for group in self.groups)
 
 
-def lay_out(copy: BlockCopy, relocations: Sequence[Relocation], host: HostPlaces) -> Layout:
+def lay_out(copy: BlockCopy, relocations: Sequence[Relocation], host: HostPlaces) -> BlockLayout:
     """Each of `relocations` leads into the blocks, or to a place that has a twin."""
     veneers = plan_veneers(copy, relocations, host)
     beside: dict[int, dict[Veneer, None]] = defaultdict(dict)
@@ -47,7 +47,7 @@ def lay_out(copy: BlockCopy, relocations: Sequence[Relocation], host: HostPlaces
         beside[veneer.block][veneer] = None
     groups = [_group(copy, blocks, beside) for blocks in _tied_blocks(copy, relocations)]
     groups.sort(key=lambda group: -group.size)
-    return Layout(copy, relocations, host.twins, veneers, tuple(groups))
+    return BlockLayout(copy, relocations, host.twins, veneers, tuple(groups))
 
 
 def _tied_blocks(copy: BlockCopy, relocations: Iterable[Relocation]) -> list[list[int]]:

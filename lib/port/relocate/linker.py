@@ -11,8 +11,8 @@ from port.m68k import encode
 from port.m68k.decode import Instruction, decode
 from port.m68k.forms import Mode
 from port.relocate import trampoline
-from port.relocate.layout import Layout
-from port.relocate.rebase.model import Move, Site, Why
+from port.relocate.layout import BlockLayout
+from port.relocate.rebase.model import Move, RebaseSite, Why
 from port.relocate.relocation import Relocation, around
 from port.relocate.veneers import Veneer, detour_code
 from port.rom.image import View
@@ -28,13 +28,13 @@ class Chunk(NamedTuple):
     origin: int | None  # the donor's address of what it was made from
 
 
-class Linked:
+class LinkedBlocks:
     """The blocks of `layout`, with each of its groups at one of `starts`.
 
     `pointers` are the places of longs that lead into the blocks. The layout is left as it is.
     """
 
-    def __init__(self, layout: Layout, starts: Sequence[int], pointers: Sequence[int]) -> None:
+    def __init__(self, layout: BlockLayout, starts: Sequence[int], pointers: Sequence[int]) -> None:
         self._layout, self._old, self._pointers = layout, layout.copy, pointers
         self._new = layout.copy.copy()
         placed = [
@@ -64,7 +64,7 @@ class Linked:
             elif code := self._detours.get(veneer):
                 yield Chunk(group, at, code, "opcode", veneer.served[0].source)
 
-    def sites(self) -> list[Site]:
+    def sites(self) -> list[RebaseSite]:
         """Each relocation whose bytes change or cannot, as `rebase` lists it."""
         old, stuck = self._old, set(self.unreached)
         plain = (
@@ -140,7 +140,7 @@ class Linked:
         assert instruction is not None  # it has a veneer
         return instruction
 
-    def _site(self, relocation: Relocation, is_stuck: bool) -> Site:
+    def _site(self, relocation: Relocation, is_stuck: bool) -> RebaseSite:
         span = Range(relocation.operand, relocation.operand + relocation.width)
         target, veneer = self.place(relocation.target), self._layout.veneers.get(relocation)
         why: Why = "mapped" if self._old.block_at(relocation.target) is None else "moved"
@@ -151,7 +151,7 @@ class Linked:
             if veneer.kind == "detour" or relocation.form == "short":
                 source = relocation.source
                 span = Range(source, source + self._instruction(source).length)
-        site = Site.remark(span.start, why, relocation.target, inside=True)
+        site = RebaseSite.remark(span.start, why, relocation.target, inside=True)
         return attrs.evolve(
             site,
             action="review" if is_stuck else "rewrite",

@@ -2,7 +2,8 @@
 
 from port.analysis.cfg import graph_of
 from port.analysis.dataflow.analyses import Analyses
-from port.analysis.dataflow.forward_transfer import STACK, How, Start
+from port.analysis.dataflow.forward_code import STACK
+from port.analysis.dataflow.forward_transfer import How, Start
 from port.analysis.results.survey import Survey
 
 # Storing it is what a task switch does. Where the walk gives up, nothing speaks against the call.

@@ -33,7 +33,7 @@ class CannotDisplace(ArgumentError):
         )
 
 
-class Piece(NamedTuple):
+class StubPart(NamedTuple):
     """Part of a trampoline."""
 
     data: bytes
@@ -50,8 +50,8 @@ class Trampoline:
 
     def __init__(self, at: int | None = None) -> None:
         self._at = at
-        self._pieces: list[Piece] = []
-        self._literals: dict[int, tuple[Instruction, Piece]] = {}  # by the reader's piece
+        self._pieces: list[StubPart] = []
+        self._literals: dict[int, tuple[Instruction, StubPart]] = {}  # by the reader's piece
         self._goes_on = True
 
     def __bool__(self) -> bool:
@@ -60,7 +60,7 @@ class Trampoline:
     def add(self, code: bytes, origin: int | None = None) -> None:
         """Code that runs at any address."""
         if code:
-            self._pieces.append(Piece(code, origin))
+            self._pieces.append(StubPart(code, origin))
             self._goes_on = True
 
     def move(
@@ -70,7 +70,7 @@ class Trampoline:
         *,
         targets: Targets | None = None,
         keep_view: bool = True,
-        literal: Piece | None = None,
+        literal: StubPart | None = None,
         is_last: bool = False,
     ) -> None:
         """See `displace`. With a `literal`, a pc-relative read gets that copy of its data.
@@ -89,8 +89,8 @@ class Trampoline:
         self.add(code, instruction.address)
         self._goes_on = instruction.flow <= Flow.TRAP
 
-    def finish(self, back: int) -> list[Piece]:
-        pieces = [*self._pieces, *[Piece(encode.jump(back))] * self._goes_on]
+    def finish(self, back: int) -> list[StubPart]:
+        pieces = [*self._pieces, *[StubPart(encode.jump(back))] * self._goes_on]
         for index, (instruction, literal) in self._literals.items():
             slot, code = encode.slot_of(instruction, *_PC_RELATIVE), pieces[index].data
             assert slot is not None and literal.origin is not None
@@ -105,7 +105,7 @@ class Trampoline:
         return pieces
 
 
-def size_of(pieces: list[Piece]) -> int:
+def size_of(pieces: list[StubPart]) -> int:
     return sum(len(piece.data) for piece in pieces)
 
 
@@ -115,7 +115,7 @@ def detour(
     *,
     targets: Targets | None = None,
     keep_view: bool = True,
-    literal: Piece | None = None,
+    literal: StubPart | None = None,
 ) -> bytes | None:
     """A trampoline for one instruction, or None if that cannot be displaced."""
     stub = Trampoline()

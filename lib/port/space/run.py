@@ -13,7 +13,7 @@ from port.graphics import census as graphics
 from port.graphics.check import ENLARGED_UNCONFIRMED
 from port.graphics.demand import read_demand
 from port.graphics.seating import fit_findings, seat_everywhere
-from port.relocate.allocator import Request, allocate
+from port.relocate.allocator import BlockRequest, allocate
 from port.space.census import Census, program_census
 from port.space.model import Block, Capacity, Fit, Placement
 from port.space.ram import ram_census
@@ -122,9 +122,9 @@ def _fit(
     limit = census.space.limit
     for_code = ANYWHERE if limit is None or code_above_limit else Range(0, limit)
     requests = [
-        Request(block.size, max(block.align or align, 2), for_code, near=0)
+        BlockRequest(block.size, max(block.align or align, 2), for_code, near=0)
         if block.code
-        else Request(block.size, block.align or align, near=0)
+        else BlockRequest(block.size, block.align or align, near=0)
         for block in blocks
     ]
     packing = allocate(requests, census.seatable)

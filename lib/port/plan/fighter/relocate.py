@@ -12,8 +12,8 @@ from port.plan.placement import Wish
 from port.plan.reporter import Voice
 from port.plan.step_notes import Link
 from port.relocate.blocks import BlockCopy
-from port.relocate.layout import Layout
-from port.relocate.linker import Linked
+from port.relocate.layout import BlockLayout
+from port.relocate.linker import LinkedBlocks
 from port.relocate.relocation import Relocation
 from port.relocate.veneers import HostPlaces
 from port.rom.image import View
@@ -32,8 +32,8 @@ def host_places(draft: Draft, twins: dict[int, int], tables: Sequence[Range]) ->
 
 
 def relocate_fighter(
-    draft: Draft, newcomer: Newcomer, layout: Layout, pointers: Sequence[int], voice: Voice
-) -> Linked | None:
+    draft: Draft, newcomer: Newcomer, layout: BlockLayout, pointers: Sequence[int], voice: Voice
+) -> LinkedBlocks | None:
     """None if some group has no room."""
     wishes = {
         f"{newcomer.key}.{'code' if group.is_code else 'data'}@{group.first:06x}": Wish(
@@ -46,7 +46,7 @@ def relocate_fighter(
         draft.report(finding)
     if len(starts) < len(wishes):
         return None
-    linked, purposes = Linked(layout, list(starts.values()), pointers), list(wishes)
+    linked, purposes = LinkedBlocks(layout, list(starts.values()), pointers), list(wishes)
     baseless = [each for each in linked.unreached if each.form == "global" and each.origin is None]
     if baseless:
         _report_no_base(baseless, voice)

@@ -18,7 +18,7 @@ from port.plan.step_notes import Abandoned
 from port.plan.stubs import has_room, move_into, write_stub
 from port.relocate.return_addresses import uses_return_address
 from port.relocate.trampoline import (
-    Piece,
+    StubPart,
     Trampoline,
     can_return_in_place,
     entry_jump,
@@ -65,7 +65,7 @@ def _window(draft: Draft, span: Range, size: int) -> Range:
 
 def _trampoline(
     draft: Draft, key: str, entry: HookEntry, code: list[Instruction], routine: int, start: int
-) -> list[Piece]:
+) -> list[StubPart]:
     program, survey = draft.host.program, draft.host.survey
     if entry.when == "after" and not sites.comes_back(survey, code[0]):
         message = f"Nothing runs after `{text(code[0])}` at {hex_address(code[0].address)}."

@@ -12,7 +12,7 @@ from port.plan.material.objects import ABSOLUTE, ElfRelocation, Section, Symbol
 from port.plan.material.units import Block, Unit
 from port.plan.model import Blocked
 from port.plan.step_notes import Link
-from port.relocate.allocator import Request, largest, place
+from port.relocate.allocator import BlockRequest, largest, place
 from port.relocate.relocation import Relocation
 
 
@@ -154,7 +154,7 @@ class Linker:
         if any(block.is_code for block in company):
             runs = without(runs, without(runs, self._draft.free(code=True)))
         runs = without(runs, self._draft.placer.promised(company[0].purpose))
-        start = place(Request(size, 1), runs)
+        start = place(BlockRequest(size, 1), runs)
         return None if start is None else Range(start, start + size)
 
     def _field(

@@ -13,7 +13,7 @@ from port.plan.config.ids import IN_DONOR, LEAVE
 from port.plan.model import Blocked
 from port.plan.newcomer import Newcomer
 from port.plan.tables import patch_id_checks
-from port.plan.tables.cells import Cell
+from port.plan.tables.cells import RowValue
 from port.plan.tables.checks import by_address
 from port.plan.tables.config_checks import doubt_own_skip
 from port.plan.tables.context import Context, add_line, game_of
@@ -116,7 +116,7 @@ class Carried:
             extent=extent and Range(extent.start + move.shift, extent.end + move.shift),
         )
 
-    def _cells(self, filler: Filler, table: Table) -> Iterator[tuple[int, Cell]]:
+    def _cells(self, filler: Filler, table: Table) -> Iterator[tuple[int, RowValue]]:
         """Where a mask that is left makes two ids share a row, the lower has it."""
         for id, taken_for in sorted(self._counts_as.items()):
             lower = [other for other in self._counts_as if other < id]

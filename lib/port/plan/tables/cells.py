@@ -13,7 +13,7 @@ from port.study.tables.model import RELATIVE, Table
 
 
 @attrs.frozen
-class Cell:
+class RowValue:
     """What a table is to hold in one row: bytes, or a way to `target`. With neither, anything."""
 
     data: bytes = b""
@@ -22,7 +22,7 @@ class Cell:
     record: bytes = b""  # or a way to these bytes, from `source`, which must lie within reach
 
 
-Cells = Mapping[Table, Mapping[int, Cell]]
+Cells = Mapping[Table, Mapping[int, RowValue]]
 
 
 def reach(table: Table, rows: int) -> Range:

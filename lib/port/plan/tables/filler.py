@@ -10,7 +10,7 @@ from port.plan.lookups import fighter_in
 from port.plan.model import Blocked
 from port.plan.newcomer import Newcomer
 from port.plan.stubs import source_at
-from port.plan.tables.cells import Cell
+from port.plan.tables.cells import RowValue
 from port.plan.tables.config_checks import doubt_donor_table, doubt_id, doubt_target
 from port.plan.tables.context import Context, add_line, game_of, name_of
 from port.plan.tables.records import Records
@@ -29,13 +29,13 @@ class Filler:
         self._study = context.studies[newcomer.name]
         self._donors = {table.name: table for table in self._study.donor.tables}
 
-    def cell(self, table: Table, *, is_there: bool) -> Cell:
+    def cell(self, table: Table, *, is_there: bool) -> RowValue:
         """`is_there` if the table is known either to have the row or to lack it."""
         newcomer, entry = self._newcomer, self._newcomer.entry.rows.get(table.name)
         if table.matrix:
             raise self._blocked("table_is_matrix", table, table.matrix)
         if table.name == self._context.game.bank_table and (entry or is_there):
-            return Cell()  # the graphics step knows the bank
+            return RowValue()  # the graphics step knows the bank
         if entry:
             return self._configured(table, entry)
         twin = self._donors.get(self._study.pairs.get(table.name, ""))
@@ -96,7 +96,7 @@ class Filler:
             return f"indexes the table at {place}, which lacks the donor's entry {value:#x}"
         return None
 
-    def from_donor(self, table: Table, twin: Table, id: int) -> Cell:
+    def from_donor(self, table: Table, twin: Table, id: int) -> RowValue:
         newcomer, donor = self._newcomer, game_of(self._newcomer)
         if why := self._unfit(table, twin, id):
             holds_ids = "yes" in (twin.holds_ids, table.holds_ids) and table.kind == "value"
@@ -113,10 +113,10 @@ class Filler:
                 and (cell := self._left(table, twin, target))
             ):
                 return cell
-            return Cell(bytes(table.size), target=target and self._way_to(table, twin, target))
+            return RowValue(bytes(table.size), target=target and self._way_to(table, twin, target))
         if ids := _ids_in(table, twin, data):
             size = len(data) // len(ids)
-            return Cell(b"".join((self._id(each) or 0).to_bytes(size) for each in ids))
+            return RowValue(b"".join((self._id(each) or 0).to_bytes(size) for each in ids))
         size = twin.id_size or len(data)
         values = (int.from_bytes(data[at : at + size]) for at in range(0, len(data), size))
         if twin.holds_ids == table.holds_ids == "maybe" and any(self._id(v) != v for v in values):
@@ -126,9 +126,9 @@ class Filler:
         for offset in (at - span.start for at in twin.pointers if at in span):
             if pointer := int.from_bytes(data[offset + 1 : offset + 4]):
                 patched[offset + 1 : offset + 4] = encode.long(self._resolved(table, pointer))[1:]
-        return Cell(bytes(patched), newcomer.source(span.start, twin.view))
+        return RowValue(bytes(patched), newcomer.source(span.start, twin.view))
 
-    def _left(self, table: Table, twin: Table, target: int) -> Cell | None:
+    def _left(self, table: Table, twin: Table, target: int) -> RowValue | None:
         """For a row that leads to what stays behind, as in another fighter's table of victims."""
         context, newcomer = self._context, self._newcomer
         if not self._carried and (fellow := self._records.fellow(table, twin, target)) is not None:
@@ -138,13 +138,13 @@ class Filler:
         self._doubt_pointers(table, self._records.lookalikes(table, twin, target))
         record = newcomer.donor.program.read(target, twin.extent.end - target, "data")
         if table.listed and table.kind == "data_offset":
-            return Cell(source=newcomer.source(target), record=record)
+            return RowValue(source=newcomer.source(target), record=record)
         if (table.name, target) not in self._copied:
             purpose = f"{newcomer.key}.rows.{table.name}.record{len(self._copied)}"
             at = context.draft.allocate(purpose, len(record), phase=target % 2)
             context.draft.write(purpose, at, record, source=newcomer.source(target))
             self._copied[table.name, target] = at
-        return Cell(bytes(table.size), target=self._copied[table.name, target])
+        return RowValue(bytes(table.size), target=self._copied[table.name, target])
 
     def _way_to(self, table: Table, twin: Table, target: int) -> int:
         """Where an earlier build has moved a table of offsets, its rows lead to pointers."""
@@ -190,7 +190,7 @@ class Filler:
         )
         voice.ask("row_copied_as_is", "review", table.address, message, advice, self._key(table))
 
-    def _configured(self, table: Table, entry: RowEntry) -> Cell:
+    def _configured(self, table: Table, entry: RowEntry) -> RowValue:
         game = self._context.game
         if entry.like is not None:
             return self._like(table, fighter_in(self._context.draft.host, entry.like))
@@ -204,11 +204,11 @@ class Filler:
             if len(entry.data or b"") != table.size or table.kind in LINKS:
                 wanted = "value, as an address" if table.kind in LINKS else f"{table.size} bytes"
                 raise ArgumentError(f"this is no row of {table.name}", f"Give {wanted}.")
-            return Cell(entry.data or b"")
+            return RowValue(entry.data or b"")
         if table.kind in LINKS:
             if target := self._context.draft.address(entry.value):
                 doubt_target(self._context, self._newcomer, table, target)
-            return Cell(bytes(table.size), target=target or None)
+            return RowValue(bytes(table.size), target=target or None)
         value, bits = entry.value, 8 * table.size
         if isinstance(value, str):
             is_name = value.lower() in map(str.lower, game.fighters.values())
@@ -216,9 +216,9 @@ class Filler:
         if not -(1 << bits - 1) <= value < 1 << bits:
             raise ArgumentError(f"{value:#x} does not fit a row of {bits} bits", "Give less.")
         doubt_id(self._context, self._newcomer, table, value)
-        return Cell(value.to_bytes(table.size, signed=value < 0))
+        return RowValue(value.to_bytes(table.size, signed=value < 0))
 
-    def _like(self, table: Table, id: int) -> Cell:
+    def _like(self, table: Table, id: int) -> RowValue:
         draft, game = self._context.draft, self._context.game
         if (row := self._row_of(table, id)) is None:
             why = f"has no row for {name_of(game, id)}"
@@ -230,8 +230,8 @@ class Filler:
         at = table.row(row).start
         data = draft.read(at, table.size, table.view)
         if table.kind in LINKS:
-            return Cell(bytes(table.size), target=target_of(table, row, data))
-        return Cell(data, source_at(draft, at, table.view))
+            return RowValue(bytes(table.size), target=target_of(table, row, data))
+        return RowValue(data, source_at(draft, at, table.view))
 
     def _row_of(self, table: Table, id: int) -> int | None:
         """The row that the newcomer can take from a fighter of the host."""

@@ -13,7 +13,7 @@ from port.plan.draft import Draft
 from port.plan.model import Blocked
 from port.plan.step_notes import Abandoned, Copy
 from port.plan.stubs import source_at
-from port.plan.tables.cells import Cell, Cells, link
+from port.plan.tables.cells import Cells, RowValue, link
 from port.plan.tables.context import Context
 from port.plan.tables.notes import note_rows, refuse_replaced, report_move
 from port.plan.tables.place import Array, put, redirect_pointers
@@ -35,7 +35,7 @@ def put_rows(context: Context, cells: Cells, known: int, remedy: str) -> None:
 
 class OffsetList:
     def __init__(
-        self, draft: Draft, table: Table, cells: Mapping[int, Cell], known: int, remedy: str
+        self, draft: Draft, table: Table, cells: Mapping[int, RowValue], known: int, remedy: str
     ) -> None:
         """`known` rows are there if no count says otherwise. `remedy` gets round a stuck list."""
         self._draft, self._table, self._cells, self._remedy = draft, table, cells, remedy
@@ -108,9 +108,9 @@ class OffsetList:
         )
         report_move(draft, self._purpose, table.address, new)
 
-    def _old(self, row: int) -> Cell:
+    def _old(self, row: int) -> RowValue:
         table = self._table
-        return Cell(target=target_of(table, row, self._draft.read(table.row(row).start, 2)))
+        return RowValue(target=target_of(table, row, self._draft.read(table.row(row).start, 2)))
 
     def _leaving(self, old: Range) -> list[int]:
         """The rows that it has, which lead out of what is copied."""

@@ -14,7 +14,7 @@ from port.plan.model import Blocked, Source
 from port.plan.owner import OwnerKind
 from port.plan.step_notes import Link
 from port.plan.stubs import has_room, source_at
-from port.plan.tables.cells import Cell, Cells, link, reach
+from port.plan.tables.cells import Cells, RowValue, link, reach
 from port.plan.tables.notes import note_move, note_rows, refuse_replaced, report_move
 from port.plan.tables.rewrite import Gate, Rewriter
 from port.rom.image import View
@@ -83,22 +83,22 @@ class Array:
                 return False
         return True
 
-    def _near(self, table: Table, row: int, cell: Cell) -> Cell:
+    def _near(self, table: Table, row: int, cell: RowValue) -> RowValue:
         if cell.target is None or link(table, row, 0, cell.target) is not None:
             return cell
         purpose, within = f"tables.{table.name}.jump{row}", reach(table, self._needs)
         at = self._draft.allocate(purpose, JUMP_SIZE, code=True, within=within)
         self._draft.write(purpose, at, jump(cell.target), "opcode")
         self._draft.links.append(Link(at + 2, "opcode"))
-        return Cell(target=at)
+        return RowValue(target=at)
 
-    def _bytes(self, table: Table, row: int, shift: int, cell: Cell) -> bytes:
+    def _bytes(self, table: Table, row: int, shift: int, cell: RowValue) -> bytes:
         data = cell.data if cell.target is None else link(table, row, shift, cell.target)
         if data is None:
             raise self._stuck(f"row {row} cannot reach a jump to {hex_address(cell.target or 0)}")
         return data
 
-    def _put(self, table: Table, row: int, cell: Cell) -> None:
+    def _put(self, table: Table, row: int, cell: RowValue) -> None:
         put(self._draft, self._purpose, table, row, self._bytes(table, row, 0, cell), cell.source)
 
     def _copy(self, purpose: str, span: Range, shift: int) -> None:
@@ -115,7 +115,7 @@ class Array:
 
     def _write(self, purpose: str, shift: int, cells: Cells) -> None:
         """The copy's rows. Cells that adjoin are written as one, which keeps a plan short."""
-        runs: dict[int, tuple[int, Cell]] = {}  # by their end
+        runs: dict[int, tuple[int, RowValue]] = {}  # by their end
         for table, rows in cells.items():
             for row, cell in sorted(rows.items()):
                 at, data = table.row(row).start, self._bytes(table, row, shift, cell)
@@ -123,7 +123,7 @@ class Array:
                     at, before = runs.pop(at)
                     data = before.data + data
                 if data:
-                    runs[at + len(data)] = at, Cell(data, cell.source)
+                    runs[at + len(data)] = at, RowValue(data, cell.source)
         for at, cell in runs.values():
             self._draft.write(purpose, at + shift, cell.data, self._first.view, source=cell.source)
         holes = [Range(at, end) for end, (at, _) in runs.items()]
@@ -196,18 +196,20 @@ class Array:
         for table, cells in links.items():
             for row, cell in cells.items():
                 if cell.target is not None:
-                    cells[row] = Cell(target=places[table.kind == "data_offset", cell.target])
+                    cells[row] = RowValue(target=places[table.kind == "data_offset", cell.target])
         self._write(purpose, shift, {**self._cells, **links})
         return shift
 
-    def _links(self, table: Table) -> dict[int, Cell]:
+    def _links(self, table: Table) -> dict[int, RowValue]:
         """Every row of a table whose rows depend on where it lies."""
         found = {}
         for row in range(table.first_row, self._all):
             old = row if row < self._kept else table.first_row
             at = table.row(old).start
             target = target_of(table, old, self._draft.read(at, table.size, table.view))
-            found[row] = Cell(bytes(table.size), target=at if table.kind == "ladder" else target)
+            found[row] = RowValue(
+                bytes(table.size), target=at if table.kind == "ladder" else target
+            )
         return found | dict(self._cells[table])
 
     def _operand(self, holder: Spot) -> tuple[Mode, int]:

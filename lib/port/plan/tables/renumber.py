@@ -10,7 +10,7 @@ from port.plan.config.fighter import given_types
 from port.plan.config.ids import LEAVE
 from port.plan.model import Blocked
 from port.plan.newcomer import Newcomer
-from port.plan.tables.cells import Cell
+from port.plan.tables.cells import RowValue
 from port.plan.tables.context import Context
 from port.plan.tables.place import Array
 from port.plan.tables.type_questions import Questions
@@ -19,7 +19,7 @@ from port.study.tables.selectors import handler_for_new_entry, types_of
 from port.study.tables.type_model import Site, TypeNumber, TypePair, TypeTable
 
 _MOST_FOR_MOVEQ = 0x7F
-_Cells = dict[Table, dict[int, Cell]]
+_Cells = dict[Table, dict[int, RowValue]]
 
 
 def handlers_to_bring(newcomer: Newcomer, host: Rom) -> Iterator[int]:
@@ -222,7 +222,7 @@ class _Numbers:
         if host.table.kind == "value":
             message = f"The table at {place} gets no entry: {host.table.routes.stuck}."
             raise Blocked("table_stuck", f"{self.newcomer.key}.{use.key}", message, remedy)
-        self._cells[host.table][entry] = Cell(target=self._twin(use))
+        self._cells[host.table][entry] = RowValue(target=self._twin(use))
         self.remedies[host.table] = remedy
         self._ask.other_tables(use, host, number)
         self._ask.singled_out(use)

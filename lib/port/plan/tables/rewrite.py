@@ -22,7 +22,7 @@ from port.plan.step_notes import Abandoned
 from port.plan.stubs import has_room, move_into, source_at, write_stub
 from port.relocate import trampoline
 from port.relocate.relocation import Relocation, around
-from port.relocate.trampoline import CannotDisplace, Piece, Trampoline
+from port.relocate.trampoline import CannotDisplace, StubPart, Trampoline
 from port.study.tables.model import Spot
 
 _LONGEST = 10  # bytes of an instruction
@@ -197,16 +197,18 @@ class Rewriter:
         # Gates that run into each other can be displaced together, if the table moves again.
         adjoins = onward == gate.address + len(code) + JUMP_SIZE
         way_on = encode.padded(b"", JUMP_SIZE) if adjoins else encode.jump(onward)
-        pieces = [Piece(code, address), Piece(way_on)]
+        pieces = [StubPart(code, address), StubPart(way_on)]
         if push:
-            pieces = [Piece(push), Piece(encode.as_jump(code), address)]
+            pieces = [StubPart(push), StubPart(encode.as_jump(code), address)]
         write_stub(self._draft, gate.purpose, gate.address, pieces)
         return gate.address
 
     def _way_in(self, span: Range, stub: int) -> bytes:
         for window in trampoline.entry_windows(span):
             if stub not in window and has_room(self._draft, JUMP_SIZE, window):
-                stub = self._add(f"{_purpose(span.start)}.hop", [Piece(encode.jump(stub))], window)
+                stub = self._add(
+                    f"{_purpose(span.start)}.hop", [StubPart(encode.jump(stub))], window
+                )
             if code := trampoline.entry_jump(span, stub):
                 return code
         raise Blocked(
@@ -225,7 +227,7 @@ class Rewriter:
             self.remedies.get(address, "Rewrite it with a hook."),
         )
 
-    def _add(self, purpose: str, pieces: list[Piece], within: Range | None = None) -> int:
+    def _add(self, purpose: str, pieces: list[StubPart], within: Range | None = None) -> int:
         size = trampoline.size_of(pieces)
         address = self._draft.allocate(purpose, size, code=True, within=within)
         write_stub(self._draft, purpose, address, pieces)

@@ -4,7 +4,7 @@ from port.core.address import hex_address
 from port.games.roster import ROSTER
 from port.plan.model import Blocked
 from port.plan.newcomer import Newcomer
-from port.plan.tables.cells import Cell
+from port.plan.tables.cells import RowValue
 from port.plan.tables.context import Context, add_line
 from port.plan.tables.place import Array
 from port.study.tables.roster import read_roster
@@ -52,7 +52,7 @@ def _append(context: Context, address: int, newcomers: list[Newcomer]) -> None:
     if new := [
         each.host_id.to_bytes(table.size) for each in newcomers if each.host_id not in roster.ids
     ]:
-        cells = {end + n: Cell(data) for n, data in enumerate([*new, terminator])}
+        cells = {end + n: RowValue(data) for n, data in enumerate([*new, terminator])}
         remedy = add_line(first, _ANOTHER, _LEFT_OUT)
         routes = table.routes
         if not (routes.holders or routes.sharers or routes.left or any(routes.pointers)):

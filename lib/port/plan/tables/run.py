@@ -16,7 +16,7 @@ from port.plan.draft import Draft
 from port.plan.model import Blocked
 from port.plan.newcomer import Newcomer
 from port.plan.tables.carried import Carried, moved_routes
-from port.plan.tables.cells import Cell, Cells
+from port.plan.tables.cells import Cells, RowValue
 from port.plan.tables.checks import Checks
 from port.plan.tables.config_checks import doubt_skip, report_strays
 from port.plan.tables.context import Context, add_line, name_of
@@ -90,11 +90,11 @@ def _host_tables(context: Context, checks: Checks) -> None:
     draft, game = context.draft, context.game
     known = max(game.fighters, default=0) // game.id_step + 1
     fillers = {newcomer.name: Filler(context, newcomer) for newcomer in context.newcomers}
-    arrays: dict[tuple[int, int, str], dict[Table, dict[int, Cell]]] = defaultdict(dict)
+    arrays: dict[tuple[int, int, str], dict[Table, dict[int, RowValue]]] = defaultdict(dict)
     for table in context.any_study.host.tables:
         if _is_given_up(context, table, arrays.values()):
             continue
-        cells: dict[int, Cell] = {}
+        cells: dict[int, RowValue] = {}
         arrays[table.start, table.stride, table.view][_with_newcomers(context, table)] = cells
         for newcomer in context.newcomers:
             entry = newcomer.entry.rows.get(table.name)

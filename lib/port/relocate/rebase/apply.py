@@ -11,7 +11,7 @@ from port.core import masks
 from port.core.errors import ArgumentError
 from port.core.ranges import Range
 from port.core.words import counted
-from port.relocate.rebase.model import RebasePlan, Site, Stretch
+from port.relocate.rebase.model import RebasePlan, RebaseSite, Stretch
 from port.rom.image import Program, View
 
 
@@ -99,7 +99,7 @@ def _moved(plan: RebasePlan) -> Iterator[tuple[Stretch, Range]]:
                 yield stretch, Range(stretch.start - move.shift, stretch.end - move.shift)
 
 
-def _rewrites(plan: RebasePlan) -> Iterator[Site]:
+def _rewrites(plan: RebasePlan) -> Iterator[RebaseSite]:
     return (site for site in plan.sites if site.action == "rewrite")
 
 

@@ -11,9 +11,9 @@ from port.core import masks
 from port.core.ranges import ANYWHERE, Range, clipped, without
 from port.m68k import encode
 from port.m68k.decode import decode
-from port.relocate.allocator import Request, place
+from port.relocate.allocator import BlockRequest, place
 from port.relocate.rebase.address_map import Moves
-from port.relocate.rebase.model import Addition, Repair, Site
+from port.relocate.rebase.model import Addition, RebaseSite, Repair
 from port.relocate.rebase.repairs import Repairer
 from port.relocate.rebase.sites import SiteChange, SiteFinder, deduplicated
 from port.relocate.trampoline import entry_jump
@@ -23,7 +23,7 @@ _SLACK = 3  # bytes of padding before a repair: to an even address, and past a s
 
 
 class Repaired(NamedTuple):
-    sites: list[Site]
+    sites: list[RebaseSite]
     repairs: list[Repair]
     additions: list[Addition]
 
@@ -38,7 +38,7 @@ def repaired(repairer: Repairer, changes: Sequence[SiteChange], *, apply: bool) 
     # The shortest reaches choose first.
     proposed.sort(key=lambda pair: pair[0].ref.width)
     repairs: list[Repair] = []
-    fixed: list[Site] = []
+    fixed: list[RebaseSite] = []
     for change, proposals in proposed:
         site = None
         for repair, safe in proposals:
@@ -63,7 +63,7 @@ def repaired(repairer: Repairer, changes: Sequence[SiteChange], *, apply: bool) 
     )
 
 
-def _redirected(finder: SiteFinder, change: SiteChange, repair: Repair, at: int) -> Site:
+def _redirected(finder: SiteFinder, change: SiteChange, repair: Repair, at: int) -> RebaseSite:
     program = finder.survey.program
     site = attrs.evolve(change.site, action="rewrite", why="repaired", new_target=at)
     if repair.kind != "detour" and at in change.reach:
@@ -117,13 +117,15 @@ class _RepairSpace:
             if tail:
                 yield Addition(move.destination.end, tail, move.range.start)
 
-    def _in_tail(self, new: bytes, within: Range, site: Site, barred: list[Range]) -> int | None:
+    def _in_tail(
+        self, new: bytes, within: Range, site: RebaseSite, barred: list[Range]
+    ) -> int | None:
         own = self._moves.block(np.array(site.address))
         in_reach = (self._ends + _SLACK >= within.start) & (self._ends + len(new) <= within.end)
         for index in sorted(np.flatnonzero(in_reach).tolist(), key=lambda index: index != own):
             end = self._ends.item(index)
             room = without([Range(end, end + len(new) + _SLACK)], barred)
-            at = place(Request(len(new), within=within, near=end), clipped(room, ANYWHERE))
+            at = place(BlockRequest(len(new), within=within, near=end), clipped(room, ANYWHERE))
             if at is not None and not self._taken[end : at + len(new)].any():
                 self._tails[index] += bytes(at - end) + new
                 self._ends[index] = at + len(new)
@@ -131,10 +133,12 @@ class _RepairSpace:
                 return at
         return None
 
-    def _in_vacated(self, new: bytes, within: Range, site: Site, barred: list[Range]) -> int | None:
+    def _in_vacated(
+        self, new: bytes, within: Range, site: RebaseSite, barred: list[Range]
+    ) -> int | None:
         # At the old target, a stub also serves whatever the survey did not see.
         old_target = Range(site.target, site.target + len(new) + _SLACK)
-        request = Request(len(new), within=within, prefer=(old_target,), near=0)
+        request = BlockRequest(len(new), within=within, prefer=(old_target,), near=0)
         runs = self._vacated[self._vacated_under(within)]
         if (at := place(request, without(runs, barred) if barred else runs)) is not None:
             self._left.append(Addition(at, new, None))

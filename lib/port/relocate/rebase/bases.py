@@ -61,9 +61,9 @@ def across_edges(survey: Survey, refs: Xrefs, moves: Moves) -> Ints:
     loads = np.flatnonzero(
         (takers.kind != Kind.POINTER) & np.isin(takers.source, survey.displaced[:, 0])
     )
-    rows = dict(zip(takers.source[loads].tolist(), takes[loads].tolist(), strict=True))
-    used = survey.displaced[np.isin(survey.displaced[:, 0], list(rows))]
-    loaded, reached = np.array([rows[at] for at in used[:, 0].tolist()], np.int64), used[:, 1]
+    by_source = dict(zip(takers.source[loads].tolist(), takes[loads].tolist(), strict=True))
+    used = survey.displaced[np.isin(survey.displaced[:, 0], list(by_source))]
+    loaded, reached = np.array([by_source[at] for at in used[:, 0].tolist()], np.int64), used[:, 1]
     parted = moves.shift(reached) != moves.shift(refs.target[loaded])
     parted &= masks.inside(reached, [whole]) & (other[loaded] < 0)
     other[loaded[parted]] = reached[parted]

@@ -14,13 +14,15 @@ from port.core.address import BUS_MASK
 from port.core.masks import Ints
 from port.games.records import IdTable
 from port.relocate.rebase.address_map import Moves
-from port.relocate.rebase.model import Site, Why
+from port.relocate.rebase.model import RebaseSite, Why
 
 _FIRST_ENTRIES = 16
 _Break = tuple[int, Why, int]  # the place, the cause and the target
 
 
-def edge_sites(survey: Survey, moves: Moves, lengths: Iterable[IdTable] = ()) -> Iterator[Site]:
+def edge_sites(
+    survey: Survey, moves: Moves, lengths: Iterable[IdTable] = ()
+) -> Iterator[RebaseSite]:
     """`lengths` are the id tables, whose counts show where they end."""
     whole, tables = survey.program.range, DataTableExtents(survey, lengths)
     seams = [seam for seam in moves.seams() if whole.start < seam < whole.end]
@@ -29,7 +31,7 @@ def edge_sites(survey: Survey, moves: Moves, lengths: Iterable[IdTable] = ()) ->
     if seams:
         found += _indirect(survey, moves)
     for at, why, target in found:
-        yield Site.remark(at, why, target, inside=moves.holding(at) is not None)
+        yield RebaseSite.remark(at, why, target, inside=moves.holding(at) is not None)
 
 
 def _cut_references(refs: Xrefs, seams: Ints) -> dict[int, int]:

@@ -18,7 +18,7 @@ from port.core.ranges import Range, without
 from port.core.result import Coverage, Finding, Gap, Severity
 from port.core.words import counted
 from port.relocate.rebase.address_map import Moves
-from port.relocate.rebase.model import BLOCKERS, RebasePlan, Site, Why
+from port.relocate.rebase.model import BLOCKERS, RebasePlan, RebaseSite, Why
 from port.relocate.rebase.sibling_verdicts import SettledReferences
 
 NOT_ADDRESSES = Gap(
@@ -100,7 +100,7 @@ _ADVICE: dict[Why, tuple[str, str, str]] = {
 }
 
 
-def site_findings(survey: Survey, sites: Sequence[Site]) -> Iterator[Finding]:
+def site_findings(survey: Survey, sites: Sequence[RebaseSite]) -> Iterator[Finding]:
     for why, (one, several, then) in _ADVICE.items():
         these = [site for site in sites if site.why == why]
         if why == "pointer_or_number":
@@ -113,7 +113,7 @@ def site_findings(survey: Survey, sites: Sequence[Site]) -> Iterator[Finding]:
         yield cause_finding(guesses)
 
 
-def cause_finding(sites: Sequence[Site]) -> Finding:
+def cause_finding(sites: Sequence[RebaseSite]) -> Finding:
     """For reviews that share a `why`, or else for rewrites that are inferred."""
     why, place = sites[0].why, hex_address(sites[0].address)
     if sites[0].action == "rewrite":

@@ -56,7 +56,7 @@ class Move:
 
 
 @attrs.frozen
-class Site:
+class RebaseSite:
     address: Address  # of the operand, before the move
     action: Literal["rewrite", "review"]
     why: Why
@@ -82,9 +82,9 @@ class Site:
         inside: bool,
         old: bytes = b"",
         view: View = "opcode",
-    ) -> "Site":
+    ) -> "RebaseSite":
         """A place for review that has no operand to rewrite."""
-        return Site(
+        return RebaseSite(
             address, "review", why, inside, address, target, None, old, None, view, "measured"
         )
 
@@ -156,7 +156,7 @@ class RebasePlan:
     rewrites: int
     reviews: int
     blockers: int  # the reviews that stop the move as it stands
-    sites: Listing[Site]
+    sites: Listing[RebaseSite]
     unmapped: Listing[Unmapped]
     views: Listing[Stretch]
     witnessed: Listing[Witnessed]

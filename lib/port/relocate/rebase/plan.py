@@ -16,7 +16,7 @@ from port.relocate.rebase.address_map import Moves
 from port.relocate.rebase.apply_repairs import repaired
 from port.relocate.rebase.candidates import candidates
 from port.relocate.rebase.edges import edge_sites
-from port.relocate.rebase.model import BLOCKERS, Move, RebasePlan, Site, Stretch, Unmapped
+from port.relocate.rebase.model import BLOCKERS, Move, RebasePlan, RebaseSite, Stretch, Unmapped
 from port.relocate.rebase.repairs import Repairer
 from port.relocate.rebase.sibling import Sibling
 from port.relocate.rebase.sibling_verdicts import SettledReferences, settle_references
@@ -94,14 +94,16 @@ def _inputs(rom: Rom, host: Rom | None, sibling: Sibling | None) -> dict[str, st
     return inputs
 
 
-def _unexplained(known: SettledReferences, moves: Moves) -> Iterator[Site]:
+def _unexplained(known: SettledReferences, moves: Moves) -> Iterator[RebaseSite]:
     for seen in known.witnessed:
         if seen.verdict == "unexplained":
             at, inside = seen.address, moves.holding(seen.address) is not None
-            yield Site.remark(at, "unexplained", at, inside=inside, old=seen.ours, view=seen.view)
+            yield RebaseSite.remark(
+                at, "unexplained", at, inside=inside, old=seen.ours, view=seen.view
+            )
 
 
-def _unmapped(rom: Rom, sites: Sequence[Site]) -> Iterator[Unmapped]:
+def _unmapped(rom: Rom, sites: Sequence[RebaseSite]) -> Iterator[Unmapped]:
     labels = {address: name for name, address in rom.labels.items()}
     for at, count in sorted(Counter(s.target for s in sites if s.why == "unmapped").items()):
         yield Unmapped(at, "program" if rom.program.holds(at) else "ram", labels.get(at), count)

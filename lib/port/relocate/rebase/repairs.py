@@ -20,7 +20,7 @@ from port.m68k.decode import Instruction, decode
 from port.m68k.forms import Mode
 from port.relocate import trampoline
 from port.relocate.rebase import views
-from port.relocate.rebase.model import Repair, Site
+from port.relocate.rebase.model import RebaseSite, Repair
 from port.relocate.rebase.sites import SiteChange, SiteFinder
 from port.relocate.relocation import around
 
@@ -45,7 +45,7 @@ class _Moved(NamedTuple):
 @attrs.frozen
 class Repairer:
     finder: SiteFinder
-    sites: Sequence[Site]  # in order
+    sites: Sequence[RebaseSite]  # in order
     there: Rom
 
     def proposals(self, change: SiteChange) -> list[Proposal]:
@@ -80,7 +80,7 @@ class Repairer:
         moved = self._moved(change)
         if moved and ref.width == 1 and len(moved.targets) == 1 and self._is_settled(change, moved):
             (slot,) = moved.targets
-            literal = trampoline.Piece(data, moved.instruction.operands[slot].value)
+            literal = trampoline.StubPart(data, moved.instruction.operands[slot].value)
             if new := trampoline.detour(moved.instruction, moved.code, literal=literal):
                 yield Proposal(_detour(site, moved, new, changes_view=False), True)
 
@@ -187,7 +187,7 @@ class Repairer:
                         data[address - span.start] = byte
         return bytes(data)
 
-    def _within(self, span: Range) -> list[Site]:
+    def _within(self, span: Range) -> list[RebaseSite]:
         first, last = (
             bisect.bisect_left(self.sites, edge, key=lambda site: site.address)
             for edge in (span.start - 3, span.end)
@@ -195,7 +195,7 @@ class Repairer:
         return [site for site in self.sites[first:last] if site.range.overlaps(span)]
 
 
-def _detour(site: Site, moved: _Moved, new: bytes, *, changes_view: bool) -> Repair:
+def _detour(site: RebaseSite, moved: _Moved, new: bytes, *, changes_view: bool) -> Repair:
     window = trampoline.entry_windows(moved.span)[0]
     return Repair(site.address, "detour", new, window, len(new), changes_view)
 

@@ -14,7 +14,7 @@ from port.core.ranges import Range
 from port.core.result import Evidence
 from port.relocate.rebase import bases
 from port.relocate.rebase.address_map import Moves
-from port.relocate.rebase.model import Site, Why
+from port.relocate.rebase.model import RebaseSite, Why
 from port.relocate.rebase.sibling_verdicts import SettledReferences
 from port.relocate.relocation import Relocation
 
@@ -22,7 +22,7 @@ from port.relocate.relocation import Relocation
 class SiteChange(NamedTuple):
     """A site, and what a repair needs to know of it."""
 
-    site: Site
+    site: RebaseSite
     ref: Xref
     relocation: Relocation
     origin: int  # after the move
@@ -102,7 +102,7 @@ class SiteFinder:
             why = "fixed_distance" if ref.form == Form.IMPLIED else "out_of_reach"
         if new == old and why not in ("host_needs_entry", "just_outside"):
             return None
-        site = Site(
+        site = RebaseSite(
             address=ref.operand,
             action="rewrite" if why in ("moved", "mapped") else "review",
             why=why,
@@ -139,7 +139,7 @@ class SiteFinder:
         return "measured" if witnessed and evidence == "inferred" else evidence
 
 
-def deduplicated(sites: Iterable[Site]) -> list[Site]:
+def deduplicated(sites: Iterable[RebaseSite]) -> list[RebaseSite]:
     """In order, each once. Rewrites that want different things of one byte become conflicts."""
     # Several jumps can share one table.
     unique = {(s.address, s.why, s.target, s.new): s for s in reversed(list(sites))}

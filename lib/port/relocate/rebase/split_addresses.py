@@ -11,7 +11,7 @@ from port.core.masks import Ints, Mask
 from port.m68k.forms import Mode
 from port.m68k.table import table
 from port.relocate.rebase.address_map import Moves
-from port.relocate.rebase.model import Site
+from port.relocate.rebase.model import RebaseSite
 from port.rom.image import View
 
 _FEWEST_ENTRIES = 3
@@ -25,12 +25,14 @@ _THREE_BYTES: tuple[Callable[[bytes], int], ...] = (
 )
 
 
-def part_sites(survey: Survey, moves: Moves, numbers: Sequence[int]) -> Iterator[Site]:
+def part_sites(survey: Survey, moves: Moves, numbers: Sequence[int]) -> Iterator[RebaseSite]:
     parts = survey.derived("split addresses", lambda: (*_in_constants(survey), *_in_lists(survey)))
     for at, size, target, view in parts:
         if moves.after(target) != target and at not in numbers:
             old, inside = survey.program.read(at, size, view), moves.holding(at) is not None
-            yield Site.remark(at, "pointer_or_number", target, inside=inside, old=old, view=view)
+            yield RebaseSite.remark(
+                at, "pointer_or_number", target, inside=inside, old=old, view=view
+            )
 
 
 def _in_constants(survey: Survey) -> Iterator[_Part]:

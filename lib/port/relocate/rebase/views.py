@@ -12,7 +12,7 @@ from port.core import masks
 from port.core.masks import Mask
 from port.core.ranges import Range, without
 from port.relocate.rebase.address_map import Moves
-from port.relocate.rebase.model import Site, Stretch
+from port.relocate.rebase.model import RebaseSite, Stretch
 from port.rom.image import Program
 
 
@@ -46,7 +46,7 @@ def stretches(program: Program, mask: Mask, moves: Moves) -> Iterator[Stretch]:
             yield Stretch(move.to + start, move.to + end, "opcode" if part[start] else "data")
 
 
-def clashes(survey: Survey, mask: Mask, moves: Moves, there: Program) -> Iterator[Site]:
+def clashes(survey: Survey, mask: Mask, moves: Moves, there: Program) -> Iterator[RebaseSite]:
     """Data-view reads of words stored for the opcode view. A move changes what they get."""
     program, reads = survey.program, _reads(survey, Seen.DATA)
     reads = reads.where(moves.moved(reads.target))
@@ -58,7 +58,9 @@ def clashes(survey: Survey, mask: Mask, moves: Moves, there: Program) -> Iterato
         at = target - program.base
         ciphered = is_encrypted(program, move.range) or is_encrypted(there, move.destination)
         if ciphered and mask[at & ~1 : (at + size + 1) & ~1].any():
-            yield Site.remark(reader, "both_views", target, inside=bool(moves.holding(reader)))
+            yield RebaseSite.remark(
+                reader, "both_views", target, inside=bool(moves.holding(reader))
+            )
 
 
 def guessed(survey: Survey, moves: Moves, there: Program, witnessed: Moves | None) -> Mask:

@@ -10,7 +10,7 @@ from port.analysis.record_walk import Root
 from port.core.address import Address, FighterId
 from port.core.ranges import Range
 from port.core.result import Evidence, Gap
-from port.relocate.rebase.model import Site
+from port.relocate.rebase.model import RebaseSite
 from port.relocate.relocation import Relocation
 
 
@@ -121,7 +121,7 @@ class FighterStudy:
     roots: tuple[Root, ...]  # data that its code names, and that has a declared format
     links: tuple[Relocation, ...]  # the other references that a move can change
     row_targets: Mapping[str, Address]  # by table, for rows that lead outside the blocks
-    rows_into_blocks: tuple[Site, ...]  # the other rows, which the host needs too
+    rows_into_blocks: tuple[RebaseSite, ...]  # the other rows, which the host needs too
     evidence: Mapping[Address, Evidence]  # by operand, for each reference that is not measured
     needs: tuple[Need, ...]
     fields: tuple[FieldSite, ...]

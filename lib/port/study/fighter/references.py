@@ -23,7 +23,7 @@ from port.relocate.rebase import bases, views
 from port.relocate.rebase.address_map import Moves
 from port.relocate.rebase.candidates import candidates
 from port.relocate.rebase.edges import edge_sites
-from port.relocate.rebase.model import Move, Site
+from port.relocate.rebase.model import Move, RebaseSite
 from port.relocate.rebase.plan import global_bases
 from port.relocate.relocation import Relocation
 from port.rom.image import View
@@ -155,11 +155,11 @@ class References:
             found[ref.operand] = self._survey.evidence(Rule(ref.rule), ref.source)
         return {at: evidence for at, evidence in found.items() if evidence != "measured"}
 
-    def rows_into_blocks(self) -> Iterator[Site]:
+    def rows_into_blocks(self) -> Iterator[RebaseSite]:
         """The fighter's rows of the engine's tables that lead to its blocks."""
         for row in self._ownership.cast.rows_of(self._own.id):
             if row.target is not None and self.holds(row.target) and not self.holds(row.address):
-                yield Site.remark(
+                yield RebaseSite.remark(
                     row.address,
                     "host_needs_entry",
                     row.target,

@@ -8,13 +8,13 @@ import attrs
 
 from port.analysis.rom import Rom
 from port.core.result import Listing
-from port.relocate.layout import Layout
-from port.relocate.linker import Linked
+from port.relocate.layout import BlockLayout
+from port.relocate.linker import LinkedBlocks
 from port.relocate.rebase.model import (
     BLOCKERS,
     Addition,
     RebasePlan,
-    Site,
+    RebaseSite,
     Stretch,
     Unmapped,
     Why,
@@ -30,8 +30,8 @@ class Relocated:
     donor: Rom
     study: FighterStudy
     twins: Mapping[int, int]  # the host's place for what stays behind
-    layout: Layout
-    linked: Linked | None  # None if the host has no room
+    layout: BlockLayout
+    linked: LinkedBlocks | None  # None if the host has no room
 
     def rebase_plan(self) -> RebasePlan | None:
         """As `rebase` and `measure` list it, for a config that settles nothing but twins."""
@@ -58,7 +58,7 @@ class Relocated:
             to_host=True,
         )
 
-    def _open_sites(self) -> Iterator[Site]:
+    def _open_sites(self) -> Iterator[RebaseSite]:
         """What the linker was not given: references with no twin, and values in doubt."""
         study, copy = self.study, self.layout.copy
         for link in study.links:
@@ -72,26 +72,26 @@ class Relocated:
             )
             yield attrs.evolve(self._site(link, "pointer_or_number"), evidence="inferred")
 
-    def _site(self, link: Relocation, why: Why) -> Site:
+    def _site(self, link: Relocation, why: Why) -> RebaseSite:
         at, copy = link.operand, self.layout.copy
         old, view = copy.get(at, link.width), copy.view(at)
-        site = Site.remark(at, why, link.target, inside=True, old=old, view=view)
+        site = RebaseSite.remark(at, why, link.target, inside=True, old=old, view=view)
         return attrs.evolve(site, source=link.source)
 
-    def _remarks(self, linked: Linked) -> Iterator[Site]:
+    def _remarks(self, linked: LinkedBlocks) -> Iterator[RebaseSite]:
         copy = self.layout.copy
         for doubt in self.study.doubts:
             if why := _WHYS.get(doubt.code):
                 inside = copy.block_at(doubt.at) is not None
-                yield Site.remark(doubt.at, why, doubt.at, inside=inside)
+                yield RebaseSite.remark(doubt.at, why, doubt.at, inside=inside)
         for row in self.study.rows_into_blocks:
             yield attrs.evolve(row, new_target=linked.place(row.target))
 
-    def _with_evidence(self, site: Site) -> Site:
+    def _with_evidence(self, site: RebaseSite) -> RebaseSite:
         evidence = self.study.evidence.get(site.address)
         return attrs.evolve(site, evidence=evidence) if evidence else site
 
-    def _unmapped(self, sites: Sequence[Site]) -> Iterator[Unmapped]:
+    def _unmapped(self, sites: Sequence[RebaseSite]) -> Iterator[Unmapped]:
         labels = {need.address: need.label for need in self.study.needs}
         counts = Counter(site.target for site in sites if site.why == "unmapped")
         counts.update(at for at in self.study.row_targets.values() if at not in self.twins)

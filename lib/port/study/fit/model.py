@@ -14,7 +14,7 @@ from port.fighters.id_safety.model import Hazard
 from port.fighters.ownership import Piece
 from port.fighters.rows.model import DirectoryRow
 from port.graphics.model import BoardVerdict, TileFit
-from port.relocate.rebase.model import Site, Unmapped
+from port.relocate.rebase.model import RebaseSite, Unmapped
 from port.space.model import Fit, Placement
 
 if TYPE_CHECKING:
@@ -111,7 +111,7 @@ class PortFit:
     boards: tuple[BoardVerdict, ...]
     pieces: Listing[Piece]
     placements: Listing[Placement]
-    sites: Listing[Site]
+    sites: Listing[RebaseSite]
     unmapped: Listing[Unmapped]
     twins: Listing[Counterpart]
     changes: Listing[EngineChange]

@@ -7,7 +7,7 @@ import attrs
 
 from port.core.result import Finding, Result, Severity
 from port.relocate.rebase.findings import cause_finding
-from port.relocate.rebase.model import Site
+from port.relocate.rebase.model import RebaseSite
 from port.study.fit import PortFit
 from port.views.report.missing import Missing
 
@@ -17,7 +17,7 @@ MOST_SITES = 200  # of one cause
 @attrs.frozen
 class Cause:
     finding: Finding
-    sites: Sequence[Site]
+    sites: Sequence[RebaseSite]
     total: int
 
 
@@ -36,7 +36,7 @@ def review_of(measured: Result[PortFit] | Missing) -> SiteReview | Missing:
             "have no place in the host.",
             "See the measurement, above.",
         )
-    groups: dict[str, list[Site]] = {}
+    groups: dict[str, list[RebaseSite]] = {}
     for site in measured.result.sites:
         if site.action == "review" or site.evidence == "inferred":
             groups.setdefault(site.why if site.action == "review" else "", []).append(site)
