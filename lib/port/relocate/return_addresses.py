@@ -2,8 +2,7 @@
 
 from port.analysis.cfg import graph_of
 from port.analysis.dataflow.analyses import Analyses
-from port.analysis.dataflow.forward_code import STACK
-from port.analysis.dataflow.forward_transfer import How, Start
+from port.analysis.dataflow.forward_transfer import RETURN_ADDRESS, How, Start
 from port.analysis.results.survey import Survey
 
 # Storing it is what a task switch does. Where the walk gives up, nothing speaks against the call.
@@ -17,5 +16,5 @@ def uses_return_address(survey: Survey, call: int) -> bool:
     return any(
         use.how not in _HARMLESS and (use.how, use.offset, use.stride) != (How.GOTO, 0, 0)
         for callee in graph.targets.get(call, ())
-        for use in values.uses(Start(callee, STACK))
+        for use in values.uses(Start(callee, RETURN_ADDRESS))
     )
