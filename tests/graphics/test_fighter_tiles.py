@@ -253,6 +253,8 @@ def test_reserved_tiles_are_left_alone(plan, host, altered):
 
 
 def test_the_faults_of_an_entry():
-    wrong = FighterEntry("donor", 0, tiles=(Range(5, 5),), tile_shift=8, host_bank=8)
+    wrong = FighterEntry(
+        donor="donor", fighter=0, id=8, tiles=(Range(5, 5),), tile_shift=8, host_bank=8
+    )
     keys = [fault.partition(":")[0] for fault in fighter_faults(wrong, "host", {})]
     assert keys == ["host_bank", "tiles[0]", "tile_shift"]

@@ -1,4 +1,4 @@
-"""What the host's masks, tests, bit sets and stores do with one id."""
+"""Id hazards in the host's code: masks, tests, bit sets and stores."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""What the donor's engine does for one fighter that the host's does not."""
+"""Id hazards from the donor: what its engine does for one fighter and the host's does not."""
 
 import functools
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""What `check_id_safety` answers."""
+"""The result records of `check_id_safety`."""
 
 from collections.abc import Mapping
 from typing import Literal

@@ -1,4 +1,4 @@
-"""What the host's tables hold for one id, and what it takes to lengthen them."""
+"""Id hazards in the host's tables: missing or aliased rows, and tables that cannot grow."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise

@@ -41,7 +41,7 @@ def overdrawn(context: Context) -> Iterator[Finding]:
             yield Finding("cast_changed", "blocker", edit.owner.entry, message, remedy)
 
 
-class Sprites:
+class SpriteCheck:
     """What one newcomer's rows draw in the build."""
 
     def __init__(self, context: Context, built: Built, newcomer: Newcomer) -> None:
@@ -62,7 +62,8 @@ class Sprites:
         own = self._own()
         for table in (table for table in declared if table.record and table.name not in but):
             for use in self._drawn(table, bank):
-                if why := self._fault(self._tables[table.name], use, own):
+                why = self._fault(self._tables[table.name], use, own)
+                if why and not self._built.is_asked_for(Range(use.address, use.address + 2)):
                     message = f"In the build, its row of {table.name} leads to a sprite at "
                     message += f"{hex_address(use.address)}, which {why}"
                     advice, line = (
@@ -103,7 +104,7 @@ class Sprites:
 
     def _fault(self, table: Table, use: SpriteUse, own: dict[int, Block | None]) -> str | None:
         newcomer, draft = self._newcomer, self._context.draft
-        if use.bank is None or self._built.is_asked_for(Range(use.address, use.address + 2)):
+        if use.bank is None:
             return None
         move = next((m for m in newcomer.moves if use.address - m.shift in m.range), None)
         if move:
@@ -142,12 +143,15 @@ class _Tiles:
         self._known: dict[tuple[Block, Block], bool] = {}
 
     def same(self, new: Block, donor: Rom, old: Block) -> bool:
+        if not (new.attributes | old.attributes) >> 8:  # one tile each, as most are
+            drawn = self._written.get(new.tile) or (graphics_of(self._host), new.tile)
+            return _tile(*drawn) == _tile(graphics_of(donor), old.tile)
         if (new, old) not in self._known:
             theirs, ours = graphics_of(self._host), graphics_of(donor)
-            drawn = (
+            tiles = (
                 _tile(*self._written.get(tile, (theirs, tile))) for tile in sorted(new.tiles())
             )
-            self._known[new, old] = list(drawn) == [
+            self._known[new, old] = list(tiles) == [
                 _tile(ours, tile) for tile in sorted(old.tiles())
             ]
         return self._known[new, old]

@@ -31,7 +31,7 @@ def _check(planned: PlannedTables, draft: Draft) -> None:
         with draft.step(newcomer.key):
             asked = rows.check_rows(context, built, reach, newcomer, opened[newcomer.host_id])
             if is_whole:
-                tiles.Sprites(context, built, newcomer).check(asked)
+                tiles.SpriteCheck(context, built, newcomer).check(asked)
     if is_whole:
         draft.accepts.unchecked -= _CODES
     draft.examined.append(

@@ -1,4 +1,4 @@
-"""What stands in the way of moving a fighter's tiles, and what the move leaves as it was."""
+"""Findings and gaps about a fighter's tiles, formats and banks."""
 
 from collections.abc import Iterator
 

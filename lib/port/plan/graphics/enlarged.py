@@ -1,4 +1,4 @@
-"""What must be said of a build whose tiles need bit 18."""
+"""Findings for a build whose tile numbers need bit 18."""
 
 import functools
 from collections.abc import Iterator

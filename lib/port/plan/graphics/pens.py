@@ -9,7 +9,7 @@ from port.analysis.rom import Rom
 from port.boards.cps2.graphics import FALSE_COLOURS, TRANSPARENT_PEN, Bytes, colour
 from port.core.errors import FormatError
 from port.graphics.frames import game_palettes
-from port.plan.graphics.png import PENS, Colour, Indexed, as_pens
+from port.plan.graphics.png import PENS, Colour, IndexedImage, as_pens
 
 Colours = tuple[Colour, ...]  # by pen
 _TELLING = 4  # fewer colours may be in a palette by chance
@@ -26,7 +26,7 @@ def known_palettes(roms: Iterable[Rom]) -> list[Colours]:
     return list(dict.fromkeys([*(tuple(map(colour, each)) for each in words), FALSE_COLOURS]))
 
 
-def repainted_pens(picture: Indexed, old: Bytes, palettes: Sequence[Colours]) -> Bytes:
+def repainted_pens(picture: IndexedImage, old: Bytes, palettes: Sequence[Colours]) -> Bytes:
     """`old` are the pens that the picture replaces."""
     if _is_as_exported(picture, palettes):
         return as_pens(picture)
@@ -55,7 +55,7 @@ def repainted_pens(picture: Indexed, old: Bytes, palettes: Sequence[Colours]) ->
     return pens
 
 
-def in_known_order(picture: Indexed, palettes: Sequence[Colours]) -> Indexed:
+def in_known_order(picture: IndexedImage, palettes: Sequence[Colours]) -> IndexedImage:
     """A new sheet in the colours of a known palette gets that palette's pens."""
     used = {picture.colours[index] for index in picture.painted}
     fitting = [each for each in palettes if used <= set(each[:TRANSPARENT_PEN])]
@@ -89,22 +89,22 @@ def check_agrees(name: str, words: Sequence[int], other: str, theirs: Sequence[i
         )
 
 
-def _is_as_exported(picture: Indexed, palettes: Sequence[Colours]) -> bool:
+def _is_as_exported(picture: IndexedImage, palettes: Sequence[Colours]) -> bool:
     """The whole palette is there, so even equal colours keep their own pens."""
     drawn = picture.colours[:TRANSPARENT_PEN]
     return any(drawn == each[:TRANSPARENT_PEN] and _is_in_place(picture, each) for each in palettes)
 
 
-def _is_in_place(picture: Indexed, palette: Colours) -> bool:
+def _is_in_place(picture: IndexedImage, palette: Colours) -> bool:
     return all(i < TRANSPARENT_PEN and picture.colours[i] == palette[i] for i in picture.painted)
 
 
-def _drawn(picture: Indexed, palette: Colours) -> Colours:
+def _drawn(picture: IndexedImage, palette: Colours) -> Colours:
     """A file that has lost its transparency shows pen 15's colour there."""
     return palette[:TRANSPARENT_PEN] if picture.clear else palette
 
 
-def _by_best_palette(picture: Indexed, old: Bytes, palettes: Sequence[Colours]) -> Bytes:
+def _by_best_palette(picture: IndexedImage, old: Bytes, palettes: Sequence[Colours]) -> Bytes:
     """By the one in which most of the picture is unchanged."""
     rgb = np.zeros((256, 3), np.uint8)
     rgb[: len(picture.colours)] = picture.colours
@@ -127,12 +127,12 @@ def _by_best_palette(picture: Indexed, old: Bytes, palettes: Sequence[Colours]) 
     return np.where(same, old, table[picture.indices])
 
 
-def _pens_of(picture: Indexed, index: int, palette: Colours) -> list[int]:
+def _pens_of(picture: IndexedImage, index: int, palette: Colours) -> list[int]:
     wanted = picture.colours[index]
     return [pen for pen, each in enumerate(_drawn(picture, palette)) if each == wanted]
 
 
-def _only_pen(picture: Indexed, index: int, pens: Sequence[int]) -> int:
+def _only_pen(picture: IndexedImage, index: int, pens: Sequence[int]) -> int:
     if len(pens) > 1:
         raise PensUnknown(
             f"{picture.name} paints with {_spelled(picture.colours[index])}, which is both pen "
@@ -142,7 +142,7 @@ def _only_pen(picture: Indexed, index: int, pens: Sequence[int]) -> int:
     return pens[0]
 
 
-def _several(picture: Indexed) -> PensUnknown:
+def _several(picture: IndexedImage) -> PensUnknown:
     return PensUnknown(
         f"several of the game's palettes have the colours of {picture.name}, as different pens",
         f"Save it with the palette as it was exported. {KEEP}",

@@ -25,7 +25,7 @@ Colour = tuple[int, int, int]
 
 
 @attrs.frozen(eq=False)
-class Indexed:
+class IndexedImage:
     name: str
     indices: Bytes  # [y, x]
     colours: tuple[Colour, ...]
@@ -46,7 +46,7 @@ class Painted:
     error: int  # the most that a channel in use was rounded, of 255
 
 
-def read_png(file: Snapshot, transparent: int | None = None) -> Indexed:
+def read_png(file: Snapshot, transparent: int | None = None) -> IndexedImage:
     indices, colours, alphas = _decode(file)
     seen = np.zeros(256, np.bool_)
     seen[indices] = True
@@ -54,7 +54,7 @@ def read_png(file: Snapshot, transparent: int | None = None) -> Indexed:
     clear = {index for index, alpha in enumerate(alphas) if not alpha}
     clear |= set() if transparent is None else {transparent}
     painted = tuple(index for index in used if index not in clear)
-    found = Indexed(file.name, indices, colours, frozenset(clear), painted)
+    found = IndexedImage(file.name, indices, colours, frozenset(clear), painted)
     for index in painted:
         if index >= len(colours):
             cause = f"{file.name} uses index {index} at {found.place(index)}, past its palette"
@@ -106,7 +106,7 @@ def _decode(file: Snapshot) -> tuple[Bytes, tuple[Colour, ...], bytes]:
     return indices, colours, b"\xff" * alphas + b"\0" if isinstance(alphas, int) else alphas
 
 
-def as_pens(picture: Indexed) -> Bytes:
+def as_pens(picture: IndexedImage) -> Bytes:
     """For tiles that the game already has a palette for: each index is its pen."""
     if wrong := [index for index in picture.painted if index >= TRANSPARENT_PEN]:
         raise FormatError(
@@ -120,7 +120,7 @@ def as_pens(picture: Indexed) -> Bytes:
     return table[picture.indices]
 
 
-def with_palettes(picture: Indexed, palettes: int) -> Painted:
+def with_palettes(picture: IndexedImage, palettes: int) -> Painted:
     """An index keeps its number where it can, so that sheets with one palette agree."""
     pens = _one_palette(picture) if palettes == 1 else _rows(picture, palettes)
     table = np.full(256, TRANSPARENT_PEN, np.uint8)
@@ -136,7 +136,7 @@ def with_palettes(picture: Indexed, palettes: int) -> Painted:
     return Painted(table[picture.indices], tuple(words), error)
 
 
-def _one_palette(picture: Indexed) -> dict[int, int]:
+def _one_palette(picture: IndexedImage) -> dict[int, int]:
     if len(picture.painted) >= PENS:
         rows = -(-(max(picture.painted) + 1) // PENS)
         ways = ["Use fewer", "name the background with transparent = INDEX"]
@@ -150,7 +150,7 @@ def _one_palette(picture: Indexed) -> dict[int, int]:
     return {index: pen for pen, index in enumerate(picture.painted)}
 
 
-def _rows(picture: Indexed, palettes: int) -> dict[int, int]:
+def _rows(picture: IndexedImage, palettes: int) -> dict[int, int]:
     """The last colour of a row takes the pen that the transparent index leaves."""
     if beyond := [index for index in picture.painted if index >= PENS * palettes]:
         raise FormatError(

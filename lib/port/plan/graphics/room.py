@@ -1,4 +1,4 @@
-"""The tiles that a build may take, and seating pieces among them."""
+"""Tile allocation: the free tiles of a build, and claims on them."""
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence

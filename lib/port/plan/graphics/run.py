@@ -21,7 +21,7 @@ from port.plan.graphics.room import Room
 from port.plan.graphics.seat import Seated, Share, no_room, seat_shares
 from port.plan.model import Blocked, Source, TileEdit
 from port.plan.newcomer import Newcomer
-from port.study.graphics.art import Art, Sprites, art_of, in_bank
+from port.study.graphics.art import Art, SpriteGroup, art_of, in_bank
 
 _BANK_BITS = 0xF000  # of a Y word, on any board
 
@@ -72,16 +72,16 @@ def _in_place(tile: int) -> int:
     return tile
 
 
-def _home(newcomer: Newcomer, group: Sprites) -> int | None:
+def _home(newcomer: Newcomer, group: SpriteGroup) -> int | None:
     """The donor's bank of these sprites."""
     return newcomer.entry.donor_bank if group.bank is None else group.bank
 
 
-def _base(newcomer: Newcomer, group: Sprites) -> int:
+def _base(newcomer: Newcomer, group: SpriteGroup) -> int:
     return (_home(newcomer, group) or 0) * BANK_TILES
 
 
-def _host_has(host: Rom, newcomer: Newcomer, group: Sprites) -> bool:
+def _host_has(host: Rom, newcomer: Newcomer, group: SpriteGroup) -> bool:
     """Siblings often keep the same effects at the same numbers of a fixed bank."""
     if group.host_bank is None or group.host_bank != group.bank:
         return False
@@ -92,15 +92,15 @@ def _host_has(host: Rom, newcomer: Newcomer, group: Sprites) -> bool:
     return painted and all(theirs[span] == ours[span] for span in spans)
 
 
-def _by_host_bank(groups: Iterable[Sprites]) -> dict[int | None, list[Sprites]]:
+def _by_host_bank(groups: Iterable[SpriteGroup]) -> dict[int | None, list[SpriteGroup]]:
     """Fixed banks first, since they have no choice."""
-    found: dict[int | None, list[Sprites]] = {}
+    found: dict[int | None, list[SpriteGroup]] = {}
     for group in sorted(groups, key=lambda group: group.host_bank is None):
         found.setdefault(group.host_bank, []).append(group)
     return found
 
 
-def _pieces(newcomer: Newcomer, groups: Sequence[Sprites]) -> tuple[Piece, ...]:
+def _pieces(newcomer: Newcomer, groups: Sequence[SpriteGroup]) -> tuple[Piece, ...]:
     pieces = [in_bank(p, _home(newcomer, group) or 0) for group in groups for p in group.pieces]
     if len(groups) == 1:
         return tuple(pieces)
@@ -145,7 +145,7 @@ def _copy(room: Room, newcomer: Newcomer, moves: Sequence[TileMove]) -> None:
 
 
 def _codes(
-    newcomer: Newcomer, places: Iterable[tuple[Sprites, Callable[[int], int]]]
+    newcomer: Newcomer, places: Iterable[tuple[SpriteGroup, Callable[[int], int]]]
 ) -> dict[int, bytes]:
     """The word to store, by its place in the donor. The engine adds its bias in 16 bits."""
     codes: dict[int, bytes] = {}

@@ -1,4 +1,4 @@
-"""Choosing a fighter's bank, and a place in it for every tile."""
+"""Tile placement: choose a fighter's bank, and a place in it for every tile."""
 
 from collections.abc import Iterator, Sequence
 

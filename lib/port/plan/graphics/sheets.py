@@ -22,7 +22,7 @@ from port.plan.draft import Draft
 from port.plan.graphics import enlarged, pens
 from port.plan.graphics.cutting import SIDE, Cut, cut_sheet, tiles_of
 from port.plan.graphics.lists import ListFormat, list_format
-from port.plan.graphics.png import PENS, Indexed, Painted, as_pens, read_png, with_palettes
+from port.plan.graphics.png import PENS, IndexedImage, Painted, as_pens, read_png, with_palettes
 from port.plan.graphics.room import Room
 from port.plan.graphics.seat import Share, no_room, seat_shares
 from port.plan.model import TileEdit
@@ -68,7 +68,7 @@ def _add(
     key: str,
     name: str,
     entry: SheetEntry,
-    picture: Indexed,
+    picture: IndexedImage,
     earlier: dict[str, list[int]],
 ) -> None:
     lists = list_format(draft.host.game, entry.format)
@@ -149,7 +149,7 @@ def _write_frames(
     draft.label(f"{name}_frames", draft.add(f"{key}.frames", pointers))
 
 
-def _repaint(draft: Draft, key: str, first: int, picture: Indexed, keep_indices: bool) -> None:
+def _repaint(draft: Draft, key: str, first: int, picture: IndexedImage, keep_indices: bool) -> None:
     """Only tiles that differ are written, so the rest of the game's art stays out of patches."""
     height, width = picture.indices.shape
     if height % SIDE or width % SIDE or first % SHEET_WIDTH + width // SIDE > SHEET_WIDTH:

@@ -13,10 +13,10 @@ from port.plan.newcomer import Newcomer
 from port.plan.tables.cells import RowValue
 from port.plan.tables.context import Context
 from port.plan.tables.place import Array
-from port.plan.tables.type_questions import Questions
+from port.plan.tables.type_questions import TypeFindings
 from port.study.tables.model import Table
 from port.study.tables.selectors import handler_for_new_entry, types_of
-from port.study.tables.type_model import Site, TypeNumber, TypePair, TypeTable
+from port.study.tables.type_model import NumberSite, TypeNumber, TypePair, TypeTable
 
 _MOST_FOR_MOVEQ = 0x7F
 _Cells = dict[Table, dict[int, RowValue]]
@@ -32,7 +32,7 @@ def handlers_to_bring(newcomer: Newcomer, host: Rom) -> Iterator[int]:
                 yield handler
 
 
-def _fits(site: Site, number: int) -> bool:
+def _fits(site: NumberSite, number: int) -> bool:
     """The reader may take it as signed."""
     return number <= _MOST_FOR_MOVEQ and number * site.scale < 1 << 8 * site.size - 1
 
@@ -73,7 +73,7 @@ class _Numbers:
         self._pairs = {pair.donor: pair for pair in study.pairs}
         self._uses = [use for pair in study.pairs for use in pair.uses]
         self._given = given_types(newcomer.entry)
-        self._ask = Questions(context, newcomer, self._pairs)
+        self._ask = TypeFindings(context, newcomer, self._pairs)
         self._settled: set[TypeNumber] = set()
         self._written: dict[int, tuple[int, TypeNumber]] = {}  # by site: its number, and for what
         self._offers: dict[int, int] = {}  # by site
@@ -89,7 +89,7 @@ class _Numbers:
     def _host(self, use: TypeNumber) -> TypeTable | None:
         return self._pairs[use.donor].host
 
-    def _sites(self, use: TypeNumber) -> list[Site]:
+    def _sites(self, use: TypeNumber) -> list[NumberSite]:
         """A line says that all are meant for its table."""
         return [site for site in use.sites if site.sure or self._said(use) is not None]
 

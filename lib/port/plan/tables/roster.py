@@ -1,4 +1,4 @@
-"""The list of ids that the host offers: bytes or words, ended by a negative one."""
+"""Append new ids to the host's roster, the list of fighters that it offers."""
 
 from port.core.address import hex_address
 from port.games.roster import ROSTER

@@ -8,10 +8,10 @@ from port.core.words import some
 from port.plan.config.ids import LEAVE
 from port.plan.newcomer import Newcomer
 from port.plan.tables.context import Context, add_line
-from port.study.tables.type_model import Site, TypeNumber, TypePair, TypeTable
+from port.study.tables.type_model import NumberSite, TypeNumber, TypePair, TypeTable
 
 
-class Questions:
+class TypeFindings:
     def __init__(self, context: Context, newcomer: Newcomer, pairs: Mapping[int, TypePair]) -> None:
         self._context, self._newcomer, self._pairs = context, newcomer, pairs
         self._voice = context.voice(newcomer)
@@ -74,7 +74,7 @@ class Questions:
             why += f", though {number} may"
         self.needed(use, why, number)
 
-    def doubted_sites(self, use: TypeNumber, number: int, sites: Sequence[Site]) -> None:
+    def doubted_sites(self, use: TypeNumber, number: int, sites: Sequence[NumberSite]) -> None:
         why = f"needs {number:#04x} in the host; a line changes it at {_places(sites)} too, "
         self.needed(use, f"{why}where it may mean something else", number)
 
@@ -164,7 +164,7 @@ class Questions:
             message = f"The handler at {hex_address(use.handler)} is copied, and gets no entry"
             self._suspect(use, "review", message, "Give it a number, or run it from a hook")
 
-    def unwritable(self, use: TypeNumber, number: int, sites: Sequence[Site]) -> None:
+    def unwritable(self, use: TypeNumber, number: int, sites: Sequence[NumberSite]) -> None:
         message = f"Type {use.number:#04x} becomes {number:#04x}, but "
         if sites:
             message += f"cannot be rewritten at {_places(sites)}"
@@ -197,5 +197,5 @@ class Questions:
         self._context.report("key_names_nothing", "blocker", place, message, remedy)
 
 
-def _places(sites: Sequence[Site]) -> str:
+def _places(sites: Sequence[NumberSite]) -> str:
     return some([hex_address(at) for at in sorted({site.at for site in sites})], 4)

@@ -1,4 +1,4 @@
-"""What discovery left open, as findings that each have a line to settle them."""
+"""Findings for the uses of the id that discovery could not follow."""
 
 from collections.abc import Iterable
 

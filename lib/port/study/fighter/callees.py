@@ -213,7 +213,7 @@ class Callees:
     def _shared_places(self) -> tuple[set[int], set[int]]:
         """In each game, the variables and fields that matched code names, or the fighter."""
         placed, starts = self._match.placed, self._donor.tokens.starts
-        rows = (placed >= 0) | self._own.are_own(starts), placed[placed >= 0]
+        rows = np.flatnonzero((placed >= 0) | self._own.are_own(starts)), placed[placed >= 0]
         ours, theirs = (
             set(np.unique(tokens.value[:, each][np.isin(tokens.role[:, each], _PLACES)]).tolist())
             for tokens, each in zip((self._donor.tokens, self._host.tokens), rows, strict=True)

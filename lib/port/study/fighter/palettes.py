@@ -208,8 +208,8 @@ def _load(rom: Rom, naming: Naming, writes: list[Reached]) -> _Load | None:
     shifts: frozenset[int] | None = frozenset([0])
     if first.indexes:
         found = _any_constant(rom).slice(first.indexes[0].at, first.indexes[0].register)
-        known = len(first.indexes) == 1 and not found.lost
-        shifts = frozenset(pick.entry & 0xFFFF for pick in found.picks) if known else None
+        is_known = len(first.indexes) == 1 and not found.lost
+        shifts = frozenset(pick.entry & 0xFFFF for pick in found.picks) if is_known else None
         shifts = shifts if shifts and shifts != {0} else None
         inputs.update(pick.at for pick in found.picks if inputs)
     start = (naming.address + first.offset) % _PAGE

@@ -14,7 +14,7 @@ from port.core.ranges import Range, merged
 from port.games.records import FIELD_SIZES, Game
 from port.graphics.seating import Piece, joined_blocks
 from port.study.graphics.banks import BankField, bank_field
-from port.study.graphics.formats import Difference, differences
+from port.study.graphics.formats import FormatDifference, differences
 
 
 class Word(NamedTuple):
@@ -26,7 +26,7 @@ class Word(NamedTuple):
 
 
 @attrs.frozen
-class Sprites:
+class SpriteGroup:
     """Those of one format that the donor draws from one bank."""
 
     format: str
@@ -48,11 +48,11 @@ class Sprites:
 @attrs.frozen
 class Art:
     declared: bool = False  # the donor has a sprite format
-    sprites: tuple[Sprites, ...] = ()
+    sprites: tuple[SpriteGroup, ...] = ()
     palettes: tuple[Range, ...] = ()  # in the donor's program
     bank_word: int | None = None  # the fighter's row of the donor's bank table
     stops: tuple[WalkStop, ...] = ()
-    differences: tuple[Difference, ...] = ()
+    differences: tuple[FormatDifference, ...] = ()
     donor_field: BankField | None = None
     host_field: BankField | None = None
 
@@ -93,7 +93,7 @@ def _bank_word(donor: Rom, game: Game, id: int) -> int | None:
     return None
 
 
-def _by_format(found: Walk, game: Game, host: Game | None) -> tuple[Sprites, ...]:
+def _by_format(found: Walk, game: Game, host: Game | None) -> tuple[SpriteGroup, ...]:
     groups: dict[tuple[str, int | None], list[SpriteUse]] = {}
     for use in found.sprites:
         groups.setdefault((use.format, use.bank), []).append(use)
@@ -102,7 +102,7 @@ def _by_format(found: Walk, game: Game, host: Game | None) -> tuple[Sprites, ...
 
 def _sprites(
     name: str, bank: int | None, uses: list[SpriteUse], game: Game, host: Game | None
-) -> Sprites:
+) -> SpriteGroup:
     sprite = game.records[name].sprite
     assert sprite is not None
     twin = host.records.get(name) if host else None
@@ -112,7 +112,7 @@ def _sprites(
     words = tuple(Word(use.address + max(size - 2, 0), use.tile, use.attributes) for use in uses)
     blocks = {Block(word.code, word.attributes & 0xFF00) for word in words}
     pieces = map(Piece.of, joined_blocks(block.tiles() for block in blocks))
-    return Sprites(
+    return SpriteGroup(
         name, bank, sprite.bias, size == 1, in_host.bias, in_host.bank, words, tuple(pieces)
     )
 

@@ -11,14 +11,14 @@ _LINKS = ("pointer", "offset", "inline")
 
 
 @attrs.frozen
-class Difference:
+class FormatDifference:
     format: str
     how: str  # completes "the format ..."
     # False if the host merely declares no such format, and it holds no tile codes.
     blocks: bool = True
 
 
-def differences(found: Walk, donor: Game, host: Game | None) -> Iterator[Difference]:
+def differences(found: Walk, donor: Game, host: Game | None) -> Iterator[FormatDifference]:
     """Formats pair by name. Cases that this fighter never uses may differ."""
     used = dict.fromkeys(record.format for record in found.records if record.format)
     used |= dict.fromkeys(use.format for use in found.sprites)
@@ -26,13 +26,13 @@ def differences(found: Walk, donor: Game, host: Game | None) -> Iterator[Differe
     for table in donor.tables:
         if table.record in used and theirs.get(table.name) not in (None, table.record):
             how = f"is {theirs[table.name]} in the host's table {table.name}"
-            yield Difference(table.record or "", how)
+            yield FormatDifference(table.record or "", how)
     for name in used:
         record = donor.records[name]
         if (twin := host.records.get(name) if host else None) is None:
-            yield Difference(name, "is not declared for the host", bool(record.sprite))
+            yield FormatDifference(name, "is not declared for the host", bool(record.sprite))
         elif how := next(_between(record, twin, set(used)), ""):
-            yield Difference(name, how)
+            yield FormatDifference(name, how)
 
 
 def _between(ours: RecordFormat, theirs: RecordFormat, used: set[str]) -> Iterator[str]:

@@ -24,7 +24,7 @@ from port.m68k.decode import Instruction
 from port.m68k.forms import Access, Mode
 from port.study.tables.model import Kind, Routes, Table
 from port.study.tables.routes import code_of
-from port.study.tables.type_model import Site, TypeNumber, TypePair, TypeStudy, TypeTable
+from port.study.tables.type_model import NumberSite, TypeNumber, TypePair, TypeStudy, TypeTable
 
 if TYPE_CHECKING:
     from port.analysis.match.run import EngineMatch
@@ -88,7 +88,7 @@ class _Study:
         # Every kind of object keeps its state at one offset, so such stores say little.
         if not unlike and (switch is None or (switch.stepped and not switch.alone)):
             return None
-        sites: dict[int, set[Site]] = defaultdict(set)
+        sites: dict[int, set[NumberSite]] = defaultdict(set)
         lost = [self._gather(each, sites, follow=unlike) for each in readers]
         if sites or moved:
             twin = twin or _twin_table(self._match, jumps)
@@ -121,12 +121,14 @@ class _Study:
             n for n, (t, there) in found if t.confidence == "sure" and there != t.host in theirs
         ]
 
-    def _gather(self, jumps: JumpTable, sites: dict[int, set[Site]], *, follow: bool) -> int | None:
+    def _gather(
+        self, jumps: JumpTable, sites: dict[int, set[NumberSite]], *, follow: bool
+    ) -> int | None:
         """Add the sites for each entry. Returns where a value was lost, if one was."""
         numbers = _numbers(jumps, self._own.switches.get(jumps))
         for choice in self._own.choices(jumps):
             byte = self._byte(self._graph.at(choice.at), choice.byte, choice.number)
-            sites[choice.entry].add(Site(choice.at, byte, "opcode", choice.sure, "store"))
+            sites[choice.entry].add(NumberSite(choice.at, byte, "opcode", choice.sure, "store"))
         if not follow:
             return None
         feed = self._own.feed(jumps)
@@ -134,16 +136,16 @@ class _Study:
             sites[pick.entry].add(self._picked(pick, numbers))
         return feed.lost
 
-    def _picked(self, pick: Pick, numbers: tuple[int | None, ...]) -> Site:
+    def _picked(self, pick: Pick, numbers: tuple[int | None, ...]) -> NumberSite:
         number, (first, second) = numbers[pick.entry], numbers[:2]
         step = 1 if first is None or second is None else second - first
         scale, rest = divmod(pick.spacing or step, step)
         plain = number is not None and not rest and pick.value == number * scale
         if pick.datum is None:
             byte = self._byte(self._graph.at(pick.at), 0, pick.value) if plain else None
-            return Site(pick.at, byte, "opcode", False, "store", scale)
+            return NumberSite(pick.at, byte, "opcode", False, "store", scale)
         byte = pick.at + pick.datum.size - 1 if plain else None
-        return Site(pick.at, byte, pick.datum.view, False, "data", scale, pick.datum.size)
+        return NumberSite(pick.at, byte, pick.datum.view, False, "data", scale, pick.datum.size)
 
     def _byte(self, instruction: Instruction, below: int, number: int | None) -> int | None:
         """The byte of its constant that holds the number."""
@@ -163,7 +165,7 @@ class _Study:
         number: int,
         entry: int,
         handler: int,
-        sites: set[Site],
+        sites: set[NumberSite],
     ) -> TypeNumber:
         own, switch, alike = self._own, self._own.switches.get(jumps), EVERY_ID
         stored = any(site.sure for site in sites)
@@ -208,17 +210,17 @@ class _Study:
             self._followed[switch, own] = list(_follow_reads(self._donor, switch, wanted))
         return self._followed[switch, own]
 
-    def _tests(self, notes: Notes, number: int, sure: bool) -> Iterator[Site]:
+    def _tests(self, notes: Notes, number: int, sure: bool) -> Iterator[NumberSite]:
         for event in notes.events:
             if event.kind == "comparison" and event.holds >> number & 1:
                 instruction = self._graph.at(event.address)
                 plain = instruction.name in ("cmp", "cmpi") and event.constant == number
                 byte = self._byte(instruction, 0, number) if plain else None
                 if self._own.is_own(event.address):
-                    yield Site(event.address, byte, "opcode", sure, "test")
+                    yield NumberSite(event.address, byte, "opcode", sure, "test")
         for site in notes.sites:
             if any(self._own.is_own(base.value) for base in site.bases if base.kind == "constant"):
-                yield Site(site.address, None, "opcode", sure, "test")
+                yield NumberSite(site.address, None, "opcode", sure, "test")
 
 
 def _follow_reads(

@@ -1,4 +1,4 @@
-"""What is known of a newcomer's type numbers before any config is read. Fit for a cache."""
+"""Cached records of a newcomer's type numbers and the jump tables that they index."""
 
 from typing import Literal
 
@@ -10,7 +10,7 @@ from port.study.tables.model import Table
 
 
 @attrs.frozen
-class Site:
+class NumberSite:
     """A place in the fighter that holds a number."""
 
     at: Address  # the instruction, or the value in data
@@ -32,7 +32,7 @@ class TypeNumber:
     twin: Address | None  # the handler's, in the host
     guess: Address | None  # the likeliest, if that is not settled
     differs: bool  # the twin has other constants or instructions
-    sites: tuple[Site, ...]  # none if the fighter is not seen to use it
+    sites: tuple[NumberSite, ...]  # none if the fighter is not seen to use it
     certain: bool  # the fighter stores it, and that amounts to calling the handler
     sole: bool  # nobody else is seen to store it
     nearby: bool  # the handler moves only because it lies among the fighter's code
