@@ -56,7 +56,14 @@ def is_into_struct(layouts: Layouts, use: Use, *, may_be_unknown: bool = True) -
     if operand.mode is Mode.INDEX and operand.access in (Access.WRITE, Access.MODIFY):
         return True
     named = any(origin.kind == "constant" for origin in origins)
-    return may_be_unknown and not named and may_be_ram(layouts, use.at, operand.register)
+    # An offset that is read from a table and added leads to data, not to a struct's start.
+    last = reaching_definitions(graph, use.at, operand.register).definitions
+    summed = any(
+        it.name == "adda" and it.operands[0].mode is not Mode.IMMEDIATE for _, it, *_ in last
+    )
+    return (
+        may_be_unknown and not (named or summed) and may_be_ram(layouts, use.at, operand.register)
+    )
 
 
 def _is_at_field(layouts: Layouts, at: int, register: int) -> bool:

@@ -146,8 +146,10 @@ class Offsets:
             return FieldTwin(offset, None, "unmatched")  # it names a variable
         kinds = self.kinds(uses)
         twin = self.ram.stride(offset, kinds, sure=False) or self.ram.twin(offset, kinds)
-        if not (bases or self._if_moved(offset) or self._is_written(uses)):
-            return None  # it may as well index a table
+        if not (bases or self._is_written(uses)) and (
+            not self._if_moved(offset) or any(self.reads_data(use.at) for use in uses)
+        ):
+            return None  # it indexes a table, or is the same if it does not
         direct = self._layouts.uses(start, size)
         others = (u for u in direct if u not in uses and u.how not in (How.PASSED, How.LOST))
         if twin.settled not in (None, offset) and (any(others) or not set(uses) <= set(direct)):
