@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 from port.ops.context.tools import CONTEXT_OPERATIONS
 
 CONTEXT = {operation.declared.tool for operation in CONTEXT_OPERATIONS}
@@ -46,3 +49,13 @@ def test_source_that_changes_between_the_handshake_and_the_imports_is_not_truste
         own.append("ops/capacity.py", "edited = True\n")
         own.vouch("capacity")
         assert "restart" in withheld(server)["port_capacity"]
+
+
+def test_a_comment_does_not_change_the_kernel_hash_of_a_build(kernel, tmp_path):
+    own = kernel.copied_to(tmp_path / "kernel")
+    script = "from port.workspace.build_receipts import kernel_sha256; print(kernel_sha256())"
+    hashes = []
+    for text in ("", "# a comment\n", "edited = True\n"):
+        own.append("build/run.py", text)
+        hashes.append(subprocess.check_output([sys.executable, "-P", "-c", script], env=own.env))
+    assert hashes[0] == hashes[1] != hashes[2]

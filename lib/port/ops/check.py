@@ -12,6 +12,7 @@ from port.core.result import Finding, Result
 from port.ops.support.arguments import Document
 from port.ops.support.declare import operation, with_receipts
 from port.workspace.argument_checks import checked
+from port.workspace.gate import BUILD_CONTROLS
 
 if TYPE_CHECKING:
     import port.plan.report
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from port.plan.inputs import Inputs
     from port.workspace.port_toml import Workspace
 
-CONTROLS = ("build", "material", "ledger")
+CONTROLS = BUILD_CONTROLS
 _UNNAMED = "unnamed"
 
 

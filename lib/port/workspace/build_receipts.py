@@ -1,6 +1,7 @@
 """Read a build's receipt, and find which of its inputs and outputs have changed."""
 
 import contextlib
+import functools
 import hashlib
 import json
 import zlib
@@ -20,6 +21,7 @@ from port.rom.layout import Crc
 from port.workspace.allocations import claims_sha256, ledger_path, read_ledger
 from port.workspace.cache import PLANNER_SOURCES, SOURCES, source_digest
 from port.workspace.files import Files
+from port.workspace.gate import BUILD_CONTROLS, ReceiptCheck
 from port.workspace.names import BUILD_RECEIPTS as BUILD_RECEIPTS
 from port.workspace.names import BUILDS, WORKSPACE_FILE, check_id, is_id, spelled
 from port.workspace.port_toml import Workspace
@@ -182,7 +184,12 @@ def facts_sha256(rom: Rom) -> str:
     return fingerprint([rom.game, rom.hints, sorted(rom.hinted_tables)])
 
 
+@functools.cache
 def kernel_sha256() -> str:
+    """Hash the code that builds. While its control receipts hold, comments do not count."""
+    standings = list(map(ReceiptCheck().standing, BUILD_CONTROLS))
+    if all(one.validated for one in standings):
+        return _sha256([one.digest for one in standings])
     return source_digest((*SOURCES, *PLANNER_SOURCES))
 
 

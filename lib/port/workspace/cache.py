@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import glob
 import hashlib
 import os
 from collections.abc import Callable
@@ -13,7 +14,8 @@ import attrs
 from port.analysis.rom import Rom
 from port.core.errors import RomError
 from port.core.read import read_inside
-from port.workspace.gate import PACKAGE, hash_source
+from port.workspace.code_hash import text_hash
+from port.workspace.gate import PACKAGE, read_source
 from port.workspace.source_index import digest
 
 if TYPE_CHECKING:
@@ -117,8 +119,14 @@ def graphics_key(rom: Rom) -> str | None:
 
 @functools.cache
 def source_digest(patterns: tuple[str, ...] = SOURCES) -> str:
-    files = (path for pattern in patterns for path in PACKAGE.glob(pattern))
-    return digest({path.relative_to(PACKAGE).as_posix(): hash_source(path) for path in files})
+    # With pathlib this takes three times as long, and every command pays for it.
+    found = (glob.glob(pattern, root_dir=PACKAGE, recursive=True) for pattern in patterns)  # noqa: PTH207
+    return digest({name.replace(os.sep, "/"): _hash_of(name) for some in found for name in some})
+
+
+@functools.cache
+def _hash_of(name: str) -> str:
+    return text_hash(read_source(PACKAGE, name))
 
 
 def entry(name: str, record: object, shared: object) -> bytes:

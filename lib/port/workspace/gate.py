@@ -16,6 +16,7 @@ from port.workspace.source_index import INDEX_NAME, SourceFile, SourceIndex, dig
 
 RECEIPT_FORMAT = 2
 RETAIL = "retail:"  # before a set's name, where `meta.controls` names a dump and not a module
+BUILD_CONTROLS = ("build", "material", "ledger")  # the modules behind a plan or a build
 PACKAGE = Path(__file__).parent.parent
 
 
@@ -29,8 +30,9 @@ def receipt_path(module: str, package: Path = PACKAGE) -> Path:
     return receipts_folder(package) / f"{module}.json"
 
 
-def hash_source(path: Path) -> str:
-    return text_hash(path.read_bytes())
+def read_source(package: Path, name: str) -> bytes:
+    with open(f"{package}/{name}", "rb", 0) as stream:  # noqa: PTH123 (twice as fast)
+        return stream.read()
 
 
 def standing(module: str, package: Path = PACKAGE) -> Validation:
@@ -87,8 +89,7 @@ def _verdict_and_tier(receipt: Snapshot, module: str) -> tuple[str, str]:
 
 def _matches(package: Path, file: SourceFile) -> bool:
     try:
-        with open(f"{package}/{file.path}", "rb", 0) as stream:  # noqa: PTH123 (twice as fast)
-            data = stream.read()
+        data = read_source(package, file.path)
     except (OSError, ValueError):
         return False
     return text_hash(data) == file.text or code_hash(file.path, data) == file.code

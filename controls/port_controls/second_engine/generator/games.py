@@ -12,7 +12,7 @@ import numpy as np
 from attrs import field, frozen
 
 from port.build.sets import write_zip
-from port.workspace.gate import hash_source
+from port.workspace.code_hash import text_hash
 from port.workspace.receipts import Input
 from port.workspace.source_index import digest
 from port_controls.inputs.cache import cached
@@ -74,7 +74,9 @@ def _make(recipe: Recipe, side: Side, scratch: Path) -> bytes:
 def _generator() -> str:
     folder = Path(__file__).parent
     paths = [*folder.glob("*.py"), *folder.rglob("*.j2")]
-    return digest({path.relative_to(folder).as_posix(): hash_source(path) for path in paths})
+    return digest(
+        {path.relative_to(folder).as_posix(): text_hash(path.read_bytes()) for path in paths}
+    )
 
 
 @functools.cache
