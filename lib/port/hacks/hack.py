@@ -107,10 +107,9 @@ class HackDiff:
     @functools.cached_property
     def units(self) -> EditUnits:
         """The base's and the hack's own, where the hack changes them."""
-        frame, units = self.baseline.frame, self.baseline.units
-        if self.changed.any():
-            units += EditUnits.of(self.rom)
-        return units.touched(frame, self.changed)
+        frame, changed = self.baseline.frame, self.changed
+        units = self.baseline.units.touched(frame, changed)
+        return units + EditUnits.of(self.rom).touched(frame, changed) if changed.any() else units
 
     @functools.cached_property
     def claimed(self) -> Mask:

@@ -131,15 +131,16 @@ def _cuts(diff: HackDiff, old: Ints, new: Ints) -> Ints:
 def _downstream(edges: Ints, seeds: Ints, allowed: Mask) -> Mask:
     """The pieces that `seeds` lead to through `allowed` ones, themselves included."""
     edges = edges[:, edges[0] != edges[1]]
+    edges = edges[:, allowed[edges[0]]]
     order = np.argsort(edges[0], kind="stable")
-    first = edges[0, order].searchsorted(np.arange(len(allowed) + 1)).tolist()
-    targets, is_open = edges[1, order].tolist(), allowed.tolist()
-    pending = masks.distinct(seeds).tolist()
+    first = masks.as_ints(edges[0, order].searchsorted(np.arange(len(allowed) + 1)))
+    targets, is_open = masks.as_ints(edges[1, order]), bytearray(allowed)
+    pending = masks.distinct(seeds[allowed[seeds]]).tolist()
     while pending:
         if is_open[piece := pending.pop()]:
             is_open[piece] = False
             pending += targets[first[piece] : first[piece + 1]]
-    return allowed & ~np.array(is_open, np.bool_)
+    return allowed & ~np.frombuffer(is_open, np.bool_)
 
 
 def _copies(diff: HackDiff, cuts: Ints) -> Iterator[CopiedRange]:

@@ -37,8 +37,8 @@ class EditUnits:
 
     @staticmethod
     def of(rom: Rom) -> "EditUnits":
-        parts = [(at, at + size, np.full(len(at), kind)) for kind, at, size in _units(rom)]
-        return EditUnits(*(np.concatenate(c).astype(np.int64) for c in zip(*parts, strict=True)))
+        parts = [(at, at + size, np.full(len(at), kind, np.int8)) for kind, at, size in _units(rom)]
+        return EditUnits(*(np.concatenate(c, dtype=np.int32) for c in zip(*parts, strict=True)))
 
     def touched(self, frame: Frame, mask: Mask) -> "EditUnits":
         """Those that hold a byte of `mask`."""
@@ -67,9 +67,9 @@ def _units(rom: Rom) -> Iterator[tuple[EditUnit, Ints, Ints | int]]:
     survey, whole = rom.survey, rom.program.range
     refs = survey.references
     yield EditUnit.INSTRUCTION, survey.starts, survey.lengths
-    stored = refs.where(refs.form != Form.IMPLIED)
-    stored = stored.where(~survey.code[np.clip(stored.operand - whole.start, 0, whole.size - 1)])
-    yield EditUnit.POINTER, stored.operand, WIDTHS[stored.form]
+    stored = ~survey.code[np.clip(refs.operand - whole.start, 0, whole.size - 1)]
+    stored &= refs.form != Form.IMPLIED
+    yield EditUnit.POINTER, refs.operand[stored], WIDTHS[refs.form[stored]]
     read = refs.where((refs.kind == Kind.READ) & (refs.size > 1) & (refs.size <= 4))
     yield EditUnit.VALUE, read.target, read.size
     for found in survey.data_tables:
