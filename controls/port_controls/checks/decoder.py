@@ -96,7 +96,9 @@ def every_first_word(trial: Trial) -> Iterator[Figure]:
     twin="the core runs each first word with one bit flipped",
 )
 def every_effect(trial: Trial) -> Iterator[Figure]:
-    yield from effect_figures(range(0, 0x10000, 17 if trial.damaged else 1), damaged=trial.damaged)
+    words = range(0, 0x10000, 17 if trial.damaged else 1)
+    trial.uses_bytes("first words", b"".join(word.to_bytes(2) for word in words))
+    yield from effect_figures(words, damaged=trial.damaged)
 
 
 @control(
