@@ -63,6 +63,13 @@ def test_an_indexed_read_reaches_the_hosts_table(port):
     assert done.run() == done.linked()
 
 
+def test_a_base_outside_the_fighter_is_not_taken_for_its_own_table(port):
+    ann = "moveq #0x20, d0; move.w 1f-0x20(pc,d0.w), d2; rts; 1: .word 0x4afc"
+    old = port(ann).donor.ann + 8 - 0x20
+    new = old + 0x9000 - 0x400
+    assert "out_of_reach" in port(ann, f'id = 5\nmap."{old:#x}" = "{new:#x}"').found("blocker")
+
+
 def test_a_later_step_edits_a_constant_in_its_detour(port):
     """As for a type number, a bank or an id, in an instruction whose address had to be widened."""
     done = port("move.w #7, (HITS).w; rts")

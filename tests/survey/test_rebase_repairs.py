@@ -110,6 +110,13 @@ def test_short_addresses_that_all_move_far_are_repaired(build):
     assert call(2 * FAR, blocks).registers[1] == 6
 
 
+def test_a_base_in_code_is_not_taken_for_the_table(build):
+    source = """start: moveq #0x20,d0; .fill 16, 2, 0x4e71; jmp block:l
+        block: move.w rows-0x20(pc,d0.w),d1; rts; rows: .word 1, 2; end:"""
+    plan = far(build(source), 0x80000, repair=True).result
+    assert plan.blockers and not plan.additions
+
+
 def test_a_table_that_no_detour_can_read_must_move_along(build):
     made = build("start: jmp block:l; t: .word 1, 2; block: move.l t(pc,d0.w),-(sp); rts; end:")
     answer = far(made, 0x80000, repair=True)

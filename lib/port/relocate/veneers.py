@@ -26,6 +26,7 @@ class HostPlaces:
     twins: Mapping[int, int]  # by their address in the donor
     view_of: Callable[[int], View | None]  # "data" where nothing is encrypted; None if unknown
     may_move: Callable[[int], bool]  # may the build move what is there?
+    is_table: Callable[[int], bool]  # is data known to start there?
 
 
 @attrs.frozen
@@ -100,9 +101,13 @@ def _side(copy: BlockCopy, relocation: Relocation) -> tuple[int, bool]:
 def _detour(copy: BlockCopy, served: Sequence[Relocation], host: HostPlaces) -> Veneer | None:
     first = served[0]
     view: View | None = "opcode"  # as the blocks' own data is stored, if they read it pc-relatively
-    for each in served:
-        if each.form == "offset" and each.use == "fetch":
-            view = host.view_of(host.twins[each.target])
+    for each in (each for each in served if each.form == "offset"):
+        twin = host.twins[each.target]
+        # An index may start above 0, so a base that lies outside may serve a table of the blocks.
+        if each.width == 1 and not host.is_table(twin):
+            return None
+        if each.use == "fetch":
+            view = host.view_of(twin)
     keep_view = view == "opcode"
     code = detour_code(copy, dict.fromkeys(served, 0), first.source, keep_view=keep_view)
     if code is None or view is None:

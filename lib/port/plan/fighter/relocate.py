@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
+from port.analysis.results.xrefs import Kind
 from port.core.address import hex_address
 from port.core.ranges import Range
 from port.core.words import counted
+from port.plan.address_kinds import is_new
 from port.plan.draft import Draft
 from port.plan.material.views import certain_view
 from port.plan.newcomer import Newcomer
@@ -28,7 +30,12 @@ def host_places(draft: Draft, twins: dict[int, int], tables: Sequence[Range]) ->
             return "data"
         return certain_view(draft, Range(address, address + 1), inferred=False)
 
-    return HostPlaces(twins, view_of, lambda address: any(address in span for span in movable))
+    def is_table(address: int) -> bool:
+        refs = draft.host.survey.references
+        named = refs.proven & (refs.target == address) & (refs.kind > Kind.BRANCH)
+        return is_new(draft, address) or bool(named.any())
+
+    return HostPlaces(twins, view_of, lambda at: any(at in span for span in movable), is_table)
 
 
 def relocate_fighter(

@@ -96,7 +96,7 @@ class Repairer:
                 instruction, code, targets=targets, keep_view=bool(keep_view)
             ):
                 repair = _detour(site, moved, new, changes_view=fetches and not keep_view)
-                yield Proposal(repair, keep_view is not None)
+                yield Proposal(repair, keep_view is not None and not self._may_be_biased(change))
         try:
             new = trampoline.displace(instruction, code, targets=targets, keep_view=False)
         except trampoline.CannotDisplace:
@@ -104,6 +104,12 @@ class Repairer:
         if encode.slot_of(instruction, Mode.BRANCH8) == 0 and targets[0] in around(moved.span.end):
             new = encode.as_word_branch(code, targets[0] - moved.span.end)
         yield Proposal(Repair(site.address, "widen", new, None, len(new) - len(code), fetches))
+
+    def _may_be_biased(self, change: SiteChange) -> bool:
+        """An index that starts above 0 has its base in code, though its table may move along."""
+        ref, survey = change.ref, self.finder.survey
+        is_indexed = ref.width == 1 and survey.program.holds(ref.target)
+        return is_indexed and bool(survey.code[ref.target - survey.program.base])
 
     def _needs_view(self, change: SiteChange, moved: _Moved) -> bool | None:
         """Must its pc-relative read stay one? None if the view of a mapped place is not known."""
