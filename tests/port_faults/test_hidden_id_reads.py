@@ -16,8 +16,6 @@ WAYS = {
     "earlier_field": "lea 0x380(a6),a1; move.b 2(a1),d0",
     "copied_struct": "movea.l a6,a0; lea 0x2000(a5),a1; move.w #0xff,d1; 1: move.l (a0)+,(a1)+;"
     "dbra d1,1b; move.b 0x2382(a5),d0",
-    "stored_handler": "move.l #look,0x100(a5); move.b 0x382(a6),d0; movea.l 0x100(a5),a1;"
-    "jsr (a1); rts",
     "unknown_handler": "lea 0x100(a5),a2; lea look(pc),a0; move.l a0,(a2)+; move.b 0x382(a6),d0;"
     "movea.l 0x100(a5),a1; jmp (a1)",
 }
@@ -30,3 +28,10 @@ def test_a_read_that_is_not_followed_is_asked_about(pair, way):
     assert finding.code == "id_lost"
     left = games.port(re.search("`(tests.*?)`", finding.next)[1])
     assert left.built.run("frame", 3)[0xFF8461] != games.donor.run("frame", 2)[0xFF8461]
+
+
+@pytest.mark.parametrize("goes", ["jsr (a1); rts", "jmp (a1)"])
+def test_a_stored_handler_is_followed(pair, goes):
+    way = f"move.l #look,0x100(a5); move.b 0x382(a6),d0; movea.l 0x100(a5),a1; {goes}"
+    games = pair(GAME.format(way))
+    assert games.port().built.run("frame", 3)[0xFF8461] == games.donor.run("frame", 2)[0xFF8461]

@@ -14,8 +14,9 @@ from port.core.masks import Ints
 from port.core.ranges import Range
 from port.fighters.ownership.reachability import Terrain
 
-_MOST_OBJECTS = 4000  # in one comparison
+_MOST_LINKS = 20000  # in one comparison
 _MOST_PLAIN = 200
+_MOST_LINKED = 0x10000  # bytes
 _UNREAD = Layout()
 _Pair = tuple[int, int, Layout]  # the donor's address, the host's, and what reads there
 
@@ -66,7 +67,7 @@ class TwinData:
                 continue
             seen.add(pair)
             here, target, reads = pair
-            if len(seen) > _MOST_OBJECTS:
+            if len(queue) > _MOST_LINKS:
                 return here
             if (
                 found := self._compare(self._object(here, reads), target, reads, queue)
@@ -97,7 +98,10 @@ class TwinData:
         ours, theirs = (np.frombuffer(side, np.uint8) for side in sides)
         unequal, shift = ours != theirs, there - span.start
         own = [(each, span.start) for each in layout.offsets]
-        for at, size, pair in self._links(span, shift, layout, [*offsets, *own]):
+        # Blank bytes at the end hold no link. Past the limit, the bytes themselves must be equal.
+        used = max(len(side[:_MOST_LINKED].rstrip(b"\0\xff")) for side in sides)
+        linked = Range(span.start, min(span.end, span.start + used + 4))
+        for at, size, pair in self._links(linked, shift, layout, [*offsets, *own]):
             unequal[at - span.start : at - span.start + size] = False
             if donor.holds(pair[0]) and not self._terrain.is_code(pair[0]):
                 queue.append(pair)
@@ -124,7 +128,7 @@ class TwinData:
                     if at + read.size >= span.end:
                         break
         pointers = dict.fromkeys(_within(self._slots, whole), _UNREAD)
-        proven = set(_within(self._proven, whole))
+        proven, listed = set(_within(self._proven, whole)), set(pointers)
         for read in (read for read in layout.reads if read.size == 4):
             if (value := self._layouts.value(read)).meaning == "address":
                 found = places(layout, read, whole)
@@ -134,9 +138,15 @@ class TwinData:
         for at, value in pointers.items():
             here, there = (number & BUS_MASK for number in self._numbers(at, shift, 4))
             is_address = here in program.ram or (here and program.holds(here))
-            if at not in done and is_address and (at in proven or here != there):
+            is_likely = at in proven and (at in listed or self._starts_data(here))
+            if at not in done and is_address and (is_likely or here != there):
                 flags = self._numbers(at, shift, 1)
                 yield at + (flags[0] != flags[1]), 4 - (flags[0] != flags[1]), (here, there, value)
+
+    def _starts_data(self, address: int) -> bool:
+        """Does it begin where code, padding or other known data ends?"""
+        held = self._match.donor.program.holds(address - 1, 2)
+        return held and self._terrain.boundaries.likely_span(address - 1).end == address
 
     def _numbers(self, at: int, shift: int, size: int, *, signed: bool = False) -> tuple[int, int]:
         ours, theirs = self._ours.read(at, size), self._theirs.read(at + shift, size)

@@ -74,11 +74,8 @@ def _handed_on(layouts: Layouts, id: Place) -> Iterator[tuple[int, str]]:
             if (after := graph.after(at)) is None:
                 break
             step = graph.at(at := after)
-            if at in unresolved:
-                handlers = survey.handlers.get(at, ())
-                takes = (follower.liveness.is_argument(to, register) for to in handlers)
-                if not handlers or any(takes):
-                    yield at, "it is handed to code whose address is not known"
+            if at in unresolved and not survey.handlers.get(at):  # discovery follows those
+                yield at, "it is handed to code whose address is not known"
             named, changed = (bits >> register & 1 for bits in graph.registers(at))
             is_scaled = changed and step.operands[-1].access is Access.MODIFY
             if step.flow is not Flow.NEXT or (named and not is_scaled):
