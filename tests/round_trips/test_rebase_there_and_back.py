@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from port import Hints, Range, Rom
 from port.boards.cps2.cipher import decrypt, store
 from port.boards.cps2.key import Key, encode_key
-from port.relocate.rebase.apply import stored_program
 from port.relocate.rebase.model import Move
 from port.relocate.rebase.plan import plan_rebase
 from port.rom.image import Image, Program
+from port_controls.checks.support.rebased_program import stored_program
 
 BASE, SIZE, HELPER, ROW = 0x21000, 0x1000, 0x21040, 0x21080
 KEY = Key(0x0123456789ABCDEF, 0x100000)

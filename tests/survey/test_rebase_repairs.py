@@ -5,9 +5,10 @@ import pytest
 from port.boards.cps2.cipher import decrypt
 from port.core.errors import ArgumentError
 from port.core.ranges import Range
-from port.relocate.rebase.apply import moved_blocks, stored_program
+from port.relocate.rebase.apply import moved_blocks
 from port.relocate.rebase.model import Move
 from port.relocate.rebase.plan import plan_rebase
+from port_controls.checks.support.rebased_program import stored_program
 from port_controls.checks.support.running import call
 from port_controls.samples import HOST
 

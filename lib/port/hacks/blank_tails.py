@@ -4,7 +4,7 @@ from port.analysis.results.xrefs import Kind
 from port.core.ranges import Range
 from port.hacks.hack import HackDiff
 
-TERMINATOR = 4  # bytes
+_TERMINATOR = 4  # bytes
 _SHORTEST_TAIL = 0x40  # bytes, of data whose length nothing shows
 _LONGEST_TAIL = 0x1000
 
@@ -15,10 +15,10 @@ def may_be_data(diff: HackDiff, address: int) -> bool:
 
 def possible_end(diff: HackDiff, run: Range) -> int:
     """Of a run of new material, by the instructions that read its last object."""
-    if not may_be_data(diff, run.end - 1) or diff.baseline.frame.has(
-        diff.written_fill, run.end - 1
-    ):
-        return run.end  # it ends in code, or its patch says where it ends
+    frame, last_byte = diff.baseline.frame, run.end - 1
+    is_open = frame.has(diff.baseline.blank, last_byte) and may_be_data(diff, last_byte)
+    if not is_open or frame.has(diff.written_fill, last_byte):  # a patch may say where it ends
+        return run.end + _TERMINATOR
     refs = diff.references
     refs = refs.where((refs.target >= run.start) & (refs.target < run.end))
     last = int(refs.target.max(initial=run.start))
@@ -27,7 +27,7 @@ def possible_end(diff: HackDiff, run: Range) -> int:
     counts = [table.count for table in tables if table.address == last]
     kinds = refs.kind[refs.target == last]
     if all(counts) if counts else len(kinds) and (kinds == Kind.READ).all():
-        tail = TERMINATOR  # a count or the size of a read bounds it
+        tail = _TERMINATOR  # a count or the size of a read bounds it
     elif counts and not any(each.new == last for each in diff.redirects):
         tail = _LONGEST_TAIL  # a new table, whose index nothing bounds
     else:  # a record, a text, or a longer copy of a table of the base

@@ -2,16 +2,16 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import numpy as np
 
-from port.analysis.results.xrefs import WIDTHS, Form, Kind, Seen
-from port.core.address import BUS_MASK
+from port.analysis.results.xrefs import WIDTHS, Kind
 from port.core.masks import Mask
 from port.hacks.base import Baseline
-from port.m68k.decode import decode, signed
+from port.m68k.decode import decode
 from port.m68k.forms import Flow
+from port.relocate.relocation import Relocation
 from port.rom.image import Program, View
 
 _PROBE = 32  # bytes that are looked for
@@ -30,19 +30,19 @@ def redirects(baseline: Baseline, hack: Program, changed: Mask) -> Iterator[Redi
     frame, base, refs = baseline.frame, baseline.rom.program, baseline.survey.references
     widths = WIDTHS[refs.form]
     hit = np.any([frame.each(changed, refs.operand + n) & (n < widths) for n in range(4)], axis=0)
-    refs = refs.where(hit)
-    columns = (refs.source, refs.target, refs.kind, refs.form, refs.operand, refs.operand_view)
-    for source, old, kind, form, operand, seen in np.array(columns).T.tolist():
-        width, view = WIDTHS.item(form), _view(seen)
-        in_code = frame.has(baseline.code, operand)
-        if not hack.holds(operand, width):
+    for ref in refs.where(hit):
+        in_code, opcode_end = (
+            frame.has(baseline.code, ref.operand),
+            min(ref.operand, ref.source + 2),
+        )
+        if not hack.holds(ref.operand, ref.width):
             continue
-        if in_code and frame.within(changed, source, min(operand, source + 2)).any():
+        if in_code and frame.within(changed, ref.source, opcode_end).any():
             continue
-        was, now = (program.number(operand, width, view) for program in (base, hack))
-        new = old + signed(now, width) - signed(was, width) if form != Form.LONG else now
-        if (new := new & BUS_MASK) != old and hack.holds(new) and base.holds(old):
-            yield Redirect(old, new, in_code and kind > Kind.BRANCH)
+        field = hack.read(ref.operand, ref.width, ref.stored_in)
+        new = Relocation.of(baseline.survey, ref).decode(field)
+        if new != ref.target and hack.holds(new) and base.holds(ref.target):
+            yield Redirect(ref.target, new, in_code and ref.kind > Kind.BRANCH)
 
 
 def copied_length(baseline: Baseline, hack: Program, old: int, new: int, most: int) -> int:
@@ -54,7 +54,7 @@ def copied_length(baseline: Baseline, hack: Program, old: int, new: int, most: i
     was = np.frombuffer(base.read(old, size, view_at(baseline, old)), np.uint8)
     # The copy may be stored for the other view, as when a pc-relative table goes out of reach.
     equal = max(
-        (was == np.frombuffer(hack.read(new, size, view), np.uint8) for view in map(_view, Seen)),
+        (was == np.frombuffer(hack.read(new, size, view), np.uint8) for view in get_args(View)),
         key=np.count_nonzero,
     )
     # Zeros agree by chance, so they count for neither.
@@ -100,7 +100,3 @@ def _probe_end(baseline: Baseline, start: int) -> int:
 
 def view_at(baseline: Baseline, address: int) -> View:
     return "opcode" if baseline.frame.has(baseline.decrypted, address) else "data"
-
-
-def _view(seen: int) -> View:
-    return "opcode" if seen == Seen.OPCODE else "data"

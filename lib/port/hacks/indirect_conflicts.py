@@ -97,8 +97,10 @@ def _dead_references(
     damages = {target: check.damage(target) for target in np.unique(refs.target).tolist()}
     refs = refs.where(np.isin(refs.target, [at for at, damage in damages.items() if damage]))
     starts, lengths = user.rom.survey.starts, user.rom.survey.lengths
-    columns = (holders(refs), refs.target, refs.kind, xrefs.WIDTHS[refs.form])
-    for at, target, kind, width in dict.fromkeys(map(tuple, np.array(columns).T.tolist())):
+    sites = zip(holders(refs).tolist(), refs, strict=True)
+    for at, target, kind, width in dict.fromkeys(
+        (at, r.target, r.kind, r.width) for at, r in sites
+    ):
         is_address = kind >= xrefs.Kind.ADDRESS
         if is_address and all(
             frame.has(m, target - 1) for m in (diff.baseline.blank, user.claimed)
@@ -107,7 +109,9 @@ def _dead_references(
         place, index = Range(at, at + max(width, 1)), int(starts.searchsorted(at, "right")) - 1
         if index >= 0 and at < (end := starts.item(index) + lengths.item(index)):
             place = Range(starts.item(index), end)
-        verb = {xrefs.Kind.CALL: "calls", xrefs.Kind.READ: "reads"}.get(kind, "refers to")
+        verb = {xrefs.Kind.CALL: "calls", xrefs.Kind.READ: "reads"}.get(
+            xrefs.Kind(kind), "refers to"
+        )
         if damage := damages[target]:
             yield _conflict(diff, user, place, f"{verb} {hex_address(target)}", damage)
 
@@ -220,9 +224,8 @@ def _instruction(rom: Rom, address: int) -> Instruction | None:
     found, program = rom.survey, rom.program
     if not program.holds(address, 2):
         return None
-    index = int(found.starts.searchsorted(address))
-    starts_here = index < len(found.starts) and found.starts.item(index) == address
-    if not starts_here and any(known[address - program.base] for known in (found.code, found.data)):
+    is_known = found.code[address - program.base] or found.data[address - program.base]
+    if is_known and not found.is_instruction(address):
         return None
     return decode(program.opcodes, address, program.base)
 

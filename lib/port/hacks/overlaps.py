@@ -10,7 +10,7 @@ from port.core.address import BUS_MASK, hex_address
 from port.core.masks import Mask
 from port.core.ranges import Range, merged
 from port.core.words import counted
-from port.hacks.blank_tails import TERMINATOR, may_be_data, possible_end
+from port.hacks.blank_tails import may_be_data, possible_end
 from port.hacks.copies import view_at
 from port.hacks.hack import HackDiff, holders
 from port.hacks.model import Conflict, Kind
@@ -120,9 +120,7 @@ def touching_data(one: HackDiff, other: HackDiff) -> Iterator[Conflict]:
 
     for low, high in ((one, other), (other, one)):
         for run in frame.ranges(low.claimed & baseline.blank):
-            beyond = frame.within(
-                high.claimed, run.end, max(possible_end(low, run), run.end + TERMINATOR)
-            )
+            beyond = frame.within(high.claimed, run.end, possible_end(low, run))
             if not beyond.any() or frame.has(high.claimed, run.end - 1):
                 continue
             if frame.has(low.written_fill, run.end - 1):  # its patch says where it ends

@@ -118,10 +118,6 @@ class Relocation:
         return ((self.origin if origin is None else origin) + offset) & BUS_MASK
 
 
-def fits_short(address: int) -> bool:
-    return -0x8000 <= signed(address, 3) < 0x8000
-
-
 def around(origin: int) -> Range:
     """What a word displacement reaches from here."""
     return Relocation.field(origin, 2, origin).reach()

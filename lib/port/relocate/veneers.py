@@ -13,7 +13,7 @@ from port.m68k.decode import decode
 from port.m68k.encode import JUMP_SIZE
 from port.relocate import trampoline
 from port.relocate.blocks import BlockCopy
-from port.relocate.relocation import Relocation, fits_short
+from port.relocate.relocation import Relocation
 from port.rom.image import View
 
 _LONGEST = 10  # bytes of an instruction
@@ -54,7 +54,7 @@ def plan_veneers(
     for each in relocations:
         twin = None if copy.block_at(each.target) is not None else host.twins[each.target]
         if each.form == "short":
-            is_far = twin is None or not fits_short(twin) or host.may_move(twin)
+            is_far = twin is None or each.encode(twin) is None or host.may_move(twin)
         else:
             is_far = each.form in ("offset", "falls") and twin is not None
         if not is_far:

@@ -9,13 +9,14 @@ import attrs
 
 from port.analysis.rom import Rom
 from port.core.ranges import Range
-from port.relocate.rebase.apply import moved_blocks, rewritten, stored_program
+from port.relocate.rebase.apply import moved_blocks, rewritten
 from port.relocate.rebase.model import Move, RebasePlan
 from port.relocate.rebase.plan import plan_rebase
 from port.rig import mame, probes
 from port_controls import samples
 from port_controls.checks.support import running
 from port_controls.checks.support.loaded import raw_rom, sample_rom
+from port_controls.checks.support.rebased_program import stored_program
 from port_controls.checks.support.relinks import answered, revised_host, scattered
 from port_controls.control import Figure, Trial, control, holds, same, share
 from port_controls.inputs import compiled, pieces, plays

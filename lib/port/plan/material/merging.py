@@ -14,6 +14,7 @@ from port.core.address import hex_address
 from port.core.ranges import Range, total, without
 from port.core.result import Finding, Result
 from port.core.words import counted, some
+from port.hacks.blank_tails import possible_end
 from port.hacks.graphics import newly_drawn
 from port.hacks.hack import HackDiff
 from port.hacks.model import Merge
@@ -26,7 +27,6 @@ from port.relocate.rebase.views import decrypted
 from port.rom.image import View
 from port.space.census import program_census
 
-_TERMINATOR = 4  # bytes
 _CHECKSUM = slice(0x18E, 0x190)  # of a Mega Drive cartridge
 
 
@@ -121,15 +121,12 @@ def _take_program(draft: Draft, name: str, diff: HackDiff) -> None:
         # The byte beside an edit stays the host's only if the word stays in the host's view.
         taken |= np.repeat(taken[::2] | taken[1::2], 2) & (fetched != diff.baseline.decrypted)
         _report_guesses(draft, key, diff, taken)
-    for view, mask in _by_view(taken, fetched):
+    by_view: dict[View, masks.Mask] = {"opcode": taken & fetched, "data": taken & ~fetched}
+    for view, mask in by_view.items():
         for run in frame.ranges(mask):
             for span in without([run], (edit.range for edit in draft.edits.under(run))):
                 data = hack.read(span.start, span.size, view)
                 draft.patch(key, span.start, data, view, source=Source(name, span.start, view))
-
-
-def _by_view(taken: masks.Mask, fetched: masks.Mask) -> list[tuple[View, masks.Mask]]:
-    return [("opcode", taken & fetched), ("data", taken & ~fetched)]
 
 
 def _report_guesses(draft: Draft, key: str, diff: HackDiff, taken: masks.Mask) -> None:
@@ -174,5 +171,5 @@ def _no_longer_free(draft: Draft, diff: HackDiff) -> Sequence[Range]:
     whole = diff.given.program.range
     dropped = Range(min(whole.end, draft.host.program.range.end), draft.host.program.range.end)
     still = (*program_census(diff.rom).seatable, *draft.host.hints.free, dropped)
-    margins = (Range(run.end, run.end + _TERMINATOR) for run in diff.runs)
+    margins = (Range(run.end, possible_end(diff, run)) for run in diff.runs)
     return without(draft.seatable, without(still, margins))

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import attrs
 import numpy as np
 
-from port.analysis.results.xrefs import WIDTHS, Form, Kind, Seen
-from port.core.address import BUS_MASK, hex_address
+from port.analysis.results.xrefs import Form, Kind
+from port.core.address import hex_address
 from port.core.ranges import Range
 from port.core.result import Finding, Severity
 from port.games.layout import known_rows
@@ -17,6 +17,7 @@ from port.plan.material.targets import Entry
 from port.plan.material.views import certain_view
 from port.plan.model import Edit
 from port.plan.owner import Owner
+from port.relocate.relocation import Relocation
 from port.rom.image import View
 from port.study.tables.model import Table
 from port.study.tables.rows import target_of
@@ -85,16 +86,13 @@ def _check_stored(draft: Draft, judged: set[int]) -> Iterator[Entry]:
     refs = refs.where(np.isin(refs.operand, list(patched)) & refs.proven)
     refs = refs.where(np.isin(refs.kind, (Kind.CALL, Kind.JUMP, Kind.POINTER)))
     refs = refs.where(np.isin(refs.form, (Form.LONG, Form.WORD_OFFSET, Form.LONG_OFFSET)))
-    for row, at in enumerate(refs.operand.tolist()):
-        size, old = WIDTHS.item(refs.form.item(row)), refs.target.item(row)
-        owner = writer(draft, Range(at, at + size))
-        key = owner.entry if owner else None
-        if key is None or at in judged or survey.code[at - base]:
+    for ref in refs:
+        at, old = ref.operand, ref.target
+        owner = writer(draft, Range(at, at + ref.width))
+        if owner is None or at in judged or survey.code[at - base]:
             continue
-        view: View = "opcode" if refs.operand_view.item(row) == Seen.OPCODE else "data"
-        value = int.from_bytes(draft.read(at, size, view), signed=True)
-        origin = 0 if refs.form.item(row) == Form.LONG else refs.origin.item(row)
-        target, said = (origin + value) & BUS_MASK, f"The pointer at {hex_address(at)} leads to"
+        target = Relocation.of(survey, ref).decode(draft.read(at, ref.width, ref.stored_in))
+        key, said = owner.entry, f"The pointer at {hex_address(at)} leads to"
         if target in (0, old) or not draft.base.program.holds(old):
             continue
         if survey.code[old - base]:
