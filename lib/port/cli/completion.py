@@ -10,7 +10,7 @@ from port.cli.parser import Commands, Parser, add_command
 from port.core.errors import PortError
 from port.core.read import read_inside
 from port.ops.support.arguments import CPS2_BOARDS
-from port.workspace.names import BUILDS, WORKSPACE_FILE, is_id, toml_ids
+from port.workspace.names import BUILDS, WORKSPACE_FILE, find_root, is_id, toml_ids
 
 ASKED = "_ARGCOMPLETE"  # the variable that the shell sets
 # What an argument may be, by how --help spells it.
@@ -82,8 +82,7 @@ def _after_a_word(action: Parser) -> Parser:
 def _root(words: list[str]) -> Path | None:
     if "--root" in words[:-1]:
         return Path(os.path.expanduser(words[words.index("--root") + 1]))  # noqa: PTH111
-    folders = (Path.cwd(), *Path.cwd().parents)
-    return next((folder for folder in folders if os.path.lexists(folder / WORKSPACE_FILE)), None)
+    return find_root()
 
 
 def _offers(

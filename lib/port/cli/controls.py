@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from port.cli.output import exit_status, print_json
-from port.cli.parser import Commands, add_command, add_json, add_root
+from port.cli.parser import Commands, add_command, add_json, add_repeatable, add_root
 from port.core.errors import ArgumentError
 from port.core.result import Result
 from port.ops.support.paging import to_json
@@ -20,12 +20,12 @@ def add(commands: Commands) -> None:
     parser = add_command(commands, "controls", run, examples)
     parser.add_argument("modules", nargs="*", metavar="MODULE", help="Default: all of them.")
     parser.add_argument("--update", action="store_true", help="Write the receipts.")
-    parser.add_argument(
+    add_repeatable(
+        parser,
         "--roms",
-        action="append",
-        type=Path,
-        metavar="DIR",
-        help="Check your own dumps instead, with receipts in the workspace. Repeatable.",
+        "DIR",
+        "Check your own dumps instead, with receipts in the workspace.",
+        Path,
     )
     add_root(parser)
     add_json(parser)

@@ -1,13 +1,10 @@
 """`portkernel demo`: write the sample workspace, then measure and build its ports."""
 
 import argparse
-import functools
 import shlex
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
-
-import attrs
 
 from port.cli.measure import measure_ports, ports_json
 from port.cli.output import print_json, stdout_kept_clean
@@ -59,8 +56,7 @@ def run(args: argparse.Namespace) -> int:
     with stdout_kept_clean():
         edited = write_demo(args.out)
         try:
-            opened = open_workspace(args.out)
-            workspace = attrs.evolve(opened, loader=functools.cache(opened.rom))
+            workspace = open_workspace(args.out).loading_once()
             results = measure_ports(workspace, workspace.ports, {})
             # A newer portkernel may have drawn the games anew.
             builds = [

@@ -9,7 +9,6 @@ from port.cli.rom_options import add_no_cache, workspace_of
 from port.core.errors import ArgumentError
 from port.evidence.facts.model import Tier
 from port.ops.facts import facts
-from port.ops.support.declare import recording_loads
 from port.ops.support.paging import PageRequest
 
 if TYPE_CHECKING:
@@ -55,7 +54,7 @@ def _add_fact_options(parser: Parser) -> None:
 
 def _add(args: argparse.Namespace) -> int:
     """Record a fact about a set as it is now."""
-    return _record(args, _workspace(args), args.rom, ())
+    return _record(args, workspace_of(args), args.rom, ())
 
 
 def _supersede(args: argparse.Namespace) -> int:
@@ -63,7 +62,7 @@ def _supersede(args: argparse.Namespace) -> int:
     from port.evidence.facts.read import facts_of, read_registry
     from port.workspace.files import Files
 
-    workspace = _workspace(args)
+    workspace = workspace_of(args)
     registry = read_registry(Files(workspace.root))
     ids = tuple(registry.entry(start.strip(), "fact").id for start in args.ids.split(","))
     sets = {fact.set for name, fact in facts_of(registry).items() if name in ids}
@@ -120,9 +119,5 @@ def _recheck(args: argparse.Namespace) -> int:
     from port.ops.support.declare import with_receipts
     from port.store.rechecks import recheck
 
-    result = recheck(_workspace(args), args.ids, args.rom, run_probe)
+    result = recheck(workspace_of(args), args.ids, args.rom, run_probe)
     return emit(args, with_receipts(result, ("facts",)))
-
-
-def _workspace(args: argparse.Namespace) -> "Workspace":
-    return recording_loads(workspace_of(args), [])  # which loads each set once

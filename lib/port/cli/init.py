@@ -7,7 +7,7 @@ from typing import Any
 
 from port.cli.hosts import HOSTS
 from port.cli.output import exit_status, print_json, stdout_kept_clean
-from port.cli.parser import Commands, add_command, add_json
+from port.cli.parser import Commands, add_command, add_json, add_repeatable
 from port.core.errors import ArgumentError
 from port.ops.support.paging import to_json
 
@@ -28,13 +28,12 @@ def add(commands: Commands) -> None:
     group = parser.add_argument_group("agent hosts")
     group.add_argument("--host", choices=HOSTS, help="Add the MCP server to this host's project.")
     group.add_argument("--print", action="store_true", help="Only print the host's entry.")
-    group.add_argument(
+    add_repeatable(
+        group,
         "--roms",
-        type=Path,
-        action="append",
-        default=[],
-        metavar="DIR",
-        help="A folder for the server to read, beside those of the workspace's sets. Repeatable.",
+        "DIR",
+        "A folder for the server to read, beside those of the workspace's sets.",
+        Path,
     )
     add_json(parser)
 

@@ -1,7 +1,6 @@
 """`portkernel measure`: measure one port of the workspace, all, or one given by options."""
 
 import argparse
-import functools
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
@@ -18,7 +17,7 @@ from port.cli.output import (
     stdout_kept_clean,
 )
 from port.cli.parser import Commands, add_command, add_root
-from port.cli.rom_options import add_no_cache, cache_of, load_argument
+from port.cli.rom_options import add_no_cache, cache_of, load_argument, workspace_of
 from port.core.errors import ArgumentError, PortError
 from port.core.result import Coverage, Result, conclude
 from port.ops.measure import measure_port
@@ -27,7 +26,6 @@ from port.ops.support.paging import Json, to_json
 from port.ops.support.signature import describe, record_of
 
 if TYPE_CHECKING:
-    from port.analysis.rom import SurveyCache
     from port.study.fit import PortFit
     from port.workspace.port_toml import Workspace
 
@@ -54,7 +52,6 @@ def add(commands: Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from port.workspace.port_toml import open_workspace
 
     request = request_of(args, record_of(measure_port))
     names = (parameter.name for parameter in _OPERATION.parameters)
@@ -73,9 +70,9 @@ def run(args: argparse.Namespace) -> int:
                 )
             results = {"": measure_port(**given)}
         else:
-            workspace = open_workspace(args.root)
+            workspace = workspace_of(args)
             ports = [args.port] if args.port else workspace.ports
-            results = measure_ports(workspace, ports, given, cache_of(args))
+            results = measure_ports(workspace, ports, given)
     if not (games or args.port):
         if args.json:
             print_json(ports_json(results))
@@ -90,24 +87,19 @@ def run(args: argparse.Namespace) -> int:
 
 
 def measure_ports(
-    workspace: "Workspace",
-    names: Iterable[str],
-    amended: Mapping[str, Any],
-    cache: "SurveyCache | None" = None,
+    workspace: "Workspace", names: Iterable[str], amended: Mapping[str, Any]
 ) -> "dict[str, Result[PortFit]]":
     """`amended` overrides what the workspace says of each port, to try another board or id."""
     if not workspace.ports:
         raise ArgumentError(
             "port.toml has no ports", "Add [ports.ID] with a donor, a host and a fighter."
         )
-    # Ports share their games' surveys.
-    rom = functools.cache(functools.partial(workspace.rom, cache=cache))
     results = {}
     for name in names:
         port = workspace.port(name)
         values: dict[str, Any] = {
-            "donor": rom(port.donor),
-            "host": rom(port.host),
+            "donor": workspace.rom(port.donor),
+            "host": workspace.rom(port.host),
             "fighter": port.fighter,
             "host_id": port.host_id,
             "board": port.board,

@@ -81,6 +81,13 @@ def _epilog(prog: str, examples: Sequence[str]) -> str:
     return "examples:" + "".join(f"\n  {prog} {example}".rstrip() for example in examples)
 
 
+def add_repeatable(
+    parser: argparse._ActionsContainer, flag: str, metavar: str, help: str, type: Any = str
+) -> None:
+    text = f"{help} Repeatable.".lstrip()
+    parser.add_argument(flag, action="append", default=[], type=type, metavar=metavar, help=text)
+
+
 def add_config(parser: Parser) -> None:
     parser.add_argument(
         "config", metavar="CONFIG", help="The id of a config in builds/, or a path."

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from port.cli.output import emit
-from port.cli.parser import Commands, add_command, add_group, add_json, add_out
+from port.cli.parser import Commands, add_command, add_group, add_json, add_out, add_repeatable
 from port.ops.support.arguments import CPS2_BOARDS
 from port.ops.support.declare import with_receipts
 
@@ -18,13 +18,12 @@ def add(commands: Commands) -> None:
     create = add_command(actions, "create", run_create, examples)
     create.add_argument("old", type=Path, metavar="OLD", help=_SET)
     create.add_argument("new", type=Path, metavar="NEW", help="What the patch is to make of it.")
-    create.add_argument(
+    add_repeatable(
+        create,
         "--donor",
-        type=Path,
-        action="append",
-        default=[],
-        metavar="FILE",
-        help="Search this file or set for the patch's bytes, as the workspace's are. Repeatable.",
+        "FILE",
+        "Search this file or set for the patch's bytes, as the workspace's are.",
+        Path,
     )
     create.add_argument(
         "--own-work", action="store_true", help="None of the new bytes came from another game."

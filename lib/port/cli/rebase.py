@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from port.analysis.rom import Rom
-from port.cli.parser import Parser, add_force, option
+from port.cli.parser import Parser, add_force, add_repeatable, option
 from port.core.address import parse_address
 from port.core.errors import ArgumentError
 from port.core.paths import real_path
@@ -17,12 +17,12 @@ if TYPE_CHECKING:
 
 
 def add_files(parser: Parser) -> None:
-    parser.add_argument(
+    add_repeatable(
+        parser,
         "--out",
-        type=Path,
-        action="append",
-        metavar="FILE",
-        help="Write the moved block, unencrypted, with its rewrites and tail. One for each range.",
+        "FILE",
+        "Write the moved block, unencrypted, with its rewrites and tail. One for each range.",
+        Path,
     )
     add_force(parser)
     parser.add_argument(
@@ -40,7 +40,7 @@ def loading(name: str, args: argparse.Namespace) -> dict[str, int]:
 
 
 def outputs(args: argparse.Namespace) -> list[Path]:
-    files: list[Path] = args.out or []
+    files: list[Path] = args.out
     if files and args.fighter is not None:
         raise ArgumentError(
             "a fighter's blocks are not whole without its fields, ids and tiles",

@@ -11,7 +11,7 @@ from port.core.errors import FileError
 from port.core.result import Result
 from port.ops.support.declare import with_receipts
 from port.ops.support.paging import to_json
-from port.workspace.port_toml import find_root
+from port.workspace.names import find_root
 from port_controls.dumps import DumpRun, DumpsRun, run_dumps
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from port.cli.output import add_output_options, emit, request_of, stdout_kept_clean
-from port.cli.parser import Commands, Parser, add_command, option
+from port.cli.parser import Commands, Parser, add_command, add_repeatable, option
 from port.cli.rig_options import add_keymap, add_mame, add_window
 from port.cli.rom_options import FORMS, add_rom_options, load_argument, rom_options
 from port.core.errors import ArgumentError
@@ -26,9 +26,7 @@ def add(steps: Commands) -> None:
     _add_shared(parser, "rom", headless=False)
 
     parser = add_command(steps, "snapshot", snapshot, ("host --frame 300", "host --every 60"))
-    parser.add_argument(
-        "--frame", type=_COUNT, action="append", default=[], metavar="N", help="Repeatable."
-    )
+    add_repeatable(parser, "--frame", "N", "", _COUNT)
     parser.add_argument("--every", type=_COUNT, metavar="N", help="Take every Nth frame.")
     _add_shared(parser, "rom")
 
@@ -40,14 +38,7 @@ def add(steps: Commands) -> None:
     parser.add_argument(
         "--from", dest="first", type=_COUNT, default=1, metavar="N", help="Start counting here."
     )
-    parser.add_argument(
-        "--palette",
-        type=_COUNT,
-        action="append",
-        default=[],
-        metavar="N",
-        help="Only sprites in this palette. Repeatable.",
-    )
+    add_repeatable(parser, "--palette", "N", "Only sprites in this palette.", _COUNT)
     _add_shared(parser, "rom")
 
     parser = add_command(steps, "diff", diff, ("host out/mvsc.zip --replay input.inp",))
@@ -55,9 +46,7 @@ def add(steps: Commands) -> None:
         ("--watch", "Compare this RAM. Default: all work RAM."),
         ("--ignore", "Leave this RAM out."),
     ):
-        parser.add_argument(
-            flag, action="append", default=[], metavar="START:END", help=f"{what} Repeatable."
-        )
+        add_repeatable(parser, flag, "START:END", what)
     _add_shared(parser, "old", "new")
 
 
@@ -69,13 +58,12 @@ def _add_shared(parser: Parser, *roms: str, headless: bool = True) -> None:
         parser.add_argument(
             "--frames", type=_COUNT, metavar="N", help="Default: the recording's length, or 600."
         )
-        parser.add_argument(
+        add_repeatable(
+            parser,
             "--hold",
-            type=option(_hold),
-            action="append",
-            default=[],
-            metavar="INPUT=FIRST:END",
-            help='Hold an input during these frames, as in "P1 Right=20:50". Repeatable.',
+            "INPUT=FIRST:END",
+            'Hold an input during these frames, as in "P1 Right=20:50".',
+            option(_hold),
         )
     parser.add_argument(
         "--out", type=Path, metavar="DIR", help="A new folder. Default: in the workspace's runs/."
@@ -171,7 +159,8 @@ def _subject(
 
 def _keeper(args: argparse.Namespace) -> "DiagnosticWriter":
     from port.rig.diagnostic_files import DiagnosticWriter
-    from port.workspace.port_toml import find_root, open_workspace
+    from port.workspace.names import find_root
+    from port.workspace.port_toml import open_workspace
 
     return DiagnosticWriter(open_workspace(args.root).root if args.root else find_root(), args.out)
 

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 import attrs
 
 from port.analysis.rom import Rom, SurveyCache
-from port.cli.parser import Parser, add_root, option
+from port.cli.parser import Parser, add_repeatable, add_root, option
 from port.core.address import parse_address
 from port.core.errors import FileError, PortError
+from port.core.paths import real_path
 from port.ops.support.arguments import CPS2_BOARDS
-from port.workspace.names import WORKSPACE_FILE, is_id
+from port.workspace.names import find_root, is_id
 
 if TYPE_CHECKING:
     from port.workspace.port_toml import Workspace
@@ -29,28 +30,18 @@ def add_rom_options(parser: Parser, board_help: str = "") -> None:
     group.add_argument(
         "--base", type=option(parse_address), metavar="ADDR", help="Where a raw image starts."
     )
-    group.add_argument(
-        "--entry", action="append", default=[], metavar="ADDR", help="Code starts here. Repeatable."
-    )
+    add_repeatable(group, "--entry", "ADDR", "Code starts here.")
     group.add_argument("--set", metavar="NAME", help="The MAME set whose file layout it has.")
     group.add_argument("--plugin", metavar="NAME", help="Use this plugin, whatever the hash.")
     group.add_argument(
         "--hack-of", metavar="ROM", help="Inherit this set's facts where their bytes are unchanged."
     )
-    group.add_argument(
-        "--table",
-        action="append",
-        default=[],
-        metavar="TABLE",
-        help=f"Declare an id table, as {_TABLE}. Repeatable.",
-    )
+    add_repeatable(group, "--table", "TABLE", f"Declare an id table, as {_TABLE}.")
     for flag, what in (
         ("--symbols", "Labels from an ELF file, an ld map, nm's output or a list."),
         ("--trace", "Code that ran: a MAME trace, or a list of addresses."),
     ):
-        group.add_argument(
-            flag, action="append", default=[], type=Path, metavar="FILE", help=f"{what} Repeatable."
-        )
+        add_repeatable(group, flag, "FILE", what, Path)
     add_root(group)
     add_no_cache(group)
 
@@ -66,18 +57,18 @@ def cache_of(args: argparse.Namespace) -> SurveyCache | None:
 
 
 def workspace_of(args: argparse.Namespace) -> "Workspace":
-    """The workspace of --root, whose sets use the survey cache unless --no-cache is given."""
+    """The workspace of --root, whose sets use the cache unless --no-cache is given."""
     from port.workspace.port_toml import open_workspace
 
     workspace, cache = open_workspace(args.root), cache_of(args)
-    return attrs.evolve(workspace, loader=lambda name: workspace.rom(name, cache=cache))
+    return workspace.loading_once(cache)
 
 
 def workspace_of_config(args: argparse.Namespace) -> "Workspace":
     """Without --root, a config that is given by its path belongs to the workspace it lies in."""
     config = Path(args.config)
-    folders = Path(os.path.realpath(config)).parents if config.suffix else ()
-    args.root = args.root or next((f for f in folders if (f / WORKSPACE_FILE).exists()), None)
+    if config.suffix and not args.root:
+        args.root = find_root(real_path(config).parent)
     return workspace_of(args)
 
 
@@ -128,7 +119,7 @@ def load_argument(
     Where --board is also the board asked about, a workspace's set keeps the one it has.
     `hack_of` is the base of a ROM that is named by its path.
     """
-    from port.workspace.port_toml import find_root, load_set, open_workspace
+    from port.workspace.port_toml import load_set, open_workspace
     from port.workspace.recipe import Recipe, load_rom
 
     if is_id(text):

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from port.cli.output import print_error
-from port.cli.parser import Commands, add_command
+from port.cli.parser import Commands, add_command, add_repeatable
 from port.cli.rom_options import add_no_cache
 from port.core.errors import PortError
 
@@ -23,14 +23,7 @@ def add(commands: Commands) -> None:
         metavar="DIR",
         help="The workspace, or a folder of sets with no port.toml.",
     )
-    parser.add_argument(
-        "--roms",
-        type=Path,
-        action="append",
-        default=[],
-        metavar="DIR",
-        help="Another folder whose sets it may read. Repeatable.",
-    )
+    add_repeatable(parser, "--roms", "DIR", "Another folder whose sets it may read.", Path)
     add_no_cache(parser)
     parser.set_defaults(progress=False)  # it waits, and its stdout is the protocol's
 

@@ -82,6 +82,18 @@ def open_given(path: Path) -> contextlib.AbstractContextManager[BinaryIO]:
     return _opened(real_path(path))
 
 
+def read_optional(root: Path, relative: str | PurePath) -> Snapshot:
+    """As `read_inside`, but a file that is not there is empty."""
+    there = os.path.lexists(root / relative)
+    return read_inside(root, relative) if there else Snapshot(str(root / relative), b"")
+
+
+def file_sha256(path: Path) -> str:
+    """Of a file of any size."""
+    with open_given(path) as file:
+        return stream_sha256(file)
+
+
 def stream_sha256(file: BinaryIO) -> str:
     """Of all of it, wherever its position is."""
     file.seek(0)

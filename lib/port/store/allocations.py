@@ -1,12 +1,11 @@
 """Write an allocation ledger. Hold `ledger_lock` from reading it to replacing it."""
 
 import contextlib
-import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from port.core.read import read_inside
+from port.core.read import read_optional
 from port.store.atomic import write_bytes
 from port.store.lock import locked
 from port.workspace.allocations import Claim, Ledger, ledger_path
@@ -23,8 +22,7 @@ def ledger_lock(root: Path, name: str) -> contextlib.AbstractContextManager[None
 
 def updated_text(root: Path, name: str, ledger: Ledger) -> str:
     """One claim a line, in order. The old file's comments stay above their claims, or go on top."""
-    path = ledger_path(name)
-    comments = _comments(read_inside(root, path).text() if os.path.lexists(root / path) else "")
+    comments = _comments(read_optional(root, ledger_path(name)).text())
     header, *lines = _lines(ledger)
     body = [kept for line in lines for kept in (*comments.pop(_subject(line), ()), line)]
     orphans = (comment for group in comments.values() for comment in group)

@@ -25,17 +25,24 @@ def writing(
     spare_inputs(path, inputs)
     draft = path.parent / f".{secrets.token_hex(6)}.part"
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with draft.open("xb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        (_create if exclusive else replace)(draft, path)
-    except OSError as error:
-        raise FileError(f"cannot write {path}: {error.strerror}", "Nothing was changed.") from None
+        with write_errors(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with draft.open("xb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            (_create if exclusive else replace)(draft, path)
     finally:
         with contextlib.suppress(OSError):
             draft.unlink()
+
+
+@contextlib.contextmanager
+def write_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise FileError(f"cannot write {path}: {error.strerror}", "Nothing was changed.") from None
 
 
 def write_bytes(path: Path, data: bytes, inputs: Iterable[Path] = ()) -> None:

@@ -8,8 +8,8 @@ from pathlib import Path, PurePath
 
 from port.core.errors import FileError, PortError
 from port.core.paths import real_path
-from port.core.read import read_inside
-from port.workspace.names import WORKSPACE_FILE
+from port.core.read import read_optional
+from port.workspace.names import WORKSPACE_FILE, find_root
 
 IGNORE = ".gitignore"
 RUN_FOLDERS = "/runs/*/"
@@ -71,7 +71,7 @@ def resolved(path: Path) -> Path:
 
 
 def workspace_around(path: Path) -> Path | None:
-    return next((f for f in resolved(path).parents if os.path.lexists(f / WORKSPACE_FILE)), None)
+    return find_root(resolved(path).parent)
 
 
 def pattern(inner: PurePath) -> str:
@@ -99,7 +99,7 @@ def append_lines(folder: Path, name: str, lines: Iterable[str]) -> None:
 
 
 def _read(folder: Path, name: str) -> bytes:
-    data = read_inside(folder, name).data if os.path.lexists(folder / name) else b""
+    data = read_optional(folder, name).data
     if b"\0" in data:
         raise FileError(f"{name} looks like UTF-16, which git cannot read", "Save it as UTF-8.")
     return data

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from port.core.errors import FileError, PortError
 from port.core.paths import is_link, nameable
-from port.core.read import open_given, stream_sha256
+from port.core.read import file_sha256
 from port.store.atomic import spare_inputs, write_bytes
 from port.store.ignore import is_tracked, keep_out_of_git, resolved, workspace_around
 from port.store.lock import make_ignored
@@ -102,8 +102,7 @@ def is_ours(path: Path) -> bool:
 
 def _sha256(path: Path) -> str | None:
     try:
-        with open_given(path) as file:
-            return stream_sha256(file)
+        return file_sha256(path)
     except FileError:
         return None
 

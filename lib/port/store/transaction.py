@@ -11,8 +11,8 @@ from pathlib import Path
 import attrs
 
 from port.core.errors import FileError
-from port.core.read import open_given, stream_sha256
-from port.store.atomic import replace, spare_inputs
+from port.core.read import file_sha256
+from port.store.atomic import replace, spare_inputs, write_errors
 from port.store.ignore import IGNORE
 from port.store.outputs import check_output, claim_output
 
@@ -46,7 +46,7 @@ class Staging:
 
     def write(self, path: Path, *pieces: bytes) -> Path:
         """Returns where it lies meanwhile. A second write of one path replaces the first."""
-        with _explained(path):
+        with write_errors(path):
             earlier = next((change for change in self._changes if change.target == path), None)
             change = earlier or self._begin(path, removes=False)
             with change.new.open("wb") as file:
@@ -57,13 +57,12 @@ class Staging:
 
     def vet(self, path: Path, *, shareable: bool) -> None:
         """Hold what was written for `path` to the rules of `store.outputs`."""
-        with open_given(next(one.new for one in self._changes if one.target == path)) as file:
-            sha256 = stream_sha256(file)
+        sha256 = file_sha256(next(one.new for one in self._changes if one.target == path))
         check_output(path, sha256, force=self.force, shareable=shareable)
         self._outputs.append((path, sha256, shareable))
 
     def remove(self, path: Path) -> None:
-        with _explained(path):
+        with write_errors(path):
             self._begin(path, removes=True)
 
     def commit(self) -> None:
@@ -74,7 +73,7 @@ class Staging:
         with _signals_held():
             try:
                 for change in self._changes:
-                    with _explained(change.target):
+                    with write_errors(change.target):
                         if change.removes:
                             change.target.unlink(missing_ok=True)
                         else:
@@ -131,14 +130,6 @@ def _undo(change: _Change) -> None:
             f"a write failed, and {change.target} could not be put back: {error.strerror}",
             "Each file is whole, but they are from two builds. Build again.",
         ) from None
-
-
-@contextlib.contextmanager
-def _explained(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise FileError(f"cannot write {path}: {error.strerror}", "Nothing was changed.") from None
 
 
 @contextlib.contextmanager

@@ -17,6 +17,7 @@ from port.views.port import show_port
 from port.views.read import show_reading
 from port.views.result import say_verdict, show_findings, show_record
 from port.views.rows import to_rows
+from port.workspace.names import spell_fighter
 from port.workspace.port_toml import Workspace
 
 __all__ = ["bundle", "to_rows"]
@@ -145,8 +146,8 @@ def _show_workspace(page: TextPage, workspace: Workspace) -> None:
         for id, s in workspace.sets.items()
     ]
     ports = [
-        {"id": id, "donor": p.donor, "fighter": _id(p.fighter), "host": p.host}
-        | {"host_id": _id(p.host_id), "board": p.board}
+        {"id": id, "donor": p.donor, "fighter": spell_fighter(p.fighter), "host": p.host}
+        | {"host_id": spell_fighter(p.host_id), "board": p.board}
         for id, p in workspace.ports.items()
     ]
     for name, rows in (("sets", sets), ("ports", ports)):
@@ -154,7 +155,3 @@ def _show_workspace(page: TextPage, workspace: Workspace) -> None:
         if rows:
             page.table(rows[: 2 * _ROWS])
             _say_rest(page, len(rows), 2 * _ROWS, name)
-
-
-def _id(fighter: int | str | None) -> str | None:
-    return f"{fighter:#04x}" if isinstance(fighter, int) else fighter

@@ -27,6 +27,7 @@ MAP_KEY = f"a pixel for each tile, {MAP_WIDTH:#x} to a row: " + ", ".join(
     f"{kind} {name}" for kind, (name, _) in CLASS_COLOURS.items()
 )
 _GAP = 2  # pixels between blocks
+_SHEET = (2 * SHEET_WIDTH * SIDE + 3 * _GAP, 512)  # pixels
 _ABSENT, _BACKGROUND = 16, 17  # after the pens
 _AFTER_PENS = ((255, 0, 255), (40, 42, 50))
 
@@ -53,9 +54,7 @@ def block(tile: int, width: int, height: int) -> Block:
     return Block(tile, (height - 1) << 12 | (width - 1) << 8)
 
 
-def draw_block(
-    graphics: bytes, sprite: Block, palette: Sequence[Colour] = FALSE_COLOURS
-) -> Image.Image:
+def draw_block(graphics: bytes, sprite: Block) -> Image.Image:
     """Unflipped, by MAME's rule. A tile that the graphics lack is magenta."""
     pens = np.full((sprite.height, SIDE, sprite.width, SIDE), _ABSENT, np.uint8)
     for row, column in np.ndindex(sprite.height, sprite.width):
@@ -63,25 +62,20 @@ def draw_block(
         if at + TILE_SIZE <= len(graphics):
             pens[row, :, column] = decode_tiles(graphics[at : at + TILE_SIZE])[0]
     image = Image.fromarray(pens.reshape(sprite.height * SIDE, -1))
-    return _coloured(image, (*palette, *_AFTER_PENS))
+    return _coloured(image, (*FALSE_COLOURS, *_AFTER_PENS))
 
 
-def tile_sheet(
-    graphics: bytes,
-    blocks: Iterable[Block],
-    palette: Sequence[Colour] = FALSE_COLOURS,
-    size: tuple[int, int] = (2 * SHEET_WIDTH * SIDE + 3 * _GAP, 512),
-) -> tuple[Image.Image, int]:
-    """As many of the blocks as fit in `size`, in reading order, and how many those are."""
-    sheet = _coloured(Image.new("L", size, _BACKGROUND), (*palette, *_AFTER_PENS))
+def tile_sheet(graphics: bytes, blocks: Iterable[Block]) -> tuple[Image.Image, int]:
+    """As many of the blocks as fit on a sheet, in reading order, and how many those are."""
+    sheet = _coloured(Image.new("L", _SHEET, _BACKGROUND), (*FALSE_COLOURS, *_AFTER_PENS))
     x = y = right = bottom = _GAP
     shown = 0
     for each in blocks:
-        if x + each.width * SIDE + _GAP > size[0]:
+        if x + each.width * SIDE + _GAP > _SHEET[0]:
             x, y = _GAP, bottom
-        if y + each.height * SIDE + _GAP > size[1]:
+        if y + each.height * SIDE + _GAP > _SHEET[1]:
             break
-        sheet.paste(draw_block(graphics, each, palette), (x, y))
+        sheet.paste(draw_block(graphics, each), (x, y))
         x += each.width * SIDE + _GAP
         right, bottom = max(right, x), max(bottom, y + each.height * SIDE + _GAP)
         shown += 1

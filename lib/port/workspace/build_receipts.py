@@ -15,7 +15,7 @@ from port.core.address import Address
 from port.core.codec import check_format, plain, structure
 from port.core.errors import FormatError, LaterFormatError, PortError
 from port.core.paths import leaves, located
-from port.core.read import Snapshot, open_given, stream_sha256
+from port.core.read import Snapshot, file_sha256
 from port.core.result import Finding, Gap
 from port.rom.layout import Crc
 from port.workspace.allocations import claims_sha256, ledger_path, read_ledger
@@ -252,10 +252,7 @@ def unreadable_sources(workspace: Workspace, receipt: BuildReceipt) -> list[str]
 
 
 def source_sha256(files: Files, path: str) -> str:
-    if not leaves(path):
-        return files.sha256(path)
-    with open_given(located(files.root, path)) as file:
-        return stream_sha256(file)
+    return file_sha256(located(files.root, path)) if leaves(path) else files.sha256(path)
 
 
 def stale_outputs(files: Files, receipt: BuildReceipt) -> list[str]:

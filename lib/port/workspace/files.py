@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast
 
 from port.core.errors import FileError, RomError
 from port.core.paths import path_inside
-from port.core.read import Snapshot, open_given, read_named, stamp_of, stream_sha256
+from port.core.read import Snapshot, file_sha256, read_named, stamp_of
 from port.workspace.source_index import digest
 
 T = TypeVar("T")
@@ -51,12 +51,7 @@ class Files:
     def sha256(self, path: str) -> str:
         """Of a file of any size."""
         inside = path_inside(self.root, path)
-
-        def hashed() -> str:
-            with open_given(inside) as file:
-                return stream_sha256(file)
-
-        return self._once((path, "file"), [inside], hashed)
+        return self._once((path, "file"), [inside], lambda: file_sha256(inside))
 
     def set_sha256(self, path: Path) -> str:
         """`candidate_sha256` of a zip, a 7z or a folder, from its bytes and not its directory."""

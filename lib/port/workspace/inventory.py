@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Literal
 
 import attrs
 
-from port.core.address import Hex
 from port.core.result import Coverage, Finding, Gap, Result, conclude
 from port.games.hooks import API_VERSION
 from port.games.manager import Plugin, Plugins
+from port.workspace.names import spell_fighter
 
 if TYPE_CHECKING:
     from port.workspace.port_toml import Workspace
@@ -76,7 +76,9 @@ def list_workspace(
 
     sets = tuple(map(line, (*workspace.sets, *workspace.unlisted)))
     ports = tuple(
-        InventoryPort(name, p.donor, p.host, _id(p.fighter) or "", _id(p.host_id), p.board)
+        InventoryPort(
+            name, p.donor, p.host, spell_fighter(p.fighter) or "", spell_fighter(p.host_id), p.board
+        )
         for name, p in workspace.ports.items()
     )
     findings = [fault.finding for fault in plugins.faults]
@@ -91,10 +93,6 @@ def list_workspace(
     unopened = Gap("the sets' contents and hashes", "name a set to check it", needed=False)
     coverage = Coverage("the names of sets, ports and plugins", not_examined=(unopened,))
     return conclude(Inventory(sets, ports, _plugin_lines(plugins)), findings, coverage, {})
-
-
-def _id(fighter: int | str | None) -> str | None:
-    return Hex(2).spell(fighter) if isinstance(fighter, int) else fighter
 
 
 def _names(plugin: Plugin) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """A workspace's file names, and the rules for ids."""
 
+import os
 import re
 from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
@@ -11,6 +12,16 @@ BUILDS = "builds"
 BUILD_RECEIPTS = "receipts/builds"
 AGENT_FILES = ("AGENTS.md", "CLAUDE.md")  # in the root
 ID_RULE = "up to 64 letters, digits, - and _"
+
+
+def find_root(start: Path | None = None) -> Path | None:
+    """The nearest folder with a port.toml, from `start` or the current folder upward."""
+    here = start or Path.cwd()
+    return next((f for f in (here, *here.parents) if os.path.lexists(f / WORKSPACE_FILE)), None)
+
+
+def spell_fighter(fighter: int | str | None) -> str | None:
+    return f"{fighter:#04x}" if isinstance(fighter, int) else fighter
 
 
 def is_id(text: str) -> bool:

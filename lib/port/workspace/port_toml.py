@@ -1,6 +1,7 @@
 """Read `port.toml` into a `Workspace`: ROM sets by id and hash, and the ports between them."""
 
 import difflib
+import functools
 import os
 from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
@@ -20,7 +21,7 @@ from port.games.hints import Hints
 from port.rom.layout import Layout
 from port.workspace.files import Files
 from port.workspace.memo import Memo
-from port.workspace.names import ID_RULE, WORKSPACE_FILE, case_faults, is_id, spelled
+from port.workspace.names import ID_RULE, WORKSPACE_FILE, case_faults, find_root, is_id, spelled
 from port.workspace.recipe import Recipe, load_rom
 from port.workspace.sealed import is_sha256
 
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from port.games.manager import Plugins
 
 WORKSPACE_FORMAT = 1
+_KEPT_SETS = 4
 
 
 @attrs.frozen
@@ -87,6 +89,11 @@ class Workspace(Displayed):
         if self.loader:
             return self.loader(name)
         return load_set(self, name, attrs.evolve(self.recipe(name), cache=cache))
+
+    def loading_once(self, cache: SurveyCache | None = None) -> "Workspace":
+        """A copy that keeps the last few sets loaded. Do not keep it past an edit."""
+        load = functools.partial(self.rom, cache=cache)
+        return attrs.evolve(self, loader=functools.lru_cache(_KEPT_SETS)(load))
 
     def files(self) -> Files:
         """Its memo's files, which are read again only when they change."""
@@ -182,11 +189,6 @@ def open_workspace(folder: str | os.PathLike[str] | None = None) -> Workspace:
             "`portkernel init FOLDER` makes one from your sets; --root DIR names one elsewhere.",
         )
     return parse_workspace(root, read_inside(root, WORKSPACE_FILE))
-
-
-def find_root() -> Path | None:
-    here = Path.cwd()
-    return next((f for f in (here, *here.parents) if os.path.lexists(f / WORKSPACE_FILE)), None)
 
 
 def parse_workspace(root: Path, file: Snapshot) -> Workspace:

@@ -42,11 +42,9 @@ def list_facts(
     game: str | None = None,
     text: str | None = None,
     history: bool = False,
-    hashing: bool = True,
 ) -> Result[Facts]:
-    """Without `hashing` no ROM is opened, and no fact reads as current."""
     registry = read_registry(files or workspace.files())
-    facts, rechecks, sets = facts_of(registry), rechecks_of(registry), SetLoader(workspace, hashing)
+    facts, rechecks, sets = facts_of(registry), rechecks_of(registry), SetLoader(workspace)
     newer = successors(facts)
     chosen = {name: fact for name, fact in facts.items() if _matches(name, fact, game, text)}
     if rom is not None:

@@ -22,13 +22,11 @@ class FactStanding:
 class SetLoader:
     """Loads each set at most once, and only when its pinned hash does not give the answer."""
 
-    def __init__(self, workspace: Workspace, hashing: bool) -> None:
-        self.workspace, self._hashing = workspace, hashing
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
         self.loaded: dict[str, Rom | PortError] = {}
 
     def rom(self, name: str) -> Rom | PortError:
-        if not self._hashing:
-            return PortError("hashing is off")
         if name not in self.loaded:
             try:
                 self.loaded[name] = self.workspace.rom(name)

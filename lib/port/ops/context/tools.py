@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import port.ops.context.model
     from port.workspace.port_toml import Workspace
 
-_KEPT_SETS = 4
+_FUNCTIONS: list[Function] = []
 _CONTROLS = ("context",)
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -41,6 +41,7 @@ def context_tool(
         paged = None if main_list is None else lambda **_: main_list
         name = function.__name__
         vars(run)["declaration"] = Declaration(name, name, _CONTROLS, (), None, False, {}, paged)
+        _FUNCTIONS.append(run)
         return run
 
     return declare
@@ -52,8 +53,7 @@ def memoised(workspace: "Workspace") -> "Workspace":
 
     if workspace.memo:
         return workspace
-    loader = functools.lru_cache(_KEPT_SETS)(workspace.rom)
-    return attrs.evolve(workspace, memo=memo_of(workspace), loader=loader)
+    return attrs.evolve(workspace.loading_once(), memo=memo_of(workspace))
 
 
 @context_tool("ports")
@@ -184,17 +184,4 @@ def topic_brief(
     return topics.topic(memoised(workspace), topic, query)
 
 
-_FUNCTIONS: tuple[Function, ...] = (
-    harness_snapshot,
-    blocker_summary,
-    port_brief,
-    evidence_matrix,
-    preflight_status,
-    context_search,
-    artifact_lookup,
-    artifact_read_json,
-    handoff_packet,
-    topic_list,
-    topic_brief,
-)
 CONTEXT_OPERATIONS = tuple(map(describe, _FUNCTIONS))
