@@ -9,8 +9,6 @@ import functools
 import importlib
 from typing import TYPE_CHECKING
 
-from port.core.version import VERSION as __version__  # noqa: F401
-
 if TYPE_CHECKING:
     from port.analysis.rom import Rom as Rom
     from port.build.package.create import create_package as create_package
@@ -27,6 +25,7 @@ if TYPE_CHECKING:
     from port.core.result import Meta as Meta
     from port.core.result import Result as Result
     from port.core.result import Validation as Validation
+    from port.core.version import VERSION as __version__  # noqa: F401
     from port.games.hints import Hints as Hints
     from port.games.hints import TableHint as TableHint
     from port.games.hooks import API_VERSION as API_VERSION
@@ -82,7 +81,12 @@ def _homes() -> dict[str, str]:
     with open(__file__, "rb") as file:  # noqa: PTH123
         block = next(node for node in ast.parse(file.read()).body if isinstance(node, ast.If))
     imports = (node for node in block.body if isinstance(node, ast.ImportFrom))
-    return {name.name: str(node.module) for node in imports for name in node.names}
+    return {
+        name.name: str(node.module)
+        for node in imports
+        for name in node.names
+        if name.asname == name.name
+    }
 
 
 def _views() -> object:
@@ -93,6 +97,8 @@ def _views() -> object:
 if not TYPE_CHECKING:  # a type checker would take this to mean that every name exists
 
     def __getattr__(name):
+        if name == "__version__":
+            return importlib.import_module("port.core.version").VERSION
         if name == "__all__":
             return sorted(_homes())
         if name in _homes():
