@@ -15,7 +15,7 @@ from port.build import background_analysis
 from port.core.read import Snapshot
 from port.plan.load import load_inputs
 from port.plan.run import make_plan
-from port.study import host_space as space
+from port.space import census
 from port.study.fighter import run as fighter
 from port.study.graphics import art
 from port.study.tables import run as tables
@@ -31,7 +31,7 @@ COSTLY = {
     "study_fighter": fighter,
     "study_tables": tables,
     "study_art": art,
-    "program_census": space,
+    "_count": census,
 }
 
 
@@ -142,7 +142,7 @@ def test_a_second_process_leaves_the_entries_that_the_planner_would(first, tmp_p
     assert started[0].returncode  # it does not outlive the plan
     work(port.Cache(tmp_path), wait=True)
     left = list(tmp_path.iterdir())
-    assert sorted(path.suffix for path in left) == [".analysis"] * 5 + [".survey"] * 2
+    assert sorted(path.suffix for path in left) == [".analysis"] * 3 + [".survey"]
     assert all(path.read_bytes() == (first[0] / path.name).read_bytes() for path in left)
 
 

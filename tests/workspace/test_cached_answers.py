@@ -12,13 +12,18 @@ from port_controls.samples import DONOR, HOST
 
 COSTLY = (
     "fighters.discovery.run._follow_id",
-    "study.fit.run.port_fit",
+    "analysis.match.run._matched",
+    "study.fighter.run.study_fighter",
+    "study.tables.run.study_tables",
+    "study.graphics.art.study_art",
     "space.census._count",
     "space.ram._count",
     "fighters.ownership.claims._settled",
 )
 QUESTIONS = {
     "measure": lambda d, h: port.measure_port(donor=d, host=h, fighter="Vesper", host_id=8),
+    "rebase": lambda d, h: port.rebase(d, host=h, fighter="Vesper"),
+    "match": lambda d, h: port.match(d, h),
     "footprint": lambda d, h: port.footprint(d, fighter="Basalt"),
     "rows": lambda d, h: port.rows(h, fighter=10),
     "idsafety": lambda d, h: port.idsafety(h, id=10),
@@ -44,10 +49,17 @@ def cache(games, tmp_path_factory):
 def test_cached_answers_equal_fresh_ones_and_repeat_no_analysis(games, cache, monkeypatch):
     roms = games(None)
     fresh = {name: ask(*roms) for name, ask in QUESTIONS.items()}
+    # This one was never asked, so it is put together from the cached analyses.
+    anew = {"fighter": "Vesper", "host_id": 8, "board": "cps2"}
+    port_fit = port.measure_port(donor=roms[0], host=roms[1], **anew)
     for name in COSTLY:
         monkeypatch.setattr(f"port.{name}", lambda *_, name=name: pytest.fail(name))
     for name, ask in QUESTIONS.items():
         assert ask(*games(cache)) == fresh[name], name
+    donor, host = games(cache)
+    assert port.measure_port(donor=donor, host=host, **anew) == port_fit
+    monkeypatch.setattr("port.study.fit.run.port_fit", lambda *_: pytest.fail("measured again"))
+    assert QUESTIONS["measure"](*games(cache)) == fresh["measure"]
 
 
 def test_a_port_is_measured_anew_when_the_hosts_graphics_change(games, cache):

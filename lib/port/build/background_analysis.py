@@ -47,35 +47,27 @@ def _cores() -> int:
 
 def _arguments(root: Path, config: BuildConfig, host: Rom) -> list[str]:
     """Empty where a second process would gain nothing."""
-    cache, ported = host.cache, [entry for entry in config.fighters.values() if entry.donor]
+    cache, ported = host.cache, any(entry.donor for entry in config.fighters.values())
     if not ported or config.grow_to or not isinstance(cache, Cache):
         return []
     if _cores() < 2 or not sys.executable or hasattr(sys, "frozen"):
         return []
     if cache.has_survey(host) or host.program.opcodes.count(_RTS) < _MANY_ROUTINES:
         return []
-    words = [str(root), str(cache.folder or cache_folder()), str(cache.limit), config.host]
-    for entry in ported:
-        fighter = entry.fighter
-        words += entry.donor, fighter if isinstance(fighter, str) else hex(fighter)
-    return words
+    return [str(root), str(cache.folder or cache_folder()), str(cache.limit), config.host]
 
 
 @collector_paused()
-def _analyse(root: str, folder: str, limit: str, host_id: str, *ported: str) -> None:
+def _analyse(root: str, folder: str, limit: str, host_id: str) -> None:
     """In the order in which the planner asks."""
-    from port.fighters.lookup import fighter_id
+    from port.fighters.discovery.run import discover_tables
     from port.graphics.census import declared_sprites
     from port.space.census import program_census
-    from port.study.graphics.art import art_of
 
-    workspace, cache = open_workspace(root), Cache(Path(folder), int(limit))
-    host = workspace.rom(host_id, cache=cache)
+    host = open_workspace(root).rom(host_id, cache=Cache(Path(folder), int(limit)))
+    discover_tables(host)
     program_census(host)
     declared_sprites(host)
-    for donor_id, fighter in zip(ported[::2], ported[1::2], strict=True):
-        donor = workspace.rom(donor_id, cache=cache)
-        art_of(donor, fighter_id(donor, fighter), host)
 
 
 if __name__ == "__main__":
