@@ -31,19 +31,26 @@ UNCACHED = ("build", "report", "package", "patch", "merge", "picture", "dump")
 COLUMNS = ("command", "again", "MB", "Python", "again", "MCP", "again")
 
 
+# A new process starts with its parent's peak memory, so a small one stands in between.
+_LAUNCHER = """
+import os, sys
+command, to_stderr = sys.argv[1:], [(os.POSIX_SPAWN_DUP2, 2, 1)]
+child = os.posix_spawn(command[0], command, os.environ, file_actions=to_stderr)
+_, status, used = os.wait4(child, 0)
+print(os.waitstatus_to_exitcode(status), used.ru_utime + used.ru_stime, used.ru_maxrss * 1024 / 1e6)
+"""
+
+
 def run_command(kernel, root, words, **variables):
     """CPU seconds and peak megabytes, with those of any process that it starts."""
-    with tempfile.TemporaryFile("w+") as output:
-        settings = {"cwd": root, "env": kernel.env | variables, "stdout": output, "stderr": output}
-        process = subprocess.Popen(kernel.command(*words.split()), **settings)
-        _, status, used = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        output.seek(0)
-        text = output.read()
+    command = [sys.executable, "-S", "-c", _LAUNCHER, *kernel.command(*words.split())]
+    settings = {"cwd": root, "env": kernel.env | variables, "capture_output": True, "text": True}
+    done = subprocess.run(command, check=True, **settings)
+    status, seconds, peak = map(float, done.stdout.split())
     # Status 1 is a verdict, but a refused build has skipped its work.
-    if process.returncode not in (0, int(not words.startswith("build"))) or "Traceback" in text:
-        sys.exit(f"portkernel {words} failed:\n{text}")
-    return used.ru_utime + used.ru_stime, used.ru_maxrss * 1024 / 1e6
+    if status not in (0, int(not words.startswith("build"))) or "Traceback" in done.stderr:
+        sys.exit(f"portkernel {words} failed:\n{done.stderr}")
+    return seconds, peak
 
 
 def twice(clock, work):
