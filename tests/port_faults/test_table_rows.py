@@ -4,6 +4,9 @@ import re
 
 import pytest
 
+from port.study.tables.ids import ids_of
+from port.workspace.port_toml import open_workspace
+
 pytestmark = pytest.mark.toolchain
 
 USE = "START; CODE; jsr use; bra.s start; OWN;"
@@ -106,3 +109,17 @@ def test_offsets_that_are_not_followed_are_never_copied_or_moved(pair, shape):
     port = games.port()
     assert port.built is None
     assert f"table_{games.host.at['t']:06x}" in port.open[0].place
+
+
+def test_blank_words_in_the_last_record_do_not_end_it(pair):
+    read = "moveq #0,d0; move.b 0x382(a6),d0; add.w d0,d0; lea t,a0; adda.w (a0,d0.w),a0"
+    games = pair(
+        USE
+        + f"""use: {read}; move.w (a0),0x10(a6); move.w 0x60(a0),0x12(a6); rts
+        t: .word A_x-t,B_x-t; .if DONOR; .word C_x-t; .endif
+        A_x: .fill 0x31,2,0x41; B_x: .word 0x42; .fill 0x2f,2,-1; .word 0x77
+        .if DONOR; C_x: .fill 0x31,2,0x43; .endif; tail: rts"""
+    )
+    tables = ids_of(open_workspace(games.root).rom("host")).tables
+    (table,) = (table for table in tables if table.address == games.host.at["t"])
+    assert table.extent.end >= games.host.at["tail"]

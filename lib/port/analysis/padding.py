@@ -78,9 +78,9 @@ def not_blank(program: Program, chosen: Mask) -> Mask:
     return chosen & ~masks.from_spans(starts, ends, program.range)
 
 
-def first_unused(program: Program, start: int, end: int) -> int | None:
-    """The first address from which erased bytes go on for `Shortest.UNUSED`, short of `end`."""
-    at = program.data.find(_UNUSED, start - program.base, end - program.base)
+def first_gap(program: Program, start: int, end: int) -> int | None:
+    """The first address from which erased bytes go on for `Shortest.GAP`, short of `end`."""
+    at = program.data.find(bytes([ERASED]) * Shortest.GAP, start - program.base, end - program.base)
     return None if at < 0 else program.base + at
 
 

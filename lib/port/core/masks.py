@@ -20,13 +20,6 @@ def as_ints(array: NDArray[Any]) -> Sequence[int]:
     return cast(Sequence[int], array.data)
 
 
-def inside(addresses: Ints, ranges: Iterable[Range]) -> Mask:
-    found = np.zeros(len(addresses), dtype=np.bool_)
-    for r in ranges:
-        found |= (addresses >= r.start) & (addresses < r.end)
-    return found
-
-
 def runs(mask: Mask) -> tuple[Ints, Ints]:
     """The start and end index of each run of true values."""
     edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
@@ -68,7 +61,7 @@ def at_points(addresses: Ints, within: Range) -> Mask:
     return mask
 
 
-def within(addresses: Ints, ranges: Iterable[Range]) -> Mask:
+def inside(addresses: Ints, ranges: Iterable[Range]) -> Mask:
     """For each of `addresses`: is it in one of `ranges`?"""
     edges = np.array([(r.start, r.end) for r in merged(ranges)], np.int64).ravel()
     return np.asarray(edges.searchsorted(addresses, "right") & 1 == 1)
@@ -76,9 +69,7 @@ def within(addresses: Ints, ranges: Iterable[Range]) -> Mask:
 
 def spread(starts: Ints, ends: Ints) -> Ints:
     """Each index that lies in one of these spans, once and in order."""
-    order = np.argsort(starts, kind="stable")
-    ends = np.maximum.accumulate(np.maximum(ends, starts)[order])
-    starts = np.maximum(starts[order], np.append(starts[order[:1]], ends[:-1]))
+    starts, ends = joined(starts, ends)
     counts = ends - starts
     return np.asarray(np.repeat(ends - counts.cumsum(), counts) + np.arange(counts.sum()))
 

@@ -10,26 +10,17 @@ from port.analysis.record_walk import Walk
 from port.analysis.results.rules import Rule
 from port.analysis.results.survey import Stop
 from port.analysis.superset.sweep import Sweep
+from port.analysis.vectors import vectors
 from port.core import masks
-from port.core.address import BUS_MASK, hex_address
+from port.core.address import hex_address
 from port.core.errors import ArgumentError
 from port.core.ranges import Range, without
 from port.games.hints import Hints
 from port.games.records import CODE
-from port.rom.image import Program, View
+from port.rom.image import Program
 
 _INTERRUPTS = range(0x64, 0x80, 4)
 _TRAP = 0x4E40
-
-
-def vectors(program: Program) -> Iterator[tuple[int, View, int]]:
-    """Each exception vector that points into the program: where it is, its view and its target."""
-    for offset in range(4, 0x100, 4) if program.has_vectors else ():
-        view: View = "opcode" if offset == 4 else "data"  # only reset is fetched as program
-        if program.holds(at := program.base + offset, 4):
-            target = program.number(at, 4, view) & BUS_MASK
-            if target >= program.base + 8 and program.holds(target):
-                yield at, view, target
 
 
 def mark_data(tracer: Tracer, walk: Walk, hints: Hints) -> None:

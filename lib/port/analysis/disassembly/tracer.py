@@ -21,7 +21,8 @@ _HOPELESS = -36  # nor this, even after a call in reached code
 _INSIDE = bytes([INSIDE])
 # Looking up a member of an enum takes as long as claiming an instruction.
 _BY_CALL, _BY_BRANCH, _BY_RETURN = Rule.CALL, Rule.BRANCH, Rule.RETURN
-_BRANCH, _CALL, _TRAP, _JUMP, _RETURN, _HALT, _INVALID = range(Flow.BRANCH, Flow.INVALID + 1)
+_BRANCH, _CALL, _TRAP, _JUMP, _RETURN = range(Flow.BRANCH, Flow.RETURN + 1)
+_INVALID = int(Flow.INVALID)
 
 
 class Tracer:

@@ -24,7 +24,7 @@ def longs_into(view: bytes, ranges: Sequence[Range]) -> tuple[Ints, Ints]:
     high_words = np.frombuffer(view, ">u2", max(len(view) // 2 - 1, 0))
     at = np.flatnonzero((high_words >= low >> 16) & (high_words <= high >> 16))
     values = longs_of(view)[at].astype(np.int64)
-    inside = masks.within(values, spans) if len(spans) > 1 else (values >= low) & (values < high)
+    inside = masks.inside(values, spans)
     return at[inside], values[inside]
 
 

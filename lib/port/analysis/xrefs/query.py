@@ -33,7 +33,7 @@ def find_xrefs(
             weak_pointers(survey, [survey.program.range] if into is None else into, skipped)
         )
     if into is not None:
-        parts = [part.where(masks.within(part.target, into)) for part in parts]
+        parts = [part.where(masks.inside(part.target, into)) for part in parts]
     return Xrefs.joined(*(part.where(part.at_least(least)) for part in parts))
 
 

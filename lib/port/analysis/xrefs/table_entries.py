@@ -7,11 +7,11 @@ import attrs
 import numpy as np
 
 from port.analysis.disassembly.explore import Explorer
-from port.analysis.disassembly.seeds import vectors
 from port.analysis.disassembly.tracer import INSIDE, START
 from port.analysis.record_walk import Walk
 from port.analysis.results.rules import Rule
 from port.analysis.results.xrefs import Form, Kind, Seen, Xrefs
+from port.analysis.vectors import vectors
 from port.core.address import BUS_MASK
 from port.games.hints import Hints
 from port.m68k.forms import Flow

@@ -42,7 +42,7 @@ def weak_pointers(survey: Survey, into: Sequence[Range], skipped: Mask) -> Xrefs
         longs = longs_of(view)
         places, targets = longs_into(view, [Range(max(program.base, 1), program.range.end)])
         places, targets = (column[~skipped[2 * places]] for column in (places, targets))
-        holders, wanted = program.base + 2 * places, masks.within(targets, into)
+        holders, wanted = program.base + 2 * places, masks.inside(targets, into)
         chained = _chained(survey, holders, targets) if seen is Seen.DATA else np.zeros_like(wanted)
         places, holders, targets = (column[wanted] for column in (places, holders, targets))
         read = np.isin(places, np.concatenate([*_read_as_longs(survey, longs, seen)]))
@@ -160,7 +160,7 @@ def _constants(survey: Survey, into: Sequence[Range]) -> Xrefs:
     rows = np.flatnonzero(((known.mode[0] == Mode.IMMEDIATE) & (known.size == 4)).take(first))
     operands = survey.starts[rows] + 2
     values = longs_of(program.opcodes)[(operands - program.base) // 2].astype(np.int64)
-    kept = masks.within(values, into) & ~np.isin(operands, survey.references.operand, kind="table")
+    kept = masks.inside(values, into) & ~np.isin(operands, survey.references.operand, kind="table")
     carried = known.named("move", "movea", "add", "adda", "addi").take(first[rows])
     carried &= ~is_word_pair(values) | (values & 0xFFFF == 0)
     rule = np.where(carried, Rule.MOVED_CONSTANT, Rule.IN_RANGE)

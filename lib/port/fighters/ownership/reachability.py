@@ -13,8 +13,8 @@ from port.analysis.extents.boundaries import Boundaries, Boundary, Trust
 from port.analysis.record_walk import Row
 from port.analysis.results.xrefs import Kind, Seen
 from port.analysis.rom import Rom
+from port.analysis.vectors import vectors
 from port.core import masks
-from port.core.address import BUS_MASK
 from port.core.masks import Ints, Mask
 from port.core.ranges import Range
 from port.fighters.ownership.row_data import VIEWS, Place, RowData
@@ -75,7 +75,7 @@ class Terrain:
         self.program, self.survey = rom.program, rom.survey
         self.tables = {table.address for table in (rom.game.tables if rom.game else ())}
         self._connect(self._find_edges([row.range for row in rows]))
-        self.vectors = frozenset(self._vectors() if self.program.has_vectors else ())
+        self.vectors = frozenset(target for _, _, target in vectors(self.program))
         self.roots = set(self.vectors)  # all that they reach is the engine's
 
         declared = [*self.vectors, *rom.labels.values(), *rom.hints.entries]
@@ -204,17 +204,6 @@ class Terrain:
         before, after = self._starts[self._runs_on], self._ends[self._runs_on]
         leaves = np.isin(before, own, kind="table") & ~np.isin(after, own, kind="table")
         return found.union((end, None) for end in after[leaves].tolist())
-
-    def _vectors(self) -> list[int]:
-        slots = range(
-            self.program.base + 4, min(self.program.base + 0x100, self.program.range.end), 4
-        )
-        # Only the reset vector is fetched like an instruction.
-        return [
-            self.program.number(at, 4, "opcode" if at == slots[0] else "data") & BUS_MASK
-            for at in slots
-            if self.program.holds(at, 4)
-        ]
 
     def engine(self, avoid: Iterable[int] = ()) -> Reach:
         return self.reach(((root, None) for root in self.roots), set(avoid))

@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 
 from port.analysis.extents.id_tables import IdTableExtents
-from port.analysis.padding import Shortest, first_unused
+from port.analysis.padding import Shortest, first_gap
 from port.analysis.results.survey import Survey
 from port.analysis.results.xrefs import Kind, XrefConfidence
 from port.analysis.xrefs.query import find_xrefs
@@ -122,8 +122,9 @@ class OwnRows:
         size = gaps[0] if len(gaps) > 1 and len(set(gaps)) == 1 else None
         least = min(targets[-1] + (size or 1), program.range.end)
         end = int(self._starts[self._starts >= least].min(initial=self._layout.next_start(least)))
-        if (unused := first_unused(program, least, end)) is not None:
-            end = unused + Shortest.UNUSED
+        # Shorter runs of 0xFF may be values of the record, with more after them.
+        if (gap := first_gap(program, least, end)) is not None:
+            end = gap + Shortest.UNUSED
         if size and end - targets[-1] > _LONG_RECORD:
             end = least
         whole = table.row(rows.stop - 1).end
