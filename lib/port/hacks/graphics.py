@@ -15,7 +15,7 @@ from port.boards.cps2.sprites import BANK_TILES, SHEET_WIDTH
 from port.core import masks
 from port.core.errors import RomError
 from port.core.masks import Mask
-from port.core.ranges import Range
+from port.core.ranges import Range, without
 from port.core.result import Gap
 from port.core.words import counted
 from port.games.formats import has_sprites
@@ -25,6 +25,7 @@ from port.hacks.common_arrays import close_gaps
 from port.hacks.files import changed_files
 from port.hacks.hack import HackDiff
 from port.hacks.model import Conflict, Rebase
+from port.relocate.allocator import BlockRequest, place
 
 Tiles = NDArray[np.uint64]
 _WORDS = TILE_SIZE // 8
@@ -127,12 +128,11 @@ class Graphics:
             return None
         bank = block.start - block.start % BANK_TILES
         free = self._seatable & masks.from_ranges([Range(bank, bank + BANK_TILES)], self.whole)
-        for run in masks.to_ranges(free & ~masks.from_ranges(self._given, self.whole)):
-            to = run.start + (block.start - run.start) % SHEET_WIDTH
-            if to + block.size <= run.end:
-                self._given.append(Range(to, to + block.size))
-                return Rebase(diff.letter, block, to, len(inside))
-        return None
+        request = BlockRequest(block.size, SHEET_WIDTH, phase=block.start % SHEET_WIDTH, near=0)
+        if (to := place(request, without(masks.to_ranges(free), self._given))) is None:
+            return None
+        self._given.append(Range(to, to + block.size))
+        return Rebase(diff.letter, block, to, len(inside))
 
     @functools.cached_property
     def _seatable(self) -> Mask:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 
 from port.analysis.results.xrefs import WIDTHS, Form, Kind
 from port.analysis.rom import Rom
@@ -31,9 +32,9 @@ class EditUnit(enum.IntEnum):
 class EditUnits:
     """Columns of equal length. Units may overlap."""
 
-    starts: Ints
-    ends: Ints
-    kinds: Ints
+    starts: NDArray[np.int32]
+    ends: NDArray[np.int32]
+    kinds: NDArray[np.int32]
 
     @staticmethod
     def of(rom: Rom) -> "EditUnits":
@@ -55,7 +56,7 @@ class EditUnits:
         hit = self.touched(frame, mask)
         return mask | frame.mask(map(Range, hit.starts.tolist(), hit.ends.tolist()))
 
-    def kinds_by_byte(self, frame: Frame) -> np.typing.NDArray[np.uint8]:
+    def kinds_by_byte(self, frame: Frame) -> NDArray[np.uint8]:
         found = np.zeros(frame.whole.size, np.uint8)
         for kind in EditUnit:
             if (these := self.kinds == kind).any():
