@@ -10,7 +10,6 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 _FOR_CONTRIBUTORS = {"architecture", "benchmarks", "credits"}
-_ID_PAGES = "id-tables discovery id-safety"
 # The pages that describe each command's result.
 _PAGES = {
     "acceptance": "acceptance",
@@ -18,14 +17,14 @@ _PAGES = {
     "capacity": "capacity tiles",
     "check": "build-config porting new-ids",
     "controls": "controls retail",
-    "discover": _ID_PAGES,
+    "discover": "id-tables",
     "dump": "commands",
     "export": "mcp",
     "facts": "facts",
     "footprint": "footprint",
     "identify": "rom-sets",
-    "idsafety": _ID_PAGES,
-    "idtables": _ID_PAGES,
+    "idsafety": "id-tables",
+    "idtables": "id-tables",
     "init": "workspace",
     "labels": "read",
     "ledger": "build",
@@ -40,7 +39,7 @@ _PAGES = {
     "rebase": "rebase",
     "report": "views",
     "rig": "rig",
-    "rows": _ID_PAGES,
+    "rows": "id-tables",
     "survey": "survey",
     "tiles": "tiles",
 }
