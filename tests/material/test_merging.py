@@ -90,3 +90,12 @@ def test_a_hook_may_not_call_the_middle_of_a_hacks_instruction(plan, host):
     config = 'merge = ["one"]\n[hooks.h]\nat = 0x1000\ncall = '
     assert plan(rom, f"{config}0x100c", hacks=hacks).plan.complete
     assert plan(rom, f"{config}0x100e", hacks=hacks).codes == ["not_code"]
+
+
+def test_nothing_is_put_in_the_blank_rows_of_a_hacks_table(plan, host):
+    """andi.w #$1e,d0; lea $1820,a0; move.w (a0,d0.w),d0: sixteen rows, of which two are written."""
+    rom = host("4ef9 0000 1006 4e75", free=[(0x1800, 0x1880)])
+    edits = {0x1002: "00001800", 0x1800: "0240001e 41f900001820 30300000 4e75", 0x1820: "11112222"}
+    config = 'merge = ["one"]\n[binaries.b]\nfile = "b"\n'
+    made = plan(rom, config, {"b": bytes(20)}, hacks={"one": hacked(rom, edits)})
+    assert made.plan.complete and made.labels["b"] >= 0x1840
