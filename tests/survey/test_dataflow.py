@@ -10,7 +10,7 @@ from port.analysis.dataflow.index_ranges import spread
 from port.analysis.dataflow.intervals import Intervals
 from port.analysis.dataflow.liveness import Liveness
 from port.analysis.dataflow.reaching import reaching_definitions
-from port.analysis.field_accesses import Accesses
+from port.analysis.field_accesses import accesses_in
 from port.analysis.operand_targets import operand_targets
 from port_controls.checks.support.running import call
 
@@ -45,7 +45,7 @@ x: moveq #1,d0; rts
 
 def analyses(made):
     graph = graph_of(made.rom.survey)
-    return graph, Origins(graph, Accesses(graph)), Intervals(graph, Accesses(graph))
+    return graph, Origins(graph, accesses_in(graph)), Intervals(graph, accesses_in(graph))
 
 
 @pytest.mark.parametrize("name", [*KEPT, *LOST])

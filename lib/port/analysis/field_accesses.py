@@ -1,6 +1,6 @@
 """An index of the instructions that read or write each struct field and variable."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -8,11 +8,12 @@ import numpy as np
 from port.analysis.cfg import Graph, graph_of
 from port.analysis.results.rules import Rule
 from port.analysis.results.survey import Survey
-from port.analysis.results.xrefs import Kind
-from port.core.masks import Mask
+from port.analysis.results.xrefs import Kind, Xrefs
+from port.core.masks import Ints, Mask
 from port.m68k.decode import SP
 from port.m68k.forms import FORMS, Access, Mode
 from port.m68k.table import table
+from port.rom.image import Program
 
 _A5 = 13
 _POINTING = ("lea", "pea", "movem", "movep")
@@ -38,48 +39,59 @@ class Touch(NamedTuple):
 
 def accesses_of(survey: Survey) -> "Accesses":
     """With no instruction left out."""
-    return survey.derived(Accesses, lambda: Accesses(graph_of(survey)))
+    return survey.derived(Accesses, lambda: accesses_in(graph_of(survey)))
+
+
+def accesses_in(graph: Graph, ignored: Mask | None = None) -> "Accesses":
+    """The instructions that `ignored` marks are left out."""
+    program, refs, starts = graph.program, graph.survey.references, graph.survey.starts
+    outside = (refs.target < program.base) | (refs.target >= program.range.end)
+    refs = refs.where(outside | (refs.rule == Rule.GLOBAL_BASE))
+    starts = starts if ignored is None else starts[~ignored]
+    return Accesses(program, starts, refs, graph.frame_register)
 
 
 class Accesses:
-    def __init__(self, graph: Graph, ignored: Mask | None = None) -> None:
-        """The instructions that `ignored` marks are left out."""
-        self._graph = graph
-        survey, known = graph.survey, table()
-        program, refs, starts = survey.program, survey.references, survey.starts
-        words = np.frombuffer(program.opcodes, ">u2", len(program.opcodes) // 2)
-        self.listed = starts = starts if ignored is None else starts[~ignored]
-        index = (starts - program.base) >> 1
-        first = words[index]
-        named = refs.where(np.isin(refs.kind, (Kind.READ, Kind.WRITE, Kind.ADDRESS)))
-        named = named.where((named.target < program.base) | (named.target >= program.range.end))
-        by_base = refs.where(refs.rule == Rule.GLOBAL_BASE)
+    def __init__(
+        self,
+        program: Program,
+        starts: Ints,
+        refs: Xrefs,
+        frame_register: Callable[[int], int | None],
+    ) -> None:
+        """Of the instructions at `starts`. `refs` are the operands that may name variables."""
+        self._base, self._frame_register, self.listed = program.base, frame_register, starts
+        self._words = words = np.frombuffer(program.opcodes, ">u2", len(program.opcodes) // 2)
+        known, first = table(), words.take(starts - program.base >> 1)
+        refs = refs.where(np.isin(refs.kind, (Kind.READ, Kind.WRITE, Kind.ADDRESS)))
+        refs = refs.where(np.argsort(refs.operand, kind="stable"))
+        operands = np.append(refs.operand, 1 << 30)
         self.bases: dict[int, int] = {}  # registers that hold one address throughout
-        self._variables: dict[tuple[int, int], int] = {}
+        self._variables: dict[int, int] = {}  # by address plus slot
         self._named: dict[tuple[bool, int], list[tuple[Touch, str]]] = {}
-        self._words = words
         keys, columns = [], []
         for slot in (0, 1):
-            operand = starts + known.at[slot][first]
-            mode, register = known.mode[slot][first], known.register[slot][first]
-            extended = (mode >= Mode.DISP) & (mode <= Mode.LONG)
-            _, mine, theirs = np.intersect1d(
-                np.where(extended, operand, -1), named.operand, return_indices=True
+            mode = known.mode[slot].take(first)
+            rows = np.flatnonzero(
+                (mode == Mode.INDIRECT) | (mode >= Mode.DISP) & (mode <= Mode.LONG)
             )
-            sites = ((address, slot) for address in starts[mine].tolist())
-            self._variables.update(zip(sites, named.target[theirs].tolist(), strict=True))
-            _, based, refer = np.intersect1d(
-                np.where(mode == Mode.DISP, operand, -1), by_base.operand, return_indices=True
-            )
-            origins = by_base.origin[refer].tolist()
-            self.bases.update(zip(register[based].tolist(), origins, strict=True))
-            field = ((mode == Mode.DISP) | (mode == Mode.INDIRECT)) & (register != SP)
+            at, mode, word = starts[rows], mode[rows], first[rows]
+            operand, register = at + known.at[slot].take(word), known.register[slot].take(word)
+            theirs = operands.searchsorted(operand)
+            named = (operands[theirs] == operand) & (mode != Mode.INDIRECT)
+            theirs, sites = theirs[named], at[named] + slot
+            self._variables.update(zip(sites.tolist(), refs.target[theirs].tolist(), strict=True))
+            by_base = (refs.rule[theirs] == Rule.GLOBAL_BASE) & (mode[named] == Mode.DISP)
+            based, origins = np.flatnonzero(named)[by_base], refs.origin[theirs[by_base]]
+            self.bases.update(zip(register[based].tolist(), origins.tolist(), strict=True))
+            field = (mode <= Mode.DISP) & (register != SP)
             field[based] = register[based] != _A5  # another base may just be a lone struct
-            offset = words[(operand[field] - program.base) >> 1].astype(np.int16).astype(np.int64)
-            keys += [2 * offset * (mode[field] == Mode.DISP) + 1, 2 * named.target[theirs]]
-            columns += [2 * starts[field] + slot, 2 * starts[mine] + slot]
-        order = np.argsort(np.concatenate(keys), kind="stable")
-        self._keys, self._sites = np.concatenate(keys)[order], np.concatenate(columns)[order]
+            offset = words.take(operand[field] - program.base >> 1, mode="clip").astype(np.int16)
+            offset = offset.astype(np.int64) * (mode[field] == Mode.DISP)
+            keys += [2 * offset + 1, 2 * refs.target[theirs].astype(np.int64)]
+            columns += [at[field] + slot, sites]
+        both = np.sort(np.concatenate(keys) << 32 | np.concatenate(columns))
+        self._keys, self._sites = both >> 32, both & 0xFFFFFFFF
 
     def lists(self, address: int) -> bool:
         """Is there an instruction here that is not left out?"""
@@ -88,7 +100,7 @@ class Accesses:
 
     def variable(self, address: int, slot: int) -> int | None:
         """The address outside the program that this operand names."""
-        return self._variables.get((address, slot))
+        return self._variables.get(address + slot)
 
     def exactly(self, place: Place) -> Iterator[Touch]:
         """Accesses of the place's own address and size. Stack frames are no structs."""
@@ -106,13 +118,13 @@ class Accesses:
         return self._named[key]
 
     def _find(self, is_field: bool, at: int) -> Iterator[tuple[Touch, str]]:
-        graph, known, key = self._graph, table(), 2 * at + is_field
+        known, key = table(), 2 * at + is_field
         low, high = self._keys.searchsorted((key, key + 1))
-        addresses, slots = np.divmod(np.sort(self._sites[low:high]), 2)
-        first = self._words[(addresses - graph.program.base) >> 1]
+        addresses, slots = self._sites[low:high] & ~1, self._sites[low:high] & 1
+        first = self._words[(addresses - self._base) >> 1]
         columns = addresses, slots, known.register[slots, first], known.form[first]
         for address, slot, register, n in zip(*(each.tolist() for each in columns), strict=True):
-            if not is_field or register != graph.frame_register(address):
+            if not is_field or register != self._frame_register(address):
                 yield Touch(address, slot, FORMS[n].size, FORMS[n].access[slot]), FORMS[n].name
 
     def touching(self, place: Place) -> Iterator[Touch]:

@@ -5,7 +5,7 @@ from port.analysis.dataflow.constants import Origins
 from port.analysis.dataflow.forward_graph import SurveyedCode
 from port.analysis.dataflow.liveness import Liveness
 from port.analysis.dataflow.value_flow import ValueFlow
-from port.analysis.field_accesses import Accesses, accesses_of
+from port.analysis.field_accesses import accesses_in, accesses_of
 from port.core.masks import Mask
 
 
@@ -13,7 +13,9 @@ class Analyses:
     def __init__(self, graph: Graph, ignored: Mask | None = None) -> None:
         """No field or variable is seen to be used by the instructions that `ignored` marks."""
         self.graph = graph
-        self.accesses = accesses_of(graph.survey) if ignored is None else Accesses(graph, ignored)
+        self.accesses = (
+            accesses_of(graph.survey) if ignored is None else accesses_in(graph, ignored)
+        )
         self.origins = Origins(graph, self.accesses)
         self.liveness = Liveness(graph)
         self.code = SurveyedCode(graph, self.liveness)

@@ -7,6 +7,7 @@ from port.analysis.dataflow.forward_code import ControlFlow, Encoding, base_of
 from port.analysis.dataflow.forward_transfer import Added, How, Start, Use, transfer
 
 _MOST_CALLS = 4  # that a start remembers; a recursive routine would add ever more
+_new = tuple.__new__  # several times as quick as a named tuple's own constructor
 _READ, _PASSED, _LOST = How.READ, How.PASSED, How.LOST
 
 
@@ -29,12 +30,20 @@ class Chains(ForwardWalk[None, int, Use]):
             found = self._chains[start] = self.follow(at, ((holder, None),), 0, calls)
         return found
 
+    def remember(self, start: Start, chain: Sequence[Use]) -> None:
+        self._chains[start] = chain
+
     def before_return(self, start: Start) -> Sequence[Use]:
-        return self.within(start.at, ((start.holder, None),), 0)
+        held = ((start.holder, None),)
+        if start.holder < 0:  # most constants are stored or compared at once, and need no walk
+            found: list[Use] = []
+            if not self.step(start.at, self.code.encodings.at(start.at), held, 0, found):
+                return found
+        return self.within(start.at, held, 0)
 
     def step(
         self, at: int, encoding: Encoding, held: Held[None], path: int, found: list[Use]
-    ) -> Iterable[tuple[Held[None], int]]:
+    ) -> Sequence[tuple[Held[None], int]]:
         holder, frame = held[0][0], encoding.frame
         if frame is not None and frame != base_of(holder):
             frame = frame if self._stack and frame == self.code.frame_register(at) else None
@@ -44,11 +53,10 @@ class Chains(ForwardWalk[None, int, Use]):
             uses, kept = transfer(encoding, holder, self._width, frame, self._stack)
             effect = encoding.memo[key] = uses, [(((to, None),), added) for to, added in kept]
         for how, _, slot, offset, stride, scale, size, then, added, _ in effect[0]:
-            then = then and Start(at + then[0], then[1])
+            then = then and _new(Start, (at + then[0], then[1], ()))
             added = added and Added(added[0], at, added[2], added[3])
-            found.append(
-                Use(how, at, slot, path * scale + offset, stride, scale, size, then, added)
-            )
+            fields = how, at, slot, path * scale + offset, stride, scale, size, then, added, False
+            found.append(_new(Use, fields))
         return [(to, path + added) for to, added in effect[1]] if path else effect[1]
 
     def join(self, at: int, held: Held[None], old: int, new: int, found: list[Use]) -> None:

@@ -54,7 +54,17 @@ class Limit(enum.Enum):
 class _Holding(Generic[V]):
     """One for each different `held`, so that states compare quickly."""
 
-    __slots__ = ("bases", "held", "key", "moved", "passed", "registers", "slots")
+    __slots__ = (
+        "bases",
+        "concerns",
+        "held",
+        "is_kept",
+        "key",
+        "moved",
+        "passed",
+        "registers",
+        "slots",
+    )
 
     def __init__(self, held: Held[V], key: int) -> None:
         self.held, self.key = held, key
@@ -65,6 +75,8 @@ class _Holding(Generic[V]):
                 self.bases |= 1 << base_of(holder)
             else:
                 self.registers |= 1 << holder if holder >= 0 else -1
+        self.concerns = self.registers | self.bases
+        self.is_kept = bool(self.slots or self.registers >> FLAGS)  # liveness says nothing of it
         self.moved: dict[int, _Holding[V] | None] = {}  # by the change of the stack pointer
         self.passed: dict[int, _Holding[V] | None] = {}  # to a callee, by the bytes of arguments
 
@@ -86,6 +98,7 @@ class ForwardWalk(abc.ABC, Generic[V, P, R]):
     """A domain subclasses this. Answers do not depend on the order of the questions."""
 
     also_watches = 0  # BRANCHES, to see every conditional branch
+    is_enough: Callable[[R], bool] | None = None  # a result after which a routine's walk may end
 
     def __init__(self, code: ControlFlow, limits: Limits) -> None:
         self.code, self._limits = code, limits
@@ -156,7 +169,7 @@ class ForwardWalk(abc.ABC, Generic[V, P, R]):
         self, at: int, holding: _Holding[V], path: P, calls: tuple[int, ...], returns: int
     ) -> _Summary[V, P, R]:
         own = self._summary(at, holding, path, self._limits.depth, False)
-        if not (own.exits or calls):
+        if not (own.exits or calls) or self._has_enough(own.found):
             return own
         if (key := (holding.key + at, path, calls, returns)) in self._followed:
             return self._followed[key]
@@ -200,6 +213,9 @@ class ForwardWalk(abc.ABC, Generic[V, P, R]):
         self._returned[key] = whole
         return whole
 
+    def _has_enough(self, found: list[R], start: int = 0) -> bool:
+        return self.is_enough is not None and any(map(self.is_enough, found[start:]))
+
     def _is_full(self, at: int, holding: _Holding[V], found: list[R]) -> bool:
         """Gives up if so."""
         if len(found) <= (most := self._limits.found):
@@ -238,9 +254,11 @@ class ForwardWalk(abc.ABC, Generic[V, P, R]):
         `own` bytes of the stack are this routine's, and may be arguments for its callees.
         """
         code, encodings, ways = self.code, self.code.encodings, self._ways
-        base, words, starts = encodings.base, encodings.words, code.starts
+        base, words, starts, live = encodings.base, encodings.words, code.starts, code.live
         raw, decoded, (stops, lengths, flows) = encodings.code, encodings.known, encodings.opcodes
-        also, (most_steps, _, most_found, *_) = self.also_watches, self._limits
+        also, (most_steps, beyond, most_found, *_) = self.also_watches, self._limits
+        checked = 0 if self.is_enough else most_found
+        most_steps = most_steps if own else min(most_steps, beyond)
         found, exits, steps = summary.found, summary.exits, 0
         seen: dict[int, P] = {}
         visits: dict[int, int] = {}
@@ -248,12 +266,12 @@ class ForwardWalk(abc.ABC, Generic[V, P, R]):
         while todo:
             i, holding, path, own = todo.pop()
             while True:
-                concerns = holding.registers | holding.bases | also
+                concerns = holding.concerns | also
                 watch, word = concerns | LEAVES, words[i]
                 while not stops[word] & watch:
                     i += lengths[word]
                     word = words[i]
-                if starts[i] != 1:
+                if starts[i] != 1 or (live and not (concerns & live[i] or holding.is_kept)):
                     break
                 at, flow, after, touched = base + 2 * i, flows[word], i + lengths[word], False
                 if stops[word] & concerns:
@@ -281,8 +299,10 @@ class ForwardWalk(abc.ABC, Generic[V, P, R]):
                         self.give_up(at, holding.held, Limit.STACK, found)
                         break
                 seen[key] = path
-                if len(found) > most_found and self._is_full(at, holding, found):
-                    return steps
+                if len(found) > checked:
+                    if self._has_enough(found, checked) or self._is_full(at, holding, found):
+                        return steps
+                    checked = len(found) if self.is_enough else most_found
                 if (steps := steps + 1) > most_steps:
                     for n, left, _, _ in [(i, holding, path, own), *todo]:
                         self.give_up(base + 2 * n, left.held, Limit.STEPS, found)
@@ -302,9 +322,12 @@ class ForwardWalk(abc.ABC, Generic[V, P, R]):
                 if (ahead := ways.get(i)) is None:  # the next instruction is taken first
                     ahead = ways[i] = [to - base >> 1 for to in reversed(code.successors(at))]
                 if flow < _CALL and not touched:
-                    for to in ahead:
-                        todo.append((to, holding, path, own))
-                    break
+                    if len(ahead) != 2:
+                        todo += [(to, holding, path, own) for to in ahead]
+                        break
+                    todo.append((ahead[0], holding, path, own))
+                    i = ahead[1]
+                    continue
                 states = [(holding, path)]
                 if touched:
                     stepped = self.step(at, encoding, holding.held, path, found)
@@ -322,7 +345,9 @@ class ForwardWalk(abc.ABC, Generic[V, P, R]):
                         todo += [(to, *state, own) for state in back for to in ahead]
                         continue
                     for to in ahead:
-                        taken = self.along(at, base + 2 * to, holding.held, path, found)
+                        taken: P | None = path
+                        if touched:
+                            taken = self.along(at, base + 2 * to, holding.held, path, found)
                         if taken is not None:
                             todo.append((to, holding, taken, own))
                 break

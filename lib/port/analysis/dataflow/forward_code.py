@@ -127,6 +127,10 @@ class ControlFlow(Protocol):
     def starts(self) -> Sequence[int]:
         """For each word, 1 if an instruction starts there."""
 
+    @property
+    def live(self) -> Sequence[int]:
+        """For each word, the registers worth following from there. Empty if all are."""
+
     def successors(self, at: int) -> Sequence[int]:
         """Within the routine: a call is stepped over."""
 

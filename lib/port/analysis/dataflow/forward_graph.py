@@ -16,6 +16,8 @@ from port.m68k.forms import Flow
 class SurveyedCode:
     """With the ways that the graph leaves out: to stored handlers, and past inline data."""
 
+    live: Sequence[int] = ()  # a walk must reach the calls of unknown code, to report them
+
     def __init__(self, graph: Graph, liveness: Liveness) -> None:
         self._graph, self._liveness, self._handlers = graph, liveness, graph.survey.handlers
         self._open = frozenset(graph.survey.unresolved).difference(self._handlers)

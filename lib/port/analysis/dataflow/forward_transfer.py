@@ -55,6 +55,9 @@ class How(enum.IntEnum):
     LOST = enum.auto()
 
 
+ACCESSES = (How.READ, How.WRITE)
+
+
 class Start(NamedTuple):
     """Before the instruction `at`, `holder` has the value."""
 
@@ -113,7 +116,7 @@ def transfer(
         step.kept = None if holder == encoding.instruction.operands[0].register else step.kept
     elif encoding.instruction.operands:
         step.data()
-    return step.uses, step.copies if step.kept is None else [*step.copies, (holder, step.kept)]
+    return step.uses, step.copies if step.kept is None else [(holder, step.kept), *step.copies]
 
 
 def registers_in(operand: Operand) -> list[int]:

@@ -5,14 +5,17 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from port.analysis.dataflow.strided_values import Slot
+from port.analysis.dataflow.forward_code import Encodings
+from port.analysis.dataflow.forward_transfer import ACCESSES, How, Use
+from port.analysis.dataflow.nearby_uses import NearbyUses
+from port.analysis.dataflow.strided_values import Slot, slot_of
+from port.analysis.disassembly.claimed_code import ClaimedCode
 from port.analysis.disassembly.jump_tables import Dispatcher
 from port.analysis.disassembly.tracer import READ, START, Tracer
 from port.analysis.results.rules import Rule
 from port.analysis.results.xrefs import Kind
 from port.analysis.superset.code import Code
 from port.analysis.superset.operands import operand_references
-from port.analysis.survey.uses import How, Use, uses_of
 from port.core.masks import Ints, distinct
 from port.core.progress import stage
 from port.games.hints import TableHint
@@ -38,7 +41,9 @@ class Explorer:
         self.code = code
         self.tracer = Tracer(code)
         self.dispatcher = Dispatcher(self.tracer, declared_counts, hinted)
-        self.uses: dict[int, list[Use]] = {}  # by the instruction that loads the constant
+        self.encodings = Encodings(code.program)
+        self._nearby = NearbyUses(ClaimedCode(self.tracer, self.encodings))
+        self.uses: dict[int, list[Use]] = {}  # of each constant, by address
         self.stored: dict[Slot, list[tuple[int, int]]] = defaultdict(list)  # target, and load
         self.taken: list[tuple[int, int]] = []  # the same, for addresses not seen used as data
         self.passed_on: list[tuple[int, int]] = []  # all that were ever in `taken`
@@ -94,15 +99,18 @@ class Explorer:
         for load, offset in zip(sources.tolist(), offsets[loads].tolist(), strict=True):
             if offset >> 1 in tracer.calls_to and not offset & 1:
                 continue  # a routine's address, which needs no further proof
-            self.uses[load] = uses = uses_of(tracer, load)
-            if any(use.how in (How.ACCESS, How.GOTO) for use in uses):
+            source = program.base + 2 * load
+            self.uses[source] = uses = self._nearby.of(source)
+            if any(use.how in (*ACCESSES, How.GOTO) for use in uses):
                 tracer.name(offset >> 1)
             for use in uses:
-                if use.how is How.ACCESS and not use.added:
+                if use.how in ACCESSES and not use.added:
                     at = offset + use.offset
                     tracer.cover(at >> 1, (at + use.size + 1) >> 1, READ)
-                elif use.slot and not offset & 1 and not use.offset:
-                    self.stored[use.slot].append((offset >> 1, load))
+                elif use.how in (How.STORED, How.ACCUMULATED) and not (offset & 1 or use.offset):
+                    store = self.encodings.at(use.at).instruction
+                    if use.slot and (slot := slot_of(store.operands[use.slot])):
+                        self.stored[slot].append((offset >> 1, load))
             if not offset & 1 and all(use.how in (How.STORED, How.GOTO) for use in uses):
                 self.taken.append((offset >> 1, load))
                 self.passed_on.append((offset >> 1, load))

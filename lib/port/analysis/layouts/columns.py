@@ -9,7 +9,7 @@ from port.analysis.layouts.infer import Layouts
 from port.analysis.layouts.model import Entry, Layout, Offsets, Read, Source
 from port.analysis.padding import is_unused
 from port.analysis.results.survey import Survey
-from port.analysis.xrefs.pointer_score import LOWEST
+from port.analysis.results.xrefs import LOWEST
 from port.core.address import BUS_MASK
 from port.core.ranges import Range
 from port.rom.image import View

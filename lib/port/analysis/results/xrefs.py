@@ -14,6 +14,8 @@ from port.core.masks import Ints, Mask
 from port.core.ranges import Range
 from port.rom.image import View
 
+LOWEST = 0x40  # smaller values are numbers, even where the program starts at 0
+
 
 class Kind(enum.IntEnum):
     """What a reference does with its target."""

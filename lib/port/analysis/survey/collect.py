@@ -6,6 +6,7 @@ from itertools import chain
 import attrs
 import numpy as np
 
+from port.analysis.dataflow.forward_transfer import ACCESSES
 from port.analysis.disassembly.explore import Explorer
 from port.analysis.disassembly.seeds import vector_stops
 from port.analysis.disassembly.tracer import READ, START, Tracer
@@ -16,7 +17,6 @@ from port.analysis.results.xrefs import Kind, Seen, XrefConfidence, Xrefs
 from port.analysis.survey.data_tables import data_tables
 from port.analysis.survey.opcode_view import opcode_view
 from port.analysis.survey.proof import Proof
-from port.analysis.survey.uses import How
 from port.analysis.xrefs import table_entries
 from port.analysis.xrefs.stored_pointers import pointers_in_guesses, stored_pointers
 from port.analysis.xrefs.word_addresses import word_constants
@@ -32,15 +32,15 @@ _LIKELY = XrefConfidence.LIKELY
 def collect(explorer: Explorer, proof: Proof, walk: Walk, hints: Hints) -> Survey:
     tracer, sweep, sites = explorer.tracer, explorer.code.sweep, explorer.dispatcher.sites
     program, whole, base = sweep.program, sweep.program.range, sweep.program.base
-    usage = proof.usage
-    at, inferred, functions, land = usage.starts, usage.inferred, usage.functions, proof.land
+    claimed = proof.claimed
+    at, inferred, functions, land = claimed.starts, claimed.inferred, claimed.functions, proof.land
     starts, lengths, code = base + 2 * at, 2 * sweep.length[at].astype(np.int64), land.code[:-1]
 
     operands, jump_tables = proof.operands, explorer.dispatcher.tables()
     jumped = {(table.table, table.view) for table in jump_tables}
-    tables = data_tables(explorer, usage.evaluator, proof.to_data)
+    tables = data_tables(explorer, claimed.values, proof.to_data)
     tables = tuple(t for t in tables if (t.address, t.view) not in jumped)
-    certain = table_entries.dispatched(explorer), proof.given, usage.variables
+    certain = table_entries.dispatched(explorer), proof.given, claimed.variables
 
     # Bytes whose meaning is known are not searched for pointers.
     settled = code | proof.declared
@@ -59,7 +59,7 @@ def collect(explorer: Explorer, proof: Proof, walk: Walk, hints: Hints) -> Surve
     stored = stored_pointers(land, settled, tables, proof.records, decrypted)
     for targets in stored.target[stored.at_least(_LIKELY)], *(part.target for part in certain):
         land.name(targets)
-    words = Xrefs.of(word_constants(land, usage, at))
+    words = Xrefs.of(word_constants(land, claimed.fates, at))
     found = Xrefs.joined(stored, words, pointers_in_guesses(land, at[inferred]))
     found = found.where(~np.isin(found.operand, hints.not_pointers))
     rule = np.where(np.isin(found.operand, hints.pointers), Rule.HINTED_POINTER, found.rule)
@@ -113,11 +113,10 @@ def _odd_accesses(refs: Xrefs) -> list[int]:
 
 
 def _displaced(explorer: Explorer, operands: Xrefs) -> Iterator[tuple[int, int]]:
-    sweep = explorer.code.sweep
     loads = operands.where(np.isin(operands.kind, (Kind.ADDRESS, Kind.IMMEDIATE_ADDRESS)))
     for source, target in zip(loads.source.tolist(), loads.target.tolist(), strict=True):
-        for use in explorer.uses.get(sweep.index(source), ()):
-            if use.offset and use.how is How.ACCESS:
+        for use in explorer.uses.get(source, ()):
+            if use.offset and use.how in ACCESSES:
                 yield source, target + use.offset
 
 

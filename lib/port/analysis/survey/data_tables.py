@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator
 
+from port.analysis.dataflow.forward_transfer import ACCESSES
 from port.analysis.dataflow.strided import StridedValues
 from port.analysis.dataflow.strided_values import UNKNOWN, Value
 from port.analysis.disassembly.explore import Explorer
 from port.analysis.results.survey import DataTable
 from port.analysis.results.xrefs import Kind, Seen, Xrefs
-from port.analysis.survey.uses import How
 from port.m68k.decode import SP
 from port.m68k.forms import Mode
 from port.rom.image import View
+
+_STEPS = (Mode.POSTINC, Mode.PREDEC)
 
 
 def data_tables(explorer: Explorer, evaluator: StridedValues, refs: Xrefs) -> tuple[DataTable, ...]:
@@ -32,14 +34,18 @@ def _tables(explorer: Explorer, evaluator: StridedValues, refs: Xrefs) -> Iterat
     loads = refs.where((refs.size == 0) & (refs.view == Seen.DATA))
     for load, target in zip(loads.source.tolist(), loads.target.tolist(), strict=True):
         stepping = False
-        for use in explorer.uses.get(sweep.index(load), ()):
-            if use.how is not How.ACCESS:
+        for use in explorer.uses.get(load, ()):
+            if use.how not in ACCESSES:
                 continue
-            address, reader = target + use.offset, sweep.address(use.site)
+            address, reader = target + use.offset, use.at
             if use.added:
-                index = UNKNOWN if use.added.register == SP else evaluator.spread(*use.added[:2])
+                register, at = use.added.register, sweep.index(use.added.at)
+                index = UNKNOWN if register == SP else evaluator.spread(register, at)
                 yield _table(address, reader, use.size, index, "data")
-            elif use.stepped and not stepping:
+            elif (
+                not stepping
+                and explorer.encodings.at(reader).instruction.operands[use.slot].mode in _STEPS
+            ):
                 stepping = True
                 yield DataTable(address, reader, use.size, None, "data", None, "unknown")
 

@@ -1,25 +1,54 @@
-"""What the claimed code proves of the values that it loads and the data that it reads."""
+"""Symbolization: prove which constants and data are pointers, from the code that uses them."""
 
 from collections.abc import Iterator
 
 import attrs
 import numpy as np
 
+from port.analysis.disassembly.claimed_code import ClaimedCode
 from port.analysis.disassembly.explore import Explorer
+from port.analysis.disassembly.growing_graph import GrowingGraph
 from port.analysis.disassembly.tracer import FREE
+from port.analysis.field_accesses import Accesses
+from port.analysis.layouts.fates import Fate, Fates
 from port.analysis.record_walk import Walk
 from port.analysis.results.rules import Rule
 from port.analysis.results.xrefs import Form, Kind, Xrefs
 from port.analysis.superset.operands import operand_references
-from port.analysis.survey.records import Records
-from port.analysis.survey.usage import Fate, Usage
 from port.analysis.xrefs import table_entries
+from port.analysis.xrefs.base_registers import global_references
 from port.analysis.xrefs.immediates import judge_constants
 from port.analysis.xrefs.pointer_score import Landscape
+from port.analysis.xrefs.record_pointers import RecordPointers
 from port.core import masks
 from port.core.masks import Ints, Mask
 from port.core.progress import stage
 from port.games.hints import Hints
+from port.m68k.table import table
+
+
+class Claimed:
+    """The code that an exploration has found, and its dataflow. Positions are word indexes."""
+
+    def __init__(self, explorer: Explorer, reached: Ints) -> None:
+        """`reached` are the instructions that a path from an entry reaches."""
+        sweep = explorer.code.sweep
+        self.starts, self.functions = explorer.starts(), explorer.functions()
+        self.inferred = ~np.isin(self.starts, reached, kind="table")
+        self.variables = global_references(sweep, self.starts, self.inferred, self.functions)
+        self.values = GrowingGraph(explorer.tracer).strided_values()
+        self.operands = _operands(explorer, self.starts)
+        entries, tracer = self.functions.tolist(), explorer.tracer
+        self.code = code = ClaimedCode(tracer, explorer.encodings, explorer.dispatcher, entries)
+        longs = self.starts[table().size.take(sweep.words.take(self.starts)) == 4]
+        longs, named = sweep.program.base + 2 * longs, Xrefs.joined(self.operands, self.variables)
+        self._accesses = Accesses(sweep.program, longs, named, code.frame_register)
+        self.fates = Fates(code, self._accesses, self.values)
+
+    def solve_liveness(self) -> None:
+        """It takes as long as some thousand walks, and makes each shorter."""
+        self.code.solve_liveness(self.starts)
+        self.fates = Fates(self.code, self._accesses, self.values)
 
 
 @attrs.frozen(eq=False)
@@ -29,37 +58,38 @@ class Proof:
     given: Xrefs
     declared: Mask  # the bytes of records that have a format
     land: Landscape
-    usage: Usage
-    records: Records
+    claimed: Claimed
+    records: RecordPointers
 
 
-def prove(explorer: Explorer, usage: Usage, walk: Walk, hints: Hints) -> Proof:
+def prove(explorer: Explorer, claimed: Claimed, walk: Walk, hints: Hints) -> Proof:
     stage("collecting references")
-    sweep, at, whole = explorer.code.sweep, usage.starts, explorer.code.program.range
+    claimed.solve_liveness()
+    sweep, at, whole = explorer.code.sweep, claimed.starts, explorer.code.program.range
     code = masks.from_spans(whole.start + 2 * at, whole.start + 2 * (at + sweep.length[at]), whole)
     operands, given = (
-        _operands(explorer, at),
+        claimed.operands,
         table_entries.given(explorer, walk, hints),
     )
     addresses = (operands.kind != Kind.IMMEDIATE_ADDRESS) & (operands.form != Form.SHORT)
     named = np.concatenate([operands.target[addresses], given.target[given.proven]])
-    land = Landscape.of(sweep, at, code, usage.functions, named)
-    operands, numbers = judge_constants(land, operands, explorer, usage, hints)
+    land = Landscape.of(sweep, at, code, claimed.functions, named)
+    operands, numbers = judge_constants(land, operands, explorer, claimed.fates, hints)
     operands = operands.where(~numbers)
     land.name(operands.target[operands.proven])
     starts, ends = walk.spans[walk.spans[:, 3] == 1, :2].T
     declared = masks.from_spans(starts, ends, whole)
-    records = Records(explorer, usage, land, declared)
+    records = RecordPointers(explorer.tracer, claimed.fates, land, declared)
     to_data = operands.where(~_reads_jump_table(explorer, land, operands))
     records.follow(to_data.where(to_data.proven))
     # A hint at a doubted offset is about that word, and not a long.
     given = given.where(
         (given.rule != Rule.HINTED_POINTER) | ~np.isin(given.operand, list(records.offsets))
     )
-    return Proof(operands, to_data, given, declared, land, usage, records)
+    return Proof(operands, to_data, given, declared, land, claimed, records)
 
 
-def handlers_in_records(explorer: Explorer, records: Records) -> Iterator[tuple[int, int]]:
+def handlers_in_records(explorer: Explorer, records: RecordPointers) -> Iterator[tuple[int, int]]:
     """Unclaimed code whose address is only ever jumped through, and the long that holds it."""
     tracer, index = explorer.tracer, explorer.code.sweep.index
     for target, cell in records.jumped_to.items():
@@ -67,12 +97,12 @@ def handlers_in_records(explorer: Explorer, records: Records) -> Iterator[tuple[
             yield at, index(cell)
 
 
-def handlers_in_code(explorer: Explorer, usage: Usage) -> Iterator[tuple[int, int]]:
+def handlers_in_code(explorer: Explorer, claimed: Claimed) -> Iterator[tuple[int, int]]:
     """The same, with the instruction that loads the address."""
     tracer = explorer.tracer
     for at, load in explorer.passed_on:
         if tracer.mark[at] == FREE and tracer.admits(at) and tracer.decodes(at):
-            fate = usage.of_source(load)
+            fate = claimed.fates.of_source(explorer.code.sweep.address(load))
             if fate.is_address and Fate.ACCESSED not in fate:
                 yield at, load
 

@@ -11,8 +11,7 @@ from port.analysis.results.survey import Survey
 from port.analysis.superset.code import Code
 from port.analysis.superset.sweep import sweep
 from port.analysis.survey.collect import collect
-from port.analysis.survey.proof import handlers_in_code, handlers_in_records, prove
-from port.analysis.survey.usage import Usage
+from port.analysis.survey.proof import Claimed, handlers_in_code, handlers_in_records, prove
 from port.core.collector import collector_paused
 from port.core.masks import Ints
 from port.core.progress import stage
@@ -47,16 +46,16 @@ def run_survey(program: Program, game: Game | None = None, hints: Hints | None =
         del proof  # before the next is made
 
 
-def _claim_the_rest(explorer: Explorer, reached: Ints) -> Usage:
+def _claim_the_rest(explorer: Explorer, reached: Ints) -> Claimed:
     """Find all the code that can be found without the proof, which takes far longer."""
     for rounds_left in reversed(range(_MOST_ROUNDS)):
         infer(explorer)
         seeds.enter_used_vectors(explorer)
         explorer.drop_guessed_labels()
-        usage = Usage(explorer, reached)
-        if not (rounds_left and _enter(explorer, handlers_in_code(explorer, usage))):
+        claimed = Claimed(explorer, reached)
+        if not (rounds_left and _enter(explorer, handlers_in_code(explorer, claimed))):
             break
-    return usage
+    return claimed
 
 
 def _enter(explorer: Explorer, handlers: Iterable[tuple[int, int]]) -> bool:

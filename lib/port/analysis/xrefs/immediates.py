@@ -5,16 +5,17 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
+from port.analysis.dataflow.forward_transfer import ACCESSES, Added, How
 from port.analysis.disassembly.explore import Explorer
+from port.analysis.layouts.fates import Fate, Fates
 from port.analysis.results.rules import Rule
-from port.analysis.results.xrefs import Form, Kind, Xrefs
+from port.analysis.results.xrefs import LOWEST, Form, Kind, Xrefs
 from port.analysis.superset.sweep import Sweep
 from port.analysis.superset.value_score import Scores
-from port.analysis.survey.usage import Fate, Usage
-from port.analysis.survey.uses import Added, How
-from port.analysis.xrefs.pointer_score import HOPELESS, LOWEST, SURE, Landscape
+from port.analysis.xrefs.pointer_score import HOPELESS, SURE, Landscape
 from port.analysis.xrefs.pointer_tables import in_pointer_groups
 from port.core import masks
+from port.core.address import BUS_MASK
 from port.core.masks import Mask, distinct
 from port.games.hints import Hints
 from port.m68k.effects import ADDS, ORDERED, SUBTRACTS
@@ -57,11 +58,11 @@ class _Operands:
 
 
 def judge_constants(
-    land: Landscape, refs: Xrefs, explorer: Explorer, usage: Usage, hints: Hints
+    land: Landscape, refs: Xrefs, explorer: Explorer, fates: Fates, hints: Hints
 ) -> tuple[Xrefs, Mask]:
     """Give each operand that could be a number its rule, and say which are numbers for sure."""
     ops = _Operands(land.sweep, refs)
-    near = _nearby_uses(ops, explorer, usage)
+    near = _nearby_uses(ops, explorer, fates)
     bits = _weigh(land, ops, near)
     used = near.used | (ops.loads & ops.outside & (refs.target < 0xFFFF00))
     likely = bits >= SURE
@@ -76,10 +77,10 @@ def judge_constants(
     pooled = moved & likely & _in_string_pools(land, refs, moved)
 
     undecided = (ops.asked | ops.in_ram | ops.command) & ~used & ~pooled
-    _follow_compared(land, usage, ops, bits, undecided & ops.compares, used, number)
-    _follow_loaded(land, usage, ops, bits, undecided & ~ops.compares, used, number)
+    _follow_compared(land, fates, ops, bits, undecided & ops.compares, used, number)
+    _follow_loaded(land, fates, ops, bits, undecided & ~ops.compares, used, number)
 
-    rule[pooled | _in_fields(land, usage, refs, moved, likely)] = Rule.POINTER_TABLE
+    rule[pooled | _in_fields(land, fates, refs, moved, likely)] = Rule.POINTER_TABLE
     rule[used] = Rule.USED_AS_ADDRESS
     hinted = np.isin(refs.operand, hints.pointers) & ops.doubted
     rule[hinted] = Rule.HINTED_POINTER
@@ -96,18 +97,20 @@ class _Nearby(NamedTuple):
     counted: Mask
 
 
-def _nearby_uses(ops: _Operands, explorer: Explorer, usage: Usage) -> _Nearby:
+def _nearby_uses(ops: _Operands, explorer: Explorer, fates: Fates) -> _Nearby:
     near = _Nearby(*np.zeros((4, len(ops.refs)), dtype=np.bool_))
     for row in np.flatnonzero(ops.asked | ops.flagged).tolist():
-        if not (found := explorer.uses.get(ops.site.item(row))):
+        if not (found := explorer.uses.get(ops.refs.source.item(row))):
             continue
-        near.used[row] = any(u.how in (How.ACCESS, How.GOTO) and not u.added for u in found)
-        hows = [use.how for use in found]
+        near.used[row] = any(u.how in (*ACCESSES, How.GOTO) and not u.added for u in found)
+        hows = {use.how for use in found}
         if sums := [use.added for use in found if use.added]:
-            near.base[row] = any(map(usage.is_base, sums[:2]))
+            near.base[row] = any(map(fates.is_base, sums[:2]))
             near.offset[row] = not near.base[row] and ops.target[row] < _LARGEST_STRUCT
         else:
-            near.counted[row] = (How.NUMBER in hows or How.ADDED in hows) and How.ACCESS not in hows
+            near.counted[row] = hows.isdisjoint(ACCESSES) and bool(
+                hows & {How.NUMBER, How.ACCUMULATED}
+            )
     return near
 
 
@@ -147,7 +150,7 @@ def _weigh(land: Landscape, ops: _Operands, near: _Nearby) -> Scores:
 
 def _follow_compared(
     land: Landscape,
-    usage: Usage,
+    fates: Fates,
     ops: _Operands,
     bits: Scores,
     rows: Mask,
@@ -159,7 +162,7 @@ def _follow_compared(
     # No walk is made whose answer could change neither.
     matters = ops.in_ram | (bits > 0) | (number & (bits > 2 * HOPELESS))
     for row in np.flatnonzero(rows & (matters | (ops.target == program.range.end))).tolist():
-        fate, target = usage.of_counterpart(ops.site.item(row)), ops.target.item(row)
+        fate, target = fates.of_counterpart(ops.refs.source.item(row)), ops.target.item(row)
         if fate.is_address:
             at = target - program.base
             used[row] = not program.holds(target) or (bits[row] > 0 and _fits(land, at, fate))
@@ -169,7 +172,7 @@ def _follow_compared(
 
 def _follow_loaded(
     land: Landscape,
-    usage: Usage,
+    fates: Fates,
     ops: _Operands,
     bits: Scores,
     rows: Mask,
@@ -182,17 +185,17 @@ def _follow_loaded(
     in_register = (table().mode[1][first] <= Mode.AN) & ~ops.named("move", "movea")
     adds, register = in_register & ops.named(*ADDS), table().register[1][first]
     for row in np.flatnonzero(rows).tolist():
-        site, target = ops.site.item(row), ops.target.item(row)
+        site, target = ops.refs.source.item(row), ops.target.item(row)
         at = target - program.base if program.holds(target) else None
         if at is not None and land.inside[at] and bits[row] < 2 * HOPELESS:
             continue
         # What is added to anything but an index is no address, so no walk is needed to say so.
         settled = number[row] and (at is None or not _could_hide(land, at, Fate.NOTHING))
-        if settled and adds[row] and not usage.is_base(Added(register.item(row), site)):
+        if settled and adds[row] and not fates.is_base(Added(register.item(row), site)):
             continue
-        fate = usage.of_constant(site)
+        fate = fates.of_source(site)
         if subtracts[row] and not fate.is_address:
-            fate |= usage.of_counterpart(site) & Fate.ADDRESS and Fate.INDEXED
+            fate |= fates.of_counterpart(site) & Fate.ADDRESS and Fate.INDEXED
         if at is None:
             used[row] = fate.is_address
             number[row] = fate.is_number or (number[row] and not fate & Fate.ADDRESS)
@@ -204,11 +207,11 @@ def _follow_loaded(
             number[row] = counted or (number[row] and not hidden)
 
 
-def _in_fields(land: Landscape, usage: Usage, refs: Xrefs, moved: Mask, likely: Mask) -> Mask:
+def _in_fields(land: Landscape, fates: Fates, refs: Xrefs, moved: Mask, likely: Mask) -> Mask:
     """Constants that are stored in one field, and each name a known object."""
     base, found = land.sweep.program.base, np.zeros_like(moved)
-    at, sites = refs.target[moved] - base, (refs.source[moved] - base) >> 1
-    fields = np.array([usage.place(site, 1) or -1 for site in sites.tolist()], dtype=np.int64)
+    at, places = refs.target[moved] - base, (fates.place(s, 1) for s in refs.source[moved].tolist())
+    fields = np.array([p.is_field << 24 | p.at & BUS_MASK if p else -1 for p in places], np.int64)
     found[moved] = in_pointer_groups(fields, at, land.known[at] & likely[moved])
     return found
 

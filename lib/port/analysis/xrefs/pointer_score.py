@@ -17,7 +17,6 @@ from port.m68k.forms import Flow
 
 SURE, HOPELESS = 3.0, -4.0  # between these, a person has to look
 _LONG_STRING, _NEAR_STRING = 4, 64  # bytes
-LOWEST = 0x40  # smaller values are numbers, even where the program starts at 0
 
 
 @attrs.frozen(eq=False)

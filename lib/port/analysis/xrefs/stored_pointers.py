@@ -7,13 +7,13 @@ from numpy.typing import NDArray
 
 from port.analysis.results.rules import Rule
 from port.analysis.results.survey import DataTable
-from port.analysis.results.xrefs import Form, Kind, Seen, Xrefs
+from port.analysis.results.xrefs import LOWEST, Form, Kind, Seen, Xrefs
 from port.analysis.superset import code_score, word_costs
 from port.analysis.superset.code_score import Words
 from port.analysis.superset.value_score import Scores
-from port.analysis.survey.records import Claim, Read, Records
-from port.analysis.xrefs.pointer_score import HOPELESS, LOWEST, SURE, Landscape
+from port.analysis.xrefs.pointer_score import HOPELESS, SURE, Landscape
 from port.analysis.xrefs.pointer_tables import STRIDES, in_pointer_tables
+from port.analysis.xrefs.record_pointers import Claim, Read, RecordPointers
 from port.core import masks
 from port.core.masks import Ints, Mask, T, distinct
 
@@ -27,7 +27,7 @@ def stored_pointers(
     land: Landscape,
     settled: Mask,
     tables: tuple[DataTable, ...],
-    records: Records,
+    records: RecordPointers,
     opcode_view: Mask,
 ) -> Xrefs:
     """Longs outside `settled` that are, or may be, addresses in the program, and offsets."""
@@ -36,12 +36,13 @@ def stored_pointers(
     sure = used.where(used.proven)
     settled = settled | sure.stored_bytes(whole)
     land.name(sure.target)
+    longs = sure.where(sure.form == Form.LONG)
     found = [used, Xrefs.of(_flagged(land, settled, tables))]
     if sweep.words is sweep.stored:
-        found.append(_scan(land, sweep.stored, Seen.DATA, settled, records))
+        found.append(_scan(land, sweep.stored, Seen.DATA, settled, longs, records))
     else:
-        found.append(_scan(land, sweep.stored, Seen.DATA, settled | opcode_view, records))
-        found.append(_scan(land, sweep.words, Seen.OPCODE, settled | ~opcode_view, records))
+        found.append(_scan(land, sweep.stored, Seen.DATA, settled | opcode_view, longs, records))
+        found.append(_scan(land, sweep.words, Seen.OPCODE, settled | ~opcode_view, longs, records))
     return Xrefs.joined(*found)
 
 
@@ -61,7 +62,7 @@ def pointers_in_guesses(land: Landscape, guessed: Ints) -> Xrefs:
     )
 
 
-def _used(land: Landscape, settled: Mask, records: Records) -> Iterator[tuple[int, ...]]:
+def _used(land: Landscape, settled: Mask, records: RecordPointers) -> Iterator[tuple[int, ...]]:
     """What code reads and uses as an address. A weaker claim needs a fitting target."""
     base, rule = land.sweep.program.base, Rule.USED_AS_ADDRESS
     at = np.array(sorted(records.pointers), dtype=np.int64)
@@ -111,7 +112,8 @@ def _scan(
     words: Words,
     view: Seen,
     skip: Mask,
-    records: Records,
+    proven: Xrefs,
+    records: RecordPointers,
 ) -> Xrefs:
     program, count = land.sweep.program, land.sweep.count
     high = words[: max(count - 1, 0)]
@@ -160,6 +162,15 @@ def _scan(
     members &= ~(land.named[2 * at + 1] | land.named[2 * at + 2] | land.string[2 * at + 2])
     likely = (bits > 0) & (values & 0xFFF != 0)
     tabled = in_pointer_tables(words, at, values, members, known, likely)
+    # Pointers that their use has proven still count in a table, for rows that name a routine.
+    others = (proven.operand - program.base >> 1)[proven.operand_view == view]
+    order, true = np.argsort(np.append(at, others)), np.ones(len(others), np.bool_)
+    more = others, proven.target[proven.operand_view == view], true, true, true
+    rows = (
+        np.append(a, b)[order]
+        for a, b in zip((at, values, members, known, likely), more, strict=True)
+    )
+    tabled |= orphan & in_pointer_tables(words, *rows)[np.argsort(order)[: len(at)]]
     kept |= tabled
     at, values, bits, tabled = at[kept], values[kept], bits[kept], tabled[kept]
     # In megabytes of data, so many longs are in range that a few pass any modest test.

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from port.analysis.dataflow.forward_transfer import Start
+from port.analysis.layouts.fates import Fate, Fates
 from port.analysis.results.rules import Rule
 from port.analysis.results.xrefs import Form, Kind, Seen
-from port.analysis.survey.usage import Fate, Usage
-from port.analysis.survey.uses import Holder
 from port.analysis.xrefs.pointer_score import Landscape
 from port.core.address import BUS_MASK
 from port.core.masks import Ints
@@ -17,7 +17,7 @@ from port.m68k.table import table
 _LOWEST = 0x400  # smaller words are counts and offsets
 
 
-def word_constants(land: Landscape, usage: Usage, starts: Ints) -> Iterator[tuple[int, ...]]:
+def word_constants(land: Landscape, fates: Fates, starts: Ints) -> Iterator[tuple[int, ...]]:
     """Rows of `References`. `starts` are word indexes."""
     known, sweep, program = table(), land.sweep, land.sweep.program
     moves = known.named("move", "movea") & (known.mode[0] == Mode.IMMEDIATE) & (known.size == 2)
@@ -33,7 +33,7 @@ def word_constants(land: Landscape, usage: Usage, starts: Ints) -> Iterator[tupl
     for row in chosen:
         site, source = at.item(row), sweep.address(at.item(row))
         register = known.register.item(1, sweep.words.item(site))
-        used = loads[row] and Fate.DIRECTLY in usage.of(Holder(site + 2, register))
+        used = loads[row] and Fate.DIRECTLY in fates.of(Start(source + 4, register))
         if used or orphan[row]:
             rule = Rule.USED_AS_ADDRESS if used else Rule.LOOKALIKE
             what = Kind.IMMEDIATE_ADDRESS, Seen.DATA, 0, Form.SHORT

@@ -1,26 +1,28 @@
-"""Follows pointers through the program's data, record by record, the way its code does."""
+"""Find pointers in data by walking it record by record, the way the program's code does."""
 
 import bisect
 import enum
+from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
 
-from port.analysis.disassembly.explore import Explorer
-from port.analysis.results.xrefs import Kind, Seen, Xrefs
-from port.analysis.survey.layouts import Cell, Layout, Layouts, Offsets, Rows, Span
-from port.analysis.survey.usage import Fate, Usage
-from port.analysis.survey.uses import SOURCE, Added, Holder, How, Use
-from port.analysis.xrefs.pointer_score import LOWEST, Landscape
+from port.analysis.dataflow.forward_transfer import ADDRESS_OF, VALUE_OF, Added, How, Start
+from port.analysis.disassembly.tracer import Tracer
+from port.analysis.layouts.fates import Fate, Fates
+from port.analysis.layouts.records import Cell, Formats, Offsets, Record, Rows, Span
+from port.analysis.results.xrefs import LOWEST, Kind, Seen, Xrefs
+from port.analysis.xrefs.pointer_score import Landscape
 from port.core.masks import Ints, Mask
 from port.m68k.decode import SP
 from port.m68k.forms import Mode
 
 _LONGEST_TABLE = 0x800  # bytes that a reader speaks for, in a table of unknown length
 _LONGEST_GAP = 0x100  # bytes that a list may go on without a pointer
-_MOST_VISITS = 200_000
+_MOST_TABLES = 12  # inside one record; with more, it is many structs that share a field
+_MOST_STEPS = 400_000  # records and tables; what is not reached by then proves nothing
 _NULLS = (0, 0xFFFFFFFF)
-_WORD = Layout(numbers=(Span(0, 2),))
+_WORD = Record(numbers=(Span(0, 2),))
 
 
 class Read(enum.IntEnum):
@@ -55,30 +57,50 @@ class Offset(NamedTuple):
     sure: bool  # its table's length is shown
 
 
+class _Index(NamedTuple):
+    """The values that an index can have."""
+
+    scale: int = 1
+    reach: int | None = None  # past the highest, if a mask or a check shows it
+    checked: bool = False
+
+
+class _Table(NamedTuple):
+    offset: int
+    index: _Index  # type: ignore[assignment]  # it hides the method of tuples
+    row: Record
+    loaded: tuple[int, Offsets] | None  # the index is a word of the table at this address
+
+
 class _Visit(NamedTuple):
-    layout: Layout
+    layout: Record
     address: int
     view: Seen = Seen.DATA
     # The readers that found pointers in the records before it, in a list or a table.
-    expected: frozenset[Holder] = frozenset()
+    expected: frozenset[Start] = frozenset()
     sure: bool = True
     since: int = 0  # bytes stepped since the last pointer
     stepped: int = 0  # bytes since the start of the list
 
 
-class Records:
+class RecordPointers:
     """`pointers` and `offsets` are by address; `read` has a `Read` for each byte."""
 
-    def __init__(self, explorer: Explorer, usage: Usage, land: Landscape, declared: Mask) -> None:
+    def __init__(self, tracer: Tracer, fates: Fates, land: Landscape, declared: Mask) -> None:
         """Records in `declared` have a format already, and are not entered."""
-        self._explorer, self._usage, self._land = explorer, usage, land
-        self._program, self._declared = explorer.code.program, declared
-        self._layouts = Layouts(explorer.tracer, usage)
+        self._tracer, self._fates, self._land = tracer, fates, land
+        self._program, self._declared = tracer.code.program, declared.data
+        self._formats = Formats(fates)
+        self._start, self._stop = self._program.base, self._program.range.end
+        self._is_code, self._is_known = land.code.data, land.known.data
         ends = np.flatnonzero(land.named | (land.code & ~np.roll(land.code, 1)))
         self._labels: list[int] = [*(ends + self._program.base).tolist(), self._program.range.end]
         self._todo: list[_Visit] = []
-        self._seen: set[tuple[Layout, int]] = set()
-        self._tables: list[tuple[int, int, int, Layout, bool]] = []
+        self._seen: set[tuple[Record, int]] = set()
+        self._seen_rows: set[tuple[Record, int, _Index, bool]] = set()
+        self._steps_left = _MOST_STEPS
+        self._tables_in: dict[Record, list[_Table]] = {}
+        self._tables: dict[tuple[Record, int, bool], list[tuple[int, int]]] = defaultdict(list)
         self.pointers: dict[int, Pointer] = {}
         self.offsets: dict[int, Offset] = {}
         self.jumped_to: dict[int, int] = {}  # by way of the long at this address
@@ -88,7 +110,7 @@ class Records:
 
     def follow(self, operands: Xrefs) -> None:
         """From the proven operands of instructions."""
-        code, land, base = self._explorer.code, self._land, self._program.base
+        code, land, base = self._tracer.code, self._land, self._program.base
         refs = operands.where(
             (operands.target >= base) & (operands.target < self._program.range.end)
         )
@@ -99,20 +121,22 @@ class Records:
         refs = refs.where(self._may_lead_on(refs.target) | (refs.view == Seen.OPCODE))
         columns = (refs.source, refs.target, refs.size, refs.view)
         for source, target, size, view in zip(*(c.tolist() for c in columns), strict=True):
-            site = code.sweep.index(source)
-            first = code.at(site).operands[0]
             if not size and not view:
-                self._todo.append(_Visit(self._layouts.of(Holder(site, SOURCE)), target))
-            elif size and first.mode is Mode.PC_INDEX:
-                layout = self._layouts.read_by([Use(How.ACCESS, site, 0, size)])
-                self._rows(_Visit(layout, target, Seen(view)), Added(first.index_register, site))
-            elif size >= 4 and first.value == target:
-                layout = self._layouts.read_by([Use(How.ACCESS, site, 0, size)])
-                self._todo.append(_Visit(layout, target, Seen(view)))
-        for start, words in self._explorer.tracer.inline.items():
+                self._todo.append(_Visit(self._formats.of(Start(source, VALUE_OF)), target))
+                continue
+            first = code.at(source - base >> 1).operands[0]
+            if size and (first.mode is Mode.PC_INDEX or (size >= 4 and first.value == target)):
+                uses = self._fates.uses(Start(source, ADDRESS_OF))
+                layout = self._formats.read_by(use for use in uses if use.how is How.READ)
+                if first.mode is Mode.PC_INDEX:
+                    index = self._index(Added(first.index_register, source))
+                    self._rows(_Visit(layout, target, Seen(view)), index)
+                else:
+                    self._todo.append(_Visit(layout, target, Seen(view)))
+        for start, words in self._tracer.inline.items():
             if words == 2:
                 self.read[2 * start] = Read.LONG
-        while self._todo and len(self._seen) < _MOST_VISITS:
+        while self._todo and self._steps_left > 0:
             self._visit(self._todo.pop())
         self._mark_tables()
 
@@ -128,24 +152,31 @@ class Records:
         offset = (first > 0) & (first & 1 == 0)
         return np.asarray((longs.searchsorted(ends) > longs.searchsorted(starts)) | offset)
 
-    def _visit(self, visit: _Visit) -> frozenset[Holder] | None:
+    def _visit(self, visit: _Visit) -> frozenset[Start] | None:
         """Read one record. Returns what to expect of the next, or None if the list has ended."""
         layout, address, view, expected, sure, since, stepped = visit
         at = address - self._program.base
-        if not 0 <= at < len(self._declared) or self._declared[at] or self._land.code[at]:
+        if not 0 <= at < len(self._declared) or self._declared[at] or self._is_code[at]:
             return None
         # Else a relative jump in a script leads, by way of any odd word, through all the padding.
-        if address & 1 and any(size > 1 and not offset & 1 for offset, size in layout.numbers):
+        if address & 1 not in layout.parities:
             return None
         found, blank = [], []
-        for cell in layout.pointers:
-            value = self._long(address + cell.offset, view)
-            if self._could_point(cell, value) and (not cell.disputed or self._suits(cell, value)):
-                found.append((cell, value))
+        self._steps_left -= 1 + len(layout.columns)
+        for offset, cells in layout.columns.items():
+            value = self._long(address + offset, view)
+            if value >= LOWEST and self._start <= value < self._stop:
+                for cell in cells:
+                    if self._could_point(cell, value) and (
+                        not cell.disputed or self._suits(cell, value)
+                    ):
+                        found.append((cell, value))
+                    elif self._is_blank(value):
+                        blank.append(cell.value)
             elif self._is_blank(value):
-                blank.append(cell.holder)
-        good = frozenset([cell.holder for cell, _ in found])
-        if expected := expected & layout.holders:
+                blank += (cell.value for cell in cells)
+        good = frozenset([cell.value for cell, _ in found])
+        if expected := expected & layout.values:
             ended = not (expected := expected & good.union(blank))
         else:
             ended, expected = False, good
@@ -174,7 +205,7 @@ class Records:
         if claim is Claim.SURE and Fate.ACCESSED not in cell.fate:
             self.jumped_to[target] = at
         elif claim is Claim.SURE:
-            self._todo.append(_Visit(self._layouts.of(cell.holder), target))
+            self._todo.append(_Visit(self._formats.of(cell.value), target))
 
     def _go_on(self, visit: _Visit) -> None:
         layout, address, base = visit.layout, visit.address, self._program.base
@@ -183,78 +214,106 @@ class Records:
             self._mark(layout, address - base)
         sure = visit.sure and len({by for by, _ in layout.steps}) == 1
         for by, then in layout.steps:
-            following, to = self._layouts.of(then), address + by
+            following, to = self._formats.of(then), address + by
             if following.pointers and visit.since <= _LONGEST_GAP and to < self._end(address):
                 gone = visit.since + abs(by), visit.stepped + by
                 self._todo.append(_Visit(following, to, Seen.DATA, visit.expected, sure, *gone))
         if visit.since:
             return
-        for offset, index, row in layout.tables:
-            if offsets := self._offsets_in_code(address, Rows(offset, index, row)):
-                self._offsets(visit, offsets, Seen.OPCODE)
+        for offset, index, row, loaded in self._tables_of(layout):
+            if loaded and loaded[0] == address:
+                self._offsets(visit, loaded[1], Seen.OPCODE)
             else:
-                self._rows(_Visit(self._layouts.of(row), address + offset, sure=visit.sure), index)
+                self._rows(_Visit(row, address + offset, sure=visit.sure), index)
         for offsets in layout.offsets:
             self._offsets(visit, offsets, Seen.DATA)
 
-    def _offsets_in_code(self, address: int, rows: Rows) -> Offsets | None:
-        """The index is a word that was read pc-relatively from the table at `address` itself."""
-        site = self._layouts.loader(rows.by)
-        if site is None or (instruction := self._explorer.code.at(site)).size != 2:
-            return None
-        source = instruction.operands[0]
-        if source.mode is not Mode.PC_INDEX or source.value != address:
-            return None
-        return Offsets(0, Added(source.index_register, site), rows.by.narrow, rows.offset, rows.row)
+    def _tables_of(self, layout: Record) -> list[_Table]:
+        if (found := self._tables_in.get(layout)) is None:
+            tables = (self._table(rows) for rows in layout.tables)
+            found = list(dict.fromkeys(filter(None, tables)))
+            if len(found) > _MOST_TABLES:
+                found = [table for table in found if table.row.pointers or table.loaded]
+            self._tables_in[layout] = found
+        return found
 
-    def _rows(self, first: _Visit, index: Added) -> None:
+    def _table(self, rows: Rows) -> _Table | None:
+        row, site, loaded = self._formats.of(rows.row), self._fates.loader(rows.by), None
+        if site is not None and self._fates.instruction(site).size == 2:
+            source = self._tracer.code.at(site - self._start >> 1).operands[0]
+            if source.mode is Mode.PC_INDEX:
+                by = Added(source.index_register, site)
+                loaded = source.value, Offsets(0, by, rows.by.narrow, rows.offset, row)
+        if not (loaded or row.extent or row.steps or row.offsets or row.tables):
+            return None
+        return _Table(rows.offset, self._index(rows.by), row, loaded)
+
+    def _index(self, added: Added) -> _Index:
+        if added.register == SP:
+            return _Index()
+        spread = self._fates.spread(added)
+        scale = max(spread.stride, 1)
+        if spread.span is None or spread.bound not in ("check", "mask"):
+            return _Index(scale)
+        return _Index(scale, spread.base + (spread.span - 1) * scale + 1, spread.bound == "check")
+
+    def _rows(self, first: _Visit, index: _Index) -> None:
         """A table goes on while its rows hold pointers where the first did."""
-        layout, start = first.layout, first.address
-        if not (layout.extent or layout.steps or layout.offsets or layout.tables):
+        layout, start, seen = first.layout, first.address, self._seen_rows
+        leads_on = layout.steps or layout.offsets or layout.tables
+        if not (layout.extent or leads_on) or (layout, start, index, first.sure) in seen:
             return
+        self._steps_left -= 1
         stride, end, bounded = self._reach(start, index, layout.extent)
         if not layout.pointers:
-            self._tables.append((start, end, stride, layout, bounded and first.sure))
-            if layout.steps or layout.offsets or layout.tables:
+            seen.add((layout, start, index, first.sure))
+            self._tables[layout, stride, bounded and first.sure].append((start, end))
+            if leads_on:
                 rows = range(start, min(end, start + _LONGEST_TABLE), stride)
                 self._todo += (
                     first._replace(address=row) for row in rows[: None if bounded else 1]
                 )
             return
-        expected, last, known = layout.holders, start, 0
+        expected, last, known = layout.values, start, 0
         for row in range(start, end, stride):
-            values = [self._long(row + cell.offset, first.view) for cell in layout.pointers]
-            targets = [value for value in values if self._program.holds(value)]
+            if row >= end or row - last > max(_LONGEST_GAP, 4 * stride) or self._steps_left < 0:
+                return
+            if row == start or index.reach is None:  # then the rows after it are walked already
+                if (layout, row, index, first.sure) in seen:
+                    return
+                seen.add((layout, row, index, first.sure))
+            values = [self._long(row + offset, first.view) for offset in layout.columns]
+            targets = [value for value in values if self._start <= value < self._stop]
             # After rows that each name a known object, one that names none may be other data.
-            named = any(self._land.known[target - self._program.base] for target in targets)
+            named = any(self._is_known[target - self._start] for target in targets)
             sure = first.sure and (bounded or named or known < 2)
             if targets:
                 known = known + 1 if named and known >= 0 else known if known >= 2 else -1
-            if row >= end or row - last > max(_LONGEST_GAP, 4 * stride):
-                return
             left = self._visit(_Visit(layout, row, first.view, expected, sure))
             if left is None and not bounded and (last > start or row > start + stride or known):
                 return
             last = row if targets else last
             end = min([end, *(target for target in targets if target > row)])
 
-    def _reach(self, start: int, index: Added, extent: int) -> tuple[int, int, bool]:
+    def _reach(self, start: int, index: _Index, extent: int) -> tuple[int, int, bool]:
         """A table's stride, where it ends at the latest, and whether a check shows that end."""
-        spread = None if index.register == SP else self._usage.evaluator.spread(*index[:2])
-        scale = spread.stride if spread and spread.stride > 0 else 1
-        stride = scale * max(-(-extent // scale), 1)  # an index may be scaled where it is stored
-        if spread is None or spread.span is None or spread.bound not in ("check", "mask"):
-            return stride, self._end(start + stride - 1), False
-        end = start + spread.base + (spread.span - 1) * scale + 1
-        checked = spread.bound == "check" and end <= self._end(start + stride - 1)
-        return stride, min(end, self._end(start + stride - 1)), checked
+        # An index may be scaled where it is stored.
+        stride = index.scale * max(-(-extent // index.scale), 1)
+        label = self._end(start + stride - 1)
+        if index.reach is None:
+            return stride, label, False
+        return (
+            stride,
+            min(start + index.reach, label),
+            index.checked and start + index.reach <= label,
+        )
 
     def _offsets(self, visit: _Visit, offsets: Offsets, view: Seen) -> None:
         """A table of offsets is whole if it ends just where its nearest target begins."""
         program, start, origin = self._program, visit.address + offsets.at, visit.address
         stride, end, whole = 2, start + 2, True
         if offsets.by:
-            stride, end, whole = self._reach(start, offsets.by, 2)
+            stride, end, whole = self._reach(start, self._index(offsets.by), 2)
         found, nearest = {}, program.range.end
         for at in range(start, min(end, start + _LONGEST_TABLE, program.range.end - 1), stride):
             if at >= nearest or at < program.base:
@@ -268,7 +327,7 @@ class Records:
                 found[at] = target
                 nearest = min(nearest, target) if target > at else nearest
         whole |= max(found, default=start) + stride >= nearest
-        layout = self._layouts.of(offsets.to)
+        layout = self._formats.of(offsets.to)
         for at, target in found.items():
             if visit.sure and whole:
                 self._mark(_WORD, at - program.base)
@@ -279,7 +338,7 @@ class Records:
                 known = self.offsets.get(at)
                 self.offsets[at] = Offset(target, origin, view, whole or bool(known and known.sure))
 
-    def _mark(self, layout: Layout, at: int) -> None:
+    def _mark(self, layout: Record, at: int) -> None:
         read, number = self._read, Read.NUMBER
         for offset, size in layout.numbers:
             for byte in range(max(at + offset, 0), min(at + offset + size, len(read))):
@@ -292,28 +351,34 @@ class Records:
     def _mark_tables(self) -> None:
         """Tables with no pointers. One of unknown length ends where any record begins."""
         base = self._program.base
-        begins = sorted({*self.starts, *(p.target for p in self.pointers.values()), 1 << 24})
-        for start, end, stride, layout, bounded in self._tables:
+        begins = np.sort([*self.starts, *(p.target for p in self.pointers.values()), 1 << 24])
+        for (layout, stride, bounded), spans in self._tables.items():
+            start, end = np.array(spans).T
             if not bounded:
-                end = min(end, start + _LONGEST_TABLE, begins[bisect.bisect(begins, start)])
+                following = begins.take(begins.searchsorted(start, "right"), mode="clip")
+                end = np.minimum.reduce([end, start + _LONGEST_TABLE, following])
+            counts = np.maximum(-((start - end) // stride), 0)
+            firsts = start - base - stride * (counts.cumsum() - counts)
+            rows = firsts.repeat(counts) + stride * np.arange(counts.sum())
             marks = [(at, Read.LONG) for at in layout.longs]
             for offset, size in layout.numbers:
                 maybe = Read.MAYBE_NUMBER if size == 4 else Read.MAYBE_IN_PARTS
                 marks += ((offset + n, Read.NUMBER if bounded else maybe) for n in range(size))
             for offset, how in marks:
-                if start + offset >= base:
-                    column = self.read[start + offset - base : max(end + offset - base, 0) : stride]
-                    np.maximum(column, int(how), out=column)
+                column = rows[(rows >= -offset) & (rows < len(self.read) - offset)] + offset
+                self.read[column] = np.maximum(self.read[column], int(how))
 
     def _end(self, address: int) -> int:
         """The next code, or the next address that an instruction names."""
         return self._labels[min(bisect.bisect(self._labels, address), len(self._labels) - 1)]
 
     def _long(self, address: int, view: Seen) -> int:
-        program = self._program
-        if address & 1 or not program.holds(address, 4) or self._land.code[address - program.base]:
+        program, at = self._program, address - self._start
+        if at & 1 or at < 0 or address + 4 > self._stop or self._is_code[at]:
             return -1
-        data, at = program.opcodes if view else program.data, address - program.base
+        if program.holes and not program.holds(address, 4):
+            return -1
+        data = program.opcodes if view else program.data
         return int.from_bytes(data[at : at + 4])
 
     def _is_blank(self, value: int) -> bool:
@@ -325,12 +390,12 @@ class Records:
         at, land = value - self._program.base, self._land
         if land.code[at]:
             return Fate.JUMPED in cell.fate and bool(land.start[at])
-        return Fate.ACCESSED in cell.fate or (not at & 1 and self._explorer.tracer.decodes(at >> 1))
+        return Fate.ACCESSED in cell.fate or (not at & 1 and self._tracer.decodes(at >> 1))
 
     def _suits(self, cell: Cell, target: int) -> bool:
         """Could the readers of this cell make sense of what lies at `target`?"""
-        layout = self._layouts.of(cell.holder)
-        if target & 1 and any(size > 1 and not at & 1 for at, size in layout.numbers):
+        layout = self._formats.of(cell.value)
+        if target & 1 not in layout.parities:
             return False
         values = [(c, self._long(target + c.offset, Seen.DATA)) for c in layout.pointers]
         fits = [self._could_point(c, v) or self._is_blank(v) for c, v in values if not c.disputed]
