@@ -1,5 +1,7 @@
 """Strided value analysis: what a register holds at an indirect jump or an indexed read."""
 
+import functools
+import weakref
 from collections.abc import Callable, Iterable
 
 from port.analysis.dataflow.guards import upper_bound
@@ -61,7 +63,9 @@ class StridedValues:
 
     def __init__(self, graph: FlowGraph, table_of_bases: TableOfBases) -> None:
         self._graph, self._table_of_bases = graph, table_of_bases
-        self._walker = BackwardWalker(graph, _LIMITS, self._guards_register, builds_on=True)
+        # A cycle would keep the whole graph alive while the collector is paused.
+        guard = functools.partial(StridedValues._guards_register, weakref.proxy(self))
+        self._walker = BackwardWalker(graph, _LIMITS, guard, builds_on=True)
         self._unguarded = BackwardWalker(graph, _LIMITS, builds_on=True)
         self._known: dict[tuple[int, str], tuple[Values, int, int]] = {}
         self._limits_sought: list[int] = []  # a limit in a register may have a check of its own
