@@ -87,13 +87,11 @@ class Baseline:
         return unformatted
 
     @functools.cached_property
-    def by_target(self) -> Xrefs:
-        refs = direct_references(self.survey)
-        return refs.where(np.argsort(refs.target, kind="stable"))
+    def references(self) -> Xrefs:
+        return direct_references(self.survey)
 
     def references_to(self, address: int) -> Xrefs:
-        first, last = self.by_target.target.searchsorted([address, address + 1])
-        return self.by_target.where(np.arange(first, last))
+        return self.references.into(address, address + 1)
 
     def unit(self, address: int) -> EditUnit:
         return EditUnit(self.kinds.item(address - self.frame.whole.start))

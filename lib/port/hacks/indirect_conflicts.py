@@ -204,9 +204,7 @@ class _TargetCheck:
         diff, baseline = self.diff, self.diff.baseline
         if baseline.frame.has(diff.rom.survey.code, target):
             return _Damage("points_into_overwritten", "overwrote with code")
-        known = baseline.by_target.target
-        index = int(known.searchsorted(target, "right"))
-        head = known.item(index - 1) if index else -1
+        head = baseline.references.last_target(target)
         between = (
             baseline.frame.within(m, head, target).any() for m in (baseline.blank, baseline.code)
         )

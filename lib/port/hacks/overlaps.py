@@ -158,7 +158,7 @@ def same_variables(one: HackDiff, other: HackDiff, shared: Mask) -> Iterator[Con
         sizes = zip(refs.target.tolist(), np.maximum(refs.size, 1).tolist(), strict=True)
         written.append({at + n for at, size in sizes for n in range(size)})
     common = (at for at in sorted(written[0] & written[1]) if at in baseline.rom.program.ram)
-    used = baseline.by_target
+    used = baseline.references
     for run in merged(Range(at, at + 1) for at in common):
         if not (
             (used.target < run.end) & (used.target + np.maximum(used.size, 1) > run.start)

@@ -34,13 +34,12 @@ class PossiblePointers:
         self._likely = set(refs.source[refs.at_least(XrefConfidence.LIKELY)].tolist())
         # In megabytes of data, looks alone make a doubt of many a number. So a doubted long
         # counts by its signs, for which it has rows of its own.
-        refs = refs.where(~refs.at_least(XrefConfidence.POSSIBLE))
-        self._refs = refs.where(np.argsort(refs.target, kind="stable"))
+        self._refs = refs.where(~refs.at_least(XrefConfidence.POSSIBLE))
         self.ignored = 0
 
     def marks(self, run: FillRun, padding: Rule, open_from: int) -> Iterator[Mark]:
         """`open_from` is where an object that ends in the run can start."""
-        near = self._into(max(open_from, run.start - REACH), run.end)
+        near = self._refs.into(max(open_from, run.start - REACH), run.end)
         for target, source in _distinct(near.where(~np.isin(near.rule, _BY_PLACE))):
             # Speeds and scales are longs too, and round ones.
             numeric = source not in self._likely and (target % 0x100 == 0 or is_word_pair(target))
@@ -52,16 +51,13 @@ class PossiblePointers:
                 yield Mark(Rule.POSSIBLE_POINTER, target, target + SHORT_REACH, source)
             else:
                 yield _possible(run, padding, target, source)
-        rest = self._into(run.start, run.end)
+        rest = self._refs.into(run.start, run.end)
         rest = rest.where(np.isin(rest.rule, _BY_PLACE) & (rest.kind == Kind.POINTER))
         weighty = rest.at_least(XrefConfidence.WEAK) | (rest.target <= run.start + _AT_START)
         weighty |= run.size < Shortest.GAP  # few hit so small a run, and little is lost
         self.ignored += int(np.count_nonzero(~weighty))
         for target, source in _distinct(rest.where(weighty)):
             yield _possible(run, padding, target, source)
-
-    def _into(self, start: int, end: int) -> Xrefs:
-        return self._refs.where(np.arange(*self._refs.target.searchsorted((start, end))))
 
 
 def _possible(run: FillRun, padding: Rule, target: int, source: int) -> Mark:

@@ -36,8 +36,7 @@ class RunUses:
         self._code_ends = masks.runs(self.reached)[1] + whole.start
         self._fences = masks.runs(self.reached | sized)[1] + whole.start
 
-        reads = survey.references.where(survey.references.kind <= Kind.WRITE)
-        self._reads = reads.where(np.argsort(reads.target, kind="stable"))
+        self._reads = reads = survey.references.where(survey.references.kind <= Kind.WRITE)
         self._bases = object_starts(survey, sized)
         self._starts = np.array([base.address for base in self._bases], np.int64)
         # Reads that no operand names: through a register that the survey knows, plus an offset.
@@ -97,10 +96,8 @@ class RunUses:
                 yield Mark(Rule.GUARD, boundary, run.end)
 
     def _direct(self, run: FillRun) -> Iterator[Mark]:
-        reads = self._reads
-        chosen = _between(reads.target, run.start - _WIDEST_READ, run.end)
-        columns = (c[chosen].tolist() for c in (reads.target, reads.size, reads.kind, reads.source))
-        for address, size, kind, source in zip(*columns, strict=True):
+        for read in self._reads.into(run.start - _WIDEST_READ, run.end):
+            source, address, kind, _, size = read[:5]
             end = address + (2 + PREFETCH if kind <= Kind.BRANCH else max(size, 1))
             if end <= run.start or self._is(self.survey.code, address):
                 continue

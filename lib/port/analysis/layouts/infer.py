@@ -63,19 +63,16 @@ class Layouts:
         self._graph, self._flow, survey = analyses.graph, analyses.values, analyses.graph.survey
         self.uses = self._flow.uses
         refs = Xrefs.joined(survey.references, survey.doubts)
-        refs = refs.where(np.isin(refs.source, survey.starts))
-        order = np.argsort(refs.target, kind="stable")
-        self._targets, self._sources = refs.target[order], refs.source[order]
+        self._operands = refs.where(np.isin(refs.source, survey.starts))
         self._layouts: dict[tuple[Source, int], Layout] = {}
         self._loads: dict[Place, tuple[Start, ...] | None] = {}
         self._indexes: dict[Start, frozenset[Use]] = {}
 
     def naming(self, address: int) -> Source:
         """The operands that name this address."""
-        low, high = self._targets.searchsorted((address, address + 1))
         return frozenset(
             Entry(Start(at, (ADDRESS_OF if operand.mode in _NAMING else VALUE_OF) + slot))
-            for at in self._sources[low:high].tolist()
+            for at in self._operands.into(address, address + 1).source.tolist()
             for slot, operand in enumerate(self._graph.at(at).operands)
             if operand.mode in (*_NAMING, Mode.IMMEDIATE) and operand.value & BUS_MASK == address
         )

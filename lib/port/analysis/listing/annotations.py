@@ -5,7 +5,7 @@ from typing import Literal
 
 import attrs
 
-from port.analysis.listing.comments import Remarks
+from port.analysis.listing.comments import ListingComments
 from port.analysis.listing.names import PlaceNames
 from port.analysis.results.rules import MEANINGS
 from port.analysis.rom import Rom
@@ -27,7 +27,7 @@ def notes(rom: Rom) -> tuple[Annotation, ...]:
     """One for each place, in order. Branch targets are left out: every tool finds those itself."""
     survey = rom.survey
     names = PlaceNames(rom, survey)
-    remarks = Remarks(survey, names)
+    remarks = ListingComments(survey, names)
     id_tables = {table.address: table for table in rom.game.tables} if rom.game else {}
     hinted = set(rom.hints.labels.values())
     kinds: dict[int, NoteKind] = {

@@ -13,12 +13,9 @@ from port.core.words import counted
 _FEW = 3
 
 
-class Remarks:
+class ListingComments:
     def __init__(self, survey: Survey, names: PlaceNames) -> None:
         self._survey, self._names = survey, names
-        refs = survey.references
-        order = np.argsort(refs.target, kind="stable")
-        self._targets, self._sources = refs.target[order], refs.source[order]
         self._unresolved = frozenset(survey.unresolved)
         self._stops = {stop.at: stop.reason for stop in survey.stops}
         self._jumps = {table.table: table for table in survey.jump_tables}
@@ -46,8 +43,8 @@ class Remarks:
             yield f"a path stops here ({self._stops[address]})"
 
     def arriving(self, start: int, end: int) -> Iterator[str]:
-        first, last = self._targets.searchsorted((start, end)).tolist()
-        if sources := list(dict.fromkeys(self._sources[first:last].tolist())):
+        refs = self._survey.references.into(start, end)
+        if sources := list(dict.fromkeys(refs.source.tolist())):
             yield f"from {_some([f'${at:x}' for at in sources[:_FEW]], len(sources))}"
 
     def _leading_to(self, start: int, end: int, shown: Collection[int]) -> Iterator[str]:

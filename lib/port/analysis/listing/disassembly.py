@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from port.analysis.listing.byte_source import ByteSource, edges, pieces
-from port.analysis.listing.comments import Remarks
+from port.analysis.listing.comments import ListingComments
 from port.analysis.listing.model import LineClass, ListingLine
 from port.analysis.listing.names import PlaceNames, addresses_in
 from port.analysis.listing.values import dotted
@@ -34,7 +34,7 @@ class _Stored(NamedTuple):
 class Lister:
     def __init__(self, source: ByteSource, names: PlaceNames, survey: Survey | None) -> None:
         self._source, self._names, self._survey = source, names, survey
-        self._remarks = Remarks(survey, names) if survey else None
+        self._comments = ListingComments(survey, names) if survey else None
 
     def surveyed(self, survey: Survey, span: Range) -> Listing[ListingLine]:
         """A line that the range cuts is shown whole, unless it is plain data."""
@@ -90,11 +90,11 @@ class Lister:
             )
         class_: LineClass = "forced"
         comment, survey = "", self._survey
-        if survey and self._remarks and view != "data":
+        if survey and self._comments and view != "data":
             index = int(survey.starts.searchsorted(at))
             if index < len(survey.starts) and survey.starts[index] == at:
                 class_ = "inferred" if survey.inferred[index] else "code"
-                comment = self._remarks.about(at, at + size, addresses_in(instruction))
+                comment = self._comments.about(at, at + size, addresses_in(instruction))
         text = self._names.text(instruction)
         return ListingLine(at, data, view, class_, self._names.at(at), text, comment)
 
@@ -109,7 +109,7 @@ class Lister:
         else:
             exact = int.from_bytes(data) & BUS_MASK == target
             text += f"+${data[0]:x}000000" if data[0] else ""
-        comment = self._remarks.about(at, at + size, (target,)) if self._remarks else ""
+        comment = self._comments.about(at, at + size, (target,)) if self._comments else ""
         if exact:
             text = f"{_DIRECTIVES[size]} {text}"
         else:  # a scaled entry, or one seen in the other view
@@ -120,7 +120,7 @@ class Lister:
 
     def _data(self, at: int, size: int, class_: LineClass) -> ListingLine:
         data, view = self._source.read(at, size)
-        comment = self._remarks.about(at, at + size) if self._remarks else ""
+        comment = self._comments.about(at, at + size) if self._comments else ""
         if size > 3 and all(0x20 <= byte < 0x7F for byte in data.rstrip(b"\0") or b"\0"):
             comment = f"|{dotted(data)}| {comment}".rstrip()
         return ListingLine(

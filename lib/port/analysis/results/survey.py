@@ -137,6 +137,10 @@ class Survey:
         return {}
 
     @functools.cached_property
+    def proven(self) -> Xrefs:
+        return self.references.where(self.references.proven)
+
+    @functools.cached_property
     def unproven(self) -> Xrefs:
         """Every value that could be an address, and is not proven to be one."""
         return Xrefs.joined(self.references.where(~self.references.proven), self.doubts)

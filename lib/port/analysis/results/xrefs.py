@@ -1,6 +1,7 @@
 """The cross-reference record: who refers to what, how it is stored, and how sure that is."""
 
 import enum
+import functools
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any, NamedTuple
@@ -154,6 +155,22 @@ class Xrefs:
     @property
     def proven(self) -> Mask:
         return self.at_least(XrefConfidence.PROVEN)
+
+    def into(self, start: int, end: int) -> "Xrefs":
+        """Those that lead from `start` up to `end`, in the order of their targets."""
+        order, targets = self._by_target
+        return self.where(order[slice(*targets.searchsorted((start, end)))])
+
+    def last_target(self, most: int) -> int:
+        """The highest that is at most `most`, or -1."""
+        targets = self._by_target[1]
+        count = int(targets.searchsorted(most, "right"))
+        return targets.item(count - 1) if count else -1
+
+    @functools.cached_property
+    def _by_target(self) -> tuple[Ints, Ints]:
+        order = np.argsort(self.target, kind="stable")
+        return order, self.target[order]
 
     def stored_bytes(self, whole: Range) -> Mask:
         """For each byte: is it part of one of these operands or pointers?"""

@@ -33,8 +33,13 @@ def collect(explorer: Explorer, proof: Proof, walk: Walk, hints: Hints) -> Surve
     tracer, sweep, sites = explorer.tracer, explorer.code.sweep, explorer.dispatcher.sites
     program, whole, base = sweep.program, sweep.program.range, sweep.program.base
     claimed = proof.claimed
-    at, inferred, functions, land = claimed.starts, claimed.inferred, claimed.functions, proof.land
-    starts, lengths, code = base + 2 * at, 2 * sweep.length[at].astype(np.int64), land.code[:-1]
+    at, inferred, functions, byte_map = (
+        claimed.starts,
+        claimed.inferred,
+        claimed.functions,
+        proof.byte_map,
+    )
+    starts, lengths, code = base + 2 * at, 2 * sweep.length[at].astype(np.int64), byte_map.code[:-1]
 
     operands, jump_tables = proof.operands, explorer.dispatcher.tables()
     jumped = {(table.table, table.view) for table in jump_tables}
@@ -56,15 +61,15 @@ def collect(explorer: Explorer, proof: Proof, walk: Walk, hints: Hints) -> Surve
     )
 
     decrypted = opcode_view(sweep, code, operands, jump_tables, tables, walk)
-    stored = stored_pointers(land, settled, tables, proof.records, decrypted)
+    stored = stored_pointers(byte_map, settled, tables, proof.records, decrypted)
     for targets in stored.target[stored.at_least(_LIKELY)], *(part.target for part in certain):
-        land.name(targets)
-    words = Xrefs.of(word_constants(land, claimed.fates, at))
-    found = Xrefs.joined(stored, words, pointers_in_guesses(land, at[inferred]))
+        byte_map.name(targets)
+    words = Xrefs.of(word_constants(byte_map, claimed.fates, at))
+    found = Xrefs.joined(stored, words, pointers_in_guesses(byte_map, at[inferred]))
     found = found.where(~np.isin(found.operand, hints.not_pointers))
     rule = np.where(np.isin(found.operand, hints.pointers), Rule.HINTED_POINTER, found.rule)
     parts = [
-        _with_views(part, land.start, whole)
+        _with_views(part, byte_map.start, whole)
         for part in (operands, *certain, attrs.evolve(found, rule=rule))
     ]
     return Survey(

@@ -18,7 +18,7 @@ from port.analysis.superset.operands import operand_references
 from port.analysis.xrefs import table_entries
 from port.analysis.xrefs.base_registers import global_references
 from port.analysis.xrefs.immediates import judge_constants
-from port.analysis.xrefs.pointer_score import Landscape
+from port.analysis.xrefs.pointer_score import ByteMap
 from port.analysis.xrefs.record_pointers import RecordPointers
 from port.core import masks
 from port.core.masks import Ints, Mask
@@ -57,7 +57,7 @@ class Proof:
     to_data: Xrefs  # those that do not only read a jump table
     given: Xrefs
     declared: Mask  # the bytes of records that have a format
-    land: Landscape
+    byte_map: ByteMap
     claimed: Claimed
     records: RecordPointers
 
@@ -67,26 +67,23 @@ def prove(explorer: Explorer, claimed: Claimed, walk: Walk, hints: Hints) -> Pro
     claimed.solve_liveness()
     sweep, at, whole = explorer.code.sweep, claimed.starts, explorer.code.program.range
     code = masks.from_spans(whole.start + 2 * at, whole.start + 2 * (at + sweep.length[at]), whole)
-    operands, given = (
-        claimed.operands,
-        table_entries.given(explorer, walk, hints),
-    )
+    operands, given = claimed.operands, table_entries.given(explorer, walk, hints)
     addresses = (operands.kind != Kind.IMMEDIATE_ADDRESS) & (operands.form != Form.SHORT)
     named = np.concatenate([operands.target[addresses], given.target[given.proven]])
-    land = Landscape.of(sweep, at, code, claimed.functions, named)
-    operands, numbers = judge_constants(land, operands, explorer, claimed.fates, hints)
+    byte_map = ByteMap.of(sweep, at, code, claimed.functions, named)
+    operands, numbers = judge_constants(byte_map, operands, explorer, claimed.fates, hints)
     operands = operands.where(~numbers)
-    land.name(operands.target[operands.proven])
+    byte_map.name(operands.target[operands.proven])
     starts, ends = walk.spans[walk.spans[:, 3] == 1, :2].T
     declared = masks.from_spans(starts, ends, whole)
-    records = RecordPointers(explorer.tracer, claimed.fates, land, declared)
-    to_data = operands.where(~_reads_jump_table(explorer, land, operands))
+    records = RecordPointers(explorer.tracer, claimed.fates, byte_map, declared)
+    to_data = operands.where(~_reads_jump_table(explorer, byte_map, operands))
     records.follow(to_data.where(to_data.proven))
     # A hint at a doubted offset is about that word, and not a long.
     given = given.where(
         (given.rule != Rule.HINTED_POINTER) | ~np.isin(given.operand, list(records.offsets))
     )
-    return Proof(operands, to_data, given, declared, land, claimed, records)
+    return Proof(operands, to_data, given, declared, byte_map, claimed, records)
 
 
 def handlers_in_records(explorer: Explorer, records: RecordPointers) -> Iterator[tuple[int, int]]:
@@ -107,14 +104,14 @@ def handlers_in_code(explorer: Explorer, claimed: Claimed) -> Iterator[tuple[int
                 yield at, load
 
 
-def _reads_jump_table(explorer: Explorer, land: Landscape, refs: Xrefs) -> Mask:
+def _reads_jump_table(explorer: Explorer, byte_map: ByteMap, refs: Xrefs) -> Mask:
     """Only tables of words that code follows: after any other, there may be more to read."""
     base = explorer.code.program.base
     tables = [
         table.table
         for table in explorer.dispatcher.tables()
         if (table.format, table.view, table.stride) == ("word_offset", "opcode", 2)
-        and land.code[table.range.end - base]
+        and byte_map.code[table.range.end - base]
     ]
     words: Mask = (refs.kind == Kind.TABLE) & (refs.size == 2)
     return words & np.isin(refs.target, tables)

@@ -34,16 +34,13 @@ def why(survey: Survey, address: int) -> tuple[Reason, ...]:
 
 
 def _stored_here(survey: Survey, address: int) -> Iterator[Reason]:
-    for refs, doubtful in (
-        (survey.references.where(survey.references.proven), False),
-        (survey.unproven, True),
-    ):
+    for refs, claim in ((survey.proven, "pointer"), (survey.unproven, "doubt")):
         here = (refs.operand <= address) & (address < refs.operand + WIDTHS[refs.form])
         here &= (refs.form != Form.IMPLIED) & (refs.rule != Rule.OPERAND)
         for row in np.flatnonzero(here)[:1].tolist():
             rule = Rule(refs.rule[row])
             meaning = f"{hex_address(int(refs.target[row]))}: {MEANINGS[rule]}"
-            at, claim = int(refs.operand[row]), "doubt" if doubtful else "pointer"
+            at = int(refs.operand[row])
             yield Reason(at, claim, rule.name.lower(), meaning, None)  # type: ignore[arg-type]
 
 

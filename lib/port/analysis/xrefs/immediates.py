@@ -12,7 +12,7 @@ from port.analysis.results.rules import Rule
 from port.analysis.results.xrefs import LOWEST, Form, Kind, Xrefs
 from port.analysis.superset.sweep import Sweep
 from port.analysis.superset.value_score import Scores
-from port.analysis.xrefs.pointer_score import HOPELESS, SURE, Landscape
+from port.analysis.xrefs.pointer_score import HOPELESS, SURE, ByteMap
 from port.analysis.xrefs.pointer_tables import in_pointer_groups
 from port.core import masks
 from port.core.address import BUS_MASK
@@ -58,12 +58,12 @@ class _Operands:
 
 
 def judge_constants(
-    land: Landscape, refs: Xrefs, explorer: Explorer, fates: Fates, hints: Hints
+    byte_map: ByteMap, refs: Xrefs, explorer: Explorer, fates: Fates, hints: Hints
 ) -> tuple[Xrefs, Mask]:
     """Give each operand that could be a number its rule, and say which are numbers for sure."""
-    ops = _Operands(land.sweep, refs)
+    ops = _Operands(byte_map.sweep, refs)
     near = _nearby_uses(ops, explorer, fates)
-    bits = _weigh(land, ops, near)
+    bits = _weigh(byte_map, ops, near)
     used = near.used | (ops.loads & ops.outside & (refs.target < 0xFFFF00))
     likely = bits >= SURE
     rule = np.select(
@@ -74,13 +74,13 @@ def judge_constants(
     # With its top byte set, a RAM address is more often a negative number.
     number = ops.doubted & (bits <= HOPELESS) & ~(ops.in_ram & ops.plain) & ~ops.command
     moved = ops.asked & ops.immediate & ops.named("move", "movea")
-    pooled = moved & likely & _in_string_pools(land, refs, moved)
+    pooled = moved & likely & _in_string_pools(byte_map, refs, moved)
 
     undecided = (ops.asked | ops.in_ram | ops.command) & ~used & ~pooled
-    _follow_compared(land, fates, ops, bits, undecided & ops.compares, used, number)
-    _follow_loaded(land, fates, ops, bits, undecided & ~ops.compares, used, number)
+    _follow_compared(byte_map, fates, ops, bits, undecided & ops.compares, used, number)
+    _follow_loaded(byte_map, fates, ops, bits, undecided & ~ops.compares, used, number)
 
-    rule[pooled | _in_fields(land, fates, refs, moved, likely)] = Rule.POINTER_TABLE
+    rule[pooled | _in_fields(byte_map, fates, refs, moved, likely)] = Rule.POINTER_TABLE
     rule[used] = Rule.USED_AS_ADDRESS
     hinted = np.isin(refs.operand, hints.pointers) & ops.doubted
     rule[hinted] = Rule.HINTED_POINTER
@@ -114,17 +114,17 @@ def _nearby_uses(ops: _Operands, explorer: Explorer, fates: Fates) -> _Nearby:
     return near
 
 
-def _weigh(land: Landscape, ops: _Operands, near: _Nearby) -> Scores:
+def _weigh(byte_map: ByteMap, ops: _Operands, near: _Nearby) -> Scores:
     """How much likelier each is as an address, by its looks and by the other constants."""
-    sweep, target, asked, immediate = land.sweep, ops.target, ops.asked, ops.immediate
+    sweep, target, asked, immediate = byte_map.sweep, ops.target, ops.asked, ops.immediate
     base = sweep.program.base
     bits = np.full(len(target), -np.inf)
-    bits[asked] = land.worth(target[asked], ops.refs.source[asked])
+    bits[asked] = byte_map.worth(target[asked], ops.refs.source[asked])
     bits += np.select([ops.short & ops.named("pea"), ops.short, ops.loads], [-9, -4, 2], -1)
     # Members of an enumeration lie close together, and most of them point at nothing.
     numbers = distinct(target[asked & immediate & (bits < 2 * HOPELESS)])
     crowded = numbers.searchsorted(target + 8) - numbers.searchsorted(target - 8) > 2
-    bits[asked] -= 6 * (crowded[asked] & (land.code & ~land.entry)[target[asked] - base])
+    bits[asked] -= 6 * (crowded[asked] & (byte_map.code & ~byte_map.entry)[target[asked] - base])
     # Pointers are tested for equality; an ordered comparison is mostly with a size.
     then = sweep.words[ops.site + sweep.length[ops.site]]
     ordered = ops.compares & table().named(*ORDERED)[then]
@@ -137,19 +137,19 @@ def _weigh(land: Landscape, ops: _Operands, near: _Nearby) -> Scores:
     bits -= near.offset * np.minimum(5 + company, 12)
     # An address that is loaded often is read through, or named, somewhere.
     values, counts = np.unique(target[asked & immediate], return_counts=True)
-    common = values[(counts > 3) & ~land.stands_out[values - base]]
+    common = values[(counts > 3) & ~byte_map.stands_out[values - base]]
     bits -= 3 * np.isin(target, np.setdiff1d(common, target[near.used]))
     # What is a number in one place is likely one in the others.
     bits -= 4 * np.isin(target, target[ordered & asked])
     # A routine's address is tested for equality, if the program keeps it somewhere.
     tested = asked & ops.compares & immediate & ~ordered
-    tested[tested] = (land.entry | land.after_call)[target[tested] - base]
+    tested[tested] = (byte_map.entry | byte_map.after_call)[target[tested] - base]
     bits[tested] = np.maximum(bits[tested], SURE)
     return bits
 
 
 def _follow_compared(
-    land: Landscape,
+    byte_map: ByteMap,
     fates: Fates,
     ops: _Operands,
     bits: Scores,
@@ -158,20 +158,20 @@ def _follow_compared(
     number: Mask,
 ) -> None:
     """Revise `used` and `number` by what each constant is compared with."""
-    program = land.sweep.program
+    program = byte_map.sweep.program
     # No walk is made whose answer could change neither.
     matters = ops.in_ram | (bits > 0) | (number & (bits > 2 * HOPELESS))
     for row in np.flatnonzero(rows & (matters | (ops.target == program.range.end))).tolist():
         fate, target = fates.of_counterpart(ops.refs.source.item(row)), ops.target.item(row)
         if fate.is_address:
             at = target - program.base
-            used[row] = not program.holds(target) or (bits[row] > 0 and _fits(land, at, fate))
+            used[row] = not program.holds(target) or (bits[row] > 0 and _fits(byte_map, at, fate))
             number[row] &= bits[row] <= 2 * HOPELESS
     number &= ~(rows & ops.in_ram & ops.named("cmpa"))
 
 
 def _follow_loaded(
-    land: Landscape,
+    byte_map: ByteMap,
     fates: Fates,
     ops: _Operands,
     bits: Scores,
@@ -180,17 +180,17 @@ def _follow_loaded(
     number: Mask,
 ) -> None:
     """Revise `used` and `number` by the fate of each constant."""
-    program, subtracts = land.sweep.program, ops.named(*SUBTRACTS)
-    first = land.sweep.words[ops.site]
+    program, subtracts = byte_map.sweep.program, ops.named(*SUBTRACTS)
+    first = byte_map.sweep.words[ops.site]
     in_register = (table().mode[1][first] <= Mode.AN) & ~ops.named("move", "movea")
     adds, register = in_register & ops.named(*ADDS), table().register[1][first]
     for row in np.flatnonzero(rows).tolist():
         site, target = ops.refs.source.item(row), ops.target.item(row)
         at = target - program.base if program.holds(target) else None
-        if at is not None and land.inside[at] and bits[row] < 2 * HOPELESS:
+        if at is not None and byte_map.inside[at] and bits[row] < 2 * HOPELESS:
             continue
         # What is added to anything but an index is no address, so no walk is needed to say so.
-        settled = number[row] and (at is None or not _could_hide(land, at, Fate.NOTHING))
+        settled = number[row] and (at is None or not _could_hide(byte_map, at, Fate.NOTHING))
         if settled and adds[row] and not fates.is_base(Added(register.item(row), site)):
             continue
         fate = fates.of_source(site)
@@ -200,61 +200,61 @@ def _follow_loaded(
             used[row] = fate.is_address
             number[row] = fate.is_number or (number[row] and not fate & Fate.ADDRESS)
         else:
-            used[row] = _is_address(land, at, fate, bits.item(row))
-            hidden = _could_hide(land, at, fate) and not ops.flagged[row]
+            used[row] = _is_address(byte_map, at, fate, bits.item(row))
+            hidden = _could_hide(byte_map, at, fate) and not ops.flagged[row]
             # A sum in a register may be a base and an offset, whatever becomes of it.
             counted = fate.is_number and not (in_register[row] and bits[row] > HOPELESS)
             number[row] = counted or (number[row] and not hidden)
 
 
-def _in_fields(land: Landscape, fates: Fates, refs: Xrefs, moved: Mask, likely: Mask) -> Mask:
+def _in_fields(byte_map: ByteMap, fates: Fates, refs: Xrefs, moved: Mask, likely: Mask) -> Mask:
     """Constants that are stored in one field, and each name a known object."""
-    base, found = land.sweep.program.base, np.zeros_like(moved)
+    base, found = byte_map.sweep.program.base, np.zeros_like(moved)
     at, places = refs.target[moved] - base, (fates.place(s, 1) for s in refs.source[moved].tolist())
     fields = np.array([p.is_field << 24 | p.at & BUS_MASK if p else -1 for p in places], np.int64)
-    found[moved] = in_pointer_groups(fields, at, land.known[at] & likely[moved])
+    found[moved] = in_pointer_groups(fields, at, byte_map.known[at] & likely[moved])
     return found
 
 
-def _in_string_pools(land: Landscape, refs: Xrefs, moved: Mask) -> Mask:
+def _in_string_pools(byte_map: ByteMap, refs: Xrefs, moved: Mask) -> Mask:
     """Addresses in one pool of strings, that each name the start of one."""
-    whole, found = land.sweep.program.range, np.zeros_like(moved)
+    whole, found = byte_map.sweep.program.range, np.zeros_like(moved)
     inside = (refs.target >= whole.start) & (refs.target < whole.end)
     rows = np.flatnonzero(moved | (inside & (refs.kind == Kind.ADDRESS)))
     at = refs.target[rows] - whole.start
-    starts, ends = masks.runs(land.in_string)
+    starts, ends = masks.runs(byte_map.in_string)
     pools = starts[starts - np.append(-_POOL_GAP - 1, ends[:-1]) > _POOL_GAP]
-    pool = np.where(land.in_string[at], pools.searchsorted(at, side="right"), -1)
-    found[rows] = in_pointer_groups(pool, at, land.known[at])
+    pool = np.where(byte_map.in_string[at], pools.searchsorted(at, side="right"), -1)
+    found[rows] = in_pointer_groups(pool, at, byte_map.known[at])
     return found
 
 
-def _fits(land: Landscape, at: int, fate: Fate) -> bool:
+def _fits(byte_map: ByteMap, at: int, fate: Fate) -> bool:
     """Is the target the kind of thing that the value is used to reach?"""
-    if land.code[at]:
-        return Fate.JUMPED in fate and bool(land.start[at])
+    if byte_map.code[at]:
+        return Fate.JUMPED in fate and bool(byte_map.start[at])
     return Fate.ACCESSED in fate
 
 
-def _is_address(land: Landscape, at: int, fate: Fate, bits: float) -> bool:
+def _is_address(byte_map: ByteMap, at: int, fate: Fate, bits: float) -> bool:
     if Fate.DIRECTLY in fate:
         return bits > HOPELESS
     if fate.is_address:  # by a field, which may be another struct's
-        return _fits(land, at, fate) and bits > HOPELESS
+        return _fits(byte_map, at, fate) and bits > HOPELESS
     if bits < SURE or not fate & (Fate.ADDRESS | Fate.INDEXED):
         return False
     # It is one term of an address, or only some uses of its field are as an address.
     if Fate.ADDED in fate:
-        return bool(land.string[at])
-    large = land.sweep.program.base + at >= _LARGEST_STRUCT
+        return bool(byte_map.string[at])
+    large = byte_map.sweep.program.base + at >= _LARGEST_STRUCT
     base = Fate.INDEXED in fate and not fate & (Fate.ADDRESS | Fate.SCALED) and large
-    return bool(land.known[at] or base) and (not land.code[at] or Fate.JUMPED in fate)
+    return bool(byte_map.known[at] or base) and (not byte_map.code[at] or Fate.JUMPED in fate)
 
 
-def _could_hide(land: Landscape, at: int, fate: Fate) -> bool:
+def _could_hide(byte_map: ByteMap, at: int, fate: Fate) -> bool:
     """Might it be an address, though it looks like a number?"""
     if fate.is_address:
-        return _fits(land, at, fate) or Fate.DIRECTLY in fate
+        return _fits(byte_map, at, fate) or Fate.DIRECTLY in fate
     # A chip that reads the program is given its address in parts, or halved.
-    large = land.sweep.program.base + at > 0xFFFF
-    return large and bool(land.after_code[at] or land.known[at]) and Fate.ADDED not in fate
+    large = byte_map.sweep.program.base + at > 0xFFFF
+    return large and bool(byte_map.after_code[at] or byte_map.known[at]) and Fate.ADDED not in fate

@@ -20,7 +20,7 @@ _LONG_STRING, _NEAR_STRING = 4, 64  # bytes
 
 
 @attrs.frozen(eq=False)
-class Landscape:
+class ByteMap:
     """What is known of each byte of the program, and of the one after its last."""
 
     sweep: Sweep
@@ -32,19 +32,17 @@ class Landscape:
     named: Mask  # an instruction or a declared record refers to it
 
     @staticmethod
-    def of(sweep: Sweep, at: Ints, code: Mask, functions: Ints, named: Ints) -> "Landscape":
+    def of(sweep: Sweep, at: Ints, code: Mask, functions: Ints, named: Ints) -> "ByteMap":
         """`at` and `functions` are word indexes, `named` addresses."""
         whole = sweep.program.range
 
         def points(offsets: Ints) -> Mask:
-            mask = np.zeros(whole.size + 1, dtype=np.bool_)
-            mask[offsets[(offsets >= 0) & (offsets <= whole.size)]] = True
-            return mask
+            return masks.at_points(offsets, Range(0, whole.size + 1))
 
         # A routine after a call that never returns seems to be run into, but opens like a routine.
         first = sweep.words[at]
         opens = (first & 0xFFF8 == 0x4E50) | (first == 0x48E7)  # link, movem.l to -(sp)
-        return Landscape(
+        return ByteMap(
             sweep,
             code=np.append(code, False),
             start=points(2 * at),

@@ -12,7 +12,7 @@ from port.analysis.disassembly.tracer import Tracer
 from port.analysis.layouts.fates import Fate, Fates
 from port.analysis.layouts.records import Cell, Formats, Offsets, Record, Rows, Span
 from port.analysis.results.xrefs import LOWEST, Kind, Seen, Xrefs
-from port.analysis.xrefs.pointer_score import Landscape
+from port.analysis.xrefs.pointer_score import ByteMap
 from port.core.masks import Ints, Mask
 from port.m68k.decode import SP
 from port.m68k.forms import Mode
@@ -86,14 +86,14 @@ class _Visit(NamedTuple):
 class RecordPointers:
     """`pointers` and `offsets` are by address; `read` has a `Read` for each byte."""
 
-    def __init__(self, tracer: Tracer, fates: Fates, land: Landscape, declared: Mask) -> None:
+    def __init__(self, tracer: Tracer, fates: Fates, byte_map: ByteMap, declared: Mask) -> None:
         """Records in `declared` have a format already, and are not entered."""
-        self._tracer, self._fates, self._land = tracer, fates, land
+        self._tracer, self._fates, self._byte_map = tracer, fates, byte_map
         self._program, self._declared = tracer.code.program, declared.data
         self._formats = Formats(fates)
         self._start, self._stop = self._program.base, self._program.range.end
-        self._is_code, self._is_known = land.code.data, land.known.data
-        ends = np.flatnonzero(land.named | (land.code & ~np.roll(land.code, 1)))
+        self._is_code, self._is_known = byte_map.code.data, byte_map.known.data
+        ends = np.flatnonzero(byte_map.named | (byte_map.code & ~np.roll(byte_map.code, 1)))
         self._labels: list[int] = [*(ends + self._program.base).tolist(), self._program.range.end]
         self._todo: list[_Visit] = []
         self._seen: set[tuple[Record, int]] = set()
@@ -105,18 +105,18 @@ class RecordPointers:
         self.offsets: dict[int, Offset] = {}
         self.jumped_to: dict[int, int] = {}  # by way of the long at this address
         self.starts: set[int] = set()  # of records that are surely read
-        self.read = np.zeros(len(land.code) + 4, dtype=np.uint8)
+        self.read = np.zeros(len(byte_map.code) + 4, dtype=np.uint8)
         self._read = self.read.data
 
     def follow(self, operands: Xrefs) -> None:
         """From the proven operands of instructions."""
-        code, land, base = self._tracer.code, self._land, self._program.base
+        code, byte_map, base = self._tracer.code, self._byte_map, self._program.base
         refs = operands.where(
             (operands.target >= base) & (operands.target < self._program.range.end)
         )
         refs = refs.where((refs.kind >= Kind.READ) & (refs.kind <= Kind.IMMEDIATE_ADDRESS))
         refs = refs.where(
-            ~(land.code | land.string)[refs.target - base] | (refs.kind == Kind.TABLE)
+            ~(byte_map.code | byte_map.string)[refs.target - base] | (refs.kind == Kind.TABLE)
         )
         refs = refs.where(self._may_lead_on(refs.target) | (refs.view == Seen.OPCODE))
         columns = (refs.source, refs.target, refs.size, refs.view)
@@ -142,7 +142,7 @@ class RecordPointers:
 
     def _may_lead_on(self, starts: Ints) -> Mask:
         """Could each start hold an offset, or a long in range before the next label?"""
-        sweep, whole = self._land.sweep, self._program.range
+        sweep, whole = self._byte_map.sweep, self._program.range
         high = sweep.stored[: sweep.count]
         at = np.flatnonzero((high >= whole.start >> 16) & (high <= whole.end >> 16))
         longs = whole.start + 2 * at[(high[at] | sweep.stored[at + 1]) > 0]
@@ -189,7 +189,7 @@ class RecordPointers:
                 claim = Claim.POSSIBLE
                 if sure and (ended or not cell.disputed):
                     claim = Claim.CLOSES if ended else Claim.SURE
-                elif not cell.disputed and self._land.code[value - self._program.base]:
+                elif not cell.disputed and self._byte_map.code[value - self._program.base]:
                     claim = Claim.JUMPED
                 self._take(visit, cell, value, claim)
             if not ended:
@@ -334,7 +334,7 @@ class RecordPointers:
             sure = visit.sure and (whole or at == start)
             self._todo.append(_Visit(layout, target + offsets.beyond, sure=sure))
             short = at == start or end - start <= _LONGEST_GAP
-            if visit.sure and (whole or short) and not self._land.code[target - program.base]:
+            if visit.sure and (whole or short) and not self._byte_map.code[target - program.base]:
                 known = self.offsets.get(at)
                 self.offsets[at] = Offset(target, origin, view, whole or bool(known and known.sure))
 
@@ -387,9 +387,9 @@ class RecordPointers:
     def _could_point(self, cell: Cell, value: int) -> bool:
         if value < LOWEST or not self._program.holds(value):
             return False
-        at, land = value - self._program.base, self._land
-        if land.code[at]:
-            return Fate.JUMPED in cell.fate and bool(land.start[at])
+        at, byte_map = value - self._program.base, self._byte_map
+        if byte_map.code[at]:
+            return Fate.JUMPED in cell.fate and bool(byte_map.start[at])
         return Fate.ACCESSED in cell.fate or (not at & 1 and self._tracer.decodes(at >> 1))
 
     def _suits(self, cell: Cell, target: int) -> bool:

@@ -11,7 +11,7 @@ from port.analysis.results.xrefs import LOWEST, Form, Kind, Seen, Xrefs
 from port.analysis.superset import code_score, word_costs
 from port.analysis.superset.code_score import Words
 from port.analysis.superset.value_score import Scores
-from port.analysis.xrefs.pointer_score import HOPELESS, SURE, Landscape
+from port.analysis.xrefs.pointer_score import HOPELESS, SURE, ByteMap
 from port.analysis.xrefs.pointer_tables import STRIDES, in_pointer_tables
 from port.analysis.xrefs.record_pointers import Claim, Read, RecordPointers
 from port.core import masks
@@ -24,54 +24,58 @@ _BY_READ = np.array([0, -2, -12, -12, 5])  # bits, by Read
 
 
 def stored_pointers(
-    land: Landscape,
+    byte_map: ByteMap,
     settled: Mask,
     tables: tuple[DataTable, ...],
     records: RecordPointers,
     opcode_view: Mask,
 ) -> Xrefs:
     """Longs outside `settled` that are, or may be, addresses in the program, and offsets."""
-    sweep, whole = land.sweep, land.sweep.program.range
-    used = Xrefs.of(_used(land, settled, records))
+    sweep, whole = byte_map.sweep, byte_map.sweep.program.range
+    used = Xrefs.of(_used(byte_map, settled, records))
     sure = used.where(used.proven)
     settled = settled | sure.stored_bytes(whole)
-    land.name(sure.target)
+    byte_map.name(sure.target)
     longs = sure.where(sure.form == Form.LONG)
-    found = [used, Xrefs.of(_flagged(land, settled, tables))]
+    found = [used, Xrefs.of(_flagged(byte_map, settled, tables))]
     if sweep.words is sweep.stored:
-        found.append(_scan(land, sweep.stored, Seen.DATA, settled, longs, records))
+        found.append(_scan(byte_map, sweep.stored, Seen.DATA, settled, longs, records))
     else:
-        found.append(_scan(land, sweep.stored, Seen.DATA, settled | opcode_view, longs, records))
-        found.append(_scan(land, sweep.words, Seen.OPCODE, settled | ~opcode_view, longs, records))
+        found.append(
+            _scan(byte_map, sweep.stored, Seen.DATA, settled | opcode_view, longs, records)
+        )
+        found.append(
+            _scan(byte_map, sweep.words, Seen.OPCODE, settled | ~opcode_view, longs, records)
+        )
     return Xrefs.joined(*found)
 
 
-def pointers_in_guesses(land: Landscape, guessed: Ints) -> Xrefs:
+def pointers_in_guesses(byte_map: ByteMap, guessed: Ints) -> Xrefs:
     """A pointer reads as `ori.b` with a stray high byte, so guessed code may hide some."""
-    sweep, program = land.sweep, land.sweep.program
+    sweep, program = byte_map.sweep, byte_map.sweep.program
     at = guessed[sweep.words.take(guessed) < _ORI_WORD]
     stray = sweep.words.take(at + 1)
     at = at[(stray > 0xFF) & (stray < 0xFF00)]
     source = program.base + 2 * at
     target = sweep.words.take(at).astype(np.int64) << 16 | sweep.words.take(at + 1)
     kept = (target >= program.base) & (target < program.range.end)
-    kept[kept] = land.worth(target[kept], source[kept]) >= SURE
+    kept[kept] = byte_map.worth(target[kept], source[kept]) >= SURE
     return Xrefs.of(
         (a, to, Kind.POINTER, Seen.DATA, 0, Form.LONG, a, Seen.OPCODE, a, Rule.LOOKALIKE)
         for a, to in zip(source[kept].tolist(), target[kept].tolist(), strict=True)
     )
 
 
-def _used(land: Landscape, settled: Mask, records: RecordPointers) -> Iterator[tuple[int, ...]]:
+def _used(byte_map: ByteMap, settled: Mask, records: RecordPointers) -> Iterator[tuple[int, ...]]:
     """What code reads and uses as an address. A weaker claim needs a fitting target."""
-    base, rule = land.sweep.program.base, Rule.USED_AS_ADDRESS
+    base, rule = byte_map.sweep.program.base, Rule.USED_AS_ADDRESS
     at = np.array(sorted(records.pointers), dtype=np.int64)
     target, view, claim = np.array([records.pointers[a] for a in at.tolist()], int).reshape(-1, 3).T
     read = np.stack([records.read[at - base + n] for n in (1, 2, 3)])
     starts = np.isin(target, list(records.starts))
-    known = land.known[target - base] | starts
+    known = byte_map.known[target - base] | starts
     # A small value is also two small words, or a count.
-    likely = (target > 0xFFFF) | (land.worth(target, at) > 0)
+    likely = (target > 0xFFFF) | (byte_map.worth(target, at) > 0)
     agreed = ((read == Read.UNSEEN) | (read == Read.LONG)).all(axis=0)
     proven = (claim == Claim.SURE) & agreed & (likely | known)
     proven |= (claim == Claim.CLOSES) & starts
@@ -88,10 +92,10 @@ def _used(land: Landscape, settled: Mask, records: RecordPointers) -> Iterator[t
 
 
 def _flagged(
-    land: Landscape, settled: Mask, tables: tuple[DataTable, ...]
+    byte_map: ByteMap, settled: Mask, tables: tuple[DataTable, ...]
 ) -> Iterator[tuple[int, ...]]:
     """The bus ignores a pointer's top byte, so tables of longs may keep a number there."""
-    program = land.sweep.program
+    program = byte_map.sweep.program
     for start, stride, view in sorted(
         {(t.address, t.stride or 4, t.view) for t in tables if t.size == 4}
     ):
@@ -101,21 +105,21 @@ def _flagged(
             top, target = divmod(program.number(at, 4, view), 1 << 24)
             if top in (0, 0xFF) or not program.holds(target) or target & 1:
                 break
-            if land.worth(np.array([target]), np.array([at]))[0] < 2 * SURE:
+            if byte_map.worth(np.array([target]), np.array([at]))[0] < 2 * SURE:
                 break
             seen = Seen.OPCODE if view == "opcode" else Seen.DATA
             yield at, target, Kind.POINTER, Seen.DATA, 0, Form.LONG, at, seen, at, Rule.LOOKALIKE
 
 
 def _scan(
-    land: Landscape,
+    byte_map: ByteMap,
     words: Words,
     view: Seen,
     skip: Mask,
     proven: Xrefs,
     records: RecordPointers,
 ) -> Xrefs:
-    program, count = land.sweep.program, land.sweep.count
+    program, count = byte_map.sweep.program, byte_map.sweep.count
     high = words[: max(count - 1, 0)]
     free = ~skip[: 2 * count : 2]
     near = (high >= program.base >> 16) & (high <= program.range.end >> 16)
@@ -124,25 +128,25 @@ def _scan(
     inside = (values >= max(program.base, LOWEST)) & (values <= program.range.end)
     at, values = at[inside], values[inside]
 
-    bits = land.worth(values, program.base + 2 * at) - 5  # most longs are not pointers
+    bits = byte_map.worth(values, program.base + 2 * at) - 5  # most longs are not pointers
     used = np.isin(program.base + 2 * at, np.fromiter(records.pointers, int), kind="table")
     read = np.stack([records.read[2 * at + n] for n in range(4)])
     how = np.where(read[0] == Read.LONG, Read.LONG, read.min(axis=0))
     heard = np.where(used, _AS_ADDRESS, _BY_READ[how])
     bits += _from_surroundings(words, at) + heard
-    possible = ~land.inside[values - program.base]
+    possible = ~byte_map.inside[values - program.base]
     np.maximum(bits, HOPELESS + 1, out=bits, where=possible & (heard > 0))
     # Something must lead to a routine that no instruction names.
-    orphan = land.entry[values - program.base] & ~land.named[values - program.base]
+    orphan = byte_map.entry[values - program.base] & ~byte_map.named[values - program.base]
     orphan &= values > program.base
     bits += 4 * orphan
     # A low word that goes with many different high words is a field of its own.
     company = np.bincount(distinct(values) & 0xFFFF, minlength=0x10000)
     bits -= 3 * np.log2(np.maximum(company[values & 0xFFFF] / (1 + company.mean()), 1))
     # Where neighbours of the same shape point into the middle of instructions, none is a pointer.
-    refuted = at[land.inside[values - program.base] & (bits > -12)]
+    refuted = at[byte_map.inside[values - program.base] & (bits > -12)]
     beside = refuted.searchsorted(at + 12) - refuted.searchsorted(at - 12)
-    bits -= 5 * np.minimum(beside, 2) * (heard <= 0) * ~land.stands_out[values - program.base]
+    bits -= 5 * np.minimum(beside, 2) * (heard <= 0) * ~byte_map.stands_out[values - program.base]
     # Twice, because a pointer that its neighbours vouch for can vouch for the next.
     bits += _from_rows(at, values, bits + _from_rows(at, values, bits, count), count)
     # Of two longs that share a word, only the likelier can be a pointer.
@@ -151,15 +155,19 @@ def _scan(
     beaten = np.maximum(bits[touching], bits[touching + 1]) >= SURE
     bits[loser[beaten]] = HOPELESS
 
-    known = land.known[values - program.base]
+    known = byte_map.known[values - program.base]
     # What is read as a number is one, unless nothing else would lead to a routine.
     numbers = (how == Read.NUMBER) | (how == Read.MAYBE_NUMBER)
     bits[numbers] = HOPELESS
     np.maximum(bits, HOPELESS + 1, out=bits, where=used | (numbers & orphan))
     kept = bits > HOPELESS
-    members = (known & (bits > 2 * HOPELESS)) | (land.in_string[values - program.base] & (bits > 0))
+    members = (known & (bits > 2 * HOPELESS)) | (
+        byte_map.in_string[values - program.base] & (bits > 0)
+    )
     members &= (read.max(axis=0) != Read.NUMBER) & (how != Read.MAYBE_NUMBER)
-    members &= ~(land.named[2 * at + 1] | land.named[2 * at + 2] | land.string[2 * at + 2])
+    members &= ~(
+        byte_map.named[2 * at + 1] | byte_map.named[2 * at + 2] | byte_map.string[2 * at + 2]
+    )
     likely = (bits > 0) & (values & 0xFFF != 0)
     tabled = in_pointer_tables(words, at, values, members, known, likely)
     # Pointers that their use has proven still count in a table, for rows that name a routine.

@@ -76,7 +76,7 @@ def _chained(survey: Survey, holders: Ints, targets: Ints) -> Mask:
     """
     plausible = (targets % 2 == 0) & ~is_word_pair(targets)
     linked, starts = np.zeros(len(holders), np.bool_), _followed(survey)
-    named = survey.references.target[survey.references.proven]
+    named = survey.proven.target
     for _ in range(_MOST_LINKS):
         if not len(starts := distinct(starts[~survey.code[starts - survey.program.base]])):
             break

@@ -8,7 +8,7 @@ from port.analysis.dataflow.forward_transfer import Start
 from port.analysis.layouts.fates import Fate, Fates
 from port.analysis.results.rules import Rule
 from port.analysis.results.xrefs import Form, Kind, Seen
-from port.analysis.xrefs.pointer_score import Landscape
+from port.analysis.xrefs.pointer_score import ByteMap
 from port.core.address import BUS_MASK
 from port.core.masks import Ints
 from port.m68k.forms import Mode
@@ -17,9 +17,9 @@ from port.m68k.table import table
 _LOWEST = 0x400  # smaller words are counts and offsets
 
 
-def word_constants(land: Landscape, fates: Fates, starts: Ints) -> Iterator[tuple[int, ...]]:
-    """Rows of `References`. `starts` are word indexes."""
-    known, sweep, program = table(), land.sweep, land.sweep.program
+def word_constants(byte_map: ByteMap, fates: Fates, starts: Ints) -> Iterator[tuple[int, ...]]:
+    """Rows of `Xrefs`. `starts` are word indexes."""
+    known, sweep, program = table(), byte_map.sweep, byte_map.sweep.program
     moves = known.named("move", "movea") & (known.mode[0] == Mode.IMMEDIATE) & (known.size == 2)
     at = starts[moves.take(sweep.words.take(starts))]
     loads = known.mode[1].take(sweep.words.take(at)) == Mode.AN
@@ -28,7 +28,9 @@ def word_constants(land: Landscape, fates: Fates, starts: Ints) -> Iterator[tupl
     in_ram = (targets >= program.ram.start) & (targets < program.ram.end)
     # Something must lead to a routine, or to the bytes after one, that nothing else names.
     orphan = inside.copy()
-    orphan[inside] = ((land.entry | land.after_code) & ~land.named)[targets[inside] - program.base]
+    orphan[inside] = ((byte_map.entry | byte_map.after_code) & ~byte_map.named)[
+        targets[inside] - program.base
+    ]
     chosen = np.flatnonzero(orphan | (loads & (inside | in_ram))).tolist()
     for row in chosen:
         site, source = at.item(row), sweep.address(at.item(row))

@@ -84,31 +84,17 @@ def _ends(survey: Survey, refs: Xrefs, moves: Moves, seam: int) -> Mask:
     if not named.any():
         return named
     before = moves.block(np.array([seam - 1]))[0]
-    namers = _references_to(survey, seam)
+    namers = survey.proven.into(seam, seam + 1)
     if before >= 0 and (moves.block(namers.operand) == before).all():
         return named  # only that block knows it
     # A routine that walks to an end has the address of the last thing before it, too.
-    targets = _by_target(survey).target
-    last = targets.item(index - 1) if (index := int(targets.searchsorted(seam))) else -1
+    last = survey.proven.last_target(seam - 1)
     if last < survey.program.base or survey.code[last - survey.program.base]:
         return np.zeros_like(named)
-    namers = _references_to(survey, last)
+    namers = survey.proven.into(last, last + 1)
     users = namers.source[namers.kind != Kind.POINTER]
     ours, theirs = (survey.functions.searchsorted(at, side="right") for at in (refs.source, users))
     return np.asarray(named & (refs.kind != Kind.POINTER) & np.isin(ours, theirs))
-
-
-def _by_target(survey: Survey) -> Xrefs:
-    def make() -> Xrefs:
-        proven = survey.references.where(survey.references.proven)
-        return proven.where(np.argsort(proven.target))
-
-    return survey.derived("proven references by target", make)
-
-
-def _references_to(survey: Survey, address: int) -> Xrefs:
-    refs = _by_target(survey)
-    return refs.where(np.arange(*refs.target.searchsorted([address, address + 1])))
 
 
 def _biased(survey: Survey, refs: Xrefs, seam: int) -> Mask:

@@ -34,8 +34,7 @@ class TableRouter:
         self._graph = graph_of(rom.survey)
         self._paths, refs = paths_of(rom), self.survey.references
         self._entries = np.union1d(refs.target, self.survey.functions)
-        naming = refs.where(np.isin(refs.kind, _NAMING))
-        self._naming = naming.where(np.argsort(naming.target, kind="stable"))
+        self._naming = refs.where(np.isin(refs.kind, _NAMING))
 
     @functools.cached_property
     def follower(self) -> Follower:
@@ -136,8 +135,7 @@ class TableRouter:
     ) -> tuple[list[int], tuple[tuple[int, ...], ...], list[int]]:
         """What else names the first row: instructions; sure pointers, by view; doubtful ones."""
         row = table.row(table.first_row)
-        low, high = self._naming.target.searchsorted((row.start, row.end))
-        refs = self._naming.where(np.arange(low, high))
+        refs = self._naming.into(row.start, row.end)
         stored = refs.kind == Kind.POINTER
         # An instruction that only takes an address from elsewhere does not hold it.
         held = ~stored & (refs.form != Form.IMPLIED)
