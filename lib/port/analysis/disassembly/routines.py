@@ -86,7 +86,7 @@ class CallSummaries:
                     if not callee.returns and not callee.inline:
                         break
                     writes = callee.changes
-                if self._saves[word]:
+                if self._saves[word] and not flow:  # and not cut off by the end of the program
                     lost, named = lost | changed & ~saved, effects(code.at(i)).named
                     saved, again = saved | named, again | saved & named
                     frame = word & 7 if word & 0xFFF8 == LINK else frame

@@ -32,8 +32,9 @@ _LONGEST_TABLE = 128  # words
 
 
 def infer(explorer: Explorer) -> None:
-    explorer.tracer.guessing = True
-    _reserve_tables(explorer)
+    if not explorer.tracer.guessing:
+        explorer.tracer.guessing = True
+        _reserve_tables(explorer)
     guesser = _Guesser(explorer)
     for least in tracked("inferring code", _ALONE):
         guesser.code_like(least)
@@ -55,9 +56,11 @@ def _reserve_tables(explorer: Explorer) -> None:
     for jump in dispatches(code.sweep.words).tolist():
         first = at = jump + 2
         end = first + _LONGEST_TABLE  # a table ends where the nearest thing it leads to begins
-        while at < min(end, code.sweep.count) and not code.words[at] & 1:
-            if code.words[at] < 0x8000:
-                end = min(end, first + code.words[at] // 2)
+        for word in code.words[first : min(end, code.sweep.count)]:
+            if at >= end or word & 1:
+                break
+            if word < 0x8000 and first + word // 2 < end:
+                end = first + word // 2
             at += 1
         targets = (first + signed(code.words[i], 2) // 2 for i in range(first, at))
         if at == end < first + _LONGEST_TABLE and all(
