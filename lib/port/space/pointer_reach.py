@@ -21,7 +21,8 @@ UNBOUNDED = Interval(-ROOM, REACH)
 _SAME = exactly(0)
 _KEEPS = ("ext", "andi", "ori", "bclr")  # as in aligning a pointer
 _ACCESSES = (How.READ, How.WRITE, How.GOTO)
-_LIMITS = Limits(steps=4000, beyond=4000, found=2000, depth=10, returns=4, callers=1 << 16)
+# A player's struct is handed to most of a game.
+_LIMITS = Limits(steps=30_000, beyond=1 << 40, found=4000, depth=16, returns=4, callers=1 << 16)
 _LOST_EDGES = 1000  # a chain that gives up has cost about as much as these
 _MOST_EDGES = 16_000  # from one start; a pointer that gets further may reach anything
 
@@ -42,6 +43,7 @@ class _Rounds(Chains):
     """Chains that also end where a counted loop goes round, so that its rounds can be counted."""
 
     also_watches = BRANCHES
+    is_order_free = False  # one census asks, always in the same order
 
     def __init__(self, code: ControlFlow, values: Intervals) -> None:
         super().__init__(code, _LIMITS)
@@ -72,6 +74,7 @@ class Reach:
         self._chains = _Rounds(analyses.code, self._values)
         self._edges: dict[Node, list[Edge]] = {}
         self._solved: dict[Node, Interval | None] = {}
+        self._in_loops: set[Edge] = set()  # steps that the growth of a loop includes already
         self._edges_left = 0
 
     def of_source(self, at: int) -> Interval | None:
@@ -105,6 +108,7 @@ class Reach:
         return self._over(edges)
 
     def _over(self, edges: Iterable[Edge]) -> Interval | None:
+        edges = (Edge(edge.to) if edge in self._in_loops else edge for edge in edges)
         ends = ((self._solved.get(to) if to else _SAME, change) for to, change, _ in edges)
         return hull(end.plus(change) for end, change in ends if end)
 
@@ -163,6 +167,7 @@ class Reach:
                 around = [n for (head, end), n in counted.items() if head <= edge.at <= end]
                 step = edge.change.times(math.prod(around or counted.values()))
             grown.add((edge.at, step))
+            self._in_loops.add(edge)
         return Interval(sum(min(s.low, 0) for _, s in grown), sum(max(s.high, 0) for _, s in grown))
 
     def _loads(self, place: Place) -> Iterator[Edge]:

@@ -6,7 +6,7 @@ from port.analysis.dataflow.forward import ForwardWalk, Held, Limit, Limits
 from port.analysis.dataflow.forward_code import ControlFlow, Encoding, base_of
 from port.analysis.dataflow.forward_transfer import Added, How, Start, Use, transfer
 
-_MOST_CALLS = 4  # that a start remembers; a recursive routine would add ever more
+_MOST_CALLS = 12  # that a start remembers; a recursive routine would add ever more
 _new = tuple.__new__  # several times as quick as a named tuple's own constructor
 _READ, _PASSED, _LOST = How.READ, How.PASSED, How.LOST
 

@@ -98,6 +98,8 @@ class ForwardWalk(abc.ABC, Generic[V, P, R]):
     """A domain subclasses this. Answers do not depend on the order of the questions."""
 
     also_watches = 0  # BRANCHES, to see every conditional branch
+    # If not, a summary that the depth cut short serves at every depth, and recursion costs less.
+    is_order_free = True
     is_enough: Callable[[R], bool] | None = None  # a result after which a routine's walk may end
 
     def __init__(self, code: ControlFlow, limits: Limits) -> None:
@@ -220,7 +222,7 @@ class ForwardWalk(abc.ABC, Generic[V, P, R]):
         """Gives up if so."""
         if len(found) <= (most := self._limits.found):
             return False
-        found[:] = dict.fromkeys(found)
+        found[:] = dict.fromkeys(self.condensed(found))
         if len(found) <= most // 2:
             return False
         del found[most - 1 :]
@@ -237,6 +239,7 @@ class ForwardWalk(abc.ABC, Generic[V, P, R]):
             found = self._new()
             steps = self._walk(at, holding, path, depth, 0 if called else _ANY_DEPTH, found)
             found.found, found.cost = self.condensed(found.found), found.cost + steps
+            found.height *= self.is_order_free
             known[(start, path) if found.height <= depth else (start, path, depth)] = found
         return found
 

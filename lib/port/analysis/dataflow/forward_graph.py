@@ -61,6 +61,8 @@ class SurveyedCode:
         return self._graph.callers(at)
 
     def is_result(self, call: int, register: int) -> bool:
+        if not self.clobbers(call) >> register & 1:
+            return False
         return any(self._liveness.is_live(after, register) for after in self.successors(call))
 
     def frame_register(self, at: int) -> int | None:

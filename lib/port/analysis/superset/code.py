@@ -33,11 +33,8 @@ class Code:
         self.score = cast(Sequence[float], sweep.score.data)
         # By first word. Where an extension word names registers, every bit is set: decode to know.
         effects = by_opcode()
-        listed, indexed = known.mode == Mode.LIST, known.mode == Mode.INDEX
+        listed = known.mode == Mode.LIST
         self.may_write = as_ints(effects.defined | listed[1] * np.uint16(0xFFFF))
-        self.may_mention = as_ints(
-            effects.named | (listed[1] | indexed.any(axis=0)) * np.uint16(0xFFFF)
-        )
         self._writes = as_ints(effects.defined)
         self._decoded: dict[int, Instruction] = {}
 

@@ -14,7 +14,7 @@ from port.fighters.discovery.model import UseKind
 from port.fighters.discovery.per_id_values import EVERY_ID
 from port.fighters.discovery.transfer import Machine
 from port.fighters.discovery.values import Event, Flags, Notes, Number, Value
-from port.m68k.decode import Instruction
+from port.m68k.decode import SP, Instruction
 from port.m68k.effects import effects
 from port.m68k.forms import CONDITIONS, Flow
 
@@ -102,7 +102,7 @@ class _IdWalk(ForwardWalk[Value | Flags, _Path, None]):
         machine.run(instruction, {k: v for k, v in held if not isinstance(v, Flags)}, *path)
         if machine.flags and instruction.name[:3] == "cmp" and _tells_apart(machine.flags):
             self.notes.comparisons.add(at)
-        if instruction.name == "rts":  # a push and a return make a jump
+        if instruction.name == "rts" and self._follows_push(at):  # the two make a jump
             machine.jump_to(pushed := machine.held.get(RETURN_ADDRESS))
             if isinstance(pushed, Number):
                 self.notes.lose(at, "is returned to")
@@ -110,6 +110,12 @@ class _IdWalk(ForwardWalk[Value | Flags, _Path, None]):
         if flags := machine.flags or (None if effects(instruction).flags else flags):
             after[FLAGS] = flags
         return [(tuple(sorted(after.items())), path)] if after else ()
+
+    def _follows_push(self, at: int) -> bool:
+        """Else it may be a stale argument, of a call that was wrongly taken to return."""
+        graph = self._graph
+        ways = map(graph.at, graph.predecessors(graph.skip_back(at, SP))[0])
+        return any(way.flow is Flow.NEXT and effects(way).stack in (-4, 0) for way in ways)
 
     def _may_visit(self, at: int, held: Held[Value | Flags], path: _Path) -> bool:
         if not self._steps_left:

@@ -30,8 +30,8 @@ class Machine(Operands):
         self, instruction: Instruction, held: dict[int, Value], alive: int, calls: tuple[int, ...]
     ) -> None:
         self._instruction, self.flags, self.alive, self.calls = instruction, None, alive, calls
-        self.held, first = held, min(held, default=0)
-        self.given = (first - VALUE_OF, held.pop(first)) if first < 0 else None
+        self.held, lowest = held, min(held, default=0)
+        self.given = (lowest - VALUE_OF, held.pop(lowest)) if lowest < 0 else None
         name, operands, size = instruction.name, instruction.operands, instruction.size
         if name in ("move", "movea", "moveq"):
             value = self._read(0)
