@@ -18,7 +18,7 @@ from port.plan.draft import Draft
 from port.plan.fighter.run import place_fighters
 from port.plan.finish.run import finish
 from port.plan.inputs import Inputs
-from port.plan.material.run import Material
+from port.plan.material.run import MaterialSteps
 from port.rom.image import Image, Program
 from port.workspace.port_toml import SetEntry, Workspace
 from port_controls.checks.support.running import call
@@ -117,7 +117,7 @@ def port():
         config = parse_config(given, Workspace(Path(), sets, ports or {}))
         read = functools.partial(Snapshot, data=file)
         draft = Draft(Inputs("x", config, lambda name: games[name].rom, read))
-        material = Material()
+        material = MaterialSteps()
         if config.binaries:
             material.place(draft)
         placed = place_fighters(draft)

@@ -5,7 +5,7 @@ import pytest
 
 from port.plan.fighter.unused import report_unused_lines
 from port.plan.fighter.watchdog import swap_watchdogs
-from port.plan.reporter import Voice
+from port.plan.reporter import Reporter
 from port.workspace.port_toml import PortEntry
 
 pytestmark = pytest.mark.toolchain
@@ -48,7 +48,7 @@ def changed(port):
         text = text.replace("<other>", f"{other:#x}")
         done = port(DONORS, text, **SHARED, host=HOST, **more)
         for each in done.placed:
-            report_unused_lines(each, Voice(done.draft, each), has_donor=True)
+            report_unused_lines(each, Reporter(done.draft, each), has_donor=True)
         done.said = [f for f in done.draft.findings if f.severity != "note"]
         done.codes = [(f.code, f.severity) for f in done.said]
         return done
@@ -160,11 +160,11 @@ def test_a_kept_watchdog_stays(changed):
 def test_a_longer_watchdog_cannot_be_swapped_in(changed):
     done = changed()
     [newcomer], study = done.placed, done.draft.relocated["ann"].study
-    voice = Voice(done.draft, newcomer)
+    reporter = Reporter(done.draft, newcomer)
     # The games trade keys, so that six bytes would have to fit into two.
     short = attrs.evolve(done.donor.rom, image=done.host.rom.image)
     assert not list(
-        swap_watchdogs(attrs.evolve(newcomer, donor=short), done.donor.rom, study, voice)
+        swap_watchdogs(attrs.evolve(newcomer, donor=short), done.donor.rom, study, reporter)
     )
     assert list(done.found("blocker")) == ["watchdog_not_swapped"]
 

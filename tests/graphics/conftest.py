@@ -20,7 +20,7 @@ from port.plan.draft import Draft
 from port.plan.graphics.run import plan_graphics
 from port.plan.graphics.sheets import add_early_sheets, add_sheets
 from port.plan.inputs import Inputs
-from port.plan.model import Edit, Source
+from port.plan.model import CopiedFrom, Edit
 from port.plan.newcomer import Newcomer
 from port.relocate.rebase.model import Move
 from port.workspace.allocations import Ledger
@@ -81,7 +81,7 @@ def _copy(draft, donor, copied):
         moves = []
         for span in copied or merged(record.range for record in records if record.format):
             data = donor.program.read(span.start, span.size, "data")
-            draft.edits.add(Edit(at, data, "data", name, Source("donor", span.start)))
+            draft.edits.add(Edit(at, data, "data", name, CopiedFrom("donor", span.start)))
             moves.append(Move(span, at))
             at += span.size
         newcomers[name] = Newcomer(name, entry, donor, entry.fighter, entry.id, tuple(moves))

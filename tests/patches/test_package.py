@@ -7,7 +7,7 @@ import pytest
 
 import port
 from port.core.errors import FormatError, RomError
-from port.plan.model import Source
+from port.plan.model import CopiedFrom
 from port_controls import samples
 
 NEW = random.Random(5).randbytes(300)
@@ -25,8 +25,8 @@ def steps(draft):
     art = next(t for t in range(TILES, 0, -1) if len(set(tiles[t * 128 :][:128])) > 8)
     relocated = code[CODE : CODE + 100] + b"\0\x0f\x80\0" + code[CODE + 104 : CODE + 256]
     at = draft.allocate("moved", len(relocated), code=True)
-    draft.write("moved", at, relocated, "opcode", source=Source("donor", CODE, "opcode"))
-    draft.write_tiles("art", 0x3F000, tiles[art * 128 :][:128], Source("donor", art))
+    draft.write("moved", at, relocated, "opcode", source=CopiedFrom("donor", CODE, "opcode"))
+    draft.write_tiles("art", 0x3F000, tiles[art * 128 :][:128], CopiedFrom("donor", art))
     # These two do not say where they are from.
     draft.add("cut", NEW + code[CODE + 301 : CODE + 500] + NEW[::-1])
     draft.write_tiles("pasted", 0x3F001, tiles[art * 128 :][:128] + NEW[:128])

@@ -248,7 +248,11 @@ def test_answers_name_the_missing_format(roms):
         port.rows(rom, fighter=0x06),
         port.tiles(rom, fighter=0x06),
         port.capacity(rom, donor=rom, fighter=0x06),
-        port.measure_port(donor=rom, host=rom, fighter=0x06),
     ):
         assert result.status == "not_checked"
         assert any("frame.picture" in gap.what for gap in result.coverage.not_examined)
+    # As in a build, data of no format also raises the planner's questions.
+    measured = port.measure_port(donor=rom, host=rom, fighter=0x06)
+    assert any("frame.picture" in gap.what for gap in measured.coverage.not_examined)
+    blockers = {finding.code for finding in measured.findings if finding.severity == "blocker"}
+    assert blockers == {"data_unexplained", "pointer_or_number"}

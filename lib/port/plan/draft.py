@@ -18,10 +18,10 @@ from port.plan.claims import Claims
 from port.plan.edits import Edits
 from port.plan.growth import grown
 from port.plan.inputs import Inputs
-from port.plan.model import Blocked, Edit, SoundCall, Source, TileEdit, Waiting
+from port.plan.model import Blocked, CopiedFrom, Edit, SoundCall, TileEdit, Waiting
 from port.plan.owner import Owner, OwnerKind, owner_of
 from port.plan.placement import Placer, Places, Wish
-from port.plan.step_notes import Abandoned, Copy, Link
+from port.plan.step_notes import Abandoned, CopiedBytes, WrittenField
 from port.rom.image import View
 from port.space.census import program_census
 from port.workspace.allocations import clash_findings, ledger_path
@@ -70,8 +70,10 @@ class Draft:
         ] = ()  # the hacks of `config.merge`, unless they were refused
         # For the last step, which sees to it that no step has missed what another one did.
         self.abandoned: list[Abandoned] = []
-        self.copies: list[Copy] = []
-        self.links: list[Link] = []  # fields that a step wrote, and that may lead into the host
+        self.copies: list[CopiedBytes] = []
+        self.links: list[
+            WrittenField
+        ] = []  # fields that a step wrote, and that may lead into the host
         self.calls: list[tuple[str, int]] = []  # each routine that a line names, with its key
         self.last_steps: list[Step] = []  # checks that must see every edit
 
@@ -211,7 +213,7 @@ class Draft:
         data: bytes,
         view: View = "data",
         *,
-        source: Source | None = None,
+        source: CopiedFrom | None = None,
     ) -> None:
         """Fill space that was allocated for `purpose`."""
         edit = Edit(address, bytes(data), view, self._owner(purpose), source)
@@ -241,7 +243,7 @@ class Draft:
         view: View = "data",
         *,
         expect: bytes | None = None,
-        source: Source | None = None,
+        source: CopiedFrom | None = None,
     ) -> None:
         """Replace bytes of the host, or of a block that this build wrote. No byte twice."""
         edit = Edit(address, bytes(data), view, self._owner(purpose), source)
@@ -264,7 +266,7 @@ class Draft:
         data: bytes,
         view: View,
         *,
-        source: Source | None = None,
+        source: CopiedFrom | None = None,
         over: Collection[OwnerKind] = tuple(OwnerKind),
     ) -> None:
         """As `patch`, for a step that carries along what owners of the kinds `over` wrote there."""
@@ -276,7 +278,7 @@ class Draft:
         self.claims.add("ids", Range(id, id + 1), purpose)
 
     def write_tiles(
-        self, purpose: str, tile: int, data: bytes, source: Source | None = None
+        self, purpose: str, tile: int, data: bytes, source: CopiedFrom | None = None
     ) -> None:
         """Claim whole tiles and fill them. The caller has found them free."""
         self.claims.add("tiles", Range(tile, tile + len(data) // TILE_SIZE), purpose)

@@ -15,7 +15,7 @@ from port.workspace.allocations import Claim
 
 
 @attrs.frozen
-class Source:
+class CopiedFrom:
     """Where an edit's bytes were copied from, before any of them were changed.
 
     A port package names it in place of the bytes, so every byte of a game must come with one.
@@ -34,7 +34,7 @@ class Edit:
     data: bytes = attrs.field(repr=False)
     view: View
     owner: Owner = attrs.field(converter=owner_of)
-    source: Source | None = None
+    source: CopiedFrom | None = None
 
     @property
     def purpose(self) -> str:
@@ -58,7 +58,7 @@ class TileEdit:
     tile: Tile
     data: bytes = attrs.field(repr=False)
     owner: Owner = attrs.field(converter=owner_of)
-    source: Source | None = None
+    source: CopiedFrom | None = None
 
     @property
     def purpose(self) -> str:

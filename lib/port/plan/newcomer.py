@@ -9,7 +9,7 @@ from port.analysis.rom import Rom
 from port.core.address import parse_address
 from port.core.ranges import Range
 from port.plan.config.fighter import FighterEntry
-from port.plan.model import Source
+from port.plan.model import CopiedFrom
 from port.relocate.rebase.model import Move
 from port.rom.image import View
 
@@ -60,5 +60,5 @@ class Newcomer:
     def holds(self, span: Range) -> bool:
         return any(move.range.covers(span) for move in self.moves)
 
-    def source(self, address: int, view: View = "data") -> Source:
-        return Source(self.entry.donor, address, view)
+    def source(self, address: int, view: View = "data") -> CopiedFrom:
+        return CopiedFrom(self.entry.donor, address, view)

@@ -5,7 +5,7 @@ import attrs
 from port.boards.cps2.graphics import TILE_SIZE
 from port.core.address import Address, Tile, hex_address
 from port.core.result import Listing, Result
-from port.plan.model import Edit, Plan, SoundCall, Source, TileEdit
+from port.plan.model import CopiedFrom, Edit, Plan, SoundCall, TileEdit
 from port.rom.image import View
 from port.workspace.allocations import Claim
 
@@ -91,7 +91,7 @@ def _summary(plan: Plan) -> BuildCheck:
     )
 
 
-def _origin(source: Source | None) -> str | None:
+def _origin(source: CopiedFrom | None) -> str | None:
     return f"{source.set} {hex_address(source.start)}" if source else None
 
 

@@ -7,7 +7,7 @@ from port.plan.model import unused_line
 from port.plan.newcomer import Newcomer
 
 
-class Voice:
+class Reporter:
     def __init__(self, draft: Draft, newcomer: Newcomer) -> None:
         self._draft, self._newcomer, self.key = draft, newcomer, newcomer.key
 

@@ -87,9 +87,9 @@ def _own_steps() -> tuple[Step, ...]:
     from port.plan.fighter.run import port_fighters
     from port.plan.graphics.sheets import add_early_sheets, add_sheets
     from port.plan.material.merging import merge_hacks
-    from port.plan.material.run import Material, reserve_fixed
+    from port.plan.material.run import MaterialSteps, reserve_fixed
 
-    material = Material()
+    material = MaterialSteps()
     return (
         merge_hacks,
         reserve_fixed,

@@ -11,7 +11,7 @@ from port.rom.image import View
 
 
 @attrs.frozen
-class Link:
+class WrittenField:
     """A field of the build that holds an address, or its distance from `origin`."""
 
     address: int
@@ -46,7 +46,7 @@ class Abandoned:
 
 
 @attrs.frozen
-class Copy:
+class CopiedBytes:
     """Bytes that a step copied, as they were after the first `since` patches."""
 
     owner: str

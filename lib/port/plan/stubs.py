@@ -7,19 +7,19 @@ from port.m68k.decode import Instruction
 from port.m68k.encode import slot_of
 from port.m68k.forms import Mode
 from port.plan.draft import Draft
-from port.plan.model import Source
-from port.plan.step_notes import Copy
+from port.plan.model import CopiedFrom
+from port.plan.step_notes import CopiedBytes
 from port.relocate.allocator import largest
 from port.relocate.trampoline import StubPart, Trampoline, fetched_words
 from port.rom.image import View
 
 
-def source_at(draft: Draft, address: int, view: View) -> Source | None:
+def source_at(draft: Draft, address: int, view: View) -> CopiedFrom | None:
     """Where this byte of the build came from."""
     for edit in draft.edits.under(Range(address, address + 1)):
         skip = address - edit.address
         return edit.source and attrs.evolve(edit.source, start=edit.source.start + skip)
-    return Source(draft.config.host, address, view)
+    return CopiedFrom(draft.config.host, address, view)
 
 
 def has_room(draft: Draft, size: int, window: Range) -> bool:
@@ -45,8 +45,8 @@ def write_stub(draft: Draft, purpose: str, at: int, pieces: list[StubPart]) -> N
     for data, origin, is_literal in pieces:
         source = None if origin is None else source_at(draft, origin, "opcode")
         if is_literal and origin is not None:  # later edits of the original go to the copy too
-            source = Source(draft.config.host, origin, "opcode")
+            source = CopiedFrom(draft.config.host, origin, "opcode")
             same, since = (Range(origin, origin + len(data)),), len(draft.edits.patches)
-            draft.copies.append(Copy(purpose, "opcode", at - origin, since, same))
+            draft.copies.append(CopiedBytes(purpose, "opcode", at - origin, since, same))
         draft.write(purpose, at, data, "opcode", source=source)
         at += len(data)

@@ -7,7 +7,7 @@ from port.core.address import hex_address
 from port.fighters.lookup import fighter_id
 from port.plan.config.fighter import NOBODY
 from port.plan.newcomer import Newcomer
-from port.plan.reporter import Voice
+from port.plan.reporter import Reporter
 from port.relocate.blocks import BlockCopy
 from port.study.fighter.model import FighterStudy, IdSite
 
@@ -18,7 +18,7 @@ def rewrite_ids(
     everyone: Collection[Newcomer],
     study: FighterStudy,
     copy: BlockCopy,
-    voice: Voice,
+    reporter: Reporter,
 ) -> None:
     along = {n.donor_id: n.host_id for n in everyone if n.entry.donor == newcomer.entry.donor}
     cast = {*(host.game.fighters if host.game else ()), *(n.host_id for n in everyone)}
@@ -42,30 +42,30 @@ def rewrite_ids(
             used.add(key)
             said = newcomer.entry.ids[key]
             id = -1 if said == NOBODY else fighter_id(host, said)
-            _put_id(site, id, what, copy, voice)
+            _put_id(site, id, what, copy, reporter)
             if id not in (-1, *cast):
                 message = f"{what}, and is given {id:#04x}, which no fighter of the build has"
-                voice.ask("id_of_nobody", "review", site.at, message, "Correct it in `ids`")
+                reporter.ask("id_of_nobody", "review", site.at, message, "Correct it in `ids`")
         elif site.sure and site.fighter in known:
-            _put_id(site, known[site.fighter], what, copy, voice)
+            _put_id(site, known[site.fighter], what, copy, reporter)
         elif site.sure:
             lines = [
                 f'ids."{who}" = "HOST_FIGHTER"',
                 *[f'ids."{who}" = "{NOBODY}"'] * (not site.stores),
             ]
             message = f"{what}, whom this build does not bring"
-            voice.say("id_of_another", "blocker", site.at, message, voice.add(*lines))
+            reporter.say("id_of_another", "blocker", site.at, message, reporter.add(*lines))
         elif known.get(site.fighter) != site.fighter:
             new = f"{known[site.fighter]:#04x}" if site.fighter in known else NOBODY
             new = "HOST_FIGHTER" if new == NOBODY and site.stores else new
-            line = voice.add(f'ids."{who}@{hex_address(site.at)}" = "{new}"')
+            line = reporter.add(f'ids."{who}@{hex_address(site.at)}" = "{new}"')
             advice = f"If what it reads is the plain id, {line}"
-            voice.ask("id_unsure", "blocker", site.at, f"Perhaps {what}", advice)
+            reporter.ask("id_unsure", "blocker", site.at, f"Perhaps {what}", advice)
     for key in sorted(newcomer.entry.ids.keys() - used):
-        voice.unused("ids", key, "names no comparison")
+        reporter.unused("ids", key, "names no comparison")
 
 
-def _put_id(site: IdSite, new: int, what: str, copy: BlockCopy, voice: Voice) -> None:
+def _put_id(site: IdSite, new: int, what: str, copy: BlockCopy, reporter: Reporter) -> None:
     """-1 fills the operand with ones, which is no fighter's id."""
     if new == site.fighter:
         return
@@ -75,4 +75,4 @@ def _put_id(site: IdSite, new: int, what: str, copy: BlockCopy, voice: Voice) ->
         copy.put(site.operand.start, new.to_bytes(site.operand.size, signed=new < 0))
     else:
         message = f"{what}, in a form that cannot hold the new id"
-        voice.ask("id_not_rewritten", "blocker", site.at, message, "Replace it with a hook")
+        reporter.ask("id_not_rewritten", "blocker", site.at, message, "Replace it with a hook")

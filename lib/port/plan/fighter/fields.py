@@ -8,13 +8,17 @@ from port.core.result import Severity
 from port.core.words import some
 from port.plan.config.fighter import parse_offset
 from port.plan.newcomer import Newcomer
-from port.plan.reporter import Voice
+from port.plan.reporter import Reporter
 from port.relocate.blocks import BlockCopy
-from port.study.fighter.model import FieldSite, FighterStudy, HostStruct, Run
+from port.study.fighter.model import AccessRun, FieldSite, FighterStudy, HostStruct
 
 
 def rewrite_fields(
-    newcomer: Newcomer, study: FighterStudy, twins: Mapping[int, int], copy: BlockCopy, voice: Voice
+    newcomer: Newcomer,
+    study: FighterStudy,
+    twins: Mapping[int, int],
+    copy: BlockCopy,
+    reporter: Reporter,
 ) -> None:
     """A bare offset settles the operands that are not sure. With an address it overrules."""
     given = {
@@ -33,14 +37,14 @@ def rewrite_fields(
         if sure is not None and new != sure and "@" not in key:
             line = f'fields."{_offset(site.offset)}@{hex_address(site.at)}" = "{_offset(new or 0)}"'
             message = f"Field {key} is surely the host's {_offset(sure)} here, and stays so"
-            voice.say(
-                "field_kept", "warning", site.at, message, f"to overrule it, {voice.add(line)}"
+            reporter.say(
+                "field_kept", "warning", site.at, message, f"to overrule it, {reporter.add(line)}"
             )
             new = sure
         used[key] += [site] * (new != site.host)
         if new is not None:
             settled[site] = new
-            _put(site, new, copy, voice)
+            _put(site, new, copy, reporter)
     unsettled = [site for site in study.fields if site not in settled]
     bare = {offset: line for (offset, at), line in given.items() if at is None}
     shifts = {site.operand: new - site.offset for site, new in settled.items()}
@@ -49,23 +53,23 @@ def rewrite_fields(
     asked = {site.offset for site in unsettled}
     for run in study.runs:
         needed = [
-            site for site in _check_run(run, shifts, lines, voice) if site.offset not in asked
+            site for site in _check_run(run, shifts, lines, reporter) if site.offset not in asked
         ]
         unsettled += needed
         asked.update(site.offset for site in needed)
         for each in run.reached:
             if each.offset in bare and not each.sure:
                 used.setdefault(bare[each.offset][0], [])
-    _ask_for(unsettled, voice)
+    _ask_for(unsettled, reporter)
     for key in newcomer.entry.fields:
         if key not in used:
-            voice.unused("fields", key, "names no operand")
+            reporter.unused("fields", key, "names no operand")
         elif sites := [site for site in used[key] if not site.note]:
-            _doubt(max(sites, key=lambda site: site.size), settled, study.host_struct, voice)
+            _doubt(max(sites, key=lambda site: site.size), settled, study.host_struct, reporter)
 
 
 def _check_run(
-    run: Run, shifts: Mapping[int, int], lines: Mapping[int, int], voice: Voice
+    run: AccessRun, shifts: Mapping[int, int], lines: Mapping[int, int], reporter: Reporter
 ) -> list[FieldSite]:
     """Returns the fields that it needs a line for. A run that is not settled waits for that.
 
@@ -89,7 +93,7 @@ def _check_run(
         advice = "Replace it with a hook that names each field"
         if each.via is not None:
             advice = "Correct the displacement that it adds in `fields`"
-        voice.ask("fields_apart", "blocker", run.at, message, advice)
+        reporter.ask("fields_apart", "blocker", run.at, message, advice)
         return []
     note = f"An access goes on to it from {_offset(run.start)}"
     return [
@@ -107,7 +111,7 @@ def _in_data(copy: BlockCopy, offset: int, at: int) -> FieldSite | None:
     return None
 
 
-def _put(site: FieldSite, new: int, copy: BlockCopy, voice: Voice) -> None:
+def _put(site: FieldSite, new: int, copy: BlockCopy, reporter: Reporter) -> None:
     if new == site.offset:
         return
     if site.width and -(1 << 8 * site.width - 1) <= new * site.sign < 1 << 8 * site.width - 1:
@@ -116,10 +120,10 @@ def _put(site: FieldSite, new: int, copy: BlockCopy, voice: Voice) -> None:
         message = (
             f"Field {_offset(site.offset)} becomes {_offset(new)}, which this form cannot hold"
         )
-        voice.ask("field_out_of_reach", "blocker", site.at, message, "Replace it with a hook")
+        reporter.ask("field_out_of_reach", "blocker", site.at, message, "Replace it with a hook")
 
 
-def _ask_for(unsettled: list[FieldSite], voice: Voice) -> None:
+def _ask_for(unsettled: list[FieldSite], reporter: Reporter) -> None:
     open_sites: dict[tuple[int, int | None, str], list[FieldSite]] = defaultdict(list)
     for site in unsettled:
         # With no guess to tell them apart, a stride must not share the line of a field.
@@ -135,18 +139,18 @@ def _ask_for(unsettled: list[FieldSite], voice: Voice) -> None:
             message = f"Field {_offset(offset)}, at {some([hex_address(s.at) for s in group], 4)}, "
             message += "has no known twin" if host is None else verdict
             message += f". {group[0].note}" * bool(group[0].note)
-            line = voice.add(f'fields."{key}" = "{guess}"')
+            line = reporter.add(f'fields."{key}" = "{guess}"')
             remedy = f"read how the host uses it, or find it a free offset. Then, {line}"
-            voice.say("field_unsure", "blocker", group[0].at, message, remedy)
+            reporter.say("field_unsure", "blocker", group[0].at, message, remedy)
 
 
 def _doubt(
-    site: FieldSite, settled: Mapping[FieldSite, int], host: HostStruct, voice: Voice
+    site: FieldSite, settled: Mapping[FieldSite, int], host: HostStruct, reporter: Reporter
 ) -> None:
     """Of a line that sends a field elsewhere than the match would."""
     for severity, why in _misfits(site, settled, host):
         message = f"Field {_offset(site.offset)} is sent to {_offset(settled[site])}, {why}"
-        voice.ask("field_suspect", severity, site.at, message, "Correct it in `fields`")
+        reporter.ask("field_suspect", severity, site.at, message, "Correct it in `fields`")
         return
 
 

@@ -11,8 +11,8 @@ from port.plan.draft import Draft
 from port.plan.material.views import certain_view
 from port.plan.newcomer import Newcomer
 from port.plan.placement import Wish
-from port.plan.reporter import Voice
-from port.plan.step_notes import Link
+from port.plan.reporter import Reporter
+from port.plan.step_notes import WrittenField
 from port.relocate.blocks import BlockCopy
 from port.relocate.layout import BlockLayout
 from port.relocate.linker import LinkedBlocks
@@ -39,7 +39,11 @@ def host_places(draft: Draft, twins: dict[int, int], tables: Sequence[Range]) ->
 
 
 def relocate_fighter(
-    draft: Draft, newcomer: Newcomer, layout: BlockLayout, pointers: Sequence[int], voice: Voice
+    draft: Draft,
+    newcomer: Newcomer,
+    layout: BlockLayout,
+    pointers: Sequence[int],
+    reporter: Reporter,
 ) -> LinkedBlocks | None:
     """None if some group has no room."""
     wishes = {
@@ -56,24 +60,24 @@ def relocate_fighter(
     linked, purposes = LinkedBlocks(layout, list(starts.values()), pointers), list(wishes)
     baseless = [each for each in linked.unreached if each.form == "global" and each.origin is None]
     if baseless:
-        _report_no_base(baseless, voice)
+        _report_no_base(baseless, reporter)
     for each in (each for each in linked.unreached if each not in baseless):
-        _report_out_of_reach(each, layout.copy, voice)
-    draft.links += (Link(address, view) for address, view in linked.outward)
+        _report_out_of_reach(each, layout.copy, reporter)
+    draft.links += (WrittenField(address, view) for address, view in linked.outward)
     for group, address, data, view, origin in linked.chunks():
         source = None if origin is None else newcomer.source(origin, view)
         draft.write(purposes[group], address, data, view, source=source)
     return linked
 
 
-def _report_no_base(relocations: Sequence[Relocation], voice: Voice) -> None:
+def _report_no_base(relocations: Sequence[Relocation], reporter: Reporter) -> None:
     message = f"It names variables from a base register in {counted(len(relocations), 'place')}, "
     message += "and no register of the host is seen to hold one base throughout"
     remedy = "give the host's code that loads the base as hints.entries in port.toml"
-    voice.say("out_of_reach", "blocker", relocations[0].source, message, remedy)
+    reporter.say("out_of_reach", "blocker", relocations[0].source, message, remedy)
 
 
-def _report_out_of_reach(relocation: Relocation, copy: BlockCopy, voice: Voice) -> None:
+def _report_out_of_reach(relocation: Relocation, copy: BlockCopy, reporter: Reporter) -> None:
     target = hex_address(relocation.target)
     message = f"Its reference to {target} has a form that cannot reach that in the host"
     advice = "Replace it with a hook"
@@ -81,5 +85,5 @@ def _report_out_of_reach(relocation: Relocation, copy: BlockCopy, voice: Voice) 
         low, high = sorted((relocation.home, relocation.target))
         leaves = copy.block_at(relocation.target) is None and relocation.form == "offset"
         wanted = target if leaves else f"{hex_address(low)}:{hex_address(high + 2)}"
-        advice = voice.add(f'"{wanted}" to bring = [...]')
-    voice.ask("out_of_reach", "blocker", relocation.source, message, advice)
+        advice = reporter.add(f'"{wanted}" to bring = [...]')
+    reporter.ask("out_of_reach", "blocker", relocation.source, message, advice)

@@ -22,7 +22,7 @@ from port.plan.fighter.watchdog import feed_host, swap_watchdogs
 from port.plan.lookups import looked_up, to_bring
 from port.plan.model import Blocked, SoundCall
 from port.plan.newcomer import Newcomer
-from port.plan.reporter import Voice
+from port.plan.reporter import Reporter
 from port.relocate.blocks import BlockCopy
 from port.relocate.layout import lay_out
 from port.study.fighter.model import FighterStudy
@@ -57,7 +57,7 @@ def port_fighters(draft: Draft) -> None:
         plan_graphics(draft, newcomers)
     for newcomer in (*newcomers, *own):
         draft.accepts.planned(newcomer)
-        report_unused_lines(newcomer, Voice(draft, newcomer), has_donor=newcomer in newcomers)
+        report_unused_lines(newcomer, Reporter(draft, newcomer), has_donor=newcomer in newcomers)
 
 
 def place_fighters(draft: Draft) -> list[Newcomer]:
@@ -102,27 +102,29 @@ def _named(draft: Draft, name: str, entry: FighterEntry) -> Newcomer:
 def place_fighter(
     draft: Draft, newcomer: Newcomer, everyone: Sequence[Newcomer]
 ) -> Newcomer | None:
-    donor, host, voice = newcomer.donor, draft.host, Voice(draft, newcomer)
+    donor, host, reporter = newcomer.donor, draft.host, Reporter(draft, newcomer)
     handlers = _handlers(draft, newcomer)
     bring = sorted({to_bring(donor, item) for item in (*newcomer.entry.bring, *handlers)})
     pointers = sorted({parse_address(place, donor.labels) for place in newcomer.entry.pointers})
     study = study_of(donor, newcomer.donor_id, host, tuple(bring), tuple(pointers))
     for doubt in study.doubts:
         severity: Severity = "blocker" if doubt.blocks else "review"
-        voice.ask(doubt.code, severity, doubt.at, doubt.message, doubt.advice)
+        reporter.ask(doubt.code, severity, doubt.at, doubt.message, doubt.advice)
 
     copy = BlockCopy(donor.program, study.blocks, study.decrypted)
-    swapped = list(swap_watchdogs(newcomer, host, study, voice))
+    swapped = list(swap_watchdogs(newcomer, host, study, reporter))
     links = (k for k in study.links if not any(k.operand in span for span in swapped))
-    targets = settle_targets(draft, newcomer, attrs.evolve(study, links=tuple(links)), copy, voice)
-    rewrite_fields(newcomer, study, targets.twins, copy, voice)
-    rewrite_ids(newcomer, host, everyone, study, copy, voice)
+    targets = settle_targets(
+        draft, newcomer, attrs.evolve(study, links=tuple(links)), copy, reporter
+    )
+    rewrite_fields(newcomer, study, targets.twins, copy, reporter)
+    rewrite_ids(newcomer, host, everyone, study, copy, reporter)
     for at in (at for at in study.idle if at not in handlers):
-        voice.unused("bring", hex_address(at), "adds nothing that the fighter names")
+        reporter.unused("bring", hex_address(at), "adds nothing that the fighter names")
 
     places = host_places(draft, targets.twins, list(study.host_tables.values()))
     layout = lay_out(copy, targets.links, places)
-    linked = relocate_fighter(draft, newcomer, layout, targets.pointers, voice)
+    linked = relocate_fighter(draft, newcomer, layout, targets.pointers, reporter)
     draft.relocated[newcomer.name] = Relocated(donor, study, targets.twins, layout, linked)
     if linked is None:
         return None

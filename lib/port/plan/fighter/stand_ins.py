@@ -13,7 +13,7 @@ from port.plan.config.fighter import FighterEntry
 from port.plan.config.ids import RowEntry
 from port.plan.config.sheets import is_label_of, symbol
 from port.plan.draft import Draft
-from port.plan.model import Source
+from port.plan.model import CopiedFrom
 from port.plan.newcomer import Newcomer
 from port.plan.stubs import source_at
 
@@ -71,7 +71,7 @@ def _doubt_bank(draft: Draft, table: IdTable, newcomer: Newcomer, lent: bytes) -
 
 def _bank_row(
     draft: Draft, game: Game, table: IdTable, newcomer: Newcomer
-) -> tuple[bytes, Source | None]:
+) -> tuple[bytes, CopiedFrom | None]:
     row = newcomer.entry.rows.get(table.name, RowEntry())
     if row.value is not None:
         word = draft.address(row.value)  # such as a sheet's NAME_bank

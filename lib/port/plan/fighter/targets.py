@@ -13,10 +13,10 @@ from port.plan.draft import Draft
 from port.plan.fighter.pointers import settle_pointers
 from port.plan.newcomer import Newcomer
 from port.plan.ram import ram_in_use
-from port.plan.reporter import Voice
+from port.plan.reporter import Reporter
 from port.relocate.blocks import BlockCopy
 from port.relocate.relocation import Relocation
-from port.study.fighter.model import FighterStudy, Need
+from port.study.fighter.model import Dependency, FighterStudy
 
 
 @attrs.frozen
@@ -27,9 +27,9 @@ class Targets:
 
 
 def settle_targets(
-    draft: Draft, newcomer: Newcomer, study: FighterStudy, copy: BlockCopy, voice: Voice
+    draft: Draft, newcomer: Newcomer, study: FighterStudy, copy: BlockCopy, reporter: Reporter
 ) -> Targets:
-    pointers, links = settle_pointers(newcomer, study, copy, voice)
+    pointers, links = settle_pointers(newcomer, study, copy, reporter)
     needs = {need.address: need for need in study.needs}
     sure = (need for need in study.needs if need.confidence == "sure")
     twins = {need.address: need.host for need in sure if need.host is not None}
@@ -46,43 +46,52 @@ def settle_targets(
     for run in study.runs:
         ends[run.start] = max(ends.get(run.start, 0), run.reached[-1].offset + 1)
     for target, named_by in sorted(users.items()):
-        need = needs.get(target) or Need(target, "table", None, None, "unmatched")
+        need = needs.get(target) or Dependency(target, "table", None, None, "unmatched")
         newcomer.used.add(("map", target))
         size = ends.get(target, 0) - target
         if target not in twins:
-            _ask_for_twin(need, named_by, voice)
+            _ask_for_twin(need, named_by, reporter)
         elif target in needs and (misfit := _misfit(draft, newcomer.key, need, size, twins, users)):
             message = f"{_what(need)} is mapped to {hex_address(twins[target])}, {misfit.why}"
             if misfit.certain:
                 del twins[target]
-                voice.say("twin_unfit", "blocker", target, message, "correct it in `map`")
+                reporter.say("twin_unfit", "blocker", target, message, "correct it in `map`")
             else:
-                voice.ask("twin_suspect", misfit.severity, target, message, "Correct it in `map`")
+                reporter.ask(
+                    "twin_suspect", misfit.severity, target, message, "Correct it in `map`"
+                )
         elif need.differences and twins[target] == need.host:
             shown, more = need.differences[:4], need.differences[4:]
             message = f"{_what(need)} has {'; '.join(shown)}" + "; and more" * bool(more)
-            advice = f"For the donor's behaviour, {voice.add(_bring(target))}"
-            voice.ask("twin_differs", "review", target, message, advice)
+            advice = f"For the donor's behaviour, {reporter.add(_bring(target))}"
+            reporter.ask("twin_differs", "review", target, message, advice)
     known = (k for k in links if k.target in twins or copy.block_at(k.target) is not None)
     return Targets(tuple(pointers), tuple(known), twins)
 
 
-def _ask_for_twin(need: Need, named_by: list[str], voice: Voice) -> None:
+def _ask_for_twin(need: Dependency, named_by: list[str], reporter: Reporter) -> None:
     host = "HOST_ADDRESS" if need.host is None else hex_address(need.host)
     lines = [f'map."{hex_address(need.address)}" = "{host}"']
     lines += [_bring(need.address)] * (need.kind in ("routine", "table"))
     what = f"{_what(need)}, named by {some(named_by, 3)},"
     if need.host is None:
-        voice.say("twin_missing", "blocker", need.address, f"{what} has no twin", voice.add(*lines))
+        reporter.say(
+            "twin_missing", "blocker", need.address, f"{what} has no twin", reporter.add(*lines)
+        )
         return
     message = f"{what} may be the host's {host} ({need.confidence})"
     message += f", or {some([hex_address(r) for r in need.rivals], 3)}" if need.rivals else ""
-    remedy = f"compare the two. Then, {voice.add(*lines)}"
-    voice.say("twin_unsure", "blocker", need.address, message, remedy)
+    remedy = f"compare the two. Then, {reporter.add(*lines)}"
+    reporter.say("twin_unsure", "blocker", need.address, message, remedy)
 
 
 def _misfit(
-    draft: Draft, key: str, need: Need, size: int, twins: Mapping[int, int], named: Iterable[int]
+    draft: Draft,
+    key: str,
+    need: Dependency,
+    size: int,
+    twins: Mapping[int, int],
+    named: Iterable[int],
 ) -> Misfit | None:
     """What speaks against a twin that is not the match's own. `named` are all that are in use."""
     program, twin = draft.host.program, twins[need.address]
@@ -122,7 +131,7 @@ def _as_new_variable(draft: Draft, key: str, span: Range) -> Misfit | None:
     return None
 
 
-def _what(need: Need) -> str:
+def _what(need: Dependency) -> str:
     return f"The donor's {need.kind} {need.label or hex_address(need.address)}"
 
 

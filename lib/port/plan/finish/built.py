@@ -14,7 +14,7 @@ from port.study.tables.model import LINKS, Table
 from port.study.tables.rows import target_of
 
 
-class Built:
+class BuiltTables:
     def __init__(self, draft: Draft) -> None:
         self.draft = draft
         self._tables: dict[str, Table] = {}

@@ -6,16 +6,16 @@ from port.core.address import BUS_MASK, hex_address
 from port.core.ranges import Range
 from port.core.result import Finding
 from port.core.words import some
-from port.plan.finish.built import Built
+from port.plan.finish.built import BuiltTables
 from port.plan.model import Edit
 from port.plan.owner import Owner, OwnerKind
 from port.plan.tables.context import Context, add_line, name_of
 from port.study.tables.model import LINKS, Table
-from port.study.tables.reach import Reach, overlapping
+from port.study.tables.reach import HostReads, overlapping
 from port.study.tables.rows import target_of
 
 
-def changed_rows(context: Context, built: Built) -> Iterator[Finding]:
+def changed_rows(context: Context, built: BuiltTables) -> Iterator[Finding]:
     for table in context.any_study.host.tables:
         readers = {
             row: id
@@ -28,7 +28,7 @@ def changed_rows(context: Context, built: Built) -> Iterator[Finding]:
             yield _finding(context, f"tables.{table.name}", f"{table.name} changes for {who}")
 
 
-def _differs(built: Built, table: Table, row: int) -> bool:
+def _differs(built: BuiltTables, table: Table, row: int) -> bool:
     draft, old = built.draft, table.row(row)
     if not draft.base.program.holds(old.start, old.size):
         return False
@@ -47,7 +47,7 @@ def _differs(built: Built, table: Table, row: int) -> bool:
     return same.isdisjoint(way) and not built.is_asked_for(Range(target, target + 1))
 
 
-def _forwarded(built: Built, table: Table, row: Range, data: bytes) -> bytes:
+def _forwarded(built: BuiltTables, table: Table, row: Range, data: bytes) -> bytes:
     """A record may point at a table that has moved."""
     changed = bytearray(data)
     for at in (at - row.start for at in table.pointers if at in row):
@@ -55,7 +55,7 @@ def _forwarded(built: Built, table: Table, row: Range, data: bytes) -> bytes:
     return bytes(changed)
 
 
-def _record_differs(built: Built, table: Table, old: int, new: int) -> bool:
+def _record_differs(built: BuiltTables, table: Table, old: int, new: int) -> bool:
     if old == new:
         return False
     if table.extent is None or old not in table.extent:
@@ -69,7 +69,7 @@ def _record_differs(built: Built, table: Table, old: int, new: int) -> bool:
     )
 
 
-def overwritten(context: Context, built: Built, reach: Reach) -> Iterator[Finding]:
+def overwritten(context: Context, built: BuiltTables, reach: HostReads) -> Iterator[Finding]:
     """Nothing that a fighter joins by may lie over what the host is proven to use."""
     draft, game = context.draft, context.game
     # A ladder's rows are code, and `read_by_address` asks about a replaced fighter's rows.
@@ -93,7 +93,7 @@ def overwritten(context: Context, built: Built, reach: Reach) -> Iterator[Findin
     yield from (_finding(context, owner.entry, what) for owner, what in found.items())
 
 
-def read_by_address(context: Context, built: Built, reach: Reach) -> Iterator[Finding]:
+def read_by_address(context: Context, built: BuiltTables, reach: HostReads) -> Iterator[Finding]:
     """Code that names a replaced fighter's row may mean whoever has that id, or the old value."""
     for newcomer in (each for each in context.newcomers if each.replaces):
         for table in context.any_study.host.tables:
@@ -108,7 +108,7 @@ def read_by_address(context: Context, built: Built, reach: Reach) -> Iterator[Fi
                 )
 
 
-def _first_change(built: Built, edit: Edit, spans: Sequence[Range]) -> int | None:
+def _first_change(built: BuiltTables, edit: Edit, spans: Sequence[Range]) -> int | None:
     program = built.draft.base.program
     for span in overlapping(spans, edit.range):
         part = edit.part(Range(max(span.start, edit.address), min(span.end, edit.range.end)))
@@ -118,7 +118,7 @@ def _first_change(built: Built, edit: Edit, spans: Sequence[Range]) -> int | Non
     return None
 
 
-def _follows_move(built: Built, edit: Edit) -> bool:
+def _follows_move(built: BuiltTables, edit: Edit) -> bool:
     """Is it a stored pointer, which now leads to the same place of a table's copy?"""
     if len(edit.data) not in (3, 4):
         return False

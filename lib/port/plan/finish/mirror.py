@@ -7,7 +7,7 @@ from port.core.ranges import Range, clipped, without
 from port.plan.draft import Draft
 from port.plan.model import Blocked, Edit
 from port.plan.owner import OwnerKind
-from port.plan.step_notes import Copy
+from port.plan.step_notes import CopiedBytes
 
 
 def mirror(draft: Draft, first: int = 0) -> None:
@@ -23,7 +23,7 @@ def mirror(draft: Draft, first: int = 0) -> None:
                     _check_kept(copy, patch)
 
 
-def _twice(copy: Copy, patch: Edit) -> Iterator[tuple[Range, int]]:
+def _twice(copy: CopiedBytes, patch: Edit) -> Iterator[tuple[Range, int]]:
     """The parts of `patch` that have a second place, and how far away that is."""
     for span in clipped(copy.same, patch.range):
         yield span, copy.shift
@@ -34,7 +34,7 @@ def _twice(copy: Copy, patch: Edit) -> Iterator[tuple[Range, int]]:
             yield span, -copy.shift
 
 
-def _repeat(draft: Draft, copy: Copy, part: Edit, shift: int, later: Iterable[Edit]) -> None:
+def _repeat(draft: Draft, copy: CopiedBytes, part: Edit, shift: int, later: Iterable[Edit]) -> None:
     there = Range(part.address + shift, part.range.end + shift)
     if draft.read(there.start, there.size, copy.view) == part.data:
         return
@@ -48,7 +48,7 @@ def _repeat(draft: Draft, copy: Copy, part: Edit, shift: int, later: Iterable[Ed
     draft.revise(part.owner, there.start, part.data, copy.view, source=part.source)
 
 
-def _check_kept(copy: Copy, patch: Edit) -> None:
+def _check_kept(copy: CopiedBytes, patch: Edit) -> None:
     """Offsets are spelled anew in a copy, and a list's end makes way for the newcomers."""
     lost = clipped(without([copy.rows], copy.same), patch.range) if copy.rows else []
     if lost and patch.owner.kind not in (OwnerKind.TABLE, OwnerKind.HOST_CODE):

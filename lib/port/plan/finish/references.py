@@ -11,7 +11,7 @@ from port.m68k.forms import Access, Mode
 from port.plan.draft import Draft
 from port.plan.model import Edit
 from port.plan.owner import Owner, OwnerKind
-from port.plan.step_notes import Link
+from port.plan.step_notes import WrittenField
 
 _LONGEST = 10  # bytes of an instruction
 _ABSOLUTE = {Mode.LONG: 4, Mode.SHORT: 2}
@@ -25,7 +25,7 @@ class WrittenXref(NamedTuple):
     target: int
     # noted: a step said so. lookalike: a long of the porter's that has such a value.
     found: Literal["noted", "jump", "operand", "lookalike"]
-    link: Link | None = None  # the field, if the kernel wrote it and may change it
+    link: WrittenField | None = None  # the field, if the kernel wrote it and may change it
 
 
 def written_references(draft: Draft) -> list[WrittenXref]:
@@ -44,7 +44,7 @@ def written_references(draft: Draft) -> list[WrittenXref]:
     return list({(each.at, each.target): each for each in wanted}.values())
 
 
-def _target(draft: Draft, link: Link) -> int:
+def _target(draft: Draft, link: WrittenField) -> int:
     value = signed(int.from_bytes(draft.read(link.address, link.size, link.view)), link.size)
     return (value + (link.origin or 0)) & BUS_MASK
 
@@ -86,7 +86,7 @@ def _operands(draft: Draft, edit: Edit) -> Iterator[WrittenXref]:
                 at,
                 operand.value & BUS_MASK,
                 "jump" if operand.access is Access.GOTO else "operand",
-                Link(at, "opcode", size) if is_stub and size else None,
+                WrittenField(at, "opcode", size) if is_stub and size else None,
             )
 
 

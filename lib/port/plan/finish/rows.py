@@ -5,19 +5,23 @@ from collections.abc import Collection, Iterator
 from port.core.address import BUS_MASK, hex_address
 from port.core.ranges import Range
 from port.core.words import some
-from port.plan.finish.built import Built
+from port.plan.finish.built import BuiltTables
 from port.plan.newcomer import Newcomer
 from port.plan.tables.context import Context, name_of
 from port.plan.tables.records import fields_of, own_targets
-from port.study.tables.model import LINKS, Check, Table
-from port.study.tables.reach import Reach, overlapping
+from port.study.tables.model import LINKS, IdCheck, Table
+from port.study.tables.reach import HostReads, overlapping
 from port.study.tables.rows import rows_read
 
 CODES = ("row_alias", "row_empty")
 
 
 def check_rows(
-    context: Context, built: Built, reach: Reach, newcomer: Newcomer, opened: Collection[Check]
+    context: Context,
+    built: BuiltTables,
+    reach: HostReads,
+    newcomer: Newcomer,
+    opened: Collection[IdCheck],
 ) -> set[str]:
     """Returns the tables that it asked about."""
     study, asked = context.studies[newcomer.name], set()
@@ -43,7 +47,7 @@ def check_rows(
     return asked
 
 
-def _leads(built: Built, table: Table, row: int) -> Iterator[tuple[int, int | None]]:
+def _leads(built: BuiltTables, table: Table, row: int) -> Iterator[tuple[int, int | None]]:
     """Where each pointer or offset in the row leads, by its place in the row."""
     if table.kind in LINKS:
         yield 0, next(reversed(built.way(table, row)), None)
@@ -55,8 +59,8 @@ def _leads(built: Built, table: Table, row: int) -> Iterator[tuple[int, int | No
 
 def _whose(
     context: Context,
-    built: Built,
-    reach: Reach,
+    built: BuiltTables,
+    reach: HostReads,
     newcomer: Newcomer,
     table: Table,
     column: int,
@@ -88,4 +92,4 @@ def _ask(
     if not is_given:
         advice = "Widen the mask before this table, or drop what edits the row"
     line = f"rows.{table.name}"
-    context.voice(newcomer).ask(code, "blocker", table.address, message, advice, line)
+    context.reporter(newcomer).ask(code, "blocker", table.address, message, advice, line)

@@ -11,7 +11,7 @@ from port.plan.finish.mirror import mirror
 from port.plan.finish.references import WrittenXref, written_references
 from port.plan.material.redirect import aim, redirect_host
 from port.plan.owner import OwnerKind
-from port.plan.step_notes import Abandoned, Link
+from port.plan.step_notes import Abandoned, WrittenField
 
 
 def finish(draft: Draft) -> None:
@@ -72,7 +72,7 @@ def _may_keep(draft: Draft, place: Abandoned, entry: str) -> bool:
     return entry == place.owner.entry or entry in draft.config.keep_old
 
 
-def _to_follow(place: Abandoned, reference: WrittenXref) -> Link | None:
+def _to_follow(place: Abandoned, reference: WrittenXref) -> WrittenField | None:
     """What a hack put in a place's stead need not serve anyone else, unless it is a known table."""
     return reference.link if place.label else None
 

@@ -17,7 +17,7 @@ from port.games.records import Game, IdTable
 from port.graphics.census import declared_sprites, graphics_of
 from port.graphics.demand import block_of, spell
 from port.plan.draft import Draft
-from port.plan.finish.built import Built
+from port.plan.finish.built import BuiltTables
 from port.plan.newcomer import Newcomer
 from port.plan.tables.context import Context, name_of
 from port.plan.tables.records import target_for
@@ -41,10 +41,10 @@ def overdrawn(context: Context) -> Iterator[Finding]:
             yield Finding("cast_changed", "blocker", edit.owner.entry, message, remedy)
 
 
-class SpriteCheck:
+class BuiltSprites:
     """What one newcomer's rows draw in the build."""
 
-    def __init__(self, context: Context, built: Built, newcomer: Newcomer) -> None:
+    def __init__(self, context: Context, built: BuiltTables, newcomer: Newcomer) -> None:
         self._context, self._built, self._newcomer = context, built, newcomer
         self._tiles = _Tiles(context.draft)
         self._tables = {t.name: t for t in context.any_study.host.tables}
@@ -70,7 +70,7 @@ class SpriteCheck:
                         "Give it a row of its own, or check its bank",
                         f"rows.{table.name}",
                     )
-                    context.voice(newcomer).ask(
+                    context.reporter(newcomer).ask(
                         *CODES, "review", table.address, message, advice, line
                     )
                     break

@@ -5,7 +5,7 @@ import functools
 from port.core.words import counted
 from port.plan.draft import Draft
 from port.plan.finish import rows, tiles
-from port.plan.finish.built import Built
+from port.plan.finish.built import BuiltTables
 from port.plan.finish.cast import changed_rows, overwritten, read_by_address
 from port.plan.tables.run import PlannedTables
 from port.study.tables.reach import reach_of
@@ -22,7 +22,7 @@ def check_last(draft: Draft, planned: PlannedTables) -> None:
 
 def _check(planned: PlannedTables, draft: Draft) -> None:
     context, opened = planned.context, planned.opened
-    built, reach = Built(draft), reach_of(draft.base)
+    built, reach = BuiltTables(draft), reach_of(draft.base)
     is_whole = not draft.unplanned and all(f.severity != "blocker" for f in draft.findings)
     changes = *changed_rows(context, built), *overwritten(context, built, reach)
     for finding in (*changes, *read_by_address(context, built, reach), *tiles.overdrawn(context)):
@@ -31,7 +31,7 @@ def _check(planned: PlannedTables, draft: Draft) -> None:
         with draft.step(newcomer.key):
             asked = rows.check_rows(context, built, reach, newcomer, opened[newcomer.host_id])
             if is_whole:
-                tiles.SpriteCheck(context, built, newcomer).check(asked)
+                tiles.BuiltSprites(context, built, newcomer).check(asked)
     if is_whole:
         draft.accepts.unchecked -= _CODES
     draft.examined.append(

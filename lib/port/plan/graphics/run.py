@@ -19,7 +19,7 @@ from port.plan.draft import Draft
 from port.plan.graphics import doubts, enlarged
 from port.plan.graphics.room import Room
 from port.plan.graphics.seat import Seated, Share, no_room, seat_shares
-from port.plan.model import Blocked, Source, TileEdit
+from port.plan.model import Blocked, CopiedFrom, TileEdit
 from port.plan.newcomer import Newcomer
 from port.study.graphics.art import Art, SpriteGroup, art_of, in_bank
 
@@ -140,7 +140,7 @@ def _copy(room: Room, newcomer: Newcomer, moves: Sequence[TileMove]) -> None:
     room.claim(moves)
     for move in moves:
         data = tiles[move.start * TILE_SIZE : move.end * TILE_SIZE]
-        source = Source(newcomer.entry.donor, move.start)
+        source = CopiedFrom(newcomer.entry.donor, move.start)
         room.draft.tile_edits.append(TileEdit(move.to, data, room.purpose, source))
 
 

@@ -18,7 +18,7 @@ from port.plan.config.material import CodeEntry
 from port.plan.draft import Draft
 from port.plan.material import sites
 from port.plan.material.pointers import check_pointers, own_patches, writer
-from port.plan.material.targets import Entry, judge_entry
+from port.plan.material.targets import CodeTarget, judge_entry
 from port.plan.material.units import Unit
 from port.plan.owner import OwnerKind
 
@@ -39,7 +39,10 @@ class Linked(NamedTuple):
 def check_flow(draft: Draft, units: Sequence[Unit], sections: Sequence[Linked]) -> None:
     if draft.unplanned or any(finding.severity == "blocker" for finding in draft.findings):
         return  # some bytes are not written, so what would run is not known
-    entries = [*(Entry(key, "It calls", at) for key, at in draft.calls), *check_pointers(draft)]
+    entries = [
+        *(CodeTarget(key, "It calls", at) for key, at in draft.calls),
+        *check_pointers(draft),
+    ]
     if entries or sections or own_patches(draft):
         _Walk(draft, units, sections).run(entries)
 
@@ -63,7 +66,7 @@ class _Walk:
         self._todo: list[int] = []
         self._reach: _Reach = "sure"
 
-    def run(self, entries: Sequence[Entry]) -> None:
+    def run(self, entries: Sequence[CodeTarget]) -> None:
         roots = list(self._host_roots())
         guessed = [at for at in roots if self._draft.base.survey.is_inferred(at)]
         self._follow("sure", set(roots) - set(guessed), (e for e in entries if e.sure))
@@ -77,7 +80,7 @@ class _Walk:
         self._follow("maybe", inner, ())
         self._check_overlaps()
 
-    def _follow(self, reach: _Reach, roots: Iterable[int], entries: Iterable[Entry]) -> None:
+    def _follow(self, reach: _Reach, roots: Iterable[int], entries: Iterable[CodeTarget]) -> None:
         self._reach, self._todo = reach, sorted(roots, reverse=True)
         for entry in entries:
             self._enter(entry)
@@ -131,7 +134,7 @@ class _Walk:
             return survey, None
         return survey, decode(survey.program.opcodes, at, survey.program.base)
 
-    def _enter(self, entry: Entry) -> None:
+    def _enter(self, entry: CodeTarget) -> None:
         finding = judge_entry(self._draft, entry)
         if finding is None and self._is_operand(entry.target):
             message = f"{entry.said} {hex_address(entry.target)}, the middle of an instruction."
@@ -172,7 +175,7 @@ class _Walk:
                 self._go(target)
             elif target or not self._may_call_null:
                 said, is_call = f"{_said(new)} leads to", new.flow is Flow.CALL
-                self._enter(Entry(key, said, target, is_call, self._reach == "sure"))
+                self._enter(CodeTarget(key, said, target, is_call, self._reach == "sure"))
         same = is_hosts and old and (old.flow, old.length) == (new.flow, new.length)
         if self._is_whole(key, new) and (
             sites.comes_back(survey, new) if same else new.flow <= Flow.TRAP

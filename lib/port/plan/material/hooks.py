@@ -12,7 +12,7 @@ from port.m68k.text import text
 from port.plan.config.material import FLAGS, SAVED, HookEntry
 from port.plan.draft import Draft
 from port.plan.material import sites
-from port.plan.material.names import Names
+from port.plan.material.names import Labels
 from port.plan.model import Blocked
 from port.plan.step_notes import Abandoned
 from port.plan.stubs import has_room, move_into, write_stub
@@ -27,7 +27,7 @@ from port.relocate.trampoline import (
 )
 
 
-def add_hook(draft: Draft, names: Names, key: str, entry: HookEntry) -> None:
+def add_hook(draft: Draft, names: Labels, key: str, entry: HookEntry) -> None:
     if (at := names.find(key, entry.at)) is None:
         return
     draft.patch(key, at, b"", "opcode", expect=entry.expect)

@@ -7,11 +7,11 @@ from port.core.address import hex_address
 from port.core.ranges import ANYWHERE, Range, clipped, without
 from port.m68k.decode import signed
 from port.plan.draft import Draft
-from port.plan.material.names import Names
+from port.plan.material.names import Labels
 from port.plan.material.objects import ABSOLUTE, ElfRelocation, Section, Symbol
-from port.plan.material.units import Block, Unit
+from port.plan.material.units import SectionGroup, Unit
 from port.plan.model import Blocked
-from port.plan.step_notes import Link
+from port.plan.step_notes import WrittenField
 from port.relocate.allocator import BlockRequest, largest, place
 from port.relocate.relocation import Relocation
 
@@ -27,7 +27,7 @@ class Pull(NamedTuple):
 class _Spot(NamedTuple):
     """So far into a block or, without one, an address."""
 
-    block: Block | None
+    block: SectionGroup | None
     offset: int
 
     @property
@@ -45,7 +45,7 @@ class _Tie(NamedTuple):
 
 
 class Linker:
-    def __init__(self, draft: Draft, names: Names, units: Sequence[Unit]) -> None:
+    def __init__(self, draft: Draft, names: Labels, units: Sequence[Unit]) -> None:
         self._draft, self._names, self._units = draft, names, units
         self._exports: dict[str, tuple[Unit, Symbol]] = {}
         every = [(unit, symbol) for unit in units for symbol in unit.exports]
@@ -91,7 +91,9 @@ class Linker:
                     data[relocation.offset : relocation.offset + len(field)] = field
                 if field is not None and address is not None and relocation.relative:
                     site = address + relocation.offset
-                    self._draft.links.append(Link(site, view, len(field), site - relocation.addend))
+                    self._draft.links.append(
+                        WrittenField(site, view, len(field), site - relocation.addend)
+                    )
                 whole &= field is not None
             if (block := unit.block_of(index)) and address is not None and data:
                 self._draft.write(block.purpose, address, bytes(data), view)
@@ -133,7 +135,7 @@ class Linker:
                 target = _Spot(spot.block, spot.offset + pull.offset)
                 yield _Tie(_Spot(None, 0), target, pull.within)
 
-    def _allocate(self, block: Block, window: Range, ties: Sequence[_Tie]) -> int:
+    def _allocate(self, block: SectionGroup, window: Range, ties: Sequence[_Tie]) -> int:
         draft = self._draft
         runs = clipped(draft.free(code=block.is_code), window)
         fits = largest(runs, block.align) >= block.size
@@ -146,7 +148,7 @@ class Linker:
             block.purpose, block.size, code=block.is_code, align=block.align, within=window
         )
 
-    def _room_for(self, company: Sequence[Block], runs: Sequence[Range]) -> Range | None:
+    def _room_for(self, company: Sequence[SectionGroup], runs: Sequence[Range]) -> Range | None:
         """The first of several blocks must not take a gap that leaves the others out of reach."""
         if len(company) < 2:
             return None
@@ -210,7 +212,7 @@ def _own(unit: Unit, symbol: Symbol) -> _Spot | None:
     return None if start is None else _Spot(None, start + symbol.value)
 
 
-def _window(block: Block, ties: Sequence[_Tie]) -> Range:
+def _window(block: SectionGroup, ties: Sequence[_Tie]) -> Range:
     """Where the whole block can lie, given all that has an address by now."""
     first, last = 0, ANYWHERE.end - block.size  # of its start
     for origin, target, reach in ties:
@@ -224,7 +226,7 @@ def _window(block: Block, ties: Sequence[_Tie]) -> Range:
     return Range(first, last + block.size) if first <= last else Range(0, 0)
 
 
-def _company(block: Block, ties: Sequence[_Tie]) -> list[Block]:
+def _company(block: SectionGroup, ties: Sequence[_Tie]) -> list[SectionGroup]:
     """The block, and all that are tied to it and still need a place."""
     company = [block]
     for member in company:

@@ -14,7 +14,7 @@ from port.m68k.forms import Access, Mode
 from port.m68k.text import text
 from port.plan.draft import Draft
 from port.plan.material.flow import Linked
-from port.plan.material.names import Names
+from port.plan.material.names import Labels
 from port.plan.material.objects import Section
 from port.plan.material.own_tables import short_tables
 from port.plan.material.units import Unit
@@ -27,7 +27,7 @@ _WRITES = (Access.WRITE, Access.MODIFY)
 
 
 def lint(
-    draft: Draft, names: Names, unit: Unit, linked: Mapping[int, bytes], surveyed: list[Linked]
+    draft: Draft, names: Labels, unit: Unit, linked: Mapping[int, bytes], surveyed: list[Linked]
 ) -> Iterator[Finding]:
     """Each code section is added to `surveyed`."""
     for index, data in linked.items():

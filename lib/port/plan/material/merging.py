@@ -21,7 +21,7 @@ from port.hacks.model import Merge
 from port.hacks.run import compare, diff_hacks
 from port.plan.draft import Draft
 from port.plan.material.merged_host import abandoned_by, with_hacks
-from port.plan.model import Blocked, Source
+from port.plan.model import Blocked, CopiedFrom
 from port.plan.owner import owner_of
 from port.relocate.rebase.views import decrypted
 from port.rom.image import View
@@ -126,7 +126,7 @@ def _take_program(draft: Draft, name: str, diff: HackDiff) -> None:
         for run in frame.ranges(mask):
             for span in without([run], (edit.range for edit in draft.edits.under(run))):
                 data = hack.read(span.start, span.size, view)
-                draft.patch(key, span.start, data, view, source=Source(name, span.start, view))
+                draft.patch(key, span.start, data, view, source=CopiedFrom(name, span.start, view))
 
 
 def _report_guesses(draft: Draft, key: str, diff: HackDiff, taken: masks.Mask) -> None:
@@ -161,7 +161,7 @@ def _take_tiles(draft: Draft, name: str, diff: HackDiff, merge: Merge) -> None:
     for run in runs:
         data = tiles[run.start * TILE_SIZE : run.end * TILE_SIZE]
         data = data.ljust(run.size * TILE_SIZE, b"\xff")  # where it dropped the host's last tiles
-        draft.write_tiles(f"merge.{name}", run.start, data, Source(name, run.start))
+        draft.write_tiles(f"merge.{name}", run.start, data, CopiedFrom(name, run.start))
 
 
 def _no_longer_free(draft: Draft, diff: HackDiff) -> Sequence[Range]:

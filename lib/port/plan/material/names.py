@@ -10,7 +10,7 @@ from port.plan.draft import Draft
 from port.plan.model import Blocked
 
 
-class Names:
+class Labels:
     def __init__(self, draft: Draft) -> None:
         self._draft = draft
         self._labels = dict(draft.labels)

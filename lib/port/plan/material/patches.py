@@ -14,11 +14,11 @@ from port.m68k.encode import number
 from port.plan.config.material import PatchEntry
 from port.plan.draft import Draft
 from port.plan.material.link import Pull
-from port.plan.material.names import Names, stem
+from port.plan.material.names import Labels, stem
 from port.plan.material.views import certain_view
 from port.plan.model import Blocked
 from port.plan.owner import OwnerKind
-from port.plan.step_notes import Link
+from port.plan.step_notes import WrittenField
 from port.relocate.relocation import Relocation
 from port.rom.image import View
 
@@ -37,7 +37,7 @@ def patch_size(entry: PatchEntry, table: IdTable | None = None) -> int:
     return len(entry.bytes_ or b"") or entry.size or (table.row_size if table else 4)
 
 
-def patch_pull(draft: Draft, names: Names, key: str, entry: PatchEntry) -> Pull | None:
+def patch_pull(draft: Draft, names: Labels, key: str, entry: PatchEntry) -> Pull | None:
     """A short field wants its label within reach."""
     if not isinstance(entry.value, str):
         return None
@@ -53,7 +53,7 @@ def patch_pull(draft: Draft, names: Names, key: str, entry: PatchEntry) -> Pull 
     return Pull(stem(entry.value), offset, Relocation.field(0, size, origin).reach())
 
 
-def add_patch(draft: Draft, names: Names, key: str, entry: PatchEntry) -> None:
+def add_patch(draft: Draft, names: Labels, key: str, entry: PatchEntry) -> None:
     if (target := _target(draft, names, key, entry)) is None:
         return
     span = target.span
@@ -72,10 +72,10 @@ def add_patch(draft: Draft, names: Names, key: str, entry: PatchEntry) -> None:
         draft.patch(key, span.start, data, view)
     if isinstance(entry.value, str) and (target.origin is not None or entry.relative_to):
         origin = names.known(entry.relative_to) if entry.relative_to else target.origin
-        draft.links.append(Link(span.start, view, span.size, origin))
+        draft.links.append(WrittenField(span.start, view, span.size, origin))
 
 
-def _target(draft: Draft, names: Names, key: str, entry: PatchEntry) -> _Target | None:
+def _target(draft: Draft, names: Labels, key: str, entry: PatchEntry) -> _Target | None:
     if entry.at is None:
         return _row(draft, names, key, entry)
     if (at := names.find(key, entry.at)) is None:
@@ -83,7 +83,7 @@ def _target(draft: Draft, names: Names, key: str, entry: PatchEntry) -> _Target 
     return _Target(Range(at, at + patch_size(entry)), None, None)
 
 
-def _row(draft: Draft, names: Names, key: str, entry: PatchEntry) -> _Target:
+def _row(draft: Draft, names: Labels, key: str, entry: PatchEntry) -> _Target:
     game = draft.host.game
     tables = {table.name: table for table in game.tables} if game else {}
     if game is None or entry.table not in tables:
@@ -148,7 +148,7 @@ def _view(draft: Draft, key: str, entry: PatchEntry, target: _Target) -> View:
 
 
 def _value(
-    draft: Draft, names: Names, key: str, entry: PatchEntry, target: _Target
+    draft: Draft, names: Labels, key: str, entry: PatchEntry, target: _Target
 ) -> bytes | None:
     span, given, origin = target.span, entry.value or 0, target.origin
     value = given if isinstance(given, int) else names.find(key, given)

@@ -13,7 +13,7 @@ from port.games.layout import known_rows
 from port.games.records import LINK_SIZES, Game, IdTable
 from port.plan.address_kinds import Misfit, misfit_as_data, misfit_as_row
 from port.plan.draft import Draft
-from port.plan.material.targets import Entry
+from port.plan.material.targets import CodeTarget
 from port.plan.material.views import certain_view
 from port.plan.model import Edit
 from port.plan.owner import Owner
@@ -27,7 +27,7 @@ def own_patches(draft: Draft) -> list[Edit]:
     return [edit for edit in draft.edits.patches if not edit.owner.is_generated]
 
 
-def check_pointers(draft: Draft) -> Iterator[Entry]:
+def check_pointers(draft: Draft) -> Iterator[CodeTarget]:
     """Reports those that lead to data, and yields those that lead to code."""
     if not own_patches(draft):
         return
@@ -44,7 +44,9 @@ def writer(draft: Draft, span: Range) -> Owner | None:
     return next((owner for owner in owners if not owner.is_generated), None)
 
 
-def _check_rows(draft: Draft, game: Game, declared: IdTable, judged: set[int]) -> Iterator[Entry]:
+def _check_rows(
+    draft: Draft, game: Game, declared: IdTable, judged: set[int]
+) -> Iterator[CodeTarget]:
     """A table that moves is judged in both places. Each row's address is added to `judged`."""
     name, at, count = declared.name, declared.address, known_rows(game, declared)
     size, view, program = declared.row_size, declared.view, draft.host.program
@@ -64,7 +66,7 @@ def _check_rows(draft: Draft, game: Game, declared: IdTable, judged: set[int]) -
             continue
         said = f"The row of id {row * game.id_step:#04x} in {name} leads to"
         if table.kind.startswith("code"):
-            yield Entry(key, said, target or 0)
+            yield CodeTarget(key, said, target or 0)
         elif target is None:
             draft.report(Finding("not_data", "review", key, f"{said} nothing.", "Correct it."))
         else:
@@ -77,7 +79,7 @@ def _check_rows(draft: Draft, game: Game, declared: IdTable, judged: set[int]) -
                 _check_view(draft, key, said, target, record.view)
 
 
-def _check_stored(draft: Draft, judged: set[int]) -> Iterator[Entry]:
+def _check_stored(draft: Draft, judged: set[int]) -> Iterator[CodeTarget]:
     """Vectors, jump tables and pointers. A patch may give their bytes another use, so each is
     only a doubt."""
     survey, base = draft.base.survey, draft.base.program.base
@@ -96,7 +98,7 @@ def _check_stored(draft: Draft, judged: set[int]) -> Iterator[Entry]:
         if target in (0, old) or not draft.base.program.holds(old):
             continue
         if survey.code[old - base]:
-            yield Entry(key, said, target, is_call=False, sure=False)
+            yield CodeTarget(key, said, target, is_call=False, sure=False)
         else:
             misfit = misfit_as_data(draft, target, even=not old % 2)
             _report(draft, key, said, target, misfit, "review")

@@ -16,7 +16,7 @@ from port.plan.material.flow import Linked, check_flow
 from port.plan.material.hooks import add_hook
 from port.plan.material.link import Linker, Pull
 from port.plan.material.lint import lint
-from port.plan.material.names import Names
+from port.plan.material.names import Labels
 from port.plan.material.patches import add_patch, patch_pull, patch_size
 from port.plan.material.replaced import Replaced
 from port.plan.material.units import Unit, binary_unit, code_unit, given_bytes, needed_alignment
@@ -44,12 +44,12 @@ def reserve_fixed(draft: Draft) -> None:
                 draft.claims.add_rest("program", free, f"patches.{name}")
 
 
-class Material:
+class MaterialSteps:
     """Two steps. Blocks get their labels before the fighters, whose rows may name them, and are
     filled in afterwards, when tables have moved and sheets have labels."""
 
     def place(self, draft: Draft) -> None:
-        self._names = names = Names(draft)
+        self._names = names = Labels(draft)
         self._units = list(_units(draft, names))
         self._linker = Linker(draft, names, self._units)
         self._replaced: dict[Unit, Replaced] = {}
@@ -118,7 +118,7 @@ def _unit(draft: Draft, key: str, name: str, entry: BinaryEntry | CodeEntry) -> 
     return binary_unit(draft, name, entry, entry.view or read_in or "data")
 
 
-def _units(draft: Draft, names: Names) -> Iterator[Unit]:
+def _units(draft: Draft, names: Labels) -> Iterator[Unit]:
     for key, name, entry in _entries(draft):
         unit, source = None, None
         with draft.step(key):

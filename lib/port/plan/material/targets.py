@@ -19,7 +19,7 @@ from port.plan.material.views import certain_view
 _PARTIAL = ("neogeo", "raw")  # boards whose image is not all the ROM that the 68000 sees
 
 
-class Entry(NamedTuple):
+class CodeTarget(NamedTuple):
     """A way into code."""
 
     key: str  # of the config
@@ -29,7 +29,7 @@ class Entry(NamedTuple):
     sure: bool = True  # that it is ever taken
 
 
-def judge_entry(draft: Draft, entry: Entry) -> Finding | None:
+def judge_entry(draft: Draft, entry: CodeTarget) -> Finding | None:
     key, target = entry.key, entry.target
     said = f"{entry.said} {hex_address(target)}"
     severity: Severity = "blocker" if entry.sure else "review"
@@ -52,7 +52,7 @@ def judge_entry(draft: Draft, entry: Entry) -> Finding | None:
     return Finding("not_code", severity, key, f"{said}, {misfit.why}.", remedy)
 
 
-def _misfit(draft: Draft, entry: Entry) -> Misfit | None:
+def _misfit(draft: Draft, entry: CodeTarget) -> Misfit | None:
     host, target = draft.host, entry.target
     if (misfit := misfit_as_code(draft, target)) is None:
         return None

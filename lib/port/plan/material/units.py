@@ -18,7 +18,7 @@ INCLUDED = ".included"
 
 
 @attrs.define(eq=False)
-class Block:
+class SectionGroup:
     """Sections that stay together, under one claim."""
 
     purpose: str
@@ -36,10 +36,10 @@ class Unit:
     entry: BinaryEntry | CodeEntry
     object: Object
     views: Mapping[int, View]  # of each section that goes in the ROM
-    blocks: list[Block]
+    blocks: list[SectionGroup]
     ram: Mapping[int, int]  # the address of each section that does not, once it has one
 
-    def block_of(self, section: int) -> Block | None:
+    def block_of(self, section: int) -> SectionGroup | None:
         return next((block for block in self.blocks if section in block.offsets), None)
 
     def address_of(self, section: int) -> int | None:
@@ -64,7 +64,7 @@ def binary_unit(draft: Draft, name: str, entry: BinaryEntry, view: View) -> Unit
         raise FormatError(f"{entry.file} is empty", "Check the path.")
     section = Section(entry.file, data, len(data), entry.align, "data")
     end = Symbol(f"{name}_end", 0, len(data), "global")
-    block = Block(key, {0: 0}, len(data), entry.align, view == "opcode")
+    block = SectionGroup(key, {0: 0}, len(data), entry.align, view == "opcode")
     return Unit(key, name, entry, Object((section,), (end,)), {0: view}, [block], {})
 
 
@@ -133,7 +133,7 @@ def _is_relative_read(section: Section, relocation: ElfRelocation) -> bool:
     return False
 
 
-def _blocks(key: str, found: Object, views: Mapping[int, View]) -> Iterator[Block]:
+def _blocks(key: str, found: Object, views: Mapping[int, View]) -> Iterator[SectionGroup]:
     """The code, with all that it must reach; then the rest, which need not use encrypted space."""
     near = {index for index in views if views[index] == "opcode"}
     short = [
@@ -156,4 +156,4 @@ def _blocks(key: str, found: Object, views: Mapping[int, View]) -> Iterator[Bloc
         if size:
             align = max(found.sections[index].align for index in group)
             is_code = any(views[index] == "opcode" for index in group)
-            yield Block(purpose, offsets, size, align, is_code)
+            yield SectionGroup(purpose, offsets, size, align, is_code)

@@ -19,7 +19,7 @@ from port.plan.tables.config_checks import doubt_own_skip
 from port.plan.tables.context import Context, add_line, game_of
 from port.plan.tables.filler import Filler
 from port.plan.tables.lists import put_rows
-from port.study.tables.model import Check, Routes, Spot, Table, is_member
+from port.study.tables.model import IdCheck, Routes, Spot, Table, is_member
 from port.study.tables.rows import row_read, rows_needed
 
 
@@ -45,27 +45,29 @@ def moved_routes(newcomer: Newcomer, routes: Routes) -> Routes:
     return Routes(*own, tuple(map(places, routes.pointers)), places(routes.left), routes.stuck)
 
 
-class Carried:
+class CarriedIds:
     def __init__(self, context: Context, newcomer: Newcomer) -> None:
         self._context, self._newcomer = context, newcomer
         self._study, self._step = context.studies[newcomer.name], context.game.id_step
         self._tests = by_address(context, newcomer.entry.tests, newcomer)
         self._masks = by_address(context, newcomer.entry.masks, newcomer)
         self._counts_as = context.counts_as(newcomer)
-        self._opened: list[Check] = []
+        self._opened: list[IdCheck] = []
 
     def settle(self) -> None:
         newcomer = self._newcomer
         for check in self._study.donor.checks:
             if spot := moved_spot(newcomer, check.spot):
-                self._check(Check(check.use, spot, moved_spot(newcomer, check.holder)))
+                self._check(IdCheck(check.use, spot, moved_spot(newcomer, check.holder)))
             elif self._singles_out(check):
                 if check.use.address not in self._tests:
                     self._left_behind(check)
             elif check.use.address in {*self._tests, *self._masks}:
                 key = "masks" if check.use.kind == "mask" else "tests"
                 place = f"{IN_DONOR}{hex_address(check.use.address)}"
-                self._context.voice(newcomer).unused(key, place, "stays behind, and asks nothing")
+                self._context.reporter(newcomer).unused(
+                    key, place, "stays behind, and asks nothing"
+                )
         arrays = defaultdict(list)
         for table in self._study.donor.tables:
             if newcomer.moved(table.row(table.first_row).start) is not None:
@@ -125,7 +127,7 @@ class Carried:
             for row in rows_needed(table, id, self._step, lower, self._opened):
                 yield row, filler.from_donor(table, table, taken_for or 0)
 
-    def _check(self, check: Check) -> None:
+    def _check(self, check: IdCheck) -> None:
         context, newcomer, use = self._context, self._newcomer, check.use
         # The fighter step rewrites tests for one id.
         if use.kind == "comparison" or self._tests.get(use.address) == LEAVE:
@@ -139,7 +141,7 @@ class Carried:
             said = self._masks.get(use.address)
             folded = [id for id in self._counts_as if use.outcomes[id] not in (None, id)]
             if said and not folded:
-                context.voice(newcomer).unused("masks", place, "changes no id of this build")
+                context.reporter(newcomer).unused("masks", place, "changes no id of this build")
             done = not folded or said == LEAVE
             if (
                 not done
@@ -168,7 +170,7 @@ class Carried:
                 add_line(newcomer, *lines),
             )
 
-    def _translate(self, check: Check) -> bool:
+    def _translate(self, check: IdCheck) -> bool:
         code, outcomes = self._context.code, check.use.outcomes
         self._newcomer.used.add(("opponents",))
         pairs = {id: other for id, other in self._counts_as.items() if other is not None}
@@ -179,7 +181,7 @@ class Carried:
         self._opened += [check] if differing else []
         return patch_id_checks.treat_as(code, check, differing, self._step)
 
-    def _store(self, check: Check) -> bool:
+    def _store(self, check: IdCheck) -> bool:
         context, stored = self._context, check.use.constant or 0
         id = context.in_build(self._newcomer, stored)
         if id == stored or (not stored and id is None):  # a struct is cleared with zero
@@ -190,7 +192,7 @@ class Carried:
         context.code.change(check.spot).code = new = encode.with_constant(instruction, code, id)
         return new is not None
 
-    def _singles_out(self, check: Check) -> bool:
+    def _singles_out(self, check: IdCheck) -> bool:
         use, id = check.use, self._newcomer.donor_id
         if use.confidence == "possible" or use.outcomes[id] is None:
             return False
@@ -204,7 +206,7 @@ class Carried:
             return 2 * cast.count(use.outcomes[id]) < len(cast)
         return use.kind == "comparison" and bool(use.outcomes[id])
 
-    def _left_behind(self, check: Check) -> None:
+    def _left_behind(self, check: IdCheck) -> None:
         newcomer, use = self._newcomer, check.use
         place = f"{IN_DONOR}{hex_address(use.address)}"
         twin = next((at for at, own in self._study.twins.items() if own == use.address), None)

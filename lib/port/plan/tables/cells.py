@@ -7,7 +7,7 @@ import attrs
 from port.core.ranges import Range
 from port.m68k import encode
 from port.m68k.encode import JUMP_SIZE, jump
-from port.plan.model import Source
+from port.plan.model import CopiedFrom
 from port.relocate.relocation import Relocation, around
 from port.study.tables.model import RELATIVE, Table
 
@@ -17,7 +17,7 @@ class RowValue:
     """What a table is to hold in one row: bytes, or a way to `target`. With neither, anything."""
 
     data: bytes = b""
-    source: Source | None = None
+    source: CopiedFrom | None = None
     target: int | None = None
     record: bytes = b""  # or a way to these bytes, from `source`, which must lie within reach
 

@@ -10,7 +10,7 @@ from port.plan.lookups import fighter_in
 from port.plan.newcomer import Newcomer
 from port.plan.tables import patch_id_checks
 from port.plan.tables.context import Context, add_line, name_of
-from port.study.tables.model import Check, is_member
+from port.study.tables.model import IdCheck, is_member
 
 T = TypeVar("T")
 
@@ -35,7 +35,7 @@ class Checks:
         self._masks = {n.name: by_address(context, n.entry.masks) for n in context.newcomers}
         self._tests = {n.name: by_address(context, n.entry.tests) for n in context.newcomers}
         # By id: the masks and tests that no longer keep it from a table.
-        self.opened: dict[int, list[Check]] = {n.host_id: [] for n in context.newcomers}
+        self.opened: dict[int, list[IdCheck]] = {n.host_id: [] for n in context.newcomers}
 
     def settle(self) -> None:
         for check in sorted(self._all, key=lambda check: check.use.kind != "mask"):
@@ -49,7 +49,7 @@ class Checks:
                     self._test(check)
         self._indirect()
 
-    def _note_remedy(self, check: Check) -> None:
+    def _note_remedy(self, check: IdCheck) -> None:
         """For the case that the instruction cannot be rewritten."""
         key = "masks" if check.use.kind == "mask" else "tests"
         line = f'{key}."{hex_address(check.use.address)}" = "{LEAVE}"'
@@ -57,7 +57,7 @@ class Checks:
         for spot in filter(None, (check.spot, check.holder)):
             self._context.code.remedies[spot.address] = remedy
 
-    def _mask(self, check: Check) -> None:
+    def _mask(self, check: IdCheck) -> None:
         context, use = self._context, check.use
         folded = [n for n in context.newcomers if self._is_folded(check, n.host_id)]
         said = {masks[use.address] for masks in self._masks.values() if use.address in masks}
@@ -89,10 +89,10 @@ class Checks:
             why = "is no constant that keeps the id's low bits, so it cannot be widened"
             self._block("id_mask", first, check, why, add_line(first, leave))
 
-    def _is_folded(self, check: Check, id: int) -> bool:
+    def _is_folded(self, check: IdCheck, id: int) -> bool:
         return check.use.outcomes[id] not in (None, id)
 
-    def _fed(self, check: Check, id: int) -> str:
+    def _fed(self, check: IdCheck, id: int) -> str:
         tables = [
             f"{table.name} ({table.count or 'unknown'} rows)"
             for table in self._context.any_study.host.tables
@@ -101,11 +101,11 @@ class Checks:
         needs = f", where this id needs {id // self._step + 1}"
         return f". It feeds {', '.join(tables)}{needs}" if tables else ""
 
-    def _is_behind_change(self, check: Check, id: int) -> bool:
+    def _is_behind_change(self, check: IdCheck, id: int) -> bool:
         """What was measured here no longer holds if the id gets here in another way."""
         return any(c is not check and c.use.id_read == check.use.id_read for c in self.opened[id])
 
-    def _bit_set(self, check: Check) -> None:
+    def _bit_set(self, check: IdCheck) -> None:
         context, use = self._context, check.use
         members, first = {}, None
         for newcomer in context.newcomers:
@@ -134,12 +134,12 @@ class Checks:
         if first and not patch_id_checks.set_members(context.code, check, members):
             self._ask(first, check, "tests a set that cannot be rewritten")
 
-    def _twin(self, newcomer: Newcomer, check: Check) -> Check | None:
+    def _twin(self, newcomer: Newcomer, check: IdCheck) -> IdCheck | None:
         study = self._context.studies[newcomer.name]
         twin = study.twins.get(check.use.address)
         return next((each for each in study.donor.checks if each.use.address == twin), None)
 
-    def _test(self, check: Check) -> None:
+    def _test(self, check: IdCheck) -> None:
         context, use = self._context, check.use
         taken_for = {}
         for newcomer in context.newcomers:
@@ -161,12 +161,12 @@ class Checks:
                 self._ask(newcomer, check, why, like=possible)
         patch_id_checks.treat_as(context.code, check, taken_for, self._step)
 
-    def _unknown(self, newcomer: Newcomer, check: Check) -> bool:
+    def _unknown(self, newcomer: Newcomer, check: IdCheck) -> bool:
         if behind := self._is_behind_change(check, newcomer.host_id):
             self._ask(newcomer, check, "follows a mask or test that the config changes")
         return behind
 
-    def _trouble(self, newcomer: Newcomer, check: Check) -> str | None:
+    def _trouble(self, newcomer: Newcomer, check: IdCheck) -> str | None:
         context, use, id = self._context, check.use, newcomer.host_id
         if (outcome := use.outcomes[id]) is None:
             return None
@@ -186,18 +186,18 @@ class Checks:
         whose = "only some fighters take" if outcome in ways else "no fighter takes"
         return f"sends id {id:#04x} a way that {whose}"
 
-    def _unused(self, newcomer: Newcomer, key: str, check: Check) -> None:
+    def _unused(self, newcomer: Newcomer, key: str, check: IdCheck) -> None:
         why = f"is not needed for id {newcomer.host_id:#04x}"
-        self._context.voice(newcomer).unused(key, hex_address(check.use.address), why)
+        self._context.reporter(newcomer).unused(key, hex_address(check.use.address), why)
 
     def _ask(
-        self, newcomer: Newcomer, check: Check, why: str, *, like: bool = False, also: str = ""
+        self, newcomer: Newcomer, check: IdCheck, why: str, *, like: bool = False, also: str = ""
     ) -> None:
         answers = (LEAVE, self._context.example)[: 1 + like]
         lines = (f'tests."{hex_address(check.use.address)}" = "{answer}"' for answer in answers)
         self._block(f"id_{check.use.kind}", newcomer, check, why, add_line(newcomer, *lines) + also)
 
-    def _block(self, code: str, newcomer: Newcomer, check: Check, why: str, remedy: str) -> None:
+    def _block(self, code: str, newcomer: Newcomer, check: IdCheck, why: str, remedy: str) -> None:
         use = check.use
         doubted = use.confidence == "possible"
         message = f"`{use.instruction}` {why}{', if what it has is the id' * doubted}."

@@ -60,7 +60,7 @@ def doubt_own_skip(context: Context, newcomer: Newcomer, table: Table) -> None:
         "Drop the line, or reorder it with a patch or hook",
         f'rows."{IN_DONOR}{table.name}"',
     )
-    context.voice(newcomer).ask("row_skipped", "review", table.address, message, advice, line)
+    context.reporter(newcomer).ask("row_skipped", "review", table.address, message, advice, line)
 
 
 def doubt_donor_table(context: Context, newcomer: Newcomer, table: Table, given: str) -> None:
@@ -111,4 +111,4 @@ def _ask(
     advice: str = "Correct the line",
 ) -> None:
     line = f"rows.{table.name}"
-    context.voice(newcomer).ask(code, severity, table.address, message, advice, line)
+    context.reporter(newcomer).ask(code, severity, table.address, message, advice, line)

@@ -10,7 +10,7 @@ from port.plan.config.ids import OTHERS
 from port.plan.draft import Draft
 from port.plan.lookups import fighter_in
 from port.plan.newcomer import Newcomer
-from port.plan.reporter import Voice
+from port.plan.reporter import Reporter
 from port.plan.tables.rewrite import Rewriter
 from port.study.tables.model import TableStudy
 
@@ -59,8 +59,8 @@ class Context:
     def report(self, code: str, severity: Severity, place: str, message: str, remedy: str) -> None:
         self.draft.report(Finding(code, severity, place, message, remedy))
 
-    def voice(self, newcomer: Newcomer) -> Voice:
-        return Voice(self.draft, newcomer)
+    def reporter(self, newcomer: Newcomer) -> Reporter:
+        return Reporter(self.draft, newcomer)
 
     def like(self, newcomer: Newcomer) -> int | None:
         """Ask only where nothing else has an answer: the line then counts as used."""

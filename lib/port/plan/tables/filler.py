@@ -184,11 +184,11 @@ class Filler:
         if not self._carried and table.kind not in LINKS:
             line = f'rows.{table.name} = {{ data = "HEX" }}'
             advice = f"If so: {add_line(self._newcomer, line).removesuffix('.')}"
-        message, voice = (
+        message, reporter = (
             f"The row is copied as it is, but {what}",
-            self._context.voice(self._newcomer),
+            self._context.reporter(self._newcomer),
         )
-        voice.ask("row_copied_as_is", "review", table.address, message, advice, self._key(table))
+        reporter.ask("row_copied_as_is", "review", table.address, message, advice, self._key(table))
 
     def _configured(self, table: Table, entry: RowEntry) -> RowValue:
         game = self._context.game

@@ -11,7 +11,7 @@ from port.core.ranges import ANYWHERE, Range, without
 from port.m68k import encode
 from port.plan.draft import Draft
 from port.plan.model import Blocked
-from port.plan.step_notes import Abandoned, Copy
+from port.plan.step_notes import Abandoned, CopiedBytes
 from port.plan.stubs import source_at
 from port.plan.tables.cells import Cells, RowValue, link
 from port.plan.tables.context import Context
@@ -104,7 +104,7 @@ class OffsetList:
         # Longer rows are spelled anew, so an edit of an old one cannot be repeated there.
         same = tuple(without(same, [rows] * grows))
         draft.copies.append(
-            Copy(self._purpose, "data", shift, len(draft.edits.patches), same, rows)
+            CopiedBytes(self._purpose, "data", shift, len(draft.edits.patches), same, rows)
         )
         report_move(draft, self._purpose, table.address, new)
 

@@ -7,7 +7,7 @@ from port.core.ranges import Range, without
 from port.core.result import Finding
 from port.plan.draft import Draft
 from port.plan.model import Blocked
-from port.plan.step_notes import Abandoned, Copy, Link
+from port.plan.step_notes import Abandoned, CopiedBytes, WrittenField
 from port.plan.tables.cells import Cells
 from port.study.tables.model import RELATIVE, Table
 
@@ -30,13 +30,13 @@ def note_rows(draft: Draft, table: Table, rows: Iterable[int], shift: int) -> No
     columns = {(at - table.address) % table.stride for at in table.pointers}
     for at in (table.row(row).start + shift for row in rows):
         if table.kind.endswith("pointer"):
-            draft.links.append(Link(at, view, size))
+            draft.links.append(WrittenField(at, view, size))
         elif table.kind.endswith("offset"):
-            draft.links.append(Link(at, view, size, table.address + shift))
+            draft.links.append(WrittenField(at, view, size, table.address + shift))
         elif table.kind == "ladder":  # of bra.s, bra.w or jmp
-            field = Link(at + 2, view, size - 2, at + 2 if size == 4 else None)
-            draft.links.append(Link(at + 1, view, 1, at + 2) if size == 2 else field)
-        draft.links += (Link(at + column, view) for column in sorted(columns))
+            field = WrittenField(at + 2, view, size - 2, at + 2 if size == 4 else None)
+            draft.links.append(WrittenField(at + 1, view, 1, at + 2) if size == 2 else field)
+        draft.links += (WrittenField(at + column, view) for column in sorted(columns))
 
 
 def note_move(
@@ -52,4 +52,6 @@ def note_move(
     differing = without(written, [known]) if old_too else written
     relative = [kept] if any(table.kind in RELATIVE for table in cells) else []
     same = tuple(without([kept], [*differing, *relative]))
-    draft.copies.append(Copy(purpose, first.view, shift, len(draft.edits.patches), same, known))
+    draft.copies.append(
+        CopiedBytes(purpose, first.view, shift, len(draft.edits.patches), same, known)
+    )

@@ -5,21 +5,21 @@ from collections.abc import Collection, Mapping
 from port.analysis.extents.id_tables import IDS
 from port.m68k import encode
 from port.plan.tables.rewrite import Rewriter
-from port.study.tables.model import Check, is_member
+from port.study.tables.model import IdCheck, is_member
 
 
-def widen(code: Rewriter, check: Check, ids: Collection[int], step: int) -> bool:
+def widen(code: Rewriter, check: IdCheck, ids: Collection[int], step: int) -> bool:
     """Add bits at the top of a mask that keeps an id's low bits, until it keeps all of `ids`."""
     mask = _widened(check, ids, step)
     return mask is not None and _set_constant(code, check, mask)
 
 
-def can_widen(code: Rewriter, check: Check, ids: Collection[int], step: int) -> bool:
+def can_widen(code: Rewriter, check: IdCheck, ids: Collection[int], step: int) -> bool:
     mask = _widened(check, ids, step)
     return mask is not None and _with_constant(code, check, mask) is not None
 
 
-def _widened(check: Check, ids: Collection[int], step: int) -> int | None:
+def _widened(check: IdCheck, ids: Collection[int], step: int) -> int | None:
     mask, outcomes = check.use.constant or 0, check.use.outcomes
     period = next((id for id in range(step, IDS, step) if outcomes[id] not in (None, id)), 0)
     if not mask or not ids or period.bit_count() != 1:
@@ -30,7 +30,7 @@ def _widened(check: Check, ids: Collection[int], step: int) -> int | None:
     return mask | ((1 << more) - 1) << mask.bit_length()
 
 
-def set_members(code: Rewriter, check: Check, members: Mapping[int, bool]) -> bool:
+def set_members(code: Rewriter, check: IdCheck, members: Mapping[int, bool]) -> bool:
     use = check.use
     bits = use.constant or 0
     for id, member in members.items():
@@ -43,7 +43,7 @@ def set_members(code: Rewriter, check: Check, members: Mapping[int, bool]) -> bo
     )
 
 
-def can_treat_as(code: Rewriter, check: Check, step: int) -> bool:
+def can_treat_as(code: Rewriter, check: IdCheck, step: int) -> bool:
     """Is it the id itself that is compared, and with a constant in the instruction?"""
     use, constant = check.use, check.use.constant
     if constant is None or encode.comparing(*code.at(check.spot.address), 0) is None:
@@ -53,7 +53,7 @@ def can_treat_as(code: Rewriter, check: Check, step: int) -> bool:
     return any(len({test(id) == use.outcomes[id] for id in alive}) == 1 for test in tests)
 
 
-def treat_as(code: Rewriter, check: Check, taken_for: Mapping[int, int], step: int) -> bool:
+def treat_as(code: Rewriter, check: IdCheck, taken_for: Mapping[int, int], step: int) -> bool:
     """For each of these ids, the comparison leaves the flags that it would for the other."""
     if not taken_for:
         return True
@@ -70,11 +70,11 @@ def treat_as(code: Rewriter, check: Check, taken_for: Mapping[int, int], step: i
     return True
 
 
-def _with_constant(code: Rewriter, check: Check, value: int) -> bytes | None:
+def _with_constant(code: Rewriter, check: IdCheck, value: int) -> bytes | None:
     return encode.with_constant(*code.at(check.holder.address), value) if check.holder else None
 
 
-def _set_constant(code: Rewriter, check: Check, value: int) -> bool:
+def _set_constant(code: Rewriter, check: IdCheck, value: int) -> bool:
     new = _with_constant(code, check, value)
     if check.holder and new:
         code.change(check.holder).code = new

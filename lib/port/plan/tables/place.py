@@ -10,9 +10,9 @@ from port.m68k import encode
 from port.m68k.encode import JUMP_SIZE, jump
 from port.m68k.forms import Access, Mode
 from port.plan.draft import Draft
-from port.plan.model import Blocked, Source
+from port.plan.model import Blocked, CopiedFrom
 from port.plan.owner import OwnerKind
-from port.plan.step_notes import Link
+from port.plan.step_notes import WrittenField
 from port.plan.stubs import has_room, source_at
 from port.plan.tables.cells import Cells, RowValue, link, reach
 from port.plan.tables.notes import note_move, note_rows, refuse_replaced, report_move
@@ -89,7 +89,7 @@ class Array:
         purpose, within = f"tables.{table.name}.jump{row}", reach(table, self._needs)
         at = self._draft.allocate(purpose, JUMP_SIZE, code=True, within=within)
         self._draft.write(purpose, at, jump(cell.target), "opcode")
-        self._draft.links.append(Link(at + 2, "opcode"))
+        self._draft.links.append(WrittenField(at + 2, "opcode"))
         return RowValue(target=at)
 
     def _bytes(self, table: Table, row: int, shift: int, cell: RowValue) -> bytes:
@@ -192,7 +192,9 @@ class Array:
                 start = places[is_data, targets[is_data][0]]
                 draft.write(purpose, start, b"".join(made), "data" if is_data else "opcode")
         for (is_data, _), to in places.items():
-            draft.links.append(Link(to, "data") if is_data else Link(to + 2, "opcode"))
+            draft.links.append(
+                WrittenField(to, "data") if is_data else WrittenField(to + 2, "opcode")
+            )
         for table, cells in links.items():
             for row, cell in cells.items():
                 if cell.target is not None:
@@ -246,7 +248,7 @@ class Array:
 
 
 def put(
-    draft: Draft, purpose: str, table: Table, row: int, data: bytes, source: Source | None
+    draft: Draft, purpose: str, table: Table, row: int, data: bytes, source: CopiedFrom | None
 ) -> None:
     """Write a row where it is."""
     at = table.row(row).start

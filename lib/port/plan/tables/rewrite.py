@@ -16,7 +16,7 @@ from port.m68k.decode import Instruction, decode
 from port.m68k.encode import BRANCH_SIZE, JUMP_SIZE
 from port.m68k.forms import Flow, Mode
 from port.plan.draft import Draft
-from port.plan.model import Blocked, Source
+from port.plan.model import Blocked, CopiedFrom
 from port.plan.owner import OwnerKind
 from port.plan.step_notes import Abandoned
 from port.plan.stubs import has_room, move_into, source_at, write_stub
@@ -233,7 +233,7 @@ class Rewriter:
         write_stub(self._draft, purpose, address, pieces)
         return address
 
-    def _patch(self, address: int, code: bytes, source: Source | None, size: int = 0) -> None:
+    def _patch(self, address: int, code: bytes, source: CopiedFrom | None, size: int = 0) -> None:
         code = encode.padded(code, size or self.at(address)[0].length)
         self._draft.revise(
             _purpose(address), address, code, "opcode", source=source, over=[OwnerKind.MERGE]

@@ -58,10 +58,14 @@ def _append(context: Context, address: int, newcomers: list[Newcomer]) -> None:
         if not (routes.holders or routes.sharers or routes.left or any(routes.pointers)):
             message = f"Nothing is known to read the list at {hex_address(address)}"
             advice = f"If a hack has moved it, give its new place as {_ANOTHER}"
-            context.voice(first).ask("roster_unread", "blocker", address, message, advice, ROSTER)
+            context.reporter(first).ask(
+                "roster_unread", "blocker", address, message, advice, ROSTER
+            )
         if roster.lengths:
             message = f"The list at {hex_address(address)} grows from {end} to {end + len(new)} "
             message += f"ids, and the host holds its length in {', '.join(roster.lengths)}"
             advice = f"Change each with a patch, or leave the fighter off with `{_LEFT_OUT}`"
-            context.voice(first).ask("roster_length", "blocker", address, message, advice, ROSTER)
+            context.reporter(first).ask(
+                "roster_length", "blocker", address, message, advice, ROSTER
+            )
         Array(draft, context.code, {table: cells}, 0, remedy).settle(old_too=False)

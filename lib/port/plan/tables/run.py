@@ -15,7 +15,7 @@ from port.m68k.encode import address_operand
 from port.plan.draft import Draft
 from port.plan.model import Blocked
 from port.plan.newcomer import Newcomer
-from port.plan.tables.carried import Carried, moved_routes
+from port.plan.tables.carried import CarriedIds, moved_routes
 from port.plan.tables.cells import Cells, RowValue
 from port.plan.tables.checks import Checks
 from port.plan.tables.config_checks import doubt_skip, report_strays
@@ -27,7 +27,7 @@ from port.plan.tables.rewrite import Rewriter
 from port.plan.tables.roster import enlist
 from port.plan.tables.unknowns import report_unknowns
 from port.plan.tables.vacancy import doubt_free_id
-from port.study.tables.model import Check, Spot, Table, TableStudy
+from port.study.tables.model import IdCheck, Spot, Table, TableStudy
 from port.study.tables.rows import row_read, rows_needed
 from port.study.tables.run import tables_of
 
@@ -37,7 +37,7 @@ class PlannedTables:
     """What the check of the finished build needs of this step."""
 
     context: Context
-    opened: Mapping[int, Collection[Check]]  # by id: the masks and tests that now let it pass
+    opened: Mapping[int, Collection[IdCheck]]  # by id: the masks and tests that now let it pass
     has_rows: bool  # every row could be made
 
 
@@ -63,7 +63,7 @@ def plan_tables(
     _host_tables(context, checks)
     for newcomer in context.newcomers:
         with draft.step(newcomer.key):
-            Carried(context, newcomer).settle()
+            CarriedIds(context, newcomer).settle()
     Types(context).settle()
     enlist(context)
     context.code.finish()

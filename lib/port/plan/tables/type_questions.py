@@ -14,7 +14,7 @@ from port.study.tables.type_model import NumberSite, TypeNumber, TypePair, TypeT
 class TypeFindings:
     def __init__(self, context: Context, newcomer: Newcomer, pairs: Mapping[int, TypePair]) -> None:
         self._context, self._newcomer, self._pairs = context, newcomer, pairs
-        self._voice = context.voice(newcomer)
+        self._reporter = context.reporter(newcomer)
         self._told: set[int] = set()  # the host's other tables
 
     def needed(self, use: TypeNumber, why: str, number: int | None) -> None:
@@ -90,8 +90,8 @@ class TypeFindings:
         )
         advice = "Read it"
         if number is not None:
-            advice += f". If the fighter uses it, {self._voice.add(f'`{use.key} = {number}`')}"
-        self._voice.ask("handler_may_be_own", "review", use.handler, message, advice)
+            advice += f". If the fighter uses it, {self._reporter.add(f'`{use.key} = {number}`')}"
+        self._reporter.ask("handler_may_be_own", "review", use.handler, message, advice)
 
     def lost(self, pair: TypePair, host: TypeTable, lacking: Sequence[TypeNumber]) -> None:
         message = (
@@ -105,8 +105,8 @@ class TypeFindings:
             lines = (
                 f"`{use.key} = {use.number}`" for use in lacking if host.is_past_end(use.number)
             )
-            advice += f". To give them entries, {self._voice.add(' and '.join(lines))}"
-        self._voice.ask("short_table", "review", pair.donor, message, advice)
+            advice += f". To give them entries, {self._reporter.add(' and '.join(lines))}"
+        self._reporter.ask("short_table", "review", pair.donor, message, advice)
 
     def reordered(self, pair: TypePair, host: TypeTable, displaced: Sequence[TypeNumber]) -> None:
         numbers = some([f"{use.number:#04x}" for use in displaced], 4)
@@ -116,7 +116,7 @@ class TypeFindings:
             f"supplies at {hex_address(pair.lost or 0)} could not be read"
         )
         advice = "If it uses those, give it the host's numbers in a hook"
-        self._voice.ask("type_suspect", "review", pair.donor, message, advice)
+        self._reporter.ask("type_suspect", "review", pair.donor, message, advice)
 
     def other_tables(self, use: TypeNumber, host: TypeTable, number: int) -> None:
         """Of a new entry: what else the host looks up by the same number."""
@@ -129,13 +129,13 @@ class TypeFindings:
                     f"{hex_address(table)} by the type, and {number:#04x} is new to it"
                 )
                 advice = "Give that table a row with a patch or hook"
-                self._voice.ask("short_table", "review", table, message, advice, use.key)
+                self._reporter.ask("short_table", "review", table, message, advice, use.key)
 
     def singled_out(self, use: TypeNumber) -> None:
         for at in sorted(set(use.singled_out)):
             message = f"At {hex_address(at)} the donor's engine tests for type {use.number:#04x}"
             advice = "If the host must do the same for it, add a hook"
-            self._voice.ask("type_suspect", "review", at, message, advice, use.key)
+            self._reporter.ask("type_suspect", "review", at, message, advice, use.key)
 
     def doubt_line(self, use: TypeNumber, host: TypeTable, number: int, twin: int | None) -> None:
         """Of the host's `number`, which the config gives for `use`."""
@@ -182,7 +182,7 @@ class TypeFindings:
     def _suspect(
         self, use: TypeNumber, severity: Severity, message: str, advice: str = "Correct the line"
     ) -> None:
-        self._voice.ask("type_suspect", severity, use.donor, message, advice, use.key)
+        self._reporter.ask("type_suspect", severity, use.donor, message, advice, use.key)
 
     def renumbered(self, use: TypeNumber, number: int) -> None:
         message = f"Type {use.number:#04x} becomes {number:#04x} in the fighter."

@@ -39,8 +39,8 @@ def _possible(context: Context, newcomer: Newcomer, table: Table, outcome: str) 
     reader = hex_address(table.routes.holders[0].address)
     message = f"{reader} may index {table.name} by the id, and {outcome}"
     advice = "If it does, declare the table in port.toml"
-    voice = context.voice(newcomer)
-    voice.ask("table_possible", "review", table.address, message, advice, f"rows.{table.name}")
+    reporter = context.reporter(newcomer)
+    reporter.ask("table_possible", "review", table.address, message, advice, f"rows.{table.name}")
 
 
 def _unread(context: Context) -> None:

@@ -18,7 +18,7 @@ def doubt_free_id(context: Context, newcomer: Newcomer) -> None:
     if signs or len(own) >= _TELLING:
         signs += [f"has a row of its own in {some(own, 4)}"] if own else []
         message = f"Id {id:#04x} {' and '.join(signs)}. Whoever has it would be overwritten"
-        context.voice(newcomer).ask("id_in_use", "blocker", id, message, "Give a free id", "id")
+        context.reporter(newcomer).ask("id_in_use", "blocker", id, message, "Give a free id", "id")
 
 
 def _has_own_row(context: Context, table: Table, id: int) -> bool:

@@ -20,7 +20,7 @@ from port.m68k.forms import Access, Mode
 from port.m68k.text import text
 from port.relocate.relocation import Relocation, RelocationForm
 from port.study.fighter.model import Doubt
-from port.study.fighter.offsets import Offsets
+from port.study.fighter.offsets import OffsetConstants
 
 _HIGH, _SHORT_RAM = 0xFF0000, 0xFF8000
 _ARITHMETIC = ("sub", "subi", "suba", "eori")  # these test for equality too, or give an index
@@ -37,7 +37,9 @@ _HOOK = "Replace it with a hook that uses the whole address"
 
 
 class AddressParts:
-    def __init__(self, offsets: Offsets, code: Mapping[int, Instruction], contents: Contents):
+    def __init__(
+        self, offsets: OffsetConstants, code: Mapping[int, Instruction], contents: Contents
+    ):
         self._offsets, self._code, self._contents = offsets, code, contents
         self._ram, self._forms, self._layouts = offsets.ram, offsets.forms, offsets.ram.layouts
         self._graph, self._accesses = self._layouts.follower.graph, self._layouts.follower.accesses

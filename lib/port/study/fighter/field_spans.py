@@ -14,8 +14,8 @@ from port.analysis.layouts.struct_offsets import may_be_ram, ram_bases
 from port.core.address import hex_address
 from port.m68k.decode import SP, Instruction
 from port.m68k.forms import Access, Flow, Mode
-from port.study.fighter.model import Doubt, FieldSite, Reached, Run
-from port.study.fighter.offsets import Offsets
+from port.study.fighter.model import AccessRun, Doubt, FieldSite, RunByte
+from port.study.fighter.offsets import OffsetConstants
 from port.study.fighter.ram_layout import LARGEST_STRUCT, Kinds, RamLayout
 
 _LONGEST_STEP = 0x20  # a longer one leads to the next struct
@@ -34,7 +34,7 @@ class Runs:
     """A routine that stays behind has a twin for the host's layout, unless it is given a count."""
 
     def __init__(
-        self, offsets: Offsets, code: Mapping[int, Instruction], sites: Sequence[FieldSite]
+        self, offsets: OffsetConstants, code: Mapping[int, Instruction], sites: Sequence[FieldSite]
     ) -> None:
         self._offsets, self._code = offsets, code
         self._ram: RamLayout = offsets.ram
@@ -72,7 +72,7 @@ class Runs:
                         loop = (it.address for it in body if it.address >= head.value)
                         yield from ((origin.value & 0xFFFF, at, call) for at in loop)
 
-    def _named(self, it: Instruction) -> Iterator[Run]:
+    def _named(self, it: Instruction) -> Iterator[AccessRun]:
         """The runs from a field or variable that this instruction names."""
         for slot in range(len(it.operands)):
             yield from self._from_operand(it, slot)
@@ -89,7 +89,7 @@ class Runs:
             cover = self._cover(self._layouts.uses(Start(it.address + it.length, target.register)))
             yield self._of_fields(it.address, site, cover, self._kinds(it, 1))
 
-    def _from_operand(self, it: Instruction, slot: int) -> Iterator[Run]:
+    def _from_operand(self, it: Instruction, slot: int) -> Iterator[AccessRun]:
         at, operand = it.address, it.operands[slot]
         variable = self._layouts.follower.accesses.variable(at, slot)
         if operand.mode is Mode.IMMEDIATE and it.name == "movea":
@@ -139,7 +139,7 @@ class Runs:
         origins = self._layouts.follower.origins.of(at, self._graph.at(at).operands[slot].register)
         return (at, slot) in self._seen and all(o.at in self._code for o in origins if o.at)
 
-    def _stepped(self, it: Instruction, calls: tuple[int, ...]) -> Iterator[Run]:
+    def _stepped(self, it: Instruction, calls: tuple[int, ...]) -> Iterator[AccessRun]:
         """The runs of `(an)+` and `-(an)` through a pointer that the fighter is handed."""
         for slot, operand in enumerate(it.operands):
             if operand.mode not in _STEPPING or operand.register == SP:
@@ -220,7 +220,7 @@ class Runs:
         repeats, done = loop
         return repeats if self._graph.at(done - _DBRA).operands[0].register == register else None
 
-    def _from_address(self, at: int, start: int, cover: _Cover) -> Run:
+    def _from_address(self, at: int, start: int, cover: _Cover) -> AccessRun:
         if (len(cover.bytes) > 4 or cover.unbounded) and (inside := self._ram.locate(start)):
             kind, offset = inside
             return self._of_fields(at, None, cover, frozenset([kind]), start=offset)
@@ -229,14 +229,14 @@ class Runs:
         for distance, via in _in_order(cover):
             if self._named_between(address := start + distance, address + 1):
                 twin = self._match.twin(address)
-                reached.append(Reached(address, twin.settled, twin.confidence == "sure", via))
+                reached.append(RunByte(address, twin.settled, twin.confidence == "sure", via))
             elif distance == last:  # so that a new variable has room
-                reached.append(Reached(address, None, False, None))
+                reached.append(RunByte(address, None, False, None))
         if cover.unbounded and host is not None:
             twins = map(self._match.twin, self._named_between(start + 1, start + LARGEST_STRUCT))
             others = ((t.donor, t.settled - t.donor) for t in twins if t.settled is not None)
             self._check_unbounded(at, start, host - start, others, is_field=False)
-        return Run(at, None, start, host, tuple(reached))
+        return AccessRun(at, None, start, host, tuple(reached))
 
     @functools.cached_property
     def _variables(self) -> list[int]:
@@ -256,7 +256,7 @@ class Runs:
         *,
         only_sure: bool = False,
         start: int = 0,
-    ) -> Run:
+    ) -> AccessRun:
         ram, start = self._ram, site.offset if site else start
         host = site.host if site else ram.twin(start, kinds).settled if start else 0
         shift, reached = None if host is None else host - start, []
@@ -273,7 +273,7 @@ class Runs:
                     and ram.is_foreign(offset, kinds)
                 ):
                     there = None
-                reached.append(Reached(offset, there, sure, via, ask))
+                reached.append(RunByte(offset, there, sure, via, ask))
         for first in sorted({start + distance for distance in cover.unbounded}):
             if shift is not None and ram.fields_move:
                 self._check_unbounded(at, first, shift, ram.beyond(first, kinds), is_field=True)
@@ -281,7 +281,7 @@ class Runs:
             self._check_size(at, start, shift or 0, cover, kinds)
         if self._is_doubted(at):  # one finding is enough
             reached = [each for each in reached if not each.ask]
-        return Run(at, site.operand if site else None, start, host, tuple(reached))
+        return AccessRun(at, site.operand if site else None, start, host, tuple(reached))
 
     def _is_doubted(self, at: int) -> bool:
         return any(doubt.at == at for doubt in self.doubts)

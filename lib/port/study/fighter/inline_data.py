@@ -15,7 +15,7 @@ from port.m68k.decode import Instruction, decode
 from port.m68k.forms import Flow, Mode
 from port.relocate.relocation import Relocation
 from port.study.fighter.model import Doubt, FieldSite, Unsure
-from port.study.fighter.offsets import Offsets
+from port.study.fighter.offsets import OffsetConstants
 
 _MOST_INSTRUCTIONS = 200
 
@@ -43,7 +43,7 @@ class Arguments:
                     places = range(span.start + use.offset, last + 1, use.stride or span.size)
                     yield from ((at, read) for at in places if at >= span.start)
 
-    def fields(self, offsets: Offsets) -> Iterator[FieldSite]:
+    def fields(self, offsets: OffsetConstants) -> Iterator[FieldSite]:
         for at, read in (each for call in self._spans for each in self._reads(call)):
             value = self._program.number(at, read.size, "data", signed=read.size > 1)
             if read.size < 4 and (twin := offsets.as_index(value, read.value, read.size)):

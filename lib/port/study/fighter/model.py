@@ -15,7 +15,7 @@ from port.relocate.relocation import Relocation
 
 
 @attrs.frozen
-class Need:
+class Dependency:
     """Something that stays behind, and what the match takes for it in the host."""
 
     address: Address
@@ -42,7 +42,7 @@ class FieldSite:
 
 
 @attrs.frozen
-class Reached:
+class RunByte:
     """A byte that a run covers: an offset in a struct, or a variable."""
 
     offset: int
@@ -53,14 +53,14 @@ class Reached:
 
 
 @attrs.frozen
-class Run:
+class AccessRun:
     """Accesses that start at one field or variable, and go on from there."""
 
     at: Address
     operand: Address | None  # of the `FieldSite` that it starts at
     start: int
     host: int | None  # where it starts in the host, if no site says so
-    reached: tuple[Reached, ...]
+    reached: tuple[RunByte, ...]
 
 
 @attrs.frozen
@@ -123,9 +123,9 @@ class FighterStudy:
     row_targets: Mapping[str, Address]  # by table, for rows that lead outside the blocks
     rows_into_blocks: tuple[RebaseSite, ...]  # the other rows, which the host needs too
     evidence: Mapping[Address, Evidence]  # by operand, for each reference that is not measured
-    needs: tuple[Need, ...]
+    needs: tuple[Dependency, ...]
     fields: tuple[FieldSite, ...]
-    runs: tuple[Run, ...]
+    runs: tuple[AccessRun, ...]
     host_struct: HostStruct
     ids: tuple[IdSite, ...]
     watchdogs: tuple[Address, ...]

@@ -33,7 +33,7 @@ _SUMS = (*ADDS, *SUBTRACTS)
 _FARTHEST = 0x4000  # a larger constant is an address
 
 
-class Offsets:
+class OffsetConstants:
     def __init__(self, ram: RamLayout, code: Mapping[int, Instruction], contents: Contents) -> None:
         self.ram, self._code, self._contents = ram, code, contents
         self._layouts, self._match = ram.layouts, ram.match

@@ -35,7 +35,7 @@ _NEARBY = 0x10000  # bytes within which hardware addresses may belong to one buf
 Kinds = frozenset[int]  # empty if not known
 
 
-class Pool(NamedTuple):
+class StructPool(NamedTuple):
     size: int
     host: int | None  # the size there
 
@@ -66,21 +66,21 @@ class RamLayout:
         return any(moved) or bool(self.resized(frozenset())) or not self.pools
 
     @functools.cached_property
-    def pools(self) -> dict[int, Pool]:
+    def pools(self) -> dict[int, StructPool]:
         """By kind: the players, and each array that matched code steps through."""
-        found: dict[int, Pool] = {}
+        found: dict[int, StructPool] = {}
         if len(players := sorted(self.layouts.structs)) > 1:
             first, second = (self.match.twin(start).settled for start in players[:2])
             spacing = None if first is None or second is None else second - first
-            found[players[0]] = Pool(players[1] - players[0], spacing)
+            found[players[0]] = StructPool(players[1] - players[0], spacing)
         for at, size, host in self._steps:
             bases = ram_bases(self.layouts, at, self._graph.at(at).operands[1].register)
             starts = {base for base in bases if base is not None}
             # The second round of the loop shows in the bases. A step to a field has none.
             for start in sorted(s for s in starts if s + size in starts and s - size not in starts):
-                known = found.setdefault(start, Pool(size, host))
+                known = found.setdefault(start, StructPool(size, host))
                 if known.size == size and known.host != host:
-                    found[start] = Pool(size, host if start in players[:1] else None)
+                    found[start] = StructPool(size, host if start in players[:1] else None)
         return dict(sorted(found.items()))
 
     def lengths(self, kind: int) -> tuple[int, int] | None:
@@ -123,7 +123,7 @@ class RamLayout:
         steps = np.stack([starts[0], *sizes], axis=1)
         return list(steps[(sizes[0] >= LEAST_STRUCT) & (sizes[1] > 0)].tolist())
 
-    def resized(self, kinds: Kinds) -> list[Pool]:
+    def resized(self, kinds: Kinds) -> list[StructPool]:
         """Those of these kinds, or of any, whose size is not surely the same in the host."""
         pools = (pool for kind, pool in self.pools.items() if kind in kinds or not kinds)
         return [pool for pool in pools if pool.host != pool.size and (kinds or pool.host)]

@@ -27,8 +27,8 @@ from port.study.fighter.extent import Extent, find_extent, idle
 from port.study.fighter.field_spans import Runs
 from port.study.fighter.id_constants import id_constants
 from port.study.fighter.inline_data import Arguments, missed_code
-from port.study.fighter.model import Doubt, FighterStudy, HostStruct, Need, Unsure
-from port.study.fighter.offsets import Offsets
+from port.study.fighter.model import Dependency, Doubt, FighterStudy, HostStruct, Unsure
+from port.study.fighter.offsets import OffsetConstants
 from port.study.fighter.ram_layout import RamLayout
 from port.study.fighter.references import References
 from port.study.fighter.strides import pool_lengths
@@ -64,7 +64,10 @@ def study_fighter(
     known = {link.operand for link in links if not link.doubt}
     layouts = layouts_of(donor)
     ram = RamLayout(layouts, match)
-    arguments, offsets = Arguments(layouts, code.code), Offsets(ram, code.code, taken.contents)
+    arguments, offsets = (
+        Arguments(layouts, code.code),
+        OffsetConstants(ram, code.code, taken.contents),
+    )
     parts = AddressParts(offsets, code.code, taken.contents)
     short = (*parts.in_data(), *parts.short_addresses())
     words = {link.operand: link for link in short if link.operand not in known}
@@ -184,21 +187,21 @@ def _host_struct(host: Rom, match: EngineMatch) -> HostStruct:
 
 def _needs(
     donor: Rom, ram: RamLayout, engine: Dependencies, addresses: Iterable[int]
-) -> Iterator[Need]:
+) -> Iterator[Dependency]:
     program, match = donor.program, ram.match
     labels = {address: name for name, address in donor.labels.items()}
     for address in addresses:
         label = labels.get(address)
         if not program.holds(address) and address not in program.ram:
             twin = ram.hardware_twin(address)
-            yield Need(address, "hardware", label, twin.host, twin.confidence)
+            yield Dependency(address, "hardware", label, twin.host, twin.confidence)
             continue
         twin = match.twin(address)
         rivals = tuple(rival.host for rival in twin.rivals)
         found = label, twin.host, twin.confidence, rivals
         if not program.holds(address):
-            yield Need(address, "variable", *found)
+            yield Dependency(address, "variable", *found)
         elif donor.survey.code[address - program.base]:
-            yield Need(address, "routine", *found, tuple(engine.of_routine(address)))
+            yield Dependency(address, "routine", *found, tuple(engine.of_routine(address)))
         else:
-            yield Need(address, "table", *found, tuple(engine.of_data(address, twin.host)))
+            yield Dependency(address, "table", *found, tuple(engine.of_data(address, twin.host)))

@@ -14,7 +14,7 @@ from port.fighters.discovery.model import Discovery, IndirectTable
 from port.fighters.discovery.reads import follow_reads
 from port.games.records import IdTable
 from port.rom.image import View
-from port.study.tables.model import Directory, Routes, Table
+from port.study.tables.model import ArrayDirectory, Routes, Table
 from port.study.tables.routes import TableRouter
 
 
@@ -30,7 +30,7 @@ class _Reading:
 
 def directories(
     code: TableRouter, layout: IdTableExtents, found: Discovery
-) -> Iterator[tuple[Directory, list[Table]]]:
+) -> Iterator[tuple[ArrayDirectory, list[Table]]]:
     """Each array is a table like any other, which only the directory names."""
     known = [t for t in found.indirect if t.arrays and t.confidence != "possible"]
     readings = _readings(code, found) if known else {}
@@ -41,7 +41,7 @@ def directories(
             names = tuple(_name(target) for _, target in entries)
             arrays = _arrays(code, found, reads[0], entries)
             tables = [_shaped(code, layout, each, address, readings[address]) for each in arrays]
-            yield Directory(address, tuple(read.reader for read in reads), names), tables
+            yield ArrayDirectory(address, tuple(read.reader for read in reads), names), tables
 
 
 def _address(table: IndirectTable) -> int:

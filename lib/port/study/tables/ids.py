@@ -27,7 +27,7 @@ from port.m68k.forms import Access, Mode
 from port.study.tables.directories import directories
 from port.study.tables.extents import OwnRows
 from port.study.tables.hidden_reads import hidden_reads
-from port.study.tables.model import LINKS, Check, Ids, Indexed, Lookup, Routes, Spot, Table
+from port.study.tables.model import LINKS, IdCheck, Ids, Indexed, Lookup, Routes, Spot, Table
 from port.study.tables.routes import TableRouter, code_of
 from port.study.tables.second_index import repeated_rows
 
@@ -293,7 +293,7 @@ def _holds_ids(
     return "maybe" if varied else "no"
 
 
-def _check(code: TableRouter, use: IdUse) -> Check:
+def _check(code: TableRouter, use: IdUse) -> IdCheck:
     instruction = code.at(use.address)
     assert instruction
     holder = None
@@ -307,4 +307,4 @@ def _check(code: TableRouter, use: IdUse) -> Check:
                 holder = first.at if first.kind == "constant" and not more else None
             if holder is not None:
                 break
-    return Check(use, code.spot(use.address), None if holder is None else code.spot(holder))
+    return IdCheck(use, code.spot(use.address), None if holder is None else code.spot(holder))

@@ -96,7 +96,7 @@ class Table:
 
 
 @attrs.frozen
-class Check:
+class IdCheck:
     """A mask, test, bit set or store of the id."""
 
     use: IdUse
@@ -105,7 +105,7 @@ class Check:
 
 
 @attrs.frozen
-class Directory:
+class ArrayDirectory:
     address: Address
     readers: tuple[Address, ...]
     tables: tuple[str, ...]  # by name, for each of its entries
@@ -116,8 +116,8 @@ class Ids:
     """Where one game depends on the id."""
 
     tables: tuple[Table, ...]
-    checks: tuple[Check, ...]
-    directories: tuple[Directory, ...]
+    checks: tuple[IdCheck, ...]
+    directories: tuple[ArrayDirectory, ...]
     indirect: tuple[IndirectTable, ...]  # all others
     lost: tuple[IdUse, ...]
     possible: tuple[Table, ...]  # something speaks against them
@@ -144,5 +144,5 @@ class TableStudy:
     roster: Roster | None  # at the host's label `roster`
 
 
-def is_member(check: Check, id: int) -> bool:
+def is_member(check: IdCheck, id: int) -> bool:
     return bool((check.use.constant or 0) >> (check.use.outcomes[id] or 0) % check.use.width & 1)

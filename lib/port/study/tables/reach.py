@@ -17,7 +17,7 @@ from port.games.layout import known_rows
 
 
 @attrs.frozen
-class Reach:
+class HostReads:
     # Its rows, its declared records, and the first byte of all else that they lead to.
     fighters: Mapping[FighterId, tuple[Range, ...]]
     code: tuple[Range, ...]  # reached from an entry
@@ -30,11 +30,11 @@ def overlapping(spans: Sequence[Range], span: Range) -> Sequence[Range]:
     return spans[first : bisect.bisect_left(spans, span.end, key=lambda each: each.start)]
 
 
-def reach_of(host: Rom) -> Reach:
-    return host.analysis("reach", Reach, lambda: _measure(host))
+def reach_of(host: Rom) -> HostReads:
+    return host.analysis("reach", HostReads, lambda: _measure(host))
 
 
-def _measure(host: Rom) -> Reach:
+def _measure(host: Rom) -> HostReads:
     program, survey, game = host.program, host.survey, with_discovered(host).game
     assert game
     fighters = {}
@@ -48,7 +48,7 @@ def _measure(host: Rom) -> Reach:
     code = survey.starts[reached]
     reads = (refs.kind == Kind.READ) & refs.proven & np.isin(refs.source, code)
     refs = refs.where(reads & (refs.target >= program.base) & (refs.target < program.range.end))
-    return Reach(
+    return HostReads(
         fighters,
         masks.to_ranges(
             masks.from_spans(code, code + survey.lengths[reached], program.range), program.base

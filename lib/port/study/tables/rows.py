@@ -5,7 +5,7 @@ from collections.abc import Collection
 from port.games.layout import row_target
 from port.m68k.decode import decode
 from port.m68k.forms import Flow, Mode
-from port.study.tables.model import RELATIVE, Check, Lookup, Table
+from port.study.tables.model import RELATIVE, IdCheck, Lookup, Table
 
 
 def row_read(table: Table, id: int, step: int) -> int | None:
@@ -15,7 +15,7 @@ def row_read(table: Table, id: int, step: int) -> int | None:
 
 
 def rows_needed(
-    table: Table, id: int, step: int, others: Collection[int], opened: Collection[Check]
+    table: Table, id: int, step: int, others: Collection[int], opened: Collection[IdCheck]
 ) -> set[int]:
     """The rows that are this id's alone, once the masks and tests in `opened` let it pass."""
     if not table.lookups:
@@ -33,14 +33,14 @@ def rows_needed(
     return found
 
 
-def rows_read(table: Table, id: int, step: int, opened: Collection[Check]) -> set[int]:
+def rows_read(table: Table, id: int, step: int, opened: Collection[IdCheck]) -> set[int]:
     """The rows that this id reads in the build, whether or not others read them too."""
     closed = (k for k in table.lookups if not any(_opens(check, k, id) for check in opened))
     shared = {row for lookup in closed if (row := lookup.rows[id]) is not None}
     return shared | rows_needed(table, id, step, (), opened)
 
 
-def _opens(check: Check, lookup: Lookup, id: int) -> bool:
+def _opens(check: IdCheck, lookup: Lookup, id: int) -> bool:
     """A check knows only one of the reads that lead to it. A row too many does no harm."""
     use, row = check.use, lookup.rows[id]
     if use.kind != "mask":

@@ -12,7 +12,7 @@ from port.fighters.ownership import Ownership, find_ownership
 from port.fighters.table_pairing import common_cast, pair_tables, table_owners
 from port.games.records import Game
 from port.study.tables.ids import ids_of
-from port.study.tables.model import Check, Directory, Table, is_member
+from port.study.tables.model import ArrayDirectory, IdCheck, Table, is_member
 
 _TELLING = 8  # fighters on whom two sets must agree
 
@@ -41,7 +41,7 @@ class _Game:
         ids = piece.owners if piece and not piece.engine else ()
         return frozenset(self.game.fighters.get(id, f"{id:#04x}") for id in ids)
 
-    def by_id(self, directory: Directory) -> Table | None:
+    def by_id(self, directory: ArrayDirectory) -> Table | None:
         """The id table that the directory is, if each of its arrays is one fighter's."""
         tables = (t for t in self.ids.tables if (t.address, t.stride) == (directory.address, 4))
         return next(tables, None)
@@ -71,7 +71,7 @@ class Twins:
                 settled = pair.confidence in ("sure", "likely")
                 (self.pairs if settled else self.rivals)[pair.host_name] = pair.donor_name
 
-    def _pair_arrays(self, own: Directory, other: Directory) -> None:
+    def _pair_arrays(self, own: ArrayDirectory, other: ArrayDirectory) -> None:
         ours, theirs = self._donor.by_id(own), self._host.by_id(other)
         if ours and theirs:
             if self.pairs.get(theirs.name) != ours.name:
@@ -128,7 +128,7 @@ class Twins:
                     found[twin.use.address] = [*free, same[0].use.address][0]
         return found
 
-    def _are_strangers(self, check: Check, twin: Check) -> bool:
+    def _are_strangers(self, check: IdCheck, twin: IdCheck) -> bool:
         """Fighters' code is much alike, so the match may pair one's set with another's."""
         if not _is_set(check):
             return False
@@ -136,7 +136,7 @@ class Twins:
         theirs = self._host.code_owners(twin.use.address)
         return bool(ours and theirs and not ours & theirs)
 
-    def _is_same_set(self, check: Check, twin: Check) -> bool:
+    def _is_same_set(self, check: IdCheck, twin: IdCheck) -> bool:
         ours = [is_member(check, id) for id, _ in self._common]
         if len(ours) < _TELLING or len(set(ours)) < 2:
             return False
@@ -153,5 +153,5 @@ class Twins:
                 yield check.use.address
 
 
-def _is_set(check: Check) -> bool:
+def _is_set(check: IdCheck) -> bool:
     return check.use.kind == "bit_set" and check.use.constant is not None
