@@ -154,7 +154,7 @@ def test_any_tangle_of_pointer_code_gets_an_answer(seed):
 def test_a_pointer_that_is_followed_too_far_may_reach_anything(monkeypatch):
     frame = f"lea 0xff4000,a0; {'tst.b (a0);' * 50} clr.b 0x3e10(a0)"
     assert any(0xFFB000 in run for run in offered(game(frame)))
-    for limit, low in (("_LIMITS", Limits(20, 20, 2000, 10, 4, 64)), ("_MOST_EDGES", -1)):
+    for limit, low in (("_LIMITS", Limits(20, 20, 2000, 10, 4, 64)), ("_MOST_STEPS", 20)):
         with monkeypatch.context() as patch:
             patch.setattr(f"port.space.pointer_reach.{limit}", low)
             runs = offered(game(frame))

@@ -1,13 +1,13 @@
 """The offsets that code can access from a pointer: intervals over its def-use chains."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from port.analysis.dataflow.analyses import Analyses
 from port.analysis.dataflow.def_use import Chains
-from port.analysis.dataflow.forward import Held, Limits
-from port.analysis.dataflow.forward_code import BRANCHES, STACK, ControlFlow, base_of
+from port.analysis.dataflow.forward import Held, Limit, Limits
+from port.analysis.dataflow.forward_code import BRANCHES, STACK, ControlFlow, Encoding, base_of
 from port.analysis.dataflow.forward_transfer import VALUE_OF, How, Start, Use
 from port.analysis.dataflow.intervals import Interval, Intervals, exactly, hull
 from port.analysis.field_accesses import Place
@@ -20,11 +20,11 @@ Node = Start | Place
 UNBOUNDED = Interval(-ROOM, REACH)
 _SAME = exactly(0)
 _KEEPS = ("ext", "andi", "ori", "bclr")  # as in aligning a pointer
+_SMALL = 0xFFFF00
 _ACCESSES = (How.READ, How.WRITE, How.GOTO)
 # A player's struct is handed to most of a game.
-_LIMITS = Limits(steps=30_000, beyond=1 << 40, found=4000, depth=16, returns=4, callers=1 << 16)
-_LOST_EDGES = 1000  # a chain that gives up has cost about as much as these
-_MOST_EDGES = 16_000  # from one start; a pointer that gets further may reach anything
+_LIMITS = Limits(steps=30_000, beyond=1 << 40, found=1 << 20, depth=16, returns=4, callers=1 << 16)
+_MOST_STEPS = 100_000  # from one start; a pointer that gets further may reach anything
 
 
 class Edge(NamedTuple):
@@ -47,13 +47,40 @@ class _Rounds(Chains):
 
     def __init__(self, code: ControlFlow, values: Intervals) -> None:
         super().__init__(code, _LIMITS)
-        self._values = values
+        self._values, self.steps_left, self.seen = values, 0, _SAME
+
+    def step(
+        self, at: int, encoding: Encoding, held: Held[None], path: int, found: list[Use]
+    ) -> Sequence[tuple[Held[None], int]]:
+        """`seen` keeps the offsets of all uses, for a walk that is broken off."""
+        self.steps_left -= 1
+        if self.steps_left < 0:
+            raise _TooFarError
+        before, states = len(found), super().step(at, encoding, held, path, found)
+        for use in found[before:]:
+            if not self.seen.low <= use.offset <= self.seen.high:
+                self.seen = Interval(
+                    min(self.seen.low, use.offset), max(self.seen.high, use.offset)
+                )
+        return states
 
     def along(self, at: int, to: int, held: Held[None], path: int, found: list[Use]) -> int | None:
         if to > at or not self._values.counter(at):
             return path
         found.append(Use(How.STEPPED, at, 1, path, then=Start(to, held[0][0])))
         return None
+
+    def give_up(self, at: int, held: Held[None], why: Limit, found: list[Use]) -> None:
+        super().give_up(at, held, why, found)
+        if why is not Limit.UNKNOWN_CODE:  # it is unbounded now, and more steps add little
+            self.steps_left = min(self.steps_left, _MOST_STEPS // 20)
+
+    def lifted(self, found: Sequence[Use], path: int, call: int | None) -> Iterable[Use]:
+        """Another routine's uses become a node of their own, so that no caller copies them."""
+        if not found:
+            return ()
+        self.remember(node := Start(-id(found), 0), found)
+        return [Use(How.STEPPED, call or 0, 0, path, then=node)]
 
     def condensed(self, found: list[Use]) -> list[Use]:
         """Of the plain accesses, only the outermost matter."""
@@ -62,7 +89,7 @@ class _Rounds(Chains):
         kept = [use for use in others if use.how not in (How.COMPARED, How.PASSED) or use.size]
         if plain:
             kept += min(plain, key=lambda u: u.offset), max(plain, key=lambda u: u.offset + u.size)
-        return list(dict.fromkeys(kept))
+        return kept
 
 
 class Reach:
@@ -75,17 +102,19 @@ class Reach:
         self._edges: dict[Node, list[Edge]] = {}
         self._solved: dict[Node, Interval | None] = {}
         self._in_loops: set[Edge] = set()  # steps that the growth of a loop includes already
-        self._edges_left = 0
 
     def of_source(self, at: int) -> Interval | None:
         """From the first operand: the value that the instruction loads, adds, stores or pushes."""
         it = self._graph.at(at)
         if it.name in ADDS and it.size < 4 and it.operands[1].mode <= Mode.AN:
             return self._total([Edge(Start(at + it.length, it.operands[1].register))])
+        if it.name == "pea" and it.operands[0].mode is Mode.SHORT and it.operands[0].value > _SMALL:
+            return UNBOUNDED  # compilers push small negative numbers so, all over a program
         return self._total([Edge(Start(at, VALUE_OF))])
 
     def of_use(self, at: int, register: int) -> Interval | None:
         """From what this one instruction does with the register."""
+        self._chains.steps_left = 1
         encoding, uses = self._chains.code.encodings.at(at), list[Use]()
         after, popped = at + encoding.instruction.length, encoding.stack or 0
         for ((holder, _),), offset in self._chains.step(at, encoding, ((register, None),), 0, uses):
@@ -96,15 +125,16 @@ class Reach:
 
     def _total(self, edges: list[Edge]) -> Interval | None:
         roots = (edge.to for edge in edges if edge.to)
-        self._edges_left = _MOST_EDGES
+        self._chains.steps_left, self._chains.seen = _MOST_STEPS, _SAME
         try:
             for component in _components(roots, self._unsolved):
                 self._solve(component)
         except _TooFarError:
+            anywhere = hull([self._chains.seen, UNBOUNDED])
             for node in reversed(self._edges):  # all that lead to where it was given up
-                self._solved[node] = hull([self._over(self._edges[node]) or _SAME, UNBOUNDED])
+                self._solved[node] = hull([self._over(self._edges[node]) or _SAME, anywhere])
             self._edges.clear()
-            return hull([self._over(edges) or _SAME, UNBOUNDED])
+            return hull([self._over(edges) or _SAME, anywhere])
         return self._over(edges)
 
     def _over(self, edges: Iterable[Edge]) -> Interval | None:
@@ -116,16 +146,15 @@ class Reach:
         if node in self._solved:
             return []
         if node not in self._edges:
-            if self._edges_left < 0:
+            if self._chains.steps_left < 0:
                 raise _TooFarError
             if isinstance(node, Place):
                 found = list(self._loads(node))
             else:
                 chain = self._chains.of(node)
                 found = [edge for use in chain for edge in self._after(use)]
-                self._edges_left -= _LOST_EDGES * any(use.how is How.LOST for use in chain)
             self._edges[node] = list(dict.fromkeys(found))
-            self._edges_left -= len(found) + 16
+            self._chains.steps_left -= len(found) + 8
         return [to for to, _, _ in self._edges[node] if to and to not in self._solved]
 
     def _solve(self, component: list[Node]) -> None:
@@ -146,7 +175,7 @@ class Reach:
         counted = {
             (to.at, at): trips.high
             for _, (to, _, at) in inner
-            if isinstance(to, Start) and to.at < at and (trips := self._values.trips(at))
+            if isinstance(to, Start) and 0 <= to.at < at and (trips := self._values.trips(at))
         }
 
         def is_counted(edge: Edge) -> bool:

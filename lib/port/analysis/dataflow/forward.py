@@ -222,7 +222,7 @@ class ForwardWalk(abc.ABC, Generic[V, P, R]):
         """Gives up if so."""
         if len(found) <= (most := self._limits.found):
             return False
-        found[:] = dict.fromkeys(self.condensed(found))
+        found[:] = dict.fromkeys(found)
         if len(found) <= most // 2:
             return False
         del found[most - 1 :]
