@@ -1,4 +1,4 @@
-"""Discovery as an answer: flat lists, and findings for what is left open."""
+"""Report discovery: flat lists, and findings for what is left open."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping

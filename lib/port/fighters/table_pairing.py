@@ -1,4 +1,4 @@
-"""Which of the host's tables does the job of each of the donor's?"""
+"""Pair each of the donor's id tables with the host's table that does the same job."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping

@@ -20,6 +20,7 @@ Node = Start | Place
 UNBOUNDED = Interval(-ROOM, REACH)
 _SAME = exactly(0)
 _KEEPS = ("ext", "andi", "ori", "bclr")  # as in aligning a pointer
+_DEEPEST = 0x200  # bytes
 _SMALL = 0xFFFF00
 _ACCESSES = (How.READ, How.WRITE, How.GOTO)
 # A player's struct is handed to most of a game.
@@ -27,7 +28,7 @@ _LIMITS = Limits(steps=30_000, beyond=1 << 40, found=1 << 20, depth=16, returns=
 _MOST_STEPS = 100_000  # from one start; a pointer that gets further may reach anything
 
 
-class Edge(NamedTuple):
+class _Edge(NamedTuple):
     """The pointer, plus `change`, goes on to a node. With no node, that offset is accessed."""
 
     to: Node | None
@@ -56,6 +57,9 @@ class _Rounds(Chains):
         self.steps_left -= 1
         if self.steps_left < 0:
             raise _TooFarError
+        if held[0][0] > STACK + _DEEPEST:  # a loop that only pushes would make nodes without end
+            self.give_up(at, held, Limit.STACK, found)
+            return ()
         before, states = len(found), super().step(at, encoding, held, path, found)
         for use in found[before:]:
             if not self.seen.low <= use.offset <= self.seen.high:
@@ -92,25 +96,25 @@ class _Rounds(Chains):
         return kept
 
 
-class Reach:
+class PointerReach:
     """Each answer is the offsets that may be accessed, or None if nothing is."""
 
     def __init__(self, analyses: Analyses) -> None:
         self._graph, self._accesses = analyses.graph, analyses.accesses
         self._values = Intervals(analyses.graph, analyses.accesses)
         self._chains = _Rounds(analyses.code, self._values)
-        self._edges: dict[Node, list[Edge]] = {}
+        self._edges: dict[Node, list[_Edge]] = {}
         self._solved: dict[Node, Interval | None] = {}
-        self._in_loops: set[Edge] = set()  # steps that the growth of a loop includes already
+        self._in_loops: set[_Edge] = set()  # steps that the growth of a loop includes already
 
     def of_source(self, at: int) -> Interval | None:
         """From the first operand: the value that the instruction loads, adds, stores or pushes."""
         it = self._graph.at(at)
         if it.name in ADDS and it.size < 4 and it.operands[1].mode <= Mode.AN:
-            return self._total([Edge(Start(at + it.length, it.operands[1].register))])
+            return self._total([_Edge(Start(at + it.length, it.operands[1].register))])
         if it.name == "pea" and it.operands[0].mode is Mode.SHORT and it.operands[0].value > _SMALL:
             return UNBOUNDED  # compilers push small negative numbers so, all over a program
-        return self._total([Edge(Start(at, VALUE_OF))])
+        return self._total([_Edge(Start(at, VALUE_OF))])
 
     def of_use(self, at: int, register: int) -> Interval | None:
         """From what this one instruction does with the register."""
@@ -123,7 +127,7 @@ class Reach:
                 uses.append(Use(How.STEPPED, at, 0, offset, then=copy))
         return self._total([edge for use in uses for edge in self._after(use)])
 
-    def _total(self, edges: list[Edge]) -> Interval | None:
+    def _total(self, edges: list[_Edge]) -> Interval | None:
         roots = (edge.to for edge in edges if edge.to)
         self._chains.steps_left, self._chains.seen = _MOST_STEPS, _SAME
         try:
@@ -137,8 +141,8 @@ class Reach:
             return hull([self._over(edges) or _SAME, anywhere])
         return self._over(edges)
 
-    def _over(self, edges: Iterable[Edge]) -> Interval | None:
-        edges = (Edge(edge.to) if edge in self._in_loops else edge for edge in edges)
+    def _over(self, edges: Iterable[_Edge]) -> Interval | None:
+        edges = (_Edge(edge.to) if edge in self._in_loops else edge for edge in edges)
         ends = ((self._solved.get(to) if to else _SAME, change) for to, change, _ in edges)
         return hull(end.plus(change) for end, change in ends if end)
 
@@ -178,7 +182,7 @@ class Reach:
             if isinstance(to, Start) and 0 <= to.at < at and (trips := self._values.trips(at))
         }
 
-        def is_counted(edge: Edge) -> bool:
+        def is_counted(edge: _Edge) -> bool:
             return isinstance(edge.to, Start) and (edge.to.at, edge.at) in counted
 
         def uncounted(node: Node) -> list[Node]:
@@ -199,32 +203,32 @@ class Reach:
             self._in_loops.add(edge)
         return Interval(sum(min(s.low, 0) for _, s in grown), sum(max(s.high, 0) for _, s in grown))
 
-    def _loads(self, place: Place) -> Iterator[Edge]:
+    def _loads(self, place: Place) -> Iterator[_Edge]:
         for at, slot, _, access in self._accesses.exactly(place):
             it = self._graph.at(at)
             if access is Access.MODIFY and it.name in (*ADDS, *SUBTRACTS):
-                yield Edge(place, self._amount(it), at)
+                yield _Edge(place, self._amount(it), at)
             elif access is Access.READ and (
                 it.name in COPIES or (it.name in ADDS and it.size == 4)
             ):
-                yield Edge(Start(at, VALUE_OF + slot), _SAME, at)
+                yield _Edge(Start(at, VALUE_OF + slot), _SAME, at)
 
-    def _after(self, use: Use) -> Iterator[Edge]:
+    def _after(self, use: Use) -> Iterator[_Edge]:
         """Where one use takes the pointer."""
         how, at, offset = use.how, use.at, exactly(use.offset)
         if how is How.STEPPED:
-            yield Edge(use.then, offset, at)
+            yield _Edge(use.then, offset, at)
         elif how in _ACCESSES:
-            yield Edge(None, self._indexed(use).plus(Interval(0, max(use.size - 1, 0))))
+            yield _Edge(None, self._indexed(use).plus(Interval(0, max(use.size - 1, 0))))
         elif how is How.LOST or (how is How.PASSED and use.size):
-            yield Edge(None, offset.plus(UNBOUNDED))
+            yield _Edge(None, offset.plus(UNBOUNDED))
         elif how is How.STACK_POINTER:
-            yield Edge(None, self._indexed(use).plus(Interval(-STACK_DEPTH, 0)))
+            yield _Edge(None, self._indexed(use).plus(Interval(-STACK_DEPTH, 0)))
         elif how not in (How.COMPARED, How.PASSED):
             it = self._graph.at(at)
             if how is How.INDEXED:
                 is_sum = it.name in (*ADDS, *SUBTRACTS)
-                yield Edge(
+                yield _Edge(
                     use.then, offset.plus(self._amount(it)) if is_sum else self._indexed(use), at
                 )
             elif how in (How.ADDED, How.ACCUMULATED) and it.name in ADDS:
@@ -232,11 +236,11 @@ class Reach:
             elif how is How.STORED or (how is How.NUMBER and it.name in COPIES and it.size > 1):
                 yield from self._to(use, it, offset)  # RAM is reached by a word too
             elif how is How.NUMBER and it.name in _KEEPS and use.then:
-                yield Edge(use.then, offset, at)
+                yield _Edge(use.then, offset, at)
 
-    def _to(self, use: Use, it: Instruction, change: Interval) -> Iterator[Edge]:
+    def _to(self, use: Use, it: Instruction, change: Interval) -> Iterator[_Edge]:
         if to := use.then or self._values.place(use.at, len(it.operands) - 1, it.size):
-            yield Edge(to, change, use.at)
+            yield _Edge(to, change, use.at)
 
     def _indexed(self, use: Use) -> Interval:
         """The use's offset, with the other term of its operand."""

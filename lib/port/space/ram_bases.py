@@ -1,11 +1,11 @@
-"""The addresses in RAM that code names, and how far it gets from each."""
+"""Find the base addresses in RAM that code names, and mark how far it reaches from each."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
 from port.analysis.cfg import graph_of
-from port.analysis.dataflow.analyses import Analyses
+from port.analysis.dataflow.analyses import analyses_of
 from port.analysis.dataflow.intervals import Interval, exactly
 from port.analysis.results.survey import Survey
 from port.analysis.results.xrefs import Kind
@@ -16,7 +16,7 @@ from port.m68k.decode import SP, Instruction, Operand, signed
 from port.m68k.forms import Flow, Mode
 from port.m68k.table import table
 from port.rom.image import View
-from port.space.pointer_reach import Reach
+from port.space.pointer_reach import PointerReach
 from port.space.rules import ROOM, SHORT_REACH, STACK_DEPTH, Mark, Rule
 
 _A5 = 13
@@ -29,8 +29,8 @@ class RamUses:
     def __init__(self, survey: Survey) -> None:
         self._survey, self._program, self._ram = survey, survey.program, survey.program.ram
         self._graph = graph_of(survey)
-        analyses = Analyses(self._graph)
-        self._reach, self._globals = Reach(analyses), dict(analyses.accesses.bases)
+        analyses = analyses_of(survey)
+        self._reach, self._globals = PointerReach(analyses), dict(analyses.accesses.bases)
         opcodes = self._program.opcodes
         self._words = np.frombuffer(opcodes, ">u2", len(opcodes) // 2)
         self._index = (survey.starts - self._program.base) // 2

@@ -1,12 +1,18 @@
 """The dataflow analyses of one surveyed program, which share their results."""
 
-from port.analysis.cfg import Graph
+from port.analysis.cfg import Graph, graph_of
 from port.analysis.dataflow.constants import Origins
 from port.analysis.dataflow.forward_graph import SurveyedCode
 from port.analysis.dataflow.liveness import Liveness
 from port.analysis.dataflow.value_flow import ValueFlow
 from port.analysis.field_accesses import accesses_in, accesses_of
+from port.analysis.results.survey import Survey
 from port.core.masks import Mask
+
+
+def analyses_of(survey: Survey) -> "Analyses":
+    """With no instruction left out."""
+    return survey.derived(Analyses, lambda: Analyses(graph_of(survey)))
 
 
 class Analyses:
@@ -18,5 +24,5 @@ class Analyses:
         )
         self.origins = Origins(graph, self.accesses)
         self.liveness = Liveness(graph)
-        self.code = SurveyedCode(graph, self.liveness)
-        self.values = ValueFlow(self.code)
+        self.code = graph.survey.derived(SurveyedCode, lambda: SurveyedCode(graph, self.liveness))
+        self.values = graph.survey.derived(ValueFlow, lambda: ValueFlow(self.code))

@@ -7,7 +7,7 @@ is summarised once for each state that enters it. A walk that reaches a limit ca
 import abc
 import enum
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from port.analysis.dataflow.forward_code import (
     FLAGS,
@@ -29,6 +29,7 @@ Held = tuple[tuple[int, V], ...]  # sorted by holder
 _ARGUMENTS = 32  # bytes of the stack that a routine may take its arguments from
 _ANY_DEPTH = 1 << 16
 _MOST_SLOTS = 16  # states with stack slots at one instruction; a loop that pushes has no end
+_NONE: Any = frozenset()
 _CALL, _TRAP, _JUMP, _RETURN = map(int, (Flow.CALL, Flow.TRAP, Flow.JUMP, Flow.RETURN))
 
 
@@ -91,7 +92,7 @@ class _Summary(Generic[V, P, R]):
         self.exits: list[tuple[_Holding[V], P]] = []  # the states at a return
         self.height = 0  # of the calls that it entered; above any limit if one cut it short
         self.cost = 0  # steps, with those of other routines
-        self.callees: set[_Summary[V, P, R]] = set()
+        self.callees: frozenset[_Summary[V, P, R]] = _NONE  # while it is being made
 
 
 class ForwardWalk(abc.ABC, Generic[V, P, R]):
@@ -239,6 +240,7 @@ class ForwardWalk(abc.ABC, Generic[V, P, R]):
             found = self._new()
             steps = self._walk(at, holding, path, depth, 0 if called else _ANY_DEPTH, found)
             found.found, found.cost = self.condensed(found.found), found.cost + steps
+            found.callees = _NONE
             found.height *= self.is_order_free
             known[(start, path) if found.height <= depth else (start, path, depth)] = found
         return found
@@ -377,7 +379,7 @@ class ForwardWalk(abc.ABC, Generic[V, P, R]):
                 continue
             inner = self._summary(entry, passed, self.entered(path, at), depth - 1, True)
             if inner not in outer.callees:
-                outer.callees.add(inner)
+                outer.callees |= {inner}
                 outer.height = max(outer.height, inner.height + 1)
                 outer.cost += inner.cost
             if inner.found:

@@ -215,7 +215,9 @@ class _Step:
         elif is_source and is_target:
             if it.name in ADDS:
                 self._scale(2)
-            elif it.name not in COPIES:
+            elif it.name in (*SUBTRACTS, "eor"):  # it is cleared
+                self.kept = None
+            elif it.name not in (*COPIES, "and", "or"):
                 self._counted()
         elif is_source:
             self._as_source()

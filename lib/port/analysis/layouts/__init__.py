@@ -1,1 +1,1 @@
-"""What data holds, learnt from the instructions that read it."""
+"""Layout inference: what data holds, learnt from the instructions that read it."""

@@ -20,7 +20,7 @@ _MOST_STARTS = 200
 _NAMING = (Mode.SHORT, Mode.LONG, Mode.PC_DISP, Mode.PC_INDEX)
 
 
-class Index(NamedTuple):
+class AddedIndex(NamedTuple):
     """A variable that the instruction `at` adds to an address."""
 
     at: int
@@ -38,7 +38,7 @@ class Reached(NamedTuple):
     use: Use
     offset: int
     stride: int
-    indexes: tuple[Index, ...]
+    indexes: tuple[AddedIndex, ...]
     stored: bool  # the address was kept in a field or variable on the way
 
 
@@ -101,7 +101,7 @@ def reached(layouts: Layouts, start: Start) -> Iterator[Reached]:
                 seen.update(onward)
 
 
-def _index(layouts: Layouts, use: Use, offset: int) -> Index | None:
+def _index(layouts: Layouts, use: Use, offset: int) -> AddedIndex | None:
     graph = layouts.follower.graph
     instruction = graph.at(use.at)
     if use.how not in (How.READ, How.WRITE, How.INDEXED, How.ADDED):
@@ -119,7 +119,7 @@ def _index(layouts: Layouts, use: Use, offset: int) -> Index | None:
         return None
     base = operand.register if operand.mode <= Mode.INDEX else None
     stride = 1 if register is None else spread(graph, use.at, register).stride
-    return Index(use.at, register, base, size, stride, offset, use)
+    return AddedIndex(use.at, register, base, size, stride, offset, use)
 
 
 def writes_into(layouts: Layouts, span: Range) -> Iterator[tuple[Naming, Reached]]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from port.analysis.layouts.infer import Layouts
-from port.analysis.layouts.model import Entry, Layout, Offsets, Read, Source
+from port.analysis.layouts.model import DataLayout, FlowEntry, Offsets, Read, Source
 from port.analysis.padding import is_unused
 from port.analysis.results.survey import Survey
 from port.analysis.results.xrefs import LOWEST
@@ -28,7 +28,7 @@ class Pointer(NamedTuple):
 class Columns:
     """`span` starts at the object. Its end is where something else is known to start."""
 
-    def __init__(self, survey: Survey, layouts: Layouts, layout: Layout, span: Range) -> None:
+    def __init__(self, survey: Survey, layouts: Layouts, layout: DataLayout, span: Range) -> None:
         self._survey, self._program = survey, survey.program
         self._layouts, self._layout = layouts, layout
         self._start, self.end = span.start, span.end
@@ -96,7 +96,7 @@ class Columns:
                     yield at + value + read.size * (value < 0)
 
     def _addresses(self, read: Read) -> None:
-        source, runs = frozenset([Entry(read.value)]), self._layouts.value(read).runs
+        source, runs = frozenset([FlowEntry(read.value)]), self._layouts.value(read).runs
         proven = True
         for at in self._places(read):
             value = self._program.number(at, read.size, read.view, signed=True)
@@ -147,7 +147,7 @@ class Columns:
         return may_point(self._survey, self._program.number(at, 4, view))
 
 
-def places(layout: Layout, read: Read, span: Range) -> range:
+def places(layout: DataLayout, read: Read, span: Range) -> range:
     """The addresses at which `read` may read the object in `span`."""
     first, last = span.start + read.offset, span.end - read.size
     if read.last is not None:

@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from port.analysis.layouts.infer import Layouts
-from port.analysis.layouts.model import Entry, Layout, Read, Source
+from port.analysis.layouts.model import DataLayout, FlowEntry, Read, Source
 from port.games.records import CODE, Field, Game
 
 
 class Declared:
     def __init__(self, layouts: Layouts, game: Game) -> None:
         self._layouts, self._game = layouts, game
-        self.readers: dict[str, list[Layout]] = defaultdict(list)
+        self.readers: dict[str, list[DataLayout]] = defaultdict(list)
         self.unformatted: dict[str, Source] = {}  # by format: what its fields with no `to` lead to
         todo = [
             (
@@ -34,7 +34,7 @@ class Declared:
                 elif field.to != CODE and onward:
                     todo.append((onward, field.to))
 
-    def format_of(self, layout: Layout) -> str | None:
+    def format_of(self, layout: DataLayout) -> str | None:
         """The one format with links or sprites that the same instructions read."""
         reads = {(read.at, read.offset) for read in layout.reads}
         found = [
@@ -46,7 +46,7 @@ class Declared:
         ]
         return found[0] if len(found) == 1 else None
 
-    def omitted_pointers(self, name: str) -> list[tuple[Layout, Read]]:
+    def omitted_pointers(self, name: str) -> list[tuple[DataLayout, Read]]:
         """Where the code reads an address, and the format declares none."""
         declared = [at for _, at, field in self._links(name) if field.type == "pointer"]
         return [
@@ -78,9 +78,9 @@ class Declared:
                     yield each, start + field.at, field
 
 
-def _onward(layout: Layout, at: int, field: Field) -> Source:
+def _onward(layout: DataLayout, at: int, field: Field) -> Source:
     if field.type == "pointer":
-        return frozenset(Entry(r.value) for r in layout.reads if (r.offset, r.size) == (at, 4))
+        return frozenset(FlowEntry(r.value) for r in layout.reads if (r.offset, r.size) == (at, 4))
     return frozenset(entry for o in layout.offsets if o.read.offset == at for entry in o.target)
 
 

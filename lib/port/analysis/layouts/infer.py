@@ -1,4 +1,4 @@
-"""Gathers every read that is made through an address, across struct fields and variables."""
+"""Infer a layout: every read that may be made through an address, across fields and variables."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,7 +11,7 @@ from port.analysis.dataflow.forward_transfer import ADDRESS_OF, VALUE_OF, How, S
 from port.analysis.dataflow.index_ranges import Spread, counted_loop, spread
 from port.analysis.dataflow.value_flow import Shift
 from port.analysis.field_accesses import Place
-from port.analysis.layouts.model import WORD_REACH, Entry, Layout, Offsets, Read, Source
+from port.analysis.layouts.model import WORD_REACH, DataLayout, FlowEntry, Offsets, Read, Source
 from port.analysis.results.xrefs import Xrefs
 from port.core.address import BUS_MASK
 from port.m68k.forms import Access, Mode
@@ -64,14 +64,14 @@ class Layouts:
         self.uses = self._flow.uses
         refs = Xrefs.joined(survey.references, survey.doubts)
         self._operands = refs.where(np.isin(refs.source, survey.starts))
-        self._layouts: dict[tuple[Source, int], Layout] = {}
+        self._layouts: dict[tuple[Source, int], DataLayout] = {}
         self._loads: dict[Place, tuple[Start, ...] | None] = {}
         self._indexes: dict[Start, frozenset[Use]] = {}
 
     def naming(self, address: int) -> Source:
         """The operands that name this address."""
         return frozenset(
-            Entry(Start(at, (ADDRESS_OF if operand.mode in _NAMING else VALUE_OF) + slot))
+            FlowEntry(Start(at, (ADDRESS_OF if operand.mode in _NAMING else VALUE_OF) + slot))
             for at in self._operands.into(address, address + 1).source.tolist()
             for slot, operand in enumerate(self._graph.at(at).operands)
             if operand.mode in (*_NAMING, Mode.IMMEDIATE) and operand.value & BUS_MASK == address
@@ -80,20 +80,20 @@ class Layouts:
     def rows(self, table: int, stride: int) -> Source:
         """What the pointers or offsets in an id table lead to."""
         layout = self.of(self.naming(table))
-        found = {Entry(r.value) for r in layout.reads if r.size == 4 and not r.offset % stride}
+        found = {FlowEntry(r.value) for r in layout.reads if r.size == 4 and not r.offset % stride}
         found.update(entry for offsets in layout.offsets for entry in offsets.target)
         # Tables that share one base are named by no instruction of their own.
         readers = (reader for start, reader in self._row_readers if start == table)
         for read in map(self._graph.at, readers):
             if read.size == 4 and read.name in ("move", "movea"):
-                found.add(Entry(Start(read.address, VALUE_OF)))
+                found.add(FlowEntry(Start(read.address, VALUE_OF)))
         return frozenset(found)
 
-    def value(self, read: Read) -> Layout:
+    def value(self, read: Read) -> DataLayout:
         """What becomes of the value that is read. A word may be a short address."""
-        return self.of(frozenset([Entry(read.value)]), read.size)
+        return self.of(frozenset([FlowEntry(read.value)]), read.size)
 
-    def of(self, source: Source, width: int = 4) -> Layout:
+    def of(self, source: Source, width: int = 4) -> DataLayout:
         if (source, width) not in self._layouts:
             self._layouts[source, width] = self._infer(source, width)
         return self._layouts[source, width]
@@ -109,14 +109,14 @@ class Layouts:
             self._indexes[read.value] = frozenset(use for use in uses if use.how is How.INDEX)
         return self._indexes[read.value]
 
-    def _infer(self, source: Source, width: int) -> Layout:
+    def _infer(self, source: Source, width: int) -> DataLayout:
         """Sums with an offset that the data itself holds lead to other data, and end the search."""
         cuts: set[_Sum] = set()
         while True:
             uses = self._gather(source, width, cuts)
             reads = tuple(dict.fromkeys(self._reads(uses, cuts)))
             if len(reads) > _MOST_READS:
-                return Layout(reads[:1], lost=reads[0].at)
+                return DataLayout(reads[:1], lost=reads[0].at)
             sums = {use.site: use for use, _ in uses if self._is_sum(use)}
             found = (
                 (index.site, read)
@@ -148,7 +148,7 @@ class Layouts:
             if read.size > 1 and any(index.site == use.site for index in self.indexes(read))
         )
         hows = {use.how for use, _ in uses if use.site not in cuts}
-        return Layout(
+        return DataLayout(
             reads,
             tuple(dict.fromkeys(offsets)),
             runs=How.GOTO in hows,
@@ -162,7 +162,7 @@ class Layouts:
 
     def _gather(self, source: Source, width: int, cuts: set[_Sum]) -> list[tuple[Use, _Reach]]:
         reaches = {entry: _Reach() for entry in sorted(source, key=lambda entry: entry.start)}
-        found: dict[Entry, list[Use]] = {}
+        found: dict[FlowEntry, list[Use]] = {}
         queue, readers = deque(reaches), set[int]()
         while queue and len(reaches) < _MOST_STARTS:
             entry = queue.popleft()
@@ -181,7 +181,7 @@ class Layouts:
                 if starts is None:
                     uses.append(Use(How.LOST, use.at))
                 new = reaches[entry].after(use, index)
-                for onward in map(Entry, starts or ()):
+                for onward in map(FlowEntry, starts or ()):
                     joined = reaches[onward].joined(new) if onward in reaches else new
                     if joined != reaches.get(onward):
                         reaches[onward] = joined
@@ -297,5 +297,5 @@ class Layouts:
 def _sum(use: Use) -> Source:
     """Where the address that this use forms is, or is used."""
     if use.how is How.INDEXED and use.then:
-        return frozenset([Entry(use.then)])
-    return frozenset([Entry(Start(use.at, 0), use._replace(offset=0, stride=0, scale=0))])
+        return frozenset([FlowEntry(use.then)])
+    return frozenset([FlowEntry(Start(use.at, 0), use._replace(offset=0, stride=0, scale=0))])

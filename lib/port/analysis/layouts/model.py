@@ -1,4 +1,4 @@
-"""What the code shows of the data behind one address."""
+"""A data layout: the strided reads, offsets and other uses of one address."""
 
 from typing import Literal, NamedTuple
 
@@ -40,18 +40,18 @@ class Offsets(NamedTuple):
     moving: bool = False  # the base is that of each row
 
 
-class Entry(NamedTuple):
+class FlowEntry(NamedTuple):
     """A place at which the dataflow of an address starts, or goes on."""
 
     start: Start
     only: Use | None = None  # an indexed access, which is the one use of the sum that it forms
 
 
-Source = frozenset[Entry]
+Source = frozenset[FlowEntry]
 
 
 @attrs.frozen(eq=False)
-class Layout:
+class DataLayout:
     reads: tuple[Read, ...] = ()
     offsets: tuple[Offsets, ...] = ()
     runs: bool = False  # it is jumped to

@@ -23,7 +23,7 @@ _MOST_CARRIERS = 16
 Carrier = Start | Place
 
 
-class Cell(NamedTuple):
+class PointerField(NamedTuple):
     """A long that is read, and may be used as an address."""
 
     offset: int
@@ -42,34 +42,34 @@ class Rows(NamedTuple):
 
     offset: int
     by: Added
-    row: "Record | Carrier"
+    row: "InferredRecord | Carrier"
 
 
-class Offsets(NamedTuple):
+class OffsetTable(NamedTuple):
     """A word, or a table of words, that is added to the record's own address."""
 
     at: int
     by: Added | None  # the index, in a table
     signed: bool
     beyond: int  # what is added besides
-    to: "Record | Carrier"
+    to: "InferredRecord | Carrier"
 
 
 @attrs.frozen(eq=False)
-class Record:
-    pointers: tuple[Cell, ...] = ()
+class InferredRecord:
+    pointers: tuple[PointerField, ...] = ()
     numbers: tuple[Span, ...] = ()  # read in parts, or only counted with
     longs: tuple[int, ...] = ()  # read whole, for an unknown use
     steps: tuple[tuple[int, Carrier], ...] = ()  # the pointer is moved on by this much
     tables: tuple[Rows, ...] = ()
-    offsets: tuple[Offsets, ...] = ()
+    offsets: tuple[OffsetTable, ...] = ()
 
     @functools.cached_property
     def values(self) -> frozenset[Start]:
         return frozenset(cell.value for cell in self.pointers)
 
     @functools.cached_property
-    def columns(self) -> dict[int, list[Cell]]:
+    def columns(self) -> dict[int, list[PointerField]]:
         """The pointers by offset."""
         found = defaultdict(list)
         for cell in self.pointers:
@@ -94,19 +94,21 @@ class Record:
 class Formats:
     def __init__(self, fates: Fates) -> None:
         self._fates = fates
-        self._known: dict[Carrier, Record] = {}
+        self._known: dict[Carrier, InferredRecord] = {}
         self._repeats: dict[Carrier, bool] = {}
-        self._plain: dict[object, Record] = {}  # equal ones are one, so data is walked once
+        self._plain: dict[object, InferredRecord] = {}  # equal ones are one, so data is walked once
         self._loaded: dict[Place, list[Use]] = {}
 
-    def of(self, carrier: Record | Carrier) -> Record:
-        if isinstance(carrier, Record):
+    def of(self, carrier: InferredRecord | Carrier) -> InferredRecord:
+        if isinstance(carrier, InferredRecord):
             return carrier
         if (found := self._known.get(carrier)) is None:
             found = self._known[carrier] = self._derive(carrier)
         return found
 
-    def read_by(self, reads: Iterable[Use], steps: tuple[tuple[int, Carrier], ...] = ()) -> Record:
+    def read_by(
+        self, reads: Iterable[Use], steps: tuple[tuple[int, Carrier], ...] = ()
+    ) -> InferredRecord:
         """The record that these uses read."""
         cells, numbers, longs, flags = [], set(), set(), []
         for _, at, _, offset, _, _, size, value, _, _ in reads:
@@ -116,7 +118,7 @@ class Formats:
                 numbers.add(Span(offset, size))
             elif value and (fate := self._fates.of(value)):
                 if fate & Fate.ADDRESS:
-                    cells.append(Cell(offset, value, fate, not fate.is_address))
+                    cells.append(PointerField(offset, value, fate, not fate.is_address))
                 elif fate.is_number:
                     numbers.add(Span(offset, 4))
                 else:
@@ -139,10 +141,10 @@ class Formats:
         numbers = {span for span in numbers if span.offset < ends}
         fields = pointers, tuple(sorted(numbers)), tuple(sorted(longs)), steps
         if fields not in self._plain:
-            self._plain[fields] = Record(*fields)
+            self._plain[fields] = InferredRecord(*fields)
         return self._plain[fields]
 
-    def _derive(self, carrier: Carrier) -> Record:
+    def _derive(self, carrier: Carrier) -> InferredRecord:
         reads: dict[Added | None, list[Use]] = defaultdict(list)
         moves: dict[tuple[Added | None, int, Carrier], None] = {}
         todo, seen = [(carrier, 0)], {carrier}
@@ -160,14 +162,14 @@ class Formats:
                     seen.add(then)
                     todo.append((then, offset))
         words = {use.at: use for uses in reads.values() for use in uses if use.size == 2}
-        indexed: list[tuple[Added, int, Record | Carrier]] = [
+        indexed: list[tuple[Added, int, InferredRecord | Carrier]] = [
             (added, offset, then) for added, offset, then in moves if added
         ]
         indexed += ((added, 0, self.read_by(uses)) for added, uses in reads.items() if added)
         tables, offsets = [], []
         for added, offset, to in indexed:
             if words and (word := words.get(self._fates.loader(added) or -1)):
-                offsets.append(Offsets(word.offset, word.added, added.narrow, offset, to))
+                offsets.append(OffsetTable(word.offset, word.added, added.narrow, offset, to))
             else:
                 tables.append(Rows(offset, added, to))
         steps = tuple((offset, then) for added, offset, then in moves if not added)

@@ -9,7 +9,7 @@ from port.analysis.dataflow.forward_transfer import Use
 from port.analysis.dataflow.reaching import reaching_definitions
 from port.analysis.field_accesses import Place
 from port.analysis.layouts.infer import Layouts
-from port.analysis.layouts.model import Layout
+from port.analysis.layouts.model import DataLayout
 from port.core.address import BUS_MASK
 from port.m68k.decode import SP, Instruction
 from port.m68k.forms import Access, Mode
@@ -20,7 +20,7 @@ _MOST_ENTRIES = 16
 _MOST_LOADS = 3  # of a pointer through a pointer
 
 
-def struct_offsets(layouts: Layouts, layout: Layout) -> Iterator[int]:
+def struct_offsets(layouts: Layouts, layout: DataLayout) -> Iterator[int]:
     """The instructions that add a value of this data to the start of a struct."""
     within = {*layout.relative, *(offsets.read for offsets in layout.offsets)}
     for read in layout.reads:

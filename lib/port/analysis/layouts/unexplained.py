@@ -1,11 +1,11 @@
-"""Reads after which the data's addresses cannot be told from its layout."""
+"""Find reads that hide addresses from a layout: copies in parts, and computed addresses."""
 
 from port.analysis.layouts.infer import Layouts
-from port.analysis.layouts.model import Layout
+from port.analysis.layouts.model import DataLayout
 from port.m68k.forms import Access, Mode
 
 
-def is_copied(layouts: Layouts, layout: Layout) -> bool:
+def is_copied(layouts: Layouts, layout: DataLayout) -> bool:
     """Is it copied to RAM in parts smaller than an address? The copy may be read as longs."""
     graph = layouts.follower.graph
     return any(
@@ -16,7 +16,7 @@ def is_copied(layouts: Layouts, layout: Layout) -> bool:
     )
 
 
-def computed_address(layouts: Layouts, layout: Layout) -> int | None:
+def computed_address(layouts: Layouts, layout: DataLayout) -> int | None:
     """An instruction that reaches memory by an address worked out from a value of this data."""
     graph = layouts.follower.graph
     ladders = {t.site for t in graph.survey.jump_tables if t.format == "branch_ladder"}

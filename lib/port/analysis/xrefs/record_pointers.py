@@ -10,7 +10,14 @@ import numpy as np
 from port.analysis.dataflow.forward_transfer import ADDRESS_OF, VALUE_OF, Added, How, Start
 from port.analysis.disassembly.tracer import Tracer
 from port.analysis.layouts.fates import Fate, Fates
-from port.analysis.layouts.records import Cell, Formats, Offsets, Record, Rows, Span
+from port.analysis.layouts.records import (
+    Formats,
+    InferredRecord,
+    OffsetTable,
+    PointerField,
+    Rows,
+    Span,
+)
 from port.analysis.results.xrefs import LOWEST, Kind, Seen, Xrefs
 from port.analysis.xrefs.pointer_score import ByteMap
 from port.core.masks import Ints, Mask
@@ -22,10 +29,10 @@ _LONGEST_GAP = 0x100  # bytes that a list may go on without a pointer
 _MOST_TABLES = 12  # inside one record; with more, it is many structs that share a field
 _MOST_STEPS = 400_000  # records and tables; what is not reached by then proves nothing
 _NULLS = (0, 0xFFFFFFFF)
-_WORD = Record(numbers=(Span(0, 2),))
+_WORD = InferredRecord(numbers=(Span(0, 2),))
 
 
-class Read(enum.IntEnum):
+class ByteUse(enum.IntEnum):
     """How a byte is read. Where readers differ, the highest counts."""
 
     UNSEEN = 0
@@ -35,7 +42,7 @@ class Read(enum.IntEnum):
     LONG = 4  # it starts a long whose use is not known
 
 
-class Claim(enum.IntEnum):
+class PointerClaim(enum.IntEnum):
     """How well it is shown that a long reaches a reader which uses it as an address."""
 
     POSSIBLE = 0  # on some path, which the data may never take
@@ -44,13 +51,13 @@ class Claim(enum.IntEnum):
     SURE = 3
 
 
-class Pointer(NamedTuple):
+class RecordPointer(NamedTuple):
     target: int
     view: Seen
-    claim: Claim
+    claim: PointerClaim
 
 
-class Offset(NamedTuple):
+class RecordOffset(NamedTuple):
     target: int
     origin: int
     view: Seen
@@ -68,12 +75,12 @@ class _Index(NamedTuple):
 class _Table(NamedTuple):
     offset: int
     index: _Index  # type: ignore[assignment]  # it hides the method of tuples
-    row: Record
-    loaded: tuple[int, Offsets] | None  # the index is a word of the table at this address
+    row: InferredRecord
+    loaded: tuple[int, OffsetTable] | None  # the index is a word of the table at this address
 
 
 class _Visit(NamedTuple):
-    layout: Record
+    layout: InferredRecord
     address: int
     view: Seen = Seen.DATA
     # The readers that found pointers in the records before it, in a list or a table.
@@ -84,7 +91,7 @@ class _Visit(NamedTuple):
 
 
 class RecordPointers:
-    """`pointers` and `offsets` are by address; `read` has a `Read` for each byte."""
+    """`pointers` and `offsets` are by address; `read` has a `ByteUse` for each byte."""
 
     def __init__(self, tracer: Tracer, fates: Fates, byte_map: ByteMap, declared: Mask) -> None:
         """Records in `declared` have a format already, and are not entered."""
@@ -96,13 +103,15 @@ class RecordPointers:
         ends = np.flatnonzero(byte_map.named | (byte_map.code & ~np.roll(byte_map.code, 1)))
         self._labels: list[int] = [*(ends + self._program.base).tolist(), self._program.range.end]
         self._todo: list[_Visit] = []
-        self._seen: set[tuple[Record, int]] = set()
-        self._seen_rows: set[tuple[Record, int, _Index, bool]] = set()
+        self._seen: set[tuple[InferredRecord, int]] = set()
+        self._seen_rows: set[tuple[InferredRecord, int, _Index, bool]] = set()
         self._steps_left = _MOST_STEPS
-        self._tables_in: dict[Record, list[_Table]] = {}
-        self._tables: dict[tuple[Record, int, bool], list[tuple[int, int]]] = defaultdict(list)
-        self.pointers: dict[int, Pointer] = {}
-        self.offsets: dict[int, Offset] = {}
+        self._tables_in: dict[InferredRecord, list[_Table]] = {}
+        self._tables: dict[tuple[InferredRecord, int, bool], list[tuple[int, int]]] = defaultdict(
+            list
+        )
+        self.pointers: dict[int, RecordPointer] = {}
+        self.offsets: dict[int, RecordOffset] = {}
         self.jumped_to: dict[int, int] = {}  # by way of the long at this address
         self.starts: set[int] = set()  # of records that are surely read
         self.read = np.zeros(len(byte_map.code) + 4, dtype=np.uint8)
@@ -135,7 +144,7 @@ class RecordPointers:
                     self._todo.append(_Visit(layout, target, Seen(view)))
         for start, words in self._tracer.inline.items():
             if words == 2:
-                self.read[2 * start] = Read.LONG
+                self.read[2 * start] = ByteUse.LONG
         while self._todo and self._steps_left > 0:
             self._visit(self._todo.pop())
         self._mark_tables()
@@ -186,11 +195,11 @@ class RecordPointers:
         if (layout, address) not in self._seen:
             self._seen.add((layout, address))
             for cell, value in found:
-                claim = Claim.POSSIBLE
+                claim = PointerClaim.POSSIBLE
                 if sure and (ended or not cell.disputed):
-                    claim = Claim.CLOSES if ended else Claim.SURE
+                    claim = PointerClaim.CLOSES if ended else PointerClaim.SURE
                 elif not cell.disputed and self._byte_map.code[value - self._program.base]:
-                    claim = Claim.JUMPED
+                    claim = PointerClaim.JUMPED
                 self._take(visit, cell, value, claim)
             if not ended:
                 self._go_on(
@@ -198,13 +207,13 @@ class RecordPointers:
                 )
         return None if ended else expected
 
-    def _take(self, visit: _Visit, cell: Cell, target: int, claim: Claim) -> None:
+    def _take(self, visit: _Visit, cell: PointerField, target: int, claim: PointerClaim) -> None:
         at = visit.address + cell.offset
         if at not in self.pointers or self.pointers[at].claim < claim:
-            self.pointers[at] = Pointer(target, visit.view, claim)
-        if claim is Claim.SURE and Fate.ACCESSED not in cell.fate:
+            self.pointers[at] = RecordPointer(target, visit.view, claim)
+        if claim is PointerClaim.SURE and Fate.ACCESSED not in cell.fate:
             self.jumped_to[target] = at
-        elif claim is Claim.SURE:
+        elif claim is PointerClaim.SURE:
             self._todo.append(_Visit(self._formats.of(cell.value), target))
 
     def _go_on(self, visit: _Visit) -> None:
@@ -228,7 +237,7 @@ class RecordPointers:
         for offsets in layout.offsets:
             self._offsets(visit, offsets, Seen.DATA)
 
-    def _tables_of(self, layout: Record) -> list[_Table]:
+    def _tables_of(self, layout: InferredRecord) -> list[_Table]:
         if (found := self._tables_in.get(layout)) is None:
             tables = (self._table(rows) for rows in layout.tables)
             found = list(dict.fromkeys(filter(None, tables)))
@@ -243,7 +252,7 @@ class RecordPointers:
             source = self._tracer.code.at(site - self._start >> 1).operands[0]
             if source.mode is Mode.PC_INDEX:
                 by = Added(source.index_register, site)
-                loaded = source.value, Offsets(0, by, rows.by.narrow, rows.offset, row)
+                loaded = source.value, OffsetTable(0, by, rows.by.narrow, rows.offset, row)
         if not (loaded or row.extent or row.steps or row.offsets or row.tables):
             return None
         return _Table(rows.offset, self._index(rows.by), row, loaded)
@@ -308,7 +317,7 @@ class RecordPointers:
             index.checked and start + index.reach <= label,
         )
 
-    def _offsets(self, visit: _Visit, offsets: Offsets, view: Seen) -> None:
+    def _offsets(self, visit: _Visit, offsets: OffsetTable, view: Seen) -> None:
         """A table of offsets is whole if it ends just where its nearest target begins."""
         program, start, origin = self._program, visit.address + offsets.at, visit.address
         stride, end, whole = 2, start + 2, True
@@ -336,17 +345,19 @@ class RecordPointers:
             short = at == start or end - start <= _LONGEST_GAP
             if visit.sure and (whole or short) and not self._byte_map.code[target - program.base]:
                 known = self.offsets.get(at)
-                self.offsets[at] = Offset(target, origin, view, whole or bool(known and known.sure))
+                self.offsets[at] = RecordOffset(
+                    target, origin, view, whole or bool(known and known.sure)
+                )
 
-    def _mark(self, layout: Record, at: int) -> None:
-        read, number = self._read, Read.NUMBER
+    def _mark(self, layout: InferredRecord, at: int) -> None:
+        read, number = self._read, ByteUse.NUMBER
         for offset, size in layout.numbers:
             for byte in range(max(at + offset, 0), min(at + offset + size, len(read))):
                 if read[byte] < number:
                     read[byte] = number
         for offset in layout.longs:
             if 0 <= at + offset < len(read):
-                read[at + offset] = Read.LONG
+                read[at + offset] = ByteUse.LONG
 
     def _mark_tables(self) -> None:
         """Tables with no pointers. One of unknown length ends where any record begins."""
@@ -360,10 +371,10 @@ class RecordPointers:
             counts = np.maximum(-((start - end) // stride), 0)
             firsts = start - base - stride * (counts.cumsum() - counts)
             rows = firsts.repeat(counts) + stride * np.arange(counts.sum())
-            marks = [(at, Read.LONG) for at in layout.longs]
+            marks = [(at, ByteUse.LONG) for at in layout.longs]
             for offset, size in layout.numbers:
-                maybe = Read.MAYBE_NUMBER if size == 4 else Read.MAYBE_IN_PARTS
-                marks += ((offset + n, Read.NUMBER if bounded else maybe) for n in range(size))
+                maybe = ByteUse.MAYBE_NUMBER if size == 4 else ByteUse.MAYBE_IN_PARTS
+                marks += ((offset + n, ByteUse.NUMBER if bounded else maybe) for n in range(size))
             for offset, how in marks:
                 column = rows[(rows >= -offset) & (rows < len(self.read) - offset)] + offset
                 self.read[column] = np.maximum(self.read[column], int(how))
@@ -384,7 +395,7 @@ class RecordPointers:
     def _is_blank(self, value: int) -> bool:
         return value in _NULLS or value in self._program.ram or value >= 0xFFFF0000
 
-    def _could_point(self, cell: Cell, value: int) -> bool:
+    def _could_point(self, cell: PointerField, value: int) -> bool:
         if value < LOWEST or not self._program.holds(value):
             return False
         at, byte_map = value - self._program.base, self._byte_map
@@ -392,7 +403,7 @@ class RecordPointers:
             return Fate.JUMPED in cell.fate and bool(byte_map.start[at])
         return Fate.ACCESSED in cell.fate or (not at & 1 and self._tracer.decodes(at >> 1))
 
-    def _suits(self, cell: Cell, target: int) -> bool:
+    def _suits(self, cell: PointerField, target: int) -> bool:
         """Could the readers of this cell make sense of what lies at `target`?"""
         layout = self._formats.of(cell.value)
         if target & 1 not in layout.parities:

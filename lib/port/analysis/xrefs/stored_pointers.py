@@ -13,7 +13,7 @@ from port.analysis.superset.code_score import Words
 from port.analysis.superset.value_score import Scores
 from port.analysis.xrefs.pointer_score import HOPELESS, SURE, ByteMap
 from port.analysis.xrefs.pointer_tables import STRIDES, in_pointer_tables
-from port.analysis.xrefs.record_pointers import Claim, Read, RecordPointers
+from port.analysis.xrefs.record_pointers import ByteUse, PointerClaim, RecordPointers
 from port.core import masks
 from port.core.masks import Ints, Mask, T, distinct
 
@@ -76,10 +76,10 @@ def _used(byte_map: ByteMap, settled: Mask, records: RecordPointers) -> Iterator
     known = byte_map.known[target - base] | starts
     # A small value is also two small words, or a count.
     likely = (target > 0xFFFF) | (byte_map.worth(target, at) > 0)
-    agreed = ((read == Read.UNSEEN) | (read == Read.LONG)).all(axis=0)
-    proven = (claim == Claim.SURE) & agreed & (likely | known)
-    proven |= (claim == Claim.CLOSES) & starts
-    proven |= (claim == Claim.JUMPED) & known & likely
+    agreed = ((read == ByteUse.UNSEEN) | (read == ByteUse.LONG)).all(axis=0)
+    proven = (claim == PointerClaim.SURE) & agreed & (likely | known)
+    proven |= (claim == PointerClaim.CLOSES) & starts
+    proven |= (claim == PointerClaim.JUMPED) & known & likely
     overlapping = np.flatnonzero(np.diff(at[proven]) < 4)
     proven[np.flatnonzero(proven)[np.append(overlapping, overlapping + 1)]] = False
     proven &= ~settled[at - base] & ~settled[at - base + 3]
@@ -131,7 +131,7 @@ def _scan(
     bits = byte_map.worth(values, program.base + 2 * at) - 5  # most longs are not pointers
     used = np.isin(program.base + 2 * at, np.fromiter(records.pointers, int), kind="table")
     read = np.stack([records.read[2 * at + n] for n in range(4)])
-    how = np.where(read[0] == Read.LONG, Read.LONG, read.min(axis=0))
+    how = np.where(read[0] == ByteUse.LONG, ByteUse.LONG, read.min(axis=0))
     heard = np.where(used, _AS_ADDRESS, _BY_READ[how])
     bits += _from_surroundings(words, at) + heard
     possible = ~byte_map.inside[values - program.base]
@@ -157,14 +157,14 @@ def _scan(
 
     known = byte_map.known[values - program.base]
     # What is read as a number is one, unless nothing else would lead to a routine.
-    numbers = (how == Read.NUMBER) | (how == Read.MAYBE_NUMBER)
+    numbers = (how == ByteUse.NUMBER) | (how == ByteUse.MAYBE_NUMBER)
     bits[numbers] = HOPELESS
     np.maximum(bits, HOPELESS + 1, out=bits, where=used | (numbers & orphan))
     kept = bits > HOPELESS
     members = (known & (bits > 2 * HOPELESS)) | (
         byte_map.in_string[values - program.base] & (bits > 0)
     )
-    members &= (read.max(axis=0) != Read.NUMBER) & (how != Read.MAYBE_NUMBER)
+    members &= (read.max(axis=0) != ByteUse.NUMBER) & (how != ByteUse.MAYBE_NUMBER)
     members &= ~(
         byte_map.named[2 * at + 1] | byte_map.named[2 * at + 2] | byte_map.string[2 * at + 2]
     )

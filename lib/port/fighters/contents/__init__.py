@@ -1,1 +1,1 @@
-"""What a fighter's data holds and leads to, found by tracing the code that reads it."""
+"""Trace a fighter's data: what it holds and leads to, from the code that reads it."""

@@ -1,9 +1,9 @@
-"""Joins a fighter's pieces with the data that tracing its contents adds or rules out."""
+"""Merge a fighter's owned pieces with the data that tracing adds or rules out."""
 
 import attrs
 
 from port.core.ranges import Range, without
-from port.fighters.contents.trace import Contents
+from port.fighters.contents.trace import FighterContents
 from port.fighters.ownership import Material, Ownership, Piece
 
 _UNFORMATTED = ("row", "pointed_at")  # rules whose pieces end at a guess
@@ -16,7 +16,7 @@ def seeds_of(own: Material) -> list[Range]:
     return [piece.range for piece in (*private, *shared)]
 
 
-def with_contents(own: Material, ownership: Ownership, contents: Contents) -> Material:
+def with_contents(own: Material, ownership: Ownership, contents: FighterContents) -> Material:
     # Data that turned out to have a format ends where its records do.
     guessed = (ownership.terrain.boundaries.safe_span(root.address) for root in contents.roots)
     dropped = without(guessed, contents.ranges)

@@ -1,9 +1,9 @@
-"""A fighter's bytes: what its rows reach, and what its data is read to lead to."""
+"""Find a fighter's bytes: what its rows reach, and what pointers in its data lead to."""
 
 from port.analysis.record_walk import Root
 from port.analysis.rom import Rom
 from port.fighters.contents.pieces import seeds_of, with_contents
-from port.fighters.contents.trace import Contents, trace_contents
+from port.fighters.contents.trace import FighterContents, trace_contents
 from port.fighters.discovery.run import with_discovered
 from port.fighters.ownership import Material, Ownership, material
 
@@ -15,8 +15,8 @@ def find_material(rom: Rom, id: int) -> Material:
     return with_contents(own, own.ownership, contents_of(rom, own, own.ownership))
 
 
-def contents_of(rom: Rom, own: Material, ownership: Ownership) -> Contents:
-    def trace() -> Contents:
+def contents_of(rom: Rom, own: Material, ownership: Ownership) -> FighterContents:
+    def trace() -> FighterContents:
         return trace_contents(rom, ownership, own.id, seeds_of(own))
 
     return rom.once("contents", trace, given=(ownership, own.id))

@@ -1,4 +1,4 @@
-"""Follows a fighter's code and rows into its data, by what the readers of that data do."""
+"""Trace a fighter's code and rows into its data, by the inferred layouts of that data."""
 
 import bisect
 from collections import defaultdict, deque
@@ -8,7 +8,7 @@ import attrs
 
 from port.analysis.layouts.columns import Columns, Pointer, may_be_short, may_point, places
 from port.analysis.layouts.declared import Declared
-from port.analysis.layouts.model import Entry, Layout, Read, Source
+from port.analysis.layouts.model import DataLayout, FlowEntry, Read, Source
 from port.analysis.layouts.struct_offsets import struct_offsets
 from port.analysis.layouts.unexplained import computed_address, is_copied
 from port.analysis.record_walk import RecordSpan, Root, Walk, walk
@@ -26,21 +26,21 @@ _NOWHERE: Source = frozenset()
 
 
 @attrs.frozen
-class Contents:
+class FighterContents:
     ranges: tuple[Range, ...]  # the seeds, and all that they lead to outside the engine
     judged: tuple[Range, ...]  # data in which a long that is not listed here is no address
     pointers: tuple[Pointer, ...]
     roots: tuple[Root, ...]  # data that is read by the readers of a declared format
     records: Walk  # from those roots
     declared: tuple[RecordSpan, ...]  # the records that its rows lead to
-    read_as: tuple[tuple[Range, Layout], ...]  # its data of no format, and what reads each
+    read_as: tuple[tuple[Range, DataLayout], ...]  # its data of no format, and what reads each
     unsure: Mapping[int, tuple[int, ...]]  # longs that may be addresses, by their data's start
     lost: Mapping[int, int]  # data whose address could not be followed, and past which instruction
     computed: Mapping[int, int]  # data from which an address is worked out, and where that is used
     short: frozenset[int]  # those of `unsure` that are words
     apart: Mapping[int, int]  # data with an offset that may lead out of what moves, and its target
     struct_offsets: Mapping[int, int]  # where a value becomes an offset, and data that may hold it
-    readers: Mapping[str, Sequence[Layout]]  # of each declared format
+    readers: Mapping[str, Sequence[DataLayout]]  # of each declared format
 
     def reads(self) -> Iterator[tuple[Read, Sequence[int]]]:
         """Each read of the fighter's data, with the addresses at which it may read."""
@@ -62,7 +62,7 @@ def trace_contents(
     seeds: Iterable[Range],
     data: Iterable[int] = (),
     pointers: Iterable[int] = (),
-) -> Contents:
+) -> FighterContents:
     """`seeds` are taken whole. `data` are starts of more, and `pointers` hold addresses."""
     tracer = _Tracer(rom, ownership, id)
     tracer.follow_rows()
@@ -84,7 +84,7 @@ class _Tracer:
         self.todo: deque[tuple[int, Source, bool]] = deque()  # false: reached by an offset
         self._unscanned: list[Range] = []
         self._ranges: tuple[Range, ...] = ()
-        self._visited: set[tuple[int, Layout]] = set()
+        self._visited: set[tuple[int, DataLayout]] = set()
         self._targets: list[int] = []  # sorted starts of the data that is known so far
         self._judged: list[Range] = []
         self._declared_spans: list[Range] = []
@@ -98,9 +98,11 @@ class _Tracer:
         self._apart: dict[int, int] = {}
         self._offsets: dict[int, int] = {}
         self._in_records: set[int] = set()  # the places of declared pointers and offsets
-        self._read_as: list[tuple[Range, Layout]] = []
-        self._omitted: dict[int, set[Entry]] = defaultdict(set)  # by place: where its value goes
-        self._checked: set[Layout] = set()
+        self._read_as: list[tuple[Range, DataLayout]] = []
+        self._omitted: dict[int, set[FlowEntry]] = defaultdict(
+            set
+        )  # by place: where its value goes
+        self._checked: set[DataLayout] = set()
 
     def follow_rows(self) -> None:
         cast = self._ownership.cast
@@ -114,7 +116,7 @@ class _Tracer:
     def take(self, spans: Iterable[Range]) -> None:
         self._unscanned += spans
 
-    def finish(self, given: frozenset[int]) -> Contents:
+    def finish(self, given: frozenset[int]) -> FighterContents:
         while self.todo or self._unscanned:
             while self.todo:
                 self._visit(*self.todo.popleft())
@@ -133,7 +135,7 @@ class _Tracer:
         settled = {*self._rom.hints.not_pointers, *self._rom.hints.pointers, *self._in_records}
         settled |= {at + near for at in self._pointers for near in (-2, 0, 2)}
         unsure = {start: tuple(sorted(own - settled)) for start, own in self._unsure.items()}
-        return Contents(
+        return FighterContents(
             ranges=self._ranges,
             judged=merged([*self._judged, *declared]),
             pointers=tuple(self._pointers.values()),
@@ -265,7 +267,7 @@ class _Tracer:
         else:
             self._queue(pointer.target, pointer.source)
 
-    def _as_declared(self, address: int, layout: Layout) -> bool:
+    def _as_declared(self, address: int, layout: DataLayout) -> bool:
         if (name := self._declared.format_of(layout)) is None:
             return False
         root = Root(address, name, None, bank_word_of(self._program, self._game, self._id))
@@ -300,20 +302,20 @@ class _Tracer:
                 for span in spans:
                     self._ask_omitted(layout, read, span, spans[0].start)
 
-    def _ask_omitted(self, layout: Layout, read: Read, record: Range, group: int) -> None:
+    def _ask_omitted(self, layout: DataLayout, read: Read, record: Range, group: int) -> None:
         for at in places(layout, read, record) or [record.start + read.offset]:
             if not self._program.holds(at, read.size):
                 continue
             value = self._program.number(at, read.size, "data")
             if (may_point if read.size == 4 else may_be_short)(self._rom.survey, value):
                 self._unsure[group].add(at)
-                self._omitted[at].add(Entry(read.value))
+                self._omitted[at].add(FlowEntry(read.value))
                 self._short.update([at] * (read.size == 2))
 
     def _is_unproven(self, at: int) -> bool:
         return self._proven.isdisjoint((at - 2, at, at + 2))
 
-    def _check_offsets(self, layout: Layout, address: int) -> None:
+    def _check_offsets(self, layout: DataLayout, address: int) -> None:
         if layout not in self._checked:
             self._checked.add(layout)
             for at in struct_offsets(self.layouts, layout):
@@ -322,7 +324,7 @@ class _Tracer:
     def _readers_of(self, at: int) -> Source:
         """Where the long at this place goes, if known instructions read it as an address."""
         return frozenset(self._omitted.get(at, ())).union(
-            Entry(read.value)
+            FlowEntry(read.value)
             for span, layout in self._read_as
             if at in span
             for read in layout.reads

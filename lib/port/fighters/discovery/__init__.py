@@ -1,1 +1,1 @@
-"""Finding the tables that the id indexes, from the offset of the id field alone."""
+"""Id-table discovery: find the tables that the id indexes, from the offset of the id field."""

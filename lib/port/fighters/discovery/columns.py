@@ -1,4 +1,4 @@
-"""From the places where the id is added to a base, to the rows that are read there."""
+"""Find table columns: the bytes of each row that are read where the id is added to a base."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -10,7 +10,7 @@ from port.analysis.extents.id_tables import IDS
 from port.analysis.field_accesses import Place
 from port.core.address import BUS_MASK
 from port.fighters.discovery.model import Reader, SecondIndex
-from port.fighters.discovery.reads import Grade, Read
+from port.fighters.discovery.reads import Grade, IdRead
 from port.fighters.discovery.values import Site
 from port.m68k.decode import signed
 from port.rom.image import Program, View
@@ -37,8 +37,8 @@ class Column:
 
 
 def find_columns(
-    program: Program, origins: Origins, reads: Iterable[Read], step: int
-) -> tuple[list[Column], list[tuple[Read, Site, Origin, int]]]:
+    program: Program, origins: Origins, reads: Iterable[IdRead], step: int
+) -> tuple[list[Column], list[tuple[IdRead, Site, Origin, int]]]:
     """Columns in the program, and each other base that is indexed, with the stride."""
     columns: dict[tuple[int, int, int, View], Column] = {}
     elsewhere = []
@@ -101,7 +101,7 @@ def find_columns(
     return [columns[key] for key in sorted(columns)], elsewhere
 
 
-def _parts(read: Read) -> dict[Site, list[tuple[int, int, View, set[str | int | Place]]]]:
+def _parts(read: IdRead) -> dict[Site, list[tuple[int, int, View, set[str | int | Place]]]]:
     parts: dict[Site, list[tuple[int, int, View, set[str | int | Place]]]] = defaultdict(list)
     for cell, uses in read.notes.cells.items():
         parts[cell.site].append((cell.offset, cell.size, cell.view, uses))

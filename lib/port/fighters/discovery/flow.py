@@ -12,7 +12,7 @@ from port.analysis.field_accesses import Touch
 from port.core.progress import stage
 from port.fighters.discovery.model import UseKind
 from port.fighters.discovery.per_id_values import EVERY_ID
-from port.fighters.discovery.transfer import Machine
+from port.fighters.discovery.transfer import IdTransfer
 from port.fighters.discovery.values import Event, Flags, Notes, Number, Value
 from port.m68k.decode import SP, Instruction
 from port.m68k.effects import effects
@@ -26,6 +26,7 @@ _GIVEN_UP = {
     Limit.STEPS: "has too many paths",
     Limit.DEPTH: "is passed too many calls deep",
     Limit.RETURNS: "is returned too many calls up",
+    Limit.UNKNOWN_CODE: "is handed to code whose address is not known",
     Limit.STACK: "is on a stack that is moved",
 }
 
@@ -87,7 +88,7 @@ class _IdWalk(ForwardWalk[Value | Flags, _Path, None]):
         super().__init__(analyses.code, limits)
         self._graph, self._liveness, self._read = analyses.graph, analyses.liveness, read
         self.notes, self._steps_left, self.is_whole = Notes(), limits.steps, True
-        self._machine = Machine(analyses, self.notes, into)
+        self._machine = IdTransfer(analyses, self.notes, into)
         self._visits: dict[tuple[int, tuple[int, ...]], set[Held[Value | Flags]]] = defaultdict(set)
         self._numbers: dict[int, set[Number]] = defaultdict(set)  # that each instruction was given
 
@@ -147,7 +148,13 @@ class _IdWalk(ForwardWalk[Value | Flags, _Path, None]):
             register = instruction.operands[-1].register
             if isinstance(held.get(register), Number) and register not in kept:
                 self.notes.lose(instruction.address, "shares its register with another value")
-        return kept
+        return kept if self._is_used else held  # until then, unknown code may be its reader
+
+    @property
+    def _is_used(self) -> bool:
+        notes = self.notes
+        tested = any(event.kind != "mask" for event in notes.events)
+        return bool(notes.sites or notes.copies or notes.comparisons or notes.compared or tested)
 
     def _note_test(self, flags: Flags | None, instruction: Instruction, alive: int) -> None:
         if flags and instruction.name[:2] == "db" and instruction.name[2:] in CONDITIONS[2:]:
@@ -176,8 +183,8 @@ class _IdWalk(ForwardWalk[Value | Flags, _Path, None]):
 
     def give_up(self, at: int, held: Held[Value | Flags], why: Limit, found: list[None]) -> None:
         """The id is lost if it is on the stack, or in a register that is still read."""
-        if why is Limit.UNKNOWN_CODE:  # the survey has reported that jump
-            return
+        if why is Limit.UNKNOWN_CODE and (self._is_used or self._graph.flow(at) == Flow.TRAP):
+            return  # it is left over
         holders = [holder for holder, value in held if isinstance(value, Number)]
         if why is not Limit.STEPS:
             if holders:

@@ -1,4 +1,4 @@
-"""What a table's rows are, judged by what is done with them."""
+"""Classify a table's rows as values, pointers or offsets, by what is done with them."""
 
 import attrs
 import numpy as np

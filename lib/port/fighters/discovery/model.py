@@ -1,4 +1,4 @@
-"""What discovery answers."""
+"""The records that discovery returns: tables, their readers, and other uses of the id."""
 
 from typing import Literal
 

@@ -1,4 +1,4 @@
-"""A number computed from the id, kept as its value for every id. Any arithmetic is then exact."""
+"""The value domain of discovery: a number kept as its value for every id."""
 
 from collections import Counter
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""The files of an installable plugin, drafted from what discovery found."""
+"""Draft the files of an installable plugin from what discovery found."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Every read of the id field and of its copies, each followed and graded."""
+"""Find every read of the id field and of its copies, and follow and grade each."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -31,15 +31,15 @@ class Grade(NamedTuple):
 _FOREIGN = Grade("possible", "another struct has a wider field there")
 
 
-class Read(NamedTuple):
+class IdRead(NamedTuple):
     address: int
     grade: Grade
     on_copy: bool
     notes: Notes
 
 
-class Reads(NamedTuple):
-    reads: list[Read]
+class IdReads(NamedTuple):
+    reads: list[IdRead]
     structs: list[int]
     stores: list[tuple[Touch, Grade]]  # into the id field
     copies: dict[Place, str]  # and whether their reads were followed
@@ -54,7 +54,7 @@ def field_size(follower: Follower, offset: int) -> int:
     return 1 if offset % 2 or byte > (word + low if word else 0) else 2
 
 
-def follow_reads(follower: Follower, field: IdField) -> Reads:
+def follow_reads(follower: Follower, field: IdField) -> IdReads:
     home = Place(True, field.offset, field.size)
     touches = list(follower.accesses.touching(home))
     grades, structs = _grade(follower, touches, home)
@@ -85,12 +85,12 @@ def follow_reads(follower: Follower, field: IdField) -> Reads:
     homes |= {Place(p.is_field, p.at + p.size - 1, 1) for p in homes}
     copies = _follow_copies(follower, reads, homes, plain)
     reads += _before_the_field(follower, stores, homes | copies.keys())
-    return Reads(reads, structs, stores, copies)
+    return IdReads(reads, structs, stores, copies)
 
 
 def _before_the_field(
     follower: Follower, stores: list[tuple[Touch, Grade]], known: set[Place]
-) -> Iterator[Read]:
+) -> Iterator[IdRead]:
     """The reads of each place that the id field is filled from, such as a select cursor."""
     believed = (touch for touch, grade in stores if grade.confidence != "possible")
     sources = filter(None, (_source(follower, touch.address) for touch in believed))
@@ -148,20 +148,22 @@ def _other_pools(follower: Follower, touches: list[Touch], copying: set[int]) ->
     return others.difference(*copied) if all(copied) else set()
 
 
-def _read(follower: Follower, touch: Touch, number: Number, grade: Grade, *, on_copy: bool) -> Read:
+def _read(
+    follower: Follower, touch: Touch, number: Number, grade: Grade, *, on_copy: bool
+) -> IdRead:
     notes = follower.follow(touch, number, doubtful=grade.confidence == "possible")
-    return Read(touch.address, grade, on_copy, notes)
+    return IdRead(touch.address, grade, on_copy, notes)
 
 
 def _indirect(
     follower: Follower, found: IndirectRead, number: Number, grade: Grade, *, on_copy: bool
-) -> Read:
-    read = Read(found.named.address, grade, on_copy, Notes())
+) -> IdRead:
+    read = IdRead(found.named.address, grade, on_copy, Notes())
     if found.read:
         number = number._replace(curve=number.curve.apply("left", found.shift, 4))
         doubtful = grade.confidence == "possible"
         notes = follower.follow(found.read, number, doubtful=doubtful, into=found.into)
-        read = Read(found.read.address, grade, on_copy, notes)
+        read = IdRead(found.read.address, grade, on_copy, notes)
     if found.lost:
         read.notes.lose(found.named.address, found.lost)
     return read
@@ -180,7 +182,7 @@ def stored_constant(follower: Follower, touch: Touch) -> int | None:
 
 
 def _follow_copies(
-    follower: Follower, reads: list[Read], homes: set[Place], plain: list[Touch]
+    follower: Follower, reads: list[IdRead], homes: set[Place], plain: list[Touch]
 ) -> dict[Place, str]:
     """Adds the reads of each place that the id is copied to."""
     verdicts: dict[Place, str] = {}

@@ -1,4 +1,4 @@
-"""Discovery from start to finish."""
+"""Run discovery: follow the id, build its tables, and add them to the game."""
 
 from collections import Counter
 

@@ -1,4 +1,4 @@
-"""Columns become tables, each with a count and a grade."""
+"""Build tables from columns, each with a row count and a confidence."""
 
 import functools
 from collections import Counter

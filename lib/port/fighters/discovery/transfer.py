@@ -23,7 +23,7 @@ _ARITHMETIC = {
 _ODD = "goes into arithmetic that is not followed"
 
 
-class Machine(Operands):
+class IdTransfer(Operands):
     """Runs one instruction on the values in `held`. It sets `flags`, and adds to `notes`."""
 
     def run(

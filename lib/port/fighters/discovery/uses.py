@@ -1,4 +1,4 @@
-"""What is done with the id besides indexing tables, and the tables that have no fixed address."""
+"""List the tests, masks and copies of the id, and the tables that have no fixed address."""
 
 from collections.abc import Iterable, Iterator, Mapping
 
@@ -8,7 +8,7 @@ from port.core.address import BUS_MASK
 from port.fighters.discovery.columns import MOST_STRIDE
 from port.fighters.discovery.flow import Follower
 from port.fighters.discovery.model import CONFIDENCES, IdUse, IndirectTable
-from port.fighters.discovery.reads import Read, Reads, stored_constant
+from port.fighters.discovery.reads import IdRead, IdReads, stored_constant
 from port.fighters.discovery.values import Event, Site
 from port.games.records import IdTable
 from port.m68k.forms import Mode
@@ -16,7 +16,7 @@ from port.m68k.text import text
 from port.rom.image import Program, View
 
 
-def id_uses(follower: Follower, reads: Reads, step: int) -> list[IdUse]:
+def id_uses(follower: Follower, reads: IdReads, step: int) -> list[IdUse]:
     found: dict[tuple[int, str, int | None], IdUse] = {}
     for use in sorted(_uses(follower, reads, step), key=_rank):
         found.setdefault((use.address, use.kind, use.constant), use)
@@ -27,7 +27,7 @@ def _rank(use: IdUse) -> tuple[int, int]:
     return CONFIDENCES.index(use.confidence), use.outcomes.count(None)
 
 
-def _uses(follower: Follower, reads: Reads, step: int) -> Iterator[IdUse]:
+def _uses(follower: Follower, reads: IdReads, step: int) -> Iterator[IdUse]:
     def spelled(address: int) -> str:
         return text(follower.graph.at(address))
 
@@ -65,7 +65,7 @@ def _uses(follower: Follower, reads: Reads, step: int) -> Iterator[IdUse]:
 
 
 def _not_understood(
-    program: Program, read: Read, compared: set[tuple[int, int]], step: int
+    program: Program, read: IdRead, compared: set[tuple[int, int]], step: int
 ) -> Iterator[tuple[int, str]]:
     """Comparisons that give no test, and indexing that gives no table."""
     for address, slot in read.notes.compared:
@@ -106,7 +106,7 @@ def _matters(event: Event, outcomes: tuple[int | None, ...], step: int) -> bool:
 
 
 def indirect_tables(
-    follower: Follower, found: Iterable[tuple[Read, Site, Origin, int]], tables: Mapping[int, int]
+    follower: Follower, found: Iterable[tuple[IdRead, Site, Origin, int]], tables: Mapping[int, int]
 ) -> list[IndirectTable]:
     """`tables` has the rows of each id table, by its address. A directory may be one."""
     graph, layout = follower.graph, IdTableExtents(follower.graph.survey, tables)

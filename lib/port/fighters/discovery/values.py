@@ -1,4 +1,4 @@
-"""What the walk from a read of the id carries along, and what it notes."""
+"""The abstract values of the id's dataflow, and the notes that it takes."""
 
 from collections import defaultdict
 from typing import NamedTuple

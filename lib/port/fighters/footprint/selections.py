@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from port.analysis.rom import Rom
 from port.core.ranges import Range
 from port.fighters.contents.run import contents_of
-from port.fighters.contents.trace import Contents
+from port.fighters.contents.trace import FighterContents
 from port.fighters.discovery.run import with_discovered
 from port.fighters.ownership import material
 from port.fighters.ownership.index_sources import Datum
@@ -15,7 +15,7 @@ from port.fighters.ownership.selections import Selections
 
 
 def selections_of(
-    rom: Rom, id: int, moved: Sequence[Range] | None = None, contents: Contents | None = None
+    rom: Rom, id: int, moved: Sequence[Range] | None = None, contents: FighterContents | None = None
 ) -> Selections | None:
     """`moved` and its `contents` are the fighter's own unless given. None if no table is known."""
     wide = with_discovered(rom)

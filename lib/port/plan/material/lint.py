@@ -13,7 +13,7 @@ from port.m68k.decode import Instruction, Operand
 from port.m68k.forms import Access, Mode
 from port.m68k.text import text
 from port.plan.draft import Draft
-from port.plan.material.flow import Linked
+from port.plan.material.execution_paths import Linked
 from port.plan.material.names import Labels
 from port.plan.material.objects import Section
 from port.plan.material.own_tables import short_tables

@@ -12,7 +12,7 @@ from port.core.words import counted
 from port.plan.config.material import BinaryEntry, CodeEntry
 from port.plan.draft import Draft
 from port.plan.material.checksums import keep_checksums
-from port.plan.material.flow import Linked, check_flow
+from port.plan.material.execution_paths import Linked, check_flow
 from port.plan.material.hooks import add_hook
 from port.plan.material.link import Linker, Pull
 from port.plan.material.lint import lint

@@ -9,11 +9,11 @@ from port.analysis.dataflow.forward_transfer import VALUE_OF, How, Start
 from port.analysis.dataflow.linear import LITERAL, Linear, Term
 from port.analysis.dataflow.reaching import reaching_definitions
 from port.analysis.field_accesses import Place
-from port.analysis.layouts.model import Entry
+from port.analysis.layouts.model import FlowEntry
 from port.analysis.layouts.struct_offsets import may_be_ram, ram_bases
 from port.core.address import BUS_MASK, hex_address
 from port.core.ranges import Range
-from port.fighters.contents.trace import Contents
+from port.fighters.contents.trace import FighterContents
 from port.m68k.decode import SP, Instruction
 from port.m68k.effects import ADDS, COMPARES, SUBTRACTS
 from port.m68k.forms import Access, Mode
@@ -38,7 +38,7 @@ _HOOK = "Replace it with a hook that uses the whole address"
 
 class AddressParts:
     def __init__(
-        self, offsets: OffsetConstants, code: Mapping[int, Instruction], contents: Contents
+        self, offsets: OffsetConstants, code: Mapping[int, Instruction], contents: FighterContents
     ):
         self._offsets, self._code, self._contents = offsets, code, contents
         self._ram, self._forms, self._layouts = offsets.ram, offsets.forms, offsets.ram.layouts
@@ -56,7 +56,7 @@ class AddressParts:
             if it.name in ("move", "movea") and constant.mode is Mode.IMMEDIATE:
                 start = Start(at, VALUE_OF)
                 if constant.value >= 0x8000 and target in self._graph.program.ram:
-                    value = self._layouts.of(frozenset([Entry(start)]), 2)
+                    value = self._layouts.of(frozenset([FlowEntry(start)]), 2)
                     if value.meaning == "address":
                         yield Relocation(at, at + 2, 2, "short", target)
                     elif self._is_named(target) and self._is_kept_as_pointer(start):
@@ -238,7 +238,7 @@ class AddressParts:
             return None
         if not form.terms and len(form.steps) < 2 and not halves:
             return None
-        value = self._layouts.of(frozenset([Entry(Start(it.address, VALUE_OF))]))
+        value = self._layouts.of(frozenset([FlowEntry(Start(it.address, VALUE_OF))]))
         uses = [u.at for u in self._layouts.uses(Start(it.address, VALUE_OF)) if u.how in _THROUGH]
         uses += (read.at for read in value.reads)
         if not uses or set(uses) & set(self._contents.computed.values()):

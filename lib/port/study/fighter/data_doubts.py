@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from port.analysis.layouts.model import Layout
+from port.analysis.layouts.model import DataLayout
 from port.analysis.rom import Rom
 from port.boards.cps2.sprites import OBJECT_RAM
 from port.core.address import hex_address
-from port.fighters.contents.trace import Contents
+from port.fighters.contents.trace import FighterContents
 from port.fighters.dataflow import layouts_of
 from port.games.formats import has_sprites
 from port.m68k.text import text
@@ -15,7 +15,7 @@ from port.study.fighter.model import Doubt
 _LONGEST = 0x10000  # bytes; longer data of no format has likely run on into something else
 
 
-def data_doubts(donor: Rom, contents: Contents, *, fields_move: bool) -> Iterator[Doubt]:
+def data_doubts(donor: Rom, contents: FighterContents, *, fields_move: bool) -> Iterator[Doubt]:
     layouts = layouts_of(donor)
     graph = layouts.follower.graph
 
@@ -47,7 +47,7 @@ def data_doubts(donor: Rom, contents: Contents, *, fields_move: bool) -> Iterato
             'Give each such word or byte of the data as fields."OFFSET@ADDRESS" = "HOST_OFFSET"'
         )
         yield Doubt("offsets_in_data", at, message, advice)
-    drawn: dict[Layout, int] = {}
+    drawn: dict[DataLayout, int] = {}
     for data, layout in contents.read_as:
         drawn.setdefault(layout, data.start)
     for layout, start in drawn.items() if has_sprites(donor.game) else ():

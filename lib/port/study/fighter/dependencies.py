@@ -10,7 +10,7 @@ from port.analysis.match.tokens import Role
 from port.boards.cps2.sprites import OBJECT_RAM
 from port.core.address import hex_address
 from port.core.ranges import Range
-from port.fighters.contents.trace import Contents
+from port.fighters.contents.trace import FighterContents
 from port.fighters.dataflow import layouts_of
 from port.fighters.footprint.selections import selections_of
 from port.fighters.ownership import Ownership
@@ -32,7 +32,7 @@ class Dependencies:
         ownership: Ownership,
         id: int,
         blocks: Sequence[Range],
-        contents: Contents,
+        contents: FighterContents,
         named: Iterable[int],
     ) -> None:
         """`blocks` are what moves, and `named` the addresses outside them that they hold."""

@@ -10,7 +10,7 @@ from port.core.address import hex_address
 from port.core.errors import ArgumentError
 from port.core.ranges import Range, merged, without
 from port.fighters.contents.pieces import seeds_of
-from port.fighters.contents.trace import Contents, trace_contents
+from port.fighters.contents.trace import FighterContents, trace_contents
 from port.fighters.ownership import Material, Ownership
 from port.fighters.ownership.reachability import Terrain
 from port.relocate.relocation import Relocation
@@ -23,7 +23,7 @@ _SLACK = 0x100  # a declared size is only a least size, so this much of what fol
 class Extent(NamedTuple):
     blocks: tuple[Range, ...]
     slack: tuple[Range, ...]  # copied in case it is read; nothing in it is relocated
-    contents: Contents
+    contents: FighterContents
 
 
 def find_extent(
@@ -69,7 +69,7 @@ def idle(
             yield asked.start
 
 
-def _slack(ownership: Ownership, contents: Contents) -> Iterator[Range]:
+def _slack(ownership: Ownership, contents: FighterContents) -> Iterator[Range]:
     """What no one is known to own after a declared record, and all that an index may reach."""
     terrain = ownership.terrain
     ends = {record.end for record in (*contents.records.records, *contents.declared)}

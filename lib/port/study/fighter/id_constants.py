@@ -10,7 +10,7 @@ from port.core.ranges import Range
 from port.fighters.dataflow import follower_of
 from port.fighters.discovery.columns import find_columns
 from port.fighters.discovery.per_id_values import Curve
-from port.fighters.discovery.reads import Grade, Read
+from port.fighters.discovery.reads import Grade, IdRead
 from port.fighters.discovery.run import discover, discover_tables, knows_id_field
 from port.fighters.discovery.values import Notes, Number
 from port.m68k.decode import Instruction
@@ -92,7 +92,7 @@ class _Search:
     def _rows(self, notes: Notes, value: int) -> Iterator[_Use]:
         """Whose rows the constant picks."""
         follower, step = self._follower, self._field.step
-        read = Read(0, Grade("possible", ""), False, notes)
+        read = IdRead(0, Grade("possible", ""), False, notes)
         columns, elsewhere = find_columns(follower.graph.program, follower.origins, [read], step)
         for _, site, *_ in elsewhere:
             yield _Use(value if site.address in self._indirect else None)

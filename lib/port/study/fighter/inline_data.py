@@ -10,7 +10,7 @@ from port.analysis.results.rules import Rule
 from port.analysis.results.survey import Survey
 from port.core.address import BUS_MASK, hex_address
 from port.core.ranges import Range
-from port.fighters.contents.trace import Contents
+from port.fighters.contents.trace import FighterContents
 from port.m68k.decode import Instruction, decode
 from port.m68k.forms import Flow, Mode
 from port.relocate.relocation import Relocation
@@ -79,7 +79,7 @@ class Arguments:
                 yield Unsure(f"the arguments of the call at {hex_address(call)}", operands)
 
 
-def missed_code(survey: Survey, contents: Contents) -> Iterator[Doubt]:
+def missed_code(survey: Survey, contents: FighterContents) -> Iterator[Doubt]:
     """Data that is jumped to, or that nothing reads and that is a routine if decoded."""
     program, moved = survey.program, contents.ranges
     targets = (pointer.target for pointer in contents.pointers if pointer.runs)

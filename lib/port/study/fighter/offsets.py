@@ -17,7 +17,7 @@ from port.analysis.layouts.struct_offsets import (
     ram_bases,
 )
 from port.analysis.match.model import FieldTwin, Twin
-from port.fighters.contents.trace import Contents
+from port.fighters.contents.trace import FighterContents
 from port.m68k.decode import SP, Instruction, signed
 from port.m68k.effects import ADDS, COMPARES, COPIES, SUBTRACTS
 from port.m68k.forms import Access, Mode
@@ -34,7 +34,9 @@ _FARTHEST = 0x4000  # a larger constant is an address
 
 
 class OffsetConstants:
-    def __init__(self, ram: RamLayout, code: Mapping[int, Instruction], contents: Contents) -> None:
+    def __init__(
+        self, ram: RamLayout, code: Mapping[int, Instruction], contents: FighterContents
+    ) -> None:
         self.ram, self._code, self._contents = ram, code, contents
         self._layouts, self._match = ram.layouts, ram.match
         follower = ram.layouts.follower

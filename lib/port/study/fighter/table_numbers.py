@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from port.analysis.dataflow.forward_transfer import How, Start
-from port.analysis.layouts.accesses import Index, Naming, namings, reached
-from port.analysis.layouts.model import Entry, Layout
+from port.analysis.layouts.accesses import AddedIndex, Naming, namings, reached
+from port.analysis.layouts.model import DataLayout, FlowEntry
 from port.analysis.match.run import EngineMatch
 from port.analysis.results.xrefs import TAKES_ADDRESS
 from port.analysis.rom import Rom
@@ -124,25 +124,29 @@ class TableNumbers:
             return self._match.twin(naming.address).host
         return int(theirs.value.item(naming.slot, twin)) & BUS_MASK
 
-    def _layout(self, naming: Naming) -> Layout:
-        return self._layouts.of(frozenset([Entry(naming.start)])) if naming.slot >= 0 else Layout()
+    def _layout(self, naming: Naming) -> DataLayout:
+        return (
+            self._layouts.of(frozenset([FlowEntry(naming.start)]))
+            if naming.slot >= 0
+            else DataLayout()
+        )
 
     def _whole(self, table: _Table) -> int | None:
         assert table.there is not None
         address, span = table.naming.address, table.span
-        layout = self._layout(table.naming) if span.start == address else Layout()
+        layout = self._layout(table.naming) if span.start == address else DataLayout()
         return self.data.difference(span, table.there + span.start - address, layout)
 
-    def _indexes(self, start: Start) -> set[Index]:
+    def _indexes(self, start: Start) -> set[AddedIndex]:
         """A reader that gets its table from a field may serve the fighter's own tables too."""
         every = [found for found in reached(self._layouts, start) if found.indexes]
         shared = {f.indexes[0] for f in every if f.stored and any(self._own.data(f.use.at))}
         return {found.indexes[0] for found in every} - shared
 
-    def _slice(self, feeds: Feeds, naming: Naming, index: Index) -> Slice:
+    def _slice(self, feeds: Feeds, naming: Naming, index: AddedIndex) -> Slice:
         return feeds.slice(index.at, index.register, self._other_ways(naming, index))
 
-    def _other_ways(self, naming: Naming, index: Index) -> set[int]:
+    def _other_ways(self, naming: Naming, index: AddedIndex) -> set[int]:
         """Ways to a shared reader on which its base register holds another table."""
         origins, base = self._layouts.follower.origins, index.base
 
@@ -159,7 +163,7 @@ class TableNumbers:
                     (queue.append if leads(before) else other.add)(before)
         return other
 
-    def _entries(self, naming: Naming) -> list[tuple[Index, Pick]] | None:
+    def _entries(self, naming: Naming) -> list[tuple[AddedIndex, Pick]] | None:
         """All that is read while the fighter runs. None unless constants or its data decide."""
 
         def runs(at: int) -> bool:
@@ -176,17 +180,17 @@ class TableNumbers:
             entries += [(index, pick) for pick in found.picks]
         return sorted(entries, key=lambda entry: entry[1][:3])
 
-    def _entry(self, table: _Table, index: Index, pick: Pick) -> int:
+    def _entry(self, table: _Table, index: AddedIndex, pick: Pick) -> int:
         return table.naming.address + index.offset + signed(pick.entry, max(index.size, 2))
 
-    def _entry_difference(self, table: _Table, index: Index, pick: Pick) -> int | None:
+    def _entry_difference(self, table: _Table, index: AddedIndex, pick: Pick) -> int | None:
         assert table.there is not None
         at, address = self._entry(table, index, pick), table.naming.address
         if not self._graph.program.holds(at):
             return None
         use = index.use._replace(offset=0, stride=0, scale=0)
         is_sum = use.how is not How.READ
-        entry = Entry(use.then) if is_sum and use.then else Entry(Start(use.at, 0), use)
+        entry = FlowEntry(use.then) if is_sum and use.then else FlowEntry(Start(use.at, 0), use)
         layout = self._layouts.of(frozenset([entry]))
         end = max(table.span.end, at + (layout.reach or 2))
         if layout.reach is None or layout.reach > table.span.size:
@@ -200,7 +204,7 @@ class TableNumbers:
         return self.data.difference(Range(at, end), there, layout, offsets)
 
     def _judge(self, table: _Table) -> str | None:
-        naming, wrong = table.naming, defaultdict[int, list[tuple[Index, Pick]]](list)
+        naming, wrong = table.naming, defaultdict[int, list[tuple[AddedIndex, Pick]]](list)
         unknown: list[int] = []
         for index in sorted(self._indexes(naming.start), key=lambda index: index.at):
             found = self._slice(self._feeds, naming, index)
@@ -256,7 +260,7 @@ class TableNumbers:
     def _may_be_own(self, at: int) -> bool:
         return self._own.is_own(at) or self._callees.holds(at) or any(self._data(at))
 
-    def _in_inner_tables(self, naming: Naming, outer: Index) -> Iterator[int]:
+    def _in_inner_tables(self, naming: Naming, outer: AddedIndex) -> Iterator[int]:
         """Where the fighter supplies a second index: into the row, or into what it leads to."""
         every = [f for f in reached(self._layouts, naming.start) if f.indexes[:1] == (outer,)]
         inner = {index for found in every for index in found.indexes[1:]}

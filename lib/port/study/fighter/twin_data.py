@@ -6,7 +6,7 @@ import numpy as np
 
 from port.analysis.layouts.columns import places
 from port.analysis.layouts.infer import Layouts
-from port.analysis.layouts.model import Layout, Offsets
+from port.analysis.layouts.model import DataLayout, Offsets
 from port.analysis.match.run import EngineMatch
 from port.analysis.results.xrefs import Form, Xrefs
 from port.core.address import BUS_MASK
@@ -17,8 +17,8 @@ from port.fighters.ownership.reachability import Terrain
 _MOST_LINKS = 20000  # in one comparison
 _MOST_PLAIN = 200
 _MOST_LINKED = 0x10000  # bytes
-_UNREAD = Layout()
-_Pair = tuple[int, int, Layout]  # the donor's address, the host's, and what reads there
+_UNREAD = DataLayout()
+_Pair = tuple[int, int, DataLayout]  # the donor's address, the host's, and what reads there
 
 
 class TwinData:
@@ -53,7 +53,11 @@ class TwinData:
         return True
 
     def difference(
-        self, span: Range, there: int, layout: Layout, offsets: Sequence[tuple[Offsets, int]] = ()
+        self,
+        span: Range,
+        there: int,
+        layout: DataLayout,
+        offsets: Sequence[tuple[Offsets, int]] = (),
     ) -> int | None:
         """Where in the donor the first difference is.
 
@@ -76,7 +80,7 @@ class TwinData:
         self._same |= seen
         return found
 
-    def _object(self, address: int, layout: Layout) -> Range:
+    def _object(self, address: int, layout: DataLayout) -> Range:
         span = self._terrain.boundaries.likely_span(address)
         exact = (address + read.offset + read.size for read in layout.reads if not read.stride)
         return Range(address, max([span.end, *exact]))
@@ -85,7 +89,7 @@ class TwinData:
         self,
         span: Range,
         there: int,
-        layout: Layout,
+        layout: DataLayout,
         queue: list[_Pair],
         offsets: Sequence[tuple[Offsets, int]] = (),
     ) -> int | None:
@@ -110,7 +114,7 @@ class TwinData:
         return span.start + int(unequal.argmax()) if unequal.any() else None
 
     def _links(
-        self, span: Range, shift: int, layout: Layout, offsets: Sequence[tuple[Offsets, int]]
+        self, span: Range, shift: int, layout: DataLayout, offsets: Sequence[tuple[Offsets, int]]
     ) -> Iterator[tuple[int, int, _Pair]]:
         """The place and size of each pointer or offset, and what it leads to in both games."""
         done, program, whole = set[int](), self._match.donor.program, span

@@ -1,4 +1,4 @@
-"""Uses of the id that discovery cannot follow: unnamed reads, and calls to unknown code."""
+"""Uses of the id that discovery cannot follow, because no operand names its field."""
 
 from collections.abc import Iterator
 
@@ -11,11 +11,10 @@ from port.analysis.rom import Rom
 from port.core.address import BUS_MASK
 from port.fighters.dataflow import layouts_of
 from port.fighters.discovery.model import Discovery, IdUse
-from port.m68k.forms import Access, Flow, Mode
+from port.m68k.forms import Access
 from port.m68k.text import text
 
 _NEAR = 64  # bytes before the id from which a pointer is followed
-_AHEAD = 12  # instructions
 _COPY_MASK, _COPY = 0xC1F8, 0x00D8  # of the first word: `move (An)+,(An)+`
 
 
@@ -25,7 +24,7 @@ def hidden_reads(rom: Rom, found: Discovery) -> list[IdUse]:
     places += (Place(False, struct + field.offset, field.size) for struct in found.structs)
     lost = dict(_copied(layouts, [place.at for place in places[1:]]))
     for place in places:
-        lost.update((*_through_pointer(layouts, place), *_handed_on(layouts, place)))
+        lost.update(_through_pointer(layouts, place))
     graph, known = layouts.follower.graph, {use.address for use in found.uses}
     return [
         IdUse(at, "lost", at, "likely", False, text(graph.at(at)), detail=why)
@@ -58,25 +57,3 @@ def _copied(layouts: Layouts, ids: list[int]) -> Iterator[tuple[int, str]]:
             starts = [each.value & BUS_MASK for each in known if each.kind == "constant"]
             if any(start <= id < start + size for start in starts for id in ids):
                 yield at, "it is copied as part of a block"
-
-
-def _handed_on(layouts: Layouts, id: Place) -> Iterator[tuple[int, str]]:
-    """Where the id is loaded, and goes unused into a call or jump whose target is not known."""
-    follower = layouts.follower
-    graph, survey = follower.graph, follower.graph.survey
-    unresolved = survey.derived("unresolved_set", lambda: frozenset(survey.unresolved))
-    for touch in follower.accesses.touching(id):
-        load = graph.at(at := touch.address)
-        if load.name != "move" or touch.slot or load.operands[1].mode is not Mode.DN:
-            continue
-        register = load.operands[1].register
-        for _ in range(_AHEAD):
-            if (after := graph.after(at)) is None:
-                break
-            step = graph.at(at := after)
-            if at in unresolved and not survey.handlers.get(at):  # discovery follows those
-                yield at, "it is handed to code whose address is not known"
-            named, changed = (bits >> register & 1 for bits in graph.registers(at))
-            is_scaled = changed and step.operands[-1].access is Access.MODIFY
-            if step.flow is not Flow.NEXT or (named and not is_scaled):
-                break

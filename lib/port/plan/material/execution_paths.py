@@ -1,4 +1,4 @@
-"""Follow execution through new code and patched routines, as all edits together leave them."""
+"""Check control flow in new code and patched routines, as all edits together leave them."""
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
