@@ -70,7 +70,9 @@ class Encoding:
         self.slots = [(STACK, STACK + 3)] if it.name == "rts" else []
         self.frame: int | None = None  # the register that it writes through, if that may be one
         for slot, operand in enumerate(it.operands):
-            if (first := first_byte(it, slot, operand.register)) is not None:
+            if INDIRECT <= operand.mode <= DISP and (
+                first := first_byte(it, slot, operand.register)
+            ):
                 self.slots.append((first, first + (bytes_moved(it) or 4) - 1))
                 if operand.register != SP and operand.access in (Access.WRITE, Access.MODIFY):
                     self.frame = operand.register

@@ -69,7 +69,8 @@ class ClaimedCode:
         return sorted(at for at in set(islice(ways, _MOST_CASES)) if sweep.index(at) >= 0)
 
     def is_open(self, at: int) -> bool:
-        return not 0 < len(self.callees(at)) < _MOST_CASES
+        is_direct = self._code.target[at - self._base >> 1] >= 0
+        return not (is_direct or 0 < len(self.callees(at)) < _MOST_CASES)
 
     def clobbers(self, call: int) -> int:
         return self._tracer.touches[call - self._base >> 1]

@@ -77,6 +77,10 @@ class InferredRecord:
         return found
 
     @functools.cached_property
+    def has_one_size(self) -> bool:
+        return len({by for by, _ in self.steps}) == 1
+
+    @functools.cached_property
     def parities(self) -> frozenset[int]:
         """Of the addresses that it can lie at: the 68000 reads no word at an odd one."""
         wide = {at & 1 for at, size in self.numbers if size > 1}

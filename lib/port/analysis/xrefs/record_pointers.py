@@ -221,7 +221,7 @@ class RecordPointers:
         if visit.sure and not visit.since:
             self.starts.add(address)
             self._mark(layout, address - base)
-        sure = visit.sure and len({by for by, _ in layout.steps}) == 1
+        sure = visit.sure and layout.has_one_size
         for by, then in layout.steps:
             following, to = self._formats.of(then), address + by
             if following.pointers and visit.since <= _LONGEST_GAP and to < self._end(address):
@@ -280,7 +280,8 @@ class RecordPointers:
             if leads_on:
                 rows = range(start, min(end, start + _LONGEST_TABLE), stride)
                 self._todo += (
-                    first._replace(address=row) for row in rows[: None if bounded else 1]
+                    first._replace(address=row)
+                    for row in rows[: None if bounded and stride > 1 else 1]
                 )
             return
         expected, last, known = layout.values, start, 0
