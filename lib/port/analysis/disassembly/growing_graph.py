@@ -18,12 +18,16 @@ class GrowingGraph:
         self._tracer, self.program = tracer, tracer.code.program
         self._before, self._junction, self._touches = tracer.before, tracer.junction, tracer.touches
         self._jumps_to, self._calls_to = tracer.jumps_to, tracer.calls_to
-        self.at, self.runs_into = tracer.code.at, tracer.previous
-        self.touches = tracer.touches.__getitem__
+        self.at, self.touches = tracer.code.at, tracer.touches.__getitem__
+        self.walked = bytearray(len(tracer.before))  # a new way in here may change some answer
+
+    def runs_into(self, i: int) -> int | None:
+        self.walked[i] = True
+        return self._tracer.previous(i)
 
     def predecessors(self, i: int) -> tuple[Sequence[int], Sequence[int]]:
         jumps, callers = self._jumps_to.get(i, ()), self._calls_to.get(i, ())
-        previous = i - self._before[i]
+        previous, self.walked[i] = i - self._before[i], True
         # A call before a routine's entry only seems to run into it: that call never returns.
         if previous == i or (callers and self._tracer.code.flow[previous] == _CALL):
             return jumps, callers
@@ -34,6 +38,7 @@ class GrowingGraph:
         i, bit = start, 1 << register
         while not junction[i] and (back := before[i]) and not touches[i - back] & bit:
             i -= back
+        self.walked[i : start + 1] = b"\1" * (start + 1 - i)
         if start - i > _LONG_RUN:
             junction[start] = True  # so that no later walk passes the whole run again
         return i

@@ -93,15 +93,15 @@ class Dispatcher:
             for site, (words, count) in self._labels_seen.items()
             if np.count_nonzero(tracer.labels[words]) != count
         }
-        if joins := tracer.joins[seen:]:
-            order = np.argsort(joins)
-            places, serials = np.take(joins, order).tolist(), (seen + order).tolist()
+        walked = self._graph.walked
+        if joins := sorted((at, n) for n, at in enumerate(tracer.joins[seen:], seen) if walked[at]):
+            places, serials = zip(*joins, strict=True)
             for site, found in self.sites.items():
                 low, high = found.looked_at
                 first, last = bisect.bisect_left(places, low), bisect.bisect(places, high)
                 if first < last and any(serials[n] >= found.joins for n in range(first, last)):
                     stale.add(site)
-        self._joins_seen += len(joins)
+        self._joins_seen = len(tracer.joins)
         tracer.indirect += stale
         return bool(tracer.indirect)
 
