@@ -162,7 +162,7 @@ class StridedValues:
             return ()
         if name == "lea":
             return self._address(source, i)
-        if name in ("move", "movea", "moveq"):
+        if name in COPIES:
             loaded = self._read(source, size, i)
             return tuple(v._replace(root=root) if v.stride and v.root == -1 else v for v in loaded)
         if name == "clr":

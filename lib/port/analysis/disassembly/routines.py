@@ -49,7 +49,7 @@ class CallSummaries:
         lists = table().mode[1] == Mode.LIST
         self._saves, self._restores, self._loads = map(as_ints, (saves, restores, loads))
         self._special = as_ints(saves | restores | loads | lists)
-        self._defined = as_ints(by_opcode().defined)
+        self._named, self._defined = as_ints(by_opcode().named), as_ints(by_opcode().defined)
         sweep = code.sweep
         self._opens = as_ints(sweep.entered | sweep.taken | look_up(prologues(), sweep.words))
         self.exits: set[int] = set()  # jumps that only return past inline data
@@ -87,7 +87,9 @@ class CallSummaries:
                         break
                     writes = callee.changes
                 if self._saves[word] and not flow:  # and not cut off by the end of the program
-                    lost, named = lost | changed & ~saved, effects(code.at(i)).named
+                    lost |= changed & ~saved
+                    # Of a list, the first word names only the stack pointer.
+                    named = self._named[word] & ~(1 << SP) or code.at(i).operands[0].value
                     saved, again = saved | named, again | saved & named
                     frame = word & 7 if word & 0xFFF8 == LINK else frame
                 changed |= writes

@@ -8,7 +8,7 @@ import numpy as np
 
 from port.analysis.superset.sweep import DEAD_END, Sweep
 from port.core.address import BUS_MASK
-from port.core.masks import as_ints, look_up
+from port.core.masks import Mask, as_ints, look_up
 from port.m68k.decode import SP, Instruction, decode
 from port.m68k.effects import ORDERED, Operation, by_opcode
 from port.m68k.forms import Flow, Mode
@@ -23,7 +23,6 @@ _UNROLLED = 3  # repeats of one instruction
 
 class Code:
     def __init__(self, sweep: Sweep) -> None:
-        known = table()
         self.sweep = sweep
         self.program = sweep.program
         self.words = as_ints(sweep.words)
@@ -31,11 +30,7 @@ class Code:
         self.flow = sweep.flow.tobytes()
         self.target = as_ints(sweep.target)
         self.score = cast(Sequence[float], sweep.score.data)
-        # By first word. Where an extension word names registers, every bit is set: decode to know.
-        effects = by_opcode()
-        listed = known.mode == Mode.LIST
-        self.may_write = as_ints(effects.defined | listed[1] * np.uint16(0xFFFF))
-        self._writes = as_ints(effects.defined)
+        self._defined, self._loads_list = as_ints(by_opcode().defined), as_ints(_loads_list())
         self._decoded: dict[int, Instruction] = {}
 
     def touches(self) -> MutableSequence[int]:
@@ -44,7 +39,7 @@ class Code:
         compared = effects.named * (effects.operation == Operation.COMPARE)
         stack = (effects.used | effects.named) & np.uint16(1 << SP)
         touched = look_up(effects.defined | stack, words)
-        lists = np.flatnonzero(look_up(known.mode[1] == Mode.LIST, words[:-1]))
+        lists = np.flatnonzero(look_up(_loads_list(), words[:-1]))
         touched[lists] |= words.take(lists + 1)
         branches = np.flatnonzero(look_up(known.named(*ORDERED), words))
         for distance in (1, 2, 3):
@@ -105,6 +100,9 @@ class Code:
     def writes(self, index: int) -> int:
         """A bit for each register that the instruction changes."""
         word = self.words[index]
-        if self.may_write[word] == 0xFFFF:
-            return self._writes[word] | self.words[index + 1]
-        return self._writes[word]
+        return self._defined[word] | (self.words[index + 1] if self._loads_list[word] else 0)
+
+
+def _loads_list() -> Mask:
+    """By first word. The next word then has a bit for each register that is loaded."""
+    return np.asarray(table().mode[1] == Mode.LIST)

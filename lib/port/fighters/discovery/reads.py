@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from port.analysis.dataflow.reaching import reaching_definitions
 from port.analysis.field_accesses import Place, Touch
 from port.core.address import BUS_MASK
 from port.core.progress import tracked
@@ -117,15 +118,16 @@ def _source(follower: Follower, address: int) -> tuple[Place, Touch] | None:
         return Place(False, variable, move.size), touch
     if source.mode is Mode.DISP and source.register not in (SP, graph.frame_register(address)):
         return Place(True, source.value, move.size), touch
-    for _ in range(_NEAR) if source.mode is Mode.DN else ():
-        inner, calls = graph.predecessors(address)
-        if calls or len(inner) != 1 or graph.at(address := inner[0]).flow is Flow.CALL:
-            break
-        if graph.registers(address)[1] >> source.register & 1:
-            return (
-                _source(follower, address) if graph.at(address).operands[0].mode > Mode.AN else None
-            )
-    return None
+    if source.mode is not Mode.DN:
+        return None
+    load = reaching_definitions(graph, address, source.register).only
+    if (
+        load is None
+        or not load.instruction.operands
+        or load.instruction.operands[0].mode <= Mode.AN
+    ):
+        return None
+    return _source(follower, load.at)
 
 
 def _structs(follower: Follower, touch: Touch) -> set[int]:

@@ -14,6 +14,7 @@ from port.fighters.discovery.reads import Grade, IdRead
 from port.fighters.discovery.run import discover, discover_tables, knows_id_field
 from port.fighters.discovery.values import Notes, Number
 from port.m68k.decode import Instruction
+from port.m68k.effects import COPIES
 from port.m68k.forms import Access, Mode
 from port.m68k.text import text
 from port.study.fighter.model import IdSite
@@ -54,7 +55,7 @@ class _Search:
 
     def site(self, at: int, own: int) -> IdSite | None:
         instruction = self._follower.graph.at(at)
-        if instruction.name not in ("move", "movea", "moveq") or at in self._stores:
+        if instruction.name not in COPIES or at in self._stores:
             return None
         source = instruction.operands[0]
         if source.mode not in (Mode.IMMEDIATE, Mode.QUICK) or not 0 <= source.value < IDS:
