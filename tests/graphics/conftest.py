@@ -46,7 +46,8 @@ def altered():
 
     def alter(rom, *, hints=None, image=None, **facts):
         changed = attrs.evolve(rom, game=attrs.evolve(rom.game, **facts), hints=hints or rom.hints)
-        cache = SimpleNamespace(survey=lambda *_: rom.survey, analysis=lambda *given: given[-1]())
+        survey = attrs.evolve(rom.survey, program=image.program) if image else rom.survey
+        cache = SimpleNamespace(survey=lambda *_: survey, analysis=lambda *given: given[-1]())
         return attrs.evolve(changed, image=image or rom.image, cache=cache)
 
     return alter
