@@ -14,7 +14,7 @@ from port.m68k.forms import Access, Flow, Mode
 from port.m68k.table import table
 
 _MOST_STEPS = 300
-_MOST_NESTING = 12
+_MOST_NESTING = 64
 _MOST_BEFORE_DROP = 16  # instructions
 _SOURCE, _POP = 0x3F, 0x1F  # in a first word: (sp)+
 _BRANCH, _CALL, _TRAP, _JUMP, _RETURN = range(Flow.BRANCH, Flow.RETURN + 1)
