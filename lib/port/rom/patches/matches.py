@@ -46,21 +46,24 @@ class Wanted:
             self._table[self._hashed(windows(piece, 0, len(piece)))] = True
 
     def passes(self, keys: NDArray[np.uint64]) -> NDArray[np.bool_]:
-        return self._table[self._hashed(keys)]
+        return self._table.take(self._hashed(keys))
 
     @staticmethod
-    def _hashed(keys: NDArray[np.uint64]) -> NDArray[np.uint64]:
-        return keys * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(64 - _HASH_BITS)
+    def _hashed(keys: NDArray[np.uint64]) -> NDArray[np.int64]:
+        return (keys * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(64 - _HASH_BITS)).view(np.int64)
 
 
 class Index:
     def __init__(self, data: bytes, wanted: Wanted | None = None) -> None:
         self.data = data
         keys = np.frombuffer(data, np.uint64, len(data) // WINDOW)
-        # A run of equal windows is known by its first.
-        places = np.flatnonzero(np.r_[True, keys[1:] != keys[:-1]]) if len(keys) else np.arange(0)
-        if wanted:
-            places = places[wanted.passes(keys[places])]
+        found = [np.arange(0)]
+        for start in range(0, len(keys), _BATCH):  # batches stay in the processor's cache
+            batch = keys[start : start + _BATCH]
+            # A run of equal windows is known by its first.
+            kept = np.append(start == 0 or keys[start - 1] != batch[0], batch[1:] != batch[:-1])
+            found.append(start + np.flatnonzero(kept & wanted.passes(batch) if wanted else kept))
+        places = np.concatenate(found)
         self._places = places[np.argsort(keys[places], kind="stable")]
         self._keys = keys[self._places]
 
@@ -91,7 +94,8 @@ def pieces(old: bytes, new: bytes) -> Iterator[Piece]:
     """All of `new`, in order. Bytes that `old` has anywhere are copies, not literals."""
     runs, done = changed_runs(old, new, gap=4), 0
     if any(end - start >= WINDOW for start, end in runs):
-        indexes = (Index(old), Index(new))
+        wanted = Wanted(new[start : end + WINDOW] for start, end in runs)
+        indexes = (Index(old, wanted), Index(new, wanted))
     for start, end in runs:
         if start > done:
             yield Piece("kept", done, start - done)
