@@ -55,3 +55,11 @@ def test_a_discovered_length_closes_a_table(build):
     (table,) = survey.data_tables
     assert known.end(table) == (start + 8, "declared")
     assert [len(list(known.open_at(start + size))) for size in (6, 8)] == [1, 0]
+
+
+@pytest.mark.toolchain
+@pytest.mark.parametrize("source", ["(a0)+", "(a0,d0.w)"])
+def test_a_movem_is_one_read_of_a_table(build, source):
+    made = build(f"start: lea tiles,a0; movem.l {source},d1-d3; rts; tiles: .fill 24,2,0x0202")
+    tables = made.rom.survey.data_tables
+    assert [(table.address, table.size) for table in tables] == [(made.at["tiles"], 12)]

@@ -33,21 +33,23 @@ def _tables(explorer: Explorer, evaluator: StridedValues, refs: Xrefs) -> Iterat
 
     loads = refs.where((refs.size == 0) & (refs.view == Seen.DATA))
     for load, target in zip(loads.source.tolist(), loads.target.tolist(), strict=True):
-        stepping = False
+        stepping, lists = False, set[int]()
         for use in explorer.uses.get(load, ()):
-            if use.how not in ACCESSES:
+            if use.how not in ACCESSES or use.at in lists:
                 continue
-            address, reader = target + use.offset, use.at
+            address, reader, size = target + use.offset, use.at, use.size
+            operands = explorer.encodings.at(reader).instruction.operands
+            # A `movem` has a use for each register, and is one read of them all.
+            if listed := next((o.value for o in operands if o.mode is Mode.LIST), 0):
+                lists.add(reader)
+                size *= listed.bit_count()
             if use.added:
                 register, at = use.added.register, sweep.index(use.added.at)
                 index = UNKNOWN if register == SP else evaluator.spread(register, at)
-                yield _table(address, reader, use.size, index, "data")
-            elif (
-                not stepping
-                and explorer.encodings.at(reader).instruction.operands[use.slot].mode in _STEPS
-            ):
+                yield _table(address, reader, size, index, "data")
+            elif not stepping and operands[use.slot].mode in _STEPS:
                 stepping = True
-                yield DataTable(address, reader, use.size, None, "data", None, "unknown")
+                yield DataTable(address, reader, size, None, "data", None, "unknown")
 
 
 def _table(address: int, reader: int, size: int, index: Value, view: View) -> DataTable:
