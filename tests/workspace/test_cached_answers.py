@@ -1,5 +1,7 @@
 """An answer from the cache equals a fresh one, and any change of its inputs makes a new one."""
 
+import zipfile
+
 import attrs
 import pytest
 
@@ -7,7 +9,7 @@ import port
 from port.cli.demo_files import write_demo
 from port.cli.main import main
 from port.fighters.discovery import run as discovering
-from port.workspace.cache import analysis_key
+from port.workspace.cache import analysis_key, graphics_key
 from port_controls.samples import DONOR, HOST
 
 COSTLY = (
@@ -68,6 +70,18 @@ def test_a_port_is_measured_anew_when_the_hosts_graphics_change(games, cache):
     other = attrs.evolve(host, image=attrs.evolve(host.image, graphics=lambda: full))
     fits = [QUESTIONS["measure"](donor, each).result.tiles.fits for each in (host, other)]
     assert fits == ["yes", "no"]
+
+
+def test_the_key_of_packed_graphics_changes_with_one_byte_of_them(sample_zip, tmp_path):
+    whole = port.load(sample_zip(HOST))
+    part, copy = whole.image.layout.parts("graphics")[0], tmp_path / whole.image.name
+    with zipfile.ZipFile(sample_zip(HOST)) as old, zipfile.ZipFile(copy, "w") as new:
+        for name in old.namelist():
+            data = bytearray(old.read(name))
+            data[0] ^= name == part.name
+            new.writestr(name, data)
+    keys = [graphics_key(port.load(path)) for path in (sample_zip(HOST), copy)]
+    assert graphics_key(whole) == keys[0] != keys[1]
 
 
 def test_a_derived_rom_shares_no_entry_with_one_that_was_declared_so(games, cache):

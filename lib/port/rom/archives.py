@@ -3,6 +3,7 @@
 import abc
 import contextlib
 import functools
+import hashlib
 import io
 import os
 import zipfile
@@ -45,6 +46,11 @@ class Archive(abc.ABC):
 
     @abc.abstractmethod
     def read(self, entries: Sequence[Entry]) -> Iterator[bytes]: ...
+
+    @functools.cached_property
+    def sha256(self) -> str:
+        with self._opened() as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
 
     @contextlib.contextmanager
     def _opened(self) -> Iterator["_File"]:

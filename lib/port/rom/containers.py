@@ -74,6 +74,10 @@ class Container:
     def stem(self) -> str:
         return self.name.lower().partition(".")[0]
 
+    @property
+    def archive_sha256(self) -> str | None:
+        return self._archive.sha256 if self._archive else None
+
     def crc32(self, member: Member) -> int:
         if member.entry.crc32 is not None:
             return member.entry.crc32

@@ -85,6 +85,17 @@ class Program:
         return int.from_bytes(self.read(address, size, view), signed=signed)
 
 
+@attrs.frozen(eq=False)
+class KeyedGraphics:
+    """A reader of graphics that can tell them apart from others without reading them."""
+
+    read: Callable[[], bytes]
+    key: Callable[[], str | None]
+
+    def __call__(self) -> bytes:
+        return self.read()
+
+
 @attrs.frozen
 class Image:
     name: str  # the file or folder it came from, without its parents

@@ -42,6 +42,14 @@ class RomSet:
             self._check(part, member)
         return read_members(list(members.values()))
 
+    def archive_key(self, parts: Sequence[Part]) -> str | None:
+        """Stands for these parts' places and bytes. None unless all are in archives."""
+        members = self._members(parts)
+        found = [(p, m.entry.index, m.container.archive_sha256) for p, m in members.items()]
+        if len(found) < len(parts) or not all(archive for _, _, archive in found):
+            return None
+        return hashlib.sha256(repr(found).encode()).hexdigest()
+
     def _check(self, part: Part, member: Member) -> None:
         if member.size != part.size:
             raise RomError(

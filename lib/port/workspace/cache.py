@@ -14,6 +14,7 @@ import attrs
 from port.analysis.rom import Rom
 from port.core.errors import RomError
 from port.core.read import read_inside
+from port.rom.image import KeyedGraphics
 from port.workspace.code_hash import text_hash
 from port.workspace.gate import PACKAGE, read_source
 from port.workspace.source_index import digest
@@ -111,9 +112,12 @@ def analysis_key(name: str, given: tuple[object, ...]) -> str:
 
 def graphics_key(rom: Rom) -> str | None:
     """For an analysis that reads tiles. None if there are none, or they cannot be read."""
+    if (graphics := rom.image.graphics) is None:
+        return None
+    if isinstance(graphics, KeyedGraphics) and (key := graphics.key()):
+        return key
     with contextlib.suppress(RomError):
-        if graphics := rom.image.graphics:
-            return rom.once("graphics key", lambda: hashlib.sha256(graphics()).hexdigest())
+        return rom.once("graphics key", lambda: hashlib.sha256(graphics()).hexdigest())
     return None
 
 

@@ -21,7 +21,7 @@ from port.core.words import some
 from port.rom.choose import choose_set
 from port.rom.containers import Container, Member
 from port.rom.finder import Finder
-from port.rom.image import Image, Program
+from port.rom.image import Image, KeyedGraphics, Program
 from port.rom.layout import Layout, Part, Region
 from port.rom.romset import RomSet
 
@@ -100,7 +100,9 @@ def load(container: Container, request: Request) -> Image | None:
         program=program,
         sha256=hashlib.sha256(program.data).hexdigest(),
         sources=found.sources,
-        graphics=functools.cache(graphics),
+        graphics=KeyedGraphics(
+            functools.cache(graphics), lambda: found.archive_key(layout.parts("graphics"))
+        ),
         # Without checksums, so that it also loads a modified copy of this set.
         layout=attrs.evolve(layout, files=tuple(attrs.evolve(p, crc32=None) for p in layout.files)),
         key=key_file,
