@@ -280,3 +280,18 @@ def test_a_jump_tables_entries_are_read_at_their_own_width(build, format, dispat
     (jumps,) = built.rom.survey.jump_tables
     assert jumps.format == format
     assert list(jump_targets(built.rom.survey, jumps)) == [built.at["first"], built.at["second"]]
+
+
+@pytest.mark.parametrize("elsewhere", ["", "r_c: movea.l 0x14(a1),a0; tst.w (a0); rts"])
+@pytest.mark.parametrize("load", ["move.l 0x14(a6),d0", "add.l 0x14(a6),d0"])
+def test_a_speed_is_no_pointer_though_another_struct_has_one_there(program, elsewhere, load):
+    built = program(
+        f"""
+        r_a: move.w 0x52(a6),d0; add.w d0,d0; move.l speeds(pc,d0.w),0x14(a6); rts
+        speeds: .long far+0x10, far+0x30, far+0x20, far+0x40
+        r_b: {load}; add.l d0,0x10(a6); rts
+        {elsewhere}
+        far: .fill 0x80,1,0x77
+        """
+    )
+    assert built.tables["speeds"].kind in ("value", "record")

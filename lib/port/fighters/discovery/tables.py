@@ -48,7 +48,7 @@ def build_tables(
     layout = IdTableExtents(
         follower.graph.survey, [*believed, *(table.address for table in game.tables)]
     )
-    kinds = Kinds(follower, layout)
+    kinds = Kinds(follower, layout, [site.address for c in columns for site in c.readers])
     cast_rows = max(game.cast, default=0) // game.id_step + 1
     shapes = [
         (*split, group[0].address)
