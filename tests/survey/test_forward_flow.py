@@ -18,6 +18,8 @@ WAYS = {
     "an argument": f"pea (a0); bsr.w f; addq.l #4,sp; rts; f: movea.l 4(sp),a1; {READ}",
     "a frame": "pea (a0); bsr.w f; addq.l #4,sp; rts; f: link a6,#-8; move.l 8(a6),-4(a6);"
     f"movea.l -4(a6),a1; unlk a6; {READ}",
+    "a frame that is passed by": "pea (a0); bsr.w f; addq.l #4,sp; rts; f: link a6,#-8;"
+    f"movea.l 16(sp),a1; unlk a6; {READ}",
     "a result": f"bsr.w f; {READ}; f: movea.l a0,a1; rts",
     "inline data": f"bsr.w f; .word 0x4afc; movea.l a0,a1; {READ}; f: addq.l #2,(sp); rts",
 }  # fmt: skip

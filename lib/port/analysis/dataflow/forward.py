@@ -288,7 +288,9 @@ class ForwardWalk(abc.ABC, Generic[V, P, R]):
                             touched |= low <= slot <= high + 3
                     if not (touched or flow):
                         if encoding.defined & holding.bases:
-                            own -= encoding.stack or 0
+                            own -= (change := encoding.stack or 0)
+                            if encoding.instruction.name == "link":
+                                todo.append((after, self._by_sp(holding, change), path, own))
                             if not (moved := self._moved(at, encoding, holding, found)):
                                 break
                             holding = moved
@@ -410,6 +412,11 @@ class ForwardWalk(abc.ABC, Generic[V, P, R]):
             )
             holding.passed[key] = self._holding(passed) if passed else None
         return holding.passed[key]
+
+    def _by_sp(self, holding: _Holding[V], change: int) -> _Holding[V]:
+        """After `link`, arguments can still be read by the stack pointer too."""
+        held = ((h - change, value) for h, value in holding.held if base_of(h) == SP)
+        return self._holding(tuple(held))
 
     def _moved(
         self, at: int, encoding: Encoding, holding: _Holding[V], found: list[R]
