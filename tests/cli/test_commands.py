@@ -136,6 +136,7 @@ def test_asking_for_tile_regions_reads_the_tiles(cli, demo):
         ("tiles --count 5 --board snes", "cps2-wide"),
         ("tiles --object-ram gone.bin", "gone.bin"),
         ("measure", "port.toml"),
+        ("measure --donor code.bin --host code.bin --fighter 1", 'board = "raw" and base_address'),
         ("controls colours", "survey"),
         (f"survey {'x' * 300}.zip", "xxx"),
     ],

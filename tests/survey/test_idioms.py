@@ -49,6 +49,26 @@ IDIOMS = {
         task: bsr.w arg; .word 0xffff; rts
         arg: movea.l (sp)+,a0; move.w (a0)+,d0; jmp (a0)
     """,
+    **{
+        f"a table after a call, {name}": f"""
+            start: bsr.s other; move.b 4(a6),d0; bsr.w switch; t: {table}
+            one: addq.b #2,4(a6); rts; two: rts
+            other: move.b 5(a6),d0; jsr switch:l; u: {table.replace("-t", "-u")}
+            switch: {switch}
+        """
+        for name, switch, table in (
+            ("added", "move.l (sp)+,a0; adda.w (a0,d0.w),a0; jmp (a0)", ".word one-t,two-t"),
+            ("indexed", "move.l (sp)+,a0; move.w (a0,d0.w),d0; jmp (a0,d0.w)", ".word one-t,two-t"),
+            ("of pointers", "move.l (sp)+,a0; move.l (a0,d0.w),a0; jmp (a0)", ".long one,two"),
+            ("of branches", "move.l (sp)+,a0; lsl.w #2,d0; jmp (a0,d0.w)", "bra.w one; bra.w two"),
+            (
+                "returned through",
+                "move.l a0,-(sp); move.l 4(sp),a0; adda.w (a0,d0.w),a0; move.l a0,4(sp);"
+                "move.l (sp)+,a0; rts",
+                ".word one-t,two-t",
+            ),
+        )
+    },
     "a small routine that only a script names": """
         start: move.l #script,0x50(a6); rts
         script: .word 4; .long flash; .word 0,2; .long script

@@ -11,6 +11,7 @@ from port.analysis import calls
 from port.analysis.calls import LINK, SCRATCH, Instructions
 from port.analysis.results.survey import JumpTable, Survey
 from port.analysis.results.xrefs import Kind
+from port.analysis.superset.sweep import DIRECT_MODES
 from port.core.address import BUS_MASK
 from port.core.masks import Ints, Mask, as_ints, distinct
 from port.m68k.decode import SP, Instruction, decode
@@ -113,6 +114,14 @@ class Graph:
         self.starts = _Starts(self._rows, self._base)
         self.opcodes: Registers = self._words.take(starts - self._base >> 1).astype(np.uint16)
         self.flows = table().flow.take(self.opcodes)
+        # A call of a routine that jumps by the table after the call is a jump to each case.
+        self.inline_switches = frozenset(
+            jumps.site
+            for jumps in survey.jump_tables
+            if jumps.site in survey.never_return
+            if table().mode[0][self.opcodes[self.row(jumps.site)]] in DIRECT_MODES
+        )
+        self.flows[self.rows(np.fromiter(self.inline_switches, np.int64))] = Flow.JUMP
         # Can it go on with the bytes that follow? After a call, these may be data that it skips.
         self.falls: Mask = self.flows <= Flow.TRAP
         last_calls = self.rows(np.fromiter(survey.never_return, np.int64))
@@ -140,6 +149,7 @@ class Graph:
         if (found := self._decoded.get(address)) is None:
             found = decode(self.program.opcodes, address, self._base)
             assert found is not None
+            found = found._replace(flow=Flow.JUMP) if address in self.inline_switches else found
             self._decoded[address] = found
         return found
 

@@ -1,6 +1,7 @@
 """`portkernel measure`: measure one port of the workspace, all, or one given by options."""
 
 import argparse
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
@@ -26,11 +27,18 @@ from port.ops.support.paging import Json, to_json
 from port.ops.support.signature import describe, record_of
 
 if TYPE_CHECKING:
+    from port.analysis.rom import Rom
     from port.study.fit import PortFit
     from port.workspace.port_toml import Workspace
 
 _OPERATION = describe(measure_port)
 _USAGE = "Name a port of the workspace, nothing for all of them, or give a donor, host and fighter."
+_OTHER_OPTIONS = re.compile(r"--(?!root|board cps2)")
+_DECLARE = (
+    "For a CPS-2 set, give its archive or folder, and its --board if it is enlarged. Declare any "
+    "other under [sets.ID] in port.toml, and give that ID. A bare 68000 image needs path, sha256, "
+    'board = "raw" and base_address there.'
+)
 
 
 @attrs.frozen
@@ -63,11 +71,7 @@ def run(args: argparse.Namespace) -> int:
         raise ArgumentError("--list is about one port", "Name it.")
     with stdout_kept_clean():
         if games:
-            options = {"cache": cache_of(args)} | ({"board": args.board} if args.board else {})
-            for name in games:
-                given[name] = load_argument(
-                    given[name], args.root, options, board_is_asked_about=True
-                )
+            given |= {name: _load(given[name], args) for name in sorted(games)}
             results = {"": measure_port(**given)}
         else:
             workspace = workspace_of(args)
@@ -84,6 +88,17 @@ def run(args: argparse.Namespace) -> int:
         return emit(args, result, request)
     _show(results)
     return exit_status(result)
+
+
+def _load(text: str, args: argparse.Namespace) -> "Rom":
+    """Here --board names only CPS-2 boards, so advice on other loading options cannot be taken."""
+    options = {"cache": cache_of(args)} | ({"board": args.board} if args.board else {})
+    try:
+        return load_argument(text, args.root, options, board_is_asked_about=True)
+    except PortError as error:
+        if not _OTHER_OPTIONS.search(error.remedy):
+            raise
+        raise type(error)(error.cause, _DECLARE) from None
 
 
 def measure_ports(

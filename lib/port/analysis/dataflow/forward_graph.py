@@ -41,11 +41,15 @@ class SurveyedCode:
 
     def successors(self, at: int) -> Sequence[int]:
         found = self._graph.successors(at)
+        if at in self._graph.inline_switches:  # the driver takes it for a call, by its opcode
+            return [to for to in found if to not in self.callees(at)]
         if (flow := self._graph.flow(at)) == Flow.JUMP:
             return [*found, *self._handlers.get(at, ())]
         return found or (self._past_data.get(at, ()) if flow == Flow.CALL else ())
 
     def callees(self, call: int) -> Sequence[int]:
+        if call in self._graph.inline_switches:
+            return [self._graph.at(call).operands[0].value]
         return [*self._graph.targets.get(call, ()), *self._handlers.get(call, ())]
 
     def is_open(self, at: int) -> bool:

@@ -81,6 +81,15 @@ class StridedValues:
         push = graph.runs_into(site)
         return (UNKNOWN,) if push is None else self._read(graph.at(push).operands[0], 4, push)
 
+    def destination_after(self, returns_to: int, load: int, leave: int) -> Values:
+        """Where a routine goes on at `leave`, once `load` has fetched this return address."""
+        graph, given = self._graph, (constant(returns_to, anchored=True),)
+        self._known[load << 4 | graph.at(load).operands[1].register, "movea"] = given, load, load
+        last = graph.at(leave)
+        if last.flow is Flow.JUMP:
+            return self.destination(leave)
+        return self.register(last.operands[0].register, leave)
+
     def definitions(self, register: int, i: int) -> Reaching:
         """With no path cut short by a range check."""
         return self._unguarded.reaching(i, register)

@@ -106,7 +106,10 @@ class Dispatcher:
         return bool(tracer.indirect)
 
     def _resolve(self, site: int, evaluator: StridedValues) -> None:
-        values = self._given.get(site) or evaluator.destination(site)
+        if self._code.target[site] < 0 or site in self._given:
+            values = self._given.get(site) or evaluator.destination(site)
+        elif not (values := self._inline_switch(site)):
+            return
         if not all(value.table for value in values):
             after = self._table_after(site, evaluator)
             if after and all(v.table.place.base == after[0].base for v in values if v.table):
@@ -133,6 +136,20 @@ class Dispatcher:
             if edges.table and edges.size:
                 self._cover(edges.table)
         self._follow(site, ways)
+
+    def _inline_switch(self, call: int) -> tuple[Value, ...]:
+        """The callee pops its return address and jumps by the table there. The call is the site."""
+        code, routines = self._code, self._tracer.routines
+        load, leave = routines.switch_of(call) or (0, 0)
+        after = call + code.length[call]
+        # Its own evaluator, since each call gives the same instructions other values.
+        evaluator = self._graph.strided_values()
+        values = evaluator.destination_after(code.sweep.address(after), load, leave)
+        is_ladder = code.flow[after] == Flow.JUMP
+        if not all(v.table or (is_ladder and v.anchored and v.stride) for v in values):
+            return ()
+        routines.exits.add(leave)
+        return values
 
     def _cover(self, table: JumpTable) -> None:
         first = (table.table - self._code.program.base) >> 1

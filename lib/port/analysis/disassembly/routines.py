@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from port.analysis.calls import LINK, SCRATCH, prologues, stack_moves
 from port.analysis.superset.code import Code
+from port.analysis.superset.sweep import INDIRECT
 from port.core.masks import as_ints, look_up
 from port.m68k.decode import SP, Instruction
 from port.m68k.effects import by_opcode, constant_step, effects
@@ -15,7 +16,7 @@ from port.m68k.table import table
 
 _MOST_STEPS = 300
 _MOST_NESTING = 64
-_MOST_BEFORE_DROP = 16  # instructions
+_MOST_BEFORE_DROP = _MOST_BEFORE_EXIT = 16  # instructions
 _SOURCE, _POP = 0x3F, 0x1F  # in a first word: (sp)+
 _BRANCH, _CALL, _TRAP, _JUMP, _RETURN = range(Flow.BRANCH, Flow.RETURN + 1)
 _EXCEPTION_FRAME = 6  # bytes
@@ -66,6 +67,27 @@ class CallSummaries:
         returns, changes = self._explore(entry, nesting)
         self._known[entry] = Routine(returns, changes, _inline_data(self._code, entry, self.exits))
         return self._known[entry]
+
+    def switch_of(self, call: int) -> tuple[int, int] | None:
+        """If the callee may jump by a table that follows the call: two of its instructions.
+
+        One loads the return address, and the other jumps, or puts another on the stack.
+        """
+        code, entry = self._code, self._code.target[call]
+        if self.called_by(call).inline != "unknown" or not (found := _return_address(code, entry)):
+            return None
+        i = load = found[0]
+        for _ in range(_MOST_BEFORE_EXIT):
+            if code.flow[i] == _JUMP and code.target[i] == INDIRECT:
+                return load, i
+            if code.flow[i] not in (Flow.NEXT, _BRANCH):
+                break
+            it = code.at(i)
+            is_stored = (it.name, it.size) == ("move", 4) and it.operands[1].register == SP
+            if is_stored and it.operands[0].mode is Mode.AN:
+                return load, i
+            i += code.length[i]
+        return None
 
     def _explore(self, entry: int, nesting: int) -> tuple[bool, int]:
         code, special, defined = self._code, self._special, self._defined
@@ -145,23 +167,32 @@ def _drops_frame(code: Code, trap: int) -> bool:
 
 
 def _inline_data(code: Code, entry: int, exits: set[int]) -> Inline:
-    """Follow the return address through a routine's first instructions."""
+    if not (found := _return_address(code, entry)):
+        return 0
+    i, depth = found
+    if (instruction := code.at(i)).name != "movea":
+        return instruction.operands[0].value
+    source, to = instruction.operands
+    return _consumed(
+        code, i + code.length[i], to.register, depth, source.mode is Mode.POSTINC, exits
+    )
+
+
+def _return_address(code: Code, entry: int) -> tuple[int, int] | None:
+    """The one of a routine's first instructions that loads or steps it, and its depth there."""
     i, depth = entry, 0  # bytes pushed on top of the return address
     for _ in range(6):
         if code.flow[i] != Flow.NEXT:
             break
         if (by_opcode().used.item(code.words[i]) | code.writes(i)) >> SP:
             instruction = code.at(i)
-            source = instruction.operands[0]
-            if instruction.name in ("addq", "addi") and _on_stack(instruction, 1, depth):
-                return source.value
-            if instruction.name == "movea" and _on_stack(instruction, 0, depth):
-                register, popped = instruction.operands[1].register, source.mode is Mode.POSTINC
-                return _consumed(code, i + code.length[i], register, depth, popped, exits)
+            slot = {"movea": 0, "addq": 1, "addi": 1}.get(instruction.name)
+            if slot is not None and _on_stack(instruction, slot, depth):
+                return i, depth
             if (moved := effects(instruction).stack) is None or (depth := depth - moved) < 0:
                 break
         i += code.length[i]
-    return 0
+    return None
 
 
 def _on_stack(instruction: Instruction, slot: int, depth: int) -> bool:

@@ -109,7 +109,8 @@ class Tracer:
 
     def link(self, source: int, target: int, rule: Rule) -> None:
         """Record a jump or call that had to be worked out, and follow it."""
-        edges = self.calls_to if self.code.flow[source] == _CALL else self.jumps_to
+        is_call = self.code.flow[source] == _CALL and self.code.target[source] < 0
+        edges = self.calls_to if is_call else self.jumps_to
         if self.mark[source] != START:  # a table that was given without its jump
             self.trace(target, rule, source)
         elif source << 32 | target not in self._linked:
@@ -201,6 +202,7 @@ class Tracer:
             back = end // 2 + 1 if end >= 0 else -1
         elif callee.inline:
             back = -1 if callee.inline == "unknown" else after + (callee.inline + 1) // 2
+            self.indirect += [call] if self.routines.switch_of(call) else []
         if after < back <= self.code.sweep.count:
             self.inline[after] = back - after
             self.cover(after, back, READ)

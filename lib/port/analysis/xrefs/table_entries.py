@@ -29,7 +29,7 @@ def dispatched(explorer: Explorer) -> Xrefs:
     targets, operands, origins = array("i"), array("i"), array("i")
     for site, found in explorer.dispatcher.sites.items():
         source = code.sweep.address(site)
-        kind = Kind.CALL if code.flow[site] == Flow.CALL else Kind.JUMP
+        kind = Kind.CALL if code.flow[site] == Flow.CALL and code.target[site] < 0 else Kind.JUMP
         for leads_to, table, entries, size in found.edges:
             counted_from, form = leads_to, Form.IMPLIED
             if table and table.format.endswith("pointer"):

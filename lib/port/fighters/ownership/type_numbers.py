@@ -265,6 +265,9 @@ class Numbers:
     def _find_index(self, jumps: JumpTable) -> Index | None:
         """What indexes the table, and the offset that each of its values leads to."""
         follower, at = self.follower, jumps.site
+        # An inline switch adds the index to its return address, which no instruction names.
+        is_inline = at in follower.graph.inline_switches
+        callee = follower.graph.at(at).operands[0].value if is_inline else None
         for _ in range(_BEFORE_JUMP):
             if not (before := follower.graph.predecessors(at)[0]):
                 break
@@ -277,7 +280,10 @@ class Numbers:
             place = Place(variable is None, variable or source.value, instruction.size)
             read = Touch(at, 0, instruction.size, Access.READ)
             for site in follower.follow(read, Number(Curve.identity()), doubtful=True).sites:
-                if not site.index.loose and any(b.value == jumps.table for b in site.bases):
+                named = any(base.value == jumps.table for base in site.bases)
+                if not site.index.loose and (
+                    named or follower.graph.routine(site.address) == callee
+                ):
                     return Index(at, place, site.index.curve.values.tolist())
         return None
 
