@@ -71,6 +71,7 @@ def test_a_loop_gives_a_stride(build, loop, expected):
         ("1: pea (a0); bne.s 1b; rts", How.LOST),
         ("bsr.w f; rts; f: tst.w (a0)+; beq.s 1f; bsr.w f; 1: rts", How.LOST),
         ("movem.l a0-a1,(a6); rts", How.LOST),
+        ("pea (a0); link a6,#0; link a6,#0; jsr (a1); rts", How.LOST),
     ],
 )
 def test_a_walk_that_gives_up_says_so(build, source, how):

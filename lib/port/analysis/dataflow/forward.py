@@ -289,7 +289,7 @@ class ForwardWalk(abc.ABC, Generic[V, P, R]):
                     if not (touched or flow):
                         if encoding.defined & holding.bases:
                             own -= (change := encoding.stack or 0)
-                            if encoding.instruction.name == "link":
+                            if encoding.instruction.name == "link" and holding.bases >> SP:
                                 todo.append((after, self._by_sp(holding, change), path, own))
                             if not (moved := self._moved(at, encoding, holding, found)):
                                 break
