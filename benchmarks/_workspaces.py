@@ -45,11 +45,7 @@ def write(name, seed, root):
         # At full size, so many longs seem to point into the padding that the census offers none.
         padding = (item.range for item in pair.host.truth.items if item.kind == "padding")
         free = tuple(span for span in padding if span.size > 0x10000 and pair.recipe.full_size)
-        ported = port(desk := Desk(pair, root, free=free))
-        # The porter has no answer for these, and the build is only timed.
-        if lost := [one.place for one in ported.left_open if one.code == "id_lost"]:
-            desk.lines |= {f'tests."{place}"': '"leave"' for place in lost}
-            ported = port(desk)
+        ported = port(Desk(pair, root, free=free))
         if ported.out is None:
             raise SystemExit(f"the scripted porter cannot build seed {seed}: {ported.left_open}")
         for folder in _MADE_BY_BUILDS:

@@ -38,7 +38,7 @@ from port.analysis.match.votes import Ballots
 from port.analysis.rom import Rom
 from port.core.address import hex_address
 from port.core.errors import ArgumentError
-from port.core.masks import Ints
+from port.core.masks import Ints, distinct
 from port.core.progress import stage
 from port.core.result import Listing
 
@@ -310,14 +310,21 @@ class EngineMatch:
             )
         return index, int(uses.argmax())
 
+    @functools.cached_property
+    def _field_users(self) -> tuple[Ints, Ints]:
+        """Each distinct pair of a voter's routine and register, and its offset. In that order."""
+        fields = self._fields
+        users = self.pairs.donor.routine[fields.voter].astype(np.int64) * 16 + fields.register
+        pairs = distinct(users << 16 | fields.donor & 0xFFFF)
+        return pairs >> 16, pairs & 0xFFFF
+
     def _like(self, ballots: Ballots, index: int, register: int) -> tuple[Ballots, int]:
         """The votes of the routines that share most offsets of one register, and how many."""
         side = self.pairs.donor
         tokens, span = side.tokens, side.span(side.routine.item(index))
         own = (tokens.role[:, span] == Role.FIELD) & (tokens.register[:, span] == register)
-        fields = self._fields.where(np.isin(self._fields.donor, tokens.value[:, span][own]))
-        users = side.routine[fields.voter] * 16 + fields.register
-        users = np.sort(np.unique(users << 17 | fields.donor & 0xFFFF) >> 17)
+        users, offsets = self._field_users
+        users = users[np.isin(offsets, tokens.value[:, span][own] & 0xFFFF)]
         voters = side.routine[ballots.voter] * 16 + ballots.register
         shared = users.searchsorted(voters, "right") - users.searchsorted(voters)
         score = 2 * shared + (ballots.register == register)
