@@ -313,10 +313,15 @@ class Graph:
     def clobbered(self) -> Registers:
         """`clobbers` for each instruction. A call leaves the stack pointer as it was."""
         code = self.instructions
-        foreign = code.unknown * np.uint16(SCRATCH)
-        by_callees = code.of_callees(calls.clobbered_from(code, foreign)) | foreign
+        by_callees = code.of_callees(self.clobbered_from) | code.unknown * np.uint16(SCRATCH)
         is_call = (self.flows == Flow.CALL) | (self.flows == Flow.TRAP)
         return np.where(is_call, by_callees, self.effects.defined)
+
+    @functools.cached_property
+    def clobbered_from(self) -> Registers:
+        """For each instruction, the registers that a routine which starts there may change."""
+        code = self.instructions
+        return calls.clobbered_from(code, code.unknown * np.uint16(SCRATCH))
 
     @functools.cached_property
     def _clobbered(self) -> Sequence[int]:

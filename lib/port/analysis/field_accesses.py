@@ -10,7 +10,7 @@ from port.analysis.results.rules import Rule
 from port.analysis.results.survey import Survey
 from port.analysis.results.xrefs import Kind, Xrefs
 from port.core.masks import Ints, Mask
-from port.m68k.decode import SP
+from port.m68k.decode import SP, Instruction
 from port.m68k.forms import FORMS, Access, Mode
 from port.m68k.table import table
 from port.rom.image import Program
@@ -101,6 +101,14 @@ class Accesses:
     def variable(self, address: int, slot: int) -> int | None:
         """The address outside the program that this operand names."""
         return self._variables.get(address + slot)
+
+    def place(self, instruction: Instruction, slot: int) -> Place | None:
+        """The variable that this operand names, or the field that its displacement does."""
+        operand, variable = instruction.operands[slot], self.variable(instruction.address, slot)
+        if variable is not None:
+            return Place(False, variable, instruction.size)
+        is_field = operand.mode is Mode.DISP and operand.register != SP
+        return Place(True, operand.value, instruction.size) if is_field else None
 
     def exactly(self, place: Place) -> Iterator[Touch]:
         """Accesses of the place's own address and size. Stack frames are no structs."""

@@ -9,6 +9,7 @@ import numpy as np
 from port.analysis.cfg import Graph, graph_of
 from port.analysis.dataflow.constants import Origins
 from port.analysis.dataflow.intervals import Intervals, exactly
+from port.analysis.dataflow.loops import counter_of
 from port.analysis.dataflow.reaching import reaching_definitions
 from port.analysis.field_accesses import accesses_of
 from port.analysis.results.survey import Survey
@@ -173,7 +174,10 @@ class _Finder:
             if (after := graph.after(at)) is None:
                 break
             at, instruction = after, graph.at(after)
-            if self._values.counter(at) and (head := instruction.operands[-1].value) <= loop.head:
+            if (
+                counter_of(self._graph, at)
+                and (head := instruction.operands[-1].value) <= loop.head
+            ):
                 between = (graph.at(a) for a in range(head, loop.head, 2) if a in graph.starts)
                 return None if any(self._changes(i, loop.pointer) for i in between) else instruction
             if self._changes(instruction, loop.pointer):

@@ -10,6 +10,7 @@ from port.analysis.dataflow.forward import Held, Limit, Limits
 from port.analysis.dataflow.forward_code import BRANCHES, STACK, ControlFlow, Encoding, base_of
 from port.analysis.dataflow.forward_transfer import VALUE_OF, How, Start, Use
 from port.analysis.dataflow.intervals import Interval, Intervals, exactly, hull
+from port.analysis.dataflow.loops import counter_of
 from port.analysis.field_accesses import Place
 from port.m68k.decode import SP, Instruction
 from port.m68k.effects import ADDS, COPIES, SUBTRACTS
@@ -69,7 +70,7 @@ class _Rounds(Chains):
         return states
 
     def along(self, at: int, to: int, held: Held[None], path: int, found: list[Use]) -> int | None:
-        if to > at or not self._values.counter(at):
+        if to > at or not counter_of(self._values.graph, at):
             return path
         found.append(Use(How.STEPPED, at, 1, path, then=Start(to, held[0][0])))
         return None

@@ -1,4 +1,4 @@
-"""Index ranges: the stride and limit of an index register, and the repeats of a counted loop."""
+"""Index ranges: the stride and limit of an index register."""
 
 from math import gcd
 from typing import NamedTuple
@@ -7,10 +7,9 @@ from port.analysis.cfg import Graph
 from port.analysis.dataflow.reaching import reaching_definitions
 from port.m68k.decode import Instruction, signed
 from port.m68k.effects import OPERATIONS, Operation
-from port.m68k.forms import Flow, Mode
+from port.m68k.forms import Mode
 
 _MOST_STEPS = 200  # of all the walks for one question
-_LONGEST_LOOP = 16  # instructions
 _LITERAL = (Mode.IMMEDIATE, Mode.QUICK)
 
 
@@ -86,19 +85,3 @@ def _defined(instruction: Instruction, register: int, factor: int) -> list[_Trai
             parts = (at, register, factor), (at, source.register, factor)
             return [*parts, Spread(0, signed=name == "sub")]
     return [Spread(factor, signed=name in ("neg", "asr", "sub", "muls", "divs"))]
-
-
-def counted_loop(graph: Graph, at: int) -> tuple[int, int] | None:
-    """If `at` lies in a straight loop that a `dbra` closes: its most repeats, and its exit."""
-    close: int | None = at
-    for _ in range(_LONGEST_LOOP):
-        if close is None or graph.at(close).flow is not Flow.NEXT:
-            break
-        close = graph.after(close)
-    if close is None or (dbra := graph.at(close)).name[:2] != "db":
-        return None
-    counter, head = dbra.operands[0].register, dbra.operands[1].value
-    if not close - 10 * _LONGEST_LOOP <= head <= at or head not in graph.starts:
-        return None
-    most = spread(graph, head, counter, entering_past=close).most
-    return None if most is None or most < 0 else (most, close + dbra.length)

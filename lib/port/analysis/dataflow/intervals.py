@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from port.analysis.cfg import Graph
 from port.analysis.dataflow.guards import upper_bound
+from port.analysis.dataflow.loops import counter_of, rounds_from
 from port.analysis.dataflow.reaching import BackwardWalker, register_operand
 from port.analysis.field_accesses import Accesses, Place
 from port.m68k.decode import SP, Instruction, Operand, signed
@@ -54,7 +55,7 @@ class Intervals:
     """An answer of None means that nothing bounds the value."""
 
     def __init__(self, graph: Graph, accesses: Accesses) -> None:
-        self._graph, self._accesses = graph, accesses
+        self.graph, self._accesses = graph, accesses
         self._walkers = {
             size: BackwardWalker(graph, guard=functools.partial(self._guard, size))
             for size in (1, 2, 4)
@@ -70,10 +71,10 @@ class Intervals:
         return hull(self._ways(at, register, size, loops, -1))
 
     def operand(self, at: int, slot: int, size: int) -> Interval | None:
-        return self._operand(self._graph.at(at), slot, size)
+        return self._operand(self.graph.at(at), slot, size)
 
     def _operand(self, instruction: Instruction, slot: int, size: int) -> Interval | None:
-        at, operand, program = instruction.address, instruction.operands[slot], self._graph.program
+        at, operand, program = instruction.address, instruction.operands[slot], self.graph.program
         if operand.mode in _NUMBERS:
             return exactly(signed(operand.value, max(size, 2)))
         if operand.mode <= Mode.AN:
@@ -85,31 +86,18 @@ class Intervals:
 
     def place(self, at: int, slot: int, size: int) -> Place | None:
         """The variable or struct field that an operand names."""
-        operand = self._graph.at(at).operands[slot]
+        operand = self.graph.at(at).operands[slot]
         if (address := self._accesses.variable(at, slot)) is not None:
             return Place(False, address, size)
         is_field = operand.mode in (Mode.INDIRECT, Mode.DISP) and operand.register != SP
         return Place(True, operand.value, size) if is_field else None
 
-    def counter(self, branch: int) -> Instruction | None:
-        """The instruction that counts down for this backward branch, which may be itself."""
-        graph, instruction = self._graph, self._graph.at(branch)
-        if instruction.flow is not Flow.BRANCH or instruction.operands[-1].value > branch:
-            return None
-        if instruction.name.startswith("db"):
-            return instruction
-        inner, _ = graph.predecessors(branch)
-        if instruction.name not in ("bne", "bpl", "bcc", "bge", "bgt", "bhi") or len(inner) != 1:
-            return None
-        step = graph.at(inner[0])
-        return step if step.name in ("subq", "subi") and step.operands[0].value else None
-
     def trips(self, branch: int) -> Interval | None:
         """How often the body of the loop that `branch` closes runs, each time it is entered."""
-        if (step := self.counter(branch)) is None:
+        if (step := counter_of(self.graph, branch)) is None:
             return None
-        graph, is_db = self._graph, step.address == branch
-        held, by = (step.operands[0], 1) if is_db else (step.operands[1], step.operands[0].value)
+        graph, is_db = self.graph, step.address == branch
+        held = step.operands[not is_db]
         if held.mode <= Mode.AN:
             start = hull(self._ways(step.address, held.register, step.size, (), step.address))
         elif is_on_stack(held, Mode.INDIRECT):
@@ -121,12 +109,11 @@ class Intervals:
             return None
         if is_db:
             start = exactly(start.low & 0xFFFF) if start.value is not None else start
-        once_more = is_db or graph.at(branch).name in ("bpl", "bcc", "bge")
-        counts = (end // by + 1 if once_more else -(-end // by) for end in start)
-        return Interval(*counts) if start.low >= 0 and (once_more or start.high) else None
+        counts = Interval(*(rounds_from(end, step, graph.at(branch)) for end in start))
+        return counts if start.low >= 0 and counts.high else None
 
     def _pushed(self, at: int) -> Interval | None:
-        push = self._graph.at(at)
+        push = self.graph.at(at)
         is_push = push.name == "move" and is_on_stack(push.operands[1], Mode.PREDEC)
         return self.operand(at, 0, push.size) if is_push else None
 
@@ -136,7 +123,7 @@ class Intervals:
         if (place, counter) in self._held:
             return self._held[place, counter]
         writes = (t for t in self._accesses.exactly(place) if t.access is not Access.READ)
-        stores = (self._graph.at(t.address) for t in writes if t.address != counter)
+        stores = (self.graph.at(t.address) for t in writes if t.address != counter)
         found = hull(self._result(store, place.size) for store in stores)
         if found or not self._depth:  # deeper down, None may only mean that the search ended
             self._held[place, counter] = found
@@ -158,7 +145,7 @@ class Intervals:
                 yield None  # it ran out, and is used again
 
     def _guard(self, size: int, branch: int, taken: bool, register: int) -> int | None:
-        bound = upper_bound(self._graph, branch, taken, register_operand(register))
+        bound = upper_bound(self.graph, branch, taken, register_operand(register))
         if bound is None or bound.signed or bound.size < size or register >= 8:
             return None
         return bound.limit.value + bound.included if bound.limit.mode is Mode.IMMEDIATE else None
@@ -175,7 +162,7 @@ class Intervals:
             return found
         # The rest of the register keeps what it had.
         whole = Interval(0, (1 << 8 * width) - 1)
-        is_popped = instruction is not self._graph.at(at)
+        is_popped = instruction is not self.graph.at(at)
         rest = None if is_popped else self._result(instruction, -size)
         if rest is None or hull([rest, whole]) != whole:
             return None

@@ -8,13 +8,14 @@ import numpy as np
 
 from port.analysis.dataflow.analyses import Analyses
 from port.analysis.dataflow.forward_transfer import ADDRESS_OF, VALUE_OF, How, Start, Use
-from port.analysis.dataflow.index_ranges import Spread, counted_loop, spread
+from port.analysis.dataflow.index_ranges import Spread, spread
+from port.analysis.dataflow.loops import loop_around
 from port.analysis.dataflow.value_flow import Shift
 from port.analysis.field_accesses import Place
 from port.analysis.layouts.model import WORD_REACH, DataLayout, FlowEntry, Offsets, Read, Source
 from port.analysis.results.xrefs import Xrefs
 from port.core.address import BUS_MASK
-from port.m68k.forms import Access, Mode
+from port.m68k.forms import Access, Flow, Mode
 from port.rom.image import View
 
 _NAMING = (Mode.SHORT, Mode.LONG, Mode.PC_DISP, Mode.PC_INDEX)
@@ -208,13 +209,14 @@ class Layouts:
 
     def _stepped(self, use: Use, register: int, start: int) -> int | None:
         """How far a counted loop takes a read, if nothing reads on from where it stops."""
-        if (loop := counted_loop(self._graph, use.at)) is None:
+        loop = loop_around(self._graph, use.at)
+        if loop is None or not (rounds := loop.rounds()):
             return None
-        repeats, done = loop
-        goes_on = any(
-            later.how is not How.NUMBER for later in self._flow.uses(Start(done, register))
-        )
-        return None if goes_on else start + repeats * use.stride
+        *inner, close = loop.body
+        later = self._flow.uses(Start(close.address + close.length, register))
+        goes_on = any(each.how is not How.NUMBER for each in later)
+        is_straight = all(it.flow is Flow.NEXT for it in inner if it.address >= use.at)
+        return start + (rounds - 1) * use.stride if is_straight and not goes_on else None
 
     def _is_sum(self, use: Use) -> bool:
         """Does it add a variable to the address? A use without a scale has had that done."""

@@ -2,22 +2,26 @@
 
 import itertools
 from collections.abc import Iterator
+from typing import Literal
 
 from port.analysis.cfg import Graph
 from port.analysis.dataflow.constants import UNKNOWN
 from port.analysis.dataflow.forward_transfer import Use
+from port.analysis.dataflow.linear import LITERAL
 from port.analysis.dataflow.reaching import reaching_definitions
-from port.analysis.field_accesses import Place
 from port.analysis.layouts.infer import Layouts
 from port.analysis.layouts.model import DataLayout
 from port.core.address import BUS_MASK
 from port.m68k.decode import SP, Instruction
-from port.m68k.forms import Access, Mode
+from port.m68k.effects import ADDS, COPIES, SUBTRACTS
+from port.m68k.forms import Access, Flow, Mode
 
 _MOST_STEPS = 40
 _MOST_STORES = 16
 _MOST_ENTRIES = 16
 _MOST_LOADS = 3  # of a pointer through a pointer
+
+PointerSource = Literal["program", "unknown", "not followed"]
 
 
 def struct_offsets(layouts: Layouts, layout: DataLayout) -> Iterator[int]:
@@ -32,7 +36,7 @@ def struct_offsets(layouts: Layouts, layout: DataLayout) -> Iterator[int]:
 def is_into_struct(layouts: Layouts, use: Use, *, may_be_unknown: bool = True) -> bool:
     """Is this index added to the start of a struct?
 
-    A pointer of unknown origin counts, unless there is a sign that it leads into the program.
+    A pointer of unknown origin counts, unless every way that is followed leads into the program.
     """
     follower = layouts.follower
     graph, ram = follower.graph, follower.graph.program.ram
@@ -55,15 +59,7 @@ def is_into_struct(layouts: Layouts, use: Use, *, may_be_unknown: bool = True) -
         return False
     if operand.mode is Mode.INDEX and operand.access in (Access.WRITE, Access.MODIFY):
         return True
-    named = any(origin.kind == "constant" for origin in origins)
-    # An offset that is read from a table and added leads to data, not to a struct's start.
-    last = reaching_definitions(graph, use.at, operand.register).definitions
-    summed = any(
-        it.name == "adda" and it.operands[0].mode is not Mode.IMMEDIATE for _, it, *_ in last
-    )
-    return (
-        may_be_unknown and not (named or summed) and may_be_ram(layouts, use.at, operand.register)
-    )
+    return may_be_unknown and may_be_ram(layouts, use.at, operand.register)
 
 
 def _is_at_field(layouts: Layouts, at: int, register: int) -> bool:
@@ -96,10 +92,13 @@ def is_player(layouts: Layouts, at: int, register: int) -> bool:
 
 
 def may_be_ram(layouts: Layouts, at: int, register: int) -> bool:
-    """Is it seen to point into RAM, or else not seen to point anywhere? The stack is left out."""
+    """Is it seen to point into RAM, or does it come from nowhere known? The stack is left out."""
     if register in (SP, layouts.follower.graph.frame_register(at)):
         return False
-    return bool(ram_bases(layouts, at, register)) or not _leaves_ram(layouts, at, register)
+    if ram_bases(layouts, at, register):
+        return True
+    found = sources_of(layouts, at, register)
+    return "unknown" in found or "program" not in found
 
 
 def listed(layouts: Layouts, at: int, register: int) -> Iterator[int]:
@@ -163,31 +162,75 @@ def _loaded(layouts: Layouts, at: int, register: int) -> set[int | None]:
 def _stores(layouts: Layouts, load: Instruction) -> list[Instruction]:
     """The moves to the field or variable that `load` reads."""
     graph, accesses = layouts.follower.graph, layouts.follower.accesses
-    source, variable = load.operands[0], accesses.variable(load.address, 0)
-    if variable is None and (source.mode is not Mode.DISP or source.register == SP):
+    if (place := accesses.place(load, 0)) is None:
         return []
-    place = Place(variable is None, source.value if variable is None else variable, load.size)
     touches = (graph.at(t.address) for t in accesses.exactly(place) if t.access is Access.WRITE)
     return list(itertools.islice((it for it in touches if it.name == "move"), _MOST_STORES))
 
 
-def _leaves_ram(layouts: Layouts, at: int, register: int, depth: int = _MOST_LOADS) -> bool:
-    """Is there a sign that it points at the program or hardware, or is loaded from there?"""
-    graph = layouts.follower.graph
-    for origin in layouts.follower.origins.of(at, register):
-        if origin.kind == "directory" and not any(listed(layouts, at, register)):
-            return True
-        address = origin.value & BUS_MASK  # null is no sign
-        if origin.kind == "constant" and address and address not in graph.program.ram:
-            return True
-    for load in copied_from(graph, at, register) if depth else ():
-        for it in (load, *_stores(layouts, load)):
-            value = it.operands[0]
-            if value.mode > Mode.INDEX:
-                if value.value and graph.program.holds(value.value):
-                    return True
-            elif value.register != SP and _leaves_ram(
-                layouts, it.address, value.register, depth - 1
-            ):
-                return True
-    return False
+def sources_of(layouts: Layouts, at: int, register: int, loads: int = 0) -> set[PointerSource]:
+    """Of a pointer, over all ways. One that is loaded from the program leads there."""
+    graph, found = layouts.follower.graph, set[PointerSource]()
+    queue = [(at, register, loads)]
+    for address, held, depth in queue:
+        reaching = reaching_definitions(graph, address, held)
+        if reaching.gave_up or len(queue) > _MOST_STEPS:
+            found.add("not followed")
+        for start, _ in reaching.unknown:
+            found.add("not followed" if graph.survey.is_inferred(start) and depth else "unknown")
+        for _, it, written, *_ in reaching.definitions:
+            for step in _comes_from(layouts, it, written, depth):
+                if isinstance(step, str):
+                    is_number = step == "unknown" and written < 8 and depth  # fields are shared
+                    found.add("not followed" if is_number else step)
+                elif len(queue) <= _MOST_STEPS and all(step[:2] != seen[:2] for seen in queue):
+                    queue.append(step)
+    return found
+
+
+def _comes_from(
+    layouts: Layouts, it: Instruction, register: int | None, depth: int
+) -> Iterator[PointerSource | tuple[int, int, int]]:
+    """What the instruction puts in the register, or stores. Or the register to look at next."""
+    no_sign: PointerSource = "not followed" if depth else "unknown"
+    if it.flow is not Flow.NEXT:
+        yield no_sign
+        return
+    source, last, program = it.operands[0], it.operands[-1], layouts.follower.graph.program
+    is_target = register is None or (last.mode <= Mode.AN and last.register == register)
+    through = Mode.INDIRECT <= source.mode <= Mode.INDEX and source.register != SP
+    if it.name == "adda" and through and source.register == register:
+        yield "program"  # it adds an offset from its own table
+    elif register is not None and it.name != "movem" and (not is_target or _keeps(it)):
+        yield it.address, register, depth
+    elif it.name == "clr" or (it.name in COPIES and source.mode in LITERAL):
+        if source.value and it.name != "clr":
+            is_whole = it.size == 4 and source.mode is Mode.IMMEDIATE
+            yield "program" if is_whole and source.value & BUS_MASK not in program.ram else no_sign
+    elif it.name not in ("move", "movea", "lea") or 0 < it.size < 4:
+        yield "unknown"
+    elif source.mode <= Mode.AN or (through and it.name == "lea"):
+        yield it.address, source.register, depth
+    elif Mode.INDEX < source.mode <= Mode.PC_INDEX and source.value & BUS_MASK not in program.ram:
+        yield "program"
+    elif depth >= _MOST_LOADS:
+        yield "not followed"
+    else:
+        is_record = through and not ram_bases(layouts, it.address, source.register)
+        base = sources_of(layouts, it.address, source.register, depth + 1) if is_record else set()
+        stores = () if "program" in base else _stores(layouts, it)
+        if "program" in base or not stores:
+            yield from base or [no_sign]
+        for store in stores:
+            yield from _comes_from(layouts, store, None, depth + 1)
+
+
+def _keeps(it: Instruction) -> bool:
+    """Does it only move a pointer on, or clear its flags? A long that is added may be the base."""
+    source = it.operands[0]
+    if it.name in (*ADDS, *SUBTRACTS):
+        is_small = source.mode in LITERAL and source.value < 0x8000
+        return is_small or (
+            it.operands[1].mode is Mode.AN and (it.size == 2 or source.mode is Mode.DN)
+        )
+    return it.name in ("andi", "bclr")

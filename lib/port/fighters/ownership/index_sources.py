@@ -21,6 +21,7 @@ _MOST_OPERATIONS = 10
 _BEFORE_JUMP = 6
 _SPACINGS = (1, 2, 4, 6, 8)
 _LITERAL = (Mode.IMMEDIATE, Mode.QUICK)
+_SCALING = ("lsl", "asl", "mulu", "muls", "ext")
 _OPERATIONS: dict[str, Callable[[int, int], int]] = {
     **dict.fromkeys(ADDS, operator.add),
     **dict.fromkeys(SUBTRACTS, operator.sub),
@@ -68,6 +69,7 @@ class _Trail(NamedTuple):
     at: int
     register: int | None  # what it holds before `at`; None for the instruction's source operand
     steps: _Steps
+    changed: int = 0  # an instruction of the fighter's that makes another number of it
 
 
 class Feeds:
@@ -96,39 +98,52 @@ class Feeds:
         read = _Trail(switch.read, None, ()) if switch else None
         index, picks, lost = self._index(jumps), set[Pick](), set[int]()
         for start, through in ((read, switch), (index, None)):
-            for found in self._search(start, through, read) if start else ():
-                if isinstance(found, int):
-                    lost.add(found)
-                elif (entry := _entry(jumps, through, found.entry)) is not None:
-                    spacing = _spacing(jumps, through, found, entry)
-                    picks.add(found._replace(entry=entry, steps=(), spacing=spacing))
+            found = self._search(start, through, done=read) if start else None
+            lost.update(found.lost if found else ())
+            for pick in found.picks if found else ():
+                if (entry := _entry(jumps, through, pick.entry)) is not None:
+                    spacing = _spacing(jumps, through, pick, entry)
+                    picks.add(pick._replace(entry=entry, steps=(), spacing=spacing))
         if not (read or index):
             lost.add(jumps.site)
-        return Feed(tuple(sorted(picks, key=lambda pick: pick[:3])), min(lost, default=None))
+        first = min(lost, key=lambda at: (not self._is_own(at), at), default=None)
+        return Feed(tuple(sorted(picks, key=lambda pick: pick[:3])), first)
 
     def slice(self, at: int, register: int | None, avoid: Collection[int] = ()) -> Slice:
         """Of a register before `at`, or else of its source operand. Ways end at `avoid`."""
-        queue, seen = [start := _Trail(at, register, ())], {start}
-        avoid = frozenset(avoid)
-        picks, lost, places = set[Pick](), set[int](), set[Place]()
+        found = self._search(_Trail(at, register, ()), None, frozenset(avoid), wide=True)
+        return found._replace(picks=tuple(dict.fromkeys(p._replace(steps=()) for p in found.picks)))
+
+    def _search(
+        self,
+        start: _Trail,
+        switch: Switch | None,
+        avoid: frozenset[int] = frozenset(),
+        done: _Trail | None = None,
+        *,
+        wide: bool = False,
+    ) -> Slice:
+        """`wide` also goes through objects that are not known, and stores to a part of a place."""
+        queue, seen = [start], {start}
+        picks, lost, places = dict[Pick, None](), set[int](), set[Place]()
         for trail in queue:
             if len(queue) > _MOST_STEPS:
-                lost.add(at)
+                lost.add(start.at)
                 break
             reader = self._graph.at(trail.at)
-            place = self._any_place(reader) if trail.register is None else None
+            place = self._any_place(reader) if wide and trail.register is None else None
             places.update(self._aliases(reader, place) if place else ())
-            onward = self._loaded(reader, place, trail) if place else self._step(trail, None, avoid)
-            for found in onward:
+            for found in (
+                self._loaded(reader, place, trail) if place else self._step(trail, switch, avoid)
+            ):
                 if isinstance(found, Pick):
-                    picks.add(found._replace(steps=()))
+                    picks[found] = None
                 elif isinstance(found, int):
                     lost.add(found)
                 elif found not in seen and found.at not in avoid and self._runs(found.at):
                     seen.add(found)
-                    queue.append(found)
-        ordered = tuple(sorted(picks, key=lambda pick: pick[:3]))
-        bits = self._graph.registers
+                    queue += [] if done and found[:2] == done[:2] else [found]
+        ordered, bits = tuple(sorted(picks, key=lambda pick: pick[:3])), self._graph.registers
         steps = (t.at for t in queue if t.register is None or bits(t.at)[1] >> t.register & 1)
         return Slice(ordered, frozenset(lost), frozenset(steps), frozenset(places))
 
@@ -156,9 +171,7 @@ class Feeds:
         first, *variables = map(self._numbers.overlapping, self._aliases(reader, place))
         writes = [w for w in first if not place.is_field or self._may_read(reader, place, w)]
         writes += itertools.chain(*variables)
-        yield from self._stores(writes, place, steps, None)
-        clears = (w.touch.address for w in writes if self._is_own(w.touch.address))
-        yield from (_Trail(at, None, steps) for at in clears if self._graph.at(at).name == "clr")
+        yield from self._stores(writes, place, trail._replace(steps=steps), None)
 
     def _may_read(self, reader: Instruction, field: Place, write: Write) -> bool:
         at, register = reader.address, reader.operands[0].register
@@ -170,21 +183,6 @@ class Feeds:
         if write.run or not field.at:  # any buffer is written so: the object must be known
             written -= {None}
         return may_meet(self._numbers.pools.where(at, register), written)
-
-    def _search(
-        self, start: _Trail, switch: Switch | None, done: _Trail | None
-    ) -> Iterator[Pick | int]:
-        queue, seen = [start], {start}
-        for trail in queue:
-            if len(queue) > _MOST_STEPS:
-                yield start.at
-                return
-            for found in self._step(trail, switch):
-                if not isinstance(found, _Trail):
-                    yield found
-                elif found not in seen and self._runs(found.at):
-                    seen.add(found)
-                    queue += [] if done and found[:2] == done[:2] else [found]
 
     def _index(self, jumps: JumpTable) -> _Trail | None:
         """The register that holds an offset into the table."""
@@ -208,52 +206,53 @@ class Feeds:
         """Trails to follow, values (with the result as `entry`), and places where it is lost."""
         graph = self._graph
         if trail.register is None:
-            yield from self._source(graph.at(trail.at), trail.steps, switch)
+            yield from self._source(trail, switch)
             return
         key = trail.at, trail.register, avoid
         if (found := self._reaching.get(key)) is None:
             found = self._reaching[key] = self._walker.reaching(
                 trail.at, trail.register, without=lambda at: at in avoid or not self._runs(at)
             )
-        yield from (at for at, _ in found.unknown)
+        yield from (trail.changed or at for at, _ in found.unknown)
         yield from (trail.at,) if found.gave_up else ()
         for at, instruction, register, *_ in found.definitions:
             if instruction.flow in (Flow.CALL, Flow.TRAP):
                 ends = [self._numbers.pools.ends(to) for to in graph.targets.get(at, ())]
-                yield from (_Trail(end, register, trail.steps) for each in ends for end in each)
-                yield from () if ends and all(ends) else (at,)
+                yield from (trail._replace(at=end, register=register) for e in ends for end in e)
+                yield from () if ends and all(ends) else (trail.changed or at,)
             elif graph.at(at).name == "movem" != instruction.name:  # words, pushed and popped
                 steps = _after(("and", 0xFFFF), trail.steps)
-                yield _Trail(at, instruction.operands[0].register, steps)
+                yield _Trail(at, instruction.operands[0].register, steps, trail.changed)
             else:
-                yield from _written(instruction, register, trail.steps)
+                changed = at if self._is_own(at) and _changes(instruction) else trail.changed
+                for step in _written(instruction, register, trail.steps):
+                    yield step._replace(changed=changed) if isinstance(step, _Trail) else step
 
-    def _source(
-        self, instruction: Instruction, steps: _Steps, switch: Switch | None
-    ) -> Iterator[_Trail | Pick | int]:
-        at, source, program = instruction.address, instruction.operands[0], self._graph.program
-        steps = _after(("and", (1 << 8 * (instruction.size or 4)) - 1), steps)
+    def _source(self, trail: _Trail, switch: Switch | None) -> Iterator[_Trail | Pick | int]:
+        instruction = self._graph.at(at := trail.at)
+        source, data = instruction.operands[0], list(self._data(at))
+        steps = _after(("and", (1 << 8 * (instruction.size or 4)) - 1), trail.steps)
+        values: list[tuple[int, int, Datum | None]]
+        values = [(self._graph.program.number(*datum), datum.address, datum) for datum in data]
         if instruction.name == "clr" or source.mode in _LITERAL:
             value = source.value if source.mode in _LITERAL else 0
-            if self._is_own(at):
-                yield at if steps is None else Pick(_result(value, steps), value, at, None, steps)
+            values = [(value, at, None)] * self._is_own(at)
         elif source.mode <= Mode.AN:
-            yield _Trail(at, source.register, steps)
-        else:
-            data = list(self._data(at))
-            for datum in data:
-                value = program.number(*datum)
-                yield (
-                    at
-                    if steps is None
-                    else Pick(_result(value, steps), value, datum.address, datum, steps)
-                )
-            if place := self._place(instruction):
-                switch = switch if switch and at == switch.read else None
-                writes = switch.writes if switch else self._numbers.writes(place)
-                yield from self._stores(writes, place, steps, switch)
-            elif not data and not self._reads_the_engine(instruction):
-                yield at
+            yield _Trail(at, source.register, steps, trail.changed)
+            return
+        elif place := self._place(instruction):
+            switch = switch if switch and at == switch.read else None
+            writes = switch.writes if switch else self._numbers.writes(place)
+            yield from self._stores(writes, place, trail._replace(steps=steps), switch)
+            return
+        elif not data and not self._reads_the_engine(instruction):
+            yield at
+        if trail.changed and not values:
+            yield trail.changed
+        for value, place_of, datum in values:
+            yield (
+                at if steps is None else Pick(_result(value, steps), value, place_of, datum, steps)
+            )
 
     def _place(self, instruction: Instruction) -> Place | None:
         """The variable or field that it reads, if that is known to be in RAM."""
@@ -276,16 +275,16 @@ class Feeds:
         return all(at is not None and program.holds(at) and not self._is_own(at) for at in bases)
 
     def _stores(
-        self, writes: Iterable[Write], place: Place, steps: _Steps, switch: Switch | None
+        self, writes: Iterable[Write], place: Place, trail: _Trail, switch: Switch | None
     ) -> Iterator[_Trail | int]:
+        writes = [w for w in writes if self._runs(w.touch.address) and _lands(w, switch)]
+        if trail.changed and {self._is_own(write.touch.address) for write in writes} != {True}:
+            yield trail.changed  # what the engine keeps there is not followed to its values
         for write in writes:
-            at = write.touch.address
-            instruction = self._graph.at(at)
-            if not self._runs(at) or instruction.name == "clr" or not _lands(write, switch):
-                continue
-            if instruction.name == "move":
+            instruction = self._graph.at(at := write.touch.address)
+            if instruction.name in ("move", "clr"):
                 shift = "lsr" if write.below >= 0 else "lsl", 8 * abs(write.below)
-                yield _Trail(at, None, _after(shift, steps))
+                yield _Trail(at, None, _after(shift, trail.steps), trail.changed)
             elif write.touch.size <= place.size and self._is_own(at):
                 yield at
             elif write.touch.size <= place.size and len(instruction.operands) == 2:
@@ -318,6 +317,17 @@ def _written(instruction: Instruction, register: int, steps: _Steps) -> Iterator
         yield _Trail(at, register, None)
         if len(operands) == 2:
             yield _Trail(at, None, None)
+    else:
+        yield at
+
+
+def _changes(instruction: Instruction) -> bool:
+    """Does it do more to its last operand than scale or extend it?"""
+    name, source, target = instruction.name, instruction.operands[0], instruction.operands[-1]
+    if name[:3] == "and" and source.mode in _LITERAL:
+        return source.value not in (0xFF, 0xFFFF)
+    doubles = name == "add" and source[0::2] == target[0::2]
+    return target.access is Access.MODIFY and not (doubles or name in _SCALING)
 
 
 def _after(step: tuple[str, int], steps: _Steps) -> _Steps:

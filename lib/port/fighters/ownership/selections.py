@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Callable, Iterable, Sequence
 
+from port.analysis.cfg import jump_targets
 from port.analysis.results.survey import JumpTable
 from port.analysis.rom import Rom
 from port.core import masks
@@ -11,6 +12,7 @@ from port.fighters.ownership.claims import Ownership
 from port.fighters.ownership.index_sources import Datum, Feed, Feeds
 from port.fighters.ownership.type_numbers import Choice, numbers_of
 from port.fighters.ownership.unlinked_code import blocks_in
+from port.m68k.forms import Mode
 
 
 class Selections:
@@ -27,8 +29,8 @@ class Selections:
         self._ownership, self._id, self._spans = ownership, id, own
         self._program, self._own = rom.program, masks.from_ranges(own, rom.program.range)
         self.numbers = numbers_of(rom)
-        self.data = data
-        self.feeds = Feeds(self.numbers, self.is_own, self.runs, data, self.makes)
+        self._reads, self.data = data, functools.cache(self._data)
+        self.feeds = Feeds(self.numbers, self.is_own, self.runs, self.data, self.makes)
         self.tables = [
             jumps
             for jumps in rom.survey.jump_tables
@@ -56,6 +58,16 @@ class Selections:
 
     def runs(self, address: int) -> bool:
         return self.is_own(address) or not self.is_anothers(address)
+
+    def supplies(self, at: int) -> bool:
+        """Is this instruction the fighter's, or does it read the fighter's data?"""
+        return self.is_own(at) or bool(self.data(at))
+
+    def _data(self, at: int) -> list[Datum]:
+        """The handler of a script's opcode reads nothing of scripts that lack that opcode."""
+        found, source = list(self._reads(at)), self.numbers.follower.graph.at(at).operands
+        is_operand = found and source[0].mode is Mode.POSTINC and not self.is_own(at)
+        return [] if is_operand and not self.makes(at, source[0].register) else found
 
     def choices(self, jumps: JumpTable) -> list[Choice]:
         """The constants that the fighter stores for it."""
@@ -97,11 +109,35 @@ class Selections:
         return not (gates and gates <= self._unchosen)
 
     @functools.cached_property
+    def by_data(self) -> dict[JumpTable, Feed]:
+        """For each table of types or of opcodes: what the fighter supplies, with no gate shut."""
+        feeds = Feeds(self.numbers, self.is_own, self.runs, self._reads)
+        found = {}
+        for jumps in self.tables:
+            switch = self.switches.get(jumps)
+            if switch is None or switch.is_by_type or any(self._reads(switch.read)):
+                feed = feeds.of(jumps, switch)
+                if switch or any(pick.datum for pick in feed.picks):
+                    found[jumps] = feed
+        return found
+
+    @functools.cached_property
     def _unchosen(self) -> set[int]:
-        """Handlers of types that neither the fighter nor what it calls is seen to store."""
-        terrain = self._ownership.terrain
-        starts = [(block, None) for span in self._spans for block in blocks_in(terrain, span)]
-        reached = terrain.reach(starts, set()).blocks
+        """Handlers that neither the fighter, its data nor what it calls is seen to select."""
+        terrain, survey = self._ownership.terrain, self.numbers.follower.graph.survey
         types = [switch for switch in self._ownership.switches if switch.is_by_type]
-        chosen = (c for s in types for c in s.choices if terrain.block_at(c.at) in reached)
-        return {to for s in types for to in s.handlers} - reached - {c.handler for c in chosen}
+        every, chosen = {to for switch in types for to in switch.handlers}, set[int]()
+        for jumps, feed in self.by_data.items():
+            handlers = jump_targets(survey, jumps)
+            every.update(handlers)
+            chosen.update(handlers[pick.entry] for pick in feed.picks)
+            chosen.update(
+                handlers
+                if feed.lost
+                and (feed.picks or self.is_own(feed.lost) or any(self._reads(feed.lost)))
+                else ()
+            )
+        starts = [block for span in self._spans for block in blocks_in(terrain, span)]
+        reached = terrain.reach([(block, None) for block in starts], set()).blocks
+        stored = (c for s in types for c in s.choices if terrain.block_at(c.at) in reached)
+        return every - reached - chosen - {choice.handler for choice in stored}

@@ -1,7 +1,7 @@
 """Giving the struct offsets in a fighter's code the host's values."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from port.core.address import hex_address
 from port.core.result import Severity
@@ -28,11 +28,13 @@ def rewrite_fields(
     }
     used: dict[str, list[FieldSite]] = defaultdict(list)
     settled: dict[FieldSite, int] = {}
+    apart = _other_meanings(study.fields)
     in_code = {site.at for site in study.fields}
     in_data = (_in_data(copy, offset, at) for offset, at in given if at and at not in in_code)
     for site in (*study.fields, *filter(None, in_data)):
         sure = site.host if site.confidence == "sure" else None
-        found = given.get((site.offset, site.at)) or given.get((site.offset, None))
+        found = given.get((site.offset, site.at))
+        found = found or (None if site in apart else given.get((site.offset, None)))
         key, new = found or ("", sure)
         if sure is not None and new != sure and "@" not in key:
             line = f'fields."{_offset(site.offset)}@{hex_address(site.at)}" = "{_offset(new or 0)}"'
@@ -60,12 +62,28 @@ def rewrite_fields(
         for each in run.reached:
             if each.offset in bare and not each.sure:
                 used.setdefault(bare[each.offset][0], [])
-    _ask_for(unsettled, reporter)
+    _ask_for(unsettled, apart, reporter)
     for key in newcomer.entry.fields:
         if key not in used:
             reporter.unused("fields", key, "names no operand")
-        elif sites := [site for site in used[key] if not site.note]:
-            _doubt(max(sites, key=lambda site: site.size), settled, study.host_struct, reporter)
+        elif sites := used[key]:
+            _doubt(
+                max(sites, key=lambda site: (not site.note, site.size)),
+                settled,
+                study.host_struct,
+                reporter,
+            )
+
+
+def _other_meanings(sites: Sequence[FieldSite]) -> set[FieldSite]:
+    """Strides, bits and distances that must not share the bare line of the same number."""
+    unsure = {(site.offset, site.note, site.host) for site in sites if site.confidence != "sure"}
+    return {
+        site
+        for site in sites
+        for offset, note, host in (unsure if site.note else ())
+        if offset == site.offset and note != site.note and (host is None or host != site.host)
+    }
 
 
 def _check_run(
@@ -123,15 +141,14 @@ def _put(site: FieldSite, new: int, copy: BlockCopy, reporter: Reporter) -> None
         reporter.ask("field_out_of_reach", "blocker", site.at, message, "Replace it with a hook")
 
 
-def _ask_for(unsettled: list[FieldSite], reporter: Reporter) -> None:
-    open_sites: dict[tuple[int, int | None, str], list[FieldSite]] = defaultdict(list)
+def _ask_for(unsettled: list[FieldSite], apart: set[FieldSite], reporter: Reporter) -> None:
+    open_sites: dict[tuple[int, int | None, bool], list[FieldSite]] = defaultdict(list)
     for site in unsettled:
-        # With no guess to tell them apart, a stride must not share the line of a field.
-        open_sites[site.offset, site.host, site.note * (site.host is None)].append(site)
-    for (offset, host, _), sites in open_sites.items():
+        open_sites[site.offset, site.host, site in apart].append(site)
+    for (offset, host, is_apart), sites in open_sites.items():
         # The commonest guess gets the bare line. Operands of another struct need their own.
-        rivals = [each for (other, *_), each in open_sites.items() if other == offset]
-        split = sites is not max(rivals, key=len)
+        rivals = [each for kind, each in open_sites.items() if kind[::2] == (offset, False)]
+        split = is_apart or sites is not max(rivals, key=len)
         for group in [[site] for site in sites] if split else [sites]:
             key = _offset(offset) + f"@{hex_address(group[0].at)}" * split
             guess = "HOST_OFFSET" if host is None else _offset(host)
@@ -163,6 +180,10 @@ def _misfits(
     def lands_on(offset: int, size: int) -> bool:
         return offset < new + max(site.size, 1) and new < offset + max(size, 1)
 
+    if site.note:
+        if site.host is not None and site.confidence == "likely" and new != site.offset:
+            yield "review", f"though it is likely the host's {_offset(site.host)}. {site.note}"
+        return
     if site.size > 1 and (new - site.offset) % 2:
         yield "blocker", "where a word cannot be read: one of the two is odd"
     if host.id and lands_on(host.id.start, host.id.size) and not site.is_id:
@@ -172,7 +193,7 @@ def _misfits(
     for other, there in settled.items():
         # Parts of one field may overlap, as they did in the donor.
         apart = other.offset - site.offset
-        if apart not in (0, there - new) and lands_on(there, other.size):
+        if apart not in (0, there - new) and not other.note and lands_on(there, other.size):
             yield "review", f"where its field {_offset(other.offset)} lies too"
     if host.twins.get(new, site.offset) != site.offset:
         yield "review", f"which is the twin of the donor's {_offset(host.twins[new])}"

@@ -256,6 +256,7 @@ class _Numbers:
                 self._doubtful(use)
         for pair in self._pairs.values():
             self._lost(pair)
+            self._ask.read_as_number(pair)
         known = {(use.donor, use.number) for use in self._uses}
         for table, number in sorted(self._given.keys() - known):
             self._ask.stray(table, number)

@@ -118,6 +118,16 @@ class TypeFindings:
         advice = "If it uses those, give it the host's numbers in a hook"
         self._reporter.ask("type_suspect", "review", pair.donor, message, advice)
 
+    def read_as_number(self, pair: TypePair) -> None:
+        for at in pair.read:
+            message = (
+                f"It reads {pair.indexed_by} for more than a test against one constant. That "
+                f"indexes the table at {hex_address(pair.donor)}, and the host numbers its "
+                "handlers otherwise"
+            )
+            advice = "If the number matters there, give it the donor's in a hook"
+            self._reporter.ask("type_suspect", "review", at, message, advice)
+
     def other_tables(self, use: TypeNumber, host: TypeTable, number: int) -> None:
         """Of a new entry: what else the host looks up by the same number."""
         paired = {pair.host.table.address for pair in self._pairs.values() if pair.host}

@@ -3,8 +3,6 @@
 import functools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-import numpy as np
-
 from port.analysis.dataflow.forward_transfer import VALUE_OF, How, Start
 from port.analysis.dataflow.linear import LITERAL, Linear, Term
 from port.analysis.dataflow.reaching import reaching_definitions
@@ -44,6 +42,7 @@ class AddressParts:
         self._ram, self._forms, self._layouts = offsets.ram, offsets.forms, offsets.ram.layouts
         self._graph, self._accesses = self._layouts.follower.graph, self._layouts.follower.accesses
         self._linked = set[int]()  # instructions that hold an address that is rewritten
+        self._variables = {*self._ram.variables, *self._layouts.structs}
         self._holders = functools.cache(self._pointer_holders)
 
     def short_addresses(self) -> Iterator[Relocation]:
@@ -84,12 +83,7 @@ class AddressParts:
         """Is it something that the program names, or a struct of a pool?"""
         if target == _HIGH or target not in self._graph.program.ram:
             return False
-        return target in self._named or self._ram.kind_of(target) in self._ram.pools
-
-    @functools.cached_property
-    def _named(self) -> set[int]:
-        targets = self._graph.survey.references.target
-        return {*np.unique(targets[targets >= _HIGH]).tolist(), *self._layouts.structs}
+        return target in self._variables or self._ram.kind_of(target) in self._ram.pools
 
     def _is_kept_as_pointer(self, start: Start) -> bool:
         stores = (use for use in self._layouts.uses(start, 2) if use.how is How.STORED)
@@ -295,17 +289,13 @@ class AddressParts:
 
     def _pointer_at(self, it: Instruction, slot: int) -> tuple[int, int, bool] | None:
         """If the operand lies in a pointer: how far in, its size, and whether it leads to RAM."""
-        operand, variable = it.operands[slot], self._accesses.variable(it.address, slot)
-        if variable is None and (operand.mode is not Mode.DISP or operand.register == SP):
+        if (own := self._accesses.place(it, slot)) is None:
             return None
-        start = operand.value if variable is None else variable
+        user = it.address, it.operands[slot].register
         for size in (2, 4):
             for into in range(size - it.size + 1):
-                place = Place(variable is None, start - into, size)
-                for at, base, in_ram in self._holders(place):
-                    if variable is not None or self._alike(
-                        (at, base), (it.address, operand.register)
-                    ):
+                for at, base, in_ram in self._holders(Place(own.is_field, own.at - into, size)):
+                    if not own.is_field or self._alike((at, base), user):
                         return into, size, in_ram
         return None
 

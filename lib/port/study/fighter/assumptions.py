@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import attrs
 
-from port.analysis.layouts.struct_offsets import is_player, listed
+from port.analysis.dataflow.reaching import reaching_definitions
+from port.analysis.layouts.struct_offsets import is_player, listed, ram_bases, sources_of
 from port.analysis.match.model import FieldTwin
 from port.analysis.match.run import EngineMatch
 from port.analysis.rom import Rom
@@ -15,15 +16,15 @@ from port.core.ranges import Range
 from port.fighters.dataflow import follower_of, layouts_of
 from port.fighters.discovery.model import IdUse
 from port.fighters.discovery.run import discover, knows_id_field
-from port.m68k.forms import Access, Flow, Mode
+from port.m68k.forms import Access, Mode
 from port.study.fighter.field_twins import field_twins
 from port.study.fighter.model import FieldSite, IdSite, SoundSite
 from port.study.fighter.ram_layout import RamLayout
+from port.study.fighter.strides import STRIDE_NOTE
 from port.study.fighter.watchdog import watchdog_of
 
 _WIDTHS = {Mode.INDIRECT: 0, Mode.INDEX: 1, Mode.DISP: 2}
 _SOUND = re.compile("sound", re.IGNORECASE)
-_LOOK_AHEAD = 12  # instructions of a sound routine in which it takes up its number
 
 
 class Assumptions:
@@ -48,8 +49,9 @@ class Assumptions:
                     or (width, operand.value) == (1, 0)
                 ):
                     continue
-                if points_at_struct(self._follower, at, slot) or any(
-                    listed(ram.layouts, at, operand.register)
+                if any(listed(ram.layouts, at, operand.register)) or (
+                    points_at_struct(self._follower, at, slot)
+                    and not _is_record(ram, at, operand.register)
                 ):
                     place = at + instruction.extension(slot) + (width == 1) if width else at
                     found[operand.value].append((at, place, width))
@@ -57,6 +59,10 @@ class Assumptions:
         for offset, sites in sorted(found.items()):
             twins = field_twins(match, offset, [at for at, _, _ in sites])
             for site, twin in zip(sites, self._agreed(match, offset, twins), strict=True):
+                if distance := self._distance(ram, site[0], offset):
+                    twin, note = distance
+                    yield FieldSite(*site, offset, twin.host, twin.confidence, 0, False, note=note)
+                    continue
                 there, confidence = twin.host, twin.confidence
                 if confidence == "sure" and there is not None and offset:
                     bases = sorted(self._bases(site[0], offset))
@@ -71,6 +77,31 @@ class Assumptions:
                 size = 0 if instruction.name in ("lea", "pea") else instruction.size
                 is_id = ids[0] in (offset, offset - 1)
                 yield FieldSite(*site, offset, there, confidence, size, is_id)
+
+    def _distance(self, ram: RamLayout, at: int, offset: int) -> tuple[FieldTwin, str] | None:
+        """If the displacement leads to another struct, or from one field to another."""
+        it, (register, *others) = self.code[at], self._bases(at, offset)
+        if others or not offset:
+            return None
+        if it.name == "lea":
+            kinds, steps = ram.kinds(at, register), it.operands[1].register == register
+            if (kinds or steps) and (stride := ram.stride(offset, kinds, sure=steps)):
+                return stride, STRIDE_NOTE
+        only = reaching_definitions(self._graph, at, register).only
+        if not only or only.instruction.name != "lea":
+            return None
+        start = self._follower.accesses.place(only.instruction, 0)
+        kinds = ram.kinds(only.at, only.instruction.operands[0].register)
+        if not (start and start.is_field) or ram.stride(start.at, kinds):
+            return None
+        first, last = (ram.twin(start.at + more, kinds) for more in (0, offset))
+        twin = FieldTwin(offset, offset, "ambiguous")
+        if first.settled is not None and last.settled is not None:
+            sure = first.confidence == last.confidence == "sure"
+            twin = FieldTwin(offset, last.settled - first.settled, "sure" if sure else "likely")
+        elif not ram.fields_move:
+            return None
+        return twin, f"It is the distance from field {start.at:#04x} to {start.at + offset:#04x}"
 
     def _is_of_player(self, at: int, offset: int) -> bool:
         layouts = layouts_of(self._donor)
@@ -143,18 +174,15 @@ class Assumptions:
 
     def _argument(self, entry: int) -> int | None:
         """The data register that a routine reads before it writes it, if there is just one."""
-        read, written = set[int](), set[int]()
-        at: int | None = entry
-        for _ in range(_LOOK_AHEAD):
-            if at is None:
-                break
-            instruction = self._graph.at(at)
-            for operand in instruction.operands:
-                if operand.mode is Mode.DN and operand.register not in written | read:
-                    (written if operand.access is Access.WRITE else read).add(operand.register)
-            at = self._graph.after(at) if instruction.flow <= Flow.BRANCH else None
-        return read.pop() if len(read) == 1 else None
+        read = [r for r in range(8) if self._follower.liveness.is_argument(entry, r)]
+        return read[0] if len(read) == 1 else None
 
     def _constant(self, at: int, register: int | None) -> int | None:
         value = None if register is None else self._follower.origins.constant(at, register)
         return None if value is None else value & 0xFFFF if value < 0 else value
+
+
+def _is_record(ram: RamLayout, at: int, register: int) -> bool:
+    """Does every way to this register lead into the program?"""
+    in_ram = ram_bases(ram.layouts, at, register)
+    return not in_ram and sources_of(ram.layouts, at, register) == {"program"}

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from port.analysis.cfg import graph_of, jump_targets
-from port.analysis.layouts.struct_offsets import is_player
+from port.analysis.layouts.struct_offsets import ram_bases
 from port.analysis.match.keys import majority, operand_pairs
 from port.analysis.match.model import LIKELY, Difference
 from port.analysis.match.run import EngineMatch
@@ -61,6 +61,11 @@ class Callees:
         """Is this instruction in a routine that the fighter runs?"""
         index = self._donor.tokens.at(at)
         return index >= 0 and self._donor.routine.item(index) in self._reached
+
+    def addresses(self) -> Iterator[int]:
+        """Of the instructions that it runs."""
+        for routine in sorted(self._reached):
+            yield from self._donor.tokens.starts[self._donor.span(routine)].tolist()
 
     def of(self, here: int, there: int | None) -> Callee:
         index = int(self._donor.tokens.starts.searchsorted(here, "right")) - 1
@@ -132,16 +137,13 @@ class Callees:
                 yield ours[entry], theirs.get(entry)
 
     def _stored_types(self) -> Iterator[tuple[int, Callee]]:
-        for jumps, switch in self._own.switches.items():
-            if switch.jumps.format != "long_pointer" and switch.is_one_of_many:
-                continue
+        for jumps in (jumps for jumps, switch in self._own.switches.items() if switch.is_by_type):
             entries = {choice.entry for choice in self._own.choices(jumps) if choice.sure}
-            if entries and switch.is_by_type:
-                twin = self._host_jumps.get(self._match.twin(jumps.site).settled or -1)
-                for here, there in self._cases(jumps, twin, sorted(entries)):
-                    # Without a twin, `type_needed` asks for the handler.
-                    if self._is_matched(root := self.of(here, there)):
-                        yield here, root
+            twin = self._host_jumps.get(self._match.twin(jumps.site).settled or -1)
+            for here, there in self._cases(jumps, twin, sorted(entries)):
+                # Without a twin, `type_needed` asks for the handler.
+                if self._is_matched(root := self.of(here, there)):
+                    yield here, root
 
     def differences(self, callee: Callee, *, is_named: bool = False) -> Iterator[str]:
         """In its own instructions. The data that they name is not compared here.
@@ -166,7 +168,8 @@ class Callees:
         starts, layouts = self._donor.tokens.starts, layouts_of(self._match.donor)
 
         def of_player(n: int) -> bool:
-            return is_player(layouts, starts.item(rows[n]), registers.item(n))
+            bases = ram_bases(layouts, starts.item(rows[n]), registers.item(n))
+            return not bases.isdisjoint(layouts.structs)
 
         for n in np.flatnonzero(is_odd & (rows >= span.start) & (rows < span.stop)).tolist():
             alike = np.flatnonzero(ours == ours[n])[:_MOST_VOTES].tolist() if of_player(n) else ()

@@ -1,7 +1,7 @@
 """What a fighter depends on in the engine, and how the host's differs: code, tables and colours."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from port.analysis.dataflow.forward_transfer import ADDRESS_OF, VALUE_OF, Start
 from port.analysis.layouts.accesses import Naming
@@ -14,10 +14,13 @@ from port.fighters.contents.trace import FighterContents
 from port.fighters.dataflow import layouts_of
 from port.fighters.footprint.selections import selections_of
 from port.fighters.ownership import Ownership
+from port.m68k.decode import Instruction
 from port.m68k.forms import Mode
+from port.m68k.text import text
 from port.study.fighter.callees import Callee, Callees, told
 from port.study.fighter.model import Doubt
 from port.study.fighter.palettes import Differences, palette_doubts
+from port.study.fighter.registers import Conventions
 from port.study.fighter.table_numbers import TableNumbers
 from port.study.fighter.tile_codes import tile_codes
 
@@ -33,41 +36,45 @@ class Dependencies:
         id: int,
         blocks: Sequence[Range],
         contents: FighterContents,
+        code: Mapping[int, Instruction],
         named: Iterable[int],
     ) -> None:
         """`blocks` are what moves, and `named` the addresses outside them that they hold."""
         own = selections_of(match.donor, id, blocks, contents)
         assert own
-        self._match, self._own, self._contents = match, own, contents
+        self._match, self.own, self._contents = match, own, contents
         self._layouts, self._terrain = layouts_of(match.donor), ownership.terrain
         self._sprites = [*ownership.walk_of(id).sprites, *contents.records.sprites]
-        self._callees = Callees(match, own, named)
-        self._tables = TableNumbers(match, self._terrain, own, self._callees, id)
+        self.callees = Callees(match, own, named)
+        self._tables = TableNumbers(match, self._terrain, own, self.callees, id)
+        self._conventions = Conventions(match, code)
         self.doubts = self._tables.doubts()
         self.doubts += (*self._handlers(), *self._tile_codes(), *self._palettes())
+        self.doubts += (*self._conventions.at_entries(), *self._readers())
 
     def of_routine(self, entry: int) -> Iterator[str]:
         """How it differs from its twin, with all that it calls. Only the nearest are given."""
         found = (
-            text + f", in {hex_address(self._callees.entry(callee))}, which it runs" * bool(n)
-            for n, callee in enumerate(self._callees.below[entry])
-            for text in self._differences(callee, root=not n)
+            what + f", in {hex_address(self.callees.entry(callee))}, which it runs" * bool(n)
+            for n, callee in enumerate(self.callees.below[entry])
+            for what in self._differences(callee, root=not n)
         )
-        return itertools.islice(found, _MOST_TOLD)
+        registers = self._conventions.of_routine(entry, self._match.twin(entry).settled)
+        return itertools.islice(itertools.chain(found, registers), _MOST_TOLD)
 
     def of_data(self, address: int, there: int | None) -> Iterator[str]:
         """How data that the fighter names differs from its twin, where the fighter reads it."""
         starts = (entry.start for entry in self._layouts.naming(address))
-        own = [Naming(start, 0, address) for start in sorted(starts) if self._own.is_own(start.at)]
+        own = [Naming(start, 0, address) for start in sorted(starts) if self.own.is_own(start.at)]
         for naming in own or [Naming(Start(0, 0), -1, address)]:  # only its data holds the address
             if found := self._tables.difference(naming, there):
                 yield found
                 return
 
     def _differences(self, callee: Callee, *, root: bool = False) -> Iterator[str]:
-        if not root or self._match.twin(self._callees.entry(callee)).settled is not None:
-            yield from self._callees.differences(callee, is_named=root)
-        yield from self._in_data(self._callees.instructions(callee))
+        if not root or self._match.twin(self.callees.entry(callee)).settled is not None:
+            yield from self.callees.differences(callee, is_named=root)
+        yield from self._in_data(self.callees.instructions(callee))
 
     def _in_data(self, instructions: Iterable[tuple[int, int]]) -> Iterator[str]:
         """That these name. Each is given by its index in the match, with the host's."""
@@ -82,10 +89,31 @@ class Dependencies:
                     yield found
 
     def _handlers(self) -> Iterator[Doubt]:
-        for at in self._callees.handlers:
+        for at in self.callees.handlers:
             if first := next(self.of_routine(at), None):
-                message = f"The handler {hex_address(at)}, whose type it stores, has {first}"
+                message = f"The handler {hex_address(at)}, which it selects, has {first}"
                 advice = "For the donor's behaviour, give the type a new entry in `types`"
+                yield Doubt("twin_differs", at, message, advice, blocks=False)
+
+    def _readers(self) -> Iterator[Doubt]:
+        """The engine's reads of its data, where the host's twin reads at another place."""
+        ours, theirs = self._layouts.follower.graph, self._match.pairs.host.tokens.graph
+        for at in sorted({read.at for read, places in self._contents.reads() if places}):
+            there = self._match.twin(at).settled
+            if there is None or self.own.is_own(at) or there not in theirs.starts:
+                continue
+            (source, *rest), twin = ours.at(at).operands, theirs.at(there).operands[0]
+            why = None
+            if max(source.mode, twin.mode) <= Mode.INDEX and source.value != twin.value:
+                why = f"`{text(theirs.at(there))}`"
+            elif rest and (field := self._layouts.follower.accesses.place(ours.at(at), 1)):
+                usual = self._match.field(field.at)
+                moved = field.is_field and usual.confidence == "sure"
+                if moved and usual.host != theirs.at(there).operands[-1].value:
+                    why = f"`{text(theirs.at(there))}`, and keeps that field at {usual.host:#x}"
+            if why:
+                message = f"`{text(ours.at(at))}` reads the fighter's data. The host has {why}"
+                advice = "Records are not converted: patch the data to the host's format"
                 yield Doubt("twin_differs", at, message, advice, blocks=False)
 
     def _tile_codes(self) -> Iterator[Doubt]:
@@ -96,14 +124,14 @@ class Dependencies:
             straight = any(at in OBJECT_RAM for at in self._layouts.outputs(read))
             if straight or not words.isdisjoint(places):
                 drawn.add(read.at)
-        return tile_codes(self._layouts, self._own, drawn, self._callees.holds)
+        return tile_codes(self._layouts, self.own, drawn, self.callees.holds)
 
     def _palettes(self) -> Iterator[Doubt]:
         def stays(at: int) -> bool:
-            return not (self._own.is_own(at) or self._own.is_anothers(at))
+            return not (self.own.is_own(at) or self.own.is_anothers(at))
 
         def routine(at: int) -> Callee:
-            return self._callees.of(at, self._match.twin(at).host)
+            return self.callees.of(at, self._match.twin(at).host)
 
         def in_instruction(at: int) -> Iterator[str]:
             index = self._match.pairs.donor.tokens.at(at)
@@ -115,7 +143,7 @@ class Dependencies:
 
         differences = Differences(
             lambda at: self._differences(routine(at)),
-            lambda at: self._in_data(self._callees.instructions(routine(at))),
+            lambda at: self._in_data(self.callees.instructions(routine(at))),
             in_instruction,
         )
         numbers = {sprite.attributes & _PALETTE_BITS for sprite in self._sprites}

@@ -2,25 +2,26 @@
 
 import bisect
 import functools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from port.analysis.dataflow.forward_transfer import ADDRESS_OF, How, Start, Use, registers_in
-from port.analysis.dataflow.index_ranges import counted_loop, spread
+from port.analysis.dataflow.index_ranges import spread
+from port.analysis.dataflow.intervals import Intervals
+from port.analysis.dataflow.loops import Loop, loop_around
+from port.analysis.dataflow.reaching import reaching_definitions
 from port.analysis.field_accesses import Place
 from port.analysis.layouts.struct_offsets import may_be_ram, ram_bases
 from port.core.address import hex_address
+from port.fighters.ownership.selections import Selections
 from port.m68k.decode import SP, Instruction
+from port.m68k.effects import COMPARES, SUBTRACTS
 from port.m68k.forms import Access, Flow, Mode
 from port.study.fighter.model import AccessRun, Doubt, FieldSite, RunByte
 from port.study.fighter.offsets import OffsetConstants
 from port.study.fighter.ram_layout import LARGEST_STRUCT, Kinds, RamLayout
 
 _LONGEST_STEP = 0x20  # a longer one leads to the next struct
-_LONGEST_HELPER = 16  # instructions of an engine routine that fills or copies
-_DBRA = 4  # bytes
 _STEPPING = (Mode.POSTINC, Mode.PREDEC)
 
 
@@ -30,50 +31,110 @@ class _Cover(NamedTuple):
     unbounded: list[int]  # the distances from which an index with no bound goes on
 
 
+class _InRegisters(Intervals):
+    """Not every store to memory is seen, so only masks and range checks count."""
+
+    def place(self, at: int, slot: int, size: int) -> None:
+        return None
+
+
 class Runs:
-    """A routine that stays behind has a twin for the host's layout, unless it is given a count."""
+    """The engine goes on with a run that it is handed, or that the fighter gives it a count for."""
 
     def __init__(
-        self, offsets: OffsetConstants, code: Mapping[int, Instruction], sites: Sequence[FieldSite]
+        self,
+        offsets: OffsetConstants,
+        sites: Sequence[FieldSite],
+        own: Selections,
+        called: Iterable[int],
     ) -> None:
-        self._offsets, self._code = offsets, code
+        """`called` are the instructions of the engine that the fighter runs."""
+        self._offsets, self._code, self._own = offsets, (code := offsets.code), own
         self._ram: RamLayout = offsets.ram
         self._layouts, self._match = self._ram.layouts, self._ram.match
-        self._graph = self._layouts.follower.graph
+        self._graph = graph = self._layouts.follower.graph
+        self._intervals = _InRegisters(graph, self._layouts.follower.accesses)
         self._sites = {(site.at, site.offset): site for site in sites}
         self._constants = {s.at: s for s in sites if s.at in code and _is_constant(code[s.at], s)}
+        self._calls = [at for at in code if any(to not in code for to in graph.targets.get(at, ()))]
+        self._loop = functools.cache(functools.partial(loop_around, graph))
+        self._given = functools.cache(self._counts_given)
         self._seen = set[tuple[int, int]]()  # operands that are part of a run
+        self._start = 0  # the instruction that names the run at hand
         self.doubts: list[Doubt] = []
-        counted = list(self._counted_by_fighter())
-        self._counts = {at: count for count, at, _ in sorted(counted)}
         found = [run for it in code.values() for run in self._named(it)]
-        for it, calls in [
-            *((it, ()) for it in code.values()),
-            *((self._graph.at(at), (call,)) for _, at, call in counted),
-        ]:
-            found += self._stepped(it, calls)
+        found += (run for it in code.values() for run in self._stepped(it))
+        branches = (at for at in called if graph.flow(at) in (Flow.BRANCH, Flow.JUMP))
+        for loop in dict.fromkeys(filter(None, map(self._loop, branches))):
+            found += self._counted_by_fighter(loop)
         self.runs = tuple(dict.fromkeys(run for run in found if run.reached))
 
-    def _counted_by_fighter(self) -> Iterator[tuple[int, int, int]]:
-        """The repeats, each instruction and the call, where the fighter counts an engine's loop."""
-        graph, origins = self._graph, self._layouts.follower.origins
-        for call in (at for at, it in self._code.items() if it.flow in (Flow.CALL, Flow.JUMP)):
-            for entry in (to for to in graph.targets.get(call, ()) if to not in self._code):
-                body = [graph.at(entry)]
-                while len(body) < _LONGEST_HELPER and body[-1].flow is Flow.NEXT:
-                    if (after := graph.after(body[-1].address)) is None:
-                        break
-                    body.append(graph.at(after))
-                if body[-1].name[:2] != "db":
+    def _counted_by_fighter(self, loop: Loop) -> Iterator[AccessRun]:
+        """The runs of an engine's loop that the fighter gives a count, but not their start."""
+        graph = self._graph
+        callees = [to for it in loop.body for to in graph.targets.get(it.address, ())]
+        for it in (*loop.body, *map(graph.at, callees)):
+            for slot, operand in enumerate(it.operands):
+                if not Mode.INDIRECT <= operand.mode <= Mode.INDEX or operand.register == SP:
                     continue
-                counter, head = body[-1].operands
-                for origin in origins.of(body[-1].address, counter.register, (call,)):
-                    if origin.kind == "constant" and origin.at in self._code:
-                        loop = (it.address for it in body if it.address >= head.value)
-                        yield from ((origin.value & 0xFFFF, at, call) for at in loop)
+                found = reaching_definitions(graph, it.address, operand.register).definitions
+                steps = any(each.instruction in (it, *loop.body) for each in found)
+                if (steps or operand.index_size) and self._given(loop, frozenset()):
+                    for _, load, *_ in (each for each in found if each.at not in self._code):
+                        if load.name == "lea" and self._is_for_fighter(load.address, loop):
+                            yield from self._from_operand(load, 0)
+                    yield from self._from_operand(it, slot) if operand.value else self._stepped(it)
+
+    def _is_for_fighter(self, at: int, loop: Loop) -> bool:
+        """Is this instruction on the way from the fighter to the loop?"""
+        return self._graph.routine(at) == self._graph.routine(loop.body[0].address) or any(
+            call in self._code for call in self._graph.callers(at)
+        )
+
+    def _counts_given(self, loop: Loop, other_calls: frozenset[int]) -> set[int | None]:
+        """What the fighter starts an engine's loop at. None is a value that cannot be read."""
+        feeds = self._own.feeds
+        if loop.counter:
+            slices = [
+                feeds.slice(
+                    loop.counter.address, loop.register, {*other_calls, loop.counter.address}
+                )
+            ]
+        else:
+            tests = (it for it in loop.body if it.name in (*COMPARES, *SUBTRACTS))
+            held = {
+                (it.address, o.register) for it in tests for o in it.operands if o.mode is Mode.DN
+            }
+            slices = [feeds.slice(at, register, other_calls) for at, register in sorted(held)]
+        found = {pick.entry if loop.counter else None for each in slices for pick in each.picks}
+        return found | {None for each in slices if any(map(self._own.supplies, each.lost))}
+
+    def _count(self, use_at: int, register: int) -> tuple[Loop | None, int | None]:
+        """The loop around a use of the run at hand, and the most that its counter starts at."""
+        loop = self._loop(use_at)
+        if loop is None or use_at in self._code:
+            return loop, loop.most if loop else None
+        loads = ((c, reaching_definitions(self._graph, c, register).only) for c in self._calls)
+        others = (
+            c for c, only in loads if only and only.at in self._code and only.at != self._start
+        )
+        if not (given := self._given(loop, frozenset(others if self._start in self._code else ()))):
+            return loop, loop.most
+        return loop, None if None in given else max(filter(None, given), default=0)
+
+    def _goes_on(self, use: Use) -> bool:
+        """Is this use by the engine the same in the host? Else its twin knows the host's layout."""
+        loop, operand = self._loop(use.at), self._graph.at(use.at).operands[use.slot]
+        if operand.value and self._ram.host_operand(use.at, use.slot) != operand.value:
+            return False
+        if loop and (use.stride or operand.index_size) and self._given(loop, frozenset()):
+            return True
+        is_near = abs(use.offset) < _LONGEST_STEP and not operand.index_size
+        return is_near and use.how is not How.INDEXED and not self._match.differences_in(use.at)
 
     def _named(self, it: Instruction) -> Iterator[AccessRun]:
         """The runs from a field or variable that this instruction names."""
+        self._start = it.address
         for slot in range(len(it.operands)):
             yield from self._from_operand(it, slot)
         if (site := self._constants.get(it.address)) is None or site.note:
@@ -82,7 +143,9 @@ class Runs:
         if indexes := self._offsets.indexes(it) if target.mode is not Mode.AN else []:
             sized = (use._replace(size=self._graph.at(use.at).size) for use in indexes)
             cover = self._cover(sized, (How.INDEX,))
-            if any(self._counted(use.at, target.register) for use in indexes):
+            if any(
+                (loop := self._loop(u.at)) and loop.register == target.register for u in indexes
+            ):
                 cover.bytes.update((-back, None) for back in range(site.offset + 1))
             yield self._of_fields(it.address, site, cover, self._offsets.kinds(indexes))
         elif target.mode <= Mode.AN:
@@ -90,14 +153,20 @@ class Runs:
             yield self._of_fields(it.address, site, cover, self._kinds(it, 1))
 
     def _from_operand(self, it: Instruction, slot: int) -> Iterator[AccessRun]:
-        at, operand = it.address, it.operands[slot]
+        at, operand, self._start = it.address, it.operands[slot], it.address
         variable = self._layouts.follower.accesses.variable(at, slot)
         if operand.mode is Mode.IMMEDIATE and it.name == "movea":
             variable = operand.value & 0xFFFFFF | 0xFF0000 * (it.size == 2)
         if variable is None and not Mode.INDIRECT <= operand.mode <= Mode.INDEX:
             return
-        site = self._sites.get((at, operand.value))
-        if variable is None and site is None and operand.mode is not Mode.INDEX:
+        if (site := self._sites.get((at, operand.value))) and site.note:
+            return  # it is a stride, or a part of the run from another field
+        if (
+            variable is None
+            and site is None
+            and operand.mode is not Mode.INDEX
+            and at in self._code
+        ):
             return
         if variable is not None and variable not in self._graph.program.ram:
             return
@@ -126,7 +195,9 @@ class Runs:
             )
             written = any(use.how is How.WRITE for use in uses)
             if written or may_be_ram(self._layouts, at, operand.register):
-                yield self._of_fields(at, site, cover, self._kinds(it, slot), only_sure=plain)
+                first = 0 if at in self._code else operand.value
+                kinds = self._kinds(it, slot)
+                yield self._of_fields(at, site, cover, kinds, only_sure=plain, start=first)
 
     def _is_one_field(self, it: Instruction, slot: int) -> bool:
         """Does code that stays behind access as many bytes at this offset?"""
@@ -139,22 +210,19 @@ class Runs:
         origins = self._layouts.follower.origins.of(at, self._graph.at(at).operands[slot].register)
         return (at, slot) in self._seen and all(o.at in self._code for o in origins if o.at)
 
-    def _stepped(self, it: Instruction, calls: tuple[int, ...]) -> Iterator[AccessRun]:
-        """The runs of `(an)+` and `-(an)` through a pointer that the fighter is handed."""
+    def _stepped(self, it: Instruction) -> Iterator[AccessRun]:
+        """The runs of `(an)+` and `-(an)` through a pointer that is handed in."""
+        at = self._start = it.address
         for slot, operand in enumerate(it.operands):
-            if operand.mode not in _STEPPING or operand.register == SP:
-                continue
-            at, register = it.address, operand.register
-            bases = ram_bases(self._layouts, at, register, calls) - {None}
-            if (at, slot) in self._seen and not (calls and bases):
+            register = operand.register
+            if operand.mode not in _STEPPING or (at, slot) in self._seen:
                 continue
             if may_be_ram(self._layouts, at, register):
-                place = calls[0] if calls else at
                 cover = self._cover(self._layouts.uses(Start(at, register)))
-                for base in sorted(filter(None, bases)):
-                    yield self._from_address(place, base, cover)
+                bases = sorted(filter(None, ram_bases(self._layouts, at, register)))
+                yield from (self._from_address(at, base, cover) for base in bases)
                 if not bases and not self._offsets.reads_data(at):
-                    yield self._of_fields(place, None, cover, frozenset())
+                    yield self._of_fields(at, None, cover, frozenset())
 
     def _kinds(self, it: Instruction, slot: int) -> Kinds:
         return self._ram.kinds(it.address, it.operands[slot].register)
@@ -162,7 +230,9 @@ class Runs:
     def _cover(self, uses: Iterable[Use], hows: tuple[How, ...] = (How.READ, How.WRITE)) -> _Cover:
         cover = _Cover(set(), [])
         for use in uses:
-            if use.at not in self._code and use.at not in self._counts:
+            if use.how not in (*hows, How.INDEXED) or not (
+                use.at in self._code or self._goes_on(use)
+            ):
                 continue
             it = self._graph.at(use.at)
             if use.how is How.INDEXED:
@@ -186,9 +256,9 @@ class Runs:
     def _steps(self, use: Use) -> range:
         if not use.stride:
             return range(1)
-        loop = counted_loop(self._graph, use.at)
-        repeats = self._counts.get(use.at, loop[0] if loop else LARGEST_STRUCT)
-        reach = min(LARGEST_STRUCT, (repeats + 1) * use.stride)
+        loop, count = self._count(use.at, self._graph.at(use.at).operands[use.slot].register)
+        rounds = loop.rounds(count) if loop and count is not None else None
+        reach = LARGEST_STRUCT if rounds is None else min(LARGEST_STRUCT, rounds * use.stride)
         return range(0, -reach, -use.stride) if use.down else range(0, reach, use.stride)
 
     def _indexed(self, it: Instruction, slot: int, cover: _Cover, distance: int) -> Sequence[int]:
@@ -205,7 +275,11 @@ class Runs:
             return [0]
         if register is not None:
             found = spread(self._graph, it.address, register)
-            most = self._counted(it.address, register) or found.most
+            loop, count = self._count(it.address, operand.register)
+            most = count if loop and loop.register == register else found.most
+            checked = self._intervals.register(it.address, register, 2) if most is None else None
+            if checked and 0 <= checked.low <= checked.high < 0xFF:
+                most = checked.high
             if constant := self._layouts.follower.origins.constant(it.address, register):
                 return [constant]
             if most is not None:
@@ -213,22 +287,15 @@ class Runs:
         cover.unbounded.append(distance)
         return [0]
 
-    def _counted(self, at: int, register: int) -> int | None:
-        """What the register starts at, if a `dbra` counts it down in a loop around `at`."""
-        if (loop := counted_loop(self._graph, at)) is None:
-            return None
-        repeats, done = loop
-        return repeats if self._graph.at(done - _DBRA).operands[0].register == register else None
-
     def _from_address(self, at: int, start: int, cover: _Cover) -> AccessRun:
         if (len(cover.bytes) > 4 or cover.unbounded) and (inside := self._ram.locate(start)):
             kind, offset = inside
             return self._of_fields(at, None, cover, frozenset([kind]), start=offset)
-        host = self._match.twin(start).host
+        host = self._ram.variable_twin(start).host
         last, reached = max((distance for distance, via in cover.bytes if not via), default=0), []
         for distance, via in _in_order(cover):
             if self._named_between(address := start + distance, address + 1):
-                twin = self._match.twin(address)
+                twin = self._ram.variable_twin(address)
                 reached.append(RunByte(address, twin.settled, twin.confidence == "sure", via))
             elif distance == last:  # so that a new variable has room
                 reached.append(RunByte(address, None, False, None))
@@ -238,13 +305,8 @@ class Runs:
             self._check_unbounded(at, start, host - start, others, is_field=False)
         return AccessRun(at, None, start, host, tuple(reached))
 
-    @functools.cached_property
-    def _variables(self) -> list[int]:
-        targets = self._graph.survey.references.target
-        return list(np.unique(targets[targets >= self._graph.program.ram.start]).tolist())
-
     def _named_between(self, start: int, end: int) -> list[int]:
-        named = self._variables
+        named = self._ram.variables
         return named[bisect.bisect_left(named, start) : bisect.bisect_left(named, end)]
 
     def _of_fields(
@@ -306,18 +368,17 @@ class Runs:
     def _check_unbounded(
         self, at: int, start: int, shift: int, others: Iterable[tuple[int, int]], *, is_field: bool
     ) -> None:
-        """`others` lie after `start`, each with its shift. An array of the engine's ends before."""
+        """`others` lie after `start`, each with its shift."""
         apart = next(((other, moved) for other, moved in others if moved != shift), None)
         if apart is None or self._is_doubted(at):
             return
         other, moved = apart
-        if moved < shift or not self._ram.is_indexed(start, is_field=is_field):
-            name = "{:#04x}".format if is_field else hex_address
-            message = f"An index with no bound in sight goes on from {name(start)}. If it gets to "
-            message += f"{name(other)}, it would reach the host's {name(other + shift)}, but that "
-            message += f"is at {name(other + moved)}"
-            advice = "See what the index can be. If it gets so far, replace the access with a hook"
-            self.doubts.append(Doubt("fields_apart", at, message, advice))
+        name = "{:#04x}".format if is_field else hex_address
+        message = f"An index with no bound in sight goes on from {name(start)}. If it gets to "
+        message += f"{name(other)}, it would reach the host's {name(other + shift)}, but that "
+        message += f"is at {name(other + moved)}"
+        advice = "See what the index can be. If it gets so far, replace the access with a hook"
+        self.doubts.append(Doubt("fields_apart", at, message, advice))
 
 
 def _in_order(cover: _Cover) -> list[tuple[int, int | None]]:

@@ -15,6 +15,7 @@ from port.analysis.layouts.struct_offsets import (
     is_player,
     may_be_ram,
     ram_bases,
+    sources_of,
 )
 from port.analysis.match.model import FieldTwin, Twin
 from port.fighters.contents.trace import FighterContents
@@ -23,9 +24,9 @@ from port.m68k.effects import ADDS, COMPARES, COPIES, SUBTRACTS
 from port.m68k.forms import Access, Mode
 from port.m68k.text import text
 from port.relocate.relocation import Relocation
-from port.study.fighter.literals import Literals
+from port.study.fighter.literals import Literals, literal_site
 from port.study.fighter.model import Doubt, FieldSite
-from port.study.fighter.ram_layout import BIT_OPERATIONS, Kinds, RamLayout
+from port.study.fighter.ram_layout import Kinds, RamLayout
 from port.study.fighter.strides import pool_strides
 
 _SUMS = (*ADDS, *SUBTRACTS)
@@ -37,7 +38,7 @@ class OffsetConstants:
     def __init__(
         self, ram: RamLayout, code: Mapping[int, Instruction], contents: FighterContents
     ) -> None:
-        self.ram, self._code, self._contents = ram, code, contents
+        self.ram, self.code, self._contents = ram, code, contents
         self._layouts, self._match = ram.layouts, ram.match
         follower = ram.layouts.follower
         self._graph, self._accesses = follower.graph, follower.accesses
@@ -49,7 +50,7 @@ class OffsetConstants:
         """A constant that `links` has as an address in RAM is left to that."""
         in_ram = {link.operand for link in links if link.target in self._graph.program.ram}
         found: dict[int, FieldSite] = {}
-        for it in self._code.values():
+        for it in self.code.values():
             if len(it.operands) != 2 or it.operands[0].mode not in LITERAL:
                 continue
             is_address = it.operands[0].mode is Mode.IMMEDIATE and it.address + 2 in in_ram
@@ -57,22 +58,12 @@ class OffsetConstants:
                 continue
             if site := self._of_players(it) or self._site(it):
                 found[it.address] = site
-        for site, users in pool_strides(self.ram, self.forms, self._code):
+        for site, users in pool_strides(self.ram, self.forms, self.code):
             self.translated |= users
             found.setdefault(site.at, site)
         for site in (*self._added(), *self._compared()) if self.ram.fields_move else ():
             found.setdefault(site.at, site)
-        return itertools.chain(found.values(), self._flags())
-
-    def _flags(self) -> Iterator[FieldSite]:
-        """Bits of a field or variable that the host numbers otherwise."""
-        for it in (it for it in self._code.values() if it.name in BIT_OPERATIONS):
-            bit, place = it.operands[0], self.literals.place(it, 1)
-            if place and bit.mode is Mode.IMMEDIATE:
-                host = self.ram.moved_bit(place, bit.value)
-                if host is not None:
-                    site = _site(it, FieldTwin(bit.value, host, "likely"))
-                    yield attrs.evolve(site, note=f"It is the number of a bit in {place}")
+        return iter(found.values())
 
     def _site(self, it: Instruction) -> FieldSite | None:
         target, value = it.operands[1], _value(it)
@@ -126,7 +117,7 @@ class OffsetConstants:
 
     def _added(self) -> Iterator[FieldSite]:
         """Constants to which a struct's address is added, in place of the other way round."""
-        for it in self._code.values():
+        for it in self.code.values():
             sums = [(n, n) for n, operand in enumerate(it.operands) if operand.mode is Mode.INDEX]
             if it.name in ("add", "adda") and it.operands[1].mode <= Mode.AN:
                 sums.append((1, 0))
@@ -148,13 +139,12 @@ class OffsetConstants:
             return FieldTwin(offset, None, "unmatched")  # it names a variable
         kinds = self.kinds(uses)
         twin = self.ram.stride(offset, kinds, sure=False) or self.ram.twin(offset, kinds)
-        if not (bases or self._is_written(uses)) and (
-            not self._if_moved(offset) or any(self.reads_data(use.at) for use in uses)
-        ):
+        if not (bases or self._is_written(uses) or self._if_moved(offset)):
             return None  # it indexes a table, or is the same if it does not
         direct = self._layouts.uses(start, size)
         others = (u for u in direct if u not in uses and u.how not in (How.PASSED, How.LOST))
-        if twin.settled not in (None, offset) and (any(others) or not set(uses) <= set(direct)):
+        tables = ("program" in sources_of(self._layouts, u.at, self._base(u)) for u in uses)
+        if twin.settled not in (None, offset) and any((*others, *tables, *{*uses} - {*direct})):
             return attrs.evolve(twin, confidence="likely")  # it may be meant as a number
         return twin
 
@@ -168,7 +158,7 @@ class OffsetConstants:
         for use in self._all_indexes(start, size) if self.ram.fields_move else ():
             operand = self._graph.at(use.at).operands[use.slot]
             # In the fighter's own code, an index that varies is part of a run.
-            varies = use.at in self._code and (
+            varies = use.at in self.code and (
                 not operand.index_size or origins.constant(use.at, operand.index_register) is None
             )
             for distance in () if varies else self._distances(use, [value * use.scale]):
@@ -260,7 +250,7 @@ class OffsetConstants:
 
     def _compared(self) -> Iterator[FieldSite]:
         """Constants that an offset is compared with. One may be a loop's end, so none is sure."""
-        for it in self._code.values():
+        for it in self.code.values():
             if (
                 it.name not in (*COMPARES, "sub", "subi", "subq", "eori")
                 or it.operands[-1].mode > Mode.LONG
@@ -306,7 +296,7 @@ class OffsetConstants:
             if self._readers.get(load.address):
                 return True
             starts.append(Start(load.address, VALUE_OF + own))
-            if place := self.literals.place(load, own):
+            if place := self._accesses.place(load, own):
                 reads = (t for t in self._accesses.exactly(place) if t.access is Access.READ)
                 starts += (Start(t.address, VALUE_OF + t.slot) for t in itertools.islice(reads, 16))
         uses = (use for start in starts for use in self._indexes(start, 2) if use.scale == 1)
@@ -365,10 +355,4 @@ def _result(it: Instruction) -> Start:
 
 
 def _site(it: Instruction, twin: FieldTwin) -> FieldSite:
-    operand, width = it.address + 2 + (it.size == 1), it.size
-    if it.operands[0].mode is Mode.QUICK:
-        operand, width = it.address + 1, int(it.name == "moveq")
-    sign = -1 if it.name.startswith("sub") else 1
-    return FieldSite(
-        it.address, operand, width, twin.donor, twin.host, twin.confidence, 0, False, sign
-    )
+    return literal_site(it, twin.donor, twin.host, twin.confidence)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from port.analysis.dataflow.forward_transfer import How, Start
-from port.analysis.dataflow.index_ranges import counted_loop
+from port.analysis.dataflow.loops import loop_around
 from port.analysis.layouts.accesses import Naming, Reached, namings, reached, writes_into
 from port.analysis.match.run import EngineMatch
 from port.analysis.rom import Rom
@@ -190,14 +190,13 @@ def _load(rom: Rom, naming: Naming, writes: list[Reached]) -> _Load | None:
     if base is not None and base & BUS_MASK in rom.program.ram:
         return None
     size: int | None = max(write.offset + write.use.size for write in writes) - first.offset
-    loop = counted_loop(graph, first.use.at) if first.stride else None
-    after = follower.values.uses(Start(loop[1], store.operands[-1].register)) if loop else ()
-    if loop and not any(use.how is How.WRITE for use in after):
-        counter = graph.at(loop[1] - 4).operands[0].register
-        given = entering(store.address, counter, (point,))
-        size = ((loop[0] if given is None else given) + 1) * first.stride
-    elif first.stride:
-        size = None
+    if first.stride:
+        loop, size = loop_around(graph, first.use.at), None
+        if loop and loop.register is not None:
+            done = Start(loop.body[-1].address + loop.body[-1].length, store.operands[-1].register)
+            rounds = loop.rounds(entering(store.address, loop.register, (point,)))
+            if rounds and not any(use.how is How.WRITE for use in follower.values.uses(done)):
+                size = rounds * first.stride
     colours = None
     if base is not None and size and rom.program.holds(base + source.value, size):
         colours = rom.program.read(base + source.value, size, "data")

@@ -6,28 +6,23 @@ A kind of struct is named by the address of its first: the players are one kind,
 import bisect
 import functools
 import itertools
-from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import attrs
 import numpy as np
 
-from port.analysis.cfg import Graph, graph_of
-from port.analysis.dataflow.forward_transfer import How, Start, Use
-from port.analysis.dataflow.index_ranges import spread
+from port.analysis.cfg import graph_of
+from port.analysis.dataflow.loops import loop_around
 from port.analysis.field_accesses import Accesses, Place, Touch
 from port.analysis.layouts.infer import Layouts
 from port.analysis.layouts.struct_offsets import may_be_ram, ram_bases
 from port.analysis.match.model import LIKELY, FieldTwin, Twin
 from port.analysis.match.run import EngineMatch
 from port.fighters.dataflow import follower_of
-from port.m68k.forms import Mode
-from port.m68k.table import table
 
 LEAST_STRUCT = 0x10  # a smaller stride is the size of an array's element
 LARGEST_STRUCT = 0x400  # where nothing shows a struct's size
-BIT_OPERATIONS = ("btst", "bset", "bclr", "bchg")
 _WITNESSES = 24  # routines that are asked which kinds have a field
 _MOST_SLOTS = 64
 _NEARBY = 0x10000  # bytes within which hardware addresses may belong to one buffer
@@ -47,6 +42,7 @@ class RamLayout:
         self.kinds = functools.cache(self._kinds)
         self.twin = functools.cache(self._twin)
         self.is_doubted = functools.cache(self._is_doubted)
+        self.lengths = functools.cache(self._lengths)
         self._witnessed = functools.cache(self._witnesses)
 
     @functools.cached_property
@@ -83,12 +79,14 @@ class RamLayout:
                     found[start] = StructPool(size, host if start in players[:1] else None)
         return dict(sorted(found.items()))
 
-    def lengths(self, kind: int) -> tuple[int, int] | None:
+    def _lengths(self, kind: int) -> tuple[int, int] | None:
         """How many structs a pool has in the donor and in the host, by the engine's loops."""
         graphs = self._graph, graph_of(self.match.host.survey)
         for at, _, _ in self._steps:
             if self.kinds(at, self._graph.at(at).operands[1].register) == {kind}:
-                ours, theirs = map(_rounds, graphs, (at, self.match.twin(at).host or 0))
+                steps = zip(graphs, (at, self.match.twin(at).host or 0), strict=True)
+                loops = (step in graph.starts and loop_around(graph, step) for graph, step in steps)
+                ours, theirs = (loop.rounds() if loop else None for loop in loops)
                 if ours and theirs:
                     return ours, theirs
         return None
@@ -150,14 +148,40 @@ class RamLayout:
         return bool(kinds and seen) and None not in seen and not kinds & seen
 
     def locate(self, address: int) -> tuple[int, int] | None:
-        """The kind and offset, if this lies in a player's struct or in the first of a pool."""
+        """The kind and offset, if this lies in a player's struct or in one of a pool."""
         players = sorted(self.layouts.structs)
         size = self.pools[players[0]].size if len(players) > 1 else LARGEST_STRUCT
         for start in players:
             if 0 <= address - start < size:
                 return players[0], address - start
-        inside = (s for s, pool in self.pools.items() if 0 <= address - s < pool.size)
-        return None if (start := max(inside, default=0)) == 0 else (start, address - start)
+        kind = max((s for s in self.pools if s <= address and s not in players), default=0)
+        if not kind:
+            return None
+        slot, offset = divmod(address - kind, self.pools[kind].size)
+        return None if slot and slot >= (self.lengths(kind) or [0])[0] else (kind, offset)
+
+    def variable_twin(self, address: int) -> Twin:
+        """One that lies in a struct follows the struct and the field."""
+        twin = self.match.twin(address)
+        if twin.settled is not None or (inside := self.locate(address)) is None:
+            return twin
+        kind, offset = inside
+        start = address - offset if kind in self.layouts.structs else kind
+        struct, field = self.match.twin(start), self.twin(offset, frozenset([kind]))
+        step = self.stride(address - offset - start, frozenset([kind]))
+        parts = struct.settled, field.settled if offset else 0, step.settled if step else 0
+        if None in parts:
+            return twin
+        sure = (
+            struct.confidence == field.confidence == "sure" and not step
+        )  # the pool may be shorter
+        return Twin(address, sum(filter(None, parts)), twin.kind, "sure" if sure else "likely")
+
+    @functools.cached_property
+    def variables(self) -> list[int]:
+        """Those that the donor names, in order."""
+        targets = self._graph.survey.references.target
+        return list(np.unique(targets[targets >= self._graph.program.ram.start]).tolist())
 
     def kind_of(self, base: int) -> int:
         if base in self.layouts.structs:
@@ -227,25 +251,14 @@ class RamLayout:
             user = self._graph.routine(at), register
             if user in asked or self._accesses.variable(at, slot) is not None:
                 continue
-            if (host := self._host_operand(at, slot)) is not None:
+            if (host := self.host_operand(at, slot)) is not None:
                 found |= dict.fromkeys(self.kinds(at, register) or [None], host)
                 asked.add(user)
                 if len(asked) == _WITNESSES:
                     break
         return found
 
-    def moved_bit(self, place: Place, bit: int) -> int | None:
-        """The host's number for a flag, if all surely matched code has it at one other."""
-        users = [self._graph.at(touch.address) for touch in self._accesses.exactly(place)]
-        users = [it for it in users if it.name in BIT_OPERATIONS]
-        if all(it.name == "btst" for it in users):
-            return None  # it is a number, such as a count of frames
-        own = (it for it in users if it.operands[0].mode is Mode.IMMEDIATE)
-        hosts = {self._host_operand(it.address, 0) for it in own if it.operands[0].value == bit}
-        hosts.discard(None)
-        return hosts.pop() if len(hosts) == 1 and bit not in hosts else None
-
-    def _host_operand(self, at: int, slot: int) -> int | None:
+    def host_operand(self, at: int, slot: int) -> int | None:
         it, twin = self._graph.at(at), self.match.twin(at)
         if twin.confidence != "sure" or twin.host is None:
             return None
@@ -270,47 +283,10 @@ class RamLayout:
         apart = not {*self.neighbours(offset, kinds)} <= {shift, None}
         return apart and any(_touches(theirs, offset + shift))
 
-    def is_indexed(self, at: int, *, is_field: bool) -> bool:
-        """Does code that is the same in both games index from this field or variable?"""
-        users = [*self._indexers.get(at, ())] if is_field else []
-        for address, *_ in self._accesses.pointing(Place(is_field, at, 4)):
-            if (it := self._graph.at(address)).name == "lea":
-                start = Start(address + it.length, it.operands[1].register)
-                uses = (use for use in self.layouts.uses(start) if use.how is not How.NUMBER)
-                if any(use.how is How.INDEXED or self._has_index(use) for use in uses):
-                    users.append(address)
-        return any(
-            self.match.twin(user).confidence == "sure" and not self.match.differences_in(user)
-            for user in users
-        )
-
     def is_used_otherwise(self, variable: int) -> bool:
         """Does a routine that differs in the host take this variable's address?"""
         users = (touch.address for touch in self._accesses.pointing(Place(False, variable, 4)))
         return any(self.match.differences_in(at) for at in users)
-
-    def _has_index(self, use: Use) -> bool:
-        return any(operand.index_size for operand in self._graph.at(use.at).operands)
-
-    @functools.cached_property
-    def _indexers(self) -> dict[int, list[int]]:
-        """Matched instructions with an indexed operand, by its displacement if it has one."""
-        graph, found = self._graph, defaultdict(list)
-        for slot in (0, 1):
-            indexed = table().mode[slot].take(graph.opcodes) == Mode.INDEX
-            for at in graph.survey.starts[indexed & (self.match.placed >= 0)].tolist():
-                if offset := self._graph.at(at).operands[slot].value:
-                    found[offset].append(at)
-        return found
-
-
-def _rounds(graph: Graph, step: int) -> int | None:
-    """Of the loop that ends with this step and a `dbra`."""
-    close = graph.after(step) if step in graph.starts else None
-    if close is None or (it := graph.at(close)).name[:2] != "db":
-        return None
-    most = spread(graph, it.operands[1].value, it.operands[0].register, entering_past=close).most
-    return None if most is None else most + 1
 
 
 def _touches(accesses: Accesses, offset: int) -> Iterator[Touch]:

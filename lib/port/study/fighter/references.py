@@ -28,6 +28,7 @@ from port.relocate.rebase.plan import global_bases
 from port.relocate.relocation import Relocation
 from port.rom.image import View
 from port.study.fighter.extent import Extent
+from port.study.fighter.inline_data import unread_routines
 from port.study.fighter.model import Doubt, Unsure
 
 _WIDER = 'Take in all of it with bring = ["START:END"]'
@@ -226,6 +227,10 @@ class References:
         near = (p.range for p in self._own.private if p.rule == "stretch" and p.kind == "data")
         chosen = masks.from_ranges(near, self._program.range) & ~self._survey.data
         for span in masks.to_ranges(not_blank(self._program, chosen), self._program.base):
-            message = f"Nothing is known to read {span}, so whether to encrypt it is a guess"
             advice = "Give the code that reads it as hints.entries of the donor in port.toml"
-            yield Doubt("view_guessed", span.start, message, advice, blocks=False)
+            if self._program.has_two_views(span.start):
+                message = f"Nothing is known to read {span}, so whether to encrypt it is a guess. "
+                message += "If it is code, its fields and addresses stay the donor's"
+                yield Doubt("view_guessed", span.start, message, advice, blocks=False)
+            else:
+                yield from unread_routines(self._survey, span)

@@ -25,6 +25,7 @@ from port.study.fighter.data_doubts import data_doubts
 from port.study.fighter.dependencies import Dependencies
 from port.study.fighter.extent import Extent, find_extent, idle
 from port.study.fighter.field_spans import Runs
+from port.study.fighter.flag_bits import FlagBits
 from port.study.fighter.id_constants import id_constants
 from port.study.fighter.inline_data import Arguments, missed_code
 from port.study.fighter.model import Dependency, Doubt, FighterStudy, HostStruct, Unsure
@@ -74,7 +75,8 @@ def study_fighter(
     links = [*(link for link in links if link.operand not in words), *words.values()]
     links += (link for link in arguments.short_addresses() if link.operand not in known)
     links += parts.moved_low_words(blocks, tuple(links))
-    constants = [*offsets.sites(links), *arguments.fields(offsets)]
+    flags = FlagBits(ram, offsets.literals, code.code)
+    constants = [*offsets.sites(links), *arguments.fields(offsets), *flags.sites]
     # The survey takes a long that is added to an unknown register for an address.
     numbers = {site.operand for site in constants if site.width == 4}
     links = [link for link in links if link.operand not in numbers]
@@ -98,14 +100,14 @@ def study_fighter(
     doubts = [*refs.doubts(), *_overlaps(links)]
     doubts += data_doubts(donor, taken.contents, fields_move=ram.fields_move)
     doubts += (*offsets.in_data(), *parts.doubts(links, (site.at for site in constants)))
-    runs = Runs(offsets, code.code, fields)
-    doubts += (*runs.doubts, *pool_lengths(ram, code.code, outside))
+    engine = Dependencies(match, ownership, id, blocks, taken.contents, code.code, outside)
+    runs = Runs(offsets, fields, engine.own, engine.callees.addresses())
+    doubts += (*runs.doubts, *flags.doubts, *pool_lengths(ram, code.code, outside))
     doubts += missed_code(donor.survey, taken.contents)
     anyway = find_extent(donor, own, ownership, match, (), pointers).blocks if bring else ()
     row_starts = [row.target for row in ownership.cast.rows_of(id) if row.target is not None]
     doubts += _incomplete(donor, own, footprint, taken, row_starts)
     doubts += _draws_itself(links)
-    engine = Dependencies(match, ownership, id, blocks, taken.contents, outside)
     doubts += engine.doubts
     return FighterStudy(
         fighter=id,
@@ -196,7 +198,7 @@ def _needs(
             twin = ram.hardware_twin(address)
             yield Dependency(address, "hardware", label, twin.host, twin.confidence)
             continue
-        twin = match.twin(address)
+        twin = match.twin(address) if program.holds(address) else ram.variable_twin(address)
         rivals = tuple(rival.host for rival in twin.rivals)
         found = label, twin.host, twin.confidence, rivals
         if not program.holds(address):

@@ -17,7 +17,7 @@ _ARITHMETIC = (
     *("mulu", "muls", "lsl", "asl", "rol", "lsr", "asr", "and", "andi", "neg"),
     *("add", "sub", "adda", "suba", "movea", "lea"),
 )
-_NOTE = "It is the distance from one struct or row in RAM to the next"
+STRIDE_NOTE = "It is the distance from one struct or row in RAM to the next"
 
 
 class _Sum(NamedTuple):
@@ -50,7 +50,9 @@ def pool_strides(
                     factor,
                 )
                 place = last.address, last.address + 2, 2 * holds
-                site = FieldSite(*place, factor, twin.host, twin.confidence, 0, False, note=_NOTE)
+                site = FieldSite(
+                    *place, factor, twin.host, twin.confidence, 0, False, note=STRIDE_NOTE
+                )
                 yield site, {at, *form.steps}
 
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from port.analysis.dataflow.forward_transfer import How, Start
+from port.analysis.dataflow.forward_transfer import How, Start, Use
 from port.analysis.layouts.accesses import AddedIndex, Naming, namings, reached
 from port.analysis.layouts.model import DataLayout, FlowEntry
 from port.analysis.match.run import EngineMatch
@@ -17,6 +17,7 @@ from port.core.words import some
 from port.fighters.dataflow import layouts_of
 from port.fighters.discovery.run import discover, discover_tables
 from port.fighters.ownership.index_sources import Datum, Feeds, Pick, Slice
+from port.fighters.ownership.pools import Pool, may_meet
 from port.fighters.ownership.reachability import Terrain
 from port.fighters.ownership.selections import Selections
 from port.games.roster import ROSTER
@@ -77,8 +78,8 @@ class TableNumbers:
         if there is None or naming.address in self._asked:
             return None
         if (table := self._table(naming, there)) is None:
-            return None
-        if (entries := self._entries(naming)) is None:
+            found = self._fixed_rows(naming, there)
+        elif (entries := self._entries(naming)) is None:
             found = self._whole(table)
         else:
             differences = (self._entry_difference(table, *entry) for entry in entries)
@@ -87,6 +88,18 @@ class TableNumbers:
             return None
         here, place = hex_address(naming.address), hex_address(found)
         return f"data at {here} that differs at {place} from the host's at {hex_address(there)}"
+
+    def _fixed_rows(self, naming: Naming, there: int) -> int | None:
+        """The steps for id tables and jump tables see only reads with an index."""
+        is_own = naming.slot >= 0 and self._own.is_own(naming.start.at)
+        for found in reached(self._layouts, naming.start) if is_own else ():
+            if found.use.how is How.READ and not found.indexes:
+                at, size = naming.address + found.offset, found.use.size + found.stride
+                if differs := self.data.difference(
+                    Range(at, at + size), there + found.offset, DataLayout()
+                ):
+                    return differs
+        return None
 
     def _table(self, naming: Naming, there: int | None = None) -> _Table | None:
         """None if another step deals with it, or it is plainly the same in the host."""
@@ -138,10 +151,32 @@ class TableNumbers:
         return self.data.difference(span, table.there + span.start - address, layout)
 
     def _indexes(self, start: Start) -> set[AddedIndex]:
-        """A reader that gets its table from a field may serve the fighter's own tables too."""
-        every = [found for found in reached(self._layouts, start) if found.indexes]
-        shared = {f.indexes[0] for f in every if f.stored and any(self._own.data(f.use.at))}
-        return {found.indexes[0] for found in every} - shared
+        """A reader that gets its table from a field may serve the fighter's own tables too.
+
+        It is left out if the engine puts this table only into objects that never have those.
+        """
+        every = list(reached(self._layouts, start))
+        indexed = [found for found in every if found.indexes]
+        shared = {f.indexes[0] for f in indexed if f.stored and self._own.data(f.use.at)}
+        stores = (f.use for f in every if f.use.how is How.STORED and not f.stored)
+        apart = shared and not any(map(self._may_be_in_own_object, stores))
+        return {found.indexes[0] for found in indexed} - (shared if apart else set())
+
+    def _may_be_in_own_object(self, store: Use) -> bool:
+        """Does it write to a player, or to an object in which the fighter sets that field?"""
+        it, numbers = self._graph.at(store.at), self._own.numbers
+        place, base = (
+            self._layouts.follower.accesses.place(it, store.slot),
+            it.operands[store.slot].register,
+        )
+        if place is None or not place.is_field:
+            return True
+        own = [w for w in numbers.writes(place) if self._own.is_own(w.touch.address)]
+        objects = frozenset(Pool(start, 0) for start in self._layouts.structs).union(
+            *(numbers.objects(w, ()) for w in own)
+        )
+        written = numbers.pools.where(store.at, base)
+        return self._own.makes(store.at, base) and may_meet(objects - {None} or objects, written)
 
     def _slice(self, feeds: Feeds, naming: Naming, index: AddedIndex) -> Slice:
         return feeds.slice(index.at, index.register, self._other_ways(naming, index))
@@ -220,8 +255,10 @@ class TableNumbers:
             f"The table at {hex_address(naming.address)}, named at {hex_address(naming.start.at)}"
         )
         if table.there is None:
-            picks = [pick for each in wrong.values() for _, pick in each if pick.datum]
-            return f"{what}, has no twin. The fighter has {_told(picks)}" if picks else None
+            if picks := [pick for each in wrong.values() for _, pick in each]:
+                return f"{what}, has no twin. The fighter has {_told(picks)}"
+            own = next(filter(self._own.supplies, unknown), None)
+            return f"{what}, has no twin. {_unread(own)}" if own else None
         what += f", is the host's {hex_address(table.there)}"
         differing = [
             each
@@ -232,10 +269,7 @@ class TableNumbers:
             picks = [pick for each in differing for _, pick in each]
             return f"{what}, which has another entry or none for the fighter's {_told(picks)}"
         if unknown and (at := self._whole(table)):
-            return (
-                f"{what}, which differs at {hex_address(at)}. The number that the fighter supplies "
-                f"at {hex_address(unknown[0])} could not be worked out"
-            )
+            return f"{what}, which differs at {hex_address(at)}. {_unread(unknown[0])}"
         return None
 
     def _new_types(self, found: Slice) -> set[int]:
@@ -297,6 +331,10 @@ def _row_reads(donor: Rom, id: int) -> dict[int, list[Datum]]:
                 if table.kind == "record" or program.read(at, read.size, read.view) in others:
                     found[read.at].append(Datum(at, read.size, read.view))
     return found
+
+
+def _unread(at: int) -> str:
+    return f"The number that the fighter supplies at {hex_address(at)} could not be worked out"
 
 
 def _told(picks: Sequence[Pick]) -> str:

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 import attrs
 
 from port.analysis.cfg import jump_targets
+from port.analysis.dataflow.forward_transfer import VALUE_OF, How, Start
+from port.analysis.field_accesses import Place
 from port.analysis.match.run import match_engines
 from port.analysis.results.survey import JumpTable
 from port.analysis.rom import Rom
@@ -15,12 +17,13 @@ from port.core.ranges import Range
 from port.fighters.discovery.per_id_values import EVERY_ID, Curve
 from port.fighters.discovery.run import with_discovered
 from port.fighters.discovery.shapes import likeness, paths_of
-from port.fighters.discovery.values import Notes, Number
+from port.fighters.discovery.values import Event, Notes, Number
 from port.fighters.footprint.selections import selections_of
 from port.fighters.ownership.index_sources import Pick
 from port.fighters.ownership.selections import Selections
 from port.fighters.ownership.type_numbers import Store, Switch, Write, numbers_of
 from port.m68k.decode import Instruction
+from port.m68k.effects import COPIES
 from port.m68k.forms import Access, Mode
 from port.study.tables.model import Kind, Routes, Table
 from port.study.tables.routes import code_of
@@ -90,14 +93,16 @@ class _Study:
             return None
         sites: dict[int, set[NumberSite]] = defaultdict(set)
         lost = [self._gather(each, sites, follow=unlike) for each in readers]
+        displaced = self._displaced(handlers, twin) if twin else []
+        read = self._gather_tests(switch, sites) if switch and displaced else ()
         if sites or moved:
             twin = twin or _twin_table(self._match, jumps)
         lacking = range(twin.entries if twin else len(handlers), len(handlers))
-        displaced = self._displaced(handlers, twin) if twin and any(lost) else ()
+        displaced = self._displaced(handlers, twin) if twin and any(lost) else []
         open_ = {entry for entry in (*lacking, *displaced) if not own.is_anothers(handlers[entry])}
         lost.append(own.unexplained(jumps, lacking.start))
         first_lost = min(filter(None, lost), default=None)
-        if not (entries := {*sites, *moved, *(open_ if first_lost else ())}):
+        if not (entries := {*sites, *moved, *(open_ if first_lost else ())}) and not read:
             return None
         numbers = _numbers(jumps, switch)
         host = _host_table(self._host, twin) if twin else None
@@ -107,7 +112,7 @@ class _Study:
             if entry < len(numbers) and (number := numbers[entry]) is not None
         )
         by = str(switch.place) if switch else "a register"
-        return TypePair(jumps.table, len(handlers), by, host, tuple(uses), first_lost)
+        return TypePair(jumps.table, len(handlers), by, host, tuple(uses), first_lost, read)
 
     def _is_unlike(self, handlers: list[int], twin: JumpTable) -> bool:
         """Has the host's table another length, or its handlers in another order?"""
@@ -136,6 +141,30 @@ class _Study:
             sites[pick.entry].add(self._picked(pick, numbers))
         return feed.lost
 
+    def _gather_tests(self, switch: Switch, sites: dict[int, set[NumberSite]]) -> tuple[int, ...]:
+        """Add the entries that the fighter tests for. Returns its reads that do more than that."""
+        place, accesses = switch.place, self._own.numbers.follower.accesses
+        wider = (
+            touch
+            for size in (2, 4)
+            for into in range(size - place.size + 1 if size > place.size else 0)
+            for touch in accesses.exactly(Place(place.is_field, place.at - into, size))
+        )
+        reads = (Store(Write(t, 0), (), t.address, None) for t in wider if t.access is Access.READ)
+        left = [read.at for read in reads if self._own.is_own(read.at) and switch.may_read(read)]
+        for read, notes in self._reads(switch):
+            tests = {e: _singled_out(e) for e in notes.events if self._own.is_own(e.address)}
+            copies = (to for _, to in notes.copies if to != place)
+            indexes = (site for site in notes.sites if self._own.is_own(site.address))
+            if None in tests.values() or notes.compared or any((*copies, *indexes)):
+                left.append(read.at)
+            for number in {number for number in tests.values() if number is not None}:
+                if (entry := switch.entry(number)) is not None:
+                    sites[entry].update(
+                        self._tests(notes, number, switch.is_meant(read._replace(number=number)))
+                    )
+        return tuple(sorted(left))
+
     def _picked(self, pick: Pick, numbers: tuple[int | None, ...]) -> NumberSite:
         number, (first, second) = numbers[pick.entry], numbers[:2]
         step = 1 if first is None or second is None else second - first
@@ -156,7 +185,18 @@ class _Study:
             at += max(instruction.size, 2)
         at -= below
         holds = at > instruction.address and self._donor.program.number(at, 1, "opcode") == number
-        return at if holds else None
+        return at if holds and not self._has_other_use(instruction) else None
+
+    def _has_other_use(self, load: Instruction) -> bool:
+        """Does the fighter also keep this constant elsewhere, or reckon with it?"""
+        follower = self._own.numbers.follower
+        if load.name not in COPIES or load.operands[1].mode is not Mode.DN:
+            return False
+        every = follower.values.uses(Start(load.address, VALUE_OF), 1)
+        uses = {use.site for use in every if use.how not in (How.PASSED, How.LOST)}
+        users = (self._graph.at(at) for at, _ in uses if self._own.is_own(at))
+        own = {follower.accesses.place(it, len(it.operands) - 1) for it in users}
+        return len(uses) > 1 and not own <= {each.place for each in self._own.switches.values()}
 
     def _use(
         self,
@@ -221,6 +261,12 @@ class _Study:
         for site in notes.sites:
             if any(self._own.is_own(base.value) for base in site.bases if base.kind == "constant"):
                 yield NumberSite(site.address, None, "opcode", sure, "test")
+
+
+def _singled_out(event: Event) -> int | None:
+    """The one number for which a test holds."""
+    is_single = event.kind == "comparison" and event.holds.bit_count() == 1
+    return event.holds.bit_length() - 1 if is_single else None
 
 
 def _follow_reads(

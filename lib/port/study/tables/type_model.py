@@ -77,6 +77,8 @@ class TypePair:
     host: TypeTable | None
     uses: tuple[TypeNumber, ...]
     lost: Address | None  # where a number may come from the fighter, and could not be read
+    # Where the fighter reads the number, for more than a test against a constant.
+    read: tuple[Address, ...] = ()
 
 
 @attrs.frozen
