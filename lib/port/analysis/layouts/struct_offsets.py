@@ -193,8 +193,8 @@ def _comes_from(
 ) -> Iterator[PointerSource | tuple[int, int, int]]:
     """What the instruction puts in the register, or stores. Or the register to look at next."""
     no_sign: PointerSource = "not followed" if depth else "unknown"
-    if it.flow is not Flow.NEXT:
-        yield no_sign
+    if it.flow is not Flow.NEXT or it.operands[0].mode > Mode.QUICK:
+        yield "unknown"
         return
     source, last, program = it.operands[0], it.operands[-1], layouts.follower.graph.program
     is_target = register is None or (last.mode <= Mode.AN and last.register == register)

@@ -4,13 +4,13 @@ import functools
 from collections.abc import Callable, Iterable, Sequence
 
 from port.analysis.cfg import jump_targets
-from port.analysis.results.survey import JumpTable
+from port.analysis.results.survey import JumpTable, Survey
 from port.analysis.rom import Rom
 from port.core import masks
 from port.core.ranges import Range
 from port.fighters.ownership.claims import Ownership
 from port.fighters.ownership.index_sources import Datum, Feed, Feeds
-from port.fighters.ownership.type_numbers import Choice, numbers_of
+from port.fighters.ownership.type_numbers import Choice, Switch, numbers_of
 from port.fighters.ownership.unlinked_code import blocks_in
 from port.m68k.forms import Mode
 
@@ -31,14 +31,33 @@ class Selections:
         self.numbers = numbers_of(rom)
         self._reads, self.data = data, functools.cache(self._data)
         self.feeds = Feeds(self.numbers, self.is_own, self.runs, self.data, self.makes)
+        self._selected = set[int]()  # blocks of other fighters that it selects through data
+        self.tables: list[JumpTable] = []
+        self.switches: dict[JumpTable, Switch] = {}
+        while self._add_tables(rom.survey):
+            vars(self).pop("by_data", None)
+
+    def _add_tables(self, survey: Survey) -> bool:
+        """True if the fighter turns out to run more code, which may have more of them."""
+        terrain = self._ownership.terrain
         self.tables = [
             jumps
-            for jumps in rom.survey.jump_tables
-            if jumps.table not in ownership.terrain.tables
+            for jumps in survey.jump_tables
+            if jumps.table not in terrain.tables
             and self.numbers.follower.accesses.lists(jumps.site)
             and not (self.is_own(jumps.site) or self.is_anothers(jumps.site))
         ]
         self.switches = {each.jumps: each for each in self.numbers.switches(self.tables)}
+        picked = (
+            switch.handlers[pick.entry]
+            for jumps, switch in self.switches.items()
+            if switch.is_by_type and any(map(self.is_anothers, switch.handlers))
+            for pick in self.by_data[jumps].picks
+        )
+        starts = [(terrain.block_at(to), None) for to in set(picked) if self.is_anothers(to)]
+        known = len(self._selected)
+        self._selected |= terrain.reach(starts, set()).blocks
+        return len(self._selected) > known
 
     def is_own(self, address: int) -> bool:
         return self._program.holds(address) and bool(self._own[address - self._program.base])
@@ -49,7 +68,9 @@ class Selections:
     def is_anothers(self, address: int) -> bool:
         """Is it private to another fighter?"""
         piece = self._ownership.at(address)
-        return piece is not None and len(piece.owners) == 1 and piece.owners != (self._id,)
+        if piece is None or len(piece.owners) != 1 or piece.owners == (self._id,):
+            return False
+        return not self._selected or self._ownership.terrain.block_at(address) not in self._selected
 
     def is_nearby(self, address: int) -> bool:
         """Is it the fighter's only because it lies among its code?"""

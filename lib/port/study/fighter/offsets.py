@@ -90,6 +90,10 @@ class OffsetConstants:
         if (twin := self.as_index(value, _result(it), 2)) is None:
             return None
         site = _site(it, twin)
+        if any(
+            "program" in sources_of(self._layouts, u.at, self._base(u)) for u in self.indexes(it)
+        ):
+            site = attrs.evolve(site, note="It may index a table in the program instead")
         return site if twin.donor == value else attrs.evolve(site, width=0)
 
     def _is_struct(self, it: Instruction, value: int) -> bool:
