@@ -1,5 +1,6 @@
 """Backward slice of a table's index: through arithmetic, fields and calls, to its values."""
 
+import functools
 import itertools
 import operator
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -8,7 +9,7 @@ from typing import NamedTuple
 from port.analysis.dataflow.reaching import BackwardWalker, Reaching, SearchLimits
 from port.analysis.field_accesses import Place
 from port.analysis.results.survey import JumpTable
-from port.fighters.ownership.pools import may_meet
+from port.fighters.ownership.pools import Where, may_meet
 from port.fighters.ownership.type_numbers import Numbers, Switch, Write
 from port.m68k.decode import SP, Instruction, signed
 from port.m68k.effects import ADDS, COPIES, SUBTRACTS
@@ -87,11 +88,12 @@ class Feeds:
 
         `makes` is false if a register points only at types of object that it never makes.
         """
-        self._makes = makes
+        self._makes = functools.cache(makes)
         self._walker = BackwardWalker(numbers.follower.graph, (_LIMITS, _LIMITS))
         self._reaching: dict[tuple[int, int, frozenset[int]], Reaching] = {}
         self._numbers, self._graph = numbers, numbers.follower.graph
-        self._is_own, self._runs, self._data = is_own, runs, data
+        self._is_own, self._runs = functools.cache(is_own), functools.cache(runs)
+        self._data, self._writes = data, dict[tuple[Place, Where, bool], list[Write]]()
 
     def of(self, jumps: JumpTable, switch: Switch | None) -> Feed:
         """Other ways may lead to the jump than by the switch's read, as a second entry does."""
@@ -124,7 +126,7 @@ class Feeds:
         wide: bool = False,
     ) -> Slice:
         """`wide` also goes through objects that are not known, and stores to a part of a place."""
-        queue, seen = [start], {start}
+        queue, seen, loads = [start], {start}, set[object]()
         picks, lost, places = dict[Pick, None](), set[int](), set[Place]()
         for trail in queue:
             if len(queue) > _MOST_STEPS:
@@ -133,9 +135,8 @@ class Feeds:
             reader = self._graph.at(trail.at)
             place = self._any_place(reader) if wide and trail.register is None else None
             places.update(self._aliases(reader, place) if place else ())
-            for found in (
-                self._loaded(reader, place, trail) if place else self._step(trail, switch, avoid)
-            ):
+            onward = self._loaded(reader, place, trail, loads) if place else None
+            for found in onward or self._step(trail, switch, avoid):
                 if isinstance(found, Pick):
                     picks[found] = None
                 elif isinstance(found, int):
@@ -165,24 +166,32 @@ class Feeds:
         pools = self._numbers.pools.where(reader.address, reader.operands[0].register)
         return [place, *(Place(False, p.first + place.at, place.size) for p in pools if p)]
 
-    def _loaded(self, reader: Instruction, place: Place, trail: _Trail) -> Iterator[_Trail | int]:
-        """The stores that `reader` may read."""
-        steps = _after(("and", (1 << 8 * (reader.size or 4)) - 1), trail.steps)
-        first, *variables = map(self._numbers.overlapping, self._aliases(reader, place))
-        writes = [w for w in first if not place.is_field or self._may_read(reader, place, w)]
-        writes += itertools.chain(*variables)
-        yield from self._stores(writes, place, trail._replace(steps=steps), None)
-
-    def _may_read(self, reader: Instruction, field: Place, write: Write) -> bool:
+    def _loaded(
+        self, reader: Instruction, place: Place, trail: _Trail, done: set[object]
+    ) -> Iterator[_Trail | int]:
+        """The stores that `reader` may read, unless a reader of the same objects led to them."""
         at, register = reader.address, reader.operands[0].register
+        objects = self._numbers.pools.where(at, register) if place.is_field else frozenset()
+        key = place, objects, place.is_field and self._makes(at, register)
+        steps = _after(("and", (1 << 8 * (reader.size or 4)) - 1), trail.steps)
+        if (key, steps, trail.changed) in done:
+            return
+        done.add((key, steps, trail.changed))
+        if key not in self._writes:
+            first, *variables = map(self._numbers.overlapping, self._aliases(reader, place))
+            found = [write for write in first if not place.is_field or self._may_read(write, *key)]
+            self._writes[key] = [*found, *itertools.chain(*variables)]
+        yield from self._stores(self._writes[key], place, trail._replace(steps=steps), None)
+
+    def _may_read(self, write: Write, field: Place, objects: Where, is_made: bool) -> bool:
         if not self._runs(write.touch.address):
             return False
-        if self._is_own(write.touch.address) and not self._makes(at, register):
+        if self._is_own(write.touch.address) and not is_made:
             return False
         written = self._numbers.objects(write, ())
         if write.run or not field.at:  # any buffer is written so: the object must be known
             written -= {None}
-        return may_meet(self._numbers.pools.where(at, register), written)
+        return may_meet(objects, written)
 
     def _index(self, jumps: JumpTable) -> _Trail | None:
         """The register that holds an offset into the table."""

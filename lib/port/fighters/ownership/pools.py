@@ -38,10 +38,16 @@ class Pools(Origins):
 
     def __init__(self, follower: Follower) -> None:
         super().__init__(follower.graph, follower.accesses)
+        self._where: dict[tuple[int, int, tuple[int, ...]], Where] = {}
         self._returns: dict[int, list[int]] = {}
         self._members: dict[int, list[Origin]] = {}
 
     def where(self, address: int, register: int, calls: tuple[int, ...] = ()) -> Where:
+        if (key := (address, register, calls)) not in self._where:
+            self._where[key] = self._find(*key)
+        return self._where[key]
+
+    def _find(self, address: int, register: int, calls: tuple[int, ...]) -> Where:
         found: set[Pool | None] = set()
         loads: dict[int, list[Origin]] = defaultdict(list)
         for origin in self.of(address, register, calls):
