@@ -336,3 +336,128 @@ def test_a_stride_that_only_the_engines_arithmetic_shows_is_asked_about(pair):
     games = pair(f"STAYS = 0x58; {engine}; ROWS code; PLAIN; .if DONOR; {own}; .endif")
     assert "Field 0x30" in " ".join(finding.message for finding in games.plan().open)
     assert games.port('fields."0x30" = "0x50"').built.run("start", 3)[0xFFB050] == 0xFF
+
+
+def with_engine(pair, routines, code, data="", layout=""):
+    """The engine also has these routines, and runs the one called `more`."""
+    engine = ENGINE.replace("player: ", f"{routines}; player: bsr.w more;")
+    own = f"C_code: {code}; rts; .org 0x12340,0xff; {data}"
+    return pair(f"{LAYOUT}{layout};{engine}.if DONOR; {own}; .endif")
+
+
+def fields_written(game, id):
+    """By the names of A, B and C, and the byte in each."""
+    starts = {name: 0xFF8400 + game.at[name] for name in "ABC"}
+    written = game.run("start", id)
+    return {(name, n): written.get(at + n) for name, at in starts.items() for n in range(4)}
+
+
+def refused_cases(games, count, code):
+    """Which of the labels `case0`, `case1`, ... are followed by such a finding."""
+    found = [int(f.place.split()[-1], 16) for f in answered(games).open if f.code == code]
+    spans = (
+        range(games.donor.at[f"case{n}"], games.donor.at[f"case{n + 1}"]) for n in range(count)
+    )
+    return [any(at in span for at in found) for span in spans]
+
+
+# Each adds 1 to D0 + 1 words from A0 on, but for the last, which does so to D0 words.
+LOOPS = [
+    "1: addq.w #1,(a0)+; subq.w #1,d0; bpl.s 1b",
+    "1: tst.w (a0); bmi.s 2f; addq.w #1,(a0); 2: addq.l #2,a0; dbra d0,1b",
+    f"1: addq.w #1,(a0)+; {'nop;' * 20} dbra d0,1b",
+    "bsr.s 1f; rts; 1: addq.w #1,(a0)+; dbra d0,1b",
+    "bra.s 2f; 1: addq.w #1,(a0)+; 2: dbra d0,1b",
+]
+ENGINE_LOOPS = "".join(f"loop{n}: {loop}; rts;" for n, loop in enumerate(LOOPS)) + (
+    "from_a: lea A(a6),a0; 1: addq.w #1,(a0)+; subq.w #1,d0; bpl.s 1b; rts;"
+    "by_call: bsr.s 1f; dbra d0,by_call; rts; 1: addq.w #1,(a0)+; rts;"
+    "fixed: addq.l #1,(a0)+; addq.w #1,(a0); rts;"
+    "more: lea A(a6),a0; bsr.w fixed; lea A(a6),a0; moveq #1,d0; bsr.w by_call;"
+    + "".join(f"lea A(a6),a0; moveq #1,d0; bsr.w loop{n};" for n in range(len(LOOPS)))
+    + "moveq #1,d0; bsr.w from_a; move.w STAYS(a6),d0; andi.w #2,d0; tst.w B(a6,d0.w); rts"
+)
+
+
+def counted(words):
+    last = len(LOOPS) - 1
+    return [f"lea A(a6),a0; moveq #{words - (n < last)},d0; jsr loop{n}:l" for n in range(last + 1)]
+
+
+def test_a_run_that_the_engine_takes_past_the_hosts_gap_is_refused(pair):
+    cases = [
+        *counted(5),
+        "lea A(a6),a0; moveq #4,d0; jsr by_call:l",
+        "lea B(a6),a0; jsr fixed:l",
+        "move.w STAYS(a6),d0; st B(a6,d0.w)",  # the engine indexes that array too
+    ]
+    source = "".join(f"case{n}: {case};" for n, case in enumerate([*cases, ""]))
+    games = with_engine(pair, ENGINE_LOOPS, source)
+    assert refused_cases(games, len(cases), "fields_apart") == [True] * len(cases)
+    games = with_engine(pair, ENGINE_LOOPS, "moveq #4,d0; jsr from_a:l")
+    assert answered(games).codes == ["fields_apart"]
+
+
+def test_a_run_that_stops_before_the_gap_is_no_question(pair):
+    checked = "move.w STAYS(a6),d0; cmpi.w #2,d0; bhi.s 1f; addq.w #1,B(a6,d0.w); 1:"
+    games = with_engine(pair, ENGINE_LOOPS, ";".join([*counted(4), checked]))
+    assert fields_written(games.port().built, 3) == fields_written(games.donor, 2)
+
+
+def test_a_pointer_that_may_also_lead_into_the_program_is_still_a_structs(pair):
+    either = f"lea table:l,a1; tst.w STAYS(a6); bne.s 1f; {UNKNOWN} 1:"
+    code = f"""addq.w #5,C(a6); {either} moveq #C,d0; move.w (a1,d0.w),A(a6)
+      {either} adda.w #C,a1; move.w (a1),A+2(a6); move.l #table,SCRIPT(a6); {UNKNOWN}
+      move.l a1,SCRIPT(a6); movea.l SCRIPT(a6),a2; moveq #C,d0; move.w (a2,d0.w),B(a6)"""
+    games = with_engine(pair, "more: rts", code, "table: .fill 64,2,7")
+    port = answered(games, 'fields."0x62" = "0x6e"')
+    assert fields_written(port.built, 3) == fields_written(games.donor, 2)
+
+
+def test_an_offset_in_data_is_found_through_a_pointer_that_was_added_to(pair):
+    add = "add: adda.w STAYS(a6),a1; move.w (a0),d0; move.w (a1,d0.w),A(a6); rts"
+    routines = f"{add}; more: {UNKNOWN} lea STAYS(a6),a0; bra.s add"
+    games = with_engine(pair, routines, f"{UNKNOWN} lea offset:l,a0; jsr add:l", "offset: .word C")
+    assert "offsets_in_data" in answered(games).codes
+
+
+FLAG = "more: btst #BIT,STAYS(a6); bclr #0,STAYS(a6); rts", "BIT = 3 - DONOR"
+
+
+def test_a_flag_in_a_mask_or_register_gets_the_hosts_bit(pair):
+    ways = [
+        "ori.b #1<<BIT,STAYS(a6)",
+        "move.b #1<<BIT,STAYS(a6)",
+        "move.w #0x100<<BIT,STAYS(a6)",
+        "moveq #BIT,d0; bset d0,STAYS(a6)",
+        "bset #BIT,STAYS(a6); andi.b #~(1<<BIT),STAYS(a6); eori.b #1<<BIT,STAYS(a6)",
+    ]
+    count = "btst #BIT,STAYS(a6); beq.s 1f; addq.w #1,A(a6); 1: clr.w STAYS(a6);"
+    games = with_engine(pair, FLAG[0], "".join(f"{way};{count}" for way in ways), layout=FLAG[1])
+    written = games.port('fields."0x02" = "0x03"').built.run("start", 3)
+    assert (written[0xFF846D], written[0xFF8458]) == (len(ways), 0)
+
+
+def test_a_flag_that_is_no_constant_or_takes_the_hosts_bit_is_asked_about(pair):
+    code = "move.b A(a6),d0; or.b d0,STAYS(a6); bset #3,STAYS(a6)"
+    games = with_engine(pair, FLAG[0], code, layout=FLAG[1])
+    said = {f.code: f.message for f in games.plan().open if "bit" in f.message}
+    assert "bit 2 in bit 3" in said["field_out_of_reach"]
+    assert "another flag in bit 3" in said["field_unsure"]
+
+
+def test_distances_strides_and_addresses_of_fields_need_no_line(pair):
+    code = f"""lea A(a6),a0; addq.w #1,C-A(a0); addq.w #2,0xff8400+C; {POOL} lea SLOT(a0),a0
+      st (a0); lea 0x12340,a2; move.l a2,SCRIPT(a6); movea.l SCRIPT(a6),a2; move.w A(a2),B(a6)"""
+    games = with_engine(pair, "more: rts", code, ".fill 48,2,0; .word 9; .fill 16,2,0")
+    port = games.port()
+    assert "0x08" not in port.lines
+    assert fields_written(port.built, 3) == fields_written(games.donor, 2)
+    assert port.built.run("start", 3)[0xFF90A0] == 0xFF
+
+
+def test_a_fields_line_leaves_a_stride_of_the_same_number_alone(pair):
+    code = f"st 0x80(a6); {UNKNOWN} step: lea SLOT(a1),a1; st (a1)"
+    games = with_engine(pair, "more: rts", code)
+    asked = [f.next for f in games.plan('fields."0x80" = "0x200"').open if "0x80" in f.message]
+    assert f'fields."0x80@{games.donor.at["step"]:#08x}" = "0xa0"' in asked[0]

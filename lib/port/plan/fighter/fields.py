@@ -67,23 +67,16 @@ def rewrite_fields(
         if key not in used:
             reporter.unused("fields", key, "names no operand")
         elif sites := used[key]:
-            _doubt(
-                max(sites, key=lambda site: (not site.note, site.size)),
-                settled,
-                study.host_struct,
-                reporter,
-            )
+            widest = max(sites, key=lambda site: (not site.note, site.size))
+            _doubt(widest, settled, study.host_struct, reporter)
 
 
 def _other_meanings(sites: Sequence[FieldSite]) -> set[FieldSite]:
     """Strides, bits and distances that must not share the bare line of the same number."""
-    unsure = {(site.offset, site.note, site.host) for site in sites if site.confidence != "sure"}
-    return {
-        site
-        for site in sites
-        for offset, note, host in (unsure if site.note else ())
-        if offset == site.offset and note != site.note and (host is None or host != site.host)
-    }
+    meanings = defaultdict(set)
+    for site in (site for site in sites if site.confidence != "sure"):
+        meanings[site.offset].add(site.note)
+    return {site for site in sites if site.note and len(meanings[site.offset]) > 1}
 
 
 def _check_run(

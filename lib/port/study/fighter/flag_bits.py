@@ -45,10 +45,8 @@ class FlagBits:
                 continue
             if len(places) == 2 and (loads := self._literals.all_of(it, 1 - slot)):
                 kinds = self._ram.kinds(it.address, it.operands[slot].register)
-                sure = loads == [it] and (
-                    not place.is_field
-                    or bool(kinds and kinds <= self._seen[place.at + it.size - 1])
-                )
+                seen = set[int]().union(*(self._seen[place.at + n] for n in range(it.size)))
+                sure = loads == [it] and (not place.is_field or bool(kinds and kinds <= seen))
                 yield from filter(
                     None, (_site(it, load, place, moved, sure=sure) for load in loads)
                 )

@@ -163,10 +163,14 @@ class RamLayout:
     def variable_twin(self, address: int) -> Twin:
         """One that lies in a struct follows the struct and the field."""
         twin = self.match.twin(address)
-        if twin.settled is not None or (inside := self.locate(address)) is None:
+        if twin.settled is not None:
             return twin
-        kind, offset = inside
-        start = address - offset if kind in self.layouts.structs else kind
+        is_inside = self.locate(address) is not None  # or else it may be the end of a pool
+        inside = self.locate(address - (not is_inside))
+        if inside is None or not (is_inside or self.lengths(inside[0])):
+            return twin
+        kind, offset = inside[0], inside[1] * is_inside
+        start = address - offset if is_inside and kind in self.layouts.structs else kind
         struct, field = self.match.twin(start), self.twin(offset, frozenset([kind]))
         step = self.stride(address - offset - start, frozenset([kind]))
         parts = struct.settled, field.settled if offset else 0, step.settled if step else 0
