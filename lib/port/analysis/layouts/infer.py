@@ -12,7 +12,15 @@ from port.analysis.dataflow.index_ranges import Spread, spread
 from port.analysis.dataflow.loops import loop_around
 from port.analysis.dataflow.value_flow import Shift
 from port.analysis.field_accesses import Place
-from port.analysis.layouts.model import WORD_REACH, DataLayout, FlowEntry, Offsets, Read, Source
+from port.analysis.layouts.model import (
+    WORD_REACH,
+    DataLayout,
+    FlowEntry,
+    Offsets,
+    PointerSource,
+    Read,
+    Source,
+)
 from port.analysis.results.xrefs import Xrefs
 from port.core.address import BUS_MASK
 from port.m68k.forms import Access, Flow, Mode
@@ -66,6 +74,7 @@ class Layouts:
         refs = Xrefs.joined(survey.references, survey.doubts)
         self._operands = refs.where(np.isin(refs.source, survey.starts))
         self._layouts: dict[tuple[Source, int], DataLayout] = {}
+        self.pointer_sources: dict[tuple[int, int, int], frozenset[PointerSource]] = {}
         self._loads: dict[Place, tuple[Start, ...] | None] = {}
         self._indexes: dict[Start, frozenset[Use]] = {}
 

@@ -10,6 +10,8 @@ from port.rom.image import View
 WORD_REACH = 0x7FFF  # of an index that is a word
 Meaning = Literal["address", "number", "unknown"]
 
+PointerSource = Literal["program", "unknown", "not followed"]
+
 
 class Read(NamedTuple):
     """The instruction `at` reads `size` bytes at `offset`, plus a multiple of `stride`."""

@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Iterator
-from typing import Literal
 
 from port.analysis.cfg import Graph
 from port.analysis.dataflow.constants import UNKNOWN
@@ -10,7 +9,7 @@ from port.analysis.dataflow.forward_transfer import Use
 from port.analysis.dataflow.linear import LITERAL
 from port.analysis.dataflow.reaching import reaching_definitions
 from port.analysis.layouts.infer import Layouts
-from port.analysis.layouts.model import DataLayout
+from port.analysis.layouts.model import DataLayout, PointerSource
 from port.core.address import BUS_MASK
 from port.m68k.decode import SP, Instruction
 from port.m68k.effects import ADDS, COPIES, SUBTRACTS
@@ -20,8 +19,6 @@ _MOST_STEPS = 40
 _MOST_STORES = 16
 _MOST_ENTRIES = 16
 _MOST_LOADS = 3  # of a pointer through a pointer
-
-PointerSource = Literal["program", "unknown", "not followed"]
 
 
 def struct_offsets(layouts: Layouts, layout: DataLayout) -> Iterator[int]:
@@ -168,8 +165,16 @@ def _stores(layouts: Layouts, load: Instruction) -> list[Instruction]:
     return list(itertools.islice((it for it in touches if it.name == "move"), _MOST_STORES))
 
 
-def sources_of(layouts: Layouts, at: int, register: int, loads: int = 0) -> set[PointerSource]:
+def sources_of(
+    layouts: Layouts, at: int, register: int, loads: int = 0
+) -> frozenset[PointerSource]:
     """Of a pointer, over all ways. One that is loaded from the program leads there."""
+    if (key := (at, register, loads)) not in layouts.pointer_sources:
+        layouts.pointer_sources[key] = frozenset(_sources(layouts, *key))
+    return layouts.pointer_sources[key]
+
+
+def _sources(layouts: Layouts, at: int, register: int, loads: int) -> set[PointerSource]:
     graph, found = layouts.follower.graph, set[PointerSource]()
     queue = [(at, register, loads)]
     for address, held, depth in queue:
@@ -217,7 +222,7 @@ def _comes_from(
         yield "not followed"
     else:
         is_record = through and not ram_bases(layouts, it.address, source.register)
-        base = sources_of(layouts, it.address, source.register, depth + 1) if is_record else set()
+        base = sources_of(layouts, it.address, source.register, depth + 1) if is_record else ()
         stores = () if "program" in base else _stores(layouts, it)
         if "program" in base or not stores:
             yield from base or [no_sign]

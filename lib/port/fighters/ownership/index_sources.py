@@ -111,9 +111,11 @@ class Feeds:
         first = min(lost, key=lambda at: (not self._is_own(at), at), default=None)
         return Feed(tuple(sorted(picks, key=lambda pick: pick[:3])), first)
 
-    def slice(self, at: int, register: int | None, avoid: Collection[int] = ()) -> Slice:
+    def slice(
+        self, at: int, register: int | None, avoid: Collection[int] = (), *, wide: bool = True
+    ) -> Slice:
         """Of a register before `at`, or else of its source operand. Ways end at `avoid`."""
-        found = self._search(_Trail(at, register, ()), None, frozenset(avoid), wide=True)
+        found = self._search(_Trail(at, register, ()), None, frozenset(avoid), wide=wide)
         return found._replace(picks=tuple(dict.fromkeys(p._replace(steps=()) for p in found.picks)))
 
     def _search(

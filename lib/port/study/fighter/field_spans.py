@@ -97,7 +97,10 @@ class Runs:
         if loop.counter:
             slices = [
                 feeds.slice(
-                    loop.counter.address, loop.register, {*other_calls, loop.counter.address}
+                    loop.counter.address,
+                    loop.register,
+                    {*other_calls, loop.counter.address},
+                    wide=False,
                 )
             ]
         else:
@@ -105,7 +108,9 @@ class Runs:
             held = {
                 (it.address, o.register) for it in tests for o in it.operands if o.mode is Mode.DN
             }
-            slices = [feeds.slice(at, register, other_calls) for at, register in sorted(held)]
+            slices = [
+                feeds.slice(at, register, other_calls, wide=False) for at, register in sorted(held)
+            ]
         found = {pick.entry if loop.counter else None for each in slices for pick in each.picks}
         return found | {None for each in slices if any(map(self._own.supplies, each.lost))}
 
