@@ -80,3 +80,15 @@ def test_an_opcode_that_is_an_offset_into_its_table_is_renumbered(pair):
     port = games.port(f'types."{games.donor.at["ops"]:#08x}:0x02" = 3')
     assert port.open == []
     assert port.built.run("start", 3) == games.donor.run("start", 2)
+
+
+@pytest.mark.parametrize("row", [1, 2])
+def test_a_row_that_is_read_by_displacement_is_the_same_fighters(pair, row):
+    games = made(pair, f"lea x,a0; move.w {2 * row}(a0),d0")
+    port = games.port()
+    assert port.open == []
+    assert port.built.run("start", 3) == games.donor.run("start", 2)
+
+
+def test_a_read_of_two_rows_at_once_is_refused(pair):
+    assert "id_not_rewritten" in made(pair, "lea x,a0; move.l 2(a0),d0").port().codes

@@ -14,6 +14,7 @@ from port.analysis.results.xrefs import Kind
 from port.core.address import BUS_MASK
 from port.core.masks import Ints
 from port.core.ranges import Range
+from port.m68k.decode import Instruction
 from port.m68k.forms import Mode
 
 _MOST_STARTS = 200
@@ -70,6 +71,15 @@ def namings(layouts: Layouts, span: Range, kinds: tuple[Kind, ...] = ()) -> Iter
                 yield Naming(Start(at, ADDRESS_OF + slot), slot, target)
             elif operand.mode is Mode.IMMEDIATE and operand.value & BUS_MASK == target:
                 yield Naming(Start(at, VALUE_OF + slot), slot, target)
+
+
+def namings_in(instruction: Instruction) -> Iterator[Naming]:
+    """The operands of one instruction that may name an address in the program."""
+    for slot, operand in enumerate(instruction.operands):
+        is_value = operand.mode is Mode.IMMEDIATE and instruction.size == 4
+        if is_value or operand.mode in _NAMING:
+            start = Start(instruction.address, (VALUE_OF if is_value else ADDRESS_OF) + slot)
+            yield Naming(start, slot, operand.value & BUS_MASK)
 
 
 def _long_constants(graph: Graph) -> tuple[Ints, Ints]:

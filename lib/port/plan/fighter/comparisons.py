@@ -37,7 +37,8 @@ def rewrite_ids(
         key = given.get((site.fighter, site.at))
         key = key or (given.get((site.fighter, None)) if site.sure else None)
         who = names.get(site.fighter, f"{site.fighter:#04x}")
-        what = f"`{site.text}` {'stores the id of' if site.stores else 'tests for'} {who}"
+        does = "stores the id of" if site.stores else "tests for"
+        what = f"`{site.text}` {'reads the row of' if site.row else does} {who}"
         if key:
             used.add(key)
             said = newcomer.entry.ids[key]
@@ -69,7 +70,9 @@ def _put_id(site: IdSite, new: int, what: str, copy: BlockCopy, reporter: Report
     """-1 fills the operand with ones, which is no fighter's id."""
     if new == site.fighter:
         return
-    is_signed = site.text.startswith("moveq")
+    is_signed = site.text.startswith("moveq") or site.row is not None
+    if site.row and new >= 0:
+        new = site.row[0] + new * site.row[1]
     fits = site.operand and new < 1 << 8 * site.operand.size - is_signed
     if site.operand and fits and not (site.stores and new < 0):
         copy.put(site.operand.start, new.to_bytes(site.operand.size, signed=new < 0))

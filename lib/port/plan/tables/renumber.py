@@ -16,7 +16,7 @@ from port.plan.tables.place import Array
 from port.plan.tables.type_questions import TypeFindings
 from port.study.tables.model import Table
 from port.study.tables.selectors import handler_for_new_entry, types_of
-from port.study.tables.type_model import NumberSite, TypeNumber, TypePair, TypeTable
+from port.study.tables.type_model import NumberRead, NumberSite, TypeNumber, TypePair, TypeTable
 
 _MOST_FOR_MOVEQ = 0x7F
 _Cells = dict[Table, dict[int, RowValue]]
@@ -70,12 +70,14 @@ class _Numbers:
         self._context, self.newcomer, self._cells, self._offered = context, newcomer, cells, offered
         moved = tuple(move.range for move in newcomer.moves)
         study = types_of(newcomer.donor, newcomer.donor_id, context.draft.base, moved)
+        self._cut_short = study.cut_short
         self._pairs = {pair.donor: pair for pair in study.pairs}
         self._uses = [use for pair in study.pairs for use in pair.uses]
         self._given = given_types(newcomer.entry)
         self._ask = TypeFindings(context, newcomer, self._pairs)
         self._settled: set[TypeNumber] = set()
         self._written: dict[int, tuple[int, TypeNumber]] = {}  # by site: its number, and for what
+        self._changed = {pair.donor: pair.unlike for pair in study.pairs}  # numbers, as bits
         self._offers: dict[int, int] = {}  # by site
         self.remedies: dict[Table, str] = {}
 
@@ -231,8 +233,9 @@ class _Numbers:
         if number == use.number:
             return
         sites = self._sites(use)
+        self._changed[use.donor] |= 1 << use.number | 1 << number
         fixed = [site for site in sites if site.byte is None or not _fits(site, number)]
-        if fixed or not sites or not use.alike >> number & 1:
+        if fixed or not sites:
             self._ask.unwritable(use, number, fixed)
         elif (lost := self._pairs[use.donor].lost) and self.newcomer.moved(use.handler):
             self._ask.unread(use, number, lost)
@@ -245,6 +248,8 @@ class _Numbers:
                 )
                 self._context.draft.patch(purpose, at + 1 - site.size, data, site.view)
                 self._written[site.at] = number, use
+                if site.also is not None:
+                    self._ask.second_use(use, number, site.at, site.also)
         self._ask.renumbered(use, number)
 
     def finish(self) -> None:
@@ -256,10 +261,23 @@ class _Numbers:
                 self._doubtful(use)
         for pair in self._pairs.values():
             self._lost(pair)
-            self._ask.read_as_number(pair)
+        self._unrewritten_reads()
+        for table, at in self._cut_short:
+            self._ask.cut_short(table, at)
         known = {(use.donor, use.number) for use in self._uses}
         for table, number in sorted(self._given.keys() - known):
             self._ask.stray(table, number)
+
+    def _unrewritten_reads(self) -> None:
+        """One question for each field, however many tables it indexes."""
+        wrong: dict[str, list[tuple[TypePair, NumberRead]]] = defaultdict(list)
+        for pair in self._pairs.values():
+            for read in pair.reads:
+                if all(side & self._changed[pair.donor] for side in read.sides):
+                    wrong[pair.indexed_by].append((pair, read))
+        for found in wrong.values():
+            pair = found[0][0]
+            self._ask.read_otherwise(pair, self._changed[pair.donor], [read for _, read in found])
 
     def _doubtful(self, use: TypeNumber) -> None:
         host, is_own = self._host(use), self.newcomer.moved(use.handler) is not None
@@ -296,6 +314,9 @@ class _Numbers:
         if there is not None and there in (self._twin(use), use.twin):
             return True
         if there is None or self.newcomer.moved(use.handler) is not None:
+            return False
+        is_tested = any(site.role == "test" for site in use.sites)
+        if is_tested and self._pairs[use.donor].unlike >> use.number & 1:
             return False
         return self._twin(use) not in host.handlers and (not use.sole or there == use.guess)
 

@@ -8,7 +8,7 @@ from port.core.words import some
 from port.plan.config.ids import LEAVE
 from port.plan.newcomer import Newcomer
 from port.plan.tables.context import Context, add_line
-from port.study.tables.type_model import NumberSite, TypeNumber, TypePair, TypeTable
+from port.study.tables.type_model import NumberRead, NumberSite, TypeNumber, TypePair, TypeTable
 
 
 class TypeFindings:
@@ -21,7 +21,8 @@ class TypeFindings:
         what = f"{use.number:#04x} for the table at {hex_address(use.donor)}"
         data = [site for site in use.sites if site.role == "data"]
         if use.certain:
-            message = f"It stores {what}"
+            stores = any(site.role == "store" for site in use.sites)
+            message = f"It {'stores' if stores else 'tests for'} {what}"
         elif data:
             message = f"Its data, at {_places(data)}, holds {what}"
         elif use.sites:
@@ -118,15 +119,34 @@ class TypeFindings:
         advice = "If it uses those, give it the host's numbers in a hook"
         self._reporter.ask("type_suspect", "review", pair.donor, message, advice)
 
-    def read_as_number(self, pair: TypePair) -> None:
-        for at in pair.read:
-            message = (
-                f"It reads {pair.indexed_by} for more than a test against one constant. That "
-                f"indexes the table at {hex_address(pair.donor)}, and the host numbers its "
-                "handlers otherwise"
-            )
-            advice = "If the number matters there, give it the donor's in a hook"
-            self._reporter.ask("type_suspect", "review", at, message, advice)
+    def read_otherwise(self, pair: TypePair, changed: int, reads: Sequence[NumberRead]) -> None:
+        first = min(reads, key=lambda read: read.at)
+        numbers = [f"{n:#04x}" for n in range(changed.bit_length()) if changed >> n & 1]
+        message = (
+            f"It {first.what} {pair.indexed_by}. That selects from the table at "
+            f"{hex_address(pair.donor)}, where the host gives {some(numbers, 4)} another meaning"
+        )
+        if others := sorted({read.at for read in reads} - {first.at}):
+            message += f". It also uses the number at {', '.join(map(hex_address, others))}"
+        advice = "Make that code or its data fit the host's numbers, with a patch or hook"
+        self._reporter.ask("type_suspect", "review", first.at, message, advice)
+
+    def second_use(self, use: TypeNumber, number: int, at: int, other: int) -> None:
+        message = (
+            f"Type {use.number:#04x} becomes {number:#04x} here, which also changes the value "
+            f"that is used at {hex_address(other)}"
+        )
+        advice = f"If that is no type, give it {use.number:#04x} again with a hook"
+        self._reporter.ask("type_suspect", "review", at, message, advice)
+
+    def cut_short(self, table: int, at: int) -> None:
+        message = (
+            f"The engine's jump table at {hex_address(table)} may be longer than it was taken to "
+            f"be: at {hex_address(at)} the fighter uses an entry past its end"
+        )
+        hint = f"{{ address = {hex_address(table)}, count = ENTRIES }}"
+        advice = f"Add `{hint}` to hints.tables of the donor in port.toml"
+        self._reporter.ask("open_table", "review", table, message, advice)
 
     def other_tables(self, use: TypeNumber, host: TypeTable, number: int) -> None:
         """Of a new entry: what else the host looks up by the same number."""
@@ -179,9 +199,7 @@ class TypeFindings:
         if sites:
             message += f"cannot be rewritten at {_places(sites)}"
         else:
-            message += (
-                "a range check tells the two apart" if use.sites else "nothing is seen to hold it"
-            )
+            message += "nothing is seen to hold it"
         self._suspect(use, "blocker", message, "Patch the fighter there")
 
     def unread(self, use: TypeNumber, number: int, lost: int) -> None:

@@ -3,12 +3,15 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from port.analysis.dataflow.forward_transfer import How, Use
 from port.analysis.extents.id_tables import IDS
 from port.analysis.field_accesses import Place, Touch
+from port.analysis.layouts.accesses import Naming, Reached, namings_in, reached
 from port.analysis.rom import Rom
 from port.core.ranges import Range
-from port.fighters.dataflow import follower_of
+from port.fighters.dataflow import follower_of, layouts_of
 from port.fighters.discovery.columns import find_columns
+from port.fighters.discovery.model import DiscoveredTable
 from port.fighters.discovery.per_id_values import Curve
 from port.fighters.discovery.reads import Grade, IdRead
 from port.fighters.discovery.run import discover, discover_tables, knows_id_field
@@ -38,6 +41,7 @@ def id_constants(donor: Rom, blocks: Sequence[Range], own: int) -> Iterator[IdSi
         for at in starts[slice(*starts.searchsorted([span.start, span.end]))].tolist():
             if site := search.site(at, own):
                 yield site
+            yield from search.fixed_rows(at)
 
 
 class _Search:
@@ -50,6 +54,8 @@ class _Search:
         self._id_ends = {
             base + found.field.offset + found.field.size for base in (0, *found.structs)
         }
+        self._spans = [(table.range, table) for table in self._tables]
+        self._layouts = layouts_of(donor)
         self._identity = Number(Curve.identity())
         self._loads: dict[tuple[Place, Curve], list[Notes]] = {}
 
@@ -71,6 +77,41 @@ class _Search:
         operand = _operand(instruction) if is_plain else None
         sure = all(use.sure and use.fighter == fighter for use in uses)
         return IdSite(at, text(instruction), fighter, operand, True, sure)
+
+    def fixed_rows(self, at: int) -> Iterator[IdSite]:
+        """Reads of one fighter's row with no index, as in `lea weights,a0; move.w 2(a0),d0`.
+
+        An address inside the table has no sure twin, so `map` asks about the row that it names.
+        """
+        for naming in namings_in(self._follower.graph.at(at)):
+            spans = () if self._is_own(naming.address) else self._spans
+            for table in (table for span, table in spans if naming.address in span):
+                for found in reached(self._layouts, naming.start):
+                    if found.use.how is How.READ and not found.indexes:
+                        yield from self._rows_read(table, naming, found)
+
+    def _rows_read(self, table: DiscoveredTable, naming: Naming, read: Reached) -> Iterator[IdSite]:
+        use, step, into = read.use, self._field.step, naming.address - table.address
+        named, first = into // table.stride, (into + read.offset) // table.stride
+        last = IDS if read.stride else (into + read.offset + use.size - 1) // table.stride
+        if named and named == first == last:
+            return
+        it = self._follower.graph.at(use.at if self._is_own(use.at) else naming.start.at)
+        scale, rest = divmod(table.stride, step)
+        operand, row = None, (0, scale)
+        if first == last and not (named or rest) and self._is_only_base(use, naming.start.at):
+            start = use.at + it.extension(use.slot)
+            operand = Range(start, start + 2)
+            row = it.operands[use.slot].value - first * table.stride, scale
+        for fighter in (id for id in self._cast if first <= id // step <= last):
+            yield IdSite(it.address, text(it), fighter, operand, True, True, row)
+
+    def _is_only_base(self, use: Use, load: int) -> bool:
+        """Does the fighter read at a displacement from that address, and from no other?"""
+        operand = self._follower.graph.at(use.at).operands[use.slot]
+        if operand.mode is not Mode.DISP or not self._is_own(use.at):
+            return False
+        return [each.at for each in self._follower.origins.of(use.at, operand.register)] == [load]
 
     def _uses(self, notes: Notes, value: int, copies_left: int) -> Iterator[_Use]:
         if notes.sites:

@@ -74,7 +74,7 @@ class HostStruct:
 
 @attrs.frozen
 class IdSite:
-    """An instruction that tests for one fighter, or stores its id."""
+    """An instruction that tests for one fighter, stores its id, or reads its row of a table."""
 
     at: Address
     text: str
@@ -82,6 +82,8 @@ class IdSite:
     operand: Range | None  # the id, if the instruction holds it as it is
     stores: bool
     sure: bool
+    # If it reads the fighter's row: what the operand holds for id 0, and more for each id.
+    row: tuple[int, int] | None = None
 
 
 @attrs.frozen

@@ -2,32 +2,35 @@
 
 import functools
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING
 
 import attrs
 
 from port.analysis.cfg import jump_targets
-from port.analysis.dataflow.forward_transfer import VALUE_OF, How, Start
-from port.analysis.field_accesses import Place
 from port.analysis.match.run import match_engines
 from port.analysis.results.survey import JumpTable
 from port.analysis.rom import Rom
 from port.core.ranges import Range
-from port.fighters.discovery.per_id_values import EVERY_ID, Curve
+from port.fighters.dataflow import layouts_of
 from port.fighters.discovery.run import with_discovered
 from port.fighters.discovery.shapes import likeness, paths_of
-from port.fighters.discovery.values import Event, Notes, Number
+from port.fighters.discovery.values import Notes
 from port.fighters.footprint.selections import selections_of
 from port.fighters.ownership.index_sources import Pick
 from port.fighters.ownership.selections import Selections
-from port.fighters.ownership.type_numbers import Store, Switch, Write, numbers_of
-from port.m68k.decode import Instruction
-from port.m68k.effects import COPIES
-from port.m68k.forms import Access, Mode
+from port.fighters.ownership.type_numbers import Store, Switch, numbers_of
 from port.study.tables.model import Kind, Routes, Table
+from port.study.tables.number_reads import NumberReads, byte_of, follow_reads
 from port.study.tables.routes import code_of
-from port.study.tables.type_model import NumberSite, TypeNumber, TypePair, TypeStudy, TypeTable
+from port.study.tables.type_model import (
+    NumberRead,
+    NumberSite,
+    TypeNumber,
+    TypePair,
+    TypeStudy,
+    TypeTable,
+)
 
 if TYPE_CHECKING:
     from port.analysis.match.run import EngineMatch
@@ -44,7 +47,7 @@ _KINDS: dict[str, Kind] = {
 def types_of(donor: Rom, id: int, host: Rom, moved: tuple[Range, ...]) -> TypeStudy:
     def study() -> TypeStudy:
         own = selections_of(donor, id, moved)
-        return TypeStudy(tuple(_Study(donor, host, own).pairs()) if own else ())
+        return _Study(donor, host, own).run() if own else TypeStudy()
 
     return donor.analysis(f"types {id}", TypeStudy, study, host, moved) if moved else TypeStudy()
 
@@ -65,20 +68,21 @@ def handler_for_new_entry(donor: Rom, host: Rom, table: int, number: int, given:
 class _Study:
     def __init__(self, donor: Rom, host: Rom, own: Selections) -> None:
         self._donor, self._host, self._own = donor, host, own
-        self._followed: dict[tuple[Switch, bool], list[tuple[Store, Notes]]] = {}
-        self._graph = self._own.numbers.follower.graph
+        self._followed: dict[Switch, list[tuple[Store, Notes]]] = {}
+        self._follower, self._reads = own.numbers.follower, NumberReads(layouts_of(donor), own)
 
     @functools.cached_property
     def _match(self) -> "EngineMatch":
         return match_engines(self._donor, self._host)
 
-    def pairs(self) -> Iterator[TypePair]:
+    def run(self) -> TypeStudy:
         readers = defaultdict(list)
         for jumps in self._own.tables:
             readers[jumps.table].append(jumps)
-        for _, each in sorted(readers.items()):
-            if pair := self._pair(each):
-                yield pair
+        pairs = (self._pair(each) for _, each in sorted(readers.items()))
+        longest = (max(each, key=lambda jumps: jumps.entries) for each in readers.values())
+        cut = ((jumps.table, at) for jumps in longest if (at := self._reads.past_end(jumps)))
+        return TypeStudy(tuple(filter(None, pairs)), tuple(sorted(cut)))
 
     def _pair(self, readers: list[JumpTable]) -> TypePair | None:
         own = self._own
@@ -93,18 +97,33 @@ class _Study:
             return None
         sites: dict[int, set[NumberSite]] = defaultdict(set)
         lost = [self._gather(each, sites, follow=unlike) for each in readers]
-        displaced = self._displaced(handlers, twin) if twin else []
-        read = self._gather_tests(switch, sites) if switch and displaced else ()
-        if sites or moved:
+        if sites or moved or (switch and not twin and self._reads.is_read(switch)):
             twin = twin or _twin_table(self._match, jumps)
         lacking = range(twin.entries if twin else len(handlers), len(handlers))
-        displaced = self._displaced(handlers, twin) if twin and any(lost) else []
+        displaced = self._displaced(handlers, twin) if twin and any(lost) else ()
         open_ = {entry for entry in (*lacking, *displaced) if not own.is_anothers(handlers[entry])}
         lost.append(own.unexplained(jumps, lacking.start))
         first_lost = min(filter(None, lost), default=None)
-        if not (entries := {*sites, *moved, *(open_ if first_lost else ())}) and not read:
+        entries, numbers = {*sites, *moved, *(open_ if first_lost else ())}, _numbers(jumps, switch)
+        theirs = list(jump_targets(self._host.survey, twin)) if twin else []
+        changed = self._changed(handlers, theirs)
+        bits = sum(1 << n for entry in changed if (n := numbers[entry]) is not None)
+        reads = set(self._reads.by_address(jumps, numbers))
+        if switch and (sites or changed) and own.concerns(jumps):
+            found = self._reads.of(switch, self._engine_reads(switch) if changed else [])
+            reads |= found.others
+            for number, tests in found.tests.items():
+                entry = switch.entry(number)
+                if entry is None:
+                    reads.update(NumberRead(t.at, "tests", (1 << number,) * 2) for t in tests)
+                elif entry in changed or sites.get(entry):
+                    # A store may take any number that leads to the handler, but a test may not.
+                    there = self._match.twin(handlers[entry]).host or -1
+                    shared = handlers.count(handlers[entry]) > 1 or theirs.count(there) > 1
+                    sites[entry].update(attrs.evolve(t, sure=t.sure and not shared) for t in tests)
+                    entries.add(entry)
+        if not (entries or (reads and bits)):
             return None
-        numbers = _numbers(jumps, switch)
         host = _host_table(self._host, twin) if twin else None
         uses = (
             self._use(jumps, host, number, entry, handlers[entry], sites[entry])
@@ -112,7 +131,25 @@ class _Study:
             if entry < len(numbers) and (number := numbers[entry]) is not None
         )
         by = str(switch.place) if switch else "a register"
-        return TypePair(jumps.table, len(handlers), by, host, tuple(uses), first_lost, read)
+        ordered = tuple(sorted(reads, key=attrs.astuple))
+        return TypePair(
+            jumps.table, len(handlers), by, host, tuple(uses), first_lost, bits, ordered
+        )
+
+    def _changed(self, handlers: list[int], theirs: list[int]) -> set[int]:
+        """The host's entries that are not the donor's of the same number.
+
+        Where nothing else has moved, an engine's handler that is not matched has only been edited.
+        """
+        own, pairs = self._own, enumerate(zip(handlers, theirs, strict=False))
+        odd = {n: ours for n, (ours, there) in pairs if self._match.twin(ours).host != there}
+        twins = {n: _twin(self._match, ours, set(theirs)) for n, ours in odd.items()}
+        is_reordered = any(theirs[n] != twin in theirs for n, twin in twins.items())
+        return set(range(len(handlers), min(len(theirs), _NUMBERS))) | {
+            n
+            for n, ours in odd.items()
+            if twins[n] != theirs[n] and (is_reordered or own.is_own(ours) or own.is_anothers(ours))
+        }
 
     def _is_unlike(self, handlers: list[int], twin: JumpTable) -> bool:
         """Has the host's table another length, or its handlers in another order?"""
@@ -132,7 +169,7 @@ class _Study:
         """Add the sites for each entry. Returns where a value was lost, if one was."""
         numbers = _numbers(jumps, self._own.switches.get(jumps))
         for choice in self._own.choices(jumps):
-            byte = self._byte(self._graph.at(choice.at), choice.byte, choice.number)
+            byte = byte_of(self._follower, choice.at, choice.byte, choice.number)
             sites[choice.entry].add(NumberSite(choice.at, byte, "opcode", choice.sure, "store"))
         if not follow:
             return None
@@ -141,62 +178,16 @@ class _Study:
             sites[pick.entry].add(self._picked(pick, numbers))
         return feed.lost
 
-    def _gather_tests(self, switch: Switch, sites: dict[int, set[NumberSite]]) -> tuple[int, ...]:
-        """Add the entries that the fighter tests for. Returns its reads that do more than that."""
-        place, accesses = switch.place, self._own.numbers.follower.accesses
-        wider = (
-            touch
-            for size in (2, 4)
-            for into in range(size - place.size + 1 if size > place.size else 0)
-            for touch in accesses.exactly(Place(place.is_field, place.at - into, size))
-        )
-        reads = (Store(Write(t, 0), (), t.address, None) for t in wider if t.access is Access.READ)
-        left = [read.at for read in reads if self._own.is_own(read.at) and switch.may_read(read)]
-        for read, notes in self._reads(switch):
-            tests = {e: _singled_out(e) for e in notes.events if self._own.is_own(e.address)}
-            copies = (to for _, to in notes.copies if to != place)
-            indexes = (site for site in notes.sites if self._own.is_own(site.address))
-            if None in tests.values() or notes.compared or any((*copies, *indexes)):
-                left.append(read.at)
-            for number in {number for number in tests.values() if number is not None}:
-                if (entry := switch.entry(number)) is not None:
-                    sites[entry].update(
-                        self._tests(notes, number, switch.is_meant(read._replace(number=number)))
-                    )
-        return tuple(sorted(left))
-
     def _picked(self, pick: Pick, numbers: tuple[int | None, ...]) -> NumberSite:
         number, (first, second) = numbers[pick.entry], numbers[:2]
         step = 1 if first is None or second is None else second - first
         scale, rest = divmod(pick.spacing or step, step)
         plain = number is not None and not rest and pick.value == number * scale
         if pick.datum is None:
-            byte = self._byte(self._graph.at(pick.at), 0, pick.value) if plain else None
+            byte = byte_of(self._follower, pick.at, 0, pick.value) if plain else None
             return NumberSite(pick.at, byte, "opcode", False, "store", scale)
         byte = pick.at + pick.datum.size - 1 if plain else None
         return NumberSite(pick.at, byte, pick.datum.view, False, "data", scale, pick.datum.size)
-
-    def _byte(self, instruction: Instruction, below: int, number: int | None) -> int | None:
-        """The byte of its constant that holds the number."""
-        at = instruction.address + 1
-        if instruction.name != "moveq":
-            if instruction.operands[0].mode is not Mode.IMMEDIATE:
-                return None
-            at += max(instruction.size, 2)
-        at -= below
-        holds = at > instruction.address and self._donor.program.number(at, 1, "opcode") == number
-        return at if holds and not self._has_other_use(instruction) else None
-
-    def _has_other_use(self, load: Instruction) -> bool:
-        """Does the fighter also keep this constant elsewhere, or reckon with it?"""
-        follower = self._own.numbers.follower
-        if load.name not in COPIES or load.operands[1].mode is not Mode.DN:
-            return False
-        every = follower.values.uses(Start(load.address, VALUE_OF), 1)
-        uses = {use.site for use in every if use.how not in (How.PASSED, How.LOST)}
-        users = (self._graph.at(at) for at, _ in uses if self._own.is_own(at))
-        own = {follower.accesses.place(it, len(it.operands) - 1) for it in users}
-        return len(uses) > 1 and not own <= {each.place for each in self._own.switches.values()}
 
     def _use(
         self,
@@ -207,17 +198,11 @@ class _Study:
         handler: int,
         sites: set[NumberSite],
     ) -> TypeNumber:
-        own, switch, alike = self._own, self._own.switches.get(jumps), EVERY_ID
-        stored = any(site.sure for site in sites)
+        own, switch = self._own, self._own.switches.get(jumps)
+        sites = {attrs.evolve(each, also=self._reads.second_use(each, switch)) for each in sites}
         sole = False
         if switch and sites and not switch.stepped:
             sole = {own.is_own(c.at) for c in switch.choices if c.entry == entry} == {True}
-        for store, notes in self._reads(switch) if switch and sites else ():
-            assert switch
-            sure = switch.is_meant(store._replace(number=number))
-            sites |= set(self._tests(notes, number, sure))
-            for event in (event for event in notes.events if event.kind == "range_check"):
-                alike &= event.holds if event.holds >> number & 1 else ~event.holds
         twin = _twin(self._match, handler, set(host.handlers) if host else ())
         return TypeNumber(
             jumps.table,
@@ -227,57 +212,25 @@ class _Study:
             self._match.twin(handler).host,
             twin is not None and bool(self._match.differences_in(handler)),
             tuple(sorted(sites, key=lambda site: (site.at, site.sure))),
-            stored and switch is not None and switch.is_by_type,
+            any(site.sure for site in sites) and switch is not None and switch.is_by_type,
             sole,
             own.is_nearby(handler),
-            alike,
             tuple(self._engine_tests(switch, number)) if switch and own.is_own(handler) else (),
         )
 
     def _engine_tests(self, switch: Switch, number: int) -> Iterator[int]:
-        for read, notes in self._reads(switch, own=False) if switch.is_by_type else ():
+        for read, notes in self._engine_reads(switch) if switch.is_by_type else ():
             for event in notes.events if switch.reads(read.write) == "yes" else ():
                 if event.kind == "comparison" and event.holds == 1 << number:
                     yield event.address
 
-    def _reads(self, switch: Switch, *, own: bool = True) -> list[tuple[Store, Notes]]:
-        """The fighter's reads of the number, which finds its projectiles so, or the engine's."""
+    def _engine_reads(self, switch: Switch) -> list[tuple[Store, Notes]]:
+        def stays(at: int) -> bool:
+            return not (self._own.is_own(at) or self._own.is_anothers(at))
 
-        def wanted(at: int) -> bool:
-            return self._own.is_own(at) == own and (own or not self._own.is_anothers(at))
-
-        if (switch, own) not in self._followed:
-            self._followed[switch, own] = list(_follow_reads(self._donor, switch, wanted))
-        return self._followed[switch, own]
-
-    def _tests(self, notes: Notes, number: int, sure: bool) -> Iterator[NumberSite]:
-        for event in notes.events:
-            if event.kind == "comparison" and event.holds >> number & 1:
-                instruction = self._graph.at(event.address)
-                plain = instruction.name in ("cmp", "cmpi") and event.constant == number
-                byte = self._byte(instruction, 0, number) if plain else None
-                if self._own.is_own(event.address):
-                    yield NumberSite(event.address, byte, "opcode", sure, "test")
-        for site in notes.sites:
-            if any(self._own.is_own(base.value) for base in site.bases if base.kind == "constant"):
-                yield NumberSite(site.address, None, "opcode", sure, "test")
-
-
-def _singled_out(event: Event) -> int | None:
-    """The one number for which a test holds."""
-    is_single = event.kind == "comparison" and event.holds.bit_count() == 1
-    return event.holds.bit_length() - 1 if is_single else None
-
-
-def _follow_reads(
-    rom: Rom, switch: Switch, wanted: Callable[[int], bool]
-) -> Iterator[tuple[Store, Notes]]:
-    """What other code does with the number that indexes a table."""
-    follower = numbers_of(with_discovered(rom)).follower
-    for touch in follower.accesses.touching(switch.place):
-        read = Store(Write(touch, 0), (), touch.address, None)
-        if touch.access is Access.READ and wanted(touch.address) and switch.may_read(read):
-            yield read, follower.follow(touch, Number(Curve.identity()), doubtful=True)
+        if switch not in self._followed:
+            self._followed[switch] = list(follow_reads(self._follower, switch, stays))
+        return self._followed[switch]
 
 
 def _twin_table(match: "EngineMatch", jumps: JumpTable, by_shape: bool = True) -> JumpTable | None:
@@ -345,7 +298,7 @@ def _host_table(host: Rom, jumps: JumpTable) -> TypeTable:
 def _other_tables(host: Rom, switch: Switch) -> Iterator[tuple[int, int]]:
     """What else the number indexes, for every object of the same pool."""
     numbers = numbers_of(with_discovered(host))
-    for read, notes in _follow_reads(host, switch, lambda at: at != switch.read):
+    for read, notes in follow_reads(numbers.follower, switch, lambda at: at != switch.read):
         touch = read.write.touch
         if switch.place.is_field:
             register = numbers.follower.graph.at(touch.address).operands[touch.slot].register

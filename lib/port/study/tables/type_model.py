@@ -20,6 +20,17 @@ class NumberSite:
     role: Literal["store", "test", "data"]
     scale: int = 1  # it holds the number times this, as an offset into the table
     size: int = 1  # bytes that may be written, up to and including `byte`
+    also: Address | None = None  # an instruction that uses the same value as something else
+
+
+@attrs.frozen
+class NumberRead:
+    """A use of the number that cannot be rewritten."""
+
+    at: Address
+    what: str  # that it does, as words that the field's name can follow
+    # Two sets of numbers, as bits. It goes wrong if each has one whose meaning changes.
+    sides: tuple[int, int] = (-1, -1)
 
 
 @attrs.frozen
@@ -33,11 +44,9 @@ class TypeNumber:
     guess: Address | None  # the likeliest, if that is not settled
     differs: bool  # the twin has other constants or instructions
     sites: tuple[NumberSite, ...]  # none if the fighter is not seen to use it
-    certain: bool  # the fighter stores it, and that amounts to calling the handler
+    certain: bool  # the fighter surely stores or tests it, and it stands for the handler
     sole: bool  # nobody else is seen to store it
     nearby: bool  # the handler moves only because it lies among the fighter's code
-    # Range checks of it in the fighter's code: the numbers that go the same way, as bits.
-    alike: int
     singled_out: tuple[Address, ...]  # where the donor's engine tests for it
 
     @property
@@ -77,10 +86,12 @@ class TypePair:
     host: TypeTable | None
     uses: tuple[TypeNumber, ...]
     lost: Address | None  # where a number may come from the fighter, and could not be read
-    # Where the fighter reads the number, for more than a test against a constant.
-    read: tuple[Address, ...] = ()
+    unlike: int = 0  # the numbers that mean something else in the host, as bits
+    reads: tuple[NumberRead, ...] = ()
 
 
 @attrs.frozen
 class TypeStudy:
     pairs: tuple[TypePair, ...] = ()
+    # Tables that may be longer than they seem, each with an instruction that says so.
+    cut_short: tuple[tuple[Address, Address], ...] = ()
