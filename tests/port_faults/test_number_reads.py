@@ -76,9 +76,8 @@ def test_a_test_that_may_be_of_the_state_is_settled_by_the_line_offered(pair, ow
         ("here: cmpi.b #DIZZY,2(a0); scs 0x50(a6)", ""),
         ("here: move.b 2(a0),0x50(a6)", ""),
         ("move.b 2(a0),d0; moveq #1<<DIZZY,d1; here: btst d0,d1; seq 0x50(a6)", ""),
-        ("move.b 2(a0),d0; here: cmp.b 0x52(a6),d0; seq 0x50(a6)", ""),
+        ("move.b 2(a0),d0; lea t(pc),a1; here: cmp.b (a1),d0; seq 0x50(a6)", "t: .byte DIZZY,0"),
         ("moveq #0,d0; move.b 2(a0),d0; here: move.b t(pc,d0.w),0x50(a6)", "t: .byte 5,6,7,8"),
-        ("moveq #4*DIZZY,d0; lea st,a1; here: movea.l (a1,d0.w),a1; jsr (a1)", ""),
         ("here: moveq #DIZZY,d0; move.w d0,0x50(a6); jsr enter", ""),
         ("here: moveq #DIZZY,d0; jsr gain; jsr enter", ""),
     ],
@@ -97,14 +96,24 @@ def test_a_test_that_cannot_hold_the_hosts_number_is_refused(pair):
     assert "cannot be rewritten" in finding.message
 
 
+def test_an_entry_that_the_fighter_picks_from_the_engines_table_is_asked_about(pair):
+    games = made(pair, "moveq #4*DIZZY,d0; lea st,a1; movea.l (a1,d0.w),a1; jsr (a1)")
+    (finding,) = games.port(f'map."{games.donor.at["st"]:#08x}" = "%(st)#08x"').open
+    assert "picks an entry by address" in finding.message
+    assert "0x01, 0x02" in finding.message
+
+
 def test_an_entry_that_the_fighter_names_does_not_end_the_table_unnoticed(pair):
-    own = "move.b #DIZZY,2(a6); movea.l st+4*JUMP,a1; jsr (a1)"
-    games = made(pair, own)
-    table = games.donor.at["st"]
+    source = GAME.format(own="move.b #DIZZY,2(a6); move.l st+4*JUMP,0x50(a6)", data="", engine="")
+    table = re.search("^st: .*\n", source, re.MULTILINE)[0]
+    apart = source.replace(table, "").replace("movea.l st(pc,", "lea st,a0; movea.l (a0,")
+    games = pair(f"{apart}; .org 0x2000,0xff; {table}")
     (finding,) = (each for each in games.port().open if each.code == "open_table")
-    assert f"address = {table:#08x}" in finding.next
+    assert "address = 0x002000" in finding.next
     workspace = games.root / "port.toml"
-    hint = f"[sets.donor.hints]\ntables = [{{ address = {table}, count = 4 }}]\n"
+    hint = "[sets.donor.hints]\ntables = [{ address = 0x2000, count = 4 }]\n"
     workspace.write_text(workspace.read_text() + hint)
-    line = f'map."{table + 4:#08x}" = "{games.host.at["st"] + 8:#08x}"'
-    assert plays_right(games, games.port(line))
+    lines = 'map."0x002004" = "0x002008"\naccept = ["twin_suspect@0x002004"]'
+    written = games.port(lines).built.run("frame", 3)
+    assert written[0xFF841B] == games.donor.run("frame", 2)[0xFF841B] == 5  # dizzy has run
+    assert written[0xFF8453] == games.host.at["jump"] & 0xFF

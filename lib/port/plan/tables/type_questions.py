@@ -124,7 +124,7 @@ class TypeFindings:
         numbers = [f"{n:#04x}" for n in range(changed.bit_length()) if changed >> n & 1]
         message = (
             f"It {first.what} {pair.indexed_by}. That selects from the table at "
-            f"{hex_address(pair.donor)}, where the host gives {some(numbers, 4)} another meaning"
+            f"{hex_address(pair.donor)}, where the host may give {some(numbers, 4)} another meaning"
         )
         if others := sorted({read.at for read in reads} - {first.at}):
             message += f". It also uses the number at {', '.join(map(hex_address, others))}"

@@ -90,10 +90,11 @@ class TableNumbers:
         return f"data at {here} that differs at {place} from the host's at {hex_address(there)}"
 
     def _fixed_rows(self, naming: Naming, there: int) -> int | None:
-        """The steps for id tables and jump tables see only reads with an index."""
+        """Reads with no index. `id_constants` deals with a displacement into an id table."""
+        by_id = any(naming.address in table.range for table in discover_tables(self._match.donor))
         is_own = naming.slot >= 0 and self._own.is_own(naming.start.at)
         for found in reached(self._layouts, naming.start) if is_own else ():
-            if found.use.how is How.READ and not found.indexes:
+            if found.use.how is How.READ and not (found.indexes or (by_id and found.offset)):
                 at, size = naming.address + found.offset, found.use.size + found.stride
                 if differs := self.data.difference(
                     Range(at, at + size), there + found.offset, DataLayout()

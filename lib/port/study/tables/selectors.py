@@ -106,22 +106,24 @@ class _Study:
         first_lost = min(filter(None, lost), default=None)
         entries, numbers = {*sites, *moved, *(open_ if first_lost else ())}, _numbers(jumps, switch)
         theirs = list(jump_targets(self._host.survey, twin)) if twin else []
-        changed = self._changed(handlers, theirs)
+        reads, changed = (
+            set(self._reads.by_address(jumps, numbers)),
+            self._changed(handlers, theirs),
+        )
         bits = sum(1 << n for entry in changed if (n := numbers[entry]) is not None)
-        reads = set(self._reads.by_address(jumps, numbers))
         if switch and (sites or changed) and own.concerns(jumps):
             found = self._reads.of(switch, self._engine_reads(switch) if changed else [])
             reads |= found.others
             for number, tests in found.tests.items():
-                entry = switch.entry(number)
-                if entry is None:
+                tested = switch.entry(number)
+                if tested is None:
                     reads.update(NumberRead(t.at, "tests", (1 << number,) * 2) for t in tests)
-                elif entry in changed or sites.get(entry):
+                elif tested in changed or sites.get(tested):
                     # A store may take any number that leads to the handler, but a test may not.
-                    there = self._match.twin(handlers[entry]).host or -1
-                    shared = handlers.count(handlers[entry]) > 1 or theirs.count(there) > 1
-                    sites[entry].update(attrs.evolve(t, sure=t.sure and not shared) for t in tests)
-                    entries.add(entry)
+                    there = self._match.twin(handlers[tested]).host or -1
+                    shared = handlers.count(handlers[tested]) > 1 or theirs.count(there) > 1
+                    sites[tested].update(attrs.evolve(t, sure=t.sure and not shared) for t in tests)
+                    entries.add(tested)
         if not (entries or (reads and bits)):
             return None
         host = _host_table(self._host, twin) if twin else None
@@ -137,19 +139,21 @@ class _Study:
         )
 
     def _changed(self, handlers: list[int], theirs: list[int]) -> set[int]:
-        """The host's entries that are not the donor's of the same number.
+        """The host's entries that are not known to be the donor's of the same number.
 
-        Where nothing else has moved, an engine's handler that is not matched has only been edited.
+        If only one of the engine's handlers is not matched, it has been edited and has not moved.
         """
-        own, pairs = self._own, enumerate(zip(handlers, theirs, strict=False))
-        odd = {n: ours for n, (ours, there) in pairs if self._match.twin(ours).host != there}
-        twins = {n: _twin(self._match, ours, set(theirs)) for n, ours in odd.items()}
-        is_reordered = any(theirs[n] != twin in theirs for n, twin in twins.items())
-        return set(range(len(handlers), min(len(theirs), _NUMBERS))) | {
-            n
-            for n, ours in odd.items()
-            if twins[n] != theirs[n] and (is_reordered or own.is_own(ours) or own.is_anothers(ours))
+        own, match, candidates = self._own, self._match, set(theirs)
+        twins = {
+            entry: twin
+            for entry, (ours, there) in enumerate(zip(handlers, theirs, strict=False))
+            if (twin := _twin(match, ours, candidates)) != there
         }
+        private = {n for n in twins if own.is_own(handlers[n]) or own.is_anothers(handlers[n])}
+        unguessed = {n for n in twins.keys() - private if match.twin(handlers[n]).host != theirs[n]}
+        is_reordered = len(unguessed) > 1 or not candidates.isdisjoint(twins.values())
+        added = range(len(handlers), min(len(theirs), _NUMBERS))
+        return {*added, *(twins if is_reordered else private)}
 
     def _is_unlike(self, handlers: list[int], twin: JumpTable) -> bool:
         """Has the host's table another length, or its handlers in another order?"""
