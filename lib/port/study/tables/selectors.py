@@ -106,10 +106,8 @@ class _Study:
         first_lost = min(filter(None, lost), default=None)
         entries, numbers = {*sites, *moved, *(open_ if first_lost else ())}, _numbers(jumps, switch)
         theirs = list(jump_targets(self._host.survey, twin)) if twin else []
-        reads, changed = (
-            set(self._reads.by_address(jumps, numbers)),
-            self._changed(handlers, theirs),
-        )
+        reads = set(self._reads.by_address(jumps, numbers))
+        changed = self._changed(handlers, theirs)
         bits = sum(1 << n for entry in changed if (n := numbers[entry]) is not None)
         if switch and (sites or changed) and own.concerns(jumps):
             found = self._reads.of(switch, self._engine_reads(switch) if changed else [])
@@ -149,9 +147,9 @@ class _Study:
             for entry, (ours, there) in enumerate(zip(handlers, theirs, strict=False))
             if (twin := _twin(match, ours, candidates)) != there
         }
-        private = {n for n in twins if own.is_own(handlers[n]) or own.is_anothers(handlers[n])}
-        unguessed = {n for n in twins.keys() - private if match.twin(handlers[n]).host != theirs[n]}
-        is_reordered = len(unguessed) > 1 or not candidates.isdisjoint(twins.values())
+        unguessed = {n for n in twins if match.twin(handlers[n]).host != theirs[n]}
+        private = {n for n in unguessed if own.is_own(handlers[n]) or own.is_anothers(handlers[n])}
+        is_reordered = len(unguessed - private) > 1 or not candidates.isdisjoint(twins.values())
         added = range(len(handlers), min(len(theirs), _NUMBERS))
         return {*added, *(twins if is_reordered else private)}
 
