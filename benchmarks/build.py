@@ -24,7 +24,6 @@ FIRST, AGAIN = 15, 3  # seconds
 BRING = 'bring = ["0x01fb7e"]\nnot_pointers = ["0x01fb9a"]\n'  # the routine that ends her throw
 # The linker confirms the two twins. The table holds her rival, and these games are not played.
 ACCEPTED = ["twin_suspect@0xff5060", "field_suspect@0x02004a", "row_copied_as_is@0x0248a2"]
-ACCEPTED += ["twin_differs@0x01fb7e"]  # it reads a5, whose base the compiled code hides
 
 
 def vesper(*, old=False):

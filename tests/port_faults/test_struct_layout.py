@@ -373,7 +373,9 @@ ENGINE_LOOPS = "".join(f"loop{n}: {loop}; rts;" for n, loop in enumerate(LOOPS))
     "from_a: lea A(a6),a0; 1: addq.w #1,(a0)+; subq.w #1,d0; bpl.s 1b; rts;"
     "by_call: bsr.s 1f; dbra d0,by_call; rts; 1: addq.w #1,(a0)+; rts;"
     "fixed: addq.l #1,(a0)+; addq.w #1,(a0); rts;"
-    "more: lea A(a6),a0; bsr.w fixed; lea A(a6),a0; moveq #1,d0; bsr.w by_call;"
+    "element: st (a0,d0.w); rts;"
+    "more: lea 0x200(a6),a0; moveq #0,d0; bsr.w element;"
+    "lea A(a6),a0; bsr.w fixed; lea A(a6),a0; moveq #1,d0; bsr.w by_call;"
     + "".join(f"lea A(a6),a0; moveq #1,d0; bsr.w loop{n};" for n in range(len(LOOPS)))
     + "moveq #1,d0; bsr.w from_a; move.w STAYS(a6),d0; andi.w #2,d0; tst.w B(a6,d0.w); rts"
 )
@@ -389,6 +391,8 @@ def test_a_run_that_the_engine_takes_past_the_hosts_gap_is_refused(pair):
         *counted(5),
         "lea A(a6),a0; moveq #4,d0; jsr by_call:l",
         "lea B(a6),a0; jsr fixed:l",
+        "lea B(a6),a0; move.w STAYS(a6),d0; jsr element:l",
+        "lea A(a6),a0; moveq #2,d1; 1: moveq #1,d0; 2: clr.w (a0)+; dbra d0,2b; dbra d1,1b",
         "move.w STAYS(a6),d0; st B(a6,d0.w)",  # the engine indexes that array too
     ]
     source = "".join(f"case{n}: {case};" for n, case in enumerate([*cases, ""]))

@@ -6,10 +6,10 @@ from typing import NamedTuple
 from port.analysis.cfg import Graph
 from port.analysis.dataflow.reaching import reaching_definitions, register_operand
 from port.m68k.decode import Instruction, Operand, signed
+from port.m68k.effects import ADDS, SUBTRACTS
 from port.m68k.forms import Access, Flow, Mode
 
 LITERAL = (Mode.IMMEDIATE, Mode.QUICK)
-_SIGNS = {"add": 1, "adda": 1, "addi": 1, "addq": 1, "sub": -1, "suba": -1, "subi": -1, "subq": -1}
 _BUS = 0xFFFFFE  # a mask that keeps these bits keeps an address
 _MOST_DEPTH = 40
 
@@ -102,8 +102,8 @@ class LinearForms:
             return Linear({})
         if name == "neg":
             return self.value(it, 0).times(-1)
-        if name in _SIGNS:
-            return self.value(it, 1).plus(self.value(it, 0).times(_SIGNS[name]))
+        if name in (*ADDS, *SUBTRACTS):
+            return self.value(it, 1).plus(self.value(it, 0).times(1 if name in ADDS else -1))
         if name in ("mulu", "muls"):
             for slot in (0, 1):
                 if not (factor := self.value(it, slot)).terms:

@@ -62,13 +62,11 @@ def is_into_struct(layouts: Layouts, use: Use, *, may_be_unknown: bool = True) -
 def _is_at_field(layouts: Layouts, at: int, register: int) -> bool:
     """Does it point at an array in a struct?"""
     found = reaching_definitions(layouts.follower.graph, at, register).definitions
-    return bool(found) and all(
-        it.name == "lea"
-        and it.operands[0].mode is Mode.DISP
-        and it.operands[0].register != held
-        and layouts.follower.accesses.variable(it.address, 0) is None
-        for _, it, held, *_ in found
-    )
+    loads = [
+        it for _, it, held, *_ in found if it.name == "lea" and it.operands[0].register != held
+    ]
+    places = (layouts.follower.accesses.place(it, 0) for it in loads)
+    return 0 < len(loads) == len(found) and all(place and place.is_field for place in places)
 
 
 def ram_bases(

@@ -6,6 +6,7 @@ import operator
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple
 
+from port.analysis.dataflow.linear import LITERAL
 from port.analysis.dataflow.reaching import BackwardWalker, Reaching, SearchLimits
 from port.analysis.field_accesses import Place
 from port.analysis.results.survey import JumpTable
@@ -21,7 +22,6 @@ _LIMITS = SearchLimits(_MOST_STEPS, _MOST_STEPS)
 _MOST_OPERATIONS = 10
 _BEFORE_JUMP = 6
 _SPACINGS = (1, 2, 4, 6, 8)
-_LITERAL = (Mode.IMMEDIATE, Mode.QUICK)
 _SCALING = ("lsl", "asl", "mulu", "muls", "ext")
 _OPERATIONS: dict[str, Callable[[int, int], int]] = {
     **dict.fromkeys(ADDS, operator.add),
@@ -245,8 +245,8 @@ class Feeds:
         steps = _after(("and", (1 << 8 * (instruction.size or 4)) - 1), trail.steps)
         values: list[tuple[int, int, Datum | None]]
         values = [(self._graph.program.number(*datum), datum.address, datum) for datum in data]
-        if instruction.name == "clr" or source.mode in _LITERAL:
-            value = source.value if source.mode in _LITERAL else 0
+        if instruction.name == "clr" or source.mode in LITERAL:
+            value = source.value if source.mode in LITERAL else 0
             values = [(value, at, None)] * self._is_own(at)
         elif source.mode <= Mode.AN:
             yield _Trail(at, source.register, steps, trail.changed)
@@ -319,7 +319,7 @@ def _written(instruction: Instruction, register: int, steps: _Steps) -> Iterator
         yield _Trail(at, None, steps)
     elif name == "ext":
         yield _Trail(at, register, steps)
-    elif name in _OPERATIONS and source.mode in _LITERAL:
+    elif name in _OPERATIONS and source.mode in LITERAL:
         amount = source.value if name[:3] == "and" else signed(source.value, instruction.size)
         yield _Trail(at, register, _after((name, amount), steps))
     elif name == "add" and source[0::2] == target[0::2]:
@@ -335,7 +335,7 @@ def _written(instruction: Instruction, register: int, steps: _Steps) -> Iterator
 def _changes(instruction: Instruction) -> bool:
     """Does it do more to its last operand than scale or extend it?"""
     name, source, target = instruction.name, instruction.operands[0], instruction.operands[-1]
-    if name[:3] == "and" and source.mode in _LITERAL:
+    if name[:3] == "and" and source.mode in LITERAL:
         return source.value not in (0xFF, 0xFFFF)
     doubles = name == "add" and source[0::2] == target[0::2]
     return target.access is Access.MODIFY and not (doubles or name in _SCALING)

@@ -54,7 +54,7 @@ class Selections:
             if switch.is_by_type and any(map(self.is_anothers, switch.handlers))
             for pick in self.by_data[jumps].picks
         )
-        starts = [(terrain.block_at(to), None) for to in set(picked) if self.is_anothers(to)]
+        starts = [(terrain.block_at(to) or to, None) for to in set(picked) if self.is_anothers(to)]
         known = len(self._selected)
         self._selected |= terrain.reach(starts, set()).blocks
         return len(self._selected) > known

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from port.analysis.dataflow.forward_transfer import ADDRESS_OF, How, Start, Use, registers_in
 from port.analysis.dataflow.index_ranges import spread
 from port.analysis.dataflow.intervals import Intervals
+from port.analysis.dataflow.linear import LITERAL
 from port.analysis.dataflow.loops import Loop, loop_around
 from port.analysis.dataflow.reaching import reaching_definitions
 from port.analysis.field_accesses import Place
@@ -93,24 +94,12 @@ class Runs:
 
     def _counts_given(self, loop: Loop, other_calls: frozenset[int]) -> set[int | None]:
         """What the fighter starts an engine's loop at. None is a value that cannot be read."""
-        feeds = self._own.feeds
-        if loop.counter:
-            slices = [
-                feeds.slice(
-                    loop.counter.address,
-                    loop.register,
-                    {*other_calls, loop.counter.address},
-                    wide=False,
-                )
-            ]
-        else:
-            tests = (it for it in loop.body if it.name in (*COMPARES, *SUBTRACTS))
-            held = {
-                (it.address, o.register) for it in tests for o in it.operands if o.mode is Mode.DN
-            }
-            slices = [
-                feeds.slice(at, register, other_calls, wide=False) for at, register in sorted(held)
-            ]
+        tests = [it for it in loop.body if it.name in (*COMPARES, *SUBTRACTS)]
+        held = {(it.address, o.register) for it in tests for o in it.operands if o.mode is Mode.DN}
+        if loop.counter and loop.register is not None:
+            held = {(loop.counter.address, loop.register)}
+            other_calls |= {loop.counter.address}
+        slices = [self._own.feeds.slice(*each, other_calls, wide=False) for each in sorted(held)]
         found = {pick.entry if loop.counter else None for each in slices for pick in each.picks}
         return found | {None for each in slices if any(map(self._own.supplies, each.lost))}
 
@@ -120,10 +109,9 @@ class Runs:
         if loop is None or use_at in self._code:
             return loop, loop.most if loop else None
         loads = ((c, reaching_definitions(self._graph, c, register).only) for c in self._calls)
-        others = (
-            c for c, only in loads if only and only.at in self._code and only.at != self._start
-        )
-        if not (given := self._given(loop, frozenset(others if self._start in self._code else ()))):
+        named = {call: only.at for call, only in loads if only and only.at in self._code}
+        others = (call for call, at in named.items() if at != self._start in self._code)
+        if not (given := self._given(loop, frozenset(others))):
             return loop, loop.most
         return loop, None if None in given else max(filter(None, given), default=0)
 
@@ -134,7 +122,15 @@ class Runs:
             return False
         if loop and (use.stride or operand.index_size) and self._given(loop, frozenset()):
             return True
-        is_near = abs(use.offset) < _LONGEST_STEP and not operand.index_size
+        if (
+            use.added and use.added.register != SP
+        ):  # `offsets` has seen to an index that is constant
+            found = reaching_definitions(self._graph, use.at, use.added.register).definitions
+            own = (it for at, it, *_ in found if at in self._code and it.flow is Flow.NEXT)
+            return self._start in self._code and any(
+                it.operands[0].mode not in LITERAL for it in own
+            )
+        is_near = abs(use.offset) < _LONGEST_STEP
         return is_near and use.how is not How.INDEXED and not self._match.differences_in(use.at)
 
     def _named(self, it: Instruction) -> Iterator[AccessRun]:
@@ -148,9 +144,8 @@ class Runs:
         if indexes := self._offsets.indexes(it) if target.mode is not Mode.AN else []:
             sized = (use._replace(size=self._graph.at(use.at).size) for use in indexes)
             cover = self._cover(sized, (How.INDEX,))
-            if any(
-                (loop := self._loop(u.at)) and loop.register == target.register for u in indexes
-            ):
+            loops = (self._loop(use.at) for use in indexes)
+            if any(loop and loop.register == target.register for loop in loops):
                 cover.bytes.update((-back, None) for back in range(site.offset + 1))
             yield self._of_fields(it.address, site, cover, self._offsets.kinds(indexes))
         elif target.mode <= Mode.AN:
@@ -162,22 +157,19 @@ class Runs:
         variable = self._layouts.follower.accesses.variable(at, slot)
         if operand.mode is Mode.IMMEDIATE and it.name == "movea":
             variable = operand.value & 0xFFFFFF | 0xFF0000 * (it.size == 2)
-        if variable is None and not Mode.INDIRECT <= operand.mode <= Mode.INDEX:
-            return
-        if (site := self._sites.get((at, operand.value))) and site.note:
-            return  # it is a stride, or a part of the run from another field
-        if (
-            variable is None
-            and site is None
-            and operand.mode is not Mode.INDEX
-            and at in self._code
-        ):
-            return
-        if variable is not None and variable not in self._graph.program.ram:
+        site = self._sites.get((at, operand.value))
+        if variable is not None:
+            is_start = variable in self._graph.program.ram
+        elif site is None or operand.index_size:
+            is_start = operand.mode is Mode.INDEX or (
+                operand.mode is Mode.DISP and at not in self._code
+            )
+            is_start = is_start and not self._is_reached(at, slot)
+        else:  # a site with a note is a stride, or a part of the run from another field
+            is_start = Mode.INDIRECT <= operand.mode <= Mode.DISP and not site.note
+        if not is_start:
             return
         takes_address = operand.access is Access.ADDRESS or operand.mode is Mode.IMMEDIATE
-        if variable is None and (site is None or operand.index_size) and self._is_reached(at, slot):
-            return
         cover = _Cover(set(), [])
         if takes_address:
             start = Start(at, ADDRESS_OF + slot)
@@ -195,9 +187,8 @@ class Runs:
         if variable is not None:
             yield self._from_address(at, variable, cover)
         elif cover.unbounded or any(distance for distance, _ in cover.bytes):
-            plain = not (takes_address or lists or operand.index_size) and self._is_one_field(
-                it, slot
-            )
+            plain = not (takes_address or lists or operand.index_size)
+            plain = plain and self._is_one_field(it, slot)
             written = any(use.how is How.WRITE for use in uses)
             if written or may_be_ram(self._layouts, at, operand.register):
                 first = 0 if at in self._code else operand.value
@@ -235,9 +226,8 @@ class Runs:
     def _cover(self, uses: Iterable[Use], hows: tuple[How, ...] = (How.READ, How.WRITE)) -> _Cover:
         cover = _Cover(set(), [])
         for use in uses:
-            if use.how not in (*hows, How.INDEXED) or not (
-                use.at in self._code or self._goes_on(use)
-            ):
+            is_access = use.how in (*hows, How.INDEXED)
+            if not is_access or not (use.at in self._code or self._goes_on(use)):
                 continue
             it = self._graph.at(use.at)
             if use.how is How.INDEXED:
@@ -261,8 +251,19 @@ class Runs:
     def _steps(self, use: Use) -> range:
         if not use.stride:
             return range(1)
-        loop, count = self._count(use.at, self._graph.at(use.at).operands[use.slot].register)
+        register = self._graph.at(use.at).operands[use.slot].register
+        loop, count = self._count(use.at, register)
         rounds = loop.rounds(count) if loop and count is not None else None
+        if loop and use.at in self._code:  # an outer loop may go on where this one stops
+            head, close = loop.body[0].address, loop.body[-1].address
+            ways = (at for at in self._graph.predecessors(head)[0] if at != close)
+            entering = (
+                reaching_definitions(self._graph, at, register)
+                for at in ways
+                if not self._graph.clobbers(at) >> register & 1
+            )
+            is_nested = any(head <= d.at <= close for each in entering for d in each.definitions)
+            rounds = None if is_nested else rounds
         reach = LARGEST_STRUCT if rounds is None else min(LARGEST_STRUCT, rounds * use.stride)
         return range(0, -reach, -use.stride) if use.down else range(0, reach, use.stride)
 
@@ -392,4 +393,4 @@ def _in_order(cover: _Cover) -> list[tuple[int, int | None]]:
 
 
 def _is_constant(it: Instruction, site: FieldSite) -> bool:
-    return it.operands[0].mode in (Mode.IMMEDIATE, Mode.QUICK) and not site.size
+    return it.operands[0].mode in LITERAL and not site.size

@@ -190,12 +190,6 @@ class OffsetConstants:
                 if last not in (None, first + index):
                     yield (last or 0) - first
 
-    def _parts(self, use: Use, indexes: Iterable[int]) -> bool:
-        operand = self._graph.at(use.at).operands[use.slot]
-        if operand.mode > Mode.INDEX or not ram_bases(self._layouts, use.at, operand.register):
-            return False
-        return next(self._distances(use, set(indexes)), None) is not None
-
     def in_data(self) -> Iterator[Doubt]:
         """Indexes in the fighter's data that lead from one field to another, which moves apart."""
         contents, ram = self._contents, self._graph.program.ram
@@ -209,7 +203,7 @@ class OffsetConstants:
                 program, signed = self._graph.program, read.size > 1
                 values = (program.number(at, read.size, read.view, signed=signed) for at in places)
                 indexes = (v * use.scale for v in values if abs(v * use.scale) < _FARTHEST)
-                if use.at in through_data or self._parts(use, indexes):
+                if use.at in through_data or any(True for _ in self._distances(use, set(indexes))):
                     done.add(use.at)
                     message = f"`{text(self._graph.at(use.at))}` takes an index from the fighter's "
                     message += "data, and the host keeps what that leads to at another distance"

@@ -17,8 +17,10 @@ from port.analysis.dataflow.loops import loop_around
 from port.analysis.field_accesses import Accesses, Place, Touch
 from port.analysis.layouts.infer import Layouts
 from port.analysis.layouts.struct_offsets import may_be_ram, ram_bases
+from port.analysis.match.keys import operand_pairs
 from port.analysis.match.model import LIKELY, FieldTwin, Twin
 from port.analysis.match.run import EngineMatch
+from port.analysis.match.tokens import Role
 from port.fighters.dataflow import follower_of
 
 LEAST_STRUCT = 0x10  # a smaller stride is the size of an array's element
@@ -106,20 +108,16 @@ class RamLayout:
     @functools.cached_property
     def _steps(self) -> list[list[int]]:
         """Each matched `lea N(an),an` and `adda #N,an`, with N in both games."""
-        match = self.match
-        rows = np.flatnonzero((match.placed >= 0) & (match.grade >= LIKELY))
-        starts = match.donor.survey.starts[rows], match.host.survey.starts[match.placed[rows]]
-        sizes = []
-        for rom, at in zip((match.donor, match.host), starts, strict=True):
-            words = np.frombuffer(rom.program.opcodes, ">u2", len(rom.program.opcodes) // 2)
-            index = (at - rom.program.base) >> 1
-            first = words[index]
-            is_lea = (first & 0xF1F8 == 0x41E8) & (first >> 9 & 7 == first & 7)
-            is_long = first & 0xF1FF == 0xD1FC
-            is_step = is_lea | is_long | (first & 0xF1FF == 0xD0FC)
-            sizes.append(words.take(index + 1 + is_long, mode="clip").astype(np.int16) * is_step)
-        steps = np.stack([starts[0], *sizes], axis=1)
-        return list(steps[(sizes[0] >= LEAST_STRUCT) & (sizes[1] > 0)].tolist())
+        match, first = self.match, self._graph.opcodes
+        is_lea = (first & 0xF1F8 == 0x41E8) & (first >> 9 & 7 == first & 7)
+        is_step = (is_lea | (first & 0xF0FF == 0xD0FC)) & (match.grade >= LIKELY)
+        twins = np.where(is_step, match.placed, -1)
+        found = (
+            operand_pairs(match.pairs, twins, role)[1:] for role in (Role.FIELD, Role.CONSTANT)
+        )
+        rows, ours, theirs = np.hstack([*found])
+        steps = np.stack([self._graph.survey.starts[rows], ours, theirs], axis=1)
+        return sorted(steps[(ours >= LEAST_STRUCT) & (theirs > 0) & (ours < 0x8000)].tolist())
 
     def resized(self, kinds: Kinds) -> list[StructPool]:
         """Those of these kinds, or of any, whose size is not surely the same in the host."""
