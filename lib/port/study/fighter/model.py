@@ -5,7 +5,7 @@ from typing import Literal
 
 import attrs
 
-from port.analysis.match.model import Confidence
+from port.analysis.match.model import Confidence, Difference
 from port.analysis.record_walk import Root
 from port.core.address import Address, FighterId
 from port.core.ranges import Range
@@ -25,6 +25,7 @@ class Dependency:
     confidence: Confidence
     rivals: tuple[Address, ...] = ()
     differences: tuple[str, ...] = ()  # between it and `host`
+    places: tuple[Difference, ...] = ()  # where a routine that differs does so itself
 
 
 @attrs.frozen

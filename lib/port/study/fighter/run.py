@@ -204,6 +204,8 @@ def _needs(
         if not program.holds(address):
             yield Dependency(address, "variable", *found)
         elif donor.survey.code[address - program.base]:
-            yield Dependency(address, "routine", *found, tuple(engine.of_routine(address)))
+            told = tuple(engine.of_routine(address))
+            places = tuple(match.differences_in(address)) if told else ()
+            yield Dependency(address, "routine", *found, told, places)
         else:
             yield Dependency(address, "table", *found, tuple(engine.of_data(address, twin.host)))

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Literal
 
-from port.analysis.match.run import EngineMatch
 from port.core.result import Finding
 from port.core.words import counted, some
 from port.study.fighter.model import FighterStudy
@@ -12,8 +11,8 @@ from port.study.fit.model import Counterpart, EngineChange, EngineCounts
 
 
 class EngineNeeds:
-    def __init__(self, study: FighterStudy, match: EngineMatch, given: Mapping[int, int]) -> None:
-        self._study, self._match = study, match
+    def __init__(self, study: FighterStudy, given: Mapping[int, int]) -> None:
+        self._study = study
         self.twins = list(_counterparts(study, given))
         sure = (site for site in study.fields if site.confidence == "sure")
         self._shifted = [site for site in sure if site.host not in (None, site.offset)]
@@ -29,13 +28,9 @@ class EngineNeeds:
 
     def _differences(self) -> Iterator[EngineChange]:
         """In the routines that the fighter calls, where the match's own twin is the one used."""
-        differing = {need.address: need.host for need in self._study.needs if need.differences}
-        found = dict.fromkeys(
-            difference
-            for twin in self.twins
-            if twin.source in ("given", "derived") and differing.get(twin.donor) == twin.host
-            for difference in self._match.differences_in(twin.donor)
-        )
+        used = {(t.donor, t.host) for t in self.twins if t.source in ("given", "derived")}
+        needs = (need for need in self._study.needs if (need.address, need.host) in used)
+        found = dict.fromkeys(place for need in needs for place in need.places)
         for d in found:
             yield EngineChange(d.kind, d.donor, d.routine, d.in_donor, d.in_host, d.confidence)
 

@@ -5,7 +5,6 @@ from typing import Any
 
 import attrs
 
-from port.analysis.match.run import match_engines
 from port.analysis.rom import Rom, inputs_of
 from port.core.progress import stage
 from port.core.ranges import total, without
@@ -53,7 +52,7 @@ def port_fit(port: PortQuestion, plan: Callable[[PortQuestion], DryRun]) -> Resu
     if moved := planned.relocated:
         groups = [Block(group.size, group.is_code) for group in moved.layout.groups]
         parts.append(seats := capacity(host, blocks=groups))
-        engine = EngineNeeds(moved.study, match_engines(donor, host), port.mapping)
+        engine = EngineNeeds(moved.study, port.mapping)
         gaps.append(_SOUND)
     rebased = moved.rebase_plan() if moved else None
     if moved and not rebased:
