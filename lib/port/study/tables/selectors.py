@@ -126,9 +126,9 @@ class _Study:
             return None
         host = _host_table(self._host, twin) if twin else None
         uses = (
-            self._use(jumps, host, number, entry, handlers[entry], sites[entry])
+            self._use(jumps, host, n, entry, handlers[entry], sites[entry])
             for entry in sorted(entries)
-            if entry < len(numbers) and (number := numbers[entry]) is not None
+            if entry < len(numbers) and (n := numbers[entry]) is not None
         )
         by = str(switch.place) if switch else "a register"
         ordered = tuple(sorted(reads, key=attrs.astuple))
