@@ -25,9 +25,12 @@ def findings(newcomer: Newcomer, art: Art) -> Iterator[Finding]:
     yield from _palettes(newcomer, art)
     yield from _unused(newcomer, art)
     shapes = {(w.code, w.attributes & 0xFF00): w for group in art.sprites for w in group.words}
-    sprites = [Sprite(Block(w.code, w.attributes), w.address) for w in shapes.values()]
+    blocks = [Block(w.code, w.attributes) for w in shapes.values()]
+    if not any(block.crosses_column for block in blocks):
+        return
+    sprites = [Sprite(block, w.address) for block, w in zip(blocks, shapes.values(), strict=True)]
     # The donor draws such blocks in the same way, and no piece is seated across a bank's end.
-    for found in of_blocks(sprites, [sprite.block for sprite in sprites]):
+    for found in of_blocks(sprites, blocks):
         if found.code == "crosses_column":
             place = f"{newcomer.key} {found.place}"
             yield Finding(found.code, found.severity, place, found.message, found.next)
