@@ -96,6 +96,16 @@ def test_a_saved_register_is_no_argument(build):
     assert live.is_live(at["last"], 2)
 
 
+def test_a_register_that_is_read_after_its_restore_is_an_argument(build):
+    made = build(
+        "start: bsr outer; rts\n"
+        "outer: movem.l d2/d4,-(sp); moveq #0,d2; moveq #0,d4; movem.l (sp)+,d2/d4\n"
+        "move.w d4,0xff8000; rts"
+    )
+    live = Liveness(graph_of(made.rom.survey))
+    assert [r for r in range(8) if live.is_argument(made.at["outer"], r)] == [4]
+
+
 def shuffle(chance):
     """Loads, copies, exchanges and every kind of access to the stack."""
     names = ["d0", "d1", "a0", "a1", "a2"]

@@ -56,7 +56,16 @@ def read_from(code: Instructions, clobbered: Registers) -> Registers:
     # Any other push of one register may be of an argument.
     saves = (last_entry > last_other) & (known.size.take(opcodes) == 4)
     saves = stack_moves()[0].take(opcodes) & (saves | known.named("movem", "link").take(opcodes))
-    return code.backward(code.effects.used * ~saves, kept(code, clobbered), code.into_callees())
+    passes, used = kept(code, clobbered), code.effects.used
+    read = code.backward(used * ~saves, passes, code.into_callees())
+
+    # What is read after it is restored was read by the save.
+    routine, reread = np.cumsum(code.entries), np.zeros(len(rows) + 1, np.uint16)
+    after = saves_and_restores(code)[1] & np.roll(read, -1) * code.onward & ~_RETURNS
+    np.bitwise_or.at(reread, routine[after > 0], after[after > 0])
+    if not (missed := used * saves & reread[routine] & ~read).any():
+        return read
+    return code.backward(used * ~saves | missed, passes, code.into_callees())
 
 
 def kept(code: Instructions, clobbered: Registers) -> Registers:
