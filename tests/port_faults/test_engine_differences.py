@@ -297,3 +297,87 @@ def test_a_palette_that_the_host_loads_otherwise_is_refused(pair, form):
     ours, theirs = ([run.get(0x914000 + 32 * palette + n) for n in range(32)] for run in runs)
     assert None not in theirs
     assert [f.code for f in found] == ["palette_differs"] * (ours != theirs)
+
+
+USES = "use: addq.w #1,0x60(a6); not.w 0x62(a6); neg.w 0x64(a6); rts;"
+READ = "read: ROW rec; {}; rts; ROWS rec; A_rec: .word 1,2,3; B_rec: .word 4,5,6;"
+READ += ".if DONOR; C_rec: .word 7,8,9; .endif;" + USES
+DIRECT = "move.w (a0),0x60(a6); move.w 2(a0),0x62(a6)"
+HELD = "move.w (a0)+,d0; move.w (a0)+,d1; {}; st 0x66(a6); move.w d{},0x60(a6); move.w d{},0x62(a6)"
+READERS = {
+    "the_same": (HELD.format("", 0, 1), HELD.format("", 0, 1)),
+    "other_offsets": (DIRECT, "move.w 2(a0),0x60(a6); move.w (a0),0x62(a6)"),
+    "other_fields": (DIRECT, "move.w (a0),0x62(a6); move.w 2(a0),0x60(a6)"),
+    "other_registers": (HELD.format("", 0, 1), HELD.format("", 1, 0)),
+    "another_scale": (HELD.format("", 0, 1), HELD.format("add.w d0,d0", 0, 1)),
+    "other_code": (f"{DIRECT}; st 0x66(a6)", f"{DIRECT}; st 0x66(a6); not.w 0x62(a6)"),
+    "another_step": ("addq.l #2,a0; move.w (a0),0x60(a6)", "addq.l #4,a0; move.w (a0),0x60(a6)"),
+}
+
+
+@pytest.mark.parametrize("form", READERS)
+def test_a_record_that_the_host_reads_otherwise_is_refused(pair, form):
+    engine = READ.format(either(*READERS[form]))
+    _, found = judged(pair, frame="bsr.w use; bsr.w read", engine=engine, c="st 0x50(a6)")
+    assert {f.code for f in found} == ({"twin_differs"} if form != "the_same" else set())
+
+
+def test_inline_arguments_in_another_order_are_refused(pair):
+    order = "move.w (a0)+,{}(a6); move.w (a0)+,{}(a6)"
+    engine = "set: movea.l (sp),a0;" + either(order.format(0x60, 0x62), order.format(0x62, 0x60))
+    call = "jsr set:l; .word 3,4"
+    parts = {"frame": "bsr.w use", "engine": f"{engine}; move.l a0,(sp); rts; {USES}"}
+    _, found = judged(pair, **parts, a=call, c=call)
+    assert {f.code for f in found} == {"twin_differs"}
+
+
+# The host has one more opcode, and its `twice` and the third entry of `table` differ.
+INTERPRETER = f"""
+run: ROW script; movea.l a0,a3
+next: move.w (a3)+,d0; move.w ops(pc,d0.w),d0; jmp ops(pc,d0.w)
+ops: .word end-ops,keep-ops,twice-ops,effect-ops; {either("", ".word more-ops")}
+end: rts
+keep: move.w (a3)+,0x70(a6); bra.s next
+twice: move.w (a3)+,d0; {either("", "add.w d0,d0")}; add.w d0,0x72(a6); bra.s next
+effect: move.w (a3)+,d0; bsr.w look; bra.s next
+{either("", "more: move.l (a3)+,0x70(a6); bra.s next")}
+{LOOKUP}{WORDS}
+ROWS script; A_script: .word 2,1,4,1,6,0,0; B_script: .word 0
+.if DONOR; C_script: .word {{}},0; .endif
+"""
+KEEP, TWICE, EFFECT = 2, 4, 6
+SCRIPTS = {
+    "operands_that_look_like_opcodes": ((KEEP, TWICE, KEEP, EFFECT, KEEP, 2), None),
+    "an_opcode_that_looks_like_an_effect": ((EFFECT, 1, KEEP, 3), None),
+    "an_effect_that_differs": ((KEEP, 1, EFFECT, 2), ("entry_differs", "table")),
+    "a_handler_that_differs": ((KEEP, 1, TWICE, 5), ("twin_differs", "twice")),
+}
+
+
+@pytest.mark.parametrize("form", SCRIPTS)
+def test_a_script_depends_on_its_own_opcodes_and_operands(pair, form):
+    words, cause = SCRIPTS[form]
+    engine = INTERPRETER.format(",".join(map(str, words)))
+    games, found = judged(pair, frame="bsr.w run", engine=engine, c="st 0x50(a6)")
+    expected = [(cause[0], f"{games.donor.at[cause[1]]:#08x}")] if cause else []
+    assert [(f.code, f.place[-8:]) for f in found] == expected
+
+
+SWITCH = "switch: movea.l (sp)+,a0; add.w d0,d0; adda.w {}(a0,d0.w),a0; jmp (a0);"
+CASES = "moveq #1,d0; jsr switch:l; 1: .word 2f-1b,3f-1b,2f-1b; rts; 2: st FIELD(a6); rts;"
+CASES += "3: not.w FIELD(a6)"
+
+
+def test_the_cases_of_an_inline_switch_get_the_hosts_fields(pair):
+    engine = "FIELD = 0x68-8*DONOR;" + SWITCH.format(0)
+    games = pair(GAME.format(frame="tst.w FIELD(a6)", engine=engine, a=CASES, c=CASES))
+    port = games.port('fields."0x60" = "0x68"')
+    assert port.open == []
+    moved = {at + 8: byte for at, byte in games.donor.run("frame", 2).items()}
+    assert port.built.run("frame", 3) == moved != {}
+
+
+def test_an_inline_switch_that_reads_another_entry_is_refused(pair):
+    engine = "FIELD = 0x60;" + SWITCH.format("2-2*DONOR")
+    _, [found] = judged(pair, engine=engine, a=CASES, c=CASES)
+    assert found.code == "twin_differs"

@@ -8,6 +8,7 @@ from port.analysis.rom import Rom
 from port.core.ranges import Range
 from port.fighters.contents.run import contents_of
 from port.fighters.contents.trace import FighterContents
+from port.fighters.dataflow import layouts_of
 from port.fighters.discovery.run import with_discovered
 from port.fighters.ownership import material
 from port.fighters.ownership.index_sources import Datum
@@ -24,11 +25,11 @@ def selections_of(
         return None
 
     @functools.cache
-    def reads() -> dict[int, list[Datum]]:
-        found: dict[int, list[Datum]] = defaultdict(list)
+    def reads() -> dict[int, list[list[Datum]]]:
+        found: dict[int, list[list[Datum]]] = defaultdict(list)
         for read, places in (contents or contents_of(rom, own, ownership)).reads():
-            found[read.at] += (Datum(at, read.size, read.view) for at in places)
+            found[read.at].append([Datum(at, read.size, read.view) for at in places])
         return found
 
     spans = own.ranges if moved is None else moved
-    return Selections(wide, ownership, id, spans, lambda at: reads().get(at, ()))
+    return Selections(wide, layouts_of(rom), ownership, id, spans, lambda at: reads().get(at, ()))

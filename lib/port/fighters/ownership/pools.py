@@ -67,9 +67,9 @@ class Pools(Origins):
             return Pool(values[0], 1)
         return Pool(values[0], values[1] - values[0] if len(values) > 1 else 0)
 
-    def gates(self, address: int, register: int) -> frozenset[int]:
+    def gates(self, address: int, register: int | None) -> frozenset[int]:
         """The entries of jump tables that are the only ways here since the register was set."""
-        graph, found = self._graph, set()
+        graph, found, bit = self._graph, set(), 0 if register is None else 1 << register
         queue, seen = [address], {address}
         for at in queue:
             inner, calls = graph.predecessors(at)
@@ -77,7 +77,7 @@ class Pools(Origins):
                 source = graph.at(before)
                 if source.flow in (Flow.CALL, Flow.JUMP) and self._is_dispatch(before, at):
                     found.add(at)
-                elif graph.registers(before)[1] >> register & 1 or len(queue) > _MOST_STEPS:
+                elif graph.registers(before)[1] & bit or len(queue) > _MOST_STEPS:
                     return frozenset()
                 elif before not in seen:
                     seen.add(before)

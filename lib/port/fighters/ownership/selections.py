@@ -1,15 +1,17 @@
 """The jump tables that stay behind when a fighter moves, and which entries the fighter selects."""
 
 import functools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 
 from port.analysis.cfg import jump_targets
+from port.analysis.layouts.infer import Layouts
 from port.analysis.results.survey import JumpTable, Survey
 from port.analysis.rom import Rom
 from port.core import masks
 from port.core.ranges import Range
 from port.fighters.ownership.claims import Ownership
 from port.fighters.ownership.index_sources import Datum, Feed, Feeds
+from port.fighters.ownership.script_decoding import Runs, decode_scripts
 from port.fighters.ownership.type_numbers import Choice, Switch, numbers_of
 from port.fighters.ownership.unlinked_code import blocks_in
 from port.m68k.forms import Mode
@@ -21,15 +23,17 @@ class Selections:
     def __init__(
         self,
         rom: Rom,
+        layouts: Layouts,
         ownership: Ownership,
         id: int,
         own: Sequence[Range],
-        data: Callable[[int], Iterable[Datum]],
+        data: Runs,
     ) -> None:
         self._ownership, self._id, self._spans = ownership, id, own
         self._program, self._own = rom.program, masks.from_ranges(own, rom.program.range)
         self.numbers = numbers_of(rom)
-        self._reads, self.data = data, functools.cache(self._data)
+        self._layouts, self._runs = layouts, data
+        self._reads, self.data = functools.cache(self._decoded), functools.cache(self._data)
         self.feeds = Feeds(self.numbers, self.is_own, self.runs, self.data, self.makes)
         self._selected = set[int]()  # blocks of other fighters that it selects through data
         self.tables: list[JumpTable] = []
@@ -83,6 +87,20 @@ class Selections:
     def supplies(self, at: int) -> bool:
         """Is this instruction the fighter's, or does it read the fighter's data?"""
         return self.is_own(at) or bool(self.data(at))
+
+    def _every(self, at: int) -> list[Datum]:
+        return [datum for run in self._runs(at) for datum in run]
+
+    def _decoded(self, at: int) -> list[Datum]:
+        """An interpreter takes no operand for an opcode, or for another opcode's operand."""
+        found = self._every(at)
+        only = self._in_scripts.get(at) if found else None
+        return found if only is None else [datum for datum in found if datum.address in only]
+
+    @functools.cached_property
+    def _in_scripts(self) -> dict[int, set[int]]:
+        feeds = Feeds(self.numbers, self.is_own, self.runs, self._every)
+        return decode_scripts(self.numbers, self._layouts, self.tables, self._runs, feeds)
 
     def _data(self, at: int) -> list[Datum]:
         """The handler of a script's opcode reads nothing of scripts that lack that opcode."""

@@ -20,7 +20,9 @@ from port.core.masks import Ints, Mask
 from port.fighters.dataflow import layouts_of
 from port.fighters.discovery.run import discover, knows_id_field
 from port.fighters.ownership.selections import Selections
+from port.m68k.effects import ADDS
 from port.m68k.forms import Access, Flow, Mode
+from port.m68k.text import text
 
 _MOST_VOTES = 32
 _PLACES = (Role.VARIABLE, Role.FIELD)
@@ -31,6 +33,12 @@ class Callee(NamedTuple):
 
     routine: int
     host: int  # -1 if that is not known
+    # The match takes all cases of a jump table for one routine. They are compared run by run.
+    run: tuple[int, int] | None = None  # the first instruction in each game; the host's may be -1
+
+    @property
+    def key(self) -> tuple[int, int]:
+        return self.routine, self.run[0] if self.run else -1
 
 
 class Callees:
@@ -40,32 +48,43 @@ class Callees:
         program, code = match.donor.program, match.donor.survey.code
         entries = (at for at in self._named if program.holds(at) and code[at - program.base])
         self._donor, self._host = match.pairs.donor, match.pairs.host
+        self._shapes = self._donor.tokens.shape, self._host.tokens.shape
         self._graph = own.numbers.follower.graph
         self._jumps = {jumps.site: jumps for jumps in own.tables}
         self._host_jumps = {jumps.site: jumps for jumps in match.host.survey.jump_tables}
-        roots = {at: self.of(at, match.twin(at).host) for at in sorted(entries)}
+        cases = (to for jumps in own.by_data for to in jump_targets(match.donor.survey, jumps))
+        rows = (row for row in map(self._donor.tokens.at, cases) if row >= 0)
+        self._by_runs = {
+            routine
+            for row in rows
+            if self._donor.bounds[routine := self._donor.routine.item(row)] != row
+        }
+        roots = {at: self._entered(at, match.twin(at).host) for at in sorted(entries)}
         # The fighter also runs the handler of each type that it stores.
-        self.handlers = dict(self._stored_types())
+        self.handlers = dict(self._selected())
         # A routine is told of once: under its own name if it has one, or else its first caller's.
         sure = (root for at, root in roots.items() if match.twin(at).confidence == "sure")
-        seen = {root.routine for root in sure}
+        self._seen = seen = {root.key for root in sure}
         self.below: dict[int, list[Callee]] = {}
-        for at, root in sorted(roots.items(), key=lambda item: item[1].routine not in seen):
+        for at, root in sorted(roots.items(), key=lambda item: item[1].key not in seen):
             self.below[at] = self._walk(root, seen)
         self.handlers = {at: root for at, root in self.handlers.items() if at not in roots}
+        new = {root.key: at for at, root in reversed(self.handlers.items()) if root.key not in seen}
+        seen.update(new)
         for at, root in self.handlers.items():
-            self.below[at] = [] if root.routine in seen else self._walk(root, seen)
-        self._reached = {callee.routine for found in self.below.values() for callee in found}
+            self.below[at] = self._walk(root, seen) if new.get(root.key) == at else []
+        self._reached = np.zeros(len(self._donor.routine), np.bool_)
+        for callee in (callee for found in self.below.values() for callee in found):
+            self._reached[self._spans(callee)[0]] = True
 
     def holds(self, at: int) -> bool:
         """Is this instruction in a routine that the fighter runs?"""
         index = self._donor.tokens.at(at)
-        return index >= 0 and self._donor.routine.item(index) in self._reached
+        return index >= 0 and bool(self._reached[index])
 
     def addresses(self) -> Iterator[int]:
         """Of the instructions that it runs."""
-        for routine in sorted(self._reached):
-            yield from self._donor.tokens.starts[self._donor.span(routine)].tolist()
+        yield from self._donor.tokens.starts[self._reached].tolist()
 
     def of(self, here: int, there: int | None) -> Callee:
         index = int(self._donor.tokens.starts.searchsorted(here, "right")) - 1
@@ -74,28 +93,70 @@ class Callees:
             other = self._match.routines.host.item(routine)
         return Callee(routine, self._host.routine.item(other) if other >= 0 else -1)
 
-    def entry(self, callee: Callee) -> int:
-        return self._donor.entry(callee.routine)
+    def _entered(self, here: int, there: int | None) -> Callee:
+        """As `of`, but of a routine with cases only the run that starts here."""
+        whole = self.of(here, there)
+        if whole.routine not in self._by_runs or not self._is_matched(whole):
+            return whole
+        there = there or self._match.twin(here).settled
+        run = self._donor.tokens.at(here), self._host.tokens.at(there or -1)
+        return whole._replace(run=run) if run[0] >= 0 else whole
 
-    def _walk(self, root: Callee, seen: set[int]) -> list[Callee]:
+    def _spans(self, callee: Callee) -> tuple[slice, slice]:
+        """Its instructions in each game."""
+        if callee.run is None:
+            return self._donor.span(callee.routine), self._host.span(callee.host)
+        ours, theirs = callee.run
+        span = _run(self._donor, ours, self._donor.bounds[callee.routine + 1])
+        # Where it runs into the next routine, the host need not have an entry.
+        falls = not self._donor.tokens.ends[span.stop - 1]
+        limit = theirs + span.stop - ours if falls else len(self._host.tokens)
+        return span, _run(self._host, theirs, limit) if theirs >= 0 else slice(0, 0)
+
+    def entry(self, callee: Callee) -> int:
+        return self._donor.tokens.starts.item(self._spans(callee)[0].start)
+
+    def _walk(
+        self, root: Callee, seen: set[tuple[int, int]], only: int | None = None
+    ) -> list[Callee]:
         queue = [root]
-        seen.add(root.routine)
+        seen.add(root.key)
         for callee in queue:
             for here, there in self._onward(callee):
                 stays = self._own.is_own(here) or not self._own.is_anothers(here)
-                if stays and (found := self.of(here, there)).routine not in seen:
-                    seen.add(found.routine)
+                found = self._entered(here, there)
+                if stays and found.key not in seen and only in (None, found.routine):
+                    seen.add(found.key)
                     queue.append(found)
         return queue
 
+    def around(self, at: int) -> Iterator[Callee]:
+        """What the fighter may run of this instruction's routine, if `below` does not have it."""
+        if (whole := self.of(at, None)).key in self._seen:
+            return
+        entry = self.entry(whole)
+        self._by_runs.add(whole.routine)
+        root = self._entered(entry, self._match.twin(entry).settled)
+        if self._is_matched(root) and root.key not in self._seen:
+            yield from self._walk(root, self._seen, root.routine)
+
     def instructions(self, callee: Callee) -> Iterator[tuple[int, int]]:
         """Each by its index in the match, with the host's or -1."""
-        span = self._donor.span(callee.routine)
+        span, other = self._spans(callee)
         twins = self._match.placed[span].tolist()
-        if not self._is_matched(callee):
+        if callee.run and self._first_edit(callee, self._shapes) is None:
+            twins = list(range(other.start, other.stop))
+        elif not self._is_matched(callee):
             start, same = self._host.bounds[callee.host], self._is_same_code(callee)
             twins = [start + n if same else -1 for n in range(len(twins))]
         return zip(range(span.start, span.stop), twins, strict=True)
+
+    def _first_edit(self, callee: Callee, tokens: tuple[Ints, Ints]) -> int | None:
+        """How far into two runs the first tokens differ."""
+        ours, theirs = (each[span] for each, span in zip(tokens, self._spans(callee), strict=True))
+        common = min(len(ours), len(theirs))
+        unequal = np.flatnonzero(ours[:common] != theirs[:common]).tolist()
+        return min(unequal, default=None if len(ours) == len(theirs) else common - 1)
 
     def _is_matched(self, callee: Callee) -> bool:
         return bool(self._match.routines.grade[callee.routine] >= LIKELY)
@@ -134,16 +195,20 @@ class Callees:
         theirs = dict(enumerate(jump_targets(self._match.host.survey, twin))) if twin else {}
         for entry in (entry for entry in entries if entry < len(ours)):
             if ours[entry] in self._graph.starts and not self._own.is_own(ours[entry]):
-                yield ours[entry], theirs.get(entry)
+                there = self._match.twin(ours[entry]).settled
+                yield ours[entry], there if there in theirs.values() else theirs.get(entry)
 
-    def _stored_types(self) -> Iterator[tuple[int, Callee]]:
-        for jumps in (jumps for jumps, switch in self._own.switches.items() if switch.is_by_type):
-            entries = {choice.entry for choice in self._own.choices(jumps) if choice.sure}
+    def _selected(self) -> Iterator[tuple[int, Callee]]:
+        for jumps, feed in self._own.by_data.items():
+            switch = self._own.switches.get(jumps)
+            entries = {pick.entry for pick in feed.picks if pick.datum or switch}
+            if switch and switch.is_by_type:
+                entries |= {choice.entry for choice in self._own.choices(jumps) if choice.sure}
             twin = self._host_jumps.get(self._match.twin(jumps.site).settled or -1)
             for here, there in self._cases(jumps, twin, sorted(entries)):
-                # Without a twin, `type_needed` asks for the handler.
-                if self._is_matched(root := self.of(here, there)):
-                    yield here, root
+                # `type_needed` asks for a type with no twin, and for an opcode with no entry.
+                if self._match.twin(here).settled is not None or (there and not switch):
+                    yield here, self._entered(here, there)
 
     def differences(self, callee: Callee, *, is_named: bool = False) -> Iterator[str]:
         """In its own instructions. The data that they name is not compared here.
@@ -151,18 +216,47 @@ class Callees:
         Unless the fighter names the routine, what cannot matter to it is left out.
         """
         if self._is_matched(callee):
-            for found in self._match.differences_in(self.entry(callee)):
-                if found.kind != "table" and (is_named or self._matters(callee, found)):
+            for found in self._edits(callee):
+                if found.kind == "table" or self._is_tile_bias(found):
+                    continue
+                if is_named or self._matters(callee, found):
                     yield told(found)
             yield from self._other_fields(callee)
         elif callee.host >= 0 and not (self._is_same_code(callee) and self._names_alike(callee)):
             here, there = hex_address(self.entry(callee)), self._host.entry(callee.host)
             yield f"the code at {here} where the host's has other code, at {hex_address(there)}"
 
+    def _edits(self, callee: Callee) -> Iterator[Difference]:
+        """Of a run, those in it. Where the match has paired it with other code, it is compared."""
+        every = self._match.differences_in(entry := self.entry(callee))
+        if callee.run is None:
+            yield from every
+            return
+        (span, other), ours, theirs = self._spans(callee), self._donor.tokens, self._host.tokens
+        last = ours.starts[span.stop - 1]
+        yield from (each for each in every if entry <= each.donor <= last and each.kind != "code")
+        in_step = np.array_equal(self._match.placed[span], np.r_[other])
+        n = self._first_edit(callee, self._shapes if in_step else (ours.exact, theirs.exact))
+        # With no twin, it is a case that `type_needed` asks for, or the way to it has differed.
+        if n is not None and callee.run[1] >= 0:
+            here, there = ours.starts.item(span.start + n), theirs.starts.item(other.start + n)
+            shown = text(ours.graph.at(here)), text(theirs.graph.at(there))
+            yield Difference(entry, "code", here, there, *shown, "likely")
+
+    def _is_tile_bias(self, found: Difference) -> bool:
+        """Does each game add a bias that it declares? The graphics step allows for those."""
+        for side, at in ((self._donor, found.donor), (self._host, found.host)):
+            it, game = side.tokens.graph.at(at), side.rom.game
+            records = game.records.values() if game else ()
+            biases = {record.sprite.bias for record in records if record.sprite}
+            if it.name not in ADDS or it.operands[0].value not in biases:
+                return False
+        return found.kind == "constant"
+
     def _other_fields(self, callee: Callee) -> Iterator[str]:
         """Where the host's takes another field of a player than its other code does."""
         span, (rows, registers, ours, theirs, is_odd) = (
-            self._donor.span(callee.routine),
+            self._spans(callee)[0],
             self._fields,
         )
         starts, layouts = self._donor.tokens.starts, layouts_of(self._match.donor)
@@ -191,7 +285,7 @@ class Callees:
     def _matters(self, callee: Callee, found: Difference) -> bool:
         if found.kind != "code":
             return found.kind != "constant" or found.donor not in self._by_id
-        span, other = self._donor.span(callee.routine), self._host.span(callee.host)
+        span, other = self._spans(callee)
         twins = self._match.pairs.twin[span]
         extra = np.r_[span][twins < 0], np.setdiff1d(np.r_[other], twins)
         sides = zip((self._donor, self._host), extra, self._shared_places, strict=True)
@@ -239,6 +333,12 @@ class Callees:
 def told(found: Difference) -> str:
     place = hex_address(found.donor)
     return f"`{found.in_donor}` at {place} where the host's has `{found.in_host}`"
+
+
+def _run(side: Side, first: int, limit: int) -> slice:
+    """From this instruction up to a jump or return, or else to `limit`."""
+    ends = side.tokens.ends[first:limit]
+    return slice(first, first + (int(ends.argmax()) + 1 if ends.any() else len(ends)))
 
 
 def _keeps_books(side: Side, index: int, shared: set[int]) -> bool:

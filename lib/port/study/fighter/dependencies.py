@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from port.analysis.dataflow.forward_transfer import ADDRESS_OF, VALUE_OF, Start
 from port.analysis.layouts.accesses import Naming
+from port.analysis.layouts.model import Read
 from port.analysis.match.run import EngineMatch
 from port.analysis.match.tokens import Role
 from port.boards.cps2.sprites import OBJECT_RAM
@@ -16,10 +17,10 @@ from port.fighters.footprint.selections import selections_of
 from port.fighters.ownership import Ownership
 from port.m68k.decode import Instruction
 from port.m68k.forms import Mode
-from port.m68k.text import text
 from port.study.fighter.callees import Callee, Callees, told
 from port.study.fighter.model import Doubt
 from port.study.fighter.palettes import Differences, palette_doubts
+from port.study.fighter.readers import Readers
 from port.study.fighter.registers import Conventions
 from port.study.fighter.table_numbers import TableNumbers
 from port.study.fighter.tile_codes import tile_codes
@@ -38,6 +39,7 @@ class Dependencies:
         contents: FighterContents,
         code: Mapping[int, Instruction],
         named: Iterable[int],
+        inline: Iterable[Read],
     ) -> None:
         """`blocks` are what moves, and `named` the addresses outside them that they hold."""
         own = selections_of(match.donor, id, blocks, contents)
@@ -50,7 +52,7 @@ class Dependencies:
         self._conventions = Conventions(match, code)
         self.doubts = self._tables.doubts()
         self.doubts += (*self._handlers(), *self._tile_codes(), *self._palettes())
-        self.doubts += (*self._conventions.at_entries(), *self._readers())
+        self.doubts += (*self._conventions.at_entries(), *self._readers(inline))
 
     def of_routine(self, entry: int) -> Iterator[str]:
         """How it differs from its twin, with all that it calls. Only the nearest are given."""
@@ -72,7 +74,12 @@ class Dependencies:
                 return
 
     def _differences(self, callee: Callee, *, root: bool = False) -> Iterator[str]:
-        if not root or self._match.twin(self.callees.entry(callee)).settled is not None:
+        entry = self.callees.entry(callee)
+        if (
+            not root
+            or entry in self.callees.handlers
+            or self._match.twin(entry).settled is not None
+        ):
             yield from self.callees.differences(callee, is_named=root)
         yield from self._in_data(self.callees.instructions(callee))
 
@@ -95,26 +102,28 @@ class Dependencies:
                 advice = "For the donor's behaviour, give the type a new entry in `types`"
                 yield Doubt("twin_differs", at, message, advice, blocks=False)
 
-    def _readers(self) -> Iterator[Doubt]:
-        """The engine's reads of its data, where the host's twin reads at another place."""
-        ours, theirs = self._layouts.follower.graph, self._match.pairs.host.tokens.graph
-        for at in sorted({read.at for read, places in self._contents.reads() if places}):
-            there = self._match.twin(at).settled
-            if there is None or self.own.is_own(at) or there not in theirs.starts:
+    def _readers(self, inline: Iterable[Read]) -> Iterator[Doubt]:
+        """The engine's code that reads its data. `inline` are the reads of what follows calls."""
+        asked = {doubt.at for doubt in self.doubts}
+        reads = [
+            read for read, places in self._contents.reads() if places and self.own.data(read.at)
+        ]
+        reads = [read for read in (*reads, *inline) if not self.own.is_own(read.at)]
+        found = [doubt for doubt in Readers(self._match).doubts(reads) if doubt.at not in asked]
+        yield from found
+        told_of = {self.callees.of(doubt.at, None) for doubt in found}
+        # How much is copied to video memory, and where to, is for the check of palettes.
+        for at in sorted({read.at for read in reads if not self._layouts.outputs(read)}):
+            if (routine := self.callees.of(at, None)) in told_of:
                 continue
-            (source, *rest), twin = ours.at(at).operands, theirs.at(there).operands[0]
-            why = None
-            if max(source.mode, twin.mode) <= Mode.INDEX and source.value != twin.value:
-                why = f"`{text(theirs.at(there))}`"
-            elif rest and (field := self._layouts.follower.accesses.place(ours.at(at), 1)):
-                usual = self._match.field(field.at)
-                moved = field.is_field and usual.confidence == "sure"
-                if moved and usual.host != theirs.at(there).operands[-1].value:
-                    why = f"`{text(theirs.at(there))}`, and keeps that field at {usual.host:#x}"
-            if why:
-                message = f"`{text(ours.at(at))}` reads the fighter's data. The host has {why}"
-                advice = "Records are not converted: patch the data to the host's format"
-                yield Doubt("twin_differs", at, message, advice, blocks=False)
+            told_of.add(routine)
+            every = (
+                what for run in self.callees.around(at) for what in self.callees.differences(run)
+            )
+            if shown := "; ".join(itertools.islice(every, _MOST_TOLD)):
+                message = f"The routine that reads its data at {hex_address(at)} has {shown}"
+                advice = "If the fighter needs the donor's behaviour, hook the host's routine"
+                yield Doubt("twin_differs", self.callees.entry(routine), message, advice, False)
 
     def _tile_codes(self) -> Iterator[Doubt]:
         words = {sprite.address for sprite in self._sprites}

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from port.analysis.dataflow.forward_transfer import RETURN_ADDRESS, How, Start
 from port.analysis.layouts.columns import may_point
 from port.analysis.layouts.infer import Layouts
-from port.analysis.layouts.model import Read
+from port.analysis.layouts.model import FlowEntry, Read
 from port.analysis.results.rules import Rule
 from port.analysis.results.survey import Survey
 from port.core.address import BUS_MASK, hex_address
@@ -29,6 +29,7 @@ class Arguments:
         causes = self._graph.survey.causes
         inline = causes.rule == Rule.INLINE_DATA
         calls = zip(causes.source[inline].tolist(), causes.start[inline].tolist(), strict=True)
+        self._switches = sorted(self._graph.inline_switches.intersection(code))
         self._spans = {
             call: Range(call + code[call].length, back) for call, back in calls if call in code
         }
@@ -42,6 +43,12 @@ class Arguments:
                     last = span.end - use.size
                     places = range(span.start + use.offset, last + 1, use.stride or span.size)
                     yield from ((at, read) for at in places if at >= span.start)
+
+    def reads(self) -> Iterator[Read]:
+        """Those of the engine, with its reads of the jump tables that follow calls."""
+        yield from (read for call in self._spans for _, read in self._reads(call))
+        for entry in {self._graph.at(call).operands[0].value for call in self._switches}:
+            yield from self._layouts.of(frozenset([FlowEntry(Start(entry, RETURN_ADDRESS))])).reads
 
     def fields(self, offsets: OffsetConstants) -> Iterator[FieldSite]:
         for at, read in (each for call in self._spans for each in self._reads(call)):

@@ -100,7 +100,9 @@ def study_fighter(
     doubts = [*refs.doubts(), *_overlaps(links)]
     doubts += data_doubts(donor, taken.contents, fields_move=ram.fields_move)
     doubts += (*offsets.in_data(), *parts.doubts(links, (site.at for site in constants)))
-    engine = Dependencies(match, ownership, id, blocks, taken.contents, code.code, outside)
+    engine = Dependencies(
+        match, ownership, id, blocks, taken.contents, code.code, outside, arguments.reads()
+    )
     runs = Runs(offsets, fields, engine.own, engine.callees.addresses())
     doubts += (*runs.doubts, *flags.doubts, *pool_lengths(ram, code.code, outside))
     doubts += missed_code(donor.survey, taken.contents)
