@@ -451,13 +451,15 @@ def test_a_flag_that_is_no_constant_or_takes_the_hosts_bit_is_asked_about(pair):
 
 
 def test_distances_strides_and_addresses_of_fields_need_no_line(pair):
-    code = f"""lea A(a6),a0; addq.w #1,C-A(a0); addq.w #2,0xff8400+C; {POOL} lea SLOT(a0),a0
+    code = f"""lea 0x100(a5),a0; st V-0x100(a0)
+      lea A(a6),a0; addq.w #1,C-A(a0); addq.w #2,0xff8400+C; {POOL} lea SLOT(a0),a0
       st (a0); lea 0x12340,a2; move.l a2,SCRIPT(a6); movea.l SCRIPT(a6),a2; move.w A(a2),B(a6)"""
     games = with_engine(pair, "more: rts", code, ".fill 48,2,0; .word 9; .fill 16,2,0")
     port = games.port()
     assert "0x08" not in port.lines
     assert fields_written(port.built, 3) == fields_written(games.donor, 2)
-    assert port.built.run("start", 3)[0xFF90A0] == 0xFF
+    written = port.built.run("start", 3)
+    assert written[0xFF90A0] == written[0xFF8110] == 0xFF
 
 
 def test_a_fields_line_leaves_a_stride_of_the_same_number_alone(pair):

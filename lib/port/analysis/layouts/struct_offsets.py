@@ -62,22 +62,14 @@ def is_into_struct(layouts: Layouts, use: Use, *, may_be_unknown: bool = True) -
 def _is_at_field(layouts: Layouts, at: int, register: int) -> bool:
     """Does it point at an array in a struct?"""
     found = reaching_definitions(layouts.follower.graph, at, register).definitions
-    loads = [
-        it for _, it, held, *_ in found if it.name == "lea" and it.operands[0].register != held
-    ]
+    loads = (it for _, it, to, *_ in found if it.name == "lea" and it.operands[0].register != to)
     places = (layouts.follower.accesses.place(it, 0) for it in loads)
-    return 0 < len(loads) == len(found) and all(place and place.is_field for place in places)
+    return 0 < len(found) == sum(place.is_field for place in places if place)
 
 
-def ram_bases(
-    layouts: Layouts, at: int, register: int, calls: tuple[int, ...] = ()
-) -> set[int | None]:
+def ram_bases(layouts: Layouts, at: int, register: int) -> set[int | None]:
     """The places in RAM that a register may point at. None stands for one that is not known."""
-    return {
-        *_constants(layouts, at, register, calls),
-        *listed(layouts, at, register),
-        *_loaded(layouts, at, register),
-    }
+    return {to for find in (_constants, listed, _loaded) for to in find(layouts, at, register)}
 
 
 def is_player(layouts: Layouts, at: int, register: int) -> bool:
@@ -128,11 +120,9 @@ def copied_from(graph: Graph, at: int, register: int) -> Iterator[Instruction]:
                 queue.append(step)
 
 
-def _constants(
-    layouts: Layouts, at: int, register: int, calls: tuple[int, ...] = ()
-) -> Iterator[int | None]:
+def _constants(layouts: Layouts, at: int, register: int) -> Iterator[int | None]:
     ram = layouts.follower.graph.program.ram
-    for origin in layouts.follower.origins.of(at, register, calls):
+    for origin in layouts.follower.origins.of(at, register):
         if origin.kind == "constant" and origin.value & BUS_MASK in ram:
             yield None if origin.loose else origin.value & BUS_MASK
 

@@ -79,7 +79,7 @@ class Assumptions:
                 yield FieldSite(*site, offset, there, confidence, size, is_id)
 
     def _distance(self, ram: RamLayout, at: int, offset: int) -> tuple[FieldTwin, str] | None:
-        """If the displacement leads to another struct, or from one field to another."""
+        """If the displacement leads to another struct, or from one field or variable to another."""
         it, (register, *others) = self.code[at], self._bases(at, offset)
         if others or not offset:
             return None
@@ -92,16 +92,19 @@ class Assumptions:
             return None
         start = self._follower.accesses.place(only.instruction, 0)
         kinds = ram.kinds(only.at, only.instruction.operands[0].register)
-        if not (start and start.is_field) or ram.stride(start.at, kinds):
+        if start and not start.is_field and start.at + offset not in ram.variables:
             return None
-        first, last = (ram.twin(start.at + more, kinds) for more in (0, offset))
+        if not start or (ram.stride(start.at, kinds) if start.is_field else ram.locate(start.at)):
+            return None
+        ends = start.at, start.at + offset
+        first, last = (ram.twin(n, kinds) if start.is_field else ram.match.twin(n) for n in ends)
         twin = FieldTwin(offset, offset, "ambiguous")
         if first.settled is not None and last.settled is not None:
             sure = first.confidence == last.confidence == "sure"
             twin = FieldTwin(offset, last.settled - first.settled, "sure" if sure else "likely")
-        elif not ram.fields_move:
+        elif not (start.is_field and ram.fields_move):  # a variable may be a struct
             return None
-        return twin, f"It is the distance from field {start.at:#04x} to {start.at + offset:#04x}"
+        return twin, f"It is the distance from {start} to {start._replace(at=ends[1])}"
 
     def _is_of_player(self, at: int, offset: int) -> bool:
         layouts = layouts_of(self._donor)
