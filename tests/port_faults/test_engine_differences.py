@@ -322,6 +322,14 @@ def test_a_record_that_the_host_reads_otherwise_is_refused(pair, form):
     assert {f.code for f in found} == ({"twin_differs"} if form != "the_same" else set())
 
 
+def test_a_field_that_another_struct_outvotes_is_no_difference(pair):
+    others = "lea 0x2000(a5),a4;" + "addq.w #1,0x70-8*DONOR(a4); not.w 0x20(a4);" * 6
+    engine = READ.format("move.w (a0),0x68(a6); st 0x66(a6); move.w 2(a0),0x70(a6)")
+    engine += f"back: move.w 0x68(a6),0x72(a6); tst.w 0x70(a6); rts; other: {others}; rts"
+    source = GAME.format(frame="bsr.w read; bsr.w back; bsr.w other", engine=engine, a="", c="nop")
+    assert pair(source).port().open == []
+
+
 def test_inline_arguments_in_another_order_are_refused(pair):
     order = "move.w (a0)+,{}(a6); move.w (a0)+,{}(a6)"
     engine = "set: movea.l (sp),a0;" + either(order.format(0x60, 0x62), order.format(0x62, 0x60))

@@ -1,5 +1,6 @@
 """Compare the engine's reads of a fighter's data with the host's: which bytes go where."""
 
+import functools
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -8,13 +9,14 @@ from port.analysis.dataflow.analyses import analyses_of
 from port.analysis.dataflow.forward_transfer import VALUE_OF, How, Start, Use
 from port.analysis.dataflow.reaching import reaching_definitions
 from port.analysis.layouts.model import Read
+from port.analysis.match.keys import operand_pairs
 from port.analysis.match.run import EngineMatch
 from port.analysis.match.sides import Side
 from port.analysis.match.tokens import Role
 from port.core.address import hex_address
 from port.m68k.decode import Instruction, Operand
 from port.m68k.effects import constant_step
-from port.m68k.forms import Mode
+from port.m68k.forms import Access, Mode
 from port.m68k.text import text
 from port.study.fighter.model import Doubt
 
@@ -24,6 +26,9 @@ _ADVICE = "Data is not converted: patch it to the host's format"
 class Readers:
     def __init__(self, match: EngineMatch) -> None:
         self._match = match
+        self._operands = functools.cache(
+            functools.partial(operand_pairs, match.pairs, match.placed)
+        )
         self._ours, self._theirs = analyses_of(match.donor.survey), analyses_of(match.host.survey)
 
     def doubts(self, reads: Iterable[Read]) -> Iterator[Doubt]:
@@ -88,6 +93,8 @@ class Readers:
         there = host.tokens.value.item(theirs.slot, j)
         if role not in (Role.FIELD, Role.VARIABLE) or role != host.tokens.role[theirs.slot, j]:
             return None
+        if self._is_read_back(Role(role), here, there):
+            return None
         twin = self._match.field(here) if role == Role.FIELD else self._match.twin(here)
         if twin.confidence == "sure":
             return twin.host if twin.host != there else None
@@ -97,6 +104,13 @@ class Readers:
         beside &= host.tokens.register[:, span] == host.tokens.register[theirs.slot, j]
         named = set(np.unique(host.tokens.value[:, span][beside]).tolist()) - {there}
         return min(named & {twin.host, *(rival.host for rival in twin.rivals)}, default=None)
+
+    def _is_read_back(self, role: Role, here: int, there: int) -> bool:
+        """Do twins read these two places? Other structs may outvote them on the same offset."""
+        slots, rows, ours, theirs = self._operands(role)
+        starts, chosen = self._match.pairs.donor.tokens.starts, (ours == here) & (theirs == there)
+        uses = zip(starts[rows[chosen]].tolist(), slots[chosen].tolist(), strict=True)
+        return any(self._ours.graph.at(at).operands[n].access is not Access.WRITE for at, n in uses)
 
 
 def _steps(side: Side, reader: Instruction, source: Operand) -> set[int]:
