@@ -84,7 +84,7 @@ class IdSite:
     stores: bool
     sure: bool
     # If it reads the fighter's row: what the operand holds for id 0, and more for each id.
-    row: tuple[int, int] | None = None
+    row: tuple[int, ...] | None = None
 
 
 @attrs.frozen

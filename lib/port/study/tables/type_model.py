@@ -30,7 +30,7 @@ class NumberRead:
     at: Address
     what: str  # that it does, as words that the field's name can follow
     # Two sets of numbers, as bits. It goes wrong if each has one whose meaning changes.
-    sides: tuple[int, int] = (-1, -1)
+    sides: tuple[int, ...] = (-1, -1)
 
 
 @attrs.frozen
