@@ -339,6 +339,16 @@ def test_inline_arguments_in_another_order_are_refused(pair):
     assert {f.code for f in found} == {"twin_differs"}
 
 
+def test_data_whose_only_reader_has_no_twin_is_refused(pair):
+    donors = "ROW moves; move.w (a0)+,0x60(a6); move.w (a0)+,0x62(a6); not.w 0x64(a6); rts"
+    hosts = "ROW moves; move.l (a0),d1; swap d1; moveq #3,d2; 1: rol.l #8,d1; dbra d2,1b"
+    engine = f"use: {either(donors, hosts + '; move.l d1,0x60(a6); rts')}\n"
+    engine += "ROWS moves; A_moves: .word 1,2; B_moves: .word 3,4\n"
+    engine += ".if DONOR; C_moves: .word 5,6; .endif\n"
+    _, found = judged(pair, frame="bsr.w use", engine=engine, c="st 0x50(a6)")
+    assert any("Its routine has no twin" in f.message for f in found)
+
+
 # The host has one more opcode, and its `twice` and the third entry of `table` differ.
 INTERPRETER = f"""
 run: ROW script; movea.l a0,a3

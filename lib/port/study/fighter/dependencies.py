@@ -105,11 +105,15 @@ class Dependencies:
     def _readers(self, inline: Iterable[Read]) -> Iterator[Doubt]:
         """The engine's code that reads its data. `inline` are the reads of what follows calls."""
         asked = {doubt.at for doubt in self.doubts}
-        reads = [
-            read for read, places in self._contents.reads() if places and self.own.data(read.at)
+        readers, own = Readers(self._match), self.own
+        placed = [
+            (read, places)
+            for read, places in self._contents.reads()
+            if places and own.data(read.at) and not own.is_own(read.at)
         ]
-        reads = [read for read in (*reads, *inline) if not self.own.is_own(read.at)]
-        found = [doubt for doubt in Readers(self._match).doubts(reads) if doubt.at not in asked]
+        reads = [read for read, _ in placed] + [read for read in inline if not own.is_own(read.at)]
+        doubts = *readers.doubts(reads), *readers.unmatched(placed)
+        found = [doubt for doubt in doubts if doubt.at not in asked]
         yield from found
         told_of = {self.callees.of(doubt.at, None) for doubt in found}
         # How much is copied to video memory, and where to, is for the check of palettes.

@@ -1,7 +1,7 @@
 """Compare the engine's reads of a fighter's data with the host's: which bytes go where."""
 
 import functools
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 import numpy as np
 
@@ -40,6 +40,22 @@ class Readers:
             if why := next(self._differences(ours, theirs, slot), None):
                 message = f"`{text(ours)}` reads the fighter's data. The host's `{text(theirs)}`, "
                 message += f"at {hex_address(there)}, {why}"
+                yield Doubt("twin_differs", at, message, _ADVICE, blocks=False)
+
+    def unmatched(self, reads: Iterable[tuple[Read, Collection[int]]]) -> Iterator[Doubt]:
+        """One for each routine with no twin that alone reads some of these places."""
+        lone, confirmed = dict[int, tuple[int, Collection[int]]](), set[int]()
+        for read, places in reads:
+            routine = self._ours.graph.routine(read.at)
+            if self._match.twin(read.at).host is None and self._match.twin(routine).host is None:
+                lone.setdefault(routine, (read.at, places))
+            else:
+                confirmed.update(places)
+        for at, places in sorted(lone.values(), key=lambda each: each[0]):
+            if confirmed.isdisjoint(places):
+                message = f"`{text(self._ours.graph.at(at))}` reads the fighter's data at "
+                message += f"{hex_address(min(places))}. Its routine has no twin, so it is not "
+                message += "known that the host reads such data in the same way"
                 yield Doubt("twin_differs", at, message, _ADVICE, blocks=False)
 
     def _twin(self, at: int) -> int | None:
