@@ -340,13 +340,30 @@ def test_inline_arguments_in_another_order_are_refused(pair):
 
 
 def test_data_whose_only_reader_has_no_twin_is_refused(pair):
-    donors = "ROW moves; move.w (a0)+,0x60(a6); move.w (a0)+,0x62(a6); not.w 0x64(a6); rts"
-    hosts = "ROW moves; move.l (a0),d1; swap d1; moveq #3,d2; 1: rol.l #8,d1; dbra d2,1b"
-    engine = f"use: {either(donors, hosts + '; move.l d1,0x60(a6); rts')}\n"
+    inner = "inner: ROW moves; move.w (a0)+,0x60(a6); move.w (a0)+,0x62(a6); not.w 0x64(a6); rts"
+    hosts = "ROW moves; move.l (a0),d1; swap d1; move.l d1,0x60(a6); not.w 0x64(a6)"
+    engine = f"use: neg.w 0x66(a6); {either('bsr.w inner', hosts)}; eori.w #5,0x68(a6); rts\n"
+    engine += f"{either(inner, '')}\n"
     engine += "ROWS moves; A_moves: .word 1,2; B_moves: .word 3,4\n"
     engine += ".if DONOR; C_moves: .word 5,6; .endif\n"
-    _, found = judged(pair, frame="bsr.w use", engine=engine, c="st 0x50(a6)")
-    assert any("Its routine has no twin" in f.message for f in found)
+    games = pair(GAME.format(frame="bsr.w use", engine=engine, a="", c="st 0x50(a6)"))
+    ours, theirs = (f"table_{game.at['moves']:06x}" for game in (games.donor, games.host))
+    [found], port = accepting(games, f'rows.{theirs} = {{ donor = "{ours}" }}')
+    assert "Its routine has no twin" in found.message
+    assert port.built.run("frame", 3) != games.donor.run("frame", 2)
+
+
+@pytest.mark.parametrize("place", ["0xff9000", "0x6a(a6)"])
+@pytest.mark.parametrize("tested", [1, 7])
+def test_a_value_that_the_host_sets_otherwise_is_refused_if_it_is_tested(pair, place, tested):
+    engine = f"mode: move.w #2-DONOR,{place}; not.w 0x60(a6); neg.w 0x62(a6); st 0x64(a6); rts"
+    c = f"cmpi.w #{tested},{place}; seq 0x50(a6)"
+    game = GAME.replace("frame: CODE", "frame: bsr.w mode; CODE")
+    games = pair(game.format(frame=f"clr.w {place}", engine=engine, a="", c=c))
+    found, port = accepting(games)
+    differs = port.built.run("frame", 3) != games.donor.run("frame", 2)
+    assert [f.code for f in found] == ["twin_differs"] * differs
+    assert differs == (tested == 1)
 
 
 # The host has one more opcode, and its `twice` and the third entry of `table` differ.

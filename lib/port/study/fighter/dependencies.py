@@ -22,6 +22,7 @@ from port.study.fighter.model import Doubt
 from port.study.fighter.palettes import Differences, palette_doubts
 from port.study.fighter.readers import Readers
 from port.study.fighter.registers import Conventions
+from port.study.fighter.stored_values import other_values
 from port.study.fighter.table_numbers import TableNumbers
 from port.study.fighter.tile_codes import tile_codes
 
@@ -53,6 +54,7 @@ class Dependencies:
         self.doubts = self._tables.doubts()
         self.doubts += (*self._handlers(), *self._tile_codes(), *self._palettes())
         self.doubts += (*self._conventions.at_entries(), *self._readers(inline))
+        self.doubts += other_values(match, own, code)
 
     def of_routine(self, entry: int) -> Iterator[str]:
         """How it differs from its twin, with all that it calls. Only the nearest are given."""

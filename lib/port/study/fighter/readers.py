@@ -47,7 +47,7 @@ class Readers:
         lone, confirmed = dict[int, tuple[int, Collection[int]]](), set[int]()
         for read, places in reads:
             routine = self._ours.graph.routine(read.at)
-            if self._match.twin(read.at).host is None and self._match.twin(routine).host is None:
+            if self._twin(read.at) is None and self._twin(routine) is None:
                 lone.setdefault(routine, (read.at, places))
             else:
                 confirmed.update(places)
