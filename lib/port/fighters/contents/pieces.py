@@ -18,7 +18,7 @@ def seeds_of(own: Material) -> list[Range]:
 
 def with_contents(own: Material, ownership: Ownership, contents: FighterContents) -> Material:
     # Data that turned out to have a format ends where its records do.
-    guessed = (ownership.terrain.boundaries.safe_span(root.address) for root in contents.roots)
+    guessed = (ownership.xref_graph.boundaries.safe_span(root.address) for root in contents.roots)
     dropped = without(guessed, contents.ranges)
     kept = [
         attrs.evolve(piece, range=span)
@@ -30,6 +30,6 @@ def with_contents(own: Material, ownership: Ownership, contents: FighterContents
         for span in without(contents.ranges, (piece.range for piece in ownership.pieces))
     ]
     for n, piece in enumerate(added):
-        if ownership.terrain.is_code(piece.range.start):
+        if ownership.xref_graph.is_code(piece.range.start):
             added[n] = attrs.evolve(piece, kind="code", view="opcode", rule="flow")
     return attrs.evolve(own, private=tuple(sorted([*kept, *added], key=lambda piece: piece.range)))

@@ -75,7 +75,7 @@ def trace_contents(
 class _Tracer:
     def __init__(self, rom: Rom, ownership: Ownership, id: int) -> None:
         self._rom, self._program, self._id = rom, rom.program, id
-        self._ownership, self._terrain = ownership, ownership.terrain
+        self._ownership, self._xref_graph = ownership, ownership.xref_graph
         self._game, self.layouts = ownership.cast.game, layouts_of(rom)
         self._declared = Declared(self.layouts, self._game)
         self._jump_tables = {table.table: table.range for table in rom.survey.jump_tables}
@@ -126,9 +126,9 @@ class _Tracer:
                 self._scan(span, given)
         for address, target in self._distant:
             taken = self._ranges[bisect.bisect(self._ranges, address, key=lambda r: r.start) - 1]
-            is_data = not (self._terrain.is_code(target) or self._terrain.padding.at(target))
+            is_data = not (self._xref_graph.is_code(target) or self._xref_graph.padding.at(target))
             # Any small word could be a jump ahead, so there it counts only if something starts.
-            ahead = target > taken.end and self._terrain.boundaries.starts_object(target)
+            ahead = target > taken.end and self._xref_graph.boundaries.starts_object(target)
             if is_data and (target < taken.start or ahead):
                 self._apart.setdefault(address, target)
         declared = merged(self._declared_spans)
@@ -154,8 +154,8 @@ class _Tracer:
 
     def _scan(self, span: Range, given: frozenset[int]) -> None:
         """What the survey has proved, and the porter said, of newly taken bytes."""
-        for edge in self._terrain.leaving(span.start, span.end):
-            in_code = self._terrain.is_code(edge.source)
+        for edge in self._xref_graph.leaving(span.start, span.end):
+            in_code = self._xref_graph.is_code(edge.source)
             if (
                 not edge.proven
                 or edge.operand in self._pointers
@@ -171,24 +171,24 @@ class _Tracer:
             target = self._program.number(at, 4, view) & BUS_MASK
             if at in self._short:
                 continue
-            if self._terrain.is_code(target):
+            if self._xref_graph.is_code(target):
                 self._take_code(target)
             else:
                 self._queue(target, self.layouts.naming(target) | self._readers_of(at))
 
     def _queue(self, address: int, source: Source, by_address: bool = True) -> None:
         """The engine's own data stays: the host has its twin."""
-        terrain = self._terrain
+        xref_graph = self._xref_graph
         if (
             not self._program.holds(address)
-            or terrain.is_code(address)
-            or address in terrain.tables
+            or xref_graph.is_code(address)
+            or address in xref_graph.tables
         ):
             return
         if (
             by_address
             and self._ownership.is_engine(address)
-            and terrain.boundaries.starts_object(address)
+            and xref_graph.boundaries.starts_object(address)
         ):
             return
         at = bisect.bisect_left(self._targets, address)
@@ -200,15 +200,15 @@ class _Tracer:
 
     def _take_code(self, target: int) -> None:
         """A routine that only data leads to is the fighter's, unless another is known to run it."""
-        terrain = self._terrain
+        xref_graph = self._xref_graph
 
         def is_free(block: int) -> bool:
             piece = self._ownership.at(block)
             return piece is None or (not piece.engine and piece.owners == (self._id,))
 
-        if target in terrain.ends and is_free(target):
-            others = {block for block in terrain.starts if not is_free(block)}
-            self.take(terrain.spans(terrain.reach([(target, None)], others).blocks))
+        if target in xref_graph.ends and is_free(target):
+            others = {block for block in xref_graph.starts if not is_free(block)}
+            self.take(xref_graph.spans(xref_graph.reach([(target, None)], others).blocks))
 
     def _visit(self, address: int, source: Source, by_address: bool) -> None:
         layout = self.layouts.of(source)
@@ -220,7 +220,7 @@ class _Tracer:
             return
         if self._as_declared(address, layout):
             return
-        span = self._terrain.boundaries.safe_span(address)
+        span = self._xref_graph.boundaries.safe_span(address)
         if layout.reach is not None and span.size > layout.reach + _SPARE:
             span = Range(address, address + max(layout.reach, 0) + _SPARE)
         after = bisect.bisect(self._targets, address)
@@ -228,7 +228,7 @@ class _Tracer:
         columns = Columns(self._rom.survey, self.layouts, layout, own)
         exact = [address + r.offset + n for r in layout.reads if not r.stride for n in (0, r.size)]
         read = Range(min([address, *exact]), max([span.end, *exact]))
-        self.take([self._terrain.data_within(address, read)])
+        self.take([self._xref_graph.data_within(address, read)])
         self._judged.append(span)
         self._check_offsets(layout, address)
         for target, onward in columns.offsets:

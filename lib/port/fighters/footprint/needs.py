@@ -48,7 +48,7 @@ class Needs:
 
     def _list_for(self, target: int) -> list[Need]:
         if self._rom.program.holds(target):
-            return self.routines if self._ownership.terrain.is_code(target) else self.tables
+            return self.routines if self._ownership.xref_graph.is_code(target) else self.tables
         return self.variables if target in self._rom.program.ram else self.hardware
 
     def _is_own(self, address: int) -> bool:
@@ -61,7 +61,7 @@ class Needs:
         return "engine" if piece.engine else "own" if self._is_own(address) else "shared"
 
     def _references(self) -> Iterator[tuple[int, str, int]]:
-        refs, terrain = self._rom.survey.references, self._ownership.terrain
+        refs, xref_graph = self._rom.survey.references, self._ownership.xref_graph
         refs = refs.where(self._own[refs.source - self._rom.program.base])
         refs = refs.where(refs.kind != Kind.ANCHOR)
         # A jump through the engine's table needs the table, and not each thing that it leads to.
@@ -71,9 +71,9 @@ class Needs:
         yield from zip(refs.target.tolist(), uses, refs.source.tolist(), strict=True)
         starts = self._rom.survey.starts
         for span in self._spans:
-            for block in blocks_in(terrain, span)[-1:]:
-                if terrain.runs_on(block):
-                    end = terrain.ends[block]
+            for block in blocks_in(xref_graph, span)[-1:]:
+                if xref_graph.runs_on(block):
+                    end = xref_graph.ends[block]
                     yield end, "falls_through", starts.item(int(starts.searchsorted(end)) - 1)
 
     def fields(self) -> list[FieldUse]:

@@ -46,22 +46,22 @@ def parts(ownership: Ownership, id: int, pieces: Iterable[Piece]) -> list[Part]:
 
 def _layers(ownership: Ownership, id: int) -> Iterator[list[_Known]]:
     """What is known of data, the most telling first."""
-    terrain, game, walk = ownership.terrain, ownership.cast.game, ownership.walk_of(id)
+    xref_graph, game, walk = ownership.xref_graph, ownership.cast.game, ownership.walk_of(id)
     tables = [(extent(game, table), table.name) for table in game.tables]
     yield [_Known(span.start, span.end, "id_table", None, name) for span, name in tables]
     records = sorted(_Known(r.start, r.end, "record", r.format) for r in walk.records if r.format)
     yield records
-    yield [_Known(t.table, t.range.end, "jump_table") for t in terrain.survey.jump_tables]
+    yield [_Known(t.table, t.range.end, "jump_table") for t in xref_graph.survey.jump_tables]
     rows = {r.address: name for name, table in ownership.cast.rows.items() for r in table.values()}
     yield [
         _Known(
             link.target,
-            terrain.boundaries.likely_span(link.target).end,
+            xref_graph.boundaries.likely_span(link.target).end,
             "data",
             via=rows.get(link.operand) or _at([records], link.operand).format,
         )
         for link in walk.links
-        if link.to is None and terrain.program.holds(link.target)
+        if link.to is None and xref_graph.program.holds(link.target)
     ]
 
 

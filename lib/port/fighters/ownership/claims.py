@@ -21,10 +21,10 @@ from port.core.ranges import Range, without
 from port.core.result import Evidence
 from port.fighters.ownership.cast import Cast
 from port.fighters.ownership.engine import Engine, anchors, readers
-from port.fighters.ownership.reachability import Reach, Terrain, data_places
 from port.fighters.ownership.row_data import VIEWS, RowData, RowWalks
 from port.fighters.ownership.type_numbers import Switch, numbers_of
 from port.fighters.ownership.unlinked_code import blocks_in, stretches
+from port.fighters.ownership.xref_graph import Reach, XrefGraph, data_places
 from port.games.layout import extent, known_rows
 from port.games.records import Game, IdTable
 from port.rom.image import View
@@ -71,12 +71,12 @@ class Ownership:
     cast: Cast
     pieces: tuple[Piece, ...]  # sorted, and never overlapping
     hosts: Mapping[str, int]  # the tables that lie in a fighter's code, and that fighter
-    _terrain: Callable[[], Terrain]
+    _xref_graph: Callable[[], XrefGraph]
     _switches: Callable[[], list[Switch]]
 
     @property
-    def terrain(self) -> Terrain:
-        return self._terrain()
+    def xref_graph(self) -> XrefGraph:
+        return self._xref_graph()
 
     @property
     def switches(self) -> list[Switch]:
@@ -131,15 +131,15 @@ def _follow_rows(rom: Rom, game: Game, also: tuple[int, ...], new: tuple[int, ..
     walker = functools.cache(lambda: RowWalks(rom, game))
 
     @functools.cache
-    def whole() -> Terrain:
+    def whole() -> XrefGraph:
         rows = (row for id in cast.ids for row in cast.rows_of(id))
-        return Terrain(rom, rows, [*_walks(cast, walker(), {}, ()).values()])
+        return XrefGraph(rom, rows, [*_walks(cast, walker(), {}, ()).values()])
 
     def settle() -> _Settled:
         return _settled(rom, cast, whole(), walker())
 
     @functools.cache
-    def terrain() -> Terrain:
+    def xref_graph() -> XrefGraph:
         if not whole.cache_info().currsize:  # else settling has done this
             whole().roots = found.roots
             whole().reroute(_type_choices(rom, found.tables))
@@ -147,37 +147,37 @@ def _follow_rows(rom: Rom, game: Game, also: tuple[int, ...], new: tuple[int, ..
 
     found = rom.analysis("pieces", _Settled, settle, game, also, new)
     switches = functools.cache(lambda: _switches(rom, found.tables))
-    return Ownership(cast, found.pieces, found.hosts, terrain, switches)
+    return Ownership(cast, found.pieces, found.hosts, xref_graph, switches)
 
 
-def _settled(rom: Rom, cast: Cast, terrain: Terrain, walk: RowWalks) -> _Settled:
+def _settled(rom: Rom, cast: Cast, xref_graph: XrefGraph, walk: RowWalks) -> _Settled:
     game, walks = cast.game, _walks(cast, walk, {}, ())
-    engine = Engine(cast, terrain, walks)
-    tables = _engine_tables(terrain, engine.reach())
-    if handlers := terrain.reroute(_type_choices(rom, tables)):
-        engine = Engine(cast, terrain, walks)
-        if common := _common(cast, terrain, engine, walks, handlers):
-            terrain.roots |= common
-            engine = Engine(cast, terrain, walks)
+    engine = Engine(cast, xref_graph, walks)
+    tables = _engine_tables(xref_graph, engine.reach())
+    if handlers := xref_graph.reroute(_type_choices(rom, tables)):
+        engine = Engine(cast, xref_graph, walks)
+        if common := _common(cast, xref_graph, engine, walks, handlers):
+            xref_graph.roots |= common
+            engine = Engine(cast, xref_graph, walks)
 
     # A table that only one fighter reads holds that fighter's response to each opponent. Its rows
     # must not hand that code to the opponents, so look for its readers without them.
     blocks = engine.reach().blocks
-    unread = [t.name for t in game.tables if not blocks.intersection(_readers(terrain, t))]
+    unread = [t.name for t in game.tables if not blocks.intersection(_readers(xref_graph, t))]
     partial = _walks(cast, walk, {}, unread) if 0 < len(unread) < len(game.tables) else walks
-    pieces = _settle(cast, terrain, engine, partial, {}, handlers)
-    trial = Ownership(cast, pieces, {}, lambda: terrain, list)
+    pieces = _settle(cast, xref_graph, engine, partial, {}, handlers)
+    trial = Ownership(cast, pieces, {}, lambda: xref_graph, list)
     hosts = {t.name: host for t in game.tables if (host := _host(trial, t)) is not None}
     if hosts or partial is not walks:
-        pieces = _settle(cast, terrain, engine, _walks(cast, walk, hosts, ()), hosts, handlers)
-    return _Settled(pieces, hosts, terrain.roots, tables)
+        pieces = _settle(cast, xref_graph, engine, _walks(cast, walk, hosts, ()), hosts, handlers)
+    return _Settled(pieces, hosts, xref_graph.roots, tables)
 
 
-def _engine_tables(terrain: Terrain, engine: Reach) -> list[JumpTable]:
+def _engine_tables(xref_graph: XrefGraph, engine: Reach) -> list[JumpTable]:
     return [
         jumps
-        for jumps in terrain.survey.jump_tables
-        if jumps.table not in terrain.tables and terrain.block_at(jumps.site) in engine.blocks
+        for jumps in xref_graph.survey.jump_tables
+        if jumps.table not in xref_graph.tables and xref_graph.block_at(jumps.site) in engine.blocks
     ]
 
 
@@ -201,14 +201,14 @@ def _type_choices(rom: Rom, tables: list[JumpTable]) -> list[_Choice]:
 
 
 def _common(
-    cast: Cast, terrain: Terrain, engine: Engine, walks: dict[int, RowData], handlers: set[int]
+    cast: Cast, xref_graph: XrefGraph, engine: Engine, walks: dict[int, RowData], handlers: set[int]
 ) -> set[int]:
     """A handler that most of the cast choose is a service of the engine, as a hit state is."""
     blocks, voters = engine.reach().blocks, cast.owners(walks)
     votes = Counter(
         handler
         for id in voters
-        for handler in handlers & terrain.reach(walks[id].open_ends, blocks).blocks
+        for handler in handlers & xref_graph.reach(walks[id].open_ends, blocks).blocks
     )
     return {handler for handler, n in votes.items() if n > 1 and 2 * n > len(voters)}
 
@@ -228,32 +228,32 @@ def _walks(
     return {id: walk.of(rows) for id, rows in _rows_by_id(cast, hosts, skip).items()}
 
 
-def _readers(terrain: Terrain, table: IdTable) -> list[int]:
-    return readers(terrain, table.address, table.reader)
+def _readers(xref_graph: XrefGraph, table: IdTable) -> list[int]:
+    return readers(xref_graph, table.address, table.reader)
 
 
 def _host(trial: Ownership, table: IdTable) -> int | None:
-    pieces = [trial.at(reader) for reader in _readers(trial.terrain, table)]
+    pieces = [trial.at(reader) for reader in _readers(trial.xref_graph, table)]
     owners = {piece.owners if piece and not piece.engine else () for piece in pieces}
     return only[0] if len(owners) == 1 and len(only := owners.pop()) == 1 else None
 
 
 def _settle(
     cast: Cast,
-    terrain: Terrain,
+    xref_graph: XrefGraph,
     whole: Engine,
     walks: dict[int, RowData],
     hosts: dict[str, int],
     handlers: set[int],
 ) -> tuple[Piece, ...]:
-    spans = stretches(terrain, anchors(cast, terrain, walks))
-    adopted = {id: [b for s in own for b in blocks_in(terrain, s)] for id, own in spans.items()}
+    spans = stretches(xref_graph, anchors(cast, xref_graph, walks))
+    adopted = {id: [b for s in own for b in blocks_in(xref_graph, s)] for id, own in spans.items()}
     engine = whole.reach(set().union(*adopted.values()))
 
     claims: dict[_Claim, list[_Spans]] = defaultdict(list)
-    _claim(claims, terrain, ENGINE, engine, set())
+    _claim(claims, xref_graph, ENGINE, engine, set())
     tables = [extent(cast.game, table) for table in cast.game.tables if table.name not in hosts]
-    reaches = {id: terrain.reach(walk.open_ends, engine.blocks) for id, walk in walks.items()}
+    reaches = {id: xref_graph.reach(walk.open_ends, engine.blocks) for id, walk in walks.items()}
     followed = set().union(*(reach.blocks for reach in reaches.values()))
     for id, walk in walks.items():
         for seen, view in enumerate(VIEWS):
@@ -264,13 +264,13 @@ def _settle(
         targets = {target for target, _ in ends}
         reached = reaches[id]
         if chosen := handlers & reached.blocks - targets:
-            _claim(claims, terrain, id, reached, targets, "number")
-        plain = terrain.reach(ends, engine.blocks | chosen) if chosen else reached
-        _claim(claims, terrain, id, plain, targets)
+            _claim(claims, xref_graph, id, reached, targets, "number")
+        plain = xref_graph.reach(ends, engine.blocks | chosen) if chosen else reached
+        _claim(claims, xref_graph, id, plain, targets)
         # Lying among one fighter's code counts for nothing where another is known to get there.
         near = ((block, None) for block in adopted.get(id, ()) if block not in followed)
-        more = terrain.reach(near, engine.blocks | reached.blocks)
-        _claim(claims, terrain, id, more, set(), "stretch")
+        more = xref_graph.reach(near, engine.blocks | reached.blocks)
+        _claim(claims, xref_graph, id, more, set(), "stretch")
         claims[_Claim(id, False, "data", "stretch")].append(_spans(spans.get(id, ())))
     for table in cast.game.tables:
         claim = _Claim(hosts.get(table.name, ENGINE), False, table.view, "record")
@@ -280,18 +280,18 @@ def _settle(
 
 def _claim(
     claims: dict[_Claim, list[_Spans]],
-    terrain: Terrain,
+    xref_graph: XrefGraph,
     who: int,
     reach: Reach,
     from_rows: set[int],
     code_rule: Rule = "flow",
 ) -> None:
-    claims[_Claim(who, True, "opcode", code_rule)].append(terrain.block_spans(reach.blocks))
+    claims[_Claim(who, True, "opcode", code_rule)].append(xref_graph.block_spans(reach.blocks))
     if not reach.data:
         return
-    (starts, views), program = data_places(reach.data), terrain.program
-    ends = terrain.boundaries.with_terminators(terrain.boundaries.likely_ends(starts))
-    read = starts + terrain.bytes_read(starts)
+    (starts, views), program = data_places(reach.data), xref_graph.program
+    ends = xref_graph.boundaries.with_terminators(xref_graph.boundaries.likely_ends(starts))
+    read = starts + xref_graph.bytes_read(starts)
     is_read = (read <= program.range.end) & ~masks.inside(read - 1, program.holes)
     by_row = np.isin(starts, np.fromiter(from_rows, np.int64))
     rules: list[tuple[Rule, Mask, Ints]] = [("row", by_row, ends), ("pointed_at", ~by_row, ends)]

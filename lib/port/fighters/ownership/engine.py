@@ -8,17 +8,19 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from port.fighters.ownership.cast import Cast
-from port.fighters.ownership.reachability import Reach, Terrain
 from port.fighters.ownership.row_data import RowData
 from port.fighters.ownership.unlinked_code import blocks_in, stretches
+from port.fighters.ownership.xref_graph import Reach, XrefGraph
 
 
-def anchors(cast: Cast, terrain: Terrain, walks: Mapping[int, RowData]) -> dict[int, int | None]:
+def anchors(
+    cast: Cast, xref_graph: XrefGraph, walks: Mapping[int, RowData]
+) -> dict[int, int | None]:
     """The owner of each block that a row points at; None if it has several."""
     pointers: dict[int, set[int]] = defaultdict(set)
     for id, walk in walks.items():
         for target in walk.code:
-            if target in terrain.ends:
+            if target in xref_graph.ends:
                 pointers[target].add(id)
     return {
         target: owners[0] if len(owners := cast.owners(ids)) == 1 else None
@@ -26,33 +28,33 @@ def anchors(cast: Cast, terrain: Terrain, walks: Mapping[int, RowData]) -> dict[
     }
 
 
-def readers(terrain: Terrain, address: int, declared: int | None) -> list[int]:
+def readers(xref_graph: XrefGraph, address: int, declared: int | None) -> list[int]:
     """The blocks that name a table."""
-    sources = [edge.source for edge in terrain.entering(address)]
+    sources = [edge.source for edge in xref_graph.entering(address)]
     sources += [] if declared is None else [declared]
-    return [block for block in map(terrain.block_at, sources) if block is not None]
+    return [block for block in map(xref_graph.block_at, sources) if block is not None]
 
 
 class Engine:
     """What the vectors reach, and the code that no row reaches and that is among no fighter's."""
 
-    def __init__(self, cast: Cast, terrain: Terrain, walks: Mapping[int, RowData]) -> None:
-        self._cast, self._terrain, self._walks = cast, terrain, walks
+    def __init__(self, cast: Cast, xref_graph: XrefGraph, walks: Mapping[int, RowData]) -> None:
+        self._cast, self._xref_graph, self._walks = cast, xref_graph, walks
         self._unreached: set[int] = set()
         self._fence: set[int] = set()
         self._whole: Reach | None = None
-        self._rooted = rooted = terrain.engine()
-        if not terrain.program.has_vectors:
+        self._rooted = rooted = xref_graph.engine()
+        if not xref_graph.program.has_vectors:
             return
         ends = [end for walk in walks.values() for end in walk.open_ends]
-        followed = terrain.reach(ends, rooted.blocks).blocks
-        if not (unreached := set(terrain.starts) - rooted.blocks - followed):
+        followed = xref_graph.reach(ends, rooted.blocks).blocks
+        if not (unreached := set(xref_graph.starts) - rooted.blocks - followed):
             return
-        self._anchors = anchors(cast, terrain, walks)
-        terrain.roots |= self._dispatchers(unreached)
-        self._rooted = terrain.engine()
-        spans = (span for own in stretches(terrain, self._anchors).values() for span in own)
-        self._fence = {block for span in spans for block in blocks_in(terrain, span)}
+        self._anchors = anchors(cast, xref_graph, walks)
+        xref_graph.roots |= self._dispatchers(unreached)
+        self._rooted = xref_graph.engine()
+        spans = (span for own in stretches(xref_graph, self._anchors).values() for span in own)
+        self._fence = {block for span in spans for block in blocks_in(xref_graph, span)}
         self._unreached = unreached - self._fence
         if called := (self.reach().blocks - self._rooted.blocks) & followed:
             self._fence |= self._private(called, rooted.blocks)
@@ -61,10 +63,10 @@ class Engine:
     def reach(self, avoid: Iterable[int] = ()) -> Reach:
         if not (avoid := set(avoid)) and self._whole:
             return self._whole
-        found = self._terrain.engine(avoid) if avoid else self._rooted
+        found = self._xref_graph.engine(avoid) if avoid else self._rooted
         if own := self._unreached - avoid - self._fence - found.blocks:
             blocks = found.blocks | own
-            more = self._terrain.reach(self._terrain.exits(own), blocks | avoid | self._fence)
+            more = self._xref_graph.reach(self._xref_graph.exits(own), blocks | avoid | self._fence)
             found = Reach(blocks | more.blocks, found.data | more.data)
         self._whole = self._whole if avoid else found
         return found
@@ -75,7 +77,9 @@ class Engine:
         places = sorted(self._anchors)
         for table in self._cast.game.tables:
             if table.kind.startswith("code"):
-                blocks = unreached.intersection(readers(self._terrain, table.address, table.reader))
+                blocks = unreached.intersection(
+                    readers(self._xref_graph, table.address, table.reader)
+                )
                 targets = {row.target for row in self._cast.rows[table.name].values()}
                 # A fighter's own table by opponent leads only to what follows its reader.
                 others = [place for place in places if place not in targets]
@@ -87,7 +91,7 @@ class Engine:
         """A guess does not take from a fighter what lies in its code, and only it reaches."""
         users = defaultdict(list)
         for id, walk in self._walks.items():
-            for block in blocks & self._terrain.reach(walk.open_ends, engine).blocks:
+            for block in blocks & self._xref_graph.reach(walk.open_ends, engine).blocks:
                 users[block].append(id)
         places = sorted(self._anchors)
         return {

@@ -43,11 +43,11 @@ class Selections:
 
     def _add_tables(self, survey: Survey) -> bool:
         """True if the fighter turns out to run more code, which may have more of them."""
-        terrain = self._ownership.terrain
+        xref_graph = self._ownership.xref_graph
         self.tables = [
             jumps
             for jumps in survey.jump_tables
-            if jumps.table not in terrain.tables
+            if jumps.table not in xref_graph.tables
             and self.numbers.follower.accesses.lists(jumps.site)
             and not (self.is_own(jumps.site) or self.is_anothers(jumps.site))
         ]
@@ -58,9 +58,11 @@ class Selections:
             if switch.is_by_type and any(map(self.is_anothers, switch.handlers))
             for pick in self.by_data[jumps].picks
         )
-        starts = [(terrain.block_at(to) or to, None) for to in set(picked) if self.is_anothers(to)]
+        starts = [
+            (xref_graph.block_at(to) or to, None) for to in set(picked) if self.is_anothers(to)
+        ]
         known = len(self._selected)
-        self._selected |= terrain.reach(starts, set()).blocks
+        self._selected |= xref_graph.reach(starts, set()).blocks
         return len(self._selected) > known
 
     def is_own(self, address: int) -> bool:
@@ -74,7 +76,9 @@ class Selections:
         piece = self._ownership.at(address)
         if piece is None or len(piece.owners) != 1 or piece.owners == (self._id,):
             return False
-        return not self._selected or self._ownership.terrain.block_at(address) not in self._selected
+        return (
+            not self._selected or self._ownership.xref_graph.block_at(address) not in self._selected
+        )
 
     def is_nearby(self, address: int) -> bool:
         """Is it the fighter's only because it lies among its code?"""
@@ -163,7 +167,7 @@ class Selections:
     @functools.cached_property
     def _unchosen(self) -> set[int]:
         """Handlers that neither the fighter, its data nor what it calls is seen to select."""
-        terrain, survey = self._ownership.terrain, self.numbers.follower.graph.survey
+        xref_graph, survey = self._ownership.xref_graph, self.numbers.follower.graph.survey
         types = [switch for switch in self._ownership.switches if switch.is_by_type]
         every, chosen = {to for switch in types for to in switch.handlers}, set[int]()
         for jumps, feed in self.by_data.items():
@@ -176,7 +180,7 @@ class Selections:
                 and (feed.picks or self.is_own(feed.lost) or any(self._reads(feed.lost)))
                 else ()
             )
-        starts = [block for span in self._spans for block in blocks_in(terrain, span)]
-        reached = terrain.reach([(block, None) for block in starts], set()).blocks
-        stored = (c for s in types for c in s.choices if terrain.block_at(c.at) in reached)
+        starts = [block for span in self._spans for block in blocks_in(xref_graph, span)]
+        reached = xref_graph.reach([(block, None) for block in starts], set()).blocks
+        stored = (c for s in types for c in s.choices if xref_graph.block_at(c.at) in reached)
         return every - reached - chosen - {choice.handler for choice in stored}

@@ -10,21 +10,21 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from port.core.ranges import Range, merged
-from port.fighters.ownership.reachability import Terrain
+from port.fighters.ownership.xref_graph import XrefGraph
 
 MAX_GAP = 0x1000  # of data between two routines of one stretch
 
 
-def stretches(terrain: Terrain, anchors: Mapping[int, int | None]) -> dict[int, list[Range]]:
+def stretches(xref_graph: XrefGraph, anchors: Mapping[int, int | None]) -> dict[int, list[Range]]:
     """`anchors` gives the owner of each block that a row points at; None if it has several."""
     found: dict[int, list[Range]] = defaultdict(list)
     places = sorted(anchors)
-    limit, limits = terrain.program.range.end, {}
+    limit, limits = xref_graph.program.range.end, {}
     for place, after in reversed(list(zip(places, [*places[1:], None], strict=False))):
         if after is not None and anchors[after] != anchors[place]:
             limit = after
         limits[place] = limit
-    rough = {place: _rough(terrain, place, limits[place]) for place in places}
+    rough = {place: _rough(xref_graph, place, limits[place]) for place in places}
     for place in places:
         owner = anchors[place]
         if owner is None or any(place in span for span in found[owner]):
@@ -32,42 +32,42 @@ def stretches(terrain: Terrain, anchors: Mapping[int, int | None]) -> dict[int, 
         # Its other stretches may call into this one.
         own = merged(rough[other] for other in places if anchors[other] == owner)
         elsewhere = [span for span in own if place not in span] + found[owner]
-        if (span := _closed(terrain, rough[place], elsewhere)).size:
+        if (span := _closed(xref_graph, rough[place], elsewhere)).size:
             found[owner].append(span)
     return found
 
 
-def blocks_in(terrain: Terrain, span: Range) -> list[int]:
-    first = bisect.bisect_left(terrain.starts, span.start)
-    return terrain.starts[first : bisect.bisect_left(terrain.starts, span.end, first)]
+def blocks_in(xref_graph: XrefGraph, span: Range) -> list[int]:
+    first = bisect.bisect_left(xref_graph.starts, span.start)
+    return xref_graph.starts[first : bisect.bisect_left(xref_graph.starts, span.end, first)]
 
 
-def _rough(terrain: Terrain, start: int, limit: int) -> Range:
+def _rough(xref_graph: XrefGraph, start: int, limit: int) -> Range:
     """From `start` to the last code before `limit`, padding or a long run of data."""
-    limit = min([limit, *(span.start for span in terrain.padding.spans if span.start > start)])
+    limit = min([limit, *(span.start for span in xref_graph.padding.spans if span.start > start)])
     end = start
-    for block in blocks_in(terrain, Range(start, limit)):
+    for block in blocks_in(xref_graph, Range(start, limit)):
         if block - end > MAX_GAP:
             break
-        end = terrain.ends[block]
+        end = xref_graph.ends[block]
     return Range(start, end)
 
 
-def _closed(terrain: Terrain, span: Range, elsewhere: list[Range]) -> Range:
+def _closed(xref_graph: XrefGraph, span: Range, elsewhere: list[Range]) -> Range:
     """`span`, cut before the first block that outside code names."""
-    while (cut := next(_entered(terrain, span, elsewhere), None)) is not None:
-        kept = blocks_in(terrain, Range(span.start, cut))
-        span = Range(span.start, terrain.ends[kept[-1]] if kept else span.start)
+    while (cut := next(_entered(xref_graph, span, elsewhere), None)) is not None:
+        kept = blocks_in(xref_graph, Range(span.start, cut))
+        span = Range(span.start, xref_graph.ends[kept[-1]] if kept else span.start)
     return span
 
 
-def _entered(terrain: Terrain, span: Range, elsewhere: list[Range]) -> Iterator[int]:
-    for block in blocks_in(terrain, span):
-        edges = [edge for edge in terrain.entering(block) if edge.runs]
+def _entered(xref_graph: XrefGraph, span: Range, elsewhere: list[Range]) -> Iterator[int]:
+    for block in blocks_in(xref_graph, span):
+        edges = [edge for edge in xref_graph.entering(block) if edge.runs]
         outside = [
             edge
             for edge in edges
             if edge.source not in span and not any(edge.source in own for own in elsewhere)
         ]
-        if block in terrain.roots or any(edge.direct for edge in outside):
+        if block in xref_graph.roots or any(edge.direct for edge in outside):
             yield block

@@ -7,12 +7,12 @@ from port.core.result import Gap
 from port.core.words import some
 from port.fighters.discovery.model import DiscoveredTable
 from port.fighters.discovery.run import knows_id_field
-from port.fighters.ownership.reachability import Terrain
+from port.fighters.ownership.xref_graph import XrefGraph
 from port.games.records import IdTable
 
 
 def unconfirmed(
-    rom: Rom, terrain: Terrain, discovered: Mapping[str, DiscoveredTable]
+    rom: Rom, xref_graph: XrefGraph, discovered: Mapping[str, DiscoveredTable]
 ) -> Iterator[Gap]:
     """Any bytes read as rows, and most differ from their neighbours, so `own` proves nothing."""
     followed = knows_id_field(rom)
@@ -21,7 +21,7 @@ def unconfirmed(
         if (found := discovered.get(table.name)) and found.stride == table.stride:
             return True
         # Discovery misses some tables, so a declared reader stands in for it.
-        return (not followed or table.reader is not None) and _is_named(terrain, table)
+        return (not followed or table.reader is not None) and _is_named(xref_graph, table)
 
     hinted = (t for t in (rom.game.tables if rom.game else ()) if t.name in rom.hinted_tables)
     if names := [table.name for table in hinted if not confirmed(table)]:
@@ -34,7 +34,7 @@ def unconfirmed(
         )
 
 
-def _is_named(terrain: Terrain, table: IdTable) -> bool:
+def _is_named(xref_graph: XrefGraph, table: IdTable) -> bool:
     # Tables that share a stride may be read from the start of their common row.
     starts = range(table.address - max(table.stride - table.row_size, 0), table.address + 1)
-    return any(edge.direct for start in starts for edge in terrain.entering(start))
+    return any(edge.direct for start in starts for edge in xref_graph.entering(start))

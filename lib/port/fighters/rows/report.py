@@ -114,7 +114,7 @@ def directory_rows(
         (
             UNDISCOVERED if knows_id_field(rom) else UNDECLARED,
             *published_gaps(game),
-            *unconfirmed(rom, ownership.terrain, discovered),
+            *unconfirmed(rom, ownership.xref_graph, discovered),
         ),
     )
     return conclude(result, _findings(cast, result, sure, accepted), coverage, rom.inputs)

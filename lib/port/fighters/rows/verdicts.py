@@ -34,7 +34,7 @@ def judge(
     by_discovery = measured or table.count is None  # if it was counted at all
     if discovered and table.count is None and discovered.stride == table.stride:
         table = attrs.evolve(table, count=discovered.count)
-    found = row(ownership.terrain.program, game, table, id)
+    found = row(ownership.xref_graph.program, game, table, id)
     if found is None:
         ruling = _Ruling("past_end", "lies outside the program")
     else:
@@ -79,7 +79,7 @@ def _folded(ownership: Ownership, table: DiscoveredTable, id: int) -> _Ruling | 
 def _past_end(ownership: Ownership, found: Row) -> _Ruling | None:
     cast, table = ownership.cast, found.table
     index = found.id // cast.game.id_step
-    in_code = any(map(ownership.terrain.is_code, range(found.address, found.range.end)))
+    in_code = any(map(ownership.xref_graph.is_code, range(found.address, found.range.end)))
     room = rows_of_room(cast.game, table)
     evidence: Evidence
     if table.count is not None and index >= table.count:
@@ -90,7 +90,7 @@ def _past_end(ownership: Ownership, found: Row) -> _Ruling | None:
         why, evidence = "the table ends before this", "inferred"
     else:
         return None
-    scrambled = found.address <= (ownership.terrain.program.limit or -1)
+    scrambled = found.address <= (ownership.xref_graph.program.limit or -1)
     for other in cast.game.tables:
         if found.address in extent(cast.game, other):
             number, within = divmod(found.address - other.address, other.stride)
@@ -103,7 +103,7 @@ def _past_end(ownership: Ownership, found: Row) -> _Ruling | None:
     there = "instructions" if in_code else "whatever follows"
     if piece and piece.owners:
         there = f"{piece.kind} of {cast.names(piece.owners)}"
-    elif ownership.terrain.padding.at(found.address):
+    elif ownership.xref_graph.padding.at(found.address):
         there = "padding"
     return _Ruling(
         "past_end", f"{why}; it would read {there}", piece.owners if piece else (), evidence
@@ -142,8 +142,8 @@ def _content(ownership: Ownership, found: Row) -> _Ruling:
 
 
 def _invalid(ownership: Ownership, found: Row, target: int) -> _Ruling | None:
-    terrain, code = ownership.terrain, found.table.kind.startswith("code")
-    if not terrain.program.holds(target):
+    xref_graph, code = ownership.xref_graph, found.table.kind.startswith("code")
+    if not xref_graph.program.holds(target):
         # Some tables hold addresses in RAM.
         peers = ownership.cast.rows[found.table.name].values()
         near = [p for p in peers if p.id != found.id and (p.target or 0) >> 16 == target >> 16]
@@ -151,11 +151,11 @@ def _invalid(ownership: Ownership, found: Row, target: int) -> _Ruling | None:
         return None if usual else _Ruling("invalid", "points outside the program")
     if code and target % 2:
         return _Ruling("invalid", "points at code at an odd address")
-    padding = terrain.padding.at(target)
+    padding = xref_graph.padding.at(target)
     # Data may begin with zeros, or end in them and be followed by padding.
     if padding and padding.covers(Range(target, target + 32)):
         return _Ruling("empty", "points into padding", (), "inferred")
-    if code and target not in terrain.ends:
+    if code and target not in xref_graph.ends:
         return _Ruling("invalid", "does not point at the start of an instruction")
     return None
 
@@ -164,7 +164,7 @@ def _same_pointer(ownership: Ownership, found: Row, target: int, rivals: list[in
     cast, names = ownership.cast, ownership.cast.names(rivals)
     named_by_engine = any(
         edge.direct and ownership.is_engine(edge.source)
-        for edge in ownership.terrain.entering(target)
+        for edge in ownership.xref_graph.entering(target)
     )
     engines = ownership.is_engine(target) or named_by_engine
     if engines and len(cast.owners(cast.holders(found))) > 1:
@@ -195,9 +195,9 @@ def _elsewhere(ownership: Ownership, found: Row, target: int) -> _Ruling | None:
         peer.target: cast.holders(peer)[0]
         for peer in cast.rows[found.table.name].values()
         if peer.target is not None and peer.target != target and peer.id not in cast.new
-        if ownership.terrain.program.holds(peer.target)
+        if ownership.xref_graph.program.holds(peer.target)
     }
-    spans = [ownership.terrain.boundaries.likely_span(start) for start in starts]
+    spans = [ownership.xref_graph.boundaries.likely_span(start) for start in starts]
     least = min((span.size for span in spans if span.end != target), default=0)
     for span in spans:
         if span.end == target and span.size < least:

@@ -21,11 +21,11 @@ class Comparison:
         self.old, self.new = old, new
         self._steps: dict[Pair, Step] = {}
         self._jump_tables = [
-            {table.table for table in side.terrain.survey.jump_tables} for side in (old, new)
+            {table.table for table in side.xref_graph.survey.jump_tables} for side in (old, new)
         ]
 
     def rows(self, a: Row, b: Row) -> Step:
-        old, new = self.old.terrain.program, self.new.terrain.program
+        old, new = self.old.xref_graph.program, self.new.xref_graph.program
         first = walk_rows(old, self.old.cast.game, [a])
         second = walk_rows(new, self.new.cast.game, [b])
         outcome = compare_walks(old, new, first, second, b.address)
@@ -53,7 +53,7 @@ class Comparison:
         return outcome
 
     def _step(self, pair: Pair) -> Step:
-        old, new = self.old.terrain, self.new.terrain
+        old, new = self.old.xref_graph, self.new.xref_graph
         a, b = pair.old, pair.new
         if not (old.program.holds(a) and new.program.holds(b)):
             same = a == b or (a, b) == (old.program.range.end, new.program.range.end)
@@ -75,12 +75,12 @@ class Comparison:
         return compare_bytes(old, new, a, b, pair.view)
 
     def _bases(self, pair: Pair) -> Step:
-        a, b = self.old.terrain.block_at(pair.old), self.new.terrain.block_at(pair.new)
+        a, b = self.old.xref_graph.block_at(pair.old), self.new.xref_graph.block_at(pair.new)
         if a is None or b is None or pair.old - a != pair.new - b:
             return Step().undecided(pair.new)
         step = Step(inferred=True, pairs=[Pair(a, b, None)])
-        ends = self.old.terrain.ends[a], self.new.terrain.ends[b]
-        if not self.new.terrain.is_code(ends[1]):
+        ends = self.old.xref_graph.ends[a], self.new.xref_graph.ends[b]
+        if not self.new.xref_graph.is_code(ends[1]):
             step.pairs.append(Pair(*ends, pair.view))
         return step
 

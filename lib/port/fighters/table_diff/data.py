@@ -3,7 +3,7 @@
 from port.analysis.record_walk import Walk
 from port.analysis.results.xrefs import XrefConfidence
 from port.analysis.xrefs.query import confidence_at
-from port.fighters.ownership.reachability import Terrain
+from port.fighters.ownership.xref_graph import XrefGraph
 from port.fighters.table_diff.pairs import Pair, Step
 from port.games.records import CODE
 from port.rom.image import Program, View
@@ -51,7 +51,7 @@ def _order(walk: Walk) -> dict[tuple[int, str | None], int]:
     return order | {(r.start, r.format): i for i, r in enumerate(walk.records) if r.format}
 
 
-def compare_bytes(old: Terrain, new: Terrain, a: int, b: int, view: View) -> Step:
+def compare_bytes(old: XrefGraph, new: XrefGraph, a: int, b: int, view: View) -> Step:
     """Compare up to the next thing known. Longs that differ may be pointers that moved."""
     step = Step(inferred=True)
     sizes = old.boundaries.likely_span(a).size, new.boundaries.likely_span(b).size

@@ -151,7 +151,7 @@ def _may_differ(comparison: Comparison, a: Row | None, b: Row | None) -> bool:
         return False
     if a.content != b.content:
         return True
-    inside = a.target is not None and comparison.old.terrain.program.holds(a.target)
+    inside = a.target is not None and comparison.old.xref_graph.program.holds(a.target)
     return inside and _diff(comparison, a, b).verdict == "changed"
 
 

@@ -26,7 +26,7 @@ def rows_beyond(rom: Rom, ownership: Ownership, table: IdTable) -> dict[int, Row
     beyond = {}
     for id in range(len(cast.rows[table.name]) * step, room * step, step):
         found = row(rom.program, cast.game, table, id)
-        if found is None or ownership.terrain.is_code(found.address):
+        if found is None or ownership.xref_graph.is_code(found.address):
             break
         if is_link(table) and found.address in targets:
             break

@@ -46,10 +46,10 @@ class Dependencies:
         own = selections_of(match.donor, id, blocks, contents)
         assert own
         self._match, self.own, self._contents = match, own, contents
-        self._layouts, self._terrain = layouts_of(match.donor), ownership.terrain
+        self._layouts, self._xref_graph = layouts_of(match.donor), ownership.xref_graph
         self._sprites = [*ownership.walk_of(id).sprites, *contents.records.sprites]
         self.callees = Callees(match, own, named)
-        self._tables = TableNumbers(match, self._terrain, own, self.callees, id)
+        self._tables = TableNumbers(match, self._xref_graph, own, self.callees, id)
         self._conventions = Conventions(match, code)
         self.doubts = self._tables.doubts()
         self.doubts += (*self._handlers(), *self._tile_codes(), *self._palettes())

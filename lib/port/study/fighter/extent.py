@@ -12,7 +12,7 @@ from port.core.ranges import Range, merged, without
 from port.fighters.contents.pieces import seeds_of
 from port.fighters.contents.trace import FighterContents, trace_contents
 from port.fighters.ownership import Material, Ownership
-from port.fighters.ownership.reachability import Terrain
+from port.fighters.ownership.xref_graph import XrefGraph
 from port.relocate.relocation import Relocation
 
 _PADDING = 8  # a smaller gap between two pieces moves with them
@@ -39,16 +39,16 @@ def find_extent(
     Common data is copied, since a copy is always right and its tile codes differ by fighter.
     Common code is not: it may keep the engine's books. An empty range in `bring` names a start.
     """
-    terrain = ownership.terrain
-    brought = [span for asked in bring for span in _brought(terrain, match, asked)]
+    xref_graph = ownership.xref_graph
+    brought = [span for asked in bring for span in _brought(xref_graph, match, asked)]
     data = [span.start for span in brought if not span.size]
     contents = trace_contents(rom, ownership, own.id, [*seeds_of(own), *brought], data, pointers)
     slack = without(_slack(ownership, contents), contents.ranges)
-    return Extent(tuple(_joined(terrain, [*contents.ranges, *slack])), slack, contents)
+    return Extent(tuple(_joined(xref_graph, [*contents.ranges, *slack])), slack, contents)
 
 
 def idle(
-    terrain: Terrain,
+    xref_graph: XrefGraph,
     match: EngineMatch,
     bring: Sequence[Range],
     anyway: Sequence[Range],
@@ -62,8 +62,8 @@ def idle(
         targets = (link.target for link in links if link.operand not in block)
         named = any(target in block for target in (*rows, *targets))
         spans = (
-            s if s.size else terrain.boundaries.safe_span(s.start)
-            for s in _brought(terrain, match, asked)
+            s if s.size else xref_graph.boundaries.safe_span(s.start)
+            for s in _brought(xref_graph, match, asked)
         )
         if not without(spans, anyway) or not (named or any(map(block.overlaps, anyway))):
             yield asked.start
@@ -71,58 +71,62 @@ def idle(
 
 def _slack(ownership: Ownership, contents: FighterContents) -> Iterator[Range]:
     """What no one is known to own after a declared record, and all that an index may reach."""
-    terrain = ownership.terrain
+    xref_graph = ownership.xref_graph
     ends = {record.end for record in (*contents.records.records, *contents.declared)}
     for end in (span.end for span in contents.ranges if span.end in ends):
-        unowned = terrain.program.holds(end) and not ownership.at(end)
-        if unowned and not terrain.boundaries.starts_object(end) and not terrain.padding.at(end):
-            yield terrain.data_within(
-                end, Range(end, min(end + _SLACK, terrain.boundaries.safe_span(end).end))
+        unowned = xref_graph.program.holds(end) and not ownership.at(end)
+        if (
+            unowned
+            and not xref_graph.boundaries.starts_object(end)
+            and not xref_graph.padding.at(end)
+        ):
+            yield xref_graph.data_within(
+                end, Range(end, min(end + _SLACK, xref_graph.boundaries.safe_span(end).end))
             )
     for span, layout in contents.read_as:
-        if any(read.below for read in layout.reads) and not terrain.padding.at(span.start - 1):
-            yield terrain.data_within(span.start, Range(max(span.start - _BELOW, 0), span.start))
+        if any(read.below for read in layout.reads) and not xref_graph.padding.at(span.start - 1):
+            yield xref_graph.data_within(span.start, Range(max(span.start - _BELOW, 0), span.start))
         masked = (r for r in layout.reads if r.stride and r.last and r.last < WORD_REACH)
         reach = [span.start + (read.last or 0) + read.size for read in masked]
         if reach and max(reach) > span.end:
-            yield terrain.data_within(span.start, Range(span.start, max(reach)))
+            yield xref_graph.data_within(span.start, Range(span.start, max(reach)))
 
 
-def _brought(terrain: Terrain, match: EngineMatch, asked: Range) -> Iterator[Range]:
+def _brought(xref_graph: XrefGraph, match: EngineMatch, asked: Range) -> Iterator[Range]:
     """An empty range is the start of data."""
-    if asked.size or not terrain.is_code(asked.start):
+    if asked.size or not xref_graph.is_code(asked.start):
         yield asked
-    elif asked.start not in terrain.ends:
+    elif asked.start not in xref_graph.ends:
         raise ArgumentError(
             f"bring: nothing leads to {hex_address(asked.start)}, which is inside a routine",
             "Give the routine's start, or a range as START:END.",
         )
     else:
-        yield from _routine(terrain, match, asked.start)
+        yield from _routine(xref_graph, match, asked.start)
 
 
-def _routine(terrain: Terrain, match: EngineMatch, entry: int) -> Iterator[Range]:
+def _routine(xref_graph: XrefGraph, match: EngineMatch, entry: int) -> Iterator[Range]:
     """Its own instructions and the data that they name. What it calls is mapped, as ever."""
     queue = [entry]
     for block in queue:
-        end = terrain.ends[block]
+        end = xref_graph.ends[block]
         yield Range(block, end)
-        onward = [end] if terrain.runs_on(block) else []
-        for edge in terrain.leaving(block, end):
+        onward = [end] if xref_graph.runs_on(block) else []
+        for edge in xref_graph.leaving(block, end):
             if edge.runs:
                 onward.append(edge.target)
             # An id table stays: the host's has the rows for the host's cast.
-            elif edge.proven and edge.target not in terrain.tables:
-                yield from [Range(edge.target, edge.target)] * (not terrain.is_code(edge.target))
+            elif edge.proven and edge.target not in xref_graph.tables:
+                yield from [Range(edge.target, edge.target)] * (not xref_graph.is_code(edge.target))
         queue += (
             to
             for to in dict.fromkeys(onward)
-            if to in terrain.ends and to not in queue and match.twin(to).kind != "routine"
+            if to in xref_graph.ends and to not in queue and match.twin(to).kind != "routine"
         )
 
 
-def _joined(terrain: Terrain, spans: Iterable[Range]) -> Iterator[Range]:
-    base, code, held = terrain.program.base, terrain.survey.code, None
+def _joined(xref_graph: XrefGraph, spans: Iterable[Range]) -> Iterator[Range]:
+    base, code, held = xref_graph.program.base, xref_graph.survey.code, None
     for span in merged(Range(s.start & ~1, (s.end + 1) & ~1) for s in spans):
         near = held and span.start - held.end < _PADDING
         if held and near and not code[held.end - base : span.start - base].any():

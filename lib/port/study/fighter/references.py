@@ -178,7 +178,7 @@ class References:
         surveyed = set(self._held.operand.tolist())
         doubted = (link.operand for link in links if link.doubt and link.operand in surveyed)
         for what, operands in grouped(self._survey, doubted):
-            yield Unsure(what, operands, not self._ownership.terrain.is_code(operands[0]))
+            yield Unsure(what, operands, not self._ownership.xref_graph.is_code(operands[0]))
 
     def _is_local(self, link: Relocation) -> bool:
         if link.home is None:
@@ -188,7 +188,9 @@ class References:
 
     def doubts(self) -> Iterator[Doubt]:
         # Data that was traced ends where something else is proven to start.
-        tables = self._ownership.terrain.tables | {span.start for span, _ in self._contents.read_as}
+        tables = self._ownership.xref_graph.tables | {
+            span.start for span, _ in self._contents.read_as
+        }
         for site in self._edges:
             if site.why in _EDGES and site.inside and site.target not in tables:
                 message, advice = _EDGES[site.why]

@@ -131,7 +131,7 @@ def study_fighter(
         watchdogs=tuple(code.watchdogs()),
         sounds=code.sounds(),
         host_tables={table.name: table.range for table in discover_tables(host)},
-        idle=tuple(idle(ownership.terrain, match, bring, anyway, blocks, links, row_starts)),
+        idle=tuple(idle(ownership.xref_graph, match, bring, anyway, blocks, links, row_starts)),
         doubts=tuple(dict.fromkeys(doubts)),
         gaps=tuple(gap for gap in footprint.coverage.not_examined if gap.needed),
     )

@@ -18,8 +18,8 @@ from port.fighters.dataflow import layouts_of
 from port.fighters.discovery.run import discover, discover_tables
 from port.fighters.ownership.index_sources import Datum, Feeds, Pick, Slice
 from port.fighters.ownership.pools import Pool, may_meet
-from port.fighters.ownership.reachability import Terrain
 from port.fighters.ownership.selections import Selections
+from port.fighters.ownership.xref_graph import XrefGraph
 from port.games.roster import ROSTER
 from port.m68k.decode import signed
 from port.m68k.forms import Mode
@@ -39,11 +39,11 @@ class _Table(NamedTuple):
 
 class TableNumbers:
     def __init__(
-        self, match: EngineMatch, terrain: Terrain, own: Selections, callees: Callees, id: int
+        self, match: EngineMatch, xref_graph: XrefGraph, own: Selections, callees: Callees, id: int
     ) -> None:
-        self._match, self._terrain, self._own, self._callees = match, terrain, own, callees
+        self._match, self._xref_graph, self._own, self._callees = match, xref_graph, own, callees
         self._layouts, self._graph = layouts_of(match.donor), own.numbers.follower.graph
-        self.data = TwinData(match, self._layouts, terrain)
+        self.data = TwinData(match, self._layouts, xref_graph)
         # Id tables differ because the casts do, and the build gives the fighter its own row.
         by_id = discover_tables(match.donor)
         readers = (reader for table in by_id for reader in table.readers)
@@ -106,7 +106,7 @@ class TableNumbers:
         """None if another step deals with it, or it is plainly the same in the host."""
         address, elsewhere = naming.address, self._elsewhere
         near = elsewhere[: bisect.bisect(elsewhere, address, key=lambda span: span.start)][-1:]
-        if naming.start.at in self._by_id or address in self._terrain.tables:
+        if naming.start.at in self._by_id or address in self._xref_graph.tables:
             return None
         if any(address in span for span in near) or not (span := self._span(address)):
             return None
@@ -117,18 +117,18 @@ class TableNumbers:
 
     def _span(self, address: int) -> Range | None:
         """An entry that code reads directly does not end the table."""
-        terrain = self._terrain
+        xref_graph = self._xref_graph
         is_routine = self._graph.routine(address) == address
         starts = range(address, address + (1 if is_routine else _MOST_BIAS))
-        start = next((at for at in starts if not terrain.is_code(at)), None)
-        if start is None or not terrain.program.holds(start):
+        start = next((at for at in starts if not xref_graph.is_code(at)), None)
+        if start is None or not xref_graph.program.holds(start):
             return None
-        end = terrain.boundaries.safe_span(start).end
-        while terrain.program.holds(end) and not terrain.is_code(end):
-            edges = terrain.entering(end)
+        end = xref_graph.boundaries.safe_span(start).end
+        while xref_graph.program.holds(end) and not xref_graph.is_code(end):
+            edges = xref_graph.entering(end)
             if not (edges and all(edge.size for edge in edges)):
                 break
-            end = terrain.boundaries.safe_span(end).end
+            end = xref_graph.boundaries.safe_span(end).end
         return Range(start, end)
 
     def _there(self, naming: Naming) -> int | None:
@@ -233,7 +233,7 @@ class TableNumbers:
             end = (
                 min(at + index.stride, end)
                 if index.stride > 2
-                else self._terrain.boundaries.likely_span(at).end
+                else self._xref_graph.boundaries.likely_span(at).end
             )
         offsets = [(each, address) for each in self._layout(table.naming).offsets]
         there = table.there + at - address

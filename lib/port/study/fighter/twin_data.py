@@ -12,7 +12,7 @@ from port.analysis.results.xrefs import Form, Xrefs
 from port.core.address import BUS_MASK
 from port.core.masks import Ints
 from port.core.ranges import Range
-from port.fighters.ownership.reachability import Terrain
+from port.fighters.ownership.xref_graph import XrefGraph
 
 _MOST_LINKS = 20000  # in one comparison
 _MOST_PLAIN = 200
@@ -22,8 +22,8 @@ _Pair = tuple[int, int, DataLayout]  # the donor's address, the host's, and what
 
 
 class TwinData:
-    def __init__(self, match: EngineMatch, layouts: Layouts, terrain: Terrain) -> None:
-        self._match, self._layouts, self._terrain = match, layouts, terrain
+    def __init__(self, match: EngineMatch, layouts: Layouts, xref_graph: XrefGraph) -> None:
+        self._match, self._layouts, self._xref_graph = match, layouts, xref_graph
         self._ours, self._theirs = match.pairs.donor.data, match.pairs.host.data
         survey = match.donor.survey
         refs = Xrefs.joined(survey.references, survey.doubts)
@@ -49,7 +49,7 @@ class TwinData:
             for here, target, _ in onward:
                 if (here, target) not in seen:
                     seen.add((here, target))
-                    queue.append((self._terrain.boundaries.safe_span(here), target))
+                    queue.append((self._xref_graph.boundaries.safe_span(here), target))
         return True
 
     def difference(
@@ -81,7 +81,7 @@ class TwinData:
         return found
 
     def _object(self, address: int, layout: DataLayout) -> Range:
-        span = self._terrain.boundaries.likely_span(address)
+        span = self._xref_graph.boundaries.likely_span(address)
         exact = (address + read.offset + read.size for read in layout.reads if not read.stride)
         return Range(address, max([span.end, *exact]))
 
@@ -107,7 +107,7 @@ class TwinData:
         linked = Range(span.start, min(span.end, span.start + used + 4))
         for at, size, pair in self._links(linked, shift, layout, [*offsets, *own]):
             unequal[at - span.start : at - span.start + size] = False
-            if donor.holds(pair[0]) and not self._terrain.is_code(pair[0]):
+            if donor.holds(pair[0]) and not self._xref_graph.is_code(pair[0]):
                 queue.append(pair)
             elif self._match.twin(pair[0]).host not in (pair[1], None):
                 return at
@@ -150,7 +150,7 @@ class TwinData:
     def _starts_data(self, address: int) -> bool:
         """Does it begin where code, padding or other known data ends?"""
         held = self._match.donor.program.holds(address - 1, 2)
-        return held and self._terrain.boundaries.likely_span(address - 1).end == address
+        return held and self._xref_graph.boundaries.likely_span(address - 1).end == address
 
     def _numbers(self, at: int, shift: int, size: int, *, signed: bool = False) -> tuple[int, int]:
         ours, theirs = self._ours.read(at, size), self._theirs.read(at + shift, size)

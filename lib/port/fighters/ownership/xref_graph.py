@@ -68,7 +68,7 @@ class _Adjacency(NamedTuple):
     targets: list[int]  # nodes
 
 
-class Terrain:
+class XrefGraph:
     """No edge passes through a row of a declared table."""
 
     def __init__(self, rom: Rom, rows: Iterable[Row], walks: Sequence[RowData]) -> None:
