@@ -55,7 +55,10 @@ def _line(method: str, id: int | str | None = 1, **params: Any) -> bytes:
 
 def _vouching() -> contextlib.AbstractContextManager[object]:
     """In place of receipts, which any edit makes stale: withheld tools would go unfuzzed."""
-    return mock.patch("port.server.gate.standing", lambda name: Validation(name, True, "sample"))
+    return mock.patch(
+        "port.workspace.gate.ReceiptCheck.standing",
+        lambda _, name: Validation(name, True, "sample"),
+    )
 
 
 def lines(world: World) -> Target:

@@ -88,7 +88,7 @@ CASES = [
 # These offer no line of a fighter's, or have tests of their own.
 ELSEWHERE = {
     *("key_names_nothing", "row_unfit", "table_unread", "table_named_elsewhere", "edits_replaced"),
-    "id_code_overwritten",
+    *("id_code_overwritten", "roster_length", "open_table"),
     *("row_like", "table_moved", "row_unresolved", "short_table", "handler_may_be_own"),
 }
 

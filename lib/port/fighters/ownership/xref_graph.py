@@ -153,8 +153,10 @@ class XrefGraph:
         held = (runs == 1) & np.isin(target, self._starts, kind="table") | is_data
         nodes = np.where(is_data, ~(target << 1 | view), target)
         data = masks.distinct(nodes[is_data])
-        source = np.concatenate([source[held], self._starts[self._runs_on]])
-        nodes = np.concatenate([nodes[held], self._ends[self._runs_on]])
+        # Where instructions overlap, a block may run into the middle of another.
+        falls = self._runs_on & np.isin(self._ends, self._starts, kind="table")
+        source = np.concatenate([source[held], self._starts[falls]])
+        nodes = np.concatenate([nodes[held], self._ends[falls]])
         order = np.argsort(source, kind="stable")
         source, starts = source[order], np.concatenate([self._starts, ~data >> 1])
         ends = np.concatenate([self._ends, self.boundaries.likely_ends(~data >> 1)])
