@@ -26,6 +26,14 @@ IDIOMS = {
         h1: neg.w 0x3c(a6); rts
         h2: st 0x49(a6); rts
     """,
+    "an indexed table that decodes into a routine that nothing calls": """
+        start: andi.w #1,d0; lea t(pc),a0; move.b (a0,d0.w),d0; rts
+        t: .word 0x7001
+        lone: move.b 6(a6),d0; addi.w #0x47,0x1c6(a6); lea 0x330(a6),a2; tst.b 0x83(a5); bne.s x
+        addq.w #5,0x19a(a6); move.w 0x82(a5),d0; andi.w #3,d0; add.w d0,0x54(a6); clr.b 0x26(a6)
+        movea.w 0x32(a6),a4; move.l 0x10(a4),0x10(a6); move.l 0x14(a4),0x14(a6); addq.b #2,6(a6)
+        x: moveq #0,d0; rts
+    """,
     "a trap that ends the task": """
         start: tst.w d0; beq.s x; lea pal(pc),a0; movem.l (a0)+,d0-d7; rts
         x: trap #1

@@ -46,6 +46,7 @@ class Explorer:
         self.uses: dict[int, list[Use]] = {}  # of each constant, by address
         self.stored: dict[Slot, list[tuple[int, int]]] = defaultdict(list)  # target, and load
         self.taken: list[tuple[int, int]] = []  # the same, for addresses not seen used as data
+        self.indexed: set[int] = set()  # words whose address is loaded, and read with an index
         self.passed_on: list[tuple[int, int]] = []  # all that were ever in `taken`
         self._marks = np.frombuffer(self.tracer.mark, np.uint8)
         self._examined = np.zeros(len(code.words), dtype=np.bool_)
@@ -107,6 +108,8 @@ class Explorer:
                 if use.how in ACCESSES and not use.added:
                     at = offset + use.offset
                     tracer.cover(at >> 1, (at + use.size + 1) >> 1, READ)
+                elif use.how in ACCESSES:
+                    self.indexed.add(offset + use.offset >> 1)
                 elif use.how in (How.STORED, How.ACCUMULATED) and not (offset & 1 or use.offset):
                     store = self.encodings.at(use.at).instruction
                     if use.slot and (slot := slot_of(store.operands[use.slot])):

@@ -107,6 +107,8 @@ class _Guesser:
         tracer, code, i = self._tracer, self._code, start
         if tracer.mark[start] != FREE or tracer.run_end(start) is None:
             return -np.inf
+        if start in self._explorer.indexed:
+            return -np.inf  # a table's base may lie inside a routine, but hardly at its start
         mark, flows, lengths = tracer.mark, code.flow, code.length
         while not mark[i] and flows[i] <= _TRAP:
             i += lengths[i]

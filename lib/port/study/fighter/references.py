@@ -228,6 +228,11 @@ class References:
     def _unread(self) -> Iterator[Doubt]:
         near = (p.range for p in self._own.private if p.rule == "stretch" and p.kind == "data")
         chosen = masks.from_ranges(near, self._program.range) & ~self._survey.data
+        # A mask only limits a table, but rows that fit before the next instruction are its own.
+        for table in (each for each in self._survey.data_tables if each.count):
+            start = table.address - self._program.base
+            rows = slice(start, start + table.reach(table.count or 1))
+            chosen[rows] &= self._survey.code[rows].any()
         for span in masks.to_ranges(not_blank(self._program, chosen), self._program.base):
             advice = "Give the code that reads it as hints.entries of the donor in port.toml"
             if self._program.has_two_views(span.start):
