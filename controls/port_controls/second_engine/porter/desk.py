@@ -23,6 +23,7 @@ class Desk:
     few_notes: bool = False  # declare no format for palettes, voices and portraits
     lines: dict[str, str] = attrs.Factory(dict)  # TOML values by key, under [fighters.newcomer]
     lists: defaultdict[str, list[str]] = attrs.Factory(lambda: defaultdict(list))
+    accepted: list[str] = attrs.Factory(list)  # at the top of the config
     donor_test_hook: bool = False
     table_hints: dict[int, int] = attrs.Factory(dict)  # the donor's jump tables, with their counts
     free: tuple[Range, ...] = ()  # what is declared free in the host

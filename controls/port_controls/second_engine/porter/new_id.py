@@ -5,7 +5,13 @@ import re
 from port.core.address import hex_address
 from port_controls.second_engine.generator.cast import REBALANCED, SHARED
 from port_controls.second_engine.generator.games import Game
-from port_controls.second_engine.porter.question import Answer, Grade, Question, real_if
+from port_controls.second_engine.porter.question import (
+    Answer,
+    Grade,
+    Question,
+    addresses_in,
+    real_if,
+)
 
 _STAND_IN = "Abel"  # wherever the donor has no answer
 
@@ -84,7 +90,17 @@ def type_needed(q: Question) -> Grade | None:
     return "real"
 
 
+def table_named_elsewhere(q: Question) -> Grade | None:
+    """Accepted if the linker put no address at any of the places."""
+    places = addresses_in(q.finding.message)
+    if " more" in q.finding.message or q.host.pointers.keys() & places:
+        return None
+    q.desk.accepted += re.findall(r'"(\w+@[^"]+)" to accept', q.finding.next)
+    return "false_alarm"
+
+
 ANSWERS: dict[str, Answer] = {
+    "table_named_elsewhere": table_named_elsewhere,
     "id_mask": mask,
     "id_bit_set": bit_set,
     "row_needed": row,
