@@ -9,7 +9,7 @@ from build import vesper
 from port.cli.demo_files import write_demo
 from port_controls.second_engine.generator.recipe import Recipe
 from port_controls.second_engine.pair import pair_of
-from port_controls.second_engine.porter.desk import BUILD, Desk
+from port_controls.second_engine.porter.port_files import BUILD, PortFiles
 from port_controls.second_engine.porter.run import port
 
 NAMES = ("samples", "samples-full", "second", "second-full")
@@ -45,7 +45,7 @@ def write(name, seed, root):
         # At full size, so many longs seem to point into the padding that the census offers none.
         padding = (item.range for item in pair.host.truth.items if item.kind == "padding")
         free = tuple(span for span in padding if span.size > 0x10000 and pair.recipe.full_size)
-        ported = port(Desk(pair, root, free=free))
+        ported = port(PortFiles(pair, root, free=free))
         if ported.out is None:
             raise SystemExit(f"the scripted porter cannot build seed {seed}: {ported.left_open}")
         for folder in _MADE_BY_BUILDS:

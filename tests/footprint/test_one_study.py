@@ -15,7 +15,7 @@ from port.plan.run import make_plan
 from port_controls.samples import DONOR, truth
 from port_controls.second_engine.generator.recipe import FEATURES, Recipe
 from port_controls.second_engine.pair import pair_of
-from port_controls.second_engine.porter.desk import Desk
+from port_controls.second_engine.porter.port_files import PortFiles
 
 # `measure` also tells of the host as it stands. A build does this work, or asks under another code.
 WORK_OF_A_BUILD = ("row_", "id_")
@@ -53,7 +53,7 @@ def answers(request, tmp_path_factory):
     if request.param != "second engine":
         return asked(request.getfixturevalue("demo"), "donor", "host", request.param, 8)
     pair = pair_of(Recipe(1, frozenset(FEATURES)))
-    workspace = Desk(pair, tmp_path_factory.mktemp("second")).save()
+    workspace = PortFiles(pair, tmp_path_factory.mktemp("second")).save()
     sets = (game.side.set_name for game in (pair.donor, pair.host))
     return asked(workspace, *sets, pair.fighter, pair.host_id)
 

@@ -13,7 +13,7 @@ from port_controls.second_engine.judge.causes import causes
 from port_controls.second_engine.judge.play import Comparison, Log, Round, Tick, compare
 from port_controls.second_engine.pair import pair_of
 from port_controls.second_engine.porter import moving, new_id
-from port_controls.second_engine.porter.desk import Desk
+from port_controls.second_engine.porter.port_files import PortFiles
 from port_controls.second_engine.porter.question import Question
 from port_controls.second_engine.trial import Judgement, Outcome
 
@@ -41,8 +41,8 @@ def test_one_odd_tick_is_a_fault(tick, fault):
 def outcome(faults):
     """None for a refusal."""
     played = Comparison(1, 1, 1, 1, ())
-    judgement = None if faults is None else Judgement(Audit(1, faults), played, played)
-    return Outcome(10, Counter(), (), (), judgement)
+    judgement = None if faults is None else Judgement(Audit(1, faults), {"cast": played})
+    return Outcome(10, 0, Counter(), (), (), judgement)
 
 
 def test_a_run_fails_on_a_wrong_build_or_too_few_easy_ones():
@@ -79,29 +79,29 @@ def test_a_refusal_names_the_feature_that_it_points_at(label, named):
 
 @pytest.mark.toolchain
 def test_the_porter_follows_the_linker_and_not_the_guess(tmp_path):
-    desk = Desk(pair := pair_of(EVERYTHING), tmp_path)
+    files = PortFiles(pair := pair_of(EVERYTHING), tmp_path)
     donor, host = pair.donor.truth.labels, pair.host.truth.labels
     at, own = donor["physics"], donor["newlib"]
     offer = f'add map."{at:#08x}" = "{host["face"]:#08x}"'
-    assert moving.twin(Question(finding("twin_unsure", at, offer=offer), desk)) == "misled"
+    assert moving.twin(Question(finding("twin_unsure", at, offer=offer), files)) == "misled"
     offer = f'add map."{own:#08x}" = "HOST_ADDRESS"'
-    assert moving.twin(Question(finding("twin_missing", own, offer=offer), desk)) == "real"
-    assert desk.lines == {f'map."{at:#08x}"': f'"{host["physics"]:#08x}"'}
-    assert desk.lists == {"bring": [f"{own:#08x}"]}
+    assert moving.twin(Question(finding("twin_missing", own, offer=offer), files)) == "real"
+    assert files.lines == {f'map."{at:#08x}"': f'"{host["physics"]:#08x}"'}
+    assert files.lists == {"bring": [f"{own:#08x}"]}
     code = port.Finding("row_needed", "blocker", f"rows.table_{host['face']:06x}", "", "")
-    assert new_id.row(Question(code, desk)) is None
+    assert new_id.row(Question(code, files)) is None
 
 
 @pytest.mark.toolchain
 @pytest.mark.parametrize("whole_table", [False, True])
 def test_the_porter_sorts_a_group_of_doubts(tmp_path, whole_table):
-    desk = Desk(pair := pair_of(EVERYTHING), tmp_path)
+    files = PortFiles(pair := pair_of(EVERYTHING), tmp_path)
     start = pair.donor.truth.labels["Sable_ptr_records1"]  # a pointer, then two numbers
     span = f"{start:#08x}:{start + 12:#08x}"
     message = f"It may be either, as may 2 other values, at {start + 4:#08x}, {start + 8:#08x}."
     offer = f'add "{span}" to not_pointers for all the rest' if whole_table else ""
-    moving.pointer_or_number(Question(finding("pointer_or_number", start, message, offer), desk))
-    assert desk.lists == {
+    moving.pointer_or_number(Question(finding("pointer_or_number", start, message, offer), files))
+    assert files.lists == {
         "pointers": [f"{start:#08x}", f"{start + 8:#08x}"],
         "not_pointers": [span if whole_table else f"{start + 4:#08x}"],
     }

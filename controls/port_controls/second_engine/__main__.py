@@ -15,7 +15,7 @@ from port_controls.second_engine import report
 from port_controls.second_engine.generator.cast import NEWCOMERS
 from port_controls.second_engine.generator.recipe import FEATURES, HARD, Recipe, switched
 from port_controls.second_engine.pair import pair_of
-from port_controls.second_engine.porter.desk import Desk
+from port_controls.second_engine.porter.port_files import PortFiles
 from port_controls.second_engine.porter.run import port
 from port_controls.second_engine.trial import Outcome, outcome_of
 
@@ -35,7 +35,18 @@ def _parser() -> argparse.ArgumentParser:
     add("--without", dest="off", type=_split, default=[], metavar="FEATURE,...")
     add("--fighter", choices=list(NEWCOMERS.values()), help="default: each in turn")
     add("--host-id", type=_host_id, metavar="ID", help="from 0x10 to 0x1f")
-    add("--few-notes", action="store_true", help="declare no palettes, voices or portraits")
+    notes = parser.add_mutually_exclusive_group()
+    declare = functools.partial(
+        notes.add_argument, dest="notes", action="store_const", default="usual"
+    )
+    declare("--few-notes", const="few", help="declare no palettes, voices or portraits")
+    declare("--bare", const="bare", help="declare only names, ids, the id field and the roster")
+    add(
+        "--no-play",
+        dest="play",
+        action="store_false",
+        help="judge by the linker alone, without MAME",
+    )
     add("--jobs", type=_positive, help="seeds at a time (default: one for each core)")
     add("--out", type=Path, metavar="DIR", help="keep each seed's workspace, as DIR/SEED")
     add("--write-only", action="store_true", help="only write games and workspaces to --out")
@@ -64,22 +75,22 @@ def _host_id(text: str) -> int:
     raise argparse.ArgumentTypeError(f"{text!r} is not an id from 0x10 to 0x1f")
 
 
-def _desk(args: argparse.Namespace, recipe: Recipe, parent: Path) -> Desk:
+def _port_files(args: argparse.Namespace, recipe: Recipe, parent: Path) -> PortFiles:
     pair = pair_of(recipe, args.fighter, args.host_id)
-    desk = Desk(pair, parent / str(recipe.seed), args.few_notes)
-    desk.save()
+    files = PortFiles(pair, parent / str(recipe.seed), args.notes)
+    files.save()
     if args.out:
         for game in (pair.donor, pair.host):
-            (desk.root / f"{game.side.name}.s").write_text(game.source, encoding="utf-8")
-    return desk
+            (files.root / f"{game.side.name}.s").write_text(game.source, encoding="utf-8")
+    return files
 
 
 def _try(args: argparse.Namespace, recipe: Recipe) -> Outcome | str:
     """The outcome, or the error that ended the trial."""
     with tempfile.TemporaryDirectory(prefix="portkernel-seed-") as scratch:
         try:
-            desk = _desk(args, recipe, args.out or Path(scratch))
-            return outcome_of(desk, port(desk))
+            files = _port_files(args, recipe, args.out or Path(scratch))
+            return outcome_of(files, port(files), play=args.play)
         except PortError as error:
             return str(error)
         except Exception:  # a fault of the kernel, which must not cost the other seeds
@@ -97,7 +108,7 @@ def _run(args: argparse.Namespace) -> str | None:
             raise ArgumentError(f"{folder} already exists", "Remove it, or give another --out.")
     if args.write_only:
         for recipe in recipes:
-            print(f"Wrote {_desk(args, recipe, args.out).root}")
+            print(f"Wrote {_port_files(args, recipe, args.out).root}")
         return None
     print(f"Features off: {_listed(frozenset(FEATURES) - features) or 'none'}", flush=True)
     outcomes = []
@@ -111,6 +122,8 @@ def _run(args: argparse.Namespace) -> str | None:
             details = report.details(outcome, everything=args.verbose)
             print(f"seed {recipe.seed}: {report.line(outcome)}", *details, sep="\n    ", flush=True)
     print(f"{len(outcomes)} of {len(recipes)} seeds: {report.total(outcomes)}")
+    if len(outcomes) > 1:
+        print(f"    {report.by_code(outcomes)}")
     if len(outcomes) < len(recipes):
         return "A seed ended in an error."
     return report.failure(outcomes, features)

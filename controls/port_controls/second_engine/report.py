@@ -4,10 +4,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from port_controls.second_engine.generator.recipe import EASY
+from port_controls.second_engine.porter.question import Grade
 from port_controls.second_engine.trial import Outcome
 
 _LEAST_RIGHT = 90  # per cent, with the hard features off
 _SHOWN = 6
+_GRADES: dict[Grade | None, str] = {"false_alarm": "false", "misled": "misled", None: "unanswered"}
 
 
 def line(outcome: Outcome) -> str:
@@ -19,14 +21,21 @@ def line(outcome: Outcome) -> str:
 
 
 def details(outcome: Outcome, *, everything: bool) -> Iterator[str]:
-    """What is wrong or open. With `everything` all of it, and the count of each finding."""
+    """The findings by code, then what is wrong or open: all of it with `everything`."""
+    yield by_code([outcome])
     faults = outcome.judgement.faults if outcome.judgement else []
     if everything or not outcome.causes:
         faults += (f"{f.code} at {f.place}: {f.message} {f.next}" for f in outcome.left_open)
     yield from faults if everything else faults[:_SHOWN]
-    if everything:
-        for (code, grade), count in outcome.findings.most_common():
-            yield f"{count} {code}: {grade or 'unanswered'}"
+
+
+def by_code(outcomes: Sequence[Outcome]) -> str:
+    findings = Counter(key for outcome in outcomes for key in outcome.findings.elements())
+    parts = []
+    for code, count in Counter(code for code, _ in findings.elements()).most_common():
+        graded = [f"{n} {word}" for grade, word in _GRADES.items() if (n := findings[code, grade])]
+        parts.append(f"{code} {count} ({', '.join(graded)})" if graded else f"{code} {count}")
+    return f"findings: {', '.join(parts) or 'none'}"
 
 
 def total(outcomes: Sequence[Outcome]) -> str:
@@ -34,8 +43,9 @@ def total(outcomes: Sequence[Outcome]) -> str:
     refused = [outcome for outcome in outcomes if outcome.verdict == "refused"]
     named = Counter(cause for one in refused for cause in one.causes or ["no true cause"])
     causes = ", ".join(f"{cause} {count}" for cause, count in sorted(named.items()))
+    unplayed = f"{verdicts['unplayed']} unplayed, " if verdicts["unplayed"] else ""
     return (
-        f"{verdicts['right']} right, {len(refused)} refused{f' ({causes})' if causes else ''}, "
+        f"{verdicts['right']} right, {unplayed}{len(refused)} refused{f' ({causes})' if causes else ''}, "
         f"{verdicts['wrong']} wrong; {_cost(outcomes)}"
     )
 
@@ -44,14 +54,16 @@ def failure(outcomes: Sequence[Outcome], features: frozenset[str]) -> str | None
     verdicts = Counter(outcome.verdict for outcome in outcomes)
     if verdicts["wrong"]:
         return "A build is wrong."
-    if features <= EASY and 100 * verdicts["right"] < _LEAST_RIGHT * len(outcomes):
+    built = verdicts["right"] + verdicts["unplayed"]
+    if features <= EASY and 100 * built < _LEAST_RIGHT * len(outcomes):
         return f"With the hard features off, at least {_LEAST_RIGHT}% must be right."
     return None
 
 
 def _cost(outcomes: Sequence[Outcome]) -> str:
     return (
-        f"{sum(one.config_lines for one in outcomes)} config lines, "
+        f"{sum(one.config_lines for one in outcomes)} config lines "
+        f"({sum(one.declared_lines for one in outcomes)} in port.toml), "
         f"{sum(one.findings.total() for one in outcomes)} findings, "
         f"{sum(one.graded('false_alarm') for one in outcomes)} false alarms, "
         f"{sum(one.graded('misled') for one in outcomes)} wrong guesses"

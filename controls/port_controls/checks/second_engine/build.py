@@ -10,26 +10,26 @@ from port.boards.load import load_image
 from port.build.compose import compose
 from port.build.sets import write_zip
 from port.plan.model import Plan
-from port_controls.checks.second_engine.games import EVERYTHING, NOTHING_HARD, desk
+from port_controls.checks.second_engine.games import EVERYTHING, NOTHING_HARD, port_files
 from port_controls.control import Figure, Trial, control, holds, none_of, share
 from port_controls.second_engine.judge import fights
 from port_controls.second_engine.judge.audit import audit
 from port_controls.second_engine.judge.causes import causes
 from port_controls.second_engine.judge.play import Comparison
-from port_controls.second_engine.porter.desk import Desk
+from port_controls.second_engine.porter.port_files import PortFiles
 from port_controls.second_engine.porter.run import port
 
 _ported = functools.cache(port)
 
 
-def _written(made: Desk, plan: Plan) -> Path:
+def _written(made: PortFiles, plan: Plan) -> Path:
     path = made.root / "damaged" / f"{made.pair.host.side.set_name}.zip"
     path.parent.mkdir(exist_ok=True)
     write_zip(path, compose(plan.host.image, plan.board, plan.edits, plan.tile_edits).files)
     return path
 
 
-def _judged(made: Desk, plan: Plan, built: Path) -> Iterator[Figure]:
+def _judged(made: PortFiles, plan: Plan, built: Path) -> Iterator[Figure]:
     pair = made.pair
     found = audit(pair, plan, load_image(built).program)
     note = "".join(found.faults[:1])
@@ -51,7 +51,7 @@ def _played(who: str, played: Comparison) -> Iterator[Figure]:
 )
 def second_engine_port(trial: Trial) -> Iterator[Figure]:
     """With the hard features off, the build must be right."""
-    made = desk(trial, NOTHING_HARD)
+    made = port_files(trial, NOTHING_HARD)
     ported = _ported(made)
     built, plan = ported.out, ported.plan
     yield holds("it is built", built, note=", ".join(sorted({f.code for f in ported.left_open})))
@@ -68,7 +68,7 @@ def second_engine_port(trial: Trial) -> Iterator[Figure]:
 )
 def second_engine_hard_port(trial: Trial) -> Iterator[Figure]:
     """With every feature on, the build may be refused, but never wrong."""
-    made = desk(trial, EVERYTHING)
+    made = port_files(trial, EVERYTHING)
     ported = _ported(made)
     built, plan = ported.out, ported.plan
     if trial.damaged:

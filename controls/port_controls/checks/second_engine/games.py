@@ -14,7 +14,7 @@ from port_controls.control import Trial
 from port_controls.second_engine.generator.games import Game
 from port_controls.second_engine.generator.recipe import EASY, FEATURES, Recipe
 from port_controls.second_engine.pair import Pair, pair_of
-from port_controls.second_engine.porter.desk import Desk
+from port_controls.second_engine.porter.port_files import PortFiles
 
 EVERYTHING = Recipe(1, frozenset(FEATURES))
 NOTHING_HARD = Recipe(2, EASY)
@@ -27,24 +27,24 @@ class Loaded:
     host: Rom
 
 
-def desk(trial: Trial, recipe: Recipe) -> Desk:
-    made = _desk(recipe)
+def port_files(trial: Trial, recipe: Recipe) -> PortFiles:
+    made = _port_files(recipe)
     trial.uses(made.pair.donor)
     trial.uses(made.pair.host)
     return made
 
 
 @functools.cache
-def _desk(recipe: Recipe) -> Desk:
+def _port_files(recipe: Recipe) -> PortFiles:
     pair = pair_of(recipe)
     root = Path(tempfile.mkdtemp(prefix="portkernel-second-engine-"))
     atexit.register(shutil.rmtree, root, ignore_errors=True)
-    return Desk(pair, root)
+    return PortFiles(pair, root)
 
 
 def loaded(trial: Trial) -> Loaded:
     """With every feature on."""
-    made = desk(trial, EVERYTHING)
+    made = port_files(trial, EVERYTHING)
     workspace, pair = made.save(), made.pair
     return Loaded(pair, *(workspace.rom(game.side.set_name) for game in (pair.donor, pair.host)))
 

@@ -71,7 +71,7 @@ def view_guessed(q: Question) -> Grade | None:
     if "jump_entry" not in q.donor.item_at(q.at).tags:
         return None
     table = q.donor.extent(q.donor.label_at(q.at)[0])
-    q.desk.table_hints[table.start] = table.size // q.donor.item_at(q.at).size
+    q.files.table_hints[table.start] = table.size // q.donor.item_at(q.at).size
     return "false_alarm"
 
 
@@ -80,7 +80,7 @@ def handler_may_be_own(q: Question) -> Grade | None:
         return "false_alarm" if q.accept() else None
     if not (offer := re.search(r"`(types\S+) = (\w+)`", q.finding.next)):
         return None
-    q.desk.lines[offer[1]] = offer[2]
+    q.files.lines[offer[1]] = offer[2]
     return "real"
 
 
@@ -92,7 +92,7 @@ def id_of_another(q: Question) -> Grade:
 
 
 def watchdog(q: Question) -> Grade:
-    q.desk.lines["watchdog"] = '"host"'
+    q.files.lines["watchdog"] = '"host"'
     return "real"
 
 

@@ -47,13 +47,13 @@ def row(q: Question) -> Grade | None:
         return None
     right = q.pair.donor_table(address)
     value = f'like = "{_STAND_IN}"' if right is None else f'donor = "{kind}_{right:06x}"'
-    q.desk.lines[f"rows.{name}"] = f"{{ {value} }}"
+    q.files.lines[f"rows.{name}"] = f"{{ {value} }}"
     guess = re.search(r'donor = "\w+_([0-9a-f]{6})"', q.finding.next)
     return "misled" if guess and int(guess[1], 16) != right else real_if(right is None)
 
 
 def opponents(q: Question) -> Grade:
-    q.desk.lines["opponents.others"] = f'"{_STAND_IN}"'
+    q.files.lines["opponents.others"] = f'"{_STAND_IN}"'
     return "real"
 
 
@@ -61,7 +61,7 @@ def donor_test(q: Question) -> Grade:
     """The engine's test needs a hook. One in a fighter whom the host has otherwise is left."""
     q.set("tests", f"donor:{hex_address(q.at)}", "leave")
     if q.donor.label_at(q.at)[0] == "donor_test":
-        q.desk.donor_test_hook = True
+        q.files.donor_test_hook = True
         return "real"
     owner = q.donor.item_at(q.at).owner
     return real_if(owner in REBALANCED or owner not in SHARED.values())
@@ -70,7 +70,7 @@ def donor_test(q: Question) -> Grade:
 def donor_table(q: Question) -> Grade:
     """A table of a fighter who stays behind."""
     (name,) = re.findall(r'rows\."([^"]+)" = \{ skip', q.finding.next)
-    q.desk.lines[f'rows."{name}"'] = "{ skip = true }"
+    q.files.lines[f'rows."{name}"'] = "{ skip = true }"
     return "false_alarm"
 
 
@@ -86,7 +86,7 @@ def type_needed(q: Question) -> Grade | None:
     host = q.host.extent(table)
     entries = host.size // q.host.item_at(host.start).size
     number = int(key.partition(":")[2], 16)
-    q.desk.lines[f'types."{key}"'] = str(number) if number < entries else entry
+    q.files.lines[f'types."{key}"'] = str(number) if number < entries else entry
     return "real"
 
 
@@ -95,7 +95,7 @@ def table_named_elsewhere(q: Question) -> Grade | None:
     places = addresses_in(q.finding.message)
     if " more" in q.finding.message or q.host.pointers.keys() & places:
         return None
-    q.desk.accepted += re.findall(r'"(\w+@[^"]+)" to accept', q.finding.next)
+    q.files.accepted += re.findall(r'"(\w+@[^"]+)" to accept', q.finding.next)
     return "false_alarm"
 
 

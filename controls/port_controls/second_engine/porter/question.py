@@ -9,7 +9,7 @@ from attrs import frozen
 from port.core.result import Finding
 from port_controls.second_engine.generator.truth import Truth
 from port_controls.second_engine.pair import Pair
-from port_controls.second_engine.porter.desk import Desk
+from port_controls.second_engine.porter.port_files import PortFiles
 
 # `false_alarm`: the answer is "no change", or the finding's own guess. `misled`: it guessed wrong.
 Grade = Literal["real", "false_alarm", "misled"]
@@ -27,11 +27,11 @@ def real_if(condition: object) -> Grade:
 @frozen
 class Question:
     finding: Finding
-    desk: Desk
+    files: PortFiles
 
     @property
     def pair(self) -> Pair:
-        return self.desk.pair
+        return self.files.pair
 
     @property
     def donor(self) -> Truth:
@@ -50,10 +50,10 @@ class Question:
         return re.findall(rf'\b{table}\."([^"]+)" = "([^"]+)"', self.finding.next)
 
     def set(self, table: str, key: str, value: str) -> None:
-        self.desk.lines[f'{table}."{key}"'] = f'"{value}"'
+        self.files.lines[f'{table}."{key}"'] = f'"{value}"'
 
     def add(self, key: str, value: str) -> None:
-        self.desk.lists[key].append(value)
+        self.files.lists[key].append(value)
 
     def accept(self) -> bool:
         """False if the finding does not offer it."""

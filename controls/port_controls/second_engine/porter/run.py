@@ -12,7 +12,7 @@ from port.plan.load import load_inputs
 from port.plan.model import Plan
 from port.plan.run import make_plan
 from port_controls.second_engine.porter import moving, new_id
-from port_controls.second_engine.porter.desk import BUILD, Desk
+from port_controls.second_engine.porter.port_files import BUILD, PortFiles
 from port_controls.second_engine.porter.question import Grade, Question
 
 _ANSWERS = moving.ANSWERS | new_id.ANSWERS
@@ -28,21 +28,21 @@ class Port:
 
 
 @collector_paused()
-def port(desk: Desk) -> Port:
+def port(files: PortFiles) -> Port:
     asked: dict[Finding, Grade | None] = {}
     for _ in range(_MOST_TURNS):
-        workspace = desk.save()
+        workspace = files.save()
         planned = make_plan(assembled(workspace, load_inputs(workspace, BUILD)))
         new = [finding for finding in _open(planned.findings) if finding not in asked]
         for finding in new:
             answer = _ANSWERS.get(finding.code)
-            asked[finding] = answer(Question(finding, desk)) if answer else None
+            asked[finding] = answer(Question(finding, files)) if answer else None
         if not any(asked[finding] for finding in new):
             break
     built = build_set(
         workspace, BUILD
     )  # even with findings open: it is the kernel that must refuse
-    out = desk.root / built.result.out if built.result.out else None
+    out = files.root / built.result.out if built.result.out else None
     return Port(planned.result, out, asked, _open(built.findings))
 
 

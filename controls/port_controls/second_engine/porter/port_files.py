@@ -3,6 +3,7 @@
 import functools
 from collections import defaultdict
 from pathlib import Path
+from typing import Literal
 
 import attrs
 import jinja2
@@ -14,13 +15,16 @@ from port_controls.second_engine.generator.games import Game
 from port_controls.second_engine.pair import Pair
 
 BUILD = "newcomer"
+# What port.toml declares. `bare`: only names, ids, the id field and the roster. `few`: also the
+# bank table, animations and sprites. `usual`: also palettes, voices and portraits.
+Notes = Literal["bare", "few", "usual"]
 
 
 @attrs.define(eq=False)
-class Desk:
+class PortFiles:
     pair: Pair
     root: Path
-    few_notes: bool = False  # declare no format for palettes, voices and portraits
+    notes: Notes = "usual"
     lines: dict[str, str] = attrs.Factory(dict)  # TOML values by key, under [fighters.newcomer]
     lists: defaultdict[str, list[str]] = attrs.Factory(lambda: defaultdict(list))
     accepted: list[str] = attrs.Factory(list)  # at the top of the config
@@ -50,13 +54,23 @@ class Desk:
 
     @property
     def config_lines(self) -> int:
-        """Without blank lines, comments and the brackets of lists."""
-        lines = filter(None, self.config.splitlines())
-        return sum(not line.startswith(("#", "]")) and not line.endswith("[") for line in lines)
+        """The whole build config, and what port.toml has beyond a bare one."""
+        return _count_lines(self.config) + self.declared_lines
+
+    @property
+    def declared_lines(self) -> int:
+        bare = PortFiles(self.pair, self.root, "bare")
+        return _count_lines(self._render("port")) - _count_lines(bare._render("port"))
 
     def _render(self, name: str) -> str:
         template = _templates().get_template(f"{name}.toml.j2")
         return template.render(attrs.asdict(self, recurse=False))
+
+
+def _count_lines(toml: str) -> int:
+    """Without blank lines, comments and the brackets of lists."""
+    lines = filter(None, toml.splitlines())
+    return sum(not line.startswith(("#", "]")) and not line.endswith("[") for line in lines)
 
 
 def _write(path: Path, data: bytes) -> None:
