@@ -42,7 +42,7 @@ def timed(job, *arguments):
 
 
 def survey(given):
-    decode._operands.cache_clear()  # a user surveys each program once
+    decode._shape.cache_clear()  # a user surveys each program once
     return timed(run_survey, *given)
 
 
@@ -55,7 +55,7 @@ def peak_megabytes(given):
 
 def allocated_megabytes(given):
     """The most that the survey itself holds at once."""
-    decode._operands.cache_clear()
+    decode._shape.cache_clear()
     tracemalloc.start()
     run_survey(*given)
     peak = tracemalloc.get_traced_memory()[1]

@@ -5,12 +5,12 @@ import random
 import numpy as np
 import pytest
 
-from port.analysis.calls import SCRATCH
 from port.analysis.cfg import graph_of
 from port.analysis.disassembly.routines import CallSummaries
 from port.analysis.fixpoint import Edges, solve
 from port.analysis.superset.code import Code
 from port.analysis.superset.sweep import sweep
+from port.m68k.decode import SP
 from port.m68k.text import REGISTERS
 from port_controls.checks.support.running import call
 
@@ -40,8 +40,8 @@ def test_a_call_clobbers_what_the_emulator_sees_changed(build, name):
     run = call(made.at["start"], {made.at["start"]: made.data})
     clobbers = graph_of(made.rom.survey).clobbers(made.at["start"])
     assert run.returned
-    early = CallSummaries(Code(sweep(made.rom.program))).called_by(0).changes
-    assert early & ~SCRATCH == clobbers & ~SCRATCH  # it assumes these when in doubt
+    early = CallSummaries(Code(sweep(made.rom.program))).touches[0]
+    assert early == clobbers | 1 << SP
     assert [r for n, r in enumerate(REGISTERS) if clobbers >> n & 1] == [
         r for r, value in zip(REGISTERS[:15], run.registers, strict=False) if value
     ]

@@ -8,9 +8,9 @@ import numpy as np
 from port.analysis.fixpoint import Edges, solve
 from port.core.masks import Ints, Mask
 from port.m68k.decode import SP
-from port.m68k.effects import ALL_REGISTERS, EffectArrays, Registers
+from port.m68k.effects import ALL_REGISTERS, EffectArrays, Registers, effects_at
 from port.m68k.forms import Flow, Mode
-from port.m68k.table import table
+from port.m68k.table import Bytes, table
 
 SCRATCH = 0x0303  # d0, d1, a0 and a1: what an unknown routine is taken to clobber
 LINK, _PUSH_ADDRESS, _PUSH_LIST = 0x4E50, 0x4850, 0x48E7  # link a0, pea (a0), movem.l to -(sp)
@@ -23,6 +23,7 @@ class Instructions(NamedTuple):
     """Code as whole-program analyses take it. Columns have a row for each instruction."""
 
     opcodes: Registers
+    flows: Bytes
     effects: EffectArrays
     onward: Mask  # it can go on to the next row
     jumps: tuple[Ints, Ints]  # from and to: all other ways within a routine
@@ -30,6 +31,29 @@ class Instructions(NamedTuple):
     entries: Mask  # a routine starts here
     unknown: Mask  # it may call or jump to code that is not among these
     in_frame: Mask  # it names a place below the frame pointer of the last `link` before it
+
+    @classmethod
+    def of(
+        cls, words: Registers, at: Ints, flows: Bytes, following: Ints, ways: Ints, entries: Mask
+    ) -> "Instructions":
+        """The instructions at the sorted word indexes `at`.
+
+        `following` has the row that each goes on to, or -1. The two lines of `ways` have the rows
+        at both ends of each branch, jump and call; one with an end of -1 is left out.
+        """
+        known, opcodes = table(), words.take(at).astype(np.uint16)
+        source, target = ways[:, (ways >= 0).all(0)]
+        onward, is_call = following == np.arange(1, len(at) + 1), flows[source] == Flow.CALL
+        leaps = np.flatnonzero((following >= 0) & ~onward)
+        jumps = np.append(source[~is_call], leaps), np.append(target[~is_call], following[leaps])
+        unknown = (flows >= Flow.CALL) & (flows <= Flow.JUMP)
+        unknown[source] = False
+        in_frame = known.mode[0].take(opcodes) == Mode.DISP
+        in_frame &= known.register[0].take(opcodes) == linked(opcodes)
+        offset = at[in_frame] + known.at[0].take(opcodes[in_frame]) // 2
+        in_frame[in_frame] = words.take(offset) >= 0x8000
+        effects, calls = effects_at(words, at), (source[is_call], target[is_call])
+        return cls(opcodes, flows, effects, onward, jumps, calls, entries, unknown, in_frame)
 
     def backward(self, own: Registers, passes: Registers, *more: Edges) -> Registers:
         """Solve within routines. Each row has `own`, and what `passes` lets through from later."""
@@ -44,6 +68,14 @@ class Instructions(NamedTuple):
         found = np.zeros_like(values)
         np.bitwise_or.at(found, self.calls[0], values[self.calls[1]])
         return found
+
+
+def linked(opcodes: Registers, resets: Mask | bool = False) -> Bytes:
+    """For each row, the register of the last `link`; 0 if one of `resets` comes after that."""
+    links = opcodes & 0xFFF8 == LINK
+    rows = np.flatnonzero(links | resets)
+    registers = np.append(0, links[rows] * (8 | opcodes[rows] & 7)).astype(np.uint8)
+    return registers.repeat(np.diff(rows, prepend=0, append=len(opcodes)))
 
 
 def read_from(code: Instructions, clobbered: Registers) -> Registers:
@@ -70,20 +102,26 @@ def read_from(code: Instructions, clobbered: Registers) -> Registers:
 
 def kept(code: Instructions, clobbered: Registers) -> Registers:
     """The registers whose values may outlive each row. A trap may switch tasks, and keep all."""
-    return np.where(table().flow.take(code.opcodes) == Flow.TRAP, _ALL, ~clobbered)
+    return np.where(code.flows == Flow.TRAP, _ALL, ~clobbered)
 
 
-def clobbered_from(code: Instructions, foreign: Registers) -> Registers:
+def clobbered_by(code: Instructions, from_entry: Registers) -> Registers:
+    """What each row, or what it calls, may leave changed. `from_entry` is `clobbered_from`."""
+    by_callees = code.of_callees(from_entry) | code.unknown * np.uint16(SCRATCH)
+    is_call = (code.flows == Flow.CALL) | (code.flows == Flow.TRAP)
+    return np.where(is_call, by_callees, code.effects.defined)
+
+
+def clobbered_from(code: Instructions) -> Registers:
     """For each row, what a routine that starts there may leave changed.
 
-    `foreign` is what the code that each `unknown` row leads to clobbers. A register is kept if
-    each change comes after it is saved on the stack, and is followed by a restore on every path.
-    Paths that never return do not count.
+    A register is kept if each change comes after it is saved on the stack, and is followed by a
+    restore on every path. Paths that never return do not count.
     """
     count = len(code.opcodes)
     saves, restores = saves_and_restores(code)
     unrestored = _unrestored(code, restores)
-    changes = (code.effects.defined | foreign) & ~_RETURNS
+    changes = (code.effects.defined | code.unknown * np.uint16(SCRATCH)) & ~_RETURNS
     counts = np.where(unrestored & _RETURNS, _ALL, _NONE)
     changes &= counts
 
@@ -100,15 +138,21 @@ def clobbered_from(code: Instructions, foreign: Registers) -> Registers:
     return found[:count] | found[count:]
 
 
+def returning(code: Instructions) -> Mask:
+    """For each row: does some way lead to a return, or to a jump that is not followed?"""
+    ends = (code.flows == Flow.RETURN) | code.unknown & (code.flows == Flow.JUMP)
+    return code.backward(ends * _RETURNS, np.full(len(ends), _RETURNS)) > 0
+
+
 def _unrestored(code: Instructions, restores: Registers) -> Registers:
     """For each row, the registers that some way from there to a return does not restore."""
-    flows = table().flow.take(code.opcodes)
+    flows = code.flows
     # A jump that is not followed is a tail call, or a switch that leads to the usual restores.
     lost = code.unknown & (flows == Flow.JUMP)
     ends = np.select([flows == Flow.RETURN, lost], [_ALL, _RETURNS], _NONE)
     # Where the survey could not follow a routine's return, it may still return.
-    returning = code.of_callees(code.backward(ends, np.full(len(ends), _RETURNS))) & _RETURNS
-    ends |= returning * ~code.onward
+    if not code.onward[code.calls[0]].all():
+        ends |= code.of_callees(returning(code) * _RETURNS) * ~code.onward
     # A call just before another routine most likely never returns.
     opens = code.entries | prologues().take(code.opcodes)
     is_last = ((flows == Flow.CALL) | (flows == Flow.TRAP)) & np.roll(opens, -1)

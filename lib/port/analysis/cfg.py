@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 
 from port.analysis import calls
-from port.analysis.calls import LINK, SCRATCH, Instructions
+from port.analysis.calls import Instructions
 from port.analysis.results.survey import JumpTable, Survey
 from port.analysis.results.xrefs import Kind
 from port.analysis.superset.sweep import DIRECT_MODES
 from port.core.address import BUS_MASK
 from port.core.masks import Ints, Mask, as_ints, distinct
 from port.m68k.decode import SP, Instruction, decode
-from port.m68k.effects import ORDERED, EffectArrays, Operation, Registers, effects_at
-from port.m68k.forms import Flow, Mode
+from port.m68k.effects import ORDERED, EffectArrays, Operation, Registers
+from port.m68k.forms import Flow
 from port.m68k.table import Bytes, table
 from port.rom.image import Program
 
@@ -262,7 +262,7 @@ class Graph:
 
     @functools.cached_property
     def effects(self) -> EffectArrays:
-        return effects_at(self._words, self.survey.starts - self._base >> 1)
+        return self.instructions.effects
 
     @functools.cached_property
     def edges(self) -> tuple[Ints, Ints]:
@@ -289,39 +289,25 @@ class Graph:
         """With the ways to stored handlers, which may well be taken."""
         stored = [(site, to) for site, handlers in self.survey.handlers.items() for to in handlers]
         ways = self.rows(np.array(stored, np.int64).reshape(-1, 2))
-        (source, target), flows = np.hstack([self.edges, ways[(ways >= 0).all(1)].T]), self.flows
-        is_call, leaps = flows[source] == Flow.CALL, np.flatnonzero(self.runs_on & ~self.onward)
-        jumps = np.append(source[~is_call], leaps), np.append(target[~is_call], self._next[leaps])
-        unknown = (flows >= Flow.CALL) & (flows <= Flow.JUMP)
-        unknown[source] = False
-        unresolved = self.rows(np.array(self.survey.unresolved, np.int64))
-        unknown[unresolved[unresolved >= 0]] = True
-        known, at = table(), self.survey.starts - self._base >> 1
-        in_frame = known.mode[0].take(self.opcodes) == Mode.DISP
-        in_frame &= known.register[0].take(self.opcodes) == self._linked(self._entry_rows[:0])
-        offset = at[in_frame] + known.at[0].take(self.opcodes[in_frame]) // 2
-        in_frame[in_frame] = self._words.take(offset) >= 0x8000
-        called, entries = (source[is_call], target[is_call]), np.zeros(len(flows), np.bool_)
-        entries[called[1]] = entries[self._entry_rows] = True
         # After a call with inline data, the next instruction is where it comes back.
-        onward = self.onward | (flows == Flow.CALL) & self.falls & ~self.runs_on
-        return Instructions(
-            self.opcodes, self.effects, onward, jumps, called, entries, unknown, in_frame
-        )
+        skips = np.flatnonzero(((self.flows == Flow.CALL) & self.falls & ~self.runs_on)[:-1])
+        following, at = self._next.copy(), self.survey.starts - self._base >> 1
+        following[skips] = skips + 1
+        ways, entries = np.hstack([self.edges, ways.T]), self._is_entry.copy()
+        code = Instructions.of(self._words, at, self.flows, following, ways, entries)
+        unresolved = self.rows(np.array(self.survey.unresolved, np.int64))
+        code.unknown[unresolved[unresolved >= 0]] = code.entries[code.calls[1]] = True
+        return code
 
     @functools.cached_property
     def clobbered(self) -> Registers:
         """`clobbers` for each instruction. A call leaves the stack pointer as it was."""
-        code = self.instructions
-        by_callees = code.of_callees(self.clobbered_from) | code.unknown * np.uint16(SCRATCH)
-        is_call = (self.flows == Flow.CALL) | (self.flows == Flow.TRAP)
-        return np.where(is_call, by_callees, self.effects.defined)
+        return calls.clobbered_by(self.instructions, self.clobbered_from)
 
     @functools.cached_property
     def clobbered_from(self) -> Registers:
         """For each instruction, the registers that a routine which starts there may change."""
-        code = self.instructions
-        return calls.clobbered_from(code, code.unknown * np.uint16(SCRATCH))
+        return calls.clobbered_from(self.instructions)
 
     @functools.cached_property
     def _clobbered(self) -> Sequence[int]:
@@ -357,19 +343,10 @@ class Graph:
         return as_ints(before), jumps, calls
 
     @functools.cached_property
-    def _entry_rows(self) -> Ints:
-        rows = self.rows(self.survey.functions)
-        return rows[rows >= 0]
+    def _is_entry(self) -> Mask:
+        return np.isin(self.survey.starts, self.survey.functions, kind="table")
 
     @functools.cached_property
     def frames(self) -> Bytes:
         """For each instruction, the register that its routine has made a frame pointer, or 0."""
-        return self._linked(self._entry_rows)
-
-    def _linked(self, resets: Ints) -> Bytes:
-        """The register of the last `link`, unless one of the rows `resets` comes after that."""
-        links, marks = self.opcodes & 0xFFF8 == LINK, np.zeros(len(self.flows), np.int32)
-        marks[links], marks[resets] = np.flatnonzero(links), resets
-        return np.where(links, 8 | self.opcodes & 7, 0).astype(np.uint8)[
-            np.maximum.accumulate(marks)
-        ]
+        return calls.linked(self.opcodes, self._is_entry)

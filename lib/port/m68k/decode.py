@@ -4,11 +4,28 @@ import functools
 from typing import NamedTuple
 
 from port.core.address import BUS_MASK
-from port.m68k.forms import FORMS, Access, Flow, InstructionForm, Mode
+from port.m68k.forms import (
+    DISP,
+    FORMS,
+    IMMEDIATE,
+    INDEX,
+    LIST,
+    LONG,
+    PC_INDEX,
+    PREDEC,
+    QUICK,
+    SHORT,
+    Access,
+    Flow,
+    InstructionForm,
+    Mode,
+)
 from port.m68k.table import table
 
 SP = 15
-_RELATIVE = (Mode.PC_DISP, Mode.PC_INDEX, Mode.BRANCH8, Mode.BRANCH16)
+_MODES, _BRANCH8, _SR, _INVALID = tuple(Mode), Mode.BRANCH8, Mode.SR, Flow.INVALID
+_RELATIVE = (Mode.PC_DISP, PC_INDEX, _BRANCH8, Mode.BRANCH16)
+_new = tuple.__new__  # several times as quick as a named tuple's own constructor
 
 
 class Operand(NamedTuple):
@@ -47,8 +64,8 @@ class _Shape(NamedTuple):
 
     form: InstructionForm
     length: int  # 0 if it is no instruction
-    relative: bool  # an operand depends on the instruction's address
-    operands: tuple[tuple[Operand, int], ...]  # with where their extensions are, or 0
+    operands: tuple[Operand, ...]
+    extensions: tuple[tuple[int, int], ...]  # each operand that has one: its slot, and where
 
 
 @functools.cache
@@ -56,16 +73,15 @@ def _shape(word: int) -> _Shape:
     known = table()
     form = FORMS[known.form.item(word)]
     quick = {"1-8": (word >> 9 & 7) or 8, "byte": signed(word, 1), "vector": word & 15}
-    operands = []
+    operands, extensions = [], []
     for slot, spec in enumerate(form.operands):
-        mode = Mode(known.mode.item(slot, word))
-        operand = Operand(
-            mode, form.access[slot], known.register.item(slot, word), quick.get(spec, 0)
-        )
-        complete = mode < Mode.DISP or mode == Mode.QUICK or mode >= Mode.SR
-        operands.append((operand, 0 if complete else known.at.item(slot, word)))
-    length = 0 if form.flow is Flow.INVALID else known.length.item(word)
-    return _Shape(form, length, any(o.mode in _RELATIVE for o, _ in operands), tuple(operands))
+        mode, register = _MODES[known.mode.item(slot, word)], known.register.item(slot, word)
+        register = 0 if mode in (LONG, IMMEDIATE) else register
+        operands.append(Operand(mode, form.access[slot], register, quick.get(spec, 0)))
+        if DISP <= mode < _SR and mode is not QUICK:
+            extensions.append((slot, known.at.item(slot, word)))
+    length = 0 if form.flow is _INVALID else known.length.item(word)
+    return _Shape(form, length, tuple(operands), tuple(extensions))
 
 
 def decode(code: bytes, address: int, base: int = 0) -> Instruction | None:
@@ -76,69 +92,30 @@ def decode(code: bytes, address: int, base: int = 0) -> Instruction | None:
     start = address - base
     if not 0 <= start < len(code) - 1:
         return None
-    form, length, relative, _ = _shape(opcode := code[start] << 8 | code[start + 1])
+    form, length, operands, extensions = _shape(opcode := code[start] << 8 | code[start + 1])
     if not length or start + length > len(code):
         return None
-    operands = _operands(bytes(code[start : start + length]), address if relative else 0)
-    return Instruction(address, length, form.name, form.size, form.flow, operands, opcode)
-
-
-@functools.lru_cache(1 << 15)  # most of a program's instructions are repeats
-def _operands(code: bytes, address: int) -> tuple[Operand, ...]:
-    form, _, _, shapes = _shape(code[0] << 8 | code[1])
-    operands = [
-        _EXTEND[operand.mode](operand, code, at, address + at, form.size) if at else operand
-        for operand, at in shapes
-    ]
-    if form.name == "movem" and operands[1].mode is Mode.PREDEC:  # its list is stored backwards
-        operands[0] = operands[0]._replace(value=int(f"{operands[0].value:016b}"[::-1], 2))
-    return tuple(operands)
-
-
-# Each takes the operand so far, the code, the extension's offset and address, and the size.
-
-
-def _displacement(o: Operand, code: bytes, at: int, pc: int, size: int) -> Operand:
-    value = ((code[at] << 8 | code[at + 1]) ^ 0x8000) - 0x8000
-    if o.mode is not Mode.DISP:
-        value = (value if o.mode is Mode.SHORT else value + pc) & BUS_MASK
-    return Operand(o.mode, o.access, o.register, value)
-
-
-def _indexed(o: Operand, code: bytes, at: int, pc: int, size: int) -> Operand:
-    # The 68000 ignores bits 8-10, which later processors use for scaling and longer forms.
-    value = (code[at + 1] ^ 0x80) - 0x80
-    if o.mode is Mode.PC_INDEX:
-        value = (value + pc) & BUS_MASK
-    return Operand(o.mode, o.access, o.register, value, code[at] >> 4, 4 if code[at] & 8 else 2)
-
-
-def _long(o: Operand, code: bytes, at: int, pc: int, size: int) -> Operand:
-    return Operand(o.mode, o.access, 0, int.from_bytes(code[at + 1 : at + 4]))
-
-
-def _immediate(o: Operand, code: bytes, at: int, pc: int, size: int) -> Operand:
-    first, last = (at + 1, at + 2) if size == 1 else (at, at + size)
-    return Operand(o.mode, o.access, 0, int.from_bytes(code[first:last]))
-
-
-def _list(o: Operand, code: bytes, at: int, pc: int, size: int) -> Operand:
-    return Operand(o.mode, o.access, 0, code[at] << 8 | code[at + 1])
-
-
-def _short_branch(o: Operand, code: bytes, at: int, pc: int, size: int) -> Operand:
-    return Operand(o.mode, o.access, 0, (pc + signed(code[at - 1], 1)) & BUS_MASK)
-
-
-_EXTEND = {
-    Mode.DISP: _displacement,
-    Mode.SHORT: _displacement,
-    Mode.PC_DISP: _displacement,
-    Mode.BRANCH16: _displacement,
-    Mode.INDEX: _indexed,
-    Mode.PC_INDEX: _indexed,
-    Mode.LONG: _long,
-    Mode.IMMEDIATE: _immediate,
-    Mode.LIST: _list,
-    Mode.BRANCH8: _short_branch,
-}
+    for slot, at in extensions:
+        mode, access, register, _, index, index_size = operands[slot]
+        at += start
+        if mode is _BRANCH8:
+            value = (opcode & 0xFF ^ 0x80) - 0x80
+        elif mode is INDEX or mode is PC_INDEX:
+            # The 68000 ignores bits 8-10, which later processors use for scaling and longer forms.
+            index, index_size = code[at] >> 4, 4 if code[at] & 8 else 2
+            value = (code[at + 1] ^ 0x80) - 0x80
+        elif mode is LONG:
+            value = int.from_bytes(code[at + 1 : at + 4])
+        elif mode is IMMEDIATE:
+            value = code[at + 1] if form.size == 1 else int.from_bytes(code[at : at + form.size])
+        elif mode is LIST:
+            value = code[at] << 8 | code[at + 1]
+            if operands[1].mode is PREDEC:  # the list is stored backwards
+                value = int(f"{value:016b}"[::-1], 2)
+        else:
+            value = ((code[at] << 8 | code[at + 1]) ^ 0x8000) - 0x8000
+        if mode is SHORT or mode in _RELATIVE:
+            value = (value if mode is SHORT else value + base + at) & BUS_MASK
+        whole = _new(Operand, (mode, access, register, value, index, index_size))
+        operands = (operands[0], whole) if slot else (whole, *operands[1:])
+    return _new(Instruction, (address, length, form.name, form.size, form.flow, operands, opcode))

@@ -49,8 +49,11 @@ class OpcodeTable:
     access: Bytes
     at: Bytes  # where the operand's extension words start, counted from the first word
 
+    @functools.cache  # noqa: B019 - there is one table
     def named(self, *names: str) -> NDArray[np.bool_]:
-        return np.array([form.name in names for form in FORMS]).take(self.form)
+        found = np.array([form.name in names for form in FORMS]).take(self.form)
+        found.flags.writeable = False
+        return found
 
 
 def _words_matching(bits: str) -> Ints:

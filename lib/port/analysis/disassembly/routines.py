@@ -1,86 +1,89 @@
-"""Calls while code is still being found: whether and where they return, and what they clobber.
+"""Call summaries for the superset: whether and where each call returns, and what it clobbers.
 
-The rule for clobbers is that of `analysis.calls`, which needs a whole graph to solve it.
+They are solved once, before any code is claimed, over all that direct flow reaches from a callee.
 """
 
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from port.analysis.calls import LINK, SCRATCH, prologues, stack_moves
+import numpy as np
+
+from port.analysis import calls
+from port.analysis.calls import SCRATCH, Instructions
 from port.analysis.superset.code import Code
-from port.analysis.superset.sweep import INDIRECT
-from port.core.masks import as_ints, look_up
+from port.analysis.superset.sweep import INDIRECT, Sweep
+from port.core.masks import Ints, Mask, as_ints, distinct
 from port.m68k.decode import SP, Instruction
-from port.m68k.effects import by_opcode, constant_step, effects
+from port.m68k.effects import VARIES, constant_step, effects_at
 from port.m68k.forms import Access, Flow, Mode
 from port.m68k.table import table
 
-_MOST_STEPS = 300
-_MOST_NESTING = 64
-_MOST_BEFORE_DROP = _MOST_BEFORE_EXIT = 16  # instructions
-_SOURCE, _POP = 0x3F, 0x1F  # in a first word: (sp)+
-_BRANCH, _CALL, _TRAP, _JUMP, _RETURN = range(Flow.BRANCH, Flow.RETURN + 1)
+_MOST_STEPS = 1024  # from a routine's entry
+_MOST_NESTING = 16  # of routines that never return because a callee does not
+_MOST_BEFORE_LOAD = 6  # instructions
+_MOST_BEFORE_DROP = _MOST_BEFORE_EXIT = 16
 _EXCEPTION_FRAME = 6  # bytes
 
-Inline = int | Literal["text", "unknown"]
 
+class Inline(NamedTuple):
+    """What a routine that handles its return address does with it."""
 
-class Routine(NamedTuple):
-    returns: bool = True
-    changes: int = SCRATCH
-    inline: Inline = 0  # bytes of data that follow each call
-
-
-class _Path(NamedTuple):
-    """Sets of registers."""
-
-    saved: int = 0
-    again: int = 0  # saved twice
-    changed: int = 0  # and not restored
-    lost: int = 0  # changed while not saved
-
-
-_UNKNOWN = Routine()
+    size: int | Literal["text", "unknown"]  # of the data that follows each call
+    load: int  # the instruction that loads or steps the address
+    exit: int = -1  # the jump that only returns
 
 
 class CallSummaries:
-    def __init__(self, code: Code) -> None:
-        self._code = code
-        self._known: dict[int, Routine] = {}
-        saves, restores, loads = stack_moves()
-        lists = table().mode[1] == Mode.LIST
-        self._saves, self._restores, self._loads = map(as_ints, (saves, restores, loads))
-        self._special = as_ints(saves | restores | loads | lists)
-        self._named, self._defined = as_ints(by_opcode().named), as_ints(by_opcode().defined)
-        sweep = code.sweep
-        self._opens = as_ints(sweep.entered | sweep.taken | look_up(prologues(), sweep.words))
-        self.exits: set[int] = set()  # jumps that only return past inline data
+    """All positions are word indexes. The columns have a row for each word."""
 
-    def called_by(self, call: int, nesting: int = 0) -> Routine:
-        entry = self._code.target[call]
-        if entry in self._known:
-            return self._known[entry]
-        if self._code.flow[call] == _TRAP and _drops_frame(self._code, call):
-            return Routine(returns=False)
-        if entry < 0 or nesting > _MOST_NESTING:
-            return _UNKNOWN
-        self._known[entry] = _UNKNOWN  # what a recursive call sees
-        returns, changes = self._explore(entry, nesting)
-        self._known[entry] = Routine(returns, changes, _inline_data(self._code, entry, self.exits))
-        return self._known[entry]
+    def __init__(self, code: Code) -> None:
+        self._code, sweep = code, code.sweep
+        sites = np.flatnonzero((sweep.flow == Flow.CALL) | (sweep.flow == Flow.TRAP))
+        callees = sweep.target[sites]
+        entries = distinct(callees[callees >= 0])
+        handled = {entry: _inline_data(code, *at) for entry, *at in _loads(sweep, entries)}
+        chosen = sites[np.isin(callees, list(handled))].tolist()
+        self.inline = {call: handled[code.target[call]] for call in chosen}
+        self.exits: set[int] = set()  # of the routines that claimed code calls
+        traps = sites[sweep.flow[sites] == Flow.TRAP]
+        kinds = dict(zip(sweep.words[traps].tolist(), traps.tolist(), strict=True))
+        last = [word for word, trap in kinds.items() if _drops_frame(code, trap)]
+        returns = np.zeros(len(sweep.words), np.bool_)
+        returns[sites] = ~np.isin(sweep.words[sites], last)
+
+        rows, row_of = _reachable(sweep, entries)
+        flows, targets = sweep.flow[rows], sweep.target[rows]
+        following = np.where(flows <= Flow.TRAP, row_of[rows + sweep.length[rows]], -1)
+        # What cannot be followed counts as a jump to unknown code.
+        lost = (flows == Flow.INVALID) | (flows <= Flow.TRAP) & (following < 0)
+        lost |= np.isin(rows, [call for call, data in self.inline.items() if data.size])
+        flows[lost], following[lost | (flows == Flow.TRAP) & ~returns[rows]] = Flow.JUMP, -1
+        direct = np.flatnonzero((targets >= 0) & ~lost)
+        ways, opens = np.stack([direct, row_of[targets[direct]]]), sweep.entered | sweep.taken
+        whole = Instructions.of(sweep.words, rows, flows, following, ways, opens[rows])
+        whole, returning = _without_dead_ends(whole)
+        direct, callees = sites[callees >= 0], row_of[callees[callees >= 0]]
+        returns[direct] = returning[callees]
+        self.returns = as_ints(returns)
+        # What an instruction, or the routine that it calls, may change or bound.
+        touches = code.touches()
+        touches[sites] = SCRATCH | 1 << SP
+        touches[direct] = calls.clobbered_from(whole)[callees] | 1 << SP
+        self.touches = as_ints(touches)
 
     def switch_of(self, call: int) -> tuple[int, int] | None:
         """If the callee may jump by a table that follows the call: two of its instructions.
 
         One loads the return address, and the other jumps, or puts another on the stack.
         """
-        code, entry = self._code, self._code.target[call]
-        if self.called_by(call).inline != "unknown" or not (found := _return_address(code, entry)):
+        code, data = self._code, self.inline.get(call)
+        if data is None or data.size != "unknown":
             return None
-        i = load = found[0]
+        i = load = data.load
         for _ in range(_MOST_BEFORE_EXIT):
-            if code.flow[i] == _JUMP and code.target[i] == INDIRECT:
+            if code.flow[i] == Flow.JUMP and code.target[i] == INDIRECT:
                 return load, i
-            if code.flow[i] not in (Flow.NEXT, _BRANCH):
+            if code.flow[i] not in (Flow.NEXT, Flow.BRANCH):
                 break
             it = code.at(i)
             is_stored = (it.name, it.size) == ("move", 4) and it.operands[1].register == SP
@@ -89,58 +92,35 @@ class CallSummaries:
             i += code.length[i]
         return None
 
-    def _explore(self, entry: int, nesting: int) -> tuple[bool, int]:
-        code, special, defined = self._code, self._special, self._defined
-        words, flows, lengths = code.words, code.flow, code.length
-        frame = None
-        seen: set[int] = set()
-        todo, returns, clobbers = [(entry, _Path())], False, 0
-        while todo and len(seen) <= _MOST_STEPS:
-            i, (saved, again, changed, lost) = todo.pop()
-            while i not in seen:
-                seen.add(i)
-                if not (special[word := words[i]] or flows[i]):
-                    changed, i = changed | defined[word], i + lengths[i]
-                    continue
-                flow, writes, after = flows[i], code.writes(i), i + lengths[i]
-                if flow in (_CALL, _TRAP):
-                    callee = self.called_by(i, nesting + 1)
-                    if not callee.returns and not callee.inline:
-                        break
-                    writes = callee.changes
-                if self._saves[word] and not flow:  # and not cut off by the end of the program
-                    lost |= changed & ~saved
-                    # Of a list, the first word names only the stack pointer.
-                    named = self._named[word] & ~(1 << SP) or code.at(i).operands[0].value
-                    saved, again = saved | named, again | saved & named
-                    frame = word & 7 if word & 0xFFF8 == LINK else frame
-                changed |= writes
-                lost |= changed & ~saved
-                if self._restores[word] or (self._loads[word] and word & 7 == frame):
-                    changed &= ~writes
-                    if word & _SOURCE == _POP:
-                        saved, again = saved & (again | ~writes), again & ~writes
-                if flow in (_CALL, _TRAP):
-                    if callee.inline:
-                        returns, clobbers = True, clobbers | lost
-                        break
-                    if self._opens[after]:  # another routine, so the call may never return
-                        changed &= ~saved
-                elif flow and code.target[i] >= 0:
-                    todo.append((code.target[i], _Path(saved, again, changed, lost)))
-                elif flow == Flow.INVALID:  # most likely after a call that never returns
-                    returns, clobbers = True, clobbers | SCRATCH
-                elif flow in (_JUMP, _RETURN):
-                    returns = True
-                    clobbers |= lost | (changed if flow == _RETURN else SCRATCH)
-                if flow >= _JUMP:
-                    break
-                i = after
-            else:
-                clobbers |= lost | changed & ~saved
-        for _, path in todo:
-            returns, clobbers = True, clobbers | SCRATCH | path.lost
-        return returns, clobbers & ~(1 << SP)
+
+def _reachable(sweep: Sweep, entries: Ints) -> tuple[Ints, Ints]:
+    """The instructions that direct flow leads to, and for each word its row among them or -1."""
+    row_of, front = np.full(len(sweep.words), -1, np.int32), entries.astype(np.intp)
+    for _ in range(_MOST_STEPS):
+        row_of[front] = order = np.arange(len(front), dtype=np.int32)
+        front = front[row_of.take(front) == order]  # each only once
+        targets, goes_on = sweep.target.take(front), sweep.flow.take(front) <= Flow.TRAP
+        front = np.concatenate([(front + sweep.length.take(front))[goes_on], targets[targets >= 0]])
+        if not len(front := front[row_of.take(front) < 0]):
+            break
+    rows = np.flatnonzero(row_of >= 0)
+    row_of[rows] = np.arange(len(rows))
+    return rows, row_of
+
+
+def _without_dead_ends(code: Instructions) -> tuple[Instructions, Mask]:
+    """With no way on from a call that never returns; and `calls.returning`."""
+    call, entry = code.calls
+    last = np.zeros(len(code.flows), np.bool_)
+    for _ in range(_MOST_NESTING):
+        returning = calls.returning(code)
+        new = call[~returning[entry] & ~last[call]]
+        last[new], (source, target) = True, code.jumps
+        kept = ~last[source]
+        code = code._replace(onward=code.onward & ~last, jumps=(source[kept], target[kept]))
+        if not returning[new].any():
+            break
+    return code, returning
 
 
 def _drops_frame(code: Code, trap: int) -> bool:
@@ -148,7 +128,7 @@ def _drops_frame(code: Code, trap: int) -> bool:
     if (i := code.trap_handler(trap)) is None:
         return False
     for _ in range(_MOST_BEFORE_DROP):
-        if code.flow[i] == _JUMP and code.target[i] >= 0:
+        if code.flow[i] == Flow.JUMP and code.target[i] >= 0:
             i = code.target[i]
             continue
         if code.flow[i] != Flow.NEXT:
@@ -166,33 +146,22 @@ def _drops_frame(code: Code, trap: int) -> bool:
     return False
 
 
-def _inline_data(code: Code, entry: int, exits: set[int]) -> Inline:
-    if not (found := _return_address(code, entry)):
-        return 0
-    i, depth = found
-    if (instruction := code.at(i)).name != "movea":
-        return instruction.operands[0].value
-    source, to = instruction.operands
-    return _consumed(
-        code, i + code.length[i], to.register, depth, source.mode is Mode.POSTINC, exits
-    )
-
-
-def _return_address(code: Code, entry: int) -> tuple[int, int] | None:
-    """The one of a routine's first instructions that loads or steps it, and its depth there."""
-    i, depth = entry, 0  # bytes pushed on top of the return address
-    for _ in range(6):
-        if code.flow[i] != Flow.NEXT:
-            break
-        if (by_opcode().used.item(code.words[i]) | code.writes(i)) >> SP:
-            instruction = code.at(i)
-            slot = {"movea": 0, "addq": 1, "addi": 1}.get(instruction.name)
-            if slot is not None and _on_stack(instruction, slot, depth):
-                return i, depth
-            if (moved := effects(instruction).stack) is None or (depth := depth - moved) < 0:
-                break
-        i += code.length[i]
-    return None
+def _loads(sweep: Sweep, entries: Ints) -> Iterator[tuple[int, int, int]]:
+    """Each routine that soon loads or steps its return address: where, and how deep it lies."""
+    known, words = table(), sweep.words
+    at, depth = entries, np.zeros(len(entries), np.int64)
+    for _ in range(_MOST_BEFORE_LOAD):
+        first, moved = words[at], effects_at(words, at).stack
+        steps = known.named("addq", "addi")[first]
+        slot = steps.astype(np.intp), first
+        mode = known.mode[slot]
+        found = (steps | known.named("movea")[first]) & (known.size[first] == 4)
+        found &= (known.register[slot] == SP) & (mode > Mode.AN) & (mode != Mode.PREDEC)
+        found &= (mode <= Mode.DISP) & (sweep.flow[at] == Flow.NEXT)
+        found &= depth == (mode == Mode.DISP) * words.take(at + known.at[slot] // 2, mode="clip")
+        yield from zip(*(column[found].tolist() for column in (entries, at, depth)), strict=True)
+        kept = ~found & (sweep.flow[at] == Flow.NEXT) & (moved != VARIES) & (depth >= moved)
+        entries, at, depth = entries[kept], (at + sweep.length[at])[kept], (depth - moved)[kept]
 
 
 def _on_stack(instruction: Instruction, slot: int, depth: int) -> bool:
@@ -201,10 +170,12 @@ def _on_stack(instruction: Instruction, slot: int, depth: int) -> bool:
     return on_stack and operand.value == depth and instruction.size == 4
 
 
-def _consumed(
-    code: Code, i: int, register: int, depth: int, popped: bool, exits: set[int]
-) -> Inline:
-    """How far the return address, now in `register`, moves before it is used."""
+def _inline_data(code: Code, load: int, depth: int) -> Inline:
+    """How far the return address moves before it is used."""
+    source, to = code.at(load).operands
+    if to.mode is not Mode.AN:
+        return Inline(source.value, load)
+    i, register, popped = load + code.length[load], to.register, source.mode is Mode.POSTINC
     moved, loops, last_size = 0, False, 0
     for _ in range(40):
         if code.flow[i] > Flow.JUMP:
@@ -213,27 +184,26 @@ def _consumed(
         first, *rest = instruction.operands or (None,)
         loops |= 0 <= code.target[i] <= i and code.flow[i] != Flow.CALL and moved > 0
         if first and instruction.name in ("addq", "addi") and _on_stack(instruction, 1, depth):
-            return first.value
+            return Inline(first.value, load)
         for operand in instruction.operands:
             if operand.register != register:
                 continue
             stored = operand.mode is Mode.AN and rest and rest[0].register == SP
             if operand.access is Access.GOTO or (stored and instruction.name == "move"):
                 if operand.mode is Mode.INDEX or (loops and last_size != 1):
-                    return "unknown"
-                exits.add(i)
-                return "text" if loops else moved + operand.value
+                    return Inline("unknown", load)
+                return Inline("text" if loops else moved + operand.value, load, i)
             if operand.mode is Mode.POSTINC:
                 last_size = instruction.size
                 listed = rest[0].value.bit_count() if instruction.name == "movem" else 1
                 moved += last_size * listed
             elif operand.mode is Mode.AN and operand.access is not Access.READ and not loops:
                 if first is None or instruction.name not in ("addq", "adda"):
-                    return "unknown" if popped else 0
+                    return Inline("unknown" if popped else 0, load)
                 if first.mode not in (Mode.QUICK, Mode.IMMEDIATE):
-                    return "unknown"
+                    return Inline("unknown", load)
                 moved += first.value
         if code.flow[i] == Flow.JUMP and not loops:
             break
         i += code.length[i]
-    return "unknown" if popped and moved else 0
+    return Inline("unknown" if popped and moved else 0, load)

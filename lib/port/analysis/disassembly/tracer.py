@@ -11,7 +11,6 @@ from port.analysis.superset.code import Code
 from port.analysis.superset.sweep import INDIRECT
 from port.core import masks
 from port.core.masks import Ints
-from port.m68k.decode import SP
 from port.m68k.forms import Flow
 
 # What a word is. READ is data as far as anyone has seen, which only a real path can overrule.
@@ -38,8 +37,7 @@ class Tracer:
         self.named = np.zeros_like(self.labels)
         self.before = bytearray(len(code.words))  # the length of the instruction that runs into it
         self.junction = bytearray(len(code.words))  # there may be other ways in
-        # A bit for each register that an instruction, or the routine it calls, may change or bound.
-        self.touches = code.touches()
+        self.touches = self.routines.touches
         self.guessing = False
         self.causes: dict[int, tuple[Rule, int]] = {}  # why each run was entered, and from where
         self.jumps_to: dict[int, list[int]] = defaultdict(list)
@@ -128,6 +126,7 @@ class Tracer:
         flows, lengths, targets, scores = code.flow, code.length, code.target, code.score
         jumps_to, calls_to, joins, run_end = self.jumps_to, self.calls_to, self.joins, self.run_end
         todo, guessing, causes = [(start, rule, source)], self.guessing, self.causes
+        returns, inline = self.routines.returns, self.routines.inline
         while todo:
             i, rule, source = todo.pop()
             if mark[i] == START:
@@ -146,7 +145,12 @@ class Tracer:
                 mark[i], length = START, lengths[i]
                 if flow := flows[i]:
                     if _CALL <= flow <= _TRAP:
-                        self._resume(i, i + length, todo)
+                        after = i + length
+                        if returns[i] and i not in inline and scores[after] > _HOPELESS:
+                            todo.append((after, _BY_RETURN, i))
+                            before[after] = length
+                        else:
+                            self._resume(i, after, todo)
                     elif flow >= _JUMP:
                         self.ends.append(i + length)
                     if (target := targets[i]) >= 0:
@@ -191,22 +195,19 @@ class Tracer:
 
     def _resume(self, call: int, after: int, todo: list[tuple[int, Rule, int]]) -> None:
         """Queue the place that a call returns to, if it does."""
-        callee, back = self.routines.called_by(call), after
-        self.touches[call] = callee.changes | 1 << SP
-        if callee.returns and not callee.inline and self.code.score[after] > _HOPELESS:
-            todo.append((after, _BY_RETURN, call))
-            self.before[after] = after - call
-            return
-        if callee.inline == "text":
-            end = self.code.program.data.find(0, 2 * after)
-            back = end // 2 + 1 if end >= 0 else -1
-        elif callee.inline:
-            back = -1 if callee.inline == "unknown" else after + (callee.inline + 1) // 2
-            self.indirect += [call] if self.routines.switch_of(call) else []
+        routines, back = self.routines, after
+        if data := routines.inline.get(call):
+            routines.exits.add(data.exit)
+            if data.size == "text":
+                end = self.code.program.data.find(0, 2 * after)
+                back = end // 2 + 1 if end >= 0 else -1
+            else:
+                back = -1 if data.size == "unknown" else after + (data.size + 1) // 2
+                self.indirect += [call] if routines.switch_of(call) else []
         if after < back <= self.code.sweep.count:
             self.inline[after] = back - after
             self.cover(after, back, READ)
-        if callee.returns and after <= back <= self.code.sweep.count:
+        if routines.returns[call] and after <= back <= self.code.sweep.count:
             if self.mark[back] == START or self.code.scores_over(back, _HOPELESS):
                 todo.append((back, Rule.RETURN if back == after else Rule.INLINE_DATA, call))
                 if back == after:

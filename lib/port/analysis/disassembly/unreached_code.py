@@ -220,9 +220,10 @@ class _Guesser:
         code, i = self._code, start
         while code.flow[i] <= Flow.BRANCH and i < start + 16:
             i += code.length[i]
-        calls = code.flow[i] == Flow.CALL and code.target[i] >= 0
-        inline = calls and self._tracer.routines.called_by(i).inline not in (0, "unknown")
-        return self._own_score(start) + _INLINE_CALL * inline
+        data = self._tracer.routines.inline.get(i)
+        return self._own_score(start) + _INLINE_CALL * bool(
+            data and data.size not in (0, "unknown")
+        )
 
     def after_code(self) -> None:
         tracer, code, sweep = self._tracer, self._code, self._code.sweep

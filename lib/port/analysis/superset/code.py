@@ -1,6 +1,6 @@
 """The superset disassembly as plain integers, for passes that take one instruction at a time."""
 
-from collections.abc import MutableSequence, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import cast
 
@@ -8,13 +8,14 @@ import numpy as np
 
 from port.analysis.superset.sweep import DEAD_END, Sweep
 from port.core.address import BUS_MASK
-from port.core.masks import Mask, as_ints, look_up
+from port.core.masks import as_ints, look_up
 from port.m68k.decode import SP, Instruction, decode
-from port.m68k.effects import ORDERED, Operation, by_opcode
-from port.m68k.forms import Flow, Mode
+from port.m68k.effects import ORDERED, Operation, Registers, by_opcode
+from port.m68k.forms import Flow
 from port.m68k.table import table
 
 NOP, RTS = 0x4E71, 0x4E75
+_LOAD_LIST = 0x4C80  # movem to registers, which the next word lists
 _ENDS = (int(Flow.JUMP), int(Flow.RETURN))
 _LONGEST_RUN = 1024
 _NOT_POINTER = 0x100  # the first words of a row of pointers repeat too
@@ -30,21 +31,21 @@ class Code:
         self.flow = sweep.flow.tobytes()
         self.target = as_ints(sweep.target)
         self.score = cast(Sequence[float], sweep.score.data)
-        self._defined, self._loads_list = as_ints(by_opcode().defined), as_ints(_loads_list())
         self._decoded: dict[int, Instruction] = {}
 
-    def touches(self) -> MutableSequence[int]:
-        """For each word, as `cfg.Graph.touches`. The tracer adds what each call clobbers."""
+    def touches(self) -> Registers:
+        """For each word, as `cfg.Graph.touches`, but without what a call clobbers."""
         known, effects, words = table(), by_opcode(), self.sweep.words
         compared = effects.named * (effects.operation == Operation.COMPARE)
         stack = (effects.used | effects.named) & np.uint16(1 << SP)
         touched = look_up(effects.defined | stack, words)
-        lists = np.flatnonzero(look_up(_loads_list(), words[:-1]))
+        lists = np.flatnonzero(words[:-1] & 0xFF80 == _LOAD_LIST)
         touched[lists] |= words.take(lists + 1)
-        branches = np.flatnonzero(look_up(known.named(*ORDERED), words))
+        branches = np.flatnonzero(self.sweep.flow == Flow.BRANCH)
+        branches = branches[known.named(*ORDERED).take(words.take(branches))]
         for distance in (1, 2, 3):
             touched[branches] |= compared.take(words.take(branches - distance))
-        return cast(MutableSequence[int], touched.data)
+        return touched
 
     def at(self, index: int) -> Instruction:
         """The instruction at a word that is known to start one."""
@@ -96,13 +97,3 @@ class Code:
             return None
         handler = self.sweep.index(program.number(vector, 4, "data") & BUS_MASK)
         return handler if handler >= 4 else None  # unused vectors are often zero
-
-    def writes(self, index: int) -> int:
-        """A bit for each register that the instruction changes."""
-        word = self.words[index]
-        return self._defined[word] | (self.words[index + 1] if self._loads_list[word] else 0)
-
-
-def _loads_list() -> Mask:
-    """By first word. The next word then has a bit for each register that is loaded."""
-    return np.asarray(table().mode[1] == Mode.LIST)
