@@ -13,7 +13,7 @@ from pathlib import Path
 from port.core.errors import ArgumentError, PortError
 from port_controls.second_engine import report
 from port_controls.second_engine.generator.cast import NEWCOMERS
-from port_controls.second_engine.generator.recipe import FEATURES, HARD, Recipe, switched
+from port_controls.second_engine.generator.recipe import CAPCOM, FEATURES, HARD, Recipe, switched
 from port_controls.second_engine.pair import pair_of
 from port_controls.second_engine.porter.port_files import PortFiles
 from port_controls.second_engine.porter.run import port
@@ -21,11 +21,12 @@ from port_controls.second_engine.trial import Outcome, outcome_of
 
 
 def _parser() -> argparse.ArgumentParser:
-    features = "\n".join(f"  {name:14}{what}" for name, what in FEATURES.items())
+    usual = _described(FEATURES | {"hard": _listed(HARD)})
+    capcom = _described(CAPCOM | {"capcom": "all of these"})
     parser = argparse.ArgumentParser(
         prog="python -m port_controls.second_engine",
         description=__doc__,
-        epilog=f"features, all on but data_class:\n{features}\n  {'hard':14}{_listed(HARD)}",
+        epilog=f"features, all on but data_class:\n{usual}\n\nfeatures that are off:\n{capcom}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
@@ -52,6 +53,10 @@ def _parser() -> argparse.ArgumentParser:
     add("--write-only", action="store_true", help="only write games and workspaces to --out")
     add("--verbose", action="store_true", help="list all faults and findings")
     return parser
+
+
+def _described(features: dict[str, str]) -> str:
+    return "\n".join(f"  {name:20}{what}" for name, what in features.items())
 
 
 def _split(text: str) -> list[str]:
@@ -110,7 +115,8 @@ def _run(args: argparse.Namespace) -> str | None:
         for recipe in recipes:
             print(f"Wrote {_port_files(args, recipe, args.out).root}")
         return None
-    print(f"Features off: {_listed(frozenset(FEATURES) - features) or 'none'}", flush=True)
+    off, capcom = _listed(frozenset(FEATURES) - features), _listed(features.intersection(CAPCOM))
+    print(f"Features off: {off or 'none'}. Of capcom, on: {capcom or 'none'}", flush=True)
     outcomes = []
     with ProcessPoolExecutor(args.jobs) as pool:
         tried = pool.map(functools.partial(_try, args), recipes)

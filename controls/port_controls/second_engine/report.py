@@ -45,7 +45,8 @@ def total(outcomes: Sequence[Outcome]) -> str:
     causes = ", ".join(f"{cause} {count}" for cause, count in sorted(named.items()))
     unplayed = f"{verdicts['unplayed']} unplayed, " if verdicts["unplayed"] else ""
     return (
-        f"{verdicts['right']} right, {unplayed}{len(refused)} refused{f' ({causes})' if causes else ''}, "
+        f"{verdicts['right']} right, {unplayed}"
+        f"{len(refused)} refused{f' ({causes})' if causes else ''}, "
         f"{verdicts['wrong']} wrong; {_cost(outcomes)}"
     )
 

@@ -13,8 +13,12 @@ _FIRST_PORTRAIT = 0x15000
 
 @frozen
 class Sprite:
-    code: int
+    tile: int
     attributes: int
+
+    @property
+    def code(self) -> int:
+        return self.tile & 0xFFFF
 
 
 @frozen
@@ -63,6 +67,7 @@ class Art:
         self._game = game
         self._pictures: defaultdict[str, list[str]] = defaultdict(list)
         self.places: dict[tuple[int, ...], Places] = {}
+        self.made: list[SpriteList] = []
         self.sheets: dict[str, Sheet] = {}  # by a fighter's name, or "NAME portrait"
 
     def new_picture(self, name: str) -> str:
@@ -89,10 +94,11 @@ class Art:
             across, down = size() if mixed else usual
             flip, palette = r.choice([0, 0, 0x20]), r.randrange(2)
             attributes = (down - 1) << 12 | (across - 1) << 8 | flip | palette
-            sprites.append(Sprite(sheet.take(across, down) & 0xFFFF, attributes))
+            sprites.append(Sprite(sheet.take(across, down), attributes))
         if r.random() < 0.4:
             r = self._game.stream("xy", count, r.randrange(6))  # one of a few common shapes
         words = tuple(8 * r.randrange(low, 3) for _ in range(count) for low in (-5, -6))
         places = self.places.setdefault(words, Places(f"xy{len(self.places)}", words))
         places.users.add(name)
-        return SpriteList(label, mixed, places.label, tuple(sprites))
+        self.made.append(SpriteList(label, mixed, places.label, tuple(sprites)))
+        return self.made[-1]

@@ -10,10 +10,12 @@ from port_controls.samples.answers import Relocation
 from port_controls.second_engine.generator.listing import STATEMENT_LABEL, Listing, read_listing
 from port_controls.second_engine.generator.ram import Ram
 from port_controls.second_engine.generator.source import Source
-from port_controls.second_engine.generator.truth import IdTable, Item, Truth
+from port_controls.second_engine.generator.truth import IdTable, Item, SpriteTile, Truth
 
 _LABEL = re.compile(r"^(\w+) t (\w+)$", re.MULTILINE)
 _ABSOLUTE = re.compile(r"^(\w+) R_68K_(16|32) ", re.MULTILINE)
+_LIST_HEAD = 10  # bytes of a sprite list before its first code
+_BUS = 0xFFFFFF  # a pointer may keep a number in its top byte
 
 
 def link(source: Source, ram: Ram, host: Ram | None, folder: Path) -> tuple[bytes, Truth]:
@@ -40,6 +42,13 @@ def link(source: Source, ram: Ram, host: Ram | None, folder: Path) -> tuple[byte
             name: tuple(sorted(sheet.first + tile for tile in set(sheet.used)))
             for name, sheet in source.art.sheets.items()
         },
+        sprites=tuple(
+            SpriteTile(
+                labels[made.label] + _LIST_HEAD + k * (4 if made.mixed else 2), s.tile, s.attributes
+            )
+            for made in source.art.made
+            for k, s in enumerate(made.sprites)
+        ),
         translated=_changed_words(plain, ported or plain),
     )
 
@@ -59,7 +68,8 @@ def _relocations(plain: bytes, folder: Path) -> tuple[Relocation, ...]:
     listed = run_tool("objdump", "-r", "game.elf", folder=folder).decode()
     sites = sorted((int(at, 16), int(bits) // 8) for at, bits in _ABSOLUTE.findall(listed))
     return tuple(
-        Relocation(at, size, False, int.from_bytes(plain[at : at + size])) for at, size in sites
+        Relocation(at, size, False, int.from_bytes(plain[at : at + size]) & _BUS)
+        for at, size in sites
     )
 
 

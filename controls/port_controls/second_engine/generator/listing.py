@@ -6,6 +6,7 @@ Tags are words that start with @ in a comment. Two stand on a line of their own:
     | @id_table NAME KIND STRIDE VIEW COUNT     a table by fighter id starts at the label NAME
 
 The others mark the statement on their line. `@opcode` is for data that is read pc-relatively.
+`@index=TABLE+N` says that byte N of the statement picks an entry of the engine's TABLE.
 """
 
 import re
@@ -14,7 +15,7 @@ from attrs import Factory, define, frozen
 
 from port_controls.second_engine.generator.truth import ENGINE, Kind
 
-_TAG = re.compile(r"@(\w+)")
+_TAG = re.compile(r"@(\w+(?:=\S+)?)")
 STATEMENT_LABEL = "S_"
 
 

@@ -1,4 +1,4 @@
-"""Which idioms of asm/fighter/idioms.s.j2 a fighter's moves are made of."""
+"""Which idioms of asm/fighter/ a fighter's moves are made of."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -16,6 +16,9 @@ _WEIGHTS += Counter(pc_table=1, lea_table=1, helper=1, local=1, speeds=1)
 _PLANTED = Counter(own_motion=1, kept_table=1, throw=2, abs_ram=3, struct_walk=2, id_tests=3)
 _PLANTED += Counter(victim_table=1, stored_code=2, ptr_records=1, shot0=1, shot1=1, watchdog=1)
 _NEWCOMERS_ONLY = Counter(own_field=2, newlib=1, tuned=1)
+# Planted only while the feature of that name is on. A state machine needs a call for each state.
+_CAPCOM = Counter(two_states=4, far_states=3, dead_nop=1, fast_speeds=12, ram_word=3, box_words=1)
+_CAPCOM += Counter(descriptors=2, prop_frames=1, spawn_lists=1)
 
 
 @frozen
@@ -68,6 +71,9 @@ class Moveset:
         ]
         all_steps = [step for move in self.moves for step in move]
         for kind in kinds(_PLANTED + _NEWCOMERS_ONLY if name in NEWCOMERS.values() else _PLANTED):
+            r.choice(all_steps).append(kind)
+        capcom = [kind for kind in _CAPCOM.elements() if kind in game.recipe.features]
+        for kind in capcom + ["script"] * bool(game.commands):
             r.choice(all_steps).append(kind)
 
     def operands(self, kind: str) -> Operands:

@@ -21,11 +21,15 @@ _FIXED = {
     **{"id": 0x382, "voice": 0x390},
 }
 POINTERS = ("frame", "hook", "boxes", "boxset", "hurt", "atk", "push", "ai", "tbl")
+POINTERS += ("rows", "prop", "script")
+FROM_THE_ID = ("variant", "theme", "rival")  # these differ when a fighter gets another id
+CURSOR_ID = 12  # in a select record
 _SIZES = {
     **dict.fromkeys(("on", "vis", "type", "sub", "state", "move", "step", "flip", "pal"), 1),
-    **dict.fromkeys(("timer", "fflag", "count", "id", "voice"), 1),
+    **dict.fromkeys(("timer", "fflag", "count", "id", "voice", "variant"), 1),
     **dict.fromkeys(("x", "y", "xv", "yv", "xa", "ya", "boxid", "walk", *POINTERS), 4),
     **{f"m{k}": 8 for k in range(6)},
+    **{"select1": 0x20, "select2": 0x20, "picks": 4, "kernel_sp": 4, "tasks": 0x40},
 }
 
 
@@ -71,6 +75,26 @@ def lay_out(r: Stream, *, donor: bool) -> Ram:
         "pool": 0x1400 + shift(0x400, 0x800),
         "fx": 0x3000,
     }
+    return Ram(fields, variables)
+
+
+def with_capcom(ram: Ram, r: Stream, *, donor: bool, players_moved: bool) -> Ram:
+    """With the fields and globals of all the `capcom` features."""
+
+    def shift(*choices: int) -> int:
+        return r.choice(choices) if donor else 0
+
+    own = "toggle far greeting handicap reach rows recovery tint shade theme rival pose taunt cue"
+    own += " special prop prop_time script delay scripted side"
+    fields = {**ram.fields, "variant": 0x0A, **_row(0x1E0 + shift(4, 0xA, 0x10), own)}
+    variables = {
+        **ram.globals,
+        **_row(0x2C0 + shift(4, 0x10, 0x20), "select1 select2 picks task kernel_sp tasks ring_end"),
+        "ring": -0x3000 + shift(0x40, 0x190),
+    }
+    if players_moved:
+        variables["p1"] += shift(0x100, 0x400, 0x800)
+        variables["p2"] = variables["p1"] + PLAYER_SIZE
     return Ram(fields, variables)
 
 

@@ -23,9 +23,36 @@ FEATURES = {
     "ptr_records": "a table in code of records that hold a pointer and numbers",
     "data_class": "an attack class in hit-box data that only the donor's engine has",
 }
+# Habits of Capcom's programs, and of an engine in the Marvel manner. Off unless asked for.
+CAPCOM = {
+    "tasks": "the game runs as tasks, started through a trap; data follows the exit trap",
+    "two_states": "jump tables of two entries, in routines that only a stored address names",
+    "picks": "cursors and picks index tables before the struct has the id",
+    "prop_frames": "frames of a second format, which only code names",
+    "fast_speeds": "16.16 speeds that point into padding, or at the fighter's routines",
+    "copied_id": "the id is copied to +0x0a, where a projectile keeps another index",
+    "far_states": "a jump table whose first state is over 1 KiB long",
+    "table_in_field": "an id table's address is kept in the struct",
+    "offset_rows": "id tables of word offsets to data, one with a second index added",
+    "id_sounds": "a sound number is computed from the id, and queued",
+    "stepped_id": "the id is stepped and masked in place",
+    "box_words": "two words of a box read as an address among the boxes",
+    "descriptors": "the head of a move's descriptor reads as a routine's address",
+    "a5_link": "the boot code returns through A5 before A5 is the globals' base",
+    "dead_nop": "a nop that nothing reaches follows jmp x(pc)",
+    "remapped_id": "a table is indexed by what another table gives for the id",
+    "script_after_table": "data that only other data names follows a short id table",
+    "record_rows": "an id table's rows are a pointer and two numbers",
+    "inline_scripts": "script commands with operands of different lengths, and a goto",
+    "script_calls": "a script command holds a routine's address",
+    "script_fields": "a script command holds an offset in the struct",
+    "spawn_lists": "lists of a word, a pointer to frames and two speeds, ended by 0x8000",
+    "ram_word": "the low word of a struct's address tells the players apart, and differs",
+}
 USUAL = frozenset(FEATURES) - {"data_class"}
 HARD = frozenset({"two_pools", "lookalikes", "code_anim", "throw_lists"})
 EASY = USUAL - HARD
+GROUPS = {"hard": HARD, "capcom": frozenset(CAPCOM)}
 
 
 @frozen
@@ -36,13 +63,13 @@ class Recipe:
 
 
 def switched(*, on: Iterable[str] = (), off: Iterable[str] = ()) -> frozenset[str]:
-    """The usual features, less `off`, and then with `on`. "hard" stands for the hard ones."""
+    """The usual features, less `off`, and then with `on`. A group's name stands for it."""
     return USUAL - _named(off) | _named(on)
 
 
 def _named(names: Iterable[str]) -> frozenset[str]:
     given = frozenset(names)
-    if unknown := given - {*FEATURES, "hard"}:
-        choices = ", ".join(FEATURES)
+    if unknown := given - {*FEATURES, *CAPCOM, *GROUPS}:
+        choices = ", ".join([*FEATURES, *CAPCOM, *GROUPS])
         raise ArgumentError(f"there is no feature {min(unknown)!r}", f"Choose from {choices}.")
-    return given - {"hard"} | HARD if "hard" in given else given
+    return frozenset(feature for name in given for feature in GROUPS.get(name, [name]))

@@ -52,6 +52,13 @@ class IdTable:
     count: int
 
 
+@frozen
+class SpriteTile:
+    address: int  # of the word that holds its code
+    tile: int  # the top left one that is drawn: with the bias and the bank
+    attributes: int
+
+
 @frozen(eq=False, repr=False)
 class Truth:
     ram: Ram
@@ -60,6 +67,7 @@ class Truth:
     relocations: tuple[Relocation, ...]  # the absolute ones
     id_tables: tuple[IdTable, ...]
     tiles: Mapping[str, tuple[int, ...]]  # by a fighter's name, or "NAME portrait"
+    sprites: tuple[SpriteTile, ...]
     # Of the donor: each word that differs when it is assembled for the host's RAM, by address.
     translated: tuple[tuple[int, int], ...] = field(default=())
 

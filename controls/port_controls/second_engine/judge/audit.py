@@ -15,6 +15,8 @@ from port_controls.second_engine.pair import Pair
 
 # These have more than one right form, so only playing can judge them.
 _LEFT_TO_PLAY = {"id_row", "bit_set", "tile_code", "bank", "branch_out"}
+# Dead code need not come, and what an offset leads to is placed with its table.
+_NOT_MOVED_WITH_IT = {"dead", "row_data"}
 _TABLE_HEAD = 32  # bytes by which a copy of the host's table of projectiles is known
 
 
@@ -69,6 +71,8 @@ class _Auditor:
         return next((address + shift for span, shift in self.blocks if address in span), None)
 
     def fault(self, item: Item) -> str | None:
+        if _NOT_MOVED_WITH_IT.intersection(item.tags):
+            return None
         if (at := self.placed(item.address)) is None:
             return "left behind"
         if _LEFT_TO_PLAY.intersection(item.tags):
@@ -87,11 +91,12 @@ class _Auditor:
             want[index] = got[index]
         for offset in range(0, item.size, 2):
             if pointer := self.truth.pointers.get(item.address + offset):
-                operand = slice(offset, offset + pointer.size)
+                size = min(pointer.size, 3)  # the top byte of a long must stay as it is
+                operand = slice(offset + pointer.size - size, offset + pointer.size)
                 right = self._relocated(pointer.target, int.from_bytes(got[operand]))
                 if right is None:
                     return f"{self.truth.label_at(pointer.target)[0]} is not in the build"
-                want[operand] = right.to_bytes(4)[-pointer.size :]
+                want[operand] = right.to_bytes(4)[-size:]
         return None if got == want else f"{got.hex()} instead of {want.hex()}"
 
     def _relocated(self, target: int, built: int) -> int | None:

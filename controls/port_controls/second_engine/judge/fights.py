@@ -1,7 +1,9 @@
 """The fights that a build must get right."""
 
+import functools
 from pathlib import Path
 
+from port_controls.second_engine.generator.ram import FROM_THE_ID
 from port_controls.second_engine.judge.play import Comparison, Round, compare, record
 from port_controls.second_engine.pair import Pair
 
@@ -15,14 +17,16 @@ def _rounds_of(id: int) -> list[Round]:
 
 def fighter(pair: Pair, donor: Path, built: Path) -> Comparison:
     """The newcomer in the build, against itself in the donor."""
-    at_home = record(
-        pair.donor.side.set_name, donor, pair.donor.truth.ram, _rounds_of(pair.donor_id)
-    )
-    ported = record(pair.host.side.set_name, built, pair.ported_ram, _rounds_of(pair.host_id))
+    features = pair.recipe.features
+    ignored = FROM_THE_ID + (("opp", "owner") if "ram_word" in features else ())
+    play = functools.partial(record, picks="picks" in features, ignored=ignored)
+    at_home = play(pair.donor.side.set_name, donor, pair.donor.truth.ram, _rounds_of(pair.donor_id))
+    ported = play(pair.host.side.set_name, built, pair.ported_ram, _rounds_of(pair.host_id))
     return compare(at_home, ported)
 
 
 def cast(pair: Pair, host: Path, built: Path) -> Comparison:
     """Each of the host's fighters in the build, against itself in the untouched host."""
     name, ram = pair.host.side.set_name, pair.host.truth.ram
-    return compare(record(name, host, ram, _CAST), record(name, built, ram, _CAST))
+    play = functools.partial(record, picks="picks" in pair.recipe.features)
+    return compare(play(name, host, ram, _CAST), play(name, built, ram, _CAST))

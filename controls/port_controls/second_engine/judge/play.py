@@ -1,7 +1,7 @@
 """Fights in stock MAME, compared tick by tick: the state in RAM by name, and the pictures."""
 
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from attrs import frozen
@@ -12,6 +12,7 @@ from port.rig.probes import Probe
 from port_controls.inputs import plays
 from port_controls.second_engine.generator.cast import TICKS
 from port_controls.second_engine.generator.ram import (
+    CURSOR_ID,
     PLAYER_SIZE,
     POINTERS,
     SHOT_SIZE,
@@ -55,18 +56,27 @@ class Comparison:
     faults: tuple[str, ...]  # the first of each round
 
 
-def record(set_name: str, archive: Path, ram: Ram, rounds: Sequence[Round]) -> Log:
+def record(
+    set_name: str,
+    archive: Path,
+    ram: Ram,
+    rounds: Sequence[Round],
+    *,
+    picks: bool,
+    ignored: Collection[str] = (),
+) -> Log:
+    """With `picks` the fighters are chosen by the cursors. `ignored` fields are not logged."""
     regions = [
         Range(ram.address("p1"), ram.address("p1") + 2 * PLAYER_SIZE),
         Range(ram.address("pool"), ram.address("pool") + SHOTS * SHOT_SIZE),
         *(Range(ram.address(name), ram.address(name) + 2) for name in _GLOBALS),
     ]
-    watch = Probe(_script(ram, rounds, regions), Path.read_bytes)
+    watch = Probe(_script(ram, rounds, regions, picks=picks), Path.read_bytes)
     frames = len(rounds) * _FRAMES_A_ROUND
     raw = plays.run(mame.cps2(set_name, archive), [watch], frames=frames)[watch]
     logged = [at for region in regions for at in range(region.start, region.end)]
     index_of = {address: _HEAD.size + k for k, address in enumerate(logged)}
-    watched = [(name, index_of[address]) for name, address in _watched(ram)]
+    watched = [(name, index_of[address]) for name, address in _watched(ram, ignored)]
     ticks = {}
     for start in range(0, len(raw), _HEAD.size + len(logged)):
         round, tick, picture = _HEAD.unpack_from(raw, start)
@@ -100,21 +110,22 @@ def _difference(names: Sequence[str], right: Tick, seen: Tick | None) -> str:
     return f"differs in {', '.join(differing[:4]) or 'the picture'}"
 
 
-def _watched(ram: Ram) -> Iterator[tuple[str, int]]:
+def _watched(ram: Ram, ignored: Collection[str]) -> Iterator[tuple[str, int]]:
     """The name and address of each byte that must be equal in both games."""
     objects = [(name, ram.address(name), PLAYER_SIZE) for name in ("p1", "p2")]
     objects += [(f"shot{k}", ram.address("pool") + k * SHOT_SIZE, SHOT_SIZE) for k in range(SHOTS)]
     for who, base, size in objects:
         for name, offset in ram.fields.items():
-            if name not in _MAY_DIFFER and offset < size:
+            if name not in _MAY_DIFFER and name not in ignored and offset < size:
                 yield from ((f"{who}.{name}", base + offset + k) for k in range(size_of(name)))
     for name in _GLOBALS:
         yield from ((name, ram.address(name) + k) for k in range(2))
 
 
-def _script(ram: Ram, rounds: Sequence[Round], regions: Sequence[Range]) -> str:
+def _script(ram: Ram, rounds: Sequence[Round], regions: Sequence[Range], *, picks: bool) -> str:
     game = {name: ram.address(name) for name in ("mode", "tick", "round")}
-    game |= {f"id{n}": ram.address(f"p{n}") + ram.fields["id"] for n in (1, 2)}
+    holder, offset = ("select", CURSOR_ID) if picks else ("p", ram.fields["id"])
+    game |= {f"id{n}": ram.address(f"{holder}{n}") + offset for n in (1, 2)}
     tables = {
         "game": (f"{name}={address}" for name, address in game.items()),
         "rounds": (
