@@ -17,8 +17,9 @@ from port.core.errors import ArgumentError, PortError
 from port.core.result import Coverage, Finding, Gap, Result, Severity, conclude
 from port.store.atomic import write_bytes
 from port.workspace.code_hash import code_hash, text_hash
-from port.workspace.gate import PACKAGE, RECEIPT_FORMAT, receipt_path
+from port.workspace.gate import PACKAGE, receipt_path
 from port.workspace.receipts import (
+    RECEIPT_FORMAT,
     ControlOutcome,
     Receipt,
     Tier,

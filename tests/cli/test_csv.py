@@ -18,7 +18,7 @@ def test_a_list_comes_whole_or_in_pages_with_the_verdict_aside(cli):
     cursor = first.err.splitlines()[0].rpartition("--cursor ")[2]
     rest = cli(*SURVEY, "--list", "instructions", "--cursor", cursor)
     assert (len(addresses(first)), addresses(first) + addresses(rest)) == (120, addresses(whole))
-    assert cli(*SURVEY, "--list", "findings").out == "code,severity,place,message,next\n"
+    assert cli(*SURVEY, "--list", "findings").out == "code,severity,place,message,next,sites\n"
 
 
 def test_it_needs_a_list_and_excludes_json(cli):

@@ -60,7 +60,7 @@ SAMPLES = {
         "build-receipt-2.json": parsed(parse_build_receipt),
     },
     "evidence/facts/model.py FACTS_FORMAT": {"facts.jsonl": said(port.facts)},
-    "workspace/gate.py RECEIPT_FORMAT": {
+    "workspace/receipts.py RECEIPT_FORMAT": {
         "control.json": parsed(parse_receipt),
         "controls-2/toy.json": parsed(parse_receipt),
     },

@@ -13,7 +13,7 @@ import attrs
 from port.build.sets import write_zip
 from port.cli import port_toml_text as workspace_text
 from port.cli.git_files import write_git_files
-from port.core.codec import check_format, plain, structure
+from port.core.codec import plain, structure
 from port.core.errors import FileError
 from port.core.read import read_inside
 from port.store.atomic import write_bytes
@@ -61,8 +61,7 @@ def write_demo(folder: Path) -> list[str]:
 def _written(root: Path) -> Mapping[str, str]:
     if os.path.lexists(root / _RECORD):
         file = read_inside(root, _RECORD)
-        check_format(file.json(), _FORMAT, file.name)
-        return structure(file.json(), _Written, file.name).files
+        return structure(file.json(), _Written, file.name, newest=_FORMAT).files
     if root.exists() and (not root.is_dir() or any(root.iterdir())):
         raise FileError(
             f"{root} is already there, and the demo did not write it",

@@ -1,35 +1,30 @@
-"""Convert records to plain data (JSON, TOML) and back, with strict validation."""
+"""Convert records to plain data (JSON, TOML) and back, with strict validation.
+
+Every command passes through here. Importing cattrs and jsonschema for it, and generating their
+code, took a sixth of a cached command's time.
+"""
 
 import functools
-import itertools
 import re
-import types
 import typing
-from collections.abc import Collection, Iterator, Mapping
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar, cast
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Annotated, Any, Literal, TypeVar
 
 import attrs
 
 from port.core.address import parse_hex
 from port.core.errors import FormatError, LaterFormatError, PortError
 from port.core.ranges import Range, parse_range
-from port.core.schema import fields_of, hex_of, schema
-
-if TYPE_CHECKING:
-    import cattrs
-    import jsonschema
+from port.core.schema import JSON_TYPES, UNIONS, fields_of, hex_of
 
 T = TypeVar("T")
-_UNIONS = (typing.Union, types.UnionType)
 _MOST_FAULTS = 50  # that one error lists
 _LONGEST_FAULT = 400
+_PLAIN_KEY = re.compile(r"[a-zA-Z]\w*")
 
 
 def plain(value: Any, kind: Any = None) -> Any:
-    """`value` as JSON data matching `schema(kind)`. A record needs no `kind`.
-
-    Written by hand because every command ends here, and importing cattrs would slow them all.
-    """
+    """`value` as JSON data matching `schema(kind)`. A record needs no `kind`."""
     if value is None or isinstance(value, bool | str):
         return value
     if isinstance(value, bytes):
@@ -39,7 +34,7 @@ def plain(value: Any, kind: Any = None) -> Any:
     if attrs.has(type(value)):
         fields = fields_of(type(value))  # type: ignore[arg-type]
         return {key: plain(getattr(value, field.name), hint) for field, key, hint in fields}
-    if typing.get_origin(kind) in _UNIONS:
+    if typing.get_origin(kind) in UNIONS:
         kind = typing.get_args(kind)[0]
     if spelling := hex_of(kind):
         return spelling.spell(int(value))
@@ -53,24 +48,125 @@ def plain(value: Any, kind: Any = None) -> Any:
     return value if isinstance(value, float) else int(value)
 
 
-def structure(data: Any, kind: type[T], source: str) -> T:
-    """Build a record from plain data, or raise one error that lists the faults with their paths."""
-    import cattrs
+def structure(data: Any, kind: type[T], source: str, *, newest: int | None = None) -> T:
+    """Build a record from plain data, or raise one error that lists the faults with their paths.
 
-    top = [key for _, key, _ in fields_of(kind)] if attrs.has(kind) else []
-    # cattrs alone would coerce: 5.9 to 5, "false" to True.
+    With `newest`, it is a stored file, whose `format` number is checked first.
+    """
+    if newest is not None:
+        check_format(data, newest, source)
+    reader = _Reader(kind)
     try:
-        errors = _validator(kind).iter_errors(data)  # type: ignore[arg-type]
-        faults = sorted(_describe(e, top) for e in itertools.islice(errors, _MOST_FAULTS + 1))
+        record: T = reader.read(data, kind, "")
     except RecursionError:
-        faults = ["it is nested too deeply"]
-    if not faults:
+        raise FormatError(f"{source}: it is nested too deeply") from None
+    if faults := sorted(reader.faults):
+        more = ["and more"] if faults[_MOST_FAULTS:] else []
+        raise FormatError(f"{source}: " + "; ".join([*map(_cut, faults[:_MOST_FAULTS]), *more]))
+    return record
+
+
+class _Reader:
+    """Converts by annotation, and coerces nothing: 5.0 is no integer, and "false" no boolean."""
+
+    def __init__(self, top: Any) -> None:
+        self.faults: list[str] = []
+        self._top = top
+
+    def read(self, value: Any, kind: Any, path: str) -> Any:
+        """None after a fault."""
+        if type(value) is kind or kind is Any or len(self.faults) > _MOST_FAULTS:
+            return value
         try:
-            return _converter().structure(data, kind)
-        except cattrs.BaseValidationError as error:
-            faults = list(_unwrap(error, ""))
-    more = ["and more"] if faults[_MOST_FAULTS:] else []
-    raise FormatError(f"{source}: " + "; ".join([*map(_cut, faults[:_MOST_FAULTS]), *more]))
+            return self._convert(value, kind, path)
+        except (PortError, OverflowError) as error:
+            self._fault(path, str(error))
+            return None
+
+    def _fault(self, path: str, message: str) -> None:
+        self.faults.append(f"{path.removeprefix('.')}: {message}" if path else message)
+
+    def _convert(self, value: Any, kind: Any, path: str) -> Any:
+        origin, args, takes = _form(kind)
+        if origin is Literal:
+            if not any(type(value) is type(one) and value == one for one in args):
+                raise FormatError(f"{value!r} is not one of {list(args)!r}")
+            return value
+        if origin in UNIONS:
+            fitting = (one for one in args if type(value) in _form(one)[2])
+            return self.read(value, next(fitting, args[0]), path)
+        if type(value) is float and int in takes and float not in takes and value.is_integer():
+            raise FormatError(f"{value!r} is a whole number written with a decimal point")
+        if type(value) not in takes:
+            names = ", ".join(dict.fromkeys(repr(JSON_TYPES[one]) for one in takes))
+            brackets = _wrong_brackets(value, kind, path.removeprefix("."))
+            raise FormatError(brackets or f"{value!r} is not of type {names}")
+        if origin is Annotated:
+            return parse_hex(value) if hex_of(kind) else self.read(value, args[0], path)
+        if kind in _FROM_PLAIN:
+            return _FROM_PLAIN[kind](value)
+        if type(value) is list:
+            return tuple(self.read(one, args[0], f"{path}[{n}]") for n, one in enumerate(value))
+        return self._mapping(value, *args, path=path) if origin else self._record(value, kind, path)
+
+    def _mapping(self, table: dict[Any, Any], keys: Any, values: Any, path: str) -> Any:
+        found = {}
+        for name, value in table.items():
+            inner = f"{path}.{name}" if _PLAIN_KEY.fullmatch(str(name)) else f"{path}[{name!r}]"
+            number = keys is int and re.fullmatch("-?[0-9]{1,18}", str(name))  # JSON quotes it
+            key = int(name) if number else self.read(name, keys, inner)
+            if key is not None and key in found:
+                self._fault(path, f"{name} is listed twice")
+            found[key] = self.read(value, values, inner)
+        return found
+
+    def _record(self, table: dict[str, Any], kind: Any, path: str) -> Any:
+        before, fields = len(self.faults), fields_of(kind)
+        given = {
+            field.alias: self.read(table[key], hint, f"{path}.{key}")
+            for field, key, hint in fields
+            if key in table
+        }
+        for field, key, _ in fields:
+            if key not in table and field.default is attrs.NOTHING:
+                self._fault(path, f"{key!r} is a required property")
+        if len(given) < len(table):
+            known = [key for _, key, _ in fields]
+            top = [key for _, key, _ in fields_of(self._top)] if attrs.has(self._top) else []
+            unknown = sorted(table.keys() - known)
+            guesses = dict.fromkeys(_guess(key, known, top) for key in unknown[:_MOST_FAULTS])
+            which = f"{', '.join(map(repr, unknown))} {'were' if unknown[1:] else 'was'} unexpected"
+            said = f"Additional properties are not allowed ({which})"
+            self._fault(path, ", ".join((said, *guesses)))
+        return kind(**given) if len(self.faults) == before <= _MOST_FAULTS else None
+
+
+@functools.cache
+def _form(kind: Any) -> tuple[Any, tuple[Any, ...], tuple[type, ...]]:
+    """An annotation's origin and arguments, and the types of plain data that may stand for it."""
+    origin, args = typing.get_origin(kind), typing.get_args(kind)
+    takes: tuple[type, ...]
+    if origin is Annotated:
+        takes = (str, int) if hex_of(kind) else _form(args[0])[2]
+    elif origin is Literal:
+        takes = tuple(map(type, args))
+    elif origin in (tuple, Sequence):
+        takes = (list,)
+    elif kind in _FROM_PLAIN:
+        takes = (float, int) if kind is float else (str,)
+    else:
+        takes = (dict,) if origin or attrs.has(kind) else (kind,)
+    return origin, args, takes
+
+
+def _from_hex(text: str) -> bytes:
+    try:
+        return bytes.fromhex(re.sub(r"(?<!\S)(?:0[xX]|\$)(?=\S)", "", text))
+    except ValueError:
+        raise FormatError(f"{text!r} is not a run of hex bytes") from None
+
+
+_FROM_PLAIN: dict[type, Callable[[Any], Any]] = {Range: parse_range, bytes: _from_hex, float: float}
 
 
 def _cut(fault: str) -> str:
@@ -97,44 +193,17 @@ def check_format(data: Any, newest: int, source: str) -> None:
         )
 
 
-@functools.cache
-def _validator(kind: type) -> "jsonschema.protocols.Validator":
-    import jsonschema
-
-    return jsonschema.Draft202012Validator(schema(kind, typed=True))
-
-
-def _describe(error: "jsonschema.ValidationError", top: Collection[str]) -> str:
-    # An optional value fails as "not valid under any schema"; its first branch says why.
-    while error.context:
-        error = error.context[0]
-    path = error.json_path.removeprefix("$").removeprefix(".")
-    message = _wrong_brackets(error, path) or error.message + _meant(error, top)
-    return f"{path}: {message}" if path else message
-
-
-def _wrong_brackets(error: "jsonschema.ValidationError", path: str) -> str:
+def _wrong_brackets(given: Any, kind: Any, path: str) -> str:
     """For [[x]] where TOML needs [x] or [x.NAME], and for [x] where it needs [[x]]."""
-    if error.validator != "type" or not path or not isinstance(error.schema, dict):
-        return ""
-    given, items = error.instance, error.schema.get("items", {})
-    if error.validator_value == "array" and isinstance(given, dict) and "properties" in items:
+    origin, args, takes = _form(kind)
+    if path and takes == (list,) and isinstance(given, dict) and _form(args[0])[2] == (dict,):
         return f"is one table, and must be a list of them: in TOML, [[{path}]], not [{path}]"
-    if error.validator_value != "object" or not isinstance(given, list):
+    tables = isinstance(given, list) and given and all(isinstance(one, dict) for one in given)
+    if not (path and tables and takes == (dict,)):
         return ""
-    if not (given and all(isinstance(item, dict) for item in given)):
-        return ""
-    if "properties" in error.schema:
+    if origin is None:
         return f"is a list, and must be one table: in TOML, [{path}], not [[{path}]]"
     return f"is a list, and each entry needs a name: in TOML, [{path}.NAME], not [[{path}]]"
-
-
-def _meant(error: "jsonschema.ValidationError", top: Collection[str]) -> str:
-    if error.validator != "additionalProperties" or not isinstance(error.schema, dict):
-        return ""
-    known, given = error.schema.get("properties", {}), cast(dict[str, Any], error.instance)
-    guesses = dict.fromkeys(_guess(key, known, top) for key in given if key not in known)
-    return "".join(f", {guess}" for guess in guesses)
 
 
 def _guess(key: str, known: Collection[str], top: Collection[str]) -> str:
@@ -147,42 +216,3 @@ def _guess(key: str, known: Collection[str], top: Collection[str]) -> str:
     if near := typo or last_word or get_close_matches(key, known, 1):
         return f"perhaps for {near[0]!r}"
     return "perhaps from a later version of portkernel"
-
-
-def _unwrap(error: BaseException, path: str) -> Iterator[str]:
-    for note in getattr(error, "__notes__", ()):
-        if hasattr(note, "name"):
-            path += f".{note.name.removesuffix('_')}"
-        elif hasattr(note, "index") and not callable(note.index):
-            path += f"[{note.index}]"
-    if isinstance(error, ExceptionGroup):
-        for inner in error.exceptions:
-            yield from _unwrap(inner, path)
-    else:
-        yield f"{path.removeprefix('.')}: {error}" if path else str(error)
-
-
-@functools.cache
-def _converter() -> "cattrs.Converter":
-    import cattrs
-    from cattrs.gen import make_dict_structure_fn, override
-    from cattrs.strategies import configure_union_passthrough
-
-    converter = cattrs.Converter()
-
-    def record(kind: type) -> Any:
-        renames: dict[str, Any] = {f.name: override(rename=key) for f, key, _ in fields_of(kind)}
-        return make_dict_structure_fn(kind, converter, **renames)
-
-    def from_hex(text: str, _: type) -> bytes:
-        try:
-            return bytes.fromhex(re.sub(r"(?<!\S)(?:0[xX]|\$)(?=\S)", "", text))
-        except ValueError:
-            raise PortError(f"{text!r} is not a run of hex bytes") from None
-
-    configure_union_passthrough(str | int | bool, converter)
-    converter.register_structure_hook_factory(attrs.has, record)
-    converter.register_structure_hook_func(lambda k: bool(hex_of(k)), lambda v, _: parse_hex(v))
-    converter.register_structure_hook(Range, lambda value, _: parse_range(value))
-    converter.register_structure_hook(bytes, from_hex)
-    return converter

@@ -5,6 +5,7 @@ import hashlib
 import os
 import re
 import stat
+import time
 from collections.abc import Container, Iterator
 from pathlib import Path, PurePath
 from typing import Any, BinaryIO, cast
@@ -18,6 +19,8 @@ from port.core.toml import parse_toml
 
 TEXT_LIMIT = 16 << 20
 VALUE_LIMIT = 1 << 22  # in a JSON file: three bytes of it can take seventy of memory
+_TICK = 50_000_000  # ns; a file system's clock is coarser than it looks
+_WHOLE_SECONDS_TICK = 2_000_000_000  # as on FAT
 _UNMARKED = re.compile(rb"(?:[\t\n\r -~]\0){4}")
 
 
@@ -103,6 +106,27 @@ def stream_sha256(file: BinaryIO) -> str:
 def stamp_of(status: os.stat_result) -> tuple[int, ...]:
     """Changes when the file is replaced or written to."""
     return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def file_stamp(path: Path | str) -> tuple[int, ...] | None:
+    """With the time of change, which cannot be set back. None if there is no such file."""
+    try:
+        return *stamp_of(status := os.stat(path)), status.st_ctime_ns  # noqa: PTH116
+    except (OSError, ValueError):
+        return None
+
+
+def settled_stamp(path: Path | str) -> tuple[int, ...] | None:
+    """None also while the file is so new that another edit could keep its times."""
+    if (stamp := file_stamp(path)) is None:
+        return None
+    now, tick = time.time_ns(), _TICK if stamp[-1] % 10**9 else _WHOLE_SECONDS_TICK
+    return stamp if all(abs(now - then) >= tick for then in stamp[-2:]) else None
+
+
+def with_contents(path: Path) -> list[Path]:
+    """The path and, if it is a folder, all that is in it."""
+    return [path, *(sorted(path.rglob("*")) if path.is_dir() else ())]
 
 
 def _read(path: Path, limit: int) -> Snapshot:

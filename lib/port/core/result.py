@@ -6,6 +6,7 @@ from typing import Any, Generic, Literal, TypeVar, overload
 import attrs
 
 from port.core import display
+from port.core.address import Address
 from port.core.display import Displayed, Row
 from port.core.version import VERSION
 
@@ -24,6 +25,9 @@ class Finding:
     place: str
     message: str
     next: str
+    sites: tuple[
+        Address, ...
+    ] = ()  # every address that it is about, if the message lists only some
 
 
 @attrs.frozen

@@ -12,7 +12,9 @@ from port.core.address import Hex
 from port.core.ranges import Range
 
 Schema = dict[str, Any]
+UNIONS = (typing.Union, types.UnionType)
 _SCALARS = {str: "string", int: "integer", float: "number", bool: "boolean", type(None): "null"}
+JSON_TYPES = {dict: "object", list: "array", **_SCALARS}
 
 
 @functools.cache
@@ -27,31 +29,29 @@ def hex_of(kind: Any) -> Hex | None:
     return next((mark for mark in marks if isinstance(mark, Hex)), None)
 
 
-def schema(kind: Any, *, typed: bool = False) -> Schema:
-    """Describe `kind` as the kernel writes it or, if `typed`, as a person may type it."""
+def schema(kind: Any) -> Schema:
+    """Describe `kind` as the kernel writes it."""
     origin, args = typing.get_origin(kind), typing.get_args(kind)
-    if hex_of(kind):
-        return {"type": ["string", "integer"]} if typed else {"type": "string"}
+    if hex_of(kind) or kind in (bytes, Range):
+        return {"type": "string"}
     if origin is Annotated:
-        return schema(args[0], typed=typed)
+        return schema(args[0])
     if kind is Any:  # spelled out, since some clients refuse an empty schema
-        return {"anyOf": [{"type": name} for name in ("object", "array", *_SCALARS.values())]}
+        return {"anyOf": [{"type": name} for name in JSON_TYPES.values()]}
     if kind in _SCALARS:
         return {"type": _SCALARS[kind]}
-    if kind is bytes or kind is Range:  # hex digits; START:END
-        return {"type": "string"}
     if origin is Literal:
         return {"enum": list(args)}
-    if origin in (typing.Union, types.UnionType):
-        return {"anyOf": [schema(arg, typed=typed) for arg in args]}
+    if origin in UNIONS:
+        return {"anyOf": [schema(arg) for arg in args]}
     if origin is Sequence or (origin is tuple and args[1:] == (...,)):
-        return {"type": "array", "items": schema(args[0], typed=typed)}
+        return {"type": "array", "items": schema(args[0])}
     if origin is Mapping:
-        return {"type": "object", "additionalProperties": schema(args[1], typed=typed)}
+        return {"type": "object", "additionalProperties": schema(args[1])}
     fields = fields_of(kind)
     return {
         "type": "object",
         "additionalProperties": False,
-        "properties": {key: schema(hint, typed=typed) for _, key, hint in fields},
+        "properties": {key: schema(hint) for _, key, hint in fields},
         "required": [key for field, key, _ in fields if field.default is attrs.NOTHING],
     }

@@ -1,6 +1,5 @@
 """Load the installed plugins, and again when one is edited, installed or removed."""
 
-import contextlib
 import importlib
 import sys
 import threading
@@ -9,7 +8,7 @@ from importlib import metadata
 from pathlib import Path
 
 from port.core.open_hook import on_open
-from port.core.read import stamp_of
+from port.core.read import file_stamp
 from port.games import hooks
 from port.games.manager import Plugins, load_plugins
 
@@ -39,7 +38,7 @@ class InstalledPlugins:
 
         def note(path: Path, _: bool) -> None:
             if path.suffix != ".pyc":
-                files.setdefault(path, _stamp(path))
+                files.setdefault(path, file_stamp(path))
 
         with on_open(note):
             self._plugins = load_plugins(self._entries.values())
@@ -62,10 +61,4 @@ def _entries() -> dict[tuple[str, str], metadata.EntryPoint]:
 
 
 def _stamps(paths: Iterable[Path]) -> dict[Path, object]:
-    return {path: _stamp(path) for path in paths}
-
-
-def _stamp(path: Path) -> object:
-    with contextlib.suppress(OSError, ValueError):
-        return stamp_of(status := path.stat()), status.st_ctime_ns
-    return None
+    return {path: file_stamp(path) for path in paths}

@@ -135,6 +135,7 @@ class _Reply:
 
     def shorten_lists(self, stops: int) -> None:
         """The bulkiest first. It keeps this many of the blockers and reviews, which lead."""
+        self._clip([(finding, "sites") for finding in self._findings], _FEW)
         urgent = sum(one["severity"] in ("blocker", "review") for one in self._findings)
         least = {"findings": max(min(stops, urgent), 1), "blockers": stops}
         while self._too_long:
@@ -172,7 +173,7 @@ class _Reply:
                 owner[key] = dict(itertools.islice(value.items(), kept))
             else:
                 owner[key] = f"{value[: kept - 3]}..." if isinstance(value, str) else value[:kept]
-            message = "Coverage, meta.inputs or text that ends in ... is cut short."
+            message = "Sites, coverage, meta.inputs or text that ends in ... is cut short."
             self._note("clipped", message, "Give `limit`.")
             self._tell()
 

@@ -1,6 +1,5 @@
 """Load only the sets in the server's folders, and keep the last few in memory."""
 
-import contextlib
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -10,7 +9,7 @@ import attrs
 from port.analysis.rom import Rom
 from port.core.errors import ArgumentError, FileError, RomError
 from port.core.progress import stage
-from port.core.read import read_inside
+from port.core.read import file_stamp, read_inside, with_contents
 from port.games.manager import Plugins
 from port.server.limits import KEPT_ROMS
 from port.server.plugins import InstalledPlugins
@@ -152,19 +151,8 @@ def _folder(given: Path, option: str) -> Path:
     return folder
 
 
-def _inside(path: Path) -> list[Path]:
-    return sorted(path.rglob("*")) if path.is_dir() else []
-
-
 def identities(sources: Iterable[Path]) -> list[object]:
     """Changes with any file of a set. port.toml is compared by what it says of that set."""
-    found: list[object] = []
-    for source in sources:
-        if source.name == WORKSPACE_FILE:
-            continue
-        with contextlib.suppress(OSError):
-            found.append(source.parent.stat().st_mtime_ns)  # a missing parent set may have come
-            for path in (source, *_inside(source)):
-                status = path.stat()
-                found.append((path, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
-    return found
+    sets = (source for source in sources if source.name != WORKSPACE_FILE)
+    # The folder too: a missing parent set may have come.
+    return [(p, file_stamp(p)) for one in sets for p in (one.parent, *with_contents(one))]

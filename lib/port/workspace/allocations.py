@@ -12,7 +12,7 @@ from typing import Literal
 import attrs
 
 from port.core.address import Address, Hex
-from port.core.codec import check_format, structure
+from port.core.codec import structure
 from port.core.errors import FormatError, PortError
 from port.core.ranges import Range
 from port.core.read import Snapshot, read_inside
@@ -95,9 +95,7 @@ def parse_ledger(
     file: Snapshot, built: Callable[[Sequence[Claim]], Iterable[Claim]] = lambda _: ()
 ) -> Ledger:
     """`built` picks those of one owner's claims that its build made, which format 1 needs."""
-    data = file.toml()
-    check_format(data, LEDGER_FORMAT, file.name)
-    ledger = structure(data, Ledger, file.name)
+    ledger = structure(file.toml(), Ledger, file.name, newest=LEDGER_FORMAT)
     empty = [f"claims[{n}]" for n, claim in enumerate(ledger.claims) if claim.end <= claim.start]
     if empty:
         raise FormatError(f"{file.name}: {', '.join(empty)}: must end after it starts")

@@ -12,7 +12,7 @@ import attrs
 
 from port.analysis.rom import Rom
 from port.core.address import Address
-from port.core.codec import check_format, plain, structure
+from port.core.codec import plain, structure
 from port.core.errors import FormatError, LaterFormatError, PortError
 from port.core.paths import leaves, located
 from port.core.read import Snapshot, file_sha256
@@ -118,9 +118,7 @@ def receipt_text(receipt: BuildReceipt) -> str:
 
 
 def parse_build_receipt(file: Snapshot) -> BuildReceipt:
-    data = file.json()
-    check_format(data, BUILD_FORMAT, file.name)
-    return structure(data, BuildReceipt, file.name)
+    return structure(file.json(), BuildReceipt, file.name, newest=BUILD_FORMAT)
 
 
 def built_ids(files: Files) -> list[str]:

@@ -15,8 +15,7 @@ from port.analysis.rom import Rom
 from port.core.errors import RomError
 from port.core.read import read_inside
 from port.rom.image import KeyedGraphics
-from port.workspace.code_hash import text_hash
-from port.workspace.gate import PACKAGE, read_source
+from port.workspace.gate import PACKAGE, source_hash
 from port.workspace.source_index import digest
 
 if TYPE_CHECKING:
@@ -125,12 +124,8 @@ def graphics_key(rom: Rom) -> str | None:
 def source_digest(patterns: tuple[str, ...] = SOURCES) -> str:
     # With pathlib this takes three times as long, and every command pays for it.
     found = (glob.glob(pattern, root_dir=PACKAGE, recursive=True) for pattern in patterns)  # noqa: PTH207
-    return digest({name.replace(os.sep, "/"): _hash_of(name) for some in found for name in some})
-
-
-@functools.cache
-def _hash_of(name: str) -> str:
-    return text_hash(read_source(PACKAGE, name))
+    names = (name.replace(os.sep, "/") for some in found for name in some)
+    return digest({name: source_hash(PACKAGE, name) for name in names})
 
 
 def entry(name: str, record: object, shared: object) -> bytes:

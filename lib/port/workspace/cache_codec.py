@@ -2,10 +2,12 @@
 
 Everything is stored as a column of values of one type, which keeps a hundred thousand small
 records quick. A value of any type not named here raises TypeError. Unpacking builds only the
-classes that the wanted record's annotations mention, and runs nothing from the bytes.
+classes that the wanted record's annotations mention, and runs nothing from the bytes. A `Listing`
+is unpacked only when one of its items is wanted.
 """
 
 import enum
+import functools
 import hashlib
 import itertools
 import json
@@ -35,9 +37,8 @@ def fingerprint(value: object) -> str:
 
 
 def unpack(data: memoryview, kind: type[T], shared: object) -> T:
-    end = 8 + int.from_bytes(data[:8])
     classes = {_name(found): found for found in _classes_in(kind, set())}
-    (record,) = _Unpacker(data[end:], classes, shared).column(json.loads(bytes(data[8:end])))
+    record = _Unpacker(data, classes, shared).whole()
     if not isinstance(record, typing.get_origin(kind) or kind):
         raise TypeError(f"not a {kind.__name__}")
     return record
@@ -68,9 +69,11 @@ class _Packer:
     def __init__(self, shared: object, with_bytes: bool = False) -> None:
         self._shared, self._with_bytes = shared, with_bytes
         self._arrays: list[bytes] = []
+        self._names: set[str] = set()  # of the classes, with those inside listings
 
     def whole(self, value: object) -> bytes:
-        head = json.dumps(self.column([value]), separators=(",", ":")).encode()
+        column = self.column([value])
+        head = json.dumps([sorted(self._names), column], separators=(",", ":")).encode()
         return b"".join([len(head).to_bytes(8), head, *self._arrays])
 
     def column(self, values: Sequence[Any]) -> list[Any]:
@@ -86,22 +89,22 @@ class _Packer:
         if all(value is self._shared for value in values):
             return ["shared", len(values)]
         if issubclass(kind, enum.Enum):
-            return ["members", _name(kind), [value._name_ for value in values]]
+            return ["members", self._noted(kind), [value._name_ for value in values]]
         if issubclass(kind, np.number | np.bool_):
             return ["scalars", [value.item() for value in values]]
         if kind is bytes and self._with_bytes:
             return ["bytes", [value.hex() for value in values]]
         if kind is Listing:
-            return ["listings", self.column([list(value) for value in values])]
+            return ["listings", list(map(self._listing, values))]
         if kind is np.ndarray:
             return ["arrays", [self._array(value) for value in values]]
         if attrs.has(kind):
             fields = attrs.fields(kind)
             columns = {f.alias: self.column([getattr(v, f.name) for v in values]) for f in fields}
-            return ["records", _name(kind), columns]
+            return ["records", self._noted(kind), columns]
         if names := _named(kind):
             parts = map(self.column, zip(*values, strict=True))
-            return ["records", _name(kind), dict(zip(names, parts, strict=True))]
+            return ["records", self._noted(kind), dict(zip(names, parts, strict=True))]
         if issubclass(kind, Mapping):
             keys = self.column([tuple(value) for value in values])
             return ["mappings", keys, self.column([tuple(value.values()) for value in values])]
@@ -112,6 +115,16 @@ class _Packer:
             return ["rows", [self.column(column) for column in zip(*values, strict=True)]]
         items = self.column(list(itertools.chain.from_iterable(values)))
         return ["collections", kind.__name__, sizes, items]
+
+    def _noted(self, kind: type) -> str:
+        self._names.add(_name(kind))
+        return _name(kind)
+
+    def _listing(self, listing: Listing[Any]) -> tuple[int, int]:
+        inner = type(self)(self._shared, self._with_bytes)
+        self._arrays.append(inner.whole(listing[:]))
+        self._names |= inner._names
+        return len(listing), len(self._arrays[-1])
 
     def _array(self, array: np.ndarray[Any, Any]) -> list[Any]:
         if array.dtype.kind not in "biuf":
@@ -140,6 +153,22 @@ class _Unpacker:
     def __init__(self, arrays: memoryview, classes: Mapping[str, Any], shared: object) -> None:
         self._arrays, self._classes, self._shared = arrays, classes, shared
 
+    def whole(self) -> Any:
+        names, column = json.loads(bytes(self._take(int.from_bytes(self._take(8)))))
+        if strange := set(names) - self._classes.keys():  # now, and not when a listing is read
+            raise KeyError(*strange)
+        (value,) = self.column(column)
+        return value
+
+    def _take(self, size: int) -> memoryview:
+        taken, self._arrays = self._arrays[:size], self._arrays[size:]
+        return taken
+
+    def _listing(self, length: int, size: int) -> Listing[Any]:
+        packed, classes, shared = self._take(size), self._classes, self._shared
+        items = functools.cache(lambda: _Unpacker(packed, classes, shared).whole())
+        return Listing(length, lambda index: items()[index])
+
     def column(self, packed: list[Any]) -> list[Any]:
         match packed:
             case ["scalars", list(values)]:
@@ -156,12 +185,13 @@ class _Unpacker:
             case ["bytes", values]:
                 return list(map(bytes.fromhex, values))
             case ["listings", lists]:
-                return list(map(Listing.of, self.column(lists)))
+                return [self._listing(*sizes) for sizes in lists]
             case ["records", name, fields]:
-                rows = zip(*map(self.column, fields.values()), strict=True)
-                if _named(self._classes[name]):
-                    return list(map(self._classes[name]._make, rows))
-                return [self._classes[name](**dict(zip(fields, r, strict=True))) for r in rows]
+                kind, columns = self._classes[name], map(self.column, fields.values())
+                if _named(kind) or not any(field.kw_only for field in attrs.fields(kind)):
+                    return list(map(kind, *columns))
+                rows = zip(*columns, strict=True)
+                return [kind(**dict(zip(fields, row, strict=True))) for row in rows]
             case ["mappings", keys, values]:
                 pairs = zip(self.column(keys), self.column(values), strict=True)
                 return [dict(zip(*pair, strict=True)) for pair in pairs]
@@ -173,8 +203,7 @@ class _Unpacker:
         raise ValueError("not a column")
 
     def _array(self, dtype: str, shape: list[int], stored_as: str, count: int) -> Any:
-        stored = np.frombuffer(self._arrays, stored_as, count)
-        self._arrays = self._arrays[stored.nbytes :]
+        stored = np.frombuffer(self._take(count * np.dtype(stored_as).itemsize), stored_as)
         if np.dtype(dtype).kind == "b":
             stored = np.unpackbits(stored, count=int(np.prod(shape)))
         return stored.astype(dtype).reshape(shape)

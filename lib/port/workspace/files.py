@@ -2,19 +2,16 @@
 
 import hashlib
 import os
-import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from port.core.errors import FileError, RomError
 from port.core.paths import path_inside
-from port.core.read import Snapshot, file_sha256, read_named, stamp_of
+from port.core.read import Snapshot, file_sha256, read_named, settled_stamp, with_contents
 from port.workspace.source_index import digest
 
 T = TypeVar("T")
-_TICK = 50_000_000  # ns; a file system's clock is coarser than it looks
-_WHOLE_SECONDS_TICK = 2_000_000_000  # as on FAT
 
 
 def candidate_sha256(files: Mapping[str, bytes]) -> str:
@@ -60,30 +57,15 @@ class Files:
                 f"{path} leads outside the folders that may be read",
                 "The operator can allow its folder with --roms.",
             )
-        inner = sorted(path.rglob("*")) if path.is_dir() else []
-        return self._once((path, "set"), [path, *inner], lambda: _hash_set(path))
+        return self._once((path, "set"), with_contents(path), lambda: _hash_set(path))
 
     def _once(self, key: tuple[object, object], paths: list[Path], make: Callable[[], T]) -> T:
-        identity = _identity(paths)
-        if identity is not None and (kept := self._kept.get(key)) and kept[0] == identity:
+        identity = {path: settled_stamp(path) for path in paths}
+        if all(identity.values()) and (kept := self._kept.get(key)) and kept[0] == identity:
             return cast(T, kept[1])
         value = make()
         self._kept[key] = identity, value
         return value
-
-
-def _identity(paths: list[Path]) -> object:
-    """The files' stamps, or None while one is so new that another edit could keep its times."""
-    try:
-        found = [path.stat() for path in paths]
-    except (OSError, ValueError):
-        return None
-    now = time.time_ns()
-    for status in found:
-        tick = _TICK if status.st_ctime_ns % 10**9 else _WHOLE_SECONDS_TICK
-        if min(abs(now - status.st_ctime_ns), abs(now - status.st_mtime_ns)) < tick:
-            return None
-    return paths, [(stamp_of(status), status.st_ctime_ns) for status in found]
 
 
 def _hash_set(path: Path) -> str:

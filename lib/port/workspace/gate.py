@@ -7,14 +7,13 @@ only those whose text has changed. No import can be added without changing one o
 import functools
 from pathlib import Path
 
-from port.core.codec import check_format
-from port.core.errors import FormatError, PortError
-from port.core.read import TEXT_LIMIT, Snapshot, read_given
+from port.core.errors import PortError
+from port.core.read import TEXT_LIMIT, read_given, settled_stamp
 from port.core.result import Validation
 from port.workspace.code_hash import code_hash, text_hash
+from port.workspace.receipts import parse_receipt
 from port.workspace.source_index import INDEX_NAME, SourceFile, SourceIndex, digest, read_index
 
-RECEIPT_FORMAT = 2
 RETAIL = "retail:"  # before a set's name, where `meta.controls` names a dump and not a module
 BUILD_CONTROLS = ("build", "material", "ledger")  # the modules behind a plan or a build
 PACKAGE = Path(__file__).parent.parent
@@ -30,9 +29,16 @@ def receipt_path(module: str, package: Path = PACKAGE) -> Path:
     return receipts_folder(package) / f"{module}.json"
 
 
-def read_source(package: Path, name: str) -> bytes:
-    with open(f"{package}/{name}", "rb", 0) as stream:  # noqa: PTH123 (twice as fast)
-        return stream.read()
+def source_hash(package: Path, name: str) -> str:
+    """The `text_hash` of a file, which is read again only if it has changed."""
+    path = f"{package}/{name}"
+    return _text_hash_at(path, settled_stamp(path) or object())
+
+
+@functools.lru_cache(4096)
+def _text_hash_at(path: str, _stamp: object) -> str:
+    with open(path, "rb", 0) as stream:  # noqa: PTH123 (twice as fast)
+        return text_hash(stream.read())
 
 
 def standing(module: str, package: Path = PACKAGE) -> Validation:
@@ -61,35 +67,26 @@ class ReceiptCheck:
             return refuse("it has no receipt")
         try:
             receipt = read_given(path, TEXT_LIMIT)
-            verdict, tier = _verdict_and_tier(receipt, module)
+            stored = parse_receipt(receipt)
             sources = self._index.sources_of(module, text_hash(receipt.data))
         except PortError as error:
             return refuse(f"its receipt is unreadable ({error.cause})")
-        if verdict != "pass":
+        if stored.module != module:
+            return refuse(f"its receipt is unreadable ({module}.json is incomplete or was edited)")
+        if stored.verdict != "pass":
             return refuse("its controls failed")
         if not sources:
             return refuse(f"its receipt is not the one that {INDEX_NAME} records")
         for file in self._index.files_of(module):
             if not self._matches(file):
                 return refuse(f"port/{file.path} changed after its controls ran")
-        return Validation(module, True, tier, digest(sources))
-
-
-def _verdict_and_tier(receipt: Snapshot, module: str) -> tuple[str, str]:
-    # Not receipts.parse_receipt: importing its validator would add 0.1 s to every command.
-    data = receipt.json()
-    check_format(data, RECEIPT_FORMAT, f"{module}.json")
-    match data:
-        case {"verdict": str(verdict), "tier": str() | None as tier} if (
-            data.get("module") == module
-        ):
-            return verdict, str(tier)
-    raise FormatError(f"{module}.json is incomplete or was edited")
+        return Validation(module, True, stored.tier, digest(sources))
 
 
 def _matches(package: Path, file: SourceFile) -> bool:
     try:
-        data = read_source(package, file.path)
+        if source_hash(package, file.path) == file.text:
+            return True
+        return code_hash(file.path, (package / file.path).read_bytes()) == file.code
     except (OSError, ValueError):
         return False
-    return text_hash(data) == file.text or code_hash(file.path, data) == file.code

@@ -1,19 +1,20 @@
 """The format of a control receipt: what one module's controls measured."""
 
 import contextlib
+import functools
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Literal, get_args
 
 from attrs import evolve, field, frozen
 
-from port.core.codec import check_format, structure
+from port.core.codec import structure
 from port.core.errors import PortError
 from port.core.read import TEXT_LIMIT, Snapshot, read_given
 from port.workspace.code_hash import text_hash
-from port.workspace.gate import RECEIPT_FORMAT
 from port.workspace.source_index import digest, read_index
 
+RECEIPT_FORMAT = 2
 Tier = Literal["synthetic", "sample", "third_party", "retail"]  # weakest first
 Verdict = Literal["pass", "fail", "not_run"]
 
@@ -84,10 +85,9 @@ def highest_tier(outcomes: Iterable[ControlOutcome]) -> Tier | None:
     return max(passed, key=get_args(Tier).index, default=None)
 
 
+@functools.lru_cache(64)  # every answer asks
 def parse_receipt(file: Snapshot) -> Receipt:
-    data = file.json()
-    check_format(data, RECEIPT_FORMAT, file.name)
-    return structure(data, Receipt, file.name)
+    return structure(file.json(), Receipt, file.name, newest=RECEIPT_FORMAT)
 
 
 def read_receipt(path: Path) -> Receipt:

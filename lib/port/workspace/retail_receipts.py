@@ -11,7 +11,7 @@ from pathlib import Path, PurePath
 
 import attrs
 
-from port.core.codec import check_format, structure
+from port.core.codec import structure
 from port.core.errors import PortError
 from port.core.read import read_inside
 from port.core.result import Finding, Validation
@@ -58,8 +58,7 @@ def read_receipts(root: Path, sha256: str) -> Iterator[tuple[str, RetailReceipt 
     for _, name in sorted(_numbered(root, sha256), reverse=True):
         try:
             data = read_inside(root, FOLDER / name).json()
-            check_format(data, RETAIL_FORMAT, name)
-            receipt = structure(data, RetailReceipt, name)
+            receipt = structure(data, RetailReceipt, name, newest=RETAIL_FORMAT)
         except PortError as error:
             yield name, error
         else:

@@ -3,6 +3,7 @@
 A file has one row for each version that a receipt is about, so one module can be renewed alone.
 """
 
+import functools
 import hashlib
 import json
 from collections.abc import Iterable, Mapping
@@ -81,8 +82,8 @@ def read_index(folder: Path) -> SourceIndex:
     return parse_index(read_given(path, TEXT_LIMIT)) if path.exists() else SourceIndex()
 
 
+@functools.lru_cache(1)  # every answer asks
 def parse_index(file: Snapshot) -> SourceIndex:
-    # Not `structure`: importing its validator would add 0.1 s to every command.
     data = file.json()
     check_format(data, SOURCES_FORMAT, INDEX_NAME)
     try:

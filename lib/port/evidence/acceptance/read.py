@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import PurePosixPath
 from typing import Literal
 
-from port.core.codec import check_format, structure
+from port.core.codec import structure
 from port.core.errors import ArgumentError, FileError, FormatError, PortError
 from port.core.read import Snapshot
 from port.core.words import some
@@ -46,8 +46,7 @@ def read_contract(files: Files, port: str) -> Contract:
 
 def parse_contract(file: Snapshot) -> Contract:
     data = file.toml(paths=("candidate",))
-    check_format(data, model.CONTRACT_FORMAT, file.name)
-    contract = structure(data, Contract, file.name)
+    contract = structure(data, Contract, file.name, newest=model.CONTRACT_FORMAT)
     if faults := list(_contract_faults(contract)):
         raise FormatError(f"{file.name}: {'; '.join(faults)}")
     return contract

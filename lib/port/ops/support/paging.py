@@ -3,7 +3,6 @@
 import functools
 import hashlib
 import operator
-import types
 import typing
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal
@@ -13,7 +12,7 @@ import attrs
 from port.core.codec import plain
 from port.core.errors import ArgumentError
 from port.core.result import Coverage, Finding, Listing, Meta, Result, Status
-from port.core.schema import Schema, fields_of, hex_of, schema
+from port.core.schema import UNIONS, Schema, fields_of, hex_of, schema
 
 Json = dict[str, Any]
 DEFAULT_LIMIT = 100
@@ -113,7 +112,7 @@ def _object(properties: Schema) -> Schema:
 
 def present(kind: Any) -> Any:
     """`X`, given `X | None`."""
-    optional = typing.get_origin(kind) in (typing.Union, types.UnionType)
+    optional = typing.get_origin(kind) in UNIONS
     return typing.get_args(kind)[0] if optional else kind
 
 

@@ -4,7 +4,6 @@ import inspect
 import pkgutil
 import re
 import textwrap
-import types
 import typing
 from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any, Literal
@@ -13,6 +12,7 @@ import attrs
 
 from port.analysis.rom import Rom
 from port.core.result import Result
+from port.core.schema import UNIONS
 from port.ops.support.arguments import PLAIN, ROM, Spelling
 from port.ops.support.declare import Declaration
 from port.workspace.argument_checks import WORKSPACE
@@ -88,7 +88,7 @@ def _spelling(kind: Any) -> tuple[Spelling, bool]:
     origin, args = typing.get_origin(kind), typing.get_args(kind)
     if origin is Annotated:
         return args[1], False
-    if origin in (typing.Union, types.UnionType):  # with None, which means "not given"
+    if origin in UNIONS:  # with None, which means "not given"
         return _spelling(args[0])
     if origin is Sequence:
         return _spelling(args[0])[0], True

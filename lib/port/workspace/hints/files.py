@@ -13,8 +13,6 @@ from port.rom.image import Program
 from port.workspace.hints.check import check_hints
 from port.workspace.hints.numbers import is_marked, on_bus
 from port.workspace.hints.symbol import FileSymbol
-from port.workspace.hints.symbols import parse_symbols
-from port.workspace.hints.traces import parse_trace
 
 SYMBOLS_LIMIT = 128 << 20
 _SMALL = 0x100  # a constant this near to zero is an offset or a count
@@ -45,6 +43,8 @@ def gather(
             findings.append(Finding("hints_skipped", "note", name, message, ""))
 
     for path in dict.fromkeys(symbols):
+        from port.workspace.hints.symbols import parse_symbols
+
         file = read_given(path, SYMBOLS_LIMIT)
         judged = [(s, _why_not(s, program)) for s in dict.fromkeys(parse_symbols(file))]
         usable = [symbol for symbol, why in judged if why is None]
@@ -52,6 +52,8 @@ def gather(
         skipped = Counter(why for _, why in judged if why)
         record(path, file.sha256, f"symbols taken: {len(usable):,}", skipped)
     for path in dict.fromkeys(traces):
+        from port.workspace.hints.traces import parse_trace  # and with it numpy
+
         with open_given(path) as stream:
             trace = parse_trace(str(path), stream, program)
             sha256 = stream_sha256(stream)
