@@ -60,8 +60,7 @@ class Chains(ForwardWalk[None, int, Use]):
         return [(to, path + added) for to, added in effect[1]] if path else effect[1]
 
     def join(self, at: int, held: Held[None], old: int, new: int, found: list[Use]) -> None:
-        if new != old:
-            found.append(Use(How.STEPPED, at, 0, new, then=Start(at, held[0][0])))
+        found.append(Use(How.STEPPED, at, 0, new, then=Start(at, held[0][0])))
 
     def give_up(self, at: int, held: Held[None], why: Limit, found: list[Use]) -> None:
         if why is not Limit.UNKNOWN_CODE:

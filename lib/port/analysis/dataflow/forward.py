@@ -29,6 +29,7 @@ Held = tuple[tuple[int, V], ...]  # sorted by holder
 _ARGUMENTS = 32  # bytes of the stack that a routine may take its arguments from
 _ANY_DEPTH = 1 << 16
 _MOST_SLOTS = 16  # states with stack slots at one instruction; a loop that pushes has no end
+_SP = 1 << SP
 _NONE: Any = frozenset()
 _CALL, _TRAP, _JUMP, _RETURN = map(int, (Flow.CALL, Flow.TRAP, Flow.JUMP, Flow.RETURN))
 
@@ -55,17 +56,7 @@ class Limit(enum.Enum):
 class _Holding(Generic[V]):
     """One for each different `held`, so that states compare quickly."""
 
-    __slots__ = (
-        "bases",
-        "concerns",
-        "held",
-        "is_kept",
-        "key",
-        "moved",
-        "passed",
-        "registers",
-        "slots",
-    )
+    __slots__ = "bases concerns held is_kept is_pushed key moved passed registers slots".split()  # noqa: SIM905
 
     def __init__(self, held: Held[V], key: int) -> None:
         self.held, self.key = held, key
@@ -78,6 +69,9 @@ class _Holding(Generic[V]):
                 self.registers |= 1 << holder if holder >= 0 else -1
         self.concerns = self.registers | self.bases
         self.is_kept = bool(self.slots or self.registers >> FLAGS)  # liveness says nothing of it
+        # Its slots are all on the stack as it stands, where no push overwrites them.
+        self.is_pushed = self.bases == 1 << SP and min(self.slots) >= STACK + 3
+        self.is_pushed &= not self.registers >> SP & 1
         self.moved: dict[int, _Holding[V] | None] = {}  # by the change of the stack pointer
         self.passed: dict[int, _Holding[V] | None] = {}  # to a callee, by the bytes of arguments
 
@@ -92,7 +86,16 @@ class _Summary(Generic[V, P, R]):
         self.exits: list[tuple[_Holding[V], P]] = []  # the states at a return
         self.height = 0  # of the calls that it entered; above any limit if one cut it short
         self.cost = 0  # steps, with those of other routines
-        self.callees: frozenset[_Summary[V, P, R]] = _NONE  # while it is being made
+        self.callees: set[_Summary[V, P, R]] = _NONE  # while it is being made
+
+
+class _Ways(NamedTuple):
+    """Out of one instruction."""
+
+    ahead: list[int]  # word indexes, with the next instruction last
+    is_open: bool
+    callees: Sequence[int]
+    clobbered: int
 
 
 class ForwardWalk(abc.ABC, Generic[V, P, R]):
@@ -110,7 +113,7 @@ class ForwardWalk(abc.ABC, Generic[V, P, R]):
         self._followed: dict[tuple[int, P, tuple[int, ...], int], _Summary[V, P, R]] = {}
         self._returned: dict[tuple[tuple[int, ...], int, P, int], _Summary[V, P, R]] = {}
         self._new: Callable[[], _Summary[V, P, R]] = _Summary
-        self._ways: dict[int, list[int]] = {}
+        self.ways: dict[int, _Ways] = {}  # walks over the same code may share them
 
     @abc.abstractmethod
     def step(
@@ -120,7 +123,7 @@ class ForwardWalk(abc.ABC, Generic[V, P, R]):
 
     @abc.abstractmethod
     def join(self, at: int, held: Held[V], old: P, new: P, found: list[R]) -> P | None:
-        """A second path brings the same values here. Returns the path to go on with, if any."""
+        """Another path brings the same values here. Returns the path to go on with, if any."""
 
     @abc.abstractmethod
     def give_up(self, at: int, held: Held[V], why: Limit, found: list[R]) -> None:
@@ -238,6 +241,7 @@ class ForwardWalk(abc.ABC, Generic[V, P, R]):
             return found
         if (found := known.get((start, path, depth))) is None:
             found = self._new()
+            found.callees = set()
             steps = self._walk(at, holding, path, depth, 0 if called else _ANY_DEPTH, found)
             found.found, found.cost = self.condensed(found.found), found.cost + steps
             found.callees = _NONE
@@ -258,9 +262,10 @@ class ForwardWalk(abc.ABC, Generic[V, P, R]):
 
         `own` bytes of the stack are this routine's, and may be arguments for its callees.
         """
-        code, encodings, ways = self.code, self.code.encodings, self._ways
+        code, encodings, known_ways = self.code, self.code.encodings, self.ways
         base, words, starts, live = encodings.base, encodings.words, code.starts, code.live
-        raw, decoded, (stops, lengths, flows) = encodings.code, encodings.known, encodings.opcodes
+        raw, decoded = encodings.code, encodings.known
+        stops, lengths, flows, stack = encodings.opcodes
         also, (most_steps, beyond, most_found, *_) = self.also_watches, self._limits
         checked = 0 if self.is_enough else most_found
         most_steps = most_steps if own else min(most_steps, beyond)
@@ -279,12 +284,23 @@ class ForwardWalk(abc.ABC, Generic[V, P, R]):
                 if starts[i] != 1 or (live and not (concerns & live[i] or holding.is_kept)):
                     break
                 at, flow, after, touched = base + 2 * i, flows[word], i + lengths[word], False
-                if stops[word] & concerns:
+                if not (met := stops[word] & concerns):
+                    pass
+                elif met == _SP and holding.is_pushed and (change := stack[word]) is not None:
+                    if change:
+                        if not (
+                            moved := holding.moved.get(change) or self._shifted(holding, change)
+                        ):
+                            break
+                        i, holding, own = after, moved, own - change
+                        continue
+                else:
                     encoding = decoded.get(raw[2 * i : 2 * after]) or encodings.at(at)
-                    touched = bool(encoding.named & (holding.registers | also))
-                    touched |= holding.registers < 0
-                    for low, high in encoding.slots if holding.slots else ():
-                        for slot in holding.slots:
+                    touched = encoding.named & (holding.registers | also) != 0
+                    if holding.registers < 0:
+                        touched = True
+                    for slot in holding.slots:
+                        for low, high in encoding.slots:
                             touched |= low <= slot <= high + 3
                     if not (touched or flow):
                         if encoding.defined & holding.bases:
@@ -297,7 +313,11 @@ class ForwardWalk(abc.ABC, Generic[V, P, R]):
                         i = after
                         continue
                 if (key := holding.key + i) in seen:
-                    if (joined := self.join(at, holding.held, seen[key], path, found)) is None:
+                    old = seen[key]
+                    if (
+                        old == path
+                        or (joined := self.join(at, holding.held, old, path, found)) is None
+                    ):
                         break
                     path = joined
                 elif holding.slots:
@@ -314,10 +334,10 @@ class ForwardWalk(abc.ABC, Generic[V, P, R]):
                     for n, left, _, _ in [(i, holding, path, own), *todo]:
                         self.give_up(base + 2 * n, left.held, Limit.STEPS, found)
                     return steps
+                if not (flow or touched):
+                    i = after
+                    continue
                 if not flow:
-                    if not touched:
-                        i = after
-                        continue
                     own -= encoding.stack or 0
                     for held, onward in self.step(at, encoding, holding.held, path, found):
                         new: _Holding[V] | None = self._holding(held)
@@ -326,43 +346,54 @@ class ForwardWalk(abc.ABC, Generic[V, P, R]):
                         if new:
                             todo.append((after, new, onward, own))
                     break
-                if (ahead := ways.get(i)) is None:  # the next instruction is taken first
-                    ahead = ways[i] = [to - base >> 1 for to in reversed(code.successors(at))]
-                if flow < _CALL and not touched:
-                    if len(ahead) != 2:
-                        todo += [(to, holding, path, own) for to in ahead]
-                        break
-                    todo.append((ahead[0], holding, path, own))
-                    i = ahead[1]
-                    continue
-                states = [(holding, path)]
+                ahead, is_open, _, _ = ways = known_ways.get(i) or self._ways(at, flow)
                 if touched:
                     stepped = self.step(at, encoding, holding.held, path, found)
                     states = [(self._holding(held), onward) for held, onward in stepped]
+                else:
+                    if is_open:
+                        self.give_up(at, holding.held, Limit.UNKNOWN_CODE, found)
+                    if (flow < _CALL or flow == _JUMP) and ahead:
+                        for to in ahead:
+                            todo.append((to, holding, path, own))
+                        i = todo.pop()[0]
+                        continue
+                    states = [(holding, path)]
                 for holding, path in states:
                     if flow == _RETURN:
                         if holding.registers and (holding, path) not in exits:
                             exits.append((holding, path))
-                        continue
-                    if not touched and flow <= _JUMP and code.is_open(at):
-                        self.give_up(at, holding.held, Limit.UNKNOWN_CODE, found)
-                    if flow in (_CALL, _TRAP):
+                    elif _CALL <= flow <= _TRAP:
                         pushed = own if flow == _CALL else None
-                        back = self._call(at, holding, path, pushed, depth, summary)
-                        todo += [(to, *state, own) for state in back for to in ahead]
-                        continue
-                    for to in ahead:
-                        taken: P | None = path
-                        if touched:
-                            taken = self.along(at, base + 2 * to, holding.held, path, found)
-                        if taken is not None:
-                            todo.append((to, holding, taken, own))
+                        for left, onward in self._call(
+                            at, ways, holding, path, pushed, depth, summary
+                        ):
+                            for to in ahead:
+                                todo.append((to, left, onward, own))
+                    else:
+                        for to in ahead:
+                            taken: P | None = path
+                            if touched:
+                                taken = self.along(at, base + 2 * to, holding.held, path, found)
+                            if taken is not None:
+                                todo.append((to, holding, taken, own))
                 break
         return steps
+
+    def _ways(self, at: int, flow: int) -> _Ways:
+        code, base = self.code, self.code.encodings.base
+        ahead = [to - base >> 1 for to in reversed(code.successors(at))]
+        if _CALL <= flow <= _TRAP:
+            ways = _Ways(ahead, code.is_open(at), code.callees(at), code.clobbers(at) | 1 << FLAGS)
+        else:
+            ways = _Ways(ahead, flow == _JUMP and code.is_open(at), (), 0)
+        self.ways[at - base >> 1] = ways
+        return ways
 
     def _call(
         self,
         at: int,
+        ways: _Ways,
         holding: _Holding[V],
         path: P,
         own: int | None,
@@ -370,10 +401,16 @@ class ForwardWalk(abc.ABC, Generic[V, P, R]):
         outer: _Summary[V, P, R],
     ) -> list[tuple[_Holding[V], P]]:
         """The states after a call, or with no `own`, after a trap."""
-        code, found, states = self.code, outer.found, []
-        clobbered = code.clobbers(at) | 1 << FLAGS
-        for entry in code.callees(at):
-            if not (passed := self._passed(entry, holding, own or 0)):
+        found, states, (_, _, callees, clobbered) = outer.found, [], ways
+        # A routine gets the registers that it reads, and what its caller has just pushed.
+        pushed = max(min(own, _ARGUMENTS), 0) << FLAGS if own and holding.slots else 0
+        for entry in callees:
+            given = pushed
+            for holder, _ in holding.held if holding.registers else ():
+                if holder < FLAGS and self.code.may_read(entry, holder):
+                    given |= 1 << holder
+            known = holding.passed
+            if not (passed := known[given] if given in known else self._passed(holding, given)):
                 continue
             if not depth or outer.cost > self._limits.beyond:
                 self.give_up(at, passed.held, Limit.STEPS if depth else Limit.DEPTH, found)
@@ -381,7 +418,7 @@ class ForwardWalk(abc.ABC, Generic[V, P, R]):
                 continue
             inner = self._summary(entry, passed, self.entered(path, at), depth - 1, True)
             if inner not in outer.callees:
-                outer.callees |= {inner}
+                outer.callees.add(inner)
                 outer.height = max(outer.height, inner.height + 1)
                 outer.cost += inner.cost
             if inner.found:
@@ -392,26 +429,32 @@ class ForwardWalk(abc.ABC, Generic[V, P, R]):
                 # What the callee leaves alone goes round it.
                 if result := self._part(left, clobbered, False):
                     states.append((result, self.returned(path, so_far)))
-        # A trap's handler is taken to save what it uses.
-        if kept := self._part(holding, ~(1 << FLAGS if own is None else clobbered), True):
+        lost = 1 << FLAGS if own is None else clobbered  # a trap's handler saves what it uses
+        if kept := self._part(holding, ~lost, True) if holding.registers & lost else holding:
             states.append((kept, path))
         return states
 
-    def _passed(self, entry: int, holding: _Holding[V], own: int) -> _Holding[V] | None:
-        """A routine gets the registers that it reads, and what its caller has just pushed."""
-        key = max(min(own, _ARGUMENTS), 0) << FLAGS if holding.slots else 0
-        for holder, _ in holding.held if holding.registers else ():
-            if holder < FLAGS and self.code.may_read(entry, holder):
-                key |= 1 << holder
-        if key not in holding.passed:
-            passed = tuple(
-                (holder + 4 * (holder > FLAGS), value)
+    def _passed(self, holding: _Holding[V], given: int) -> _Holding[V] | None:
+        """`given` has a bit for each register, and above them the bytes of arguments."""
+        passed = tuple(
+            (holder + 4 * (holder > FLAGS), value)
+            for holder, value in holding.held
+            if holder == FLAGS
+            or (given >> holder & 1 if holder < FLAGS else 0 <= holder - STACK < given >> FLAGS)
+        )
+        holding.passed[given] = self._holding(passed) if passed else None
+        return holding.passed[given]
+
+    def _shifted(self, holding: _Holding[V], change: int) -> _Holding[V] | None:
+        """After a constant is added to the stack pointer. What lies below it is gone."""
+        if change not in holding.moved:
+            kept = tuple(
+                (holder - change * (base_of(holder) == SP), value)
                 for holder, value in holding.held
-                if holder == FLAGS
-                or (key >> holder & 1 if holder < FLAGS else 0 <= holder - STACK < key >> FLAGS)
+                if base_of(holder) != SP or holder - STACK >= change
             )
-            holding.passed[key] = self._holding(passed) if passed else None
-        return holding.passed[key]
+            holding.moved[change] = self._holding(kept) if kept else None
+        return holding.moved[change]
 
     def _by_sp(self, holding: _Holding[V], change: int) -> _Holding[V]:
         """After `link`, arguments can still be read by the stack pointer too."""
@@ -423,9 +466,8 @@ class ForwardWalk(abc.ABC, Generic[V, P, R]):
     ) -> _Holding[V] | None:
         """After an instruction that changes a register by which slots are known."""
         change, name = encoding.stack, encoding.instruction.name
-        is_plain = change is not None and holding.bases == 1 << SP and name != "link"
-        if is_plain and change in holding.moved:
-            return holding.moved[change]
+        if change is not None and holding.bases == 1 << SP and name != "link":
+            return self._shifted(holding, change)
         frame = encoding.instruction.operands[0].register if name in ("link", "unlk") else None
         kept = {}
         for holder, value in holding.held:
@@ -443,7 +485,4 @@ class ForwardWalk(abc.ABC, Generic[V, P, R]):
                     kept[holder - change] = value
             else:
                 self.give_up(at, ((holder, value),), Limit.STACK, found)
-        moved = self._holding(tuple(sorted(kept.items()))) if kept else None
-        if is_plain and change is not None:
-            holding.moved[change] = moved
-        return moved
+        return self._holding(tuple(sorted(kept.items()))) if kept else None

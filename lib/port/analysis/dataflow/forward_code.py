@@ -85,6 +85,8 @@ class _Opcodes(NamedTuple):
     stops: Sequence[int]  # the registers that it may name, and FLAGS, BRANCHES and LEAVES
     words: Sequence[int]
     flow: Sequence[int]
+    # If it only pushes, drops or calls: what it adds to the stack pointer. It need not be decoded.
+    stack: Sequence[int | None]
 
 
 @functools.cache
@@ -96,7 +98,15 @@ def _opcodes() -> _Opcodes:
     stops |= (tests | (own.flags != 0)) << FLAGS
     stops |= (known.flow == Flow.BRANCH) * BRANCHES | (known.flow != Flow.NEXT) * LEAVES
     stops[0] |= LEAVES  # so that no walk runs on through blank data
-    return _Opcodes(stops.tolist(), (known.length // 2).tolist(), known.flow.tolist())
+    by_sp = (known.register == SP) & (known.mode >= Mode.AN) & (known.mode <= Mode.INDEX)
+    pushes = ~by_sp[0] & np.where(by_sp[1], known.mode[1] == PREDEC, known.named("pea"))
+    pushes &= known.named("move", "pea")
+    pushes |= known.named("clr") & by_sp[0] & (known.mode[0] == PREDEC)
+    stack = np.where(pushes & ~in_extension, own.stack, np.array(None))
+    stack[(known.flow == Flow.CALL) & ~by_sp[0] & ~in_extension] = 0
+    for amount in range(1, 9):  # addq to sp, as a word and as a long
+        stack[[0x504F | amount % 8 << 9, 0x508F | amount % 8 << 9]] = amount
+    return _Opcodes(*(c.tolist() for c in (stops, known.length // 2, known.flow, stack)))
 
 
 class Encodings:
