@@ -70,7 +70,7 @@ class Fates:
         self._chains = Chains(code, _LIMITS)
         self.uses = self._chains.of
         self._first_uses = Chains(code, _FOR_CONSTANTS)
-        self._first_uses.is_enough = _is_address
+        self._first_uses.is_enough, self._first_uses.ways = _is_address, self._chains.ways
         self._locals: dict[Start | Place, _Local] = {}
         self._fates: dict[Start | Place, Fate] = {}
         self._bases: dict[Added, bool] = {}
@@ -81,14 +81,23 @@ class Fates:
         """Its address and its pc-relative targets mean nothing."""
         return self._encoding(at).instruction
 
-    def of_source(self, at: int) -> Fate:
-        """The fate of the first operand of an instruction: its constant, or what it reads."""
-        start = Start(at, VALUE_OF)
+    def of_source(self, at: int, fields: bool = True) -> Fate:
+        """The fate of the first operand of an instruction: its constant, or what it reads.
+
+        Without `fields`, a value that is not used directly is only said to escape.
+        """
+        it, start = self.instruction(at), Start(at, VALUE_OF)
+        if it.name == "move" and (place := self.place(at, 1)):  # the commonest case needs no walk
+            return self._of_place(place) if fields else Fate.ESCAPES
         uses = self._first_uses.of(start)
         if use := next(filter(_is_address, uses), None):
             return _JUMPED_DIRECTLY if use.how is _GOTO else _ACCESSED_DIRECTLY
         self._chains.remember(start, uses)  # nothing has ended that walk early
-        return self.of(start)
+        return self.of(start) if fields or self.is_used_directly(start) else Fate.ESCAPES
+
+    def is_used_directly(self, start: Start) -> bool:
+        """Is DIRECTLY in its fate? That takes no look at the readers of any field."""
+        return bool(self._local(start).fate & Fate.ADDRESS)
 
     def of(self, start: Start) -> Fate:
         if (fate := self._fates.get(start)) is None:

@@ -66,11 +66,10 @@ def prove(explorer: Explorer, claimed: Claimed, walk: Walk, hints: Hints) -> Pro
     stage("collecting references")
     claimed.solve_liveness()
     sweep, at, whole = explorer.code.sweep, claimed.starts, explorer.code.program.range
-    code = masks.from_spans(whole.start + 2 * at, whole.start + 2 * (at + sweep.length[at]), whole)
     operands, given = claimed.operands, table_entries.given(explorer, walk, hints)
     addresses = (operands.kind != Kind.IMMEDIATE_ADDRESS) & (operands.form != Form.SHORT)
     named = np.concatenate([operands.target[addresses], given.target[given.proven]])
-    byte_map = ByteMap.of(sweep, at, code, claimed.functions, named)
+    byte_map = ByteMap(sweep, at, claimed.functions, named)
     operands, numbers = judge_constants(byte_map, operands, explorer, claimed.fates, hints)
     operands = operands.where(~numbers)
     byte_map.name(operands.target[operands.proven])

@@ -14,7 +14,6 @@ from port.analysis.superset.sweep import Sweep
 from port.analysis.superset.value_score import Scores
 from port.analysis.xrefs.pointer_score import HOPELESS, SURE, ByteMap
 from port.analysis.xrefs.pointer_tables import in_pointer_groups
-from port.core import masks
 from port.core.address import BUS_MASK
 from port.core.masks import Mask, distinct
 from port.games.hints import Hints
@@ -22,7 +21,6 @@ from port.m68k.effects import ADDS, ORDERED, SUBTRACTS
 from port.m68k.forms import Mode
 from port.m68k.table import table
 
-_POOL_GAP = 32  # bytes between the strings of one pool
 _LARGEST_STRUCT = 0x20000  # below this, a constant that is added to something may be an offset
 
 
@@ -124,7 +122,8 @@ def _weigh(byte_map: ByteMap, ops: _Operands, near: _Nearby) -> Scores:
     # Members of an enumeration lie close together, and most of them point at nothing.
     numbers = distinct(target[asked & immediate & (bits < 2 * HOPELESS)])
     crowded = numbers.searchsorted(target + 8) - numbers.searchsorted(target - 8) > 2
-    bits[asked] -= 6 * (crowded[asked] & (byte_map.code & ~byte_map.entry)[target[asked] - base])
+    to = target[asked] - base
+    bits[asked] -= 6 * (crowded[asked] & byte_map.code[to] & ~byte_map.is_entry(to))
     # Pointers are tested for equality; an ordered comparison is mostly with a size.
     then = sweep.words[ops.site + sweep.length[ops.site]]
     ordered = ops.compares & table().named(*ORDERED)[then]
@@ -137,13 +136,13 @@ def _weigh(byte_map: ByteMap, ops: _Operands, near: _Nearby) -> Scores:
     bits -= near.offset * np.minimum(5 + company, 12)
     # An address that is loaded often is read through, or named, somewhere.
     values, counts = np.unique(target[asked & immediate], return_counts=True)
-    common = values[(counts > 3) & ~byte_map.stands_out[values - base]]
+    common = values[(counts > 3) & ~byte_map.stands_out(values - base)]
     bits -= 3 * np.isin(target, np.setdiff1d(common, target[near.used]))
     # What is a number in one place is likely one in the others.
     bits -= 4 * np.isin(target, target[ordered & asked])
     # A routine's address is tested for equality, if the program keeps it somewhere.
     tested = asked & ops.compares & immediate & ~ordered
-    tested[tested] = (byte_map.entry | byte_map.after_call)[target[tested] - base]
+    tested[tested] = byte_map.may_be_entry(target[tested] - base)
     bits[tested] = np.maximum(bits[tested], SURE)
     return bits
 
@@ -187,13 +186,15 @@ def _follow_loaded(
     for row in np.flatnonzero(rows).tolist():
         site, target = ops.refs.source.item(row), ops.target.item(row)
         at = target - program.base if program.holds(target) else None
-        if at is not None and byte_map.inside[at] and bits[row] < 2 * HOPELESS:
+        amiss = at is not None and byte_map.code[at] and not byte_map.start[at]
+        if amiss and bits[row] < 2 * HOPELESS:
             continue
         # What is added to anything but an index is no address, so no walk is needed to say so.
         settled = number[row] and (at is None or not _could_hide(byte_map, at, Fate.NOTHING))
         if settled and adds[row] and not fates.is_base(Added(register.item(row), site)):
             continue
-        fate = fates.of_source(site)
+        # No reader of a field can make an address of what names the middle of an instruction.
+        fate = fates.of_source(site, fields=not (amiss and number[row]))
         if subtracts[row] and not fate.is_address:
             fate |= fates.of_counterpart(site) & Fate.ADDRESS and Fate.INDEXED
         if at is None:
@@ -222,10 +223,7 @@ def _in_string_pools(byte_map: ByteMap, refs: Xrefs, moved: Mask) -> Mask:
     inside = (refs.target >= whole.start) & (refs.target < whole.end)
     rows = np.flatnonzero(moved | (inside & (refs.kind == Kind.ADDRESS)))
     at = refs.target[rows] - whole.start
-    starts, ends = masks.runs(byte_map.in_string)
-    pools = starts[starts - np.append(-_POOL_GAP - 1, ends[:-1]) > _POOL_GAP]
-    pool = np.where(byte_map.in_string[at], pools.searchsorted(at, side="right"), -1)
-    found[rows] = in_pointer_groups(pool, at, byte_map.known[at])
+    found[rows] = in_pointer_groups(byte_map.string_pool(at), at, byte_map.known[at])
     return found
 
 
@@ -257,4 +255,5 @@ def _could_hide(byte_map: ByteMap, at: int, fate: Fate) -> bool:
         return _fits(byte_map, at, fate) or Fate.DIRECTLY in fate
     # A chip that reads the program is given its address in parts, or halved.
     large = byte_map.sweep.program.base + at > 0xFFFF
-    return large and bool(byte_map.after_code[at] or byte_map.known[at]) and Fate.ADDED not in fate
+    starts = byte_map.known[at] or byte_map.code[at - 1] > byte_map.code[at]
+    return large and bool(starts) and Fate.ADDED not in fate

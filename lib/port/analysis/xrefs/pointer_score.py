@@ -1,10 +1,6 @@
 """Pointer or number? What lies at the target says, in bits, added to the value's own score."""
 
-import functools
-
-import attrs
 import numpy as np
-from numpy.typing import NDArray
 
 from port.analysis.padding import ERASED, Shortest, fill_spans
 from port.analysis.superset import code_score
@@ -17,152 +13,115 @@ from port.m68k.forms import Flow
 
 SURE, HOPELESS = 3.0, -4.0  # between these, a person has to look
 _LONG_STRING, _NEAR_STRING = 4, 64  # bytes
+_POOL_GAP = 32  # bytes between the strings of one pool
+
+# What starts at a byte. Where several do, the highest counts.
+_DATA, _BLANK, _AFTER_BLANK, _TEXT, _INSIDE, _START, _AFTER_CALL, _HEAD, _ENTRY = range(9)
 
 
-@attrs.frozen(eq=False)
 class ByteMap:
-    """What is known of each byte of the program, and of the one after its last."""
+    """What is known of each byte of the program, and of the one after its last.
 
-    sweep: Sweep
-    code: Mask
-    start: Mask  # of an instruction
-    head: Mask  # of an instruction that nothing runs into
-    after_call: Mask  # a push that follows a call: an entry, if that call never returns
-    entry: Mask  # of a routine
-    named: Mask  # an instruction or a declared record refers to it
+    Masks and methods take offsets into the program.
+    """
 
-    @staticmethod
-    def of(sweep: Sweep, at: Ints, code: Mask, functions: Ints, named: Ints) -> "ByteMap":
-        """`at` and `functions` are word indexes, `named` addresses."""
-        whole = sweep.program.range
-
-        def points(offsets: Ints) -> Mask:
-            return masks.at_points(offsets, Range(0, whole.size + 1))
+    def __init__(self, sweep: Sweep, at: Ints, functions: Ints, named: Ints) -> None:
+        """`at` and `functions` are word indexes. Instructions or declared records name `named`."""
+        self.sweep, program, every = sweep, sweep.program, Range(0, len(sweep.program.data) + 1)
+        self.code = masks.from_spans(2 * at, 2 * (at + sweep.length[at]), every)
+        self.start = masks.at_points(2 * at, every)  # of an instruction
+        self.named = masks.at_points(named - program.base, every)
 
         # A routine after a call that never returns seems to be run into, but opens like a routine.
-        first = sweep.words[at]
+        first, before = sweep.words[at], np.roll(sweep.flow[at], 1)
         opens = (first & 0xFFF8 == 0x4E50) | (first == 0x48E7)  # link, movem.l to -(sp)
-        return ByteMap(
-            sweep,
-            code=np.append(code, False),
-            start=points(2 * at),
-            head=points(2 * at[np.roll(sweep.flow[at] >= Flow.JUMP, 1)]),
-            after_call=points(
-                2 * at[np.roll(sweep.flow[at] == Flow.CALL, 1) & (first & 0xFFF0 == 0x2F00)]
-            ),
-            entry=points(2 * np.concatenate([functions, at[opens]])),
-            named=points(named - whole.start),
-        )
+        entries = 2 * distinct(np.concatenate([functions, at[opens]]))
+        heads = 2 * at[before >= Flow.JUMP]  # nothing runs into them
+        blanks, after_blanks = fill_spans(program.data, ERASED, Shortest.RUN)
+        texts, starts, ends = _texts(program.data, self.code)
+
+        self._kind = kind = np.zeros(every.size, np.uint8)
+        for start, end in zip(blanks.tolist(), after_blanks.tolist(), strict=True):
+            kind[start + 4 : end] = _BLANK
+        after_blanks = after_blanks[after_blanks < len(program.data)]
+        kind[after_blanks], kind[texts] = _AFTER_BLANK, _TEXT
+        np.copyto(kind, _INSIDE, where=self.code)
+        kind[2 * at] = _START
+        # A push that follows a call is an entry, if that call never returns.
+        kind[2 * at[(before == Flow.CALL) & (first & 0xFFF0 == 0x2F00)]] = _AFTER_CALL
+        kind[heads], kind[entries] = _HEAD, _ENTRY
+
+        data = np.clip(self._rarity(every.size - np.count_nonzero(self.code)), 0, 2)
+        rare = (self._rarity(len(places)) for places in (after_blanks, texts))
+        self._bits = np.array([data, -5, *rare, -14, -7, 1, 0, self._rarity(len(entries))])
+
+        # A long can read as a short string, so those need longer company.
+        long = ends - starts >= _LONG_STRING
+        after = ends[long].searchsorted(starts - _NEAR_STRING)
+        in_company = starts[long].searchsorted(ends + _NEAR_STRING) > after
+        self.string = masks.at_points(starts[in_company], every)  # where one starts
+        # A linker lets strings share their ends, and puts short ones between them.
+        self._strings = masks.joined(starts[long], ends[long] + 2)
+
+        # The start of a routine, of a string, or of data that something is proven to name.
+        self.known = (self.named > self.code) | self.string
+        routines = np.append(heads, entries)
+        beside = (kind.take(routines + by, mode="wrap") >= _HEAD for by in (-2, 2))
+        # In a row of `rts`, any even number names one.
+        self.known[routines[self.named[routines] | ~np.logical_and(*beside)]] = True
 
     def name(self, addresses: Ints) -> None:
         """Note that these addresses are proven to be named as well."""
         at = addresses - self.sweep.program.base
         at = at[(at >= 0) & (at < len(self.named))]
-        self._counts["named"] += len(distinct(at[~self.named[at]]))
-        self.named[at] = self.stands_out[at] = self.known[at[~self.code[at]]] = True
+        self.named[at] = self.known[at[~self.code[at]]] = True
 
     def worth(self, values: Ints, stored_at: Ints) -> Scores:
         """How much likelier each value, which lies in the program, is as an address."""
-        program = self.sweep.program
-        at, bits = values - program.base, value_worth(program, values, stored_at)
-        blank, after_blank = self.padding
-        rare = {kind: self._rarity(count) for kind, count in self._counts.items()}
-        verdicts = (
-            (self.entry[at], rare["entry"]),
-            (self.head[at], 0),
-            (self.after_call[at], 1),
-            (self.start[at], -7),
-            (self.code[at], -14),
-            (self.named[at], rare["named"]),
-            (self.text[at], rare["text"]),
-            (after_blank[at], rare["after_blank"]),
-            (blank[at], -5),
-            (at & 1 == 1, -2),
-        )
-        bits += np.select(
-            [is_it for is_it, _ in verdicts],
-            [worth for _, worth in verdicts],
-            np.clip(rare["data"], 0, 2),
-        )
-        return bits
+        kind = self._kind[at := values - self.sweep.program.base]
+        bits = np.where((kind == _DATA) & (at & 1 == 1), -2, self._bits[kind])
+        if (named := self.named[at] & (kind < _INSIDE)).any():
+            bits[named] = self._rarity(np.count_nonzero(self.named))
+        return np.asarray(bits + value_worth(self.sweep.program, values, stored_at))
 
-    def _rarity(self, count: int) -> float:
+    def _rarity(self, count: int | np.integer) -> float:
         """About a third of pointers lead to each kind of place. Few numbers do, if it is rare."""
-        return min(float(np.log2(scale(self.sweep.program) / 3 / max(count, 1))), 9.0)
+        return min(float(np.log2(scale(self.sweep.program) / 3 / max(int(count), 1))), 9.0)
 
-    @functools.cached_property
-    def _counts(self) -> dict[str, int]:
-        kinds = {"entry": self.entry, "text": self.text, "after_blank": self.padding[1]}
-        kinds |= {"named": self.named, "data": ~self.code}
-        return {kind: int(np.count_nonzero(mask)) for kind, mask in kinds.items()}
+    def is_entry(self, at: Ints) -> Mask:
+        """Of a routine."""
+        return np.asarray(self._kind[at] == _ENTRY)
 
-    @functools.cached_property
-    def inside(self) -> Mask:
-        """The middle of an instruction."""
-        return self.code & ~self.start
+    def may_be_entry(self, at: Ints) -> Mask:
+        return np.isin(self._kind[at], (_ENTRY, _AFTER_CALL))
 
-    @functools.cached_property
-    def stands_out(self) -> Mask:
-        return self.entry | self.named | self.text
+    def is_inside(self, at: Ints) -> Mask:
+        """In the middle of an instruction."""
+        return np.asarray(self._kind[at] == _INSIDE)
 
-    @functools.cached_property
-    def known(self) -> Mask:
-        """The start of a routine, of a string, or of data that something is proven to name."""
-        starts = self.entry | self.head
-        # In a row of `rts`, any even number names one.
-        starts &= self.named | ~(np.roll(starts, 2) & np.roll(starts, -2))
-        return starts | self.string | (self.named & ~self.code)
+    def follows_code(self, at: Ints) -> Mask:
+        return self.code[at - 1] > self.code[at]
 
-    @functools.cached_property
-    def after_code(self) -> Mask:
-        return np.roll(self.code, 1) & ~self.code
+    def stands_out(self, at: Ints) -> Mask:
+        return np.isin(self._kind[at], (_ENTRY, _TEXT)) | self.named[at]
 
-    @functools.cached_property
-    def _strings(self) -> tuple[Ints, Ints]:
-        """The starts and terminators of the `text` that runs to one."""
-        data, letters = self._letters
-        starts = np.flatnonzero(self.text)
-        # Only where two letters come before: single ones are most of the letters in noise.
-        ends = np.flatnonzero((letters[:-2] & letters[1:-1]) > letters[2:]) + 2
-        ends = ends[ends.searchsorted(starts, "right")]
-        return starts[data[ends] == 0], ends[data[ends] == 0]
-
-    @functools.cached_property
-    def string(self) -> Mask:
-        """Where a string starts. A long can read as a short one, so those need longer company."""
-        (starts, ends), found = self._strings, np.zeros_like(self.code)
-        long = ends - starts >= _LONG_STRING
-        after = ends[long].searchsorted(starts - _NEAR_STRING)
-        found[starts[starts[long].searchsorted(ends + _NEAR_STRING) > after]] = True
-        return found
-
-    @functools.cached_property
-    def in_string(self) -> Mask:
-        """A linker lets strings share their ends, and puts short ones between them."""
+    def string_pool(self, at: Ints) -> Ints:
+        """A number for the pool of strings in one of which each byte lies, or -1."""
         starts, ends = self._strings
-        long = ends - starts >= _LONG_STRING
-        return masks.from_spans(starts[long], ends[long] + 2, Range(0, len(self.code)))
+        pools = starts[starts - np.append(-_POOL_GAP - 1, ends[:-1]) > _POOL_GAP]
+        within = starts.searchsorted(at, "right") > ends.searchsorted(at, "right")
+        return np.where(within, pools.searchsorted(at, "right"), -1)
 
-    @functools.cached_property
-    def padding(self) -> tuple[Mask, Mask]:
-        """Long runs of 0xFF, and the byte after each."""
-        starts, ends = fill_spans(self.sweep.program.data, ERASED, Shortest.RUN)
-        blank, after = np.zeros_like(self.code), np.zeros_like(self.code)
-        for start, end in zip(starts.tolist(), ends.tolist(), strict=True):
-            blank[start + 4 : end], after[end] = True, end < len(after) - 1
-        return blank, after
 
-    @functools.cached_property
-    def text(self) -> Mask:
-        """Where a string starts."""
-        (data, letters), found = self._letters, np.zeros_like(self.code)
-        follows_an_end = np.roll((data[:-1] == 0) | self.code, 1)
-        at = np.flatnonzero(follows_an_end & letters[:-1] & letters[1:] & ~self.code)
-        found[at[letters[at + 2] | (data[at + 2] == 0)]] = True
-        return found
-
-    @functools.cached_property
-    def _letters(self) -> tuple[NDArray[np.uint8], Mask]:
-        """The program and two zeros, and which of those are printable."""
-        data = np.frombuffer(self.sweep.program.data + bytes(2), np.uint8)
-        return data, code_score.printable(data)
+def _texts(program: bytes, code: Mask) -> tuple[Ints, Ints, Ints]:
+    """Where text starts. Then, for that which runs to a terminator, its starts and terminators."""
+    data = np.frombuffer(program + bytes(2), np.uint8)
+    letters = code_score.printable(data)
+    pairs = letters[:-1] & letters[1:]
+    at = np.flatnonzero(((data[:-2] == 0) | code[:-1]) & pairs[1:]) + 1
+    at = np.append(np.flatnonzero(pairs[:1]), at)
+    at = at[~code[at] & (letters[at + 2] | (data[at + 2] == 0))]
+    # Only where two letters come before: single ones are most of the letters in noise.
+    ends = np.flatnonzero(pairs[:-1] > letters[2:]) + 2
+    ends = ends[ends.searchsorted(at, "right")]
+    return at, at[data[ends] == 0], ends[data[ends] == 0]

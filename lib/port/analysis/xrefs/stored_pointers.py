@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
 from port.analysis.results.rules import Rule
 from port.analysis.results.survey import DataTable
@@ -14,8 +13,7 @@ from port.analysis.superset.value_score import Scores
 from port.analysis.xrefs.pointer_score import HOPELESS, SURE, ByteMap
 from port.analysis.xrefs.pointer_tables import STRIDES, in_pointer_tables
 from port.analysis.xrefs.record_pointers import ByteUse, PointerClaim, RecordPointers
-from port.core import masks
-from port.core.masks import Ints, Mask, T, distinct
+from port.core.masks import Ints, Mask, distinct
 
 _LONGEST_TABLE = 0x800  # how far a reader speaks for a table of unknown length
 _ORI_WORD = 0x40  # first words below this are ori.b
@@ -38,15 +36,11 @@ def stored_pointers(
     byte_map.name(sure.target)
     longs = sure.where(sure.form == Form.LONG)
     found = [used, Xrefs.of(_flagged(byte_map, settled, tables))]
-    if sweep.words is sweep.stored:
-        found.append(_scan(byte_map, sweep.stored, Seen.DATA, settled, longs, records))
-    else:
-        found.append(
-            _scan(byte_map, sweep.stored, Seen.DATA, settled | opcode_view, longs, records)
-        )
-        found.append(
-            _scan(byte_map, sweep.words, Seen.OPCODE, settled | ~opcode_view, longs, records)
-        )
+    if sweep.words is not sweep.stored:
+        skip = settled | ~opcode_view
+        found.append(_scan(byte_map, sweep.words, Seen.OPCODE, skip, longs, records))
+        settled |= opcode_view
+    found.append(_scan(byte_map, sweep.stored, Seen.DATA, settled, longs, records))
     return Xrefs.joined(*found)
 
 
@@ -60,10 +54,7 @@ def pointers_in_guesses(byte_map: ByteMap, guessed: Ints) -> Xrefs:
     target = sweep.words.take(at).astype(np.int64) << 16 | sweep.words.take(at + 1)
     kept = (target >= program.base) & (target < program.range.end)
     kept[kept] = byte_map.worth(target[kept], source[kept]) >= SURE
-    return Xrefs.of(
-        (a, to, Kind.POINTER, Seen.DATA, 0, Form.LONG, a, Seen.OPCODE, a, Rule.LOOKALIKE)
-        for a, to in zip(source[kept].tolist(), target[kept].tolist(), strict=True)
-    )
+    return Xrefs.of_longs(source[kept], target[kept], Seen.OPCODE, Rule.LOOKALIKE)
 
 
 def _used(byte_map: ByteMap, settled: Mask, records: RecordPointers) -> Iterator[tuple[int, ...]]:
@@ -128,25 +119,25 @@ def _scan(
     inside = (values >= max(program.base, LOWEST)) & (values <= program.range.end)
     at, values = at[inside], values[inside]
 
+    to = values - program.base
     bits = byte_map.worth(values, program.base + 2 * at) - 5  # most longs are not pointers
     used = np.isin(program.base + 2 * at, np.fromiter(records.pointers, int), kind="table")
     read = np.stack([records.read[2 * at + n] for n in range(4)])
     how = np.where(read[0] == ByteUse.LONG, ByteUse.LONG, read.min(axis=0))
     heard = np.where(used, _AS_ADDRESS, _BY_READ[how])
     bits += _from_surroundings(words, at) + heard
-    possible = ~byte_map.inside[values - program.base]
-    np.maximum(bits, HOPELESS + 1, out=bits, where=possible & (heard > 0))
+    amiss = byte_map.is_inside(to)
+    np.maximum(bits, HOPELESS + 1, out=bits, where=~amiss & (heard > 0))
     # Something must lead to a routine that no instruction names.
-    orphan = byte_map.entry[values - program.base] & ~byte_map.named[values - program.base]
-    orphan &= values > program.base
+    orphan = byte_map.is_entry(to) & ~byte_map.named[to] & (to > 0)
     bits += 4 * orphan
     # A low word that goes with many different high words is a field of its own.
     company = np.bincount(distinct(values) & 0xFFFF, minlength=0x10000)
     bits -= 3 * np.log2(np.maximum(company[values & 0xFFFF] / (1 + company.mean()), 1))
     # Where neighbours of the same shape point into the middle of instructions, none is a pointer.
-    refuted = at[byte_map.inside[values - program.base] & (bits > -12)]
+    refuted = at[amiss & (bits > -12)]
     beside = refuted.searchsorted(at + 12) - refuted.searchsorted(at - 12)
-    bits -= 5 * np.minimum(beside, 2) * (heard <= 0) * ~byte_map.stands_out[values - program.base]
+    bits -= 5 * np.minimum(beside, 2) * (heard <= 0) * ~byte_map.stands_out(to)
     # Twice, because a pointer that its neighbours vouch for can vouch for the next.
     bits += _from_rows(at, values, bits + _from_rows(at, values, bits, count), count)
     # Of two longs that share a word, only the likelier can be a pointer.
@@ -155,15 +146,13 @@ def _scan(
     beaten = np.maximum(bits[touching], bits[touching + 1]) >= SURE
     bits[loser[beaten]] = HOPELESS
 
-    known = byte_map.known[values - program.base]
+    known = byte_map.known[to]
     # What is read as a number is one, unless nothing else would lead to a routine.
     numbers = (how == ByteUse.NUMBER) | (how == ByteUse.MAYBE_NUMBER)
     bits[numbers] = HOPELESS
     np.maximum(bits, HOPELESS + 1, out=bits, where=used | (numbers & orphan))
     kept = bits > HOPELESS
-    members = (known & (bits > 2 * HOPELESS)) | (
-        byte_map.in_string[values - program.base] & (bits > 0)
-    )
+    members = (known & (bits > 2 * HOPELESS)) | ((byte_map.string_pool(to) >= 0) & (bits > 0))
     members &= (read.max(axis=0) != ByteUse.NUMBER) & (how != ByteUse.MAYBE_NUMBER)
     members &= ~(
         byte_map.named[2 * at + 1] | byte_map.named[2 * at + 2] | byte_map.string[2 * at + 2]
@@ -183,28 +172,25 @@ def _scan(
     at, values, bits, tabled = at[kept], values[kept], bits[kept], tabled[kept]
     # In megabytes of data, so many longs are in range that a few pass any modest test.
     sure = SURE + max(np.log2(count / 0x40000), 0) if count else SURE
-    source, target = program.base + 2 * at, values
     rule = np.select(
         [tabled, bits >= sure], [Rule.POINTER_TABLE, Rule.POINTER_LIKE], Rule.LOOKALIKE
     )
-    return Xrefs.of_longs(source, target, view, rule)
+    return Xrefs.of_longs(program.base + 2 * at, values, view, rule)
 
 
 def _from_surroundings(words: Words, at: Ints) -> Scores:
     """Text, noise and runs of small words hold lookalikes, not pointers."""
-    letters = code_score.printable(words.view(np.uint8)).view(np.uint16) == 0x0101
-    arbitrary = masks.look_up(word_costs.data_bits() >= 15, words)
-
-    def near(values: NDArray[T], distance: int) -> NDArray[T]:
-        return values.take(at + distance, mode="clip")
-
-    low_is_text, next_byte = near(letters, 1), near(words, 2) >> 8
+    is_arbitrary = word_costs.data_bits() >= 15
+    every = np.arange(0x10000, dtype=np.uint16)
+    is_text = code_score.printable(every.view(np.uint8)).view(np.uint16) == 0x0101
+    near = {distance: words.take(at + distance, mode="clip") for distance in range(-3, 5)}
+    low_is_text, next_byte = is_text[near[1]], near[2] >> 8
     text_after = low_is_text & (next_byte >= 0x20) & (next_byte < 0x7F)
-    after_text = near(letters, -1) & near(letters, -2)
-    noise = ~(after_text & near(letters, -3))
+    after_text = is_text[near[-1]] & is_text[near[-2]]
+    noise = ~(after_text & is_text[near[-3]])
     for distance in (-3, -2, -1, 2, 3, 4):
-        noise &= near(arbitrary, distance)
-    text_before = after_text & (near(words, 0) == 0) & low_is_text
+        noise &= is_arbitrary[near[distance]]
+    text_before = after_text & (near[0] == 0) & low_is_text
     return np.asarray(-9.0 * noise - 5 * text_after - 3 * text_before)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from port.analysis.dataflow.forward_transfer import Start
-from port.analysis.layouts.fates import Fate, Fates
+from port.analysis.layouts.fates import Fates
 from port.analysis.results.rules import Rule
 from port.analysis.results.xrefs import Form, Kind, Seen
 from port.analysis.xrefs.pointer_score import ByteMap
@@ -28,14 +28,13 @@ def word_constants(byte_map: ByteMap, fates: Fates, starts: Ints) -> Iterator[tu
     in_ram = (targets >= program.ram.start) & (targets < program.ram.end)
     # Something must lead to a routine, or to the bytes after one, that nothing else names.
     orphan = inside.copy()
-    orphan[inside] = ((byte_map.entry | byte_map.after_code) & ~byte_map.named)[
-        targets[inside] - program.base
-    ]
+    to = targets[inside] - program.base
+    orphan[inside] = (byte_map.is_entry(to) | byte_map.follows_code(to)) & ~byte_map.named[to]
     chosen = np.flatnonzero(orphan | (loads & (inside | in_ram))).tolist()
     for row in chosen:
         site, source = at.item(row), sweep.address(at.item(row))
         register = known.register.item(1, sweep.words.item(site))
-        used = loads[row] and Fate.DIRECTLY in fates.of(Start(source + 4, register))
+        used = loads[row] and fates.is_used_directly(Start(source + 4, register))
         if used or orphan[row]:
             rule = Rule.USED_AS_ADDRESS if used else Rule.LOOKALIKE
             what = Kind.IMMEDIATE_ADDRESS, Seen.DATA, 0, Form.SHORT
