@@ -1,6 +1,7 @@
 """The opcode table: what an instruction's first word decides, for all 65,536 words."""
 
 import functools
+from collections.abc import Iterable
 from typing import Any
 
 import attrs
@@ -54,6 +55,11 @@ class OpcodeTable:
         found = np.array([form.name in names for form in FORMS]).take(self.form)
         found.flags.writeable = False
         return found
+
+
+def among(column: Bytes, values: Iterable[int]) -> NDArray[np.bool_]:
+    """As `np.isin` for a few values, and many times as quick."""
+    return np.asarray(np.logical_or.reduce([column == int(value) for value in values]))
 
 
 def _words_matching(bits: str) -> Ints:

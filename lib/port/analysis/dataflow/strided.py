@@ -67,10 +67,11 @@ class StridedValues:
         guard = functools.partial(StridedValues._guards_register, weakref.proxy(self))
         self._walker = BackwardWalker(graph, _LIMITS, guard, builds_on=True)
         self._unguarded = BackwardWalker(graph, _LIMITS, builds_on=True)
-        self._known: dict[tuple[int, str], tuple[Values, int, int]] = {}
+        self._known: dict[tuple[int, str, bool], tuple[Values, int, int]] = {}
         self._limits_sought: list[int] = []  # a limit in a register may have a check of its own
         self._spreads: dict[int, Value] = {}
         self._depth = 0
+        self._is_index = False  # then it does not matter which memory a number was read from
         self.low = self.high = 0
 
     def destination(self, site: int) -> Values:
@@ -84,7 +85,8 @@ class StridedValues:
     def destination_after(self, returns_to: int, load: int, leave: int) -> Values:
         """Where a routine goes on at `leave`, once `load` has fetched this return address."""
         graph, given = self._graph, (constant(returns_to, anchored=True),)
-        self._known[load << 4 | graph.at(load).operands[1].register, "movea"] = given, load, load
+        key = load << 4 | graph.at(load).operands[1].register, "movea", False
+        self._known[key] = given, load, load
         last = graph.at(leave)
         if last.flow is Flow.JUMP:
             return self.destination(leave)
@@ -97,7 +99,7 @@ class StridedValues:
     def spread(self, register: int, i: int) -> Value:
         """The values that `register` can have as an index at `i`."""
         if (key := i << 4 | register) not in self._spreads:
-            plain = (v._replace(table=None, anchored=False) for v in self.register(register, i))
+            plain = (v._replace(table=None, anchored=False) for v in self._index(register, i))
             self._spreads[key] = as_index(tuple(plain))[0]
         return self._spreads[key]
 
@@ -129,9 +131,15 @@ class StridedValues:
             found += self._defined(definition)
         return _limited(tuple(dict.fromkeys(found)))
 
+    def _index(self, register: int, i: int) -> Values:
+        outer, self._is_index = self._is_index, True
+        values = self.register(register, i)
+        self._is_index = outer
+        return values
+
     def _defined(self, definition: Definition) -> Values:
         at, instruction, register = definition[:3]
-        if (key := (at << 4 | register, instruction.name)) not in self._known:
+        if (key := (at << 4 | register, instruction.name, self._is_index)) not in self._known:
             if self._depth > _MOST_DEPTH:
                 return (UNKNOWN,)
             outer = self.low, self.high
@@ -252,7 +260,7 @@ class StridedValues:
                 found += [] if found else [UNKNOWN]
         return tuple(found)
 
-    def _address(self, operand: Operand, i: int) -> Values:
+    def _address(self, operand: Operand, i: int, *, is_read: bool = False) -> Values:
         mode = operand.mode
         if mode is INDIRECT:
             return self.register(operand.register, i)
@@ -266,7 +274,8 @@ class StridedValues:
             bases = (constant(operand.value, anchored=True),)
         if mode not in (INDEX, PC_INDEX):
             return bases
-        indexes = self.register(operand.index_register, i)
+        is_index = is_read and (operand.index_size == 2 or all(v.anchored for v in bases))
+        indexes = (self._index if is_index else self.register)(operand.index_register, i)
         if operand.index_size == 2:
             indexes = tuple(v._replace(anchored=False) for v in indexes)
         return sums(bases, as_index(indexes))
@@ -288,8 +297,9 @@ class StridedValues:
             return (Value(0, 1, count, "check"),)
         view: View = "opcode" if mode in (PC_DISP, PC_INDEX) else "data"
         # A struct's field is rarely in ROM, and looking for its base costs a long walk.
-        in_ram = mode is DISP and (size < 4 or self._is_frame(operand.register, i))
-        places = (UNKNOWN,) if in_ram else self._address(operand, i)
+        in_ram = self._is_index and mode <= INDEX
+        in_ram = in_ram or (mode is DISP and (size < 4 or self._is_frame(operand.register, i)))
+        places = (UNKNOWN,) if in_ram else self._address(operand, i, is_read=True)
         found = []
         for place in places:
             address = place.base & BUS_MASK

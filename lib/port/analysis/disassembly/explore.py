@@ -11,7 +11,7 @@ from port.analysis.dataflow.nearby_uses import NearbyUses
 from port.analysis.dataflow.strided_values import Slot, slot_of
 from port.analysis.disassembly.claimed_code import ClaimedCode
 from port.analysis.disassembly.jump_tables import Dispatcher
-from port.analysis.disassembly.tracer import READ, START, Tracer
+from port.analysis.disassembly.tracer import PLAUSIBLE, READ, START, Tracer
 from port.analysis.results.rules import Rule
 from port.analysis.results.xrefs import Kind
 from port.analysis.superset.code import Code
@@ -19,6 +19,9 @@ from port.analysis.superset.operands import operand_references
 from port.core.masks import Ints, distinct
 from port.core.progress import stage
 from port.games.hints import TableHint
+from port.m68k.decode import SP
+from port.m68k.effects import COMPARES, by_opcode
+from port.m68k.table import table
 
 _HANDLER, _HANDLER_ANYWHERE = -4, 10  # bits
 _NOT_ROUTINES = {
@@ -96,8 +99,15 @@ class Explorer:
         tracer.cover_all(offsets[read] >> 1, (offsets + refs.size + 1)[read] >> 1, READ)
         loads = (refs.kind == Kind.ADDRESS) | (refs.kind == Kind.IMMEDIATE_ADDRESS)
         loads |= (refs.kind == Kind.TABLE) & (refs.size == 0) & (refs.view == 0)
-        sources = (refs.source[loads] - program.base) >> 1
-        for load, offset in zip(sources.tolist(), offsets[loads].tolist(), strict=True):
+        sources, offsets = (refs.source[loads] - program.base) >> 1, offsets[loads]
+        # Most are only pushed, stored or compared, which says nothing unless they could be code.
+        sweep, first = self.code.sweep, self.code.sweep.words[sources]
+        idle = table().named("pea", "move", *COMPARES)[first] & (refs.kind[loads] != Kind.TABLE)
+        idle &= by_opcode().defined[first] & ~np.uint16(1 << SP) == 0
+        idle &= (offsets & 1 == 1) | (sweep.score[offsets >> 1] <= PLAUSIBLE)
+        even = idle & (offsets & 1 == 0)
+        self.passed_on += zip((offsets[even] >> 1).tolist(), sources[even].tolist(), strict=True)
+        for load, offset in zip(sources[~idle].tolist(), offsets[~idle].tolist(), strict=True):
             if offset >> 1 in tracer.calls_to and not offset & 1:
                 continue  # a routine's address, which needs no further proof
             source = program.base + 2 * load

@@ -23,6 +23,7 @@ from port.m68k.forms import Flow, Mode
 
 _MOST_ENTRIES = 2048
 _CODE = (START, INSIDE)
+_CALL_THROUGH = 0x4E90  # jsr (a0)
 _MOST_TO_FILL = 128
 _MOST_HOLES = 8  # null entries in a row
 _POINTERS: dict[int, TableFormat] = {2: "word_pointer", 4: "long_pointer"}
@@ -61,6 +62,7 @@ class Dispatcher:
         self._read: dict[Value, tuple[Sequence[int], Sequence[int]]] = {}  # entries and targets
         self._labels_seen: dict[int, tuple[slice, int]] = {}  # by site: its table, and the count
         self._joins_seen = self._joins_then = 0
+        self._calls: list[int] = []  # that wait
         self.sites: dict[int, IndirectJump] = {}
 
     def take(self, hint: TableHint, site: int) -> None:
@@ -71,14 +73,20 @@ class Dispatcher:
         self._given.setdefault(site, []).append(Value(base, anchored=size < 4, table=table))
         self._tracer.indirect.append(site)
 
-    def resolve_new(self) -> None:
-        evaluator, waiting = self._graph.strided_values(), self._tracer.indirect
-        self._joins_then = len(self._tracer.joins)
+    def resolve_new(self, *, calls: bool = True) -> None:
+        """Without `calls`, those through a register wait until more of their routine is known."""
+        waiting, words = self._tracer.indirect, self._code.words
+        waiting += self._calls if calls else ()
+        self._calls = [] if calls else self._calls
+        evaluator, self._joins_then = self._graph.strided_values(), len(self._tracer.joins)
         while waiting:
-            batch = sorted(waiting)  # in address order, one site's answer shortens the next walk
+            batch = sorted(set(waiting))  # in address order, one answer shortens the next walk
             waiting.clear()
             for site in tracked("resolving jumps", batch):
-                self._resolve(site, evaluator)
+                if calls or words[site] & 0xFFF8 != _CALL_THROUGH:
+                    self._resolve(site, evaluator)
+                else:
+                    self._calls.append(site)
 
     def tables(self) -> tuple[JumpTable, ...]:
         found = [edges.table for site in self.sites.values() for edges in site.edges if edges.table]

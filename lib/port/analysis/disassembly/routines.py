@@ -16,7 +16,7 @@ from port.core.masks import Ints, Mask, as_ints, distinct
 from port.m68k.decode import SP, Instruction
 from port.m68k.effects import VARIES, constant_step, effects_at
 from port.m68k.forms import Access, Flow, Mode
-from port.m68k.table import table
+from port.m68k.table import among, table
 
 _MOST_STEPS = 1024  # from a routine's entry
 _MOST_NESTING = 16  # of routines that never return because a callee does not
@@ -38,7 +38,7 @@ class CallSummaries:
 
     def __init__(self, code: Code) -> None:
         self._code, sweep = code, code.sweep
-        sites = np.flatnonzero((sweep.flow == Flow.CALL) | (sweep.flow == Flow.TRAP))
+        sites = np.flatnonzero(among(sweep.flow, (Flow.CALL, Flow.TRAP)))
         callees = sweep.target[sites]
         entries = distinct(callees[callees >= 0])
         handled = {entry: _inline_data(code, *at) for entry, *at in _loads(sweep, entries)}

@@ -74,7 +74,9 @@ def _long_targets(explorer: Explorer) -> tuple[Ints, Ints]:
     sweep = explorer.code.sweep
     program, places, targets = sweep.program, [], []
     inside = [Range(max(program.base, 0x100), max(program.base + 2 * sweep.count, 0x100))]
-    for view in (program.data,) if sweep.stored is sweep.words else (program.data, program.opcodes):
+    differ = sweep.stored != sweep.words
+    encrypted = 2 * (len(differ) + 1 - int(differ[::-1].argmax())) if differ.any() else 0
+    for view in (program.data, program.opcodes[:encrypted]):
         at, values = longs_into(view, inside)
         offset = values - program.base
         fits = (offset & 1 == 0) & (sweep.score.take(offset >> 1) >= _POINTED_AT)
@@ -100,7 +102,7 @@ class _Guesser:
     def _claim(self, start: int, rule: Rule, source: int = -1) -> None:
         self._tracer.trace(start, rule, source)
         if self._tracer.indirect:
-            self._explorer.dispatcher.resolve_new()
+            self._explorer.dispatcher.resolve_new(calls=False)
 
     def _own_score(self, start: int) -> float:
         """A run's score without that of any claimed code it runs into."""

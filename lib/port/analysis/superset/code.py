@@ -41,7 +41,7 @@ class Code:
         touched = look_up(effects.defined | stack, words)
         lists = np.flatnonzero(words[:-1] & 0xFF80 == _LOAD_LIST)
         touched[lists] |= words.take(lists + 1)
-        branches = np.flatnonzero(self.sweep.flow == Flow.BRANCH)
+        branches = np.flatnonzero(self.sweep.flow == int(Flow.BRANCH))
         branches = branches[known.named(*ORDERED).take(words.take(branches))]
         for distance in (1, 2, 3):
             touched[branches] |= compared.take(words.take(branches - distance))

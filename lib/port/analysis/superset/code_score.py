@@ -134,9 +134,8 @@ def run_scores(gain: Bits, floor: Bits, following: Index, rounds: int = 32) -> B
     # A last row that gains nothing and follows itself, so that no round has to leave any out.
     gain, floor = np.append(gain, np.float32(0)), np.append(floor, np.float32(-np.inf))
     after = np.append(following, -1).astype(np.intp)
-    after[after < 0] = last = len(following)
     for _ in range(rounds):
-        if after.min() == last:
+        if after.max() < 0:
             break
         np.maximum(floor, gain + floor.take(after), out=floor)
         gain += gain.take(after)

@@ -21,10 +21,11 @@ def longs_into(view: bytes, ranges: Sequence[Range]) -> tuple[Ints, Ints]:
     """The word index of each long whose value lies in one of `ranges`, and that value."""
     spans = merged(ranges)
     low, high = (spans[0].start, spans[-1].end) if spans else (0, 0)
-    high_words = np.frombuffer(view, ">u2", max(len(view) // 2 - 1, 0))
+    longs = longs_of(view)
+    high_words = np.frombuffer(view, ">u2", len(longs))
     at = np.flatnonzero((high_words >= low >> 16) & (high_words <= high >> 16))
-    values = longs_of(view)[at].astype(np.int64)
-    inside = masks.inside(values, spans)
+    values = longs[at].astype(np.int64)
+    inside = masks.inside(values, spans) if len(spans) != 1 else (values >= low) & (values < high)
     return at[inside], values[inside]
 
 

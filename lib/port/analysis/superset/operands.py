@@ -7,7 +7,7 @@ from port.analysis.results.xrefs import Form, Kind, Seen, Xrefs
 from port.analysis.superset.sweep import DIRECT_MODES, Sweep, operand_addresses
 from port.core.masks import Ints
 from port.m68k.forms import Access, Flow, Mode
-from port.m68k.table import table
+from port.m68k.table import among, table
 
 _FORMS = np.zeros(len(Mode), dtype=np.int64)
 _FORMS[[Mode.SHORT, Mode.PC_DISP, Mode.BRANCH16]] = Form.SHORT, Form.WORD_OFFSET, Form.WORD_OFFSET
@@ -25,7 +25,7 @@ def operand_references(sweep: Sweep, starts: Ints) -> Xrefs:
 def _in_slot(sweep: Sweep, starts: Ints, slot: int) -> Xrefs:
     known, base = table(), sweep.program.base
     constant = (known.mode[slot] == Mode.IMMEDIATE) & (known.size == 4)
-    wanted = np.isin(known.mode[slot], (*DIRECT_MODES, Mode.PC_INDEX)) | constant
+    wanted = among(known.mode[slot], (*DIRECT_MODES, Mode.PC_INDEX)) | constant
     at = starts[wanted.take(sweep.words.take(starts))]
     first = sweep.words.take(at)
     mode, access, flow = known.mode[slot][first], known.access[slot][first], known.flow[first]

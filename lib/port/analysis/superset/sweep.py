@@ -1,7 +1,5 @@
 """Superset disassembly: the instruction at each even offset. Indexed by word, not by address."""
 
-from typing import NamedTuple
-
 import attrs
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +10,7 @@ from port.analysis.superset.word_costs import Bits
 from port.core.address import BUS_MASK
 from port.core.masks import Ints, Mask, look_up
 from port.m68k.forms import Access, Flow, Mode
-from port.m68k.table import Bytes, table
+from port.m68k.table import Bytes, among, table
 from port.rom.image import Program
 
 INDIRECT, ELSEWHERE = -1, -2  # targets that are in a register, and odd or outside the program
@@ -21,7 +19,8 @@ _GIVE_UP_AFTER_CALL = 12  # the routine may never return, or take data from afte
 _DISPATCH = 40  # so that a jump table is claimed before the code after it can spill into it
 _GIVE_UP = np.full(len(Flow), DEAD_END, dtype=np.float32)
 _GIVE_UP[[Flow.CALL, Flow.TRAP]] = -_GIVE_UP_AFTER_CALL
-_BLOCK, _MARGIN = 0x8000, 48  # words. A gain looks 24 words aside, and a rough score 40 ahead.
+_LEAST_CREDIT, _MOST_CREDIT = -16, 3  # for where a branch leads
+_BLOCK, _MARGIN = 0x7F00, 48  # words. A gain looks 24 words aside, and a rough score 40 ahead.
 _ROUGH_ROUNDS = 3
 _SLACK = 5  # zero words after the end, so that no extension word is out of bounds
 JUMP_INDEXED = 0x4EFB  # jmp d(pc,Xn)
@@ -85,9 +84,10 @@ def sweep(program: Program) -> Sweep:
             flow[last] = Flow.INVALID
 
     target = np.full(len(words), INDIRECT, dtype=np.int32)
+    leaving = np.flatnonzero(flow[:count] - np.uint8(Flow.BRANCH) < int(Flow.JUMP))
     for slot in (0, 1):
-        goes = (known.access[slot] == Access.GOTO) & np.isin(known.mode[slot], DIRECT_MODES)
-        at = np.flatnonzero(look_up(goes, words[:count]))
+        goes = (known.access[slot] == Access.GOTO) & among(known.mode[slot], DIRECT_MODES)
+        at = leaving[goes.take(words.take(leaving))]
         offset = operand_addresses(words, program.base, at, slot) - program.base
         inside = (offset >= 0) & (offset < 2 * count) & (offset & 1 == 0)
         target[at] = np.where(inside, offset >> 1, ELSEWHERE)
@@ -98,40 +98,34 @@ def sweep(program: Program) -> Sweep:
     return Sweep(program, count, words, stored, length, flow, target, score, *labels)
 
 
-class _Block(NamedTuple):
-    """The candidate instructions of a part of the program."""
-
-    at: Index
-    gain: Bits
-    give_up: Bits  # what it costs to end the run after each
-    following: Index  # a row of these arrays; -1 after a jump or return, and before a dead end
-    goes_on: Mask
-
-
 def _scores(
     words: Words, stored: Words, length: Bytes, flow: Bytes, target: Index, banks: range
 ) -> Bits:
     """A block at a time, since arrays that fit the processor's cache are several times quicker."""
-    rough, score = (np.full(len(words), DEAD_END, dtype=np.float32) for _ in range(2))
+    score = np.full(len(words), DEAD_END, dtype=np.float32)  # at first, each instruction's gain
+    # Real branches lead to real code. Near code a stray one often does too, and earns little.
+    credit = np.full(len(words), _LEAST_CREDIT, dtype=np.float16)
     costs, blocks = code_score.extension_costs(banks), []
     for start in range(0, len(words), _BLOCK):
-        block = _block(words, stored, length, flow, start, costs)
-        own = int(block.at.searchsorted(start + _BLOCK))
-        ending = block.give_up * (block.goes_on & (block.following < 0))
-        rough[block.at[:own]] = code_score.run_scores(
-            block.gain + ending, block.gain + block.give_up, block.following, _ROUGH_ROUNDS
-        )[:own]
-        blocks.append(_Block(*(column[:own] for column in block)))  # type: ignore[arg-type]
+        at, following, gain = _block(words, stored, length, flow, start, costs)
+        flows, own = flow.take(at), int(at.searchsorted(start + _BLOCK))
+        give_up = _GIVE_UP.take(flows)
+        ending = give_up * ((flows <= int(Flow.TRAP)) & (following < 0))
+        rough = code_score.run_scores(gain + ending, gain + give_up, following, _ROUGH_ROUNDS)
+        at = at[:own]
+        score[at], credit[at] = gain[:own], np.clip(rough[:own] / 2, _LEAST_CREDIT, _MOST_CREDIT)
+        blocks.append((start, (at - start).astype(np.int16), following[:own].astype(np.int16)))
 
-    for at, gain, give_up, following, goes_on in reversed(blocks):
-        # Real branches lead to real code. Near code a stray one often does too, and earns little.
-        leads = target.take(at)
-        direct = np.flatnonzero(leads >= 0)
-        gain[direct] += np.clip(rough.take(leads[direct]) / 2, -16, 3)
+    while blocks:
+        start, offsets, following = blocks.pop()
+        at = offsets.astype(np.intp) + start
+        gain, leads, flows = score.take(at), target.take(at), flow.take(at)
+        direct, give_up = np.flatnonzero(leads >= 0), _GIVE_UP.take(flows)
+        gain[direct] += credit.take(leads[direct])
         away = np.flatnonzero(leads == ELSEWHERE)
         absolute = table().mode[0].take(words.take(at[away])) <= Mode.LONG  # RAM, or another ROM
-        gain[away] -= np.where(absolute & (flow.take(at[away]) != Flow.BRANCH), 2, 25)
-        ending = give_up * (goes_on & (following < 0))
+        gain[away] -= np.where(absolute & (flows[away] != Flow.BRANCH), 2, 25)
+        ending = give_up * ((flows <= int(Flow.TRAP)) & (following < 0))
         leaves = np.flatnonzero(following >= len(at))  # into the next block, which is done
         ending[leaves], following[leaves] = score.take(at[leaves] + length.take(at[leaves])), -1
         score[at] = code_score.run_scores(gain + ending, gain + give_up, following)
@@ -140,24 +134,29 @@ def _scores(
 
 def _block(
     words: Words, stored: Words, length: Bytes, flow: Bytes, start: int, costs: Bits
-) -> _Block:
-    """From `start`, and far enough into the next block for the rough scores."""
+) -> tuple[Ints, Index, Bits]:
+    """The candidate instructions from `start`, and far enough into the next block for rough scores.
+
+    With each, the row of the next (-1 after a jump or return, and before a dead end) and its gain.
+    """
     first = max(start - _MARGIN, 0)
     part = slice(first, start + _BLOCK + 2 * _MARGIN)
     words, stored, length, flow = words[part], stored[part], length[part], flow[part]
     # A zero word is `ori.b #n,d0`. Blank space is full of them; real code has 0 < n < 256.
-    valid = (flow != Flow.INVALID) & ((words != 0) | (np.roll(words, -1) - np.uint16(1) < 0xFF))
+    valid = (flow != int(Flow.INVALID)) & (
+        (words != 0) | (np.roll(words, -1) - np.uint16(1) < 0xFF)
+    )
     valid[: start - first] = valid[start - first + _BLOCK + _MARGIN :] = False
     at = np.flatnonzero(valid)
     row = np.full(len(words), -1, dtype=np.int32)
     row[at] = np.arange(len(at), dtype=np.int32)
-    flows = flow.take(at)
-    goes_on = flows <= Flow.TRAP
-    following = np.where(goes_on, row.take(at + length.take(at)), np.int32(-1))
+    following = np.where(
+        flow.take(at) <= int(Flow.TRAP), row.take(at + length.take(at)), np.int32(-1)
+    )
     gain = code_score.gains(words, words if np.array_equal(words, stored) else stored, at, costs)
     jumps = row[dispatches(words)]
     gain[jumps[jumps >= 0]] += _DISPATCH
-    return _Block((at + first).astype(np.int32), gain, _GIVE_UP.take(flows), following, goes_on)
+    return at + first, following, gain
 
 
 def dispatches(words: Words) -> Ints:
@@ -171,14 +170,14 @@ def _labels(words: Words, base: int, count: int, score: Bits) -> tuple[Mask, Mas
     known = table()
     likely = np.flatnonzero(score > 12)
     likely = likely[
-        np.isin(known.mode, (*_NAMING, Mode.IMMEDIATE)).any(axis=0).take(words.take(likely))
+        among(known.mode, (*_NAMING, Mode.IMMEDIATE)).any(axis=0).take(words.take(likely))
     ]
     first = words.take(likely)
     read, taken, loaded, entered = (np.zeros(len(words), dtype=np.bool_) for _ in range(4))
     for slot in (0, 1):
         mode = known.mode[slot].take(first)
         constant = (mode == Mode.IMMEDIATE) & (known.size.take(first) == 4)
-        named = np.isin(mode, _NAMING) | constant
+        named = among(mode, _NAMING) | constant
         index = (operand_addresses(words, base, likely[named], slot) - base) >> 1
         access = np.where(constant, Access.ADDRESS, known.access[slot].take(first))[named]
         inside = (index >= 0) & (index < count)
