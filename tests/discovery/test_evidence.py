@@ -4,7 +4,7 @@ import attrs
 import pytest
 
 from port.fighters.discovery.run import discover_tables, with_field
-from port.fighters.id_safety.run import check_id_safety
+from port.study.id_safety.run import check_id_safety
 
 pytestmark = pytest.mark.toolchain
 

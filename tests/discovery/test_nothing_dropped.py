@@ -8,7 +8,7 @@ import pytest
 from port.fighters.discovery.plugin_draft import draft_plugin
 from port.fighters.discovery.run import with_discovered
 from port.fighters.discovery_report import lost_uses, report_tables
-from port.fighters.id_safety.run import check_id_safety
+from port.study.id_safety.run import check_id_safety
 
 pytestmark = pytest.mark.toolchain
 

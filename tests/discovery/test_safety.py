@@ -5,11 +5,11 @@ from port.analysis.match.report import match_report
 from port.analysis.match.run import match_engines
 from port.core.errors import ArgumentError
 from port.fighters.discovery_report import report_tables
-from port.fighters.id_safety.run import check_id_safety
 from port.fighters.table_diff import diff_tables
 from port.ops.measure import measure_port
 from port.relocate.rebase.model import Move
 from port.relocate.rebase.plan import plan_rebase
+from port.study.id_safety.run import check_id_safety
 
 pytestmark = pytest.mark.toolchain
 

@@ -4,7 +4,7 @@ import attrs
 import pytest
 
 import port
-from port.fighters.ownership.type_numbers import numbers_of
+from port.fighters.dataflow import follower_of
 
 
 def measured(game, fighter="Ann"):
@@ -106,5 +106,5 @@ def test_a_store_in_unrelated_code_is_not_seen(build, link):
     guessed = attrs.evolve(
         rom, surveyed=SimpleNamespace(image=rom.image, hints=rom.hints, survey=survey)
     )
-    (switch,) = numbers_of(guessed).switches(tables)
-    assert (game.store in {store.at for store in switch.stores}) == bool(link)
+    (switch,) = follower_of(guessed).switches(tables)
+    assert (game.store in {store.at for store in switch.selector.stores}) == bool(link)

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import attrs
 
 from port.analysis.rom import Rom
-from port.fighters.id_safety.model import Hazard
-from port.fighters.id_safety.run import check_id_safety
+from port.study.id_safety.model import Hazard
+from port.study.id_safety.run import check_id_safety
 from port_controls.checks.second_engine.idsafety import second_engine
 from port_controls.checks.support.table_inputs import linked_sample, patched
 from port_controls.control import Figure, Trial, control, holds, none_of, same, share

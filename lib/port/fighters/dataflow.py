@@ -9,16 +9,16 @@ from port.analysis.components import unrelated_code
 from port.analysis.layouts.infer import Layouts
 from port.analysis.record_walk.tables import rows
 from port.analysis.rom import Rom
-from port.fighters.discovery.flow import Follower
 from port.fighters.discovery.run import discover, discover_tables, knows_id_field, with_discovered
+from port.fighters.numbers.switches import Numbers
 
 
-def follower_of(rom: Rom) -> Follower:
+def follower_of(rom: Rom) -> Numbers:
     """One that sees no access to a field or variable in unrelated code."""
     wide = with_discovered(rom)
 
-    def make() -> Follower:
-        return Follower(graph_of(rom.survey), unrelated_code(rom.survey, _anchors(wide)))
+    def make() -> Numbers:
+        return Numbers(graph_of(rom.survey), unrelated_code(rom.survey, _anchors(wide)))
 
     return wide.once("follower", make)
 

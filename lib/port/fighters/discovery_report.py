@@ -16,10 +16,10 @@ from port.fighters.discovery.model import (
     Discovery,
     IdUse,
     IndirectTable,
-    UseKind,
 )
 from port.fighters.discovery.reads import TOO_MIXED
 from port.fighters.discovery.run import discover
+from port.fighters.numbers.values import UseKind
 from port.fighters.table_pairing import TablePair, pair_tables, table_owners
 from port.games.records import LINK_SIZES, Game, IdTable, RowKind
 from port.rom.image import View

@@ -10,7 +10,7 @@ from port.ops.support.declare import operation
 from port.ops.support.id_options import with_fields
 
 if TYPE_CHECKING:
-    import port.fighters.id_safety.model
+    import port.study.id_safety.model
 
 
 @operation(
@@ -29,7 +29,7 @@ def idsafety(
     id_offset: Place | None = None,
     id_step: Count | None = None,
     id_size: Count | None = None,
-) -> "Result[port.fighters.id_safety.model.IdSafety]":
+) -> "Result[port.study.id_safety.model.IdSafety]":
     """Is this id safe for a newcomer? Lists the masks, tests, bit sets and short tables it meets.
 
     Counts are lower bounds.
@@ -44,7 +44,7 @@ def idsafety(
         id_step: The distance between ids. Default: the plugin's, or what the readers imply.
         id_size: 1 for a byte or 2 for a word. Default: what most readers take.
     """
-    from port.fighters.id_safety.run import check_id_safety
+    from port.study.id_safety.run import check_id_safety
 
     rom, donor = with_fields(rom, donor, id_offset, id_step, id_size)
     ported = None if fighter is None else fighter_id(donor, fighter) if donor else 0

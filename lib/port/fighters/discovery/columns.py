@@ -11,7 +11,7 @@ from port.analysis.field_accesses import Place
 from port.core.address import BUS_MASK
 from port.fighters.discovery.model import Reader, SecondIndex
 from port.fighters.discovery.reads import Grade, IdRead
-from port.fighters.discovery.values import Site
+from port.fighters.numbers.values import Site
 from port.m68k.decode import signed
 from port.rom.image import Program, View
 

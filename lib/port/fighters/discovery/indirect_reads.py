@@ -6,7 +6,7 @@ from typing import NamedTuple
 from port.analysis.cfg import Graph
 from port.analysis.dataflow.forward_transfer import ADDRESS_OF, How, Start, registers_in
 from port.analysis.field_accesses import Place, Touch
-from port.fighters.discovery.flow import Follower
+from port.fighters.numbers.flow import Follower
 from port.m68k.decode import Instruction
 from port.m68k.forms import Access, Flow, Mode
 

@@ -11,7 +11,7 @@ from port.analysis.extents.id_tables import IdTableExtents
 from port.analysis.field_accesses import Place
 from port.analysis.results.xrefs import Kind
 from port.fighters.discovery.columns import Column
-from port.fighters.discovery.flow import Follower
+from port.fighters.numbers.flow import Follower
 from port.games.records import IdTable, RowKind
 from port.m68k.forms import Access
 

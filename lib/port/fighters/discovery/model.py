@@ -8,15 +8,13 @@ from port.analysis.extents.boundaries import EndReason
 from port.analysis.extents.id_tables import IDS
 from port.core.address import Address, FighterId, Offset
 from port.core.ranges import Range
+from port.fighters.numbers.values import UseKind
 from port.games.records import LINK_SIZES, IdTable, RowKind
 from port.rom.image import View
 
 # `possible` means that something speaks against it. Nothing is built on what is only possible.
 Confidence = Literal["sure", "likely", "possible"]
 CONFIDENCES: tuple[Confidence, ...] = ("sure", "likely", "possible")
-UseKind = Literal[
-    "mask", "range_check", "comparison", "bit_set", "bit_test", "stored", "changed", "copy", "lost"
-]
 
 
 @attrs.frozen(order=True)

@@ -8,11 +8,11 @@ from port.analysis.dataflow.reaching import reaching_definitions
 from port.analysis.field_accesses import Place, Touch
 from port.core.address import BUS_MASK
 from port.core.progress import tracked
-from port.fighters.discovery.flow import Follower
 from port.fighters.discovery.indirect_reads import IndirectRead, indirect_reads
 from port.fighters.discovery.model import Confidence, IdField
-from port.fighters.discovery.per_id_values import Curve
-from port.fighters.discovery.values import Notes, Number
+from port.fighters.numbers.curves import Curve
+from port.fighters.numbers.flow import Follower
+from port.fighters.numbers.values import Notes, Number
 from port.m68k.decode import SP, Operand
 from port.m68k.forms import Access, Flow, Mode
 

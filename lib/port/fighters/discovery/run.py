@@ -8,11 +8,11 @@ from port.analysis.cfg import graph_of
 from port.analysis.rom import Rom
 from port.core.errors import ArgumentError
 from port.fighters.discovery.columns import find_columns
-from port.fighters.discovery.flow import Follower
 from port.fighters.discovery.model import DiscoveredTable, Discovery, IdField
 from port.fighters.discovery.reads import field_size, follow_reads
 from port.fighters.discovery.tables import build_tables
 from port.fighters.discovery.uses import id_uses, indirect_tables
+from port.fighters.numbers.flow import Follower
 from port.games.doubts import NAME_THE_BASE
 from port.games.records import Game, IdTable
 

@@ -12,10 +12,10 @@ from port.analysis.extents.id_tables import IDS, IdTableExtents, TableRoom
 from port.analysis.results.survey import Survey
 from port.core.progress import tracked
 from port.fighters.discovery.columns import Column, rows_of
-from port.fighters.discovery.flow import Follower
 from port.fighters.discovery.kinds import Kinds
 from port.fighters.discovery.model import CONFIDENCES, Confidence, DiscoveredTable, Reader
 from port.fighters.discovery.reads import Grade
+from port.fighters.numbers.flow import Follower
 from port.games.records import LINK_SIZES, Game, IdTable
 
 _MOST_USUAL = 64

@@ -6,10 +6,10 @@ from port.analysis.dataflow.constants import Origin
 from port.analysis.extents.id_tables import IDS, IdTableExtents
 from port.core.address import BUS_MASK
 from port.fighters.discovery.columns import MOST_STRIDE
-from port.fighters.discovery.flow import Follower
 from port.fighters.discovery.model import CONFIDENCES, IdUse, IndirectTable
 from port.fighters.discovery.reads import IdRead, IdReads, stored_constant
-from port.fighters.discovery.values import Event, Site
+from port.fighters.numbers.flow import Follower
+from port.fighters.numbers.values import Event, Site
 from port.games.records import IdTable
 from port.m68k.forms import Mode
 from port.m68k.text import text

@@ -12,8 +12,8 @@ from port.analysis.struct_operands import points_at_struct
 from port.core import masks
 from port.core.ranges import Range
 from port.fighters.dataflow import follower_of
-from port.fighters.discovery.flow import Follower
 from port.fighters.footprint.model import FieldUse, Need, NumberUse, Whose
+from port.fighters.numbers.flow import Follower
 from port.fighters.ownership import Ownership
 from port.fighters.ownership.unlinked_code import blocks_in
 from port.m68k.forms import Access, Mode

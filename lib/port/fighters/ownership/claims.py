@@ -19,10 +19,11 @@ from port.core.address import FighterId
 from port.core.masks import Ints, Mask
 from port.core.ranges import Range, without
 from port.core.result import Evidence
+from port.fighters.dataflow import follower_of
+from port.fighters.numbers.switches import Switch
 from port.fighters.ownership.cast import Cast
 from port.fighters.ownership.engine import Engine, anchors, readers
 from port.fighters.ownership.row_data import VIEWS, RowData, RowWalks
-from port.fighters.ownership.type_numbers import Switch, numbers_of
 from port.fighters.ownership.unlinked_code import blocks_in, stretches
 from port.fighters.ownership.xref_graph import Reach, XrefGraph, data_places
 from port.games.layout import extent, known_rows
@@ -182,7 +183,7 @@ def _engine_tables(xref_graph: XrefGraph, engine: Reach) -> list[JumpTable]:
 
 
 def _switches(rom: Rom, tables: list[JumpTable]) -> list[Switch]:
-    return numbers_of(rom).switches(tables) if tables else []
+    return follower_of(rom).switches(tables) if tables else []
 
 
 def _type_choices(rom: Rom, tables: list[JumpTable]) -> list[_Choice]:

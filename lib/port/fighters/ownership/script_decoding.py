@@ -12,8 +12,8 @@ from port.analysis.dataflow.forward_transfer import How, Start
 from port.analysis.dataflow.value_flow import THOROUGH
 from port.analysis.layouts.infer import Layouts
 from port.analysis.results.survey import JumpTable
-from port.fighters.ownership.index_sources import Datum, Feeds
-from port.fighters.ownership.type_numbers import Numbers
+from port.fighters.numbers.slices import Datum, Feeds
+from port.fighters.numbers.switches import Numbers
 from port.m68k.decode import Instruction
 from port.m68k.effects import COPIES
 from port.m68k.forms import Flow, Mode
@@ -54,7 +54,7 @@ def decode_scripts(
     numbers: Numbers, layouts: Layouts, tables: Iterable[JumpTable], runs: Runs, feeds: Feeds
 ) -> dict[int, set[int]]:
     """For instructions of an interpreter: the only places in the scripts that each can read."""
-    graph, found = numbers.follower.graph, defaultdict[int, set[int]](set)
+    graph, found = numbers.graph, defaultdict[int, set[int]](set)
     for jumps in tables:
         if (fetch := _fetch(graph, jumps.site)) is None or not any(runs(fetch.address)):
             continue

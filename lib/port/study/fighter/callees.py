@@ -19,7 +19,7 @@ from port.core.address import hex_address
 from port.core.masks import Ints, Mask
 from port.fighters.dataflow import layouts_of
 from port.fighters.discovery.run import discover, knows_id_field
-from port.fighters.ownership.selections import Selections
+from port.fighters.selections import Selections
 from port.m68k.effects import ADDS
 from port.m68k.forms import Access, Flow, Mode
 from port.m68k.text import text
@@ -49,7 +49,7 @@ class Callees:
         entries = (at for at in self._named if program.holds(at) and code[at - program.base])
         self._donor, self._host = match.pairs.donor, match.pairs.host
         self._shapes = self._donor.tokens.shape, self._host.tokens.shape
-        self._graph = own.numbers.follower.graph
+        self._graph = own.numbers.graph
         self._jumps = {jumps.site: jumps for jumps in own.tables}
         self._host_jumps = {jumps.site: jumps for jumps in match.host.survey.jump_tables}
         cases = (to for jumps in own.by_data for to in jump_targets(match.donor.survey, jumps))
@@ -296,7 +296,7 @@ class Callees:
     @functools.cached_property
     def _by_id(self) -> set[int]:
         """Instructions that hold an id or a set of ids. The table step deals with those."""
-        donor, origins = self._match.donor, self._own.numbers.follower.origins
+        donor, origins = self._match.donor, self._own.numbers.origins
         found = {use.address for use in discover(donor).uses} if knows_id_field(donor) else set()
         held = (
             (at, o.register)

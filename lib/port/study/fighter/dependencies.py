@@ -13,8 +13,8 @@ from port.core.address import hex_address
 from port.core.ranges import Range
 from port.fighters.contents.trace import FighterContents
 from port.fighters.dataflow import layouts_of
-from port.fighters.footprint.selections import selections_of
 from port.fighters.ownership import Ownership
+from port.fighters.selections import selections_of
 from port.m68k.decode import Instruction
 from port.m68k.forms import Mode
 from port.study.fighter.callees import Callee, Callees, told

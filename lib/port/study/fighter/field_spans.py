@@ -14,7 +14,7 @@ from port.analysis.dataflow.reaching import reaching_definitions
 from port.analysis.field_accesses import Place
 from port.analysis.layouts.struct_offsets import may_be_ram, ram_bases
 from port.core.address import hex_address
-from port.fighters.ownership.selections import Selections
+from port.fighters.selections import Selections
 from port.m68k.decode import SP, Instruction
 from port.m68k.effects import COMPARES, SUBTRACTS
 from port.m68k.forms import Access, Flow, Mode

@@ -12,10 +12,10 @@ from port.core.ranges import Range
 from port.fighters.dataflow import follower_of, layouts_of
 from port.fighters.discovery.columns import find_columns
 from port.fighters.discovery.model import DiscoveredTable
-from port.fighters.discovery.per_id_values import Curve
 from port.fighters.discovery.reads import Grade, IdRead
 from port.fighters.discovery.run import discover, discover_tables, knows_id_field
-from port.fighters.discovery.values import Notes, Number
+from port.fighters.numbers.curves import Curve
+from port.fighters.numbers.values import Notes, Number
 from port.m68k.decode import Instruction
 from port.m68k.effects import COPIES
 from port.m68k.forms import Access, Mode

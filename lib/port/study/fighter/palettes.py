@@ -13,9 +13,8 @@ from port.analysis.rom import Rom
 from port.core.address import BUS_MASK, hex_address
 from port.core.ranges import Range
 from port.core.words import some
-from port.fighters.dataflow import layouts_of
-from port.fighters.ownership.index_sources import Feeds
-from port.fighters.ownership.type_numbers import numbers_of
+from port.fighters.dataflow import follower_of, layouts_of
+from port.fighters.numbers.slices import Feeds
 from port.m68k.forms import Flow, Mode
 from port.study.fighter.model import Doubt
 
@@ -164,7 +163,7 @@ def _bases(rom: Rom) -> set[int]:
 
 
 def _any_constant(rom: Rom) -> Feeds:
-    return Feeds(numbers_of(rom), lambda at: True, lambda at: True, lambda at: ())
+    return Feeds(follower_of(rom))
 
 
 def _load(rom: Rom, naming: Naming, writes: list[Reached]) -> _Load | None:

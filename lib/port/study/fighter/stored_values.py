@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from port.analysis.field_accesses import Place
 from port.analysis.match.run import EngineMatch
 from port.core.address import hex_address
-from port.fighters.ownership.selections import Selections
+from port.fighters.selections import Selections
 from port.m68k.decode import Instruction
 from port.m68k.forms import Access, Mode
 from port.study.fighter.callees import told
@@ -18,7 +18,7 @@ def other_values(
     match: EngineMatch, own: Selections, code: Mapping[int, Instruction]
 ) -> Iterator[Doubt]:
     """One for each place. A number that indexes a jump table is renumbered instead."""
-    accesses = own.numbers.follower.accesses
+    accesses = own.numbers.accesses
     asked = {switch.place for switch in own.switches.values()}
     for it in code.values():
         for slot, operand in enumerate(it.operands):
@@ -35,7 +35,7 @@ def other_values(
 def _differing(
     match: EngineMatch, own: Selections, place: Place, reader: Instruction
 ) -> Iterator[str]:
-    follower, host = own.numbers.follower, match.pairs.host.tokens.graph
+    follower, host = own.numbers, match.pairs.host.tokens.graph
     for touch in follower.accesses.touching(place):
         store = follower.graph.at(at := touch.address)
         if touch.access is not Access.WRITE or own.is_own(at) or own.is_anothers(at):

@@ -16,10 +16,10 @@ from port.core.ranges import Range, merged
 from port.core.words import some
 from port.fighters.dataflow import layouts_of
 from port.fighters.discovery.run import discover, discover_tables
-from port.fighters.ownership.index_sources import Datum, Feeds, Pick, Slice
-from port.fighters.ownership.pools import Pool, may_meet
-from port.fighters.ownership.selections import Selections
+from port.fighters.numbers.pools import Pool, may_meet
+from port.fighters.numbers.slices import Datum, Feeds, Pick, Slice
 from port.fighters.ownership.xref_graph import XrefGraph
+from port.fighters.selections import Selections
 from port.games.roster import ROSTER
 from port.m68k.decode import signed
 from port.m68k.forms import Mode
@@ -42,7 +42,7 @@ class TableNumbers:
         self, match: EngineMatch, xref_graph: XrefGraph, own: Selections, callees: Callees, id: int
     ) -> None:
         self._match, self._xref_graph, self._own, self._callees = match, xref_graph, own, callees
-        self._layouts, self._graph = layouts_of(match.donor), own.numbers.follower.graph
+        self._layouts, self._graph = layouts_of(match.donor), own.numbers.graph
         self.data = TwinData(match, self._layouts, xref_graph)
         # Id tables differ because the casts do, and the build gives the fighter its own row.
         by_id = discover_tables(match.donor)
@@ -63,8 +63,7 @@ class TableNumbers:
         found: dict[int, Doubt] = {}
         for naming in namings(self._layouts, self._graph.program.range, TAKES_ADDRESS):
             at = naming.start.at
-            in_engine = not (self._own.is_own(at) or self._own.is_anothers(at))
-            if naming.address in found or not in_engine:
+            if naming.address in found or not self._own.stays(at):
                 continue
             table = self._table(naming) if self._layouts.follower.accesses.lists(at) else None
             if table and (message := self._judge(table)):
@@ -172,9 +171,9 @@ class TableNumbers:
         )
         if place is None or not place.is_field:
             return True
-        own = [w for w in numbers.writes(place) if self._own.is_own(w.touch.address)]
+        own = [w for w in numbers.places.stores(place) if self._own.is_own(w.at) and not w.is_run]
         objects = frozenset(Pool(start, 0) for start in self._layouts.structs).union(
-            *(numbers.objects(w, ()) for w in own)
+            *(numbers.places.objects(w) for w in own)
         )
         written = numbers.pools.where(store.at, base)
         return self._own.makes(store.at, base) and may_meet(objects - {None} or objects, written)

@@ -11,8 +11,8 @@ from port.analysis.layouts.infer import Layouts
 from port.boards.cps2.sprites import ENTRY_SIZE, OBJECT_RAM
 from port.core.address import hex_address
 from port.core.words import some
-from port.fighters.ownership.index_sources import Datum, Feeds
-from port.fighters.ownership.selections import Selections
+from port.fighters.numbers.slices import Datum, Feeds
+from port.fighters.selections import Selections
 from port.m68k.decode import SP
 from port.m68k.forms import Mode
 from port.study.fighter.model import Doubt

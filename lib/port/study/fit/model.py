@@ -10,12 +10,12 @@ from port.analysis.rom import Rom
 from port.core.address import Address, FighterId
 from port.core.result import Finding, Listing
 from port.fighters.footprint.model import NumberUse
-from port.fighters.id_safety.model import Hazard
 from port.fighters.ownership import Piece
 from port.fighters.rows.model import DirectoryRow
 from port.graphics.model import BoardVerdict, TileFit
 from port.relocate.rebase.model import RebaseSite, Unmapped
 from port.space.model import Fit, Placement
+from port.study.id_safety.model import Hazard
 
 if TYPE_CHECKING:
     from port.study.fighter.relocated import Relocated

@@ -12,8 +12,6 @@ from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
 from port.fighters.contents.run import find_material
 from port.fighters.discovery.run import GIVE_THE_FIELD, knows_id_field
 from port.fighters.footprint.run import describe, is_lower_bound
-from port.fighters.id_safety.model import IdSafety
-from port.fighters.id_safety.run import check_id_safety
 from port.fighters.ownership import Material
 from port.fighters.rows.report import directory_rows
 from port.games.formats import has_sprites
@@ -24,6 +22,8 @@ from port.space.run import capacity
 from port.study.fighter.relocated import Relocated
 from port.study.fit.engine import EngineNeeds
 from port.study.fit.model import DryRun, PortFit, PortQuestion, ReferenceCounts
+from port.study.id_safety.model import IdSafety
+from port.study.id_safety.run import check_id_safety
 
 _OWN = ("own", "default")
 _TOLD_BY_ROWS = ("alias",)  # hazards that the directory's findings tell already

@@ -16,10 +16,10 @@ from port.core.address import hex_address
 from port.core.masks import Mask
 from port.core.ranges import Range
 from port.fighters.discovery.model import DiscoveredTable, Discovery, IdUse, Reader
-from port.fighters.discovery.per_id_values import Curve
 from port.fighters.discovery.run import discover, discover_tables
-from port.fighters.discovery.values import Number
 from port.fighters.discovery_report import doubted_declarations, lost_uses
+from port.fighters.numbers.curves import Curve
+from port.fighters.numbers.values import Number
 from port.games.layout import known_rows, rows_of_room
 from port.games.records import Game, IdTable
 from port.m68k.encode import JUMP_SIZE

@@ -15,11 +15,12 @@ from port.analysis.layouts.accesses import Naming, namings_in, reached
 from port.analysis.layouts.infer import Layouts
 from port.analysis.layouts.struct_offsets import ram_bases
 from port.analysis.results.survey import JumpTable
-from port.fighters.discovery.flow import Follower
-from port.fighters.discovery.per_id_values import EVERY_ID, Curve
-from port.fighters.discovery.values import Event, Notes, Number
-from port.fighters.ownership.selections import Selections
-from port.fighters.ownership.type_numbers import Store, Switch, Write
+from port.fighters.numbers.curves import EVERY_ID, Curve
+from port.fighters.numbers.flow import Follower
+from port.fighters.numbers.places import Overlap
+from port.fighters.numbers.switches import Switch
+from port.fighters.numbers.values import Event, Notes, Number
+from port.fighters.selections import Selections
 from port.m68k.decode import SP, Instruction
 from port.m68k.forms import Access, Mode
 from port.study.tables.type_model import NumberRead, NumberSite
@@ -27,7 +28,6 @@ from port.study.tables.type_model import NumberRead, NumberSite
 _MOST_OBJECTS = 32  # of a pool, whose length is not known
 _BELOW_FLAG = 0x80  # a mask that keeps these numbers only drops a flag
 _BY_OFFSET = (Mode.INDIRECT, Mode.DISP, Mode.INDEX)
-_IDENTITY = Curve.identity()
 
 
 class FighterReads(NamedTuple):
@@ -55,19 +55,19 @@ def byte_of(follower: Follower, at: int, below: int, number: int | None) -> int 
 
 def follow_reads(
     follower: Follower, switch: Switch, wanted: Callable[[int], bool]
-) -> Iterator[tuple[Store, Notes]]:
+) -> Iterator[tuple[Overlap, Notes]]:
     """What other code does with the number that indexes a table."""
     for touch in follower.accesses.touching(switch.place):
-        read = Store(Write(touch, 0), (), touch.address, None)
-        if touch.access is Access.READ and wanted(touch.address) and switch.may_read(read):
-            yield read, follower.follow(touch, Number(_IDENTITY), doubtful=True)
+        read = Overlap(touch)
+        if touch.access is Access.READ and wanted(read.at) and switch.reads(read) != "no":
+            yield read, follower.trace(touch)
 
 
 class NumberReads:
     def __init__(self, layouts: Layouts, own: Selections) -> None:
-        self._layouts, self._own, self._follower = layouts, own, own.numbers.follower
+        self._layouts, self._own, self._follower = layouts, own, own.numbers
         self._graph, self._accesses = self._follower.graph, self._follower.accesses
-        self._follow = functools.cache(self._notes)
+        self._follow, self._identity = own.numbers.trace, own.numbers.identity.curve
         self._by_start: dict[tuple[bool, int], list[Touch]] = defaultdict(list)
         self._namings: list[Naming] = []
         starts = self._graph.survey.starts
@@ -86,22 +86,19 @@ class NumberReads:
             elif operand.mode in _BY_OFFSET and operand.register != SP:
                 self._by_start[True, operand.value].append(touch)
 
-    def _notes(self, touch: Touch, curve: Curve = _IDENTITY) -> Notes:
-        return self._follower.follow(touch, Number(curve), doubtful=True)
-
     def is_read(self, switch: Switch) -> bool:
         return any(self._reads(switch, switch.place))
 
-    def of(self, switch: Switch, engine: list[tuple[Store, Notes]]) -> FighterReads:
+    def of(self, switch: Switch, engine: list[tuple[Overlap, Notes]]) -> FighterReads:
         """`engine` are the engine's reads, which may copy the number or hand it to the fighter."""
-        engine = [each for each in engine if switch.reads(each[0].write) == "yes"]
+        engine = [each for each in engine if switch.reads(each[0]) == "yes"]
         copies = (copy for _, notes in engine for copy in notes.copies.items())
         places = {switch.place} | {
             place for (at, place), n in copies if self._is_whole(n) and not self._own.is_own(at)
         }
         reads = {read for place in places for read in self._reads(switch, place)}
         followed = [(read, self._follow(read.touch, self._curve(read))) for read in reads]
-        followed += ((_Read(read.write.touch, 0, False), notes) for read, notes in engine)
+        followed += ((_Read(read.touch, 0, False), notes) for read, notes in engine)
         compared = {each for _, notes in followed for each in notes.compared}
         found = FighterReads(defaultdict(set), set())
         for read, notes in followed:
@@ -124,13 +121,13 @@ class NumberReads:
 
     def _is_whole(self, number: Number) -> bool:
         low = number.curve.values[:_BELOW_FLAG]
-        return not number.loose and bool((low == _IDENTITY.values[:_BELOW_FLAG]).all())
+        return not number.loose and bool((low == self._identity.values[:_BELOW_FLAG]).all())
 
     def _curve(self, read: _Read) -> Curve:
         """A wide comparison is taken to match in its other bytes."""
         it, shift = self._graph.at(read.touch.address), 8 * read.below
         rest = it.operands[0].value & ~(0xFF << shift) if it.name == "cmpi" else 0
-        return _IDENTITY.apply("left", shift, 4).apply("or", rest * (read.touch.size > 1), 4)
+        return self._identity.apply("left", shift, 4).apply("or", rest * (read.touch.size > 1), 4)
 
     def _reads(self, switch: Switch, place: Place) -> Iterator[_Read]:
         """The fighter's: by offset, by an object's address, or through the place's address."""
@@ -163,7 +160,7 @@ class NumberReads:
         """True if it reads one of the table's objects, False if it may, and None if not."""
         at, operand = touch.address, self._graph.at(touch.address).operands[touch.slot]
         is_local = operand.register == self._graph.frame_register(at)
-        verdict = "no" if is_local else switch.reads(Write(touch, 0))
+        verdict = "no" if is_local else switch.reads(Overlap(touch))
         if verdict != "maybe":
             return verdict == "yes" or None
         gates = self._own.numbers.pools.gates(at, operand.register)
@@ -197,7 +194,7 @@ class NumberReads:
         notes: Notes,
     ) -> Iterator[tuple[int, str]]:
         """The host's engine has the host's numbers, so it counts only with what it is handed."""
-        is_own, stores = self._own.is_own, {write.touch.address for write in switch.writes}
+        is_own, stores = self._own.is_own, {write.at for write in switch.selector.writes}
 
         def counts(at: int) -> bool:
             return is_own(at) or is_own(read.touch.address)
@@ -266,11 +263,14 @@ class NumberReads:
         if any(other.table == end for other in graph.survey.jump_tables):
             return None
         users = [each.start.at for each in self._namings if each.address == end]
-        for store in switch.stores if switch and switch.alone else ():
+        for store in switch.selector.stores if switch and switch.alone else ():
             assert switch
             if self._own.is_own(store.at) and switch.reads(store.write) == "yes":
                 number = store.number or 0
-                if number < _BELOW_FLAG and switch.offsets[number] >= jumps.entries * jumps.stride:
+                if (
+                    number < _BELOW_FLAG
+                    and switch.curve.values[number] >= jumps.entries * jumps.stride
+                ):
                     users.append(store.at)
         return min(users, default=None)
 
@@ -289,7 +289,7 @@ class NumberReads:
         else:
             it = self._graph.at(site.at)
             loads = [Touch(site.at, 0, it.size, Access.READ)] * (it.name in ("move", "moveq"))
-        stores = {write.touch.address for write in switch.writes} if switch else set()
+        stores = {write.at for write in switch.selector.writes} if switch else set()
         for load in loads:
             meant, others = self._ends(load, stores, site.role == "test")
             # The routine that takes the number may well look other things up by it.

@@ -8,11 +8,10 @@ from port.analysis.layouts.accesses import namings, reached
 from port.analysis.rom import Rom
 from port.core.address import hex_address
 from port.core.ranges import Range
-from port.fighters.dataflow import layouts_of
-from port.fighters.discovery.per_id_values import Curve
-from port.fighters.discovery.values import Number
-from port.fighters.ownership.index_sources import Feeds
-from port.fighters.ownership.type_numbers import numbers_of
+from port.fighters.dataflow import follower_of, layouts_of
+from port.fighters.numbers.curves import Curve
+from port.fighters.numbers.slices import Feeds
+from port.fighters.numbers.values import Number
 from port.m68k.decode import Instruction, Operand
 from port.m68k.forms import Access, Flow, Mode
 from port.m68k.text import text
@@ -33,14 +32,14 @@ def roster_lengths(rom: Rom, address: int, width: int, count: int) -> tuple[str,
 
 class _Search:
     def __init__(self, rom: Rom, address: int, width: int, count: int) -> None:
-        self._layouts, self._numbers = layouts_of(rom), numbers_of(rom)
-        self._follower, self._graph = self._numbers.follower, self._numbers.follower.graph
+        self._layouts, self._numbers = layouts_of(rom), follower_of(rom)
+        self._follower, self._graph = self._numbers, self._numbers.graph
         self._list, self._width, self._count = Range(address, address + width * count), width, count
         # As a count or as the last place, in entries or in bytes.
         self._lengths = {n * scale for n in (count, count - 1) for scale in (1, width)} - {0}
 
     def places(self) -> Iterator[tuple[int, str]]:
-        feeds = Feeds(self._numbers, lambda at: True, lambda at: True, lambda at: ())
+        feeds = Feeds(self._numbers)
         last, end = self._list.end - self._width, self._list.end
         for naming in namings(self._layouts, Range(last, end + 1)):
             if self._graph.at(naming.start.at).name in ("lea", "movea", "move", "cmpa", "cmpi"):

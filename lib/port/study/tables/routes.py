@@ -12,9 +12,9 @@ from port.analysis.results.xrefs import Form, Kind, Seen
 from port.analysis.rom import Rom
 from port.core.address import hex_address
 from port.core.ranges import Range
-from port.fighters.discovery.flow import Follower
 from port.fighters.discovery.model import Reader
 from port.fighters.discovery.shapes import paths_of
+from port.fighters.numbers.flow import Follower
 from port.m68k.decode import SP, Instruction
 from port.m68k.effects import effects
 from port.m68k.encode import NOP, address_operand, load_through, slot_of

@@ -12,14 +12,13 @@ from port.analysis.match.run import match_engines
 from port.analysis.results.survey import JumpTable
 from port.analysis.rom import Rom
 from port.core.ranges import Range
-from port.fighters.dataflow import layouts_of
-from port.fighters.discovery.run import with_discovered
+from port.fighters.dataflow import follower_of, layouts_of
 from port.fighters.discovery.shapes import likeness, paths_of
-from port.fighters.discovery.values import Notes
-from port.fighters.footprint.selections import selections_of
-from port.fighters.ownership.index_sources import Pick
-from port.fighters.ownership.selections import Selections
-from port.fighters.ownership.type_numbers import Store, Switch, numbers_of
+from port.fighters.numbers.places import Overlap
+from port.fighters.numbers.slices import Pick
+from port.fighters.numbers.switches import Switch
+from port.fighters.numbers.values import Notes
+from port.fighters.selections import Selections, selections_of
 from port.study.tables.model import Kind, Routes, Table
 from port.study.tables.number_reads import NumberReads, byte_of, follow_reads
 from port.study.tables.routes import code_of
@@ -68,8 +67,7 @@ def handler_for_new_entry(donor: Rom, host: Rom, table: int, number: int, given:
 class _Study:
     def __init__(self, donor: Rom, host: Rom, own: Selections) -> None:
         self._donor, self._host, self._own = donor, host, own
-        self._followed: dict[Switch, list[tuple[Store, Notes]]] = {}
-        self._follower, self._reads = own.numbers.follower, NumberReads(layouts_of(donor), own)
+        self._follower, self._reads = own.numbers, NumberReads(layouts_of(donor), own)
 
     @functools.cached_property
     def _match(self) -> "EngineMatch":
@@ -222,17 +220,12 @@ class _Study:
 
     def _engine_tests(self, switch: Switch, number: int) -> Iterator[int]:
         for read, notes in self._engine_reads(switch) if switch.is_by_type else ():
-            for event in notes.events if switch.reads(read.write) == "yes" else ():
+            for event in notes.events if switch.reads(read) == "yes" else ():
                 if event.kind == "comparison" and event.holds == 1 << number:
                     yield event.address
 
-    def _engine_reads(self, switch: Switch) -> list[tuple[Store, Notes]]:
-        def stays(at: int) -> bool:
-            return not (self._own.is_own(at) or self._own.is_anothers(at))
-
-        if switch not in self._followed:
-            self._followed[switch] = list(follow_reads(self._follower, switch, stays))
-        return self._followed[switch]
+    def _engine_reads(self, switch: Switch) -> list[tuple[Overlap, Notes]]:
+        return list(follow_reads(self._follower, switch, self._own.stays))
 
 
 def _twin_table(match: "EngineMatch", jumps: JumpTable, by_shape: bool = True) -> JumpTable | None:
@@ -258,14 +251,16 @@ def _twin(match: "EngineMatch", address: int, candidates: Collection[int]) -> in
 
 
 def _switch(rom: Rom, jumps: JumpTable) -> Switch | None:
-    return next(iter(numbers_of(with_discovered(rom)).switches([jumps])), None)
+    return next(iter(follower_of(rom).switches([jumps])), None)
 
 
 def _numbers(jumps: JumpTable, switch: Switch | None) -> tuple[int | None, ...]:
     """Where no field is seen to index the table, its entries count as the numbers."""
     if switch is None:
         return tuple(range(max(_NUMBERS, jumps.entries)))
-    picks = {offset: number for number, offset in reversed(list(enumerate(switch.offsets)))}
+    picks = {
+        offset: number for number, offset in reversed(list(enumerate(switch.curve.values.tolist())))
+    }
     found = [picks.get(entry * jumps.stride) for entry in range(max(_NUMBERS, jumps.entries))]
     first, second = found[:2]
     if jumps.bound == "mask" and first is not None and second is not None:  # once it is widened
@@ -299,16 +294,14 @@ def _host_table(host: Rom, jumps: JumpTable) -> TypeTable:
 
 def _other_tables(host: Rom, switch: Switch) -> Iterator[tuple[int, int]]:
     """What else the number indexes, for every object of the same pool."""
-    numbers = numbers_of(with_discovered(host))
-    for read, notes in follow_reads(numbers.follower, switch, lambda at: at != switch.read):
-        touch = read.write.touch
+    numbers = follower_of(host)
+    for read, notes in follow_reads(numbers, switch, lambda at: at != switch.read):
+        touch = read.touch
         if switch.place.is_field:
-            register = numbers.follower.graph.at(touch.address).operands[touch.slot].register
+            register = numbers.graph.at(touch.address).operands[touch.slot].register
             gates = numbers.pools.gates(touch.address, register)
-            known = None not in numbers.objects(read.write, ())
-            if (gates and gates <= set(switch.handlers)) or (
-                known and switch.reads(read.write) != "yes"
-            ):
+            known = None not in numbers.places.objects(read)
+            if (gates and gates <= set(switch.handlers)) or (known and switch.reads(read) != "yes"):
                 continue
         for site in notes.sites:
             for base in (base for base in site.bases if base.kind == "constant"):

@@ -1,5 +1,6 @@
-"""The value domain of discovery: a number kept as its value for every id."""
+"""A function of a number, such as the id, kept as its result for each of 256 values."""
 
+import functools
 from collections import Counter
 from collections.abc import Callable
 
@@ -38,6 +39,7 @@ class Curve:
 
     def __init__(self, values: Ints, pool: dict[bytes, "Curve"]) -> None:
         self.values, self._pool = values, pool
+        self.holds, self.line = functools.cache(self._holds), functools.cache(self._line)
         self._next: dict[tuple[str, int | Curve, int], Curve] = {}
 
     @staticmethod
@@ -59,10 +61,12 @@ class Curve:
                 second = other.values if isinstance(other, Curve) else np.full(IDS, other)
                 values = _OPERATIONS[operation](self.values, second)
             values = values & ((1 << 8 * size) - 1)
-            self._next[key] = self._pool.setdefault(values.tobytes(), Curve(values, self._pool))
+            if (content := values.tobytes()) not in self._pool:
+                self._pool[content] = Curve(values, self._pool)
+            self._next[key] = self._pool[content]
         return self._next[key]
 
-    def holds(self, condition: str, other: int, size: int, swapped: bool = False) -> int | None:
+    def _holds(self, condition: str, other: int, size: int, swapped: bool = False) -> int | None:
         """The ids for which the condition holds after comparing with `other`."""
         a, b = self.values, np.full(IDS, other)
         a, b = (b, a) if swapped else (a, b)
@@ -82,7 +86,7 @@ class Curve:
                 return as_bits(chosen if condition == pair[0] else ~chosen)
         return None
 
-    def line(self, step: int, alive: int) -> tuple[int, int] | None:
+    def _line(self, step: int, alive: int) -> tuple[int, int] | None:
         """The value at id 0 and the growth from one id to the next, as most low ids have them."""
         values = _signed(self.values, 4).tolist()
         ids = [id for id in range(0, IDS, step) if alive >> id & 1][:32]

@@ -1,19 +1,23 @@
-"""Forward dataflow of one read of the id, with the ids that can take each path."""
+"""Forward dataflow of one read of a number, such as the id, with the values that take each path."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from port.analysis.cfg import Graph
 from port.analysis.dataflow.analyses import Analyses
 from port.analysis.dataflow.forward import ForwardWalk, Held, Limit, Limits
 from port.analysis.dataflow.forward_code import FLAGS, Encoding
 from port.analysis.dataflow.forward_transfer import RETURN_ADDRESS, VALUE_OF
 from port.analysis.field_accesses import Touch
+from port.core.masks import Mask
 from port.core.progress import stage
-from port.fighters.discovery.model import UseKind
-from port.fighters.discovery.per_id_values import EVERY_ID
-from port.fighters.discovery.transfer import IdTransfer
-from port.fighters.discovery.values import Event, Flags, Notes, Number, Value
+from port.fighters.numbers.curves import EVERY_ID, Curve
+from port.fighters.numbers.places import Places
+from port.fighters.numbers.pools import Pools
+from port.fighters.numbers.transfer import IdTransfer
+from port.fighters.numbers.values import Event, Flags, Notes, Number, UseKind, Value
 from port.m68k.decode import SP, Instruction
 from port.m68k.effects import effects
 from port.m68k.forms import CONDITIONS, Flow
@@ -43,7 +47,18 @@ def condition_of(instruction: Instruction) -> str | None:
 
 
 class Follower(Analyses):
-    """A program's analyses, with the one that follows an id."""
+    """A program's analyses, with those that follow a number and tell objects apart."""
+
+    def __init__(self, graph: Graph, ignored: Mask | None = None) -> None:
+        super().__init__(graph, ignored)
+        self.pools = Pools(self)
+        self.places = Places(self, self.pools)
+        self.identity = Number(Curve.identity())
+        self.trace = functools.cache(self._trace)
+
+    def _trace(self, read: Touch, curve: Curve | None = None, into: int | None = None) -> Notes:
+        """Follow a read briefly. Its value is `curve` of the number, or else the number."""
+        return self.follow(read, Number(curve or self.identity.curve), doubtful=True, into=into)
 
     def follow(
         self, read: Touch, number: Number, *, doubtful: bool = False, into: int | None = None

@@ -1,15 +1,18 @@
 """The abstract values of the id's dataflow, and the notes that it takes."""
 
 from collections import defaultdict
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import attrs
 
 from port.analysis.dataflow.constants import Origin
 from port.analysis.field_accesses import Place
-from port.fighters.discovery.model import UseKind
-from port.fighters.discovery.per_id_values import EVERY_ID, Curve
+from port.fighters.numbers.curves import EVERY_ID, Curve
 from port.rom.image import View
+
+UseKind = Literal[
+    "mask", "range_check", "comparison", "bit_set", "bit_test", "stored", "changed", "copy", "lost"
+]
 
 
 class Addend(NamedTuple):
@@ -34,6 +37,11 @@ class Site(NamedTuple):
     index: Number  # type: ignore[assignment]  # it hides the method of tuples
     bases: frozenset[Origin]
     pc_relative: bool = False
+
+    @property
+    def tables(self) -> list[int]:
+        """The bases that are known addresses."""
+        return sorted({base.value for base in self.bases if base.kind == "constant"})
 
 
 class RowAddress(NamedTuple):

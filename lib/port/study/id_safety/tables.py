@@ -7,13 +7,13 @@ from port.analysis.extents.boundaries import EndReason
 from port.core.address import hex_address
 from port.core.result import Severity
 from port.fighters.discovery.model import DiscoveredTable, Discovery
-from port.fighters.id_safety.model import Growth, Hazard, HazardKind
 from port.fighters.lookup import who
 from port.fighters.rows.model import DirectoryRow
 from port.games.records import Game
 from port.m68k.decode import decode
 from port.m68k.forms import Mode
 from port.rom.image import Program
+from port.study.id_safety.model import Growth, Hazard, HazardKind
 
 _FOLLOWERS: dict[EndReason, str] = {
     "next_table": "another table",

@@ -1,17 +1,22 @@
 """Which objects in RAM an operand addresses. Structs of two pools may have the same offsets."""
 
+import functools
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import NamedTuple
 
+from port.analysis.dataflow.analyses import Analyses
 from port.analysis.dataflow.constants import UNKNOWN, Origin, Origins, Trail
+from port.analysis.dataflow.reaching import reaching_definitions
+from port.analysis.field_accesses import Place
 from port.core.address import BUS_MASK
-from port.fighters.discovery.flow import Follower
-from port.fighters.ownership.free_lists import listed
 from port.m68k.decode import Instruction
-from port.m68k.forms import Flow, Mode
+from port.m68k.forms import Access, Flow, Mode
 
 _MOST_CALLS = 4
 _MOST_STEPS = 300
+_THROUGH = (Mode.INDIRECT, Mode.POSTINC, Mode.PREDEC)
+_NEAR = 4  # instructions between the load of a free list's pointer and its use
 
 
 class Pool(NamedTuple):
@@ -36,18 +41,13 @@ def may_meet(one: Where, other: Where) -> bool:
 class Pools(Origins):
     """Origins that are also followed into the routines that return them, and through free lists."""
 
-    def __init__(self, follower: Follower) -> None:
-        super().__init__(follower.graph, follower.accesses)
-        self._where: dict[tuple[int, int, tuple[int, ...]], Where] = {}
-        self._returns: dict[int, list[int]] = {}
+    def __init__(self, analyses: Analyses) -> None:
+        super().__init__(analyses.graph, analyses.accesses)
+        self.where, self.gates = functools.cache(self._where), functools.cache(self._gates)
+        self.ends = functools.cache(self._ends)
         self._members: dict[int, list[Origin]] = {}
 
-    def where(self, address: int, register: int, calls: tuple[int, ...] = ()) -> Where:
-        if (key := (address, register, calls)) not in self._where:
-            self._where[key] = self._find(*key)
-        return self._where[key]
-
-    def _find(self, address: int, register: int, calls: tuple[int, ...]) -> Where:
+    def _where(self, address: int, register: int, calls: tuple[int, ...] = ()) -> Where:
         found: set[Pool | None] = set()
         loads: dict[int, list[Origin]] = defaultdict(list)
         for origin in self.of(address, register, calls):
@@ -67,7 +67,7 @@ class Pools(Origins):
             return Pool(values[0], 1)
         return Pool(values[0], values[1] - values[0] if len(values) > 1 else 0)
 
-    def gates(self, address: int, register: int | None) -> frozenset[int]:
+    def _gates(self, address: int, register: int | None) -> frozenset[int]:
         """The entries of jump tables that are the only ways here since the register was set."""
         graph, found, bit = self._graph, set(), 0 if register is None else 1 << register
         queue, seen = [address], {address}
@@ -108,23 +108,50 @@ class Pools(Origins):
         """A free list serves one pool, so any one store to it that is known will do."""
         if load.address not in self._members:
             self._members[load.address] = []  # what a search that comes back here sees
-            stores = listed(self._graph, self._accesses, load)
-            found = {origin for store in stores for origin in self.of(*store)}
+            puts = (it for it in self._list_stores(load) if it.operands[0].mode is Mode.AN)
+            found = {o for it in puts for o in self.of(it.address, it.operands[0].register)}
             self._members[load.address] = sorted(o for o in found if o.kind == "constant")
         return self._members[load.address]
 
-    def ends(self, entry: int) -> list[int]:
+    def _list_stores(self, load: Instruction) -> list[Instruction]:
+        """The stores to the linked list or stack of free objects that a `movea` takes one from."""
+        source = load.operands[0]
+        if (head := self._variable(load)) is not None:
+            # Any variable may hold a pointer, so the head must also be taken from an object's link.
+            stores = (t.address for t in self._accesses.exactly(head) if t.access is Access.WRITE)
+            moves = [it for it in map(self._graph.at, stores) if it.name == "move"]
+            is_linked = any(it in moves for it in self._through(head, 0, Mode.INDIRECT, Mode.DISP))
+            return moves if is_linked else []
+        if source.mode not in _THROUGH:
+            return []
+        found = reaching_definitions(self._graph, load.address, source.register).only
+        stack = self._variable(found.instruction) if found else None
+        return list(self._through(stack, 1, *_THROUGH)) if stack else []
+
+    def _variable(self, load: Instruction) -> Place | None:
+        at = self._accesses.variable(load.address, 0) if load.name == "movea" else None
+        return None if at is None else Place(False, at, load.size)
+
+    def _through(self, pointer: Place, slot: int, *modes: Mode) -> Iterator[Instruction]:
+        """The moves, just after a load of the variable, whose operand goes through it."""
+        graph = self._graph
+        for load in (graph.at(t.address) for t in self._accesses.exactly(pointer) if not t.slot):
+            at: int | None = load.address
+            for _ in range(_NEAR if load.name == "movea" else 0):
+                if (at := at and graph.after(at)) and (it := graph.at(at)).name == "move":
+                    operand = it.operands[slot]
+                    if operand.mode in modes and operand.register == load.operands[1].register:
+                        yield it
+
+    def _ends(self, entry: int) -> list[int]:
         """A routine's returns. Empty if it may leave in another way."""
-        if entry not in self._returns:
-            graph, queue = self._graph, [entry]
-            for at in queue:
-                queue += (to for to in graph.successors(at) if to not in queue)
-                if len(queue) > _MOST_STEPS:
-                    break
-            ends = [at for at in queue if not graph.successors(at)]
-            whole = len(queue) <= _MOST_STEPS and all(graph.at(e).name == "rts" for e in ends)
-            self._returns[entry] = ends if whole else []
-        return self._returns[entry]
+        graph, queue = self._graph, [entry]
+        for at in queue:
+            queue += (to for to in graph.successors(at) if to not in queue)
+            if len(queue) > _MOST_STEPS:
+                return []
+        ends = [at for at in queue if not graph.successors(at)]
+        return ends if all(graph.at(end).name == "rts" for end in ends) else []
 
 
 def stepped_by(instruction: Instruction, register: int) -> int:

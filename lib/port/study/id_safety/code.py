@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from port.analysis.extents.id_tables import IDS
 from port.core.result import Severity
 from port.fighters.discovery.model import Discovery, IdUse
-from port.fighters.id_safety.model import Hazard
 from port.fighters.lookup import who
 from port.games.records import Game
+from port.study.id_safety.model import Hazard
 
 _Ruling = tuple[Severity, str, int | None]
 

@@ -11,11 +11,11 @@ from port.core.address import hex_address
 from port.core.result import Severity
 from port.fighters.discovery.model import IdUse
 from port.fighters.discovery.run import discover, with_discovered
-from port.fighters.footprint.selections import selections_of
-from port.fighters.id_safety.model import Hazard, NumberedTable
+from port.fighters.numbers.slices import Feed
 from port.fighters.ownership import find_ownership
-from port.fighters.ownership.index_sources import Feed
+from port.fighters.selections import selections_of
 from port.fighters.table_pairing import pair_tables
+from port.study.id_safety.model import Hazard, NumberedTable
 
 
 class Donor:

@@ -10,8 +10,9 @@ from port.analysis.dataflow.linear import LITERAL
 from port.analysis.dataflow.reaching import BackwardWalker, Reaching, SearchLimits
 from port.analysis.field_accesses import Place
 from port.analysis.results.survey import JumpTable
-from port.fighters.ownership.pools import Where, may_meet
-from port.fighters.ownership.type_numbers import Numbers, Switch, Write
+from port.fighters.numbers.places import Overlap
+from port.fighters.numbers.pools import Where, may_meet
+from port.fighters.numbers.switches import Numbers, Switch
 from port.m68k.decode import SP, Instruction, signed
 from port.m68k.effects import ADDS, COPIES, SUBTRACTS
 from port.m68k.forms import Access, Flow, Mode
@@ -79,9 +80,9 @@ class Feeds:
     def __init__(
         self,
         numbers: Numbers,
-        is_own: Callable[[int], bool],
-        runs: Callable[[int], bool],
-        data: Callable[[int], Iterable[Datum]],
+        is_own: Callable[[int], bool] = lambda at: True,
+        runs: Callable[[int], bool] = lambda at: True,
+        data: Callable[[int], Iterable[Datum]] = lambda at: (),
         makes: Callable[[int, int], bool] = lambda at, register: True,
     ) -> None:
         """`runs` is false for code that stays behind with another fighter.
@@ -89,11 +90,11 @@ class Feeds:
         `makes` is false if a register points only at types of object that it never makes.
         """
         self._makes = functools.cache(makes)
-        self._walker = BackwardWalker(numbers.follower.graph, (_LIMITS, _LIMITS))
+        self._walker = BackwardWalker(numbers.graph, (_LIMITS, _LIMITS))
         self._reaching: dict[tuple[int, int, frozenset[int]], Reaching] = {}
-        self._numbers, self._graph = numbers, numbers.follower.graph
+        self._numbers, self._graph = numbers, numbers.graph
         self._is_own, self._runs = functools.cache(is_own), functools.cache(runs)
-        self._data, self._writes = data, dict[tuple[Place, Where, bool], list[Write]]()
+        self._data, self._writes = data, dict[tuple[Place, Where, bool], list[Overlap]]()
 
     def of(self, jumps: JumpTable, switch: Switch | None) -> Feed:
         """Other ways may lead to the jump than by the switch's read, as a second entry does."""
@@ -180,18 +181,18 @@ class Feeds:
             return
         done.add((key, steps, trail.changed))
         if key not in self._writes:
-            first, *variables = map(self._numbers.overlapping, self._aliases(reader, place))
+            first, *variables = map(self._numbers.places.stores, self._aliases(reader, place))
             found = [write for write in first if not place.is_field or self._may_read(write, *key)]
             self._writes[key] = [*found, *itertools.chain(*variables)]
         yield from self._stores(self._writes[key], place, trail._replace(steps=steps), None)
 
-    def _may_read(self, write: Write, field: Place, objects: Where, is_made: bool) -> bool:
-        if not self._runs(write.touch.address):
+    def _may_read(self, write: Overlap, field: Place, objects: Where, is_made: bool) -> bool:
+        if not self._runs(write.at):
             return False
-        if self._is_own(write.touch.address) and not is_made:
+        if self._is_own(write.at) and not is_made:
             return False
-        written = self._numbers.objects(write, ())
-        if write.run or not field.at:  # any buffer is written so: the object must be known
+        written = self._numbers.places.objects(write)
+        if write.is_run or not field.at:  # any buffer is written so: the object must be known
             written -= {None}
         return may_meet(objects, written)
 
@@ -253,7 +254,8 @@ class Feeds:
             return
         elif place := self._place(instruction):
             switch = switch if switch and at == switch.read else None
-            writes = switch.writes if switch else self._numbers.writes(place)
+            plain = (w for w in self._numbers.places.stores(place) if w.below >= 0 and not w.is_run)
+            writes = switch.selector.writes if switch else plain
             yield from self._stores(writes, place, trail._replace(steps=steps), switch)
             return
         elif not data and not self._reads_the_engine(instruction):
@@ -268,7 +270,7 @@ class Feeds:
     def _place(self, instruction: Instruction) -> Place | None:
         """The variable or field that it reads, if that is known to be in RAM."""
         at, source = instruction.address, instruction.operands[0]
-        if (variable := self._numbers.follower.accesses.variable(at, 0)) is not None:
+        if (variable := self._numbers.accesses.variable(at, 0)) is not None:
             return Place(False, variable, instruction.size)
         if source.mode not in (Mode.INDIRECT, Mode.DISP, Mode.INDEX) or source.register == SP:
             return None
@@ -286,13 +288,13 @@ class Feeds:
         return all(at is not None and program.holds(at) and not self._is_own(at) for at in bases)
 
     def _stores(
-        self, writes: Iterable[Write], place: Place, trail: _Trail, switch: Switch | None
+        self, writes: Iterable[Overlap], place: Place, trail: _Trail, switch: Switch | None
     ) -> Iterator[_Trail | int]:
-        writes = [w for w in writes if self._runs(w.touch.address) and _lands(w, switch)]
-        if trail.changed and {self._is_own(write.touch.address) for write in writes} != {True}:
+        writes = [w for w in writes if self._runs(w.at) and _lands(w, switch)]
+        if trail.changed and {self._is_own(write.at) for write in writes} != {True}:
             yield trail.changed  # what the engine keeps there is not followed to its values
         for write in writes:
-            instruction = self._graph.at(at := write.touch.address)
+            instruction = self._graph.at(at := write.at)
             if instruction.name in ("move", "clr"):
                 shift = "lsr" if write.below >= 0 else "lsl", 8 * abs(write.below)
                 yield _Trail(at, None, _after(shift, trail.steps), trail.changed)
@@ -302,7 +304,7 @@ class Feeds:
                 yield _Trail(at, None, None)
 
 
-def _lands(write: Write, switch: Switch | None) -> bool:
+def _lands(write: Overlap, switch: Switch | None) -> bool:
     """Any struct is written at its start, so a wide write counts only if its pool is known."""
     if switch is None:
         return True

@@ -1,38 +1,54 @@
 """The jump tables that stay behind when a fighter moves, and which entries the fighter selects."""
 
 import functools
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 
 from port.analysis.cfg import jump_targets
-from port.analysis.layouts.infer import Layouts
 from port.analysis.results.survey import JumpTable, Survey
 from port.analysis.rom import Rom
 from port.core import masks
 from port.core.ranges import Range
+from port.fighters.contents.run import contents_of
+from port.fighters.contents.trace import FighterContents
+from port.fighters.dataflow import follower_of, layouts_of
+from port.fighters.discovery.run import with_discovered
+from port.fighters.numbers.slices import Datum, Feed, Feeds
+from port.fighters.numbers.switches import Choice, Switch
+from port.fighters.ownership import material
 from port.fighters.ownership.claims import Ownership
-from port.fighters.ownership.index_sources import Datum, Feed, Feeds
-from port.fighters.ownership.script_decoding import Runs, decode_scripts
-from port.fighters.ownership.type_numbers import Choice, Switch, numbers_of
+from port.fighters.ownership.script_decoding import decode_scripts
 from port.fighters.ownership.unlinked_code import blocks_in
 from port.m68k.forms import Mode
 
 
+def selections_of(
+    rom: Rom, id: int, moved: Sequence[Range] | None = None, contents: FighterContents | None = None
+) -> "Selections | None":
+    """`moved` and its `contents` are the fighter's own unless given. None if no table is known."""
+    own = material(with_discovered(rom), id)
+    if (ownership := own.ownership) is None:
+        return None
+    spans = own.ranges if moved is None else moved
+    return Selections(
+        rom, ownership, id, spans, lambda: contents or contents_of(rom, own, ownership)
+    )
+
+
 class Selections:
-    """`own` is what moves. `data` gives the places in it that an instruction may read."""
+    """`own` is what moves, and `contents` gives what it holds."""
 
     def __init__(
         self,
         rom: Rom,
-        layouts: Layouts,
         ownership: Ownership,
         id: int,
         own: Sequence[Range],
-        data: Runs,
+        contents: Callable[[], FighterContents],
     ) -> None:
-        self._ownership, self._id, self._spans = ownership, id, own
+        self._ownership, self._id, self._spans, self._contents = ownership, id, own, contents
         self._program, self._own = rom.program, masks.from_ranges(own, rom.program.range)
-        self.numbers = numbers_of(rom)
-        self._layouts, self._runs = layouts, data
+        self.numbers, self._layouts = follower_of(rom), layouts_of(rom)
         self._reads, self.data = functools.cache(self._decoded), functools.cache(self._data)
         self.feeds = Feeds(self.numbers, self.is_own, self.runs, self.data, self.makes)
         self._selected = set[int]()  # blocks of other fighters that it selects through data
@@ -48,8 +64,8 @@ class Selections:
             jumps
             for jumps in survey.jump_tables
             if jumps.table not in xref_graph.tables
-            and self.numbers.follower.accesses.lists(jumps.site)
-            and not (self.is_own(jumps.site) or self.is_anothers(jumps.site))
+            and self.numbers.accesses.lists(jumps.site)
+            and self.stays(jumps.site)
         ]
         self.switches = {each.jumps: each for each in self.numbers.switches(self.tables)}
         picked = (
@@ -88,9 +104,24 @@ class Selections:
     def runs(self, address: int) -> bool:
         return self.is_own(address) or not self.is_anothers(address)
 
+    def stays(self, address: int) -> bool:
+        """Is it the engine's, or shared by other fighters?"""
+        return not (self.is_own(address) or self.is_anothers(address))
+
     def supplies(self, at: int) -> bool:
         """Is this instruction the fighter's, or does it read the fighter's data?"""
         return self.is_own(at) or bool(self.data(at))
+
+    @functools.cached_property
+    def _placed(self) -> dict[int, list[list[Datum]]]:
+        found: dict[int, list[list[Datum]]] = defaultdict(list)
+        for read, places in self._contents().reads():
+            found[read.at].append([Datum(at, read.size, read.view) for at in places])
+        return found
+
+    def _runs(self, at: int) -> Sequence[list[Datum]]:
+        """For each object that an instruction may read, the places in it."""
+        return self._placed.get(at, ())
 
     def _every(self, at: int) -> list[Datum]:
         return [datum for run in self._runs(at) for datum in run]
@@ -108,7 +139,7 @@ class Selections:
 
     def _data(self, at: int) -> list[Datum]:
         """The handler of a script's opcode reads nothing of scripts that lack that opcode."""
-        found, source = list(self._reads(at)), self.numbers.follower.graph.at(at).operands
+        found, source = list(self._reads(at)), self.numbers.graph.at(at).operands
         is_operand = found and source[0].mode is Mode.POSTINC and not self.is_own(at)
         return [] if is_operand and not self.makes(at, source[0].register) else found
 
@@ -116,8 +147,7 @@ class Selections:
         """The constants that the fighter stores for it."""
         if (switch := self.switches.get(jumps)) is None or not self.concerns(jumps):
             return []
-        found = (switch.choice(store) for store in switch.stores if self.is_own(store.at))
-        return sorted(set(filter(None, found)))
+        return switch.choices_among(s for s in switch.selector.stores if self.is_own(s.at))
 
     def feed(self, jumps: JumpTable) -> Feed:
         """The fighter's other values that reach it: from data, in registers or through copies."""
@@ -125,7 +155,7 @@ class Selections:
             return Feed()
         switch = self.switches.get(jumps)
         found = self.feeds.of(jumps, switch)
-        stored = {store.at for store in switch.stores if store.number is not None} if switch else ()
+        stored = {s.at for s in switch.selector.stores if s.number is not None} if switch else ()
         picks = tuple(pick for pick in found.picks if pick.datum or pick.at not in stored)
         return Feed(picks, found.lost)
 
@@ -167,7 +197,7 @@ class Selections:
     @functools.cached_property
     def _unchosen(self) -> set[int]:
         """Handlers that neither the fighter, its data nor what it calls is seen to select."""
-        xref_graph, survey = self._ownership.xref_graph, self.numbers.follower.graph.survey
+        xref_graph, survey = self._ownership.xref_graph, self.numbers.graph.survey
         types = [switch for switch in self._ownership.switches if switch.is_by_type]
         every, chosen = {to for switch in types for to in switch.handlers}, set[int]()
         for jumps, feed in self.by_data.items():

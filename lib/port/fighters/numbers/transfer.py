@@ -2,14 +2,8 @@
 
 from port.analysis.dataflow.forward_code import STACK
 from port.analysis.dataflow.forward_transfer import VALUE_OF, registers_in
-from port.fighters.discovery.operands import Operands
-from port.fighters.discovery.values import (
-    Cell,
-    Number,
-    RowAddress,
-    Target,
-    Value,
-)
+from port.fighters.numbers.operands import Operands
+from port.fighters.numbers.values import Cell, Number, RowAddress, Target, Value
 from port.m68k.decode import SP, Instruction
 from port.m68k.forms import Access, Mode
 

@@ -11,12 +11,12 @@ from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
 from port.core.words import counted
 from port.fighters.discovery.run import discover, discover_tables
 from port.fighters.discovery_report import cast_findings, discovery_gaps, lost_findings, no_reads
-from port.fighters.id_safety.code import code_hazards
-from port.fighters.id_safety.donor import Donor, numbered_hazard
-from port.fighters.id_safety.model import Hazard, HazardKind, IdSafety, NumberedTable
-from port.fighters.id_safety.tables import growth, growth_hazard, indirect_hazards, row_hazards
 from port.fighters.lookup import who
 from port.fighters.rows.report import directory_rows
+from port.study.id_safety.code import code_hazards
+from port.study.id_safety.donor import Donor, numbered_hazard
+from port.study.id_safety.model import Hazard, HazardKind, IdSafety, NumberedTable
+from port.study.id_safety.tables import growth, growth_hazard, indirect_hazards, row_hazards
 
 _SEVERITIES = ("blocker", "review", "warning", "note")
 _REMEDIES: dict[HazardKind, str] = {

@@ -1,11 +1,11 @@
 """Reads and writes operands for the id's transfer function, and forms the addresses of rows."""
 
 from port.analysis.dataflow.analyses import Analyses
-from port.analysis.dataflow.constants import UNKNOWN, Origin
+from port.analysis.dataflow.constants import ABSOLUTE, UNKNOWN, Origin
 from port.analysis.dataflow.forward_code import base_of, first_byte
+from port.analysis.dataflow.linear import LITERAL
 from port.analysis.field_accesses import Place
-from port.fighters.discovery.model import UseKind
-from port.fighters.discovery.values import (
+from port.fighters.numbers.values import (
     Addend,
     Cell,
     Event,
@@ -15,12 +15,27 @@ from port.fighters.discovery.values import (
     RowAddress,
     Site,
     Target,
+    UseKind,
     Value,
 )
 from port.m68k.decode import SP, Instruction, Operand, signed
 from port.m68k.forms import Mode
 
-LITERAL = (Mode.IMMEDIATE, Mode.QUICK)
+
+def constant_of(
+    analyses: Analyses, instruction: Instruction, slot: int, calls: tuple[int, ...] = ()
+) -> int | None:
+    """Of an operand: as it stands, in a register, or in the program's data."""
+    operand, program = instruction.operands[slot], analyses.graph.program
+    if operand.mode in LITERAL:
+        wide = instruction.operands[-1].mode is Mode.AN
+        return signed(operand.value, instruction.size) if wide else operand.value
+    if operand.mode <= Mode.AN:
+        return analyses.origins.constant(instruction.address, operand.register, calls)
+    if operand.mode in ABSOLUTE and program.holds(operand.value, 4):
+        relative = operand.mode is Mode.PC_DISP
+        return program.number(operand.value, instruction.size, "opcode" if relative else "data")
+    return None
 
 
 class Operands:
@@ -30,7 +45,7 @@ class Operands:
 
     def __init__(self, analyses: Analyses, notes: Notes, into: int | None) -> None:
         """`into` is the register that gets the id, if the operand that is given is a block."""
-        self._graph, self._accesses = analyses.graph, analyses.accesses
+        self._analyses, self._graph, self._accesses = analyses, analyses.graph, analyses.accesses
         self._origins, self.notes, self.into = analyses.origins, notes, into
         self.held: dict[int, Value] = {}
         self.calls: tuple[int, ...] = ()
@@ -59,17 +74,7 @@ class Operands:
             self.notes.cells[value.cell if isinstance(value, Target) else value].add(how)
 
     def _constant(self, slot: int) -> int | None:
-        instruction = self._instruction
-        operand, program = instruction.operands[slot], self._graph.program
-        if operand.mode in LITERAL:
-            wide = instruction.operands[-1].mode is Mode.AN
-            return signed(operand.value, instruction.size) if wide else operand.value
-        if operand.mode <= Mode.AN:
-            return self._origins.constant(instruction.address, operand.register, self.calls)
-        if operand.mode in (Mode.LONG, Mode.PC_DISP) and program.holds(operand.value, 4):
-            relative = operand.mode is Mode.PC_DISP
-            return program.number(operand.value, instruction.size, "opcode" if relative else "data")
-        return None
+        return constant_of(self._analyses, self._instruction, slot, self.calls)
 
     def _bases(self, operand: Operand) -> frozenset[Origin]:
         if operand.mode in LITERAL:
