@@ -1,9 +1,8 @@
 """A hack that is given as patches: the clean base with them applied, in memory."""
 
-import functools
 import hashlib
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import attrs
@@ -16,7 +15,6 @@ from port.core.ranges import Range
 from port.core.words import some
 from port.rom.containers import Container
 from port.rom.image import Image
-from port.rom.layout import Part
 from port.rom.patches.files import Patch, file_for, holds_patches, patches_in
 from port.rom.patches.ips import Ips
 
@@ -32,7 +30,7 @@ def load_patched(path: Path, base: Image | None) -> Image | None:
             f"{path} is a patch, and nothing says what it applies to",
             "Name the clean set with --hack-of, or as its base in the workspace.",
         )
-    if base.identity and base.read_parts:
+    if base.identity and base.files:
         image = _patched_set(base, patches_in(container, base.identity().files))
     elif base.identity or base.layout or base.program.opcodes != base.program.data:
         raise PatchError(
@@ -86,31 +84,19 @@ def _marked(marks: bytes, base: int) -> tuple[Range, ...]:
 
 
 def _patched_set(base: Image, patches: Sequence[Patch]) -> Image:
-    from port.boards.cps2.key import decode_key
-    from port.boards.cps2.regions import join_region
+    from port.boards.cps2.regions import SetGraphics, join_region
     from port.boards.cps2.sets import program_of
 
-    assert base.layout and base.identity and base.files and base.read_parts
-    layout, identity, every, clean = base.layout, base.identity(), base.files, base.read_parts
+    assert base.identity and base.files
+    layout, identity = base.files.layout, base.identity()
     chosen: dict[str, Patch] = {}
     for patch in patches:
         name = file_for(patch, identity.files, base.name).name
         if chosen.setdefault(name, patch) is not patch:
             raise _stacked([chosen[name], patch], name)
-    sources = clean([part for part in layout.files if part.name in chosen])
+    sources = base.files.read(list(chosen))
     made = {name: _same_size(patch, name, sources[name]) for name, patch in chosen.items()}
-
-    def read(parts: Sequence[Part]) -> Mapping[str, bytes]:
-        kept = clean([part for part in parts if part.name not in made])
-        return {part.name: made.get(part.name) or kept[part.name] for part in parts}
-
-    def graphics() -> bytes:
-        return join_region(layout, "graphics", read(layout.parts("graphics")))
-
-    def file_hashes() -> dict[str, str]:
-        patched = {name: hashlib.sha256(data).hexdigest() for name, data in made.items()}
-        return {**base.file_hashes(), **patched}
-
+    files = attrs.evolve(base.files, patched={**base.files.patched, **made})
     states = tuple(
         attrs.evolve(file, state="modified", crc32=zlib.crc32(made[file.name]), hashed="computed")
         if file.name in made and made[file.name] != sources[file.name]
@@ -120,20 +106,17 @@ def _patched_set(base: Image, patches: Sequence[Patch]) -> Image:
     if states != identity.files and identity.match in ("exact", "incomplete"):
         identity = attrs.evolve(identity, match="modified")
     identity = attrs.evolve(identity, files=states)
-    (key,) = layout.parts("key")
-    files = read([*layout.parts("program"), key])
-    stored = join_region(layout, "program", files)
-    marks = {name: _marks(chosen.get(name), len(data)) for name, data in files.items()}
-    repainted = any(part.name in made for part in layout.parts("graphics"))
+    program, key = program_of(files)
+    marks = {
+        part.name: _marks(chosen.get(part.name), part.size) for part in layout.parts("program")
+    }
     return attrs.evolve(
         base,
-        program=program_of(stored, decode_key(files[key.name], key.name), layout),
-        key=files[key.name],
-        graphics=functools.cache(graphics) if repainted else base.graphics,
+        program=program,
+        key=key,
+        graphics=SetGraphics(files) if made.keys() & layout.names("graphics") else base.graphics,
         identity=lambda: identity,
-        files=lambda: {**every(), **made},
-        file_hashes=functools.cache(file_hashes),
-        read_parts=read,
+        files=files,
         written=_marked(join_region(layout, "program", marks), base.program.base),
     )
 

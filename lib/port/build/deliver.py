@@ -10,7 +10,7 @@ import attrs
 
 from port.build.built_set import Made
 from port.build.compose import compose
-from port.build.packing import in_threads, zip_pieces
+from port.build.packing import in_threads, repacked, zip_pieces
 from port.build.sets import check_names
 from port.build.targets import fbneo, mame, mister
 from port.build.targets.common import Described, Names, Unsupported
@@ -145,10 +145,10 @@ def _verified(
     stage("writing the set")
     if made.layout is None:
         return written(made.files[path.name])
-    for previous in (path, None) if path.exists() else (None,):
+    if path.exists():
         with contextlib.suppress(RomError):  # a member that was copied may be damaged or forged
-            return written(*zip_pieces(made.files, made.before, host.sources, previous))
-    return written(*zip_pieces(made.files, made.before))
+            return written(*zip_pieces(repacked(made.files, host.files, path)))
+    return written(*zip_pieces(repacked(made.files, host.files)))
 
 
 def _check_ending(out: Path, made: Made) -> None:

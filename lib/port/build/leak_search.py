@@ -168,9 +168,9 @@ def _graphics(image: Image) -> bytes:
 def files_of(image: Image) -> tuple[bytes, ...]:
     """As they were dumped, sound too."""
     found: list[bytes] = []
-    for part in image.layout.files if image.layout and image.read_parts else ():
+    for name in image.files.names if image.files else ():
         with contextlib.suppress(PortError):
-            found += image.read_parts([part]).values() if image.read_parts else ()
+            found += image.files.stream([name]) if image.files else ()
     return tuple(found)
 
 

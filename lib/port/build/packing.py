@@ -10,12 +10,14 @@ import zlib
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import TypeVar
 
 import attrs
 
 from port.core.errors import PortError
-from port.core.read import open_given
+from port.rom.archives import Packed
+from port.rom.containers import Container
+from port.rom.romset import RomSet
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -23,13 +25,6 @@ _RAW = -zlib.MAX_WBITS
 _FASTEST, _UTF8 = 0x0006, 0x0800  # flags; the first says which level of deflate was used
 _DAY_ONE = 0x21  # 1980-01-01
 _UNIX, _VERSION, _MODE = 3 << 8, 20, 0o100644 << 16
-_LOCAL_HEADER = 30
-
-
-@attrs.frozen
-class _Packed:
-    data: bytes
-    flags: int
 
 
 def in_threads(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
@@ -38,54 +33,47 @@ def in_threads(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
         return list(pool.map(work, items))
 
 
-def zip_pieces(
-    files: Mapping[str, bytes],
-    before: Mapping[str, bytes],
-    hosts: Iterable[Path] = (),
-    previous: Path | None = None,
-) -> list[bytes]:
-    """Members are sorted by name, and carry nothing of this machine or this moment.
+def deflated(data: bytes, *, fast: bool) -> Packed:
+    level, flags = (1, _FASTEST) if fast else (zlib.Z_DEFAULT_COMPRESSION, 0)
+    return Packed(zlib.compress(data, level, _RAW), len(data), zlib.crc32(data), flags)
 
-    A file that is as `before` is copied from one of the `hosts`. Another is copied from the
-    `previous` output only if it was packed here, so a rebuild gives the bytes of a first build.
-    Copies are found by their CRC, which can be forged: read the zip back before trusting it.
+
+def repacked(
+    files: Mapping[str, bytes], host: RomSet | None = None, previous: Path | None = None
+) -> dict[str, Packed]:
+    """A file that the `host` has is copied as it is packed there.
+
+    Another is copied from the `previous` output only if it was packed here, so a rebuild gives the
+    bytes of a first build. It is found by its CRC, which can be forged: read the zip back.
     """
-    hosts = tuple(hosts)
+    before, earlier = host() if host else {}, {}
+    with contextlib.suppress(PortError):
+        members = Container(previous).members if previous else ()
+        earlier = {(member.size, member.entry.crc32): member for member in members}
 
-    def pack(name: str) -> tuple[int, _Packed]:
-        data, crc32 = files[name], zlib.crc32(files[name])
-        found = (_copied(path, len(data), crc32, 0) for path in hosts if before.get(name) == data)
-        packed = next(filter(None, found), None)
-        packed = packed or (_copied(previous, len(data), crc32, _FASTEST) if previous else None)
-        return crc32, packed or _Packed(zlib.compress(data, 1, _RAW), _FASTEST)
+    def pack(name: str) -> Packed:
+        data = files[name]
+        if host and before.get(name) == data and (packed := host.packed(name)):
+            return attrs.evolve(packed, flags=0)
+        member = earlier.get((len(data), zlib.crc32(data))) if earlier else None
+        if member and (packed := member.packed()) and packed.flags & _FASTEST == _FASTEST:
+            return attrs.evolve(packed, flags=_FASTEST)
+        return deflated(data, fast=True)
 
+    return dict(zip(files, in_threads(pack, files), strict=True))
+
+
+def zip_pieces(files: Mapping[str, Packed]) -> list[bytes]:
+    """Members are sorted by name, and carry nothing of this machine or this moment."""
     pieces: list[bytes] = []
     directory, at = b"", 0
-    for name, (crc32, packed) in zip(sorted(files), in_threads(pack, sorted(files)), strict=True):
+    for name, packed in sorted(files.items()):
         spelt, flags = name.encode(), packed.flags | (0 if name.isascii() else _UTF8)
         how = struct.pack("<5H", _VERSION, flags, zipfile.ZIP_DEFLATED, 0, _DAY_ONE)
-        what = struct.pack("<3I2H", crc32, len(packed.data), len(files[name]), len(spelt), 0)
+        what = struct.pack("<3I2H", packed.crc32, len(packed.data), packed.size, len(spelt), 0)
         pieces += [b"PK\3\4" + how + what + spelt, packed.data]
         directory += b"PK\1\2" + struct.pack("<H", _UNIX | _VERSION) + how + what
         directory += struct.pack("<3H2I", 0, 0, 0, _MODE, at) + spelt
         at += len(pieces[-2]) + len(packed.data)
     end = struct.pack("<4H2IH", 0, 0, len(files), len(files), len(directory), at, 0)
     return [*pieces, directory, b"PK\5\6" + end]
-
-
-def _copied(path: Path, size: int, crc32: int, flags: int) -> _Packed | None:
-    """A member with these `flags`, as it is packed. Whatever is no sound zip has none."""
-    unsound = PortError, zipfile.BadZipFile, struct.error, ValueError, NotImplementedError
-    with contextlib.suppress(*unsound), open_given(path) as file:
-        for member in zipfile.ZipFile(file).infolist():
-            stated = member.compress_type, member.file_size, member.CRC, member.flag_bits & flags
-            if stated == (zipfile.ZIP_DEFLATED, size, crc32, flags):
-                return _Packed(_as_packed(file, member), flags)
-    return None
-
-
-def _as_packed(file: BinaryIO, member: zipfile.ZipInfo) -> bytes:
-    file.seek(member.header_offset)
-    name, extra = struct.unpack("<26x2H", file.read(_LOCAL_HEADER))
-    file.seek(name + extra, 1)
-    return file.read(min(member.compress_size, 2 * member.file_size + 64))

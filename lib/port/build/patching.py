@@ -189,7 +189,7 @@ def _set(container: Container) -> _Set:
     if (known := set_contents(container)) is None:
         return _Set(_files(container), (container.given,))
     others = dict(zip(known.others, container.read([*known.others.values()]), strict=True))
-    return _Set({**known.files, **others}, known.sources, frozenset(known.files), known.names)
+    return _Set({**known.files, **others}, known.image.sources, frozenset(known.files), known.names)
 
 
 def _comparable(first: _Set, second: _Set) -> tuple[dict[str, bytes], dict[str, bytes]]:

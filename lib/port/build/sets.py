@@ -2,24 +2,27 @@
 
 import secrets
 import shutil
-import zipfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from port.build.packing import deflated, in_threads, zip_pieces
 from port.core.errors import FileError
 from port.store.atomic import write_bytes, writing
 
 _RESERVED = {"con", "prn", "aux", "nul"} | {f"{p}{n}" for p in ("com", "lpt") for n in range(1, 10)}
 
 
-def write_zip(path: Path, files: Mapping[str, bytes], inputs: Iterable[Path] = ()) -> None:
-    """Members are sorted by name and carry nothing of this machine or this moment."""
+def zipped(path: Path, files: Mapping[str, bytes]) -> bytes:
+    """The zip that is meant for `path`."""
     check_names(path, files)
-    with writing(path, inputs) as file, zipfile.ZipFile(file, "w") as archive:
-        for name in sorted(files):
-            member = zipfile.ZipInfo(name)  # dated 1980
-            member.create_system, member.external_attr = 3, 0o100644 << 16
-            archive.writestr(member, files[name], zipfile.ZIP_DEFLATED)
+    packed = in_threads(lambda data: deflated(data, fast=False), files.values())
+    return b"".join(zip_pieces(dict(zip(files, packed, strict=True))))
+
+
+def write_zip(path: Path, files: Mapping[str, bytes], inputs: Iterable[Path] = ()) -> None:
+    data = zipped(path, files)
+    with writing(path, inputs) as file:
+        file.write(data)
 
 
 def write_folder(path: Path, files: Mapping[str, bytes], inputs: Iterable[Path] = ()) -> None:

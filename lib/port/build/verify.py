@@ -3,18 +3,20 @@
 Nothing here uses the code that made the set: that encrypts and shuffles, and this only reads.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from port.boards.cps2.graphics import TILE_SIZE
-from port.boards.cps2.regions import join_region
+from port.boards.cps2.graphics import SHUFFLE_BLOCK, TILE_SIZE
+from port.boards.cps2.regions import graphics_block, parts_under, region_size
 from port.boards.load import load_image
 from port.build.built_set import Made
 from port.core.address import hex_address
 from port.core.errors import PortError, RomError
+from port.core.ranges import Range
 from port.core.words import some
 from port.plan.model import Edit, TileEdit
 from port.rom.image import Image, Program, View
@@ -29,13 +31,15 @@ def verify(
     """The image and its files as they were read back, or an error that says what differs."""
     try:
         image = _reload(path, host, made)
+        if image.files and host.files:
+            image.files.share(host.files)
         files = image.files() if image.files else {path.name: image.program.data}
     except PortError as error:
         raise _failed(path, [f"it does not load ({error.cause})"]) from None
     faults = [*_file_faults(made, image.layout, files, tiles=bool(tile_edits))]
     faults += _program_faults(host.program, image.program, made, edits)
     if tile_edits and host.layout and image.layout:
-        faults += _tile_faults(host.layout, host.dump("gfx"), image.layout, files, tile_edits)
+        faults += _tile_faults(host.layout, made.before, image.layout, files, tile_edits)
     if faults:
         raise _failed(path, faults)
     return image, files
@@ -93,34 +97,39 @@ def _program_faults(old: Program, new: Program, made: Made, edits: Sequence[Edit
 
 def _tile_faults(
     old: Layout,
-    before: bytes,
+    before: Mapping[str, bytes],
     new: Layout,
     files: Mapping[str, bytes],
     edits: Sequence[TileEdit],
 ) -> Iterator[str]:
-    graphics = join_region(new, "graphics", files)
-    for edit in edits:
-        if not graphics.startswith(edit.data, edit.tile * TILE_SIZE):
-            yield f"the graphics lack {edit.purpose} at tile {edit.tile:#07x}"
-    found, earlier = _tiles(graphics), _tiles(before)
-    kept = len(earlier)
-    if new.files != old.files:  # they start where the host's files end
-        kept = max((part.end for part in old.parts("graphics")), default=0) // TILE_SIZE
-    if len(found) < len(earlier):
+    """Each shuffle block must be the host's with the edits in it."""
+    size, kept = region_size(new, "graphics"), region_size(old, "graphics")
+    if size < kept:
         yield "the graphics have shrunk"
-        return
-    differs = np.empty(len(found), np.bool_)
-    differs[:kept] = (found[:kept] != earlier[:kept]).any(axis=1)
-    differs[kept:] = (~found[kept:]).any(axis=1)  # new files are blank
-    for edit in edits:
-        differs[edit.tile : edit.tile + len(edit.data) // TILE_SIZE] = False
-    if differs.any():
-        yield f"tile {int(differs.argmax()):#07x} has changed"
+    if new.files != old.files:  # they start where the host's files end, and are blank
+        kept = max((part.end for part in old.parts("graphics")), default=0)
+    same = {part for part in old.parts("graphics") if files.get(part.name) == before[part.name]}
+    spans = [Range(e.tile * TILE_SIZE, e.tile * TILE_SIZE + len(e.data)) for e in edits]
+    under = defaultdict(list)
+    for edit, span in zip(edits, spans, strict=True):
+        for base in range(span.start - span.start % SHUFFLE_BLOCK, span.end, SHUFFLE_BLOCK):
+            under[base].append((edit, span))
+    for base in sorted({*range(0, size, SHUFFLE_BLOCK), *under}):
+        parts, end = parts_under(new, base), base + SHUFFLE_BLOCK
+        is_hosts = end <= kept and parts == parts_under(old, base) and same.issuperset(parts)
+        if is_hosts and base not in under:
+            continue
+        found, wanted = graphics_block(new, files, base), graphics_block(old, before, base)
+        wanted[max(kept - base, 0) :] = 0xFF
+        for edit, span in under[base]:
+            data = edit.data[max(base - span.start, 0) : end - span.start]
+            cells = slice(max(span.start - base, 0), span.end - base)
+            wanted[cells] = found[cells]
+            if found[cells].tobytes() != data or span.end > size:
+                yield f"the graphics lack {edit.purpose} at tile {edit.tile:#07x}"
+        if (differs := found != wanted).any():
+            yield f"tile {(base + int(differs.argmax())) // TILE_SIZE:#07x} has changed"
 
 
 def _bytes(data: bytes) -> NDArray[np.uint8]:
     return np.frombuffer(data, np.uint8)
-
-
-def _tiles(graphics: bytes) -> NDArray[np.uint64]:
-    return np.frombuffer(graphics, np.uint64).reshape(-1, TILE_SIZE // 8)

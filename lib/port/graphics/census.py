@@ -23,6 +23,7 @@ from port.fighters.tiles import tiles_of
 from port.games.formats import has_sprites
 from port.graphics.demand import spell_range
 from port.graphics.model import TileClass, TileRegion, TileSpace
+from port.rom.image import Graphics
 
 SHORTEST_RUN = 64  # tiles: four rows of the sheet
 
@@ -32,6 +33,11 @@ class Drawn(NamedTuple):
 
     tiles: tuple[Range, ...]
     gaps: tuple[Gap, ...]
+
+
+class _Fills(NamedTuple):
+    blank: Mask  # tiles of all ones
+    zeros: Mask
 
 
 class Rule(enum.IntEnum):
@@ -74,18 +80,22 @@ class TileCensus:
 
 
 def graphics_of(rom: Rom) -> bytes:
+    return lazy_graphics(rom)()
+
+
+def lazy_graphics(rom: Rom) -> Graphics:
+    """For work on a few tiles."""
     if rom.image.graphics is None:
         raise ArgumentError(
             f"{rom.image.name} has no CPS-2 graphics (its board is {rom.image.board})",
             "Ask about tiles with a CPS-2 set.",
         )
-    return rom.image.graphics()
+    return rom.image.graphics
 
 
 def tile_census(rom: Rom, board: Profile | None = None) -> TileCensus:
     """The tiles of `rom` on `board`, by default its own."""
-    words = np.frombuffer(graphics_of(rom), np.uint64).reshape(-1, TILE_SIZE // 8)
-    blank = np.bitwise_and.reduce(words, axis=1) == np.iinfo(np.uint64).max
+    blank, zeros = _fills(rom)
     whole = Range(0, len(blank))
     sprites, gaps = declared_sprites(rom)
     in_sprites = masks.from_ranges(sprites, whole)
@@ -95,7 +105,7 @@ def tile_census(rom: Rom, board: Profile | None = None) -> TileCensus:
 
     rules = np.zeros(whole.size, np.uint8)
     for rule, where in (
-        (Rule.ZERO_FILLED, ~words.any(axis=1)),
+        (Rule.ZERO_FILLED, zeros),
         (Rule.BLANK_ROWS, blank),
         (Rule.BESIDE_ART, blank & _rows_near(~blank & ~in_sprites)),
         (Rule.ISOLATED_BLANK, masks.from_spans(starts[short], ends[short], whole)),
@@ -114,6 +124,21 @@ def tile_census(rom: Rom, board: Profile | None = None) -> TileCensus:
     findings = tuple(_refused_hints(rom.hints.free_tiles, seatable))
     space = _space(rules, blank, seatable)
     return TileCensus(space, _regions(rules), seatable, on_any_board, findings, gaps)
+
+
+def _fills(rom: Rom) -> _Fills:
+    graphics = lazy_graphics(rom)
+
+    def measured() -> _Fills:
+        blank, zeros = [], []
+        for piece in graphics.pieces():
+            words = np.frombuffer(piece, np.uint64).reshape(-1, TILE_SIZE // 8)
+            blank.append(np.bitwise_and.reduce(words, axis=1) == np.iinfo(np.uint64).max)
+            zeros.append(np.bitwise_or.reduce(words, axis=1) == 0)
+        return _Fills(np.concatenate(blank), np.concatenate(zeros))
+
+    key = graphics.key()
+    return rom.analysis("tile fills", _Fills, measured, key) if key else measured()
 
 
 def declared_sprites(rom: Rom) -> Drawn:

@@ -16,7 +16,7 @@ from port.core.ranges import Range, merged, total, without
 from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
 from port.core.words import counted
 from port.graphics import hazards, seating
-from port.graphics.census import graphics_of, tile_census
+from port.graphics.census import lazy_graphics, tile_census
 from port.graphics.demand import Demand, Sprite, read_demand, spell, spell_range
 from port.graphics.model import (
     Answer,
@@ -74,7 +74,9 @@ def check_tiles(
             "no tiles were given", "Give a fighter, a count, ranges or a dump of object RAM."
         )
     # Moved with no host named, the tiles are no longer in the ROM that they came from.
-    region = len(graphics_of(home)) // TILE_SIZE if home and (host or base is None) else STOCK_TILES
+    region = (
+        lazy_graphics(home).size // TILE_SIZE if home and (host or base is None) else STOCK_TILES
+    )
     stock_region = min(region, STOCK_TILES)
     stage("seating tiles")
     census = tile_census(host, target) if host else None

@@ -20,14 +20,14 @@ def digests(rom: Rom, regions: Sequence[Region]) -> dict[Place, tuple[Part, str 
 
 
 def _digests(image: Image, regions: Sequence[Region]) -> dict[Place, tuple[Part, str | None]]:
-    if image.layout is None or image.identity is None or image.read_parts is None:
+    if image.layout is None or image.identity is None or image.files is None:
         return {}
     states = {file.name: file for file in image.identity().files if file.size is not None}
     parts = [part for part in image.layout.files if part.region in regions]
     readable = [p for p in parts if p.name in states and states[p.name].size == p.size]
     # A file of the wrong size cannot be read, and differs from any that can.
     found = {name: f"{file.size} {file.crc32}" for name, file in states.items()}
-    for name, data in image.read_parts(readable).items():
+    for name, data in image.files.read([part.name for part in readable]).items():
         found[name] = hashlib.sha256(data).hexdigest()
     return {(part.region, part.offset): (part, found.get(part.name)) for part in parts}
 

@@ -6,6 +6,7 @@ import functools
 import hashlib
 import io
 import os
+import struct
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
@@ -21,6 +22,7 @@ DIRECTORY_LIMIT = 4 << 20
 MEMBER_LIMIT = 4096
 _WORTH_THREADS = 8 << 20
 _LONGEST_LINK = 4096
+_LOCAL_HEADER = struct.Struct("<26x2H")  # the sizes of the name and extra field that follow it
 # MAME reads no other method, and Python cannot bound how far bzip2 expands.
 _ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_LZMA)
 _REPACK = "Pack the files again as an ordinary zip, or unpack them into a folder."
@@ -32,6 +34,16 @@ class Entry:
     path: str
     size: int
     crc32: int | None = None  # as the archive's directory states it
+
+
+@attrs.frozen
+class Packed:
+    """A deflated member of a zip, as the zip holds it."""
+
+    data: bytes = attrs.field(repr=False)
+    size: int  # unpacked
+    crc32: int
+    flags: int = attrs.field(eq=False)
 
 
 class Archive(abc.ABC):
@@ -46,6 +58,10 @@ class Archive(abc.ABC):
 
     @abc.abstractmethod
     def read(self, entries: Sequence[Entry]) -> Iterator[bytes]: ...
+
+    def packed(self, entry: Entry) -> Packed | None:
+        """None unless it can be copied into another zip as it is."""
+        return None
 
     @functools.cached_property
     def sha256(self) -> str:
@@ -131,6 +147,18 @@ class Zip(Archive):
 
             with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:  # zlib frees the GIL
                 yield from pool.map(inflate, members)
+
+    def packed(self, entry: Entry) -> Packed | None:
+        with self._opened() as file, zipfile.ZipFile(file) as archive:
+            member = archive.infolist()[entry.index]
+            is_padded = member.compress_size > 2 * member.file_size + 64
+            if member.compress_type != zipfile.ZIP_DEFLATED or member.flag_bits & 1 or is_padded:
+                return None
+            archive.open(member).close()  # which checks its local header
+            file.seek(member.header_offset)
+            file.seek(sum(_LOCAL_HEADER.unpack(file.read(_LOCAL_HEADER.size))), os.SEEK_CUR)
+            data = file.read(member.compress_size)
+            return Packed(data, member.file_size, member.CRC, member.flag_bits)
 
     def _inflate(self, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
         if member.flag_bits & 1:

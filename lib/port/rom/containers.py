@@ -11,7 +11,7 @@ from port.core.errors import FileError, RomError
 from port.core.litter import is_litter
 from port.core.paths import is_link
 from port.core.read import read_inside
-from port.rom.archives import MEMBER_LIMIT, Archive, Entry, SevenZip, Zip, too_many_files
+from port.rom.archives import MEMBER_LIMIT, Archive, Entry, Packed, SevenZip, Zip, too_many_files
 from port.rom.layout import REGION_LIMIT, Checksum
 
 SIZE_LIMIT = 768 << 20  # of all members of an archive together, unpacked
@@ -49,6 +49,9 @@ class Member:
         (data,) = self.container.read([self])
         return data
 
+    def packed(self) -> Packed | None:
+        return self.container.archive.packed(self.entry) if self.container.archive else None
+
 
 class Container:
     """The files at a path, without what operating systems and packers leave beside them."""
@@ -57,7 +60,7 @@ class Container:
         self.given = given
         self.name = Path(os.path.normpath(given.absolute())).name
         self.links: list[str] = []  # inside a folder; never followed
-        self._archive: Archive | None = None
+        self.archive: Archive | None = None
         self._crcs: dict[Member, int] = {}
         try:
             self.path = Path(os.path.realpath(given))
@@ -66,17 +69,13 @@ class Container:
         except (OSError, ValueError) as error:
             why = getattr(error, "strerror", error)
             raise FileError(f"cannot read {given}: {why}", "Check the path.") from None
-        self.is_archive = self._archive is not None
+        self.is_archive = self.archive is not None
         self.is_file = not (self.is_folder or self.is_archive)
         self.members = tuple(self._members(entries))
 
     @property
     def stem(self) -> str:
         return self.name.lower().partition(".")[0]
-
-    @property
-    def archive_sha256(self) -> str | None:
-        return self._archive.sha256 if self._archive else None
 
     def crc32(self, member: Member) -> int:
         if member.entry.crc32 is not None:
@@ -94,8 +93,8 @@ class Container:
                     "Check that it is a ROM.",
                 )
         self._check_total(sum(member.size for member in members))
-        if self._archive and members:
-            found = self._archive.read([member.entry for member in members])
+        if self.archive and members:
+            found = self.archive.read([member.entry for member in members])
         else:
             root = self.path if self.is_folder else self.path.parent
             found = (read_inside(root, m.entry.path, REGION_LIMIT).data for m in members)
@@ -128,8 +127,8 @@ class Container:
         kind = next((kind for mark, kind in _SIGNATURES.items() if head.startswith(mark)), None)
         if kind is None:
             return [Entry(0, self.path.name, size)]
-        self._archive = kind(self.path)
-        entries = self._archive.entries()
+        self.archive = kind(self.path)
+        entries = self.archive.entries()
         self._check_count(len(entries))
         self._check_total(sum(entry.size for entry in entries))
         return entries

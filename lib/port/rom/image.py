@@ -1,10 +1,10 @@
 """A loaded ROM, whatever its board and container."""
 
 import functools
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator
 from operator import index
 from pathlib import Path
-from typing import Any, Literal, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast
 
 import attrs
 
@@ -13,7 +13,10 @@ from port.core.errors import ArgumentError
 from port.core.ranges import Range, without
 from port.core.result import Finding
 from port.rom.identity import Identity
-from port.rom.layout import Layout, Part
+from port.rom.layout import Layout
+
+if TYPE_CHECKING:
+    from port.rom.romset import RomSet
 
 View = Literal["opcode", "data"]
 T = TypeVar("T")
@@ -85,15 +88,33 @@ class Program:
         return int.from_bytes(self.read(address, size, view), signed=signed)
 
 
-@attrs.frozen(eq=False)
-class KeyedGraphics:
-    """A reader of graphics that can tell them apart from others without reading them."""
+class Graphics:
+    """An unshuffled graphics region. A call reads and keeps all of it; a slice may read less."""
 
-    read: Callable[[], bytes]
-    key: Callable[[], str | None]
+    def __init__(self, read: Callable[[], bytes]) -> None:
+        self._read = functools.cache(read)
 
     def __call__(self) -> bytes:
-        return self.read()
+        return self._read()
+
+    def __getitem__(self, span: slice) -> bytes:
+        return self()[span]
+
+    @property
+    def size(self) -> int:
+        return len(self())
+
+    def pieces(self) -> Iterator[bytes]:
+        """All of it in order, for one pass that need not hold it."""
+        yield self()
+
+    def key(self) -> str | None:
+        """Tells it apart from other graphics, if that takes no reading."""
+        return None
+
+
+def _as_graphics(read: Callable[[], bytes] | None) -> Graphics | None:
+    return read if read is None or isinstance(read, Graphics) else Graphics(read)
 
 
 @attrs.frozen
@@ -105,23 +126,17 @@ class Image:
     sha256: str
     # Files and folders that were read, which no output may replace.
     sources: tuple[Path, ...] = ()
-    # Reads the unshuffled graphics on its first call and keeps them. None if the board has none.
-    graphics: Callable[[], bytes] | None = attrs.field(default=None, repr=False, eq=False)
+    # None if the board has none.
+    graphics: Graphics | None = attrs.field(
+        default=None, converter=_as_graphics, repr=False, eq=False
+    )
     # How the files were put together, and the key file. None for a board that has neither.
     layout: Layout | None = attrs.field(default=None, repr=False)
     key: bytes | None = attrs.field(default=None, repr=False)
     # Compares every file with the catalogue. None if the image is not a set of files.
     identity: Callable[[], Identity] | None = attrs.field(default=None, repr=False, eq=False)
-    # Reads every file of a set, under the layout's names, for writing it back.
-    files: Callable[[], Mapping[str, bytes]] | None = attrs.field(
-        default=None, repr=False, eq=False
-    )
-    # The SHA-256 of each of those files, by name. Graphics that are loaded are not read again.
-    file_hashes: Callable[[], Mapping[str, str]] = attrs.field(default=dict, repr=False, eq=False)
-    # Reads just these files of the layout.
-    read_parts: Callable[[Sequence[Part]], Mapping[str, bytes]] | None = attrs.field(
-        default=None, repr=False, eq=False
-    )
+    # The files of a CPS-2 set, for writing it back.
+    files: "RomSet | None" = attrs.field(default=None, repr=False, eq=False)
     # The addresses that an IPS patch wrote, whether or not that changed them.
     written: tuple[Range, ...] = attrs.field(default=(), repr=False)
     # What loading assumed or left out.

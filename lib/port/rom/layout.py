@@ -82,6 +82,9 @@ class Layout:
     def parts(self, region: Region) -> tuple[Part, ...]:
         return tuple(part for part in self.files if part.region == region)
 
+    def names(self, *regions: Region) -> list[str]:
+        return [part.name for region in regions for part in self.parts(region)]
+
     def size(self, region: Region) -> int:
         return max([self.sizes.get(region, 0), *(part.end for part in self.parts(region))])
 

@@ -1,7 +1,8 @@
-"""A layout bound to the files that fill it."""
+"""The files of a set: a layout bound to the members that fill it, which are read on demand."""
 
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -9,6 +10,7 @@ import attrs
 
 from port.core.errors import RomError
 from port.core.words import some
+from port.rom.archives import Packed
 from port.rom.choose import Choice
 from port.rom.containers import Member, read_members
 from port.rom.finder import Finder
@@ -22,6 +24,18 @@ class RomSet:
     finder: Finder
     choice: Choice | None
     placed_by: Literal["catalogue", "declaration", "numbering"]
+    carried: Mapping[str, Member] = attrs.field(factory=dict)  # with the set, in no region
+    patched: Mapping[str, bytes] = attrs.field(factory=dict)  # these stand in for their members
+    _held: dict[str, bytes] = attrs.field(factory=dict, init=False)
+    _sha256: dict[str, str] = attrs.field(factory=dict, init=False)
+
+    def __call__(self) -> dict[str, bytes]:
+        """Every file, under the layout's names."""
+        return self.hold(self.names)
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys([*(part.name for part in self.layout.files), *self.carried]))
 
     @property
     def sources(self) -> tuple[Path, ...]:
@@ -30,25 +44,66 @@ class RomSet:
     def missing(self, parts: Sequence[Part]) -> list[Part]:
         return [part for part in parts if self.finder.find(part) is None]
 
-    def read(self, parts: Sequence[Part]) -> dict[str, bytes]:
-        return dict(zip((part.name for part in parts), self.stream(parts), strict=True))
-
-    def stream(self, parts: Sequence[Part]) -> Iterator[bytes]:
-        """These files in order, or an error if one is missing or is not what the layout wants."""
+    def members(self, names: Sequence[str]) -> list[Member]:
+        """Of these files, or an error if one is missing or is not what the layout wants."""
+        parts = [part for part in self.layout.files if part.name in names]
         if missing := self.missing(parts):
             raise self._lacking(missing)
-        members = self._members(parts)
-        for part, member in members.items():
+        found = dict(self.carried)
+        for part, member in self._members(parts).items():
             self._check(part, member)
-        return read_members(list(members.values()))
+            found[part.name] = member
+        return [found[name] for name in names]
 
-    def archive_key(self, parts: Sequence[Part]) -> str | None:
-        """Stands for these parts' places and bytes. None unless all are in archives."""
-        members = self._members(parts)
-        found = [(p, m.entry.index, m.container.archive_sha256) for p, m in members.items()]
-        if len(found) < len(parts) or not all(archive for _, _, archive in found):
+    def stream(self, names: Sequence[str]) -> Iterator[bytes]:
+        """These files in order. None is kept."""
+        known = {**self._held, **self.patched}
+        read = read_members(self.members([name for name in names if name not in known]))
+        for name in names:
+            data = known[name] if name in known else next(read)
+            if name not in self._sha256:
+                self._sha256[name] = hashlib.sha256(data).hexdigest()
+            yield data
+        next(read, None)  # at its end, an archive checks that it has not changed
+
+    def read(self, names: Sequence[str]) -> dict[str, bytes]:
+        return dict(zip(names, self.stream(names), strict=True))
+
+    def hold(self, names: Sequence[str]) -> dict[str, bytes]:
+        """As `read`, and they are kept until `release`."""
+        self._held.update(files := self.read(names))
+        return files
+
+    def release(self, names: Iterable[str]) -> None:
+        for name in names:
+            self._held.pop(name, None)
+
+    def packed(self, name: str) -> Packed | None:
+        return None if name in self.patched else self.members([name])[0].packed()
+
+    def share(self, other: "RomSet") -> None:
+        """Hold each file that `other` holds and that is packed alike, with no need to unpack it."""
+        for name in other._held.keys() & self.names:
+            if (packed := self.packed(name)) and packed == other.packed(name):
+                self._held[name], self._sha256[name] = other._held[name], other._sha256[name]
+
+    def hashes(self) -> dict[str, str]:
+        """The SHA-256 of every file. What was read before is not read again."""
+        deque(self.stream([name for name in self.names if name not in self._sha256]), maxlen=0)
+        return dict(self._sha256)
+
+    def key(self, names: Sequence[str]) -> str | None:
+        """Stands for the layout and these files' bytes. None unless all lie in archives."""
+        try:
+            members = self.members(names)
+        except RomError:
             return None
-        return hashlib.sha256(repr(found).encode()).hexdigest()
+        found = [
+            (m.entry.index, m.container.archive.sha256) for m in members if m.container.archive
+        ]
+        if len(found) < len(names) or self.patched.keys() & names:
+            return None
+        return hashlib.sha256(repr((self.layout, found)).encode()).hexdigest()
 
     def _check(self, part: Part, member: Member) -> None:
         if member.size != part.size:

@@ -199,8 +199,14 @@ def file_crcs(rom: Rom) -> dict[str, int]:
 
 def content_sha256(rom: Rom) -> str | None:
     """Hash all of a set's files, since a hack may keep their CRC-32s for an emulator."""
-    hashes = rom.image.file_hashes()
-    return _sha256(sorted(hashes.values())) if hashes else None
+    if (files := rom.image.files) is None:
+        return None
+
+    def hashed() -> str:
+        return _sha256(sorted(files.hashes().values()))
+
+    key = files.key(files.names)
+    return rom.analysis("content", str, hashed, key) if key else hashed()
 
 
 def changed_files(rom: Rom, then: SetRead) -> list[str]:

@@ -14,7 +14,6 @@ import attrs
 from port.analysis.rom import Rom
 from port.core.errors import RomError
 from port.core.read import read_inside
-from port.rom.image import KeyedGraphics
 from port.workspace.gate import PACKAGE, source_hash
 from port.workspace.source_index import digest
 
@@ -113,7 +112,7 @@ def graphics_key(rom: Rom) -> str | None:
     """For an analysis that reads tiles. None if there are none, or they cannot be read."""
     if (graphics := rom.image.graphics) is None:
         return None
-    if isinstance(graphics, KeyedGraphics) and (key := graphics.key()):
+    if key := graphics.key():
         return key
     with contextlib.suppress(RomError):
         return rom.once("graphics key", lambda: hashlib.sha256(graphics()).hexdigest())

@@ -1,14 +1,86 @@
 """Files to regions and back. Programs are in 68000 byte order, graphics unshuffled."""
 
+import functools
 import io
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 
-from port.boards.cps2.graphics import SHUFFLE_BLOCK, shuffle, unshuffle
-from port.core.errors import ArgumentError
+from port.boards.cps2.graphics import SHUFFLE_BLOCK, Bytes, shuffle, unshuffle
+from port.core.errors import ArgumentError, RomError
+from port.rom.image import Graphics
 from port.rom.lanes import extract, place
-from port.rom.layout import Layout, Region
+from port.rom.layout import Layout, Part, Region
+from port.rom.romset import RomSet
+
+
+class SetGraphics(Graphics):
+    """Joined from a set's files. A slice reads only the files of the shuffle blocks under it."""
+
+    def __init__(self, files: RomSet) -> None:
+        self._files, self._layout = files, files.layout
+        self._names = files.layout.names("graphics")
+        self._whole: bytes | None = None
+        self._blocks: dict[int, bytes] = {}
+
+    def __call__(self) -> bytes:
+        if self._whole is None:
+            self._check()
+            self._whole = _joined(self._layout, "graphics", self._files.stream(self._names))
+            self._files.release(self._names)
+            self._blocks.clear()
+        return self._whole
+
+    def __getitem__(self, span: slice) -> bytes:
+        start, end, _ = span.indices(self.size)
+        found = []
+        for base in range(start - start % SHUFFLE_BLOCK, end, SHUFFLE_BLOCK):
+            if (block := self._blocks.get(base)) is None:
+                block = self._blocks[base] = self._block(base)
+            found.append(block[max(start - base, 0) : end - base])
+        return b"".join(found)
+
+    @functools.cached_property
+    def size(self) -> int:
+        self._check()
+        return region_size(self._layout, "graphics")
+
+    def pieces(self) -> Iterator[bytes]:
+        bases = range(0, self.size, SHUFFLE_BLOCK)
+        if self._whole is None:
+            self._files.hold(self._names)  # in one pass, which a solid archive needs
+        return map(self._block, bases)
+
+    def key(self) -> str | None:
+        return self._files.key(self._names)
+
+    def _block(self, base: int) -> bytes:
+        if self._whole is not None:
+            return self._whole[base : base + SHUFFLE_BLOCK]
+        files = self._files.hold([part.name for part in parts_under(self._layout, base)])
+        return graphics_block(self._layout, files, base).tobytes()
+
+    def _check(self) -> None:
+        if not self._names:
+            raise RomError(
+                f"{self._files.finder.container.given} has no graphics files",
+                "Add them, or declare its layout in the workspace.",
+            )
+        self._files.members(self._names)
+
+
+def parts_under(layout: Layout, base: int) -> list[Part]:
+    """The graphics files that reach into the shuffle block at `base`."""
+    return [p for p in layout.parts("graphics") if p.start < base + SHUFFLE_BLOCK and base < p.end]
+
+
+def graphics_block(layout: Layout, files: Mapping[str, bytes], base: int) -> Bytes:
+    """The tiles of the shuffle block at `base`."""
+    cells = np.zeros(SHUFFLE_BLOCK, np.uint8)
+    for part in parts_under(layout, base):
+        place(cells, part, files[part.name], base)
+    unshuffle(cells)
+    return cells
 
 
 def region_size(layout: Layout, region: Region) -> int:
@@ -18,10 +90,10 @@ def region_size(layout: Layout, region: Region) -> int:
 
 def join_region(layout: Layout, region: Region, files: Mapping[str, bytes]) -> bytes:
     """One region, from the files that `layout` names for it."""
-    return join_in_order(layout, region, (files[part.name] for part in layout.parts(region)))
+    return _joined(layout, region, (files[part.name] for part in layout.parts(region)))
 
 
-def join_in_order(layout: Layout, region: Region, files: Iterable[bytes]) -> bytes:
+def _joined(layout: Layout, region: Region, files: Iterable[bytes]) -> bytes:
     """The same from files in the layout's order, which can be read while others are placed."""
     # BytesIO hands its memory over as bytes, which saves copying 32 MiB.
     buffer = io.BytesIO(bytes(region_size(layout, region)))

@@ -2,17 +2,16 @@
 
 import functools
 import hashlib
-from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 
 import attrs
 
 from port.boards.cps2.catalogue import catalogue
 from port.boards.cps2.cipher import ROM_SPACE, decrypt
-from port.boards.cps2.key import Key, decode_key
+from port.boards.cps2.key import decode_key
 from port.boards.cps2.numbering import DECLARE, extra_files, infer_layout
 from port.boards.cps2.qsound import QSOUND_NAME, QSOUND_SIZE
-from port.boards.cps2.regions import join_in_order, join_region
+from port.boards.cps2.regions import SetGraphics, join_region
 from port.boards.raw import VECTORS
 from port.boards.request import Request
 from port.core.errors import RomError
@@ -21,8 +20,8 @@ from port.core.words import some
 from port.rom.choose import choose_set
 from port.rom.containers import Container, Member
 from port.rom.finder import Finder
-from port.rom.image import Image, KeyedGraphics, Program
-from port.rom.layout import Layout, Part, Region
+from port.rom.image import Image, Program
+from port.rom.layout import Layout, Region
 from port.rom.romset import RomSet
 
 _MIB = 1 << 20
@@ -60,56 +59,24 @@ def load(container: Container, request: Request) -> Image | None:
         return None
     layout = found.layout
     _check_board(container, layout)
-    needed = (*layout.parts("program"), *layout.parts("key"))
+    if carried := qsound_member(container):
+        found = attrs.evolve(found, carried={QSOUND_NAME: carried})
     program, key_file = Program.plain(b""), None
+    needed = (*layout.parts("program"), *layout.parts("key"))
     if not (request.allow_missing and found.missing(needed)):
-        files = found.read(needed)
-        key_file = files[needed[-1].name]
-        key = decode_key(key_file, needed[-1].name)
-        program = program_of(join_region(layout, "program", files), key, layout)
-
-    hashes: dict[str, str] = {}
-
-    def stream(parts: Sequence[Part]) -> Iterator[bytes]:
-        for part, data in zip(parts, found.stream(parts), strict=True):
-            hashes[part.name] = hashlib.sha256(data).hexdigest()
-            yield data
-
-    def file_hashes() -> dict[str, str]:
-        deque(stream([part for part in layout.files if part.name not in hashes]), maxlen=0)
-        if carried := qsound_member(container):
-            hashes[QSOUND_NAME] = hashlib.sha256(carried.read()).hexdigest()
-        return hashes
-
-    def graphics() -> bytes:
-        if not layout.parts("graphics"):
-            raise RomError(f"{container.given} has no graphics files", f"Add them, or {DECLARE}.")
-        return join_in_order(layout, "graphics", stream(layout.parts("graphics")))
-
-    def every_file() -> dict[str, bytes]:
-        carried = qsound_member(container)
-        return found.read(layout.files) | ({QSOUND_NAME: carried.read()} if carried else {})
-
-    def read_parts(parts: Sequence[Part]) -> dict[str, bytes]:
-        names = {part.name for part in parts}  # the image's own parts have no checksums
-        return found.read([part for part in layout.files if part.name in names])
-
+        program, key_file = program_of(found)
     return Image(
         name=container.name,
         board=layout.board,
         program=program,
         sha256=hashlib.sha256(program.data).hexdigest(),
         sources=found.sources,
-        graphics=KeyedGraphics(
-            functools.cache(graphics), lambda: found.archive_key(layout.parts("graphics"))
-        ),
+        graphics=SetGraphics(found),
         # Without checksums, so that it also loads a modified copy of this set.
         layout=attrs.evolve(layout, files=tuple(attrs.evolve(p, crc32=None) for p in layout.files)),
         key=key_file,
         identity=functools.cache(found.identity),
-        files=every_file,
-        file_hashes=functools.cache(file_hashes),
-        read_parts=read_parts,
+        files=found,
     )
 
 
@@ -192,7 +159,11 @@ def _check_board(container: Container, layout: Layout) -> None:
             )
 
 
-def program_of(data: bytes, key: Key, layout: Layout) -> Program:
+def program_of(found: RomSet) -> tuple[Program, bytes]:
+    """The program in both views, and the key file."""
+    layout = found.layout
+    files, (name,) = found.read(layout.names("program", "key")), layout.names("key")
+    key, data = decode_key(files[name], name), join_region(layout, "program", files)
     if len(data) % 2:
         raise RomError("the layout's program files end inside a word", "Correct their sizes.")
     limit = None if key.limit is None else min(key.limit, ROM_SPACE, len(data))
@@ -202,4 +173,4 @@ def program_of(data: bytes, key: Key, layout: Layout) -> Program:
     if limit is not None:
         reserved.append(Range(limit, limit + 2))  # emulators disagree on this word
     inside = (Range(r.start, min(r.end, whole.end)) for r in reserved if r.start < whole.end)
-    return Program(data, decrypt(data, key), 0, limit, True, merged(inside))
+    return Program(data, decrypt(data, key), 0, limit, True, merged(inside)), files[name]

@@ -1,5 +1,6 @@
 """Each declared sprite must draw in the build the tiles that it drew in its own game."""
 
+import functools
 from collections.abc import Collection, Iterator
 
 import attrs
@@ -14,7 +15,7 @@ from port.core.ranges import Range
 from port.core.result import Finding
 from port.games.formats import has_sprites
 from port.games.records import Game, IdTable
-from port.graphics.census import declared_sprites, graphics_of
+from port.graphics.census import declared_sprites, lazy_graphics
 from port.graphics.demand import block_of, spell
 from port.plan.draft import Draft
 from port.plan.finish.built import BuiltTables
@@ -93,8 +94,9 @@ class BuiltSprites:
     def _own(self) -> dict[int, Block | None]:
         """What each of its tile words draws in the donor. None where the config decides."""
         newcomer, found = self._newcomer, dict[int, Block | None]()
-        entry = newcomer.entry
-        for group in art_of(newcomer.donor, newcomer.donor_id, self._context.draft.host).sprites:
+        entry, host = newcomer.entry, self._context.draft.host
+        art = art_of(newcomer.donor, newcomer.donor_id, host, newcomer.roots)
+        for group in art.sprites:
             bank = entry.donor_bank if group.bank is None else group.bank
             is_left = group.format in entry.keep_sprites or group.narrow or bank is None
             for word in group.words:
@@ -133,29 +135,25 @@ class BuiltSprites:
 
 
 class _Tiles:
+    """The graphics of the build."""
+
     def __init__(self, draft: Draft) -> None:
         self._host = draft.base
         self._written = {
-            edit.tile + n: (edit.data, n)
+            edit.tile + at // TILE_SIZE: edit.data[at : at + TILE_SIZE]
             for edit in draft.tile_edits
-            for n in range(len(edit.data) // TILE_SIZE)
+            for at in range(0, len(edit.data), TILE_SIZE)
         }
-        self._known: dict[tuple[Block, Block], bool] = {}
+        self.same = functools.cache(self._same)
 
-    def same(self, new: Block, donor: Rom, old: Block) -> bool:
-        if not (new.attributes | old.attributes) >> 8:  # one tile each, as most are
-            drawn = self._written.get(new.tile) or (graphics_of(self._host), new.tile)
-            return _tile(*drawn) == _tile(graphics_of(donor), old.tile)
-        if (new, old) not in self._known:
-            theirs, ours = graphics_of(self._host), graphics_of(donor)
-            tiles = (
-                _tile(*self._written.get(tile, (theirs, tile))) for tile in sorted(new.tiles())
-            )
-            self._known[new, old] = list(tiles) == [
-                _tile(ours, tile) for tile in sorted(old.tiles())
-            ]
-        return self._known[new, old]
+    def _same(self, new: Block, donor: Rom, old: Block) -> bool:
+        drawn = [self._written.get(tile) or _tile(self._host, tile) for tile in _numbers(new)]
+        return drawn == [_tile(donor, tile) for tile in _numbers(old)]
 
 
-def _tile(graphics: bytes, number: int) -> bytes:
-    return graphics[number * TILE_SIZE : (number + 1) * TILE_SIZE] or _BLANK
+def _numbers(block: Block) -> list[int]:
+    return sorted(block.tiles()) if block.attributes >> 8 else [block.tile]  # as most are
+
+
+def _tile(rom: Rom, number: int) -> bytes:
+    return lazy_graphics(rom)[number * TILE_SIZE : (number + 1) * TILE_SIZE] or _BLANK

@@ -8,7 +8,7 @@ from port.core.address import hex_address
 from port.core.ranges import merged, total, without
 from port.core.result import Finding, Gap
 from port.core.words import counted, some
-from port.graphics.census import graphics_of
+from port.graphics.census import lazy_graphics
 from port.graphics.demand import Sprite, spell_range
 from port.graphics.hazards import of_blocks
 from port.plan.model import Blocked, unused_line
@@ -206,9 +206,8 @@ def _unused(newcomer: Newcomer, art: Art) -> Iterator[Finding]:
         overruled = art.sprites or entry.tiles
         why = "is overruled by the bank that the donor declares" if overruled else "moves no tile"
         yield unused_line(newcomer.key, "donor_bank", str(entry.donor_bank), why)
-    tiles = graphics_of(newcomer.donor) if entry.tiles else b""
     for span in entry.tiles or ():
-        drawn = tiles[span.start * TILE_SIZE : span.end * TILE_SIZE]
+        drawn = lazy_graphics(newcomer.donor)[span.start * TILE_SIZE : span.end * TILE_SIZE]
         if drawn and not drawn.strip(b"\xff"):
             yield unused_line(newcomer.key, "tiles", spell_range(span), "is blank in the donor")
 

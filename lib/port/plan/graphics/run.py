@@ -11,7 +11,7 @@ from port.core.ranges import Range, merged
 from port.core.result import Finding
 from port.core.words import counted
 from port.games.records import IdTable
-from port.graphics.census import graphics_of
+from port.graphics.census import lazy_graphics
 from port.graphics.demand import spell, spell_range
 from port.graphics.model import TileMove
 from port.graphics.seating import Piece, cut, destinations, joined_blocks, moved
@@ -87,7 +87,7 @@ def _host_has(host: Rom, newcomer: Newcomer, group: SpriteGroup) -> bool:
         return False
     base = _base(newcomer, group)
     spans = [slice((base + r.start) * TILE_SIZE, (base + r.end) * TILE_SIZE) for r in group.tiles]
-    theirs, ours = graphics_of(host), graphics_of(newcomer.donor)
+    theirs, ours = lazy_graphics(host), lazy_graphics(newcomer.donor)
     painted = any(ours[span].strip(b"\xff") for span in spans)  # blank tiles may be seated on
     return painted and all(theirs[span] == ours[span] for span in spans)
 
@@ -128,13 +128,13 @@ def _given(newcomer: Newcomer, art: Art) -> Iterator[Share]:
 
 
 def _copy(room: Room, newcomer: Newcomer, moves: Sequence[TileMove]) -> None:
-    tiles = graphics_of(newcomer.donor)
-    if beyond := [move for move in moves if move.end * TILE_SIZE > len(tiles)]:
+    tiles = lazy_graphics(newcomer.donor)
+    if beyond := [move for move in moves if move.end * TILE_SIZE > tiles.size]:
         raise Blocked(
             "tiles_absent",
             newcomer.key,
             f"It draws tiles up to {spell(beyond[0].end - 1)}, and the graphics of "
-            f"{newcomer.entry.donor} end at {spell(len(tiles) // TILE_SIZE)}.",
+            f"{newcomer.entry.donor} end at {spell(tiles.size // TILE_SIZE)}.",
             f"Check tiles and donor_bank under [{newcomer.key}], and the donor's bank table.",
         )
     room.claim(moves)

@@ -12,7 +12,7 @@ from port.core import masks
 from port.core.errors import ArgumentError, FormatError
 from port.core.result import Finding
 from port.core.words import counted
-from port.graphics.census import graphics_of
+from port.graphics.census import lazy_graphics
 from port.graphics.demand import spell
 from port.graphics.frames import Placed
 from port.graphics.model import TileMove
@@ -158,11 +158,12 @@ def _repaint(draft: Draft, key: str, first: int, picture: IndexedImage, keep_ind
             f"{spell(first)}",
             "Its sides must be multiples of 16, and it must end by column 15 (256 pixels).",
         )
-    graphics, down, across = graphics_of(draft.host), height // SIDE, width // SIDE
-    if (last := first + SHEET_WIDTH * (down - 1) + across - 1) * TILE_SIZE >= len(graphics):
+    graphics, down, across = lazy_graphics(draft.host), height // SIDE, width // SIDE
+    if (last := first + SHEET_WIDTH * (down - 1) + across - 1) * TILE_SIZE >= graphics.size:
         cause = f"{picture.name} reaches tile {spell(last)}, past the host's graphics"
         raise ArgumentError(cause, f"Check replace under [{key}].")
-    old = np.frombuffer(graphics, np.uint8).reshape(-1, TILE_SIZE)[first : last + 1]
+    old = np.frombuffer(graphics[first * TILE_SIZE : (last + 1) * TILE_SIZE], np.uint8)
+    old = old.reshape(-1, TILE_SIZE)
     if keep_indices:
         rows = tiles_of(as_pens(picture))
     else:

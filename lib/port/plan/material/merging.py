@@ -14,6 +14,7 @@ from port.core.address import hex_address
 from port.core.ranges import Range, total, without
 from port.core.result import Finding, Result
 from port.core.words import counted, some
+from port.graphics.census import lazy_graphics
 from port.hacks.blank_tails import possible_end
 from port.hacks.graphics import newly_drawn
 from port.hacks.hack import HackDiff
@@ -153,7 +154,7 @@ def _take_tiles(draft: Draft, name: str, diff: HackDiff, merge: Merge) -> None:
     ]
     if not runs:
         return
-    tiles, board = diff.given.image.dump("gfx"), diff.given.image.board
+    tiles, board = lazy_graphics(diff.given), diff.given.image.board
     if runs[-1].end > profile(draft.board).tiles:
         message = f"It has tiles up to {runs[-1].end - 1:#x}, beyond a {draft.board} board."
         remedy = f'Add board = "{board}" at the top of the config.'
