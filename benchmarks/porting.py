@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from _games import write_workspace
@@ -73,7 +74,9 @@ def main():
         if args.games:
             shutil.copytree(args.games, old)
         else:
-            write_workspace(old)
+            # In another process, since each job would inherit the peak memory of this one.
+            with ProcessPoolExecutor(1) as pool:
+                pool.submit(write_workspace, old).result()
         shutil.copytree(old, new)
         for root in (old, new):
             (root / "builds").mkdir(exist_ok=True)

@@ -33,8 +33,10 @@ _WAYS: tuple[dict[str, Any], ...] = (
 def _loading(world: World, name: str, seeds: list[bytes], mutate: Mutator = blindly) -> Target:
     def load(**way: Any) -> None:
         image = load_image(world.root / name, **way)
-        for part in filter(None, (image.identity, image.files)):
-            part()
+        if image.identity:
+            image.identity()
+        if image.files:
+            image.files()
 
     def in_each_way() -> None:
         refusals = []

@@ -21,14 +21,16 @@ class Contents:
     image: Image
 
 
-def set_contents(container: Container) -> Contents | None:
-    """None unless it is a whole set that the catalogue knows."""
+def set_contents(container: Container, like: Image | None = None) -> Contents | None:
+    """None unless it is a whole set that the catalogue knows. It may share files with `like`."""
     if container.is_file:
         return None
     try:
         image = load_image(container.given)
         if not (image.identity and image.layout and image.files):
             return None
+        if like and like.files:
+            image.files.share(like.files)
         names = [part.name for part in image.layout.files]
         files, identity = image.files.hold(names), image.identity()
     except PortError:

@@ -177,8 +177,10 @@ def _findings(container: Container, first: _First, rom: bytes) -> Iterator[Findi
                 "If it is part of this program, give the folder or archive that holds both.",
             )
             return
+    if size > _MIB:  # a file is loaded in the window
+        return
     uses = [found.start() for found in _INTO_WINDOW.finditer(rom) if found.start() % 2 == 0]
-    if size <= _MIB and len(uses) > _BY_CHANCE:
+    if len(uses) > _BY_CHANCE:
         yield Finding(
             "files_left_out",
             "review",

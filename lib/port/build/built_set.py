@@ -1,5 +1,7 @@
 """A built set in memory."""
 
+import functools
+import zlib
 from collections.abc import Mapping
 
 import attrs
@@ -19,3 +21,7 @@ class Made:
     known: KnownSet | None = None  # the MAME set whose place it takes
     repaired: tuple[Range, ...] = ()  # what changed beside the edits: a header's checksum
     findings: tuple[Finding, ...] = ()
+
+    @functools.cached_property
+    def crc32(self) -> Mapping[str, int]:
+        return {name: zlib.crc32(data) for name, data in self.files.items()}

@@ -2,14 +2,12 @@
 
 import contextlib
 import hashlib
-import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import attrs
 
 from port.build.built_set import Made
-from port.build.compose import compose
 from port.build.packing import in_threads, repacked, zip_pieces
 from port.build.sets import check_names
 from port.build.targets import fbneo, mame, mister
@@ -21,7 +19,7 @@ from port.core.result import Finding, Gap
 from port.plan.model import Edit, TileEdit
 from port.rom.image import Image
 from port.store.outputs import check_output, is_ours
-from port.store.transaction import Staging, together
+from port.store.transaction import Staging
 from port.workspace.build_receipts import BuiltFile, Companion, CompanionKind
 from port.workspace.source_index import digest
 
@@ -55,35 +53,6 @@ class Delivery:
     gaps: tuple[Gap, ...]
 
 
-def write_set(
-    out: Path,
-    host: Image,
-    board: str,
-    edits: Sequence[Edit],
-    tile_edits: Sequence[TileEdit],
-    *,
-    name: str = "hack",
-    title: str | None = None,
-    inputs: Iterable[Path] = (),
-    expect: str | None = None,
-    force: bool = False,
-) -> Delivery:
-    """Write the set and the files for other emulators, or change nothing.
-
-    `name` goes into the name of the zip that those emulators look for. `expect` is a candidate
-    SHA-256 that the set must have.
-    """
-    made = compose(host, board, edits, tile_edits, out.name)
-    with together((*host.sources, *inputs), force=force) as staging:
-        delivery = stage_set(staging, Path(), out, host, made, edits, tile_edits, name, title)
-        if expect not in (None, delivery.candidate_sha256):
-            raise RomError(
-                f"the set would have SHA-256 {delivery.candidate_sha256}, and should have {expect}",
-                "Nothing was written. Check the revision and every file of each game.",
-            )
-    return delivery
-
-
 def stage_set(
     staging: Staging,
     root: Path,
@@ -100,10 +69,9 @@ def stage_set(
     _check_ending(out, made)
     check_names(path, made.files)
     mame.refuse_rivals(path, made)
-    image, files = _verified(staging, path, host, made, edits, tile_edits)
+    image = _verified(staging, path, host, made, edits, tile_edits)
     staging.vet(path, shareable=False)
-    made = attrs.evolve(made, files=files)
-    listed = in_threads(lambda file: _listed(file, files[file], made.before), sorted(files))
+    listed = in_threads(lambda file: _listed(made, file), sorted(made.files))
 
     stem = made.known.name if made.known else out.stem
     names = Names(title or f"{stem} ({name})", f"{stem}_{name}")
@@ -136,8 +104,8 @@ def _verified(
     made: Made,
     edits: Sequence[Edit],
     tile_edits: Sequence[TileEdit],
-) -> tuple[Image, Mapping[str, bytes]]:
-    def written(*pieces: bytes) -> tuple[Image, Mapping[str, bytes]]:
+) -> Image:
+    def written(*pieces: bytes) -> Image:
         staged = staging.write(path, *pieces)
         stage("verifying the set")
         return verify(staged, host, made, edits, tile_edits)
@@ -158,11 +126,12 @@ def _check_ending(out: Path, made: Made) -> None:
         raise ArgumentError(f"{out} is to be a plain image", "End its name in .bin or .md.")
 
 
-def _listed(name: str, data: bytes, before: Mapping[str, bytes]) -> BuiltFile:
+def _listed(made: Made, name: str) -> BuiltFile:
+    data, before = made.files[name], made.before
     return BuiltFile(
         name,
         len(data),
-        zlib.crc32(data),
+        made.crc32[name],
         hashlib.sha1(data).hexdigest(),
         hashlib.sha256(data).hexdigest(),
         "new" if name not in before else "unchanged" if before[name] == data else "changed",

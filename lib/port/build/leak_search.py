@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 import attrs
 import numpy as np
@@ -13,8 +13,7 @@ from port.build.pixels import Quarters
 from port.core.errors import PatchError, PortError
 from port.core.paths import real_path
 from port.rom.image import Image
-from port.rom.patches.matches import Index, Wanted
-from port.rom.patches.quotes import quotes
+from port.rom.patches.matches import Wanted
 from port.workspace.build_receipts import readable_receipts
 from port.workspace.port_toml import Workspace
 from port.workspace.recipe import recipe_image
@@ -65,7 +64,8 @@ class Haystack:
 class Search:
     def __init__(self, samples: Sequence[Sample]) -> None:
         self._samples = samples
-        self._wanted = Wanted([sample.data for sample in samples])
+        self._wanted = Wanted(sample.data for sample in samples)
+        self._any_order = Wanted(sample.data if sample.any_order else b"" for sample in samples)
 
     def marks(self, game: Haystack) -> list[_Marks]:
         """For each sample, which of its bytes the game has, in any form."""
@@ -75,25 +75,17 @@ class Search:
     def runs(self, game: Haystack) -> list[_Marks]:
         """The bytes that the game has as they are."""
         marks, longest = self._blank(), 0
-        for region in game.regions:
-            if not (index := Index(region, self._wanted)):
-                continue
-            for sample, marked in zip(self._samples, marks, strict=True):
-                for start, size in _quoted(sample, index, game):
-                    marked[start : start + size], longest = True, max(longest, size)
+        for number, start, run in self._quoted(self._wanted, game.regions, game, RUN):
+            marks[number][start : start + len(run)], longest = True, max(longest, len(run))
         return marks if game.named or longest >= _UNRELATED_RUN else self._blank()
 
     def reordered(self, game: Haystack) -> list[_Marks]:
         """The bytes that the game has in another order."""
         marks = self._blank()
-        pairs = [(s, m) for s, m in zip(self._samples, marks, strict=True) if s.any_order]
-        wanted = Wanted(sample.data for sample, _ in pairs)
-        for region in _byte_orders(game) if pairs else ():
-            index = Index(region, wanted)
-            for sample, marked in pairs if index else ():
-                for start, size in _quoted(sample, index, game):
-                    if size >= _UNRELATED_RUN and not _is_ramp(sample.data[start : start + size]):
-                        marked[start : start + size] = True
+        regions = _byte_orders(game) if any(self._any_order.pieces) else ()
+        for number, start, run in self._quoted(self._any_order, regions, game, _UNRELATED_RUN):
+            if not _is_ramp(run):
+                marks[number][start : start + len(run)] = True
         return marks
 
     def pixels(self, game: Haystack) -> list[_Marks]:
@@ -118,14 +110,18 @@ class Search:
     def _blank(self) -> list[_Marks]:
         return [np.zeros(len(sample.data), np.bool_) for sample in self._samples]
 
-
-def _quoted(sample: Sample, index: Index, game: Haystack) -> Iterator[tuple[int, int]]:
-    for start, size, _ in quotes(sample.data, index):
-        at, run = sample.offset + start, sample.data[start : start + size]
-        is_own = game.is_hack and any(region[at : at + size] == run for region in game.regions)
-        is_plain = sample.pixels is not None and size < TILE_SIZE and len(set(run)) <= _PLAIN
-        if size >= RUN and not (is_own or is_plain):
-            yield start, size
+    def _quoted(
+        self, wanted: Wanted, regions: Iterable[bytes], game: Haystack, shortest: int
+    ) -> Iterator[tuple[int, int, bytes]]:
+        """Each run that counts as the game's, after the number of its sample and its start."""
+        found = (run for region in regions for run in wanted.quotes(region, shortest))
+        for number, start, size, _ in found:
+            sample = self._samples[number]
+            at, run = sample.offset + start, sample.data[start : start + size]
+            is_own = game.is_hack and any(region.startswith(run, at) for region in game.regions)
+            is_plain = sample.pixels is not None and size < TILE_SIZE and len(set(run)) <= _PLAIN
+            if not (is_own or is_plain):
+                yield number, start, run
 
 
 def _byte_orders(game: Haystack) -> Iterator[bytes]:
@@ -166,11 +162,12 @@ def _graphics(image: Image) -> bytes:
 
 
 def files_of(image: Image) -> tuple[bytes, ...]:
-    """As they were dumped, sound too."""
+    """As they were dumped, sound too. Those that are missing or damaged are left out."""
     found: list[bytes] = []
-    for name in image.files.names if image.files else ():
-        with contextlib.suppress(PortError):
-            found += image.files.stream([name]) if image.files else ()
+    if image.files:
+        for name in image.files.names:
+            with contextlib.suppress(PortError):
+                found += image.files.hold([name]).values()
     return tuple(found)
 
 

@@ -2,9 +2,8 @@
 
 import contextlib
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Literal
 
 import attrs
 import numpy as np
@@ -25,8 +24,7 @@ from port.core.errors import PatchError, PortError
 from port.core.paths import real_path
 from port.core.result import Finding
 from port.rom.containers import Container
-from port.rom.image import Image, View
-from port.rom.layout import Region
+from port.rom.image import Image
 from port.rom.patches.matches import changed_runs
 from port.store.ignore import workspace_around
 from port.workspace.build_receipts import readable_receipts
@@ -56,14 +54,18 @@ class _Span:
 def audit(
     old: Path,
     new: Path,
+    images: tuple[Image | None, Image | None],
     changes: Sequence[Change],
     donors: Sequence[Path],
     places: Iterable[Path],
     *,
     own_work: bool,
 ) -> Iterator[Finding]:
-    """Blockers for a game's bytes. `places` are paths whose workspaces' sets are searched too."""
-    before, after = _loaded(old), _loaded(new)
+    """Blockers for a game's bytes. `places` are paths whose workspaces' sets are searched too.
+
+    `images` are `old` and `new`, where they are loaded already.
+    """
+    before, after = images[0] or _loaded(old), images[1] or _loaded(new)
     decoded = list(_decoded(before, after, changes))
     # A graphics file interleaves distant tiles, so its runs match by chance. Search the tiles.
     parts = after.layout.parts("graphics") if before and after and after.layout else ()
@@ -96,10 +98,13 @@ def audit(
         yield from _unsearchable(workspace, changes, decoded=bool(decoded))
         try:
             for name, image in workspace_games(workspace):
+                path = real_path(workspace.recipe(name).path)
+                if path == real_path(old):
+                    is_game = True
+                    continue
                 is_hack, files = bool(workspace.sets[name].base), files_of(image)
                 game = Haystack.of(f"the set {name}", image, files, named=False, is_hack=is_hack)
-                path = real_path(workspace.recipe(name).path)
-                if path == real_path(old) or all(c.old in game.regions for c in changes):
+                if all(c.old in game.regions for c in changes):
                     is_game = True
                 elif path != real_path(new) and not all(c.new in game.regions for c in changes):
                     searched = True
@@ -156,7 +161,7 @@ def _tile_spans(form: str, old: bytes, new: bytes, spelled: _Marks) -> Iterator[
     for first, last in changed_runs(old, new, gap=2 * TILE_SIZE):
         start = first - first % TILE_SIZE
         end = min(last + -last % TILE_SIZE, len(new) - len(new) % TILE_SIZE)
-        if (held := spelled[start:end]).any():
+        if (held := spelled[start:end].copy()).any():
             yield _Span(Sample(new[start:end], start, held), held, form)
 
 
@@ -165,18 +170,14 @@ def _decoded(old: Image | None, new: Image | None, changes: Sequence[Change]) ->
     if not (old and new and (layout := new.layout)):
         return
     held = {change.name: change.spelled.tobytes() for change in changes}
-    regions: Mapping[Region, Sequence[View | Literal["gfx"]]] = {
-        "program": ("data", "opcode"),
-        "graphics": ("gfx",),
-    }
-    for region, views in regions.items():
-        if not any(part.name in held for part in layout.parts(region)):
-            continue
-        marks = {p.name: held.get(p.name) or bytes(p.size) for p in layout.parts(region)}
-        spelled = np.frombuffer(join_region(layout, region, marks), np.uint8) == 1
-        for view in views:
-            cut = _tile_spans if view == "gfx" else _spans
-            yield from cut(view, old.dump(view), new.dump(view), spelled)
+    marks = {part.name: held.get(part.name) or bytes(part.size) for part in layout.files}
+    if held.keys() & layout.names("program"):
+        spelled = np.frombuffer(join_region(layout, "program", marks), np.uint8) == 1
+        yield from _spans("data", old.program.data, new.program.data, spelled)
+        yield from _spans("opcode", old.program.opcodes, new.program.opcodes, spelled)
+    if held.keys() & layout.names("graphics"):
+        spelled = np.frombuffer(join_region(layout, "graphics", marks), np.bool_)
+        yield from _tile_spans("gfx", old.dump("gfx"), new.dump("gfx"), spelled)
 
 
 def _unsearchable(

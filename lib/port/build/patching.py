@@ -16,7 +16,7 @@ from port.boards.contents import set_contents
 from port.boards.cps2.reset import reset_findings
 from port.boards.load import SET_BOARDS, load_image
 from port.build.patch_audit import PACKAGE, Change, audit
-from port.build.sets import check_names, write_zip
+from port.build.sets import zipped
 from port.core.errors import ArgumentError, PatchError, PortError
 from port.core.paths import real_path
 from port.core.read import read_given
@@ -78,7 +78,8 @@ def create(
 ) -> Result[Patching]:
     """An `out` named like hack.bps.zip gets one patch for each changed member of a set."""
     format, bundle = _format_of(out)
-    first, second = _set(Container(old)), _set(Container(new))
+    first = _set(Container(old))
+    second = _set(Container(new), first.image)
     before, after = _comparable(first, second)
     member = first.meant(member)
     changed = _changed(
@@ -97,7 +98,8 @@ def create(
             raise PatchError(f"the patch for {name} does not rebuild it", "Report this fault.")
         made[f"{name}.{format}"] = patch
         changes.append(Change(name, source, target, _spelled(target, parts, format)))
-    findings = list(audit(old, new, changes, donors, (Path(), old, new, out), own_work=own_work))
+    images, places = (first.image, second.image), (Path(), old, new, out)
+    findings = list(audit(old, new, images, changes, donors, places, own_work=own_work))
     hashes = {"old": candidate_sha256(before), "new": candidate_sha256(after)}
     blockers = [finding for finding in findings if finding.severity == "blocker"]
     if blockers and not allow_game_bytes:
@@ -110,7 +112,7 @@ def create(
         remedy = f"Share it as {name}.ips."
         findings.append(Finding("ips_is_for_one_file", "note", out.name, message, remedy))
     inputs = (*first.sources, *second.sources, *donors)
-    data = _zipped(out, made) if bundle else patch
+    data = zipped(out, made) if bundle else patch
     write_output(out, data, inputs, force=force, shareable=not blockers)
     coverage = Coverage(f"writing {out.name}, which was applied again and gave {new.name}")
     return conclude(_record(out, changed), findings, coverage, hashes)
@@ -155,8 +157,8 @@ def apply(
         if out.suffix.lower() != ".zip":
             raise ArgumentError(f"{old} is a set, so the result is a zip", "End --out in .zip.")
         patched = before | {name: new for name, (_, new) in changed.items()}
-        data, inputs = _zipped(out, patched), [*given.sources, patch]
-        clean = functools.partial(_zipped, out, before)
+        data, inputs = zipped(out, patched), [*given.sources, patch]
+        clean = functools.partial(zipped, out, before)
     checksummed = all(isinstance(one, Bps) for one in patches)
     _check_loads(old, clean, data, board, checksummed=checksummed)
     write_output(out, data, inputs, force=force)
@@ -179,17 +181,19 @@ class _Set:
     sources: tuple[Path, ...]
     own: frozenset[str] = frozenset()  # the files that the catalogue lists
     names: Mapping[str, str] = attrs.field(factory=dict)
+    image: Image | None = None
 
     def meant(self, member: str | None) -> str | None:
         return member and self.names.get(PurePosixPath(member.lower()).name, member)
 
 
-def _set(container: Container) -> _Set:
+def _set(container: Container, like: Image | None = None) -> _Set:
     """A known set's files get MAME's names, so a patch fits however either side keeps it."""
-    if (known := set_contents(container)) is None:
+    if (known := set_contents(container, like)) is None:
         return _Set(_files(container), (container.given,))
     others = dict(zip(known.others, container.read([*known.others.values()]), strict=True))
-    return _Set({**known.files, **others}, known.image.sources, frozenset(known.files), known.names)
+    files, image = {**known.files, **others}, known.image
+    return _Set(files, image.sources, frozenset(known.files), known.names, image)
 
 
 def _comparable(first: _Set, second: _Set) -> tuple[dict[str, bytes], dict[str, bytes]]:
@@ -241,13 +245,6 @@ def _spelled(new: bytes, parts: Sequence[Piece], format: Format) -> NDArray[np.b
     for kind, start, size, _ in parts:
         marks[start : start + size] = kind != "kept" if format == "ips" else kind == "literal"
     return marks
-
-
-def _zipped(out: Path, files: Mapping[str, bytes]) -> bytes:
-    check_names(out, files)
-    with tempfile.TemporaryDirectory() as folder:
-        write_zip(path := Path(folder, "set.zip"), files)
-        return path.read_bytes()
 
 
 def _check_loads(

@@ -11,10 +11,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from port.boards.cps2.graphics import TILE_SIZE, Bytes, decode_tiles
+from port.boards.cps2.graphics import TILE_SIZE, Bytes, decode_tiles, encode_tiles
 
 _SIDE = 8
-_BATCH = 256  # tiles decoded at once
+_BATCH = 1 << 14  # windows hashed at once: 4 for each tile of a game, and 81 for a new one
 _FILTER = np.uint64((1 << 24) - 1)  # the bits of a key that are tried first
 # A window's detail is its number of different 2 x 2 patterns, of 49. Plain shapes have few, and
 # any two artists draw some alike.
@@ -37,11 +37,11 @@ class Quarters:
         drawn = (words != words[:, :1]).any(axis=1)
         for span in without:
             drawn[span.start : span.stop] = False
-        keys = (_keys(pens, _SIDE).ravel() for _, pens in _batches(tiles, drawn))
+        keys = (_keys(tiles[numbers], _SIDE).ravel() for numbers in _batches(drawn, _BATCH // 4))
         self._keys = np.sort(np.concatenate([np.zeros(1, np.uint64), *keys]))
         self._filter = np.zeros(int(_FILTER) + 1, np.bool_)
         self._filter[self._keys & _FILTER] = True
-        self._filter[_keys(np.zeros((1, 16, 16), np.uint8), _SIDE) & _FILTER] = False  # one pen
+        self._filter[_keys(_tiles(bytes(TILE_SIZE)), _SIDE) & _FILTER] = False  # one pen
 
     def taken(self, data: bytes, held: _Marks) -> _Marks:
         """The bytes of each tile that shows the game's pixels in bytes that are `held`."""
@@ -49,7 +49,8 @@ class Quarters:
         groups = held[: tiles.size].view(np.uint32).reshape(-1, 16, 2) != 0  # of 8 pixels each
         wanted = np.asarray(groups.any(axis=(1, 2)))
         detail, keys = np.zeros(len(tiles), np.int64), np.zeros(len(tiles), np.uint64)
-        for numbers, pens in _batches(tiles, wanted):
+        for numbers in _batches(wanted, _BATCH // 81):
+            pens = decode_tiles(tiles[numbers].tobytes())
             shown = groups[numbers].repeat(_SIDE, axis=2)
             for turned, mask in zip(_orientations(pens), _orientations(shown), strict=True):
                 rows, found, score = self._matches(turned, mask)
@@ -64,7 +65,7 @@ class Quarters:
         self, pens: Bytes, held: _Marks
     ) -> tuple[NDArray[np.intp], _Keys, NDArray[np.int64]]:
         """The tiles that match, each with the key and detail of its most detailed match."""
-        keys = _keys(pens, 1)
+        keys = _keys(_tiles(encode_tiles(pens)), 1)
         likely = self._filter[keys & _FILTER]
         places, found = np.argwhere(likely), keys[likely]
         known = self._keys[self._keys.searchsorted(found, "right") - 1] == found
@@ -90,11 +91,9 @@ def _tiles(data: bytes) -> Bytes:
     return np.frombuffer(data, np.uint8, len(data) // TILE_SIZE * TILE_SIZE).reshape(-1, TILE_SIZE)
 
 
-def _batches(tiles: Bytes, wanted: _Marks) -> Iterator[tuple[NDArray[np.intp], Bytes]]:
+def _batches(wanted: _Marks, size: int) -> Iterator[NDArray[np.intp]]:
     numbers = np.flatnonzero(wanted)
-    for start in range(0, len(numbers), _BATCH):
-        batch = numbers[start : start + _BATCH]
-        yield batch, decode_tiles(tiles[batch].tobytes())
+    return (numbers[start : start + size] for start in range(0, len(numbers), size))
 
 
 def _orientations(tiles: NDArray[_T]) -> Iterator[NDArray[_T]]:
@@ -102,15 +101,19 @@ def _orientations(tiles: NDArray[_T]) -> Iterator[NDArray[_T]]:
         yield from (turned, turned[:, ::-1], turned[:, :, ::-1], turned[:, ::-1, ::-1])
 
 
-def _keys(pens: Bytes, step: int) -> _Keys:
+def _keys(tiles: Bytes, step: int) -> _Keys:
     """A hash of each window at multiples of `step`, as [tile, y, x]."""
-    starts = np.arange(0, _SIDE + 1, step, dtype=np.uint16)
-    shape, flat = (len(pens), len(starts), len(starts)), np.ascontiguousarray(pens).ravel()
-    keys = np.zeros(shape, np.uint64)
-    for pen in range(16):
-        lines = np.packbits(flat == pen, bitorder="little").view("<u2")
-        columns = (lines.reshape(-1, 1, 16) >> starts[:, None]).astype(np.uint8)
-        painted: _Keys = np.ndarray(shape, "<u8", columns, 0, (16 * len(starts), step, 16)).copy()
+    shifts = np.arange(_SIDE, -1, -step, dtype=np.uint16)
+    shape = (4, len(tiles), len(shifts), len(shifts))
+    halves = tiles.reshape(-1, 16, 2, 4).transpose(2, 3, 0, 1).astype(np.uint16, order="C")
+    lines = halves[0] << 8 | halves[1]  # [plane, tile, y]
+    columns = (lines[:, :, None] >> shifts[:, None]).astype(np.uint8, order="C")
+    planes: _Keys = np.ndarray(shape, "<u8", columns, 0, (*columns.strides[:2], step, 16)).copy()
+    low, high = (
+        [a & b for a in (one, ~one) for b in (two, ~two)] for one, two in (planes[:2], planes[2:])
+    )
+    keys = np.zeros(shape[1:], np.uint64)
+    for painted in (a & b for a in low for b in high):  # the pixels of each pen
         for _ in range(2):
             painted *= np.uint64(0x9E3779B97F4A7C15)
             painted ^= painted >> np.uint64(32)

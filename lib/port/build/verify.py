@@ -27,8 +27,8 @@ _VIEWS: tuple[View, ...] = ("opcode", "data")
 
 def verify(
     path: Path, host: Image, made: Made, edits: Sequence[Edit], tile_edits: Sequence[TileEdit]
-) -> tuple[Image, Mapping[str, bytes]]:
-    """The image and its files as they were read back, or an error that says what differs."""
+) -> Image:
+    """The image as it was read back, or an error that says what differs."""
     try:
         image = _reload(path, host, made)
         if image.files and host.files:
@@ -40,9 +40,11 @@ def verify(
     faults += _program_faults(host.program, image.program, made, edits)
     if tile_edits and host.layout and image.layout:
         faults += _tile_faults(host.layout, made.before, image.layout, files, tile_edits)
+    # The receipt lists the files as they were made.
+    faults += (f"{name} differs" for name, data in files.items() if data != made.files.get(name))
     if faults:
         raise _failed(path, faults)
-    return image, files
+    return image
 
 
 def _failed(path: Path, faults: list[str]) -> RomError:

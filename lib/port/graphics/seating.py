@@ -19,7 +19,6 @@ from port.graphics.demand import Demand, spell
 from port.graphics.model import Answer, TileFit, TileMove
 
 BANK_ROWS = BANK_TILES // SHEET_WIDTH
-_COLUMN_BITS = 1 << np.arange(SHEET_WIDTH)
 
 
 @attrs.frozen
@@ -29,41 +28,56 @@ class Seating:
     split: bool = False  # it fits only in more parts than it came in
 
 
+Piece = tuple[Range, ...]  # tiles that must move together, sorted
+
+
 @attrs.frozen(eq=False)
-class Piece:
-    """Tiles that must move together, as a set of columns for each row of the sheet."""
+class _Shape:
+    """A piece as a set of columns for each row of the sheet."""
 
     row: int
     columns: tuple[int, ...]
-    ranges: tuple[Range, ...]
+    ranges: Piece
 
     @staticmethod
-    def of(ranges: Sequence[Range]) -> "Piece":
+    def of(ranges: Piece) -> "_Shape":
         row = ranges[0].start // SHEET_WIDTH
-        if max(tiles.end for tiles in ranges) == ranges[-1].end <= (row + 16) * SHEET_WIDTH:
-            # One sprite's, and a fighter has thousands: integers are quicker here than arrays.
-            bits = 0
-            for tiles in ranges:
-                bits |= (1 << tiles.size) - 1 << tiles.start - row * SHEET_WIDTH
-            rows = range(0, ranges[-1].end - row * SHEET_WIDTH, SHEET_WIDTH)
-            return Piece(row, tuple(bits >> n & (1 << SHEET_WIDTH) - 1 for n in rows), (*ranges,))
-        used = masks.from_ranges(ranges, Range(row * SHEET_WIDTH, ranges[-1].end))
-        return Piece(row, tuple(sheet_rows(used).tolist()), tuple(ranges))
+        columns = [0] * (-(-ranges[-1].end // SHEET_WIDTH) - row)
+        for tiles in cut(ranges, SHEET_WIDTH):
+            down, column = divmod(tiles.start, SHEET_WIDTH)
+            columns[down - row] |= (1 << tiles.size) - 1 << column
+        return _Shape(row, tuple(columns), ranges)
 
 
 @attrs.frozen(eq=False)
-class _Group:
-    """The sets of tiles that must each move together, and that start in one bank."""
+class Group:
+    """Pieces that must end up in one bank, since one word of the engine chooses it for all."""
 
-    parts: list[tuple[Range, ...]]
-
-    @functools.cached_property
-    def whole(self) -> Piece:
-        return Piece.of(merged(tiles for part in self.parts for tiles in part))
+    pieces: Sequence[Piece] = ()
 
     @functools.cached_property
-    def pieces(self) -> list[Piece]:
-        return list(map(Piece.of, self.parts))
+    def tiles(self) -> Piece:
+        return merged(itertools.chain.from_iterable(self.pieces))
+
+    @functools.cached_property
+    def size(self) -> int:
+        return total(self.tiles)
+
+    @functools.cached_property
+    def whole(self) -> list[_Shape]:
+        return [_Shape.of(self.tiles)] if self.pieces else []
+
+    @functools.cached_property
+    def apart(self) -> list[_Shape]:
+        return list(map(_Shape.of, self.pieces))
+
+    def seat(self, free: Ints, bank: int) -> list[TileMove] | None:
+        """With one shift for all if that fits, which is the easiest to build. `free` loses them."""
+        rows = range(bank * BANK_ROWS, (bank + 1) * BANK_ROWS)
+        if np.bitwise_count(free[rows.start : rows.stop]).sum() < self.size:
+            return None
+        moves = _seat_shapes(self.whole, free, rows)
+        return _seat_shapes(self.apart, free, rows) if moves is None else moves
 
 
 def moved(moves: Sequence[TileMove], tile: int) -> int:
@@ -95,7 +109,7 @@ def room_on(board: Profile, seatable: Mask) -> Mask:
 
 
 def _seat(
-    demand: Demand, seatable: Mask, board: Profile, groups: Callable[[], list[_Group]]
+    demand: Demand, seatable: Mask, board: Profile, groups: Callable[[], list[Group]]
 ) -> Seating:
     room = room_on(board, seatable)
     needed, free = demand.count, int(room.sum())
@@ -114,10 +128,12 @@ def _seat(
         return answer("yes", f"they go from {spell(min(move.to for move in moves))}", moves)
     if demand.source == "count":
         return answer("yes", "as single tiles, in several runs", _scatter(needed, room), split=True)
-    pieces = [piece for group in groups() for piece in group.pieces]
+    pieces = [piece for group in groups() for piece in group.apart]
     if why := _obstacle(pieces, room):
         return answer("no", why)
-    if (moves := seat_pieces(pieces, sheet_rows(room), range(0, len(room) // SHEET_WIDTH))) is None:
+    if (
+        moves := _seat_shapes(pieces, sheet_rows(room), range(0, len(room) // SHEET_WIDTH))
+    ) is None:
         return answer("unknown", "enough are seatable, but no arrangement of the blocks was found")
     if demand.source == "fighter":
         return answer("unknown", "they fit only across more banks than the fighter now uses")
@@ -155,12 +171,11 @@ def fit_findings(demand: Demand, seatings: dict[str, Seating], board: Profile) -
 
 
 def sheet_rows(tiles: Mask) -> Ints:
-    """A bit for each column, for each row of the sheet."""
-    sheet = np.pad(tiles, (0, -len(tiles) % SHEET_WIDTH)).reshape(-1, SHEET_WIDTH)
-    return np.asarray(sheet @ _COLUMN_BITS, np.int64)
+    """A bit for each column, for each row of whole banks."""
+    return np.packbits(tiles, bitorder="little").view("<u2").astype(np.int64)
 
 
-def _groups_by_bank(demand: Demand) -> list[_Group]:
+def _groups_by_bank(demand: Demand) -> list[Group]:
     """Blocks that share a tile are one piece. So is a range, whose blocks are not known."""
     if demand.sprites:
         groups = joined_blocks(
@@ -169,11 +184,11 @@ def _groups_by_bank(demand: Demand) -> list[_Group]:
     else:
         groups = [(tiles,) for tiles in cut(demand.ranges, BANK_TILES)]
     banks = itertools.groupby(groups, lambda ranges: ranges[0].start // BANK_TILES)
-    found = (_Group(list(parts)) for _, parts in banks)
-    return sorted(found, key=lambda group: -total(group.whole.ranges))
+    found = (Group(list(parts)) for _, parts in banks)
+    return sorted(found, key=lambda group: -group.size)
 
 
-def joined_blocks(blocks: Iterable[set[int]]) -> list[tuple[Range, ...]]:
+def joined_blocks(blocks: Iterable[set[int]]) -> list[Piece]:
     """Blocks that share a tile are joined. The result is sorted."""
     owner: dict[int, set[int]] = {}
     for tiles in blocks:
@@ -190,36 +205,26 @@ def joined_blocks(blocks: Iterable[set[int]]) -> list[tuple[Range, ...]]:
     return list(map(_as_ranges, sorted(map(sorted, groups))))
 
 
-def _as_ranges(tiles: list[int]) -> tuple[Range, ...]:
+def _as_ranges(tiles: list[int]) -> Piece:
     if tiles[-1] - tiles[0] < len(tiles):
         return (Range(tiles[0], tiles[-1] + 1),)
     runs = (list(run) for _, run in itertools.groupby(enumerate(tiles), lambda n: n[1] - n[0]))
     return tuple(Range(run[0][1], run[-1][1] + 1) for run in runs)
 
 
-def _seat_by_bank(groups: list[_Group], free: Ints) -> list[TileMove] | None:
-    """What shared a bank still does, since one word of the engine chooses it for all."""
+def _seat_by_bank(groups: list[Group], free: Ints) -> list[TileMove] | None:
     moves = []
-    banks = [range(row, row + BANK_ROWS) for row in range(0, len(free), BANK_ROWS)]
     for group in groups:
-        # One shift for everything is the easiest to build, so each bank is tried that way first.
-        for bank, apart in itertools.product(banks, (False, True)[: len(group.parts)]):
-            if not _has_room([group.whole], free[bank.start : bank.stop]):
-                continue
-            way = group.pieces if apart else [group.whole]
-            if (found := seat_pieces(way, free, bank)) is not None:
-                moves += found
-                break
-        else:
+        tries = (group.seat(free, bank) for bank in range(len(free) // BANK_ROWS))
+        if not (found := next(filter(None, tries), None)):
             return None
+        moves += found
     return moves
 
 
-def seat_pieces(pieces: Sequence[Piece], free: Ints, rows: range) -> list[TileMove] | None:
+def _seat_shapes(pieces: Sequence[_Shape], free: Ints, rows: range) -> list[TileMove] | None:
     """Largest first, each at the first row with room. `free` changes only if all are seated."""
     left = free[rows.start : rows.stop].copy()
-    if not _has_room(pieces, left):
-        return None
     moves = []
     for piece in sorted(pieces, key=lambda piece: (-len(piece.columns), -total(piece.ranges))):
         if (row := _first_row(piece, left)) is None:
@@ -231,11 +236,7 @@ def seat_pieces(pieces: Sequence[Piece], free: Ints, rows: range) -> list[TileMo
     return _fewest(moves)
 
 
-def _has_room(pieces: Sequence[Piece], free: Ints) -> bool:
-    return int(np.bitwise_count(free).sum()) >= sum(total(piece.ranges) for piece in pieces)
-
-
-def _first_row(piece: Piece, free: Ints) -> int | None:
+def _first_row(piece: _Shape, free: Ints) -> int | None:
     """`free` starts at the start of a bank."""
     first, height = piece.columns[0], len(piece.columns)
     rows = np.flatnonzero(free & first == first)
@@ -257,7 +258,7 @@ def _fewest(moves: Iterable[TileMove]) -> list[TileMove]:
     return joined
 
 
-def _obstacle(pieces: Sequence[Piece], room: Mask) -> str:
+def _obstacle(pieces: Sequence[_Shape], room: Mask) -> str:
     """A proof that no arrangement exists, or nothing."""
     wanted = np.array([columns for piece in pieces for columns in piece.columns])
     supply = room.reshape(-1, SHEET_WIDTH).sum(axis=0).tolist()

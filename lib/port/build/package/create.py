@@ -28,7 +28,7 @@ from port.build.package.format import (
     content_sha256,
     package_text,
 )
-from port.build.package.writes import Describer, replay
+from port.build.package.writes import describe, replay
 from port.build.run import as_written, assembled
 from port.build.steps import steps_left_out
 from port.core.errors import PatchError
@@ -39,7 +39,7 @@ from port.ops.check import CONTROLS
 from port.ops.support.declare import recording_loads, with_receipts
 from port.plan.draft import Step
 from port.plan.load import find_config, load_inputs
-from port.plan.model import Plan, TileEdit
+from port.plan.model import Edit, Plan, TileEdit
 from port.plan.run import make_plan
 from port.rom.containers import Container
 from port.rom.image import Image
@@ -153,8 +153,9 @@ def create_package(
 def _package(
     workspace: Workspace, plan: Plan, games: dict[str, Image], writes: tuple[Write, ...]
 ) -> Package:
-    made = compose(plan.host.image, plan.board, *replay(writes, games))
-    if made.files != compose(plan.host.image, plan.board, plan.edits, plan.tile_edits).files:
+    edits, tiles = replay(writes, games)
+    made = compose(plan.host.image, plan.board, edits, tiles)
+    if _written(edits, tiles) != _written(plan.edits, plan.tile_edits):
         raise PatchError(f"the package would not rebuild {plan.build}", "Report this fault.")
     used = {plan.config.host, *(part.copy.set for w in writes for part in w.parts if part.copy)}
     for name in used - plan.sets.keys():  # a hack that is kept as patches needs its bases
@@ -175,6 +176,10 @@ def _package(
     )
 
 
+def _written(edits: Iterable[Edit], tiles: Iterable[TileEdit]) -> list[tuple[object, ...]]:
+    return [*((e.address, e.view, e.data) for e in edits), *((e.tile, e.data) for e in tiles)]
+
+
 def _described(
     workspace: Workspace, plan: Plan
 ) -> tuple[dict[str, Image], tuple[Write, ...], list[_Taken]]:
@@ -185,30 +190,21 @@ def _described(
     games = {name: rom.image for name, rom in plan.sets.items()}
     named, base = dict(games), plan.host.program.base
     sheets = plan.config.sheets.items()
-    repaints = {f"sheets.{name}.tiles" for name, sheet in sheets if sheet.replace is not None}
-
-    def describe() -> tuple[Write, ...]:
-        describer = Describer(games, every_view=True)
-        return (
-            *map(describer.write, plan.edits),
-            *(
-                describer.write(edit, plan.config.host if edit.purpose in repaints else None)
-                for edit in plan.tile_edits
-            ),
-        )
+    repaints = {f"sheets.{n}.tiles": plan.config.host for n, s in sheets if s.replace is not None}
+    edits: tuple[Edit | TileEdit, ...] = (*plan.edits, *plan.tile_edits)
 
     def has_new_bytes(game: Haystack) -> bool:
         search = Search([sample for _, sample in _new_material(writes, base)])
         return any(marked.any() for marked in search.runs(game))
 
-    writes, taken = describe(), list[_Taken]()
+    writes, taken = describe(edits, games, repaints), list[_Taken]()
     if not any(_new_material(writes, base)) and not any(_new_tiles(writes, plan.tile_edits)):
         return games, writes, []
     for name, image in itertools.chain(named.items(), workspace_games(workspace, without=named)):
         is_hack = name not in named and bool(workspace.sets[name].base)
         if name not in named and has_new_bytes(Haystack(name, views_of(image), False, is_hack)):
             games[name] = workspace.rom(name).image
-            writes = describe()
+            writes = describe(edits, games, repaints)
     for name, image in itertools.chain(named.items(), workspace_games(workspace, without=named)):
         is_hack = name not in named and bool(workspace.sets[name].base)
         game = Haystack.of(name, image, files_of(image), named=name in named, is_hack=is_hack)

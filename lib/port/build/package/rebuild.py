@@ -8,7 +8,7 @@ import attrs
 
 from port.analysis.rom import Rom
 from port.build.compose import compose
-from port.build.deliver import write_set
+from port.build.deliver import stage_set
 from port.build.package.format import Needed, Package, content_sha256, read_package
 from port.build.package.writes import replay
 from port.core.errors import FormatError, PortError, RomError
@@ -17,6 +17,7 @@ from port.core.words import some
 from port.ops.support.declare import with_receipts
 from port.plan.growth import grown
 from port.store.protected_paths import protect_workspaces
+from port.store.transaction import together
 from port.workspace.argument_checks import checked
 from port.workspace.build_receipts import BuiltFile, Companion
 from port.workspace.names import is_id
@@ -63,15 +64,15 @@ def apply_package(
     games = {name: rom.image for name, rom in found.items()}
     host = grown(found[described.host], described.grow_to).image
     edits, tiles = replay(described.writes, games)
-    if content_sha256(compose(host, described.board, edits, tiles)) != described.content_sha256:
+    composed = compose(host, described.board, edits, tiles, out.name)
+    if content_sha256(composed) != described.content_sha256:
         raise FormatError(
             "the package does not make the set that it states", "Nothing was written. Get it again."
         )
     inputs = (source, *(path for image in games.values() for path in image.sources))
     name, title = described.build, described.title
-    made = write_set(
-        out, host, described.board, edits, tiles, name=name, title=title, inputs=inputs, force=force
-    )
+    with together((*host.sources, *inputs), force=force) as staging:
+        made = stage_set(staging, Path(), out, host, composed, edits, tiles, name, title)
     record = Rebuilt(
         name,
         described.board,

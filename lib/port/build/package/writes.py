@@ -1,7 +1,6 @@
 """Edits as copies from the games and new bytes, and back."""
 
-import functools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import attrs
 
@@ -12,75 +11,81 @@ from port.core.errors import FormatError
 from port.plan.model import Edit, TileEdit
 from port.rom.image import Image
 from port.rom.layout import REGION_LIMIT
-from port.rom.patches.matches import Index, changed_runs
-from port.rom.patches.quotes import quotes
+from port.rom.patches.matches import Wanted, changed_runs
 
 _QUOTE = 12  # bytes. Shorter runs are common instructions, which any two programs share.
 
 
-class Describer:
-    def __init__(self, games: Mapping[str, Image], *, every_view: bool = False) -> None:
-        """With `every_view`, graphics are searched for program bytes, and the reverse."""
-        self._games, self._every_view = games, every_view
-        self._index = functools.cache(lambda name, view: Index(games[name].dump(view)))
+_Quote = tuple[int, int, str, Region, int]  # start and end in new bytes; set, view and shift
 
-    def write(self, edit: Edit | TileEdit, over: str | None = None) -> Write:
-        """`over` is the set whose tiles the edit repaints, so that what it keeps is a copy."""
-        source = edit.source
-        view: Region
-        if isinstance(edit, TileEdit):
-            copy = source and Copy(source.set, "gfx", source.start * TILE_SIZE, len(edit.data))
-            at, view = edit.tile * TILE_SIZE, "gfx"
-            if over and not copy:
-                copy = Copy(over, "gfx", at, len(edit.data))
-        else:
-            copy = source and Copy(source.set, source.view, source.start, len(edit.data))
-            at, view = edit.address, edit.view
-        if copy:
-            old = _copied(self._games, copy)
-            changes = {a: edit.data[a:b] for a, b in changed_runs(old, edit.data, gap=1)}
-            if all(len(change) < _QUOTE for change in changes.values()):
-                return Write(view, at, edit.purpose, (Part(attrs.evolve(copy, changes=changes)),))
-            parts = self._around(edit.data, copy, changes)
-        else:
-            parts = self._new(edit.data, view)
-        return Write(view, at, edit.purpose, tuple(parts))
 
-    def _around(self, data: bytes, copy: Copy, changes: Mapping[int, bytes]) -> Iterator[Part]:
-        """A long change may itself come from a game, so it is looked up like new material."""
-        done = 0
-        for at, change in [
-            *((a, c) for a, c in changes.items() if len(c) >= _QUOTE),
-            (len(data), b""),
-        ]:
-            if at > done:
-                inside = {a - done: c for a, c in changes.items() if done <= a < at}
-                yield Part(Copy(copy.set, copy.view, copy.start + done, at - done, inside))
-            yield from self._new(change, copy.view)
-            done = at + len(change)
+def describe(
+    edits: Sequence[Edit | TileEdit], games: Mapping[str, Image], repaints: Mapping[str, str]
+) -> tuple[Write, ...]:
+    """`repaints` names, by purpose, the set whose tiles an edit changes: what it keeps is a copy.
 
-    def _new(self, data: bytes, view: Region) -> Iterator[Part]:
-        """Even what the config calls new may hold a game's bytes, as a binary cut from one does."""
-        found, done = sorted(self._quotes(data, view)) if len(data) >= _QUOTE else [], 0
-        for start, end, name, read_in, shift in found:
-            if start > done:
-                yield Part(new=data[done:start])
-            if (start := max(start, done)) < end:
-                yield Part(Copy(name, read_in, start + shift, end - start))
-                done = end
-        if done < len(data):
-            yield Part(new=data[done:])
+    Even what the config calls new may hold a game's bytes, as a binary cut from one does, and so
+    may a long change. Both are looked up in every view of every game.
+    """
+    writes = [_as_planned(edit, games, repaints.get(edit.purpose)) for edit in edits]
+    new = {part.new: list[_Quote]() for write in writes for part in write.parts if part.new}
+    wanted = Wanted(new)
+    for name, game in games.items() if any(len(data) >= _QUOTE for data in new) else ():
+        views: list[Region] = ["opcode", "data"] if game.key else ["data"]
+        for view in (*views, "gfx") if game.graphics else views:
+            base = 0 if view == "gfx" else game.program.base
+            for number, start, size, place in wanted.quotes(game.dump(view), _QUOTE):
+                quote = start, start + size, name, view, base + place - start
+                new[wanted.pieces[number]].append(quote)
 
-    def _quotes(self, data: bytes, view: Region) -> Iterator[tuple[int, int, str, Region, int]]:
-        for name, game in self._games.items():
-            views: Sequence[Region] = ("opcode", "data") if game.key else ("data",)
-            tiles: Sequence[Region] = ("gfx",) if game.graphics else ()
-            usual = tiles if view == "gfx" else views
-            for read_in in (*views, *tiles) if self._every_view else usual:
-                base = 0 if read_in == "gfx" else game.program.base
-                for start, size, place in quotes(data, self._index(name, read_in)):
-                    if size >= _QUOTE:
-                        yield start, start + size, name, read_in, base + place - start
+    def looked_up(part: Part) -> Iterable[Part]:
+        return _with_quotes(part.new, new[part.new]) if part.new else [part]
+
+    return tuple(
+        attrs.evolve(write, parts=tuple(each for part in write.parts for each in looked_up(part)))
+        for write in writes
+    )
+
+
+def _as_planned(edit: Edit | TileEdit, games: Mapping[str, Image], over: str | None) -> Write:
+    source, size = edit.source, len(edit.data)
+    view: Region
+    if isinstance(edit, TileEdit):
+        at, view = edit.tile * TILE_SIZE, "gfx"
+        copy = source and Copy(source.set, "gfx", source.start * TILE_SIZE, size)
+        if over and not copy:
+            copy = Copy(over, "gfx", at, size)
+    else:
+        copy = source and Copy(source.set, source.view, source.start, size)
+        at, view = edit.address, edit.view
+    parts = _changed(edit.data, copy, _copied(games, copy)) if copy else [Part(new=edit.data)]
+    return Write(view, at, edit.purpose, tuple(parts))
+
+
+def _changed(data: bytes, copy: Copy, old: bytes) -> Iterator[Part]:
+    """Copies with their short changes, and between them the long ones as new bytes."""
+    done, short = 0, dict[int, bytes]()
+    for start, end in [*changed_runs(old, data, gap=1), (len(data), len(data) + _QUOTE)]:
+        if end - start < _QUOTE:
+            short[start - done] = data[start:end]
+            continue
+        if start > done:
+            yield Part(Copy(copy.set, copy.view, copy.start + done, start - done, short))
+        if start < len(data):
+            yield Part(new=data[start:end])
+        done, short = end, {}
+
+
+def _with_quotes(data: bytes, quotes: Iterable[_Quote]) -> Iterator[Part]:
+    done = 0
+    for start, end, name, view, shift in sorted(quotes):
+        if start > done:
+            yield Part(new=data[done:start])
+        if (start := max(start, done)) < end:
+            yield Part(Copy(name, view, start + shift, end - start))
+            done = end
+    if done < len(data):
+        yield Part(new=data[done:])
 
 
 def replay(
@@ -119,7 +124,8 @@ def _copied(games: Mapping[str, Image], copy: Copy) -> bytes:
         raise _damaged(f"it copies from {copy.set[:80]!r}, which is not among its sets")
     if copy.view != "gfx":
         return game.program.read(copy.start, copy.size, copy.view)
-    if len(data := game.dump("gfx")[copy.start : copy.start + copy.size]) != copy.size:
+    data = game.graphics[copy.start : copy.start + copy.size] if game.graphics else b""
+    if len(data) != copy.size:
         raise _damaged(f"it copies from past the graphics of {game.name}")
     return data
 

@@ -4,7 +4,6 @@ The format is that of src/burner/win32/romdata.cpp, and files are placed as by C
 src/burn/drv/capcom/cps.cpp.
 """
 
-import zlib
 from collections.abc import Iterator, Mapping
 
 from port.build.built_set import Made
@@ -32,7 +31,7 @@ def romdata(made: Made, names: Names) -> Described:
     ]
     for region, (loads, kind) in _KINDS.items():
         for part in _in_order(made.layout, region, loads):
-            crc32 = zlib.crc32(made.files[part.name])
+            crc32 = made.crc32[part.name]
             lines.append(f'"{part.name}", {part.size:#08x}, {crc32:#010x}, {kind}')
     use = f"copy the set to its ROM folder as {names.archive}.zip, and load this as RomData"
     return Described("\n".join(lines) + "\n", use)

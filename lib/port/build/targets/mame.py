@@ -3,7 +3,6 @@
 import hashlib
 import os
 import shlex
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -44,7 +43,7 @@ def refuse_rivals(out: Path, made: Made) -> None:
                 f"MAME would load {loose / name} in place of the file in {out.name}",
                 f"Move {loose} away, or build into another folder. Nothing was changed.",
             )
-    holders = {(len(data), zlib.crc32(data)): name for name, data in made.files.items()}
+    holders = {(len(data), made.crc32[name]): name for name, data in made.files.items()}
     for part in made.known.files:
         twin = holders.get((part.size, part.crc32 or 0))
         if twin and made.files.get(part.name, made.files[twin]) != made.files[twin]:
@@ -127,7 +126,7 @@ def rom_definition(made: Made, names: Names) -> Described:
 
 def _load(part: Part, made: Made) -> Iterator[str]:
     data = made.files[part.name]
-    hashes = f"CRC({zlib.crc32(data):08x}) SHA1({hashlib.sha1(data).hexdigest()})"
+    hashes = f"CRC({made.crc32[part.name]:08x}) SHA1({hashlib.sha1(data).hexdigest()})"
     first = min(BANK, part.size) if part.load == "banked" else part.size
     yield f'{_MACROS[part.load]}( "{part.name}", {part.offset:#x}, {first:#x}, {hashes} )'
     if first < part.size:

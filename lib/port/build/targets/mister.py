@@ -6,7 +6,6 @@ and the header are those of jtcores' cores/cps2/cfg/mame2mra.toml.
 """
 
 import struct
-import zlib
 from collections.abc import Mapping
 from xml.sax.saxutils import escape, quoteattr
 
@@ -75,12 +74,12 @@ class _Rom:
 
     def add(self, group: list[Part]) -> None:
         made, maps = self._made, _maps(group)
-        files, source = made.before, ""
+        source = ""
         if any(made.files[part.name] != made.before.get(part.name) for part in group):
-            files, source = made.files, f" zip={quoteattr(self._names.archive + '.zip')}"
+            source = f" zip={quoteattr(self._names.archive + '.zip')}"
             self.borrows = True
         parts = [
-            f'<part{source} name={quoteattr(part.name)} crc="{zlib.crc32(files[part.name]):08x}"'
+            f'<part{source} name={quoteattr(part.name)} crc="{made.crc32[part.name]:08x}"'
             + (f' map="{maps[part]}"/>' if maps else "/>")
             for part in group
         ]

@@ -127,7 +127,7 @@ class _Shelves:
         return tile, shape
 
     def pieces(self) -> tuple[Piece, ...]:
-        return tuple(Piece.of(merged(ranges)) for ranges in self._shelves.values())
+        return tuple(map(merged, self._shelves.values()))
 
     def _room(self, rows: int, columns: int) -> int:
         shelves = self._open.setdefault(rows, [])

@@ -1,28 +1,23 @@
 """Tile allocation: the free tiles of a build, and claims on them."""
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
 import attrs
-import numpy as np
 
 from port.boards.cps2.profiles import PROFILES, Profile, profile
 from port.boards.cps2.sprites import BANK_TILES, SHEET_WIDTH
 from port.core import masks
-from port.core.masks import Ints, Mask
+from port.core.masks import Mask
 from port.core.ranges import Range, merged, total
 from port.core.result import Finding
 from port.graphics.census import tile_census
 from port.graphics.demand import spell
 from port.graphics.model import TileMove
 from port.graphics.seating import (
-    BANK_ROWS,
-    Piece,
     destinations,
     room_on,
-    seat_pieces,
-    sheet_rows,
 )
 from port.plan.config.sheets import BANKS
 from port.plan.draft import Draft
@@ -97,31 +92,6 @@ def banks_in(free: Mask) -> range:
 
 def free_in(free: Mask, bank: int) -> int:
     return int(free[bank * BANK_TILES : (bank + 1) * BANK_TILES].sum())
-
-
-def size_of(pieces: Iterable[Piece]) -> int:
-    return sum(total(piece.ranges) for piece in pieces)
-
-
-def seat_in_bank(pieces: Sequence[Piece], free: Mask, bank: int) -> list[TileMove] | None:
-    """With one shift for all if that fits. `free` loses the tiles that are taken."""
-    if not pieces:
-        return []
-    if free_in(free, bank) < size_of(pieces):
-        return None
-    own = free[bank * BANK_TILES : (bank + 1) * BANK_TILES]
-    rows: Ints = sheet_rows(own)
-    for way in _ways(pieces):
-        if (moves := seat_pieces(way, rows, range(BANK_ROWS))) is not None:
-            own[:] = (rows[:, None] >> np.arange(SHEET_WIDTH) & 1).ravel()
-            return [attrs.evolve(move, to=move.to + bank * BANK_TILES) for move in moves]
-    return None
-
-
-def _ways(pieces: Sequence[Piece]) -> Iterator[Sequence[Piece]]:
-    if len(pieces) > 1:
-        yield [Piece.of(sorted(tiles for piece in pieces for tiles in piece.ranges))]
-    yield pieces
 
 
 def _mask(ranges: Iterable[Range], like: Mask) -> Mask:

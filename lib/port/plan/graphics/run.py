@@ -14,14 +14,14 @@ from port.games.records import IdTable
 from port.graphics.census import lazy_graphics
 from port.graphics.demand import spell, spell_range
 from port.graphics.model import TileMove
-from port.graphics.seating import Piece, cut, destinations, joined_blocks, moved
+from port.graphics.seating import Group, Piece, cut, destinations, joined_blocks, moved
 from port.plan.draft import Draft
 from port.plan.graphics import doubts, enlarged
 from port.plan.graphics.room import Room
 from port.plan.graphics.seat import Seated, Share, no_room, seat_shares
 from port.plan.model import Blocked, CopiedFrom, TileEdit
 from port.plan.newcomer import Newcomer
-from port.study.graphics.art import Art, SpriteGroup, art_of, in_bank
+from port.study.graphics.art import Art, SpriteGroup, art_of
 
 _BANK_BITS = 0xF000  # of a Y word, on any board
 
@@ -100,13 +100,15 @@ def _by_host_bank(groups: Iterable[SpriteGroup]) -> dict[int | None, list[Sprite
     return found
 
 
-def _pieces(newcomer: Newcomer, groups: Sequence[SpriteGroup]) -> tuple[Piece, ...]:
-    pieces = [in_bank(p, _home(newcomer, group) or 0) for group in groups for p in group.pieces]
-    if len(groups) == 1:
-        return tuple(pieces)
-    # Records of several formats may draw the same tiles.
-    tiles = ({t for r in piece.ranges for t in range(r.start, r.end)} for piece in pieces)
-    return tuple(map(Piece.of, joined_blocks(tiles)))
+def _pieces(newcomer: Newcomer, groups: Sequence[SpriteGroup]) -> Group:
+    """By their full numbers in the donor."""
+    pieces: list[Piece] = []
+    for group in groups:
+        base = _base(newcomer, group)
+        pieces += (tuple(Range(r.start + base, r.end + base) for r in p) for p in group.pieces)
+    if len(groups) > 1:  # records of several formats may draw the same tiles
+        pieces = joined_blocks({t for r in p for t in range(r.start, r.end)} for p in pieces)
+    return Group(pieces)
 
 
 def _given(newcomer: Newcomer, art: Art) -> Iterator[Share]:
@@ -124,7 +126,7 @@ def _given(newcomer: Newcomer, art: Art) -> Iterator[Share]:
             raise Blocked("bad_tile_shift", newcomer.key, message, "Split the range there.")
         shares.setdefault(bank, []).append(TileMove(tiles.start, tiles.end, code))
     for bank, moves in shares.items():
-        yield Share(None if bank == own else bank, (), tuple(moves))
+        yield Share(None if bank == own else bank, Group(), tuple(moves))
 
 
 def _copy(room: Room, newcomer: Newcomer, moves: Sequence[TileMove]) -> None:

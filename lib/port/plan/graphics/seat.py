@@ -11,8 +11,8 @@ from port.core.ranges import Range, total
 from port.core.words import counted
 from port.graphics.demand import spell_range
 from port.graphics.model import TileMove
-from port.graphics.seating import Piece
-from port.plan.graphics.room import Room, banks_in, free_in, seat_in_bank, size_of
+from port.graphics.seating import Group, sheet_rows
+from port.plan.graphics.room import Room, banks_in, free_in
 from port.plan.model import Blocked
 
 
@@ -21,12 +21,12 @@ class Share:
     """Tiles that must end up in one bank."""
 
     bank: int | None  # in the host; None for whichever the fighter gets
-    pieces: tuple[Piece, ...] = ()  # these may go anywhere in it
+    group: Group  # these may go anywhere in it
     pinned: tuple[TileMove, ...] = ()  # nothing rewrites their codes: `to` counts from the bank
 
     @property
     def size(self) -> int:
-        return size_of(self.pieces) + sum(move.end - move.start for move in self.pinned)
+        return self.group.size + sum(move.end - move.start for move in self.pinned)
 
 
 @attrs.frozen
@@ -58,9 +58,9 @@ def _in_bank(shares: Sequence[Share], free: Mask, bank: int) -> Seated | None:
                 return None
             free[to : to + size] = False
             pinned.append(attrs.evolve(move, to=to))
-    seated = []
+    seated, rows = [], sheet_rows(free)
     for share, home in zip(shares, homes, strict=True):
-        if (moves := seat_in_bank(share.pieces, free, home)) is None:
+        if (moves := share.group.seat(rows, home)) is None:
             return None
         seated.append(tuple(moves))
     return Seated(bank, tuple(seated), tuple(pinned))
@@ -107,7 +107,7 @@ def _reasons(shares: Sequence[Share], free: Mask, banks: Sequence[int] | None) -
             )
         codes = [Range(move.to, move.to + move.end - move.start) for move in share.pinned]
         if codes and not any(
-            _in_bank([Share(None, (), share.pinned)], free.copy(), bank) for bank in choices
+            _in_bank([Share(None, Group(), share.pinned)], free.copy(), bank) for bank in choices
         ):
             yield (
                 f"the {total(codes):,} that were given keep their codes, from "

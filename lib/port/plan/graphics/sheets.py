@@ -16,7 +16,7 @@ from port.graphics.census import lazy_graphics
 from port.graphics.demand import spell
 from port.graphics.frames import Placed
 from port.graphics.model import TileMove
-from port.graphics.seating import moved
+from port.graphics.seating import Group, moved
 from port.plan.config.sheets import SheetEntry, is_label_of, symbol
 from port.plan.draft import Draft
 from port.plan.graphics import enlarged, pens
@@ -122,7 +122,7 @@ def _seat(
     if len(fixed) > 1:
         cause = f"the host draws the format {entry.format} from bank {lists.sprite.bank}"
         raise ArgumentError(cause, f"Drop host_bank under [{key}].")
-    shares, banks = [Share(lists.sprite.bank, cut.pieces)], sorted(fixed) or None
+    shares, banks = [Share(lists.sprite.bank, Group(cut.pieces))], sorted(fixed) or None
     if (seated := room.choose(lambda free: seat_shares(shares, free, banks))) is None:
         raise no_room(room, key, shares, banks)
     room.claim(seated.all)

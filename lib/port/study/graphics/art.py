@@ -9,7 +9,7 @@ import attrs
 
 from port.analysis.record_walk import Root, SpriteUse, Walk, WalkStop, row, walk_fighter
 from port.analysis.rom import Rom
-from port.boards.cps2.sprites import BANK_TILES, SHEET_WIDTH, Block
+from port.boards.cps2.sprites import Block
 from port.core.ranges import Range, merged
 from port.games.records import FIELD_SIZES, Game
 from port.graphics.seating import Piece, joined_blocks
@@ -42,7 +42,7 @@ class SpriteGroup:
 
     @property
     def tiles(self) -> tuple[Range, ...]:
-        return merged(tiles for piece in self.pieces for tiles in piece.ranges)
+        return merged(tiles for piece in self.pieces for tiles in piece)
 
 
 @attrs.frozen
@@ -111,7 +111,7 @@ def _sprites(
     # The hardware takes the low word of a longer code.
     words = tuple(Word(use.address + max(size - 2, 0), use.tile, use.attributes) for use in uses)
     blocks = {Block(word.code, word.attributes & 0xFF00) for word in words}
-    pieces = map(Piece.of, joined_blocks(block.tiles() for block in blocks))
+    pieces = joined_blocks(block.tiles() for block in blocks)
     return SpriteGroup(
         name, bank, sprite.bias, size == 1, in_host.bias, in_host.bank, words, tuple(pieces)
     )
@@ -121,10 +121,3 @@ def _code_size(game: Game, name: str, field: str) -> int:
     """The field may be borrowed from a record that leads to this one."""
     records = (game.records[name], *game.records.values())
     return next(FIELD_SIZES.get(f.type, 2) for r in records for f in r.fields if f.name == field)
-
-
-def in_bank(piece: Piece, bank: int) -> Piece:
-    """The same tiles, by their full numbers."""
-    base = bank * BANK_TILES
-    ranges = tuple(Range(tiles.start + base, tiles.end + base) for tiles in piece.ranges)
-    return Piece(ranges[0].start // SHEET_WIDTH, piece.columns, ranges)
