@@ -1,4 +1,5 @@
 import sys
+import tomllib
 from collections import Counter
 
 import pytest
@@ -12,9 +13,10 @@ from port_controls.second_engine.judge.audit import Audit
 from port_controls.second_engine.judge.causes import causes
 from port_controls.second_engine.judge.play import Comparison, Log, Round, Tick, compare
 from port_controls.second_engine.pair import pair_of
-from port_controls.second_engine.porter import moving, new_id
+from port_controls.second_engine.porter import moving
 from port_controls.second_engine.porter.port_files import PortFiles
 from port_controls.second_engine.porter.question import Question
+from port_controls.second_engine.porter.run import answer
 from port_controls.second_engine.trial import Judgement, Outcome
 
 EVERYTHING = Recipe(1, frozenset(FEATURES))
@@ -84,12 +86,53 @@ def test_the_porter_follows_the_linker_and_not_the_guess(tmp_path):
     at, own = donor["physics"], donor["newlib"]
     offer = f'add map."{at:#08x}" = "{host["face"]:#08x}"'
     assert moving.twin(Question(finding("twin_unsure", at, offer=offer), files)) == "misled"
-    offer = f'add map."{own:#08x}" = "HOST_ADDRESS"'
+    offer = f'add map."{own:#08x}" = "HOST_ADDRESS", or "{own:#08x}" to bring = [...]'
     assert moving.twin(Question(finding("twin_missing", own, offer=offer), files)) == "real"
     assert files.lines == {f'map."{at:#08x}"': f'"{host["physics"]:#08x}"'}
     assert files.lists == {"bring": [f"{own:#08x}"]}
-    code = port.Finding("row_needed", "blocker", f"rows.table_{host['face']:06x}", "", "")
-    assert new_id.row(Question(code, files)) is None
+    place, message = f"rows.table_{host['face']:06x}", f"The table at {host['face']:#08x}"
+    assert (
+        answer(Question(port.Finding("row_needed", "blocker", place, message, ""), files)) is None
+    )
+
+
+@pytest.mark.toolchain
+def test_the_porter_writes_no_line_that_is_not_offered(tmp_path):
+    files = PortFiles(pair := pair_of(EVERYTHING), tmp_path)
+    own = pair.donor.truth.labels["newlib"]
+    offer = f'add map."{own:#08x}" = "HOST_ADDRESS"'
+    assert answer(Question(finding("twin_missing", own, offer=offer), files)) is None
+    assert answer(Question(finding("donor_watchdog", own, offer="Use a hook."), files)) is None
+    assert files.config == PortFiles(pair, tmp_path).config
+
+
+@pytest.mark.toolchain
+def test_a_pointer_that_the_message_leaves_out_keeps_a_finding_open(tmp_path):
+    files = PortFiles(pair := pair_of(EVERYTHING), tmp_path)
+    number, pointer = (pair.host.truth.labels[name] for name in ("t_walk", "t_init"))
+    offer = 'at the top of the config, add "table_named_elsewhere@t#1" to accept = [...].'
+
+    def answered(*sites):
+        message = f"At {number:#08x} and 1 other."
+        asked = port.Finding("table_named_elsewhere", "review", "t", message, offer, sites)
+        return answer(Question(asked, files)), files.accepted
+
+    assert answered(number, pointer) == (None, [])
+    assert answered(number, number + 4) == ("false_alarm", ["table_named_elsewhere@t#1"])
+
+
+@pytest.mark.toolchain
+def test_a_bare_port_declares_four_things_and_counts_any_more(tmp_path):
+    files = PortFiles(pair_of(EVERYTHING), tmp_path, "bare")
+    files.save()
+    for one in tomllib.loads((tmp_path / "port.toml").read_text())["sets"].values():
+        assert one["game"].keys() == {"id_offset", "fighters", "labels"}
+        assert one["game"]["labels"].keys() == {"roster"}
+    assert (files.declared_lines, files.config_lines) == (0, 5)
+    files.tables.append("t_walk")
+    files.entries.append(0x400)
+    assert [table.name for table in files.save().rom("vsavj").game.tables] == ["t_walk"]
+    assert (files.declared_lines, files.config_lines) == (4, 9)
 
 
 @pytest.mark.toolchain
@@ -99,7 +142,8 @@ def test_the_porter_sorts_a_group_of_doubts(tmp_path, whole_table):
     start = pair.donor.truth.labels["Sable_ptr_records1"]  # a pointer, then two numbers
     span = f"{start:#08x}:{start + 12:#08x}"
     message = f"It may be either, as may 2 other values, at {start + 4:#08x}, {start + 8:#08x}."
-    offer = f'add "{span}" to not_pointers for all the rest' if whole_table else ""
+    offer = f'add "{start:#08x}" to pointers = [...], or to not_pointers = [...]'
+    offer += f', or add "{span}" to not_pointers for all the rest' if whole_table else ""
     moving.pointer_or_number(Question(finding("pointer_or_number", start, message, offer), files))
     assert files.lists == {
         "pointers": [f"{start:#08x}", f"{start + 8:#08x}"],

@@ -11,6 +11,7 @@ from port_controls.second_engine.porter.question import (
     Grade,
     Question,
     addresses_in,
+    as_it_is,
     real_if,
 )
 
@@ -27,7 +28,7 @@ def pointer_or_number(q: Question) -> Grade:
         places = [at for at in q.donor.pointers if at in span]
         q.add("not_pointers", table[1])
     else:
-        places = [q.at, *addresses_in(q.finding.message.partition(", at ")[2])]
+        places = [q.at, *(q.finding.sites or addresses_in(q.finding.message.partition(", at ")[2]))]
     for at in places:
         q.add("pointers" if at in q.donor.pointers else "not_pointers", hex_address(at))
     return real_if(q.donor.pointers.keys() & places)
@@ -67,20 +68,35 @@ def twin_differs(q: Question) -> Grade:
 
 
 def view_guessed(q: Question) -> Grade | None:
-    """If the survey cut a jump table short, its length is hinted."""
-    if "jump_entry" not in q.donor.item_at(q.at).tags:
+    """Dead code is right in any view. Live code is named as an entry."""
+    item = q.donor.item_at(q.at)
+    if "dead" in item.tags:
+        return as_it_is(q)
+    if item.kind != "instruction":
         return None
-    table = q.donor.extent(q.donor.label_at(q.at)[0])
-    q.files.table_hints[table.start] = table.size // q.donor.item_at(q.at).size
-    return "false_alarm"
+    q.needs("hints.entries")
+    q.files.entries.append(item.address)
+    return "real"
+
+
+def offsets_in_data(q: Question) -> Grade:
+    """The linker marks each word of the fighter's data that is an offset in the struct."""
+    q.needs('fields."OFFSET@ADDRESS"')
+    words = q.donor.tagged("field", q.pair.fighter)
+    q.accept()
+    for word in words:
+        offset = int.from_bytes(q.pair.donor.plain[word.address : word.range.end])
+        key = f'fields."{offset:#04x}@{hex_address(word.address)}"'
+        q.files.lines[key] = f'"{q.pair.field(offset):#04x}"'
+    return real_if(words)
 
 
 def handler_may_be_own(q: Question) -> Grade | None:
     if q.donor.item_at(q.at).owner != q.pair.fighter:
-        return "false_alarm" if q.accept() else None
+        return as_it_is(q)
     if not (offer := re.search(r"`(types\S+) = (\w+)`", q.finding.next)):
         return None
-    q.files.lines[offer[1]] = offer[2]
+    q.write(offer[1], offer[2])
     return "real"
 
 
@@ -92,7 +108,7 @@ def id_of_another(q: Question) -> Grade:
 
 
 def watchdog(q: Question) -> Grade:
-    q.files.lines["watchdog"] = '"host"'
+    q.write("watchdog", '"host"')
     return "real"
 
 
@@ -101,11 +117,6 @@ def bank(q: Question) -> Grade:
     is_bank = "bank" in q.donor.item_at(at).tags
     q.set("bank_stores", hex_address(at), "follow" if is_bank else "keep")
     return real_if(is_bank)
-
-
-def line_doubted(q: Question) -> Grade | None:
-    """The line is the linker's, so it stands."""
-    return "false_alarm" if q.accept() else None
 
 
 ANSWERS: dict[str, Answer] = {
@@ -119,8 +130,11 @@ ANSWERS: dict[str, Answer] = {
     "id_of_another": id_of_another,
     "donor_watchdog": watchdog,
     "bank_hard_coded": bank,
-    "field_suspect": line_doubted,
-    "twin_suspect": line_doubted,
-    "row_suspect": line_doubted,
-    "type_suspect": line_doubted,
+    "offsets_in_data": offsets_in_data,
+    "palette_differs": as_it_is,  # both games load palettes alike
+    # The lines that these doubt are the linker's.
+    "field_suspect": as_it_is,
+    "twin_suspect": as_it_is,
+    "row_suspect": as_it_is,
+    "type_suspect": as_it_is,
 }

@@ -29,7 +29,8 @@ class PortFiles:
     lists: defaultdict[str, list[str]] = attrs.Factory(lambda: defaultdict(list))
     accepted: list[str] = attrs.Factory(list)  # at the top of the config
     donor_test_hook: bool = False
-    table_hints: dict[int, int] = attrs.Factory(dict)  # the donor's jump tables, with their counts
+    entries: list[int] = attrs.Factory(list)  # code of the donor's that the survey missed
+    tables: list[str] = attrs.Factory(list)  # id tables that a finding asked to have declared
     free: tuple[Range, ...] = ()  # what is declared free in the host
     _opened: dict[str, Workspace] = attrs.field(init=False, factory=dict)
 

@@ -13,7 +13,7 @@ from port.plan.model import Plan
 from port.plan.run import make_plan
 from port_controls.second_engine.porter import moving, new_id
 from port_controls.second_engine.porter.port_files import BUILD, PortFiles
-from port_controls.second_engine.porter.question import Grade, Question
+from port_controls.second_engine.porter.question import Grade, NotOffered, Question
 
 _ANSWERS = moving.ANSWERS | new_id.ANSWERS
 _MOST_TURNS = 12
@@ -23,7 +23,7 @@ _MOST_TURNS = 12
 class Port:
     plan: Plan
     out: Path | None  # None if the build was refused
-    asked: dict[Finding, Grade | None]  # None for what the truth does not answer
+    asked: dict[Finding, Grade | None]  # None for what was not answered
     left_open: tuple[Finding, ...]
 
 
@@ -35,15 +35,21 @@ def port(files: PortFiles) -> Port:
         planned = make_plan(assembled(workspace, load_inputs(workspace, BUILD)))
         new = [finding for finding in _open(planned.findings) if finding not in asked]
         for finding in new:
-            answer = _ANSWERS.get(finding.code)
-            asked[finding] = answer(Question(finding, files)) if answer else None
+            asked[finding] = answer(Question(finding, files))
         if not any(asked[finding] for finding in new):
             break
-    built = build_set(
-        workspace, BUILD
-    )  # even with findings open: it is the kernel that must refuse
+    # Even with findings open: it is the kernel that must refuse.
+    built = build_set(workspace, BUILD)
     out = files.root / built.result.out if built.result.out else None
     return Port(planned.result, out, asked, _open(built.findings))
+
+
+def answer(question: Question) -> Grade | None:
+    """Write the truth's answer, if there is one and the finding offers its line."""
+    try:
+        return _ANSWERS.get(question.finding.code, lambda _: None)(question)
+    except NotOffered:
+        return None
 
 
 def _open(findings: Iterable[Finding]) -> tuple[Finding, ...]:
