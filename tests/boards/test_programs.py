@@ -10,7 +10,7 @@ import pytest
 
 import port
 from port.boards.cps1 import sets
-from port.boards.cps1.catalogue import catalogue
+from port.boards.cps1.sets import catalogue
 from port.boards.load import load_image
 from port.build.sets import write_folder, write_zip
 from port.cli.main import main
@@ -178,14 +178,15 @@ def test_cps1_files_that_sort_wrongly_are_refused(folder):
 @pytest.fixture
 def listed(monkeypatch):
     """sf2ce and a clone that shares its last file, with the checksums of invented contents."""
-    contents, known = {}, {}
+    contents, known, sha1 = {}, {}, {}
     for name in ("sf2ce", "sf2ceua"):
-        real = catalogue()[name]
+        real = catalogue().sets[name]
         files = contents[name] = {part.name: noise(part.name, part.size) for part in real.files}
         parts = tuple(attrs.evolve(p, crc32=zlib.crc32(files[p.name])) for p in real.files)
-        sha1 = {file: hashlib.sha1(data).hexdigest() for file, data in files.items()}
-        known[name] = attrs.evolve(real, files=parts, sha1=sha1)
-    monkeypatch.setattr(sets, "catalogue", lambda: known)
+        sha1 |= {p.checksum: hashlib.sha1(files[p.name]).hexdigest() for p in parts}
+        known[name] = attrs.evolve(real, files=parts)
+    stand_in = attrs.evolve(catalogue(), sets=known, sha1=sha1)
+    monkeypatch.setattr(sets, "catalogue", lambda: stand_in)
     return contents
 
 

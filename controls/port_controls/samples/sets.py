@@ -5,10 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from port.boards.cps2.catalogue import known_set
+from port.boards.cps2.catalogue import QSOUND_NAME, QSOUND_SIZE, known_set
 from port.boards.cps2.graphics import TILE_SIZE, encode_tiles
 from port.boards.cps2.key import encode_key
-from port.boards.cps2.qsound import QSOUND_NAME, QSOUND_SIZE
 from port.boards.cps2.regions import split_regions
 from port_controls.samples.art import scenery
 from port_controls.samples.art.canvas import Pens

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import attrs
 
-from port.boards.cps2.qsound import QSOUND_NAME
+from port.boards.cps2.catalogue import QSOUND_NAME
 from port.boards.cps2.sets import qsound_member
 from port.boards.load import load_image
 from port.core.errors import PortError

@@ -2,6 +2,8 @@
 
 import contextlib
 
+import numpy as np
+
 from port.core.errors import PortError
 from port.rom.containers import Container, Member
 
@@ -9,8 +11,8 @@ _MOST_NEIGHBOURS = 16  # more files of one size than this are a collection, and 
 
 
 def swapped(data: bytes) -> bytes:
-    even = len(data) & ~1
-    return interleaved(data[1:even:2], data[0:even:2]) + data[even:]
+    pairs = np.frombuffer(data, np.uint16, len(data) // 2)
+    return pairs.byteswap().tobytes() + data[pairs.nbytes :]
 
 
 def interleaved(even: bytes, odd: bytes) -> bytes:

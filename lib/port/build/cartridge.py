@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+import attrs
+
 from port.boards.megadrive import (
     CHECKSUM,
     LAST_ADDRESS,
@@ -12,24 +14,21 @@ from port.boards.megadrive import (
 )
 from port.build.built_set import Made
 from port.core.address import hex_address
-from port.core.ranges import Range
 from port.core.result import Finding
 from port.plan.model import Edit
 
 
-def with_checksum(name: str, host: bytes, program: bytes, edits: Sequence[Edit]) -> Made:
+def with_checksum(made: Made) -> Made:
     """A checksum that an edit writes stays: the planner has checked it."""
-    right, found = right_checksum(host, program), field(program, CHECKSUM)
-    findings, place = list(_end_findings(program, edits)), hex_address(CHECKSUM.start)
-    repaired: tuple[Range, ...] = ()
-    if right != found and not any(edit.range.overlaps(CHECKSUM) for edit in edits):
-        program = program[: CHECKSUM.start] + right.to_bytes(2) + program[CHECKSUM.end :]
-        message = f"The header's checksum changes from {found:04x} to {right:04x}."
-        findings.append(Finding("checksum_repaired", "note", place, message, ""))
-        repaired = (CHECKSUM,)
-    return Made(
-        "megadrive", {name: program}, {name: host}, repaired=repaired, findings=tuple(findings)
-    )
+    ((name, program),) = made.files.items()
+    right, found = right_checksum(made.before[name], program), field(program, CHECKSUM)
+    made = attrs.evolve(made, findings=tuple(_end_findings(program, made.edits)))
+    if right == found or any(edit.range.overlaps(CHECKSUM) for edit in made.edits):
+        return made
+    files = {name: program[: CHECKSUM.start] + right.to_bytes(2) + program[CHECKSUM.end :]}
+    message = f"The header's checksum changes from {found:04x} to {right:04x}."
+    note = Finding("checksum_repaired", "note", hex_address(CHECKSUM.start), message, "")
+    return attrs.evolve(made, files=files, repaired=(CHECKSUM,), findings=(*made.findings, note))
 
 
 def _end_findings(program: bytes, edits: Sequence[Edit]) -> Iterator[Finding]:

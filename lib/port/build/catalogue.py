@@ -1,13 +1,14 @@
-"""Regenerate the bundled CPS-2 catalogue from MAME: `python -m port.build.catalogue`."""
+"""Regenerate the bundled catalogues from MAME: `python -m port.build.catalogue`."""
 
 import json
+import re
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from xml.etree import ElementTree
 
-import port.boards.cps2
+import port.boards
 from port.core.errors import PortError
 from port.rig.programs import MAME, run_program
 from port.rom.layout import Load, Region
@@ -23,12 +24,14 @@ _REGIONS: Mapping[str, Region] = {
 
 # What MAME's driver does and its listing leaves out. A parent's name stands for its clones too.
 _UNSWAPPED_SAMPLES = {"ssf2", "mpangu"}
+_BIG_ENDIAN = {"dm-17.7j"}
 _EXCEPTIONS: Mapping[str, Mapping[str, object]] = {
     "avsp": {"sizes": {"graphics": 0x1000000}},
     "1944d": {"sizes": {"graphics": 0x2000000}},
     "choko": {"program_fill": 0xFF},
     "gigaman2": {"refusal": "a bootleg on other hardware, with its own graphics order and no key"},
 }
+_UNOFFICIAL = re.compile("bootleg|hack", re.IGNORECASE)  # the listing misleads about many of these
 
 Row = tuple[str, Region, int, int, Load, int, str]
 
@@ -43,15 +46,22 @@ def mame_listing(driver: str = "cps2") -> bytes:
         return run_program(MAME, ["-noreadconfig", "-listxml", *names], folder=folder)
 
 
-def catalogue_text(listing: bytes) -> bytes:
-    """The text of catalogue.json, one file or set to a line so that it diffs well."""
+def catalogue_text(listing: bytes, board: str = "cps2") -> bytes:
+    """The text of catalogue.json, one file or set to a line so that it diffs well.
+
+    For CPS-1 it lists only the program files, and only of Capcom's own sets.
+    """
     root = ElementTree.fromstring(listing)
     numbers: dict[Row, int] = {}
     names = {machine.get("name") for machine in root.iter("machine")}
     sets = []
     for machine in sorted(root.iter("machine"), key=lambda machine: machine.attrib["name"]):
-        if machine.get("isdevice") != "yes":
-            own = [numbers.setdefault(row, len(numbers)) for row in _rows(machine)]
+        origin = f"{machine.findtext('description')} {machine.findtext('manufacturer')}"
+        if machine.get("isdevice") != "yes" and not (
+            board == "cps1" and _UNOFFICIAL.search(origin)
+        ):
+            rows = (row for row in _rows(machine) if board == "cps2" or row[1] == "program")
+            own = [numbers.setdefault(row, len(numbers)) for row in rows]
             name, parent = machine.attrib["name"], machine.get("cloneof")
             exceptions = dict(_EXCEPTIONS.get(name) or _EXCEPTIONS.get(parent or "", {}))
             if parent and parent not in names:
@@ -59,7 +69,7 @@ def catalogue_text(listing: bytes) -> bytes:
                 exceptions["merges"] = {rom.get("name"): rom.get("merge") for rom in merged}
             sets.append((name, machine.findtext("description"), parent, own, exceptions))
     return (
-        f'{{"format":1,"board":"cps2","source":"MAME {root.attrib["build"].split()[0]}",\n'
+        f'{{"format":1,"board":"{board}","source":"MAME {root.attrib["build"].split()[0]}",\n'
         f'"sets":[\n{_lines(sets)}\n],\n"files":[\n{_lines(numbers)}\n]}}\n'
     ).encode()
 
@@ -80,14 +90,17 @@ def _rows(machine: ElementTree.Element) -> Iterator[Row]:
             load = "byte_of_8" if byte_wide else "word_of_8"
         elif region == "audio" and offset == 0:
             load = "banked"
-        elif region == "program" or (region == "samples" and not unswapped):
+        elif (region == "program" and rom["name"] not in _BIG_ENDIAN) or (
+            region == "samples" and not unswapped
+        ):
             load = "byte_of_2" if byte_wide else "swapped"
         yield rom["name"], region, offset, int(rom["size"]), load, int(rom["crc"], 16), rom["sha1"]
 
 
 if __name__ == "__main__":
     try:
-        target = Path(port.boards.cps2.__file__).with_name("catalogue.json")
-        write_bytes(target, catalogue_text(mame_listing()))
+        for driver in ("cps1", "cps2"):
+            target = Path(port.boards.__file__).with_name(driver) / "catalogue.json"
+            write_bytes(target, catalogue_text(mame_listing(driver), driver))
     except PortError as error:
         sys.exit(str(error))

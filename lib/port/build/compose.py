@@ -54,35 +54,23 @@ def compose(
 ) -> Made:
     """`name` is that of an image that is one file."""
     default = output_name(host, board)
+    name = name or default
     for edit in edits:
         host.program.read(edit.address, len(edit.data), edit.view)  # refuses what lies outside
     program = stored_program(host, edits)
-    if host.layout and host.files:
-        return _set(host, host.layout, dict(host.files()), board, program, tile_edits)
-    if tile_edits:
-        raise ArgumentError(f"{tile_edits[0].purpose} writes tiles, and {host.name} has none")
-    name = name or default
-    if board == "megadrive":
-        return with_checksum(name, host.program.data, program, edits)
-    return Made(board, {name: program}, {name: host.program.data})
-
-
-def _set(
-    host: Image,
-    old: Layout,
-    before: dict[str, bytes],
-    board: str,
-    program: bytes,
-    tile_edits: Sequence[TileEdit],
-) -> Made:
-    known = mame_set(host)
+    if not (host.layout and host.files):
+        if tile_edits:
+            raise ArgumentError(f"{tile_edits[0].purpose} writes tiles, and {host.name} has none")
+        made = Made(board, {name: program}, {name: host.program.data}, edits=edits)
+        return with_checksum(made) if board == "megadrive" else made
+    known, before = mame_set(host), dict(host.files())
     end = max((edit.tile * TILE_SIZE + len(edit.data) for edit in tile_edits), default=0)
-    layout = enlarged(old, board, end, known.name if known else PurePath(host.name).stem)
+    layout = enlarged(host.layout, board, end, known.name if known else PurePath(host.name).stem)
     files = before | {p.name: b"\xff" * p.size for p in layout.files if p.name not in before}
     files |= split_regions(layout, {"program": program})
     if tile_edits:
         files |= dict(_with_tiles(layout, files, tile_edits))
-    return Made(board, files, before, layout, known)
+    return Made(board, files, before, layout, known, edits=edits, tile_edits=tile_edits)
 
 
 def _with_tiles(

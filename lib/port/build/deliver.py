@@ -1,8 +1,8 @@
-"""From a host and edits to a verified set on disk. It knows nothing of configs or ledgers."""
+"""Write a composed set, and verify it. It knows nothing of configs or ledgers."""
 
 import contextlib
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import attrs
@@ -16,7 +16,6 @@ from port.build.verify import verify
 from port.core.errors import ArgumentError, FileError, RomError
 from port.core.progress import stage
 from port.core.result import Finding, Gap
-from port.plan.model import Edit, TileEdit
 from port.rom.image import Image
 from port.store.outputs import check_output, is_ours
 from port.store.transaction import Staging
@@ -54,22 +53,17 @@ class Delivery:
 
 
 def stage_set(
-    staging: Staging,
-    root: Path,
-    out: Path,
-    host: Image,
-    made: Made,
-    edits: Sequence[Edit],
-    tile_edits: Sequence[TileEdit],
-    name: str,
-    title: str | None,
+    staging: Staging, root: Path, out: Path, host: Image, made: Made, name: str, title: str | None
 ) -> Delivery:
-    """`out` is from `root`, and so is each path in the answer."""
+    """Stage the set and the files for other emulators, which look for a zip with `name` in it.
+
+    `out` is from `root`, and so is each path in the answer.
+    """
     path = root / out
     _check_ending(out, made)
     check_names(path, made.files)
     mame.refuse_rivals(path, made)
-    image = _verified(staging, path, host, made, edits, tile_edits)
+    image = _verified(staging, path, host, made)
     staging.vet(path, shareable=False)
     listed = in_threads(lambda file: _listed(made, file), sorted(made.files))
 
@@ -97,18 +91,11 @@ def stage_set(
     )
 
 
-def _verified(
-    staging: Staging,
-    path: Path,
-    host: Image,
-    made: Made,
-    edits: Sequence[Edit],
-    tile_edits: Sequence[TileEdit],
-) -> Image:
+def _verified(staging: Staging, path: Path, host: Image, made: Made) -> Image:
     def written(*pieces: bytes) -> Image:
         staged = staging.write(path, *pieces)
         stage("verifying the set")
-        return verify(staged, host, made, edits, tile_edits)
+        return verify(staged, host, made)
 
     stage("writing the set")
     if made.layout is None:

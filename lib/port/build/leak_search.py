@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from port.boards.cps2.graphics import TILE_SIZE
+from port.boards.words import swapped
 from port.build.pixels import Quarters
 from port.core.errors import PatchError, PortError
 from port.core.paths import real_path
@@ -131,8 +132,7 @@ def _byte_orders(game: Haystack) -> Iterator[bytes]:
         units = max(len(data) - first, 0) // np.dtype(unit).itemsize // count * count
         return np.frombuffer(data[first:], unit, units).reshape(-1, count)[:, ::-1].tobytes()
 
-    for region in game.regions:
-        yield np.frombuffer(region, np.uint16, len(region) // 2).byteswap().tobytes()
+    yield from map(swapped, game.regions)
     for program in game.programs:
         yield from (shuffled(program, 1, "u1", 2), program[0::2], program[1::2])
         for first in (0, 2):

@@ -170,17 +170,7 @@ def _write(job: _Job, planned: Result[Plan], ledger: Ledger) -> Result[Built]:
         staging.write(
             root / ledger_at, updated_text(root, plan.config.ledger_name, ledger).encode()
         )
-        delivery = stage_set(
-            staging,
-            root,
-            out,
-            host,
-            made,
-            plan.edits,
-            plan.tile_edits,
-            plan.build,
-            plan.config.title,
-        )
+        delivery = stage_set(staging, root, out, host, made, plan.build, plan.config.title)
         findings, coverage = _verdict(planned, delivery)
         written = [
             str(out),

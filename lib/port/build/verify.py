@@ -18,16 +18,14 @@ from port.core.address import hex_address
 from port.core.errors import PortError, RomError
 from port.core.ranges import Range
 from port.core.words import some
-from port.plan.model import Edit, TileEdit
+from port.plan.model import TileEdit
 from port.rom.image import Image, Program, View
 from port.rom.layout import Layout
 
 _VIEWS: tuple[View, ...] = ("opcode", "data")
 
 
-def verify(
-    path: Path, host: Image, made: Made, edits: Sequence[Edit], tile_edits: Sequence[TileEdit]
-) -> Image:
+def verify(path: Path, host: Image, made: Made) -> Image:
     """The image as it was read back, or an error that says what differs."""
     try:
         image = _reload(path, host, made)
@@ -36,10 +34,10 @@ def verify(
         files = image.files() if image.files else {path.name: image.program.data}
     except PortError as error:
         raise _failed(path, [f"it does not load ({error.cause})"]) from None
-    faults = [*_file_faults(made, image.layout, files, tiles=bool(tile_edits))]
-    faults += _program_faults(host.program, image.program, made, edits)
-    if tile_edits and host.layout and image.layout:
-        faults += _tile_faults(host.layout, made.before, image.layout, files, tile_edits)
+    faults = [*_file_faults(made, image.layout, files)]
+    faults += _program_faults(host.program, image.program, made)
+    if made.tile_edits and host.layout and image.layout:
+        faults += _tile_faults(host.layout, made.before, image.layout, files, made.tile_edits)
     # The receipt lists the files as they were made.
     faults += (f"{name} differs" for name, data in files.items() if data != made.files.get(name))
     if faults:
@@ -63,32 +61,30 @@ def _reload(path: Path, host: Image, made: Made) -> Image:
     return load_image(path, board=made.board, set=name, layout=made.layout if declared else None)
 
 
-def _file_faults(
-    made: Made, layout: Layout | None, files: Mapping[str, bytes], *, tiles: bool
-) -> Iterator[str]:
+def _file_faults(made: Made, layout: Layout | None, files: Mapping[str, bytes]) -> Iterator[str]:
     if odd := sorted(files.keys() ^ made.files.keys() | made.before.keys() - files.keys()):
         yield f"it lacks or adds {some(odd)}"
     if layout is None:
         return
-    regions = ("program", "graphics") if tiles else ("program",)
+    regions = ("program", "graphics") if made.tile_edits else ("program",)
     edited = {part.name for part in layout.files if part.region in regions}
     for name in sorted(files.keys() - edited):
         if files[name] != made.before.get(name):
             yield f"{name} has changed"
 
 
-def _program_faults(old: Program, new: Program, made: Made, edits: Sequence[Edit]) -> Iterator[str]:
+def _program_faults(old: Program, new: Program, made: Made) -> Iterator[str]:
     if new.range != old.range:
         yield f"the program spans {new.range}, and not {old.range}"
         return
-    for edit in edits:
+    for edit in made.edits:
         if new.read(edit.address, len(edit.data), edit.view) != edit.data:
             yield f"the {edit.view} view lacks {edit.purpose} at {hex_address(edit.address)}"
     for view in _VIEWS:
         differs = _bytes(old.view(view)) != _bytes(new.view(view))
         for span in made.repaired:
             differs[span.start - old.base : span.end - old.base] = False
-        for edit in edits:
+        for edit in made.edits:
             start, end = edit.address - old.base, edit.range.end - old.base
             if edit.view != view and old.limit is not None and edit.address < old.limit + 2:
                 start, end = start & ~1, (end + 1) & ~1  # the other view loses the whole word

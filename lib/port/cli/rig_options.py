@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from port.boards.cps2.qsound import QSOUND_NAME
+from port.boards.cps2.catalogue import QSOUND_NAME
 from port.cli.parser import Parser, option
 from port.ops.support.arguments import parse_count
 

@@ -18,6 +18,7 @@ from port.core.words import counted
 from port.graphics import hazards, seating
 from port.graphics.census import lazy_graphics, tile_census
 from port.graphics.demand import Demand, Sprite, read_demand, spell, spell_range
+from port.graphics.hazards import misdraws, stock_draws
 from port.graphics.model import (
     Answer,
     BoardVerdict,
@@ -27,7 +28,6 @@ from port.graphics.model import (
     TileMove,
     TileRange,
 )
-from port.graphics.stock import misdraws, stock_draws
 
 ENLARGED_UNCONFIRMED = Gap(
     "enlarged boards in an emulator",

@@ -9,6 +9,7 @@ import attrs
 
 from port.analysis.record_walk import SpriteUse
 from port.analysis.rom import Rom
+from port.boards import words
 from port.boards.cps2.coverage import covered
 from port.boards.cps2.profiles import PROFILES, STOCK, Y_BIT_12, Y_BIT_15, Profile, profile
 from port.boards.cps2.sprites import BANK_TILES, Block, Entry
@@ -127,7 +128,7 @@ def _of_dump(dump: bytes, board: Profile, swapped: bool | None) -> Demand:
         step = "Say whether it is swapped."
         findings.append(Finding("dump_swapped", "review", "object RAM", message, step))
     if swapped:
-        dump = dumps.swap(dump)
+        dump = words.swapped(dump)
     sprites = []
     for entries in dumps.iter_lists(dump, board):
         hidden = False

@@ -1,15 +1,15 @@
-"""Findings about blocks and tile numbers that are legal to write, and come out wrong somewhere."""
+"""Blocks and tile numbers that are legal to write and come out wrong, and what is drawn then."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from port.boards.cps2.profiles import STOCK, Profile
-from port.boards.cps2.sprites import SCROLL_TILES, Block
-from port.core.ranges import Range, total, without
+from port.boards.cps2.sprites import BANK_TILES, SCROLL_TILES, Block, Entry
+from port.core.ranges import Range, merged, total, without
 from port.core.result import Finding, Severity
 from port.core.words import counted
 from port.graphics.demand import Demand, Sprite, spell, spell_range
 from port.graphics.model import Flag, Misdraw
-from port.graphics.seating import banks_of
+from port.graphics.seating import banks_of, cut
 
 _BLOCK_FINDINGS: dict[Flag, tuple[Severity, str, str]] = {
     "ends_list": (
@@ -109,3 +109,26 @@ def absent(count: int, name: str, region_tiles: int) -> Finding:
         f"{counted(count, 'tile lies', 'tiles lie')} past the end of the graphics of {name}.",
         "Check the bank, or load the set with its enlarged board.",
     )
+
+
+def stock_draws(entry: Entry, region_tiles: int) -> tuple[int, ...]:
+    """The tile in each cell of the screen, or none if MAME skips the entry or stops at it."""
+    if STOCK.ends_list(entry) or not entry.priority:
+        return ()
+    return STOCK.block(entry).in_mame(region_tiles)
+
+
+def misdraws(tiles: Iterable[Range], written_for: Profile, region_tiles: int) -> Iterator[Misdraw]:
+    """For each run of tiles that comes out wrong. A stock board's region has `region_tiles`."""
+    for run in cut(merged(tiles), BANK_TILES):
+        if run.start >= written_for.tiles:
+            return
+        entry = written_for.entry(Block(run.start))
+        if STOCK.ends_list(entry):
+            yield Misdraw(run.start, run.end, written_for.name, "list_end", None)
+            continue
+        lost = run.start - STOCK.block(entry).tile
+        for seen in cut([Range(run.start - lost, run.end - lost)], region_tiles):
+            start, draws = seen.start + lost, seen.start % region_tiles
+            if draws != start:
+                yield Misdraw(start, seen.end + lost, written_for.name, "wrong_tile", draws)

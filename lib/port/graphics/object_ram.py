@@ -6,6 +6,7 @@ import numpy as np
 
 from port.boards.cps2.profiles import Profile
 from port.boards.cps2.sprites import ENTRY_SIZE, LIST_SIZE, Entry, iter_entries
+from port.boards.words import swapped
 from port.core.errors import ArgumentError
 from port.core.words import counted
 from port.rom.dumps import dump_bytes
@@ -23,10 +24,6 @@ def read_dump(data: bytes, name: str = "the data") -> bytes:
             f"Save {LIST_SIZE:#x} bytes from 0x708000; up to {MAX_LISTS} such lists may be joined.",
         )
     return dump
-
-
-def swap(dump: bytes) -> bytes:
-    return np.frombuffer(dump, np.uint16).byteswap().tobytes()
 
 
 def iter_lists(dump: bytes, board: Profile) -> Iterator[list[tuple[int, Entry]]]:
@@ -55,7 +52,7 @@ def sprite_as_marker(dump: bytes, board: Profile) -> int | None:
 
 def looks_swapped(dump: bytes, board: Profile) -> bool:
     """Is the dump clearly more like a list of sprites with each pair of bytes exchanged?"""
-    as_given, exchanged = _oddities(dump, board), _oddities(swap(dump), board)
+    as_given, exchanged = _oddities(dump, board), _oddities(swapped(dump), board)
     return as_given > 2 * exchanged + 1
 
 

@@ -14,6 +14,7 @@ from port.core import masks
 from port.core.masks import Ints, Mask
 from port.core.ranges import Range, merged, total
 from port.core.result import Finding
+from port.core.sets import connected
 from port.core.words import counted
 from port.graphics.demand import Demand, spell
 from port.graphics.model import Answer, TileFit, TileMove
@@ -190,19 +191,7 @@ def _groups_by_bank(demand: Demand) -> list[Group]:
 
 def joined_blocks(blocks: Iterable[set[int]]) -> list[Piece]:
     """Blocks that share a tile are joined. The result is sorted."""
-    owner: dict[int, set[int]] = {}
-    for tiles in blocks:
-        if owner.keys().isdisjoint(tiles):
-            owner.update(zip(tiles, itertools.repeat(set(tiles))))
-            continue
-        touched = {id(owner[tile]): owner[tile] for tile in tiles if tile in owner}
-        largest = max(touched.values(), key=len)
-        for group in (tiles, *touched.values()):
-            if group is not largest:
-                largest |= group
-                owner.update(dict.fromkeys(group, largest))
-    groups = {id(group): group for group in owner.values()}.values()
-    return list(map(_as_ranges, sorted(map(sorted, groups))))
+    return list(map(_as_ranges, sorted(map(sorted, connected(blocks)))))
 
 
 def _as_ranges(tiles: list[int]) -> Piece:

@@ -103,8 +103,7 @@ class Draft:
     def check_ledger(self) -> None:
         ledger, name = self._inputs.ledger, self.config.ledger_name
         others = (claim for claim in ledger.claims if claim.owner != self.claims.owner)
-        for finding in clash_findings(name, others):
-            self.report(finding)
+        self.report(*clash_findings(name, others))
         if ledger.claims and ledger.host not in (None, found := self.host.image.sha256):
             raise Blocked(
                 "ledger_for_another_host",
@@ -114,10 +113,13 @@ class Draft:
                 'Name a new ledger with ledger = "NAME" at the top of the config, or delete it.',
             )
 
-    def report(self, finding: Finding) -> None:
+    def report(self, *findings: Finding) -> None:
         """A blocker stops the build."""
-        if finding not in self.findings:
-            self.findings.append(finding)
+        self.findings += (each for each in findings if each not in self.findings)
+
+    def hint(self, name: str) -> str:
+        """Where a porter writes this hint about the host."""
+        return f"hints.{name} under [sets.{self.config.host}] in port.toml"
 
     def leave_unplanned(self, what: str, why: str) -> None:
         """Nothing is known to be wrong, but the plan is not whole and cannot be built."""
@@ -152,8 +154,7 @@ class Draft:
     @functools.cached_property
     def seatable(self) -> tuple[Range, ...]:
         census = program_census(self.host)
-        for finding in census.findings:
-            self.report(finding)
+        self.report(*census.findings)
         self.gaps += census.gaps
         return tuple(without(census.seatable, self._limit_word))
 
@@ -184,8 +185,7 @@ class Draft:
             if not starts:
                 (stop,) = findings
                 raise Blocked(stop.code, purpose, stop.message, stop.next)
-            for note in findings:
-                self.report(note)
+            self.report(*findings)
             return starts[purpose]
         if (at - phase) % align:
             raise Blocked(
@@ -199,8 +199,7 @@ class Draft:
                 "not_seatable",
                 purpose,
                 f"{used[0]} is not seatable.",
-                f"Give no address. If you know that it is free, add it to hints.free under "
-                f"[sets.{self.config.host}] in port.toml.",
+                f"Give no address. If you know that it is free, add it to {self.hint('free')}.",
             )
         self.claims.add("program", Range(at, at + size), purpose)
         return at

@@ -7,6 +7,7 @@ import attrs
 from port.core.address import hex_address
 from port.core.collector import collector_paused
 from port.core.result import Coverage, Finding, Gap, Result, conclude
+from port.plan.config.build import BuildConfig
 from port.plan.draft import Draft, Step
 from port.plan.finish.run import finish
 from port.plan.inputs import Inputs
@@ -58,7 +59,7 @@ def draft_plan(inputs: Inputs, steps: Sequence[Step] = ()) -> Draft:
 
 
 def _drafted(draft: Draft, steps: Sequence[Step]) -> Draft:
-    _run(draft, (Draft.check_ledger, *_own_steps()))
+    _run(draft, (Draft.check_ledger, *_own_steps(draft.config)))
     draft.is_porters_turn = True
     _run(draft, steps)
     draft.is_porters_turn = False
@@ -82,23 +83,23 @@ def _loaded(draft: Draft, finding: Finding) -> Finding:
     return attrs.evolve(finding, severity="warning")
 
 
-def _own_steps() -> tuple[Step, ...]:
+def _own_steps(config: BuildConfig) -> tuple[Step, ...]:
     """In order: merged hacks, places for new material, fighters, sheets, then that material."""
     from port.plan.fighter.run import port_fighters
-    from port.plan.graphics.sheets import add_early_sheets, add_sheets
-    from port.plan.material.merging import merge_hacks
     from port.plan.material.run import MaterialSteps, reserve_fixed
 
     material = MaterialSteps()
-    return (
-        merge_hacks,
-        reserve_fixed,
-        material.place,
-        add_early_sheets,
-        port_fighters,
-        add_sheets,
-        material.fill,
-    )
+    steps: tuple[Step, ...] = (port_fighters,)
+    if config.sheets:
+        from port.plan.graphics.sheets import add_early_sheets, add_sheets
+
+        steps = add_early_sheets, *steps, add_sheets
+    steps = reserve_fixed, material.place, *steps, material.fill
+    if config.merge:
+        from port.plan.material.merging import merge_hacks
+
+        steps = merge_hacks, *steps
+    return steps
 
 
 def _code_above_limit(draft: Draft) -> Iterator[Finding]:

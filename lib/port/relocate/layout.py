@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import attrs
 
+from port.core.sets import connected
 from port.relocate.blocks import BlockCopy
 from port.relocate.relocation import Relocation
 from port.relocate.veneers import HostPlaces, Veneer, plan_veneers
@@ -51,15 +52,11 @@ def lay_out(copy: BlockCopy, relocations: Sequence[Relocation], host: HostPlaces
 
 
 def _tied_blocks(copy: BlockCopy, relocations: Iterable[Relocation]) -> list[list[int]]:
-    groups = {block: [block] for block in range(len(copy.blocks))}
+    ties = [{block} for block in range(len(copy.blocks))]
     for each in relocations:
         ends = () if each.home is None else map(copy.block_at, (each.home, each.target))
-        tied = [groups[block] for block in ends if block is not None]
-        if len(tied) == 2 and tied[0] is not tied[1]:
-            small, large = sorted(tied, key=len)
-            large += small
-            groups |= dict.fromkeys(small, large)
-    return sorted(map(sorted, {id(group): group for group in groups.values()}.values()))
+        ties.append({block for block in ends if block is not None})
+    return sorted(map(sorted, connected(ties)))
 
 
 def _group(copy: BlockCopy, blocks: list[int], beside: Mapping[int, Iterable[Veneer]]) -> Group:

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import attrs
 
-from port.boards.cps2.qsound import QSOUND_NAME
+from port.boards.cps2.catalogue import QSOUND_NAME
 from port.core.errors import ArgumentError, FileError
 from port.core.read import open_given, stream_sha256
 from port.rig.programs import MAME, ProgramFailed, find_program, run_program

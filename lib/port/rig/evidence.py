@@ -8,7 +8,7 @@ from pathlib import Path
 
 import attrs
 
-from port.boards.cps2.qsound import QSOUND_NAME
+from port.boards.cps2.catalogue import QSOUND_NAME
 from port.core.codec import plain
 from port.core.paths import path_inside
 from port.core.read import read_inside

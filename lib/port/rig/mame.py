@@ -18,7 +18,7 @@ from typing import TypeVar, cast
 
 from attrs import frozen
 
-from port.boards.cps2.qsound import QSOUND_NAME, QSOUND_SIZE
+from port.boards.cps2.catalogue import QSOUND_NAME, QSOUND_SIZE
 from port.rig.probes import Probe
 from port.rig.programs import MAME, ProgramFailed, run_program
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import attrs
 
-from port.boards.cps2.qsound import QSOUND_NAME, QSOUND_SIZE
+from port.boards.cps2.catalogue import QSOUND_NAME, QSOUND_SIZE
 from port.core.errors import ArgumentError
 from port.core.result import Coverage, Finding, Result, conclude
 from port.rig import conditions

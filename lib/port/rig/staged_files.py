@@ -5,8 +5,7 @@ import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from port.boards.cps2.catalogue import catalogue
-from port.boards.cps2.qsound import QSOUND_NAME
+from port.boards.cps2.catalogue import QSOUND_NAME, catalogue
 from port.core.errors import RomError
 from port.core.words import some
 from port.rig.emulator import System

@@ -22,7 +22,7 @@ from port.boards.cps2.sprites import SHEET_WIDTH, STOCK_TILES, Block, Entry
 from port.core.errors import ArgumentError
 from port.core.ranges import Range
 from port.graphics.frames import Palette, Placed
-from port.graphics.stock import stock_draws
+from port.graphics.hazards import stock_draws
 from port.views.pictures import SIDE, Colour
 
 Canvas = NDArray[np.uint16]

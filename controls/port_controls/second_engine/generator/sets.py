@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from port.boards.cps2.catalogue import known_set
+from port.boards.cps2.catalogue import QSOUND_NAME, QSOUND_SIZE, known_set
 from port.boards.cps2.cipher import store
 from port.boards.cps2.graphics import TILE_SIZE
 from port.boards.cps2.key import Key, encode_key
-from port.boards.cps2.qsound import QSOUND_NAME, QSOUND_SIZE
 from port.boards.cps2.regions import split_regions
 from port_controls.second_engine.generator.art import Art
 from port_controls.second_engine.generator.design import Design

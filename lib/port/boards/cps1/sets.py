@@ -1,23 +1,26 @@
 """Loading a CPS-1 program: by the catalogue, or as bare files."""
 
 import contextlib
+import functools
 import hashlib
 import zlib
 from collections.abc import Mapping, Sequence
+from importlib import resources
 
 import attrs
+import numpy as np
 
 from port.boards.cps1.bare import join_bare
-from port.boards.cps1.catalogue import Listed, catalogue
 from port.boards.raw import VECTORS
 from port.boards.request import Request
-from port.boards.words import swapped
 from port.core.errors import ArgumentError, PortError, RomError
 from port.core.result import Finding
 from port.core.words import some
+from port.rom.catalogue import Catalogue, KnownSet, parse_catalogue
 from port.rom.containers import Container, Member
 from port.rom.identity import FileState, Identity, Match
 from port.rom.image import Image, Program
+from port.rom.lanes import place
 from port.rom.layout import Part
 
 _SCRAMBLED = {"pang3"}
@@ -25,8 +28,14 @@ _LARGEST_FILE = 0x80000
 _Found = Mapping[Part, Member]
 
 
+@functools.cache
+def catalogue() -> Catalogue:
+    """The program files of Capcom's own sets. Neither names nor contents give their order."""
+    return parse_catalogue(resources.files(__package__).joinpath("catalogue.json").read_bytes())
+
+
 def load(container: Container, request: Request) -> Image | None:
-    if request.set and request.set not in catalogue():
+    if request.set and request.set not in catalogue().sets:
         if request.board is None:
             return None
         raise ArgumentError(f"no CPS-1 set is called {request.set!r}", "Use MAME's short name.")
@@ -65,7 +74,7 @@ class _Files:
         self._by_name = {(member.name, member.size): member for member in small}
         self._by_hash = {m.checksum: m for m in small if hash_loose or m.entry.crc32 is not None}
 
-    def find(self, listed: Listed) -> _Found:
+    def find(self, listed: KnownSet) -> _Found:
         """A patched file that keeps its name wins over the original, as on CPS-2."""
         found = {
             part: self._by_name.get((part.name, part.size)) or self._by_hash.get(part.checksum)
@@ -73,13 +82,12 @@ class _Files:
         }
         return {part: member for part, member in found.items() if member}
 
-    def matches(self, listed: Listed) -> int:
+    def matches(self, listed: KnownSet) -> int:
         return sum(part.checksum in self._by_hash for part in listed.files)
 
 
-def _choose(container: Container, request: Request) -> tuple[Listed, _Found] | None:
-    sets = catalogue()
-    names = {part.name for listed in sets.values() for part in listed.files}
+def _choose(container: Container, request: Request) -> tuple[KnownSet, _Found] | None:
+    sets, names = catalogue().sets, catalogue().regions
     likely = request.board or request.set or any(m.name in names for m in container.members)
     files = _Files(container, hash_loose=bool(likely))
     if request.set:
@@ -109,17 +117,17 @@ def _choose(container: Container, request: Request) -> tuple[Listed, _Found] | N
     return sets[best], fits[best]
 
 
-def _from_parent(container: Container, listed: Listed) -> _Found:
+def _from_parent(container: Container, listed: KnownSet) -> _Found:
     for path in container.neighbours():
         if path.name.lower().partition(".")[0] == listed.parent:
             with contextlib.suppress(PortError):
                 found = _Files(Container(path), hash_loose=True).find(listed)
-                shared = {part.checksum for part in catalogue()[listed.family].files}
+                shared = catalogue().inherited(listed)
                 return {part: member for part, member in found.items() if part.checksum in shared}
     return {}
 
 
-def _listed(container: Container, request: Request, listed: Listed, found: _Found) -> Image:
+def _listed(container: Container, request: Request, listed: KnownSet, found: _Found) -> Image:
     if listed.family in _SCRAMBLED:
         raise RomError(
             f"{container.given} is {listed.name}, whose program is scrambled from 0x80000 up",
@@ -137,18 +145,17 @@ def _listed(container: Container, request: Request, listed: Listed, found: _Foun
             "Give a folder or archive with all its program files, at their listed sizes"
             + (f", or put {listed.parent}.zip beside it." if listed.parent else "."),
         )
-    data = bytearray(max(part.end for part in listed.files))
+    data = np.zeros(max(part.end for part in listed.files), np.uint8)
     for part, file in stored.items():
-        step = 2 if part.load == "byte_of_2" else 1
-        data[part.offset : part.end : step] = swapped(file) if part.load == "swapped" else file
-    return _image(container, bytes(data), list(found.values()), identity=identity)
+        place(data, part, file)
+    return _image(container, data.tobytes(), list(found.values()), identity=identity)
 
 
-def _identity(listed: Listed, found: _Found, stored: Mapping[Part, bytes]) -> Identity:
+def _identity(listed: KnownSet, found: _Found, stored: Mapping[Part, bytes]) -> Identity:
     def state(part: Part) -> FileState:
         if (data := stored.get(part)) is None:
             return FileState(part.name, "program", "missing", part.size, part.crc32)
-        same = hashlib.sha1(data, usedforsecurity=False).hexdigest() == listed.sha1[part.name]
+        same = hashlib.sha1(data).hexdigest() == catalogue().sha1[part.checksum]
         return FileState(
             part.name,
             "program",
@@ -166,7 +173,7 @@ def _identity(listed: Listed, found: _Found, stored: Mapping[Part, bytes]) -> Id
     match: Match = "incomplete" if "missing" in states else "exact"
     if "modified" in states or "matching" not in states:
         match = "modified" if "matching" in states else "layout"
-    source = f"{listed.source}'s list of program files"
+    source = f"{catalogue().source}'s list of program files"
     parent = listed.parent if "missing" in states else None
     return Identity(
         match, listed.name, listed.family, listed.title, source, "catalogue", files,

@@ -5,6 +5,9 @@ from importlib import resources
 
 from port.rom.catalogue import Catalogue, KnownSet, parse_catalogue
 
+# The program of the sound chip. MAME will not start without it, and non-merged sets carry it.
+QSOUND_NAME, QSOUND_SIZE = "dl-1425.bin", 0x6000
+
 
 @functools.cache
 def catalogue() -> Catalogue:

@@ -6,11 +6,10 @@ from collections.abc import Mapping
 
 import attrs
 
-from port.boards.cps2.catalogue import catalogue
+from port.boards.cps2.catalogue import QSOUND_NAME, QSOUND_SIZE, catalogue
 from port.boards.cps2.cipher import ROM_SPACE, decrypt
 from port.boards.cps2.key import decode_key
 from port.boards.cps2.numbering import DECLARE, extra_files, infer_layout
-from port.boards.cps2.qsound import QSOUND_NAME, QSOUND_SIZE
 from port.boards.cps2.regions import SetGraphics, join_region
 from port.boards.raw import VECTORS
 from port.boards.request import Request

@@ -72,7 +72,7 @@ def apply_package(
     inputs = (source, *(path for image in games.values() for path in image.sources))
     name, title = described.build, described.title
     with together((*host.sources, *inputs), force=force) as staging:
-        made = stage_set(staging, Path(), out, host, composed, edits, tiles, name, title)
+        made = stage_set(staging, Path(), out, host, composed, name, title)
     record = Rebuilt(
         name,
         described.board,

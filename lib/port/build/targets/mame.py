@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
-from port.boards.cps2.qsound import QSOUND_NAME
+from port.boards.cps2.catalogue import QSOUND_NAME
 from port.boards.cps2.regions import region_size
 from port.build.built_set import Made
 from port.build.targets.common import MARK, Described, Names, Unsupported

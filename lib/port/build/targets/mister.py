@@ -9,7 +9,7 @@ import struct
 from collections.abc import Mapping
 from xml.sax.saxutils import escape, quoteattr
 
-from port.boards.cps2.qsound import QSOUND_NAME
+from port.boards.cps2.catalogue import QSOUND_NAME
 from port.build.built_set import Made
 from port.build.targets.common import MARK, Described, Names, Unsupported, groups
 from port.rom.catalogue import KnownSet

@@ -11,8 +11,8 @@ from port.core.words import some
 from port.plan.address_kinds import Misfit, is_new, misfit_as_code, misfit_as_data
 from port.plan.draft import Draft
 from port.plan.fighter.pointers import settle_pointers
+from port.plan.material.variables import ram_in_use
 from port.plan.newcomer import Newcomer
-from port.plan.ram import ram_in_use
 from port.plan.reporter import Reporter
 from port.relocate.blocks import BlockCopy
 from port.relocate.relocation import Relocation

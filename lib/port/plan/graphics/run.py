@@ -17,8 +17,7 @@ from port.graphics.model import TileMove
 from port.graphics.seating import Group, Piece, cut, destinations, joined_blocks, moved
 from port.plan.draft import Draft
 from port.plan.graphics import doubts, enlarged
-from port.plan.graphics.room import Room
-from port.plan.graphics.seat import Seated, Share, no_room, seat_shares
+from port.plan.graphics.seat import Room, Seated, Share, no_room, seat_shares
 from port.plan.model import Blocked, CopiedFrom, TileEdit
 from port.plan.newcomer import Newcomer
 from port.study.graphics.art import Art, SpriteGroup, art_of
@@ -35,8 +34,7 @@ def plan_graphics(draft: Draft, newcomers: Sequence[Newcomer]) -> None:
 
 def _move(draft: Draft, newcomer: Newcomer, art: Art) -> None:
     entry, key = newcomer.entry, newcomer.key
-    for finding in doubts.findings(newcomer, art):
-        draft.report(finding)
+    draft.report(*doubts.findings(newcomer, art))
     draft.gaps += doubts.gaps(newcomer, art)
     drawn = [group for group in art.sprites if group.format not in entry.keep_sprites]
     if any(_home(newcomer, group) is None for group in drawn) or not (drawn or entry.tiles):

@@ -23,8 +23,7 @@ from port.plan.graphics import enlarged, pens
 from port.plan.graphics.cutting import SIDE, Cut, cut_sheet, tiles_of
 from port.plan.graphics.lists import ListFormat, list_format
 from port.plan.graphics.png import PENS, IndexedImage, Painted, as_pens, read_png, with_palettes
-from port.plan.graphics.room import Room
-from port.plan.graphics.seat import Share, no_room, seat_shares
+from port.plan.graphics.seat import Room, Share, no_room, seat_shares
 from port.plan.model import TileEdit
 from port.study.graphics.art import bank_field_of
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from port.core.address import hex_address
 from port.core.ranges import ANYWHERE, Range, clipped, without
+from port.core.sets import connected
 from port.m68k.decode import signed
 from port.plan.draft import Draft
 from port.plan.material.names import Labels
@@ -228,10 +229,5 @@ def _window(block: SectionGroup, ties: Sequence[_Tie]) -> Range:
 
 def _company(block: SectionGroup, ties: Sequence[_Tie]) -> list[SectionGroup]:
     """The block, and all that are tied to it and still need a place."""
-    company = [block]
-    for member in company:
-        for origin, target, _ in ties:
-            for one, other in ((origin.block, target.block), (target.block, origin.block)):
-                if one is member and other and other.address is None and other not in company:
-                    company.append(other)
-    return company
+    pairs = ({b for b in (t.origin.block, t.target.block) if b and b.address is None} for t in ties)
+    return [block, *next((each - {block} for each in connected(pairs) if block in each), ())]

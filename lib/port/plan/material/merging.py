@@ -9,6 +9,7 @@ import numpy as np
 from port.analysis.rom import Rom
 from port.boards.cps2.graphics import TILE_SIZE
 from port.boards.cps2.profiles import profile
+from port.boards.megadrive import CHECKSUM
 from port.core import masks
 from port.core.address import hex_address
 from port.core.ranges import Range, total, without
@@ -28,18 +29,15 @@ from port.relocate.rebase.views import decrypted
 from port.rom.image import View
 from port.space.census import program_census
 
-_CHECKSUM = slice(0x18E, 0x190)  # of a Mega Drive cartridge
+_CHECKSUM = slice(CHECKSUM.start, CHECKSUM.end)
 
 
 def merge_hacks(draft: Draft) -> None:
     names = draft.config.merge
-    if not names:
-        return
     diffs = diff_hacks(draft.host, [_comparable(draft.host, draft.rom(name)) for name in names])
     outcome = compare(diffs, read_tiles=True)  # a hack may be padded back to the CRC-32 of its base
     findings = list(_findings(outcome, names))
-    for finding in findings:
-        draft.report(finding)
+    draft.report(*findings)
     draft.examined += outcome.coverage.examined
     draft.gaps += outcome.coverage.not_examined
     if any(finding.severity == "blocker" for finding in findings):

@@ -18,7 +18,7 @@ from port.plan.material.link import Linker, Pull
 from port.plan.material.lint import lint
 from port.plan.material.names import Labels
 from port.plan.material.patches import add_patch, patch_pull, patch_size
-from port.plan.material.replaced import Replaced
+from port.plan.material.redirect import Replaced
 from port.plan.material.units import Unit, binary_unit, code_unit, given_bytes, needed_alignment
 from port.plan.material.variables import place_variables
 from port.plan.model import Blocked
@@ -93,8 +93,7 @@ class MaterialSteps:
             with draft.step(f"hooks.{name}"):
                 add_hook(draft, names, f"hooks.{name}", hook)
         for unit, sections in linked.items():
-            for finding in lint(draft, names, unit, sections, surveyed):
-                draft.report(finding)
+            draft.report(*lint(draft, names, unit, sections, surveyed))
         if code := [unit for unit in linked if isinstance(unit.entry, CodeEntry)]:
             objects = counted(len(code), "object")
             draft.examined.append(f"the reach, alignment and view of each address in {objects}")

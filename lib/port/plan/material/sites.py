@@ -69,8 +69,7 @@ def doubts(draft: Draft, key: str, code: list[Instruction]) -> Iterator[Finding]
             key,
             f"The computed jump at {hex_address(jump)} has targets that are not known, and may "
             "land in what the hook displaces.",
-            f"Give its table in hints.tables under [sets.{draft.config.host}] in port.toml, or "
-            "hook another instruction.",
+            f"Give its table in {draft.hint('tables')}, or hook another instruction.",
         )
     found = survey.doubts
     found = found.where(np.isin(found.target, [instruction.address for instruction in code[1:]]))
@@ -81,8 +80,8 @@ def doubts(draft: Draft, key: str, code: list[Instruction]) -> Iterator[Finding]
             key,
             f"The value at {hex_address(holder)} may point at {hex_address(target)}, which the "
             "hook displaces.",
-            f"If it is a number, add {hex_address(holder)} to hints.not_pointers under "
-            f"[sets.{draft.config.host}] in port.toml. If not, hook another instruction.",
+            f"If it is a number, add {hex_address(holder)} to {draft.hint('not_pointers')}. "
+            "If not, hook another instruction.",
         )
 
 
@@ -142,6 +141,5 @@ def _no_instruction(draft: Draft, key: str, address: int) -> Blocked:
         "not_an_instruction",
         key,
         f"The survey has no instruction at {hex_address(address)}.",
-        f"If it is code, add the start of its routine to hints.entries under "
-        f"[sets.{draft.config.host}] in port.toml.",
+        f"If it is code, add the start of its routine to {draft.hint('entries')}.",
     )

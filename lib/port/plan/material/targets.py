@@ -45,8 +45,7 @@ def judge_entry(draft: Draft, entry: CodeTarget) -> Finding | None:
     remedy = "Correct the address."
     if not misfit.certain:
         remedy += (
-            f" If a routine does start there, add {hex_address(target)} to hints.entries under "
-            f"[sets.{draft.config.host}] in port.toml."
+            f" If a routine does start there, add {hex_address(target)} to {draft.hint('entries')}."
         )
     severity = misfit.severity if entry.sure else "review"
     return Finding("not_code", severity, key, f"{said}, {misfit.why}.", remedy)

@@ -19,7 +19,7 @@ from port.core.result import Coverage, Finding, Gap, Severity
 from port.core.words import counted
 from port.relocate.rebase.address_map import Moves
 from port.relocate.rebase.model import BLOCKERS, RebasePlan, RebaseSite, Why
-from port.relocate.rebase.sibling_verdicts import SettledReferences
+from port.relocate.rebase.sibling_diff import SettledReferences
 
 NOT_ADDRESSES = Gap(
     "struct fields, and id, type, sound and tile numbers",

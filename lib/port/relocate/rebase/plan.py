@@ -14,13 +14,12 @@ from port.core.result import Listing, Result, conclude
 from port.relocate.rebase import findings, views
 from port.relocate.rebase.address_map import Moves
 from port.relocate.rebase.apply_repairs import repaired
-from port.relocate.rebase.candidates import candidates
 from port.relocate.rebase.edges import edge_sites
 from port.relocate.rebase.model import BLOCKERS, Move, RebasePlan, RebaseSite, Stretch, Unmapped
 from port.relocate.rebase.repairs import Repairer
 from port.relocate.rebase.sibling import Sibling
-from port.relocate.rebase.sibling_verdicts import SettledReferences, settle_references
-from port.relocate.rebase.sites import SiteFinder, deduplicated
+from port.relocate.rebase.sibling_diff import SettledReferences, settle_references
+from port.relocate.rebase.sites import SiteFinder, candidates, deduplicated
 from port.relocate.rebase.split_addresses import part_sites
 
 

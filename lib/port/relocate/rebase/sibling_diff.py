@@ -1,10 +1,11 @@
-"""Find pointers by comparing two copies of a block at different addresses."""
+"""Tell pointers from numbers by comparing two copies of a block at different addresses."""
 
 import bisect
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Literal
 
+import attrs
 import numpy as np
 
 from port.analysis.results.rules import Rule
@@ -24,6 +25,7 @@ from port.core.address import BUS_MASK
 from port.core.masks import Ints, Mask
 from port.core.ranges import Range
 from port.m68k.decode import signed
+from port.relocate.rebase import views
 from port.relocate.rebase.address_map import Moves
 from port.relocate.rebase.bases import BIAS, REACH
 from port.relocate.rebase.model import Witnessed
@@ -34,6 +36,42 @@ from port.rom.image import View
 _MOST_UNEXPLAINED = 0.25  # of a range; beyond this it is not the same material
 _AGREEING = 3  # this many different targets make a shift known with no instruction behind it
 _DECLARED = (Rule.DECLARED_POINTER, Rule.HINTED_POINTER, Rule.VECTOR)
+
+
+@attrs.frozen(eq=False)
+class SettledReferences:
+    """The survey's references and doubts, as far as a sibling settles them."""
+
+    references: Xrefs
+    decrypted: Mask
+    witnessed: tuple[Witnessed, ...] = ()
+    shifts: Mapping[int, int] = attrs.field(factory=dict)  # of each operand's target, by operand
+    # By operand, for an end or a base: the address that the sibling shows it to move with.
+    homes: Mapping[int, int] = attrs.field(factory=dict)
+    rejected: tuple[Range, ...] = ()  # ranges that are not the same material in the sibling
+    places: Moves | None = None
+
+    def moves_apart(self, operand: int, address: int) -> bool:
+        """Do this operand's target and `address` have different shifts in the sibling?"""
+        place = self.places.holding(address) if self.places else None
+        return place is not None and self.shifts.get(operand, place.shift) != place.shift
+
+
+def settle_references(rom: Rom, refs: Xrefs, sibling: Sibling | None) -> SettledReferences:
+    decrypted = views.decrypted(rom.survey)
+    if sibling is None or not sibling.places:
+        return SettledReferences(refs, decrypted)
+    diff = SiblingDiff(rom, decrypted, sibling)
+    mismatches = diff.mismatches(refs)
+    settled = refs if mismatches else diff.settle(refs)
+    if mismatches := mismatches or diff.mismatches():
+        rest = [place for place in sibling.places if place.range not in mismatches]
+        found = settle_references(rom, refs, attrs.evolve(sibling, places=rest))
+        return attrs.evolve(found, rejected=(*mismatches, *found.rejected))
+    witnessed = tuple(sorted(dict.fromkeys(diff.witnessed), key=lambda seen: seen.address))
+    return SettledReferences(
+        settled, diff.sides.decrypted, witnessed, diff.shifts, diff.homes, (), diff.places
+    )
 
 
 class SiblingDiff:

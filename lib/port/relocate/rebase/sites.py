@@ -9,13 +9,15 @@ import numpy as np
 
 from port.analysis.results.rules import Rule
 from port.analysis.results.survey import Survey
-from port.analysis.results.xrefs import Form, Xref
+from port.analysis.results.xrefs import Form, Kind, Xref, XrefConfidence, Xrefs
+from port.analysis.rom import Rom
+from port.analysis.xrefs.query import find_xrefs
 from port.core.ranges import Range
 from port.core.result import Evidence
 from port.relocate.rebase import bases
 from port.relocate.rebase.address_map import Moves
 from port.relocate.rebase.model import RebaseSite, Why
-from port.relocate.rebase.sibling_verdicts import SettledReferences
+from port.relocate.rebase.sibling_diff import SettledReferences
 from port.relocate.relocation import Relocation
 
 
@@ -157,3 +159,28 @@ def deduplicated(sites: Iterable[RebaseSite]) -> list[RebaseSite]:
     return [
         attrs.evolve(s, action="review", why="conflict") if s in clashing else s for s in ordered
     ]
+
+
+def candidates(rom: Rom, moves: Moves) -> Xrefs:
+    """The survey's references and doubts, and a doubt for each long that names a bare start.
+
+    Something must lead to a block's start. If nothing known does, its pointer was passed over,
+    as one with a round value is.
+    """
+    survey, program = rom.survey, rom.program
+    refs = find_xrefs(survey, XrefConfidence.POSSIBLE)
+    starts = np.array([seam for seam in moves.seams() if moves.holding(seam)])
+    starts = starts[~np.isin(starts, refs.target) & (starts != program.base)]
+    if not len(starts):
+        return refs
+    weak = find_xrefs(survey, XrefConfidence.CHANCE, [Range(at, at + 1) for at in starts.tolist()])
+    weak = weak.where((weak.kind == Kind.POINTER) & ~np.isin(weak.operand, rom.hints.not_pointers))
+    at, taken = weak.operand - program.base, refs.where(refs.proven).stored_bytes(program.range)
+    # Past the cipher's limit the two views are one.
+    plain = weak.operand >= (program.limit or program.base)
+    in_view = plain | (survey.decrypted[at] == weak.operand_view)
+    weak = weak.where(in_view & ~survey.code[at + 2] & ~taken[at] & ~taken[at + 3])
+    weak = weak.where(np.unique(weak.operand, return_index=True)[1])
+    view = survey.decrypted[weak.operand - program.base].astype(np.int64)
+    rule = np.full(len(weak), Rule.LOOKALIKE)
+    return Xrefs.joined(refs, attrs.evolve(weak, operand_view=view, rule=rule))

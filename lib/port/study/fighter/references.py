@@ -21,10 +21,10 @@ from port.games.layout import extent
 from port.games.records import CODE
 from port.relocate.rebase import bases, views
 from port.relocate.rebase.address_map import Moves
-from port.relocate.rebase.candidates import candidates
 from port.relocate.rebase.edges import edge_sites
 from port.relocate.rebase.model import Move, RebaseSite
 from port.relocate.rebase.plan import global_bases
+from port.relocate.rebase.sites import candidates
 from port.relocate.relocation import Relocation
 from port.rom.image import View
 from port.study.fighter.extent import Extent
