@@ -124,7 +124,7 @@ def test_a_second_process_leaves_the_entries_that_the_planner_would(first, tmp_p
     monkeypatch.setattr(
         subprocess, "Popen", lambda *a, **k: started.append(real(*a, **k)) or started[-1]
     )
-    monkeypatch.setattr(background_analysis, "_cores", lambda: 2)
+    monkeypatch.setattr(background_analysis, "cores", lambda: 2)
 
     def work(cache, *, wait=False):
         given = inputs(cache)

@@ -1,5 +1,6 @@
 """A ROM under analysis: its image, declarations and hints, and the analyses made of it so far."""
 
+import contextlib
 import functools
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
@@ -97,6 +98,13 @@ class Rom(Displayed):
             return self.cache.analysis(name, kind, (self, *given), make) if self.cache else make()
 
         return self.once(name, cached, given)
+
+    def forget(self) -> None:
+        """Let go of the survey and all other analyses. The cache may still have them."""
+        self._kept.clear()
+        self.program.forget()
+        with contextlib.suppress(AttributeError):  # it was never surveyed
+            object.__delattr__(self, "survey")
 
     def _run_survey(self) -> "Survey":
         from port.analysis.survey.run import run_survey

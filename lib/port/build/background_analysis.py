@@ -5,7 +5,6 @@ planner does that work itself.
 """
 
 import contextlib
-import os
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ from pathlib import Path
 
 from port.analysis.rom import Rom
 from port.core.collector import collector_paused
+from port.core.threads import cores
 from port.plan.config.build import BuildConfig
 from port.store.cache import Cache
 from port.workspace.cache import cache_folder
@@ -38,19 +38,12 @@ def working_ahead(root: Path, config: BuildConfig, host: Rom) -> Iterator[None]:
             process.wait()
 
 
-def _cores() -> int:
-    """That this process may use."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
-
-
 def _arguments(root: Path, config: BuildConfig, host: Rom) -> list[str]:
     """Empty where a second process would gain nothing."""
     cache, ported = host.cache, any(entry.donor for entry in config.fighters.values())
     if not ported or config.grow_to or not isinstance(cache, Cache):
         return []
-    if _cores() < 2 or not sys.executable or hasattr(sys, "frozen"):
+    if cores() < 2 or not sys.executable or hasattr(sys, "frozen"):
         return []
     if cache.has_survey(host) or host.program.opcodes.count(_RTS) < _MANY_ROUTINES:
         return []

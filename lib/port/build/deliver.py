@@ -8,7 +8,7 @@ from pathlib import Path
 import attrs
 
 from port.build.built_set import Made
-from port.build.packing import in_threads, repacked, zip_pieces
+from port.build.packing import repacked, zip_pieces
 from port.build.sets import check_names
 from port.build.targets import fbneo, mame, mister
 from port.build.targets.common import Described, Names, Unsupported
@@ -16,6 +16,7 @@ from port.build.verify import verify
 from port.core.errors import ArgumentError, FileError, RomError
 from port.core.progress import stage
 from port.core.result import Finding, Gap
+from port.core.threads import in_threads
 from port.rom.image import Image
 from port.store.outputs import check_output, is_ours
 from port.store.transaction import Staging
@@ -65,7 +66,7 @@ def stage_set(
     mame.refuse_rivals(path, made)
     image = _verified(staging, path, host, made)
     staging.vet(path, shareable=False)
-    listed = in_threads(lambda file: _listed(made, file), sorted(made.files))
+    listed = tuple(in_threads(lambda file: _listed(made, file), sorted(made.files)))
 
     stem = made.known.name if made.known else out.stem
     names = Names(title or f"{stem} ({name})", f"{stem}_{name}")
@@ -75,7 +76,7 @@ def stage_set(
         set=made.known.name if made.known else None,
         candidate_sha256=digest({file.name.lower(): file.sha256 for file in listed}),
         program_sha256=image.sha256,
-        files=tuple(listed),
+        files=listed,
         companions=tuple(one for one in extras if isinstance(one, Companion)),
         launch=mame.launch(out, made),
         findings=(

@@ -7,30 +7,21 @@ import contextlib
 import struct
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TypeVar
 
 import attrs
 
 from port.core.errors import PortError
+from port.core.threads import in_threads
 from port.rom.archives import Packed
 from port.rom.containers import Container
 from port.rom.romset import RomSet
 
-T = TypeVar("T")
-R = TypeVar("R")
 _RAW = -zlib.MAX_WBITS
 _FASTEST, _UTF8 = 0x0006, 0x0800  # flags; the first says which level of deflate was used
 _DAY_ONE = 0x21  # 1980-01-01
 _UNIX, _VERSION, _MODE = 3 << 8, 20, 0o100644 << 16
-
-
-def in_threads(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    """For zlib and hashlib, which free the GIL."""
-    with ThreadPoolExecutor(4) as pool:
-        return list(pool.map(work, items))
 
 
 def deflated(data: bytes, *, fast: bool) -> Packed:

@@ -1,5 +1,6 @@
 """Build a config: plan it, then write its set, ledger and receipt together."""
 
+import gc
 import hashlib
 import os
 from collections.abc import Iterable, Mapping
@@ -28,6 +29,7 @@ from port.plan.load import find_config, load_inputs
 from port.plan.model import Plan, SoundCall
 from port.plan.run import make_plan
 from port.store.allocations import ledger_lock, updated_text
+from port.store.cache import Cache
 from port.store.lock import locked
 from port.store.transaction import sweep, together
 from port.workspace import build_receipts
@@ -114,6 +116,7 @@ def build_set(
             planned = make_plan(attrs.evolve(inputs, ledger=ledger), job.steps.watched)
         if not planned.result.complete:
             return _refused(planned)
+        free_analyses(planned.result)
         # Builds with different ledgers may still share an output.
         with locked(
             path_inside(workspace.root, build_receipts.BUILD_RECEIPTS) / "outputs", _PATIENCE
@@ -133,6 +136,14 @@ def as_written(planned: Result[Plan]) -> tuple[list[Finding], list[Gap]]:
     """A verdict on writing is on having followed the plan, so it needs none of the plan's gaps."""
     gaps = [attrs.evolve(gap, needed=False) for gap in planned.coverage.not_examined]
     return list(planned.findings), gaps
+
+
+def free_analyses(plan: Plan) -> None:
+    """Before writing, which needs their memory. The cache gives them back cheaply."""
+    for rom in (plan.host, *plan.sets.values()):
+        if isinstance(rom.cache, Cache):
+            rom.forget()
+    gc.collect(0)  # the collector is paused, so all that the plan left is in this generation
 
 
 def _refused(planned: Result[Plan], *more: Finding) -> Result[Built]:

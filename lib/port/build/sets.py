@@ -5,8 +5,9 @@ import shutil
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from port.build.packing import deflated, in_threads, zip_pieces
+from port.build.packing import deflated, zip_pieces
 from port.core.errors import FileError
+from port.core.threads import in_threads
 from port.store.atomic import write_bytes, writing
 
 _RESERVED = {"con", "prn", "aux", "nul"} | {f"{p}{n}" for p in ("com", "lpt") for n in range(1, 10)}

@@ -16,6 +16,7 @@ import attrs
 
 from port.core.errors import FileError, PortError, RomError
 from port.core.read import stamp_of
+from port.core.threads import in_threads
 from port.rom import sevenzip
 
 DIRECTORY_LIMIT = 4 << 20
@@ -140,13 +141,8 @@ class Zip(Archive):
         with self._opened() as file, zipfile.ZipFile(file) as archive:
             members = [archive.infolist()[entry.index] for entry in entries]
             inflate = functools.partial(self._inflate, archive)
-            if sum(entry.size for entry in entries) < _WORTH_THREADS:
-                yield from map(inflate, members)
-                return
-            from concurrent.futures import ThreadPoolExecutor
-
-            with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:  # zlib frees the GIL
-                yield from pool.map(inflate, members)
+            is_small = sum(entry.size for entry in entries) < _WORTH_THREADS
+            yield from map(inflate, members) if is_small else in_threads(inflate, members)
 
     def packed(self, entry: Entry) -> Packed | None:
         with self._opened() as file, zipfile.ZipFile(file) as archive:

@@ -63,6 +63,9 @@ class Program:
             self._derived[key] = make()
         return cast(T, self._derived[key])
 
+    def forget(self) -> None:
+        self._derived.clear()
+
     def view(self, view: View) -> bytes:
         return self.opcodes if view == "opcode" else self.data
 

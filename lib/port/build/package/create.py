@@ -29,8 +29,9 @@ from port.build.package.format import (
     package_text,
 )
 from port.build.package.writes import describe, replay
-from port.build.run import as_written, assembled
+from port.build.run import as_written, assembled, free_analyses
 from port.build.steps import steps_left_out
+from port.core.collector import collector_paused
 from port.core.errors import PatchError
 from port.core.result import Finding, Result, conclude
 from port.core.version import VERSION
@@ -101,6 +102,7 @@ class _Taken:
         )
 
 
+@collector_paused()
 @checked
 def create_package(
     workspace: Workspace,
@@ -127,6 +129,7 @@ def create_package(
     if left_out := steps_left_out(last_receipt(workspace.files(), build), steps):
         findings = (left_out, *findings)
     elif plan.complete:
+        free_analyses(plan)
         games, writes, taken = _described(workspace, plan)
         if taken and not allow_game_bytes:
             others = [one.purpose for one in taken[1:]]

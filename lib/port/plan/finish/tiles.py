@@ -1,5 +1,6 @@
 """Each declared sprite must draw in the build the tiles that it drew in its own game."""
 
+import bisect
 import functools
 from collections.abc import Collection, Iterator
 
@@ -48,6 +49,8 @@ class BuiltSprites:
     def __init__(self, context: Context, built: BuiltTables, newcomer: Newcomer) -> None:
         self._context, self._built, self._newcomer = context, built, newcomer
         self._tiles = _Tiles(context.draft)
+        self._moves = sorted(newcomer.moves, key=lambda move: move.to)
+        self._starts = [move.to for move in self._moves]
         self._tables = {t.name: t for t in context.any_study.host.tables}
 
     def check(self, but: Collection[str]) -> None:
@@ -108,8 +111,8 @@ class BuiltSprites:
         newcomer, draft = self._newcomer, self._context.draft
         if use.bank is None:
             return None
-        move = next((m for m in newcomer.moves if use.address - m.shift in m.range), None)
-        if move:
+        move = self._moves[bisect.bisect(self._starts, use.address) - 1]
+        if use.address - move.shift in move.range:
             block = own.get(use.address - move.shift)
             same = block is None or self._tiles.same(block_of(use), newcomer.donor, block)
             return None if same else "draws other tiles than in the donor"
