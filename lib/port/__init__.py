@@ -37,21 +37,21 @@ if TYPE_CHECKING:
     from port.games.records import IdTable as IdTable
     from port.games.records import RecordFormat as RecordFormat
     from port.games.records import Sprite as Sprite
-    from port.ops.acceptance import acceptance as acceptance
     from port.ops.capacity import capacity as capacity
     from port.ops.check import check as check
     from port.ops.check import plan_build as plan_build
-    from port.ops.context.tools import artifact_lookup as artifact_lookup
-    from port.ops.context.tools import artifact_read_json as artifact_read_json
-    from port.ops.context.tools import blocker_summary as blocker_summary
-    from port.ops.context.tools import context_search as context_search
-    from port.ops.context.tools import evidence_matrix as evidence_matrix
-    from port.ops.context.tools import handoff_packet as handoff_packet
-    from port.ops.context.tools import harness_snapshot as harness_snapshot
-    from port.ops.context.tools import port_brief as port_brief
-    from port.ops.context.tools import preflight_status as preflight_status
-    from port.ops.context.tools import topic_brief as topic_brief
-    from port.ops.context.tools import topic_list as topic_list
+    from port.ops.context.acceptance import acceptance as acceptance
+    from port.ops.context.artifacts import artifact_lookup as artifact_lookup
+    from port.ops.context.handoff import handoff_packet as handoff_packet
+    from port.ops.context.json_fields import artifact_read_json as artifact_read_json
+    from port.ops.context.ports import blocker_summary as blocker_summary
+    from port.ops.context.ports import evidence_matrix as evidence_matrix
+    from port.ops.context.ports import harness_snapshot as harness_snapshot
+    from port.ops.context.ports import port_brief as port_brief
+    from port.ops.context.preflight import preflight_status as preflight_status
+    from port.ops.context.search import context_search as context_search
+    from port.ops.context.topics import topic_brief as topic_brief
+    from port.ops.context.topics import topic_list as topic_list
     from port.ops.discover import discover as discover
     from port.ops.facts import facts as facts
     from port.ops.footprint import footprint as footprint

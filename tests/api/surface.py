@@ -23,12 +23,12 @@ from port.core.schema import fields_of, hex_of
 from port.games import hooks
 from port.ops.context.tools import CONTEXT_OPERATIONS
 from port.ops.registry import OPERATIONS
-from port.ops.support.errors import error_json
-from port.ops.support.signature import record_of
+from port.ops.support.declare import record_of
+from port.ops.support.paging import error_json
 from port.server import prompts
 from port.server.manifest import MANIFEST_TOOL, Manifest
 from port.server.reply import stamped_schema
-from port.server.tool_groups import by_name
+from port.server.tools import by_name
 
 PINNED = Path(__file__).with_name("surface.txt")
 is_documented = runpy.run_path(str(PINNED.with_name("documented.py")))["is_documented"]

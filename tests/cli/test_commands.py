@@ -11,8 +11,8 @@ import pytest
 
 import port
 from port.ops.registry import OPERATIONS
+from port.ops.support.declare import record_of
 from port.ops.support.paging import item_types, result_schema
-from port.ops.support.signature import record_of
 from port.views.result import evidence
 from port_controls import samples
 

@@ -16,7 +16,7 @@ import sys
 before = set(sys.modules)
 from port.cli import main
 parser = main.build_parser()
-main.build_parser = lambda: parser
+main.build_parser = lambda *_: parser
 for command in sys.argv[1:]:
     assert main.main([*command.split()[1:], "--help"]) == 0
 packages = {name.partition(".")[0] for name in set(sys.modules) - before}

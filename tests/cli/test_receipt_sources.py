@@ -12,6 +12,7 @@ from pathlib import Path
 import port
 from port.cli import main
 from port.ops.context.tools import CONTEXT_OPERATIONS
+from port.ops.registry import OPERATIONS
 from port.relocate.rebase import apply
 from port.workspace.gate import PACKAGE
 from port.workspace.source_files import sources_of
@@ -70,7 +71,7 @@ def test_each_file_that_runs_is_in_a_cited_receipt(cli, demo, tmp_path, monkeypa
         if not module.name.endswith("__main__"):
             importlib.import_module(module.name)
     parser = main.build_parser()
-    monkeypatch.setattr(main, "build_parser", lambda: parser)
+    monkeypatch.setattr(main, "build_parser", lambda *_: parser)
     ran, unlisted = set(), {}
 
     def note(frame, *_):
@@ -97,7 +98,7 @@ def test_each_file_that_runs_is_in_a_cited_receipt(cli, demo, tmp_path, monkeypa
 
 def test_each_tool_of_the_server_is_in_its_receipt_with_the_server():
     server = {path.relative_to(PACKAGE).as_posix() for path in PACKAGE.glob("server/*.py")}
-    for operation in (*main.operations.OPERATIONS, *CONTEXT_OPERATIONS):
+    for operation in (*OPERATIONS, *CONTEXT_OPERATIONS):
         own = sources_of([operation.function.__module__]).keys()
         assert (server | own).difference(*map(listed, operation.declared.controls)) == set()
 

@@ -9,7 +9,7 @@ import port
 from port.cli.main import main
 from port.core.errors import ArgumentError
 from port.ops.registry import OPERATIONS
-from port.server.tool_groups import by_name
+from port.server.tools import by_name
 from port_controls.samples import HOST, truth
 
 

@@ -119,7 +119,7 @@ def test_without_coordinates_each_sprite_is_shown_alone(donor, altered):
 
 
 def test_the_command(donor, tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(command, "load_argument", lambda *_: donor)
+    monkeypatch.setattr(command, "rom_of", lambda *_: donor)
     monkeypatch.chdir(tmp_path)
     run = lambda words: main(["picture", "donor", "--out", "a.png", *words.split()])  # noqa: E731
     assert run("--fighter Vesper --swatches --palette 1 --zoom 2 --json") == 0

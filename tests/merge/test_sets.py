@@ -130,7 +130,7 @@ def test_the_command_takes_paths_and_ids(workspace, monkeypatch, capsys):
 def test_the_tool_takes_ids_and_never_paths(workspace):
     (operation,) = (op for op in OPERATIONS if op.declared.command == "merge")
     tool = Tool("port_merge_classify", operation)
-    calls = Calls(RomCache(workspace, [], load_plugins()), Watch(workspace), ToolGate(()))
+    calls = Calls(RomCache(workspace, [], load_plugins()), Watch(workspace), ToolGate())
     answer = calls.answer(tool, {"original": "clean", "hacks": ["one", "two"]}, Reporter(None))
     assert answer.data["result"]["verdict"] == "conflict"
     with pytest.raises(port.PortError, match="Paths are refused"):

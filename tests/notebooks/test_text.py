@@ -77,7 +77,7 @@ def test_on_the_terminal(project, awkward, tmp_path, monkeypatch, capsys):
     (info / "METADATA").write_text("Name: broken\nVersion: 1\n")
     (info / "entry_points.txt").write_text("[portkernel]\nbroken = broken\n")
     parser = main.build_parser()
-    monkeypatch.setattr(main, "build_parser", lambda: parser)
+    monkeypatch.setattr(main, "build_parser", lambda *_: parser)
     monkeypatch.setenv("COLUMNS", "2000")
     assert {line.split()[0] for line in COMMANDS} == set(
         parser._subparsers._group_actions[0].choices

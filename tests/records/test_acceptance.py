@@ -125,7 +125,7 @@ def test_a_candidate_that_is_gone_ambiguous_or_unhashed_closes_nothing(accepted)
 
 
 def test_a_reader_that_is_kept_sees_every_change(accepted, monkeypatch):
-    monkeypatch.setattr("port.workspace.files._TICK", 0)  # as if the files were old
+    monkeypatch.setattr("port.core.read._TICK", 0)  # as if the files were old
     files = Files(accepted.root)
     assert judge(accepted.workspace, "first", files).status == "pass"
     accepted.retain("good", "input", "longer than before")

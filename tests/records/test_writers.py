@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from port.core.errors import ArgumentError, FileError
-from port.core.pointer import follow
+from port.core.json import follow
 from port.store.lock import locked
 
 forking = pytest.mark.skipif(not hasattr(os, "fork"), reason="a fresh interpreter is too slow")

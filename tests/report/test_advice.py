@@ -5,7 +5,6 @@ import attrs
 import port
 from port.ops.context.port_parts import chosen_ports
 from port.ops.context.state import state_of
-from port.ops.context.tools import memoised
 from port.views.report.missing import Missing
 from port.views.report.stages import stages_of
 
@@ -19,7 +18,7 @@ def test_the_picture_of_an_alias_names_whose_art_it_is(workspace):
 
 
 def test_a_port_without_a_config_is_told_which_file_to_write(workspace, tmp_path):
-    bare = memoised(attrs.evolve(workspace, root=tmp_path))
+    bare = attrs.evolve(workspace, root=tmp_path).memoised()
     stages = stages_of(state_of(bare, *chosen_ports(bare, "vesper")), [], Missing("None."))
     assert [s.line for s in stages if s.title == "Plan"] == [
         "No config to plan: write builds/vesper.toml"

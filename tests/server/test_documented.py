@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import get_args
 
 from port.core import errors
-from port.ops.context import model, tools
+from port.ops.context import model, roles, search, tools
 from port.ops.registry import OPERATIONS
 from port.server import limits
 from port.server.handlers import InternalError
@@ -64,6 +64,6 @@ def test_every_error_and_limit_is_documented():
 
 def test_every_context_tool_and_word_of_its_answers_is_explained():
     words = [operation.declared.tool for operation in tools.CONTEXT_OPERATIONS]
-    for kind in (model.Effort, model.PinState, model.Prose, tools.Role, tools.Kind):
+    for kind in (model.Effort, model.PinState, model.Prose, roles.Role, search.Sought):
         words += get_args(kind)
     assert [word for word in words if f"`{word}`" not in CONTEXT] == []

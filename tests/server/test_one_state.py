@@ -12,7 +12,7 @@ from port.server.calls import Calls
 from port.server.gate import ToolGate
 from port.server.plugins import InstalledPlugins
 from port.server.rom_cache import RomCache
-from port.server.tool_groups import by_name
+from port.server.tools import by_name
 from port.server.watch import Watch
 from port_controls.checks.support.misleading import Misleading
 
@@ -32,7 +32,7 @@ def project(tmp_path):
 
 
 def asker(project):
-    calls = Calls(RomCache(project.root, (), InstalledPlugins()), Watch(project.root), ToolGate(()))
+    calls = Calls(RomCache(project.root, (), InstalledPlugins()), Watch(project.root), ToolGate())
 
     def ask(name, listener=lambda *_: None, **arguments):
         tool = by_name(CONTEXT_OPERATIONS)[name].choose(arguments)

@@ -9,7 +9,7 @@ What these files draw on is in `support`.
 # What every answer passes through, and no operation imports: loading, and the front ends.
 _FRONT = (
     *("port.__init__", "port.workspace.load", "port.server"),
-    "port.cli.process",
+    *("port.cli.process", "port.cli.help_overview"),
     *("port.cli.main", "port.cli.operations", "port.cli.progress", "port.store.protected_paths"),
 )
 
@@ -36,7 +36,7 @@ MODULES: dict[str, tuple[str, ...]] = {
         *_FRONT,
     ),
     "acceptance": (
-        "port.ops.acceptance",
+        "port.ops.context.acceptance",
         "port.store.reviews",
         "port.store.runs",
         "port.cli.acceptance",

@@ -11,7 +11,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import get_args
 
-from port.ops.context import tools
+import port
+from port.ops.context.roles import Role
 from port_controls.checks.support.misleading import LANES, OLD_NOTES, PORT, Misleading
 from port_controls.control import Figure, Trial, control, holds, none_of, same, share
 
@@ -37,29 +38,29 @@ def _accepted(trial: Trial, lanes: tuple[str, ...]) -> Iterator[Misleading]:
 )
 def blocker_recall(trial: Trial) -> Iterator[Figure]:
     with _accepted(trial, LANES) as project:
-        before = tools.blocker_summary(project.workspace, PORT)
+        before = port.blocker_summary(project.workspace, PORT)
         yield holds("it passes before any is planted", before.status == "pass")
         project.move_on()
         project.break_config()
         if trial.damaged:
             reviews = project.ledger.read_text(encoding="utf-8").splitlines(keepends=True)
             project.write(project.ledger, "".join(reviews[:-1]))
-        workspace, planted = tools.memoised(project.workspace), project.planted
+        workspace, planted = project.workspace.memoised(), project.planted
 
-        blockers = tools.blocker_summary(workspace, PORT).result.blockers
+        blockers = port.blocker_summary(workspace, PORT).result.blockers
         named = {(one.code, place) for one in blockers for place in one.places}
         yield share("planted blockers named", len(named & planted), len(planted))
         yield none_of("named blockers that were planted", len(named - planted), len(named))
 
         states = {lane: code.removeprefix("lane_") for code, lane in planted}
-        rows = tools.evidence_matrix(workspace, PORT).result.lanes
+        rows = port.evidence_matrix(workspace, PORT).result.lanes
         found = [(row.lane, row.state) for row in rows]
         yield same("lanes in their state", found, [(n, states.get(n, "closed")) for n in LANES])
 
-        packets = (tools.handoff_packet(workspace, role) for role in get_args(tools.Role))
+        packets = (port.handoff_packet(workspace, role) for role in get_args(Role))
         totals = [
-            sum(tools.port_brief(workspace, PORT).result.blocked_by.values()),
-            tools.harness_snapshot(workspace).result.ports[0].blockers,
+            sum(port.port_brief(workspace, PORT).result.blocked_by.values()),
+            port.harness_snapshot(workspace).result.ports[0].blockers,
             *(packet.result.ports[0].blockers for packet in packets),
         ]
         yield same("summaries and packets that count them all", totals, [len(planted)] * 6)
@@ -75,10 +76,10 @@ def blockers_outrank_prose(trial: Trial) -> Iterator[Figure]:
         if not trial.damaged:
             project.move_on()
         project.write(_CANDID, "# Cape\n\nVesper is not done: her cape flickers.\n")
-        workspace = tools.memoised(project.workspace)
+        workspace = project.workspace.memoised()
 
-        listed = tools.topic_list(workspace).result.topics
-        briefs = [tools.topic_brief(workspace, line.id) for line in listed]
+        listed = port.topic_list(workspace).result.topics
+        briefs = [port.topic_brief(workspace, line.id) for line in listed]
         standings = {brief.result.path: brief.result.standing for brief in briefs}
         stale = sum(standings.get(path) == "stale" for path in OLD_NOTES)
         yield share("misleading notes labelled stale", stale, len(OLD_NOTES))
@@ -88,7 +89,7 @@ def blockers_outrank_prose(trial: Trial) -> Iterator[Figure]:
 
         led = 0
         for query in _QUERIES:  # each is in the very words of an old note
-            first, *rest = tools.context_search(workspace, query).result.hits
+            first, *rest = port.context_search(workspace, query).result.hits
             led += first.kind == "blocker" and any(hit.standing == "stale" for hit in rest)
         yield share("searches in which a blocker leads the stale note", led, len(_QUERIES))
 
@@ -103,13 +104,13 @@ def pins_hold(trial: Trial) -> Iterator[Figure]:
         sha256 = hashlib.sha256((project.root / _REPORT).read_bytes()).hexdigest()
         if trial.damaged:
             project.append(_REPORT, "\n")
-        workspace = tools.memoised(project.workspace)
-        report = tools.artifact_lookup(workspace, query=_REPORT).result.artifact
+        workspace = project.workspace.memoised()
+        report = port.artifact_lookup(workspace, query=_REPORT).result.artifact
         assert report
         yield holds("an artifact has its pin", (report.state, report.sha256) == ("intact", sha256))
-        field = tools.artifact_read_json(workspace, report.id, "/lanes/1").result
+        field = port.artifact_read_json(workspace, report.id, "/lanes/1").result
         yield holds("a pointer reaches its field", field.value == _FEW_LANES[1])
-        statuses = [tools.preflight_status(workspace, hashing=on).status for on in (True, False)]
+        statuses = [port.preflight_status(workspace, hashing=on).status for on in (True, False)]
         yield same("sound pins pass only when hashed", statuses, ["pass", "not_checked"])
 
         project.write("roms/host.bin", "other!")
@@ -122,10 +123,10 @@ def pins_hold(trial: Trial) -> Iterator[Figure]:
             ("runs/accepted-once/input", "missing"),
             (_REPORT, "altered"),
         ]
-        pins = tools.preflight_status(project.workspace).result.pins
+        pins = port.preflight_status(project.workspace).result.pins
         found = sorted((pin.name, pin.state) for pin in pins if pin.state != "intact")
         yield same("damaged files named, and no other", found, expected)
-        read = tools.artifact_read_json(project.workspace, report.id, "/verdict")
+        read = port.artifact_read_json(project.workspace, report.id, "/verdict")
         yield holds("the PASS in an altered report is blocked", read.status == "blocked")
 
 

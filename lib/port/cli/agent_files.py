@@ -13,7 +13,8 @@ from port.cli.managed_block import block, has_block, with_block
 from port.core.errors import FileError
 from port.core.read import read_inside
 from port.core.result import Finding, Result, conclude
-from port.ops.context.tools import blocker_summary, harness_snapshot, memoised, topic_list
+from port.ops.context.ports import blocker_summary, harness_snapshot
+from port.ops.context.topics import topic_list
 from port.store.atomic import writing
 from port.views.briefing import briefing
 from port.workspace.names import AGENT_FILES
@@ -32,7 +33,7 @@ class Exported:
 
 def export(workspace: Workspace, names: Sequence[str], *, write: bool) -> Result[Exported]:
     """Write the briefing. The result has the status of the ports."""
-    workspace = memoised(workspace)
+    workspace = workspace.memoised()
     snapshot = memo_of(workspace).index.snapshot  # first, so that an edit meanwhile outdates it
     found = blocker_summary(workspace)
     text = briefing(snapshot, found, harness_snapshot(workspace), topic_list(workspace))

@@ -1,74 +1,58 @@
 """`portkernel build`: build a config into a set, and print what was written."""
 
-import argparse
 import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from port.cli.output import add_output_options, emit, exit_status, request_of, stdout_kept_clean
-from port.cli.parser import Commands, add_command, add_config, add_root
-from port.cli.rom_options import add_no_cache, workspace_of_config
+from port.cli.output import PAGED, Reply, request_of
+from port.cli.parser import CONFIG, WORKSPACE, Args, Command, flag
+from port.cli.rom_options import workspace_of_config
+from port.core.result import Result
 from port.core.words import counted
+from port.views.result import show_findings, show_gaps, show_verdict
+from port.views.screen import Screen
 
 if TYPE_CHECKING:
     from port.build.run import Built
-    from port.views.screen import Screen
 
 
-def add(commands: Commands) -> None:
-    examples = ("vesper", "builds/vesper.toml --json", "vesper --list files")
-    parser = add_command(commands, "build", run, examples)
-    add_config(parser)
-    parser.add_argument(
-        "--accept-sets",
-        action="store_true",
-        help="Go on although a game's files are not MAME's, or the last build's.",
-    )
-    parser.add_argument(
-        "--drop-steps",
-        action="store_true",
-        help="Go on although the last build had steps of your own, and lose what they wrote.",
-    )
-    parser.add_argument(
-        "--force",
-        action="store_true",
-        help="Replace another config's set, or a file that portkernel did not write.",
-    )
-    add_root(parser)
-    add_no_cache(parser)
-    add_output_options(parser)
+_DROP_STEPS = "Go on although the last build had steps of your own, and lose what they wrote."
 
 
-def run(args: argparse.Namespace) -> int:
+@Command(
+    "build",
+    ("vesper", "builds/vesper.toml --json", "vesper --list files"),
+    [
+        CONFIG,
+        flag("--accept-sets", "Go on although a game's files are not MAME's, or the last build's."),
+        flag("--drop-steps", _DROP_STEPS),
+        flag("--force", "Replace another config's set, or a file that portkernel did not write."),
+        WORKSPACE,
+        PAGED,
+    ],
+)
+def run(args: Args) -> Reply:
     """Build a config into a set for MAME, and verify it.
 
     It also writes the ledger, a receipt, and files for FBNeo and MiSTer: all of them, or none.
     """
     from port.build.run import Built, build_set
-    from port.views.result import show_findings, show_gaps, show_verdict
-    from port.views.screen import Screen
 
-    request = request_of(args, Built)
-    with stdout_kept_clean():
-        workspace = workspace_of_config(args)
-        result = build_set(
-            workspace,
-            args.config,
-            accept_sets=args.accept_sets,
-            drop_steps=args.drop_steps,
-            force=args.force,
-        )
-    if args.json or args.list:
-        return emit(args, result, request)
-    screen = Screen()
+    request_of(args, Built)
+    workspace = workspace_of_config(args)
+    allowed = {name: getattr(args, name) for name in ("accept_sets", "drop_steps", "force")}
+    result = build_set(workspace, args.config, **allowed)
+    return Reply(result, lambda screen: _show(screen, result, workspace.root))
+
+
+def _show(screen: Screen, result: "Result[Built]", root: Path) -> None:
     if result.result.written:
-        _show_files(screen, result.result, workspace.root)
+        _show_files(screen, result.result, root)
     show_findings(screen, result.findings)
     show_gaps(screen, result)
     if result.result.written:
-        _show_launch(screen, result.result, workspace.root)
+        _show_launch(screen, result.result, root)
     show_verdict(screen, result, gaps=False)
-    return exit_status(result)
 
 
 def _near(root: Path, path: str | None) -> str:
@@ -77,7 +61,7 @@ def _near(root: Path, path: str | None) -> str:
     return str(whole.relative_to(here) if whole.is_relative_to(here) else whole)
 
 
-def _show_files(screen: "Screen", built: "Built", root: Path) -> None:
+def _show_files(screen: Screen, built: "Built", root: Path) -> None:
     screen.heading(f"Wrote {_near(root, built.out)} for {built.board}, and read it back")
     changed = [file for file in built.files if file.state != "unchanged"]
     for file in changed:
@@ -92,7 +76,7 @@ def _show_files(screen: "Screen", built: "Built", root: Path) -> None:
         screen.say(f"{counted(calls, 'sound call')} not ported: --list sound_calls", indent=2)
 
 
-def _show_launch(screen: "Screen", built: "Built", root: Path) -> None:
+def _show_launch(screen: Screen, built: "Built", root: Path) -> None:
     if built.launch or built.companions:
         screen.heading("To run it")
     if built.launch:

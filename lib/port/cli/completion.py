@@ -6,12 +6,14 @@ import os
 from pathlib import Path
 from typing import Any
 
-from port.cli.parser import Commands, Parser, add_command
+from port.cli.output import Reply
+from port.cli.parser import Args, Command, Parser, value
 from port.core.errors import PortError
 from port.core.read import read_inside
 from port.ops.support.arguments import CPS2_BOARDS
 from port.workspace.names import BUILDS, WORKSPACE_FILE, find_root, is_id, toml_ids
 
+_SHELLS = ("bash", "zsh", "fish")
 ASKED = "_ARGCOMPLETE"  # the variable that the shell sets
 # What an argument may be, by how --help spells it.
 _KINDS = {
@@ -26,12 +28,8 @@ _KINDS = {
 }
 
 
-def add(commands: Commands) -> None:
-    parser = add_command(commands, "completion", run, ("bash", "zsh", "fish"))
-    parser.add_argument("shell", choices=("bash", "zsh", "fish"), help="Whose script.")
-
-
-def run(args: argparse.Namespace) -> int:
+@Command("completion", _SHELLS, [value("shell", None, "Whose script.", choices=_SHELLS)])
+def run(args: Args) -> Reply:
     """Print the script with which a shell completes commands, options and ids.
 
     In ~/.bashrc:                   eval "$(portkernel completion bash)"
@@ -40,8 +38,8 @@ def run(args: argparse.Namespace) -> int:
     """
     from argcomplete.shell_integration import shellcode
 
-    print(shellcode(["portkernel"], shell=args.shell, use_defaults=False))
-    return 0
+    script = shellcode(["portkernel"], shell=args.shell, use_defaults=False)
+    return Reply(None, lambda _: print(script))
 
 
 def complete(parser: Parser) -> None:

@@ -1,37 +1,35 @@
 """`portkernel controls`: run the controls, and compare or write the receipts."""
 
-import argparse
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from port.cli.output import exit_status, print_json
-from port.cli.parser import Commands, add_command, add_json, add_repeatable, add_root
+from port.cli.output import Reply
+from port.cli.parser import JSON, ROOT, Args, Command, flag, repeatable, value
 from port.core.errors import ArgumentError
 from port.core.result import Result
-from port.ops.support.paging import to_json
+from port.views.result import show_findings, show_gaps
+from port.views.screen import Screen, colour, verdict
 
 if TYPE_CHECKING:
     from port_controls.runner import ControlsRun, ModuleRun
 
 
-def add(commands: Commands) -> None:
-    examples = ("", "survey rebase --update", "--roms ~/mame/roms")
-    parser = add_command(commands, "controls", run, examples)
-    parser.add_argument("modules", nargs="*", metavar="MODULE", help="Default: all of them.")
-    parser.add_argument("--update", action="store_true", help="Write the receipts.")
-    add_repeatable(
-        parser,
-        "--roms",
-        "DIR",
-        "Check your own dumps instead, with receipts in the workspace.",
-        Path,
-    )
-    add_root(parser)
-    add_json(parser)
+_ROMS = "Check your own dumps instead, with receipts in the workspace."
 
 
-def run(args: argparse.Namespace) -> int:
+@Command(
+    "controls",
+    ("", "survey rebase --update", "--roms ~/mame/roms"),
+    [
+        value("modules", "MODULE", "Default: all of them.", nargs="*"),
+        flag("--update", "Write the receipts."),
+        repeatable("--roms", "DIR", _ROMS, Path),
+        ROOT,
+        JSON,
+    ],
+)
+def run(args: Args) -> Reply:
     """Check each module against independent answers, and against its receipt.
 
     The controls need MAME and the m68k binutils and gcc; those that cannot run are not_run.
@@ -47,22 +45,15 @@ def run(args: argparse.Namespace) -> int:
     from port_controls.runner import run_controls
 
     result = run_controls(args.modules, update=args.update, progress=_progress)
-    if args.json:
-        print_json(to_json(result))
-    else:
-        _show(result)
-    return exit_status(result)
+    return Reply(result, lambda screen: _show(screen, result))
 
 
 def _progress(run: "ModuleRun") -> None:
     print(f"{run.module}: {run.verdict}", file=sys.stderr, flush=True)
 
 
-def _show(result: "Result[ControlsRun]") -> None:
-    from port.views.result import show_findings, show_gaps
-    from port.views.screen import Screen, colour, verdict
+def _show(screen: Screen, result: "Result[ControlsRun]") -> None:
 
-    screen = Screen()
     for run in result.result.modules:
         screen.heading(f"{run.module}: {run.verdict}, receipt {run.receipt}")
         for outcome in run.controls:

@@ -1,23 +1,23 @@
 """`portkernel demo`: write the sample workspace, then measure and build its ports."""
 
-import argparse
 import shlex
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from port.cli.measure import measure_ports, ports_json
-from port.cli.output import print_json, stdout_kept_clean
-from port.cli.parser import Commands, add_command, add_force, add_json
+from port.cli.output import Reply
+from port.cli.parser import FORCE, JSON, Args, Command, value
 from port.core.errors import PortError
 from port.core.result import Result
 from port.core.words import counted
-from port.ops.support.paging import to_json
+from port.ops.support.paging import Json, to_json
+from port.views.result import say_verdict
+from port.views.screen import Screen
 
 if TYPE_CHECKING:
     from port.build.run import Built
     from port.study.fit import PortFit
-    from port.views.screen import Screen
 
 _IN_THE_SUMMARY = (
     "fields_shift",
@@ -29,57 +29,50 @@ _IN_THE_SUMMARY = (
 )
 
 
-def add(commands: Commands) -> None:
-    parser = add_command(commands, "demo", run, ("", "--out my-demo"))
-    parser.add_argument(
-        "--out",
-        type=Path,
-        default=Path("portkernel-demo"),
-        metavar="DIR",
-        help="A new or empty folder, or an earlier demo's. Default: portkernel-demo.",
-    )
-    add_force(parser)
-    add_json(parser)
+_OUT = "A new or empty folder, or an earlier demo's. Default: portkernel-demo."
 
 
-def run(args: argparse.Namespace) -> int:
+@Command(
+    "demo",
+    ("", "--out my-demo"),
+    [value("--out", "DIR", _OUT, Path, default=Path("portkernel-demo")), FORCE, JSON],
+)
+def run(args: Args) -> Reply:
     """Write a workspace with two sample games, measure two ports, and build them.
 
     It needs no ROMs and no toolchain, and exits 0 whatever the ports' verdicts are.
     """
     from port.build.run import build_set
     from port.cli.demo_files import BUILDS, write_demo
-    from port.views.screen import Screen
     from port.workspace.port_toml import open_workspace
 
-    screen = Screen()
-    with stdout_kept_clean():
-        edited = write_demo(args.out)
-        try:
-            workspace = open_workspace(args.out).loading_once()
-            results = measure_ports(workspace, workspace.ports, {})
-            # A newer portkernel may have drawn the games anew.
-            builds = [
-                build_set(workspace, name, accept_sets=True, force=args.force) for name in BUILDS
-            ]
-        except PortError as error:
-            if not edited:
-                raise
-            restore = f"Or delete the edited {', '.join(edited)}, and the demo writes it again."
-            raise type(error)(error.cause, f"{error.remedy} {restore}".strip()) from None
-    if args.json:
+    edited = write_demo(args.out)
+    try:
+        workspace = open_workspace(args.out).loading_once()
+        results = measure_ports(workspace, workspace.ports, {})
+        # A newer portkernel may have drawn the games anew.
+        builds = [build_set(workspace, name, accept_sets=True, force=args.force) for name in BUILDS]
+    except PortError as error:
+        if not edited:
+            raise
+        restore = f"Or delete the edited {', '.join(edited)}, and the demo writes it again."
+        raise type(error)(error.cause, f"{error.remedy} {restore}".strip()) from None
+
+    def as_json() -> Json:
         data = ports_json(results)
         data["result"]["builds"] = {one.result.build: to_json(one) for one in builds}
-        print_json(data)
-        return 0
-    _introduce(screen, args.out, edited)
-    _tell(screen, results)
-    _tell_builds(screen, builds)
-    _point_onward(screen, args.out, builds[0].result)
-    return 0
+        return data
+
+    def show(screen: Screen) -> None:
+        _introduce(screen, args.out, edited)
+        _tell(screen, results)
+        _tell_builds(screen, builds)
+        _point_onward(screen, args.out, builds[0].result)
+
+    return Reply(None, show, as_json)
 
 
-def _introduce(screen: "Screen", out: Path, edited: list[str]) -> None:
+def _introduce(screen: Screen, out: Path, edited: list[str]) -> None:
     from port.cli.demo_files import SETS
 
     screen.heading(f"A workspace with two sample CPS-2 games, in {out}")
@@ -92,9 +85,8 @@ def _introduce(screen: "Screen", out: Path, edited: list[str]) -> None:
         screen.say(f"Kept as you edited them: {', '.join(edited)}.", indent=2)
 
 
-def _tell(screen: "Screen", results: "Mapping[str, Result[PortFit]]") -> None:
+def _tell(screen: Screen, results: "Mapping[str, Result[PortFit]]") -> None:
     from port.views.port import show_port
-    from port.views.result import say_verdict
 
     told: set[str] = set()
     before = None
@@ -118,7 +110,7 @@ def _tell(screen: "Screen", results: "Mapping[str, Result[PortFit]]") -> None:
     )
 
 
-def _tell_builds(screen: "Screen", builds: "list[Result[Built]]") -> None:
+def _tell_builds(screen: Screen, builds: "list[Result[Built]]") -> None:
     screen.heading("Built from the configs in builds/, which settle those blockers")
     screen.pairs((one.result.build, _outcome(one)) for one in builds)
     screen.say("Not checked: sound, portraits, and the CPU's lists of opponents.", indent=2)
@@ -135,7 +127,7 @@ def _outcome(result: "Result[Built]") -> str:
     return said if built.launch else f"{said} No emulator here can run this build."
 
 
-def _point_onward(screen: "Screen", out: Path, ported: "Built") -> None:
+def _point_onward(screen: Screen, out: Path, ported: "Built") -> None:
     from port.cli.demo_files import GIANT, ORDINARY
 
     name = ORDINARY.name
@@ -161,7 +153,7 @@ def _point_onward(screen: "Screen", out: Path, ported: "Built") -> None:
     )
 
 
-def _commands(screen: "Screen", *lines: tuple[str, str]) -> None:
+def _commands(screen: Screen, *lines: tuple[str, str]) -> None:
     width = max(len(command) for command, comment in lines if comment)
     for command, comment in lines:
         screen.line(f"  {command:{width}}  # {comment}" if comment else f"  {command}")

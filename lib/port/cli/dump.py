@@ -1,15 +1,13 @@
 """`portkernel dump`: write a ROM's program or graphics to a file."""
 
-import argparse
 import hashlib
 
 import attrs
 
 from port.boards.cps2.reset import reset_findings
-from port.cli.output import emit, stdout_kept_clean
-from port.cli.parser import Commands, add_command, add_json, add_out
-from port.cli.rom_options import FORMS, add_rom_options, load_argument, rom_options
-from port.core.result import Coverage, conclude
+from port.cli.parser import JSON, OUT, Args, Command, value
+from port.cli.rom_options import ONE_ROM, rom_of
+from port.core.result import Coverage, Result, conclude
 from port.ops.support.declare import with_receipts
 
 
@@ -21,27 +19,17 @@ class Dump:
     sha256: str
 
 
-def add(commands: Commands) -> None:
-    examples = ("mvsc.zip --view opcode --out mvsc.op", "host --view gfx --out tiles.bin")
-    parser = add_command(commands, "dump", run, examples)
-    parser.add_argument("rom", metavar="ROM", help=FORMS)
-    parser.add_argument(
-        "--view",
-        required=True,
-        choices=("opcode", "data", "gfx"),
-        help="The program as instructions see it (decrypted), as stored, or the graphics.",
-    )
-    add_out(parser)
-    add_json(parser)
-    add_rom_options(parser)
+_EXAMPLES = ("mvsc.zip --view opcode --out mvsc.op", "host --view gfx --out tiles.bin")
+_ABOUT_VIEW = "The program as instructions see it (decrypted), as stored, or the graphics."
+_VIEW = value("--view", None, _ABOUT_VIEW, required=True, choices=("opcode", "data", "gfx"))
 
 
-def run(args: argparse.Namespace) -> int:
+@Command("dump", _EXAMPLES, [ONE_ROM, _VIEW, OUT, JSON])
+def run(args: Args) -> Result[Dump]:
     """Write the program in 68000 byte order, or the unshuffled graphics."""
     from port.store.outputs import write_output
 
-    with stdout_kept_clean():
-        rom = load_argument(args.rom, args.root, rom_options(args))
+    rom = rom_of(args)
     image = rom.image
     data = image.dump(args.view)
     write_output(args.out, data, image.sources, force=args.force)
@@ -50,4 +38,4 @@ def run(args: argparse.Namespace) -> int:
     notes = list(image.findings)  # the file is written whatever loading left out or assumed
     for wrong in reset_findings(image):  # only the opcode view goes through the key
         notes.append(wrong if args.view == "opcode" else attrs.evolve(wrong, severity="warning"))
-    return emit(args, with_receipts(conclude(record, notes, coverage, rom.inputs), ("games",)))
+    return with_receipts(conclude(record, notes, coverage, rom.inputs), ("games",))

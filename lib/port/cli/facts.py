@@ -1,69 +1,70 @@
-"""`portkernel facts add`, `supersede` and `recheck`. Listing is in ops/facts.py."""
+"""`portkernel facts`: list, add, supersede and recheck the recorded facts."""
 
-import argparse
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
-from port.cli.output import emit
-from port.cli.parser import Commands, Parser, add_action
-from port.cli.rom_options import add_no_cache, workspace_of
+from port.cli.operations import command_named
+from port.cli.output import Reply
+from port.cli.parser import JSON, WORKSPACE, Args, Command, group, one_of, options, value
+from port.cli.rom_options import workspace_of
 from port.core.errors import ArgumentError
-from port.evidence.facts.model import Tier
+from port.core.ranges import parse_range
+from port.core.result import Result
+from port.evidence.facts.model import FactProbe, Tier
 from port.ops.facts import facts
+from port.ops.support.declare import with_receipts
 from port.ops.support.paging import PageRequest
 
 if TYPE_CHECKING:
-    from port.evidence.facts.model import FactProbe
     from port.workspace.port_toml import Workspace
 
 
-def add(commands: Commands) -> None:
-    command = commands.choices["facts"]
-    examples = (
+_LIST = command_named("facts")
+_FACT = options(
+    value("statement", "STATEMENT", "What is known, in a sentence."),
+    value("--source", None, "A document, a person or a session. Default: the probe."),
+    group(
+        "evidence (give one)",
+        one_of(
+            value("--tier", None, "For a fact that has no probe.", choices=get_args(Tier)[1:]),
+            value("--bytes", "START:END", "Measured: the bytes that it rests on."),
+            value("--measure", "COMMAND", "Measured: a command, without its first ROM."),
+        ),
+    ),
+    value("--view", None, "Of --bytes. Default: data.", choices=("data", "opcode")),
+    value("--field", "POINTER", "The value in the JSON of --measure."),
+    WORKSPACE,
+    JSON,
+)
+
+
+@Command(
+    "facts add",
+    (
         "host 'Ids are masked to five bits here' --bytes 0x1a40:0x1a44 --view opcode",
         "host 'The select screen skips id 0x0c' --tier observed --source 'MAME 0.276'",
-    )
-    parser = add_action(command, "add", _add, examples)
-    parser.add_argument("rom", metavar="ROM", help="The id of the set that it is about.")
-    _add_fact_options(parser)
-
-    example = "3fa2 'It skips 0x0e, not 0x0c' --tier observed --source 'MAME 0.276'"
-    parser = add_action(command, "supersede", _supersede, (example,))
-    parser.add_argument("ids", metavar="ID", help="The old fact. Join several with commas.")
-    parser.add_argument("--rom", help="The set that the new one is about. Default: the old one's.")
-    _add_fact_options(parser)
-
-    parser = add_action(command, "recheck", _recheck, ("", "3fa2 --rom host-rev2"))
-    parser.add_argument("ids", nargs="*", metavar="ID", help="Default: every measured fact.")
-    parser.add_argument("--rom", help="Measure this set. Default: each fact's own.")
-    add_no_cache(parser)
-
-
-def _add_fact_options(parser: Parser) -> None:
-    parser.add_argument("statement", metavar="STATEMENT", help="What is known, in a sentence.")
-    parser.add_argument("--source", help="A document, a person or a session. Default: the probe.")
-    how = parser.add_argument_group("evidence (give one)").add_mutually_exclusive_group()
-    how.add_argument("--tier", choices=get_args(Tier)[1:], help="For a fact that has no probe.")
-    how.add_argument("--bytes", metavar="START:END", help="Measured: the bytes that it rests on.")
-    how.add_argument(
-        "--measure", metavar="COMMAND", help="Measured: a command, without its first ROM."
-    )
-    parser.add_argument("--view", choices=("data", "opcode"), help="Of --bytes. Default: data.")
-    parser.add_argument("--field", metavar="POINTER", help="The value in the JSON of --measure.")
-    add_no_cache(parser)
-
-
-def _add(args: argparse.Namespace) -> int:
+    ),
+    [value("rom", "ROM", "The id of the set that it is about."), _FACT],
+)
+def _add(args: Args) -> Reply:
     """Record a fact about a set as it is now."""
     return _record(args, workspace_of(args), args.rom, ())
 
 
-def _supersede(args: argparse.Namespace) -> int:
+@Command(
+    "facts supersede",
+    ["3fa2 'It skips 0x0e, not 0x0c' --tier observed --source 'MAME 0.276'"],
+    [
+        value("ids", "ID", "The old fact. Join several with commas."),
+        value("--rom", None, "The set that the new one is about. Default: the old one's."),
+        _FACT,
+    ],
+)
+def _supersede(args: Args) -> Reply:
     """Record a fact in place of an old one, which stays in the history."""
     from port.evidence.facts.read import facts_of, read_registry
-    from port.workspace.files import Files
 
     workspace = workspace_of(args)
-    registry = read_registry(Files(workspace.root))
+    registry = read_registry(workspace.files())
     ids = tuple(registry.entry(start.strip(), "fact").id for start in args.ids.split(","))
     sets = {fact.set for name, fact in facts_of(registry).items() if name in ids}
     if not (rom := args.rom or (sets.pop() if len(sets) == 1 else None)):
@@ -71,9 +72,7 @@ def _supersede(args: argparse.Namespace) -> int:
     return _record(args, workspace, rom, ids)
 
 
-def _record(
-    args: argparse.Namespace, workspace: "Workspace", rom: str, supersedes: tuple[str, ...]
-) -> int:
+def _record(args: Args, workspace: "Workspace", rom: str, supersedes: tuple[str, ...]) -> Reply:
     from port.store.facts import add_fact
 
     probe = _probe(args, workspace, rom)
@@ -90,13 +89,11 @@ def _record(
         probe=probe,
         supersedes=supersedes,
     )
-    emit(args, facts(workspace, rom, text=name), PageRequest("facts"))
-    return 0
+    return Reply(facts(workspace, rom, text=name), status=0, page=PageRequest("facts"))
 
 
-def _probe(args: argparse.Namespace, workspace: "Workspace", rom: str) -> "FactProbe | None":
+def _probe(args: Args, workspace: "Workspace", rom: str) -> "FactProbe | None":
     from port.cli.probes import probe_of
-    from port.core.ranges import parse_range
     from port.evidence.facts.read import BYTES
 
     if (args.measure is None) != (args.field is None):
@@ -109,15 +106,24 @@ def _probe(args: argparse.Namespace, workspace: "Workspace", rom: str) -> "FactP
     return None if args.measure is None else probe_of(workspace, rom, args.measure, args.field)
 
 
-def _recheck(args: argparse.Namespace) -> int:
+@Command(
+    "facts recheck",
+    ("", "3fa2 --rom host-rev2"),
+    [
+        value("ids", "ID", "Default: every measured fact.", nargs="*"),
+        value("--rom", None, "Measure this set. Default: each fact's own."),
+        WORKSPACE,
+        JSON,
+    ],
+)
+def _recheck(args: Args) -> Result[Any]:
     """Run measured facts' probes again, and record what is new.
 
     A fact that gives its old value on a changed set holds for that set too. One that gives
     another value on the same ROM is contradicted.
     """
     from port.cli.probes import run_probe
-    from port.ops.support.declare import with_receipts
     from port.store.rechecks import recheck
 
     result = recheck(workspace_of(args), args.ids, args.rom, run_probe)
-    return emit(args, with_receipts(result, ("facts",)))
+    return with_receipts(result, ("facts",))

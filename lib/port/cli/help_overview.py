@@ -14,20 +14,17 @@ JOBS = {
     "Evidence": "facts acceptance rig controls",
     "Other tools": "serve export plugins plugin completion",
 }
+NAMES = " ".join(JOBS.values()).split()
 _ABOUT = "Measure before you port a fighter between Capcom CPS-2 games."
 
 
 def overview(summaries: Mapping[str, str]) -> str:
-    """A command that no job names is still shown, with the last."""
-    jobs = {job: [n for n in names.split() if n in summaries] for job, names in JOBS.items()}
-    placed = {name for names in jobs.values() for name in names}
-    jobs[next(reversed(jobs))] += [name for name in summaries if name not in placed]
     side = max(map(len, summaries)) + 4
     width = max(shutil.get_terminal_size((110, 24)).columns - 2, side + 20)
     lines = [_ABOUT]
-    for job, names in jobs.items():
+    for job, names in JOBS.items():
         lines += ["", f"{job}:"]
-        for name in names:
+        for name in names.split():
             first = f"  {name}".ljust(side)
             lines += textwrap.wrap(
                 summaries[name], width, initial_indent=first, subsequent_indent=" " * side

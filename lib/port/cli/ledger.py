@@ -1,52 +1,57 @@
-"""The options of `portkernel ledger` that write: --claim, --allocate and --release."""
+"""`portkernel ledger`: list a ledger's claims, after --claim, --allocate or --release."""
 
-import argparse
-from typing import TYPE_CHECKING
+from typing import Any
 
-from port.cli.parser import Parser, option
+from port.cli.operations import answer, command_of
+from port.cli.output import request_of
+from port.cli.parser import Args, count, flag, group, one_of, value
+from port.cli.rom_options import workspace_of
 from port.core.errors import ArgumentError
 from port.core.ranges import parse_range
-from port.ops.support.arguments import parse_count
+from port.core.result import Result
+from port.ops.ledger import ledger
+from port.ops.support.declare import record_of
+from port.ops.support.signature import describe
 
-if TYPE_CHECKING:
-    from port.workspace.port_toml import Workspace
-
-
-def add_changes(parser: Parser) -> None:
-    group = parser.add_argument_group("changing the ledger NAME")
-    change = group.add_mutually_exclusive_group()
-    change.add_argument(
-        "--claim", type=option(parse_range), metavar="START:END", help="Claim this for --owner."
-    )
-    change.add_argument(
-        "--allocate", type=option(parse_count), metavar="N", help="Claim N seatable bytes."
-    )
-    change.add_argument("--release", metavar="OWNER", help="Give up this owner's claims.")
-    group.add_argument("--purpose", metavar="TEXT", help="What a claim is for.")
-    group.add_argument(
-        "--space", choices=("program", "ram", "tiles", "ids"), help="Of --claim. Default: program."
-    )
-    group.add_argument("--code", action="store_true", help="Allocate below the key's limit.")
-    group.add_argument(
-        "--align", type=option(parse_count), metavar="N", help="Of --allocate. Default: 2."
-    )
+_OPERATION = describe(ledger)
+_CHANGES = group(
+    "changing the ledger NAME",
+    one_of(
+        value("--claim", "START:END", "Claim this for --owner.", parse_range),
+        count("--allocate", "Claim N seatable bytes."),
+        value("--release", "OWNER", "Give up this owner's claims."),
+    ),
+    value("--purpose", "TEXT", "What a claim is for."),
+    value(
+        "--space", None, "Of --claim. Default: program.", choices=("program", "ram", "tiles", "ids")
+    ),
+    flag("--code", "Allocate below the key's limit."),
+    count("--align", "Of --allocate. Default: 2."),
+)
 
 
-def change(workspace: "Workspace", args: argparse.Namespace) -> None:
-    """Apply --claim, --allocate or --release, before the command lists the ledger."""
+@command_of(_OPERATION, _CHANGES)
+def run(args: Args) -> Result[Any]:
+    request_of(args, record_of(ledger))
+    _change(args)
+    return answer(_OPERATION, args)
+
+
+def _change(args: Args) -> None:
     claiming = args.claim is not None or args.allocate is not None
-    for flag, given, fits, needs in (
+    for name, given, fits, needs in (
         ("--space", args.space, args.claim is not None, "--claim"),
         ("--code", args.code or None, args.allocate is not None, "--allocate"),
         ("--align", args.align, args.allocate is not None, "--allocate"),
         ("--purpose", args.purpose, claiming or args.release, "--claim, --allocate or --release"),
     ):
         if given is not None and not fits:
-            raise ArgumentError(f"{flag} goes with {needs}")
+            raise ArgumentError(f"{name} goes with {needs}")
     if not claiming and args.release is None:
         return
     from port.build import claims
 
+    workspace = workspace_of(args)
     if args.name is None:
         raise ArgumentError("no ledger was named", "Name it first, as in `portkernel ledger host`.")
     if not claiming:

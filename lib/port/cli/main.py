@@ -2,47 +2,25 @@
 
 import argparse
 import contextlib
+import importlib.util
 import io
 import json
 import os
 import sys
 from collections.abc import Sequence
 
-from port.cli import (
-    acceptance,
-    build,
-    check,
-    completion,
-    controls,
-    demo,
-    dump,
-    export,
-    facts,
-    init,
-    labels,
-    measure,
-    operations,
-    package,
-    patch,
-    picture,
-    plugin_new,
-    plugins,
-    progress,
-    report,
-    rig,
-    serve,
-    status,
-)
-from port.cli.help_overview import overview
-from port.cli.output import print_error
-from port.cli.parser import BAD_INPUT, Parser
+from port.cli import completion, progress
+from port.cli.help_overview import NAMES, overview
+from port.cli.output import emit, print_error
+from port.cli.parser import BAD_INPUT, Args, Command, Parser, add_command
 from port.cli.process import tune_process
 from port.core.errors import FileError, PortError
 from port.core.version import VERSION
-from port.ops.support.errors import error_json
+from port.ops.support.paging import error_json
 
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141  # what a shell reports for SIGPIPE
+_MORE = {"rig": ("rig_diagnostics",)}  # further modules with a command's actions
 _EPILOG = """\
 examples:
   portkernel demo                       measure two ports between the sample games
@@ -55,40 +33,29 @@ Exit status: 0 pass, 1 blocked or not checked, 2 bad usage or input.
 `portkernel COMMAND --help` describes a command."""
 
 
-def build_parser() -> Parser:
+def build_parser(only: str = "") -> Parser:
+    """If `only` names a command, the others are left out, and their modules are not imported."""
     parser = Parser(prog="portkernel", usage="portkernel COMMAND ...", epilog=_EPILOG)
     parser.add_argument("--version", action="version", version=f"portkernel {VERSION}")
-    parser.set_defaults(progress=True)
     commands = parser.add_subparsers(
         prog="portkernel", metavar="COMMAND", required=True, help=argparse.SUPPRESS
     )
-    for module in (
-        demo,
-        init,
-        measure,
-        status,
-        report,
-        check,
-        build,
-        operations,
-        facts,
-        acceptance,
-        rig,
-        package,
-        patch,
-        dump,
-        picture,
-        labels,
-        plugins,
-        plugin_new,
-        controls,
-        serve,
-        export,
-        completion,
-    ):
-        module.add(commands)
-    parser.description = overview({c.dest: c.help or "" for c in commands._choices_actions})
+    every = {name: _declared(name) for name in ([only] if only in NAMES else NAMES)}
+    for declared in every.values():
+        add_command(commands, *declared)
+    if only not in NAMES:
+        parser.description = overview({name: some[0].summary for name, some in every.items()})
     return parser
+
+
+def _declared(name: str) -> list[Command]:
+    """A command and its actions: from the module of that name, or else from its operation."""
+    if importlib.util.find_spec(f"port.cli.{name}") is None:
+        from port.cli.operations import command_named
+
+        return [command_named(name)]
+    modules = (importlib.import_module(f"port.cli.{one}") for one in (name, *_MORE.get(name, ())))
+    return [one for module in modules for one in vars(module).values() if isinstance(one, Command)]
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -112,7 +79,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(words: list[str]) -> int:
-    parser = build_parser()
+    parser = build_parser(*words[:1])
     if completion.ASKED in os.environ:
         completion.complete(parser)
     if not words:
@@ -121,8 +88,11 @@ def _run(words: list[str]) -> int:
     try:
         args = parser.parse_args(words)
         _protect_workspaces(args)
-        with progress.shown() if args.progress else contextlib.nullcontext():
-            return int(args.run(args))
+        # The server waits, and its stdout is the protocol's.
+        with contextlib.nullcontext() if words[0] == "serve" else progress.shown():
+            with contextlib.redirect_stdout(sys.stderr):  # a plugin's print must not spoil JSON
+                reply = args.run(args)
+            return emit(args, reply)
     except SystemExit as done:  # --help, --version
         return int(done.code or 0)
     except PortError as error:
@@ -134,7 +104,7 @@ def _run(words: list[str]) -> int:
         return _report(problem, as_json="--json" in words)
 
 
-def _protect_workspaces(args: argparse.Namespace) -> None:
+def _protect_workspaces(args: Args) -> None:
     """Refuse an --out that names a workspace's set or record, for every command."""
     if given := getattr(args, "out", None):
         from port.store.protected_paths import protect_workspaces

@@ -1,6 +1,6 @@
 """`portkernel measure`: measure one port of the workspace, all, or one given by options."""
 
-import argparse
+import functools
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -8,26 +8,21 @@ from typing import TYPE_CHECKING, Any
 
 import attrs
 
-from port.cli.operations import add_parameter
-from port.cli.output import (
-    add_output_options,
-    emit,
-    exit_status,
-    print_json,
-    request_of,
-    stdout_kept_clean,
-)
-from port.cli.parser import Commands, add_command, add_root
-from port.cli.rom_options import add_no_cache, cache_of, load_argument, workspace_of
+from port.analysis.rom import Rom
+from port.cli.operations import option_of
+from port.cli.output import PAGED, Reply, request_of
+from port.cli.parser import WORKSPACE, Args, Command, value
+from port.cli.rom_options import cache_of, load_argument, workspace_of
 from port.core.errors import ArgumentError, PortError
 from port.core.result import Coverage, Result, conclude
 from port.ops.measure import measure_port
-from port.ops.support.declare import with_receipts
+from port.ops.support.declare import record_of, with_receipts
 from port.ops.support.paging import Json, to_json
-from port.ops.support.signature import describe, record_of
+from port.ops.support.signature import describe
+from port.views.result import show_findings, show_lists, show_verdict
+from port.views.screen import Screen
 
 if TYPE_CHECKING:
-    from port.analysis.rom import Rom
     from port.study.fit import PortFit
     from port.workspace.port_toml import Workspace
 
@@ -48,18 +43,18 @@ class Ports:
     passed: int
 
 
-def add(commands: Commands) -> None:
-    description = f"{_OPERATION.summary}\n\n{_USAGE}"
-    parser = add_command(commands, "measure", run, _OPERATION.declared.examples, description)
-    parser.add_argument("port", nargs="?", metavar="PORT", help="An id under [ports] in port.toml.")
-    for parameter in _OPERATION.parameters:
-        add_parameter(parser, attrs.evolve(parameter, required=False))
-    add_root(parser)
-    add_no_cache(parser)
-    add_output_options(parser)
-
-
-def run(args: argparse.Namespace) -> int:
+@Command(
+    "measure",
+    _OPERATION.declared.examples,
+    [
+        value("port", "PORT", "An id under [ports] in port.toml.", nargs="?"),
+        *(option_of(attrs.evolve(one, required=False)) for one in _OPERATION.parameters),
+        WORKSPACE,
+        PAGED,
+    ],
+    f"{_OPERATION.summary}\n\n{_USAGE}",
+)
+def run(args: Args) -> Reply:
 
     request = request_of(args, record_of(measure_port))
     names = (parameter.name for parameter in _OPERATION.parameters)
@@ -69,28 +64,21 @@ def run(args: argparse.Namespace) -> int:
         raise ArgumentError("these arguments do not describe one port", _USAGE)
     if request.name and not (games or args.port):
         raise ArgumentError("--list is about one port", "Name it.")
-    with stdout_kept_clean():
-        if games:
-            given |= {name: _load(given[name], args) for name in sorted(games)}
-            results = {"": measure_port(**given)}
-        else:
-            workspace = workspace_of(args)
-            ports = [args.port] if args.port else workspace.ports
-            results = measure_ports(workspace, ports, given)
-    if not (games or args.port):
-        if args.json:
-            print_json(ports_json(results))
-        else:
-            _show(results)
-        return max(map(exit_status, results.values()))
-    (result,) = results.values()
-    if args.json or request.name:
-        return emit(args, result, request)
-    _show(results)
-    return exit_status(result)
+    if games:
+        given |= {name: _load(given[name], args) for name in sorted(games)}
+        results = {"": measure_port(**given)}
+    else:
+        workspace = workspace_of(args)
+        ports = [args.port] if args.port else workspace.ports
+        results = measure_ports(workspace, ports, given)
+    show = functools.partial(_show, results)
+    if games or args.port:
+        return Reply(next(iter(results.values())), show)
+    status = int(any(result.status != "pass" for result in results.values()))
+    return Reply(None, show, lambda: ports_json(results), status)
 
 
-def _load(text: str, args: argparse.Namespace) -> "Rom":
+def _load(text: str, args: Args) -> Rom:
     """Here --board names only CPS-2 boards, so advice on other loading options cannot be taken."""
     options = {"cache": cache_of(args)} | ({"board": args.board} if args.board else {})
     try:
@@ -147,12 +135,9 @@ def ports_json(results: "Mapping[str, Result[PortFit]]") -> Json:
     return data
 
 
-def _show(results: "Mapping[str, Result[PortFit]]") -> None:
+def _show(results: "Mapping[str, Result[PortFit]]", screen: Screen) -> None:
     from port.views.port import show_port
-    from port.views.result import show_findings, show_lists, show_verdict
-    from port.views.screen import Screen
 
-    screen = Screen()
     for name, result in results.items():
         show_port(screen, name, result.result)
         show_lists(screen, to_json(result)["result"]["lists"])

@@ -1,37 +1,44 @@
-"""Print a result as tables, JSON or CSV, with one list paged."""
+"""Print a command's reply as tables, JSON or CSV, with one list paged."""
 
-import argparse
-import contextlib
 import json
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import attrs
 
-from port.cli.parser import Parser, add_json, option
+from port.cli.parser import JSON, Args, count, flag, group, one_of, value
 from port.core.errors import ArgumentError, PortError, SourceError
 from port.core.result import Result
-from port.ops.support.arguments import parse_count
-from port.ops.support.paging import DEFAULT_LIMIT, PageRequest, item_types, to_json
+from port.ops.support.paging import DEFAULT_LIMIT, Json, PageRequest, item_types, to_json
+from port.views.result import say_verdict, show_result
+from port.views.rows import write_csv
+from port.views.screen import Screen
 from port.views.words import printable
 
-
-def add_output_options(parser: Parser) -> None:
-    group = parser.add_argument_group("output")
-    form = group.add_mutually_exclusive_group()
-    add_json(form)
-    form.add_argument("--csv", action="store_true", help="Print all of --list as CSV.")
-    group.add_argument("--list", metavar="NAME", help="Show this list. The summary names them.")
-    group.add_argument(
-        "--limit",
-        type=option(parse_count),
-        metavar="N",
-        help=f"Items on a page; 0 gives all. Default: {DEFAULT_LIMIT}.",
-    )
-    group.add_argument("--cursor", help="Continue where the last page ended.")
+PAGED = group(
+    "output",
+    one_of(JSON, flag("--csv", "Print all of --list as CSV.")),
+    value("--list", "NAME", "Show this list. The summary names them."),
+    count("--limit", f"Items on a page; 0 gives all. Default: {DEFAULT_LIMIT}."),
+    value("--cursor", None, "Continue where the last page ended."),
+)
 
 
-def request_of(args: argparse.Namespace, record: type) -> PageRequest:
+@attrs.frozen
+class Reply:
+    """What a command returns, unless it is just a result to print in the usual way."""
+
+    result: Result[Any] | None
+    show: Callable[[Screen], object] | None = None  # in place of the summary
+    json: Callable[[], Json] | None = None  # in place of the result's
+    status: int | None = None  # in place of the verdict's
+    page: PageRequest = attrs.field(factory=PageRequest)  # for a command without --list
+    following: str = ""  # the next command, after a pass
+
+
+def request_of(args: Args, record: type) -> PageRequest:
+    """A command calls it first, to refuse a mistake before anything is measured or changed."""
     if args.csv and args.list is None:
         names = ", ".join(item_types(record))
         raise ArgumentError("--csv prints one list", f"Name it with --list: {names}.")
@@ -41,30 +48,29 @@ def request_of(args: argparse.Namespace, record: type) -> PageRequest:
     return request
 
 
-def stdout_kept_clean() -> contextlib.AbstractContextManager[Any]:
-    """Send stdout to stderr, so that a plugin's print cannot spoil the JSON."""
-    return contextlib.redirect_stdout(sys.stderr)
-
-
-def emit(args: argparse.Namespace, result: Result[Any], request: PageRequest | None = None) -> int:
-    """Print `result`, and return the exit status that goes with it."""
-    if request and getattr(args, "csv", False):
+def emit(args: Args, given: Reply | Result[Any]) -> int:
+    """Print it, and return the exit status that goes with it."""
+    reply = given if isinstance(given, Reply) else Reply(given)
+    result, as_json = reply.result, getattr(args, "json", False)
+    request = request_of(args, type(result.result)) if result and "list" in args else reply.page
+    status = int(result is not None and result.status != "pass")
+    if as_json and reply.json:
+        print_json(reply.json())
+    elif reply.show and not (as_json or request.name):
+        reply.show(Screen())
+    elif result and getattr(args, "csv", False):
         _print_csv(result, request)
-    elif args.json:
+    elif result and as_json:
         print_json(to_json(result, request))
-    else:
-        from port.views.result import show_result
-        from port.views.screen import Screen
-
+    elif result:
         show_result(Screen(), result, to_json(result, request)["result"])
-    return exit_status(result)
+        if reply.following and not status:
+            print(f"Next: {reply.following}")
+    return status if reply.status is None else reply.status
 
 
 def _print_csv(result: Result[Any], request: PageRequest) -> None:
     """The verdict goes to stderr, with a word of any rows that were left out."""
-    from port.views.result import say_verdict
-    from port.views.rows import write_csv
-    from port.views.screen import Screen
 
     aside = Screen(sys.stderr)
     page = to_json(result, attrs.evolve(request, limit=request.limit or 1))["result"]["page"]
@@ -82,7 +88,3 @@ def print_error(error: PortError) -> None:
 
 def print_json(data: object) -> None:
     print(json.dumps(data, indent=2 if sys.stdout.isatty() else None, allow_nan=False))
-
-
-def exit_status(result: Result[Any]) -> int:
-    return 0 if result.status == "pass" else 1

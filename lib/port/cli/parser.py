@@ -1,15 +1,18 @@
-"""Helpers for argparse, which starts quickly and takes options built at run time."""
+"""Declare commands and their options, and make argparse's parsers from them."""
 
 import argparse
 import inspect
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+from typing import Any, NoReturn
+
+import attrs
 
 from port.core.errors import ArgumentError
+from port.ops.support.arguments import parse_count
 
-T = TypeVar("T")
-Run = Callable[[argparse.Namespace], int]
+Args = argparse.Namespace
+Option = Callable[[argparse._ActionsContainer], object]  # adds itself to a parser or a group
 BAD_INPUT = 2
 
 
@@ -19,7 +22,9 @@ class Parser(argparse.ArgumentParser):
         super().__init__(
             formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False, **settings
         )
-        self.actions: dict[str, Parser] = {}  # see add_action
+        # Words after a command that also works alone, such as `add` in `facts add`. argparse
+        # cannot have sub-commands beside a positional.
+        self.actions: dict[str, Parser] = {}
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
         if args and args[0] in self.actions:
@@ -30,101 +35,96 @@ class Parser(argparse.ArgumentParser):
         raise ArgumentError(message, f"See `{self.prog} --help`.")
 
 
-if TYPE_CHECKING:
-    Commands = argparse._SubParsersAction[Parser]
-else:
-    Commands = object
+@attrs.frozen
+class Command:
+    """As a decorator, it makes the function what the command runs, and its docstring the help."""
+
+    name: str  # such as "status" or "facts add"
+    examples: Sequence[str]
+    options: Sequence[Option] = ()
+    about: str = ""  # its first line goes in the list of commands
+    run: Callable[[Args], Any] | None = None  # None if only its actions do something
+
+    def __call__(self, run: Callable[[Args], Any]) -> "Command":
+        return attrs.evolve(self, run=run, about=self.about or inspect.getdoc(run) or "")
+
+    @property
+    def summary(self) -> str:
+        return self.about.partition("\n")[0]
+
+    def fill(self, parser: Parser) -> Parser:
+        examples = (f"\n  {parser.prog} {example}".rstrip() for example in self.examples)
+        parser.description, parser.epilog = self.about, "examples:" + "".join(examples)
+        parser.set_defaults(run=self.run)
+        options(*self.options)(parser)
+        return parser
 
 
-def add_command(
-    commands: Commands, name: str, run: Run, examples: Sequence[str], about: str | None = None
-) -> Parser:
-    """`about` defaults to the docstring of `run`. Its first line goes in the list of commands."""
-    parser = _add_parser(commands, name, about or inspect.getdoc(run) or "", examples)
-    parser.set_defaults(run=run)
-    return parser
+def add_command(commands: Any, command: Command, *actions: Command) -> None:
+    """`commands` is what `add_subparsers` returned."""
+    name = command.name.rpartition(" ")[2]
+    parser = command.fill(commands.add_parser(name, help=command.summary))
+    if command.run is None:
+        inner = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
+        for action in actions:
+            add_command(inner, action)
+    elif actions:
+        parser.description = f"{command.about}\n\nactions, each with its own --help:"
+        for action in actions:
+            word = action.name.rpartition(" ")[2]
+            parser.description += f"\n  {word:<11}{action.summary}"
+            parser.actions[word] = action.fill(Parser(prog=f"{parser.prog} {word}"))
 
 
-def add_group(commands: Commands, name: str, about: str, examples: Sequence[str]) -> Commands:
-    """A command that does nothing itself, such as `patch` in `patch create`."""
-    parser = _add_parser(commands, name, about, examples)
-    return parser.add_subparsers(title="actions", metavar="ACTION", required=True)
+def value(name: str, metavar: str | None, help: str, read: Any = None, **more: Any) -> Option:
+    """An option or a positional. `read` converts it, and its complaint names the option."""
 
-
-def add_action(command: Parser, name: str, run: Run, examples: Sequence[str]) -> Parser:
-    """A word after a command that also works alone, such as `add` in `facts add`.
-
-    argparse cannot have sub-commands beside a positional. Every action works on a workspace.
-    """
-    about, prog = inspect.getdoc(run) or "", f"{command.prog} {name}"
-    parser = Parser(prog=prog, description=about, epilog=_epilog(prog, examples))
-    parser.set_defaults(run=run)
-    add_root(parser)
-    add_json(parser)
-    heading = "" if command.actions else "\n\nactions, each with its own --help:"
-    command.description = f"{command.description}{heading}\n  {name:<11}{_summary(about)}"
-    command.actions[name] = parser
-    return parser
-
-
-def _add_parser(commands: Commands, name: str, about: str, examples: Sequence[str]) -> Parser:
-    parser = commands.add_parser(name, help=_summary(about), description=about)
-    parser.epilog = _epilog(parser.prog, examples)
-    return parser
-
-
-def _summary(about: str) -> str:
-    return about.partition("\n")[0]
-
-
-def _epilog(prog: str, examples: Sequence[str]) -> str:
-    return "examples:" + "".join(f"\n  {prog} {example}".rstrip() for example in examples)
-
-
-def add_repeatable(
-    parser: argparse._ActionsContainer, flag: str, metavar: str, help: str, type: Any = str
-) -> None:
-    text = f"{help} Repeatable.".lstrip()
-    parser.add_argument(flag, action="append", default=[], type=type, metavar=metavar, help=text)
-
-
-def add_config(parser: Parser) -> None:
-    parser.add_argument(
-        "config", metavar="CONFIG", help="The id of a config in builds/, or a path."
-    )
-
-
-def add_out(parser: Parser) -> None:
-    parser.add_argument("--out", required=True, type=Path, metavar="FILE", help="Where to write.")
-    add_force(parser)
-
-
-def add_force(parser: Parser) -> None:
-    parser.add_argument(
-        "--force", action="store_true", help="Replace a file that portkernel did not write."
-    )
-
-
-def add_json(parser: argparse._ActionsContainer) -> None:
-    parser.add_argument("--json", action="store_true", help="Print JSON alone on stdout.")
-
-
-def add_root(parser: argparse._ActionsContainer) -> None:
-    parser.add_argument(
-        "--root",
-        type=Path,
-        metavar="DIR",
-        help="The workspace. Default: the nearest port.toml, from here upward.",
-    )
-
-
-def option(read: Callable[[str], T]) -> Callable[[str], T]:
-    """Wrap a reader, so that its complaint names the option."""
-
-    def checked(text: str) -> T:
+    def checked(text: str) -> Any:
         try:
             return read(text)
         except ArgumentError as error:
             raise argparse.ArgumentTypeError(str(error)) from None
 
-    return checked
+    kind: Any = read if read is None or isinstance(read, type) else checked
+    return lambda parser: parser.add_argument(name, metavar=metavar, help=help, type=kind, **more)
+
+
+def count(name: str, help: str, **more: Any) -> Option:
+    return value(name, "N", help, parse_count, **more)
+
+
+def file(name: str, help: str, **more: Any) -> Option:
+    return value(name, "FILE", help, Path, **more)
+
+
+def flag(name: str, help: str, **more: Any) -> Option:
+    return lambda parser: parser.add_argument(name, action="store_true", help=help, **more)
+
+
+def repeatable(name: str, metavar: str, help: str, read: Any = None, **more: Any) -> Option:
+    text = f"{help} Repeatable.".lstrip()
+    return value(name, metavar, text, read, action="append", default=[], **more)
+
+
+def options(*members: Option) -> Option:
+    return lambda parser: [add(parser) for add in members]
+
+
+def group(title: str, *members: Option) -> Option:
+    return lambda parser: options(*members)(parser.add_argument_group(title))
+
+
+def one_of(*members: Option, required: bool = False) -> Option:
+    return lambda parser: options(*members)(parser.add_mutually_exclusive_group(required=required))
+
+
+CONFIG = value("config", "CONFIG", "The id of a config in builds/, or a path.")
+FORCE = flag("--force", "Replace a file that portkernel did not write.")
+OUT = options(file("--out", "Where to write.", required=True), FORCE)
+JSON = flag("--json", "Print JSON alone on stdout.")
+ROOT = value(
+    "--root", "DIR", "The workspace. Default: the nearest port.toml, from here upward.", Path
+)
+NO_CACHE = flag("--no-cache", "Leave the survey cache alone.")
+WORKSPACE = options(ROOT, NO_CACHE)
+GAME_BYTES = flag("--allow-game-bytes", "Write it although it holds a game's bytes.")

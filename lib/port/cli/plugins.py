@@ -1,21 +1,17 @@
 """`portkernel plugins`: list the installed game plugins."""
 
-import argparse
+from typing import Any
 
-from port.cli.output import emit, stdout_kept_clean
-from port.cli.parser import Commands, add_command, add_json
-
-
-def add(commands: Commands) -> None:
-    add_json(add_command(commands, "plugins", run, ("", "--json")))
+from port.cli.parser import JSON, Args, Command
+from port.core.result import Result
+from port.ops.support.declare import with_receipts
 
 
-def run(args: argparse.Namespace) -> int:
+@Command("plugins", ("", "--json"), [JSON])
+def run(args: Args) -> Result[Any]:
     """List the installed game plugins, and name the broken ones."""
     from port.games.manager import load_plugins
-    from port.ops.support.declare import with_receipts
     from port.workspace.inventory import list_plugins
 
-    with stdout_kept_clean():
-        result = list_plugins(load_plugins())
-    return emit(args, with_receipts(result, ("games",)))
+    result = list_plugins(load_plugins())
+    return with_receipts(result, ("games",))

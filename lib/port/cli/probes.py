@@ -5,11 +5,10 @@ import json
 import shlex
 from typing import Any
 
-from port.cli.operations import add_parameter
-from port.cli.output import stdout_kept_clean
-from port.cli.parser import Parser
+from port.cli.operations import option_of
+from port.cli.parser import Parser, options
 from port.core.errors import ArgumentError
-from port.core.pointer import follow
+from port.core.json import follow
 from port.evidence.facts.model import FactProbe
 from port.evidence.facts.read import BYTES, bytes_value
 from port.ops.registry import OPERATIONS
@@ -41,8 +40,7 @@ def run_probe(workspace: Workspace, rom: str, probe: FactProbe) -> str:
     parser = Parser(prog=f"portkernel {probe.command}", add_help=False)
     parser.add_argument("--list")
     allowed = [p for p in rest if p.spelling not in (FILE, TEXT_FILE)]  # a file is not pinned
-    for parameter in allowed:
-        add_parameter(parser, parameter)
+    options(*map(option_of, allowed))(parser)
     args = parser.parse_args(probe.arguments)
     values: dict[str, Any] = {first.name: workspace.rom(rom)}
     for parameter in allowed:
@@ -52,9 +50,8 @@ def run_probe(workspace: Workspace, rom: str, probe: FactProbe) -> str:
             value = tuple(map(workspace.rom, value)) if parameter.many else workspace.rom(value)
         values[parameter.name] = value
     listed = args.list or operation.main_list(vars(args))
-    with stdout_kept_clean():
-        result = operation.function(**values, **operation.flags_for(listed))
-        answer = to_json(result, PageRequest(listed, 0))
+    result = operation.function(**values, **operation.flags_for(listed))
+    answer = to_json(result, PageRequest(listed, 0))
     text = json.dumps(follow(answer, probe.field or ""), separators=(",", ":"))
     spelled_out = probe.value and not probe.value.startswith(_HASHED)  # by an older version
     if probe.command == "read" and len(text) > _LONGEST_READ and not spelled_out:

@@ -1,41 +1,35 @@
 """`portkernel controls --roms DIR`: check the user's own dumps."""
 
-import argparse
 import os
 import sys
 from pathlib import Path
 
-from port.cli.output import exit_status, print_json
+from port.cli.output import Reply
+from port.cli.parser import Args
 from port.core.codec import plain
 from port.core.errors import FileError
 from port.core.result import Result
 from port.ops.support.declare import with_receipts
-from port.ops.support.paging import to_json
+from port.views.result import show_findings, show_verdict
+from port.views.screen import Screen, colour
 from port.workspace.names import find_root
 from port_controls.dumps import DumpRun, DumpsRun, run_dumps
 
 
-def check_dumps(args: argparse.Namespace) -> int:
+def check_dumps(args: Args) -> Reply:
     root = find_root() if args.root is None else Path(os.path.realpath(args.root))
     if root is not None and not root.is_dir():
         raise FileError(f"--root {args.root} is not a folder", "Name your workspace.")
     result = with_receipts(run_dumps(args.roms, root, progress=_progress), ("retail",))
-    if args.json:
-        print_json(to_json(result))
-    else:
-        _show(result)
-    return exit_status(result)
+    return Reply(result, lambda screen: _show(screen, result))
 
 
 def _progress(run: DumpRun) -> None:
     print(f"{run.report.set}: {run.verdict}", file=sys.stderr, flush=True)
 
 
-def _show(result: Result[DumpsRun]) -> None:
-    from port.views.result import show_findings, show_verdict
-    from port.views.screen import Screen, colour
+def _show(screen: Screen, result: Result[DumpsRun]) -> None:
 
-    screen = Screen()
     for run in result.result.dumps:
         screen.heading(f"{run.report.set} ({run.file}): {run.verdict}")
         for check in run.report.checks:

@@ -1,6 +1,5 @@
 """Load a ROM that is named on the command line, with the loading options."""
 
-import argparse
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import attrs
 
 from port.analysis.rom import Rom, SurveyCache
-from port.cli.parser import Parser, add_repeatable, add_root, option
+from port.cli.parser import WORKSPACE, Args, Option, group, options, repeatable, value
 from port.core.address import parse_address
 from port.core.errors import FileError, PortError
 from port.core.paths import real_path
@@ -19,52 +18,50 @@ if TYPE_CHECKING:
     from port.workspace.port_toml import Workspace
 
 FORMS = "A zip, a 7z, a folder, a file or a workspace id."
+_SYMBOLS = "Labels from an ELF file, an ld map, nm's output or a list."
 _TABLE = "NAME=ADDR,KIND,VIEW[,stride=N][,count=N][,id_step=N]"
 
 
-def add_rom_options(parser: Parser, board_help: str = "") -> None:
+def loading(board_help: str = "") -> Option:
     """`board_help` says what else --board means to this command."""
-    group = parser.add_argument_group("loading")
     boards = f"{', '.join(CPS2_BOARDS)}, cps1, neogeo, megadrive, or raw for a bare image."
-    group.add_argument("--board", metavar="BOARD", help=f"{boards} {board_help}")
-    group.add_argument(
-        "--base", type=option(parse_address), metavar="ADDR", help="Where a raw image starts."
+    return group(
+        "loading",
+        value("--board", "BOARD", f"{boards} {board_help}"),
+        value("--base", "ADDR", "Where a raw image starts.", parse_address),
+        repeatable("--entry", "ADDR", "Code starts here."),
+        value("--set", "NAME", "The MAME set whose file layout it has."),
+        value("--plugin", "NAME", "Use this plugin, whatever the hash."),
+        value("--hack-of", "ROM", "Inherit this set's facts where their bytes are unchanged."),
+        repeatable("--table", "TABLE", f"Declare an id table, as {_TABLE}."),
+        repeatable("--symbols", "FILE", _SYMBOLS, Path),
+        repeatable("--trace", "FILE", "Code that ran: a MAME trace, or a list of addresses.", Path),
+        WORKSPACE,
     )
-    add_repeatable(group, "--entry", "ADDR", "Code starts here.")
-    group.add_argument("--set", metavar="NAME", help="The MAME set whose file layout it has.")
-    group.add_argument("--plugin", metavar="NAME", help="Use this plugin, whatever the hash.")
-    group.add_argument(
-        "--hack-of", metavar="ROM", help="Inherit this set's facts where their bytes are unchanged."
-    )
-    add_repeatable(group, "--table", "TABLE", f"Declare an id table, as {_TABLE}.")
-    for flag, what in (
-        ("--symbols", "Labels from an ELF file, an ld map, nm's output or a list."),
-        ("--trace", "Code that ran: a MAME trace, or a list of addresses."),
-    ):
-        add_repeatable(group, flag, "FILE", what, Path)
-    add_root(group)
-    add_no_cache(group)
 
 
-def add_no_cache(parser: argparse._ActionsContainer) -> None:
-    parser.add_argument("--no-cache", action="store_true", help="Leave the survey cache alone.")
+ONE_ROM = options(value("rom", "ROM", FORMS), loading())
 
 
-def cache_of(args: argparse.Namespace) -> SurveyCache | None:
+def rom_of(args: Args) -> Rom:
+    """The one that ONE_ROM names."""
+    return load_argument(args.rom, args.root, rom_options(args))
+
+
+def cache_of(args: Args) -> SurveyCache | None:
     from port.store.cache import Cache
 
-    return None if args.no_cache else Cache()
+    return None if getattr(args, "no_cache", False) else Cache()
 
 
-def workspace_of(args: argparse.Namespace) -> "Workspace":
+def workspace_of(args: Args) -> "Workspace":
     """The workspace of --root, whose sets use the cache unless --no-cache is given."""
     from port.workspace.port_toml import open_workspace
 
-    workspace, cache = open_workspace(args.root), cache_of(args)
-    return workspace.loading_once(cache)
+    return open_workspace(args.root).loading_once(cache_of(args))
 
 
-def workspace_of_config(args: argparse.Namespace) -> "Workspace":
+def workspace_of_config(args: Args) -> "Workspace":
     """Without --root, a config that is given by its path belongs to the workspace it lies in."""
     config = Path(args.config)
     if config.suffix and not args.root:
@@ -72,7 +69,7 @@ def workspace_of_config(args: argparse.Namespace) -> "Workspace":
     return workspace_of(args)
 
 
-def rom_options(args: argparse.Namespace) -> dict[str, Any]:
+def rom_options(args: Args) -> dict[str, Any]:
     """The loading options that were given, as fields of a `Recipe`."""
     base = None if args.hack_of is None else _load_base(args)
     given = {
@@ -90,7 +87,7 @@ def rom_options(args: argparse.Namespace) -> dict[str, Any]:
     return {key: value for key, value in given.items() if value is not None}
 
 
-def _load_base(args: argparse.Namespace) -> Rom:
+def _load_base(args: Args) -> Rom:
     """Load --hack-of. It takes the hack's CPS-2 board and layout only if it fails without."""
 
     def load(**options: Any) -> Rom:

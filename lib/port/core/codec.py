@@ -107,10 +107,10 @@ class _Reader:
             return _FROM_PLAIN[kind](value)
         if type(value) is list:
             return tuple(self.read(one, args[0], f"{path}[{n}]") for n, one in enumerate(value))
-        return self._mapping(value, *args, path=path) if origin else self._record(value, kind, path)
+        return self._mapping(value, args, path) if origin else self._record(value, kind, path)
 
-    def _mapping(self, table: dict[Any, Any], keys: Any, values: Any, path: str) -> Any:
-        found = {}
+    def _mapping(self, table: dict[Any, Any], kinds: tuple[Any, ...], path: str) -> Any:
+        (keys, values), found = kinds, {}
         for name, value in table.items():
             inner = f"{path}.{name}" if _PLAIN_KEY.fullmatch(str(name)) else f"{path}[{name!r}]"
             number = keys is int and re.fullmatch("-?[0-9]{1,18}", str(name))  # JSON quotes it
@@ -123,7 +123,7 @@ class _Reader:
     def _record(self, table: dict[str, Any], kind: Any, path: str) -> Any:
         before, fields = len(self.faults), fields_of(kind)
         given = {
-            field.alias: self.read(table[key], hint, f"{path}.{key}")
+            str(field.alias): self.read(table[key], hint, f"{path}.{key}")
             for field, key, hint in fields
             if key in table
         }

@@ -7,7 +7,7 @@ from port.analysis.rom import Rom
 from port.core.ranges import parse_range
 from port.core.result import Result
 from port.fighters.lookup import fighter_id
-from port.ops.support.arguments import Board, ByteOrder, Contents, Count, Fighter, Span, several
+from port.ops.support.arguments import Board, ByteOrder, Contents, Count, Fighter, Span
 from port.ops.support.declare import operation
 
 if TYPE_CHECKING:
@@ -68,20 +68,16 @@ def capacity(
     from port.space.model import Block
     from port.space.run import capacity
 
+    data = [Block(size, name=f"block {n}") for n, size in enumerate(blocks, 1)]
+    code = [Block(size, True, f"code block {n}") for n, size in enumerate(code_blocks, 1)]
     return capacity(
         rom,
-        blocks=[
-            *(Block(size, name=f"block {n}") for n, size in enumerate(several(blocks), 1)),
-            *(
-                Block(size, True, f"code block {n}")
-                for n, size in enumerate(several(code_blocks), 1)
-            ),
-        ],
+        blocks=[*data, *code],
         align=align,
         code_above_limit=code_above_limit,
         tile_census=tiles,
         tile_count=tile_count,
-        tile_ranges=[parse_range(span) for span in several(tile_ranges)],
+        tile_ranges=[parse_range(span) for span in tile_ranges],
         object_ram=object_ram,
         encoding=encoding,
         swapped=None if byte_order is None else byte_order == "swapped",

@@ -24,7 +24,7 @@ CONTROLS = BUILD_CONTROLS
 _UNNAMED = "unnamed"
 
 
-@operation("check", tool="port_check", controls=CONTROLS, examples=())
+@operation("check", tool="port_check", controls=CONTROLS)
 def check(
     workspace: "Workspace", build: str | None = None, *, text: Document | None = None
 ) -> "Result[port.plan.report.BuildCheck]":

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     tool="port_facts",
     controls=("facts",),
     examples=("", "host", "--text 'id mask' --history"),
-    main_list=lambda **_: "facts",
+    main_list="facts",
 )
 def facts(
     workspace: "Workspace",

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
         "xmvsf.zip --fighter 0x06 --list pieces",
         "xmvsf.zip --fighter 0x06 --list routines",
     ),
+    cached=True,
 )
 def footprint(rom: Rom, *, fighter: Fighter) -> "Result[port.fighters.footprint.model.Footprint]":
     """List all that a fighter's rows reach, and all that it needs from the engine.

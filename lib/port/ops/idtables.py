@@ -7,7 +7,6 @@ import attrs
 
 from port.analysis.rom import Rom
 from port.core.result import Finding, Result
-from port.ops.support.arguments import several
 from port.ops.support.declare import operation, with_findings
 
 if TYPE_CHECKING:
@@ -19,6 +18,7 @@ if TYPE_CHECKING:
     tool="port_idtables",
     controls=("idtables",),
     examples=("mvsc.zip hack.zip", "host build --only animations --list rows"),
+    cached=True,
 )
 def idtables(
     old: Rom, new: Rom, *, only: Sequence[str] = ()
@@ -40,4 +40,4 @@ def idtables(
     if old.game and new.game is None:
         game, doubts = inherit(old.game, old.image, new.image)
         new = attrs.evolve(new, game=game)
-    return with_findings(diff_tables(old, new, tables=several(only)), doubts)
+    return with_findings(diff_tables(old, new, tables=only), doubts)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from port.analysis.rom import Rom
 from port.core.address import parse_address, parse_hex
 from port.core.result import Result
-from port.ops.support.arguments import Place, Spelling, several
+from port.ops.support.arguments import Place, Spelling
 from port.ops.support.declare import operation
 
 if TYPE_CHECKING:
@@ -32,6 +32,7 @@ FieldUse = Annotated[
         "xmvsf.zip xmvsfu.zip --list workspace --limit 0",
     ),
     switches={"carried": "carry", "workspace": "carry"},
+    cached=True,
 )
 def match(
     donor: Rom,
@@ -56,8 +57,8 @@ def match(
     from port.analysis.match.report import match_report
     from port.analysis.match.run import match_engines
 
-    addresses = [parse_address(place, donor.labels) for place in several(at)]
-    uses = [_read_field(given, donor) for given in several(fields)]
+    addresses = [parse_address(place, donor.labels) for place in at]
+    uses = [_read_field(given, donor) for given in fields]
     return match_report(
         match_engines(donor, host), addresses=addresses, fields=uses, carrying=carry
     )

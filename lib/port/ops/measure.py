@@ -8,9 +8,8 @@ from port.core.collector import collector_paused
 from port.core.result import Result
 from port.fighters.lookup import fighter_id
 from port.games.formats import has_sprites
-from port.ops.support.arguments import Board, Fighter, Twins
+from port.ops.support.arguments import Board, Fighter, Twins, read_twins
 from port.ops.support.declare import operation
-from port.ops.support.map_option import read_twins
 from port.workspace.cache import graphics_key
 
 if TYPE_CHECKING:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from port.analysis.rom import Rom
-from port.core.errors import ArgumentError
 from port.core.result import Result
 from port.ops.support.declare import operation, with_findings
 
@@ -40,10 +39,6 @@ def merge(
     """
     from port.hacks.run import classify
 
-    if isinstance(hacks, Rom | str) or not all(isinstance(hack, Rom) for hack in hacks):
-        raise ArgumentError(
-            "the hacks are not a list of loaded ROMs", "Load each with load(path, hack_of=base)."
-        )
     # What a hack inherits does not matter here: the base's facts are followed into it afresh.
     loaded = (finding for hack in hacks for finding in hack.findings)
     kept = (finding for finding in loaded if finding.code not in _ABOUT_INHERITED_FACTS)

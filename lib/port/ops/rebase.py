@@ -10,9 +10,8 @@ from port.core.ranges import parse_range
 from port.core.result import Result
 from port.core.words import counted
 from port.fighters.lookup import fighter_id
-from port.ops.support.arguments import Fighter, Place, Span, Twins, several
+from port.ops.support.arguments import Fighter, Place, Span, Twins, read_twins
 from port.ops.support.declare import operation, with_receipts
-from port.ops.support.map_option import read_twins
 
 if TYPE_CHECKING:
     import port.relocate.rebase.model
@@ -29,6 +28,7 @@ if TYPE_CHECKING:
         "donor --fighter Vesper --host host --list sites",
         "mvsc.zip --range 0x1000:0x1200 --to 0xf0000 --repair --list repairs",
     ),
+    cached=True,
 )
 def rebase(
     rom: Rom,
@@ -58,7 +58,7 @@ def rebase(
         repair: Add stubs and copies of data, so that what no longer reaches can be rewritten.
     """
     if fighter is not None:
-        if host is None or sibling or [*several(ranges), *several(to), *several(sibling_at)]:
+        if host is None or sibling or ranges or to or sibling_at:
             raise ArgumentError(
                 "a fighter moves to a host, in blocks and to places that are worked out",
                 "Give --host, and no --range, --to or --sibling.",
@@ -67,7 +67,7 @@ def rebase(
 
         moved = rebase_fighter(rom, host, fighter_id(rom, fighter), read_twins(maps, rom, host))
         return with_receipts(moved, ("rebase", "footprint", "match"))
-    if not several(ranges):
+    if not ranges:
         raise ArgumentError("nothing is to move", "Give --range and --to, or --fighter and --host.")
 
     from port.relocate.rebase.model import Move
@@ -75,23 +75,23 @@ def rebase(
     from port.relocate.rebase.sibling import Sibling
 
     there = host or rom
-    spans = [parse_range(span, rom.labels) for span in several(ranges)]
-    places = [parse_address(place, there.labels) for place in several(to)]
+    spans = [parse_range(span, rom.labels) for span in ranges]
+    places = [parse_address(place, there.labels) for place in to]
     if len(spans) != len(places):
         raise ArgumentError(
             f"{counted(len(spans), 'range')} and {counted(len(places), 'destination')} were given",
             "Give one destination for each range.",
         )
     moves = list(map(Move, spans, places))
-    witness, starts = None, several(sibling_at)
-    if sibling or starts:
-        if len(starts) != len(spans):
+    witness = None
+    if sibling or sibling_at:
+        if len(sibling_at) != len(spans):
             raise ArgumentError(
-                f"{counted(len(spans), 'range')} and {counted(len(starts), 'sibling place')}",
+                f"{counted(len(spans), 'range')} and {counted(len(sibling_at), 'sibling place')}",
                 "Give one --sibling-at for each range.",
             )
         other = sibling or rom
-        twins = (parse_address(start, other.labels) for start in starts)
+        twins = (parse_address(start, other.labels) for start in sibling_at)
         witness = Sibling(other, list(map(Move, spans, twins)))
     mapping = read_twins(maps, rom, there)
     return plan_rebase(rom, moves, host=host, mapping=mapping, sibling=witness, repair=repair)

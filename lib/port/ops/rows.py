@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from port.analysis.rom import Rom
 from port.core.result import Result
 from port.fighters.lookup import fighter_id
-from port.ops.support.arguments import Fighter, several
+from port.ops.support.arguments import Fighter
 from port.ops.support.declare import operation
 
 if TYPE_CHECKING:
@@ -38,4 +38,4 @@ def rows(
     """
     from port.fighters.rows.report import directory_rows
 
-    return directory_rows(rom, fighter_id(rom, fighter), new=new or None, accept=several(accept))
+    return directory_rows(rom, fighter_id(rom, fighter), new=new or None, accept=accept)

@@ -16,7 +16,6 @@ from port.ops.support.arguments import (
     Fighter,
     Span,
     TileNumber,
-    several,
 )
 from port.ops.support.declare import operation
 
@@ -34,6 +33,7 @@ if TYPE_CHECKING:
         "--range 0x40000:0x40100 --board cps2 --list misdraws",
         "--object-ram frame.bin --encoding cps2-wide --board cps2",
     ),
+    cached=True,
 )
 def tiles(
     rom: Rom | None = None,
@@ -70,7 +70,7 @@ def tiles(
         rom,
         fighter=None if fighter is None else fighter_id(rom, fighter),
         count=count,
-        ranges=[parse_range(span) for span in several(ranges)],
+        ranges=[parse_range(span) for span in ranges],
         object_ram=object_ram,
         encoding=encoding,
         swapped=None if byte_order is None else byte_order == "swapped",

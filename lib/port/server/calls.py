@@ -12,9 +12,8 @@ from port.core.errors import ArgumentError, FileError, PortError
 from port.core.progress import Listener, listening, stage
 from port.core.result import Result
 from port.ops.support.arguments import ROM
-from port.ops.support.declare import with_receipts
+from port.ops.support.declare import record_of, with_receipts
 from port.ops.support.paging import Json
-from port.ops.support.signature import record_of
 from port.server.advice import result_for
 from port.server.gate import ToolGate
 from port.server.limits import KEPT_RESULTS, LISTED_ROMS

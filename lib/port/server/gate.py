@@ -16,20 +16,20 @@ _JUDGES_BUILDS = "context"  # it says what the installed code would build, so it
 
 
 class ToolGate:
-    def __init__(self, modules: Iterable[str]) -> None:
+    def __init__(self) -> None:
         self._source = Watch(PACKAGE)
         self._source_at_start = self._source_now = self._source.index().snapshot
         self._index = _contents(receipts_folder() / INDEX_NAME)
         self._check = ReceiptCheck()
         self._known: dict[str, tuple[bytes | None, Validation]] = {}
         # The digest of each module's source as it was imported, if a receipt covered it.
-        standings = map(self._check.standing, modules)
-        self._at_start = {one.module: one.digest for one in standings if one.validated}
+        self._at_start: dict[str, str | None] = {}
 
-    def code_imported(self) -> None:
-        """Trust no receipt if the source changed during the imports: they may mix two versions."""
-        if self._source.index().snapshot != self._source_at_start:
-            self._at_start.clear()
+    def code_imported(self, modules: Iterable[str]) -> None:
+        """Trust no receipt if the source changed before now: the imports may mix two versions."""
+        standings = [one for one in map(ReceiptCheck().standing, modules) if one.validated]
+        if self._source.index().snapshot == self._source_at_start:
+            self._at_start = {one.module: one.digest for one in standings}
 
     def look_again(self) -> None:
         """Once for each request: without file events, it lists the whole package."""

@@ -11,10 +11,8 @@ from mcp.server.context import ServerRequestContext
 
 from port.core.errors import FileError, PortError
 from port.core.schema import Schema
-from port.ops.context.tools import CONTEXT_OPERATIONS
 from port.ops.registry import OPERATIONS
-from port.ops.support.errors import error_json
-from port.ops.support.paging import Json
+from port.ops.support.paging import Json, error_json
 from port.server import prompts
 from port.server.advice import error_for
 from port.server.calls import Answer, Calls
@@ -23,8 +21,7 @@ from port.server.manifest import MANIFEST_DESCRIPTION, MANIFEST_TOOL, Manifest, 
 from port.server.progress import Reporter
 from port.server.reply import as_text, encodable, fitted, stamped, stamped_schema
 from port.server.rom_cache import RomCache
-from port.server.tool_groups import by_name
-from port.server.tools import check_arguments, page_asked, paged_input_schema
+from port.server.tools import ToolGroup, by_name, check_arguments, page_asked, paged_input_schema
 from port.server.watch import Watch
 
 _READ_ONLY = t.ToolAnnotations(
@@ -40,20 +37,20 @@ class InternalError(PortError):
 
 class Handlers:
     def __init__(self, rom_cache: RomCache) -> None:
-        self._rom_cache, self._watch = rom_cache, Watch(rom_cache.root)
-        operations = (*CONTEXT_OPERATIONS, *OPERATIONS)
-        self._tools = by_name(operations)
-        self._gate = ToolGate({module for each in operations for module in each.declared.controls})
+        self._rom_cache, self._watch, self._gate = rom_cache, Watch(rom_cache.root), ToolGate()
         self._calls = Calls(rom_cache, self._watch, self._gate)
-        self._imported = False
+        self._tools: dict[str, ToolGroup] = {}
 
     def _check_source(self) -> None:
         """Before each request. The first imports the measurements; the handshake does not."""
-        if not self._imported:
-            for tool in self._tools.values():
+        if not self._tools:
+            from port.ops.context.tools import CONTEXT_OPERATIONS
+
+            tools = by_name((*CONTEXT_OPERATIONS, *OPERATIONS))
+            for tool in tools.values():
                 _ = tool.records
-            self._gate.code_imported()
-            self._imported = True
+            self._gate.code_imported({module for one in tools.values() for module in one.modules})
+            self._tools = tools
         self._gate.look_again()
 
     async def list_tools(self, _: Context, __: object) -> t.ListToolsResult:

@@ -48,7 +48,7 @@ def _argument(parameter: inspect.Parameter, value: Any) -> Any:
             )
     elif _allows(kind, Rom):
         if several := _allows(kind, Sequence):
-            value = tuple(value) if _is_several(value) else (value,)
+            value = _several(value)
         for one in value if several else (value,):
             if not isinstance(one, Rom):
                 raise wrong_type(
@@ -56,9 +56,11 @@ def _argument(parameter: inspect.Parameter, value: Any) -> Any:
                 )
     elif _allows(kind, os.PathLike):
         if several := _allows(kind, Iterable):
-            value = tuple(value) if _is_several(value) else (value,)
+            value = _several(value)
         for one in value if several else (value,):
             check_path(name, one)
+    elif typing.get_origin(kind) is Sequence:  # one value may stand for several
+        return _several(_plain(value))
     elif not _allows(kind, bytes):
         return _plain(value)
     return value
@@ -68,6 +70,10 @@ def _allows(annotation: Any, kind: object) -> bool:
     if kind in (annotation, typing.get_origin(annotation)):
         return True
     return any(_allows(inner, kind) for inner in typing.get_args(annotation))
+
+
+def _several(value: Any) -> tuple[Any, ...]:
+    return tuple(value) if _is_several(value) else (value,)
 
 
 def _is_several(value: object) -> bool:

@@ -9,8 +9,8 @@ import hashlib
 import json
 from collections.abc import Iterable
 
-# A function's docstring is help text if one of these decorates it, or is called with it.
-_SHOW_DOCSTRINGS = {"operation", "context_tool", "add_command", "add_action"}
+# A function's docstring is help text if one of these decorates it.
+_SHOW_DOCSTRINGS = {"operation", "context_tool", "Command"}
 _IGNORED_FIELDS = {"ctx", "kind", "type_comment", "type_ignores"}
 
 
@@ -40,8 +40,6 @@ def _help_functions(tree: ast.AST) -> Iterable[str]:
     for node in ast.walk(tree):
         if isinstance(node, ast.FunctionDef) and any(map(_shows_docstring, node.decorator_list)):
             yield node.name
-        elif isinstance(node, ast.Call) and _shows_docstring(node):
-            yield from (given.id for given in node.args if isinstance(given, ast.Name))
 
 
 def _shows_docstring(node: ast.AST) -> bool:

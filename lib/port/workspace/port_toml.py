@@ -5,7 +5,7 @@ import functools
 import os
 from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 import attrs
 
@@ -28,6 +28,8 @@ from port.workspace.sealed import is_sha256
 if TYPE_CHECKING:
     from port.games.manager import Plugins
 
+P = ParamSpec("P")
+T = TypeVar("T")
 WORKSPACE_FORMAT = 1
 _KEPT_SETS = 4
 
@@ -95,6 +97,10 @@ class Workspace(Displayed):
         load = functools.partial(self.rom, cache=cache)
         return attrs.evolve(self, loader=functools.lru_cache(_KEPT_SETS)(load))
 
+    def memoised(self) -> "Workspace":
+        """A copy that works nothing out twice. Do not keep it past an edit."""
+        return self if self.memo else attrs.evolve(self.loading_once(), memo=memo_of(self))
+
     def files(self) -> Files:
         """Its memo's files, which are read again only when they change."""
         return memo_of(self).files
@@ -136,6 +142,18 @@ class Workspace(Displayed):
 def memo_of(workspace: Workspace) -> Memo:
     """The one that the workspace carries, or else an empty one."""
     return workspace.memo or Memo(workspace.root, workspace.may_read)
+
+
+def remembered(
+    function: Callable[Concatenate[Workspace, P], T],
+) -> Callable[Concatenate[Workspace, P], T]:
+    """Keep the function's answers in the workspace's memo."""
+
+    def run(workspace: Workspace, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        key = function, args, *kwargs.items()
+        return memo_of(workspace).once(key, lambda: function(workspace, *args, **kwargs))
+
+    return run
 
 
 def load_set(

@@ -12,7 +12,7 @@ from port.workspace.gate import PACKAGE
 
 # These import every command or tool, so each module names the ones that it uses.
 _DISPATCHERS = {
-    *("__init__.py", "cli/main.py", "cli/extras.py"),
+    *("__init__.py", "cli/main.py"),
     *("server/handlers.py", "server/pictures.py", "server/prompts.py"),
 }
 _INDEX = "port.ops.registry"  # only lists the operations

@@ -12,6 +12,7 @@ from port.evidence.acceptance.read import port_ids
 from port.ops.context.state import state_of
 from port.ops.context.verdict import as_finding, gaps_of
 from port.ops.support.declare import with_receipts
+from port.workspace.argument_checks import checked
 from port.workspace.port_toml import Workspace
 
 _VERDICTS: Mapping[Status, Accepted] = {
@@ -19,7 +20,17 @@ _VERDICTS: Mapping[Status, Accepted] = {
     "blocked": "BLOCKED",
     "not_checked": "NOT_CHECKED",
 }
+_CONTROLS = ("acceptance",)
 _LATER = Gap("the sets and the plan", "`portkernel status` checks them", needed=False)
+
+
+@checked
+def acceptance(workspace: Workspace, port: str) -> Result[Acceptance]:
+    """Judge a port's records, and each lane of its contract against the set on disk.
+
+    It passes only if `blocker_summary` would.
+    """
+    return with_receipts(accept(workspace.memoised(), port), _CONTROLS)
 
 
 def accept(workspace: Workspace, port: str) -> Result[Acceptance]:
@@ -55,4 +66,4 @@ def overview(workspace: Workspace) -> Result[Overview]:
     inputs = {name: sha for result in results for name, sha in result.meta.inputs.items()}
     scope = f"the contracts of {counted(len(lines), 'port')}, as reviewed in MAME"
     coverage = Coverage(scope, (), tuple(dict.fromkeys((*gaps, BEYOND))))
-    return conclude(Overview(tuple(lines)), findings, coverage, inputs)
+    return with_receipts(conclude(Overview(tuple(lines)), findings, coverage, inputs), _CONTROLS)

@@ -16,10 +16,11 @@ from port.ops.context.notes import is_note
 from port.ops.context.state import states_of
 from port.ops.context.text import clip, file_id
 from port.ops.context.verdict import not_done
+from port.ops.support.declare import context_tool
 from port.workspace import build_receipts
 from port.workspace.memo import Memo
 from port.workspace.names import is_id
-from port.workspace.port_toml import Workspace, memo_of
+from port.workspace.port_toml import Workspace, memo_of, remembered
 from port.workspace.sealed import RESTORE
 
 _SEAL = "seal"  # the role under which a run's receipt pins itself
@@ -33,13 +34,10 @@ class ArtifactCatalogue:
     broken: Mapping[str, str]  # receipts that cannot be read, by path, and why
 
 
+@remembered
 def catalogue_of(workspace: Workspace) -> ArtifactCatalogue:
-    memo = memo_of(workspace)
-    return memo.once("artifacts", lambda: _catalogue(memo))
-
-
-def _catalogue(memo: Memo) -> ArtifactCatalogue:
     """Every pinned file, and every other in a subfolder. Files in the root are settings."""
+    memo = memo_of(workspace)
     pins: dict[str, list[Pinning]] = {}
     broken: dict[str, str] = {}
     for path, pin in _pinnings(memo, broken):
@@ -79,7 +77,16 @@ def _pinnings(memo: Memo, broken: dict[str, str]) -> Iterator[tuple[str, Pinning
         yield from ((c.path, Pinning(by, c.kind, c.sha256)) for c in built.companions)
 
 
-def lookup(workspace: Workspace, artifact: str | None, query: str | None) -> Result[ArtifactLookup]:
+@context_tool("matches")
+def artifact_lookup(
+    workspace: Workspace, artifact: str | None = None, *, query: str | None = None
+) -> Result[ArtifactLookup]:
+    """Check a retained file against its pin, or find its id.
+
+    Args:
+        artifact: An id.
+        query: Parts of its name, its role or its hash.
+    """
     if artifact is not None and query is not None:
         raise ArgumentError("both an id and a query were given", "Give one of them.")
     catalogue = catalogue_of(workspace)

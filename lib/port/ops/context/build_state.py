@@ -17,7 +17,7 @@ from port.plan.config.build import BUILDS, BuildConfig
 from port.plan.load import load_inputs
 from port.workspace import build_receipts
 from port.workspace.allocations import ledger_path, read_ledger
-from port.workspace.port_toml import Workspace, memo_of
+from port.workspace.port_toml import Workspace, remembered
 from port.workspace.sealed import RESTORE
 
 
@@ -177,8 +177,6 @@ def as_blocker(review: Finding) -> Finding:
     return attrs.evolve(review, severity="blocker", message=f"Open review: {review.message}")
 
 
+@remembered
 def plan_of(workspace: Workspace, build: str) -> PlanSummary:
-    """Made once for a workspace as it stands."""
-    return memo_of(workspace).once(
-        ("plan", build), lambda: check_config(load_inputs(workspace, build))
-    )
+    return check_config(load_inputs(workspace, build))

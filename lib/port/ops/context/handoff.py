@@ -9,17 +9,22 @@ from port.core.result import Result
 from port.ops.context.model import Hit, Packet
 from port.ops.context.notes import Note, notes_of
 from port.ops.context.ports import observed
-from port.ops.context.preflight import preflight
-from port.ops.context.roles import AUTHORITY, ROLES
+from port.ops.context.preflight import preflight_status
+from port.ops.context.roles import AUTHORITY, ROLES, Role
 from port.ops.context.search_corpus import HIT_BYTES, blocker_hit, fact_hits, note_hit
 from port.ops.context.state import PortState, states_of
 from port.ops.context.text import clip, file_id
 from port.ops.context.topics import note_named
 from port.ops.context.verdict import about_ports, port_line
+from port.ops.support.declare import context_tool
 from port.workspace.port_toml import Workspace
 
 
-def packet(workspace: Workspace, role: str, port: str | None, topic: str | None) -> Result[Packet]:
+@context_tool()
+def handoff_packet(
+    workspace: Workspace, role: Role, *, port: str | None = None, topic: str | None = None
+) -> Result[Packet]:
+    """A role's mission, constraints, next tools and compact context. It carries no authority."""
     if role not in ROLES:
         raise ArgumentError(f"there is no role {role[:80]!r}", f"They are: {', '.join(ROLES)}.")
     states = states_of(workspace, port)
@@ -58,7 +63,7 @@ def _differences(workspace: Workspace, states: Sequence[PortState]) -> Iterator[
 
 
 def _pins(workspace: Workspace, port: str | None) -> Iterator[Hit]:
-    for pin in preflight(workspace, port, hashing=True).result.pins:
+    for pin in preflight_status(workspace, port, hashing=True).result.pins:
         name = pin.name if pin.kind == "set" else file_id(pin.name)
         text = f"{pin.kind} {pin.name} is {pin.state}" + (f": {pin.why}" if pin.why else "")
         yield Hit("artifact", "current", name, text)

@@ -6,7 +6,7 @@ from typing import Any
 import attrs
 
 from port.core.errors import ArgumentError, FileError
-from port.core.pointer import follow
+from port.core.json import follow
 from port.core.read import read_inside
 from port.core.result import Gap, Listing, Result, conclude
 from port.ops.context.artifacts import examine, line_named
@@ -14,6 +14,7 @@ from port.ops.context.model import JsonField, JsonPart, JsonType
 from port.ops.context.state import states_of
 from port.ops.context.text import slices
 from port.ops.context.verdict import not_done
+from port.ops.support.declare import context_tool
 from port.workspace.port_toml import Workspace, memo_of
 
 _WHOLE_BYTES, _PART_BYTES = 1500, 300
@@ -29,7 +30,14 @@ _TYPES: dict[type, JsonType] = {
 }
 
 
-def read_field(workspace: Workspace, artifact: str, pointer: str) -> Result[JsonField]:
+@context_tool("parts")
+def artifact_read_json(workspace: Workspace, artifact: str, pointer: str = "") -> Result[JsonField]:
+    """One field of a JSON artifact. A large one comes in parts.
+
+    Args:
+        artifact: An id from artifact_lookup.
+        pointer: A JSON pointer, as /files/0/name.
+    """
     line = line_named(workspace, artifact)
     if not line.path.lower().endswith(".json"):
         raise ArgumentError(f"{line.path} is not a .json file", "artifact_lookup gives its pin.")

@@ -15,7 +15,7 @@ from port.ops.context.model import Prose
 from port.ops.context.note_parser import NoteText, parse_note, spaced
 from port.ops.context.state import PortState, by_code, states_of
 from port.ops.context.text import file_id
-from port.workspace.port_toml import Workspace, memo_of
+from port.workspace.port_toml import Workspace, memo_of, remembered
 
 NOTE_BYTES = 1 << 20
 
@@ -50,11 +50,8 @@ def unread_notes(workspace: Workspace) -> Sequence[str]:
     return _read(workspace)[1]
 
 
+@remembered
 def _read(workspace: Workspace) -> tuple[dict[str, Note], list[str]]:
-    return memo_of(workspace).once("notes", lambda: _read_all(workspace))
-
-
-def _read_all(workspace: Workspace) -> tuple[dict[str, Note], list[str]]:
     memo = memo_of(workspace)
     states = states_of(workspace)
     histories = [_History(workspace, state) for state in states]

@@ -8,18 +8,13 @@ from port.ops.context.model import PinLine
 from port.ops.context.text import clip
 from port.workspace.build_receipts import source_sha256
 from port.workspace.names import WORKSPACE_FILE
-from port.workspace.port_toml import Workspace, memo_of
+from port.workspace.port_toml import Workspace, remembered
 
 FAILED = ("altered", "missing", "unreadable")
 
 
-def set_pin(workspace: Workspace, name: str, *, hashing: bool = True) -> PinLine:
-    return memo_of(workspace).once(
-        ("pin", name, hashing), lambda: _set_pin(workspace, name, hashing)
-    )
-
-
-def _set_pin(workspace: Workspace, name: str, hashing: bool) -> PinLine:
+@remembered
+def set_pin(workspace: Workspace, name: str, hashing: bool) -> PinLine:
     line = PinLine("set", name, "intact")
     path, entry = workspace.recipe(name).path, workspace.sets.get(name)
     spelled = clip(entry.path if entry else path.name, 200)

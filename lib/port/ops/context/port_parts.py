@@ -8,8 +8,7 @@ from port.evidence.acceptance.origin import CandidateOrigin, origin_of
 from port.evidence.acceptance.read import check_port, port_ids, read_contract
 from port.plan.config.build import BUILDS, BuildConfig, parse_config
 from port.plan.load import read_config
-from port.workspace.names import is_id
-from port.workspace.port_toml import Workspace, memo_of
+from port.workspace.port_toml import Workspace, remembered
 
 
 @attrs.frozen
@@ -31,25 +30,21 @@ def chosen_ports(workspace: Workspace, port: str | None) -> list[str]:
     return [check_port(workspace, files, port)]
 
 
+@remembered
 def parts_of(workspace: Workspace, port: str) -> PortParts:
-    return memo_of(workspace).once(("parts", port), lambda: _parts(workspace, port))
-
-
-def _parts(workspace: Workspace, port: str) -> PortParts:
-    memo = memo_of(workspace)
-    configs = memo.once("configs", lambda: _configs(workspace))
+    files = workspace.files()
     try:
-        contract = read_contract(memo.files, port)
+        contract = read_contract(files, port)
     except PortError:  # judging the port reports it
         contract = None
     named = contract.candidate if contract else None
     named = named and workspace.set_id(named)
     try:
-        origin = origin_of(workspace, memo.files, port, named)
+        origin = origin_of(workspace, files, port, named)
     except PortError:  # two ids differ only in case, which judging the port reports
         origin = CandidateOrigin(named, None)
     build = origin.build
-    config = configs.get(build or "")
+    config = _config(workspace, build) if build else None
     sets, fighters, host = [], [], None
     if isinstance(config, BuildConfig):
         host, sets = config.host, list(config.merge)
@@ -72,14 +67,14 @@ def _parts(workspace: Workspace, port: str) -> PortParts:
     )
 
 
-def _configs(workspace: Workspace) -> dict[str, BuildConfig | PortError]:
-    found: dict[str, BuildConfig | PortError] = {}
-    for build in filter(is_id, workspace.files().stems(BUILDS, ".toml")):
-        try:
-            found[build] = parse_config(read_config(workspace, build), workspace)
-        except PortError as error:
-            found[build] = error
-    return found
+@remembered
+def _config(workspace: Workspace, build: str) -> BuildConfig | PortError | None:
+    if build not in workspace.files().stems(BUILDS, ".toml"):
+        return None
+    try:
+        return parse_config(read_config(workspace, build), workspace)
+    except PortError as error:
+        return error
 
 
 def _spelled(fighter: int | str) -> str:

@@ -15,14 +15,16 @@ from port.ops.context.port_parts import chosen_ports
 from port.ops.context.state import PortState, by_code, smallest_first, state_of, states_of
 from port.ops.context.text import clip
 from port.ops.context.verdict import about_ports, port_line, shortened
-from port.ops.support.declare import with_receipts
+from port.ops.support.declare import context_tool, with_receipts
 from port.workspace.names import spelled
 from port.workspace.port_toml import Workspace
 
 _WORST_FIRST = ("blocked", "not_checked", "pass")
 
 
-def harness(workspace: Workspace) -> Result[Harness]:
+@context_tool("ports")
+def harness_snapshot(workspace: Workspace) -> Result[Harness]:
+    """Every port's state now, a line each. Start here."""
     states = states_of(workspace)
     lines = sorted(map(port_line, states), key=lambda line: _WORST_FIRST.index(line.status))
     count = Counter(line.status for line in lines)
@@ -30,14 +32,22 @@ def harness(workspace: Workspace) -> Result[Harness]:
     return about_ports(record, states)
 
 
-def blockers(workspace: Workspace, port: str | None) -> Result[Blockers]:
+@context_tool("blockers")
+def blocker_summary(workspace: Workspace, port: str | None = None) -> Result[Blockers]:
+    """What still blocks a port, the smallest first: its pins, config, build and lanes.
+
+    Args:
+        port: Default: all.
+    """
     states = states_of(workspace, port)
     found = smallest_first(blocker for state in states for blocker in state.blockers)
     counts = by_code(found)
     return about_ports(Blockers(sum(counts.values()), counts, Listing.of(found)), states)
 
 
-def brief(workspace: Workspace, port: str) -> Result[Brief]:
+@context_tool()
+def port_brief(workspace: Workspace, port: str) -> Result[Brief]:
+    """What a port's candidate is, what people saw of it, and what blocks it."""
     state = state_of(workspace, *chosen_ports(workspace, port))
     parts, judged, port = state.parts, state.judged.result, state.parts.port
     stale = (note.id for note in notes_of(workspace).values() if note.stale and port in note.ports)
@@ -66,7 +76,9 @@ def observed(state: PortState) -> tuple[Observation, ...]:
     return tuple(Observation(lane.id, lane.state, clip(lane.why, 240)) for lane in ordered)
 
 
-def matrix(workspace: Workspace, port: str, lane: str | None) -> Result[Matrix]:
+@context_tool("lanes")
+def evidence_matrix(workspace: Workspace, port: str, *, lane: str | None = None) -> Result[Matrix]:
+    """Each lane of a port's contract. The list `evidence` says why each run counts or not."""
     result = accept(workspace, port)
     judged, port = result.result, result.result.port
     lane = lane and spelled(lane, (one.id for one in judged.lanes), "lane")

@@ -20,6 +20,7 @@ from port.ops.context.port_parts import PortParts, chosen_ports, parts_of
 from port.ops.context.state import PortState, states_of
 from port.ops.context.text import clip
 from port.ops.context.verdict import as_finding, not_done, shortened
+from port.ops.support.declare import context_tool
 from port.workspace import build_receipts
 from port.workspace.port_toml import Workspace
 
@@ -35,10 +36,19 @@ _UNCHECKED = {
 }
 
 
-def preflight(workspace: Workspace, port: str | None, hashing: bool) -> Result[Preflight]:
+@context_tool("pins")
+def preflight_status(
+    workspace: Workspace, port: str | None = None, *, hashing: bool = True
+) -> Result[Preflight]:
+    """Are the pinned sets, sources, outputs and evidence present and right?
+
+    Args:
+        port: Default: all.
+        hashing: False is quicker, and cannot pass.
+    """
     all_parts = [parts_of(workspace, name) for name in chosen_ports(workspace, port)]
     sets = tuple(workspace.sets) if port is None else all_parts[0].sets
-    lines = [set_pin(workspace, name, hashing=hashing) for name in tracked("hashing sets", sets)]
+    lines = [set_pin(workspace, name, hashing) for name in tracked("hashing sets", sets)]
     lines += (line for name in sets for line in _lost_hints(workspace, name))
     for parts in all_parts:
         lines += (*_of_build(workspace, parts, hashing), *_of_runs(workspace, parts, hashing))

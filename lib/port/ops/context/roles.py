@@ -1,9 +1,11 @@
 """The four roles of `handoff_packet`, with the mission and constraints of each."""
 
 from collections.abc import Mapping
+from typing import Literal
 
 import attrs
 
+Role = Literal["parity_analysis", "artifact_audit", "topic_facilitation", "publication_editing"]
 AUTHORITY = (
     "This packet carries no authority: it closes no lane, approves no run or release, and "
     "permits no change."

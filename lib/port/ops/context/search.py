@@ -4,20 +4,23 @@ import math
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from typing import Literal
 
 import attrs
 
 from port.core.errors import ArgumentError
 from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
 from port.core.words import counted, some
-from port.ops.context.model import Hit, Kind, SearchHits
+from port.ops.context.model import Hit, SearchHits
 from port.ops.context.search_corpus import HIT_BYTES, Document, corpus_of, port_hit
 from port.ops.context.state import states_of
 from port.ops.context.text import clip, terms
 from port.ops.context.topics import prose_gaps
 from port.ops.context.verdict import blocked, unsettled
+from port.ops.support.declare import context_tool
 from port.workspace.port_toml import Workspace
 
+Sought = Literal["blocker", "lane", "fact", "artifact", "note"]
 _MOST_TERMS = 32
 _LEADING = 3  # ports, and then blockers, that stand before everything else
 _WEIGHTS = {"blocker": 2, "port": 2, "lane": 1.5, "fact": 1.5, "note": 1, "artifact": 0.5}
@@ -25,7 +28,11 @@ _K, _B = 1.2, 0.5  # BM25's saturation, and how much it holds length against a t
 _NO_MATCH = Gap("text that uses other words", "nothing matched, which proves nothing")
 
 
-def search(workspace: Workspace, query: str, kind: Kind | None) -> Result[SearchHits]:
+@context_tool("hits")
+def context_search(
+    workspace: Workspace, query: str, *, kind: Sought | None = None
+) -> Result[SearchHits]:
+    """Search the workspace by words. Current blockers come first; stale text is labelled."""
     wanted = list(dict.fromkeys(terms(query[:1000])))[:_MOST_TERMS]
     if not wanted:
         raise ArgumentError("the query has no word to look for", "Give a few particular words.")

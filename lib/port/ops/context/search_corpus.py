@@ -13,7 +13,7 @@ from port.ops.context.notes import Note, notes_of
 from port.ops.context.state import PortState, states_of
 from port.ops.context.text import clip, terms
 from port.ops.context.verdict import port_line
-from port.workspace.port_toml import Workspace, memo_of
+from port.workspace.port_toml import Workspace, memo_of, remembered
 
 HIT_BYTES = 260
 
@@ -24,8 +24,9 @@ class Document(NamedTuple):
     terms: Counter[str]
 
 
+@remembered
 def corpus_of(workspace: Workspace) -> list[Document]:
-    return memo_of(workspace).once("corpus", lambda: list(_documents(workspace)))
+    return list(_documents(workspace))
 
 
 def _document(hit: Hit, ports: tuple[str, ...], more: str = "") -> Document:

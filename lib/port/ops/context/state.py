@@ -15,7 +15,7 @@ from port.ops.context.model import Blocker, BuildState, Effort
 from port.ops.context.pins import FAILED, set_pin
 from port.ops.context.port_parts import PortParts, chosen_ports, parts_of
 from port.ops.context.text import clip
-from port.workspace.port_toml import Workspace, memo_of
+from port.workspace.port_toml import Workspace, remembered
 
 _PLACES_BYTES = 700  # of one blocker; the rest go in another
 _EFFORTS: dict[str, Effort] = {  # of what judging the lanes finds
@@ -67,10 +67,9 @@ def states_of(workspace: Workspace, port: str | None = None) -> list[PortState]:
     return [state_of(workspace, n) for n in tracked("judging ports", chosen_ports(workspace, port))]
 
 
+@remembered
 def state_of(workspace: Workspace, port: str) -> PortState:
-    return memo_of(workspace).once(
-        ("state", port), lambda: _StateCollector(workspace, port).state()
-    )
+    return _StateCollector(workspace, port).state()
 
 
 class _StateCollector:
@@ -104,7 +103,7 @@ class _StateCollector:
 
     def _pins(self) -> bool:
         """Whether every set can be loaded."""
-        pins = [set_pin(self._workspace, name) for name in self._parts.sets]
+        pins = [set_pin(self._workspace, name, True) for name in self._parts.sets]
         for pin in pins:
             if pin.state in FAILED:
                 remedy = f"Put the pinned set back, or correct [sets.{pin.name}] in port.toml."

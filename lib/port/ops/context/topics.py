@@ -11,12 +11,15 @@ from port.ops.context.notes import Note, notes_of, unread_notes
 from port.ops.context.state import state_of, states_of
 from port.ops.context.text import clip, terms
 from port.ops.context.verdict import blocked, unsettled
+from port.ops.support.declare import context_tool
 from port.workspace.port_toml import Workspace
 
 _UNPROVEN = "whether the notes are true", "prose is not evidence"
 
 
-def topics(workspace: Workspace) -> Result[Topics]:
+@context_tool("topics")
+def topic_list(workspace: Workspace) -> Result[Topics]:
+    """The workspace's notes, and which are stale."""
     notes = sorted(notes_of(workspace).values(), key=lambda note: bool(note.stale))
     lines = (
         TopicLine(n.id, n.text.title, n.standing, n.stale, len(n.text.passages)) for n in notes
@@ -36,8 +39,15 @@ def prose_gaps(workspace: Workspace) -> tuple[Gap, ...]:
     return tuple(gaps)
 
 
-def topic(workspace: Workspace, name: str, query: str | None) -> Result[Topic]:
-    note = note_named(workspace, name)
+@context_tool("passages")
+def topic_brief(workspace: Workspace, topic: str, *, query: str | None = None) -> Result[Topic]:
+    """Passages of one note. Prose is never evidence.
+
+    Args:
+        topic: An id from topic_list.
+        query: Only passages with one of these words.
+    """
+    note = note_named(workspace, topic)
     wanted = set(terms(query or ""))
     chosen = [
         p for p in note.text.passages if not wanted or wanted & {*terms(f"{p.heading} {p.text}")}

@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Callable, Iterable
-from typing import Annotated, Any, Literal, TypeVar, cast
+from typing import Annotated, Any, Literal
 
 import attrs
 
+from port.analysis.rom import Rom
+from port.core.address import hex_address, parse_address
 from port.core.errors import ArgumentError
 from port.core.ranges import Range
 from port.core.schema import Schema
-
-T = TypeVar("T")
 
 
 @attrs.frozen(eq=False)
@@ -31,11 +31,6 @@ def parse_count(value: int | str) -> int:
     if match := re.fullmatch(r"(?:0x|\$)([0-9a-f]{1,10})", text):
         return int(match[1], 16)
     raise ArgumentError(f"{value!r} is not a count", "Write it as 4096, 0x1000 or $1000.")
-
-
-def several(given: Iterable[T]) -> tuple[T, ...]:
-    """One value where several may be given. A string would otherwise be read letter by letter."""
-    return (cast(T, given),) if isinstance(given, str | int | Range) else tuple(given)
 
 
 def _parse_bytes(digits: str) -> bytes:
@@ -67,3 +62,16 @@ Document = Annotated[str, TEXT_FILE]
 TileNumber = Annotated[int | str, Spelling("TILE", _NUMBER, "0x1000, $1000 or an integer.")]
 Board = Annotated[str, Spelling("BOARD", {"enum": list(CPS2_BOARDS)})]
 ByteOrder = Literal["68000", "swapped"]
+
+
+def read_twins(pairs: Iterable[Twins], before: Rom, after: Rom) -> dict[int, int]:
+    """Each side may be a label of its own game."""
+    twins: dict[int, int] = {}
+    for pair in pairs:
+        sides = pair.split("=") if isinstance(pair, str) else pair
+        if not isinstance(sides, tuple | list) or len(sides) != 2:
+            raise ArgumentError(f"{pair!r} is not a pair", "Write OLD=NEW, as in 0x1000=0x1400.")
+        old, new = parse_address(sides[0], before.labels), parse_address(sides[1], after.labels)
+        if twins.setdefault(old, new) != new:
+            raise ArgumentError(f"{hex_address(old)} is mapped to two places", "Keep one.")
+    return twins

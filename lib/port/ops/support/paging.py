@@ -1,4 +1,4 @@
-"""Format results as JSON, with long lists counted and one of them paged."""
+"""Format results and errors as JSON, with long lists counted and one of them paged."""
 
 import functools
 import hashlib
@@ -10,7 +10,7 @@ from typing import Any, Literal
 import attrs
 
 from port.core.codec import plain
-from port.core.errors import ArgumentError
+from port.core.errors import ArgumentError, PortError
 from port.core.result import Coverage, Finding, Listing, Meta, Result, Status
 from port.core.schema import UNIONS, Schema, fields_of, hex_of, schema
 
@@ -195,3 +195,16 @@ def _start(cursor: str | None, stamp: str, total: int) -> int:
             "Start again without a cursor.",
         )
     return int(start)
+
+
+_LONGEST = 2000
+
+
+def error_json(error: PortError) -> dict[str, dict[str, str]]:
+    def bounded(text: str) -> str:
+        # A file name that is not valid text must not break the reply that reports it.
+        text = text.encode(errors="backslashreplace").decode()
+        return text if len(text) <= _LONGEST else f"{text[:_LONGEST]}..."
+
+    cause, remedy = bounded(error.cause), bounded(error.remedy)
+    return {"error": {"code": error.code, "message": cause, "remedy": remedy}}

@@ -1,7 +1,6 @@
 """Read an operation's parameters and help from its signature and docstring."""
 
 import inspect
-import pkgutil
 import re
 import textwrap
 import typing
@@ -50,7 +49,8 @@ class DeclaredOperation:
     def main_list(self, given: Mapping[str, Any]) -> str | None:
         """The list to page when the caller names none. An argument that is None was not given."""
         values = {p.name: given[p.name] for p in self.parameters if given.get(p.name) is not None}
-        return self.declared.main_list(**values) if self.declared.main_list else None
+        main = self.declared.main_list
+        return main(**values) if callable(main) else main
 
     def flags_for(self, listed: str | None) -> dict[str, bool]:
         """The arguments that asking for this list implies."""
@@ -74,13 +74,6 @@ def describe(function: Function) -> DeclaredOperation:
         )
     summary = prose.partition("\n")[0]
     return DeclaredOperation(function, declared, summary, prose, tuple(parameters), takes_workspace)
-
-
-def record_of(function: Function) -> type:
-    """The record in the function's result. This imports its measurement."""
-    name = function.__annotations__["return"].removeprefix("Result[").removesuffix("]")
-    record: type = pkgutil.resolve_name(name)
-    return record
 
 
 def _spelling(kind: Any) -> tuple[Spelling, bool]:

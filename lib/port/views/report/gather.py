@@ -16,7 +16,6 @@ from port.ops.check import CONTROLS
 from port.ops.context.build_state import plan_of
 from port.ops.context.port_parts import chosen_ports
 from port.ops.context.state import PortState, state_of
-from port.ops.context.tools import memoised
 from port.ops.context.verdict import about_ports
 from port.ops.support.declare import recording_loads, with_receipts
 from port.plan.config.build import BuildConfig
@@ -72,7 +71,7 @@ class Report:
 def gather(workspace: Workspace, port: str) -> Report:
     """Only a port that does not exist is an error."""
     roms: list[Rom] = []
-    workspace = memoised(recording_loads(workspace, roms))
+    workspace = recording_loads(workspace, roms).memoised()
     state = state_of(workspace, *chosen_ports(workspace, port))
     build, entry = state.parts.build, workspace.ports.get(state.port)
     config = state.parts.config if isinstance(state.parts.config, BuildConfig) else None

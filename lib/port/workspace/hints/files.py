@@ -1,4 +1,4 @@
-"""Add the symbols and traces from a user's files to their hints."""
+"""Check a user's hints, and add the symbols and traces from their files."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -6,11 +6,12 @@ from pathlib import Path
 
 import attrs
 
+from port.core.address import hex_address
+from port.core.errors import ArgumentError
 from port.core.read import open_given, read_given, stream_sha256
 from port.core.result import Finding
 from port.games.hints import Hints
 from port.rom.image import Program
-from port.workspace.hints.check import check_hints
 from port.workspace.hints.numbers import is_marked, on_bus
 from port.workspace.hints.symbol import FileSymbol
 
@@ -94,3 +95,35 @@ def _labels(symbols: Sequence[FileSymbol]) -> Iterator[tuple[str, int]]:
     for name, addresses in places.items():
         for address in sorted(addresses):
             yield (name if len(addresses) == 1 else f"{name}_{address:06x}"), address
+
+
+_SHOWN = 5
+
+
+def check_hints(hints: Hints, program: Program) -> None:
+    """Refuse hints that cannot be true, which would otherwise be silently ignored."""
+    if faults := list(_faults(hints, program)):
+        more = f"; and {len(faults) - _SHOWN} more" if faults[_SHOWN:] else ""
+        raise ArgumentError(
+            f"hints: {'; '.join(faults[:_SHOWN])}{more}",
+            f"Mend or remove them. The program spans {program.range}.",
+        )
+
+
+def _faults(hints: Hints, program: Program) -> Iterator[str]:
+    for key, spans in (("code", hints.code), ("data", hints.data)):
+        yield from (
+            f"{key} {r} is not in the program" for r in spans if r.start not in program.range
+        )
+    for key, places in (("pointers", hints.pointers), ("not_pointers", hints.not_pointers)):
+        outside = (at for at in places if not program.holds(at, 2))
+        yield from (f"{key} {hex_address(at)} is not in the program" for at in outside)
+    for at in sorted({*hints.pointers} & {*hints.not_pointers}):
+        yield f"{hex_address(at)} is in both pointers and not_pointers"
+    for data in hints.data:
+        yield from (f"code {r} overlaps data {data}" for r in hints.code if r.overlaps(data))
+    for table in hints.tables:
+        if table.count < 1:
+            yield f"the table at {hex_address(table.address)} has a count of {table.count}"
+        if table.site is not None and table.format is None:
+            yield f"the table at {hex_address(table.address)} has a site but no format"
