@@ -190,6 +190,9 @@ def test_a_free_hint_settles_doubt_but_not_use():
         ([0x20000], True),  # at the run's start
         ([0x1F456, 0x1F800, 0x28766], True),
         ([0x1FFF0, 0x1FFF2, 0x20010], False),  # pairs of coordinates
+        # Sprites: attributes, then the next tile. Every second long looks like a row of pointers.
+        ([0x1876A, 0x58769, 0x18768, 0x78767, 0x28766], False),
+        ([0x1876A, 0x5876A, 0x18768, 0x78768, 0x28766], True),
     ],
 )
 def test_longs_in_unknown_data_are_weighed(longs, lost):
@@ -198,6 +201,23 @@ def test_longs_in_unknown_data_are_weighed(longs, lost):
     assert spared(raw(data), longs[-1] + 0x40, longs[-1] + 0x1000) == lost
     numbers = tuple(range(0x800, 0x800 + 4 * len(longs), 4))
     assert seatable(raw(data, not_pointers=numbers)) == (Range(0x20020, 0x40000),)
+
+
+@toolchain
+@pytest.mark.parametrize(
+    "load",
+    [
+        "move.l #0x28766, 0x40(%a6); move.l 0x40(%a6), %d0",
+        "lea speeds, %a0; move.l (%a0,%d1.w), %d0",
+    ],
+)
+@pytest.mark.parametrize(
+    ("use", "lost"), [("add.l %d0, 0x10(%a6)", False), ("move.l %d0, (%a1)", True)]
+)
+def test_a_proved_number_takes_no_space(load, use, lost):
+    speeds = "speeds: .long 0" + ", 0x28766" * ("speeds" in load)
+    source = f"{load}; {use}; moveq #0, %d0; rts; {speeds}; .fill 0x800, 1, 0x21"
+    assert spared(padded(source), 0x28766, 0x28768) == lost
 
 
 @pytest.mark.parametrize(("count", "end"), [(4, 0x2010), (None, 0x2400)])

@@ -1,15 +1,16 @@
 """A loaded ROM, whatever its board and container."""
 
 import functools
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Iterator
 from operator import index
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast
+from typing import TYPE_CHECKING, Literal
 
 import attrs
 
 from port.core.address import hex_address
 from port.core.errors import ArgumentError
+from port.core.memo import Memo
 from port.core.ranges import Range, without
 from port.core.result import Finding
 from port.rom.identity import Identity
@@ -19,11 +20,10 @@ if TYPE_CHECKING:
     from port.rom.romset import RomSet
 
 View = Literal["opcode", "data"]
-T = TypeVar("T")
 
 
 @attrs.frozen
-class Program:
+class Program(Memo):
     """A 68000 program in 68000 byte order, as each kind of read sees it."""
 
     data: bytes = attrs.field(repr=False)  # reads through a register or an absolute address
@@ -52,19 +52,6 @@ class Program:
     @property
     def range(self) -> Range:
         return Range(self.base, self.base + len(self.data))
-
-    @functools.cached_property
-    def _derived(self) -> dict[Hashable, Any]:
-        return {}
-
-    def derived(self, key: Hashable, make: Callable[[], T]) -> T:
-        """What `make` computes from this program and `key` alone, made once."""
-        if key not in self._derived:
-            self._derived[key] = make()
-        return cast(T, self._derived[key])
-
-    def forget(self) -> None:
-        self._derived.clear()
 
     def view(self, view: View) -> bytes:
         return self.opcodes if view == "opcode" else self.data

@@ -9,41 +9,26 @@ from port.analysis.rom import Rom
 from port.core import masks
 from port.core.address import hex_address
 from port.core.ranges import Range, merged, total, without
-from port.core.result import Finding, Gap, Listing
+from port.core.result import Finding, Gap
 from port.core.words import counted
 from port.games.doubts import published_gaps
 from port.games.layout import extent
 from port.games.records import Game
-from port.rom.image import Program
 from port.space.blanks import candidate_runs, padding_rule, touching
-from port.space.model import Class, ProgramSpace, Region
+from port.space.model import ProgramSpace
 from port.space.possible_pointers import PossiblePointers
-from port.space.rule_map import Regions, RuleMap
+from port.space.rule_map import Census, RuleMap
 from port.space.rules import Mark, Rule
 from port.space.run_uses import RunUses
 
 _LAST_ID = 0xFF  # an id is one byte
 
 
-@attrs.frozen(eq=False)
-class Census:
-    space: ProgramSpace
-    columns: Regions
-    seatable: tuple[Range, ...]
-    findings: tuple[Finding, ...]
-    examined: tuple[str, ...]
-    gaps: tuple[Gap, ...]
-
-    @property
-    def regions(self) -> Listing[Region]:
-        return self.columns.listing
+def program_census(rom: Rom) -> Census[ProgramSpace]:
+    return rom.analysis("program census", Census[ProgramSpace], lambda: _count(rom))
 
 
-def program_census(rom: Rom) -> Census:
-    return rom.analysis("program census", Census, lambda: _count(rom))
-
-
-def _count(rom: Rom) -> Census:
+def _count(rom: Rom) -> Census[ProgramSpace]:
     program, survey, hints = rom.program, rom.survey, rom.hints
     whole = program.range
     walked = walk_game(program, rom.game) if rom.game else Walk()
@@ -81,8 +66,15 @@ def _count(rom: Rom) -> Census:
         for mark in marks:
             map_.mark(mark, run.start, run.end)
 
-    regions, sizes, seatable = map_.regions()
-    space = _space(program, sizes, seatable)
+    regions = map_.regions()
+    seatable, limit = regions.seatable, program.limit
+    above = None if limit is None else total(without(seatable, [Range(0, limit)]))
+    space = ProgramSpace(
+        **regions.totals("code", "data"),
+        limit=limit,
+        seatable_below_limit=None if above is None else total(seatable) - above,
+        seatable_above_limit=above,
+    )
     examined = (
         f"{whole.size:,} program bytes",
         f"{counted(len(survey.references), 'reference')} "
@@ -93,7 +85,7 @@ def _count(rom: Rom) -> Census:
     # The census weighs every pointer-like value, so it answers without those formats.
     gaps += tuple(attrs.evolve(gap, needed=False) for gap in published_gaps(rom.game))
     in_rom = (hint for hint in hints.free if not program.ram.covers(hint))
-    return Census(space, regions, seatable, tuple(_refused(in_rom, seatable)), examined, gaps)
+    return Census(space, regions, seatable, gaps, tuple(_refused(in_rom, seatable)), examined)
 
 
 def _table_room(game: Game) -> Iterator[Mark]:
@@ -104,26 +96,6 @@ def _table_room(game: Game) -> Iterator[Mark]:
             yield Mark(
                 Rule.TABLE_ROOM, table.address, table.address + rows * table.stride, table.address
             )
-
-
-def _space(program: Program, sizes: dict[Class, int], seatable: tuple[Range, ...]) -> ProgramSpace:
-    largest = max(seatable, key=lambda run: run.size, default=None)
-    above = None if program.limit is None else total(without(seatable, [Range(0, program.limit)]))
-    return ProgramSpace(
-        size=len(program.data),
-        code=sizes["code"],
-        data=sizes["data"],
-        unknown=sizes["unknown"],
-        seatable=sizes["seatable"],
-        referenced=sizes["referenced"],
-        reserved=sizes["reserved"],
-        doubtful=sizes["doubtful"],
-        largest_run=largest.size if largest else 0,
-        largest_run_at=largest,
-        limit=program.limit,
-        seatable_below_limit=None if above is None else sizes["seatable"] - above,
-        seatable_above_limit=above,
-    )
 
 
 def _refused(hints: Iterable[Range], seatable: tuple[Range, ...]) -> Iterator[Finding]:

@@ -10,16 +10,19 @@ import numpy as np
 from port.analysis.padding import FillRun, Shortest
 from port.analysis.results.rules import Rule as XrefRule
 from port.analysis.results.survey import Survey
-from port.analysis.results.xrefs import Kind, XrefConfidence, Xrefs
+from port.analysis.results.xrefs import Kind, Seen, XrefConfidence, Xrefs
 from port.analysis.xrefs.query import find_xrefs
 from port.analysis.xrefs.weak_pointers import is_word_pair
 from port.core.masks import Mask
 from port.core.ranges import Range
+from port.rom.image import Program
 from port.space.object_starts import ObjectStart, ReachedBy
 from port.space.rules import LONG_REACH, REACH, ROOM, SHORT_REACH, Mark, Rule
 from port.space.run_uses import tail
 
 _AT_START = 4  # the run may have swallowed the last long of what comes before it
+_STRIDES, _ROWS, _WIDEST_STEP = (4, 6, 8), 4, 16  # of a column of words that count
+_AROUND = np.arange(1 - _ROWS, _ROWS)
 _BY_PLACE = (XrefRule.IN_A_ROW, XrefRule.IN_RANGE)  # no code is seen to handle these
 
 
@@ -31,10 +34,13 @@ class PossiblePointers:
         near = [Range(max(run.start - REACH, 0), run.end) for run in runs]
         refs = find_xrefs(survey, XrefConfidence.CHANCE, near, no_pointers=explained)
         refs = refs.where(~refs.proven & ~np.isin(refs.operand, numbers))
+        refs = refs.where(~np.isin(refs.source, survey.numbers))
         self._likely = set(refs.source[refs.at_least(XrefConfidence.LIKELY)].tolist())
         # In megabytes of data, looks alone make a doubt of many a number. So a doubted long
         # counts by its signs, for which it has rows of its own.
-        self._refs = refs.where(~refs.at_least(XrefConfidence.POSSIBLE))
+        refs = refs.where(~refs.at_least(XrefConfidence.POSSIBLE))
+        unread = (refs.kind == Kind.POINTER) & (refs.rule != XrefRule.READ_AS_LONG)
+        self._refs = refs.where(~(unread & _in_word_columns(survey.program, refs)))
         self.ignored = 0
 
     def marks(self, run: FillRun, padding: Rule, open_from: int) -> Iterator[Mark]:
@@ -58,6 +64,25 @@ class PossiblePointers:
         self.ignored += int(np.count_nonzero(~weighty))
         for target, source in _distinct(rest.where(weighty)):
             yield _possible(run, padding, target, source)
+
+
+def _in_word_columns(program: Program, refs: Xrefs) -> Mask:
+    """Is each long two fields of words, like a sprite's attributes and the next sprite's tile?
+
+    Its low word then counts from row to row, in odd steps too, while its high word changes.
+    Pointers that lie so close together share their high word, and copies in banks are aligned.
+    """
+    words = np.frombuffer(program.data, ">u2", len(program.data) // 2)
+    found = np.zeros(len(refs), np.bool_)
+    for stride in _STRIDES:
+        rows = (refs.operand - program.base >> 1)[:, None] + _AROUND * (stride // 2)
+        high, low = (words.take(rows + n, mode="clip").astype(np.int64) for n in (0, 1))
+        steps, leaps = np.abs(np.diff(low)), np.diff(high) != 0
+        for first in range(_ROWS):
+            window = slice(first, first + _ROWS - 1)
+            counts = ((steps[:, window] > 0) & (steps[:, window] <= _WIDEST_STEP)).all(axis=1)
+            found |= counts & ((steps[:, window] & leaps[:, window]).sum(axis=1) >= 2)
+    return np.asarray(found & (refs.operand_view == Seen.DATA))
 
 
 def _possible(run: FillRun, padding: Rule, target: int, source: int) -> Mark:

@@ -1,14 +1,12 @@
 """The census of work RAM: a class and a named rule for every byte."""
 
-import attrs
-
 from port.analysis.dataflow.intervals import exactly
 from port.analysis.rom import Rom
 from port.core.ranges import Range
-from port.core.result import Gap, Listing
-from port.space.model import RamSpace, Region
+from port.core.result import Gap
+from port.space.model import RamSpace
 from port.space.ram_bases import RamUses
-from port.space.rule_map import Regions, RuleMap
+from port.space.rule_map import Census, RuleMap
 from port.space.rules import ROOM, Rule
 
 _UNSEEN = Gap(
@@ -18,23 +16,11 @@ _UNSEEN = Gap(
 )
 
 
-@attrs.frozen(eq=False)
-class RamCensus:
-    space: RamSpace
-    columns: Regions
-    seatable: tuple[Range, ...]
-    gaps: tuple[Gap, ...]
-
-    @property
-    def regions(self) -> Listing[Region]:
-        return self.columns.listing
+def ram_census(rom: Rom) -> Census[RamSpace]:
+    return rom.analysis("RAM census", Census[RamSpace], lambda: _count(rom))
 
 
-def ram_census(rom: Rom) -> RamCensus:
-    return rom.analysis("RAM census", RamCensus, lambda: _count(rom))
-
-
-def _count(rom: Rom) -> RamCensus:
+def _count(rom: Rom) -> Census[RamSpace]:
     ram, uses = rom.program.ram, RamUses(rom.survey)
     marks = dict.fromkeys(uses.marks())
     labelled = (uses.base(at, exactly(0), None) for at in rom.labels.values() if at in ram)
@@ -50,17 +36,7 @@ def _count(rom: Rom) -> RamCensus:
     map_.cover(Rule.BOARD_RESERVED, rom.program.reserved_ram)
     map_.cover(Rule.GAME_RESERVED, rom.game.reserved if rom.game else ())
     map_.cover(Rule.HINTED_RESERVED, rom.hints.reserved)
-    regions, sizes, seatable = map_.regions()
-    largest = max(seatable, key=lambda run: run.size, default=None)
-    space = RamSpace(
-        size=ram.size,
-        unknown=sizes["unknown"],
-        seatable=sizes["seatable"],
-        referenced=sizes["referenced"],
-        reserved=sizes["reserved"],
-        doubtful=sizes["doubtful"],
-        largest_run=largest.size if largest else 0,
-        largest_run_at=largest,
-    )
+    regions = map_.regions()
     no_stack = Gap("the stack", "no reached code shows where it is, so no RAM is offered", False)
-    return RamCensus(space, regions, seatable, (_UNSEEN,) if is_known else (no_stack,))
+    gaps = (_UNSEEN if is_known else no_stack,)
+    return Census(RamSpace(**regions.totals()), regions, regions.seatable, gaps)

@@ -1,6 +1,7 @@
 """A rule for each byte of a range, and the regions that they make."""
 
 from collections.abc import Iterable
+from typing import Any, Generic, TypeVar
 
 import attrs
 import numpy as np
@@ -9,9 +10,11 @@ from numpy.typing import NDArray
 from port.core import masks
 from port.core.masks import Ints, Mask
 from port.core.ranges import Range
-from port.core.result import Listing
+from port.core.result import Finding, Gap, Listing
 from port.space.model import Class, Region
 from port.space.rules import MEANING, Mark, Rule
+
+S = TypeVar("S")
 
 
 @attrs.frozen(eq=False)
@@ -26,11 +29,44 @@ class Regions:
     def listing(self) -> Listing[Region]:
         return Listing(len(self.rules), self._region)
 
+    @property
+    def seatable(self) -> tuple[Range, ...]:
+        first, last = (self.edges[at].tolist() for at in masks.runs(self._of_class("seatable")))
+        return tuple(map(Range, first, last))
+
+    def totals(self, *classes: Class) -> dict[str, Any]:
+        """The fields that `ProgramSpace` and `RamSpace` share, and the sizes of more classes."""
+        sizes, largest = np.diff(self.edges), max(self.seatable, key=lambda r: r.size, default=None)
+        classes += ("unknown", "seatable", "referenced", "reserved", "doubtful")
+        return {
+            **{class_: int(sizes[self._of_class(class_)].sum()) for class_ in classes},
+            "size": int(sizes.sum()),
+            "largest_run": largest.size if largest else 0,
+            "largest_run_at": largest,
+        }
+
+    def _of_class(self, class_: Class) -> Mask:
+        return np.isin(self.rules, [rule for rule in Rule if MEANING[rule][0] == class_])
+
     def _region(self, index: int) -> Region:
         rule, by = Rule(self.rules.item(index)), self.by.item(index)
         class_, evidence = MEANING[rule]
         start, end = self.edges[index : index + 2].tolist()
         return Region(start, end, class_, rule.name.lower(), evidence, by - 1 if by else None)
+
+
+@attrs.frozen(eq=False)
+class Census(Generic[S]):
+    space: S
+    columns: Regions
+    seatable: tuple[Range, ...]
+    gaps: tuple[Gap, ...]
+    findings: tuple[Finding, ...] = ()
+    examined: tuple[str, ...] = ()
+
+    @property
+    def regions(self) -> Listing[Region]:
+        return self.columns.listing
 
 
 class RuleMap:
@@ -57,16 +93,7 @@ class RuleMap:
             self.rules[cells][won] = mark.rule
             self._by[cells][won] = 0 if mark.by is None else mark.by + 1
 
-    def regions(self) -> tuple[Regions, dict[Class, int], tuple[Range, ...]]:
-        """With the size of each class, and the seatable ranges."""
-        changes = np.flatnonzero(self.rules[1:] != self.rules[:-1]) + 1
-        edges = np.unique(np.concatenate([[0], changes, [self.whole.size]]))
-        rules, by = self.rules[edges[:-1]], self._by[edges[:-1]]
-        edges += self.whole.start
-        sizes = {class_: 0 for class_, _ in MEANING.values()}
-        lengths = np.diff(edges)
-        for rule, (class_, _) in MEANING.items():
-            sizes[class_] += int(lengths[rules == rule].sum())
-        free = np.isin(rules, [rule for rule in Rule if MEANING[rule][0] == "seatable"])
-        first, last = (edges[index].tolist() for index in masks.runs(free))
-        return Regions(edges, rules, by), sizes, tuple(map(Range, first, last))
+    def regions(self) -> Regions:
+        starts = np.flatnonzero(np.diff(self.rules, prepend=~self.rules[:1]))
+        edges = np.append(starts, self.whole.size) + self.whole.start
+        return Regions(edges, self.rules[starts], self._by[starts])

@@ -14,9 +14,10 @@ from port.graphics.check import ENLARGED_UNCONFIRMED
 from port.graphics.demand import read_demand
 from port.graphics.seating import fit_findings, seat_everywhere
 from port.relocate.allocator import BlockRequest, allocate
-from port.space.census import Census, program_census
-from port.space.model import Block, Capacity, Fit, Placement
+from port.space.census import program_census
+from port.space.model import Block, Capacity, Fit, Placement, ProgramSpace
 from port.space.ram import ram_census
+from port.space.rule_map import Census
 
 MAX_BLOCKS = 4096
 
@@ -117,7 +118,7 @@ def _blocks(given: Sequence[Block | int], align: int) -> list[Block]:
 
 
 def _fit(
-    blocks: Sequence[Block], align: int, census: Census, code_above_limit: bool
+    blocks: Sequence[Block], align: int, census: Census[ProgramSpace], code_above_limit: bool
 ) -> tuple[Fit, list[Placement]]:
     limit = census.space.limit
     for_code = ANYWHERE if limit is None or code_above_limit else Range(0, limit)
@@ -138,7 +139,7 @@ def _fit(
 
 
 def _fit_findings(
-    fit: Fit, placements: Sequence[Placement], census: Census, *, confined: bool
+    fit: Fit, placements: Sequence[Placement], census: Census[ProgramSpace], *, confined: bool
 ) -> Iterator[Finding]:
     """`confined` says that some blocks had to stay below the key's limit."""
     space = census.space

@@ -1,8 +1,8 @@
 """The result of a survey: instructions, routines, tables and cross-references."""
 
 import functools
-from collections.abc import Callable, Hashable, Mapping
-from typing import Any, Literal, TypeVar, cast
+from collections.abc import Mapping
+from typing import Literal
 
 import attrs
 import numpy as np
@@ -12,12 +12,10 @@ from port.analysis.results.xrefs import Xrefs
 from port.core import masks
 from port.core.address import Address
 from port.core.masks import Ints, Mask
+from port.core.memo import Memo
 from port.core.ranges import Range
 from port.core.result import Evidence
 from port.rom.image import Program, View
-
-T = TypeVar("T")
-
 
 TableFormat = Literal[
     "word_offset", "byte_offset", "long_offset", "word_pointer", "long_pointer", "branch_ladder"
@@ -86,7 +84,7 @@ class Causes:
 
 
 @attrs.frozen(eq=False)
-class Survey:
+class Survey(Memo):
     program: Program
     starts: Ints  # of instructions, sorted
     lengths: Ints
@@ -94,6 +92,8 @@ class Survey:
     functions: Ints  # entry addresses, sorted
     references: Xrefs  # proven, or by the rule POINTER_LIKE only likely
     doubts: Xrefs  # other values that may be addresses and may be numbers
+    # Sources whose value is proved a number: stored longs, and instructions that load or read one.
+    numbers: Ints
     jump_tables: tuple[JumpTable, ...]
     data_tables: tuple[DataTable, ...]
     # For each byte: is it known to be read, and not code? Most data is only pointed at.
@@ -125,16 +125,6 @@ class Survey:
         """What is measured in inferred code is itself only inferred."""
         guessed = rule.evidence == "measured" and self.is_inferred(source)
         return "inferred" if guessed else rule.evidence
-
-    def derived(self, key: Hashable, make: Callable[[], T]) -> T:
-        """What `make` works out from this survey alone, once."""
-        if key not in self._derived:
-            self._derived[key] = make()
-        return cast(T, self._derived[key])
-
-    @functools.cached_property
-    def _derived(self) -> dict[Hashable, Any]:
-        return {}
 
     @functools.cached_property
     def proven(self) -> Xrefs:

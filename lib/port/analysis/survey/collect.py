@@ -18,7 +18,7 @@ from port.analysis.survey.data_tables import data_tables
 from port.analysis.survey.opcode_view import opcode_view
 from port.analysis.survey.proof import Proof
 from port.analysis.xrefs import table_entries
-from port.analysis.xrefs.stored_pointers import pointers_in_guesses, stored_pointers
+from port.analysis.xrefs.stored_pointers import pointers_in_guesses, stored_numbers, stored_pointers
 from port.analysis.xrefs.word_addresses import word_constants
 from port.core import masks
 from port.core.masks import Mask
@@ -33,12 +33,7 @@ def collect(explorer: Explorer, proof: Proof, walk: Walk, hints: Hints) -> Surve
     tracer, sweep, sites = explorer.tracer, explorer.code.sweep, explorer.dispatcher.sites
     program, whole, base = sweep.program, sweep.program.range, sweep.program.base
     claimed = proof.claimed
-    at, inferred, functions, byte_map = (
-        claimed.starts,
-        claimed.inferred,
-        claimed.functions,
-        proof.byte_map,
-    )
+    at, inferred, byte_map = claimed.starts, claimed.inferred, proof.byte_map
     starts, lengths, code = base + 2 * at, 2 * sweep.length[at].astype(np.int64), byte_map.code[:-1]
 
     operands, jump_tables = proof.operands, explorer.dispatcher.tables()
@@ -52,9 +47,7 @@ def collect(explorer: Explorer, proof: Proof, walk: Walk, hints: Hints) -> Surve
     for part in certain:
         settled |= part.stored_bytes(whole)
     reserved = masks.from_ranges(program.reserved, whole)
-    read = ((np.frombuffer(tracer.mark, np.uint8) >= READ) * np.uint16(0x101)).view(
-        np.bool_
-    )  # by byte
+    read = (np.frombuffer(tracer.mark, np.uint8) >= READ).repeat(2)
     data = (settled | ((read[: whole.size] | _bounded(tables, whole)) & ~reserved)) & ~code
     settled |= reserved | masks.from_ranges(
         (Range(a, a + (2 if a in proof.records.offsets else 4)) for a in hints.not_pointers), whole
@@ -68,6 +61,7 @@ def collect(explorer: Explorer, proof: Proof, walk: Walk, hints: Hints) -> Surve
     found = Xrefs.joined(stored, words, pointers_in_guesses(byte_map, at[inferred]))
     found = found.where(~np.isin(found.operand, hints.not_pointers))
     rule = np.where(np.isin(found.operand, hints.pointers), Rule.HINTED_POINTER, found.rule)
+    numbers = stored_numbers(whole, tables, proof.records, claimed.fates)
     parts = [
         _with_views(part, byte_map.start, whole)
         for part in (operands, *certain, attrs.evolve(found, rule=rule))
@@ -77,9 +71,10 @@ def collect(explorer: Explorer, proof: Proof, walk: Walk, hints: Hints) -> Surve
         starts=starts,
         lengths=lengths,
         inferred=inferred,
-        functions=base + 2 * functions,
+        functions=base + 2 * claimed.functions,
         references=Xrefs.joined(*map(_without_doubts, parts)),
         doubts=Xrefs.joined(*(part.where(~part.at_least(_LIKELY)) for part in parts)),
+        numbers=np.append(proof.numbers, numbers),
         jump_tables=jump_tables,
         data_tables=tables,
         data=data,

@@ -54,6 +54,7 @@ class Claimed:
 @attrs.frozen(eq=False)
 class Proof:
     operands: Xrefs  # without the numbers
+    numbers: Ints  # the instructions whose constant is only counted with
     to_data: Xrefs  # those that do not only read a jump table
     given: Xrefs
     declared: Mask  # the bytes of records that have a format
@@ -71,7 +72,6 @@ def prove(explorer: Explorer, claimed: Claimed, walk: Walk, hints: Hints) -> Pro
     named = np.concatenate([operands.target[addresses], given.target[given.proven]])
     byte_map = ByteMap(sweep, at, claimed.functions, named)
     operands, numbers = judge_constants(byte_map, operands, explorer, claimed.fates, hints)
-    operands = operands.where(~numbers)
     byte_map.name(operands.target[operands.proven])
     starts, ends = walk.spans[walk.spans[:, 3] == 1, :2].T
     declared = masks.from_spans(starts, ends, whole)
@@ -82,7 +82,7 @@ def prove(explorer: Explorer, claimed: Claimed, walk: Walk, hints: Hints) -> Pro
     given = given.where(
         (given.rule != Rule.HINTED_POINTER) | ~np.isin(given.operand, list(records.offsets))
     )
-    return Proof(operands, to_data, given, declared, byte_map, claimed, records)
+    return Proof(operands, numbers, to_data, given, declared, byte_map, claimed, records)
 
 
 def handlers_in_records(explorer: Explorer, records: RecordPointers) -> Iterator[tuple[int, int]]:

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from port.analysis.dataflow.forward_transfer import VALUE_OF, Start
+from port.analysis.layouts.fates import Fates
 from port.analysis.results.rules import Rule
 from port.analysis.results.survey import DataTable
 from port.analysis.results.xrefs import LOWEST, Form, Kind, Seen, Xrefs
@@ -14,6 +16,7 @@ from port.analysis.xrefs.pointer_score import HOPELESS, SURE, ByteMap
 from port.analysis.xrefs.pointer_tables import STRIDES, in_pointer_tables
 from port.analysis.xrefs.record_pointers import ByteUse, PointerClaim, RecordPointers
 from port.core.masks import Ints, Mask, distinct
+from port.core.ranges import Range
 
 _LONGEST_TABLE = 0x800  # how far a reader speaks for a table of unknown length
 _ORI_WORD = 0x40  # first words below this are ori.b
@@ -42,6 +45,23 @@ def stored_pointers(
         settled |= opcode_view
     found.append(_scan(byte_map, sweep.stored, Seen.DATA, settled, longs, records))
     return Xrefs.joined(*found)
+
+
+def stored_numbers(
+    whole: Range, tables: tuple[DataTable, ...], records: RecordPointers, fates: Fates
+) -> Ints:
+    """The longs that are read only as numbers, and the readers that only count with a table's."""
+    read = records.read[: whole.size & ~1]
+    words = (read[::2] == ByteUse.NUMBER) & (read[1::2] == ByteUse.NUMBER)
+    longs = whole.start + 2 * np.flatnonzero(words[:-1] & words[1:])
+    readers = [
+        table.reader
+        for table in tables
+        if table.size == 4
+        and records.read[table.address - whole.start] in (ByteUse.MAYBE_NUMBER, ByteUse.NUMBER)
+        and fates.of(Start(table.reader, VALUE_OF)).is_number
+    ]
+    return np.append(longs[~np.isin(longs, list(records.pointers))], np.array(readers, np.int64))
 
 
 def pointers_in_guesses(byte_map: ByteMap, guessed: Ints) -> Xrefs:

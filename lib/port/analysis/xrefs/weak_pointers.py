@@ -1,6 +1,7 @@
 """Weak pointers: longs in range that the survey took for numbers, graded by any further sign."""
 
 from collections.abc import Iterator, Sequence
+from itertools import compress
 
 import attrs
 import numpy as np
@@ -60,7 +61,8 @@ def _read_as_longs(survey: Survey, longs: Longs, seen: Seen) -> Iterator[Ints]:
     # Outside the encrypted range, pc-relative reads see the stored bytes too.
     in_view = (refs.view == seen) | (seen is Seen.DATA)
     yield (refs.target[(refs.kind == Kind.READ) & (refs.size == 4) & in_view] - whole.start) // 2
-    for found in survey.data_tables:
+    counts = np.isin([found.reader for found in survey.data_tables], survey.numbers)
+    for found in compress(survey.data_tables, ~counts):
         if found.size == 4 and (found.view == seen.name.lower() or seen is Seen.DATA):
             first, step = (found.address - whole.start) // 2, max((found.stride or 4) // 2, 1)
             rows = longs[first::step][: found.count or _MOST_ROWS]
