@@ -30,7 +30,7 @@ def deflated(data: bytes, *, fast: bool) -> Packed:
 
 
 def repacked(
-    files: Mapping[str, bytes], host: RomSet | None = None, previous: Path | None = None
+    files: Mapping[str, bytes], host: RomSet | None, previous: Path | None = None
 ) -> dict[str, Packed]:
     """A file that the `host` has is copied as it is packed there.
 

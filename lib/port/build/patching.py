@@ -157,8 +157,8 @@ def apply(
         if out.suffix.lower() != ".zip":
             raise ArgumentError(f"{old} is a set, so the result is a zip", "End --out in .zip.")
         patched = before | {name: new for name, (_, new) in changed.items()}
-        data, inputs = zipped(out, patched), [*given.sources, patch]
-        clean = functools.partial(zipped, out, before)
+        data, inputs = zipped(out, patched, given.image), [*given.sources, patch]
+        clean = functools.partial(zipped, out, before, given.image)
     checksummed = all(isinstance(one, Bps) for one in patches)
     _check_loads(old, clean, data, board, checksummed=checksummed)
     write_output(out, data, inputs, force=force)

@@ -5,17 +5,20 @@ import shutil
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from port.build.packing import deflated, zip_pieces
+from port.build.packing import deflated, repacked, zip_pieces
 from port.core.errors import FileError
 from port.core.threads import in_threads
+from port.rom.image import Image
 from port.store.atomic import write_bytes, writing
 
 _RESERVED = {"con", "prn", "aux", "nul"} | {f"{p}{n}" for p in ("com", "lpt") for n in range(1, 10)}
 
 
-def zipped(path: Path, files: Mapping[str, bytes]) -> bytes:
-    """The zip that is meant for `path`."""
+def zipped(path: Path, files: Mapping[str, bytes], like: Image | None = None) -> bytes:
+    """The zip that is meant for `path`. What the set `like` has packed is not packed again."""
     check_names(path, files)
+    if like:
+        return b"".join(zip_pieces(repacked(files, like.files)))
     packed = in_threads(lambda data: deflated(data, fast=False), files.values())
     return b"".join(zip_pieces(dict(zip(files, packed, strict=True))))
 

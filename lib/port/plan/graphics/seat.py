@@ -16,12 +16,7 @@ from port.core.words import counted
 from port.graphics.census import tile_census
 from port.graphics.demand import spell, spell_range
 from port.graphics.model import TileMove
-from port.graphics.seating import (
-    Group,
-    destinations,
-    room_on,
-    sheet_rows,
-)
+from port.graphics.seating import Group, destinations, room_on, sheet_rows
 from port.plan.config.sheets import BANKS
 from port.plan.draft import Draft
 from port.plan.model import Blocked

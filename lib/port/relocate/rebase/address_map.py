@@ -1,5 +1,6 @@
 """Map old addresses to new ones, for a set of moved ranges."""
 
+import bisect
 import itertools
 from collections.abc import Sequence
 
@@ -17,7 +18,8 @@ class Moves:
         """`apart`: no two may land on the same bytes."""
         _check(program, moves, apart=apart)
         self.all = tuple(sorted(moves, key=lambda move: move.range))
-        self._starts = np.array([move.range.start for move in self.all])
+        self._firsts = [move.range.start for move in self.all]
+        self._starts = np.array(self._firsts)
         self._ends = np.array([move.range.end for move in self.all])
         self._shifts = np.array([*(move.shift for move in self.all), 0])
 
@@ -37,7 +39,7 @@ class Moves:
         return address + move.shift if move else address
 
     def holding(self, address: int) -> Move | None:
-        index = int(self._starts.searchsorted(address, side="right")) - 1
+        index = bisect.bisect(self._firsts, address) - 1
         return self.all[index] if index >= 0 and address in self.all[index].range else None
 
     def seams(self) -> list[int]:

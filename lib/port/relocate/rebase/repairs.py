@@ -194,11 +194,12 @@ class Repairer:
         return bytes(data)
 
     def _within(self, span: Range) -> list[RebaseSite]:
-        first, last = (
-            bisect.bisect_left(self.sites, edge, key=lambda site: site.address)
-            for edge in (span.start - 3, span.end)
-        )
+        first, last = (bisect.bisect_left(self._places, at) for at in (span.start - 3, span.end))
         return [site for site in self.sites[first:last] if site.range.overlaps(span)]
+
+    @functools.cached_property
+    def _places(self) -> list[int]:
+        return [site.address for site in self.sites]
 
 
 def _detour(site: RebaseSite, moved: _Moved, new: bytes, *, changes_view: bool) -> Repair:

@@ -88,14 +88,10 @@ class SiblingDiff:
         self.witnessed: list[Witnessed] = []
         self._same_game = self.theirs.data == self.program.data
         self._numbers = rom.hints.not_pointers
-        self._unexplained_bytes = (
-            self.sides.ours != self.sides.theirs
-        )  # differs, and is not explained yet
+        self._unexplained_bytes = self.sides.ours != self.sides.theirs  # so far
         self._taken = np.zeros_like(self._unexplained_bytes)  # belongs to a pointer
         self._pointers: list[Xref] = []
-        self._surveyed: dict[
-            int, Literal["pointer", "doubt"]
-        ] = {}  # by the survey, of each operand
+        self._surveyed: dict[int, Literal["pointer", "doubt"]] = {}  # by operand
 
     def settle(self, refs: Xrefs) -> Xrefs:
         """`refs` without the numbers, with the pointers that it lacked, and with fewer doubts."""
@@ -175,11 +171,8 @@ class SiblingDiff:
         flags_differ = ref.form == Form.LONG and self._unexplained_bytes[span.start]
         if (self._taken[span].any() and not shared) or flags_differ:
             return False
-        self._unexplained_bytes[span], self._taken[span], self.shifts[ref.operand] = (
-            False,
-            True,
-            shift,
-        )
+        self._unexplained_bytes[span], self._taken[span] = False, True
+        self.shifts[ref.operand] = shift
         self._pointers.append(ref._replace(rule=Rule.WITNESSED) if ref.is_doubt else ref)
         self._record(ref, self.sides.theirs[span].tobytes(), shift)
         return True
