@@ -51,8 +51,7 @@ def stored_numbers(
     whole: Range, tables: tuple[DataTable, ...], records: RecordPointers, fates: Fates
 ) -> Ints:
     """The longs that are read only as numbers, and the readers that only count with a table's."""
-    read = records.read[: whole.size & ~1]
-    words = (read[::2] == ByteUse.NUMBER) & (read[1::2] == ByteUse.NUMBER)
+    words = records.read[: whole.size & ~1].view(np.uint16) == ByteUse.NUMBER * 0x101
     longs = whole.start + 2 * np.flatnonzero(words[:-1] & words[1:])
     readers = [
         table.reader
@@ -172,7 +171,8 @@ def _scan(
     bits[numbers] = HOPELESS
     np.maximum(bits, HOPELESS + 1, out=bits, where=used | (numbers & orphan))
     kept = bits > HOPELESS
-    members = (known & (bits > 2 * HOPELESS)) | ((byte_map.string_pool(to) >= 0) & (bits > 0))
+    members = known & (bits > 2 * HOPELESS)
+    members[bits > 0] |= byte_map.string_pool(to[bits > 0]) >= 0
     members &= (read.max(axis=0) != ByteUse.NUMBER) & (how != ByteUse.MAYBE_NUMBER)
     members &= ~(
         byte_map.named[2 * at + 1] | byte_map.named[2 * at + 2] | byte_map.string[2 * at + 2]
@@ -180,14 +180,13 @@ def _scan(
     likely = (bits > 0) & (values & 0xFFF != 0)
     tabled = in_pointer_tables(words, at, values, members, known, likely)
     # Pointers that their use has proven still count in a table, for rows that name a routine.
-    others = (proven.operand - program.base >> 1)[proven.operand_view == view]
-    order, true = np.argsort(np.append(at, others)), np.ones(len(others), np.bool_)
-    more = others, proven.target[proven.operand_view == view], true, true, true
-    rows = (
-        np.append(a, b)[order]
-        for a, b in zip((at, values, members, known, likely), more, strict=True)
-    )
-    tabled |= orphan & in_pointer_tables(words, *rows)[np.argsort(order)[: len(at)]]
+    if (orphan & members & ~tabled).any():
+        proven = proven.where(proven.operand_view == view)
+        others, true = proven.operand - program.base >> 1, np.ones(len(proven), np.bool_)
+        own, more = (at, values, members, known, likely), (others, proven.target, true, true, true)
+        order = np.argsort(np.append(at, others))
+        rows = (np.append(a, b)[order] for a, b in zip(own, more, strict=True))
+        tabled |= orphan & in_pointer_tables(words, *rows)[np.argsort(order)[: len(at)]]
     kept |= tabled
     at, values, bits, tabled = at[kept], values[kept], bits[kept], tabled[kept]
     # In megabytes of data, so many longs are in range that a few pass any modest test.
@@ -228,6 +227,6 @@ def _from_rows(at: Ints, values: Ints, bits: Scores, count: int) -> Scores:
         for steps, weight in ((-2, 1), (-1, 2), (1, 2), (2, 1)):
             other = row.take(places - steps * stride // 2)
             apart = np.abs(padded.take(other) - own)
-            support[other] += belief * weight * np.where((apart > 2) & (apart < 0x4000), 2, 1)
+            support[other] += belief * weight * (1 + ((apart > 2) & (apart < 0x4000)))
         np.maximum(best, support, out=best)
     return best[:-1]
