@@ -18,7 +18,7 @@ from port_controls.samples import HOST
 
 @pytest.fixture
 def build():
-    def assembled(source, base=0x21000, hints=None, entry="start"):
+    def assembled(source, base=0x21000, hints=None, entry="start", vectors=False):
         lines = []
         for number, line in enumerate(re.split(r"[\n;]", source)):
             label, statement = re.fullmatch(r"\s*(\w+:)?\s*(.*)", line).groups("")
@@ -26,7 +26,8 @@ def build():
             lines.append(f"{label} {mark} {statement}")
         data, at = link_snippet("\n".join(lines), base)
         given = {"entries": (at[entry],) if entry else (), **(hints(at) if hints else {})}
-        rom = Rom(Image("a.bin", "raw", Program.plain(data, base), ""), hints=Hints(**given))
+        program = Program.plain(data, base, has_vectors=vectors)
+        rom = Rom(Image("a.bin", "raw", program, ""), hints=Hints(**given))
         starts = sorted(address for name, address in at.items() if name.startswith("I_"))
         return SimpleNamespace(rom=rom, at=at, starts=starts, data=data)
 

@@ -9,8 +9,10 @@ import numpy as np
 
 from port.analysis import calls
 from port.analysis.calls import Instructions
+from port.analysis.results.rules import Rule
 from port.analysis.results.survey import JumpTable, Survey
 from port.analysis.results.xrefs import Kind
+from port.analysis.superset.code import NOP, SHORTENED
 from port.analysis.superset.sweep import DIRECT_MODES
 from port.core.address import BUS_MASK
 from port.core.masks import Ints, Mask, as_ints, distinct
@@ -126,6 +128,9 @@ class Graph:
         self.falls: Mask = self.flows <= Flow.TRAP
         last_calls = self.rows(np.fromiter(survey.never_return, np.int64))
         self.falls[last_calls[last_calls >= 0]] = False
+        guessed = self.rows(survey.causes.start[survey.causes.rule == Rule.AFTER_CODE])
+        pads = (self.opcodes[guessed] == NOP) & np.isin(self.opcodes[guessed - 1], SHORTENED)
+        self.falls[guessed[pads]] = False  # nothing runs them
         self._next = np.where(self.falls, self.rows(starts + survey.lengths), -1)
         self.runs_on: Mask = self._next >= 0  # and is an instruction there?
         self.onward: Mask = self._next == np.arange(1, len(starts) + 1)  # and is it the next row?

@@ -214,6 +214,12 @@ def may_pop_return_address(graph: FlowGraph, pop: int) -> bool:
     return _pushes(graph, pop, graph.at(pop).operands[-1].register, []) is None
 
 
+def returned_to(graph: FlowGraph, site: int, looked_at: list[int]) -> list[tuple[int, Instruction]]:
+    """Each push of the address that a return takes off the stack, as a move to a0."""
+    above = 0 if graph.at(site).name == "rts" else 2  # the status word
+    return _pushed(graph, site, above, 4, 8, looked_at) or []
+
+
 def _pushes(
     graph: FlowGraph, pop: int, register: int, looked_at: list[int]
 ) -> list[tuple[int, Instruction]] | None:
@@ -225,6 +231,12 @@ def _pushes(
     if register == SP or not (loaded.mode <= AN or loaded.mode is LIST):
         return None
     above = (loaded.value & (1 << register) - 1).bit_count() * size
+    return _pushed(graph, pop, above, size, register, looked_at)
+
+
+def _pushed(
+    graph: FlowGraph, pop: int, above: int, size: int, register: int, looked_at: list[int]
+) -> list[tuple[int, Instruction]] | None:
     queue, found = [(pop, above, False)], []  # with where the value lies, and if a call is between
     for at, offset, called in queue:
         looked_at.append(at := graph.skip_back(at, SP))

@@ -13,6 +13,7 @@ from port.analysis.dataflow.reaching import (
     SearchLimits,
     may_pop_return_address,
     register_operand,
+    returned_to,
 )
 from port.analysis.dataflow.strided_values import (
     UNKNOWN,
@@ -79,8 +80,11 @@ class StridedValues:
         graph, self.low, self.high = self._graph, site, site
         if (jump := graph.at(site)).flow is not Flow.RETURN:
             return self._address(jump.operands[0], site)
-        push = graph.runs_into(site)
-        return (UNKNOWN,) if push is None else self._read(graph.at(push).operands[0], 4, push)
+        looked_at = [site]
+        pushes = returned_to(graph, site, looked_at)
+        self.low, self.high = min(looked_at), max(looked_at)
+        values = (v for at, move in pushes for v in self._result(move, 8, at))
+        return tuple(dict.fromkeys(values)) or (UNKNOWN,)
 
     def destination_after(self, returns_to: int, load: int, leave: int) -> Values:
         """Where a routine goes on at `leave`, once `load` has fetched this return address."""

@@ -9,11 +9,7 @@ import numpy as np
 
 from port.analysis.results.survey import Bound
 from port.m68k.decode import SP, Operand
-from port.m68k.forms import (
-    DISP,
-    LONG,
-    SHORT,
-)
+from port.m68k.forms import DISP, INDEX, INDIRECT, LONG, SHORT
 from port.rom.image import Program, View
 
 # A place outside the program: an absolute address, or an offset in some struct.
@@ -67,7 +63,7 @@ _CHUNK = 64  # entries that are read at once; most tables end long before their 
 def slot_of(operand: Operand) -> Slot | None:
     if operand.mode in (SHORT, LONG):
         return "address", operand.value
-    if operand.mode is DISP and operand.register != SP:
+    if operand.mode in (INDIRECT, DISP, INDEX) and operand.register != SP:
         return "field", operand.value
     return None
 

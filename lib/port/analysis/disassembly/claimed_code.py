@@ -2,7 +2,7 @@
 
 import bisect
 from collections.abc import Sequence
-from itertools import chain, islice
+from itertools import islice
 
 import numpy as np
 
@@ -34,7 +34,7 @@ class ClaimedCode:
         """`functions` are sorted word indexes."""
         self._tracer, self._code, self._base = tracer, tracer.code, encodings.base
         self.encodings, self.starts = encodings, tracer.mark
-        self._dispatcher, self._functions = dispatcher, functions
+        self._dispatcher, self._functions = dispatcher or Dispatcher(tracer, {}, ()), functions
         self._cases: dict[int, list[int]] = {}
         self._read: Sequence[int] = ()
         self.live: Sequence[int] = ()
@@ -56,17 +56,9 @@ class ClaimedCode:
         if (target := self._code.target[i]) >= 0:
             return (self._base + 2 * target,)
         if i not in self._cases:
-            self._cases[i] = self._indirect(i, self._dispatcher) if self._dispatcher else []
+            cases = set(islice(self._dispatcher.targets(i), _MOST_CASES))
+            self._cases[i] = [self._base + 2 * to for to in sorted(cases)]
         return self._cases[i]
-
-    def _indirect(self, i: int, dispatcher: Dispatcher) -> list[int]:
-        sweep = self._code.sweep
-        if self._code.flow[i] == _TRAP:
-            handler = self._code.trap_handler(i)
-            return [] if handler is None else [sweep.address(handler)]
-        site = dispatcher.sites.get(i)
-        ways = chain.from_iterable(edges.targets for edges in site.edges) if site else ()
-        return sorted(at for at in set(islice(ways, _MOST_CASES)) if sweep.index(at) >= 0)
 
     def is_open(self, at: int) -> bool:
         is_direct = self._code.target[at - self._base >> 1] >= 0
@@ -103,8 +95,7 @@ class ClaimedCode:
         row_of = np.full(len(sweep.words), -1, np.int32)
         row_of[starts] = np.arange(count)
         flows, opcodes, direct = sweep.flow[starts], sweep.words[starts], sweep.target[starts]
-        sites = self._dispatcher.sites if self._dispatcher else ()
-        indirect = [*sites, *starts[flows == Flow.TRAP].tolist()]
+        indirect = [*self._dispatcher.sites, *starts[flows == Flow.TRAP].tolist()]
         ways = [
             (i, to - self._base >> 1) for i in indirect for to in self.callees(self._base + 2 * i)
         ]

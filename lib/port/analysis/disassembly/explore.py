@@ -64,6 +64,7 @@ class Explorer:
             run
             for run, (rule, _) in tracer.causes.items()
             if rule not in _NOT_ROUTINES
+            and not self.code.pads(run)
             and (rule <= Rule.DECLARED_ENTRY or not (run in tracer.jumps_to or tracer.before[run]))
         ]
         entries = distinct(np.array([*tracer.calls_to, *entered], dtype=np.int64))

@@ -3,6 +3,7 @@
 import bisect
 from array import array
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -91,6 +92,13 @@ class Dispatcher:
     def tables(self) -> tuple[JumpTable, ...]:
         found = [edges.table for site in self.sites.values() for edges in site.edges if edges.table]
         return tuple(sorted(found, key=lambda table: (table.site, table.table)))
+
+    def targets(self, i: int) -> Iterator[int]:
+        """The words in the program that a branch, jump, call or trap is known to lead to."""
+        code, site = self._code, self.sites.get(i)
+        handler = code.trap_handler(i) if code.flow[i] == Flow.TRAP else None
+        ways = (code.sweep.index(to) for way in (site.edges if site else ()) for to in way.targets)
+        return (to for to in chain((code.target[i], handler or -1), ways) if to >= 0)
 
     def requeue_stale(self) -> bool:
         """Queue the sites whose code has gained a way in, or whose table a label."""
@@ -303,6 +311,8 @@ class Dispatcher:
             if start <= target < entry + size or (number in (0, -1) and not value.anchored):
                 holes += 1
                 continue
+            if index >= 0 and tracer.guessing and not tracer.admits(index):
+                tracer.clear_way(index)
             refused = index < 0 or mark[index] == DATA or not tracer.admits(index)
             if refused and not (accepted and self._fills(value, table, entry, end)):
                 if not sure and (accepted or entry > start):
@@ -345,7 +355,7 @@ class Dispatcher:
         if first < 0 or not self._tracer.admits(first):
             return None
         branches = code.flow[first] == Flow.JUMP
-        rung = 2 * code.length[first]
+        rung = 2 * (code.length[first] + code.pads(first + code.length[first]))
         stride = value.stride if value.stride >= rung and value.stride % 2 == 0 else rung
         most, bound = self._most(value, stride)
         rungs: list[int] = []

@@ -22,7 +22,7 @@ _MOST_STEPS = 1024  # from a routine's entry
 _MOST_NESTING = 16  # of routines that never return because a callee does not
 _MOST_BEFORE_LOAD = 6  # instructions
 _MOST_BEFORE_DROP = _MOST_BEFORE_EXIT = 16
-_EXCEPTION_FRAME = 6  # bytes
+_STATUS, _EXCEPTION_FRAME = 2, 6  # bytes
 
 
 class Inline(NamedTuple):
@@ -39,37 +39,30 @@ class CallSummaries:
     def __init__(self, code: Code) -> None:
         self._code, sweep = code, code.sweep
         sites = np.flatnonzero(among(sweep.flow, (Flow.CALL, Flow.TRAP)))
-        callees = sweep.target[sites]
-        entries = distinct(callees[callees >= 0])
-        handled = {entry: _inline_data(code, *at) for entry, *at in _loads(sweep, entries)}
-        chosen = sites[np.isin(callees, list(handled))].tolist()
-        self.inline = {call: handled[code.target[call]] for call in chosen}
+        direct, traps = sites[sweep.target[sites] >= 0], sites[sweep.flow[sites] == Flow.TRAP]
+        callees = sweep.target[direct].astype(np.int64)
+        self.inline = dict(_handled(code, direct, callees, 0))
         self.exits: set[int] = set()  # of the routines that claimed code calls
-        traps = sites[sweep.flow[sites] == Flow.TRAP]
-        kinds = dict(zip(sweep.words[traps].tolist(), traps.tolist(), strict=True))
-        last = [word for word, trap in kinds.items() if _drops_frame(code, trap)]
-        returns = np.zeros(len(sweep.words), np.bool_)
-        returns[sites] = ~np.isin(sweep.words[sites], last)
 
-        rows, row_of = _reachable(sweep, entries)
-        flows, targets = sweep.flow[rows], sweep.target[rows]
-        following = np.where(flows <= Flow.TRAP, row_of[rows + sweep.length[rows]], -1)
-        # What cannot be followed counts as a jump to unknown code.
-        lost = (flows == Flow.INVALID) | (flows <= Flow.TRAP) & (following < 0)
-        lost |= np.isin(rows, [call for call, data in self.inline.items() if data.size])
-        flows[lost], following[lost | (flows == Flow.TRAP) & ~returns[rows]] = Flow.JUMP, -1
-        direct = np.flatnonzero((targets >= 0) & ~lost)
-        ways, opens = np.stack([direct, row_of[targets[direct]]]), sweep.entered | sweep.taken
-        whole = Instructions.of(sweep.words, rows, flows, following, ways, opens[rows])
+        returns = np.zeros(len(sweep.words), np.bool_)
+        returns[sites] = True
+        for word in set(sweep.words[traps].tolist()):
+            own = traps[sweep.words[traps] == word]
+            if (handler := code.trap_handler(own.item(0))) is not None:
+                returns[own] = not _drops_frame(code, handler)
+                # One that loops over its return address is more likely a scheduler.
+                handled = _handled(code, own, np.full(len(own), handler), _STATUS)
+                self.inline |= {at: data for at, data in handled if isinstance(data.size, int)}
+
+        opaque = [call for call, data in self.inline.items() if data.size]
+        whole, entries = _reachable(sweep, callees, returns, opaque)
         whole, returning = _without_dead_ends(whole)
-        direct, callees = sites[callees >= 0], row_of[callees[callees >= 0]]
-        returns[direct] = returning[callees]
-        self.returns = as_ints(returns)
-        # What an instruction, or the routine that it calls, may change or bound.
+        returns[direct] = returning[entries]
         touches = code.touches()
         touches[sites] = SCRATCH | 1 << SP
-        touches[direct] = calls.clobbered_from(whole)[callees] | 1 << SP
-        self.touches = as_ints(touches)
+        touches[direct] = calls.clobbered_from(whole)[entries] | 1 << SP
+        self.returns = as_ints(returns)
+        self.touches = as_ints(touches)  # what an instruction or its callee may change or bound
 
     def switch_of(self, call: int) -> tuple[int, int] | None:
         """If the callee may jump by a table that follows the call: two of its instructions.
@@ -93,9 +86,11 @@ class CallSummaries:
         return None
 
 
-def _reachable(sweep: Sweep, entries: Ints) -> tuple[Ints, Ints]:
-    """The instructions that direct flow leads to, and for each word its row among them or -1."""
-    row_of, front = np.full(len(sweep.words), -1, np.int32), entries.astype(np.intp)
+def _reachable(
+    sweep: Sweep, entries: Ints, returns: Mask, opaque: list[int]
+) -> tuple[Instructions, Ints]:
+    """What direct flow leads to, and the row of each entry. It ends at the `opaque` calls."""
+    row_of, front = np.full(len(sweep.words), -1, np.int32), entries
     for _ in range(_MOST_STEPS):
         row_of[front] = order = np.arange(len(front), dtype=np.int32)
         front = front[row_of.take(front) == order]  # each only once
@@ -105,7 +100,18 @@ def _reachable(sweep: Sweep, entries: Ints) -> tuple[Ints, Ints]:
             break
     rows = np.flatnonzero(row_of >= 0)
     row_of[rows] = np.arange(len(rows))
-    return rows, row_of
+    flows, targets = sweep.flow[rows], sweep.target[rows]
+    following = np.where(flows <= Flow.TRAP, row_of[rows + sweep.length[rows]], -1)
+    # What cannot be followed counts as a jump to unknown code.
+    lost = (flows == Flow.INVALID) | (flows <= Flow.TRAP) & (following < 0) | np.isin(rows, opaque)
+    flows[lost], following[lost | (flows == Flow.TRAP) & ~returns[rows]] = Flow.JUMP, -1
+    direct = np.flatnonzero((targets >= 0) & ~lost)
+    ways, opens = (
+        np.stack([direct, row_of[targets[direct]]]),
+        sweep.entered[rows] | sweep.taken[rows],
+    )
+    code = Instructions.of(sweep.words, rows, flows, following, ways, opens)
+    return code, row_of[entries].astype(np.int64)
 
 
 def _without_dead_ends(code: Instructions) -> tuple[Instructions, Mask]:
@@ -123,10 +129,8 @@ def _without_dead_ends(code: Instructions) -> tuple[Instructions, Mask]:
     return code, returning
 
 
-def _drops_frame(code: Code, trap: int) -> bool:
-    """Does the trap's handler discard its return address unread, as one that ends a task does?"""
-    if (i := code.trap_handler(trap)) is None:
-        return False
+def _drops_frame(code: Code, i: int) -> bool:
+    """Does a trap's handler discard its return address unread, as one that ends a task does?"""
     for _ in range(_MOST_BEFORE_DROP):
         if code.flow[i] == Flow.JUMP and code.target[i] >= 0:
             i = code.target[i]
@@ -146,10 +150,13 @@ def _drops_frame(code: Code, trap: int) -> bool:
     return False
 
 
-def _loads(sweep: Sweep, entries: Ints) -> Iterator[tuple[int, int, int]]:
-    """Each routine that soon loads or steps its return address: where, and how deep it lies."""
-    known, words = table(), sweep.words
-    at, depth = entries, np.zeros(len(entries), np.int64)
+def _handled(code: Code, sites: Ints, callees: Ints, above: int) -> Iterator[tuple[int, Inline]]:
+    """The calls of routines that soon load or step their return address, which lies under `above`
+    bytes at their entry.
+    """
+    known, sweep, words = table(), code.sweep, code.sweep.words
+    at = entries = distinct(callees)
+    depth, handled = np.full(len(entries), above), dict[int, Inline]()
     for _ in range(_MOST_BEFORE_LOAD):
         first, moved = words[at], effects_at(words, at).stack
         steps = known.named("addq", "addi")[first]
@@ -159,9 +166,12 @@ def _loads(sweep: Sweep, entries: Ints) -> Iterator[tuple[int, int, int]]:
         found &= (known.register[slot] == SP) & (mode > Mode.AN) & (mode != Mode.PREDEC)
         found &= (mode <= Mode.DISP) & (sweep.flow[at] == Flow.NEXT)
         found &= depth == (mode == Mode.DISP) * words.take(at + known.at[slot] // 2, mode="clip")
-        yield from zip(*(column[found].tolist() for column in (entries, at, depth)), strict=True)
+        for entry, *load in np.stack([entries, at, depth]).T[found].tolist():
+            handled[entry] = _inline_data(code, *load)
         kept = ~found & (sweep.flow[at] == Flow.NEXT) & (moved != VARIES) & (depth >= moved)
         entries, at, depth = entries[kept], (at + sweep.length[at])[kept], (depth - moved)[kept]
+    chosen = np.isin(callees, list(handled))
+    return zip(sites[chosen].tolist(), map(handled.__getitem__, callees[chosen]), strict=True)
 
 
 def _on_stack(instruction: Instruction, slot: int, depth: int) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 from port.analysis.disassembly.routines import CallSummaries
 from port.analysis.results.rules import Rule
 from port.analysis.results.survey import Stop
-from port.analysis.superset.code import Code
+from port.analysis.superset.code import RTS, Code
 from port.analysis.superset.sweep import INDIRECT
 from port.core import masks
 from port.core.masks import Ints
@@ -17,6 +17,8 @@ from port.m68k.forms import Flow
 FREE, START, INSIDE, READ, DATA = range(5)
 PLAUSIBLE = -14  # a run that scores less is not entered on a guess
 _HOPELESS = -36  # nor this, even after a call in reached code
+_RIVAL = 8  # a run that scores more may take the first instructions of a guess
+_PUSHES = (0x2F00, 0x2E80, 0x4840)  # move.l to -(sp) and to (sp), and pea
 _INSIDE = bytes([INSIDE])
 # Looking up a member of an enum takes as long as claiming an instruction.
 _BY_CALL, _BY_BRANCH, _BY_RETURN = Rule.CALL, Rule.BRANCH, Rule.RETURN
@@ -48,7 +50,9 @@ class Tracer:
         self._linked: set[int] = set()
         # Logs that the other passes work through.
         self.indirect: list[int] = []  # jumps and calls through a register
-        self.ends: list[int] = []  # the word after each run that does not go on
+        self.ends: list[
+            int
+        ] = []  # after each run that does not go on; and runs that scored too low
         self.joins: list[int] = []  # claimed instructions that gained a way in
 
     def cover(self, start: int, end: int, mark: int) -> None:
@@ -79,6 +83,19 @@ class Tracer:
         self.mark[i:after], self.before[after] = bytes(after - i), 0
         if self.mark[after] == START:
             self.causes.setdefault(after, cause)
+
+    def clear_way(self, start: int) -> None:
+        """A guess may have begun in the last words of this run, which something leads to."""
+        code, mark = self.code, self.mark
+        run = code.run(start) if code.score[start] > _RIVAL else []
+        if run and code.flow[run[-1]] >= _JUMP and all(mark[i] != START for i in run):
+            for i in range(start + 1, run[-1] + code.length[run[-1]]):
+                if mark[i] == START and self.is_guess(i):
+                    self.retract(i)
+
+    def pad(self, i: int) -> None:
+        """Claim a `nop` that nothing runs. It leads nowhere either."""
+        self.mark[i], self.causes[i] = START, (Rule.AFTER_CODE, -1)
 
     def previous(self, i: int) -> int | None:
         """The instruction that runs on into `i`."""
@@ -120,8 +137,8 @@ class Tracer:
             else:
                 self.trace(target, rule, source)
 
-    def trace(self, start: int, rule: Rule, source: int = -1) -> None:
-        """Claim the run from `start`, and every run that it leads to."""
+    def trace(self, start: int, rule: Rule, source: int = -1, sure: int = -1) -> None:
+        """Claim the run from `start`, and every run that it leads to. `sure` needs no score."""
         code, mark, before, junction = self.code, self.mark, self.before, self.junction
         flows, lengths, targets, scores = code.flow, code.length, code.target, code.score
         jumps_to, calls_to, joins, run_end = self.jumps_to, self.calls_to, self.joins, self.run_end
@@ -132,9 +149,14 @@ class Tracer:
             if mark[i] == START:
                 joins.append(i)
                 continue
-            if guessing and scores[i] <= PLAUSIBLE and not code.scores_over(i, PLAUSIBLE):
+            is_doubted = guessing and scores[i] <= PLAUSIBLE and i != sure
+            if is_doubted and not code.scores_over(i, PLAUSIBLE):
+                self.ends.append(i)
                 continue
-            if (end := run_end(i)) is not None:
+            if (end := run_end(i)) is None and guessing and source >= 0:
+                self.clear_way(i)
+                end = run_end(i)
+            if end is not None:
                 mark[i:end] = _INSIDE * (end - i)
             elif guessing:
                 continue
@@ -160,6 +182,10 @@ class Tracer:
                             joins.append(target)
                         else:
                             todo.append((target, _BY_CALL if flow == _CALL else _BY_BRANCH, i))
+                    elif flow == _TRAP and (handler := code.trap_handler(i)) is not None:
+                        calls_to[handler].append(i)  # it is entered as a vector
+                        junction[handler] = True
+                        joins.append(handler)
                     elif target == INDIRECT and self._is_indirect(i):
                         self.indirect.append(i)
                     if flow != _BRANCH:
@@ -189,9 +215,9 @@ class Tracer:
     def _is_indirect(self, i: int) -> bool:
         if self.code.flow[i] != _RETURN:
             return self.code.flow[i] in (_CALL, _JUMP)
-        # `move.l X,-(sp)` and `rts` jump to X, unless X is only the return address put back.
-        before = self.previous(i)
-        return before is not None and 0x2F10 <= self.code.words[before] <= 0x2F3C
+        # `move.l X,-(sp)` and `rts` jump to X. A handler may have built any exception frame.
+        words, before = self.code.words, self.before[i]
+        return words[i] != RTS or (before > 0 and words[i - before] & 0xFFC0 in _PUSHES)
 
     def _resume(self, call: int, after: int, todo: list[tuple[int, Rule, int]]) -> None:
         """Queue the place that a call returns to, if it does."""

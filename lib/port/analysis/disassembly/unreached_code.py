@@ -24,7 +24,8 @@ _NEAR = 0x100  # words: what lies among code has some within this distance
 _LIKELY_POINTER = 6
 _INLINE_CALL = 20  # undoes the cost of the data after such a call, and credits the call
 _AFTER_CODE = 7
-_BETWEEN_CODE = -2
+_BETWEEN_CODE, _SMALL_ROUTINE = -2, -4
+_ROUTINES_IN_A_ROW = 4
 _MOST_FOR_PLACE, _AFTER_END = 18, 8
 _ORI = 0x40  # first words below this are ori.b
 _CALL, _TRAP = int(Flow.CALL), int(Flow.TRAP)
@@ -136,13 +137,13 @@ class _Guesser:
         code, mark = self._code, self._tracer.mark
         words, flows, scores = code.words, code.flow, code.score
         best, best_score, i = first, -np.inf, first
-        for start in range(first, min(first + 24, code.sweep.count)):
-            if start == i:
-                if flows[i] > _TRAP or (flows[i] == _CALL and words[best] >= _ORI):
-                    break
-                i += code.length[i]
-            if mark[start] != FREE:
+        last = min(first + 24, code.sweep.count) - 1
+        for start in range(first, last + 1):
+            if start > last or mark[start] != FREE or (start == i and flows[i] > _TRAP):
                 break
+            if start == i:
+                last = i if flows[i] == _CALL and words[best] >= _ORI else last
+                i += code.length[i]
             if scores[start] + _MOST_FOR_PLACE <= best_score:
                 continue
             labelled = self._labelled[start]
@@ -230,16 +231,51 @@ class _Guesser:
     def after_code(self) -> None:
         tracer, code, sweep = self._tracer, self._code, self._code.sweep
         while tracer.ends:
-            i = end = tracer.ends.pop()
-            while (
-                tracer.mark[i] == FREE
-                and code.words[i] in (0, 0xFFFF, NOP)
-                and i < min(end + 8, sweep.count)
-            ):
-                i += 1  # alignment
-            if tracer.mark[i] != FREE or sweep.read[i]:
+            if tracer.mark[end := tracer.ends.pop()] != FREE or self._is_led_to(end):
                 continue
-            after = tracer.run_end(i)
-            fills = after is not None and tracer.mark[after] == START and not sweep.taken[i]
-            if self._own_score(i) >= (_BETWEEN_CODE if fills and i == end else _AFTER_CODE):
-                self._claim(i, Rule.AFTER_CODE)
+            if code.pads(end) and tracer.mark[end - 2] == START:
+                tracer.pad(end)
+                end += 1
+            i = self._aligned(end, (0, 0xFFFF, NOP))
+            if tracer.mark[i] == FREE and not sweep.read[i]:
+                fills = i == self._aligned(end, (NOP,)) and self._fills_gap(i)
+                if fills or self._own_score(i) >= _AFTER_CODE:
+                    self._claim(i, Rule.AFTER_CODE)
+
+    def _is_led_to(self, i: int) -> bool:
+        """Claims a run however it scores, if code leads to it and it fits in beside code."""
+        tracer, call = self._tracer, self._tracer.previous(i)
+        ways = [(Rule.RETURN, call)] if call is not None else []
+        ways += [(Rule.BRANCH, at) for at in tracer.jumps_to.get(i, ())]
+        ways += [(Rule.CALL, at) for at in tracer.calls_to.get(i, ())]
+        if not (ways and tracer.decodes(i)):
+            return False
+        follows = call is None and tracer.mark[i - 1] in (START, INSIDE)
+        if follows or tracer.mark[tracer.run_end(i) or i] == START:
+            tracer.trace(i, *ways[0], sure=i)
+        return tracer.mark[i] == START
+
+    def _aligned(self, end: int, fills: tuple[int, ...]) -> int:
+        i, most = end, min(end + 8, self._code.sweep.count)
+        while self._tracer.mark[i] == FREE and self._code.words[i] in fills and i < most:
+            i += 1
+        return i
+
+    def _fills_gap(self, i: int) -> bool:
+        """Do runs that could be code lead exactly to the next code, or make a row of routines?
+
+        Small routines are much alike, and so score no better than a table's rows.
+        """
+        tracer, sweep = self._tracer, self._code.sweep
+        for _ in range(_ROUTINES_IN_A_ROW):
+            if (end := tracer.run_end(i)) is None or sweep.read[i]:
+                return False
+            returns = self._code.words[end - 1] == RTS and self._code.words[i] >= _ORI
+            least = _SMALL_ROUTINE if returns else np.inf if sweep.taken[i] else _BETWEEN_CODE
+            if self._own_score(i) < least:
+                return False
+            if tracer.mark[end] == START or not (returns or self._code.follows_an_end(end)):
+                return tracer.mark[end] == START
+            if tracer.mark[i := self._aligned(end, (NOP,))] == START:
+                break
+        return True

@@ -15,6 +15,7 @@ from port.m68k.forms import Flow
 from port.m68k.table import table
 
 NOP, RTS = 0x4E71, 0x4E75
+SHORTENED = (0x4EF8, 0x4EFA)  # jmp x.w, jmp x(pc)
 _LOAD_LIST = 0x4C80  # movem to registers, which the next word lists
 _ENDS = (int(Flow.JUMP), int(Flow.RETURN))
 _LONGEST_RUN = 1024
@@ -84,6 +85,10 @@ class Code:
             if self.flow[i] in _ENDS and i + self.length[i] == index and self.score[i] > 0:
                 return True
         return False
+
+    def pads(self, index: int) -> bool:
+        """Is this the `nop` that an assembler leaves where it has shortened a long jump?"""
+        return self.words[index] == NOP and self.words[index - 2] in SHORTENED
 
     def is_placed(self, index: int, load: int) -> bool:
         """Is this where code whose address is loaded at `load` would be, and a number would not?"""

@@ -117,8 +117,8 @@ def _scores(
         blocks.append((start, (at - start).astype(np.int16), following[:own].astype(np.int16)))
 
     while blocks:
-        start, offsets, following = blocks.pop()
-        at = offsets.astype(np.intp) + start
+        start, offsets, rows = blocks.pop()
+        at, following = offsets.astype(np.intp) + start, rows.astype(np.int32)
         gain, leads, flows = score.take(at), target.take(at), flow.take(at)
         direct, give_up = np.flatnonzero(leads >= 0), _GIVE_UP.take(flows)
         gain[direct] += credit.take(leads[direct])
@@ -142,10 +142,11 @@ def _block(
     first = max(start - _MARGIN, 0)
     part = slice(first, start + _BLOCK + 2 * _MARGIN)
     words, stored, length, flow = words[part], stored[part], length[part], flow[part]
-    # A zero word is `ori.b #n,d0`. Blank space is full of them; real code has 0 < n < 256.
-    valid = (flow != int(Flow.INVALID)) & (
-        (words != 0) | (np.roll(words, -1) - np.uint16(1) < 0xFF)
-    )
+    # A zero word is `ori.b #n,d0`, and blank space is full of them. In real code n is a byte,
+    # which a compiler extends by its sign, and neither 0 nor -1.
+    operand = np.roll(words, -1)
+    is_byte = (operand - np.uint16(1) < 0xFF) | (operand - np.uint16(0xFF80) < 0x7F)
+    valid = (flow != int(Flow.INVALID)) & ((words != 0) | is_byte)
     valid[: start - first] = valid[start - first + _BLOCK + _MARGIN :] = False
     at = np.flatnonzero(valid)
     row = np.full(len(words), -1, dtype=np.int32)
