@@ -151,6 +151,15 @@ def test_the_porter_sorts_a_group_of_doubts(tmp_path, whole_table):
     }
 
 
+@pytest.mark.toolchain
+@pytest.mark.parametrize(("bank", "lines"), [(1, {"keep_sprites": '["face"]'}), (2, {})])
+def test_the_porter_leaves_only_the_portraits_tiles_behind(tmp_path, bank, lines):
+    files = PortFiles(pair_of(EVERYTHING), tmp_path)
+    offer = 'Free some, or write keep_sprites = ["face"] under [fighters.newcomer].'
+    answer(Question(finding("tiles_do_not_fit", 0, f"No room in bank {bank}.", offer), files))
+    assert files.lines == lines
+
+
 def run(monkeypatch, *words):
     monkeypatch.setattr(sys, "argv", ["second_engine", *map(str, words)])
     with pytest.raises(SystemExit) as ended:

@@ -20,8 +20,10 @@ _FIXED = {
     **{"boxset": 0x64, "hurt": 0x80, "atk": 0x8C, "push": 0x90, "boxid": 0x94},
     **{"id": 0x382, "voice": 0x390},
 }
-POINTERS = ("frame", "hook", "boxes", "boxset", "hurt", "atk", "push", "ai", "tbl")
-POINTERS += ("rows", "prop", "script")
+POINTERS = (
+    *("frame", "hook", "boxes", "boxset", "hurt", "atk", "push", "ai", "tbl"),
+    *("rows", "prop", "script"),
+)
 FROM_THE_ID = ("variant", "theme", "rival")  # these differ when a fighter gets another id
 CURSOR_ID = 12  # in a select record
 _SIZES = {

@@ -119,6 +119,16 @@ def bank(q: Question) -> Grade:
     return real_if(is_bank)
 
 
+def tiles_do_not_fit(q: Question) -> Grade | None:
+    """The host has no blank tile in the portraits' bank, and the port does without a portrait."""
+    bank = q.donor.tiles[f"{q.pair.fighter} portrait"][0] >> 16
+    offer = re.search(r"keep_sprites = (\[[^]]+\])", q.finding.next)
+    if not offer or not re.search(rf"\bbank {bank}\b", q.finding.message):
+        return None
+    q.write("keep_sprites", offer[1])
+    return "real"
+
+
 ANSWERS: dict[str, Answer] = {
     "pointer_or_number": pointer_or_number,
     "field_unsure": field,
@@ -130,6 +140,7 @@ ANSWERS: dict[str, Answer] = {
     "id_of_another": id_of_another,
     "donor_watchdog": watchdog,
     "bank_hard_coded": bank,
+    "tiles_do_not_fit": tiles_do_not_fit,
     "offsets_in_data": offsets_in_data,
     "palette_differs": as_it_is,  # both games load palettes alike
     # The lines that these doubt are the linker's.
