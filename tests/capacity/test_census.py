@@ -220,6 +220,16 @@ def test_a_proved_number_takes_no_space(load, use, lost):
     assert spared(padded(source), 0x28766, 0x28768) == lost
 
 
+@toolchain
+def test_a_table_of_unknown_use_ends_at_a_proved_number():
+    source = """lea other, %a0; move.l (%a0,%d1.w), (%a1)
+        lea speeds, %a0; move.l (%a0,%d1.w), %d0; add.l %d0, 0x10(%a6); moveq #0, %d0; rts
+        other: .long 0, 0x38000, 0; speeds: .long 0, 0, 0x28000; .fill 0x800, 1, 0x21"""
+    rom = padded(source)
+    assert spared(rom, 0x38000, 0x38002)
+    assert not spared(rom, 0x28000, 0x28002)
+
+
 @pytest.mark.parametrize(("count", "end"), [(4, 0x2010), (None, 0x2400)])
 def test_declared_tables_and_reservations(count, end):
     tables = (IdTable("speeds", 0x2000, 4, "value", "data", count),)

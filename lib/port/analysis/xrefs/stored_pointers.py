@@ -50,17 +50,21 @@ def stored_pointers(
 def stored_numbers(
     whole: Range, tables: tuple[DataTable, ...], records: RecordPointers, fates: Fates
 ) -> Ints:
-    """The longs that are read only as numbers, and the readers that only count with a table's."""
+    """The longs that are read only as numbers, and the readers that only count with a table's.
+
+    Of a table whose length is not shown, only the first row is sure to be read.
+    """
     words = records.read[: whole.size & ~1].view(np.uint16) == ByteUse.NUMBER * 0x101
     longs = whole.start + 2 * np.flatnonzero(words[:-1] & words[1:])
-    readers = [
-        table.reader
+    counted = [
+        (table.address, table.reader)
         for table in tables
         if table.size == 4
         and records.read[table.address - whole.start] in (ByteUse.MAYBE_NUMBER, ByteUse.NUMBER)
         and fates.of(Start(table.reader, VALUE_OF)).is_number
     ]
-    return np.append(longs[~np.isin(longs, list(records.pointers))], np.array(readers, np.int64))
+    found = distinct(np.append(longs, np.array(counted, np.int64)))
+    return found[~np.isin(found, list(records.pointers))]
 
 
 def pointers_in_guesses(byte_map: ByteMap, guessed: Ints) -> Xrefs:

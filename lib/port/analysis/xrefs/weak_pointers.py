@@ -1,7 +1,6 @@
 """Weak pointers: longs in range that the survey took for numbers, graded by any further sign."""
 
 from collections.abc import Iterator, Sequence
-from itertools import compress
 
 import attrs
 import numpy as np
@@ -59,14 +58,18 @@ def _read_as_longs(survey: Survey, longs: Longs, seen: Seen) -> Iterator[Ints]:
     """The indexes of the longs that code reads. A table goes on while it could hold pointers."""
     refs, whole = survey.references, survey.program.range
     # Outside the encrypted range, pc-relative reads see the stored bytes too.
-    in_view = (refs.view == seen) | (seen is Seen.DATA)
-    yield (refs.target[(refs.kind == Kind.READ) & (refs.size == 4) & in_view] - whole.start) // 2
-    counts = np.isin([found.reader for found in survey.data_tables], survey.numbers)
-    for found in compress(survey.data_tables, ~counts):
-        if found.size == 4 and (found.view == seen.name.lower() or seen is Seen.DATA):
+    reads = (
+        (refs.kind == Kind.READ) & (refs.size == 4) & ((refs.view == seen) | (seen is Seen.DATA))
+    )
+    yield (refs.target[reads] - whole.start) // 2
+    is_number = masks.at_points(survey.numbers, whole)[::2]
+    for found in survey.data_tables:
+        in_view = found.view == seen.name.lower() or seen is Seen.DATA
+        if found.size == 4 and in_view and not is_number[found.reader - whole.start >> 1]:
             first, step = (found.address - whole.start) // 2, max((found.stride or 4) // 2, 1)
             rows = longs[first::step][: found.count or _MOST_ROWS]
             ended = (rows != 0) & (rows != 0xFFFFFFFF) & (rows >= whole.end)
+            ended |= is_number[first::step][: len(rows)]
             count = len(rows) if found.count or not ended.any() else int(ended.argmax())
             yield np.arange(first, first + count * step, step)
 
