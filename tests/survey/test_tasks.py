@@ -22,14 +22,31 @@ SWITCH = f"{SCAN}; movea.l 4(a3),sp; rte"
 # What starts the task, and the rest of the kernel.
 KERNELS = {
     "an indexed slot": ("movea.l #task,a2; trap #1", f"{JUMP}; {SLOT}"),
+    "behind wrappers": (
+        "lea task(pc),a2; bsr.s a",
+        f"{JUMP}; a: bsr.s b; rts; b: bsr.s c; rts; c: trap #1; rts; {SLOT}",
+    ),
     "a data register": ("move.l #task,d2; trap #1", f"{JUMP}; {SLOT.replace('a2', 'd2')}"),
     "resumed by an exception frame": (
         "lea task(pc),a2; trap #1",
         f"{SCAN}; move.l 8(a3),-(sp); move.w 2(a3),-(sp); rte; {SLOT}",
     ),
+    "a slot under another name": (
+        "lea task(pc),a2; trap #1",
+        f"{JUMP}; create: move.l a2,0x6028(a5); rte",
+    ),
+    "a stack of its own": ("lea task(pc),a1; move.l a1,d0; trap #1", f"{SWITCH}; {STACK}"),
     "the trap returns into it": (
         "lea task(pc),a2; trap #1",
         "idle: bra.s idle; create: move.l a2,2(sp); rte",
+    ),
+    "a table of tasks": (
+        "move.w 4(a5),d0; lsl.w #2,d0; lea tasks(pc),a0; movea.l (a0,d0.w),a2; trap #1",
+        f"{JUMP}; {SLOT}; tasks: .long task, task",
+    ),
+    "a list of tasks": (
+        "lea tasks(pc),a1; one: move.w (a1)+,d3; bmi.s scan; movea.l (a1)+,a2; trap #1; bra.s one",
+        f"{JUMP}; {SLOT}; tasks: .word 0x20; .long task; .word -1",
     ),
 }
 

@@ -8,6 +8,7 @@ import numpy as np
 from port.analysis.disassembly.claimed_code import ClaimedCode
 from port.analysis.disassembly.explore import Explorer
 from port.analysis.disassembly.growing_graph import GrowingGraph
+from port.analysis.disassembly.stored_code import StoredCode
 from port.analysis.disassembly.tracer import FREE
 from port.analysis.field_accesses import Accesses
 from port.analysis.layouts.fates import Fate, Fates
@@ -77,7 +78,9 @@ def prove(explorer: Explorer, claimed: Claimed, walk: Walk, hints: Hints) -> Pro
     declared = masks.from_spans(starts, ends, whole)
     records = RecordPointers(explorer.tracer, claimed.fates, byte_map, declared)
     to_data = operands.where(~_reads_jump_table(explorer, byte_map, operands))
-    records.follow(to_data.where(to_data.proven))
+    stored_code = StoredCode(explorer, at, claimed.inferred, operands)
+    for batch in stored_code.reached_first(to_data.where(to_data.proven), records.jumped_to):
+        records.follow(batch)
     # A hint at a doubted offset is about that word, and not a long.
     given = given.where(
         (given.rule != Rule.HINTED_POINTER) | ~np.isin(given.operand, list(records.offsets))
