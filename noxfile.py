@@ -20,7 +20,7 @@ ROOT = Path(__file__).resolve().parent
 LOCK = ROOT / "requirements.lock"
 ENVIRONMENT = ROOT / ".nox" / "environment"
 PIP = ("-m", "pip", "-qq", "--disable-pip-version-check")
-STATIC = ("lint", "types", "imports")
+BESIDE_THE_TESTS = ("lint", "types", "imports", "package", "controls")
 DEBIAN_PACKAGES = {  # by a program, or a file under /usr, that each one brings
     "mame": "mame",
     "m68k-linux-gnu-as": "binutils-m68k-linux-gnu",
@@ -60,17 +60,22 @@ def python() -> str:
 
 
 def run_all(command: list[str]) -> int:
-    """The default sessions. Those that use one core each run side by side."""
+    """The default sessions. The others run beside the tests, so that no core idles.
+
+    They give way to the tests, some of which must keep MAME at full speed.
+    """
+    if failed := subprocess.call([*command, "-s", "programs"], cwd=ROOT):
+        return failed
+    nice = ["nice", "-n", "10"] if shutil.which("nice") else []
     with tempfile.TemporaryFile("w+") as log:
-        static = [*command, "-s", *STATIC]
-        with subprocess.Popen(static, cwd=ROOT, stdout=log, stderr=log) as beside:
-            packaged = subprocess.call([*command, "-s", "package"], cwd=ROOT)
+        others = [*nice, *command, "-s", *BESIDE_THE_TESTS]
+        with subprocess.Popen(others, cwd=ROOT, stdout=log, stderr=log) as beside:
+            failed = subprocess.call([*command, "-s", "tests"], cwd=ROOT)
         log.seek(0)
         print(log.read(), end="", flush=True)
-    rest = subprocess.call([*command, "-s", "tests", "controls"], cwd=ROOT)
-    if earlier := beside.returncode or packaged:
-        print(f"One of {', '.join(STATIC)} and package failed: see further up.")
-    return earlier or rest
+    if failed:
+        print("The tests failed: see further up.")
+    return failed or beside.returncode
 
 
 if __name__ == "__main__":
@@ -111,6 +116,12 @@ def system_packages(session: nox.Session) -> None:
         session.run(*install, env=unattended, silent=True)
     else:
         session.warn(f"Some checks cannot run here. On Debian: sudo {' '.join(install)}")
+
+
+@nox.session(default=False)
+def programs(session: nox.Session) -> None:
+    """Install MAME and the other programs, before two sessions can both try to."""
+    system_packages(session)
 
 
 @nox.session

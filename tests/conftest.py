@@ -2,13 +2,17 @@
 
 import contextlib
 import functools
+import hashlib
 import os
+import sys
+import zlib
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from port.build.sets import write_zip
 from port.cli.process import tune_process
+from port.games.manager import load_plugins
 from port.rig.programs import CROSS, MAME, MissingProgram, find_program
 from port_controls import samples
 from port_controls.control import Unavailable
@@ -84,6 +88,30 @@ def private_cache(tmp_path_factory):
         own = tmp_path_factory.getbasetemp()
         of_the_run = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
         patch.setenv("PORTKERNEL_CACHE", str(of_the_run / "surveys"))
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def repeated_work_is_shared():
+    """Hundreds of tests load the same plugins, and deflate the same sample files."""
+    search_path, bundled, packed, compress = list(sys.path), load_plugins(), {}, zlib.compress
+
+    def plugins():  # a test installs one of its own by changing the path
+        return bundled if sys.path == search_path else load_plugins()
+
+    def compress_once(data, *settings, **named):
+        if len(data) < 1 << 20:
+            return compress(data, *settings, **named)
+        key = hashlib.sha256(data).digest(), *settings, *named.items()
+        if (found := packed.get(key)) is None and len(
+            found := compress(data, *settings, **named)
+        ) < 1 << 18:
+            packed[key] = found
+        return found
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("port.workspace.recipe.load_plugins", plugins)
+        patch.setattr(zlib, "compress", compress_once)
         yield
 
 

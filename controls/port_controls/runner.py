@@ -4,6 +4,7 @@ import contextlib
 import importlib.util
 import json
 import os
+import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -30,6 +31,7 @@ from port.workspace.receipts import (
 from port.workspace.source_files import sources_of
 from port.workspace.source_index import INDEX_NAME, SourceIndex, digest, read_index
 from port_controls.checks import MODULES
+from port_controls.inputs.cache import RUN_VARIABLE
 from port_controls.worker import outcomes_of
 
 _WRITING = threading.Lock()  # the modules share one source index
@@ -68,15 +70,18 @@ def run_controls(
     """
     names = _chosen(modules)
     pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 4))
+    analyses = tempfile.TemporaryDirectory(prefix="portkernel-analyses-")
+    environment = {**os.environ, RUN_VARIABLE: analyses.name}
     try:
         order = sorted(names, key=lambda name: name not in _SLOWEST)
-        jobs = {name: pool.submit(_run_module, name, update) for name in order}
+        jobs = {name: pool.submit(_run_module, name, update, environment) for name in order}
         for job in as_completed(jobs.values()):
             if progress:
                 progress(job.result()[0])
         runs, findings = zip(*(jobs[name].result() for name in names), strict=True)
     finally:
         pool.shutdown(cancel_futures=True)
+        analyses.cleanup()
     outcomes = [(f"{run.module}: {one.name}", one) for run in runs for one in run.controls]
     ran = [(place, one) for place, one in outcomes if one.verdict != "not_run"]
     gaps = [Gap(place, f"not_run: {o.reason}") for place, o in outcomes if o.verdict == "not_run"]
@@ -172,11 +177,13 @@ def _chosen(modules: Sequence[str]) -> list[str]:
     return [name for name in MODULES if name in modules or not modules]
 
 
-def _run_module(module: str, update: bool) -> tuple[ModuleRun, list[Finding]]:
+def _run_module(
+    module: str, update: bool, environment: Mapping[str, str]
+) -> tuple[ModuleRun, list[Finding]]:
     broken = []
     try:
         sources = sources_of(MODULES[module])
-        outcomes = outcomes_of(f"port_controls.checks.{module}")
+        outcomes = outcomes_of(f"port_controls.checks.{module}", environment)
     except (PortError, SyntaxError) as error:
         sources, outcomes, update = {}, (), False
         broken = [Finding("controls_broken", "blocker", module, str(error), "Mend what it names.")]

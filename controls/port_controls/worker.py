@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 
 from port.cli.process import tune_process
@@ -20,7 +21,9 @@ class WorkerDied(PortError):
     """The controls could not be loaded, or their process ended before they did."""
 
 
-def outcomes_of(checks: str) -> tuple[ControlOutcome, ...]:
+def outcomes_of(
+    checks: str, environment: Mapping[str, str] | None = None
+) -> tuple[ControlOutcome, ...]:
     """Run the `CONTROLS` of the Python module named `checks`."""
     with tempfile.TemporaryDirectory(prefix="portkernel-controls-") as scratch:
         report = Path(scratch, "outcomes.json")
@@ -28,6 +31,7 @@ def outcomes_of(checks: str) -> tuple[ControlOutcome, ...]:
         try:
             done = subprocess.run(
                 command,
+                env=environment,
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 timeout=PATIENCE,

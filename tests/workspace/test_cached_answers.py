@@ -1,15 +1,18 @@
 """An answer from the cache equals a fresh one, and any change of its inputs makes a new one."""
 
+import hashlib
 import zipfile
 
 import attrs
 import pytest
 
 import port
+from port.build.sets import write_zip
 from port.cli.demo_files import write_demo
 from port.cli.main import main
 from port.fighters.discovery import run as discovering
 from port.workspace.cache import analysis_key, graphics_key
+from port.workspace.files import Files
 from port_controls.samples import DONOR, HOST
 
 COSTLY = (
@@ -27,6 +30,8 @@ QUESTIONS = {
     "rebase": lambda d, h: port.rebase(d, host=h, fighter="Vesper"),
     "match": lambda d, h: port.match(d, h),
     "footprint": lambda d, h: port.footprint(d, fighter="Basalt"),
+    "tiles": lambda d, h: port.tiles(d, fighter="Vesper", host=h),
+    "idtables": lambda d, h: port.idtables(h, d),
     "rows": lambda d, h: port.rows(h, fighter=10),
     "idsafety": lambda d, h: port.idsafety(h, id=10),
     "capacity": lambda d, h: port.capacity(h, tiles=True, ram=True),
@@ -61,7 +66,22 @@ def test_cached_answers_equal_fresh_ones_and_repeat_no_analysis(games, cache, mo
     donor, host = games(cache)
     assert port.measure_port(donor=donor, host=host, **anew) == port_fit
     monkeypatch.setattr("port.study.fit.run.port_fit", lambda *_: pytest.fail("measured again"))
-    assert QUESTIONS["measure"](*games(cache)) == fresh["measure"]
+    for whole in ("fighters.footprint.run.footprint", "graphics.check.check_tiles"):
+        monkeypatch.setattr(f"port.{whole}", lambda *_, **__: pytest.fail("answered again"))
+    for name in ("measure", "footprint", "tiles"):
+        assert QUESTIONS[name](*games(cache)) == fresh[name]
+    assert {"footprint", "match"} < {one.module for one in fresh["rebase"].meta.controls}
+
+
+def test_a_sets_hash_is_cached_until_a_byte_of_its_archive_changes(tmp_path, monkeypatch):
+    def hashed(data):
+        write_zip(tmp_path / "set.zip", {"a": data})
+        return Files(tmp_path, cache=port.Cache(tmp_path / "c")).set_sha256(tmp_path / "set.zip")
+
+    listings = [f"{hashlib.sha256(data).hexdigest()}  a\n".encode() for data in (b"1", b"2")]
+    assert [hashed(b"1"), hashed(b"2")] == [hashlib.sha256(one).hexdigest() for one in listings]
+    monkeypatch.setattr("port.workspace.files._hash_set", lambda _: pytest.fail("unpacked again"))
+    assert hashed(b"1") == hashlib.sha256(listings[0]).hexdigest()
 
 
 def test_a_port_is_measured_anew_when_the_hosts_graphics_change(games, cache):

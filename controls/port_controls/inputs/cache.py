@@ -12,10 +12,12 @@ from platformdirs import user_cache_path
 
 from port.core.ranges import Range
 from port.store.atomic import write_bytes
+from port.store.cache import Cache
 from port.workspace.receipts import Input
 from port_controls.control import Unavailable
 
 FOLDER_VARIABLE = "PORTKERNEL_INPUTS"
+RUN_VARIABLE = "PORTKERNEL_CONTROLS_RUN"
 
 
 @frozen
@@ -34,6 +36,11 @@ class Binary:
 def cache_folder() -> Path:
     chosen = os.environ.get(FOLDER_VARIABLE)
     return Path(chosen).absolute() if chosen else user_cache_path("portkernel-inputs")
+
+
+def run_cache() -> Cache | None:
+    """Shares analyses among the modules of one run of the controls, for which it starts empty."""
+    return Cache(Path(folder)) if (folder := os.environ.get(RUN_VARIABLE)) else None
 
 
 def cached(name: str, make: Callable[[Path], bytes], sha256: str | None = None) -> Path:

@@ -1,5 +1,6 @@
 """A sample game as the files of a MAME set."""
 
+import functools
 import lzma
 from pathlib import Path
 
@@ -27,10 +28,15 @@ def files(sample: Sample, variant: Variant | None = None) -> dict[str, bytes]:
 def files_with(sample: Sample, stored_program: bytes) -> dict[str, bytes]:
     """The same around another program, such as a patched one."""
     layout = known_set(sample.set_name).layout
-    made = split_regions(layout, {"program": stored_program, "graphics": graphics(sample)})
+    made = split_regions(layout, {"program": stored_program}) | _graphics_files(sample)
     made |= {part.name: encode_key(sample.key) for part in layout.parts("key")}
     sizes = {part.name: part.size for part in layout.files} | _QSOUND_STAND_IN
     return {name: made.get(name) or bytes(size) for name, size in sizes.items()}
+
+
+@functools.lru_cache(2)  # drawing them takes longer than most uses of a set
+def _graphics_files(sample: Sample) -> dict[str, bytes]:
+    return split_regions(known_set(sample.set_name).layout, {"graphics": graphics(sample)})
 
 
 def program(sample: Sample, variant: Variant | None = None) -> bytes:

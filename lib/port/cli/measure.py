@@ -15,7 +15,7 @@ from port.cli.parser import WORKSPACE, Args, Command, value
 from port.cli.rom_options import cache_of, load_argument, workspace_of
 from port.core.errors import ArgumentError, PortError
 from port.core.result import Coverage, Result, conclude
-from port.ops.measure import measure_port
+from port.ops.measure import measure_entry, measure_port
 from port.ops.support.declare import record_of, with_receipts
 from port.ops.support.paging import Json, to_json
 from port.ops.support.signature import describe
@@ -100,17 +100,10 @@ def measure_ports(
     results = {}
     for name in names:
         port = workspace.port(name)
-        values: dict[str, Any] = {
-            "donor": workspace.rom(port.donor),
-            "host": workspace.rom(port.host),
-            "fighter": port.fighter,
-            "host_id": port.host_id,
-            "board": port.board,
-            **amended,
-            "maps": [*port.map.items(), *amended.get("maps", ())],
-        }
+        for role in (port.donor, port.host):  # a fault in a set is not the port's
+            workspace.rom(role)
         try:
-            results[name] = measure_port(**values)
+            results[name] = measure_entry(workspace, port, **amended)
         except PortError as error:
             raise type(error)(f"the port {name}: {error.cause}", error.remedy) from None
     return results

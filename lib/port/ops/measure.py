@@ -1,7 +1,7 @@
 """The `measure` operation: measure a whole port."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from port.analysis.rom import Rom
 from port.core.collector import collector_paused
@@ -14,6 +14,7 @@ from port.workspace.cache import graphics_key
 
 if TYPE_CHECKING:
     import port.study.fit
+    from port.workspace.port_toml import PortEntry, Workspace
 
 
 @operation(
@@ -61,3 +62,12 @@ def measure_port(
     graphics = [graphics_key(rom) for rom in (donor, host) if has_sprites(donor.game)]
     asked = host, graphics, id, new_id, board, twins
     return donor.analysis("port", Result[PortFit], measure, *asked)
+
+
+def measure_entry(
+    workspace: "Workspace", entry: "PortEntry", **amended: Any
+) -> "Result[port.study.fit.PortFit]":
+    """`amended` overrides what the entry says, to try another board or id."""
+    roms = {"donor": workspace.rom(entry.donor), "host": workspace.rom(entry.host)}
+    said = {"fighter": entry.fighter, "host_id": entry.host_id, "board": entry.board, **amended}
+    return measure_port(**roms, **said | {"maps": [*entry.map.items(), *amended.get("maps", ())]})

@@ -49,7 +49,7 @@ class RomCache:
         self.root = _folder(root, "--root")
         self.roms = tuple(_folder(folder, "--roms") for folder in roms)
         self._plugins = plugins
-        self._cache = cache
+        self.cache = cache
         self._text: bytes | None = None
         self._workspace = Workspace(self.root)
         self._kept: dict[str, _Kept] = {}
@@ -94,7 +94,7 @@ class RomCache:
         if not (kept and kept.is_current(described, receipts, plugins)):
             stage(f"loading {name}")
             before = identities(named)
-            recipe = attrs.evolve(described[0][0], allow_missing=allow_missing, cache=self._cache)
+            recipe = attrs.evolve(described[0][0], allow_missing=allow_missing, cache=self.cache)
             rom = load_set(workspace, name, recipe, plugins)
             if before != identities(named):
                 raise FileError(f"{named[0]} changed while it was being read", "Try again.")

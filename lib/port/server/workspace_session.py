@@ -7,7 +7,8 @@ import attrs
 from port.analysis.rom import Rom
 from port.server.rom_cache import RomCache, identities
 from port.workspace.file_index import FileIndex
-from port.workspace.memo import Memo
+from port.workspace.files import Files
+from port.workspace.memo import WorkspaceMemo
 from port.workspace.port_toml import Workspace
 
 
@@ -16,7 +17,7 @@ class WorkspaceSession:
 
     def __init__(self, rom_cache: RomCache) -> None:
         self._rom_cache = rom_cache
-        self._memo = Memo(rom_cache.root, self._may_read)
+        self._memo = WorkspaceMemo(Files(rom_cache.root, self._may_read, rom_cache.cache))
         self._snapshot: str | None = None
         self._used: dict[Path, list[object]] = {}
         self._plugins = rom_cache.plugins

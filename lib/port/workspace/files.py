@@ -6,8 +6,9 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+from port.analysis.rom import SurveyCache
 from port.core.errors import FileError, RomError
-from port.core.paths import path_inside
+from port.core.paths import path_inside, real_path
 from port.core.read import Snapshot, file_sha256, read_named, settled_stamp, with_contents
 from port.workspace.source_index import digest
 
@@ -22,8 +23,13 @@ def candidate_sha256(files: Mapping[str, bytes]) -> str:
 class Files:
     """A cache of parsed and hashed files. Paths are from the root, with forward slashes."""
 
-    def __init__(self, root: Path, may_read: Callable[[Path], bool] = lambda _: True) -> None:
-        self.root = root
+    def __init__(
+        self,
+        root: Path,
+        may_read: Callable[[Path], bool] = lambda _: True,
+        cache: SurveyCache | None = None,
+    ) -> None:
+        self.root, self._cache = root, cache
         self._may_read = may_read  # asked of sets, which may lie outside the root
         self._kept: dict[tuple[object, object], tuple[object, Any]] = {}
 
@@ -57,7 +63,21 @@ class Files:
                 f"{path} leads outside the folders that may be read",
                 "The operator can allow its folder with --roms.",
             )
-        return self._once((path, "set"), with_contents(path), lambda: _hash_set(path))
+        return self._once((path, "set"), with_contents(path), lambda: self._set_sha256(path))
+
+    def _set_sha256(self, path: Path) -> str:
+        """Hashing an archive is ten times as quick as unpacking it, so the cache goes by that."""
+        if self._cache is None or not path.is_file():
+            return _hash_set(path)
+        packed = file_sha256(path)
+
+        def unpacked() -> str:
+            found = _hash_set(path)
+            if file_sha256(path) != packed:
+                raise FileError(f"{path} changed while it was being read", "Try again.")
+            return found
+
+        return self._cache.analysis("candidate", str, (real_path(path).name, packed), unpacked)
 
     def _once(self, key: tuple[object, object], paths: list[Path], make: Callable[[], T]) -> T:
         identity = {path: settled_stamp(path) for path in paths}

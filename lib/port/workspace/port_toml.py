@@ -20,7 +20,7 @@ from port.core.result import Finding
 from port.games.hints import Hints
 from port.rom.layout import Layout
 from port.workspace.files import Files
-from port.workspace.memo import Memo
+from port.workspace.memo import WorkspaceMemo
 from port.workspace.names import ID_RULE, WORKSPACE_FILE, case_faults, find_root, is_id, spelled
 from port.workspace.recipe import Recipe, load_rom
 from port.workspace.sealed import is_sha256
@@ -79,7 +79,8 @@ class Workspace(Displayed):
     loader: Callable[[str], Rom] | None = attrs.field(default=None, repr=False, eq=False)
     # Ask before opening any path but with `read_inside`. The server allows only its folders.
     may_read: Callable[[Path], bool] = attrs.field(default=lambda _: True, repr=False, eq=False)
-    memo: Memo | None = attrs.field(default=None, repr=False, eq=False)  # the server's
+    memo: WorkspaceMemo | None = attrs.field(default=None, repr=False, eq=False)  # the server's
+    _cache: SurveyCache | None = attrs.field(default=None, repr=False, eq=False)
 
     def set_id(self, name: str) -> str:
         """As the workspace spells it, or unchanged if it has no such set."""
@@ -95,7 +96,8 @@ class Workspace(Displayed):
     def loading_once(self, cache: SurveyCache | None = None) -> "Workspace":
         """A copy that keeps the last few sets loaded. Do not keep it past an edit."""
         load = functools.partial(self.rom, cache=cache)
-        return attrs.evolve(self, loader=functools.lru_cache(_KEPT_SETS)(load))
+        loader = functools.lru_cache(_KEPT_SETS)(load)
+        return attrs.evolve(self, loader=loader, cache=cache or self._cache)
 
     def memoised(self) -> "Workspace":
         """A copy that works nothing out twice. Do not keep it past an edit."""
@@ -139,9 +141,11 @@ class Workspace(Displayed):
         return names
 
 
-def memo_of(workspace: Workspace) -> Memo:
+def memo_of(workspace: Workspace) -> WorkspaceMemo:
     """The one that the workspace carries, or else an empty one."""
-    return workspace.memo or Memo(workspace.root, workspace.may_read)
+    return workspace.memo or WorkspaceMemo(
+        Files(workspace.root, workspace.may_read, workspace._cache)
+    )
 
 
 def remembered(
@@ -151,7 +155,7 @@ def remembered(
 
     def run(workspace: Workspace, /, *args: P.args, **kwargs: P.kwargs) -> T:
         key = function, args, *kwargs.items()
-        return memo_of(workspace).once(key, lambda: function(workspace, *args, **kwargs))
+        return memo_of(workspace).derived(key, lambda: function(workspace, *args, **kwargs))
 
     return run
 

@@ -11,6 +11,7 @@ import attrs
 from port.analysis.rom import Rom
 from port.core.ranges import Range
 from port_controls.control import Trial
+from port_controls.inputs.cache import run_cache
 from port_controls.second_engine.generator.games import Game
 from port_controls.second_engine.generator.recipe import EASY, FEATURES, Recipe
 from port_controls.second_engine.pair import Pair, pair_of
@@ -46,7 +47,12 @@ def loaded(trial: Trial) -> Loaded:
     """With every feature on."""
     made = port_files(trial, EVERYTHING)
     workspace, pair = made.save(), made.pair
-    return Loaded(pair, *(workspace.rom(game.side.set_name) for game in (pair.donor, pair.host)))
+    return Loaded(pair, *(_shared(workspace.rom(g.side.set_name)) for g in (pair.donor, pair.host)))
+
+
+@functools.cache
+def _shared(rom: Rom) -> Rom:
+    return attrs.evolve(rom, cache=run_cache())
 
 
 def erased(rom: Rom, span: Range) -> Rom:

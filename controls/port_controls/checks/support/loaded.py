@@ -16,6 +16,7 @@ from port.games.hints import Hints
 from port.games.manager import load_plugins
 from port.rom.image import Image
 from port_controls import samples
+from port_controls.inputs.cache import run_cache
 from port_controls.samples import Sample
 
 
@@ -46,8 +47,8 @@ def load_file(data: bytes, board: str, base: int | None = None) -> Image:
 def sample_rom(sample: Sample) -> Rom:
     """With what its plugin declares."""
     image = load_set(sample.set_name, samples.files(sample))
-    return Rom(image, choose_game(load_plugins(), image).game)
+    return Rom(image, choose_game(load_plugins(), image).game, cache=run_cache())
 
 
 def raw_rom(data: bytes, base: int, entries: Iterable[int] = ()) -> Rom:
-    return Rom(load_file(data, "raw", base), hints=Hints(entries=tuple(entries)))
+    return Rom(load_file(data, "raw", base), hints=Hints(entries=tuple(entries)), cache=run_cache())

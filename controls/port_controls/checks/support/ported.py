@@ -22,6 +22,7 @@ from port.plan.run import make_plan
 from port.rig import mame
 from port.workspace.port_toml import Workspace, open_workspace
 from port_controls import samples
+from port_controls.inputs.cache import run_cache
 from port_controls.samples import HOST, SAMPLES
 
 HEAD = 'format = 1\nhost = "host"\n'
@@ -66,7 +67,7 @@ def workspace() -> Workspace:
         text += f'sha256 = "{hashlib.sha256(samples.program(sample)).hexdigest()}"\n'
     (root / "port.toml").write_text(text, encoding="utf-8")
     opened = open_workspace(root)
-    return attrs.evolve(opened, loader=functools.cache(opened.rom))
+    return opened.loading_once(run_cache())
 
 
 def original(sample: samples.Sample) -> Game:

@@ -10,7 +10,6 @@ from port.core.words import counted, some
 from port.evidence.facts.model import REGISTRY, FactLine, Facts, RecordedFact, State, Tier
 from port.evidence.facts.read import Registry, facts_of, in_words, read_registry, successors
 from port.evidence.facts.standing import FactStanding, SetLoader, rechecks_of, standing
-from port.workspace.files import Files
 from port.workspace.port_toml import Workspace
 
 _UNPROVEN = Gap(
@@ -36,14 +35,13 @@ def is_about(workspace: Workspace, name: str, rom: Rom) -> Callable[[RecordedFac
 
 def list_facts(
     workspace: Workspace,
-    files: Files | None = None,
     *,
     rom: str | None = None,
     game: str | None = None,
     text: str | None = None,
     history: bool = False,
 ) -> Result[Facts]:
-    registry = read_registry(files or workspace.files())
+    registry = read_registry(workspace.files())
     facts, rechecks, sets = facts_of(registry), rechecks_of(registry), SetLoader(workspace)
     newer = successors(facts)
     chosen = {name: fact for name, fact in facts.items() if _matches(name, fact, game, text)}

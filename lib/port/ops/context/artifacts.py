@@ -18,7 +18,7 @@ from port.ops.context.text import clip, file_id
 from port.ops.context.verdict import not_done
 from port.ops.support.declare import context_tool
 from port.workspace import build_receipts
-from port.workspace.memo import Memo
+from port.workspace.memo import WorkspaceMemo
 from port.workspace.names import is_id
 from port.workspace.port_toml import Workspace, memo_of, remembered
 from port.workspace.sealed import RESTORE
@@ -52,7 +52,7 @@ def catalogue_of(workspace: Workspace) -> ArtifactCatalogue:
     return ArtifactCatalogue({line.id: line for line in lines}, pins, broken)
 
 
-def _pinnings(memo: Memo, broken: dict[str, str]) -> Iterator[tuple[str, Pinning]]:
+def _pinnings(memo: WorkspaceMemo, broken: dict[str, str]) -> Iterator[tuple[str, Pinning]]:
     for name, run in tracked("listing artifacts", list(read_runs(memo.files).items())):
         path = model.receipt_path(name)
         if isinstance(run, PortError):

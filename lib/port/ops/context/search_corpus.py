@@ -13,9 +13,10 @@ from port.ops.context.notes import Note, notes_of
 from port.ops.context.state import PortState, states_of
 from port.ops.context.text import clip, terms
 from port.ops.context.verdict import port_line
-from port.workspace.port_toml import Workspace, memo_of, remembered
+from port.workspace.port_toml import Workspace, remembered
 
 HIT_BYTES = 260
+_every_fact = remembered(list_facts)
 
 
 class Document(NamedTuple):
@@ -81,9 +82,7 @@ def note_hit(note: Note, text: str) -> Hit:
 
 def fact_hits(workspace: Workspace) -> Iterator[Hit]:
     """The current ones first."""
-    memo = memo_of(workspace)
-    listed = memo.once("facts", lambda: list_facts(workspace, memo.files, history=True))
-    for fact in listed.result.facts:
+    for fact in _every_fact(workspace, history=True).result.facts:
         text = f"{fact.game}, {fact.tier}: {fact.statement}"
         if fact.state == "current":
             yield Hit("fact", "current", fact.id, text)

@@ -7,7 +7,7 @@ import attrs
 
 from port.core.result import Result
 from port.fighters.lookup import fighter_id
-from port.ops.measure import measure_port
+from port.ops.measure import measure_entry
 from port.plan.config.build import BuildConfig
 from port.study.fit import PortFit
 from port.views.report.missing import Missing, attempt
@@ -52,16 +52,7 @@ def _entries(workspace: Workspace, port: str, config: BuildConfig | None) -> Ite
 
 
 def _measured(workspace: Workspace, entry: PortEntry) -> Fighter:
-    measured = attempt(
-        lambda: measure_port(
-            donor=workspace.rom(entry.donor),
-            host=workspace.rom(entry.host),
-            fighter=entry.fighter,
-            host_id=entry.host_id,
-            board=entry.board,
-            maps=list(entry.map.items()),
-        )
-    )
+    measured = attempt(lambda: measure_entry(workspace, entry))
     given = entry.fighter if isinstance(entry.fighter, str) else f"fighter {entry.fighter:#04x}"
     name = None if isinstance(measured, Missing) else measured.result.name
     return Fighter(name or given, title_of(workspace, entry.donor), entry, measured)
