@@ -1,3 +1,5 @@
+from typing import Literal
+
 import jsonschema
 import pytest
 
@@ -56,3 +58,12 @@ def test_bare_digits_are_refused_with_their_path():
 def test_unknown_formats_are_refused(data):
     with pytest.raises(FormatError, match=r"port\.toml"):
         check_format(data, 1, "port.toml")
+
+
+def test_a_union_takes_whichever_branch_fits():
+    kind = Literal["a"] | Literal["b"] | Range | int | None
+    found = [structure(value, kind, "x") for value in ("a", "b", "0x1:0x2", 3, None)]
+    assert found == ["a", "b", Range(1, 2), 3, None]
+    for value in ("c", True, 3.0, []):
+        with pytest.raises(FormatError):
+            structure(value, kind, "x")

@@ -83,6 +83,10 @@ class _Reader:
             self._fault(path, str(error))
             return None
 
+    def takes(self, value: Any) -> bool:
+        self.read(value, self._top, "")
+        return not self.faults
+
     def _fault(self, path: str, message: str) -> None:
         self.faults.append(f"{path.removeprefix('.')}: {message}" if path else message)
 
@@ -93,8 +97,9 @@ class _Reader:
                 raise FormatError(f"{value!r} is not one of {list(args)!r}")
             return value
         if origin in UNIONS:
-            fitting = (one for one in args if type(value) in _form(one)[2])
-            return self.read(value, next(fitting, args[0]), path)
+            *others, last = [one for one in args if type(value) in _form(one)[2]] or args[:1]
+            taken = (one for one in others if _Reader(one).takes(value))
+            return self.read(value, next(taken, last), path)
         if type(value) is float and int in takes and float not in takes and value.is_integer():
             raise FormatError(f"{value!r} is a whole number written with a decimal point")
         if type(value) not in takes:

@@ -18,7 +18,7 @@ from port.core.result import Finding, Gap
 from port.core.words import counted, some
 from port.fighters.ownership.cast import Cast
 from port.graphics import hazards, object_ram
-from port.graphics.census import graphics_of
+from port.graphics.census import graphics_of, lazy_graphics
 from port.graphics.demand import spell, spell_range
 from port.graphics.frames import Frames, Palette, Placed, fighter_frames
 from port.views import sprites
@@ -163,7 +163,7 @@ def _from(first: int, palettes: Sequence[Palette]) -> dict[int, Palette]:
 
 
 def absent_tiles(rom: Rom, blocks: set[Block]) -> tuple[Finding, ...]:
-    region = len(graphics_of(rom)) // TILE_SIZE
+    region = lazy_graphics(rom).size // TILE_SIZE
     tiles = {tile for block in blocks for tile in sprites.as_meant(block) if tile >= region}
     return (hazards.absent(len(tiles), rom.image.name, region),) if tiles else ()
 

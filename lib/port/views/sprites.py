@@ -23,6 +23,7 @@ from port.core.errors import ArgumentError
 from port.core.ranges import Range
 from port.graphics.frames import Palette, Placed
 from port.graphics.hazards import stock_draws
+from port.rom.image import Graphics
 from port.views.pictures import SIDE, Colour
 
 Canvas = NDArray[np.uint16]
@@ -99,7 +100,7 @@ def slot_of(block: Block) -> int:
 
 def paint(
     canvas: Canvas,
-    graphics: bytes,
+    graphics: bytes | Graphics,
     sprites: Iterable[Placed],
     rule: Rule = as_meant,
     *,
@@ -148,7 +149,10 @@ def grid_for(frames: Sequence[Sequence[Placed]]) -> Grid:
 
 
 def frame_sheet(
-    graphics: bytes, frames: Sequence[Sequence[Placed]], grid: Grid, rule: Rule = as_meant
+    graphics: bytes | Graphics,
+    frames: Sequence[Sequence[Placed]],
+    grid: Grid,
+    rule: Rule = as_meant,
 ) -> Canvas:
     (width, height), (origin_x, origin_y) = grid.cell, grid.origin
     canvas = blank(width * grid.columns, height * grid.rows)

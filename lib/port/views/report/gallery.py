@@ -7,7 +7,7 @@ import attrs
 from PIL import Image
 
 from port.analysis.rom import Rom
-from port.graphics.census import graphics_of
+from port.graphics.census import lazy_graphics
 from port.views import picture_kinds, sprites
 from port.views.pictures import png
 from port.views.report.missing import Missing
@@ -32,7 +32,7 @@ class Gallery:
 
 
 def gallery_of(donor: Rom, id: int) -> Gallery | Missing:
-    found, graphics = picture_kinds.frames_of(donor, id), graphics_of(donor)
+    found, graphics = picture_kinds.frames_of(donor, id), lazy_graphics(donor)
     if not (total := len(found.frames)):
         return Missing(
             f"The rows of id {id:#04x} in {donor.image.name} lead to no sprite record.",
