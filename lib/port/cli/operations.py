@@ -1,6 +1,7 @@
 """Make a command for each operation, with options derived from its signature."""
 
 import functools
+import pkgutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,9 @@ from port.ops.support.declare import record_of, with_receipts
 from port.ops.support.signature import DeclaredOperation, Parameter
 
 _FILE_LIMIT = 1 << 20
+# The operation would refuse the same bytes, but could not name their file. An import here would
+# make every command's receipt depend on the check.
+_FILE_CHECKS = {"object_ram": "port.graphics.object_ram:read_dump"}
 # The loading options that other ROMs share with the first.
 _FOR_OTHER_GAMES = ("board", "base_address", "cache")
 _FOR_HACKS = (*_FOR_OTHER_GAMES, "set")
@@ -84,10 +88,8 @@ def _values(
         if parameter.spelling is FILE:
             file = values[parameter.name]
             values[parameter.name] = read_given(file, _FILE_LIMIT).data
-            if parameter.name == "object_ram":  # the operation's refusal could not name the file
-                from port.graphics.object_ram import read_dump
-
-                read_dump(values[parameter.name], str(file))
+            if check := _FILE_CHECKS.get(parameter.name):
+                pkgutil.resolve_name(check)(values[parameter.name], str(file))
         elif parameter.spelling is TEXT_FILE:
             values[parameter.name] = read_given(values[parameter.name], _FILE_LIMIT).text()
     if operation.takes_workspace:
