@@ -13,7 +13,6 @@ look: add.w d0,d0; lea table:l,a0; move.w (a0,d0.w),0x60(a6); rts
 table: .word 1,2,1+2*DONOR; after: rts
 """
 WAYS = {
-    "earlier_field": "lea 0x380(a6),a1; move.b 2(a1),d0",
     "copied_struct": "movea.l a6,a0; lea 0x2000(a5),a1; move.w #0xff,d1; 1: move.l (a0)+,(a1)+;"
     "dbra d1,1b; move.b 0x2382(a5),d0",
     "unknown_handler": "lea 0x100(a5),a2; lea look(pc),a0; move.l a0,(a2)+; move.b 0x382(a6),d0;"
@@ -28,6 +27,14 @@ def test_a_read_that_is_not_followed_is_asked_about(pair, way):
     assert finding.code == "id_lost"
     left = games.port(re.search("`(tests.*?)`", finding.next)[1])
     assert left.built.run("frame", 3)[0xFF8461] != games.donor.run("frame", 2)[0xFF8461]
+
+
+@pytest.mark.parametrize(
+    "way", ["lea 0x380(a6),a1; move.b 2(a1),d0", "lea 0x381(a6),a1; tst.b (a1)+; move.b (a1),d0"]
+)
+def test_a_read_through_the_address_of_an_earlier_field_is_followed(pair, way):
+    games = pair(GAME.format(way))
+    assert games.port().built.run("frame", 3)[0xFF8461] == games.donor.run("frame", 2)[0xFF8461]
 
 
 @pytest.mark.parametrize("goes", ["jsr (a1); rts", "jmp (a1)"])

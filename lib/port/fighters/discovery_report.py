@@ -20,7 +20,7 @@ from port.fighters.discovery.model import (
 from port.fighters.discovery.reads import TOO_MIXED
 from port.fighters.discovery.run import discover
 from port.fighters.numbers.values import UseKind
-from port.fighters.table_pairing import TablePair, pair_tables, table_owners
+from port.fighters.table_pairing import TablePair, pair_tables
 from port.games.records import LINK_SIZES, Game, IdTable, RowKind
 from port.rom.image import View
 
@@ -81,7 +81,7 @@ def report_tables(rom: Rom, donor: Rom | None = None) -> Result[FoundTables]:
     pairs: tuple[TablePair, ...] = ()
     if donor:
         discover(donor)  # refuses a donor whose id field is not known
-        pairs = pair_tables(donor, rom, owners=(table_owners(donor), table_owners(rom)))
+        pairs = pair_tables(donor, rom)
     tables = [_flat(table) for table in found.tables]
     believed = tuple(table for table in tables if table.confidence != "possible")
     result = FoundTables(
@@ -116,24 +116,20 @@ def lost_uses(found: Discovery) -> list[IdUse]:
     return list({use.address: use for use in lost}.values())
 
 
-def _lost(found: Discovery) -> dict[str, IdUse]:
-    return {hex_address(use.address): use for use in lost_uses(found)}
-
-
 def discovery_gaps(found: Discovery) -> Iterator[Gap]:
     yield LOWER_BOUND
-    if lost := list(_lost(found)):
+    if lost := [hex_address(use.address) for use in lost_uses(found)]:
         yield Gap(
             f"where the id goes after {some(lost, 8)}", "It could not be followed.", needed=False
         )
 
 
 def lost_findings(found: Discovery) -> Iterator[Finding]:
-    for place, use in _lost(found).items():
+    for use in lost_uses(found):
         yield Finding(
             "id_lost",
             "review",
-            place,
+            hex_address(use.address),
             f"The id could not be followed past `{use.instruction}`: {use.detail}.",
             "Read on from there. If it leads to a table, declare that.",
         )
@@ -247,7 +243,7 @@ def _differs(table: IdTable, own: DiscoveredTable, differences: list[str]) -> Fi
 
 
 def _unpaired(pairs: tuple[TablePair, ...]) -> Iterator[Finding]:
-    open_pairs = [pair for pair in pairs if pair.confidence in ("ambiguous", "unmatched")]
+    open_pairs = [pair for pair in pairs if not pair.is_settled]
     if names := [
         f"{'donor' if p.donor_name else 'host'} {p.donor_name or p.host_name}" for p in open_pairs
     ]:

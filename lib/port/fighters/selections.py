@@ -30,9 +30,12 @@ def selections_of(
     if (ownership := own.ownership) is None:
         return None
     spans = own.ranges if moved is None else moved
-    return Selections(
-        rom, ownership, id, spans, lambda: contents or contents_of(rom, own, ownership)
-    )
+
+    def make() -> Selections:
+        held = functools.partial(contents_of, rom, own, ownership)
+        return Selections(rom, ownership, id, spans, lambda: contents or held())
+
+    return rom.once("selections", make, given=(ownership, id, tuple(spans), contents))
 
 
 class Selections:

@@ -1,12 +1,12 @@
 """Pair each of the donor's id tables with the host's table that does the same job."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Literal
+from collections.abc import Iterable, Iterator
 
 import attrs
 
 from port.analysis.extents.id_tables import IDS
+from port.analysis.match.model import Confidence
 from port.analysis.match.run import match_engines
 from port.analysis.rom import Rom
 from port.core.address import Address
@@ -27,90 +27,103 @@ class TablePair:
     host: Address | None  # for an `ambiguous` pair, only the first of its rivals
     donor_name: str | None
     host_name: str | None
-    confidence: Literal["sure", "likely", "ambiguous", "unmatched"]
+    confidence: Confidence
     donor_count: int | None
     host_count: int | None
     rivals: tuple[Address, ...]
     evidence: str
 
+    @property
+    def is_settled(self) -> bool:
+        return self.confidence in ("sure", "likely")
 
-def pair_tables(
-    donor: Rom,
-    host: Rom,
-    owners: tuple[Mapping[str, str], Mapping[str, str]] = ({}, {}),
-) -> tuple[TablePair, ...]:
+
+def pair_tables(donor: Rom, host: Rom, *, by_owner: bool = True) -> tuple[TablePair, ...]:
     """The donor's tables in order, then the host's that are left over.
 
-    `owners` name, for each game, the fighter in whose code a table lies. One wrestler's table of
-    holds looks just like another's, so it pairs only with the same fighter's.
+    One wrestler's table of holds looks just like another's. With `by_owner`, a table that lies in a
+    fighter's code pairs only with the same fighter's.
     """
-    ours, theirs = discover_tables(donor), discover_tables(host)
 
-    def whose(i: int, j: int) -> set[str | None]:
-        return {owners[0].get(ours[i].name), owners[1].get(theirs[j].name)}
+    def pair() -> tuple[TablePair, ...]:
+        return tuple(_Pairing(donor, host, by_owner).pairs())
 
-    shapes = {table.name: _shapes(host, table) for table in theirs}
-    our_parts, their_parts = _parts(ours), _parts(theirs)
-    scores: dict[tuple[int, int], float] = {}
-    for i, table in enumerate(ours):
-        own = _shapes(donor, table)
-        for j, other in enumerate(theirs):
-            strangers = len(whose(i, j) - {None}) > 1
-            (part, parts), (its_part, its_parts) = our_parts[i], their_parts[j]
-            strangers |= parts == its_parts and part != its_part
-            if (table.kind, table.stride) == (other.kind, other.stride) and not strangers:
-                best = likeness(own, shapes[other.name])
-                if best >= _LEAST_LIKENESS:
-                    scores[i, j] = best
-    by_donor: dict[int, list[int]] = {i: [] for i in range(len(ours))}
-    by_host: dict[int, list[int]] = {j: [] for j in range(len(theirs))}
-    for i, j in sorted(scores, key=lambda pair: -scores[pair]):
-        by_donor[i].append(j)
-        by_host[j].append(i)
+    return donor.analysis("table pairs", tuple[TablePair, ...], pair, host, by_owner)
 
-    def clear(i: int, j: int) -> bool:
-        others = [(i, k) for k in by_donor[i] if k != j] + [(k, j) for k in by_host[j] if k != i]
-        return all(scores[other] <= scores[i, j] - _LEAD for other in others)
 
-    chosen: dict[int, tuple[int, Literal["sure", "likely"], str]] = {}
-    for i, table in enumerate(ours):
-        named = (j for j, t in enumerate(theirs) if t.is_declared and t.name == table.name)
-        if table.is_declared and (twin := next(named, None)) is not None:
-            chosen[i] = twin, "sure", "both are declared under this name"
-    taken = {j for j, *_ in chosen.values()}
-    for i, j in _same_rows(donor, host):
-        if i not in chosen and j not in taken and len(whose(i, j) - {None}) < 2:
-            chosen[i] = j, "sure", "it has the same rows for the fighters of both games"
-    taken = {j for j, *_ in chosen.values()}
-    for i, table in enumerate(ours):
-        if i in chosen or not theirs:
-            continue
-        j = next(iter(by_donor[i]), -1)
-        if j >= 0 and j not in taken and clear(i, j) and scores[i, j] >= 0.5:
-            evidence = f"its reader is {scores[i, j]:.0%} alike, and no other comes close"
-            chosen[i] = j, "sure" if scores[i, j] >= 0.7 else "likely", evidence
-        elif (j := _matched(donor, host, table, theirs)) >= 0 and j not in taken:
-            chosen[i] = j, "likely", "the engine match pairs their readers"
-        if i in chosen and len(whose(i, j)) > 1:
-            del chosen[i]
-        taken = {j for j, *_ in chosen.values()}
+class _Pairing:
+    """Tables are known by their places in `ours`, the donor's, and in `theirs`."""
 
-    pairs = []
-    for i, table in enumerate(ours):
-        close = [j for j in by_donor[i] if j not in taken][:4]
-        if i in chosen:
-            j, confidence, evidence = chosen[i]
-            pairs.append(_pair(table, theirs[j], confidence, [], evidence))
-        elif close:
-            evidence = f"its reader is {scores[i, close[0]]:.0%} alike, which does not settle it"
-            rivals = [theirs[j] for j in close[1:]]
-            pairs.append(_pair(table, theirs[close[0]], "ambiguous", rivals, evidence))
-        else:
-            pairs.append(_pair(table, None, "unmatched", [], "no reader in the host is like its"))
-    offered = {address for pair in pairs for address in (pair.host, *pair.rivals)}
-    left = (table for table in theirs if table.address not in offered)
-    why = "no reader in the donor is like its"
-    return (*pairs, *(_pair(None, table, "unmatched", [], why) for table in left))
+    def __init__(self, donor: Rom, host: Rom, by_owner: bool) -> None:
+        self._donor, self._host = donor, host
+        self.ours, self.theirs = discover_tables(donor), discover_tables(host)
+        self._owners = [_owners(rom) if by_owner else {} for rom in (donor, host)]
+        self._scores = dict(sorted(self._scored(), key=lambda item: -item[1]))
+        self._chosen: dict[int, tuple[int, Confidence, str]] = {}
+        self._taken: set[int] = set()
+        for i, j, confidence, evidence in self._proposals():
+            if i not in self._chosen and j not in self._taken:
+                self._chosen[i] = j, confidence, evidence
+                self._taken.add(j)
+
+    def _whose(self, i: int, j: int) -> set[str | None]:
+        return {self._owners[0].get(self.ours[i].name), self._owners[1].get(self.theirs[j].name)}
+
+    def _scored(self) -> Iterator[tuple[tuple[int, int], float]]:
+        """How alike the readers are, for the tables that may be twins."""
+        ours, theirs = (
+            [(t, part, _shapes(rom, t)) for t, part in zip(tables, _parts(tables), strict=True)]
+            for rom, tables in ((self._donor, self.ours), (self._host, self.theirs))
+        )
+        for i, (a, (part, parts), own) in enumerate(ours):
+            for j, (b, (its_part, its_parts), other) in enumerate(theirs):
+                if (a.kind, a.stride) != (b.kind, b.stride) or len(self._whose(i, j) - {None}) > 1:
+                    continue
+                is_other_part = parts == its_parts and part != its_part
+                if not is_other_part and (score := likeness(own, other)) >= _LEAST_LIKENESS:
+                    yield (i, j), score
+
+    def _proposals(self) -> Iterator[tuple[int, int, Confidence, str]]:
+        """The best evidence first."""
+        declared = {table.name: j for j, table in enumerate(self.theirs) if table.is_declared}
+        for i, table in enumerate(self.ours):
+            if table.is_declared and table.name in declared:
+                yield i, declared[table.name], "sure", "both are declared under this name"
+        for i, j in _same_rows(self._donor, self._host):
+            if len(self._whose(i, j) - {None}) < 2:
+                yield i, j, "sure", "it has the same rows for the fighters of both games"
+        for (i, j), score in self._scores.items():
+            if score < 0.5 or len(self._whose(i, j)) > 1:
+                continue
+            rivals = (s for (a, b), s in self._scores.items() if (a == i) != (b == j))
+            if next(rivals, 0) <= score - _LEAD:
+                evidence = f"its reader is {score:.0%} alike, and no other comes close"
+                yield i, j, "sure" if score >= 0.7 else "likely", evidence
+        for i, table in enumerate(self.ours):
+            if i not in self._chosen and self.theirs:
+                j = _matched(self._donor, self._host, table, self.theirs)
+                if j >= 0 and len(self._whose(i, j)) == 1:
+                    yield i, j, "likely", "the engine match pairs their readers"
+
+    def pairs(self) -> Iterator[TablePair]:
+        offered = set(self._taken)
+        for i, table in enumerate(self.ours):
+            close = [j for a, j in self._scores if a == i and j not in self._taken][:4]
+            if i in self._chosen:
+                j, confidence, evidence = self._chosen[i]
+                yield _pair(table, self.theirs[j], confidence, evidence)
+            elif close:
+                offered.update(close)
+                why = (
+                    f"its reader is {self._scores[i, close[0]]:.0%} alike, which does not settle it"
+                )
+                first, *rivals = (self.theirs[j] for j in close)
+                yield _pair(table, first, "ambiguous", why, rivals)
+            else:
+                yield _pair(table, None, "unmatched", "no reader in the host is like its")
+        places = {self.theirs[j].address for j in offered}
+        for table in (table for table in self.theirs if table.address not in places):
+            yield _pair(None, table, "unmatched", "no reader in the donor is like its")
 
 
 def _parts(tables: tuple[DiscoveredTable, ...]) -> list[tuple[int, int]]:
@@ -129,12 +142,12 @@ def _parts(tables: tuple[DiscoveredTable, ...]) -> list[tuple[int, int]]:
     return found
 
 
-def table_owners(rom: Rom, also: Iterable[int] = ()) -> dict[str, str]:
+def _owners(rom: Rom) -> dict[str, str]:
     """The fighter whose response to each opponent a table holds, by the table's name."""
     wide = with_discovered(rom)
     if not (wide.game and wide.game.fighters):
         return {}
-    hosts = find_ownership(wide, wide.game, also=also).hosts
+    hosts = find_ownership(wide, wide.game).hosts
     return {name: wide.game.fighters.get(id, f"{id:#04x}") for name, id in hosts.items()}
 
 
@@ -164,9 +177,9 @@ def _same_rows(donor: Rom, host: Rom) -> Iterator[tuple[int, int]]:
 def _pair(
     donor: DiscoveredTable | None,
     host: DiscoveredTable | None,
-    confidence: Literal["sure", "likely", "ambiguous", "unmatched"],
-    rivals: list[DiscoveredTable],
+    confidence: Confidence,
     evidence: str,
+    rivals: Iterable[DiscoveredTable] = (),
 ) -> TablePair:
     return TablePair(
         donor.address if donor else None,

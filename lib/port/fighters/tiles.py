@@ -1,12 +1,13 @@
 """The tiles that a fighter's declared sprite records draw."""
 
+import functools
 import itertools
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from port.analysis.record_walk import SpriteList, Walk, walk_fighter
+from port.analysis.record_walk import Root, SpriteList, Walk, walk_fighter
 from port.analysis.rom import Rom
 from port.boards.cps2.coverage import covered_by
 from port.boards.cps2.sprites import BANK_TILES
@@ -56,7 +57,8 @@ def tiles_by_id(rom: Rom, ids: Iterable[int]) -> dict[int, tuple[Range, ...]]:
 def fighter_tiles(rom: Rom, game: Game, id: int) -> FighterTiles:
     """From its rows, and from the records that only its code names."""
     found = walk_fighter(rom.program, game, id)
-    if found.sprite_lists and (roots := named_records(rom, id)):
+    named = functools.partial(named_records, rom, id)
+    if found.sprite_lists and (roots := rom.analysis("named records", tuple[Root, ...], named, id)):
         found = walk_fighter(rom.program, game, id, roots)
     name = f"{game.fighters.get(id, 'fighter')} ({id:#04x})"
     gaps = [Gap("sprites drawn by code", "only declared records were followed", needed=False)]

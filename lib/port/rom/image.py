@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from port.rom.romset import RomSet
 
 View = Literal["opcode", "data"]
+VIEWS: tuple[View, ...] = ("data", "opcode")  # arrays hold a view as its index here
 
 
 @attrs.frozen

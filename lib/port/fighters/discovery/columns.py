@@ -9,10 +9,10 @@ from port.analysis.dataflow.constants import Origin, Origins
 from port.analysis.extents.id_tables import IDS
 from port.analysis.field_accesses import Place
 from port.core.address import BUS_MASK
+from port.fighters.discovery.grades import Grade
 from port.fighters.discovery.model import Reader, SecondIndex
-from port.fighters.discovery.reads import Grade, IdRead
+from port.fighters.discovery.reads import IdRead
 from port.fighters.numbers.values import Site
-from port.m68k.decode import signed
 from port.rom.image import Program, View
 
 MOST_STRIDE = 0x4000
@@ -50,11 +50,7 @@ def find_columns(
             if not (line := site.index.curve.line(step, alive)) or line[1] > MOST_STRIDE:
                 continue
             first, stride = line
-            values = site.index.curve.values.tolist()
-            rows = tuple(
-                (signed(values[id], 4) - first) // stride if alive >> id & 1 else None
-                for id in range(IDS)
-            )
+            rows = site.index.curve.rows(first, stride, alive)
             # After `subq #2,d0`, the row of id 0 would lie before the table.
             first_row = max(
                 min(row for row in rows[::step] if row is not None), -(first // stride), 0

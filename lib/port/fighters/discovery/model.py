@@ -1,11 +1,13 @@
 """The records that discovery returns: tables, their readers, and other uses of the id."""
 
+from collections.abc import Iterable, Mapping
 from typing import Literal
 
 import attrs
 
 from port.analysis.extents.boundaries import EndReason
 from port.analysis.extents.id_tables import IDS
+from port.analysis.field_accesses import Place
 from port.core.address import Address, FighterId, Offset
 from port.core.ranges import Range
 from port.fighters.numbers.values import UseKind
@@ -88,6 +90,16 @@ class IndirectTable:
     confidence: Confidence
 
 
+@attrs.define
+class DirectoryReading:
+    """What the readers of one directory do with the rows of its arrays."""
+
+    regular: bool = True  # the arrays start with the row of id 0
+    loaders: set[int] = attrs.field(factory=set)  # they load an array's address
+    # For each offset and size within a row: "jump", "follow", and the bases that it is added to.
+    uses: dict[tuple[int, int], set[str | int]] = attrs.field(factory=dict)
+
+
 @attrs.frozen
 class IdUse:
     """Something that an instruction does with the id, other than index a table."""
@@ -104,6 +116,35 @@ class IdUse:
     outcomes: tuple[int | None, ...] = attrs.field(default=(), repr=False)
     detail: str = ""
     width: int = 0  # of a bit set
+
+    @property
+    def is_set(self) -> bool:
+        return self.kind == "bit_set" and self.constant is not None
+
+    @property
+    def tests_set(self) -> bool:
+        return self.is_set and self.instruction.startswith(("btst", "lsr", "asr", "ror"))
+
+    def has(self, id: int) -> bool:
+        """Of a bit set: is the id in it?"""
+        return bool((self.constant or 0) >> (self.outcomes[id] or 0) % self.width & 1)
+
+    def folds(self, id: int) -> bool:
+        """Of a mask: does it turn the id into another?"""
+        return self.outcomes[id] not in (None, id)
+
+    def singles_out(self, id: int, cast: Iterable[int]) -> str | None:
+        """How it treats this fighter unlike the rest, if it does."""
+        if self.confidence == "possible" or not self.outcomes or self.outcomes[id] is None:
+            return None
+        if self.kind in ("comparison", "stored") and self.outcomes[id]:
+            return "stores the fighter's id" if self.kind == "stored" else "tests for the fighter"
+        if self.is_set and self.instruction.startswith("btst") and self.has(id):
+            return f"has the fighter in the set {self.constant:#x}"
+        ways = [self.outcomes[other] for other in cast if other < IDS]
+        apart = 2 * ways.count(self.outcomes[id]) < len(ways)
+        is_test = self.kind in ("range_check", "bit_test")
+        return "sets the fighter apart from most of the cast" if is_test and apart else None
 
 
 @attrs.frozen
@@ -127,3 +168,9 @@ class Discovery:
     indirect: tuple[IndirectTable, ...]
     uses: tuple[IdUse, ...]
     rows_for_cast: int | None = None  # what most tables have, if the declared cast needs more
+    directories: Mapping[int, DirectoryReading] = attrs.field(factory=dict)  # by address
+
+    def is_id(self, place: Place | None) -> bool:
+        """Does it end where the id field does, in any struct or in a known one?"""
+        base = place and place.at + place.size - self.field.offset - self.field.size
+        return base == 0 or base in self.structs

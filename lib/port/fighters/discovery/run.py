@@ -4,15 +4,14 @@ from collections import Counter
 
 import attrs
 
-from port.analysis.cfg import graph_of
 from port.analysis.rom import Rom
 from port.core.errors import ArgumentError
 from port.fighters.discovery.columns import find_columns
 from port.fighters.discovery.model import DiscoveredTable, Discovery, IdField
-from port.fighters.discovery.reads import field_size, follow_reads
+from port.fighters.discovery.reads import IdReads, field_size
 from port.fighters.discovery.tables import build_tables
-from port.fighters.discovery.uses import id_uses, indirect_tables
-from port.fighters.numbers.flow import Follower
+from port.fighters.discovery.uses import directory_readings, id_uses, indirect_tables
+from port.fighters.numbers.flow import plain_follower
 from port.games.doubts import NAME_THE_BASE
 from port.games.records import Game, IdTable
 
@@ -36,10 +35,10 @@ def _follow_id(rom: Rom, id_size: int | None = None) -> Discovery:
     game = rom.game
     if game is None or game.id_offset is None:
         raise ArgumentError(f"the id field of {rom.image.name} is not known", GIVE_THE_FIELD)
-    follower = Follower(graph_of(rom.survey))
+    follower = plain_follower(rom.survey)
     size = id_size or field_size(follower, game.id_offset)
     field = IdField(game.id_offset, size, game.id_step)
-    reads = follow_reads(follower, field)
+    reads = IdReads(follower, field)
     columns, elsewhere = find_columns(rom.program, follower.origins, reads.reads, field.step)
     tables, rows_for_cast = build_tables(follower, game, columns)
     believed = (table for table in tables if table.confidence != "possible")
@@ -53,6 +52,7 @@ def _follow_id(rom: Rom, id_size: int | None = None) -> Discovery:
         tuple(indirect),
         tuple(id_uses(follower, reads, field.step)),
         rows_for_cast,
+        directory_readings(elsewhere, field.step),
     )
 
 

@@ -12,9 +12,9 @@ from port.analysis.extents.id_tables import IDS, IdTableExtents, TableRoom
 from port.analysis.results.survey import Survey
 from port.core.progress import tracked
 from port.fighters.discovery.columns import Column, rows_of
+from port.fighters.discovery.grades import Grade
 from port.fighters.discovery.kinds import Kinds
 from port.fighters.discovery.model import CONFIDENCES, Confidence, DiscoveredTable, Reader
-from port.fighters.discovery.reads import Grade
 from port.fighters.numbers.flow import Follower
 from port.games.records import LINK_SIZES, Game, IdTable
 

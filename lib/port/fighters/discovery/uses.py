@@ -6,7 +6,7 @@ from port.analysis.dataflow.constants import Origin
 from port.analysis.extents.id_tables import IDS, IdTableExtents
 from port.core.address import BUS_MASK
 from port.fighters.discovery.columns import MOST_STRIDE
-from port.fighters.discovery.model import CONFIDENCES, IdUse, IndirectTable
+from port.fighters.discovery.model import CONFIDENCES, DirectoryReading, IdUse, IndirectTable
 from port.fighters.discovery.reads import IdRead, IdReads, stored_constant
 from port.fighters.numbers.flow import Follower
 from port.fighters.numbers.values import Event, Site
@@ -39,16 +39,8 @@ def _uses(follower: Follower, reads: IdReads, step: int) -> Iterator[IdUse]:
             outcomes = _outcomes(event, alive, step)
             if _matters(event, outcomes, step):
                 width = event.holds if event.kind == "bit_set" else 0
-                what = event.constant, outcomes, event.detail, width
-                yield IdUse(
-                    event.address,
-                    event.kind,
-                    read.address,
-                    read.grade.confidence,
-                    read.on_copy,
-                    spelled(event.address),
-                    *what,
-                )
+                what = spelled(event.address), event.constant, outcomes, event.detail, width
+                yield IdUse(event.address, event.kind, *(source + what))
         for address, why in _not_understood(follower.graph.program, read, compared, step):
             yield IdUse(address, "lost", *source, spelled(address), detail=why)
         for address, place in read.notes.copies:
@@ -130,3 +122,19 @@ def indirect_tables(
         elif base.value & BUS_MASK in graph.program.ram:
             best[key] = IndirectTable(site.address, stride, "ram", base.value, (), grade)
     return [best[key] for key in sorted(best)]
+
+
+def directory_readings(
+    found: Iterable[tuple[IdRead, Site, Origin, int]], step: int
+) -> dict[int, DirectoryReading]:
+    readings: dict[int, DirectoryReading] = {}
+    for read, site, base, stride in (each for each in found if each[2].kind == "directory"):
+        reading = readings.setdefault(base.value, DirectoryReading())
+        line = site.index.curve.line(step, read.notes.sites[site])
+        reading.regular &= not site.index.loose and line == (0, stride)
+        reading.loaders.add(base.at)
+        for cell, uses in (item for item in read.notes.cells.items() if item[0].site == site):
+            reading.regular &= 0 <= cell.offset <= stride - cell.size
+            known = reading.uses.setdefault((cell.offset, cell.size), set())
+            known.update(use for use in uses if isinstance(use, str | int))
+    return readings

@@ -29,7 +29,9 @@ from port.games.layout import known_rows
 
 def footprint(rom: Rom, id: int) -> Result[Footprint]:
     """All that the id's rows reach, in declared and discovered tables."""
-    return describe(rom, find_material(rom, id))
+    return rom.analysis(
+        "footprint", Result[Footprint], lambda: describe(rom, find_material(rom, id)), id
+    )
 
 
 def describe(rom: Rom, own: Material, *, list_tiles: bool = True) -> Result[Footprint]:

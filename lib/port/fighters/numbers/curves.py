@@ -40,6 +40,7 @@ class Curve:
     def __init__(self, values: Ints, pool: dict[bytes, "Curve"]) -> None:
         self.values, self._pool = values, pool
         self.holds, self.line = functools.cache(self._holds), functools.cache(self._line)
+        self.rows = functools.cache(self._rows)
         self._next: dict[tuple[str, int | Curve, int], Curve] = {}
 
     @staticmethod
@@ -97,6 +98,11 @@ class Curve:
             return None
         stride = rises.most_common(1)[0][0]
         return values[ids[0]] - stride * (ids[0] // step), stride
+
+    def _rows(self, first: int, stride: int, alive: int) -> tuple[int | None, ...]:
+        """Of a table whose row 0 is at offset `first`. None for the ids that are kept away."""
+        rows = ((_signed(self.values, 4) - first) // stride).tolist()
+        return tuple(row if alive >> id & 1 else None for id, row in enumerate(rows))
 
     def folds(self, step: int) -> list[int]:
         """For each id, the lowest one with the same value."""

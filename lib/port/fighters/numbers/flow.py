@@ -5,12 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from port.analysis.cfg import Graph
+from port.analysis.cfg import Graph, graph_of
 from port.analysis.dataflow.analyses import Analyses
 from port.analysis.dataflow.forward import ForwardWalk, Held, Limit, Limits
 from port.analysis.dataflow.forward_code import FLAGS, Encoding
 from port.analysis.dataflow.forward_transfer import RETURN_ADDRESS, VALUE_OF
 from port.analysis.field_accesses import Touch
+from port.analysis.results.survey import Survey
 from port.core.masks import Mask
 from port.core.progress import stage
 from port.fighters.numbers.curves import EVERY_ID, Curve
@@ -94,6 +95,11 @@ class Follower(Analyses):
                     alive &= ~ids if graph.after(branch.address) == trail[-2] else ids
             trail.append(inner[0])
         return alive
+
+
+def plain_follower(survey: Survey) -> Follower:
+    """With no instruction left out."""
+    return survey.derived(Follower, lambda: Follower(graph_of(survey)))
 
 
 class _IdWalk(ForwardWalk[Value | Flags, _Path, None]):

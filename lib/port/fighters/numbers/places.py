@@ -2,7 +2,7 @@
 
 import functools
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +20,7 @@ from port.m68k.table import table
 
 _LARGEST_BLOCK = 64  # bytes that one `movem` moves
 _HEADER = 0x10  # bytes at the start of an object
+Wanted = Callable[[int], bool]  # of an instruction
 
 
 class Overlap(NamedTuple):
@@ -73,26 +74,31 @@ class Places:
                     for register in registers_in(it.operands[1 - touch.slot])[index : index + 1]:
                         yield Overlap(touch, it.size - 1 - within, register=register)
 
-    def addresses(self, place: Place) -> Iterator[tuple[Touch, tuple[Use, ...]]]:
+    def addresses(
+        self, place: Place, wanted: Wanted = bool
+    ) -> Iterator[tuple[Touch, tuple[Use, ...]]]:
         """The instructions that take its address, each with the uses of that."""
         for lea in self._accesses.pointing(place):
-            if self._graph.at(lea.address).name != "movem":
+            if wanted(lea.address) and self._graph.at(lea.address).name != "movem":
                 yield lea, self._values.uses(Start(lea.address, ADDRESS_OF + lea.slot))
 
-    def pointed(self, place: Place, before: int = 0) -> Iterator[Overlap]:
-        """Through its address, or through one that is up to `before` bytes lower."""
-        for distance in range(min(before, max(place.at - 1, 0)) + 1):
-            for lea, uses in self.addresses(place._replace(at=place.at - distance)):
+    def pointed(
+        self, place: Place, distances: Iterable[int] = (0,), wanted: Wanted = bool
+    ) -> Iterator[Overlap]:
+        """Through an address that is one of these distances before it."""
+        for distance in distances:
+            for lea, uses in self.addresses(place._replace(at=place.at - distance), wanted):
                 *_, to = operands = self._graph.at(lea.address).operands
                 if distance and place.is_field and to.register == operands[0].register:
                     continue  # it steps to the next object
-                for use in (use for use in uses if use.how in ACCESSES and not use.added):
+                for use in (use for use in uses if use.how in ACCESSES):
                     if distance - use.size < use.offset < distance + place.size:
                         user = self._graph.at(use.at)
                         touch = Touch(use.at, use.slot, use.size, user.operands[use.slot].access)
                         below = use.offset + use.size - distance - place.size
                         register = use.then.holder if use.then and user.name == "movem" else None
-                        yield Overlap(touch, below, lea, loose=bool(use.stride), register=register)
+                        loose = bool(use.stride or use.added)
+                        yield Overlap(touch, below, lea, loose=loose, register=register)
 
     def _stores(self, place: Place) -> list[Overlap]:
         """All but the loose ones. One long often fills an object's whole header."""

@@ -28,6 +28,10 @@ class Pool(NamedTuple):
         steps, rest = divmod(address - self.first, self.step) if self.step else (-1, 0)
         return address == self.first or (steps >= 0 and not rest)
 
+    def has(self, other: "Pool") -> bool:
+        """Is it the same pool, or may it be one object of this one?"""
+        return other.first == self.first or (not other.step and self.holds(other.first))
+
 
 Where = frozenset[Pool | None]  # None: on some path it is unknown
 

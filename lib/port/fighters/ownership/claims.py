@@ -5,7 +5,7 @@ import functools
 import itertools
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import attrs
@@ -23,12 +23,12 @@ from port.fighters.dataflow import follower_of
 from port.fighters.numbers.switches import Switch
 from port.fighters.ownership.cast import Cast
 from port.fighters.ownership.engine import Engine, anchors, readers
-from port.fighters.ownership.row_data import VIEWS, RowData, RowWalks
+from port.fighters.ownership.row_data import RowData, RowWalks
 from port.fighters.ownership.unlinked_code import blocks_in, stretches
 from port.fighters.ownership.xref_graph import Reach, XrefGraph, data_places
 from port.games.layout import extent, known_rows
-from port.games.records import Game, IdTable
-from port.rom.image import View
+from port.games.records import Game
+from port.rom.image import VIEWS, View
 
 ENGINE = -1
 # How a byte was claimed, the firmest first.
@@ -67,26 +67,47 @@ class _Claim(NamedTuple):
     rule: Rule
 
 
-@attrs.frozen(eq=False)
+class _Settled(NamedTuple):
+    pieces: tuple[Piece, ...]
+    hosts: dict[str, int]
+    roots: set[int]
+    tables: list[JumpTable]  # the engine's
+
+
 class Ownership:
-    cast: Cast
-    pieces: tuple[Piece, ...]  # sorted, and never overlapping
-    hosts: Mapping[str, int]  # the tables that lie in a fighter's code, and that fighter
-    _xref_graph: Callable[[], XrefGraph]
-    _switches: Callable[[], list[Switch]]
+    """The pieces come from the cache. What they were made from is made again only on demand."""
 
-    @property
-    def xref_graph(self) -> XrefGraph:
-        return self._xref_graph()
-
-    @property
-    def switches(self) -> list[Switch]:
-        """The engine's jump tables that a stored number indexes."""
-        return self._switches()
+    def __init__(self, rom: Rom, game: Game, also: tuple[int, ...], new: tuple[int, ...]) -> None:
+        self._rom, self.cast = rom, Cast(rom.program, game, also, new)
+        self._walks: dict[int, Walk] = {}
+        self._found = rom.analysis("pieces", _Settled, self._settled, game, also, new)
+        self.pieces = self._found.pieces  # sorted, and never overlapping
+        self.hosts = self._found.hosts  # the tables that lie in a fighter's code, and that fighter
+        self._starts = [piece.range.start for piece in self.pieces]
 
     @functools.cached_property
-    def _walks(self) -> dict[int, Walk]:
-        return {}
+    def xref_graph(self) -> XrefGraph:
+        graph = self._whole_graph()
+        graph.roots = self._found.roots
+        graph.reroute(_type_choices(self._rom, self._found.tables))
+        return graph
+
+    @functools.cached_property
+    def switches(self) -> list[Switch]:
+        """The engine's jump tables that a stored number indexes."""
+        return _switches(self._rom, self._found.tables)
+
+    @functools.cached_property
+    def _row_walks(self) -> RowWalks:
+        return RowWalks(self._rom, self.cast.game)
+
+    def _whole_graph(self) -> XrefGraph:
+        rows = (row for id in self.cast.ids for row in self.cast.rows_of(id))
+        return XrefGraph(self._rom, rows, [*_walks(self.cast, self._row_walks, {}, ()).values()])
+
+    def _settled(self) -> _Settled:
+        self.xref_graph = self._whole_graph()
+        return _settled(self._rom, self.cast, self.xref_graph, self._row_walks)
 
     def walk_of(self, id: int) -> Walk:
         """From the id's rows, and from all rows of the tables that lie in its code."""
@@ -95,13 +116,12 @@ class Ownership:
             self._walks[id] = walk_rows(self.cast.program, self.cast.game, rows)
         return self._walks[id]
 
-    @functools.cached_property
-    def _starts(self) -> list[int]:
-        return [piece.range.start for piece in self.pieces]
-
     def at(self, address: int) -> Piece | None:
-        index = bisect.bisect(self._starts, address) - 1
-        return self.pieces[index] if index >= 0 and address in self.pieces[index].range else None
+        return _piece_at(self.pieces, self._starts, address)
+
+    def owners_at(self, address: int) -> tuple[int, ...]:
+        """Empty for the engine, and for what nobody is known to reach."""
+        return piece.owners if (piece := self.at(address)) else ()
 
     def is_engine(self, address: int) -> bool:
         piece = self.at(address)
@@ -117,38 +137,7 @@ def find_ownership(
     rows = min((known_rows(game, t) for t in game.tables if t.count is None), default=math.inf)
     last = max(also, default=0)
     ids = (last,) if last // game.id_step >= rows else (), new
-    return rom.once("ownership", lambda: _follow_rows(rom, game, *ids), given=(game, ids))
-
-
-class _Settled(NamedTuple):
-    pieces: tuple[Piece, ...]
-    hosts: dict[str, int]
-    roots: set[int]
-    tables: list[JumpTable]  # the engine's
-
-
-def _follow_rows(rom: Rom, game: Game, also: tuple[int, ...], new: tuple[int, ...]) -> Ownership:
-    cast = Cast(rom.program, game, also, new)
-    walker = functools.cache(lambda: RowWalks(rom, game))
-
-    @functools.cache
-    def whole() -> XrefGraph:
-        rows = (row for id in cast.ids for row in cast.rows_of(id))
-        return XrefGraph(rom, rows, [*_walks(cast, walker(), {}, ()).values()])
-
-    def settle() -> _Settled:
-        return _settled(rom, cast, whole(), walker())
-
-    @functools.cache
-    def xref_graph() -> XrefGraph:
-        if not whole.cache_info().currsize:  # else settling has done this
-            whole().roots = found.roots
-            whole().reroute(_type_choices(rom, found.tables))
-        return whole()
-
-    found = rom.analysis("pieces", _Settled, settle, game, also, new)
-    switches = functools.cache(lambda: _switches(rom, found.tables))
-    return Ownership(cast, found.pieces, found.hosts, xref_graph, switches)
+    return rom.once("ownership", lambda: Ownership(rom, game, *ids), given=(game, ids))
 
 
 def _settled(rom: Rom, cast: Cast, xref_graph: XrefGraph, walk: RowWalks) -> _Settled:
@@ -164,11 +153,10 @@ def _settled(rom: Rom, cast: Cast, xref_graph: XrefGraph, walk: RowWalks) -> _Se
     # A table that only one fighter reads holds that fighter's response to each opponent. Its rows
     # must not hand that code to the opponents, so look for its readers without them.
     blocks = engine.reach().blocks
-    unread = [t.name for t in game.tables if not blocks.intersection(_readers(xref_graph, t))]
+    unread = [t.name for t in game.tables if not blocks.intersection(readers(xref_graph, t))]
     partial = _walks(cast, walk, {}, unread) if 0 < len(unread) < len(game.tables) else walks
     pieces = _settle(cast, xref_graph, engine, partial, {}, handlers)
-    trial = Ownership(cast, pieces, {}, lambda: xref_graph, list)
-    hosts = {t.name: host for t in game.tables if (host := _host(trial, t)) is not None}
+    hosts = dict(_hosts(xref_graph, pieces, game))
     if hosts or partial is not walks:
         pieces = _settle(cast, xref_graph, engine, _walks(cast, walk, hosts, ()), hosts, handlers)
     return _Settled(pieces, hosts, xref_graph.roots, tables)
@@ -229,14 +217,19 @@ def _walks(
     return {id: walk.of(rows) for id, rows in _rows_by_id(cast, hosts, skip).items()}
 
 
-def _readers(xref_graph: XrefGraph, table: IdTable) -> list[int]:
-    return readers(xref_graph, table.address, table.reader)
+def _hosts(xref_graph: XrefGraph, pieces: Sequence[Piece], game: Game) -> Iterator[tuple[str, int]]:
+    """The tables that only one fighter's code reads."""
+    starts = [piece.range.start for piece in pieces]
+    for table in game.tables:
+        found = (_piece_at(pieces, starts, reader) for reader in readers(xref_graph, table))
+        owners = {piece.owners if piece else () for piece in found}
+        if len(owners) == 1 and len(only := owners.pop()) == 1:
+            yield table.name, only[0]
 
 
-def _host(trial: Ownership, table: IdTable) -> int | None:
-    pieces = [trial.at(reader) for reader in _readers(trial.xref_graph, table)]
-    owners = {piece.owners if piece and not piece.engine else () for piece in pieces}
-    return only[0] if len(owners) == 1 and len(only := owners.pop()) == 1 else None
+def _piece_at(pieces: Sequence[Piece], starts: Sequence[int], address: int) -> Piece | None:
+    index = bisect.bisect(starts, address) - 1
+    return pieces[index] if index >= 0 and address in pieces[index].range else None
 
 
 def _settle(

@@ -11,6 +11,7 @@ from port.fighters.ownership.cast import Cast
 from port.fighters.ownership.row_data import RowData
 from port.fighters.ownership.unlinked_code import blocks_in, stretches
 from port.fighters.ownership.xref_graph import Reach, XrefGraph
+from port.games.records import IdTable
 
 
 def anchors(
@@ -28,10 +29,10 @@ def anchors(
     }
 
 
-def readers(xref_graph: XrefGraph, address: int, declared: int | None) -> list[int]:
+def readers(xref_graph: XrefGraph, table: IdTable) -> list[int]:
     """The blocks that name a table."""
-    sources = [edge.source for edge in xref_graph.entering(address)]
-    sources += [] if declared is None else [declared]
+    sources = [edge.source for edge in xref_graph.entering(table.address)]
+    sources += [] if table.reader is None else [table.reader]
     return [block for block in map(xref_graph.block_at, sources) if block is not None]
 
 
@@ -77,9 +78,7 @@ class Engine:
         places = sorted(self._anchors)
         for table in self._cast.game.tables:
             if table.kind.startswith("code"):
-                blocks = unreached.intersection(
-                    readers(self._xref_graph, table.address, table.reader)
-                )
+                blocks = unreached.intersection(readers(self._xref_graph, table))
                 targets = {row.target for row in self._cast.rows[table.name].values()}
                 # A fighter's own table by opponent leads only to what follows its reader.
                 others = [place for place in places if place not in targets]

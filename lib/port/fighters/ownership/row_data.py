@@ -10,10 +10,9 @@ from port.analysis.rom import Rom
 from port.core.masks import Ints
 from port.fighters.ownership.cast import Cast
 from port.games.records import CODE, Game
-from port.rom.image import Program, View
+from port.rom.image import VIEWS, Program, View
 
 Place = tuple[int, View | None]  # code has no view
-VIEWS: tuple[View, ...] = ("data", "opcode")  # by `Seen`
 _TO_CODE, _TO_FORMAT = -1, -2
 
 

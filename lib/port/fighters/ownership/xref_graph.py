@@ -17,8 +17,8 @@ from port.analysis.vectors import vectors
 from port.core import masks
 from port.core.masks import Ints, Mask
 from port.core.ranges import Range
-from port.fighters.ownership.row_data import VIEWS, Place, RowData
-from port.rom.image import View
+from port.fighters.ownership.row_data import Place, RowData
+from port.rom.image import VIEWS, View
 
 _GOES = (Kind.CALL, Kind.JUMP, Kind.BRANCH)
 _READS = (Kind.READ, Kind.WRITE, Kind.TABLE)

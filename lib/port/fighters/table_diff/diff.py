@@ -21,8 +21,14 @@ from port.games.records import Game, IdTable
 
 def diff_tables(old: Rom, new: Rom, *, tables: Iterable[str] = ()) -> Result[TablesDiff]:
     """Compare the declared and discovered id tables of two builds, or just `tables`."""
-    inputs = inputs_of(old=old, new=new)
-    given, wanted, lineup = (old, new), set(tables), line_up(old, new)
+    only = sorted(tables)
+    return new.analysis(
+        "diff", Result[TablesDiff], lambda: _compare(old, new, set(only)), old, only
+    )
+
+
+def _compare(old: Rom, new: Rom, wanted: set[str]) -> Result[TablesDiff]:
+    inputs, given, lineup = inputs_of(old=old, new=new), (old, new), line_up(old, new)
     old, new = lineup.old, lineup.new
     if not (old.game and old.game.tables and new.game and new.game.tables):
         bare = [rom for rom in (old, new) if not (rom.game and rom.game.tables)]

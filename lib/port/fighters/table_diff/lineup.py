@@ -82,9 +82,8 @@ def _twins(
             if b := next(there, None):
                 yield ours.pop(a.name), theirs.pop(b.name)
     if ours and theirs:
-        for pair in pair_tables(old, new):
-            settled = pair.confidence in ("sure", "likely")
-            if settled and pair.donor_name in ours and pair.host_name in theirs:
+        for pair in pair_tables(old, new, by_owner=False):
+            if pair.is_settled and pair.donor_name in ours and pair.host_name in theirs:
                 yield ours.pop(pair.donor_name), theirs.pop(pair.host_name)
     # An edit to its rows can hide a table from discovery, though its reader still reads it.
     for rest in (ours, theirs):

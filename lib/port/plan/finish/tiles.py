@@ -22,10 +22,10 @@ from port.plan.draft import Draft
 from port.plan.finish.built import BuiltTables
 from port.plan.newcomer import Newcomer
 from port.plan.tables.context import Context, name_of
-from port.plan.tables.records import target_for
 from port.study.graphics.art import art_of
 from port.study.tables.model import Table
 from port.study.tables.reach import overlapping
+from port.study.tables.rows import target_for
 
 CODES = ("tiles_misdrawn",)
 _BLANK = b"\xff" * TILE_SIZE

@@ -19,8 +19,8 @@ from port.plan.tables.config_checks import doubt_own_skip
 from port.plan.tables.context import Context, add_line, game_of
 from port.plan.tables.filler import Filler
 from port.plan.tables.lists import put_rows
-from port.study.tables.model import IdCheck, Routes, Spot, Table, is_member
-from port.study.tables.rows import row_read, rows_needed
+from port.study.tables.model import IdCheck, Routes, Spot, Table
+from port.study.tables.rows import rows_needed
 
 
 def moved_spot(newcomer: Newcomer, spot: Spot | None) -> Spot | None:
@@ -122,7 +122,7 @@ class CarriedIds:
         """Where a mask that is left makes two ids share a row, the lower has it."""
         for id, taken_for in sorted(self._counts_as.items()):
             lower = [other for other in self._counts_as if other < id]
-            if row_read(table, taken_for or 0, self._step) is None:
+            if table.row_for(taken_for or 0, self._step) is None:
                 continue  # a test keeps that opponent away
             for row in rows_needed(table, id, self._step, lower, self._opened):
                 yield row, filler.from_donor(table, table, taken_for or 0)
@@ -139,7 +139,7 @@ class CarriedIds:
             context.code.remedies[spot.address] = f"{add_line(newcomer, leave)} Then add a hook."
         if use.kind == "mask":
             said = self._masks.get(use.address)
-            folded = [id for id in self._counts_as if use.outcomes[id] not in (None, id)]
+            folded = [id for id in self._counts_as if use.folds(id)]
             if said and not folded:
                 context.reporter(newcomer).unused("masks", place, "changes no id of this build")
             done = not folded or said == LEAVE
@@ -175,7 +175,7 @@ class CarriedIds:
         self._newcomer.used.add(("opponents",))
         pairs = {id: other for id, other in self._counts_as.items() if other is not None}
         if check.use.kind == "bit_set":
-            members = {id: is_member(check, other) for id, other in pairs.items()}
+            members = {id: check.use.has(other) for id, other in pairs.items()}
             return patch_id_checks.set_members(code, check, members)
         differing = {id: other for id, other in pairs.items() if outcomes[id] != outcomes[other]}
         self._opened += [check] if differing else []
@@ -193,18 +193,11 @@ class CarriedIds:
         return new is not None
 
     def _singles_out(self, check: IdCheck) -> bool:
-        use, id = check.use, self._newcomer.donor_id
-        if use.confidence == "possible" or use.outcomes[id] is None:
+        use, newcomer = check.use, self._newcomer
+        is_paired = use.is_set and use.address in self._study.twins.values()
+        if use.kind == "stored" or is_paired or use.address in self._study.absent:
             return False
-        if use.address in self._study.absent:
-            return False
-        if use.kind == "bit_set":
-            paired = use.address in self._study.twins.values()
-            return use.instruction[:4] == "btst" and is_member(check, id) and not paired
-        if use.kind in ("range_check", "bit_test"):
-            cast = [use.outcomes[other] for other in game_of(self._newcomer).fighters]
-            return 2 * cast.count(use.outcomes[id]) < len(cast)
-        return use.kind == "comparison" and bool(use.outcomes[id])
+        return bool(use.singles_out(newcomer.donor_id, game_of(newcomer).fighters))
 
     def _left_behind(self, check: IdCheck) -> None:
         newcomer, use = self._newcomer, check.use

@@ -10,7 +10,7 @@ from port.plan.lookups import fighter_in
 from port.plan.newcomer import Newcomer
 from port.plan.tables import patch_id_checks
 from port.plan.tables.context import Context, add_line, name_of
-from port.study.tables.model import IdCheck, is_member
+from port.study.tables.model import IdCheck
 
 T = TypeVar("T")
 
@@ -59,7 +59,7 @@ class Checks:
 
     def _mask(self, check: IdCheck) -> None:
         context, use = self._context, check.use
-        folded = [n for n in context.newcomers if self._is_folded(check, n.host_id)]
+        folded = [n for n in context.newcomers if use.folds(n.host_id)]
         said = {masks[use.address] for masks in self._masks.values() if use.address in masks}
         for newcomer in () if folded else context.newcomers:
             if use.address in self._masks[newcomer.name]:
@@ -69,7 +69,7 @@ class Checks:
         first = folded[0]
         widen, leave = (f'masks."{hex_address(use.address)}" = "{how}"' for how in ("widen", LEAVE))
         ids = [n.host_id for n in folded]
-        changed = [id for id in context.veterans if use.outcomes[id] not in (None, id)]
+        changed = [id for id in context.veterans if use.folds(id)]
         changed = [id for id in changed if id % (1 << max(ids).bit_length()) != use.outcomes[id]]
         if len(said) > 1:
             why = "is widened for one fighter and left for another"
@@ -88,9 +88,6 @@ class Checks:
         else:
             why = "is no constant that keeps the id's low bits, so it cannot be widened"
             self._block("id_mask", first, check, why, add_line(first, leave))
-
-    def _is_folded(self, check: IdCheck, id: int) -> bool:
-        return check.use.outcomes[id] not in (None, id)
 
     def _fed(self, check: IdCheck, id: int) -> str:
         tables = [
@@ -118,15 +115,15 @@ class Checks:
             shared = [o for o in context.veterans if use.outcomes[o] == bit % use.width]
             if bit >= use.width or shared:
                 self._ask(newcomer, check, f"has no bit of its own for id {id:#04x}")
-            elif use.constant is not None and use.instruction[:3] in ("bts", "lsr", "asr", "ror"):
+            elif use.tests_set:
                 twin = self._twin(newcomer, check) if said is None else None
                 first = first or newcomer
-                if twin and twin.use.kind == "bit_set" and twin.use.constant is not None:
-                    members[id] = is_member(twin, newcomer.donor_id)
+                if twin and twin.use.is_set:
+                    members[id] = twin.use.has(newcomer.donor_id)
                 elif said is not None:
-                    members[id] = is_member(check, fighter_in(context.draft.host, said))
+                    members[id] = check.use.has(fighter_in(context.draft.host, said))
                 elif (like := context.like(newcomer)) is not None:
-                    members[id] = is_member(check, like)
+                    members[id] = check.use.has(like)
                 else:
                     why = f"tests the set {use.constant:#x}, and the donor has no such set"
                     also = f' Or one line, like = "{context.example}", settles all such sets.'

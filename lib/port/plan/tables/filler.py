@@ -15,7 +15,7 @@ from port.plan.tables.config_checks import doubt_donor_table, doubt_id, doubt_ta
 from port.plan.tables.context import Context, add_line, game_of, name_of
 from port.plan.tables.records import Records
 from port.study.tables.model import LINKS, Table
-from port.study.tables.rows import row_read, target_of
+from port.study.tables.rows import target_of
 
 
 class Filler:
@@ -72,7 +72,7 @@ class Filler:
     def _unfit(self, table: Table, twin: Table, id: int) -> str | None:
         """Why the row of `id` in the donor's `twin` cannot serve in `table`."""
         program, donor = self._newcomer.donor.program, game_of(self._newcomer)
-        row = row_read(twin, id, donor.id_step)
+        row = twin.row_for(id, donor.id_step)
         # The fighter's own code reads what lies there, whatever the table's measured length.
         rows = program.range.end if self._carried else twin.count or twin.room
         if row is None or not twin.first_row <= row < rows or twin.row(row).end > program.range.end:
@@ -102,7 +102,7 @@ class Filler:
             holds_ids = "yes" in (twin.holds_ids, table.holds_ids) and table.kind == "value"
             options = [f'value = "{self._context.example}"'] * holds_ids
             raise self._blocked("row_needed", table, why, *options)
-        row = row_read(twin, id, donor.id_step) or 0
+        row = twin.row_for(id, donor.id_step) or 0
         span = twin.row(row)
         data = newcomer.donor.program.read(span.start, span.size, twin.view)
         if twin.kind in LINKS:
@@ -235,9 +235,8 @@ class Filler:
 
     def _row_of(self, table: Table, id: int) -> int | None:
         """The row that the newcomer can take from a fighter of the host."""
-        row = row_read(table, id, self._context.game.id_step)
-        there = row is not None and table.first_row <= row < (table.count or table.room)
-        return row if there and not table.self_relative else None
+        row = table.row_for(id, self._context.game.id_step)
+        return row if row in table.rows and not table.self_relative else None
 
     def _key(self, table: Table) -> str:
         return f'rows."{IN_DONOR}{table.name}"' if self._carried else f"rows.{table.name}"

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from port.analysis.extents.id_tables import IDS
 from port.m68k import encode
 from port.plan.tables.rewrite import Rewriter
-from port.study.tables.model import IdCheck, is_member
+from port.study.tables.model import IdCheck
 
 
 def widen(code: Rewriter, check: IdCheck, ids: Collection[int], step: int) -> bool:
@@ -35,7 +35,7 @@ def set_members(code: Rewriter, check: IdCheck, members: Mapping[int, bool]) -> 
     bits = use.constant or 0
     for id, member in members.items():
         if (bit := use.outcomes[id]) is not None:
-            if bit >= use.width and member != is_member(check, id):
+            if bit >= use.width and member != check.use.has(id):
                 return False
             bits = bits & ~(1 << bit) | (member and bit < use.width) << bit
     return bits == use.constant or (

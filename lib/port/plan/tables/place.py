@@ -17,12 +17,10 @@ from port.plan.stubs import has_room, source_at
 from port.plan.tables.cells import Cells, RowValue, link, reach
 from port.plan.tables.notes import note_move, note_rows, refuse_replaced, report_move
 from port.plan.tables.rewrite import Gate, Rewriter
-from port.rom.image import View
+from port.rom.image import VIEWS
 from port.study.tables.model import RELATIVE, Routes, Spot, Table
 from port.study.tables.routes import shifted_register
 from port.study.tables.rows import target_of
-
-_VIEWS: tuple[View, ...] = ("data", "opcode")
 
 
 class Array:
@@ -153,13 +151,9 @@ class Array:
         note_move(self._draft, self._purpose, self._cells, self._known, kept, shift, old_too)
         report_move(self._draft, self._purpose, self._first.address, self._first.address + shift)
         if left := sorted({at for each in routes for at in each.left}):
-            message = (
-                f"The old table may still be named at {some(list(map(hex_address, left)), 6)}."
-            )
-            remedy = "Read each. If a newcomer's id gets there, patch it."
-            self._draft.report(
-                Finding("table_named_elsewhere", "review", self._purpose, message, remedy)
-            )
+            message = f"The old table may still be named at {some([*map(hex_address, left)], 6)}."
+            told = message, "Read each. If a newcomer's id gets there, patch it.", tuple(left)
+            self._draft.report(Finding("table_named_elsewhere", "review", self._purpose, *told))
 
     def _place(self, gated: Sequence[Spot]) -> int:
         """The copy: gates, rows, then what its offsets lead to. Returns how far it moved."""
@@ -264,7 +258,7 @@ def redirect_pointers(draft: Draft, purpose: str, routes: Iterable[Routes], shif
     stored = {
         (at, view)
         for each in routes
-        for view, places in zip(_VIEWS, each.pointers, strict=False)
+        for view, places in zip(VIEWS, each.pointers, strict=False)
         for at in places
     }
     for at, view in sorted(stored):

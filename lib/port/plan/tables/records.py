@@ -4,21 +4,11 @@ from port.core.address import BUS_MASK
 from port.m68k.decode import signed
 from port.plan.newcomer import Newcomer
 from port.plan.tables.context import Context, game_of
-from port.rom.image import Program
+from port.rom.image import VIEWS, Program
 from port.study.tables.model import LINKS, Table, TableStudy
-from port.study.tables.rows import row_read, target_of
+from port.study.tables.rows import target_for
 
 _VECTORS = 0x100
-
-
-def target_for(program: Program, table: Table, id: int, step: int) -> int | None:
-    """Where the row that `id` reads leads, if the table has that row."""
-    row = row_read(table, id, step)
-    if row is None or not table.first_row <= row < (table.count or table.room):
-        return None
-    at = table.row(row).start
-    there = table.kind in LINKS and program.holds(at, table.size)
-    return target_of(table, row, program.read(at, table.size, table.view)) if there else None
 
 
 def own_targets(newcomer: Newcomer, study: TableStudy, table: Table) -> dict[int, int]:
@@ -46,7 +36,7 @@ def fields_of(program: Program, table: Table, id: int, step: int) -> dict[int, i
     if table.kind in LINKS:
         target = target_for(program, table, id, step)
         return {} if target is None else {0: target}
-    span = table.row(row_read(table, id, step) or 0)
+    span = table.row(table.row_for(id, step) or 0)
     places = (at for at in table.pointers if at in span and program.holds(at, 4))
     found = {at - span.start: program.number(at, 4, table.view) & BUS_MASK for at in places}
     return {column: target for column, target in found.items() if target}
@@ -103,8 +93,7 @@ class Records:
     def is_new_class(self, table: Table, twin: Table, value: int) -> bool:
         """Does the value pick a row of another table, which the host lacks or has otherwise?"""
         ours, theirs = self._ours, self._theirs
-        spans = (table.row(row) for row in range(table.first_row, table.count or table.room))
-        held = {theirs.number(span.start, span.size, table.view) for span in spans}
+        held = {int.from_bytes(table.content(theirs, row)) for row in table.rows}
         if not table.indexes or value in held or len(twin.indexes) != len(table.indexes):
             return False
         return not all(
@@ -128,7 +117,7 @@ class Records:
 def _same_bytes(ours: Program, here: int, theirs: Program, there: int, size: int) -> bool:
     """In either view."""
     return (ours.holds(here, size) and theirs.holds(there, size)) and any(
-        ours.read(here, size, view) == theirs.read(there, size, view) for view in ("data", "opcode")
+        ours.read(here, size, view) == theirs.read(there, size, view) for view in VIEWS
     )
 
 

@@ -28,7 +28,7 @@ from port.plan.tables.roster import enlist
 from port.plan.tables.unknowns import report_unknowns
 from port.plan.tables.vacancy import doubt_free_id
 from port.study.tables.model import IdCheck, Spot, Table, TableStudy
-from port.study.tables.rows import row_read, rows_needed
+from port.study.tables.rows import rows_needed
 from port.study.tables.run import tables_of
 
 
@@ -159,7 +159,7 @@ def _check_rows(context: Context, newcomer: Newcomer, table: Table, rows: set[in
     if rows and min(rows) < table.first_row:
         raise Blocked("row_before_table", place, "This id reads before the table's start.", skip)
     for id in game.cast if rows and table.count else ():
-        if (row := row_read(table, id, game.id_step) or 0) >= (table.count or 0):
+        if (row := table.row_for(id, game.id_step) or 0) >= (table.count or 0):
             raise Blocked(
                 "count_leaves_out_fighter",
                 place,

@@ -4,7 +4,7 @@ from port.core.words import some
 from port.plan.newcomer import Newcomer
 from port.plan.tables.context import Context
 from port.study.tables.model import Table
-from port.study.tables.rows import row_read, target_of
+from port.study.tables.rows import target_in
 
 _TELLING = 2  # rows of its own. One alone may be a placeholder.
 
@@ -24,15 +24,8 @@ def doubt_free_id(context: Context, newcomer: Newcomer) -> None:
 def _has_own_row(context: Context, table: Table, id: int) -> bool:
     """Does its row lead into the program, and where no other row does?"""
     program, rows = context.draft.base.program, range(table.first_row, table.count or 0)
-    own = row_read(table, id, context.game.id_step)
-    shared = {row_read(table, other, context.game.id_step) for other in context.game.cast}
-    if own is None or own not in rows or own in shared:
+    own, *shared = (table.row_for(each, context.game.id_step) for each in (id, *context.game.cast))
+    if own not in rows or own in shared or table.kind == "ladder":
         return False
-    if not table.kind.endswith(("pointer", "offset")):
-        return False
-    targets = [
-        target_of(table, row, program.read(table.row(row).start, table.size, table.view))
-        for row in rows
-    ]
-    target = targets[rows.index(own)]
+    target, targets = target_in(program, table, own), [target_in(program, table, r) for r in rows]
     return target is not None and program.holds(target) and targets.count(target) == 1

@@ -86,8 +86,8 @@ def _bit_set(game: Game, use: IdUse, id: int, bit: int) -> _Ruling:
         other = next(sharing, None) if use.instruction.startswith("b") else None
         shared = "" if other is None else f", so it gets the bit of {who(game, other)}"
         return "blocker", f"has only {width} bits and this id needs bit {bit}{shared}", other
-    if use.constant is None or not use.instruction.startswith(("btst", "lsr", "asr", "ror")):
+    if not use.tests_set:
         return "note", f"uses bit {bit} of {width} for this id", None
-    if use.constant >> bit & 1:
+    if use.has(id):
         return "review", f"tests the set {use.constant:#x}, which already holds this id", None
     return "warning", f"tests the set {use.constant:#x}; bit {bit}, this id's, is clear", None

@@ -70,7 +70,7 @@ def check_id_safety(
     if donor and fighter is not None:
         source = Donor(donor, fighter, rom)
         numbered = source.numbered()
-        hazards += [*source.tests(id), *source.unpaired(), *source.carried()]
+        hazards += source.hazards(id)
         hazards += [hazard for table in numbered for hazard in numbered_hazard(table)]
         why = "Only jump tables are compared in length."
         gaps.append(Gap("numbered tables of data", why, needed=False))

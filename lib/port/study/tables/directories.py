@@ -1,7 +1,6 @@
 """Find id tables behind a table of pointers, such as push boxes stored by box, then by fighter."""
 
 import itertools
-from collections import defaultdict
 from collections.abc import Iterator
 
 import attrs
@@ -9,23 +8,10 @@ import attrs
 from port.analysis.extents.id_tables import IDS, IdTableExtents
 from port.analysis.results.xrefs import Kind
 from port.core.address import BUS_MASK, hex_address
-from port.fighters.discovery.columns import find_columns
-from port.fighters.discovery.model import Discovery, IndirectTable
-from port.fighters.discovery.reads import follow_reads
+from port.fighters.discovery.model import DirectoryReading, Discovery, IndirectTable
 from port.games.records import IdTable
-from port.rom.image import View
 from port.study.tables.model import ArrayDirectory, Routes, Table
 from port.study.tables.routes import TableRouter
-
-
-@attrs.define
-class _Reading:
-    """What the readers of one directory do with the rows of its arrays."""
-
-    regular: bool = True  # the arrays start with the row of id 0
-    loaders: set[int] = attrs.field(factory=set)  # they load an array's address
-    # For each offset and size within a row: "jump", "follow", and the bases that it is added to.
-    uses: dict[tuple[int, int], set[object]] = attrs.field(factory=lambda: defaultdict(set))
 
 
 def directories(
@@ -33,7 +19,7 @@ def directories(
 ) -> Iterator[tuple[ArrayDirectory, list[Table]]]:
     """Each array is a table like any other, which only the directory names."""
     known = [t for t in found.indirect if t.arrays and t.confidence != "possible"]
-    readings = _readings(code, found) if known else {}
+    readings = found.directories
     for address, group in itertools.groupby(sorted(known, key=_address), _address):
         reads = list(group)
         if len({read.stride for read in reads}) == 1 and readings[address].regular:
@@ -52,31 +38,9 @@ def _name(array: int) -> str:
     return f"array_{array:06x}"
 
 
-def _readings(code: TableRouter, found: Discovery) -> dict[int, _Reading]:
-    step, reads = found.field.step, follow_reads(code.follower, found.field).reads
-    readings: dict[int, _Reading] = defaultdict(_Reading)
-    for read, site, base, stride in find_columns(code.program, code.follower.origins, reads, step)[
-        1
-    ]:
-        if base.kind != "directory":
-            continue
-        reading, line = readings[base.value], site.index.curve.line(step, read.notes.sites[site])
-        reading.regular &= not site.index.loose and line == (0, stride)
-        reading.loaders.add(base.at)
-        for cell, uses in read.notes.cells.items():
-            if cell.site == site:
-                reading.regular &= 0 <= cell.offset <= stride - cell.size
-                reading.uses[cell.offset, cell.size] |= uses
-    return readings
-
-
-def _view(code: TableRouter, address: int) -> View:
-    return "opcode" if code.survey.decrypted[address - code.program.base] else "data"
-
-
 def _entries(code: TableRouter, directory: IndirectTable) -> Iterator[tuple[int, int]]:
     """Where each pointer is, and its array. A null one has none, and keeps its place."""
-    start, view = _address(directory), _view(code, _address(directory))
+    start, view = _address(directory), code.view_at(_address(directory))
     for at in range(start, start + 4 * IDS, 4):
         if not code.program.holds(at, 4) or at in directory.arrays:
             return
@@ -95,7 +59,7 @@ def _arrays(
     count = rows if len(gaps) == 1 and not rest and rows >= cast_rows else None
     for start, end in itertools.pairwise([*directory.arrays, code.program.range.end]):
         places = tuple(at for at, target in entries if target == start)
-        by_view = (places, ()) if _view(code, _address(directory)) == "data" else ((), places)
+        by_view = (places, ()) if code.view_at(_address(directory)) == "data" else ((), places)
         room = count or min((end - start) // stride, IDS // found.field.step)
         routes = Routes(pointers=by_view, stuck=None if places else "its pointer was not found")
         shape = _name(start), start, stride, stride
@@ -103,7 +67,11 @@ def _arrays(
 
 
 def _shaped(
-    code: TableRouter, layout: IdTableExtents, array: Table, directory: int, reading: _Reading
+    code: TableRouter,
+    layout: IdTableExtents,
+    array: Table,
+    directory: int,
+    reading: DirectoryReading,
 ) -> Table:
     """With the kind that its readers give it."""
     whole = reading.uses.get((0, array.stride), set())
@@ -126,7 +94,11 @@ def _shaped(
 
 
 def _offset_list(
-    code: TableRouter, layout: IdTableExtents, array: Table, directory: int, reading: _Reading
+    code: TableRouter,
+    layout: IdTableExtents,
+    array: Table,
+    directory: int,
+    reading: DirectoryReading,
 ) -> Table:
     """It ends where its first record begins."""
     shape = IdTable("", array.address, 2, "data_offset", "data")

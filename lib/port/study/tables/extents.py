@@ -18,7 +18,7 @@ from port.core.masks import Ints, distinct
 from port.core.ranges import Range
 from port.games.records import LINK_SIZES, IdTable
 from port.study.tables.model import Table
-from port.study.tables.rows import target_of
+from port.study.tables.rows import target_in
 
 _LONG_RECORD = 0x4000
 
@@ -43,8 +43,8 @@ class OwnRows:
         """A few more rows than usual are hidden fighters'."""
         if not self._usual or 2 * (table.count or 0) <= 3 * self._usual:
             return False
-        usual = {self._content(table, row) for row in range(table.first_row, self._usual)}
-        more = (self._content(table, row) for row in range(self._usual, table.count or 0))
+        usual = {table.content(self._program, row) for row in range(table.first_row, self._usual)}
+        more = (table.content(self._program, row) for row in range(self._usual, table.count or 0))
         return len({row for row in more if any(row)} - usual) > 1
 
     def _proven(self, table: Table, declared: bool) -> int | None:
@@ -52,8 +52,10 @@ class OwnRows:
         spare = range(max(self._cast_rows, table.first_row + 1), table.count or 0)
         if table.listed and table.kind == "data_offset":
             return None  # its first record ends it
-        cast = {self._content(table, row) for row in range(table.first_row, spare.start)}
-        repeats = {row for row in spare if any(held := self._content(table, row)) and held in cast}
+        cast = {table.content(self._program, row) for row in range(table.first_row, spare.start)}
+        repeats = {
+            row for row in spare if any(held := table.content(self._program, row)) and held in cast
+        }
         for row in spare:
             whole = Range(table.start + row * table.stride, table.start + (row + 1) * table.stride)
             if row >= table.room or _any_in(self._named, whole):
@@ -70,22 +72,11 @@ class OwnRows:
         is_expected = table.count in (self._usual, reached + 1) or table.listed
         if table.kind not in LINK_SIZES:
             return is_expected
-        if self._target(table, row) is None:
-            return is_expected and not any(self._content(table, row))
+        if target_in(self._program, table, row) is None:
+            return is_expected and not any(table.content(self._program, row))
         assert table.kind != "ladder"
         shape = IdTable("", table.address, table.stride, table.kind, table.view)
         return self._layout.is_sound(shape, row)
-
-    def _content(self, table: Table, row: int) -> bytes:
-        at = table.row(row).start
-        return (
-            self._program.read(at, table.size, table.view)
-            if self._program.holds(at, table.size)
-            else b""
-        )
-
-    def _target(self, table: Table, row: int) -> int | None:
-        return target_of(table, row, self._content(table, row))
 
     @functools.cached_property
     def _named(self) -> Ints:
@@ -109,13 +100,15 @@ class OwnRows:
         starts = {table.start for table in self._tables}
         for table in (table for table in self._tables if table.kind.endswith("pointer")):
             rows = range(table.first_row, table.count or self._cast_rows)
-            starts.update((self._target(table, row) or 0) & BUS_MASK for row in rows)
+            starts.update((target_in(self._program, table, row) or 0) & BUS_MASK for row in rows)
         return np.array(sorted(starts), dtype=np.int64)
 
     def _records(self, table: Table) -> Range | None:
         """The last record is taken to run on to the next thing that is proven."""
         program, rows = self._program, range(table.first_row, table.count or self._cast_rows)
-        targets = sorted({to for row in rows if (to := self._target(table, row)) is not None})
+        targets = sorted(
+            {to for row in rows if (to := target_in(self._program, table, row)) is not None}
+        )
         if not targets or not all(map(program.holds, targets)):
             return None
         gaps = [b - a for a, b in itertools.pairwise(targets)]

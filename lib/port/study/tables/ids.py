@@ -18,15 +18,12 @@ from port.core.ranges import Range
 from port.fighters.discovery.model import DiscoveredTable, Discovery, IdUse, Reader
 from port.fighters.discovery.run import discover, discover_tables
 from port.fighters.discovery_report import doubted_declarations, lost_uses
-from port.fighters.numbers.curves import Curve
-from port.fighters.numbers.values import Number
 from port.games.layout import known_rows, rows_of_room
 from port.games.records import Game, IdTable
 from port.m68k.encode import JUMP_SIZE
 from port.m68k.forms import Access, Mode
 from port.study.tables.directories import directories
 from port.study.tables.extents import OwnRows
-from port.study.tables.hidden_reads import hidden_reads
 from port.study.tables.model import LINKS, IdCheck, Ids, Indexed, Lookup, Routes, Spot, Table
 from port.study.tables.routes import TableRouter, code_of
 from port.study.tables.second_index import repeated_rows
@@ -35,7 +32,7 @@ _BY_OPPONENT = "has a row for each id and a column for each opponent"
 
 
 def ids_of(rom: Rom) -> Ids:
-    return rom.once("table_ids", lambda: _ids(rom))
+    return rom.analysis("table ids", Ids, lambda: _ids(rom))
 
 
 def _ids(rom: Rom) -> Ids:
@@ -65,10 +62,7 @@ def _ids(rom: Rom) -> Ids:
         elif table.kind == "data_offset":
             table = attrs.evolve(table, hops=_hops(code, table))
         whole.append(attrs.evolve(table, used=_used(code, found, table)))
-    listed, layout = (
-        [],
-        IdTableExtents(code.follower.graph.survey, (table.start for table in whole)),
-    )
+    listed, layout = [], IdTableExtents(rom.survey, (table.start for table in whole))
     for directory, arrays in directories(code, layout, found):
         # An array that is read directly too has readers of its own to redirect.
         if not {array.start for array in arrays} & {table.start for table in whole}:
@@ -82,7 +76,7 @@ def _ids(rom: Rom) -> Ids:
         tuple(_check(code, use) for use in uses),
         tuple(listed),
         tuple(t for t in found.indirect if all(t.address != each.address for each in listed)),
-        (*lost_uses(found), *hidden_reads(rom, found)),
+        tuple(lost_uses(found)),
         tuple(_possible(table) for table in found.tables if table.confidence == "possible"),
         found.field.size,
         tuple(doubted_declarations(game, found, rom.program.limit)),
@@ -110,7 +104,7 @@ def _with_columns(tables: list[Table]) -> Iterator[tuple[Table, list[Table]]]:
 
 def _joined(table: Table, columns: list[Table]) -> Table:
     """A record takes over what was measured of its fields."""
-    rows = range(table.first_row, table.count or table.room)
+    rows = table.rows
     places = (each.row(r).start for each in columns if each.kind.endswith("pointer") for r in rows)
     bases = (base for each in (table, *columns) for base in each.added_to)
     return attrs.evolve(
@@ -227,15 +221,11 @@ def _indexed(code: TableRouter, table: Table, readers: tuple[Reader, ...]) -> It
     if table.kind != "value" or table.size > 2 or table.holds_ids == "yes":
         return
     for address in sorted({reader.address for reader in readers}):
-        touch = Touch(address, 0, table.size, Access.READ)
-        notes = code.follower.follow(touch, Number(Curve.identity()), doubtful=True)
+        notes = code.follower.trace(Touch(address, 0, table.size, Access.READ))
         for site, alive in notes.sites.items():
-            line = site.index.curve.line(1, alive)
-            bases = (base.value for base in sorted(site.bases) if base.kind == "constant")
-            if line and site.address != address:
-                yield from (
-                    Indexed(at + line[0], line[1]) for at in bases if code.program.holds(at)
-                )
+            if (line := site.index.curve.line(1, alive)) and site.address != address:
+                tables = filter(code.program.holds, site.tables)
+                yield from (Indexed(at + line[0], line[1]) for at in tables)
 
 
 def _with_ids(
@@ -256,7 +246,7 @@ def _holds_ids(
 ) -> Literal["yes", "maybe", "no"]:
     """Its values of `size` bytes are ids if one is stored in the id field, or compared with it."""
     rows = [id // found.field.step for id in found.cast]
-    spans = [table.row(r) for r in rows if table.first_row <= r < (table.count or table.room)]
+    spans = [table.row(r) for r in rows if r in table.rows]
     places = (at for span in spans for at in range(span.start, span.end, size))
     values = [code.program.number(at, size, table.view) for at in places]
     if table.kind == "record":  # without the ends of lists
@@ -264,25 +254,12 @@ def _holds_ids(
     mostly = 2 * sum(value in found.cast for value in values) > len(values)
     if not mostly and table.kind == "value":
         return "no"
-    field = found.field
-    ends = {base + field.offset + field.size for base in (0, *found.structs)}
-
-    def is_id(address: int, slot: int) -> bool:
-        instruction = code.follower.graph.at(address)
-        if slot >= len(instruction.operands):
-            return False
-        operand, variable = (
-            instruction.operands[slot],
-            code.follower.accesses.variable(address, slot),
-        )
-        named = variable is not None or operand.mode is Mode.DISP
-        return named and (variable or operand.value) + instruction.size in ends
 
     def is_used_as_id(address: int) -> bool:
-        touch = Touch(address, 0, size, Access.READ)
-        notes = code.follower.follow(touch, Number(Curve.identity()), doubtful=True)
-        stored = any(is_id(at, 1) for at, _ in notes.copies)
-        return stored or any(is_id(at, 1 - slot) for at, slot in notes.compared)
+        follower, notes = code.follower, code.follower.trace(Touch(address, 0, size, Access.READ))
+        tests = ((follower.graph.at(at), slot) for at, slot in notes.compared)
+        others = (follower.accesses.place(it, 1 - n) for it, n in tests if it.operands[1:])
+        return any(map(found.is_id, (*(place for _, place in notes.copies), *others)))
 
     used = [is_used_as_id(address) for address in {reader.address for reader in readers}]
     if table.kind == "record":  # one that is also read in other ways has other fields

@@ -10,9 +10,9 @@ from port.core.ranges import Range
 from port.core.result import Finding
 from port.fighters.discovery.model import IdUse, IndirectTable
 from port.games.records import RowKind
-from port.rom.image import View
+from port.rom.image import Program, View
 
-Kind = RowKind | Literal["ladder"]  # a ladder's rows are branches
+Kind = Literal[RowKind, "ladder"]  # a ladder's rows are branches
 LINKS = ("code_pointer", "data_pointer", "code_offset", "data_offset", "ladder")
 RELATIVE = ("code_offset", "data_offset", "ladder")
 
@@ -94,6 +94,21 @@ class Table:
         at = self.address + index * self.stride
         return Range(at, at + self.size)
 
+    @property
+    def rows(self) -> range:
+        """Those that it has, or may have."""
+        return range(self.first_row, self.count or self.room)
+
+    def row_for(self, id: int, step: int) -> int | None:
+        """The row that the id gets as things are. Where readers differ, its own one counts."""
+        rows = {row for lookup in self.lookups if (row := lookup.rows[id]) is not None}
+        return id // step if id // step in rows or not self.lookups else min(rows, default=None)
+
+    def content(self, program: Program, row: int) -> bytes:
+        """Empty outside the program."""
+        at = self.row(row).start
+        return program.read(at, self.size, self.view) if program.holds(at, self.size) else b""
+
 
 @attrs.frozen
 class IdCheck:
@@ -142,7 +157,3 @@ class TableStudy:
     twins: Mapping[Address, Address]  # the donor's check for each of the host's that has one
     absent: tuple[Address, ...]  # the donor's checks in the code of fighters whom the host lacks
     roster: Roster | None  # at the host's label `roster`
-
-
-def is_member(check: IdCheck, id: int) -> bool:
-    return bool((check.use.constant or 0) >> (check.use.outcomes[id] or 0) % check.use.width & 1)

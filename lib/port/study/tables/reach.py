@@ -6,13 +6,14 @@ from collections.abc import Mapping, Sequence
 import attrs
 import numpy as np
 
-from port.analysis.record_walk import row, walk_rows
+from port.analysis.record_walk import row
 from port.analysis.results.xrefs import Kind
 from port.analysis.rom import Rom
 from port.core import masks
 from port.core.address import FighterId
 from port.core.ranges import Range, merged
 from port.fighters.discovery.run import with_discovered
+from port.fighters.ownership.row_data import RowWalks
 from port.games.layout import known_rows
 
 
@@ -37,13 +38,13 @@ def reach_of(host: Rom) -> HostReads:
 def _measure(host: Rom) -> HostReads:
     program, survey, game = host.program, host.survey, with_discovered(host).game
     assert game
-    fighters = {}
+    fighters, walks = {}, RowWalks(with_discovered(host), game)
     for id in game.fighters:
         tables = (table for table in game.tables if id // game.id_step < known_rows(game, table))
-        rows = filter(None, (row(program, game, table, id) for table in tables))
-        found = walk_rows(program, game, rows)
-        starts = (Range(k.target, k.target + 1) for k in found.links if program.holds(k.target))
-        fighters[id] = merged((*(record.range for record in found.records), *starts))
+        found = walks.of(list(filter(None, (row(program, game, table, id) for table in tables))))
+        targets = found.targets[masks.inside(found.targets, [program.range])]
+        edges = np.append(found.starts, targets), np.append(found.ends, targets + 1)
+        fighters[id] = tuple(map(Range, *(edge.tolist() for edge in masks.joined(*edges))))
     reached, refs = ~survey.inferred, survey.references
     code = survey.starts[reached]
     reads = (refs.kind == Kind.READ) & refs.proven & np.isin(refs.source, code)

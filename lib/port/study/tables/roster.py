@@ -4,7 +4,6 @@ import attrs
 
 from port.analysis.rom import Rom
 from port.games.roster import ROSTER, is_of_fighters, listed_ids
-from port.rom.image import View
 from port.study.tables.model import Roster, Table
 from port.study.tables.roster_length import roster_lengths
 from port.study.tables.routes import code_of
@@ -13,10 +12,10 @@ from port.study.tables.routes import code_of
 def read_roster(host: Rom, address: int, size: int) -> Roster | None:
     """None if no such list starts at `address`."""
     assert host.game
-    program, survey = host.program, host.survey
+    program = host.program
     if not program.holds(address):
         return None
-    view: View = "opcode" if survey.decrypted[address - program.base] else "data"
+    view = code_of(host).view_at(address)
     for width in (size, 3 - size):
         ids = listed_ids(program, address, width, view)
         if ids and is_of_fighters(ids, width, host.game.fighters):

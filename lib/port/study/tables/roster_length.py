@@ -9,15 +9,12 @@ from port.analysis.rom import Rom
 from port.core.address import hex_address
 from port.core.ranges import Range
 from port.fighters.dataflow import follower_of, layouts_of
-from port.fighters.numbers.curves import Curve
+from port.fighters.numbers.operands import constant_of
 from port.fighters.numbers.slices import Feeds
-from port.fighters.numbers.values import Number
 from port.m68k.decode import Instruction, Operand
 from port.m68k.forms import Access, Flow, Mode
 from port.m68k.text import text
-from port.rom.image import View
 
-_LITERAL = (Mode.IMMEDIATE, Mode.QUICK)
 _BOUNDS = ("and", "andi", "divu", "divs", "mulu", "cmp", "cmpi", "cmpa", "chk")
 _STEPS = ("add", "addi", "addq", "sub", "subi", "subq")
 _LOADS = ("move", "moveq", "movea")
@@ -33,7 +30,7 @@ def roster_lengths(rom: Rom, address: int, width: int, count: int) -> tuple[str,
 class _Search:
     def __init__(self, rom: Rom, address: int, width: int, count: int) -> None:
         self._layouts, self._numbers = layouts_of(rom), follower_of(rom)
-        self._follower, self._graph = self._numbers, self._numbers.graph
+        self._graph = self._numbers.graph
         self._list, self._width, self._count = Range(address, address + width * count), width, count
         # As a count or as the last place, in entries or in bytes.
         self._lengths = {n * scale for n in (count, count - 1) for scale in (1, width)} - {0}
@@ -59,7 +56,7 @@ class _Search:
             yield from self._of_index(cursor.steps | cursor.lost)
             for place in cursor.places:
                 if place.at:  # any pointer is read through at offset 0
-                    yield from self._tests(set(self._follower.accesses.touching(place)))
+                    yield from self._tests(set(self._numbers.accesses.touching(place)))
 
     def _quoted(self, at: int) -> tuple[int, str]:
         return at, f"`{text(self._graph.at(at))}`"
@@ -82,17 +79,11 @@ class _Search:
         yield from self._tests(touches)
 
     def _constant(self, instruction: Instruction, slot: int) -> int | None:
-        """Of an operand: as it stands, in a register, or in the program's data."""
-        operand, program = instruction.operands[slot], self._graph.program
-        if operand.mode in _LITERAL:
-            return operand.value
-        if operand.mode is Mode.DN and instruction.name in _BOUNDS:
-            return self._follower.origins.constant(instruction.address, operand.register)
-        named = operand.mode in (Mode.SHORT, Mode.LONG, Mode.PC_DISP)
-        if named and program.holds(operand.value, instruction.size):
-            view: View = "opcode" if operand.mode is Mode.PC_DISP else "data"
-            return program.number(operand.value, instruction.size, view)
-        return None
+        """Only a bound is looked for in a register."""
+        in_register = instruction.operands[slot].mode <= Mode.AN
+        if in_register and instruction.name not in _BOUNDS:
+            return None
+        return constant_of(self._numbers, instruction, slot)
 
     def _tests(self, touches: Collection[Touch]) -> Iterator[tuple[int, str]]:
         """What else is done with the cursor: tests, masks, and tables with a row for each place."""
@@ -102,7 +93,7 @@ class _Search:
             step = self._graph.at(touch.address)
             if step.name in _BOUNDS and self._constant(step, 0) in self._lengths:
                 yield self._quoted(touch.address)
-            notes = self._follower.follow(touch, Number(Curve.identity()), doubtful=True)
+            notes = self._numbers.trace(touch)
             for at in {event.address for event in notes.events} | notes.comparisons:
                 test = self._graph.at(at)
                 if test.name in (*_BOUNDS, "subi", "subq"):
@@ -113,7 +104,7 @@ class _Search:
                 if self._constant(self._graph.at(at), 1 - slot) in self._lengths:
                     yield self._quoted(at)
             for site in notes.sites:
-                for base in (base.value for base in site.bases if base.kind == "constant"):
+                for base in site.tables:
                     if self._graph.program.holds(base) and base not in self._list:
                         yield base, "a table with a row for each place in it"
 
@@ -139,7 +130,7 @@ class _Search:
     def _starts(self, head: int, counter: Operand) -> list[int]:
         """The instructions that may give a loop's counter its first value."""
         if counter.mode is Mode.DN:
-            known = self._follower.origins.of(head, counter.register)
+            known = self._numbers.origins.of(head, counter.register)
             return [each.at for each in known if each.kind == "constant" and each.at]
         starts = self._graph.survey.starts
         near = map(self._graph.at, starts[: starts.searchsorted(head)][-_BEFORE_LOOP:].tolist())

@@ -1,6 +1,5 @@
 """Find the instructions that lead to a table, and how to redirect each to a copy of it."""
 
-import functools
 import itertools
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
@@ -11,14 +10,16 @@ from port.analysis.dataflow.forward_transfer import How, Start, Use
 from port.analysis.results.xrefs import Form, Kind, Seen
 from port.analysis.rom import Rom
 from port.core.address import hex_address
+from port.core.masks import distinct
 from port.core.ranges import Range
 from port.fighters.discovery.model import Reader
 from port.fighters.discovery.shapes import paths_of
-from port.fighters.numbers.flow import Follower
+from port.fighters.numbers.flow import plain_follower
 from port.m68k.decode import SP, Instruction
 from port.m68k.effects import effects
 from port.m68k.encode import NOP, address_operand, load_through, slot_of
 from port.m68k.forms import Access, Flow, Mode
+from port.rom.image import View
 from port.study.tables.model import RELATIVE, Routes, Spot, Table
 
 _AROUND = 3  # instructions on each side, which make at least six bytes
@@ -31,14 +32,13 @@ class TableRouter:
 
     def __init__(self, rom: Rom) -> None:
         self.survey, self.program = rom.survey, rom.program
-        self._graph = graph_of(rom.survey)
+        self._graph, self.follower = graph_of(rom.survey), plain_follower(rom.survey)
         self._paths, refs = paths_of(rom), self.survey.references
-        self._entries = np.union1d(refs.target, self.survey.functions)
+        self._entries = distinct(np.append(refs.target, self.survey.functions))
         self._naming = refs.where(np.isin(refs.kind, _NAMING))
 
-    @functools.cached_property
-    def follower(self) -> Follower:
-        return Follower(self._graph)
+    def view_at(self, address: int) -> View:
+        return "opcode" if self.survey.decrypted[address - self.program.base] else "data"
 
     def at(self, address: int) -> Instruction | None:
         return self._graph.at(address) if address in self._graph.starts else None

@@ -5,13 +5,8 @@ from collections.abc import Collection
 from port.games.layout import row_target
 from port.m68k.decode import decode
 from port.m68k.forms import Flow, Mode
-from port.study.tables.model import RELATIVE, IdCheck, Lookup, Table
-
-
-def row_read(table: Table, id: int, step: int) -> int | None:
-    """The row that the id gets as things are. Where readers differ, its own one counts."""
-    rows = {row for lookup in table.lookups if (row := lookup.rows[id]) is not None}
-    return id // step if id // step in rows or not table.lookups else min(rows, default=None)
+from port.rom.image import Program
+from port.study.tables.model import LINKS, RELATIVE, IdCheck, Lookup, Table
 
 
 def rows_needed(
@@ -58,3 +53,15 @@ def target_of(table: Table, row: int, data: bytes) -> int | None:
         leaves = first and first.flow is Flow.JUMP and first.operands[0].mode in direct
         return first.operands[0].value if first and leaves else at
     return row_target(data, table.address if table.kind in RELATIVE else None)
+
+
+def target_in(program: Program, table: Table, row: int | None) -> int | None:
+    """As `target_of`, for a row as the program has it."""
+    data = table.content(program, row) if row is not None and table.kind in LINKS else b""
+    return target_of(table, row or 0, data) if data else None
+
+
+def target_for(program: Program, table: Table, id: int, step: int) -> int | None:
+    """Where the row that `id` reads leads, if the table has that row."""
+    row = table.row_for(id, step)
+    return target_in(program, table, row) if row in table.rows else None

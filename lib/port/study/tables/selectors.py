@@ -3,12 +3,11 @@
 import functools
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from typing import TYPE_CHECKING
 
 import attrs
 
 from port.analysis.cfg import jump_targets
-from port.analysis.match.run import match_engines
+from port.analysis.match.run import EngineMatch, match_engines
 from port.analysis.results.survey import JumpTable
 from port.analysis.rom import Rom
 from port.core.ranges import Range
@@ -31,9 +30,6 @@ from port.study.tables.type_model import (
     TypeTable,
 )
 
-if TYPE_CHECKING:
-    from port.analysis.match.run import EngineMatch
-
 _ALIKE, _LEAD = 0.7, 0.2
 _NUMBERS = 0x100
 _KINDS: dict[str, Kind] = {
@@ -43,12 +39,14 @@ _KINDS: dict[str, Kind] = {
 }
 
 
-def types_of(donor: Rom, id: int, host: Rom, moved: tuple[Range, ...]) -> TypeStudy:
+def types_of(donor: Rom, id: int, host: Rom, moved: tuple[Range, ...] | None = None) -> TypeStudy:
+    """`moved` are the fighter's own bytes unless given."""
+
     def study() -> TypeStudy:
-        own = selections_of(donor, id, moved)
+        own = selections_of(donor, id, moved) if moved != () else None
         return _Study(donor, host, own).run() if own else TypeStudy()
 
-    return donor.analysis(f"types {id}", TypeStudy, study, host, moved) if moved else TypeStudy()
+    return donor.analysis(f"types {id} {moved is None}", TypeStudy, study, host, moved)
 
 
 def handler_for_new_entry(donor: Rom, host: Rom, table: int, number: int, given: int) -> int:
@@ -70,7 +68,7 @@ class _Study:
         self._follower, self._reads = own.numbers, NumberReads(layouts_of(donor), own)
 
     @functools.cached_property
-    def _match(self) -> "EngineMatch":
+    def _match(self) -> EngineMatch:
         return match_engines(self._donor, self._host)
 
     def run(self) -> TypeStudy:
@@ -120,7 +118,7 @@ class _Study:
                     shared = handlers.count(handlers[tested]) > 1 or theirs.count(there) > 1
                     sites[tested].update(attrs.evolve(t, sure=t.sure and not shared) for t in tests)
                     entries.add(tested)
-        if not (entries or (reads and bits)):
+        if not (entries or lacking or (reads and bits)):
             return None
         host = _host_table(self._host, twin) if twin else None
         uses = (
@@ -128,7 +126,7 @@ class _Study:
             for entry in sorted(entries)
             if entry < len(numbers) and (n := numbers[entry]) is not None
         )
-        by = str(switch.place) if switch else "a register"
+        by = str(switch.place) if switch else None
         ordered = tuple(sorted(reads, key=attrs.astuple))
         return TypePair(
             jumps.table, len(handlers), by, host, tuple(uses), first_lost, bits, ordered
@@ -207,6 +205,7 @@ class _Study:
         return TypeNumber(
             jumps.table,
             number,
+            entry,
             handler,
             twin,
             self._match.twin(handler).host,
@@ -228,14 +227,13 @@ class _Study:
         return list(follow_reads(self._follower, switch, self._own.stays))
 
 
-def _twin_table(match: "EngineMatch", jumps: JumpTable, by_shape: bool = True) -> JumpTable | None:
-    by_site = match.host.once(
-        "jump_sites", lambda: {j.site: j for j in match.host.survey.jump_tables}
-    )
+def _twin_table(match: EngineMatch, jumps: JumpTable, by_shape: bool = True) -> JumpTable | None:
+    host = match.host
+    by_site = host.once("jump_sites", lambda: {j.site: j for j in host.survey.jump_tables})
     return by_site.get(_twin(match, jumps.site, by_site if by_shape else ()) or -1)
 
 
-def _twin(match: "EngineMatch", address: int, candidates: Collection[int]) -> int | None:
+def _twin(match: EngineMatch, address: int, candidates: Collection[int]) -> int | None:
     """The match loses code that a hack has displaced. Such code is known by its shape."""
     if (settled := match.twin(address).settled) is not None:
         return settled
@@ -304,6 +302,5 @@ def _other_tables(host: Rom, switch: Switch) -> Iterator[tuple[int, int]]:
             if (gates and gates <= set(switch.handlers)) or (known and switch.reads(read) != "yes"):
                 continue
         for site in notes.sites:
-            for base in (base for base in site.bases if base.kind == "constant"):
-                if host.program.holds(base.value) and base.value != switch.jumps.table:
-                    yield base.value, site.address
+            tables = filter(host.program.holds, site.tables)
+            yield from ((table, site.address) for table in tables if table != switch.jumps.table)

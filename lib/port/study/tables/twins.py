@@ -8,11 +8,10 @@ from collections.abc import Iterator
 from port.analysis.match.run import match_engines
 from port.analysis.rom import Rom
 from port.fighters.discovery.run import with_discovered
-from port.fighters.ownership import Ownership, find_ownership
-from port.fighters.table_pairing import common_cast, pair_tables, table_owners
-from port.games.records import Game
+from port.fighters.ownership import find_ownership
+from port.fighters.table_pairing import common_cast, pair_tables
 from port.study.tables.ids import ids_of
-from port.study.tables.model import ArrayDirectory, IdCheck, Table, is_member
+from port.study.tables.model import ArrayDirectory, IdCheck, Table
 
 _TELLING = 8  # fighters on whom two sets must agree
 
@@ -20,26 +19,16 @@ _TELLING = 8  # fighters on whom two sets must agree
 class _Game:
     """One game's tables and checks, and whose they are."""
 
-    def __init__(self, rom: Rom, id: int) -> None:
-        assert rom.game
-        self.rom, self.ids, self._id = rom, ids_of(rom), id
-        self.game: Game = rom.game
+    def __init__(self, rom: Rom, also: list[int]) -> None:
+        wide = with_discovered(rom)
+        assert rom.game and wide.game
+        self.rom, self.game, self.ids = rom, rom.game, ids_of(rom)
+        self.ownership = find_ownership(wide, wide.game, also)
 
-    @property
-    def ownership(self) -> Ownership:
-        wide = with_discovered(self.rom)
-        assert wide.game
-        return find_ownership(wide, wide.game, also=[self._id])
-
-    @property
-    def table_owners(self) -> dict[str, str]:
-        return table_owners(self.rom, [self._id])
-
-    def code_owners(self, address: int) -> frozenset[str]:
-        """Empty for the engine, and for what nobody is known to reach."""
-        piece = self.ownership.at(address)
-        ids = piece.owners if piece and not piece.engine else ()
-        return frozenset(self.game.fighters.get(id, f"{id:#04x}") for id in ids)
+    def code_owners(self, address: int) -> set[str]:
+        return {
+            self.game.fighters.get(id, f"{id:#04x}") for id in self.ownership.owners_at(address)
+        }
 
     def by_id(self, directory: ArrayDirectory) -> Table | None:
         """The id table that the directory is, if each of its arrays is one fighter's."""
@@ -49,27 +38,18 @@ class _Game:
 
 class Twins:
     def __init__(self, donor: Rom, id: int, host: Rom) -> None:
-        assert host.game
-        self._donor, self._host = _Game(donor, id), _Game(host, min(host.game.fighters, default=0))
+        self._donor, self._host = ours, theirs = _Game(donor, [id]), _Game(host, [])
         self._id, self._common = id, common_cast(donor, host)
         self._match = functools.partial(match_engines, donor, host)
-        self.pairs: dict[str, str] = {}  # the donor's table for each of the host's
+        declared = {table.name for table in ours.game.tables}
+        # The donor's table for each of the host's.
+        self.pairs = {t.name: t.name for t in theirs.game.tables if t.name in declared}
         self.rivals: dict[str, str] = {}
-        self._pair_tables()
-        for own, other in itertools.product(
-            self._donor.ids.directories, self._host.ids.directories
-        ):
-            self._pair_arrays(own, other)
-
-    def _pair_tables(self) -> None:
-        donor, host = self._donor, self._host
-        declared = {table.name for table in donor.game.tables}
-        self.pairs |= {t.name: t.name for t in host.game.tables if t.name in declared}
-        owners = donor.table_owners, host.table_owners
-        for pair in pair_tables(donor.rom, host.rom, owners):
+        for pair in pair_tables(donor, host):
             if pair.donor_name and pair.host_name and pair.host_name not in self.pairs:
-                settled = pair.confidence in ("sure", "likely")
-                (self.pairs if settled else self.rivals)[pair.host_name] = pair.donor_name
+                (self.pairs if pair.is_settled else self.rivals)[pair.host_name] = pair.donor_name
+        for own, other in itertools.product(ours.ids.directories, theirs.ids.directories):
+            self._pair_arrays(own, other)
 
     def _pair_arrays(self, own: ArrayDirectory, other: ArrayDirectory) -> None:
         ours, theirs = self._donor.by_id(own), self._host.by_id(other)
@@ -105,11 +85,9 @@ class Twins:
 
     def _is_uniform(self, table: Table) -> bool:
         """Does the fighter have the same row as all who do without the table in the host?"""
-        program, step = self._donor.rom.program, self._donor.game.id_step
-        rows = [table.row(id // step) for id in (self._id, *(id for id, _ in self._common))]
-        if len(rows) < _TELLING or not all(program.holds(row.start, row.size) for row in rows):
-            return False
-        return len({program.read(row.start, row.size, table.view) for row in rows}) == 1
+        ids, step = (self._id, *(id for id, _ in self._common)), self._donor.game.id_step
+        rows = [table.content(self._donor.rom.program, id // step) for id in ids]
+        return len(rows) >= _TELLING and all(rows) and len(set(rows)) == 1
 
     def checks(self) -> dict[int, int]:
         donor, host = self._donor, self._host
@@ -119,10 +97,10 @@ class Twins:
             twin = theirs.get(self._match().twin(check.use.address).settled or -1)
             if twin and not self._are_strangers(check, twin):
                 found[twin.use.address] = check.use.address
-        sets = [check for check in donor.ids.checks if _is_set(check)]
-        for twin in filter(_is_set, host.ids.checks):
+        sets = [check for check in donor.ids.checks if check.use.is_set]
+        for twin in (check for check in host.ids.checks if check.use.is_set):
             same = [check for check in sets if self._is_same_set(check, twin)]
-            if len({is_member(check, self._id) for check in same}) == 1:
+            if len({check.use.has(self._id) for check in same}) == 1:
                 free = [c.use.address for c in same if c.use.address not in found.values()]
                 if found.get(twin.use.address) not in [check.use.address for check in same]:
                     found[twin.use.address] = [*free, same[0].use.address][0]
@@ -130,17 +108,17 @@ class Twins:
 
     def _are_strangers(self, check: IdCheck, twin: IdCheck) -> bool:
         """Fighters' code is much alike, so the match may pair one's set with another's."""
-        if not _is_set(check):
+        if not check.use.is_set:
             return False
         ours = self._donor.code_owners(check.use.address)
         theirs = self._host.code_owners(twin.use.address)
         return bool(ours and theirs and not ours & theirs)
 
     def _is_same_set(self, check: IdCheck, twin: IdCheck) -> bool:
-        ours = [is_member(check, id) for id, _ in self._common]
+        ours = [check.use.has(id) for id, _ in self._common]
         if len(ours) < _TELLING or len(set(ours)) < 2:
             return False
-        if ours != [is_member(twin, id) for _, id in self._common]:
+        if ours != [twin.use.has(id) for _, id in self._common]:
             return False
         owners = self._donor.code_owners(check.use.address)
         return bool(owners) and owners == self._host.code_owners(twin.use.address)
@@ -151,7 +129,3 @@ class Twins:
             owners = self._donor.code_owners(check.use.address)
             if owners and owners.isdisjoint(cast):
                 yield check.use.address
-
-
-def _is_set(check: IdCheck) -> bool:
-    return check.use.kind == "bit_set" and check.use.constant is not None

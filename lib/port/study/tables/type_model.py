@@ -39,6 +39,7 @@ class TypeNumber:
 
     donor: Address  # the table
     number: int
+    entry: int
     handler: Address
     twin: Address | None  # the handler's, in the host
     guess: Address | None  # the likeliest, if that is not settled
@@ -82,12 +83,16 @@ class TypePair:
 
     donor: Address
     entries: int
-    indexed_by: str
+    field: str | None  # or variable, that indexes it
     host: TypeTable | None
     uses: tuple[TypeNumber, ...]
     lost: Address | None  # where a number may come from the fighter, and could not be read
     unlike: int = 0  # the numbers that mean something else in the host, as bits
     reads: tuple[NumberRead, ...] = ()
+
+    @property
+    def indexed_by(self) -> str:
+        return self.field or "a register"
 
 
 @attrs.frozen
