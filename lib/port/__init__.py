@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from port.core.result import Result as Result
     from port.core.result import Validation as Validation
     from port.core.version import VERSION as __version__  # noqa: F401
+    from port.games.hints import FormatHint as FormatHint
     from port.games.hints import Hints as Hints
     from port.games.hints import TableHint as TableHint
     from port.games.hooks import API_VERSION as API_VERSION

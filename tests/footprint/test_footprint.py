@@ -4,7 +4,7 @@ import attrs
 import pytest
 
 import port
-from port.fighters.dataflow import follower_of
+from port.fighters.discovery.run import follower_of
 
 
 def measured(game, fighter="Ann"):

@@ -269,8 +269,14 @@ def test_a_counted_loop_ends_data_that_nothing_else_ends(pair):
 
 
 def test_data_that_runs_on_for_long_is_named_as_the_cause(pair):
-    scan = "lea colours:l,a0; 1: move.w (a0)+,d0; add.w d0,0x10(a6); btst #0,d0; bne.s 1b; rts"
+    scan = "lea colours:l,a0; 1: move.w (a0)+,d0; add.w d0,0x10(a6); tst.b 0x94(a6); bne.s 1b; rts"
     assert "data_unexplained" in pair(with_c(scan, data=COLOURS)).port().codes
+
+
+def test_a_list_is_copied_as_far_as_its_terminator(pair):
+    scan = "lea colours:l,a0; 1: move.w (a0)+,d0; add.w d0,0x10(a6); btst #0,d0; bne.s 1b; rts"
+    games = pair(with_c(scan, data=COLOURS))
+    plays_right(games, games.port())
 
 
 def test_a_flag_in_a_pointer_s_top_byte_is_kept(pair):

@@ -11,8 +11,8 @@ from port.core import masks
 from port.core.ranges import Range
 from port.fighters.contents.run import contents_of
 from port.fighters.contents.trace import FighterContents
-from port.fighters.dataflow import follower_of, layouts_of
-from port.fighters.discovery.run import with_discovered
+from port.fighters.dataflow import layouts_of
+from port.fighters.discovery.run import follower_of, with_discovered
 from port.fighters.numbers.slices import Datum, Feed, Feeds
 from port.fighters.numbers.switches import Choice, Switch
 from port.fighters.ownership import material

@@ -16,6 +16,7 @@ from port.core.ranges import Range
 from port.core.result import Gap
 from port.core.words import counted
 from port.fighters.contents.run import named_records
+from port.fighters.discovery.run import known_game
 from port.games.doubts import published_gaps
 from port.games.formats import has_sprites
 from port.games.records import Game
@@ -47,7 +48,8 @@ def tiles_by_id(rom: Rom, ids: Iterable[int]) -> dict[int, tuple[Range, ...]]:
     """What each id's rows draw. A sprite of unknown bank is left out."""
 
     def drawn(id: int) -> tuple[Range, ...]:
-        return tiles_of(walk_fighter(rom.program, rom.game, id).sprite_lists) if rom.game else ()
+        game = known_game(rom)
+        return tiles_of(walk_fighter(rom.program, game, id).sprite_lists) if game else ()
 
     wanted = sorted(ids)
     kind = dict[int, tuple[Range, ...]]

@@ -4,19 +4,23 @@ from collections.abc import Iterator, Mapping
 
 from port.games.records import TO_FIRST_TARGET, Field, Game, RecordFormat
 
+_NUMBERS = ("u8", "u16", "s16", "u32")
+
 
 def names_used(field: Field) -> Iterator[str]:
     """The fields whose values decide whether, and how often, `field` is there."""
     if isinstance(field.count, str) and field.count != TO_FIRST_TARGET:
         yield field.count
-    for condition in (field.when, field.unless):
+    if field.skip:
+        yield field.skip
+    for condition in (field.when, field.unless, *field.given):
         if condition:
             yield condition.field
 
 
 def is_number(field: Field) -> bool:
     """Has it one value, which later fields and records can use?"""
-    return field.count == 1 and not field.count_add and field.type in ("u8", "u16", "s16", "u32")
+    return field.count == 1 and not field.count_add and field.type in _NUMBERS
 
 
 def has_sprites(game: Game | None) -> bool:

@@ -22,6 +22,14 @@ class TableHint:
 
 
 @attrs.frozen
+class FormatHint:
+    """The data at this address is in a record format that the game declares."""
+
+    address: Address
+    format: str
+
+
+@attrs.frozen
 class Hints:
     entries: tuple[Address, ...] = ()  # code starts here
     code: tuple[Range, ...] = ()  # instructions from end to end
@@ -35,3 +43,4 @@ class Hints:
     reserved_tiles: tuple[Range, ...] = ()
     free_tiles: tuple[Range, ...] = ()
     labels: Mapping[str, Address] = attrs.field(factory=dict)
+    formats: tuple[FormatHint, ...] = ()

@@ -17,6 +17,7 @@ RowKind = Literal[
     "value",
     "record",  # the row is the data, or its own address is what gets used
 ]
+FieldType = Literal["u8", "u16", "s16", "u32", "pointer", "offset", "inline", "unknown"]
 LINK_SIZES = {"code_pointer": 4, "data_pointer": 4, "code_offset": 2, "data_offset": 2}
 FIELD_SIZES = {"u8": 1, "u16": 2, "s16": 2, "u32": 4, "pointer": 4, "offset": 2}
 CODE = "code"  # as a field's `to`: it leads to instructions
@@ -44,11 +45,13 @@ class IdTable:
 
 @attrs.frozen
 class Condition:
-    """Holds if `field & mask == equals`."""
+    """Holds if `field & mask` is `equals`, or lies in one of `ranges`. `negated` reverses that."""
 
     field: str
     equals: Offset
     mask: Offset = 0xFFFFFFFF
+    ranges: tuple[Range, ...] = ()
+    negated: bool = False
 
 
 @attrs.frozen
@@ -58,12 +61,13 @@ class Field:
     A `pointer` is a long address and an `offset` a word counted from the record's start.
     Either leads nowhere if it is zero, to instructions if `to` is "code", and to data of no known
     format if `to` is left out. An `inline` record starts at the field itself.
+    An `unknown` field has no bytes: a record that has it cannot be read, and stops the walk.
     A record can use the fields of the records that led to it.
     """
 
     name: str
     at: Offset
-    type: Literal["u8", "u16", "s16", "u32", "pointer", "offset", "inline"]
+    type: FieldType
     to: str | None = None
     # A number, the name of an earlier field, or "to_first_target" for a list of pointers or
     # offsets that ends where the nearest thing it points at begins.
@@ -72,7 +76,15 @@ class Field:
     stride: int | None = None  # default: the size of the type, or of the inline record
     when: Condition | None = None
     unless: Condition | None = None
-    signed: bool = False  # an offset that can lead backwards
+    signed: bool = False  # an offset or a skip that can lead backwards
+    # All must hold. Unlike `when`, they do not list every case that the record may have.
+    given: tuple[Condition, ...] = ()
+    origin: int = 0  # an offset counts from this many bytes into the record
+    most: int | None = None  # items of a "to_first_target" list
+    mask: Offset | None = None  # the bits that count, of the field named by `count` or `skip`
+    # An inline record lies `skip_scale` times the value of this earlier field further on.
+    skip: str | None = None
+    skip_scale: int = 1
 
 
 @attrs.frozen
@@ -179,6 +191,8 @@ class Game:
     # Ids that are being added to the game. Their rows are not taken on trust.
     newcomers: tuple[FighterId, ...] = ()
     published: Published | None = None
+    # The formats that were derived from the code, and not declared. Only inference fills this in.
+    inferred: tuple[str, ...] = ()
 
     @property
     def cast(self) -> frozenset[int]:

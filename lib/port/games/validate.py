@@ -56,6 +56,8 @@ def _general(game: Game) -> Iterator[str]:
             yield f"fighters.{id:#04x}: an id has at most 16 bits"
     for name in _repeated(table.name for table in game.tables):
         yield f"tables.{name}: declared twice"
+    if game.inferred:
+        yield "inferred: only the kernel fills this in"
     if CODE in game.records:
         yield f"records.{CODE}: this name is reserved for pointers to instructions"
     for label, address in game.labels.items():
@@ -154,15 +156,23 @@ def _field(game: Game, field: Field) -> Iterator[str]:
             yield f"{field.to!r} has size 0, so a list of them needs a stride"
     if field.stride is not None and field.stride < max(size, 1):
         yield f"stride {field.stride} is less than an item's {max(size, 1)} bytes"
-    if field.type not in ("u8", "inline") and (field.at % 2 or (field.stride or 0) % 2):
+    if field.type not in ("u8", "inline", "unknown") and (field.at % 2 or (field.stride or 0) % 2):
         yield f"a {field.type} needs an even `at` and stride"
     if isinstance(field.count, int) and field.count + field.count_add < 0:
         yield "count is negative"
     if field.count == TO_FIRST_TARGET and (not links or field.count_add):
         yield f"{TO_FIRST_TARGET} is for pointers and offsets, and takes no count_add"
-    if field.signed and field.type != "offset":
+    if field.signed and field.type != "offset" and not field.skip:
         yield "only an offset can be signed"
-    for condition in (field.when, field.unless):
+    if field.origin and field.type != "offset":
+        yield "only an offset has an origin"
+    if field.most is not None and (field.count != TO_FIRST_TARGET or field.most < 1):
+        yield f"most is for a {TO_FIRST_TARGET} list, and must be at least 1"
+    if field.mask is not None and not (field.skip or isinstance(field.count, str)):
+        yield "a mask is for the field that `count` or `skip` names"
+    if field.skip and field.type != "inline":
+        yield "only an inline field can skip"
+    for condition in (field.when, field.unless, *field.given):
         if condition and condition.equals & ~condition.mask:
             yield f"the condition on {condition.field!r} has bits in `equals` outside its mask"
 

@@ -19,6 +19,7 @@ from port.core.masks import Mask
 from port.core.ranges import Range
 from port.core.result import Evidence, Finding, Gap, Listing
 from port.core.words import counted
+from port.fighters.discovery.run import known_game
 from port.fighters.tiles import tiles_of
 from port.games.formats import has_sprites
 from port.graphics.demand import spell_range
@@ -147,9 +148,9 @@ def declared_sprites(rom: Rom) -> Drawn:
 
 def _walk_sprites(rom: Rom) -> Drawn:
     what = "blank tiles drawn by sprites that no declared record describes"
-    if rom.game is None or not has_sprites(rom.game):
+    if (game := known_game(rom)) is None or not has_sprites(game):
         return Drawn((), (Gap(what, "no sprite format is declared for this game", needed=False),))
-    found = walk_game(rom.program, rom.game)
+    found = walk_game(rom.program, game)
     count = sum(len(one.tiles) for one in found.sprite_lists)
     why = f"{counted(count, 'declared sprite was', 'declared sprites were')} followed"
     if found.stops:

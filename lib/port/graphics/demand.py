@@ -18,6 +18,7 @@ from port.core.errors import ArgumentError
 from port.core.ranges import Range, merged, total
 from port.core.result import Finding, Gap
 from port.core.words import counted
+from port.fighters.discovery.run import known_game
 from port.fighters.tiles import OTHER_WAYS, fighter_tiles
 from port.games.doubts import NAME_THE_BASE
 from port.games.formats import has_sprites
@@ -107,13 +108,13 @@ def _of_fighter(rom: Rom | None, fighter: int) -> Demand:
             "a fighter's tiles are read from its ROM", f"Name the ROM, {OTHER_WAYS}"
         )
     # That nobody has published a game's sprite format is an answer, not a mistake of the caller's.
-    if rom.game is None or not (has_sprites(rom.game) or rom.game.published):
+    if (game := known_game(rom)) is None or not (has_sprites(game) or game.published):
         declare = "Declare" if rom.game else f"{NAME_THE_BASE} Otherwise declare"
         raise ArgumentError(
             f"no sprite format is declared for {rom.image.name}",
             f"{declare} one in a plugin or the workspace, {OTHER_WAYS}",
         )
-    name, walk, tiles, gaps = fighter_tiles(rom, rom.game, fighter)
+    name, walk, tiles, gaps = fighter_tiles(rom, game, fighter)
     sprites = tuple(Sprite(block_of(use), use.address) for use in walk.sprites)
     subject = f"the {total(tiles):,} tiles of {name}"
     return Demand("fighter", subject, tiles, sprites, gaps=gaps, inputs=rom.inputs)

@@ -7,7 +7,6 @@ from port.analysis.rom import Rom
 from port.core.collector import collector_paused
 from port.core.result import Result
 from port.fighters.lookup import fighter_id
-from port.games.formats import has_sprites
 from port.ops.support.arguments import Board, Fighter, Twins, read_twins
 from port.ops.support.declare import operation
 from port.workspace.cache import graphics_key
@@ -59,7 +58,7 @@ def measure_port(
 
         return port_fit(PortQuestion(donor, host, id, new_id, board, twins), dry_run)
 
-    graphics = [graphics_key(rom) for rom in (donor, host) if has_sprites(donor.game)]
+    graphics = [graphics_key(rom) for rom in (donor, host)]
     asked = host, graphics, id, new_id, board, twins
     return donor.analysis("port", Result[PortFit], measure, *asked)
 

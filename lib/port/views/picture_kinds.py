@@ -16,6 +16,7 @@ from port.core.errors import ArgumentError
 from port.core.ranges import Range
 from port.core.result import Finding, Gap
 from port.core.words import counted, some
+from port.fighters.discovery.run import known_game
 from port.fighters.ownership.cast import Cast
 from port.graphics import hazards, object_ram
 from port.graphics.census import graphics_of, lazy_graphics
@@ -36,12 +37,12 @@ class Drawing:
 
 
 def frames_of(rom: Rom, id: int) -> Frames:
-    if rom.game is None:
+    if (game := known_game(rom)) is None:
         raise ArgumentError(
             f"nothing is declared about the fighters of {rom.image.name}",
             "Name its plugin or base, or give a range of tiles or a dump of object RAM.",
         )
-    return fighter_frames(rom.program, rom.game, id)
+    return fighter_frames(rom.program, game, id)
 
 
 def draw_tiles(

@@ -13,7 +13,7 @@ from port.analysis.rom import Rom
 from port.core.errors import wrong_type
 from port.core.numbers import plain_number
 from port.core.paths import check_path
-from port.games.hints import Hints, TableHint
+from port.games.hints import FormatHint, Hints, TableHint
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -83,7 +83,7 @@ def _is_several(value: object) -> bool:
 def _plain(value: Any) -> Any:
     if hasattr(value, "dtype") and hasattr(value, "tolist"):  # numpy's and pandas' own conversion
         value = value.tolist()
-    if isinstance(value, Hints | TableHint):
+    if isinstance(value, Hints | TableHint | FormatHint):
         fields = attrs.asdict(value, recurse=False)
         return attrs.evolve(value, **{name: _plain(held) for name, held in fields.items()})
     if isinstance(value, Mapping):

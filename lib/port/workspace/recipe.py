@@ -17,7 +17,7 @@ from port.games.hints import Hints
 from port.games.manager import Plugins, load_plugins
 from port.rom.image import Image
 from port.rom.layout import Layout
-from port.workspace.hints.files import gather
+from port.workspace.hints.files import check_formats, gather
 from port.workspace.retail_receipts import failure_findings, retail_standing
 
 
@@ -75,6 +75,7 @@ def load_rom(recipe: Recipe, plugins: Plugins | None = None) -> Rom:
     game = overlay(choice.game, recipe.game, recipe.source) if recipe.game else choice.game
     files = gather(recipe.hints, recipe.symbols, recipe.traces, image.program)
     game = declare_tables(game, recipe.tables, Rom(image, game, files.hints).labels)
+    check_formats(files.hints, game)
     labels = Rom(image, game, files.hints).labels
     entries = (*files.hints.entries, *(parse_address(entry, labels) for entry in recipe.entries))
     findings = (*reset_findings(image), *image.findings, *choice.findings, *files.findings)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from port.analysis.cfg import Graph
+from port.analysis.dataflow.analyses import Analyses
 from port.analysis.dataflow.forward_transfer import ADDRESS_OF, VALUE_OF, How, Start, Use
 from port.analysis.dataflow.index_ranges import spread
 from port.analysis.layouts.infer import Layouts
@@ -53,7 +54,11 @@ class Naming(NamedTuple):
 
 def namings(layouts: Layouts, span: Range, kinds: tuple[Kind, ...] = ()) -> Iterator[Naming]:
     """The operands that name an address in `span` in one of these ways, or in any."""
-    graph = layouts.follower.graph
+    return namings_of(layouts.follower, span, kinds)
+
+
+def namings_of(analyses: Analyses, span: Range, kinds: tuple[Kind, ...] = ()) -> Iterator[Naming]:
+    graph = analyses.graph
     found = set[tuple[int, int]]()
     for refs in (graph.survey.references, graph.survey.doubts):
         chosen = (refs.target >= span.start) & (refs.target < span.end)
@@ -66,7 +71,7 @@ def namings(layouts: Layouts, span: Range, kinds: tuple[Kind, ...] = ()) -> Iter
         found.update(zip(starts[chosen].tolist(), values[chosen].tolist(), strict=True))
     for at, target in sorted(found):
         for slot, operand in enumerate(graph.at(at).operands) if at in graph.starts else ():
-            by_base = layouts.follower.accesses.variable(at, slot) == target
+            by_base = analyses.accesses.variable(at, slot) == target
             if by_base or (operand.mode in _NAMING and operand.value & BUS_MASK == target):
                 yield Naming(Start(at, ADDRESS_OF + slot), slot, target)
             elif operand.mode is Mode.IMMEDIATE and operand.value & BUS_MASK == target:

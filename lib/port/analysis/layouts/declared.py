@@ -21,7 +21,7 @@ class Declared:
                 table.record,
             )
             for table in game.tables
-            if table.record
+            if table.record and table.record not in game.inferred
         ]
         for source, name in todo:
             if (layout := layouts.of(source)) in self.readers[name]:
@@ -42,6 +42,7 @@ class Declared:
             for name, known in self.readers.items()
             if 2 * len(reads & {(r.at, r.offset) for each in known for r in each.reads})
             > len(reads)
+            if name in self._game.records and name not in self._game.inferred
             if self._leads_on(name)
         ]
         return found[0] if len(found) == 1 else None

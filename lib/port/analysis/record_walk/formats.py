@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 import attrs
 
-from port.games.formats import borrowed_names, is_number
+from port.core.ranges import Range
+from port.games.formats import borrowed_names, is_number, names_used
 from port.games.records import CODE, FIELD_SIZES, Condition, Field, RecordFormat, Sprite
 from port.rom.image import View
 
 Read = Callable[[bytes, int], tuple[int, ...]]  # from a view, at an offset
-Test = tuple[str, int, int]  # a condition's field, mask and value
+Test = tuple[str, int, int, tuple[Range, ...], bool]  # a `Condition`, with its mask second
 
 _WHOLE = 0xFFFFFFFF
 _CODES = {1: "B", 2: "H", 4: "I"}  # of `struct`, by size
@@ -21,6 +22,7 @@ _CODES = {1: "B", 2: "H", 4: "I"}  # of `struct`, by size
 class PreparedField(NamedTuple):
     when: Test | None
     unless: Test | None
+    given: tuple[Test, ...]
     at: int
     is_word: bool  # or wider, so that its address must be even
     items: int | None  # None if the data gives it
@@ -47,13 +49,18 @@ class PreparedFormat:
     columns: Mapping[str, tuple[int, int]]  # the place and width of each field
 
 
-def prepare(records: Mapping[str, RecordFormat]) -> dict[str, PreparedFormat]:
+def prepare(
+    records: Mapping[str, RecordFormat], *, keep_all: bool = False
+) -> dict[str, PreparedFormat]:
+    """With `keep_all`, the walker reads even the numbers that decide nothing."""
     borrows, used = borrowed_names(records), _used_names(records)
+    if keep_all:
+        used.update(field.name for record in records.values() for field in record.fields)
     return {
         name: PreparedFormat(
             name,
             record.size,
-            tuple(_field(field, record, records, used) for field in record.fields),
+            _needed([_field(field, record, records, used) for field in record.fields]),
             tuple(borrows[name]),
             _switches(record),
             _is_flat(record),
@@ -74,50 +81,59 @@ def column_reader(at: int, width: int, size: int, count: int) -> Read:
     return struct.Struct(">" + f"{at}x{_CODES[width]}{size - at - width}x" * count).unpack_from
 
 
+def _needed(fields: list[PreparedField]) -> tuple[PreparedField, ...]:
+    """Without the numbers that decide nothing. One word stays, to show a record at an odd place."""
+    idle = [f for f in fields if f.is_inside and f.width and not (f.is_kept or f.leads_on)]
+    word = next((f for f in idle if f.is_word and not (f.when or f.unless or f.given)), None)
+    left_out = {id(f) for f in idle if f is not word and (word or not f.is_word)}
+    return tuple(field for field in fields if id(field) not in left_out)
+
+
 def _field(
     field: Field, record: RecordFormat, records: Mapping[str, RecordFormat], used: set[str]
 ) -> PreparedField:
     width = FIELD_SIZES.get(field.type, 0)
-    size = width or records[field.to or ""].size
+    size = width or (records[field.to].size if field.to else 0)
     stride = field.stride or size or 1
     count = field.count + field.count_add if isinstance(field.count, int) else None
-    end = None if count is None else field.at + (count - 1) * stride + size
+    end = None if count is None or field.skip else field.at + (count - 1) * stride + size
     signed = field.type == "s16" or (field.type == "offset" and field.signed)
+    code = _CODES.get(width, "")
     return PreparedField(
         when=_test(field.when) if field.when else None,
         unless=_test(field.unless) if field.unless else None,
+        given=tuple(map(_test, field.given)),
         at=field.at,
         is_word=width > 1,
         items=count,
         stride=stride,
         is_inside=end is not None and field.at >= 0 and end <= record.size,
         is_kept=bool(width) and is_number(field) and field.name in used,
-        leads_on=field.type in ("pointer", "offset", "inline"),
+        leads_on=field.type in ("pointer", "offset", "inline", "unknown"),
         declared=field,
         width=width,
         size=size,
-        read=struct.Struct(">h" if signed else ">" + _CODES.get(width, "")).unpack_from,
+        read=struct.Struct(">" + (code.lower() if signed else code)).unpack_from,
         target_view=view_of(records, field.to),
     )
 
 
 def _test(condition: Condition) -> Test:
-    return condition.field, condition.mask, condition.equals
+    return condition.field, condition.mask, condition.equals, condition.ranges, condition.negated
 
 
 def _used_names(records: Mapping[str, RecordFormat]) -> set[str]:
     fields = [field for record in records.values() for field in record.fields]
     sprites = [record.sprite for record in records.values() if record.sprite]
     return {
-        *(test.field for field in fields for test in (field.when, field.unless) if test),
-        *(field.count for field in fields if isinstance(field.count, str)),
+        *(name for field in fields for name in names_used(field)),
         *(name for sprite in sprites for name in (sprite.tile, sprite.attributes) if name),
     }
 
 
 def _is_flat(record: RecordFormat) -> bool:
     return all(
-        is_number(f) and not (f.when or f.unless) and f.at + FIELD_SIZES[f.type] <= record.size
+        is_number(f) and not any(names_used(f)) and 0 <= f.at <= record.size - FIELD_SIZES[f.type]
         for f in record.fields
     )
 

@@ -19,6 +19,7 @@ StopReason = Literal[
     "odd",  # words or code at an odd address
     "count",  # negative, implausibly large, or a list that never meets its first target
     "no_case",  # a type that the format does not list
+    "unknown",  # the format says that it does not know such a record
     "no_field",  # a field that is needed was not read on the way here
     "budget",  # too much work: the data is probably not in this format
 ]

@@ -54,14 +54,17 @@ def walk_fighter(program: Program, game: Game, id: int, roots: Iterable[Root] = 
     return _walk_ids(walker, ((table, id) for table in tables))
 
 
-def walk_game(program: Program, game: Game) -> Walk:
-    """Walk from every known row of every table."""
+def walk_game(program: Program, game: Game, roots: Iterable[Root] = ()) -> Walk:
+    """Walk from `roots`, and from every known row of every table."""
+    walker = Walker(program, game)
+    for root in roots:
+        walker.start(root)
     places = (
         (table, index * game.id_step)
         for table in game.tables
         for index in range(known_rows(game, table))
     )
-    return _walk_ids(Walker(program, game), places)
+    return _walk_ids(walker, places)
 
 
 def _walk_ids(walker: Walker, places: Iterable[tuple[IdTable, int]]) -> Walk:

@@ -1,6 +1,6 @@
 """Walk a program's data by the record formats that its game declares."""
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
 from itertools import repeat
 
@@ -26,9 +26,11 @@ from port.core.errors import ArgumentError
 from port.games.records import (
     CODE,
     TO_FIRST_TARGET,
+    Field,
     Game,
     Sprite,
 )
+from port.m68k.decode import signed
 from port.rom.image import Program, View
 
 MAX_ITEMS = 4096  # in a list whose length the data gives; the hardware draws 1,024 sprites
@@ -152,52 +154,60 @@ class Walker:
             self._seen.add(task)
             self._queue.append((task, source))
 
-    def _visit(self, task: _Task) -> None:
+    def _visit(self, task: _Task) -> _Scope:
         """Read one record. If it cannot be read whole, nothing of it is reported."""
         address, form, view, borrowed, _ = task
         scope: _Scope = {}
         if borrowed:
             scope = {name: held for name, held in zip(form.borrows, borrowed, strict=True) if held}
-        end, data, ways = address + form.size, self._views[view], []
+        start, end, data, ways = address, address + form.size, self._views[view], []
         self._spent += 1
         if not self._in_program(address, form.size):
             raise _Stuck("outside")
         for field in form.fields:
-            when, unless, at, is_word, count, stride, is_inside, is_kept, leads_on = field[:9]
+            when, unless, given, at, is_word, count, stride, inside, is_kept, leads_on = field[:10]
             if (when and not _holds(when, scope)) or (unless and _holds(unless, scope)):
+                continue
+            if given and not _all_hold(given, scope):
                 continue
             first = address + at
             if is_word and first & 1:
                 raise _Stuck("odd")
             if count is None:
                 count = self._count(task, field, scope)
-            if count > 0 and not is_inside:
+            if count > 0 and not inside:
+                if skip := field.declared.skip:
+                    first += _amount(field.declared, skip, scope) * field.declared.skip_scale
                 last = first + (count - 1) * stride
                 if not self._in_program(first, last - first + field.size):
                     raise _Stuck("outside")
                 # What lies before an inline record is this one's, declared or not.
                 end = max(end, last + field.width if field.width else first)
+                start = min(start, first)
             if is_kept:
                 value = field.read(data, first - self._base)[0]
                 scope[field.declared.name] = value, first, field.width
             elif leads_on:
+                if not (field.width or field.declared.to):
+                    raise _Stuck("unknown")
                 ways.append((field, range(first, first + count * stride, stride)))
         if form.sprite:
             self._sprites(task, form, form.sprite, None, scope)
-        if end > address:
-            self.records[_new(RecordSpan, (address, end, form.name, view))] = None
+        if end > start:
+            self.records[_new(RecordSpan, (start, end, form.name, view))] = None
         for field, places in ways:
             self._spent += len(places)
             (self._follow if field.width else self._inline)(task, field, places, scope)
         for cases in form.switches:
             if cases[0][0] in scope and not any(map(_holds, cases, repeat(scope))):
                 raise _Stuck("no_case")
+        return scope
 
     def _count(self, task: _Task, field: PreparedField, scope: _Scope) -> int:
         """How many items the data gives a list."""
         if (name := field.declared.count) == TO_FIRST_TARGET:
             return self._count_to_first_target(task, field)
-        count = _number(str(name), scope)[0] + field.declared.count_add
+        count = _amount(field.declared, str(name), scope) + field.declared.count_add
         if not 0 <= count <= MAX_ITEMS:
             raise _Stuck("count")
         return count
@@ -206,7 +216,7 @@ class Walker:
         first, size, nearest = task[0] + field.at, field.width, BUS_MASK + 1
         for count in range(MAX_ITEMS + 1):
             at = first + count * field.stride
-            if at + size > nearest:
+            if at + size > nearest or count == field.declared.most:
                 return count
             if not self._in_program(at, size):
                 raise _Stuck("outside")
@@ -222,17 +232,18 @@ class Walker:
         (stored,) = field.read(self._views[task[2]], at - self._base)
         if field.width == 4:
             return stored & BUS_MASK or None
-        return (task[0] + stored) & BUS_MASK if stored else None
+        origin = field.declared.origin
+        return (task[0] + origin + stored) & BUS_MASK if stored or origin else None
 
     def _follow(self, task: _Task, field: PreparedField, places: range, scope: _Scope) -> None:
         """The pointers or offsets at `places`."""
         address, _, view, _, bank = task
-        to, signed, seen = field.declared.to, field.declared.signed, field.target_view
-        origin = None if field.width == 4 else address
+        to, is_signed, seen = field.declared.to, field.declared.signed, field.target_view
+        origin = None if field.width == 4 else address + field.declared.origin
         for at in places:
             target = self._target(task, field, at)
             if target is not None and self.link(
-                _new(RecordLink, (at, view, target, origin, to, seen, signed))
+                _new(RecordLink, (at, view, target, origin, to, seen, is_signed))
             ):
                 self._add(target, to or "", seen, scope, bank, at)
 
@@ -283,13 +294,62 @@ class Walker:
         return range(places.start + at, places.stop + at, places.step), values
 
 
+def number_places(
+    program: Program, game: Game, roots: Iterable[Root]
+) -> dict[tuple[str, str], list[int]]:
+    """By format and field: the address of each single number that the roots lead to."""
+    lister = _Lister(program, game)
+    for root in roots:
+        lister.start(root)
+    for start, end, name, _ in lister.records:
+        if (form := lister.forms[name or ""]).is_flat and form.size:
+            for field, (at, _) in form.columns.items():
+                lister.places[form.name, field].update(range(start + at, end, form.size))
+    return {key: sorted(places) for key, places in lister.places.items()}
+
+
+class _Lister(Walker):
+    def __init__(self, program: Program, game: Game) -> None:
+        super().__init__(program, game)
+        self.forms = self._formats = prepare(game.records, keep_all=True)
+        self.places = defaultdict[tuple[str, str], set[int]](set)
+
+    def _join(self, root: Root) -> bool:
+        return False
+
+    def _visit(self, task: _Task) -> _Scope:
+        scope, form = super()._visit(task), task[1]
+        for name, (_, address, _) in scope.items():
+            if name in form.columns:
+                self.places[form.name, name].add(address)
+        return scope
+
+
 def _number(name: str, scope: _Scope) -> _Number:
     if name not in scope:
         raise _Stuck("no_field")
     return scope[name]
 
 
+def _amount(field: Field, name: str, scope: _Scope) -> int:
+    value, _, size = _number(name, scope)
+    if field.mask is not None:
+        return value & field.mask
+    return signed(value, size) if field.signed and field.skip else value
+
+
 def _holds(test: Test, scope: _Scope) -> bool:
-    name, mask, equals = test
+    name, mask, equals, ranges, negated = test
     value, _, size = scope.get(name) or _number(name, scope)
-    return value & (1 << 8 * size) - 1 & mask == equals
+    value &= (1 << 8 * size) - 1 & mask
+    if ranges and value != equals:
+        return any(value in each for each in ranges) != negated
+    return (value == equals) != negated
+
+
+def _all_hold(tests: tuple[Test, ...], scope: _Scope) -> bool:
+    """A field that was not read belongs to another case."""
+    for test in tests:  # noqa: SIM110 (a generator takes twice as long)
+        if test[0] not in scope or not _holds(test, scope):
+            return False
+    return True

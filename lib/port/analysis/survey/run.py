@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from port.analysis.disassembly import seeds
 from port.analysis.disassembly.explore import Explorer
 from port.analysis.disassembly.unreached_code import infer
-from port.analysis.record_walk import Walk, walk_game
+from port.analysis.record_walk import Root, Walk, walk_game
 from port.analysis.results.rules import Rule
 from port.analysis.results.survey import Survey
 from port.analysis.superset.code import Code
@@ -26,7 +26,8 @@ _MOST_ROUNDS = 3  # of finding code through the pointers that known code jumps t
 def run_survey(program: Program, game: Game | None = None, hints: Hints | None = None) -> Survey:
     hints = hints or Hints()
     stage("decoding")
-    walk = walk_game(program, game) if game else Walk()
+    hinted = [Root(hint.address, hint.format) for hint in hints.formats]
+    walk = walk_game(program, game, hinted) if game else Walk()
     counts = {table.address: table.count for table in game.tables if table.count} if game else {}
     explorer = Explorer(Code(sweep(program)), counts, hints.tables)
     seeds.mark_data(explorer.tracer, walk, hints)

@@ -18,7 +18,7 @@ def seeds_of(own: Material) -> list[Range]:
 
 def with_contents(own: Material, ownership: Ownership, contents: FighterContents) -> Material:
     # Data that turned out to have a format ends where its records do.
-    guessed = (ownership.xref_graph.boundaries.safe_span(root.address) for root in contents.roots)
+    guessed = (ownership.xref_graph.boundaries.safe_span(start) for start in contents.named)
     dropped = without(guessed, contents.ranges)
     kept = [
         attrs.evolve(piece, range=span)

@@ -1,6 +1,7 @@
 """Trace a fighter's code and rows into its data, by the inferred layouts of that data."""
 
 import bisect
+import functools
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
@@ -8,14 +9,15 @@ import attrs
 
 from port.analysis.layouts.columns import Columns, Pointer, may_be_short, may_point, places
 from port.analysis.layouts.declared import Declared
+from port.analysis.layouts.events import FieldUse
 from port.analysis.layouts.model import DataLayout, FlowEntry, Read, Source
 from port.analysis.layouts.struct_offsets import struct_offsets
 from port.analysis.layouts.unexplained import computed_address, is_copied
 from port.analysis.record_walk import RecordSpan, Root, Walk, walk
-from port.analysis.record_walk.tables import bank_word_of
 from port.analysis.rom import Rom
 from port.core.address import BUS_MASK
 from port.core.ranges import Range, merged, without
+from port.fighters.contents.formatted import Formatted
 from port.fighters.dataflow import layouts_of
 from port.fighters.ownership import Ownership
 from port.games.records import CODE
@@ -30,8 +32,9 @@ class FighterContents:
     ranges: tuple[Range, ...]  # the seeds, and all that they lead to outside the engine
     judged: tuple[Range, ...]  # data in which a long that is not listed here is no address
     pointers: tuple[Pointer, ...]
-    roots: tuple[Root, ...]  # data that is read by the readers of a declared format
-    records: Walk  # from those roots
+    named: tuple[int, ...]  # data of a known format that no row leads to
+    records: Walk  # from there
+    roots: tuple[Root, ...]  # the first of those records that are in the game's own formats
     declared: tuple[RecordSpan, ...]  # the records that its rows lead to
     read_as: tuple[tuple[Range, DataLayout], ...]  # its data of no format, and what reads each
     unsure: Mapping[int, tuple[int, ...]]  # longs that may be addresses, by their data's start
@@ -40,17 +43,35 @@ class FighterContents:
     short: frozenset[int]  # those of `unsure` that are words
     apart: Mapping[int, int]  # data with an offset that may lead out of what moves, and its target
     struct_offsets: Mapping[int, int]  # where a value becomes an offset, and data that may hold it
-    readers: Mapping[str, Sequence[DataLayout]]  # of each declared format
+    readers: Mapping[str, Sequence[DataLayout]]  # of each format
+    # What instructions do with the fields of inferred formats, and the addresses of those fields.
+    values: tuple[tuple[FieldUse, Sequence[int]], ...]
+    exact: Mapping[Read, Sequence[int]]  # the reads of those fields, and of no other place
+    inferred: frozenset[str]  # the names of those formats
+
+    @functools.cached_property
+    def proved(self) -> dict[int, list[int]]:
+        """By instruction: where it reads the fighter's data, if all those places are known."""
+        found = defaultdict[int, set[int]](set)
+        for read, where in self.exact.items():
+            found[read.at].update(where)
+        guessed = {read.at for read, where in self._possible_reads() if where}
+        return {at: sorted(where) for at, where in found.items() if at not in guessed}
 
     def reads(self) -> Iterator[tuple[Read, Sequence[int]]]:
         """Each read of the fighter's data, with the addresses at which it may read."""
+        yield from self.exact.items()
+        yield from self._possible_reads()
+
+    def _possible_reads(self) -> Iterator[tuple[Read, Sequence[int]]]:
         for span, layout in self.read_as:
             for read in layout.reads:
                 yield read, places(layout, read, span)
         starts = defaultdict(list)
         for record in (*self.declared, *self.records.records):
             starts[record.format].append(record.range)
-        for name, layouts in self.readers.items():
+        for name in (name for name in self.readers if name not in self.inferred):
+            layouts = self.readers[name]
             for layout, read in ((each, read) for each in layouts for read in each.reads):
                 yield read, [at for span in starts[name] for at in places(layout, read, span)]
 
@@ -78,6 +99,8 @@ class _Tracer:
         self._ownership, self._xref_graph = ownership, ownership.xref_graph
         self._game, self.layouts = ownership.cast.game, layouts_of(rom)
         self._declared = Declared(self.layouts, self._game)
+        self._formatted = Formatted(rom, self._game, id)
+        self._hinted = {hint.address: hint.format for hint in rom.hints.formats}
         self._jump_tables = {table.table: table.range for table in rom.survey.jump_tables}
         refs = rom.survey.references
         self._proven = frozenset(refs.operand[refs.proven].tolist())
@@ -135,12 +158,20 @@ class _Tracer:
         settled = {*self._rom.hints.not_pointers, *self._rom.hints.pointers, *self._in_records}
         settled |= {at + near for at in self._pointers for near in (-2, 0, 2)}
         unsure = {start: tuple(sorted(own - settled)) for start, own in self._unsure.items()}
+        formatted, rows = self._formatted, self._ownership.cast.rows_of(self._id)
+        records = walk(self._program, formatted.game, self._roots)
+        starts = (Root(r.target, r.table.record) for r in rows if r.table.record and r.target)
+        values = tuple(formatted.values([*starts, *self._roots]))
         return FighterContents(
             ranges=self._ranges,
             judged=merged([*self._judged, *declared]),
             pointers=tuple(self._pointers.values()),
-            roots=tuple(self._roots),
-            records=walk(self._program, self._game, self._roots),
+            roots=formatted.shared_roots(self._roots, records),
+            named=tuple(root.address for root in self._roots),
+            records=records,
+            values=values,
+            exact=formatted.exact_reads(values),
+            inferred=frozenset(formatted.game.inferred),
             declared=tuple(r for r in self._ownership.walk_of(self._id).records if r.format),
             read_as=tuple(self._read_as),
             readers=self._declared.readers,
@@ -218,7 +249,7 @@ class _Tracer:
         if address in self._jump_tables:
             self.take([self._jump_tables[address]])
             return
-        if self._as_declared(address, layout):
+        if self._as_records(address, source, layout):
             return
         span = self._xref_graph.boundaries.safe_span(address)
         if layout.reach is not None and span.size > layout.reach + _SPARE:
@@ -267,12 +298,14 @@ class _Tracer:
         else:
             self._queue(pointer.target, pointer.source)
 
-    def _as_declared(self, address: int, layout: DataLayout) -> bool:
-        if (name := self._declared.format_of(layout)) is None:
-            return False
-        root = Root(address, name, None, bank_word_of(self._program, self._game, self._id))
-        found = walk(self._program, self._game, [root])
-        if found.stops:
+    def _as_records(self, address: int, source: Source, layout: DataLayout) -> bool:
+        """In the format that the user gives, or whose readers read it, or that its readers show."""
+        root = None
+        if name := self._hinted.get(address) or self._declared.format_of(layout):
+            root = self._formatted.root(address, name)
+        elif source and source == self.layouts.naming(address):
+            root = self._formatted.infer(address)
+        if root is None or (found := walk(self._program, self._formatted.game, [root])).stops:
             return False
         self._roots.append(root)
         self.take(record.range for record in found.records)
@@ -287,6 +320,9 @@ class _Tracer:
         records = sorted((r for r in found.records if r.format), key=lambda record: record.start)
         self._declared_spans += (record.range for record in records)
         self._in_records.update(link.operand for link in found.links)
+        for name in dict.fromkeys(record.format for record in records):
+            if name in self._formatted.game.inferred:
+                self._add_readers(name)
         for link in found.links:
             if link.to is None and link.operand not in rows:
                 holders = _holding(records, link.operand)
@@ -298,9 +334,22 @@ class _Tracer:
         for name, spans in by_format.items():
             for layout in self._declared.readers.get(name, ()):
                 self._check_offsets(layout, spans[0].start)
-            for layout, read in self._declared.omitted_pointers(name):
+            is_inferred = name in self._formatted.game.inferred
+            for layout, read in () if is_inferred else self._declared.omitted_pointers(name):
                 for span in spans:
                     self._ask_omitted(layout, read, span, spans[0].start)
+
+    def _add_readers(self, name: str) -> None:
+        """Of an inferred format, for the checks that declared ones get."""
+        reads, fields = (
+            self._formatted.reads(name).values(),
+            self._formatted.game.records[name].fields,
+        )
+        if not self._declared.readers[name]:
+            self._declared.readers[name].append(DataLayout(tuple(reads)))
+        bare = {field.at for field in fields if field.type == "pointer" and field.to is None}
+        onward = (FlowEntry(read.value) for read in reads if read.size == 4 and read.offset in bare)
+        self._declared.unformatted[name] = frozenset(onward)
 
     def _ask_omitted(self, layout: DataLayout, read: Read, record: Range, group: int) -> None:
         for at in places(layout, read, record) or [record.start + read.offset]:

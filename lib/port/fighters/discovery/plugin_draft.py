@@ -10,6 +10,7 @@ from port.core.address import hex_address
 from port.core.codec import plain
 from port.core.errors import ArgumentError
 from port.core.words import counted
+from port.fighters.discovery.formats import as_declared
 from port.fighters.discovery.model import Discovery
 from port.fighters.discovery.run import discover, with_discovered
 from port.games.hooks import API_VERSION, GROUP
@@ -56,6 +57,7 @@ def draft_plugin(rom: Rom, name: str, *, claim: bool = True) -> dict[str, str]:
     check_name(name)
     found, game, package = discover(rom), with_discovered(rom).game, f"{name}_plugin"
     assert game
+    game = as_declared(game)
     title = game.title if game.name != "declared" else name
     revisions = {"drafted": rom.image.sha256} if claim else {}
     game = attrs.evolve(game, name=name, title=title, revisions=revisions, published=None)

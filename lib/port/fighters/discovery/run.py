@@ -1,17 +1,26 @@
 """Run discovery: follow the id, build its tables, and add them to the game."""
 
 from collections import Counter
+from collections.abc import Iterator
 
 import attrs
+import numpy as np
 
+from port.analysis.cfg import graph_of
+from port.analysis.components import unrelated_code
+from port.analysis.layouts.executor import Executor
+from port.analysis.layouts.inference import new_executor
+from port.analysis.record_walk import rows
 from port.analysis.rom import Rom
 from port.core.errors import ArgumentError
 from port.fighters.discovery.columns import find_columns
+from port.fighters.discovery.formats import Formats, as_declared, infer_formats, lacks_formats
 from port.fighters.discovery.model import DiscoveredTable, Discovery, IdField
 from port.fighters.discovery.reads import IdReads, field_size
 from port.fighters.discovery.tables import build_tables
 from port.fighters.discovery.uses import directory_readings, id_uses, indirect_tables
 from port.fighters.numbers.flow import plain_follower
+from port.fighters.numbers.switches import Numbers
 from port.games.doubts import NAME_THE_BASE
 from port.games.records import Game, IdTable
 
@@ -19,7 +28,7 @@ GIVE_THE_FIELD = (
     f"{NAME_THE_BASE} Otherwise give --id-offset, or declare id_offset in the plugin or the "
     "workspace."
 )
-_DISCOVERY = "discovery"
+_DISCOVERY, _FORMATS, _WIDER = "discovery", "formats", "with_discovered"
 
 
 def knows_id_field(rom: Rom) -> bool:
@@ -70,18 +79,63 @@ def id_tables(rom: Rom) -> tuple[IdTable, ...]:
 
 
 def with_discovered(rom: Rom) -> Rom:
-    """`rom`, with the discovered tables that its game does not declare after those that it does."""
-    return rom.once("with_discovered", lambda: _widened(rom)) or rom
+    """`rom`, with the tables and record formats that were found and its game does not declare."""
+    return rom.once(_WIDER, lambda: _widened(rom)) or rom
+
+
+def known_game(rom: Rom) -> Game | None:
+    """What is declared of the game, and what was found."""
+    return with_discovered(rom).game
 
 
 def _widened(rom: Rom) -> Rom | None:
-    held = {table.name for table in rom.game.tables} if rom.game else set()
-    new = [t.declared() for t in discover_tables(rom) if t.regular and t.name not in held]
-    if rom.game is None or not new:
+    if rom.game is None or (game := formats_of(rom).added_to(_with_tables(rom))) == rom.game:
         return None
-    wider = rom.redeclared("discovered", attrs.evolve(rom.game, tables=(*rom.game.tables, *new)))
-    wider.once(_DISCOVERY, lambda: discover(rom), ())
+    wider = rom.redeclared("discovered", game)
+    wider.once(_WIDER, lambda: None)
+    wider.once(_FORMATS, lambda: formats_of(rom), ())
+    if knows_id_field(rom):
+        wider.once(_DISCOVERY, lambda: discover(rom), ())
     return wider
+
+
+def _with_tables(rom: Rom) -> Game:
+    game = as_declared(rom.game or Game("declared", ""))
+    held = {table.name for table in game.tables}
+    new = [t.declared() for t in discover_tables(rom) if t.regular and t.name not in held]
+    return attrs.evolve(game, tables=(*game.tables, *new))
+
+
+def formats_of(rom: Rom) -> Formats:
+    """Those of the tables for which none is declared."""
+
+    def infer() -> Formats:
+        if not lacks_formats(game := _with_tables(rom)):
+            return Formats()
+        return infer_formats(rom, game, executor_of(rom), discover_tables(rom))
+
+    return rom.analysis(_FORMATS, Formats, infer)
+
+
+def executor_of(rom: Rom) -> Executor:
+    follower, structs = follower_of(rom), discover(rom).structs if knows_id_field(rom) else ()
+    return rom.survey.derived((follower, structs), lambda: new_executor(follower, structs))
+
+
+def follower_of(rom: Rom) -> Numbers:
+    """One that sees no access to a field or variable in code that is unrelated to fighters."""
+    survey, anchors = rom.survey, rom.once("anchors", lambda: frozenset(_anchors(rom)))
+    return survey.derived(
+        anchors, lambda: Numbers(graph_of(survey), unrelated_code(survey, anchors))
+    )
+
+
+def _anchors(rom: Rom) -> Iterator[int]:
+    yield from (reader.address for table in discover_tables(rom) for reader in table.readers)
+    game, refs = _with_tables(rom), rom.survey.references
+    yield from refs.source[np.isin(refs.target, [t.address for t in game.tables])].tolist()
+    for table in (table for table in game.tables if table.kind.startswith("code")):
+        yield from filter(None, (row.target for row in rows(rom.program, game, table)))
 
 
 def with_field(

@@ -11,7 +11,7 @@ from port.analysis.rom import Rom
 from port.analysis.struct_operands import points_at_struct
 from port.core import masks
 from port.core.ranges import Range
-from port.fighters.dataflow import follower_of
+from port.fighters.discovery.run import follower_of
 from port.fighters.footprint.model import FieldUse, Need, NumberUse, Whose
 from port.fighters.numbers.flow import Follower
 from port.fighters.ownership import Ownership

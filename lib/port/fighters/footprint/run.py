@@ -14,6 +14,7 @@ from port.fighters.discovery.run import (
     GIVE_THE_FIELD,
     discover,
     discover_tables,
+    known_game,
     knows_id_field,
 )
 from port.fighters.discovery_report import discovery_gaps
@@ -45,7 +46,8 @@ def describe(rom: Rom, own: Material, *, list_tiles: bool = True) -> Result[Foot
     pieces = parts(ownership, id, own.private + own.shared)
     needs = Needs(rom, ownership, own.ranges)
     numbers = needs.numbers()
-    drawn = fighter_tiles(rom, rom.game, id) if has_sprites(rom.game) else None
+    game = ownership.cast.game
+    drawn = fighter_tiles(rom, game, id) if has_sprites(game) else None
     declared = {table.name for table in rom.game.tables}
     rows = [
         OwnRow(
@@ -88,7 +90,7 @@ def describe(rom: Rom, own: Material, *, list_tiles: bool = True) -> Result[Foot
     ]
     gaps = [
         *own.gaps,
-        *_format_gaps(pieces, set(rom.game.records)),
+        *_format_gaps(pieces, set(game.records)),
         *(drawn.gaps if drawn else [_no_tiles(rom)]),
         *_table_gaps(rom),
         Gap("sounds, and numbers kept in data", "Only constants in code are followed.", False),
@@ -140,7 +142,7 @@ def _format_gaps(pieces: Sequence[Part], formats: set[str]) -> Iterator[Gap]:
 
 def is_lower_bound(rom: Rom, own: Material, found: Footprint) -> bool:
     """May the fighter have bytes that could not be reached?"""
-    formats = set(rom.game.records) if rom.game else set()
+    formats = set(game.records) if (game := known_game(rom)) else set()
     return any(gap.needed for gap in (*own.gaps, *_offset_gaps(found.pieces, formats)))
 
 

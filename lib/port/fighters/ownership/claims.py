@@ -19,7 +19,7 @@ from port.core.address import FighterId
 from port.core.masks import Ints, Mask
 from port.core.ranges import Range, without
 from port.core.result import Evidence
-from port.fighters.dataflow import follower_of
+from port.fighters.discovery.run import follower_of
 from port.fighters.numbers.switches import Switch
 from port.fighters.ownership.cast import Cast
 from port.fighters.ownership.engine import Engine, anchors, readers

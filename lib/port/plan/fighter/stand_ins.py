@@ -6,6 +6,7 @@ import attrs
 
 from port.core.errors import ArgumentError
 from port.core.result import Finding
+from port.fighters.discovery.run import known_game
 from port.fighters.lookup import fighter_id
 from port.games.layout import row_address
 from port.games.records import Game, IdTable
@@ -42,7 +43,7 @@ def standing_in(draft: Draft, newcomer: Newcomer) -> Newcomer:
 
 def lend_banks(draft: Draft, newcomers: Sequence[Newcomer]) -> None:
     """After the tables. They leave the bank to whoever moves the tiles, and here none move."""
-    game = draft.base.game
+    game = known_game(draft.base)
     table = next((t for t in game.tables if t.name == game.bank_table), None) if game else None
     for newcomer in newcomers:
         with draft.step(newcomer.key):
@@ -51,7 +52,13 @@ def lend_banks(draft: Draft, newcomers: Sequence[Newcomer]) -> None:
             key = f"{newcomer.key}.rows.{table.name}"
             data, source = _bank_row(draft, game, table, newcomer)
             at = row_address(game, table, newcomer.host_id) - table.address
-            draft.patch(key, draft.labels[table.name] + at, data, table.view, source=source)
+            draft.patch(
+                key,
+                draft.labels.get(table.name, table.address) + at,
+                data,
+                table.view,
+                source=source,
+            )
             _doubt_bank(draft, table, newcomer, data)
 
 

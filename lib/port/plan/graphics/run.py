@@ -10,6 +10,7 @@ from port.core.address import hex_address
 from port.core.ranges import Range, merged
 from port.core.result import Finding
 from port.core.words import counted
+from port.fighters.discovery.run import known_game
 from port.games.records import IdTable
 from port.graphics.census import lazy_graphics
 from port.graphics.demand import spell, spell_range
@@ -190,12 +191,14 @@ def _bank_stores(room: Room, newcomer: Newcomer, art: Art, bank: int) -> dict[in
 
 
 def _bank_row(room: Room, newcomer: Newcomer, art: Art, bank: int) -> None:
-    draft, key, game = room.draft, newcomer.key, room.draft.host.game
+    draft, key, game = room.draft, newcomer.key, known_game(room.draft.host)
     word = (art.bank_word or 0) & ~_BANK_BITS | _bank_word(room, bank)
     tables: Sequence[IdTable] = game.tables if game else ()
     table = next((t for t in tables if game and t.name == game.bank_table), None)
     if game and table:
-        row = draft.labels[table.name] + table.stride * (newcomer.host_id // game.id_step)
+        row = draft.labels.get(table.name, table.address) + table.stride * (
+            newcomer.host_id // game.id_step
+        )
         draft.patch(f"{key}.bank", row, word.to_bytes(2)[: table.row_size], table.view)
     elif newcomer.entry.host_bank is None:
         raise Blocked(

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import attrs
 
 from port.core.result import Finding, Severity
+from port.fighters.discovery.run import known_game
 from port.games.records import Game
 from port.plan.config.ids import OTHERS
 from port.plan.draft import Draft
@@ -38,8 +39,9 @@ class Context:
 
     @property
     def game(self) -> Game:
-        assert self.draft.base.game
-        return self.draft.base.game
+        game = known_game(self.draft.base)
+        assert game
+        return game
 
     @property
     def any_study(self) -> TableStudy:

@@ -13,9 +13,9 @@ from port.analysis.match.run import EngineMatch
 from port.analysis.rom import Rom
 from port.analysis.struct_operands import points_at_struct
 from port.core.ranges import Range
-from port.fighters.dataflow import follower_of, layouts_of
+from port.fighters.dataflow import layouts_of
 from port.fighters.discovery.model import IdUse
-from port.fighters.discovery.run import discover, knows_id_field
+from port.fighters.discovery.run import discover, follower_of, knows_id_field
 from port.m68k.forms import Access, Mode
 from port.study.fighter.field_twins import field_twins
 from port.study.fighter.model import FieldSite, IdSite, SoundSite

@@ -18,7 +18,7 @@ from port.analysis.results.survey import JumpTable
 from port.core.address import hex_address
 from port.core.masks import Ints, Mask
 from port.fighters.dataflow import layouts_of
-from port.fighters.discovery.run import discover, knows_id_field
+from port.fighters.discovery.run import discover, known_game, knows_id_field
 from port.fighters.selections import Selections
 from port.m68k.effects import ADDS
 from port.m68k.forms import Access, Flow, Mode
@@ -246,7 +246,7 @@ class Callees:
     def _is_tile_bias(self, found: Difference) -> bool:
         """Does each game add a bias that it declares? The graphics step allows for those."""
         for side, at in ((self._donor, found.donor), (self._host, found.host)):
-            it, game = side.tokens.graph.at(at), side.rom.game
+            it, game = side.tokens.graph.at(at), known_game(side.rom)
             records = game.records.values() if game else ()
             biases = {record.sprite.bias for record in records if record.sprite}
             if it.name not in ADDS or it.operands[0].value not in biases:

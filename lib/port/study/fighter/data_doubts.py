@@ -8,6 +8,7 @@ from port.boards.cps2.sprites import OBJECT_RAM
 from port.core.address import hex_address
 from port.fighters.contents.trace import FighterContents
 from port.fighters.dataflow import layouts_of
+from port.fighters.discovery.run import known_game
 from port.games.formats import has_sprites
 from port.m68k.text import text
 from port.study.fighter.model import Doubt
@@ -50,7 +51,7 @@ def data_doubts(donor: Rom, contents: FighterContents, *, fields_move: bool) -> 
     drawn: dict[DataLayout, int] = {}
     for data, layout in contents.read_as:
         drawn.setdefault(layout, data.start)
-    for layout, start in drawn.items() if has_sprites(donor.game) else ():
+    for layout, start in drawn.items() if has_sprites(known_game(donor)) else ():
         if any(at in OBJECT_RAM for read in layout.reads for at in layouts.outputs(read)):
             message = "This data is written to object RAM and has no declared format, so the "
             message += "tiles that it names are not moved"

@@ -9,12 +9,12 @@ from port.analysis.field_accesses import Place, Touch
 from port.analysis.layouts.accesses import Naming, Reached, namings_in, reached
 from port.analysis.rom import Rom
 from port.core.ranges import Range
-from port.fighters.dataflow import follower_of, layouts_of
+from port.fighters.dataflow import layouts_of
 from port.fighters.discovery.columns import find_columns
 from port.fighters.discovery.grades import Grade
 from port.fighters.discovery.model import DiscoveredTable
 from port.fighters.discovery.reads import IdRead
-from port.fighters.discovery.run import discover, discover_tables, knows_id_field
+from port.fighters.discovery.run import discover, discover_tables, follower_of, knows_id_field
 from port.fighters.numbers.curves import Curve
 from port.fighters.numbers.values import Notes, Number
 from port.m68k.decode import Instruction

@@ -13,7 +13,8 @@ from port.analysis.rom import Rom
 from port.core.address import BUS_MASK, hex_address
 from port.core.ranges import Range
 from port.core.words import some
-from port.fighters.dataflow import follower_of, layouts_of
+from port.fighters.dataflow import layouts_of
+from port.fighters.discovery.run import follower_of
 from port.fighters.numbers.slices import Feeds
 from port.m68k.forms import Flow, Mode
 from port.study.fighter.model import Doubt

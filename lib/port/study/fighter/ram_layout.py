@@ -21,7 +21,7 @@ from port.analysis.match.keys import operand_pairs
 from port.analysis.match.model import LIKELY, FieldTwin, Twin
 from port.analysis.match.run import EngineMatch
 from port.analysis.match.tokens import Role
-from port.fighters.dataflow import follower_of
+from port.fighters.discovery.run import follower_of
 
 LEAST_STRUCT = 0x10  # a smaller stride is the size of an array's element
 LARGEST_STRUCT = 0x400  # where nothing shows a struct's size

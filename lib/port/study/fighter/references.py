@@ -66,6 +66,7 @@ class References:
             site
             for site in edge_sites(self._survey, self._moves, id_tables(donor))
             if not (site.why == "cut" and site.target in loose)
+            if not (site.why == "open_table" and site.target in self._contents.named)
         ]
         fetched = (piece.range for piece in own.private if piece.view == "opcode")
         self._mask = views.decrypted(self._survey) | masks.from_ranges(fetched, donor.program.range)

@@ -10,7 +10,7 @@ from port.core.progress import stage
 from port.core.ranges import total, without
 from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
 from port.fighters.contents.run import find_material
-from port.fighters.discovery.run import GIVE_THE_FIELD, knows_id_field
+from port.fighters.discovery.run import GIVE_THE_FIELD, known_game, knows_id_field
 from port.fighters.footprint.run import describe, is_lower_bound
 from port.fighters.ownership import Material
 from port.fighters.rows.report import directory_rows
@@ -57,7 +57,7 @@ def port_fit(port: PortQuestion, plan: Callable[[PortQuestion], DryRun]) -> Resu
     rebased = moved.rebase_plan() if moved else None
     if moved and not rebased:
         gaps.append(Gap("the references", "The fighter's blocks have no place in the host."))
-    if has_sprites(donor.game):
+    if has_sprites(known_game(donor)):
         parts.append(drawn := check_tiles(donor, fighter=own.id, host=host, board=port.board))
 
     rows = directory.result.rows if directory else ()

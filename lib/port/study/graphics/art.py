@@ -3,6 +3,7 @@
 It reads programs and declarations but no graphics, so it holds for any set with these programs.
 """
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import attrs
@@ -11,10 +12,11 @@ from port.analysis.record_walk import Root, SpriteUse, Walk, WalkStop, row, walk
 from port.analysis.rom import Rom
 from port.boards.cps2.sprites import Block
 from port.core.ranges import Range, merged
-from port.games.records import FIELD_SIZES, Game
+from port.fighters.discovery.run import known_game
+from port.games.records import FIELD_SIZES, Game, Sprite
 from port.graphics.seating import Piece, joined_blocks
 from port.study.graphics.banks import BankField, bank_field
-from port.study.graphics.formats import FormatDifference, differences
+from port.study.graphics.formats import FormatDifference, differences, twins_of
 
 
 class Word(NamedTuple):
@@ -63,18 +65,19 @@ def art_of(donor: Rom, id: int, host: Rom, roots: tuple[Root, ...] = ()) -> Art:
 
 def study_art(donor: Rom, id: int, host: Rom, roots: tuple[Root, ...] = ()) -> Art:
     host_field = bank_field_of(host)
-    if (game := donor.game) is None:
+    if (game := known_game(donor)) is None:
         return Art(host_field=host_field)
     found = walk_fighter(donor.program, game, id, roots)
+    twins = twins_of(donor.program, game, known_game(host), id, roots)
     declared = any(record.sprite for record in game.records.values())
     colours = (r.range for r in found.records if r.format and game.records[r.format].palettes)
     return Art(
         declared=declared,
-        sprites=_by_format(found, game, host.game),
+        sprites=_by_format(found, game, twins.sprites),
         palettes=merged(colours),
         bank_word=_bank_word(donor, game, id),
         stops=found.stops if declared else (),
-        differences=tuple(differences(found, game, host.game)),
+        differences=(*differences(found, game, known_game(host)), *twins.differences),
         donor_field=bank_field_of(donor),
         host_field=host_field,
     )
@@ -93,7 +96,7 @@ def _bank_word(donor: Rom, game: Game, id: int) -> int | None:
     return None
 
 
-def _by_format(found: Walk, game: Game, host: Game | None) -> tuple[SpriteGroup, ...]:
+def _by_format(found: Walk, game: Game, host: Mapping[str, Sprite]) -> tuple[SpriteGroup, ...]:
     groups: dict[tuple[str, int | None], list[SpriteUse]] = {}
     for use in found.sprites:
         groups.setdefault((use.format, use.bank), []).append(use)
@@ -101,12 +104,11 @@ def _by_format(found: Walk, game: Game, host: Game | None) -> tuple[SpriteGroup,
 
 
 def _sprites(
-    name: str, bank: int | None, uses: list[SpriteUse], game: Game, host: Game | None
+    name: str, bank: int | None, uses: list[SpriteUse], game: Game, host: Mapping[str, Sprite]
 ) -> SpriteGroup:
     sprite = game.records[name].sprite
     assert sprite is not None
-    twin = host.records.get(name) if host else None
-    in_host = twin.sprite if twin and twin.sprite else sprite
+    in_host = host.get(name, sprite)
     size = _code_size(game, name, sprite.tile)
     # The hardware takes the low word of a longer code.
     words = tuple(Word(use.address + max(size - 2, 0), use.tile, use.attributes) for use in uses)

@@ -18,6 +18,7 @@ from port.analysis.dataflow.value_flow import THOROUGH
 from port.analysis.field_accesses import Place, accesses_of
 from port.analysis.rom import Rom
 from port.core.address import Address
+from port.fighters.discovery.run import known_game
 from port.m68k.decode import Instruction, Operand
 from port.m68k.forms import Access, Mode
 from port.m68k.text import text
@@ -59,7 +60,7 @@ class BankField:
 
 def bank_field(rom: Rom) -> BankField | None:
     """None if the game declares no bank table."""
-    game = rom.game
+    game = known_game(rom)
     table = next((t for t in game.tables if t.name == game.bank_table), None) if game else None
     if table is None:
         return None

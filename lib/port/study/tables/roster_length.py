@@ -8,7 +8,8 @@ from port.analysis.layouts.accesses import namings, reached
 from port.analysis.rom import Rom
 from port.core.address import hex_address
 from port.core.ranges import Range
-from port.fighters.dataflow import follower_of, layouts_of
+from port.fighters.dataflow import layouts_of
+from port.fighters.discovery.run import follower_of
 from port.fighters.numbers.operands import constant_of
 from port.fighters.numbers.slices import Feeds
 from port.m68k.decode import Instruction, Operand

@@ -11,7 +11,8 @@ from port.analysis.match.run import EngineMatch, match_engines
 from port.analysis.results.survey import JumpTable
 from port.analysis.rom import Rom
 from port.core.ranges import Range
-from port.fighters.dataflow import follower_of, layouts_of
+from port.fighters.dataflow import layouts_of
+from port.fighters.discovery.run import follower_of
 from port.fighters.discovery.shapes import likeness, paths_of
 from port.fighters.numbers.places import Overlap
 from port.fighters.numbers.slices import Pick

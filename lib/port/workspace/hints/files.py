@@ -10,7 +10,9 @@ from port.core.address import hex_address
 from port.core.errors import ArgumentError
 from port.core.read import open_given, read_given, stream_sha256
 from port.core.result import Finding
+from port.games.formats import borrowed_names
 from port.games.hints import Hints
+from port.games.records import Game
 from port.rom.image import Program
 from port.workspace.hints.numbers import is_marked, on_bus
 from port.workspace.hints.symbol import FileSymbol
@@ -110,6 +112,19 @@ def check_hints(hints: Hints, program: Program) -> None:
         )
 
 
+def check_formats(hints: Hints, game: Game | None) -> None:
+    """A hinted format must be declared, and need no field of another record."""
+    needs = borrowed_names(game.records) if game and hints.formats else {}
+    for address, name in ((hex_address(hint.address), hint.format) for hint in hints.formats):
+        if name not in needs:
+            known = ", ".join(needs) or "none"
+            cause = f"hints: the data at {address} has the format {name!r}, which is not declared"
+            raise ArgumentError(cause, f"Declare it under game.records. Declared: {known}.")
+        if needs[name]:
+            cause = f"hints: the format {name!r} at {address} uses {needs[name][0]!r} unread"
+            raise ArgumentError(cause, "Give the format of the record that holds that field.")
+
+
 def _faults(hints: Hints, program: Program) -> Iterator[str]:
     for key, spans in (("code", hints.code), ("data", hints.data)):
         yield from (
@@ -118,6 +133,8 @@ def _faults(hints: Hints, program: Program) -> Iterator[str]:
     for key, places in (("pointers", hints.pointers), ("not_pointers", hints.not_pointers)):
         outside = (at for at in places if not program.holds(at, 2))
         yield from (f"{key} {hex_address(at)} is not in the program" for at in outside)
+    for at in (hint.address for hint in hints.formats if not program.holds(hint.address)):
+        yield f"formats {hex_address(at)} is not in the program"
     for at in sorted({*hints.pointers} & {*hints.not_pointers}):
         yield f"{hex_address(at)} is in both pointers and not_pointers"
     for data in hints.data:

@@ -1,0 +1,50 @@
+"""Check a walk by inferred formats against the program, before anything is built on it."""
+
+import numpy as np
+
+from port.analysis.cfg import graph_of
+from port.analysis.layouts.inference import Inferred
+from port.analysis.record_walk import Walk
+from port.analysis.rom import Rom
+from port.core.address import hex_address
+from port.games.records import CODE
+
+
+def fault_in(rom: Rom, inferred: Inferred, walk: Walk) -> str | None:
+    """Why the data cannot be in these formats, or is not known whole. None if it fits."""
+    for stop in walk.stops:
+        losses = (loss for loss in inferred.losses if loss.format == stop.format)
+        loss = next(losses, None) if stop.reason == "unknown" else None
+        why = f"{loss.why} (at {hex_address(loss.at)})" if loss else stop.reason
+        return f"the record at {hex_address(stop.at)} cannot be read: {why}"
+    graph, base = graph_of(rom.survey), rom.program.base
+    starts, ends = (walk.spans[walk.spans[:, 3] > 0, n] for n in (0, 1))
+    code = rom.survey.starts[~rom.survey.inferred]
+    if (inside := code.searchsorted(starts) != code.searchsorted(ends)).any():
+        return f"the record at {hex_address(int(starts[inside][0]))} would cover code"
+    if clash := _clash(walk, rom.hints.not_pointers):
+        return f"the bytes at {hex_address(clash)} would be a link, and something else"
+    handed = 0
+    for name in {record.format for record in walk.records} if inferred.handed else ():
+        handed |= inferred.handed.get(name or "", 0)
+    for link in walk.links:
+        if link.to == CODE and link.target not in graph.starts:
+            return f"the link at {hex_address(link.operand)} leads to no known code"
+        if link.to == CODE and handed and graph.arguments[graph.row(link.target)] & handed:
+            return f"the routine at {hex_address(link.target)} may read on in the record"
+        if link.to is None and (
+            not rom.program.holds(link.target) or rom.survey.code[link.target - base]
+        ):
+            return f"the link at {hex_address(link.operand)} leads to no data"
+    return None
+
+
+def _clash(walk: Walk, numbers: tuple[int, ...]) -> int | None:
+    """A link that overlaps another, or that the user knows to be a number."""
+    links = np.array(
+        sorted({(link.operand, link.size, link.target) for link in walk.links}), np.int64
+    )
+    starts, sizes, _ = links.reshape(-1, 3).T
+    wrong = np.isin(starts, numbers)
+    wrong[:-1] |= starts[:-1] + sizes[:-1] > starts[1:]
+    return int(starts[wrong][0]) if wrong.any() else None

@@ -1,0 +1,98 @@
+"""Give a format to the data that a fighter's code names, and list what reads such data."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+import attrs
+
+from port.analysis.cfg import graph_of
+from port.analysis.layouts.events import FieldUse
+from port.analysis.layouts.inference import Inference, Inferred
+from port.analysis.layouts.model import Read
+from port.analysis.layouts.places import as_read, places_of
+from port.analysis.layouts.verify import fault_in
+from port.analysis.record_walk import Root, Walk, walk
+from port.analysis.record_walk.tables import bank_word_of
+from port.analysis.rom import Rom
+from port.fighters.discovery.run import executor_of, formats_of
+from port.games.formats import borrowed_names
+from port.games.records import Game
+
+
+class Formatted:
+    """`game` grows by the formats that only this fighter's code leads to."""
+
+    def __init__(self, rom: Rom, game: Game, id: int) -> None:
+        self._rom, self._shared, self.game = rom, game, game
+        self._bank_word = bank_word_of(rom.program, game, id)
+        self._inference: Inference | None = None
+        self._reads: dict[str, dict[FieldUse, Read]] = {}
+        self.inferred: Inferred = formats_of(rom).inferred
+
+    def root(self, address: int, name: str) -> Root:
+        return Root(address, name, None, self._bank_word)
+
+    def infer(self, address: int) -> Root | None:
+        """None unless the code that names this address reads it whole in some format."""
+        if self._inference is None:
+            taken = self._shared.records
+            self._inference = Inference(executor_of(self._rom), self.inferred, taken)
+        answer = self._inference.at(address, only_useful=True)
+        if answer.format is None or answer.fault:
+            return None
+        self.inferred, self._reads = self._inference.found, {}
+        new = self.inferred.only([answer.format]).records
+        names = tuple(dict.fromkeys([*self.game.inferred, *new]))
+        game = attrs.evolve(self.game, records={**self.game.records, **new}, inferred=names)
+        root = self.root(address, answer.format)
+        found = walk(self._rom.program, game, [root])
+        if fault_in(self._rom, self.inferred, found):
+            return None
+        # Tiles are moved by the game's own formats.
+        drawn = walk(self._rom.program, self._shared, self.shared_roots([root], found)).sprites
+        if {use.address for use in found.sprites} != {use.address for use in drawn}:
+            return None
+        self.game = game
+        return root
+
+    def shared_roots(self, roots: Sequence[Root], found: Walk) -> tuple[Root, ...]:
+        """The roots in the game's own formats, and the links into those from any other."""
+        own = [root for root in roots if root.format in self._shared.records]
+        if len(own) < len(roots):
+            alone = {
+                name for name, needs in borrowed_names(self._shared.records).items() if not needs
+            }
+            inner = {link.operand for link in walk(self._rom.program, self._shared, own).links}
+            for link in found.links:
+                if link.to in alone and link.operand not in inner:
+                    own.append(self.root(link.target, link.to))
+                    inner.update(
+                        k.operand for k in walk(self._rom.program, self._shared, own[-1:]).links
+                    )
+        return tuple(dict.fromkeys(own))
+
+    def reads(self, name: str) -> dict[FieldUse, Read]:
+        """Of an inferred format."""
+        if name not in self._reads:
+            graph, count = graph_of(self._rom.survey), Counter[int]()
+            uses = (u for u in self.inferred.uses if (u.format, u.meaning) == (name, "read"))
+            self._reads[name] = {}
+            for use in sorted(uses, key=lambda use: use.offset):
+                self._reads[name][use] = as_read(graph, use, count[use.at])
+                count[use.at] += 1
+        return self._reads[name]
+
+    def values(self, roots: Sequence[Root]) -> Iterator[tuple[FieldUse, list[int]]]:
+        roots = [root for root in roots if root.format in self.game.inferred]
+        return (
+            places_of(self._rom.program, self.game, roots, self.inferred.uses)
+            if roots
+            else iter(())
+        )
+
+    def exact_reads(self, values: Sequence[tuple[FieldUse, list[int]]]) -> dict[Read, list[int]]:
+        found = defaultdict[Read, list[int]](list)
+        for use, places in values:
+            if use.meaning == "read":
+                found[self.reads(use.format)[use]] += places
+        return dict(found)
