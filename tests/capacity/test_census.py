@@ -221,6 +221,21 @@ def test_a_proved_number_takes_no_space(load, use, lost):
 
 
 @toolchain
+def test_pointers_that_are_read_in_halves_keep_their_space():
+    source = """lea row, %a0; movem.w (%a0), %d0-%d5; movem.w %d0-%d5, (%a1); moveq #0, %d0; rts
+        row: .long 0x1f456, 0x1f800, 0x28766; .fill 0x1f000, 1, 0x21"""
+    assert spared(padded(source), 0x28766, 0x28768)
+
+
+@toolchain
+def test_two_words_beside_a_pointer_are_no_pointer():
+    source = """lea record, %a0; movea.l (%a0), %a1; tst.w (%a1); move.w 4(%a0), (%a2)
+        move.w 6(%a0), (%a2); rts; record: .long text, 0x28766; text: .fill 0x800, 1, 0x21"""
+    assert not spared(padded(source), 0x28766, 0x28768)
+    assert spared(padded(source.replace("(%a0), (%a2)", "(%a3), (%a2)")), 0x28766, 0x28768)
+
+
+@toolchain
 def test_a_table_of_unknown_use_ends_at_a_proved_number():
     source = """lea other, %a0; move.l (%a0,%d1.w), (%a1)
         lea speeds, %a0; move.l (%a0,%d1.w), %d0; add.l %d0, 0x10(%a6); moveq #0, %d0; rts

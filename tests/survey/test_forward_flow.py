@@ -14,6 +14,8 @@ WAYS = {
     "a copy": f"movea.l a0,a1; {READ}",
     "exg": f"exg a0,d3; exg d3,a1; {READ}",
     "a push and a pop": f"move.l a0,-(sp); suba.l a0,a0; clr.w -(sp); movea.l 2(sp),a1; {READ}",
+    "pushes and drops": "pea (a0); suba.l a0,a0; pea 4.w; move.b d0,-(sp); clr.l -(sp);"
+    f"move.l 8(a6),-(sp); addq.w #8,sp; addq.l #2,sp; movea.l 4(sp),a1; {READ}",
     "movem": f"movem.l d0/a0,-(sp); suba.l a0,a0; movem.l (sp)+,d1/a1; {READ}",
     "an argument": f"pea (a0); bsr.w f; addq.l #4,sp; rts; f: movea.l 4(sp),a1; {READ}",
     "a frame": "pea (a0); bsr.w f; addq.l #4,sp; rts; f: link a6,#-8; move.l 8(a6),-4(a6);"

@@ -33,8 +33,8 @@ class PossiblePointers:
         """`numbers` are the addresses of longs that the user says are no pointers."""
         near = [Range(max(run.start - REACH, 0), run.end) for run in runs]
         refs = find_xrefs(survey, XrefConfidence.CHANCE, near, no_pointers=explained)
-        refs = refs.where(~refs.proven & ~np.isin(refs.operand, numbers))
-        refs = refs.where(~np.isin(refs.source, survey.numbers))
+        is_number = np.isin(refs.operand, numbers) | np.isin(refs.source, survey.numbers)
+        refs = refs.where(~refs.proven & ~is_number)
         self._likely = set(refs.source[refs.at_least(XrefConfidence.LIKELY)].tolist())
         # In megabytes of data, looks alone make a doubt of many a number. So a doubted long
         # counts by its signs, for which it has rows of its own.

@@ -24,7 +24,7 @@ def second_engine(trial: Trial) -> Iterator[Figure]:
     free = padding(games.pair.host)
     in_use = total(without(seatable, free))
     yield none_of("seatable bytes that are padding", in_use, total(seatable))
-    yield share("padding that is seatable", total(seatable) - in_use, total(free), floor=0.5)
+    yield share("padding that is seatable", total(seatable) - in_use, total(free), floor=0.7)
     runs = (run for run in census.tile_regions if run.class_ == "seatable")
     offered = {tile for run in runs for tile in range(run.start, run.end)}
     blank = set(range(BACKGROUND_TILES, TILE_COUNT)).difference(*truth.tiles.values())

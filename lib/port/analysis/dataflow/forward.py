@@ -56,7 +56,18 @@ class Limit(enum.Enum):
 class _Holding(Generic[V]):
     """One for each different `held`, so that states compare quickly."""
 
-    __slots__ = "bases concerns held is_kept is_pushed key moved passed registers slots".split()  # noqa: SIM905
+    __slots__ = (
+        "bases",
+        "concerns",
+        "held",
+        "is_kept",
+        "is_pushed",
+        "key",
+        "moved",
+        "passed",
+        "registers",
+        "slots",
+    )
 
     def __init__(self, held: Held[V], key: int) -> None:
         self.held, self.key = held, key
@@ -288,9 +299,8 @@ class ForwardWalk(abc.ABC, Generic[V, P, R]):
                     pass
                 elif met == _SP and holding.is_pushed and (change := stack[word]) is not None:
                     if change:
-                        if not (
-                            moved := holding.moved.get(change) or self._shifted(holding, change)
-                        ):
+                        moved = holding.moved.get(change) or self._shifted(holding, change)
+                        if not moved:
                             break
                         i, holding, own = after, moved, own - change
                         continue
@@ -313,11 +323,9 @@ class ForwardWalk(abc.ABC, Generic[V, P, R]):
                         i = after
                         continue
                 if (key := holding.key + i) in seen:
-                    old = seen[key]
-                    if (
-                        old == path
-                        or (joined := self.join(at, holding.held, old, path, found)) is None
-                    ):
+                    if (old := seen[key]) == path:
+                        break
+                    if (joined := self.join(at, holding.held, old, path, found)) is None:
                         break
                     path = joined
                 elif holding.slots:
@@ -365,9 +373,8 @@ class ForwardWalk(abc.ABC, Generic[V, P, R]):
                             exits.append((holding, path))
                     elif _CALL <= flow <= _TRAP:
                         pushed = own if flow == _CALL else None
-                        for left, onward in self._call(
-                            at, ways, holding, path, pushed, depth, summary
-                        ):
+                        back = self._call(at, ways, holding, path, pushed, depth, summary)
+                        for left, onward in back:
                             for to in ahead:
                                 todo.append((to, left, onward, own))
                     else:

@@ -19,8 +19,10 @@ from port.core.masks import Ints, Mask, distinct
 from port.core.ranges import Range
 
 _LONGEST_TABLE = 0x800  # how far a reader speaks for a table of unknown length
+_RECORD = 0x20  # bytes
 _ORI_WORD = 0x40  # first words below this are ori.b
 _AS_ADDRESS = 12  # bits
+_COUNTED = (ByteUse.MAYBE_NUMBER, ByteUse.NUMBER)
 _BY_READ = np.array([0, -2, -12, -12, 5])  # bits, by Read
 
 
@@ -50,21 +52,21 @@ def stored_pointers(
 def stored_numbers(
     whole: Range, tables: tuple[DataTable, ...], records: RecordPointers, fates: Fates
 ) -> Ints:
-    """The longs that are read only as numbers, and the readers that only count with a table's.
-
-    Of a table whose length is not shown, only the first row is sure to be read.
-    """
+    """The longs that are surely read as numbers, and the readers that only count with a table's."""
     words = records.read[: whole.size & ~1].view(np.uint16) == ByteUse.NUMBER * 0x101
     longs = whole.start + 2 * np.flatnonzero(words[:-1] & words[1:])
-    counted = [
-        (table.address, table.reader)
-        for table in tables
-        if table.size == 4
-        and records.read[table.address - whole.start] in (ByteUse.MAYBE_NUMBER, ByteUse.NUMBER)
-        and fates.of(Start(table.reader, VALUE_OF)).is_number
-    ]
-    found = distinct(np.append(longs, np.array(counted, np.int64)))
-    return found[~np.isin(found, list(records.pointers))]
+    # Two words may be the halves of an address, but not where pointers are read whole.
+    pointers = np.sort(np.fromiter(records.pointers, np.int64))
+    beside = pointers.searchsorted(longs + _RECORD) > pointers.searchsorted(longs - _RECORD)
+    found = longs[beside].tolist()
+    for table in (table for table in tables if table.size == 4):
+        count, stride = (table.count or 1) if table.bound == "check" else 1, table.stride or 4
+        rows = range(table.address, min(table.address + count * stride, whole.end), stride)
+        # No other reader may be seen to use a row otherwise.
+        counted = [at for at in rows if records.read[at - whole.start] in _COUNTED]
+        if counted and fates.of(Start(table.reader, VALUE_OF)).is_number:
+            found += [table.reader, *counted]
+    return np.array([at for at in found if at not in records.pointers], np.int64)
 
 
 def pointers_in_guesses(byte_map: ByteMap, guessed: Ints) -> Xrefs:
