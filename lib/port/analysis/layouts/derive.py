@@ -23,7 +23,15 @@ from port.analysis.layouts.events import (
 from port.analysis.layouts.meanings import Meanings
 from port.analysis.layouts.paths import Paths, Start
 from port.analysis.layouts.symbolic import BORROWED, FIXED, OWN, Cell, Lead, Number, Row, linear
-from port.games.records import CODE, TO_FIRST_TARGET, Field, FieldType, RecordFormat, Sprite
+from port.games.records import (
+    CODE,
+    TO_FIRST_TARGET,
+    Condition,
+    Field,
+    FieldType,
+    RecordFormat,
+    Sprite,
+)
 
 # Of a counted loop: what it does in every round, in all but the last, and in the last alone.
 Rounds = Literal["all", "every", "more", "last"]
@@ -139,7 +147,7 @@ class Derivation:
             self._take(guard, event)
         sprite = self._sprite()
         self._check_uses()
-        for guard in [*self._ways.values(), *self._losses.values()]:
+        for guard in [*self._ways.values(), *self._losses.values(), *self._uses.values()]:
             for test, _ in _on_data(guard):
                 if test.cell.scope == OWN and test.cell not in self._numbers:
                     self._numbers[test.cell] = ()
@@ -157,7 +165,7 @@ class Derivation:
         size = next((loop.stride for loop in loops if loop), max(0, 0, *ends))
         return Derived(
             RecordFormat(size, fields, sprite=sprite),
-            frozenset(map(_field_use, self._uses)),
+            frozenset(_field_use(use, guard) for use, guard in self._uses.items()),
             frozenset(self._losses),
             self._handed,
         )
@@ -347,6 +355,8 @@ class Derivation:
             cell, is_whole = use.cell, use.cell.size == 4 and use.operations is not None
             if use.meaning == "tile" and cell not in self._sprites:
                 self._lose(guard, use.at, "a tile code is changed in a way that is not known")
+            elif use.meaning == "handed" and cell.size == 4:
+                self._lose(guard, use.at, "a long is handed to hardware, and was not examined")
             elif use.meaning == "copied" or (use.meaning == "address" and not is_whole):
                 self._lose(guard, use.at, _MISUSES[use.meaning])
             elif (
@@ -366,14 +376,11 @@ class Derivation:
                     self._lose(clash, 0, "the same bytes may be a pointer or the next record")
 
     def _field(self, way: _Way, guard: Guard, to: str | None = None) -> Field:
-        given = tuple(as_condition(name_of(t.cell), t, each) for t, each in self._in_order(guard))
+        given = _conditions(guard)
         word = "next" if way.type == "inline" and not way.settings else way.type
         return Field(
             f"{word}_{way.at:02x}", way.at, way.type, to, given=given, **dict(way.settings)
         )
-
-    def _in_order(self, guard: Guard) -> Guard:
-        return tuple(sorted(_on_data(guard)))
 
     def _link_fields(self) -> list[Field]:
         """Readers that go the same way under the same conditions read one format."""
@@ -436,10 +443,15 @@ def _distinct(fields: list[Field]) -> tuple[Field, ...]:
     return tuple(fields)
 
 
-def _field_use(use: Used) -> FieldUse:
+def _field_use(use: Used, guard: Guard) -> FieldUse:
     cell, line = use.cell, None
     if use.operations is not None:
         line = linear(cell.size, use.operations, 2)
     stride = cell.row.stride and -(-cell.size // cell.row.stride) * cell.row.stride
     place = name_of(cell), cell.offset, cell.size, stride
-    return FieldUse("", *place, use.meaning, use.at, use.table, line and line.scale)
+    given = _conditions(tuple(each for each in guard if each[0].cell.scope == OWN))
+    return FieldUse("", *place, use.meaning, use.at, use.table, line and line.scale, given)
+
+
+def _conditions(guard: Guard) -> tuple[Condition, ...]:
+    return tuple(as_condition(name_of(test.cell), test, each) for test, each in _on_data(guard))

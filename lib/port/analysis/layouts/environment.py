@@ -120,21 +120,22 @@ class Environment:
 
         With `parts`, also those that read some of it, or more. None if there are too many.
         """
-        graph, accesses, found = self.graph, self.analyses.accesses, []
+        accesses, found = self.analyses.accesses, dict[tuple[int, Location], None]()
         for is_field, start in self._aliases(Location(kind, at)):
-            touches = list(accesses.pointing(Place(is_field, start, size)))
+            shifts = dict.fromkeys(accesses.pointing(Place(is_field, start, size)), 0)
             for n, width in _overlapping(size) if parts else [(0, size)]:
-                touches += accesses.exactly(Place(is_field, start + n, width))
-            if len(touches) > _MOST_TOUCHES:
+                shifts |= dict.fromkeys(accesses.exactly(Place(is_field, start + n, width)), n)
+            if len(shifts) > _MOST_TOUCHES:
                 return None
-            for touch in self._of_one_struct(touches) if is_field else touches:
-                if touch.access is not Access.WRITE:
-                    register = graph.at(touch.address).operands[touch.slot].register
-                    named = (
-                        Location(FIELD, start, register) if is_field else Location(VARIABLE, start)
-                    )
-                    found.append((touch.address, named))
-        return found if len(found) <= _MOST_LOADS else None
+            for touch in self._of_one_struct(list(shifts)) if is_field else shifts:
+                if touch.access is Access.WRITE:
+                    continue
+                if (variable := self.variable(touch.address, touch.slot)) is not None:
+                    found[touch.address, Location(VARIABLE, variable - shifts[touch])] = None
+                else:
+                    register = self.graph.at(touch.address).operands[touch.slot].register
+                    found[touch.address, Location(FIELD, start, register)] = None
+        return list(found) if len(found) <= _MOST_LOADS else None
 
     def _of_one_struct(self, touches: list[Touch]) -> list[Touch]:
         """Many structs share an offset, and so do the variables behind a5.

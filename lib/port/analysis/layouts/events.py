@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple
 
 from port.analysis.layouts.symbolic import Cell, Lead, Number, Operations, Pointer
+from port.games.records import Condition
 
 VARIABLE, FIELD, STACK = range(3)
 IN_ARRAY = -2  # for a location's register: it is any item of the array that starts there
@@ -21,7 +22,8 @@ Meaning = Literal[
     "attributes",
     "colour",
     "sound",
-    "port",  # any other hardware
+    "port",  # any other video hardware
+    "handed",  # to other hardware, which may read the program through it
     "address",  # memory is reached through it
     "stored",  # in a field or variable, whose loads say more
     "copied",  # to a place that is not known
@@ -153,3 +155,4 @@ class FieldUse(NamedTuple):
     at: int
     table: int | None = None  # that it indexes or jumps by
     scale: int | None = None  # what it was multiplied by, if it is still that plain
+    given: tuple[Condition, ...] = ()  # on the record's own fields

@@ -43,6 +43,7 @@ from port.analysis.layouts.symbolic import (
     written_into,
 )
 from port.core.address import BUS_MASK
+from port.core.ranges import Range
 from port.m68k.decode import SP, Instruction
 from port.m68k.forms import (
     AN,
@@ -62,6 +63,7 @@ SPRITE_WORDS: tuple[Meaning, ...] = ("x", "y", "tile", "attributes")
 ADDED = Row(-1)  # a sum in a data register, which is an address only if it is used as one
 _FRAME_BASE = -0x10000  # where a frame pointer that was set before the run is taken to point
 _SUBSTRUCT = 0x10  # a further displacement from a field's address is into another struct
+_VIDEO = Range(0x700000, 0x930000)  # object RAM, the video registers and video RAM
 _SHORT_TABLE = 0x400
 
 
@@ -334,9 +336,10 @@ class Operands:
         if self._output(value, size, skipped):
             return
         if (location := self._location(address)) is None:
-            is_port = isinstance(address, Number) and address.constant(3) is not None
-            self.use(value, "port" if is_port else "copied")
-            if isinstance(value, Pointer | Lead):
+            port = address.constant(3) if isinstance(address, Number) else None
+            is_video = port is not None and port in _VIDEO
+            self.use(value, "port" if is_video else "copied" if port is None else "handed")
+            if isinstance(value, Pointer | Lead) and not is_video:
                 self.note(Escape("lost", at))
             return
         self._keep(Kept(location, size), value)

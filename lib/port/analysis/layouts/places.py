@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+import attrs
+
 from port.analysis.cfg import Graph
 from port.analysis.dataflow.forward_transfer import VALUE_OF, Start
 from port.analysis.layouts.events import FieldUse
@@ -18,11 +20,20 @@ def places_of(
     program: Program, game: Game, roots: Sequence[Root], uses: Iterable[FieldUse]
 ) -> Iterator[tuple[FieldUse, list[int]]]:
     """Each use that the data has a field for, with the addresses of that field."""
-    numbers, spans = number_places(program, game, roots), defaultdict(list)
+    spans = defaultdict(list)
     for record in walk(program, game, roots).records:
         spans[record.format].append(record)
-    for use in uses:
-        found = numbers.get((use.format, use.field), [])
+    # Commands of a script share their bytes, so a use in only some cases gets a field of its own.
+    records, names = dict(game.records), {use: use.field for use in uses if use.format in spans}
+    for use in (use for use in names if use.given):
+        fields = records[use.format].fields
+        for field in (field for field in fields if field.name == use.field):
+            names[use] = f" {len(fields)}"
+            own = attrs.evolve(field, name=names[use], given=(*field.given, *use.given))
+            records[use.format] = attrs.evolve(records[use.format], fields=(*fields, own))
+    numbers = number_places(program, attrs.evolve(game, records=records), roots)
+    for use, name in names.items():
+        found = numbers.get((use.format, name), [])
         if stride := use.stride:
             rows = (range(r.start + use.offset, r.end, stride) for r in spans[use.format])
             found = [at for row in rows for at in row]

@@ -54,10 +54,13 @@ def resumed(state: State, at: int, location: Location) -> State:
     (kept, value), *copies = state.memory
     memory = {Kept(location, kept.size): value}
     for (place, size), copy in copies:
-        if place.kind != FIELD:
+        # A player's field is also a variable, and the other way round.
+        if place.kind == kept.location.kind:
+            memory[Kept(location._replace(at=location.at + place.at - kept.location.at), size)] = (
+                copy
+            )
+        elif place.kind != FIELD:
             memory[Kept(place, size)] = copy
-        elif location.kind == FIELD:
-            memory[Kept(place._replace(register=location.register), size)] = copy
     return State(at, (), EMPTY, tuple(sorted(memory.items())), is_fresh=True)
 
 

@@ -1,28 +1,35 @@
 """Check a walk by inferred formats against the program, before anything is built on it."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from port.analysis.cfg import graph_of
 from port.analysis.layouts.inference import Inferred
 from port.analysis.record_walk import Walk
-from port.analysis.rom import Rom
+from port.analysis.results.survey import Survey
 from port.core.address import hex_address
 from port.games.records import CODE
 
 
-def fault_in(rom: Rom, inferred: Inferred, walk: Walk) -> str | None:
-    """Why the data cannot be in these formats, or is not known whole. None if it fits."""
+def fault_in(
+    survey: Survey, inferred: Inferred, walk: Walk, numbers: Sequence[int] = ()
+) -> str | None:
+    """Why the data cannot be in these formats, or is not known whole. None if it fits.
+
+    `numbers` are places that the user knows to hold no address.
+    """
     for stop in walk.stops:
         losses = (loss for loss in inferred.losses if loss.format == stop.format)
         loss = next(losses, None) if stop.reason == "unknown" else None
         why = f"{loss.why} (at {hex_address(loss.at)})" if loss else stop.reason
         return f"the record at {hex_address(stop.at)} cannot be read: {why}"
-    graph, base = graph_of(rom.survey), rom.program.base
+    graph, base = graph_of(survey), survey.program.base
     starts, ends = (walk.spans[walk.spans[:, 3] > 0, n] for n in (0, 1))
-    code = rom.survey.starts[~rom.survey.inferred]
+    code = survey.derived("reached starts", lambda: survey.starts[~survey.inferred])
     if (inside := code.searchsorted(starts) != code.searchsorted(ends)).any():
         return f"the record at {hex_address(int(starts[inside][0]))} would cover code"
-    if clash := _clash(walk, rom.hints.not_pointers):
+    if clash := _clash(walk, numbers):
         return f"the bytes at {hex_address(clash)} would be a link, and something else"
     handed = 0
     for name in {record.format for record in walk.records} if inferred.handed else ():
@@ -33,14 +40,14 @@ def fault_in(rom: Rom, inferred: Inferred, walk: Walk) -> str | None:
         if link.to == CODE and handed and graph.arguments[graph.row(link.target)] & handed:
             return f"the routine at {hex_address(link.target)} may read on in the record"
         if link.to is None and (
-            not rom.program.holds(link.target) or rom.survey.code[link.target - base]
+            not survey.program.holds(link.target) or survey.code[link.target - base]
         ):
             return f"the link at {hex_address(link.operand)} leads to no data"
     return None
 
 
-def _clash(walk: Walk, numbers: tuple[int, ...]) -> int | None:
-    """A link that overlaps another, or that the user knows to be a number."""
+def _clash(walk: Walk, numbers: Sequence[int]) -> int | None:
+    """A link that overlaps another, or is among `numbers`."""
     links = np.array(
         sorted({(link.operand, link.size, link.target) for link in walk.links}), np.int64
     )

@@ -46,7 +46,7 @@ class Formatted:
         game = attrs.evolve(self.game, records={**self.game.records, **new}, inferred=names)
         root = self.root(address, answer.format)
         found = walk(self._rom.program, game, [root])
-        if fault_in(self._rom, self.inferred, found):
+        if fault_in(self._rom.survey, self.inferred, found, self._rom.hints.not_pointers):
             return None
         # Tiles are moved by the game's own formats.
         drawn = walk(self._rom.program, self._shared, self.shared_roots([root], found)).sprites

@@ -7,7 +7,7 @@ import attrs
 from port.analysis.layouts.executor import Executor
 from port.analysis.layouts.inference import Inference, Inferred
 from port.analysis.layouts.verify import fault_in
-from port.analysis.record_walk import Row, rows, walk_rows
+from port.analysis.record_walk import Root, Row, rows, walk
 from port.analysis.rom import Rom
 from port.fighters.discovery.model import DiscoveredTable
 from port.games.formats import has_sprites
@@ -87,10 +87,10 @@ def _walked(rom: Rom, game: Game, formats: Formats) -> Iterator[TableFormat]:
     trial = formats.added_to(game)
     tables = {table.name: table for table in trial.tables}
     for each in formats.tables:
-        starts = [] if each.fault else _cast_rows(rom, trial, tables[each.table])
-        faults = (
-            fault_in(rom, formats.inferred, walk_rows(rom.program, trial, [row])) for row in starts
-        )
+        own = [] if each.fault else _cast_rows(rom, trial, tables[each.table])
+        starts = dict.fromkeys(row.target for row in own if row.target is not None)
+        walks = (walk(rom.program, trial, [Root(at, each.format or "")]) for at in starts)
+        faults = (fault_in(rom.survey, formats.inferred, w, rom.hints.not_pointers) for w in walks)
         yield attrs.evolve(each, fault=each.fault or next(filter(None, faults), None))
 
 
