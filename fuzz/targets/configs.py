@@ -41,7 +41,7 @@ def workspace(world: World) -> Target:
     def load_all() -> None:
         opened = world.confined(RomCache(world.root, (), world.rom_cache.plugins))
         port.preflight_status(opened, hashing=False)
-        list_workspace(opened, world.rom_cache.plugins, opened.may_read)
+        list_workspace(opened, world.rom_cache.plugins)
         for name in list(opened.sets)[:4]:
             rom = opened.rom(name)
             for fighter in list(rom.game.fighters)[:1] if rom.game else ():

@@ -42,7 +42,7 @@ RECORDS = {
     "controls --roms": "port_controls.dumps:DumpsRun",
     "dump": "port.cli.dump:Dump",
     "export": "port.cli.agent_files:Exported",
-    "facts recheck": "port.store.rechecks:Rechecks",
+    "facts recheck": "port.store.facts:Rechecks",
     "identify (all)": "port.workspace.inventory:Inventory",
     "init": "port.cli.add_sets:AddedSets",
     "init --host": "port.cli.host_config:HostConfig",

@@ -12,9 +12,8 @@ from port.build.sets import write_folder
 from port.cli.main import main
 from port.games.manager import load_plugins
 from port.ops.registry import OPERATIONS
-from port.server.calls import Calls
+from port.server.calls import Calls, Reporter
 from port.server.gate import ToolGate
-from port.server.progress import Reporter
 from port.server.rom_cache import RomCache
 from port.server.tools import Tool
 from port.server.watch import Watch

@@ -31,7 +31,6 @@ MODULES: dict[str, tuple[str, ...]] = {
     "facts": (
         "port.ops.facts",
         "port.store.facts",
-        "port.store.rechecks",
         "port.cli.facts",
         *_FRONT,
     ),
@@ -60,7 +59,6 @@ MODULES: dict[str, tuple[str, ...]] = {
     "retail": (
         "port.dump_checks",
         "port.workspace.retail_receipts",
-        "port.cli.retail",
         "port.cli.controls",
         *_FRONT,
     ),

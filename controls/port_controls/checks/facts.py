@@ -10,8 +10,7 @@ from port.evidence.facts.model import REGISTRY, FactProbe
 from port.evidence.facts.read import BYTES, bytes_value
 from port.ops.facts import facts
 from port.ops.support.declare import recording_loads
-from port.store.facts import add_fact
-from port.store.rechecks import recheck
+from port.store.facts import add_fact, recheck
 from port.workspace.port_toml import Workspace, open_workspace
 from port_controls.control import Figure, Trial, control, holds, same
 from port_controls.inputs import compiled

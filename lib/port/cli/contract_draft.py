@@ -7,7 +7,7 @@ from port.core.errors import PortError
 from port.core.read import Snapshot
 from port.evidence.acceptance.model import CONTRACT_FORMAT
 from port.workspace.files import Files
-from port.workspace.names import BUILDS, new_id
+from port.workspace.names import BUILDS, new_id, spell_fighter
 from port.workspace.port_toml import Workspace
 
 _LANES = {
@@ -42,8 +42,9 @@ def draft_contract(workspace: Workspace, port: str, candidate: str | None) -> st
     entry = workspace.ports.get(port)
     mission = f"The build {port} plays as intended."
     if entry:
-        fighter = entry.fighter if isinstance(entry.fighter, str) else f"{entry.fighter:#04x}"
-        mission = f"The fighter {fighter} of {entry.donor} plays in {entry.host}."
+        mission = (
+            f"The fighter {spell_fighter(entry.fighter)} of {entry.donor} plays in {entry.host}."
+        )
     lanes = dict(_LANES)
     # A throw reads the victim's rows, so it can work on one opponent and crash on the next.
     for name in dict.fromkeys(_cast(workspace, port).values()):

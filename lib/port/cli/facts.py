@@ -123,7 +123,7 @@ def _recheck(args: Args) -> Result[Any]:
     another value on the same ROM is contradicted.
     """
     from port.cli.probes import run_probe
-    from port.store.rechecks import recheck
+    from port.store.facts import recheck
 
     result = recheck(workspace_of(args), args.ids, args.rom, run_probe)
     return with_receipts(result, ("facts",))

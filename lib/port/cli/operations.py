@@ -71,7 +71,7 @@ def answer(operation: DeclaredOperation, args: Args, **only: dict[str, Any]) -> 
     if overview:
         from port.games.manager import load_plugins
 
-        result = overview(workspace_of(args), load_plugins(), lambda _: True)
+        result = overview(workspace_of(args), load_plugins())
         return with_receipts(result, operation.declared.controls)
     return operation.function(**_values(operation, args, only) | operation.flags_for(args.list))
 

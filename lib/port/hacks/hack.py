@@ -16,6 +16,7 @@ from port.games.records import Game, IdTable
 from port.hacks.base import Baseline, direct_references
 from port.hacks.common_arrays import close_gaps
 from port.hacks.copies import Redirect, find_copy, redirects
+from port.hacks.model import Conflict, Kind
 from port.hacks.units import EditUnits
 
 _HOLE = 16  # bytes inside new material that may equal the fill that they replaced
@@ -30,6 +31,12 @@ class HackDiff:
     letter: str
     baseline: Baseline
     given: Rom
+
+    def conflict(
+        self, other: "HackDiff", kind: Kind, place: Range, detail: str, certain: bool = True
+    ) -> Conflict:
+        hacks = (self.letter, other.letter)
+        return Conflict(kind, hacks, "program", place.start, place.end, detail, certain)
 
     @functools.cached_property
     def changed(self) -> Mask:

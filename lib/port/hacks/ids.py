@@ -134,8 +134,7 @@ def same_ids(one: HackDiff, other: HackDiff, ours: Taken, theirs: Taken) -> Iter
             f"{diff.letter} in {', '.join(taken[id])}"
             for diff, taken in ((one, ours), (other, theirs))
         )
-        hacks = (one.letter, other.letter)
-        yield Conflict("same_id", hacks, "program", place.start, place.end, detail)
+        yield one.conflict(other, "same_id", place, detail)
 
 
 def rows_behind_moved(mover: HackDiff, user: HackDiff, taken: Taken) -> Iterator[Conflict]:
@@ -150,5 +149,4 @@ def rows_behind_moved(mover: HackDiff, user: HackDiff, taken: Taken) -> Iterator
                     f"{user.letter} adds row {id:#04x} to {name}, "
                     f"which {mover.letter} moved to {hex_address(to)}"
                 )
-                hacks = (mover.letter, user.letter)
-                yield Conflict("edits_moved", hacks, "program", new.address, new.range.end, detail)
+                yield mover.conflict(user, "edits_moved", new.range, detail)

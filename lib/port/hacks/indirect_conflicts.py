@@ -49,8 +49,7 @@ class IndirectConflicts:
 
 def _conflict(diff: HackDiff, user: HackDiff, place: Range, does: str, damage: _Damage) -> Conflict:
     detail = f"{user.letter} {does}, which {diff.letter} {damage.words}"
-    hacks = (diff.letter, user.letter)
-    return Conflict(damage.kind, hacks, "program", place.start, place.end, detail, damage.certain)
+    return diff.conflict(user, damage.kind, place, detail, damage.certain)
 
 
 def _cut_off(diff: HackDiff, user: HackDiff) -> Iterator[Conflict]:

@@ -67,7 +67,7 @@ def overlap(one: HackDiff, other: HackDiff) -> Overlap:
 
 def _same_space(one: HackDiff, other: HackDiff, run: Range) -> Conflict:
     detail = f"both put new material in the same {counted(run.size, 'blank byte')}"
-    return Conflict("same_space", (one.letter, other.letter), "program", run.start, run.end, detail)
+    return one.conflict(other, "same_space", run, detail)
 
 
 def _same_unit(one: HackDiff, other: HackDiff, run: Range) -> Conflict:
@@ -75,7 +75,7 @@ def _same_unit(one: HackDiff, other: HackDiff, run: Range) -> Conflict:
     unit = EditUnit(int(baseline.frame.within(baseline.kinds, run.start, run.end).max()))
     shown = "; ".join(f"{diff.letter} has {_shown(diff, run)}" for diff in (one, other))
     detail = f"both edit {baseline.what(run.start)}: {shown}"
-    return Conflict(_KINDS[unit], (one.letter, other.letter), "program", run.start, run.end, detail)
+    return one.conflict(other, _KINDS[unit], run, detail)
 
 
 def _shown(diff: HackDiff, run: Range) -> str:
@@ -110,8 +110,7 @@ def split_values(one: HackDiff, other: HackDiff) -> Iterator[Conflict]:
     for run in merged(spans):
         shown = "; ".join(f"{diff.letter} has {_shown(diff, run)}" for diff in (one, other))
         detail = f"they edit different bytes of what may be one number or pointer: {shown}"
-        hacks = (one.letter, other.letter)
-        yield Conflict("may_be_one_value", hacks, "program", run.start, run.end, detail, False)
+        yield one.conflict(other, "may_be_one_value", run, detail, certain=False)
 
 
 def touching_data(one: HackDiff, other: HackDiff) -> Iterator[Conflict]:
@@ -141,9 +140,8 @@ def touching_data(one: HackDiff, other: HackDiff) -> Iterator[Conflict]:
                 f"{owner.letter}'s new data may {verb} in bytes that look like padding, such as a "
                 f"terminator or blank rows, and {rival.letter}'s new material lies there"
             )
-            hacks = (rival.letter, owner.letter)
-            yield Conflict(
-                "may_share_space", hacks, "program", run.end - 1, start + 1, detail, False
+            yield rival.conflict(
+                owner, "may_share_space", Range(run.end - 1, start + 1), detail, certain=False
             )
 
 
@@ -164,5 +162,4 @@ def same_variables(one: HackDiff, other: HackDiff, shared: Mask) -> Iterator[Con
             (used.target < run.end) & (used.target + np.maximum(used.size, 1) > run.start)
         ).any():
             detail = f"both write to {hex_address(run.start)}, RAM that the base never names"
-            hacks = (one.letter, other.letter)
-            yield Conflict("same_variable", hacks, "program", run.start, run.end, detail, False)
+            yield one.conflict(other, "same_variable", run, detail, certain=False)

@@ -1,7 +1,5 @@
 """The `identify` operation: name a ROM's game and revision."""
 
-from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from port.analysis.rom import Rom
@@ -16,11 +14,11 @@ if TYPE_CHECKING:
 
 
 def inventory(
-    workspace: "Workspace", plugins: "Plugins", may_read: Callable[[Path], bool]
+    workspace: "Workspace", plugins: "Plugins"
 ) -> "Result[port.workspace.inventory.Inventory]":
     from port.workspace.inventory import list_workspace
 
-    return list_workspace(workspace, plugins, may_read)
+    return list_workspace(workspace, plugins)
 
 
 @operation(

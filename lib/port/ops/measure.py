@@ -67,6 +67,13 @@ def measure_entry(
     workspace: "Workspace", entry: "PortEntry", **amended: Any
 ) -> "Result[port.study.fit.PortFit]":
     """`amended` overrides what the entry says, to try another board or id."""
-    roms = {"donor": workspace.rom(entry.donor), "host": workspace.rom(entry.host)}
-    said = {"fighter": entry.fighter, "host_id": entry.host_id, "board": entry.board, **amended}
-    return measure_port(**roms, **said | {"maps": [*entry.map.items(), *amended.get("maps", ())]})
+    values: dict[str, Any] = {
+        "donor": workspace.rom(entry.donor),
+        "host": workspace.rom(entry.host),
+        "fighter": entry.fighter,
+        "host_id": entry.host_id,
+        "board": entry.board,
+        **amended,
+        "maps": [*entry.map.items(), *amended.get("maps", ())],
+    }
+    return measure_port(**values)

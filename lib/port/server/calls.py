@@ -1,15 +1,17 @@
-"""Answer one tool call, in a worker thread."""
+"""Answer one tool call in a worker thread, which reports its progress and can be cancelled."""
 
 import contextlib
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Coroutine, Iterator
 from typing import Any, NamedTuple
 
+import anyio.from_thread
 import attrs
 
 from port.analysis.rom import Rom
 from port.core.errors import ArgumentError, FileError, PortError
-from port.core.progress import Listener, listening, stage
+from port.core.progress import Cancelled, Listener, listening, stage
 from port.core.result import Result
 from port.ops.support.arguments import ROM
 from port.ops.support.declare import record_of, with_receipts
@@ -65,8 +67,8 @@ class Calls:
         operation, declared = tool.operation, tool.operation.declared
         roms = [p.name for p in operation.parameters if p.spelling is ROM and p.name in values]
         if declared.overview and not roms:
-            rom_cache = self._rom_cache
-            result = declared.overview(rom_cache.workspace(), rom_cache.plugins, rom_cache.may_read)
+            confined = attrs.evolve(self._rom_cache.workspace(), may_read=self._rom_cache.may_read)
+            result = declared.overview(confined, self._rom_cache.plugins)
         else:
             request.check(record_of(operation.function))
             values |= {name: self._load(values[name], declared.allow_missing) for name in roms}
@@ -114,3 +116,26 @@ class Calls:
         if len(self._results) > KEPT_RESULTS:
             del self._results[next(iter(self._results))]
         return result
+
+
+_INTERVAL = 0.25  # seconds; a quicker call reports nothing
+
+Report = Callable[[float, float | None, str], Coroutine[Any, Any, None]]
+
+
+class Reporter:
+    def __init__(self, report: Report | None) -> None:
+        self.cancelled = False
+        self._report = report
+        self._sent = 0
+        self._due = time.monotonic() + _INTERVAL
+
+    def __call__(self, name: str, done: int, total: int | None) -> None:
+        if self.cancelled:
+            raise Cancelled
+        if self._report and time.monotonic() >= self._due:
+            # Progress must rise, and nobody knows how many stages are left: so it counts reports.
+            self._sent += 1
+            message = f"{name}: {done:,} of {total:,}" if total else name
+            anyio.from_thread.run(self._report, self._sent, None, message)
+            self._due = time.monotonic() + _INTERVAL

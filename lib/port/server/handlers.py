@@ -15,10 +15,9 @@ from port.ops.registry import OPERATIONS
 from port.ops.support.paging import Json, error_json
 from port.server import prompts
 from port.server.advice import error_for
-from port.server.calls import Answer, Calls
+from port.server.calls import Answer, Calls, Reporter
 from port.server.gate import ToolGate
 from port.server.manifest import MANIFEST_DESCRIPTION, MANIFEST_TOOL, Manifest, manifest
-from port.server.progress import Reporter
 from port.server.reply import as_text, encodable, fitted, stamped, stamped_schema
 from port.server.rom_cache import RomCache
 from port.server.tools import ToolGroup, by_name, check_arguments, page_asked, paged_input_schema

@@ -18,6 +18,8 @@ from port.games.hints import FormatHint, Hints, TableHint
 P = ParamSpec("P")
 T = TypeVar("T")
 WORKSPACE = "workspace"  # known by its name, since operations import its type late
+_OPEN_ONE = "Open one with port.open_workspace(FOLDER)."
+_GET_A_ROM = "Get one from port.load(PATH) or workspace.rom(ID)."
 _WHOLE = str | bytes | bytearray | memoryview
 
 
@@ -43,22 +45,15 @@ def _argument(parameter: inspect.Parameter, value: Any) -> Any:
         from port.workspace.port_toml import Workspace
 
         if not isinstance(value, Workspace):
-            raise wrong_type(
-                name, "a Workspace", value, "Open one with port.open_workspace(FOLDER)."
-            )
-    elif _allows(kind, Rom):
-        if several := _allows(kind, Sequence):
+            raise wrong_type(name, "a Workspace", value, _OPEN_ONE)
+    elif _allows(kind, Rom) or _allows(kind, os.PathLike):
+        if several := _allows(kind, Sequence) or _allows(kind, Iterable):
             value = _several(value)
         for one in value if several else (value,):
-            if not isinstance(one, Rom):
-                raise wrong_type(
-                    name, "a Rom", one, "Get one from port.load(PATH) or workspace.rom(ID)."
-                )
-    elif _allows(kind, os.PathLike):
-        if several := _allows(kind, Iterable):
-            value = _several(value)
-        for one in value if several else (value,):
-            check_path(name, one)
+            if not _allows(kind, Rom):
+                check_path(name, one)
+            elif not isinstance(one, Rom):
+                raise wrong_type(name, "a Rom", one, _GET_A_ROM)
     elif typing.get_origin(kind) is Sequence:  # one value may stand for several
         return _several(_plain(value))
     elif not _allows(kind, bytes):

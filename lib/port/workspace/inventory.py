@@ -1,7 +1,5 @@
 """List a workspace's sets and ports, and the installed plugins, without opening a ROM."""
 
-from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import attrs
@@ -64,13 +62,11 @@ def list_plugins(plugins: Plugins) -> Result[PluginList]:
     return conclude(record, findings, Coverage("loading the installed plugins"), {})
 
 
-def list_workspace(
-    workspace: "Workspace", plugins: Plugins, may_read: Callable[[Path], bool]
-) -> Result[Inventory]:
+def list_workspace(workspace: "Workspace", plugins: Plugins) -> Result[Inventory]:
     def line(name: str) -> SetLine:
         path = workspace.unlisted.get(name) or workspace.recipe(name).path
         pinned = name in workspace.sets and workspace.sets[name].sha256 is not None
-        if not may_read(path):
+        if not workspace.may_read(path):
             return SetLine(name, path.name, pinned, "outside")
         return SetLine(name, path.name, pinned, "present" if path.exists() else "missing")
 

@@ -1,15 +1,17 @@
 """Decide whether a fact is current, stale or contradicted, by the workspace's ROMs."""
 
+import re
 from collections.abc import Iterator
 
 import attrs
 
 from port.analysis.rom import Rom
 from port.core.errors import PortError
-from port.evidence.facts.model import Recheck, RecordedFact, State
+from port.evidence.facts.model import FactProbe, Recheck, RecordedFact, State
 from port.evidence.facts.read import BYTES, Registry, bytes_value
-from port.evidence.facts.terms import terms_sha256
+from port.workspace.build_receipts import entry_sha256, file_crcs
 from port.workspace.port_toml import Workspace
+from port.workspace.sealed import seal_of
 
 
 @attrs.frozen
@@ -93,3 +95,22 @@ def _in_set(
         return FactStanding("current", name)
     hint = "; its bytes are the same there, so a recheck would carry it over" * agrees
     return FactStanding("stale", name, f"{name} is another ROM, {sha256[:12]}{hint}")
+
+
+def terms_sha256(workspace: Workspace, name: str, rom: Rom, probe: FactProbe | None) -> str | None:
+    """The set's entry, hint files and other files, and the entries of the sets that it names.
+
+    Only the files for a fact that has no probe, and None if its probe runs at every reading.
+    """
+    if probe is None:
+        return seal_of({"files": sorted(file_crcs(rom).values())})
+    if probe.command == BYTES:
+        return None
+    words = {word.lower() for given in probe.arguments for word in re.split("[=,]", given)}
+    others = {
+        other: [entry.sha256, entry_sha256(workspace, other)]
+        for other, entry in workspace.sets.items()
+        if other.lower() in words
+    }
+    files = sorted(file_crcs(rom).values()), sorted(rom.hint_files.values())
+    return seal_of({"entry": entry_sha256(workspace, name), "files": files, "others": others})

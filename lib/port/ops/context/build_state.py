@@ -1,4 +1,4 @@
-"""Check whether a port's build is current, against the files and a fresh plan."""
+"""Check that a port's build is current, against port.toml, the files and a fresh plan."""
 
 from collections.abc import Iterator
 
@@ -9,11 +9,12 @@ from port.core.progress import stage
 from port.core.result import Finding, Gap
 from port.core.words import some
 from port.evidence.acceptance.model import contract_path
-from port.ops.context.config_match import config_mismatches
+from port.fighters.lookup import fighter_id
 from port.ops.context.model import BuildState, Effort
 from port.ops.context.port_parts import PortParts
 from port.plan.check import PlanSummary, check_config
 from port.plan.config.build import BUILDS, BuildConfig
+from port.plan.config.fighter import FighterEntry
 from port.plan.load import load_inputs
 from port.workspace import build_receipts
 from port.workspace.allocations import ledger_path, read_ledger
@@ -28,7 +29,6 @@ class BuildStateCheck:
         self._workspace, self._files, self._parts = workspace, workspace.files(), parts
         self.state: BuildState = "none"
         self.blockers: list[tuple[Effort, Finding]] = []
-        self.of_the_plan: list[Finding] = []  # its blockers, and then its open reviews
         self.gaps: list[Gap] = []
         if (build := parts.build) is None:
             self._without_build()
@@ -84,7 +84,6 @@ class BuildStateCheck:
         except PortError as error:
             self._say("edit", "config_invalid", path, error.cause, error.remedy or "Correct it.")
             return None
-        self.of_the_plan += (one for one in planned.check.findings if one.severity == "blocker")
         if isinstance(config, BuildConfig):
             found = config_mismatches(workspace, self._parts.port, build, config)
             self.blockers += (("edit", finding) for finding in found)
@@ -169,7 +168,8 @@ class BuildStateCheck:
             gaps = [gap for gap in gaps if gap.what in current.left_open]
             told, why = {gap.what for gap in gaps}, f"building {current.build} left it open"
             gaps += (Gap(what, why) for what in current.left_open if what not in told)
-        self.of_the_plan += map(as_blocker, reviews)
+        stops = [one for one in planned.check.findings if one.severity == "blocker"]
+        self.blockers += (("edit", one) for one in (*stops, *map(as_blocker, reviews)))
         self.gaps += gaps
 
 
@@ -180,3 +180,51 @@ def as_blocker(review: Finding) -> Finding:
 @remembered
 def plan_of(workspace: Workspace, build: str) -> PlanSummary:
     return check_config(load_inputs(workspace, build))
+
+
+def config_mismatches(
+    workspace: Workspace, port: str, build: str, config: BuildConfig
+) -> Iterator[Finding]:
+    """Where it disagrees with the port's entry in port.toml.
+
+    It loads the sets, since a fighter may be named in one place and numbered in the other.
+    """
+    if (entry := workspace.ports.get(port)) is None:
+        return
+    path = f"{BUILDS}/{build}.toml"
+
+    def is_same(rom: str, one: int | str | None, other: int | str) -> bool:
+        if one is None or one == other:
+            return one == other
+        try:
+            loaded = workspace.rom(rom)
+            return fighter_id(loaded, one) == fighter_id(loaded, other)
+        except PortError:
+            return False
+
+    def seat(one: FighterEntry) -> int | str | None:
+        return one.id if one.replace is None else one.replace
+
+    # The host may be a hack of the port's, as a base for further work.
+    hosted = entry.host in workspace.lineage(config.host)
+    ours = (one for one in config.fighters.values() if hosted and one.donor == entry.donor)
+    carried = [one for one in ours if is_same(entry.donor, one.fighter, entry.fighter)]
+    if not carried:
+        yield Finding(
+            "fighter_not_carried",
+            "blocker",
+            path,
+            f"None of its fighters is the one that [ports.{port}] moves to {entry.host}.",
+            f'Add [fighters.{port}] with port = "{port}". If the config brings the fighter by '
+            f"other means, drop [ports.{port}].",
+        )
+        return
+    wanted = entry.host_id
+    if wanted is not None and not any(is_same(config.host, seat(c), wanted) for c in carried):
+        message = f"It gives the fighter another id than host_id in [ports.{port}]."
+        yield Finding("port_differs", "blocker", path, message, "Make the two agree.")
+    board = config.board or workspace.rom(config.host).image.board
+    if entry.board not in (None, board):
+        message = f"It builds for {board}, and [ports.{port}] is for {entry.board}."
+        remedy = f'Put board = "{entry.board}" at the top of the config, or change the port\'s.'
+        yield Finding("port_differs", "blocker", path, message, remedy)

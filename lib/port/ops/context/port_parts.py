@@ -3,8 +3,8 @@
 import attrs
 
 from port.core.errors import PortError
+from port.evidence.acceptance.candidate import CandidateOrigin, origin_of
 from port.evidence.acceptance.model import Contract
-from port.evidence.acceptance.origin import CandidateOrigin, origin_of
 from port.evidence.acceptance.read import check_port, port_ids, read_contract
 from port.plan.config.build import BUILDS, BuildConfig, parse_config
 from port.plan.load import read_config

@@ -86,8 +86,6 @@ class _StateCollector:
         making = BuildStateCheck(self._workspace, self._parts, loadable)
         for effort, finding in making.blockers:
             self._block(effort, finding)
-        for finding in making.of_the_plan:
-            self._block("edit", finding)
         self._gaps += making.gaps
         self._acceptance(making.state)
         found = smallest_first(self._blockers), tuple(self._doubts), tuple(self._gaps)
@@ -98,16 +96,14 @@ class _StateCollector:
         for part in _runs_of([clip(place, 200) for place in places or [finding.place]]):
             self._blockers.append(Blocker(self._parts.port, effort, finding.code, part, *told))
 
-    def _say(self, effort: Effort, code: str, place: str, message: str, remedy: str) -> None:
-        self._block(effort, Finding(code, "blocker", place, message, remedy))
-
     def _pins(self) -> bool:
         """Whether every set can be loaded."""
         pins = [set_pin(self._workspace, name, True) for name in self._parts.sets]
         for pin in pins:
             if pin.state in FAILED:
                 remedy = f"Put the pinned set back, or correct [sets.{pin.name}] in port.toml."
-                self._say("restore", f"set_{pin.state}", pin.name, pin.why or "", remedy)
+                found = Finding(f"set_{pin.state}", "blocker", pin.name, pin.why or "", remedy)
+                self._block("restore", found)
             elif pin.state != "intact":
                 self._gaps.append(Gap(f"the set {pin.name}", pin.why or ""))
         return all(pin.state in ("intact", "unpinned") for pin in pins)

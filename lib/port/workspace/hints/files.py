@@ -15,7 +15,7 @@ from port.games.hints import Hints
 from port.games.records import Game
 from port.rom.image import Program
 from port.workspace.hints.numbers import is_marked, on_bus
-from port.workspace.hints.symbol import FileSymbol
+from port.workspace.hints.symbols import FileSymbol, parse_symbols
 
 SYMBOLS_LIMIT = 128 << 20
 _SMALL = 0x100  # a constant this near to zero is an offset or a count
@@ -46,8 +46,6 @@ def gather(
             findings.append(Finding("hints_skipped", "note", name, message, ""))
 
     for path in dict.fromkeys(symbols):
-        from port.workspace.hints.symbols import parse_symbols
-
         file = read_given(path, SYMBOLS_LIMIT)
         judged = [(s, _why_not(s, program)) for s in dict.fromkeys(parse_symbols(file))]
         usable = [symbol for symbol, why in judged if why is None]

@@ -1,12 +1,13 @@
 """Parse symbol files: ELF, GNU ld maps, nm's output, equates, and lists of addresses."""
 
 import csv
+import io
 import re
 from collections.abc import Iterator
+from typing import Any, Literal, NamedTuple
 
 from port.core.errors import FormatError
 from port.core.read import Snapshot
-from port.workspace.hints import elf
 from port.workspace.hints.numbers import (
     BARE,
     MARKED,
@@ -16,7 +17,51 @@ from port.workspace.hints.numbers import (
     shows_hex,
     unknown_base,
 )
-from port.workspace.hints.symbol import FileSymbol, SymbolKind
+
+SymbolKind = Literal[
+    "function",  # the file says that code starts here; being in .text does not say so
+    "place",
+    "constant",  # an address or a number
+    "local_constant",  # an assembler's own, and more often a number
+    "expression",  # its value is not known
+]
+
+
+class FileSymbol(NamedTuple):
+    name: str
+    value: int
+    kind: SymbolKind
+
+
+_ELF = b"\x7fELF"
+
+
+def _from_elf(file: Snapshot) -> list[FileSymbol]:
+    from elftools.elf.elffile import ELFFile
+
+    try:
+        elf: Any = ELFFile(io.BytesIO(file.data))
+        machine, kind = elf["e_machine"], elf["e_type"]
+        symbols = list(_elf_symbols(elf))
+    except Exception:  # pyelftools lets many kinds out
+        raise FormatError(f"{file.name} is a damaged ELF file", "Link it again.") from None
+    if machine != "EM_68K":
+        raise FormatError(f"{file.name} is for {machine}, not the 68000", "Check the path.")
+    if kind == "ET_REL":
+        raise FormatError(f"{file.name} is not linked, so it has no addresses", "Link it first.")
+    return symbols
+
+
+def _elf_symbols(elf: Any) -> Iterator[FileSymbol]:
+    for table in elf.iter_sections("SHT_SYMTAB"):
+        for entry in table.iter_symbols():
+            info, section = entry["st_info"], entry["st_shndx"]
+            if entry.name and section != "SHN_UNDEF" and info["type"] != "STT_FILE":
+                kind: SymbolKind = "function" if info["type"] == "STT_FUNC" else "place"
+                if section == "SHN_ABS" and kind == "place":
+                    kind = "local_constant" if info["bind"] == "STB_LOCAL" else "constant"
+                yield FileSymbol(entry.name, entry["st_value"], kind)
+
 
 _NAME = r"(?:[^\W\d]|[.@?])[\w.@?$]*"
 _NUMBER = f"{MARKED}|{BARE}"
@@ -48,8 +93,8 @@ _EQUATES = _compiled(
 
 
 def parse_symbols(file: Snapshot) -> list[FileSymbol]:
-    if file.data.startswith(elf.MAGIC):
-        symbols = elf.elf_symbols(file)
+    if file.data.startswith(_ELF):
+        symbols = _from_elf(file)
     else:
         lines = re.split(r"\r\n|\r|\n", file.text())
         is_map = any(line.strip() == _MAP_TITLE for line in lines)
