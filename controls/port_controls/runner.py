@@ -36,7 +36,7 @@ from port_controls.worker import outcomes_of
 
 _WRITING = threading.Lock()  # the modules share one source index
 _SLOWEST = {"build", "rebase", "survey", "footprint", "capacity"}  # they start first
-_EXTRA = ("elftools", "m68000_python")
+_EXTRA = ("cattrs", "elftools", "m68000_python")
 _RETAIL = Gap("retail controls", "not_run: they need your own dumps, in --roms DIR", needed=False)
 
 

@@ -1,6 +1,5 @@
 """However a set is kept, every command from `identify` to `package` gives the clean result."""
 
-import functools
 import hashlib
 import json
 import random
@@ -14,7 +13,7 @@ import pytest
 from port.boards.cps2.cipher import store
 from port.boards.cps2.key import Key, encode_key
 from port.boards.words import swapped
-from port.cli.main import build_parser, main
+from port.cli.main import main
 from port.core.ranges import Range
 
 KEY = Key(0x0123456789ABCDEF, 0x4000)
@@ -84,9 +83,6 @@ def members(path):
         return {name: archive.read(name) for name in archive.namelist()}
 
 
-one_parser = functools.cache(build_parser)  # making it is most of a small command's time
-
-
 @pytest.fixture
 def run(knowing, tmp_path, monkeypatch, capsys):
     def command(*words):
@@ -95,7 +91,6 @@ def run(knowing, tmp_path, monkeypatch, capsys):
         assert answer.get("status") not in (None, "blocked"), answer
         return answer
 
-    monkeypatch.setattr("port.cli.main.build_parser", one_parser)
     (work := tmp_path / NFD / "work").mkdir(parents=True)
     (work / "builds").mkdir()
     (work / "builds/hack.toml").write_text(CONFIG, "utf-8")
