@@ -68,7 +68,7 @@ class Accesses:
         operands = np.append(refs.operand, 1 << 30)
         self.bases: dict[int, int] = {}  # registers that hold one address throughout
         self._variables: dict[int, int] = {}  # by address plus slot
-        self._named: dict[tuple[bool, int], list[tuple[Touch, str]]] = {}
+        self._named: dict[int, tuple[list[Touch], list[Touch]]] = {}
         keys, columns = [], []
         for slot in (0, 1):
             mode = known.mode[slot].take(first)
@@ -112,28 +112,26 @@ class Accesses:
 
     def exactly(self, place: Place) -> Iterator[Touch]:
         """Accesses of the place's own address and size. Stack frames are no structs."""
-        for touch, name in self._naming(place):
-            if touch.size == place.size and name not in _POINTING:
-                yield touch
+        touches = self._naming(place)[0]
+        return (touch for touch in touches if touch.size == place.size)
 
     def pointing(self, place: Place) -> Iterator[Touch]:
         """Instructions that take the place's address, or move a block from or to there."""
-        return (touch for touch, name in self._naming(place) if name in _POINTING)
+        return iter(self._naming(place)[1])
 
-    def _naming(self, place: Place) -> list[tuple[Touch, str]]:
-        if (key := (place.is_field, place.at)) not in self._named:
-            self._named[key] = list(self._find(*key))
+    def _naming(self, place: Place) -> tuple[list[Touch], list[Touch]]:
+        """Those that access it, and those that point at it."""
+        if (key := 2 * place.at + place.is_field) not in self._named:
+            known, (low, high) = table(), self._keys.searchsorted((key, key + 1))
+            addresses, slots = self._sites[low:high] & ~1, self._sites[low:high] & 1
+            first = self._words[(addresses - self._base) >> 1]
+            columns = addresses, slots, known.register[slots, first], known.form[first]
+            self._named[key] = [], []
+            for at, slot, register, n in zip(*(each.tolist() for each in columns), strict=True):
+                if not place.is_field or register != self._frame_register(at):
+                    touch = Touch(at, slot, FORMS[n].size, FORMS[n].access[slot])
+                    self._named[key][FORMS[n].name in _POINTING].append(touch)
         return self._named[key]
-
-    def _find(self, is_field: bool, at: int) -> Iterator[tuple[Touch, str]]:
-        known, key = table(), 2 * at + is_field
-        low, high = self._keys.searchsorted((key, key + 1))
-        addresses, slots = self._sites[low:high] & ~1, self._sites[low:high] & 1
-        first = self._words[(addresses - self._base) >> 1]
-        columns = addresses, slots, known.register[slots, first], known.form[first]
-        for address, slot, register, n in zip(*(each.tolist() for each in columns), strict=True):
-            if not is_field or register != self._frame_register(address):
-                yield Touch(address, slot, FORMS[n].size, FORMS[n].access[slot]), FORMS[n].name
 
     def touching(self, place: Place) -> Iterator[Touch]:
         """Accesses of the place, or of its low word or byte."""

@@ -5,7 +5,8 @@ A field therefore proves something only if all its readers and writers agree.
 """
 
 import enum
-from collections.abc import Iterator, Sequence
+import functools
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from port.analysis.dataflow.def_use import Chains
@@ -18,6 +19,7 @@ from port.analysis.field_accesses import Accesses, Place, Touch
 from port.analysis.results.xrefs import LOWEST
 from port.m68k.decode import SP, Instruction
 from port.m68k.forms import AN, DISP, IMMEDIATE, INDEX, Access
+from port.m68k.table import table
 
 _LIMITS = Limits(steps=64, beyond=48, found=48, depth=4, returns=2, callers=48)
 # A compiler keeps a constant in a register for a whole routine.
@@ -42,11 +44,11 @@ class Fate(enum.Flag):
     ADDRESS = ACCESSED | JUMPED
     COUNTED = ADDED | SCALED
 
-    @property
+    @functools.cached_property
     def is_address(self) -> bool:
         return Fate.DIRECTLY in self or bool(self & Fate.ADDRESS and not self & Fate.COUNTED)
 
-    @property
+    @functools.cached_property
     def is_number(self) -> bool:
         return Fate.ADDED in self and not self & (Fate.ADDRESS | Fate.INDEXED | Fate.ESCAPES)
 
@@ -236,7 +238,7 @@ class Fates:
             return self._locals[place]
         readers = self.readers(place)
         fate = Fate.NOTHING if readers else Fate.ESCAPES
-        fate |= Fate.SCALED if any(map(_is_no_address, self._constants(place))) else Fate.NOTHING
+        fate |= Fate.SCALED if self._gets_a_number(place) else Fate.NOTHING
         stores: set[tuple[Place, Added | None]] = set()
         for at, slot, _, access in readers:
             name = self.instruction(at).name
@@ -253,11 +255,14 @@ class Fates:
         self._locals[place] = _Local(fate, frozenset(stores))
         return self._locals[place]
 
-    def _constants(self, place: Place) -> Iterator[int]:
-        for at, slot, _, access in self._accesses.exactly(place):
-            if access is Access.WRITE and self.place(at, slot) == place:
-                source = self.instruction(at).operands[0]
-                yield from [source.value] * (source.mode is IMMEDIATE)
+    def _gets_a_number(self, place: Place) -> bool:
+        """Is a constant stored there that can be no address?"""
+        words, modes = self._code.encodings.words, table().mode[0].data
+        return any(
+            _is_no_address(self.instruction(at).operands[0].value) and self.place(at, slot) == place
+            for at, slot, _, access in self._accesses.exactly(place)
+            if access is Access.WRITE and modes[words[at - self._base >> 1]] == IMMEDIATE
+        )
 
     def _of_place(self, start: Place) -> Fate:
         """The fate of what a variable or field holds, and of its copies in others."""
