@@ -78,7 +78,7 @@ def prove(explorer: Explorer, claimed: Claimed, walk: Walk, hints: Hints) -> Pro
     declared = masks.from_spans(starts, ends, whole)
     records = RecordPointers(explorer.tracer, claimed.fates, byte_map, declared)
     to_data = operands.where(~_reads_jump_table(explorer, byte_map, operands))
-    stored_code = StoredCode(explorer, at, claimed.inferred, operands)
+    stored_code = StoredCode(explorer, at, claimed.inferred, operands.where(operands.proven))
     for batch in stored_code.reached_first(to_data.where(to_data.proven), records.jumped_to):
         records.follow(batch)
     # A hint at a doubted offset is about that word, and not a long.
