@@ -75,6 +75,23 @@ def test_an_index_keeps_its_range(build, way):
     assert intervals.register(made.at["load"], 0, 2) == (0, 6)
 
 
+@pytest.mark.parametrize(
+    ("way", "expected"),
+    [
+        ("lsl.w #2,d0; move.w d0,d1; add.w d0,d0; add.w d1,d0", (12, None, False)),
+        ("andi.w #3,d0; add.w d0,d0; addq.w #4,d0", (2, 10, False)),
+        ("moveq #0,d0; again: addq.w #4,d0; tst.w (a0)+; bne again", (4, None, False)),
+        ("moveq #2,d0; beq on; moveq #3,d0; on: lsl.w #3,d0", (8, 24, False)),
+        ("move.w (a0),d0; movea.l a1,a0; add.w (a0),d0", (1, None, False)),
+        ("andi.w #0xf000,d0; rol.w #4,d0", (1, None, False)),
+        ("ext.w d0; add.w d0,d0", (2, None, True)),
+    ],
+)
+def test_an_index_has_its_stride_and_limit(build, way, expected):
+    made = build(f"start: {way}; load: move.w (a2,d0.w),d2; rts")
+    assert spread(graph_of(made.rom.survey), made.at["load"], 0) == expected
+
+
 def test_a_walk_that_gives_up_says_so(build):
     joins = "".join(f"beq j{n}; nop; j{n}: " for n in range(450))
     made = build(f"start: lea start(pc),a0; near: {joins} far: rts")

@@ -2,7 +2,7 @@
 
 import bisect
 import functools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -20,9 +20,9 @@ from port.m68k.decode import SP, Instruction, decode
 from port.m68k.effects import ORDERED, EffectArrays, Operation, Registers
 from port.m68k.forms import Flow
 from port.m68k.table import Bytes, table
-from port.rom.image import Program
 
 _MOST_STEPS = 600
+_MOST_DECODED = 1 << 15  # instructions that are kept
 _CALL = int(Flow.CALL)
 _NO_ROW = np.iinfo(np.int32).max  # so that a question about no instruction raises IndexError
 _ENTRY_SIZES = {"byte_offset": 1, "word_offset": 2, "word_pointer": 2, "branch_ladder": 0}
@@ -34,28 +34,14 @@ def graph_of(survey: Survey) -> "Graph":
 
 def jump_targets(survey: Survey, jumps: JumpTable) -> list[int]:
     """Where each entry leads."""
-    return list(_cases(survey.program, [jumps])[1].tolist())
-
-
-def _cases(program: Program, tables: Sequence[JumpTable]) -> tuple[Ints, Ints]:
-    """For each entry of the tables: the jump, and where it leads."""
-    rows = [
-        (t.entries, t.site, t.table, t.stride, _ENTRY_SIZES.get(t.format, 4), t.relative_to or 0,
-         t.view == "opcode")
-        for t in tables
-    ]  # fmt: skip
-    counts, *columns = np.array(rows, np.int32).reshape(-1, 7).T
-    site, start, stride, size, origin, fetched = (column.repeat(counts) for column in columns)
-    at = start + stride * (np.arange(len(start)) - (counts.cumsum() - counts).repeat(counts))
-    opcodes, data = (np.frombuffer(view, np.uint8) for view in (program.opcodes, program.data))
-    entry = np.zeros(len(at), np.int32)
-    for n in range(4):
-        offset = at - program.base + n
-        byte = np.where(fetched, opcodes.take(offset, mode="clip"), data.take(offset, mode="clip"))
-        entry = np.where(n < size, entry << 8 | byte, entry)
-    entry = np.where(size == 2, entry.astype(np.int16), entry)
-    held = (size == 0) | (at >= program.base) & (at + size <= program.range.end)
-    return site[held], np.where(size == 0, at, entry + origin & BUS_MASK)[held]
+    program, size = survey.program, _ENTRY_SIZES.get(jumps.format, 4)
+    entries, origin = range(jumps.table, jumps.range.end, jumps.stride), jumps.relative_to or 0
+    if not size:
+        return list(entries)
+    held = (at for at in entries if program.holds(at, size))
+    return [
+        origin + program.number(at, size, jumps.view, signed=size > 1) & BUS_MASK for at in held
+    ]
 
 
 class _Starts:
@@ -64,43 +50,26 @@ class _Starts:
     def __init__(self, rows: Sequence[int], base: int) -> None:
         self._rows, self._base, self._size = rows, base, 2 * len(rows)
 
-    def __contains__(self, address: int) -> bool:
+    def __contains__(self, address: Any) -> bool:
         offset = address - self._base
         return 0 <= offset < self._size and not offset & 1 and self._rows[offset >> 1] != _NO_ROW
 
 
-class _Ways(Mapping[int, list[int]]):
-    """For each instruction that has any, the sorted addresses at the far ends of its edges."""
+class _Ways:
+    """For each instruction, the sorted addresses at the far ends of its edges."""
 
     def __init__(self, graph: "Graph", near: Ints, far: Ints) -> None:
         self._graph, starts = graph, graph.survey.starts
         self.ends = starts[far[np.argsort(near, kind="stable")]].astype(np.int32).data
-        counts = np.bincount(near + 1, minlength=len(starts) + 1)
-        self.first = as_ints(counts.cumsum(dtype=np.int32))
-        self._having = starts[counts[1:] > 0]
+        self.first = as_ints(
+            np.bincount(near + 1, minlength=len(starts) + 1).cumsum(dtype=np.int32)
+        )
 
-    def get(self, address: int, default: Any = None) -> Any:
+    def get(self, address: int, default: Sequence[int]) -> Sequence[int]:
         if address not in self._graph.starts:
             return default
         row = self._graph.row(address)
         return self.ends[self.first[row] : self.first[row + 1]].tolist() or default
-
-    def __getitem__(self, address: int) -> list[int]:
-        if (found := self.get(address)) is None:
-            raise KeyError(address)
-        return list(found)
-
-    def __contains__(self, address: Any) -> bool:
-        if address not in self._graph.starts:
-            return False
-        row = self._graph.row(address)
-        return self.first[row] < self.first[row + 1]
-
-    def __iter__(self) -> Iterator[int]:
-        return map(int, self._having)
-
-    def __len__(self) -> int:
-        return len(self._having)
 
 
 class Graph:
@@ -136,9 +105,10 @@ class Graph:
         self.onward: Mask = self._next == np.arange(1, len(starts) + 1)  # and is it the next row?
         self._flow = as_ints(self.flows)
         self._after = as_ints(np.where(self.runs_on, starts + survey.lengths, -1).astype(np.int32))
-        self._decoded: dict[int, Instruction] = {}
-        self._ahead: dict[int, Sequence[int]] = {}  # by register
-        self._behind: dict[int, Sequence[int]] = {}
+        self._addresses = as_ints(np.ascontiguousarray(starts))
+        self.at = functools.lru_cache(_MOST_DECODED)(self._decode)
+        self._ahead: dict[int, bytes] = {}  # by register, 1 for each row that stops a skip
+        self._behind: dict[int, bytes] = {}
         self._callers: dict[int, tuple[int, ...]] = {}
 
     def row(self, address: int) -> int:
@@ -150,13 +120,10 @@ class Graph:
         rows = self._row_of.take(offsets >> 1, mode="clip")
         return np.where((offsets >= 0) & (offsets & 1 == 0) & (rows != _NO_ROW), rows, -1)
 
-    def at(self, address: int) -> Instruction:
-        if (found := self._decoded.get(address)) is None:
-            found = decode(self.program.opcodes, address, self._base)
-            assert found is not None
-            found = found._replace(flow=Flow.JUMP) if address in self.inline_switches else found
-            self._decoded[address] = found
-        return found
+    def _decode(self, address: int) -> Instruction:
+        found = decode(self.program.opcodes, address, self._base)
+        assert found is not None
+        return found._replace(flow=Flow.JUMP) if address in self.inline_switches else found
 
     def flow(self, address: int) -> int:
         return self._flow[self._rows[address - self._base >> 1]]
@@ -213,19 +180,18 @@ class Graph:
         if register not in self._ahead:
             touched = (self.effects.used | self.effects.defined) >> register & 1 == 1
             passed = (self.flows == Flow.NEXT) & self.onward & ~touched
-            stops = np.where(passed, BUS_MASK, self.survey.starts).astype(np.int32)
-            self._ahead[register] = as_ints(np.minimum.accumulate(stops[::-1])[::-1].copy())
-        return self._ahead[register][self._rows[address - self._base >> 1]]
+            self._ahead[register] = (~passed).tobytes()
+        return self._addresses[self._ahead[register].find(1, self.row(address))]
 
     def skip_back(self, address: int, register: int) -> int:
         """As far back as one way leads, with nothing on it that `touches` the register."""
         if register not in self._behind:
             passed = np.roll(self.onward & (self._touched >> register & 1 == 0), 1) & ~self.entered
             passed[self._next[self.runs_on & ~self.onward]] = False
-            stops = np.where(passed, 0, self.survey.starts).astype(np.int32)
-            self._behind[register] = as_ints(np.maximum.accumulate(stops))
-        row = self._rows[address - self._base >> 1]
-        return address if row == _NO_ROW else self._behind[register][row]
+            self._behind[register] = (~passed).tobytes()
+        if (row := self._rows[address - self._base >> 1]) == _NO_ROW:
+            return address
+        return self._addresses[self._behind[register].rfind(1, 0, row + 1)]
 
     def callers(self, address: int) -> tuple[int, ...]:
         """The calls that a return after this instruction goes back to."""
@@ -274,9 +240,9 @@ class Graph:
         """The rows at both ends of every branch, jump and call, sorted."""
         refs = self.survey.references
         flowing = refs.kind <= Kind.BRANCH
-        stated = refs.source[flowing], refs.target[flowing]
-        ends = zip(stated, _cases(self.program, self.survey.jump_tables), strict=True)
-        source, target = (self.rows(np.concatenate(end)).astype(np.int64) for end in ends)
+        source, target = (
+            self.rows(end[flowing]).astype(np.int64) for end in (refs.source, refs.target)
+        )
         pairs = distinct((source << 32 | target)[(source >= 0) & (target >= 0)])
         return pairs >> 32, pairs & 0xFFFFFFFF
 

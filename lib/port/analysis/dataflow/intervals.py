@@ -162,7 +162,7 @@ class Intervals:
             return found
         # The rest of the register keeps what it had.
         whole = Interval(0, (1 << 8 * width) - 1)
-        is_popped = instruction is not self.graph.at(at)
+        is_popped = instruction != self.graph.at(at)
         rest = None if is_popped else self._result(instruction, -size)
         if rest is None or hull([rest, whole]) != whole:
             return None

@@ -1,10 +1,11 @@
 """Linear forms: a register's value as a constant plus multiples of values that are not known."""
 
 from collections.abc import Container, Hashable, Mapping
+from math import gcd
 from typing import NamedTuple
 
 from port.analysis.cfg import Graph
-from port.analysis.dataflow.reaching import reaching_definitions, register_operand
+from port.analysis.dataflow.reaching import Definition, reaching_definitions, register_operand
 from port.m68k.decode import Instruction, Operand, signed
 from port.m68k.effects import ADDS, SUBTRACTS
 from port.m68k.forms import Access, Flow, Mode
@@ -21,6 +22,7 @@ class Term(NamedTuple):
     at: int
     operand: Operand | None
     scaled_by: tuple[int, ...] = ()  # the instructions that make up the factor
+    most: int | None = None  # that a mask leaves, without the factor
 
 
 class Linear(NamedTuple):
@@ -50,19 +52,26 @@ class Linear(NamedTuple):
 class LinearForms:
     """Only the instructions in `code` are evaluated. Operand sizes and overflow are ignored."""
 
-    def __init__(self, graph: Graph, code: Container[int]) -> None:
-        self._graph, self._code = graph, code
+    def __init__(self, graph: Graph, code: Container[int], *, strict: bool = False) -> None:
+        """Unless `strict`, like operands hold like values, and a rotation is a shift."""
+        self._graph, self._code, self._strict = graph, code, strict
         self._results: dict[int, Linear] = {}
         self._depth = 0
 
     def before(self, at: int, register: int) -> Linear:
         found = reaching_definitions(self._graph, at, register)
-        if (only := found.only) and only.at in self._code and only.instruction.flow is Flow.NEXT:
-            to = only.instruction.operands[-1]
-            if to.mode <= Mode.AN and to.register == only.register:
-                return self.result(only.instruction)
+        if (only := found.only) and (form := self.defined(only)):
+            return form
         key = register, *sorted(each.at for each in found.definitions)
         return Linear({key: Term(1, at, register_operand(register))})
+
+    def defined(self, definition: Definition) -> Linear | None:
+        """None if the register is not the instruction's last operand, as after a call."""
+        at, it, register = definition[:3]
+        if at not in self._code or it.flow is not Flow.NEXT or not it.operands:
+            return None
+        to = it.operands[-1]
+        return self.result(it) if to.mode <= Mode.AN and to.register == register else None
 
     def result(self, it: Instruction) -> Linear:
         """What the instruction leaves in the register that is its last operand."""
@@ -83,7 +92,8 @@ class LinearForms:
             return Linear({}, operand.value if quick else signed(operand.value, it.size))
         if operand.access is Access.ADDRESS and operand.mode <= Mode.INDEX:
             return self.address(it, slot)
-        key = it.address if operand.mode in (Mode.POSTINC, Mode.PREDEC) else (operand, it.size)
+        is_own = self._strict or operand.mode in (Mode.POSTINC, Mode.PREDEC)
+        key = it.address if is_own else (operand, it.size)
         return Linear({key: Term(1, it.address, operand)})
 
     def address(self, it: Instruction, slot: int) -> Linear:
@@ -104,13 +114,19 @@ class LinearForms:
             return self.value(it, 0).times(-1)
         if name in (*ADDS, *SUBTRACTS):
             return self.value(it, 1).plus(self.value(it, 0).times(1 if name in ADDS else -1))
+        if name == "or" and source.mode <= Mode.AN:  # it keeps the low bits that both have clear
+            parts = self.value(it, 0), self.value(it, 1)
+            factors = (
+                n for p in parts for n in (p.constant, *(t.factor for t in p.terms.values()))
+            )
+            return Linear({at: Term((common := gcd(*factors)) & -common or 1, at, None)})
         if name in ("mulu", "muls"):
             for slot in (0, 1):
                 if not (factor := self.value(it, slot)).terms:
                     return self.value(it, 1 - slot).times(factor.constant, at)
         if source.mode not in LITERAL:
             return None
-        if name in ("lsl", "asl", "rol"):
+        if name in ("lsl", "asl") or (name == "rol" and not self._strict):
             return self.value(it, 1).times(1 << source.value, at)
         if name in ("lsr", "asr"):
             old, divisor = self.value(it, 1), 1 << source.value
@@ -120,5 +136,7 @@ class LinearForms:
             old, lowest = self.value(it, 1), source.value & -source.value
             if source.value & _BUS == _BUS:
                 return old
-            return Linear({at: Term(lowest, at, None, (at,))}, 0, old.steps)
+            return Linear(
+                {at: Term(lowest, at, None, (at,), source.value // (lowest or 1))}, 0, old.steps
+            )
         return None

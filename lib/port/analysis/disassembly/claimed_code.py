@@ -6,18 +6,15 @@ from itertools import islice
 
 import numpy as np
 
-from port.analysis.calls import LINK
+from port.analysis.calls import LINK, Instructions, read_from
 from port.analysis.dataflow.forward_code import Encodings
 from port.analysis.disassembly.jump_tables import Dispatcher
 from port.analysis.disassembly.tracer import START, Tracer
-from port.analysis.fixpoint import Edges, solve
 from port.core.masks import Ints, as_ints
-from port.m68k.decode import SP
-from port.m68k.effects import ALL_REGISTERS, effects_at
+from port.m68k.effects import ALL_REGISTERS
 from port.m68k.forms import Flow
 
 _MOST_CASES = 256  # of one jump; a walk gives up on the rest
-_SAVE = 0x48E7  # movem.l to -(sp)
 _BRANCH, _CALL, _TRAP, _JUMP = range(Flow.BRANCH, Flow.JUMP + 1)
 
 
@@ -94,33 +91,26 @@ class ClaimedCode:
         tracer, sweep, count = self._tracer, self._code.sweep, len(starts)
         row_of = np.full(len(sweep.words), -1, np.int32)
         row_of[starts] = np.arange(count)
-        flows, opcodes, direct = sweep.flow[starts], sweep.words[starts], sweep.target[starts]
+        flows, direct, entries = sweep.flow[starts], sweep.target[starts], np.zeros(count, np.bool_)
         indirect = [*self._dispatcher.sites, *starts[flows == Flow.TRAP].tolist()]
-        ways = [
-            (i, to - self._base >> 1) for i in indirect for to in self.callees(self._base + 2 * i)
-        ]
+        cases = [(i, to) for i in indirect for to in self._dispatcher.targets(i)]
         stated = starts[direct >= 0], direct[direct >= 0]
-        source, target = row_of[np.hstack([np.array(ways, np.int64).reshape(-1, 2).T, stated])]
-        source, target = (end[(source >= 0) & (target >= 0)] for end in (source, target))
-        enters, entries = flows[source] == Flow.CALL, row_of[np.array(self._functions, np.int64)]
-
-        own, touches = effects_at(sweep.words, starts), np.asarray(tracer.touches)[starts]
-        opens = np.isin(np.arange(count), entries) | np.roll(opcodes & 0xFFF8 == LINK, 1)
-        opens |= np.roll(opens & (own.named == 1 << SP), 1)  # room for local variables
-        changed = np.where(flows == Flow.CALL, touches, own.defined)
-        passes, onward = ~changed, flows <= Flow.TRAP
-        ends = (i for i in tracer.no_return if i + self._code.length[i] not in tracer.inline)
-        onward &= ~np.isin(starts, np.fromiter(ends, np.int64))
-        masks = np.where(enters, np.uint16(ALL_REGISTERS), passes[source])
-        used = own.used * ~(opens & (opcodes == _SAVE))
-        read = solve(used, passes * onward, Edges(source, target, masks))
+        ways = row_of[np.hstack([np.array(cases, np.int64).reshape(-1, 2).T, stated])]
+        following = np.where(flows <= Flow.TRAP, row_of[starts + sweep.length[starts]], -1)
+        for last in tracer.no_return:
+            back = self.successors(self._base + 2 * last)
+            following[row_of[last]] = row_of[back[0] - self._base >> 1] if back else -1
+        entries[row_of[np.array(self._functions, np.int64)]] = True
+        code = Instructions.of(sweep.words, starts, flows, following, ways, entries)
+        touches = np.asarray(tracer.touches)[starts]
+        read = read_from(code, np.where(flows == Flow.CALL, touches, code.effects.defined))
 
         # A routine may return what it clobbers. One that others run into may return anything.
-        routine = np.searchsorted(entries, np.arange(count), "right")
-        results = np.zeros(len(entries) + 1, np.uint16)
-        np.bitwise_or.at(results, routine[target[enters]], touches[source[enters]])
-        results[routine[target[~enters & (routine[source] != routine[target])]]] = ALL_REGISTERS
-        results[routine[entries[onward[entries - 1]]]] = ALL_REGISTERS
+        routine, (call, callee), (source, target) = entries.cumsum(), code.calls, code.jumps
+        results = np.zeros(count + 1, np.uint16)
+        np.bitwise_or.at(results, routine[callee], touches[call])
+        results[routine[target[routine[source] != routine[target]]]] = ALL_REGISTERS
+        results[routine[entries & np.roll(code.onward, 1)]] = ALL_REGISTERS
         by_word = np.zeros((2, len(sweep.words)), np.uint16)
         by_word[:, starts] = read, read | results[routine]
         self._read, self.live = map(as_ints, by_word)
