@@ -92,6 +92,14 @@ def test_an_index_has_its_stride_and_limit(build, way, expected):
     assert spread(graph_of(made.rom.survey), made.at["load"], 0) == expected
 
 
+@pytest.mark.parametrize(("more", "is_known"), [("nop", True), ("move.l a3,0x30(a4)", False)])
+def test_a_field_holds_the_address_that_a_register_stored(build, more, is_known):
+    made = build(
+        f"start: lea x(pc),a1; move.l a1,0x30(a6); {more}; movea.l 0x30(a6),a0; use: rts; x: nop"
+    )
+    assert analyses(made)[1].constant(made.at["use"], A0) == (made.at["x"] if is_known else None)
+
+
 def test_a_walk_that_gives_up_says_so(build):
     joins = "".join(f"beq j{n}; nop; j{n}: " for n in range(450))
     made = build(f"start: lea start(pc),a0; near: {joins} far: rts")

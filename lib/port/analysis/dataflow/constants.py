@@ -183,7 +183,7 @@ class Origins:
             return constant(program.number(source.value, instruction.size, view, signed=True))
         if instruction.size == 4 and mode is Mode.PC_INDEX:
             return [Origin("directory", source.value, instruction.address)]
-        if instruction.name == "movea" and (stored := self._stored(instruction, trail)):
+        if instruction.name == "movea" and (stored := self._stored(instruction, trail, nesting)):
             return stored
         if instruction.size == 4 and mode <= Mode.INDEX and nesting < _MOST_NESTING:
             return [
@@ -196,7 +196,7 @@ class Origins:
             ]
         return [UNKNOWN]
 
-    def _stored(self, load: Instruction, trail: Trail) -> list[Trail | Origin]:
+    def _stored(self, load: Instruction, trail: Trail, nesting: int) -> list[Trail | Origin]:
         """What a field or variable can hold, if only addresses in the program are stored in it."""
         source, variable = load.operands[0], self._accesses.variable(load.address, 0)
         if load.size != 4 or (variable is None and source.mode is not Mode.DISP):
@@ -207,10 +207,14 @@ class Origins:
             store = self._graph.at(touch.address)
             if touch.access is Access.READ or store.name == "clr":
                 continue
-            value = store.operands[0]
-            if (store.name, value.mode) != ("move", Mode.IMMEDIATE) or len(found) >= _MOST_STORES:
-                return []
-            if not self._graph.program.holds(value.value) or value.value < _VECTORS:
-                return []
-            found.append(Origin("constant", value.value + trail.added, store.address, trail.loose))
+            value, held = store.operands[0], frozenset([UNKNOWN])
+            if store.name == "move" and value.mode is Mode.IMMEDIATE:
+                held = frozenset([Origin("constant", value.value, store.address)])
+            elif store.name == "move" and value.mode <= Mode.AN and nesting < _MOST_NESTING:
+                held = self.of(store.address, value.register, (), _MOST_NESTING)
+            for kind, address, at, loose in held:
+                is_address = address >= _VECTORS and self._graph.program.holds(address)
+                if kind != "constant" or loose or not is_address or len(found) >= _MOST_STORES:
+                    return []
+                found.append(Origin(kind, address + trail.added, at, trail.loose))
         return [] if any(self._accesses.pointing(place)) else found

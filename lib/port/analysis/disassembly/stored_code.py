@@ -14,6 +14,8 @@ from port.analysis.results.xrefs import Kind, XrefConfidence, Xrefs
 from port.core.masks import Ints, Mask
 from port.m68k.forms import Flow
 
+_LOAD_SP, _TO_USP = range(0x2E40, 0x2E7C), 0x4E60  # movea.l of no constant to sp; move a0,usp
+
 
 class StoredCode:
     """Positions are word indexes."""
@@ -25,9 +27,12 @@ class StoredCode:
         self._guessed = np.zeros(len(explorer.code.words), np.bool_)
         self._guessed[starts] = inferred
         taken = (operands.kind == Kind.ADDRESS) | (operands.kind == Kind.IMMEDIATE_ADDRESS)
-        loads = operands.source[taken & operands.at_least(XrefConfidence.LIKELY)] - base >> 1
+        # A likely address counts unless it goes to a field or variable, whose readers would tell.
+        filed = [base + 2 * load for stores in explorer.stored.values() for _, load in stores]
+        likely = operands.at_least(XrefConfidence.LIKELY) & ~np.isin(operands.source, filed)
+        loads = operands.source[taken & (operands.proven | likely)] - base >> 1
         targets, kept = np.array(explorer.passed_on, np.int64).reshape(-1, 2).T
-        chosen = self._guessed[targets] & np.isin(kept, loads)
+        chosen = self._guessed[targets] & np.isin(kept, loads) & self._has_scheduler()
         # The code whose address each instruction only stores or hands on.
         self._kept = dict(zip(kept[chosen].tolist(), targets[chosen].tolist(), strict=True))
 
@@ -52,6 +57,17 @@ class StoredCode:
         self._inferred[:] = guessed[self._starts]
         if len(refs):
             yield refs
+
+    def _has_scheduler(self) -> bool:
+        """Does reached code jump through an address that it cannot tell, or switch stacks?"""
+        code, reached = self._explorer.code, self._starts[~self._inferred]
+        first = code.sweep.words[reached]
+        switches = (first >= _LOAD_SP.start) & (first < _LOAD_SP.stop) | (first & 0xFFF8 == _TO_USP)
+        return bool(switches.any()) or any(
+            not (self._guessed[at] or site.complete or site.returns)
+            and (code.flow[at] != Flow.RETURN or bool(site.slots))
+            for at, site in self._explorer.dispatcher.sites.items()
+        )
 
     def _reach(self, handlers: list[tuple[int, int]]) -> None:
         """Each is given with what holds its address."""
