@@ -154,8 +154,10 @@ EXACT = {
     ),
 }
 STEPS = {
-    "flag in the record": "movea.l 0x1c(a6),a0; tst.b 1(a0); lea 6(a0),a0; bpl.s 7f; movea.l (a0),a0",
-    "flag in a copy": "movea.l 0x1c(a6),a0; addq.l #6,a0; btst #7,0x21(a6); beq.s 7f; movea.l (a0),a0",
+    "flag in the record": "movea.l 0x1c(a6),a0; tst.b 1(a0); lea 6(a0),a0; bpl.s 7f;"
+    "movea.l (a0),a0",
+    "flag in a copy": "movea.l 0x1c(a6),a0; addq.l #6,a0; btst #7,0x21(a6); beq.s 7f;"
+    "movea.l (a0),a0",
     "copy tested before the load": "subq.b #1,0x20(a6); bne.s 9f; tst.b 0x21(a6); bmi.s 1f;"
     "movea.l 0x1c(a6),a0; addq.l #6,a0; bra.s 7f; 9: rts; 1: movea.l 0x1c(a6),a0; movea.l 6(a0),a0",
 }
@@ -177,7 +179,8 @@ NOT_KNOWN = {
     "rows of numbers": "move.w 0x40(a6),d0; move.w (a0,d0.w),0x10(a6)",
     "copied away": "movea.l 0x44(a6),a1; move.l (a0)+,(a1)+",
     "stored in an array": "move.w 0x40(a6),d0; lea 0xff9000,a1; move.l a0,(a1,d0.w); tst.w (a0)",
-    "an address from two words": "move.w (a0)+,d0; swap d0; move.w (a0),d0; movea.l d0,a1; bsr.w show",
+    "an address from two words": "move.w (a0)+,d0; swap d0; move.w (a0),d0; movea.l d0,a1;"
+    "bsr.w show",
     "a short address": "movea.w (a0),a1; bsr.w show",
     "handed to unknown code": "tst.w (a0)+; movea.l 0x44(a6),a1; jmp (a1)",
     "handed to hardware": "move.l (a0),0xa00000",

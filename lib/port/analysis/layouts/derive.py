@@ -445,7 +445,7 @@ def _distinct(fields: list[Field]) -> tuple[Field, ...]:
 
 def _field_use(use: Used, guard: Guard) -> FieldUse:
     cell, line = use.cell, None
-    if use.operations is not None:
+    if use.operations is not None and use.meaning in ("index", "jump", "struct_offset"):
         line = linear(cell.size, use.operations, 2)
     stride = cell.row.stride and -(-cell.size // cell.row.stride) * cell.row.stride
     place = name_of(cell), cell.offset, cell.size, stride

@@ -154,5 +154,5 @@ class FieldUse(NamedTuple):
     meaning: Meaning
     at: int
     table: int | None = None  # that it indexes or jumps by
-    scale: int | None = None  # what it was multiplied by, if it is still that plain
+    scale: int | None = None  # what such an index was multiplied by, if it is that plain
     given: tuple[Condition, ...] = ()  # on the record's own fields

@@ -8,7 +8,7 @@ from port.analysis.dataflow.analyses import Analyses
 from port.analysis.layouts.accesses import namings_in, namings_of
 from port.analysis.layouts.derive import Derivation, Derived, Reader, ReaderEvents, Readers
 from port.analysis.layouts.environment import Environment
-from port.analysis.layouts.events import Escape, Event, FieldUse, Link, Used
+from port.analysis.layouts.events import Drawn, Escape, Event, FieldUse, Link, Next, Used
 from port.analysis.layouts.executor import Executor
 from port.analysis.layouts.paths import Paths, Start
 from port.analysis.layouts.ports import find_ports
@@ -79,13 +79,17 @@ class Inference:
         self._heads = 0
         self.found = known or Inferred()
 
-    def at(self, address: int, *, only_useful: bool = False) -> Answer:
-        """The format of the data that instructions name by this address.
+    def at(self, address: int) -> Answer:
+        """The format of the data that instructions name by this address."""
+        return self._answer(lambda: frozenset(Reader(start) for start, _ in self._namings(address)))
 
-        With `only_useful`, a format that has a fault is given no name, and is not kept.
-        """
-        starts = [start for start, _ in self._namings(address)]
-        return self._answer(lambda: frozenset(map(Reader, starts)), only_useful)
+    def useful_at(self, address: int, named_at: Iterable[int]) -> str | None:
+        """The same for these instructions, if it has no fault. Most data is quickly ruled out."""
+        starts = [Start(naming(at, address)) for at in sorted(named_at)]
+        events = (event for start in starts for _, event in self._paths.events(start))
+        if not any(isinstance(event, Link | Next | Drawn) for event in events):
+            return None
+        return self._answer(lambda: frozenset(map(Reader, starts)), only_useful=True).format
 
     def of_rows(self, table: IdTable, named_at: Iterable[int] = ()) -> Answer:
         """The format of what its rows lead to. `named_at` hold its address, or one near it."""

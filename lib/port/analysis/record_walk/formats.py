@@ -2,6 +2,7 @@
 
 import functools
 import struct
+from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
@@ -47,6 +48,26 @@ class PreparedFormat:
     is_flat: bool  # it holds only numbers, and always the same ones
     sprite: Sprite | None
     columns: Mapping[str, tuple[int, int]]  # the place and width of each field
+    tag: PreparedField | None  # the number that is always there, and that most `given` test
+    _variants: dict[int, tuple[PreparedField, ...]] = attrs.field(factory=dict, init=False)
+
+    def variant(self, value: int) -> tuple[PreparedField, ...]:
+        """Its fields where the tag has this value, without their tests of the tag."""
+        if (found := self._variants.get(value)) is None:
+            assert self.tag
+            name, unsigned = self.tag.declared.name, value & (1 << 8 * self.tag.width) - 1
+            found = self._variants[value] = tuple(
+                field._replace(given=tuple(test for test in field.given if test[0] != name))
+                for field in self.fields
+                if all(passes(test, unsigned) for test in field.given if test[0] == name)
+            )
+        return found
+
+
+def passes(test: Test, value: int) -> bool:
+    _, mask, equals, ranges, negated = test
+    value &= mask
+    return (value == equals or (bool(ranges) and any(value in each for each in ranges))) != negated
 
 
 def prepare(
@@ -56,19 +77,30 @@ def prepare(
     borrows, used = borrowed_names(records), _used_names(records)
     if keep_all:
         used.update(field.name for record in records.values() for field in record.fields)
-    return {
-        name: PreparedFormat(
+    found = {}
+    for name, record in records.items():
+        fields = _needed([_field(field, record, records, used) for field in record.fields])
+        found[name] = PreparedFormat(
             name,
             record.size,
-            _needed([_field(field, record, records, used) for field in record.fields]),
+            fields,
             tuple(borrows[name]),
             _switches(record),
             _is_flat(record),
             record.sprite,
             {f.name: (f.at, FIELD_SIZES.get(f.type, 0)) for f in reversed(record.fields)},
+            _tag(fields),
         )
-        for name, record in records.items()
-    }
+    return found
+
+
+def _tag(fields: tuple[PreparedField, ...]) -> PreparedField | None:
+    tests = Counter(test[0] for field in fields for test in field.given)
+    always = (
+        f for f in fields if f.is_kept and f.is_inside and not (f.when or f.unless or f.given)
+    )
+    tested = (field for field in always if tests[field.declared.name] and field.width < 4)
+    return max(tested, key=lambda field: tests[field.declared.name], default=None)
 
 
 def view_of(records: Mapping[str, RecordFormat], to: str | None) -> View:

@@ -9,6 +9,7 @@ from port.analysis.record_walk.formats import (
     PreparedFormat,
     Test,
     column_reader,
+    passes,
     prepare,
     view_of,
 )
@@ -164,7 +165,10 @@ class Walker:
         self._spent += 1
         if not self._in_program(address, form.size):
             raise _Stuck("outside")
-        for field in form.fields:
+        fields = form.fields
+        if tag := form.tag:
+            fields = form.variant(tag.read(data, address + tag.at - self._base)[0])
+        for field in fields:
             when, unless, given, at, is_word, count, stride, inside, is_kept, leads_on = field[:10]
             if (when and not _holds(when, scope)) or (unless and _holds(unless, scope)):
                 continue
@@ -339,17 +343,10 @@ def _amount(field: Field, name: str, scope: _Scope) -> int:
 
 
 def _holds(test: Test, scope: _Scope) -> bool:
-    name, mask, equals, ranges, negated = test
-    value, _, size = scope.get(name) or _number(name, scope)
-    value &= (1 << 8 * size) - 1 & mask
-    if ranges and value != equals:
-        return any(value in each for each in ranges) != negated
-    return (value == equals) != negated
+    value, _, size = scope.get(test[0]) or _number(test[0], scope)
+    return passes(test, value & (1 << 8 * size) - 1)
 
 
 def _all_hold(tests: tuple[Test, ...], scope: _Scope) -> bool:
     """A field that was not read belongs to another case."""
-    for test in tests:  # noqa: SIM110 (a generator takes twice as long)
-        if test[0] not in scope or not _holds(test, scope):
-            return False
-    return True
+    return all(test[0] in scope and _holds(test, scope) for test in tests)

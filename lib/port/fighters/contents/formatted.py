@@ -1,7 +1,7 @@
 """Give a format to the data that a fighter's code names, and list what reads such data."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import attrs
 
@@ -32,19 +32,18 @@ class Formatted:
     def root(self, address: int, name: str) -> Root:
         return Root(address, name, None, self._bank_word)
 
-    def infer(self, address: int) -> Root | None:
+    def infer(self, address: int, named_at: Iterable[int]) -> Root | None:
         """None unless the code that names this address reads it whole in some format."""
         if self._inference is None:
             taken = self._shared.records
             self._inference = Inference(executor_of(self._rom), self.inferred, taken)
-        answer = self._inference.at(address, only_useful=True)
-        if answer.format is None or answer.fault:
+        if (name := self._inference.useful_at(address, named_at)) is None:
             return None
         self.inferred, self._reads = self._inference.found, {}
-        new = self.inferred.only([answer.format]).records
+        new = self.inferred.only([name]).records
         names = tuple(dict.fromkeys([*self.game.inferred, *new]))
         game = attrs.evolve(self.game, records={**self.game.records, **new}, inferred=names)
-        root = self.root(address, answer.format)
+        root = self.root(address, name)
         found = walk(self._rom.program, game, [root])
         if fault_in(self._rom.survey, self.inferred, found, self._rom.hints.not_pointers):
             return None

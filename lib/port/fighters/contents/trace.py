@@ -304,7 +304,7 @@ class _Tracer:
         if name := self._hinted.get(address) or self._declared.format_of(layout):
             root = self._formatted.root(address, name)
         elif source and source == self.layouts.naming(address):
-            root = self._formatted.infer(address)
+            root = self._formatted.infer(address, {entry.start.at for entry in source})
         if root is None or (found := walk(self._program, self._formatted.game, [root])).stops:
             return False
         self._roots.append(root)
