@@ -11,13 +11,11 @@ from port.core import masks
 from port.core.ranges import Range
 from port.fighters.contents.run import contents_of
 from port.fighters.contents.trace import FighterContents
-from port.fighters.dataflow import layouts_of
 from port.fighters.discovery.run import follower_of, with_discovered
 from port.fighters.numbers.slices import Datum, Feed, Feeds
 from port.fighters.numbers.switches import Choice, Switch
 from port.fighters.ownership import material
 from port.fighters.ownership.claims import Ownership
-from port.fighters.ownership.script_decoding import decode_scripts
 from port.fighters.ownership.unlinked_code import blocks_in
 from port.m68k.forms import Mode
 
@@ -51,8 +49,8 @@ class Selections:
     ) -> None:
         self._ownership, self._id, self._spans, self._contents = ownership, id, own, contents
         self._program, self._own = rom.program, masks.from_ranges(own, rom.program.range)
-        self.numbers, self._layouts = follower_of(rom), layouts_of(rom)
-        self._reads, self.data = functools.cache(self._decoded), functools.cache(self._data)
+        self.numbers = follower_of(rom)
+        self.data = functools.cache(self._data)
         self.feeds = Feeds(self.numbers, self.is_own, self.runs, self.data, self.makes)
         self._selected = set[int]()  # blocks of other fighters that it selects through data
         self.tables: list[JumpTable] = []
@@ -116,29 +114,15 @@ class Selections:
         return self.is_own(at) or bool(self.data(at))
 
     @functools.cached_property
-    def _placed(self) -> dict[int, list[list[Datum]]]:
-        found: dict[int, list[list[Datum]]] = defaultdict(list)
+    def _placed(self) -> dict[int, list[Datum]]:
+        found: dict[int, list[Datum]] = defaultdict(list)
         for read, places in self._contents().reads():
-            found[read.at].append([Datum(at, read.size, read.view) for at in places])
+            found[read.at] += (Datum(at, read.size, read.view) for at in places)
         return found
 
-    def _runs(self, at: int) -> Sequence[list[Datum]]:
-        """For each object that an instruction may read, the places in it."""
-        return self._placed.get(at, ())
-
-    def _every(self, at: int) -> list[Datum]:
-        return [datum for run in self._runs(at) for datum in run]
-
-    def _decoded(self, at: int) -> list[Datum]:
-        """An interpreter takes no operand for an opcode, or for another opcode's operand."""
-        found = self._every(at)
-        only = self._in_scripts.get(at) if found else None
-        return found if only is None else [datum for datum in found if datum.address in only]
-
-    @functools.cached_property
-    def _in_scripts(self) -> dict[int, set[int]]:
-        feeds = Feeds(self.numbers, self.is_own, self.runs, self._every)
-        return decode_scripts(self.numbers, self._layouts, self.tables, self._runs, feeds)
+    def _reads(self, at: int) -> list[Datum]:
+        """The places in the fighter's data that an instruction may read."""
+        return self._placed.get(at, [])
 
     def _data(self, at: int) -> list[Datum]:
         """The handler of a script's opcode reads nothing of scripts that lack that opcode."""
