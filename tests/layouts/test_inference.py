@@ -183,6 +183,7 @@ NOT_KNOWN = {
     "bsr.w show",
     "a short address": "movea.w (a0),a1; bsr.w show",
     "handed to unknown code": "tst.w (a0)+; movea.l 0x44(a6),a1; jmp (a1)",
+    "a long stored in any field": "move.w (a0)+,d0; move.l (a0),(a6,d0.w)",
     "handed to hardware": "move.l (a0),0xa00000",
     "aligned": f"tst.b (a0)+; move.l a0,d0; addq.l #1,d0; andi.w #-2,d0; movea.l d0,a0; {ITEM}",
 }
@@ -192,6 +193,24 @@ NOT_KNOWN = {
 def test_a_reader_that_is_lost_gives_no_format(name):
     case = Case(f"lea data:l,a0; {NOT_KNOWN[name]}; rts", f"data: {TWO}; {LEAVES}")
     assert case.fault and case.found.losses
+
+
+def test_frames_whose_first_is_loaded_by_a_copy_of_the_code():
+    step = f"{STEPS['flag in a copy']}; 7: {LOAD}; rts"
+    code = f"tst.b 0x50(a6); bne.s 8f; lea data:l,a0; {LOAD}; rts; 8: {step}"
+    Case(code, f"{FRAMES}; {LEAVES}").is_exact()
+
+
+def test_a_pointer_that_is_stored_only_for_a_call_is_followed():
+    code = "lea data:l,a0; move.l a0,0x1c(a6); bsr.s 1f; clr.l 0x1c(a6); rts;"
+    code += f"1: movea.l 0x1c(a6),a0; {ITEM}; rts"
+    Case(code, f"data: p1: .long two; {LEAVES}").is_exact()
+
+
+def test_a_list_does_not_run_on_through_other_data():
+    code = "lea data:l,a0; move.w 0x40(a6),d0; movea.l (a0,d0.w),a1; bsr.w show;"
+    case = Case(f"{code} move.l speed:l,0x14(a6); rts", f"data: {TWO}; speed: .long two; {LEAVES}")
+    assert "something else starts" in case.fault
 
 
 def test_an_opcode_with_no_handler_stops_the_walk():
@@ -251,10 +270,11 @@ def test_operands_have_the_meaning_of_their_own_command():
     code = (
         "lea data:l,a0; 1: move.w (a0)+,d0; jmp 2f(pc,d0.w); 2: bra.w 3f; bra.w 4f; bra.w 5f;"
         "bra.w 6f; 3: move.w 0x60(a6),d0; lea 0x618001,a1; movep.w d0,0(a1); rts;"
-        "4: move.w (a0)+,0x60(a6); bra.s 1b; 5: move.w (a0)+,d0; clr.w (a6,d0.w); bra.s 1b;"
+        "4: move.w (a0)+,0x60(a6); bra.s 1b; 5: move.w (a0)+,d0; move.w (a0)+,(a6,d0.w);"
+        "bra.s 1b;"
         "6: move.w (a0)+,d0; lea table:l,a1; move.b (a1,d0.w),0x62(a6); bra.s 1b"
     )
-    data = "data: .word 4; s1: .word 8, 8; f1: .word 4, 12; i1: .word 4, 0; end: table: .fill 8"
+    data = "data: .word 4; s1: .word 8, 8; f1: .word 4,4, 12; i1: .word 4, 0; end: table: .fill 8"
     case = Case(code, data)
     case.is_exact()
     for meaning, letter in (("sound", "s"), ("struct_offset", "f"), ("index", "i")):

@@ -137,6 +137,7 @@ class Derivation:
         self._losses: dict[tuple[int, str], Guard] = {}
         self._drawn: list[tuple[Guard, Drawn]] = []
         self._lent: set[Cell] = set()
+        self._onward: list[tuple[Guard, Link | Next]] = []
         self._links: dict[Cell, Guard] = {}
         self._sprites: set[Cell] = set()
         self._handed = 0
@@ -147,6 +148,7 @@ class Derivation:
             self._take(guard, event)
         sprite = self._sprite()
         self._check_uses()
+        self._check_borrowing()
         for guard in [*self._ways.values(), *self._losses.values(), *self._uses.values()]:
             for test, _ in _on_data(guard):
                 if test.cell.scope == OWN and test.cell not in self._numbers:
@@ -154,12 +156,9 @@ class Derivation:
         links = self._link_fields()
         numbers = self._number_fields()
         unknown = {self._field(_Way(0, "unknown"), guard) for guard in self._losses.values()}
-        lent = (
-            attrs.evolve(field, name=BORROWED_PREFIX + field.name)
-            for field in numbers
-            if field.name in map(name_of, self._lent)
+        fields = _distinct(
+            [*numbers, *sorted(unknown, key=repr), *links, *self._lent_fields(numbers)]
         )
-        fields = _distinct([*numbers, *sorted(unknown, key=repr), *links, *lent])
         ends = (c.offset + c.size for c, guard in self._numbers.items() if not _on_data(guard))
         loops = (self._events.loop(r.start) for r in self._readers if r.rounds in ("every", "more"))
         size = next((loop.stride for loop in loops if loop), max(0, 0, *ends))
@@ -184,6 +183,7 @@ class Derivation:
                 self._lose(guard, event.at, _ESCAPES[event.how])
         else:
             self._lent.update(event.lent)
+            self._onward.append((guard, event))
             for cell in event.lent:
                 for use in self._events.meanings.lent(event, cell):
                     self._use(guard, use)
@@ -375,6 +375,14 @@ class Derivation:
                 if link.offset <= at < link.offset + 4 and (clash := both(guard, when)) is not None:
                     self._lose(clash, 0, "the same bytes may be a pointer or the next record")
 
+    def _check_borrowing(self) -> None:
+        """A field that is lent hides the one of that name which an earlier record has lent."""
+        for guard, event in self._onward:
+            hidden = {cell._replace(scope=BORROWED) for cell in self._lent.difference(event.lent)}
+            later = self._events.paths.events(Start(event.state, isinstance(event, Next)))
+            if hidden and any(test.cell in hidden for each, _ in later for test, _ in each):
+                self._lose(guard, event.state.at, "it hides a field of an earlier record")
+
     def _field(self, way: _Way, guard: Guard, to: str | None = None) -> Field:
         given = _conditions(guard)
         word = "next" if way.type == "inline" and not way.settings else way.type
@@ -393,6 +401,16 @@ class Derivation:
         fields = [(self._field(way, guard, to), each) for (way, guard, to), each in groups.items()]
         fields.sort(key=lambda pair: (pair[0].at, repr(pair[0])))
         return [attrs.evolve(f, to=f.to or self._name(frozenset(each))) for f, each in fields]
+
+    def _lent_fields(self, numbers: list[Field]) -> Iterator[Field]:
+        """Each field that a later record may borrow, and each part of it, under that name."""
+        given, found = {field.name: field.given for field in numbers}, {}
+        for cell in sorted(self._lent):
+            for size in (size for size in _TYPES if size <= cell.size):
+                for part in (cell.part(n, size) for n in range(0, cell.size, size)):
+                    found[part] = given.get(name_of(cell), ())
+        for part, when in found.items():
+            yield Field(BORROWED_PREFIX + name_of(part), part.offset, _TYPES[part.size], given=when)
 
     def _number_fields(self) -> list[Field]:
         """A condition can only be on an earlier field."""

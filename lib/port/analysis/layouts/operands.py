@@ -61,6 +61,7 @@ from port.m68k.forms import (
 
 SPRITE_WORDS: tuple[Meaning, ...] = ("x", "y", "tile", "attributes")
 ADDED = Row(-1)  # a sum in a data register, which is an address only if it is used as one
+_SOME_FIELD = Location(FIELD, 0, IN_ARRAY)  # of a struct, chosen by the record
 _FRAME_BASE = -0x10000  # where a frame pointer that was set before the run is taken to point
 _SUBSTRUCT = 0x10  # a further displacement from a field's address is into another struct
 _VIDEO = Range(0x700000, 0x930000)  # object RAM, the video registers and video RAM
@@ -197,7 +198,7 @@ class Operands:
             known = self.env.base(at, held)
         if index.fields and held is not None and self._is_struct(held, known):
             self.use(index, "struct_offset")
-            return UNKNOWN
+            return _SOME_FIELD
         table = None if known is None else known + shift & BUS_MASK
         self.use(index, "jump" if table in self.env.jump_tables else "index", table)
         if table is None:
@@ -281,7 +282,7 @@ class Operands:
         return address if isinstance(address, Location) else None
 
     def _recall(self, location: Location, size: int) -> Value:
-        if location.register == IN_ARRAY:
+        if (location.kind, location.register) == (VARIABLE, IN_ARRAY):
             location = location._replace(register=-1)
         parts = []
         for kept, value in self.memory.items():
@@ -350,6 +351,9 @@ class Operands:
             each for each in self.memory if overlap(each, location, kept.size) is not None
         ]:
             old = self.memory.pop(other)
+            if isinstance(old, Pointer) and old != value and location.kind != STACK:
+                # A routine that was called meanwhile may have loaded it.
+                self.step.states.append((self.guard, resting(other, old, self.memory.items())))
             if (
                 isinstance(old, Number)
                 and old.is_plain
@@ -364,7 +368,8 @@ class Operands:
             if value != UNKNOWN:
                 self.memory[kept] = value
             return
-        self.use(value, "stored", kept=kept)
+        is_any_field = (location.kind, location.register) == (FIELD, IN_ARRAY)
+        self.use(value, "stored", kept=None if is_any_field else kept)
         lead = lead_of(value)
         if location.register == IN_ARRAY:
             if lead or isinstance(value, Pointer):

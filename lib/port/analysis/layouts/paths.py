@@ -65,7 +65,7 @@ class Paths:
                 kind, is_head = _kind(state), self._is_head(state)
                 if (before := above.get(kind)) and not is_head:
                     if not self._executor.modulus and _offsets(before) != _offsets(state):
-                        self._add_head(site_of(state))
+                        self._add_head(self._best_head(state, [entry[0] for entry in stack]))
                         return None
                     is_same = state.at == RESTING and state.memory[0] == before.memory[0]
                     state = before if is_same else widened(before, state)
@@ -78,6 +78,18 @@ class Paths:
 
     def _is_head(self, state: State) -> bool:
         return not state.is_fresh and site_of(state) in self.heads and bool(_offsets(state))
+
+    def _best_head(self, state: State, path: list[State]) -> object:
+        """A pointer comes to rest after its record was read, and that began where paths met."""
+        graph = self._executor.env.graph
+        for earlier in reversed(path) if state.at == RESTING else ():
+            if earlier.at == RESTING or earlier.is_fresh:
+                break
+            is_new = state.memory[0][1] in earlier.registers and earlier.at not in self.heads
+            is_kept = any(value == state.memory[0][1] for _, value in earlier.memory)
+            if is_new and not is_kept and len(graph.predecessors(earlier.at)[0]) > 1:
+                return earlier.at
+        return site_of(state)
 
     def _add_head(self, site: object) -> None:
         self.heads.add(site)

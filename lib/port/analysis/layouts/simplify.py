@@ -5,33 +5,45 @@ from collections.abc import Collection, Iterable, Mapping
 import attrs
 
 from port.analysis.layouts.derive import BORROWED_PREFIX, Derived
-from port.games.formats import borrowed_names, is_number
+from port.games.formats import borrowed_names, is_number, names_used
 from port.games.records import FIELD_SIZES, Field, RecordFormat
 
 _PALETTE = 0x20
-_ENDLESS = Field("unknown_00", 0, "unknown")
 
 
-def simplified(found: Mapping[str, Derived]) -> dict[str, Derived]:
-    found = {name: _as_palettes(name, found) for name in found}
-    for name, each in found.items():
-        if name in _always_reached(found, _always(each.record, "inline")):
-            record = attrs.evolve(each.record, fields=(_ENDLESS,))
-            losses = each.losses | {(min((u.at for u in each.uses), default=0), "nothing ends it")}
-            found[name] = attrs.evolve(each, record=record, losses=losses)
-    unknown = {name for name in found if is_unknown(name, found)}
+def simplified(derived: Mapping[str, Derived]) -> dict[str, Derived]:
+    found = {name: _as_palettes(name, derived) for name in derived}
     needs = borrowed_names({name: each.record for name, each in found.items()})
+    for name, each in found.items():
+        wanted = {name for field in each.record.fields for name in needs.get(field.to or "", ())}
+        fields = [
+            field
+            for field in each.record.fields
+            if field.name in wanted or not field.name.startswith(BORROWED_PREFIX)
+        ]
+        found[name] = each = _with_fields(each, fields)
+        lent = {field.name for field in fields if field.name.startswith(BORROWED_PREFIX)}
+        if any(lent.intersection(names_used(field)) for field in fields):
+            found[name] = _unknown(each, "it hides a field of an earlier record")
+        elif name in _always_reached(found, _always(each.record, "inline")):
+            found[name] = _unknown(each, "nothing ends it")
+    unknown = {name for name in found if is_unknown(name, found)}
 
-    def tidied(record: RecordFormat) -> RecordFormat:
-        wanted = {name for field in record.fields for name in needs.get(field.to or "", ())}
-        fields = (
-            attrs.evolve(f, to=None) if f.type == "pointer" and f.to in unknown else f
-            for f in record.fields
-            if f.name in wanted or not f.name.startswith(BORROWED_PREFIX)
-        )
-        return attrs.evolve(record, fields=tuple(fields))
+    def bare(field: Field) -> Field:
+        is_lost = field.type == "pointer" and field.to in unknown
+        return attrs.evolve(field, to=None) if is_lost else field
 
-    return {name: attrs.evolve(each, record=tidied(each.record)) for name, each in found.items()}
+    return {name: _with_fields(each, map(bare, each.record.fields)) for name, each in found.items()}
+
+
+def _with_fields(derived: Derived, fields: Iterable[Field]) -> Derived:
+    return attrs.evolve(derived, record=attrs.evolve(derived.record, fields=tuple(fields)))
+
+
+def _unknown(derived: Derived, why: str) -> Derived:
+    at = min((use.at for use in derived.uses), default=0)
+    record = RecordFormat(derived.record.size, (Field("unknown_00", 0, "unknown"),))
+    return attrs.evolve(derived, record=record, losses=derived.losses | {(at, why)})
 
 
 def fault_of(name: str, found: Mapping[str, Derived]) -> str | None:
@@ -40,6 +52,8 @@ def fault_of(name: str, found: Mapping[str, Derived]) -> str | None:
         always = _always_reached(found, [name], "offset")
         return next(why for each in always for _, why in sorted(found[each].losses))
     records = {name: each.record for name, each in found.items()}
+    if borrowed_names(records)[name]:
+        return "it depends on a field of no known record"
     for record in map(records.__getitem__, reached(records, [name])):
         varies = (f.type == "pointer" or (f.type == "inline" and f.given) for f in record.fields)
         if record.sprite or record.palettes or any(varies):

@@ -9,7 +9,7 @@ from port.analysis.layouts.inference import Inferred
 from port.analysis.record_walk import Walk
 from port.analysis.results.survey import Survey
 from port.core.address import hex_address
-from port.games.records import CODE
+from port.games.records import CODE, TO_FIRST_TARGET
 
 
 def fault_in(
@@ -29,6 +29,8 @@ def fault_in(
     code = survey.derived("reached starts", lambda: survey.starts[~survey.inferred])
     if (inside := code.searchsorted(starts) != code.searchsorted(ends)).any():
         return f"the record at {hex_address(int(starts[inside][0]))} would cover code"
+    if (named := _named_in_a_list(survey, inferred, walk)) is not None:
+        return f"a list would run on through {hex_address(named)}, where something else starts"
     if clash := _clash(walk, numbers):
         return f"the bytes at {hex_address(clash)} would be a link, and something else"
     handed = 0
@@ -43,6 +45,21 @@ def fault_in(
             not survey.program.holds(link.target) or survey.code[link.target - base]
         ):
             return f"the link at {hex_address(link.operand)} leads to no data"
+    return None
+
+
+def _named_in_a_list(survey: Survey, inferred: Inferred, walk: Walk) -> int | None:
+    """Reaching its first target shows where a list ends only if nothing else lies between."""
+    lists = {
+        name
+        for name, record in inferred.records.items()
+        if any(field.count == TO_FIRST_TARGET for field in record.fields)
+    }
+    named = survey.derived("proven targets", lambda: np.unique(survey.proven.target))
+    for record in (record for record in walk.records if record.format in lists):
+        after = int(named.searchsorted(record.start, "right"))
+        if after < len(named) and named[after] < record.end:
+            return int(named[after])
     return None
 
 
