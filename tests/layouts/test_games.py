@@ -75,10 +75,10 @@ def test_the_second_engine_s_pointers_and_sprites_are_the_linker_s(tmp_path):
     assert links <= linked
     spans = merged(record.range for walk in walks for record in walk.records if record.format)
     assert {link for link in linked if any(link[0] in span for span in spans)} <= links
-    drawn = {use.address: block_of(use) for walk in walks for use in walk.sprites}
+    drawn = {use.address: block_of(use).tiles() for walk in walks for use in walk.sprites}
     sprites = [each for each in truth.sprites if truth.item_at(each.address).owner == pair.fighter]
     assert len(sprites) > 100
-    assert drawn == {each.address: Block(each.tile, each.attributes) for each in sprites}
+    assert drawn == {each.address: Block(each.tile, each.attributes).tiles() for each in sprites}
 
 
 @pytest.mark.parametrize(("name", "cause"), [("frames", "not declared"), ("block", None)])
