@@ -2,7 +2,7 @@ import pytest
 
 from port import PortError
 from port.analysis.match.report import match_report
-from port.study.fighter.field_twins import field_twins
+from port.study.fighter.ram_layout import RamLayout
 
 pytestmark = pytest.mark.toolchain
 
@@ -95,7 +95,8 @@ def test_a_rewrite_is_sure_only_through_the_voters_kind_of_base(siblings, lead, 
 
     own = {"own": f"{lead}; site: move.w 0x50({register}),d4; rts"}
     made = siblings(game(0x50) | own, game(0x54))
-    [(_, twin)] = field_twins(made.match, 0x50, [made.old["site"]])
+    ram = RamLayout(made.match)
+    twin = ram.distance(ram.pointer(made.old["site"], 8 + int(register[1])), 0x50)
     assert (twin.host, twin.confidence) == (0x54, grade)
 
 

@@ -3,6 +3,7 @@
 import functools
 import itertools
 from collections.abc import Hashable
+from typing import NamedTuple
 
 import attrs
 import numpy as np
@@ -12,33 +13,35 @@ from port.analysis.cfg import graph_of
 from port.analysis.dataflow.reaching import BackwardWalker, SearchLimits
 from port.analysis.match.sides import Side
 from port.analysis.match.tokens import Role
-from port.core.masks import Ints, Mask, as_ints
+from port.core.masks import Mask, as_ints
 from port.m68k.decode import Instruction
+from port.m68k.effects import constant_step
 from port.m68k.forms import Flow, Mode
 
 _HANDED_ON = 0.75  # the share of its users that leave a register as they get it
 _DEEPEST = 3  # pointers that are loaded through pointers
+_MOST_STEPS = 64
+_STEPS = {Mode.POSTINC: 1, Mode.PREDEC: -1}
 
 
 @attrs.frozen
-class _Lost:
+class _Unknown:
     """An entry or a call, beyond which the value was not followed."""
 
     at: int
 
 
-@attrs.frozen
-class _Set:
-    """An instruction that works the value out."""
+class Base(NamedTuple):
+    """A pointer is what `register` holds before `at`, plus `offset`."""
 
     at: int
+    register: int
+    offset: int
+    origins: frozenset[Hashable]  # pointers with equal origins lead to the same kind of struct
 
-
-def _place(origin: Hashable) -> int | None:
-    """The instruction that an origin stands for, or goes back to, if it is of just one."""
-    while isinstance(origin, tuple):
-        origin = origin[-1]
-    return origin.at if isinstance(origin, _Lost | _Set) else None
+    @property
+    def is_followed(self) -> bool:
+        return not all(isinstance(origin, _Unknown) for origin in self.origins)
 
 
 class _WithinEngine:
@@ -73,63 +76,55 @@ class Bases:
         self._walker = BackwardWalker(_WithinEngine(side, engine), (whole, whole), builds_on=True)
         self._origins = functools.cache(self._trace)
 
-    def alike(self, index: int, register: int, others: Ints, registers: Ints) -> bool | None:
-        """Does `register` get its value, on every way to `index`, as one of the others' does?
+    def of(self, at: int, register: int) -> Base:
+        """Back over copies and constant steps, as long as there is one way."""
+        offset = 0
+        for _ in range(_MOST_STEPS):
+            found = self._walker.reaching(at, register).only
+            if not found or not (step := self._step(found.instruction, found.register)):
+                break
+            at, register, offset = found.at, step[0], offset + step[1]
+        return Base(at, register, offset, self._origins(at, register, _DEEPEST))
 
-        False if it is loaded from somewhere else, and None if it cannot be followed.
-        """
-        wanted = set(self._origins(index, register, _DEEPEST))
-        if not wanted:
+    def _step(self, it: Instruction, register: int) -> tuple[int, int] | None:
+        """The register that the instruction takes this one from, and what it adds."""
+        if it.flow is not Flow.NEXT:
             return None
-        # The likeliest come first. Only code that an instruction leads to can share its result.
-        order = np.argsort(registers != register, kind="stable")
-        near = self._led_to({at for at in map(_place, wanted) if at is not None})
-        is_near = np.isin(self._side.routine[others[order]], near).tolist()
-        voters = zip(others[order].tolist(), registers[order].tolist(), is_near, strict=True)
-        anywhere = {origin for origin in wanted if _place(origin) is None}
-        for other, own, may_share in voters:
-            if may_share or not wanted.isdisjoint(anywhere):
-                wanted -= self._origins(other, own, _DEEPEST)
-            if not wanted:
-                return True
-        return None if all(isinstance(origin, _Lost) for origin in wanted) else False
+        source, last = it.operands[0], it.operands[-1]
+        if last.mode > Mode.AN or last.register != register:
+            steps = [_STEPS.get(o.mode, 0) for o in it.operands if o.register == register]
+            return (register, sum(steps) * it.size) if it.name != "movem" and any(steps) else None
+        if it.name in ("move", "movea"):
+            return (source.register, 0) if source.mode <= Mode.AN else None
+        if it.name == "lea":
+            is_field = self._side.tokens.role[0, self._graph.row(it.address)] == Role.FIELD
+            return (source.register, source.value) if is_field and not source.index_size else None
+        return None if (step := constant_step(it, register)) is None else (register, step)
 
-    def _led_to(self, places: set[int]) -> list[int]:
-        """The routines from which a walk can get back to these instructions."""
-        side, (source, target) = self._side, self._graph.edges
-        found = {side.routine.item(self._graph.row(at)) for at in places}
-        for routine in (queue := list(found)):
-            if not self._engine[routine]:
-                span = slice(*source.searchsorted(side.bounds[routine : routine + 2]))
-                new = {routine + 1, *side.routine[target[span]].tolist()} - found - {len(side)}
-                found |= new
-                queue += new
-        return queue
-
-    def _trace(self, index: int, register: int, depth: int) -> frozenset[Hashable]:
-        reaching = self._walker.reaching(self._graph.survey.starts.item(index), register)
+    def _trace(self, at: int, register: int, depth: int) -> frozenset[Hashable]:
+        reaching = self._walker.reaching(at, register)
         found: set[Hashable] = {
-            ("given", held) if self._is_handed_on[held] else _Lost(at)
-            for at, held in reaching.unknown
+            ("given", held) if self._is_handed_on[held] else _Unknown(start)
+            for start, held in reaching.unknown
         }
-        for definition in reaching.definitions:
-            found |= self._load(definition.instruction, depth)
-        return frozenset(found)
+        return frozenset(
+            found.union(*(self._load(d.instruction, depth) for d in reaching.definitions))
+        )
 
     def _load(self, load: Instruction, depth: int) -> frozenset[Hashable]:
         if load.flow in (Flow.CALL, Flow.TRAP):
-            return frozenset([_Lost(load.address)])
+            return frozenset([_Unknown(load.address)])
         tokens, index, source = self._side.tokens, self._graph.row(load.address), load.operands[0]
         how, role = (tokens.loose.item(index), tokens.value.item(0, index)), tokens.role[0, index]
         if load.name in ("lea", "movea") and depth:
             if source.mode is Mode.AN:
-                return self._origins(index, source.register, depth - 1)
+                return self._origins(load.address, source.register, depth - 1)
             if role in (Role.VARIABLE, Role.DATA):
                 return frozenset([how])
             if role == Role.FIELD and source.mode is not Mode.INDEX:
-                bases = self._origins(index, source.register, depth - 1)
+                bases = self._origins(load.address, source.register, depth - 1)
                 return frozenset((how, base) for base in bases)
-        return frozenset([_Set(load.address)])
+        return frozenset([("set", load.address)])
 
     @functools.cached_property
     def _is_handed_on(self) -> list[bool]:

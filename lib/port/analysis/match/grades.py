@@ -16,7 +16,7 @@ from port.core.masks import Ints, Mask
 
 _PASSES = 4
 _SMALL, _LARGE = 6, 24  # instructions
-_CLOSE = 0.85
+CLOSE = 0.85
 _PAIRS_OFF, _MOSTLY_PAIRS_OFF = 0.9, 0.66  # of the routines of one shape
 
 
@@ -108,7 +108,7 @@ def grade(pairs: Pairs) -> Grades:
         needed = np.where(donor.sizes >= _SMALL, 1, 2)
         seed = same & unique & (paired_off >= _PAIRS_OFF) & (support >= needed)
         weighty = (donor.sizes >= _LARGE) | (callers >= 3) & (donor.sizes >= _SMALL)
-        edited = alone & ~copied & public & weighty & (likeness >= _CLOSE) & (support >= 3)
+        edited = alone & ~copied & public & weighty & (likeness >= CLOSE) & (support >= 3)
         rivalled = rows.rivalled & ~(same & unique)
         edited &= ~by_position(rivalled, sure)
         sure |= (seed | edited) & undisputed & ~adrift
@@ -116,7 +116,7 @@ def grade(pairs: Pairs) -> Grades:
             vouching = context.inward(context.firm, sure)
             clear = 3 * context.inward(context.clashing, sure) < vouching
             enough = (vouching >= 2) | (~copied & (astray + strays <= callees + variables))
-            alike = (likeness >= ALIKE) & ((likeness >= _CLOSE) | (vouching + callees >= 2))
+            alike = (likeness >= ALIKE) & ((likeness >= CLOSE) | (vouching + callees >= 2))
             if not (new := ~sure & clear & enough & alike & ~by_position(rivalled, sure)).any():
                 break
             sure |= new

@@ -11,10 +11,11 @@ import functools
 import attrs
 import numpy as np
 
+from port.analysis.cfg import graph_of
 from port.analysis.match import keys
 from port.analysis.match.bases import Bases
 from port.analysis.match.differences import MatchedCode, Mismatch, describe, places
-from port.analysis.match.grades import Grades, grade
+from port.analysis.match.grades import CLOSE, Grades, grade
 from port.analysis.match.instructions import place_instructions
 from port.analysis.match.model import (
     AMBIGUOUS,
@@ -33,7 +34,7 @@ from port.analysis.match.pairs import Pairing, Shares
 from port.analysis.match.routines import Routines, RoutineTwins, place_routines
 from port.analysis.match.search import search
 from port.analysis.match.sides import Hashes, Side, sides
-from port.analysis.match.tokens import Role
+from port.analysis.match.tokens import Role, occurrences
 from port.analysis.match.votes import Ballots
 from port.analysis.rom import Rom
 from port.core.address import hex_address
@@ -44,6 +45,7 @@ from port.core.result import Listing
 
 _WINDOWS = (32, 128)  # bytes of unreferenced data that are looked for in the host
 _VARIED = 6  # different bytes that such a window must hold
+_QUORUM = 3  # sure votes
 _BETWEEN = "its close neighbours on both sides moved alike"
 
 
@@ -134,42 +136,50 @@ class EngineMatch:
         One offset can belong to several structs. `at`, a donor instruction that uses it, says which
         is meant; so, more weakly, does the `register` that points at it (8-15 for a0-a7).
         """
-        ballots, basis, cap = self._fields.on(offset), "", SURE
+        ballots, basis, cap = self.field_votes.on(offset), "", SURE
         if at is not None:
-            index, slot = self._field_operand(offset, at)
-            register = self.pairs.donor.tokens.register.item(slot, index)
+            index, register = self._field_operand(offset, at)
             own = (ballots.voter == index) & (ballots.register == register)
             if own.any():
                 ballots, basis = ballots.where(own), "its own twin in the host"
             elif len(ballots.host):
                 ballots, shared = self._like(ballots, index, register)
                 cap, basis = LIKELY, "routines that use most nearly the same fields"
-                if shared < 2 and self.same_struct(offset, at) is False:
+                if shared < 2 and self._is_foreign(at, register, self.field_votes.on(offset)):
                     cap, basis = AMBIGUOUS, "its base register is loaded from somewhere else"
         elif register is not None and (ballots.register == register).any():
             ballots, basis = ballots.where(ballots.register == register), f"through a{register - 8}"
         if (outcome := ballots.decide()) is None:
-            host = self._fields.between(offset)
+            host = self.field_votes.between(offset)
             if host is None:
                 return FieldTwin(offset, None, "unmatched")
             return FieldTwin(offset, host, "likely", (_BETWEEN,))
         winner, *others = outcome.ranked
-        starts = self.pairs.donor.tokens.starts
+        starts = self.donor.survey.starts
         rivals = tuple(FieldRival(c.host, c.votes, starts.item(c.example)) for c in others)
         confidence = CONFIDENCES[min(outcome.grade, cap)]
         evidence = (outcome.evidence, basis) if basis else (outcome.evidence,)
         return FieldTwin(offset, winner.host, confidence, evidence, winner.votes, rivals)
 
-    def same_struct(self, offset: int, at: int) -> bool | None:
-        """Does the instruction at `at` get its base register as the sure voters on `offset` do?"""
-        index, slot = self._field_operand(offset, at)
-        ballots = self._fields.on(offset)
-        ballots = ballots.where(ballots.grade == SURE)
-        register = self.pairs.donor.tokens.register.item(slot, index)
-        return self._bases.alike(index, register, ballots.voter, ballots.register)
+    def host_operand(self, at: int, slot: int) -> int | None:
+        """The value in this operand's place, if the instruction has a sure twin."""
+        index = self.pairs.donor.tokens.at(at)
+        if self.grade[index] < SURE:
+            return None
+        operands = (
+            graph_of(self.host.survey).at(self.host.survey.starts.item(self.placed[index])).operands
+        )
+        return operands[slot].value if slot < len(operands) else None
+
+    def _is_foreign(self, at: int, register: int, ballots: Ballots) -> bool:
+        """Does the register get its value in a way in which no sure voter's does?"""
+        base, sure = self.bases.of(at, register), ballots.where(ballots.grade == SURE)
+        voters = self.donor.survey.starts[sure.voter].tolist(), sure.register.tolist()
+        known = (each.origins for each in map(self.bases.of, *voters))
+        return base.is_followed and bool(base.origins.difference(*known))
 
     @functools.cached_property
-    def _bases(self) -> Bases:
+    def bases(self) -> Bases:
         return Bases(self.pairs.donor, self.routines.grade == SURE)
 
     @functools.cached_property
@@ -192,7 +202,7 @@ class EngineMatch:
 
     @functools.cached_property
     def fields(self) -> Listing[FieldTwin]:
-        offsets = np.unique(self._fields.donor)
+        offsets = np.unique(self.field_votes.donor)
         return Listing(len(offsets), lambda k: self.field(offsets.item(k)))
 
     @functools.cached_property
@@ -232,10 +242,14 @@ class EngineMatch:
 
     @functools.cached_property
     def _variables(self) -> Ballots:
-        return Ballots.of(*self._ballots(Role.VARIABLE))
+        """Routines that are only roughly alike pair instructions by chance too."""
+        ours, theirs, grades, voter, register = self._ballots(Role.VARIABLE)
+        rough = self.pairs.likeness[self.pairs.donor.routine[voter]] < CLOSE
+        outvoted = rough & (grades < SURE) & (occurrences(ours, ours[grades == SURE]) >= _QUORUM)
+        return Ballots.of(ours, theirs, grades * ~outvoted, voter, register)
 
     @functools.cached_property
-    def _fields(self) -> Ballots:
+    def field_votes(self) -> Ballots:
         ours, theirs, grades, voter, register = self._ballots(Role.FIELD)
         # `lea 32(a0),a0` more often steps to the next record than to a field.
         word = self.pairs.donor.tokens.word[voter]
@@ -308,12 +322,12 @@ class EngineMatch:
                 f"no instruction at {hex_address(at)} uses the field {offset:#x}",
                 "Give the address of one that does, or leave it out.",
             )
-        return index, int(uses.argmax())
+        return index, tokens.register.item(int(uses.argmax()), index)
 
     @functools.cached_property
     def _field_users(self) -> tuple[Ints, Ints]:
         """Each distinct pair of a voter's routine and register, and its offset. In that order."""
-        fields = self._fields
+        fields = self.field_votes
         users = self.pairs.donor.routine[fields.voter].astype(np.int64) * 16 + fields.register
         pairs = distinct(users << 16 | fields.donor & 0xFFFF)
         return pairs >> 16, pairs & 0xFFFF

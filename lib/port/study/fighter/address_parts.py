@@ -1,7 +1,7 @@
 """Parts of addresses: a low word that stands for one, as in "is this player 1?", and other bits."""
 
 import functools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from port.analysis.dataflow.forward_transfer import VALUE_OF, How, Start
 from port.analysis.dataflow.linear import LITERAL, Linear, Term
@@ -11,16 +11,17 @@ from port.analysis.layouts.model import FlowEntry
 from port.analysis.layouts.struct_offsets import may_be_ram, ram_bases
 from port.core.address import BUS_MASK, hex_address
 from port.core.ranges import Range
-from port.fighters.contents.trace import FighterContents
 from port.m68k.decode import SP, Instruction
 from port.m68k.effects import ADDS, COMPARES, SUBTRACTS
 from port.m68k.forms import Access, Mode
 from port.m68k.text import text
 from port.relocate.relocation import Relocation, RelocationForm
+from port.study.fighter.constants import Load, MovedCode
 from port.study.fighter.model import Doubt
-from port.study.fighter.offsets import OffsetConstants
+from port.study.fighter.offsets import is_distance
+from port.study.fighter.ram_layout import RamLayout
 
-_HIGH, _SHORT_RAM = 0xFF0000, 0xFF8000
+_HIGH = 0xFF0000
 _ARITHMETIC = ("sub", "subi", "suba", "eori")  # these test for equality too, or give an index
 _ON_BITS = (
     *("and", "andi", "or", "ori", "eor", "eori", "not", "btst", "bchg", "bclr", "bset", "swap"),
@@ -32,99 +33,77 @@ _THROUGH = (How.READ, How.WRITE, How.GOTO)
 _MOST_WITNESSES = 64
 _LAST_SCRATCH = 11  # a3; the registers above it mostly hold a struct
 _HOOK = "Replace it with a hook that uses the whole address"
+# Constants, their form if they are addresses, and a test of whether one is.
+_Address = tuple[Load, RelocationForm, Callable[[int], bool]]
 
 
 class AddressParts:
-    def __init__(
-        self, offsets: OffsetConstants, code: Mapping[int, Instruction], contents: FighterContents
-    ):
-        self._offsets, self._code, self._contents = offsets, code, contents
-        self._ram, self._forms, self._layouts = offsets.ram, offsets.forms, offsets.ram.layouts
-        self._graph, self._accesses = self._layouts.follower.graph, self._layouts.follower.accesses
-        self._linked = set[int]()  # instructions that hold an address that is rewritten
-        self._variables = {*self._ram.variables, *self._layouts.structs}
+    def __init__(self, ram: RamLayout, moved: MovedCode) -> None:
+        self._ram, self._moved, self._code, self._forms = ram, moved, moved.code, moved.forms
+        self._layouts, self._graph, self._accesses = ram.layouts, moved.graph, moved.accesses
         self._holders = functools.cache(self._pointer_holders)
 
-    def short_addresses(self) -> Iterator[Relocation]:
-        """Words that are the low half of an address in RAM."""
-        for it in self._code.values():
-            if it.size != 2 or len(it.operands) != 2:
-                continue
-            constant = it.operands[0]
-            at, target = it.address, _HIGH | constant.value
-            if it.name in ("move", "movea") and constant.mode is Mode.IMMEDIATE:
-                start = Start(at, VALUE_OF)
-                if constant.value >= 0x8000 and target in self._graph.program.ram:
-                    value = self._layouts.of(frozenset([FlowEntry(start)]), 2)
-                    if value.meaning == "address":
-                        yield Relocation(at, at + 2, 2, "short", target)
-                    elif self._is_named(target) and self._is_kept_as_pointer(start):
-                        yield Relocation(at, at + 2, 2, "low_word", target)
-            elif it.name in (*COMPARES, *_ARITHMETIC):
-                yield from self._tested(it)
+    def relocations(self) -> Iterator[Relocation]:
+        """Constants that are compared with an address, kept as one, or used as a short one.
 
-    def _tested(self, it: Instruction) -> Iterator[Relocation]:
-        for slot in (0, 1) if it.name in (*COMPARES, "sub") else (0,):
-            other = it.operands[1 - slot]
-            if other.mode is Mode.AN and it.name == "suba":
+        One in data is in doubt if another instruction may read its bytes as something else.
+        """
+        found, loads = [*self._compared(), *self._kept()], self._moved.loads
+        taken = {load.read for load, *_ in found if not load.is_proved}
+        others = {at for k in loads if taken and k.read not in taken for at in k.places}
+        for load, form, is_wanted in found:
+            for at, operand, width, value in self._moved.constants(load):
+                target = value & BUS_MASK | _HIGH * (form == "low_word")
+                if width > 1 and not operand % 2 and is_wanted(target):
+                    doubt = not (load.is_proved or others.isdisjoint(range(at - 2, at + width)))
+                    yield Relocation(at, operand, width, form, target, doubt=doubt)
+
+    def _compared(self) -> Iterator[_Address]:
+        readers = {load.it for load in self._moved.loads if load.source != "code"}
+        for it in sorted({*self._code.values(), *readers}):
+            if it.name not in (*COMPARES, *_ARITHMETIC) or it.size == 1:
                 continue
-            for load in self._offsets.literals.of(it, slot):
-                target = _HIGH | load.operands[0].value
+            is_extended = it.operands[1].mode is Mode.AN
+            for slot in (0, 1) if it.name in (*COMPARES, "sub") else (0,) * (not is_extended):
+                loads = [k for k in self._moved.sources(it, slot)[0] if k.read.size == it.size]
+                if not loads or not self._is_address(it, 1 - slot):
+                    continue
+                if it.size == 4:  # the survey has seen to those in code
+                    yield from ((k, "long", self._is_known) for k in loads if k.source != "code")
+                    continue
                 # A bound, as in "is it below the pool?", need not be named by anything else.
-                bound = it.name == "cmpa" and not slot and target >= _SHORT_RAM
-                bound = bound and bool(ram_bases(self._layouts, it.address, other.register))
-                named = self._is_named(target) or (bound and self._ram.structs_move)
-                if load.size == 2 and named and self._is_address(it, 1 - slot):
-                    # Only a data register keeps the word from being sign-extended to an address.
-                    form: RelocationForm = "short" if it.operands[1].mode is Mode.AN else "low_word"
-                    yield Relocation(load.address, load.address + 2, 2, form, target)
+                is_bound = is_extended and not slot and self._ram.structs_move
+                is_bound = is_bound and bool(
+                    self._ram.pointer(it.address, it.operands[1].register).kinds
+                )
+                is_wanted = self._graph.program.ram.__contains__ if is_bound else self._is_named
+                yield from ((k, "short" if is_extended else "low_word", is_wanted) for k in loads)
+
+    def _kept(self) -> Iterator[_Address]:
+        """Words that are read through, or stored where a pointer is kept."""
+        in_ram = self._graph.program.ram.__contains__
+        for load in self._moved.loads:
+            if load.read.size != 2 or load.it.name not in ("move", "movea"):
+                continue
+            values = [constant.value for constant in self._moved.constants(load)]
+            # The tracing of data has seen to the words in it that are read through.
+            may_be_short = load.source != "data" and any(in_ram(n & BUS_MASK) for n in values)
+            if may_be_short and self._layouts.value(load.read).meaning == "address":
+                yield load, "short", in_ram
+            elif any(self._is_named(_HIGH | value & 0xFFFF) for value in set(values)):
+                stores = (u for u in self._layouts.uses(load.read.value, 2) if u.how is How.STORED)
+                if any(self._pointer_at(self._graph.at(use.at), use.slot) for use in stores):
+                    yield load, "low_word", self._is_named
 
     def _is_named(self, target: int) -> bool:
-        """Is it something that the program names, or a struct of a pool?"""
+        """Is it a variable that the program names, or a struct?"""
         if target == _HIGH or target not in self._graph.program.ram:
             return False
-        return target in self._variables or self._ram.kind_of(target) in self._ram.pools
+        spot = self._ram.locate(target)
+        return bool(self._ram.named_between(target, target + 1) or (spot and not spot.offset))
 
-    def _is_kept_as_pointer(self, start: Start) -> bool:
-        stores = (use for use in self._layouts.uses(start, 2) if use.how is How.STORED)
-        return any(self._pointer_at(self._graph.at(use.at), use.slot) for use in stores)
-
-    def in_data(self) -> Iterator[Relocation]:
-        """Addresses that the fighter's data holds only to be compared with a pointer.
-
-        One is in doubt if another instruction may read its bytes as something else.
-        """
-        program, reads = self._graph.program, list(self._contents.reads())
-        compared = {r for r, _ in reads if r.size > 1 and self._is_compared(r.value, r.size)}
-        others = {at for r, places in reads if compared and r not in compared for at in places}
-        for read, places in (each for each in reads if each[0] in compared):
-            for at in (at for at in places if not at % 2):
-                target = program.number(at, read.size, read.view, signed=True) & BUS_MASK
-                moves = read.size == 4 and any(target in span for span in self._contents.ranges)
-                if moves or self._is_named(target):
-                    form: RelocationForm = "long" if read.size == 4 else "short"
-                    doubt = not others.isdisjoint(range(at - 2, at + read.size))
-                    yield Relocation(at, at, read.size, form, target, doubt=doubt)
-
-    def _is_compared(self, start: Start, size: int) -> bool:
-        it = self._graph.at(start.at)
-        if it.name in COMPARES:
-            return self._is_address(it, 1)
-        if it.name not in ("move", "movea"):
-            return False
-        return (size == 2 and self._is_kept_as_pointer(start)) or it.address in self._compared_loads
-
-    @functools.cached_property
-    def _compared_loads(self) -> set[int]:
-        """The instructions whose source the fighter's code compares with an address."""
-        return {
-            term.at
-            for it in self._code.values()
-            if it.name in ("cmp", "cmpa")
-            for slot in (0, 1)
-            if it.operands[slot].mode <= Mode.AN and self._is_address(it, 1 - slot)
-            for term in self._forms.value(it, slot).terms.values()
-        }
+    def _is_known(self, target: int) -> bool:
+        return self._is_named(target) or any(target in s for s in self._moved.contents.ranges)
 
     def moved_low_words(
         self, blocks: Sequence[Range], links: Sequence[Relocation]
@@ -154,8 +133,7 @@ class AddressParts:
 
     def doubts(self, links: Iterable[Relocation], settled: Iterable[int]) -> Iterator[Doubt]:
         """`settled` are instructions whose constant is rewritten, as those of `links` are."""
-        self._linked = {link.source for link in links if link.in_code or link.form != "long"}
-        done = {*self._linked, *settled}
+        done = {*(link.source for link in links if link.in_code or link.form != "long"), *settled}
         for it in self._code.values():
             if not it.operands or it.address in done:
                 continue
@@ -183,12 +161,14 @@ class AddressParts:
                 return False
             if it.name[:2] == "or" and self._ram.fields_move and self._is_address(it, slot):
                 return True  # it adds an offset
-            if it.name in _DIVISIONS and self._offsets.is_distance(it.address, target.register):
-                return bool(self._ram.resized(frozenset()))
+            if it.name in _DIVISIONS and is_distance(
+                self._ram, self._forms, it.address, target.register
+            ):
+                return bool(self._ram.resized())
             return self._differs(it, slot)
         if it.name in (*COMPARES, "sub", "subi") and it.size < 4 and target.mode is not Mode.AN:
             for own in (0, 1):
-                loads = self._offsets.literals.of(it, own)
+                loads = (k.it for k in self._moved.sources(it, own)[0] if k.source == "code")
                 left = [k for k in loads if k.address not in done and k.operands[0].value]
                 if it.name[0] == "s" and all(abs(k.operands[0].value) < 0x100 for k in left):
                     continue  # a step
@@ -226,7 +206,7 @@ class AddressParts:
             for _, s, *_ in last
             if s.address in self._code and s.size < 4 and s.name in ("move", *ADDS, *SUBTRACTS)
         ]
-        if any(self._stays_in_ram(step) for step in halves):
+        if any(self._stays_in_ram(step, done) for step in halves):
             return None
         if not halves and (form.steps & done or any(map(self._may_be_whole, form.terms.values()))):
             return None
@@ -235,14 +215,14 @@ class AddressParts:
         value = self._layouts.of(frozenset([FlowEntry(Start(it.address, VALUE_OF))]))
         uses = [u.at for u in self._layouts.uses(Start(it.address, VALUE_OF)) if u.how in _THROUGH]
         uses += (read.at for read in value.reads)
-        if not uses or set(uses) & set(self._contents.computed.values()):
+        if not uses or set(uses) & set(self._moved.contents.computed.values()):
             return None
         return uses[0]
 
-    def _stays_in_ram(self, step: Instruction) -> bool:
+    def _stays_in_ram(self, step: Instruction, done: set[int]) -> bool:
         """Is a low word that is no constant put under the high word of RAM?"""
         bases = ram_bases(self._layouts, step.address, step.operands[-1].register)
-        rewritten = step.address in self._linked or step.operands[0].mode not in LITERAL
+        rewritten = step.address in done or step.operands[0].mode not in LITERAL
         return bool(bases) and (rewritten or step.name != "move")
 
     def _may_be_whole(self, term: Term) -> bool:
@@ -274,11 +254,7 @@ class AddressParts:
             if operand is None or operand.mode is Mode.DN:
                 continue
             if operand.mode is Mode.AN:
-                bases = ram_bases(self._layouts, term.at, operand.register)
-                if bases or not may_be_ram(self._layouts, term.at, operand.register):
-                    found.append((term.factor, bool(bases)))
-                elif operand.register != SP:
-                    found.append((term.factor, True))
+                found.append((term.factor, may_be_ram(self._layouts, term.at, operand.register)))
             elif operand.access is Access.ADDRESS:
                 found.append((term.factor, False))
             elif not self._is_top_byte(it, slot := it.operands.index(operand)):
@@ -301,7 +277,7 @@ class AddressParts:
 
     def _alike(self, witness: tuple[int, int], user: tuple[int, int]) -> bool:
         """May two registers, each at its instruction, point at the same kind of struct?"""
-        first, second = self._ram.kinds(*witness), self._ram.kinds(*user)
+        first, second = self._ram.pointer(*witness).kinds, self._ram.pointer(*user).kinds
         if first and second:
             return bool(first & second)
         # Records in the program have pointers at small offsets too.

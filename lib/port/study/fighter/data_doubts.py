@@ -16,7 +16,7 @@ from port.study.fighter.model import Doubt
 _LONGEST = 0x10000  # bytes; longer data of no format has likely run on into something else
 
 
-def data_doubts(donor: Rom, contents: FighterContents, *, fields_move: bool) -> Iterator[Doubt]:
+def data_doubts(donor: Rom, contents: FighterContents) -> Iterator[Doubt]:
     layouts = layouts_of(donor)
     graph = layouts.follower.graph
 
@@ -41,13 +41,6 @@ def data_doubts(donor: Rom, contents: FighterContents, *, fields_move: bool) -> 
         span = f"{hex_address(min(start, target))}:{hex_address(max(start, target) + 2)}"
         message = f"An offset in this data may lead to {hex_address(target)}, outside its block"
         yield Doubt("offset_leaves", start, message, f'Keep the distance with bring = ["{span}"]')
-    for at, start in contents.struct_offsets.items() if fields_move else ():
-        message = f"{told(at)} takes a struct's offset from data such as that at "
-        message += f"{hex_address(start)}, and the host keeps some fields elsewhere"
-        advice = (
-            'Give each such word or byte of the data as fields."OFFSET@ADDRESS" = "HOST_OFFSET"'
-        )
-        yield Doubt("offsets_in_data", at, message, advice)
     drawn: dict[DataLayout, int] = {}
     for data, layout in contents.read_as:
         drawn.setdefault(layout, data.start)

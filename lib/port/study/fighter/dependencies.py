@@ -1,28 +1,25 @@
 """What a fighter depends on in the engine, and how the host's differs: code, tables and colours."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from port.analysis.dataflow.forward_transfer import ADDRESS_OF, VALUE_OF, Start
 from port.analysis.layouts.accesses import Naming
-from port.analysis.layouts.model import Read
-from port.analysis.match.run import EngineMatch
 from port.analysis.match.tokens import Role
 from port.boards.cps2.sprites import OBJECT_RAM
 from port.core.address import hex_address
 from port.core.ranges import Range
-from port.fighters.contents.trace import FighterContents
-from port.fighters.dataflow import layouts_of
 from port.fighters.ownership import Ownership
 from port.fighters.selections import selections_of
-from port.m68k.decode import Instruction
-from port.m68k.forms import Mode
-from port.study.fighter.callees import Callee, Callees, told
+from port.m68k.forms import Access, Mode
+from port.m68k.text import text
+from port.study.fighter.callees import Callee, Callees
+from port.study.fighter.constants import Load, MovedCode
+from port.study.fighter.contracts import Contracts, told
 from port.study.fighter.model import Doubt
 from port.study.fighter.palettes import Differences, palette_doubts
-from port.study.fighter.readers import Readers
+from port.study.fighter.ram_layout import RamLayout
 from port.study.fighter.registers import Conventions
-from port.study.fighter.stored_values import other_values
 from port.study.fighter.table_numbers import TableNumbers
 from port.study.fighter.tile_codes import tile_codes
 
@@ -33,28 +30,26 @@ _PALETTE_BITS = 0x1F
 class Dependencies:
     def __init__(
         self,
-        match: EngineMatch,
+        ram: RamLayout,
+        moved: MovedCode,
         ownership: Ownership,
         id: int,
         blocks: Sequence[Range],
-        contents: FighterContents,
-        code: Mapping[int, Instruction],
-        named: Iterable[int],
-        inline: Iterable[Read],
+        named: Collection[int],
     ) -> None:
         """`blocks` are what moves, and `named` the addresses outside them that they hold."""
+        match, contents = ram.match, moved.contents
         own = selections_of(match.donor, id, blocks, contents)
         assert own
-        self._match, self.own, self._contents = match, own, contents
-        self._layouts, self._xref_graph = layouts_of(match.donor), ownership.xref_graph
+        self._match, self.own, self._moved, self._layouts = match, own, moved, ram.layouts
         self._sprites = [*ownership.walk_of(id).sprites, *contents.records.sprites]
         self.callees = Callees(match, own, named)
-        self._tables = TableNumbers(match, self._xref_graph, own, self.callees, id)
-        self._conventions = Conventions(match, code)
+        self._contracts = Contracts(ram, moved, own, self.callees, named)
+        self._tables = TableNumbers(match, ownership.xref_graph, own, self.callees, id)
+        self._conventions = Conventions(match, moved.code)
         self.doubts = self._tables.doubts()
         self.doubts += (*self._handlers(), *self._tile_codes(), *self._palettes())
-        self.doubts += (*self._conventions.at_entries(), *self._readers(inline))
-        self.doubts += other_values(match, own, code)
+        self.doubts += (*self._conventions.at_entries(), *self._readers(), *self._other_values())
 
     def of_routine(self, entry: int) -> Iterator[str]:
         """How it differs from its twin, with all that it calls. Only the nearest are given."""
@@ -82,7 +77,7 @@ class Dependencies:
             or entry in self.callees.handlers
             or self._match.twin(entry).settled is not None
         ):
-            yield from self.callees.differences(callee, is_named=root)
+            yield from self._contracts.differences(callee, is_named=root)
         yield from self._in_data(self.callees.instructions(callee))
 
     def _in_data(self, instructions: Iterable[tuple[int, int]]) -> Iterator[str]:
@@ -104,41 +99,75 @@ class Dependencies:
                 advice = "For the donor's behaviour, give the type a new entry in `types`"
                 yield Doubt("twin_differs", at, message, advice, blocks=False)
 
-    def _readers(self, inline: Iterable[Read]) -> Iterator[Doubt]:
-        """The engine's code that reads its data. `inline` are the reads of what follows calls."""
-        asked = {doubt.at for doubt in self.doubts}
-        readers, own = Readers(self._match), self.own
-        placed = [
-            (read, places)
-            for read, places in self._contents.reads()
-            if places and own.data(read.at) and not own.is_own(read.at)
+    def _readers(self) -> Iterator[Doubt]:
+        """One for each routine of the engine that reads its data otherwise than the host's."""
+        own, graph, callees = self.own, self._moved.graph, self.callees
+        loads = [
+            k for k in self._moved.loads if k.source == "data" and k.places and own.data(k.read.at)
         ]
-        reads = [read for read, _ in placed] + [read for read in inline if not own.is_own(read.at)]
-        doubts = *readers.doubts(reads), *readers.unmatched(placed)
-        found = [doubt for doubt in doubts if doubt.at not in asked]
-        yield from found
-        told_of = {self.callees.of(doubt.at, None) for doubt in found}
+        loads = [load for load in loads if not own.is_own(load.read.at)]
+        reads = [*(load.read for load in loads), *self._moved.inline_reads()]
+        told_of, advice = set[Callee](), "Data is not converted: patch it to the host's format"
+        for at, slot in sorted({(r.at, int(r.value.holder == VALUE_OF + 1)) for r in reads}):
+            if not own.is_own(at) and (why := self._contracts.of_read(at, slot)):
+                told_of.add(callees.of(at, None))
+                message = f"`{text(graph.at(at))}` reads the fighter's data. {why}"
+                yield Doubt("twin_differs", at, message, advice, blocks=False)
+        lone, confirmed = dict[int, Load](), set[int]()
+        for load in loads:
+            routine = graph.routine(load.read.at)
+            if all(self._match.twin(at).settled is None for at in (load.read.at, routine)):
+                lone.setdefault(routine, load)
+            else:
+                confirmed.update(load.places)
+        for it, _, _, places, _ in (k for k in lone.values() if confirmed.isdisjoint(k.places)):
+            told_of.add(callees.of(it.address, None))
+            message = f"`{text(it)}` reads the fighter's data at {hex_address(min(places))}. Its "
+            message += "routine has no twin, so it is not known that the host reads such data "
+            yield Doubt("twin_differs", it.address, f"{message}in the same way", advice, False)
         # How much is copied to video memory, and where to, is for the check of palettes.
-        for at in sorted({read.at for read in reads if not self._layouts.outputs(read)}):
-            if (routine := self.callees.of(at, None)) in told_of:
+        for at in sorted(
+            {r.at for r in reads if not (own.is_own(r.at) or self._layouts.outputs(r))}
+        ):
+            if (routine := callees.of(at, None)) in told_of:
                 continue
             told_of.add(routine)
             every = (
-                what for run in self.callees.around(at) for what in self.callees.differences(run)
+                what for run in callees.around(at) for what in self._contracts.differences(run)
             )
             if shown := "; ".join(itertools.islice(every, _MOST_TOLD)):
                 message = f"The routine that reads its data at {hex_address(at)} has {shown}"
                 advice = "If the fighter needs the donor's behaviour, hook the host's routine"
-                yield Doubt("twin_differs", self.callees.entry(routine), message, advice, False)
+                yield Doubt("twin_differs", callees.entry(routine), message, advice, blocks=False)
+
+    def _other_values(self) -> Iterator[Doubt]:
+        """One for each place that it reads, and that the host's engine sets to another constant."""
+        own, accesses = self.own, self._moved.accesses
+        asked = {switch.place for switch in own.switches.values()}  # those are renumbered
+        advice = "If the value means something to the fighter, patch its code to expect the host's"
+        for it in self._moved.code.values():
+            for slot in (slot for slot, o in enumerate(it.operands) if o.access is Access.READ):
+                place = accesses.place(it, slot)
+                # Structs share offsets, so a field counts only where it is tested for that value.
+                if not place or place in asked or (place.is_field and it.name != "cmpi"):
+                    continue
+                for found, values in self._contracts.stored_otherwise(place):
+                    if place not in asked and (it.name != "cmpi" or it.operands[0].value in values):
+                        asked.add(place)
+                        message = f"It reads {place} at {hex_address(it.address)}, which the "
+                        message += f"engine sets with {told(found)}"
+                        yield Doubt("twin_differs", it.address, message, advice, blocks=False)
 
     def _tile_codes(self) -> Iterator[Doubt]:
         words = {sprite.address for sprite in self._sprites}
-        drawn = set[int]()
-        for read, places in self._contents.reads():
-            # Data of no format that goes straight there has a doubt of its own.
-            straight = any(at in OBJECT_RAM for at in self._layouts.outputs(read))
-            if straight or not words.isdisjoint(places):
-                drawn.add(read.at)
+        # Data of no format that goes straight there has a doubt of its own.
+        drawn = {
+            read.at
+            for _, read, source, places, _ in self._moved.loads
+            if source == "data"
+            if not words.isdisjoint(places)
+            or any(at in OBJECT_RAM for at in self._layouts.outputs(read))
+        }
         return tile_codes(self._layouts, self.own, drawn, self.callees.holds)
 
     def _palettes(self) -> Iterator[Doubt]:

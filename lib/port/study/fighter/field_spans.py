@@ -1,8 +1,8 @@
 """Runs: accesses that start at one field or variable, and go on across others."""
 
-import bisect
 import functools
-from collections.abc import Iterable, Iterator, Sequence
+import itertools
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from port.analysis.dataflow.forward_transfer import ADDRESS_OF, How, Start, Use, registers_in
@@ -12,17 +12,26 @@ from port.analysis.dataflow.linear import LITERAL
 from port.analysis.dataflow.loops import Loop, loop_around
 from port.analysis.dataflow.reaching import reaching_definitions
 from port.analysis.field_accesses import Place
-from port.analysis.layouts.struct_offsets import may_be_ram, ram_bases
+from port.analysis.layouts.struct_offsets import may_be_ram
 from port.core.address import hex_address
 from port.fighters.selections import Selections
 from port.m68k.decode import SP, Instruction
 from port.m68k.effects import COMPARES, SUBTRACTS
 from port.m68k.forms import Access, Flow, Mode
+from port.study.fighter.constants import MovedCode, result_of
 from port.study.fighter.model import AccessRun, Doubt, FieldSite, RunByte
-from port.study.fighter.offsets import OffsetConstants
-from port.study.fighter.ram_layout import LARGEST_STRUCT, Kinds, RamLayout
+from port.study.fighter.offsets import Offsets
+from port.study.fighter.ram_layout import (
+    LARGEST_STRUCT,
+    STRIDE_NOTE,
+    Kinds,
+    RamLayout,
+    RamPointer,
+    pointer_to,
+)
 
 _LONGEST_STEP = 0x20  # a longer one leads to the next struct
+_HOOK = "Replace it with a hook that uses the host's"
 _STEPPING = (Mode.POSTINC, Mode.PREDEC)
 
 
@@ -44,25 +53,24 @@ class Runs:
 
     def __init__(
         self,
-        offsets: OffsetConstants,
-        sites: Sequence[FieldSite],
+        ram: RamLayout,
+        moved: MovedCode,
+        offsets: Offsets,
         own: Selections,
         called: Iterable[int],
     ) -> None:
         """`called` are the instructions of the engine that the fighter runs."""
-        self._offsets, self._code, self._own = offsets, (code := offsets.code), own
-        self._ram: RamLayout = offsets.ram
-        self._layouts, self._match = self._ram.layouts, self._ram.match
-        self._graph = graph = self._layouts.follower.graph
-        self._intervals = _InRegisters(graph, self._layouts.follower.accesses)
-        self._sites = {(site.at, site.offset): site for site in sites}
-        self._constants = {s.at: s for s in sites if s.at in code and _is_constant(code[s.at], s)}
+        self._ram, self._moved, self._offsets, self._own = ram, moved, offsets, own
+        self._layouts, self._match, self._code = ram.layouts, ram.match, (code := moved.code)
+        self._graph = graph = moved.graph
+        self._intervals = _InRegisters(graph, moved.accesses)
+        self._sites = {(site.at, site.offset): site for site in offsets.displacements}
         self._calls = [at for at in code if any(to not in code for to in graph.targets.get(at, ()))]
         self._loop = functools.cache(functools.partial(loop_around, graph))
         self._given = functools.cache(self._counts_given)
         self._seen = set[tuple[int, int]]()  # operands that are part of a run
         self._start = 0  # the instruction that names the run at hand
-        self.doubts: list[Doubt] = []
+        self.doubts: dict[int, Doubt] = {}  # one for an instruction is enough
         found = [run for it in code.values() for run in self._named(it)]
         found += (run for it in code.values() for run in self._stepped(it))
         branches = (at for at in called if graph.flow(at) in (Flow.BRANCH, Flow.JUMP))
@@ -118,13 +126,12 @@ class Runs:
     def _goes_on(self, use: Use) -> bool:
         """Is this use by the engine the same in the host? Else its twin knows the host's layout."""
         loop, operand = self._loop(use.at), self._graph.at(use.at).operands[use.slot]
-        if operand.value and self._ram.host_operand(use.at, use.slot) != operand.value:
+        if operand.value and self._match.host_operand(use.at, use.slot) != operand.value:
             return False
         if loop and (use.stride or operand.index_size) and self._given(loop, frozenset()):
             return True
-        if (
-            use.added and use.added.register != SP
-        ):  # `offsets` has seen to an index that is constant
+        # `offsets` has seen to an index that is constant.
+        if use.added and use.added.register != SP:
             found = reaching_definitions(self._graph, use.at, use.added.register).definitions
             own = (it for at, it, *_ in found if at in self._code and it.flow is Flow.NEXT)
             return self._start in self._code and any(
@@ -138,19 +145,19 @@ class Runs:
         self._start = it.address
         for slot in range(len(it.operands)):
             yield from self._from_operand(it, slot)
-        if (site := self._constants.get(it.address)) is None or site.note:
+        if (site := self._offsets.constants.get(it.address)) is None or site.note:
             return
-        target = it.operands[1]
-        if indexes := self._offsets.indexes(it) if target.mode is not Mode.AN else []:
-            sized = (use._replace(size=self._graph.at(use.at).size) for use in indexes)
-            cover = self._cover(sized, (How.INDEX,))
-            loops = (self._loop(use.at) for use in indexes)
-            if any(loop and loop.register == target.register for loop in loops):
+        target, start = it.operands[1], result_of(it)
+        uses = () if target.mode is Mode.AN else self._offsets.index_uses(start)
+        for use in (use for use in uses if use.at in self._offsets.translated):
+            user, loop = self._graph.at(use.at), self._loop(use.at)
+            cover = self._cover([use._replace(size=user.size)], (How.INDEX,))
+            if loop and loop.register == target.register:
                 cover.bytes.update((-back, None) for back in range(site.offset + 1))
-            yield self._of_fields(it.address, site, cover, self._offsets.kinds(indexes))
-        elif target.mode <= Mode.AN:
-            cover = self._cover(self._layouts.uses(Start(it.address + it.length, target.register)))
-            yield self._of_fields(it.address, site, cover, self._kinds(it, 1))
+            yield from self._of_fields(it.address, site, cover, self._pointer(user, use.slot))
+        if not uses and target.mode <= Mode.AN:
+            cover = self._cover(self._layouts.uses(start))
+            yield from self._of_fields(it.address, site, cover, self._pointer(it, 1))
 
     def _from_operand(self, it: Instruction, slot: int) -> Iterator[AccessRun]:
         at, operand, self._start = it.address, it.operands[slot], it.address
@@ -165,17 +172,14 @@ class Runs:
                 operand.mode is Mode.DISP and at not in self._code
             )
             is_start = is_start and not self._is_reached(at, slot)
-        else:  # a site with a note is a stride, or a part of the run from another field
-            is_start = Mode.INDIRECT <= operand.mode <= Mode.DISP and not site.note
+        else:  # a distance is a part of the run from another field, if that is in sight
+            is_start = site.note != STRIDE_NOTE and not (site.note and self._is_reached(at, slot))
         if not is_start:
             return
         takes_address = operand.access is Access.ADDRESS or operand.mode is Mode.IMMEDIATE
         cover = _Cover(set(), [])
         if takes_address:
-            start = Start(at, ADDRESS_OF + slot)
-            if it.name != "pea":
-                start = Start(at + it.length, it.operands[1].register)
-            uses = self._layouts.uses(start)
+            uses = self._layouts.uses(Start(at, ADDRESS_OF) if it.name == "pea" else result_of(it))
             cover = self._cover(uses)
         else:
             uses = (Use(How.READ if operand.access is Access.READ else How.WRITE, at),)
@@ -185,15 +189,15 @@ class Runs:
         indexed = self._indexed(it, slot, cover, 0)
         cover.bytes.update((n + byte, None) for n in indexed for byte in range(size))
         if variable is not None:
-            yield self._from_address(at, variable, cover)
+            yield from self._from_address(at, variable, cover)
         elif cover.unbounded or any(distance for distance, _ in cover.bytes):
             plain = not (takes_address or lists or operand.index_size)
             plain = plain and self._is_one_field(it, slot)
             written = any(use.how is How.WRITE for use in uses)
             if written or may_be_ram(self._layouts, at, operand.register):
                 first = 0 if at in self._code else operand.value
-                kinds = self._kinds(it, slot)
-                yield self._of_fields(at, site, cover, kinds, only_sure=plain, start=first)
+                pointer = self._pointer(it, slot)
+                yield from self._of_fields(at, site, cover, pointer, only_sure=plain, start=first)
 
     def _is_one_field(self, it: Instruction, slot: int) -> bool:
         """Does code that stays behind access as many bytes at this offset?"""
@@ -215,13 +219,16 @@ class Runs:
                 continue
             if may_be_ram(self._layouts, at, register):
                 cover = self._cover(self._layouts.uses(Start(at, register)))
-                bases = sorted(filter(None, ram_bases(self._layouts, at, register)))
-                yield from (self._from_address(at, base, cover) for base in bases)
-                if not bases and not self._offsets.reads_data(at):
-                    yield self._of_fields(at, None, cover, frozenset())
+                pointer = self._pointer(it, slot)
+                variables = {s for s in pointer.spots if s.kind and not self._ram.is_struct(s.kind)}
+                for kind, offset in sorted(variables):
+                    yield from self._from_address(at, kind + offset, cover)
+                if pointer.kinds or not self._moved.is_read_by(at):
+                    pointer = pointer._replace(spots=pointer.spots - variables)
+                    yield from self._of_fields(at, None, cover, pointer)
 
-    def _kinds(self, it: Instruction, slot: int) -> Kinds:
-        return self._ram.kinds(it.address, it.operands[slot].register)
+    def _pointer(self, it: Instruction, slot: int) -> RamPointer:
+        return self._ram.pointer(it.address, it.operands[slot].register)
 
     def _cover(self, uses: Iterable[Use], hows: tuple[How, ...] = (How.READ, How.WRITE)) -> _Cover:
         cover = _Cover(set(), [])
@@ -293,104 +300,113 @@ class Runs:
         cover.unbounded.append(distance)
         return [0]
 
-    def _from_address(self, at: int, start: int, cover: _Cover) -> AccessRun:
-        if (len(cover.bytes) > 4 or cover.unbounded) and (inside := self._ram.locate(start)):
-            kind, offset = inside
-            return self._of_fields(at, None, cover, frozenset([kind]), start=offset)
-        host = self._ram.variable_twin(start).host
+    def _from_address(self, at: int, start: int, cover: _Cover) -> Iterator[AccessRun]:
+        ram = self._ram
+        if (len(cover.bytes) > 4 or cover.unbounded) and (spot := ram.locate(start)):
+            yield from self._of_fields(at, None, cover, pointer_to(spot))
+            return
+        host = ram.twin(start).host
         last, reached = max((distance for distance, via in cover.bytes if not via), default=0), []
         for distance, via in _in_order(cover):
-            if self._named_between(address := start + distance, address + 1):
-                twin = self._ram.variable_twin(address)
+            if ram.named_between(address := start + distance, address + 1):
+                twin = ram.twin(address)
                 reached.append(RunByte(address, twin.settled, twin.confidence == "sure", via))
             elif distance == last:  # so that a new variable has room
                 reached.append(RunByte(address, None, False, None))
         if cover.unbounded and host is not None:
-            twins = map(self._match.twin, self._named_between(start + 1, start + LARGEST_STRUCT))
+            twins = map(self._match.twin, ram.named_between(start + 1, start + LARGEST_STRUCT))
             others = ((t.donor, t.settled - t.donor) for t in twins if t.settled is not None)
-            self._check_unbounded(at, start, host - start, others, is_field=False)
-        return AccessRun(at, None, start, host, tuple(reached))
-
-    def _named_between(self, start: int, end: int) -> list[int]:
-        named = self._ram.variables
-        return named[bisect.bisect_left(named, start) : bisect.bisect_left(named, end)]
+            self._check_unbounded(at, start, host - start, others)
+        yield AccessRun(at, None, start, host, tuple(reached))
 
     def _of_fields(
         self,
         at: int,
         site: FieldSite | None,
         cover: _Cover,
-        kinds: Kinds,
+        pointer: RamPointer,
         *,
         only_sure: bool = False,
         start: int = 0,
-    ) -> AccessRun:
-        ram, start = self._ram, site.offset if site else start
-        host = site.host if site else ram.twin(start, kinds).settled if start else 0
-        shift, reached = None if host is None else host - start, []
-        for distance, via in _in_order(cover):
-            twin = ram.twin(offset := start + distance, kinds)
-            sure = twin.confidence == "sure" and (twin.host != offset or not only_sure)
-            if sure or not only_sure:
-                there = twin.settled
-                if there is None:
-                    ask = via is None and shift is not None and ram.may_part(offset, shift, kinds)
-                elif (
-                    ask := not (sure or via)
-                    and there - offset != shift
-                    and ram.is_foreign(offset, kinds)
+    ) -> Iterator[AccessRun]:
+        ram, named = self._ram, site.offset if site else start
+        for into, struct in pointer.by_offset():
+            start, own, kinds = into + named, None if into else site, struct.kinds
+            host = own.host if own else ram.distance(struct, start).host if start else 0
+            shift, reached = None if host is None else host - start, []
+            for distance, via in _in_order(cover):
+                twin = ram.distance(struct, offset := start + distance)
+                sure = twin.confidence == "sure"
+                # A plain access is of one field, unless the engine has moved a part of it.
+                if not only_sure or (
+                    sure and twin.host != offset and self._match.field(offset).votes
                 ):
-                    there = None
-                reached.append(RunByte(offset, there, sure, via, ask))
-        for first in sorted({start + distance for distance in cover.unbounded}):
-            if shift is not None and ram.fields_move:
-                self._check_unbounded(at, first, shift, ram.beyond(first, kinds), is_field=True)
-        if not (only_sure or self._is_doubted(at)):
-            self._check_size(at, start, shift or 0, cover, kinds)
-        if self._is_doubted(at):  # one finding is enough
-            reached = [each for each in reached if not each.ask]
-        return AccessRun(at, site.operand if site else None, start, host, tuple(reached))
-
-    def _is_doubted(self, at: int) -> bool:
-        return any(doubt.at == at for doubt in self.doubts)
+                    is_open = twin.settled is None and via is None and shift is not None
+                    ask = is_open and twin.host != offset + (shift or 0)
+                    ask = ask and (twin.host is not None or ram.may_part(offset, shift or 0, kinds))
+                    reached.append(RunByte(offset, twin.settled, sure, via, ask))
+            for first in sorted({start + distance for distance in cover.unbounded}):
+                if shift is not None and ram.fields_move:
+                    self._check_unbounded(at, first, shift, ram.beyond(first, kinds))
+            if not only_sure:
+                self._check_size(at, start, shift or 0, cover, kinds)
+            reached = [each for each in reached if not (each.ask and at in self.doubts)]
+            yield AccessRun(at, own.operand if own else None, start, host, tuple(reached))
 
     def _check_size(self, at: int, start: int, shift: int, cover: _Cover, kinds: Kinds) -> None:
         end = start + max((distance + 1 for distance, _ in cover.bytes), default=0)
         for size, host in self._ram.resized(kinds):
-            there = "may be of another size" if host is None else f"has {host:#x}"
             if kinds and cover.unbounded and not start:
                 message = f"An index with no bound in sight may step through structs of {size:#x} "
-            elif start < size <= end or (host and start < size and host < end + shift):
-                if not kinds and end not in (size, LARGEST_STRUCT):
-                    continue
+            elif (start < size <= end or (host and start < size and host < end + shift)) and (
+                kinds or end in (size, LARGEST_STRUCT)
+            ):
                 message = f"An access runs over {end - start:#x} bytes of a struct of {size:#x} "
             else:
                 continue
-            message += f"bytes, and the host's {there}"
-            advice = "Replace it with a hook that uses the host's size"
-            self.doubts.append(Doubt("fields_apart", at, message, advice))
-            return
+            there = "may be of another size" if host is None else f"has {host:#x}"
+            self._doubt(at, f"{message}bytes, and the host's {there}", f"{_HOOK} size")
 
     def _check_unbounded(
-        self, at: int, start: int, shift: int, others: Iterable[tuple[int, int]], *, is_field: bool
+        self, at: int, start: int, shift: int, others: Iterable[tuple[int, int]]
     ) -> None:
         """`others` lie after `start`, each with its shift."""
-        apart = next(((other, moved) for other, moved in others if moved != shift), None)
-        if apart is None or self._is_doubted(at):
-            return
-        other, moved = apart
-        name = "{:#04x}".format if is_field else hex_address
-        message = f"An index with no bound in sight goes on from {name(start)}. If it gets to "
-        message += f"{name(other)}, it would reach the host's {name(other + shift)}, but that "
-        message += f"is at {name(other + moved)}"
-        advice = "See what the index can be. If it gets so far, replace the access with a hook"
-        self.doubts.append(Doubt("fields_apart", at, message, advice))
+        for other, moved in itertools.islice((each for each in others if each[1] != shift), 1):
+            message = f"An index with no bound in sight goes on from {start:#04x}. If it gets to "
+            message += f"{other:#04x}, it would reach the host's {other + shift:#04x}, but that "
+            message += f"is at {other + moved:#04x}"
+            advice = "See what the index can be. If it gets so far, replace the access with a hook"
+            self._doubt(at, message, advice)
+
+    def check_lengths(self, named: Collection[int]) -> None:
+        """Of each pool that the fighter goes through. `named` are the addresses that it names."""
+        for kind, (size, host_size) in self._ram.pools.items():
+            if kind not in named or not (lengths := self._ram.lengths(kind)):
+                continue
+            (ours, theirs), end = lengths, kind + lengths[0] * size
+            start, there = (self._match.twin(address).host for address in (kind, end))
+            if ours != theirs:
+                why = f"has {ours} structs, and the host's has {theirs}"
+            elif end in named and start and there not in (None, start + ours * (host_size or size)):
+                why = f"ends at {hex_address(end)}, whose twin is not the end of the host's"
+            else:
+                continue
+            users = (at for at, it in self._code.items() if self._moves_within(it, kind))
+            for at in itertools.islice(users, 1):
+                message = f"It goes through the pool at {hex_address(kind)}, which {why}"
+                self._doubt(at, message, f"{_HOOK} end")
+
+    def _moves_within(self, it: Instruction, kind: int) -> bool:
+        """Does it index this pool, or step a register through it?"""
+        slots = [slot for slot, operand in enumerate(it.operands) if operand.mode is Mode.INDEX]
+        steps = it.name == "lea" and it.operands[0].register == it.operands[1].register
+        slots += [1] * (steps or it.name in ("adda", "suba"))
+        return any(kind in self._pointer(it, slot).kinds for slot in slots)
+
+    def _doubt(self, at: int, message: str, advice: str) -> None:
+        self.doubts.setdefault(at, Doubt("fields_apart", at, message, advice))
 
 
 def _in_order(cover: _Cover) -> list[tuple[int, int | None]]:
     """All but the first byte."""
     return sorted((byte for byte in cover.bytes if byte[0]), key=lambda b: (b[0], b[1] or 0))
-
-
-def _is_constant(it: Instruction, site: FieldSite) -> bool:
-    return it.operands[0].mode in LITERAL and not site.size

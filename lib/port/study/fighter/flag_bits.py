@@ -5,11 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from port.analysis.field_accesses import Place
+from port.analysis.match.model import FieldTwin
 from port.m68k.decode import Instruction, signed
 from port.m68k.effects import ADDS, SUBTRACTS
 from port.m68k.forms import Access, Mode
 from port.m68k.text import text
-from port.study.fighter.literals import Literals, literal_site
+from port.study.fighter.constants import Constant, MovedCode
 from port.study.fighter.model import Doubt, FieldSite
 from port.study.fighter.ram_layout import RamLayout
 
@@ -20,12 +21,11 @@ _BY_MASK = ("and", "andi", "or", "ori", "eor", "eori")
 class FlagBits:
     """A constant that names such a bit is a site. Any other use of its byte is a doubt."""
 
-    def __init__(self, ram: RamLayout, literals: Literals, code: Mapping[int, Instruction]) -> None:
-        self._ram, self._literals, self._code = ram, literals, code
-        self._graph, self._accesses = ram.layouts.follower.graph, ram.layouts.follower.accesses
+    def __init__(self, ram: RamLayout, code: MovedCode) -> None:
+        self._ram, self._code, self._graph, self._accesses = ram, code, code.graph, code.accesses
         self._moved = functools.cache(self._moved_in_byte)
         self._seen = defaultdict[int, set[int]](set)  # by offset: the kinds in which bits move
-        found = [each for it in code.values() for each in self._uses(it)]
+        found = [each for it in code.code.values() for each in self._uses(it)]
         self.sites = [each for each in found if isinstance(each, FieldSite)]
         self.doubts = [each for each in found if isinstance(each, Doubt)]
 
@@ -43,13 +43,17 @@ class FlagBits:
             }
             if not moved or (it.name == "tst" and 8 * it.size - 1 not in {*moved, *moved.values()}):
                 continue
-            if len(places) == 2 and (loads := self._literals.all_of(it, 1 - slot)):
-                kinds = self._ram.kinds(it.address, it.operands[slot].register)
+            loads, is_all = self._code.sources(it, 1 - slot) if len(places) == 2 else ([], False)
+            if is_all and all(load.is_proved for load in loads):
+                kinds = self._ram.pointer(it.address, it.operands[slot].register).kinds
                 seen = set[int]().union(*(self._seen[place.at + n] for n in range(it.size)))
-                sure = loads == [it] and (not place.is_field or bool(kinds and kinds <= seen))
-                yield from filter(
-                    None, (_site(it, load, place, moved, sure=sure) for load in loads)
-                )
+                is_known = not place.is_field or bool(kinds and kinds <= seen)
+                for load in loads:
+                    sure = is_known and self._code.is_only_for(load, {it.address})
+                    found = (
+                        _site(it, c, place, moved, sure=sure) for c in self._code.constants(load)
+                    )
+                    yield from filter(None, found)
                 continue
             old, new = min(moved.items())
             message = f"`{text(it)}` uses {place} with a value that is no constant, and the host "
@@ -66,18 +70,17 @@ class FlagBits:
                 it = self._graph.at(touch.address)
                 writers += [it] * (touch.access is not Access.READ)
                 if it.name in (*_BY_NUMBER, *_BY_MASK) and it.operands[0].mode is Mode.IMMEDIATE:
-                    values = it.operands[0].value, self._ram.host_operand(it.address, 0)
+                    values = it.operands[0].value, self._ram.match.host_operand(it.address, 0)
                     old, new = (_bit(it, value) - 8 * below for value in values)
                     if 0 <= old < 8 and 0 <= new < 8:
                         hosts[old].add(new)
                         if old != new and byte.is_field:
-                            self._seen[byte.at] |= self._ram.kinds(
-                                it.address, it.operands[1].register
-                            )
+                            pointer = self._ram.pointer(it.address, it.operands[1].register)
+                            self._seen[byte.at] |= pointer.kinds
         names = {it.name for it in writers}
         # Code may test a bit of a number too, such as a count of frames.
         is_flags = names & {*_BY_NUMBER, *_BY_MASK} or (
-            any(it.address in self._code for it in writers) and not names & {*ADDS, *SUBTRACTS}
+            any(it.address in self._code.code for it in writers) and not names & {*ADDS, *SUBTRACTS}
         )
         moved = {old: min(new) for old, new in hosts.items() if len(new) == 1 and old not in new}
         return moved if is_flags else {}
@@ -92,25 +95,21 @@ def _bit(it: Instruction, value: int | None) -> int:
 
 
 def _site(
-    it: Instruction, load: Instruction, place: Place, moved: Mapping[int, int], *, sure: bool
+    it: Instruction, constant: Constant, place: Place, moved: Mapping[int, int], *, sure: bool
 ) -> FieldSite | None:
-    old = load.operands[0].value
+    old, width = constant.value, constant.width or 1
     # A mask that is mostly ones names the bits that it clears.
     flip = -((old & (1 << 8 * it.size) - 1).bit_count() > 4 * it.size)
     if it.name in _BY_NUMBER:
-        named, new, note = (
-            {old % 8},
-            moved.get(old % 8, old),
-            f"It is the number of a bit in {place}",
-        )
+        named, new, note = {old % 8}, moved.get(old % 8, old), "is the number of a bit in"
     else:
         named = {bit for bit in range(8 * it.size) if (old ^ flip) >> bit & 1}
-        new = (old ^ flip) - sum(1 << bit for bit in named) | sum(
-            {1 << moved.get(b, b) for b in named}
-        )
-        width = 1 if load.name == "moveq" else load.size
-        old, new, note = signed(old, width), signed(new ^ flip, width), f"It holds bits of {place}"
+        others = (old ^ flip) - sum(1 << bit for bit in named)
+        new = (others | sum({1 << moved.get(bit, bit) for bit in named})) ^ flip
+        old, new, note = signed(old, width), signed(new, width), "holds bits of"
+    note = f"It {note} {place}"
     if taken := named & {*moved.values()} - {*moved}:
         note += f", and the host has another flag in bit {min(taken)}"
-        return literal_site(load, old, None, "unmatched", note)
-    return None if new == old else literal_site(load, old, new, "sure" if sure else "likely", note)
+        return constant.site(FieldTwin(old, None, "unmatched", (note,)))
+    twin = FieldTwin(old, new, "sure" if sure else "likely", (note,))
+    return None if new == old else constant.site(twin)

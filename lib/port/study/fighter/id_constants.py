@@ -1,6 +1,6 @@
-"""Constants in a fighter's code that go on to be used as an id, as in `moveq #6,d0; jsr lookup`."""
+"""The ids in a fighter's code: tested, stored, or handed on as in `moveq #6,d0; jsr lookup`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from port.analysis.dataflow.forward_transfer import How, Use
@@ -33,21 +33,29 @@ class _Use(NamedTuple):
     scaled: bool = False  # the constant is an offset into the table, and not the id itself
 
 
-def id_constants(donor: Rom, blocks: Sequence[Range], own: int) -> Iterator[IdSite]:
-    """A site is sure if the constant is used as that id, and as nothing else."""
+def id_sites(
+    donor: Rom, code: Mapping[int, Instruction], is_own: Callable[[int], bool], own: int
+) -> Iterator[IdSite]:
+    """A constant is sure if it is used as that id, and as nothing else."""
     if not knows_id_field(donor):
         return
-    search, starts = _Search(donor, blocks), donor.survey.starts
-    for span in blocks:
-        for at in starts[slice(*starts.searchsorted([span.start, span.end]))].tolist():
-            if site := search.site(at, own):
-                yield site
-            yield from search.fixed_rows(at)
+    search, found = _Search(donor, is_own), discover(donor)
+    for use in (use for use in found.uses if use.kind in ("comparison", "stored")):
+        met = [id for id in found.field.ids if use.outcomes[id]] if use.address in code else []
+        if met:
+            it, fighter = code[use.address], use.constant if use.constant in met else min(met)
+            operand = _operand(it) if it.operands[0][::3] == (Mode.IMMEDIATE, fighter) else None
+            # Zero is id 0 however the id was scaled on its way to a register.
+            sure = use.confidence != "possible" and (fighter != 0 or use.address == use.id_read)
+            yield IdSite(it.address, use.instruction, fighter, operand, use.kind == "stored", sure)
+    for at in code:
+        yield from filter(None, [search.site(at, own)])
+        yield from search.fixed_rows(at)
 
 
 class _Search:
-    def __init__(self, donor: Rom, blocks: Sequence[Range]) -> None:
-        found, self._blocks = discover(donor), blocks
+    def __init__(self, donor: Rom, is_own: Callable[[int], bool]) -> None:
+        found, self._is_own = discover(donor), is_own
         self._follower, self._field, self._cast = follower_of(donor), found.field, found.cast
         self._tables = [table for table in discover_tables(donor) if table.regular]
         self._indirect = {t.reader for t in found.indirect if t.confidence != "possible"}
@@ -168,9 +176,6 @@ class _Search:
         operand, variable = instruction.operands[slot], self._follower.accesses.variable(at, slot)
         named = variable is not None or operand.mode is Mode.DISP
         return named and (variable or operand.value) + instruction.size in self._id_ends
-
-    def _is_own(self, at: int) -> bool:
-        return any(at in span for span in self._blocks)
 
 
 def _operand(instruction: Instruction) -> Range:

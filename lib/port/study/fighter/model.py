@@ -36,8 +36,8 @@ class FieldSite:
     offset: int  # may be negative
     host: int | None
     confidence: Confidence
-    size: int  # of the access; 0 if only its address is taken
-    is_id: bool
+    size: int = 0  # of the access; 0 if only its address is taken
+    is_id: bool = False
     sign: int = 1  # -1 if the instruction subtracts what it holds
     note: str = ""  # what the value is, if it is no plain offset
 

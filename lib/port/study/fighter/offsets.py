@@ -1,356 +1,377 @@
-"""Constants that depend on the layout of RAM: struct offsets, strides and sums of addresses."""
+"""Struct offsets, distances and strides: the values that a fighter adds to a pointer into RAM."""
 
 import functools
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
 import attrs
 
 from port.analysis.dataflow.forward_transfer import VALUE_OF, How, Start, Use
-from port.analysis.dataflow.linear import LITERAL, LinearForms
+from port.analysis.dataflow.linear import LITERAL, Linear, LinearForms
+from port.analysis.field_accesses import Place
 from port.analysis.layouts.model import Read
 from port.analysis.layouts.struct_offsets import (
     copied_from,
     is_into_struct,
-    is_player,
     may_be_ram,
     ram_bases,
     sources_of,
 )
-from port.analysis.match.model import FieldTwin, Twin
-from port.fighters.contents.trace import FighterContents
-from port.m68k.decode import SP, Instruction, signed
+from port.analysis.match.model import FieldTwin
+from port.core.address import BUS_MASK
+from port.m68k.decode import Instruction, signed
 from port.m68k.effects import ADDS, COMPARES, COPIES, SUBTRACTS
 from port.m68k.forms import Access, Mode
 from port.m68k.text import text
-from port.relocate.relocation import Relocation
-from port.study.fighter.literals import Literals, literal_site
+from port.study.fighter.constants import Constant, Load, MovedCode, result_of
 from port.study.fighter.model import Doubt, FieldSite
-from port.study.fighter.ram_layout import Kinds, RamLayout
-from port.study.fighter.strides import pool_strides
+from port.study.fighter.ram_layout import LEAST_STRUCT, STRIDE_NOTE, RamLayout, RamPointer, Spot
 
 _SUMS = (*ADDS, *SUBTRACTS)
-
+_SCALING = (
+    *("mulu", "muls", "lsl", "asl", "rol", "lsr", "asr", "and", "andi", "neg"),
+    *("add", "sub", "adda", "suba", "movea", "lea"),
+)
+_WIDTHS = {Mode.INDIRECT: 0, Mode.INDEX: 1, Mode.DISP: 2}
 _FARTHEST = 0x4000  # a larger constant is an address
+_MOST_READS = 16  # of one field
 
 
-class OffsetConstants:
-    def __init__(
-        self, ram: RamLayout, code: Mapping[int, Instruction], contents: FighterContents
-    ) -> None:
-        self.ram, self.code, self._contents = ram, code, contents
-        self._layouts, self._match = ram.layouts, ram.match
-        follower = ram.layouts.follower
-        self._graph, self._accesses = follower.graph, follower.accesses
-        self.forms, self.literals = LinearForms(self._graph, code), Literals(follower, code)
-        # The instructions whose index is made of offsets or strides that are seen to.
-        self.translated = set(contents.struct_offsets)
+class _Sum(NamedTuple):
+    """The instruction `at` adds `scale` times a value to `register` plus `start`."""
 
-    def sites(self, links: Iterable[Relocation]) -> Iterator[FieldSite]:
-        """A constant that `links` has as an address in RAM is left to that."""
-        in_ram = {link.operand for link in links if link.target in self._graph.program.ram}
-        found: dict[int, FieldSite] = {}
-        for it in self.code.values():
-            if len(it.operands) != 2 or it.operands[0].mode not in LITERAL:
+    at: int
+    register: int
+    start: int = 0
+    scale: int = 1
+    is_field: bool = True  # it may be added to the start of a struct
+    is_certain: bool = False  # and that is known to be in RAM
+
+
+class Offsets:
+    """`addresses` are operands that hold an address in RAM, and so no offset."""
+
+    def __init__(self, ram: RamLayout, moved: MovedCode, addresses: Collection[int]) -> None:
+        self._ram, self._moved, self._layouts, self._graph = ram, moved, ram.layouts, moved.graph
+        self.translated = set[int]()  # instructions whose index is seen to here
+        self.doubts: list[Doubt] = []
+        self.displacements = [
+            site for it in moved.code.values() for site in self._displacements(it)
+        ]
+        loads = (k for k in moved.loads if k.source != "code" or k.it.address + 2 not in addresses)
+        found = [site for load in loads for site in self._of_load(load)]
+        found += (*self._strides(), *(self._compared() if ram.fields_move else ()))
+        self.constants = {site.at: site for site in reversed(found)}
+
+    def _displacements(self, it: Instruction) -> Iterator[FieldSite]:
+        at, game = it.address, self._ram.match.donor.game
+        for slot, (mode, access, register, offset, *_) in enumerate(it.operands):
+            width = _WIDTHS.get(mode)
+            # `(a0,d0.w)` is an array's start, wherever a0 came from.
+            if width is None or access is Access.GOTO or (width, offset) == (1, 0):
                 continue
-            is_address = it.operands[0].mode is Mode.IMMEDIATE and it.address + 2 in in_ram
-            if is_address or not it.operands[0].value:
+            is_variable = self._moved.accesses.variable(at, slot) is not None
+            if is_variable or not (pointer := self._ram.pointer(at, register)).spots:
                 continue
-            if site := self._of_players(it) or self._site(it):
-                found[it.address] = site
-        for site, users in pool_strides(self.ram, self.forms, self.code):
-            self.translated |= users
-            found.setdefault(site.at, site)
-        for site in (*self._added(), *self._compared()) if self.ram.fields_move else ():
-            found.setdefault(site.at, site)
-        return iter(found.values())
-
-    def _site(self, it: Instruction) -> FieldSite | None:
-        target, value = it.operands[1], _value(it)
-        if abs(value) >= _FARTHEST or (target.mode, target.register) == (Mode.AN, SP):
-            return None
-        if it.name in _SUMS and target.mode <= Mode.AN:
-            kinds = self.ram.kinds(it.address, target.register)
-            if is_player(self._layouts, it.address, target.register) or (
-                kinds and kinds <= self.ram.pools.keys()
+            steps = it.name == "lea" and it.operands[1].register == register
+            twin = self._ram.distance(pointer, offset, steps=steps)
+            if (
+                twin.confidence != "sure"
+                and (own := self._ram.match.host_operand(at, slot)) is not None
             ):
-                return _site(
-                    it, self.ram.stride(value, kinds, sure=False) or self.ram.twin(value, kinds)
-                )
-            if it.name[-1] == "q":  # a step within a run of fields
-                return None
-            if self.ram.fields_move and self._is_struct(it, value):
-                return _site(it, self.ram.stride(value, kinds) or self.ram.guess(value))
-            if target.mode is Mode.AN:
-                return None
-            if self._layouts.follower.origins.constant(it.address, target.register) is not None:
-                return None
-        elif it.name not in COPIES:
-            return None
-        if (twin := self.as_index(value, _result(it), 2)) is None:
-            return None
-        site = _site(it, twin)
-        if any(
-            "program" in sources_of(self._layouts, u.at, self._base(u)) for u in self.indexes(it)
-        ):
-            site = attrs.evolve(site, note="It may index a table in the program instead")
-        return site if twin.donor == value else attrs.evolve(site, width=0)
+                twin = FieldTwin(offset, own, "sure", twin.evidence)
+            self._check_table(at, pointer, twin)
+            operand = at + it.extension(slot) + (width == 1) if width else at
+            site = Constant(at, operand, width, offset).site(twin)
+            if not site.note and access is not Access.ADDRESS:
+                is_id = bool(game and game.id_offset in (offset, offset - 1))
+                site = attrs.evolve(site, size=it.size, is_id=is_id)
+            if offset or not site.note:
+                yield site
 
-    def _is_struct(self, it: Instruction, value: int) -> bool:
-        """Does the register that it adds to point at one?"""
-        at, target = it.address, it.operands[1]
-        if target.mode is Mode.DN and not self._struct_in(it, 1):
-            return False
-        if ram_bases(self._layouts, at, target.register) or any(
-            use.how is How.WRITE for use in self._layouts.uses(_result(it))
-        ):
-            return True
-        return bool(self._if_moved(abs(value))) and may_be_ram(self._layouts, at, target.register)
+    def _check_table(self, at: int, pointer: RamPointer, twin: FieldTwin) -> None:
+        if pointer.to_table and twin.host not in (None, twin.donor):
+            message = f"`{text(self._graph.at(at))}` reaches both a table and a struct. The table "
+            message += f"needs the offset {twin.donor:#04x}, and the host's struct {twin.host:#04x}"
+            advice = "Replace it with a hook that tells the two apart"
+            self.doubts.append(Doubt("field_out_of_reach", at, message, advice))
 
-    def _struct_in(self, it: Instruction, slot: int) -> tuple[int, int] | None:
-        """The address register that this operand is a copy of, and where, if it may lead to RAM."""
-        at, operand = it.address, it.operands[slot]
-        if operand.mode is Mode.DN or operand.index_size:
-            register = operand.index_register if operand.index_size else operand.register
-            terms = [*self.forms.before(at, register).terms.values()]
-            if len(terms) != 1 or terms[0].factor != 1 or terms[0].operand is None:
-                return None
-            at, operand = terms[0].at, terms[0].operand
-        is_struct = operand.mode is Mode.AN and may_be_ram(self._layouts, at, operand.register)
-        return (at, operand.register) if is_struct else None
-
-    def _added(self) -> Iterator[FieldSite]:
-        """Constants to which a struct's address is added, in place of the other way round."""
-        for it in self.code.values():
-            sums = [(n, n) for n, operand in enumerate(it.operands) if operand.mode is Mode.INDEX]
-            if it.name in ("add", "adda") and it.operands[1].mode <= Mode.AN:
-                sums.append((1, 0))
-            for own, other in sums:
-                if struct := self._struct_in(it, other):
-                    for load in self.literals.in_register(it.address, it.operands[own].register):
-                        if 0 < abs(value := _value(load)) < _FARTHEST:
-                            self.translated.add(it.address)
-                            yield _site(load, self.ram.twin(value, self.ram.kinds(*struct)))
-
-    def as_index(self, value: int, start: Start, size: int) -> FieldTwin | None:
-        """The field that a value names, once scaled, if it is added to a struct's start."""
-        if not (uses := self._indexes(start, size)):
-            return self._within(value, start, size)
-        self.translated.update(use.at for use in uses)
-        offset = value * max(1, *(use.scale for use in uses))
-        bases = {base for use in uses for base in ram_bases(self._layouts, use.at, self._base(use))}
-        if bases & {*self._accesses.bases.values()} - {*self._layouts.structs}:
-            return FieldTwin(offset, None, "unmatched")  # it names a variable
-        kinds = self.kinds(uses)
-        twin = self.ram.stride(offset, kinds, sure=False) or self.ram.twin(offset, kinds)
-        if not (bases or self._is_written(uses) or self._if_moved(offset)):
-            return None  # it indexes a table, or is the same if it does not
-        direct = self._layouts.uses(start, size)
-        others = (u for u in direct if u not in uses and u.how not in (How.PASSED, How.LOST))
-        tables = ("program" in sources_of(self._layouts, u.at, self._base(u)) for u in uses)
-        if twin.settled not in (None, offset) and any((*others, *tables, *{*uses} - {*direct})):
-            return attrs.evolve(twin, confidence="likely")  # it may be meant as a number
-        return twin
-
-    def _is_written(self, uses: Iterable[Use]) -> bool:
-        operands = (self._graph.at(use.at).operands[use.slot] for use in uses)
-        return any(o.mode is Mode.INDEX and o.access is not Access.READ for o in operands)
-
-    def _within(self, value: int, start: Start, size: int) -> FieldTwin | None:
-        """The distance between two fields or variables, if it is added to the first."""
-        origins = self._layouts.follower.origins
-        for use in self._all_indexes(start, size) if self.ram.fields_move else ():
-            operand = self._graph.at(use.at).operands[use.slot]
-            # In the fighter's own code, an index that varies is part of a run.
-            varies = use.at in self.code and (
-                not operand.index_size or origins.constant(use.at, operand.index_register) is None
-            )
-            for distance in () if varies else self._distances(use, [value * use.scale]):
-                self.translated.add(use.at)
-                return FieldTwin(value * use.scale, distance, "likely")
-        return None
-
-    def _distances(self, use: Use, indexes: Iterable[int]) -> Iterator[int]:
-        """What each index would have to be in the host, where that is another value."""
-        operand = self._graph.at(use.at).operands[use.slot]
-        if operand.mode > Mode.INDEX:
+    def _of_load(self, load: Load) -> Iterator[FieldSite]:
+        it = load.it
+        if load.source == "code" and (site := self._of_players(load)):
+            yield site
+        if not (load.places or load.source == "code") or not (sums := self._sums(load)):
             return
-        for base in ram_bases(self._layouts, use.at, operand.register):
-            inside = None if base is None else self.ram.locate(base + operand.value)
-            twin: Callable[[int], FieldTwin | Twin] = self._match.field
-            if base is None or inside:
-                start = inside[1] if inside else operand.value
-            else:
-                start, twin = base + operand.value, self._match.twin
-            if (first := twin(start).settled if start else 0) is None:
-                continue
-            for index in indexes:
-                step = self.ram.stride(index, frozenset(inside[:1])) if inside else None
-                last = first + step.host if step and step.host else twin(start + index).settled
-                if last not in (None, first + index):
-                    yield (last or 0) - first
+        sign = -1 if load.source == "code" and it.name in SUBTRACTS else 1
+        constants = [c for c in self._moved.constants(load) if 0 < abs(c.value) < _FARTHEST]
+        twins = {value: self._twin(sign * value, sums) for value in {c.value for c in constants}}
+        sites = [c.site(twin, sign) for c in constants if (twin := twins[c.value])]
+        if not load.is_proved:
+            self._check_data(sums, sites)
+        elif sites:
+            self.translated.update(each.at for each in sums)
+            yield from (self._if_only_offset(load, sums, site) for site in sites)
 
-    def in_data(self) -> Iterator[Doubt]:
-        """Indexes in the fighter's data that lead from one field to another, which moves apart."""
-        contents, ram = self._contents, self._graph.program.ram
-        sources = (pointer.source for pointer in contents.pointers if pointer.target in ram)
-        through_data = {read.at for source in sources for read in self._layouts.of(source).reads}
-        done = set(contents.struct_offsets)
-        for read, places in contents.reads() if self.ram.fields_move else ():
-            for use in sorted(self._layouts.indexes(read), key=lambda use: use.site):
-                if use.at in done or not use.scale:
-                    continue
-                program, signed = self._graph.program, read.size > 1
-                values = (program.number(at, read.size, read.view, signed=signed) for at in places)
-                indexes = (v * use.scale for v in values if abs(v * use.scale) < _FARTHEST)
-                if use.at in through_data or any(True for _ in self._distances(use, set(indexes))):
-                    done.add(use.at)
-                    message = f"`{text(self._graph.at(use.at))}` takes an index from the fighter's "
-                    message += "data, and the host keeps what that leads to at another distance"
-                    advice = 'Give each such word or byte as fields."INDEX@ADDRESS" = "HOST_INDEX"'
-                    yield Doubt("offsets_in_data", use.at, message, advice)
-        self.translated |= done
+    def _sums(self, load: Load) -> list[_Sum]:
+        """Where the constant is added to a pointer that may lead to RAM."""
+        it, origins = load.it, self._layouts.follower.origins
+        if load.source == "code" and it.name not in COPIES:
+            if it.name not in _SUMS or (target := it.operands[1]).mode > Mode.AN:
+                return []
+            if self._ram.pointer(it.address, target.register).spots:
+                return self._step(it)
+            is_constant = origins.constant(it.address, target.register) is not None
+            if it.name[-1] == "q" or target.mode is Mode.AN or is_constant:
+                return []
+        elif load.source != "code" and load.read.size == 4:
+            return []
+        found = list(self._as_index(load.read.value, load.read.size, is_data=load.source == "data"))
+        if load.source == "code" and it.size in (2, 4) and self._ram.fields_move:
+            # A pointer may be added to the constant, in place of the other way round.
+            uses = self._layouts.uses(load.read.value) if it.name != "move" or it.size == 4 else ()
+            added = (u.added for u in uses if u.added and not u.added.narrow and not u.offset)
+            found += (_Sum(each.at, each.register) for each in added if each.at in self._moved.code)
+        return [s for s in found if s.is_certain or self._ram.pointer(s.at, s.register).spots]
 
-    def reads_data(self, at: int) -> bool:
-        """Is this instruction seen to read the fighter's data?"""
-        return at in self._readers
+    def _step(self, it: Instruction) -> list[_Sum]:
+        """A constant that is added to a pointer in its register."""
+        at, register, ram = it.address, it.operands[1].register, self._ram
+        spots = ram.pointer(at, register).spots
+        if all(ram.is_struct(kind) and not offset for kind, offset in spots):
+            return [_Sum(at, register, is_certain=True)]
+        if it.name[-1] == "q" or not ram.fields_move:  # `field_spans` sees to steps within a run
+            return []
+        written = any(use.how is How.WRITE for use in self._layouts.uses(result_of(it)))
+        is_certain = written or any(spot.kind for spot in spots)
+        may_be = is_certain or may_be_ram(self._layouts, at, register)
+        return [_Sum(at, register, is_certain=is_certain)] * may_be
 
-    @functools.cached_property
-    def _readers(self) -> dict[int, bool]:
-        """For each reader of the fighter's data: is an offset read from the same bytes?"""
-        found: dict[int, bool] = {}
-        formats = (each for own in self._contents.readers.values() for each in own)
-        for layout in {*(layout for _, layout in self._contents.read_as), *formats}:
-            offsets = [read for read in layout.reads if self._indexes(read.value, read.size)]
-            for read in layout.reads:
-                shared = (o.covers(read.offset) or read.covers(o.offset) for o in offsets)
-                found[read.at] = found.get(read.at, False) or any(shared)
-        return found
-
-    def indexes(self, it: Instruction) -> list[Use]:
-        """Where the constant that this instruction loads or adds is added to a struct's start."""
-        return [] if it.name in COMPARES else self._indexes(_result(it), 2)
-
-    def _all_indexes(self, start: Start, size: int) -> list[Use]:
-        found = self._layouts.indexes(Read(start.at, 0, 0, size, "opcode", start, None))
+    def index_uses(self, start: Start, size: int = 2) -> list[Use]:
+        found = self._layouts.indexes(Read(start.at, 0, 0, min(size, 2), "opcode", start, None))
         return sorted(found, key=lambda use: use.site)
 
-    def _indexes(self, start: Start, size: int) -> list[Use]:
-        return [use for use in self._all_indexes(start, size) if is_into_struct(self._layouts, use)]
+    def _as_index(self, start: Start, size: int = 2, *, is_data: bool = False) -> Iterator[_Sum]:
+        origins = self._layouts.follower.origins
+        for use in self.index_uses(start, size):
+            operand = self._graph.at(use.at).operands[use.slot]
+            if operand.mode > Mode.INDEX:
+                continue
+            if is_data and use.at in self._through_data:
+                yield _Sum(use.at, operand.register, 0, use.scale or 1, is_certain=True)
+            elif is_into_struct(self._layouts, use):
+                written = operand.mode is Mode.INDEX and operand.access is not Access.READ
+                is_certain = written or bool(self._ram.pointer(use.at, operand.register).kinds)
+                yield _Sum(use.at, operand.register, 0, use.scale or 1, True, is_certain)
+            elif use.scale and ram_bases(self._layouts, use.at, operand.register):
+                # In the fighter's own code, an index that varies is part of a run.
+                is_fixed = operand.index_size and origins.constant(use.at, operand.index_register)
+                if is_data or is_fixed or use.at not in self._moved.code:
+                    yield _Sum(use.at, operand.register, operand.value, use.scale, is_field=False)
 
-    def kinds(self, uses: Iterable[Use]) -> Kinds:
-        """Of the structs that are indexed. Empty if one is not known."""
-        each = [self.ram.kinds(use.at, self._base(use)) for use in uses]
-        return frozenset().union(*each) if all(each) else frozenset()
+    @functools.cached_property
+    def _through_data(self) -> set[int]:
+        """The reads through pointers into RAM that the fighter's data holds."""
+        pointers, ram = self._moved.contents.pointers, self._graph.program.ram
+        sources = {pointer.source for pointer in pointers if pointer.target in ram}
+        return {read.at for source in sources for read in self._layouts.of(source).reads}
 
-    def _base(self, use: Use) -> int:
-        return self._graph.at(use.at).operands[use.slot].register
+    def _twin(self, value: int, sums: list[_Sum]) -> FieldTwin | None:
+        """None if it need be no offset, and would stay as it is if it were one."""
+        ram, found = self._ram, list[FieldTwin]()
+        for at, register, start, scale, is_field, is_certain in sums:
+            pointer, offset = ram.pointer(at, register), value * scale
+            pointer = pointer if pointer.spots else RamPointer(frozenset([Spot(0, 0)]))
+            twin = ram.distance(pointer, offset, start, steps=True)
+            if twin.host == offset and ram.match.field(offset).confidence == "sure":
+                twin = attrs.evolve(twin, confidence="sure")
+            differs = twin.settled not in (None, offset) or (
+                is_field and self._if_moved(abs(offset))
+            )
+            if is_certain or differs:
+                self._check_table(at, pointer, twin)
+                found.append(twin)
+        if len({(twin.donor, twin.host) for twin in found}) > 1:
+            return attrs.evolve(found[0], confidence="ambiguous")
+        return max(found, key=lambda twin: twin.confidence != "sure", default=None)
+
+    def _if_only_offset(self, load: Load, sums: list[_Sum], site: FieldSite) -> FieldSite:
+        """A rewrite is not sure if the value may be meant as a number too."""
+        if any("program" in sources_of(self._layouts, each.at, each.register) for each in sums):
+            site = attrs.evolve(site, note="It may index a table in the program instead")
+        elif self._moved.is_only_for(load, {each.at for each in sums}):
+            return site
+        moves = site.confidence == "sure" and site.host != site.offset
+        return attrs.evolve(site, confidence="likely") if moves else site
+
+    def _check_data(self, sums: list[_Sum], sites: list[FieldSite]) -> None:
+        """Of values that may be read, which is not enough to rewrite them."""
+        differ = (s for s in sites if (s.host, s.confidence) != (s.offset, "sure"))
+        if first := next(differ, None) if self._ram.fields_move else None:
+            for at in sorted({each.at for each in sums} - {doubt.at for doubt in self.doubts}):
+                message = f"`{text(self._graph.at(at))}` takes a struct's offset from data such as "
+                message += f"that at {first.at:#08x}, and the host keeps some fields elsewhere"
+                advice = 'Give each such word or byte as fields."OFFSET@ADDRESS" = "HOST_OFFSET"'
+                self.doubts.append(Doubt("offsets_in_data", at, message, advice))
+        self.translated.update(each.at for each in sums if each.is_field or first)
+
+    def _strides(self) -> Iterator[FieldSite]:
+        """The factors of the variable parts of addresses. Only a multiplication is rewritten."""
+        ram, code = self._ram, self._moved.code
+        sums = [each for it in code.values() for each in self._scaled(it)]
+        parts = {form.steps for _, form, _ in sums}
+        within = {step: [steps for steps in parts if step in steps] for step in map(min, parts)}
+        for at, form, pointer in sums:
+            if any(form.steps < steps for steps in within[min(form.steps)]):
+                continue
+            for term in (term for term in form.terms.values() if abs(term.factor) >= LEAST_STRUCT):
+                factor, kinds = abs(term.factor), sorted(pointer.kinds)
+                found = {ram.stride(factor, kind) for kind in kinds or [0]}
+                twin = next(filter(None, found), None)
+                if twin and len(found) > 1:
+                    twin = attrs.evolve(twin, confidence="likely")
+                elif not twin and kinds and (ram.fields_move or any(map(self._differs_at, kinds))):
+                    twin = FieldTwin(
+                        factor, ram.match.field(factor).host, "ambiguous", (STRIDE_NOTE,)
+                    )
+                if twin:
+                    self.translated |= {at, *form.steps}
+                    steps = [code[step] for step in sorted(term.scaled_by or form.steps)]
+                    products = [it for it in steps if it.name in ("mulu", "muls")]
+                    last = (products or steps)[-1]
+                    holds = products and last.operands[0][::3] == (Mode.IMMEDIATE, factor)
+                    yield Constant(last.address, last.address + 2, 2 * bool(holds), factor).site(
+                        twin
+                    )
+
+    def _scaled(self, it: Instruction) -> Iterator[tuple[int, Linear, RamPointer]]:
+        """Each address in RAM with a scaled term that this result is, or goes into."""
+        forms = self._moved.forms
+        if it.name not in _SCALING or (target := it.operands[-1]).mode > Mode.AN:
+            return
+        form, after = forms.result(it), it.address + it.length
+        if (
+            all(abs(term.factor) == 1 for term in form.terms.values())
+            or after not in self._graph.starts
+        ):
+            return
+        sums = [(it.address, form, after, target.register)] * (target.mode is Mode.AN)
+        for use in () if sums else self.index_uses(result_of(it)):
+            base = self._graph.at(use.at).operands[use.slot]
+            if use.scale and base.mode <= Mode.INDEX:
+                whole = form.times(use.scale).plus(forms.before(use.at, base.register))
+                sums.append((use.at, whole, use.at, base.register))
+        for at, whole, *base_register in sums:
+            if may_be_ram(self._layouts, *base_register):
+                yield at, whole, self._start_of(whole) or self._ram.pointer(*base_register)
+
+    def _start_of(self, form: Linear) -> RamPointer | None:
+        """The places in RAM that the sum starts from."""
+        ram, loads = self._ram, (at for at in form.steps if self._graph.at(at).name == "lea")
+        named = {self._moved.accesses.variable(at, 0) for at in loads} - {None}
+        starts = (at for at in named or [form.constant & BUS_MASK] if at)
+        spots = {ram.locate(at) or Spot(at, 0) for at in starts if at in self._graph.program.ram}
+        for _, at, operand, _ in () if spots else form.terms.values():
+            if operand and operand.mode is Mode.AN:
+                spots |= {spot for spot in ram.pointer(at, operand.register).spots if spot.kind}
+        return RamPointer(frozenset(spots)) if spots else None
+
+    def _differs_at(self, variable: int) -> bool:
+        """Does a routine that differs in the host take this variable's address?"""
+        users = self._moved.accesses.pointing(Place(False, variable, 4))
+        return any(self._ram.match.differences_in(touch.address) for touch in users)
 
     def _compared(self) -> Iterator[FieldSite]:
         """Constants that an offset is compared with. One may be a loop's end, so none is sure."""
-        for it in self.code.values():
-            if (
-                it.name not in (*COMPARES, "sub", "subi", "subq", "eori")
-                or it.operands[-1].mode > Mode.LONG
-            ):
+        moved, note = self._moved, ("An offset is compared with it",)
+        for it in moved.code.values():
+            tests = it.name in (*COMPARES, "sub", "subi", "subq", "eori")
+            if not tests or it.operands[-1].mode > Mode.LONG:
                 continue
             for slot in (0, 1) if it.name in COMPARES else (0,):
-                twins = [
-                    (k, self._if_moved(-_value(k) if k.name in SUBTRACTS else _value(k)))
-                    for k in self.literals.of(it, slot)
-                ]
+                loads = (load for load in moved.sources(it, slot)[0] if load.source == "code")
+                twins = [(c, self._if_moved(c.value)) for k in loads for c in moved.constants(k)]
                 if any(twin for _, twin in twins) and self._is_offset(it, 1 - slot):
-                    for site in (_site(load, twin) for load, twin in twins if twin):
-                        yield attrs.evolve(site, sign=1, note="An offset is compared with it")
+                    yield from (c.site(attrs.evolve(t, evidence=note)) for c, t in twins if t)
 
     def _if_moved(self, value: int) -> FieldTwin | None:
         """The twin, never sure, of a value that would differ in the host if it were an offset."""
         if not 0 < value < _FARTHEST:
             return None
-        twin = self.ram.stride(value, frozenset()) or self._match.field(value)
+        twin = self._ram.stride(value) or self._ram.match.field(value)
         if twin.host is None:
-            return twin if any(self.ram.neighbours(value, frozenset())) else None
+            return twin if any(self._ram.neighbours(value, frozenset())) else None
         return None if twin.host == value else attrs.evolve(twin, confidence="likely")
-
-    def is_distance(self, at: int, register: int) -> bool:
-        """Has a struct's address been subtracted from it?"""
-        steps = map(self._graph.at, self.forms.before(at, register).steps)
-        return any(step.name in ("sub", "suba") and self._struct_in(step, 0) for step in steps)
 
     def _is_offset(self, it: Instruction, slot: int) -> bool:
         """Is the operand added to a struct's start, before or after? Or a distance from one?"""
-        at, operand = it.address, it.operands[slot]
+        at, operand, accesses = it.address, it.operands[slot], self._moved.accesses
         if operand.mode in LITERAL:
             return False
-        loads = [(it, slot)]
-        starts = []
+        loads, _ = self._moved.sources(it, slot)
+        if any(self._shares_offset(load) for load in loads if load.source == "data"):
+            return True
+        moves, starts = [(it, slot)], [load.read.value for load in loads]
         if operand.mode <= Mode.AN:
-            if self.is_distance(at, operand.register):
+            if is_distance(self._ram, self._moved.forms, at, operand.register):
                 return True
-            loads = [(load, 0) for load in copied_from(self._graph, at, operand.register)]
-            starts += [_result(load) for load in self.literals.of(it, slot)]
+            moves = [(move, 0) for move in copied_from(self._graph, at, operand.register)]
             starts += [Start(at, operand.register)] * (it.name in COMPARES)
-        for load, own in loads:
-            if self._readers.get(load.address):
-                return True
-            starts.append(Start(load.address, VALUE_OF + own))
-            if place := self._accesses.place(load, own):
-                reads = (t for t in self._accesses.exactly(place) if t.access is Access.READ)
-                starts += (Start(t.address, VALUE_OF + t.slot) for t in itertools.islice(reads, 16))
-        uses = (use for start in starts for use in self._indexes(start, 2) if use.scale == 1)
+        for move, own in moves:
+            starts.append(Start(move.address, VALUE_OF + own))
+            touches = accesses.exactly(place) if (place := accesses.place(move, own)) else ()
+            reads = itertools.islice((t for t in touches if t.access is Access.READ), _MOST_READS)
+            starts += (Start(touch.address, VALUE_OF + touch.slot) for touch in reads)
+        sums = (s for start in starts for s in self._as_index(start))
+        return any(each.is_certain and each.scale == 1 for each in sums)
+
+    def _shares_offset(self, load: Load) -> bool:
+        """Are some of the bytes that it reads also read as a struct's offset?"""
+        places = set(load.places)
+        others = (k for k in self._moved.loads if not places.isdisjoint(k.places))
         return any(
-            ram_bases(self._layouts, u.at, self._base(u)) or self._is_written([u]) for u in uses
+            each.is_field for k in others for each in self._as_index(k.read.value, k.read.size)
         )
 
-    def _of_players(self, it: Instruction) -> FieldSite | None:
+    def _of_players(self, load: Load) -> FieldSite | None:
         """The sum or exclusive or of two players' addresses, which leads from one to the other."""
-        source, target = it.operands
+        it, (source, target), ram = load.it, load.it.operands, self._ram
         if source.mode is not Mode.IMMEDIATE or it.size < 2 or target.mode > Mode.AN:
             return None
         for pair in itertools.combinations(self._layouts.structs, 2):
             if source.value & 0xFFFF not in (sum(pair) & 0xFFFF, pair[0] ^ pair[1]):
                 continue
-            uses = self._layouts.uses(_result(it), 2)
+            uses = self._layouts.uses(load.read.value, 2)
             steps = [it, *(self._graph.at(use.at) for use in uses if use.how is How.NUMBER)]
             reached = any(use.how in (How.READ, How.WRITE) for use in uses)
-            if not reached and not any(map(self._takes_player, steps)):
-                continue
             is_xor = any(step.name in ("eor", "eori") for step in steps)
             combine = int.__xor__ if is_xor else int.__add__
-            if (offset := signed(combine(*pair), 2)) != signed(source.value, 2):
+            offset = signed(combine(*pair), 2)
+            if offset != signed(source.value, 2) or not (
+                reached or any(map(self._takes_player, steps))
+            ):
                 continue
-            first, second = map(self._match.twin, pair)
-            twin = FieldTwin(offset, None, "unmatched")
+            first, second = map(ram.match.twin, pair)
+            note = (f"It is the {'exclusive or' if is_xor else 'sum'} of the players' addresses",)
+            twin = FieldTwin(offset, None, "unmatched", note)
             if first.host is not None and second.host is not None:
                 sure = first.confidence == second.confidence == "sure"
                 host = signed(combine(first.host, second.host), 2)
-                twin = FieldTwin(offset, host, "sure" if sure else "likely")
-            note = f"It is the {'exclusive or' if is_xor else 'sum'} of the players' addresses"
-            low_word = it.address + it.size
-            return attrs.evolve(_site(it, twin), operand=low_word, width=2, sign=1, note=note)
+                twin = FieldTwin(offset, host, "sure" if sure else "likely", note)
+            return Constant(it.address, it.address + it.size, 2, offset).site(twin)
         return None
 
     def _takes_player(self, it: Instruction) -> bool:
-        registers = (operand.register for operand in it.operands if operand.mode <= Mode.AN)
+        player = {Spot(min(self._layouts.structs), 0)}
         return it.name in (*_SUMS, "eor", "eori") and any(
-            is_player(self._layouts, it.address, register) for register in registers
+            self._ram.pointer(it.address, operand.register).spots == player
+            for operand in it.operands
+            if operand.mode <= Mode.AN
         )
 
 
-def _value(it: Instruction) -> int:
-    """What the instruction loads, adds or multiplies by."""
-    source = it.operands[0]
-    value = source.value if source.mode is Mode.QUICK else signed(source.value, it.size)
-    value = source.value if it.size == 1 else value
-    return -value if it.name.startswith("sub") else value
-
-
-def _result(it: Instruction) -> Start:
-    target = it.operands[1]
-    if target.mode <= Mode.AN:
-        return Start(it.address + it.length, target.register)
-    return Start(it.address, VALUE_OF)
-
-
-def _site(it: Instruction, twin: FieldTwin) -> FieldSite:
-    return literal_site(it, twin.donor, twin.host, twin.confidence)
+def is_distance(ram: RamLayout, forms: LinearForms, at: int, register: int) -> bool:
+    """Has a struct's address been subtracted from it?"""
+    steps = map(ram.layouts.follower.graph.at, forms.before(at, register).steps)
+    taken = ((it.address, it.operands[0]) for it in steps if it.name in ("sub", "suba"))
+    return any(o.mode <= Mode.AN and ram.pointer(step, o.register).spots for step, o in taken)

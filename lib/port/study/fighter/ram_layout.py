@@ -1,31 +1,42 @@
-"""The structs in the donor's RAM, and where the host keeps the fields of each kind.
+"""The structs in the donor's RAM: what a pointer leads to, and where the host keeps that.
 
-A kind of struct is named by the address of its first: the players are one kind, each pool another.
+A kind of struct is named by the address of its first: the players are one kind, each pool another,
+and so is each variable that is pointed at. A field is decided once for its kind, by the matched
+instructions that use it in that kind.
 """
 
 import bisect
 import functools
 import itertools
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple
 
 import attrs
 import numpy as np
 
 from port.analysis.cfg import graph_of
+from port.analysis.dataflow.index_ranges import spread
 from port.analysis.dataflow.loops import loop_around
+from port.analysis.dataflow.reaching import reaching_definitions
 from port.analysis.field_accesses import Accesses, Place, Touch
-from port.analysis.layouts.infer import Layouts
-from port.analysis.layouts.struct_offsets import may_be_ram, ram_bases
+from port.analysis.layouts.struct_offsets import may_be_ram, ram_bases, sources_of
 from port.analysis.match.keys import operand_pairs
-from port.analysis.match.model import LIKELY, FieldTwin, Twin
+from port.analysis.match.model import CONFIDENCES, LIKELY, SURE, Confidence, FieldTwin, Twin
 from port.analysis.match.run import EngineMatch
-from port.analysis.match.tokens import Role
-from port.fighters.discovery.run import follower_of
+from port.analysis.match.tokens import Role, find
+from port.analysis.match.votes import Ballots
+from port.analysis.results.xrefs import LOWEST
+from port.core.address import BUS_MASK
+from port.fighters.dataflow import follower_of, layouts_of
+from port.m68k.decode import SP
+from port.m68k.forms import Mode
 
 LEAST_STRUCT = 0x10  # a smaller stride is the size of an array's element
 LARGEST_STRUCT = 0x400  # where nothing shows a struct's size
-_WITNESSES = 24  # routines that are asked which kinds have a field
+STRIDE_NOTE = "It is the distance from one struct or row in RAM to the next"
+GLOBALS = 13  # a5 holds their base
+_WITNESSES = 8  # routines that are asked, for each register and each offset in the host
 _MOST_SLOTS = 64
 _NEARBY = 0x10000  # bytes within which hardware addresses may belong to one buffer
 
@@ -37,15 +48,43 @@ class StructPool(NamedTuple):
     host: int | None  # the size there
 
 
+class Spot(NamedTuple):
+    kind: int  # 0 if it is not known
+    offset: int
+
+
+class RamPointer(NamedTuple):
+    spots: frozenset[Spot] = frozenset()  # none if it leads into the program or the stack
+    origins: frozenset[Hashable] = frozenset()  # as in `Base`
+    is_followed: bool = False  # so its origins tell it from other pointers
+    is_whole: bool = False  # it leads nowhere but to its spots
+    to_table: bool = False  # it is seen to lead into the program too
+
+    @property
+    def kinds(self) -> Kinds:
+        return frozenset(spot.kind for spot in self.spots if spot.kind)
+
+    def by_offset(self) -> Iterator[tuple[int, "RamPointer"]]:
+        """Each offset that it may be at, with the start of those structs."""
+        for offset in sorted({spot.offset for spot in self.spots}):
+            starts = frozenset(Spot(spot.kind, 0) for spot in self.spots if spot.offset == offset)
+            yield offset, self._replace(spots=starts)
+
+
 class RamLayout:
-    def __init__(self, layouts: Layouts, match: EngineMatch) -> None:
-        self.layouts, self.match = layouts, match
-        self._graph, self._accesses = layouts.follower.graph, layouts.follower.accesses
-        self.kinds = functools.cache(self._kinds)
-        self.twin = functools.cache(self._twin)
-        self.is_doubted = functools.cache(self._is_doubted)
-        self.lengths = functools.cache(self._lengths)
-        self._witnessed = functools.cache(self._witnesses)
+    def __init__(self, match: EngineMatch) -> None:
+        self.layouts, self.match = layouts_of(match.donor), match
+        self._graph, self._accesses = self.layouts.follower.graph, self.layouts.follower.accesses
+        self._players = sorted(self.layouts.structs)
+        self.pointer, self.lengths = functools.cache(self._pointer), functools.cache(self._lengths)
+        self.distance = functools.cache(self._distance)
+        self._anywhere, self._votes = functools.cache(match.field), functools.cache(self._vote)
+
+    @functools.cached_property
+    def _ballots(self) -> Ballots:
+        """Of the code that has to do with fighters."""
+        every = self.match.field_votes
+        return every.where(find(self._accesses.listed, self._graph.survey.starts[every.voter]) >= 0)
 
     @functools.cached_property
     def _shifts(self) -> dict[int, int]:
@@ -56,128 +95,12 @@ class RamLayout:
     @functools.cached_property
     def fields_move(self) -> bool:
         """Does a field or the size of a struct differ in the host?"""
-        return any(self._shifts.values()) or bool(self.resized(frozenset()))
+        return any(self._shifts.values()) or bool(self.resized())
 
     @functools.cached_property
     def structs_move(self) -> bool:
         moved = (self.match.twin(start).host != start for start in self.pools)
-        return any(moved) or bool(self.resized(frozenset())) or not self.pools
-
-    @functools.cached_property
-    def pools(self) -> dict[int, StructPool]:
-        """By kind: the players, and each array that matched code steps through."""
-        found: dict[int, StructPool] = {}
-        if len(players := sorted(self.layouts.structs)) > 1:
-            first, second = (self.match.twin(start).settled for start in players[:2])
-            spacing = None if first is None or second is None else second - first
-            found[players[0]] = StructPool(players[1] - players[0], spacing)
-        for at, size, host in self._steps:
-            bases = ram_bases(self.layouts, at, self._graph.at(at).operands[1].register)
-            starts = {base for base in bases if base is not None}
-            # The second round of the loop shows in the bases. A step to a field has none.
-            for start in sorted(s for s in starts if s + size in starts and s - size not in starts):
-                known = found.setdefault(start, StructPool(size, host))
-                if known.size == size and known.host != host:
-                    found[start] = StructPool(size, host if start in players[:1] else None)
-        return dict(sorted(found.items()))
-
-    def _lengths(self, kind: int) -> tuple[int, int] | None:
-        """How many structs a pool has in the donor and in the host, by the engine's loops."""
-        graphs = self._graph, graph_of(self.match.host.survey)
-        for at, _, _ in self._steps:
-            if self.kinds(at, self._graph.at(at).operands[1].register) == {kind}:
-                steps = zip(graphs, (at, self.match.twin(at).host or 0), strict=True)
-                loops = (step in graph.starts and loop_around(graph, step) for graph, step in steps)
-                ours, theirs = (loop.rounds() if loop else None for loop in loops)
-                if ours and theirs:
-                    return ours, theirs
-        return None
-
-    def hardware_twin(self, address: int) -> Twin:
-        """Games lay out graphics RAM as they like. Elsewhere an address stays as it is."""
-        twin = self.match.twin(address)
-        if twin.host == address or not any(
-            other.kind == "hardware"
-            and abs(other.donor - address) < _NEARBY
-            and other.settled not in (None, other.donor)
-            for other in self.match.variables
-        ):
-            return Twin(address, address, "hardware", "sure")
-        return twin
-
-    @functools.cached_property
-    def _steps(self) -> list[list[int]]:
-        """Each matched `lea N(an),an` and `adda #N,an`, with N in both games."""
-        match, first = self.match, self._graph.opcodes
-        is_lea = (first & 0xF1F8 == 0x41E8) & (first >> 9 & 7 == first & 7)
-        is_step = (is_lea | (first & 0xF0FF == 0xD0FC)) & (match.grade >= LIKELY)
-        twins = np.where(is_step, match.placed, -1)
-        found = (
-            operand_pairs(match.pairs, twins, role)[1:] for role in (Role.FIELD, Role.CONSTANT)
-        )
-        rows, ours, theirs = np.hstack([*found])
-        steps = np.stack([self._graph.survey.starts[rows], ours, theirs], axis=1)
-        return sorted(steps[(ours >= LEAST_STRUCT) & (theirs > 0) & (ours < 0x8000)].tolist())
-
-    def resized(self, kinds: Kinds) -> list[StructPool]:
-        """Those of these kinds, or of any, whose size is not surely the same in the host."""
-        pools = (pool for kind, pool in self.pools.items() if kind in kinds or not kinds)
-        return [pool for pool in pools if pool.host != pool.size and (kinds or pool.host)]
-
-    def stride(self, distance: int, kinds: Kinds, *, sure: bool = True) -> FieldTwin | None:
-        """The twin of a whole number of structs of these kinds, or of any that changes its size."""
-        pools = [self.pools[kind] for kind in sorted(kinds) if kind in self.pools]
-        for size, host in pools if kinds else self.resized(kinds):
-            if distance and not distance % size:
-                if host is None:
-                    return FieldTwin(distance, None, "unmatched")
-                known = len(pools) == len(kinds) and len({*pools}) == 1 and (sure or host == size)
-                return FieldTwin(distance, distance // size * host, "sure" if known else "likely")
-        return None
-
-    def guess(self, distance: int) -> FieldTwin:
-        """For a distance that need not be the field of that offset."""
-        twin = self.match.field(distance)
-        return twin if twin.host is None else attrs.evolve(twin, confidence="ambiguous")
-
-    def is_foreign(self, offset: int, kinds: Kinds) -> bool:
-        """Is its twin known only from other kinds?"""
-        seen = self._witnessed(offset).keys()
-        return bool(kinds and seen) and None not in seen and not kinds & seen
-
-    def locate(self, address: int) -> tuple[int, int] | None:
-        """The kind and offset, if this lies in a player's struct or in one of a pool."""
-        players = sorted(self.layouts.structs)
-        size = self.pools[players[0]].size if len(players) > 1 else LARGEST_STRUCT
-        for start in players:
-            if 0 <= address - start < size:
-                return players[0], address - start
-        kind = max((s for s in self.pools if s <= address and s not in players), default=0)
-        if not kind:
-            return None
-        slot, offset = divmod(address - kind, self.pools[kind].size)
-        return None if slot and slot >= (self.lengths(kind) or [0])[0] else (kind, offset)
-
-    def variable_twin(self, address: int) -> Twin:
-        """One that lies in a struct follows the struct and the field."""
-        twin = self.match.twin(address)
-        if twin.settled is not None:
-            return twin
-        is_inside = self.locate(address) is not None  # or else it may be the end of a pool
-        inside = self.locate(address - (not is_inside))
-        if inside is None or not (is_inside or self.lengths(inside[0])):
-            return twin
-        kind, offset = inside[0], inside[1] * is_inside
-        start = address - offset if is_inside and kind in self.layouts.structs else kind
-        struct, field = self.match.twin(start), self.twin(offset, frozenset([kind]))
-        step = self.stride(address - offset - start, frozenset([kind]))
-        parts = struct.settled, field.settled if offset else 0, step.settled if step else 0
-        if None in parts:
-            return twin
-        sure = (
-            struct.confidence == field.confidence == "sure" and not step
-        )  # the pool may be shorter
-        return Twin(address, sum(filter(None, parts)), twin.kind, "sure" if sure else "likely")
+        return any(moved) or bool(self.resized()) or not self.pools
 
     @functools.cached_property
     def variables(self) -> list[int]:
@@ -185,40 +108,308 @@ class RamLayout:
         targets = self._graph.survey.references.target
         return list(np.unique(targets[targets >= self._graph.program.ram.start]).tolist())
 
-    def kind_of(self, base: int) -> int:
-        if base in self.layouts.structs:
-            return min(self.layouts.structs)
-        start = max((start for start in self.pools if start <= base), default=None)
-        if start is None or start in self.layouts.structs:
-            return base
-        slot, rest = divmod(base - start, self.pools[start].size)
-        return start if slot < _MOST_SLOTS and not rest else base
+    def named_between(self, start: int, end: int) -> list[int]:
+        return self.variables[slice(*(bisect.bisect_left(self.variables, n) for n in (start, end)))]
 
-    def _kinds(self, at: int, register: int) -> Kinds:
-        bases = ram_bases(self.layouts, at, register)
-        return frozenset(self.kind_of(base) for base in bases if base is not None)
+    @functools.cached_property
+    def pools(self) -> dict[int, StructPool]:
+        """By kind: the players, and each array that matched code steps through."""
+        found, players = dict[int, StructPool](), self._players
+        if len(players) > 1:
+            first, second = (self.match.twin(start).settled for start in players[:2])
+            spacing = None if first is None or second is None else second - first
+            found[players[0]] = StructPool(players[1] - players[0], spacing)
+        for _, size, host, starts in self._steps:
+            # The second round of the loop shows in the bases. A step to a field has none.
+            for start in sorted(s for s in starts if s + size in starts and s - size not in starts):
+                known = found.setdefault(start, StructPool(size, host))
+                if known.size == size and known.host != host:
+                    found[start] = StructPool(size, host if start in players[:1] else None)
+        return dict(sorted(found.items()))
 
-    def _twin(self, offset: int, kinds: Kinds) -> FieldTwin:
-        """For a value that is no operand. A move is sure only if it is seen in these kinds."""
-        twin = self.match.field(offset)
+    @functools.cached_property
+    def _steps(self) -> list[tuple[int, int, int, set[int]]]:
+        """Each matched `lea N(an),an` and `adda #N,an`: N in both games, and what it steps from."""
+        match, first = self.match, self._graph.opcodes
+        is_lea = (first & 0xF1F8 == 0x41E8) & (first >> 9 & 7 == first & 7)
+        is_step = (is_lea | (first & 0xF0FF == 0xD0FC)) & (match.grade >= LIKELY)
+        twins, roles = np.where(is_step, match.placed, -1), (Role.FIELD, Role.CONSTANT)
+        rows, ours, theirs = np.hstack([operand_pairs(match.pairs, twins, n)[1:] for n in roles])
+        steps = np.stack([self._graph.survey.starts[rows], ours, theirs], axis=1)
+        return [
+            (at, size, host, set(filter(None, ram_bases(self.layouts, at, register))))
+            for at, size, host in sorted(steps.tolist())
+            if LEAST_STRUCT <= size < 0x8000 and host > 0
+            if (register := self._graph.at(at).operands[1].register) != SP
+        ]
+
+    def _lengths(self, kind: int) -> tuple[int, int] | None:
+        """How many structs a pool has in the donor and in the host, by the engine's loops."""
+        graphs = self._graph, graph_of(self.match.host.survey)
+        for at, size, _, starts in self._steps:
+            if kind in starts and not any((start - kind) % size for start in starts):
+                steps = zip(graphs, (at, self.match.twin(at).host or 0), strict=True)
+                loops = (step in graph.starts and loop_around(graph, step) for graph, step in steps)
+                ours, theirs = (loop.rounds() if loop else None for loop in loops)
+                if ours and theirs:
+                    return ours, theirs
+        return None
+
+    def resized(self, kinds: Kinds = frozenset()) -> list[StructPool]:
+        """Those of these kinds, or of any, whose size is not surely the same in the host."""
+        pools = (pool for kind, pool in self.pools.items() if kind in kinds or not kinds)
+        return [pool for pool in pools if pool.host != pool.size and (kinds or pool.host)]
+
+    def is_struct(self, kind: int) -> bool:
+        """Else it is a variable."""
+        return kind in self.pools or kind in self._players
+
+    def locate(self, address: int) -> Spot | None:
+        """If it lies in a player's struct or in one of a pool."""
+        players = self._players
+        size = self.pools[players[0]].size if len(players) > 1 else LARGEST_STRUCT
+        for start in players:
+            if 0 <= address - start < size:
+                return Spot(players[0], address - start)
+        if not (
+            kind := max((s for s in self.pools if s <= address and s not in players), default=0)
+        ):
+            return None
+        slot, offset = divmod(address - kind, self.pools[kind].size)
+        length, _ = self.lengths(kind) or (1 if offset else _MOST_SLOTS, 0)
+        return Spot(kind, offset) if slot < length else None
+
+    def _pointer(self, at: int, register: int) -> RamPointer:
+        """What the register leads to, before this instruction."""
+        if register in (SP, self._graph.frame_register(at)):
+            return RamPointer()
+        base, program = self.match.bases.of(at, register), self._graph.program
+        is_pointer, at, register = register >= 8, base.at, base.register
+        origins = self.layouts.follower.origins.of(at, register)
+        if not (starts := ram_bases(self.layouts, at, register)):
+            origins = follower_of(self.match.donor).pools.of(at, register)  # out of an allocator
+        constants = [o.value & BUS_MASK for o in origins if o.kind == "constant" and not o.loose]
+        known = {start for start in (*starts, *constants) if start and start in program.ram}
+        spots = {self.locate(start + base.offset) or Spot(start, base.offset) for start in known}
+        if not spots and (whole := self._indexed_pool(at, register)):
+            return whole._replace(spots=frozenset(Spot(kind, base.offset) for kind in whole.kinds))
+        if not spots and (
+            starts or ((is_pointer or register >= 8) and self._is_unexplained(at, register))
+        ):
+            spots = {Spot(0, base.offset)}
+        to_table = any(each >= LOWEST and program.holds(each) for each in constants)
+        is_whole = len(constants) == len(origins) and not to_table
+        followed = base.origins, base.is_followed
+        return RamPointer(frozenset(spots), *followed, is_whole, to_table and bool(known))
+
+    def _is_unexplained(self, at: int, register: int) -> bool:
+        """May it lead elsewhere than into the program?"""
+        origins = self.layouts.follower.origins.of(at, register)
+        if all(origin.kind != "unknown" for origin in origins):
+            return False
+        return sources_of(self.layouts, at, register) != {"program"}
+
+    def _indexed_pool(self, at: int, register: int) -> RamPointer | None:
+        """The start of a pool, if a whole number of its structs was last added to that."""
+        only = reaching_definitions(self._graph, at, register).only
+        if not only or only.instruction.name not in ("lea", "adda"):
+            return None
+        source, target = only.instruction.operands
+        if source.mode is Mode.INDEX and only.instruction.name == "lea" and not source.value:
+            base, index = source.register, source.index_register
+        elif source.mode is Mode.DN:
+            base, index = target.register, source.register
+        else:
+            return None
+        stride = spread(self._graph, only.at, index).stride
+        found = self.pointer(only.at, base) if stride >= LEAST_STRUCT else RamPointer()
+        pools = (not offset and self.pools.get(kind) for kind, offset in found.spots)
+        return found if found.spots and all(p and not stride % p.size for p in pools) else None
+
+    def twin(self, address: int) -> Twin:
+        """Of any address. One that lies in a struct follows the struct and the field."""
+        twin, program = self.match.twin(address), self._graph.program
+        if address not in program.ram:
+            return twin if program.holds(address) else self._of_hardware(twin)
+        if twin.settled is not None:
+            return twin
+        spot, before = self.locate(address), self.locate(address - 1)
+        if not spot and before and self.lengths(before.kind):
+            spot = Spot(before.kind, 0)  # it may be the end of a pool
+        if not spot:
+            return twin
+        start = address - spot.offset if address - spot.offset in self._players else spot.kind
+        struct, pointer = self.match.twin(start), pointer_to(Spot(spot.kind, 0))
+        field = self.distance(pointer, address - start)
+        if struct.settled is None or field.settled is None:
+            return twin
+        # The host's pool may be shorter.
+        sure = struct.confidence == field.confidence == "sure" and address - start == spot.offset
+        return Twin(
+            address, struct.settled + field.settled, twin.kind, "sure" if sure else "likely"
+        )
+
+    def _of_hardware(self, twin: Twin) -> Twin:
+        """Games lay out graphics RAM as they like. Elsewhere an address stays as it is."""
+        stays = twin.host == twin.donor or not any(
+            other.kind == "hardware"
+            and abs(other.donor - twin.donor) < _NEARBY
+            and other.settled not in (None, other.donor)
+            for other in self.match.variables
+        )
+        return Twin(twin.donor, twin.donor, "hardware", "sure") if stays else twin
+
+    def _distance(
+        self, pointer: RamPointer, delta: int, start: int = 0, *, steps: bool = False
+    ) -> FieldTwin:
+        """What the host adds where the donor adds `delta`, to the pointer plus `start`.
+
+        With `steps` the pointer itself moves on. The evidence says what it is, if it is no field.
+        """
+        spots = sorted(Spot(kind, offset + start) for kind, offset in pointer.spots)
+        # Code that serves two kinds may use a field that only the larger has.
+        inside = [s for s in spots if s.offset + delta < self.pools.get(s.kind, [BUS_MASK])[0]]
+        found = [self._from_spot(s, delta, pointer, steps=steps) for s in inside or spots]
+        first = next((twin for twin in found if twin.host is not None), found[0])
+        agreed = all(twin.host == first.host for twin in found)
+        return attrs.evolve(first, confidence=_weakest(found) if agreed else "ambiguous")
+
+    def _from_spot(self, spot: Spot, delta: int, pointer: RamPointer, *, steps: bool) -> FieldTwin:
+        (kind, start), end = spot, spot.offset + delta
+        if (kind or steps) and (stride := self.stride(delta, kind)):
+            return stride
+        is_base = kind == self._accesses.bases.get(GLOBALS) and not self.is_struct(kind)
+        is_named = kind and self.named_between(kind + end, kind + end + 1)
+        if is_base or (is_named and not self.is_struct(kind)):
+            ends = Place(False, kind + start, 0), Place(False, kind + end, 0)
+            found = _difference(ends, self.twin(kind + start), self.twin(kind + end))
+            if is_base or found.settled is not None:
+                return found
+        last = self._field(end, kind, pointer)
+        if not start:
+            return last
+        first = self._field(start, kind, pointer)
+        found = _difference((Place(True, start, 0), Place(True, end, 0)), first, last)
+        if found.host is not None:
+            return found
+        # A byte that nothing else names belongs to the field before it.
+        shift, kinds = (first.host or start) - start, frozenset([kind] * bool(kind))
+        stays = kind and last.host is None and not self.may_part(end, shift, kinds)
+        return attrs.evolve(found, host=delta, confidence="sure" if stays else "ambiguous")
+
+    def stride(self, distance: int, kind: int = 0) -> FieldTwin | None:
+        """The twin of a whole number of structs of this kind, or of any that changes its size."""
+        pools = [self.pools[kind]] if kind in self.pools else [] if kind else self.resized()
+        for size, host in pools:
+            if distance and not distance % size:
+                there = None if host is None else distance // size * host
+                confidence: Confidence = "sure" if kind else "likely"
+                return FieldTwin(
+                    distance, there, confidence if there else "unmatched", (STRIDE_NOTE,)
+                )
+        return None
+
+    def _field(self, offset: int, kind: int, pointer: RamPointer) -> FieldTwin:
+        anywhere = attrs.evolve(self._anywhere(offset), evidence=())
+        is_agreed = anywhere.confidence == "sure"
+        if not offset and (anywhere.host is None or (is_agreed and not anywhere.host)):
+            return FieldTwin(0, 0, "sure")  # any pointer is read this way
+        ours, theirs = (
+            rom.game and rom.game.id_offset for rom in (self.match.donor, self.match.host)
+        )
+        is_id = offset == ours and (kind in self._players or anywhere.settled == theirs)
+        if is_id and isinstance(theirs, int):
+            return FieldTwin(offset, theirs, "sure")
+        verdicts = self._verdicts(offset)
+        own = verdicts.get(kind) if kind else None
+        alike = [verdicts.get(origin) for origin in pointer.origins]
+        if not own and (pool := self.pools.get(kind)) and not 0 <= offset < pool.size:
+            rest, step = offset % pool.size, self.stride(offset - offset % pool.size, kind)
+            inner = self._field(rest, kind, pointer).settled
+            if step and step.host and inner is not None and anywhere.host is None:
+                return FieldTwin(offset, step.host + inner, "likely")
+        twin = own or next((each for each in alike if each and not is_agreed), anywhere)
         if twin.confidence != "sure" or twin.host is None:
             return twin
-        if twin.host == offset:
-            sure = not self.is_doubted(offset, offset, kinds)
-        else:
-            sure = bool(kinds) and kinds <= self._witnessed(offset).keys()
-        return twin if sure else attrs.evolve(twin, confidence="likely")
+        if not own and self._is_doubted(offset, twin.host, kind):
+            return FieldTwin(offset, None, "unmatched")
+        # The pointer may lead to other kinds than those that were found.
+        is_alike = bool(alike) and all(
+            each == FieldTwin(offset, twin.host, "sure") for each in alike
+        )
+        is_usual = is_agreed and anywhere.host == twin.host
+        if is_alike or (own and (is_usual or pointer.is_whole)):
+            return twin
+        return attrs.evolve(
+            twin, confidence="ambiguous" if pointer.is_followed and not own else "likely"
+        )
 
-    def _is_doubted(self, offset: int, host: int, kinds: Kinds) -> bool:
-        """Is the twin known only from another kind, while the fields of this one move otherwise?"""
-        if not self.fields_move:
-            return False
-        seen = self._witnessed(offset)
-        for kind in kinds or self.pools:
-            if kind in seen or (kind in self.pools and offset >= self.pools[kind].size):
+    def _verdicts(self, offset: int) -> dict[Hashable, FieldTwin]:
+        """Of the users of each kind and origin. A part of a wider field moves with that."""
+        return {
+            users: FieldTwin(offset, twin.host + back, twin.confidence)
+            for back in reversed(range(4))
+            for users, (twin, size) in self._votes(offset - back).items()
+            if twin.host is not None and (not back or size > back)
+        }
+
+    def _vote(self, offset: int) -> dict[Hashable, tuple[FieldTwin, int]]:
+        """For each kind and origin: its users' verdict, and the widest sure access."""
+        ballots, side = self._ballots.on(offset), self.match.pairs.donor
+        asked, seen = Counter[tuple[int, int]](), set[tuple[int, int, int]]()
+        groups, proved = defaultdict[Hashable, list[int]](list), Counter[int]()
+        voters = self._graph.survey.starts[ballots.voter]
+        columns = voters, side.routine[ballots.voter], ballots.register, ballots.host, ballots.grade
+        rows = sorted(enumerate(np.stack(columns, axis=1).tolist()), key=lambda row: -row[1][-1])
+        for n, (at, routine, register, host, grade) in rows:
+            if (routine, register, host) in seen or asked[register, host] == _WITNESSES:
                 continue
-            below, above = self.neighbours(offset, frozenset([kind]))
-            if seen and None not in seen:
+            seen.add((routine, register, host))
+            asked[register, host] += 1
+            pointer = self.pointer(at, register)
+            kinds = {spot.kind for spot in pointer.spots if not spot.offset}
+            proved.update(kinds - {0} if grade == SURE else ())
+            # A field has one twin, so less sure code that says otherwise is paired by chance.
+            if kinds and (grade == SURE or min(proved[kind] for kind in kinds) < 2):
+                for users in (*kinds, *pointer.origins):
+                    groups[users].append(n)
+        found, is_agreed = {}, self._anywhere(offset).confidence == "sure"
+        for users, chosen in groups.items():
+            sure = [n for n in chosen if ballots.grade[n] == SURE]
+            if outcome := ballots.where(np.array((is_agreed and sure) or chosen)).decide():
+                twin = FieldTwin(offset, outcome.ranked[0].host, CONFIDENCES[outcome.grade])
+                found[users] = (
+                    twin,
+                    max((self._graph.at(voters.item(n)).size for n in sure), default=0),
+                )
+        return found
+
+    def dissent(self, at: int, register: int, offset: int, host: int) -> int | None:
+        """What other code takes for the twin of this instruction's field, if that is not `host`."""
+        twin = self._anywhere(offset)
+        if twin.host == host and not twin.rivals:
+            return None
+        ballots, pointer = self._ballots.on(offset), self.pointer(at, register)
+        starts, votes = self._graph.survey.starts, Counter[int]()
+        for there in np.unique(ballots.host).tolist():
+            own = ballots.where((ballots.host == there) & (starts[ballots.voter] != at))
+            users = starts[own.voter].tolist(), own.register.tolist()
+            for other in itertools.islice(map(self.pointer, *users), 4 * _WITNESSES):
+                is_known = pointer.kinds and other.kinds
+                votes[there] += bool(
+                    pointer.spots & other.spots if is_known else pointer.origins & other.origins
+                )
+        usual = max(votes, key=votes.__getitem__, default=host)
+        return usual if votes[usual] > votes[host] else None
+
+    def _is_doubted(self, offset: int, host: int, kind: int) -> bool:
+        """Is the twin known only from another kind, while the fields of this one move otherwise?"""
+        seen = self._verdicts(offset) if self.fields_move else {}
+        for each in ([kind] if kind else self.pools) if seen else ():
+            if each in seen or (each in self.pools and offset >= self.pools[each].size):
+                continue
+            below, above = self.neighbours(offset, frozenset([each]))
+            if 0 not in seen:
                 differs = {below or 0, above} - {host - offset, None}
             else:  # it may have been seen in this kind too
                 differs = set() if host - offset in (below, above) else {below, above} - {None}
@@ -233,41 +424,14 @@ class RamLayout:
 
     def beyond(self, offset: int, kinds: Kinds, way: int = 1) -> Iterator[tuple[int, int]]:
         """The fields with twins on one side of an offset, nearest first, and how far each moves."""
-        offsets = list(self._shifts)
         end = max((self.pools[k].size for k in kinds if k in self.pools), default=LARGEST_STRUCT)
-        if way > 0:
-            offsets = offsets[bisect.bisect(offsets, offset) : bisect.bisect_left(offsets, end)]
-        else:
-            offsets = offsets[: bisect.bisect_left(offsets, offset)][::-1]
-        for other in offsets:
-            seen = self._witnessed(other)
-            for kind in sorted(kinds & seen.keys()) if kinds else list(seen)[:1]:
-                yield other, seen[kind] - other
-
-    def _witnesses(self, offset: int) -> dict[int | None, int]:
-        """The host's offset by kind, as surely matched code has it. None is a kind not known."""
-        found: dict[int | None, int] = {}
-        asked = set[tuple[int, int]]()
-        for at, slot, *_ in _touches(self._accesses, offset):
-            register = self._graph.at(at).operands[slot].register
-            user = self._graph.routine(at), register
-            if user in asked or self._accesses.variable(at, slot) is not None:
-                continue
-            if (host := self.host_operand(at, slot)) is not None:
-                found |= dict.fromkeys(self.kinds(at, register) or [None], host)
-                asked.add(user)
-                if len(asked) == _WITNESSES:
-                    break
-        return found
-
-    def host_operand(self, at: int, slot: int) -> int | None:
-        it, twin = self._graph.at(at), self.match.twin(at)
-        if twin.confidence != "sure" or twin.host is None:
-            return None
-        if it.name == "lea" and it.operands[0].register == it.operands[1].register:
-            return None  # a step to the next struct
-        operands = graph_of(self.match.host.survey).at(twin.host).operands
-        return operands[slot].value if slot < len(operands) else None
+        offsets = np.unique(self._ballots.donor) if kinds else np.array([*self._shifts])
+        others = offsets[(offsets > offset) & (offsets < end) if way > 0 else offsets < offset]
+        for other in others[::way].tolist():
+            votes = (self._votes(other).get(kind, [None])[0] for kind in sorted(kinds))
+            hosts = (twin.host for twin in votes if twin and twin.confidence == "sure")
+            for host in hosts if kinds else [other + self._shifts[other]]:
+                yield other, (host or 0) - other
 
     def may_part(self, offset: int, shift: int, kinds: Kinds) -> bool:
         """May the host keep a byte with no twin elsewhere than `shift` bytes on?
@@ -276,19 +440,31 @@ class RamLayout:
         """
         if not self.fields_move:
             return False
-        for at, slot, *_ in itertools.islice(_touches(self._accesses, offset), _WITNESSES):
+        for at, slot, *_ in itertools.islice(_touches(self._accesses, offset), 3 * _WITNESSES):
             register = self._graph.at(at).operands[slot].register
-            own = self.kinds(at, register)
+            own = self.pointer(at, register).kinds
             if own & kinds if own and kinds else may_be_ram(self.layouts, at, register):
                 return True
         theirs = follower_of(self.match.host).accesses
         apart = not {*self.neighbours(offset, kinds)} <= {shift, None}
         return apart and any(_touches(theirs, offset + shift))
 
-    def is_used_otherwise(self, variable: int) -> bool:
-        """Does a routine that differs in the host take this variable's address?"""
-        users = (touch.address for touch in self._accesses.pointing(Place(False, variable, 4)))
-        return any(self.match.differences_in(at) for at in users)
+
+def pointer_to(*spots: Spot) -> RamPointer:
+    return RamPointer(frozenset(spots), is_whole=True)
+
+
+def _weakest(twins: Iterable[Twin | FieldTwin]) -> Confidence:
+    return min((twin.confidence for twin in twins), key=CONFIDENCES.index)
+
+
+def _difference(
+    ends: tuple[Place, Place], first: Twin | FieldTwin, last: Twin | FieldTwin
+) -> FieldTwin:
+    note, delta = f"It is the distance from {ends[0]} to {ends[1]}", last.donor - first.donor
+    if first.host is None or last.host is None:
+        return FieldTwin(delta, None, "unmatched", (note,))
+    return FieldTwin(delta, last.host - first.host, _weakest((first, last)), (note,))
 
 
 def _touches(accesses: Accesses, offset: int) -> Iterator[Touch]:

@@ -28,7 +28,7 @@ from port.relocate.rebase.sites import candidates
 from port.relocate.relocation import Relocation
 from port.rom.image import View
 from port.study.fighter.extent import Extent
-from port.study.fighter.inline_data import unread_routines
+from port.study.fighter.missed_code import unread_routines
 from port.study.fighter.model import Doubt, Unsure
 
 _WIDER = 'Take in all of it with bring = ["START:END"]'

@@ -10,8 +10,7 @@ from port.core.address import hex_address
 from port.m68k.decode import SP, Instruction
 from port.m68k.forms import Flow
 from port.study.fighter.model import Doubt
-
-_GLOBALS = 13  # a5 holds their base, also where the survey could not prove it
+from port.study.fighter.ram_layout import GLOBALS
 
 
 class Conventions:
@@ -30,7 +29,7 @@ class Conventions:
             if kept := _names(changes & self._read_after(call)):
                 yield f"a twin that leaves something else in {kept}, read after {hex_address(call)}"
                 break
-        given = sum(1 << register for register in {_GLOBALS, *accesses_of(theirs.survey).bases})
+        given = sum(1 << register for register in {GLOBALS, *accesses_of(theirs.survey).bases})
         given |= ours.arguments.item(rows[0])
         if more := _names(theirs.arguments.item(rows[1]) & ~given):
             yield f"a twin that also reads {more}"

@@ -13,26 +13,26 @@ from port.core.progress import stage
 from port.core.ranges import Range
 from port.core.result import Result
 from port.fighters.contents.run import find_material
-from port.fighters.dataflow import layouts_of
+from port.fighters.dataflow import follower_of
 from port.fighters.discovery.run import GIVE_THE_FIELD, discover, discover_tables, knows_id_field
 from port.fighters.footprint.model import Footprint
 from port.fighters.footprint.run import describe, is_lower_bound
 from port.fighters.ownership import Material
 from port.relocate.relocation import Relocation
 from port.study.fighter.address_parts import AddressParts
-from port.study.fighter.assumptions import Assumptions
+from port.study.fighter.constants import MovedCode
 from port.study.fighter.data_doubts import data_doubts
 from port.study.fighter.dependencies import Dependencies
 from port.study.fighter.extent import Extent, find_extent, idle
 from port.study.fighter.field_spans import Runs
 from port.study.fighter.flag_bits import FlagBits
-from port.study.fighter.id_constants import id_constants
-from port.study.fighter.inline_data import Arguments, missed_code
-from port.study.fighter.model import Dependency, Doubt, FighterStudy, HostStruct, Unsure
-from port.study.fighter.offsets import OffsetConstants
+from port.study.fighter.id_constants import id_sites
+from port.study.fighter.missed_code import missed_code
+from port.study.fighter.model import Dependency, Doubt, FighterStudy, HostStruct, SoundSite, Unsure
+from port.study.fighter.offsets import Offsets
 from port.study.fighter.ram_layout import RamLayout
 from port.study.fighter.references import References
-from port.study.fighter.strides import pool_lengths
+from port.study.fighter.watchdog import watchdogs_in
 
 _UNCERTAIN = ("no_known_row", "fighter_is_an_alias")
 
@@ -60,32 +60,27 @@ def study_fighter(
         raise ArgumentError(f"the rows of {name} lead to nothing but the engine", "Check the id.")
     stage("reading the fighter's references")
     refs = References(donor, host, own, ownership, taken)
-    code = Assumptions(donor, blocks)
-    links = refs.links(pointers)
-    known = {link.operand for link in links if not link.doubt}
-    layouts = layouts_of(donor)
-    ram = RamLayout(layouts, match)
-    arguments, offsets = (
-        Arguments(layouts, code.code),
-        OffsetConstants(ram, code.code, taken.contents),
+    ram, links = RamLayout(match), refs.links(pointers)
+    moved, known = (
+        MovedCode(ram.layouts, blocks, taken.contents),
+        {k.operand for k in links if not k.doubt},
     )
-    parts = AddressParts(offsets, code.code, taken.contents)
-    short = (*parts.in_data(), *parts.short_addresses())
-    words = {link.operand: link for link in short if link.operand not in known}
+    parts = AddressParts(ram, moved)
+    words = {link.operand: link for link in parts.relocations() if link.operand not in known}
     links = [*(link for link in links if link.operand not in words), *words.values()]
-    links += (link for link in arguments.short_addresses() if link.operand not in known)
     links += parts.moved_low_words(blocks, tuple(links))
-    flags = FlagBits(ram, offsets.literals, code.code)
-    constants = [*offsets.sites(links), *arguments.fields(offsets), *flags.sites]
+    offsets = Offsets(ram, moved, {k.operand for k in links if k.target in donor.program.ram})
+    flags = FlagBits(ram, moved)
+    constants = [*reversed(offsets.constants.values()), *flags.sites]
     # The survey takes a long that is added to an unknown register for an address.
     numbers = {site.operand for site in constants if site.width == 4}
     links = [link for link in links if link.operand not in numbers]
-    fields = [*code.fields(ram, host), *constants]
+    fields = [*sorted(offsets.displacements, key=lambda site: site.offset), *constants]
     unsure = list(refs.unsure(links))
     linked = (link.operand for link in links if not link.doubt)
     if compared := tuple(link.operand for link in words.values() if link.doubt):
         unsure.append(Unsure("the data that pointers are compared with", compared))
-    unsure += arguments.unsure([*linked, *(at for group in unsure for at in group.operands)])
+    unsure += moved.unsure_arguments([*linked, *(at for group in unsure for at in group.operands)])
 
     def is_plain(link: Relocation) -> bool:
         return link.form == "long" and not link.doubt and refs.holds(link.target)
@@ -98,13 +93,12 @@ def study_fighter(
     }
     outside = {link.target for link in links if not refs.holds(link.target)} | {*rows.values()}
     doubts = [*refs.doubts(), *_overlaps(links)]
-    doubts += data_doubts(donor, taken.contents, fields_move=ram.fields_move)
-    doubts += (*offsets.in_data(), *parts.doubts(links, (site.at for site in constants)))
-    engine = Dependencies(
-        match, ownership, id, blocks, taken.contents, code.code, outside, arguments.reads()
-    )
-    runs = Runs(offsets, fields, engine.own, engine.callees.addresses())
-    doubts += (*runs.doubts, *flags.doubts, *pool_lengths(ram, code.code, outside))
+    doubts += data_doubts(donor, taken.contents)
+    doubts += (*offsets.doubts, *parts.doubts(links, (site.at for site in constants)))
+    engine = Dependencies(ram, moved, ownership, id, blocks, outside)
+    runs = Runs(ram, moved, offsets, engine.own, engine.callees.addresses())
+    runs.check_lengths(outside)
+    doubts += (*runs.doubts.values(), *flags.doubts)
     doubts += missed_code(donor.survey, taken.contents)
     anyway = find_extent(donor, own, ownership, match, (), pointers).blocks if bring else ()
     row_starts = [row.target for row in ownership.cast.rows_of(id) if row.target is not None]
@@ -127,9 +121,9 @@ def study_fighter(
         fields=tuple(dict.fromkeys(fields)),
         runs=runs.runs,
         host_struct=_host_struct(host, match),
-        ids=(*code.ids(), *id_constants(donor, blocks, id)),
-        watchdogs=tuple(code.watchdogs()),
-        sounds=code.sounds(),
+        ids=tuple(id_sites(donor, moved.code, refs.holds, id)),
+        watchdogs=watchdogs_in(donor, moved.code),
+        sounds=_sounds(donor, moved.code),
         host_tables={table.name: table.range for table in discover_tables(host)},
         idle=tuple(idle(ownership.xref_graph, match, bring, anyway, blocks, links, row_starts)),
         doubts=tuple(dict.fromkeys(doubts)),
@@ -177,6 +171,20 @@ def _overlaps(links: Iterable[Relocation]) -> Iterator[Doubt]:
             yield Doubt("pointers_overlap", first, message, advice)
 
 
+def _sounds(donor: Rom, code: Iterable[int]) -> tuple[SoundSite, ...] | None:
+    """Calls of the routines whose label has the word sound in it, and which take one register."""
+    follower = follower_of(donor)
+    graph, found = follower.graph, list[SoundSite]()
+    entries = {
+        at for name, at in donor.labels.items() if "sound" in name.lower() and at in graph.starts
+    }
+    for at, entry in ((c, to) for c in code for to in graph.targets.get(c, ()) if to in entries):
+        read = [register for register in range(8) if follower.liveness.is_argument(entry, register)]
+        number = follower.origins.constant(at, read[0]) if len(read) == 1 else None
+        found.append(SoundSite(at, number & 0xFFFF if number and number < 0 else number))
+    return tuple(found) if entries else None
+
+
 def _host_struct(host: Rom, match: EngineMatch) -> HostStruct:
     sure = (twin for twin in match.fields if twin.confidence == "sure")
     twins = {twin.host: twin.donor for twin in sure if twin.host is not None}
@@ -196,15 +204,10 @@ def _needs(
     labels = {address: name for name, address in donor.labels.items()}
     for address in addresses:
         label = labels.get(address)
-        if not program.holds(address) and address not in program.ram:
-            twin = ram.hardware_twin(address)
-            yield Dependency(address, "hardware", label, twin.host, twin.confidence)
-            continue
-        twin = match.twin(address) if program.holds(address) else ram.variable_twin(address)
-        rivals = tuple(rival.host for rival in twin.rivals)
-        found = label, twin.host, twin.confidence, rivals
+        twin = ram.twin(address)
+        found = label, twin.host, twin.confidence, tuple(rival.host for rival in twin.rivals)
         if not program.holds(address):
-            yield Dependency(address, "variable", *found)
+            yield Dependency(address, "variable" if address in program.ram else "hardware", *found)
         elif donor.survey.code[address - program.base]:
             told = tuple(engine.of_routine(address))
             places = tuple(match.differences_in(address)) if told else ()
