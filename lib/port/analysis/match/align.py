@@ -1,9 +1,10 @@
 """Align two routines by the longest common subsequence of their instructions."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from port.analysis.match.sides import Side
 from port.core.masks import Ints, Mask
@@ -12,9 +13,9 @@ _MOST_CELLS = 400_000_000  # bits of memory that one comparison may take
 
 
 class Alignment(NamedTuple):
-    donor: Ints  # instructions
-    host: Ints
-    firm: Mask  # its neighbours line up too, so it is no chance meeting beside an edit
+    donor: Ints | slice  # instructions
+    host: NDArray[Any]
+    firm: Mask | bool  # its neighbours line up too, so it is no chance meeting beside an edit
     likeness: float  # 0 to 1
 
 
@@ -51,8 +52,7 @@ def align(donor: Side, host: Side, ours: int, theirs: int) -> Alignment:
     left, right = donor.span(ours), host.span(theirs)
     sizes = left.stop - left.start, right.stop - right.start
     if donor.shape[ours] == host.shape[theirs]:
-        steps = np.arange(sizes[0])
-        return Alignment(steps + left.start, steps + right.start, steps >= 0, 1.0)
+        return Alignment(left, np.arange(right.start, right.stop, dtype=np.int32), True, 1.0)
     pairs = common(donor.tokens.exact[left].tolist(), host.tokens.exact[right].tolist())
     pairs = _fill(pairs, donor.tokens.shape[left].tolist(), host.tokens.shape[right].tolist())
     strict = len(pairs)

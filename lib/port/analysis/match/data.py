@@ -1,13 +1,14 @@
 """The tables and strings that code names: their extents, contents and row targets."""
 
 import bisect
-import functools
 import itertools
 import re
 import zlib
+from collections.abc import Sequence
 
 import numpy as np
 
+from port.analysis.extents.boundaries import Boundaries, Boundary, Trust
 from port.analysis.match.model import MOST_RIVALS
 from port.analysis.match.tokens import Role, Tokens
 from port.analysis.results.rules import Rule
@@ -27,34 +28,27 @@ class Data:
         program, refs = survey.program, survey.references
         self._program = program
         self._code = survey.code
-        plain, decrypted = (np.frombuffer(v, np.uint8) for v in (program.data, program.opcodes))
-        seen = np.where(survey.decrypted, decrypted, plain)
-        self._seen = seen.tobytes()
+        self._seen = seen = bytearray(program.data)
+        decrypted = np.frombuffer(program.opcodes, np.uint8)
+        np.copyto(np.frombuffer(seen, np.uint8), decrypted, where=survey.decrypted)
 
         offset = np.clip(refs.operand - program.base, 0, len(seen) - 1)
         stored = refs.where(~survey.code[offset] & (refs.form != Form.IMPLIED))
         self._slots, first = np.unique(stored.operand, return_index=True)
         self._targets = stored.target[first]
         ends = stored.operand + WIDTHS[stored.form]
-        pointers = masks.from_spans(stored.operand, ends, program.range)
-        self._blanked = np.where(pointers, np.uint8(0), seen).tobytes()
+        self._pointers = _bytes_in(stored.operand, ends)
         doubts = survey.doubts.operand
-        self._spans = np.append(stored.operand, doubts), np.append(ends, doubts + 4)
+        self._movable = _bytes_in(np.append(stored.operand, doubts), np.append(ends, doubts + 4))
 
         self._jumps = {jumps.table: jumps for jumps in survey.jump_tables}
-        labels = (
-            tokens.value[tokens.role == Role.DATA],
-            tokens.starts[np.roll(tokens.ends, 1)],
-            refs.target[refs.rule == Rule.DECLARED_POINTER],
-            np.array([*self._jumps, program.range.end]),
-        )
-        self._labels: list[int] = masks.distinct(np.concatenate(labels)).tolist()
+        declared = refs.target[refs.rule == Rule.DECLARED_POINTER]
+        # Both games must cut their data alike, so an address in doubt counts too.
+        named = np.append(declared, tokens.value[tokens.operands[Role.DATA]])
+        kinds = Boundary.TABLE | Boundary.INSTRUCTION | Boundary.DECLARED
+        self._starts = Boundaries(survey, declared=named).addresses(kinds, Trust.GUESSED)
         self._prints: dict[int, tuple[int, int]] = {}
         self._rows: dict[int, list[int]] = {}
-
-    @functools.cached_property
-    def _movable(self) -> masks.Mask:
-        return masks.from_spans(*self._spans, self._program.range)
 
     def extent(self, address: int) -> int:
         """Bytes from `address` to the next thing that has a name of its own."""
@@ -62,23 +56,26 @@ class Data:
             return self._jumps[address].range.size
         if not self._program.holds(address) or self._code[address - self._program.base]:
             return 0
-        return self._labels[bisect.bisect(self._labels, address)] - address
+        return self._starts[bisect.bisect(self._starts, address)] - address
 
     def text(self, address: int) -> bytes | None:
         at = address - self._program.base
         found = _TEXT.match(self._seen, at, at + 256) if self._program.holds(address) else None
-        return found[0] if found else None
+        return bytes(found[0]) if found else None
 
     def read(self, address: int, size: int) -> bytes:
         """In the view that its readers see."""
-        return self._cut(self._seen, address, size)
+        at = address - self._program.base
+        return bytes(self._seen[at : at + size])
 
     def differs(self, address: int, other: "Data", there: int, size: int) -> masks.Mask:
         """For each byte: is it unequal, and no part of what either side takes for a pointer?"""
         sides = (self, address), (other, there)
         ours, theirs = (np.frombuffer(data.read(at, size), np.uint8) for data, at in sides)
-        movable = (data._movable[at - data._program.base :][:size] for data, at in sides)
-        return np.asarray((ours != theirs) & ~next(movable) & ~next(movable))
+        unequal = ours != theirs
+        for data, at in sides if unequal.any() else ():
+            unequal[_within(data._movable, at, size)] = False
+        return np.asarray(unequal)
 
     def search(self, window: bytes) -> list[int]:
         """The first few addresses that hold these bytes."""
@@ -93,7 +90,7 @@ class Data:
         if address not in self._prints:
             size = 0 if address in self._jumps else self.extent(address)
             text = self.text(address) if size else None
-            whole = text or self._cut(self._blanked, address, min(size, _WHOLE)).rstrip(b"\0\xff")
+            whole = text or self._blanked(address, min(size, _WHOLE)).rstrip(b"\0\xff")
             if not text:  # a list of names is known by its first
                 whole += b"".join(self.text(row) or b"" for row in self.rows(address)[:2])
             head = text or self.read(address, min(size, _HEAD))
@@ -123,6 +120,20 @@ class Data:
         near = self._slots.searchsorted(addresses + _WIDEST_ROW + 1)
         return np.asarray(near > self._slots.searchsorted(addresses))
 
-    def _cut(self, contents: bytes, address: int, size: int) -> bytes:
-        at = address - self._program.base
-        return contents[at : at + size]
+    def _blanked(self, address: int, size: int) -> bytes:
+        found = bytearray(self.read(address, size))
+        for offset in _within(self._pointers, address, size):
+            found[offset] = 0
+        return bytes(found)
+
+
+def _bytes_in(starts: Ints, ends: Ints) -> Sequence[int]:
+    """The addresses in fields of up to four bytes, in order."""
+    every = starts[:, None] + np.arange(4)
+    return masks.as_ints(masks.distinct(every[every < ends[:, None]]).astype(np.int32))
+
+
+def _within(addresses: Sequence[int], start: int, size: int) -> list[int]:
+    """As offsets from `start`."""
+    first, last = (bisect.bisect_left(addresses, at) for at in (start, start + size))
+    return [at - start for at in addresses[first:last]]

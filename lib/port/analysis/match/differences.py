@@ -54,7 +54,8 @@ def places(match: MatchedCode) -> list[Mismatch]:
     odd = np.unique(i[usual[find(values, left)] != right])
     found += [Mismatch(k, twin.item(k), "variable") for k in odd.tolist()]
 
-    i = np.flatnonzero((twin >= 0) & pairs.donor.leaves & (theirs.goes[twin] >= 0))
+    i = pairs.donor.exits
+    i = i[(twin[i] >= 0) & (theirs.goes[twin[i]] >= 0)]
     target = pairs.donor.routine[ours.goes[i]]
     known = (match.routines.grade[target] >= LIKELY) & (pairs.donor.heads[target] == ours.goes[i])
     other = theirs.goes[twin[i]]

@@ -11,8 +11,8 @@ from port.analysis.match import keys
 from port.analysis.match.model import AMBIGUOUS, LIKELY, SURE, UNMATCHED
 from port.analysis.match.pairs import ALIKE, Pairs
 from port.analysis.match.rows import row_rivals
-from port.analysis.match.tokens import Role, occurrences
-from port.core.masks import Ints, Mask
+from port.analysis.match.tokens import Role, occurrences, unique_in_both
+from port.core.masks import Ints, Mask, distinct
 
 _PASSES = 4
 _SMALL, _LARGE = 6, 24  # instructions
@@ -48,7 +48,7 @@ class _Context:
         clash = entries & (pairs.partner[ours] != theirs) & (firm == 1)
         self.fitting = self._distinct(source, ours, fits)
         self.firm = self._distinct(source, ours, fits & (firm == 1))
-        exits = np.flatnonzero(donor.leaves & (pairs.twin >= 0))
+        exits = donor.exits[pairs.twin[donor.exits] >= 0]
         exits = exits[host.tokens.goes[pairs.twin[exits]] >= 0]
         target = donor.routine[donor.tokens.goes[exits]]
         agree = pairs.partner[target] == host.routine[host.tokens.goes[pairs.twin[exits]]]
@@ -60,8 +60,8 @@ class _Context:
         )
 
     def _distinct(self, source: Ints, target: Ints, chosen: Mask) -> tuple[Ints, Ints]:
-        rows = source * self._count + target
-        both = np.unique(rows[chosen & (source != target)])
+        rows = source.astype(np.int64) * self._count + target
+        both = distinct(rows[chosen & (source != target)])
         return both // self._count, both % self._count
 
     def inward(self, rows: tuple[Ints, Ints], trusted: Mask) -> Ints:
@@ -89,7 +89,7 @@ def grade(pairs: Pairs) -> Grades:
         adrift[[routine for routine in leads.adrift if routine != source]] = True
     adrift &= callers == 0
     copied = ~same & (pairs.has_copy[0] | pairs.has_copy[1][partner])
-    with_data = np.add.reduceat(donor.loaded != 0, donor.heads) > 0
+    with_data = donor.digest(*donor.loaded[:2]) != 0
     called = np.isin(donor.tokens.starts[donor.heads], donor.rom.survey.references.target)
     # One fighter's variant of a move can be all that resembles another's. Its callers do not.
     public = (callers >= 2) | ~called
@@ -99,10 +99,15 @@ def grade(pairs: Pairs) -> Grades:
     def by_position(rivalled: Mask, trusted: Mask) -> Mask:
         return np.asarray(rivalled & (context.inward(context.direct, trusted) == 0))
 
-    sure = np.zeros(len(donor), dtype=np.bool_)
+    sure, content = np.zeros(len(donor), dtype=np.bool_), (donor.content, host.content)
+    plainly_unique = _unique(pairs, content) | _unique(pairs, (donor.glance, host.glance))
     for _ in range(_PASSES):
         before = np.count_nonzero(sure)
-        unique, variables, strays = _by_operands(pairs, sure)
+        operands = keys.operands(pairs, sure, Role.VARIABLE)
+        unique = plainly_unique | _unique(
+            pairs, keys.joined(pairs, content, keys.targets(pairs, sure), operands)
+        )
+        variables, strays = _agreeing(pairs, *operands)
         undisputed = (3 * against <= callers) & (3 * (astray + strays) <= callees + variables)
         support = callers + callees + neighbours + variables + (same & with_data)
         needed = np.where(donor.sizes >= _SMALL, 1, 2)
@@ -123,14 +128,21 @@ def grade(pairs: Pairs) -> Grades:
         if np.count_nonzero(sure) == before:
             break
 
-    distinct = same & unique & (paired_off >= _MOSTLY_PAIRS_OFF)
-    distinct |= alone & ~copied & (public | (donor.sizes >= _LARGE))
+    singular = same & unique & (paired_off >= _MOSTLY_PAIRS_OFF)
+    singular |= alone & ~copied & (public | (donor.sizes >= _LARGE))
     plausible = paired & (against <= callers) & ~by_position(rows.outdone, paired)
-    distinct &= ~adrift | alone & (donor.sizes >= 2 * _LARGE)
-    likely = sure | plausible & distinct & ((support > 0) | (donor.sizes >= _SMALL))
+    singular &= ~adrift | alone & (donor.sizes >= 2 * _LARGE) | same & unique & with_data
+    # Between two links of one program, even a short routine that is unique is no chance find.
+    is_relinked = donor.sizes[same].sum() >= _PAIRS_OFF * len(donor.routine)
+    weighty = (support > 0) | (donor.sizes >= _SMALL) | is_relinked
+    likely = sure | plausible & singular & weighty
     beside = plausible & ~adrift & ~copied & (astray + strays <= callees + variables)
+    # Near-twins that all pair off are told apart by their fields and callees.
+    near = plausible & same & ~adrift & weighty & (paired_off >= _MOSTLY_PAIRS_OFF)
+    fields = keys.joined(pairs, content, operands, keys.operands(pairs, sure, Role.FIELD))
     for _ in range(2 * _PASSES):
         before = np.count_nonzero(likely)
+        likely |= near & _unique(pairs, keys.joined(pairs, fields, keys.targets(pairs, likely)))
         likely |= plausible & (context.inward(context.fitting, likely) > 0)
         likely = _along(likely, follows, beside & (same | alone | (neighbours == 2)))
         if np.count_nonzero(likely) == before:
@@ -141,36 +153,31 @@ def grade(pairs: Pairs) -> Grades:
     return Grades(grades, same, unique, callers, against, callees, neighbours, adrift, rivals)
 
 
-def _by_operands(pairs: Pairs, sure: Mask) -> tuple[Mask, Ints, Ints]:
-    """Which pairs share a key that no other routine has, counting what `sure` pairs settle.
+def _unique(pairs: Pairs, key: keys.Keys) -> Mask:
+    """Which pairs share a key that no other routine has."""
+    ours, theirs = unique_in_both(*((np.arange(len(each)), each) for each in key))
+    found = np.zeros(len(pairs.donor), dtype=np.bool_)
+    found[ours] = pairs.partner[ours] == theirs
+    return found
 
-    Also how many of each pair's variables agree with those, and how many do not.
-    """
-    donor, host, partner = pairs.donor, pairs.host, pairs.partner
-    exact, loaded = (donor.tokens.exact, host.tokens.exact), (donor.loaded, host.loaded)
-    leads, variables = keys.targets(pairs, sure), keys.operands(pairs, sure, Role.VARIABLE)
-    unique = np.zeros(len(donor), dtype=np.bool_)
-    for ours, theirs in (
-        (donor.content, host.content),
-        (donor.glance, host.glance),
-        keys.digests(pairs, exact, loaded, leads, variables),
-    ):
-        once = (occurrences(ours, ours) == 1) & (occurrences(ours, theirs) == 1)
-        unique |= once & (partner >= 0) & (ours == theirs[partner])
-    ours, theirs = variables[0], variables[1][pairs.twin]
-    known = (pairs.twin >= 0) & pairs.firm & ((ours != 0) | (theirs != 0))
+
+def _agreeing(pairs: Pairs, *variables: keys.Column) -> tuple[Ints, Ints]:
+    """How many of each pair's variables agree with what is settled, and how many do not."""
+    ours, theirs = (np.zeros(len(side.routine), np.int64) for side in (pairs.donor, pairs.host))
+    for names, column in zip((ours, theirs), variables, strict=True):
+        np.add.at(names, *column)
+    rows = distinct(variables[0][0])
+    rows = rows[(pairs.twin[rows] >= 0) & pairs.firm[rows]]
+    ours, theirs = ours[rows], theirs[pairs.twin[rows]]
     agree, differ = (
-        np.bincount(donor.routine[known & chosen], minlength=len(donor))
-        for chosen in (ours == theirs, ours != theirs)
+        np.bincount(pairs.donor.routine[rows[chosen]], minlength=len(pairs.donor))
+        for chosen in ((ours == theirs) & (ours != 0), ours != theirs)
     )
-    return unique, agree, differ
+    return agree, differ
 
 
 def _along(trusted: Mask, follows: Mask, able: Mask) -> Mask:
     """Spread trust both ways along routines that lie in the same order in both programs."""
-    spread, joined, can = trusted.tolist(), follows.tolist(), able.tolist()
-    for k in range(1, len(spread)):
-        spread[k] |= spread[k - 1] and joined[k] and can[k]
-    for k in range(len(spread) - 2, -1, -1):
-        spread[k] |= spread[k + 1] and joined[k + 1] and can[k]
-    return np.array(spread, dtype=np.bool_)
+    usable = trusted | able
+    stretch = np.cumsum(~(follows & usable & np.roll(usable, 1)))
+    return np.asarray(trusted | able & np.isin(stretch, stretch[trusted]))

@@ -4,19 +4,22 @@ import numpy as np
 
 from port.analysis.match.pairs import Pairing, Pairs
 from port.analysis.match.sides import Side
-from port.analysis.match.tokens import Role, find
+from port.analysis.match.tokens import Role, find, mix
 from port.core.masks import Ints, Mask
 
+_MANY_FIELDS = 8
 Keys = tuple[Ints, Ints]  # the donor's and the host's
+Column = tuple[Ints, Ints]  # some instructions, and a value for each
 
 
 def operand_pairs(pairs: Pairing, twin: Ints, role: Role) -> tuple[Ints, Ints, Ints, Ints]:
     """Of matched operands in this role: the slot, the donor's instruction and both values."""
     ours, theirs = pairs.donor.tokens, pairs.host.tokens
-    slot, i = np.nonzero((ours.role == role) & (twin >= 0))
-    both = theirs.role[slot, twin[i]] == role
+    slot, i = ours.operands[role]
+    both = (twin[i] >= 0) & (theirs.role[slot, twin[i]] == role)
     slot, i = slot[both], i[both]
-    return slot, i, ours.value[slot, i], theirs.value[slot, twin[i]]
+    values = ours.value[slot, i], theirs.value[slot, twin[i]]
+    return slot, i, values[0].astype(np.int64), values[1].astype(np.int64)
 
 
 def majority(ours: Ints, theirs: Ints) -> tuple[Ints, Ints]:
@@ -27,35 +30,36 @@ def majority(ours: Ints, theirs: Ints) -> tuple[Ints, Ints]:
     return values, both[first].astype(np.int32).astype(np.int64)
 
 
-def targets(pairs: Pairs, trusted: Mask) -> Keys:
-    """By instruction: the routine that it leads to, in the host's numbering; 0 if unknown."""
-    donor, host = pairs.donor, pairs.host
-    ours = np.where(trusted, pairs.partner + 1, 0)
-    theirs = np.zeros(len(host), dtype=np.int64)
+def targets(pairs: Pairs, trusted: Mask) -> tuple[Column, Column]:
+    """The routines that instructions lead to, in the host's numbering; 0 if unknown."""
+    theirs = np.zeros(len(pairs.host), dtype=np.int64)
     theirs[pairs.partner[trusted]] = pairs.partner[trusted] + 1
-    return (
-        np.where(donor.leaves, ours[donor.routine[donor.tokens.goes]], 0),
-        np.where(host.leaves, theirs[host.routine[host.tokens.goes]], 0),
-    )
+    names = (pairs.donor, np.where(trusted, pairs.partner + 1, 0)), (pairs.host, theirs)
+    left, right = ((s.exits, own[s.routine[s.tokens.goes[s.exits]]]) for s, own in names)
+    return left, right
 
 
-def operands(pairs: Pairs, trusted: Mask, role: Role) -> Keys:
-    """By instruction: its operands in this role, as the host has them; 0 if unknown."""
-    twin = np.where(trusted[pairs.donor.routine] & pairs.firm, pairs.twin, -1)
-    ours, theirs = majority(*operand_pairs(pairs, twin, role)[2:])
-    image = np.unique(theirs)
-    return _renamed(pairs.donor, role, ours, theirs), _renamed(pairs.host, role, image, image)
+def operands(pairs: Pairs, trusted: Mask, role: Role) -> tuple[Column, Column]:
+    """The operands in this role, as the host has them; 0 if unknown.
+
+    If no field is seen to move, the others are taken to stay too.
+    """
+    _, i, ours, theirs = operand_pairs(pairs, pairs.twin, role)
+    counted = trusted[pairs.donor.routine[i]] & pairs.firm[i]
+    ours, theirs = majority(ours[counted], theirs[counted])
+    stay = role == Role.FIELD and len(ours) >= _MANY_FIELDS and np.array_equal(ours, theirs)
+
+    def renamed(side: Side, old: Ints, new: Ints) -> Column:
+        slot, rows = side.tokens.operands[role]
+        values = side.tokens.value[slot, rows].astype(np.int64)
+        names = 2 * values + 1 if stay else np.append(2 * new + 1, 0)[find(old, values)]
+        return rows, names << 26 * slot
+
+    return renamed(pairs.donor, ours, theirs), renamed(pairs.host, *[np.unique(theirs)] * 2)
 
 
-def _renamed(side: Side, role: Role, old: Ints, new: Ints) -> Ints:
-    chosen = side.tokens.role == role
-    names = np.zeros(chosen.shape, dtype=np.int64)
-    names[chosen] = np.append(2 * new + 1, 0)[find(old, side.tokens.value[chosen])]
-    return np.asarray(names[0] + (names[1] << 26))
-
-
-def digests(pairs: Pairs, *columns: Keys, free: bool = False) -> Keys:
-    """With `free`, only of the routines that have no partner yet."""
-    ours, theirs = zip(*columns, strict=True)
-    only = (pairs.partner < 0, pairs.back < 0) if free else (None, None)
-    return pairs.donor.digest(*ours, only=only[0]), pairs.host.digest(*theirs, only=only[1])
+def joined(pairs: Pairs, keys: Keys, *columns: tuple[Column, Column]) -> Keys:
+    """By routine: its key, hashed with what its instructions have in each column."""
+    ours = (pairs.donor.digest(*column) for column, _ in columns)
+    theirs = (pairs.host.digest(*column) for _, column in columns)
+    return mix(keys[0], *ours), mix(keys[1], *theirs)

@@ -65,7 +65,7 @@ class Pairs(Pairing):
     """A pairing while it is being searched for."""
 
     def __init__(self, donor: Side, host: Side) -> None:
-        twin = np.full(len(donor.tokens), -1)
+        twin = np.full(len(donor.tokens), -1, np.int32)
         super().__init__(donor, host, np.full(len(donor), -1), np.zeros(len(donor)), twin)
         self.back = np.full(len(host), -1)
         self.firm = np.zeros(len(donor.tokens), dtype=np.bool_)
@@ -79,9 +79,13 @@ class Pairs(Pairing):
         self.family = occurrences(donor.shape, donor.shape), occurrences(host.shape, host.shape)
         self._alignments: dict[tuple[int, int], Alignment] = {}
         self._rows: dict[tuple[int, int], Leads] = {}
-        exits = np.flatnonzero(donor.leaves | (donor.tables >= 0))
-        self._exits: list[int] = exits.tolist()
-        self._first_exit: list[int] = exits.searchsorted(donor.bounds).tolist()
+        # By donor routine: instructions that lead to other code, and where to; or name a table.
+        self._exits: dict[int, list[tuple[int, int]]] = defaultdict(list)
+        ends = donor.routine[donor.exits], donor.exits, donor.tokens.goes[donor.exits]
+        for routine, i, to in zip(*(each.tolist() for each in ends), strict=True):
+            self._exits[routine].append((i, to))
+        for i in sorted(donor.tables):
+            self._exits[donor.routine.item(i)].append((i, -1))
         self._by_id = _tables_of_strangers(donor, host)
 
     def aligned(self, ours: int, theirs: int) -> Alignment:
@@ -99,20 +103,19 @@ class Pairs(Pairing):
         self.likeness[ours] = lined.likeness
         self.twin[lined.donor], self.firm[lined.donor] = lined.host, lined.firm
         leads = self.leads[ours] = Leads([], [], [])
-        for i in self._exits[self._first_exit[ours] : self._first_exit[ours + 1]]:
-            if (j := self.twin.item(i)) < 0:
-                continue
-            firm = self.firm.item(i)
-            if donor.leaves[i] and host.tokens.goes[j] >= 0:
-                leads.code.append(Lead(donor.tokens.goes.item(i), host.tokens.goes.item(j), firm))
-            if donor.tables[i] >= 0 and host.tables[j] >= 0:
-                rows = self._table(donor.tables.item(i), host.tables.item(j), _DEEPEST)
+        twin, firm, goes = self.twin.data, self.firm.data, host.tokens.goes.data
+        for i, to in self._exits.get(ours, ()):
+            if (j := twin[i]) >= 0 and to >= 0 and goes[j] >= 0:
+                leads.code.append(Lead(to, goes[j], firm[i]))
+            elif to < 0 and j in host.tables:
+                rows = self._table(donor.tables[i], host.tables[j], _DEEPEST)
                 leads.code.extend(rows.code)
                 leads.data.extend(rows.data)
                 leads.adrift.extend(rows.adrift)
-        for link in leads.code:
-            if (target := donor.routine.item(link.donor)) != ours:
-                self.votes[target][host.routine.item(link.host)].add(ours)
+        our_routines, their_routines = donor.routine.data, host.routine.data
+        for i, j, _ in leads.code:
+            if (target := our_routines[i]) != ours:
+                self.votes[target][their_routines[j]].add(ours)
                 self.touched.add(target)
 
     def part(self, ours: int) -> None:

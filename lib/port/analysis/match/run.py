@@ -6,6 +6,7 @@ match.field(0x210, at=0x26510)    # a struct's field, as that instruction means 
 match.twin(0x1A40).settled        # the host's address if it is sure or likely, else None
 """
 
+import bisect
 import functools
 
 import attrs
@@ -115,6 +116,7 @@ class EngineMatch:
         # By donor instruction: the host's, or -1, and how far that can be trusted.
         self.placed, self.grade = found.placed, found.grade
         self.routines = Routines(self.pairs, found.grades, found.routines)
+        self._field = functools.cache(self._vote_on_field)
 
     def twin(self, address: int) -> Twin:
         """The host's counterpart of any address: of code, of data, in RAM or in hardware."""
@@ -136,6 +138,9 @@ class EngineMatch:
         One offset can belong to several structs. `at`, a donor instruction that uses it, says which
         is meant; so, more weakly, does the `register` that points at it (8-15 for a0-a7).
         """
+        return self._field(offset, at, register)
+
+    def _vote_on_field(self, offset: int, at: int | None, register: int | None) -> FieldTwin:
         ballots, basis, cap = self.field_votes.on(offset), "", SURE
         if at is not None:
             index, register = self._field_operand(offset, at)
@@ -216,8 +221,8 @@ class EngineMatch:
         if (index := side.tokens.at(address)) < 0:
             return ()
         span = side.span(side.routine.item(index))
-        inside = (place for place in self._places if span.start <= place.donor < span.stop)
-        return tuple(describe(self._placement, place) for place in inside)
+        first, last = (bisect.bisect(self._places, (end,)) for end in (span.start, span.stop))
+        return tuple(describe(self._placement, place) for place in self._places[first:last])
 
     @functools.cached_property
     def _placement(self) -> MatchedCode:

@@ -37,15 +37,13 @@ def search(donor: Side, host: Side) -> Pairs:
 
 def _by_contents(pairs: Pairs) -> None:
     donor, host, paired = pairs.donor, pairs.host, pairs.partner >= 0
-    exact, loaded = (donor.tokens.exact, host.tokens.exact), (donor.loaded, host.loaded)
     known = keys.targets(pairs, paired), keys.operands(pairs, paired, Role.VARIABLE)
-    fields = keys.operands(pairs, paired, Role.FIELD)
-    _by_key(pairs, keys.digests(pairs, exact, loaded, *known, fields, free=True))
-    _by_key(pairs, keys.digests(pairs, exact, loaded, *known, free=True))
+    placed = keys.joined(pairs, (donor.content, host.content), *known)
+    _by_key(pairs, keys.joined(pairs, placed, keys.operands(pairs, paired, Role.FIELD)))
+    _by_key(pairs, placed)
     _by_key(pairs, (donor.content, host.content), 3)
     _by_key(pairs, (donor.glance, host.glance), 3)
-    shape = donor.tokens.shape, host.tokens.shape
-    _by_key(pairs, keys.digests(pairs, shape, *known, free=True), 4)
+    _by_key(pairs, keys.joined(pairs, (donor.shape, host.shape), *known), 4)
 
 
 def _by_key(pairs: Pairs, key: keys.Keys, least: int = 2) -> None:
@@ -79,7 +77,7 @@ def _by_callers(pairs: Pairs) -> None:
 
 def _credible(pairs: Pairs, ours: int, theirs: int, voters: int) -> bool:
     lined = pairs.aligned(ours, theirs)
-    if lined.likeness == 1 or (lined.likeness >= _CALLED_ALIKE and len(lined.donor) >= 3):
+    if lined.likeness == 1 or (lined.likeness >= _CALLED_ALIKE and len(lined.host) >= 3):
         return True
     # It was rewritten, but its callers agree.
     return voters >= 3 and 2 * voters > sum(map(len, pairs.votes[ours].values()))
@@ -89,7 +87,9 @@ def _by_order(pairs: Pairs, *, identical: bool) -> None:
     """Routines usually keep their neighbours."""
     donor, host = pairs.donor, pairs.host
     for step in (1, -1):
-        for d in range(len(donor))[::step][1:]:
+        for d in np.flatnonzero(pairs.partner < 0)[::step].tolist():
+            if not 0 <= d - step < len(donor):
+                continue
             if pairs.partner[d] >= 0 or (beside := pairs.partner.item(d - step)) < 0:
                 continue
             h = beside + step
@@ -125,7 +125,7 @@ def _by_features(pairs: Pairs) -> None:
     _by_callers(pairs)
 
 
-def _features(side: Side, free: Mask, leads: Ints) -> tuple[Ints, Ints]:
+def _features(side: Side, free: Mask, leads: keys.Column) -> tuple[Ints, Ints]:
     """For each feature of each free routine: that routine, and a hash."""
     at = np.flatnonzero(free[side.routine])
     routine, tokens = side.routine[at], side.tokens
@@ -135,9 +135,10 @@ def _features(side: Side, free: Mask, leads: Ints) -> tuple[Ints, Ints]:
             whole = routine[:count] == routine[length - 1 :]
             owners.append(routine[:count][whole])
             found.append(mix(*(column[at[k : k + count]] for k in range(length)))[whole])
-    for column in (side.loaded[at], leads[at]):
-        owners.append(routine[column != 0])
-        found.append(column[column != 0])
+    for rows, values in (side.loaded[:2], leads):
+        chosen = free[side.routine[rows]] & (values != 0)
+        owners.append(side.routine[rows[chosen]])
+        found.append(values[chosen])
     return np.concatenate(owners), np.concatenate(found)
 
 

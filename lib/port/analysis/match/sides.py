@@ -1,9 +1,10 @@
 """Cut a program into routines, and hash each for comparison."""
 
 import functools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from port.analysis.cfg import graph_of
 from port.analysis.match.data import Data
@@ -20,7 +21,7 @@ from port.m68k.forms import Flow
 _NOP, _PUSH_LIST, _LINK, _LOWER_STACK = 0x4E71, 0x48E7, 0x4E50, 0x4FEF
 _NEARLY_ALL = 0.8
 _PASSES = 3
-_TELLING_RUN = 4  # instructions
+_TELLING_RUN, _OPENING = 4, 8  # instructions
 
 
 class Hashes(NamedTuple):
@@ -41,7 +42,8 @@ class Side:
     def __init__(self, rom: Rom, heads: Ints, hashes: Hashes | None = None) -> None:
         self.rom, self.heads, count = rom, heads, len(rom.survey.starts)
         self.sizes = np.diff(heads, append=count)
-        self.routine: Ints = np.arange(len(heads)).repeat(self.sizes)  # of each instruction
+        # Of each instruction.
+        self.routine: NDArray[Any] = np.arange(len(heads), dtype=np.int32).repeat(self.sizes)
         self.bounds: list[int] = [*heads.tolist(), count]
         self.hashes = hashes or self._hashes()
         self.shape, self.exact, self.content, self.glance = self.hashes
@@ -55,51 +57,48 @@ class Side:
         return self.rom.survey.derived(Data, lambda: Data(self.rom.survey, self.tokens))
 
     @functools.cached_property
-    def leaves(self) -> Mask:
-        """By instruction: does it name one in another routine?"""
-        goes = self.tokens.goes
-        return np.asarray((goes >= 0) & (self.routine[goes] != self.routine))
+    def exits(self) -> Ints:
+        """The instructions that name one in another routine."""
+        rows = np.flatnonzero(self.tokens.goes >= 0)
+        return np.asarray(rows[self.routine[self.tokens.goes[rows]] != self.routine[rows]])
 
     @functools.cached_property
-    def loaded(self) -> Ints:
-        """By instruction: a fingerprint of the data that it names."""
-        return np.asarray(self._fingerprints(0).sum(0))
+    def loaded(self) -> tuple[Ints, Ints, Ints]:
+        """Each instruction that names data, and the two fingerprints of that."""
+        slot, rows = self.tokens.operands[Role.DATA]
+        addresses, each = np.unique(self.tokens.value[slot, rows], return_inverse=True)
+        prints = np.array(list(map(self.data.fingerprints, addresses.tolist())), np.int64)
+        whole, head = prints.reshape(-1, 2)[each].T
+        return rows, whole, head
 
     @functools.cached_property
-    def tables(self) -> Ints:
-        """By instruction: the table of pointers or offsets that it names or jumps by, or -1."""
-        tokens, found = self.tokens, np.full(len(self.routine), -1)
-        slot, named = np.nonzero(tokens.role == Role.DATA)
-        addresses = tokens.value[slot, named]
-        np.maximum.at(found, named, np.where(self.data.have_rows(addresses), addresses, -1))
-        for jumps in self.rom.survey.jump_tables:
-            if (site := tokens.at(jumps.site)) >= 0:
-                found[site] = jumps.table
-        return found
-
-    def _fingerprints(self, which: int) -> Ints:
-        named, found = self.tokens.role == Role.DATA, np.zeros(self.tokens.role.shape, np.int64)
-        addresses, each = np.unique(self.tokens.value[named], return_inverse=True)
-        prints = [self.data.fingerprints(address)[which] for address in addresses.tolist()]
-        found[named] = np.array(prints, np.int64)[each]
-        return found
+    def tables(self) -> dict[int, int]:
+        """By instruction: the table of pointers or offsets that it names or jumps by."""
+        slot, rows = self.tokens.operands[Role.DATA]
+        listed = self.data.have_rows(addresses := self.tokens.value[slot, rows])
+        found = dict(zip(rows[listed].tolist(), addresses[listed].tolist(), strict=True))
+        return found | {
+            self.tokens.at(each.site): each.table for each in self.rom.survey.jump_tables
+        }
 
     def _hashes(self) -> Hashes:
-        shape, exact, head = self.tokens.shape, self.tokens.exact, self._fingerprints(1)
-        columns = (shape,), (exact,), (exact, self.loaded), (exact, *head)
-        return Hashes(*(self.digest(*each) for each in columns))
+        (rows, whole, head), weights = self.loaded, self._weights(np.arange(len(self.routine)))
+        tokens = self.tokens.shape, self.tokens.exact
+        shape, exact = (np.add.reduceat(weights * each, self.heads) for each in tokens)
+        return Hashes(shape, exact, *(mix(exact, self.digest(rows, n)) for n in (whole, head)))
 
     def __len__(self) -> int:
         return len(self.heads)
 
-    def digest(self, *columns: Ints, only: Mask | None = None) -> Ints:
-        """For each routine, a hash of its instructions' values in `columns`; 0 if not in `only`."""
-        found, only = np.zeros(len(self), np.int64), self.sizes > 0 if only is None else only
-        at, sizes = np.flatnonzero(only.repeat(self.sizes)), self.sizes[only]
-        position = at - self.heads[only].repeat(sizes)
-        mixed = mix(position, *(column[at] for column in columns))
-        found[only] = np.add.reduceat(mixed, sizes.cumsum() - sizes)
+    def digest(self, rows: Ints, values: Ints) -> Ints:
+        """For each routine, a hash of the values that some of its instructions have."""
+        found = np.zeros(len(self), np.int64)
+        np.add.at(found, self.routine[rows], self._weights(rows) * values)
         return found
+
+    def _weights(self, rows: Ints) -> Ints:
+        """An odd number for each place in a routine."""
+        return (mix(np.arange(self.sizes.max())) | 1)[rows - self.heads[self.routine[rows]]]
 
     def span(self, routine: int) -> slice:
         return slice(self.bounds[routine], self.bounds[routine + 1])
@@ -112,19 +111,31 @@ def sides(donor: Rom, host: Rom) -> tuple[Side, Side]:
     tokens = tokens_of(donor.survey), tokens_of(host.survey)
     entries = _entries(donor.survey, tokens[0]), _entries(host.survey, tokens[1])
     # An entry that only one program shows, by calling it, is an entry in the other too.
-    ours, theirs = unique_in_both(*map(_runs, tokens))
-    entries[0][ours] = entries[1][theirs] = entries[0][ours] | entries[1][theirs]
+    for key in (_runs, _openings):
+        ours, theirs = unique_in_both(*map(key, tokens))
+        entries[0][ours] = entries[1][theirs] = entries[0][ours] | entries[1][theirs]
     return Side(donor, np.flatnonzero(entries[0])), Side(host, np.flatnonzero(entries[1]))
 
 
 def _runs(tokens: Tokens) -> tuple[Ints, Ints]:
     """The first instruction and a hash of each straight run that is long enough to tell."""
-    opens = np.roll(tokens.ends, 1)
-    heads = np.flatnonzero(opens)
-    position = np.arange(len(tokens)) - heads[np.cumsum(opens) - 1]
-    keys = np.add.reduceat(mix(position, tokens.shape), heads)
-    telling = np.diff(heads, append=len(tokens)) >= _TELLING_RUN
-    return heads[telling], keys[telling]
+    heads = np.flatnonzero(np.roll(tokens.ends, 1))
+    sizes = np.diff(heads, append=len(tokens))
+    weights = mix(np.arange(sizes.max()))[np.arange(len(tokens)) - heads.repeat(sizes)]
+    keys = np.add.reduceat(weights * tokens.shape, heads)
+    return heads[sizes >= _TELLING_RUN], keys[sizes >= _TELLING_RUN]
+
+
+def _openings(tokens: Tokens) -> tuple[Ints, Ints]:
+    """The same for the very words, up to a call. A routine may follow one that does not return."""
+    pauses = tokens.ends | (tokens.graph.flows == Flow.CALL) | (tokens.word == _NOP)
+    heads = np.flatnonzero(np.roll(pauses, 1))
+    sizes, keys = np.diff(heads, append=len(tokens)), np.zeros(len(heads), np.int64)
+    for n in range(_OPENING):
+        rows = heads[sizes > n] + n
+        fields = tokens.value[:, rows] * (tokens.role[:, rows] == Role.FIELD)
+        keys[sizes > n] = mix(keys[sizes > n], tokens.exact[rows], fields[0] << 16 ^ fields[1])
+    return heads[sizes >= _TELLING_RUN], keys[sizes >= _TELLING_RUN]
 
 
 def _entries(survey: Survey, tokens: Tokens) -> Mask:
@@ -149,6 +160,10 @@ def _entries(survey: Survey, tokens: Tokens) -> Mask:
 
     jumps = (refs.kind <= Kind.BRANCH) & (source >= 0) & (target >= 0)
     inner = _within_frames(word, entries & (framed | reached(Kind.CALL)), source, target, refs.kind)
+    # Cases have offsets. What a table of whole addresses leads to are routines.
+    by_address = [each.site for each in survey.jump_tables if each.format == "long_pointer"]
+    handlers = target[jumps & np.isin(refs.source, by_address)]
+    entries[handlers] |= opens[handlers]
     entries &= ~inner
     for _ in range(_PASSES):
         routine = np.cumsum(entries)

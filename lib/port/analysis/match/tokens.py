@@ -46,14 +46,21 @@ class Tokens:
     graph: Graph
     starts: Ints
     word: NDArray[np.uint16]  # the first
-    loose: Ints  # the operation and its addressing modes
-    shape: Ints  # and its registers
+    loose: NDArray[Any]  # the operation and its addressing modes
+    shape: NDArray[Any]  # and its registers
     exact: Ints  # and its constants; never an address or a field's offset
     role: NDArray[np.uint8]
-    value: Ints
+    value: NDArray[Any]  # a long constant is signed
     register: NDArray[np.uint8]
     goes: NDArray[np.int32]  # the instruction that an operand names, or -1
     ends: Mask  # execution does not go on to the next one
+
+    @functools.cached_property
+    def operands(self) -> dict[Role, tuple[Ints, Ints]]:
+        """The slot and instruction of each operand in a role."""
+        roles = Role.CONSTANT, Role.FIELD, Role.VARIABLE, Role.DATA
+        found = (np.flatnonzero(self.role == role).astype(np.int32) for role in roles)
+        return {role: np.divmod(each, len(self)) for role, each in zip(roles, found, strict=True)}
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -105,7 +112,7 @@ def occurrences(keys: Ints, among: Ints) -> Ints:
 
 
 @functools.cache
-def _by_word() -> tuple[Ints, Ints, Ints]:
+def _by_word() -> tuple[NDArray[Any], NDArray[Any], Ints]:
     """For each first word: its loose token, its shape, and the number inside it."""
     known, words = table(), np.arange(0x10000)
     names = [_SYNONYMS.get(form.name, form.name) for form in FORMS]
@@ -120,7 +127,7 @@ def _by_word() -> tuple[Ints, Ints, Ints]:
         [words.astype(np.int8).astype(np.int64) & 0xFFFFFFFF, words & 15],
         ((words >> 9) - 1 & 7) + 1,
     )
-    return loose, mix(loose, *register), quick
+    return loose.astype(np.int32), mix(loose, *register).astype(np.int32), quick
 
 
 def tokens_of(survey: Survey) -> Tokens:
@@ -129,7 +136,7 @@ def tokens_of(survey: Survey) -> Tokens:
 
 def _tokenise(survey: Survey) -> Tokens:
     graph, known, word = graph_of(survey), table(), graph_of(survey).opcodes
-    role, value = np.zeros((2, len(word)), np.uint8), np.zeros((2, len(word)), np.int64)
+    role, value = np.zeros((2, len(word)), np.uint8), np.zeros((2, len(word)), np.int32)
     goes, words = np.full(len(word), -1, np.int32), words_of(survey.program.opcodes)
     for slot in (0, 1):
         rows = np.flatnonzero(_HAS_VALUE.take(known.mode[slot].take(word)))
@@ -139,7 +146,9 @@ def _tokenise(survey: Survey) -> Tokens:
         role[slot, rows], value[slot, rows] = roles, values
         goes[rows] = np.maximum(goes[rows], targets)
     loose, shape = (column.take(word) for column in _by_word()[:2])
-    exact = mix(shape, *(value * ((role == Role.CONSTANT) | (role == Role.STACK))))
+    numbers = value * ((role == Role.CONSTANT) | (role == Role.STACK))
+    exact, rows = shape.astype(np.int64), np.flatnonzero(numbers[0] | numbers[1])
+    exact[rows] = mix(shape[rows], *numbers[:, rows])
     register = known.register.take(word, axis=1)
     return Tokens(
         graph, survey.starts, word, loose, shape, exact, role, value, register, goes, ~graph.onward

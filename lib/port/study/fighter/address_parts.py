@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from port.analysis.dataflow.forward_transfer import VALUE_OF, How, Start
 from port.analysis.dataflow.linear import LITERAL, Linear, Term
@@ -19,7 +20,7 @@ from port.relocate.relocation import Relocation, RelocationForm
 from port.study.fighter.constants import Load, MovedCode
 from port.study.fighter.model import Doubt
 from port.study.fighter.offsets import is_distance
-from port.study.fighter.ram_layout import RamLayout
+from port.study.fighter.ram_layout import Kinds, RamLayout
 
 _HIGH = 0xFF0000
 _ARITHMETIC = ("sub", "subi", "suba", "eori")  # these test for equality too, or give an index
@@ -35,6 +36,15 @@ _LAST_SCRATCH = 11  # a3; the registers above it mostly hold a struct
 _HOOK = "Replace it with a hook that uses the whole address"
 # Constants, their form if they are addresses, and a test of whether one is.
 _Address = tuple[Load, RelocationForm, Callable[[int], bool]]
+
+
+class _Holder(NamedTuple):
+    """A struct that keeps a pointer in some field."""
+
+    register: int  # that points at the struct
+    kinds: Kinds
+    in_ram: bool  # the struct is known to be
+    to_ram: bool  # the pointer leads there
 
 
 class AddressParts:
@@ -267,47 +277,41 @@ class AddressParts:
         """If the operand lies in a pointer: how far in, its size, and whether it leads to RAM."""
         if (own := self._accesses.place(it, slot)) is None:
             return None
-        user = it.address, it.operands[slot].register
+        register = it.operands[slot].register
         for size in (2, 4):
             for into in range(size - it.size + 1):
-                for at, base, in_ram in self._holders(Place(own.is_field, own.at - into, size)):
-                    if not own.is_field or self._alike((at, base), user):
-                        return into, size, in_ram
+                for holder in self._holders(Place(own.is_field, own.at - into, size)):
+                    if not own.is_field or self._is_alike(holder, it.address, register):
+                        return into, size, holder.to_ram
         return None
 
-    def _alike(self, witness: tuple[int, int], user: tuple[int, int]) -> bool:
-        """May two registers, each at its instruction, point at the same kind of struct?"""
-        first, second = self._ram.pointer(*witness).kinds, self._ram.pointer(*user).kinds
-        if first and second:
-            return bool(first & second)
+    def _is_alike(self, holder: _Holder, at: int, register: int) -> bool:
+        """May the register point at the kind of struct that holds the pointer?"""
+        if holder.kinds and (kinds := self._ram.pointer(at, register).kinds):
+            return bool(holder.kinds & kinds)
         # Records in the program have pointers at small offsets too.
-        in_ram = ram_bases(self._layouts, *witness) or witness[1] == user[1] > _LAST_SCRATCH
-        return bool(in_ram) and may_be_ram(self._layouts, *user)
+        in_ram = holder.in_ram or holder.register == register > _LAST_SCRATCH
+        return in_ram and may_be_ram(self._layouts, at, register)
 
-    def _pointer_holders(self, place: Place) -> list[tuple[int, int, bool]]:
-        """The instructions that take this place for a pointer.
-
-        Each comes with its base register, and with whether the pointer leads to RAM.
-        """
-        found = []
-        for touch in self._accesses.exactly(place) if not place.at % 2 else ():
-            it = self._graph.at(touch.address)
-            if (
-                it.name not in ("move", "movea", "cmpa")
-                or it.operands[1 - touch.slot].mode != Mode.AN
-            ):
+    def _pointer_holders(self, place: Place) -> list[_Holder]:
+        """As the instructions show them that take this place for a pointer."""
+        found = list[_Holder]()
+        for at, slot, *_ in self._accesses.exactly(place) if not place.at % 2 else ():
+            it = self._graph.at(at)
+            if it.name not in ("move", "movea", "cmpa") or it.operands[1 - slot].mode != Mode.AN:
                 continue
-            at, register = it.address, it.operands[1 - touch.slot].register
-            if it.name == "movea":
-                at += it.length
-            in_ram = at in self._graph.starts and bool(ram_bases(self._layouts, at, register))
+            held = Start(at + it.length * (it.name == "movea"), it.operands[1 - slot].register)
+            to_ram = held.at in self._graph.starts and bool(ram_bases(self._layouts, *held[:2]))
             if place.size == 2 and it.name == "movea":  # it may only extend a number's sign
-                in_ram = any(u.how in _THROUGH for u in self._layouts.uses(Start(at, register)))
-            if in_ram or place.size == 4:
-                found.append((it.address, it.operands[touch.slot].register, in_ram))
+                to_ram = any(use.how in _THROUGH for use in self._layouts.uses(held))
+            if to_ram or place.size == 4:
+                base = it.operands[slot].register
+                in_ram = place.is_field and bool(ram_bases(self._layouts, at, base))
+                kinds = self._ram.pointer(at, base).kinds if in_ram else frozenset()
+                found.append(_Holder(base, kinds, in_ram, to_ram))
             if len(found) == _MOST_WITNESSES:
                 break
-        return found
+        return list(dict.fromkeys(found))
 
 
 def _depends_on_place(it: Instruction, literal: int) -> bool:

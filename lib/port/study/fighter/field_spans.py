@@ -68,6 +68,7 @@ class Runs:
         self._calls = [at for at in code if any(to not in code for to in graph.targets.get(at, ()))]
         self._loop = functools.cache(functools.partial(loop_around, graph))
         self._given = functools.cache(self._counts_given)
+        self._is_one_field = functools.cache(self._stays_behind)
         self._seen = set[tuple[int, int]]()  # operands that are part of a run
         self._start = 0  # the instruction that names the run at hand
         self.doubts: dict[int, Doubt] = {}  # one for an instruction is enough
@@ -192,18 +193,16 @@ class Runs:
             yield from self._from_address(at, variable, cover)
         elif cover.unbounded or any(distance for distance, _ in cover.bytes):
             plain = not (takes_address or lists or operand.index_size)
-            plain = plain and self._is_one_field(it, slot)
+            plain = plain and self._is_one_field(Place(True, operand.value, it.size))
             written = any(use.how is How.WRITE for use in uses)
             if written or may_be_ram(self._layouts, at, operand.register):
                 first = 0 if at in self._code else operand.value
                 pointer = self._pointer(it, slot)
                 yield from self._of_fields(at, site, cover, pointer, only_sure=plain, start=first)
 
-    def _is_one_field(self, it: Instruction, slot: int) -> bool:
+    def _stays_behind(self, place: Place) -> bool:
         """Does code that stays behind access as many bytes at this offset?"""
-        place = Place(True, it.operands[slot].value, it.size)
-        touches = self._layouts.follower.accesses.exactly(place)
-        return any(touch.address not in self._code for touch in touches)
+        return any(touch.address not in self._code for touch in self._moved.accesses.exactly(place))
 
     def _is_reached(self, at: int, slot: int) -> bool:
         """Is it part of a run from an address that the fighter names?"""

@@ -101,10 +101,10 @@ class Offsets:
         it = load.it
         if load.source == "code" and (site := self._of_players(load)):
             yield site
-        if not (load.places or load.source == "code") or not (sums := self._sums(load)):
+        constants = [c for c in self._moved.constants(load) if 0 < abs(c.value) < _FARTHEST]
+        if not constants or not (sums := self._sums(load)):
             return
         sign = -1 if load.source == "code" and it.name in SUBTRACTS else 1
-        constants = [c for c in self._moved.constants(load) if 0 < abs(c.value) < _FARTHEST]
         twins = {value: self._twin(sign * value, sums) for value in {c.value for c in constants}}
         sites = [c.site(twin, sign) for c in constants if (twin := twins[c.value])]
         if not load.is_proved:

@@ -28,6 +28,7 @@ from port.analysis.match.tokens import Role, find
 from port.analysis.match.votes import Ballots
 from port.analysis.results.xrefs import LOWEST
 from port.core.address import BUS_MASK
+from port.core.masks import distinct
 from port.fighters.dataflow import follower_of, layouts_of
 from port.m68k.decode import SP
 from port.m68k.forms import Mode
@@ -77,8 +78,10 @@ class RamLayout:
         self._graph, self._accesses = self.layouts.follower.graph, self.layouts.follower.accesses
         self._players = sorted(self.layouts.structs)
         self.pointer, self.lengths = functools.cache(self._pointer), functools.cache(self._lengths)
-        self.distance = functools.cache(self._distance)
-        self._anywhere, self._votes = functools.cache(match.field), functools.cache(self._vote)
+        self.distance, self._votes = functools.cache(self._distance), functools.cache(self._vote)
+        self._verdicts = functools.cache(self._with_wider)
+        self.neighbours = functools.cache(self._neighbours)
+        self.may_part = functools.cache(self._may_part)
 
     @functools.cached_property
     def _ballots(self) -> Ballots:
@@ -270,6 +273,8 @@ class RamLayout:
         # Code that serves two kinds may use a field that only the larger has.
         inside = [s for s in spots if s.offset + delta < self.pools.get(s.kind, [BUS_MASK])[0]]
         found = [self._from_spot(s, delta, pointer, steps=steps) for s in inside or spots]
+        if len(found) == 1:
+            return found[0]
         first = next((twin for twin in found if twin.host is not None), found[0])
         agreed = all(twin.host == first.host for twin in found)
         return attrs.evolve(first, confidence=_weakest(found) if agreed else "ambiguous")
@@ -310,7 +315,8 @@ class RamLayout:
         return None
 
     def _field(self, offset: int, kind: int, pointer: RamPointer) -> FieldTwin:
-        anywhere = attrs.evolve(self._anywhere(offset), evidence=())
+        vote = self.match.field(offset)
+        anywhere = FieldTwin(offset, vote.host, vote.confidence)
         is_agreed = anywhere.confidence == "sure"
         if not offset and (anywhere.host is None or (is_agreed and not anywhere.host)):
             return FieldTwin(0, 0, "sure")  # any pointer is read this way
@@ -344,7 +350,7 @@ class RamLayout:
             twin, confidence="ambiguous" if pointer.is_followed and not own else "likely"
         )
 
-    def _verdicts(self, offset: int) -> dict[Hashable, FieldTwin]:
+    def _with_wider(self, offset: int) -> dict[Hashable, FieldTwin]:
         """Of the users of each kind and origin. A part of a wider field moves with that."""
         return {
             users: FieldTwin(offset, twin.host + back, twin.confidence)
@@ -373,7 +379,7 @@ class RamLayout:
             if kinds and (grade == SURE or min(proved[kind] for kind in kinds) < 2):
                 for users in (*kinds, *pointer.origins):
                     groups[users].append(n)
-        found, is_agreed = {}, self._anywhere(offset).confidence == "sure"
+        found, is_agreed = {}, self.match.field(offset).confidence == "sure"
         for users, chosen in groups.items():
             sure = [n for n in chosen if ballots.grade[n] == SURE]
             if outcome := ballots.where(np.array((is_agreed and sure) or chosen)).decide():
@@ -386,7 +392,7 @@ class RamLayout:
 
     def dissent(self, at: int, register: int, offset: int, host: int) -> int | None:
         """What other code takes for the twin of this instruction's field, if that is not `host`."""
-        twin = self._anywhere(offset)
+        twin = self.match.field(offset)
         if twin.host == host and not twin.rivals:
             return None
         ballots, pointer = self._ballots.on(offset), self.pointer(at, register)
@@ -417,7 +423,7 @@ class RamLayout:
                 return True
         return False
 
-    def neighbours(self, offset: int, kinds: Kinds) -> tuple[int | None, int | None]:
+    def _neighbours(self, offset: int, kinds: Kinds) -> tuple[int | None, int | None]:
         """How far the nearest fields with twins move, below and above."""
         below, above = (next(self.beyond(offset, kinds, way), (0, None)) for way in (-1, 1))
         return below[1], above[1]
@@ -425,7 +431,7 @@ class RamLayout:
     def beyond(self, offset: int, kinds: Kinds, way: int = 1) -> Iterator[tuple[int, int]]:
         """The fields with twins on one side of an offset, nearest first, and how far each moves."""
         end = max((self.pools[k].size for k in kinds if k in self.pools), default=LARGEST_STRUCT)
-        offsets = np.unique(self._ballots.donor) if kinds else np.array([*self._shifts])
+        offsets = distinct(self._ballots.donor) if kinds else np.array([*self._shifts])
         others = offsets[(offsets > offset) & (offsets < end) if way > 0 else offsets < offset]
         for other in others[::way].tolist():
             votes = (self._votes(other).get(kind, [None])[0] for kind in sorted(kinds))
@@ -433,7 +439,7 @@ class RamLayout:
             for host in hosts if kinds else [other + self._shifts[other]]:
                 yield other, (host or 0) - other
 
-    def may_part(self, offset: int, shift: int, kinds: Kinds) -> bool:
+    def _may_part(self, offset: int, shift: int, kinds: Kinds) -> bool:
         """May the host keep a byte with no twin elsewhere than `shift` bytes on?
 
         It may if the donor names it, or if the host names that place and fields nearby part.

@@ -15,6 +15,7 @@ from port.core import masks
 from port.core.address import BUS_MASK, hex_address
 from port.core.ranges import Range
 from port.core.result import Evidence
+from port.fighters.dataflow import layouts_of
 from port.fighters.discovery.run import id_tables
 from port.fighters.ownership import Material, Ownership
 from port.games.layout import extent
@@ -47,7 +48,7 @@ class References:
     ) -> None:
         blocks, self._contents = taken.blocks, taken.contents
         self._survey, self._program, self._host = donor.survey, donor.program, host
-        self._own, self._ownership = own, ownership
+        self._own, self._ownership, self._layouts = own, ownership, layouts_of(donor)
         # Each block gets a shift of its own, and lands where the cipher applies.
         self._moves = Moves(donor.program, [Move(span, 0) for span in blocks], apart=False)
         self._inside = masks.from_ranges(blocks, donor.program.range)
@@ -204,12 +205,21 @@ class References:
                 message += "also read decrypted, and will be encrypted anew"
                 yield Doubt("both_views", site.address, message, "Hook it to read a plain copy")
         other = bases.across_edges(self._survey, self._held, self._moves)
-        for ref in self._held.where(other >= 0):
+        for ref, across in zip(self._held.where(other >= 0), other[other >= 0], strict=True):
+            if across == ref.target - 1 and self._is_read_forward(ref):
+                continue
             message = f"{hex_address(ref.target)} may be meant as the end or the base of what "
             message += "lies across the edge of a block"
             yield Doubt("just_outside", ref.source, message, _WIDER)
         yield from self._entries()
         yield from self._unread()
+
+    def _is_read_forward(self, ref: Xref) -> bool:
+        """Are all uses of the address reads of what follows it? Then it is no end."""
+        own = (each for each in self._layouts.naming(ref.target) if each.start.at == ref.source)
+        layout = self._layouts.of(frozenset(own))
+        ahead = [read.offset >= 0 and not read.below for read in layout.reads]
+        return layout.is_whole and layout.meaning == "address" and bool(ahead) and all(ahead)
 
     def _entries(self) -> Iterator[Doubt]:
         """Ways from the engine into the fighter, other than the tables that a build fills."""
