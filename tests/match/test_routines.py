@@ -154,3 +154,28 @@ def test_a_row_does_not_make_a_pair_sure_when_another_is_as_like(siblings):
         twin = made.match.twin(made.old[name])
         assert twin.settled in (None, made.new[name])
         assert made.new[name] in (twin.host, *(rival.host for rival in twin.rivals))
+
+
+def test_stubs_that_differ_only_in_their_text_are_paired_by_it(siblings):
+    def game(names):
+        table = "move.w 0xff0002,d0; lsl.w #2,d0; lea rows,a0; movea.l (a0,d0.w),a0; jmp (a0)"
+        return {
+            "main": f"{table}; rows: .long {','.join(names)}; rts",
+            **{name: f"move.l #{name}_text,0xff0040; rts" for name in names},
+            **{f"{name}_text": f'.asciz "It says {name}"' for name in names},
+        }
+
+    names = ["hello", "closed", "step", "bananas"]
+    made = siblings(game(names), game(["later", "step", "hello", "who", "bananas", "closed"]))
+    assert [made.answer(name)[0] for name in names] == names
+    assert all(made.match.twin(made.old[name]).settled for name in names)
+
+
+def test_accessors_of_a_shuffled_link_are_told_apart_by_their_fields(siblings):
+    fields = "; ".join(f"tst.w {2 * n}(a6)" for n in range(1, 12))
+    parts = {"main": f"...; {fields}; bsr other; rts", "other": "...; rts"}
+    setters = {
+        f"set{n}": f"movea.l 4(sp),a0; move.l 8(sp),{0x40 + 4 * n}(a0); rts" for n in range(5)
+    }
+    made = siblings(parts | setters, dict(reversed(setters.items())) | parts)
+    assert [made.answer(name) for name in setters] == [(name, "likely") for name in setters]

@@ -416,3 +416,13 @@ def test_an_inline_switch_that_reads_another_entry_is_refused(pair):
     engine = "FIELD = 0x60;" + SWITCH.format("2-2*DONOR")
     _, [found] = judged(pair, engine=engine, a=CASES, c=CASES)
     assert found.code == "twin_differs"
+
+
+@pytest.mark.parametrize(("second", "stored"), [("d2", "d2"), ("d1", "d0")])
+def test_a_callee_may_rename_its_registers_but_not_take_other_values(pair, second, stored):
+    body = "move.w 0x60(a6),d0; not.w 0x70(a6); move.w 0x70(a6),{}; neg.w 0x72(a6);"
+    body += "move.w {},0x74(a6)"
+    inner = either(body.format("d1", "d1"), body.format(second, stored))
+    engine = OUTER.format("jsr inner:l") + INNER.format(inner)
+    _, found = judged(pair, engine=engine, a="jsr outer:l", c="jsr outer:l")
+    assert [f.code for f in found] == ["twin_differs"] * (second != stored)

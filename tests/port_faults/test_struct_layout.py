@@ -467,3 +467,46 @@ def test_a_fields_line_leaves_a_stride_of_the_same_number_alone(pair):
     games = with_engine(pair, "more: rts", code)
     asked = [f.next for f in games.plan('fields."0x80" = "0x200"').open if "0x80" in f.message]
     assert f'fields."0x80@{games.donor.at["step"]:#08x}" = "0xa0"' in asked[0]
+
+
+def test_the_low_word_that_tells_player_1_follows_the_struct(pair):
+    is_first = "move.w a6,d0; cmpi.w #P1+0x8000,d0; seq STAYS(a6)"
+    layout = "P1 = 0x2400 + 0x1000*DONOR"
+    games = with_engine(pair, "more: rts", f"lea P1(a5),a6; {is_first}", layout=layout)
+    port = games.port('map."0xffb400" = "0xffa400"\naccept = ["twin_suspect@0xffb400"]')
+    assert port.built.run("start", 3)[0xFFA458] == 0xFF
+
+
+SETS = """more: ROW sets; movea.l a0,a2
+  next: move.w (a2)+,d0; move.w ops(pc,d0.w),d0; jmp ops(pc,d0.w); ops: .word end-ops,set-ops
+  set: move.w (a2)+,d0; move.w (a2)+,d4; move.w d4,(a6,d0.w); bra.s next; end: rts
+  ROWS sets; A_sets: .word 2,A,1,0; B_sets: .word 2,B,2,0
+  .if DONOR; C_sets: .word 2,C,0x60,2,B+2,0x68,0; .endif"""
+
+
+def test_the_offsets_in_a_script_are_rewritten_and_its_numbers_are_not(pair):
+    games = with_engine(pair, SETS, "nop")
+    port = games.port()
+    assert port.open == [] and "fields" not in port.lines
+    assert fields_written(port.built, 3) == fields_written(games.donor, 2)
+
+
+def test_one_offset_of_two_pools_is_decided_for_each_with_no_line(pair):
+    """The objects have a field at 0x68 too, and it stays."""
+    objects = "more: lea 0x1000(a5),a3; not.w 0x68(a3); neg.w 0x68(a3); rts"
+    games = with_engine(pair, objects, f"addq.w #1,C(a6); {POOL} addq.w #2,0x68(a0)")
+    port = games.port()
+    assert "fields" not in port.lines
+    written = port.built.run("start", 3)
+    assert (written[0xFF8479], written[0xFF9069]) == (1, 3)
+
+
+def test_a_pointer_to_both_a_table_and_a_struct_needs_a_hook(pair):
+    code = "movea.l a6,a1; tst.w STAYS(a6); beq.s 1f; lea table:l,a1; 1: move.w C(a1),A(a6)"
+    games = with_engine(pair, "more: rts", code, "table: .fill 64,2,7")
+    assert answered(games).codes == ["field_out_of_reach"]
+
+
+def test_a_stride_is_rewritten_after_a_mask(fighter):
+    games, wanted = fighter(f"{NUMBER} andi.w #3,d0; mulu #SLOT,d0; {POOL} st STAYS(a0,d0.w)")
+    assert games.port().built.run("start", 3) == wanted

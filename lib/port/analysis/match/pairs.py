@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -65,7 +65,7 @@ class Pairs(Pairing):
     """A pairing while it is being searched for."""
 
     def __init__(self, donor: Side, host: Side) -> None:
-        twin = np.full(len(donor.tokens), -1, np.int32)
+        twin: NDArray[Any] = np.full(len(donor.tokens), -1, np.int32)
         super().__init__(donor, host, np.full(len(donor), -1), np.zeros(len(donor)), twin)
         self.back = np.full(len(host), -1)
         self.firm = np.zeros(len(donor.tokens), dtype=np.bool_)
@@ -106,7 +106,7 @@ class Pairs(Pairing):
         twin, firm, goes = self.twin.data, self.firm.data, host.tokens.goes.data
         for i, to in self._exits.get(ours, ()):
             if (j := twin[i]) >= 0 and to >= 0 and goes[j] >= 0:
-                leads.code.append(Lead(to, goes[j], firm[i]))
+                leads.code.append(Lead(to, goes[j], bool(firm[i])))
             elif to < 0 and j in host.tables:
                 rows = self._table(donor.tables[i], host.tables[j], _DEEPEST)
                 leads.code.extend(rows.code)

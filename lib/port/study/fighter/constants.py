@@ -20,6 +20,7 @@ from port.analysis.results.rules import Rule
 from port.core.address import hex_address
 from port.core.ranges import Range
 from port.fighters.contents.trace import FighterContents
+from port.fighters.selections import Selections
 from port.m68k.decode import Instruction, signed
 from port.m68k.effects import COPIES
 from port.m68k.forms import Mode
@@ -54,14 +55,11 @@ class Load(NamedTuple):
 
 
 class MovedCode:
-    def __init__(
-        self, layouts: Layouts, blocks: Sequence[Range], contents: FighterContents
-    ) -> None:
-        self.layouts, self.contents = layouts, contents
+    def __init__(self, layouts: Layouts, own: Selections, contents: FighterContents) -> None:
+        self.layouts, self.own, self.contents = layouts, own, contents
         self.graph, self.accesses = layouts.follower.graph, layouts.follower.accesses
         starts, causes = self.graph.survey.starts, self.graph.survey.causes
-        spans = (slice(*starts.searchsorted([span.start, span.end])) for span in blocks)
-        self.code = {at: self.graph.at(at) for span in spans for at in starts[span].tolist()}
+        self.code = {at: self.graph.at(at) for at in starts[own.are_own(starts)].tolist()}
         self.forms = LinearForms(self.graph, self.code)
         inline = causes.rule == Rule.INLINE_DATA
         calls = zip(causes.source[inline].tolist(), causes.start[inline].tolist(), strict=True)
@@ -69,10 +67,10 @@ class MovedCode:
             at: Range(at + self.code[at].length, back) for at, back in calls if at in self.code
         }
         self.loads = [*self._literals(), *(a for at in self._inline for a in self._arguments(at))]
-        self.loads += (
-            Load(self.graph.at(read.at), read, "data", places, is_proved=False)
-            for read, places in contents.reads()
-        )
+        for read, places in contents.reads():
+            # Only what moves can be rewritten.
+            is_proved = read.at in contents.proved and all(map(own.is_own, places))
+            self.loads.append(Load(self.graph.at(read.at), read, "data", places, is_proved))
         self._by_instruction = defaultdict[int, list[Load]](list)
         for load in self.loads:
             self._by_instruction[load.it.address].append(load)
@@ -110,11 +108,23 @@ class MovedCode:
         return any(load.source == "data" for load in self._by_instruction.get(at, ()))
 
     def is_only_for(self, load: Load, users: set[int]) -> bool:
-        """Do just these instructions use its constants?"""
+        """Do just these instructions use its constants, apart from tests?"""
         if load.it.address in users and load.source == "code":
             return True
-        uses = self.layouts.uses(load.read.value, min(load.read.size, 2))
-        return {use.at for use in uses if use.how not in (How.PASSED, How.LOST)} == users
+        reads = (each.read for each in (load, *self.sharing(load)))
+        uses = (use for read in reads for use in self.layouts.uses(read.value, min(read.size, 2)))
+        return {use.at for use in uses if use.how not in (How.PASSED, How.LOST)} <= users
+
+    def sharing(self, load: Load) -> Iterator[Load]:
+        """The loads that may read some of the same bytes."""
+        starts = {
+            size: {at + n for at in load.places for n in range(1 - size, load.read.size)}
+            for size in (1, 2, 4)
+        }
+        others = (other for other in (self.loads if load.places else ()) if other.places)
+        return (
+            other for other in others if not starts[other.read.size or 4].isdisjoint(other.places)
+        )
 
     def sources(self, it: Instruction, slot: int) -> tuple[list[Load], bool]:
         """The loads whose constants the operand may hold as they are, and whether that is all."""

@@ -12,8 +12,7 @@ from port.analysis.match.model import Difference
 from port.analysis.match.sides import Side
 from port.analysis.match.tokens import Role
 from port.core.address import hex_address
-from port.fighters.discovery.run import discover, knows_id_field
-from port.fighters.selections import Selections
+from port.fighters.discovery.run import discover, known_game, knows_id_field
 from port.m68k.decode import SP
 from port.m68k.effects import ADDS
 from port.m68k.forms import Access, Flow, Mode
@@ -29,25 +28,11 @@ class Contracts:
     """The data that a routine names is not compared here."""
 
     def __init__(
-        self,
-        ram: RamLayout,
-        moved: MovedCode,
-        own: Selections,
-        callees: Callees,
-        named: Collection[int],
+        self, ram: RamLayout, moved: MovedCode, callees: Callees, named: Collection[int]
     ) -> None:
-        self._ram, self._moved, self._own, self._callees, self._named = (
-            ram,
-            moved,
-            own,
-            callees,
-            named,
-        )
-        self._match, self._donor, self._host = (
-            ram.match,
-            ram.match.pairs.donor,
-            ram.match.pairs.host,
-        )
+        self._ram, self._moved, self._callees, self._named = ram, moved, callees, named
+        self._match, self._own = ram.match, moved.own
+        self._donor, self._host = ram.match.pairs.donor, ram.match.pairs.host
         self._ours, self._theirs = self._donor.tokens, self._host.tokens
         self.stored_otherwise = functools.cache(self._stored_otherwise)
 
@@ -117,7 +102,7 @@ class Contracts:
     def _is_bias(self, found: Difference) -> bool:
         """Does each game add a tile bias that it declares? The graphics step allows for those."""
         for side, at in ((self._donor, found.donor), (self._host, found.host)):
-            it, game = side.tokens.graph.at(at), side.rom.game
+            it, game = side.tokens.graph.at(at), known_game(side.rom)
             records = game.records.values() if game else ()
             biases = {record.sprite.bias for record in records if record.sprite}
             if it.name not in ADDS or it.operands[0].value not in biases:

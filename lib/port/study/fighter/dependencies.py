@@ -1,16 +1,14 @@
 """What a fighter depends on in the engine, and how the host's differs: code, tables and colours."""
 
 import itertools
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 
 from port.analysis.dataflow.forward_transfer import ADDRESS_OF, VALUE_OF, Start
 from port.analysis.layouts.accesses import Naming
 from port.analysis.match.tokens import Role
 from port.boards.cps2.sprites import OBJECT_RAM
 from port.core.address import hex_address
-from port.core.ranges import Range
 from port.fighters.ownership import Ownership
-from port.fighters.selections import selections_of
 from port.m68k.forms import Access, Mode
 from port.m68k.text import text
 from port.study.fighter.callees import Callee, Callees
@@ -34,17 +32,14 @@ class Dependencies:
         moved: MovedCode,
         ownership: Ownership,
         id: int,
-        blocks: Sequence[Range],
         named: Collection[int],
     ) -> None:
-        """`blocks` are what moves, and `named` the addresses outside them that they hold."""
-        match, contents = ram.match, moved.contents
-        own = selections_of(match.donor, id, blocks, contents)
-        assert own
+        """`named` are the addresses outside the fighter that it holds."""
+        match, own, contents = ram.match, moved.own, moved.contents
         self._match, self.own, self._moved, self._layouts = match, own, moved, ram.layouts
         self._sprites = [*ownership.walk_of(id).sprites, *contents.records.sprites]
         self.callees = Callees(match, own, named)
-        self._contracts = Contracts(ram, moved, own, self.callees, named)
+        self._contracts = Contracts(ram, moved, self.callees, named)
         self._tables = TableNumbers(match, ownership.xref_graph, own, self.callees, id)
         self._conventions = Conventions(match, moved.code)
         self.doubts = self._tables.doubts()
@@ -115,9 +110,9 @@ class Dependencies:
                 yield Doubt("twin_differs", at, message, advice, blocks=False)
         lone, confirmed = dict[int, Load](), set[int]()
         for load in loads:
-            routine = graph.routine(load.read.at)
-            if all(self._match.twin(at).settled is None for at in (load.read.at, routine)):
-                lone.setdefault(routine, load)
+            entry = graph.routine(load.read.at)
+            if all(self._match.twin(at).settled is None for at in (load.read.at, entry)):
+                lone.setdefault(entry, load)
             else:
                 confirmed.update(load.places)
         for it, _, _, places, _ in (k for k in lone.values() if confirmed.isdisjoint(k.places)):

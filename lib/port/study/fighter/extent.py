@@ -96,9 +96,9 @@ def _brought(xref_graph: XrefGraph, match: EngineMatch, asked: Range) -> Iterato
     """An empty range is the start of data."""
     if asked.size or not xref_graph.is_code(asked.start):
         yield asked
-    elif asked.start not in xref_graph.ends:
+    elif not xref_graph.survey.is_instruction(asked.start):
         raise ArgumentError(
-            f"bring: nothing leads to {hex_address(asked.start)}, which is inside a routine",
+            f"bring: {hex_address(asked.start)} is inside an instruction",
             "Give the routine's start, or a range as START:END.",
         )
     else:
@@ -108,11 +108,12 @@ def _brought(xref_graph: XrefGraph, match: EngineMatch, asked: Range) -> Iterato
 def _routine(xref_graph: XrefGraph, match: EngineMatch, entry: int) -> Iterator[Range]:
     """Its own instructions and the data that they name. What it calls is mapped, as ever."""
     queue = [entry]
-    for block in queue:
+    for start in queue:
+        block = xref_graph.block_at(start) or start  # only data may lead to the entry
         end = xref_graph.ends[block]
-        yield Range(block, end)
+        yield Range(start, end)
         onward = [end] if xref_graph.runs_on(block) else []
-        for edge in xref_graph.leaving(block, end):
+        for edge in xref_graph.leaving(start, end):
             if edge.runs:
                 onward.append(edge.target)
             # An id table stays: the host's has the rows for the host's cast.

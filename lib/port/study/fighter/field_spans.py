@@ -14,7 +14,6 @@ from port.analysis.dataflow.reaching import reaching_definitions
 from port.analysis.field_accesses import Place
 from port.analysis.layouts.struct_offsets import may_be_ram
 from port.core.address import hex_address
-from port.fighters.selections import Selections
 from port.m68k.decode import SP, Instruction
 from port.m68k.effects import COMPARES, SUBTRACTS
 from port.m68k.forms import Access, Flow, Mode
@@ -52,15 +51,10 @@ class Runs:
     """The engine goes on with a run that it is handed, or that the fighter gives it a count for."""
 
     def __init__(
-        self,
-        ram: RamLayout,
-        moved: MovedCode,
-        offsets: Offsets,
-        own: Selections,
-        called: Iterable[int],
+        self, ram: RamLayout, moved: MovedCode, offsets: Offsets, called: Iterable[int]
     ) -> None:
         """`called` are the instructions of the engine that the fighter runs."""
-        self._ram, self._moved, self._offsets, self._own = ram, moved, offsets, own
+        self._ram, self._moved, self._offsets, self._own = ram, moved, offsets, moved.own
         self._layouts, self._match, self._code = ram.layouts, ram.match, (code := moved.code)
         self._graph = graph = moved.graph
         self._intervals = _InRegisters(graph, moved.accesses)

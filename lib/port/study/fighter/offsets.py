@@ -35,6 +35,7 @@ _SCALING = (
 )
 _WIDTHS = {Mode.INDIRECT: 0, Mode.INDEX: 1, Mode.DISP: 2}
 _FARTHEST = 0x4000  # a larger constant is an address
+_MAY_BE_TABLE = "It may index a table in the program instead"
 _MOST_READS = 16  # of one field
 
 
@@ -111,7 +112,14 @@ class Offsets:
             self._check_data(sums, sites)
         elif sites:
             self.translated.update(each.at for each in sums)
-            yield from (self._if_only_offset(load, sums, site) for site in sites)
+            bases = (sources_of(self._layouts, each.at, each.register) for each in sums)
+            note = _MAY_BE_TABLE * any("program" in each for each in bases)
+            # A rewrite is not sure if the value may be meant as a number too.
+            is_offset = not note and self._moved.is_only_for(load, {each.at for each in sums})
+            for site in sites:
+                doubt = not is_offset and site.confidence == "sure" and site.host != site.offset
+                confidence = "likely" if doubt else site.confidence
+                yield attrs.evolve(site, confidence=confidence, note=note or site.note)
 
     def _sums(self, load: Load) -> list[_Sum]:
         """Where the constant is added to a pointer that may lead to RAM."""
@@ -194,15 +202,6 @@ class Offsets:
         if len({(twin.donor, twin.host) for twin in found}) > 1:
             return attrs.evolve(found[0], confidence="ambiguous")
         return max(found, key=lambda twin: twin.confidence != "sure", default=None)
-
-    def _if_only_offset(self, load: Load, sums: list[_Sum], site: FieldSite) -> FieldSite:
-        """A rewrite is not sure if the value may be meant as a number too."""
-        if any("program" in sources_of(self._layouts, each.at, each.register) for each in sums):
-            site = attrs.evolve(site, note="It may index a table in the program instead")
-        elif self._moved.is_only_for(load, {each.at for each in sums}):
-            return site
-        moves = site.confidence == "sure" and site.host != site.offset
-        return attrs.evolve(site, confidence="likely") if moves else site
 
     def _check_data(self, sums: list[_Sum], sites: list[FieldSite]) -> None:
         """Of values that may be read, which is not enough to rewrite them."""
@@ -327,10 +326,9 @@ class Offsets:
 
     def _shares_offset(self, load: Load) -> bool:
         """Are some of the bytes that it reads also read as a struct's offset?"""
-        places = set(load.places)
-        others = (k for k in self._moved.loads if not places.isdisjoint(k.places))
+        reads = (other.read for other in self._moved.sharing(load))
         return any(
-            each.is_field for k in others for each in self._as_index(k.read.value, k.read.size)
+            each.is_field for read in reads for each in self._as_index(read.value, read.size)
         )
 
     def _of_players(self, load: Load) -> FieldSite | None:

@@ -29,7 +29,8 @@ from port.analysis.match.votes import Ballots
 from port.analysis.results.xrefs import LOWEST
 from port.core.address import BUS_MASK
 from port.core.masks import distinct
-from port.fighters.dataflow import follower_of, layouts_of
+from port.fighters.dataflow import layouts_of
+from port.fighters.discovery.run import follower_of
 from port.m68k.decode import SP
 from port.m68k.forms import Mode
 

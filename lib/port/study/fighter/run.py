@@ -13,11 +13,17 @@ from port.core.progress import stage
 from port.core.ranges import Range
 from port.core.result import Result
 from port.fighters.contents.run import find_material
-from port.fighters.dataflow import follower_of
-from port.fighters.discovery.run import GIVE_THE_FIELD, discover, discover_tables, knows_id_field
+from port.fighters.discovery.run import (
+    GIVE_THE_FIELD,
+    discover,
+    discover_tables,
+    follower_of,
+    knows_id_field,
+)
 from port.fighters.footprint.model import Footprint
 from port.fighters.footprint.run import describe, is_lower_bound
 from port.fighters.ownership import Material
+from port.fighters.selections import selections_of
 from port.relocate.relocation import Relocation
 from port.study.fighter.address_parts import AddressParts
 from port.study.fighter.constants import MovedCode
@@ -61,10 +67,10 @@ def study_fighter(
     stage("reading the fighter's references")
     refs = References(donor, host, own, ownership, taken)
     ram, links = RamLayout(match), refs.links(pointers)
-    moved, known = (
-        MovedCode(ram.layouts, blocks, taken.contents),
-        {k.operand for k in links if not k.doubt},
-    )
+    selections = selections_of(donor, id, blocks, taken.contents)
+    assert selections
+    moved = MovedCode(ram.layouts, selections, taken.contents)
+    known = {link.operand for link in links if not link.doubt}
     parts = AddressParts(ram, moved)
     words = {link.operand: link for link in parts.relocations() if link.operand not in known}
     links = [*(link for link in links if link.operand not in words), *words.values()]
@@ -95,8 +101,8 @@ def study_fighter(
     doubts = [*refs.doubts(), *_overlaps(links)]
     doubts += data_doubts(donor, taken.contents)
     doubts += (*offsets.doubts, *parts.doubts(links, (site.at for site in constants)))
-    engine = Dependencies(ram, moved, ownership, id, blocks, outside)
-    runs = Runs(ram, moved, offsets, engine.own, engine.callees.addresses())
+    engine = Dependencies(ram, moved, ownership, id, outside)
+    runs = Runs(ram, moved, offsets, engine.callees.addresses())
     runs.check_lengths(outside)
     doubts += (*runs.doubts.values(), *flags.doubts)
     doubts += missed_code(donor.survey, taken.contents)
