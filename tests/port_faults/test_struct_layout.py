@@ -151,11 +151,11 @@ def test_code_that_the_survey_missed_is_refused_until_it_is_hinted(fighter):
     assert answered(games).built.run("start", 3) == wanted
 
 
-def test_an_offset_in_data_is_found_through_the_opponents_pointer(fighter):
-    games, _ = fighter(
-        "lea offset:l,a0; movea.w OPP(a6),a1; move.w (a0),d0; move.w (a1,d0.w),A(a6)",
-        "offset: .word C",
-    )
+def test_an_offset_in_data_is_rewritten_unless_it_is_a_number_too(fighter):
+    code = "lea offset:l,a0; movea.w OPP(a6),a1; move.w (a0),d0; addq.w #1,(a1,d0.w)"
+    games, wanted = fighter(code, "offset: .word C")
+    assert games.port().built.run("start", 3) == wanted
+    games, _ = fighter(f"{code}; move.w (a0),A(a6)", "offset: .word C")
     assert answered(games).codes == ["offsets_in_data"]
 
 
@@ -194,6 +194,8 @@ FOLLOWED = [
     "moveq #C,d0; add.l a6,d0; movea.l d0,a0; addq.w #1,(a0)",
     "moveq #C-A,d0; addq.w #1,A(a6,d0.w)",
     "moveq #4,d0; lea players:l,a0; movea.l (a0,d0.w),a1; addq.w #1,C(a1)",
+    "lea distance:l,a0; move.w (a0),d0; addq.w #1,A(a6,d0.w)",
+    f"lea slot:l,a1; move.w (a1),d0; {POOL} addq.b #1,(a0,d0.w)",
     # The rest each count a comparison that holds.
     "moveq #C,d0; tst.w (a6,d0.w); cmpi.w #C,d0; COUNT",
     "moveq #C,d0; tst.w (a6,d0.w); moveq #C,d1; cmp.w d1,d0; COUNT",
@@ -209,7 +211,8 @@ def test_offsets_strides_and_low_words_in_other_forms_follow_the_host(fighter):
     code = ";".join(["addq.w #1,C(a6)", *FOLLOWED])
     games, wanted = fighter(
         code.replace("COUNT", "bne.s 1f; addq.w #1,A+2(a6); 1:"),
-        f"players: .long 0xff8400,0x1000000+P2; second: .word P2; pointer: .long script; {SCRIPT}",
+        f"players: .long 0xff8400,0x1000000+P2; second: .word P2; pointer: .long script; {SCRIPT};"
+        "distance: .word C-A; slot: .word SLOT",
     )
     port = answered(games, 'fields."0x62" = "0x6e"')
     assert port.open == []
@@ -243,8 +246,8 @@ REFUSED = {
     ],
     "offsets_in_data": [
         f"{UNKNOWN} lea offset:l,a0; move.w (a0),d0; move.w (a1,d0.w),A(a6)",
-        "lea distance:l,a0; move.w (a0),d0; st A(a6,d0.w)",
-        f"lea slot:l,a1; move.w (a1),d0; {POOL} st (a0,d0.w)",
+        "lea distance:l,a0; move.w (a0),d0; st A(a6,d0.w); mulu d0,d1",
+        f"lea slot:l,a1; move.w (a1),d0; {POOL} st (a0,d0.w); mulu d0,d1",
     ],
     "fields_apart": [
         "move.w STAYS(a6),d0; st B(a6,d0.w)",

@@ -67,10 +67,10 @@ class MovedCode:
             at: Range(at + self.code[at].length, back) for at, back in calls if at in self.code
         }
         self.loads = [*self._literals(), *(a for at in self._inline for a in self._arguments(at))]
-        for read, places in contents.reads():
-            # Only what moves can be rewritten.
-            is_proved = read.at in contents.proved and all(map(own.is_own, places))
-            self.loads.append(Load(self.graph.at(read.at), read, "data", places, is_proved))
+        self.loads += (
+            Load(self.graph.at(read.at), read, "data", places, read.at in contents.proved)
+            for read, places in contents.reads()
+        )
         self._by_instruction = defaultdict[int, list[Load]](list)
         for load in self.loads:
             self._by_instruction[load.it.address].append(load)
@@ -108,9 +108,18 @@ class MovedCode:
         return any(load.source == "data" for load in self._by_instruction.get(at, ()))
 
     def is_only_for(self, load: Load, users: set[int]) -> bool:
-        """Do just these instructions use its constants, apart from tests?"""
+        """Do just these instructions use its constants, apart from tests?
+
+        Then they can be rewritten for those, even if some of them are never read.
+        """
         if load.it.address in users and load.source == "code":
             return True
+        if not all(map(self.own.is_own, load.places)):
+            return False
+        for at in () if load.is_proved else load.places:
+            layouts = [layout for span, layout in self.contents.read_as if at in span]
+            if not (layouts and all(layout.is_whole and layout.reads for layout in layouts)):
+                return False
         reads = (each.read for each in (load, *self.sharing(load)))
         uses = (use for read in reads for use in self.layouts.uses(read.value, min(read.size, 2)))
         return {use.at for use in uses if use.how not in (How.PASSED, How.LOST)} <= users

@@ -44,7 +44,9 @@ class FlagBits:
             if not moved or (it.name == "tst" and 8 * it.size - 1 not in {*moved, *moved.values()}):
                 continue
             loads, is_all = self._code.sources(it, 1 - slot) if len(places) == 2 else ([], False)
-            if is_all and all(load.is_proved for load in loads):
+            if is_all and all(
+                k.is_proved or self._code.is_only_for(k, {it.address}) for k in loads
+            ):
                 kinds = self._ram.pointer(it.address, it.operands[slot].register).kinds
                 seen = set[int]().union(*(self._seen[place.at + n] for n in range(it.size)))
                 is_known = not place.is_field or bool(kinds and kinds <= seen)

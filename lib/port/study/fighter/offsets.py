@@ -108,18 +108,30 @@ class Offsets:
         sign = -1 if load.source == "code" and it.name in SUBTRACTS else 1
         twins = {value: self._twin(sign * value, sums) for value in {c.value for c in constants}}
         sites = [c.site(twin, sign) for c in constants if (twin := twins[c.value])]
-        if not load.is_proved:
-            self._check_data(sums, sites)
-        elif sites:
-            self.translated.update(each.at for each in sums)
-            bases = (sources_of(self._layouts, each.at, each.register) for each in sums)
-            note = _MAY_BE_TABLE * any("program" in each for each in bases)
-            # A rewrite is not sure if the value may be meant as a number too.
-            is_offset = not note and self._moved.is_only_for(load, {each.at for each in sums})
-            for site in sites:
-                doubt = not is_offset and site.confidence == "sure" and site.host != site.offset
-                confidence = "likely" if doubt else site.confidence
-                yield attrs.evolve(site, confidence=confidence, note=note or site.note)
+        if load.source == "data" and self._is_sign_tested(it):
+            sites = [site for site in sites if site.offset > 0]  # the others end a list
+        users, moving = {each.at for each in sums}, [s for s in sites if s.host != s.offset]
+        bases = (sources_of(self._layouts, each.at, each.register) for each in sums)
+        note = _MAY_BE_TABLE * any("program" in each for each in bases if sites)
+        # A rewrite is not sure if the value may be meant as a number too.
+        if moving and (note or not self._moved.is_only_for(load, users)):
+            doubted = (s for s in moving if s.confidence == "sure")
+            unsure = {site: attrs.evolve(site, confidence="likely") for site in doubted}
+            sites = [unsure.get(site, site) for site in sites]
+        self.translated.update(s.at for s in sums if sites or (s.is_field and not load.is_proved))
+        first = next((site for site in sites if site.confidence != "sure"), None)
+        if load.is_proved or not first:
+            yield from (attrs.evolve(site, note=note or site.note) for site in sites)
+        elif self._ram.fields_move:
+            for at in sorted(users - {doubt.at for doubt in self.doubts}):
+                message = f"`{text(self._graph.at(at))}` takes a struct's offset from data such as "
+                message += f"that at {first.at:#08x}, and the host keeps some fields elsewhere"
+                advice = 'Give each such word or byte as fields."OFFSET@ADDRESS" = "HOST_OFFSET"'
+                self.doubts.append(Doubt("offsets_in_data", at, message, advice))
+
+    def _is_sign_tested(self, it: Instruction) -> bool:
+        after = self._graph.after(it.address)
+        return after is not None and self._graph.at(after).name in ("bmi", "bpl")
 
     def _sums(self, load: Load) -> list[_Sum]:
         """Where the constant is added to a pointer that may lead to RAM."""
@@ -202,17 +214,6 @@ class Offsets:
         if len({(twin.donor, twin.host) for twin in found}) > 1:
             return attrs.evolve(found[0], confidence="ambiguous")
         return max(found, key=lambda twin: twin.confidence != "sure", default=None)
-
-    def _check_data(self, sums: list[_Sum], sites: list[FieldSite]) -> None:
-        """Of values that may be read, which is not enough to rewrite them."""
-        differ = (s for s in sites if (s.host, s.confidence) != (s.offset, "sure"))
-        if first := next(differ, None) if self._ram.fields_move else None:
-            for at in sorted({each.at for each in sums} - {doubt.at for doubt in self.doubts}):
-                message = f"`{text(self._graph.at(at))}` takes a struct's offset from data such as "
-                message += f"that at {first.at:#08x}, and the host keeps some fields elsewhere"
-                advice = 'Give each such word or byte as fields."OFFSET@ADDRESS" = "HOST_OFFSET"'
-                self.doubts.append(Doubt("offsets_in_data", at, message, advice))
-        self.translated.update(each.at for each in sums if each.is_field or first)
 
     def _strides(self) -> Iterator[FieldSite]:
         """The factors of the variable parts of addresses. Only a multiplication is rewritten."""
