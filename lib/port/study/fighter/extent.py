@@ -1,8 +1,10 @@
 """Find the blocks of the donor that move with a fighter."""
 
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from port.analysis.cfg import graph_of
 from port.analysis.layouts.model import WORD_REACH
 from port.analysis.match.run import EngineMatch
 from port.analysis.rom import Rom
@@ -107,7 +109,14 @@ def _brought(xref_graph: XrefGraph, match: EngineMatch, asked: Range) -> Iterato
 
 def _routine(xref_graph: XrefGraph, match: EngineMatch, entry: int) -> Iterator[Range]:
     """Its own instructions and the data that they name. What it calls is mapped, as ever."""
-    queue = [entry]
+    graph, queue = graph_of(xref_graph.survey), [entry]
+
+    def is_part(to: int) -> bool:
+        """So is the handler of a type that it stores, if the host has none like it."""
+        twin, ways = match.twin(to), itertools.chain(*graph.predecessors(to))
+        is_case = any(len(graph.targets.get(way, ())) > 1 for way in ways)
+        return twin.kind != "routine" or (is_case and twin.settled is None)
+
     for start in queue:
         block = xref_graph.block_at(start) or start  # only data may lead to the entry
         end = xref_graph.ends[block]
@@ -119,11 +128,8 @@ def _routine(xref_graph: XrefGraph, match: EngineMatch, entry: int) -> Iterator[
             # An id table stays: the host's has the rows for the host's cast.
             elif edge.proven and edge.target not in xref_graph.tables:
                 yield from [Range(edge.target, edge.target)] * (not xref_graph.is_code(edge.target))
-        queue += (
-            to
-            for to in dict.fromkeys(onward)
-            if to in xref_graph.ends and to not in queue and match.twin(to).kind != "routine"
-        )
+        new = (to for to in dict.fromkeys(onward) if to in xref_graph.ends and to not in queue)
+        queue += filter(is_part, new)
 
 
 def _joined(xref_graph: XrefGraph, spans: Iterable[Range]) -> Iterator[Range]:
