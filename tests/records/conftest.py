@@ -1,20 +1,9 @@
-import functools
 import json
 
 import pytest
 
 from port.cli import main
-from port.games.manager import load_plugins
 from port_controls.checks.support.ledgers import Project
-
-_PARSER, _PLUGINS = functools.cache(main.build_parser), functools.cache(load_plugins)
-
-
-@pytest.fixture(autouse=True)
-def quick(monkeypatch):
-    """Neither changes between these tests, and they would take most of the time."""
-    monkeypatch.setattr(main, "build_parser", _PARSER)
-    monkeypatch.setattr("port.workspace.recipe.load_plugins", _PLUGINS)
 
 
 @pytest.fixture
