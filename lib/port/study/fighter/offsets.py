@@ -271,7 +271,7 @@ class Offsets:
         named = {self._moved.accesses.variable(at, 0) for at in loads} - {None}
         starts = (at for at in named or [form.constant & BUS_MASK] if at)
         spots = {ram.locate(at) or Spot(at, 0) for at in starts if at in self._graph.program.ram}
-        for _, at, operand, _ in () if spots else form.terms.values():
+        for _, at, operand, *_ in () if spots else form.terms.values():
             if operand and operand.mode is Mode.AN:
                 spots |= {spot for spot in ram.pointer(at, operand.register).spots if spot.kind}
         return RamPointer(frozenset(spots)) if spots else None
