@@ -140,7 +140,8 @@ class BackwardWalker:
                 most = min(most, len(seen) + in_callers + 4 * len(later))
                 queue, later = deque(later), []
             at, register, calls = queue.popleft()
-            if (place := (at := skip_back(at, register), register, calls)) in seen:
+            at = skip_back(at, register) if seen else at  # the start has been skipped to
+            if (place := (at, register, calls)) in seen:
                 continue
             seen.add(place)
             looked_at.append(at)
@@ -176,7 +177,8 @@ class BackwardWalker:
                         guards[way, register, step] = None
                     else:
                         queue.append(step)
-        gave_up = gave_up or any((skip_back(*p[:2]), *p[1:]) not in seen for p in (*queue, *later))
+        if not gave_up and (queue or later):
+            gave_up = any((skip_back(*p[:2]), *p[1:]) not in seen for p in (*queue, *later))
         steps, span = len(seen), (min(looked_at), max(looked_at))
         found = Reaching((*definitions,), (*unknown,), (*guards,), gave_up, passed, steps, span)
         if earlier is self._known and found.only:

@@ -6,8 +6,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple
 
-import numpy as np
-
 from port.analysis.dataflow.strided import StridedValues
 from port.analysis.dataflow.strided_values import Slot, TableRead, Value
 from port.analysis.disassembly.growing_graph import GrowingGraph
@@ -103,11 +101,11 @@ class Dispatcher:
     def requeue_stale(self) -> bool:
         """Queue the sites whose code has gained a way in, or whose table a label."""
         self._read.clear()
-        tracer, seen = self._tracer, self._joins_seen
+        tracer, seen, labels = self._tracer, self._joins_seen, self._tracer.labels.data
         stale = {
             site
             for site, (words, count) in self._labels_seen.items()
-            if np.count_nonzero(tracer.labels[words]) != count
+            if bytes(labels[words]).count(1) != count
         }
         walked = self._graph.walked
         if joins := sorted((at, n) for n, at in enumerate(tracer.joins[seen:], seen) if walked[at]):
@@ -126,7 +124,7 @@ class Dispatcher:
             values = self._given.get(site) or evaluator.destination(site)
         elif not (values := self._inline_switch(site)):
             return
-        if not all(value.table for value in values):
+        if self._code.words[site] == JUMP_INDEXED and not all(value.table for value in values):
             after = self._table_after(site, evaluator)
             if after and all(v.table.place.base == after[0].base for v in values if v.table):
                 values = after
@@ -147,7 +145,7 @@ class Dispatcher:
             first = (table.table - self._code.program.base) >> 1
             # With the word after the table, whose label may have ended it.
             words = slice(first + 1, first + table.entries * table.stride // 2 + 1)
-            self._labels_seen[site] = words, int(np.count_nonzero(self._tracer.labels[words]))
+            self._labels_seen[site] = words, bytes(self._tracer.labels[words]).count(1)
         for edges in ways:
             if edges.table and edges.size:
                 self._cover(edges.table)
@@ -195,7 +193,7 @@ class Dispatcher:
     def _table_after(self, site: int, evaluator: StridedValues) -> tuple[Value, ...]:
         """A compiler may load a switch table's address long before, but keeps it after the jump."""
         code, load = self._code, self._tracer.previous(site)
-        if code.words[site] != JUMP_INDEXED or code.words[site + 1] & 0xFF != 2 or load is None:
+        if code.words[site + 1] & 0xFF != 2 or load is None:
             return ()
         instruction, start = code.at(load), code.sweep.address(site + 2)
         if instruction.name not in ("move", "movea") or instruction.size != 2:

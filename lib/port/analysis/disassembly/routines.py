@@ -46,13 +46,13 @@ class CallSummaries:
 
         returns = np.zeros(len(sweep.words), np.bool_)
         returns[sites] = True
-        for word in set(sweep.words[traps].tolist()):
-            own = traps[sweep.words[traps] == word]
-            if (handler := code.trap_handler(own.item(0))) is not None:
-                returns[own] = not _drops_frame(code, handler)
-                # One that loops over its return address is more likely a scheduler.
-                handled = _handled(code, own, np.full(len(own), handler), _STATUS)
-                self.inline |= {at: data for at, data in handled if isinstance(data.size, int)}
+        handlers = np.array([code.trap_handler(trap) or -1 for trap in traps.tolist()], np.int64)
+        traps, handlers = traps[handlers >= 0], handlers[handlers >= 0]
+        for handler in distinct(handlers).tolist():
+            returns[traps[handlers == handler]] = not _drops_frame(code, handler)
+        # A handler that does more with its return address than step it is more likely a scheduler.
+        handled = _handled(code, traps, handlers, _STATUS)
+        self.inline |= {at: data for at, data in handled if isinstance(data.size, int)}
 
         opaque = [call for call, data in self.inline.items() if data.size]
         whole, entries = _reachable(sweep, callees, returns, opaque)
@@ -170,6 +170,8 @@ def _handled(code: Code, sites: Ints, callees: Ints, above: int) -> Iterator[tup
             handled[entry] = _inline_data(code, *load)
         kept = ~found & (sweep.flow[at] == Flow.NEXT) & (moved != VARIES) & (depth >= moved)
         entries, at, depth = entries[kept], (at + sweep.length[at])[kept], (depth - moved)[kept]
+        if not len(at):
+            break
     chosen = np.isin(callees, list(handled))
     return zip(sites[chosen].tolist(), map(handled.__getitem__, callees[chosen]), strict=True)
 

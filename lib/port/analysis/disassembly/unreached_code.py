@@ -54,7 +54,8 @@ def infer(explorer: Explorer) -> None:
 def _reserve_tables(explorer: Explorer) -> None:
     """Small offsets read as `ori.b`. Keep guesses off a table until its jump is claimed."""
     code = explorer.code
-    for jump in dispatches(code.sweep.words).tolist():
+    jumps = dispatches(code.sweep.words).tolist()
+    for jump in (jump for jump in jumps if jump not in explorer.dispatcher.sites):
         first = at = jump + 2
         end = first + _LONGEST_TABLE  # a table ends where the nearest thing it leads to begins
         for word in code.words[first : min(end, code.sweep.count)]:

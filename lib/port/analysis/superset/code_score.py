@@ -16,6 +16,7 @@ Index = NDArray[np.int32]
 
 _ECHO_DISTANCES = (1, 2, 3, 4, 6, 8)  # in words: the usual sizes of rows and records
 _MONOTONOUS = 24  # echoes among 32 words; code has about 8
+_SHORT_RUNS = 3  # rounds of `run_scores`
 _TEXT_BITS = 10
 _ARBITRARY, _PER_ARBITRARY_NEIGHBOUR = 15, 2.5
 _MOST_FOR_EXTENSION = 3  # an operand says little; the first word has to carry the verdict
@@ -131,13 +132,19 @@ def run_scores(gain: Bits, floor: Bits, following: Index, rounds: int = 32) -> B
     Each round joins a stretch of instructions to the next stretch, so lengths double. Runs are
     cut short after 2**rounds instructions.
     """
-    # A last row that gains nothing and follows itself, so that no round has to leave any out.
+    # A last row that gains nothing and follows itself, so that a round need not leave any out.
     gain, floor = np.append(gain, np.float32(0)), np.append(floor, np.float32(-np.inf))
     after = np.append(following, -1).astype(np.intp)
-    for _ in range(rounds):
-        if after.max() < 0:
-            break
-        np.maximum(floor, gain + floor.take(after), out=floor)
-        gain += gain.take(after)
-        after = after.take(after)
+    after += (after < 0) * len(after)
+    rows: slice | Ints = slice(None)
+    for done in range(rounds):
+        if done >= _SHORT_RUNS:  # by now, most runs in data have ended
+            unfinished = np.flatnonzero(after[rows] < len(following))
+            rows = unfinished if isinstance(rows, slice) else rows[unfinished]
+            if not len(rows):
+                break
+        onward = after[rows]
+        floor[rows] = np.maximum(floor[rows], gain[rows] + floor.take(onward))
+        gain[rows] += gain.take(onward)
+        after[rows] = after.take(onward)
     return np.asarray(np.maximum(gain, floor)[:-1])
