@@ -10,7 +10,33 @@ from port.games.hints import TableHint
 
 pytestmark = pytest.mark.toolchain
 
+BUSY = """move.b 6(a6),d0; addi.w #0x47,0x1c6(a6); lea 0x330(a6),a2; tst.b 0x83(a5); clr.b 0x26(a6)
+    move.w 0x82(a5),d0; add.w d0,0x54(a6); movea.w 0x32(a6),a4; move.l 0x10(a4),0x14(a6)"""
+STATES = "move.b 4(a6),d0; move.w t(pc,d0.w),d1; jmp t(pc,d1.w); t: .word s0-t,s1-t"
+
 IDIOMS = {
+    "a byte that the compiler has extended by its sign": f"""
+        start: rts; .word -1; lone: {BUSY}; ori.b #-128,d0; {BUSY}; rts
+    """,
+    "small routines that are much alike": f"""
+        start: bsr.s last; rts
+        {"movea.l 4(sp),a0; movea.l 8(a0),a0; move.l a0,d0; rts;" * 3}
+        last: rts
+    """,
+    "a branch in guessed code to a run that scores badly": f"""
+        start: rts; .word -1; lone: {BUSY}; beq.s odd; rts
+        odd: roxr.b d7,d5; abcd d3,d4; nbcd d2; sbcd -(a3),-(a1); negx.b d6; chk.w d3,d5; rts
+    """,
+    "a state that starts with a call, after one that ends in an address": f"""
+        start: rts; .word -1; lone: {STATES}
+        s0: clr.w 0x16c(a6); jmp 0x1016:l
+        s1: jsr start:l; {BUSY}; {BUSY}; rts
+    """,
+    "a state whose last words read as the start of the next": f"""
+        start: rts; .word -1; lone: {STATES}
+        s0: st 0x299(a6); jmp s0(pc); nop
+        s1: {BUSY}; {BUSY}; rts
+    """,
     "a jump back into an unrolled loop": """
         start: neg.w d0; add.w d0,d0; jmp end(pc,d0.w)
         copy: move.l (a0)+,(a1)+; move.l (a0)+,(a1)+; move.l (a0)+,(a1)+; move.l (a0)+,(a1)+

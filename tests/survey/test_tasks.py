@@ -104,3 +104,14 @@ def test_a_ladder_of_shortened_jumps_has_every_rung(build):
     made = build(f"start: jmp t(pc,d0.w); t: {rungs} a: rts; b: st (a0); rts; c: sf (a0); rts")
     assert [(t.entries, t.stride) for t in made.rom.survey.jump_tables] == [(3, 6)]
     assert made.rom.survey.starts.tolist() == made.starts
+
+
+def test_a_base_register_may_first_carry_return_addresses(build):
+    calls = "".join(f"lea b{n}(pc),a5; bra.s check; b{n}: " for n in range(3))
+    made = build(
+        f"start: {calls} lea 0xff8000,a5; bsr.s use; idle: bra.s idle;"
+        "check: clr.w (a0)+; jmp (a5); use: move.w 0x52(a5),d0; rts"
+    )
+    survey = made.rom.survey
+    assert survey.starts.tolist() == made.starts and not survey.inferred.any()
+    assert survey.proven.target[survey.proven.source == made.at["use"]].tolist() == [0xFF8052]

@@ -99,6 +99,7 @@ class Graph:
         self.falls[last_calls[last_calls >= 0]] = False
         guessed = self.rows(survey.causes.start[survey.causes.rule == Rule.AFTER_CODE])
         pads = (self.opcodes[guessed] == NOP) & np.isin(self.opcodes[guessed - 1], SHORTENED)
+        pads[pads] = ~np.isin(starts[guessed[pads]], survey.references.target)
         self.falls[guessed[pads]] = False  # nothing runs them
         self._next = np.where(self.falls, self.rows(starts + survey.lengths), -1)
         self.runs_on: Mask = self._next >= 0  # and is an instruction there?

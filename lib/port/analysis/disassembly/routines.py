@@ -104,6 +104,7 @@ def _reachable(
     following = np.where(flows <= Flow.TRAP, row_of[rows + sweep.length[rows]], -1)
     # What cannot be followed counts as a jump to unknown code.
     lost = (flows == Flow.INVALID) | (flows <= Flow.TRAP) & (following < 0) | np.isin(rows, opaque)
+    lost |= (targets >= 0) & (row_of[targets] < 0)
     flows[lost], following[lost | (flows == Flow.TRAP) & ~returns[rows]] = Flow.JUMP, -1
     direct = np.flatnonzero((targets >= 0) & ~lost)
     ways, opens = (

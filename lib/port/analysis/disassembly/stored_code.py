@@ -74,9 +74,9 @@ class StoredCode:
         tracer, code, guessed = self._explorer.tracer, self._explorer.code, self._guessed
         todo = [(handler, Rule.STORED_HANDLER, holder) for handler, holder in handlers]
         while todo:
-            i, *cause = todo.pop()
+            i, rule, source = todo.pop()
             if i >= 0 and guessed[i]:
-                tracer.causes[i] = Rule(cause[0]), cause[1]
+                tracer.causes[i] = rule, source
             while i >= 0 and guessed[i]:
                 guessed[i], flow, after = False, code.flow[i], i + code.length[i]
                 if i in self._kept:

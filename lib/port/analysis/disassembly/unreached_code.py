@@ -232,7 +232,7 @@ class _Guesser:
     def after_code(self) -> None:
         tracer, code, sweep = self._tracer, self._code, self._code.sweep
         while tracer.ends:
-            if tracer.mark[end := tracer.ends.pop()] != FREE or self._is_led_to(end):
+            if tracer.mark[end := tracer.ends.pop()] != FREE or self._claim_if_led_to(end):
                 continue
             if code.pads(end) and tracer.mark[end - 2] == START:
                 tracer.pad(end)
@@ -243,8 +243,8 @@ class _Guesser:
                 if fills or self._own_score(i) >= _AFTER_CODE:
                     self._claim(i, Rule.AFTER_CODE)
 
-    def _is_led_to(self, i: int) -> bool:
-        """Claims a run however it scores, if code leads to it and it fits in beside code."""
+    def _claim_if_led_to(self, i: int) -> bool:
+        """A run may score badly, if code leads to it and it fits in beside code."""
         tracer, call = self._tracer, self._tracer.previous(i)
         ways = [(Rule.RETURN, call)] if call is not None else []
         ways += [(Rule.BRANCH, at) for at in tracer.jumps_to.get(i, ())]
