@@ -10,7 +10,7 @@ import numpy as np
 
 from port.analysis.disassembly.explore import Explorer
 from port.analysis.results.rules import Rule
-from port.analysis.results.xrefs import Kind, XrefConfidence, Xrefs
+from port.analysis.results.xrefs import Kind, Xrefs
 from port.core.masks import Ints, Mask
 from port.m68k.forms import Flow
 
@@ -27,10 +27,7 @@ class StoredCode:
         self._guessed = np.zeros(len(explorer.code.words), np.bool_)
         self._guessed[starts] = inferred
         taken = (operands.kind == Kind.ADDRESS) | (operands.kind == Kind.IMMEDIATE_ADDRESS)
-        # A likely address counts unless it goes to a field or variable, whose readers would tell.
-        filed = [base + 2 * load for stores in explorer.stored.values() for _, load in stores]
-        likely = operands.at_least(XrefConfidence.LIKELY) & ~np.isin(operands.source, filed)
-        loads = operands.source[taken & (operands.proven | likely)] - base >> 1
+        loads = operands.source[taken & operands.proven] - base >> 1
         targets, kept = np.array(explorer.passed_on, np.int64).reshape(-1, 2).T
         chosen = self._guessed[targets] & np.isin(kept, loads) & self._has_scheduler()
         # The code whose address each instruction only stores or hands on.
