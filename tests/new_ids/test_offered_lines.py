@@ -71,7 +71,7 @@ CASES = [
     ("table_length_unknown", f"r_a: {READ} lea (t).l,a0; move.w (a0,d0.w),d1; rts\nt: .fill 24,2,0x1234"),
     ("table_length_unknown", f"r_a: {READ} andi.w #14,d0; lea (t).l,a0; move.w (a0,d0.w),d1; rts\nt: .word 1,2,3,4,5,6,7,8"),
     ("table_is_matrix", f"r_a: {READ} lsl.w #2,d0; lea (t).l,a1; adda.w d0,a1; move.w ID(a4),d2; move.w (a1,d2.w),d1; rts\nt: .fill 16,2,0x7007"),
-    ("table_stuck", f"r_a: {READ} lea t(pc),a0; move.w (a0,d0.w),d0; move.w (a0,d0.w),d1; rts\nt: .word 8,10,8,8,1,2", 'rows.table_<t> = { like = "Bo" }'),
+    ("table_stuck", f"r_a: {READ} move.w t(pc,d0.w),d0; move.w t(pc,d0.w),d1; rts\nt: .word 8,10,8,8,1,2", 'rows.table_<t> = { like = "Bo" }'),
     ("count_leaves_out_fighter", "", "", declared(count=2)),
     ("opponents_needed", own("move.w ID(a4),d2; move.w t(pc,d2.w),d1; rts\nt: .word 1,2,3,4")),
     ("opponents_needed", own("cmpi.w #4,ID(a4); scc d7; rts")),

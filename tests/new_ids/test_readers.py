@@ -187,7 +187,7 @@ def test_a_reader_that_a_merged_hack_changed_blocks(siblings):
 
 
 AWKWARD = """
-r_direct: move.w ID(a6),d0; lea t_direct(pc),a0; move.w (a0,d0.w),d0; move.w (a0,d0.w),d1; rts
+r_direct: move.w ID(a6),d0; move.w t_direct(pc,d0.w),d0; move.w t_direct(pc,d0.w),d1; rts
 t_direct: .word 1f-t_direct, 2f-t_direct, 1f-t_direct, 1f-t_direct
 1:      .word 1
 2:      .word 2

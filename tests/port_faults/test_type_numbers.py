@@ -166,9 +166,16 @@ def test_a_type_for_the_other_pool_leaves_the_handler_behind(games):
     assert both.donor.read(both.donor.at["C_shot"], 6) not in port.built.data
 
 
-@pytest.mark.parametrize("host", [{}, TAKEN], ids=["free", "taken"])
-def test_an_unknown_pool_is_asked_about_and_the_line_installs_the_handler(games, host):
-    both = games(c=UNKNOWN_POOL, **host)
+def test_a_free_entry_is_given_unasked_to_a_store_in_an_unknown_pool(games):
+    both = games(c=UNKNOWN_POOL)
+    port, asked = answer(both)
+    assert asked == []
+    assert plays_right(both, port, ram=POINTS_AT_SHOTS)
+    assert plays_right(both, port, ram={0xFF8434: 0xB0})
+
+
+def test_an_unknown_pool_is_asked_about_and_the_line_installs_the_handler(games):
+    both = games(c=UNKNOWN_POOL, **TAKEN)
     port, asked = answer(both)
     assert [f.place for f in asked] == [f'fighters.c.types."{both.donor.at["st"]:#08x}:0x02"']
     assert plays_right(both, port, ram=POINTS_AT_SHOTS)
@@ -287,8 +294,8 @@ def test_a_class_that_the_host_has_raises_no_question(pair, read):
 @pytest.mark.parametrize("read", READS)
 def test_a_class_that_only_the_donor_has_is_found_in_the_data(pair, read):
     both = pair(CLASSES.format(read=READS[read], k=2, c=""))
-    port, (finding,) = answer(both)
-    assert f"{both.donor.at['C_boxes'] + 17:#08x}" in finding.message or read == "indexed"
+    port, asked = answer(both)
+    assert asked == []
     assert plays_right(both, port, SECOND_BOX)
 
 
@@ -302,7 +309,7 @@ def test_a_class_in_the_data_can_become_one_of_the_hosts(pair):
 def test_a_number_that_is_passed_in_a_register_is_found(pair):
     both = pair(CLASSES.format(read=READS["direct"], k=0, c="moveq #2,d0; jsr react:l"))
     port, asked = answer(both)
-    assert len(asked) == 1
+    assert asked == []
     assert plays_right(both, port)
 
 

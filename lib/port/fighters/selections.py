@@ -124,6 +124,15 @@ class Selections:
         """The places in the fighter's data that an instruction may read."""
         return self._placed.get(at, [])
 
+    @functools.cached_property
+    def opcodes(self) -> dict[int, int]:
+        """The values in its data that are proved to select from one jump table, and do no more."""
+        ends = defaultdict[int, set[int | None]](set)
+        for use, places in self._contents().values:
+            for at in places if use.meaning != "read" else ():
+                ends[at].add(use.table if use.meaning == "jump" else None)
+        return {at: table for at, (table, *more) in ends.items() if table and not more}
+
     def _data(self, at: int) -> list[Datum]:
         """The handler of a script's opcode reads nothing of scripts that lack that opcode."""
         found, source = list(self._reads(at)), self.numbers.graph.at(at).operands

@@ -99,6 +99,10 @@ class _Pairing:
             if next(rivals, 0) <= score - _LEAD:
                 evidence = f"its reader is {score:.0%} alike, and no other comes close"
                 yield i, j, "sure" if score >= 0.7 else "likely", evidence
+        owned = [pair for pair in self._scores if None not in self._whose(*pair)]
+        for i, j in owned:
+            if sum((a == i) + (b == j) for a, b in owned) == 2:
+                yield i, j, "likely", "it is the same fighter's only table that is read so"
         for i, table in enumerate(self.ours):
             if i not in self._chosen and self.theirs:
                 j = _matched(self._donor, self._host, table, self.theirs)

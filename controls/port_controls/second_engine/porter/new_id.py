@@ -52,6 +52,9 @@ def row(q: Question) -> Grade | None:
     if any(tag.startswith("index=") for tag in tags):  # no row is right until that table grows
         return None
     right = q.pair.donor_table(address)
+    if q.finding.sites:  # they have one cause
+        q.files.lines["like"] = f'"{_STAND_IN}"'
+        return real_if(right is None)
     twin = right and name.replace(f"{address:06x}", f"{right:06x}")
     q.write(f"rows.{name}", f'{{ donor = "{twin}" }}' if twin else f'{{ like = "{_STAND_IN}" }}')
     guess = re.search(r'donor = "(\w+)"', q.finding.next)

@@ -1,17 +1,23 @@
 """Accesses of the id that take it with its neighbours, or go through an address."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from port.analysis.cfg import Graph
-from port.analysis.dataflow.forward_transfer import ACCESSES
+from port.analysis.dataflow.constants import UNKNOWN
+from port.analysis.dataflow.forward_transfer import ACCESSES, How
 from port.analysis.field_accesses import Place, Touch
+from port.analysis.layouts.accesses import namings, reached
+from port.analysis.layouts.infer import Layouts
+from port.core.address import BUS_MASK
+from port.core.ranges import Range
 from port.fighters.numbers.flow import Follower
 from port.fighters.numbers.places import Overlap, Wanted
 from port.m68k.decode import Instruction
 from port.m68k.forms import Access, Flow, Mode
 
-_NEAR = 64  # bytes before the id from which a pointer is followed
+NEAR = 64  # bytes before the id from which a pointer is followed
 
 
 class IdAccess(NamedTuple):
@@ -36,9 +42,33 @@ def indirect_accesses(follower: Follower, place: Place) -> Iterator[IdAccess]:
 
 def through_earlier_fields(follower: Follower, place: Place, wanted: Wanted) -> Iterator[IdAccess]:
     plain = set(follower.accesses.touching(place))
-    for each in follower.places.pointed(place, range(1, min(_NEAR + 1, place.at)), wanted):
+    for each in follower.places.pointed(place, range(1, min(NEAR + 1, place.at)), wanted):
         if each.touch not in plain and each.below >= 0 and not each.writes:
             yield from _access(follower.graph, each, place, set())
+
+
+def buffer_reads(follower: Follower, store: int) -> list[IdAccess] | None:
+    """The reads of what a store through a pointer writes. None unless all of them are known."""
+    it, layouts, found = follower.graph.at(store), Layouts(follower, (), ()), []
+    to = it.operands[-1]
+    for origin in follower.origins.of(store, to.register) if to.mode <= Mode.INDEX else [UNKNOWN]:
+        start = follower.accesses.variable(origin.at, 0)
+        if origin.kind != "constant" or start is None:
+            return None
+        if start not in follower.graph.program.ram:
+            continue  # it goes to the hardware
+        end = (origin.value & BUS_MASK) - start + to.value + it.size
+        for naming in namings(layouts, Range(start, start + end)):
+            for use, offset, stride, indexes, _ in reached(layouts, naming.start):
+                if use.how in (How.LOST, How.PASSED):
+                    return None
+                below = naming.address - start + offset + use.size - end
+                step = math.gcd(stride, *(index.stride for index in indexes))
+                below = below % step if step else below
+                if use.how is How.READ and 0 <= below < use.size:
+                    read = Touch(use.at, use.slot, use.size, Access.READ)
+                    found.append(IdAccess(read, read, 8 * below))
+    return found
 
 
 def _access(graph: Graph, access: Overlap, place: Place, leas: set[Touch]) -> Iterator[IdAccess]:

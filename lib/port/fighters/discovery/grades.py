@@ -6,10 +6,13 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from port.analysis.field_accesses import Place, Touch
+from port.analysis.layouts.infer import Layouts
+from port.analysis.layouts.struct_offsets import may_be_ram
 from port.core.address import BUS_MASK
 from port.fighters.discovery.model import Confidence
 from port.fighters.numbers.flow import Follower
 from port.fighters.numbers.places import Overlap
+from port.fighters.numbers.pools import may_meet
 from port.m68k.decode import Operand
 from port.m68k.forms import Access, Flow, Mode
 
@@ -32,6 +35,7 @@ class Grader:
     def __init__(self, follower: Follower, home: Place) -> None:
         self._follower, self._graph, self.home = follower, follower.graph, home
         self._around = functools.cache(self._neighbours)
+        self._changes = functools.cache(self._find_changes)
         self.grades = self._graded(list(follower.accesses.touching(home)))
         self._plain = [t for t, grade in self.grades.items() if grade.confidence != "possible"]
         # In RAM, as far as code names them.
@@ -63,6 +67,16 @@ class Grader:
         ours, theirs = (self._follower.places.objects(Overlap(each)) for each in (one, other))
         return all(a and b and not a.has(b) and not b.has(a) for a in ours for b in theirs)
 
+    def may_meet(self, touch: Touch, copiers: Iterable[Touch]) -> bool:
+        """False if it is to a record in the program, or to an object that none of these writes."""
+        where = [self._follower.places.objects(Overlap(each)) for each in (touch, *copiers)]
+        in_ram = may_be_ram(self._layouts, touch.address, self._operand(touch).register)
+        return in_ram and any(may_meet(where[0], written) for written in where[1:])
+
+    @functools.cached_property
+    def _layouts(self) -> Layouts:
+        return Layouts(self._follower, sorted(self.structs), ())
+
     def in_other_pools(
         self, touches: Iterable[Touch], copiers: Sequence[Touch], writes: Sequence[Touch]
     ) -> list[Touch]:
@@ -86,7 +100,7 @@ class Grader:
             usual = 4 * registers[register] >= len(touches) and registers[register] > 1
             if all(o.kind != "unknown" and graph.program.holds(o.value) for o in origins):
                 grade = Grade("possible", "its struct lies in the program, not in RAM")
-            elif counted:
+            elif counted or (not shared and self._is_counter(touch)):
                 grade = _COUNTED
             elif any(at < home.at < at + size for at, size in others):
                 grade = Grade(
@@ -103,6 +117,24 @@ class Grader:
                 grade = Grade("likely", "nothing else is known of its struct")
             grades[touch] = grade
         return grades
+
+    def _is_counter(self, touch: Touch) -> bool:
+        """Is the field of each struct that it is to stepped, and never masked?"""
+        changes = [self._changes(base) for base in self._bases(touch)]
+        return bool(changes) and all(
+            each & {"add", "sub"} and "and" not in each for each in changes
+        )
+
+    def _find_changes(self, struct: int) -> set[str]:
+        """The operations on this struct's field, by its address or its offset."""
+        touching, home = self._follower.accesses.touching, self.home
+        every = (*touching(Place(False, struct + home.at, home.size)), *touching(home))
+        changing = (touch for touch in every if touch.access is Access.MODIFY)
+        variable = self._follower.accesses.variable
+        own = (
+            t for t in changing if variable(*t[:2]) == struct + home.at or struct in self._bases(t)
+        )
+        return {self._graph.at(touch.address).name[:3] for touch in own}
 
     def foreign(self, wide: Iterable[Touch], copiers: Sequence[Touch] = ()) -> list[Touch]:
         """Of the accesses that cover the id's offset, those of another struct's wider field.

@@ -11,12 +11,19 @@ from port.analysis.components import unrelated_code
 from port.analysis.dataflow.reaching import reaching_definitions
 from port.analysis.field_accesses import Place, Touch
 from port.core.progress import tracked
-from port.fighters.discovery.accesses import IdAccess, indirect_accesses, through_earlier_fields
+from port.fighters.discovery.accesses import (
+    NEAR,
+    IdAccess,
+    buffer_reads,
+    indirect_accesses,
+    through_earlier_fields,
+)
 from port.fighters.discovery.block_copies import block_copies
 from port.fighters.discovery.grades import FOREIGN, Grade, Grader
 from port.fighters.discovery.model import IdField
+from port.fighters.numbers.curves import EVERY_ID
 from port.fighters.numbers.flow import Follower
-from port.fighters.numbers.values import Notes, Number
+from port.fighters.numbers.values import THROUGH_POINTER, Event, Notes, Number
 from port.m68k.decode import SP
 from port.m68k.forms import Access, Mode
 
@@ -33,12 +40,20 @@ class IdRead(NamedTuple):
 
 
 def field_size(follower: Follower, offset: int) -> int:
-    """A word, unless the byte at the offset is used more often than that word and its low half."""
+    """A byte or a word: whichever more often indexes a table, or else is used more often."""
     byte, word, low = (
-        len(list(follower.accesses.exactly(Place(True, at, size))))
+        list(follower.accesses.exactly(Place(True, at, size)))
         for at, size in ((offset, 1), (offset, 2), (offset + 1, 1))
     )
-    return 1 if offset % 2 or byte > (word + low if word else 0) else 2
+    if offset % 2 or not (byte and word):
+        return 1 if offset % 2 or byte else 2
+
+    def votes(touches: list[Touch]) -> tuple[int, int]:
+        reads = [touch for touch in touches if touch.access is Access.READ][:_MOST_MIXED_READS]
+        tables = (at for read in reads for s in follower.trace(read).sites for at in s.tables)
+        return len(set(filter(follower.graph.program.holds, tables))), len(touches)
+
+    return 1 if votes(byte) > votes(word + low) else 2
 
 
 def stored_constant(follower: Follower, touch: Touch) -> int | None:
@@ -84,6 +99,7 @@ class IdReads:
         # A copy into the low half of a home is no new place.
         homes = {low for p in (home, *variables) for low in (p, _low_byte(p))}
         self._follow_copies(homes)
+        self._follow_queues(self.reads[:])
         self._follow_sources({*homes, *self.copies})
 
     def _add_home(self, place: Place, accesses: list[IdAccess]) -> None:
@@ -137,6 +153,8 @@ class IdReads:
         follower, grader = self._follower, self._grader
         touches = list(follower.accesses.touching(place))
         copiers = [touch for touch in touches if touch.address in copying]
+        if place.is_field and len(touches) <= 2 * _MOST_MIXED_READS:
+            touches = [t for t in touches if t in copiers or grader.may_meet(t, copiers)]
         writes = [t for t in touches if t.access is not Access.READ and t.address not in copying]
         mixed = len(numbers) > 1 or any(
             not follower.graph.at(touch.address).name.startswith("and")
@@ -159,44 +177,76 @@ class IdReads:
             grade = Grade("possible" if mixed else source.confidence, why, mixed)
             self._add(every, number, {each.named: grade for each in every} | others)
 
+    def _follow_queues(self, reads: list[IdRead], depth: int = 0) -> None:
+        """Buffers that the id is stored in through a pointer, such as a ring of sound requests.
+
+        Unless all is understood from there on, it stays lost at that store.
+        """
+        for read in (read for read in reads if read.grade.confidence != "possible"):
+            for at, number in read.notes.buffered.items():
+                first, found = len(self.reads), buffer_reads(self._follower, at)
+                if found is None or depth == _MOST_COPIES:
+                    continue
+                grade = read.grade._replace(why=f"reads the buffer that {at:#08x} writes to")
+                self._add(found, number, {each.named: grade for each in found})
+                self._follow_queues(self.reads[first:], depth + 1)
+                if all(self._is_understood(each.notes) for each in self.reads[first:]):
+                    del read.notes.events[Event(at, "lost", detail=THROUGH_POINTER)]
+                    read.notes.events[Event(at, "copy", detail="through a pointer")] = EVERY_ID
+                else:
+                    del self.reads[first:]
+
+    def _is_understood(self, notes: Notes) -> bool:
+        ram = self._follower.graph.program.ram
+        is_kept = any(place.is_field or place.at in ram for _, place in notes.copies)
+        return not (is_kept or notes.compared or any(e.kind == "lost" for e in notes.events))
+
     def _follow_sources(self, known: set[Place]) -> None:
         """The places that the id field is filled from, such as picks and select cursors."""
-        follower, grader = self._follower, self._grader
+        follower, graph = self._follower, self._follower.graph
         queue = [(touch, 1) for touch, grade in self.stores if grade.confidence != "possible"]
         for store, depth in queue:
-            for place, load in self._sources(store.address):
+            for place in self._sources(store.address):
+                # A byte may be the low half of a word.
+                widths = (each for each in follower.places.named(place) if not each.below)
+                size = max((each.touch.size for each in widths if each.writes), default=place.size)
+                place = Place(place.is_field, place.at + place.size - size, size)
                 touches = list(follower.accesses.touching(place))
-                # An array of picks holds an id in each element.
-                touches += (each.touch for each in follower.places.pointed(place) if not each.below)
-                if place.is_field:
-                    touches = [touch for touch in touches if not grader.are_apart(load, touch)]
-                reads = list(_reads_among(dict.fromkeys(touches)))
+                records = () if place.is_field else follower.places.pointed(place, range(NEAR))
+                touches += (e.touch for e in records if not e.below and e.touch.size <= size)
+                reads = [t for t in dict.fromkeys(touches) if t.access is Access.READ]
                 if place in known or len(reads) > _MOST_MIXED_READS:
                     continue
                 known.add(place)
-                grade = Grade("possible", f"reads {place}, which the id field is filled from", True)
-                reads = [each for each in reads if each.named.access is Access.READ]
-                self._add(reads, follower.identity, dict.fromkeys(touches, grade))
-                if depth < _MOST_COPIES:
-                    queue += ((t, depth + 1) for t in touches if t.access is Access.WRITE)
+                writes = [touch for touch in touches if touch.access is Access.WRITE]
+                # Other structs have a field there, and a routine may use a variable for scratch.
+                scratch = {graph.routine(touch.address) for touch in writes}
+                why = f"reads {place}, which the id field is filled from"
+                for touch in reads:
+                    doubted = place.is_field or graph.routine(touch.address) in scratch
+                    grade = Grade("possible" if doubted else "likely", why, True)
+                    self._add([IdAccess(touch, touch)], follower.identity, {touch: grade})
+                queue += ((touch, depth + 1) for touch in writes if depth < _MOST_COPIES)
 
-    def _sources(self, address: int) -> Iterator[tuple[Place, Touch]]:
-        """The fields or variables whose value a `move` stores, each with its read."""
+    def _sources(self, address: int) -> Iterator[Place]:
+        """The variables whose value a `move` stores, or the field if its objects are not known."""
         follower, graph = self._follower, self._follower.graph
         if (move := graph.at(address)).name != "move":
             return
-        source, load = move.operands[0], Touch(address, 0, move.size, Access.READ)
+        source, place = move.operands[0], follower.accesses.place(move, 0)
+        is_local = source.register in (SP, graph.frame_register(address))
         if source.mode is Mode.DN:
             for found in reaching_definitions(graph, address, source.register).definitions:
                 if found.instruction.operands and found.instruction.operands[0].mode > Mode.AN:
                     yield from self._sources(found.at)
-        elif place := follower.accesses.place(move, 0):
-            if not place.is_field or source.register != graph.frame_register(address):
-                yield place, load
-        elif Mode.INDIRECT <= source.mode <= Mode.INDEX and source.register != SP:
-            for first in sorted(self._grader.objects(load)):
-                if first in graph.program.ram:
-                    yield Place(False, first + source.value, move.size), load
+        elif place and not place.is_field:
+            yield place
+        elif Mode.INDIRECT <= source.mode <= Mode.INDEX and not is_local:
+            pools = follower.pools.where(address, source.register)
+            objects = {p.first + n * p.step for p in pools if p for n in range(1 + (p.step > 1))}
+            in_ram = sorted(at for at in objects if at in graph.program.ram)
+            yield from (Place(False, at + source.value, move.size) for at in in_ram)
+            yield from [place] if place and None in pools else ()
 
 
 def _reads_among(touches: Iterable[Touch]) -> Iterator[IdAccess]:

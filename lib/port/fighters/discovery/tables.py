@@ -188,7 +188,7 @@ def _count(draft: _Draft, usual: int | None, cast_rows: int) -> tuple[int | None
 
 
 def _judge(
-    draft: _Draft, count: int | None, cast: int, usual: int | None
+    draft: _Draft, count: int | None, cast: int, usual: int | None, cast_rows: int
 ) -> tuple[Confidence, str]:
     confidence, why, weak = draft.grade
     rows, agrees = draft.room.rows, usual is not None and count == usual
@@ -201,7 +201,12 @@ def _judge(
         return "possible", f"{why}, but {rows} rows are too few for the cast"
     if agrees and (confidence != "possible" or weak):
         return "likely" if weak else "sure", f"{why}; it is as long as most id tables"
-    if confidence == "likely" and usual and count and count != usual and not draft.limit:
+    if (
+        confidence == "likely"
+        and usual
+        and count not in (None, usual, cast_rows)
+        and not draft.limit
+    ):
         return "possible", f"{why}, and most id tables have {usual} rows"
     if confidence == "sure" and (count is None or (usual and not draft.limit)):
         return "likely", why
@@ -213,7 +218,7 @@ def _finish(
 ) -> DiscoveredTable:
     table = draft.table
     count, bound = _count(draft, usual, cast_rows)
-    confidence, why = _judge(draft, count, cast, usual)
+    confidence, why = _judge(draft, count, cast, usual, cast_rows)
     if draft.loose:
         why += "; a second index is added"
     regular = (

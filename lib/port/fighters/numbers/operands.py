@@ -6,6 +6,7 @@ from port.analysis.dataflow.forward_code import base_of, first_byte
 from port.analysis.dataflow.linear import LITERAL
 from port.analysis.field_accesses import Place
 from port.fighters.numbers.values import (
+    THROUGH_POINTER,
     Addend,
     Cell,
     Event,
@@ -203,7 +204,8 @@ class Operands:
         elif isinstance(value, Number) and place:
             self.notes.copies[instruction.address, place] = value
         elif isinstance(value, Number):
-            self._lose(value, "stored through a pointer")
+            self.notes.buffered[instruction.address] = value
+            self._lose(value, THROUGH_POINTER)
         elif place:
             self._use(value, place)
 

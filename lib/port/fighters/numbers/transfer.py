@@ -159,7 +159,9 @@ class IdTransfer(Operands):
                 self._use(cell, "follow")
                 return None
         self._use(cell, "number")
-        return None
+        # An offset stays one when a second index is added to it.
+        is_index = operation == "add" and cell.size == 2 and self._constant(other) is None
+        return cell if is_index else None
 
     def _compare(self) -> None:
         values = [self._read(slot) for slot in range(len(self._instruction.operands))]

@@ -13,6 +13,7 @@ from port.rom.image import View
 UseKind = Literal[
     "mask", "range_check", "comparison", "bit_set", "bit_test", "stored", "changed", "copy", "lost"
 ]
+THROUGH_POINTER = "stored through a pointer"
 
 
 class Addend(NamedTuple):
@@ -100,6 +101,7 @@ class Notes:
     widened: set[Site] = attrs.field(factory=set)  # only half of a sum
     ladders: set[RowAddress] = attrs.field(factory=set)  # jumped to
     copies: dict[tuple[int, Place], Number] = attrs.field(factory=dict)
+    buffered: dict[int, Number] = attrs.field(factory=dict)  # by the store, which also loses it
     # Comparisons with what is no constant: the instruction, and which operand is the id.
     compared: set[tuple[int, int]] = attrs.field(factory=set)
     comparisons: set[int] = attrs.field(factory=set)  # with a constant

@@ -68,7 +68,7 @@ class BuiltTables:
         """Where a row of links leads, and on through the jumps and pointers that a move adds."""
         now = self.table(table)
         way = [to] if (to := target_of(now, row, self.row(table, row))) is not None else []
-        is_indirect = table.kind == "data_offset" and not table.listed
+        is_indirect = table.kind == "data_offset" and not table.moves_with_records
         if way and self._is_added(way[0]) and table.kind in LINKS:
             if is_indirect and now.address != table.address:
                 way.append(int.from_bytes(self.draft.read(way[0], 4)) & BUS_MASK)

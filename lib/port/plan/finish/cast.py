@@ -40,8 +40,8 @@ def _differs(built: BuiltTables, table: Table, row: int) -> bool:
         return built.row(table, row) not in (before, _forwarded(built, table, old, before))
     target, way = target_of(table, row, before), built.way(table, row)
     if target is None or not way:
-        return target is not None or (bool(way) and not table.listed)
-    if table.listed and table.kind == "data_offset":
+        return target is not None or (bool(way) and not (table.listed or table.moves_with_records))
+    if table.moves_with_records:
         return _record_differs(built, table, target, way[0])
     same = {target, built.forward(target), *[old.start] * (table.kind == "ladder")}
     return same.isdisjoint(way) and not built.is_asked_for(Range(target, target + 1))

@@ -42,7 +42,8 @@ def moved_routes(newcomer: Newcomer, routes: Routes) -> Routes:
         return tuple(filter(None, map(newcomer.moved, given)))
 
     own = spots(routes.holders), spots(routes.sharers), spots(routes.adders)
-    return Routes(*own, tuple(map(places, routes.pointers)), places(routes.left), routes.stuck)
+    stored = tuple(map(places, routes.pointers))
+    return Routes(*own, stored, places(routes.left), routes.stuck, routes.with_records)
 
 
 class CarriedIds:

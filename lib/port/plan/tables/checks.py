@@ -10,7 +10,7 @@ from port.plan.lookups import fighter_in
 from port.plan.newcomer import Newcomer
 from port.plan.tables import patch_id_checks
 from port.plan.tables.context import Context, add_line, name_of
-from port.study.tables.model import IdCheck
+from port.study.tables.model import IdCheck, Table
 
 T = TypeVar("T")
 
@@ -64,20 +64,24 @@ class Checks:
         for newcomer in () if folded else context.newcomers:
             if use.address in self._masks[newcomer.name]:
                 self._unused(newcomer, "masks", check)
-        if not folded or said == {LEAVE}:
+        if (
+            not folded
+            or said == {LEAVE}
+            or not (said or any(self._folds_otherwise(n, check) for n in folded))
+        ):
             return
         first = folded[0]
         widen, leave = (f'masks."{hex_address(use.address)}" = "{how}"' for how in ("widen", LEAVE))
         ids = [n.host_id for n in folded]
         changed = [id for id in context.veterans if use.folds(id)]
         changed = [id for id in changed if id % (1 << max(ids).bit_length()) != use.outcomes[id]]
+        can = not changed and patch_id_checks.can_widen(context.code, check, ids, self._step)
         if len(said) > 1:
             why = "is widened for one fighter and left for another"
             self._block("id_mask", first, check, why, "Say the same for both.")
-        elif not said:
+        elif not said and not (can and all(self._has_own_row(n, check) for n in folded)):
             taken = name_of(context.game, use.outcomes[first.host_id] or 0)
             why = f"takes id {first.host_id:#04x} for {taken}{self._fed(check, first.host_id)}"
-            can = not changed and patch_id_checks.can_widen(context.code, check, ids, self._step)
             self._block("id_mask", first, check, why, add_line(first, *[widen] * can, leave))
         elif changed:
             why = f"cannot be widened: that would change {name_of(context.game, changed[0])} too"
@@ -89,12 +93,32 @@ class Checks:
             why = "is no constant that keeps the id's low bits, so it cannot be widened"
             self._block("id_mask", first, check, why, add_line(first, leave))
 
+    def _folds_otherwise(self, newcomer: Newcomer, check: IdCheck) -> bool:
+        """False if the donor's twin of the mask takes the fighter for the same other fighter."""
+        twin, id = self._twin(newcomer, check), newcomer.donor_id
+        if twin is None or twin.use.kind != "mask" or not twin.use.folds(id):
+            return True
+        taken_for = self._context.in_build(newcomer, twin.use.outcomes[id] or 0)
+        return taken_for != check.use.outcomes[newcomer.host_id]
+
+    def _has_own_row(self, newcomer: Newcomer, check: IdCheck) -> bool:
+        """Does the mask feed tables, whose twins in the donor all give the fighter its own row?"""
+        study, id = self._context.studies[newcomer.name], newcomer.donor_id
+        donors = {table.name: table for table in study.donor.tables}
+        twins = [donors.get(study.pairs.get(table.name, "")) for table in self._tables_fed(check)]
+        twin = self._twin(newcomer, check)
+        if check.use.detail or not twins or twin is None or twin.use.outcomes[id] != id:
+            return False
+        # The same mask in both may only be too wide for the donor's id to show it.
+        is_wider = not twin.use.folds(newcomer.host_id)
+        return is_wider and all(t and t.row_for(id, self._step) in t.rows for t in twins)
+
+    def _tables_fed(self, check: IdCheck) -> list[Table]:
+        tables = self._context.any_study.host.tables
+        return [t for t in tables if any(k.id_read == check.use.id_read for k in t.lookups)]
+
     def _fed(self, check: IdCheck, id: int) -> str:
-        tables = [
-            f"{table.name} ({table.count or 'unknown'} rows)"
-            for table in self._context.any_study.host.tables
-            if any(lookup.id_read == check.use.id_read for lookup in table.lookups)
-        ]
+        tables = [f"{t.name} ({t.count or 'unknown'} rows)" for t in self._tables_fed(check)]
         needs = f", where this id needs {id // self._step + 1}"
         return f". It feeds {', '.join(tables)}{needs}" if tables else ""
 
@@ -128,6 +152,7 @@ class Checks:
                     why = f"tests the set {use.constant:#x}, and the donor has no such set"
                     also = f' Or one line, like = "{context.example}", settles all such sets.'
                     self._ask(newcomer, check, why, like=True, also=also)
+                    context.for_like[newcomer.name][context.draft.findings[-1]] = use.address
         if first and not patch_id_checks.set_members(context.code, check, members):
             self._ask(first, check, "tests a set that cannot be rewritten")
 
@@ -169,7 +194,8 @@ class Checks:
             return None
         match use.kind:
             case "changed":
-                return f"changes id {id:#04x} to {outcome:#04x}" if outcome != id else None
+                is_harmless = outcome == id or self._is_masked_next(check, id, outcome)
+                return None if is_harmless else f"changes id {id:#04x} to {outcome:#04x}"
             case "stored":
                 in_use = outcome and not newcomer.replaces
                 return f"stores id {id:#04x}, so the game already uses it" if in_use else None
@@ -182,6 +208,13 @@ class Checks:
             return None
         whose = "only some fighters take" if outcome in ways else "no fighter takes"
         return f"sends id {id:#04x} a way that {whose}"
+
+    def _is_masked_next(self, check: IdCheck, id: int, changed: int) -> bool:
+        """Does the next instruction make it a fighter's id again? That mask has its own line."""
+        after = check.use.address + self._context.code.at(check.use.address)[0].length
+        masks = (c for c in self._all if (c.use.kind, c.use.address) == ("mask", after))
+        left = (mask.use for mask in masks if mask.use.detail and mask not in self.opened[id])
+        return any(use.outcomes[changed] in self._context.veterans for use in left)
 
     def _unused(self, newcomer: Newcomer, key: str, check: IdCheck) -> None:
         why = f"is not needed for id {newcomer.host_id:#04x}"

@@ -32,6 +32,7 @@ def _strays(context: Context, newcomer: Newcomer) -> Iterator[tuple[str, str]]:
         masks = {check.use.address for check in ids.checks if check.use.kind == "mask"}
         tests = {check.use.address for check in ids.checks if check.use.kind != "mask"}
         tests |= {table.reader for table in ids.indirect} | {use.address for use in ids.lost}
+        tests |= set(ids.followed)
         for key, said, places in (("masks", entry.masks, masks), ("tests", entry.tests, tests)):
             for address in by_address(context, said, own).keys() - places:
                 yield (
@@ -40,6 +41,7 @@ def _strays(context: Context, newcomer: Newcomer) -> Iterator[tuple[str, str]]:
                 )
     compared = {check.use.address for check in study.host.checks}
     unread = {table.reader for table in study.host.indirect} | {u.address for u in study.host.lost}
+    unread |= set(study.host.followed)
     for address, answer in by_address(context, entry.tests).items():
         if answer != LEAVE and address in unread - compared:
             yield f'tests."{hex_address(address)}"', "comparison that could take it for another"

@@ -1,10 +1,13 @@
 """The state and lookups that the parts of the table step share."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 import attrs
 
+from port.core.address import hex_address
 from port.core.result import Finding, Severity
+from port.core.words import some
 from port.fighters.discovery.run import known_game
 from port.games.records import Game
 from port.plan.config.ids import OTHERS
@@ -12,8 +15,11 @@ from port.plan.draft import Draft
 from port.plan.lookups import fighter_in
 from port.plan.newcomer import Newcomer
 from port.plan.reporter import Reporter
+from port.plan.tables.cells import RowValue
 from port.plan.tables.rewrite import Rewriter
-from port.study.tables.model import TableStudy
+from port.study.tables.model import Table, TableStudy
+
+_MANY = 3  # findings with one cause
 
 
 def name_of(game: Game, id: int) -> str:
@@ -36,6 +42,10 @@ class Context:
     code: Rewriter
     newcomers: Sequence[Newcomer]
     studies: Mapping[str, TableStudy]
+    # New rows of the tables that the values of an id table index.
+    indexed: dict[Table, dict[int, RowValue]] = attrs.field(factory=lambda: defaultdict(dict))
+    # By newcomer: the findings that one `like` line would settle, each with its place in the host.
+    for_like: dict[str, dict[Finding, int]] = attrs.field(factory=lambda: defaultdict(dict))
 
     @property
     def game(self) -> Game:
@@ -70,6 +80,24 @@ class Context:
         given = newcomer.entry.like
         return None if given is None else fighter_in(self.draft.host, given)
 
+    def ask_for_like(self) -> None:
+        """Many findings with this one cause become one, until the porter answers one of them."""
+        for newcomer in self.newcomers:
+            found, entry = self.for_like[newcomer.name], newcomer.entry
+            rows = [finding for finding in found if finding.code == "row_needed"]
+            one_by_one = any(row.like is not None for row in entry.rows.values())
+            if len(found) < _MANY or one_by_one or not rows:
+                continue
+            first, *others = dict.fromkeys((*rows, *found))
+            places = some([hex_address(found[other]) for other in others], 12)
+            message = (
+                f"{first.message} Nor does the donor say how {len(others)} more of the host's "
+                f"tables and sets treat {newcomer.name}: {places}. A `like` line settles them all."
+            )
+            one = attrs.evolve(first, message=message, sites=tuple(sorted(found.values())))
+            kept = (finding for finding in self.draft.findings if finding not in others)
+            self.draft.findings[:] = [one if finding == first else finding for finding in kept]
+
     def in_build(self, newcomer: Newcomer, donor_id: int) -> int | None:
         """The id that a fighter of the newcomer's donor has in the build, if it is there."""
         for each in sorted(self.newcomers, key=lambda each: each is not newcomer):
@@ -98,12 +126,16 @@ class Context:
         return found
 
     def ask_for_opponents(self, newcomer: Newcomer, what: str, *also: str) -> None:
+        """Once, for the first of the places that need the answer."""
+        place = f"{newcomer.key}.opponents"
+        if any((f.code, f.place) == ("opponents_needed", place) for f in self.draft.findings):
+            return
         missing = [id for id, taken in self.counts_as(newcomer).items() if taken is None]
         donor = game_of(newcomer)
         self.report(
             "opponents_needed",
             "blocker",
-            f"{newcomer.key}.opponents",
+            place,
             f"{what} goes by the donor's ids, and has no answer for "
             f"{', '.join(name_of(self.game, id) for id in missing)}.",
             add_line(

@@ -54,7 +54,11 @@ class Filler:
                 raise self._blocked("row_needed", table, "has no twin in the donor", *options)
             return self.from_donor(table, twin, newcomer.donor_id)
         except Blocked as stop:
-            if stop.finding.code != "row_needed" or (like := self._context.like(newcomer)) is None:
+            if stop.finding.code != "row_needed":
+                raise
+            if (like := self._context.like(newcomer)) is None:
+                if not (twin or table.name in self._study.rivals) and self._lenders(table):
+                    self._context.for_like[newcomer.name][stop.finding] = table.address
                 raise
             cell = self._like(table, like)
             whose = f" Its row is {name_of(self._context.game, like)}'s."
@@ -91,7 +95,8 @@ class Filler:
         value = int.from_bytes(data)
         if not self._carried and not self._records.lead_alike(table, twin, value):
             return "holds offsets, and the donor's leads to other data in the host"
-        if not self._carried and self._records.is_new_class(table, twin, value):
+        is_new = not self._carried and self._records.is_new_class(table, twin, value)
+        if is_new and not self._records.new_class(table, twin, value):
             place = hex_address(table.indexes[0].address)
             return f"indexes the table at {place}, which lacks the donor's entry {value:#x}"
         return None
@@ -107,16 +112,23 @@ class Filler:
         data = newcomer.donor.program.read(span.start, span.size, twin.view)
         if twin.kind in LINKS:
             target = target_of(twin, row, data)
-            if (
-                target
-                and newcomer.resolve(target) is None
-                and (cell := self._left(table, twin, target))
-            ):
+            is_left = target and newcomer.resolve(target) is None
+            # A record that holds no pointer is copied, as it must lie near the table.
+            is_near = table.routes.with_records and twin.extent and not self._carried
+            if target and is_near and not is_left:
+                is_left = not self._records.lookalikes(table, twin, target)
+            if target and is_left and (cell := self._left(table, twin, target)):
                 return cell
             return RowValue(bytes(table.size), target=target and self._way_to(table, twin, target))
         if ids := _ids_in(table, twin, data):
             size = len(data) // len(ids)
             return RowValue(b"".join((self._id(each) or 0).to_bytes(size) for each in ids))
+        value = int.from_bytes(data)
+        if not self._carried and self._records.is_new_class(table, twin, value):
+            for indexed, cells in (self._records.new_class(table, twin, value) or {}).items():
+                self._context.indexed[indexed] |= cells
+                data = min(cells).to_bytes(table.size)
+            return RowValue(data)
         size = twin.id_size or len(data)
         values = (int.from_bytes(data[at : at + size]) for at in range(0, len(data), size))
         if twin.holds_ids == table.holds_ids == "maybe" and any(self._id(v) != v for v in values):
@@ -137,7 +149,7 @@ class Filler:
             return None
         self._doubt_pointers(table, self._records.lookalikes(table, twin, target))
         record = newcomer.donor.program.read(target, twin.extent.end - target, "data")
-        if table.listed and table.kind == "data_offset":
+        if table.moves_with_records:
             return RowValue(source=newcomer.source(target), record=record)
         if (table.name, target) not in self._copied:
             purpose = f"{newcomer.key}.rows.{table.name}.record{len(self._copied)}"
@@ -238,6 +250,10 @@ class Filler:
         row = table.row_for(id, self._context.game.id_step)
         return row if row in table.rows and not table.self_relative else None
 
+    def _lenders(self, table: Table) -> list[int]:
+        ids = () if self._records.has_own(table) else sorted(self._context.game.fighters)
+        return [id for id in ids if self._row_of(table, id) is not None]
+
     def _key(self, table: Table) -> str:
         return f'rows."{IN_DONOR}{table.name}"' if self._carried else f"rows.{table.name}"
 
@@ -256,8 +272,7 @@ class Filler:
     def _lines(self, code: str, table: Table, options: tuple[str, ...]) -> Iterator[str]:
         game = self._context.game
         yield from (f"rows.{table.name} = {{ {option} }}" for option in options)
-        lenders = [id for id in sorted(game.fighters) if self._row_of(table, id) is not None]
-        if lenders and code != "row_unresolved" and not self._records.has_own(table):
+        if code != "row_unresolved" and (lenders := self._lenders(table)):
             like = f'like = "{name_of(game, lenders[0])}"'
             yield f"rows.{table.name} = {{ {like} }}"
             if code == "row_needed" and table.name not in self._newcomer.entry.rows:

@@ -1,22 +1,20 @@
-"""Put rows in an array of offsets that a directory leads to.
+"""Put rows in a table of offsets whose readers cannot be rewritten.
 
-Its reader serves every array of the directory, so it stays as it is. An array that needs more
-rows or records is copied together with the records that it has.
+A directory's reader serves every array, and another may add a second index to the offset. A table
+that needs more rows or records is copied together with the records that it has.
 """
 
 from collections.abc import Mapping
 
-from port.core.address import hex_address
 from port.core.ranges import ANYWHERE, Range, without
 from port.m68k import encode
-from port.plan.draft import Draft
 from port.plan.model import Blocked
 from port.plan.step_notes import Abandoned, CopiedBytes
 from port.plan.stubs import source_at
 from port.plan.tables.cells import Cells, RowValue, link
 from port.plan.tables.context import Context
 from port.plan.tables.notes import note_rows, refuse_replaced, report_move
-from port.plan.tables.place import Array, put, redirect_pointers
+from port.plan.tables.place import Array, put, redirect, stuck
 from port.relocate.relocation import Relocation
 from port.study.tables.model import Table
 from port.study.tables.rows import target_of
@@ -27,20 +25,21 @@ _REACH = 0x7FFE
 def put_rows(context: Context, cells: Cells, known: int, remedy: str) -> None:
     """In tables that share their rows, of whichever sort."""
     table = next(iter(cells))
-    if table.listed and table.kind == "data_offset":
-        OffsetList(context.draft, table, cells[table], known, remedy).settle()
+    if table.moves_with_records:
+        OffsetList(context, table, cells[table], known, remedy).settle()
     else:
         Array(context.draft, context.code, cells, known, remedy).settle()
 
 
 class OffsetList:
     def __init__(
-        self, draft: Draft, table: Table, cells: Mapping[int, RowValue], known: int, remedy: str
+        self, context: Context, table: Table, cells: Mapping[int, RowValue], known: int, remedy: str
     ) -> None:
         """`known` rows are there if no count says otherwise. `remedy` gets round a stuck list."""
-        self._draft, self._table, self._cells, self._remedy = draft, table, cells, remedy
+        self._draft, self._code = context.draft, context.code
+        self._table, self._cells, self._remedy = table, cells, remedy
         self._purpose = f"tables.{table.name}"
-        self._has = table.count or min(known, table.room)
+        self._has = table.proven or table.count or min(known, table.room)
         self._needs = max(cells, default=-1) + 1
 
     def settle(self) -> None:
@@ -98,7 +97,7 @@ class OffsetList:
         for record, source in records.items():
             draft.write(purpose, at + places[record], record, source=source)
         new, rows = at + base, self._rows(self._has)
-        redirect_pointers(draft, self._purpose, [table.routes], new - table.address)
+        redirect(draft, self._code, self._purpose, [table], new - table.address, self._remedy)
         draft.label(table.name, new)
         draft.abandoned.append(Abandoned("moved", self._purpose, rows, new, label=table.name))
         # Longer rows are spelled anew, so an edit of an old one cannot be repeated there.
@@ -125,5 +124,4 @@ class OffsetList:
         return Range(max(max(far) - _REACH, 0), max(min(far) + _REACH, max(far) - _REACH + size))
 
     def _stuck(self, why: str) -> Blocked:
-        message = f"The table at {hex_address(self._table.address)} has to move, but {why}."
-        return Blocked("table_stuck", self._purpose, message, self._remedy)
+        return stuck(self._table, why, self._remedy)

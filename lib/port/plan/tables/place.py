@@ -134,12 +134,8 @@ class Array:
         if why := next((each.stuck for each in routes if each.stuck), None):
             raise self._stuck(why)
         holders = _once(spot for each in routes for spot in each.holders)
-        for each in routes:
-            for spot in (*each.holders, *each.sharers, *each.adders):
-                self._code.remedies[spot.address] = self._remedy
-        gated = [spot for spot in holders if self._operand(spot)[0] is Mode.PC_INDEX]
-        shift = self._place(gated)
-        self._redirect([spot for spot in holders if spot not in gated], shift)
+        shift = self._place([spot for spot in holders if self._operand(spot)[0] is Mode.PC_INDEX])
+        redirect(self._draft, self._code, self._purpose, list(self._cells), shift, self._remedy)
         # What reads one fighter's row by its address still reads the old table.
         for table, rows in self._cells.items():
             for row, cell in rows.items():
@@ -150,10 +146,6 @@ class Array:
         kept = self._rows(self._lowest, self._kept)
         note_move(self._draft, self._purpose, self._cells, self._known, kept, shift, old_too)
         report_move(self._draft, self._purpose, self._first.address, self._first.address + shift)
-        if left := sorted({at for each in routes for at in each.left}):
-            message = f"The old table may still be named at {some([*map(hex_address, left)], 6)}."
-            told = message, "Read each. If a newcomer's id gets there, patch it.", tuple(left)
-            self._draft.report(Finding("table_named_elsewhere", "review", self._purpose, *told))
 
     def _place(self, gated: Sequence[Spot]) -> int:
         """The copy: gates, rows, then what its offsets lead to. Returns how far it moved."""
@@ -214,31 +206,51 @@ class Array:
             raise self._stuck(f"its reader at {hex_address(holder.address)} has been rewritten")
         return operand.mode, operand.value
 
-    def _redirect(self, holders: Iterable[Spot], shift: int) -> None:
-        routes = [table.routes for table in self._cells]
-        for spot in holders:
-            target = (self._operand(spot)[1] + shift) & BUS_MASK
-            self._code.change(spot).code = encode.with_address(*self._code.at(spot.address), target)
-        for spot in _once(spot for each in routes for spot in each.sharers):
-            reader, change = self._code.at(spot.address)[0], self._code.change(spot)
-            if (register := shifted_register(reader)) is None:
-                raise self._stuck(f"its reader at {hex_address(spot.address)} has been rewritten")
+    def _stuck(self, why: str) -> Blocked:
+        remedy = self._remedy
+        if self._has < self._needs <= (self._first.count or 0):
+            why += f". From row {self._has} on, its bytes may be something else's"
+            remedy = f"If it has {self._needs} rows, declare it with that count. Or: {remedy}"
+        return stuck(self._first, why, remedy)
+
+
+def stuck(table: Table, why: str, remedy: str) -> Blocked:
+    message = f"The table at {hex_address(table.address)} has to move, but {why}."
+    return Blocked("table_stuck", f"tables.{table.name}", message, remedy)
+
+
+def redirect(
+    draft: Draft, code: Rewriter, purpose: str, tables: Sequence[Table], shift: int, remedy: str
+) -> None:
+    """Lead all that names these tables to their copy, but for the readers that have a gate."""
+    routes = [table.routes for table in tables]
+    holders = _once(spot for each in routes for spot in each.holders)
+    sharers = _once(spot for each in routes for spot in each.sharers)
+    adders = _once(spot for each in routes for spot in each.adders)
+    code.remedies |= {spot.address: remedy for spot in (*holders, *sharers, *adders)}
+    for spot in (*holders, *sharers):
+        (reader, original), change = code.at(spot.address), code.change(spot)
+        if spot in holders and change.gate:
+            continue
+        if spot in holders and (operand := encode.address_operand(reader)):
+            change.code = encode.with_address(reader, original, operand.value + shift & BUS_MASK)
+        elif spot in sharers and (register := shifted_register(reader)) is not None:
             change.before, last = encode.add_to(register, shift), reader.operands[-1]
             if (last.mode, last.register) != (Mode.AN, register) or last.access is Access.READ:
                 change.after = encode.add_to(register, -shift)
-        # The offsets of a moved table lead to the addresses of their data.
-        for spot in _once(spot for each in routes for spot in each.adders):
-            register = self._code.at(spot.address)[0].operands[1].register
-            self._code.change(spot).after = encode.load_through(register)
-        redirect_pointers(self._draft, self._purpose, routes, shift)
-
-    def _stuck(self, why: str) -> Blocked:
-        message = f"The table at {hex_address(self._first.address)} has to move, but {why}."
-        remedy = self._remedy
-        if self._has < self._needs <= (self._first.count or 0):
-            message += f" From row {self._has} on, its bytes may be something else's."
-            remedy = f"If it has {self._needs} rows, declare it with that count. Or: {remedy}"
-        return Blocked("table_stuck", self._purpose, message, remedy)
+        else:
+            why = f"its reader at {hex_address(spot.address)} has been rewritten"
+            raise stuck(tables[0], why, remedy)
+    # The offsets of a moved table lead to the addresses of their data.
+    for spot in adders:
+        code.change(spot).after = encode.load_through(code.at(spot.address)[0].operands[1].register)
+    _redirect_pointers(draft, purpose, routes, shift)
+    if left := sorted({at for each in routes for at in each.left}):
+        message = f"The old table may still be named at {some([*map(hex_address, left)], 6)}."
+        advice = "Read each. If a newcomer's id gets there, patch it."
+        draft.report(
+            Finding("table_named_elsewhere", "review", purpose, message, advice, tuple(left))
+        )
 
 
 def put(
@@ -254,7 +266,7 @@ def put(
             draft.patch(purpose, at, data, table.view, source=source)
 
 
-def redirect_pointers(draft: Draft, purpose: str, routes: Iterable[Routes], shift: int) -> None:
+def _redirect_pointers(draft: Draft, purpose: str, routes: Iterable[Routes], shift: int) -> None:
     stored = {
         (at, view)
         for each in routes

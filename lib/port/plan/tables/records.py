@@ -3,6 +3,7 @@
 from port.core.address import BUS_MASK
 from port.m68k.decode import signed
 from port.plan.newcomer import Newcomer
+from port.plan.tables.cells import Cells, RowValue
 from port.plan.tables.context import Context, game_of
 from port.rom.image import VIEWS, Program
 from port.study.tables.model import LINKS, Table, TableStudy
@@ -94,7 +95,12 @@ class Records:
         """Does the value pick a row of another table, which the host lacks or has otherwise?"""
         ours, theirs = self._ours, self._theirs
         held = {int.from_bytes(table.content(theirs, row)) for row in table.rows}
-        if not table.indexes or value in held or len(twin.indexes) != len(table.indexes):
+        if not table.indexes or len(twin.indexes) != len(table.indexes):
+            return False
+        # `entry_differs` asks about a class that the fighter shares with others.
+        donor = game_of(self._newcomer)
+        rows = (twin.row_for(id, self._step) or 0 for id in donor.fighters)
+        if value in held and sum(int.from_bytes(twin.content(ours, r)) == value for r in rows) > 1:
             return False
         return not all(
             _same_bytes(
@@ -102,6 +108,20 @@ class Records:
             )
             for a, b in zip(twin.indexes, table.indexes, strict=True)
         )
+
+    def new_class(self, table: Table, twin: Table, value: int) -> Cells | None:
+        """The donor's entries, in a new row of each table that the value indexes, if it can be."""
+        tables = [each.table for each in table.indexes if each.table]
+        twins = [each.table for each in twin.indexes if each.table]
+        if not len(tables) == len(twins) == len(table.indexes):
+            return None
+        row = max(each.room for each in tables) + self._context.newcomers.index(self._newcomer)
+        cells = {
+            own: {row: RowValue(data, self._newcomer.source(other.row(value).start, other.view))}
+            for own, other in zip(tables, twins, strict=True)
+            if len(data := other.content(self._ours, value)) == own.size and not own.routes.stuck
+        }
+        return cells if len(cells) == len(tables) and row < 0x80 else None
 
     def lead_alike(self, table: Table, twin: Table, value: int) -> bool:
         """Of offsets from some other place: does the donor's find the same data in the host?"""

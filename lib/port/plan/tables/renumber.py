@@ -23,13 +23,26 @@ _Cells = dict[Table, dict[int, RowValue]]
 
 
 def handlers_to_bring(newcomer: Newcomer, host: Rom) -> Iterator[int]:
-    """A line that gives a new entry takes the donor's handler along, unless it is mapped."""
-    mapped = set(map(newcomer.site, newcomer.entry.map))
-    for (table, number), said in given_types(newcomer.entry).items():
+    """The donor's handlers for the entries that the host's tables lack, unless they are mapped.
+
+    A number that may be meant for such an entry gets it unasked: that changes nothing else.
+    """
+    donor, given, found = newcomer.donor, given_types(newcomer.entry), list[int]()
+    for (at, number), said in given.items():
         if said != LEAVE:
-            handler = handler_for_new_entry(newcomer.donor, host, table, number, parse_hex(said))
-            if handler and handler not in mapped:
-                yield handler
+            found.append(handler_for_new_entry(donor, host, at, number, parse_hex(said)))
+    for pair in types_of(donor, newcomer.donor_id, host).pairs:
+        if (table := pair.host) and not table.guarded and table.table.kind != "value":
+            lacking = (use for use in pair.uses if table.is_past_end(use.number))
+            found += (
+                use.handler
+                for use in lacking
+                if any(site.sure or site.role != "test" for site in use.sites)
+                if (use.donor, use.number) not in given and not use.is_own
+                if use.differs or use.twin not in table.handlers
+            )
+    mapped = set(map(newcomer.site, newcomer.entry.map))
+    return (handler for handler in found if handler and handler not in mapped)
 
 
 def _fits(site: NumberSite, number: int) -> bool:
@@ -282,7 +295,8 @@ class _Numbers:
     def _doubtful(self, use: TypeNumber) -> None:
         host, is_own = self._host(use), self.newcomer.moved(use.handler) is not None
         changed = [self._written[site.at] for site in use.sites if site.at in self._written]
-        if is_own and not changed and self._suits(use, use.number):
+        is_new = is_own or (use.sites and self._is_free(use, use.number))
+        if is_new and not changed and self._suits(use, use.number):
             self._install(use, use.number)  # it harms nothing if the number is never used
         elif host is None:
             if is_own or use.sole or any(site.sure for site in use.sites):

@@ -61,6 +61,7 @@ def plan_tables(
     checks, first = Checks(context), len(draft.findings)
     checks.settle()
     _host_tables(context, checks)
+    context.ask_for_like()
     for newcomer in context.newcomers:
         with draft.step(newcomer.key):
             CarriedIds(context, newcomer).settle()
@@ -117,6 +118,9 @@ def _host_tables(context: Context, checks: Checks) -> None:
         remedy = f"{add_line(asking[0], lines)} Then make the row with a patch or hook."
         with draft.step("tables"):
             put_rows(context, array, known, remedy)
+    for table, cells in context.indexed.items():
+        with draft.step("tables"):
+            put_rows(context, {table: cells}, 1, "Give the row that indexes it with a `like` line.")
 
 
 def _skips(newcomer: Newcomer, tables: Iterable[Table]) -> bool:

@@ -20,7 +20,7 @@ class TypeFindings:
     def needed(self, use: TypeNumber, why: str, number: int | None) -> None:
         what = f"{use.number:#04x} for the table at {hex_address(use.donor)}"
         data = [site for site in use.sites if site.role == "data"]
-        if use.certain:
+        if use.certain and not data:
             stores = any(site.role == "store" for site in use.sites)
             message = f"It {'stores' if stores else 'tests for'} {what}"
         elif data:

@@ -62,7 +62,7 @@ class Donor:
         """The engine's other jump tables that the fighter uses, or that are shorter in the host."""
         found = []
         for pair in types_of(self._rom, self._fighter, self._host).pairs:
-            own = tuple(u.entry for u in pair.uses if any(u.handler in r for r in self._own.ranges))
+            own = tuple(u.entry for u in pair.uses if u.is_own)
             used = tuple(use.entry for use in pair.uses if use.sites or use.entry in own)
             at, count = (
                 (pair.host.table.address, pair.host.table.count) if pair.host else (None, None)

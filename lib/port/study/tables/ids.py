@@ -2,7 +2,7 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Literal
 
 import attrs
@@ -18,6 +18,7 @@ from port.core.ranges import Range
 from port.fighters.discovery.model import DiscoveredTable, Discovery, IdUse, Reader
 from port.fighters.discovery.run import discover, discover_tables
 from port.fighters.discovery_report import doubted_declarations, lost_uses
+from port.fighters.numbers.values import Cell
 from port.games.layout import known_rows, rows_of_room
 from port.games.records import Game, IdTable
 from port.m68k.encode import JUMP_SIZE
@@ -71,6 +72,7 @@ def _ids(rom: Rom) -> Ids:
     extents = OwnRows(rom.survey, layout, whole, cast_rows)
     counted = {table.name for table in game.tables if table.count}
     uses = [use for use in found.uses if use.kind not in ("lost", "copy")]
+    copies = [use.address for use in found.uses if use.kind == "copy"]
     return Ids(
         tuple(extents.measured(table, declared=table.name in counted) for table in whole),
         tuple(_check(code, use) for use in uses),
@@ -79,6 +81,7 @@ def _ids(rom: Rom) -> Ids:
         tuple(lost_uses(found)),
         tuple(_possible(table) for table in found.tables if table.confidence == "possible"),
         found.field.size,
+        (*copies, *(reader.address for table in found.tables for reader in table.readers)),
         tuple(doubted_declarations(game, found, rom.program.limit)),
     )
 
@@ -222,10 +225,27 @@ def _indexed(code: TableRouter, table: Table, readers: tuple[Reader, ...]) -> It
         return
     for address in sorted({reader.address for reader in readers}):
         notes = code.follower.trace(Touch(address, 0, table.size, Access.READ))
+        is_only_use = not (notes.copies or notes.compared or notes.whole or notes.ladders)
+        is_only_use &= all(event.constant in (0xFF, 0xFFFF) for event in notes.events)
         for site, alive in notes.sites.items():
             if (line := site.index.curve.line(1, alive)) and site.address != address:
-                tables = filter(code.program.holds, site.tables)
-                yield from (Indexed(at + line[0], line[1]) for at in tables)
+                cells = [(c, uses) for c, uses in notes.cells.items() if c.site == site]
+                is_plain = is_only_use and len(cells) == 1 and not (site.index.loose or line[0])
+                for at in filter(code.program.holds, site.tables):
+                    grows = _plain_table(code, at, line[1], *cells[0]) if is_plain else None
+                    yield Indexed(at + line[0], line[1], grows)
+
+
+def _plain_table(
+    code: TableRouter, at: int, stride: int, cell: Cell, uses: Collection[object]
+) -> Table | None:
+    """None if its rows may lead somewhere."""
+    if cell.offset or cell.size != stride or stride > 2 or any(isinstance(u, int) for u in uses):
+        return None
+    shape = IdTable("", at, stride, "value", cell.view)
+    room = IdTableExtents(code.survey, [at]).room(shape, at, 0).rows
+    table = Table(f"table_{at:06x}", at, stride, stride, "value", cell.view, None, room, at)
+    return attrs.evolve(table, routes=code.routes(table))
 
 
 def _with_ids(

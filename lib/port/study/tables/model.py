@@ -39,6 +39,7 @@ class Routes:
     pointers: tuple[tuple[Address, ...], ...] = ()  # stored; for the data, then the opcode view
     left: tuple[Address, ...] = ()  # may name it too, and are not redirected
     stuck: str | None = None  # why it cannot move
+    with_records: bool = False  # its readers stay as they are, so its offsets must keep their reach
 
 
 @attrs.frozen
@@ -56,6 +57,8 @@ class Indexed:
 
     address: Address
     stride: int
+    # If it holds plain values and is all that they are used for, so that it can get a new row.
+    table: "Table | None" = None
 
 
 @attrs.frozen(cache_hash=True)
@@ -93,6 +96,10 @@ class Table:
     def row(self, index: int) -> Range:
         at = self.address + index * self.stride
         return Range(at, at + self.size)
+
+    @property
+    def moves_with_records(self) -> bool:
+        return self.kind == "data_offset" and (self.listed or self.routes.with_records)
 
     @property
     def rows(self) -> range:
@@ -137,6 +144,7 @@ class Ids:
     lost: tuple[IdUse, ...]
     possible: tuple[Table, ...]  # something speaks against them
     size: int  # of the id field
+    followed: tuple[Address, ...]  # instructions that copy the id or read by it, and need no line
     doubts: tuple[Finding, ...] = ()  # declarations that the program speaks against
 
 

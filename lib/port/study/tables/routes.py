@@ -95,6 +95,7 @@ class TableRouter:
             return alone(at) and self._names_only(at, span, sites)
 
         holders, sharers, adders, stuck = set[int](), set[int](), set[int](), []
+        unfollowed: list[str] = []
         for reader in readers:
             own = [at for at in reader.names_table if sole(at)]
             if len(own) == len(reader.names_table):
@@ -108,11 +109,20 @@ class TableRouter:
                 bases = {at for adder in found for at in self._bases(adder)}
                 holders |= bases
                 if not (found and all(map(sole, bases))):
-                    stuck.append(
-                        f"the offset read at {hex_address(reader.address)} is not followed"
-                    )
+                    unfollowed.append(hex_address(reader.address))
         known = holders | {at for reader in readers for at in reader.names_table}
         others, pointers, left = self._others(table, known)
+        if unfollowed:
+            named = sorted((holders | set(others)) - {-1})
+            is_plain = table.view == "data" and table.size == table.stride and not table.first_row
+            is_plain &= not any(
+                slot_of(self._graph.at(at), Mode.PC_INDEX) is not None for at in named
+            )
+            if is_plain and not (stuck or sharers or -1 in holders) and all(map(sole, named)):
+                return Routes(
+                    self._spots(set(named)), (), (), pointers, tuple(left), with_records=True
+                )
+            stuck.append(f"the offset read at {unfollowed[0]} is not followed")
         # A reader that is not understood would take the copy's offsets for the old ones.
         holders.update(at for at in others if sole(at) and table.kind != "data_offset")
         left += [at for at in others if at not in holders and alone(at)]

@@ -174,10 +174,10 @@ class _Study:
             return None
         feed = self._own.feed(jumps)
         for pick in feed.picks:
-            sites[pick.entry].add(self._picked(pick, numbers))
+            sites[pick.entry].add(self._picked(pick, numbers, jumps.table))
         return feed.lost
 
-    def _picked(self, pick: Pick, numbers: tuple[int | None, ...]) -> NumberSite:
+    def _picked(self, pick: Pick, numbers: tuple[int | None, ...], table: int) -> NumberSite:
         number, (first, second) = numbers[pick.entry], numbers[:2]
         step = 1 if first is None or second is None else second - first
         scale, rest = divmod(pick.spacing or step, step)
@@ -186,7 +186,8 @@ class _Study:
             byte = byte_of(self._follower, pick.at, 0, pick.value) if plain else None
             return NumberSite(pick.at, byte, "opcode", False, "store", scale)
         byte = pick.at + pick.datum.size - 1 if plain else None
-        return NumberSite(pick.at, byte, pick.datum.view, False, "data", scale, pick.datum.size)
+        sure = self._own.opcodes.get(pick.at) == table
+        return NumberSite(pick.at, byte, pick.datum.view, sure, "data", scale, pick.datum.size)
 
     def _use(
         self,
@@ -212,8 +213,9 @@ class _Study:
             self._match.twin(handler).host,
             twin is not None and bool(self._match.differences_in(handler)),
             tuple(sorted(sites, key=lambda site: (site.at, site.sure))),
-            any(site.sure for site in sites) and switch is not None and switch.is_by_type,
+            any(s.sure and (s.role == "data" or bool(switch and switch.is_by_type)) for s in sites),
             sole,
+            own.is_own(handler),
             own.is_nearby(handler),
             tuple(self._engine_tests(switch, number)) if switch and own.is_own(handler) else (),
         )

@@ -47,6 +47,7 @@ class TypeNumber:
     sites: tuple[NumberSite, ...]  # none if the fighter is not seen to use it
     certain: bool  # the fighter surely stores or tests it, and it stands for the handler
     sole: bool  # nobody else is seen to store it
+    is_own: bool  # the handler moves with the fighter
     nearby: bool  # the handler moves only because it lies among the fighter's code
     singled_out: tuple[Address, ...]  # where the donor's engine tests for it
 
