@@ -74,8 +74,7 @@ class _Context:
 def grade(pairs: Pairs) -> Grades:
     donor, host, partner, likeness = pairs.donor, pairs.host, pairs.partner, pairs.likeness
     paired, context = partner >= 0, _Context(pairs)
-    same = (donor.content == host.content[partner]) | (donor.glance == host.glance[partner])
-    same &= paired
+    same = paired & pairs.are_same(slice(None), partner)
     alone = paired & (pairs.family[0] == 1) & (pairs.family[1][partner] == 1)
     # Copies that each fighter has made of one routine meet by chance; true near-twins all pair off.
     kin = np.minimum(pairs.family[0], pairs.family[1][partner])

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from port.analysis.match.align import Alignment, align, common
 from port.analysis.match.sides import Side
 from port.analysis.match.tokens import occurrences
-from port.core.masks import Ints
+from port.core.masks import Ints, Mask
 
 Shares = NDArray[np.float64]
 
@@ -48,17 +48,17 @@ class Pairing:
             np.isin(host.content, donor.content) | np.isin(host.glance, donor.glance),
         )
 
-    def same(self, ours: int, theirs: int) -> bool:
+    def are_same(self, ours: Any, theirs: Any) -> Any:
+        """In constants and data. For one pair of routines, or for arrays of them."""
         donor, host = self.donor, self.host
-        return bool(
-            donor.content[ours] == host.content[theirs] or donor.glance[ours] == host.glance[theirs]
+        return (donor.content[ours] == host.content[theirs]) | (
+            donor.glance[ours] == host.glance[theirs]
         )
 
     def crossed(self, ours: int, theirs: int) -> bool:
         """They differ, and each has a true copy elsewhere: they are near-twins."""
-        return bool(self.has_copy[0][ours] and self.has_copy[1][theirs]) and not self.same(
-            ours, theirs
-        )
+        have_copies = self.has_copy[0][ours] and self.has_copy[1][theirs]
+        return bool(have_copies) and not self.are_same(ours, theirs)
 
 
 class Pairs(Pairing):
@@ -78,6 +78,7 @@ class Pairs(Pairing):
         # How many routines of its own program have its shape.
         self.family = occurrences(donor.shape, donor.shape), occurrences(host.shape, host.shape)
         self._alignments: dict[tuple[int, int], Alignment] = {}
+        self._bags = donor.bags(), host.bags()
         self._rows: dict[tuple[int, int], Leads] = {}
         # By donor routine: instructions that lead to other code, and where to; or name a table.
         self._exits: dict[int, list[tuple[int, int]]] = defaultdict(list)
@@ -92,6 +93,16 @@ class Pairs(Pairing):
         if (ours, theirs) not in self._alignments:
             self._alignments[ours, theirs] = align(self.donor, self.host, ours, theirs)
         return self._alignments[ours, theirs]
+
+    def may_resemble(self, ours: int | Ints, theirs: int | Ints) -> Mask:
+        """Have they enough instructions in common, in any order? That is quicker to tell."""
+        shared = np.minimum(self._bags[0][ours], self._bags[1][theirs]).sum(-1)
+        return np.asarray(2 * shared >= ALIKE * (self.donor.sizes[ours] + self.host.sizes[theirs]))
+
+    def resemble(self, ours: int, theirs: int) -> bool:
+        return (
+            bool(self.may_resemble(ours, theirs)) and self.aligned(ours, theirs).likeness >= ALIKE
+        )
 
     def open(self, ours: int, theirs: int) -> bool:
         free = self.partner[ours] < 0 and self.back[theirs] < 0
@@ -208,7 +219,7 @@ class Pairs(Pairing):
     def _akin(self, ours: "_Row", theirs: "_Row") -> bool:
         if not (ours.telling and theirs.telling and min(ours.routine, theirs.routine) >= 0):
             return False
-        return self.aligned(ours.routine, theirs.routine).likeness >= ALIKE
+        return self.resemble(ours.routine, theirs.routine)
 
 
 class _Row(NamedTuple):

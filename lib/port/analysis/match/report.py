@@ -1,5 +1,6 @@
 """The engine match as a result: what was matched, what was asked for, and what stays open."""
 
+import bisect
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -86,9 +87,12 @@ def match_report(
 
 
 def _asked_first(twins: Listing[Twin], asked: Sequence[Twin]) -> Listing[Twin]:
-    if not (wanted := {twin.donor for twin in asked}):
-        return twins
-    return Listing.of(sorted(twins, key=lambda twin: twin.donor not in wanted))
+    """`twins` are in the donor's order."""
+    places = (bisect.bisect_left(twins, each.donor, key=lambda twin: twin.donor) for each in asked)
+    wanted = {twin.donor for twin in asked}
+    first = sorted({n for n in places if n < len(twins) and twins[n].donor in wanted})
+    order = [*first, *np.delete(np.arange(len(twins)), first).tolist()]
+    return Listing(len(twins), lambda n: twins[order[n]]) if first else twins
 
 
 def _led_by(asked: Sequence[FieldTwin], fields: Listing[FieldTwin]) -> Listing[FieldTwin]:

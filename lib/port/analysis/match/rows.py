@@ -1,7 +1,7 @@
 """Find rivals for routines that are paired only by their row in two tables."""
 
 import functools
-from collections import Counter, defaultdict
+from collections import defaultdict
 
 import attrs
 import numpy as np
@@ -26,36 +26,28 @@ def row_rivals(pairs: Pairs, same: Mask) -> RowRivals:
     found = RowRivals(np.zeros_like(same), np.zeros_like(same), defaultdict(list))
 
     @functools.cache
-    def bag(which: int, routine: int) -> Counter[int]:
-        side = host if which else donor
-        return Counter(side.tokens.loose[side.span(routine)].tolist())
-
     def equal(d: int, h: int) -> float:
         ours, theirs = donor.tokens.exact[donor.span(d)], host.tokens.exact[host.span(h)]
         return 2 * len(common(ours.tolist(), theirs.tolist())) / (len(ours) + len(theirs))
 
-    def may_resemble(d: int, h: int) -> bool:
-        sizes = donor.sizes.item(d), host.sizes.item(h)
-        least = ALIKE * sum(sizes) / 2
-        return min(sizes) >= least and (bag(0, d) & bag(1, h)).total() >= least
-
+    is_taken = (pairs.back >= 0) & same[pairs.back]
     for ours, theirs, linked in pairs.rows_in_step():
-        # A routine with a true copy for a twin is nobody else's.
-        free_ours = [d for d in ours if not same[d]]
-        free_theirs = [h for h in theirs if pairs.back[h] < 0 or not same[pairs.back[h]]]
+        left, right = np.array(ours), np.array(theirs)
         for d, h in linked:
-            left, right = (ours, theirs) if same[d] else (free_ours, free_theirs)
-            others = [(d, k) for k in right if k != h] + [(k, h) for k in left if k != d]
+            # The other rows on each side.
+            ks = np.append(np.full(len(right), d), left), np.append(right, np.full(len(left), h))
+            rows = np.stack(ks)[:, (ks[0] != d) | (ks[1] != h)]
             if same[d]:
-                rivals = [other for other in others if pairs.same(*other)]
-            else:
-                own, rivals = equal(d, h), []
-                for other in (other for other in others if may_resemble(*other)):
-                    likeness, share = pairs.aligned(*other).likeness, equal(*other)
+                rivals = rows[:, pairs.are_same(*rows)].T.tolist()
+            else:  # a routine with a true copy for a twin is nobody else's
+                rows = rows[:, ~same[rows[0]] & ~is_taken[rows[1]]]
+                rivals = []
+                for other in rows[:, pairs.may_resemble(*rows)].T.tolist():
+                    likeness = pairs.aligned(*other).likeness
                     liker = likeness > pairs.likeness[d]
-                    if liker or (likeness >= ALIKE and share >= own):
+                    if liker or (likeness >= ALIKE and equal(*other) >= equal(d, h)):
                         rivals.append(other)
-                        found.outdone[d] |= share > own
+                        found.outdone[d] |= equal(*other) > equal(d, h)
             found.rivalled[d] |= bool(rivals)
             found.hosts[d] += (k for _, k in rivals if k != h)
     return found

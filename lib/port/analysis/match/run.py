@@ -40,7 +40,7 @@ from port.analysis.match.votes import Ballots
 from port.analysis.rom import Rom
 from port.core.address import hex_address
 from port.core.errors import ArgumentError
-from port.core.masks import Ints, distinct
+from port.core.masks import Ints, Mask, distinct
 from port.core.progress import stage
 from port.core.result import Listing
 
@@ -116,14 +116,14 @@ class EngineMatch:
         # By donor instruction: the host's, or -1, and how far that can be trusted.
         self.placed, self.grade = found.placed, found.grade
         self.routines = Routines(self.pairs, found.grades, found.routines)
+        self._variable = functools.cache(self._vote_on_variable)
         self._field = functools.cache(self._vote_on_field)
 
     def twin(self, address: int) -> Twin:
         """The host's counterpart of any address: of code, of data, in RAM or in hardware."""
         program, side = self.donor.program, self.pairs.donor
         if not program.holds(address):
-            kind: Kind = "variable" if address in program.ram else "hardware"
-            return self._voted(self._variables, address, kind) or self._near(address, kind)
+            return self._variable(address)
         if not self.donor.survey.code[address - program.base]:
             return self._voted(self._tables, address, "table") or self._in_data(address)
         index = int(self.donor.survey.starts.searchsorted(address, "right")) - 1
@@ -175,6 +175,11 @@ class EngineMatch:
             graph_of(self.host.survey).at(self.host.survey.starts.item(self.placed[index])).operands
         )
         return operands[slot].value if slot < len(operands) else None
+
+    def are_rough(self, instructions: Ints) -> Mask:
+        """Are they in routines that are only roughly alike, where some pair by chance?"""
+        likeness = self.pairs.likeness[self.pairs.donor.routine[instructions]]
+        return np.asarray((likeness < CLOSE) & (self.grade[instructions] < SURE))
 
     def _is_foreign(self, at: int, register: int, ballots: Ballots) -> bool:
         """Does the register get its value in a way in which no sure voter's does?"""
@@ -247,10 +252,8 @@ class EngineMatch:
 
     @functools.cached_property
     def _variables(self) -> Ballots:
-        """Routines that are only roughly alike pair instructions by chance too."""
         ours, theirs, grades, voter, register = self._ballots(Role.VARIABLE)
-        rough = self.pairs.likeness[self.pairs.donor.routine[voter]] < CLOSE
-        outvoted = rough & (grades < SURE) & (occurrences(ours, ours[grades == SURE]) >= _QUORUM)
+        outvoted = self.are_rough(voter) & (occurrences(ours, ours[grades == SURE]) >= _QUORUM)
         return Ballots.of(ours, theirs, grades * ~outvoted, voter, register)
 
     @functools.cached_property
@@ -276,7 +279,10 @@ class EngineMatch:
             address, winner.host, kind, confidence, (outcome.evidence,), winner.votes, rivals
         )
 
-    def _near(self, address: int, kind: Kind) -> Twin:
+    def _vote_on_variable(self, address: int) -> Twin:
+        kind: Kind = "variable" if address in self.donor.program.ram else "hardware"
+        if voted := self._voted(self._variables, address, kind):
+            return voted
         if (host := self._variables.between(address)) is None:
             return Twin(address, None, kind, "unmatched")
         return Twin(address, host, kind, "likely", (_BETWEEN,))

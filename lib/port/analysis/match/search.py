@@ -8,7 +8,7 @@ from collections import Counter
 import numpy as np
 
 from port.analysis.match import keys
-from port.analysis.match.pairs import ALIKE, Pairs
+from port.analysis.match.pairs import Pairs
 from port.analysis.match.sides import Side
 from port.analysis.match.tokens import Role, mix, unique_in_both
 from port.core.masks import Ints, Mask
@@ -65,7 +65,7 @@ def _by_callers(pairs: Pairs) -> None:
             if pairs.partner[d] < 0:
                 ranked = sorted(pairs.votes[d].items(), key=lambda vote: -len(vote[1]))
                 offers += [
-                    (-len(voters), not pairs.same(d, h), -pairs.aligned(d, h).likeness, d, h)
+                    (-len(voters), not pairs.are_same(d, h), -pairs.aligned(d, h).likeness, d, h)
                     for h, voters in ranked[:_MOST_CANDIDATES]
                     if voters and pairs.open(d, h) and _credible(pairs, d, h, len(voters))
                 ]
@@ -95,14 +95,14 @@ def _by_order(pairs: Pairs, *, identical: bool) -> None:
             h = beside + step
             if not (0 <= h < len(host) and pairs.open(d, h)):
                 continue
-            if pairs.same(d, h) or (not identical and _resemble(pairs, d, h)):
+            if pairs.are_same(d, h) or (not identical and _resemble(pairs, d, h)):
                 pairs.join(d, h)
                 _by_callers(pairs)
 
 
 def _resemble(pairs: Pairs, ours: int, theirs: int) -> bool:
     small, large = sorted((pairs.donor.sizes[ours], pairs.host.sizes[theirs]))
-    return bool(small >= 4 and large <= 2 * small) and pairs.aligned(ours, theirs).likeness >= ALIKE
+    return bool(small >= 4 and large <= 2 * small) and pairs.resemble(ours, theirs)
 
 
 def _by_features(pairs: Pairs) -> None:
@@ -155,7 +155,7 @@ def _overrule(pairs: Pairs) -> None:
             continue
         if len(voters) <= max(support(d), support(holder) if holder >= 0 else 0):
             continue
-        if pairs.aligned(d, h).likeness >= ALIKE and _credible(pairs, d, h, len(voters)):
+        if pairs.resemble(d, h) and _credible(pairs, d, h, len(voters)):
             for loser in (d, holder):
                 if loser >= 0 and pairs.partner[loser] >= 0:
                     pairs.part(loser)

@@ -21,6 +21,7 @@ from port.m68k.forms import Flow
 _NOP, _PUSH_LIST, _LINK, _LOWER_STACK = 0x4E71, 0x48E7, 0x4E50, 0x4FEF
 _NEARLY_ALL = 0.8
 _PASSES = 3
+_SORTS = 128
 _TELLING_RUN, _OPENING = 4, 8  # instructions
 
 
@@ -80,6 +81,13 @@ class Side:
         return found | {
             self.tokens.at(each.site): each.table for each in self.rom.survey.jump_tables
         }
+
+    def bags(self) -> NDArray[np.uint16]:
+        """By routine: how many instructions it has of each sort."""
+        cells = self.routine * _SORTS + self.tokens.loose % _SORTS
+        return (
+            np.bincount(cells, minlength=len(self) * _SORTS).astype(np.uint16).reshape(-1, _SORTS)
+        )
 
     def _hashes(self) -> Hashes:
         (rows, whole, head), weights = self.loaded, self._weights(np.arange(len(self.routine)))

@@ -1,8 +1,8 @@
 """Matched instructions vote on where each table, variable and field lies in the host."""
 
+from collections import Counter
 from typing import NamedTuple
 
-import attrs
 import numpy as np
 
 from port.analysis.match.model import AMBIGUOUS, LIKELY, MOST_RIVALS, SURE
@@ -24,8 +24,7 @@ class Outcome(NamedTuple):
     evidence: str
 
 
-@attrs.frozen(eq=False)
-class Ballots:
+class Ballots(NamedTuple):
     """One row a vote, sorted by the donor's value."""
 
     donor: Ints
@@ -40,8 +39,8 @@ class Ballots:
         order = counted[np.argsort(columns[0][counted], kind="stable")]
         return Ballots(*(column[order].astype(np.int64) for column in columns))
 
-    def where(self, chosen: Mask | slice) -> "Ballots":
-        return Ballots(*(column[chosen] for column in attrs.astuple(self, recurse=False)))
+    def where(self, chosen: Mask | Ints | slice) -> "Ballots":
+        return Ballots(*(column[chosen] for column in self))
 
     def on(self, value: int) -> "Ballots":
         return self.where(slice(*self.donor.searchsorted((value, value + 1)).tolist()))
@@ -50,22 +49,19 @@ class Ballots:
         """The outcome of votes on one value. Sure voters outrank any number of likely ones."""
         if not len(self.donor):
             return None
-        best = int(self.grade.max())
-        hosts, first, which, votes = np.unique(
-            self.host, return_index=True, return_inverse=True, return_counts=True
-        )
-        weight = np.bincount(which[self.grade == best], minlength=len(hosts))
-        order = np.lexsort((-votes, -weight))[: MOST_RIVALS + 1]
-        winner = order[0]
-        dissent, all_dissent = weight.sum() - weight[winner], votes.sum() - votes[winner]
-        grade = AMBIGUOUS
+        hosts, grades = self.host.tolist(), self.grade.tolist()
+        best, votes = max(grades), Counter(hosts)
+        weight = Counter(host for host, grade in zip(hosts, grades, strict=True) if grade == best)
+        order = sorted(votes, key=lambda host: (-weight[host], -votes[host], host))
+        winner, grade = order[0], AMBIGUOUS
+        dissent, all_dissent = weight.total() - weight[winner], len(hosts) - votes[winner]
         if not dissent and _OVERWHELMING * all_dissent <= votes[winner]:
             grade = best
         elif _CLEAR_LEAD * dissent <= weight[winner] and (best == SURE or dissent):
             grade = LIKELY
-        columns = hosts[order].tolist(), votes[order].tolist(), self.voter[first[order]].tolist()
-        evidence = f"{votes[winner]} of {votes.sum()} matched references"
-        return Outcome(grade, list(map(Count, *columns)), evidence)
+        named = order[: MOST_RIVALS + 1]
+        ranked = [Count(host, votes[host], self.voter.item(hosts.index(host))) for host in named]
+        return Outcome(grade, ranked, f"{votes[winner]} of {len(hosts)} matched references")
 
     def between(self, value: int) -> int | None:
         """Where `value` lies if close neighbours on both sides moved by one distance."""

@@ -102,12 +102,12 @@ class Contracts:
     def _is_bias(self, found: Difference) -> bool:
         """Does each game add a tile bias that it declares? The graphics step allows for those."""
         for side, at in ((self._donor, found.donor), (self._host, found.host)):
-            it, game = side.tokens.graph.at(at), known_game(side.rom)
-            records = game.records.values() if game else ()
-            biases = {record.sprite.bias for record in records if record.sprite}
-            if it.name not in ADDS or it.operands[0].value not in biases:
+            if found.kind != "constant" or (it := side.tokens.graph.at(at)).name not in ADDS:
                 return False
-        return found.kind == "constant"
+            records = game.records.values() if (game := known_game(side.rom)) else ()
+            if it.operands[0].value not in {each.sprite.bias for each in records if each.sprite}:
+                return False
+        return True
 
     def _other_fields(self, twins: dict[int, int]) -> Iterator[str]:
         """Where the host's takes another field than its other code does, or another of a record."""

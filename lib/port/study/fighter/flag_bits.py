@@ -5,7 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from port.analysis.field_accesses import Place
+from port.analysis.match.keys import operand_pairs
 from port.analysis.match.model import FieldTwin
+from port.analysis.match.tokens import Role
 from port.m68k.decode import Instruction, signed
 from port.m68k.effects import ADDS, SUBTRACTS
 from port.m68k.forms import Access, Mode
@@ -24,6 +26,10 @@ class FlagBits:
     def __init__(self, ram: RamLayout, code: MovedCode) -> None:
         self._ram, self._code, self._graph, self._accesses = ram, code, code.graph, code.accesses
         self._moved = functools.cache(self._moved_in_byte)
+        match, tokens = ram.match, ram.match.pairs.donor.tokens
+        _, rows, ours, theirs = operand_pairs(match.pairs, match.placed, Role.CONSTANT)
+        # The places that twins use with different constants. No other can have moved a flag.
+        self._near = set(tokens.value[1, rows[ours != theirs]].tolist())
         self._seen = defaultdict[int, set[int]](set)  # by offset: the kinds in which bits move
         found = [each for it in code.code.values() for each in self._uses(it)]
         self.sites = [each for each in found if isinstance(each, FieldSite)]
@@ -34,7 +40,9 @@ class FlagBits:
         if it.name in ("clr", "lea", "pea") or (it.name[0] == "s" and len(places) == 1):
             return
         for slot, place in enumerate(places):
-            if place is None or places.count(place) > 1:
+            if place is None or self._near.isdisjoint(range(place.at - 3, place.at + it.size)):
+                continue
+            if places.count(place) > 1:
                 continue
             moved = {
                 8 * n + old: 8 * n + new

@@ -39,6 +39,7 @@ LARGEST_STRUCT = 0x400  # where nothing shows a struct's size
 STRIDE_NOTE = "It is the distance from one struct or row in RAM to the next"
 GLOBALS = 13  # a5 holds their base
 _WITNESSES = 8  # routines that are asked, for each register and each offset in the host
+_ALL = "all"  # as a kind or origin
 _MOST_SLOTS = 64
 _NEARBY = 0x10000  # bytes within which hardware addresses may belong to one buffer
 
@@ -235,7 +236,7 @@ class RamLayout:
         twin, program = self.match.twin(address), self._graph.program
         if address not in program.ram:
             return twin if program.holds(address) else self._of_hardware(twin)
-        if twin.settled is not None:
+        if twin.confidence == "sure":
             return twin
         spot, before = self.locate(address), self.locate(address - 1)
         if not spot and before and self.lengths(before.kind):
@@ -247,11 +248,11 @@ class RamLayout:
         field = self.distance(pointer, address - start)
         if struct.settled is None or field.settled is None:
             return twin
+        there = struct.settled + field.settled
         # The host's pool may be shorter.
-        sure = struct.confidence == field.confidence == "sure" and address - start == spot.offset
-        return Twin(
-            address, struct.settled + field.settled, twin.kind, "sure" if sure else "likely"
-        )
+        if _weakest((struct, field)) == "sure" and address - start == spot.offset:
+            return Twin(address, there, twin.kind, "sure")
+        return Twin(address, there, twin.kind, "likely") if twin.settled is None else twin
 
     def _of_hardware(self, twin: Twin) -> Twin:
         """Games lay out graphics RAM as they like. Elsewhere an address stays as it is."""
@@ -337,15 +338,15 @@ class RamLayout:
                 return FieldTwin(offset, step.host + inner, "likely")
         twin = own or next((each for each in alike if each and not is_agreed), anywhere)
         if twin.confidence != "sure" or twin.host is None:
-            return twin
+            by_chance = vote.votes and self.match.are_rough(self._ballots.on(offset).voter).all()
+            return attrs.evolve(twin, confidence="ambiguous") if by_chance else twin
         if not own and self._is_doubted(offset, twin.host, kind):
             return FieldTwin(offset, None, "unmatched")
         # The pointer may lead to other kinds than those that were found.
         is_alike = bool(alike) and all(
             each == FieldTwin(offset, twin.host, "sure") for each in alike
         )
-        is_usual = is_agreed and anywhere.host == twin.host
-        if is_alike or (own and (is_usual or pointer.is_whole)):
+        if is_alike or (own and (verdicts[_ALL] == own or pointer.is_whole)):
             return twin
         return attrs.evolve(
             twin, confidence="ambiguous" if pointer.is_followed and not own else "likely"
@@ -378,12 +379,13 @@ class RamLayout:
             proved.update(kinds - {0} if grade == SURE else ())
             # A field has one twin, so less sure code that says otherwise is paired by chance.
             if kinds and (grade == SURE or min(proved[kind] for kind in kinds) < 2):
-                for users in (*kinds, *pointer.origins):
+                for users in (_ALL, *kinds, *pointer.origins):
                     groups[users].append(n)
         found, is_agreed = {}, self.match.field(offset).confidence == "sure"
         for users, chosen in groups.items():
             sure = [n for n in chosen if ballots.grade[n] == SURE]
-            if outcome := ballots.where(np.array((is_agreed and sure) or chosen)).decide():
+            counted = sure if is_agreed else chosen
+            if outcome := ballots.where(np.array(counted, np.int64)).decide():
                 twin = FieldTwin(offset, outcome.ranked[0].host, CONFIDENCES[outcome.grade])
                 found[users] = (
                     twin,
@@ -397,6 +399,7 @@ class RamLayout:
         if twin.host == host and not twin.rivals:
             return None
         ballots, pointer = self._ballots.on(offset), self.pointer(at, register)
+        ballots = ballots.where(~self.match.are_rough(ballots.voter))
         starts, votes = self._graph.survey.starts, Counter[int]()
         for there in np.unique(ballots.host).tolist():
             own = ballots.where((ballots.host == there) & (starts[ballots.voter] != at))
