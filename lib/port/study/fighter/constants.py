@@ -122,7 +122,7 @@ class MovedCode:
                 return False
         reads = (each.read for each in (load, *self.sharing(load)))
         uses = (use for read in reads for use in self.layouts.uses(read.value, min(read.size, 2)))
-        return {use.at for use in uses if use.how not in (How.PASSED, How.LOST)} <= users
+        return {use.at for use in uses if use.how is not How.PASSED} <= users
 
     def sharing(self, load: Load) -> Iterator[Load]:
         """The loads that may read some of the same bytes."""

@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterator
 
 import numpy as np
 
+from port.analysis.dataflow.analyses import analyses_of
+from port.analysis.dataflow.forward_transfer import VALUE_OF, How, Start, Use
 from port.analysis.dataflow.reaching import reaching_definitions
 from port.analysis.field_accesses import Place
 from port.analysis.layouts.struct_offsets import sources_of
@@ -49,19 +51,44 @@ class Contracts:
             here, there = hex_address(callees.entry(callee)), self._host.entry(callee.host)
             yield f"the code at {here} where the host's has other code, at {hex_address(there)}"
 
-    def of_read(self, at: int, slot: int) -> str | None:
-        """How the twin of an instruction that reads a record reads other bytes."""
-        if (
-            there := self._match.twin(at).settled
-        ) is None or there not in self._theirs.graph.starts:
-            return None
+    def of_read(self, at: int, slot: int) -> Iterator[str]:
+        """How the twin of an instruction that reads a record reads other bytes, or uses them so."""
+        if (there := self._twin(at)) is None:
+            return
         ours, theirs = self._ours.graph.at(at), self._theirs.graph.at(there)
         twin = f"The host's `{text(theirs)}`, at {hex_address(there)},"
         if (ours.size, len(ours.operands)) != (theirs.size, len(theirs.operands)):
-            return f"{twin} reads another size"
+            yield f"{twin} reads another size"
+            return
         source, other = ours.operands[slot], theirs.operands[slot]
-        is_elsewhere = max(source.mode, other.mode) <= Mode.INDEX and source.value != other.value
-        return f"{twin} reads at another place" if is_elsewhere else None
+        if max(source.mode, other.mode) <= Mode.INDEX:
+            if source.value != other.value:
+                yield f"{twin} reads at another place"
+            for use, kept in self._stores(Start(at, source.register), Start(there, other.register)):
+                if kept and not any(each.stride or each.offset == use.offset for each in kept):
+                    yield f"{twin} steps on by another size before {hex_address(kept[0].at)}"
+        values = Start(at, VALUE_OF + slot), Start(there, VALUE_OF + slot)
+        for use, kept in self._stores(*values, ours.size or 4):
+            if not any((each.scale, each.offset) == (use.scale, use.offset) for each in kept):
+                store = hex_address(use.at)
+                yield f"{twin} hands on another value than the donor stores at {store}"
+
+    def _twin(self, at: int) -> int | None:
+        there = self._match.twin(at).settled
+        return there if there is not None and there in self._theirs.graph.starts else None
+
+    def _stores(self, ours: Start, theirs: Start, size: int = 4) -> Iterator[tuple[Use, list[Use]]]:
+        """Each store of the donor's value, with those of the host's value that may be its twin."""
+        stores = [use for use in self._ram.layouts.uses(ours, size) if use.how is How.STORED]
+        uses = analyses_of(self._match.host.survey).values.uses(theirs, size) if stores else ()
+        if any(use.how is How.LOST for use in uses):
+            return
+        others, routine = [use for use in uses if use.how is How.STORED], self._ours.graph.routine
+        for use in (use for use in stores if not use.stride):
+            if (there := self._twin(use.at)) is not None:
+                yield use, [each for each in others if each.at == there]
+            elif others and routine(use.at) == routine(ours.at):
+                yield use, others
 
     def _stored_otherwise(self, place: Place) -> list[tuple[Difference, tuple[int, int]]]:
         """The engine's stores of a constant that is another in the host, with both."""

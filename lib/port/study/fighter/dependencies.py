@@ -104,7 +104,7 @@ class Dependencies:
         reads = [*(load.read for load in loads), *self._moved.inline_reads()]
         told_of, advice = set[Callee](), "Data is not converted: patch it to the host's format"
         for at, slot in sorted({(r.at, int(r.value.holder == VALUE_OF + 1)) for r in reads}):
-            if not own.is_own(at) and (why := self._contracts.of_read(at, slot)):
+            if not own.is_own(at) and (why := next(self._contracts.of_read(at, slot), None)):
                 told_of.add(callees.of(at, None))
                 message = f"`{text(graph.at(at))}` reads the fighter's data. {why}"
                 yield Doubt("twin_differs", at, message, advice, blocks=False)

@@ -144,9 +144,8 @@ class Offsets:
             is_constant = origins.constant(it.address, target.register) is not None
             if it.name[-1] == "q" or target.mode is Mode.AN or is_constant:
                 return []
-        elif load.source != "code" and load.read.size == 4:
-            return []
-        found = list(self._as_index(load.read.value, load.read.size, is_data=load.source == "data"))
+        size = min(load.read.size, 2) if load.source == "code" else load.read.size
+        found = list(self._as_index(load.read.value, size, is_data=load.source == "data"))
         if load.source == "code" and it.size in (2, 4) and self._ram.fields_move:
             # A pointer may be added to the constant, in place of the other way round.
             uses = self._layouts.uses(load.read.value) if it.name != "move" or it.size == 4 else ()
@@ -168,7 +167,7 @@ class Offsets:
         return [_Sum(at, register, is_certain=is_certain)] * may_be
 
     def index_uses(self, start: Start, size: int = 2) -> list[Use]:
-        found = self._layouts.indexes(Read(start.at, 0, 0, min(size, 2), "opcode", start, None))
+        found = self._layouts.indexes(Read(start.at, 0, 0, size, "opcode", start, None))
         return sorted(found, key=lambda use: use.site)
 
     def _as_index(self, start: Start, size: int = 2, *, is_data: bool = False) -> Iterator[_Sum]:
@@ -203,7 +202,8 @@ class Offsets:
             pointer, offset = ram.pointer(at, register), value * scale
             pointer = pointer if pointer.spots else RamPointer(frozenset([Spot(0, 0)]))
             twin = ram.distance(pointer, offset, start, steps=True)
-            if twin.host == offset and ram.match.field(offset).confidence == "sure":
+            vote = ram.match.field(offset)
+            if twin.host == vote.host == offset and vote.confidence == "sure" and not twin.evidence:
                 twin = attrs.evolve(twin, confidence="sure")
             differs = twin.settled not in (None, offset) or (
                 is_field and self._if_moved(abs(offset))

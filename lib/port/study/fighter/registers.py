@@ -17,6 +17,10 @@ class Conventions:
     def __init__(self, match: EngineMatch, code: Mapping[int, Instruction]) -> None:
         self._match, self._code = match, code
         self._ours, self._theirs = graph_of(match.donor.survey), graph_of(match.host.survey)
+        # Variables are relocated to the host's base, however each engine loads or restores it.
+        ours, theirs = (accesses_of(rom.survey).bases for rom in (match.donor, match.host))
+        self._bases = sum(1 << register for register in {GLOBALS, *theirs})
+        self._shared = sum(1 << register for register in ours.keys() & theirs.keys() & {GLOBALS})
 
     def of_routine(self, entry: int, there: int | None) -> Iterator[str]:
         """How an engine routine that the fighter calls uses registers otherwise than its twin."""
@@ -26,11 +30,10 @@ class Conventions:
         rows = ours.row(entry), theirs.row(there)
         changes = ours.clobbered_from.item(rows[0]) ^ theirs.clobbered_from.item(rows[1])
         for call in (at for at in ours.callers(entry) if at in self._code):
-            if kept := _names(changes & self._read_after(call)):
+            if kept := _names(changes & self._read_after(call) & ~self._shared):
                 yield f"a twin that leaves something else in {kept}, read after {hex_address(call)}"
                 break
-        given = sum(1 << register for register in {GLOBALS, *accesses_of(theirs.survey).bases})
-        given |= ours.arguments.item(rows[0])
+        given = self._bases | ours.arguments.item(rows[0])
         if more := _names(theirs.arguments.item(rows[1]) & ~given):
             yield f"a twin that also reads {more}"
 
@@ -58,7 +61,7 @@ class Conventions:
                 reads |= ours.arguments.item(row)
                 changes |= ours.clobbered_from.item(row)
             lacking = sum(1 << r for r in range(SP) if reads >> r & self._differs(site, there, r))
-            if names := _names(lacking):
+            if names := _names(lacking & ~self._shared):
                 why = f"hands it something else in {names}, which it reads"
             elif names := _names(changes & _kept(self._theirs, there) & ~_kept(ours, site)):
                 why = f"needs {names} kept, which it changes"
