@@ -33,11 +33,13 @@ def vesper(*, old=False):
     twins = (
         (donor.symbols["shot_allocate"], host.symbols["shot_allocate"]),
         (donor.globals["shake"], host.globals["shake"]),
+        (0x01FB2C, 0x024CE0),
     )
     fields = [
         (donor.fields[name], host.fields[name])
         for name in ("step", "vx", "vy", "gravity", "move", "pressed", "shots")
     ]
+    fields += [(0x10, 0x10), (0x80, 0x88)]
     fields.append(tuple(truth.globals["specials"] - 0xFF8000 for truth in (donor, host)))
     text += "".join(f'map."{old:#x}" = "{new:#x}"\n' for old, new in twins)
     text += "" if old else f"accept = {json.dumps(ACCEPTED)}\n"

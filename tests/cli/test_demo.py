@@ -79,9 +79,9 @@ def test_a_port_can_be_given_by_options(cli, demo):
     by_id = cli("measure", "vesper", "--root", demo[0], "--json").json
     assert cli("measure", *games, *words).json == by_id
     twins = cli("measure", *games, *words, "--list", "twins").json["result"]["items"]
-    (unsure,) = (twin for twin in twins if twin["source"] == "candidate")
-    mapped = cli("measure", *games, *words, "--map", f"{unsure['donor']}={unsure['host']}").json
-    assert mapped["result"]["lists"]["unmapped"] == by_id["result"]["lists"]["unmapped"] - 1
+    assert {twin["source"] for twin in twins} == {"derived"}
+    mapping = f"{twins[0]['donor']}={twins[0]['host']}"
+    assert cli("measure", *games, *words, "--map", mapping).json["result"]["engine"]["given"] == 1
     assert cli("measure", *games).status == 2
 
 

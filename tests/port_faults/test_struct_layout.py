@@ -245,6 +245,8 @@ REFUSED = {
         "move.w #0x2340,-(sp); move.w #1,-(sp); movea.l (sp)+,a0; move.w (a0),C(a6)",
     ],
     "offsets_in_data": [
+        "lea flagged:l,a0; move.w (a0),d0; andi.w #0x7fff,d0; st (a6,d0.w)",
+        "lea across:l,a0; move.w (a0),d0; clr.l (a6,d0.w)",
         f"{UNKNOWN} lea offset:l,a0; move.w (a0),d0; move.w (a1,d0.w),A(a6)",
         "lea distance:l,a0; move.w (a0),d0; st A(a6,d0.w); mulu d0,d1",
         f"lea slot:l,a1; move.w (a1),d0; {POOL} st (a0,d0.w); mulu d0,d1",
@@ -267,7 +269,8 @@ def test_what_cannot_follow_the_host_is_refused_where_it_stands(fighter):
     source = "".join(f"case{n}: {case};" for n, (_, case) in enumerate(cases))
     games, _ = fighter(
         f"{source} case{len(cases)}:",
-        f"{SCRIPT}; offset: .word C; distance: .word C-A; slot: .word SLOT",
+        f"{SCRIPT}; offset: .word C; distance: .word C-A; slot: .word SLOT;"
+        "flagged: .word 0x8000+C; across: .word C-2",
     )
     found = [(f.code, int(f.place.split()[-1], 16)) for f in answered(games).open]
     at = games.donor.at

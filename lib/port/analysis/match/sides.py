@@ -106,7 +106,8 @@ class Side:
 
     def _weights(self, rows: Ints) -> Ints:
         """An odd number for each place in a routine."""
-        return (mix(np.arange(self.sizes.max())) | 1).take(rows - self.heads[self.routine[rows]])
+        weights = mix(np.arange(self.sizes.max())) | 1
+        return np.asarray(weights[rows - self.heads[self.routine[rows]]])
 
     def span(self, routine: int) -> slice:
         return slice(self.bounds[routine], self.bounds[routine + 1])

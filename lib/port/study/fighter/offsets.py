@@ -8,6 +8,7 @@ from typing import NamedTuple
 import attrs
 
 from port.analysis.dataflow.forward_transfer import VALUE_OF, How, Start, Use
+from port.analysis.dataflow.index_ranges import spread
 from port.analysis.dataflow.linear import LITERAL, Linear, LinearForms
 from port.analysis.field_accesses import Place
 from port.analysis.layouts.model import Read
@@ -102,36 +103,62 @@ class Offsets:
         it = load.it
         if load.source == "code" and (site := self._of_players(load)):
             yield site
-        constants = [c for c in self._moved.constants(load) if 0 < abs(c.value) < _FARTHEST]
-        if not constants or not (sums := self._sums(load)):
+        constants = [c for c in self._moved.constants(load) if c.value and not self._ends(load, c)]
+        near = [constant for constant in constants if abs(constant.value) < _FARTHEST]
+        if not (load.places if load.source == "data" and it.size < 4 else near):
+            return
+        if not (sums := self._sums(load)):
             return
         sign = -1 if load.source == "code" and it.name in SUBTRACTS else 1
-        twins = {value: self._twin(sign * value, sums) for value in {c.value for c in constants}}
-        sites = [c.site(twin, sign) for c in constants if (twin := twins[c.value])]
-        if load.source == "data" and self._is_sign_tested(it):
-            sites = [site for site in sites if site.offset > 0]  # the others end a list
+        twins = {value: self._twin(sign * value, sums) for value in {c.value for c in near}}
+        sites = [c.site(twin, sign) for c in near if (twin := twins[c.value])]
         users, moving = {each.at for each in sums}, [s for s in sites if s.host != s.offset]
         bases = (sources_of(self._layouts, each.at, each.register) for each in sums)
         note = _MAY_BE_TABLE * any("program" in each for each in bases if sites)
         # A rewrite is not sure if the value may be meant as a number too.
         if moving and (note or not self._moved.is_only_for(load, users)):
-            doubted = (s for s in moving if s.confidence == "sure")
-            unsure = {site: attrs.evolve(site, confidence="likely") for site in doubted}
+            unsure = {
+                s: attrs.evolve(s, confidence="likely") for s in moving if s.confidence == "sure"
+            }
             sites = [unsure.get(site, site) for site in sites]
-        self.translated.update(s.at for s in sums if sites or (s.is_field and not load.is_proved))
-        first = next((site for site in sites if site.confidence != "sure"), None)
-        if load.is_proved or not first:
+        self.translated.update(
+            s.at for s in sums if sites or (s.is_field and load.source == "data")
+        )
+        doubted = [site.at for site in sites if site.confidence != "sure" and not load.is_proved]
+        is_data = load.source == "data" and any(each.is_field for each in sums)
+        if is_data and (near != constants or not self._is_added_whole(load, sites)):
+            doubted += load.places
+        if not doubted:
             yield from (attrs.evolve(site, note=note or site.note) for site in sites)
         elif self._ram.fields_move:
             for at in sorted(users - {doubt.at for doubt in self.doubts}):
                 message = f"`{text(self._graph.at(at))}` takes a struct's offset from data such as "
-                message += f"that at {first.at:#08x}, and the host keeps some fields elsewhere"
+                message += f"that at {doubted[0]:#08x}, and the host keeps some fields elsewhere"
                 advice = 'Give each such word or byte as fields."OFFSET@ADDRESS" = "HOST_OFFSET"'
                 self.doubts.append(Doubt("offsets_in_data", at, message, advice))
 
-    def _is_sign_tested(self, it: Instruction) -> bool:
-        after = self._graph.after(it.address)
-        return after is not None and self._graph.at(after).name in ("bmi", "bpl")
+    def _ends(self, load: Load, constant: Constant) -> bool:
+        """Is it the value that ends a list?"""
+        after = self._graph.after(load.it.address) if load.source == "data" else None
+        is_tested = after is not None and self._graph.at(after).name in ("bmi", "bpl")
+        return is_tested and constant.value in (-1, 0xFF, -0x8000)
+
+    def _is_added_whole(self, load: Load, sites: list[FieldSite]) -> bool:
+        """With no mask or sum on the way, and for an access that stays within one field."""
+        for use in self.index_uses(load.read.value, load.read.size):
+            it = self._graph.at(use.at)
+            base, source = it.operands[use.slot], it.operands[0]
+            index = base.index_register if base.index_size else source.register
+            in_register = base.index_size or source.mode <= Mode.AN
+            is_masked = in_register and spread(self._graph, use.at, index).most is not None
+            if is_masked or use.offset or use.stride or not use.scale:
+                return False
+            pointer, last = self._ram.pointer(use.at, base.register), it.size - 1
+            for site in sites if base.index_size and last > 0 and pointer.spots else ():
+                end = self._ram.distance(pointer, site.offset + last, base.value).settled
+                if site.host is not None and end not in (None, site.host + last):
+                    return False
+        return True
 
     def _sums(self, load: Load) -> list[_Sum]:
         """Where the constant is added to a pointer that may lead to RAM."""
@@ -211,7 +238,8 @@ class Offsets:
             if is_certain or differs:
                 self._check_table(at, pointer, twin)
                 found.append(twin)
-        if len({(twin.donor, twin.host) for twin in found}) > 1:
+        stays = {(value, value)} if 0 < len(found) < len(sums) else set()
+        if len({(twin.donor, twin.host) for twin in found} | stays) > 1:
             return attrs.evolve(found[0], confidence="ambiguous")
         return max(found, key=lambda twin: twin.confidence != "sure", default=None)
 
