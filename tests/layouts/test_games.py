@@ -5,13 +5,14 @@ import functools
 import attrs
 import pytest
 
+import port
 from port.analysis.record_walk import walk_fighter, walk_game
 from port.boards.cps2.sprites import Block
 from port.core.errors import ArgumentError
 from port.core.ranges import merged
 from port.core.read import Snapshot
 from port.fighters.contents.run import contents_of
-from port.fighters.discovery.run import known_game, with_discovered
+from port.fighters.discovery.run import known_game, with_discovered, with_game
 from port.fighters.ownership import material
 from port.games.hints import FormatHint, Hints
 from port.games.validate import game_faults
@@ -52,6 +53,23 @@ def test_the_sample_games_need_no_declared_format(name):
     assert {link[:3] for link in ours if link.to in game.inferred} >= {
         link[:3] for link in theirs if link.to in declared.game.records and link.origin
     }
+
+
+def test_a_declared_format_is_checked_against_the_code():
+    rom = ported.workspace().rom("donor")
+
+    def warned(**records):
+        game = attrs.evolve(rom.game, records={**rom.game.records, **records})
+        findings = port.discover(with_game(rom, game)).findings
+        return [f.message for f in findings if f.code == "format_contradicted"]
+
+    block, frame = rom.game.records["block"], rom.game.records["frame"]
+    assert warned() == []
+    [bias] = warned(block=attrs.evolve(block, sprite=attrs.evolve(block.sprite, bias=0)))
+    assert "as tile" in bias
+    fields = tuple(field for field in frame.fields if field.name != "picture")
+    [pointer] = warned(frame=attrs.evolve(frame, fields=fields))
+    assert "follows the link" in pointer
 
 
 def test_vesper_gets_the_same_tiles_with_nothing_declared():

@@ -213,6 +213,16 @@ def test_a_list_does_not_run_on_through_other_data():
     assert "something else starts" in case.fault
 
 
+def test_inference_gives_up_beyond_its_budget():
+    case = Case(PLAY.format(step=STEPS["flag in a copy"], load=LOAD), f"{FRAMES}; {LEAVES}")
+    executor, data = new_executor(analyses_of(case.rom.survey), []), case.at["data"]
+    inference, named_at = Inference(executor), [case.at["main"] + 6]
+    found = [inference.useful_at(data, named_at) for _ in range(3)]
+    inference._paths.work += 40_000
+    assert found == [case.answer.format] * 3
+    assert inference.useful_at(data, named_at) is None
+
+
 def test_an_opcode_with_no_handler_stops_the_walk():
     code, data = EXACT["byte opcodes, word offsets"]
     case = Case(f"lea data:l,a0; {code}", f"data: {data.replace('4,7', '6,7')}; {LEAVES}")

@@ -10,6 +10,7 @@ from port.analysis.rom import Rom, inputs_of
 from port.core.address import Address, Offset, hex_address
 from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
 from port.core.words import counted, some
+from port.fighters.discovery.formats import contradictions
 from port.fighters.discovery.model import (
     Confidence,
     DiscoveredTable,
@@ -18,7 +19,7 @@ from port.fighters.discovery.model import (
     IndirectTable,
 )
 from port.fighters.discovery.reads import TOO_MIXED
-from port.fighters.discovery.run import discover
+from port.fighters.discovery.run import discover, executor_of
 from port.fighters.numbers.values import UseKind
 from port.fighters.table_pairing import TablePair, pair_tables
 from port.games.records import LINK_SIZES, Game, IdTable, RowKind
@@ -106,6 +107,7 @@ def report_tables(rom: Rom, donor: Rom | None = None) -> Result[FoundTables]:
         tuple(discovery_gaps(found)),
     )
     findings = [*_findings(found, result), *_against_declared(rom.game, found), *_unpaired(pairs)]
+    findings += _against_formats(rom, rom.game, found)
     return conclude(result, findings, coverage, inputs_of(donor=donor, host=rom))
 
 
@@ -205,6 +207,16 @@ def _against_declared(game: Game, found: Discovery) -> Iterator[Finding]:
             differences.append(f"room for {counted(own.room, 'row')}, not {table.count}")
         if differences:
             yield _differs(table, own, differences)
+
+
+def _against_formats(rom: Rom, game: Game, found: Discovery) -> Iterator[Finding]:
+    if any(table.record for table in game.tables):
+        for table, how in contradictions(rom, game, executor_of(rom), found.tables):
+            message = f"The format of {table.name} is not as the code reads it: the code {how}."
+            remedy = "Correct the format, or take `record` from the table to have it inferred."
+            yield Finding(
+                "format_contradicted", "warning", hex_address(table.address), message, remedy
+            )
 
 
 def doubted_declarations(game: Game, found: Discovery, limit: int | None) -> Iterator[Finding]:

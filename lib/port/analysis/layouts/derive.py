@@ -144,7 +144,8 @@ class Derivation:
 
     def derived(self) -> Derived:
         events = self._events.together(self._readers)
-        for guard, event in sorted(events, key=lambda each: not isinstance(each[1], Link)):
+        # What is found first spares following the values of fields.
+        for guard, event in sorted(events, key=lambda each: not isinstance(each[1], Escape | Link)):
             self._take(guard, event)
         sprite = self._sprite()
         self._check_uses()
@@ -192,7 +193,8 @@ class Derivation:
     def _use(self, guard: Guard, first: Used) -> None:
         # Where a link's value goes is the business of the record that it leads to.
         is_link = first.cell in self._links and first.cell.size == 4
-        for use in [first] if is_link else self._events.meanings.of(first):
+        is_lost = not all(self._losses.values())
+        for use in [first] if is_link or is_lost else self._events.meanings.of(first):
             _add(self._uses, use, guard)
             if not use.cell.row.stride:
                 _add(self._numbers, use.cell, guard)

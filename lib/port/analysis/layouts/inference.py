@@ -10,7 +10,7 @@ from port.analysis.layouts.derive import Derivation, Derived, Reader, ReaderEven
 from port.analysis.layouts.environment import Environment
 from port.analysis.layouts.events import Drawn, Escape, Event, FieldUse, Link, Next, Used
 from port.analysis.layouts.executor import Executor
-from port.analysis.layouts.paths import Paths, Start
+from port.analysis.layouts.paths import Paths, Start, TooMuchWork
 from port.analysis.layouts.ports import find_ports
 from port.analysis.layouts.simplify import equal_formats, fault_of, reached, renamed, simplified
 from port.analysis.layouts.states import naming
@@ -19,6 +19,8 @@ from port.core.address import Address
 from port.core.ranges import Range
 from port.games.records import IdTable, RecordFormat
 
+_WORK = 20_000  # states, for one question
+_WORK_IN_PASSING = 4_000, 40_000  # for one address that may have no format, and for all such
 _MOST_FORMATS = 400  # that one address leads to
 
 
@@ -86,10 +88,15 @@ class Inference:
     def useful_at(self, address: int, named_at: Iterable[int]) -> str | None:
         """The same for these instructions, if it has no fault. Most data is quickly ruled out."""
         starts = [Start(naming(at, address)) for at in sorted(named_at)]
-        events = (event for start in starts for _, event in self._paths.events(start))
-        if not any(isinstance(event, Link | Next | Drawn) for event in events):
-            return None
-        return self._answer(lambda: frozenset(map(Reader, starts)), only_useful=True).format
+
+        def readers() -> Readers:
+            events = [each for start in starts for each in self._paths.events(start)]
+            leads_on = any(isinstance(event, Link | Next | Drawn) for _, event in events)
+            is_lost = any(isinstance(e, Escape) and e.how == "lost" and not g for g, e in events)
+            return frozenset(map(Reader, starts if leads_on and not is_lost else ()))
+
+        one, every = _WORK_IN_PASSING
+        return self._answer(readers, min(one, every - self._paths.work), only_useful=True).format
 
     def of_rows(self, table: IdTable, named_at: Iterable[int] = ()) -> Answer:
         """The format of what its rows lead to. `named_at` hold its address, or one near it."""
@@ -114,14 +121,14 @@ class Inference:
 
     def row_uses(self, table: IdTable, named_at: Iterable[int] = ()) -> list[Used]:
         """Where the values in its rows go."""
-        events = self._row_events(self._namings(table.address, named_at))
-        uses = (e for offset, e in events if isinstance(e, Used) and e.cell.offset == offset)
-        return [
-            use
-            for first in uses
-            if first.cell.row != Row()
-            for use in self._events.meanings.of(first)
-        ]
+        self._paths.limit = self._paths.work + _WORK
+        try:
+            events = self._row_events(self._namings(table.address, named_at))
+            uses = (e for offset, e in events if isinstance(e, Used) and e.cell.offset == offset)
+            firsts = (first for first in uses if first.cell.row != Row())
+            return [use for first in firsts for use in self._events.meanings.of(first)]
+        except TooMuchWork:
+            return []
 
     def _row_events(self, namings: list[tuple[Start, int]]) -> list[tuple[int, Event]]:
         return [(offset, e) for start, offset in namings for _, e in self._paths.events(start)]
@@ -140,18 +147,25 @@ class Inference:
             if graph.program.holds(base)
         ]
 
-    def _answer(self, readers: Callable[[], Readers], only_useful: bool = False) -> Answer:
-        while True:
-            # A loop that is found late changes where earlier records end.
-            if self._heads != len(self._paths.heads):
-                self._heads, self._derived, self._names = len(self._paths.heads), {}, {}
-            if not (first := readers()):
-                return Answer()
-            root = self._derive(first)
-            if self._heads == len(self._paths.heads):
-                return self._register(root, only_useful) if root else Answer()
+    def _answer(
+        self, readers: Callable[[], Readers], work: int = _WORK, only_useful: bool = False
+    ) -> Answer:
+        self._paths.limit = self._paths.work + work
+        try:
+            while True:
+                # A loop that is found late changes where earlier records end.
+                if self._heads != len(self._paths.heads):
+                    self._heads, self._derived, self._names = len(self._paths.heads), {}, {}
+                if not (first := readers()):
+                    return Answer()
+                root = self._derive(first)
+                if self._heads == len(self._paths.heads):
+                    return self._register(root, only_useful)
+        except TooMuchWork:
+            self._derived, self._names = {}, {}
+            return Answer(None, "its readers are too many to follow")
 
-    def _derive(self, first: Readers) -> str | None:
+    def _derive(self, first: Readers) -> str:
         todo: list[Readers | RecordFormat] = []
 
         def name(key: Readers | RecordFormat) -> str:
@@ -163,8 +177,7 @@ class Inference:
         root = name(first)
         for key in todo:
             if len(todo) > _MOST_FORMATS:
-                self._derived, self._names = {}, {}
-                return None
+                raise TooMuchWork
             is_given = isinstance(key, RecordFormat)
             found = Derived(key) if is_given else Derivation(self._events, key, name).derived()  # type: ignore[arg-type]
             self._derived[self._names[key]] = found

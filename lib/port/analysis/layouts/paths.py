@@ -1,15 +1,20 @@
 """Explore every path of a record's reader: find its loops, and the guard of each event."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from port.analysis.layouts.branches import both, either
-from port.analysis.layouts.events import RESTING, Escape, Event, Guard, State, Step
+from port.analysis.layouts.events import RESTING, Escape, Event, Guard, State, Step, Used
 from port.analysis.layouts.executor import Executor
 from port.analysis.layouts.states import values_of, widened
 from port.analysis.layouts.symbolic import Pointer
 
-_MOST_STATES = 6000  # for one record
+_MOST_STATES = 4000  # for one record
+
+
+class TooMuchWork(Exception):
+    """The readers spread through much of the program, as those of a string do in compiled code."""
 
 
 class Start(NamedTuple):
@@ -20,6 +25,14 @@ class Start(NamedTuple):
 class Summary(NamedTuple):
     events: list[tuple[Guard, Event]]
     sites: frozenset[object]  # that it runs through
+
+
+class _Frame(NamedTuple):
+    state: State
+    kind: object
+    hidden: State | None  # the state of that kind before it on the path
+    ways: Iterator[tuple[Guard, State]]
+    is_sure: bool  # no test of the data is on the way here
 
 
 def site_of(state: State) -> object:
@@ -33,47 +46,65 @@ class Paths:
         self._executor = executor
         self.heads: set[object] = set()
         self._summaries: dict[Start, Summary] = {}
+        # In states. It counts those that the executor has run before, so no answer depends on that.
+        self.work, self.limit = 0, math.inf
 
     def events(self, start: Start) -> list[tuple[Guard, Event]]:
+        self._spend()
         while start not in self._summaries:
             if (steps := self._explore(start)) is not None:
                 sites = frozenset(map(site_of, steps))
                 self._summaries[start] = Summary(_guarded(start.state, steps), sites)
         return self._summaries[start].events
 
+    def _spend(self) -> None:
+        self.work += 1
+        if self.work > self.limit:
+            raise TooMuchWork
+
     def _explore(self, start: Start) -> dict[State, Step] | None:
         """Depth first. None if it finds a new head, and must begin again."""
         steps: dict[State, Step] = {}
         above: dict[object, State] = {}  # the latest state of each kind on the path
-        stack: list[tuple[State, object, State | None, Iterator[tuple[Guard, State]]]] = []
+        stack: list[_Frame] = []
+        seen = set[str]()
 
-        def enter(state: State, kind: object, is_cut: bool) -> None:
+        def enter(state: State, is_cut: bool, is_sure: bool) -> None:
+            self._spend()
             step = self._executor.cut(state) if is_cut else self._executor.step(state)
-            steps[state] = Step(step.events, [])
-            stack.append((state, kind, above.get(kind), iter(step.states)))
+            steps[state], kind = Step(step.events, []), _kind(state)
+            stack.append(_Frame(state, kind, above.get(kind), iter(step.states), is_sure))
             above[kind] = state
+            for guard, event in step.events:
+                if isinstance(event, Used) and event.meaning == "read":
+                    seen.add("read")
+                elif isinstance(event, Escape) and is_sure and not guard:
+                    seen.add(event.how)
 
-        enter(start.state, _kind(start.state), not start.is_head and self._is_head(start.state))
-        while stack:
-            source, kind, earlier, ways = stack[-1]
-            if (way := next(ways, None)) is None:
-                stack.pop()
-                above.pop(kind) if earlier is None else above.update({kind: earlier})
+        enter(start.state, not start.is_head and self._is_head(start.state), True)
+        # No format is known whole if its pointer is lost whatever the data holds.
+        while stack and not ("read" in seen and seen & {"lost", "computed"}):
+            top = stack[-1]
+            if (way := next(top.ways, None)) is None:
+                del above[stack.pop().kind]
+                above.update({top.kind: top.hidden} if top.hidden else {})
                 continue
             guard, state = way
             if state not in steps:
-                kind, is_head = _kind(state), self._is_head(state)
-                if (before := above.get(kind)) and not is_head:
+                is_head = self._is_head(state)
+                if (before := above.get(_kind(state))) and not is_head:
                     if not self._executor.modulus and _offsets(before) != _offsets(state):
-                        self._add_head(self._best_head(state, [entry[0] for entry in stack]))
+                        self._add_head(self._best_head(state, [frame.state for frame in stack]))
                         return None
                     is_same = state.at == RESTING and state.memory[0] == before.memory[0]
                     state = before if is_same else widened(before, state)
                 if len(steps) > _MOST_STATES:
-                    return {start.state: Step([((), Escape("lost", state.at))], [])}
+                    events, onward = steps[start.state]
+                    steps[start.state] = Step([*events, ((), Escape("lost", state.at))], onward)
+                    break
                 if state not in steps:
-                    enter(state, kind, is_head)
-            steps[source].states.append((guard, state))
+                    enter(state, is_head, top.is_sure and not guard)
+            steps[top.state].states.append((guard, state))
         return steps
 
     def _is_head(self, state: State) -> bool:

@@ -1,5 +1,6 @@
 """Infer the formats that the rows of id tables lead to, and find the table of tile banks."""
 
+from bisect import bisect
 from collections.abc import Iterator, Mapping, Sequence
 
 import attrs
@@ -7,8 +8,10 @@ import attrs
 from port.analysis.layouts.executor import Executor
 from port.analysis.layouts.inference import Inference, Inferred
 from port.analysis.layouts.verify import fault_in
-from port.analysis.record_walk import Root, Row, rows, walk
+from port.analysis.record_walk import Root, Row, Walk, rows, walk
 from port.analysis.rom import Rom
+from port.core.address import hex_address
+from port.core.ranges import merged
 from port.fighters.discovery.model import DiscoveredTable
 from port.games.formats import has_sprites
 from port.games.records import Game, IdTable
@@ -64,7 +67,7 @@ def infer_formats(
     rom: Rom, game: Game, executor: Executor, discovered: Sequence[DiscoveredTable]
 ) -> Formats:
     inference = Inference(executor, taken=game.records)
-    named_at = {t.name: [at for r in t.readers for at in r.names_table] for t in discovered}
+    named_at = _named_at(discovered)
     found = []
     for table in (table for table in game.tables if _leads_to_data(table) and not table.record):
         answer = inference.of_rows(table, named_at.get(table.name, ()))
@@ -82,13 +85,20 @@ def _cast_rows(rom: Rom, game: Game, table: IdTable) -> list[Row]:
     return [row for row in rows(rom.program, game, table) if row.id in game.cast or not game.cast]
 
 
+def _targets(rom: Rom, game: Game, table: IdTable) -> list[int]:
+    return list(dict.fromkeys(filter(None, (row.target for row in _cast_rows(rom, game, table)))))
+
+
+def _named_at(discovered: Sequence[DiscoveredTable]) -> dict[str, list[int]]:
+    return {t.name: [at for reader in t.readers for at in reader.names_table] for t in discovered}
+
+
 def _walked(rom: Rom, game: Game, formats: Formats) -> Iterator[TableFormat]:
     """A format must fit every fighter's data."""
     trial = formats.added_to(game)
     tables = {table.name: table for table in trial.tables}
     for each in formats.tables:
-        own = [] if each.fault else _cast_rows(rom, trial, tables[each.table])
-        starts = dict.fromkeys(row.target for row in own if row.target is not None)
+        starts = [] if each.fault else _targets(rom, trial, tables[each.table])
         walks = (walk(rom.program, trial, [Root(at, each.format or "")]) for at in starts)
         faults = (fault_in(rom.survey, formats.inferred, w, rom.hints.not_pointers) for w in walks)
         yield attrs.evolve(each, fault=each.fault or next(filter(None, faults), None))
@@ -130,3 +140,40 @@ def _holds_banks(
     return any(
         use.meaning == "y" for use in inference.row_uses(table, named_at.get(table.name, ()))
     )
+
+
+def contradictions(
+    rom: Rom, game: Game, executor: Executor, discovered: Sequence[DiscoveredTable]
+) -> Iterator[tuple[IdTable, str]]:
+    """Where a table's declared format reads a fighter's data otherwise than the code does."""
+    inference = Inference(executor, taken=game.records)
+    named_at = _named_at(discovered)
+    for table in (table for table in game.tables if _leads_to_data(table) and table.record):
+        name = inference.of_rows(table, named_at.get(table.name, ())).format
+        both = attrs.evolve(game, records={**game.records, **inference.found.records})
+        for at in _targets(rom, game, table) if name else ():
+            ours, theirs = (
+                walk(rom.program, both, [Root(at, n or "")]) for n in (table.record, name)
+            )
+            if fault_in(rom.survey, inference.found, theirs) is None and (
+                how := _differing(ours, theirs)
+            ):
+                yield table, how
+                break
+
+
+def _differing(declared: Walk, inferred: Walk) -> str | None:
+    """A declared format may leave data unformatted, and may cover what no code reads."""
+    spans = merged(record.range for record in declared.records)
+    listed = {link.operand: link.target for link in declared.links}
+    for link in inferred.links:
+        is_within = (
+            spans and link.operand in spans[bisect(spans, link.operand, key=lambda s: s.start) - 1]
+        )
+        if is_within and listed.get(link.operand) != link.target:
+            return f"follows the link at {hex_address(link.operand)} to {hex_address(link.target)}"
+    tiles = {use.address: use.tile for use in inferred.sprites}
+    for use in (use for use in declared.sprites if tiles.get(use.address, use.tile) != use.tile):
+        drawn = f"{tiles[use.address]:#06x}, not {use.tile:#06x}"
+        return f"draws the word at {hex_address(use.address)} as tile {drawn}"
+    return None
