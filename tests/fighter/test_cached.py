@@ -142,7 +142,7 @@ def test_a_second_process_leaves_the_entries_that_the_planner_would(first, tmp_p
     assert started[0].returncode  # it does not outlive the plan
     work(port.Cache(tmp_path), wait=True)
     left = list(tmp_path.iterdir())
-    assert sorted(path.suffix for path in left) == [".analysis"] * 3 + [".survey"]
+    assert sorted(path.suffix for path in left) == [".analysis"] * 4 + [".survey"]
     assert all(path.read_bytes() == (first[0] / path.name).read_bytes() for path in left)
 
 

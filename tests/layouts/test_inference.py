@@ -106,6 +106,10 @@ EXACT = {
         f"1: move.w (a0)+,d3; {ITEM}; add.w d3,d3; bcc.s 1b",
         ".word 5; p1: .long one; .word 0x8005; p2: .long two",
     ),
+    "a test that always holds": (
+        f"moveq #0,d0; move.b (a0),d0; cmpi.w #0x100,d0; bcc.s 1f; addq.l #2,a0; {ITEM}; 1:",
+        ".word 0; p1: .long two",
+    ),
     "24-bit pointer": (
         "move.b (a0),0x30(a6); move.l (a0),d0; andi.l #0xffffff,d0; movea.l d0,a1; bsr.w show",
         "p1: .long two+0x84000000",

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 import attrs
 
-from port.analysis.layouts.branches import UNEQUAL, as_condition, both, either
+from port.analysis.layouts.branches import UNEQUAL, as_condition, both, either, every_outcome
 from port.analysis.layouts.counted import Loop, counted_loop, is_return
 from port.analysis.layouts.events import (
     Drawn,
@@ -113,8 +113,12 @@ class ReaderEvents:
 
 
 def _on_data(guard: Guard) -> Guard:
-    """Without the tests that a format cannot make: of a constant, or of some row of a table."""
-    return tuple((t, each) for t, each in guard if t.cell.scope != FIXED and not t.cell.row.stride)
+    """Without the tests that always hold, or are of a constant or of some row of a table."""
+    return tuple(
+        (test, outcomes)
+        for test, outcomes in guard
+        if test.cell.scope != FIXED and not test.cell.row.stride and outcomes != every_outcome(test)
+    )
 
 
 class _Way(NamedTuple):
