@@ -6,14 +6,16 @@ from itertools import islice
 
 import numpy as np
 
-from port.analysis.calls import LINK, Instructions, read_from
+from port.analysis.calls import LINK, Instructions
 from port.analysis.dataflow.forward_code import Encodings
 from port.analysis.disassembly.jump_tables import Dispatcher
 from port.analysis.disassembly.tracer import START, Tracer
 from port.core.masks import Ints, as_ints
+from port.m68k.decode import SP
 from port.m68k.effects import ALL_REGISTERS
 from port.m68k.forms import Flow
 
+_SAVE = 0x48E7  # movem.l to -(sp)
 _MOST_CASES = 256  # of one jump; a walk gives up on the rest
 _BRANCH, _CALL, _TRAP, _JUMP = range(Flow.BRANCH, Flow.JUMP + 1)
 
@@ -103,7 +105,12 @@ class ClaimedCode:
         entries[row_of[np.array(self._functions, np.int64)]] = True
         code = Instructions.of(sweep.words, starts, flows, following, ways, entries)
         touches = np.asarray(tracer.touches)[starts]
-        read = read_from(code, np.where(flows == Flow.CALL, touches, code.effects.defined))
+        # Only a `movem` in a prologue surely saves: one register may be pushed as an argument.
+        opens = entries | np.roll(code.opcodes & 0xFFF8 == LINK, 1)
+        opens |= np.roll(opens & (code.effects.named == 1 << SP), 1)  # room for local variables
+        used = code.effects.used * ~(opens & (code.opcodes == _SAVE))
+        changed = np.where(flows == Flow.CALL, touches, code.effects.defined)
+        read = code.backward(used, ~changed, code.into_callees())
 
         # A routine may return what it clobbers. One that others run into may return anything.
         routine, (call, callee), (source, target) = entries.cumsum(), code.calls, code.jumps
