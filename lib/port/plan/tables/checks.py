@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import TypeVar
 
 from port.core.address import hex_address, parse_address
-from port.core.result import Severity
+from port.core.result import Finding, Severity
 from port.plan.config.ids import IN_DONOR, LEAVE
 from port.plan.lookups import fighter_in
 from port.plan.newcomer import Newcomer
@@ -151,8 +151,8 @@ class Checks:
                 else:
                     why = f"tests the set {use.constant:#x}, and the donor has no such set"
                     also = f' Or one line, like = "{context.example}", settles all such sets.'
-                    self._ask(newcomer, check, why, like=True, also=also)
-                    context.for_like[newcomer.name][context.draft.findings[-1]] = use.address
+                    asked = self._ask(newcomer, check, why, like=True, also=also)
+                    context.for_like[newcomer.name][asked] = use.address
         if first and not patch_id_checks.set_members(context.code, check, members):
             self._ask(first, check, "tests a set that cannot be rewritten")
 
@@ -222,17 +222,21 @@ class Checks:
 
     def _ask(
         self, newcomer: Newcomer, check: IdCheck, why: str, *, like: bool = False, also: str = ""
-    ) -> None:
+    ) -> Finding:
         answers = (LEAVE, self._context.example)[: 1 + like]
         lines = (f'tests."{hex_address(check.use.address)}" = "{answer}"' for answer in answers)
-        self._block(f"id_{check.use.kind}", newcomer, check, why, add_line(newcomer, *lines) + also)
+        return self._block(
+            f"id_{check.use.kind}", newcomer, check, why, add_line(newcomer, *lines) + also
+        )
 
-    def _block(self, code: str, newcomer: Newcomer, check: IdCheck, why: str, remedy: str) -> None:
+    def _block(
+        self, code: str, newcomer: Newcomer, check: IdCheck, why: str, remedy: str
+    ) -> Finding:
         use = check.use
         doubted = use.confidence == "possible"
         message = f"`{use.instruction}` {why}{', if what it has is the id' * doubted}."
         severity: Severity = "review" if doubted else "blocker"
-        self._context.report(code, severity, hex_address(use.address), message, remedy)
+        return self._context.report(code, severity, hex_address(use.address), message, remedy)
 
     def _indirect(self) -> None:
         for table in self._context.any_study.host.indirect:

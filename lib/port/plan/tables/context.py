@@ -68,8 +68,11 @@ class Context:
         """A fighter of the host, for a remedy to name."""
         return name_of(self.game, min(self.game.fighters, default=0))
 
-    def report(self, code: str, severity: Severity, place: str, message: str, remedy: str) -> None:
-        self.draft.report(Finding(code, severity, place, message, remedy))
+    def report(
+        self, code: str, severity: Severity, place: str, message: str, remedy: str
+    ) -> Finding:
+        self.draft.report(finding := Finding(code, severity, place, message, remedy))
+        return finding
 
     def reporter(self, newcomer: Newcomer) -> Reporter:
         return Reporter(self.draft, newcomer)

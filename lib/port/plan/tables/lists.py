@@ -41,6 +41,8 @@ class OffsetList:
         self._purpose = f"tables.{table.name}"
         self._has = table.proven or table.count or min(known, table.room)
         self._needs = max(cells, default=-1) + 1
+        # A longer copy has all the rows that may be there, as an unnamed fighter may read one.
+        self._kept = self._has if table.listed else max(table.count or table.room, table.used)
 
     def settle(self) -> None:
         table, cells = self._table, self._cells
@@ -66,7 +68,8 @@ class OffsetList:
         old, purpose = table.extent, f"{self._purpose}.moved"
         if old is None or table.routes.stuck or (grows and table.obscure):
             raise self._stuck(table.routes.stuck or table.obscure or "its records are not known")
-        head = 2 * self._needs * grows
+        count = max(self._needs, self._kept)
+        head = 2 * count * grows
         records = {cell.record: cell.source for cell in self._cells.values() if cell.record}
         places, size = {}, head + old.size + old.size % 2
         for record in records:
@@ -76,7 +79,7 @@ class OffsetList:
         shift = at + head - old.start
 
         def offset(row: int) -> bytes:
-            cell = self._cells.get(row) or self._old(row if row < self._has else 0)
+            cell = self._cells.get(row) or self._old(row if row < self._kept else 0)
             if cell.record:
                 target = at + places[cell.record]
             elif cell.target is None:
@@ -87,7 +90,7 @@ class OffsetList:
                 raise self._stuck(f"row {row} cannot reach its record")
             return data
 
-        fresh = range(self._needs) if grows else [*self._cells, *self._leaving(old)]
+        fresh = range(count) if grows else [*self._cells, *self._leaving(old)]
         for row, data in {row: offset(row) for row in fresh}.items():
             draft.write(purpose, at + base + 2 * row, data)
         same = tuple(without([old], [] if grows else map(table.row, fresh)))
@@ -113,7 +116,7 @@ class OffsetList:
 
     def _leaving(self, old: Range) -> list[int]:
         """The rows that it has, which lead out of what is copied."""
-        targets = ((row, self._old(row).target) for row in range(self._has))
+        targets = ((row, self._old(row).target) for row in range(self._kept))
         return [row for row, to in targets if to is not None and to not in old]
 
     def _near_targets(self, old: Range, size: int) -> Range:

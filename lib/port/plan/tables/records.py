@@ -115,7 +115,12 @@ class Records:
         twins = [each.table for each in twin.indexes if each.table]
         if not len(tables) == len(twins) == len(table.indexes):
             return None
-        row = max(each.room for each in tables) + self._context.newcomers.index(self._newcomer)
+        # The newcomer's own readers would not follow a table that moves.
+        own_reads = (spot.address for each in twins for spot in each.routes.holders)
+        if any(self._newcomer.moved(at) is not None for at in own_reads):
+            return None
+        given = (row + 1 for each in tables for row in self._context.indexed.get(each, ()))
+        row = max([*(each.room for each in tables), *given])
         cells = {
             own: {row: RowValue(data, self._newcomer.source(other.row(value).start, other.view))}
             for own, other in zip(tables, twins, strict=True)

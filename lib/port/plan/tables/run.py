@@ -185,6 +185,8 @@ def _with_newcomers(context: Context, table: Table) -> Table:
             # Those that were given a bridge no longer hold the address; the fighter step has them.
             direct = tuple(spot for spot in own.holders if _names(context, spot, table))
             shared = f"{newcomer.name} reads it from another table's base" if own.sharers else None
+            if own.with_records != routes.with_records:
+                shared = f"{newcomer.name} uses its offsets in another way than the host does"
             routes = attrs.evolve(
                 routes,
                 holders=routes.holders + direct,

@@ -223,6 +223,8 @@ def _indexed(code: TableRouter, table: Table, readers: tuple[Reader, ...]) -> It
     """A value may be a class of fighter, which picks a row of another table."""
     if table.kind != "value" or table.size > 2 or table.holds_ids == "yes":
         return
+    known = range(table.first_row, table.count or table.first_row + 1)
+    rows = 1 + max((int.from_bytes(table.content(code.program, row)) for row in known), default=0)
     for address in sorted({reader.address for reader in readers}):
         notes = code.follower.trace(Touch(address, 0, table.size, Access.READ))
         is_only_use = not (notes.copies or notes.compared or notes.whole or notes.ladders)
@@ -230,20 +232,27 @@ def _indexed(code: TableRouter, table: Table, readers: tuple[Reader, ...]) -> It
         for site, alive in notes.sites.items():
             if (line := site.index.curve.line(1, alive)) and site.address != address:
                 cells = [(c, uses) for c, uses in notes.cells.items() if c.site == site]
-                is_plain = is_only_use and len(cells) == 1 and not (site.index.loose or line[0])
+                is_plain = (
+                    is_only_use
+                    and table.count
+                    and len(cells) == 1
+                    and not (site.index.loose or line[0])
+                )
                 for at in filter(code.program.holds, site.tables):
-                    grows = _plain_table(code, at, line[1], *cells[0]) if is_plain else None
+                    grows = _plain_table(code, at, line[1], rows, *cells[0]) if is_plain else None
                     yield Indexed(at + line[0], line[1], grows)
 
 
 def _plain_table(
-    code: TableRouter, at: int, stride: int, cell: Cell, uses: Collection[object]
+    code: TableRouter, at: int, stride: int, rows: int, cell: Cell, uses: Collection[object]
 ) -> Table | None:
-    """None if its rows may lead somewhere."""
+    """None if its rows may lead somewhere, or if it has not the `rows` that are read."""
     if cell.offset or cell.size != stride or stride > 2 or any(isinstance(u, int) for u in uses):
         return None
     shape = IdTable("", at, stride, "value", cell.view)
-    room = IdTableExtents(code.survey, [at]).room(shape, at, 0).rows
+    room = IdTableExtents(code.survey, [at]).room(shape, at, rows).rows
+    if room < rows:
+        return None
     table = Table(f"table_{at:06x}", at, stride, stride, "value", cell.view, None, room, at)
     return attrs.evolve(table, routes=code.routes(table))
 
