@@ -161,8 +161,16 @@ MOVED = ".if DONOR; LIFE = 0x210; .else; LIFE = 0x270; .endif;"
 WOUND = "wound: subq.w #1,LIFE(a6); addq.w #3,0x60(a6); not.w 0x62(a6); tst.w LIFE(a6); rts;"
 
 
-def test_a_struct_offset_in_a_script_blocks_until_it_is_given(pair):
+def test_a_struct_offset_in_a_script_is_translated(pair):
     interpreter = WOUND + COMMANDS.replace("done: rts", "done: bra.s wound")
+    port = pair(MOVED + scripted(interpreter, ".word 6,LIFE,0x55,0")).port()
+    assert port.open == []
+    assert port.built.run("start", 3)[0xFF8671] == 0x54
+
+
+def test_a_struct_offset_in_a_script_of_no_known_format_blocks_until_it_is_given(pair):
+    lost = "done: move.l a2,d3; swap d3; bra.s wound"
+    interpreter = WOUND + COMMANDS.replace("done: rts", lost)
     games = pair(MOVED + scripted(interpreter, ".word 6; offset_at: .word LIFE,0x55,0"))
     [asked] = games.port().open
     assert asked.code == "offsets_in_data"
