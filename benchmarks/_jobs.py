@@ -47,6 +47,7 @@ def jobs(games, root):
         _declared("capacity", "capacity --ram", rom=host, ram=True),
         _declared("rebase", rom=host, ranges=["0x400:0x8000"], to=["0xf0000"]),
         _declared("footprint", rom=donor, fighter=fighter),
+        _declared("layouts", rom=donor),
         _declared("tiles", rom=donor, fighter=fighter, host=host),
         _declared("match", donor=donor, host=host),
         _declared("idtables", old=host, new=donor),

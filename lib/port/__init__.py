@@ -59,6 +59,7 @@ if TYPE_CHECKING:
     from port.ops.identify import identify as identify
     from port.ops.idsafety import idsafety as idsafety
     from port.ops.idtables import idtables as idtables
+    from port.ops.layouts import layouts as layouts
     from port.ops.ledger import ledger as ledger
     from port.ops.match import match as match
     from port.ops.measure import measure_port as measure_port

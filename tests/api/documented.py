@@ -27,6 +27,7 @@ _PAGES = {
     "idtables": "id-tables",
     "init": "workspace",
     "labels": "read",
+    "layouts": "layouts",
     "ledger": "build",
     "match": "match",
     "measure": "footprint",

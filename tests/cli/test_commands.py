@@ -29,6 +29,7 @@ QUESTIONS = {
     "rows": "host --fighter 0x08",
     "idtables": "host host",
     "discover": "host --donor donor",
+    "layouts": "donor --fighter vesper",
     "footprint": "donor --fighter vesper",
     "idsafety": "host --id 0x08 --donor donor --fighter vesper",
     "match": "donor host --at 0xff5060 --field 0x210",

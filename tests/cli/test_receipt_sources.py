@@ -30,6 +30,7 @@ COMMANDS = """
     idtables host host
     discover host
     idsafety host --id 0x08
+    layouts donor --fighter vesper
     footprint donor --fighter vesper
     tiles donor --fighter vesper --host host
     match donor host --at 0x400

@@ -125,6 +125,7 @@ def test_every_tool_answers_about_the_sample_games_within_8_kb(server, sample_zi
         "port_engine_match": ({"donor": "xmvsf", "host": "mvsc", "fields": [32]}, "functions"),
         "port_merge_classify": ({"original": "mvsc", "hacks": ["mvsc", "xmvsf"]}, "pairs"),
         "port_footprint": ({"rom": "xmvsf", "fighter": "Vesper"}, "routines"),
+        "port_layouts": ({"rom": "xmvsf", "fighter": "Vesper"}, "proofs"),
         "port_tiles": ({"rom": "xmvsf", "fighter": "Basalt", "host": "mvsc"}, "sprites"),
     }
     tools = server.tools()

@@ -25,6 +25,7 @@ MODULES: dict[str, tuple[str, ...]] = {
     "discovery": ("port.ops.discover", *_FRONT),
     "idsafety": ("port.ops.idsafety", *_FRONT),
     "footprint": ("port.ops.footprint", "port.ops.measure", "port.cli.measure", *_FRONT),
+    "layouts": ("port.ops.layouts", "port.cli.layouts", *_FRONT),
     "tiles": ("port.ops.tiles", "port.cli.picture", *_FRONT),
     "match": ("port.ops.match", *_FRONT),
     "merge": ("port.ops.merge", *_FRONT),

@@ -41,6 +41,7 @@ TOOLS = {
     "port_read",
     "port_engine_match",
     "port_footprint",
+    "port_layouts",
     "port_merge_classify",
     "port_ledger",
     "port_check",

@@ -8,7 +8,7 @@ JOBS = {
     "Start": "demo init identify status",
     "Measure a port": "measure footprint capacity tiles match report",
     "Fighter ids": "rows idsafety discover idtables",
-    "Look inside a ROM": "survey read picture labels dump",
+    "Look inside a ROM": "survey read layouts picture labels dump",
     "Build": "check build ledger rebase merge",
     "Share": "package patch",
     "Evidence": "facts acceptance rig controls",

@@ -35,7 +35,7 @@ def _check_free(name: str, taken: set[str]) -> None:
     ],
 )
 def run(args: Args) -> Reply:
-    """Draft an installable plugin from the id tables that discovery finds."""
+    """Draft an installable plugin from the id tables and record formats that are found."""
     from port.fighters.discovery.plugin_draft import check_name, draft_plugin
     from port.fighters.discovery.run import discover_tables
     from port.games.manager import load_plugins

@@ -8,6 +8,7 @@ from port.ops.footprint import footprint
 from port.ops.identify import identify
 from port.ops.idsafety import idsafety
 from port.ops.idtables import idtables
+from port.ops.layouts import layouts
 from port.ops.ledger import ledger
 from port.ops.match import match
 from port.ops.merge import merge
@@ -29,6 +30,7 @@ _FUNCTIONS: tuple[Function, ...] = (
     discover,
     idsafety,
     footprint,
+    layouts,
     tiles,
     match,
     merge,

@@ -113,8 +113,9 @@ class Draft:
                 'Name a new ledger with ledger = "NAME" at the top of the config, or delete it.',
             )
 
-    def report(self, *findings: Finding) -> None:
-        """A blocker stops the build."""
+    def report(self, finding: Finding | None = None, *more: Finding) -> None:
+        """A blocker stops the build. The steps pass any number of findings, even none."""
+        findings = filter(None, (finding, *more))
         self.findings += (each for each in findings if each not in self.findings)
 
     def hint(self, name: str) -> str:

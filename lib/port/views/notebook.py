@@ -9,9 +9,11 @@ from port.core.codec import plain
 from port.core.ranges import Range
 from port.core.result import Finding, Gap, Listing, Result
 from port.core.words import counted
+from port.fighters.layouts.model import GameLayouts
 from port.ops.support.paging import PageRequest, item_types, items_of, to_json
 from port.study.fit import PortFit
 from port.views.illustrations import illustrate
+from port.views.layouts import show_layouts
 from port.views.notebook_screens import HtmlPage, TextPage
 from port.views.port import show_port
 from port.views.read import show_reading
@@ -84,6 +86,9 @@ def _show_summary(page: TextPage, result: Result[Any]) -> set[str]:
     if isinstance(record, PortFit):
         show_port(page, "", record)
         return {"findings", "tables_lacking"}
+    if isinstance(record, GameLayouts):
+        show_layouts(page, record)
+        return {"findings", "formats", "fields", "records"}
     if isinstance(record, ReadReport) and record.type and (record.lines or record.values):
         name = "lines" if record.lines else "values"
         page.heading(f"Reading {record.range}")

@@ -1,6 +1,9 @@
 """Draft the files of an installable plugin from what discovery found."""
 
 import re
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
 
 import attrs
 import tomlkit
@@ -9,12 +12,12 @@ from port.analysis.rom import Rom
 from port.core.address import hex_address
 from port.core.codec import plain
 from port.core.errors import ArgumentError
-from port.core.words import counted
-from port.fighters.discovery.formats import as_declared
+from port.core.words import counted, some
+from port.fighters.discovery.format_names import FormatNames
 from port.fighters.discovery.model import Discovery
-from port.fighters.discovery.run import discover, with_discovered
+from port.fighters.discovery.run import discover, formats_of, with_discovered
 from port.games.hooks import API_VERSION, GROUP
-from port.games.records import Game
+from port.games.records import Game, RecordFormat
 
 _PROJECT = """\
 [build-system]
@@ -57,7 +60,12 @@ def draft_plugin(rom: Rom, name: str, *, claim: bool = True) -> dict[str, str]:
     check_name(name)
     found, game, package = discover(rom), with_discovered(rom).game, f"{name}_plugin"
     assert game
-    game = as_declared(game)
+    inferred = formats_of(rom).inferred
+    formats, readers = FormatNames(game, inferred), defaultdict[str, set[int]](set)
+    for use in inferred.uses:
+        if use.meaning == "read" and use.format in game.inferred:
+            readers[formats.of(use.format)].add(use.at)
+    game = formats.applied(game)
     title = game.title if game.name != "declared" else name
     revisions = {"drafted": rom.image.sha256} if claim else {}
     game = attrs.evolve(game, name=name, title=title, revisions=revisions, published=None)
@@ -65,7 +73,7 @@ def draft_plugin(rom: Rom, name: str, *, claim: bool = True) -> dict[str, str]:
     return {
         "pyproject.toml": _PROJECT.format(**names),
         f"{package}/__init__.py": _HOOK.format(version=API_VERSION),
-        f"{package}/game.toml": _game_file(game, found),
+        f"{package}/game.toml": _game_file(game, found, readers),
     }
 
 
@@ -76,12 +84,36 @@ def _given(value: object) -> object:
     return list(map(_given, value)) if isinstance(value, list) else value
 
 
-def _game_file(game: Game, found: Discovery) -> str:
-    data = _given(plain(game))
+def _stated(value: Any, written: Any) -> Any:
+    """`written`, which is `value` as plain data, in inline tables and without the defaults."""
+    if isinstance(value, tuple):
+        return list(map(_stated, value, written))
+    if not (attrs.has(type(value)) and isinstance(written, dict)):
+        return written
+    table = tomlkit.inline_table()
+    for key in attrs.fields(type(value)):
+        if (item := getattr(value, key.name)) != key.default:
+            table[key.name] = _stated(item, written[key.name])
+    return table
+
+
+def _format_text(name: str, record: RecordFormat, readers: set[int]) -> str:
+    keys = dict(_stated(record, plain(record)))
+    if "fields" in keys:
+        keys["fields"].multiline(True)
+    read_at = some([hex_address(at) for at in sorted(readers)], 4)
+    head = f"# Inferred from its readers at {read_at}.\n" if readers else ""
+    lines = (f"{key} = {tomlkit.item(value).as_string()}\n" for key, value in keys.items())
+    return f"{head}[records.{tomlkit.key(name).as_string()}]\n{''.join(lines)}"
+
+
+def _game_file(game: Game, found: Discovery, readers: Mapping[str, set[int]]) -> str:
+    """`readers` are the instructions that read each inferred format."""
+    data = _given(plain(attrs.evolve(game, records={})))
     assert isinstance(data, dict)
     tables, measured = data.pop("tables", []), {table.name: table for table in found.tables}
     parts = [
-        "# Drafted by `portkernel plugin new`. Name the fighters and the tables, and add formats.\n"
+        "# Drafted by `portkernel plugin new`. Name the fighters and the tables.\n"
         + tomlkit.dumps({"format": 1, **data})
     ]
     if not game.fighters:
@@ -107,4 +139,5 @@ def _game_file(game: Game, found: Discovery) -> str:
             where = f" at {hex_address(indirect.address)}" if indirect.address is not None else ""
             reader = hex_address(indirect.reader)
             parts.append(f"# {reader} indexes by id through: {indirect.through}{where}.\n")
+    parts += (_format_text(n, each, readers.get(n, set())) for n, each in game.records.items())
     return "\n".join(parts)
