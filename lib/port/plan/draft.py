@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from port.analysis.rom import Rom
@@ -103,7 +103,7 @@ class Draft:
     def check_ledger(self) -> None:
         ledger, name = self._inputs.ledger, self.config.ledger_name
         others = (claim for claim in ledger.claims if claim.owner != self.claims.owner)
-        self.report(*clash_findings(name, others))
+        self.report_all(clash_findings(name, others))
         if ledger.claims and ledger.host not in (None, found := self.host.image.sha256):
             raise Blocked(
                 "ledger_for_another_host",
@@ -113,9 +113,11 @@ class Draft:
                 'Name a new ledger with ledger = "NAME" at the top of the config, or delete it.',
             )
 
-    def report(self, finding: Finding | None = None, *more: Finding) -> None:
-        """A blocker stops the build. The steps pass any number of findings, even none."""
-        findings = filter(None, (finding, *more))
+    def report(self, finding: Finding) -> None:
+        """A blocker stops the build."""
+        self.report_all([finding])
+
+    def report_all(self, findings: Iterable[Finding]) -> None:
         self.findings += (each for each in findings if each not in self.findings)
 
     def hint(self, name: str) -> str:
@@ -155,7 +157,7 @@ class Draft:
     @functools.cached_property
     def seatable(self) -> tuple[Range, ...]:
         census = program_census(self.host)
-        self.report(*census.findings)
+        self.report_all(census.findings)
         self.gaps += census.gaps
         return tuple(without(census.seatable, self._limit_word))
 
@@ -186,7 +188,7 @@ class Draft:
             if not starts:
                 (stop,) = findings
                 raise Blocked(stop.code, purpose, stop.message, stop.next)
-            self.report(*findings)
+            self.report_all(findings)
             return starts[purpose]
         if (at - phase) % align:
             raise Blocked(

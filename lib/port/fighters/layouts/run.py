@@ -6,7 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 import attrs
 
 from port.analysis.cfg import graph_of
+from port.analysis.layouts.comparison import disagreements
 from port.analysis.layouts.events import FieldUse
+from port.analysis.layouts.field_places import Readers, field_places, items_in
 from port.analysis.layouts.simplify import reached
 from port.analysis.record_walk import RecordSpan, Root, walk
 from port.analysis.record_walk.tables import check_id
@@ -18,8 +20,6 @@ from port.core.result import Coverage, Finding, Gap, Listing, Result, conclude
 from port.core.words import counted, some
 from port.fighters.discovery.format_names import FormatNames
 from port.fighters.discovery.run import GIVE_THE_FIELD
-from port.fighters.layouts.comparison import disagreements
-from port.fighters.layouts.field_places import Readers, field_places, items_in
 from port.fighters.layouts.model import (
     FieldLayout,
     FormatSummary,

@@ -24,8 +24,8 @@ def _check(planned: PlannedTables, draft: Draft) -> None:
     context, opened = planned.context, planned.opened
     built, reach = BuiltTables(draft), reach_of(draft.base)
     is_whole = not draft.unplanned and all(f.severity != "blocker" for f in draft.findings)
-    draft.report(*changed_rows(context, built), *overwritten(context, built, reach))
-    draft.report(*read_by_address(context, built, reach), *tiles.overdrawn(context))
+    draft.report_all([*changed_rows(context, built), *overwritten(context, built, reach)])
+    draft.report_all([*read_by_address(context, built, reach), *tiles.overdrawn(context)])
     for newcomer in context.newcomers:
         with draft.step(newcomer.key):
             asked = rows.check_rows(context, built, reach, newcomer, opened[newcomer.host_id])

@@ -44,7 +44,7 @@ def _check_masks(key: str, board: Profile, field: BankField | None, draft: Draft
     what = f"{key}: whether the host's sprite code carries {bit}"
     paths = (*field.loads, *field.draws) if field else ()
     found = list(dict.fromkeys(_dropped(key, bit, board, field, draft))) if field else []
-    draft.report(*found)
+    draft.report_all(found)
     if not field or not field.draws:
         draft.gaps.append(Gap(what, "no read of a bank from the host's bank table was followed"))
     elif lost := [hex_address(path.read) for path in paths if path.end == "lost"]:

@@ -35,7 +35,7 @@ def plan_graphics(draft: Draft, newcomers: Sequence[Newcomer]) -> None:
 
 def _move(draft: Draft, newcomer: Newcomer, art: Art) -> None:
     entry, key = newcomer.entry, newcomer.key
-    draft.report(*doubts.findings(newcomer, art))
+    draft.report_all(doubts.findings(newcomer, art))
     draft.gaps += doubts.gaps(newcomer, art)
     drawn = [group for group in art.sprites if group.format not in entry.keep_sprites]
     if any(_home(newcomer, group) is None for group in drawn) or not (drawn or entry.tiles):

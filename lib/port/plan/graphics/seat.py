@@ -34,7 +34,7 @@ class Room:
     def of(draft: Draft, purpose: str) -> "Room":
         host = draft.host
         census = host.once("tile_census", lambda: tile_census(host))
-        draft.report(*census.findings)
+        draft.report_all(census.findings)
         draft.gaps += census.gaps
         return Room(draft, purpose, census.on_any_board)
 

@@ -99,7 +99,7 @@ def _call(routine: int, changes: tuple[str, ...]) -> bytes:
 
 
 def _report_doubts(draft: Draft, key: str, code: list[Instruction]) -> None:
-    draft.report(*sites.doubts(draft, key, code))
+    draft.report_all(sites.doubts(draft, key, code))
     if len(code) > 1 and (unresolved := draft.host.survey.unresolved):
         why = f"the host has {counted(len(unresolved), 'jump')} whose targets are not all known"
         draft.gaps.append(Gap("computed jumps into what hooks displace", why, needed=False))

@@ -37,7 +37,7 @@ def merge_hacks(draft: Draft) -> None:
     diffs = diff_hacks(draft.host, [_comparable(draft.host, draft.rom(name)) for name in names])
     outcome = compare(diffs, read_tiles=True)  # a hack may be padded back to the CRC-32 of its base
     findings = list(_findings(outcome, names))
-    draft.report(*findings)
+    draft.report_all(findings)
     draft.examined += outcome.coverage.examined
     draft.gaps += outcome.coverage.not_examined
     if any(finding.severity == "blocker" for finding in findings):

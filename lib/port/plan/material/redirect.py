@@ -93,7 +93,7 @@ def references_to(draft: Draft, span: Range) -> list[Xref]:
 
 
 def redirect_host(draft: Draft, place: Abandoned) -> None:
-    draft.report(*_doubts(draft, place))
+    draft.report_all(_doubts(draft, place))
     if not (sites := references_to(draft, place.span)):
         message = f"Nothing is known to refer to {hex_address(place.span.start)}."
         remedy = "Check the address with `portkernel read`, or patch its users one by one."

@@ -93,7 +93,7 @@ class MaterialSteps:
             with draft.step(f"hooks.{name}"):
                 add_hook(draft, names, f"hooks.{name}", hook)
         for unit, sections in linked.items():
-            draft.report(*lint(draft, names, unit, sections, surveyed))
+            draft.report_all(lint(draft, names, unit, sections, surveyed))
         if code := [unit for unit in linked if isinstance(unit.entry, CodeEntry)]:
             objects = counted(len(code), "object")
             draft.examined.append(f"the reach, alignment and view of each address in {objects}")

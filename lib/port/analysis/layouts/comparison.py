@@ -5,11 +5,11 @@ from collections.abc import Callable, Collection, Iterator
 
 import attrs
 
+from port.analysis.layouts.field_places import Readers, field_places, items_in
 from port.analysis.layouts.inference import Inferred
 from port.analysis.record_walk import RecordSpan, Root, Walk, walk
 from port.core.address import hex_address
 from port.core.result import Finding
-from port.fighters.layouts.field_places import Readers, field_places, items_in
 from port.games.records import FIELD_SIZES, Game
 from port.rom.image import Program
 
