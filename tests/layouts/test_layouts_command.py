@@ -114,9 +114,8 @@ def test_a_draft_loads_and_walks_as_the_inferred_formats_do(tmp_path):
 def test_the_manuals_hint_gives_an_address_a_format(tmp_path, sample_zip, capsys):
     [example] = re.findall(r"(?s)```toml\n(.*?)```", DOCS.read_text())
     [hint] = tomllib.loads(example)["sets"]["donor"]["hints"]["formats"]
-    head = f'format = 1\n[sets.donor]\npath = "{sample_zip(DONOR).as_posix()}"\n'
-    pin = f'sha256 = "{sample_rom(DONOR).image.sha256}"\n'
-    (tmp_path / "port.toml").write_text(head + pin + example)
+    example = example.replace("roms/donor/xmvsf.zip", sample_zip(DONOR).as_posix())
+    (tmp_path / "port.toml").write_text(f"format = 1\n{example}")
     assert main(["layouts", "donor", "--at", hex(hint["address"]), "--root", str(tmp_path)]) == 0
     words, out = sample_rom(DONOR).program.read(hint["address"], 4, "data"), capsys.readouterr().out
     assert f"stage_colours  0x{words[:2].hex()},0x{words[2:].hex()}" in out

@@ -26,8 +26,7 @@ if TYPE_CHECKING:
 def footprint(rom: Rom, *, fighter: Fighter) -> "Result[port.fighters.footprint.model.Footprint]":
     """List all that a fighter's rows reach, and all that it needs from the engine.
 
-    Code, records and tiles, each private or shared; then the routines, tables, variables, struct
-    fields, type numbers and hardware registers that its own bytes name.
+    Code, records and tiles, each private or shared; then the engine's parts that it names.
 
     Args:
         rom: The game.

@@ -32,7 +32,7 @@ def inventory(
 def identify(rom: Rom) -> "Result[port.analysis.identify.Identification]":
     """Name a ROM's game and revision, and each file as matching, modified or missing.
 
-    With no ROM, the command and the tool list the sets, ports and plugins that they can see.
+    With no ROM, it lists the sets, ports and plugins.
 
     Args:
         rom: The ROM to identify.

@@ -25,8 +25,7 @@ def idtables(
 ) -> "Result[port.fighters.table_diff.model.TablesDiff]":
     """Compare two builds' id tables: each row is same, relocated, changed, added or missing.
 
-    Discovered tables are compared too. If nothing is declared for the new build, it is taken for a
-    hack of the old one.
+    A new build with nothing declared is taken for a hack of the old one.
 
     Args:
         old: The earlier build.

@@ -28,12 +28,12 @@ if TYPE_CHECKING:
 def layouts(
     rom: Rom, *, fighter: Fighter | None = None, only: str | None = None, at: Place | None = None
 ) -> "Result[port.fighters.layouts.model.GameLayouts]":
-    """Show the record formats, declared or inferred, with the instructions that prove them.
+    """Show declared and inferred record formats, and the code that proves them.
 
     Args:
         rom: The game.
         fighter: Only the data of this id or name.
-        only: Only what the id table of this name leads to.
+        only: Only what this id table leads to.
         at: Only the records at this address.
     """
     from port.fighters.layouts.run import describe_layouts

@@ -44,8 +44,7 @@ def match(
 ) -> "Result[port.analysis.match.model.MatchReport]":
     """Find the host's twin of each routine, table, variable and struct field of the donor.
 
-    Each is sure, likely or ambiguous, with its evidence and rivals. Twins that differ in a constant
-    or a table are listed. It also carries known addresses from one revision to another.
+    Each is sure, likely or ambiguous. It also carries known addresses to another revision.
 
     Args:
         donor: The game, or the revision, whose addresses are known.

@@ -44,7 +44,7 @@ def rebase(
 ) -> "Result[port.relocate.rebase.model.RebasePlan]":
     """List every site to rewrite when blocks move, within a game or to another.
 
-    A site has its old and new bytes. One that cannot be decided or rewritten is for review.
+    A site that cannot be decided or rewritten is for review.
 
     Args:
         rom: The game that holds the blocks.

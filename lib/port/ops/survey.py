@@ -29,7 +29,7 @@ def survey(
 ) -> "Result[port.analysis.survey_report.items.SurveyReport]":
     """Find the instructions, functions, jump tables and references.
 
-    For a range, it also says what enters it, what leaves it, and whether it is self-contained.
+    For a range: what enters and leaves it, and whether it is self-contained.
 
     Args:
         rom: The game.

@@ -50,7 +50,7 @@ def tiles(
 ) -> "Result[port.graphics.model.TileCheck]":
     """Say which boards can draw some tiles, and what stock MAME would draw in their place.
 
-    Give the tiles in one way: a fighter, a count, ranges, or a dump of object RAM.
+    Give one of a fighter, a count, ranges, or a dump of object RAM.
 
     Args:
         rom: The ROM that the tiles come from. Only a fighter needs one.
