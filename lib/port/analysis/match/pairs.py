@@ -162,7 +162,8 @@ class Pairs(Pairing):
             for k, target in enumerate(left):
                 i = self.donor.tokens.at(target)
                 if k not in steps:
-                    rows.adrift.extend([self.donor.routine.item(i)] * (i >= 0))
+                    if i >= 0 and (strangers or not self._has_other_row(i, theirs)):
+                        rows.adrift.append(self.donor.routine.item(i))
                     continue
                 other, firm = right[steps[k][0]], steps[k][1]
                 if firm is None:
@@ -176,6 +177,12 @@ class Pairs(Pairing):
                         rows.code.extend(inner.code)
                         rows.adrift.extend(inner.adrift)
         return self._rows[ours, theirs]
+
+    def _has_other_row(self, instruction: int, table: int) -> bool:
+        """Is its routine like no other, and in the host's table under another number?"""
+        ours = self.donor.routine.item(instruction)
+        others = _routines_of(self.host, table).values() if self.family[0][ours] == 1 else ()
+        return any(self.are_same(ours, theirs) for theirs in others)
 
     def _steps(self, left: list[int], right: list[int]) -> dict[int, tuple[int, bool | None]]:
         """Each row's counterpart, and whether that is firm; None if it is no evidence at all.
