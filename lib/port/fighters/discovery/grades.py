@@ -6,8 +6,6 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from port.analysis.field_accesses import Place, Touch
-from port.analysis.layouts.infer import Layouts
-from port.analysis.layouts.struct_offsets import may_be_ram
 from port.core.address import BUS_MASK
 from port.fighters.discovery.model import Confidence
 from port.fighters.numbers.flow import Follower
@@ -68,14 +66,9 @@ class Grader:
         return all(a and b and not a.has(b) and not b.has(a) for a in ours for b in theirs)
 
     def may_meet(self, touch: Touch, copiers: Iterable[Touch]) -> bool:
-        """False if it is to a record in the program, or to an object that none of these writes."""
-        where = [self._follower.places.objects(Overlap(each)) for each in (touch, *copiers)]
-        in_ram = may_be_ram(self._layouts, touch.address, self._operand(touch).register)
-        return in_ram and any(may_meet(where[0], written) for written in where[1:])
-
-    @functools.cached_property
-    def _layouts(self) -> Layouts:
-        return Layouts(self._follower, sorted(self.structs), ())
+        """False if it is to an object that none of these writes."""
+        own, *written = (self._follower.places.objects(Overlap(each)) for each in (touch, *copiers))
+        return any(may_meet(own, each) for each in written)
 
     def in_other_pools(
         self, touches: Iterable[Touch], copiers: Sequence[Touch], writes: Sequence[Touch]

@@ -154,7 +154,10 @@ class IdReads:
         touches = list(follower.accesses.touching(place))
         copiers = [touch for touch in touches if touch.address in copying]
         if place.is_field and len(touches) <= 2 * _MOST_MIXED_READS:
-            touches = [t for t in touches if t in copiers or grader.may_meet(t, copiers)]
+            # Only a pool that gets values of its own in that field is left out.
+            own = [t for t in touches if t.access is not Access.READ and t not in copiers]
+            apart = grader.in_other_pools(touches, copiers, own)
+            touches = [t for t in touches if t not in apart or grader.may_meet(t, copiers)]
         writes = [t for t in touches if t.access is not Access.READ and t.address not in copying]
         mixed = len(numbers) > 1 or any(
             not follower.graph.at(touch.address).name.startswith("and")
