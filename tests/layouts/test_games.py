@@ -66,10 +66,10 @@ def test_a_declared_format_is_checked_against_the_code():
     block, frame = rom.game.records["block"], rom.game.records["frame"]
     assert warned() == []
     [bias] = warned(block=attrs.evolve(block, sprite=attrs.evolve(block.sprite, bias=0)))
-    assert "as tile" in bias
+    assert "block.code" in bias and "the code adds 0x1800" in bias
     fields = tuple(field for field in frame.fields if field.name != "picture")
     [pointer] = warned(frame=attrs.evolve(frame, fields=fields))
-    assert "follows the link" in pointer
+    assert "frame+0x04" in pointer and "follows a pointer" in pointer
 
 
 def test_vesper_gets_the_same_tiles_with_nothing_declared():

@@ -211,8 +211,8 @@ def _against_declared(game: Game, found: Discovery) -> Iterator[Finding]:
 
 def _against_formats(rom: Rom, game: Game, found: Discovery) -> Iterator[Finding]:
     if any(table.record for table in game.tables):
-        for table, how in contradictions(rom, game, executor_of(rom), found.tables):
-            message = f"The format of {table.name} is not as the code reads it: the code {how}."
+        for table, first in contradictions(rom, game, executor_of(rom), found.tables):
+            message = f"The code reads {first.place} of {table.name} otherwise. {first.message}"
             remedy = "Correct the format, or take `record` from the table to have it inferred."
             yield Finding(
                 "format_contradicted", "warning", hex_address(table.address), message, remedy

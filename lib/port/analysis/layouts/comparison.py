@@ -1,16 +1,19 @@
 """Check a declared format against the inferred one, by walking the same data with both."""
 
 import functools
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Iterable, Iterator
 
 import attrs
 
+from port.analysis.cfg import graph_of
 from port.analysis.layouts.field_places import Readers, field_places, items_in
 from port.analysis.layouts.inference import Inferred
 from port.analysis.record_walk import RecordSpan, Root, Walk, walk
+from port.analysis.results.survey import Survey
 from port.core.address import hex_address
 from port.core.result import Finding
 from port.games.records import FIELD_SIZES, Game
+from port.m68k.text import text
 from port.rom.image import Program
 
 _MEND = "Correct the declaration: a port uses it, and not the inferred format."
@@ -18,22 +21,17 @@ _MARK = "If these tiles should come along with a fighter, declare their record's
 
 
 def disagreements(
-    program: Program,
-    game: Game,
-    inferred: Inferred,
-    roots: Collection[Root],
-    derived: str,
-    spell: Callable[[int], str],
+    survey: Survey, game: Game, inferred: Inferred, roots: Iterable[Root], derived: str
 ) -> Iterator[Finding]:
-    """The first of each kind from each root, since one wrong field misplaces all that follows.
+    """The first from each root, since one wrong field misplaces all that follows.
 
-    `derived` is the inferred format of the roots, and `spell` gives an instruction's text.
+    `derived` is the inferred format of the roots. `game` holds both.
     """
     ours = list(dict.fromkeys(Root(root.address, root.format) for root in roots))
     theirs = [Root(root.address, derived) for root in ours]
-    game = _where_both_know(program, game, inferred, ours, theirs)
+    game = _where_both_know(survey.program, game, inferred, ours, theirs)
     for own, other in zip(ours, theirs, strict=True):
-        yield from _Comparison(program, game, inferred, own, other, spell).findings()
+        yield from _Comparison(survey, game, inferred, own, other).findings()
 
 
 def _where_both_know(
@@ -61,24 +59,23 @@ def _where_both_know(
 
 @attrs.define(slots=False)
 class _Comparison:
-    program: Program
+    survey: Survey
     game: Game
     inferred: Inferred
     own: Root
     other: Root
-    spell: Callable[[int], str]
 
     @functools.cached_property
     def _ours(self) -> Walk:
-        return walk(self.program, self.game, [self.own])
+        return walk(self.survey.program, self.game, [self.own])
 
     @functools.cached_property
     def _theirs(self) -> Walk:
-        return walk(self.program, self.game, [self.other])
+        return walk(self.survey.program, self.game, [self.other])
 
     @functools.cached_property
     def _readers(self) -> Readers:
-        return Readers(self.program, self.game, [self.other], self.inferred.uses)
+        return Readers(self.survey.program, self.game, [self.other], self.inferred.uses)
 
     def findings(self) -> Iterator[Finding]:
         yield from self._links() or self._sprites() or self._palettes()
@@ -138,7 +135,7 @@ class _Comparison:
 
     def _finding(self, at: int, how: str, overruns: bool = False) -> Finding:
         use = self._readers.nearest(at)
-        by = f" See {hex_address(use.at)}: {self.spell(use.at)}." if use else ""
+        by = f" See {hex_address(use.at)}: {text(graph_of(self.survey).at(use.at))}." if use else ""
         message = f"At {hex_address(at)}, {how}.{by}"
         sites = (use.at,) if use else ()
         return Finding(

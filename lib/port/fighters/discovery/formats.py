@@ -1,17 +1,16 @@
 """Infer the formats that the rows of id tables lead to, and find the table of tile banks."""
 
-from bisect import bisect
 from collections.abc import Iterator, Mapping, Sequence
 
 import attrs
 
+from port.analysis.layouts.comparison import disagreements
 from port.analysis.layouts.executor import Executor
 from port.analysis.layouts.inference import Inference, Inferred
 from port.analysis.layouts.verify import fault_in
-from port.analysis.record_walk import Root, Row, Walk, rows, walk
+from port.analysis.record_walk import Root, Row, rows, walk
 from port.analysis.rom import Rom
-from port.core.address import hex_address
-from port.core.ranges import merged
+from port.core.result import Finding
 from port.fighters.discovery.model import DiscoveredTable
 from port.games.formats import has_sprites
 from port.games.records import Game, IdTable
@@ -144,36 +143,20 @@ def _holds_banks(
 
 def contradictions(
     rom: Rom, game: Game, executor: Executor, discovered: Sequence[DiscoveredTable]
-) -> Iterator[tuple[IdTable, str]]:
+) -> Iterator[tuple[IdTable, Finding]]:
     """Where a table's declared format reads a fighter's data otherwise than the code does."""
     inference = Inference(executor, taken=game.records)
     named_at = _named_at(discovered)
     for table in (table for table in game.tables if _leads_to_data(table) and table.record):
         name = inference.of_rows(table, named_at.get(table.name, ())).format
         both = attrs.evolve(game, records={**game.records, **inference.found.records})
-        for at in _targets(rom, game, table) if name else ():
-            ours, theirs = (
-                walk(rom.program, both, [Root(at, n or "")]) for n in (table.record, name)
-            )
-            if fault_in(rom.survey, inference.found, theirs) is None and (
-                how := _differing(ours, theirs)
-            ):
-                yield table, how
-                break
-
-
-def _differing(declared: Walk, inferred: Walk) -> str | None:
-    """A declared format may leave data unformatted, and may cover what no code reads."""
-    spans = merged(record.range for record in declared.records)
-    listed = {link.operand: link.target for link in declared.links}
-    for link in inferred.links:
-        is_within = (
-            spans and link.operand in spans[bisect(spans, link.operand, key=lambda s: s.start) - 1]
-        )
-        if is_within and listed.get(link.operand) != link.target:
-            return f"follows the link at {hex_address(link.operand)} to {hex_address(link.target)}"
-    tiles = {use.address: use.tile for use in inferred.sprites}
-    for use in (use for use in declared.sprites if tiles.get(use.address, use.tile) != use.tile):
-        drawn = f"{tiles[use.address]:#06x}, not {use.tile:#06x}"
-        return f"draws the word at {hex_address(use.address)} as tile {drawn}"
-    return None
+        walks = {
+            at: walk(rom.program, both, [Root(at, name)])
+            for at in _targets(rom, game, table)
+            if name
+        }
+        fitting = (at for at in walks if not fault_in(rom.survey, inference.found, walks[at]))
+        if roots := [Root(at, table.record or "") for at in fitting]:
+            found = disagreements(rom.survey, both, inference.found, roots, name or "")
+            if first := next((each for each in found if each.severity == "review"), None):
+                yield table, first

@@ -83,7 +83,7 @@ def describe_layouts(
         *([] if id is None else [f"of {who(sources.known, id)}"]),
     ]
     scope = " ".join(["the record formats", *about, f"in {rom.image.name}"])
-    gaps = _gaps(chosen, is_whole_game=not about)
+    gaps = _gaps([data.whole or data for data in chosen], is_whole_game=not about)
     return conclude(record, report.findings(), Coverage(scope, (), tuple(gaps)), rom.inputs)
 
 
@@ -112,21 +112,10 @@ def _holding(
             start = starts[(at - span.start) // starts.step]
             if borrows[name]:  # it cannot be walked without the records that lead to it
                 return [data], [span._replace(start=start, end=start + starts.step)]
-            derived = data.derived if Root(start, name) in map(_bare, data.roots) else None
-            narrowed = Data(data.source, (Root(start, name, span.view),), derived, data.unchecked)
-            proved = attrs.evolve(narrowed, proved_by=_derived_roots(data))
-            return [proved], sources.walk(proved).records
+            part = Data(data.source, (Root(start, name, span.view),), whole=data)
+            return [part], sources.walk(part).records
     data = sources.at(at)
     return [data], sources.walk(data).records
-
-
-def _bare(root: Root) -> Root:
-    return Root(root.address, root.format)
-
-
-def _derived_roots(data: Data) -> tuple[Root, ...]:
-    own = (Root(root.address, data.derived) for root in data.roots if data.derived)
-    return data.proved_by or tuple(own)
 
 
 def _gaps(chosen: Sequence[Data], is_whole_game: bool) -> Iterator[Gap]:
@@ -148,13 +137,14 @@ def _place(data: Data) -> str:
 class _Report:
     def __init__(self, rom: Rom, sources: Sources, chosen: Sequence[Data]) -> None:
         self._rom, self._chosen, self._game = rom, chosen, sources.game
+        self._wholes = [data.whole or data for data in chosen]
         self._inferred = inferred = sources.inference.found
         self.names = FormatNames(sources.known, inferred)
-        self._roots = list(dict.fromkeys(_bare(root) for data in chosen for root in data.roots))
+        self._roots = [Root(r.address, r.format, r.view) for data in chosen for r in data.roots]
         self._walk = walk(rom.program, self._game, self._roots)
         declared = [root for root in self._roots if root.format not in inferred.records]
         self._places = field_places(rom.program, self._game, declared)
-        derived = [root for data in chosen for root in _derived_roots(data)]
+        derived = [Root(r.address, d.derived) for d in self._wholes if d.derived for r in d.roots]
         self._readers = Readers(rom.program, self._game, derived, inferred.uses)
 
     def formats(self) -> tuple[tuple[FormatSummary, ...], list[FieldLayout], list[Proof]]:
@@ -238,12 +228,13 @@ class _Report:
         return text(graph.at(at)) if at in graph.starts else ""
 
     def findings(self) -> Iterator[Finding]:
-        program, found = self._rom.program, dict[str, Finding]()
-        for data in self._chosen:
+        survey, found = self._rom.survey, dict[str, Finding]()
+        for data in self._wholes:
             if data.derived and not data.unchecked:
-                given = self._inferred, data.roots, data.derived, self._spell
-                for finding in disagreements(program, self._game, *given):
-                    found.setdefault(finding.place, finding)
+                for each in disagreements(
+                    survey, self._game, self._inferred, data.roots, data.derived
+                ):
+                    found.setdefault(each.place, each)
         yield from found.values()
         stops = defaultdict(list)
         for stop in self._walk.stops:

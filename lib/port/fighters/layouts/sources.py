@@ -33,7 +33,7 @@ class Data:
     roots: tuple[Root, ...] = ()
     derived: str | None = None  # for a declared format: the one that its readers show
     unchecked: str | None = None  # why that one cannot judge it
-    proved_by: tuple[Root, ...] = ()  # inferred roots that lead to it, if it is part of their data
+    whole: "Data | None" = None  # if this is a part of other data, which is what gets checked
 
 
 def tables_of(game: Game) -> list[IdTable]:
