@@ -74,6 +74,7 @@ def test_any_address_of_an_unknown_program_can_be_asked_about():
     [source] = port.layouts(rom, at=at["unread"]).result.sources
     assert source.format is None
     assert "no reader" in source.why_not
+    assert port.layouts(rom, at=0x10002).result.sources[0].why_not == "it is code"
     assert port.layouts(rom).status == "not_checked"
 
 

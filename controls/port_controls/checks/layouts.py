@@ -107,12 +107,12 @@ def second_engine_formats(trial: Trial) -> Iterator[Figure]:
         known = fighter_data(donor, name)
         pointers = {(pointer.address, pointer.target) for pointer in known.pointers}
         linked = {(link.operand, link.target) for link in found.links if link.origin is None}
-        yield from _scored(f"{name}: pointers", linked, pointers, floor=0.98)
+        yield from _scored(f"{name}: pointers", linked, pointers, floor=0.981)
         # Jump tables are the survey's business.
         in_data = [o for o in known.offsets if donor.truth.item_at(o.address).kind == "data"]
         offsets = {(offset.address, offset.base, offset.target) for offset in in_data}
         counted = {(k.operand, k.origin, k.target) for k in found.links if k.origin is not None}
-        yield from _scored(f"{name}: offsets", counted, offsets, floor=0.4)
+        yield from _scored(f"{name}: offsets", counted, offsets, floor=0.412)
         own = material(with_discovered(rom), id)
         assert own.ownership
         traced = contents_of(rom, own, own.ownership)

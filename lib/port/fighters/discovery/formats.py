@@ -150,11 +150,8 @@ def contradictions(
     for table in (table for table in game.tables if _leads_to_data(table) and table.record):
         name = inference.of_rows(table, named_at.get(table.name, ())).format
         both = attrs.evolve(game, records={**game.records, **inference.found.records})
-        walks = {
-            at: walk(rom.program, both, [Root(at, name)])
-            for at in _targets(rom, game, table)
-            if name
-        }
+        starts = _targets(rom, game, table)
+        walks = {at: walk(rom.program, both, [Root(at, name)]) for at in starts if name}
         fitting = (at for at in walks if not fault_in(rom.survey, inference.found, walks[at]))
         if roots := [Root(at, table.record or "") for at in fitting]:
             found = disagreements(rom.survey, both, inference.found, roots, name or "")

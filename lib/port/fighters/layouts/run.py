@@ -9,6 +9,7 @@ from port.analysis.cfg import graph_of
 from port.analysis.layouts.comparison import disagreements
 from port.analysis.layouts.events import FieldUse
 from port.analysis.layouts.field_places import Readers, field_places, items_in
+from port.analysis.layouts.inference import Answer
 from port.analysis.layouts.simplify import reached
 from port.analysis.record_walk import RecordSpan, Root, walk
 from port.analysis.record_walk.tables import check_id
@@ -63,7 +64,7 @@ def describe_layouts(
         chosen += sources.hinted() if id is None else sources.named_by_code()
     shown: Sequence[RecordSpan] = ()
     if at is not None:
-        chosen, shown = _holding(sources, chosen, at)
+        chosen, shown = _holding(rom, sources, chosen, at)
     report = _Report(rom, sources, chosen)
     formats, fields, proofs = report.formats()
     record = GameLayouts(
@@ -98,7 +99,7 @@ def _tables(game: Game, name: str | None) -> list[IdTable]:
 
 
 def _holding(
-    sources: Sources, every: list[Data], at: int
+    rom: Rom, sources: Sources, every: list[Data], at: int
 ) -> tuple[list[Data], Sequence[RecordSpan]]:
     """The data that has the address, and its records from there on."""
     if tables := [data for data in every if data.source.table and data.source.address == at]:
@@ -115,6 +116,10 @@ def _holding(
             part = Data(data.source, (Root(start, name, span.view),), whole=data)
             return [part], sources.walk(part).records
     data = sources.at(at)
+    if data.source.why_not == Answer().fault:
+        why = "no known record holds it, and no reader of this very address was found"
+        is_code = rom.survey.code[at - rom.program.base]
+        data = Data(attrs.evolve(data.source, why_not="it is code" if is_code else why))
     return [data], sources.walk(data).records
 
 
@@ -228,12 +233,10 @@ class _Report:
         return text(graph.at(at)) if at in graph.starts else ""
 
     def findings(self) -> Iterator[Finding]:
-        survey, found = self._rom.survey, dict[str, Finding]()
+        survey, game, found = self._rom.survey, self._game, dict[str, Finding]()
         for data in self._wholes:
             if data.derived and not data.unchecked:
-                for each in disagreements(
-                    survey, self._game, self._inferred, data.roots, data.derived
-                ):
+                for each in disagreements(survey, game, self._inferred, data.roots, data.derived):
                     found.setdefault(each.place, each)
         yield from found.values()
         stops = defaultdict(list)

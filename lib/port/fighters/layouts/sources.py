@@ -166,5 +166,5 @@ class Sources:
         if at := layout.lost or layout.passed:
             return "its address cannot be followed", at
         if layout.reads:
-            return "the way to its reader is through data of no format", layout.reads[0].at
+            return "no format follows from how its reader gets the address", layout.reads[0].at
         return answer.fault or "", None
