@@ -67,3 +67,8 @@ def test_a_union_takes_whichever_branch_fits():
     for value in ("c", True, 3.0, []):
         with pytest.raises(FormatError):
             structure(value, kind, "x")
+
+
+def test_a_whole_number_may_have_a_decimal_point():
+    step = structure(TYPED | {"id_step": 2.0}, Game, "g.toml").id_step
+    assert (step, type(step)) == (2, int)

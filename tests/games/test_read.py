@@ -57,7 +57,7 @@ def test_faults_of_type_and_of_reference_come_together():
     [
         ({"id_step": True}, "id_step"),
         ({"id_step": 0}, "at least 1"),
-        ({"id_step": 2.0}, "decimal point"),
+        ({"id_step": 2.5}, "2.5 is not of type 'integer'"),
         ({"fighters": {"0x2": "A", "0x02": "B"}}, "twice"),
         ({"fighters": {"12": "A"}}, "hex"),
         ({"revisions": {"a": "abc"}}, "SHA-256"),

@@ -1,4 +1,4 @@
-"""Regenerate the bundled catalogues from MAME: `python -m port.build.catalogue`."""
+"""Regenerate a bundled catalogue from MAME. `python -m port.build.catalogue` does CPS-2's."""
 
 import json
 import re
@@ -97,10 +97,13 @@ def _rows(machine: ElementTree.Element) -> Iterator[Row]:
         yield rom["name"], region, offset, int(rom["size"]), load, int(rom["crc"], 16), rom["sha1"]
 
 
-if __name__ == "__main__":
+def regenerate(board: str) -> None:
     try:
-        for driver in ("cps1", "cps2"):
-            target = Path(port.boards.__file__).with_name(driver) / "catalogue.json"
-            write_bytes(target, catalogue_text(mame_listing(driver), driver))
+        target = Path(port.boards.__file__).with_name(board) / "catalogue.json"
+        write_bytes(target, catalogue_text(mame_listing(board), board))
     except PortError as error:
         sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    regenerate("cps2")

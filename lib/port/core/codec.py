@@ -67,7 +67,7 @@ def structure(data: Any, kind: type[T], source: str, *, newest: int | None = Non
 
 
 class _Reader:
-    """Converts by annotation, and coerces nothing: 5.0 is no integer, and "false" no boolean."""
+    """Converts by annotation, and coerces nothing: 5.9 is no integer, and "false" no boolean."""
 
     def __init__(self, top: Any) -> None:
         self.faults: list[str] = []
@@ -101,7 +101,7 @@ class _Reader:
             taken = (one for one in others if _Reader(one).takes(value))
             return self.read(value, next(taken, last), path)
         if type(value) is float and int in takes and float not in takes and value.is_integer():
-            raise FormatError(f"{value!r} is a whole number written with a decimal point")
+            return self.read(int(value), kind, path)
         if type(value) not in takes:
             names = ", ".join(dict.fromkeys(repr(JSON_TYPES[one]) for one in takes))
             brackets = _wrong_brackets(value, kind, path.removeprefix("."))
