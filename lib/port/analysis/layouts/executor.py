@@ -53,6 +53,7 @@ from port.m68k.forms import (
 )
 
 _MOST_CALLS = 8
+_MOST_KEPT = 48  # values in memory; every state holds a copy of them all
 _ZERO = constant(0)
 _LOGIC = {"and": "and", "andi": "and", "or": "or", "ori": "or", "eor": "eor", "eori": "eor"}
 _SHIFTS = {"lsl": "lsl", "asl": "lsl", "lsr": "lsr", "asr": "asr", "rol": "rol", "ror": "rol"}
@@ -225,10 +226,12 @@ class _Run(Operands):
         if at is not None:
             self._prune(at)
             self.follow_leads(at, range(8, SP))
-        if at is not None and self._is_alive():
-            self.step.states.append((guard, self.state(at)))
-        else:
+        if at is None or not self._is_alive():
             self.rest()
+        elif len(self.memory) > _MOST_KEPT:
+            self._lose()
+        else:
+            self.step.states.append((guard, self.state(at)))
         self.registers, self.memory, self.guard, self.flags = saved
 
     def _prune(self, at: int) -> None:
@@ -245,10 +248,17 @@ class _Run(Operands):
                 if top.at - 0x8000 < kept.location.at < top.at:
                     del self.memory[kept]
         else:
+            # What lay on the stack can no longer be told apart.
+            if any(map(_is_tracked, self._stacked())):
+                self._lose()
+            self.memory = {k: v for k, v in self.memory.items() if k.location.kind != STACK}
             registers[SP] = states.EMPTY[SP]
         it = env.graph.at(at)
         if self._executor.sets_flags[it.opcode] or it.flow is Flow.CALL:
             self.flags = None
+
+    def _stacked(self) -> list[Value]:
+        return [value for kept, value in self.memory.items() if kept.location.kind == STACK]
 
     def _is_alive(self) -> bool:
         if any(map(_is_tracked, self.registers)):
@@ -353,7 +363,7 @@ class _Run(Operands):
         env, at, self.flags = self.env, self.it.address, None
         clobbered, passed = env.graph.clobbers(at), [] if ways else [self.guard[:0]]
         held = [n for n in range(SP) if _is_tracked(self.registers[n])]
-        on_stack = any(k.location.kind == STACK and _is_tracked(v) for k, v in self.memory.items())
+        on_stack = any(map(_is_tracked, self._stacked()))
         is_needed = after in self._executor.outputs or any(
             clobbered >> n & 1 and after and env.is_argument(after, n) for n in held
         )
@@ -363,7 +373,7 @@ class _Run(Operands):
             if not (is_needed or is_given or (on_stack and env.takes_stack(target))):
                 passed.append(way)
             elif len(self.calls) >= _MOST_CALLS or after in self.calls:
-                if self._pointers():
+                if self._pointers() or any(isinstance(v, Pointer) for v in self._stacked()):
                     self._lose(way)
                 passed.append(way)
             else:

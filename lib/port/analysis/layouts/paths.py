@@ -7,7 +7,7 @@ from typing import NamedTuple
 from port.analysis.layouts.branches import both, either
 from port.analysis.layouts.events import RESTING, Escape, Event, Guard, State, Step, Used
 from port.analysis.layouts.executor import Executor
-from port.analysis.layouts.states import values_of, widened
+from port.analysis.layouts.states import is_naming, values_of, widened
 from port.analysis.layouts.symbolic import Pointer
 
 _MOST_STATES = 4000  # for one record
@@ -67,7 +67,8 @@ class Paths:
         steps: dict[State, Step] = {}
         above: dict[object, State] = {}  # the latest state of each kind on the path
         stack: list[_Frame] = []
-        seen = set[str]()
+        # What a pointer field leads to matters only if it is read. A named address is data anyway.
+        seen = {"read"} if is_naming(start.state) and not self._executor.modulus else set[str]()
 
         def enter(state: State, is_cut: bool, is_sure: bool) -> None:
             self._spend()

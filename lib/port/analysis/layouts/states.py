@@ -33,6 +33,10 @@ def naming(at: int, address: int) -> State:
     return State(at, (), (*EMPTY[:ANCHOR], constant(address)), is_fresh=True)
 
 
+def is_naming(state: State) -> bool:
+    return state.registers[ANCHOR] != UNKNOWN
+
+
 def resting(kept: Kept, value: Value, memory: Iterable[tuple[Kept, Value]] = ()) -> State:
     """The value waits in memory, beside the fields that were copied to the same struct."""
     own = kept.location.register
