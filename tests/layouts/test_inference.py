@@ -211,6 +211,44 @@ def test_a_pointer_that_is_stored_only_for_a_call_is_followed():
     Case(code, f"data: p1: .long two; {LEAVES}").is_exact()
 
 
+@pytest.mark.parametrize(
+    "load",
+    [
+        "lea 0x18(a6),a2; movea.l 4(a2),a1",
+        "lea 0x16(a6),a2; tst.w (a2)+; tst.l (a2)+; movea.l (a2)+,a1",
+        "movem.l 0x14(a6),d0/a0/a1",
+        "lea 0x14(a6),a2; movem.l (a2)+,d0/a0/a1",
+        "lea 0x14(a6),a2; move.w 0x40(a6),d0; movea.l (a2,d0.w),a1",
+        "lea 0x14(a6),a2; adda.w 0x40(a6),a2; movea.l (a2),a1",
+        "lea 0x14(a6),a2; moveq #2,d7; 2: movea.l (a2)+,a1; bsr.w show; dbra d7,2b",
+    ],
+)
+def test_a_field_is_read_through_the_address_of_an_earlier_one(load):
+    code = f"bsr.s 1f; {load}; bra.w show; 1: lea data:l,a0; move.l (a0),0x1c(a6); rts"
+    Case(code, f"data: p1: .long two; {LEAVES}").is_exact()
+
+
+def test_a_list_ends_where_its_stored_pointer_is_cleared():
+    code = (
+        "tst.b 0x50(a6); bne.s 8f; lea data:l,a0; bra.s 7f;"
+        "8: move.l 0x1c(a6),d0; beq.s 9f; movea.l d0,a0; movea.l 2(a0),a1; bsr.w show;"
+        "addq.l #6,a0; 7: move.l a0,0x1c(a6); move.w (a0),0x20(a6); bne.s 9f; clr.l 0x1c(a6);"
+        "9: rts"
+    )
+    data = "data: .word 3; p1: .long one; .word 4; p2: .long two; .word 0"
+    Case(code, f"{data}; {LEAVES}").is_exact()
+
+
+def test_a_routine_returns_only_to_callers_that_can_have_called_it():
+    code = (
+        "lea data:l,a2; bsr.s 1f; bra.s 3f;"
+        "1: move.w (a2)+,d0; bmi.s 2f; movea.l (a2)+,a1; bsr.s 3f; bra.s 1b; 2: rts;"
+        "3: bsr.w show; rts"
+    )
+    data = "data: .word 3; p1: .long one; .word 4; p2: .long two; .word -1"
+    Case(code, f"{data}; {LEAVES}").is_exact()
+
+
 def test_a_list_does_not_run_on_through_other_data():
     code = "lea data:l,a0; move.w 0x40(a6),d0; movea.l (a0,d0.w),a1; bsr.w show;"
     case = Case(f"{code} move.l speed:l,0x14(a6); rts", f"data: {TWO}; speed: .long two; {LEAVES}")

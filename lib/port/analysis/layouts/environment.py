@@ -1,11 +1,13 @@
 """What the symbolic executor asks of a program: who loads a place, who wants a register."""
 
 import functools
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
 
 from port.analysis.dataflow.analyses import Analyses
 from port.analysis.field_accesses import Place, Touch
 from port.analysis.layouts.events import FIELD, VARIABLE, Kept, Location, Meaning
+from port.analysis.layouts.indirect_reads import IndirectRead, indirect_reads
 from port.core.address import BUS_MASK
 from port.m68k.decode import SP
 from port.m68k.effects import ADDS, SUBTRACTS
@@ -35,6 +37,8 @@ class Environment:
         self.loads = functools.cache(self._loads)
         self.is_counter = functools.cache(self._is_counter)
         self.returns = functools.cache(self._returns)
+        self.indirect = functools.cache(self._indirect)
+        self.overwritten = functools.cache(self._overwritten)
         self.takes_stack = functools.cache(self._takes_stack)
 
     def lead_in(self, at: int) -> list[int]:
@@ -50,12 +54,14 @@ class Environment:
         return found[:0:-1]
 
     def is_wanted(self, at: int, register: int, calls: tuple[int, ...]) -> bool:
-        """May it be read from here on? Beyond `calls`, any caller may want it."""
+        """May it be read from here on? Beyond `calls`, a caller of this very code may."""
         if self.is_argument(at, register):
             return True
         if not self._is_live(at, register):
             return False
-        return not calls or self.is_wanted(calls[-1], register, calls[:-1])
+        if calls:
+            return self.is_wanted(calls[-1], register, calls[:-1])
+        return bool(self.returns(at, register))
 
     def _returns(self, at: int, register: int, depth: int = 2) -> tuple[int, ...]:
         """Where a return after this instruction brings the register to code that may read it."""
@@ -85,6 +91,22 @@ class Environment:
                 return True
             at = self.graph.after(at)
         return False
+
+    def _overwritten(self, start: int) -> set[tuple[int, int]]:
+        """The kind and place of each long that is written in the next few instructions."""
+        found, queue = set[tuple[int, int]](), [start]
+        for at in itertools.islice(queue, _LEAD_IN):
+            it = self.graph.at(at)
+            onward = [self.graph.after(at)] if it.flow in (Flow.NEXT, Flow.BRANCH) else []
+            if it.flow in (Flow.BRANCH, Flow.JUMP):
+                onward.append(it.operands[-1].value)
+            queue += (to for to in onward if to and to in self.graph.starts and to not in queue)
+            if it.size == 4 and it.operands and (last := it.operands[-1]).access is Access.WRITE:
+                if (variable := self.variable(at, len(it.operands) - 1)) is not None:
+                    found.add((VARIABLE, variable))
+                elif last.mode is Mode.DISP:
+                    found.add((FIELD, last.value))
+        return found
 
     def targets(self, at: int) -> list[int]:
         stored = self.graph.survey.handlers.get(at, ())
@@ -136,6 +158,16 @@ class Environment:
                     register = self.graph.at(touch.address).operands[touch.slot].register
                     found[touch.address, Location(FIELD, start, register)] = None
         return list(found) if len(found) <= _MOST_LOADS else None
+
+    def _indirect(self, kind: int, at: int, size: int) -> list[IndirectRead]:
+        """Those that `loads` does not list, since they name an earlier place."""
+        found = []
+        for is_field, start in self._aliases(Location(kind, at)):
+            reads = list(indirect_reads(self.analyses, Place(is_field, start, size), self.structs))
+            touches = [read.touch for read in reads]
+            kept = self._of_one_struct(touches) if is_field else touches
+            found += (read for read in reads if read.touch in kept and read.is_hidden)
+        return found
 
     def _of_one_struct(self, touches: list[Touch]) -> list[Touch]:
         """Many structs share an offset, and so do the variables behind a5.

@@ -12,6 +12,7 @@ from port.analysis.layouts.events import (
     Escape,
     Flags,
     Guard,
+    Kept,
     Link,
     Location,
     Next,
@@ -92,9 +93,12 @@ class Executor:
         ((kind, at, _), size), value = state.memory[0]
         is_pointer = isinstance(value, Pointer)
         loads = self.env.loads(kind, at, size, not is_pointer)
-        if loads is None or (is_pointer and kind == VARIABLE and not loads):
+        indirect = self.env.indirect(kind, at, size)
+        if loads is None or (is_pointer and kind == VARIABLE and not (loads or indirect)):
             return Step([((), Escape("lost", RESTING))], [])
-        return Step([], [((), states.resumed(state, *load)) for load in loads])
+        onward = [states.resumed(state, *load) for load in loads]
+        onward += (states.resumed_within(state, self.env.graph.at(r.use.at), r) for r in indirect)
+        return Step([], [((), each) for each in dict.fromkeys(onward)])
 
 
 def _is_tracked(value: Value) -> bool:
@@ -110,7 +114,9 @@ class _Run(Operands):
 
     def state(self, at: int) -> State:
         memory = tuple(sorted(self.memory.items()))
-        return State(at, self.calls, tuple(self.registers), memory, self.flags)
+        return State(
+            at, self.calls, tuple(self.registers), memory, self.flags, False, self.has_called
+        )
 
     def finish(self) -> Step:
         graph, at = self.env.graph, self._first.at
@@ -226,7 +232,7 @@ class _Run(Operands):
         if at is not None:
             self._prune(at)
             self.follow_leads(at, range(8, SP))
-        if at is None or not self._is_alive():
+        if at is None or not (self._is_alive() or self._may_withdraw(at)):
             self.rest()
         elif len(self.memory) > _MOST_KEPT:
             self._lose()
@@ -239,8 +245,9 @@ class _Run(Operands):
         registers[SUM] = registers[ANCHOR] = UNKNOWN
         for n in range(SP):
             if (value := registers[n]) is not UNKNOWN:
-                is_wanted = env.is_wanted(at, n, self.calls)
-                if is_wanted and not (self.calls or _is_tracked(value)):
+                if self.calls or _is_tracked(value):
+                    is_wanted = env.is_wanted(at, n, self.calls)
+                else:
                     is_wanted = env.is_argument(at, n)
                 registers[n] = value if is_wanted else UNKNOWN
         if isinstance(top := registers[SP], Location):
@@ -270,6 +277,15 @@ class _Run(Operands):
             for kept, value in self.memory.items()
             if _is_tracked(value)
         )
+
+    def _stored_pointers(self) -> list[Kept]:
+        held = self.memory.items()
+        return [k for k, v in held if isinstance(v, Pointer) and k.location.kind != STACK]
+
+    def _may_withdraw(self, at: int) -> bool:
+        """Is a stored pointer about to be overwritten, as at the end of a list?"""
+        stored = (kept.location[:2] for kept in self._stored_pointers())
+        return any(place in self.env.overwritten(at) for place in stored)
 
     def _leave(self) -> None:
         it, after = self.it, self.env.graph.after(self.it.address)
@@ -361,6 +377,7 @@ class _Run(Operands):
 
     def _call(self, ways: dict[int | None, Guard], after: int | None) -> None:
         env, at, self.flags = self.env, self.it.address, None
+        self.has_called = bool(self._stored_pointers())
         clobbered, passed = env.graph.clobbers(at), [] if ways else [self.guard[:0]]
         held = [n for n in range(SP) if _is_tracked(self.registers[n])]
         on_stack = any(map(_is_tracked, self._stacked()))

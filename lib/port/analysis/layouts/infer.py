@@ -12,6 +12,7 @@ from port.analysis.dataflow.index_ranges import Spread, spread
 from port.analysis.dataflow.loops import loop_around
 from port.analysis.dataflow.value_flow import Shift
 from port.analysis.field_accesses import Place
+from port.analysis.layouts.indirect_reads import indirect_reads
 from port.analysis.layouts.model import (
     WORD_REACH,
     DataLayout,
@@ -264,22 +265,19 @@ class Layouts:
         return None if None in loads else tuple(start for each in loads for start in each or ())
 
     def _loads_of(self, place: Place) -> tuple[Start, ...] | None:
-        follower, survey, found = self.follower, self._graph.survey, list[Start]()
-        touches = [*follower.accesses.exactly(place), *follower.accesses.pointing(place)]
-        touches = [touch for touch in touches if touch.access is not Access.WRITE]
+        follower, survey = self.follower, self._graph.survey
+        indirect = list(indirect_reads(follower, place, self.structs))
+        touches = [t for t in follower.accesses.exactly(place) if t.access is not Access.WRITE]
+        named = {*touches}
+        touches += dict.fromkeys(read.touch for read in indirect)
         # Many structs share a small offset. Code that no path reaches has its own.
         reached = [touch for touch in touches if not survey.is_inferred(touch.address)]
         touches = reached if reached and len(touches) > _FEW_LOADS else touches
         if len(touches) > _MOST_LOADS:
             return None
-        for touch in touches:
-            if touch.access is Access.ADDRESS:
-                start = Start(touch.address, ADDRESS_OF + touch.slot)
-                reads = (use for use in self._flow.uses(start) if use.how is How.READ)
-                found += (r.then for r in reads if r.then and (r.offset, r.size) == (0, place.size))
-            else:
-                found.append(Start(touch.address, VALUE_OF + touch.slot))
-        return tuple(found)
+        found = [Start(t.address, VALUE_OF + t.slot) for t in touches if t in named]
+        whole = (r for r in indirect if (r.into, r.use.size) == (0, place.size))
+        return (*found, *(r.use.then for r in whole if r.use.then and r.touch in touches))
 
     def forms_address(self, start: Start, width: int, depth: int = 0) -> int | None:
         """Where memory is reached through this value after its bits were shifted or swapped."""

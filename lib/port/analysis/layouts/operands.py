@@ -44,7 +44,7 @@ from port.analysis.layouts.symbolic import (
 )
 from port.core.address import BUS_MASK
 from port.core.ranges import Range
-from port.m68k.decode import SP, Instruction
+from port.m68k.decode import SP, Instruction, signed
 from port.m68k.forms import (
     AN,
     DISP,
@@ -77,7 +77,7 @@ class Operands:
         """With a `modulus`, the pointer is to hardware, and only its phase is kept."""
         self.env, self.ports, self.modulus = env, ports, modulus
         self.registers, self.memory = list(state.registers), dict(state.memory)
-        self.calls = state.calls
+        self.calls, self.has_called = state.calls, state.has_called
         self.flags: Flags | None = state.flags
         self.guard: Guard = ()
         self.step = Step([], [])
@@ -186,6 +186,8 @@ class Operands:
         if isinstance(base, Pointer):
             return self._past_pointer(base, whole, register, shift)
         if isinstance(base, Location):
+            if base.kind == FIELD and (known := whole.constant()) is not None:
+                return self.plus(base, signed(known, 4) + shift)
             self.use(index, "index")
             return (
                 Location(VARIABLE, base.at + shift, IN_ARRAY) if base.kind == VARIABLE else UNKNOWN
@@ -351,7 +353,8 @@ class Operands:
             each for each in self.memory if overlap(each, location, kept.size) is not None
         ]:
             old = self.memory.pop(other)
-            if isinstance(old, Pointer) and old != value and location.kind != STACK:
+            is_replaced = isinstance(old, Pointer) and old != value and location.kind != STACK
+            if is_replaced and (self.has_called or other != kept):
                 # A routine that was called meanwhile may have loaded it.
                 self.step.states.append((self.guard, resting(other, old, self.memory.items())))
             if (

@@ -94,7 +94,8 @@ class Paths:
             if state not in steps:
                 is_head = self._is_head(state)
                 if (before := above.get(_kind(state))) and not is_head:
-                    if not self._executor.modulus and _offsets(before) != _offsets(state):
+                    has_moved = not self._executor.modulus and _offsets(before) != _offsets(state)
+                    if has_moved and self._uses_pointer(state):
                         self._add_head(self._best_head(state, [frame.state for frame in stack]))
                         return None
                     is_same = state.at == RESTING and state.memory[0] == before.memory[0]
@@ -109,7 +110,14 @@ class Paths:
         return steps
 
     def _is_head(self, state: State) -> bool:
-        return not state.is_fresh and site_of(state) in self.heads and bool(_offsets(state))
+        return not state.is_fresh and site_of(state) in self.heads and self._uses_pointer(state)
+
+    def _uses_pointer(self, state: State) -> bool:
+        """One that only waits in a register for a caller is no part of a loop here."""
+        held = (n for n, value in enumerate(state.registers) if isinstance(value, Pointer))
+        return any(isinstance(value, Pointer) for _, value in state.memory) or any(
+            self._executor.env.is_argument(state.at, n) for n in held
+        )
 
     def _best_head(self, state: State, path: list[State]) -> object:
         """A pointer comes to rest after its record was read, and that began where paths met."""

@@ -2,7 +2,18 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from port.analysis.layouts.events import FIELD, RESTING, STACK, Kept, Location, State, Value
+from port.analysis.dataflow.forward_transfer import registers_in
+from port.analysis.layouts.events import (
+    FIELD,
+    RESTING,
+    STACK,
+    VARIABLE,
+    Kept,
+    Location,
+    State,
+    Value,
+)
+from port.analysis.layouts.indirect_reads import IndirectRead
 from port.analysis.layouts.symbolic import (
     BORROWED,
     ENTERED,
@@ -18,7 +29,8 @@ from port.analysis.layouts.symbolic import (
     mixed,
 )
 from port.core.address import BUS_MASK
-from port.m68k.decode import SP
+from port.m68k.decode import SP, Instruction
+from port.m68k.forms import Mode
 
 # Two more registers: the sum that an indexed operand is about to use, and the address that
 # stands for the pointer where a run starts.
@@ -66,6 +78,24 @@ def resumed(state: State, at: int, location: Location) -> State:
         elif place.kind != FIELD:
             memory[Kept(place, size)] = copy
     return State(at, (), EMPTY, tuple(sorted(memory.items())), is_fresh=True)
+
+
+def resumed_within(state: State, it: Instruction, read: IndirectRead) -> State:
+    """At an instruction that loads a resting value through an address which it does not name."""
+    operand, registers = it.operands[read.use.slot], list(EMPTY)
+    first = 0 if operand.mode is Mode.INDIRECT else operand.value
+    if operand.mode in (Mode.POSTINC, Mode.PREDEC):
+        first = -it.size * (operand.mode is Mode.PREDEC)
+    if it.name == "movem" and read.use.then:
+        first += it.size * registers_in(it.operands[1]).index(read.use.then.holder)
+    location = Location(VARIABLE, first + read.into & BUS_MASK)
+    if operand.mode <= Mode.INDEX:
+        location = Location(FIELD, first + read.into, operand.register)
+        registers[operand.register] = location._replace(at=0)
+    if operand.index_size:
+        registers[operand.index_register] = constant(0)
+    found = resumed(state, it.address, location)
+    return found._replace(registers=tuple(registers), is_fresh=False)
 
 
 def values_of(state: State) -> Iterator[Value]:
