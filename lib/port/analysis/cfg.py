@@ -79,7 +79,8 @@ class Graph:
         self.survey, self.program = survey, survey.program
         starts, opcodes, self._base = survey.starts, survey.program.opcodes, survey.program.base
         self._words = np.frombuffer(opcodes, ">u2", len(opcodes) // 2)
-        self._row_of = np.full(len(self._words) + 1, _NO_ROW, np.int32)  # by word
+        last = int(starts.max(initial=self._base)) - self._base >> 1
+        self._row_of = np.full(last + 2, _NO_ROW, np.int32)  # by word, to just past the code
         self._row_of[starts - self._base >> 1] = np.arange(len(starts))
         self._rows = as_ints(self._row_of)
         self.starts = _Starts(self._rows, self._base)
@@ -110,7 +111,7 @@ class Graph:
         self.at = functools.lru_cache(_MOST_DECODED)(self._decode)
         self._ahead: dict[int, bytes] = {}  # by register, 1 for each row that stops a skip
         self._behind: dict[int, bytes] = {}
-        self._callers: dict[int, tuple[int, ...]] = {}
+        self._callers: dict[int, tuple[tuple[int, ...], int]] = {}
 
     def row(self, address: int) -> int:
         return self._rows[address - self._base >> 1]
@@ -155,12 +156,14 @@ class Graph:
 
     def predecessors(self, address: int) -> tuple[list[int], list[int]]:
         """The instructions that run or jump into this one, and those that call it."""
-        if address not in self.starts:
+        offset, rows = address - self._base, self._rows
+        if not 0 <= offset < 2 * len(rows) or offset & 1 or (row := rows[offset >> 1]) == _NO_ROW:
             return [], []
-        row, (before, jumps, calls) = self._rows[address - self._base >> 1], self._entrances
-        inner = jumps.ends[jumps.first[row] : jumps.first[row + 1]].tolist()
-        if before[row] >= 0:
-            inner.insert(0, before[row])
+        before, entered, jumps, calls = self._entrances
+        inner = [] if (previous := before[row]) < 0 else [previous]
+        if not entered[row]:
+            return inner, []
+        inner += jumps.ends[jumps.first[row] : jumps.first[row + 1]]
         return inner, calls.ends[calls.first[row] : calls.first[row + 1]].tolist()
 
     def blocks(self, leaders: Ints | None = None) -> tuple[Ints, Ints]:
@@ -186,25 +189,42 @@ class Graph:
 
     def skip_back(self, address: int, register: int) -> int:
         """As far back as one way leads, with nothing on it that `touches` the register."""
-        if register not in self._behind:
-            passed = np.roll(self.onward & (self._touched >> register & 1 == 0), 1) & ~self.entered
-            passed[self._next[self.runs_on & ~self.onward]] = False
-            self._behind[register] = (~passed).tobytes()
-        if (row := self._rows[address - self._base >> 1]) == _NO_ROW:
+        if (stops := self._behind.get(register)) is None:
+            stops = self._behind[register] = self._stops_behind(self._touched >> register & 1 == 0)
+        try:
+            row = self._rows[address - self._base >> 1]
+        except IndexError:
             return address
-        return self._addresses[self._behind[register].rfind(1, 0, row + 1)]
+        return address if row == _NO_ROW else self._addresses[stops.rfind(1, 0, row + 1)]
+
+    def _stops_behind(self, passes: Mask | bool) -> bytes:
+        """1 for each row but those whose one way in is from the row before, which `passes`."""
+        passed = np.roll(self.onward & passes, 1) & ~self.entered
+        passed[self._next[self.runs_on & ~self.onward]] = False
+        return (~passed).tobytes()
 
     def callers(self, address: int) -> tuple[int, ...]:
         """The calls that a return after this instruction goes back to."""
+        if address in self.starts:  # a straight run has one answer, unless the limit cuts it short
+            first = self._run_starts.rfind(1, 0, (row := self.row(address)) + 1)
+            found, steps = self._search_callers(self._addresses[first])
+            if steps + row - first < _MOST_STEPS:
+                return found
+        return self._search_callers(address)[0]
+
+    def _search_callers(self, address: int) -> tuple[tuple[int, ...], int]:
+        """With the steps taken."""
         if address not in self._callers:
             queue, seen, found = [address], {address}, set()
             for at in queue:
                 inner, calls = self.predecessors(at)
                 found.update(calls)
                 if len(queue) < _MOST_STEPS:
-                    queue += [source for source in inner if source not in seen]
+                    for source in inner:
+                        if source not in seen:
+                            queue.append(source)
                     seen.update(inner)
-            self._callers[address] = tuple(sorted(found))
+            self._callers[address] = tuple(sorted(found)), len(queue)
         return self._callers[address]
 
     def routine(self, address: int) -> int:
@@ -307,12 +327,16 @@ class Graph:
         return as_ints(self.effects.named), as_ints(self.effects.defined)
 
     @functools.cached_property
-    def _entrances(self) -> tuple[Sequence[int], _Ways, _Ways]:
+    def _run_starts(self) -> bytes:
+        return self._stops_behind(True)
+
+    @functools.cached_property
+    def _entrances(self) -> tuple[Sequence[int], Sequence[int], _Ways, _Ways]:
         (source, target), before = self.edges, np.full(len(self.flows), -1, np.int32)
         before[self._next[self.runs_on]] = self.survey.starts[self.runs_on]
         is_call = self.flows[source] == Flow.CALL
         jumps, calls = (_Ways(self, target[each], source[each]) for each in (~is_call, is_call))
-        return as_ints(before), jumps, calls
+        return as_ints(before), as_ints(self.entered), jumps, calls
 
     @functools.cached_property
     def _is_entry(self) -> Mask:

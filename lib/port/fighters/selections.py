@@ -1,14 +1,16 @@
 """The jump tables that stay behind when a fighter moves, and which entries the fighter selects."""
 
+import bisect
 import functools
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from port.analysis.cfg import jump_targets
+from port.analysis.layouts.model import Read
 from port.analysis.results.survey import JumpTable, Survey
 from port.analysis.rom import Rom
 from port.core import masks
-from port.core.ranges import Range
+from port.core.ranges import Range, merged
 from port.fighters.contents.run import contents_of
 from port.fighters.contents.trace import FighterContents
 from port.fighters.discovery.run import follower_of, with_discovered
@@ -48,9 +50,10 @@ class Selections:
         contents: Callable[[], FighterContents],
     ) -> None:
         self._ownership, self._id, self._spans, self._contents = ownership, id, own, contents
-        self._program, self._own = rom.program, masks.from_ranges(own, rom.program.range)
+        self._program = rom.program
+        self._edges = [at for span in merged(own) for at in (span.start, span.end)]
         self.numbers = follower_of(rom)
-        self.data = functools.cache(self._data)
+        self._reads, self.data = functools.cache(self._find_reads), functools.cache(self._data)
         self.feeds = Feeds(self.numbers, self.is_own, self.runs, self.data, self.makes)
         self._selected = set[int]()  # blocks of other fighters that it selects through data
         self.tables: list[JumpTable] = []
@@ -83,10 +86,10 @@ class Selections:
         return len(self._selected) > known
 
     def is_own(self, address: int) -> bool:
-        return self._program.holds(address) and bool(self._own[address - self._program.base])
+        return bisect.bisect(self._edges, address) % 2 == 1 and self._program.holds(address)
 
     def are_own(self, addresses: masks.Ints) -> masks.Mask:
-        return self._own[addresses - self._program.base]
+        return masks.inside(addresses, self._spans)
 
     def is_anothers(self, address: int) -> bool:
         """Is it private to another fighter?"""
@@ -114,15 +117,16 @@ class Selections:
         return self.is_own(at) or bool(self.data(at))
 
     @functools.cached_property
-    def _placed(self) -> dict[int, list[Datum]]:
-        found: dict[int, list[Datum]] = defaultdict(list)
+    def _placed(self) -> dict[int, list[tuple[Read, Sequence[int]]]]:
+        found = defaultdict(list)
         for read, places in self._contents().reads():
-            found[read.at] += (Datum(at, read.size, read.view) for at in places)
+            found[read.at].append((read, places))
         return found
 
-    def _reads(self, at: int) -> list[Datum]:
+    def _find_reads(self, at: int) -> list[Datum]:
         """The places in the fighter's data that an instruction may read."""
-        return self._placed.get(at, [])
+        reads = self._placed.get(at, ())
+        return [Datum(place, read.size, read.view) for read, places in reads for place in places]
 
     @functools.cached_property
     def opcodes(self) -> dict[int, int]:

@@ -125,8 +125,10 @@ class Walker:
         self.records.update(dict.fromkeys(walk.records))
         self.links.update(dict.fromkeys(walk.links))
         for one in walk.sprite_lists:
-            takes_bank = one.fixed_bank is None and root.bank_word is not None
-            self.sprites[one._replace(bank_word=root.bank_word) if takes_bank else one] = None
+            if one.fixed_bank is None and root.bank_word is not None:
+                self.sprites[_new(SpriteList, (*one[:5], root.bank_word, one.format))] = None
+            else:
+                self.sprites[one] = None
         return True
 
     def _walk_from(self, root: Root, source: int | None) -> None:

@@ -47,9 +47,18 @@ class SetGraphics(Graphics):
 
     def pieces(self) -> Iterator[bytes]:
         bases = range(0, self.size, SHUFFLE_BLOCK)
-        if self._whole is None:
-            self._files.hold(self._names)  # in one pass, which a solid archive needs
-        return map(self._block, bases)
+        return self._streamed(bases) if self._whole is None else map(self._block, bases)
+
+    def _streamed(self, bases: range) -> Iterator[bytes]:
+        """In one pass, which a solid archive needs. A file is dropped after its last block."""
+        ends = {part.name: part.end for part in self._layout.parts("graphics")}
+        stream, files = zip(self._names, self._files.stream(self._names), strict=True), {}
+        for base in bases:
+            while any(part.name not in files for part in parts_under(self._layout, base)):
+                files.update([next(stream)])
+            yield graphics_block(self._layout, files, base).tobytes()
+            files = {name: files[name] for name in files if ends[name] > base + SHUFFLE_BLOCK}
+        next(stream, None)  # at its end, an archive checks that it has not changed
 
     def key(self) -> str | None:
         return self._files.key(self._names)

@@ -14,6 +14,7 @@ from port.rom.image import VIEWS, Program, View
 
 Place = tuple[int, View | None]  # code has no view
 _TO_CODE, _TO_FORMAT = -1, -2
+_SEEN = {view: seen for seen, view in enumerate(VIEWS)}
 
 
 @attrs.frozen(eq=False)
@@ -27,19 +28,18 @@ class RowData:
     @staticmethod
     def of(program: Program, game: Game, rows: Iterable[Row]) -> "RowData":
         walk = walk_rows(program, game, rows)
-        records = [(r.start, r.end, VIEWS.index(r.view) if r.format else -1) for r in walk.records]
-        links = [
-            (
-                k.target,
-                _TO_CODE if k.to == CODE else _TO_FORMAT if k.to else VIEWS.index(k.target_view),
-            )
-            for k in walk.links
-        ]
-        tables = (
-            np.array(records, np.int64).reshape(-1, 3),
-            np.array(links, np.int64).reshape(-1, 2),
+        records, links = walk.records, walk.links
+        columns = (
+            [r.start for r in records],
+            [r.end for r in records],
+            [_SEEN[r.view] if r.format else -1 for r in records],
+            [k.target for k in links],
+            [
+                _TO_CODE if k.to == CODE else _TO_FORMAT if k.to else _SEEN[k.target_view]
+                for k in links
+            ],
         )
-        return RowData(*(column.copy() for table in tables for column in table.T))
+        return RowData(*(np.array(column, np.int64) for column in columns))
 
     def __add__(self, other: "RowData") -> "RowData":
         columns = zip(*(attrs.astuple(one, recurse=False) for one in (self, other)), strict=True)

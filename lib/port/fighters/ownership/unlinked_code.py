@@ -7,8 +7,9 @@ the fighter's if it follows the fighter's own and only tables lead to it from ou
 
 import bisect
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
+from port.core import masks
 from port.core.ranges import Range, merged
 from port.fighters.ownership.xref_graph import XrefGraph
 
@@ -55,19 +56,13 @@ def _rough(xref_graph: XrefGraph, start: int, limit: int) -> Range:
 
 def _closed(xref_graph: XrefGraph, span: Range, elsewhere: list[Range]) -> Range:
     """`span`, cut before the first block that outside code names."""
-    while (cut := next(_entered(xref_graph, span, elsewhere), None)) is not None:
+    while (cut := _first_entered(xref_graph, span, elsewhere)) is not None:
         kept = blocks_in(xref_graph, Range(span.start, cut))
         span = Range(span.start, xref_graph.ends[kept[-1]] if kept else span.start)
     return span
 
 
-def _entered(xref_graph: XrefGraph, span: Range, elsewhere: list[Range]) -> Iterator[int]:
-    for block in blocks_in(xref_graph, span):
-        edges = [edge for edge in xref_graph.entering(block) if edge.runs]
-        outside = [
-            edge
-            for edge in edges
-            if edge.source not in span and not any(edge.source in own for own in elsewhere)
-        ]
-        if block in xref_graph.roots or any(edge.direct for edge in outside):
-            yield block
+def _first_entered(xref_graph: XrefGraph, span: Range, elsewhere: list[Range]) -> int | None:
+    sources, blocks = xref_graph.direct_entries(span)
+    named = blocks[~masks.inside(sources, [span, *elsewhere])][:1].tolist()
+    return min([*named, *xref_graph.roots.intersection(blocks_in(xref_graph, span))], default=None)

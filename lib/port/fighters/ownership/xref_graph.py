@@ -65,7 +65,7 @@ class _Adjacency(NamedTuple):
     first: Sequence[int]
     last: Sequence[int]
     sources: Sequence[int]
-    targets: list[int]  # nodes
+    targets: Sequence[int]  # nodes
 
 
 class XrefGraph:
@@ -93,7 +93,8 @@ class XrefGraph:
         self._sources = masks.as_ints(edges[:, _SOURCE].copy())
         self._by_target = np.argsort(edges[:, _TARGET], kind="stable")
         self._targets = masks.as_ints(edges[self._by_target, _TARGET])
-        self._adjacency = functools.cache(self._find_adjacency)
+        for derived in ("_adjacency", "_direct_entries", "_reads"):
+            vars(self).pop(derived, None)
 
     def reroute(self, choices: Iterable[tuple[int, int, int]]) -> set[int]:
         """Lead to each chosen handler from the code that stores its number, not from its table.
@@ -146,7 +147,8 @@ class XrefGraph:
         self.starts: list[int] = self._starts.tolist()
         self.ends: dict[int, int] = dict(zip(self.starts, self._ends.tolist(), strict=True))
 
-    def _find_adjacency(self) -> _Adjacency:
+    @functools.cached_property
+    def _adjacency(self) -> _Adjacency:
         source, target, view, _, runs = self._edges.T[:5]
         is_data = (runs == 0) & ~self.survey.code[target - self.program.base]
         is_data &= ~masks.inside(target, self.program.holes)
@@ -161,8 +163,8 @@ class XrefGraph:
         source, starts = source[order], np.concatenate([self._starts, ~data >> 1])
         ends = np.concatenate([self._ends, self.boundaries.likely_ends(~data >> 1)])
         rows = dict(zip([*self.starts, *data.tolist()], range(len(starts)), strict=True))
-        first, last = (masks.as_ints(source.searchsorted(edge)) for edge in (starts, ends))
-        return _Adjacency(rows, first, last, masks.as_ints(source), nodes[order].tolist())
+        columns = source.searchsorted(starts), source.searchsorted(ends), source, nodes[order]
+        return _Adjacency(rows, *(masks.as_ints(column.astype(np.int32)) for column in columns))
 
     def is_code(self, address: int) -> bool:
         return self.program.holds(address) and bool(self.survey.code[address - self.program.base])
@@ -192,6 +194,19 @@ class XrefGraph:
         last = bisect.bisect(self._targets, address, first)
         return _as_edges(self._edges[self._by_target[first:last]]) if last > first else []
 
+    def direct_entries(self, span: Range) -> tuple[Ints, Ints]:
+        """The instructions that name a block of `span` to run it, and those blocks, in order."""
+        sources, blocks = self._direct_entries
+        within = slice(*blocks.searchsorted((span.start, span.end)))
+        return sources[within], blocks[within]
+
+    @functools.cached_property
+    def _direct_entries(self) -> tuple[Ints, Ints]:
+        edges = self._edges[self._by_target]
+        chosen = (edges[:, _RUNS] & edges[:, _DIRECT]) == 1
+        chosen &= np.isin(edges[:, _TARGET], self._starts, kind="table")
+        return edges[chosen, _SOURCE], edges[chosen, _TARGET].astype(np.int64)
+
     def exits(self, blocks: set[int]) -> set[Place]:
         """All that these blocks lead to in one step, other than each other."""
         own = np.fromiter(blocks, np.int64, len(blocks))
@@ -212,7 +227,7 @@ class XrefGraph:
 
     def reach(self, starts: Iterable[Place], avoid: AbstractSet[int]) -> Reach:
         """All that `starts` lead to without entering a block of `avoid`."""
-        rows, first, last, sources, targets = self._adjacency()
+        rows, first, last, sources, targets = self._adjacency
         todo = {
             at if view is None else ~(at << 1 | VIEWS.index(view))
             for at, view in starts
@@ -247,7 +262,11 @@ class XrefGraph:
 
     def bytes_read(self, addresses: Ints) -> Ints:
         """How many bytes at each some instruction is known to read."""
-        reads = self._edges[self._edges[:, _SIZE] > 0]
-        keys = np.sort(np.append(-1, reads[:, _TARGET].astype(np.int64) << 32 | reads[:, _SIZE]))
-        widest = keys[keys.searchsorted(addresses + 1 << 32) - 1]
+        widest = self._reads[self._reads.searchsorted(addresses + 1 << 32) - 1]
         return np.where(widest >> 32 == addresses, widest & 0xFFFFFFFF, 0)
+
+    @functools.cached_property
+    def _reads(self) -> Ints:
+        """Each address that is read, with the size in the low half."""
+        reads = self._edges[self._edges[:, _SIZE] > 0]
+        return np.sort(np.append(-1, reads[:, _TARGET].astype(np.int64) << 32 | reads[:, _SIZE]))
