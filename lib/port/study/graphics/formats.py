@@ -44,7 +44,7 @@ def twins_of(
         ours = walk(program, donor, [Root(root.address, root.format)])
         if not (ours.sprite_lists or ours.links) or ours.stops:
             continue
-        readings = list(_readings(program, host, root.address, ours)) if host else []
+        readings = list(_readings(program, donor, host, root, ours)) if host else []
         if not readings:
             how = "is read in another way by the host, or by no code that was found there"
             twins.differences.append(FormatDifference(root.format, how, bool(ours.sprite_lists)))
@@ -72,14 +72,16 @@ def _draws_inferred(game: Game) -> bool:
 
 
 def _readings(
-    program: Program, host: Game, address: int, ours: Walk
+    program: Program, donor: Game, host: Game, root: Root, ours: Walk
 ) -> Iterator[dict[str, set[Sprite]]]:
     """For each format of the host that finds the same links and sprites there: its sprites."""
     links = {(link.operand, link.target) for link in ours.links}
     names = {(*each.addresses,): each for each in ours.sprite_lists}
     firsts = {table.record for table in host.tables if table.record}
-    for group in (firsts, {*host.records} - firsts):
-        walks = (walk(program, host, [Root(address, name)]) for name in sorted(group))
+    is_first = any(table.record == root.format for table in donor.tables)
+    # One reader may serve a table of portraits and the frames, each with its own bank.
+    for group in (firsts, {*host.records} - firsts)[:: 1 if is_first else -1]:
+        walks = (walk(program, host, [Root(root.address, name)]) for name in sorted(group))
         fitting = [
             theirs
             for theirs in walks
