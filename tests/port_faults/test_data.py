@@ -248,6 +248,17 @@ def test_a_pointer_that_a_format_leaves_out_is_asked_about(pair):
     plays_right(games, games.port(f'pointers = ["{games.donor.at["next_at"]:#x}"]'))
 
 
+def test_a_number_that_is_declared_as_a_pointer_is_a_review(pair):
+    reader = "run: move.l 2(a2),d0; add.l d0,0x10(a6); rts"
+    source = scripted(reader, ".word 1; .long last; last: .word 3; .long 0")
+    source = source.replace("script: .word 0;", "script: .word 0,0,0;")
+    assert pair(source, [table("script", "link")], CHAIN % "link").port().codes == [
+        "format_disagrees"
+    ]
+    undeclared = pair(source)
+    plays_right(undeclared, undeclared.port())
+
+
 def test_a_test_for_a_fighter_whom_both_games_have_is_no_question(pair):
     games = pair(with_c("movea.w 0x32(a6),a4; cmpi.b #1,0x382(a4); seq 0x54(a6); rts"))
     port = games.port()

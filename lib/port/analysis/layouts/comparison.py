@@ -1,7 +1,7 @@
 """Check a declared format against the inferred one, by walking the same data with both."""
 
 import functools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 
 import attrs
 
@@ -21,27 +21,38 @@ _MARK = "If these tiles should come along with a fighter, declare their record's
 
 
 def disagreements(
-    survey: Survey, game: Game, inferred: Inferred, roots: Iterable[Root], derived: str
+    survey: Survey,
+    game: Game,
+    inferred: Inferred,
+    roots: Iterable[Root],
+    derived: str,
+    asked: Set[int] = frozenset(),
 ) -> Iterator[Finding]:
     """The first from each root, since one wrong field misplaces all that follows.
 
-    `derived` is the inferred format of the roots. `game` holds both.
+    `derived` is the inferred format of the roots. `game` holds both. Pointers at `asked` are
+    known to be left out.
     """
     ours = list(dict.fromkeys(Root(root.address, root.format) for root in roots))
     theirs = [Root(root.address, derived) for root in ours]
-    game = _where_both_know(survey.program, game, inferred, ours, theirs)
+    game = _where_both_know(survey.program, game, inferred, ours, theirs, asked)
     for own, other in zip(ours, theirs, strict=True):
         yield from _Comparison(survey, game, inferred, own, other).findings()
 
 
 def _where_both_know(
-    program: Program, game: Game, inferred: Inferred, ours: list[Root], theirs: list[Root]
+    program: Program,
+    game: Game,
+    inferred: Inferred,
+    ours: list[Root],
+    theirs: list[Root],
+    asked: Set[int],
 ) -> Game:
     """Without what lies behind a link that either side does not follow."""
     walks = walk(program, game, ours), walk(program, game, theirs)
     ends = {link.operand for each in walks for link in each.links if link.to is None}
     unshared = {link.operand for link in walks[0].links} - {k.operand for k in walks[1].links}
-    if not (ends or unshared):
+    if not (ends or unshared or asked):
         return game
     records, readers = dict(game.records), Readers(program, game, theirs, inferred.uses)
     for (name, key), places in field_places(program, game, [*ours, *theirs]).items():
@@ -49,7 +60,8 @@ def _where_both_know(
         for n, field in enumerate(fields):
             if field.name != key or field.type not in ("pointer", "offset") or not places:
                 continue
-            if places <= unshared and not readers.of(places):  # no code says what it is
+            is_unread = places <= unshared and not readers.of(places)  # no code says what it is
+            if is_unread or (name in inferred.records and not asked.isdisjoint(places)):
                 fields[n] = attrs.evolve(field, to=None, type="u16", count=0, signed=False)
             elif places <= ends or (field.to and name not in inferred.records and places & ends):
                 fields[n] = attrs.evolve(field, to=None)

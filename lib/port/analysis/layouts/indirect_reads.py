@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 from port.analysis.dataflow.analyses import Analyses
 from port.analysis.dataflow.forward_transfer import ADDRESS_OF, How, Start, Use, registers_in
+from port.analysis.dataflow.value_flow import THOROUGH, ValueFlow
 from port.analysis.field_accesses import Place, Touch
 from port.m68k.forms import Access, Mode
 
 _BEFORE = 0x40  # bytes; an address further back is taken to be of another struct
+_NEAR = THOROUGH._replace(returns=1)  # so a routine may hand the address to its caller
 _ITEMS = 8  # of an array in a struct, where nothing bounds the index
 
 
@@ -27,7 +29,7 @@ def indirect_reads(
         if not place.is_field and place.at - before in structs:
             return
         for touch in analyses.accesses.pointing(place._replace(at=place.at - before)):
-            for use, is_indexed in _reads(analyses, touch):
+            for use, is_indexed in _reads(analyses, touch, before > 0):
                 it, into = analyses.graph.at(use.at), before - use.offset
                 if is_indexed or use.stride:
                     # A copy of a whole struct is read as the struct is.
@@ -39,7 +41,7 @@ def indirect_reads(
                     yield IndirectRead(touch, use, into, before > 0)
 
 
-def _reads(analyses: Analyses, touch: Touch) -> Iterator[tuple[Use, bool]]:
+def _reads(analyses: Analyses, touch: Touch, is_earlier: bool) -> Iterator[tuple[Use, bool]]:
     """Each with whether an index was added."""
     it = analyses.graph.at(touch.address)
     if touch.access is Access.READ and it.name == "movem":
@@ -51,10 +53,13 @@ def _reads(analyses: Analyses, touch: Touch) -> Iterator[tuple[Use, bool]]:
     source, last = it.operands[touch.slot], it.operands[-1]
     if it.name == "lea" and source.mode <= Mode.DISP and source.register == last.register:
         return  # a step to the next struct
-    for use in analyses.values.uses(Start(touch.address, ADDRESS_OF + touch.slot)):
+    flow = analyses.values
+    if is_earlier:
+        flow = analyses.graph.survey.derived(_NEAR, lambda: ValueFlow(analyses.code, _NEAR))
+    for use in flow.uses(Start(touch.address, ADDRESS_OF + touch.slot)):
         if use.how is How.READ:
             operand = analyses.graph.at(use.at).operands[use.slot]
             yield use, bool(operand.index_size) or not use.scale
         elif use.how is How.INDEXED and use.then:
-            later = (each for each in analyses.values.uses(use.then) if each.how is How.READ)
+            later = (each for each in flow.uses(use.then) if each.how is How.READ)
             yield from ((each._replace(offset=use.offset + each.offset), True) for each in later)

@@ -2,7 +2,7 @@
 
 import attrs
 
-from port.core.ranges import Range, without
+from port.core.ranges import Range, merged, without
 from port.fighters.contents.trace import FighterContents
 from port.fighters.ownership import Material, Ownership, Piece
 
@@ -12,8 +12,10 @@ _UNFORMATTED = ("row", "pointed_at")  # rules whose pieces end at a guess
 def seeds_of(own: Material) -> list[Range]:
     """Its code and records. Data of no format is found again, from the code that reads it."""
     private = (piece for piece in own.private if piece.rule not in _UNFORMATTED)
-    shared = (piece for piece in own.shared if piece.rule == "record")
-    return [piece.range for piece in (*private, *shared)]
+    # A doubtful long may make it an owner of another's records, which it never reads.
+    walked = merged(r.range for r in own.ownership.walk_of(own.id).records) if own.ownership else ()
+    shared = [piece.range for piece in own.shared if piece.rule == "record"]
+    return [*(piece.range for piece in private), *without(shared, without(shared, walked))]
 
 
 def with_contents(own: Material, ownership: Ownership, contents: FighterContents) -> Material:

@@ -40,6 +40,7 @@ class FighterContents:
     unsure: Mapping[int, tuple[int, ...]]  # longs that may be addresses, by their data's start
     lost: Mapping[int, int]  # data whose address could not be followed, and past which instruction
     computed: Mapping[int, int]  # data from which an address is worked out, and where that is used
+    omitted: frozenset[int]  # pointers that a declared format leaves out
     short: frozenset[int]  # those of `unsure` that are words
     apart: Mapping[int, int]  # data with an offset that may lead out of what moves, and its target
     struct_offsets: Mapping[int, int]  # where a value becomes an offset, and data that may hold it
@@ -178,6 +179,7 @@ class _Tracer:
             unsure={start: own for start, own in sorted(unsure.items()) if own},
             lost=self._lost,
             computed=self._computed,
+            omitted=frozenset(self._omitted),
             short=frozenset(self._short),
             apart=self._apart,
             struct_offsets=self._offsets,

@@ -1,6 +1,6 @@
 """Infer the formats that the rows of id tables lead to, and find the table of tile banks."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 
 import attrs
 
@@ -8,7 +8,7 @@ from port.analysis.layouts.comparison import disagreements
 from port.analysis.layouts.executor import Executor
 from port.analysis.layouts.inference import Inference, Inferred
 from port.analysis.layouts.verify import fault_in
-from port.analysis.record_walk import Root, Row, rows, walk
+from port.analysis.record_walk import Root, Row, rows, walk, walk_game
 from port.analysis.rom import Rom
 from port.core.result import Finding
 from port.fighters.discovery.model import DiscoveredTable
@@ -73,7 +73,7 @@ def infer_formats(
         found.append(TableFormat(table.name, answer.format, answer.fault))
     formats = Formats(inference.found, tuple(found))
     formats = attrs.evolve(formats, tables=tuple(_walked(rom, game, formats)))
-    formats = _with_all_art_or_none(game, formats)
+    formats = _with_all_art_or_none(rom, game, formats)
     if game.bank_table is None and not has_sprites(game) and has_sprites(formats.added_to(game)):
         banks = [t.name for t in game.tables if _holds_banks(rom, game, t, inference, named_at)]
         formats = attrs.evolve(formats, bank_table=banks[0] if len(banks) == 1 else None)
@@ -84,8 +84,9 @@ def _cast_rows(rom: Rom, game: Game, table: IdTable) -> list[Row]:
     return [row for row in rows(rom.program, game, table) if row.id in game.cast or not game.cast]
 
 
-def _targets(rom: Rom, game: Game, table: IdTable) -> list[int]:
-    return list(dict.fromkeys(filter(None, (row.target for row in _cast_rows(rom, game, table)))))
+def _targets(rom: Rom, game: Game, table: IdTable, id: int | None = None) -> list[int]:
+    found = (row.target for row in _cast_rows(rom, game, table) if id in (None, row.id))
+    return list(dict.fromkeys(filter(None, found)))
 
 
 def _named_at(discovered: Sequence[DiscoveredTable]) -> dict[str, list[int]]:
@@ -103,7 +104,7 @@ def _walked(rom: Rom, game: Game, formats: Formats) -> Iterator[TableFormat]:
         yield attrs.evolve(each, fault=each.fault or next(filter(None, faults), None))
 
 
-def _with_all_art_or_none(game: Game, formats: Formats) -> Formats:
+def _with_all_art_or_none(rom: Rom, game: Game, formats: Formats) -> Formats:
     """Some of a fighter's sprites must not pass for all of them, or the rest keep wrong codes."""
     inferred = formats.inferred
     used = inferred.only(each.format for each in formats.tables if each.format and not each.fault)
@@ -112,8 +113,10 @@ def _with_all_art_or_none(game: Game, formats: Formats) -> Formats:
     pictures = inferred.only(
         f.to or "" for f in fields if f.type == "pointer" and f.to in used.records
     )
-    if has_sprites(game):
-        why = "it draws sprites, and the game declares which sprites are a fighter's"
+    if has_sprites(game):  # then a port asks about all sprite data that has no format
+        if not (drawn & {*used.records} and _draws_twice(rom, formats.added_to(game))):
+            return formats
+        why = "some of its sprites have a declared format too"
     elif drawn <= {*used.records} and drawn & {*pictures.records}:
         return formats
     else:
@@ -125,6 +128,14 @@ def _with_all_art_or_none(game: Game, formats: Formats) -> Formats:
         for each in formats.tables
     )
     return attrs.evolve(formats, tables=tuple(tables))
+
+
+def _draws_twice(rom: Rom, game: Game) -> bool:
+    """Is any tile code in both a declared format and an inferred one?"""
+    words = {True: set[int](), False: set[int]()}
+    for sprites in walk_game(rom.program, game).sprite_lists:
+        words[sprites.format in game.inferred].update(sprites.addresses)
+    return not words[True].isdisjoint(words[False])
 
 
 def _holds_banks(
@@ -142,18 +153,28 @@ def _holds_banks(
 
 
 def contradictions(
-    rom: Rom, game: Game, executor: Executor, discovered: Sequence[DiscoveredTable]
+    rom: Rom,
+    game: Game,
+    executor: Executor,
+    discovered: Sequence[DiscoveredTable],
+    id: int | None = None,
+    asked: Set[int] = frozenset(),
 ) -> Iterator[tuple[IdTable, Finding]]:
-    """Where a table's declared format reads a fighter's data otherwise than the code does."""
+    """Where a table's declared format reads the data otherwise than the code does.
+
+    With `id`, only that fighter's. Pointers at `asked` are known to be left out.
+    """
     inference = Inference(executor, taken=game.records)
     named_at = _named_at(discovered)
     for table in (table for table in game.tables if _leads_to_data(table) and table.record):
+        starts = _targets(rom, game, table, id)
+        if table.record in game.inferred or not starts:
+            continue
         name = inference.of_rows(table, named_at.get(table.name, ())).format
         both = attrs.evolve(game, records={**game.records, **inference.found.records})
-        starts = _targets(rom, game, table)
         walks = {at: walk(rom.program, both, [Root(at, name)]) for at in starts if name}
         fitting = (at for at in walks if not fault_in(rom.survey, inference.found, walks[at]))
         if roots := [Root(at, table.record or "") for at in fitting]:
-            found = disagreements(rom.survey, both, inference.found, roots, name or "")
+            found = disagreements(rom.survey, both, inference.found, roots, name or "", asked)
             if first := next((each for each in found if each.severity == "review"), None):
                 yield table, first

@@ -8,7 +8,8 @@ from port.boards.cps2.sprites import OBJECT_RAM
 from port.core.address import hex_address
 from port.fighters.contents.trace import FighterContents
 from port.fighters.dataflow import layouts_of
-from port.fighters.discovery.run import known_game
+from port.fighters.discovery.formats import contradictions
+from port.fighters.discovery.run import discover_tables, executor_of, known_game
 from port.games.formats import has_sprites
 from port.m68k.text import text
 from port.study.fighter.model import Doubt
@@ -16,7 +17,7 @@ from port.study.fighter.model import Doubt
 _LONGEST = 0x10000  # bytes; longer data of no format has likely run on into something else
 
 
-def data_doubts(donor: Rom, contents: FighterContents) -> Iterator[Doubt]:
+def data_doubts(donor: Rom, id: int, contents: FighterContents) -> Iterator[Doubt]:
     layouts = layouts_of(donor)
     graph = layouts.follower.graph
 
@@ -41,6 +42,7 @@ def data_doubts(donor: Rom, contents: FighterContents) -> Iterator[Doubt]:
         span = f"{hex_address(min(start, target))}:{hex_address(max(start, target) + 2)}"
         message = f"An offset in this data may lead to {hex_address(target)}, outside its block"
         yield Doubt("offset_leaves", start, message, f'Keep the distance with bring = ["{span}"]')
+    yield from _contradicted(donor, id, contents)
     drawn: dict[DataLayout, int] = {}
     for data, layout in contents.read_as:
         drawn.setdefault(layout, data.start)
@@ -50,3 +52,15 @@ def data_doubts(donor: Rom, contents: FighterContents) -> Iterator[Doubt]:
             message += "tiles that it names are not moved"
             advice = 'Declare its format, or list its tiles as tiles = ["START:END"]'
             yield Doubt("sprites_undeclared", start, message, advice)
+
+
+def _contradicted(donor: Rom, id: int, contents: FighterContents) -> Iterator[Doubt]:
+    """A port goes by the declared formats, so they must be as the code reads the data."""
+    if (game := known_game(donor)) is None or not game.records.keys() - game.inferred:
+        return
+    executor, tables = executor_of(donor), discover_tables(donor)
+    for table, found in contradictions(donor, game, executor, tables, id, contents.omitted):
+        message = f"The declared format of {table.name} is not as the code reads it, in "
+        message += f"{found.place}. {found.message.removesuffix('.')}"
+        advice = "Correct the format, or take `record` from the table to have it inferred"
+        yield Doubt("format_disagrees", table.address, message, advice, blocks=False)

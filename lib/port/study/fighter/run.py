@@ -99,7 +99,7 @@ def study_fighter(
     }
     outside = {link.target for link in links if not refs.holds(link.target)} | {*rows.values()}
     doubts = [*refs.doubts(), *_overlaps(links)]
-    doubts += data_doubts(donor, taken.contents)
+    doubts += data_doubts(donor, id, taken.contents)
     doubts += (*offsets.doubts, *parts.doubts(links, (site.at for site in constants)))
     engine = Dependencies(ram, moved, ownership, id, outside)
     runs = Runs(ram, moved, offsets, engine.callees.addresses())
